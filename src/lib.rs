@@ -36,11 +36,13 @@ mod host;
 mod model;
 mod ops;
 mod render;
+#[cfg(test)]
+mod sim;
 mod store;
 
 pub use client::{CallError, Error, ErrorKind, Lease, Phase, Progress, Worker, init};
 
 #[doc(hidden)]
 pub fn main() -> std::process::ExitCode {
-    ops::worker::helper().unwrap_or_else(cli::main)
+    host::supervise::helpers::run().unwrap_or_else(cli::main)
 }

@@ -7,50 +7,40 @@ use std::process::ExitCode;
 use clap::{ArgMatches, ColorChoice};
 use serde::Serialize;
 
-use super::args::{self, Command, Format, Global};
-use super::terminal;
-use crate::model::error::{Error, Exit, Result};
-use crate::model::ids::RunId;
-use crate::model::source::{Source, refuse_keywords};
-use crate::model::span::Span;
-use crate::model::time::Clock;
-use crate::ops::gather::{DEFAULT_TIMEOUT, Reach};
-use crate::ops::{self, Config, Intent, Sources, Store, locate};
+use super::flags::global::{self, Format, Global};
+use super::{terminal, textfile};
+use crate::host::clock;
+use crate::host::config::Config;
+use crate::host::sources::SourceList;
+use crate::model::{Clock, Error, Exit, Result, RunId, Severity, Source, Span, refuse_keywords};
+use crate::ops::read::locate;
+use crate::ops::read::sources::{DEFAULT_TIMEOUT, Sources};
 use crate::render::json::{self, Failure};
+use crate::render::monitor::{nagios, prometheus};
 use crate::render::screen::Screen;
+use crate::store::{Intent, Store};
 
 pub struct Context {
     pub format: Format,
     pub clock: Clock,
+    /// The whole command line, for the commands that describe it or parse one.
+    pub definition: fn() -> clap::Command,
     global: Global,
     databases: Vec<String>,
     config: OnceCell<Config>,
 }
 
 impl Context {
-    pub fn new(global: Global, matches: &ArgMatches) -> Self {
+    pub fn new(global: Global, matches: &ArgMatches, definition: fn() -> clap::Command) -> Self {
         let format = if global.json { Format::Json } else { global.output };
-        Self { databases: args::databases(matches), global, ..Self::bare(format) }
+        let (clock, databases) = (clock::clock(), global::databases(matches));
+        Self { format, clock, definition, global, databases, config: OnceCell::new() }
     }
 
     /// Enough to report an error with.
     pub fn bare(format: Format) -> Self {
         let global = Global { config: None, output: format, json: false, color: ColorChoice::Auto };
-        Self { format, clock: ops::clock(), global, databases: Vec::new(), config: OnceCell::new() }
-    }
-
-    pub fn check_format(&self, command: &Command) -> Result<()> {
-        let only_for = match (self.format, command) {
-            (Format::Table | Format::Json | Format::Jsonl, _) => return Ok(()),
-            // It prints no answer, and exit 2 would stop the agent's tool call.
-            (_, Command::Worker(args)) if args.is_hook() => return Ok(()),
-            (Format::Nagios | Format::Prometheus, Command::Stalled(_))
-            | (Format::Markdown, Command::History(_)) => return Ok(()),
-            (Format::Nagios | Format::Prometheus, _) => "stalled",
-            (Format::Markdown, _) => "history",
-        };
-        Err(Error::usage(format!("-o {} is for `runwatch {only_for}` only", self.format))
-            .hint("use table, json or jsonl"))
+        Self::new(global, &ArgMatches::default(), clap::Command::default)
     }
 
     pub fn config(&self) -> Result<&Config> {
@@ -88,16 +78,16 @@ impl Context {
     }
 
     /// Lists globs anew on each call.
-    pub fn reach(&self) -> Result<Reach> {
-        self.reach_within(None)
+    pub fn sources(&self) -> Result<Sources> {
+        self.sources_within(None)
     }
 
     /// `timeout` outranks the configuration's.
-    pub fn reach_within(&self, timeout: Option<Span>) -> Result<Reach> {
+    pub fn sources_within(&self, timeout: Option<Span>) -> Result<Sources> {
         let config = self.config()?;
         let timeout = timeout.or(config.timeout).unwrap_or(DEFAULT_TIMEOUT);
-        Ok(Reach {
-            sources: Sources::resolve(&self.wanted()?, config, timeout),
+        Ok(Sources {
+            list: SourceList::resolve(&self.wanted()?, config, timeout),
             clock: self.clock.clone(),
             timeout,
         })
@@ -105,7 +95,7 @@ impl Context {
 
     /// For a command that works on one database.
     pub fn source(&self) -> Result<Source> {
-        self.reach()?.sources.single()
+        self.sources()?.list.single()
     }
 
     pub fn store(&self, intent: Intent) -> Result<Store> {
@@ -114,7 +104,7 @@ impl Context {
 
     /// The database that holds a run.
     pub fn store_of(&self, id: &RunId, intent: Intent) -> Result<Store> {
-        locate::open(&locate::source_of(&self.reach()?, id)?, intent, &self.clock)
+        locate::open(&locate::source_of(&self.sources()?, id)?, intent, &self.clock)
     }
 
     pub fn is_json(&self) -> bool {
@@ -152,7 +142,7 @@ impl Context {
     /// The one place that prints an error and picks its exit code.
     pub fn fail(&self, error: &Error) -> ExitCode {
         let exit = error.code.exit();
-        if let Some(code) = super::stalled::fail(self, error) {
+        if let Some(code) = self.tell_monitor(error) {
             return code;
         }
         let failure = Failure {
@@ -163,5 +153,30 @@ impl Context {
             self.aside(|screen| screen.error(error));
         }
         exit.into()
+    }
+
+    /// Tells whatever monitor is listening of an error. `None` where the format is not a monitor's.
+    fn tell_monitor(&self, error: &Error) -> Option<ExitCode> {
+        let has_textfile = self.mark_textfile_failed();
+        let (text, code) = match self.format {
+            Format::Nagios => (nagios::failure(error), ExitCode::from(Severity::Unknown as u8)),
+            Format::Prometheus if has_textfile => (String::new(), error.code.exit().into()),
+            Format::Prometheus => (prometheus::failure((self.clock)()), error.code.exit().into()),
+            _ => return None,
+        };
+        if terminal::print(&text).is_err() || self.format == Format::Prometheus {
+            self.aside(|screen| screen.error(error));
+        }
+        Some(code)
+    }
+
+    /// Yesterday's healthy metrics must not outlive a failure. False if no textfile was named.
+    pub fn mark_textfile_failed(&self) -> bool {
+        let Some(file) = textfile::named() else { return false };
+        if let Err(error) = textfile::write_or_discard(&file, &prometheus::failure((self.clock)()))
+        {
+            self.aside(|screen| screen.error(&error));
+        }
+        true
     }
 }

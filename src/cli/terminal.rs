@@ -5,7 +5,9 @@ use std::os::fd::AsFd;
 
 use clap::ColorChoice;
 
-use crate::model::error::{Code, Error, Result};
+use crate::model::Code;
+use crate::model::Error;
+use crate::model::Result;
 use crate::render::screen::Look;
 
 pub fn variable(name: &str) -> Option<String> {

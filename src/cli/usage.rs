@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
-use super::args::Format;
 use super::context::Context;
-use crate::model::error::{Error, Exit};
-use crate::model::source::without_password;
+use super::flags::global::Format;
+use super::terminal;
+use crate::model::{Error, Exit, escape, without_password};
 
 pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     if !error.use_stderr() {
@@ -32,9 +32,9 @@ pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         .fold(error.render().to_string(), |text, url| text.replace(url, &without_password(url)));
     let code = match format(&words) {
         Format::Table | Format::Markdown => {
-            let lines: Vec<_> = text.lines().map(crate::model::text::escape).collect();
-            super::terminal::tell(&(lines.join("\n") + "\n"));
-            super::stalled::mark_textfile_failed(&Context::bare(Format::Table));
+            let lines: Vec<_> = text.lines().map(escape).collect();
+            terminal::tell(&(lines.join("\n") + "\n"));
+            Context::bare(Format::Table).mark_textfile_failed();
             Exit::Usage.into()
         }
         format => {

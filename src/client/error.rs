@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::model::error::{self as model, Code, Exit};
+use crate::model;
+use crate::model::Code;
+use crate::model::Exit;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 

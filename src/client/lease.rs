@@ -6,14 +6,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{CallError, Error, Phase, checked, span};
-use crate::model::command::{Ending, WorkerAct};
-use crate::model::detail::Detail;
-use crate::model::effect::Outcome;
-use crate::model::event::Kind;
-use crate::model::ids::EffectKey;
-use crate::model::report::{ClaimAnswer, WriteAnswer};
-use crate::ops::worker::{Keeper, Link, Standing, effect};
+use super::error::{CallError, Error};
+use super::{Phase, checked, span};
+use crate::model::{ClaimAnswer, Detail, EffectKey, Ending, Kind, Outcome, WorkerAct, WriteAnswer};
+use crate::ops::worker::{BeatingLease, LeaseStatus, Link, effect};
 
 /// A kind of confirmed work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,24 +52,24 @@ impl Progress {
 /// the same care as after a crash.
 #[must_use = "dropping a lease ends its beats"]
 pub struct Lease {
-    keeper: Keeper,
+    beating: BeatingLease,
     link: Mutex<Link>,
     payload: Option<Detail>,
 }
 
 impl Lease {
-    pub(super) fn new(link: Link, (keeper, answer): (Keeper, ClaimAnswer)) -> Self {
-        Self { keeper, link: Mutex::new(link), payload: answer.payload }
+    pub(super) fn new(link: Link, (beating, answer): (BeatingLease, ClaimAnswer)) -> Self {
+        Self { beating, link: Mutex::new(link), payload: answer.payload }
     }
 
     /// The run's id.
     pub fn run_id(&self) -> &str {
-        self.keeper.grant.run.as_str()
+        self.beating.lease.run.as_str()
     }
 
     /// The fencing token. It rises with each claim, so other systems can fence on it too.
     pub fn token(&self) -> i64 {
-        self.keeper.grant.token.0
+        self.beating.lease.token.0
     }
 
     /// The JSON that the run was enqueued with.
@@ -84,10 +80,12 @@ impl Lease {
     /// Fails if the beats found the lease lost, or could not be written for as long as makes a
     /// worker `down`. It reads no database, so call it freely inside long work.
     pub fn check(&self) -> Result<(), Error> {
-        match self.keeper.standing() {
-            Ok(Standing::Held) => Ok(()),
-            Ok(Standing::GivenUp) => Err(Error::of(self.keeper.grant.lost("released or finished"))),
-            Ok(Standing::Lost(error)) | Err(error) => Err(Error::of(error)),
+        match self.beating.status() {
+            Ok(LeaseStatus::Held) => Ok(()),
+            Ok(LeaseStatus::GivenUp) => {
+                Err(Error::of(self.beating.lease.lost("released or finished")))
+            }
+            Ok(LeaseStatus::Lost(error)) | Err(error) => Err(Error::of(error)),
         }
     }
 
@@ -148,7 +146,7 @@ impl Lease {
             Err(failure) => failure.did_nothing.then_some(Outcome::NotApplied),
         };
         if let Some(outcome) = outcome {
-            effect::end(&mut self.link(), None, &self.keeper.grant, &key, outcome)
+            effect::end(&mut self.link(), None, &self.beating.lease, &key, outcome)
                 .map_err(Error::of)?;
         }
         result.map(Some).map_err(|failure| Error::of_call(key.as_str(), failure))
@@ -198,7 +196,7 @@ impl Lease {
     }
 
     fn write(&self, act: &WorkerAct) -> Result<WriteAnswer, Error> {
-        self.link().with(|store| self.keeper.grant.act(store, act)).map_err(Error::of)
+        self.link().with(|store| self.beating.lease.act(store, act)).map_err(Error::of)
     }
 
     fn link(&self) -> MutexGuard<'_, Link> {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::time::{Clock, Time};
+use crate::model::Clock;
+use crate::model::Time;
 
 /// The system's clock. For tests, `RUNWATCH_TEST_CLOCK` names a file that holds the time instead;
 /// it is read on every call, so a test can move time under a process that is running.

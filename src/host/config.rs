@@ -10,12 +10,9 @@ use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
 use super::text_file;
-use crate::model::error::{Code, Error, Result};
-use crate::model::policy::Policy;
-use crate::model::source::Mapping;
-use crate::model::span::Span;
-use crate::model::state::State;
-use crate::model::text::did_you_mean;
+use crate::model::{
+    Code, Error, Mapping, Policy, Result, Span, State, did_you_mean, refuse_keywords,
+};
 
 const LARGEST_BYTES: usize = 1024 * 1024;
 
@@ -157,7 +154,7 @@ fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D:
 
 fn filled<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let text = String::deserialize(deserializer)?.trim().to_owned();
-    crate::model::source::refuse_keywords(&text).map_err(de::Error::custom)?;
+    refuse_keywords(&text).map_err(de::Error::custom)?;
     if text.is_empty() {
         Err(de::Error::custom("expected a path, a glob or a URL"))
     } else {

@@ -7,7 +7,7 @@ use ureq::http::Response;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::config::Address;
-use crate::model::span::Span;
+use crate::model::Span;
 
 pub fn post(address: &Address, json: &str, timeout: Span) -> Result<(), String> {
     check(

@@ -9,10 +9,7 @@ use nix::unistd::{Pid, User, gethostname, getuid};
 use procfs_core::FromRead;
 use procfs_core::process::Stat;
 
-use crate::model::facts::Facts;
-use crate::model::ids::Actor;
-use crate::model::process::{Process, ProcessStatus};
-use crate::model::record::Holder;
+use crate::model::{Actor, Process, ProcessStatus};
 
 /// Within these a pid and its start time name one process.
 struct Here {
@@ -82,23 +79,5 @@ pub fn status(process: &Process) -> ProcessStatus {
             ProcessStatus::Gone
         }
         _ => ProcessStatus::CannotTell,
-    }
-}
-
-/// Fills in the status of every process that is recorded for a run.
-pub fn inspect(facts: &mut Facts) {
-    for process in facts.processes_mut() {
-        process.status = status(process);
-    }
-    // Who may still carry out an unknown effect: what the command started counts as much as itself.
-    let held = facts.is_leased().then(|| facts.token());
-    let unknown =
-        facts.effects.iter_mut().filter(|effect| effect.is_open() && effect.token != held);
-    for process in
-        unknown.filter_map(|effect| effect.holder.as_mut()).flat_map(Holder::processes_mut)
-    {
-        if process.status.has_ended() && !super::lineage::of(process).is_empty() {
-            process.status = ProcessStatus::Running;
-        }
     }
 }

@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 use etcetera::BaseStrategy;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::model::text::{escape, excerpt};
+use crate::model::escape;
+use crate::model::excerpt;
 
 const NAP: Duration = Duration::from_millis(50);
 

@@ -1,35 +1,28 @@
 //! Turns `--db` and the configuration into a list of databases, and says what it could not list.
 
 use std::collections::HashSet;
-use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, mpsc};
-use std::thread;
 use std::time::Instant;
+use std::{fs, thread};
 
 use glob::{MatchOptions, Pattern};
 
 use super::config::{Config, SourceEntry, expand_home};
-use crate::model::error::{Code, Error, Result};
-use crate::model::ids::SourceName;
-use crate::model::reading::Problem;
-use crate::model::source::{Location, Source};
-use crate::model::span::Span;
+use crate::model::{COMPANIONS, Code, Error, Location, Problem, Result, Source, SourceName, Span};
 
 pub const DEFAULT_FILE: &str = "runwatch.db";
-/// SQLite's own files, which `runs/*` would match beside each database.
-const COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 #[derive(Clone, Debug, Default)]
-pub struct Sources {
+pub struct SourceList {
     pub found: Vec<Source>,
     /// Globs and folders that could not be listed.
     pub problems: Vec<Problem>,
 }
 
-impl Sources {
+impl SourceList {
     /// `wanted` are paths, globs, URLs or configured names; if there are none, all that is
     /// configured. Even a look at a folder can hang on a dead mount, so each has `timeout`.
     pub fn resolve(wanted: &[String], config: &Config, timeout: Span) -> Self {
@@ -293,15 +286,4 @@ fn within<I: Send + 'static, T: Send + 'static>(
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_look_that_never_returns_hides_no_other() {
-        let (_held, never) = mpsc::channel::<()>();
-        let items = [Some(never), None].into_iter();
-        let answers =
-            within(Span::seconds(2), items, |wait| wait.map(|wait| wait.recv()).is_none());
-        assert_eq!(answers, [None, Some(true)]);
-    }
-}
+mod tests;

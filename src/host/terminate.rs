@@ -6,8 +6,8 @@ use nix::unistd::{Pid, geteuid, getpid, getppid};
 use procfs_core::FromRead;
 use procfs_core::process::Status;
 
-use super::process;
-use crate::model::process::{Process, ProcessStatus};
+use super::{lineage, process};
+use crate::model::{Process, ProcessStatus};
 
 /// Whether it is verifiably the recorded process, on this host, and ours to end.
 pub fn may_end(recorded: &Process) -> bool {
@@ -30,6 +30,6 @@ pub fn end(recorded: &Process, was_asked: bool) -> Result<(), String> {
     let is_stopped = process::status(recorded) == ProcessStatus::Stopped;
     let signal = if was_asked || is_stopped { Signal::SIGKILL } else { Signal::SIGTERM };
     // Once it has ended, nothing would lead to them.
-    super::lineage::kill_all(recorded, Some(recorded.pid));
+    lineage::kill_all(recorded, Some(recorded.pid));
     kill(Pid::from_raw(recorded.pid), signal).map_err(|errno| errno.to_string())
 }

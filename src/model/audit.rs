@@ -4,11 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
-use super::detail::Detail;
-use super::effect::Effect;
-use super::facts::Row;
-use super::ids::{Actor, Note, Seq, Token, WorkerId};
-use super::record::{Record, Trail};
+use super::{Actor, Detail, Effect, Note, Record, Row, RowChanges, Seq, Token, WorkerId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -55,7 +51,8 @@ pub enum Action {
 
 /// A run's state and token at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
-pub struct Standing {
+#[schemars(rename = "Standing")]
+pub struct StateAndToken {
     pub state: Option<String>,
     pub token: Option<Token>,
 }
@@ -64,7 +61,8 @@ pub struct Standing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub row: Row,
-    pub trail: Trail,
+    #[serde(rename = "trail")]
+    pub changes: RowChanges,
     pub record: Record,
 }
 
@@ -77,8 +75,8 @@ pub struct Audit {
     pub worker: Option<WorkerId>,
     /// The progress that it followed.
     pub seq: Seq,
-    pub before: Standing,
-    pub after: Standing,
+    pub before: StateAndToken,
+    pub after: StateAndToken,
     pub evidence: Option<Detail>,
     /// The effect as this act left it.
     pub effect: Option<Effect>,

@@ -4,9 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{Incarnation, WorkerId};
-use super::span::Span;
-use super::time::Time;
+use super::{Incarnation, Span, Time, WorkerId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Beat {

@@ -3,16 +3,10 @@
 use clap::ValueEnum;
 use strum::Display;
 
-use super::beat::{Promise, Pulse};
-use super::detail::Detail;
-use super::effect::{Conclusion, Outcome};
-use super::event::Kind;
-use super::fence::Fence;
-use super::ids::{Actor, EffectKey, Incarnation, Note, ProgressKey, Token, Tool, WorkerId};
-use super::process::Process;
-use super::span::Span;
-use super::state::{Phase, Verdict};
-use super::time::Time;
+use super::{
+    Actor, Conclusion, Detail, EffectKey, Fence, Incarnation, Kind, Note, Outcome, Phase, Process,
+    ProgressKey, Promise, Pulse, Span, Time, Token, Tool, Verdict, WorkerId,
+};
 
 #[derive(Clone, Debug)]
 pub enum Command {
@@ -22,7 +16,7 @@ pub enum Command {
         token: Token,
         act: WorkerAct,
     },
-    Operator(Order, OperatorAct),
+    Operator(Operator, OperatorAct),
     /// Only if the run still stands at `saw`.
     Watchdog {
         actor: Actor,
@@ -94,7 +88,7 @@ pub enum Ending {
 
 /// What every operator's write carries.
 #[derive(Clone, Debug)]
-pub struct Order {
+pub struct Operator {
     pub actor: Actor,
     pub reason: Note,
     pub expect: Option<Fence>,

@@ -5,10 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
-use super::detail::Detail;
-use super::ids::{Actor, EffectKey, Note, Token};
-use super::record::Holder;
-use super::time::Time;
+use super::{Actor, Detail, EffectKey, Note, Owner, Time, Token};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, Serialize, Deserialize, JsonSchema,
@@ -99,7 +96,8 @@ pub struct Effect {
     pub began_at: Option<Time>,
     /// The token of the lease that last began it.
     pub token: Option<Token>,
-    pub holder: Option<Holder>,
+    #[serde(rename = "holder")]
+    pub owner: Option<Owner>,
     pub attempts: Vec<Attempt>,
     pub late_results: Vec<LateResult>,
 }

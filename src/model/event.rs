@@ -9,11 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString};
 
-use super::detail::Detail;
-use super::ids::Seq;
-use super::policy::Policy;
-use super::state::Phase;
-use super::time::Stamp;
+use super::{Detail, Phase, Policy, Seq, Stamp};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::ids::{Seq, Token};
+use super::{Seq, Token};
 
 /// `TOKEN:SEQ`, then `.N` once something else that bears on a decision has changed N times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]

@@ -5,16 +5,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use wildmatch::WildMatch;
 
-use super::audit::{Action, Image, Standing};
-use super::detail::Detail;
-use super::effect::{Attempt, Effect, EffectStatus, LateResult};
-use super::event::{Event, Kind};
-use super::facts::{Facts, Keeps};
-use super::ids::{Actor, EffectKey, Note, RunId, Seq, SourceName, WorkerId};
-use super::reading::Reading;
-use super::report::{Boundary, RunReport};
-use super::span::Span;
-use super::time::Time;
+use super::{
+    Action, Actor, Attempt, Boundary, Detail, Effect, EffectKey, EffectStatus, Event, Facts, Image,
+    KeptTables, Kind, LateResult, Note, Reading, RunId, RunReport, Seq, SourceName, Span,
+    StateAndToken, Time, WorkerId,
+};
 
 /// One event of a timeline.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -39,12 +34,13 @@ pub enum What {
         #[serde(skip)]
         worker: Option<WorkerId>,
     },
-    Audit(Box<Act>),
+    Audit(Box<AuditRow>),
 }
 
 /// A row of the audit log.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Act {
+#[schemars(rename = "Act")]
+pub struct AuditRow {
     /// Its place in the database's audit log.
     pub id: i64,
     pub action: String,
@@ -52,14 +48,14 @@ pub struct Act {
     pub reason: Option<Note>,
     /// The worker whose lease it concerns.
     pub worker: Option<WorkerId>,
-    pub before: Standing,
-    pub after: Standing,
+    pub before: StateAndToken,
+    pub after: StateAndToken,
     pub evidence: Option<Detail>,
     /// The effect as this act left it.
     pub effect: Option<EffectState>,
 }
 
-impl Act {
+impl AuditRow {
     /// `None` for an action of a newer release.
     pub fn known(&self) -> Option<Action> {
         self.action.parse().ok()
@@ -87,7 +83,7 @@ impl From<Effect> for EffectState {
             conflict: effect.conflict,
             detail: effect.detail,
             began_at: effect.began_at,
-            worker: effect.holder.and_then(|holder| holder.worker),
+            worker: effect.owner.and_then(|owner| owner.worker),
             attempts: effect.attempts,
             late_results: effect.late_results,
         }
@@ -98,7 +94,7 @@ impl From<Effect> for EffectState {
 pub type Rank = [i64; 3];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum SortBy {
     /// Within one run the sequence outranks the clock.
     Sequence,
     /// Between runs there is only the clock.
@@ -106,7 +102,7 @@ pub enum Order {
 }
 
 impl Entry {
-    pub fn act(&self) -> Option<&Act> {
+    pub fn act(&self) -> Option<&AuditRow> {
         match &self.what {
             What::Audit(act) => Some(act),
             What::Progress { .. } => None,
@@ -133,10 +129,10 @@ impl Entry {
     }
 
     /// What has no place of its own goes last.
-    pub fn rank(&self, order: Order) -> Rank {
+    pub fn rank(&self, order: SortBy) -> Rank {
         let at = match order {
-            Order::Sequence => 0,
-            Order::Time => self.at.unwrap_or(Time::MAX).as_millis(),
+            SortBy::Sequence => 0,
+            SortBy::Time => self.at.unwrap_or(Time::MAX).as_millis(),
         };
         [at, self.seq.map_or(i64::MAX, |seq| seq.0), self.act().map_or(i64::MIN, |act| act.id)]
     }
@@ -169,7 +165,7 @@ pub enum EntryType {
 
 /// Chooses events. An empty list lets everything through.
 #[derive(Clone, Debug, Default)]
-pub struct Sieve {
+pub struct EventFilter {
     pub runs: Vec<WildMatch>,
     pub workers: Vec<WildMatch>,
     pub actors: Vec<WildMatch>,
@@ -177,7 +173,7 @@ pub struct Sieve {
     pub only: Option<EntryType>,
 }
 
-impl Sieve {
+impl EventFilter {
     pub fn is_empty(&self) -> bool {
         [&self.runs, &self.workers, &self.actors, &self.kinds].iter().all(|list| list.is_empty())
             && self.only.is_none()
@@ -210,7 +206,8 @@ pub struct Position {
 
 /// A time for which one worker held the run.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Tenure {
+#[schemars(rename = "Tenure")]
+pub struct PastLease {
     pub worker: Option<WorkerId>,
     pub from: Time,
     /// Null while it lasts.
@@ -232,7 +229,8 @@ pub struct Silence {
 
 /// From the last progress before trouble to the first confirmed work after it.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Outage {
+#[schemars(rename = "Outage")]
+pub struct PastIncident {
     pub began_at: Option<Time>,
     /// The first recorded act that answered it. Null where there is none.
     pub detected_at: Option<Time>,
@@ -247,9 +245,9 @@ pub struct Outage {
 /// What one run's whole record comes to. No filter changes it.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Story {
-    pub leases: Vec<Tenure>,
+    pub leases: Vec<PastLease>,
     pub silences: Vec<Silence>,
-    pub incidents: Vec<Outage>,
+    pub incidents: Vec<PastIncident>,
     /// Each as it last stood.
     pub effects: Vec<EffectState>,
     #[serde(skip)]
@@ -304,7 +302,7 @@ pub struct HistoryAnswer {
 
 /// A line of a timeline that is folded for people.
 #[derive(Clone, Copy, Debug)]
-pub enum Line<'a> {
+pub enum TimelineLine<'a> {
     Entry(&'a Entry),
     /// The `lines` above came `times` more.
     Repeat {
@@ -315,7 +313,7 @@ pub enum Line<'a> {
     Silence(&'a Silence),
 }
 
-impl Line<'_> {
+impl TimelineLine<'_> {
     /// How many events it stands for.
     pub fn events(&self) -> usize {
         match self {
@@ -328,10 +326,10 @@ impl Line<'_> {
 
 /// An audit row, with all that it kept of the run.
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct PastWrite {
     pub at: Time,
     pub seq: Seq,
-    pub act: Act,
+    pub act: AuditRow,
     /// `None` where a trigger wrote the row.
     pub image: Option<Image>,
     pub effect: Option<Effect>,
@@ -339,16 +337,16 @@ pub struct Change {
 
 /// What the database holds about one run, on both sides of a past moment.
 #[derive(Clone, Debug)]
-pub struct Dossier {
+pub struct RunHistory {
     pub id: RunId,
-    pub keeps: Keeps,
+    pub keeps: KeptTables,
     /// The row as it is now, without log, beats or effects.
     pub today: Option<Facts>,
     /// Whether the audit log was already kept at that moment.
     pub is_audited: bool,
     /// Oldest first.
-    pub changes: Vec<Change>,
-    pub next_change: Option<Change>,
+    pub writes: Vec<PastWrite>,
+    pub next_write: Option<PastWrite>,
     pub last_event: Option<Event>,
     pub next_event: Option<Seq>,
     /// Why part of it could not be read.

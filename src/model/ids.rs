@@ -6,7 +6,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::limits::{NAME_BYTES, TEXT_BYTES};
+use super::{NAME_BYTES, TEXT_BYTES};
 
 /// `parse` checks what a caller gives; `new` takes what is already stored, whatever it holds.
 macro_rules! text_types {

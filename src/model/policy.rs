@@ -5,13 +5,10 @@ use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
-use super::ids::Queue;
-use super::span::Span;
-use super::state::State;
-use super::text::did_you_mean;
+use super::{Queue, Row, Span, State, did_you_mean};
 
 /// A type that a policy key can have.
-trait Value: Sized {
+trait PolicyValue: Sized {
     fn read(text: &str) -> Result<Self, String>;
     fn write(&self) -> String;
 }
@@ -35,7 +32,7 @@ macro_rules! policy {
 
             pub fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
                 match key {
-                    $(stringify!($key) => self.$key = Value::read(text.trim()).map_err(|why| format!("{key}: {why}"))?,)*
+                    $(stringify!($key) => self.$key = PolicyValue::read(text.trim()).map_err(|why| format!("{key}: {why}"))?,)*
                     _ => return Err(unknown_key(key)),
                 }
                 Ok(())
@@ -86,7 +83,7 @@ fn unknown_key(key: &str) -> String {
     format!("the policy has no key `{key}`{suggestion}")
 }
 
-impl Value for Span {
+impl PolicyValue for Span {
     fn read(text: &str) -> Result<Self, String> {
         Self::parse_positive(text)
     }
@@ -96,7 +93,7 @@ impl Value for Span {
     }
 }
 
-impl Value for u32 {
+impl PolicyValue for u32 {
     fn read(text: &str) -> Result<Self, String> {
         let count = text.parse().ok().filter(|count| (1..=LARGEST_COUNT).contains(count));
         count.ok_or_else(|| format!("expected a whole number from 1 to {LARGEST_COUNT}"))
@@ -107,7 +104,7 @@ impl Value for u32 {
     }
 }
 
-impl Value for bool {
+impl PolicyValue for bool {
     fn read(text: &str) -> Result<Self, String> {
         match text.to_lowercase().as_str() {
             "true" | "yes" | "on" | "1" => Ok(true),
@@ -143,7 +140,7 @@ impl Patterns {
     }
 }
 
-impl Value for Patterns {
+impl PolicyValue for Patterns {
     fn read(text: &str) -> Result<Self, String> {
         Ok(Self::new(text))
     }
@@ -247,7 +244,7 @@ impl Policies {
         }
     }
 
-    pub fn of(&self, row: &super::facts::Row) -> Cow<'_, Policy> {
+    pub fn of(&self, row: &Row) -> Cow<'_, Policy> {
         self.get(row.queue.as_ref(), row.state.valid())
     }
 

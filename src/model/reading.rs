@@ -3,9 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::error::{Code, Error, Exit};
-use super::ids::SourceName;
-use super::time::Time;
+use super::{Code, Error, Exit, SourceName, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Problem {

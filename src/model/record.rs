@@ -5,16 +5,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::beat::Promise;
-use super::event::Event;
-use super::ids::{Incarnation, Note, Seq, Token, WorkerId};
-use super::process::Process;
-use super::state::Phase;
-use super::time::Time;
+use super::{Event, Incarnation, Note, Phase, Process, Promise, Seq, Time, Token, WorkerId};
 
 /// When the row last changed, kept by triggers too, so it also covers plain-SQL writes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trail {
+pub struct RowChanges {
     pub token_at: Option<Time>,
     /// The row's sequence when the token changed.
     pub token_seq: Option<Seq>,
@@ -56,7 +51,7 @@ pub struct Record {
 /// A worker that holds or held a run, and how to tell whether it still acts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Holder {
+pub struct Owner {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worker: Option<WorkerId>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,7 +66,7 @@ pub struct Holder {
     pub child: Option<Process>,
 }
 
-impl Holder {
+impl Owner {
     pub fn processes(&self) -> impl Iterator<Item = &Process> {
         self.child.iter().chain(&self.command)
     }
@@ -85,7 +80,8 @@ impl Holder {
 #[serde(default)]
 pub struct Lease {
     pub token: Token,
-    pub holder: Holder,
+    #[serde(rename = "holder")]
+    pub owner: Owner,
     pub retry_safe: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<Step>,
@@ -107,7 +103,8 @@ pub struct EndedLease {
     pub token: Token,
     /// The token that fenced it out, carried on while no one claims the run.
     pub next_token: Token,
-    pub holder: Holder,
+    #[serde(rename = "holder")]
+    pub owner: Owner,
     /// It was taken away rather than given up, so its processes are nobody's.
     pub revoked: bool,
 }

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::ids::SourceName;
-use super::state::State;
-use super::text::CommandLine;
+use super::{CommandLine, SourceName, State};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -192,19 +190,13 @@ pub enum Access {
 }
 
 #[cfg(test)]
-mod tests {
-    #[test]
-    fn no_part_of_a_password_is_printed() {
-        for (url, shown) in [
-            ("postgres://ann:se/cr@et@db:5/runs", "postgres://ann@db:5/runs"),
-            (
-                "postgres://ann:se?cr=et@db/runs?sslmode=require",
-                "postgres://ann@db/runs?sslmode=require",
-            ),
-            ("postgres://db:5/runs?user=a@b&password=se@cr&et", "postgres://db:5/runs?user=a@b"),
-            ("postgres:///runs?pass%77ord=secret&host=/run", "postgres:///runs?host=/run"),
-        ] {
-            assert_eq!(super::without_password(url), shown);
-        }
-    }
+mod tests;
+
+/// What SQLite adds to a database's name for its own files beside it.
+pub const COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
+
+pub fn companion(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }

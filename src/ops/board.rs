@@ -4,24 +4,23 @@ use std::cmp::Reverse;
 
 use wildmatch::WildMatch;
 
-use super::gather::Reach;
-use super::survey::{self, Lens};
-use crate::decide::fleet::{self, Judged, Survey};
-use crate::model::fleet::FleetAnswer;
-use crate::model::reading::Reading;
-use crate::model::state::{State, Verdict};
+use super::read::sources::Sources;
+use super::read::survey::{self, ReadOptions};
+use crate::decide::fleet::measure::measure;
+use crate::decide::fleet::survey::{Judged, Survey};
+use crate::model::{FleetAnswer, Reading, State, Verdict};
 
 /// Chooses the runs that are listed. The fleet's numbers, its findings and what could not be read
 /// are never filtered. An empty list lets everything through.
 #[derive(Clone, Debug, Default)]
-pub struct Filter {
+pub struct RunFilter {
     pub queues: Vec<WildMatch>,
     pub workers: Vec<WildMatch>,
     pub states: Vec<State>,
     pub verdicts: Vec<Verdict>,
 }
 
-impl Filter {
+impl RunFilter {
     pub fn is_empty(&self) -> bool {
         self.queues.is_empty()
             && self.workers.is_empty()
@@ -49,22 +48,22 @@ pub enum Listing {
     Leased,
 }
 
-pub fn survey_all(reach: &Reach, lens: &Lens) -> (Reading, Vec<Survey>) {
-    let lens = lens.clone();
-    let (mut reading, surveys) = reach.gather(move |store| survey::whole(store, &lens));
+pub fn survey_all(sources: &Sources, options: &ReadOptions) -> (Reading, Vec<Survey>) {
+    let options = options.clone();
+    let (mut reading, surveys) = sources.gather(move |store| survey::whole(store, &options));
     survey::account(&mut reading, &surveys);
     (reading, surveys)
 }
 
 pub fn board(
-    reach: &Reach,
-    lens: &Lens,
+    sources: &Sources,
+    options: &ReadOptions,
     slots: Option<usize>,
     listing: Listing,
-    filter: &Filter,
+    filter: &RunFilter,
 ) -> FleetAnswer {
-    let (reading, surveys) = survey_all(reach, lens);
-    let (fleet, findings) = fleet::measure(&surveys, slots, &reading);
+    let (reading, surveys) = survey_all(sources, options);
+    let (fleet, findings) = measure(&surveys, slots, &reading);
     let is_listed = |run: &Judged| match listing {
         Listing::NotDone => run.judgement.verdict != Verdict::Done,
         Listing::NeedingAttention => run.judgement.verdict.needs_attention(),

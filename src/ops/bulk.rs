@@ -2,23 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use super::board::{self, Filter};
-use super::gather::Reach;
-use super::survey::Lens;
-use super::{Intent, Store, change, locate};
-use crate::decide::fleet::Judged;
-use crate::model::command::{Command, OperatorAct, Order};
-use crate::model::error::{Code, Error, Result};
-use crate::model::fence::Fence;
-use crate::model::fleet::bulk::{BulkResult, Fate};
-use crate::model::ids::{RunId, SourceName};
-use crate::model::reading::Reading;
-use crate::model::report::{RunReport, WriteAnswer};
-use crate::model::state::State;
+use super::board::{self, RunFilter};
+use super::read::locate;
+use super::read::sources::Sources;
+use super::read::survey::ReadOptions;
+use super::write;
+use crate::decide::fleet::survey::Judged;
+use crate::model::{
+    BulkOutcome, BulkResult, Code, Command, Error, Fence, Operator, OperatorAct, Reading, Result,
+    RunId, RunReport, SourceName, State, WriteAnswer,
+};
+use crate::store::{Intent, Store};
 
 /// The runs that the filter admits and the act is meant for, worst first.
-pub fn select(reach: &Reach, filter: &Filter, act: &OperatorAct) -> (Reading, Vec<RunReport>) {
-    let (reading, surveys) = board::survey_all(reach, &Lens::default());
+pub fn select(
+    sources: &Sources,
+    filter: &RunFilter,
+    act: &OperatorAct,
+) -> (Reading, Vec<RunReport>) {
+    let (reading, surveys) = board::survey_all(sources, &ReadOptions::default());
     let chosen = board::worst_first(&surveys, |run| filter.admits(run) && is_for(act, run));
     (reading, chosen.into_iter().map(|(survey, run)| survey.report(run)).collect())
 }
@@ -49,29 +51,32 @@ impl<'a> From<&'a RunReport> for Target<'a> {
 
 /// Carries one order to run after run. No transaction is held between two calls.
 pub struct Batch<'a> {
-    reach: &'a Reach,
-    order: Order,
+    sources: &'a Sources,
+    operator: Operator,
     intent: Intent,
     stores: BTreeMap<SourceName, Result<Store>>,
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(reach: &'a Reach, order: Order, intent: Intent) -> Self {
-        Self { reach, order, intent, stores: BTreeMap::new() }
+    pub fn new(sources: &'a Sources, operator: Operator, intent: Intent) -> Self {
+        Self { sources, operator, intent, stores: BTreeMap::new() }
     }
 
     pub fn preview(&mut self, target: Target, act: &OperatorAct) -> BulkResult {
         self.send(target, act, |store, command| {
-            let preview = change::preview(store, target.id, command)?;
+            let preview = write::preview(store, target.id, command)?;
             let is_same = preview.before.fence == preview.answer.run.fence;
-            Ok((if is_same { Fate::Unchanged } else { Fate::WouldChange }, preview.answer))
+            Ok((
+                if is_same { BulkOutcome::Unchanged } else { BulkOutcome::WouldChange },
+                preview.answer,
+            ))
         })
     }
 
     pub fn write(&mut self, target: Target, act: &OperatorAct) -> BulkResult {
         self.send(target, act, |store, command| {
-            let answer = change::change(store, target.id, command)?;
-            Ok((if answer.changed { Fate::Changed } else { Fate::Unchanged }, answer))
+            let answer = write::change(store, target.id, command)?;
+            Ok((if answer.changed { BulkOutcome::Changed } else { BulkOutcome::Unchanged }, answer))
         })
     }
 
@@ -79,11 +84,11 @@ impl<'a> Batch<'a> {
         &mut self,
         target: Target,
         act: &OperatorAct,
-        deliver: impl FnOnce(&Store, &Command) -> Result<(Fate, WriteAnswer)>,
+        deliver: impl FnOnce(&Store, &Command) -> Result<(BulkOutcome, WriteAnswer)>,
     ) -> BulkResult {
-        let order = Order { expect: target.fence, ..self.order.clone() };
+        let operator = Operator { expect: target.fence, ..self.operator.clone() };
         let outcome = self.store(target.source).and_then(|store| match target.fence {
-            Some(_) => deliver(store, &Command::Operator(order, act.clone())),
+            Some(_) => deliver(store, &Command::Operator(operator, act.clone())),
             None => {
                 Err(Error::refused("its token or sequence is not a number, so it has no fence")
                     .hint("correct the row"))
@@ -91,7 +96,7 @@ impl<'a> Batch<'a> {
         });
         let (result, message, error, run) = match outcome {
             Ok((fate, answer)) => (fate, answer.message, None, Some(answer.run)),
-            Err(error) => (Fate::Failed, error.message.clone(), Some(error), None),
+            Err(error) => (BulkOutcome::Failed, error.message.clone(), Some(error), None),
         };
         // Forty runs behind one lock are one wait, not forty.
         if let Some(error) = error.as_ref().filter(|error| error.code == Code::Locked) {
@@ -112,10 +117,10 @@ impl<'a> Batch<'a> {
 
     fn store(&mut self, name: &SourceName) -> Result<&Store> {
         let open = || {
-            let source = self.reach.sources.found.iter().find(|source| source.name == *name);
+            let source = self.sources.list.found.iter().find(|source| source.name == *name);
             let source =
                 source.ok_or_else(|| Error::new(Code::Missing, format!("{name} is gone")))?;
-            locate::open(source, self.intent, &self.reach.clock)
+            locate::open(source, self.intent, &self.sources.clock)
         };
         self.stores.entry(name.clone()).or_insert_with(open).as_ref().map_err(Error::clone)
     }

@@ -2,28 +2,23 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use serde_json::{Value, json};
 
-use super::beat::{self, NewBeat};
 use super::enqueue::{self, NewRun};
-use super::init::{self, InitOptions};
-use super::{change, claim, locate};
-use crate::model::beat::Promise;
-use crate::model::command::{Claim, Command, OperatorAct, Order, WorkerAct};
-use crate::model::detail::Detail;
-use crate::model::error::{Code, Error, Result};
-use crate::model::event::Kind;
-use crate::model::ids::{Actor, EffectKey, Note, Queue, RunId, Token, Tool, WorkerId};
-use crate::model::source::{Location, Source};
-use crate::model::span::Span;
-use crate::model::state::Phase;
-use crate::model::text::{CommandLine, shell_word};
-use crate::model::time::{Clock, Time};
-use crate::store::{Intent, Store};
+use super::read::locate;
+use super::worker::beat::{self, NewBeat};
+use super::worker::claim;
+use super::{init, write};
+use crate::model::{
+    Actor, COMPANIONS, Claim, Clock, Code, Command, CommandLine, Detail, EffectKey, Error, Kind,
+    Location, Note, Operator, OperatorAct, Phase, Promise, Queue, Result, RunId, Source, Span,
+    Time, Token, Tool, WorkerAct, WorkerId, companion, shell_word,
+};
+use crate::store::{InitOptions, Intent, Store};
 
 pub const DEFAULT_FILE: &str = "runwatch-demo.db";
 pub const STALLED: &str = "deploy-81";
@@ -36,8 +31,6 @@ const UNKNOWN: &str = "refund-19";
 /// No one beats once the demo has ended, so the living promise rare beats and stay alive for hours.
 const RARELY: Span = Span::hours(1);
 const OFTEN: Span = Span::seconds(30);
-/// SQLite's own files beside a database.
-const COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 /// Every demo run's payload, by which a later demo knows a file as its own.
 fn signature() -> Detail {
@@ -54,11 +47,7 @@ pub fn build(source: &Source, clock: &Clock) -> Result<()> {
             .hint("run the demo in a folder that you may write to, or give --db a path in one")
     };
     let is_taken = |path: &Path| path.symlink_metadata().is_ok();
-    let companions = COMPANIONS.map(|suffix| {
-        let mut name = path.clone().into_os_string();
-        name.push(suffix);
-        PathBuf::from(name)
-    });
+    let companions = COMPANIONS.map(|suffix| companion(path, suffix));
     let taken = [path].into_iter().chain(&companions).find(|path| is_taken(path));
     let replaces = !path.is_symlink() && is_taken(path) && is_demo(source, clock);
     if let Some(taken) = taken.filter(|_| !replaces) {
@@ -220,7 +209,7 @@ impl Stage {
 impl Held<'_> {
     fn send(&self, ago: Span, command: Command) -> Result<()> {
         self.stage.rewind(ago);
-        change::change(&self.stage.store, &self.run, &command).map(drop)
+        write::change(&self.stage.store, &self.run, &command).map(drop)
     }
 
     fn act(&self, ago: Span, act: WorkerAct) -> Result<()> {
@@ -238,8 +227,8 @@ impl Held<'_> {
 
     fn revoke(&self, ago: Span, reason: &str) -> Result<()> {
         let (actor, reason) = (Actor::new("demo"), Note::new(reason));
-        let order = Order { actor, reason, expect: None, force: false, verdicts: Vec::new() };
-        self.send(ago, Command::Operator(order, OperatorAct::Revoke { retry_safe: false }))
+        let operator = Operator { actor, reason, expect: None, force: false, verdicts: Vec::new() };
+        self.send(ago, Command::Operator(operator, OperatorAct::Revoke { retry_safe: false }))
     }
 
     fn beat(&self, ago: Span, state: &str) -> Result<()> {

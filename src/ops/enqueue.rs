@@ -1,14 +1,11 @@
 //! Adds a run.
 
-use super::change::{Plan, report};
-use super::locate;
-use crate::decide::transition;
-use crate::model::detail::Detail;
-use crate::model::error::{Error, Result};
-use crate::model::ids::{Actor, Queue, RunId};
-use crate::model::report::WriteAnswer;
-use crate::model::state::State;
-use crate::model::time::{Direction, When};
+use super::read::locate;
+use super::write::{Plan, report};
+use crate::decide::change;
+use crate::model::{
+    Actor, Detail, Direction, Error, Queue, Result, RunId, State, When, WriteAnswer,
+};
 use crate::store::{Depth, Store};
 
 pub struct NewRun {
@@ -54,7 +51,7 @@ pub fn enqueue(store: &Store, new: &NewRun) -> Result<WriteAnswer> {
         tx.read_effects(&mut run.facts)?;
         let not_before = new.not_before.as_ref().map(|when| when.resolve(now, Direction::Future));
         let policy = policies.get(new.queue.as_ref(), Some(State::Queued));
-        let decision = transition::enqueue(
+        let decision = change::enqueue(
             &run.facts,
             new.queue.clone(),
             not_before,

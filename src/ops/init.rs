@@ -1,12 +1,8 @@
 //! Creates or adopts a database.
 
-use super::locate;
-use crate::model::error::Result;
-use crate::model::setup::InitAnswer;
-use crate::model::source::Source;
-use crate::model::time::Clock;
-pub use crate::store::InitOptions;
-use crate::store::{Intent, Store};
+use super::read::locate;
+use crate::model::{Clock, InitAnswer, Result, Source};
+use crate::store::{InitOptions, Intent, Store};
 
 pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<InitAnswer> {
     let adoption =

@@ -1,21 +1,20 @@
 //! `status RUN`, `lease show RUN`, and the list of unknown effects.
 
-use super::gather::Reach;
-use super::locate;
-use super::survey::{self, Lens};
-use crate::decide::describe;
-use crate::decide::fleet::Survey;
-use crate::model::error::{Code, Error, Result};
-use crate::model::ids::RunId;
-use crate::model::reading::Reading;
-use crate::model::report::{EffectsAnswer, RunAnswer};
+use super::board;
+use super::read::locate;
+use super::read::sources::Sources;
+use super::read::survey::{self, ReadOptions};
+use crate::decide::fleet::survey::Survey;
+use crate::decide::run::report;
+use crate::model::{Code, EffectsAnswer, Error, Reading, Result, RunAnswer, RunId};
 
-fn find(reach: &Reach, id: &RunId, lens: &Lens) -> Result<(Reading, Survey)> {
-    let (wanted, lens) = (id.clone(), lens.clone());
-    let (mut reading, mut surveys) = reach.gather(move |store| survey::one(store, &wanted, &lens));
+fn find(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<(Reading, Survey)> {
+    let (wanted, options) = (id.clone(), options.clone());
+    let (mut reading, mut surveys) =
+        sources.gather(move |store| survey::one(store, &wanted, &options));
     let past = surveys.iter().filter(|survey| survey.is_past).map(|survey| survey.now).max();
     surveys.retain(|survey| !survey.runs.is_empty());
-    let found = locate::only(reach, &reading, id, surveys, |survey| &survey.source);
+    let found = locate::only(sources, &reading, id, surveys, |survey| &survey.source);
     let survey = found.map_err(|error| match past {
         Some(at) if error.code == Code::NoSuchRun => {
             Error::new(error.code, format!("there was no run {id} at {}", at.to_second()))
@@ -27,23 +26,22 @@ fn find(reach: &Reach, id: &RunId, lens: &Lens) -> Result<(Reading, Survey)> {
     Ok((reading, survey))
 }
 
-pub fn run(reach: &Reach, id: &RunId, lens: &Lens) -> Result<RunAnswer> {
-    let (reading, survey) = find(reach, id, lens)?;
+pub fn run(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<RunAnswer> {
+    let (reading, survey) = find(sources, id, options)?;
     Ok(RunAnswer { reading, run: survey.report(&survey.runs[0]) })
 }
 
 /// One run's unsettled effects, or every effect whose outcome no lease can still report.
-pub fn effects(reach: &Reach, id: Option<&RunId>) -> Result<EffectsAnswer> {
+pub fn effects(sources: &Sources, id: Option<&RunId>) -> Result<EffectsAnswer> {
     let (reading, surveys) = match id {
-        Some(id) => {
-            find(reach, id, &Lens::default()).map(|(reading, survey)| (reading, vec![survey]))?
-        }
-        None => super::board::survey_all(reach, &Lens::default()),
+        Some(id) => find(sources, id, &ReadOptions::default())
+            .map(|(reading, survey)| (reading, vec![survey]))?,
+        None => board::survey_all(sources, &ReadOptions::default()),
     };
     let mut effects: Vec<_> = surveys
         .iter()
         .flat_map(|survey| {
-            survey.runs.iter().flat_map(|run| describe::effects(survey.place(), &run.facts))
+            survey.runs.iter().flat_map(|run| report::effects(survey.place(), &run.facts))
         })
         .filter(|effect| id.is_some() || effect.conflict || !effect.in_flight)
         .collect();

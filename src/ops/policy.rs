@@ -1,11 +1,10 @@
 //! Shows and changes the stored policy.
 
-use super::locate;
-use crate::model::error::{Error, Result};
-use crate::model::ids::Actor;
-use crate::model::policy::{Policy, Scope};
-use crate::model::reading::Reading;
-use crate::model::setup::{PolicyAnswer, PolicyChange, PolicyRule, PolicyValues};
+use super::read::locate;
+use crate::model::{
+    Actor, Error, Policy, PolicyAnswer, PolicyChange, PolicyRule, PolicyValues, Reading, Result,
+    Scope,
+};
 use crate::store::{Store, Tx};
 
 pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {

@@ -1,11 +1,11 @@
 //! Asks a command what became of an effect.
 
 use crate::host::shell;
-use crate::model::effect::Conclusion;
-use crate::model::ids::Note;
-use crate::model::report::EffectReport;
-use crate::model::span::Span;
-use crate::model::text::excerpt;
+use crate::model::Conclusion;
+use crate::model::EffectReport;
+use crate::model::Note;
+use crate::model::Span;
+use crate::model::excerpt;
 
 /// Anything but a clean exit with one clear word is inconclusive.
 pub fn probe(command: &str, effect: &EffectReport, timeout: Span) -> (Conclusion, Note) {

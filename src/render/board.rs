@@ -2,15 +2,12 @@
 
 use super::run::{self, boundary};
 use super::screen::{Cell, NONE, Screen, Tone, moment};
-use crate::model::fleet::{FleetAnswer, WorkerReport};
-use crate::model::report::RunReport;
-use crate::model::span::Span;
-use crate::model::text::{CommandLine, counted};
+use crate::model::{CommandLine, FleetAnswer, RunReport, Span, WorkerReport, counted};
 
 /// How many of a worker's runs are named.
 const HOLDS: usize = 2;
 
-pub struct Layout {
+pub struct BoardOptions {
     /// Rows of each list.
     pub most: usize,
     pub is_filtered: bool,
@@ -50,7 +47,7 @@ fn headline(screen: &mut Screen, answer: &FleetAnswer) {
     }
 }
 
-pub fn status(screen: &mut Screen, answer: &FleetAnswer, layout: &Layout) {
+pub fn status(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     headline(screen, answer);
     queues(screen, answer, layout.most);
     workers(screen, &answer.fleet.workers, layout.most);
@@ -74,7 +71,7 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, layout: &Layout) {
     run::next(screen, "Next", layout.next.as_slice());
 }
 
-pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &Layout) {
+pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     headline(screen, answer);
     for run in answer.runs.iter().take(layout.most) {
         let source = if answer.reading.sources.len() > 1 {
@@ -96,7 +93,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &Layout) {
     run::next(screen, "Next", layout.next.as_slice());
 }
 
-pub fn leases(screen: &mut Screen, answer: &FleetAnswer, layout: &Layout) {
+pub fn leases(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     let least = if answer.reading.is_complete() { "" } else { "at least " };
     screen.line(Tone::Strong, &format!("{least}{} held", counted(answer.runs.len(), "lease")));
     screen.caveats(&answer.reading);
@@ -172,7 +169,7 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
     }
 }
 
-fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &Layout) {
+fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     let row = |run: &RunReport| {
         vec![
             Cell::or_none(run.state.as_ref()),
@@ -198,7 +195,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &Layout) {
 fn run_table(
     screen: &mut Screen,
     answer: &FleetAnswer,
-    layout: &Layout,
+    layout: &BoardOptions,
     columns: &[&str],
     needed: usize,
     row: impl Fn(&RunReport) -> Vec<Cell>,
@@ -224,7 +221,7 @@ fn run_table(
     list_end(screen, answer, layout);
 }
 
-fn list_end(screen: &mut Screen, answer: &FleetAnswer, layout: &Layout) {
+fn list_end(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     screen.left_out(answer.runs.len(), layout.most, "run");
     if layout.is_filtered {
         screen.gap();

@@ -3,10 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::screen::{Screen, Tone};
-use crate::model::fleet::bulk::{BulkAnswer, BulkResult, Fate};
-use crate::model::report::RunReport;
-use crate::model::state::Verdict;
-use crate::model::text::counted;
+use crate::model::{BulkAnswer, BulkOutcome, BulkResult, RunReport, Verdict, counted};
 
 /// Every run is shown, however many: nobody should confirm what they could not see.
 pub fn proposal(screen: &mut Screen, runs: &[RunReport], previews: &BulkAnswer) {
@@ -45,10 +42,10 @@ fn name(result: &BulkResult, answer: &BulkAnswer) -> String {
 
 fn outcome(screen: &mut Screen, result: &BulkResult) {
     let (tone, lead) = match result.result {
-        Fate::Changed => (Tone::Plain, ""),
-        Fate::WouldChange => (Tone::Plain, "would be: "),
-        Fate::Unchanged => (Tone::Quiet, "unchanged: "),
-        Fate::Failed => (Tone::Bad, "FAILED: "),
+        BulkOutcome::Changed => (Tone::Plain, ""),
+        BulkOutcome::WouldChange => (Tone::Plain, "would be: "),
+        BulkOutcome::Unchanged => (Tone::Quiet, "unchanged: "),
+        BulkOutcome::Failed => (Tone::Bad, "FAILED: "),
     };
     screen.indented(tone, &format!("{lead}{}", result.message));
     if let Some(hint) = result.error.as_ref().and_then(|error| error.hint.as_ref()) {
@@ -59,9 +56,9 @@ fn outcome(screen: &mut Screen, result: &BulkResult) {
 /// Last, where a long list leaves the eye.
 fn totals(screen: &mut Screen, answer: &BulkAnswer) {
     let counts = [
-        (answer.count(Fate::Changed), "changed"),
-        (answer.count(Fate::WouldChange), "would change"),
-        (answer.count(Fate::Unchanged), "unchanged"),
+        (answer.count(BulkOutcome::Changed), "changed"),
+        (answer.count(BulkOutcome::WouldChange), "would change"),
+        (answer.count(BulkOutcome::Unchanged), "unchanged"),
         (answer.failed, if answer.dry_run { "would fail" } else { "failed" }),
         (answer.over_limit, "more left alone by --limit"),
     ];
@@ -78,7 +75,7 @@ fn totals(screen: &mut Screen, answer: &BulkAnswer) {
     if answer.results.len() > 1 && !states.is_empty() {
         screen.field("afterwards", Tone::Plain, &states.join(", "));
     }
-    let failed = answer.results.iter().filter(|result| result.result == Fate::Failed);
+    let failed = answer.results.iter().filter(|result| result.result == BulkOutcome::Failed);
     let failed: Vec<_> = failed.map(|result| result.run_id.as_str()).collect();
     if !failed.is_empty() && failed.len() < answer.results.len() {
         screen.field("not done", Tone::Bad, &failed.join(", "));

@@ -2,10 +2,7 @@
 
 use super::run::{self, boundary};
 use super::screen::{Screen, Tone, moment};
-use crate::model::effect::effect_name;
-use crate::model::report::{EffectReport, EffectsAnswer};
-use crate::model::text::{counted, excerpt};
-use crate::model::time::Time;
+use crate::model::{EffectReport, EffectsAnswer, Time, counted, effect_name, excerpt};
 
 /// More than a run's status shows: this is what the operator searches the outside world by.
 const DETAIL_CHARACTERS: usize = 2000;

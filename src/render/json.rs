@@ -3,8 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::error::Error;
-use crate::model::reading::Reading;
+use crate::model::{Error, Reading, is_unsafe};
 
 /// The version of the JSON contract. Keys are only ever added under it.
 pub const SCHEMA: u32 = 1;
@@ -66,8 +65,7 @@ pub fn line(kind: &str, item: &impl Serialize) -> String {
 
 /// JSON allows C1 controls and direction marks as they are; a terminal would obey them.
 pub fn terminal_safe(json: String) -> String {
-    let is_unsafe =
-        |character: char| character >= '\u{7f}' && crate::model::text::is_unsafe(character);
+    let is_unsafe = |character: char| character >= '\u{7f}' && is_unsafe(character);
     if (json.is_ascii() && !json.as_bytes().contains(&0x7f)) || !json.contains(is_unsafe) {
         return json;
     }

@@ -1,13 +1,10 @@
 //! One run, for someone who has just been woken: the verdict first, the command to paste last.
 
 use super::screen::{Screen, Tone, moment};
-use crate::model::detail::Detail;
-use crate::model::effect::effect_name;
-use crate::model::process::Process;
-use crate::model::report::{Boundary, RunAnswer, RunReport, WriteAnswer};
-use crate::model::state::Verdict;
-use crate::model::text::{CommandLine, excerpt};
-use crate::model::time::Time;
+use crate::model::{
+    Boundary, CommandLine, Detail, Process, RunAnswer, RunReport, Time, Verdict, WriteAnswer,
+    effect_name, excerpt,
+};
 
 /// `-o json` has the rest.
 const DETAIL_CHARACTERS: usize = 200;

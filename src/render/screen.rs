@@ -7,11 +7,7 @@ use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::error::Error;
-use crate::model::reading::Reading;
-use crate::model::state::{Liveness, Verdict};
-use crate::model::text::{CommandLine, escape};
-use crate::model::time::Time;
+use crate::model::{CommandLine, Error, Liveness, Reading, Time, Verdict, counted, escape};
 
 /// Stands for what is not known, or does not apply.
 pub const NONE: &str = "-";
@@ -249,7 +245,7 @@ impl Screen {
     /// Says so where a list was cut short.
     pub fn left_out(&mut self, total: usize, shown: usize, noun: &str) {
         if total > shown {
-            let more = crate::model::text::counted(total - shown, &format!("more {noun}"));
+            let more = counted(total - shown, &format!("more {noun}"));
             self.line(Tone::Quiet, &format!("... {more} not shown; --all shows every one"));
         }
     }
@@ -283,15 +279,4 @@ impl Screen {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_line_never_breaks_inside_a_time_or_an_age() {
-        let pieces = words("é since 2026-08-18 03:12:00Z (47m ago), due (in 3m) 2026-08-19");
-        assert_eq!(
-            pieces.map(|piece| piece.word).collect::<Vec<_>>(),
-            ["é", "since", "2026-08-18 03:12:00Z", "(47m ago),", "due", "(in 3m)", "2026-08-19"]
-        );
-    }
-}
+mod tests;

@@ -1,14 +1,16 @@
 //! All that differs between SQLite and PostgreSQL: connecting, locking, binding, the clock,
 //! introspection, and a few fragments of SQL.
 
+#[cfg(feature = "postgres")]
+pub mod postgres;
+pub mod sqlite;
+pub mod value;
+
 use std::ops::ControlFlow;
 
+use self::value::Value;
 use super::schema::Table;
-use super::value::Value;
-use crate::model::error::Result;
-use crate::model::ids::RunId;
-use crate::model::state::State;
-use crate::model::time::Time;
+use crate::model::{Result, RunId, State, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {

@@ -1,18 +1,17 @@
 //! What a database holds. Queries are built from this, so a plain, an adopted and a mapped
 //! database share one read path.
 
+pub mod adopt;
+pub mod mapped;
+pub mod migrations;
+
 use std::collections::BTreeMap;
 
+use super::driver::value::Value;
 use super::driver::{Driver, Intent};
-use super::value::Value;
-use super::{mapped, migrations};
-use crate::model::error::{Code, Error, Result};
-use crate::model::facts::Keeps;
-use crate::model::source::{Access, Location, Source};
-use crate::model::state::State;
-use crate::model::stored::Stored;
-use crate::model::text::CommandLine;
-use crate::model::time::Time;
+use crate::model::{
+    Access, Code, CommandLine, Error, KeptTables, Location, Result, Source, State, Stored, Time,
+};
 
 pub const RUNS: &str = "agent_runs";
 pub const LOG: &str = "run_progress";
@@ -105,7 +104,7 @@ pub struct Schema {
     pub runs: Table,
     pub log: Option<Table>,
     pub beats: Option<Table>,
-    pub keeps: Keeps,
+    pub keeps: KeptTables,
     /// `runwatch_meta`; empty unless the database is adopted.
     pub meta: BTreeMap<String, String>,
     /// A mapped source's names for states, in upper case.
@@ -164,7 +163,7 @@ impl Schema {
         Ok(Self {
             access: if is_adopted { Access::Adopted } else { Access::Plain },
             runs: table(RUNS, RUN_COLUMNS)?,
-            keeps: Keeps {
+            keeps: KeptTables {
                 log: log.is_some() && kept("keeps_log"),
                 beats: beats.is_some() && kept("keeps_beats"),
             },

@@ -4,15 +4,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::adopt::{self, InitOptions};
-use super::driver::{Driver, Intent, MORE, more_while};
-use super::schema::{BEATS, Column, LOG, RUNS, Schema, Table};
-use super::value::Value;
-use super::{Store, Tx, connect, migrations, sqlite};
-use crate::model::error::{Code, Error, Result};
-use crate::model::setup::Adoption;
-use crate::model::source::{Access, Location, Source};
-use crate::model::time::{Clock, Time};
+use super::driver::value::Value;
+use super::driver::{Driver, Intent, MORE, more_while, sqlite};
+use super::schema::adopt::{self, InitOptions};
+use super::schema::{BEATS, Column, LOG, RUNS, Schema, Table, migrations};
+use super::{Store, Tx, connect};
+use crate::model::{Access, Adoption, Clock, Code, Error, Location, Result, Source, Time};
 
 /// Bounds on one INSERT.
 const BATCH_CELLS: usize = 4000;

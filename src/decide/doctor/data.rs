@@ -1,13 +1,11 @@
 //! The checks of the schema and of what it holds.
 
-use super::{runs_judged, watchdogs};
-use crate::decide::fleet::Survey;
-use crate::model::source::{Access, Source};
-use crate::model::state::Verdict;
-use crate::model::text::{CommandLine, counted};
-use crate::model::upkeep::Check;
-use crate::model::upkeep::Subject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
-use crate::model::upkeep::evidence::{Cases, Evidence, Shape};
+use super::cases::{runs_judged, watchdogs};
+use crate::decide::fleet::survey::Survey;
+use crate::model::Subject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
+use crate::model::{
+    Access, Cases, Check, CommandLine, DoctorFacts, SchemaFacts, Source, Verdict, counted,
+};
 
 const ONE_TRANSACTION: &str = "have the worker update the row and insert the event in one transaction, \
     and only if its fenced UPDATE matched; until then the log stands";
@@ -16,7 +14,7 @@ const RAISE: &str = "every claim and every end of a lease must set lease_token t
 const SET_CLOCK: &str = "set the writer's clock, and have it write UTC or give its offset";
 const WRITE_TIMES: &str = "write times as RFC 3339, or as epoch seconds or milliseconds";
 
-pub fn schema_check(shape: &Shape, source: &Source, access: Access) -> Check {
+pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Check {
     let init = source.aim(CommandLine::new("init"));
     if shape.dropped.any() {
         let message = format!("some of what init added is gone: {}", shape.dropped);
@@ -45,7 +43,7 @@ pub fn schema_check(shape: &Shape, source: &Source, access: Access) -> Check {
     }
 }
 
-pub fn data_checks(evidence: &Evidence, survey: &Survey) -> Vec<Check> {
+pub fn data_checks(evidence: &DoctorFacts, survey: &Survey) -> Vec<Check> {
     let mut checks = rows(evidence, survey);
     checks.extend(log(evidence));
     checks.extend(tokens(evidence, survey));
@@ -54,7 +52,7 @@ pub fn data_checks(evidence: &Evidence, survey: &Survey) -> Vec<Check> {
     checks
 }
 
-fn rows(Evidence { census, .. }: &Evidence, survey: &Survey) -> Vec<Check> {
+fn rows(DoctorFacts { counts, .. }: &DoctorFacts, survey: &Survey) -> Vec<Check> {
     let damaged = survey
         .runs
         .iter()
@@ -62,22 +60,22 @@ fn rows(Evidence { census, .. }: &Evidence, survey: &Survey) -> Vec<Check> {
     Rows.unless(
         &[
             (
-                &census.unreadable,
+                &counts.unreadable,
                 "rows that cannot be understood",
                 "correct each row, and the worker that wrote it",
             ),
             (
-                &census.twins,
+                &counts.twins,
                 "ids with more than one row",
                 "keep one row of each, and make run_id unique",
             ),
             (&damaged.collect::<Cases>(), "damaged records", "restore those rows from a snapshot"),
         ],
-        Rows.ok(format!("{}, all readable", counted(census.runs, "run"))),
+        Rows.ok(format!("{}, all readable", counted(counts.runs, "run"))),
     )
 }
 
-fn log(Evidence { shape, census, .. }: &Evidence) -> Vec<Check> {
+fn log(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Vec<Check> {
     if !shape.keeps.log {
         let note =
             Log.note("there is no log to check the rows against, so progress_at is taken on trust");
@@ -85,22 +83,22 @@ fn log(Evidence { shape, census, .. }: &Evidence) -> Vec<Check> {
     }
     let mut checks = Log.unless(
         &[
-            (&census.log_behind, "the log is behind the row", ONE_TRANSACTION),
-            (&census.log_ahead, "the log is ahead of the row", ONE_TRANSACTION),
+            (&counts.log_behind, "the log is behind the row", ONE_TRANSACTION),
+            (&counts.log_ahead, "the log is ahead of the row", ONE_TRANSACTION),
         ],
         Log.ok("every row agrees with its log"),
     );
     checks.extend(Gaps.unless(
         &[
-            (&census.gaps, "logs with gaps", "log every step that raises progress_seq, and remove history only with `runwatch prune`"),
-            (&census.repeats, "logs that repeat a sequence", "make (run_id, progress_seq) the key of run_progress"),
+            (&counts.gaps, "logs with gaps", "log every step that raises progress_seq, and remove history only with `runwatch prune`"),
+            (&counts.repeats, "logs that repeat a sequence", "make (run_id, progress_seq) the key of run_progress"),
         ],
-        Gaps.ok(format!("{}, none missing", counted(census.events, "event"))),
+        Gaps.ok(format!("{}, none missing", counted(counts.events, "event"))),
     ));
     checks
 }
 
-fn tokens(Evidence { shape, census, tokens, .. }: &Evidence, survey: &Survey) -> Vec<Check> {
+fn tokens(DoctorFacts { shape, counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> Vec<Check> {
     // A mapped source's tokens are whatever its mapping makes of them.
     if survey.access == Access::Mapped {
         return vec![Tokens.note("the system that owns this source does its own fencing")];
@@ -110,12 +108,12 @@ fn tokens(Evidence { shape, census, tokens, .. }: &Evidence, survey: &Survey) ->
             (&tokens.went_back, "tokens that went back", RAISE),
             (&tokens.unraised, "claims that kept the old token", RAISE),
             (
-                &census.bad_tokens,
+                &counts.bad_tokens,
                 "tokens that are not whole numbers",
                 "store lease_token as an integer that counts up",
             ),
             (
-                &census.no_token,
+                &counts.no_token,
                 "working runs with no token",
                 "set lease_token in each claim, since NULL matches no fenced UPDATE",
             ),
@@ -127,13 +125,13 @@ fn tokens(Evidence { shape, census, tokens, .. }: &Evidence, survey: &Survey) ->
     )
 }
 
-fn clocks(Evidence { census, sample, .. }: &Evidence) -> Vec<Check> {
+fn clocks(DoctorFacts { counts, sample, .. }: &DoctorFacts) -> Vec<Check> {
     Clocks.unless(
         &[
-            (&census.future_times, "rows dated in the future", SET_CLOCK),
+            (&counts.future_times, "rows dated in the future", SET_CLOCK),
             (&sample.future_times, "dated in the future", SET_CLOCK),
             (&sample.backward_times, "dated before the event that they follow", SET_CLOCK),
-            (&census.bad_times, "rows with a time that cannot be read", WRITE_TIMES),
+            (&counts.bad_times, "rows with a time that cannot be read", WRITE_TIMES),
             (&sample.bad_times, "times that cannot be read", WRITE_TIMES),
         ],
         Clocks.ok(format!(

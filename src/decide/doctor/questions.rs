@@ -2,21 +2,23 @@
 
 use std::cmp::Reverse;
 
-use super::{runs_judged, watchdogs};
-use crate::decide::fleet::Survey;
-use crate::model::event::{Kind, Weight};
-use crate::model::source::Access;
-use crate::model::state::{Liveness, Verdict};
-use crate::model::text::counted;
-use crate::model::upkeep::Reply::{CannotTell, Described, No, Yes};
-use crate::model::upkeep::evidence::{Cases, Evidence, Medium, Storage};
-use crate::model::upkeep::{Question, Reply, Trust};
+use super::cases::{runs_judged, watchdogs};
+use crate::decide::fleet::survey::Survey;
+use crate::model::Reply::{self, CannotTell, Described, No, Yes};
+use crate::model::{
+    Access, AnsweredQuestion, Cases, DoctorFacts, Kind, Liveness, Medium, Question, Storage,
+    Verdict, Weight, counted,
+};
 
 const KINDS_NAMED: usize = 12;
 
-type Answer = (Reply, String);
+type Replied = (Reply, String);
 
-pub fn questions(storage: &Storage, evidence: &Evidence, survey: &Survey) -> Vec<Trust> {
+pub fn questions(
+    storage: &Storage,
+    evidence: &DoctorFacts,
+    survey: &Survey,
+) -> Vec<AnsweredQuestion> {
     let answers = [
         (Question::ProgressKinds, progress_kinds(evidence, survey)),
         (Question::Durable, durable(storage, evidence, survey)),
@@ -27,7 +29,7 @@ pub fn questions(storage: &Storage, evidence: &Evidence, survey: &Survey) -> Vec
         (Question::RestartSafe, restart_safe(evidence, survey)),
         (Question::Boundaries, boundaries(evidence)),
     ];
-    let trust = |(question, (answer, evidence)): (Question, Answer)| Trust {
+    let trust = |(question, (answer, evidence)): (Question, Replied)| AnsweredQuestion {
         question,
         text: question.to_string(),
         answer,
@@ -36,7 +38,7 @@ pub fn questions(storage: &Storage, evidence: &Evidence, survey: &Survey) -> Vec
     answers.into_iter().map(trust).collect()
 }
 
-fn progress_kinds(Evidence { shape, sample, .. }: &Evidence, survey: &Survey) -> Answer {
+fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Survey) -> Replied {
     if !shape.keeps.log {
         return (CannotTell, "There is no log, so any change of progress_at counts.".into());
     }
@@ -68,11 +70,11 @@ fn progress_kinds(Evidence { shape, sample, .. }: &Evidence, survey: &Survey) ->
 
 fn durable(
     storage: &Storage,
-    Evidence { shape, census, tokens, .. }: &Evidence,
+    DoctorFacts { shape, counts, tokens, .. }: &DoctorFacts,
     survey: &Survey,
-) -> Answer {
-    if census.log_behind.any() {
-        return (No, format!("Progress was claimed and never logged: {}.", census.log_behind));
+) -> Replied {
+    if counts.log_behind.any() {
+        return (No, format!("Progress was claimed and never logged: {}.", counts.log_behind));
     }
     let is_ours = shape.is_adopted && tokens.claims > 0 && tokens.plain_claims == 0;
     match storage {
@@ -97,12 +99,12 @@ fn durable(
     }
 }
 
-fn fenced(Evidence { shape, census, tokens, .. }: &Evidence, survey: &Survey) -> Answer {
+fn fenced(DoctorFacts { shape, counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> Replied {
     let faults = [
         (&tokens.went_back, "Tokens went back"),
         (&tokens.unraised, "Claims kept the old token"),
-        (&census.bad_tokens, "Tokens are not whole numbers"),
-        (&census.no_token, "Working runs have no token"),
+        (&counts.bad_tokens, "Tokens are not whole numbers"),
+        (&counts.no_token, "Working runs have no token"),
     ];
     match faults.into_iter().find(|(cases, _)| cases.any()) {
         _ if survey.access == Access::Mapped => {
@@ -131,7 +133,7 @@ fn fenced(Evidence { shape, census, tokens, .. }: &Evidence, survey: &Survey) ->
     }
 }
 
-fn retry_loop(Evidence { shape, sample, .. }: &Evidence, survey: &Survey) -> Answer {
+fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Survey) -> Replied {
     let looping = runs_judged(survey, Verdict::Looping);
     let now = if looping.any() { format!(" Looping now: {looping}.") } else { String::new() };
     if !shape.keeps.log {
@@ -158,7 +160,7 @@ fn retry_loop(Evidence { shape, sample, .. }: &Evidence, survey: &Survey) -> Ans
     }
 }
 
-fn stall_response(survey: &Survey) -> Answer {
+fn stall_response(survey: &Survey) -> Replied {
     let policy = survey.policies.base();
     let mut text = format!(
         "After {} the run is judged stalled, whatever its beats say.",
@@ -184,7 +186,7 @@ fn stall_response(survey: &Survey) -> Answer {
     (Described, text)
 }
 
-fn needs_reconcile(survey: &Survey) -> Answer {
+fn needs_reconcile(survey: &Survey) -> Replied {
     let runs = runs_judged(survey, Verdict::NeedsReconcile);
     match runs.any() {
         true => (Described, format!("{}: {runs}.", counted(runs.count, "run"))),
@@ -194,7 +196,7 @@ fn needs_reconcile(survey: &Survey) -> Answer {
     }
 }
 
-fn restart_safe(Evidence { shape, tokens, .. }: &Evidence, survey: &Survey) -> Answer {
+fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, survey: &Survey) -> Replied {
     if !shape.is_adopted {
         (
             CannotTell,
@@ -218,17 +220,17 @@ fn restart_safe(Evidence { shape, tokens, .. }: &Evidence, survey: &Survey) -> A
     }
 }
 
-fn boundaries(Evidence { shape, census, .. }: &Evidence) -> Answer {
+fn boundaries(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Replied {
     if !shape.keeps.log {
         (No, "There is no log, so only each row's own claim remains.".into())
-    } else if census.log_behind.any() {
-        (No, format!("The log stops short of the row: {}.", census.log_behind))
-    } else if census.gaps.any() {
-        (No, format!("Logs have gaps: {}.", census.gaps))
-    } else if census.events == 0 {
+    } else if counts.log_behind.any() {
+        (No, format!("The log stops short of the row: {}.", counts.log_behind))
+    } else if counts.gaps.any() {
+        (No, format!("Logs have gaps: {}.", counts.gaps))
+    } else if counts.events == 0 {
         (CannotTell, "No event has been logged yet.".into())
     } else {
-        let (runs, events) = (counted(census.runs, "run"), counted(census.events, "event"));
+        let (runs, events) = (counted(counts.runs, "run"), counted(counts.events, "event"));
         (Yes, format!("The log is whole: {events} of {runs}."))
     }
 }

@@ -2,10 +2,13 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::model::audit::Action;
-use crate::model::detail::Detail;
-use crate::model::history::{Entry, Line, Silence, What};
-use crate::model::report::Boundary;
+use crate::model::Action;
+use crate::model::Boundary;
+use crate::model::Detail;
+use crate::model::Entry;
+use crate::model::Silence;
+use crate::model::TimelineLine;
+use crate::model::What;
 
 /// The longest cycle of events that is looked for.
 const LONGEST_CYCLE: usize = 4;
@@ -16,30 +19,34 @@ pub fn fold<'a>(
     entries: &'a [Entry],
     silences: &'a [Silence],
     boundary: Option<&Boundary>,
-) -> Vec<Line<'a>> {
+) -> Vec<TimelineLine<'a>> {
     let mut lines = Vec::new();
     let mut rest = entries;
     for silence in silences {
         let ends_it = |entry: &Entry| silence.to.is_some_and(|to| entry.at >= Some(to));
         let (before, after) = rest.split_at(rest.iter().position(ends_it).unwrap_or(rest.len()));
         fold_repeats(before, boundary, &mut lines);
-        lines.push(Line::Silence(silence));
+        lines.push(TimelineLine::Silence(silence));
         rest = after;
     }
     fold_repeats(rest, boundary, &mut lines);
     lines
 }
 
-fn fold_repeats<'a>(entries: &'a [Entry], boundary: Option<&Boundary>, lines: &mut Vec<Line<'a>>) {
+fn fold_repeats<'a>(
+    entries: &'a [Entry],
+    boundary: Option<&Boundary>,
+    lines: &mut Vec<TimelineLine<'a>>,
+) {
     let gists: Vec<_> =
         entries.iter().map(|entry| gist(entry).filter(|_| !entry.is_boundary(boundary))).collect();
     let mut place = 0;
     while place < entries.len() {
         let (cycle, times) = repeats(&gists[place..]).unwrap_or((1, 0));
-        lines.extend(entries[place..place + cycle].iter().map(Line::Entry));
+        lines.extend(entries[place..place + cycle].iter().map(TimelineLine::Entry));
         place += cycle * (times + 1);
         if times > 0 {
-            lines.push(Line::Repeat { lines: cycle, times, until: entries[place - 1].at });
+            lines.push(TimelineLine::Repeat { lines: cycle, times, until: entries[place - 1].at });
         }
     }
 }

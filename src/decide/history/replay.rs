@@ -4,16 +4,20 @@
 //! token there, and progress is in the log alone, so both are played on top of the last image.
 //! Today's row is used only for what provably has not changed since.
 
-use crate::decide::progress;
-use crate::model::audit::{Action, Standing};
-use crate::model::event::Event;
-use crate::model::facts::{Facts, Past, Row};
-use crate::model::fleet::Tick;
-use crate::model::history::{Change, Dossier};
-use crate::model::ids::Seq;
-use crate::model::state::State;
-use crate::model::stored::Stored;
-use crate::model::time::Time;
+use crate::decide::run::progress;
+use crate::model::Action;
+use crate::model::Event;
+use crate::model::Facts;
+use crate::model::Past;
+use crate::model::PastWrite;
+use crate::model::Row;
+use crate::model::RunHistory;
+use crate::model::Seq;
+use crate::model::State;
+use crate::model::StateAndToken;
+use crate::model::Stored;
+use crate::model::Tick;
+use crate::model::Time;
 
 const NO_STATE: &str = "its state at that moment is not on record";
 const NO_PROGRESS: &str = "its progress at that moment is not on record";
@@ -24,14 +28,14 @@ pub fn is_unrecorded(facts: &Facts) -> bool {
 }
 
 /// The run without its log, tally and beats. `None` if there was no such run then.
-pub fn run_at(dossier: &Dossier, at: Time) -> Option<Facts> {
-    if !existed(dossier, at) {
+pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
+    if !existed(history, at) {
         return None;
     }
     let mut untold = Vec::new();
-    let mut facts = match dossier.today.as_ref().filter(|today| is_untouched(dossier, today, at)) {
+    let mut facts = match history.today.as_ref().filter(|today| is_untouched(history, today, at)) {
         Some(today) => {
-            if !dossier.is_audited {
+            if !history.is_audited {
                 untold.push(
                     "no history of states was kept then; the row stands because its times say \
                      that it has not changed since"
@@ -40,51 +44,51 @@ pub fn run_at(dossier: &Dossier, at: Time) -> Option<Facts> {
             }
             today.clone()
         }
-        None => rebuild(dossier, at, &mut untold),
+        None => rebuild(history, at, &mut untold),
     };
     // A deleted row may have gone at any time after its last change.
     let is_final = facts.state().is_some_and(State::is_final);
-    if dossier.today.is_none() && dossier.next_change.is_none() && !is_final {
+    if history.today.is_none() && history.next_write.is_none() && !is_final {
         return None;
     }
-    for effect in dossier.changes.iter().filter_map(|change| change.effect.as_ref()) {
+    for effect in history.writes.iter().filter_map(|change| change.effect.as_ref()) {
         facts.effects.retain(|other| other.key != effect.key);
         facts.effects.extend(effect.is_unsettled().then(|| effect.clone()));
     }
     facts.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
-    facts.damage = dossier.damage.clone().or(facts.damage);
+    facts.damage = history.damage.clone().or(facts.damage);
     facts.past = Some(Box::new(Past { at, untold }));
     Some(facts)
 }
 
-fn existed(dossier: &Dossier, at: Time) -> bool {
-    let next = dossier.next_change.as_ref().and_then(|change| change.act.known());
+fn existed(history: &RunHistory, at: Time) -> bool {
+    let next = history.next_write.as_ref().and_then(|change| change.act.known());
     let is_new = matches!(next, Some(Action::Enqueue | Action::SqlInsert));
     let is_old = |today: &Facts| today.row.created_at.valid() <= Some(at);
-    !dossier.changes.is_empty()
+    !history.writes.is_empty()
         || (!is_new
-            && dossier
+            && history
                 .today
                 .as_ref()
-                .is_some_and(|today| is_old(today) || dossier.last_event.is_some()))
+                .is_some_and(|today| is_old(today) || history.last_event.is_some()))
 }
 
-fn is_untouched(dossier: &Dossier, today: &Facts, at: Time) -> bool {
+fn is_untouched(history: &RunHistory, today: &Facts, at: Time) -> bool {
     let row = &today.row;
     let newest = row.updated_at.valid().max(row.progress_at.valid()).max(row.leased_at.valid());
-    dossier.next_change.is_none()
-        && dossier.next_event.is_none()
+    history.next_write.is_none()
+        && history.next_event.is_none()
         && newest <= Some(at)
-        && (dossier.is_audited || row.updated_at.valid().is_some())
+        && (history.is_audited || row.updated_at.valid().is_some())
 }
 
-fn rebuild(dossier: &Dossier, at: Time, untold: &mut Vec<String>) -> Facts {
-    let today = dossier.today.as_ref().map(|today| &today.row);
-    let mut facts = Facts::new(Row::blank(dossier.id.clone()), dossier.keeps);
+fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
+    let today = history.today.as_ref().map(|today| &today.row);
+    let mut facts = Facts::new(Row::blank(history.id.clone()), history.keeps);
     facts.row.queue = today.and_then(|row| row.queue.clone());
     facts.row.created_at = today.map(|row| row.created_at.clone()).unwrap_or_default();
-    if dossier.is_audited {
-        match (dossier.changes.first().or(dossier.next_change.as_ref()), today) {
+    if history.is_audited {
+        match (history.writes.first().or(history.next_write.as_ref()), today) {
             (Some(first), _) => {
                 stand(&mut facts.row, &first.act.before);
                 // A trigger notes the owner after the change, and a claim its new one.
@@ -97,10 +101,10 @@ fn rebuild(dossier: &Dossier, at: Time, untold: &mut Vec<String>) -> Facts {
             (None, None) => {}
         }
     }
-    let imaged = dossier.changes.iter().rposition(|change| change.image.is_some());
-    dossier.changes[imaged.unwrap_or(0)..].iter().for_each(|change| play(&mut facts, change));
+    let imaged = history.writes.iter().rposition(|change| change.image.is_some());
+    history.writes[imaged.unwrap_or(0)..].iter().for_each(|change| play(&mut facts, change));
     let is_same_lease = |row: &&Row| {
-        dossier.is_audited && row.token == facts.row.token && row.leased_at.valid() <= Some(at)
+        history.is_audited && row.token == facts.row.token && row.leased_at.valid() <= Some(at)
     };
     if let Some(row) = today.filter(is_same_lease).filter(|_| facts.row.leased_at.is_missing()) {
         facts.row.owner = facts.row.owner.take().or(row.owner.clone());
@@ -108,7 +112,7 @@ fn rebuild(dossier: &Dossier, at: Time, untold: &mut Vec<String>) -> Facts {
     }
     facts.owner = facts.row.owner.clone();
 
-    let knows_progress = catch_up(&mut facts, dossier, at);
+    let knows_progress = catch_up(&mut facts, history, at);
     if facts.row.state.is_missing() {
         facts.damage = Some(NO_STATE.to_owned());
         untold.push(
@@ -116,7 +120,7 @@ fn rebuild(dossier: &Dossier, at: Time, untold: &mut Vec<String>) -> Facts {
              lease are unknown"
                 .to_owned(),
         );
-    } else if dossier.changes.last().is_none_or(|change| change.image.is_none()) {
+    } else if history.writes.last().is_none_or(|change| change.image.is_none()) {
         untold.push(
             "plain SQL wrote the row, so its tool, retries and not_before were not kept".to_owned(),
         );
@@ -133,7 +137,7 @@ fn rebuild(dossier: &Dossier, at: Time, untold: &mut Vec<String>) -> Facts {
     facts
 }
 
-fn stand(row: &mut Row, standing: &Standing) {
+fn stand(row: &mut Row, standing: &StateAndToken) {
     row.token = standing.token.into();
     row.state = match &standing.state {
         Some(name) => name.trim().parse().map_or(Stored::Invalid(name.clone()), Stored::Valid),
@@ -142,61 +146,61 @@ fn stand(row: &mut Row, standing: &Standing) {
 }
 
 /// For a change in plain SQL, does to the trail what the trigger did.
-fn play(facts: &mut Facts, change: &Change) {
+fn play(facts: &mut Facts, change: &PastWrite) {
     if let Some(image) = &change.image {
-        (facts.row, facts.trail) = (image.row.clone(), image.trail.clone());
+        (facts.row, facts.changes) = (image.row.clone(), image.changes.clone());
         *facts.record = image.record.clone();
         return;
     }
     let was = facts.row.clone();
-    let (row, trail) = (&mut facts.row, &mut facts.trail);
+    let (row, changes) = (&mut facts.row, &mut facts.changes);
     stand(row, &change.act.after);
     row.updated_at = Stored::Valid(change.at);
     if was.seq.valid() != Some(change.seq) {
         (row.seq, row.kind, row.progress_at) = (Stored::Valid(change.seq), None, Stored::Missing);
     }
-    trail.revision = match (&was.token, &was.seq) == (&row.token, &row.seq) {
-        true => trail.revision.saturating_add(1),
+    changes.revision = match (&was.token, &was.seq) == (&row.token, &row.seq) {
+        true => changes.revision.saturating_add(1),
         false => 0,
     };
     let is_new = change.act.known() == Some(Action::SqlInsert);
     if was.token != row.token && !is_new {
-        (trail.token_at, trail.token_seq) = (Some(change.at), Some(change.seq));
+        (changes.token_at, changes.token_seq) = (Some(change.at), Some(change.seq));
         (row.owner, row.leased_at) = (None, Stored::Missing);
         (row.current_tool, row.retry_count) = (None, None);
     }
     row.owner = change.act.worker.clone().or(row.owner.take());
     if was.state != row.state && !is_new {
-        trail.state_at = Some(change.at);
+        changes.state_at = Some(change.at);
     }
     if was.state.valid() == Some(State::Blocked)
         && row.state.valid().and_then(State::phase).is_some()
     {
-        trail.unblocked_at = Some(change.at);
+        changes.unblocked_at = Some(change.at);
     }
 }
 
 /// Brings the row's progress up to `at`. False where the record cannot tell how far it had come.
-fn catch_up(facts: &mut Facts, dossier: &Dossier, at: Time) -> bool {
-    if let Some(event) = &dossier.last_event {
+fn catch_up(facts: &mut Facts, history: &RunHistory, at: Time) -> bool {
+    if let Some(event) = &history.last_event {
         advance(facts, event);
     }
-    let Some(today) = &dossier.today else { return true };
+    let Some(today) = &history.today else { return true };
     let stood_still = today.row.progress_at.valid().is_some_and(|moved_at| moved_at <= at);
-    if stood_still && dossier.next_event.is_none() {
+    if stood_still && history.next_event.is_none() {
         let row = &mut facts.row;
         (row.seq, row.kind) = (today.row.seq.clone(), today.row.kind.clone());
         row.progress_at = today.row.progress_at.clone();
         return true;
     }
-    if dossier.keeps.log || today.seq() == Seq(0) {
+    if history.keeps.log || today.seq() == Seq(0) {
         facts.row.seq = Stored::Valid(facts.seq());
         return true;
     }
     let is_dated = facts.seq() == Seq(0) || !facts.row.progress_at.is_missing();
     let stayed = today.seq() == facts.seq()
-        || dossier.next_event == facts.seq().next()
-        || dossier.next_change.as_ref().is_some_and(|change| change.seq == facts.seq());
+        || history.next_event == facts.seq().next()
+        || history.next_write.as_ref().is_some_and(|change| change.seq == facts.seq());
     is_dated && stayed
 }
 
@@ -205,7 +209,7 @@ fn advance(facts: &mut Facts, event: &Event) {
         return;
     }
     if event.seq > facts.seq() {
-        facts.trail.revision = 0;
+        facts.changes.revision = 0;
         let token = facts.token();
         let lease = facts.record.lease.as_mut().filter(|lease| lease.token == token);
         if lease.and_then(|lease| lease.step.take()).is_some() {
@@ -220,9 +224,9 @@ fn advance(facts: &mut Facts, event: &Event) {
 }
 
 /// Counts claims and recoveries back to the last boundary or `resume`. Needs the log read.
-pub fn count_claims(facts: &mut Facts, changes: &[Change]) {
+pub fn count_claims(facts: &mut Facts, writes: &[PastWrite]) {
     let since = progress::boundary(facts).map(|boundary| boundary.seq).unwrap_or_default();
-    for change in changes.iter().rev().filter(|change| change.seq >= since) {
+    for change in writes.iter().rev().filter(|change| change.seq >= since) {
         match change.act.known() {
             Some(Action::Claim | Action::SqlClaim) => facts.tally.claims += 1,
             Some(Action::Recover) => facts.tally.recoveries += 1,
@@ -237,3 +241,6 @@ pub fn tick_at(tick: &Tick, at: Time) -> Option<Tick> {
     let stopped_at = tick.stopped_at.filter(|stopped_at| *stopped_at <= at);
     (tick.last_tick_at <= at).then(|| Tick { stopped_at, ..tick.clone() })
 }
+
+#[cfg(test)]
+mod tests;

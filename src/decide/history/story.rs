@@ -1,33 +1,42 @@
 //! What one run's timeline comes to: its leases, silences, incidents and effects.
 
-use crate::model::audit::{Action, Standing};
-use crate::model::effect::EffectStatus;
-use crate::model::event::Weight;
-use crate::model::history::{Act, EffectState, Entry, Outage, Silence, Story, Tenure};
-use crate::model::policy::Policy;
-use crate::model::report::RunReport;
-use crate::model::span::Span;
-use crate::model::state::{State, Verdict};
-use crate::model::time::Time;
+use crate::model::Action;
+use crate::model::AuditRow;
+use crate::model::EffectState;
+use crate::model::EffectStatus;
+use crate::model::Entry;
+use crate::model::PastIncident;
+use crate::model::PastLease;
+use crate::model::Policy;
+use crate::model::RunReport;
+use crate::model::Silence;
+use crate::model::Span;
+use crate::model::State;
+use crate::model::StateAndToken;
+use crate::model::Story;
+use crate::model::Time;
+use crate::model::Verdict;
+use crate::model::Weight;
 
-fn state(standing: &Standing) -> Option<State> {
+fn state(standing: &StateAndToken) -> Option<State> {
     standing.state.as_ref()?.parse().ok()
 }
 
-fn is_working(standing: &Standing) -> bool {
+fn is_working(standing: &StateAndToken) -> bool {
     state(standing).and_then(State::phase).is_some()
 }
 
-fn acts(entries: &[Entry]) -> impl Iterator<Item = (Time, &Act)> {
+fn acts(entries: &[Entry]) -> impl Iterator<Item = (Time, &AuditRow)> {
     entries.iter().filter_map(|entry| entry.at.zip(entry.act()))
 }
 
 /// From the audit log; a lease that it does not tell of is taken from the run's row.
-pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<Tenure> {
+pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
     let first_event = entries.iter().find_map(|entry| entry.at);
-    let mut leases: Vec<Tenure> = Vec::new();
+    let mut leases: Vec<PastLease> = Vec::new();
     for (place, (at, act)) in acts(entries).enumerate() {
-        let tenure = |from| Tenure { worker: act.worker.clone(), from, to: None, revoked: false };
+        let tenure =
+            |from| PastLease { worker: act.worker.clone(), from, to: None, revoked: false };
         // It was granted before the database was adopted.
         if place == 0 && is_working(&act.before) {
             leases.push(tenure(first_event.unwrap_or(at).min(at)));
@@ -52,7 +61,7 @@ pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<Tenure> {
             None => {
                 let boundary_at = run.boundary.as_ref().and_then(|boundary| boundary.at);
                 leases.extend(lease.granted_at.or(first_event).or(boundary_at).map(|from| {
-                    Tenure { worker: run.lease_owner.clone(), from, to: None, revoked: false }
+                    PastLease { worker: run.lease_owner.clone(), from, to: None, revoked: false }
                 }));
             }
         }
@@ -60,32 +69,32 @@ pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<Tenure> {
     leases
 }
 
-fn takes_lease(act: &Act) -> bool {
+fn takes_lease(act: &AuditRow) -> bool {
     use Action::{Cancel, Park, Pause, Recover, Revoke};
     matches!(act.known(), Some(Revoke | Recover | Park | Pause | Cancel))
 }
 
 /// What a story is told from.
-pub struct Material<'a> {
+pub struct StoryInput<'a> {
     /// The whole timeline, in sequence order.
     pub entries: &'a [Entry],
     pub run: Option<&'a RunReport>,
     pub policy: &'a Policy,
     pub now: Time,
-    pub leases: Vec<Tenure>,
+    pub leases: Vec<PastLease>,
     /// Those of each lease's owner while it held the run, in order.
     pub beats: Option<Vec<Time>>,
     pub thinned_before: Option<Time>,
 }
 
-pub fn story(material: Material) -> Story {
+pub fn story(input: StoryInput) -> Story {
     let mut story = Story {
-        silences: silences(&material),
-        incidents: incidents(&material),
-        leases: material.leases.clone(),
+        silences: silences(&input),
+        incidents: incidents(&input),
+        leases: input.leases.clone(),
         ..Story::default()
     };
-    for (at, act) in acts(material.entries) {
+    for (at, act) in acts(input.entries) {
         let Some(effect) = &act.effect else { continue };
         match story.effects.iter_mut().rev().find(|other| other.key == effect.key) {
             // Each interruption opens an unnamed effect of its own.
@@ -97,15 +106,15 @@ pub fn story(material: Material) -> Story {
         let is_unsettled = |it: &EffectState| it.conflict || it.status == EffectStatus::Open;
         story.lanes.effects.push((at, effect.status, story.effects.iter().any(is_unsettled)));
     }
-    let counted = material.entries.iter().filter(|entry| material.weight(entry) > Weight::Ignored);
+    let counted = input.entries.iter().filter(|entry| input.weight(entry) > Weight::Ignored);
     story.lanes.progress =
-        counted.filter_map(|entry| entry.at).chain(material.row_progress()).collect();
-    story.lanes.beats = material.beats;
-    story.lanes.thinned_before = material.thinned_before;
+        counted.filter_map(|entry| entry.at).chain(input.row_progress()).collect();
+    story.lanes.beats = input.beats;
+    story.lanes.thinned_before = input.thinned_before;
     story
 }
 
-impl Material<'_> {
+impl StoryInput<'_> {
     fn weight(&self, entry: &Entry) -> Weight {
         entry.kind().map_or(Weight::Ignored, |kind| kind.weight(self.policy))
     }
@@ -137,39 +146,39 @@ impl Material<'_> {
     }
 }
 
-fn silences(material: &Material) -> Vec<Silence> {
+fn silences(input: &StoryInput) -> Vec<Silence> {
     let mut silences = Vec::new();
-    let first_act = acts(material.entries).next();
+    let first_act = acts(input.entries).next();
     // With no audit log to say otherwise, the time between two events was time at work.
     let mut works = first_act.is_none_or(|(_, act)| is_working(&act.before));
     let mut since = None;
-    for entry in material.entries {
+    for entry in input.entries {
         let Some(at) = entry.at else { continue };
         let restarts = match entry.act() {
             Some(act) => {
                 let worked = std::mem::replace(&mut works, is_working(&act.after));
                 worked != works || act.before.token != act.after.token
             }
-            None => material.weight(entry) > Weight::Ignored,
+            None => input.weight(entry) > Weight::Ignored,
         };
         if restarts {
-            silences.extend(since.and_then(|since| material.silence(since, Some(at))));
+            silences.extend(since.and_then(|since| input.silence(since, Some(at))));
             since = works.then(|| since.map_or(at, |since: Time| since.max(at)));
         }
     }
-    let state = material.run.and_then(|run| run.state.as_ref()?.parse::<State>().ok());
+    let state = input.run.and_then(|run| run.state.as_ref()?.parse::<State>().ok());
     if state.and_then(State::phase).is_some() {
         // The age is in whole seconds, so the event's own time is the finer of the two.
-        let start = material.clock_start();
+        let start = input.clock_start();
         let exact =
             since.filter(|since| start.is_none_or(|start| start.since(*since).as_millis() < 1000));
-        silences.extend(exact.or(start).and_then(|since| material.silence(since, None)));
+        silences.extend(exact.or(start).and_then(|since| input.silence(since, None)));
     }
     silences
 }
 
 /// Whether an act shows that someone, or the watchdog, had seen trouble.
-fn answers_trouble(act: &Act) -> bool {
+fn answers_trouble(act: &AuditRow) -> bool {
     let verdict = || act.evidence.as_ref()?.value().get("verdict").cloned();
     let was_troubled = || {
         let verdict = verdict().and_then(|verdict| serde_json::from_value(verdict).ok());
@@ -184,10 +193,10 @@ fn answers_trouble(act: &Act) -> bool {
     }
 }
 
-fn incidents(material: &Material) -> Vec<Outage> {
-    let mut incidents: Vec<Outage> = Vec::new();
+fn incidents(input: &StoryInput) -> Vec<PastIncident> {
+    let mut incidents: Vec<PastIncident> = Vec::new();
     let mut well_at = None;
-    let opened = |began_at: Option<Time>, detected_at: Option<Time>, detected_by| Outage {
+    let opened = |began_at: Option<Time>, detected_at: Option<Time>, detected_by| PastIncident {
         began_at,
         detected_at,
         detected_by,
@@ -197,10 +206,10 @@ fn incidents(material: &Material) -> Vec<Outage> {
             .map(|(to, from)| to.since(from).whole_seconds()),
         time_to_recover_s: None,
     };
-    for entry in material.entries {
+    for entry in input.entries {
         let Some(at) = entry.at else { continue };
         let open = incidents.last_mut().filter(|incident| incident.recovered_at.is_none());
-        let is_work = material.weight(entry) == Weight::Work
+        let is_work = input.weight(entry) == Weight::Work
             || entry.act().is_some_and(|act| state(&act.after) == Some(State::Succeeded));
         match (open, entry.act()) {
             (Some(open), _) if is_work => {
@@ -217,15 +226,15 @@ fn incidents(material: &Material) -> Vec<Outage> {
             }
             _ => {}
         }
-        let starts_work = |act: &Act| is_working(&act.after) && !is_working(&act.before);
+        let starts_work = |act: &AuditRow| is_working(&act.after) && !is_working(&act.before);
         if is_work || entry.act().is_some_and(starts_work) {
             well_at = Some(at);
         }
     }
     let is_unanswered = incidents.last().is_none_or(|incident| incident.recovered_at.is_some());
     let is_troubled = |run: &RunReport| run.state.is_some() && run.verdict.needs_attention();
-    if is_unanswered && material.run.is_some_and(is_troubled) {
-        incidents.push(opened(well_at.or(material.clock_start()), None, None));
+    if is_unanswered && input.run.is_some_and(is_troubled) {
+        incidents.push(opened(well_at.or(input.clock_start()), None, None));
     }
     incidents
 }

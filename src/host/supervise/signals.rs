@@ -12,6 +12,7 @@ use procfs_core::FromRead;
 use procfs_core::process::Status;
 use signal_hook::iterator::Signals;
 
+pub(super) const POLL: Duration = Duration::from_millis(50);
 pub(super) const STOPPING: [Signal; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
 /// Catches signals for as long as it lives.
@@ -56,7 +57,7 @@ impl Relay {
             if self.asked_to_stop || started.elapsed() >= length {
                 return !self.asked_to_stop;
             }
-            thread::sleep(super::POLL.min(length));
+            thread::sleep(POLL.min(length));
         }
     }
 }

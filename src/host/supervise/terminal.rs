@@ -9,6 +9,8 @@ use nix::sys::signal::Signal::{self, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU
 use nix::sys::signal::{SigSet, killpg, raise};
 use nix::unistd::{Pid, getpgrp, tcgetpgrp, tcsetpgrp};
 
+use super::signals::POLL;
+
 /// Moves the terminal, if `from` has it.
 fn pass(from: Pid, to: Pid) -> bool {
     let Ok(terminal) = File::open("/dev/tty") else { return false };
@@ -32,7 +34,7 @@ pub fn stopped(group: Pid, signal: Signal) {
             if !pass(getpgrp(), group) {
                 // This job is in the background too, and waits for `fg` like any other.
                 let _ = killpg(getpgrp(), signal);
-                std::thread::sleep(super::POLL);
+                std::thread::sleep(POLL);
             }
             let _ = killpg(group, SIGCONT);
         }

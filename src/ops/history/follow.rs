@@ -8,12 +8,10 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::{Sink, Timeline};
-use crate::model::error::{Code, Error, Result};
-use crate::model::history::{Entry, HistorySummary, Position};
-use crate::model::ids::RunId;
-use crate::model::reading::Problem;
-use crate::model::source::{Access, Location, Source};
-use crate::model::state::State;
+use crate::model::{
+    Access, Code, Entry, Error, HistorySummary, Location, Position, Problem, Result, RunId, Source,
+    State,
+};
 use crate::store::{Store, Tx};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
@@ -47,7 +45,7 @@ impl<'a> Follower<'a> {
     /// Gives `sink` the events so far.
     pub fn start(mut timeline: Timeline<'a>, sink: Sink) -> Result<Self> {
         let mut tails = Vec::new();
-        for source in timeline.sources.clone() {
+        for source in timeline.found.clone() {
             let run = timeline.query.run.as_ref();
             let read = timeline.open_store(&source).and_then(|store| {
                 let seen = store.read(|tx| {

@@ -2,21 +2,17 @@
 
 use std::time::Duration;
 
-use super::link::is_store_error;
-use super::{Grant, Link, Program, Ran, Relay, cannot_prepare, relay, start};
-use crate::host::supervise::{End, Group};
-use crate::model::command::WorkerAct;
-use crate::model::detail::Detail;
-use crate::model::effect::Outcome;
-use crate::model::error::{Code, Error, Result};
-use crate::model::ids::EffectKey;
-use crate::model::report::WriteAnswer;
+use super::command::{Ran, cannot_prepare, relay, start};
+use super::lease::LeaseId;
+use super::link::{Link, is_store_error};
+use crate::host::supervise::{End, Group, Program, Relay};
+use crate::model::{Code, Detail, EffectKey, Error, Outcome, Result, WorkerAct, WriteAnswer};
 
 /// An outcome that is lost costs a person a search, so it is worth waiting out a restart for.
 const OUTCOME_PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Call {
-    pub grant: Grant,
+    pub lease: LeaseId,
     pub key: EffectKey,
     pub detail: Option<Detail>,
     pub not_applied_exit: Vec<u8>,
@@ -25,18 +21,18 @@ pub struct Call {
 
 /// A call in flight is left to end even if the lease is lost: its late result is evidence.
 pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
-    let Call { grant, key, detail, not_applied_exit, mut program } = call;
-    program.environment.extend(grant.variables());
+    let Call { lease, key, detail, not_applied_exit, mut program } = call;
+    program.environment.extend(lease.variables());
     program.environment.push(("RUNWATCH_EFFECT_KEY", Some(key.as_str().into())));
     let mut relay = relay()?;
     let mut group = Group::hold(&program, None).map_err(cannot_prepare)?;
     let begin = WorkerAct::BeginEffect { key: key.clone(), detail, child: Some(group.process()) };
-    let begun = link.with(|store| grant.act(store, &begin))?;
+    let begun = link.with(|store| lease.act(store, &begin))?;
     if begun.skip == Some(true) {
         return Ok(Ran { answer: begun, succeeded: true });
     }
     if let Err(error) = start(&mut group, &program, &mut relay) {
-        end(link, Some(&mut relay), &grant, &key, Outcome::NotApplied)?;
+        end(link, Some(&mut relay), &lease, &key, Outcome::NotApplied)?;
         return Err(error);
     }
     let ended = loop {
@@ -61,7 +57,7 @@ pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
             ));
         }
     };
-    let answer = end(link, Some(&mut relay), &grant, &key, outcome)?;
+    let answer = end(link, Some(&mut relay), &lease, &key, outcome)?;
     let message = format!("the command {ended}; {}", answer.message);
     let answer = WriteAnswer { message, skip: Some(false), ..answer };
     Ok(Ran { answer, succeeded: outcome == Outcome::Applied })
@@ -71,12 +67,12 @@ pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
 pub fn end(
     link: &mut Link,
     relay: Option<&mut Relay>,
-    grant: &Grant,
+    lease: &LeaseId,
     key: &EffectKey,
     outcome: Outcome,
 ) -> Result<WriteAnswer> {
     let act = WorkerAct::EndEffect { key: key.clone(), outcome, detail: None };
-    link.insist(OUTCOME_PATIENCE, relay, |store| grant.act(store, &act)).map_err(|error| {
+    link.insist(OUTCOME_PATIENCE, relay, |store| lease.act(store, &act)).map_err(|error| {
         let fate = match error.code {
             Code::Fenced => "that is kept only as a late result",
             _ if is_store_error(&error) => "that may not be on record",

@@ -6,22 +6,18 @@ use std::time::Duration;
 use serde_json::json;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::link::is_store_error;
-use super::{Grant, Keeper, Link, Program, Ran, Relay, Request, Standing};
-use super::{cannot_prepare, start};
-use crate::decide::hook;
-use crate::host::supervise::{End, Group};
-use crate::model::command::{Ending, WorkerAct};
-use crate::model::detail::Detail;
-use crate::model::error::{Code, Error, Result};
-use crate::model::facts::Facts;
-use crate::model::ids::Note;
-use crate::model::limits::VARIABLE_BYTES;
-use crate::model::report::{ClaimAnswer, WriteAnswer};
-use crate::model::span::Span;
-use crate::model::state::{State, Verdict};
-use crate::ops::change::report;
-use crate::ops::locate;
+use super::beating::{BeatingLease, Request};
+use super::command::{Ran, cannot_prepare, start};
+use super::lease::{LeaseId, LeaseStatus};
+use super::link::{Link, is_store_error};
+use crate::decide::session::hook;
+use crate::host::supervise::{End, Group, Program, Relay};
+use crate::model::{
+    ClaimAnswer, Code, Detail, Ending, Error, Facts, Note, Result, Span, State, VARIABLE_BYTES,
+    Verdict, WorkerAct, WriteAnswer,
+};
+use crate::ops::read::locate;
+use crate::ops::write::{self, report};
 use crate::store::{Depth, Store};
 
 /// `EX_TEMPFAIL` of sysexits.h.
@@ -68,15 +64,15 @@ pub fn keep_going(
 }
 
 pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
-    let (keeper, claimed) = Keeper::claim(link, &job.request)?;
-    let (grant, patience) = (keeper.grant.clone(), keeper.down_window.as_duration());
-    let mut group = match launch(link, job, relay, &keeper, &claimed) {
+    let (beating, claimed) = BeatingLease::claim(link, &job.request)?;
+    let (lease, patience) = (beating.lease.clone(), beating.down_window.as_duration());
+    let mut group = match launch(link, job, relay, &beating, &claimed) {
         Ok(group) => group,
         Err(error) => {
             // Nothing ran, so the run is as good as before. If this fails too, it turns `dead`.
             let release = WorkerAct::Release { reason: Note::new(&error.message), retry_in: None };
             if error.code != Code::Fenced {
-                let _ = link.with(|store| grant.act(store, &release));
+                let _ = link.with(|store| lease.act(store, &release));
             }
             return Err(error);
         }
@@ -85,18 +81,18 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
         if let Some(end) = group.poll(relay) {
             break end;
         }
-        if let Ok(Standing::Lost(error)) | Err(error) = keeper.standing() {
-            drop(keeper);
+        if let Ok(LeaseStatus::Lost(error)) | Err(error) = beating.status() {
+            drop(beating);
             group.stop(relay, job.grace.as_duration());
             return Err(Error { message: format!("{error}; the command was stopped"), ..error });
         }
     };
-    drop(keeper);
+    drop(beating);
     group.sweep(relay);
     let interrupted = relay.is_asked_to_stop();
     let mut answer = link
         .insist(patience, Some(relay), |store| {
-            settle(store, &grant, |facts| last_acts(job, facts, end, interrupted))
+            settle(store, &lease, |facts| last_acts(job, facts, end, interrupted))
         })
         .map_err(|error| Error { message: format!("the command {end}, but {error}"), ..error })?;
     let is_sound = !matches!(
@@ -112,23 +108,23 @@ fn launch(
     link: &mut Link,
     job: &Job,
     relay: &mut Relay,
-    keeper: &Keeper,
+    beating: &BeatingLease,
     claimed: &ClaimAnswer,
 ) -> Result<Group> {
     let payload = claimed.payload.as_ref().map(Detail::as_json);
     let file = payload.map(saved).transpose().map_err(cannot_prepare)?;
     let mut program = job.program.clone();
-    program.environment.extend(keeper.grant.variables());
+    program.environment.extend(beating.lease.variables());
     program.environment.extend([
         ("RUNWATCH_WORKER", Some(job.request.worker.as_str().into())),
         ("RUNWATCH_PAYLOAD", payload.filter(|json| json.len() <= VARIABLE_BYTES).map(Into::into)),
         ("RUNWATCH_PAYLOAD_FILE", file.as_deref().map(Into::into)),
     ]);
     let mut group = Group::hold(&program, file).map_err(cannot_prepare)?;
-    keeper.follow(group.process());
+    beating.follow(group.process());
     let act = WorkerAct::Start(group.process());
-    link.insist(keeper.down_window.as_duration(), Some(relay), |store| {
-        keeper.grant.act(store, &act)
+    link.insist(beating.down_window.as_duration(), Some(relay), |store| {
+        beating.lease.act(store, &act)
     })?;
     start(&mut group, &program, relay)?;
     Ok(group)
@@ -174,26 +170,25 @@ fn last_acts(job: &Job, facts: &Facts, end: End, interrupted: bool) -> Vec<Worke
 /// Safe to repeat: a commit that was in doubt shows as a lease that is given up.
 fn settle(
     store: &Store,
-    grant: &Grant,
+    lease: &LeaseId,
     acts: impl Fn(&Facts) -> Vec<WorkerAct>,
 ) -> Result<WriteAnswer> {
     let seen = store.read(|tx| {
         let (policies, now) = (tx.policies(&[], None)?, tx.now()?);
-        let run = tx.run(&grant.run, Depth::Verdict, &policies, now)?;
+        let run = tx.run(&lease.run, Depth::Verdict, &policies, now)?;
         let run = run.map(|run| (report(store, &run.facts, now, &policies), run.facts));
-        Ok((grant.standing(tx)?, run))
+        Ok((lease.status(tx)?, run))
     });
-    let (standing, (run, facts)) =
-        match seen.map_err(|error| locate::named(store.source(), error))? {
-            (Standing::Lost(error), _) => return Err(error),
-            (_, None) => return Err(crate::ops::change::absent(store, &grant.run)),
-            (standing, Some(run)) => (standing, run),
-        };
+    let (status, (run, facts)) = match seen.map_err(|error| locate::named(store.source(), error))? {
+        (LeaseStatus::Lost(error), _) => return Err(error),
+        (_, None) => return Err(write::absent(store, &lease.run)),
+        (status, Some(run)) => (status, run),
+    };
     let message = format!("the run is {}", run.state.as_deref().unwrap_or("unreadable"));
     let mut answer = WriteAnswer { changed: true, dry_run: false, message, run, skip: None };
-    if standing == Standing::Held {
+    if status == LeaseStatus::Held {
         for act in acts(&facts) {
-            answer = grant.act(store, &act)?;
+            answer = lease.act(store, &act)?;
         }
     }
     Ok(answer)

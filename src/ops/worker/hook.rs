@@ -5,24 +5,20 @@
 
 use std::io::Read;
 
-use super::{Grant, Standing};
-use crate::decide::{hook, transition};
+use super::lease::{LeaseId, LeaseStatus};
+use crate::decide::change;
+use crate::decide::session::hook;
 use crate::host::text_file;
-use crate::model::beat::Promise;
-use crate::model::command::{Claim, Command};
-use crate::model::error::{Code, Error, Result};
-use crate::model::facts::Facts;
-use crate::model::hook::{HookEvent, Moment};
-use crate::model::ids::{Actor, Queue, RunId, Token, WorkerId};
-use crate::model::limits::HOOK_EVENT_BYTES;
-use crate::model::policy::Policies;
-use crate::model::state::{Phase, State};
-use crate::ops::change::Plan;
-use crate::ops::locate;
+use crate::model::{
+    Actor, Claim, Code, Command, Error, Facts, HOOK_EVENT_BYTES, HookEvent, HookKind, Phase,
+    Policies, Promise, Queue, Result, RunId, State, Token, WorkerId,
+};
+use crate::ops::read::locate;
+use crate::ops::write::Plan;
 use crate::store::{Depth, Store, Tx};
 
 /// What the session's environment and the hook's flags say.
-pub struct Setting {
+pub struct HookOptions {
     pub run: Option<RunId>,
     /// A wrapper's lease on `run`.
     pub token: Option<Token>,
@@ -48,10 +44,10 @@ pub fn read(mut input: impl Read) -> Result<Option<HookEvent>> {
 }
 
 /// Fails with [`Code::Fenced`] only if the session had a lease and it has ended.
-pub fn record(store: &Store, setting: &Setting, event: &HookEvent) -> Result<()> {
+pub fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()> {
     let outcome = store.write(|tx| {
         let worker = WorkerId::new(format!("claude-code:{}", event.session));
-        Session { tx, policies: tx.policies(&[], None)?, setting, event, worker }.record()
+        Session { tx, policies: tx.policies(&[], None)?, options, event, worker }.record()
     });
     outcome.map_err(|error| locate::named(store.source(), error))?
 }
@@ -59,7 +55,7 @@ pub fn record(store: &Store, setting: &Setting, event: &HookEvent) -> Result<()>
 struct Session<'a> {
     tx: &'a Tx<'a>,
     policies: Policies,
-    setting: &'a Setting,
+    options: &'a HookOptions,
     event: &'a HookEvent,
     worker: WorkerId,
 }
@@ -71,7 +67,7 @@ impl Session<'_> {
     fn record(&self) -> Recorded {
         let Some(facts) = self.find()? else { return Ok(Ok(())) };
         let run = facts.row.id.clone();
-        let token = match self.setting.token {
+        let token = match self.options.token {
             Some(token) => Some(token),
             None if facts.lease_owner() == Some(&self.worker) => Some(facts.token()),
             None => self.tx.last_token_of(&run, &self.worker)?,
@@ -85,16 +81,16 @@ impl Session<'_> {
             };
             return Ok(self.claim(&run)?.map_err(lost));
         };
-        let grant = Grant { run, token };
-        let may_claim = self.setting.token.is_none() && facts.state() == Some(State::Queued);
-        match grant.standing_in(self.tx, &facts)? {
-            Standing::Held => self.act(&grant, &facts),
-            _ if may_claim && hook::is_fresh_start(self.event) => self.claim(&grant.run),
+        let lease = LeaseId { run, token };
+        let may_claim = self.options.token.is_none() && facts.state() == Some(State::Queued);
+        match lease.status_in(self.tx, &facts)? {
+            LeaseStatus::Held => self.act(&lease, &facts),
+            _ if may_claim && hook::is_fresh_start(self.event) => self.claim(&lease.run),
             // The agent ended the run itself, and may go on to say so.
-            Standing::GivenUp => Ok(Ok(())),
-            Standing::Lost(error) => {
+            LeaseStatus::GivenUp => Ok(Ok(())),
+            LeaseStatus::Lost(error) => {
                 // Refused in its turn, which puts the attempt in the audit log.
-                let _ = self.act(&grant, &facts)?;
+                let _ = self.act(&lease, &facts)?;
                 Ok(Err(error))
             }
         }
@@ -103,31 +99,31 @@ impl Session<'_> {
     /// The session's run, locked, and enqueued if this event can start one.
     fn find(&self) -> Result<Option<Facts>> {
         let session = &self.event.session;
-        let mut id = self.setting.run.clone().unwrap_or_else(|| RunId::new(session));
+        let mut id = self.options.run.clone().unwrap_or_else(|| RunId::new(session));
         // A final state is final, so a conversation that is taken up again goes on as SESSION.2.
         let mut part = 1;
         while let Some(facts) = self.load(&id)? {
             let has_ended = matches!(facts.state(), Some(State::Succeeded | State::Failed))
                 && !facts.ended_lease().is_some_and(|ended| ended.revoked);
-            if self.setting.run.is_some() || !has_ended {
+            if self.options.run.is_some() || !has_ended {
                 return Ok(Some(facts));
             }
             part += 1;
             id = RunId::new(format!("{session}.{part}"));
         }
-        if self.setting.token.is_some() {
+        if self.options.token.is_some() {
             return Err(Error::new(Code::NoSuchRun, format!("there is no run {id}"))
                 .hint("give the hook the same database as the worker that set RUNWATCH_RUN"));
         }
-        let starts = hook::is_fresh_start(self.event) || self.event.moment == Moment::PreToolUse;
-        if self.event.moment == Moment::SessionEnd || (part > 1 && !starts) {
+        let starts = hook::is_fresh_start(self.event) || self.event.kind == HookKind::PreToolUse;
+        if self.event.kind == HookKind::SessionEnd || (part > 1 && !starts) {
             return Ok(None);
         }
         let (blank, now) = (self.tx.blank(id.clone())?, self.tx.now()?);
-        let queue = self.setting.queue.clone();
+        let queue = self.options.queue.clone();
         let policy = self.policies.get(queue.as_ref(), Some(State::Queued));
         let actor = Actor::new(self.worker.as_str());
-        let decision = transition::enqueue(&blank.facts, queue, None, actor, now, &policy);
+        let decision = change::enqueue(&blank.facts, queue, None, actor, now, &policy);
         decision.answer.clone()?;
         self.tx.apply(&blank, &decision, now)?;
         self.load(&id)
@@ -141,7 +137,7 @@ impl Session<'_> {
     }
 
     fn claim(&self, run: &RunId) -> Recorded {
-        if self.event.moment == Moment::SessionEnd {
+        if self.event.kind == HookKind::SessionEnd {
             return Ok(Ok(()));
         }
         let claim = Command::Claim(Claim {
@@ -153,16 +149,16 @@ impl Session<'_> {
             retry_safe: false,
         });
         match self.apply(run, &claim)? {
-            Ok(facts) => self.act(&Grant { run: run.clone(), token: facts.token() }, &facts),
+            Ok(facts) => self.act(&LeaseId { run: run.clone(), token: facts.token() }, &facts),
             Err(error) => Ok(Err(error)),
         }
     }
 
-    fn act(&self, grant: &Grant, facts: &Facts) -> Recorded {
-        let Setting { run, token, .. } = self.setting;
+    fn act(&self, lease: &LeaseId, facts: &Facts) -> Recorded {
+        let HookOptions { run, token, .. } = self.options;
         for act in hook::acts(self.event, facts, token.is_none(), run.is_some()) {
             if let Err(error) =
-                self.apply(&grant.run, &Command::Worker { token: grant.token, act })?
+                self.apply(&lease.run, &Command::Worker { token: lease.token, act })?
             {
                 // Any refusal but the fence undoes the acts before it, such as an unblock.
                 return if error.code == Code::Fenced || !facts.is_leased() {

@@ -3,11 +3,9 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Relay;
-use crate::model::error::{Code, Error, Exit, Result};
-use crate::model::source::Source;
-use crate::model::time::Clock;
-use crate::ops::locate;
+use crate::host::supervise::Relay;
+use crate::model::{Clock, Code, Error, Exit, Result, Source};
+use crate::ops::read::locate;
 use crate::store::{Intent, Store};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);

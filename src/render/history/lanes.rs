@@ -2,12 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use crate::model::effect::EffectStatus;
-use crate::model::history::{HistorySummary, Story};
-use crate::model::span::Span;
-use crate::model::text::escape;
-use crate::model::time::Time;
-use crate::render::screen::{Screen, Tone};
+use crate::model::EffectStatus;
+use crate::model::HistorySummary;
+use crate::model::Span;
+use crate::model::Story;
+use crate::model::Time;
+use crate::model::escape;
+use crate::render::screen::Screen;
+use crate::render::screen::Tone;
 
 const LABEL_WIDTH: usize = 11;
 const COLUMNS: RangeInclusive<usize> = 20..=100;

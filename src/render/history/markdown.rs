@@ -4,10 +4,10 @@
 //! HTML of it, which escaping alone would not prevent.
 
 use super::words;
-use crate::model::history::{EffectState, HistoryAnswer, Line, Outage, Story};
-use crate::model::report::RunReport;
-use crate::model::text::escape;
-use crate::model::time::Time;
+use crate::model::{
+    EffectState, HistoryAnswer, PastIncident, RunReport, Story, Time, TimelineLine, WarningCode,
+    escape,
+};
 
 fn code(text: impl ToString) -> String {
     let text = text.to_string();
@@ -57,7 +57,7 @@ pub fn report(
     id: &str,
     answer: &HistoryAnswer,
     story: &Story,
-    lines: &[Line],
+    lines: &[TimelineLine],
     is_filtered: bool,
 ) -> String {
     let (mut page, summary) = (Page::default(), &answer.summary);
@@ -121,7 +121,7 @@ pub fn report(
     page.0.trim_end().to_owned() + "\n"
 }
 
-fn incident(outage: &Outage) -> [String; 6] {
+fn incident(outage: &PastIncident) -> [String; 6] {
     let or = |text: Option<String>, other: &str| text.unwrap_or_else(|| other.to_owned());
     [
         time(outage.began_at),
@@ -133,12 +133,12 @@ fn incident(outage: &Outage) -> [String; 6] {
     ]
 }
 
-fn timeline_row(line: &Line, answer: &HistoryAnswer) -> [String; 4] {
+fn timeline_row(line: &TimelineLine, answer: &HistoryAnswer) -> [String; 4] {
     let aside = |text: String| [String::new(), String::new(), String::new(), format!("*{text}*")];
     match *line {
-        Line::Silence(silence) => aside(words::silence(silence)),
-        Line::Repeat { lines, times, until } => aside(words::repeat(lines, times, until)),
-        Line::Entry(entry) => {
+        TimelineLine::Silence(silence) => aside(words::silence(silence)),
+        TimelineLine::Repeat { lines, times, until } => aside(words::repeat(lines, times, until)),
+        TimelineLine::Entry(entry) => {
             let seq = entry.seq.filter(|_| entry.act().is_none()).map(|seq| seq.to_string());
             let is_boundary = entry.is_boundary(answer.summary.boundary.as_ref());
             let mark = if is_boundary { " **(boundary)**" } else { "" };
@@ -183,11 +183,7 @@ fn decisions(answer: &HistoryAnswer) -> Vec<[String; 5]> {
 
 fn disposition(run: &RunReport) -> String {
     let open = match run.open_effects.len() {
-        0 if run
-            .warnings
-            .iter()
-            .any(|warning| warning.code == crate::model::report::WarningCode::EffectConflict) =>
-        {
+        0 if run.warnings.iter().any(|warning| warning.code == WarningCode::EffectConflict) => {
             "An effect is still in conflict with a late result.".to_owned()
         }
         0 => "No effect is open.".to_owned(),

@@ -3,10 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::words;
-use crate::model::audit::Action;
-use crate::model::history::{Entry, HistoryAnswer, Line};
-use crate::model::report::Boundary;
-use crate::model::text::{escape, excerpt};
+use crate::model::{Action, Boundary, Entry, HistoryAnswer, TimelineLine, escape, excerpt};
 use crate::render::screen::{Cell, NONE, Screen, Tone};
 
 const TIME_WIDTH: usize = "03:12:00".len();
@@ -44,18 +41,18 @@ impl Printer {
         }
     }
 
-    pub fn line(&mut self, screen: &mut Screen, line: &Line, boundary: Option<&Boundary>) {
+    pub fn line(&mut self, screen: &mut Screen, line: &TimelineLine, boundary: Option<&Boundary>) {
         let indent =
             TIME_WIDTH + 2 + self.id_width.map_or(0, |width| width + 2) + self.seq_width + 2;
         let mut aside = |tone, text: String| {
             screen.hanging(Cell::plain(""), indent, tone, &format!("... {text}"));
         };
         match *line {
-            Line::Silence(silence) => aside(Tone::Bad, words::silence(silence)),
-            Line::Repeat { lines, times, until } => {
+            TimelineLine::Silence(silence) => aside(Tone::Bad, words::silence(silence)),
+            TimelineLine::Repeat { lines, times, until } => {
                 aside(Tone::Warning, words::repeat(lines, times, until))
             }
-            Line::Entry(entry) => {
+            TimelineLine::Entry(entry) => {
                 self.entry(screen, entry, indent, entry.is_boundary(boundary));
             }
         }

@@ -2,12 +2,17 @@
 
 use serde_json::Value;
 
-use crate::model::audit::Action;
-use crate::model::effect::effect_name;
-use crate::model::history::{Act, Entry, Silence, What, Window};
-use crate::model::report::RunReport;
-use crate::model::text::{counted, excerpt};
-use crate::model::time::Time;
+use crate::model::Action;
+use crate::model::AuditRow;
+use crate::model::Entry;
+use crate::model::RunReport;
+use crate::model::Silence;
+use crate::model::Time;
+use crate::model::What;
+use crate::model::Window;
+use crate::model::counted;
+use crate::model::effect_name;
+use crate::model::excerpt;
 use crate::render::run;
 
 const REASON_CHARACTERS: usize = 1000;
@@ -64,7 +69,7 @@ pub fn repeat(lines: usize, times: usize, until: Option<Time>) -> String {
 }
 
 /// `EXECUTING -> UNKNOWN, token 1 -> 2`, as far as either changed.
-pub fn change(act: &Act) -> Vec<String> {
+pub fn change(act: &AuditRow) -> Vec<String> {
     fn moved<T: PartialEq + ToString>(before: &Option<T>, after: &Option<T>) -> Option<String> {
         let after = after.as_ref().filter(|_| before != after)?.to_string();
         Some(before.as_ref().map_or(after.clone(), |it| format!("{} -> {after}", it.to_string())))
@@ -96,7 +101,7 @@ pub fn particulars(entry: &Entry) -> String {
 }
 
 /// The tool or the effect that an act is about.
-fn subject(act: &Act) -> Option<String> {
+fn subject(act: &AuditRow) -> Option<String> {
     if act.known() == Some(Action::Step) {
         let evidence = act.evidence.as_ref()?.value();
         let retry = evidence.get("retry_count").and_then(Value::as_i64).filter(|count| *count > 0);

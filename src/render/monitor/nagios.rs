@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::error::Error;
-use crate::model::fleet::{FleetAnswer, Severity};
-use crate::model::span::Span;
-use crate::model::text::{counted, escape, excerpt};
+use crate::model::Error;
+use crate::model::FleetAnswer;
+use crate::model::Severity;
+use crate::model::Span;
+use crate::model::counted;
+use crate::model::escape;
+use crate::model::excerpt;
 
 /// Nagios may read only 4 KiB, and the performance data comes after this.
 const HEADLINE_CHARACTERS: usize = 800;

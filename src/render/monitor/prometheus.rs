@@ -4,16 +4,21 @@ use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
-use crate::model::fleet::{FindingCode, FleetAnswer, Numbers, QueueReport};
-use crate::model::ids::{Queue, SourceName};
-use crate::model::reading::Reading;
-use crate::model::span::Span;
-use crate::model::state::{Liveness, Verdict};
-use crate::model::text::escape;
-use crate::model::time::Time;
+use crate::model::FindingCode;
+use crate::model::FleetAnswer;
+use crate::model::Liveness;
+use crate::model::Numbers;
+use crate::model::Queue;
+use crate::model::QueueReport;
+use crate::model::Reading;
+use crate::model::SourceName;
+use crate::model::Span;
+use crate::model::Time;
+use crate::model::Verdict;
+use crate::model::escape;
 
 /// Labels, as they stand between the braces, and a value.
-type Sample = (String, f64);
+type Point = (String, f64);
 
 pub fn report(answer: &FleetAnswer) -> String {
     let reading = &answer.reading;
@@ -115,11 +120,11 @@ fn is_whole(reading: &Reading, source: &SourceName) -> bool {
 }
 
 /// On a partial read a count is a lower bound, and a zero would say more than is known.
-fn known(is_whole: bool, labels: String, count: usize) -> Option<Sample> {
+fn known(is_whole: bool, labels: String, count: usize) -> Option<Point> {
     (is_whole || count > 0).then_some((labels, count as f64))
 }
 
-fn bare(value: Option<f64>) -> Option<Sample> {
+fn bare(value: Option<f64>) -> Option<Point> {
     value.map(|value| (String::new(), value))
 }
 
@@ -139,7 +144,7 @@ fn labels(pairs: &[(&str, &str)]) -> String {
 }
 
 /// Samples with the same labels add up: a collector rejects a whole file for one duplicate.
-fn gauge(name: &str, help: &str, samples: impl IntoIterator<Item = Sample>) -> String {
+fn gauge(name: &str, help: &str, samples: impl IntoIterator<Item = Point>) -> String {
     let mut series = BTreeMap::new();
     for (labels, value) in samples {
         *series.entry(labels).or_insert(0.0) += value;

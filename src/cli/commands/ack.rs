@@ -1,0 +1,53 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::host::process;
+use crate::model::{Actor, Exit, Note, Result, Span};
+use crate::ops::watchdog::ack;
+use crate::render;
+
+/// Silence one of the watchdog's incidents for a while, or list them
+///
+/// Until then it sends no escalation, and if it is still open afterwards it pages again. The
+/// watchdog goes on acting, and `stalled` goes on reporting it.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch ack
+  runwatch ack deploy-81 --for 2h --reason 'vendor outage, ticket 4411'
+  runwatch ack fleet_stalled --for 30m --reason 'rate limit ends at 04:00'")]
+pub struct Args {
+    /// A run, a finding's code, an unreadable source, or an incident's number [default: list them]
+    #[arg(requires_all = ["length", "reason"])]
+    incident: Option<String>,
+    /// For how long, such as 2h
+    #[arg(long = "for", value_name = "DURATION", value_parser = Span::parse_positive, requires = "incident")]
+    length: Option<Span>,
+    /// Why
+    #[arg(long, value_name = "TEXT", requires = "incident")]
+    reason: Option<Note>,
+    /// Who silences it [default: your login name]
+    #[arg(long, value_name = "NAME")]
+    actor: Option<Actor>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let sources = context.sources()?;
+    let (Some(target), Some(length), Some(reason)) = (args.incident, args.length, args.reason)
+    else {
+        let answer = ack::list(&sources);
+        context.answer(&answer, |screen| render::watchdog::incidents(screen, &answer))?;
+        return Ok(answer.reading.exit(false).into());
+    };
+    let answer = ack::ack(
+        &sources,
+        &target,
+        length,
+        args.actor.unwrap_or_else(process::login_name),
+        reason,
+    )?;
+    context.answer(&answer, |screen| {
+        render::watchdog::incident(screen, &answer.incident, (context.clock)())
+    })?;
+    Ok(Exit::Done.into())
+}

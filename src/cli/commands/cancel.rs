@@ -1,0 +1,24 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::cli::flags::target::TargetArgs;
+use crate::model::OperatorAct;
+use crate::model::Result;
+
+/// End a run for good
+///
+/// Its worker is fenced out. An open effect stays listed until it is reconciled.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch cancel deploy-81 --reason 'no longer wanted'
+  runwatch cancel deploy-81 --reason 'duplicate' --dry-run
+  runwatch cancel --queue nightly --state queued --reason 'superseded'")]
+pub struct Args {
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    args.target.carry_out(context, OperatorAct::Cancel)
+}

@@ -1,0 +1,85 @@
+//! Shell completions and man pages, both generated from the command line's definition.
+
+mod man;
+mod runs;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::ValueHint;
+
+use self::runs::Shell;
+use crate::cli::context::Context;
+use crate::cli::terminal;
+use crate::model::{Error, Exit, Result, counted};
+use crate::render::screen::Tone;
+
+/// Print a shell's completion script, or write the man pages
+///
+/// Besides commands and flags, the scripts complete the ids of runs that are not finished, from
+/// the database of a literal --db before the cursor, or else the usual one.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch completions bash > ~/.runwatch.bash    # source it in ~/.bashrc
+  mkdir -p ~/.zfunc ~/.config/fish/completions
+  runwatch completions zsh > ~/.zfunc/_runwatch   # a folder in $fpath
+  runwatch completions fish > ~/.config/fish/completions/runwatch.fish
+  runwatch completions --man ~/.cargo/share/man/man1")]
+pub struct Args {
+    /// The shell to print a script for
+    #[arg(required_unless_present = "man", ignore_case = true)]
+    shell: Option<Shell>,
+    /// Write a man page for each command into this folder
+    #[arg(long, value_name = "FOLDER", conflicts_with = "shell", value_hint = ValueHint::DirPath)]
+    man: Option<PathBuf>,
+    // How the scripts ask for run ids: the line up to the cursor, then the word that bash replaces.
+    #[arg(last = true, hide = true, value_hint = ValueHint::Other)]
+    typed: Vec<String>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    match (args.shell, args.typed.as_slice(), args.man) {
+        (Some(shell), [], _) => drop(terminal::print(&script(context, shell))?),
+        (Some(shell), [line, rest @ ..], _) => {
+            let word = rest.first().map_or("", String::as_str);
+            // Not 0 tells the script that the cursor is on something other than a run.
+            let Some(found) = runs::complete(context, shell, line, word) else {
+                return Ok(Exit::NotFound.into());
+            };
+            terminal::print(&found.iter().map(|word| format!("{word}\n")).collect::<String>())?;
+        }
+        (None, _, Some(folder)) => {
+            let pages = man::write((context.definition)(), &folder)?;
+            context.answer(&serde_json::json!({ "pages": pages }), |screen| {
+                let pages = counted(pages.len(), "man page");
+                screen.line(Tone::Plain, &format!("wrote {pages} to {}", folder.display()));
+            })?;
+        }
+        (None, _, None) => return Err(Error::usage("name a shell, or give --man a folder")),
+    }
+    Ok(Exit::Done.into())
+}
+
+/// clap's script, which first asks runwatch whether the cursor is on a run.
+fn script(context: &Context, shell: Shell) -> String {
+    let generated = |generator: clap_complete::Shell| {
+        let mut bytes = Vec::new();
+        clap_complete::generate(generator, &mut (context.definition)(), "runwatch", &mut bytes);
+        String::from_utf8_lossy(&bytes).into_owned()
+    };
+    let asking_first = |generator, function: &str| {
+        const ENTRY: &str = "_runwatch() {\n";
+        let entry = format!("{function}\n{ENTRY}    _runwatch_runs \"$@\" && return 0\n");
+        generated(generator).replacen(ENTRY, &entry, 1)
+    };
+    match shell {
+        Shell::Bash => {
+            asking_first(clap_complete::Shell::Bash, include_str!("completions/runs.bash"))
+        }
+        Shell::Zsh => asking_first(clap_complete::Shell::Zsh, include_str!("completions/runs.zsh")),
+        Shell::Fish => {
+            generated(clap_complete::Shell::Fish) + "\n" + include_str!("completions/runs.fish")
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! A man page for each command.
+
+use std::path::Path;
+use std::{fs, io};
+
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
+
+use crate::model::{Code, Error, Result};
+
+/// Gives the names of the files.
+pub fn write(definition: clap::Command, folder: &Path) -> Result<Vec<String>> {
+    let mut root = definition.disable_help_subcommand(true);
+    root.build();
+    let mut names = Vec::new();
+    fs::create_dir_all(folder).and_then(|()| write_from(&root, folder, &mut names)).map_err(
+        |error| {
+            let message = format!("the pages cannot be written to {}: {error}", folder.display());
+            Error::new(Code::Unavailable, message).hint("give --man a folder that you may write to")
+        },
+    )?;
+    Ok(names)
+}
+
+fn write_from(command: &clap::Command, folder: &Path, names: &mut Vec<String>) -> io::Result<()> {
+    // clap_mangen would run the lines of the examples together, under the heading EXTRA.
+    let man = Man::new(command.clone().after_help(None).after_long_help(None))
+        .source(concat!("runwatch ", env!("CARGO_PKG_VERSION")))
+        .manual("runwatch manual");
+    let mut page = Vec::new();
+    man.render(&mut page)?;
+    let closing = command.get_after_long_help().or(command.get_after_help());
+    page.extend(sections(&closing.map(ToString::to_string).unwrap_or_default()).bytes());
+    fs::write(folder.join(man.get_filename()), page)?;
+    names.push(man.get_filename());
+    let mut shown = command.get_subcommands().filter(|inner| !inner.is_hide_set());
+    shown.try_for_each(|inner| write_from(inner, folder, names))
+}
+
+/// Each `Heading:` of the text that closes a command's help becomes a section, with its lines kept.
+fn sections(text: &str) -> String {
+    let mut roff = Roff::new();
+    for line in text.lines() {
+        match line.strip_suffix(':').filter(|_| !line.starts_with(' ')) {
+            Some(heading) => roff.control("SH", [&*heading.to_uppercase()]).control("nf", []),
+            None => roff.text([roman(line.strip_prefix("  ").unwrap_or(line))]),
+        };
+    }
+    roff.control("fi", []).to_roff()
+}

@@ -1,0 +1,49 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::cli::flags::input;
+use crate::host::process;
+use crate::model::{Exit, Queue, Result, RunId, When};
+use crate::ops::enqueue::{self, NewRun};
+use crate::render::screen::Tone;
+use crate::store::Intent;
+
+/// Add a run for a worker to claim, and print its id
+///
+/// Safe to repeat: the same id with the same queue and payload changes nothing.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch enqueue deploy-81 --queue deploys --payload '{\"sha\": \"4f2a\"}'
+  runwatch enqueue --payload @task.json --not-before 30m")]
+pub struct Args {
+    /// The run's id [default: a new UUID]
+    run: Option<RunId>,
+    /// The queue to put it in
+    #[arg(long)]
+    queue: Option<Queue>,
+    /// Handed to the worker that claims it: JSON, @FILE or -
+    #[arg(long, value_name = "JSON")]
+    payload: Option<String>,
+    /// Hold it until a time (UTC unless it has a zone), or for a duration
+    #[arg(long, value_name = "WHEN")]
+    not_before: Option<When>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let new = NewRun {
+        id: args.run.unwrap_or_else(enqueue::fresh_id),
+        queue: args.queue,
+        payload: input::json("--payload", args.payload.as_deref())?,
+        not_before: args.not_before,
+        actor: process::login_name(),
+    };
+    let answer = enqueue::enqueue(&context.store(Intent::Write)?, &new)?;
+    if !answer.changed && !context.is_json() {
+        context
+            .aside(|screen| screen.line(Tone::Warning, &format!("{}: {}", new.id, answer.message)));
+    }
+    context
+        .answer(&answer, |screen| screen.raw_line(&screen.paint(Tone::Plain, new.id.as_str())))?;
+    Ok(Exit::Done.into())
+}

@@ -1,0 +1,262 @@
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use wildmatch::WildMatch;
+
+use crate::cli::context::Context;
+use crate::cli::flags::global::Format;
+use crate::cli::flags::read::ReadArgs;
+use crate::cli::terminal;
+use crate::model::{
+    Code, Entry, EntryType, Error, EventFilter, HistoryAnswer, HistorySummary, Result, RunId, Span,
+    Story, TimelineLine, When,
+};
+use crate::ops::history;
+use crate::ops::history::follow::Follower;
+use crate::ops::history::spool::Spool;
+use crate::ops::history::{Query, Timeline};
+use crate::render::history as render;
+use crate::render::history::markdown;
+use crate::render::history::timeline::Printer;
+use crate::render::json::{self, Read};
+
+/// How many of the newest events, or folded lines, a person is shown.
+const SHOWN: usize = 200;
+
+/// Show what happened: progress and decisions as one timeline
+///
+/// For one run: a picture of its beats, progress, leases and effects, then its events in sequence
+/// order with the last confirmed boundary marked. Silences and repeats fold into one line. With no
+/// run: the events of every run and database, in time order.
+///
+/// -o jsonl takes constant memory, and ends with a line of type "summary" that says whether the
+/// read was complete. -o markdown writes an incident report. Times with no zone are UTC.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch history deploy-81
+  runwatch history deploy-81 -o markdown > incident.md
+  runwatch history --since 03:00 --until 04:00 --worker 'host3-*'
+  runwatch history --since yesterday --kind revoke,recover -o jsonl
+  runwatch history --follow --since now")]
+pub struct Args {
+    /// The run to show [default: every run]
+    run: Option<RunId>,
+    /// Only events from this time on, such as 03:12, 45m or yesterday
+    #[arg(long, value_name = "TIME")]
+    since: Option<When>,
+    /// Only events up to this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<When>,
+    /// Go on printing events as they are recorded
+    #[arg(short, long, conflicts_with_all = ["until", "at"])]
+    follow: bool,
+    /// Show every event, and fold none (JSON always does)
+    #[arg(long)]
+    all: bool,
+    /// How long to wait for each database to answer [default: 20s]
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
+    timeout: Option<Span>,
+    #[command(flatten)]
+    filter: EventFilterArgs,
+    #[command(flatten)]
+    options: ReadArgs,
+}
+
+#[derive(clap::Args)]
+#[command(
+    next_help_heading = "Choosing events (repeatable; * and ? are wildcards)",
+    about = None,
+    long_about = None
+)]
+struct EventFilterArgs {
+    /// Only events of these runs
+    #[arg(long = "run", value_name = "PATTERN")]
+    runs: Vec<String>,
+    /// Only events of this worker's leases
+    #[arg(long, value_name = "PATTERN")]
+    worker: Vec<String>,
+    /// Only acts of this operator, worker or watchdog
+    #[arg(long, value_name = "PATTERN")]
+    actor: Vec<String>,
+    /// Only this kind of progress or this action, such as revoke
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    kind: Vec<String>,
+    /// Only events of one log
+    #[arg(long = "type", value_name = "TYPE")]
+    only: Option<EntryType>,
+}
+
+impl EventFilterArgs {
+    fn filter(&self) -> EventFilter {
+        let patterns = |texts: &[String]| texts.iter().map(|text| WildMatch::new(text)).collect();
+        EventFilter {
+            runs: patterns(&self.runs),
+            workers: patterns(&self.worker),
+            actors: patterns(&self.actor),
+            kinds: self.kind.iter().map(|kind| WildMatch::new_case_insensitive(kind)).collect(),
+            only: self.only,
+        }
+    }
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    match (context.format, args.follow, &args.run) {
+        (Format::Json | Format::Markdown, true, _) => {
+            let message =
+                format!("-o {} is one document, so it cannot be followed", context.format);
+            return Err(Error::usage(message).hint("use -o jsonl"));
+        }
+        (Format::Markdown, _, None) => {
+            return Err(Error::usage("-o markdown reports on one run")
+                .hint("name it: runwatch history RUN -o markdown"));
+        }
+        _ => {}
+    }
+    let mut sources = context.sources()?;
+    sources.timeout = args.timeout.unwrap_or(sources.timeout);
+    let query = Query {
+        run: args.run.clone(),
+        since: args.since.clone(),
+        until: args.until.clone(),
+        filter: args.filter.filter(),
+        options: args.options.options(),
+    };
+    let timeline = Timeline::open(&sources, &query)?;
+    let most = if args.all || context.format != Format::Table { usize::MAX } else { SHOWN };
+    let summary = match (context.format, args.follow) {
+        (Format::Jsonl, _) => stream(context, timeline, args.follow)?,
+        (_, true) => watch(context, timeline, &query, most)?,
+        (_, false) => {
+            let answer = timeline.collect(most)?;
+            match (context.format, query.run.as_ref().zip(answer.story.as_ref())) {
+                (Format::Markdown, Some((id, story))) => {
+                    let (lines, is_filtered) =
+                        (history::lines(&answer, args.all), !query.filter.is_empty());
+                    terminal::print(&markdown::report(
+                        id.as_str(),
+                        &answer,
+                        story,
+                        &lines,
+                        is_filtered,
+                    ))?;
+                }
+                (Format::Json, _) => {
+                    context.answer(&Read::new(&answer, &answer.summary.reading), |_| {})?
+                }
+                _ => drop(show(context, &answer, most)?),
+            }
+            answer.summary
+        }
+    };
+    Ok(summary.reading.exit(false).into())
+}
+
+fn show(context: &Context, answer: &HistoryAnswer, most: usize) -> Result<Printer> {
+    let lines = history::lines(answer, most == usize::MAX);
+    let shown = &lines[lines.len().saturating_sub(most)..];
+    let hidden = answer.summary.event_count - shown.iter().map(TimelineLine::events).sum::<usize>();
+    let mut screen = context.screen();
+    let printer = render::history(&mut screen, answer, shown, hidden);
+    terminal::print(&screen.finish()).map(|_| printer)
+}
+
+/// JSON lines: each event, and last a `summary` that says whether that was all.
+fn stream(context: &Context, mut timeline: Timeline, follows: bool) -> Result<HistorySummary> {
+    let (mut spool, order) = (Spool::new(), timeline.order());
+    let mut keep =
+        |entry: Entry| spool.push(entry.rank(order), |out| render::json_line(&entry, out));
+    let summary = if follows {
+        let follower = Follower::start(timeline, &mut keep)?;
+        context.aside(|screen| screen.caveats(&follower.summary().reading));
+        let stop = stop_signal()?;
+        spool.drain(print_bytes)?;
+        follow(context, follower, &stop, |entries| {
+            let mut lines = Vec::new();
+            entries.iter().for_each(|entry| render::json_line(entry, &mut lines));
+            print_bytes(&lines).map(drop)
+        })?
+    } else {
+        timeline.read(&mut keep)?;
+        spool.drain(print_bytes)?;
+        timeline.summary
+    };
+    terminal::print(&json::line("summary", &Read::new(&summary, &summary.reading)))?;
+    Ok(summary)
+}
+
+/// `--follow` for a person.
+fn watch(
+    context: &Context,
+    timeline: Timeline,
+    query: &Query,
+    most: usize,
+) -> Result<HistorySummary> {
+    let mut newest = timeline.newest(most);
+    let follower = Follower::start(timeline, &mut |entry| newest.keep(entry))?;
+    let story = query.run.as_ref().map(|_| Story::default());
+    let answer =
+        HistoryAnswer { summary: follower.summary().clone(), story, events: newest.finish() };
+    let stop = stop_signal()?;
+    let mut printer = show(context, &answer, most)?;
+    follow(context, follower, &stop, |entries| {
+        let mut screen = context.screen();
+        entries
+            .iter()
+            .for_each(|entry| printer.line(&mut screen, &TimelineLine::Entry(entry), None));
+        terminal::print(&screen.finish()).map(drop)
+    })
+}
+
+/// Prints rounds until a signal comes, the reader goes, or no source is left.
+fn follow(
+    context: &Context,
+    mut follower: Follower,
+    stop: &mpsc::Receiver<()>,
+    mut print: impl FnMut(&[Entry]) -> Result<()>,
+) -> Result<HistorySummary> {
+    let mut is_stopped = false;
+    while !is_stopped && follower.is_alive() && has_reader() {
+        // One more round after the signal, so that all that came before it is printed.
+        is_stopped = stop.recv_timeout(follower.pause).is_ok();
+        let round = follower.round();
+        print(&round.entries)?;
+        for problem in round.problems {
+            context.aside(|screen| screen.error(&problem.to_error()));
+        }
+    }
+    Ok(follower.finish())
+}
+
+/// Asks without writing, so that `| head` ends though no event comes.
+fn has_reader() -> bool {
+    let stdout = std::io::stdout();
+    let mut polled = [PollFd::new(stdout.as_fd(), PollFlags::POLLOUT)];
+    let gone = PollFlags::POLLERR | PollFlags::POLLHUP;
+    poll(&mut polled, PollTimeout::ZERO).is_err()
+        || polled[0].revents().is_none_or(|events| !events.intersects(gone))
+}
+
+/// A second signal ends the process at once, in case the reader or the database hangs.
+fn stop_signal() -> Result<mpsc::Receiver<()>> {
+    let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(|error| {
+        Error::new(Code::Unavailable, format!("signals cannot be caught: {error}"))
+    })?;
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        let mut caught = signals.forever();
+        caught.next();
+        let _ = sender.send(());
+        caught.next().map(signal_hook::low_level::emulate_default_handler)
+    });
+    Ok(receiver)
+}
+
+fn print_bytes(lines: &[u8]) -> Result<bool> {
+    // JSON is UTF-8, and a batch holds whole lines.
+    terminal::print(str::from_utf8(lines).unwrap_or_default())
+}

@@ -1,0 +1,40 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::model::{Exit, Result, Source};
+use crate::ops::init;
+use crate::render;
+use crate::store::InitOptions;
+
+/// Create a run database, or adopt one that your own workers made
+///
+/// Reading never needs this; writing does. Adoption alters no table and changes no verdict. It
+/// adds the missing public tables, runwatch_* tables, indexes, and triggers that only record.
+/// It is safe to repeat.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch init
+  runwatch init --db runs.db --dry-run
+  runwatch init --db postgres://db.example.com/runs --from runs.db")]
+pub struct Args {
+    /// Show what would be added, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Create the run tables in a SQLite file that holds other tables
+    #[arg(long)]
+    alongside: bool,
+    /// Load this SQLite database or snapshot into an empty database, tokens and history whole
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["dry_run", "alongside"])]
+    from: Option<String>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let options = InitOptions { dry_run: args.dry_run, alongside: args.alongside };
+    let answer = match &args.from {
+        Some(file) => init::load(&context.source()?, &Source::at(file), &context.clock)?,
+        None => init::init(&context.source()?, options, &context.clock)?,
+    };
+    context.answer(&answer, |screen| render::admin::init(screen, &answer))?;
+    Ok(Exit::Done.into())
+}

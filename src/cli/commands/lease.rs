@@ -1,0 +1,98 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::cli::flags::fleet;
+use crate::cli::flags::fleet::FleetArgs;
+use crate::cli::flags::operator::OperatorArgs;
+use crate::cli::flags::read::ReadArgs;
+use crate::cli::flags::target::TargetArgs;
+use crate::model::OperatorAct;
+use crate::model::Result;
+use crate::model::RunId;
+use crate::model::Span;
+use crate::ops::board::Listing;
+use crate::ops::inspect;
+use crate::render;
+
+/// Show who holds a run, take it away, or give it more time
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch lease show deploy-81
+  runwatch lease revoke deploy-81 --expect 42:17 --reason 'host3 died'
+  runwatch lease extend deploy-81 --for 30m --reason 'large migration'")]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Show one run's lease, or every lease that is held
+    #[command(after_help = "\
+Examples:
+  runwatch lease show deploy-81
+  runwatch lease show --worker 'host3-*'")]
+    Show {
+        /// The run whose lease to show [default: all]
+        #[arg(conflicts_with = "FilterArgs")]
+        run: Option<RunId>,
+        #[command(flatten)]
+        fleet: FleetArgs,
+        #[command(flatten)]
+        options: Box<ReadArgs>,
+    },
+    /// Fence the owner out and requeue the run
+    ///
+    /// The token rises, so every later write by the old owner changes nothing. The run becomes
+    /// UNKNOWN instead of QUEUED if it has an open effect, or was EXECUTING and is not
+    /// retry-safe; `reconcile` then moves it on. A BLOCKED run stays BLOCKED.
+    #[command(after_help = "\
+Examples:
+  runwatch lease revoke deploy-81 --expect 42:17 --reason 'host3 died'
+  runwatch lease revoke index-7 --retry-safe --reason 'read-only job' --yes
+  runwatch lease revoke --verdict dead --worker 'host3-*' --reason 'host3 died'")]
+    Revoke {
+        /// Vouch that doing the interrupted work again is harmless
+        #[arg(long)]
+        retry_safe: bool,
+        #[command(flatten)]
+        target: TargetArgs,
+    },
+    /// Grant a slow run a deadline, before which it is not stalled
+    #[command(after_help = "\
+Examples:
+  runwatch lease extend deploy-81 --for 30m --reason 'large migration'")]
+    Extend {
+        /// The run to give more time
+        run: RunId,
+        /// How long from now, such as 30m
+        #[arg(long = "for", value_name = "DURATION", value_parser = Span::parse_positive)]
+        span: Span,
+        #[command(flatten)]
+        operator: OperatorArgs,
+    },
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    match args.verb {
+        Verb::Show { run: Some(id), fleet, options } => {
+            let answer = inspect::run(&fleet.sources.sources(context)?, &id, &options.options())?;
+            context.answer(&answer, |screen| render::run::lease(screen, &answer))?;
+            Ok(answer.reading.exit(false).into())
+        }
+        Verb::Show { run: None, fleet, options } => {
+            let (answer, layout) = fleet.read(context, &options.options(), Listing::Leased)?;
+            fleet::answer(context, &answer, |screen| {
+                render::board::leases(screen, &answer, &layout)
+            })?;
+            Ok(answer.reading.exit(false).into())
+        }
+        Verb::Revoke { retry_safe, target } => {
+            target.carry_out(context, OperatorAct::Revoke { retry_safe })
+        }
+        Verb::Extend { run, span, operator } => {
+            operator.carry_out(context, &run, operator.operator(false)?, OperatorAct::Extend(span))
+        }
+    }
+}

@@ -1,0 +1,28 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::cli::flags::target::TargetArgs;
+use crate::model::OperatorAct;
+use crate::model::Result;
+
+/// Hold a run until someone resumes it
+///
+/// Its worker is fenced out. Pausing an EXECUTING run that is not retry-safe opens an unnamed
+/// effect, since it may have acted without recording that; see `reconcile`.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch pause deploy-81 --reason 'it repeats the same search'
+  runwatch pause deploy-81 --expect 42:17 --reason 'read-only job' --retry-safe
+  runwatch pause --queue deploys --reason 'change freeze'")]
+pub struct Args {
+    /// Vouch that doing the interrupted work again is harmless
+    #[arg(long)]
+    retry_safe: bool,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    args.target.carry_out(context, OperatorAct::Pause { retry_safe: args.retry_safe })
+}

@@ -1,0 +1,111 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::host::process;
+use crate::model::{Actor, Exit, Queue, Result, Scope, Setting, State};
+use crate::ops::policy;
+use crate::render;
+use crate::store::Intent;
+
+/// Show or change the thresholds by which runs are judged
+///
+/// The policy is stored in the database, so every reader and the watchdog agree. A setting for a
+/// queue outranks one for a state, and that outranks one for all runs.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch policy show
+  runwatch policy set stall_after=20m
+  runwatch policy set stall_after=2h --queue builds --state verifying")]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List every key with its value and meaning
+    #[command(
+        after_help = "Examples:\n  runwatch policy show\n  runwatch policy show --queue builds"
+    )]
+    Show(ScopeArgs),
+    /// Store settings
+    #[command(after_help = "\
+Examples:
+  runwatch policy set stall_after=20m beat_every=30s
+  runwatch policy set retry_safe=true --queue search")]
+    Set {
+        /// One or more settings; `policy show` lists the keys
+        #[arg(required = true, value_name = "KEY=VALUE")]
+        settings: Vec<Setting>,
+        #[command(flatten)]
+        change: ChangeArgs,
+    },
+    /// Remove stored settings, so that the wider or default value holds again
+    #[command(after_help = "Examples:\n  runwatch policy unset stall_after --queue builds")]
+    Unset {
+        /// One or more keys
+        #[arg(required = true, value_name = "KEY")]
+        keys: Vec<String>,
+        #[command(flatten)]
+        change: ChangeArgs,
+    },
+}
+
+#[derive(clap::Args)]
+struct ScopeArgs {
+    /// For the runs of this queue
+    #[arg(long)]
+    queue: Option<Queue>,
+    /// For runs in this state
+    #[arg(long, ignore_case = true)]
+    state: Option<State>,
+}
+
+#[derive(clap::Args)]
+struct ChangeArgs {
+    #[command(flatten)]
+    scope: ScopeArgs,
+    /// Who changes it [default: your login name]
+    #[arg(long, value_name = "NAME")]
+    actor: Option<Actor>,
+}
+
+impl From<ScopeArgs> for Scope {
+    fn from(args: ScopeArgs) -> Self {
+        Self { queue: args.queue, state: args.state }
+    }
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    match args.verb {
+        Verb::Show(scope) => {
+            let answer = policy::show(&context.store(Intent::Read)?, &scope.into())?;
+            context.answer(&answer, |screen| render::admin::policy(screen, &answer.values, &[]))?;
+        }
+        Verb::Set { settings, change } => {
+            store(
+                context,
+                change,
+                &settings
+                    .iter()
+                    .map(|setting| (setting.key(), Some(setting.value())))
+                    .collect::<Vec<_>>(),
+            )?;
+        }
+        Verb::Unset { keys, change } => store(
+            context,
+            change,
+            &keys.iter().map(|key| (key.as_str(), None)).collect::<Vec<_>>(),
+        )?,
+    }
+    Ok(Exit::Done.into())
+}
+
+fn store(context: &Context, args: ChangeArgs, changes: &[(&str, Option<&str>)]) -> Result<()> {
+    let actor = args.actor.unwrap_or_else(process::login_name);
+    let answer =
+        policy::change(&context.store(Intent::Write)?, &args.scope.into(), changes, &actor)?;
+    let keys: Vec<_> = changes.iter().map(|(key, _)| *key).collect();
+    context.answer(&answer, |screen| render::admin::policy(screen, &answer.values, &keys))
+}

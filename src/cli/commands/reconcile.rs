@@ -1,0 +1,26 @@
+mod flags;
+mod list;
+mod probe;
+mod walk;
+
+use std::process::ExitCode;
+
+pub use self::flags::Args;
+use crate::cli::context::Context;
+use crate::model::{Error, OperatorAct, Result};
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    match (&args.run, args.outcome, &args.probe) {
+        (Some(id), Some(conclusion), _) => {
+            let found = args.found(args.choice(), conclusion, args.evidence.clone());
+            let act = OperatorAct::Reconcile(found);
+            args.operator.carry_out(context, id, args.operator.operator(false)?, act)
+        }
+        (_, _, Some(command)) => probe::run(context, &args, command),
+        (Some(id), None, None) if walk::is_wanted(context, &args) => walk::run(context, &args, id),
+        // A list that exits 0 would let a script believe that it had recorded something.
+        (_, _, None) if args.means_to_write() => Err(Error::usage("there is nothing to record")
+            .hint("add --outcome or --probe; to list effects, leave out the flags of a write")),
+        (_, _, None) => list::run(context, &args),
+    }
+}

@@ -1,0 +1,87 @@
+//! The flags of `reconcile`.
+
+use crate::cli::flags::fleet::LengthArgs;
+use crate::cli::flags::operator::OperatorArgs;
+use crate::model::{Conclusion, EffectChoice, EffectKey, Note, Reconciliation, RunId, Span, Then};
+
+/// Settle side effects whose outcome is unknown
+///
+/// With no outcome or probe it lists them, with what helps to find each in the outside system.
+/// Once you know, record it. A run whose last open effect is settled is requeued, or goes where
+/// --then says. Nothing is ever retried on a guess.
+///
+/// On a terminal, `reconcile RUN` asks about the run's effects one at a time. With --probe and no
+/// run, every open effect in every database is probed.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch reconcile
+  runwatch reconcile pay-7 --effect charge --outcome applied \\
+    --evidence 'charge 81 in the ledger' --reason 'checked the ledger'
+  runwatch reconcile pay-7 --outcome not-applied --owner-stopped \\
+    --reason 'no such charge'
+  runwatch reconcile pay-7 --probe ./find-charge.sh --reason 'ledger lookup'
+  runwatch reconcile --probe ./find-charge.sh --reason 'host3 died'")]
+pub struct Args {
+    /// The run whose effects to list or settle [default: all]
+    pub run: Option<RunId>,
+    /// Only list a run's effects, even on a terminal
+    #[arg(long, conflicts_with = "finding")]
+    pub list: bool,
+    /// What you found
+    #[arg(long, group = "finding", requires = "run")]
+    pub outcome: Option<Conclusion>,
+    /// A shell command that finds out: it gets the effect as JSON on standard input, and must
+    /// exit 0 and print `applied` or `not-applied`; anything else is inconclusive
+    #[arg(long, value_name = "CMD", group = "finding")]
+    pub probe: Option<String>,
+    /// How long a probe may take
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = Span::parse_positive)]
+    pub probe_timeout: Span,
+    /// Which effect, where the run has several
+    #[arg(long, value_name = "KEY", requires = "finding")]
+    pub effect: Option<EffectKey>,
+    /// The effect with no key: whatever an interrupted run did without recording it
+    #[arg(long, conflicts_with = "effect", requires = "finding")]
+    pub unnamed: bool,
+    /// What proves it, such as the provider's id for the charge
+    #[arg(long, value_name = "TEXT", requires = "outcome")]
+    pub evidence: Option<Note>,
+    /// Where the run goes once nothing is open; `applied` needs it for the unnamed effect
+    #[arg(long, value_name = "WHERE")]
+    pub then: Option<Then>,
+    /// Vouch that the old worker can no longer act; `not-applied` needs it unless that is known
+    #[arg(long)]
+    pub owner_stopped: bool,
+    /// Correct an outcome that was recorded, or settle a conflict; the old record stays
+    #[arg(long, requires_all = ["finding", "run"])]
+    pub amend: bool,
+    #[command(flatten)]
+    pub length: LengthArgs,
+    #[command(flatten)]
+    pub operator: OperatorArgs,
+}
+
+impl Args {
+    pub fn means_to_write(&self) -> bool {
+        let operator = &self.operator;
+        self.then.is_some() || self.owner_stopped || operator.yes || operator.expect.is_some()
+    }
+
+    pub fn choice(&self) -> EffectChoice {
+        match (&self.effect, self.unnamed) {
+            (None, false) => EffectChoice::Only,
+            (key, _) => key.clone().into(),
+        }
+    }
+
+    pub fn found(
+        &self,
+        effect: EffectChoice,
+        conclusion: Conclusion,
+        evidence: Option<Note>,
+    ) -> Reconciliation {
+        let (then, owner_stopped, amend) = (self.then, self.owner_stopped, self.amend);
+        Reconciliation { effect, conclusion, evidence, then, owner_stopped, amend }
+    }
+}

@@ -1,0 +1,156 @@
+//! `reconcile RUN` on a terminal: one effect at a time, each recorded before the next is shown.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+
+use super::flags::Args;
+use super::list;
+use crate::cli::context::Context;
+use crate::cli::terminal;
+use crate::model::{
+    Code, Command, Conclusion, EffectReport, Error, Exit, Note, Operator, OperatorAct,
+    Reconciliation, Result, RunId, Then, WriteAnswer, counted,
+};
+use crate::ops::{inspect, write};
+use crate::render;
+use crate::render::screen::Tone;
+use crate::store::{Intent, Store};
+
+pub fn is_wanted(context: &Context, args: &Args) -> bool {
+    !args.list && !context.is_json() && args.operator.must_ask() && io::stdout().is_terminal()
+}
+
+pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<ExitCode> {
+    // Where nothing could be recorded, the list says why and what to do.
+    let Ok(store) = context.store_of(id, Intent::Write) else { return list::run(context, args) };
+    let mut walk = Walk { context, args, store, reason: args.operator.reason.clone() };
+    let (mut passed, mut expect) = (Vec::new(), args.operator.expect);
+    loop {
+        let mut open = inspect::effects(&context.sources()?, Some(id))?;
+        open.effects.retain(|effect| effect.conflict || !effect.in_flight);
+        // The unnamed effect comes last, since its answer may have to say where the run goes.
+        open.effects.sort_by_key(|effect| effect.key.is_none());
+        let mut ahead = open.effects.iter().filter(|effect| !passed.contains(&effect.key));
+        let Some(mut effect) = ahead.next().cloned() else {
+            if passed.is_empty() {
+                return list::run(context, args);
+            }
+            let left = match open.effects.len() {
+                0 => "nothing is left to settle".to_owned(),
+                count => format!("{} left to settle", counted(count, "effect")),
+            };
+            context.aside(|screen| screen.line(Tone::Strong, &left));
+            return Ok(open.reading.exit(false).into());
+        };
+        effect.fence = expect.take().or(effect.fence);
+        let place = format!("{} of {}", passed.len() + 1, passed.len() + 1 + ahead.count());
+        context.aside(|screen| {
+            screen.line(Tone::Quiet, &place);
+            render::effects::effect(screen, &effect, open.reading.moment());
+            screen.gap();
+        });
+        match walk.settle(&effect) {
+            Ok(Some(answer)) => {
+                context.answer(&answer, |screen| screen.line(Tone::Strong, &answer.message))?;
+                passed.push(effect.key);
+            }
+            Ok(None) => passed.push(effect.key),
+            Err(error) if error.code == Code::Declined => {
+                terminal::tell("stopped; this effect stays as it was\n");
+                return Ok(Exit::Attention.into());
+            }
+            // Something happened meanwhile, a late result perhaps: show it again as it now stands.
+            Err(error) if error.code == Code::Fenced && args.operator.expect.is_none() => {
+                context.aside(|screen| screen.error(&error));
+            }
+            Err(error) => return Err(error),
+        }
+        terminal::tell("\n");
+    }
+}
+
+struct Walk<'a> {
+    context: &'a Context,
+    args: &'a Args,
+    store: Store,
+    /// Asked for once.
+    reason: Option<Note>,
+}
+
+impl Walk<'_> {
+    /// `None` where the person passed the effect over.
+    fn settle(&mut self, effect: &EffectReport) -> Result<Option<WriteAnswer>> {
+        let question = "Did it happen? [a]pplied, [n]ot-applied, [i]nconclusive, Enter skips:";
+        let Some(conclusion) = choose::<Conclusion>(question)? else { return Ok(None) };
+        let evidence = note("Evidence, such as the provider's id (Enter for none):")?;
+        while self.reason.is_none() {
+            self.reason = note("Reason, for the audit log:")?;
+        }
+        let mut flags = self.args.operator.clone();
+        flags.reason = self.reason.clone();
+        let operator = Operator { expect: effect.fence, ..flags.operator(false)? };
+        let mut found = self.args.found(effect.key.clone().into(), conclusion, evidence);
+        found.amend = effect.conflict;
+
+        // The rules say what else must be asked: whatever would lift their refusal.
+        let refusal = |found: &Reconciliation| {
+            let command =
+                Command::Operator(operator.clone(), OperatorAct::Reconcile(found.clone()));
+            write::preview(&self.store, &effect.run_id, &command).err()
+        };
+        if let Some(error) = refusal(&found).filter(|error| error.code == Code::Refused) {
+            self.context.aside(|screen| screen.line(Tone::Warning, &error.message));
+            if refusal(&Reconciliation { owner_stopped: true, ..found.clone() }).is_none() {
+                if terminal::confirm("Did you stop that worker, and look again after?").is_err() {
+                    return Ok(None);
+                }
+                found.owner_stopped = true;
+            } else if refusal(&Reconciliation { then: Some(Then::Pause), ..found.clone() })
+                .is_none()
+            {
+                found.then = choose("Then: [r]equeue, [p]ause, [c]ancel, [s]ucceed or [f]ail?")?;
+                if found.then.is_none() {
+                    return Ok(None);
+                }
+            } else {
+                return Ok(None);
+            }
+        }
+        let act = OperatorAct::Reconcile(found);
+        match flags.write(self.context, &self.store, &effect.run_id, operator, act) {
+            Err(error) if error.code == Code::Declined => Ok(None),
+            written => written.map(Some),
+        }
+    }
+}
+
+/// Asks until `read` accepts the reply. An empty one is `None`; the end of input stops the walk.
+fn reply<T>(question: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+    loop {
+        let text = terminal::ask(question).ok_or_else(|| Error::new(Code::Declined, "stopped"))?;
+        match (!text.is_empty()).then(|| read(&text)).transpose() {
+            Ok(value) => return Ok(value),
+            Err(why) => terminal::tell(&format!("{why}\n")),
+        }
+    }
+}
+
+fn note(question: &str) -> Result<Option<Note>> {
+    reply(question, str::parse)
+}
+
+/// By its first letter or its whole name. A "no" is not taken for `not-applied`: it may mean
+/// "I do not know".
+fn choose<T: ValueEnum>(question: &str) -> Result<Option<T>> {
+    reply(question, |text| {
+        let text = text.to_lowercase().replace([' ', '_'], "-");
+        let fits = |choice: &&T| {
+            let name = choice.to_possible_value();
+            name.is_some_and(|name| [name.get_name(), &name.get_name()[..1]].contains(&&*text))
+        };
+        let chosen = T::value_variants().iter().find(fits).cloned();
+        chosen.ok_or_else(|| "type a letter in brackets; Ctrl-D stops".to_owned())
+    })
+}

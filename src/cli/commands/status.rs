@@ -1,0 +1,71 @@
+mod redraw;
+
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::cli::flags::fleet;
+use crate::cli::flags::fleet::FleetArgs;
+use crate::cli::flags::read::ReadArgs;
+use crate::cli::terminal;
+use crate::model::Exit;
+use crate::model::Result;
+use crate::model::RunId;
+use crate::model::Span;
+use crate::ops::board::Listing;
+use crate::ops::inspect;
+use crate::render;
+
+/// Show how one run is doing and what to do next, or the whole fleet
+///
+/// For one run: its verdict with the numbers behind it, its last confirmed boundary, its lease
+/// and heartbeat, and the next command, ready to paste. With no run: the fleet board, where
+/// CLAIMABLE counts the queued runs that are due (and the longest wait), and LAST MOVED is the
+/// newest confirmed work.
+///
+/// Exits 0 whatever the verdict, and 3 if anything could not be read. For an exit code that
+/// says whether something needs attention, use `stalled`.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch status deploy-81
+  runwatch status --db 'repos/*/runs.db' --slots 8
+  runwatch status --verdict dead --worker 'host3-*'
+  runwatch status --watch --interval 5s
+  runwatch status deploy-81 -o json | jq -r .run.fence")]
+pub struct Args {
+    /// The run to show [default: the fleet board]
+    #[arg(conflicts_with = "FilterArgs")]
+    run: Option<RunId>,
+    /// Read again and again, and redraw in place, until Ctrl-C
+    #[arg(short, long)]
+    watch: bool,
+    /// The pause between two reads of --watch
+    #[arg(long, value_name = "DURATION", default_value = "2s", requires = "watch", value_parser = Span::parse_positive)]
+    interval: Span,
+    #[command(flatten)]
+    fleet: FleetArgs,
+    #[command(flatten)]
+    options: ReadArgs,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    if args.watch {
+        return redraw::repeat(context, args.interval, || read(context, &args));
+    }
+    let (text, exit) = read(context, &args)?;
+    terminal::print(&text)?;
+    Ok(exit.into())
+}
+
+fn read(context: &Context, args: &Args) -> Result<(String, Exit)> {
+    let options = args.options.options();
+    if let Some(id) = &args.run {
+        let answer = inspect::run(&args.fleet.sources.sources(context)?, id, &options)?;
+        let text = context.text_of(&answer, |screen| render::run::status(screen, &answer));
+        return Ok((text, answer.reading.exit(false)));
+    }
+    let (answer, layout) = args.fleet.read(context, &options, Listing::NotDone)?;
+    let text =
+        fleet::text_of(context, &answer, |screen| render::board::status(screen, &answer, &layout));
+    Ok((text, answer.reading.exit(false)))
+}

@@ -1,0 +1,90 @@
+//! `status --watch`. The terminal's modes are left alone, so Ctrl-C has nothing to restore, and
+//! the last frame stays on the screen with its commands ready to paste.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use textwrap::core::display_width;
+
+use crate::cli::context::Context;
+use crate::cli::terminal;
+use crate::model::Exit;
+use crate::model::Result;
+use crate::model::Span;
+use crate::model::counted;
+use crate::render::json::Failure;
+use crate::render::screen::Tone;
+
+const HOME: &str = "\x1b[H";
+const CLEAR_LINE: &str = "\x1b[2K";
+const CLEAR_BELOW: &str = "\x1b[J";
+
+/// Goes on until a signal ends it or its reader leaves. Off a terminal, answers follow one another.
+pub fn repeat(
+    context: &Context,
+    interval: Span,
+    read: impl Fn() -> Result<(String, Exit)>,
+) -> Result<ExitCode> {
+    let is_in_place = !context.is_json()
+        && io::stdout().is_terminal()
+        && terminal::variable("TERM").as_deref() != Some("dumb");
+    if is_in_place {
+        // Scrolls what was on the screen into the terminal's history instead of drawing over it.
+        terminal::print(&"\n".repeat(size().1 - 1))?;
+    }
+    loop {
+        let (text, exit) = match read() {
+            Ok(answer) => answer,
+            // A database may come back; wrong usage will not mend itself.
+            Err(error) if error.code.exit() == Exit::CouldNotSee => {
+                let failure = Failure { error, complete: Some(false) };
+                (
+                    context.text_of(&failure, |screen| screen.error(&failure.error)),
+                    Exit::CouldNotSee,
+                )
+            }
+            Err(error) => return Err(error),
+        };
+        let frame = match (is_in_place, context.is_json()) {
+            (true, _) => frame(context, &text, interval),
+            (false, true) => text,
+            (false, false) => text + "\n",
+        };
+        if !terminal::print(&frame)? {
+            return Ok(exit.into());
+        }
+        std::thread::sleep(interval.as_duration());
+    }
+}
+
+/// Columns and rows.
+fn size() -> (usize, usize) {
+    let measured = terminal_size::terminal_size_of(io::stdout());
+    measured.map_or((80, 24), |(width, height)| (width.0.max(1).into(), height.0.max(4).into()))
+}
+
+/// Cut to the window from below, since the headline and what could not be read come first.
+fn frame(context: &Context, text: &str, interval: Span) -> String {
+    let (columns, rows) = size();
+    // The footer, the gap above it, and the cursor's own row.
+    let mut room = rows - 3;
+    let mut fits = |line: &&str| {
+        let left = room.checked_sub(display_width(line).div_ceil(columns).max(1));
+        left.map(|left| room = left).is_some()
+    };
+    let shown: Vec<_> = text.lines().take_while(&mut fits).collect();
+    let footer = match text.lines().count() - shown.len() {
+        0 => format!("every {}; Ctrl-C stops", interval.exact()),
+        cut => format!("... {} below; Ctrl-C stops", counted(cut, "more line")),
+    };
+    let footer = context.screen().paint(Tone::Quiet, &footer);
+    let lines = shown.into_iter().chain(["", &footer]);
+    let body: String = lines
+        .map(|line| {
+            // The last row of a line that wraps has the old frame's text after it.
+            let rest = if display_width(line).is_multiple_of(columns) { "" } else { "\x1b[K" };
+            format!("{CLEAR_LINE}{line}{rest}\n")
+        })
+        .collect();
+    format!("{HOME}{body}{CLEAR_BELOW}")
+}

@@ -1,0 +1,115 @@
+use std::process::ExitCode;
+use std::time::Instant;
+
+use crate::cli::context::Context;
+use crate::cli::flags::fleet::SourceArgs;
+use crate::cli::flags::global::Format;
+use crate::cli::terminal;
+use crate::host::service::Service;
+use crate::model::{Actor, Exit, PassAnswer, Result, SourceName, Span};
+use crate::ops::watchdog::{self, Watchdog, WatchdogOptions};
+use crate::render;
+use crate::render::screen::Tone;
+
+const DEFAULT_INTERVAL: Span = Span::seconds(30);
+
+/// Run the watchdog: recover what is safe, and page for the rest
+///
+/// It revokes the leases of dead runs, marks stalled ones, parks those that stay stuck, and opens
+/// one incident for each thing that is wrong. It never retries a side effect. After its start, a
+/// gap or a clock jump it takes no lease until it has itself seen the run stand still for the down
+/// window, so a first --once only reports. `policy show` lists its limits and switches.
+///
+/// The configuration's `watch` table names its commands, which get JSON on standard input
+/// (probe_worker, repoll, probe_effect, notify), its addresses (webhook, ping) and their timeout.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch watch --db 'repos/*/runs.db'
+  runwatch watch --once --interval 1m        From cron, every minute
+  runwatch watch --once --dry-run
+  runwatch watch --name old-host-3fa21c --retire")]
+pub struct Args {
+    /// Make one pass and exit: 0, or 3 if anything could not be read or written
+    #[arg(long)]
+    once: bool,
+    /// The time between passes; with --once, that of the schedule which runs it [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
+    interval: Option<Span>,
+    /// Say what would be done; write nothing, run no command and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Its name in the database [default: this host, and a digest of its sources]
+    #[arg(long)]
+    name: Option<Actor>,
+    /// Stop missing a source that was removed on purpose; repeatable
+    #[arg(long, value_name = "SOURCE")]
+    forget: Vec<SourceName>,
+    /// Remove the record of a watchdog that will not come back, and exit
+    #[arg(long, requires = "name", conflicts_with_all = ["once", "interval", "dry_run"])]
+    retire: bool,
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let config = context.config()?;
+    let scope = watchdog::scope(&context.wanted()?, config);
+    let name =
+        args.name.as_ref().map_or_else(|| watchdog::default_name(&scope), ToString::to_string);
+    if args.retire {
+        let answer = watchdog::retire(&args.sources.sources(context)?, &name)?;
+        let what = if answer.changed { "is retired" } else { "is not on record" };
+        context.answer(&answer, |screen| {
+            screen.line(Tone::Plain, &format!("watchdog {name} {what}"))
+        })?;
+        return Ok(Exit::Done.into());
+    }
+    let interval = args.interval.unwrap_or(DEFAULT_INTERVAL);
+    let mut watchdog = Watchdog::new(WatchdogOptions {
+        name,
+        scope,
+        interval,
+        slots: args.sources.slots(context)?,
+        is_once: args.once,
+        is_last: args.once && args.interval.is_none(),
+        dry_run: args.dry_run,
+        forget: args.forget.clone(),
+        config: config.watch.clone(),
+        webhook_body: render::watchdog::webhook_body,
+    });
+    if args.once {
+        let answer = watchdog.pass(&args.sources.sources(context)?);
+        print(context, &answer, true)?;
+        return Ok(answer.reading.exit(false).into());
+    }
+    let service = Service::start();
+    let mut was_complete = None;
+    loop {
+        let started = Instant::now();
+        let sources = args.sources.sources(context)?;
+        let answer = watchdog.pass(&sources);
+        let is_complete = Some(answer.reading.is_complete());
+        // A log that cannot be written is no reason to stop watching.
+        let _ = print(
+            context,
+            &answer,
+            std::mem::replace(&mut was_complete, is_complete) != is_complete,
+        );
+        service.report(&answer.summary);
+        if !service.sleep_until(started + interval.as_duration()) {
+            let stopped = watchdog.stop(&sources);
+            context.aside(|screen| screen.caveats(&stopped));
+            return Ok(Exit::Done.into());
+        }
+    }
+}
+
+/// A pass in which nothing happened prints nothing, unless `is_news`.
+fn print(context: &Context, answer: &PassAnswer, is_news: bool) -> Result<()> {
+    match context.format {
+        _ if !is_news && answer.actions.is_empty() && answer.notices.is_empty() => Ok(()),
+        Format::Jsonl => terminal::print(&render::watchdog::json_lines(answer, is_news)).map(drop),
+        _ => context.answer(answer, |screen| render::watchdog::lines(screen, answer, is_news)),
+    }
+}

@@ -1,0 +1,43 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::model::{Exit, Incarnation, Note, Result, WorkerId};
+use crate::ops::worker::beat::{self, NewBeat};
+use crate::render::screen::Tone;
+use crate::store::Intent;
+
+/// Say that a worker is alive; this is never progress
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch worker beat --worker w1
+  runwatch worker beat --worker w1 --incarnation boot7 --seq 12 --state 'page 3'")]
+pub struct Args {
+    /// Who beats
+    #[arg(long)]
+    worker: WorkerId,
+    /// A beat whose number is not above the incarnation's last is ignored [default: the next]
+    #[arg(long, value_name = "N")]
+    seq: Option<i64>,
+    /// The same as on the claim
+    #[arg(long, value_name = "ID")]
+    incarnation: Option<Incarnation>,
+    /// The work in hand; the next worker is told it if this one dies
+    #[arg(long, value_name = "TEXT")]
+    state: Option<Note>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let new = NewBeat {
+        worker: args.worker,
+        incarnation: args.incarnation,
+        seq: args.seq,
+        state: args.state.map(|state| state.to_string()),
+    };
+    let answer = beat::beat(&context.store(Intent::Write)?, &new)?;
+    let what = if answer.changed { "recorded" } else { "ignored, since it is not above the last" };
+    context.answer(&answer, |screen| {
+        screen.line(Tone::Plain, &format!("{}: beat {} {what}", answer.worker, answer.seq))
+    })?;
+    Ok(Exit::Done.into())
+}

@@ -1,0 +1,55 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::model::{Claim, Exit, Incarnation, Phase, Promise, Queue, Result, RunId, WorkerId};
+use crate::ops::worker::claim;
+use crate::render::screen::Tone;
+use crate::store::Intent;
+
+/// Take a queued run under a new token
+///
+/// A claim counts as a beat. Exits 5 if nothing is due. With -o json the answer also has the
+/// payload, the effects that are already applied, and the last owner's last known state.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch worker claim --worker w1 --queue deploys -o json
+  runwatch worker claim --worker w1 --run index-7 --retry-safe --beat-every 30s")]
+pub struct Args {
+    /// Who claims
+    #[arg(long)]
+    worker: WorkerId,
+    /// Only from this queue [default: any]
+    #[arg(long)]
+    queue: Option<Queue>,
+    /// This run [default: the next that is due]
+    #[arg(long)]
+    run: Option<RunId>,
+    /// Where a first claim starts; a later one resumes where the run left off
+    #[arg(long, default_value = "planning", ignore_case = true)]
+    phase: Phase,
+    /// Vouch that the work may be interrupted and done again without harm
+    #[arg(long)]
+    retry_safe: bool,
+    /// How often the worker will beat, or `never` [default: the policy's beat_every]
+    #[arg(long, value_name = "DURATION")]
+    beat_every: Option<Promise>,
+    /// Names this start of the worker, so that beats after a restart keep no old lease alive
+    #[arg(long, value_name = "ID")]
+    incarnation: Option<Incarnation>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let Args { worker, queue, run, phase, retry_safe, beat_every, incarnation } = args;
+    let store = match &run {
+        Some(id) => context.store_of(id, Intent::Write)?,
+        None => context.store(Intent::Write)?,
+    };
+    let request =
+        Claim { worker, incarnation, promise: beat_every, first_phase: phase, retry_safe };
+    let answer = claim::claim(&store, &request, queue.as_ref(), run.as_ref())?;
+    context.answer(&answer, |screen| {
+        screen.line(Tone::Plain, &format!("{}: {}", answer.write.run.run_id, answer.write.message))
+    })?;
+    Ok(Exit::Done.into())
+}

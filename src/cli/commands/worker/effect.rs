@@ -1,0 +1,111 @@
+use std::process::ExitCode;
+
+use super::lease::LeaseArgs;
+use super::wrapped::{self, Wrapped};
+use crate::cli::context::Context;
+use crate::cli::flags::input;
+use crate::model::{Detail, EffectKey, Outcome, Result, WorkerAct};
+use crate::ops::read::locate;
+use crate::ops::worker::effect::{self, Call};
+use crate::ops::worker::{LeaseId, Link};
+
+/// Record a side effect, so that it is never repeated
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch worker effect run pay-7 --token 1 --key charge -- ./charge.sh
+  runwatch worker effect begin pay-7 --token 1 --key charge -o json
+  runwatch worker effect end pay-7 --token 1 --key charge --outcome applied")]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// Record the intent, run a command, and record the outcome
+    ///
+    /// A key that is already applied skips the command, and one that is open is refused (exit 6).
+    /// If the command exits 0 the effect is applied. Otherwise it stays open (exit 1), since a
+    /// call that failed may still have been delivered. The command finds the key in
+    /// RUNWATCH_EFFECT_KEY, to pass on as the provider's idempotency key.
+    #[command(after_help = "\
+Examples:
+  runwatch worker effect run pay-7 --token 1 --key charge -- ./charge.sh
+  runwatch worker effect run --key notify --not-applied-exit 6,7 -- \\
+    curl -fsS -d @mail.json https://mail.example.com/send")]
+    Run {
+        #[command(flatten)]
+        effect: EffectArgs,
+        /// Exit codes that prove that nothing happened, such as 6,7
+        #[arg(long, value_name = "CODES", value_delimiter = ',', value_parser = clap::value_parser!(u8).range(1..))]
+        not_applied_exit: Vec<u8>,
+        #[command(flatten)]
+        command: Wrapped,
+    },
+    /// Record the intent, before acting
+    ///
+    /// Act only if this exits 0 and its JSON says "skip": false. An effect that is already
+    /// applied answers "skip": true. One that is open or in conflict is refused.
+    #[command(after_help = "\
+Examples:
+  runwatch worker effect begin pay-7 --token 1 --key charge \\
+    --detail '{\"order\": 7, \"cents\": 1200}' -o json | jq .skip")]
+    Begin(EffectArgs),
+    /// Record the outcome, after acting
+    ///
+    /// If you cannot be sure, record nothing: release the run, and it is reconciled.
+    #[command(
+        after_help = "Examples:\n  runwatch worker effect end pay-7 --token 1 --key charge --outcome applied"
+    )]
+    End {
+        #[command(flatten)]
+        effect: EffectArgs,
+        /// What happened
+        #[arg(long)]
+        outcome: Outcome,
+    },
+}
+
+#[derive(clap::Args)]
+struct EffectArgs {
+    #[command(flatten)]
+    lease: LeaseArgs,
+    /// Names the effect; the same on every attempt
+    #[arg(long)]
+    key: EffectKey,
+    /// What helps to find it in the outside system: JSON, @FILE or -
+    #[arg(long, value_name = "JSON")]
+    detail: Option<String>,
+}
+
+impl EffectArgs {
+    fn detail(&self) -> Result<Option<Detail>> {
+        input::json("--detail", self.detail.as_deref())
+    }
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    match args.verb {
+        Verb::Run { effect, not_applied_exit, command } => {
+            let detail = effect.detail()?;
+            let lease = LeaseId { run: effect.lease.run, token: effect.lease.token };
+            let source = locate::source_of(&context.sources()?, &lease.run)?;
+            let program = command.program(context, &source)?;
+            let call = Call { lease, key: effect.key, detail, not_applied_exit, program };
+            wrapped::report(context, &effect::run(&mut Link::new(source, &context.clock), call)?)
+        }
+        Verb::Begin(effect) => effect.lease.write(
+            context,
+            WorkerAct::BeginEffect {
+                key: effect.key.clone(),
+                detail: effect.detail()?,
+                child: None,
+            },
+        ),
+        Verb::End { effect, outcome } => effect.lease.write(
+            context,
+            WorkerAct::EndEffect { key: effect.key.clone(), outcome, detail: effect.detail()? },
+        ),
+    }
+}

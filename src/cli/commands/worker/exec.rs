@@ -1,0 +1,82 @@
+use std::process::ExitCode;
+
+use super::wrapped::{self, Wrapped};
+use crate::cli::context::Context;
+use crate::model::{Exit, Phase, Queue, Result, RunId, Span, WorkerId};
+use crate::ops::read::locate;
+use crate::ops::worker::exec::{self, Job};
+use crate::ops::worker::{Link, Request, command};
+
+/// Run a command as a watched worker: claim, beat, and finish the run
+///
+/// The command gets RUNWATCH_DB, RUNWATCH_RUN and RUNWATCH_TOKEN, so the other worker commands
+/// need no arguments inside it, and the payload in RUNWATCH_PAYLOAD and RUNWATCH_PAYLOAD_FILE.
+/// Beats are not progress: a command that records none turns `stalled`.
+///
+/// Its exit code ends the run: 0 succeeds, 75 releases it for a later try, and any other fails
+/// it. With an effect still open the run becomes UNKNOWN. If the lease is lost (exit 4), or no
+/// beat can be written for as long as makes a worker `down` (exit 3), the command's whole process
+/// group is stopped. It never outlives this process.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch worker exec --worker w1 --run deploy-81 -- ./deploy.sh
+  runwatch worker exec --worker w1 --queue pages --loop --retry-safe \\
+    -- python3 crawl.py")]
+pub struct Args {
+    /// Who claims
+    #[arg(long)]
+    worker: WorkerId,
+    /// This run, which is enqueued if it does not exist [default: the next that is due]
+    #[arg(long)]
+    run: Option<RunId>,
+    /// Only from this queue [default: any]
+    #[arg(long)]
+    queue: Option<Queue>,
+    /// Keep claiming, with a pause that grows to 10s while nothing succeeds, until signalled
+    #[arg(long = "loop", conflicts_with = "run")]
+    keep_going: bool,
+    /// Where a first claim starts; a later one resumes where the run left off
+    #[arg(long, default_value = "executing", ignore_case = true)]
+    phase: Phase,
+    /// Vouch that the work may be interrupted and done again without harm
+    #[arg(long)]
+    retry_safe: bool,
+    /// How often to beat [default: the policy's beat_every]
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
+    beat_every: Option<Span>,
+    /// Hold a run back for this long after exit 75
+    #[arg(long, value_name = "DURATION")]
+    retry_in: Option<Span>,
+    /// How long the command has between TERM and KILL
+    #[arg(long, value_name = "DURATION", default_value = "5s")]
+    grace: Span,
+    #[command(flatten)]
+    command: Wrapped,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let Args { worker, run, queue, phase, retry_safe, beat_every, retry_in, grace, .. } = args;
+    let source = match &run {
+        Some(id) => locate::source_of(&context.sources()?, id)?,
+        None => context.source()?,
+    };
+    let job = Job {
+        request: Request { worker, queue, run, first_phase: phase, retry_safe, beat_every },
+        program: args.command.program(context, &source)?,
+        grace,
+        retry_in,
+    };
+    let (mut link, mut relay) = (Link::new(source, &context.clock), command::relay()?);
+    if !args.keep_going {
+        return wrapped::report(context, &exec::once(&mut link, &job, &mut relay)?);
+    }
+    exec::keep_going(&mut link, &job, &mut relay, |outcome| {
+        let _exit = match outcome {
+            Ok(ran) => wrapped::report(context, &ran)?,
+            Err(error) => context.fail(&error),
+        };
+        Ok(())
+    })?;
+    Ok(Exit::Done.into())
+}

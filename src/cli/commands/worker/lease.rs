@@ -1,0 +1,30 @@
+//! Names the lease that a worker writes under.
+
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::model::{Command, Exit, Result, RunId, Token, WorkerAct};
+use crate::ops::write;
+use crate::render::screen::Tone;
+use crate::store::Intent;
+
+#[derive(clap::Args)]
+pub struct LeaseArgs {
+    /// The run that the worker holds
+    #[arg(env = "RUNWATCH_RUN", hide_env_values = true)]
+    pub run: RunId,
+    /// The token that its claim gave
+    #[arg(long, env = "RUNWATCH_TOKEN", hide_env_values = true)]
+    pub token: Token,
+}
+
+impl LeaseArgs {
+    pub fn write(&self, context: &Context, act: WorkerAct) -> Result<ExitCode> {
+        let store = context.store_of(&self.run, Intent::Write)?;
+        let answer = write::change(&store, &self.run, &Command::Worker { token: self.token, act })?;
+        context.answer(&answer, |screen| {
+            screen.line(Tone::Plain, &format!("{}: {}", self.run, answer.message))
+        })?;
+        Ok(Exit::Done.into())
+    }
+}

@@ -1,0 +1,134 @@
+//! The writes that are each one act under a token.
+
+use std::process::ExitCode;
+
+use super::lease::LeaseArgs;
+use crate::cli::context::Context;
+use crate::cli::flags::input;
+use crate::host::process;
+use crate::model::{Ending, Kind, Note, Phase, ProgressKey, Result, Span, Tool, WorkerAct};
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    /// Record confirmed work: a boundary that the run could resume from
+    ///
+    /// PLANNING accepts plan_committed. EXECUTING accepts tool_outcome_confirmed, diff_validated,
+    /// child_result_received and delivery_confirmed. VERIFYING accepts verifier_result_persisted.
+    /// Events with the same detail, or the same `fingerprint` in it, count towards a loop.
+    #[command(after_help = "\
+Examples:
+  runwatch worker progress r1 --token 1 --kind plan_committed --to executing
+  runwatch worker progress r1 --token 1 --kind tool_outcome_confirmed \\
+    --key call-7 --detail '{\"tool\": \"fetch\", \"page\": 3}'")]
+    Progress {
+        #[command(flatten)]
+        lease: LeaseArgs,
+        /// What was confirmed
+        #[arg(long, value_parser = Kind::parse)]
+        kind: Kind,
+        /// JSON, @FILE or -
+        #[arg(long, value_name = "JSON")]
+        detail: Option<String>,
+        /// Makes it safe to send twice: the same event under the same key is stored once
+        #[arg(long)]
+        key: Option<ProgressKey>,
+        /// Move to this working state as well
+        #[arg(long, value_name = "STATE", ignore_case = true)]
+        to: Option<Phase>,
+    },
+    /// Say what the run is doing now; this is never progress
+    #[command(after_help = "\
+Examples:
+  runwatch worker step r1 --token 1 --tool fetch --retry
+  runwatch worker step r1 --token 1 --tool build --deadline 25m --pid $!")]
+    Step {
+        #[command(flatten)]
+        lease: LeaseArgs,
+        /// What is being called
+        #[arg(long, value_name = "NAME")]
+        tool: Tool,
+        /// This is another try at the same call
+        #[arg(long)]
+        retry: bool,
+        /// The step may take this long before the run is stalled
+        #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
+        deadline: Option<Span>,
+        /// The process that does it, on this host
+        #[arg(long, value_parser = clap::value_parser!(i32).range(1..))]
+        pid: Option<i32>,
+    },
+    /// Wait for someone, keeping the lease
+    #[command(after_help = "\
+Examples:
+  runwatch worker block r1 --token 1 --reason 'needs approval' \\
+    --next-action 'approve change 12'")]
+    Block {
+        #[command(flatten)]
+        lease: LeaseArgs,
+        /// What it waits for
+        #[arg(long, value_name = "TEXT")]
+        reason: Note,
+        /// What someone must do
+        #[arg(long, value_name = "TEXT")]
+        next_action: Note,
+    },
+    /// Go back to work after a block
+    #[command(after_help = "Examples:\n  runwatch worker unblock r1 --token 1")]
+    Unblock {
+        #[command(flatten)]
+        lease: LeaseArgs,
+    },
+    /// Give the run back for a later try
+    ///
+    /// With an open effect it becomes UNKNOWN instead of QUEUED. A BLOCKED run stays BLOCKED.
+    #[command(
+        after_help = "Examples:\n  runwatch worker release r1 --token 1 --reason 'rate limit' --retry-in 30m"
+    )]
+    Release {
+        #[command(flatten)]
+        lease: LeaseArgs,
+        /// Why
+        #[arg(long, value_name = "TEXT")]
+        reason: Note,
+        /// Hold it back for this long
+        #[arg(long, value_name = "DURATION")]
+        retry_in: Option<Span>,
+    },
+    /// End the run
+    ///
+    /// With an open effect it cannot succeed, and a failure makes it UNKNOWN.
+    #[command(after_help = "Examples:\n  runwatch worker finish r1 --token 1 --outcome succeeded")]
+    Finish {
+        #[command(flatten)]
+        lease: LeaseArgs,
+        /// How it ended
+        #[arg(long, ignore_case = true)]
+        outcome: Ending,
+        /// JSON, @FILE or -
+        #[arg(long, value_name = "JSON")]
+        detail: Option<String>,
+    },
+}
+
+pub fn run(context: &Context, verb: Verb) -> Result<ExitCode> {
+    let json = |detail: Option<String>| input::json("--detail", detail.as_deref());
+    let (lease, act) = match verb {
+        Verb::Progress { lease, kind, detail, key, to } => {
+            (lease, WorkerAct::Progress { kind, detail: json(detail)?, key, to })
+        }
+        Verb::Step { lease, tool, retry, deadline, pid } => {
+            (lease, WorkerAct::Step { tool, retry, deadline, child: pid.map(process::identify) })
+        }
+        Verb::Block { lease, reason, next_action } => {
+            (lease, WorkerAct::Block { reason, next_action })
+        }
+        Verb::Unblock { lease } => (lease, WorkerAct::Unblock),
+        Verb::Release { lease, reason, retry_in } => {
+            (lease, WorkerAct::Release { reason, retry_in })
+        }
+        Verb::Finish { lease, outcome, detail } => {
+            (lease, WorkerAct::Finish { ending: outcome, detail: json(detail)? })
+        }
+    };
+    lease.write(context, act)
+}

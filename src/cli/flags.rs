@@ -1,0 +1,8 @@
+//! Flags that several commands share.
+
+pub mod fleet;
+pub mod global;
+pub mod input;
+pub mod operator;
+pub mod read;
+pub mod target;

@@ -1,0 +1,161 @@
+//! Flags and output shared by the commands that read whole databases.
+
+use serde::Serialize;
+use wildmatch::WildMatch;
+
+use super::global::Format;
+use crate::cli::context::Context;
+use crate::cli::terminal;
+use crate::model::{CommandLine, Fleet, FleetAnswer, Reading, Result, Span, State, Verdict};
+use crate::ops::board::{self, Listing, RunFilter};
+use crate::ops::read::sources::Sources;
+use crate::ops::read::survey::ReadOptions;
+use crate::render::board::BoardOptions;
+use crate::render::json::{self, Read};
+use crate::render::screen::Screen;
+
+/// Rows of each list that a person is shown.
+const SHOWN: usize = 20;
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Choosing runs", about = None, long_about = None)]
+pub struct FilterArgs {
+    /// Only runs with this verdict; repeatable
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    verdict: Vec<Verdict>,
+    /// Only runs in this state; repeatable
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    state: Vec<State>,
+    /// Only runs held by this worker; * and ? are wildcards; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    worker: Vec<String>,
+    /// Only runs in this queue; * and ? are wildcards; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    queue: Vec<String>,
+}
+
+impl FilterArgs {
+    pub fn filter(&self) -> RunFilter {
+        let patterns = |texts: &[String]| texts.iter().map(|text| WildMatch::new(text)).collect();
+        RunFilter {
+            queues: patterns(&self.queue),
+            workers: patterns(&self.worker),
+            states: self.state.clone(),
+            verdicts: self.verdict.clone(),
+        }
+    }
+}
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "The fleet", about = None, long_about = None)]
+pub struct SourceArgs {
+    /// How many runs the fleet can work on at once
+    #[arg(long, value_name = "N")]
+    slots: Option<usize>,
+    /// Finding fewer databases than this is an incomplete read
+    #[arg(long, value_name = "N")]
+    min_sources: Option<usize>,
+    /// How long to wait for each database [default: 20s]
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
+    timeout: Option<Span>,
+}
+
+impl SourceArgs {
+    pub fn sources(&self, context: &Context) -> Result<Sources> {
+        let mut sources = context.sources_within(self.timeout)?;
+        let configured =
+            self.describes_fleet(context)?.then_some(context.config()?.min_sources).flatten();
+        sources.list.expect_at_least(self.min_sources.or(configured).unwrap_or(0));
+        Ok(sources)
+    }
+
+    pub fn slots(&self, context: &Context) -> Result<Option<usize>> {
+        Ok(self
+            .slots
+            .or(self.describes_fleet(context)?.then_some(context.config()?.slots).flatten()))
+    }
+
+    /// A configuration's numbers are for its own sources, not for a database picked out by hand.
+    fn describes_fleet(&self, context: &Context) -> Result<bool> {
+        Ok(context.wanted()?.is_empty() || context.config()?.sources.is_empty())
+    }
+}
+
+#[derive(clap::Args, Clone, Default)]
+#[command(about = None, long_about = None)]
+pub struct LengthArgs {
+    /// Show every row of a long list (JSON always does)
+    #[arg(long)]
+    all: bool,
+}
+
+impl LengthArgs {
+    pub fn most(&self) -> usize {
+        if self.all { usize::MAX } else { SHOWN }
+    }
+}
+
+#[derive(clap::Args, Clone, Default)]
+#[command(about = None, long_about = None)]
+pub struct FleetArgs {
+    #[command(flatten)]
+    pub length: LengthArgs,
+    #[command(flatten)]
+    pub filter: FilterArgs,
+    #[command(flatten)]
+    pub sources: SourceArgs,
+}
+
+impl FleetArgs {
+    pub fn read(
+        &self,
+        context: &Context,
+        options: &ReadOptions,
+        listing: Listing,
+    ) -> Result<(FleetAnswer, BoardOptions)> {
+        let (sources, filter) = (self.sources.sources(context)?, self.filter.filter());
+        let answer =
+            board::board(&sources, options, self.sources.slots(context)?, listing, &filter);
+        let next =
+            answer.runs.first().filter(|run| run.verdict.needs_attention()).and_then(|run| {
+                let source = sources.list.found.iter().find(|source| source.name == run.source)?;
+                let status = source.aim(CommandLine::new("status").argument(run.run_id.as_str()));
+                let at = answer.reading.as_of.filter(|_| options.at.is_some());
+                let status = at.iter().fold(status, |status, at| status.option("--at", at));
+                let flag = |key: &str| format!("--{}", key.replace('_', "-"));
+                Some(options.overrides.iter().fold(status, |status, setting| {
+                    status.option(&flag(setting.key()), setting.value())
+                }))
+            });
+        Ok((
+            answer,
+            BoardOptions { most: self.length.most(), is_filtered: !filter.is_empty(), next },
+        ))
+    }
+}
+
+pub fn answer(
+    context: &Context,
+    answer: &FleetAnswer,
+    draw: impl FnOnce(&mut Screen),
+) -> Result<()> {
+    terminal::print(&text_of(context, answer, draw)).map(drop)
+}
+
+/// As JSON lines: each finding, each run, and last a `summary` that says whether that was all.
+pub fn text_of(context: &Context, answer: &FleetAnswer, draw: impl FnOnce(&mut Screen)) -> String {
+    #[derive(Serialize)]
+    struct Summary<'a> {
+        #[serde(flatten)]
+        reading: &'a Reading,
+        fleet: &'a Fleet,
+    }
+    if context.format != Format::Jsonl {
+        return context.text_of(&Read::new(answer, &answer.reading), draw);
+    }
+    let findings = answer.findings.iter().map(|finding| json::line("finding", finding));
+    let runs = answer.runs.iter().map(|run| json::line("run", run));
+    let summary =
+        json::line("summary", &Summary { reading: &answer.reading, fleet: &answer.fleet });
+    findings.chain(runs).chain([summary]).collect()
+}

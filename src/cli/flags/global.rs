@@ -1,0 +1,55 @@
+//! The flags that every command takes.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, ColorChoice, ValueEnum, ValueHint};
+
+const GLOBAL: &str = "Global options";
+
+#[derive(clap::Args)]
+pub struct Global {
+    /// Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]
+    #[arg(long, global = true, value_name = "FILE", help_heading = GLOBAL)]
+    pub config: Option<PathBuf>,
+    /// Output format; nagios and prometheus are for stalled, markdown for history
+    #[arg(short, long, global = true, value_name = "FORMAT", default_value = "table", help_heading = GLOBAL)]
+    pub output: Format,
+    /// Short for -o json
+    #[arg(long, global = true, help_heading = GLOBAL)]
+    pub json: bool,
+    /// When to use colour; auto obeys NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = GLOBAL)]
+    pub color: ColorChoice,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Format {
+    Table,
+    Json,
+    Jsonl,
+    Nagios,
+    Prometheus,
+    Markdown,
+}
+
+/// Not one of clap's global options: of those, values after a subcommand silently replace the
+/// ones before it, and a database would go unread.
+pub fn with_db(command: clap::Command) -> clap::Command {
+    let db = Arg::new("db")
+        .long("db")
+        .value_name("DB")
+        .action(ArgAction::Append)
+        .value_hint(ValueHint::FilePath)
+        .value_parser(clap::builder::NonEmptyStringValueParser::new())
+        .help_heading(GLOBAL)
+        .help("Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]");
+    command.arg(db).mut_subcommands(with_db)
+}
+
+/// Every `--db`, wherever on the line it stood.
+pub fn databases(matches: &ArgMatches) -> Vec<String> {
+    let levels =
+        std::iter::successors(Some(matches), |level| level.subcommand().map(|(_, inner)| inner));
+    levels.filter_map(|level| level.try_get_many::<String>("db").ok()?).flatten().cloned().collect()
+}

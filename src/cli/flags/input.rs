@@ -1,0 +1,29 @@
+//! JSON given as an argument, as `@FILE`, or as `-` for standard input.
+
+use std::fs::File;
+
+use crate::host::text_file;
+use crate::model::{Detail, Error, JSON_BYTES, Result};
+
+/// Not done while parsing, since clap would print all of a large value that it refuses.
+pub fn json(flag: &str, argument: Option<&str>) -> Result<Option<Detail>> {
+    let Some(argument) = argument else { return Ok(None) };
+    let (origin, text) = match (argument, argument.strip_prefix('@')) {
+        ("-", _) => (
+            format!("{flag} on standard input"),
+            text_file::read(std::io::stdin().lock(), JSON_BYTES),
+        ),
+        (_, Some(path)) => {
+            let file = File::open(path).map_err(|error| format!("cannot be opened: {error}"));
+            (format!("{flag} file {path}"), file.and_then(|file| text_file::read(file, JSON_BYTES)))
+        }
+        (_, None) => (flag.to_owned(), Ok(argument.to_owned())),
+    };
+    let refuse = |message: String| {
+        Error::usage(message).hint(
+            "give one JSON value, such as '{\"step\": 3}', or @FILE, or -; nothing was written",
+        )
+    };
+    let text = text.map_err(|why| refuse(format!("{origin} {why}")))?;
+    Detail::parse(&text).map(Some).map_err(|why| refuse(format!("{origin}: {why}")))
+}

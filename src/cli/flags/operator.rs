@@ -1,0 +1,116 @@
+//! What every operator's write shares: a reason, a fence, and a confirmation.
+
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::cli::terminal;
+use crate::host::process;
+use crate::model::{
+    Actor, Code, Command, Error, Exit, Fence, Note, Operator, OperatorAct, Result, RunId,
+    WriteAnswer,
+};
+use crate::ops::write;
+use crate::render;
+use crate::store::{Intent, Store};
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Recording and fencing", about = None, long_about = None)]
+pub struct OperatorArgs {
+    /// Why; required, and kept in the audit log
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<Note>,
+    /// Who acts [default: your login name]
+    #[arg(long, value_name = "NAME")]
+    actor: Option<Actor>,
+    /// Act only if the run still has this fence, as `status` printed it
+    #[arg(long, value_name = "FENCE", allow_hyphen_values = true)]
+    pub expect: Option<Fence>,
+    /// Do not ask; without --expect, act on the run as it then stands
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Show what would happen, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+impl OperatorArgs {
+    /// Checks the flags before any database is touched.
+    pub fn operator(&self, force: bool) -> Result<Operator> {
+        let reason = self.reason.clone().ok_or_else(|| {
+            Error::usage("--reason is required")
+                .hint("say why, for whoever reads the history: --reason 'host3 died'")
+        })?;
+        if !self.yes && !self.dry_run && self.expect.is_none() && !terminal::is_attended() {
+            return Err(Error::usage("there is no terminal to confirm on")
+                .hint("pass --expect with the fence that `runwatch status RUN` prints, or --yes"));
+        }
+        Ok(Operator {
+            actor: self.actor.clone().unwrap_or_else(process::login_name),
+            reason,
+            expect: self.expect,
+            force,
+            verdicts: Vec::new(),
+        })
+    }
+
+    /// The same for a write to many runs, where each is fenced on its own preview.
+    pub fn operator_for_many(&self, force: bool) -> Result<Operator> {
+        if self.expect.is_some() {
+            return Err(Error::usage("--expect is the fence of one run")
+                .hint("name that run, or leave it out: each run is fenced on its own preview"));
+        }
+        self.operator(force).map_err(|error| match self.reason {
+            Some(_) => error.hint("see what would happen with --dry-run, then pass --yes"),
+            None => error,
+        })
+    }
+
+    pub fn must_ask(&self) -> bool {
+        !self.yes && !self.dry_run && terminal::is_attended()
+    }
+
+    pub fn intent(&self) -> Intent {
+        if self.dry_run { Intent::Read } else { Intent::Write }
+    }
+
+    /// Carries out one act on one run, and prints the answer.
+    pub fn carry_out(
+        &self,
+        context: &Context,
+        id: &RunId,
+        operator: Operator,
+        act: OperatorAct,
+    ) -> Result<ExitCode> {
+        let answer =
+            self.write(context, &context.store_of(id, self.intent())?, id, operator, act)?;
+        context.answer(&answer, |screen| render::run::written(screen, &answer))?;
+        Ok(Exit::Done.into())
+    }
+
+    /// A person is asked with no lock held, and the write is fenced on what they were shown.
+    pub fn write(
+        &self,
+        context: &Context,
+        store: &Store,
+        id: &RunId,
+        mut operator: Operator,
+        act: OperatorAct,
+    ) -> Result<WriteAnswer> {
+        if self.dry_run || self.must_ask() {
+            match write::preview(store, id, &Command::Operator(operator.clone(), act.clone())) {
+                Ok(preview) if self.dry_run => return Ok(preview.answer),
+                Ok(preview) => {
+                    context.aside(|screen| {
+                        render::run::proposal(screen, &preview.before, &preview.answer)
+                    });
+                    terminal::confirm("Go ahead?")?;
+                    operator.expect = preview.before.fence;
+                }
+                // The write will be refused in the same way, and that refusal is audited.
+                Err(error) if error.code == Code::Fenced && !self.dry_run => {}
+                Err(error) => return Err(error),
+            }
+        }
+        write::change(store, id, &Command::Operator(operator, act))
+    }
+}

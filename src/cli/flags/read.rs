@@ -1,0 +1,61 @@
+//! Flags that change how one read judges.
+
+use crate::host::clock;
+use crate::model::{Direction, Setting, When};
+use crate::ops::read::survey::ReadOptions;
+
+fn past_moment(text: &str) -> Result<When, String> {
+    let (when, now) = (text.parse::<When>()?, clock::clock()());
+    let at = when.resolve(now, Direction::Past);
+    match at.is_future(now) {
+        true => Err(format!(
+            "{} is {} in the future; a time with no zone is UTC, where it is now {}",
+            at.to_second(),
+            at.since(now),
+            now.format("%R")
+        )),
+        false => Ok(when),
+    }
+}
+
+macro_rules! overrides {
+    ($($(#[$help:meta])* $key:ident: $value:literal,)*) => {
+        #[derive(clap::Args, Clone, Default)]
+        #[command(next_help_heading = "Thresholds for this read (default: the stored policy)", about = None, long_about = None)]
+        pub struct ReadArgs {
+            /// Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)
+            #[arg(long, value_name = "TIME", value_parser = past_moment, help_heading = "Options")]
+            at: Option<When>,
+            $(
+                $(#[$help])*
+                #[arg(long, value_name = $value, value_parser = |text: &str| Setting::new(stringify!($key), text))]
+                $key: Option<Setting>,
+            )*
+        }
+
+        impl ReadArgs {
+            pub fn options(&self) -> ReadOptions {
+                ReadOptions { overrides: [$(&self.$key),*].into_iter().flatten().cloned().collect(), at: self.at.clone() }
+            }
+        }
+    };
+}
+
+overrides! {
+    /// No progress for longer than this is a stall
+    stall_after: "DURATION",
+    /// The beat interval of a worker that declared none
+    beat_every: "DURATION",
+    /// Missed beats until a worker is down
+    down_after: "N",
+    /// BLOCKED or PAUSED for longer than this is overdue
+    wait_after: "DURATION",
+    /// Claims without a boundary until a run is churning
+    max_claims: "N",
+    /// Events that must repeat to be a loop
+    loop_window: "N",
+    /// Cap on a worker's deadline, from its last progress
+    max_deadline: "DURATION",
+    /// Kinds in others' logs that are not progress, such as '*retry*,ping'
+    ignore_kinds: "PATTERNS",
+}

@@ -1,0 +1,98 @@
+//! Aims an operator's write at one run, or at every run that the selectors choose.
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use super::fleet::FilterArgs;
+use super::global::Format;
+use super::operator::OperatorArgs;
+use crate::cli::context::Context;
+use crate::cli::terminal;
+use crate::model::{BulkAnswer, BulkOutcome, Error, Operator, OperatorAct, Result, RunId};
+use crate::ops::bulk::{self, Batch};
+use crate::render::screen::Screen;
+use crate::render::{self, json};
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct TargetArgs {
+    /// The run to act on; or choose many with --verdict, --state, --worker and --queue
+    #[arg(conflicts_with_all = ["FilterArgs", "limit"])]
+    run: Option<RunId>,
+    /// Act though the run looks healthy, or its row cannot be understood
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    filter: FilterArgs,
+    /// At most this many of the chosen runs, worst first
+    #[arg(long, value_name = "N", help_heading = "Choosing runs")]
+    limit: Option<NonZeroUsize>,
+    #[command(flatten)]
+    operator: OperatorArgs,
+}
+
+impl TargetArgs {
+    pub fn carry_out(&self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
+        match &self.run {
+            Some(id) => {
+                self.operator.carry_out(context, id, self.operator.operator(self.force)?, act)
+            }
+            None => self.carry_to_many(context, &act),
+        }
+    }
+
+    fn carry_to_many(&self, context: &Context, act: &OperatorAct) -> Result<ExitCode> {
+        let filter = self.filter.filter();
+        if filter.is_empty() {
+            return Err(Error::usage("no run was named or chosen")
+                .hint("name a run, or choose many with --verdict, --state, --worker or --queue"));
+        }
+        let operator = Operator {
+            verdicts: filter.verdicts.clone(),
+            ..self.operator.operator_for_many(self.force)?
+        };
+        let sources = context.sources()?;
+        let (reading, mut runs) = bulk::select(&sources, &filter, act);
+        let matched = runs.len();
+        runs.truncate(self.limit.map_or(matched, NonZeroUsize::get));
+        let over_limit = matched - runs.len();
+
+        let mut batch = Batch::new(&sources, operator, self.operator.intent());
+        let previews = runs.iter().map(|run| batch.preview(run.into(), act)).collect();
+        let previews = BulkAnswer::new(reading, previews, over_limit, true);
+        let propose = |screen: &mut Screen| render::bulk::proposal(screen, &runs, &previews);
+        if self.operator.dry_run {
+            return answer(context, &previews, propose);
+        }
+        let changes = previews.count(BulkOutcome::WouldChange);
+        if changes > 0 && self.operator.must_ask() {
+            context.aside(propose);
+            terminal::confirm("Go ahead?")?;
+        }
+        // What the preview did not promise is not tried, even if it would work by now.
+        let results =
+            runs.iter().zip(previews.results).map(|(run, preview)| match preview.result {
+                BulkOutcome::WouldChange => batch.write(run.into(), act),
+                _ => preview,
+            });
+        let done = BulkAnswer::new(previews.reading, results.collect(), over_limit, false);
+        answer(context, &done, |screen| render::bulk::results(screen, &done))
+    }
+}
+
+/// As JSON lines: each result, and last a `summary` with the rest of the answer.
+pub fn answer(
+    context: &Context,
+    answer: &BulkAnswer,
+    draw: impl FnOnce(&mut Screen),
+) -> Result<ExitCode> {
+    if context.format == Format::Jsonl {
+        let mut summary = serde_json::json!(answer);
+        summary.as_object_mut().and_then(|members| members.remove("results"));
+        let results = answer.results.iter().map(|result| json::line("result", result));
+        terminal::print(&results.chain([json::line("summary", &summary)]).collect::<String>())?;
+    } else {
+        context.answer(&json::Read::new(answer, &answer.reading), draw)?;
+    }
+    Ok(answer.exit().into())
+}

@@ -1,0 +1,46 @@
+//! The file that the node exporter's textfile collector reads.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::host::text_file;
+use crate::model::{Code, Error, Result};
+
+/// The collector reads no other name, and the rule keeps a slip from replacing a database.
+pub fn parse(text: &str) -> Result<PathBuf, &'static str> {
+    text.ends_with(".prom")
+        .then(|| text.into())
+        .ok_or("the collector reads only names that end in .prom")
+}
+
+/// From the raw arguments, since it is wanted most when they could not be parsed.
+pub fn named() -> Option<PathBuf> {
+    let words: Vec<_> = std::env::args_os().filter_map(|word| word.into_string().ok()).collect();
+    let own = words.split(|word| word == "--").next()?;
+    own.iter().enumerate().find_map(|(place, word)| match word.strip_prefix("--textfile")? {
+        "" => parse(own.get(place + 1)?).ok(),
+        rest => parse(rest.strip_prefix('=')?).ok(),
+    })
+}
+
+pub fn write(file: &Path, metrics: &str) -> Result<()> {
+    text_file::replace(file, metrics).map_err(|error| {
+        let message = format!("{} could not be written: {}", file.display(), error.kind());
+        Error::new(Code::Unavailable, message)
+            .hint("its folder must exist, be writable, and have room for a second copy")
+    })
+}
+
+/// Emptying a file needs neither room on the disk nor a folder that can be written.
+pub fn write_or_discard(file: &Path, metrics: &str) -> Result<()> {
+    if write(file, metrics).is_ok() || !file.is_file() {
+        return Ok(());
+    }
+    fs::write(file, "").or_else(|_| fs::remove_file(file)).map_err(|error| {
+        Error::new(
+            Code::Unavailable,
+            format!("{} still holds old metrics: {error}", file.display()),
+        )
+        .hint("remove it; until then only its timestamp shows that it is stale")
+    })
+}

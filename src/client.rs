@@ -1,0 +1,150 @@
+//! The public client. Its types are its own, so the model can change without breaking callers.
+
+mod error;
+mod lease;
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+pub use self::error::CallError;
+pub use self::error::Error;
+pub use self::error::ErrorKind;
+pub use self::lease::Lease;
+pub use self::lease::Progress;
+use crate::host::clock;
+use crate::model::{self, Code, Source, Span};
+use crate::ops;
+use crate::ops::worker::{BeatingLease, Link, Request, command};
+use crate::store::InitOptions;
+
+/// Creates a run database, or adopts a plain one, as `runwatch init` does. Safe to repeat.
+pub fn init(database: impl AsRef<OsStr>) -> Result<(), Error> {
+    ops::init::init(&source(database.as_ref())?, InitOptions::default(), &clock::clock())
+        .map(drop)
+        .map_err(Error::of)
+}
+
+/// A working state of a run. Each accepts its own kinds of [`Progress`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Phase {
+    /// Deciding what to do.
+    Planning,
+    /// Doing it.
+    Executing,
+    /// Checking what was done.
+    Verifying,
+}
+
+impl Phase {
+    fn stored(self) -> model::Phase {
+        match self {
+            Self::Planning => model::Phase::Planning,
+            Self::Executing => model::Phase::Executing,
+            Self::Verifying => model::Phase::Verifying,
+        }
+    }
+}
+
+/// Claims runs from one database, under one name.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let database = folder.path().join("runs.db");
+/// # runwatch::init(&database)?;
+/// let mut worker = runwatch::Worker::connect(&database, "w1")?.queue("pages")?.retry_safe(true);
+/// assert!(worker.claim()?.is_none(), "nothing is queued");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Worker {
+    link: Link,
+    request: Request,
+}
+
+impl Worker {
+    /// Opens `database`, a path or a `postgres://` URL. It never creates one.
+    pub fn connect(database: impl AsRef<OsStr>, name: &str) -> Result<Self, Error> {
+        let request = Request {
+            worker: checked(name)?,
+            queue: None,
+            run: None,
+            first_phase: model::Phase::Executing,
+            retry_safe: false,
+            beat_every: None,
+        };
+        let mut source = source(database.as_ref())?;
+        // The beats connect later, perhaps after the program has changed its directory.
+        source.location = self::source(&command::address(&source).map_err(Error::of)?)?.location;
+        let mut link = Link::new(source, &clock::clock());
+        link.with(|_| Ok(())).map_err(Error::of)?;
+        Ok(Self { link, request })
+    }
+
+    /// Claims from this queue only, and puts the runs that it enqueues there.
+    pub fn queue(mut self, queue: &str) -> Result<Self, Error> {
+        self.request.queue = Some(checked(queue)?);
+        Ok(self)
+    }
+
+    /// Where a run's first claim starts: [`Phase::Executing`] unless set.
+    #[must_use]
+    pub fn first_phase(mut self, phase: Phase) -> Self {
+        self.request.first_phase = phase.stored();
+        self
+    }
+
+    /// Vouches that the work may be interrupted and done again without harm.
+    #[must_use]
+    pub fn retry_safe(mut self, retry_safe: bool) -> Self {
+        self.request.retry_safe = retry_safe;
+        self
+    }
+
+    /// How often a lease beats: the policy's `beat_every` unless set, and at most every 10 ms.
+    #[must_use]
+    pub fn beat_every(mut self, interval: Duration) -> Self {
+        self.request.beat_every = Some(span(interval.max(Duration::from_millis(10))));
+        self
+    }
+
+    /// Claims the next run that is due, if there is one.
+    pub fn claim(&mut self) -> Result<Option<Lease>, Error> {
+        match BeatingLease::claim(&mut self.link, &self.request) {
+            Ok(claimed) => Ok(Some(Lease::new(self.link.another(), claimed))),
+            Err(error) if error.code == Code::NothingToClaim => Ok(None),
+            Err(error) => Err(Error::of(error)),
+        }
+    }
+
+    /// Claims this run, and first enqueues it if it does not exist.
+    pub fn claim_run(&mut self, run: &str) -> Result<Lease, Error> {
+        let request = Request { run: Some(checked(run)?), ..self.request.clone() };
+        let claimed = BeatingLease::claim(&mut self.link, &request).map_err(Error::of)?;
+        Ok(Lease::new(self.link.another(), claimed))
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker")
+            .field("name", &self.request.worker.as_str())
+            .finish_non_exhaustive()
+    }
+}
+
+fn source(database: &OsStr) -> Result<Source, Error> {
+    database
+        .to_str()
+        .map(Source::at)
+        .ok_or_else(|| Error::invalid("the database's path is not UTF-8"))
+}
+
+fn checked<T: FromStr<Err = String>>(text: &str) -> Result<T, Error> {
+    text.parse().map_err(Error::invalid)
+}
+
+fn span(duration: Duration) -> Span {
+    Span::from_seconds(duration.as_secs_f64())
+}

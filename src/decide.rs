@@ -1,0 +1,11 @@
+//! Every judgement and every transition, as pure functions. `now` is always an argument.
+
+pub mod change;
+pub mod doctor;
+pub mod fleet;
+pub mod history;
+pub mod run;
+#[cfg(test)]
+pub mod scene;
+pub mod session;
+pub mod watchdog;

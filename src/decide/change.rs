@@ -1,0 +1,140 @@
+//! The one entry to every change of a run.
+//!
+//! The fence is checked first, so a stale actor learns that it is stale before it learns of any
+//! other rule. A stale write is audited; any other refusal writes nothing.
+
+mod draft;
+mod effect;
+mod lease;
+pub mod operator;
+mod reconcile;
+mod watchdog;
+pub mod worker;
+
+use self::draft::Draft;
+use crate::model::{
+    Action, Actor, Code, Command, Decision, Detail, Error, Facts, Fence, Lookups, Policy, Queue,
+    Result, Seq, State, Stored, Time, Token, WorkerAct,
+};
+
+pub fn decide(
+    facts: &Facts,
+    lookups: &Lookups,
+    command: &Command,
+    now: Time,
+    policy: &Policy,
+) -> Decision {
+    let refuse = |error| Draft::new(facts, now, policy).into_decision(Err(error));
+    let fence = match writable(facts) {
+        Ok(fence) => fence,
+        Err(error) => return refuse(error),
+    };
+    let mut draft = Draft::new(facts, now, policy);
+    let answer = match command {
+        Command::Claim(claim) => worker::claim(&mut draft, claim),
+        Command::Worker { token, act } if *token != fence.token => {
+            return stale_worker(draft, *token, act);
+        }
+        Command::Worker { act, .. } => worker::act(&mut draft, act, lookups),
+        Command::Operator(operator, act) => {
+            draft.actor = Some(operator.actor.clone());
+            draft.reason = Some(operator.reason.clone());
+            if let Some(expected) = operator.expect.filter(|expected| *expected != fence) {
+                let evidence = serde_json::json!({ "write": operator::name(act), "expected": expected, "fence": fence });
+                draft.evidence = Some(Detail::of(&evidence));
+                draft.audit(Action::Refused);
+                return draft.into_decision(Err(moved(expected, fence)));
+            }
+            operator::act(&mut draft, act, operator, lookups)
+        }
+        Command::Watchdog { saw, .. } if *saw != fence => Err(moved(*saw, fence)),
+        Command::Watchdog { actor, act, .. } => {
+            draft.actor = Some(actor.clone());
+            watchdog::act(&mut draft, act, lookups)
+        }
+    };
+    match answer {
+        Ok(answer) => draft.into_decision(Ok(answer)),
+        Err(error) => refuse(error),
+    }
+}
+
+/// A new run. `blank` knows the highest token of any earlier run with the same id.
+pub fn enqueue(
+    blank: &Facts,
+    queue: Option<Queue>,
+    not_before: Option<Time>,
+    actor: Actor,
+    now: Time,
+    policy: &Policy,
+) -> Decision {
+    let mut draft = Draft::new(blank, now, policy);
+    draft.actor = Some(actor);
+    draft.after.row.seq = Stored::Valid(Seq(0));
+    draft.after.row.token = Stored::Valid(Token(0));
+    draft.after.row.queue = queue;
+    draft.after.row.created_at = Stored::Valid(now);
+    draft.after.row.not_before = not_before.into();
+    draft.after.row.retry_count = Some(0);
+    draft.set_state(State::Queued);
+    let raised = if blank.changes.top_token > Token(0) { draft.raise_token() } else { Ok(()) };
+    let answer = raised.and_then(|()| draft.done(Action::Enqueue, "enqueued"));
+    draft.into_decision(answer)
+}
+
+/// A write that could not be fenced, or that would write over a record it cannot read, is no write.
+fn writable(facts: &Facts) -> Result<Fence> {
+    if let Some(damage) = &facts.damage {
+        return Err(Error::new(Code::Damaged, damage.clone()).hint("run `runwatch doctor`"));
+    }
+    facts.fence().ok_or_else(|| {
+        Error::refused("the run's lease_token or progress_seq is not a whole number, so no write to it can be fenced")
+            .hint("correct the row in agent_runs")
+    })
+}
+
+fn moved(expected: Fence, fence: Fence) -> Error {
+    Error::new(
+        Code::Fenced,
+        format!("the run has moved: its fence is {fence}, not {expected}; nothing was changed"),
+    )
+    .hint("look again with `runwatch status`, and decide on what it shows")
+}
+
+fn stale_worker(mut draft: Draft, token: Token, act: &WorkerAct) -> Decision {
+    let facts = draft.before;
+    let ended = facts.record.ended.as_ref().filter(|ended| ended.token == token);
+    let sender = ended.and_then(|ended| ended.owner.worker.clone());
+    draft.actor = sender.as_ref().map(|worker| Actor::new(worker.as_str()));
+    let mut evidence = serde_json::json!({ "write": worker::name(act), "token": token });
+    let mut action = Action::Refused;
+    match act {
+        WorkerAct::EndEffect { key, outcome, detail } => {
+            evidence["key"] = key.as_str().into();
+            evidence["outcome"] = outcome.to_string().into();
+            effect::keep_late_result(&mut draft, key, token, *outcome, detail.clone());
+            action = Action::LateResult;
+        }
+        WorkerAct::BeginEffect { key, .. } => evidence["key"] = key.as_str().into(),
+        WorkerAct::Progress { kind, detail, .. } => {
+            evidence["kind"] = kind.to_string().into();
+            evidence["detail"] = detail.as_ref().map(Detail::value).into();
+        }
+        _ => {}
+    }
+    draft.evidence = Some(Detail::of(&evidence));
+    draft.audit(action);
+    if let Some(audit) = &mut draft.writes.audit {
+        audit.worker = sender;
+    }
+    let held = facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default();
+    let message = format!(
+        "token {token} is stale: the run is {} at token {}{held}",
+        draft.was(),
+        facts.token()
+    );
+    draft.into_decision(Err(Error::new(Code::Fenced, message).hint("stop working on this run")))
+}
+
+#[cfg(test)]
+mod tests;

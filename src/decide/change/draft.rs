@@ -1,0 +1,230 @@
+//! A change to a run in the making: the few moves from which every transition is built.
+
+use crate::decide::run::progress;
+use crate::decide::run::report::state_name;
+use crate::model::Action;
+use crate::model::Actor;
+use crate::model::Answer;
+use crate::model::Audit;
+use crate::model::Decision;
+use crate::model::Detail;
+use crate::model::Effect;
+use crate::model::EndedLease;
+use crate::model::Error;
+use crate::model::Event;
+use crate::model::Facts;
+use crate::model::Kind;
+use crate::model::Lease;
+use crate::model::Note;
+use crate::model::Policy;
+use crate::model::Result;
+use crate::model::State;
+use crate::model::StateAndToken;
+use crate::model::Stored;
+use crate::model::Time;
+use crate::model::Writes;
+
+pub struct Draft<'a> {
+    pub before: &'a Facts,
+    pub after: Facts,
+    pub writes: Writes,
+    pub now: Time,
+    pub policy: &'a Policy,
+    pub actor: Option<Actor>,
+    pub reason: Option<Note>,
+    pub evidence: Option<Detail>,
+    effect: Option<Effect>,
+}
+
+/// How a lease came to its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LeaseEnd {
+    GivenUp,
+    Revoked,
+}
+
+pub fn unchanged(message: impl Into<String>) -> Result<Answer> {
+    Ok(Answer { changed: false, skip: None, message: message.into() })
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(before: &'a Facts, now: Time, policy: &'a Policy) -> Self {
+        let (after, writes) = (before.clone(), Writes::default());
+        Self {
+            before,
+            after,
+            writes,
+            now,
+            policy,
+            actor: None,
+            reason: None,
+            evidence: None,
+            effect: None,
+        }
+    }
+
+    /// The state before the change, for a message.
+    pub fn was(&self) -> String {
+        state_name(&self.before.row.state).unwrap_or_else(|| "NULL".to_owned())
+    }
+
+    /// The state after it.
+    pub fn is(&self) -> String {
+        state_name(&self.after.row.state).unwrap_or_default()
+    }
+
+    pub fn set_state(&mut self, state: State) {
+        let old = self.after.state();
+        if old == Some(state) {
+            return;
+        }
+        self.after.record.left_phase = old.and_then(State::phase).or(self.after.record.left_phase);
+        self.after.row.state = Stored::Valid(state);
+        self.after.row.updated_at = Stored::Valid(self.now);
+        self.after.changes.state_at = Some(self.now);
+    }
+
+    /// Fences out whoever holds the current token.
+    pub fn raise_token(&mut self) -> Result<()> {
+        let highest = self.after.token().max(self.after.changes.top_token);
+        let token = highest
+            .next()
+            .ok_or_else(|| Error::refused("lease_token is at its largest value and cannot rise"))?;
+        self.after.row.token = Stored::Valid(token);
+        self.after.row.updated_at = Stored::Valid(self.now);
+        self.after.changes.token_at = Some(self.now);
+        self.after.changes.token_seq = Some(self.after.head());
+        self.after.changes.top_token = token;
+        self.after.changes.revision = 0;
+        self.after.record.stall = None;
+        Ok(())
+    }
+
+    /// Moves the run to `state` under a new token and with no owner.
+    pub fn leave(&mut self, state: State, how: LeaseEnd) -> Result<()> {
+        let before = self.before;
+        self.end_step();
+        self.raise_token()?;
+        let next_token = self.after.token();
+        if before.is_leased() {
+            let revoked = how == LeaseEnd::Revoked;
+            self.after.record.ended = Some(Box::new(EndedLease {
+                at: self.now,
+                token: before.token(),
+                next_token,
+                owner: before.recorded_owner(),
+                revoked,
+            }));
+            let last_beat = before.pulse.newest.as_ref().filter(|_| revoked);
+            self.after.record.last_known_state = last_beat.and_then(|beat| beat.state.clone());
+        } else if let Some(ended) =
+            self.after.record.ended.as_mut().filter(|_| before.ended_lease().is_some())
+        {
+            ended.next_token = next_token;
+        }
+        self.after.record.lease = None;
+        self.after.record.pause = None;
+        self.after.owner = None;
+        self.after.pulse = Default::default();
+        self.after.row.owner = None;
+        self.after.row.leased_at = Stored::Missing;
+        self.after.row.current_tool = None;
+        self.set_state(state);
+        Ok(())
+    }
+
+    /// As `leave`, but a run with an open effect becomes UNKNOWN, where no worker can claim it.
+    pub fn leave_unless_open(&mut self, state: State, how: LeaseEnd) -> Result<()> {
+        let has_open = self.after.open_effects().next().is_some();
+        self.leave(if has_open { State::Unknown } else { state }, how)
+    }
+
+    /// The current lease's record, begun here if the claim was made in plain SQL.
+    pub fn lease(&mut self) -> &mut Lease {
+        let token = self.after.token();
+        let slot = &mut self.after.record.lease;
+        slot.take_if(|lease| lease.token != token);
+        slot.get_or_insert_with(|| Box::new(Lease { token, ..Lease::default() }))
+    }
+
+    /// Forgets the step in hand. The columns are left alone unless a step of ours set them.
+    pub fn end_step(&mut self) {
+        if self.after.lease().is_some_and(|lease| lease.step.is_some()) {
+            self.lease().step = None;
+            self.after.row.current_tool = None;
+            self.after.row.retry_count = Some(0);
+        }
+    }
+
+    /// Moves row and log on together.
+    pub fn log(&mut self, kind: Kind, detail: Option<Detail>) -> Result<()> {
+        let seq = self
+            .after
+            .head()
+            .next()
+            .ok_or_else(|| Error::refused("progress_seq is at its largest value"))?;
+        if progress::row_stands(&self.after) {
+            let row = &self.after.row;
+            let kind = row.kind.clone().unwrap_or(Kind::Other(String::new()));
+            let saved =
+                Event { seq: self.after.seq(), kind, at: row.progress_at.clone(), detail: None };
+            self.after.record.row_boundary = Some(saved);
+        }
+        let event = Event { seq, kind: kind.clone(), at: Stored::Valid(self.now), detail };
+        self.after.log.push_newer(&event, self.policy);
+        if self.after.log.boundary.as_ref().is_some_and(|boundary| boundary.seq == seq) {
+            self.after.tally = Default::default();
+        }
+        self.after.row.seq = Stored::Valid(seq);
+        self.after.row.kind = Some(kind);
+        self.after.row.progress_at = Stored::Valid(self.now);
+        self.after.row.updated_at = Stored::Valid(self.now);
+        self.after.changes.revision = 0;
+        self.writes.event = Some(event);
+        Ok(())
+    }
+
+    /// Moves the fence, for a change that neither the token nor the sequence shows.
+    pub fn revise(&mut self) {
+        if self.after.fence() == self.before.fence() {
+            self.after.changes.revision = self.after.changes.revision.saturating_add(1);
+        }
+    }
+
+    pub fn put_effect(&mut self, effect: Effect) {
+        self.after.effects.retain(|other| other.key != effect.key);
+        self.after.effects.push(effect.clone());
+        self.effect = Some(effect);
+        self.revise();
+    }
+
+    /// Records the act. Call it last: it takes the run as it now stands.
+    pub fn audit(&mut self, action: Action) {
+        let standing = |facts: &Facts| StateAndToken {
+            state: state_name(&facts.row.state),
+            token: facts.row.token.valid(),
+        };
+        self.writes.audit = Some(Audit {
+            action,
+            actor: self.actor.clone(),
+            reason: self.reason.clone(),
+            worker: self.after.lease_owner().or(self.before.lease_owner()).cloned(),
+            seq: self.after.head(),
+            before: standing(self.before),
+            after: standing(&self.after),
+            evidence: self.evidence.take(),
+            effect: self.effect.take(),
+        });
+    }
+
+    /// Records the act and answers that it changed the run.
+    pub fn done(&mut self, action: Action, message: impl Into<String>) -> Result<Answer> {
+        self.audit(action);
+        Ok(Answer { changed: true, skip: None, message: message.into() })
+    }
+
+    /// Keeps the writes, whatever the answer.
+    pub fn into_decision(self, answer: Result<Answer>) -> Decision {
+        Decision { after: self.after, writes: self.writes, answer }
+    }
+}

@@ -1,0 +1,131 @@
+//! A worker's side of a side effect: the intent, the outcome, and an outcome that comes too late.
+
+use super::draft::{Draft, unchanged};
+use crate::model::{
+    Action, Answer, Detail, EFFECT_NOTES, Effect, EffectKey, EffectStatus, Error, Kind, LateResult,
+    Outcome, Process, Result, State, Token,
+};
+
+pub fn begin(
+    draft: &mut Draft,
+    key: &EffectKey,
+    detail: Option<Detail>,
+    child: Option<Process>,
+) -> Result<Answer> {
+    let facts = draft.before;
+    let earlier = facts.effect(Some(key));
+    match earlier.map(|effect| (effect.conflict, effect.status)) {
+        Some((true, _)) => {
+            let message = format!(
+                "effect {key} is in conflict: a late result contradicts how it was settled"
+            );
+            return Err(Error::refused(message)
+                .hint("do not act; a person settles it with `runwatch reconcile --amend`"));
+        }
+        Some((false, EffectStatus::Open)) => {
+            let message = format!("effect {key} was already begun, and its outcome is unknown");
+            return Err(Error::refused(message)
+                .hint("do not act again; end it, or release the run so that it is reconciled"));
+        }
+        Some((false, EffectStatus::Applied)) => {
+            return Ok(Answer {
+                changed: false,
+                skip: Some(true),
+                message: format!("skip: effect {key} is already applied"),
+            });
+        }
+        Some((false, EffectStatus::NotApplied)) | None => {}
+    }
+    let mut owner = facts.recorded_owner();
+    owner.child = child.or(owner.child);
+    draft.evidence = Some(Detail::of(&Reported { key, outcome: None, detail: detail.as_ref() }));
+    draft.put_effect(Effect {
+        key: Some(key.clone()),
+        status: EffectStatus::Open,
+        conflict: false,
+        detail,
+        began_at: Some(draft.now),
+        token: Some(facts.token()),
+        owner: Some(owner),
+        attempts: earlier.map(|effect| effect.attempts.clone()).unwrap_or_default(),
+        late_results: earlier.map(|effect| effect.late_results.clone()).unwrap_or_default(),
+    });
+    let answer = draft.done(Action::EffectBegin, format!("go ahead: effect {key} is begun"))?;
+    Ok(Answer { skip: Some(false), ..answer })
+}
+
+#[derive(serde::Serialize)]
+struct Reported<'a> {
+    key: &'a EffectKey,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<Outcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<&'a Detail>,
+}
+
+pub fn end(
+    draft: &mut Draft,
+    key: &EffectKey,
+    outcome: Outcome,
+    detail: Option<Detail>,
+) -> Result<Answer> {
+    let facts = draft.before;
+    let Some(effect) = facts.effect(Some(key)) else {
+        return Err(Error::refused(format!("effect {key} was never begun"))
+            .hint("call `runwatch worker effect begin` before acting"));
+    };
+    if effect.status == outcome.into() {
+        return unchanged(format!("effect {key} is already {outcome}"));
+    }
+    // A repeated `not-applied` of an earlier try may have closed this one. To refuse the news that
+    // it happened would let it be begun again.
+    let is_own_news = outcome == Outcome::Applied && effect.token == Some(facts.token());
+    if !facts.is_in_flight(effect) && !is_own_news {
+        let message = format!(
+            "effect {key} is {}, and this lease has no call of it in flight",
+            effect.status
+        );
+        return Err(Error::refused(message)
+            .hint("a person settles or corrects it with `runwatch reconcile`"));
+    }
+    let evidence = Detail::of(&Reported { key, outcome: Some(outcome), detail: detail.as_ref() });
+    if outcome == Outcome::Applied && facts.state() != Some(State::Blocked) {
+        draft.end_step();
+        draft.log(Kind::DeliveryConfirmed, Some(evidence.clone()))?;
+    }
+    draft.evidence = Some(evidence);
+    draft.put_effect(Effect { status: outcome.into(), ..effect.clone() });
+    draft.done(Action::EffectEnd, format!("effect {key} is {outcome}"))
+}
+
+/// Changes no state and settles nothing, but may prove that a settlement was wrong.
+pub fn keep_late_result(
+    draft: &mut Draft,
+    key: &EffectKey,
+    token: Token,
+    outcome: Outcome,
+    detail: Option<Detail>,
+) {
+    let Some(mut effect) = draft.before.effect(Some(key)).cloned() else { return };
+    // Sent again, it must not reopen a conflict that a person has settled.
+    if effect.late_results.iter().any(|late| (late.token, late.outcome) == (token, outcome)) {
+        return;
+    }
+    effect.conflict |= match effect.token == Some(token) {
+        true => !effect.is_open() && effect.status != outcome.into(),
+        // It was begun again since, which only a `not-applied` allows.
+        false => outcome == Outcome::Applied,
+    };
+    push_note(&mut effect.late_results, LateResult { at: draft.now, token, outcome, detail });
+    draft.put_effect(effect);
+}
+
+pub fn push_note<T>(notes: &mut Vec<T>, note: T) {
+    notes.push(note);
+    if notes.len() > EFFECT_NOTES {
+        notes.remove(0);
+    }
+}
+
+#[cfg(test)]
+mod tests;

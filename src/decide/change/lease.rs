@@ -1,0 +1,77 @@
+//! Taking a lease away, as operators, reconciliations and the watchdog all do.
+
+use super::draft::{Draft, LeaseEnd};
+use crate::decide::run::owner::{self, is_retry_safe};
+use crate::decide::run::progress;
+use crate::decide::run::verdict::Judgement;
+use crate::model::{Detail, Facts, Note, Pause, Result, Span, State, Time};
+
+pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
+    if draft.before.state() == Some(State::Blocked) {
+        return draft.leave(State::Blocked, LeaseEnd::Revoked);
+    }
+    interrupt(draft, retry_safe);
+    draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)
+}
+
+/// Work cut off in mid-flight may have acted without saying so.
+pub fn interrupt(draft: &mut Draft, retry_safe: bool) {
+    let facts = draft.before;
+    let was_acting = matches!(facts.state(), Some(State::Executing | State::Stalled) | None);
+    if was_acting
+        && !retry_safe
+        && !is_retry_safe(facts, draft.policy)
+        && facts.open_effects().next().is_none()
+    {
+        // Not the progress clock: an unblock restarts that, and confirms nothing done before it.
+        let confirmed = progress::boundary(facts).and_then(|boundary| boundary.at);
+        let since = confirmed.max(facts.granted_at().valid());
+        let since = since.or_else(|| progress::clock_start(facts, draft.now).ok().flatten());
+        draft.put_effect(facts.unnamed_effect(since));
+    } else {
+        keep_unnamed_effect(draft);
+    }
+}
+
+/// A plain UNKNOWN run's effect follows from its state alone, so it is stored before that changes.
+pub fn keep_unnamed_effect(draft: &mut Draft) {
+    if let Some(effect) = draft.before.effect(None).filter(|effect| effect.is_open()) {
+        draft.put_effect(effect.clone());
+    }
+}
+
+pub fn pause(draft: &mut Draft, by_watchdog: bool) -> Result<()> {
+    draft.leave(State::Paused, LeaseEnd::Revoked)?;
+    let reason = draft.reason.clone().unwrap_or_else(|| Note::new("paused"));
+    draft.after.record.pause = Some(Pause { token: draft.after.token(), by_watchdog, reason });
+    Ok(())
+}
+
+pub fn outcome(draft: &Draft, what: &str) -> String {
+    let (before, after) = (draft.before.token(), draft.after.token());
+    let open = draft.after.open_effects().next();
+    let open =
+        open.map(|effect| format!("; {} must be reconciled", effect.name())).unwrap_or_default();
+    format!("{what}: {} -> {}, token {before} -> {after}{open}", draft.was(), draft.is())
+}
+
+/// What was seen when the decision was made.
+pub fn evidence(facts: &Facts, judged: &Judgement, now: Time) -> Detail {
+    let beat = facts.pulse.newest.as_ref();
+    Detail::of(&serde_json::json!({
+        "verdict": judged.verdict,
+        "liveness": judged.signal.liveness,
+        "lease_owner": facts.lease_owner(),
+        "lease_token": facts.row.token.valid(),
+        "heartbeat_at": beat.map(|beat| beat.at),
+        "heartbeat_age_s": beat.map(|beat| now.since(beat.at).whole_seconds()),
+        "heartbeat_seq": beat.and_then(|beat| beat.seq),
+        "heartbeat_state": beat.and_then(|beat| beat.state.as_ref()),
+        "progress_seq": facts.row.seq.valid(),
+        "progress_kind": facts.row.kind,
+        "progress_age_s": judged.progress_age.map(Span::whole_seconds),
+        "current_tool": facts.row.current_tool,
+        "retry_count": facts.row.retry_count,
+        "child": owner::child(facts),
+    }))
+}

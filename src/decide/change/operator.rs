@@ -1,0 +1,140 @@
+//! The manual transitions. None of them needs the owner's help.
+
+use super::draft::{Draft, LeaseEnd, unchanged};
+use super::lease::{evidence, interrupt, keep_unnamed_effect, outcome, pause, revoke};
+use super::reconcile;
+use crate::decide::run::summary;
+use crate::decide::run::verdict::{is_parked, judge};
+use crate::model::{
+    Action, Answer, Code, Error, Lookups, Operator, OperatorAct, Result, Span, State, Verdict,
+};
+
+/// For the audit log of a refused write.
+pub fn name(act: &OperatorAct) -> &'static str {
+    match act {
+        OperatorAct::Revoke { .. } => "revoke",
+        OperatorAct::Extend(_) => "extend",
+        OperatorAct::Pause { .. } => "pause",
+        OperatorAct::Resume => "resume",
+        OperatorAct::Cancel => "cancel",
+        OperatorAct::Reconcile(_) => "reconcile",
+    }
+}
+
+pub fn act(
+    draft: &mut Draft,
+    act: &OperatorAct,
+    operator: &Operator,
+    lookups: &Lookups,
+) -> Result<Answer> {
+    let facts = draft.before;
+    if facts.state().is_some_and(State::is_final) && !matches!(act, OperatorAct::Reconcile(_)) {
+        return Err(Error::refused(format!("the run is {}, which is final", draft.was()))
+            .hint("to do the work again, enqueue a new run"));
+    }
+    let judged = judge(facts, draft.now, draft.policy);
+    if !operator.verdicts.is_empty() && !operator.verdicts.contains(&judged.verdict) {
+        return Err(Error::new(
+            Code::Fenced,
+            format!("the run is {} by now; nothing was changed", judged.verdict),
+        )
+        .hint("look again with `runwatch status`"));
+    }
+    let blind = match act {
+        OperatorAct::Revoke { .. } => {
+            facts.is_leased() && matches!(judged.verdict, Verdict::Ok | Verdict::Unreadable)
+        }
+        OperatorAct::Reconcile(_) => false,
+        // A word that runwatch does not know may be one of the owner's final states.
+        _ => facts.state().is_none(),
+    };
+    if blind && !operator.force {
+        let summary = summary::summary(facts, &judged, draft.now, draft.policy);
+        let hint = match act {
+            OperatorAct::Extend(_) => "correct its state in agent_runs first",
+            _ => "if you are sure, add --force",
+        };
+        return Err(
+            Error::refused(format!("nothing shows that the run is stuck ({summary})")).hint(hint)
+        );
+    }
+    draft.evidence = Some(evidence(facts, &judged, draft.now));
+    match act {
+        OperatorAct::Revoke { retry_safe } => {
+            needs_lease(draft, "revoke")?;
+            revoke(draft, *retry_safe)?;
+            draft.done(Action::Revoke, outcome(draft, "lease revoked"))
+        }
+        OperatorAct::Extend(span) => extend(draft, *span),
+        OperatorAct::Pause { .. } if facts.state() == Some(State::Paused) && !is_parked(facts) => {
+            unchanged("already PAUSED")
+        }
+        OperatorAct::Pause { retry_safe } => {
+            interrupt(draft, *retry_safe);
+            pause(draft, false)?;
+            draft.done(Action::Pause, outcome(draft, "paused"))
+        }
+        OperatorAct::Resume => resume(draft),
+        OperatorAct::Cancel => {
+            keep_unnamed_effect(draft);
+            draft.leave(State::Cancelled, LeaseEnd::Revoked)?;
+            draft.done(Action::Cancel, outcome(draft, "cancelled"))
+        }
+        OperatorAct::Reconcile(reconciliation) => reconcile::record(draft, reconciliation, lookups),
+    }
+}
+
+fn needs_lease(draft: &Draft, verb: &str) -> Result<()> {
+    if draft.before.is_leased() {
+        return Ok(());
+    }
+    let hint = match draft.before.state() {
+        Some(State::Unknown) => "settle its effects with `runwatch reconcile`",
+        Some(State::Paused | State::Blocked) => "`runwatch resume` requeues it",
+        _ => "`runwatch pause` keeps workers from claiming it",
+    };
+    Err(Error::refused(format!("the run is {} and has no lease to {verb}", draft.was())).hint(hint))
+}
+
+fn extend(draft: &mut Draft, span: Span) -> Result<Answer> {
+    needs_lease(draft, "extend")?;
+    if draft.before.state() == Some(State::Blocked) {
+        return Err(Error::refused(
+            "a BLOCKED run cannot stall, so a deadline would change nothing",
+        )
+        .hint("to allow longer waits, raise wait_after with `runwatch policy set`"));
+    }
+    let until = draft.now + span;
+    draft.lease().extended_until = Some(until);
+    draft.revise();
+    draft.done(
+        Action::Extend,
+        format!("deadline granted until {} (in {})", until.to_second(), span.exact()),
+    )
+}
+
+fn resume(draft: &mut Draft) -> Result<Answer> {
+    let facts = draft.before;
+    match (facts.state(), facts.lease_owner()) {
+        (Some(State::Paused), _) | (Some(State::Blocked), None) => {}
+        (Some(State::Blocked), Some(owner)) => {
+            return Err(Error::refused(format!(
+                "the run is BLOCKED, and worker {owner} still holds it"
+            ))
+            .hint(
+                "let the worker unblock it, or take its lease with `runwatch lease revoke` first",
+            ));
+        }
+        _ => {
+            let message = format!(
+                "only a PAUSED run, or a BLOCKED one with no owner, can be resumed; this one is {}",
+                draft.was()
+            );
+            return Err(Error::refused(message).hint("`runwatch status RUN` shows what fits"));
+        }
+    }
+    draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)?;
+    draft.after.tally = Default::default();
+    draft.after.record.resumed_seq = Some(facts.head());
+    draft.done(Action::Resume, outcome(draft, "resumed"))
+}

@@ -1,0 +1,209 @@
+//! Settles what became of an effect, and only then lets its run go on.
+
+use super::draft::{Draft, LeaseEnd};
+use super::effect::push_note;
+use super::lease;
+use crate::decide::run::liveness::LivenessCheck;
+use crate::model::{
+    Action, Actor, Answer, Attempt, Detail, Effect, EffectChoice, EffectStatus, Error, Facts, Kind,
+    Liveness, Lookups, Outcome, Reconciliation, Result, State, Then, effect_name,
+};
+
+pub fn record(draft: &mut Draft, given: &Reconciliation, lookups: &Lookups) -> Result<Answer> {
+    let facts = draft.before;
+    let mut effect = choose(facts, given)?.clone();
+    let outcome = given.conclusion.outcome();
+    let can_move = !facts.is_leased() && !facts.state().is_some_and(State::is_final);
+    if outcome == Some(Outcome::NotApplied) && !given.owner_stopped {
+        owner_has_stopped(draft, &effect, lookups)?;
+    }
+    let cannot_be_skipped = outcome == Some(Outcome::Applied) && effect.key.is_none() && can_move;
+    let other = facts.effects.iter().find(|other| other.key != effect.key && other.is_unsettled());
+    // Its --then would be lost, and settling the other one would then requeue the run unasked.
+    if let Some(other) = other.filter(|_| cannot_be_skipped) {
+        return Err(Error::refused(format!("{} must be settled first", other.name()))
+            .hint("record the unnamed effect last, since its --then decides where the run goes"));
+    }
+    if cannot_be_skipped && given.then.is_none() {
+        return Err(Error::refused("the next worker cannot know to skip an effect that has no key, so `applied` needs --then")
+            .hint("add --then succeed, fail, cancel or pause; or --then requeue if doing it again is harmless"));
+    }
+    if given.then.is_some() && facts.is_leased() {
+        return Err(Error::refused("--then cannot move a run that a worker holds")
+            .hint("leave it out, or revoke the lease first"));
+    }
+
+    settle(&mut effect, outcome, given.amend);
+    let actor = draft.actor.clone().unwrap_or_else(|| Actor::new("unknown"));
+    let attempt = Attempt {
+        at: draft.now,
+        actor,
+        outcome: given.conclusion,
+        evidence: given.evidence.clone(),
+        token: effect.token,
+    };
+    push_note(&mut effect.attempts, attempt);
+    let detail = Detail::of(
+        &serde_json::json!({ "key": effect.key, "outcome": given.conclusion, "evidence": given.evidence }),
+    );
+    let kind = if outcome == Some(Outcome::Applied) {
+        Kind::EffectReconciled
+    } else {
+        Kind::ReconciliationAttempted
+    };
+    draft.log(kind, Some(detail.clone()))?;
+    draft.evidence = Some(detail);
+    let conflict = if effect.conflict {
+        ", which a late result contradicts (settle that with --amend)"
+    } else {
+        ""
+    };
+    let recorded = format!("{} recorded as {}{conflict}", effect.name(), given.conclusion);
+    draft.put_effect(effect);
+
+    let unsettled = draft.after.effects.iter().filter(|effect| effect.is_unsettled()).count();
+    if can_move {
+        move_on(draft, given.then, unsettled)?;
+    }
+    let message = match (draft.after.state() == facts.state(), unsettled) {
+        (false, _) => lease::outcome(draft, &recorded),
+        (true, 0) => format!("{recorded}; the run stays {}", draft.is()),
+        (true, _) => format!("{recorded}; the run stays {} with {unsettled} to settle", draft.is()),
+    };
+    let is_unused = given.then.is_some() && (unsettled > 0 || !can_move);
+    let message = if is_unused { format!("{message}, so --then was not used") } else { message };
+    draft.done(if given.amend { Action::Amend } else { Action::Reconcile }, message)
+}
+
+fn settle(effect: &mut Effect, outcome: Option<Outcome>, amend: bool) {
+    match (outcome, amend) {
+        (None, false) => {}
+        // "I no longer know" takes an earlier answer back.
+        (None, true) => effect.status = EffectStatus::Open,
+        (Some(outcome), false) => {
+            effect.conflict = effect
+                .late_results
+                .iter()
+                .any(|late| Some(late.token) == effect.token && late.outcome != outcome);
+            effect.status = outcome.into();
+        }
+        (Some(outcome), true) => {
+            effect.conflict = false;
+            // Clearing a conflict about an earlier call says nothing of a later one that is open.
+            let is_about_this_call =
+                effect.late_results.last().is_some_and(|late| Some(late.token) == effect.token);
+            if outcome == Outcome::Applied || !effect.is_open() || is_about_this_call {
+                effect.status = outcome.into();
+            }
+        }
+    }
+}
+
+fn move_on(draft: &mut Draft, then: Option<Then>, unsettled: usize) -> Result<()> {
+    let state = draft.before.state();
+    if unsettled > 0 {
+        let reopened = state == Some(State::Queued) && draft.after.open_effects().next().is_some();
+        return if reopened { draft.leave(State::Unknown, LeaseEnd::Revoked) } else { Ok(()) };
+    }
+    let target = match then.or((state == Some(State::Unknown)).then_some(Then::Requeue)) {
+        None => return Ok(()),
+        Some(Then::Pause) => return lease::pause(draft, false),
+        Some(Then::Requeue) => State::Queued,
+        Some(Then::Cancel) => State::Cancelled,
+        Some(Then::Succeed) => State::Succeeded,
+        Some(Then::Fail) => State::Failed,
+    };
+    draft.leave(target, LeaseEnd::Revoked)
+}
+
+fn choose<'a>(facts: &'a Facts, given: &Reconciliation) -> Result<&'a Effect> {
+    let key = match &given.effect {
+        EffectChoice::Key(key) => Some(key),
+        EffectChoice::Unnamed => None,
+        EffectChoice::Only => only(facts, given.amend)?.key.as_ref(),
+    };
+    let name = effect_name(key);
+    let refuse = |message: String, hint| Err(Error::refused(message).hint(hint));
+    match facts.effect(key) {
+        None => refuse(
+            format!("the run has no record of {name}"),
+            "`runwatch reconcile RUN` lists its open effects",
+        ),
+        Some(effect) if effect.conflict && given.amend => Ok(effect),
+        Some(effect) if effect.conflict => {
+            refuse(format!("{name} is in conflict with a late result"), "settle it with --amend")
+        }
+        Some(effect) if facts.is_in_flight(effect) => refuse(
+            format!("{name} is in flight: the worker that began it still holds the lease"),
+            "wait for its outcome, or take the lease with `runwatch lease revoke` first",
+        ),
+        Some(effect) if effect.is_open() && given.amend => {
+            refuse(format!("{name} is open, so there is nothing to amend"), "leave out --amend")
+        }
+        Some(effect) if effect.is_open() || given.amend => Ok(effect),
+        Some(effect) => {
+            refuse(format!("{name} is already {}", effect.status), "to correct that, add --amend")
+        }
+    }
+}
+
+fn only(facts: &Facts, amend: bool) -> Result<&Effect> {
+    let fitting = |fits: &dyn Fn(&Effect) -> bool| {
+        facts.effects.iter().filter(|effect| fits(effect)).collect::<Vec<_>>()
+    };
+    let mut candidates = fitting(&|effect| if amend { effect.conflict } else { effect.is_open() });
+    if candidates.is_empty() {
+        candidates = fitting(&|effect| amend || effect.conflict);
+    }
+    match candidates.as_slice() {
+        [effect] => Ok(effect),
+        [] => Err(Error::refused("the run has no open effect")
+            .hint("to correct a settled one, add --amend --effect KEY")),
+        several => {
+            let names: Vec<_> = several.iter().map(|effect| effect.name()).collect();
+            Err(Error::usage(format!(
+                "there is more than one to choose from: {}",
+                names.join(", ")
+            ))
+            .hint("name one with --effect KEY, or --unnamed"))
+        }
+    }
+}
+
+/// The fence guards the database only: an old owner that still runs can still make its call.
+fn owner_has_stopped(draft: &Draft, effect: &Effect, lookups: &Lookups) -> Result<()> {
+    let Some(owner) = &effect.owner else { return Ok(()) };
+    let Some(worker) = &owner.worker else { return Ok(()) };
+    let mut processes = owner.processes().peekable();
+    if processes.peek().is_some() && processes.all(|process| process.status.has_ended()) {
+        return Ok(());
+    }
+    let pulse = lookups
+        .pulses
+        .iter()
+        .find(|(key, _)| *key == effect.key)
+        .map(|(_, pulse)| pulse.clone())
+        .unwrap_or_default();
+    let unbeaten = effect.began_at.filter(|_| draft.before.keeps.beats);
+    let signal = LivenessCheck::of(&pulse, owner.promise, unbeaten, draft.now, draft.policy);
+    let sign =
+        match (owner.processes().find(|process| process.status.is_present()), signal.liveness) {
+            // Its beats may have stopped only because the process is paused.
+            (Some(process), _) => format!("its process {} is {}", process.pid, process.status),
+            (None, _) if pulse.future.is_some() || pulse.invalid.is_some() => {
+                "it has beats whose time cannot be believed".to_owned()
+            }
+            (None, Liveness::Down) => return Ok(()),
+            (None, _) => match &pulse.newest {
+                Some(beat) if signal.interval.is_some() => {
+                    format!("it beat {} ago", draft.now.since(beat.at))
+                }
+                _ => "nothing shows that it stopped".to_owned(),
+            },
+        };
+    Err(Error::refused(format!("worker {worker} may still carry out {}: {sign}", effect.name()))
+        .hint("stop that worker, check the outside system again, then add --owner-stopped"))
+}
+
+#[cfg(test)]
+mod tests;

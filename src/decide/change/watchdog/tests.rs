@@ -1,0 +1,74 @@
+use crate::decide::scene::*;
+use crate::model::*;
+
+fn changes(scene: &mut Scene, act: WatchdogAct) -> Result<bool, Code> {
+    scene.send(by_watchdog(scene, act)).map(|answer| answer.changed).map_err(|error| error.code)
+}
+
+#[test]
+fn only_a_dead_run_is_recovered_and_each_recovery_doubles_its_delay() {
+    assert_eq!(changes(&mut silent(239), WatchdogAct::Recover), Err(Code::Fenced));
+    for (recoveries, delay) in [(0, 30), (2, 120), (7, 3840), (8, 3840)] {
+        let mut scene = silent(240);
+        (scene.policy.retry_safe, scene.facts.tally.recoveries) = (true, recoveries);
+        assert_eq!(changes(&mut scene, WatchdogAct::Recover), Ok(true));
+        assert_eq!(scene.facts.row.not_before.valid(), Some(at(240 + delay)));
+    }
+}
+
+#[test]
+fn a_mark_needs_a_working_run_that_is_stalled_or_was_seen_to_stand_still() {
+    let since = |seconds| WatchdogAct::MarkStalled { still_since: at(seconds) };
+    assert_eq!(changes(&mut beating(600), since(0)), Err(Code::Fenced));
+    assert_eq!(changes(&mut beating(600), since(-1)), Ok(true));
+    assert_eq!(changes(&mut beating(601), since(601)), Ok(true));
+    assert_eq!(changes(&mut Scene::at(State::Blocked), since(-601)), Err(Code::Fenced));
+    let mut excused = Scene::executing();
+    excused.work(step(false, Some(Span::hours(1))));
+    assert_eq!(changes(&mut excused, since(-601)), Err(Code::Fenced));
+}
+
+#[test]
+fn a_round_is_counted_once_in_each_stall_after() {
+    let mut scene = beating(601);
+    for (wait, rounds) in [(0, 1), (599, 1), (1, 2), (599, 2), (2, 3)] {
+        scene.wait_beating(Span::seconds(wait));
+        mark(&mut scene);
+        assert_eq!(scene.facts.record.stall.as_ref().unwrap().rounds, rounds);
+    }
+}
+
+#[test]
+fn a_mark_is_cleared_only_after_progress_or_a_deadline() {
+    let mut scene = beating(601);
+    assert_eq!(changes(&mut scene, WatchdogAct::ClearStalled), Ok(false));
+    mark(&mut scene);
+    assert_eq!(changes(&mut scene, WatchdogAct::ClearStalled), Err(Code::Fenced));
+    for act in [confirmed("1"), step(false, Some(Span::hours(1)))] {
+        let mut scene = scene.clone();
+        scene.work(act);
+        assert_eq!(changes(&mut scene, WatchdogAct::ClearStalled), Ok(true));
+        assert_eq!(scene.facts.record.stall, None);
+    }
+}
+
+#[test]
+fn parking_needs_the_verdict_that_was_seen_and_a_lease() {
+    let park = |verdict| WatchdogAct::Park { verdict, why: Note::new("stuck") };
+    assert_eq!(changes(&mut beating(600), park(Verdict::Stalled)), Err(Code::Fenced));
+    assert_eq!(changes(&mut Scene::queued(), park(Verdict::Queued)), Err(Code::Fenced));
+    let mut scene = beating(601);
+    scene.policy.retry_safe = true;
+    assert_eq!(changes(&mut scene, park(Verdict::Stalled)), Ok(true));
+    assert_eq!(scene.verdict(), Verdict::Parked);
+}
+
+#[test]
+fn a_watchdog_that_saw_an_older_fence_is_refused() {
+    let mut scene = Scene::executing();
+    let recover = by_watchdog(&scene, WatchdogAct::Recover);
+    scene.work(confirmed("1"));
+    scene.wait(Span::seconds(240));
+    assert_eq!(scene.verdict(), Verdict::Dead);
+    assert_eq!(scene.refusal(recover), Code::Fenced);
+}

@@ -1,0 +1,282 @@
+//! What a worker may do: claim a run, and act on it under its token.
+
+use super::draft::{Draft, LeaseEnd, unchanged};
+use super::effect;
+use crate::decide::run::progress;
+use crate::model::{
+    Action, Actor, Answer, Beat, Claim, Detail, Ending, Error, Kind, Lease, Lookups, Note, Owner,
+    Phase, Process, ProgressKey, Promise, Result, Span, State, Step, Stored, Tool, WorkerAct,
+    digest,
+};
+
+pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
+    let (facts, now) = (draft.before, draft.now);
+    if let Some(effect) = facts.open_effects().find(|effect| !facts.is_in_flight(effect)) {
+        let message =
+            format!("the run cannot be claimed while the outcome of {} is unknown", effect.name());
+        return Err(Error::refused(message).hint("settle it with `runwatch reconcile`"));
+    }
+    if facts.state() != Some(State::Queued) {
+        let held =
+            facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default();
+        let message =
+            format!("only a QUEUED run can be claimed; this one is {}{held}", draft.was());
+        return Err(Error::refused(message).hint(
+            match facts.state().is_some_and(State::is_final) {
+                true => "a finished run stays finished; use a new run id",
+                false => "`runwatch status RUN` shows how to get it back in the queue",
+            },
+        ));
+    }
+    match &facts.row.not_before {
+        Stored::Valid(due) if *due > now => {
+            let message =
+                format!("the run is not due until {} (in {})", due.to_second(), due.since(now));
+            return Err(Error::refused(message).hint("claim it then"));
+        }
+        Stored::Invalid(text) => {
+            let message = format!("the run's not_before is \"{text}\", which is not a time");
+            return Err(Error::refused(message).hint("correct the row in agent_runs"));
+        }
+        Stored::Valid(_) | Stored::Missing => {}
+    }
+    draft.actor = Some(Actor::new(claim.worker.as_str()));
+    draft.raise_token()?;
+    draft.set_state(facts.record.left_phase.unwrap_or(claim.first_phase).into());
+    let after = &mut draft.after;
+    // Claims rewrite `updated_at`, and a run's wait must not start again with each one.
+    if after.row.created_at.is_missing() {
+        after.row.created_at = facts.row.updated_at.valid().into();
+    }
+    after.row.owner = Some(claim.worker.clone());
+    after.row.leased_at = Stored::Valid(now);
+    after.row.current_tool = None;
+    after.owner = after.row.owner.clone();
+    after.changes.claims = after.changes.claims.saturating_add(1);
+    after.tally.claims = progress::claims(facts).saturating_add(1);
+    let owner = Owner {
+        worker: Some(claim.worker.clone()),
+        incarnation: claim.incarnation.clone(),
+        promise: claim.promise,
+        ..Owner::default()
+    };
+    after.record.lease = Some(Box::new(Lease {
+        token: after.token(),
+        owner,
+        retry_safe: claim.retry_safe,
+        ..Lease::default()
+    }));
+    // No `seq`: the worker's own next beat must still be above its last.
+    let beat = (claim.promise != Some(Promise::Never)).then(|| Beat {
+        worker: claim.worker.clone(),
+        at: now,
+        seq: None,
+        state: Some(facts.row.id.to_string()),
+        incarnation: claim.incarnation.clone(),
+        interval: claim.promise.and_then(Promise::interval),
+    });
+    after.pulse.newest = beat.clone();
+    draft.writes.beat = beat;
+    draft
+        .done(Action::Claim, format!("claimed; {} under token {}", draft.is(), draft.after.token()))
+}
+
+/// For the audit log of a refused write.
+pub fn name(act: &WorkerAct) -> &'static str {
+    match act {
+        WorkerAct::Start(_) => "start",
+        WorkerAct::Progress { .. } => "progress",
+        WorkerAct::Step { .. } => "step",
+        WorkerAct::BeginEffect { .. } => "effect begin",
+        WorkerAct::EndEffect { .. } => "effect end",
+        WorkerAct::Block { .. } => "block",
+        WorkerAct::Unblock => "unblock",
+        WorkerAct::Release { .. } => "release",
+        WorkerAct::Finish { .. } => "finish",
+    }
+}
+
+pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answer> {
+    let facts = draft.before;
+    if facts.state().is_none() || !facts.is_leased() {
+        let message = format!("the run is {}, and no worker holds it", draft.was());
+        return Err(Error::refused(message)
+            .hint("a worker writes only between its claim and the end of its lease"));
+    }
+    draft.actor = facts.owner.as_ref().map(|owner| Actor::new(owner.as_str()));
+    let phase = facts.state().and_then(State::phase).ok_or_else(|| {
+        Error::refused(format!("`{}` needs a working state, and the run is BLOCKED", name(act)))
+            .hint("call `runwatch worker unblock` first")
+    });
+    match act {
+        WorkerAct::Start(process) => {
+            draft.lease().owner.command = Some(process.clone());
+            draft.evidence =
+                Some(Detail::of(&serde_json::json!({ "pid": process.pid, "host": process.host })));
+            draft.done(Action::Start, "process recorded")
+        }
+        WorkerAct::Progress { kind, detail, key, to } => {
+            let content = digest(format!(
+                "{kind} {to:?} {}",
+                detail.as_ref().map(Detail::canonical).unwrap_or_default()
+            ));
+            // Before the phase: the first delivery may have moved the run on from it.
+            if let Some((key, seen)) = key.as_ref().zip(lookups.seen_digest.as_ref()) {
+                return repeated(key, *seen == content);
+            }
+            draft.writes.key = key.clone().map(|key| (key, content));
+            advance(draft, phase?, kind, detail.clone(), *to)
+        }
+        WorkerAct::Step { tool, retry, deadline, child } => {
+            phase?;
+            step(draft, tool, *retry, *deadline, child.clone())
+        }
+        WorkerAct::BeginEffect { key, detail, child } => {
+            phase?;
+            effect::begin(draft, key, detail.clone(), child.clone())
+        }
+        // Allowed while BLOCKED too: an outcome that is known must never be lost.
+        WorkerAct::EndEffect { key, outcome, detail } => {
+            effect::end(draft, key, *outcome, detail.clone())
+        }
+        WorkerAct::Block { reason, next_action } => block(draft, reason, next_action),
+        WorkerAct::Unblock if phase.is_ok() => unchanged("not blocked"),
+        WorkerAct::Unblock => {
+            draft.set_state(facts.record.left_phase.unwrap_or(Phase::Executing).into());
+            draft.after.changes.unblocked_at = Some(draft.now);
+            draft.revise();
+            draft.done(Action::Unblock, format!("unblocked; now {}", draft.is()))
+        }
+        WorkerAct::Release { reason, retry_in } => {
+            draft.reason = Some(reason.clone());
+            match phase {
+                Ok(_) => draft.leave_unless_open(State::Queued, LeaseEnd::GivenUp)?,
+                // It still waits for someone; `resume` requeues it.
+                Err(_) => draft.leave(State::Blocked, LeaseEnd::GivenUp)?,
+            }
+            if let Some(delay) = retry_in {
+                draft.after.row.not_before = Stored::Valid(draft.now + *delay);
+            }
+            draft.done(Action::Release, format!("released; now {}", draft.is()))
+        }
+        WorkerAct::Finish { ending, detail } => {
+            phase?;
+            finish(draft, *ending, detail.clone())
+        }
+    }
+}
+
+fn repeated(key: &ProgressKey, same_content: bool) -> Result<Answer> {
+    if same_content {
+        return unchanged(format!("already recorded under key {key}"));
+    }
+    Err(Error::refused(format!("key {key} was already used for different progress"))
+        .hint("give each event a key of its own"))
+}
+
+fn advance(
+    draft: &mut Draft,
+    phase: Phase,
+    kind: &Kind,
+    detail: Option<Detail>,
+    to: Option<Phase>,
+) -> Result<Answer> {
+    let accepted = Kind::accepted_in(phase);
+    if !accepted.contains(kind) {
+        let names: Vec<_> = accepted.iter().map(Kind::to_string).collect();
+        let hint = format!(
+            "{} accepts {}; for activity that confirms nothing, use `worker step`",
+            draft.was(),
+            names.join(", ")
+        );
+        return Err(Error::refused(format!(
+            "`{kind}` is not progress while the run is {}",
+            draft.was()
+        ))
+        .hint(hint));
+    }
+    if (phase, to) == (Phase::Planning, Some(Phase::Verifying)) {
+        return Err(Error::refused("a run cannot go from PLANNING to VERIFYING")
+            .hint("use `--to executing`"));
+    }
+    draft.end_step();
+    draft.log(kind.clone(), detail)?;
+    draft.set_state(to.unwrap_or(phase).into());
+    let message = format!("recorded {kind} at sequence {}", draft.after.seq());
+    if draft.after.state() != draft.before.state() {
+        return draft.done(Action::Move, format!("{message}; now {}", draft.is()));
+    }
+    Ok(Answer { changed: true, skip: None, message })
+}
+
+fn step(
+    draft: &mut Draft,
+    tool: &Tool,
+    retry: bool,
+    deadline: Option<Span>,
+    child: Option<Process>,
+) -> Result<Answer> {
+    let retries =
+        if retry { draft.before.row.retry_count.unwrap_or(0).saturating_add(1) } else { 0 };
+    let latest = progress::clock_start(draft.before, draft.now).ok().flatten().unwrap_or(draft.now)
+        + draft.policy.max_deadline;
+    let deadline = deadline.map(|span| latest.min(draft.now + span));
+    draft.evidence = Some(Detail::of(&serde_json::json!({
+        "tool": tool, "retry_count": retries, "deadline": deadline, "pid": child.as_ref().map(|child| child.pid),
+    })));
+    let after = progress::counted_seq(draft.before);
+    let had_deadline = draft.lease().step.as_ref().is_some_and(|step| step.deadline.is_some());
+    let lease = draft.lease();
+    lease.step = Some(Step { after, deadline });
+    if child.is_some() {
+        lease.owner.child = child;
+    }
+    draft.after.row.current_tool = Some(tool.clone());
+    draft.after.row.retry_count = Some(retries);
+    // A first deadline can turn `stalled` into `ok`. Renewals do not move the fence, or a
+    // retry loop could keep every operator's view stale.
+    if deadline.is_some() && !had_deadline {
+        draft.revise();
+    }
+    let until = deadline.map(|at| format!(", deadline {}", at.to_second())).unwrap_or_default();
+    draft.done(Action::Step, format!("step {tool} noted{until}"))
+}
+
+fn block(draft: &mut Draft, reason: &Note, next_action: &Note) -> Result<Answer> {
+    let blocker = Detail::of(&serde_json::json!({ "reason": reason, "next_action": next_action }));
+    let saved = draft.before.log.blocker.as_ref().and_then(|event| event.detail.as_ref());
+    let is_new = saved != Some(&blocker);
+    if !is_new && draft.before.state() == Some(State::Blocked) {
+        return unchanged("already blocked for this reason");
+    }
+    if is_new {
+        draft.log(Kind::BlockerSaved, Some(blocker))?;
+    }
+    draft.end_step();
+    draft.set_state(State::Blocked);
+    draft.revise();
+    draft.reason = Some(reason.clone());
+    draft.done(Action::Block, "now BLOCKED")
+}
+
+fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<Answer> {
+    match (ending, draft.before.open_effects().next()) {
+        (Ending::Succeeded, Some(effect)) => {
+            let message = format!("the run cannot succeed while {} is open", effect.name());
+            return Err(Error::refused(message)
+                .hint("record its outcome with `runwatch worker effect end`"));
+        }
+        (Ending::Succeeded, None) => {
+            draft.log(Kind::RunSucceeded, detail)?;
+            draft.leave(State::Succeeded, LeaseEnd::GivenUp)?;
+        }
+        (Ending::Failed, _) => {
+            draft.log(Kind::RunFailed, detail)?;
+            draft.leave_unless_open(State::Failed, LeaseEnd::GivenUp)?;
+        }
+    }
+    draft.done(Action::Finish, format!("finished; now {}", draft.is()))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,14 @@
+//! Judges what `doctor` read: first the checks, then whether the fleet can be trusted.
+
+mod cases;
+mod data;
+mod questions;
+mod storage;
+
+pub use self::data::data_checks;
+pub use self::data::schema_check;
+pub use self::questions::questions;
+pub use self::storage::storage_checks;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,189 @@
+use super::data::{data_checks, schema_check};
+use super::questions::questions;
+use super::storage::storage_checks;
+use crate::decide::fleet::survey::Survey;
+use crate::decide::scene::{confirmed, *};
+use crate::model::Question::*;
+use crate::model::Reply::*;
+use crate::model::*;
+
+/// A sound database, for a test to spoil.
+struct Patient {
+    file: FileFacts,
+    server: Option<ServerFacts>,
+    evidence: DoctorFacts,
+    survey: Survey,
+}
+
+type Flaw = fn(&mut Patient);
+
+fn patient(flaw: Flaw) -> Patient {
+    let file = FileFacts {
+        bytes: 3 << 19,
+        damage: Cases::default(),
+        wal_bytes: Some(256 << 20),
+        owner: 1,
+        foreign_files: Cases::default(),
+        is_world_writable: false,
+        medium: Medium::Disk,
+        lock: None,
+    };
+    let keeps = KeptTables { log: true, beats: true };
+    let evidence = DoctorFacts {
+        shape: SchemaFacts {
+            keeps,
+            is_adopted: true,
+            lacking_columns: vec![],
+            dropped: Cases::default(),
+        },
+        counts: RowCounts { runs: 1, events: 1, ..RowCounts::default() },
+        tokens: TokenHistory { claims: 1, ..TokenHistory::default() },
+        sample: Sample { events: 1, ..Sample::default() },
+    };
+    let survey = Survey { ticks: vec![tick(at(-30))], ..survey(&Scene::executing(), "") };
+    let mut patient = Patient { file, server: None, evidence, survey };
+    flaw(&mut patient);
+    patient
+}
+
+impl Patient {
+    fn on_server(&mut self) -> &mut ServerFacts {
+        let version = "15".to_owned();
+        self.server.insert(ServerFacts { version, volatile: Cases::default(), lock: None })
+    }
+
+    fn unadopted(&mut self, access: Access) {
+        (self.survey.access, self.evidence.shape.is_adopted) = (access, false);
+    }
+
+    fn storage(&self) -> Storage {
+        self.server.clone().map_or(Storage::File(self.file.clone()), Storage::Server)
+    }
+
+    fn checks(&self) -> Vec<Check> {
+        let Self { evidence, survey, .. } = self;
+        let mut checks = storage_checks(&self.storage(), survey.access);
+        checks.push(schema_check(&evidence.shape, &survey.source, survey.access));
+        checks.extend(data_checks(evidence, survey));
+        checks
+    }
+
+    fn graded(&self, grade: Grade) -> String {
+        let checks = self.checks().into_iter().filter(|check| check.status == grade);
+        checks.map(|check| check.check.to_string()).collect::<Vec<_>>().join(" ")
+    }
+
+    fn asked(&self, question: Question) -> AnsweredQuestion {
+        let answers = questions(&self.storage(), &self.evidence, &self.survey);
+        answers.into_iter().find(|trust| trust.question == question).unwrap()
+    }
+}
+
+#[test]
+fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
+    let cases: &[(Flaw, &str)] = &[
+        (|_| {}, ""),
+        (|it| it.file.damage.add("x"), "file"),
+        (|it| it.file.wal_bytes = Some((256 << 20) + 1), "wal"),
+        (|it| it.file.medium = Medium::Network, "wal"),
+        (|it| it.file.foreign_files.add("x"), "ownership"),
+        (|it| it.file.lock = Some(HeldLock { pid: 1, held: Span::ZERO }), "lock"),
+        (|it| (it.file.medium, it.survey.access) = (Medium::Network, Access::Snapshot), ""),
+        (|it| it.on_server().volatile.add("x"), "durability"),
+        (|it| it.evidence.shape.dropped.add("x"), "schema"),
+        (|it| it.evidence.counts.twins.add("x"), "rows"),
+        (|it| it.evidence.counts.log_ahead.add("x"), "log"),
+        (|it| it.evidence.counts.gaps.add("x"), "gaps"),
+        (|it| it.evidence.tokens.went_back.add("x"), "tokens"),
+        (|it| it.evidence.sample.bad_times.add("x"), "clocks"),
+        (|it| it.survey = survey(&Scene::at(State::Unknown), ""), "effects"),
+        (|it| it.survey.ticks = vec![tick(at(-31))], "watchdog"),
+    ];
+    for (place, (flaw, expected)) in cases.iter().enumerate() {
+        let patient = patient(*flaw);
+        assert_eq!(patient.graded(Grade::Problem), *expected, "case {place}");
+        assert!(patient.checks().iter().all(|it| it.status != Grade::Problem || it.fix.is_some()));
+    }
+}
+
+#[test]
+fn what_cannot_be_checked_is_a_note() {
+    let cases: &[(Flaw, &str)] = &[
+        (|_| {}, "wal"),
+        (|it| it.file.is_world_writable = true, "wal ownership"),
+        (|it| it.evidence.shape.keeps.log = false, "wal schema log"),
+        (|it| it.evidence.shape.lacking_columns = vec!["queue"], "wal"),
+        (|it| it.unadopted(Access::Plain), "wal schema tokens"),
+        (|it| it.survey.access = Access::Mapped, "wal schema tokens"),
+        (|it| it.survey.ticks.clear(), "wal watchdog"),
+    ];
+    for (place, (flaw, expected)) in cases.iter().enumerate() {
+        assert_eq!(patient(*flaw).graded(Grade::Note), *expected, "case {place}");
+    }
+    assert!(patient(|_| {}).checks()[0].message.starts_with("1.5 MiB"));
+    let unwatched = patient(|it| it.survey.ticks.clear()).checks().pop().unwrap();
+    assert_eq!(unwatched.next[0].to_string(), "runwatch watch --db d");
+}
+
+#[test]
+fn no_evidence_is_never_a_yes() {
+    let cases: &[(Question, Flaw, Reply)] = &[
+        (ProgressKinds, |it| it.evidence.shape.keeps.log = false, CannotTell),
+        (ProgressKinds, |it| it.evidence.sample.events = 0, CannotTell),
+        (Durable, |_| {}, Yes),
+        (Durable, |it| it.evidence.counts.log_behind.add("x"), No),
+        (Durable, |it| it.evidence.tokens.claims = 0, CannotTell),
+        (Durable, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
+        (Durable, |it| it.unadopted(Access::Plain), CannotTell),
+        (Durable, |it| it.survey.access = Access::Snapshot, CannotTell),
+        (Durable, |it| it.file.medium = Medium::Memory, No),
+        (Durable, |it| _ = it.on_server(), Yes),
+        (Durable, |it| it.on_server().volatile.add("x"), No),
+        (Fenced, |_| {}, Yes),
+        (Fenced, |it| it.evidence.counts.no_token.add("x"), No),
+        (Fenced, |it| it.survey.access = Access::Mapped, CannotTell),
+        (Fenced, |it| it.unadopted(Access::Plain), CannotTell),
+        (Fenced, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
+        (Fenced, |it| it.evidence.tokens.claims = 0, CannotTell),
+        (RetryLoop, |_| {}, No),
+        (RetryLoop, |it| it.evidence.shape.keeps.log = false, Yes),
+        (RetryLoop, |it| it.evidence.sample.bare_events = 1, Yes),
+        (RetryLoop, |it| it.evidence.sample.events = 0, CannotTell),
+        (RestartSafe, |_| {}, Yes),
+        (RestartSafe, |it| it.unadopted(Access::Plain), CannotTell),
+        (RestartSafe, |it| it.evidence.tokens.unraised.add("x"), No),
+        (RestartSafe, |it| it.evidence.shape.dropped.add("x"), CannotTell),
+        (Boundaries, |_| {}, Yes),
+        (Boundaries, |it| it.evidence.shape.keeps.log = false, No),
+        (Boundaries, |it| it.evidence.counts.gaps.add("x"), No),
+        (Boundaries, |it| it.evidence.counts.events = 0, CannotTell),
+    ];
+    for (place, (question, flaw, reply)) in cases.iter().enumerate() {
+        assert_eq!(patient(*flaw).asked(*question).answer, *reply, "case {place}");
+    }
+}
+
+#[test]
+fn an_answer_names_its_evidence() {
+    fn kinds(it: &mut Patient, count: usize) {
+        (0..count).for_each(|kind| it.evidence.sample.count_kind(&format!("k{kind:02}")));
+    }
+    fn looping(it: &mut Patient) {
+        let mut scene = Scene::executing();
+        (0..20).for_each(|_| scene.work(confirmed("1")));
+        it.survey = survey(&scene, "");
+    }
+    let cases: &[(Question, Flaw, &str)] = &[
+        (ProgressKinds, |it| it.evidence.sample.count_kind("retry"), "event. Ignored: retry (1)."),
+        (ProgressKinds, |it| kinds(it, 12), "k11 (1)."),
+        (ProgressKinds, |it| kinds(it, 14), "k11 (1), 2 more."),
+        (RetryLoop, looping, "Looping now: r."),
+        (StallResponse, |_| {}, "parks it after 3 rounds."),
+        (StallResponse, |it| it.survey = survey(&beating(601), ""), "In that state now: r."),
+        (NeedsReconcile, |it| it.survey = survey(&Scene::at(State::Unknown), ""), "1 run: r."),
+    ];
+    for (question, flaw, ending) in cases {
+        let evidence = patient(*flaw).asked(*question).evidence;
+        assert!(evidence.ends_with(ending), "{evidence}");
+    }
+}

@@ -1,0 +1,139 @@
+//! The fleet's numbers, taken from the runs and never from what workers say of themselves.
+
+use std::collections::BTreeMap;
+
+use super::findings;
+use super::survey::Survey;
+use crate::decide::run::liveness::LivenessCheck;
+use crate::model::{
+    Facts, Finding, Fleet, Liveness, Pulse, QueueReport, Reading, Span, WatchdogReport, WorkerId,
+    WorkerReport, counted,
+};
+
+/// The fleet's numbers, and what is wrong with it as a whole.
+pub fn measure(
+    surveys: &[Survey],
+    slots: Option<usize>,
+    reading: &Reading,
+) -> (Fleet, Vec<Finding>) {
+    let queues: Vec<_> = surveys.iter().flat_map(Survey::queues).collect();
+    let total = |count: fn(&QueueReport) -> usize| {
+        (!surveys.is_empty()).then(|| queues.iter().map(count).sum::<usize>())
+    };
+    let working = total(|queue| queue.working);
+    let mut verdicts = BTreeMap::new();
+    for (verdict, count) in queues.iter().flat_map(|queue| &queue.verdicts) {
+        *verdicts.entry(*verdict).or_default() += count;
+    }
+    let watchdogs = surveys.iter().flat_map(|survey| {
+        survey.ticks.iter().map(|tick| WatchdogReport {
+            source: survey.source.name.clone(),
+            tick: tick.clone(),
+            last_tick_age_s: survey.now.since(tick.last_tick_at).whole_seconds(),
+        })
+    });
+    let mut fleet = Fleet {
+        claimable: total(|queue| queue.claimable),
+        scheduled: total(|queue| queue.scheduled),
+        working,
+        needs_attention: total(|queue| {
+            queue
+                .verdicts
+                .iter()
+                .filter(|(verdict, _)| verdict.needs_attention())
+                .map(|(_, count)| count)
+                .sum()
+        }),
+        oldest_claimable_s: queues.iter().filter_map(|queue| queue.oldest_claimable_s).max(),
+        slots,
+        idle_slots: slots.zip(working).map(|(slots, working)| slots.saturating_sub(working)),
+        last_movement_age_s: queues.iter().filter_map(|queue| queue.last_movement_age_s).min(),
+        complete: reading.is_complete(),
+        summary: String::new(),
+        verdicts,
+        queues,
+        workers: workers(surveys),
+        watchdogs: watchdogs.collect(),
+    };
+    let mut findings = findings::find(surveys, &fleet, reading);
+    if surveys.iter().any(|survey| survey.is_past) {
+        findings.iter_mut().for_each(|finding| finding.next.clear());
+    }
+    fleet.summary = summary(&fleet, &findings, reading);
+    (fleet, findings)
+}
+
+/// A worker that serves several databases is as alive as its best beat in any of them.
+fn workers(surveys: &[Survey]) -> Vec<WorkerReport> {
+    let mut workers: BTreeMap<&WorkerId, WorkerReport> = BTreeMap::new();
+    let mut note = |worker, liveness: Liveness, age: Option<Span>, run: Option<&Facts>| {
+        let blank = || WorkerReport {
+            worker: WorkerId::clone(worker),
+            liveness,
+            heartbeat_age_s: None,
+            holds: Vec::new(),
+        };
+        let report = workers.entry(worker).or_insert_with(blank);
+        report.liveness = report.liveness.min(liveness);
+        report.heartbeat_age_s =
+            report.heartbeat_age_s.into_iter().chain(age.map(Span::whole_seconds)).min();
+        report.holds.extend(run.map(|facts| facts.row.id.clone()));
+    };
+    for survey in surveys {
+        let age = |pulse: &Pulse| pulse.newest.as_ref().map(|beat| survey.now.since(beat.at));
+        for run in &survey.runs {
+            if let Some(owner) = run.facts.lease_owner() {
+                note(owner, run.judgement.signal.liveness, age(&run.facts.pulse), Some(&run.facts));
+            }
+        }
+        for (worker, pulse) in &survey.pulses {
+            let liveness =
+                LivenessCheck::of(pulse, None, None, survey.now, survey.policies.base()).liveness;
+            // One that went quiet holding nothing has simply left.
+            if liveness < Liveness::Down {
+                note(worker, liveness, age(pulse), None);
+            }
+        }
+    }
+    let mut workers: Vec<_> = workers.into_values().collect();
+    workers.iter_mut().for_each(|worker| worker.holds.sort());
+    workers.sort_by_key(|worker| {
+        (
+            worker.liveness == Liveness::Unknown,
+            std::cmp::Reverse(worker.liveness),
+            worker.holds.is_empty(),
+        )
+    });
+    workers
+}
+
+fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> String {
+    let (Some(working), Some(claimable), Some(attention)) =
+        (fleet.working, fleet.claimable, fleet.needs_attention)
+    else {
+        return format!("COULD NOT SEE: {}", reading.gaps());
+    };
+    let words = findings::Words::new(fleet, reading);
+    let least = words.at_least;
+    let mut parts = Vec::new();
+    if attention > 0 {
+        parts.push(format!(
+            "{least}{} {} attention",
+            counted(attention, "run"),
+            if attention == 1 { "needs" } else { "need" }
+        ));
+    }
+    if !findings.is_empty() {
+        parts.push(counted(findings.len(), "fleet finding"));
+    }
+    let label = match (reading.is_complete(), parts.is_empty()) {
+        (false, _) => "INCOMPLETE",
+        (true, false) => "ATTENTION",
+        (true, true) => "OK",
+    };
+    parts.push(format!("{least}{working} working"));
+    parts.push(format!("{least}{claimable} claimable"));
+    parts.extend(words.slots());
+    parts.push(words.movement(fleet.last_movement_age_s));
+    format!("{label}: {}{}", parts.join(", "), words.gaps)
+}

@@ -1,0 +1,147 @@
+//! One database at one moment, with each of its runs judged.
+
+use std::collections::BTreeMap;
+
+use crate::decide::run::advice::RunSource;
+use crate::decide::run::verdict::{Judgement, judge};
+use crate::decide::run::{progress, report};
+use crate::model::{
+    Access, Facts, Movements, Policies, Pulse, Queue, QueueReport, RunReport, Source, Span, State,
+    Tick, Time, Verdict, WorkerId, note_movement,
+};
+
+pub struct Judged {
+    pub facts: Facts,
+    pub judgement: Judgement,
+}
+
+impl Judged {
+    /// QUEUED and due. One with an open effect, or a time that cannot be read, is not offered.
+    pub fn is_claimable(&self, now: Time) -> bool {
+        self.is_queued() && self.facts.row.not_before.valid() <= Some(now)
+    }
+
+    fn is_queued(&self) -> bool {
+        self.facts.state() == Some(State::Queued)
+            && matches!(self.judgement.verdict, Verdict::Queued | Verdict::Churning)
+    }
+
+    pub fn holds_slot(&self) -> bool {
+        match self.facts.state() {
+            Some(State::Blocked) => self.facts.lease_owner().is_some(),
+            state => state.and_then(State::phase).is_some(),
+        }
+    }
+}
+
+/// One database at one moment.
+pub struct Survey {
+    pub source: Source,
+    pub access: Access,
+    pub now: Time,
+    /// `now` is a moment that was asked for, and all else was rebuilt for it.
+    pub is_past: bool,
+    /// What qualifies this survey, for its reader.
+    pub notes: Vec<String>,
+    /// Why runs may be missing from it.
+    pub gap: Option<String>,
+    pub policies: Policies,
+    /// Every run that is not final, or has an unsettled effect.
+    pub runs: Vec<Judged>,
+    pub movements: Movements,
+    /// The times of recent claims, where the database records them.
+    pub claims: Option<Vec<Time>>,
+    /// Workers that beat lately, whether or not they hold a run.
+    pub pulses: Vec<(WorkerId, Pulse)>,
+    pub ticks: Vec<Tick>,
+}
+
+impl Survey {
+    /// Judges the runs and notes their movement. That of finished runs is for the caller to add.
+    pub fn new(
+        source: Source,
+        access: Access,
+        now: Time,
+        policies: Policies,
+        runs: Vec<Facts>,
+    ) -> Self {
+        let mut movements = Movements::new();
+        let judged = runs.into_iter().map(|facts| {
+            let policy = policies.of(&facts.row);
+            let judgement = judge(&facts, now, &policy);
+            if let Some(at) =
+                progress::moved_at(&facts, now, &policy).filter(|_| !judgement.looping)
+            {
+                note_movement(&mut movements, facts.row.queue.clone(), at);
+            }
+            Judged { facts, judgement }
+        });
+        let runs = judged.collect();
+        Self {
+            source,
+            access,
+            now,
+            is_past: false,
+            notes: Vec::new(),
+            gap: None,
+            policies,
+            runs,
+            movements,
+            claims: None,
+            pulses: Vec::new(),
+            ticks: Vec::new(),
+        }
+    }
+
+    pub fn place(&self) -> RunSource<'_> {
+        RunSource { source: &self.source, access: self.access }
+    }
+
+    pub fn report(&self, run: &Judged) -> RunReport {
+        report::judged_run(
+            self.place(),
+            &run.facts,
+            &run.judgement,
+            self.now,
+            &self.policies.of(&run.facts.row),
+        )
+    }
+
+    pub fn stall_after(&self, queue: Option<&Queue>) -> Span {
+        self.policies.get(queue, Some(State::Queued)).stall_after
+    }
+
+    pub fn queues(&self) -> Vec<QueueReport> {
+        let mut queues = BTreeMap::new();
+        let blank = |queue: Option<&Queue>| QueueReport {
+            source: self.source.name.clone(),
+            queue: queue.cloned(),
+            claimable: 0,
+            scheduled: 0,
+            working: 0,
+            oldest_claimable_s: None,
+            last_movement_age_s: self
+                .movements
+                .get(&queue.cloned())
+                .map(|at| self.now.since(*at).whole_seconds()),
+            verdicts: BTreeMap::new(),
+        };
+        for queue in self.movements.keys() {
+            queues.insert(queue.as_ref(), blank(queue.as_ref()));
+        }
+        for run in self.runs.iter().filter(|run| run.judgement.verdict != Verdict::Done) {
+            let queue = run.facts.row.queue.as_ref();
+            let report = queues.entry(queue).or_insert_with(|| blank(queue));
+            *report.verdicts.entry(run.judgement.verdict).or_default() += 1;
+            report.working += usize::from(run.holds_slot());
+            if run.is_claimable(self.now) {
+                report.claimable += 1;
+                report.oldest_claimable_s =
+                    report.oldest_claimable_s.max(run.judgement.waited.map(Span::whole_seconds));
+            } else if run.is_queued() {
+                report.scheduled += 1;
+            }
+        }
+        if queues.is_empty() { vec![blank(None)] } else { queues.into_values().collect() }
+    }
+}

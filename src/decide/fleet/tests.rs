@@ -1,0 +1,171 @@
+use super::measure::measure;
+use super::survey::Survey;
+use crate::decide::scene::*;
+use crate::model::*;
+
+fn measured(survey: Survey, slots: Option<usize>) -> (Fleet, Vec<Finding>) {
+    let reading = Reading::new(survey.now, vec![]);
+    measure(&[survey], slots, &reading)
+}
+
+fn messages(survey: Survey, slots: Option<usize>) -> Vec<String> {
+    measured(survey, slots).1.into_iter().map(|finding| finding.message).collect()
+}
+
+fn queued_in(queue: &str) -> Facts {
+    let mut facts = named(&Scene::queued(), queue);
+    facts.row.queue = Some(Queue::new(queue));
+    facts
+}
+
+/// Its last progress and beat came at this second.
+fn moved(seconds: i64) -> Scene {
+    let mut scene = beating(seconds);
+    scene.work(confirmed("1"));
+    scene
+}
+
+#[test]
+fn each_run_is_counted_where_it_stands() {
+    let (mut later, mut let_go) = (Scene::queued(), Scene::at(State::Blocked));
+    later.facts.row.not_before = Stored::Valid(at(31));
+    let_go.work(release());
+    let mut damaged = Scene::queued();
+    damaged.facts.damage = Some("torn".into());
+    let states = [State::Queued, State::Blocked, State::Unknown, State::Succeeded, State::Stalled];
+    let scenes = states.map(Scene::at).into_iter().chain([later, let_go, damaged, moved(20)]);
+    let mut runs: Vec<_> = scenes.map(|scene| scene.facts).collect();
+    runs.push(queued_in("q"));
+    let (fleet, _) = measured(survey_of(runs, at(30), ""), Some(4));
+    assert_eq!(
+        fleet.summary,
+        "ATTENTION: 3 runs need attention, 3 working, 2 claimable, 1 of 4 slots idle, \
+         last movement 10s ago"
+    );
+    assert_eq!((fleet.scheduled, fleet.oldest_claimable_s), (Some(1), Some(Span::seconds(30))));
+    assert_eq!((fleet.verdicts[&Verdict::Queued], fleet.verdicts.get(&Verdict::Done)), (3, None));
+}
+
+#[test]
+fn a_loop_is_no_movement_and_a_partial_read_is_never_ok() {
+    let mut scene = Scene::executing();
+    (0..20).for_each(|_| scene.work(confirmed("1")));
+    assert_eq!(
+        measured(survey(&scene, ""), None).0.summary,
+        "ATTENTION: 1 run needs attention, 1 working, 0 claimable, no movement seen"
+    );
+    let (surveys, mut reading) = ([survey(&moved(0), "")], Reading::new(at(0), vec![]));
+    assert_eq!(
+        measure(&surveys, None, &reading).0.summary,
+        "OK: 1 working, 0 claimable, last movement 0s ago"
+    );
+    reading.miss(Problem::new(&Source::at("e").name, Error::refused("locked")));
+    assert_eq!(
+        measure(&surveys, Some(2), &reading).0.summary,
+        "INCOMPLETE: at least 1 working, at least 0 claimable, at most 1 of 2 slots idle, \
+         last movement at most 0s ago; not read: e: locked"
+    );
+    assert_eq!(measure(&[], None, &reading).0.summary, "COULD NOT SEE: e: locked");
+}
+
+#[test]
+fn workers_are_listed_worst_first_without_those_that_left() {
+    let mut survey =
+        survey_of(vec![named(&silent(0), "dead"), named(&beating(240), "ok")], at(240), "");
+    let idle = |name, seconds| (WorkerId::new(name), beating(seconds).facts.pulse);
+    survey.pulses = vec![idle("idle", 240), idle("left", 0), idle("quiet", 1)];
+    survey.runs.extend(survey_of(vec![named(&silent(0), "a")], at(0), "").runs);
+    survey.runs[2].judgement.signal.liveness = Liveness::Unknown;
+    let workers = measured(survey, None).0.workers;
+    let names: Vec<_> = workers.iter().map(|report| report.worker.as_str()).collect();
+    assert_eq!(names, ["dead", "quiet", "ok", "idle", "a"]);
+}
+
+#[test]
+fn a_fleet_stalls_when_work_has_waited_and_nothing_has_moved_for_stall_after() {
+    let waiting = |now| survey_of(vec![queued_in("q")], at(now), "");
+    assert!(messages(waiting(599), None).is_empty());
+    assert_eq!(
+        messages(waiting(600), None),
+        ["fleet stalled: 1 claimable (oldest 10m), no movement seen (limit 10m)"]
+    );
+    let claimed = |seconds: &[i64]| Survey {
+        claims: Some(seconds.iter().copied().map(at).collect()),
+        ..survey_of(vec![queued_in("q"), moved(60).facts], at(660), "down_after=99")
+    };
+    let surveys = [claimed(&[59, 60, 61]), claimed(&[61, 62])];
+    let (fleet, findings) = measure(&surveys, None, &Reading::new(at(660), vec![]));
+    assert_eq!(
+        findings[0].message,
+        "fleet stalled: 2 claimable (oldest 11m), last movement 10m ago, 3 claims since (limit 10m)"
+    );
+    assert!(fleet.summary.starts_with("ATTENTION: 1 fleet finding,"));
+}
+
+#[test]
+fn a_queue_starves_while_others_move_unless_every_slot_is_taken() {
+    let count = |mover: Facts, slots| {
+        messages(survey_of(vec![queued_in("q"), mover], at(600), ""), slots).len()
+    };
+    let survey = survey_of(vec![queued_in("q"), moved(599).facts], at(600), "");
+    assert_eq!(
+        messages(survey, Some(2)),
+        ["queue starved: q in d: 1 claimable (oldest 10m), 1 of 2 slots idle, no movement seen \
+          (limit 10m)"]
+    );
+    assert_eq!(count(moved(599).facts, Some(1)), 0);
+    let mut its_own = moved(599).facts;
+    its_own.row.queue = Some(Queue::new("q"));
+    assert_eq!(count(its_own, None), 0);
+}
+
+#[test]
+fn a_declared_long_step_excuses_its_queue_unless_a_slot_is_free() {
+    let mut long = beating(599);
+    long.operate(OperatorAct::Extend(Span::hours(1)));
+    let mut count = |queue, others_move: bool, slots| {
+        long.facts.row.queue = Some(Queue::new(queue));
+        let mut runs = vec![queued_in("q"), long.facts.clone()];
+        runs.extend(others_move.then(|| moved(599).facts));
+        messages(survey_of(runs, at(600), ""), slots).len()
+    };
+    assert_eq!(count("other", false, None), 0);
+    assert_eq!(count("other", false, Some(2)), 1);
+    assert_eq!(count("q", true, None), 0);
+    assert_eq!(count("other", true, None), 1);
+}
+
+#[test]
+fn mass_silence_takes_three_owners_and_half_within_two_intervals() {
+    let found = |last_beats: &[i64]| {
+        let owners = last_beats.iter().enumerate();
+        let runs = owners.map(|(place, last)| named(&beating(*last), &place.to_string()));
+        let mut survey = survey_of(runs.collect(), at(500), "");
+        survey.pulses = vec![(WorkerId::new("idle"), beating(500).facts.pulse)];
+        messages(survey, None).concat()
+    };
+    assert_eq!(found(&[0, 0]), "");
+    assert_eq!(found(&[0, 0, 121]), "");
+    assert_eq!(found(&[0, 0, 0, 500, 500, 500, 500]), "");
+    assert!(
+        found(&[0, 0, 120, 500, 500, 500]).starts_with(
+            "mass silence: 3 of 6 owners went down within 2m of each other, 2m20s ago"
+        )
+    );
+}
+
+#[test]
+fn a_conflict_and_a_silent_watchdog_are_findings() {
+    let mut scene = Scene::at(State::Unknown);
+    scene.facts.effects[0].conflict = true;
+    let stopped = Tick { stopped_at: Some(at(-99)), ..tick(at(-99)) };
+    let ticks = vec![tick(at(-30)), tick(at(-31)), stopped];
+    for is_past in [false, true] {
+        let survey = Survey { ticks: ticks.clone(), is_past, ..survey(&scene, "") };
+        let (_, findings) = measured(survey, None);
+        let codes: Vec<_> = findings.iter().map(|finding| finding.code.to_string()).collect();
+        assert_eq!(codes, ["effect_conflict", "watchdog_silent"]);
+        assert!(findings[1].message.contains("31s ago"));
+        assert!(findings.iter().all(|finding| finding.next.is_empty() == is_past));
+    }
+}

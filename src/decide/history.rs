@@ -1,0 +1,8 @@
+//! What the record tells: a run at a past moment, its story, and a timeline folded for people.
+
+pub mod fold;
+pub mod replay;
+pub mod story;
+
+#[cfg(test)]
+mod tests;

@@ -1,5 +1,0 @@
-//! What the record tells: a run at a past moment, its story, and a timeline folded for people.
-
-pub mod fold;
-pub mod replay;
-pub mod story;

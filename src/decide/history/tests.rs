@@ -1,0 +1,220 @@
+use super::fold::fold;
+use super::story::{StoryInput, leases, story};
+use crate::decide::scene::*;
+use crate::model::*;
+
+/// `text` is the action, then the state and token before it and after: `claim QUEUED:0 PLANNING:1`.
+pub fn act(text: &str) -> AuditRow {
+    let words: Vec<_> = text.split(' ').collect();
+    let standing = |word: &str| {
+        let (state, token) = word.split_once(':').unwrap();
+        StateAndToken {
+            state: Some(state.to_owned()),
+            token: Some(token.parse::<Token>().unwrap()),
+        }
+    };
+    AuditRow {
+        id: 1,
+        action: words[0].to_owned(),
+        actor: None,
+        reason: None,
+        worker: None,
+        before: standing(words[1]),
+        after: standing(words[2]),
+        evidence: words.get(3).map(|json| Detail::parse(json).unwrap()),
+        effect: None,
+    }
+}
+
+const CLAIM: &str = "claim QUEUED:0 EXECUTING:1";
+const MARK: &str = "mark_stalled EXECUTING:1 EXECUTING:1";
+
+/// Each is an act, or else the kind of an event whose sequence is its second.
+fn timeline(lines: &[(i64, &str)]) -> Vec<Entry> {
+    let entry = |(seconds, text): &(i64, &str)| Entry {
+        source: Source::at("d").name,
+        run_id: RunId::new("r"),
+        at: Some(at(*seconds)),
+        seq: Some(Seq(*seconds)),
+        what: match text.contains(' ') {
+            true => What::Audit(Box::new(act(text))),
+            false => What::Progress { kind: (*text).to_owned(), detail: None, worker: None },
+        },
+    };
+    lines.iter().map(entry).collect()
+}
+
+fn report(scene: &Scene) -> RunReport {
+    let survey = survey(scene, "");
+    survey.report(&survey.runs[0])
+}
+
+fn told(entries: &[Entry], scene: Option<&Scene>) -> Story {
+    let run = scene.map(report);
+    story(StoryInput {
+        entries,
+        run: run.as_ref(),
+        policy: &Policy::default(),
+        now: scene.map_or(at(9999), |scene| scene.now),
+        leases: leases(entries, run.as_ref()),
+        beats: Some([0, 1, 601, 602].map(at).into()),
+        thinned_before: Some(at(0)),
+    })
+}
+
+fn second(time: Option<Time>) -> String {
+    time.map(|time| ((time.as_millis() - at(0).as_millis()) / 1000).to_string()).unwrap_or_default()
+}
+
+fn spans(spans: impl Iterator<Item = (Option<Time>, Option<Time>)>) -> String {
+    spans
+        .map(|(from, to)| format!("{}..{}", second(from), second(to)))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+#[test]
+fn a_lease_lasts_through_a_block_and_ends_with_its_token_or_its_work() {
+    let story = told(
+        &timeline(&[
+            (0, "work"),
+            (1, "block EXECUTING:1 BLOCKED:1"),
+            (2, "unblock BLOCKED:1 EXECUTING:1"),
+            (3, "sql_claim EXECUTING:1 EXECUTING:2"),
+            (4, "revoke EXECUTING:2 QUEUED:3"),
+            (5, "claim QUEUED:3 EXECUTING:4"),
+            (6, "sql_change EXECUTING:4 FAILED:4"),
+        ]),
+        None,
+    );
+    assert_eq!(spans(story.leases.iter().map(|it| (Some(it.from), it.to))), "0..3 3..4 5..6");
+    assert_eq!(story.leases.iter().map(|it| it.revoked).collect::<Vec<_>>(), [false, true, false]);
+    for lines in [&[][..], &[(0, CLAIM)]] {
+        let leases = told(&timeline(lines), Some(&beating(9))).leases;
+        assert_eq!(spans(leases.iter().map(|it| (Some(it.from), it.to))), "0..");
+        assert_eq!(leases[0].worker, Some(WorkerId::new("w")));
+    }
+}
+
+#[test]
+fn a_silence_is_time_at_work_past_stall_after() {
+    let silences = |lines: &[(i64, &str)], scene| {
+        spans(told(&timeline(lines), scene).silences.iter().map(|it| (Some(it.from), it.to)))
+    };
+    assert_eq!(
+        silences(&[(0, "work"), (600, "work"), (700, "retry"), (1201, "work")], None),
+        "600..1201"
+    );
+    let block = "block EXECUTING:1 BLOCKED:1";
+    assert_eq!(silences(&[(0, CLAIM), (9, MARK), (601, block), (2000, "work")], None), "0..601");
+    assert_eq!(silences(&[(0, CLAIM), (601, "sql_claim EXECUTING:1 EXECUTING:2")], None), "0..601");
+    assert_eq!(silences(&[(-700, "work"), (0, CLAIM)], None), "");
+    let stalled = beating(601);
+    assert_eq!(silences(&[(-1, CLAIM)], Some(&stalled)), "0..");
+    let mut finer = stalled.clone();
+    finer.wait(Span::millis(999));
+    let silence = &told(&timeline(&[(0, CLAIM)]), Some(&finer)).silences[0];
+    assert_eq!(
+        (silence.from, silence.beats, silence.last_beat_at),
+        (at(0), Some(2), Some(at(601)))
+    );
+    assert_eq!(told(&timeline(&[(-1, "work"), (601, "work")]), None).silences[0].beats, None);
+}
+
+#[test]
+fn an_outage_runs_from_the_last_work_through_its_answer_to_the_next() {
+    let outages = |lines: &[(i64, &str)], scene| {
+        let incidents = told(&timeline(lines), scene).incidents;
+        spans(
+            incidents
+                .iter()
+                .flat_map(|it| [(it.began_at, it.detected_at), (None, it.recovered_at)]),
+        )
+    };
+    let step = "step EXECUTING:1 EXECUTING:1";
+    assert_eq!(
+        outages(&[(0, CLAIM), (1, step), (2, MARK), (3, MARK), (4, "work")], None),
+        "0..2 ..4"
+    );
+    let finish = "finish EXECUTING:1 SUCCEEDED:2";
+    assert_eq!(outages(&[(1, "work"), (2, MARK), (3, finish)], None), "1..2 ..3");
+    let pause = r#"pause EXECUTING:1 PAUSED:2 {"verdict":"dead","progress_age_s":4}"#;
+    assert_eq!(outages(&[(9, pause)], None), "5..9 ..");
+    assert_eq!(outages(&[(9, r#"pause EXECUTING:1 PAUSED:2 {"verdict":"ok"}"#)], None), "");
+    assert_eq!(outages(&[(9, "release EXECUTING:1 UNKNOWN:2")], None), "..9 ..");
+    assert_eq!(outages(&[(9, "probe UNKNOWN:2 UNKNOWN:2")], None), "");
+    let (healthy, stalled) = (beating(600), beating(601));
+    assert_eq!(outages(&[], Some(&healthy)), "");
+    assert_eq!(outages(&[], Some(&stalled)), "0.. ..");
+    assert_eq!(outages(&[(1, MARK)], Some(&stalled)), "..1 ..");
+}
+
+#[test]
+fn effects_are_told_once_for_each_key_and_each_interruption() {
+    use EffectStatus::{Applied, Open};
+    let mut entries = timeline(&[(0, MARK); 5]);
+    let states = [
+        (None, 0, Open),
+        (None, 0, Applied),
+        (Some("k"), 1, Open),
+        (Some("k"), 2, Applied),
+        (None, 3, Open),
+    ];
+    for (entry, (key, began, status)) in entries.iter_mut().zip(states) {
+        let mut effect = Scene::at(State::Unknown).facts.effects.remove(0);
+        (effect.key, effect.began_at, effect.status) =
+            (key.map(EffectKey::new), Some(at(began)), status);
+        let What::Audit(act) = &mut entry.what else { unreachable!() };
+        act.effect = Some(effect.into());
+    }
+    let story = told(&entries, None);
+    assert_eq!(
+        story.effects.iter().map(|it| it.status).collect::<Vec<_>>(),
+        [Applied, Applied, Open]
+    );
+    let unsettled: Vec<_> = story.lanes.effects.iter().map(|lane| lane.2).collect();
+    assert_eq!(unsettled, [true, false, true, false, true]);
+}
+
+#[test]
+fn the_progress_lane_takes_the_boundary_from_the_row_only_where_the_log_lacks_it() {
+    let mut scene = beating(5);
+    scene.work(confirmed("1"));
+    let lane = |lines: &[(i64, &str)]| told(&timeline(lines), Some(&scene)).lanes.progress;
+    assert_eq!(lane(&[(1, "work"), (2, "retry")]), [at(1)]);
+    assert_eq!(lane(&[]), [at(5)]);
+}
+
+#[test]
+fn repeats_fold_but_not_across_a_silence_a_boundary_or_a_decision() {
+    let folded = |texts: &[&str], silence_to: Option<i64>, boundary: Option<i64>| {
+        let entries = timeline(&(1..).zip(texts.iter().copied()).collect::<Vec<_>>());
+        let silence = |to| Silence {
+            from: at(0),
+            to: Some(at(to)),
+            length_s: Span::ZERO,
+            beats: None,
+            last_beat_at: None,
+        };
+        let silences = Vec::from_iter(silence_to.map(silence));
+        let boundary =
+            boundary.map(|seq| Boundary { seq: Seq(seq), kind: None, at: None, detail: None });
+        let word = |line: &TimelineLine| match line {
+            TimelineLine::Entry(entry) => second(entry.at),
+            TimelineLine::Repeat { lines, times, until } => {
+                format!("{lines}x{times}..{}", second(*until))
+            }
+            TimelineLine::Silence(_) => "silence".to_owned(),
+        };
+        fold(&entries, &silences, boundary.as_ref()).iter().map(word).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(folded(&["a", "a", "b"], None, None), "1 2 3");
+    assert_eq!(folded(&["c", "a", "b", "a", "b", "a", "b", "a"], None, None), "1 2 3 2x2..7 8");
+    assert_eq!(folded(&["a"; 5], Some(2), None), "1 silence 2 1x3..5");
+    assert_eq!(folded(&["a"; 4], None, Some(4)), "1 1x2..3 4");
+    assert_eq!(folded(&[MARK; 3], None, None), "1 2 3");
+    for act in [CLAIM, "start PLANNING:1 PLANNING:1", r#"step PLANNING:1 PLANNING:1 {"tool":"t"}"#]
+    {
+        assert_eq!(folded(&[act; 3], None, None), "1 1x2..3");
+    }
+}

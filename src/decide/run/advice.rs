@@ -1,0 +1,89 @@
+//! The commands to paste next.
+
+use super::progress;
+use super::verdict::Judgement;
+use crate::model::{Access, CommandLine, Effect, Facts, Source, State, Verdict};
+
+/// Where a run lives, and whether runwatch can write there.
+#[derive(Clone, Copy)]
+pub struct RunSource<'a> {
+    pub source: &'a Source,
+    pub access: Access,
+}
+
+impl RunSource<'_> {
+    pub fn command(&self, subcommand: &str, facts: &Facts) -> CommandLine {
+        self.source.aim(CommandLine::new(subcommand).argument(facts.row.id.as_str()))
+    }
+
+    /// Writes, after the `init` that they need; none where they could only be refused.
+    fn writes(&self, facts: &Facts, commands: Vec<CommandLine>, reason: &str) -> Vec<CommandLine> {
+        let (Some(fence), Access::Plain | Access::Adopted) = (facts.fence(), self.access) else {
+            return vec![self.command("history", facts)];
+        };
+        let init =
+            (self.access == Access::Plain).then(|| self.source.aim(CommandLine::new("init")));
+        let fenced =
+            |command: CommandLine| command.option("--expect", fence).option("--reason", reason);
+        init.into_iter().chain(commands.into_iter().map(fenced)).collect()
+    }
+}
+
+pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<CommandLine> {
+    // What would have helped then may do harm now.
+    if let Some(past) = &facts.past {
+        let history = place.command("history", facts).option("--at", past.at);
+        return judged.verdict.needs_attention().then_some(history).into_iter().collect();
+    }
+    let write = |subcommand, cause: String| {
+        place.writes(
+            facts,
+            vec![place.command(subcommand, facts)],
+            &format!("{}: {cause}", judged.verdict),
+        )
+    };
+    let quiet = judged.progress_age.unwrap_or_default();
+    let waited = judged.waited.unwrap_or_default();
+    let can_resume = facts.lease_owner().is_none() && !progress::would_repeat(facts);
+    match judged.verdict {
+        Verdict::NeedsReconcile => vec![place.command("reconcile", facts)],
+        _ if facts.effects.iter().any(|effect| effect.conflict) => {
+            vec![place.command("reconcile", facts)]
+        }
+        Verdict::Dead => write("lease revoke", format!("owner down, no progress for {quiet}")),
+        Verdict::Stalled => write("lease revoke", format!("no progress for {quiet}")),
+        // Another worker would most likely do the same again, so a person should look first.
+        Verdict::Looping => write("pause", "it repeats itself".to_owned()),
+        Verdict::Churning => write("pause", format!("{} claims with no boundary", judged.claims)),
+        Verdict::Parked | Verdict::Overdue | Verdict::Waiting if can_resume => {
+            write("resume", format!("cleared after {waited}"))
+        }
+        Verdict::Parked | Verdict::Overdue | Verdict::Waiting | Verdict::Unreadable => {
+            vec![place.command("history", facts)]
+        }
+        Verdict::Ok | Verdict::Queued | Verdict::Done => Vec::new(),
+    }
+}
+
+/// One command for each thing that the operator may find out.
+pub fn for_effect(place: RunSource, facts: &Facts, effect: &Effect) -> Vec<CommandLine> {
+    if facts.is_in_flight(effect) && !effect.conflict {
+        return Vec::new();
+    }
+    let record = |outcome: &str| {
+        let mut command = place.command("reconcile", facts).option("--outcome", outcome);
+        command = match &effect.key {
+            Some(key) => command.option("--effect", key),
+            None if facts.effects.len() > 1 => command.flag("--unnamed"),
+            None => command,
+        };
+        if effect.conflict { command.flag("--amend") } else { command }
+    };
+    let moves_on = !facts.is_leased() && !facts.state().is_some_and(State::is_final);
+    let applied = match effect.key {
+        // Pausing is the one choice that can neither repeat the work nor call it done.
+        None if moves_on => record("applied").option("--then", "pause"),
+        _ => record("applied"),
+    };
+    place.writes(facts, vec![applied, record("not-applied")], "checked the outside system")
+}

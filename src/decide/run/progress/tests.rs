@@ -1,0 +1,100 @@
+use super::*;
+use crate::decide::run::verdict::stall_mark;
+use crate::decide::scene::*;
+use crate::model::*;
+
+/// A plain run at sequence `row_seq`, whose row says that it moved just now. Its log holds `kinds`
+/// from sequence 1, the newest an hour old; `None` where the owner keeps no log.
+fn plain(row_seq: i64, kinds: Option<&[&str]>) -> Scene {
+    let mut scene = Scene::executing();
+    let facts = &mut scene.facts;
+    (facts.changes, facts.tally, facts.row.leased_at) = Default::default();
+    (facts.row.seq, facts.keeps.log) = (Stored::Valid(Seq(row_seq)), kinds.is_some());
+    facts.row.progress_at = Stored::Valid(scene.now);
+    for (place, kind) in kinds.unwrap_or_default().iter().enumerate().rev() {
+        let at = Stored::Valid(scene.now - Span::hours(1));
+        let event = Event { seq: Seq(place as i64 + 1), kind: Kind::named(kind), at, detail: None };
+        facts.log.push_older(event, &scene.policy);
+    }
+    scene
+}
+
+#[test]
+fn the_row_counts_only_where_the_log_has_not_reached_it() {
+    let (fresh, old) = (Some(Span::ZERO), Some(Span::hours(1)));
+    for (row_seq, kinds, clock, boundary_seq, counted, moved) in [
+        (1, Some(&["work", "work"][..]), old, Some(2), 2, old),
+        (2, Some(&["work", "work"]), old, Some(2), 2, old),
+        (3, Some(&["work", "work"]), fresh, Some(2), 3, fresh),
+        (2, Some(&["work", "tool_retry"]), old, Some(1), 1, old),
+        (1, Some(&["blocker_saved"]), old, None, 1, None),
+        (1, Some(&["effect_reconciled"]), old, Some(1), 1, None),
+        (1, Some(&[]), fresh, None, 1, fresh),
+        (0, Some(&[]), fresh, None, 0, None),
+        (5, None, fresh, Some(5), 5, fresh),
+        (0, None, fresh, None, 0, None),
+    ] {
+        let Scene { facts, now, policy, .. } = plain(row_seq, kinds);
+        let age = |at: Option<Time>| at.map(|at| now.since(at));
+        let seen = (
+            age(clock_start(&facts, now).unwrap()),
+            boundary(&facts).map(|boundary| boundary.seq.0),
+            counted_seq(&facts).0,
+            age(moved_at(&facts, now, &policy)),
+        );
+        assert_eq!(seen, (clock, boundary_seq, counted, moved), "{row_seq} {kinds:?}");
+    }
+}
+
+#[test]
+fn a_row_with_an_ignored_kind_or_a_future_time_proves_no_movement() {
+    let Scene { mut facts, now, policy, .. } = plain(5, None);
+    assert_eq!(moved_at(&facts, now - Span::minutes(2), &policy), None);
+    facts.row.kind = Some(Kind::named("heartbeat"));
+    assert_eq!(moved_at(&facts, now, &policy), None);
+}
+
+#[test]
+fn a_boundary_that_only_the_row_held_outlives_a_write_over_it() {
+    let mut scene = plain(5, None);
+    scene.work(block("approval"));
+    assert_eq!(scene.facts.seq(), Seq(6));
+    assert_eq!(boundary(&scene.facts).unwrap().seq, Seq(5));
+}
+
+#[test]
+fn logged_claims_count_from_the_boundary_until_a_resume() {
+    let mut scene = plain(4, Some(&["claimed", "work", "claimed", "CLAIMED"]));
+    assert_eq!(claims(&scene.facts), 2);
+    scene.operate(OperatorAct::Pause { retry_safe: true });
+    scene.operate(OperatorAct::Resume);
+    assert_eq!(claims(&scene.facts), 0);
+}
+
+#[test]
+fn with_no_recorded_claim_a_loop_is_counted_from_leased_at() {
+    let mut scene = Scene::executing();
+    (0..20).for_each(|_| scene.work(confirmed("1")));
+    scene.facts.changes = Default::default();
+    for (granted, loops) in [(None, true), (Some(scene.now), true), (Some(scene.now + TICK), false)]
+    {
+        scene.facts.row.leased_at = granted.into();
+        assert_eq!(is_looping(&scene.facts, &scene.policy), loops);
+    }
+}
+
+#[test]
+fn the_watchdogs_mark_outranks_a_refreshed_time_until_the_run_moves() {
+    let mut marked = plain(5, None);
+    let (at, still_since) = (marked.now, marked.now - Span::hours(1));
+    let token = marked.facts.token();
+    marked.facts.record.stall =
+        Some(StallMark { token, seq: Seq(5), at, still_since, rounds: 1, round_at: at });
+    assert_eq!(marked.judged().progress_age, Some(Span::hours(1)));
+    marked.wait(TICK);
+    let mut moved = [marked.clone(), marked.clone(), marked];
+    moved[0].work(confirmed(""));
+    moved[1].facts.row.token = Stored::Valid(token.next().unwrap());
+    moved[2].facts.changes.unblocked_at = Some(at + TICK);
+    assert!(moved.iter().all(|scene| stall_mark(&scene.facts).is_none()));
+}

@@ -1,0 +1,100 @@
+//! Turns facts and a judgement into reports.
+
+use super::advice::{self, RunSource};
+use super::summary::summary;
+use super::verdict::{Judgement, judge, stall_mark};
+use super::warnings::warnings;
+use super::{owner, progress};
+use crate::model::{
+    EffectReport, Facts, LeaseReport, OpenEffect, Policy, RunReport, Span, State, Stored, Time,
+};
+
+/// Judges and reports in one go.
+pub fn run(place: RunSource, facts: &Facts, now: Time, policy: &Policy) -> RunReport {
+    judged_run(place, facts, &judge(facts, now, policy), now, policy)
+}
+
+pub fn judged_run(
+    place: RunSource,
+    facts: &Facts,
+    judged: &Judgement,
+    now: Time,
+    policy: &Policy,
+) -> RunReport {
+    let row = &facts.row;
+    let beat = facts.pulse.newest.as_ref().filter(|_| facts.is_leased());
+    let open = facts.open_effects().map(|effect| OpenEffect {
+        key: effect.key.clone(),
+        began_at: effect.began_at,
+        in_flight: facts.is_in_flight(effect),
+    });
+    RunReport {
+        source: place.source.name.clone(),
+        run_id: row.id.clone(),
+        queue: row.queue.clone(),
+        state: state_name(&row.state),
+        verdict: judged.verdict,
+        liveness: judged.signal.liveness,
+        summary: summary(facts, judged, now, policy),
+        fence: facts.fence(),
+        lease_token: row.token.valid(),
+        lease_owner: facts.lease_owner().cloned(),
+        lease: facts.is_leased().then(|| LeaseReport {
+            granted_at: facts.granted_at().valid(),
+            incarnation: facts.lease().and_then(|lease| lease.owner.incarnation.clone()),
+            beat_every_s: judged.signal.interval,
+            deadline: judged.deadline,
+            retry_safe: owner::is_retry_safe(facts, policy),
+        }),
+        progress_seq: row.seq.valid(),
+        progress_age_s: judged.progress_age.map(Span::whole_seconds),
+        stall_after_s: policy.stall_after,
+        heartbeat_at: beat.map(|beat| beat.at),
+        heartbeat_age_s: beat.map(|beat| now.since(beat.at).whole_seconds()),
+        heartbeat_state: beat.and_then(|beat| beat.state.clone()),
+        current_tool: row.current_tool.clone(),
+        retry_count: row.retry_count,
+        claims: judged.claims,
+        not_before: row.not_before.valid(),
+        child: owner::child(facts).cloned(),
+        boundary: progress::boundary(facts),
+        blocker: progress::blocker(facts),
+        marked_stalled_at: stall_mark(facts).map(|mark| mark.at),
+        open_effects: open.collect(),
+        warnings: warnings(facts, judged, now),
+        next: advice::for_run(place, facts, judged),
+    }
+}
+
+pub fn state_name(state: &Stored<State>) -> Option<String> {
+    state.valid().map(|state| state.to_string()).or_else(|| state.invalid().map(str::to_owned))
+}
+
+/// The run's unsettled effects.
+pub fn effects(place: RunSource, facts: &Facts) -> Vec<EffectReport> {
+    let unsettled = facts.effects.iter().filter(|effect| effect.is_unsettled());
+    let reports = unsettled.map(|effect| {
+        let owner = effect.owner.as_ref();
+        EffectReport {
+            source: place.source.name.clone(),
+            run_id: facts.row.id.clone(),
+            key: effect.key.clone(),
+            status: effect.status,
+            conflict: effect.conflict,
+            in_flight: facts.is_in_flight(effect),
+            detail: effect.detail.clone(),
+            began_at: effect.began_at,
+            worker: owner.and_then(|owner| owner.worker.clone()),
+            process: owner.and_then(|owner| owner.processes().next().cloned()),
+            attempts: effect.attempts.clone(),
+            late_results: effect.late_results.clone(),
+            boundary: progress::boundary(facts),
+            fence: facts.fence(),
+            next: advice::for_effect(place, facts, effect),
+        }
+    });
+    reports.collect()
+}
+
+#[cfg(test)]
+mod tests;

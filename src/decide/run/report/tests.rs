@@ -1,0 +1,106 @@
+use super::*;
+use crate::decide::scene::*;
+use crate::model::WarningCode::*;
+use crate::model::*;
+
+fn report(scene: &Scene, access: Access) -> RunReport {
+    run(RunSource { source: &Source::at("d"), access }, &scene.facts, scene.now, &scene.policy)
+}
+
+/// Each command up to its fence, without `runwatch` and the database.
+fn brief(commands: &[CommandLine]) -> Vec<String> {
+    let shorten = |line: String| {
+        line.split(" --expect").next().unwrap().replace("runwatch ", "").replace(" --db d", "")
+    };
+    commands.iter().map(|command| shorten(command.to_string())).collect()
+}
+
+#[test]
+fn each_flaw_of_the_record_has_its_warning() {
+    type Flaw = fn(&mut Facts);
+    let cases: [(State, Flaw, &[WarningCode]); 15] = [
+        (State::Executing, |_| {}, &[]),
+        (State::Executing, |facts| facts.keeps.log = false, &[NoLog]),
+        (State::Executing, |facts| facts.row.seq = Stored::Valid(Seq(1)), &[LogBehindRow]),
+        (State::Executing, |facts| facts.log.head = Some(Seq(1)), &[LogAheadOfRow]),
+        (State::Executing, |facts| facts.log.has_gap = true, &[LogGap]),
+        (State::Executing, |facts| facts.owner = None, &[NoOwner]),
+        (State::Executing, |facts| facts.keeps.beats = false, &[]),
+        (
+            State::Executing,
+            |facts| (facts.keeps.beats, facts.pulse, facts.record) = Default::default(),
+            &[NoHeartbeats],
+        ),
+        (State::Executing, |facts| facts.pulse.future = Some(Time::MAX), &[FutureBeat]),
+        (State::Executing, |facts| facts.pulse.invalid = Some("x".into()), &[BadBeat]),
+        (State::Executing, |facts| facts.row.token = Stored::Invalid("x".into()), &[BadToken]),
+        (State::Queued, |facts| facts.keeps.beats = false, &[]),
+        (State::Queued, |facts| facts.row.not_before = Stored::Valid(Time::MAX), &[]),
+        (
+            State::Queued,
+            |facts| (facts.row.created_at, facts.row.updated_at) = Default::default(),
+            &[NoTime],
+        ),
+        (State::Unknown, |facts| facts.effects[0].conflict = true, &[EffectConflict]),
+    ];
+    for (place, (state, flaw, expected)) in cases.into_iter().enumerate() {
+        let mut scene = Scene::at(state);
+        flaw(&mut scene.facts);
+        let warnings = report(&scene, Access::Adopted).warnings;
+        let codes: Vec<_> = warnings.iter().map(|warning| warning.code).collect();
+        assert_eq!(codes, expected, "case {place}");
+    }
+}
+
+#[test]
+fn a_write_is_suggested_only_where_it_can_be_made() {
+    let mut scene = Scene::executing();
+    (0..20).for_each(|_| scene.work(confirmed("1")));
+    for (access, expected) in [
+        (Access::Adopted, &["pause r"][..]),
+        (Access::Plain, &["init", "pause r"]),
+        (Access::Mapped, &["history r"]),
+        (Access::Snapshot, &["history r"]),
+    ] {
+        assert_eq!(brief(&report(&scene, access).next), expected);
+    }
+    let mut scene = Scene::at(State::Blocked);
+    assert_eq!(brief(&report(&scene, Access::Adopted).next), ["history r"]);
+    scene.work(release());
+    assert_eq!(brief(&report(&scene, Access::Adopted).next), ["resume r"]);
+}
+
+#[test]
+fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
+    let offered = |scene: &Scene| {
+        let place = RunSource { source: &Source::at("d"), access: Access::Adopted };
+        let commands =
+            effects(place, &scene.facts).into_iter().flat_map(|effect| brief(&effect.next));
+        commands.map(|line| line.replace("reconcile r --outcome ", "")).collect::<Vec<_>>()
+    };
+    let mut scene = Scene::at(State::Unknown);
+    assert_eq!(offered(&scene), ["applied --then pause", "not-applied"]);
+    scene.operate(OperatorAct::Cancel);
+    assert_eq!(offered(&scene), ["applied", "not-applied"]);
+
+    let mut scene = Scene::executing();
+    scene.work(begin("pay"));
+    assert!(offered(&scene).is_empty(), "its worker may still report it");
+    scene.operate(REVOKE);
+    assert_eq!(offered(&scene), ["applied --effect pay", "not-applied --effect pay"]);
+    scene.operate(OperatorAct::Reconcile(found(Conclusion::NotApplied)));
+    assert!(offered(&scene).is_empty());
+    scene.refusal(Command::Worker { token: Token(1), act: end("pay", Outcome::Applied) });
+    assert_eq!(brief(&report(&scene, Access::Adopted).next), ["reconcile r"]);
+    scene.claim();
+    scene.operate(REVOKE);
+    assert_eq!(
+        offered(&scene),
+        [
+            "applied --effect pay --amend",
+            "not-applied --effect pay --amend",
+            "applied --unnamed --then pause",
+            "not-applied --unnamed",
+        ]
+    );
+}

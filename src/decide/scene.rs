@@ -1,0 +1,241 @@
+//! One run and a clock, moved only by real transitions.
+
+use super::change::{decide, enqueue};
+use super::fleet::survey::Survey;
+use super::run::verdict::{Judgement, judge};
+use super::watchdog::plan;
+use crate::model::*;
+
+pub const TICK: Span = Span::millis(1);
+pub const REVOKE: OperatorAct = OperatorAct::Revoke { retry_safe: false };
+pub const PAUSE: OperatorAct = OperatorAct::Pause { retry_safe: false };
+
+#[derive(Clone)]
+pub struct Scene {
+    pub facts: Facts,
+    pub now: Time,
+    pub policy: Policy,
+    pub lookups: Lookups,
+    /// Of the last command.
+    pub writes: Writes,
+}
+
+impl Scene {
+    pub fn queued() -> Self {
+        let (now, policy) = (Time::from_millis(1_787_025_600_000), Policy::default());
+        let blank = Facts::new(Row::blank(RunId::new("r")), KeptTables { log: true, beats: true });
+        let facts = enqueue(&blank, None, None, Actor::new("test"), now, &policy).after;
+        Self { facts, now, policy, lookups: Lookups::default(), writes: Writes::default() }
+    }
+
+    pub fn executing() -> Self {
+        Self::at(State::Executing)
+    }
+
+    /// Claimed once, unless QUEUED.
+    pub fn at(state: State) -> Self {
+        let mut scene = Self::queued();
+        if state != State::Queued {
+            scene.send(Command::Claim(claim(state.phase().unwrap_or(Phase::Executing)))).unwrap();
+        }
+        match state {
+            State::Queued | State::Planning | State::Executing | State::Verifying => {}
+            State::Stalled => scene.facts.row.state = Stored::Valid(state),
+            State::Blocked => scene.work(block("approval")),
+            State::Unknown => scene.operate(REVOKE),
+            State::Paused => scene.operate(OperatorAct::Pause { retry_safe: true }),
+            State::Succeeded => scene.work(finish(Ending::Succeeded)),
+            State::Failed => scene.work(finish(Ending::Failed)),
+            State::Cancelled => scene.operate(OperatorAct::Cancel),
+        }
+        assert_eq!(scene.state(), state);
+        scene
+    }
+
+    pub fn send(&mut self, command: Command) -> Result<Answer> {
+        let decision = decide(&self.facts, &self.lookups, &command, self.now, &self.policy);
+        (self.facts, self.writes) = (decision.after, decision.writes);
+        decision.answer
+    }
+
+    #[track_caller]
+    pub fn refusal(&mut self, command: Command) -> Code {
+        self.send(command).unwrap_err().code
+    }
+
+    pub fn by_owner(&self, act: WorkerAct) -> Command {
+        Command::Worker { token: self.facts.token(), act }
+    }
+
+    #[track_caller]
+    pub fn claim(&mut self) {
+        self.send(Command::Claim(claim(Phase::Executing))).unwrap();
+    }
+
+    #[track_caller]
+    pub fn work(&mut self, act: WorkerAct) {
+        self.send(self.by_owner(act)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn operate(&mut self, act: OperatorAct) {
+        self.send(forced(act)).unwrap();
+    }
+
+    /// Time passes with no beat.
+    pub fn wait(&mut self, span: Span) {
+        self.now = self.now + span;
+    }
+
+    /// Time passes, and the owner has just beaten.
+    pub fn wait_beating(&mut self, span: Span) {
+        self.wait(span);
+        let beat = self.facts.pulse.newest.take();
+        self.facts.pulse.newest = beat.map(|beat| Beat { at: self.now, ..beat });
+    }
+
+    pub fn state(&self) -> State {
+        self.facts.state().unwrap()
+    }
+
+    pub fn judged(&self) -> Judgement {
+        judge(&self.facts, self.now, &self.policy)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.judged().verdict
+    }
+}
+
+pub fn claim(first_phase: Phase) -> Claim {
+    let worker = WorkerId::new("w");
+    Claim { worker, incarnation: None, promise: None, first_phase, retry_safe: false }
+}
+
+pub fn order() -> Operator {
+    Operator {
+        actor: Actor::new("oncall"),
+        reason: Note::new("drill"),
+        expect: None,
+        force: false,
+        verdicts: Vec::new(),
+    }
+}
+
+pub fn forced(act: OperatorAct) -> Command {
+    Command::Operator(Operator { force: true, ..order() }, act)
+}
+
+pub fn progress(kind: Kind, detail: &str) -> WorkerAct {
+    WorkerAct::Progress { kind, detail: Detail::parse(detail).ok(), key: None, to: None }
+}
+
+pub fn confirmed(detail: &str) -> WorkerAct {
+    progress(Kind::ToolOutcomeConfirmed, detail)
+}
+
+pub fn step(retry: bool, deadline: Option<Span>) -> WorkerAct {
+    WorkerAct::Step { tool: Tool::new("build"), retry, deadline, child: None }
+}
+
+pub fn block(reason: &str) -> WorkerAct {
+    WorkerAct::Block { reason: Note::new(reason), next_action: Note::new("approve") }
+}
+
+pub fn release() -> WorkerAct {
+    WorkerAct::Release { reason: Note::new("later"), retry_in: None }
+}
+
+pub fn finish(ending: Ending) -> WorkerAct {
+    WorkerAct::Finish { ending, detail: None }
+}
+
+pub fn begin(key: &str) -> WorkerAct {
+    WorkerAct::BeginEffect { key: EffectKey::new(key), detail: None, child: None }
+}
+
+pub fn end(key: &str, outcome: Outcome) -> WorkerAct {
+    WorkerAct::EndEffect { key: EffectKey::new(key), outcome, detail: None }
+}
+
+/// Of the run's only effect, with the old owner vouched for.
+pub fn found(conclusion: Conclusion) -> Reconciliation {
+    let effect = EffectChoice::Only;
+    Reconciliation {
+        effect,
+        conclusion,
+        evidence: None,
+        then: None,
+        owner_stopped: true,
+        amend: false,
+    }
+}
+
+pub fn paying() -> Scene {
+    let mut scene = Scene::executing();
+    scene.work(begin("pay"));
+    scene
+}
+
+/// UNKNOWN, with `pay` open under token 1.
+pub fn interrupted() -> Scene {
+    let mut scene = paying();
+    scene.operate(REVOKE);
+    scene
+}
+
+/// So many seconds after every scene begins.
+pub fn at(seconds: i64) -> Time {
+    Time::from_millis(Scene::queued().now.as_millis() + seconds * 1000)
+}
+
+/// `settings` are `KEY=VALUE` words.
+pub fn survey_of(runs: Vec<Facts>, now: Time, settings: &str) -> Survey {
+    let settings: Vec<_> = settings.split_whitespace().map(|word| word.parse().unwrap()).collect();
+    Survey::new(Source::at("d"), Access::Adopted, now, Policies::new(vec![], &settings), runs)
+}
+
+pub fn survey(scene: &Scene, settings: &str) -> Survey {
+    survey_of(vec![scene.facts.clone()], scene.now, settings)
+}
+
+/// The scene's run, with `name` as its id and as that of its owner.
+pub fn named(scene: &Scene, name: &str) -> Facts {
+    let mut facts = scene.facts.clone();
+    facts.row.id = RunId::new(name);
+    facts.owner = facts.owner.map(|_| WorkerId::new(name));
+    facts
+}
+
+/// Claimed, and then no beat for so many seconds.
+pub fn silent(seconds: i64) -> Scene {
+    let mut scene = Scene::executing();
+    scene.wait(Span::seconds(seconds));
+    scene
+}
+
+/// Claimed, and then only beats for so many seconds.
+pub fn beating(seconds: i64) -> Scene {
+    let mut scene = Scene::executing();
+    scene.wait_beating(Span::seconds(seconds));
+    scene
+}
+
+pub fn by_watchdog(scene: &Scene, act: WatchdogAct) -> Command {
+    let (actor, saw) = (plan::actor("a"), scene.facts.fence().unwrap());
+    Command::Watchdog { actor, saw, act }
+}
+
+pub fn mark(scene: &mut Scene) {
+    scene.send(by_watchdog(scene, WatchdogAct::MarkStalled { still_since: at(0) })).unwrap();
+}
+
+/// Of a watchdog that ticks every ten seconds.
+pub fn tick(last_tick_at: Time) -> Tick {
+    let (name, interval_s) = ("a".to_owned(), Span::seconds(10));
+    Tick { name, interval_s, last_tick_at, watching_since: at(0), stopped_at: None }
+}
+
+pub fn process(status: ProcessStatus) -> Process {
+    Process { pid: 7, host: None, boot: None, pid_namespace: None, start_ticks: None, status }
+}

@@ -1,0 +1,138 @@
+//! What a hook event means for a run.
+
+use serde_json::json;
+
+use crate::decide::run::progress;
+use crate::model::{
+    Detail, Ending, Facts, HookEvent, HookKind, Kind, Note, Phase, ProgressKey, Span, State, Tool,
+    WorkerAct,
+};
+
+/// Tells the hook's own blockers from those that the agent saved.
+const ANSWER_IT: &str = "answer in the Claude Code session";
+const IDLE: &str = "the agent waits for a person";
+const FIRST_PROMPT: Span = Span::hours(6);
+const FAILED_TURN: &str = "turn failed";
+/// Tools whose whole work is to ask a person.
+const ASKING_TOOLS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
+const ASKING_NOTICES: [&str; 3] = ["permission_prompt", "idle_prompt", "elicitation_dialog"];
+
+/// Whether the hook blocked the run.
+pub fn waits_for_person(facts: &Facts) -> bool {
+    progress::blocker(facts)
+        .is_some_and(|blocker| blocker.next_action.as_deref() == Some(ANSWER_IT))
+}
+
+/// Whether a person asked for more. Only that takes back a run that was revoked.
+pub fn is_fresh_start(event: &HookEvent) -> bool {
+    match (event.kind, event.cause.as_deref()) {
+        (HookKind::SessionStart, cause) => cause != Some("compact"),
+        (HookKind::UserPromptSubmit, cause) => matches!(cause, None | Some("user" | "sdk")),
+        _ => false,
+    }
+}
+
+/// The writes for `event` under a lease that holds. `owns_lease` is false under a wrapper's.
+pub fn acts(event: &HookEvent, facts: &Facts, owns_lease: bool, is_named: bool) -> Vec<WorkerAct> {
+    let tool = event.tool.as_deref().unwrap_or("a tool");
+    let is_blocked = facts.state() == Some(State::Blocked);
+    let current = facts.row.current_tool.as_ref().map(Tool::as_str);
+    let asking = format!("{tool} waits for a person");
+    let acts = match event.kind {
+        HookKind::PreToolUse if ASKING_TOOLS.contains(&tool) => {
+            vec![step(tool, false), block(&asking)]
+        }
+        // A new step would put the count of failures back to zero.
+        HookKind::PreToolUse if current == Some(tool) && facts.row.retry_count > Some(0) => vec![],
+        HookKind::PreToolUse => vec![step(tool, false)],
+        HookKind::PostToolUse => vec![result(event, tool, facts)],
+        HookKind::PostToolUseFailure => vec![step(tool, true)],
+        HookKind::PermissionRequest => vec![block(&asking)],
+        HookKind::Notification => {
+            let asks = event.cause.as_deref().is_some_and(|cause| ASKING_NOTICES.contains(&cause));
+            return (asks && !is_blocked).then(|| block(IDLE)).into_iter().collect();
+        }
+        HookKind::Stop => vec![step("turn ended", false)],
+        HookKind::StopFailure => {
+            let cause = event.cause.as_deref().unwrap_or("unknown");
+            vec![step(&format!("{FAILED_TURN}: {cause}"), true)]
+        }
+        HookKind::SessionStart if is_blocked || !is_fresh_start(event) => return vec![],
+        // No notice says that a new session waits for its first prompt. The next step ends this deadline.
+        HookKind::SessionStart => {
+            let deadline = owns_lease.then_some(FIRST_PROMPT);
+            vec![WorkerAct::Step {
+                tool: Tool::new("session started"),
+                retry: false,
+                deadline,
+                child: None,
+            }]
+        }
+        HookKind::UserPromptSubmit => vec![step("turn started", false)],
+        HookKind::SessionEnd if owns_lease => vec![ending(event, facts, is_named)],
+        HookKind::SessionEnd => vec![],
+    };
+    if !is_blocked {
+        return acts;
+    }
+    let is_result = matches!(event.kind, HookKind::PostToolUse | HookKind::PostToolUseFailure);
+    let blocker = progress::blocker(facts).and_then(|saved| saved.reason.zip(saved.next_action));
+    let still_waits = match &blocker {
+        Some((reason, next)) if next == ANSWER_IT => {
+            // The result of a call made side by side answers no question about another.
+            is_result && *reason != asking && reason != IDLE
+        }
+        // The agent blocked the run itself, and only it knows when that is over.
+        _ if event.kind == HookKind::PostToolUse => true,
+        _ if event.kind == HookKind::SessionEnd && owns_lease => return vec![release()],
+        _ => return vec![],
+    };
+    let again = blocker.filter(|_| still_waits).map(|(reason, next)| WorkerAct::Block {
+        reason: Note::new(reason),
+        next_action: Note::new(next),
+    });
+    [WorkerAct::Unblock].into_iter().chain(acts).chain(again).collect()
+}
+
+fn step(tool: &str, retry: bool) -> WorkerAct {
+    WorkerAct::Step { tool: Tool::new(tool), retry, deadline: None, child: None }
+}
+
+fn block(reason: &str) -> WorkerAct {
+    WorkerAct::Block { reason: Note::new(reason), next_action: Note::new(ANSWER_IT) }
+}
+
+fn release() -> WorkerAct {
+    WorkerAct::Release { reason: Note::new("the session ended"), retry_in: None }
+}
+
+fn result(event: &HookEvent, tool: &str, facts: &Facts) -> WorkerAct {
+    // While a run plans or verifies, a tool's result confirms nothing.
+    if facts.state().and_then(State::phase).or(facts.record.left_phase) != Some(Phase::Executing) {
+        return step(tool, false);
+    }
+    let detail = json!({ "tool": tool, "call": event.call, "fingerprint": event.fingerprint });
+    WorkerAct::Progress {
+        kind: Kind::ToolOutcomeConfirmed,
+        detail: Some(Detail::of(&detail)),
+        key: event.call.as_ref().map(ProgressKey::new),
+        to: None,
+    }
+}
+
+fn ending(event: &HookEvent, facts: &Facts, is_named: bool) -> WorkerAct {
+    // After /clear or /resume, the same process goes on with the named run in another session.
+    let goes_on = is_named && matches!(event.cause.as_deref(), Some("clear" | "resume"));
+    if goes_on || facts.open_effects().next().is_some() {
+        return release();
+    }
+    let last = facts.row.current_tool.as_ref().map(Tool::as_str);
+    let failed = last.is_some_and(|step| step.starts_with(FAILED_TURN));
+    WorkerAct::Finish {
+        ending: if failed { Ending::Failed } else { Ending::Succeeded },
+        detail: Some(Detail::of(&json!({ "session_end": event.cause, "last_step": last }))),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,146 @@
+//! What the watchdog has seen for itself: an unbroken watch, and sequences that stand still.
+
+use crate::decide::fleet::survey::Judged;
+use crate::decide::fleet::survey::Survey;
+use crate::decide::run::progress;
+use crate::model::Census;
+use crate::model::Finding;
+use crate::model::Liveness;
+use crate::model::MassSilence;
+use crate::model::Numbers;
+use crate::model::Observation;
+use crate::model::Observations;
+use crate::model::Span;
+use crate::model::State;
+use crate::model::Tick;
+use crate::model::Time;
+use crate::model::Verdict;
+
+/// Cron and a loaded host are late by about this much without anything being wrong.
+const SLACK: Span = Span::seconds(2);
+const CENSUSES_PER_STALL: i64 = 4;
+
+/// Since when the watch has been unbroken. Over a gap, workers may have been unable to write too.
+pub fn watching_since(last: Option<&Tick>, interval: Span, now: Time) -> Time {
+    let is_unbroken = |tick: &&Tick| {
+        now + SLACK >= tick.last_tick_at
+            && now <= tick.last_tick_at + interval.times(2) + SLACK
+            && tick.watching_since <= now
+    };
+    last.filter(is_unbroken).map_or(now, |tick| tick.watching_since)
+}
+
+/// Whether the wall clock moved otherwise than time passed: it was set, or the host slept.
+pub fn has_jumped(before: Time, after: Time, passed: Span) -> bool {
+    (after.as_millis() - before.as_millis()).abs_diff(passed.as_millis())
+        > SLACK.as_millis().unsigned_abs()
+}
+
+/// Brings the sightings up to date. Only runs in trouble have one.
+pub fn observe(
+    observations: &mut Observations,
+    survey: &Survey,
+    census: Option<&Census>,
+    watching_since: Time,
+) {
+    let mut known = std::mem::take(&mut observations.runs);
+    let is_in_trouble = |run: &&Judged| {
+        run.facts.is_leased()
+            && (!matches!(run.judgement.signal.liveness, Liveness::Alive | Liveness::Unknown)
+                || run.judgement.verdict.needs_attention()
+                || stalled_since(run, survey, census).is_some())
+    };
+    for run in survey.runs.iter().filter(is_in_trouble) {
+        let (token, seq) = (run.facts.token(), run.facts.head());
+        let beat = run.facts.pulse.newest.as_ref().map(|beat| (beat.at, beat.seq));
+        let fresh = Observation {
+            token,
+            seq,
+            beat,
+            since: survey.now,
+            remark: None,
+            is_probed: false,
+            is_refused: false,
+            repolls: 0,
+            repolled_at: None,
+        };
+        let observation = match known.remove(&run.facts.row.id).filter(|old| old.token == token) {
+            Some(old) if (old.seq, old.beat) == (seq, beat) => {
+                Observation { since: old.since.clamp(watching_since, survey.now), ..old }
+            }
+            Some(old) => Observation {
+                remark: old.remark,
+                is_refused: old.is_refused,
+                repolls: old.repolls,
+                repolled_at: old.repolled_at,
+                ..fresh
+            },
+            None => fresh,
+        };
+        observations.runs.insert(run.facts.row.id.clone(), observation);
+    }
+}
+
+/// Remembers a mass silence for as long as any of its workers still holds a dead run.
+pub fn observe_silence(observations: &mut Observations, survey: &Survey, findings: &[Finding]) {
+    for finding in findings {
+        if let Numbers::Silence { workers, .. } = &finding.numbers {
+            let silence = observations.silence.get_or_insert_with(|| MassSilence {
+                since: survey.now,
+                workers: Default::default(),
+            });
+            silence.since = silence.since.min(survey.now);
+            silence.workers.extend(workers.iter().cloned());
+            return;
+        }
+    }
+    let dead = || survey.runs.iter().filter(|run| run.judgement.verdict == Verdict::Dead);
+    observations.silence.take_if(|silence| {
+        !dead()
+            .any(|run| run.facts.lease_owner().is_some_and(|owner| silence.workers.contains(owner)))
+    });
+}
+
+fn is_working(run: &Judged) -> bool {
+    run.facts.state().and_then(State::phase).is_some()
+}
+
+/// Since when the census has seen the run at its token and sequence, with no unblock between.
+fn counted_since(run: &Judged, census: Option<&Census>) -> Option<Time> {
+    let (token, seq, since) = census?.runs.get(&run.facts.row.id)?;
+    let since = Time::from_millis(*since).max(run.facts.changes.unblocked_at.unwrap_or(Time::MIN));
+    ((*token, *seq) == (run.facts.token(), progress::counted_seq(&run.facts))).then_some(since)
+}
+
+/// Where a stall began, by the progress clock or by the census, whichever knows of the longer.
+pub fn stalled_since(run: &Judged, survey: &Survey, census: Option<&Census>) -> Option<Time> {
+    let by_clock = run.judgement.progress_age.map(|age| survey.now - age);
+    let since = by_clock.into_iter().chain(counted_since(run, census)).min()?;
+    let is_past = survey.now.since(since) > survey.policies.of(&run.facts.row).stall_after;
+    (is_past && is_working(run) && !run.judgement.is_inside_deadline(survey.now)).then_some(since)
+}
+
+/// A new census, if one is due.
+pub fn take_census(survey: &Survey, last: Option<&Census>) -> Option<Census> {
+    let working = || survey.runs.iter().filter(|run| is_working(run));
+    let shortest = working().map(|run| survey.policies.of(&run.facts.row).stall_after).min();
+    let period = Span::millis(
+        shortest.unwrap_or(survey.policies.base().stall_after).as_millis() / CENSUSES_PER_STALL,
+    );
+    // One from the future was taken before the clock went back, and its times mean nothing now.
+    let last = last.filter(|last| last.taken_at <= survey.now);
+    if last.is_some_and(|last| survey.now.since(last.taken_at) < period) {
+        return None;
+    }
+    let entry = |run: &Judged| {
+        let since = counted_since(run, last).unwrap_or(survey.now);
+        (
+            run.facts.row.id.clone(),
+            (run.facts.token(), progress::counted_seq(&run.facts), since.as_millis()),
+        )
+    };
+    Some(Census { taken_at: survey.now, runs: working().map(entry).collect() })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,106 @@
+use crate::decide::fleet::measure::measure;
+use crate::decide::scene::*;
+use crate::decide::watchdog::observe::*;
+use crate::model::*;
+
+#[test]
+fn a_watch_breaks_after_two_intervals_or_when_the_clock_goes_back() {
+    for (now, since) in [(97, 97), (98, 0), (122, 0), (123, 123)] {
+        assert_eq!(watching_since(Some(&tick(at(100))), Span::seconds(10), at(now)), at(since));
+    }
+    assert_eq!(watching_since(Some(&tick(at(0))), Span::seconds(10), at(-1)), at(-1));
+    for (after, jumped) in [(7, true), (8, false), (12, false), (13, true)] {
+        assert_eq!(has_jumped(at(0), at(after), Span::seconds(10)), jumped);
+    }
+}
+
+fn sighted(
+    observations: &mut Observations,
+    scene: &Scene,
+    watching_since: i64,
+) -> Option<Observation> {
+    observe(observations, &survey(scene, ""), None, at(watching_since));
+    observations.runs.values().next().cloned()
+}
+
+#[test]
+fn only_a_leased_run_in_trouble_is_sighted() {
+    let mut looping = Scene::executing();
+    (0..20).for_each(|_| looping.work(confirmed("1")));
+    for (scene, is_sighted) in [
+        (silent(59), false),
+        (silent(60), true),
+        (looping, true),
+        (Scene::at(State::Unknown), false),
+    ] {
+        assert_eq!(sighted(&mut Observations::default(), &scene, 0).is_some(), is_sighted);
+    }
+}
+
+#[test]
+fn a_sighting_starts_again_with_a_beat_and_is_forgotten_with_the_lease() {
+    let (mut scene, observations) = (silent(700), &mut Observations::default());
+    let first = sighted(observations, &scene, 0).unwrap();
+    let (remark, repolled_at) = (Some(Remark::Grace), Some(at(1)));
+    let worn =
+        Observation { remark, is_probed: true, is_refused: true, repolls: 2, repolled_at, ..first };
+    observations.runs.insert(RunId::new("r"), worn.clone());
+    scene.wait(Span::seconds(10));
+    assert_eq!(sighted(observations, &scene, 0), Some(Observation { since: at(700), ..worn }));
+    assert_eq!(sighted(observations, &scene, 705), Some(Observation { since: at(705), ..worn }));
+    scene.wait_beating(Span::ZERO);
+    let again =
+        Observation { since: at(710), is_probed: false, beat: Some((at(710), None)), ..worn };
+    assert_eq!(sighted(observations, &scene, 0), Some(again));
+    scene.work(release());
+    scene.claim();
+    scene.wait(Span::seconds(60));
+    assert_eq!(sighted(observations, &scene, 0).unwrap().repolls, 0);
+}
+
+#[test]
+fn a_mass_silence_is_remembered_while_one_of_its_workers_holds_a_dead_run() {
+    let mut observations = Observations::default();
+    let mut since = |names: &[&str], now| {
+        let runs = names.iter().map(|name| named(&Scene::executing(), name)).collect();
+        let surveys = [survey_of(runs, at(now), "")];
+        let (_, findings) = measure(&surveys, None, &Reading::new(at(now), vec![]));
+        observe_silence(&mut observations, &surveys[0], &findings);
+        observations.silence.as_ref().map(|silence| silence.since)
+    };
+    assert_eq!(since(&["a", "b", "c"], 300), Some(at(300)));
+    assert_eq!(since(&["a", "b", "c"], 310), Some(at(300)));
+    assert_eq!(since(&["a"], 320), Some(at(300)));
+    assert_eq!(since(&["d"], 330), None);
+}
+
+fn census(taken_at: i64, token: i64, since: i64) -> Census {
+    let entry = (Token(token), Seq(0), at(since).as_millis());
+    Census { taken_at: at(taken_at), runs: [(RunId::new("r"), entry)].into() }
+}
+
+#[test]
+fn the_census_shows_a_stall_that_the_clock_hides() {
+    let since = |scene: &Scene, census| {
+        let survey = survey(scene, "");
+        stalled_since(&survey.runs[0], &survey, Some(&census))
+    };
+    let mut scene = Scene::executing();
+    assert_eq!(since(&scene, census(0, 1, -600)), None);
+    assert_eq!(since(&scene, census(0, 1, -601)), Some(at(-601)));
+    assert_eq!(since(&scene, census(0, 0, -601)), None);
+    scene.work(step(false, Some(Span::hours(1))));
+    assert_eq!(since(&scene, census(0, 1, -601)), None);
+    let mut blocked = Scene::at(State::Blocked);
+    blocked.wait_beating(Span::hours(1));
+    assert_eq!(since(&blocked, census(0, 1, 0)), None);
+}
+
+#[test]
+fn a_census_is_taken_four_times_in_a_stall_and_keeps_what_stood_still() {
+    let take = |now, last| take_census(&survey(&beating(now), ""), Some(&last));
+    assert_eq!(take(149, census(0, 1, 0)), None);
+    assert_eq!(take(150, census(0, 1, 0)), Some(census(150, 1, 0)));
+    assert_eq!(take(151, census(0, 0, 0)), Some(census(151, 1, 151)));
+    assert_eq!(take(9, census(10, 1, 0)), Some(census(9, 1, 9)));
+}

@@ -1,0 +1,231 @@
+use std::collections::BTreeSet;
+
+use super::{PlanInput, Task};
+use crate::decide::fleet::survey::Survey;
+use crate::decide::scene::*;
+use crate::decide::watchdog::{conditions, observe, plan};
+use crate::model::*;
+
+/// A pass that has seen the run as it is for `seen_for` seconds.
+struct Pass {
+    survey: Survey,
+    observations: Observations,
+    taken: u32,
+    has_commands: bool,
+}
+
+fn pass(scene: &Scene, settings: &str, seen_for: i64) -> Pass {
+    let (survey, mut observations) = (survey(scene, settings), Observations::default());
+    observe::observe(&mut observations, &survey, None, at(0));
+    observations
+        .runs
+        .values_mut()
+        .for_each(|seen| seen.since = scene.now - Span::seconds(seen_for));
+    Pass { survey, observations, taken: 0, has_commands: true }
+}
+
+impl Pass {
+    fn seen(mut self, change: impl FnOnce(&mut Observation)) -> Self {
+        change(self.observations.runs.values_mut().next().unwrap());
+        self
+    }
+
+    /// The name of the step, or of its remark or write.
+    fn step(&self) -> String {
+        let view = PlanInput {
+            survey: &self.survey,
+            observations: &self.observations,
+            census: None,
+            watching_since: at(0),
+            interval: Span::seconds(10),
+            can_repoll: self.has_commands,
+            can_probe_effects: self.has_commands,
+        };
+        let name = match plan::step(&view, &self.survey.runs[0], self.taken) {
+            None => String::new(),
+            Some(Task::Note(remark, _)) => format!("{remark:?}"),
+            Some(Task::Write(act)) => format!("{act:?}"),
+            Some(step) => format!("{step:?}"),
+        };
+        name.chars().take_while(char::is_ascii_alphabetic).collect()
+    }
+}
+
+fn planned(scene: &Scene, settings: &str) -> String {
+    pass(scene, settings, 240).step()
+}
+
+fn looping(detail: &str) -> Scene {
+    let mut scene = beating(240);
+    (0..20).for_each(|_| scene.work(confirmed(detail)));
+    scene
+}
+
+#[test]
+fn a_quiet_worker_is_noted_then_probed_once_then_recovered() {
+    for (seconds, step) in [(59, ""), (60, "Late"), (120, "ProbeWorker"), (240, "Recover")] {
+        assert_eq!(planned(&silent(seconds), ""), step);
+    }
+    assert_eq!(planned(&silent(120), "watch_probe=off"), "");
+    assert_eq!(pass(&silent(120), "", 0).seen(|seen| seen.is_probed = true).step(), "");
+    assert_eq!(pass(&silent(60), "", 0).seen(|seen| seen.remark = Some(Remark::Late)).step(), "");
+    let mut blocked = Scene::at(State::Blocked);
+    blocked.wait(Span::seconds(120));
+    assert_eq!(planned(&blocked, ""), "ProbeWorker");
+}
+
+#[test]
+fn a_lease_is_taken_only_when_allowed_after_the_grace_and_under_the_cap() {
+    let dead = silent(900);
+    assert_eq!(planned(&dead, "watch_revoke=off"), "SwitchedOff");
+    for (seen_for, taken, step) in
+        [(239, 0, "Grace"), (240, 9, "Recover"), (241, 0, "Recover"), (240, 10, "Capped")]
+    {
+        assert_eq!(Pass { taken, ..pass(&dead, "", seen_for) }.step(), step);
+    }
+}
+
+#[test]
+fn a_mass_silence_holds_recovery_for_silence_hold() {
+    for (since, step) in [(301, "MassSilence"), (300, "Recover"), (299, "Recover")] {
+        let mut pass = pass(&silent(900), "", 240);
+        pass.observations.silence =
+            Some(MassSilence { since: at(since), workers: BTreeSet::new() });
+        assert_eq!(pass.step(), step);
+    }
+}
+
+#[test]
+fn a_run_is_parked_after_its_recoveries_or_for_its_own_fingerprints() {
+    let mut dead = silent(240);
+    dead.facts.tally.recoveries = 3;
+    assert_eq!(planned(&dead, "max_recoveries=4"), "Recover");
+    assert_eq!(planned(&dead, ""), "Park");
+    assert_eq!(planned(&dead, "watch_park=off"), "SwitchedOff");
+    assert_eq!(planned(&looping(r#"{"fingerprint":1}"#), ""), "Park");
+    assert_eq!(planned(&looping("1"), ""), "");
+}
+
+#[test]
+fn a_stall_is_marked_each_round_and_parked_when_the_budget_is_spent() {
+    let mut scene = beating(601);
+    assert_eq!(planned(&scene, "watch_mark=off"), "Repoll");
+    for _ in 0..3 {
+        assert_eq!(planned(&scene, ""), "MarkStalled");
+        mark(&mut scene);
+        scene.wait_beating(Span::seconds(599));
+        assert_eq!(planned(&scene, ""), "Repoll");
+        scene.wait_beating(Span::seconds(1));
+    }
+    assert_eq!(planned(&scene, ""), "Park");
+    for act in [confirmed("1"), step(false, Some(Span::hours(1)))] {
+        let mut scene = scene.clone();
+        scene.work(act);
+        assert_eq!(planned(&scene, ""), "ClearStalled");
+    }
+}
+
+#[test]
+fn repolls_back_off() {
+    let mut scene = beating(601);
+    mark(&mut scene);
+    for (last, step) in [(562, ""), (561, "Repoll")] {
+        let polled =
+            |seen: &mut Observation| (seen.repolls, seen.repolled_at) = (2, Some(at(last)));
+        assert_eq!(pass(&scene, "", 0).seen(polled).step(), step);
+    }
+    assert_eq!(planned(&scene, "watch_repoll=off"), "");
+    assert_eq!(Pass { has_commands: false, ..pass(&scene, "", 0) }.step(), "");
+}
+
+#[test]
+fn a_record_that_cannot_be_trusted_is_left_alone() {
+    for (mut scene, step) in [(silent(240), "Disagreement"), (silent(60), "")] {
+        scene.facts.log.has_gap = true;
+        assert_eq!(planned(&scene, ""), step);
+    }
+    let mut scene = silent(240);
+    scene.facts.log.head = Some(Seq(1));
+    assert_eq!(planned(&scene, ""), "Disagreement");
+    scene.facts.keeps.log = false;
+    assert_eq!(planned(&scene, ""), "Recover");
+    scene.facts.row.token = Stored::Invalid("x".into());
+    assert_eq!(planned(&scene, ""), "");
+}
+
+#[test]
+fn an_unknown_effect_is_probed_with_back_off_and_only_so_often() {
+    let mut scene = Scene::at(State::Unknown);
+    assert_eq!(planned(&scene, "watch_reconcile=off"), "");
+    assert_eq!(Pass { has_commands: false, ..pass(&scene, "", 0) }.step(), "");
+    scene.operate(OperatorAct::Reconcile(found(Conclusion::Inconclusive)));
+    for delay in [30, 60, 120] {
+        assert_eq!(planned(&scene, ""), "ProbeEffect");
+        let probed = WatchdogAct::Reconcile(found(Conclusion::Inconclusive));
+        scene.send(by_watchdog(&scene, probed)).unwrap();
+        scene.wait(Span::seconds(delay - 1));
+        assert_eq!(planned(&scene, ""), "");
+        scene.wait(Span::seconds(1));
+    }
+    assert_eq!(planned(&scene, ""), "");
+    assert_eq!(planned(&scene, "max_probes=2"), "");
+    scene.facts.effects[0].token = Some(Token(9));
+    assert_eq!(planned(&scene, ""), "ProbeEffect", "those probes were of another call");
+    scene.facts.effects[0].conflict = true;
+    assert_eq!(planned(&scene, ""), "");
+}
+
+#[test]
+fn only_a_process_whose_lease_was_taken_is_a_stray() {
+    type Then = fn(&mut Scene);
+    let cases: [(ProcessStatus, Then, usize); 6] = [
+        (ProcessStatus::Running, |_| {}, 0),
+        (ProcessStatus::Running, |scene| scene.work(release()), 0),
+        (ProcessStatus::Running, |scene| scene.operate(REVOKE), 1),
+        (ProcessStatus::Gone, |scene| scene.operate(REVOKE), 0),
+        (ProcessStatus::Stopped, |scene| scene.facts.row.token = Stored::Valid(Token(2)), 1),
+        (ProcessStatus::Running, |scene| scene.facts.row = Scene::queued().facts.row, 0),
+    ];
+    for (place, (status, then, strays)) in cases.into_iter().enumerate() {
+        let mut scene = Scene::executing();
+        scene.work(WorkerAct::Start(process(status)));
+        then(&mut scene);
+        assert_eq!(plan::strays(&scene.facts).count(), strays, "case {place}");
+    }
+}
+
+#[test]
+fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
+    let needs_person =
+        |survey| conditions::of_runs(&survey, &BTreeSet::new(), true)[0].needs_person;
+    let (dead, mut marked, mut gapped) = (silent(240), beating(601), silent(240));
+    let (mut died_again, repeating) = (silent(240), looping(r#"{"fingerprint":1}"#));
+    mark(&mut marked);
+    (gapped.facts.log.has_gap, died_again.facts.tally.recoveries) = (true, 3);
+    for (scene, in_hand, out_of_hand) in [
+        (&dead, "watch_park=off", "watch_revoke=off"),
+        (&died_again, "watch_revoke=off", "watch_park=off"),
+        (&marked, "retry_budget=1", "watch_mark=off"),
+        (&marked, "watch_park=off retry_budget=2", "watch_park=off retry_budget=1"),
+        (&repeating, "", "watch_park=off"),
+        (&Scene::at(State::Unknown), "", "watch_reconcile=off"),
+    ] {
+        assert!(!needs_person(survey(scene, in_hand)), "{in_hand}");
+        assert!(needs_person(survey(scene, out_of_hand)), "{out_of_hand}");
+    }
+    assert!(needs_person(survey(&gapped, "")));
+    assert!(needs_person(survey(&looping("1"), "")));
+    assert!(needs_person(Survey { access: Access::Plain, ..survey(&dead, "") }));
+}
+
+#[test]
+fn a_mass_silence_stands_for_the_dead_runs_of_its_workers_only() {
+    let worker = WorkerId::new("w");
+    let count = |scene: Scene, silent: &[&WorkerId]| {
+        conditions::of_runs(&survey(&scene, ""), &silent.iter().copied().collect(), false).len()
+    };
+    assert_eq!(count(silent(240), &[]), 1);
+    assert_eq!(count(silent(240), &[&worker]), 0);
+    assert_eq!(count(beating(601), &[&worker]), 1);
+    assert_eq!(count(beating(600), &[]), 0);
+}

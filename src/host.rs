@@ -1,0 +1,14 @@
+//! The machine that runwatch runs on: its clock, files, processes, and what it calls out to.
+
+pub mod clock;
+pub mod config;
+pub mod inspect;
+mod lineage;
+pub mod notify;
+pub mod process;
+pub mod service;
+pub mod shell;
+pub mod sources;
+pub mod supervise;
+pub mod terminate;
+pub mod text_file;

@@ -1,0 +1,217 @@
+//! Runs a command in a process group of its own, which does not outlive this process.
+//!
+//! The command first waits at a gate, so its pid can be recorded before it does anything. A guard
+//! outside the group waits on a pipe from here, and kills the group if that closes. Both are this
+//! program again (see [`helpers`]), since the kernel's own parent-death signal misses grandchildren.
+
+pub mod helpers;
+mod signals;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{Pid, getpgid};
+use tempfile::TempPath;
+
+use self::signals::POLL;
+pub use self::signals::Relay;
+use super::{lineage, process};
+use crate::model::Process;
+
+/// For what the command leaves behind, such as a `tee` with lines still to write.
+const STRAGGLER_GRACE: Duration = Duration::from_secs(1);
+
+/// A command to run.
+#[derive(Clone)]
+pub struct Program {
+    pub words: Vec<OsString>,
+    /// `None` removes a variable.
+    pub environment: Vec<(&'static str, Option<OsString>)>,
+    /// Sends its output to standard error, so that an answer in JSON stands alone.
+    pub keep_stdout: bool,
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Exited(i32),
+    Signalled(Signal),
+    /// Its status could not be had.
+    Vanished,
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(code) => write!(f, "exited with code {code}"),
+            Self::Signalled(signal) => write!(f, "was ended by {signal}"),
+            Self::Vanished => f.write_str("ended with an unknown status"),
+        }
+    }
+}
+
+/// Dropping it kills whatever is left of the group.
+pub struct Group {
+    leader: Pid,
+    /// Taken while the leader waits at its gate, since afterwards it may be gone.
+    identity: Process,
+    gate: Option<(PipeWriter, PipeReader)>,
+    guard: Option<Child>,
+    end: Option<End>,
+    pause: Duration,
+    _file: Option<TempPath>,
+}
+
+impl Group {
+    /// Starts the command, held at its gate. `file` is deleted with the group.
+    pub fn hold(program: &Program, file: Option<TempPath>) -> io::Result<Self> {
+        let ((go_reader, go), (report, report_writer)) = (io::pipe()?, io::pipe()?);
+        let mut gate = helpers::command(helpers::GATE)?;
+        for inherited in [go_reader.as_fd(), report_writer.as_fd()] {
+            fcntl(inherited, FcntlArg::F_SETFD(FdFlag::empty()))?;
+            gate.arg(inherited.as_raw_fd().to_string());
+        }
+        for (name, value) in &program.environment {
+            match value {
+                Some(value) => gate.env(name, value),
+                None => gate.env_remove(name),
+            };
+        }
+        if program.keep_stdout {
+            gate.stdout(io::stderr());
+        }
+        let leader = Pid::from_raw(gate.args(&program.words).process_group(0).spawn()?.id() as i32);
+        drop((go_reader, report_writer));
+        let path = file.as_deref().map(ToOwned::to_owned);
+        let mut group = Self {
+            leader,
+            identity: process::identify(leader.as_raw()),
+            gate: Some((go, report)),
+            guard: None,
+            end: None,
+            pause: Duration::from_millis(1),
+            _file: file,
+        };
+        let mut guard = helpers::command(helpers::GUARD)?;
+        guard.arg(leader.to_string()).arg(group.identity.start_ticks.unwrap_or(0).to_string());
+        guard.args(path).process_group(0);
+        guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        group.guard = Some(guard.spawn()?);
+        Ok(group)
+    }
+
+    pub fn process(&self) -> Process {
+        self.identity.clone()
+    }
+
+    /// Opens the gate. An error proves that the command never ran.
+    pub fn start(&mut self) -> io::Result<()> {
+        let Some((mut go, mut report)) = self.gate.take() else { return Ok(()) };
+        go.write_all(b"\n")?;
+        let mut why = String::new();
+        // A successful exec closes the other end with nothing written.
+        let _ = report.read_to_string(&mut why);
+        if why.is_empty() { Ok(()) } else { Err(io::Error::other(why)) }
+    }
+
+    /// Forwards signals and waits a moment. `Some` once the command has ended.
+    pub fn poll(&mut self, relay: &mut Relay) -> Option<End> {
+        if self.end.is_some() {
+            return self.end;
+        }
+        for signal in relay.pending() {
+            match signal {
+                Signal::SIGTSTP => terminal::suspend_with(self.leader),
+                _ => self.signal(signal),
+            }
+        }
+        match waitpid(self.leader, Some(WaitPidFlag::WNOHANG | WaitPidFlag::WUNTRACED)) {
+            Ok(WaitStatus::Exited(_, code)) => self.end = Some(End::Exited(code)),
+            Ok(WaitStatus::Signaled(_, signal, _)) => self.end = Some(End::Signalled(signal)),
+            Ok(WaitStatus::Stopped(_, signal)) => terminal::stopped(self.leader, signal),
+            Ok(_) => {
+                thread::sleep(self.pause);
+                self.pause = POLL.min(self.pause * 2);
+            }
+            Err(_) => self.end = Some(End::Vanished),
+        }
+        // While the command has the terminal, Ctrl-C reaches it alone.
+        let had_terminal = self.end.is_some() && terminal::take_back(self.leader);
+        if had_terminal && self.end == Some(End::Signalled(Signal::SIGINT)) {
+            relay.ask_to_stop();
+        }
+        self.end
+    }
+
+    /// Ends the whole group: TERM, and KILL for whatever is left after `grace`.
+    pub fn stop(mut self, relay: &mut Relay, grace: Duration) {
+        self.signal(Signal::SIGTERM);
+        let strayed = lineage::of(&self.identity)
+            .into_iter()
+            .filter(|pid| getpgid(Some(*pid)) != Ok(self.leader));
+        for pid in strayed {
+            let _ = kill(pid, Signal::SIGTERM);
+        }
+        let asked = Instant::now();
+        while self.poll(relay).is_none() && asked.elapsed() < grace {}
+        while (killpg(self.leader, None).is_ok() || self.has_stragglers())
+            && asked.elapsed() < grace
+        {
+            thread::sleep(POLL / 10);
+        }
+    }
+
+    fn has_stragglers(&self) -> bool {
+        !lineage::of(&self.identity).is_empty()
+    }
+
+    /// Once the command has ended, gives what it left running a moment. Whether that was enough.
+    pub fn has_run_out(&self) -> bool {
+        let started = Instant::now();
+        while self.has_stragglers() {
+            if started.elapsed() >= STRAGGLER_GRACE {
+                return false;
+            }
+            thread::sleep(POLL);
+        }
+        true
+    }
+
+    /// Once the command has ended, ends what it left running.
+    pub fn sweep(self, relay: &mut Relay) {
+        self.stop(relay, STRAGGLER_GRACE);
+    }
+
+    fn signal(&self, signal: Signal) {
+        let _ = killpg(self.leader, signal);
+        // A stopped process would otherwise never see it.
+        if signals::STOPPING.contains(&signal) {
+            let _ = killpg(self.leader, Signal::SIGCONT);
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = killpg(self.leader, Signal::SIGKILL);
+        lineage::kill_all(&self.identity, None);
+        // The guard goes first, so that it never signals a group id that is free for reuse.
+        if let Some(guard) = &mut self.guard {
+            let _ = guard.kill();
+            let _ = guard.wait();
+        }
+        if self.end.is_none() {
+            terminal::take_back(self.leader);
+            let _ = waitpid(self.leader, None);
+        }
+    }
+}

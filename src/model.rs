@@ -1,0 +1,62 @@
+//! Plain data: what is stored, what is asked for, and what is answered.
+
+mod answer;
+mod audit;
+mod beat;
+mod command;
+mod decision;
+mod detail;
+mod doctor;
+mod effect;
+mod error;
+mod event;
+mod fence;
+mod history;
+mod ids;
+mod incident;
+mod limits;
+mod policy;
+mod process;
+mod reading;
+mod record;
+mod run;
+mod session;
+mod source;
+mod span;
+mod state;
+mod stored;
+mod text;
+mod time;
+mod watchdog;
+
+pub use self::answer::*;
+pub use self::audit::*;
+pub use self::beat::*;
+pub use self::command::*;
+pub use self::decision::*;
+pub use self::detail::*;
+pub use self::doctor::*;
+pub use self::effect::*;
+pub use self::error::*;
+pub use self::event::*;
+pub use self::fence::*;
+pub use self::history::*;
+pub use self::ids::*;
+pub use self::incident::*;
+pub use self::limits::*;
+pub use self::policy::*;
+pub use self::process::*;
+pub use self::reading::*;
+pub use self::record::*;
+pub use self::run::*;
+pub use self::session::*;
+pub use self::source::*;
+pub use self::span::*;
+pub use self::state::*;
+pub use self::stored::*;
+pub use self::text::*;
+pub use self::time::*;
+pub use self::watchdog::*;
+
+#[cfg(test)]
+mod tests;

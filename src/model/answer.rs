@@ -1,0 +1,13 @@
+//! What commands answer. These types are the JSON contract.
+
+mod admin;
+mod bulk;
+mod doctor;
+mod fleet;
+mod run;
+
+pub use self::admin::*;
+pub use self::bulk::*;
+pub use self::doctor::*;
+pub use self::fleet::*;
+pub use self::run::*;

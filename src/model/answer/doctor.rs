@@ -1,0 +1,153 @@
+//! The answer of `doctor`.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::Display;
+
+use crate::model::{Access, Cases, CommandLine, Reading, SourceName};
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct DoctorAnswer {
+    #[serde(flatten)]
+    pub reading: Reading,
+    pub databases: Vec<Examination>,
+}
+
+impl DoctorAnswer {
+    pub fn needs_attention(&self) -> bool {
+        self.databases.iter().any(|database| database.problems() > 0)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Examination {
+    pub source: SourceName,
+    pub access: Access,
+    pub checks: Vec<Check>,
+    pub questions: Vec<AnsweredQuestion>,
+}
+
+impl Examination {
+    pub fn problems(&self) -> usize {
+        self.checks.iter().filter(|check| check.status == Grade::Problem).count()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Check {
+    pub check: Subject,
+    pub status: Grade,
+    pub message: String,
+    /// Every problem has one.
+    pub fix: Option<String>,
+    pub next: Vec<CommandLine>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum Subject {
+    File,
+    Wal,
+    Ownership,
+    Durability,
+    Lock,
+    Schema,
+    Rows,
+    Log,
+    Gaps,
+    Tokens,
+    Clocks,
+    Effects,
+    Watchdog,
+}
+
+/// Only a problem changes the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum Grade {
+    Ok,
+    Note,
+    Problem,
+}
+
+/// What the data says to one question about whether the fleet can be trusted.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Trust")]
+pub struct AnsweredQuestion {
+    pub question: Question,
+    pub text: String,
+    pub answer: Reply,
+    pub evidence: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Question {
+    #[strum(to_string = "Which events count as progress?")]
+    ProgressKinds,
+    #[strum(to_string = "Is progress durable?")]
+    Durable,
+    #[strum(to_string = "Are updates fenced?")]
+    Fenced,
+    #[strum(to_string = "Could a retry loop fake progress?")]
+    RetryLoop,
+    #[strum(to_string = "What happens when progress stops and beats go on?")]
+    StallResponse,
+    #[strum(to_string = "Which runs need reconciling?")]
+    NeedsReconcile,
+    #[strum(to_string = "Is recovery safe to restart?")]
+    RestartSafe,
+    #[strum(to_string = "Can each boundary be rebuilt?")]
+    Boundaries,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    Yes,
+    No,
+    /// The question is not one of yes or no, and the evidence answers it.
+    Described,
+    CannotTell,
+}
+
+impl Subject {
+    pub fn ok(self, message: impl Into<String>) -> Check {
+        Check {
+            check: self,
+            status: Grade::Ok,
+            message: message.into(),
+            fix: None,
+            next: Vec::new(),
+        }
+    }
+
+    pub fn note(self, message: impl Into<String>) -> Check {
+        Check { status: Grade::Note, ..self.ok(message) }
+    }
+
+    pub fn problem(self, message: impl Into<String>, fix: impl Into<String>) -> Check {
+        Check { status: Grade::Problem, ..self.ok(message) }.fixed_by(fix)
+    }
+
+    /// A problem for each kind of case that was found, given as what it is and its fix.
+    pub fn unless(self, faults: &[(&Cases, &str, &str)], otherwise: Check) -> Vec<Check> {
+        let found = faults.iter().filter(|(cases, ..)| cases.any());
+        let problems: Vec<_> = found
+            .map(|(cases, what, fix)| self.problem(format!("{what}: {cases}"), *fix))
+            .collect();
+        if problems.is_empty() { vec![otherwise] } else { problems }
+    }
+}
+
+impl Check {
+    pub fn fixed_by(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
+
+    pub fn then(self, command: CommandLine) -> Self {
+        Self { next: vec![command], ..self }
+    }
+}

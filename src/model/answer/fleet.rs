@@ -1,0 +1,208 @@
+//! What is read about a whole database, and what runwatch says about a fleet of them.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::Display;
+
+use crate::model::CommandLine;
+use crate::model::EffectKey;
+use crate::model::Liveness;
+use crate::model::Queue;
+use crate::model::Reading;
+use crate::model::RunId;
+use crate::model::RunReport;
+use crate::model::SourceName;
+use crate::model::Span;
+use crate::model::Time;
+use crate::model::Verdict;
+use crate::model::WorkerId;
+
+/// The newest movement that was seen in each queue.
+pub type Movements = BTreeMap<Option<Queue>, Time>;
+
+pub fn note_movement(movements: &mut Movements, queue: Option<Queue>, at: Time) {
+    let newest = movements.entry(queue).or_insert(at);
+    *newest = at.max(*newest);
+}
+
+/// A watchdog's own record of itself in one database.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Tick {
+    pub name: String,
+    pub interval_s: Span,
+    pub last_tick_at: Time,
+    /// Since when it has watched without a gap.
+    pub watching_since: Time,
+    /// Set when it stopped cleanly.
+    pub stopped_at: Option<Time>,
+}
+
+impl Tick {
+    /// Three missed ticks. A pass takes time of its own, which a very short interval would not allow for.
+    pub fn silent_after(&self) -> Span {
+        self.interval_s.times(3).max(Span::seconds(5))
+    }
+}
+
+/// Counts are null where nothing could be read, and lower bounds where `complete` is false.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Fleet {
+    pub claimable: Option<usize>,
+    pub scheduled: Option<usize>,
+    /// Working, or BLOCKED under a lease.
+    pub working: Option<usize>,
+    pub needs_attention: Option<usize>,
+    pub oldest_claimable_s: Option<Span>,
+    pub slots: Option<usize>,
+    pub idle_slots: Option<usize>,
+    pub last_movement_age_s: Option<Span>,
+    pub complete: bool,
+    pub summary: String,
+    /// Every run that is not done, whatever the filters.
+    pub verdicts: BTreeMap<Verdict, usize>,
+    pub queues: Vec<QueueReport>,
+    pub workers: Vec<WorkerReport>,
+    pub watchdogs: Vec<WatchdogReport>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct QueueReport {
+    pub source: SourceName,
+    pub queue: Option<Queue>,
+    pub claimable: usize,
+    pub scheduled: usize,
+    pub working: usize,
+    pub oldest_claimable_s: Option<Span>,
+    pub last_movement_age_s: Option<Span>,
+    pub verdicts: BTreeMap<Verdict, usize>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct WorkerReport {
+    pub worker: WorkerId,
+    pub liveness: Liveness,
+    pub heartbeat_age_s: Option<Span>,
+    pub holds: Vec<RunId>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct WatchdogReport {
+    pub source: SourceName,
+    #[serde(flatten)]
+    pub tick: Tick,
+    pub last_tick_age_s: Span,
+}
+
+/// Ordered worst first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Display,
+    strum::EnumIter,
+    Serialize,
+    serde::Deserialize,
+    JsonSchema,
+)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum FindingCode {
+    EffectConflict,
+    FleetStalled,
+    MassSilence,
+    QueueStarved,
+    WatchdogSilent,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Finding {
+    pub code: FindingCode,
+    pub message: String,
+    /// Null for a finding about the whole fleet.
+    pub source: Option<SourceName>,
+    #[serde(flatten)]
+    pub numbers: Numbers,
+    pub next: Vec<CommandLine>,
+}
+
+/// What lets a person check a finding.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Numbers {
+    Backlog {
+        queue: Option<Queue>,
+        claimable: usize,
+        oldest_claimable_s: Span,
+        slots: Option<usize>,
+        idle_slots: Option<usize>,
+        last_movement_age_s: Option<Span>,
+        claims_since: Option<usize>,
+        stall_after_s: Span,
+    },
+    Silence {
+        down: usize,
+        owners: usize,
+        within_s: Span,
+        down_for_s: Span,
+        workers: Vec<WorkerId>,
+    },
+    Conflict {
+        run_id: RunId,
+        key: Option<EffectKey>,
+    },
+    Watchdog {
+        watchdog: String,
+        last_tick_age_s: Span,
+        interval_s: Span,
+        silent_after_s: Span,
+    },
+}
+
+/// The answer of `status`, `stalled` and `lease show` over whole databases.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct FleetAnswer {
+    #[serde(flatten)]
+    pub reading: Reading,
+    pub fleet: Fleet,
+    pub findings: Vec<Finding>,
+    pub runs: Vec<RunReport>,
+}
+
+impl FleetAnswer {
+    pub fn needs_attention(&self) -> bool {
+        !self.findings.is_empty() || self.runs.iter().any(|run| run.verdict.needs_attention())
+    }
+
+    /// A warning is work that is held safely; critical is work that is lost or going nowhere.
+    pub fn severity(&self) -> Severity {
+        let is_critical = |run: &RunReport| {
+            use Verdict::{Dead, Looping, NeedsReconcile, Stalled};
+            matches!(run.verdict, NeedsReconcile | Dead | Looping | Stalled)
+        };
+        if !self.reading.is_complete() {
+            Severity::Unknown
+        } else if !self.findings.is_empty() || self.runs.iter().any(is_critical) {
+            Severity::Critical
+        } else if self.needs_attention() {
+            Severity::Warning
+        } else {
+            Severity::Ok
+        }
+    }
+}
+
+/// A Nagios plugin's states, numbered by their exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Severity {
+    Ok = 0,
+    Warning = 1,
+    Critical = 2,
+    Unknown = 3,
+}

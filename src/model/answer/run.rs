@@ -1,0 +1,196 @@
+//! What runwatch says about one run. These types are the JSON contract.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::Display;
+
+use crate::model::Attempt;
+use crate::model::CommandLine;
+use crate::model::Detail;
+use crate::model::EffectKey;
+use crate::model::EffectStatus;
+use crate::model::Fence;
+use crate::model::Incarnation;
+use crate::model::LateResult;
+use crate::model::Liveness;
+use crate::model::Process;
+use crate::model::Queue;
+use crate::model::Reading;
+use crate::model::RunId;
+use crate::model::Seq;
+use crate::model::SourceName;
+use crate::model::Span;
+use crate::model::Time;
+use crate::model::Token;
+use crate::model::Tool;
+use crate::model::Verdict;
+use crate::model::WorkerId;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RunReport {
+    pub source: SourceName,
+    pub run_id: RunId,
+    pub queue: Option<Queue>,
+    /// In upper case; as stored if it is not understood.
+    pub state: Option<String>,
+    pub verdict: Verdict,
+    pub liveness: Liveness,
+    pub summary: String,
+    pub fence: Option<Fence>,
+    pub lease_token: Option<Token>,
+    pub lease_owner: Option<WorkerId>,
+    pub lease: Option<LeaseReport>,
+    pub progress_seq: Option<Seq>,
+    /// The progress clock.
+    pub progress_age_s: Option<Span>,
+    pub stall_after_s: Span,
+    pub heartbeat_at: Option<Time>,
+    pub heartbeat_age_s: Option<Span>,
+    pub heartbeat_state: Option<String>,
+    pub current_tool: Option<Tool>,
+    pub retry_count: Option<i64>,
+    /// Claims since the last boundary.
+    pub claims: u32,
+    pub not_before: Option<Time>,
+    pub child: Option<Process>,
+    pub boundary: Option<Boundary>,
+    pub blocker: Option<Blocker>,
+    /// When the watchdog marked the run STALLED, while that mark holds.
+    pub marked_stalled_at: Option<Time>,
+    pub open_effects: Vec<OpenEffect>,
+    pub warnings: Vec<Warning>,
+    pub next: Vec<CommandLine>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct LeaseReport {
+    pub granted_at: Option<Time>,
+    pub incarnation: Option<Incarnation>,
+    /// Null where the owner promised no beats.
+    pub beat_every_s: Option<Span>,
+    pub deadline: Option<Time>,
+    pub retry_safe: bool,
+}
+
+/// The last confirmed boundary.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Boundary {
+    pub seq: Seq,
+    pub kind: Option<String>,
+    pub at: Option<Time>,
+    pub detail: Option<Detail>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Blocker {
+    pub reason: Option<String>,
+    pub next_action: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct OpenEffect {
+    pub key: Option<EffectKey>,
+    pub began_at: Option<Time>,
+    /// The current lease began it and may yet end it.
+    pub in_flight: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Warning {
+    pub code: WarningCode,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum WarningCode {
+    NoLog,
+    LogBehindRow,
+    LogAheadOfRow,
+    LogGap,
+    NoHeartbeats,
+    NoOwner,
+    FutureBeat,
+    BadBeat,
+    BadToken,
+    NoTime,
+    EffectConflict,
+    /// Work that no key names was applied, so a worker that resumes the run may repeat it.
+    AppliedUnnamed,
+    /// The record cannot tell part of how things stood at a past moment.
+    NotRecorded,
+}
+
+/// An effect, with all that helps to find it in the outside world.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct EffectReport {
+    pub source: SourceName,
+    pub run_id: RunId,
+    pub key: Option<EffectKey>,
+    pub status: EffectStatus,
+    pub conflict: bool,
+    pub in_flight: bool,
+    pub detail: Option<Detail>,
+    pub began_at: Option<Time>,
+    pub worker: Option<WorkerId>,
+    pub process: Option<Process>,
+    pub attempts: Vec<Attempt>,
+    pub late_results: Vec<LateResult>,
+    /// The run's last confirmed boundary: an unnamed effect is whatever came after it.
+    pub boundary: Option<Boundary>,
+    pub fence: Option<Fence>,
+    pub next: Vec<CommandLine>,
+}
+
+/// The answer of `status RUN` and `lease show RUN`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RunAnswer {
+    #[serde(flatten)]
+    pub reading: Reading,
+    pub run: RunReport,
+}
+
+/// The answer of `reconcile` when it lists.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct EffectsAnswer {
+    #[serde(flatten)]
+    pub reading: Reading,
+    pub effects: Vec<EffectReport>,
+}
+
+/// The answer of a write to one run.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct WriteAnswer {
+    /// False for a dry run.
+    pub changed: bool,
+    pub dry_run: bool,
+    pub message: String,
+    /// As it now stands, or would stand after a dry run.
+    pub run: RunReport,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip: Option<bool>,
+}
+
+/// The answer of `worker claim`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ClaimAnswer {
+    #[serde(flatten)]
+    pub write: WriteAnswer,
+    pub token: Token,
+    pub payload: Option<Detail>,
+    /// The keys of the effects that the worker must not repeat.
+    pub applied_effects: Vec<EffectKey>,
+    pub last_known_state: Option<String>,
+}
+
+/// The answer of `worker beat`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct BeatAnswer {
+    /// False where `seq` was not above the last.
+    pub changed: bool,
+    pub worker: WorkerId,
+    pub seq: i64,
+    /// Always null: a beat is about a worker.
+    pub run: (),
+}

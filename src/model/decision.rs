@@ -1,0 +1,31 @@
+//! A decision, as data for the store to apply.
+
+use super::{Audit, Beat, Error, Event, Facts, ProgressKey};
+
+#[derive(Clone, Debug, Default)]
+pub struct Writes {
+    pub event: Option<Event>,
+    /// The event's idempotency key, and the digest of its content.
+    pub key: Option<(ProgressKey, String)>,
+    /// It carries the effect that changed, if one did.
+    pub audit: Option<Audit>,
+    pub beat: Option<Beat>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Decision {
+    /// The run as it stands once the writes are applied.
+    pub after: Facts,
+    /// A refusal can have writes too: its audit event, or a late result.
+    pub writes: Writes,
+    pub answer: Result<Answer, Error>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    pub changed: bool,
+    /// For `effect begin`: whether the effect was already applied.
+    pub skip: Option<bool>,
+    /// What happened, as a sentence.
+    pub message: String,
+}

@@ -1,0 +1,233 @@
+//! Everything that is read about one run before it is judged or changed.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Effect, EffectKey, EffectStatus, EndedLease, Fence, Kind, Lease, LogTail, Owner, Process,
+    Pulse, Queue, Record, RowChanges, RunId, Seq, Stamp, State, Stored, Time, Token, Tool,
+    WorkerId,
+};
+
+/// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub id: RunId,
+    pub state: Stored<State>,
+    pub seq: Stored<Seq>,
+    pub kind: Option<Kind>,
+    pub progress_at: Stamp,
+    pub updated_at: Stamp,
+    pub token: Stored<Token>,
+    pub owner: Option<WorkerId>,
+    pub leased_at: Stamp,
+    pub queue: Option<Queue>,
+    pub created_at: Stamp,
+    pub not_before: Stamp,
+    pub current_tool: Option<Tool>,
+    pub retry_count: Option<i64>,
+    /// Only a mapped source has this column.
+    #[serde(skip)]
+    pub deadline: Stamp,
+}
+
+impl Row {
+    /// A row that holds nothing but its id.
+    pub fn blank(id: RunId) -> Self {
+        Self {
+            id,
+            state: Stored::Missing,
+            seq: Stored::Missing,
+            kind: None,
+            progress_at: Stored::Missing,
+            updated_at: Stored::Missing,
+            token: Stored::Missing,
+            owner: None,
+            leased_at: Stored::Missing,
+            queue: None,
+            created_at: Stored::Missing,
+            not_before: Stored::Missing,
+            current_tool: None,
+            retry_count: None,
+            deadline: Stored::Missing,
+        }
+    }
+}
+
+/// Which of the other two public tables the database's owner writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeptTables {
+    pub log: bool,
+    pub beats: bool,
+}
+
+/// Counted from the audit log, since the last boundary or `resume`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub claims: u32,
+    pub recoveries: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Facts {
+    pub row: Row,
+    pub changes: RowChanges,
+    pub record: Box<Record>,
+    pub keeps: KeptTables,
+    pub log: LogTail,
+    /// The row's owner, else the worker whose newest beat names the run.
+    pub owner: Option<WorkerId>,
+    pub pulse: Pulse,
+    /// The unsettled effects, and any other that a command names.
+    pub effects: Vec<Effect>,
+    pub tally: Tally,
+    /// Why part of what runwatch stored about the run could not be read.
+    pub damage: Option<String>,
+    /// Set where these facts were rebuilt for a past moment.
+    pub past: Option<Box<Past>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Past {
+    pub at: Time,
+    /// What the record cannot tell of that moment.
+    pub untold: Vec<String>,
+}
+
+impl Facts {
+    pub fn new(row: Row, keeps: KeptTables) -> Self {
+        Self {
+            owner: row.owner.clone(),
+            row,
+            changes: RowChanges::default(),
+            record: Box::default(),
+            keeps,
+            log: LogTail::default(),
+            pulse: Pulse::default(),
+            effects: Vec::new(),
+            tally: Tally::default(),
+            damage: None,
+            past: None,
+        }
+    }
+
+    pub fn state(&self) -> Option<State> {
+        self.row.state.valid()
+    }
+
+    /// NULL counts as 0.
+    pub fn token(&self) -> Token {
+        self.row.token.valid().unwrap_or_default()
+    }
+
+    pub fn seq(&self) -> Seq {
+        self.row.seq.valid().unwrap_or_default()
+    }
+
+    /// The higher of the row's and the log's sequence.
+    pub fn head(&self) -> Seq {
+        self.seq().max(self.log.head.unwrap_or_default())
+    }
+
+    /// `None` where the token or the sequence is not a whole number.
+    pub fn fence(&self) -> Option<Fence> {
+        let readable = self.row.token.invalid().is_none() && self.row.seq.invalid().is_none();
+        // Of a past moment, what is missing was not kept, and so is not 0.
+        let is_lost =
+            self.past.is_some() && (self.row.state.is_missing() || self.row.seq.is_missing());
+        (readable && !is_lost).then(|| Fence {
+            token: self.token(),
+            seq: self.seq(),
+            revision: self.changes.revision,
+        })
+    }
+
+    /// Whether a worker may be acting on the run. A state that cannot be read may hide one.
+    pub fn is_leased(&self) -> bool {
+        match self.state() {
+            Some(State::Blocked) => self.ended_lease().is_none(),
+            Some(state) => state.phase().is_some(),
+            None => true,
+        }
+    }
+
+    /// The owner of the current lease.
+    pub fn lease_owner(&self) -> Option<&WorkerId> {
+        self.owner.as_ref().filter(|_| self.is_leased())
+    }
+
+    /// What was recorded about the current lease.
+    pub fn lease(&self) -> Option<&Lease> {
+        self.record.lease.as_deref().filter(|lease| lease.token == self.token() && self.is_leased())
+    }
+
+    /// The lease that the current token ended.
+    pub fn ended_lease(&self) -> Option<&EndedLease> {
+        self.record.ended.as_deref().filter(|ended| ended.next_token == self.token())
+    }
+
+    /// Who has the run, or had it last as far as the row tells.
+    pub fn recorded_owner(&self) -> Owner {
+        let recorded = self.lease().map(|lease| lease.owner.clone()).unwrap_or_default();
+        Owner { worker: self.owner.clone(), ..recorded }
+    }
+
+    pub fn granted_at(&self) -> Stamp {
+        match &self.row.leased_at {
+            Stored::Missing => self.changes.token_at.into(),
+            column => column.clone(),
+        }
+    }
+
+    pub fn effect(&self, key: Option<&EffectKey>) -> Option<&Effect> {
+        self.effects.iter().find(|effect| effect.key.as_ref() == key)
+    }
+
+    pub fn open_effects(&self) -> impl Iterator<Item = &Effect> {
+        self.effects.iter().filter(|effect| effect.is_open())
+    }
+
+    /// Whether the current lease began `effect`, and may yet end it.
+    pub fn is_in_flight(&self, effect: &Effect) -> bool {
+        effect.is_open() && self.is_leased() && effect.token == Some(self.token())
+    }
+
+    /// An unnamed effect for whatever the current or last holder did.
+    pub fn unnamed_effect(&self, began_at: Option<Time>) -> Effect {
+        Effect {
+            key: None,
+            status: EffectStatus::Open,
+            conflict: false,
+            detail: None,
+            began_at,
+            token: Some(self.token()),
+            owner: Some(self.recorded_owner()),
+            attempts: Vec::new(),
+            late_results: Vec::new(),
+        }
+    }
+
+    /// Gives an UNKNOWN run that nobody explained its unnamed effect.
+    pub fn explain_unknown(&mut self) {
+        if self.state() == Some(State::Unknown) && !self.effects.iter().any(Effect::is_unsettled) {
+            // The row's own event may be the one that gave up on the call, and so came after it.
+            let before = self
+                .log
+                .recent
+                .iter()
+                .find(|trace| trace.seq < self.seq())
+                .and_then(|trace| trace.at.valid());
+            let began_at = before.or(self.row.leased_at.valid()).or(self.row.created_at.valid());
+            self.effects.retain(|effect| effect.key.is_some());
+            self.effects.push(self.unnamed_effect(began_at));
+        }
+    }
+
+    /// Every recorded process, for the host to look at.
+    pub fn processes_mut(&mut self) -> impl Iterator<Item = &mut Process> {
+        let record = &mut *self.record;
+        let lease = record.lease.iter_mut().map(|lease| &mut lease.owner);
+        let ended = record.ended.iter_mut().map(|ended| &mut ended.owner);
+        let effects = self.effects.iter_mut().filter_map(|effect| effect.owner.as_mut());
+        lease.chain(ended).chain(effects).flat_map(Owner::processes_mut)
+    }
+}

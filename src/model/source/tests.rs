@@ -1,0 +1,14 @@
+#[test]
+fn no_part_of_a_password_is_printed() {
+    for (url, shown) in [
+        ("postgres://ann:se/cr@et@db:5/runs", "postgres://ann@db:5/runs"),
+        (
+            "postgres://ann:se?cr=et@db/runs?sslmode=require",
+            "postgres://ann@db/runs?sslmode=require",
+        ),
+        ("postgres://db:5/runs?user=a@b&password=se@cr&et", "postgres://db:5/runs?user=a@b"),
+        ("postgres:///runs?pass%77ord=secret&host=/run", "postgres:///runs?host=/run"),
+    ] {
+        assert_eq!(super::without_password(url), shown);
+    }
+}

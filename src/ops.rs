@@ -1,0 +1,18 @@
+//! One file a use case: read, decide, write.
+
+pub mod board;
+pub mod bulk;
+pub mod demo;
+pub mod doctor;
+pub mod enqueue;
+pub mod history;
+pub mod init;
+pub mod inspect;
+pub mod policy;
+pub mod probe;
+pub mod prune;
+pub mod read;
+pub mod snapshot;
+pub mod watchdog;
+pub mod worker;
+pub mod write;

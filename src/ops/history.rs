@@ -1,0 +1,271 @@
+//! `history`: the record of one run, or of every run, as a timeline.
+
+pub mod follow;
+pub mod spool;
+
+use std::collections::BTreeSet;
+
+use super::read::sources::Sources;
+use super::read::survey::{self, ReadOptions};
+use super::read::{locate, past};
+use crate::decide::fleet::survey::Survey;
+use crate::decide::history::fold;
+use crate::decide::history::story::{self, StoryInput};
+use crate::model::{
+    Code, Direction, Entry, Error, EventFilter, HistoryAnswer, HistorySummary, PastLease, Policy,
+    Position, Problem, Result, RunId, SortBy, Source, Story, Time, TimelineLine, When, Window,
+    counted,
+};
+use crate::store::read::history::Slice;
+use crate::store::{Intent, Store, Tx};
+
+/// What was asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub run: Option<RunId>,
+    pub since: Option<When>,
+    pub until: Option<When>,
+    pub filter: EventFilter,
+    pub options: ReadOptions,
+}
+
+/// A query whose sources were found and whose times are settled.
+pub struct Timeline<'a> {
+    sources: &'a Sources,
+    query: &'a Query,
+    found: Vec<Source>,
+    /// The run's own.
+    policy: Policy,
+    /// What the next read keeps to.
+    window: Window,
+    pub summary: HistorySummary,
+}
+
+/// Takes each event that fits, in no order.
+pub type Sink<'a> = &'a mut dyn FnMut(Entry) -> Result<()>;
+
+impl<'a> Timeline<'a> {
+    /// Only this first look is bound by the time-out: a long record takes long to read.
+    pub fn open(sources: &'a Sources, query: &'a Query) -> Result<Self> {
+        let (id, options) = (query.run.clone(), query.options.clone());
+        let (mut reading, found) = sources.gather(move |store| look(store, id.as_ref(), &options));
+        let mut surveys: Vec<_> = found.into_iter().flatten().collect();
+        if let Some(id) = &query.run {
+            surveys = vec![locate::only(sources, &reading, id, surveys, |survey| &survey.source)?];
+            survey::account_one(&mut reading, &surveys[0]);
+        } else {
+            survey::account(&mut reading, &surveys);
+        }
+        let resolve = |when: &Option<When>| {
+            when.as_ref().map(|when| when.resolve(reading.moment(), Direction::Past))
+        };
+        let end = query.options.at.as_ref().map(|_| reading.moment());
+        let until = resolve(&query.until).into_iter().chain(end).min();
+        let window = Window { since: resolve(&query.since), until };
+        if let Some((since, until)) = window.since.zip(until).filter(|(since, until)| since > until)
+        {
+            let message = format!(
+                "the window ends ({}) before it starts ({})",
+                until.to_second(),
+                since.to_second()
+            );
+            return Err(Error::usage(message).hint("--since takes the earlier time"));
+        }
+        let judged = surveys.first().and_then(|survey| Some((survey, survey.runs.first()?)));
+        let run = judged.map(|(survey, run)| survey.report(run));
+        let policy = judged.map(|(survey, run)| survey.policies.of(&run.facts.row).into_owned());
+        let boundary = run.as_ref().and_then(|run| run.boundary.clone());
+        Ok(Self {
+            sources,
+            query,
+            window,
+            policy: policy.unwrap_or_default(),
+            found: surveys.into_iter().map(|survey| survey.source).collect(),
+            summary: HistorySummary { reading, window, run, boundary, event_count: 0 },
+        })
+    }
+
+    pub fn order(&self) -> SortBy {
+        if self.query.run.is_some() { SortBy::Sequence } else { SortBy::Time }
+    }
+
+    /// Reads each source in one transaction, so `sink` must not wait for anyone.
+    pub fn read(&mut self, sink: Sink) -> Result<()> {
+        for source in self.found.clone() {
+            let mut refusal = Ok(());
+            let read = self.open_store(&source).and_then(|store| {
+                store.read(|tx| {
+                    self.feed(
+                        tx,
+                        &source,
+                        self.query.run.as_ref(),
+                        Position::default(),
+                        &mut |entry| {
+                            refusal = sink(entry);
+                            refusal.clone()
+                        },
+                    )
+                })
+            });
+            // That is no fault of the source.
+            refusal?;
+            read.unwrap_or_else(|error| self.miss(&source, error));
+        }
+        Ok(())
+    }
+
+    /// Across runs it keeps `most` events. One run's are folded before they are cut short.
+    pub fn newest(&self, most: usize) -> Newest {
+        let most = if self.query.run.is_some() { usize::MAX } else { most };
+        Newest { order: self.order(), most, events: Vec::new() }
+    }
+
+    pub fn collect(mut self, most: usize) -> Result<HistoryAnswer> {
+        let mut newest = self.newest(most);
+        let mut keep = |entry| newest.keep(entry);
+        let story = match (&self.query.run, self.found.first().cloned()) {
+            (Some(id), Some(source)) => {
+                let read = self.open_store(&source).and_then(|store| {
+                    store.read(|tx| {
+                        self.feed(tx, &source, Some(id), Position::default(), &mut keep)?;
+                        self.story(tx, &source, id)
+                    })
+                });
+                Some(read.map_err(|error| locate::named(&source, error))?)
+            }
+            _ => self.read(&mut keep).map(|()| None)?,
+        };
+        Ok(HistoryAnswer { summary: self.summary, story, events: newest.finish() })
+    }
+
+    fn open_store(&self, source: &Source) -> Result<Store> {
+        Store::open(source, Intent::Read, &self.sources.clock)
+    }
+
+    fn miss(&mut self, source: &Source, error: Error) {
+        let problem = Problem::new(&source.name, error);
+        if !self.summary.reading.problems().contains(&problem) {
+            self.summary.reading.miss(problem);
+        }
+    }
+
+    fn feed(
+        &mut self,
+        tx: &Tx,
+        source: &Source,
+        run: Option<&RunId>,
+        after: Position,
+        sink: Sink,
+    ) -> Result<()> {
+        if let (None, Some(note)) = (run, past::pruned_note(tx, self.window.since)) {
+            self.summary.reading.notes.push(format!("{}: {note}", source.name));
+        }
+        let filter = &self.query.filter;
+        let (window, with_workers) = (self.window, !filter.workers.is_empty());
+        let slice = Slice { source: &source.name, run, after, window, with_workers };
+        let undated = tx.entries(slice, &mut |entry| {
+            if !filter.admits(&entry) {
+                return Ok(());
+            }
+            self.summary.event_count += 1;
+            sink(entry)
+        })?;
+        if undated > 0 {
+            let message =
+                format!("{} left out for want of a readable time", counted(undated, "event"));
+            let hint = "without --since, --until and --at, every event is listed";
+            self.miss(source, Error::new(Code::Unreadable, message).hint(hint));
+        }
+        Ok(())
+    }
+
+    fn story(&self, tx: &Tx, source: &Source, id: &RunId) -> Result<Story> {
+        let now = self.summary.reading.moment();
+        let window = Window { since: None, until: self.query.options.at.as_ref().map(|_| now) };
+        let after = Position::default();
+        let slice =
+            Slice { source: &source.name, run: Some(id), after, window, with_workers: false };
+        let mut entries = Vec::new();
+        tx.entries(slice, &mut |entry| {
+            entries.push(entry);
+            Ok(())
+        })?;
+        entries.sort_by_key(|entry| entry.rank(SortBy::Sequence));
+        let run = self.summary.run.as_ref();
+        let leases = story::leases(&entries, run);
+        Ok(story::story(StoryInput {
+            beats: beats_during(tx, &leases, now)?,
+            thinned_before: tx.beats_thinned_before(),
+            entries: &entries,
+            policy: &self.policy,
+            run,
+            now,
+            leases,
+        }))
+    }
+}
+
+/// The end of a timeline.
+pub struct Newest {
+    order: SortBy,
+    most: usize,
+    events: Vec<Entry>,
+}
+
+impl Newest {
+    pub fn keep(&mut self, entry: Entry) -> Result<()> {
+        self.events.push(entry);
+        if self.events.len() > self.most.saturating_mul(2) {
+            self.trim();
+        }
+        Ok(())
+    }
+
+    fn trim(&mut self) {
+        self.events.sort_by_key(|entry| entry.rank(self.order));
+        self.events.drain(..self.events.len().saturating_sub(self.most));
+    }
+
+    pub fn finish(mut self) -> Vec<Entry> {
+        self.trim();
+        self.events
+    }
+}
+
+/// A survey that holds the run, or just the source's moment. `None` if the source knows nothing of
+/// the run; one whose row is gone, or was not there yet, may still have a record.
+fn look(store: &Store, id: Option<&RunId>, options: &ReadOptions) -> Result<Option<Survey>> {
+    let Some(id) = id else { return survey::bare(store, options).map(Some) };
+    let survey = survey::one(store, id, options)?;
+    let is_known = !survey.runs.is_empty()
+        || store.read(|tx| Ok(tx.has_run(id)? || !tx.positions(Some(id))?.is_empty()))?;
+    Ok(is_known.then_some(survey))
+}
+
+/// `None` where no owner has a beat on record.
+fn beats_during(tx: &Tx, leases: &[PastLease], now: Time) -> Result<Option<Vec<Time>>> {
+    let workers: BTreeSet<_> = leases.iter().filter_map(|lease| lease.worker.as_ref()).collect();
+    let (mut times, mut heard) = (Vec::new(), false);
+    for worker in workers {
+        let own: Vec<_> =
+            leases.iter().filter(|lease| lease.worker.as_ref() == Some(worker)).collect();
+        tx.each_beat(Some(worker), |beat| {
+            heard = true;
+            if own.iter().any(|lease| (lease.from..=lease.to.unwrap_or(now)).contains(&beat.at)) {
+                times.push(beat.at);
+            }
+        })?;
+    }
+    times.sort();
+    Ok(heard.then_some(times))
+}
+
+/// As a person is shown them: folded, unless `all`.
+pub fn lines(answer: &HistoryAnswer, all: bool) -> Vec<TimelineLine<'_>> {
+    if all {
+        return answer.events.iter().map(TimelineLine::Entry).collect();
+    }
+    let silences =
+        answer.story.as_ref().map_or(&[][..], |story| story.silences_in(answer.summary.window));
+    fold::fold(&answer.events, silences, answer.summary.boundary.as_ref())
+}

@@ -1,0 +1,152 @@
+//! Removes old finished runs, and thins old beats.
+
+pub mod sweep;
+pub mod thin;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use self::sweep::{Archive, PruneProgress, Sweep};
+use super::read::locate;
+use crate::model::{CommandLine, Error, PruneAnswer, Pruned, Result, RunId, Span, counted};
+use crate::store::Store;
+use crate::store::prune::{Finished, FinishedCursor, PruneMark};
+
+/// A batch takes no further run after holding the lock for this long.
+const BATCH_TIME: Duration = Duration::from_millis(50);
+
+pub struct PruneOptions {
+    pub older_than: Span,
+    pub is_preview: bool,
+    pub beats_only: bool,
+    pub archive: Option<PathBuf>,
+}
+
+pub fn prune(
+    store: &Store,
+    options: &PruneOptions,
+    report: &dyn Fn(PruneProgress),
+) -> Result<PruneAnswer> {
+    let named = |error| locate::named(store.source(), error);
+    store.require_adopted().map_err(named)?;
+    let before = store.read(|tx| tx.now()).map_err(named)? - options.older_than;
+    let archive = options.archive.as_deref().filter(|_| !options.is_preview);
+    let sweep = Sweep {
+        store,
+        before,
+        is_preview: options.is_preview,
+        archive: archive.map(Archive::create).transpose()?,
+        report,
+    };
+    let mut answer = PruneAnswer {
+        changed: false,
+        dry_run: options.is_preview,
+        source: store.source().name.clone(),
+        before,
+        removed: Pruned::default(),
+        kept_unsettled: 0,
+        kept_undated: 0,
+        archive: archive.map(|path| path.to_string_lossy().into_owned()),
+        notes: Vec::new(),
+        next: Vec::new(),
+        run: (),
+    };
+    if let Err(error) = sweep_all(&sweep, options, &mut answer) {
+        return Err(named(interrupted(error, &answer)));
+    }
+    let is_any = answer.removed != Pruned::default();
+    answer.changed |= is_any && !options.is_preview;
+    answer.next.extend((is_any && options.is_preview).then(|| for_real(store, options)));
+    Ok(answer)
+}
+
+fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) -> Result<()> {
+    if !options.beats_only {
+        sweep_runs(sweep, answer)?;
+        while !sweep.is_preview
+            && sweep.batch(|tx, keep| tx.remove_closed_incidents(sweep.before, keep))? > 0
+        {
+            answer.changed = true;
+        }
+    }
+    if sweep.store.read(|tx| tx.beat_tables())?.iter().all(|table| table.is_copy) {
+        answer.notes.push("heartbeats has no row order to go by, so it is not thinned".to_owned());
+    }
+    thin::sweep_beats(sweep, &mut answer.removed.beats)
+}
+
+fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
+    let of = sweep.store.read(|tx| tx.count_finished())?;
+    let (mut cursor, mut seen) = (FinishedCursor::default(), 0);
+    loop {
+        let mut old = Vec::new();
+        let page = sweep.store.read(|tx| {
+            let ids = tx.finished_ids(&mut cursor)?;
+            for id in &ids {
+                let Some(run) = tx.finished(id)? else { continue };
+                answer.kept_unsettled += u64::from(run.is_unsettled);
+                answer.kept_undated += u64::from(run.touched_at.is_none());
+                match (may_go(sweep, &run), sweep.is_preview) {
+                    (true, true) => tx.weigh_run(&run, &mut answer.removed)?,
+                    (true, false) => old.push(id.clone()),
+                    (false, _) => {}
+                }
+            }
+            Ok(ids.len() as u64)
+        })?;
+        if page == 0 {
+            return Ok(());
+        }
+        while !old.is_empty() {
+            answer.removed = remove_some(sweep, &mut old, answer.removed)?;
+        }
+        seen += page;
+        (sweep.report)(PruneProgress::Runs { seen, of });
+    }
+}
+
+fn may_go(sweep: &Sweep, run: &Finished) -> bool {
+    !run.is_unsettled && run.touched_at.is_some_and(|at| at < sweep.before)
+}
+
+/// Judges each run again under its lock, since a late result may have reopened it.
+fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result<Pruned> {
+    sweep.batch(|tx, keep| {
+        let started = Instant::now();
+        while let Some(id) = ids.pop() {
+            if tx.lock_run(&id, false)?
+                && let Some(run) = tx.finished(&id)?.filter(|run| may_go(sweep, run))
+            {
+                tx.remove_run(&run, keep, &mut total)?;
+            }
+            if started.elapsed() > BATCH_TIME {
+                break;
+            }
+        }
+        tx.advance_prune_mark(PruneMark::RunsPruned, sweep.before).map(|()| total)
+    })
+}
+
+/// Earlier batches stand, whatever the error says of its own.
+fn interrupted(error: Error, answer: &PruneAnswer) -> Error {
+    if answer.dry_run || answer.removed == Pruned::default() {
+        return error;
+    }
+    let (runs, beats) =
+        (counted(answer.removed.runs, "run"), counted(answer.removed.beats, "beat"));
+    let message = format!(
+        "{error}; {runs} and {beats} were removed before that, and prune is safe to repeat"
+    );
+    Error { message, ..error }
+}
+
+fn for_real(store: &Store, options: &PruneOptions) -> CommandLine {
+    let mut command = CommandLine::new("prune").option("--older-than", options.older_than.exact());
+    if options.beats_only {
+        command = command.flag("--beats-only");
+    }
+    if let Some(file) = &options.archive {
+        command = command.option("--archive", file.display());
+    }
+    store.source().aim(command).flag("--yes")
+}

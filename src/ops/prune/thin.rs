@@ -1,0 +1,104 @@
+//! Thins old beats down to the first and last of each unbroken stretch, so that gaps stay.
+
+use std::ops::Range;
+
+use super::sweep::{PruneProgress, Sweep};
+use crate::model::{Result, Span, Time};
+use crate::store::Store;
+use crate::store::prune::{BeatCursor, BeatPage, BeatTable, PruneMark};
+
+/// Each pass leaves a beat at its cut-off, so passes in quick succession would remove nothing.
+const LONGEST_REST: Span = Span::hours(1);
+
+/// Gives the number of beats removed. Between passes it costs one small read.
+pub fn thin_beats(store: &Store, older_than: Span) -> Result<u64> {
+    store.require_adopted()?;
+    let (now, checked) =
+        store.read(|tx| Ok((tx.now()?, tx.prune_mark(PruneMark::BeatsCheckedBefore)?)))?;
+    let before = now - older_than;
+    if checked.is_some_and(|checked| before.since(checked) < older_than.min(LONGEST_REST)) {
+        return Ok(0);
+    }
+    let mut removed = 0;
+    let sweep = Sweep { store, before, is_preview: false, archive: None, report: &|_| {} };
+    sweep_beats(&sweep, &mut removed)?;
+    store.write(|tx| tx.advance_prune_mark(PruneMark::BeatsCheckedBefore, before))?;
+    Ok(removed)
+}
+
+/// Counts in `removed` as it goes, so that a failure can say how far it got.
+pub(super) fn sweep_beats(sweep: &Sweep, removed: &mut u64) -> Result<()> {
+    let store = sweep.store;
+    let (now, beat_every, tables) = store
+        .read(|tx| Ok((tx.now()?, tx.policies(&[], None)?.base().beat_every, tx.beat_tables()?)))?;
+    let thinning = Thinning { sweep, now, beat_every };
+    for table in tables {
+        let mut worker = store.read(|tx| tx.next_beater(&table, None))?;
+        while let Some(start) = worker {
+            thinning.worker(&table, &start, removed)?;
+            worker = store.read(|tx| tx.next_beater(&table, Some(&start)))?;
+        }
+    }
+    Ok(())
+}
+
+struct Thinning<'a> {
+    sweep: &'a Sweep<'a>,
+    now: Time,
+    beat_every: Span,
+}
+
+impl Thinning<'_> {
+    fn worker(&self, table: &BeatTable, start: &BeatCursor, removed: &mut u64) -> Result<()> {
+        let sweep = self.sweep;
+        let (mut rest, mut continues) = (None, false);
+        loop {
+            let cursor = rest.as_ref().unwrap_or(start);
+            let mut page = sweep.store.read(|tx| tx.beat_page(table, cursor))?;
+            let mut count: u64 =
+                self.inner_rows(&page, continues).iter().map(|rows| rows.len() as u64).sum();
+            if count > 0 && !sweep.is_preview {
+                // Read again under the lock, since a VACUUM may have renumbered the rows.
+                count = sweep.batch(|tx, keep| {
+                    page = tx.beat_page(table, cursor)?;
+                    tx.advance_prune_mark(PruneMark::BeatsThinned, sweep.before)?;
+                    let ranges = self.inner_rows(&page, continues);
+                    ranges.iter().map(|rows| tx.remove_beats(table, &page, rows, keep)).sum()
+                })?;
+            }
+            *removed += if table.is_copy { 0 } else { count };
+            (sweep.report)(PruneProgress::Beats { removed: *removed });
+            let newest = page.beats.last().and_then(|beat| beat.as_ref().ok());
+            let is_recent = newest.is_some_and(|beat| (sweep.before..=self.now).contains(&beat.at));
+            rest = page.rest().filter(|_| !is_recent);
+            if rest.is_none() {
+                return Ok(());
+            }
+            continues = self.follows(&page, page.beats.len() - 1);
+        }
+    }
+
+    /// The rows inside stretches. `continues` says that the first follows one on an earlier page.
+    fn inner_rows(&self, page: &BeatPage, continues: bool) -> Vec<Range<usize>> {
+        let mut ranges: Vec<Range<usize>> = Vec::new();
+        for row in 0..page.beats.len().saturating_sub(1) {
+            let follows = if row == 0 { continues } else { self.follows(page, row) };
+            if follows && self.follows(page, row + 1) {
+                match ranges.last_mut().filter(|range| range.end == row) {
+                    Some(range) => range.end += 1,
+                    None => ranges.push(row..row + 1),
+                }
+            }
+        }
+        ranges
+    }
+
+    /// Whether an old beat came after the one before it with none missed, in the same life.
+    fn follows(&self, page: &BeatPage, row: usize) -> bool {
+        let (Ok(last), Ok(beat)) = (&page.beats[row - 1], &page.beats[row]) else { return false };
+        (last.at..self.sweep.before).contains(&beat.at)
+            && beat.at.since(last.at) < last.interval.unwrap_or(self.beat_every).times(2)
+            && beat.incarnation == last.incarnation
+            && page.is_distinct(row)
+    }
+}

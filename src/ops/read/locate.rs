@@ -1,0 +1,94 @@
+//! Finds the one database that holds a run.
+
+use std::collections::BTreeSet;
+
+use super::sources::Sources;
+use crate::model::{
+    Clock, Code, CommandLine, Error, Reading, Result, RunId, Source, nearest, shell_word,
+    without_password,
+};
+use crate::store::{Intent, Store};
+
+/// The one of `hits` there should be. A run is absent only if every source was read.
+pub fn only<T>(
+    sources: &Sources,
+    reading: &Reading,
+    id: &RunId,
+    mut hits: Vec<T>,
+    source: impl Fn(&T) -> &Source,
+) -> Result<T> {
+    if hits.len() > 1 {
+        let names: Vec<_> = hits.iter().map(|hit| source(hit).name.as_str()).collect();
+        return Err(Error::new(
+            Code::AmbiguousRun,
+            format!("run {id} is in more than one database: {}", names.join(", ")),
+        )
+        .hint(format!("choose one, such as --db {}", shell_word(&source(&hits[0]).argument))));
+    }
+    hits.pop().ok_or_else(|| match reading.problems() {
+        [] => {
+            let (_, known) = sources.gather(|store| store.read(|tx| tx.known_ids(true)));
+            no_such_run(id, &known.concat(), &sources.list.found)
+        }
+        [problem] if reading.sources.len() <= 1 => problem.to_error(),
+        _ => Error::new(
+            Code::Incomplete,
+            format!("run {id} was not found, but may be in what was not read: {}", reading.gaps()),
+        )
+        .hint("restore access to those, or name the right database with --db"),
+    })
+}
+
+pub fn no_such_run(id: &RunId, known: &[RunId], searched: &[Source]) -> Error {
+    let (place, status) = match searched {
+        [source] => (source.name.to_string(), source.aim(CommandLine::new("status"))),
+        _ => (format!("any of {} databases", searched.len()), CommandLine::new("status")),
+    };
+    let hint = match nearest(id.as_str(), known.iter().map(RunId::as_str)).as_slice() {
+        [] => format!("`{status}` lists the runs that are not done"),
+        near => format!("did you mean {}?", near.join(", or ")),
+    };
+    // With --db left out, a URL is taken for the run.
+    let id = without_password(id.as_str());
+    Error::new(Code::NoSuchRun, format!("there is no run {id} in {place}")).hint(hint)
+}
+
+/// The source to write to. With several, all must be seen: an unread one may hold the same id.
+pub fn source_of(sources: &Sources, id: &RunId) -> Result<Source> {
+    if let ([source], []) = (sources.list.found.as_slice(), sources.list.problems.as_slice()) {
+        return Ok(source.clone());
+    }
+    let wanted = id.clone();
+    let (reading, hits) = sources.gather(move |store| {
+        Ok(store.read(|tx| tx.has_run(&wanted))?.then(|| store.source().clone()))
+    });
+    let source =
+        only(sources, &reading, id, hits.into_iter().flatten().collect(), |source| source)?;
+    if !reading.is_complete() {
+        return Err(Error::new(
+            Code::Incomplete,
+            format!(
+                "run {id} is in {}, but may also be in what was not read: {}",
+                source.name,
+                reading.gaps()
+            ),
+        )
+        .hint(format!("if that is the one, pass --db {}", shell_word(&source.argument))));
+    }
+    Ok(source)
+}
+
+/// Opens a source with its name in any error.
+pub fn open(source: &Source, intent: Intent, clock: &Clock) -> Result<Store> {
+    Store::open(source, intent, clock).map_err(|error| named(source, error))
+}
+
+pub fn named(source: &Source, error: Error) -> Error {
+    Error { message: format!("{}: {error}", source.name), ..error }
+}
+
+/// Of the runs that are not finished, in order, as far as they can be read.
+pub fn live_ids(sources: &Sources) -> Vec<RunId> {
+    let (_, lists) = sources.gather(|store| store.read(|tx| tx.known_ids(false)));
+    Vec::from_iter(BTreeSet::from_iter(lists.concat()))
+}

@@ -1,0 +1,82 @@
+//! Takes a snapshot. The file appears whole or not at all, and never in place of another.
+
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::TempPath;
+
+use super::read::locate;
+use crate::model::{Code, CommandLine, Error, Location, Result, SnapshotAnswer, Source, companion};
+use crate::store::Store;
+
+pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
+    let failed = |error| cannot_create(file, &error);
+    // SQLite would apply a leftover journal of that name to the new file.
+    for suffix in ["", "-wal", "-journal"] {
+        let name = companion(file, suffix);
+        if fs::symlink_metadata(&name).is_ok() {
+            return Err(cannot_create(&name, &io::ErrorKind::AlreadyExists.into()));
+        }
+    }
+    let target = std::path::absolute(file).map_err(failed)?;
+    let folder = target.parent().unwrap_or(&target);
+    let scratch = tempfile::Builder::new()
+        .prefix(".runwatch-snapshot-")
+        .tempdir_in(folder)
+        .map_err(failed)?;
+    let copy = scratch.path().join("copy.db");
+    let taken_at =
+        store.snapshot_to(&copy).map_err(|error| locate::named(store.source(), error))?;
+    let bytes = publish(&copy, &target, store.source()).map_err(failed)?;
+    File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
+    let file = file.to_string_lossy().into_owned();
+    // A source that is read through a mapping needs that mapping for its copy too.
+    let next =
+        store.source().mapping.is_none().then(|| CommandLine::new("status").option("--db", &file));
+    Ok(SnapshotAnswer {
+        changed: true,
+        source: store.source().name.clone(),
+        file,
+        taken_at,
+        bytes,
+        next: next.into_iter().collect(),
+        run: (),
+    })
+}
+
+/// The copy holds all that its source does, so it is open to no one that the source is not.
+fn publish(copy: &Path, target: &Path, source: &Source) -> io::Result<u64> {
+    let readers = match &source.location {
+        Location::File(path) => fs::metadata(path)?.permissions().mode() & 0o044,
+        Location::Postgres(_) => 0,
+    };
+    let file = File::open(copy)?;
+    let metadata = file.metadata()?;
+    file.set_permissions(Permissions::from_mode(
+        metadata.permissions().mode() & (0o600 | readers),
+    ))?;
+    file.sync_all()?;
+    TempPath::try_from_path(copy)?.persist_noclobber(target).map_err(|failure| failure.error)?;
+    Ok(metadata.len())
+}
+
+/// Why a new file could not be made or written.
+pub(super) fn cannot_create(file: &Path, error: &io::Error) -> Error {
+    let file = file.display();
+    match error.kind() {
+        io::ErrorKind::AlreadyExists => Error::refused(format!("{file} already exists"))
+            .hint("choose a new name; runwatch never overwrites a file"),
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
+            Error::new(Code::Missing, format!("there is no folder for {file}"))
+                .hint("make the folder, or correct the name")
+        }
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+            Error::new(Code::Permission, format!("no permission to write {file}"))
+                .hint("choose a folder that you can write to")
+        }
+        _ => Error::new(Code::Unavailable, format!("{file} could not be written: {error}"))
+            .hint("check the name, and the free space on its disk"),
+    }
+}

@@ -1,0 +1,112 @@
+//! Lists the open incidents, and silences one.
+
+use super::ledgers;
+use crate::model::{
+    Access, Ack, AckAnswer, Actor, Code, Command, Error, Incident, IncidentReport, IncidentsAnswer,
+    Note, Reading, Result, Source, Span, WatchdogAct,
+};
+use crate::ops::read::locate;
+use crate::ops::read::sources::Sources;
+use crate::ops::write::Plan;
+use crate::store::{Intent, Store};
+
+/// Each with the database that stores it.
+fn open_incidents(sources: &Sources) -> (Reading, Vec<(Source, Incident)>) {
+    let read = |store: &Store| {
+        let open = if store.access() == Access::Adopted {
+            store.read(|tx| tx.open_incidents())?
+        } else {
+            Vec::new()
+        };
+        Ok(open
+            .into_iter()
+            .filter(|incident| !incident.is_resolved)
+            .map(|incident| (store.source().clone(), incident))
+            .collect::<Vec<_>>())
+    };
+    let (reading, found) = sources.gather(read);
+    let local = ledgers::local_source()
+        .and_then(|source| read(&Store::open(&source, Intent::Read, &sources.clock).ok()?).ok());
+    (reading, found.into_iter().chain(local).flatten().collect())
+}
+
+fn report(incident: Incident) -> IncidentReport {
+    IncidentReport {
+        incident: incident.id.unwrap_or(0),
+        opened_at: incident.opened_at,
+        condition: incident.condition,
+        ack: incident.ack,
+    }
+}
+
+pub fn list(sources: &Sources) -> IncidentsAnswer {
+    let (reading, found) = open_incidents(sources);
+    IncidentsAnswer {
+        reading,
+        incidents: found.into_iter().map(|(_, incident)| report(incident)).collect(),
+    }
+}
+
+/// `target` is a run, a condition, a source, or failing those an incident's number.
+pub fn ack(
+    sources: &Sources,
+    target: &str,
+    length: Span,
+    actor: Actor,
+    reason: Note,
+) -> Result<AckAnswer> {
+    let (source, chosen) = choose(sources, target)?;
+    let store = locate::open(&source, Intent::Write, &sources.clock)?;
+    store.write(|tx| {
+        tx.lock_incidents()?;
+        let incident = tx.open_incidents()?.into_iter().find(|incident| incident.id == chosen.id);
+        let mut incident =
+            incident.ok_or_else(|| Error::new(Code::NoSuchRun, "the incident has just ended"))?;
+        let until = tx.now()? + length;
+        if let Some(id) = incident.condition.run_id.as_ref().filter(|_| incident.scope.is_none()) {
+            tx.lock_run(id, false)?;
+            let act = WatchdogAct::Acked { until, reason: reason.clone() };
+            let command = tx
+                .row(id)?
+                .and_then(|run| run.facts.fence())
+                .map(|saw| Command::Watchdog { actor: actor.clone(), saw, act });
+            if let Some(plan) = command
+                .map(|command| Plan::make(tx, id, &command, &tx.policies(&[], None)?))
+                .transpose()?
+                .flatten()
+            {
+                tx.apply(&plan.run, &plan.decision, plan.now)?;
+            }
+        }
+        incident.ack = Some(Ack { until, actor, reason });
+        tx.put_incident(&incident, None)?;
+        Ok(AckAnswer { changed: true, incident: report(incident), run: () })
+    })
+}
+
+fn choose(sources: &Sources, target: &str) -> Result<(Source, Incident)> {
+    let (reading, open) = open_incidents(sources);
+    let is_named = |incident: &Incident| {
+        let condition = &incident.condition;
+        let subject = condition
+            .run_id
+            .as_ref()
+            .map(|id| id.as_str())
+            .or(condition.source.as_ref().map(|name| name.as_str()));
+        subject == Some(target) || condition.code.to_string() == target
+    };
+    let (mut found, others): (Vec<_>, Vec<_>) =
+        open.into_iter().partition(|(_, incident)| is_named(incident));
+    if found.is_empty() {
+        let number = target.trim_start_matches('#').parse().ok();
+        found = others.into_iter().filter(|(_, incident)| incident.id == number).collect();
+    }
+    match (found.pop(), found.len(), reading.is_complete()) {
+        (Some(one), 0, _) => Ok(one),
+        (Some(_), more, _) => Err(Error::usage(format!("{} open incidents fit `{target}`", more + 1))
+            .hint("`runwatch ack` lists them; give a run or a number, with --db if they are in several databases")),
+        (None, _, true) => Err(Error::new(Code::NoSuchRun, format!("no open incident fits `{target}`"))
+            .hint("`runwatch ack` lists them; only `runwatch watch` opens incidents")),
+        (None, _, false) => Err(Error::new(Code::Incomplete, format!("no open incident fits `{target}` in what could be read: {}", reading.gaps()))),
+    }
+}

@@ -1,0 +1,17 @@
+//! Workers that hold a lease over time: a wrapped command, an agent's hooks, the Rust client.
+
+pub mod beat;
+mod beating;
+pub mod claim;
+pub mod command;
+pub mod effect;
+pub mod exec;
+pub mod hook;
+pub mod lease;
+mod link;
+
+pub use self::beating::BeatingLease;
+pub use self::beating::Request;
+pub use self::lease::LeaseId;
+pub use self::lease::LeaseStatus;
+pub use self::link::Link;

@@ -1,0 +1,14 @@
+//! Turns answers into text. Nothing here decides anything or touches a database.
+
+pub mod admin;
+pub mod board;
+pub mod bulk;
+pub mod doctor;
+pub mod effects;
+pub mod history;
+pub mod json;
+pub mod monitor;
+pub mod run;
+pub mod schema;
+pub mod screen;
+pub mod watchdog;

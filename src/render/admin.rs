@@ -1,0 +1,113 @@
+//! What `init`, `policy`, `snapshot` and `prune` say.
+
+use indicatif::HumanBytes;
+
+use super::screen::{Cell, Screen, Tone};
+use crate::model::{
+    InitAnswer, Policy, PolicyValues, PruneAnswer, Pruned, SnapshotAnswer, counted,
+};
+
+pub fn init(screen: &mut Screen, answer: &InitAnswer) {
+    let adoption = &answer.adoption;
+    let what = match (adoption.added.is_empty(), answer.dry_run, adoption.created) {
+        (true, ..) => "is ready; there is nothing to add",
+        (false, true, true) => "would be created; nothing was changed",
+        (false, true, false) => "would be adopted, with no table altered; nothing was changed",
+        (false, false, true) => "is created",
+        (false, false, false) => "is adopted, with no table altered",
+    };
+    screen.line(
+        Tone::Strong,
+        &format!("{} {what} (schema version {})", answer.source, adoption.schema_version),
+    );
+    if let Some(from) = &answer.loaded_from {
+        screen.field("loaded", Tone::Plain, from.as_str());
+        screen.line(Tone::Quiet, "a write to that file from now on does not arrive here");
+    }
+    if !adoption.added.is_empty() && (answer.dry_run || !adoption.created) {
+        screen.field(
+            if answer.dry_run { "would add" } else { "added" },
+            Tone::Plain,
+            &adoption.added.join(", "),
+        );
+    }
+    if answer.dry_run && !adoption.added.is_empty() {
+        screen.line(Tone::Quiet, "-o json gives the statements");
+    }
+}
+
+/// The values of `keys`, or of every key if there are none.
+pub fn policy(screen: &mut Screen, values: &PolicyValues, keys: &[&str]) {
+    let shown = Policy::KEYS.iter().filter(|(key, _)| keys.is_empty() || keys.contains(key));
+    for (key, about) in shown {
+        let value = values.policy.get(*key).cloned().unwrap_or_default();
+        let is_default = Policy::default().get(key).is_ok_and(|default| default == value);
+        let lead =
+            Cell(if is_default { Tone::Plain } else { Tone::Strong }, format!("{key}={value}"));
+        const COLUMN: usize = 26;
+        if lead.1.len() < COLUMN {
+            screen.hanging(lead, COLUMN, Tone::Quiet, about);
+        } else {
+            screen.line(lead.0, &lead.1);
+            screen.hanging(Cell::plain(""), COLUMN, Tone::Quiet, about);
+        }
+    }
+    let rows = values.rules.iter().map(|rule| {
+        let any = |value: Option<String>| Cell::plain(value.unwrap_or_else(|| "any".to_owned()));
+        let setting = Cell::plain(format!("{}={}", rule.key, rule.value));
+        vec![
+            setting,
+            any(rule.queue.as_ref().map(ToString::to_string)),
+            any(rule.state.map(|state| state.to_string())),
+        ]
+    });
+    if !values.rules.is_empty() {
+        screen.gap();
+        screen.table(&["STORED SETTING", "QUEUE", "STATE"], 3, &rows.collect::<Vec<_>>());
+    }
+}
+
+pub fn prune(screen: &mut Screen, answer: &PruneAnswer) {
+    let Pruned { runs, events, audit_events, beats } = answer.removed;
+    let what = match (answer.removed == Pruned::default(), answer.dry_run) {
+        (true, _) => "no runs or beats to remove",
+        (false, true) => "would remove records",
+        (false, false) => "removed records",
+    };
+    screen.line(
+        Tone::Strong,
+        &format!("{}: {what} from before {}", answer.source, answer.before.to_second()),
+    );
+    if runs > 0 {
+        let (events, audit) =
+            (counted(events, "progress event"), counted(audit_events, "audit event"));
+        screen.field("runs", Tone::Plain, &format!("{runs} finished, with {events} and {audit}"));
+    }
+    if beats > 0 {
+        screen.field("beats", Tone::Plain, &format!("{beats}, from inside unbroken stretches"));
+    }
+    let kept =
+        [(answer.kept_unsettled, "an unsettled effect"), (answer.kept_undated, "no readable time")];
+    for (count, why) in kept.into_iter().filter(|(count, _)| *count > 0) {
+        screen.field(
+            "kept",
+            Tone::Warning,
+            &format!("{} with {why}", counted(count, "finished run")),
+        );
+    }
+    answer.archive.iter().for_each(|file| screen.field("archive", Tone::Plain, file));
+    answer.notes.iter().for_each(|note| screen.line(Tone::Warning, note));
+    for command in &answer.next {
+        screen.heading("This was a preview, and nothing was changed. To go ahead:");
+        screen.command(command);
+    }
+}
+
+pub fn snapshot(screen: &mut Screen, answer: &SnapshotAnswer) {
+    let SnapshotAnswer { file, source, bytes, taken_at, .. } = answer;
+    screen
+        .line(Tone::Strong, &format!("{file} is a snapshot of {source} ({})", HumanBytes(*bytes)));
+    screen
+        .line(Tone::Plain, &format!("Every read of it is judged as of {}.", taken_at.to_second()));
+    answer.next.iter().for_each(|command| screen.command(command));
+}

@@ -1,0 +1,61 @@
+//! What `doctor` says.
+
+use super::screen::{Cell, Screen, Tone};
+use crate::model::{AnsweredQuestion, Check, DoctorAnswer, Grade, Reply, counted};
+
+/// Where a check's message starts.
+const COLUMN: usize = 20;
+
+pub fn doctor(screen: &mut Screen, answer: &DoctorAnswer) {
+    for database in &answer.databases {
+        screen.heading(&format!("{} ({})", database.source, database.access));
+        database.checks.iter().for_each(|found| check(screen, found));
+        screen.gap();
+        database.questions.iter().for_each(|trust| question(screen, trust));
+    }
+    screen.gap();
+    screen.caveats(&answer.reading);
+    let problems: usize = answer.databases.iter().map(|database| database.problems()).sum();
+    match (problems, answer.reading.is_complete()) {
+        (0, true) => screen.line(Tone::Good, "no problems found"),
+        (0, false) => {}
+        (_, true) => screen.line(Tone::Bad, &format!("{} found", counted(problems, "problem"))),
+        (_, false) => {
+            screen.line(Tone::Bad, &format!("at least {} found", counted(problems, "problem")))
+        }
+    }
+}
+
+fn check(screen: &mut Screen, check: &Check) {
+    let (tone, status) = match check.status {
+        Grade::Ok => (Tone::Good, "ok"),
+        Grade::Note => (Tone::Warning, "note"),
+        Grade::Problem => (Tone::Bad, "PROBLEM"),
+    };
+    screen.hanging(
+        Cell(tone, format!("{status:<9}{}", check.check)),
+        COLUMN,
+        Tone::Plain,
+        &check.message,
+    );
+    if let Some(fix) = &check.fix {
+        screen.hanging(
+            Cell(Tone::Quiet, format!("{:>1$}", "fix:", COLUMN - 1)),
+            COLUMN,
+            Tone::Plain,
+            fix,
+        );
+    }
+    check.next.iter().for_each(|command| screen.command(command));
+}
+
+fn question(screen: &mut Screen, trust: &AnsweredQuestion) {
+    let answer = match trust.answer {
+        Reply::Yes => " Yes.",
+        Reply::No => " No.",
+        Reply::Described => "",
+        Reply::CannotTell => " Cannot tell.",
+    };
+    screen.line(Tone::Strong, &format!("{}{answer}", trust.text));
+    screen.indented(Tone::Plain, &trust.evidence);
+}

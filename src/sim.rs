@@ -1,0 +1,101 @@
+//! A seeded simulation of a fleet under faults: the real operations, real SQLite, a manual clock.
+//!
+//! It needs the crate's private operations, so the library includes it as a test module.
+//! `SIM_SEED` is the first seed, `SIM_COUNT` the number of seeds, and `SIM_TRACE` prints each move.
+
+pub mod faults;
+mod model;
+mod operator;
+mod plain;
+pub mod plans;
+mod watchdog;
+mod worker;
+mod world;
+
+/// As in the binary. It makes a long run shorter.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+use std::env;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use strum::IntoEnumIterator;
+
+use self::world::{Reached, Rig, Shared, World};
+
+const QUICK_SEEDS: u64 = 50;
+const MOVES: usize = 60;
+/// Of two minutes each. A lease that nobody works on is parked well within them.
+const CALM_ROUNDS: usize = 30;
+/// Set in the process that runs the seeds.
+const FOLDER: &str = "SIM_FOLDER";
+
+#[test]
+fn promises_hold_under_faults() {
+    if let Some(folder) = env::var_os(FOLDER) {
+        return run_seeds(Path::new(&folder));
+    }
+    // A process of its own keeps the faults from other tests, and the watchdog from the user's files.
+    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+    let name = module_path!().split_once("::").unwrap().1;
+    let status = Command::new(env::current_exe().unwrap())
+        .args([&format!("{name}::promises_hold_under_faults"), "--exact", "--nocapture"])
+        .envs([FOLDER, "STATE_DIRECTORY", "TMPDIR"].map(|name| (name, folder.path())))
+        .stdout(std::process::Stdio::null())
+        .status()
+        .unwrap();
+    assert!(status.success(), "the simulation failed; its seed is above");
+    assert!(folder.path().join(world::FILE).exists(), "the simulation did not run");
+}
+
+fn run_seeds(folder: &Path) {
+    let number = |name, default| env::var(name).map_or(default, |text| text.parse().expect(name));
+    let (first, count) = (number("SIM_SEED", 0), number("SIM_COUNT", QUICK_SEEDS));
+    let (rig, started) = (Rig::new(folder), Instant::now());
+    let shared = Arc::new(Mutex::new(World::new(rig)));
+    for seed in first..first + count {
+        if catch_unwind(AssertUnwindSafe(|| run_seed(&shared, seed))).is_err() {
+            panic!(
+                "seed {seed} failed; replay it with\n  \
+                 SIM_SEED={seed} SIM_COUNT=1 SIM_TRACE=1 cargo test --lib simulation"
+            );
+        }
+    }
+    let reached = &shared.lock().unwrap().reached;
+    eprintln!("{count} seeds from {first} passed in {:.1?}: {reached:?}", started.elapsed());
+    // Checks that hold because nothing happened prove nothing.
+    for path in Reached::iter().filter(|_| first == 0 && count >= QUICK_SEEDS) {
+        assert!(reached.contains_key(&path), "no seed reached {path:?}");
+    }
+}
+
+fn run_seed(shared: &Shared, seed: u64) {
+    let world = || shared.lock().unwrap();
+    world().start(seed);
+    for _ in 0..MOVES {
+        let roll = world().rng.u8(..100);
+        match roll {
+            0..52 => world().move_a_worker(),
+            52..62 => world().upset_a_worker(),
+            62..76 => world().deliver_one(),
+            76..86 => world().look(),
+            86..88 => world().jump_clock(),
+            _ => watchdog::let_time_pass(shared),
+        }
+    }
+    world().stop_faults();
+    for _ in 0..CALM_ROUNDS {
+        world().work_a_round();
+        if world().model.runs.values().all(model::Run::is_final) {
+            return;
+        }
+        if !world().help_those_waiting() {
+            watchdog::let_time_pass(shared);
+        }
+    }
+    panic!("every run finishes or waits for a person: {:?}", world().model.runs);
+}

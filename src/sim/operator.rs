@@ -1,0 +1,143 @@
+//! People who read the board, act on it some time later, and are sometimes wrong.
+
+use super::faults;
+use super::model::Writer;
+use super::worker::{MAIL, PAY, Worker};
+use super::world::{Reached, Request, World};
+use crate::model::*;
+use crate::ops::board::{Listing, RunFilter, board};
+use crate::ops::read::survey::ReadOptions;
+
+impl World {
+    pub fn look(&mut self) {
+        let Some(board) = self.read_board() else { return };
+        for run in &board.runs {
+            if self.model.waits_for_a_person(run.run_id.as_str()) || self.mishap(45) {
+                let order = self.order(&board, run);
+                if self.rng.bool() {
+                    self.delayed.push(order);
+                } else {
+                    self.send(order);
+                }
+            }
+        }
+    }
+
+    /// Whether any run waited. The others must get on with no help from a person.
+    pub fn help_those_waiting(&mut self) -> bool {
+        if !self.model.runs.keys().any(|id| self.model.waits_for_a_person(id)) {
+            return false;
+        }
+        let board = self.read_board().unwrap();
+        for run in &board.runs {
+            if self.model.waits_for_a_person(run.run_id.as_str()) {
+                let order = self.order(&board, run);
+                self.deliver(&order).expect("a person can move a run that waits");
+            }
+        }
+        true
+    }
+
+    fn read_board(&mut self) -> Option<FleetAnswer> {
+        let cue = self.cue(30, 0);
+        let read = || {
+            board(
+                &self.rig.sources,
+                &ReadOptions::default(),
+                None,
+                Listing::NotDone,
+                &RunFilter::default(),
+            )
+        };
+        let (board, has_failed) = faults::under(cue, read);
+        let exit = board.reading.exit(board.needs_attention());
+        self.trace(format_args!("board: {exit:?}, {}", board.fleet.summary));
+        self.check(&Writer::Nobody);
+        self.reach(Reached::FailedRead, has_failed);
+        if has_failed {
+            assert!(
+                exit == Exit::CouldNotSee && !board.fleet.complete,
+                "a failed read exits 3: {exit:?}"
+            );
+            return None;
+        }
+        for (id, run) in &self.model.runs {
+            let shown = board.runs.iter().find(|shown| shown.run_id.as_str() == id);
+            let is_in_doubt =
+                run.state == "UNKNOWN" || (run.is_final() && run.effects.contains("=open"));
+            assert!(
+                shown.is_some() || (run.is_final() && !is_in_doubt),
+                "the board hides no run: {id}"
+            );
+            let is_in_doubt = is_in_doubt || self.model.disputed.contains(id);
+            assert!(!is_in_doubt || exit != Exit::Done, "an unknown effect is never green: {id}");
+        }
+        Some(board)
+    }
+
+    fn order(&mut self, board: &FleetAnswer, run: &RunReport) -> Request {
+        let id = run.run_id.to_string();
+        let saw = self.model.runs[&id].clone();
+        let conflict = board.findings.iter().find_map(|finding| match &finding.numbers {
+            Numbers::Conflict { run_id, key } if *run_id == run.run_id => Some(key),
+            _ => None,
+        });
+        let open = run.open_effects.iter().find(|effect| !effect.in_flight);
+        let mut denies = Vec::new();
+        let act = match conflict.or(open.map(|effect| &effect.key)) {
+            _ if self.mishap(20) => match self.rng.u8(..6) {
+                0 => OperatorAct::Cancel,
+                1 => OperatorAct::Resume,
+                2 => OperatorAct::Extend(Span::minutes(5)),
+                _ => OperatorAct::Pause { retry_safe: false },
+            },
+            Some(key) => {
+                let word = self.word(&id, key.clone(), conflict.is_some());
+                if word.conclusion == Conclusion::NotApplied {
+                    let key = if key.is_some() { PAY } else { MAIL };
+                    let coming = self.workers.iter().filter_map(Worker::call_on_its_way);
+                    denies.extend(coming.filter(|call| call.key == key && call.lease.run == id));
+                    let is_known = key == MAIL && self.is_mail_logged(&id);
+                    denies.extend(self.model.calls_of(&id, key).filter(|_| !is_known).cloned());
+                }
+                OperatorAct::Reconcile(word)
+            }
+            None if self.model.waits_for_a_person(&id) && run.lease_owner.is_none() => {
+                OperatorAct::Resume
+            }
+            None => OperatorAct::Revoke { retry_safe: false },
+        };
+        let (actor, reason) = (Actor::new("operator"), Note::new("simulated"));
+        let order = Operator {
+            actor,
+            reason,
+            expect: run.fence,
+            force: !self.mishap(20),
+            verdicts: Vec::new(),
+        };
+        Request::Order { run: id, command: Command::Operator(order, act), saw, denies }
+    }
+
+    /// What a search of the outside world finds now. It can miss a call, and never invents one.
+    fn word(&mut self, run: &str, key: Option<EffectKey>, amend: bool) -> Reconciliation {
+        let has_happened = match key {
+            Some(_) => self.model.calls_of(run, PAY).next().is_some(),
+            None => self.model.calls_of(run, MAIL).next().is_some() && !self.is_mail_logged(run),
+        };
+        let conclusion = if !amend && self.mishap(10) {
+            Conclusion::Inconclusive
+        } else if has_happened && !self.mishap(40) {
+            Conclusion::Applied
+        } else {
+            Conclusion::NotApplied
+        };
+        Reconciliation {
+            then: (key.is_none() && conclusion == Conclusion::Applied).then_some(Then::Succeed),
+            effect: key.into(),
+            conclusion,
+            evidence: None,
+            owner_stopped: !self.mishap(25),
+            amend,
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! What runs often must cost what the live runs cost, however long the history.
+
+use std::sync::{Arc, Mutex};
+
+use crate::model::*;
+use crate::ops::read::survey::{self, ReadOptions};
+use crate::ops::worker::beat::{self, NewBeat};
+use crate::ops::worker::claim;
+use crate::ops::write;
+use crate::store::driver::sqlite::Sqlite;
+use crate::store::driver::value::Value;
+use crate::store::driver::{Dialect, Driver, Flow};
+use crate::store::schema::Table;
+use crate::store::{InitOptions, Intent, Store};
+
+const NOW: i64 = 1_787_025_600;
+/// These hold only what is live, or what a person set.
+const SMALL: [&str; 7] = [
+    "runwatch_live",
+    "runwatch_effects_unsettled",
+    "runwatch_incidents_open",
+    "runwatch_outbox",
+    "runwatch_policy",
+    "runwatch_meta",
+    "runwatch_watchdogs",
+];
+
+struct Statement {
+    sql: String,
+    plan: Vec<String>,
+    rows: usize,
+}
+
+/// Notes each statement's plan, and how many rows were taken from it.
+struct Recorder(Sqlite, Arc<Mutex<Vec<Statement>>>);
+
+impl Recorder {
+    fn note(&self, sql: &str, params: &[Value], rows: usize) -> Result<()> {
+        let step = |row: &[Value]| row[3].text().unwrap().into_owned();
+        let plan =
+            (&self.0 as &dyn Driver).all(&format!("EXPLAIN QUERY PLAN {sql}"), params, step)?;
+        self.1.lock().unwrap().push(Statement { sql: sql.to_owned(), plan, rows });
+        Ok(())
+    }
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $answer:ty;)*) => {$(
+        fn $name(&self, $($argument: $type),*) -> $answer {
+            self.0.$name($($argument),*)
+        }
+    )*};
+}
+
+impl Driver for Recorder {
+    forward! {
+        dialect() -> &'static dyn Dialect;
+        begin(intent: Intent) -> Result<()>;
+        commit() -> Result<()>;
+        rollback() -> ();
+        now() -> Result<Time>;
+        names() -> Result<Vec<String>>;
+        describe(table: &str) -> Result<Table>;
+        columns_of(select: &str) -> Result<Vec<String>>;
+        is_indexed(table: &str, column: &str) -> Result<bool>;
+    }
+
+    fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
+        self.note(sql, params, 0)?;
+        self.0.execute(sql, params)
+    }
+
+    fn query(
+        &self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<()> {
+        let mut rows = 0;
+        self.0.query(sql, params, &mut |row| {
+            rows += 1;
+            each(row)
+        })?;
+        self.note(sql, params, rows)
+    }
+}
+
+/// The statements of the board, one run's status, a worker's writes and the watchdog's reads.
+fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("runs.db");
+    let source = Source::at(path.to_str().unwrap());
+    let clock: Clock = Arc::new(|| Time::from_millis(NOW * 1000));
+    let sql = rusqlite::Connection::open(&path).unwrap();
+    if is_adopted {
+        sql.execute_batch(
+            "CREATE TABLE agent_runs (run_id TEXT PRIMARY KEY, state TEXT, progress_seq INTEGER, progress_kind TEXT,
+               progress_at, updated_at, lease_token INTEGER);
+             CREATE TABLE heartbeats (worker_id TEXT, ts, seq INTEGER, state TEXT)",
+        )
+        .unwrap();
+    }
+    Store::init(&source, InitOptions::default(), &clock).unwrap();
+    let runs = "agent_runs (run_id, state, progress_seq, progress_at, updated_at, lease_token)";
+    sql.execute_batch(&format!(
+        "CREATE TEMP TABLE old AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {finished})
+           SELECT 'old' || n AS id, {NOW} - 9000 - {finished} + n AS at FROM c;
+         INSERT INTO {runs} SELECT id, 'SUCCEEDED', 1, at, at, 1 FROM old;
+         UPDATE runwatch_audit SET at = (SELECT updated_at FROM agent_runs r WHERE r.run_id = runwatch_audit.run_id);
+         INSERT INTO run_progress SELECT id, 1, 'run_succeeded', NULL, at FROM old;
+         INSERT INTO heartbeats (worker_id, ts, seq, state) SELECT 'w', at, at, 'stuck' FROM old;
+         INSERT INTO {runs} VALUES ('stuck', 'EXECUTING', 0, NULL, {NOW} - 5000, 1), ('waiting', 'QUEUED', 0, NULL, {NOW} - 5000, 0);
+         ANALYZE"
+    ))
+    .unwrap();
+
+    let recorded = Arc::default();
+    let recorder =
+        Recorder(Sqlite::open(&path, Intent::Write, &clock).unwrap(), Arc::clone(&recorded));
+    let store = Store::over(&source, Box::new(recorder), Intent::Write).unwrap();
+    assert_eq!(survey::whole(&store, &ReadOptions::default()).unwrap().runs.len(), 2);
+    survey::one(&store, &RunId::new("stuck"), &ReadOptions::default()).unwrap();
+    let worker = WorkerId::new("w");
+    let request = Claim {
+        worker: worker.clone(),
+        incarnation: None,
+        promise: None,
+        first_phase: Phase::Executing,
+        retry_safe: false,
+    };
+    let token = claim::claim(&store, &request, None, None).unwrap().token;
+    let act = WorkerAct::Progress {
+        kind: Kind::DiffValidated,
+        detail: None,
+        key: "k".parse().ok(),
+        to: None,
+    };
+    write::change(&store, &RunId::new("waiting"), &Command::Worker { token, act }).unwrap();
+    beat::beat(&store, &NewBeat { worker, incarnation: None, seq: None, state: None }).unwrap();
+    store
+        .read(|tx| {
+            tx.lately_ended().and(tx.open_incidents()).and(tx.pending_notices(Channel::Webhook))
+        })
+        .unwrap();
+    std::mem::take(&mut *recorded.lock().unwrap())
+}
+
+#[test]
+fn no_statement_scans_history_except_back_from_its_newest_row() {
+    for Statement { sql, plan, .. } in
+        [false, true].into_iter().flat_map(|is_adopted| statements(3000, is_adopted))
+    {
+        let has = |words: &str| plan.iter().any(|step| step.contains(words));
+        let is_tail = (sql.contains("rowid DESC") || sql.contains("ORDER BY id DESC"))
+            && !has("B-TREE FOR ORDER BY");
+        let is_small =
+            |step: &str| SMALL.iter().any(|name| step.contains(name)) || step == "SCAN newest";
+        let scans = plan.iter().filter(|step| step.starts_with("SCAN") && !is_small(step)).count();
+        assert!(scans <= usize::from(is_tail) && !has("AUTOMATIC"), "{sql}\n{plan:#?}");
+    }
+}
+
+#[test]
+fn three_times_the_history_is_not_one_row_more_to_read() {
+    for is_adopted in [false, true] {
+        let rows = |finished| {
+            statements(finished, is_adopted)
+                .into_iter()
+                .map(|statement| (statement.rows, statement.sql))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(rows(3000), rows(9000));
+    }
+}

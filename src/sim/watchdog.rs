@@ -1,0 +1,88 @@
+//! Two watchdogs, run as from cron: each pass is a new process, and either may miss its turn.
+
+use std::sync::Arc;
+
+use super::faults;
+use super::model::{Runs, WATCH_EVERY, Writer};
+use super::world::{Reached, Shared, World};
+use crate::host::config::WatchConfig;
+use crate::model::*;
+use crate::ops::watchdog::{Watchdog, WatchdogOptions};
+
+pub fn let_time_pass(shared: &Shared) {
+    let turns = {
+        let mut world = shared.lock().unwrap();
+        let now = world.now() + if world.mishap(20) { WATCH_EVERY / 4 } else { WATCH_EVERY };
+        world.set_clock(now);
+        world.beat_all();
+        [("first", !world.mishap(20)), ("second", world.mishap(40))]
+    };
+    for (name, _) in turns.into_iter().filter(|(_, has_turn)| *has_turn) {
+        pass(shared, name);
+    }
+}
+
+fn pass(shared: &Shared, name: &'static str) {
+    let mut world = shared.lock().unwrap();
+    let (sources, saw, mut cue) =
+        (world.rig.sources.clone(), world.model.runs.clone(), world.cue(110, 4));
+    if world.mishap(40) {
+        let (shared, saw) = (Arc::clone(shared), saw.clone());
+        let interlude = move || {
+            faults::under(Default::default(), || shared.lock().unwrap().cut_in(name, &saw));
+        };
+        cue.interlude = Some((world.rng.u32(..3), Box::new(interlude)));
+    }
+    world.trace(format_args!("watchdog {name} starts a pass, {:?}", cue.fault));
+    drop(world);
+    let (answer, has_failed) = faults::under(cue, || Watchdog::new(options(name)).pass(&sources));
+
+    let mut world = shared.lock().unwrap();
+    world.trace(format_args!("watchdog {name}: {:?} {}", answer.actions, answer.reading.gaps()));
+    world.check_pass(name, &saw);
+    world.reach(Reached::FailedPass, has_failed);
+    assert!(
+        !has_failed || answer.reading.exit(false) == Exit::CouldNotSee,
+        "a failed pass exits 3"
+    );
+}
+
+impl World {
+    /// Between a watchdog's look and its write, a paused worker wakes or a delayed call arrives.
+    fn cut_in(&mut self, name: &str, saw: &Runs) {
+        self.check_pass(name, saw);
+        self.reach(Reached::MoveDuringPass, true);
+        match self.rng.u8(..3) {
+            0 => self.deliver_one(),
+            roll => {
+                let place = self.rng.usize(..self.workers.len());
+                self.workers[place].is_paused = false;
+                if roll == 1 { self.beat_all() } else { self.move_worker(place) }
+            }
+        }
+    }
+
+    fn check_pass(&mut self, name: &str, saw: &Runs) {
+        for run in self.check(&Writer::Watchdog { name, saw, now: self.now() }) {
+            self.reach(
+                if run.state == "PAUSED" { Reached::Parking } else { Reached::Recovery },
+                true,
+            );
+        }
+    }
+}
+
+fn options(name: &str) -> WatchdogOptions {
+    WatchdogOptions {
+        name: name.to_owned(),
+        scope: "fleet".to_owned(),
+        interval: Span::seconds(WATCH_EVERY),
+        slots: None,
+        is_once: true,
+        is_last: false,
+        dry_run: false,
+        forget: Vec::new(),
+        config: WatchConfig::default(),
+        webhook_body: |_| String::new(),
+    }
+}

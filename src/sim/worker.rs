@@ -1,0 +1,229 @@
+//! Workers that keep to the protocol, and are paused and killed at any point of it.
+
+use super::model::{Call, Lease};
+use super::world::{Reached, Request, World};
+use crate::model::*;
+
+/// The effect that runwatch's own workers record.
+pub const PAY: &str = "pay";
+/// The effect that plain workers make without recording it.
+pub const MAIL: &str = "mail";
+
+/// What a worker does next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    Plan,
+    Work,
+    Begin,
+    Call,
+    End(Outcome),
+    Finish,
+    Unblock,
+    Release,
+}
+
+#[derive(Clone, Debug)]
+pub struct Worker {
+    pub name: &'static str,
+    pub is_plain: bool,
+    pub is_paused: bool,
+    pub job: Option<(Lease, Stage)>,
+    life: u32,
+    beats: i64,
+}
+
+impl Worker {
+    pub fn crew() -> Vec<Self> {
+        let new = |(name, is_plain)| Self {
+            name,
+            is_plain,
+            is_paused: false,
+            job: None,
+            life: 0,
+            beats: 0,
+        };
+        [("w1", false), ("w2", false), ("w3", false), ("sql", true)].map(new).into()
+    }
+
+    /// The call that it will make whatever the database says by then.
+    pub fn call_on_its_way(&self) -> Option<Call> {
+        let (lease, _) = self.job.clone().filter(|(_, stage)| *stage == Stage::Call)?;
+        Some(Call { key: if self.is_plain { MAIL } else { PAY }, lease })
+    }
+
+    fn identity(&self) -> (WorkerId, Incarnation) {
+        (WorkerId::new(self.name), Incarnation::new(self.life.to_string()))
+    }
+}
+
+impl World {
+    pub fn move_a_worker(&mut self) {
+        let place = self.rng.usize(..self.workers.len());
+        if !self.workers[place].is_paused {
+            self.move_worker(place);
+        }
+    }
+
+    pub fn upset_a_worker(&mut self) {
+        let (place, is_crash) = (self.rng.usize(..self.workers.len()), self.mishap(30));
+        self.reach(Reached::Crash, is_crash);
+        let worker = &mut self.workers[place];
+        if is_crash {
+            *worker =
+                Worker { job: None, is_paused: false, life: worker.life + 1, beats: 0, ..*worker };
+        } else {
+            worker.is_paused ^= true;
+        }
+        self.trace(format_args!("{:?}", self.workers[place]));
+    }
+
+    /// Each worker takes one lease as far as it goes.
+    pub fn work_a_round(&mut self) {
+        for place in 0..self.workers.len() {
+            let has_ended = (0..20).any(|_| {
+                self.move_worker(place);
+                self.workers[place].job.is_none()
+            });
+            assert!(has_ended, "every lease ends: {:?}", self.workers[place]);
+        }
+    }
+
+    pub fn beat_all(&mut self) {
+        for place in 0..self.workers.len() {
+            let worker = &mut self.workers[place];
+            let Some((lease, _)) = worker.job.clone().filter(|_| !worker.is_paused) else {
+                continue;
+            };
+            worker.beats += 1;
+            let ((id, incarnation), seq) = (worker.identity(), worker.beats);
+            let is_heard = if worker.is_plain {
+                self.plain_beat(id.as_str(), seq, &lease);
+                true
+            } else {
+                matches!(self.send(Request::Beat { worker: id, incarnation, seq }), Some(Ok(_)))
+            };
+            self.model.beats.extend(is_heard.then_some((lease, self.now())));
+        }
+    }
+
+    pub fn move_worker(&mut self, place: usize) {
+        let worker = self.workers[place].clone();
+        let has_queued = self.model.runs.values().any(|run| run.state == "QUEUED");
+        let job = match (worker.job.clone(), worker.is_plain) {
+            (None, _) if !has_queued && !self.mishap(10) => None,
+            (None, true) => self.plain_claim(worker.name),
+            (None, false) => self.claim(&worker),
+            (Some((lease, Stage::Call)), _) => Some((lease, Stage::End(self.call_out(&worker)))),
+            (Some((lease, stage)), true) => {
+                self.plain_work(&lease, stage).map(|next| (lease, next))
+            }
+            (Some((lease, stage)), false) => self.work(&lease, stage).map(|next| (lease, next)),
+        };
+        // The worst moment for a pause: the go-ahead is given, and the outcome is not yet recorded.
+        let is_exposed = matches!(job, Some((_, Stage::Call | Stage::End(_))));
+        self.workers[place].is_paused = is_exposed && self.mishap(40);
+        self.workers[place].job = job;
+    }
+
+    fn call_out(&mut self, worker: &Worker) -> Outcome {
+        if !worker.is_plain && self.mishap(20) {
+            return Outcome::NotApplied;
+        }
+        let call = worker.call_on_its_way().unwrap();
+        self.trace(format_args!("{call:?}"));
+        let is_repeat = self.model.calls_of(&call.lease.run, call.key).next().is_some();
+        self.model.call(call);
+        self.reach(Reached::RepeatOnFalseWord, is_repeat);
+        Outcome::Applied
+    }
+
+    fn claim(&mut self, worker: &Worker) -> Option<(Lease, Stage)> {
+        let (worker, incarnation) = worker.identity();
+        let claim = Claim {
+            worker,
+            incarnation: Some(incarnation),
+            promise: None,
+            first_phase: if self.rng.bool() { Phase::Planning } else { Phase::Executing },
+            // True of these workers, which record all that they do.
+            retry_safe: self.rng.bool(),
+        };
+        let run = self.send(Request::Claim(claim))?.ok()??.run;
+        let stage = if run.state? == "PLANNING" { Stage::Plan } else { Stage::Begin };
+        Some((Lease { run: run.run_id.to_string(), token: run.lease_token?.0 }, stage))
+    }
+
+    /// Gives the next stage, or none once the lease is over.
+    fn work(&mut self, lease: &Lease, stage: Stage) -> Option<Stage> {
+        let (act, next) = self.choose(lease, stage);
+        if matches!(act, WorkerAct::BeginEffect { .. }) {
+            self.await_own_outcomes(lease);
+        }
+        match self
+            .send(Request::Work(lease.clone(), act))
+            .map(|answer| answer.map_err(|error| error.code))
+        {
+            Some(Ok(answer)) if answer.as_ref().is_some_and(|answer| answer.skip == Some(true)) => {
+                let is_done = self.model.calls_of(&lease.run, PAY).next().is_some();
+                assert!(is_done, "only what happened is skipped: {lease:?}");
+                self.reach(Reached::SkippedEffect, true);
+                Some(Stage::Finish)
+            }
+            Some(Ok(_)) => next,
+            Some(Err(Code::Fenced)) => None,
+            Some(Err(Code::Refused)) => Some(Stage::Release),
+            // It may or may not have been recorded.
+            Some(Err(_)) | None => Some(stage),
+        }
+    }
+
+    /// An outcome names its lease and key, not its try. A lease that tries again must first let
+    /// its own `effect end` calls return, or one of them would be taken for the new try's.
+    fn await_own_outcomes(&mut self, lease: &Lease) {
+        let is_own = |request: &mut Request| matches!(request, Request::Work(own, WorkerAct::EndEffect { .. }) if own == lease);
+        for request in self.delayed.extract_if(.., is_own).collect::<Vec<_>>() {
+            let _ = self.deliver(&request);
+        }
+    }
+
+    fn choose(&mut self, lease: &Lease, stage: Stage) -> (WorkerAct, Option<Stage>) {
+        let (key, note) = (EffectKey::new(PAY), || Note::new("simulated"));
+        let progress = |kind, key, to| WorkerAct::Progress { kind, detail: None, key, to };
+        let finish = |ending| WorkerAct::Finish { ending, detail: None };
+        let may_stray = matches!(stage, Stage::Begin | Stage::End(_) | Stage::Finish);
+        if may_stray && self.mishap(30) {
+            return match self.rng.u8(..10) {
+                0 => (finish(Ending::Failed), None),
+                1 => (WorkerAct::Release { reason: note(), retry_in: None }, None),
+                2 => {
+                    (WorkerAct::Block { reason: note(), next_action: note() }, Some(Stage::Unblock))
+                }
+                3 => {
+                    let tool = Tool::new("search");
+                    (
+                        WorkerAct::Step { tool, retry: true, deadline: None, child: None },
+                        Some(stage),
+                    )
+                }
+                _ => (progress(Kind::ToolOutcomeConfirmed, None, None), Some(stage)),
+            };
+        }
+        match stage {
+            Stage::Plan => {
+                let key = Some(ProgressKey::new(format!("plan-{}", lease.token)));
+                (progress(Kind::PlanCommitted, key, Some(Phase::Executing)), Some(Stage::Work))
+            }
+            Stage::Work => (progress(Kind::DiffValidated, None, None), Some(Stage::Begin)),
+            Stage::Begin => {
+                (WorkerAct::BeginEffect { key, detail: None, child: None }, Some(Stage::Call))
+            }
+            Stage::Call => unreachable!("a call does not go to the database"),
+            Stage::End(outcome) => {
+                let next = if outcome == Outcome::Applied { Stage::Finish } else { Stage::Begin };
+                (WorkerAct::EndEffect { key, outcome, detail: None }, Some(next))
+            }
+            Stage::Finish => (finish(Ending::Succeeded), None),
+            Stage::Unblock => (WorkerAct::Unblock, Some(Stage::Begin)),
+            Stage::Release => (WorkerAct::Release { reason: note(), retry_in: None }, None),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The PostgreSQL driver.
+//!
+//! Values cross as text both ways, and the server infers each parameter's type, so one statement
+//! serves a `uuid`, an enum or a `jsonb` column alike. Nothing outlives a transaction (no named
+//! statement, no session setting), which is what a transaction pooler asks.
+
+mod commit;
+mod connect;
+mod connection;
+mod dialect;
+mod errors;
+mod passfile;
+mod settings;
+mod tls;
+mod trigger;
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use self::connection::Connection;
+use self::settings::ConnectionSettings;
+use super::value::Value;
+use super::{Addition, Dialect, Driver, Flow, Intent};
+use crate::model::{Code, Error, Result, ServerUrl, Time};
+use crate::store::schema::{Column, Table};
+
+pub struct Postgres {
+    settings: ConnectionSettings,
+    connection: RefCell<Connection>,
+}
+
+impl Postgres {
+    pub fn open(url: &ServerUrl) -> Result<Self> {
+        let settings = ConnectionSettings::resolve(url, |name| std::env::var(name).ok())?;
+        Ok(Self { connection: RefCell::new(Connection::open(&settings)?), settings })
+    }
+
+    fn with<T>(
+        &self,
+        act: impl FnOnce(&mut Connection) -> Result<T, postgres::Error>,
+    ) -> Result<T> {
+        act(&mut self.connection.borrow_mut()).map_err(|error| errors::explain(&error))
+    }
+
+    /// Row security with no policy for this role shows an empty table, and raises no error.
+    fn require_visible(&self, table: &str) -> Result<()> {
+        let sql = "SELECT 1 WHERE row_security_active(to_regclass(?1)) AND NOT EXISTS \
+                   (SELECT 1 FROM pg_policy p, unnest(p.polroles) AS granted (id) \
+                    WHERE p.polrelid = to_regclass(?1) AND p.polpermissive AND p.polcmd IN ('r', '*') \
+                    AND CASE WHEN id = 0 THEN true ELSE pg_has_role(id, 'USAGE') END)";
+        if self.driver().all(sql, &[table.into()], |_| ())?.is_empty() {
+            return Ok(());
+        }
+        let message = format!("row-level security hides every row of {table} from this role");
+        Err(Error::new(Code::Permission, message)
+            .hint("give the role a SELECT policy on it, or connect as a role that has one"))
+    }
+
+    fn driver(&self) -> &dyn Driver {
+        self
+    }
+}
+
+fn text(cell: &Value) -> String {
+    cell.text().unwrap_or_default().into_owned()
+}
+
+impl Driver for Postgres {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &dialect::PostgresDialect
+    }
+
+    /// The one place that reconnects: nothing is in doubt before a transaction has begun.
+    fn begin(&self, intent: Intent) -> Result<()> {
+        let mut connection = self.connection.borrow_mut();
+        match connection.begin(intent) {
+            Err(error) if errors::is_lost(&error) => {
+                *connection = Connection::open(&self.settings)?;
+                connection.begin(intent)
+            }
+            other => other,
+        }
+        .map_err(|error| {
+            connection.rollback();
+            errors::explain(&error)
+        })
+    }
+
+    fn commit(&self) -> Result<()> {
+        commit::commit(&mut self.connection.borrow_mut(), &self.settings)
+    }
+
+    fn rollback(&self) {
+        self.connection.borrow_mut().rollback();
+    }
+
+    fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
+        self.with(|connection| connection.execute(sql, params))
+    }
+
+    fn query(
+        &self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<()> {
+        self.with(|connection| connection.query(sql, params, each))
+    }
+
+    fn now(&self) -> Result<Time> {
+        let told = self.with(|connection| connection.value("SELECT clock_timestamp()"))?;
+        told.as_deref().and_then(Time::parse_stored).ok_or_else(|| {
+            Error::new(Code::Unreadable, "the server's clock cannot be read")
+                .hint("check the time on its host")
+        })
+    }
+
+    /// An index whose build was cut short is left out, so that `init` builds it again.
+    fn names(&self) -> Result<Vec<String>> {
+        let sql = "WITH seen AS (SELECT c.oid, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
+                     WHERE n.nspname = ANY (current_schemas(false)) AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'i', 'I')) \
+                   SELECT relname FROM seen WHERE oid NOT IN (SELECT indexrelid FROM pg_index WHERE NOT indisvalid) \
+                   UNION ALL SELECT tgname FROM pg_trigger WHERE NOT tgisinternal AND tgrelid IN (SELECT oid FROM seen)";
+        self.driver().all(sql, &[], |row| text(&row[0]))
+    }
+
+    fn describe(&self, table: &str) -> Result<Table> {
+        self.require_visible(table)?;
+        let sql = "SELECT a.attname, format_type(a.atttypid, a.atttypmod), CAST(a.attnotnull AS INTEGER), c.relkind, \
+                     (SELECT json_agg(e.enumlabel ORDER BY e.enumsortorder) FROM pg_enum e WHERE e.enumtypid = a.atttypid) \
+                   FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid \
+                   WHERE c.oid = to_regclass(?1) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
+        let mut is_ordered = false;
+        let columns = self.driver().all(sql, &[table.into()], |row| {
+            is_ordered = matches!(row[3].text().as_deref(), Some("r" | "p"));
+            Column {
+                name: text(&row[0]),
+                declared: text(&row[1]),
+                not_null: row[2].int() == Some(1),
+                labels: row[4].parsed().and_then(Result::ok).unwrap_or_default(),
+            }
+        })?;
+        Ok(Table { relation: table.to_owned(), columns, is_ordered })
+    }
+
+    fn columns_of(&self, select: &str) -> Result<Vec<String>> {
+        self.with(|connection| connection.columns_of(select))
+    }
+
+    fn is_indexed(&self, table: &str, column: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0] \
+                   WHERE i.indrelid = to_regclass(?1) AND a.attname = ?2 AND i.indisvalid AND i.indpred IS NULL";
+        Ok(!self.driver().all(sql, &[table.into(), column.into()], |_| ())?.is_empty())
+    }
+
+    fn build_online(&self, index: &Addition, table: &str) -> Result<bool> {
+        let name = &index.name;
+        let lock = "hashtextextended('runwatch index', 0)";
+        let is_true = |connection: &mut Connection, sql: &str| {
+            Ok::<_, postgres::Error>(connection.value(sql)?.as_deref() == Some("t"))
+        };
+        self.with(|connection| {
+            // PostgreSQL cannot do it for a partitioned table.
+            let is_whole =
+                format!("SELECT relkind = 'r' FROM pg_class WHERE oid = to_regclass('{table}')");
+            if !is_true(connection, &is_whole)? {
+                return Ok(false);
+            }
+            // Polled, since a build waits for every open statement, and so would for its waiter.
+            while !is_true(connection, &format!("SELECT pg_try_advisory_lock({lock})"))? {
+                std::thread::sleep(Duration::from_millis(100));
+            }
+            let is_valid =
+                format!("SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('{name}')");
+            let is_needed = !is_true(connection, &is_valid)?;
+            if is_needed {
+                connection.value(&format!("DROP INDEX CONCURRENTLY IF EXISTS {name}"))?;
+                for statement in &index.statements {
+                    connection.value(&statement.replacen("INDEX", "INDEX CONCURRENTLY", 1))?;
+                }
+            }
+            connection.value(&format!("SELECT pg_advisory_unlock({lock})"))?;
+            Ok(is_needed)
+        })
+    }
+}

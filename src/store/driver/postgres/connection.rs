@@ -1,0 +1,210 @@
+//! One connection: binds parameters, and reads rows through a cursor so that a scan can stop early.
+
+use std::error::Error as StdError;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
+use postgres::{Client, Error, SimpleQueryMessage};
+
+use super::connect;
+use super::settings::ConnectionSettings;
+use crate::model::Result;
+use crate::store::driver::value::Value;
+use crate::store::driver::{Flow, Intent};
+
+/// Most statements want a few rows, so batches start small and grow.
+const FIRST_BATCH: usize = 32;
+const LARGEST_BATCH: usize = 4096;
+
+pub struct Connection {
+    client: Client,
+    pub intent: Intent,
+    /// Whether this transaction may have changed anything.
+    pub has_written: bool,
+    /// The last cursor. It is closed along with the next statement, to save a round trip.
+    open_cursor: Option<&'static str>,
+}
+
+impl Connection {
+    pub fn open(settings: &ConnectionSettings) -> Result<Self> {
+        let client = connect::connect(settings)?;
+        Ok(Self { client, intent: Intent::Read, has_written: false, open_cursor: None })
+    }
+
+    pub fn begin(&mut self, intent: Intent) -> Result<(), Error> {
+        (self.intent, self.has_written, self.open_cursor) = (intent, false, None);
+        self.client.batch_execute(&begin_statements(intent))
+    }
+
+    pub fn rollback(&mut self) {
+        // It fails only where the connection is gone, and the transaction with it.
+        let _ = self.client.batch_execute("ROLLBACK");
+    }
+
+    /// Runs statements that hold no outside text, and gives the first cell that they yield.
+    pub fn value(&mut self, sql: &str) -> Result<Option<String>, Error> {
+        Ok(self.client.simple_query(sql)?.iter().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.try_get(0).ok().flatten().map(str::to_owned),
+            _ => None,
+        }))
+    }
+
+    pub fn execute(&mut self, sql: &str, params: &[Value]) -> Result<u64, Error> {
+        self.has_written = true;
+        // A table cannot be altered while a cursor is open on it.
+        if let Some(cursor) = self.open_cursor.take() {
+            self.client.batch_execute(&format!("CLOSE {cursor}"))?;
+        }
+        self.send(sql, params)
+    }
+
+    pub fn query(
+        &mut self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<(), Error> {
+        let (cursor, mut close) = self.declare(sql, params)?;
+        let mut batch = FIRST_BATCH;
+        loop {
+            let fetch = format!("{}FETCH {batch} FROM {cursor}", std::mem::take(&mut close));
+            let mut count = 0;
+            for message in self.client.simple_query(&fetch)? {
+                let SimpleQueryMessage::Row(row) = message else { continue };
+                let cells = (0..row.len()).map(|place| row.try_get(place).map(Value::from));
+                if each(&cells.collect::<Result<Vec<_>, _>>()?).is_break() {
+                    return Ok(());
+                }
+                count += 1;
+            }
+            if count < batch {
+                return Ok(());
+            }
+            batch = LARGEST_BATCH.min(batch * 4);
+        }
+    }
+
+    pub fn columns_of(&mut self, select: &str) -> Result<Vec<String>, Error> {
+        let (cursor, close) = self.declare(select, &[])?;
+        let messages = self.client.simple_query(&format!("{close}FETCH 0 FROM {cursor}"))?;
+        let names = messages.iter().find_map(|message| match message {
+            SimpleQueryMessage::RowDescription(columns) => {
+                Some(columns.iter().map(|column| column.name().to_owned()).collect())
+            }
+            _ => None,
+        });
+        Ok(names.unwrap_or_default())
+    }
+
+    /// Gives the cursor's name, and what must precede the first fetch.
+    fn declare(&mut self, sql: &str, params: &[Value]) -> Result<(&'static str, String), Error> {
+        let cursor =
+            if self.open_cursor == Some("runwatch_a") { "runwatch_b" } else { "runwatch_a" };
+        self.send(&format!("DECLARE {cursor} NO SCROLL CURSOR FOR {sql}"), params)?;
+        let last = self.open_cursor.replace(cursor);
+        Ok((cursor, last.map(|last| format!("CLOSE {last}; ")).unwrap_or_default()))
+    }
+
+    fn send(&mut self, sql: &str, params: &[Value]) -> Result<u64, Error> {
+        let (sql, used) = numbered(sql, params.len());
+        let texts: Vec<_> = params.iter().map(AsText).collect();
+        // The server can infer nothing about a parameter that the statement does not mention.
+        let typed = texts.iter().zip(used).map(|(text, is_used)| {
+            (text as &(dyn ToSql + Sync), if is_used { Type::UNKNOWN } else { Type::TEXT })
+        });
+        self.client.execute_typed(&sql, &typed.collect::<Vec<_>>())
+    }
+}
+
+#[derive(Debug)]
+struct AsText<'a>(&'a Value<'a>);
+
+impl ToSql for AsText<'_> {
+    fn to_sql(
+        &self,
+        _: &Type,
+        out: &mut BytesMut,
+    ) -> Result<IsNull, Box<dyn StdError + Sync + Send>> {
+        match self.0 {
+            Value::Null => return Ok(IsNull::Yes),
+            Value::Text(bytes) | Value::Blob(bytes) => out.extend_from_slice(bytes),
+            number => out.extend_from_slice(number.text().unwrap_or_default().as_bytes()),
+        }
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    fn encode_format(&self, _: &Type) -> Format {
+        Format::Text
+    }
+
+    to_sql_checked!();
+}
+
+/// Turns `?1` into `$1`, except in the quotes and comments that a mapping may hold, and tells
+/// which of the `count` parameters appear.
+fn numbered(sql: &str, count: usize) -> (String, Vec<bool>) {
+    const SKIPPED: [(&str, &str); 5] =
+        [("'", "'"), ("\"", "\""), ("--", "\n"), ("/*", "*/"), ("$$", "$$")];
+    let (mut out, mut used) = (String::with_capacity(sql.len()), vec![false; count]);
+    let mut rest = sql;
+    while let Some(at) = rest.find(['?', '\'', '"', '-', '/', '$']) {
+        out.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let length = match SKIPPED.iter().find(|(open, _)| rest.starts_with(open)) {
+            Some((open, close)) => rest[open.len()..]
+                .find(close)
+                .map_or(rest.len(), |end| open.len() + end + close.len()),
+            None => 1,
+        };
+        let (piece, after) = rest.split_at(length);
+        let digits = after.bytes().take_while(u8::is_ascii_digit).count();
+        let place = after[..digits].parse::<usize>().ok().filter(|_| piece == "?");
+        match place.and_then(|place| used.get_mut(place.checked_sub(1)?)) {
+            Some(is_used) => {
+                *is_used = true;
+                out.push('$');
+            }
+            None => out.push_str(piece),
+        }
+        rest = after;
+    }
+    (out + rest, used)
+}
+
+#[cfg(test)]
+mod tests;
+
+/// How long a lock is waited for. Longer than a writer may idle, so a paused one is outlasted.
+const PATIENCE: Duration = Duration::from_secs(8);
+
+const WRITER_IDLE: Duration = Duration::from_secs(5);
+
+fn begin_statements(intent: Intent) -> String {
+    let (mode, first, idle, patience) = match intent {
+        Intent::Read => ("REPEATABLE READ, READ ONLY", "", Duration::from_secs(60), PATIENCE),
+        // Each statement after a row's lock must see what the last holder committed.
+        Intent::Write => ("READ COMMITTED", "", WRITER_IDLE, PATIENCE),
+        // The owner's writers queue up behind a CREATE TRIGGER that waits, so it gives up early.
+        Intent::Create => (
+            "READ COMMITTED",
+            "SELECT pg_advisory_xact_lock(hashtextextended('runwatch init', 0));",
+            Duration::from_secs(60),
+            Duration::from_secs(3),
+        ),
+    };
+    // A commit that is acknowledged and then lost would issue its token twice.
+    format!(
+        "BEGIN ISOLATION LEVEL {mode}; SET LOCAL idle_in_transaction_session_timeout = {}; {first} \
+         SET LOCAL lock_timeout = {}; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; \
+         SET LOCAL standard_conforming_strings = on; SET LOCAL jit = off; \
+         SELECT set_config('synchronous_commit', 'on', true) \
+         WHERE current_setting('synchronous_commit') = 'off' AND current_setting('transaction_read_only') = 'off'",
+        idle.as_millis(),
+        patience.as_millis(),
+    )
+}

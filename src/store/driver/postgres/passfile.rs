@@ -1,0 +1,36 @@
+//! `.pgpass`: lines of `host:port:database:user:password`, where `*` matches anything.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+/// As `psql` does, this passes over a file that others may read.
+pub fn password(file: &Path, wanted: [&str; 4]) -> Option<String> {
+    if std::fs::metadata(file).ok()?.permissions().mode() & 0o077 != 0 {
+        return None;
+    }
+    find(&std::fs::read_to_string(file).ok()?, wanted)
+}
+
+fn find(text: &str, wanted: [&str; 4]) -> Option<String> {
+    text.lines().filter(|line| !line.starts_with('#')).map(fields).find_map(|fields| {
+        let fits = fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted);
+        fields.into_iter().nth(4).filter(|_| fits)
+    })
+}
+
+fn fields(line: &str) -> Vec<String> {
+    let (mut fields, mut field) = (Vec::new(), String::new());
+    let mut characters = line.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => field.push(characters.next().unwrap_or('\\')),
+            ':' => fields.push(std::mem::take(&mut field)),
+            other => field.push(other),
+        }
+    }
+    fields.push(field);
+    fields
+}
+
+#[cfg(test)]
+mod tests;

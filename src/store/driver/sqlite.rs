@@ -1,0 +1,203 @@
+//! The SQLite driver.
+
+mod dialect;
+mod errors;
+mod file;
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::types::ValueRef;
+use rusqlite::{CachedStatement, Connection};
+
+use self::errors::PATIENCE;
+pub use self::errors::lock_holder;
+use self::file::DatabaseFile;
+pub use self::file::is_blank;
+use super::value::Value;
+use super::{Dialect, Driver, Flow, Intent};
+use crate::model::{Clock, Error, Result, Time};
+use crate::store::schema::{Column, Table};
+
+pub struct Sqlite {
+    connection: Connection,
+    /// `None` for a database in memory.
+    file: Option<DatabaseFile>,
+    clock: Clock,
+}
+
+impl Sqlite {
+    pub fn open(path: &Path, intent: Intent, clock: &Clock) -> Result<Self> {
+        let is_new = intent == Intent::Create && is_blank(path);
+        let (mut connection, file) = DatabaseFile::open(path, intent)?;
+        let explain = |error| errors::explain(error, Some(path));
+        connection.busy_handler(Some(patient())).map_err(explain)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        // Anything less can undo a commit on power loss, and so issue a token twice. FULL is
+        // not enough with a rollback journal, nor a plain fsync on macOS.
+        if intent != Intent::Read {
+            connection
+                .execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
+                .map_err(explain)?;
+        }
+        // The journal mode of an adopted database is its owner's choice.
+        if is_new {
+            let started = Instant::now();
+            // This pragma does not call the busy handler, and another `init` may be at it too.
+            while let Err(error) = connection.execute_batch("PRAGMA journal_mode = WAL") {
+                if !errors::is_busy(&error) || started.elapsed() > PATIENCE {
+                    return Err(explain(error));
+                }
+                std::thread::sleep(Duration::from_millis(5));
+            }
+        }
+        Ok(Self { connection, file: Some(file), clock: clock.clone() })
+    }
+
+    /// An empty database that touches no file.
+    pub fn scratch(clock: &Clock) -> Result<Self> {
+        let connection =
+            Connection::open_in_memory().map_err(|error| errors::explain(error, None))?;
+        Ok(Self { connection, file: None, clock: clock.clone() })
+    }
+
+    fn explain(&self, error: rusqlite::Error) -> Error {
+        errors::explain(error, self.file.as_ref().map(DatabaseFile::path))
+    }
+
+    fn prepare(&self, sql: &str, params: &[Value]) -> rusqlite::Result<CachedStatement<'_>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        for (place, value) in (1..).zip(params) {
+            let value = match value {
+                Value::Null => ValueRef::Null,
+                Value::Int(number) => ValueRef::Integer(*number),
+                Value::Real(number) => ValueRef::Real(*number),
+                Value::Text(bytes) => ValueRef::Text(bytes),
+                Value::Blob(bytes) => ValueRef::Blob(bytes),
+            };
+            statement.raw_bind_parameter::<usize, _>(place, value)?;
+        }
+        Ok(statement)
+    }
+
+    fn stream(
+        &self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> rusqlite::Result<()> {
+        let mut statement = self.prepare(sql, params)?;
+        let width = statement.column_count();
+        let mut rows = statement.raw_query();
+        let mut spare: Vec<Value<'static>> = Vec::with_capacity(width);
+        while let Some(row) = rows.next()? {
+            let mut cells: Vec<Value> = spare;
+            for place in 0..width {
+                cells.push(match row.get_ref(place)? {
+                    ValueRef::Null => Value::Null,
+                    ValueRef::Integer(number) => Value::Int(number),
+                    ValueRef::Real(number) => Value::Real(number),
+                    ValueRef::Text(bytes) => Value::Text(Cow::Borrowed(bytes)),
+                    ValueRef::Blob(bytes) => Value::Blob(Cow::Borrowed(bytes)),
+                });
+            }
+            if each(&cells).is_break() {
+                break;
+            }
+            // Collecting in place keeps the allocation, and ends the borrow of the row.
+            cells.clear();
+            spare = cells.into_iter().map(|_| Value::Null).collect();
+        }
+        Ok(())
+    }
+}
+
+/// SQLite's own back-off grows to 100 ms, so among many writers the longest waiter starves.
+fn patient() -> impl FnMut(i32) -> bool + Send {
+    let mut started = Instant::now();
+    move |tries| {
+        if tries == 0 {
+            started = Instant::now();
+        }
+        std::thread::sleep(Duration::from_micros(fastrand::u64(500..8000)));
+        started.elapsed() < PATIENCE
+    }
+}
+
+impl Driver for Sqlite {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &dialect::SqliteDialect
+    }
+
+    fn begin(&self, intent: Intent) -> Result<()> {
+        self.file.iter().try_for_each(DatabaseFile::check_same)?;
+        // A transaction that reads and then asks to write is refused at once if another writes.
+        self.execute(if intent == Intent::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])
+            .map(drop)
+    }
+
+    fn commit(&self) -> Result<()> {
+        self.execute("COMMIT", &[])?;
+        self.file.iter().try_for_each(DatabaseFile::check_same)
+    }
+
+    fn rollback(&self) {
+        // It fails only where SQLite has already rolled back.
+        let _ = self.execute("ROLLBACK", &[]);
+    }
+
+    fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
+        let changed = self.prepare(sql, params).and_then(|mut statement| statement.raw_execute());
+        changed.map(|rows| rows as u64).map_err(|error| self.explain(error))
+    }
+
+    fn query(
+        &self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<()> {
+        self.stream(sql, params, each).map_err(|error| self.explain(error))
+    }
+
+    fn now(&self) -> Result<Time> {
+        Ok((self.clock)())
+    }
+
+    fn names(&self) -> Result<Vec<String>> {
+        let sql =
+            "SELECT lower(name) FROM sqlite_master WHERE name NOT LIKE 'sqlite\\_%' ESCAPE '\\'";
+        (self as &dyn Driver).all(sql, &[], |row| row[0].text().unwrap_or_default().into_owned())
+    }
+
+    fn describe(&self, table: &str) -> Result<Table> {
+        let lower = |cell: &Value| cell.text().unwrap_or_default().to_lowercase();
+        let columns =
+            (self as &dyn Driver).all(&format!("PRAGMA table_xinfo({table})"), &[], |row| {
+                Column {
+                    name: lower(&row[1]),
+                    declared: lower(&row[2]),
+                    not_null: row[3].int() == Some(1),
+                    labels: Vec::new(),
+                }
+            })?;
+        // A view and a WITHOUT ROWID table have no rowid.
+        let is_ordered = self.connection.prepare(&format!("SELECT rowid FROM {table}")).is_ok();
+        Ok(Table { relation: table.to_owned(), columns, is_ordered })
+    }
+
+    fn columns_of(&self, select: &str) -> Result<Vec<String>> {
+        let statement = self.connection.prepare(select).map_err(|error| self.explain(error))?;
+        Ok(statement.column_names().map(str::to_owned).collect())
+    }
+
+    fn is_indexed(&self, table: &str, column: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM pragma_index_list(?1) l, pragma_index_info(l.name) i \
+                   WHERE NOT l.partial AND i.seqno = 0 AND lower(i.name) = ?2";
+        Ok(!(self as &dyn Driver).all(sql, &[table.into(), column.into()], |_| ())?.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,94 @@
+//! Turns SQLite's errors into a cause and a next step.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::Duration;
+
+use procfs_core::{FromRead, LockKind, Locks};
+use rusqlite::{ErrorCode, ffi};
+
+use crate::model::{Code, Error, companion};
+
+pub fn is_busy(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
+}
+
+pub fn explain(error: rusqlite::Error, path: Option<&Path>) -> Error {
+    if is_busy(&error) {
+        return locked(path.and_then(lock_holder));
+    }
+    let cause = match &error {
+        rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
+        other => other.to_string(),
+    };
+    if error
+        .sqlite_error()
+        .is_some_and(|error| error.extended_code.get() == ffi::SQLITE_READONLY_ROLLBACK)
+    {
+        return Error::new(
+            Code::Locked,
+            "a writer crashed and left a journal that a reader may not roll back",
+        )
+        .hint("any write, or opening the file with the sqlite3 shell as its owner, recovers it");
+    }
+    let (code, message, hint) = match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase) => (
+            Code::NotARunDatabase,
+            "not a SQLite database, or its header is damaged".to_owned(),
+            "check --db, or restore the file from a snapshot",
+        ),
+        Some(ErrorCode::DatabaseCorrupt) => (
+            Code::Damaged,
+            format!("the database is damaged ({cause})"),
+            "restore it from a snapshot, or salvage it with `.recover` in the sqlite3 shell",
+        ),
+        Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::CannotOpen) => (
+            Code::Permission,
+            format!("no access to the file, its folder or its -wal and -shm files ({cause})"),
+            "run as the database's owner; a writer needs to write the folder too",
+        ),
+        Some(ErrorCode::DiskFull) => (
+            Code::Unavailable,
+            "the disk is full".to_owned(),
+            "free some space; nothing was recorded",
+        ),
+        Some(ErrorCode::SystemIoFailure) => {
+            (Code::Unavailable, cause, "check the disk: it may be full, failing or a network mount")
+        }
+        Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch) => (
+            Code::Refused,
+            format!("a rule of the database's owner refused the write ({cause})"),
+            "nothing was changed; the owner's tables must accept the public columns and states",
+        ),
+        _ => (Code::Unreadable, cause, "`runwatch doctor` checks the file and its schema"),
+    };
+    Error::new(code, message).hint(hint)
+}
+
+fn locked(holder: Option<i32>) -> Error {
+    let waited = PATIENCE.as_secs();
+    match holder {
+        Some(pid) => Error::new(Code::Locked, format!("the database is locked by process {pid} (waited {waited}s)"))
+            .hint(format!("look at it with `ps -fp {pid}`; a writer that is paused inside a transaction blocks all others")),
+        None => Error::new(Code::Locked, format!("the database is locked (waited {waited}s)"))
+            .hint("try again; if it lasts, look for a process that holds a transaction open"),
+    }
+}
+
+/// The process that holds the write lock, where the system tells.
+pub fn lock_holder(path: &Path) -> Option<i32> {
+    let path = fs::canonicalize(path).ok()?;
+    let files = [path.clone(), companion(&path, "-shm")];
+    let inodes: Vec<_> =
+        files.iter().filter_map(|file| Some(fs::metadata(file).ok()?.ino())).collect();
+    let locks = Locks::from_file("/proc/locks").ok()?;
+    let writers = locks
+        .0
+        .into_iter()
+        .filter(|lock| matches!(lock.kind, LockKind::Write) && inodes.contains(&lock.inode));
+    writers.filter_map(|lock| lock.pid).find(|pid| u32::try_from(*pid) != Ok(std::process::id()))
+}
+
+/// How long a lock is waited for.
+pub const PATIENCE: Duration = Duration::from_secs(6);

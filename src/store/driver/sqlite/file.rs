@@ -1,0 +1,181 @@
+//! Opens a database file without creating, deleting or spoiling anything beside it.
+
+use std::fs::{self, Metadata};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use nix::sys::statvfs::statvfs;
+use nix::unistd::{AccessFlags, access, geteuid};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::{Connection, OpenFlags};
+
+use super::errors;
+use crate::model::{Code, Error, Result, companion, shell_word, without_password};
+use crate::store::driver::Intent;
+
+/// The smallest `-shm` that is in use.
+const SHM_BYTES: u64 = 32 * 1024;
+
+pub struct DatabaseFile {
+    path: PathBuf,
+    opened: Metadata,
+    /// Read with no locks, so the read holds only if nothing wrote meanwhile.
+    is_unlocked: bool,
+}
+
+fn has_wal_content(path: &Path) -> bool {
+    fs::metadata(companion(path, "-wal")).is_ok_and(|wal| wal.len() > 0)
+}
+
+/// Whether `init` may make a new database here.
+pub fn is_blank(path: &Path) -> bool {
+    let is_blank = match fs::metadata(path) {
+        Ok(metadata) => metadata.is_file() && metadata.len() == 0,
+        Err(error) => error.kind() == io::ErrorKind::NotFound,
+    };
+    // SQLite would delete a `-wal` that may be all that is left of a database.
+    is_blank && !has_wal_content(path)
+}
+
+impl DatabaseFile {
+    pub fn open(path: &Path, intent: Intent) -> Result<(Connection, Self)> {
+        let may_create = intent == Intent::Create && is_blank(path);
+        let mut is_unlocked = false;
+        let mut opened = None;
+        if !may_create {
+            let metadata = inspect(path, intent)?;
+            is_unlocked = intent == Intent::Read && must_not_make_wal(path, &metadata);
+            opened = Some(metadata);
+        } else if let Some(folder) =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+        {
+            return Err(Error::new(
+                Code::Missing,
+                format!("there is no folder {}", folder.display()),
+            )
+            .hint("make it, or correct --db"));
+        }
+        let mode = match intent {
+            Intent::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
+            Intent::Create if may_create => {
+                OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE
+            }
+            Intent::Write | Intent::Create => OpenFlags::SQLITE_OPEN_READ_WRITE,
+        };
+        // Always a URI, so that a file called `:memory:` or `file:x` is just a file.
+        let absolute = std::path::absolute(path).map_err(|error| io_error(path, &error))?;
+        let encoded = percent_encode(absolute.as_os_str().as_bytes(), NON_ALPHANUMERIC);
+        let uri = format!("file:{encoded}{}", if is_unlocked { "?immutable=1" } else { "" });
+        let flags = mode | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(uri, flags)
+            .map_err(|error| errors::explain(error, Some(path)))?;
+        let opened = opened
+            .map_or_else(|| fs::metadata(path), Ok)
+            .map_err(|error| io_error(path, &error))?;
+        Ok((connection, Self { path: absolute, opened, is_unlocked }))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// SQLite goes on reading and writing a file that was deleted or replaced, and says nothing.
+    pub fn check_same(&self) -> Result<()> {
+        let now = fs::metadata(&self.path).map_err(|error| io_error(&self.path, &error))?;
+        if (now.dev(), now.ino()) != (self.opened.dev(), self.opened.ino()) {
+            return Err(Error::new(Code::Missing, "the file was replaced while it was open")
+                .hint("run the command again"));
+        }
+        let is_written =
+            || now.modified().ok() != self.opened.modified().ok() || now.len() != self.opened.len();
+        if self.is_unlocked && is_written() {
+            return Err(Error::new(
+                Code::Locked,
+                "the file changed during a read that could take no lock",
+            )
+            .hint("run the command again, or as the file's owner"));
+        }
+        Ok(())
+    }
+}
+
+fn inspect(path: &Path, intent: Intent) -> Result<Metadata> {
+    let metadata = fs::metadata(path).map_err(|error| io_error(path, &error))?;
+    let foreign =
+        |message: &str, hint: String| Err(Error::new(Code::NotARunDatabase, message).hint(hint));
+    let quoted = || shell_word(&path.to_string_lossy());
+    if metadata.is_dir() {
+        let glob = shell_word(&path.join("*.db").to_string_lossy());
+        return foreign(
+            "this is a directory, not a database file",
+            format!("name the file, or a glob such as --db {glob}"),
+        );
+    }
+    if !metadata.is_file() {
+        return foreign("this is not a regular file", "point --db at a SQLite database".to_owned());
+    }
+    // It would open as a valid database with nothing in it.
+    if metadata.len() == 0 {
+        let hint = match has_wal_content(path) {
+            true => "a -wal file beside it still holds data: copy both somewhere safe, then restore the database".to_owned(),
+            false => format!("check --db, or make it a run database with `runwatch init --db {}`", quoted()),
+        };
+        return foreign("the file is empty (0 bytes)", hint);
+    }
+    // Checked here because SQLite falls back to reading, and leaves files behind before it fails.
+    let needed = if intent == Intent::Read {
+        AccessFlags::R_OK
+    } else {
+        AccessFlags::R_OK | AccessFlags::W_OK
+    };
+    access(path, needed).map_err(|errno| io_error(path, &errno.into()))?;
+    Ok(metadata)
+}
+
+/// A reader of a WAL database makes `-wal` and `-shm` if they are absent. Made by another user they
+/// lock the owner out, and in a read-only folder or on a full disk they cannot be made at all.
+fn must_not_make_wal(path: &Path, metadata: &Metadata) -> bool {
+    let user = geteuid();
+    let Ok(real) = fs::canonicalize(path) else { return false };
+    let is_ours = user.is_root() || user.as_raw() == metadata.uid();
+    if is_ours && real.parent().is_some_and(takes_new_files) {
+        return false;
+    }
+    // A writer that found the disk full leaves a stub of a `-shm`.
+    let has_index = fs::metadata(companion(&real, "-shm")).is_ok_and(|shm| shm.len() >= SHM_BYTES);
+    let is_in_use = companion(&real, "-wal").exists() && has_index;
+    // Closing the file drops this process's locks on it; with no `-shm` it holds none.
+    !is_in_use && !has_wal_content(&real) && is_wal(&real)
+}
+
+fn takes_new_files(folder: &Path) -> bool {
+    // Some file systems count no blocks at all.
+    let is_full = statvfs(folder).is_ok_and(|disk| {
+        let free = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());
+        disk.blocks() > 0 && free < SHM_BYTES.into()
+    });
+    !is_full && access(folder, AccessFlags::W_OK).is_ok()
+}
+
+fn is_wal(path: &Path) -> bool {
+    const READ_VERSION: usize = 19;
+    let mut header = [0; READ_VERSION + 1];
+    fs::File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && header[READ_VERSION] == 2
+}
+
+fn io_error(path: &Path, error: &io::Error) -> Error {
+    let shown = without_password(&path.to_string_lossy());
+    match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Error::new(Code::Missing, "no such file").hint(format!(
+            "name the database with --db or RUNWATCH_DB, or make a new one with `runwatch init --db {}`",
+            shell_word(&shown),
+        )),
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+            Error::new(Code::Permission, "permission denied").hint("run as the database's owner, or as a user with access to it and its folder")
+        }
+        _ => Error::new(Code::Unavailable, error.to_string()).hint("check the path and its file system"),
+    }
+}

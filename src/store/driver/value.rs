@@ -1,0 +1,171 @@
+//! One cell or parameter, and how it is understood whatever type it was stored with.
+
+use std::borrow::Cow;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::model::Detail;
+use crate::model::Seq;
+use crate::model::Stamp;
+use crate::model::Stored;
+use crate::model::TEXT_BYTES;
+use crate::model::Time;
+use crate::model::Token;
+use crate::model::excerpt;
+
+/// Text is kept as bytes, so that a key which is not UTF-8 still finds its row.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value<'a> {
+    Null,
+    Int(i64),
+    Real(f64),
+    Text(Cow<'a, [u8]>),
+    Blob(Cow<'a, [u8]>),
+}
+
+impl<'a> Value<'a> {
+    pub fn borrowed(&self) -> Value<'_> {
+        match self {
+            Self::Text(bytes) => Value::Text(Cow::Borrowed(bytes)),
+            Self::Blob(bytes) => Value::Blob(Cow::Borrowed(bytes)),
+            other => other.owned(),
+        }
+    }
+
+    pub fn owned(&self) -> Value<'static> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Int(number) => Value::Int(*number),
+            Self::Real(number) => Value::Real(*number),
+            Self::Text(bytes) => Value::Text(bytes.to_vec().into()),
+            Self::Blob(bytes) => Value::Blob(bytes.to_vec().into()),
+        }
+    }
+
+    /// Anything that prints, as text; `None` is NULL.
+    pub fn shown(value: Option<impl ToString>) -> Self {
+        value.map(|value| value.to_string()).into()
+    }
+
+    pub fn json(value: &impl Serialize) -> Self {
+        serde_json::to_string(value).ok().into()
+    }
+
+    pub fn text(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Null => None,
+            Self::Int(number) => Some(number.to_string().into()),
+            Self::Real(number) => Some(number.to_string().into()),
+            // The strict check first, since it is several times quicker on good text.
+            Self::Text(bytes) | Self::Blob(bytes) => Some(
+                str::from_utf8(bytes)
+                    .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed),
+            ),
+        }
+    }
+
+    /// Text of a bounded length, where empty means none.
+    pub fn name<T>(&self, new: impl FnOnce(String) -> T) -> Option<T> {
+        let text = self.text().filter(|text| !text.is_empty())?;
+        Some(new(if text.len() > TEXT_BYTES {
+            excerpt(&text, TEXT_BYTES)
+        } else {
+            text.into_owned()
+        }))
+    }
+
+    pub fn int(&self) -> Option<i64> {
+        match self {
+            Self::Int(number) => Some(*number),
+            // Beyond this a float no longer tells neighbouring whole numbers apart.
+            Self::Real(number) if number.fract() == 0.0 && number.abs() < 9e15 => {
+                Some(*number as i64)
+            }
+            Self::Null | Self::Real(_) => None,
+            Self::Text(_) | Self::Blob(_) => self.text()?.trim().parse().ok(),
+        }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Int(number) => Some(*number as f64),
+            Self::Real(number) => Some(*number),
+            _ => self.text()?.trim().parse().ok(),
+        }
+    }
+
+    pub fn time(&self) -> Option<Time> {
+        match self {
+            Self::Int(_) | Self::Real(_) => Time::from_epoch(self.number()?),
+            _ => Time::parse_stored(&self.text()?),
+        }
+    }
+
+    /// Tells a value that is absent from one that is there and was not `understood`.
+    pub fn stored<T>(&self, understood: Option<T>) -> Stored<T> {
+        match understood {
+            Some(value) => Stored::Valid(value),
+            None => match self.text() {
+                Some(text) if !text.trim().is_empty() => Stored::Invalid(excerpt(&text, 60)),
+                _ => Stored::Missing,
+            },
+        }
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        self.stored(self.time())
+    }
+
+    pub fn detail(&self) -> Option<Detail> {
+        self.text().filter(|text| !text.trim().is_empty()).map(|text| Detail::from_stored(&text))
+    }
+
+    /// JSON that runwatch wrote itself.
+    pub fn parsed<T: DeserializeOwned>(&self) -> Option<Result<T, serde_json::Error>> {
+        self.text().map(|text| serde_json::from_str(&text))
+    }
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text.as_bytes().into())
+    }
+}
+
+impl From<String> for Value<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(text.into_bytes().into())
+    }
+}
+
+impl From<i64> for Value<'_> {
+    fn from(number: i64) -> Self {
+        Self::Int(number)
+    }
+}
+
+impl From<Seq> for Value<'_> {
+    fn from(seq: Seq) -> Self {
+        Self::Int(seq.0)
+    }
+}
+
+impl From<Token> for Value<'_> {
+    fn from(token: Token) -> Self {
+        Self::Int(token.0)
+    }
+}
+
+/// In the form of runwatch's own tables, where text order is time order.
+impl From<Time> for Value<'_> {
+    fn from(time: Time) -> Self {
+        time.to_string().into()
+    }
+}
+
+impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}

@@ -1,0 +1,59 @@
+//! Removes rows, handing each to an archive first.
+
+use std::ops::ControlFlow;
+
+use serde_json::json;
+
+use crate::model::ArchivedRow;
+use crate::model::Result;
+use crate::store::Tx;
+use crate::store::driver::MORE;
+use crate::store::driver::value::Value;
+
+/// Takes each row before it is removed. If it fails, the row stays.
+pub type Archiver<'a> = Option<&'a dyn Fn(ArchivedRow) -> Result<()>>;
+
+impl Tx<'_> {
+    /// `filter` speaks of the table as `b`.
+    pub(in crate::store) fn remove_rows(
+        &self,
+        table: &str,
+        filter: &str,
+        params: &[Value],
+        keep: Archiver,
+    ) -> Result<u64> {
+        self.archive_rows(table, filter, params, keep)?;
+        self.execute(&format!("DELETE FROM {table} AS b WHERE {filter}"), params)
+    }
+
+    pub(in crate::store) fn archive_rows(
+        &self,
+        table: &str,
+        filter: &str,
+        params: &[Value],
+        keep: Archiver,
+    ) -> Result<()> {
+        let Some(keep) = keep else { return Ok(()) };
+        let all = format!("SELECT * FROM {table} b");
+        let names = self.driver.columns_of(&all)?;
+        let mut kept = Ok(());
+        self.scan(&format!("{all} WHERE {filter}"), params, |cells| {
+            let row = names.iter().cloned().zip(cells.iter().map(lossless)).collect();
+            kept = keep(ArchivedRow { table: table.to_owned(), row });
+            if kept.is_ok() { MORE } else { ControlFlow::Break(()) }
+        })?;
+        kept
+    }
+}
+
+fn lossless(cell: &Value) -> serde_json::Value {
+    let hex = |bytes: &[u8]| json!({"hex": bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()});
+    match cell {
+        Value::Null => serde_json::Value::Null,
+        Value::Int(number) => json!(number),
+        Value::Real(number) if number.is_finite() => json!(number),
+        Value::Real(number) => json!(number.to_string()),
+        Value::Text(bytes) => str::from_utf8(bytes).map_or_else(|_| hex(bytes), |text| json!(text)),
+        Value::Blob(bytes) => hex(bytes),
+    }
+}

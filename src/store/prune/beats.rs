@@ -1,0 +1,104 @@
+//! Walks each worker's beats a page at a time, and removes ranges of them.
+
+use std::ops::Range;
+
+use super::archive::Archiver;
+use crate::model::{BeatRow, Result};
+use crate::store::Tx;
+use crate::store::driver::value::Value;
+use crate::store::read::beats::beat_row;
+use crate::store::schema::Table;
+
+/// Few enough that removing them holds up no worker.
+const PAGE_ROWS: usize = 2000;
+
+/// A table of beats that has an order to walk it in.
+pub struct BeatTable {
+    table: Table,
+    /// An expression over the alias `b`.
+    order: String,
+    /// It repeats rows of `heartbeats`, with the columns that the owner's table lacks.
+    pub is_copy: bool,
+}
+
+/// A place among one worker's beats.
+pub struct BeatCursor {
+    worker: Value<'static>,
+    from: Option<Value<'static>>,
+}
+
+/// Some of one worker's beats, in the order of their arrival.
+pub struct BeatPage {
+    pub beats: Vec<BeatRow>,
+    worker: Value<'static>,
+    places: Vec<Value<'static>>,
+}
+
+impl BeatPage {
+    /// Whether a statement can tell a row from the one before it.
+    pub fn is_distinct(&self, row: usize) -> bool {
+        self.places[row] != self.places[row - 1] && self.places[row] != Value::Null
+    }
+
+    /// The next page, which starts with this one's last row.
+    pub fn rest(&self) -> Option<BeatCursor> {
+        let last = self.places.get(PAGE_ROWS - 1).filter(|last| **last != self.places[0])?;
+        Some(BeatCursor { worker: self.worker.clone(), from: Some(last.clone()) })
+    }
+}
+
+impl Tx<'_> {
+    /// Leaves out a `heartbeats` that has no order, such as a view.
+    pub fn beat_tables(&self) -> Result<Vec<BeatTable>> {
+        let public = self.schema.beats.iter().filter_map(|table| {
+            let order = self.dialect().arrival(table, "b", "ts")?;
+            Some(BeatTable { table: table.clone(), order, is_copy: false })
+        });
+        let table = self.driver.describe("runwatch_beats")?;
+        Ok(public.chain([BeatTable { table, order: "b.id".to_owned(), is_copy: true }]).collect())
+    }
+
+    /// The start of the beats of the first worker, or of the one that follows `after`'s.
+    pub fn next_beater(
+        &self,
+        beats: &BeatTable,
+        after: Option<&BeatCursor>,
+    ) -> Result<Option<BeatCursor>> {
+        let params: Vec<_> = after.iter().map(|cursor| cursor.worker.borrowed()).collect();
+        let sql = format!(
+            "SELECT b.worker_id FROM {} b WHERE b.worker_id {} ORDER BY b.worker_id LIMIT 1",
+            beats.table.relation,
+            if after.is_some() { "> ?1" } else { "IS NOT NULL" },
+        );
+        self.first(&sql, &params, |row| BeatCursor { worker: row[0].owned(), from: None })
+    }
+
+    pub fn beat_page(&self, beats: &BeatTable, cursor: &BeatCursor) -> Result<BeatPage> {
+        let BeatTable { table, order, .. } = beats;
+        let mut params = vec![cursor.worker.borrowed()];
+        params.extend(cursor.from.iter().map(Value::borrowed));
+        let sql = format!(
+            "SELECT {order}, {} FROM {} b WHERE b.worker_id = ?1 AND {order} {} ORDER BY {order} LIMIT {PAGE_ROWS}",
+            self.beat_columns(table),
+            table.relation,
+            if cursor.from.is_some() { ">= ?2" } else { "IS NOT NULL" },
+        );
+        let rows = self.all(&sql, &params, |row| (row[0].owned(), beat_row(&row[1..])))?;
+        let (places, beats) = rows.into_iter().unzip();
+        Ok(BeatPage { beats, worker: cursor.worker.clone(), places })
+    }
+
+    /// `rows` ends before the page's last row.
+    pub fn remove_beats(
+        &self,
+        beats: &BeatTable,
+        page: &BeatPage,
+        rows: &Range<usize>,
+        keep: Archiver,
+    ) -> Result<u64> {
+        let BeatTable { table, order, .. } = beats;
+        let filter = format!("b.worker_id = ?1 AND {order} >= ?2 AND {order} < ?3");
+        let params = [&page.worker, &page.places[rows.start], &page.places[rows.end]];
+        self.remove_rows(&table.relation, &filter, &params.map(Value::borrowed), keep)
+    }
+}

@@ -1,0 +1,152 @@
+//! Finds finished runs and removes them, all but what stops anything from happening twice.
+
+use super::archive::Archiver;
+use crate::model::{Effect, Pruned, Result, RunId, Stamp, Stored, Time, Token};
+use crate::store::Tx;
+use crate::store::driver::value::Value;
+use crate::store::read::runs::{Loaded, OPTIONAL};
+use crate::store::schema::{LOG, RUNS};
+
+const PAGE_RUNS: usize = 200;
+const OF_RUN: &str = "b.run_id = ?1";
+/// SQLite would give the newest row's id out again, and a follower would miss that row.
+const AUDIT_OF_RUN: &str = "b.run_id = ?1 AND b.id < (SELECT max(id) FROM runwatch_audit)";
+
+#[derive(Default)]
+pub struct FinishedCursor(Option<Value<'static>>);
+
+/// A run in a final state.
+pub struct Finished {
+    run: Loaded,
+    /// The last time that anything happened to it; `None` where that cannot be read.
+    pub touched_at: Option<Time>,
+    pub is_unsettled: bool,
+}
+
+impl Tx<'_> {
+    pub fn count_finished(&self) -> Result<u64> {
+        self.count_rows(&format!("{RUNS} r WHERE NOT ({})", self.is_live()), &[])
+    }
+
+    /// The next page; empty at the end.
+    pub fn finished_ids(&self, cursor: &mut FinishedCursor) -> Result<Vec<RunId>> {
+        let sql = format!(
+            "SELECT r.run_id FROM {RUNS} r WHERE r.run_id {} AND NOT ({}) ORDER BY r.run_id LIMIT {PAGE_RUNS}",
+            if cursor.0.is_some() { "> ?1" } else { "IS NOT NULL" },
+            self.is_live(),
+        );
+        let keys = self.all(&sql, cursor.0.as_slice(), |row| row[0].owned())?;
+        cursor.0 = keys.last().cloned();
+        Ok(keys.iter().map(|key| RunId::new(key.text().unwrap_or_default())).collect())
+    }
+
+    /// `None` unless every row with this id is final.
+    pub fn finished(&self, id: &RunId) -> Result<Option<Finished>> {
+        let Some(run) = self.row(id)? else { return Ok(None) };
+        let (key, name) = ([run.key.borrowed()], [id.as_str().into()]);
+        if self.count_rows(&format!("{RUNS} r WHERE r.run_id = ?1 AND {}", self.is_live()), &key)?
+            > 0
+        {
+            return Ok(None);
+        }
+        let mut stamps = vec![run.facts.row.updated_at.clone(), run.facts.row.progress_at.clone()];
+        if let Some(log) = &self.schema.log {
+            let seq = log.counter("p", "progress_seq");
+            let sql = format!(
+                "SELECT p.recorded_at FROM {LOG} p WHERE p.run_id = ?1 ORDER BY {seq} DESC LIMIT 1"
+            );
+            stamps.extend(self.first(&sql, &key, |row| row[0].stamp())?);
+        }
+        let sql = "SELECT max(at) FROM runwatch_audit WHERE run_id = ?1";
+        stamps.extend(self.first(sql, &name, |row| row[0].stamp())?);
+        let is_dated = !stamps.iter().any(|stamp| matches!(stamp, Stored::Invalid(_)));
+        let touched_at = stamps.iter().filter_map(Stamp::valid).max().filter(|_| is_dated);
+        let is_unsettled =
+            self.count_rows("runwatch_effects WHERE run_id = ?1 AND unsettled = 1", &name)? > 0;
+        Ok(Some(Finished { run, touched_at, is_unsettled }))
+    }
+
+    /// Adds what `remove_run` would.
+    pub fn weigh_run(&self, finished: &Finished, total: &mut Pruned) -> Result<()> {
+        let run = &finished.run;
+        total.runs += 1;
+        total.events +=
+            self.count_rows(&format!("{LOG} b WHERE {OF_RUN}"), &[run.key.borrowed()])?;
+        total.audit_events += self.count_rows(
+            &format!("runwatch_audit b WHERE {AUDIT_OF_RUN}"),
+            &[run.facts.row.id.as_str().into()],
+        )?;
+        Ok(())
+    }
+
+    /// `finished` was read under the run's lock.
+    pub fn remove_run(
+        &self,
+        finished: &Finished,
+        keep: Archiver,
+        total: &mut Pruned,
+    ) -> Result<()> {
+        let facts = &finished.run.facts;
+        let id = &facts.row.id;
+        let (key, name) = ([finished.run.key.borrowed()], [id.as_str().into()]);
+        // The log first, in case the owner's has a foreign key.
+        total.events += self.remove_rows(LOG, OF_RUN, &key, keep)?;
+        self.remove_rows(RUNS, OF_RUN, &key, keep)?;
+        total.runs += 1;
+        total.audit_events += self.remove_rows("runwatch_audit", AUDIT_OF_RUN, &name, keep)?;
+        self.remove_rows("runwatch_keys", OF_RUN, &name, keep)?;
+        self.remove_rows("runwatch_payloads", OF_RUN, &name, keep)?;
+        self.reduce_effects(id, keep)?;
+        self.archive_rows("runwatch_runs", OF_RUN, &name, keep)?;
+        self.keep_only_top_token(id, facts.changes.top_token.max(facts.token()))
+    }
+
+    /// Keeps the keys that were applied, so that a run which takes this id again skips them.
+    fn reduce_effects(&self, id: &RunId, keep: Archiver) -> Result<()> {
+        let name = [id.as_str().into()];
+        let applied = "b.status = 'applied' AND b.effect_key <> ''";
+        self.archive_rows("runwatch_effects", OF_RUN, &name, keep)?;
+        self.remove_rows(
+            "runwatch_effects",
+            &format!("{OF_RUN} AND NOT ({applied})"),
+            &name,
+            None,
+        )?;
+        let sql = "SELECT record FROM runwatch_effects WHERE run_id = ?1";
+        let effects = self.all(sql, &name, |row| row[0].parsed::<Effect>()?.ok())?;
+        effects.into_iter().flatten().try_for_each(|effect| {
+            let (attempts, late_results) = (Vec::new(), Vec::new());
+            self.put_effect(
+                id,
+                &Effect { detail: None, owner: None, attempts, late_results, ..effect },
+            )
+        })
+    }
+
+    fn keep_only_top_token(&self, id: &RunId, top: Token) -> Result<()> {
+        let forgotten = [
+            "token",
+            "state",
+            "token_at",
+            "token_seq",
+            "state_at",
+            "unblocked_at",
+            "claims",
+            "revision",
+            "revision_of",
+            "record",
+        ];
+        let mut values = vec![("run_id", id.as_str().into()), ("top_token", top.into())];
+        values.extend(forgotten.into_iter().chain(OPTIONAL).map(|name| (name, Value::Null)));
+        self.upsert("runwatch_runs", 1, &values)
+    }
+
+    /// Removes a batch of the watchdog's incidents that closed before the cut-off.
+    pub fn remove_closed_incidents(&self, before: Time, keep: Archiver) -> Result<u64> {
+        let filter = format!(
+            "b.id IN (SELECT id FROM runwatch_incidents WHERE closed_at < ?1 \
+             AND id < (SELECT max(id) FROM runwatch_incidents) ORDER BY id LIMIT {PAGE_RUNS})"
+        );
+        self.remove_rows("runwatch_incidents", &filter, &[before.into()], keep)
+    }
+}

@@ -1,0 +1,12 @@
+//! The statements that find things out.
+
+pub mod audit;
+pub mod beats;
+pub mod claims;
+pub mod doctor;
+pub mod effects;
+pub mod history;
+pub mod log;
+pub mod movement;
+pub mod owners;
+pub mod runs;

@@ -1,0 +1,44 @@
+//! Writes a consistent copy of a database, marked with the moment that it is of.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Store;
+use super::driver::sqlite::Sqlite;
+use super::driver::value::Value;
+use super::driver::{Driver, Intent};
+use super::schema::SNAPSHOT;
+use crate::model::{Clock, Location, Result, Time};
+
+impl Store {
+    /// `path` is absolute and does not exist. A copy of a snapshot keeps that one's moment.
+    pub fn snapshot_to(&self, path: &Path) -> Result<Time> {
+        // Before the copy, which sees the database as it was when the copy began.
+        let taken_at = self.read(|tx| tx.now())?;
+        match &self.source.location {
+            Location::File(_) => {
+                let target = Value::Text(path.as_os_str().as_bytes().into());
+                self.driver.execute("VACUUM INTO ?1", &[target])?;
+                // A transaction checks that the file was neither replaced nor changed unseen.
+                self.read(|_| Ok(()))?;
+            }
+            Location::Postgres(_) => self.export_to_sqlite(path)?,
+        }
+        if self.schema.taken_at.is_none() {
+            mark(path, taken_at)?;
+        }
+        Ok(taken_at)
+    }
+}
+
+fn mark(path: &Path, taken_at: Time) -> Result<()> {
+    let clock: Clock = Arc::new(move || taken_at);
+    let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, &clock)?;
+    // One file, which can be mailed, and read in a folder that cannot be written.
+    copy.all("PRAGMA journal_mode = DELETE", &[], |_| ())?;
+    copy.within(Intent::Write, || {
+        copy.execute(&format!("CREATE TABLE {SNAPSHOT} (taken_at TEXT NOT NULL)"), &[])?;
+        copy.execute(&format!("INSERT INTO {SNAPSHOT} VALUES (?1)"), &[taken_at.into()]).map(drop)
+    })
+}

@@ -1,0 +1,77 @@
+//! Writes a beat, into whatever shape the owner gave `heartbeats`.
+
+use crate::model::Beat;
+use crate::model::Incarnation;
+use crate::model::Result;
+use crate::model::WorkerId;
+use crate::store::Tx;
+use crate::store::driver::more_while;
+use crate::store::driver::value::Value;
+use crate::store::schema::BEATS;
+
+/// How far back a worker's last sequence is looked for.
+const SEARCHED_ROWS: usize = 1000;
+
+impl Tx<'_> {
+    /// The sequence of the last beat that had one, in exactly this incarnation or lack of one.
+    pub fn last_beat_seq(
+        &self,
+        worker: &WorkerId,
+        incarnation: Option<&Incarnation>,
+    ) -> Result<Option<i64>> {
+        let Some(beats) = &self.schema.beats else { return Ok(None) };
+        let (table, order, life) = match (incarnation, self.keeps_incarnations_aside()) {
+            (Some(_), true) => ("runwatch_beats", "ORDER BY b.id DESC".to_owned(), "b.incarnation"),
+            (None, true) => (BEATS, self.newest_first(beats, "b", "ts"), "NULL"),
+            (_, false) => (BEATS, self.newest_first(beats, "b", "ts"), "b.incarnation"),
+        };
+        // Where time gives the order, two beats may share a second.
+        let order = if order.is_empty() { "ORDER BY".to_owned() } else { order + "," };
+        // Bounded, or a new incarnation's first beat would walk all of the worker's past.
+        let sql = format!(
+            "SELECT b.seq, {life} FROM {table} b WHERE b.worker_id = ?1 {order} b.seq DESC NULLS LAST LIMIT {SEARCHED_ROWS}"
+        );
+        let mut last = None;
+        self.scan(&sql, &[worker.as_str().into()], |row| {
+            last = row[0].int().filter(|_| row[1].name(Incarnation::new).as_ref() == incarnation);
+            more_while(last.is_none())
+        })?;
+        Ok(last)
+    }
+
+    pub fn put_beat(&self, beat: &Beat) -> Result<()> {
+        let Some(beats) = &self.schema.beats else { return Ok(()) };
+        let seq = match beat.seq {
+            None if beats.is_not_null("seq") => {
+                self.last_beat_seq(&beat.worker, beat.incarnation.as_ref())?.or(Some(0))
+            }
+            seq => seq,
+        };
+        let mut values = vec![
+            ("worker_id", beat.worker.as_str().into()),
+            ("ts", beat.at.into()),
+            ("seq", beat.seq.into()),
+            ("state", beat.state.as_deref().or(beats.is_not_null("state").then_some("")).into()),
+            ("incarnation", Value::shown(beat.incarnation.as_ref())),
+            (
+                "interval_s",
+                beat.interval.map_or(Value::Null, |interval| Value::Real(interval.as_seconds())),
+            ),
+        ];
+        if beat.incarnation.is_some() && self.keeps_incarnations_aside() {
+            self.insert("runwatch_beats", &values, "")?;
+        }
+        values[1].1 = self.formats()?.time(BEATS, "ts", beat.at);
+        values[2].1 = seq.into();
+        let update: Vec<_> = values[..4].iter().map(|(_, value)| value.owned()).collect();
+        // A NULL is left out, so that the owner's default applies.
+        values.retain(|(name, value)| beats.has(name) && *value != Value::Null);
+        if self.insert(BEATS, &values, "ON CONFLICT DO NOTHING")? == 0 {
+            // The owner's key allows one row a worker, or one for each of its sequences.
+            let sql = "UPDATE heartbeats SET ts = ?2, seq = coalesce(?3, seq), state = ?4 WHERE worker_id = ?1 AND (seq = ?3 \
+                       OR (SELECT count(*) FROM (SELECT 1 FROM heartbeats WHERE worker_id = ?1 LIMIT 2) some_rows) = 1)";
+            self.execute(sql, &update)?;
+        }
+        Ok(())
+    }
+}

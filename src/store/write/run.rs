@@ -1,0 +1,227 @@
+//! Applies a decision. These are the only statements that change a run.
+
+use crate::model::Audit;
+use crate::model::Code;
+use crate::model::Decision;
+use crate::model::Detail;
+use crate::model::Error;
+use crate::model::Facts;
+use crate::model::Image;
+use crate::model::Result;
+use crate::model::Row;
+use crate::model::Stamp;
+use crate::model::Time;
+use crate::store::Tx;
+use crate::store::driver::value::Value;
+use crate::store::read::runs::Loaded;
+use crate::store::read::runs::OPTIONAL;
+use crate::store::read::runs::revision_of;
+use crate::store::schema;
+use crate::store::schema::LOG;
+use crate::store::schema::RUNS;
+use crate::store::schema::migrations;
+
+type Cells = Vec<(&'static str, Value<'static>)>;
+
+impl Tx<'_> {
+    /// `run` is what the decision was made on, read under this transaction's lock.
+    pub fn apply(&self, run: &Loaded, decision: &Decision, now: Time) -> Result<()> {
+        let Decision { after, writes, .. } = decision;
+        let before = &run.facts;
+        let id = &after.row.id;
+        // A long-lived writer may have been upgraded past since it opened the database.
+        migrations::version(&schema::read_meta(self.driver)?)?;
+        if (&before.row, &before.changes, &before.record)
+            != (&after.row, &after.changes, &after.record)
+        {
+            self.put_run(run, after)?;
+        }
+        if let Some(event) = &writes.event {
+            let needs_detail =
+                self.schema.log.as_ref().is_some_and(|log| log.is_not_null("detail_json"));
+            let values = [
+                ("run_id", run.key.borrowed()),
+                ("progress_seq", event.seq.into()),
+                ("kind", event.kind.to_string().into()),
+                (
+                    "detail_json",
+                    event
+                        .detail
+                        .as_ref()
+                        .map(Detail::as_json)
+                        .or(needs_detail.then_some("{}"))
+                        .into(),
+                ),
+                ("recorded_at", self.formats()?.time(LOG, "recorded_at", now)),
+            ];
+            self.insert(LOG, &values, "")?;
+        }
+        if let Some((key, digest)) = &writes.key {
+            let values = [
+                ("run_id", id.as_str().into()),
+                ("progress_key", key.as_str().into()),
+                ("digest", digest.as_str().into()),
+            ];
+            self.insert("runwatch_keys", &values, "")?;
+        }
+        if let Some(audit) = &writes.audit {
+            self.put_audit(audit, after, now)?;
+        }
+        writes.beat.iter().try_for_each(|beat| self.put_beat(beat))
+    }
+
+    fn put_run(&self, run: &Loaded, after: &Facts) -> Result<()> {
+        let before = &run.facts;
+        let formats = self.formats()?;
+        let state = match after.state().filter(|_| after.row.state != before.row.state) {
+            Some(state) => formats.state(state, &run.state).into(),
+            None => run.state.owned(),
+        };
+        let cells = |row| row_cells(row, |column, time| formats.time(RUNS, column, time));
+        let changed =
+            cells(&after.row).into_iter().zip(cells(&before.row)).filter(|(new, old)| new != old);
+        let (mut public, aside): (Cells, Cells) =
+            changed.map(|(new, _)| new).partition(|(name, _)| self.schema.runs.has(name));
+        if state != run.state {
+            public.push(("state", state.clone()));
+        }
+        // First, so that the triggers find the change already known and do not record it again.
+        if state != run.state
+            || !aside.is_empty()
+            || (&before.changes, &before.record) != (&after.changes, &after.record)
+        {
+            self.put_side(after, state)?;
+        }
+        public.retain_mut(|(name, value)| {
+            if *value == Value::Null
+                && self.schema.runs.is_not_null(name)
+                && matches!(*name, "lease_owner" | "current_tool")
+            {
+                *value = "".into();
+            }
+            *value != Value::Null || !self.schema.runs.is_not_null(name)
+        });
+        if !run.exists {
+            public.push(("run_id", run.key.clone()));
+            self.fill_required(&mut public, after);
+            return self.insert(RUNS, &public, "").map(drop);
+        }
+        if public.is_empty() { Ok(()) } else { self.guarded_update(run, public) }
+    }
+
+    /// An owner's table may demand values that a new run does not have yet.
+    fn fill_required(&self, cells: &mut Cells, after: &Facts) {
+        let created =
+            cells.iter().find(|(name, _)| *name == "updated_at").map(|(_, value)| value.clone());
+        if after.row.kind.is_none() && self.schema.runs.is_not_null("progress_kind") {
+            cells.push(("progress_kind", "queued".into()));
+        }
+        cells.extend(
+            created
+                .filter(|_| self.schema.runs.is_not_null("progress_at"))
+                .map(|at| ("progress_at", at)),
+        );
+    }
+
+    /// The lock already excludes other writers. The guard is there in case it ever does not.
+    fn guarded_update(&self, run: &Loaded, cells: Cells) -> Result<()> {
+        let sets: Vec<_> =
+            cells.iter().zip(4..).map(|((name, _), place)| format!("{name} = ?{place}")).collect();
+        let sql = format!(
+            "UPDATE {RUNS} SET {} WHERE run_id = ?1 AND lease_token IS NOT DISTINCT FROM ?2 AND progress_seq IS NOT DISTINCT FROM ?3",
+            sets.join(", "),
+        );
+        let guard = [run.key.borrowed(), run.token.borrowed(), run.seq.borrowed()];
+        let params: Vec<_> =
+            guard.into_iter().chain(cells.iter().map(|(_, value)| value.borrowed())).collect();
+        match self.execute(&sql, &params)? {
+            1 => Ok(()),
+            0 => Err(Error::new(
+                Code::Fenced,
+                "the run moved while it was being written; nothing was changed",
+            )
+            .hint("look again")),
+            rows => Err(Error::refused(format!(
+                "{rows} rows of agent_runs have this run_id; nothing was changed"
+            ))
+            .hint("make run_id unique")),
+        }
+    }
+
+    fn put_side(&self, after: &Facts, state: Value<'static>) -> Result<()> {
+        let changes = &after.changes;
+        let mut values = vec![
+            ("run_id", after.row.id.to_string().into()),
+            ("token", after.row.token.valid().into()),
+            ("state", state),
+            ("token_at", changes.token_at.into()),
+            ("token_seq", changes.token_seq.into()),
+            ("state_at", changes.state_at.into()),
+            ("unblocked_at", changes.unblocked_at.into()),
+            ("top_token", changes.top_token.max(after.token()).into()),
+            ("claims", i64::from(changes.claims).into()),
+            ("revision", i64::from(changes.revision).into()),
+            ("revision_of", revision_of(after).into()),
+            ("record", Value::json(&after.record)),
+        ];
+        let cells = row_cells(&after.row, |_, time| time.into());
+        values.extend(
+            cells
+                .into_iter()
+                .filter(|(name, _)| OPTIONAL.contains(name) && !self.schema.runs.has(name)),
+        );
+        self.upsert("runwatch_runs", 1, &values)
+    }
+
+    fn put_audit(&self, audit: &Audit, after: &Facts, now: Time) -> Result<()> {
+        if let Some(effect) = &audit.effect {
+            self.put_effect(&after.row.id, effect)?;
+        }
+        let image = Image {
+            row: after.row.clone(),
+            changes: after.changes.clone(),
+            record: (*after.record).clone(),
+        };
+        let values = [
+            ("run_id", after.row.id.as_str().into()),
+            ("at", now.into()),
+            ("seq", audit.seq.into()),
+            ("action", <&str>::from(audit.action).into()),
+            ("actor", Value::shown(audit.actor.as_ref())),
+            ("reason", Value::shown(audit.reason.as_ref())),
+            ("worker", Value::shown(audit.worker.as_ref())),
+            ("state_before", audit.before.state.as_deref().into()),
+            ("token_before", audit.before.token.into()),
+            ("state_after", audit.after.state.as_deref().into()),
+            ("token_after", audit.after.token.into()),
+            ("evidence", audit.evidence.as_ref().map(Detail::as_json).into()),
+            ("image", Value::json(&image)),
+            ("effect", audit.effect.as_ref().map_or(Value::Null, Value::json)),
+        ];
+        self.insert("runwatch_audit", &values, "").map(drop)
+    }
+}
+
+/// Every column but the id and the state.
+fn row_cells(row: &Row, write: impl Fn(&'static str, Time) -> Value<'static>) -> Cells {
+    let time = |column, stamp: &Stamp| {
+        (
+            column,
+            stamp.valid().map_or_else(|| Value::shown(stamp.invalid()), |time| write(column, time)),
+        )
+    };
+    vec![
+        ("progress_seq", row.seq.valid().into()),
+        ("progress_kind", Value::shown(row.kind.as_ref())),
+        time("progress_at", &row.progress_at),
+        time("updated_at", &row.updated_at),
+        ("lease_token", row.token.valid().into()),
+        ("lease_owner", Value::shown(row.owner.as_ref())),
+        time("leased_at", &row.leased_at),
+        ("queue", Value::shown(row.queue.as_ref())),
+        time("created_at", &row.created_at),
+        time("not_before", &row.not_before),
+        ("current_tool", Value::shown(row.current_tool.as_ref())),
+        ("retry_count", row.retry_count.into()),
+    ]
+}
