@@ -1,5 +1,6 @@
 //! Drives the built binary from outside, on real databases. One test binary keeps linking short.
 
+mod admin;
 mod faults;
 mod fleet;
 mod history;
@@ -8,6 +9,5 @@ mod postgres;
 mod project;
 mod recover;
 mod support;
-mod upkeep;
 mod watchdog;
 mod worker;
