@@ -13,15 +13,7 @@ mod server;
 #[cfg(target_os = "linux")]
 mod users;
 
-use std::io::Write;
-
 use crate::support::{WORK, World};
-
-/// Past the harness's capture, so that a case which did not run never passes unseen.
-fn say(text: &str) {
-    let thread = std::thread::current();
-    let _ = writeln!(std::io::stderr(), "{}: {text}", thread.name().unwrap_or_default());
-}
 
 /// A count that a longer run sets in the environment.
 fn size(variable: &str, usual: u32) -> u32 {

@@ -16,7 +16,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Plain, Ran, Shape, World, each};
+use crate::support::{Plain, Ran, Shape, World, each, skip};
 
 fn plain<'a>(world: &'a World, name: &str) -> Plain<'a> {
     Plain::at(world, name, Shape::FULL)
@@ -40,11 +40,7 @@ fn sample<'a>(metrics: &'a str, series: &str) -> Option<&'a str> {
 #[track_caller]
 fn promtool(arguments: &[&str], input: &str) {
     if Command::new("promtool").arg("--version").output().is_err() {
-        let is_required = std::env::var("RUNWATCH_REQUIRE_TOOLS").is_ok_and(|value| value == "1");
-        assert!(!is_required, "promtool is not installed, and RUNWATCH_REQUIRE_TOOLS=1");
-        // Not `eprintln!`, which the test harness hides for a test that passes.
-        let notice = format!("SKIPPED: promtool {}: it is not installed\n", arguments.join(" "));
-        return std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+        return skip("promtool is not installed");
     }
     let mut command = Command::new("promtool");
     command.args(arguments).current_dir(env!("CARGO_MANIFEST_DIR"));

@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use super::{progress, say};
-use crate::support::{Ran, Running, World, binary};
+use super::progress;
+use crate::support::{Ran, Running, World, binary, skip};
 
 /// The mount lasts as long as the process that holds its namespace.
 struct SmallDisk<'a> {
@@ -43,7 +43,7 @@ fn a_full_disk_fails_writes_whole_and_can_still_be_read() {
     let token = world.start("r1", "w1", "");
     world.write("large.json", format!("\"{}\"", "x".repeat(40_000)));
     let Some(disk) = SmallDisk::mount(&world) else {
-        return say("SKIPPED: this user may not mount a tmpfs in a namespace of its own");
+        return skip("this user may not mount a tmpfs in a namespace of its own");
     };
     disk.shell("cp ../runs.db* . && head -c 400000 /dev/zero > spare").exits(0);
     let write = format!("{} --detail @../large.json", progress("r1", token));

@@ -13,8 +13,8 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use serde_json::Value;
 
-use super::{assert_sound, progress, say, size};
-use crate::support::{Running, World};
+use super::{assert_sound, progress, size};
+use crate::support::{Running, World, skip};
 
 const WORKERS: u64 = 32;
 const POLL: Duration = Duration::from_millis(5);
@@ -177,7 +177,7 @@ fn every_acknowledged_write_outlives_kills_and_stops() {
 #[test]
 fn a_worker_that_is_stopped_inside_a_transaction_is_named_and_loses_nothing() {
     if !cfg!(target_os = "linux") {
-        return say("SKIPPED: only Linux says who holds a lock");
+        return skip("only Linux says who holds a lock");
     }
     let world = World::initialised();
     let token = world.start("r1", "w1", "");

@@ -6,8 +6,8 @@ use std::os::unix::process::CommandExt;
 
 use nix::unistd::geteuid;
 
-use super::{progress, say};
-use crate::support::{Ran, World, binary};
+use super::progress;
+use crate::support::{Ran, World, binary, skip};
 
 const OWNER: u32 = 61_001;
 const ON_CALL: u32 = 61_002;
@@ -69,7 +69,7 @@ fn can_change_user() -> bool {
 #[test]
 fn a_read_only_folder_is_read_and_never_written() {
     if geteuid().is_root() && !can_change_user() {
-        return say("SKIPPED: no folder is read-only to root, and there is no other user");
+        return skip("no folder is read-only to root, and there is no other user");
     }
     let shared = Shared::new();
     shared.run(OWNER, &progress("r1", 1)).exits(0);
@@ -86,7 +86,7 @@ fn a_read_only_folder_is_read_and_never_written() {
 #[test]
 fn the_owner_can_still_write_after_another_user_has_read() {
     if !can_change_user() {
-        return say("SKIPPED: it takes root to be two users");
+        return skip("it takes root to be two users");
     }
     let shared = Shared::new();
     for line in READS.into_iter().chain(["doctor", "watch --once --dry-run"]) {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::work;
-use crate::support::{HOUR, MINUTE, Ran, SECOND, World, assert_has};
+use crate::support::{HOUR, MINUTE, Ran, SECOND, World, assert_has, skip};
 
 /// Stall, death, revoke, UNKNOWN, late result, reconcile, success.
 fn staged() -> World {
@@ -36,7 +36,7 @@ fn staged() -> World {
 #[test]
 fn the_script_in_the_docs_rebuilds_each_step_from_a_snapshot() {
     if std::process::Command::new("jq").arg("--version").output().is_err() {
-        return eprintln!("skipped: jq is not installed");
+        return skip("jq is not installed");
     }
     let world = staged();
     world.ok("snapshot incident.db");

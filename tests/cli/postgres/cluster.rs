@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use nix::unistd::{User, geteuid};
 
-use crate::support::World;
+use crate::support::{World, skip};
 
 /// Statics get no destructor, and a killed test none at all. So a shell waits for the end of a
 /// pipe that only this process holds, and then cleans up.
@@ -162,9 +162,7 @@ fn programs() -> Option<PathBuf> {
         let is_required =
             std::env::var("RUNWATCH_REQUIRE_POSTGRES").is_ok_and(|value| value == "1");
         assert!(!is_required, "there is no initdb, and RUNWATCH_REQUIRE_POSTGRES=1");
-        // Not `eprintln!`, which the test runner hides when a test passes.
-        let _ = std::io::stderr()
-            .write_all(b"\nSKIPPED: tests on PostgreSQL, since there is no initdb\n");
+        skip("there is no initdb, which the tests on PostgreSQL need");
     }
     found
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::actions::child_of;
 use super::{audited, beat, configure, deeds, pass, turns, watch_for};
-use crate::support::{HOUR, MINUTE, Plain, Run, Shape, World, assert_has, each, wait_until};
+use crate::support::{HOUR, MINUTE, Plain, Run, Shape, World, assert_has, each, skip, wait_until};
 
 /// A run whose owner died an hour before the watchdog first looks.
 fn long_dead() -> World {
@@ -203,6 +203,9 @@ fn it_would_not_signal_pid_1_or_another_users_process() {
     let other = nix::unistd::geteuid()
         .is_root()
         .then(|| crate::support::Running(other.arg("600").uid(65534).spawn().unwrap()));
+    if other.is_none() {
+        skip("it takes root to start another user's process, so only pid 1 is tried");
+    }
     for pid in other.iter().map(|other| other.0.id()).chain([1]) {
         let token = world.start(&format!("r{pid}"), "w1", "--retry-safe");
         world.ok(&format!("worker step r{pid} --token {token} --tool x --pid {pid}"));

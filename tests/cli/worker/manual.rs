@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 
 use super::{count, example};
-use crate::support::{Ran, Running, World, assert_has, wait_until};
+use crate::support::{Ran, Running, World, assert_has, skip, wait_until};
 
 const PAGE: &str = include_str!("../../../docs/workers.md");
 
@@ -33,7 +33,7 @@ fn python(world: &World) -> Option<Command> {
     let probe =
         world.program("python3").args(["-c", "import sqlite3"]).stderr(Stdio::null()).status();
     if !probe.is_ok_and(|status| status.success()) {
-        eprintln!("skipped: there is no python3 with sqlite3");
+        skip("there is no python3 with sqlite3");
         return None;
     }
     world.write("worker.py", block("python", 0));
