@@ -247,6 +247,15 @@ pub fn skip(why: &str) {
     let _ = writeln!(std::io::stderr(), "{}: SKIPPED: {why}", thread.name().unwrap_or_default());
 }
 
+/// Seeded anew, or by `RUNWATCH_TEST_SEED`. The harness shows the seed if the test fails.
+pub fn random() -> fastrand::Rng {
+    let given = std::env::var("RUNWATCH_TEST_SEED");
+    let seed =
+        given.map_or_else(|_| fastrand::u64(..), |seed| seed.parse().expect("a whole number"));
+    println!("replay with RUNWATCH_TEST_SEED={seed}");
+    fastrand::Rng::with_seed(seed)
+}
+
 /// One member of each object in a JSON array, as text.
 pub fn each(array: &Value, key: &str) -> Vec<String> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);

@@ -2,7 +2,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{count, has_ended, line_in};
-use crate::support::{MINUTE, World, assert_has, each, wait_until};
+use crate::support::{MINUTE, World, assert_has, each, random, wait_until};
 
 const RUN: &str = "worker effect run r --token 1 --key pay";
 
@@ -134,10 +134,13 @@ fn a_worker_killed_while_it_waits_to_record_the_outcome_never_acts_twice() {
 /// The moments between the stages. Whichever of them a kill hits, the outcome must be the same.
 #[test]
 fn a_worker_killed_at_a_random_moment_never_acts_twice() {
+    let mut random = random();
     for _ in 0..8 {
+        let moment = std::time::Duration::from_micros(random.u64(..120_000));
+        println!("killing it after {moment:?}");
         let world = fresh(&STAGES);
         let worker = world.spawn("worker", WORKER);
-        std::thread::sleep(std::time::Duration::from_micros(fastrand::u64(..120_000)));
+        std::thread::sleep(moment);
         worker.signal(Signal::SIGKILL);
         all_end(&world);
         recover(&world);

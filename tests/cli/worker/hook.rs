@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use serde_json::{Value, json};
 
 use super::count;
@@ -11,8 +13,11 @@ fn event(name: &str, mut members: Value) -> String {
 }
 
 fn call(name: &str, tool: &str, id: &str) -> String {
+    // No two calls take equally long, which must not hide that one repeats another.
+    static DURATION: AtomicU32 = AtomicU32::new(0);
+    let duration = DURATION.fetch_add(1, Ordering::Relaxed);
     let members = json!({"tool_name": tool, "tool_use_id": id, "tool_input": {"command": "hunter2"},
-        "tool_response": {"stdout": "hunter2", "durationMs": fastrand::u32(..)}, "error": "hunter2"});
+        "tool_response": {"stdout": "hunter2", "durationMs": duration}, "error": "hunter2"});
     event(name, members)
 }
 
