@@ -17,13 +17,25 @@ use super::{assert_sound, progress, size};
 use crate::support::{Running, World, skip};
 
 const WORKERS: u64 = 32;
+/// How much longer it may go on for want of a stop, a fenced write or a payment.
+const SPARE_KILLS: u32 = 2000;
 const POLL: Duration = Duration::from_millis(5);
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Tally {
     kills: AtomicU32,
     stops: AtomicU32,
     fenced: AtomicU32,
+    /// Rounds that got as far as an applied effect.
+    paid: AtomicU32,
+}
+
+impl Tally {
+    /// Until then, some check of the test has nothing to look at.
+    fn has_met_everything(&self, kills: u32) -> bool {
+        self.kills.load(SeqCst) >= kills
+            && [&self.stops, &self.fenced, &self.paid].iter().all(|count| count.load(SeqCst) > 0)
+    }
 }
 
 /// What a process said it had recorded.
@@ -109,6 +121,7 @@ impl Worker<'_> {
             self.note(run, Acknowledged::Intent);
             if self.call(&format!("worker effect end {effect} --outcome applied")).is_some() {
                 self.note(run, Acknowledged::Outcome);
+                self.tally.paid.fetch_add(1, SeqCst);
             }
         }
     }
@@ -121,7 +134,7 @@ fn every_acknowledged_write_outlives_kills_and_stops() {
     let work = |seed| {
         let random = fastrand::Rng::with_seed(seed);
         let mut worker = Worker { world, tally, random, pace: 40, told: Vec::new() };
-        while tally.kills.load(SeqCst) < kills || worker.told.is_empty() && seed == 0 {
+        while !tally.has_met_everything(kills) && tally.kills.load(SeqCst) < kills + SPARE_KILLS {
             worker.round(&format!("w{seed}"));
         }
         worker.told
@@ -130,6 +143,8 @@ fn every_acknowledged_write_outlives_kills_and_stops() {
         let workers: Vec<_> = (0..WORKERS).map(|seed| scope.spawn(move || work(seed))).collect();
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
+    println!("{tally:?}, {} acknowledged writes", told.len());
+    assert!(tally.has_met_everything(kills), "{tally:?}");
 
     let sql = world.sqlite();
     let has = |query: &str| sql.prepare(query).unwrap().exists([]).unwrap();
@@ -169,9 +184,6 @@ fn every_acknowledged_write_outlives_kills_and_stops() {
         world.operate(0, &format!("reconcile {run} --outcome {outcome} --owner-stopped"));
     }
     assert_sound(world);
-    let [kills, stops, fenced] =
-        [&tally.kills, &tally.stops, &tally.fenced].map(|it| it.load(SeqCst));
-    println!("{kills} kills, {stops} stops, {fenced} fenced, {} acknowledged writes", told.len());
 }
 
 #[test]
