@@ -38,6 +38,13 @@ fn suspend(world: &World, wrapper: &Running) {
     wait_until("it stops", || std::fs::read_dir(&tasks).unwrap().flatten().all(is_stopped));
 }
 
+/// The thread that beats ends once it has seen that the lease is over.
+fn watches_its_lease(wrapper: &Running) -> bool {
+    let tasks = std::fs::read_dir(format!("/proc/{}/task", wrapper.0.id())).unwrap().flatten();
+    let mut names = tasks.filter_map(|task| std::fs::read_to_string(task.path().join("comm")).ok());
+    names.any(|name| name == "runwatch-beats\n")
+}
+
 #[test]
 fn a_command_that_spins_is_stalled_while_alive() {
     let world = World::initialised();
@@ -128,16 +135,30 @@ fn the_exit_code_ends_the_run_unless_the_command_moved_it() {
 
 #[test]
 fn a_command_that_gave_the_run_up_may_go_on() {
-    let world = World::initialised();
-    let script =
-        format!("runwatch worker release --reason later; echo > released; {AWAIT_GO}; echo > done");
-    let mut wrapper = spawn(&world, "--run r --beat-every 500ms", &script);
-    line_in(&world, "released");
-    // Another lease comes and goes, and takes long enough for the first wrapper to look.
-    world.run("worker exec --worker other --run r -- sleep 1").exits(0);
-    world.write("go", "");
-    assert_eq!(wrapper.wait(), Some(0), "{}", world.read("exec.err"));
-    assert_eq!(world.read("done"), "\n");
+    // Whether the next lease still holds when the wrapper looks, or has come and gone.
+    for next_ends in [false, true] {
+        let world = World::initialised();
+        let script = format!(
+            "echo > child; until [ -e release ]; do sleep 0.02; done
+             runwatch worker release --reason later; echo > released; {AWAIT_GO}; echo > done"
+        );
+        let mut wrapper = spawn(&world, "--run r", &script);
+        line_in(&world, "child");
+        wait_until("it watches its lease", || watches_its_lease(&wrapper));
+        suspend(&world, &wrapper);
+        world.write("release", "");
+        line_in(&world, "released");
+        if next_ends {
+            world.run("worker exec --worker other --run r -- true").exits(0);
+        } else {
+            world.claim("r", "other", "");
+        }
+        wrapper.signal(Signal::SIGCONT);
+        wait_until("it has seen the lease end", || !watches_its_lease(&wrapper));
+        world.write("go", "");
+        assert_eq!(wrapper.wait(), Some(0), "{}", world.read("exec.err"));
+        assert_eq!(world.read("done"), "\n");
+    }
 }
 
 #[test]
