@@ -1,5 +1,8 @@
 //! Six failures, injected into real processes on the system's clock. Each takes a world with an
 //! initialised database, so that the same ones run on PostgreSQL.
+//!
+//! A late process only makes them slower: a worker that promises `QUICK` beats is one that is meant
+//! to die, every other promises an hour or nothing, and a watch that is broken begins again.
 
 use nix::sys::signal::Signal;
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};

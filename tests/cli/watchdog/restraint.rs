@@ -270,19 +270,26 @@ fn a_pass_over_healthy_runs_writes_only_its_tick() {
     assert_eq!(stored(), before);
 }
 
+/// The first two passes are held in `notify`, so no other pass can be late and break the watch.
 #[test]
 fn its_own_slow_pass_is_no_gap() {
     let world = World::on_system_clock();
     world.ok("init");
-    configure(&world, "notify = 'sleep 3; echo >> told'");
+    // It fails, so that the next pass calls it again.
+    let notify = "echo >> calls; hold=hold-$(grep -c ^ calls); while [ -e $hold ]; do sleep 0.02; done; false";
+    configure(&world, &format!("notify = '{notify}'\ntimeout = '10m'"));
+    world.write("hold-1", "");
+    world.write("hold-2", "");
     world.ok("policy set stall_after=1ms");
     world.ok("enqueue waiting");
     let _dog = world.spawn("dog", "watch --interval 100ms");
     let tick = || world.ok("status")["fleet"]["watchdogs"][0].clone();
-    wait_until("it ticks", || !tick().is_null());
-    let since = tick()["watching_since"].clone();
-    wait_until("the slow pass is over", || {
-        world.path("told").exists() && tick()["last_tick_age_s"] == 0
-    });
-    assert_eq!(tick()["watching_since"], since);
+    wait_until("the first pass is held", || world.read("calls") == "\n");
+    let first = tick();
+    wait_until("it has lasted longer than a gap", || tick()["last_tick_age_s"].as_i64() >= Some(3));
+    std::fs::remove_file(world.path("hold-1")).unwrap();
+    wait_until("the second pass is held", || world.read("calls") == "\n\n");
+    let second = tick();
+    assert_ne!(second["last_tick_at"], first["last_tick_at"]);
+    assert_eq!(second["watching_since"], first["watching_since"]);
 }
