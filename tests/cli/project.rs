@@ -1,10 +1,14 @@
 //! What holds for the project as a whole: its layers, its help, its generated files, its demo.
 
+mod circles;
 mod completions;
 mod demo;
 mod docs;
 mod help;
 mod layers;
+mod layout;
+mod purity;
+mod tree;
 
 use std::path::{Path, PathBuf};
 

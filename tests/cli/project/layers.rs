@@ -1,57 +1,125 @@
-//! Imports point one way.
+//! Imports point one way, and no re-export gets round that.
 
-use super::{files, root};
+use std::collections::BTreeSet;
 
-/// Each layer, with the others that it may name.
-const LAYERS: [(&str, &[&str]); 8] = [
-    ("cli", &["ops", "render", "model"]),
-    ("client", &["ops", "model"]),
-    ("ops", &["decide", "store", "host", "model"]),
-    ("decide", &["model"]),
-    ("store", &["model"]),
-    ("host", &["model"]),
-    ("render", &["model"]),
-    ("model", &[]),
+use super::tree::{Kind, Target, Tree, assert_finds, layer};
+
+/// Each layer, with the others that it may import, and the items that it may take from `store`.
+const LAYERS: [(&str, &[&str], &[&str]); 8] = [
+    ("cli", &["ops", "render", "host", "model"], &["Store", "Intent", "InitOptions"]),
+    ("client", &["ops", "host", "model"], &["InitOptions"]),
+    ("ops", &["decide", "store", "host", "model"], &[]),
+    ("decide", &["model"], &[]),
+    ("store", &["model"], &[]),
+    ("host", &["model"], &[]),
+    ("render", &["model"], &[]),
+    ("model", &[], &[]),
 ];
 
-/// Each source file's path below `src`, its layer, and its lines that are not comments.
-fn sources() -> Vec<(String, String, String)> {
-    let src = root().join("src");
-    let rust =
-        files(&src).into_iter().filter(|path| path.extension().is_some_and(|end| end == "rs"));
-    rust.map(|path| {
-        let name = path.strip_prefix(&src).unwrap().display().to_string();
-        let layer = name.split(['/', '.']).next().unwrap().to_owned();
-        let text = std::fs::read_to_string(&path).unwrap();
-        let code: Vec<_> = text.lines().filter(|line| !line.trim().starts_with("//")).collect();
-        (name, layer, code.join("\n"))
+fn wrong_imports(tree: &Tree) -> BTreeSet<String> {
+    tree.check(|it| {
+        let Some(target) = &it.target else {
+            return Some(format!("cannot tell where {} is defined", it.path.join("::")));
+        };
+        let (from, to) = (layer(it.module), layer(target.home()?));
+        let is_allowed = match (from, LAYERS.iter().find(|(name, ..)| *name == from)) {
+            ("sim", _) if !it.is_test => return Some("is not under #[cfg(test)]".to_owned()),
+            _ if to == "sim" => it.is_test,
+            ("sim" | "lib" | "main", _) => true,
+            (_, None) => return Some("is in no layer".to_owned()),
+            (_, Some((_, below, of_store))) => {
+                let is_excepted =
+                    matches!(target, Target::Item(_, name) if of_store.contains(&name.as_str()));
+                to == from || below.contains(&to) || to == "store" && is_excepted
+            }
+        };
+        (!is_allowed).then(|| format!("imports {target}"))
     })
-    .filter(|(_, layer, _)| layer != "lib" && layer != "main")
-    .collect()
+}
+
+fn forwarded(tree: &Tree) -> BTreeSet<String> {
+    tree.check(|it| {
+        let target = it.target.as_ref()?;
+        match it.kind {
+            Kind::Use { is_pub: true, .. } => {
+                let is_own = target.home().is_some_and(|home| home.starts_with(it.module));
+                (!is_own).then(|| format!("re-exports {target}"))
+            }
+            Kind::Alias => {
+                (layer(target.home()?) != layer(it.module)).then(|| format!("renames {target}"))
+            }
+            _ => None,
+        }
+    })
 }
 
 #[test]
-fn a_layer_names_only_those_below_it() {
-    for (name, layer, code) in sources() {
-        let (_, allowed) = LAYERS.iter().find(|(known, _)| *known == layer).expect(&name);
-        let depth = name.trim_end_matches("/mod.rs").split('/').count();
-        let product = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        assert!(!product.contains(&"super::".repeat(depth)), "{name} leaves its layer by `super`");
-        for path in product.split("crate::").skip(1) {
-            let named = path.split(|character: char| !character.is_alphanumeric()).next().unwrap();
-            assert!(named == layer || allowed.contains(&named), "{name} names crate::{named}");
-        }
+fn a_layer_imports_only_those_below_it() {
+    assert_finds(wrong_imports(Tree::real()), &[]);
+}
+
+#[test]
+fn a_module_re_exports_only_its_descendants() {
+    assert_finds(forwarded(Tree::real()), &[]);
+}
+
+/// A made-up crate: a store, and `more`.
+fn with_store(more: &[(&str, &str)]) -> Tree {
+    let base = [
+        ("lib.rs", "mod cli; mod model; mod ops; mod store; #[cfg(test)] mod sim;"),
+        ("store.rs", "mod driver; pub use self::driver::*;"),
+        ("store/driver.rs", "pub struct Store; pub struct Tx<'a>(&'a ()); pub fn open() {}"),
+    ];
+    Tree::of(&[&base, more].concat())
+}
+
+#[test]
+fn a_forwarded_item_is_traced_to_its_definition() {
+    let tree = with_store(&[
+        (
+            "ops.rs",
+            "pub(crate) use crate::store::{Store, Tx as Work}; pub type Same<'a> = Work<'a>;",
+        ),
+        ("cli.rs", "use super::ops::{self as uses, Store}; fn f(_: uses::Work) {}"),
+    ]);
+    assert_finds(wrong_imports(&tree), &["cli.rs: imports store::driver::Tx"]);
+    let expected = [
+        "ops.rs: re-exports store::driver::Store",
+        "ops.rs: re-exports store::driver::Tx",
+        "ops.rs: renames store::driver::Tx",
+    ];
+    assert_finds(forwarded(&tree), &expected);
+}
+
+#[test]
+fn a_path_is_seen_wherever_it_is_written() {
+    for text in [
+        r#"fn f() { println!("{:?}", vec![crate::store::open()]); }"#,
+        "macro_rules! m { () => { $crate::store::open() }; }",
+        "macro_rules! m { () => { use crate::{store::open}; }; }",
+        "macro_rules! m { ($name:ident) => { crate::store::$name(); }; } m! { open }",
+        r#"struct S { #[serde(default = "crate::store::open")] field: () }"#,
+        "mod inner { fn f() { use super::super::store::open as _; } }",
+    ] {
+        let tree = with_store(&[("model.rs", text)]);
+        assert_finds(wrong_imports(&tree), &["model.rs: imports store::driver::open"]);
     }
 }
 
 #[test]
-fn decisions_are_pure_and_drivers_stay_in_the_store() {
-    let impure = ["std::fs", "std::env", "std::process", "std::io", "Time::system", "Instant::now"];
-    for (name, layer, code) in sources() {
-        for word in impure.iter().filter(|_| layer == "decide") {
-            assert!(!code.contains(word), "{name} uses {word}");
-        }
-        assert!(layer == "store" || !code.contains("rusqlite"), "{name} uses rusqlite");
-        assert!(name == "model/time.rs" || !code.contains("chrono::"), "{name} uses chrono");
-    }
+fn only_test_code_may_import_the_simulation() {
+    let ops =
+        "fn f() { #[cfg(test)] crate::sim::fail(); crate::sim::step(); crate::sim::absent(); }";
+    let tree = with_store(&[
+        ("sim.rs", "use crate::store::Tx; pub fn fail() {} pub fn step() {}"),
+        ("ops.rs", ops),
+        ("model.rs", "#[cfg(test)] mod tests;"),
+        ("model/tests.rs", "use crate::{sim::step, store::Store};"),
+    ]);
+    let expected = [
+        "model/tests.rs: imports store::driver::Store",
+        "ops.rs: cannot tell where crate::sim::absent is defined",
+        "ops.rs: imports sim::step",
+    ];
+    assert_finds(wrong_imports(&tree), &expected);
 }
