@@ -1,5 +1,6 @@
 //! Flags that several commands share.
 
+pub mod choice;
 pub mod fleet;
 pub mod global;
 pub mod input;

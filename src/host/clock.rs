@@ -1,16 +1,20 @@
 //! The clock by which SQLite sources are judged.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use crate::model::Clock;
-use crate::model::Time;
+use crate::model::{Clock, Span, Time};
 
 /// The system's clock. For tests, `RUNWATCH_TEST_CLOCK` names a file that holds the time instead;
 /// it is read on every call, so a test can move time under a process that is running.
 pub fn clock() -> Clock {
-    let Some(file) = std::env::var_os("RUNWATCH_TEST_CLOCK") else { return Arc::new(Time::system) };
+    let Some(file) = std::env::var_os("RUNWATCH_TEST_CLOCK") else { return Arc::new(system) };
     Arc::new(move || {
         let text = std::fs::read_to_string(&file).unwrap_or_default();
-        Time::parse_stored(&text).unwrap_or_else(Time::system)
+        Time::parse_stored(&text).unwrap_or_else(system)
     })
+}
+
+fn system() -> Time {
+    Time::from_millis(SystemTime::UNIX_EPOCH.elapsed().map_or(0, |age| Span::from(age).as_millis()))
 }

@@ -10,9 +10,7 @@ use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
 use super::text_file;
-use crate::model::{
-    Code, Error, Mapping, Policy, Result, Span, State, did_you_mean, refuse_keywords,
-};
+use crate::model::{Code, Error, Mapping, Policy, Result, Span, State, did_you_mean};
 
 const LARGEST_BYTES: usize = 1024 * 1024;
 
@@ -256,5 +254,17 @@ pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),
+    }
+}
+
+/// psql's `host=… password=…`, which would otherwise be taken for a file's name and printed.
+pub fn refuse_keywords(text: &str) -> Result<(), &'static str> {
+    let is_keyword =
+        |word: &str| ["password=", "dbname=", "host="].iter().any(|key| word.starts_with(key));
+    match text.split_whitespace().any(is_keyword) && !Path::new(text).exists() {
+        true => Err(
+            "a PostgreSQL database is named by a URL, such as postgres://user@host/name, not by keywords",
+        ),
+        false => Ok(()),
     }
 }

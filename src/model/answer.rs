@@ -4,10 +4,14 @@ mod admin;
 mod bulk;
 mod doctor;
 mod fleet;
+mod history;
 mod run;
+mod watchdog;
 
 pub use self::admin::*;
 pub use self::bulk::*;
 pub use self::doctor::*;
 pub use self::fleet::*;
+pub use self::history::*;
 pub use self::run::*;
+pub use self::watchdog::*;

@@ -1,7 +1,6 @@
 //! The changes that can be asked of a run.
 
-use clap::ValueEnum;
-use strum::Display;
+use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
     Actor, Conclusion, Detail, EffectKey, Fence, Incarnation, Kind, Note, Outcome, Phase, Process,
@@ -78,7 +77,7 @@ pub enum WorkerAct {
 }
 
 /// How a worker ends a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 pub enum Ending {
     /// The work is done
     Succeeded,
@@ -135,7 +134,7 @@ impl From<Option<EffectKey>> for EffectChoice {
 }
 
 /// Where a run goes once its last open effect is reconciled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 #[strum(serialize_all = "lowercase")]
 pub enum Then {
     Requeue,

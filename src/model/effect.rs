@@ -1,9 +1,8 @@
 //! Side effects: what a run did, or may have done, to the outside world.
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, IntoStaticStr};
+use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
 
 use super::{Actor, Detail, EffectKey, Note, Owner, Time, Token};
 
@@ -20,7 +19,17 @@ pub enum EffectStatus {
 
 /// What a worker knows after its call.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Display, ValueEnum, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumIter,
+    EnumMessage,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
@@ -33,7 +42,17 @@ pub enum Outcome {
 
 /// What a person or a probe found out.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Display, ValueEnum, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumIter,
+    EnumMessage,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString};
 
-use super::{Detail, Phase, Policy, Seq, Stamp};
+use super::{Detail, Phase, Policy, Queue, Seq, Stamp, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
@@ -240,3 +240,6 @@ impl LogTail {
 fn trace(event: &Event) -> Trace {
     Trace { seq: event.seq, at: event.at.clone(), fingerprint: Fingerprint::of(event) }
 }
+
+/// The newest movement that was seen in each queue.
+pub type Movements = BTreeMap<Option<Queue>, Time>;

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
-use super::{Actor, FindingCode, Note, Reading, RunId, Seq, SourceName, Time, Verdict, digest};
+use super::{Actor, FindingCode, Note, RunId, Seq, SourceName, Time, Verdict, digest};
 
 /// A run's verdict, a finding's code, or `source_unreadable`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -137,31 +137,4 @@ pub struct Notice {
     pub flapping: bool,
     #[serde(flatten)]
     pub condition: Condition,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct IncidentReport {
-    pub incident: i64,
-    pub opened_at: Time,
-    #[serde(flatten)]
-    pub condition: Condition,
-    pub ack: Option<Ack>,
-}
-
-/// The answer of `ack` when it lists.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct IncidentsAnswer {
-    #[serde(flatten)]
-    pub reading: Reading,
-    pub incidents: Vec<IncidentReport>,
-}
-
-/// The answer of `ack INCIDENT`.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct AckAnswer {
-    pub changed: bool,
-    #[serde(flatten)]
-    pub incident: IncidentReport,
-    /// Always null.
-    pub run: (),
 }

@@ -1,11 +1,8 @@
 //! The thresholds by which runs are judged, stored in the database so that every reader agrees.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
-use wildmatch::WildMatch;
-
-use super::{Queue, Row, Span, State, did_you_mean};
+use super::{Patterns, Queue, Row, Span, State, did_you_mean};
 
 /// A type that a policy key can have.
 trait PolicyValue: Sized {
@@ -57,7 +54,7 @@ policy! {
     max_claims: u32 = 5, "claims without a boundary until churning";
     loop_window: u32 = 20, "events that must repeat to be a loop";
     max_deadline: Span = Span::hours(6), "cap on a worker's deadline, from its last progress";
-    ignore_kinds: Patterns = Patterns::new(IGNORED_KINDS), "kinds in others' logs that are not progress";
+    ignore_kinds: Patterns = Patterns::in_any_case(IGNORED_KINDS.split(',')), "kinds in others' logs that are not progress";
     retry_safe: bool = false, "interrupted runs may be retried unreconciled";
     retry_budget: u32 = 3, "stalled rounds until the watchdog parks a run";
     max_recoveries: u32 = 3, "recoveries without a boundary until it parks one";
@@ -118,35 +115,17 @@ impl PolicyValue for bool {
     }
 }
 
-/// A comma-separated list of wildcard patterns, matched in any letter case.
-#[derive(Clone, Debug)]
-pub struct Patterns(Arc<[WildMatch]>);
-
-impl Patterns {
-    fn new(list: &str) -> Self {
-        // Brackets and quotes come from people who write the list as JSON or TOML.
-        let patterns =
-            list.split(',').map(|pattern| pattern.trim_matches([' ', '[', ']', '"', '\'']));
-        Self(
-            patterns
-                .filter(|pattern| !pattern.is_empty())
-                .map(WildMatch::new_case_insensitive)
-                .collect(),
-        )
-    }
-
-    pub fn matches(&self, text: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(text))
-    }
-}
-
+/// A comma-separated list, matched in any letter case.
 impl PolicyValue for Patterns {
     fn read(text: &str) -> Result<Self, String> {
-        Ok(Self::new(text))
+        // Brackets and quotes come from people who write the list as JSON or TOML.
+        let patterns =
+            text.split(',').map(|pattern| pattern.trim_matches([' ', '[', ']', '"', '\'']));
+        Ok(Self::in_any_case(patterns.filter(|pattern| !pattern.is_empty())))
     }
 
     fn write(&self) -> String {
-        self.0.iter().map(WildMatch::pattern).collect::<Vec<_>>().join(",")
+        self.texts().join(",")
     }
 }
 

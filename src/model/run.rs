@@ -114,6 +114,14 @@ impl Facts {
         self.row.state.valid()
     }
 
+    pub fn is_working(&self) -> bool {
+        self.state().is_some_and(State::is_working)
+    }
+
+    pub fn is_final(&self) -> bool {
+        self.state().is_some_and(State::is_final)
+    }
+
     /// NULL counts as 0.
     pub fn token(&self) -> Token {
         self.row.token.valid().unwrap_or_default()
@@ -145,7 +153,7 @@ impl Facts {
     pub fn is_leased(&self) -> bool {
         match self.state() {
             Some(State::Blocked) => self.ended_lease().is_none(),
-            Some(state) => state.phase().is_some(),
+            Some(state) => state.is_working(),
             None => true,
         }
     }

@@ -1,9 +1,8 @@
 //! The states of a run, and the words for how it is doing.
 
-use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter, EnumString, IntoStaticStr};
+use strum::{Display, EnumIter, EnumMessage, EnumString, IntoStaticStr};
 
 #[derive(
     Clone,
@@ -15,8 +14,8 @@ use strum::{Display, EnumIter, EnumString, IntoStaticStr};
     Display,
     EnumString,
     EnumIter,
+    EnumMessage,
     IntoStaticStr,
-    ValueEnum,
     Serialize,
     Deserialize,
     JsonSchema,
@@ -45,6 +44,15 @@ impl State {
         Self::FINAL.contains(&self)
     }
 
+    pub fn is_working(self) -> bool {
+        self.phase().is_some()
+    }
+
+    /// What a stored text means, in any letter case and with any padding.
+    pub fn read(text: &str) -> Option<Self> {
+        text.trim_ascii().parse().ok()
+    }
+
     /// `Some` for the working states.
     pub fn phase(self) -> Option<Phase> {
         match self {
@@ -58,7 +66,9 @@ impl State {
 }
 
 /// A working state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage, Serialize, Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     /// Deciding what to do
@@ -105,14 +115,13 @@ pub enum Liveness {
     Hash,
     Display,
     EnumIter,
-    ValueEnum,
+    EnumMessage,
     Serialize,
     Deserialize,
     JsonSchema,
 )]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
 pub enum Verdict {
     NeedsReconcile,
     Unreadable,
@@ -129,6 +138,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Work that is lost or going nowhere, as against work that is held safely.
+    pub fn is_critical(self) -> bool {
+        matches!(self, Self::NeedsReconcile | Self::Dead | Self::Looping | Self::Stalled)
+    }
+
     pub fn needs_attention(self) -> bool {
         self <= Self::Overdue
     }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::{Add, Sub};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
 use schemars::JsonSchema;
@@ -35,10 +34,6 @@ impl Time {
 
     pub fn from_millis(millis: i64) -> Self {
         Self(millis).clamp(Self::MIN, Self::MAX)
-    }
-
-    pub fn system() -> Self {
-        Self::from_millis(DateTime::<Utc>::from(SystemTime::now()).timestamp_millis())
     }
 
     pub const fn as_millis(self) -> i64 {

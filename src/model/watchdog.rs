@@ -1,12 +1,11 @@
-//! What the watchdog remembers between passes, and what it says of one.
+//! What the watchdog remembers between passes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::Display;
 
-use super::{Notice, Reading, RunId, Seq, SourceName, Time, Token, WorkerId};
+use super::{RunId, Seq, Span, Time, Token, WorkerId};
 
 /// About the few runs that are in trouble. Written on every pass.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -71,53 +70,21 @@ pub struct Census {
     pub runs: BTreeMap<RunId, (Token, Seq, i64)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
-#[strum(serialize_all = "snake_case")]
-#[serde(rename_all = "snake_case")]
-#[schemars(rename = "Deed")]
-pub enum WatchdogAction {
-    Note,
-    Probe,
-    Recover,
-    MarkStalled,
-    ClearStalled,
-    Repoll,
-    Park,
-    Terminate,
-    Reconcile,
-    Deliver,
-    Ping,
-    ThinBeats,
+/// A watchdog's own record of itself in one database.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Tick {
+    pub name: String,
+    pub interval_s: Span,
+    pub last_tick_at: Time,
+    /// Since when it has watched without a gap.
+    pub watching_since: Time,
+    /// Set when it stopped cleanly.
+    pub stopped_at: Option<Time>,
 }
 
-/// One thing that a pass did, or in a dry run would do.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct ActionReport {
-    pub at: Time,
-    pub action: WatchdogAction,
-    pub source: Option<SourceName>,
-    pub run_id: Option<RunId>,
-    pub failed: bool,
-    pub message: String,
-}
-
-/// The answer of one pass of `watch`.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct PassAnswer {
-    #[serde(flatten)]
-    pub reading: Reading,
-    pub watchdog: String,
-    pub dry_run: bool,
-    pub summary: String,
-    pub actions: Vec<ActionReport>,
-    pub notices: Vec<Notice>,
-}
-
-/// The answer of `watch --retire`.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct RetireAnswer {
-    pub changed: bool,
-    pub watchdog: String,
-    /// Always null.
-    pub run: (),
+impl Tick {
+    /// Three missed ticks. A pass takes time of its own, which a very short interval would not allow for.
+    pub fn silent_after(&self) -> Span {
+        self.interval_s.times(3).max(Span::seconds(5))
+    }
 }

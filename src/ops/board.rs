@@ -2,44 +2,11 @@
 
 use std::cmp::Reverse;
 
-use wildmatch::WildMatch;
-
 use super::read::sources::Sources;
 use super::read::survey::{self, ReadOptions};
 use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::survey::{Judged, Survey};
-use crate::model::{FleetAnswer, Reading, State, Verdict};
-
-/// Chooses the runs that are listed. The fleet's numbers, its findings and what could not be read
-/// are never filtered. An empty list lets everything through.
-#[derive(Clone, Debug, Default)]
-pub struct RunFilter {
-    pub queues: Vec<WildMatch>,
-    pub workers: Vec<WildMatch>,
-    pub states: Vec<State>,
-    pub verdicts: Vec<Verdict>,
-}
-
-impl RunFilter {
-    pub fn is_empty(&self) -> bool {
-        self.queues.is_empty()
-            && self.workers.is_empty()
-            && self.states.is_empty()
-            && self.verdicts.is_empty()
-    }
-
-    pub fn admits(&self, run: &Judged) -> bool {
-        let fits = |patterns: &[WildMatch], name: Option<&str>| {
-            patterns.is_empty()
-                || name.is_some_and(|name| patterns.iter().any(|pattern| pattern.matches(name)))
-        };
-        fits(&self.queues, run.facts.row.queue.as_ref().map(|queue| queue.as_str()))
-            && fits(&self.workers, run.facts.lease_owner().map(|owner| owner.as_str()))
-            && (self.states.is_empty()
-                || run.facts.state().is_some_and(|state| self.states.contains(&state)))
-            && (self.verdicts.is_empty() || self.verdicts.contains(&run.judgement.verdict))
-    }
-}
+use crate::model::{FleetAnswer, Reading, RunFilter, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Listing {
@@ -69,7 +36,9 @@ pub fn board(
         Listing::NeedingAttention => run.judgement.verdict.needs_attention(),
         Listing::Leased => run.holds_slot(),
     };
-    let listed = worst_first(&surveys, |run| is_listed(run) && filter.admits(run));
+    let listed = worst_first(&surveys, |run| {
+        is_listed(run) && filter.admits(&run.facts, run.judgement.verdict)
+    });
     let runs = listed.into_iter().map(|(survey, run)| survey.report(run)).collect();
     FleetAnswer { reading, fleet, findings, runs }
 }

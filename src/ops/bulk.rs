@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::board::{self, RunFilter};
 use super::read::locate;
 use super::read::sources::Sources;
 use super::read::survey::ReadOptions;
-use super::write;
+use super::{board, write};
 use crate::decide::fleet::survey::Judged;
 use crate::model::{
     BulkOutcome, BulkResult, Code, Command, Error, Fence, Operator, OperatorAct, Reading, Result,
-    RunId, RunReport, SourceName, State, WriteAnswer,
+    RunFilter, RunId, RunReport, SourceName, State, WriteAnswer,
 };
 use crate::store::{Intent, Store};
 
@@ -21,7 +20,9 @@ pub fn select(
     act: &OperatorAct,
 ) -> (Reading, Vec<RunReport>) {
     let (reading, surveys) = board::survey_all(sources, &ReadOptions::default());
-    let chosen = board::worst_first(&surveys, |run| filter.admits(run) && is_for(act, run));
+    let chosen = board::worst_first(&surveys, |run| {
+        filter.admits(&run.facts, run.judgement.verdict) && is_for(act, run)
+    });
     (reading, chosen.into_iter().map(|(survey, run)| survey.report(run)).collect())
 }
 

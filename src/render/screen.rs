@@ -39,13 +39,11 @@ pub enum Tone {
 impl From<Verdict> for Tone {
     fn from(verdict: Verdict) -> Self {
         match verdict {
-            Verdict::NeedsReconcile | Verdict::Dead | Verdict::Looping | Verdict::Stalled => {
-                Self::Bad
-            }
-            Verdict::Parked | Verdict::Churning | Verdict::Overdue => Self::Warning,
             Verdict::Unreadable => Self::Blind,
             Verdict::Ok => Self::Good,
-            Verdict::Waiting | Verdict::Queued | Verdict::Done => Self::Plain,
+            _ if verdict.is_critical() => Self::Bad,
+            _ if verdict.needs_attention() => Self::Warning,
+            _ => Self::Plain,
         }
     }
 }

@@ -4,8 +4,8 @@ use super::faults;
 use super::model::Writer;
 use super::worker::{MAIL, PAY, Worker};
 use super::world::{Reached, Request, World};
-use crate::model::*;
-use crate::ops::board::{Listing, RunFilter, board};
+use crate::model::{RunFilter, *};
+use crate::ops::board::{Listing, board};
 use crate::ops::read::survey::ReadOptions;
 
 impl World {

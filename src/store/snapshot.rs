@@ -16,6 +16,7 @@ impl Store {
     pub fn snapshot_to(&self, path: &Path) -> Result<Time> {
         // Before the copy, which sees the database as it was when the copy began.
         let taken_at = self.read(|tx| tx.now())?;
+        let clock: Clock = Arc::new(move || taken_at);
         match &self.source.location {
             Location::File(_) => {
                 let target = Value::Text(path.as_os_str().as_bytes().into());
@@ -23,18 +24,17 @@ impl Store {
                 // A transaction checks that the file was neither replaced nor changed unseen.
                 self.read(|_| Ok(()))?;
             }
-            Location::Postgres(_) => self.export_to_sqlite(path)?,
+            Location::Postgres(_) => self.export_to_sqlite(path, &clock)?,
         }
         if self.schema.taken_at.is_none() {
-            mark(path, taken_at)?;
+            mark(path, taken_at, &clock)?;
         }
         Ok(taken_at)
     }
 }
 
-fn mark(path: &Path, taken_at: Time) -> Result<()> {
-    let clock: Clock = Arc::new(move || taken_at);
-    let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, &clock)?;
+fn mark(path: &Path, taken_at: Time, clock: &Clock) -> Result<()> {
+    let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, clock)?;
     // One file, which can be mailed, and read in a folder that cannot be written.
     copy.all("PRAGMA journal_mode = DELETE", &[], |_| ())?;
     copy.within(Intent::Write, || {

@@ -2,14 +2,13 @@
 //! table for want of a column still does.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::driver::value::Value;
 use super::driver::{Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
 use super::schema::{BEATS, Column, LOG, RUNS, Schema, Table, migrations};
 use super::{Store, Tx, connect};
-use crate::model::{Access, Adoption, Clock, Code, Error, Location, Result, Source, Time};
+use crate::model::{Access, Adoption, Clock, Code, Error, Location, Result, Source};
 
 /// Bounds on one INSERT.
 const BATCH_CELLS: usize = 4000;
@@ -27,10 +26,9 @@ enum Purpose {
 
 impl Store {
     /// Writes a new SQLite file at `path` from one snapshot of this database.
-    pub fn export_to_sqlite(&self, path: &Path) -> Result<()> {
-        let clock: Clock = Arc::new(Time::system);
+    pub fn export_to_sqlite(&self, path: &Path, clock: &Clock) -> Result<()> {
         let target = Source { location: Location::File(path.into()), ..Source::at("") };
-        let file: &dyn Driver = &sqlite::Sqlite::open(path, Intent::Create, &clock)?;
+        let file: &dyn Driver = &sqlite::Sqlite::open(path, Intent::Create, clock)?;
         file.within(Intent::Create, || {
             self.read(|tx| tx.copy_to(file, Purpose::Evidence))?;
             if self.schema.is_adopted() {

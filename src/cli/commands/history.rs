@@ -5,20 +5,19 @@ use std::sync::mpsc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
-use wildmatch::WildMatch;
 
 use crate::cli::context::Context;
+use crate::cli::flags::choice::choice;
 use crate::cli::flags::global::Format;
 use crate::cli::flags::read::ReadArgs;
 use crate::cli::terminal;
 use crate::model::{
-    Code, Entry, EntryType, Error, EventFilter, HistoryAnswer, HistorySummary, Result, RunId, Span,
-    Story, TimelineLine, When,
+    Code, Entry, EntryType, Error, EventFilter, HistoryAnswer, HistorySummary, Patterns, Result,
+    RunId, Span, Story, TimelineLine, When,
 };
-use crate::ops::history;
 use crate::ops::history::follow::Follower;
 use crate::ops::history::spool::Spool;
-use crate::ops::history::{Query, Timeline};
+use crate::ops::history::{self, Query, Timeline};
 use crate::render::history as render;
 use crate::render::history::markdown;
 use crate::render::history::timeline::Printer;
@@ -87,18 +86,17 @@ struct EventFilterArgs {
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     kind: Vec<String>,
     /// Only events of one log
-    #[arg(long = "type", value_name = "TYPE")]
+    #[arg(long = "type", value_name = "TYPE", value_parser = choice::<EntryType>())]
     only: Option<EntryType>,
 }
 
 impl EventFilterArgs {
     fn filter(&self) -> EventFilter {
-        let patterns = |texts: &[String]| texts.iter().map(|text| WildMatch::new(text)).collect();
         EventFilter {
-            runs: patterns(&self.runs),
-            workers: patterns(&self.worker),
-            actors: patterns(&self.actor),
-            kinds: self.kind.iter().map(|kind| WildMatch::new_case_insensitive(kind)).collect(),
+            runs: Patterns::new(&self.runs),
+            workers: Patterns::new(&self.worker),
+            actors: Patterns::new(&self.actor),
+            kinds: Patterns::in_any_case(&self.kind),
             only: self.only,
         }
     }

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
+use crate::cli::flags::choice::choice;
 use crate::host::process;
 use crate::model::{Actor, Exit, Queue, Result, Scope, Setting, State};
 use crate::ops::policy;
@@ -58,7 +59,7 @@ struct ScopeArgs {
     #[arg(long)]
     queue: Option<Queue>,
     /// For runs in this state
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = choice::<State>())]
     state: Option<State>,
 }
 

@@ -1,13 +1,15 @@
 //! Flags and output shared by the commands that read whole databases.
 
 use serde::Serialize;
-use wildmatch::WildMatch;
 
+use super::choice::choice;
 use super::global::Format;
 use crate::cli::context::Context;
 use crate::cli::terminal;
-use crate::model::{CommandLine, Fleet, FleetAnswer, Reading, Result, Span, State, Verdict};
-use crate::ops::board::{self, Listing, RunFilter};
+use crate::model::{
+    CommandLine, Fleet, FleetAnswer, Patterns, Reading, Result, RunFilter, Span, State, Verdict,
+};
+use crate::ops::board::{self, Listing};
 use crate::ops::read::sources::Sources;
 use crate::ops::read::survey::ReadOptions;
 use crate::render::board::BoardOptions;
@@ -21,10 +23,10 @@ const SHOWN: usize = 20;
 #[command(next_help_heading = "Choosing runs", about = None, long_about = None)]
 pub struct FilterArgs {
     /// Only runs with this verdict; repeatable
-    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice::<Verdict>())]
     verdict: Vec<Verdict>,
     /// Only runs in this state; repeatable
-    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice::<State>())]
     state: Vec<State>,
     /// Only runs held by this worker; * and ? are wildcards; repeatable
     #[arg(long, value_name = "PATTERN")]
@@ -36,10 +38,9 @@ pub struct FilterArgs {
 
 impl FilterArgs {
     pub fn filter(&self) -> RunFilter {
-        let patterns = |texts: &[String]| texts.iter().map(|text| WildMatch::new(text)).collect();
         RunFilter {
-            queues: patterns(&self.queue),
-            workers: patterns(&self.worker),
+            queues: Patterns::new(&self.queue),
+            workers: Patterns::new(&self.worker),
             states: self.state.clone(),
             verdicts: self.verdict.clone(),
         }

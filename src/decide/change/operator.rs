@@ -28,7 +28,7 @@ pub fn act(
     lookups: &Lookups,
 ) -> Result<Answer> {
     let facts = draft.before;
-    if facts.state().is_some_and(State::is_final) && !matches!(act, OperatorAct::Reconcile(_)) {
+    if facts.is_final() && !matches!(act, OperatorAct::Reconcile(_)) {
         return Err(Error::refused(format!("the run is {}, which is final", draft.was()))
             .hint("to do the work again, enqueue a new run"));
     }

@@ -13,7 +13,7 @@ pub fn record(draft: &mut Draft, given: &Reconciliation, lookups: &Lookups) -> R
     let facts = draft.before;
     let mut effect = choose(facts, given)?.clone();
     let outcome = given.conclusion.outcome();
-    let can_move = !facts.is_leased() && !facts.state().is_some_and(State::is_final);
+    let can_move = !facts.is_leased() && !facts.is_final();
     if outcome == Some(Outcome::NotApplied) && !given.owner_stopped {
         owner_has_stopped(draft, &effect, lookups)?;
     }

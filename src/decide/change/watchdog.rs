@@ -37,7 +37,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
         WatchdogAct::MarkStalled { still_since } => {
             let is_still =
                 now.since(*still_since) > policy.stall_after && !judged.is_inside_deadline(now);
-            let is_working = facts.state().is_some_and(|state| state.phase().is_some());
+            let is_working = facts.is_working();
             expect(is_working && (is_still || judged.verdict == Verdict::Stalled))?;
             let mark = match stall_mark(facts) {
                 // A second watchdog must not count the same round again.

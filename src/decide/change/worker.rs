@@ -21,12 +21,10 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
             facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default();
         let message =
             format!("only a QUEUED run can be claimed; this one is {}{held}", draft.was());
-        return Err(Error::refused(message).hint(
-            match facts.state().is_some_and(State::is_final) {
-                true => "a finished run stays finished; use a new run id",
-                false => "`runwatch status RUN` shows how to get it back in the queue",
-            },
-        ));
+        return Err(Error::refused(message).hint(match facts.is_final() {
+            true => "a finished run stays finished; use a new run id",
+            false => "`runwatch status RUN` shows how to get it back in the queue",
+        }));
     }
     match &facts.row.not_before {
         Stored::Valid(due) if *due > now => {

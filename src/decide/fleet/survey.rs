@@ -29,7 +29,7 @@ impl Judged {
     pub fn holds_slot(&self) -> bool {
         match self.facts.state() {
             Some(State::Blocked) => self.facts.lease_owner().is_some(),
-            state => state.and_then(State::phase).is_some(),
+            state => state.is_some_and(State::is_working),
         }
     }
 }

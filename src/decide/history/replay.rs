@@ -47,7 +47,7 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
         None => rebuild(history, at, &mut untold),
     };
     // A deleted row may have gone at any time after its last change.
-    let is_final = facts.state().is_some_and(State::is_final);
+    let is_final = facts.is_final();
     if history.today.is_none() && history.next_write.is_none() && !is_final {
         return None;
     }
@@ -173,8 +173,7 @@ fn play(facts: &mut Facts, change: &PastWrite) {
     if was.state != row.state && !is_new {
         changes.state_at = Some(change.at);
     }
-    if was.state.valid() == Some(State::Blocked)
-        && row.state.valid().and_then(State::phase).is_some()
+    if was.state.valid() == Some(State::Blocked) && row.state.valid().is_some_and(State::is_working)
     {
         changes.unblocked_at = Some(change.at);
     }

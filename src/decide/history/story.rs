@@ -23,7 +23,7 @@ fn state(standing: &StateAndToken) -> Option<State> {
 }
 
 fn is_working(standing: &StateAndToken) -> bool {
-    state(standing).and_then(State::phase).is_some()
+    state(standing).is_some_and(State::is_working)
 }
 
 fn acts(entries: &[Entry]) -> impl Iterator<Item = (Time, &AuditRow)> {
@@ -167,7 +167,7 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
         }
     }
     let state = input.run.and_then(|run| run.state.as_ref()?.parse::<State>().ok());
-    if state.and_then(State::phase).is_some() {
+    if state.is_some_and(State::is_working) {
         // The age is in whole seconds, so the event's own time is the finer of the two.
         let start = input.clock_start();
         let exact =

@@ -2,7 +2,7 @@
 
 use super::progress;
 use super::verdict::Judgement;
-use crate::model::{Access, CommandLine, Effect, Facts, Source, State, Verdict};
+use crate::model::{Access, CommandLine, Effect, Facts, Source, Verdict};
 
 /// Where a run lives, and whether runwatch can write there.
 #[derive(Clone, Copy)]
@@ -79,7 +79,7 @@ pub fn for_effect(place: RunSource, facts: &Facts, effect: &Effect) -> Vec<Comma
         };
         if effect.conflict { command.flag("--amend") } else { command }
     };
-    let moves_on = !facts.is_leased() && !facts.state().is_some_and(State::is_final);
+    let moves_on = !facts.is_leased() && !facts.is_final();
     let applied = match effect.key {
         // Pausing is the one choice that can neither repeat the work nor call it done.
         None if moves_on => record("applied").option("--then", "pause"),

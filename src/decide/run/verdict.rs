@@ -87,7 +87,7 @@ pub fn is_parked(facts: &Facts) -> bool {
 /// The watchdog's mark, until the run moves.
 pub fn stall_mark(facts: &Facts) -> Option<&StallMark> {
     facts.record.stall.as_ref().filter(|mark| {
-        facts.state().is_some_and(|state| state.phase().is_some())
+        facts.is_working()
             && (mark.token, mark.seq) == (facts.token(), progress::counted_seq(facts))
             && facts.changes.unblocked_at <= Some(mark.at)
     })

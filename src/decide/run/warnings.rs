@@ -27,7 +27,7 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     if facts.log.has_gap && facts.keeps.log {
         warn(WarningCode::LogGap, format!("the log lacks events below sequence {log}"));
     }
-    let is_working = facts.state().is_some_and(|state| state.phase().is_some());
+    let is_working = facts.is_working();
     if facts.is_leased()
         && !facts.keeps.beats
         && facts.pulse.newest.is_none()

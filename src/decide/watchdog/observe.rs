@@ -1,20 +1,11 @@
 //! What the watchdog has seen for itself: an unbroken watch, and sequences that stand still.
 
-use crate::decide::fleet::survey::Judged;
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::survey::{Judged, Survey};
 use crate::decide::run::progress;
-use crate::model::Census;
-use crate::model::Finding;
-use crate::model::Liveness;
-use crate::model::MassSilence;
-use crate::model::Numbers;
-use crate::model::Observation;
-use crate::model::Observations;
-use crate::model::Span;
-use crate::model::State;
-use crate::model::Tick;
-use crate::model::Time;
-use crate::model::Verdict;
+use crate::model::{
+    Census, Finding, Liveness, MassSilence, Numbers, Observation, Observations, Span, Tick, Time,
+    Verdict,
+};
 
 /// Cron and a loaded host are late by about this much without anything being wrong.
 const SLACK: Span = Span::seconds(2);
@@ -101,10 +92,6 @@ pub fn observe_silence(observations: &mut Observations, survey: &Survey, finding
     });
 }
 
-fn is_working(run: &Judged) -> bool {
-    run.facts.state().and_then(State::phase).is_some()
-}
-
 /// Since when the census has seen the run at its token and sequence, with no unblock between.
 fn counted_since(run: &Judged, census: Option<&Census>) -> Option<Time> {
     let (token, seq, since) = census?.runs.get(&run.facts.row.id)?;
@@ -117,12 +104,13 @@ pub fn stalled_since(run: &Judged, survey: &Survey, census: Option<&Census>) -> 
     let by_clock = run.judgement.progress_age.map(|age| survey.now - age);
     let since = by_clock.into_iter().chain(counted_since(run, census)).min()?;
     let is_past = survey.now.since(since) > survey.policies.of(&run.facts.row).stall_after;
-    (is_past && is_working(run) && !run.judgement.is_inside_deadline(survey.now)).then_some(since)
+    (is_past && run.facts.is_working() && !run.judgement.is_inside_deadline(survey.now))
+        .then_some(since)
 }
 
 /// A new census, if one is due.
 pub fn take_census(survey: &Survey, last: Option<&Census>) -> Option<Census> {
-    let working = || survey.runs.iter().filter(|run| is_working(run));
+    let working = || survey.runs.iter().filter(|run| run.facts.is_working());
     let shortest = working().map(|run| survey.policies.of(&run.facts.row).stall_after).min();
     let period = Span::millis(
         shortest.unwrap_or(survey.policies.base().stall_after).as_millis() / CENSUSES_PER_STALL,

@@ -1,4 +1,4 @@
-//! What is read about a whole database, and what runwatch says about a fleet of them.
+//! What runwatch says about a fleet.
 
 use std::collections::BTreeMap;
 
@@ -6,44 +6,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::CommandLine;
-use crate::model::EffectKey;
-use crate::model::Liveness;
-use crate::model::Queue;
-use crate::model::Reading;
-use crate::model::RunId;
-use crate::model::RunReport;
-use crate::model::SourceName;
-use crate::model::Span;
-use crate::model::Time;
-use crate::model::Verdict;
-use crate::model::WorkerId;
-
-/// The newest movement that was seen in each queue.
-pub type Movements = BTreeMap<Option<Queue>, Time>;
+use crate::model::{
+    CommandLine, EffectKey, Liveness, Movements, Queue, Reading, RunId, RunReport, SourceName,
+    Span, Tick, Time, Verdict, WorkerId,
+};
 
 pub fn note_movement(movements: &mut Movements, queue: Option<Queue>, at: Time) {
     let newest = movements.entry(queue).or_insert(at);
     *newest = at.max(*newest);
-}
-
-/// A watchdog's own record of itself in one database.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Tick {
-    pub name: String,
-    pub interval_s: Span,
-    pub last_tick_at: Time,
-    /// Since when it has watched without a gap.
-    pub watching_since: Time,
-    /// Set when it stopped cleanly.
-    pub stopped_at: Option<Time>,
-}
-
-impl Tick {
-    /// Three missed ticks. A pass takes time of its own, which a very short interval would not allow for.
-    pub fn silent_after(&self) -> Span {
-        self.interval_s.times(3).max(Span::seconds(5))
-    }
 }
 
 /// Counts are null where nothing could be read, and lower bounds where `complete` is false.
@@ -179,12 +149,8 @@ impl FleetAnswer {
         !self.findings.is_empty() || self.runs.iter().any(|run| run.verdict.needs_attention())
     }
 
-    /// A warning is work that is held safely; critical is work that is lost or going nowhere.
     pub fn severity(&self) -> Severity {
-        let is_critical = |run: &RunReport| {
-            use Verdict::{Dead, Looping, NeedsReconcile, Stalled};
-            matches!(run.verdict, NeedsReconcile | Dead | Looping | Stalled)
-        };
+        let is_critical = |run: &RunReport| run.verdict.is_critical();
         if !self.reading.is_complete() {
             Severity::Unknown
         } else if !self.findings.is_empty() || self.runs.iter().any(is_critical) {

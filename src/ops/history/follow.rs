@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use super::{Sink, Timeline};
 use crate::model::{
     Access, Code, Entry, Error, HistorySummary, Location, Position, Problem, Result, RunId, Source,
-    State,
 };
 use crate::store::{Store, Tx};
 
@@ -166,7 +165,7 @@ impl Tail {
 /// Only a finished run's log is ever pruned. If another's gets shorter, an older copy was written
 /// over the database, which leaves it the same file.
 fn require_finished(tx: &Tx, id: &RunId) -> Result<()> {
-    if tx.row(id)?.is_none_or(|run| run.facts.state().is_some_and(State::is_final)) {
+    if tx.row(id)?.is_none_or(|run| run.facts.is_final()) {
         return Ok(());
     }
     let message =

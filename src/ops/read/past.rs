@@ -2,21 +2,10 @@
 
 use crate::decide::fleet::survey::Survey;
 use crate::decide::history::replay;
-use crate::model::Access;
-use crate::model::Code;
-use crate::model::Direction;
-use crate::model::Effect;
-use crate::model::Error;
-use crate::model::Facts;
-use crate::model::Policies;
-use crate::model::Result;
-use crate::model::RunId;
-use crate::model::Setting;
-use crate::model::State;
-use crate::model::Time;
-use crate::model::When;
-use crate::store::Store;
-use crate::store::Tx;
+use crate::model::{
+    Access, Code, Direction, Effect, Error, Facts, Policies, Result, RunId, Setting, Time, When,
+};
+use crate::store::{Store, Tx};
 
 /// The instant that `when` names, by the database's own clock.
 pub fn moment(store: &Store, tx: &Tx, when: &When) -> Result<Time> {
@@ -38,10 +27,11 @@ pub fn whole(store: &Store, tx: &Tx, overrides: &[Setting], at: Time) -> Result<
     let policies = tx.policies(overrides, Some(at))?;
     let mut runs = Vec::new();
     for id in tx.maybe_live_at(at)? {
-        runs.extend(run(tx, &id, &policies, at)?.filter(|facts| {
-            !facts.state().is_some_and(State::is_final)
-                || facts.effects.iter().any(Effect::is_unsettled)
-        }));
+        runs.extend(
+            run(tx, &id, &policies, at)?.filter(|facts| {
+                !facts.is_final() || facts.effects.iter().any(Effect::is_unsettled)
+            }),
+        );
     }
     let pulses = tx.read_pulses_at(&mut runs, None, at)?;
     let mut survey = judged(store, policies, runs, at);

@@ -3,15 +3,12 @@
 //! A hook keeps no state between calls. Its worker id holds the session's id, so the run's owner
 //! and its audit log tell which lease the session has, or had.
 
-use std::io::Read;
-
 use super::lease::{LeaseId, LeaseStatus};
 use crate::decide::change;
 use crate::decide::session::hook;
-use crate::host::text_file;
 use crate::model::{
-    Actor, Claim, Code, Command, Error, Facts, HOOK_EVENT_BYTES, HookEvent, HookKind, Phase,
-    Policies, Promise, Queue, Result, RunId, State, Token, WorkerId,
+    Actor, Claim, Code, Command, Error, Facts, HookEvent, HookKind, Phase, Policies, Promise,
+    Queue, Result, RunId, State, Token, WorkerId,
 };
 use crate::ops::read::locate;
 use crate::ops::write::Plan;
@@ -23,24 +20,6 @@ pub struct HookOptions {
     /// A wrapper's lease on `run`.
     pub token: Option<Token>,
     pub queue: Option<Queue>,
-}
-
-/// `None` for an event that says nothing about a run.
-pub fn read(mut input: impl Read) -> Result<Option<HookEvent>> {
-    let mut head = Vec::new();
-    let event = match input.by_ref().take(HOOK_EVENT_BYTES as u64).read_to_end(&mut head) {
-        Err(error) => Err(format!("cannot be read: {error}")),
-        Ok(HOOK_EVENT_BYTES) => HookEvent::stream(head.as_slice().chain(input)),
-        // A tool's output may hold any bytes, and only its digest is kept.
-        Ok(_) => HookEvent::parse(
-            &text_file::decode(head.clone())
-                .unwrap_or_else(|_| String::from_utf8_lossy(&head).into()),
-        ),
-    };
-    event.map_err(|why| {
-        Error::usage(format!("standard input {why}"))
-            .hint("Claude Code calls this command; --print-settings shows how to set that up")
-    })
 }
 
 /// Fails with [`Code::Fenced`] only if the session had a lease and it has ended.

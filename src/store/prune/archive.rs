@@ -4,8 +4,7 @@ use std::ops::ControlFlow;
 
 use serde_json::json;
 
-use crate::model::ArchivedRow;
-use crate::model::Result;
+use crate::model::{ArchivedRow, Result, hex};
 use crate::store::Tx;
 use crate::store::driver::MORE;
 use crate::store::driver::value::Value;
@@ -47,7 +46,7 @@ impl Tx<'_> {
 }
 
 fn lossless(cell: &Value) -> serde_json::Value {
-    let hex = |bytes: &[u8]| json!({"hex": bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()});
+    let hex = |bytes: &[u8]| json!({ "hex": hex(bytes) });
     match cell {
         Value::Null => serde_json::Value::Null,
         Value::Int(number) => json!(number),

@@ -87,7 +87,7 @@ impl Tx<'_> {
         }
         if is_garbled(&row[3]) {
             counts.bad_tokens.add(with("token", &row[3]));
-        } else if row[3] == Value::Null && state.and_then(State::phase).is_some() {
+        } else if row[3] == Value::Null && state.is_some_and(State::is_working) {
             counts.no_token.add(shown(&row[0]));
         }
         for (name, cell) in [("progress_at", &row[4]), ("updated_at", &row[5])] {
@@ -127,7 +127,7 @@ impl Tx<'_> {
                 ));
             } else if action == Some(Action::SqlChange)
                 && was_unheld
-                && to.and_then(State::phase).is_some()
+                && to.is_some_and(State::is_working)
             {
                 history.unraised.add(shown(&row[0]));
             }

@@ -1,5 +1,6 @@
 //! The flags of `reconcile`.
 
+use crate::cli::flags::choice::choice;
 use crate::cli::flags::fleet::LengthArgs;
 use crate::cli::flags::operator::OperatorArgs;
 use crate::model::{Conclusion, EffectChoice, EffectKey, Note, Reconciliation, RunId, Span, Then};
@@ -29,7 +30,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "finding")]
     pub list: bool,
     /// What you found
-    #[arg(long, group = "finding", requires = "run")]
+    #[arg(long, group = "finding", requires = "run", value_parser = choice::<Conclusion>())]
     pub outcome: Option<Conclusion>,
     /// A shell command that finds out: it gets the effect as JSON on standard input, and must
     /// exit 0 and print `applied` or `not-applied`; anything else is inconclusive
@@ -48,7 +49,7 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", requires = "outcome")]
     pub evidence: Option<Note>,
     /// Where the run goes once nothing is open; `applied` needs it for the unnamed effect
-    #[arg(long, value_name = "WHERE")]
+    #[arg(long, value_name = "WHERE", value_parser = choice::<Then>())]
     pub then: Option<Then>,
     /// Vouch that the old worker can no longer act; `not-applied` needs it unless that is known
     #[arg(long)]

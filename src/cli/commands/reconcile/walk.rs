@@ -3,11 +3,10 @@
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use clap::ValueEnum;
-
 use super::flags::Args;
 use super::list;
 use crate::cli::context::Context;
+use crate::cli::flags::choice::Choice;
 use crate::cli::terminal;
 use crate::model::{
     Code, Command, Conclusion, EffectReport, Error, Exit, Note, Operator, OperatorAct,
@@ -143,14 +142,10 @@ fn note(question: &str) -> Result<Option<Note>> {
 
 /// By its first letter or its whole name. A "no" is not taken for `not-applied`: it may mean
 /// "I do not know".
-fn choose<T: ValueEnum>(question: &str) -> Result<Option<T>> {
+fn choose<T: Choice>(question: &str) -> Result<Option<T>> {
     reply(question, |text| {
         let text = text.to_lowercase().replace([' ', '_'], "-");
-        let fits = |choice: &&T| {
-            let name = choice.to_possible_value();
-            name.is_some_and(|name| [name.get_name(), &name.get_name()[..1]].contains(&&*text))
-        };
-        let chosen = T::value_variants().iter().find(fits).cloned();
-        chosen.ok_or_else(|| "type a letter in brackets; Ctrl-D stops".to_owned())
+        let fits = |choice: &T| [&choice.word()[..], &choice.word()[..1]].contains(&&*text);
+        T::iter().find(fits).ok_or_else(|| "type a letter in brackets; Ctrl-D stops".to_owned())
     })
 }

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
+use crate::cli::flags::choice::choice;
 use crate::model::{Claim, Exit, Incarnation, Phase, Promise, Queue, Result, RunId, WorkerId};
 use crate::ops::worker::claim;
 use crate::render::screen::Tone;
@@ -26,7 +27,7 @@ pub struct Args {
     #[arg(long)]
     run: Option<RunId>,
     /// Where a first claim starts; a later one resumes where the run left off
-    #[arg(long, default_value = "planning", ignore_case = true)]
+    #[arg(long, default_value = "planning", ignore_case = true, value_parser = choice::<Phase>())]
     phase: Phase,
     /// Vouch that the work may be interrupted and done again without harm
     #[arg(long)]

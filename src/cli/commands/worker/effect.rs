@@ -3,6 +3,7 @@ use std::process::ExitCode;
 use super::lease::LeaseArgs;
 use super::wrapped::{self, Wrapped};
 use crate::cli::context::Context;
+use crate::cli::flags::choice::choice;
 use crate::cli::flags::input;
 use crate::model::{Detail, EffectKey, Outcome, Result, WorkerAct};
 use crate::ops::read::locate;
@@ -62,7 +63,7 @@ Examples:
         #[command(flatten)]
         effect: EffectArgs,
         /// What happened
-        #[arg(long)]
+        #[arg(long, value_parser = choice::<Outcome>())]
         outcome: Outcome,
     },
 }

@@ -2,6 +2,7 @@ use std::process::ExitCode;
 
 use super::wrapped::{self, Wrapped};
 use crate::cli::context::Context;
+use crate::cli::flags::choice::choice;
 use crate::model::{Exit, Phase, Queue, Result, RunId, Span, WorkerId};
 use crate::ops::read::locate;
 use crate::ops::worker::exec::{self, Job};
@@ -37,7 +38,7 @@ pub struct Args {
     #[arg(long = "loop", conflicts_with = "run")]
     keep_going: bool,
     /// Where a first claim starts; a later one resumes where the run left off
-    #[arg(long, default_value = "executing", ignore_case = true)]
+    #[arg(long, default_value = "executing", ignore_case = true, value_parser = choice::<Phase>())]
     phase: Phase,
     /// Vouch that the work may be interrupted and done again without harm
     #[arg(long)]

@@ -7,6 +7,7 @@ use strum::VariantNames;
 
 use crate::cli::context::Context;
 use crate::cli::terminal;
+use crate::host::claude_code;
 use crate::model::{Code, CommandLine, Error, Exit, HookKind, Location, Queue, Result, Source};
 use crate::ops::worker::hook::{self, HookOptions};
 use crate::store::Intent;
@@ -56,7 +57,7 @@ fn record(context: &Context, args: &Args, kind: &mut Option<HookKind>) -> Result
         return Err(Error::usage("this command reads a hook event on standard input")
             .hint("--print-settings shows how to have Claude Code call it"));
     }
-    let Some(event) = hook::read(io::stdin().lock())? else { return Ok(()) };
+    let Some(event) = claude_code::read(io::stdin().lock())? else { return Ok(()) };
     *kind = Some(event.kind);
     let run = variable("RUNWATCH_RUN")?;
     let token = variable("RUNWATCH_TOKEN")?.filter(|_| run.is_some());

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use super::lease::LeaseArgs;
 use crate::cli::context::Context;
+use crate::cli::flags::choice::choice;
 use crate::cli::flags::input;
 use crate::host::process;
 use crate::model::{Ending, Kind, Note, Phase, ProgressKey, Result, Span, Tool, WorkerAct};
@@ -33,7 +34,7 @@ Examples:
         #[arg(long)]
         key: Option<ProgressKey>,
         /// Move to this working state as well
-        #[arg(long, value_name = "STATE", ignore_case = true)]
+        #[arg(long, value_name = "STATE", ignore_case = true, value_parser = choice::<Phase>())]
         to: Option<Phase>,
     },
     /// Say what the run is doing now; this is never progress
@@ -102,7 +103,7 @@ Examples:
         #[command(flatten)]
         lease: LeaseArgs,
         /// How it ended
-        #[arg(long, ignore_case = true)]
+        #[arg(long, ignore_case = true, value_parser = choice::<Ending>())]
         outcome: Ending,
         /// JSON, @FILE or -
         #[arg(long, value_name = "JSON")]

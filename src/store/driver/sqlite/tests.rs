@@ -3,7 +3,7 @@ use super::*;
 #[test]
 fn a_writer_syncs_as_far_as_sqlite_can() {
     let folder = tempfile::tempdir().unwrap();
-    let clock: Clock = std::sync::Arc::new(Time::system);
+    let clock: Clock = std::sync::Arc::new(|| Time::MIN);
     let sqlite = Sqlite::open(&folder.path().join("runs.db"), Intent::Create, &clock).unwrap();
     let setting = |name| (&sqlite as &dyn Driver).all(name, &[], |row| row[0].int()).unwrap();
     assert_eq!(setting("PRAGMA synchronous"), [Some(3)]);

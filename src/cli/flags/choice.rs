@@ -1,0 +1,22 @@
+//! A flag whose value is one of an enum's variants. Their documentation is its help.
+
+use std::fmt::Display;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use strum::{EnumMessage, IntoEnumIterator};
+
+pub trait Choice: IntoEnumIterator + EnumMessage + Display + Clone + Send + Sync + 'static {
+    /// As it is typed.
+    fn word(&self) -> String {
+        self.to_string().to_lowercase()
+    }
+}
+
+impl<T: IntoEnumIterator + EnumMessage + Display + Clone + Send + Sync + 'static> Choice for T {}
+
+pub fn choice<T: Choice>() -> impl TypedValueParser<Value = T> {
+    let value = |choice: T| PossibleValue::new(choice.word()).help(choice.get_documentation());
+    PossibleValuesParser::new(T::iter().map(value)).try_map(|typed| {
+        T::iter().find(|choice| choice.word().eq_ignore_ascii_case(&typed)).ok_or("no such choice")
+    })
+}

@@ -1,0 +1,141 @@
+//! Reads the events that Claude Code sends to its hooks, cut down to names and digests.
+
+use std::io::{self, BufReader, Read};
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+
+use super::text_file;
+use crate::model::{Error, HOOK_EVENT_BYTES, HookEvent, HookKind, Result, digest, excerpt, hex};
+
+/// Timings in a tool's response, which would make each repeat of a call look new.
+const TIMINGS: [&str; 3] = ["durationMs", "durationSeconds", "totalDurationMs"];
+
+/// Longer names are replaced by their digest.
+const LONGEST_NAME: usize = 512;
+
+/// `Body` is how the members that may be large, or secret, are taken.
+#[derive(Deserialize)]
+struct Wire<Body> {
+    hook_event_name: String,
+    session_id: String,
+    tool_name: Option<String>,
+    tool_use_id: Option<String>,
+    source: Option<Value>,
+    reason: Option<Value>,
+    notification_type: Option<String>,
+    tool_input: Option<Body>,
+    tool_response: Option<Body>,
+    error: Option<Body>,
+}
+
+/// `None` for an event that says nothing about a run.
+pub fn read(mut input: impl Read) -> Result<Option<HookEvent>> {
+    let mut head = Vec::new();
+    let event = match input.by_ref().take(HOOK_EVENT_BYTES as u64).read_to_end(&mut head) {
+        Err(error) => Err(format!("cannot be read: {error}")),
+        Ok(HOOK_EVENT_BYTES) => stream(head.as_slice().chain(input)),
+        // A tool's output may hold any bytes, and only its digest is kept.
+        Ok(_) => parse(
+            &text_file::decode(head.clone())
+                .unwrap_or_else(|_| String::from_utf8_lossy(&head).into()),
+        ),
+    };
+    event.map_err(|why| {
+        Error::usage(format!("standard input {why}"))
+            .hint("Claude Code calls this command; --print-settings shows how to set that up")
+    })
+}
+
+/// `None` for an event that is not a [`HookKind`].
+fn parse(text: &str) -> Result<Option<HookEvent>, String> {
+    let wire: Wire<&RawValue> = serde_json::from_str(text).map_err(explain)?;
+    let value = |raw: Option<&RawValue>| serde_json::from_str::<Value>(raw?.get()).ok();
+    let mut response = value(wire.tool_response);
+    let mut failed = false;
+    if let Some(members) = response.as_mut().and_then(Value::as_object_mut) {
+        members.retain(|name, _| !TIMINGS.contains(&name.as_str()));
+        let is_set = |name: &str| members.get(name) == Some(&Value::Bool(true));
+        failed = ["interrupted", "isError", "is_error"].into_iter().any(is_set);
+    }
+    // What is nested too deep to parse is digested as it was written.
+    let canonical = |value: Option<Value>, raw: Option<&RawValue>| {
+        value.map(|value| value.to_string()).or_else(|| Some(raw?.get().to_owned()))
+    };
+    let mut input = value(wire.tool_input);
+    // The model words this anew for each try at the same command.
+    if wire.tool_name.as_deref() == Some("Bash") {
+        input
+            .as_mut()
+            .and_then(Value::as_object_mut)
+            .and_then(|members| members.remove("description"));
+    }
+    let fingerprint = digest(format!(
+        "{:?}\n{}\n{}",
+        wire.tool_name,
+        canonical(input, wire.tool_input).unwrap_or_default(),
+        canonical(response, wire.tool_response).unwrap_or_default(),
+    ));
+    let error = value(wire.error);
+    Ok(wire.event(fingerprint)?.map(|event| match event.kind {
+        HookKind::PostToolUse if failed => {
+            HookEvent { kind: HookKind::PostToolUseFailure, ..event }
+        }
+        // Here `error` is one of a few fixed words. A tool's is free text, and is not kept.
+        HookKind::StopFailure => HookEvent { cause: word(error), ..event },
+        _ => event,
+    }))
+}
+
+/// For an event of any size, in constant memory.
+fn stream(input: impl Read) -> Result<Option<HookEvent>, String> {
+    let mut input = Digesting(input, Sha256::new());
+    let wire: Wire<serde::de::IgnoredAny> =
+        serde_json::from_reader(BufReader::new(&mut input)).map_err(explain)?;
+    wire.event(hex(&input.1.finalize()))
+}
+
+impl<Body> Wire<Body> {
+    fn event(self, fingerprint: String) -> Result<Option<HookEvent>, String> {
+        // New events keep being added, so only a name that none could have is an error.
+        let event = self.hook_event_name.trim();
+        if event.is_empty() || !event.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err("has a hook_event_name that is not the name of an event".to_owned());
+        }
+        let Ok(kind) = event.parse() else { return Ok(None) };
+        Ok(Some(HookEvent {
+            kind,
+            session: name(self.session_id).ok_or("has an empty session_id")?,
+            tool: self.tool_name.and_then(name),
+            call: self.tool_use_id.and_then(name),
+            cause: word(self.source.or(self.reason)).or(self.notification_type.and_then(name)),
+            fingerprint,
+        }))
+    }
+}
+
+fn name(text: String) -> Option<String> {
+    let fits = text.len() <= LONGEST_NAME && !text.contains('\0');
+    (!text.trim().is_empty()).then(|| if fits { text } else { digest(text) })
+}
+
+fn word(value: Option<Value>) -> Option<String> {
+    let is_word = |text: &&str| text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    name(value?.as_str().filter(is_word)?.to_owned())
+}
+
+fn explain(error: serde_json::Error) -> String {
+    format!("is not a hook event: {}", excerpt(&error.to_string(), 200))
+}
+
+struct Digesting<R>(R, Sha256);
+
+impl<R: Read> Read for Digesting<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.update(&buffer[..count]);
+        Ok(count)
+    }
+}

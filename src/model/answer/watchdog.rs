@@ -1,0 +1,85 @@
+//! The answers of `watch` and `ack`.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::Display;
+
+use crate::model::{Ack, Condition, Notice, Reading, RunId, SourceName, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "Deed")]
+pub enum WatchdogAction {
+    Note,
+    Probe,
+    Recover,
+    MarkStalled,
+    ClearStalled,
+    Repoll,
+    Park,
+    Terminate,
+    Reconcile,
+    Deliver,
+    Ping,
+    ThinBeats,
+}
+
+/// One thing that a pass did, or in a dry run would do.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ActionReport {
+    pub at: Time,
+    pub action: WatchdogAction,
+    pub source: Option<SourceName>,
+    pub run_id: Option<RunId>,
+    pub failed: bool,
+    pub message: String,
+}
+
+/// The answer of one pass of `watch`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct PassAnswer {
+    #[serde(flatten)]
+    pub reading: Reading,
+    pub watchdog: String,
+    pub dry_run: bool,
+    pub summary: String,
+    pub actions: Vec<ActionReport>,
+    pub notices: Vec<Notice>,
+}
+
+/// The answer of `watch --retire`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RetireAnswer {
+    pub changed: bool,
+    pub watchdog: String,
+    /// Always null.
+    pub run: (),
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct IncidentReport {
+    pub incident: i64,
+    pub opened_at: Time,
+    #[serde(flatten)]
+    pub condition: Condition,
+    pub ack: Option<Ack>,
+}
+
+/// The answer of `ack` when it lists.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct IncidentsAnswer {
+    #[serde(flatten)]
+    pub reading: Reading,
+    pub incidents: Vec<IncidentReport>,
+}
+
+/// The answer of `ack INCIDENT`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct AckAnswer {
+    pub changed: bool,
+    #[serde(flatten)]
+    pub incident: IncidentReport,
+    /// Always null.
+    pub run: (),
+}

@@ -1,0 +1,69 @@
+//! Chooses the runs, or the events, that a command is about. An empty list lets all through.
+
+use strum::{Display, EnumIter, EnumMessage};
+
+use super::{Actor, Entry, Facts, Patterns, Queue, State, Verdict, What, WorkerId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage)]
+pub enum EntryType {
+    /// Events of the progress log
+    Progress,
+    /// Claims, steps, and acts of operators and the watchdog
+    Audit,
+}
+
+/// Chooses events.
+#[derive(Clone, Debug, Default)]
+pub struct EventFilter {
+    pub runs: Patterns,
+    pub workers: Patterns,
+    pub actors: Patterns,
+    pub kinds: Patterns,
+    pub only: Option<EntryType>,
+}
+
+/// Chooses the runs that are listed. The fleet's numbers, its findings and what could not be read
+/// are never filtered.
+#[derive(Clone, Debug, Default)]
+pub struct RunFilter {
+    pub queues: Patterns,
+    pub workers: Patterns,
+    pub states: Vec<State>,
+    pub verdicts: Vec<Verdict>,
+}
+
+impl EventFilter {
+    pub fn is_empty(&self) -> bool {
+        [&self.runs, &self.workers, &self.actors, &self.kinds].iter().all(|list| list.is_empty())
+            && self.only.is_none()
+    }
+
+    pub fn admits(&self, entry: &Entry) -> bool {
+        let (own, worker, actor) = match &entry.what {
+            What::Progress { worker, .. } => (EntryType::Progress, worker, None),
+            What::Audit(act) => (EntryType::Audit, &act.worker, act.actor.as_ref()),
+        };
+        self.only.is_none_or(|only| only == own)
+            && self.runs.admit(Some(entry.run_id.as_str()))
+            && self.kinds.admit(Some(entry.name()))
+            && self.workers.admit(worker.as_ref().map(WorkerId::as_str))
+            && self.actors.admit(actor.map(Actor::as_str))
+    }
+}
+
+impl RunFilter {
+    pub fn is_empty(&self) -> bool {
+        self.queues.is_empty()
+            && self.workers.is_empty()
+            && self.states.is_empty()
+            && self.verdicts.is_empty()
+    }
+
+    pub fn admits(&self, facts: &Facts, verdict: Verdict) -> bool {
+        self.queues.admit(facts.row.queue.as_ref().map(Queue::as_str))
+            && self.workers.admit(facts.lease_owner().map(WorkerId::as_str))
+            && (self.states.is_empty()
+                || facts.state().is_some_and(|state| self.states.contains(&state)))
+            && (self.verdicts.is_empty() || self.verdicts.contains(&verdict))
+    }
+}
