@@ -4,6 +4,7 @@
 //! before it reads the clock until it commits. Nothing prints, sleeps or runs a hook inside one.
 
 pub mod driver;
+mod presets;
 pub mod prune;
 pub mod read;
 pub mod schema;
@@ -20,12 +21,12 @@ use self::driver::{Dialect, Driver, Flow};
 pub use self::read::movement::MovementQuery;
 pub use self::read::runs::Depth;
 pub use self::read::runs::Loaded;
-use self::schema::Schema;
 pub use self::schema::adopt::InitOptions;
+use self::schema::{Schema, detect};
 use self::write::formats;
 pub use self::write::watchdog::MemoryPart;
 use crate::model::{
-    Access, Clock, Code, CommandLine, Error, Location, Result, Source, TEXT_BYTES, Time,
+    Access, Clock, Code, CommandLine, Error, Layout, Location, Result, Source, TEXT_BYTES, Time,
 };
 
 /// Ends the text that stands in for a cell that was not loaded.
@@ -46,10 +47,10 @@ impl Store {
     }
 
     pub fn over(source: &Source, driver: Box<dyn Driver>, intent: Intent) -> Result<Self> {
-        let schema = Schema::detect(&*driver, source)?;
+        let schema = driver.within(Intent::Read, || detect::detect(&*driver, source))?;
         let store = Self { source: source.clone(), driver, schema, formats: OnceCell::new() };
         if intent != Intent::Read {
-            store.require_adopted()?;
+            store.require_writable()?;
         }
         Ok(store)
     }
@@ -62,25 +63,25 @@ impl Store {
         self.schema.access
     }
 
-    pub fn require_adopted(&self) -> Result<()> {
+    pub fn require_writable(&self) -> Result<()> {
         let refuse =
             |message: &str, hint: String| Err(Error::new(Code::NotAdopted, message).hint(hint));
-        match self.access() {
-            Access::Adopted => Ok(()),
-            Access::Plain => refuse(
+        match self.access().layout {
+            _ if self.access().is_snapshot() => {
+                refuse("a snapshot is read-only", "point --db at the live database".to_owned())
+            }
+            Layout::Adopted => Ok(()),
+            Layout::Plain => refuse(
                 "runwatch does not write to a database until `runwatch init` has adopted it",
                 format!(
                     "run `{}`; it alters no table, and --dry-run shows what it adds",
                     self.source.aim(CommandLine::new("init"))
                 ),
             ),
-            Access::Mapped => refuse(
+            Layout::Mapped => refuse(
                 "a mapped source is read-only",
                 "use the tools of the system that owns it".to_owned(),
             ),
-            Access::Snapshot => {
-                refuse("a snapshot is read-only", "point --db at the live database".to_owned())
-            }
         }
     }
 
@@ -91,7 +92,7 @@ impl Store {
 
     /// Commits if `body` succeeds.
     pub fn write<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.require_adopted()?;
+        self.require_writable()?;
         self.transact(Intent::Write, body)
     }
 
@@ -128,7 +129,7 @@ pub struct Tx<'a> {
 impl Tx<'_> {
     /// The database's clock. A snapshot's stands at the moment when it was taken.
     pub fn now(&self) -> Result<Time> {
-        self.schema.taken_at.map_or_else(|| self.driver.now(), Ok)
+        self.schema.access.taken_at.map_or_else(|| self.driver.now(), Ok)
     }
 
     /// Excludes other writers of `name`, which is a `kind` of thing with no row to lock.

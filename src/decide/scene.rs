@@ -6,6 +6,10 @@ use super::run::verdict::{Judgement, judge};
 use super::watchdog::plan;
 use crate::model::*;
 
+pub const PLAIN: Access = Access { layout: Layout::Plain, taken_at: None };
+pub const ADOPTED: Access = Access { layout: Layout::Adopted, ..PLAIN };
+pub const MAPPED: Access = Access { layout: Layout::Mapped, ..PLAIN };
+pub const SNAPSHOT: Access = Access { taken_at: Some(Time::MIN), ..ADOPTED };
 pub const TICK: Span = Span::millis(1);
 pub const REVOKE: OperatorAct = OperatorAct::Revoke { retry_safe: false };
 pub const PAUSE: OperatorAct = OperatorAct::Pause { retry_safe: false };
@@ -192,7 +196,7 @@ pub fn at(seconds: i64) -> Time {
 /// `settings` are `KEY=VALUE` words.
 pub fn survey_of(runs: Vec<Facts>, now: Time, settings: &str) -> Survey {
     let settings: Vec<_> = settings.split_whitespace().map(|word| word.parse().unwrap()).collect();
-    Survey::new(Source::at("d"), Access::Adopted, now, Policies::new(vec![], &settings), runs)
+    Survey::new(Source::at("d"), ADOPTED, now, Policies::new(vec![], &settings), runs)
 }
 
 pub fn survey(scene: &Scene, settings: &str) -> Survey {

@@ -95,8 +95,7 @@ pub struct HeldLock {
 #[derive(Clone, Debug)]
 pub struct SchemaFacts {
     pub keeps: KeptTables,
-    /// Whether there is an audit log.
-    pub is_adopted: bool,
+
     pub lacking_columns: Vec<&'static str>,
     /// What `init` added and someone dropped.
     pub dropped: Cases,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{CommandLine, ServerUrl, SourceName, State, without_password};
+use super::{CommandLine, ServerUrl, SourceName, State, Time, without_password};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -74,19 +74,46 @@ pub struct Mapping {
     pub states: BTreeMap<String, State>,
 }
 
-/// What runwatch may do with a database.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, Serialize, JsonSchema)]
-#[strum(serialize_all = "lowercase")]
-#[serde(rename_all = "lowercase")]
-pub enum Access {
-    /// Its owner made it; read only, until `init`.
+/// Whose schema a database has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Its owner made the public tables.
     Plain,
-    /// Made or adopted by `init`.
+    /// It has the `runwatch_*` tables too.
     Adopted,
-    /// Read through a mapping; read only.
+    /// Another system's, read through a mapping.
     Mapped,
-    /// A copy, judged as of the moment when it was taken; read only.
-    Snapshot,
+}
+
+/// Two separate questions about a database: whose it is, and whether it is frozen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub layout: Layout,
+    /// Set for a snapshot, which is judged as of then.
+    pub taken_at: Option<Time>,
+}
+
+impl Access {
+    pub fn is_adopted(self) -> bool {
+        self.layout == Layout::Adopted
+    }
+
+    pub fn is_snapshot(self) -> bool {
+        self.taken_at.is_some()
+    }
+
+    pub fn can_write(self) -> bool {
+        self.is_adopted() && !self.is_snapshot()
+    }
+
+    pub fn word(self) -> AccessWord {
+        match self.layout {
+            _ if self.is_snapshot() => AccessWord::Snapshot,
+            Layout::Plain => AccessWord::Plain,
+            Layout::Adopted => AccessWord::Adopted,
+            Layout::Mapped => AccessWord::Mapped,
+        }
+    }
 }
 
 /// What SQLite adds to a database's name for its own files beside it.
@@ -96,4 +123,20 @@ pub fn companion(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
+}
+
+/// What runwatch may do with a database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, Serialize, JsonSchema)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+#[schemars(rename = "Access")]
+pub enum AccessWord {
+    /// Its owner made it; read only, until `init`.
+    Plain,
+    /// Made or adopted by `init`.
+    Adopted,
+    /// Read through a mapping; read only.
+    Mapped,
+    /// A copy, judged as of the moment when it was taken; read only.
+    Snapshot,
 }

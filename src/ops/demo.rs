@@ -78,7 +78,7 @@ pub fn build(source: &Source, clock: &Clock) -> Result<()> {
 
 fn is_demo(source: &Source, clock: &Clock) -> bool {
     let payloads = Store::open(source, Intent::Read, clock).and_then(|store| {
-        store.require_adopted()?;
+        store.require_writable()?;
         let ids = [STALLED, HEALTHY, LOOPING, DEAD, BLOCKED, UNKNOWN].map(RunId::new);
         store.read(|tx| ids.iter().map(|id| tx.payload(id)).collect::<Result<Vec<_>>>())
     });

@@ -28,8 +28,12 @@ fn visit(store: &Store) -> Result<(Examination, Result<Survey>)> {
     let shape = store.read(|tx| tx.shape())?;
     let mut checks = doctor::storage_checks(&storage, access);
     checks.push(doctor::schema_check(&shape, source, access));
-    let mut examination =
-        Examination { source: source.name.clone(), access, checks, questions: Vec::new() };
+    let mut examination = Examination {
+        source: source.name.clone(),
+        access: access.word(),
+        checks,
+        questions: Vec::new(),
+    };
     let outcome = (|| {
         if matches!(&storage, Storage::File(file) if file.damage.any()) {
             return Err(Error::new(

@@ -28,7 +28,7 @@ pub fn prune(
     report: &dyn Fn(PruneProgress),
 ) -> Result<PruneAnswer> {
     let named = |error| locate::named(store.source(), error);
-    store.require_adopted().map_err(named)?;
+    store.require_writable().map_err(named)?;
     let before = store.read(|tx| tx.now()).map_err(named)? - options.older_than;
     let archive = options.archive.as_deref().filter(|_| !options.is_preview);
     let sweep = Sweep {

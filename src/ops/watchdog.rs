@@ -25,8 +25,8 @@ use crate::host::config::{Config, WatchConfig};
 use crate::host::sources::DEFAULT_FILE;
 use crate::host::{notify, process};
 use crate::model::{
-    Access, ActionReport, Code, Location, Notice, PassAnswer, Problem, Reading, Result,
-    RetireAnswer, RunId, SourceName, Span, Tick, Time, WatchdogAction, digest,
+    ActionReport, Code, Location, Notice, PassAnswer, Problem, Reading, Result, RetireAnswer,
+    RunId, SourceName, Span, Tick, Time, WatchdogAction, digest,
 };
 use crate::store::{Intent, Store};
 
@@ -157,7 +157,7 @@ impl Watchdog {
         let leased = strays::leased_processes(&surveys);
 
         let mut ledgers = Ledgers::default();
-        for survey in surveys.iter_mut().filter(|survey| survey.access == Access::Adopted) {
+        for survey in surveys.iter_mut().filter(|survey| survey.access.can_write()) {
             let name = survey.source.name.clone();
             let is_continued = !has_jumped
                 && self.tended.as_ref().map_or(options.is_once, |tended| tended.contains(&name));

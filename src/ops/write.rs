@@ -33,7 +33,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
 
 /// The same decision, with no lock and no writes.
 pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> {
-    let outcome = store.require_adopted().and_then(|()| {
+    let outcome = store.require_writable().and_then(|()| {
         store.read(|tx| {
             let policies = tx.policies(&[], None)?;
             Ok(Plan::make(tx, id, command, &policies)?.map(|plan| {

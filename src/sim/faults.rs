@@ -11,7 +11,7 @@ use crate::store::Intent;
 use crate::store::driver::sqlite::Sqlite;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Dialect, Driver, Flow};
-use crate::store::schema::Table;
+use crate::store::schema::table::Table;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {

@@ -10,7 +10,7 @@ use crate::ops::write;
 use crate::store::driver::sqlite::Sqlite;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Dialect, Driver, Flow};
-use crate::store::schema::Table;
+use crate::store::schema::table::Table;
 use crate::store::{InitOptions, Intent, Store};
 
 const NOW: i64 = 1_787_025_600;

@@ -9,7 +9,7 @@ pub mod value;
 use std::ops::ControlFlow;
 
 use self::value::Value;
-use super::schema::Table;
+use super::schema::table::Table;
 use crate::model::{Result, RunId, State, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -26,7 +26,7 @@ impl Store {
             }
             Location::Postgres(_) => self.export_to_sqlite(path, &clock)?,
         }
-        if self.schema.taken_at.is_none() {
+        if self.schema.access.taken_at.is_none() {
             mark(path, taken_at, &clock)?;
         }
         Ok(taken_at)

@@ -6,15 +6,14 @@ use std::path::Path;
 use super::driver::value::Value;
 use super::driver::{Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
-use super::schema::{BEATS, Column, LOG, RUNS, Schema, Table, migrations};
+use super::schema::table::{Column, Table};
+use super::schema::{BEATS, COPIED_DEADLINE, LOG, RUNS, Schema, migrations};
 use super::{Store, Tx, connect};
-use crate::model::{Access, Adoption, Clock, Code, Error, Location, Result, Source};
+use crate::model::{Adoption, Clock, Code, Error, Layout, Location, Result, Source};
 
 /// Bounds on one INSERT.
 const BATCH_CELLS: usize = 4000;
 const BATCH_BYTES: usize = 4 << 20;
-/// A mapping's `deadline`, under a name that no owner's table has.
-pub const COPIED_DEADLINE: &str = "runwatch_deadline";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
@@ -42,7 +41,7 @@ impl Store {
 
     /// Makes `target` a run database that holds all that this one does, or leaves it untouched.
     pub fn load_into(&self, target: &Source, clock: &Clock) -> Result<Adoption> {
-        if self.access() == Access::Mapped {
+        if self.access().layout == Layout::Mapped {
             return Err(Error::refused(format!("{} is a mapped source", self.source.name))
                 .hint("only a database with an agent_runs table can be loaded"));
         }
@@ -108,7 +107,7 @@ impl Tx<'_> {
         time: &str,
         purpose: Purpose,
     ) -> Result<()> {
-        let is_mapped = self.schema.access == Access::Mapped;
+        let is_mapped = self.schema.access.layout == Layout::Mapped;
         let new_name = |column: &Column| match column.name.as_str() {
             "deadline" if is_mapped => COPIED_DEADLINE.to_owned(),
             other => quoted(other),
@@ -122,6 +121,10 @@ impl Tx<'_> {
                 declaration.replace("{time}", target.dialect().time_type())
             )
         }));
+        // The column also says, of a snapshot, that its source was mapped.
+        let lacks_deadline = is_mapped && name == RUNS && !table.has("deadline");
+        let declared =
+            if lacks_deadline { format!("{declared}, {COPIED_DEADLINE} TEXT") } else { declared };
         let key = if (name, purpose) == (LOG, Purpose::Live) { adopt::LOG_KEY } else { "" };
         target.execute(&format!("CREATE TABLE {name} ({declared}{key})"), &[])?;
         // SQLite takes the order of the rows for the order in which they arrived.

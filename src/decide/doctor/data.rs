@@ -4,7 +4,7 @@ use super::cases::{runs_judged, watchdogs};
 use crate::decide::fleet::survey::Survey;
 use crate::model::Subject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
 use crate::model::{
-    Access, Cases, Check, CommandLine, DoctorFacts, SchemaFacts, Source, Verdict, counted,
+    Access, Cases, Check, CommandLine, DoctorFacts, Layout, SchemaFacts, Source, Verdict, counted,
 };
 
 const ONE_TRANSACTION: &str = "have the worker update the row and insert the event in one transaction, \
@@ -24,22 +24,25 @@ pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Che
     let tables = [(shape.keeps.log, "run_progress"), (shape.keeps.beats, "heartbeats")];
     let mut lacks: Vec<_> =
         tables.into_iter().filter(|(kept, _)| !kept).map(|(_, name)| name).collect();
-    lacks.extend(shape.lacking_columns.iter().filter(|_| !shape.is_adopted));
+    lacks.extend(shape.lacking_columns.iter().filter(|_| !access.is_adopted()));
     let lacking = match lacks.is_empty() {
         true => String::new(),
         false => format!("; its owner keeps no {}", lacks.join(", ")),
     };
-    match access {
-        Access::Plain => Schema
+    match access.layout {
+        _ if access.is_snapshot() => {
+            Schema.ok(format!("a snapshot, which is never written{lacking}"))
+        }
+        Layout::Plain => Schema
             .note(format!("a plain database, which runwatch can read but not write{lacking}"))
             .fixed_by("adopt it, to recover runs and to keep an audit log")
             .then(init),
-        Access::Mapped => {
+        Layout::Mapped => {
             Schema.note(format!("read through a mapping, and never written{lacking}"))
         }
-        Access::Snapshot => Schema.ok(format!("a snapshot, which is never written{lacking}")),
-        Access::Adopted if lacks.is_empty() => Schema.ok("every table, index and trigger is there"),
-        Access::Adopted => Schema.note(format!("adopted{lacking}")),
+
+        Layout::Adopted if lacks.is_empty() => Schema.ok("every table, index and trigger is there"),
+        Layout::Adopted => Schema.note(format!("adopted{lacking}")),
     }
 }
 
@@ -98,9 +101,9 @@ fn log(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Vec<Check> {
     checks
 }
 
-fn tokens(DoctorFacts { shape, counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> Vec<Check> {
+fn tokens(DoctorFacts { counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> Vec<Check> {
     // A mapped source's tokens are whatever its mapping makes of them.
-    if survey.access == Access::Mapped {
+    if survey.access.layout == Layout::Mapped {
         return vec![Tokens.note("the system that owns this source does its own fencing")];
     }
     Tokens.unless(
@@ -118,7 +121,7 @@ fn tokens(DoctorFacts { shape, counts, tokens, .. }: &DoctorFacts, survey: &Surv
                 "set lease_token in each claim, since NULL matches no fenced UPDATE",
             ),
         ],
-        match shape.is_adopted {
+        match survey.access.is_adopted() {
             true => Tokens.ok("none went back, and every recorded claim raised one"),
             false => Tokens.note("with no audit log, a token that went back leaves no trace"),
         },
@@ -171,8 +174,9 @@ fn watchdog(survey: &Survey) -> Check {
     } else {
         Watchdog.note("none is on record as running, so a stall is noticed only when someone looks")
     };
-    match survey.access {
-        Access::Adopted => check.then(survey.source.aim(CommandLine::new("watch"))),
-        Access::Plain | Access::Mapped | Access::Snapshot => check,
+    if survey.access.can_write() {
+        check.then(survey.source.aim(CommandLine::new("watch")))
+    } else {
+        check
     }
 }

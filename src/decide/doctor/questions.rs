@@ -6,7 +6,7 @@ use super::cases::{runs_judged, watchdogs};
 use crate::decide::fleet::survey::Survey;
 use crate::model::Reply::{self, CannotTell, Described, No, Yes};
 use crate::model::{
-    Access, AnsweredQuestion, Cases, DoctorFacts, Kind, Liveness, Medium, Question, Storage,
+    AnsweredQuestion, Cases, DoctorFacts, Kind, Layout, Liveness, Medium, Question, Storage,
     Verdict, Weight, counted,
 };
 
@@ -70,15 +70,15 @@ fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Surv
 
 fn durable(
     storage: &Storage,
-    DoctorFacts { shape, counts, tokens, .. }: &DoctorFacts,
+    DoctorFacts { counts, tokens, .. }: &DoctorFacts,
     survey: &Survey,
 ) -> Replied {
     if counts.log_behind.any() {
         return (No, format!("Progress was claimed and never logged: {}.", counts.log_behind));
     }
-    let is_ours = shape.is_adopted && tokens.claims > 0 && tokens.plain_claims == 0;
+    let is_ours = survey.access.is_adopted() && tokens.claims > 0 && tokens.plain_claims == 0;
     match storage {
-        _ if survey.access == Access::Snapshot => {
+        _ if survey.access.is_snapshot() => {
             (CannotTell, "A snapshot does not show how its source is stored.".into())
         }
         Storage::Server(server) if server.volatile.any() => (No, format!("On the server, {}.", server.volatile)),
@@ -99,7 +99,7 @@ fn durable(
     }
 }
 
-fn fenced(DoctorFacts { shape, counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> Replied {
+fn fenced(DoctorFacts { counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> Replied {
     let faults = [
         (&tokens.went_back, "Tokens went back"),
         (&tokens.unraised, "Claims kept the old token"),
@@ -107,11 +107,11 @@ fn fenced(DoctorFacts { shape, counts, tokens, .. }: &DoctorFacts, survey: &Surv
         (&counts.no_token, "Working runs have no token"),
     ];
     match faults.into_iter().find(|(cases, _)| cases.any()) {
-        _ if survey.access == Access::Mapped => {
+        _ if survey.access.layout == Layout::Mapped => {
             (CannotTell, "A mapping does not show how its source is written.".into())
         }
         Some((cases, what)) => (No, format!("{what}: {cases}.")),
-        None if !shape.is_adopted => {
+        None if !survey.access.is_adopted() => {
             (CannotTell, "A plain database keeps no history of its tokens.".into())
         }
         None if tokens.plain_claims > 0 => (
@@ -197,7 +197,7 @@ fn needs_reconcile(survey: &Survey) -> Replied {
 }
 
 fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, survey: &Survey) -> Replied {
-    if !shape.is_adopted {
+    if !survey.access.is_adopted() {
         (
             CannotTell,
             "runwatch does not recover runs here, and other recoveries leave no record.".into(),

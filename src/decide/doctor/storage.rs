@@ -9,7 +9,7 @@ const LARGE_WAL_BYTES: u64 = 256 << 20;
 pub fn storage_checks(storage: &Storage, access: Access) -> Vec<Check> {
     match storage {
         // No worker writes a snapshot, so only its soundness matters.
-        Storage::File(file) if access == Access::Snapshot => vec![soundness(file)],
+        Storage::File(file) if access.is_snapshot() => vec![soundness(file)],
         Storage::File(file) => {
             let lock = lock(file.lock, |pid| {
                 format!(

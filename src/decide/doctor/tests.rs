@@ -30,12 +30,7 @@ fn patient(flaw: Flaw) -> Patient {
     };
     let keeps = KeptTables { log: true, beats: true };
     let evidence = DoctorFacts {
-        shape: SchemaFacts {
-            keeps,
-            is_adopted: true,
-            lacking_columns: vec![],
-            dropped: Cases::default(),
-        },
+        shape: SchemaFacts { keeps, lacking_columns: vec![], dropped: Cases::default() },
         counts: RowCounts { runs: 1, events: 1, ..RowCounts::default() },
         tokens: TokenHistory { claims: 1, ..TokenHistory::default() },
         sample: Sample { events: 1, ..Sample::default() },
@@ -53,7 +48,7 @@ impl Patient {
     }
 
     fn unadopted(&mut self, access: Access) {
-        (self.survey.access, self.evidence.shape.is_adopted) = (access, false);
+        self.survey.access = access;
     }
 
     fn storage(&self) -> Storage {
@@ -88,7 +83,7 @@ fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
         (|it| it.file.medium = Medium::Network, "wal"),
         (|it| it.file.foreign_files.add("x"), "ownership"),
         (|it| it.file.lock = Some(HeldLock { pid: 1, held: Span::ZERO }), "lock"),
-        (|it| (it.file.medium, it.survey.access) = (Medium::Network, Access::Snapshot), ""),
+        (|it| (it.file.medium, it.survey.access) = (Medium::Network, SNAPSHOT), ""),
         (|it| it.on_server().volatile.add("x"), "durability"),
         (|it| it.evidence.shape.dropped.add("x"), "schema"),
         (|it| it.evidence.counts.twins.add("x"), "rows"),
@@ -113,8 +108,8 @@ fn what_cannot_be_checked_is_a_note() {
         (|it| it.file.is_world_writable = true, "wal ownership"),
         (|it| it.evidence.shape.keeps.log = false, "wal schema log"),
         (|it| it.evidence.shape.lacking_columns = vec!["queue"], "wal"),
-        (|it| it.unadopted(Access::Plain), "wal schema tokens"),
-        (|it| it.survey.access = Access::Mapped, "wal schema tokens"),
+        (|it| it.unadopted(PLAIN), "wal schema tokens"),
+        (|it| it.survey.access = MAPPED, "wal schema tokens"),
         (|it| it.survey.ticks.clear(), "wal watchdog"),
     ];
     for (place, (flaw, expected)) in cases.iter().enumerate() {
@@ -134,15 +129,15 @@ fn no_evidence_is_never_a_yes() {
         (Durable, |it| it.evidence.counts.log_behind.add("x"), No),
         (Durable, |it| it.evidence.tokens.claims = 0, CannotTell),
         (Durable, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
-        (Durable, |it| it.unadopted(Access::Plain), CannotTell),
-        (Durable, |it| it.survey.access = Access::Snapshot, CannotTell),
+        (Durable, |it| it.unadopted(PLAIN), CannotTell),
+        (Durable, |it| it.survey.access = SNAPSHOT, CannotTell),
         (Durable, |it| it.file.medium = Medium::Memory, No),
         (Durable, |it| _ = it.on_server(), Yes),
         (Durable, |it| it.on_server().volatile.add("x"), No),
         (Fenced, |_| {}, Yes),
         (Fenced, |it| it.evidence.counts.no_token.add("x"), No),
-        (Fenced, |it| it.survey.access = Access::Mapped, CannotTell),
-        (Fenced, |it| it.unadopted(Access::Plain), CannotTell),
+        (Fenced, |it| it.survey.access = MAPPED, CannotTell),
+        (Fenced, |it| it.unadopted(PLAIN), CannotTell),
         (Fenced, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
         (Fenced, |it| it.evidence.tokens.claims = 0, CannotTell),
         (RetryLoop, |_| {}, No),
@@ -150,7 +145,7 @@ fn no_evidence_is_never_a_yes() {
         (RetryLoop, |it| it.evidence.sample.bare_events = 1, Yes),
         (RetryLoop, |it| it.evidence.sample.events = 0, CannotTell),
         (RestartSafe, |_| {}, Yes),
-        (RestartSafe, |it| it.unadopted(Access::Plain), CannotTell),
+        (RestartSafe, |it| it.unadopted(PLAIN), CannotTell),
         (RestartSafe, |it| it.evidence.tokens.unraised.add("x"), No),
         (RestartSafe, |it| it.evidence.shape.dropped.add("x"), CannotTell),
         (Boundaries, |_| {}, Yes),

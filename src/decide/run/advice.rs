@@ -2,7 +2,7 @@
 
 use super::progress;
 use super::verdict::Judgement;
-use crate::model::{Access, CommandLine, Effect, Facts, Source, Verdict};
+use crate::model::{Access, CommandLine, Effect, Facts, Layout, Source, Verdict};
 
 /// Where a run lives, and whether runwatch can write there.
 #[derive(Clone, Copy)]
@@ -18,11 +18,11 @@ impl RunSource<'_> {
 
     /// Writes, after the `init` that they need; none where they could only be refused.
     fn writes(&self, facts: &Facts, commands: Vec<CommandLine>, reason: &str) -> Vec<CommandLine> {
-        let (Some(fence), Access::Plain | Access::Adopted) = (facts.fence(), self.access) else {
+        let is_open = self.access.layout != Layout::Mapped && !self.access.is_snapshot();
+        let Some(fence) = facts.fence().filter(|_| is_open) else {
             return vec![self.command("history", facts)];
         };
-        let init =
-            (self.access == Access::Plain).then(|| self.source.aim(CommandLine::new("init")));
+        let init = (!self.access.is_adopted()).then(|| self.source.aim(CommandLine::new("init")));
         let fenced =
             |command: CommandLine| command.option("--expect", fence).option("--reason", reason);
         init.into_iter().chain(commands.into_iter().map(fenced)).collect()

@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use super::plan;
 use crate::decide::fleet::survey::{Judged, Survey};
 use crate::decide::run::verdict::stall_mark;
-use crate::model::{
-    Access, Condition, ConditionCode, Finding, Numbers, Problem, Verdict, WorkerId,
-};
+use crate::model::{Condition, ConditionCode, Finding, Numbers, Problem, Verdict, WorkerId};
 
 /// The dead runs of `silent` workers are left out: a mass silence is one incident.
 pub fn of_runs(survey: &Survey, silent: &BTreeSet<&WorkerId>, can_probe: bool) -> Vec<Condition> {
@@ -38,7 +36,7 @@ pub fn of_runs(survey: &Survey, silent: &BTreeSet<&WorkerId>, can_probe: bool) -
 fn is_in_hand(survey: &Survey, run: &Judged, can_probe: bool) -> bool {
     let (facts, policy) = (&run.facts, survey.policies.of(&run.facts.row));
     let has_rounds_left = || stall_mark(facts).is_none_or(|mark| mark.rounds < policy.retry_budget);
-    survey.access == Access::Adopted
+    survey.access.can_write()
         && !plan::disagrees(facts)
         && match run.judgement.verdict {
             Verdict::Dead if facts.tally.recoveries >= policy.max_recoveries => policy.watch_park,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::{Access, Cases, CommandLine, Reading, SourceName};
+use crate::model::{AccessWord, Cases, CommandLine, Reading, SourceName};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct DoctorAnswer {
@@ -22,7 +22,7 @@ impl DoctorAnswer {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Examination {
     pub source: SourceName,
-    pub access: Access,
+    pub access: AccessWord,
     pub checks: Vec<Check>,
     pub questions: Vec<AnsweredQuestion>,
 }

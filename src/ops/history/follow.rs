@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::{Sink, Timeline};
 use crate::model::{
-    Access, Code, Entry, Error, HistorySummary, Location, Position, Problem, Result, RunId, Source,
+    Code, Entry, Error, HistorySummary, Location, Position, Problem, Result, RunId, Source,
 };
 use crate::store::{Store, Tx};
 
@@ -55,7 +55,7 @@ impl<'a> Follower<'a> {
             });
             match read {
                 // Nothing is ever added to a snapshot.
-                Ok((store, _)) if store.access() == Access::Snapshot => {}
+                Ok((store, _)) if store.access().is_snapshot() => {}
                 Ok((store, seen)) => {
                     tails.push(Tail { source, store: Some(store), seen, trouble: None })
                 }
@@ -131,7 +131,7 @@ impl Tail {
         };
         let kept = &*self.store.insert(store);
         // Until it is adopted a database may gain tables, which only a new look at it finds.
-        let fresh = (kept.access() != Access::Adopted).then(|| timeline.open_store(&self.source));
+        let fresh = (!kept.access().can_write()).then(|| timeline.open_store(&self.source));
         let fresh = fresh.transpose()?;
         kept.read(|_| Ok(()))?;
         let mut entries = Vec::new();

@@ -12,7 +12,7 @@ const LONGEST_REST: Span = Span::hours(1);
 
 /// Gives the number of beats removed. Between passes it costs one small read.
 pub fn thin_beats(store: &Store, older_than: Span) -> Result<u64> {
-    store.require_adopted()?;
+    store.require_writable()?;
     let (now, checked) =
         store.read(|tx| Ok((tx.now()?, tx.prune_mark(PruneMark::BeatsCheckedBefore)?)))?;
     let before = now - older_than;

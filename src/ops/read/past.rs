@@ -3,7 +3,7 @@
 use crate::decide::fleet::survey::Survey;
 use crate::decide::history::replay;
 use crate::model::{
-    Access, Code, Direction, Effect, Error, Facts, Policies, Result, RunId, Setting, Time, When,
+    Code, Direction, Effect, Error, Facts, Policies, Result, RunId, Setting, Time, When,
 };
 use crate::store::{Store, Tx};
 
@@ -11,7 +11,7 @@ use crate::store::{Store, Tx};
 pub fn moment(store: &Store, tx: &Tx, when: &When) -> Result<Time> {
     let now = tx.now()?;
     let at = when.resolve(now, Direction::Past);
-    if store.access() == Access::Snapshot && at > now {
+    if store.access().is_snapshot() && at > now {
         let message = format!(
             "the snapshot was taken at {}, and cannot tell of {}",
             now.to_second(),

@@ -6,7 +6,7 @@ use super::past;
 use crate::decide::fleet::survey::{Judged, Survey};
 use crate::decide::history::replay;
 use crate::host::inspect;
-use crate::model::{Access, Code, Error, Policies, Problem, Reading, Result, RunId, Setting, When};
+use crate::model::{Code, Error, Layout, Policies, Problem, Reading, Result, RunId, Setting, When};
 use crate::store::{Depth, MovementQuery, Store};
 
 /// How many unreadable rows of one source are named as problems. All of them are in `runs`.
@@ -28,7 +28,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
         let policies = tx.policies(&options.overrides, None)?;
         let now = tx.now()?;
         let mut live = tx.live_runs(&policies, now)?;
-        if store.access() != Access::Snapshot {
+        if !store.access().is_snapshot() {
             live.runs.iter_mut().for_each(inspect::processes);
         }
         let mut survey =
@@ -60,7 +60,7 @@ pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<Survey> {
         let policies = tx.policies(&options.overrides, None)?;
         let now = tx.now()?;
         let mut found = tx.run(id, Depth::Thorough, &policies, now)?.map(|run| run.facts);
-        if store.access() != Access::Snapshot {
+        if !store.access().is_snapshot() {
             found.iter_mut().for_each(inspect::processes);
         }
         Ok(Survey::new(
@@ -113,11 +113,11 @@ fn note_unreadable(reading: &mut Reading, survey: &Survey) {
         let more = rows.split_off(NAMED_ROWS - 1).len();
         rows.push(format!("{more} more runs are unreadable"));
     }
-    let hint = match survey.access {
+    let hint = match survey.access.layout {
         _ if survey.is_past => {
             "states are on record from `runwatch init` on; `runwatch history` lists what was kept"
         }
-        Access::Mapped => "correct the row, or the source's mapping in the configuration",
+        Layout::Mapped => "correct the row, or the source's mapping in the configuration",
         _ => "correct the row, or the worker that wrote it",
     };
     for gap in survey.gap.iter() {
@@ -140,7 +140,7 @@ fn note_moment(reading: &mut Reading, surveys: &[Survey]) {
             reading.notes.push(format!("{name} is judged as of {}", survey.now.to_second()));
         }
         reading.notes.extend(survey.notes.iter().map(|note| format!("{name}: {note}")));
-        if survey.access == Access::Snapshot && !survey.is_past {
+        if survey.access.is_snapshot() && !survey.is_past {
             reading.notes.push(format!(
                 "{name} is a snapshot, judged as of {}, when it was taken",
                 survey.now.to_second()
@@ -152,7 +152,7 @@ fn note_moment(reading: &mut Reading, surveys: &[Survey]) {
         reading.notes.insert(0, format!("as of {}, rebuilt from the record", at.to_second()));
         return;
     }
-    match surveys.iter().all(|survey| survey.access == Access::Snapshot) {
+    match surveys.iter().all(|survey| survey.access.is_snapshot()) {
         true => reading.as_of = newest,
         // A server's clock, where there is one, outranks this host's.
         false => reading.observed_at = newest.unwrap_or(reading.observed_at),

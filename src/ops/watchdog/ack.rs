@@ -2,8 +2,8 @@
 
 use super::ledgers;
 use crate::model::{
-    Access, Ack, AckAnswer, Actor, Code, Command, Error, Incident, IncidentReport, IncidentsAnswer,
-    Note, Reading, Result, Source, Span, WatchdogAct,
+    Ack, AckAnswer, Actor, Code, Command, Error, Incident, IncidentReport, IncidentsAnswer, Note,
+    Reading, Result, Source, Span, WatchdogAct,
 };
 use crate::ops::read::locate;
 use crate::ops::read::sources::Sources;
@@ -13,7 +13,7 @@ use crate::store::{Intent, Store};
 /// Each with the database that stores it.
 fn open_incidents(sources: &Sources) -> (Reading, Vec<(Source, Incident)>) {
     let read = |store: &Store| {
-        let open = if store.access() == Access::Adopted {
+        let open = if store.access().can_write() {
             store.read(|tx| tx.open_incidents())?
         } else {
             Vec::new()

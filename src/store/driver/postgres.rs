@@ -22,7 +22,7 @@ use self::settings::ConnectionSettings;
 use super::value::Value;
 use super::{Addition, Dialect, Driver, Flow, Intent};
 use crate::model::{Code, Error, Result, ServerUrl, Time};
-use crate::store::schema::{Column, Table};
+use crate::store::schema::table::{Column, Table};
 
 pub struct Postgres {
     settings: ConnectionSettings,

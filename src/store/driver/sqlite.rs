@@ -18,7 +18,7 @@ pub use self::file::is_blank;
 use super::value::Value;
 use super::{Dialect, Driver, Flow, Intent};
 use crate::model::{Clock, Error, Result, Time};
-use crate::store::schema::{Column, Table};
+use crate::store::schema::table::{Column, Table};
 
 pub struct Sqlite {
     connection: Connection,

@@ -7,7 +7,7 @@ use crate::model::{BeatRow, Result};
 use crate::store::Tx;
 use crate::store::driver::value::Value;
 use crate::store::read::beats::beat_row;
-use crate::store::schema::Table;
+use crate::store::schema::table::Table;
 
 /// Few enough that removing them holds up no worker.
 const PAGE_ROWS: usize = 2000;

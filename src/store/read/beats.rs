@@ -6,12 +6,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::owners::{infer_owners, lacks_owner};
 use crate::model::{
-    Access, Beat, BeatRow, Facts, Incarnation, Policy, Pulse, Result, Span, Time, WorkerId,
+    Beat, BeatRow, Facts, Incarnation, Layout, Policy, Pulse, Result, Span, Time, WorkerId,
 };
 use crate::store::Tx;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::schema::{BEATS, Table};
+use crate::store::schema::BEATS;
+use crate::store::schema::table::Table;
 
 /// How many of one worker's newest rows are looked at.
 const ROWS_PER_WORKER: usize = 64;
@@ -124,8 +125,8 @@ impl Tx<'_> {
         now: Time,
     ) -> Result<Vec<(WorkerId, Pulse)>> {
         let Some(beats) = &self.schema.beats else { return Ok(Vec::new()) };
-        let is_indexed = match self.schema.access {
-            Access::Adopted => true,
+        let is_indexed = match self.schema.access.layout {
+            Layout::Adopted => true,
             _ => beats.is_ordered && self.driver.is_indexed(BEATS, "worker_id")?,
         };
         let mut heard = self.scan_beats(

@@ -5,8 +5,7 @@ pub mod storage;
 
 use super::runs::OPTIONAL;
 use crate::model::{
-    Access, Action, Cases, Result, RowCounts, SchemaFacts, State, Stored, Time, TokenHistory,
-    excerpt,
+    Action, Cases, Result, RowCounts, SchemaFacts, State, Stored, Time, TokenHistory, excerpt,
 };
 use crate::store::Tx;
 use crate::store::driver::MORE;
@@ -18,7 +17,7 @@ impl Tx<'_> {
     pub fn shape(&self) -> Result<SchemaFacts> {
         let schema = self.schema;
         let mut dropped = Cases::default();
-        if schema.access == Access::Adopted {
+        if schema.access.can_write() {
             let names = self.driver.names()?;
             let mut expected = migrations::after(0, self.dialect());
             if let (Some(log), Some(beats)) = (&schema.log, &schema.beats) {
@@ -29,7 +28,7 @@ impl Tx<'_> {
         }
         Ok(SchemaFacts {
             keeps: schema.keeps,
-            is_adopted: schema.is_adopted(),
+
             lacking_columns: OPTIONAL.into_iter().filter(|name| !schema.runs.has(name)).collect(),
             dropped,
         })

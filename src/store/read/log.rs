@@ -11,7 +11,7 @@ use crate::model::{
 use crate::store::Tx;
 use crate::store::driver::value::Value;
 use crate::store::driver::{MORE, more_while};
-use crate::store::schema::Table;
+use crate::store::schema::table::Table;
 
 /// Enough events to settle a healthy run's tail.
 const WINDOW: i64 = LOOP_FINGERPRINTS as i64 + 1;

@@ -4,15 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use super::effects;
 use crate::model::{
-    Access, Error, Facts, Kind, Policies, Pulse, Queue, Result, Row, RowChanges, RunId, Seq, State,
+    Error, Facts, Kind, Layout, Policies, Pulse, Queue, Result, Row, RowChanges, RunId, Seq, State,
     Time, Token, Tool, WorkerId,
 };
-use crate::store::OMITTED;
-use crate::store::Tx;
 use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
-use crate::store::schema::Table;
-use crate::store::transfer::COPIED_DEADLINE;
+use crate::store::schema::COPIED_DEADLINE;
+use crate::store::schema::table::Table;
+use crate::store::{OMITTED, Tx};
 
 /// How many of the newest runs are searched for one that was mistyped.
 const RECENT_IDS: usize = 5000;
@@ -258,8 +257,7 @@ impl Tx<'_> {
         // In an owner's own table a column called `deadline` could mean anything.
         let is_ours = |name: &str| {
             name != "deadline"
-                || self.schema.access == Access::Mapped
-                || !self.schema.states.is_empty()
+                || self.schema.access.layout == Layout::Mapped && self.schema.runs.has(name)
         };
         let public = PUBLIC.map(|name| {
             self.schema.runs.select("r", if is_ours(name) { name } else { COPIED_DEADLINE })

@@ -1,7 +1,8 @@
 //! `init`: makes a run database, or adds to someone else's without altering any of it.
 
-use super::{BEATS, Column, LOG, RUNS, Schema, Table, migrations};
-use crate::model::{Access, Adoption, Clock, Code, Error, Location, Movements, Result, Source};
+use super::table::{Column, Table};
+use super::{BEATS, LOG, RUNS, Schema, detect, migrations};
+use crate::model::{Adoption, Clock, Code, Error, Layout, Location, Movements, Result, Source};
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Driver, Intent, sqlite};
 use crate::store::{Store, Tx, connect, schema};
@@ -114,12 +115,16 @@ impl AdoptionPlan {
         let has = |name: &str| names.iter().any(|known| known == name);
         let may_create =
             names.is_empty() || options.alongside || !matches!(source.location, Location::File(_));
-        let schema = match Schema::read(driver, source) {
-            Ok(schema) if matches!(schema.access, Access::Plain | Access::Adopted) => Some(schema),
+        let schema = match detect::detect(driver, source) {
+            Ok(schema)
+                if schema.access.layout != Layout::Mapped && !schema.access.is_snapshot() =>
+            {
+                Some(schema)
+            }
             Ok(schema) => {
                 return Err(Error::refused(format!(
                     "a {} source is read-only, and cannot be adopted",
-                    schema.access
+                    schema.access.word()
                 )));
             }
             Err(error) if error.code != Code::NotARunDatabase || has(RUNS) => return Err(error),

@@ -2,16 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::model::Result;
-use crate::model::Span;
-use crate::model::State;
-use crate::model::Time;
+use crate::model::{Result, Span, State, Time};
 use crate::store::Tx;
 use crate::store::driver::value::Value;
-use crate::store::schema::BEATS;
-use crate::store::schema::LOG;
-use crate::store::schema::RUNS;
-use crate::store::schema::Table;
+use crate::store::schema::table::Table;
+use crate::store::schema::{BEATS, LOG, RUNS};
 
 const SAMPLE_ROWS: usize = 64;
 const RUN_TIMES: &[&str] = &["updated_at", "progress_at", "created_at", "leased_at", "not_before"];

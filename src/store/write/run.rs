@@ -1,25 +1,10 @@
 //! Applies a decision. These are the only statements that change a run.
 
-use crate::model::Audit;
-use crate::model::Code;
-use crate::model::Decision;
-use crate::model::Detail;
-use crate::model::Error;
-use crate::model::Facts;
-use crate::model::Image;
-use crate::model::Result;
-use crate::model::Row;
-use crate::model::Stamp;
-use crate::model::Time;
+use crate::model::{Audit, Code, Decision, Detail, Error, Facts, Image, Result, Row, Stamp, Time};
 use crate::store::Tx;
 use crate::store::driver::value::Value;
-use crate::store::read::runs::Loaded;
-use crate::store::read::runs::OPTIONAL;
-use crate::store::read::runs::revision_of;
-use crate::store::schema;
-use crate::store::schema::LOG;
-use crate::store::schema::RUNS;
-use crate::store::schema::migrations;
+use crate::store::read::runs::{Loaded, OPTIONAL, revision_of};
+use crate::store::schema::{LOG, RUNS, detect};
 
 type Cells = Vec<(&'static str, Value<'static>)>;
 
@@ -30,7 +15,7 @@ impl Tx<'_> {
         let before = &run.facts;
         let id = &after.row.id;
         // A long-lived writer may have been upgraded past since it opened the database.
-        migrations::version(&schema::read_meta(self.driver)?)?;
+        detect::meta(self.driver)?;
         if (&before.row, &before.changes, &before.record)
             != (&after.row, &after.changes, &after.record)
         {

@@ -24,7 +24,7 @@ pub fn run(context: &Context, args: &Args, command: &str) -> Result<ExitCode> {
         None => args.operator.operator_for_many(false)?,
     };
     if let Some(id) = &args.run {
-        context.store_of(id, args.operator.intent())?.require_adopted()?;
+        context.store_of(id, args.operator.intent())?.require_writable()?;
     }
     let sources = context.sources()?;
     let mut open = inspect::effects(&sources, args.run.as_ref())?;

@@ -46,7 +46,7 @@ fn each_flaw_of_the_record_has_its_warning() {
     for (place, (state, flaw, expected)) in cases.into_iter().enumerate() {
         let mut scene = Scene::at(state);
         flaw(&mut scene.facts);
-        let warnings = report(&scene, Access::Adopted).warnings;
+        let warnings = report(&scene, ADOPTED).warnings;
         let codes: Vec<_> = warnings.iter().map(|warning| warning.code).collect();
         assert_eq!(codes, expected, "case {place}");
     }
@@ -57,23 +57,23 @@ fn a_write_is_suggested_only_where_it_can_be_made() {
     let mut scene = Scene::executing();
     (0..20).for_each(|_| scene.work(confirmed("1")));
     for (access, expected) in [
-        (Access::Adopted, &["pause r"][..]),
-        (Access::Plain, &["init", "pause r"]),
-        (Access::Mapped, &["history r"]),
-        (Access::Snapshot, &["history r"]),
+        (ADOPTED, &["pause r"][..]),
+        (PLAIN, &["init", "pause r"]),
+        (MAPPED, &["history r"]),
+        (SNAPSHOT, &["history r"]),
     ] {
         assert_eq!(brief(&report(&scene, access).next), expected);
     }
     let mut scene = Scene::at(State::Blocked);
-    assert_eq!(brief(&report(&scene, Access::Adopted).next), ["history r"]);
+    assert_eq!(brief(&report(&scene, ADOPTED).next), ["history r"]);
     scene.work(release());
-    assert_eq!(brief(&report(&scene, Access::Adopted).next), ["resume r"]);
+    assert_eq!(brief(&report(&scene, ADOPTED).next), ["resume r"]);
 }
 
 #[test]
 fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
     let offered = |scene: &Scene| {
-        let place = RunSource { source: &Source::at("d"), access: Access::Adopted };
+        let place = RunSource { source: &Source::at("d"), access: ADOPTED };
         let commands =
             effects(place, &scene.facts).into_iter().flat_map(|effect| brief(&effect.next));
         commands.map(|line| line.replace("reconcile r --outcome ", "")).collect::<Vec<_>>()
@@ -91,7 +91,7 @@ fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
     scene.operate(OperatorAct::Reconcile(found(Conclusion::NotApplied)));
     assert!(offered(&scene).is_empty());
     scene.refusal(Command::Worker { token: Token(1), act: end("pay", Outcome::Applied) });
-    assert_eq!(brief(&report(&scene, Access::Adopted).next), ["reconcile r"]);
+    assert_eq!(brief(&report(&scene, ADOPTED).next), ["reconcile r"]);
     scene.claim();
     scene.operate(REVOKE);
     assert_eq!(

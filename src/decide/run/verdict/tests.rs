@@ -35,7 +35,7 @@ fn promising(promise: Promise) -> Scene {
 }
 
 fn report(scene: &Scene) -> RunReport {
-    let place = RunSource { source: &Source::at("d"), access: Access::Adopted };
+    let place = RunSource { source: &Source::at("d"), access: ADOPTED };
     report::run(place, &scene.facts, scene.now, &scene.policy)
 }
 

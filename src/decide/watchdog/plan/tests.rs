@@ -215,7 +215,7 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
     }
     assert!(needs_person(survey(&gapped, "")));
     assert!(needs_person(survey(&looping("1"), "")));
-    assert!(needs_person(Survey { access: Access::Plain, ..survey(&dead, "") }));
+    assert!(needs_person(Survey { access: PLAIN, ..survey(&dead, "") }));
 }
 
 #[test]

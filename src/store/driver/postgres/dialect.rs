@@ -4,7 +4,8 @@ use super::{commit, trigger};
 use crate::model::{RunId, State};
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Dialect, Lock};
-use crate::store::schema::{LIVE_INDEX, Table};
+use crate::store::schema::LIVE_INDEX;
+use crate::store::schema::table::Table;
 
 pub struct PostgresDialect;
 

@@ -5,7 +5,7 @@
 //! owner from changing that column's type.
 
 use crate::store::driver::Addition;
-use crate::store::schema::Table;
+use crate::store::schema::table::Table;
 
 const FUNCTION: &str = r#"CREATE OR REPLACE FUNCTION runwatch_record() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE

@@ -1,13 +1,10 @@
 //! SQLite's own SQL. Indexes and triggers also run in the owner's SQLite, so they keep to 3.8.
 
-use crate::model::RunId;
-use crate::model::State;
-use crate::store::driver::Addition;
-use crate::store::driver::Dialect;
-use crate::store::driver::Lock;
+use crate::model::{RunId, State};
 use crate::store::driver::value::Value;
+use crate::store::driver::{Addition, Dialect, Lock};
 use crate::store::schema::LIVE_INDEX;
-use crate::store::schema::Table;
+use crate::store::schema::table::Table;
 
 pub struct SqliteDialect;
 

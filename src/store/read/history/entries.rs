@@ -2,30 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::model::Actor;
-use crate::model::AuditRow;
-use crate::model::Detail;
-use crate::model::Effect;
-use crate::model::Entry;
-use crate::model::JSON_BYTES;
-use crate::model::Kind;
-use crate::model::Note;
-use crate::model::Position;
-use crate::model::Result;
-use crate::model::RunId;
-use crate::model::Seq;
-use crate::model::SourceName;
-use crate::model::StateAndToken;
-use crate::model::Time;
-use crate::model::Token;
-use crate::model::What;
-use crate::model::Window;
-use crate::model::WorkerId;
+use crate::model::{
+    Actor, AuditRow, Detail, Effect, Entry, JSON_BYTES, Kind, Note, Position, Result, RunId, Seq,
+    SourceName, StateAndToken, Time, Token, What, Window, WorkerId,
+};
 use crate::store::Tx;
-use crate::store::driver::MORE;
-use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::schema::Table;
+use crate::store::driver::{MORE, more_while};
+use crate::store::schema::table::Table;
 
 /// What `act` reads.
 pub(in crate::store) const ACT_COLUMNS: &str = "run_id, at, seq, id, action, actor, reason, worker, \

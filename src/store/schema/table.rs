@@ -1,0 +1,69 @@
+//! A table, or a query that stands for one, as the database describes it.
+
+use crate::model::{Code, Error, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Column {
+    /// In lower case, as is `declared`, unless the store tells cases apart.
+    pub name: String,
+    pub declared: String,
+    pub not_null: bool,
+    /// The values of an enum.
+    pub labels: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    /// What goes after FROM: a name, or a query in brackets.
+    pub relation: String,
+    pub columns: Vec<Column>,
+    /// A real table, and on SQLite one with a rowid.
+    pub is_ordered: bool,
+}
+
+impl Table {
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.column(name).is_some()
+    }
+
+    pub fn declared(&self, name: &str) -> &str {
+        self.column(name).map_or("", |column| &column.declared)
+    }
+
+    pub fn is_not_null(&self, name: &str) -> bool {
+        self.column(name).is_some_and(|column| column.not_null)
+    }
+
+    /// `alias.name`, or NULL where the table has no such column.
+    pub fn select(&self, alias: &str, name: &str) -> String {
+        if self.has(name) { format!("{alias}.{name}") } else { "NULL".to_owned() }
+    }
+
+    /// A counter that compares as a number even if it was declared as text.
+    pub fn counter(&self, alias: &str, name: &str) -> String {
+        match ["text", "char"].iter().any(|word| self.declared(name).contains(word)) {
+            true => format!("CAST({alias}.{name} AS BIGINT)"),
+            false => self.select(alias, name),
+        }
+    }
+
+    pub fn require(self, what: &str, needed: &[&str]) -> Result<Self> {
+        let missing: Vec<_> = needed.iter().copied().filter(|name| !self.has(name)).collect();
+        if missing.is_empty() {
+            return Ok(self);
+        }
+        let noun = if missing.len() == 1 { "column" } else { "columns" };
+        Err(Error::new(
+            Code::NotARunDatabase,
+            format!("{what} lacks the {noun} {}", missing.join(", ")),
+        )
+        .hint(format!(
+            "it needs {}; a source with names of its own can be mapped in the configuration",
+            needed.join(", ")
+        )))
+    }
+}
