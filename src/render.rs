@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod effects;
 pub mod history;
 pub mod json;
+pub mod jsonl;
 pub mod monitor;
 pub mod run;
 pub mod schema;

@@ -32,7 +32,7 @@ use crate::model::{
 /// Ends the text that stands in for a cell that was not loaded.
 pub const OMITTED: &str = " bytes omitted)";
 
-/// An open database, and its schema as it was on opening.
+/// An open database, and its schema as it was on opening. Its errors name it.
 pub struct Store {
     source: Source,
     driver: Box<dyn Driver>,
@@ -43,7 +43,9 @@ pub struct Store {
 impl Store {
     /// Never creates anything. Only an adopted database opens for writing.
     pub fn open(source: &Source, intent: Intent, clock: &Clock) -> Result<Self> {
-        Self::over(source, connect(source, intent, clock)?, intent)
+        let opened =
+            connect(source, intent, clock).and_then(|driver| Self::over(source, driver, intent));
+        opened.map_err(|error| error.at(&source.name))
     }
 
     pub fn over(source: &Source, driver: Box<dyn Driver>, intent: Intent) -> Result<Self> {
@@ -64,8 +66,9 @@ impl Store {
     }
 
     pub fn require_writable(&self) -> Result<()> {
-        let refuse =
-            |message: &str, hint: String| Err(Error::new(Code::NotAdopted, message).hint(hint));
+        let refuse = |message: &str, hint: String| {
+            Err(Error::new(Code::NotAdopted, message).hint(hint).at(&self.source.name))
+        };
         match self.access().layout {
             _ if self.access().is_snapshot() => {
                 refuse("a snapshot is read-only", "point --db at the live database".to_owned())
@@ -97,9 +100,8 @@ impl Store {
     }
 
     fn transact<T>(&self, intent: Intent, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.driver.within(intent, || {
-            body(&Tx { driver: &*self.driver, schema: &self.schema, formats: &self.formats })
-        })
+        let tx = Tx { driver: &*self.driver, schema: &self.schema, formats: &self.formats };
+        self.driver.within(intent, || body(&tx)).map_err(|error| error.at(&self.source.name))
     }
 }
 

@@ -12,7 +12,7 @@ use super::{terminal, textfile};
 use crate::host::clock;
 use crate::host::config::{Config, refuse_keywords};
 use crate::host::sources::SourceList;
-use crate::model::{Clock, Error, Exit, Result, RunId, Severity, Source, Span};
+use crate::model::{Clock, Error, Reading, Result, RunId, Severity, Source, Span};
 use crate::ops::read::locate;
 use crate::ops::read::sources::{DEFAULT_TIMEOUT, Sources};
 use crate::render::json::{self, Failure};
@@ -99,12 +99,12 @@ impl Context {
     }
 
     pub fn store(&self, intent: Intent) -> Result<Store> {
-        locate::open(&self.source()?, intent, &self.clock)
+        Store::open(&self.source()?, intent, &self.clock)
     }
 
     /// The database that holds a run.
     pub fn store_of(&self, id: &RunId, intent: Intent) -> Result<Store> {
-        locate::open(&locate::source_of(&self.sources()?, id)?, intent, &self.clock)
+        Store::open(&locate::source_of(&self.sources()?, id)?, intent, &self.clock)
     }
 
     pub fn is_json(&self) -> bool {
@@ -132,6 +132,20 @@ impl Context {
         }
     }
 
+    /// What is printed of a list, which `lines` writes as JSON lines.
+    pub fn text_of_list<T: Serialize>(
+        &self,
+        answer: &T,
+        reading: &Reading,
+        lines: fn(&T) -> String,
+        draw: impl FnOnce(&mut Screen),
+    ) -> String {
+        match self.format {
+            Format::Jsonl => lines(answer),
+            _ => self.text_of(&json::Read::new(answer, reading), draw),
+        }
+    }
+
     /// Says something on standard error, beside the answer.
     pub fn aside(&self, draw: impl FnOnce(&mut Screen)) {
         let mut screen = Screen::new(terminal::look(io::stderr(), self.global.color));
@@ -145,10 +159,8 @@ impl Context {
         if let Some(code) = self.tell_monitor(error) {
             return code;
         }
-        let failure = Failure {
-            error: error.clone(),
-            complete: (exit == Exit::CouldNotSee).then_some(false),
-        };
+        let failure =
+            Failure { error: error.clone(), complete: error.code.is_fault().then_some(false) };
         if !self.is_json() || self.answer(&failure, |_| {}).is_err() {
             self.aside(|screen| screen.error(error));
         }

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use crate::model;
-use crate::model::Code;
-use crate::model::Exit;
+use crate::model::{self, Code};
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -44,13 +42,13 @@ impl Error {
 
     /// Not `From`, which would make the model's error part of the public surface.
     pub(super) fn of(error: model::Error) -> Self {
-        let kind = match error.code.exit() {
-            _ if error.code == Code::OutcomeUnknown => ErrorKind::CommitUnknown,
+        let kind = match error.code {
+            Code::OutcomeUnknown => ErrorKind::CommitUnknown,
             // The client only names a run that it has claimed, so this one was deleted.
-            Exit::Fenced | Exit::NotFound => ErrorKind::LeaseLost,
-            Exit::CouldNotSee => ErrorKind::Unavailable,
-            Exit::Usage => ErrorKind::InvalidInput,
-            Exit::Refused | Exit::Attention | Exit::Done => ErrorKind::Refused,
+            Code::Fenced | Code::NoSuchRun | Code::NothingToClaim => ErrorKind::LeaseLost,
+            Code::Usage | Code::Config | Code::AmbiguousRun => ErrorKind::InvalidInput,
+            code if code.is_fault() => ErrorKind::Unavailable,
+            _ => ErrorKind::Refused,
         };
         let hint = error.hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
         Self { kind, message: error.message + &hint, cause: None }

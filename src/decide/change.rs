@@ -85,7 +85,7 @@ pub fn enqueue(
 /// A write that could not be fenced, or that would write over a record it cannot read, is no write.
 fn writable(facts: &Facts) -> Result<Fence> {
     if let Some(damage) = &facts.damage {
-        return Err(Error::new(Code::Damaged, damage.clone()).hint("run `runwatch doctor`"));
+        return Err(Error::new(Code::Damaged, damage.to_string()).hint("run `runwatch doctor`"));
     }
     facts.fence().ok_or_else(|| {
         Error::refused("the run's lease_token or progress_seq is not a whole number, so no write to it can be fenced")

@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
-use super::{Actor, Detail, Effect, Note, Record, Row, RowChanges, Seq, Token, WorkerId};
+use super::{
+    Actor, Detail, Effect, Note, Record, Row, RowChanges, Seq, State, Stored, Token, WorkerId,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -53,7 +55,9 @@ pub enum Action {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "Standing")]
 pub struct StateAndToken {
-    pub state: Option<String>,
+    #[serde(serialize_with = "Stored::as_text")]
+    #[schemars(with = "Option<String>")]
+    pub state: Stored<State>,
     pub token: Option<Token>,
 }
 

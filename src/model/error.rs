@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::Display;
 
+use super::SourceName;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
@@ -50,6 +52,18 @@ pub enum Exit {
 }
 
 impl Code {
+    /// The database could not be read or written, as against an answer such as a refusal.
+    pub fn is_fault(self) -> bool {
+        self.may_pass() || matches!(self, Self::Damaged | Self::NewerSchema)
+    }
+
+    /// A fault that waiting may end: a restart, a lock, a file that is being put back.
+    pub fn may_pass(self) -> bool {
+        use Code::*;
+        matches!(self, Locked | TimedOut | Unavailable | OutcomeUnknown | Incomplete)
+            || matches!(self, Missing | NotARunDatabase | Permission | Unreadable)
+    }
+
     pub fn exit(self) -> Exit {
         match self {
             Self::Declined | Self::CommandFailed => Exit::Attention,
@@ -73,11 +87,14 @@ pub struct Error {
     pub code: Code,
     pub message: String,
     pub hint: Option<String>,
+    /// The message as it was before `at` named its source.
+    #[serde(skip)]
+    pub cause: Option<Box<str>>,
 }
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None }
+        Self { code, message: message.into(), hint: None, cause: None }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
@@ -86,6 +103,15 @@ impl Error {
 
     pub fn refused(message: impl Into<String>) -> Self {
         Self::new(Code::Refused, message)
+    }
+
+    /// Names the database that it came from, unless it names one already.
+    #[must_use]
+    pub fn at(self, source: &SourceName) -> Self {
+        if self.cause.is_some() {
+            return self;
+        }
+        Self { message: format!("{source}: {self}"), cause: Some(self.message.into()), ..self }
     }
 
     /// Adds the next step.

@@ -1,6 +1,6 @@
 //! What is read of the record to list it, or to rebuild a past moment.
 
-use super::{AuditRow, Effect, Event, Facts, Image, KeptTables, RunId, Seq, Time};
+use super::{AuditRow, Damage, Effect, Event, Facts, Image, KeptTables, RunId, Seq, Time};
 
 /// How far one run's two logs reach. Each grows under the lock on the run's row, so within a run
 /// this order is the order of commits, whatever it is between runs.
@@ -35,6 +35,5 @@ pub struct RunHistory {
     pub next_write: Option<PastWrite>,
     pub last_event: Option<Event>,
     pub next_event: Option<Seq>,
-    /// Why part of it could not be read.
-    pub damage: Option<String>,
+    pub damage: Option<Damage>,
 }

@@ -1,5 +1,7 @@
 //! What a read saw and what it could not see. Every read's answer carries one.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -15,15 +17,12 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(source: &SourceName, error: Error) -> Self {
-        Self { source: source.clone(), error: error.message, code: error.code, hint: error.hint }
+        let Error { code, message, hint, cause } = error;
+        Self { source: source.clone(), error: cause.map_or(message, Into::into), code, hint }
     }
 
     pub fn to_error(&self) -> Error {
-        Error {
-            code: self.code,
-            message: format!("{}: {}", self.source, self.error),
-            hint: self.hint.clone(),
-        }
+        Error { hint: self.hint.clone(), ..Error::new(self.code, &self.error) }.at(&self.source)
     }
 }
 
@@ -95,5 +94,31 @@ impl Reading {
         let named = self.problems.iter().take(NAMED).map(|problem| problem.to_error().message);
         let more = self.problems.len().checked_sub(NAMED).filter(|more| *more > 0);
         named.chain(more.map(|more| format!("and {more} more"))).collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// A sentence with numbers in it, and what was not read to get them. In JSON it is one text.
+#[derive(Clone, Debug, Default)]
+pub struct Qualified {
+    pub text: String,
+    pub gaps: Option<String>,
+}
+
+impl fmt::Display for Qualified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)?;
+        self.gaps.iter().try_for_each(|gaps| write!(f, "; not read: {gaps}"))
+    }
+}
+
+impl Serialize for Qualified {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl From<String> for Qualified {
+    fn from(text: String) -> Self {
+        Self { text, gaps: None }
     }
 }

@@ -1,6 +1,7 @@
 //! Everything that is read about one run before it is judged or changed.
 
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use super::{
     Effect, EffectKey, EffectStatus, EndedLease, Fence, Kind, Lease, LogTail, Owner, Process,
@@ -80,10 +81,31 @@ pub struct Facts {
     /// The unsettled effects, and any other that a command names.
     pub effects: Vec<Effect>,
     pub tally: Tally,
-    /// Why part of what runwatch stored about the run could not be read.
-    pub damage: Option<String>,
+    pub damage: Option<Damage>,
     /// Set where these facts were rebuilt for a past moment.
     pub past: Option<Box<Past>>,
+}
+
+/// Why part of what is stored about a run cannot be used.
+#[derive(Clone, Debug, PartialEq, Display)]
+pub enum Damage {
+    #[strum(to_string = "its run_id is NULL")]
+    NoId,
+    #[strum(to_string = "its run_id is too large to load")]
+    HugeId,
+    #[strum(to_string = "its record in runwatch_runs is damaged ({0})")]
+    Record(String),
+    #[strum(to_string = "one of its effects in runwatch_effects is damaged ({0})")]
+    Effect(String),
+    #[strum(to_string = "row {id} of runwatch_audit is damaged ({why})")]
+    Audit { id: i64, why: String },
+    #[strum(
+        to_string = "its row was deleted while an effect was unsettled; enqueue it again to reconcile it"
+    )]
+    Deleted,
+    /// Too little was kept of a past moment. The text says of what.
+    #[strum(to_string = "its {0} at that moment is not on record")]
+    Unrecorded(&'static str),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -37,3 +37,22 @@ impl<T> From<Option<T>> for Stored<T> {
         value.map_or(Self::Missing, Self::Valid)
     }
 }
+
+impl<T: ToString> Stored<T> {
+    /// As it prints, or as it was stored if it is not understood.
+    pub fn text(&self) -> Option<String> {
+        match self {
+            Self::Valid(value) => Some(value.to_string()),
+            Self::Invalid(text) => Some(text.clone()),
+            Self::Missing => None,
+        }
+    }
+
+    pub fn text_or(&self, missing: &str) -> String {
+        self.text().unwrap_or_else(|| missing.to_owned())
+    }
+
+    pub fn as_text<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.text().serialize(serializer)
+    }
+}

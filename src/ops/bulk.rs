@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::read::locate;
 use super::read::sources::Sources;
 use super::read::survey::ReadOptions;
 use super::{board, write};
@@ -121,7 +120,7 @@ impl<'a> Batch<'a> {
             let source = self.sources.list.found.iter().find(|source| source.name == *name);
             let source =
                 source.ok_or_else(|| Error::new(Code::Missing, format!("{name} is gone")))?;
-            locate::open(source, self.intent, &self.sources.clock)
+            Store::open(source, self.intent, &self.sources.clock)
         };
         self.stores.entry(name.clone()).or_insert_with(open).as_ref().map_err(Error::clone)
     }

@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use serde_json::{Value, json};
 
 use super::enqueue::{self, NewRun};
-use super::read::locate;
 use super::worker::beat::{self, NewBeat};
 use super::worker::claim;
 use super::{init, write};
@@ -121,7 +120,7 @@ impl Stage {
         let shared = Arc::clone(&millis);
         let clock: Clock = Arc::new(move || Time::from_millis(shared.load(Ordering::Relaxed)));
         init::init(source, InitOptions::default(), &clock)?;
-        Ok(Self { store: locate::open(source, Intent::Write, &clock)?, now, millis })
+        Ok(Self { store: Store::open(source, Intent::Write, &clock)?, now, millis })
     }
 
     fn rewind(&self, ago: Span) {

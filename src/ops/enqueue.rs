@@ -1,6 +1,5 @@
 //! Adds a run.
 
-use super::read::locate;
 use super::write::{Plan, report};
 use crate::decide::change;
 use crate::model::{
@@ -37,8 +36,7 @@ pub fn enqueue(store: &Store, new: &NewRun) -> Result<WriteAnswer> {
                 return Ok(Err(Error::refused(message).hint("give the new run an id of its own")));
             }
             let run = report(store, &run.facts, now, &policies);
-            let message =
-                format!("already exists, and is {}", run.state.as_deref().unwrap_or("unreadable"));
+            let message = format!("already exists, and is {}", run.state.text_or("unreadable"));
             return Ok(Ok(WriteAnswer {
                 changed: false,
                 dry_run: false,
@@ -65,5 +63,5 @@ pub fn enqueue(store: &Store, new: &NewRun) -> Result<WriteAnswer> {
         tx.put_payload(&new.id, new.payload.as_ref())?;
         Ok(Ok(answer))
     });
-    outcome.map_err(|error| locate::named(store.source(), error))?
+    outcome?
 }

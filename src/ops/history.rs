@@ -131,7 +131,7 @@ impl<'a> Timeline<'a> {
                         self.story(tx, &source, id)
                     })
                 });
-                Some(read.map_err(|error| locate::named(&source, error))?)
+                Some(read?)
             }
             _ => self.read(&mut keep).map(|()| None)?,
         };

@@ -1,6 +1,5 @@
 //! Shows and changes the stored policy.
 
-use super::read::locate;
 use crate::model::{
     Actor, Error, Policy, PolicyAnswer, PolicyChange, PolicyRule, PolicyValues, Reading, Result,
     Scope,
@@ -8,11 +7,10 @@ use crate::model::{
 use crate::store::{Store, Tx};
 
 pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {
-    let outcome = store.read(|tx| {
+    store.read(|tx| {
         let reading = Reading::new(tx.now()?, vec![store.source().name.clone()]);
         Ok(PolicyAnswer { reading, values: values(tx, scope)? })
-    });
-    outcome.map_err(|error| locate::named(store.source(), error))
+    })
 }
 
 /// Each change is a key, and its new value or `None` to unset it.
@@ -22,7 +20,7 @@ pub fn change(
     changes: &[(&str, Option<&str>)],
     actor: &Actor,
 ) -> Result<PolicyChange> {
-    let outcome = store.write(|tx| {
+    store.write(|tx| {
         let mut changed = false;
         for (key, value) in changes {
             if tx.stored_setting(scope, key)?.as_deref() != *value {
@@ -36,8 +34,7 @@ pub fn change(
             }
         }
         Ok(PolicyChange { changed, values: values(tx, scope)?, run: () })
-    });
-    outcome.map_err(|error| locate::named(store.source(), error))
+    })
 }
 
 fn values(tx: &Tx, scope: &Scope) -> Result<PolicyValues> {

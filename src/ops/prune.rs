@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use self::sweep::{Archive, PruneProgress, Sweep};
-use super::read::locate;
 use crate::model::{CommandLine, Error, PruneAnswer, Pruned, Result, RunId, Span, counted};
 use crate::store::Store;
 use crate::store::prune::{Finished, FinishedCursor, PruneMark};
@@ -27,9 +26,8 @@ pub fn prune(
     options: &PruneOptions,
     report: &dyn Fn(PruneProgress),
 ) -> Result<PruneAnswer> {
-    let named = |error| locate::named(store.source(), error);
-    store.require_writable().map_err(named)?;
-    let before = store.read(|tx| tx.now()).map_err(named)? - options.older_than;
+    store.require_writable()?;
+    let before = store.read(|tx| tx.now())? - options.older_than;
     let archive = options.archive.as_deref().filter(|_| !options.is_preview);
     let sweep = Sweep {
         store,
@@ -52,7 +50,7 @@ pub fn prune(
         run: (),
     };
     if let Err(error) = sweep_all(&sweep, options, &mut answer) {
-        return Err(named(interrupted(error, &answer)));
+        return Err(interrupted(error, &answer));
     }
     let is_any = answer.removed != Pruned::default();
     answer.changed |= is_any && !options.is_preview;

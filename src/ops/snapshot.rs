@@ -7,7 +7,6 @@ use std::path::Path;
 
 use tempfile::TempPath;
 
-use super::read::locate;
 use crate::model::{Code, CommandLine, Error, Location, Result, SnapshotAnswer, Source, companion};
 use crate::store::Store;
 
@@ -27,8 +26,7 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
         .tempdir_in(folder)
         .map_err(failed)?;
     let copy = scratch.path().join("copy.db");
-    let taken_at =
-        store.snapshot_to(&copy).map_err(|error| locate::named(store.source(), error))?;
+    let taken_at = store.snapshot_to(&copy).map_err(|error| error.at(&store.source().name))?;
     let bytes = publish(&copy, &target, store.source()).map_err(failed)?;
     File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
     let file = file.to_string_lossy().into_owned();

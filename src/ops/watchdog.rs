@@ -199,6 +199,7 @@ impl Watchdog {
         ledgers.open_local(options, &sources.clock, &mut self.spare_folder);
         ledgers.miss_departed(options, &mut reading);
         let (fleet, findings) = measure(&surveys, options.slots, &reading);
+        let problems = reading.problems().len();
         let notices = alert::alert(options, &ledgers, &surveys, &findings, &mut reading);
         if !options.dry_run {
             pass.deliver(&ledgers);
@@ -206,10 +207,11 @@ impl Watchdog {
         }
         self.last_length = started.0.elapsed().into();
         PassAnswer {
+            has_late_problems: reading.problems().len() > problems,
             reading,
             watchdog: options.name.clone(),
             dry_run: options.dry_run,
-            summary: fleet.summary,
+            summary: fleet.summary.to_string(),
             actions: pass.actions,
             notices,
         }

@@ -26,9 +26,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
         tx.apply(&plan.run, &plan.decision, plan.now)?;
         Ok(Some(plan.answer(store, &policies)))
     });
-    outcome
-        .map_err(|error| locate::named(store.source(), error))?
-        .unwrap_or_else(|| Err(absent(store, id)))
+    outcome?.unwrap_or_else(|| Err(absent(store, id)))
 }
 
 /// The same decision, with no lock and no writes.
@@ -44,9 +42,7 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
             }))
         })
     });
-    outcome
-        .map_err(|error| locate::named(store.source(), error))?
-        .unwrap_or_else(|| Err(absent(store, id)))
+    outcome?.unwrap_or_else(|| Err(absent(store, id)))
 }
 
 /// After the transaction, so that no writer waits on the search for a near id.

@@ -30,10 +30,8 @@ fn headline(screen: &mut Screen, answer: &FleetAnswer) {
         (true, false) => Tone::Good,
     };
     // The gaps follow in full, each with its next step.
-    let without_gaps = |message: &str| {
-        message.split_once("; not read: ").map_or(message, |(head, _)| head).to_owned()
-    };
-    screen.line(tone, &without_gaps(&fleet.summary));
+
+    screen.line(tone, &fleet.summary.text);
     let sources = match reading.sources.as_slice() {
         [source] => source.to_string(),
         sources => counted(sources.len(), "source"),
@@ -42,7 +40,7 @@ fn headline(screen: &mut Screen, answer: &FleetAnswer) {
     screen.caveats(reading);
     for finding in &answer.findings {
         screen.gap();
-        screen.line(Tone::Bad, &without_gaps(&finding.message));
+        screen.line(Tone::Bad, &finding.message.text);
         finding.next.iter().for_each(|command| screen.command(command));
     }
 }
@@ -172,7 +170,7 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
 fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     let row = |run: &RunReport| {
         vec![
-            Cell::or_none(run.state.as_ref()),
+            Cell::or_none(run.state.text()),
             ago(run.progress_age_s.filter(|_| run.lease.is_some() || run.boundary.is_some())),
             Cell::or_none(run.lease_owner.as_ref()),
             Cell::or_none(run.queue.as_ref()),

@@ -67,8 +67,8 @@ fn totals(screen: &mut Screen, answer: &BulkAnswer) {
     let text = if parts.is_empty() { "nothing matches".to_owned() } else { parts.join(", ") };
     screen.gap();
     screen.caveats(&answer.reading);
-    let mut states: BTreeMap<&str, usize> = BTreeMap::new();
-    for state in answer.results.iter().filter_map(|result| result.run.as_ref()?.state.as_deref()) {
+    let mut states: BTreeMap<String, usize> = BTreeMap::new();
+    for state in answer.results.iter().filter_map(|result| result.run.as_ref()?.state.text()) {
         *states.entry(state).or_default() += 1;
     }
     let states: Vec<_> = states.iter().map(|(state, count)| format!("{count} {state}")).collect();

@@ -5,13 +5,10 @@ pub mod markdown;
 pub mod timeline;
 mod words;
 
-use serde::Serialize;
-
 use self::timeline::Printer;
-use super::json::{self, SCHEMA};
 use super::run;
 use super::screen::{Screen, Tone};
-use crate::model::{Entry, HistoryAnswer, HistorySummary, TimelineLine, counted};
+use crate::model::{HistoryAnswer, HistorySummary, TimelineLine, counted};
 
 /// `lines` are those to show, after `hidden` older ones. The printer can go on with more.
 pub fn history(
@@ -58,24 +55,4 @@ fn heading(screen: &mut Screen, summary: &HistorySummary) {
         }
     }
     words::window(summary.window).iter().for_each(|text| screen.field("window", Tone::Plain, text));
-}
-
-/// Appends an event as one line of JSON. It runs once for each of millions, so it builds no text
-/// of its own unless the line needs escaping.
-pub fn json_line(entry: &Entry, out: &mut Vec<u8>) {
-    #[derive(Serialize)]
-    struct Versioned<'a> {
-        schema: u32,
-        #[serde(flatten)]
-        entry: &'a Entry,
-    }
-    let start = out.len();
-    // Writing to memory cannot fail, and every key is text.
-    let _ = serde_json::to_writer(&mut *out, &Versioned { schema: SCHEMA, entry });
-    if out[start..].iter().copied().max() >= Some(0x7f) {
-        let line = String::from_utf8_lossy(&out[start..]).into_owned();
-        out.truncate(start);
-        out.extend(json::terminal_safe(line).as_bytes());
-    }
-    out.push(b'\n');
 }

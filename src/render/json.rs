@@ -39,13 +39,6 @@ impl<'a, T> Read<'a, T> {
     }
 }
 
-#[derive(Serialize)]
-struct Line<'a, T> {
-    r#type: &'a str,
-    #[serde(flatten)]
-    item: T,
-}
-
 /// One object, and a line break.
 pub fn object(answer: &impl Serialize, pretty: bool) -> String {
     let envelope = Envelope { schema: SCHEMA, answer };
@@ -56,11 +49,6 @@ pub fn object(answer: &impl Serialize, pretty: bool) -> String {
     };
     // Every answer is a struct with text keys, which always serialises.
     terminal_safe(text.unwrap_or_default()) + "\n"
-}
-
-/// One line of JSON lines, which says what it is in `type`.
-pub fn line(kind: &str, item: &impl Serialize) -> String {
-    object(&Line { r#type: kind, item }, false)
 }
 
 /// JSON allows C1 controls and direction marks as they are; a terminal would obey them.

@@ -74,7 +74,7 @@ fn opening(screen: &mut Screen, answer: &RunAnswer) {
     screen.caveats(&answer.reading);
     screen.gap();
     let queue = run.queue.as_ref().map(|queue| format!(", queue {queue}")).unwrap_or_default();
-    let state = run.state.as_deref().unwrap_or("in an unknown state");
+    let state = run.state.text_or("in an unknown state");
     screen.field(
         "run",
         Tone::Plain,

@@ -5,6 +5,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::json::{Envelope, Failure, SCHEMA};
+use super::jsonl::LineType as Is;
 use crate::model::{
     AckAnswer, ActionReport, BeatAnswer, BulkAnswer, BulkResult, ClaimAnswer, DemoAnswer,
     DoctorAnswer, EffectReport, EffectsAnswer, Entry, Error, Finding, Fleet, FleetAnswer,
@@ -53,25 +54,28 @@ impl Contract {
     }
 
     fn add_lines(&mut self) {
-        self.line::<Finding>("finding_line", "finding", "A finding of `status` or `stalled`");
-        self.line::<RunReport>("run_line", "run", "A run of `status` or `stalled`");
+        self.line::<Finding>("finding_line", Is::Finding, "A finding of `status` or `stalled`");
+        self.line::<RunReport>("run_line", Is::Run, "A run of `status` or `stalled`");
         let fleet = self.generator.subschema_for::<Fleet>();
-        let end =
-            self.line::<Reading>("fleet_end_line", "summary", "The last of `status` or `stalled`");
+        let end = self.line::<Reading>(
+            "fleet_end_line",
+            Is::Summary,
+            "The last of `status` or `stalled`",
+        );
         require(end, "fleet", fleet.into());
         self.add::<Entry>("event_line", "An event of `history`, with -o jsonl");
         let error = self.generator.subschema_for::<Error>();
         let end =
-            self.line::<HistorySummary>("history_end_line", "summary", "The last of `history`");
+            self.line::<HistorySummary>("history_end_line", Is::Summary, "The last of `history`");
         end["properties"]["error"] = error.into();
-        self.line::<EffectReport>("effect_line", "effect", "An effect that `reconcile` lists");
-        self.line::<Reading>("effects_end_line", "summary", "The last of that list");
-        self.line::<BulkResult>("result_line", "result", "One run of a write with selectors");
-        let end = self.line::<BulkAnswer>("bulk_end_line", "summary", "The last of such a write");
+        self.line::<EffectReport>("effect_line", Is::Effect, "An effect that `reconcile` lists");
+        self.line::<Reading>("effects_end_line", Is::Summary, "The last of that list");
+        self.line::<BulkResult>("result_line", Is::Result, "One run of a write with selectors");
+        let end = self.line::<BulkAnswer>("bulk_end_line", Is::Summary, "The last of such a write");
         forget(end, "results");
-        self.line::<ActionReport>("action_line", "action", "What `watch` did");
-        self.line::<Notice>("notice_line", "notice", "What `watch` told of");
-        self.line::<PassAnswer>("watch_end_line", "summary", "The last of a pass of `watch`");
+        self.line::<ActionReport>("action_line", Is::Action, "What `watch` did");
+        self.line::<Notice>("notice_line", Is::Notice, "What `watch` told of");
+        self.line::<PassAnswer>("watch_end_line", Is::Summary, "The last of a pass of `watch`");
     }
 
     fn add<T: JsonSchema>(&mut self, name: &str, of: &str) -> &mut Value {
@@ -87,7 +91,7 @@ impl Contract {
         self.add::<T>(name, of)["properties"]["error"] = error.into();
     }
 
-    fn line<T: JsonSchema>(&mut self, name: &str, kind: &str, of: &str) -> &mut Value {
+    fn line<T: JsonSchema>(&mut self, name: &str, kind: Is, of: &str) -> &mut Value {
         let definition = self.add::<T>(name, &format!("{of}, with -o jsonl"));
         require(definition, "type", json!({"const": kind}));
         definition

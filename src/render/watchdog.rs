@@ -73,9 +73,9 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
     }
     if with_summary {
         let reading = &answer.reading;
-        let summary = match reading.is_complete() || answer.summary.contains(&reading.gaps()) {
-            true => answer.summary.clone(),
-            false => format!("INCOMPLETE: {}", reading.gaps()),
+        let summary = match answer.has_late_problems {
+            true => format!("INCOMPLETE: {}", reading.gaps()),
+            false => answer.summary.clone(),
         };
         line(
             reading.observed_at,
@@ -83,18 +83,6 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
             &format!("pass: {summary}"),
         );
     }
-}
-
-pub fn json_lines(answer: &PassAnswer, with_summary: bool) -> String {
-    let actions = answer.actions.iter().map(|action| json::line("action", action));
-    let notices = answer.notices.iter().map(|notice| json::line("notice", notice));
-    let summary = with_summary.then(|| {
-        json::line(
-            "summary",
-            &PassAnswer { actions: Vec::new(), notices: Vec::new(), ..answer.clone() },
-        )
-    });
-    actions.chain(notices).chain(summary).collect()
 }
 
 /// The notice, and a `text` that Slack shows as it is: no mention, link or markup comes of it.

@@ -148,7 +148,7 @@ impl World {
             retry_safe: self.rng.bool(),
         };
         let run = self.send(Request::Claim(claim))?.ok()??.run;
-        let stage = if run.state? == "PLANNING" { Stage::Plan } else { Stage::Begin };
+        let stage = if run.state.valid()? == State::Planning { Stage::Plan } else { Stage::Begin };
         Some((Lease { run: run.run_id.to_string(), token: run.lease_token?.0 }, stage))
     }
 

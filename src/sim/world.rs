@@ -265,8 +265,8 @@ impl World {
         if let Ok(Some(WriteAnswer { run: told, .. })) = &answer {
             let stored = &self.model.runs[told.run_id.as_str()];
             assert_eq!(
-                (told.state.as_ref(), told.lease_token, told.progress_seq.map(|seq| seq.0)),
-                (Some(&stored.state), Some(Token(stored.token)), Some(stored.seq)),
+                (told.state.text(), told.lease_token, told.progress_seq.map(|seq| seq.0)),
+                (Some(stored.state.clone()), Some(Token(stored.token)), Some(stored.seq)),
                 "an acknowledged write is stored"
             );
         }

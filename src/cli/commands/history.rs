@@ -18,10 +18,10 @@ use crate::model::{
 use crate::ops::history::follow::Follower;
 use crate::ops::history::spool::Spool;
 use crate::ops::history::{self, Query, Timeline};
-use crate::render::history as render;
 use crate::render::history::markdown;
 use crate::render::history::timeline::Printer;
-use crate::render::json::{self, Read};
+use crate::render::json::Read;
+use crate::render::{history as render, jsonl};
 
 /// How many of the newest events, or folded lines, a person is shown.
 const SHOWN: usize = 200;
@@ -166,8 +166,7 @@ fn show(context: &Context, answer: &HistoryAnswer, most: usize) -> Result<Printe
 /// JSON lines: each event, and last a `summary` that says whether that was all.
 fn stream(context: &Context, mut timeline: Timeline, follows: bool) -> Result<HistorySummary> {
     let (mut spool, order) = (Spool::new(), timeline.order());
-    let mut keep =
-        |entry: Entry| spool.push(entry.rank(order), |out| render::json_line(&entry, out));
+    let mut keep = |entry: Entry| spool.push(entry.rank(order), |out| jsonl::event(&entry, out));
     let summary = if follows {
         let follower = Follower::start(timeline, &mut keep)?;
         context.aside(|screen| screen.caveats(&follower.summary().reading));
@@ -175,7 +174,7 @@ fn stream(context: &Context, mut timeline: Timeline, follows: bool) -> Result<Hi
         spool.drain(print_bytes)?;
         follow(context, follower, &stop, |entries| {
             let mut lines = Vec::new();
-            entries.iter().for_each(|entry| render::json_line(entry, &mut lines));
+            entries.iter().for_each(|entry| jsonl::event(entry, &mut lines));
             print_bytes(&lines).map(drop)
         })?
     } else {
@@ -183,7 +182,7 @@ fn stream(context: &Context, mut timeline: Timeline, follows: bool) -> Result<Hi
         spool.drain(print_bytes)?;
         timeline.summary
     };
-    terminal::print(&json::line("summary", &Read::new(&summary, &summary.reading)))?;
+    terminal::print(&jsonl::history_end(&summary))?;
     Ok(summary)
 }
 

@@ -8,8 +8,8 @@ use crate::cli::terminal;
 use crate::host::service::Service;
 use crate::model::{Actor, Exit, PassAnswer, Result, SourceName, Span};
 use crate::ops::watchdog::{self, Watchdog, WatchdogOptions};
-use crate::render;
 use crate::render::screen::Tone;
+use crate::render::{self, jsonl};
 
 const DEFAULT_INTERVAL: Span = Span::seconds(30);
 
@@ -109,7 +109,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
 fn print(context: &Context, answer: &PassAnswer, is_news: bool) -> Result<()> {
     match context.format {
         _ if !is_news && answer.actions.is_empty() && answer.notices.is_empty() => Ok(()),
-        Format::Jsonl => terminal::print(&render::watchdog::json_lines(answer, is_news)).map(drop),
+        Format::Jsonl => terminal::print(&jsonl::pass(answer, is_news)).map(drop),
         _ => context.answer(answer, |screen| render::watchdog::lines(screen, answer, is_news)),
     }
 }

@@ -1,19 +1,14 @@
 //! Flags and output shared by the commands that read whole databases.
 
-use serde::Serialize;
-
 use super::choice::choice;
-use super::global::Format;
 use crate::cli::context::Context;
 use crate::cli::terminal;
-use crate::model::{
-    CommandLine, Fleet, FleetAnswer, Patterns, Reading, Result, RunFilter, Span, State, Verdict,
-};
+use crate::model::{CommandLine, FleetAnswer, Patterns, Result, RunFilter, Span, State, Verdict};
 use crate::ops::board::{self, Listing};
 use crate::ops::read::sources::Sources;
 use crate::ops::read::survey::ReadOptions;
 use crate::render::board::BoardOptions;
-use crate::render::json::{self, Read};
+use crate::render::jsonl;
 use crate::render::screen::Screen;
 
 /// Rows of each list that a person is shown.
@@ -143,20 +138,6 @@ pub fn answer(
     terminal::print(&text_of(context, answer, draw)).map(drop)
 }
 
-/// As JSON lines: each finding, each run, and last a `summary` that says whether that was all.
 pub fn text_of(context: &Context, answer: &FleetAnswer, draw: impl FnOnce(&mut Screen)) -> String {
-    #[derive(Serialize)]
-    struct Summary<'a> {
-        #[serde(flatten)]
-        reading: &'a Reading,
-        fleet: &'a Fleet,
-    }
-    if context.format != Format::Jsonl {
-        return context.text_of(&Read::new(answer, &answer.reading), draw);
-    }
-    let findings = answer.findings.iter().map(|finding| json::line("finding", finding));
-    let runs = answer.runs.iter().map(|run| json::line("run", run));
-    let summary =
-        json::line("summary", &Summary { reading: &answer.reading, fleet: &answer.fleet });
-    findings.chain(runs).chain([summary]).collect()
+    context.text_of_list(answer, &answer.reading, jsonl::fleet, draw)
 }

@@ -4,14 +4,13 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use super::fleet::FilterArgs;
-use super::global::Format;
 use super::operator::OperatorArgs;
 use crate::cli::context::Context;
 use crate::cli::terminal;
 use crate::model::{BulkAnswer, BulkOutcome, Error, Operator, OperatorAct, Result, RunId};
 use crate::ops::bulk::{self, Batch};
 use crate::render::screen::Screen;
-use crate::render::{self, json};
+use crate::render::{self, jsonl};
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -80,19 +79,11 @@ impl TargetArgs {
     }
 }
 
-/// As JSON lines: each result, and last a `summary` with the rest of the answer.
 pub fn answer(
     context: &Context,
     answer: &BulkAnswer,
     draw: impl FnOnce(&mut Screen),
 ) -> Result<ExitCode> {
-    if context.format == Format::Jsonl {
-        let mut summary = serde_json::json!(answer);
-        summary.as_object_mut().and_then(|members| members.remove("results"));
-        let results = answer.results.iter().map(|result| json::line("result", result));
-        terminal::print(&results.chain([json::line("summary", &summary)]).collect::<String>())?;
-    } else {
-        context.answer(&json::Read::new(answer, &answer.reading), draw)?;
-    }
+    terminal::print(&context.text_of_list(answer, &answer.reading, jsonl::bulk, draw))?;
     Ok(answer.exit().into())
 }

@@ -1,28 +1,10 @@
 //! A change to a run in the making: the few moves from which every transition is built.
 
 use crate::decide::run::progress;
-use crate::decide::run::report::state_name;
-use crate::model::Action;
-use crate::model::Actor;
-use crate::model::Answer;
-use crate::model::Audit;
-use crate::model::Decision;
-use crate::model::Detail;
-use crate::model::Effect;
-use crate::model::EndedLease;
-use crate::model::Error;
-use crate::model::Event;
-use crate::model::Facts;
-use crate::model::Kind;
-use crate::model::Lease;
-use crate::model::Note;
-use crate::model::Policy;
-use crate::model::Result;
-use crate::model::State;
-use crate::model::StateAndToken;
-use crate::model::Stored;
-use crate::model::Time;
-use crate::model::Writes;
+use crate::model::{
+    Action, Actor, Answer, Audit, Decision, Detail, Effect, EndedLease, Error, Event, Facts, Kind,
+    Lease, Note, Policy, Result, State, StateAndToken, Stored, Time, Writes,
+};
 
 pub struct Draft<'a> {
     pub before: &'a Facts,
@@ -65,12 +47,12 @@ impl<'a> Draft<'a> {
 
     /// The state before the change, for a message.
     pub fn was(&self) -> String {
-        state_name(&self.before.row.state).unwrap_or_else(|| "NULL".to_owned())
+        self.before.row.state.text_or("NULL")
     }
 
     /// The state after it.
     pub fn is(&self) -> String {
-        state_name(&self.after.row.state).unwrap_or_default()
+        self.after.row.state.text_or("")
     }
 
     pub fn set_state(&mut self, state: State) {
@@ -201,7 +183,7 @@ impl<'a> Draft<'a> {
     /// Records the act. Call it last: it takes the run as it now stands.
     pub fn audit(&mut self, action: Action) {
         let standing = |facts: &Facts| StateAndToken {
-            state: state_name(&facts.row.state),
+            state: facts.row.state.clone(),
             token: facts.row.token.valid(),
         };
         self.writes.audit = Some(Audit {

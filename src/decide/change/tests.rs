@@ -116,7 +116,7 @@ fn a_recovery_is_audited_with_its_evidence_and_is_not_progress() {
     let audit = scene.writes.audit.unwrap();
     assert_eq!((audit.action, audit.seq), (Action::Revoke, Seq(1)));
     assert_eq!((audit.before.token, audit.after.token), (Some(Token(1)), Some(Token(2))));
-    assert_eq!(audit.after.state.unwrap(), "UNKNOWN");
+    assert_eq!(audit.after.state.text().unwrap(), "UNKNOWN");
     assert_eq!(audit.worker.unwrap().as_str(), "w");
     let evidence = audit.evidence.unwrap().value();
     assert_eq!((&evidence["verdict"], &evidence["heartbeat_age_s"]), (&"dead".into(), &300.into()));
@@ -224,7 +224,7 @@ fn what_cannot_be_fenced_or_read_is_not_written() {
     let mut scene = Scene::executing();
     scene.facts.row.token = Stored::Invalid("7f3a".into());
     assert_eq!(scene.refusal(forced(OperatorAct::Cancel)), Code::Refused);
-    scene.facts.damage = Some("damaged".into());
+    scene.facts.damage = Some(Damage::Record("damaged".into()));
     assert_eq!(scene.refusal(forced(OperatorAct::Cancel)), Code::Damaged);
 }
 

@@ -17,18 +17,18 @@ pub struct Words<'a> {
     pub at_least: &'static str,
     at_most: &'static str,
     /// Ends every message of a partial read.
-    pub gaps: String,
+    pub gaps: Option<String>,
 }
 
 impl<'a> Words<'a> {
     pub fn new(fleet: &'a Fleet, reading: &Reading) -> Self {
         match reading.is_complete() {
-            true => Self { fleet, at_least: "", at_most: "", gaps: String::new() },
+            true => Self { fleet, at_least: "", at_most: "", gaps: None },
             false => Self {
                 fleet,
                 at_least: "at least ",
                 at_most: "at most ",
-                gaps: format!("; not read: {}", reading.gaps()),
+                gaps: Some(reading.gaps()),
             },
         }
     }
@@ -57,7 +57,7 @@ pub fn find(surveys: &[Survey], fleet: &Fleet, reading: &Reading) -> Vec<Finding
         findings.extend(silent_watchdogs(survey));
     }
     for finding in &mut findings {
-        finding.message += &words.gaps;
+        finding.message.gaps = words.gaps.clone();
     }
     findings.sort_by_key(|finding| finding.code);
     findings
@@ -153,7 +153,7 @@ fn fleet_stalled(surveys: &[Survey], words: &Words, limit: Span) -> Finding {
     };
     Finding {
         code: FindingCode::FleetStalled,
-        message: format!("fleet stalled: {}", backlog.sentence(words)),
+        message: format!("fleet stalled: {}", backlog.sentence(words)).into(),
         source: None,
         numbers: backlog.numbers(fleet, None),
         next: Vec::new(),
@@ -172,7 +172,8 @@ fn queue_starved(survey: &Survey, queue: &QueueReport, words: &Words, limit: Spa
     let status = survey.source.aim(CommandLine::new("status"));
     Finding {
         code: FindingCode::QueueStarved,
-        message: format!("queue starved: {name}{}: {}", queue.source, backlog.sentence(words)),
+        message: format!("queue starved: {name}{}: {}", queue.source, backlog.sentence(words))
+            .into(),
         source: Some(queue.source.clone()),
         numbers: backlog.numbers(words.fleet, Some(queue)),
         next: vec![queue.queue.iter().fold(status, |status, name| status.option("--queue", name))],
@@ -214,7 +215,7 @@ fn mass_silence(surveys: &[Survey], words: &Words) -> Option<Finding> {
             "mass silence: {}{} of {} owners went down within {} of each other, {down_for} ago (limit: {SILENT_OWNERS}, and half); \
              suspect what they share: a host, the network, the database",
             words.at_least, group.len(), is_down.len(), within.exact(),
-        ),
+        ).into(),
         source: None,
         numbers: Numbers::Silence {
             down: group.len(),
@@ -241,7 +242,8 @@ fn conflicts(survey: &Survey) -> impl Iterator<Item = Finding> {
                     "effect conflict: in run {id}, a late result{} contradicts how {} was settled",
                     late.unwrap_or_default(),
                     effect.name(),
-                ),
+                )
+                .into(),
                 source: Some(survey.source.name.clone()),
                 numbers: Numbers::Conflict { run_id: id.clone(), key: effect.key.clone() },
                 next: vec![survey.place().command("reconcile", &run.facts)],
@@ -259,7 +261,7 @@ fn silent_watchdogs(survey: &Survey) -> impl Iterator<Item = Finding> {
             message: format!(
                 "watchdog silent: {} last ticked {age} ago in {} (every {}, limit {}); start it, or retire it",
                 tick.name, survey.source.name, tick.interval_s.exact(), limit.exact(),
-            ),
+            ).into(),
             source: Some(survey.source.name.clone()),
             numbers: Numbers::Watchdog {
                 watchdog: tick.name.clone(),

@@ -6,8 +6,8 @@ use super::findings;
 use super::survey::Survey;
 use crate::decide::run::liveness::LivenessCheck;
 use crate::model::{
-    Facts, Finding, Fleet, Liveness, Pulse, QueueReport, Reading, Span, WatchdogReport, WorkerId,
-    WorkerReport, counted,
+    Facts, Finding, Fleet, Liveness, Pulse, Qualified, QueueReport, Reading, Span, WatchdogReport,
+    WorkerId, WorkerReport, counted,
 };
 
 /// The fleet's numbers, and what is wrong with it as a whole.
@@ -49,7 +49,7 @@ pub fn measure(
         idle_slots: slots.zip(working).map(|(slots, working)| slots.saturating_sub(working)),
         last_movement_age_s: queues.iter().filter_map(|queue| queue.last_movement_age_s).min(),
         complete: reading.is_complete(),
-        summary: String::new(),
+        summary: Qualified::default(),
         verdicts,
         queues,
         workers: workers(surveys),
@@ -107,11 +107,11 @@ fn workers(surveys: &[Survey]) -> Vec<WorkerReport> {
     workers
 }
 
-fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> String {
+fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> Qualified {
     let (Some(working), Some(claimable), Some(attention)) =
         (fleet.working, fleet.claimable, fleet.needs_attention)
     else {
-        return format!("COULD NOT SEE: {}", reading.gaps());
+        return format!("COULD NOT SEE: {}", reading.gaps()).into();
     };
     let words = findings::Words::new(fleet, reading);
     let least = words.at_least;
@@ -135,5 +135,5 @@ fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> String {
     parts.push(format!("{least}{claimable} claimable"));
     parts.extend(words.slots());
     parts.push(words.movement(fleet.last_movement_age_s));
-    format!("{label}: {}{}", parts.join(", "), words.gaps)
+    Qualified { text: format!("{label}: {}", parts.join(", ")), gaps: words.gaps }
 }

@@ -9,7 +9,7 @@ fn measured(survey: Survey, slots: Option<usize>) -> (Fleet, Vec<Finding>) {
 }
 
 fn messages(survey: Survey, slots: Option<usize>) -> Vec<String> {
-    measured(survey, slots).1.into_iter().map(|finding| finding.message).collect()
+    measured(survey, slots).1.into_iter().map(|finding| finding.message.to_string()).collect()
 }
 
 fn queued_in(queue: &str) -> Facts {
@@ -31,14 +31,14 @@ fn each_run_is_counted_where_it_stands() {
     later.facts.row.not_before = Stored::Valid(at(31));
     let_go.work(release());
     let mut damaged = Scene::queued();
-    damaged.facts.damage = Some("torn".into());
+    damaged.facts.damage = Some(Damage::Record("torn".into()));
     let states = [State::Queued, State::Blocked, State::Unknown, State::Succeeded, State::Stalled];
     let scenes = states.map(Scene::at).into_iter().chain([later, let_go, damaged, moved(20)]);
     let mut runs: Vec<_> = scenes.map(|scene| scene.facts).collect();
     runs.push(queued_in("q"));
     let (fleet, _) = measured(survey_of(runs, at(30), ""), Some(4));
     assert_eq!(
-        fleet.summary,
+        fleet.summary.to_string(),
         "ATTENTION: 3 runs need attention, 3 working, 2 claimable, 1 of 4 slots idle, \
          last movement 10s ago"
     );
@@ -51,21 +51,21 @@ fn a_loop_is_no_movement_and_a_partial_read_is_never_ok() {
     let mut scene = Scene::executing();
     (0..20).for_each(|_| scene.work(confirmed("1")));
     assert_eq!(
-        measured(survey(&scene, ""), None).0.summary,
+        measured(survey(&scene, ""), None).0.summary.to_string(),
         "ATTENTION: 1 run needs attention, 1 working, 0 claimable, no movement seen"
     );
     let (surveys, mut reading) = ([survey(&moved(0), "")], Reading::new(at(0), vec![]));
     assert_eq!(
-        measure(&surveys, None, &reading).0.summary,
+        measure(&surveys, None, &reading).0.summary.to_string(),
         "OK: 1 working, 0 claimable, last movement 0s ago"
     );
     reading.miss(Problem::new(&Source::at("e").name, Error::refused("locked")));
     assert_eq!(
-        measure(&surveys, Some(2), &reading).0.summary,
+        measure(&surveys, Some(2), &reading).0.summary.to_string(),
         "INCOMPLETE: at least 1 working, at least 0 claimable, at most 1 of 2 slots idle, \
          last movement at most 0s ago; not read: e: locked"
     );
-    assert_eq!(measure(&[], None, &reading).0.summary, "COULD NOT SEE: e: locked");
+    assert_eq!(measure(&[], None, &reading).0.summary.to_string(), "COULD NOT SEE: e: locked");
 }
 
 #[test]
@@ -96,10 +96,10 @@ fn a_fleet_stalls_when_work_has_waited_and_nothing_has_moved_for_stall_after() {
     let surveys = [claimed(&[59, 60, 61]), claimed(&[61, 62])];
     let (fleet, findings) = measure(&surveys, None, &Reading::new(at(660), vec![]));
     assert_eq!(
-        findings[0].message,
+        findings[0].message.to_string(),
         "fleet stalled: 2 claimable (oldest 11m), last movement 10m ago, 3 claims since (limit 10m)"
     );
-    assert!(fleet.summary.starts_with("ATTENTION: 1 fleet finding,"));
+    assert!(fleet.summary.to_string().starts_with("ATTENTION: 1 fleet finding,"));
 }
 
 #[test]
@@ -165,7 +165,7 @@ fn a_conflict_and_a_silent_watchdog_are_findings() {
         let (_, findings) = measured(survey, None);
         let codes: Vec<_> = findings.iter().map(|finding| finding.code.to_string()).collect();
         assert_eq!(codes, ["effect_conflict", "watchdog_silent"]);
-        assert!(findings[1].message.contains("31s ago"));
+        assert!(findings[1].message.to_string().contains("31s ago"));
         assert!(findings.iter().all(|finding| finding.next.is_empty() == is_past));
     }
 }

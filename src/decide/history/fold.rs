@@ -68,7 +68,7 @@ fn gist(entry: &Entry) -> Option<u64> {
     match &entry.what {
         What::Progress { detail, .. } => detail.as_ref().map(Detail::as_json).hash(&mut hasher),
         What::Audit(act) => {
-            (&act.actor, &act.reason, &act.after.state).hash(&mut hasher);
+            (&act.actor, &act.reason, act.after.state.text()).hash(&mut hasher);
             match act.known()? {
                 Action::Step => act.evidence.as_ref()?.text_of("tool").hash(&mut hasher),
                 Action::Refused | Action::Probe | Action::Claim | Action::Release => {}

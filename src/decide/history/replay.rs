@@ -5,26 +5,14 @@
 //! Today's row is used only for what provably has not changed since.
 
 use crate::decide::run::progress;
-use crate::model::Action;
-use crate::model::Event;
-use crate::model::Facts;
-use crate::model::Past;
-use crate::model::PastWrite;
-use crate::model::Row;
-use crate::model::RunHistory;
-use crate::model::Seq;
-use crate::model::State;
-use crate::model::StateAndToken;
-use crate::model::Stored;
-use crate::model::Tick;
-use crate::model::Time;
-
-const NO_STATE: &str = "its state at that moment is not on record";
-const NO_PROGRESS: &str = "its progress at that moment is not on record";
+use crate::model::{
+    Action, Damage, Event, Facts, Past, PastWrite, Row, RunHistory, Seq, State, StateAndToken,
+    Stored, Tick, Time,
+};
 
 /// Whether the run cannot be judged only because too little was kept of it.
 pub fn is_unrecorded(facts: &Facts) -> bool {
-    matches!(facts.damage.as_deref(), Some(NO_STATE | NO_PROGRESS))
+    matches!(facts.damage, Some(Damage::Unrecorded(_)))
 }
 
 /// The run without its log, tally and beats. `None` if there was no such run then.
@@ -114,7 +102,7 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
 
     let knows_progress = catch_up(&mut facts, history, at);
     if facts.row.state.is_missing() {
-        facts.damage = Some(NO_STATE.to_owned());
+        facts.damage = Some(Damage::Unrecorded("state"));
         untold.push(
             "no history of states was kept then, and the row has changed since: its state and \
              lease are unknown"
@@ -131,18 +119,14 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
         untold
             .push("no log was kept, and the row has moved on: its progress is unknown".to_owned());
         if facts.is_leased() {
-            facts.damage.get_or_insert(NO_PROGRESS.to_owned());
+            facts.damage.get_or_insert(Damage::Unrecorded("progress"));
         }
     }
     facts
 }
 
 fn stand(row: &mut Row, standing: &StateAndToken) {
-    row.token = standing.token.into();
-    row.state = match &standing.state {
-        Some(name) => name.trim().parse().map_or(Stored::Invalid(name.clone()), Stored::Valid),
-        None => Stored::Missing,
-    };
+    (row.state, row.token) = (standing.state.clone(), standing.token.into());
 }
 
 /// For a change in plain SQL, does to the trail what the trigger did.

@@ -18,12 +18,8 @@ use crate::model::Time;
 use crate::model::Verdict;
 use crate::model::Weight;
 
-fn state(standing: &StateAndToken) -> Option<State> {
-    standing.state.as_ref()?.parse().ok()
-}
-
 fn is_working(standing: &StateAndToken) -> bool {
-    state(standing).is_some_and(State::is_working)
+    standing.state.valid().is_some_and(State::is_working)
 }
 
 fn acts(entries: &[Entry]) -> impl Iterator<Item = (Time, &AuditRow)> {
@@ -42,7 +38,7 @@ pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
             leases.push(tenure(first_event.unwrap_or(at).min(at)));
         }
         let is_new_token = act.before.token != act.after.token;
-        let holds = is_working(&act.after) || state(&act.after) == Some(State::Blocked);
+        let holds = is_working(&act.after) || act.after.state.valid() == Some(State::Blocked);
         let mut is_held = false;
         if let Some(open) = leases.last_mut().filter(|lease| lease.to.is_none()) {
             is_held = holds && !is_new_token;
@@ -54,7 +50,7 @@ pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
         }
     }
     let current =
-        run.filter(|run| run.state.is_some()).and_then(|run| Some((run, run.lease.as_ref()?)));
+        run.filter(|run| !run.state.is_missing()).and_then(|run| Some((run, run.lease.as_ref()?)));
     if let Some((run, lease)) = current {
         match leases.last_mut().filter(|lease| lease.to.is_none()) {
             Some(open) => open.worker = open.worker.take().or(run.lease_owner.clone()),
@@ -166,7 +162,7 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
             since = works.then(|| since.map_or(at, |since: Time| since.max(at)));
         }
     }
-    let state = input.run.and_then(|run| run.state.as_ref()?.parse::<State>().ok());
+    let state = input.run.and_then(|run| run.state.valid());
     if state.is_some_and(State::is_working) {
         // The age is in whole seconds, so the event's own time is the finer of the two.
         let start = input.clock_start();
@@ -188,7 +184,8 @@ fn answers_trouble(act: &AuditRow) -> bool {
         Some(Action::MarkStalled | Action::Recover | Action::Park | Action::Revoke) => true,
         Some(Action::Pause | Action::Cancel | Action::Extend) => was_troubled(),
         _ => {
-            state(&act.after) == Some(State::Unknown) && state(&act.before) != Some(State::Unknown)
+            act.after.state.valid() == Some(State::Unknown)
+                && act.before.state.valid() != Some(State::Unknown)
         }
     }
 }
@@ -210,7 +207,7 @@ fn incidents(input: &StoryInput) -> Vec<PastIncident> {
         let Some(at) = entry.at else { continue };
         let open = incidents.last_mut().filter(|incident| incident.recovered_at.is_none());
         let is_work = input.weight(entry) == Weight::Work
-            || entry.act().is_some_and(|act| state(&act.after) == Some(State::Succeeded));
+            || entry.act().is_some_and(|act| act.after.state.valid() == Some(State::Succeeded));
         match (open, entry.act()) {
             (Some(open), _) if is_work => {
                 open.recovered_at = Some(at);
@@ -232,7 +229,7 @@ fn incidents(input: &StoryInput) -> Vec<PastIncident> {
         }
     }
     let is_unanswered = incidents.last().is_none_or(|incident| incident.recovered_at.is_some());
-    let is_troubled = |run: &RunReport| run.state.is_some() && run.verdict.needs_attention();
+    let is_troubled = |run: &RunReport| !run.state.is_missing() && run.verdict.needs_attention();
     if is_unanswered && input.run.is_some_and(is_troubled) {
         incidents.push(opened(well_at.or(input.clock_start()), None, None));
     }

@@ -9,7 +9,7 @@ pub fn act(text: &str) -> AuditRow {
     let standing = |word: &str| {
         let (state, token) = word.split_once(':').unwrap();
         StateAndToken {
-            state: Some(state.to_owned()),
+            state: State::read(state).into(),
             token: Some(token.parse::<Token>().unwrap()),
         }
     };

@@ -5,9 +5,7 @@ use super::summary::summary;
 use super::verdict::{Judgement, judge, stall_mark};
 use super::warnings::warnings;
 use super::{owner, progress};
-use crate::model::{
-    EffectReport, Facts, LeaseReport, OpenEffect, Policy, RunReport, Span, State, Stored, Time,
-};
+use crate::model::{EffectReport, Facts, LeaseReport, OpenEffect, Policy, RunReport, Span, Time};
 
 /// Judges and reports in one go.
 pub fn run(place: RunSource, facts: &Facts, now: Time, policy: &Policy) -> RunReport {
@@ -32,7 +30,7 @@ pub fn judged_run(
         source: place.source.name.clone(),
         run_id: row.id.clone(),
         queue: row.queue.clone(),
-        state: state_name(&row.state),
+        state: row.state.clone(),
         verdict: judged.verdict,
         liveness: judged.signal.liveness,
         summary: summary(facts, judged, now, policy),
@@ -64,10 +62,6 @@ pub fn judged_run(
         warnings: warnings(facts, judged, now),
         next: advice::for_run(place, facts, judged),
     }
-}
-
-pub fn state_name(state: &Stored<State>) -> Option<String> {
-    state.valid().map(|state| state.to_string()).or_else(|| state.invalid().map(str::to_owned))
 }
 
 /// The run's unsettled effects.

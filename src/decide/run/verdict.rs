@@ -152,7 +152,7 @@ fn unreadable(
     waited: Since,
 ) -> Result<(), String> {
     if let Some(damage) = &facts.damage {
-        return Err(damage.clone());
+        return Err(damage.to_string());
     }
     let state = match &facts.row.state {
         Stored::Valid(state) if state.is_final() || *state == State::Unknown => return Ok(()),

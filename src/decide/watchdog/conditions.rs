@@ -63,7 +63,7 @@ pub fn of_finding(finding: &Finding) -> Condition {
         run_id,
         boundary_seq: None,
         about,
-        message: finding.message.clone(),
+        message: finding.message.to_string(),
         needs_person: true,
         next: finding.next.iter().map(ToString::to_string).collect(),
     }

@@ -7,8 +7,8 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::model::{
-    CommandLine, EffectKey, Liveness, Movements, Queue, Reading, RunId, RunReport, SourceName,
-    Span, Tick, Time, Verdict, WorkerId,
+    CommandLine, EffectKey, Liveness, Movements, Qualified, Queue, Reading, RunId, RunReport,
+    SourceName, Span, Tick, Time, Verdict, WorkerId,
 };
 
 pub fn note_movement(movements: &mut Movements, queue: Option<Queue>, at: Time) {
@@ -29,7 +29,8 @@ pub struct Fleet {
     pub idle_slots: Option<usize>,
     pub last_movement_age_s: Option<Span>,
     pub complete: bool,
-    pub summary: String,
+    #[schemars(with = "String")]
+    pub summary: Qualified,
     /// Every run that is not done, whatever the filters.
     pub verdicts: BTreeMap<Verdict, usize>,
     pub queues: Vec<QueueReport>,
@@ -93,7 +94,8 @@ pub enum FindingCode {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Finding {
     pub code: FindingCode,
-    pub message: String,
+    #[schemars(with = "String")]
+    pub message: Qualified,
     /// Null for a finding about the whole fleet.
     pub source: Option<SourceName>,
     #[serde(flatten)]

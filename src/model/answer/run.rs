@@ -4,27 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::Attempt;
-use crate::model::CommandLine;
-use crate::model::Detail;
-use crate::model::EffectKey;
-use crate::model::EffectStatus;
-use crate::model::Fence;
-use crate::model::Incarnation;
-use crate::model::LateResult;
-use crate::model::Liveness;
-use crate::model::Process;
-use crate::model::Queue;
-use crate::model::Reading;
-use crate::model::RunId;
-use crate::model::Seq;
-use crate::model::SourceName;
-use crate::model::Span;
-use crate::model::Time;
-use crate::model::Token;
-use crate::model::Tool;
-use crate::model::Verdict;
-use crate::model::WorkerId;
+use crate::model::{
+    Attempt, CommandLine, Detail, EffectKey, EffectStatus, Fence, Incarnation, LateResult,
+    Liveness, Process, Queue, Reading, RunId, Seq, SourceName, Span, State, Stored, Time, Token,
+    Tool, Verdict, WorkerId,
+};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunReport {
@@ -32,7 +16,9 @@ pub struct RunReport {
     pub run_id: RunId,
     pub queue: Option<Queue>,
     /// In upper case; as stored if it is not understood.
-    pub state: Option<String>,
+    #[serde(serialize_with = "Stored::as_text")]
+    #[schemars(with = "Option<String>")]
+    pub state: Stored<State>,
     pub verdict: Verdict,
     pub liveness: Liveness,
     pub summary: String,

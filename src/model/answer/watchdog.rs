@@ -44,6 +44,9 @@ pub struct PassAnswer {
     pub watchdog: String,
     pub dry_run: bool,
     pub summary: String,
+    /// Something could not be read or written after `summary` was made, so it does not say so.
+    #[serde(skip)]
+    pub has_late_problems: bool,
     pub actions: Vec<ActionReport>,
     pub notices: Vec<Notice>,
 }

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use super::sources::Sources;
 use crate::model::{
-    Clock, Code, CommandLine, Error, Reading, Result, RunId, Source, nearest, shell_word,
-    without_password,
+    Code, CommandLine, Error, Reading, Result, RunId, Source, nearest, shell_word, without_password,
 };
-use crate::store::{Intent, Store};
 
 /// The one of `hits` there should be. A run is absent only if every source was read.
 pub fn only<T>(
@@ -76,15 +74,6 @@ pub fn source_of(sources: &Sources, id: &RunId) -> Result<Source> {
         .hint(format!("if that is the one, pass --db {}", shell_word(&source.argument))));
     }
     Ok(source)
-}
-
-/// Opens a source with its name in any error.
-pub fn open(source: &Source, intent: Intent, clock: &Clock) -> Result<Store> {
-    Store::open(source, intent, clock).map_err(|error| named(source, error))
-}
-
-pub fn named(source: &Source, error: Error) -> Error {
-    Error { message: format!("{}: {error}", source.name), ..error }
 }
 
 /// Of the runs that are not finished, in order, as far as they can be read.

@@ -5,7 +5,6 @@ use crate::model::{
     Ack, AckAnswer, Actor, Code, Command, Error, Incident, IncidentReport, IncidentsAnswer, Note,
     Reading, Result, Source, Span, WatchdogAct,
 };
-use crate::ops::read::locate;
 use crate::ops::read::sources::Sources;
 use crate::ops::write::Plan;
 use crate::store::{Intent, Store};
@@ -56,7 +55,7 @@ pub fn ack(
     reason: Note,
 ) -> Result<AckAnswer> {
     let (source, chosen) = choose(sources, target)?;
-    let store = locate::open(&source, Intent::Write, &sources.clock)?;
+    let store = Store::open(&source, Intent::Write, &sources.clock)?;
     store.write(|tx| {
         tx.lock_incidents()?;
         let incident = tx.open_incidents()?.into_iter().find(|incident| incident.id == chosen.id);

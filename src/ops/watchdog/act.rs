@@ -8,7 +8,7 @@ use crate::decide::watchdog::observe;
 use crate::decide::watchdog::plan::{self, PlanInput, Task};
 use crate::host::shell;
 use crate::model::{
-    Census, Code, Command, Conclusion, EffectKey, Error, Exit, Facts, Finding, Note, Observation,
+    Census, Code, Command, Conclusion, EffectKey, Error, Facts, Finding, Note, Observation,
     Observations, Reconciliation, Result, Span, Tick, WatchdogAct, WatchdogAction, excerpt,
 };
 use crate::ops::prune::thin;
@@ -176,7 +176,7 @@ impl Pass<'_> {
                 self.report(action, place, Ok(message));
                 Ok(!self.options.dry_run)
             }
-            Err(error) if error.code.exit() == Exit::CouldNotSee => Err(error),
+            Err(error) if error.code.is_fault() => Err(error),
             Err(error) => {
                 self.report(action, place, Err(format!("not done: {error}")));
                 Ok(false)

@@ -1,13 +1,7 @@
 //! Records that a worker is alive.
 
-use crate::model::Beat;
-use crate::model::BeatAnswer;
-use crate::model::Incarnation;
-use crate::model::Result;
-use crate::model::WorkerId;
-use crate::ops::read::locate;
-use crate::store::Store;
-use crate::store::Tx;
+use crate::model::{Beat, BeatAnswer, Incarnation, Result, WorkerId};
+use crate::store::{Store, Tx};
 
 pub struct NewBeat {
     pub worker: WorkerId,
@@ -18,7 +12,7 @@ pub struct NewBeat {
 }
 
 pub fn beat(store: &Store, new: &NewBeat) -> Result<BeatAnswer> {
-    store.write(|tx| record(tx, new)).map_err(|error| locate::named(store.source(), error))
+    store.write(|tx| record(tx, new))
 }
 
 /// A beat that is not above the incarnation's last is a replay, and proves nothing about now.

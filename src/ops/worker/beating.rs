@@ -16,7 +16,6 @@ use crate::model::{
     RunId, Span, WorkerId,
 };
 use crate::ops::enqueue::{self, NewRun};
-use crate::ops::read::locate;
 use crate::store::Store;
 
 /// The lease is looked at this often, however rare the beats.
@@ -59,11 +58,7 @@ fn lock(known: &Mutex<Known>) -> MutexGuard<'_, Known> {
 
 impl BeatingLease {
     pub fn claim(link: &mut Link, request: &Request) -> Result<(Self, ClaimAnswer)> {
-        let policies = link.with(|store| {
-            store
-                .read(|tx| tx.policies(&[], None))
-                .map_err(|why| locate::named(store.source(), why))
-        })?;
+        let policies = link.with(|store| store.read(|tx| tx.policies(&[], None)))?;
         let interval =
             request.beat_every.unwrap_or(policies.get(request.queue.as_ref(), None).beat_every);
         // One to a lease, so that workers that share a name keep only their own runs alive.
@@ -78,7 +73,7 @@ impl BeatingLease {
         let answer = link.with(|store| take(store, &claim, request))?;
         let run = &answer.write.run;
         let lease = LeaseId { run: run.run_id.clone(), token: answer.token };
-        let state = run.state.as_deref().and_then(|state| state.parse().ok());
+        let state = run.state.valid();
         let down_window = interval.times(policies.get(run.queue.as_ref(), state).down_after);
         let known =
             Known { status: LeaseStatus::Held, beat_at: Instant::now(), failure: None, work: None };

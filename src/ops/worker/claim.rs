@@ -1,19 +1,8 @@
 //! Gives a worker a run.
 
-use crate::model::Claim;
-use crate::model::ClaimAnswer;
-use crate::model::Code;
-use crate::model::Command;
-use crate::model::Error;
-use crate::model::Policies;
-use crate::model::Queue;
-use crate::model::Result;
-use crate::model::RunId;
-use crate::ops::read::locate;
-use crate::ops::write::Plan;
-use crate::ops::write::absent;
-use crate::store::Store;
-use crate::store::Tx;
+use crate::model::{Claim, ClaimAnswer, Code, Command, Error, Policies, Queue, Result, RunId};
+use crate::ops::write::{Plan, absent};
+use crate::store::{Store, Tx};
 
 /// Claims `run`, or else the next one that is due in `queue`, or in any queue.
 pub fn claim(
@@ -49,7 +38,7 @@ pub fn claim(
         }
         Ok(None)
     });
-    outcome.map_err(|error| locate::named(store.source(), error))?.unwrap_or_else(|| match run {
+    outcome?.unwrap_or_else(|| match run {
         Some(id) => Err(absent(store, id)),
         None => {
             let place = queue.map(|queue| format!(" in queue {queue}")).unwrap_or_default();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::command::{Ran, cannot_prepare, relay, start};
 use super::lease::LeaseId;
-use super::link::{Link, is_store_error};
+use super::link::Link;
 use crate::host::supervise::{End, Group, Program, Relay};
 use crate::model::{Code, Detail, EffectKey, Error, Outcome, Result, WorkerAct, WriteAnswer};
 
@@ -75,7 +75,7 @@ pub fn end(
     link.insist(OUTCOME_PATIENCE, relay, |store| lease.act(store, &act)).map_err(|error| {
         let fate = match error.code {
             Code::Fenced => "that is kept only as a late result",
-            _ if is_store_error(&error) => "that may not be on record",
+            _ if error.code.is_fault() => "that may not be on record",
             _ => "that was not recorded",
         };
         Error { message: format!("effect {key} is {outcome}, but {fate}: {error}"), ..error }

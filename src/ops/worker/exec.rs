@@ -9,14 +9,13 @@ use tempfile::{NamedTempFile, TempPath};
 use super::beating::{BeatingLease, Request};
 use super::command::{Ran, cannot_prepare, start};
 use super::lease::{LeaseId, LeaseStatus};
-use super::link::{Link, is_store_error};
+use super::link::Link;
 use crate::decide::session::hook;
 use crate::host::supervise::{End, Group, Program, Relay};
 use crate::model::{
     ClaimAnswer, Code, Detail, Ending, Error, Facts, Note, Result, Span, State, VARIABLE_BYTES,
     Verdict, WorkerAct, WriteAnswer,
 };
-use crate::ops::read::locate;
 use crate::ops::write::{self, report};
 use crate::store::{Depth, Store};
 
@@ -54,7 +53,7 @@ pub fn keep_going(
         };
         match outcome {
             Err(error) if matches!(error.code, Code::NothingToClaim | Code::CommandFailed) => {}
-            Err(error) if error.code != Code::Fenced && !is_store_error(&error) => {
+            Err(error) if error.code != Code::Fenced && !error.code.is_fault() => {
                 return Err(error);
             }
             outcome => tell(outcome)?,
@@ -95,10 +94,7 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
             settle(store, &lease, |facts| last_acts(job, facts, end, interrupted))
         })
         .map_err(|error| Error { message: format!("the command {end}, but {error}"), ..error })?;
-    let is_sound = !matches!(
-        answer.run.state.as_deref().and_then(|state| state.parse().ok()),
-        Some(State::Failed | State::Unknown)
-    );
+    let is_sound = !matches!(answer.run.state.valid(), Some(State::Failed | State::Unknown));
     answer.message = format!("the command {end}; {}", answer.message);
     Ok(Ran { answer, succeeded: end == End::Exited(0) && is_sound })
 }
@@ -179,12 +175,12 @@ fn settle(
         let run = run.map(|run| (report(store, &run.facts, now, &policies), run.facts));
         Ok((lease.status(tx)?, run))
     });
-    let (status, (run, facts)) = match seen.map_err(|error| locate::named(store.source(), error))? {
+    let (status, (run, facts)) = match seen? {
         (LeaseStatus::Lost(error), _) => return Err(error),
         (_, None) => return Err(write::absent(store, &lease.run)),
         (status, Some(run)) => (status, run),
     };
-    let message = format!("the run is {}", run.state.as_deref().unwrap_or("unreadable"));
+    let message = format!("the run is {}", run.state.text_or("unreadable"));
     let mut answer = WriteAnswer { changed: true, dry_run: false, message, run, skip: None };
     if status == LeaseStatus::Held {
         for act in acts(&facts) {

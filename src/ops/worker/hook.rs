@@ -10,7 +10,6 @@ use crate::model::{
     Actor, Claim, Code, Command, Error, Facts, HookEvent, HookKind, Phase, Policies, Promise,
     Queue, Result, RunId, State, Token, WorkerId,
 };
-use crate::ops::read::locate;
 use crate::ops::write::Plan;
 use crate::store::{Depth, Store, Tx};
 
@@ -28,7 +27,7 @@ pub fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result
         let worker = WorkerId::new(format!("claude-code:{}", event.session));
         Session { tx, policies: tx.policies(&[], None)?, options, event, worker }.record()
     });
-    outcome.map_err(|error| locate::named(store.source(), error))?
+    outcome?
 }
 
 struct Session<'a> {

@@ -2,20 +2,11 @@
 
 use std::ffi::OsString;
 
-use crate::decide::run::report::state_name;
-use crate::model::Code;
-use crate::model::Command;
-use crate::model::Error;
-use crate::model::Facts;
-use crate::model::Result;
-use crate::model::RunId;
-use crate::model::State;
-use crate::model::Token;
-use crate::model::WorkerAct;
-use crate::model::WriteAnswer;
+use crate::model::{
+    Code, Command, Error, Facts, Result, RunId, State, Token, WorkerAct, WriteAnswer,
+};
 use crate::ops::write;
-use crate::store::Store;
-use crate::store::Tx;
+use crate::store::{Store, Tx};
 
 /// One lease on one run.
 #[derive(Clone, Debug)]
@@ -74,7 +65,7 @@ impl LeaseId {
     }
 
     fn ended(&self, facts: &Facts) -> Error {
-        let state = state_name(&facts.row.state).unwrap_or_else(|| "NULL".to_owned());
+        let state = facts.row.state.text_or("NULL");
         let held = facts.lease_owner().map(|owner| format!(", held by {owner}"));
         self.lost(&format!("{state} at token {}{}", facts.token(), held.unwrap_or_default()))
     }

@@ -4,8 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::host::supervise::Relay;
-use crate::model::{Clock, Code, Error, Exit, Result, Source};
-use crate::ops::read::locate;
+use crate::model::{Clock, Code, Result, Source};
 use crate::store::{Intent, Store};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
@@ -50,7 +49,7 @@ impl Link {
         let started = Instant::now();
         loop {
             match self.once(&operation) {
-                Err(error) if is_store_error(&error) && started.elapsed() < patience => {
+                Err(error) if error.code.may_pass() && started.elapsed() < patience => {
                     if relay.as_mut().is_some_and(|relay| !relay.idle(Duration::ZERO)) {
                         return Err(error);
                     }
@@ -64,15 +63,11 @@ impl Link {
     fn once<T>(&mut self, operation: impl Fn(&Store) -> Result<T>) -> Result<T> {
         let store = match self.store.take() {
             Some(store) => store,
-            None => locate::open(&self.source, Intent::Write, &self.clock)?,
+            None => Store::open(&self.source, Intent::Write, &self.clock)?,
         };
         let outcome = operation(&store);
-        self.store = Some(store).filter(|_| !outcome.as_ref().is_err_and(is_store_error));
+        self.store =
+            Some(store).filter(|_| !outcome.as_ref().is_err_and(|error| error.code.is_fault()));
         outcome
     }
-}
-
-/// As opposed to an answer, such as a refusal.
-pub fn is_store_error(error: &Error) -> bool {
-    error.code.exit() == Exit::CouldNotSee
 }

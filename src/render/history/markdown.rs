@@ -189,6 +189,6 @@ fn disposition(run: &RunReport) -> String {
         0 => "No effect is open.".to_owned(),
         count => format!("Effects still open: {count}."),
     };
-    let state = run.state.as_ref().map_or_else(|| "unknown".to_owned(), code);
+    let state = run.state.text().map_or_else(|| "unknown".to_owned(), code);
     format!("The state is {state}, and the verdict {}. {open}", code(run.verdict))
 }

@@ -38,7 +38,7 @@ pub fn is_decision(action: Action) -> bool {
 }
 
 pub fn standing(run: &RunReport) -> String {
-    let state = run.state.as_deref().unwrap_or("in an unknown state");
+    let state = run.state.text_or("in an unknown state");
     format!("{} is {state}, in {}", run.run_id, run.source)
 }
 
@@ -75,7 +75,7 @@ pub fn change(act: &AuditRow) -> Vec<String> {
         Some(before.as_ref().map_or(after.clone(), |it| format!("{} -> {after}", it.to_string())))
     }
     let token = moved(&act.before.token, &act.after.token).map(|token| format!("token {token}"));
-    moved(&act.before.state, &act.after.state).into_iter().chain(token).collect()
+    moved(&act.before.state.text(), &act.after.state.text()).into_iter().chain(token).collect()
 }
 
 /// What there is to say of an event beside its name.

@@ -17,7 +17,7 @@ pub fn report(answer: &FleetAnswer, most: usize) -> String {
     let headline = excerpt(&plain(&headline(answer)), HEADLINE_CHARACTERS);
     let first = format!("RUNWATCH {} - {headline} | {}", answer.severity(), performance(answer));
     let problems = answer.reading.problems().iter().map(|problem| problem.to_error().message);
-    let findings = answer.findings.iter().map(|finding| finding.message.clone());
+    let findings = answer.findings.iter().map(|finding| finding.message.to_string());
     let runs = answer.runs.iter().take(most);
     let runs = runs.map(|run| format!("{} in {}: {}", run.run_id, run.source, run.summary));
     let more = answer.runs.len().saturating_sub(most);
@@ -41,7 +41,7 @@ fn plain(text: &str) -> String {
 fn headline(answer: &FleetAnswer) -> String {
     let fleet = &answer.fleet;
     if !answer.reading.is_complete() {
-        return fleet.summary.clone();
+        return fleet.summary.to_string();
     }
     let mut verdicts = BTreeMap::new();
     for run in &answer.runs {
@@ -50,7 +50,7 @@ fn headline(answer: &FleetAnswer) -> String {
     let verdicts: Vec<_> =
         verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
     let mut parts: Vec<_> =
-        answer.findings.iter().take(1).map(|finding| finding.message.clone()).collect();
+        answer.findings.iter().take(1).map(|finding| finding.message.to_string()).collect();
     if answer.findings.len() > 1 {
         parts.push(counted(answer.findings.len() - 1, "more finding"));
     }

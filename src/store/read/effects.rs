@@ -2,24 +2,19 @@
 
 use std::collections::HashMap;
 
-use crate::model::Effect;
-use crate::model::EffectChoice;
-use crate::model::EffectKey;
-use crate::model::Facts;
-use crate::model::Result;
-use crate::model::RunId;
+use crate::model::{Damage, Effect, EffectChoice, EffectKey, Facts, Result, RunId};
 use crate::store::Tx;
 use crate::store::driver::value::Value;
 
 /// An effect, or why its record cannot be read.
-type Parsed = Result<Effect, String>;
+type Parsed = Result<Effect, Damage>;
 
 fn parsed(cell: &Value) -> Parsed {
     let effect = cell
         .parsed()
         .ok_or_else(|| "NULL".to_owned())
         .and_then(|effect| effect.map_err(|error| error.to_string()));
-    effect.map_err(|why| format!("one of its effects in runwatch_effects is damaged ({why})"))
+    effect.map_err(Damage::Effect)
 }
 
 pub fn attach(facts: &mut Facts, effects: Vec<Parsed>) {

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::effects;
 use crate::model::{
-    Error, Facts, Kind, Layout, Policies, Pulse, Queue, Result, Row, RowChanges, RunId, Seq, State,
-    Time, Token, Tool, WorkerId,
+    Damage, Error, Facts, Kind, Layout, Policies, Pulse, Queue, Result, Row, RowChanges, RunId,
+    Seq, State, Time, Token, Tool, WorkerId,
 };
 use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
@@ -295,9 +295,9 @@ impl Tx<'_> {
         };
         let mut facts = Facts::new(row, self.schema.keeps);
         if cells[0] == Value::Null {
-            facts.damage = Some("its run_id is NULL".to_owned());
+            facts.damage = Some(Damage::NoId);
         } else if facts.row.id.as_str().ends_with(OMITTED) {
-            facts.damage = Some("its run_id is too large to load".to_owned());
+            facts.damage = Some(Damage::HugeId);
         }
         if let Some(side) =
             cells.get(PUBLIC.len() + OPTIONAL.len()..).filter(|side| !side.is_empty())
@@ -332,9 +332,7 @@ impl Tx<'_> {
         };
         match side[10].parsed() {
             Some(Ok(record)) => facts.record = record,
-            Some(Err(error)) => {
-                facts.damage = Some(format!("its record in runwatch_runs is damaged ({error})"))
-            }
+            Some(Err(error)) => facts.damage = Some(Damage::Record(error.to_string())),
             None => {}
         }
         if !same_token {
@@ -373,10 +371,7 @@ impl Tx<'_> {
     fn vanished(&self, id: RunId) -> Loaded {
         let key = id.to_string().into();
         let mut facts = Facts::new(Row::blank(id), self.schema.keeps);
-        facts.damage = Some(
-            "its row was deleted while an effect was unsettled; enqueue it again to reconcile it"
-                .to_owned(),
-        );
+        facts.damage = Some(Damage::Deleted);
         Loaded {
             facts,
             exists: false,

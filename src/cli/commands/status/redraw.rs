@@ -36,7 +36,7 @@ pub fn repeat(
         let (text, exit) = match read() {
             Ok(answer) => answer,
             // A database may come back; wrong usage will not mend itself.
-            Err(error) if error.code.exit() == Exit::CouldNotSee => {
+            Err(error) if error.code.is_fault() => {
                 let failure = Failure { error, complete: Some(false) };
                 (
                     context.text_of(&failure, |screen| screen.error(&failure.error)),

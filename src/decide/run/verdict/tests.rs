@@ -219,7 +219,11 @@ fn only_what_a_verdict_needs_makes_it_unreadable() {
         (State::Executing, |scene| scene.facts.row.updated_at = junk(), Ok),
         (State::Queued, |scene| scene.facts.row.not_before = junk(), Unreadable),
         (State::Succeeded, |scene| scene.facts.row.seq = junk(), Done),
-        (State::Succeeded, |scene| scene.facts.damage = Some("junk".into()), Unreadable),
+        (
+            State::Succeeded,
+            |scene| scene.facts.damage = Some(Damage::Record("junk".into())),
+            Unreadable,
+        ),
         (State::Unknown, |scene| scene.facts.row.seq = junk(), NeedsReconcile),
     ];
     for (place, (state, spoil, verdict)) in cases.into_iter().enumerate() {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::model::{
     Actor, AuditRow, Detail, Effect, Entry, JSON_BYTES, Kind, Note, Position, Result, RunId, Seq,
-    SourceName, StateAndToken, Time, Token, What, Window, WorkerId,
+    SourceName, State, StateAndToken, Time, Token, What, Window, WorkerId,
 };
 use crate::store::Tx;
 use crate::store::driver::value::Value;
@@ -189,7 +189,7 @@ fn holder(cells: &[Value], kind: &str, at: Option<Time>) -> Option<WorkerId> {
 
 pub(in crate::store) fn act(row: &[Value]) -> AuditRow {
     let standing = |state: &Value, token: &Value| StateAndToken {
-        state: state.name(String::from),
+        state: state.stored(state.text().and_then(|text| State::read(&text))),
         token: token.int().map(Token),
     };
     AuditRow {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::entries::{ACT_COLUMNS, act};
 use crate::model::{
-    Event, Facts, JSON_BYTES, Kind, Movements, PastWrite, Policies, Policy, Queue, Result,
+    Damage, Event, Facts, JSON_BYTES, Kind, Movements, PastWrite, Policies, Policy, Queue, Result,
     RunHistory, RunId, Seq, State, Time, Weight, note_movement,
 };
 use crate::store::Tx;
@@ -79,8 +79,7 @@ impl Tx<'_> {
                     Ok(change) => history.next_write = Some(change),
                     Err(why) => {
                         let id = row[3].int().unwrap_or(0);
-                        history.damage =
-                            Some(format!("row {id} of runwatch_audit is damaged ({why})"));
+                        history.damage = Some(Damage::Audit { id, why });
                     }
                 }
                 MORE

@@ -1,0 +1,83 @@
+//! Answers as JSON lines: one for each item, and last a `summary` that says whether that was all.
+
+use serde::Serialize;
+
+use super::json::{self, Read};
+use crate::model::{
+    BulkAnswer, EffectsAnswer, Entry, Fleet, FleetAnswer, HistorySummary, PassAnswer, Reading,
+};
+
+/// What a line is, as its `type` says.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LineType {
+    Finding,
+    Run,
+    Effect,
+    Result,
+    Action,
+    Notice,
+    Summary,
+}
+
+fn line<T: Serialize>(r#type: LineType, item: T) -> String {
+    #[derive(Serialize)]
+    struct Typed<T> {
+        r#type: LineType,
+        #[serde(flatten)]
+        item: T,
+    }
+    json::object(&Typed { r#type, item }, false)
+}
+
+fn lines<T: Serialize>(r#type: LineType, items: &[T]) -> String {
+    items.iter().map(|item| line(r#type, item)).collect()
+}
+
+pub fn fleet(answer: &FleetAnswer) -> String {
+    #[derive(Serialize)]
+    struct Summary<'a> {
+        #[serde(flatten)]
+        reading: &'a Reading,
+        fleet: &'a Fleet,
+    }
+    lines(LineType::Finding, &answer.findings)
+        + &lines(LineType::Run, &answer.runs)
+        + &line(LineType::Summary, Summary { reading: &answer.reading, fleet: &answer.fleet })
+}
+
+pub fn effects(answer: &EffectsAnswer) -> String {
+    lines(LineType::Effect, &answer.effects) + &line(LineType::Summary, &answer.reading)
+}
+
+pub fn bulk(answer: &BulkAnswer) -> String {
+    let mut summary = serde_json::json!(answer);
+    summary.as_object_mut().and_then(|members| members.remove("results"));
+    lines(LineType::Result, &answer.results) + &line(LineType::Summary, summary)
+}
+
+pub fn pass(answer: &PassAnswer, with_summary: bool) -> String {
+    let rest = PassAnswer { actions: Vec::new(), notices: Vec::new(), ..answer.clone() };
+    lines(LineType::Action, &answer.actions)
+        + &lines(LineType::Notice, &answer.notices)
+        + &lines(LineType::Summary, with_summary.then_some(rest).as_slice())
+}
+
+pub fn history_end(summary: &HistorySummary) -> String {
+    line(LineType::Summary, Read::new(summary, &summary.reading))
+}
+
+/// Appends an event as one line of JSON. It runs once for each of millions, so it builds no text
+/// of its own unless the line needs escaping.
+pub fn event(entry: &Entry, out: &mut Vec<u8>) {
+    let start = out.len();
+    // Writing to memory cannot fail, and every key is text.
+    let _ =
+        serde_json::to_writer(&mut *out, &json::Envelope { schema: json::SCHEMA, answer: entry });
+    if out[start..].iter().copied().max() >= Some(0x7f) {
+        let line = String::from_utf8_lossy(&out[start..]).into_owned();
+        out.truncate(start);
+        out.extend(json::terminal_safe(line).as_bytes());
+    }
+    out.push(b'\n');
+}
