@@ -2,19 +2,18 @@
 
 mod error;
 mod lease;
+mod values;
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::str::FromStr;
 use std::time::Duration;
 
-pub use self::error::CallError;
-pub use self::error::Error;
-pub use self::error::ErrorKind;
-pub use self::lease::Lease;
-pub use self::lease::Progress;
+pub use self::error::{CallError, Error, ErrorKind};
+pub use self::lease::{Lease, Progress};
+pub use self::values::Phase;
+use self::values::{checked, span};
 use crate::host::clock;
-use crate::model::{self, Code, Source, Span};
+use crate::model::{self, Code, Source};
 use crate::ops;
 use crate::ops::worker::{BeatingLease, Link, Request, command};
 use crate::store::InitOptions;
@@ -24,28 +23,6 @@ pub fn init(database: impl AsRef<OsStr>) -> Result<(), Error> {
     ops::init::init(&source(database.as_ref())?, InitOptions::default(), &clock::clock())
         .map(drop)
         .map_err(Error::of)
-}
-
-/// A working state of a run. Each accepts its own kinds of [`Progress`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Phase {
-    /// Deciding what to do.
-    Planning,
-    /// Doing it.
-    Executing,
-    /// Checking what was done.
-    Verifying,
-}
-
-impl Phase {
-    fn stored(self) -> model::Phase {
-        match self {
-            Self::Planning => model::Phase::Planning,
-            Self::Executing => model::Phase::Executing,
-            Self::Verifying => model::Phase::Verifying,
-        }
-    }
 }
 
 /// Claims runs from one database, under one name.
@@ -139,12 +116,4 @@ fn source(database: &OsStr) -> Result<Source, Error> {
         .to_str()
         .map(Source::at)
         .ok_or_else(|| Error::invalid("the database's path is not UTF-8"))
-}
-
-fn checked<T: FromStr<Err = String>>(text: &str) -> Result<T, Error> {
-    text.parse().map_err(Error::invalid)
-}
-
-fn span(duration: Duration) -> Span {
-    Span::from_seconds(duration.as_secs_f64())
 }

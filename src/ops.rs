@@ -4,7 +4,6 @@ pub mod board;
 pub mod bulk;
 pub mod demo;
 pub mod doctor;
-pub mod enqueue;
 pub mod history;
 pub mod init;
 pub mod inspect;

@@ -10,27 +10,18 @@ pub mod read;
 pub mod schema;
 mod snapshot;
 mod transfer;
-mod write;
+mod tx;
+pub mod write;
 
 use std::cell::OnceCell;
-use std::ops::ControlFlow;
 
+use self::driver::Driver;
 pub use self::driver::Intent;
-use self::driver::value::Value;
-use self::driver::{Dialect, Driver, Flow};
-pub use self::read::movement::MovementQuery;
-pub use self::read::runs::Depth;
-pub use self::read::runs::Loaded;
 pub use self::schema::adopt::InitOptions;
 use self::schema::{Schema, detect};
+pub use self::tx::Tx;
 use self::write::formats;
-pub use self::write::watchdog::MemoryPart;
-use crate::model::{
-    Access, Clock, Code, CommandLine, Error, Layout, Location, Result, Source, TEXT_BYTES, Time,
-};
-
-/// Ends the text that stands in for a cell that was not loaded.
-pub const OMITTED: &str = " bytes omitted)";
+use crate::model::{Access, Clock, Code, CommandLine, Error, Layout, Location, Result, Source};
 
 /// An open database, and its schema as it was on opening. Its errors name it.
 pub struct Store {
@@ -118,112 +109,5 @@ fn connect(source: &Source, intent: Intent, clock: &Clock) -> Result<Box<dyn Dri
             Err(Error::usage("this runwatch was built without PostgreSQL support")
                 .hint("install it with its default features"))
         }
-    }
-}
-
-/// An open transaction. Each file of this module adds the statements for one subject.
-pub struct Tx<'a> {
-    driver: &'a dyn Driver,
-    schema: &'a Schema,
-    formats: &'a OnceCell<formats::OwnerFormats>,
-}
-
-impl Tx<'_> {
-    /// The database's clock. A snapshot's stands at the moment when it was taken.
-    pub fn now(&self) -> Result<Time> {
-        self.schema.access.taken_at.map_or_else(|| self.driver.now(), Ok)
-    }
-
-    /// Excludes other writers of `name`, which is a `kind` of thing with no row to lock.
-    pub fn lock_name(&self, kind: &str, name: &str) -> Result<()> {
-        let Some(sql) = self.dialect().lock_name() else { return Ok(()) };
-        self.all(sql, &[format!("runwatch {kind} {name}").into()], |_| ()).map(drop)
-    }
-
-    fn dialect(&self) -> &'static dyn Dialect {
-        self.driver.dialect()
-    }
-
-    /// Selects a cell that others write. One too large to be a name, a number or a time is not
-    /// loaded, and reads as its size.
-    fn bounded(&self, column: &str) -> String {
-        if column == "NULL" {
-            return column.to_owned();
-        }
-        let (size, value) = (self.dialect().size_of(column), self.dialect().beside_text(column));
-        format!(
-            "CASE WHEN {size} > {TEXT_BYTES} THEN '(' || {size} || '{OMITTED}' ELSE {value} END"
-        )
-    }
-
-    /// The same for a list of columns.
-    fn all_bounded(&self, columns: &[&str]) -> String {
-        columns.iter().map(|column| self.bounded(column)).collect::<Vec<_>>().join(", ")
-    }
-
-    fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
-        self.driver.execute(sql, params)
-    }
-
-    /// Calls `each` for every row until it breaks. `each` must not run a statement itself.
-    fn scan(
-        &self,
-        sql: &str,
-        params: &[Value],
-        mut each: impl FnMut(&[Value]) -> Flow,
-    ) -> Result<()> {
-        self.driver.query(sql, params, &mut each)
-    }
-
-    fn all<T>(
-        &self,
-        sql: &str,
-        params: &[Value],
-        read: impl FnMut(&[Value]) -> T,
-    ) -> Result<Vec<T>> {
-        self.driver.all(sql, params, read)
-    }
-
-    fn first<T>(
-        &self,
-        sql: &str,
-        params: &[Value],
-        mut read: impl FnMut(&[Value]) -> T,
-    ) -> Result<Option<T>> {
-        let mut found = None;
-        self.scan(sql, params, |row| {
-            found = Some(read(row));
-            ControlFlow::Break(())
-        })?;
-        Ok(found)
-    }
-
-    /// `suffix` follows the values, for an `ON CONFLICT` clause.
-    fn insert(&self, table: &str, values: &[(&str, Value)], suffix: &str) -> Result<u64> {
-        let names: Vec<_> = values.iter().map(|(name, _)| *name).collect();
-        let marks: Vec<_> = (1..=values.len()).map(|place| format!("?{place}")).collect();
-        let params: Vec<_> = values.iter().map(|(_, value)| value.borrowed()).collect();
-        self.execute(
-            &format!(
-                "INSERT INTO {table} ({}) VALUES ({}) {suffix}",
-                names.join(", "),
-                marks.join(", ")
-            ),
-            &params,
-        )
-    }
-
-    /// The first `keys` of `values` name the row.
-    fn upsert(&self, table: &str, keys: usize, values: &[(&str, Value)]) -> Result<()> {
-        let (key, rest) = values.split_at(keys);
-        let key: Vec<_> = key.iter().map(|(name, _)| *name).collect();
-        let rest: Vec<_> =
-            rest.iter().map(|(name, _)| format!("{name} = excluded.{name}")).collect();
-        self.insert(
-            table,
-            values,
-            &format!("ON CONFLICT ({}) DO UPDATE SET {}", key.join(", "), rest.join(", ")),
-        )
-        .map(drop)
     }
 }

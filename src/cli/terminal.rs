@@ -5,9 +5,7 @@ use std::os::fd::AsFd;
 
 use clap::ColorChoice;
 
-use crate::model::Code;
-use crate::model::Error;
-use crate::model::Result;
+use crate::model::{Code, Error, Result};
 use crate::render::screen::Look;
 
 pub fn variable(name: &str) -> Option<String> {

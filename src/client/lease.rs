@@ -7,9 +7,11 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::error::{CallError, Error};
-use super::{Phase, checked, span};
-use crate::model::{ClaimAnswer, Detail, EffectKey, Ending, Kind, Outcome, WorkerAct, WriteAnswer};
-use crate::ops::worker::{BeatingLease, LeaseStatus, Link, effect};
+use super::values::{Phase, checked, span};
+use crate::model::{
+    ClaimAnswer, Detail, EffectKey, Ending, Kind, LeaseStatus, Outcome, WorkerAct, WriteAnswer,
+};
+use crate::ops::worker::{BeatingLease, Link, effect, lease};
 
 /// A kind of confirmed work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -196,7 +198,7 @@ impl Lease {
     }
 
     fn write(&self, act: &WorkerAct) -> Result<WriteAnswer, Error> {
-        self.link().with(|store| self.beating.lease.act(store, act)).map_err(Error::of)
+        self.link().with(|store| lease::act(store, &self.beating.lease, act)).map_err(Error::of)
     }
 
     fn link(&self) -> MutexGuard<'_, Link> {

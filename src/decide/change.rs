@@ -5,16 +5,18 @@
 
 mod draft;
 mod effect;
+mod enqueue;
 mod lease;
 pub mod operator;
 mod reconcile;
+pub mod row;
 mod watchdog;
 pub mod worker;
 
 use self::draft::Draft;
 use crate::model::{
-    Action, Actor, Code, Command, Decision, Detail, Error, Facts, Fence, Lookups, Policy, Queue,
-    Result, Seq, State, Stored, Time, Token, WorkerAct,
+    Action, Actor, Code, Command, Decision, Detail, Error, Facts, Fence, Lookups, Policy, Result,
+    Time, Token, WorkerAct,
 };
 
 pub fn decide(
@@ -25,12 +27,16 @@ pub fn decide(
     policy: &Policy,
 ) -> Decision {
     let refuse = |error| Draft::new(facts, now, policy).into_decision(Err(error));
-    let fence = match writable(facts) {
-        Ok(fence) => fence,
-        Err(error) => return refuse(error),
-    };
     let mut draft = Draft::new(facts, now, policy);
+    let fence = match (command, writable(facts)) {
+        (_, Ok(fence)) => fence,
+        // It writes nothing to a run that exists.
+        (Command::Enqueue(_), Err(_)) => Fence::default(),
+        (_, Err(error)) => return refuse(error),
+    };
     let answer = match command {
+        Command::Enqueue(new) => enqueue::enqueue(&mut draft, new, lookups),
+        Command::Ack(ack) => watchdog::ack(&mut draft, ack),
         Command::Claim(claim) => worker::claim(&mut draft, claim),
         Command::Worker { token, act } if *token != fence.token => {
             return stale_worker(draft, *token, act);
@@ -57,29 +63,6 @@ pub fn decide(
         Ok(answer) => draft.into_decision(Ok(answer)),
         Err(error) => refuse(error),
     }
-}
-
-/// A new run. `blank` knows the highest token of any earlier run with the same id.
-pub fn enqueue(
-    blank: &Facts,
-    queue: Option<Queue>,
-    not_before: Option<Time>,
-    actor: Actor,
-    now: Time,
-    policy: &Policy,
-) -> Decision {
-    let mut draft = Draft::new(blank, now, policy);
-    draft.actor = Some(actor);
-    draft.after.row.seq = Stored::Valid(Seq(0));
-    draft.after.row.token = Stored::Valid(Token(0));
-    draft.after.row.queue = queue;
-    draft.after.row.created_at = Stored::Valid(now);
-    draft.after.row.not_before = not_before.into();
-    draft.after.row.retry_count = Some(0);
-    draft.set_state(State::Queued);
-    let raised = if blank.changes.top_token > Token(0) { draft.raise_token() } else { Ok(()) };
-    let answer = raised.and_then(|()| draft.done(Action::Enqueue, "enqueued"));
-    draft.into_decision(answer)
 }
 
 /// A write that could not be fenced, or that would write over a record it cannot read, is no write.

@@ -1,6 +1,8 @@
 //! What the record tells: a run at a past moment, its story, and a timeline folded for people.
 
+pub mod beats;
 pub mod fold;
+pub mod prune;
 pub mod replay;
 pub mod story;
 

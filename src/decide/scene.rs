@@ -1,9 +1,8 @@
 //! One run and a clock, moved only by real transitions.
 
-use super::change::{decide, enqueue};
+use super::change::decide;
 use super::fleet::survey::Survey;
 use super::run::verdict::{Judgement, judge};
-use super::watchdog::plan;
 use crate::model::*;
 
 pub const PLAIN: Access = Access { layout: Layout::Plain, taken_at: None };
@@ -28,7 +27,7 @@ impl Scene {
     pub fn queued() -> Self {
         let (now, policy) = (Time::from_millis(1_787_025_600_000), Policy::default());
         let blank = Facts::new(Row::blank(RunId::new("r")), KeptTables { log: true, beats: true });
-        let facts = enqueue(&blank, None, None, Actor::new("test"), now, &policy).after;
+        let facts = decide(&blank, &Lookups::default(), &enqueue(), now, &policy).after;
         Self { facts, now, policy, lookups: Lookups::default(), writes: Writes::default() }
     }
 
@@ -226,7 +225,7 @@ pub fn beating(seconds: i64) -> Scene {
 }
 
 pub fn by_watchdog(scene: &Scene, act: WatchdogAct) -> Command {
-    let (actor, saw) = (plan::actor("a"), scene.facts.fence().unwrap());
+    let (actor, saw) = (Actor::watchdog("a"), scene.facts.fence().unwrap());
     Command::Watchdog { actor, saw, act }
 }
 
@@ -242,4 +241,13 @@ pub fn tick(last_tick_at: Time) -> Tick {
 
 pub fn process(status: ProcessStatus) -> Process {
     Process { pid: 7, host: None, boot: None, pid_namespace: None, start_ticks: None, status }
+}
+
+pub fn enqueue() -> Command {
+    Command::Enqueue(NewRun {
+        queue: None,
+        payload: None,
+        not_before: None,
+        actor: Actor::new("test"),
+    })
 }

@@ -4,9 +4,12 @@
 //! watchdog has itself seen stand still, in one unbroken watch, and never on a timestamp alone.
 
 pub mod conditions;
+pub mod coverage;
 pub mod incidents;
 pub mod observe;
+pub mod outbox;
 pub mod plan;
+pub mod strays;
 
 use crate::model::Span;
 

@@ -212,7 +212,7 @@ fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
             format!("unknown key `{unknown}`{}", did_you_mean(unknown, known.iter().copied())),
             match *unknown {
                 "slots" | "min_sources" => "it belongs above the first [table]".to_owned(),
-                key if Policy::KEYS.iter().any(|(known, _)| *known == key) => {
+                key if Policy::knows(key) => {
                     "thresholds are stored in the database; see `runwatch policy set`".to_owned()
                 }
                 _ => format!("the keys here are {}", known.join(", ")),

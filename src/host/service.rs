@@ -13,8 +13,7 @@ use std::time::{Duration, Instant};
 use etcetera::BaseStrategy;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::model::escape;
-use crate::model::excerpt;
+use crate::model::{escape, excerpt};
 
 const NAP: Duration = Duration::from_millis(50);
 

@@ -13,8 +13,8 @@ use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fmt, thread};
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::signal::{Signal, kill, killpg};
@@ -25,7 +25,7 @@ use tempfile::TempPath;
 use self::signals::POLL;
 pub use self::signals::Relay;
 use super::{lineage, process};
-use crate::model::Process;
+use crate::model::{CommandEnd, Process};
 
 /// For what the command leaves behind, such as a `tee` with lines still to write.
 const STRAGGLER_GRACE: Duration = Duration::from_secs(1);
@@ -40,25 +40,6 @@ pub struct Program {
     pub keep_stdout: bool,
 }
 
-/// How a command ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum End {
-    Exited(i32),
-    Signalled(Signal),
-    /// Its status could not be had.
-    Vanished,
-}
-
-impl fmt::Display for End {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Exited(code) => write!(f, "exited with code {code}"),
-            Self::Signalled(signal) => write!(f, "was ended by {signal}"),
-            Self::Vanished => f.write_str("ended with an unknown status"),
-        }
-    }
-}
-
 /// Dropping it kills whatever is left of the group.
 pub struct Group {
     leader: Pid,
@@ -66,7 +47,7 @@ pub struct Group {
     identity: Process,
     gate: Option<(PipeWriter, PipeReader)>,
     guard: Option<Child>,
-    end: Option<End>,
+    end: Option<CommandEnd>,
     pause: Duration,
     _file: Option<TempPath>,
 }
@@ -124,7 +105,7 @@ impl Group {
     }
 
     /// Forwards signals and waits a moment. `Some` once the command has ended.
-    pub fn poll(&mut self, relay: &mut Relay) -> Option<End> {
+    pub fn poll(&mut self, relay: &mut Relay) -> Option<CommandEnd> {
         if self.end.is_some() {
             return self.end;
         }
@@ -135,18 +116,20 @@ impl Group {
             }
         }
         match waitpid(self.leader, Some(WaitPidFlag::WNOHANG | WaitPidFlag::WUNTRACED)) {
-            Ok(WaitStatus::Exited(_, code)) => self.end = Some(End::Exited(code)),
-            Ok(WaitStatus::Signaled(_, signal, _)) => self.end = Some(End::Signalled(signal)),
+            Ok(WaitStatus::Exited(_, code)) => self.end = Some(CommandEnd::Exited(code)),
+            Ok(WaitStatus::Signaled(_, signal, _)) => {
+                self.end = Some(CommandEnd::Signalled(signal.as_str()))
+            }
             Ok(WaitStatus::Stopped(_, signal)) => terminal::stopped(self.leader, signal),
             Ok(_) => {
                 thread::sleep(self.pause);
                 self.pause = POLL.min(self.pause * 2);
             }
-            Err(_) => self.end = Some(End::Vanished),
+            Err(_) => self.end = Some(CommandEnd::Vanished),
         }
         // While the command has the terminal, Ctrl-C reaches it alone.
         let had_terminal = self.end.is_some() && terminal::take_back(self.leader);
-        if had_terminal && self.end == Some(End::Signalled(Signal::SIGINT)) {
+        if had_terminal && self.end == Some(CommandEnd::Signalled(Signal::SIGINT.as_str())) {
             relay.ask_to_stop();
         }
         self.end

@@ -51,6 +51,16 @@ pub enum Action {
     SqlChange,
 }
 
+impl Action {
+    pub fn is_plain_sql(self) -> bool {
+        matches!(self, Self::SqlInsert | Self::SqlClaim | Self::SqlChange)
+    }
+
+    pub fn is_claim(self) -> bool {
+        matches!(self, Self::Claim | Self::SqlClaim)
+    }
+}
+
 /// A run's state and token at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "Standing")]

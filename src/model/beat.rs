@@ -1,5 +1,6 @@
 //! Heartbeats.
 
+use std::collections::HashMap;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -30,46 +31,6 @@ pub struct Pulse {
     pub invalid: Option<String>,
 }
 
-impl Pulse {
-    /// Sums up a worker's rows, given newest first, for a lease held by `incarnation`.
-    pub fn of(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> Self {
-        let mut pulse = Self::default();
-        let mut highest: Vec<(&Incarnation, i64)> = Vec::new();
-        for row in rows.iter().rev() {
-            let beat = match row {
-                Ok(beat) => beat,
-                Err(text) => {
-                    pulse.invalid = Some(text.clone());
-                    continue;
-                }
-            };
-            let theirs = beat.incarnation.as_ref();
-            if incarnation.is_some() && theirs.is_some() && incarnation != theirs {
-                continue;
-            }
-            if beat.at.is_future(now) {
-                pulse.future = Some(beat.at);
-                continue;
-            }
-            if let (Some(life), Some(seq)) = (theirs, beat.seq) {
-                match highest.iter_mut().find(|(known, _)| *known == life) {
-                    Some((_, last)) if seq <= *last => continue,
-                    Some((_, last)) => *last = seq,
-                    None => highest.push((life, seq)),
-                }
-            }
-            pulse.invalid = None;
-            if pulse.newest.as_ref().is_none_or(|newest| beat.at >= newest.at) {
-                let declared =
-                    pulse.newest.as_ref().filter(|old| old.incarnation == beat.incarnation);
-                let interval = beat.interval.or(declared.and_then(|old| old.interval));
-                pulse.newest = Some(Beat { interval, ..beat.clone() });
-            }
-        }
-        pulse
-    }
-}
-
 /// How often a worker said that it would beat.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -95,5 +56,26 @@ impl FromStr for Promise {
             return Ok(Self::Never);
         }
         Span::parse_positive(text).map(Self::Every).map_err(|why| format!("{why}, or `never`"))
+    }
+}
+
+/// Each worker's rows, newest first.
+pub type Heard = HashMap<String, Vec<BeatRow>>;
+
+/// The beats that one read has found.
+#[derive(Default)]
+pub struct KnownBeats {
+    pub heard: Heard,
+    /// Where an incarnation's beats are kept apart from the others, those.
+    pub aside: Option<Heard>,
+    /// The workers whose beats of a past moment cannot be believed, and what is wrong with them.
+    pub lacking: HashMap<WorkerId, &'static str>,
+}
+
+impl KnownBeats {
+    /// Those that bear on a lease of `incarnation`.
+    pub fn rows(&self, worker: &WorkerId, incarnation: Option<&Incarnation>) -> &[BeatRow] {
+        let heard = incarnation.and(self.aside.as_ref()).unwrap_or(&self.heard);
+        heard.get(worker.as_str()).map_or(&[], Vec::as_slice)
     }
 }

@@ -1,14 +1,17 @@
 //! The changes that can be asked of a run.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
     Actor, Conclusion, Detail, EffectKey, Fence, Incarnation, Kind, Note, Outcome, Phase, Process,
-    ProgressKey, Promise, Pulse, Span, Time, Token, Tool, Verdict, WorkerId,
+    ProgressKey, Promise, Pulse, Queue, Span, Time, Token, Tool, Verdict, When, WorkerId,
 };
 
 #[derive(Clone, Debug)]
 pub enum Command {
+    Enqueue(NewRun),
     Claim(Claim),
     /// By the holder of `token`.
     Worker {
@@ -22,6 +25,16 @@ pub enum Command {
         saw: Fence,
         act: WatchdogAct,
     },
+    /// Records that a person silenced the watchdog about the run.
+    Ack(Ack),
+}
+
+#[derive(Clone, Debug)]
+pub struct NewRun {
+    pub queue: Option<Queue>,
+    pub payload: Option<Detail>,
+    pub not_before: Option<When>,
+    pub actor: Actor,
 }
 
 #[derive(Clone, Debug)]
@@ -163,11 +176,6 @@ pub enum WatchdogAct {
     Probed(Note),
     /// Records that a process with no lease was signalled.
     Terminated(Process),
-    /// Records that a person silenced the watchdog about the run.
-    Acked {
-        until: Time,
-        reason: Note,
-    },
 }
 
 impl Command {
@@ -196,8 +204,17 @@ impl Command {
 /// What one command needs to know beyond the run's facts.
 #[derive(Clone, Debug, Default)]
 pub struct Lookups {
+    /// For an enqueue: the payload of the run that has its id, if there is such a run.
+    pub existing: Option<Option<Detail>>,
     /// The digest stored under the command's idempotency key.
     pub seen_digest: Option<String>,
     /// The beats of each worker that began one of the effects.
     pub pulses: Vec<(Option<EffectKey>, Pulse)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ack {
+    pub until: Time,
+    pub actor: Actor,
+    pub reason: Note,
 }

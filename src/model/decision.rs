@@ -1,6 +1,6 @@
 //! A decision, as data for the store to apply.
 
-use super::{Audit, Beat, Error, Event, Facts, ProgressKey};
+use super::{Audit, Beat, Detail, Error, Event, Facts, ProgressKey};
 
 #[derive(Clone, Debug, Default)]
 pub struct Writes {
@@ -10,6 +10,8 @@ pub struct Writes {
     /// It carries the effect that changed, if one did.
     pub audit: Option<Audit>,
     pub beat: Option<Beat>,
+    /// A new run's payload, or that it has none.
+    pub payload: Option<Option<Detail>>,
 }
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{KeptTables, Span, excerpt};
+use super::{KeptTables, Span, Stamp, State, Stored, excerpt};
 
 /// How many of the newest events, and of the newest beats, are looked at one by one.
 pub const SAMPLE_ROWS: usize = 10_000;
@@ -144,16 +144,35 @@ pub struct Sample {
     pub backward_times: Cases,
 }
 
-impl Sample {
-    pub fn count_kind(&mut self, kind: &str) {
-        *self.kinds.entry(excerpt(kind, 60)).or_default() += 1;
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct DoctorFacts {
     pub shape: SchemaFacts,
     pub counts: RowCounts,
     pub tokens: TokenHistory,
     pub sample: Sample,
+}
+
+/// One run's row, finished or not, and the size of its log.
+pub struct RunSummary {
+    pub id: Option<String>,
+    pub state: Stored<State>,
+    pub seq: Stored<i64>,
+    pub token: Stored<i64>,
+    /// Each with its column's name and its text.
+    pub times: [(&'static str, Stamp, String); 2],
+    /// `None` where no log is kept.
+    pub log: Option<LogSize>,
+}
+
+pub struct LogSize {
+    pub head: u64,
+    pub events: u64,
+    /// Distinct sequences.
+    pub places: u64,
+}
+
+impl Sample {
+    pub fn count_kind(&mut self, kind: &str) {
+        *self.kinds.entry(excerpt(kind, 60)).or_default() += 1;
+    }
 }

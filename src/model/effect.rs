@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Actor, Detail, EffectKey, Note, Owner, Time, Token};
+use super::{Actor, Detail, EffectKey, Note, Owner, Time, Token, Unknown};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, Serialize, Deserialize, JsonSchema,
@@ -119,6 +119,8 @@ pub struct Effect {
     pub owner: Option<Owner>,
     pub attempts: Vec<Attempt>,
     pub late_results: Vec<LateResult>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 impl Effect {

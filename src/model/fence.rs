@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{Seq, Token};
 
 /// `TOKEN:SEQ`, then `.N` once something else that bears on a decision has changed N times.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
 #[schemars(with = "String")]
 pub struct Fence {
     pub token: Token,

@@ -18,6 +18,8 @@ pub struct PastWrite {
     pub act: AuditRow,
     /// `None` where a trigger wrote the row.
     pub image: Option<Image>,
+    /// Whether plain SQL left the token and the sequence alone. The first release's triggers do not say.
+    pub is_same_fence: Option<bool>,
     pub effect: Option<Effect>,
 }
 

@@ -12,7 +12,7 @@ use super::{NAME_BYTES, TEXT_BYTES};
 macro_rules! text_types {
     ($($(#[$doc:meta])* $name:ident, $what:literal, $limit:expr;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
         #[serde(transparent)]
         pub struct $name(String);
 
@@ -112,4 +112,17 @@ counters! {
     Token;
     /// A position in a run's progress log.
     Seq;
+}
+
+impl Actor {
+    /// How a watchdog's acts are stored, and so told from a person's.
+    const WATCHDOG: &str = "watchdog@";
+
+    pub fn watchdog(name: &str) -> Self {
+        Self(format!("{}{name}", Self::WATCHDOG))
+    }
+
+    pub fn is_watchdog(&self) -> bool {
+        self.0.starts_with(Self::WATCHDOG)
+    }
 }

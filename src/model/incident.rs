@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
-use super::{Actor, FindingCode, Note, RunId, Seq, SourceName, Time, Verdict, digest};
+use super::{Ack, FindingCode, RunId, Seq, SourceName, Time, Unknown, Verdict, digest};
 
 /// A run's verdict, a finding's code, or `source_unreadable`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -67,13 +67,6 @@ pub enum Channel {
     Webhook,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Ack {
-    pub until: Time,
-    pub actor: Actor,
-    pub reason: Note,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Incident {
     /// `None` until it is stored.
@@ -91,6 +84,8 @@ pub struct Incident {
     pub is_flapping: bool,
     pub ack: Option<Ack>,
     pub told: BTreeSet<Channel>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 impl Incident {
@@ -137,4 +132,12 @@ pub struct Notice {
     pub flapping: bool,
     #[serde(flatten)]
     pub condition: Condition,
+}
+
+/// A notice in the outbox.
+pub struct PendingNotice {
+    pub id: i64,
+    pub notice: Notice,
+    pub attempts: u32,
+    pub due_at: Option<Time>,
 }

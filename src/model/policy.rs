@@ -75,6 +75,12 @@ const IGNORED_KINDS: &str =
     "*heartbeat*,*token*,*retry*,*error*,*fail*,waiting,queued,claimed,released";
 const LARGEST_COUNT: u32 = 10_000;
 
+impl Policy {
+    pub fn knows(key: &str) -> bool {
+        Self::KEYS.iter().any(|(known, _)| *known == key)
+    }
+}
+
 fn unknown_key(key: &str) -> String {
     let suggestion = did_you_mean(key, Policy::KEYS.iter().map(|(key, _)| *key));
     format!("the policy has no key `{key}`{suggestion}")

@@ -3,9 +3,15 @@
 //! Plain-SQL workers change the row without knowing of any of this, so each part names the token
 //! that it was recorded with and means nothing under another.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Incarnation, Note, Phase, Process, Promise, Seq, Time, Token, WorkerId};
+
+/// The members of a stored record that this release does not know. They are written back as they
+/// came, for the later release that added them.
+pub type Unknown = BTreeMap<String, serde_json::Value>;
 
 /// When the row last changed, kept by triggers too, so it also covers plain-SQL writes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,6 +52,8 @@ pub struct Record {
     /// The sequence at the last `resume`. Claims logged up to it are forgiven.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resumed_seq: Option<Seq>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 /// A worker that holds or held a run, and how to tell whether it still acts.
@@ -88,6 +96,8 @@ pub struct Lease {
     /// A deadline that an operator granted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extended_until: Option<Time>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 /// What the worker began after the progress at `after`. The next progress ends it.

@@ -4,13 +4,12 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{
-    Effect, EffectKey, EffectStatus, EndedLease, Fence, Kind, Lease, LogTail, Owner, Process,
-    Pulse, Queue, Record, RowChanges, RunId, Seq, Stamp, State, Stored, Time, Token, Tool,
-    WorkerId,
+    Effect, EffectKey, EndedLease, Fence, Kind, Lease, LogTail, Owner, Process, Pulse, Queue,
+    Record, RowChanges, RunId, Seq, Stamp, State, Stored, Time, Token, Tool, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub id: RunId,
     pub state: Stored<State>,
@@ -34,23 +33,7 @@ pub struct Row {
 impl Row {
     /// A row that holds nothing but its id.
     pub fn blank(id: RunId) -> Self {
-        Self {
-            id,
-            state: Stored::Missing,
-            seq: Stored::Missing,
-            kind: None,
-            progress_at: Stored::Missing,
-            updated_at: Stored::Missing,
-            token: Stored::Missing,
-            owner: None,
-            leased_at: Stored::Missing,
-            queue: None,
-            created_at: Stored::Missing,
-            not_before: Stored::Missing,
-            current_tool: None,
-            retry_count: None,
-            deadline: Stored::Missing,
-        }
+        Self { id, ..Self::default() }
     }
 }
 
@@ -113,6 +96,8 @@ pub struct Past {
     pub at: Time,
     /// What the record cannot tell of that moment.
     pub untold: Vec<String>,
+    /// Where its log then ended.
+    pub head: Option<Seq>,
 }
 
 impl Facts {
@@ -219,37 +204,6 @@ impl Facts {
     /// Whether the current lease began `effect`, and may yet end it.
     pub fn is_in_flight(&self, effect: &Effect) -> bool {
         effect.is_open() && self.is_leased() && effect.token == Some(self.token())
-    }
-
-    /// An unnamed effect for whatever the current or last holder did.
-    pub fn unnamed_effect(&self, began_at: Option<Time>) -> Effect {
-        Effect {
-            key: None,
-            status: EffectStatus::Open,
-            conflict: false,
-            detail: None,
-            began_at,
-            token: Some(self.token()),
-            owner: Some(self.recorded_owner()),
-            attempts: Vec::new(),
-            late_results: Vec::new(),
-        }
-    }
-
-    /// Gives an UNKNOWN run that nobody explained its unnamed effect.
-    pub fn explain_unknown(&mut self) {
-        if self.state() == Some(State::Unknown) && !self.effects.iter().any(Effect::is_unsettled) {
-            // The row's own event may be the one that gave up on the call, and so came after it.
-            let before = self
-                .log
-                .recent
-                .iter()
-                .find(|trace| trace.seq < self.seq())
-                .and_then(|trace| trace.at.valid());
-            let began_at = before.or(self.row.leased_at.valid()).or(self.row.created_at.valid());
-            self.effects.retain(|effect| effect.key.is_some());
-            self.effects.push(self.unnamed_effect(began_at));
-        }
     }
 
     /// Every recorded process, for the host to look at.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{RunId, Seq, Span, Time, Token, WorkerId};
+use super::{RunId, Seq, Span, Time, Token, Unknown, WorkerId};
 
 /// About the few runs that are in trouble. Written on every pass.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub struct Observations {
     /// Processes that were told to end, and how often.
     pub signalled: Vec<Signalled>,
     pub thinned_at: Option<Time>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 /// What the watchdog itself has seen of a run, whatever its timestamps say.
@@ -87,4 +89,12 @@ impl Tick {
     pub fn silent_after(&self) -> Span {
         self.interval_s.times(3).max(Span::seconds(5))
     }
+}
+
+/// What one watchdog has stored in one database.
+#[derive(Clone, Default)]
+pub struct Memory {
+    pub tick: Option<Tick>,
+    pub observations: Observations,
+    pub census: Option<Census>,
 }

@@ -1,11 +1,10 @@
 //! `status` and `stalled` over whole databases.
 
-use std::cmp::Reverse;
-
 use super::read::sources::Sources;
 use super::read::survey::{self, ReadOptions};
+use crate::decide::fleet::account;
 use crate::decide::fleet::measure::measure;
-use crate::decide::fleet::survey::{Judged, Survey};
+use crate::decide::fleet::survey::{Judged, Survey, worst_first};
 use crate::model::{FleetAnswer, Reading, RunFilter, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +17,7 @@ pub enum Listing {
 pub fn survey_all(sources: &Sources, options: &ReadOptions) -> (Reading, Vec<Survey>) {
     let options = options.clone();
     let (mut reading, surveys) = sources.gather(move |store| survey::whole(store, &options));
-    survey::account(&mut reading, &surveys);
+    account::for_fleet(&mut reading, &surveys);
     (reading, surveys)
 }
 
@@ -41,19 +40,4 @@ pub fn board(
     });
     let runs = listed.into_iter().map(|(survey, run)| survey.report(run)).collect();
     FleetAnswer { reading, fleet, findings, runs }
-}
-
-/// The runs that `is_wanted` chooses, by verdict and then by how long each has stood still.
-pub fn worst_first(
-    surveys: &[Survey],
-    is_wanted: impl Fn(&Judged) -> bool,
-) -> Vec<(&Survey, &Judged)> {
-    let all = surveys.iter().flat_map(|survey| survey.runs.iter().map(move |run| (survey, run)));
-    let mut wanted: Vec<_> = all.filter(|(_, run)| is_wanted(run)).collect();
-    wanted.sort_by_key(|(_, Judged { facts, judgement })| {
-        // A scheduled run has not begun to wait, however old its row.
-        let quiet = judgement.progress_age.filter(|_| judgement.verdict != Verdict::Queued);
-        (judgement.verdict, Reverse(judgement.waited.or(quiet)), &facts.row.id)
-    });
-    wanted
 }

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use super::read::sources::Sources;
 use super::read::survey::ReadOptions;
 use super::{board, write};
-use crate::decide::fleet::survey::Judged;
+use crate::decide::change::operator;
+use crate::decide::fleet::survey::worst_first;
 use crate::model::{
     BulkOutcome, BulkResult, Code, Command, Error, Fence, Operator, OperatorAct, Reading, Result,
-    RunFilter, RunId, RunReport, SourceName, State, WriteAnswer,
+    RunFilter, RunId, RunReport, SourceName, WriteAnswer,
 };
 use crate::store::{Intent, Store};
 
@@ -19,20 +20,10 @@ pub fn select(
     act: &OperatorAct,
 ) -> (Reading, Vec<RunReport>) {
     let (reading, surveys) = board::survey_all(sources, &ReadOptions::default());
-    let chosen = board::worst_first(&surveys, |run| {
-        filter.admits(&run.facts, run.judgement.verdict) && is_for(act, run)
+    let chosen = worst_first(&surveys, |run| {
+        filter.admits(&run.facts, run.judgement.verdict) && operator::is_for(act, &run.facts)
     });
     (reading, chosen.into_iter().map(|(survey, run)| survey.report(run)).collect())
-}
-
-/// `lease revoke --queue q` means the leases in q; its queued runs are not so many failures.
-fn is_for(act: &OperatorAct, run: &Judged) -> bool {
-    match (act, run.facts.state()) {
-        (_, Some(state)) if state.is_final() => false,
-        (OperatorAct::Revoke { .. } | OperatorAct::Extend(_), _) => run.facts.is_leased(),
-        (OperatorAct::Resume, state) => matches!(state, Some(State::Paused | State::Blocked)),
-        (OperatorAct::Pause { .. } | OperatorAct::Cancel | OperatorAct::Reconcile(_), _) => true,
-    }
 }
 
 /// A run, as it was seen.
@@ -78,6 +69,20 @@ impl<'a> Batch<'a> {
             let answer = write::change(store, target.id, command)?;
             Ok((if answer.changed { BulkOutcome::Changed } else { BulkOutcome::Unchanged }, answer))
         })
+    }
+
+    /// Writes what `previews` promised. What they did not is not tried, even if it would work by now.
+    pub fn write_promised(
+        &mut self,
+        runs: &[RunReport],
+        previews: Vec<BulkResult>,
+        act: &OperatorAct,
+    ) -> Vec<BulkResult> {
+        let write = |(run, preview): (&RunReport, BulkResult)| match preview.result {
+            BulkOutcome::WouldChange => self.write(run.into(), act),
+            _ => preview,
+        };
+        runs.iter().zip(previews).map(write).collect()
     }
 
     fn send(

@@ -8,14 +8,13 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use serde_json::{Value, json};
 
-use super::enqueue::{self, NewRun};
 use super::worker::beat::{self, NewBeat};
 use super::worker::claim;
 use super::{init, write};
 use crate::model::{
     Actor, COMPANIONS, Claim, Clock, Code, Command, CommandLine, Detail, EffectKey, Error, Kind,
-    Location, Note, Operator, OperatorAct, Phase, Promise, Queue, Result, RunId, Source, Span,
-    Time, Token, Tool, WorkerAct, WorkerId, companion, shell_word,
+    Location, NewRun, Note, Operator, OperatorAct, Phase, Promise, Queue, Result, RunId, Source,
+    Span, Time, Token, Tool, WorkerAct, WorkerId, companion, shell_word,
 };
 use crate::store::{InitOptions, Intent, Store};
 
@@ -186,13 +185,12 @@ impl Stage {
         self.rewind(ago);
         let (run, worker) = (RunId::new(run), WorkerId::new(worker));
         let new = NewRun {
-            id: run.clone(),
             queue: Some(Queue::new(queue)),
             payload: Some(signature()),
             not_before: None,
             actor: Actor::new("demo"),
         };
-        enqueue::enqueue(&self.store, &new)?;
+        write::change(&self.store, &run, &Command::Enqueue(new))?;
         let request = Claim {
             worker: worker.clone(),
             incarnation: None,

@@ -2,10 +2,14 @@
 
 use super::read::sources::Sources;
 use super::read::survey::{self, ReadOptions};
-use crate::decide::doctor;
+use crate::decide::doctor::{self, count};
+use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
-use crate::model::{Code, DoctorAnswer, DoctorFacts, Error, Examination, Problem, Result, Storage};
-use crate::store::Store;
+use crate::model::{
+    Code, DoctorAnswer, DoctorFacts, Error, Examination, Problem, Result, RowCounts, Storage,
+    TokenHistory,
+};
+use crate::store::{Store, Tx};
 
 pub fn doctor(sources: &Sources) -> DoctorAnswer {
     let (mut reading, visits) = sources.gather(visit);
@@ -17,7 +21,7 @@ pub fn doctor(sources: &Sources) -> DoctorAnswer {
         }
         databases.push(examination);
     }
-    survey::account(&mut reading, &surveys);
+    account::for_fleet(&mut reading, &surveys);
     DoctorAnswer { reading, databases }
 }
 
@@ -44,13 +48,39 @@ fn visit(store: &Store) -> Result<(Examination, Result<Survey>)> {
         let survey = survey::whole(store, &ReadOptions::default())?;
         let evidence = DoctorFacts {
             shape,
-            counts: store.read(|tx| tx.counts(tx.now()?))?,
-            tokens: store.read(|tx| tx.token_history())?,
-            sample: store.read(|tx| tx.newest_rows(survey.policies.base(), tx.now()?))?,
+            counts: store.read(row_counts)?,
+            tokens: store.read(token_history)?,
+            sample: store.read(|tx| {
+                Ok(count::sample(
+                    tx.sample_events()?,
+                    &tx.sample_beats()?,
+                    survey.policies.base(),
+                    tx.now()?,
+                ))
+            })?,
         };
         examination.checks.extend(doctor::data_checks(&evidence, &survey));
         examination.questions = doctor::questions(&storage, &evidence, &survey);
         Ok(survey)
     })();
     Ok((examination, outcome))
+}
+
+fn row_counts(tx: &Tx) -> Result<RowCounts> {
+    let (mut counts, now) =
+        (RowCounts { twins: tx.twins()?.iter().collect(), ..RowCounts::default() }, tx.now()?);
+    tx.each_run(|run| count::run(&mut counts, &run, now)).map(|()| counts)
+}
+
+fn token_history(tx: &Tx) -> Result<TokenHistory> {
+    let mut tokens = TokenHistory::default();
+    if tx.access().is_adopted() {
+        tx.each_change(&count::ACTIONS, |id, action, sides| {
+            count::change(&mut tokens, id, action, sides)
+        })?;
+        for [id, from, to] in tx.below_top_token()? {
+            tokens.went_back.add(format_args!("{id} ({from} to {to})"));
+        }
+    }
+    Ok(tokens)
 }

@@ -5,9 +5,10 @@ pub mod spool;
 
 use std::collections::BTreeSet;
 
+use super::read::locate;
 use super::read::sources::Sources;
 use super::read::survey::{self, ReadOptions};
-use super::read::{locate, past};
+use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
 use crate::decide::history::fold;
 use crate::decide::history::story::{self, StoryInput};
@@ -52,9 +53,9 @@ impl<'a> Timeline<'a> {
         let mut surveys: Vec<_> = found.into_iter().flatten().collect();
         if let Some(id) = &query.run {
             surveys = vec![locate::only(sources, &reading, id, surveys, |survey| &survey.source)?];
-            survey::account_one(&mut reading, &surveys[0]);
+            account::for_run(&mut reading, &surveys[0]);
         } else {
-            survey::account(&mut reading, &surveys);
+            account::for_fleet(&mut reading, &surveys);
         }
         let resolve = |when: &Option<When>| {
             when.as_ref().map(|when| when.resolve(reading.moment(), Direction::Past))
@@ -157,7 +158,7 @@ impl<'a> Timeline<'a> {
         after: Position,
         sink: Sink,
     ) -> Result<()> {
-        if let (None, Some(note)) = (run, past::pruned_note(tx, self.window.since)) {
+        if let (None, Some(note)) = (run, survey::pruned_note(tx, self.window.since)) {
             self.summary.reading.notes.push(format!("{}: {note}", source.name));
         }
         let filter = &self.query.filter;

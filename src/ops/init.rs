@@ -1,10 +1,12 @@
 //! Creates or adopts a database.
 
+use super::read::movement;
 use crate::model::{Clock, InitAnswer, Result, Source};
 use crate::store::{InitOptions, Intent, Store};
 
 pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<InitAnswer> {
-    let adoption = Store::init(source, options, clock).map_err(|error| error.at(&source.name))?;
+    let adoption = Store::init(source, options, clock, movement::at_adoption)
+        .map_err(|error| error.at(&source.name))?;
     let changed = !options.dry_run && !adoption.added.is_empty();
     Ok(InitAnswer {
         changed,
@@ -19,7 +21,9 @@ pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<Init
 /// Makes `source` a run database that holds all that `from` does.
 pub fn load(source: &Source, from: &Source, clock: &Clock) -> Result<InitAnswer> {
     let origin = Store::open(from, Intent::Read, clock)?;
-    let adoption = origin.load_into(source, clock).map_err(|error| error.at(&source.name))?;
+    let adoption = origin
+        .load_into(source, clock, movement::at_adoption)
+        .map_err(|error| error.at(&source.name))?;
     Ok(InitAnswer {
         changed: true,
         dry_run: false,

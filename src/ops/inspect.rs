@@ -4,6 +4,7 @@ use super::board;
 use super::read::locate;
 use super::read::sources::Sources;
 use super::read::survey::{self, ReadOptions};
+use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
 use crate::decide::run::report;
 use crate::model::{Code, EffectsAnswer, Error, Reading, Result, RunAnswer, RunId};
@@ -22,7 +23,7 @@ fn find(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<(Reading
         }
         _ => error,
     })?;
-    survey::account_one(&mut reading, &survey);
+    account::for_run(&mut reading, &survey);
     Ok((reading, survey))
 }
 

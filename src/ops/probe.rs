@@ -1,11 +1,13 @@
 //! Asks a command what became of an effect.
 
+use std::collections::BTreeMap;
+
+use super::bulk::{Batch, Target};
 use crate::host::shell;
-use crate::model::Conclusion;
-use crate::model::EffectReport;
-use crate::model::Note;
-use crate::model::Span;
-use crate::model::excerpt;
+use crate::model::{
+    BulkOutcome, BulkResult, Conclusion, EffectReport, Fence, Note, OperatorAct, Probed,
+    Reconciliation, Span, effect_name, excerpt,
+};
 
 /// Anything but a clean exit with one clear word is inconclusive.
 pub fn probe(command: &str, effect: &EffectReport, timeout: Span) -> (Conclusion, Note) {
@@ -24,4 +26,66 @@ pub fn probe(command: &str, effect: &EffectReport, timeout: Span) -> (Conclusion
         format!("\"{}\"", excerpt(printed.trim(), 500))
     };
     (conclusion, Note::new(format!("the probe printed {said}")))
+}
+
+/// Probes effect after effect, and records what it finds.
+pub struct Sweep<'a> {
+    pub command: &'a str,
+    pub timeout: Span,
+    pub dry_run: bool,
+    /// What the operator said, but for each effect and its conclusion.
+    pub given: Reconciliation,
+}
+
+impl Sweep<'_> {
+    pub fn run(
+        &self,
+        mut batch: Batch,
+        expected: Option<Fence>,
+        effects: Vec<EffectReport>,
+    ) -> Vec<BulkResult> {
+        // Recording one effect moves its run's fence, and the next is fenced on what that left.
+        let mut moved = BTreeMap::new();
+        let settle = |mut effect: EffectReport| {
+            let run = (effect.source.clone(), effect.run_id.clone());
+            effect.fence = moved.get(&run).copied().unwrap_or(expected.or(effect.fence));
+            let result = self.settle(&mut batch, &effect);
+            if let (BulkOutcome::Changed, Some(after)) = (result.result, &result.run) {
+                moved.insert(run, after.fence);
+            }
+            result
+        };
+        effects.into_iter().map(settle).collect()
+    }
+
+    fn settle(&self, batch: &mut Batch, effect: &EffectReport) -> BulkResult {
+        let target = Target { source: &effect.source, id: &effect.run_id, fence: effect.fence };
+        let act = |conclusion, evidence| {
+            OperatorAct::Reconcile(Reconciliation {
+                effect: effect.key.clone().into(),
+                conclusion,
+                evidence,
+                ..self.given.clone()
+            })
+        };
+        let name = effect_name(effect.key.as_ref());
+        // No probe is spent on an effect for which not even "inconclusive" could be recorded.
+        let trial = batch.preview(target, &act(Conclusion::Inconclusive, None));
+        if trial.result == BulkOutcome::Failed {
+            return BulkResult {
+                message: format!("{name} was not probed: {}", trial.message),
+                ..trial
+            };
+        }
+        let (outcome, evidence) = probe(self.command, effect, self.timeout);
+        let act = act(outcome, Some(evidence.clone()));
+        let result =
+            if self.dry_run { batch.preview(target, &act) } else { batch.write(target, &act) };
+        let message = match (result.result, outcome) {
+            (BulkOutcome::Failed, _) => format!("for {name} {evidence}, but {}", result.message),
+            (_, Conclusion::Inconclusive) => format!("{} ({evidence})", result.message),
+            _ => result.message.clone(),
+        };
+        BulkResult { message, probed: Some(Probed { key: effect.key.clone(), outcome }), ..result }
+    }
 }

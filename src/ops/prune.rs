@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use self::sweep::{Archive, PruneProgress, Sweep};
+use crate::decide::history::prune;
 use crate::model::{CommandLine, Error, PruneAnswer, Pruned, Result, RunId, Span, counted};
 use crate::store::Store;
-use crate::store::prune::{Finished, FinishedCursor, PruneMark};
+use crate::store::prune::{FinishedCursor, PruneMark};
 
 /// A batch takes no further run after holding the lock for this long.
 const BATCH_TIME: Duration = Duration::from_millis(50);
@@ -84,7 +85,10 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
                 let Some(run) = tx.finished(id)? else { continue };
                 answer.kept_unsettled += u64::from(run.is_unsettled);
                 answer.kept_undated += u64::from(run.touched_at.is_none());
-                match (may_go(sweep, &run), sweep.is_preview) {
+                match (
+                    prune::may_go(run.is_unsettled, run.touched_at, sweep.before),
+                    sweep.is_preview,
+                ) {
                     (true, true) => tx.weigh_run(&run, &mut answer.removed)?,
                     (true, false) => old.push(id.clone()),
                     (false, _) => {}
@@ -103,19 +107,17 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
     }
 }
 
-fn may_go(sweep: &Sweep, run: &Finished) -> bool {
-    !run.is_unsettled && run.touched_at.is_some_and(|at| at < sweep.before)
-}
-
 /// Judges each run again under its lock, since a late result may have reopened it.
 fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result<Pruned> {
     sweep.batch(|tx, keep| {
         let started = Instant::now();
         while let Some(id) = ids.pop() {
-            if tx.lock_run(&id, false)?
-                && let Some(run) = tx.finished(&id)?.filter(|run| may_go(sweep, run))
+            if let Some(lock) = tx.lock_run(&id)?
+                && let Some(run) = tx
+                    .finished(&id)?
+                    .filter(|run| prune::may_go(run.is_unsettled, run.touched_at, sweep.before))
             {
-                tx.remove_run(&run, keep, &mut total)?;
+                tx.remove_run(lock, &run, keep, &mut total)?;
             }
             if started.elapsed() > BATCH_TIME {
                 break;

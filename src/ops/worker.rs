@@ -10,8 +10,5 @@ pub mod hook;
 pub mod lease;
 mod link;
 
-pub use self::beating::BeatingLease;
-pub use self::beating::Request;
-pub use self::lease::LeaseId;
-pub use self::lease::LeaseStatus;
+pub use self::beating::{BeatingLease, Request};
 pub use self::link::Link;

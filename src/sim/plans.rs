@@ -6,7 +6,7 @@ use crate::model::*;
 use crate::ops::read::survey::{self, ReadOptions};
 use crate::ops::worker::beat::{self, NewBeat};
 use crate::ops::worker::claim;
-use crate::ops::write;
+use crate::ops::{init, write};
 use crate::store::driver::sqlite::Sqlite;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Dialect, Driver, Flow};
@@ -36,7 +36,7 @@ struct Recorder(Sqlite, Arc<Mutex<Vec<Statement>>>);
 
 impl Recorder {
     fn note(&self, sql: &str, params: &[Value], rows: usize) -> Result<()> {
-        let step = |row: &[Value]| row[3].text().unwrap().into_owned();
+        let step = |[.., detail]: &[Value; 4]| detail.string();
         let plan =
             (&self.0 as &dyn Driver).all(&format!("EXPLAIN QUERY PLAN {sql}"), params, step)?;
         self.1.lock().unwrap().push(Statement { sql: sql.to_owned(), plan, rows });
@@ -100,7 +100,7 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
         )
         .unwrap();
     }
-    Store::init(&source, InitOptions::default(), &clock).unwrap();
+    init::init(&source, InitOptions::default(), &clock).unwrap();
     let runs = "agent_runs (run_id, state, progress_seq, progress_at, updated_at, lease_token)";
     sql.execute_batch(&format!(
         "CREATE TEMP TABLE old AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {finished})
@@ -139,7 +139,9 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
     beat::beat(&store, &NewBeat { worker, incarnation: None, seq: None, state: None }).unwrap();
     store
         .read(|tx| {
-            tx.lately_ended().and(tx.open_incidents()).and(tx.pending_notices(Channel::Webhook))
+            tx.lately_ended(&[Action::Cancel])
+                .and(tx.open_incidents())
+                .and(tx.pending_notices(Channel::Webhook))
         })
         .unwrap();
     std::mem::take(&mut *recorded.lock().unwrap())

@@ -7,7 +7,8 @@ use super::model::{Runs, WATCH_EVERY, Writer};
 use super::world::{Reached, Shared, World};
 use crate::host::config::WatchConfig;
 use crate::model::*;
-use crate::ops::watchdog::{Watchdog, WatchdogOptions};
+use crate::ops::watchdog::Watchdog;
+use crate::ops::watchdog::pass::WatchdogOptions;
 
 pub fn let_time_pass(shared: &Shared) {
     let turns = {
@@ -83,6 +84,5 @@ fn options(name: &str) -> WatchdogOptions {
         dry_run: false,
         forget: Vec::new(),
         config: WatchConfig::default(),
-        webhook_body: |_| String::new(),
     }
 }

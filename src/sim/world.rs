@@ -13,8 +13,7 @@ use super::faults::{self, Cue, Fault};
 use super::model::{BEAT_EVERY, Call, Lease, Model, Run, Writer};
 use super::worker::Worker;
 use crate::host::sources::SourceList;
-use crate::model::*;
-use crate::ops::enqueue::{NewRun, enqueue};
+use crate::model::{NewRun, *};
 use crate::ops::init::init;
 use crate::ops::read::sources::Sources;
 use crate::ops::worker::beat::{NewBeat, beat};
@@ -294,8 +293,8 @@ fn perform(store: &Store, request: &Request) -> Result<Option<WriteAnswer>> {
     match request.clone() {
         Request::Enqueue(run) => {
             let (id, actor) = (RunId::new(run), Actor::new("scheduler"));
-            enqueue(store, &NewRun { id, queue: None, payload: None, not_before: None, actor })
-                .map(Some)
+            let new = NewRun { queue: None, payload: None, not_before: None, actor };
+            write::change(store, &id, &Command::Enqueue(new)).map(Some)
         }
         Request::Claim(wanted) => {
             claim::claim(store, &wanted, None, None).map(|got| Some(got.write))

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 
 use self::value::Value;
 use super::schema::table::Table;
-use crate::model::{Result, RunId, State, Time};
+use crate::model::{Code, Error, Result, RunId, State, TEXT_BYTES, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -50,9 +50,9 @@ pub trait Driver: Send {
     fn columns_of(&self, select: &str) -> Result<Vec<String>>;
     /// Whether an index finds rows by `column`.
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool>;
-    /// Outside a transaction: builds an index on `table` while others write to it, where the
+    /// Outside a transaction: builds an index while others write to its table, where the
     /// store can. False if it built nothing.
-    fn build_online(&self, _index: &Addition, _table: &str) -> Result<bool> {
+    fn build_online(&self, _index: &Index) -> Result<bool> {
         Ok(false)
     }
 }
@@ -67,18 +67,56 @@ impl dyn Driver + '_ {
         result
     }
 
-    pub fn all<T>(
+    /// Calls `each` for every row until it breaks. `each` must not run a statement itself.
+    ///
+    /// It names the cells, as in `|[id, at]|`, and a query with another count of them is an error.
+    pub fn scan<const N: usize>(
         &self,
         sql: &str,
         params: &[Value],
-        mut read: impl FnMut(&[Value]) -> T,
+        mut each: impl FnMut(&[Value; N]) -> Flow,
+    ) -> Result<()> {
+        let mut width = N;
+        self.query(sql, params, &mut |row| {
+            width = row.len();
+            row.try_into().map_or(more_while(false), &mut each)
+        })?;
+        let misfit =
+            || Error::new(Code::Unreadable, format!("a query gave {width} columns for {N}"));
+        if width == N { Ok(()) } else { Err(misfit()) }
+    }
+
+    pub fn all<T, const N: usize>(
+        &self,
+        sql: &str,
+        params: &[Value],
+        mut read: impl FnMut(&[Value; N]) -> T,
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        self.query(sql, params, &mut |row| {
+        self.scan(sql, params, |row| {
             rows.push(read(row));
             MORE
         })?;
         Ok(rows)
+    }
+
+    pub fn first<T, const N: usize>(
+        &self,
+        sql: &str,
+        params: &[Value],
+        mut read: impl FnMut(&[Value; N]) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let mut found = None;
+        self.scan(sql, params, |row| {
+            found = read(row);
+            more_while(false)
+        })?;
+        Ok(found)
+    }
+
+    /// Whether a query of one column yields a row.
+    pub fn exists(&self, sql: &str, params: &[Value]) -> Result<bool> {
+        Ok(self.first(sql, params, |[_]| Some(()))?.is_some())
     }
 }
 
@@ -91,17 +129,53 @@ pub enum Lock {
 }
 
 /// An object that `init` adds, unless the database has one of that name.
-pub struct Addition {
-    pub name: String,
-    pub statements: Vec<String>,
+pub enum Addition {
+    /// On a public table, which may be large and in use.
+    Index(Index),
+    Other {
+        name: String,
+        statements: Vec<String>,
+    },
+}
+
+pub struct Index {
+    pub name: &'static str,
+    pub table: &'static str,
+    /// Its keys in brackets, and any condition.
+    pub keys: String,
+}
+
+impl Index {
+    /// `how` follows CREATE INDEX, with a space before it.
+    pub fn statement(&self, how: &str) -> String {
+        format!("CREATE INDEX{how} {} ON {} {}", self.name, self.table, self.keys)
+    }
 }
 
 impl Addition {
-    /// The table that it indexes, if it is an index.
-    pub fn indexed_table(&self) -> Option<&str> {
-        let rest =
-            self.statements.first()?.strip_prefix(&format!("CREATE INDEX {} ON ", self.name));
-        rest?.split(' ').next()
+    pub fn new(name: &str, statements: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self::Other {
+            name: name.to_owned(),
+            statements: statements.into_iter().map(Into::into).collect(),
+        }
+    }
+
+    pub fn index(name: &'static str, table: &'static str, keys: impl Into<String>) -> Self {
+        Self::Index(Index { name, table, keys: keys.into() })
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Index(index) => index.name,
+            Self::Other { name, .. } => name,
+        }
+    }
+
+    pub fn statements(&self) -> Vec<String> {
+        match self {
+            Self::Index(index) => vec![index.statement("")],
+            Self::Other { statements, .. } => statements.clone(),
+        }
     }
 }
 
@@ -120,10 +194,21 @@ pub trait Dialect: Sync {
     fn is_live(&self, runs: &Table) -> String;
     /// What follows `agent_runs r` to make the planner use that index.
     fn use_live_index(&self) -> &'static str;
-    /// True of a row of `runs`, aliased `r`, that is in `state` in any letter case.
-    fn state_is(&self, runs: &Table, state: State) -> String;
+    /// `state` as [`State::read`] takes it: in upper case, and without its padding.
+    fn state_word(&self, state: &str) -> String;
+
+    /// Conditions on `r.state`, each one stretch of the live index, that between them hold every
+    /// spelling of `state`. Just `1 = 1` where that index does not order by state.
+    fn stretches(&self, _state: State) -> Vec<String> {
+        vec!["1 = 1".to_owned()]
+    }
     /// True of the row of `table`, aliased `alias`, whose `run_id` prints as `id`. Binds from `?1`.
     fn id_is<'a>(&self, table: &Table, alias: &str, id: &'a RunId) -> (String, Vec<Value<'a>>);
+
+    /// Whether the type of `table`'s `run_id` can hold `id`, and prints it the same way.
+    fn can_hold(&self, _table: &Table, _id: &RunId) -> bool {
+        true
+    }
     /// True where a row of `log`, aliased `p`, belongs to the row of `runs`, aliased `r`.
     fn same_run(&self, _runs: &Table, _log: &Table) -> &'static str {
         "p.run_id = r.run_id"
@@ -142,5 +227,24 @@ pub trait Dialect: Sync {
     /// `column` as one branch of a CASE whose other branch is text.
     fn beside_text(&self, column: &str) -> String {
         column.to_owned()
+    }
+}
+
+impl dyn Dialect {
+    /// Selects a cell that others write. One too large to be a name, a number or a time is not
+    /// loaded, and reads as its size.
+    pub fn bounded(&self, column: &str) -> String {
+        if column == "NULL" {
+            return column.to_owned();
+        }
+        let (size, value) = (self.size_of(column), self.beside_text(column));
+        format!(
+            "CASE WHEN {size} > {TEXT_BYTES} THEN '(' || {size} || ' bytes omitted)' ELSE {value} END"
+        )
+    }
+
+    /// An ORDER BY clause; `None` where the table has no cheap order.
+    pub fn newest_first(&self, table: &Table, alias: &str, time: &str) -> Option<String> {
+        self.arrival(table, alias, time).map(|order| format!("ORDER BY {order} DESC"))
     }
 }

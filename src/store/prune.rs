@@ -1,20 +1,16 @@
-//! Copies, trims and examines a whole database.
+//! Removes what is old.
 
 mod archive;
 pub mod beats;
 pub mod runs;
 
 pub use self::archive::Archiver;
-pub use self::beats::BeatCursor;
-pub use self::beats::BeatPage;
-pub use self::beats::BeatTable;
-pub use self::runs::Finished;
+pub use self::beats::{BeatCursor, BeatPage, BeatTable};
 pub use self::runs::FinishedCursor;
-use super::Tx;
-use super::driver::value::Value;
+use super::tx::Tx;
 use crate::model::{Result, Time};
 
-/// How far upkeep has reached, kept in `runwatch_meta`. A mark only ever moves forward.
+/// How far pruning has reached, kept in `runwatch_meta`. A mark only ever moves forward.
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum PruneMark {
@@ -29,10 +25,20 @@ pub enum PruneMark {
 }
 
 impl Tx<'_> {
+    /// Before this, `prune` left only the ends of each unbroken stretch of beats.
+    pub fn beats_thinned_before(&self) -> Option<Time> {
+        self.meta_time(PruneMark::BeatsThinned.into())
+    }
+
+    /// Runs that finished before this may have been removed by `prune`.
+    pub fn runs_pruned_before(&self) -> Option<Time> {
+        self.meta_time(PruneMark::RunsPruned.into())
+    }
+
     /// Read anew, since a long-lived store's copy of `runwatch_meta` is as old as the store.
     pub fn prune_mark(&self, mark: PruneMark) -> Result<Option<Time>> {
         let sql = "SELECT value FROM runwatch_meta WHERE name = ?1";
-        Ok(self.first(sql, &[<&str>::from(mark).into()], |row| row[0].time())?.flatten())
+        self.driver.first(sql, &[<&str>::from(mark).into()], |[at]| at.time())
     }
 
     pub fn advance_prune_mark(&self, mark: PruneMark, to: Time) -> Result<()> {
@@ -45,18 +51,4 @@ impl Tx<'_> {
             &[("name", <&str>::from(mark).into()), ("value", to.into())],
         )
     }
-
-    /// `rows` is what follows FROM.
-    fn count_rows(&self, rows: &str, params: &[Value]) -> Result<u64> {
-        let sql = format!("SELECT count(*) FROM {rows}");
-        Ok(self.first(&sql, params, |row| count(&row[0]))?.unwrap_or(0))
-    }
-}
-
-pub fn count(cell: &Value) -> u64 {
-    cell.int().and_then(|count| count.try_into().ok()).unwrap_or(0)
-}
-
-pub fn shown(cell: &Value) -> String {
-    cell.text().map_or_else(|| "NULL".to_owned(), String::from)
 }

@@ -8,5 +8,5 @@ pub mod effects;
 pub mod history;
 pub mod log;
 pub mod movement;
-pub mod owners;
+pub mod past;
 pub mod runs;

@@ -2,10 +2,12 @@
 //! database share one read path.
 
 pub mod adopt;
+pub mod columns;
 pub mod detect;
 pub mod mapped;
 pub mod migrations;
 pub mod table;
+pub mod trigger;
 
 use std::collections::BTreeMap;
 
@@ -13,26 +15,11 @@ use self::table::Table;
 use super::driver::value::Value;
 use crate::model::{Access, KeptTables, State, Stored};
 
-pub const RUNS: &str = "agent_runs";
-pub const LOG: &str = "run_progress";
-pub const BEATS: &str = "heartbeats";
 /// Marks a copy made by `snapshot`.
 pub const SNAPSHOT: &str = "runwatch_snapshot";
 /// A mapping's `deadline` in a copy of what it yields, under a name that no owner's table has.
 pub const COPIED_DEADLINE: &str = "runwatch_deadline";
 pub const LIVE_INDEX: &str = "runwatch_live";
-
-pub const RUN_COLUMNS: &[&str] = &[
-    "run_id",
-    "state",
-    "progress_seq",
-    "progress_kind",
-    "progress_at",
-    "updated_at",
-    "lease_token",
-];
-pub const LOG_COLUMNS: &[&str] = &["run_id", "progress_seq", "kind", "detail_json", "recorded_at"];
-pub const BEAT_COLUMNS: &[&str] = &["worker_id", "ts", "seq", "state"];
 
 #[derive(Debug)]
 pub struct Schema {

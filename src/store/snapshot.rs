@@ -36,7 +36,7 @@ impl Store {
 fn mark(path: &Path, taken_at: Time, clock: &Clock) -> Result<()> {
     let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, clock)?;
     // One file, which can be mailed, and read in a folder that cannot be written.
-    copy.all("PRAGMA journal_mode = DELETE", &[], |_| ())?;
+    copy.exists("PRAGMA journal_mode = DELETE", &[])?;
     copy.within(Intent::Write, || {
         copy.execute(&format!("CREATE TABLE {SNAPSHOT} (taken_at TEXT NOT NULL)"), &[])?;
         copy.execute(&format!("INSERT INTO {SNAPSHOT} VALUES (?1)"), &[taken_at.into()]).map(drop)

@@ -4,12 +4,16 @@
 use std::path::Path;
 
 use super::driver::value::Value;
-use super::driver::{Driver, Intent, MORE, more_while, sqlite};
+use super::driver::{Addition, Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
+use super::schema::columns::{
+    BEAT_COLUMNS, BEATS, Constraint, Holds, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
+};
 use super::schema::table::{Column, Table};
-use super::schema::{BEATS, COPIED_DEADLINE, LOG, RUNS, Schema, migrations};
-use super::{Store, Tx, connect};
-use crate::model::{Adoption, Clock, Code, Error, Layout, Location, Result, Source};
+use super::schema::{COPIED_DEADLINE, Schema, migrations};
+use super::tx::Tx;
+use super::{Store, connect};
+use crate::model::{Adoption, Clock, Code, Error, Layout, Location, Movements, Result, Source};
 
 /// Bounds on one INSERT.
 const BATCH_CELLS: usize = 4000;
@@ -36,21 +40,25 @@ impl Store {
             Ok(())
         })?;
         // So that the one file is the whole of it.
-        file.all("PRAGMA journal_mode = DELETE", &[], |_| ()).map(drop)
+        file.exists("PRAGMA journal_mode = DELETE", &[]).map(drop)
     }
 
     /// Makes `target` a run database that holds all that this one does, or leaves it untouched.
-    pub fn load_into(&self, target: &Source, clock: &Clock) -> Result<Adoption> {
+    pub fn load_into(
+        &self,
+        target: &Source,
+        clock: &Clock,
+        movements: fn(&Tx) -> Result<Movements>,
+    ) -> Result<Adoption> {
         if self.access().layout == Layout::Mapped {
             return Err(Error::refused(format!("{} is a mapped source", self.source.name))
                 .hint("only a database with an agent_runs table can be loaded"));
         }
         let driver = &*connect(target, Intent::Create, clock)?;
         driver.within(Intent::Create, || {
-            let movements = self.read(|tx| {
-                tx.copy_to(driver, Purpose::Live)?;
-                tx.unlogged_movements(&Default::default())
-            })?;
+            // What goes wrong here is about the target, and is not given the name of the source.
+            let movements = self
+                .read(|tx| Ok(tx.copy_to(driver, Purpose::Live).and_then(|()| movements(tx))))??;
             let adoption = adopt::complete(driver, target, InitOptions::default(), &movements)?;
             Ok(Adoption { created: true, ..adoption })
         })
@@ -65,13 +73,14 @@ impl Tx<'_> {
                 .hint("load into a new database; nothing was changed"));
         }
         let Schema { runs, log, beats, .. } = self.schema;
-        for (name, table, time) in [
-            (RUNS, Some(runs), "updated_at"),
-            (LOG, log.as_ref(), "recorded_at"),
-            (BEATS, beats.as_ref(), "ts"),
+        for (name, table, public, time) in [
+            (RUNS, Some(runs), RUN_COLUMNS, "updated_at"),
+            (LOG, log.as_ref(), LOG_COLUMNS, "recorded_at"),
+            (BEATS, beats.as_ref(), BEAT_COLUMNS, "ts"),
         ] {
-            let Some(table) = table else { continue };
-            self.copy_public(target, name, table, time, purpose)?;
+            table.map_or(Ok(()), |table| {
+                self.copy_public(target, name, table, public, time, purpose)
+            })?;
         }
         if !self.schema.is_adopted() {
             return Ok(());
@@ -80,20 +89,23 @@ impl Tx<'_> {
             return Err(Error::new(Code::NotAdopted, "the source has an older schema")
                 .hint("run `runwatch init` on it first"));
         }
-        for addition in migrations::after(0, target.dialect()) {
-            addition.statements.iter().try_for_each(|sql| target.execute(sql, &[]).map(drop))?;
-            let Some(sql) = addition.statements.iter().find(|sql| sql.starts_with("CREATE TABLE"))
-            else {
-                continue;
-            };
-            let name = &addition.name;
-            let columns = self.driver.describe(name)?.columns;
-            let names = listed(columns.iter().map(|column| quoted(&column.name)));
-            let select = format!("SELECT {names} FROM {name}");
-            self.copy_rows(&select, target, name, &names, |_, cell| cell.owned())?;
-            let counts_up = sql.contains(target.dialect().serial());
-            if let Some(sql) = target.dialect().resume_serial(name).filter(|_| counts_up) {
-                target.all(&sql, &[], |_| ())?;
+        for statement in
+            migrations::after(0, target.dialect()).iter().flat_map(Addition::statements)
+        {
+            target.execute(&statement, &[])?;
+        }
+        for name in migrations::TABLES {
+            let table = self.driver.describe(name)?;
+            let names = listed(table.columns.iter().map(|column| quoted(&column.name)));
+            self.copy_rows(
+                &format!("SELECT {names} FROM {name}"),
+                target,
+                name,
+                &names,
+                |_, cell| cell.owned(),
+            )?;
+            if let Some(sql) = target.dialect().resume_serial(name).filter(|_| table.has("id")) {
+                target.exists(&sql, &[])?;
             }
         }
         Ok(())
@@ -104,6 +116,7 @@ impl Tx<'_> {
         target: &dyn Driver,
         name: &str,
         table: &Table,
+        public: &[PublicColumn],
         time: &str,
         purpose: Purpose,
     ) -> Result<()> {
@@ -113,14 +126,17 @@ impl Tx<'_> {
             other => quoted(other),
         };
         let types: Vec<_> =
-            table.columns.iter().map(|column| declaration(name, column, purpose)).collect();
-        let declared = listed(table.columns.iter().zip(&types).map(|(column, declaration)| {
-            format!(
-                "{} {}",
-                new_name(column),
-                declaration.replace("{time}", target.dialect().time_type())
-            )
-        }));
+            table.columns.iter().map(|column| declaration(public, column)).collect();
+        let declared =
+            listed(table.columns.iter().zip(&types).map(|(column, (holds, constraint))| {
+                let constraint =
+                    if purpose == Purpose::Live { *constraint } else { Constraint::Null };
+                format!(
+                    "{} {}{constraint}",
+                    new_name(column),
+                    holds.declared(target.dialect().time_type(), "TEXT")
+                )
+            }));
         // The column also says, of a snapshot, that its source was mapped.
         let lacks_deadline = is_mapped && name == RUNS && !table.has("deadline");
         let declared =
@@ -137,15 +153,9 @@ impl Tx<'_> {
         let names = listed(table.columns.iter().map(new_name));
         self.copy_rows(&select, target, name, &names, |place, cell| {
             let is_state = is_mapped && name == RUNS && table.columns[place].name == "state";
-            match (types[place] == "{time}").then(|| cell.stamp()) {
+            match (types[place].0 == Holds::Time).then(|| cell.stamp()) {
                 Some(stamp) if stamp.invalid().is_none() => stamp.valid().into(),
-                _ if is_state => Value::shown(
-                    self.schema
-                        .state(cell)
-                        .valid()
-                        .map(|state| state.to_string())
-                        .or(cell.name(String::from)),
-                ),
+                _ if is_state => self.schema.state(cell).text().into(),
                 _ => cell.owned(),
             }
         })?;
@@ -181,7 +191,7 @@ impl Tx<'_> {
             })
         };
         let (mut rows, mut cells, mut bytes, mut outcome) = (Vec::new(), Vec::new(), 0, Ok(()));
-        self.scan(select, &[], |row| {
+        self.driver.query(select, &[], &mut |row| {
             rows.push(format!(
                 "({})",
                 listed((1..=row.len()).map(|place| format!("?{}", cells.len() + place)))
@@ -200,18 +210,15 @@ impl Tx<'_> {
 }
 
 /// A public column is declared as `init` would declare it; one of the owner's, by its kind.
-fn declaration(table: &str, column: &Column, purpose: Purpose) -> String {
-    let declared = column.declared.split([' ', '(']).next().unwrap_or_default();
-    let by_kind = match declared {
-        "int" | "integer" | "bigint" | "smallint" => "BIGINT",
-        "real" | "double" | "float" => "DOUBLE PRECISION",
-        _ => "TEXT",
+fn declaration(public: &[PublicColumn], column: &Column) -> (Holds, Constraint) {
+    let by_kind = match column.declared.split([' ', '(']).next().unwrap_or_default() {
+        "int" | "integer" | "bigint" | "smallint" => Holds::Integer,
+        "real" | "double" | "float" => Holds::Real,
+        _ => Holds::Text,
     };
-    let whole = adopt::declaration(table, &column.name).unwrap_or(by_kind).replace("{id}", "TEXT");
-    match purpose {
-        Purpose::Live => whole,
-        Purpose::Evidence => whole.split(' ').next().unwrap_or_default().to_owned(),
-    }
+    let known =
+        public.iter().find(|known| known.name == column.name && known.need != Need::OfMapping);
+    known.map_or((by_kind, Constraint::Null), |known| (known.holds, known.constraint))
 }
 
 fn quoted(name: &str) -> String {

@@ -2,8 +2,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::cli::flags::target::TargetArgs;
-use crate::model::OperatorAct;
-use crate::model::Result;
+use crate::model::{OperatorAct, Result};
 
 /// End a run for good
 ///

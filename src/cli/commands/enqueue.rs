@@ -3,8 +3,8 @@ use std::process::ExitCode;
 use crate::cli::context::Context;
 use crate::cli::flags::input;
 use crate::host::process;
-use crate::model::{Exit, Queue, Result, RunId, When};
-use crate::ops::enqueue::{self, NewRun};
+use crate::model::{Command, Exit, NewRun, Queue, Result, RunId, When};
+use crate::ops::write;
 use crate::render::screen::Tone;
 use crate::store::Intent;
 
@@ -31,19 +31,17 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let id = args.run.unwrap_or_else(write::fresh_id);
     let new = NewRun {
-        id: args.run.unwrap_or_else(enqueue::fresh_id),
         queue: args.queue,
         payload: input::json("--payload", args.payload.as_deref())?,
         not_before: args.not_before,
         actor: process::login_name(),
     };
-    let answer = enqueue::enqueue(&context.store(Intent::Write)?, &new)?;
+    let answer = write::change(&context.store(Intent::Write)?, &id, &Command::Enqueue(new))?;
     if !answer.changed && !context.is_json() {
-        context
-            .aside(|screen| screen.line(Tone::Warning, &format!("{}: {}", new.id, answer.message)));
+        context.aside(|screen| screen.line(Tone::Warning, &format!("{}: {}", id, answer.message)));
     }
-    context
-        .answer(&answer, |screen| screen.raw_line(&screen.paint(Tone::Plain, new.id.as_str())))?;
+    context.answer(&answer, |screen| screen.raw_line(&screen.paint(Tone::Plain, id.as_str())))?;
     Ok(Exit::Done.into())
 }

@@ -2,8 +2,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::cli::flags::target::TargetArgs;
-use crate::model::OperatorAct;
-use crate::model::Result;
+use crate::model::{OperatorAct, Result};
 
 /// Requeue a PAUSED run, or a BLOCKED one that has no owner
 ///

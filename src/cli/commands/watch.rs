@@ -7,7 +7,8 @@ use crate::cli::flags::global::Format;
 use crate::cli::terminal;
 use crate::host::service::Service;
 use crate::model::{Actor, Exit, PassAnswer, Result, SourceName, Span};
-use crate::ops::watchdog::{self, Watchdog, WatchdogOptions};
+use crate::ops::watchdog::pass::{self, WatchdogOptions};
+use crate::ops::watchdog::{self, Watchdog};
 use crate::render::screen::Tone;
 use crate::render::{self, jsonl};
 
@@ -54,9 +55,8 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let config = context.config()?;
-    let scope = watchdog::scope(&context.wanted()?, config);
-    let name =
-        args.name.as_ref().map_or_else(|| watchdog::default_name(&scope), ToString::to_string);
+    let scope = pass::scope(&context.wanted()?, config);
+    let name = args.name.as_ref().map_or_else(|| pass::default_name(&scope), ToString::to_string);
     if args.retire {
         let answer = watchdog::retire(&args.sources.sources(context)?, &name)?;
         let what = if answer.changed { "is retired" } else { "is not on record" };
@@ -76,7 +76,6 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         dry_run: args.dry_run,
         forget: args.forget.clone(),
         config: config.watch.clone(),
-        webhook_body: render::watchdog::webhook_body,
     });
     if args.once {
         let answer = watchdog.pass(&args.sources.sources(context)?);

@@ -68,13 +68,8 @@ impl TargetArgs {
             context.aside(propose);
             terminal::confirm("Go ahead?")?;
         }
-        // What the preview did not promise is not tried, even if it would work by now.
-        let results =
-            runs.iter().zip(previews.results).map(|(run, preview)| match preview.result {
-                BulkOutcome::WouldChange => batch.write(run.into(), act),
-                _ => preview,
-            });
-        let done = BulkAnswer::new(previews.reading, results.collect(), over_limit, false);
+        let results = batch.write_promised(&runs, previews.results, act);
+        let done = BulkAnswer::new(previews.reading, results, over_limit, false);
         answer(context, &done, |screen| render::bulk::results(screen, &done))
     }
 }

@@ -1,6 +1,7 @@
 //! A change to a run in the making: the few moves from which every transition is built.
 
-use crate::decide::run::progress;
+use super::row;
+use crate::decide::run::{log, progress};
 use crate::model::{
     Action, Actor, Answer, Audit, Decision, Detail, Effect, EndedLease, Error, Event, Facts, Kind,
     Lease, Note, Policy, Result, State, StateAndToken, Stored, Time, Writes,
@@ -63,7 +64,7 @@ impl<'a> Draft<'a> {
         self.after.record.left_phase = old.and_then(State::phase).or(self.after.record.left_phase);
         self.after.row.state = Stored::Valid(state);
         self.after.row.updated_at = Stored::Valid(self.now);
-        self.after.changes.state_at = Some(self.now);
+        row::new_state(&mut self.after.changes, old, Some(state), self.now);
     }
 
     /// Fences out whoever holds the current token.
@@ -74,10 +75,8 @@ impl<'a> Draft<'a> {
             .ok_or_else(|| Error::refused("lease_token is at its largest value and cannot rise"))?;
         self.after.row.token = Stored::Valid(token);
         self.after.row.updated_at = Stored::Valid(self.now);
-        self.after.changes.token_at = Some(self.now);
-        self.after.changes.token_seq = Some(self.after.head());
-        self.after.changes.top_token = token;
-        self.after.changes.revision = 0;
+        let head = self.after.head();
+        row::new_token(&mut self.after.changes, token, head, self.now);
         self.after.record.stall = None;
         Ok(())
     }
@@ -153,7 +152,7 @@ impl<'a> Draft<'a> {
             self.after.record.row_boundary = Some(saved);
         }
         let event = Event { seq, kind: kind.clone(), at: Stored::Valid(self.now), detail };
-        self.after.log.push_newer(&event, self.policy);
+        log::push_newer(&mut self.after.log, &event, self.policy);
         if self.after.log.boundary.as_ref().is_some_and(|boundary| boundary.seq == seq) {
             self.after.tally = Default::default();
         }
@@ -161,7 +160,7 @@ impl<'a> Draft<'a> {
         self.after.row.kind = Some(kind);
         self.after.row.progress_at = Stored::Valid(self.now);
         self.after.row.updated_at = Stored::Valid(self.now);
-        self.after.changes.revision = 0;
+        row::moved(&mut self.after.changes);
         self.writes.event = Some(event);
         Ok(())
     }
@@ -169,7 +168,7 @@ impl<'a> Draft<'a> {
     /// Moves the fence, for a change that neither the token nor the sequence shows.
     pub fn revise(&mut self) {
         if self.after.fence() == self.before.fence() {
-            self.after.changes.revision = self.after.changes.revision.saturating_add(1);
+            row::revised(&mut self.after.changes);
         }
     }
 

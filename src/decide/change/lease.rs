@@ -2,8 +2,8 @@
 
 use super::draft::{Draft, LeaseEnd};
 use crate::decide::run::owner::{self, is_retry_safe};
-use crate::decide::run::progress;
 use crate::decide::run::verdict::Judgement;
+use crate::decide::run::{effects, progress};
 use crate::model::{Detail, Facts, Note, Pause, Result, Span, State, Time};
 
 pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
@@ -27,7 +27,7 @@ pub fn interrupt(draft: &mut Draft, retry_safe: bool) {
         let confirmed = progress::boundary(facts).and_then(|boundary| boundary.at);
         let since = confirmed.max(facts.granted_at().valid());
         let since = since.or_else(|| progress::clock_start(facts, draft.now).ok().flatten());
-        draft.put_effect(facts.unnamed_effect(since));
+        draft.put_effect(effects::unnamed(facts, since));
     } else {
         keep_unnamed_effect(draft);
     }

@@ -6,7 +6,8 @@ use super::reconcile;
 use crate::decide::run::summary;
 use crate::decide::run::verdict::{is_parked, judge};
 use crate::model::{
-    Action, Answer, Code, Error, Lookups, Operator, OperatorAct, Result, Span, State, Verdict,
+    Action, Answer, Code, Error, Facts, Lookups, Operator, OperatorAct, Result, Span, State,
+    Verdict,
 };
 
 /// For the audit log of a refused write.
@@ -137,4 +138,14 @@ fn resume(draft: &mut Draft) -> Result<Answer> {
     draft.after.tally = Default::default();
     draft.after.record.resumed_seq = Some(facts.head());
     draft.done(Action::Resume, outcome(draft, "resumed"))
+}
+
+/// `lease revoke --queue q` means the leases in q; its queued runs are not so many failures.
+pub fn is_for(act: &OperatorAct, facts: &Facts) -> bool {
+    match (act, facts.state()) {
+        (_, Some(state)) if state.is_final() => false,
+        (OperatorAct::Revoke { .. } | OperatorAct::Extend(_), _) => facts.is_leased(),
+        (OperatorAct::Resume, state) => matches!(state, Some(State::Paused | State::Blocked)),
+        (OperatorAct::Pause { .. } | OperatorAct::Cancel | OperatorAct::Reconcile(_), _) => true,
+    }
 }

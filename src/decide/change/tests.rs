@@ -1,5 +1,6 @@
 use strum::IntoEnumIterator;
 
+use super::worker::accepted_in;
 use crate::decide::scene::*;
 use crate::model::*;
 
@@ -162,7 +163,7 @@ fn a_worker_may_go_back_but_not_skip_executing() {
     for from in [Phase::Planning, Phase::Executing, Phase::Verifying] {
         for to in [Phase::Planning, Phase::Executing, Phase::Verifying] {
             let mut scene = Scene::at(from.into());
-            let kind = Kind::accepted_in(from)[0].clone();
+            let kind = accepted_in(from)[0].clone();
             let act = WorkerAct::Progress { kind, detail: None, key: None, to: Some(to) };
             let skips = (from, to) == (Phase::Planning, Phase::Verifying);
             assert_eq!(scene.send(scene.by_owner(act)).is_err(), skips);

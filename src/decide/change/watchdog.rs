@@ -1,5 +1,7 @@
 //! The watchdog's transitions. Each is judged again here, under the write lock.
 
+use serde_json::json;
+
 use super::draft::{Draft, unchanged};
 use super::{lease, reconcile};
 use crate::decide::run::progress;
@@ -7,8 +9,8 @@ use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::{judge, stall_mark};
 use crate::decide::watchdog::backoff;
 use crate::model::{
-    Action, Answer, Code, Detail, Error, Lookups, Note, Result, StallMark, State, Stored, Verdict,
-    WatchdogAct,
+    Ack, Action, Answer, Code, Detail, Error, Lookups, Note, Result, StallMark, State, Stored,
+    Verdict, WatchdogAct,
 };
 
 pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<Answer> {
@@ -86,12 +88,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
             draft.reason = Some(found.clone());
             draft.done(Action::Probe, format!("probed: {found}"))
         }
-        WatchdogAct::Acked { until, reason } => {
-            draft.reason = Some(reason.clone());
-            draft.evidence =
-                Some(Detail::of(&serde_json::json!({ "verdict": judged.verdict, "until": until })));
-            draft.done(Action::Ack, format!("silenced until {}", until.to_second()))
-        }
+
         WatchdogAct::Terminated(process) => {
             let message =
                 format!("process {} outlived its lease, and was told to end", process.pid);
@@ -104,3 +101,10 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
 
 #[cfg(test)]
 mod tests;
+
+pub fn ack(draft: &mut Draft, Ack { until, actor, reason }: &Ack) -> Result<Answer> {
+    let verdict = judge(draft.before, draft.now, draft.policy).verdict;
+    (draft.actor, draft.reason) = (Some(actor.clone()), Some(reason.clone()));
+    draft.evidence = Some(Detail::of(&json!({ "verdict": verdict, "until": until })));
+    draft.done(Action::Ack, format!("silenced until {}", until.to_second()))
+}

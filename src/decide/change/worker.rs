@@ -1,12 +1,12 @@
 //! What a worker may do: claim a run, and act on it under its token.
 
 use super::draft::{Draft, LeaseEnd, unchanged};
-use super::effect;
-use crate::decide::run::progress;
+use super::{effect, row};
+use crate::decide::run::{progress, tally};
 use crate::model::{
     Action, Actor, Answer, Beat, Claim, Detail, Ending, Error, Kind, Lease, Lookups, Note, Owner,
-    Phase, Process, ProgressKey, Promise, Result, Span, State, Step, Stored, Tool, WorkerAct,
-    digest,
+    Phase, Process, ProgressKey, Promise, Result, RunId, Span, Stamp, State, Step, Stored, Time,
+    Tool, WorkerAct, digest,
 };
 
 pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
@@ -50,8 +50,8 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
     after.row.leased_at = Stored::Valid(now);
     after.row.current_tool = None;
     after.owner = after.row.owner.clone();
-    after.changes.claims = after.changes.claims.saturating_add(1);
-    after.tally.claims = progress::claims(facts).saturating_add(1);
+    row::claimed(&mut after.changes);
+    after.tally.claims = tally::claims(facts).saturating_add(1);
     let owner = Owner {
         worker: Some(claim.worker.clone()),
         incarnation: claim.incarnation.clone(),
@@ -141,7 +141,7 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
         WorkerAct::Unblock if phase.is_ok() => unchanged("not blocked"),
         WorkerAct::Unblock => {
             draft.set_state(facts.record.left_phase.unwrap_or(Phase::Executing).into());
-            draft.after.changes.unblocked_at = Some(draft.now);
+
             draft.revise();
             draft.done(Action::Unblock, format!("unblocked; now {}", draft.is()))
         }
@@ -179,7 +179,7 @@ fn advance(
     detail: Option<Detail>,
     to: Option<Phase>,
 ) -> Result<Answer> {
-    let accepted = Kind::accepted_in(phase);
+    let accepted = accepted_in(phase);
     if !accepted.contains(kind) {
         let names: Vec<_> = accepted.iter().map(Kind::to_string).collect();
         let hint = format!(
@@ -278,3 +278,28 @@ fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<A
 
 #[cfg(test)]
 mod tests;
+
+/// What `worker progress` takes in each phase.
+pub fn accepted_in(phase: Phase) -> &'static [Kind] {
+    match phase {
+        Phase::Planning => &[Kind::PlanCommitted],
+        Phase::Executing => &[
+            Kind::ToolOutcomeConfirmed,
+            Kind::DiffValidated,
+            Kind::ChildResultReceived,
+            Kind::DeliveryConfirmed,
+        ],
+        Phase::Verifying => &[Kind::VerifierResultPersisted],
+    }
+}
+
+/// Whether a QUEUED run may be offered. One whose time cannot be read is not.
+pub fn is_due(not_before: &Stamp, now: Time) -> bool {
+    not_before.invalid().is_none() && not_before.valid() <= Some(now)
+}
+
+/// The run that was left alone longest comes first, so that one that keeps failing goes to the back.
+pub fn claim_order(mut due: Vec<(Option<Time>, RunId)>) -> Vec<RunId> {
+    due.sort_by_key(|(updated_at, _)| *updated_at);
+    due.into_iter().map(|(_, id)| id).collect()
+}

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::cases::{runs_judged, watchdogs};
 use crate::decide::fleet::survey::Survey;
+use crate::decide::run::log;
 use crate::model::Reply::{self, CannotTell, Described, No, Yes};
 use crate::model::{
     AnsweredQuestion, Cases, DoctorFacts, Kind, Layout, Liveness, Medium, Question, Storage,
@@ -54,7 +55,8 @@ fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Surv
     ];
     let mut text = format!("Read from the newest {}.", counted(sample.events, "event"));
     for (label, weights) in groups {
-        let fits = |kind: &str| weights.contains(&Kind::named(kind).weight(survey.policies.base()));
+        let fits =
+            |kind: &str| weights.contains(&log::weight(&Kind::named(kind), survey.policies.base()));
         let named = kinds.iter().filter(|(kind, _)| fits(kind));
         let mut named: Vec<_> = named.map(|(kind, count)| format!("{kind} ({count})")).collect();
         if named.len() > KINDS_NAMED {

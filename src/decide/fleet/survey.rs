@@ -1,13 +1,15 @@
 //! One database at one moment, with each of its runs judged.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::movement::{self, Search};
 use crate::decide::run::advice::RunSource;
 use crate::decide::run::verdict::{Judgement, judge};
 use crate::decide::run::{progress, report};
 use crate::model::{
     Access, Facts, Movements, Policies, Pulse, Queue, QueueReport, RunReport, Source, Span, State,
-    Tick, Time, Verdict, WorkerId, note_movement,
+    Tick, Time, Verdict, WorkerId,
 };
 
 pub struct Judged {
@@ -72,7 +74,7 @@ impl Survey {
             if let Some(at) =
                 progress::moved_at(&facts, now, &policy).filter(|_| !judgement.looping)
             {
-                note_movement(&mut movements, facts.row.queue.clone(), at);
+                movement::note(&mut movements, facts.row.queue.clone(), at);
             }
             Judged { facts, judgement }
         });
@@ -90,6 +92,22 @@ impl Survey {
             claims: None,
             pulses: Vec::new(),
             ticks: Vec::new(),
+        }
+    }
+
+    /// For the movement of the runs that are not in it.
+    pub fn search(&self) -> Search<'_> {
+        let claimable = self.runs.iter().filter(|run| run.is_claimable(self.now));
+        let queues: BTreeSet<_> = claimable.map(|run| run.facts.row.queue.as_ref()).collect();
+        Search {
+            policies: &self.policies,
+            latest: if self.is_past { self.now } else { self.now + Time::SKEW },
+            live: self.runs.iter().map(|run| run.facts.row.id.as_str()).collect(),
+            waiting: queues
+                .into_iter()
+                .map(|queue| (queue.cloned(), self.now - self.stall_after(queue)))
+                .collect(),
+            movements: self.movements.clone(),
         }
     }
 
@@ -144,4 +162,19 @@ impl Survey {
         }
         if queues.is_empty() { vec![blank(None)] } else { queues.into_values().collect() }
     }
+}
+
+/// The runs that `is_wanted` chooses, by verdict and then by how long each has stood still.
+pub fn worst_first(
+    surveys: &[Survey],
+    is_wanted: impl Fn(&Judged) -> bool,
+) -> Vec<(&Survey, &Judged)> {
+    let all = surveys.iter().flat_map(|survey| survey.runs.iter().map(move |run| (survey, run)));
+    let mut wanted: Vec<_> = all.filter(|(_, run)| is_wanted(run)).collect();
+    wanted.sort_by_key(|(_, Judged { facts, judgement })| {
+        // A scheduled run has not begun to wait, however old its row.
+        let quiet = judgement.progress_age.filter(|_| judgement.verdict != Verdict::Queued);
+        (judgement.verdict, Reverse(judgement.waited.or(quiet)), &facts.row.id)
+    });
+    wanted
 }

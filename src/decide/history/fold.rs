@@ -2,13 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::model::Action;
-use crate::model::Boundary;
-use crate::model::Detail;
-use crate::model::Entry;
-use crate::model::Silence;
-use crate::model::TimelineLine;
-use crate::model::What;
+use crate::model::{Action, Boundary, Detail, Entry, Silence, TimelineLine, What};
 
 /// The longest cycle of events that is looked for.
 const LONGEST_CYCLE: usize = 4;

@@ -4,9 +4,12 @@
 //! token there, and progress is in the log alone, so both are played on top of the last image.
 //! Today's row is used only for what provably has not changed since.
 
-use crate::decide::run::progress;
+use std::collections::BTreeMap;
+
+use crate::decide::change::row;
+use crate::decide::run::effects;
 use crate::model::{
-    Action, Damage, Event, Facts, Past, PastWrite, Row, RunHistory, Seq, State, StateAndToken,
+    Action, Damage, Event, Facts, Past, PastWrite, Row, RunHistory, Seq, Span, StateAndToken,
     Stored, Tick, Time,
 };
 
@@ -39,13 +42,17 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
     if history.today.is_none() && history.next_write.is_none() && !is_final {
         return None;
     }
-    for effect in history.writes.iter().filter_map(|change| change.effect.as_ref()) {
-        facts.effects.retain(|other| other.key != effect.key);
-        facts.effects.extend(effect.is_unsettled().then(|| effect.clone()));
-    }
-    facts.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
+    let mut last: BTreeMap<_, _> = history
+        .writes
+        .iter()
+        .filter_map(|write| write.effect.as_ref())
+        .map(|effect| (&effect.key, effect))
+        .collect();
+    last.retain(|_, effect| effect.is_unsettled());
+    effects::attach(&mut facts, last.into_values().cloned().map(Ok).collect());
     facts.damage = history.damage.clone().or(facts.damage);
-    facts.past = Some(Box::new(Past { at, untold }));
+    let head = history.last_event.as_ref().map(|event| event.seq);
+    facts.past = Some(Box::new(Past { at, untold, head }));
     Some(facts)
 }
 
@@ -90,7 +97,9 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
         }
     }
     let imaged = history.writes.iter().rposition(|change| change.image.is_some());
-    history.writes[imaged.unwrap_or(0)..].iter().for_each(|change| play(&mut facts, change));
+    history.writes[imaged.unwrap_or(0)..]
+        .iter()
+        .for_each(|change| play(&mut facts, change, history));
     let is_same_lease = |row: &&Row| {
         history.is_audited && row.token == facts.row.token && row.leased_at.valid() <= Some(at)
     };
@@ -129,38 +138,53 @@ fn stand(row: &mut Row, standing: &StateAndToken) {
     (row.state, row.token) = (standing.state.clone(), standing.token.into());
 }
 
-/// For a change in plain SQL, does to the trail what the trigger did.
-fn play(facts: &mut Facts, change: &PastWrite) {
-    if let Some(image) = &change.image {
+/// For a change in plain SQL, does what the trigger did.
+fn play(facts: &mut Facts, write: &PastWrite, history: &RunHistory) {
+    if let Some(image) = &write.image {
         (facts.row, facts.changes) = (image.row.clone(), image.changes.clone());
         *facts.record = image.record.clone();
         return;
     }
-    let was = facts.row.clone();
-    let (row, changes) = (&mut facts.row, &mut facts.changes);
-    stand(row, &change.act.after);
-    row.updated_at = Stored::Valid(change.at);
-    if was.seq.valid() != Some(change.seq) {
-        (row.seq, row.kind, row.progress_at) = (Stored::Valid(change.seq), None, Stored::Missing);
+    let (was, action) = (facts.row.clone(), write.act.known());
+    let (now, changes) = (&mut facts.row, &mut facts.changes);
+    stand(now, &write.act.after);
+    now.updated_at = Stored::Valid(write.at);
+    let has_moved = was.seq.valid() != Some(write.seq);
+    if has_moved {
+        (now.seq, now.kind, now.progress_at) = (Stored::Valid(write.seq), None, Stored::Missing);
+        row::moved(changes);
     }
-    changes.revision = match (&was.token, &was.seq) == (&row.token, &row.seq) {
-        true => changes.revision.saturating_add(1),
-        false => 0,
-    };
-    let is_new = change.act.known() == Some(Action::SqlInsert);
-    if was.token != row.token && !is_new {
-        (changes.token_at, changes.token_seq) = (Some(change.at), Some(change.seq));
-        (row.owner, row.leased_at) = (None, Stored::Missing);
-        (row.current_tool, row.retry_count) = (None, None);
+    if action != Some(Action::SqlInsert) {
+        if was.token != now.token {
+            row::new_token(changes, now.token.valid().unwrap_or_default(), write.seq, write.at);
+            (now.owner, now.leased_at) = (None, Stored::Missing);
+            (now.current_tool, now.retry_count) = (None, None);
+        } else if write
+            .is_same_fence
+            .unwrap_or_else(|| !has_moved || follows_progress(write, history))
+        {
+            row::revised(changes);
+        } else {
+            row::moved(changes);
+        }
+        if was.state != now.state {
+            row::new_state(changes, was.state.valid(), now.state.valid(), write.at);
+        }
     }
-    row.owner = change.act.worker.clone().or(row.owner.take());
-    if was.state != row.state && !is_new {
-        changes.state_at = Some(change.at);
+    if action == Some(Action::SqlClaim) {
+        row::claimed(changes);
     }
-    if was.state.valid() == Some(State::Blocked) && row.state.valid().is_some_and(State::is_working)
-    {
-        changes.unblocked_at = Some(change.at);
-    }
+    now.owner = write.act.worker.clone().or(now.owner.take());
+}
+
+/// Where the trigger did not say: whether the progress came first, in a statement of its own.
+fn follows_progress(write: &PastWrite, history: &RunHistory) -> bool {
+    let logged = history.last_event.iter().map(|event| (event.seq, &event.at));
+    let in_row = history.today.iter().map(|today| (today.seq(), &today.row.progress_at));
+    let made_at =
+        logged.chain(in_row).find(|(seq, _)| *seq == write.seq).and_then(|(_, at)| at.valid());
+    // The owner's times may be cut to the second.
+    write.seq == Seq(0) || made_at.is_some_and(|at| write.at.since(at) >= Span::seconds(1))
 }
 
 /// Brings the row's progress up to `at`. False where the record cannot tell how far it had come.
@@ -192,7 +216,7 @@ fn advance(facts: &mut Facts, event: &Event) {
         return;
     }
     if event.seq > facts.seq() {
-        facts.changes.revision = 0;
+        row::moved(&mut facts.changes);
         let token = facts.token();
         let lease = facts.record.lease.as_mut().filter(|lease| lease.token == token);
         if lease.and_then(|lease| lease.step.take()).is_some() {
@@ -204,19 +228,6 @@ fn advance(facts: &mut Facts, event: &Event) {
     row.kind = Some(event.kind.clone());
     row.progress_at = event.at.clone();
     row.updated_at = row.updated_at.valid().max(event.at.valid()).into();
-}
-
-/// Counts claims and recoveries back to the last boundary or `resume`. Needs the log read.
-pub fn count_claims(facts: &mut Facts, writes: &[PastWrite]) {
-    let since = progress::boundary(facts).map(|boundary| boundary.seq).unwrap_or_default();
-    for change in writes.iter().rev().filter(|change| change.seq >= since) {
-        match change.act.known() {
-            Some(Action::Claim | Action::SqlClaim) => facts.tally.claims += 1,
-            Some(Action::Recover) => facts.tally.recoveries += 1,
-            Some(Action::Resume | Action::Enqueue) => break,
-            _ => {}
-        }
-    }
 }
 
 /// A watchdog keeps only its newest tick, so the record tells of it only if that came before `at`.

@@ -1,22 +1,10 @@
 //! What one run's timeline comes to: its leases, silences, incidents and effects.
 
-use crate::model::Action;
-use crate::model::AuditRow;
-use crate::model::EffectState;
-use crate::model::EffectStatus;
-use crate::model::Entry;
-use crate::model::PastIncident;
-use crate::model::PastLease;
-use crate::model::Policy;
-use crate::model::RunReport;
-use crate::model::Silence;
-use crate::model::Span;
-use crate::model::State;
-use crate::model::StateAndToken;
-use crate::model::Story;
-use crate::model::Time;
-use crate::model::Verdict;
-use crate::model::Weight;
+use crate::decide::run::log;
+use crate::model::{
+    Action, AuditRow, EffectState, EffectStatus, Entry, PastIncident, PastLease, Policy, RunReport,
+    Silence, Span, State, StateAndToken, Story, Time, Verdict, Weight,
+};
 
 fn is_working(standing: &StateAndToken) -> bool {
     standing.state.valid().is_some_and(State::is_working)
@@ -112,7 +100,7 @@ pub fn story(input: StoryInput) -> Story {
 
 impl StoryInput<'_> {
     fn weight(&self, entry: &Entry) -> Weight {
-        entry.kind().map_or(Weight::Ignored, |kind| kind.weight(self.policy))
+        entry.kind().map_or(Weight::Ignored, |kind| log::weight(&kind, self.policy))
     }
 
     /// Where no log is kept, the row's own time is the only progress on record.

@@ -1,11 +1,6 @@
 //! Whether a worker answers, from its beats alone.
 
-use crate::model::Liveness;
-use crate::model::Policy;
-use crate::model::Promise;
-use crate::model::Pulse;
-use crate::model::Span;
-use crate::model::Time;
+use crate::model::{Beat, BeatRow, Incarnation, Liveness, Policy, Promise, Pulse, Span, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LivenessCheck {
@@ -48,4 +43,53 @@ impl LivenessCheck {
     pub fn down_window(&self, policy: &Policy) -> Span {
         self.interval.unwrap_or(policy.beat_every).times(policy.down_after)
     }
+}
+
+/// Sums up a worker's rows, given newest first, for a lease held by `incarnation`.
+pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> Pulse {
+    let mut pulse = Pulse::default();
+    let mut highest: Vec<(&Incarnation, i64)> = Vec::new();
+    for row in rows.iter().rev() {
+        let beat = match row {
+            Ok(beat) => beat,
+            Err(text) => {
+                pulse.invalid = Some(text.clone());
+                continue;
+            }
+        };
+        let theirs = beat.incarnation.as_ref();
+        if incarnation.is_some() && theirs.is_some() && incarnation != theirs {
+            continue;
+        }
+        if beat.at.is_future(now) {
+            pulse.future = Some(beat.at);
+            continue;
+        }
+        if let (Some(life), Some(seq)) = (theirs, beat.seq) {
+            match highest.iter_mut().find(|(known, _)| *known == life) {
+                Some((_, last)) if seq <= *last => continue,
+                Some((_, last)) => *last = seq,
+                None => highest.push((life, seq)),
+            }
+        }
+        pulse.invalid = None;
+        if pulse.newest.as_ref().is_none_or(|newest| beat.at >= newest.at) {
+            let declared = pulse.newest.as_ref().filter(|old| old.incarnation == beat.incarnation);
+            let interval = beat.interval.or(declared.and_then(|old| old.interval));
+            pulse.newest = Some(Beat { interval, ..beat.clone() });
+        }
+    }
+    pulse
+}
+
+/// Whether a worker's own rows could show it no more alive than `pulse` does.
+pub fn is_fresh(pulse: &Pulse, now: Time, policy: &Policy) -> bool {
+    LivenessCheck::of(pulse, None, None, now, policy).liveness == Liveness::Alive
+}
+
+/// The sequence of a new beat, and whether it counts. One that is not above the incarnation's
+/// `last` is a replay, and proves nothing about now.
+pub fn next_beat(given: Option<i64>, last: Option<i64>) -> (i64, bool) {
+    let seq = given.unwrap_or_else(|| last.unwrap_or(0).saturating_add(1));
+    (seq, Some(seq) > last)
 }

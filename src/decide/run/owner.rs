@@ -1,6 +1,9 @@
 //! Who holds a run, and on what terms.
 
-use crate::model::{Facts, Policy, Process};
+use std::collections::HashMap;
+
+use super::liveness;
+use crate::model::{Beat, Facts, Heard, Incarnation, Policy, Process, State, Time};
 
 pub fn is_retry_safe(facts: &Facts, policy: &Policy) -> bool {
     policy.retry_safe || facts.lease().is_some_and(|lease| lease.retry_safe)
@@ -11,4 +14,53 @@ pub fn child(facts: &Facts) -> Option<&Process> {
     let current = facts.lease().and_then(|lease| lease.owner.processes().next());
     let revoked = || facts.ended_lease().filter(|ended| ended.revoked)?.owner.processes().next();
     current.or_else(revoked)
+}
+
+/// A plain UNKNOWN run counts too: its last owner may still be acting.
+pub fn lacks_owner(facts: &Facts) -> bool {
+    facts.owner.is_none()
+        && (facts.is_leased()
+            || (facts.state() == Some(State::Unknown) && facts.ended_lease().is_none()))
+}
+
+/// The owner of a run with no `lease_owner` is the worker whose newest beat names it.
+pub fn infer<'a>(runs: impl Iterator<Item = &'a mut Facts>, heard: &Heard, now: Time) {
+    let mut runs = runs.filter(|facts| lacks_owner(facts)).peekable();
+    if runs.peek().is_none() {
+        return;
+    }
+    let newest: Vec<Beat> =
+        heard.values().filter_map(|rows| liveness::pulse(rows, None, now).newest).collect();
+    let mut named: HashMap<&str, Vec<&Beat>> = HashMap::new();
+    for beat in &newest {
+        for name in beat.state.iter().flat_map(|state| names_in(state)) {
+            named.entry(name).or_default().push(beat);
+        }
+    }
+    for facts in runs {
+        let ended = facts.record.ended.as_ref();
+        let since = named
+            .get(facts.row.id.as_str())
+            .into_iter()
+            .flatten()
+            .filter(|beat| Some(beat.at) > ended.map(|ended| ended.at));
+        // A worker that was fenced out may go on naming the run, so any other comes first.
+        let fenced_out =
+            ended.filter(|ended| ended.revoked).and_then(|ended| ended.owner.worker.as_ref());
+        let beat =
+            since.max_by_key(|beat| (Some(&beat.worker) != fenced_out, beat.at, &beat.worker));
+        facts.owner = beat.map(|beat| beat.worker.clone());
+    }
+}
+
+/// The whole text, and each word of it that is not a bare number: `step 3 of r9` names no run 3.
+fn names_in(state: &str) -> impl Iterator<Item = &str> {
+    let words = state
+        .split(|character: char| character.is_whitespace() || "\"',;:=()[]{}".contains(character));
+    std::iter::once(state)
+        .chain(words.filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit())))
+}
+
+pub fn incarnation(facts: &Facts) -> Option<&Incarnation> {
+    facts.lease()?.owner.incarnation.as_ref()
 }

@@ -1,8 +1,8 @@
 //! Where a run last got to, and when. The log outranks the row.
 
+use super::log::{self, LOOP_FINGERPRINTS};
 use crate::model::{
-    Blocker, Boundary, Detail, Facts, Kind, LOOP_FINGERPRINTS, Policy, Seq, Stamp, State, Stored,
-    Time, Weight,
+    Blocker, Boundary, Detail, Event, Facts, Kind, Policy, Seq, Stamp, State, Stored, Time,
 };
 
 /// The log has not reached the row's sequence, so the row's own time has to be trusted.
@@ -65,10 +65,21 @@ pub fn boundary(facts: &Facts) -> Option<Boundary> {
             detail: None,
         });
     }
-    let saved = facts.record.row_boundary.as_ref();
-    let event = facts.log.boundary.iter().chain(saved).max_by_key(|event| event.seq)?;
+    let event = boundary_event(facts)?;
     let kind = Some(event.kind.to_string()).filter(|kind| !kind.is_empty());
     Some(Boundary { seq: event.seq, kind, at: event.at.valid(), detail: event.detail.clone() })
+}
+
+/// Its sequence; 0 where there is none.
+pub fn boundary_seq(facts: &Facts) -> Seq {
+    match row_stands(facts) {
+        true => facts.seq(),
+        false => boundary_event(facts).map(|event| event.seq).unwrap_or_default(),
+    }
+}
+
+fn boundary_event(facts: &Facts) -> Option<&Event> {
+    facts.log.boundary.iter().chain(&facts.record.row_boundary).max_by_key(|event| event.seq)
 }
 
 /// Paused after an effect was applied that no worker can know to skip.
@@ -88,7 +99,7 @@ pub fn row_stands(facts: &Facts) -> bool {
 
 /// When a worker last moved the run. A time from the future proves no movement.
 pub fn moved_at(facts: &Facts, now: Time, policy: &Policy) -> Option<Time> {
-    let is_work = facts.row.kind.as_ref().is_none_or(|kind| kind.weight(policy) == Weight::Work);
+    let is_work = log::is_work(facts.row.kind.as_ref(), policy);
     let by_row = facts
         .row
         .progress_at
@@ -106,14 +117,7 @@ pub fn is_looping(facts: &Facts, policy: &Policy) -> bool {
         (None, Some(granted_at), Some(at)) => at >= granted_at,
         (None, ..) => true,
     };
-    facts.is_leased() && in_lease && facts.log.fingerprints() <= LOOP_FINGERPRINTS
-}
-
-/// Claims since the last boundary or `resume`, by the audit log or by the owner's own.
-pub fn claims(facts: &Facts) -> u32 {
-    let logged =
-        facts.log.claims.iter().filter(|seq| Some(**seq) > facts.record.resumed_seq).count();
-    facts.tally.claims.max(logged as u32)
+    facts.is_leased() && in_lease && log::fingerprints(&facts.log) <= LOOP_FINGERPRINTS
 }
 
 #[cfg(test)]

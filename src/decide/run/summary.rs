@@ -1,7 +1,7 @@
 //! The one sentence that says how a run is doing, with the numbers to check it by.
 
-use super::progress;
 use super::verdict::{Judgement, stall_mark};
+use super::{log, progress};
 use crate::model::{Facts, Policy, Span, State, Time, Verdict, counted, excerpt};
 
 pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> String {
@@ -49,7 +49,7 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             None => format!("claimable for {waited}"),
         },
         Verdict::Looping => {
-            let results = counted(facts.log.fingerprints(), "distinct result");
+            let results = counted(log::fingerprints(&facts.log), "distinct result");
             format!("its last {} events hold {results}; {}", policy.loop_window, worker())
         }
         Verdict::Stalled if facts.state() == Some(State::Stalled) => {

@@ -2,10 +2,10 @@
 
 use super::warnings::warnings;
 use super::{owner, progress, summary};
-use crate::decide::change::enqueue;
+use crate::decide::change::decide;
 use crate::decide::scene::*;
 use crate::model::WarningCode::*;
-use crate::model::{Actor, Code, Liveness, Past, Phase, Row, Seq, State, Stored, Token, *};
+use crate::model::{Code, Liveness, Past, Phase, Row, Seq, State, Stored, Token, *};
 
 #[test]
 fn an_answer_says_what_changed() {
@@ -110,7 +110,10 @@ fn a_reused_id_starts_above_its_highest_token() {
     let Scene { facts, now, policy, .. } = Scene::queued();
     let mut blank = Facts::new(Row::blank(facts.row.id), facts.keeps);
     blank.changes.top_token = Token(4);
-    assert_eq!(enqueue(&blank, None, None, Actor::new("a"), now, &policy).after.token(), Token(5));
+    assert_eq!(
+        decide(&blank, &Lookups::default(), &enqueue(), now, &policy).after.token(),
+        Token(5)
+    );
 }
 
 #[test]
@@ -142,7 +145,7 @@ fn what_was_not_kept_of_the_past_is_not_blamed_on_the_owner() {
         (facts.keeps.beats, facts.pulse, facts.record) = Default::default();
         (facts.row.seq, facts.log.head) = (seq, Some(Seq(1)));
         let untold = untold.iter().map(ToString::to_string).collect();
-        facts.past = Some(Box::new(Past { at: at(0), untold }));
+        facts.past = Some(Box::new(Past { head: None, at: at(0), untold }));
         let found = warnings(&scene.facts, &scene.judged(), scene.now);
         found.iter().map(|warning| warning.code).collect::<Vec<_>>()
     };

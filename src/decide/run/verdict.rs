@@ -2,6 +2,7 @@
 
 use super::liveness::LivenessCheck;
 use super::progress::{self, usable};
+use super::tally;
 use crate::model::{Facts, Liveness, Policy, Span, StallMark, State, Stored, Time, Verdict};
 
 /// A verdict, with the numbers that led to it.
@@ -37,7 +38,7 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
         waited: waited.clone().ok().flatten().map(|since| now.since(since)),
         deadline: deadline(facts, start, policy),
         looping: progress::is_looping(facts, policy),
-        claims: progress::claims(facts),
+        claims: tally::claims(facts),
         unreadable: None,
     };
     judgement.unreadable = unreadable(facts, &judgement, clock, waited).err();

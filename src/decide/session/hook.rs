@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::decide::run::progress;
 use crate::model::{
-    Detail, Ending, Facts, HookEvent, HookKind, Kind, Note, Phase, ProgressKey, Span, State, Tool,
-    WorkerAct,
+    Claim, Command, Detail, Ending, Error, Facts, HookEvent, HookKind, Kind, LeaseStatus, Note,
+    Phase, ProgressKey, Promise, Span, State, Token, Tool, WorkerAct, WorkerId,
 };
 
 /// Tells the hook's own blockers from those that the agent saved.
@@ -16,6 +16,62 @@ const FAILED_TURN: &str = "turn failed";
 /// Tools whose whole work is to ask a person.
 const ASKING_TOOLS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
 const ASKING_NOTICES: [&str; 3] = ["permission_prompt", "idle_prompt", "elicitation_dialog"];
+
+/// What an event leads to.
+#[derive(Debug, PartialEq)]
+pub enum Course {
+    Ignore,
+    /// If the run `was_taken` from an earlier session, a refusal counts as a lost lease, or /clear
+    /// would undo a pause.
+    Claim {
+        was_taken: bool,
+    },
+    Act(Token),
+    /// The session's lease is lost.
+    Refuse(Token, Error),
+}
+
+/// `lease` is the one that the session has or had. That of a wrapper `is_lent`.
+pub fn course(
+    event: &HookEvent,
+    facts: &Facts,
+    lease: Option<(Token, LeaseStatus)>,
+    is_lent: bool,
+) -> Course {
+    let is_queued = facts.state() == Some(State::Queued);
+    match lease {
+        None if event.kind == HookKind::SessionEnd => Course::Ignore,
+        None => Course::Claim { was_taken: was_revoked(facts) && !is_queued },
+        Some((token, LeaseStatus::Held)) => Course::Act(token),
+        Some(_) if is_queued && !is_lent && is_fresh_start(event) => {
+            Course::Claim { was_taken: false }
+        }
+        // The agent ended the run itself, and may go on to say so.
+        Some((_, LeaseStatus::GivenUp)) => Course::Ignore,
+        Some((token, LeaseStatus::Lost(error))) => Course::Refuse(token, error),
+    }
+}
+
+pub fn claim(worker: WorkerId) -> Command {
+    // Hooks fire on events, so they are no heartbeat.
+    let (promise, first_phase) = (Some(Promise::Never), Phase::Executing);
+    Command::Claim(Claim { worker, incarnation: None, promise, first_phase, retry_safe: false })
+}
+
+fn was_revoked(facts: &Facts) -> bool {
+    facts.ended_lease().is_some_and(|ended| ended.revoked)
+}
+
+/// Whether the session itself brought the run to its end.
+pub fn has_ended(facts: &Facts) -> bool {
+    matches!(facts.state(), Some(State::Succeeded | State::Failed)) && !was_revoked(facts)
+}
+
+/// Whether a run is made for `event`. After an earlier run of the session, only new work makes one.
+pub fn starts_run(event: &HookEvent, is_sequel: bool) -> bool {
+    let is_new_work = is_fresh_start(event) || event.kind == HookKind::PreToolUse;
+    event.kind != HookKind::SessionEnd && (is_new_work || !is_sequel)
+}
 
 /// Whether the hook blocked the run.
 pub fn waits_for_person(facts: &Facts) -> bool {

@@ -2,13 +2,46 @@
 
 use std::collections::BTreeSet;
 
-use super::plan;
-use crate::decide::fleet::survey::{Judged, Survey};
-use crate::decide::run::verdict::stall_mark;
-use crate::model::{Condition, ConditionCode, Finding, Numbers, Problem, Verdict, WorkerId};
+use super::plan::{self, Plan, PlanInput};
+use crate::decide::fleet::survey::Judged;
+use crate::model::{
+    Code, Condition, ConditionCode, Finding, Numbers, Problem, Reading, SourceName, Verdict,
+    WorkerId,
+};
+
+/// All that one pass saw. `watchdog` is its own name, and it has ticked in the `tended` sources.
+pub fn all(
+    inputs: &[PlanInput],
+    findings: &[Finding],
+    reading: &Reading,
+    watchdog: &str,
+    tended: &[&SourceName],
+) -> Vec<Condition> {
+    let remembered = inputs
+        .iter()
+        .flat_map(|input| &input.observations.silence)
+        .flat_map(|silence| &silence.workers);
+    let found = findings.iter().flat_map(|finding| match &finding.numbers {
+        Numbers::Silence { workers, .. } => workers.as_slice(),
+        _ => &[],
+    });
+    let silent = remembered.chain(found).collect();
+    // An unreadable row is its run's incident, not its source's.
+    let is_about_a_row = |problem: &&Problem| {
+        inputs.iter().any(|input| input.survey.source.name == problem.source)
+            && (tended.contains(&&problem.source) || problem.code == Code::Unreadable)
+    };
+    // This pass has ticked since the survey saw the last tick as old.
+    let is_own_silence = |finding: &&Finding| matches!(&finding.numbers, Numbers::Watchdog { watchdog: name, .. } if name == watchdog);
+    let problems = reading.problems().iter().filter(|problem| !is_about_a_row(problem));
+    let findings = findings.iter().filter(|finding| !is_own_silence(finding));
+    let runs = inputs.iter().flat_map(|input| of_runs(input, &silent));
+    problems.map(of_problem).chain(findings.map(of_finding)).chain(runs).collect()
+}
 
 /// The dead runs of `silent` workers are left out: a mass silence is one incident.
-pub fn of_runs(survey: &Survey, silent: &BTreeSet<&WorkerId>, can_probe: bool) -> Vec<Condition> {
+pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition> {
+    let survey = input.survey;
     let is_folded = |run: &Judged| {
         run.judgement.verdict == Verdict::Dead
             && run.facts.lease_owner().is_some_and(|owner| silent.contains(owner))
@@ -24,28 +57,12 @@ pub fn of_runs(survey: &Survey, silent: &BTreeSet<&WorkerId>, can_probe: bool) -
             boundary_seq: report.boundary.map(|boundary| boundary.seq),
             about: None,
             message: report.summary,
-            needs_person: !is_in_hand(survey, run, can_probe),
+            needs_person: matches!(plan::plan(input, run, 0), Plan::NeedsPerson(_)),
             // Not the write itself: by the time that a page is read, its fence may be old.
             next: vec![survey.place().command("status", &run.facts).to_string()],
         }
     };
     troubled.map(condition).collect()
-}
-
-/// Whether the watchdog has something left to try.
-fn is_in_hand(survey: &Survey, run: &Judged, can_probe: bool) -> bool {
-    let (facts, policy) = (&run.facts, survey.policies.of(&run.facts.row));
-    let has_rounds_left = || stall_mark(facts).is_none_or(|mark| mark.rounds < policy.retry_budget);
-    survey.access.can_write()
-        && !plan::disagrees(facts)
-        && match run.judgement.verdict {
-            Verdict::Dead if facts.tally.recoveries >= policy.max_recoveries => policy.watch_park,
-            Verdict::Dead => policy.watch_revoke,
-            Verdict::Stalled => policy.watch_mark && (policy.watch_park || has_rounds_left()),
-            Verdict::Looping => policy.watch_park && plan::repeats_explicitly(facts),
-            Verdict::NeedsReconcile => plan::probeable(facts, &policy, can_probe).next().is_some(),
-            _ => false,
-        }
 }
 
 pub fn of_finding(finding: &Finding) -> Condition {

@@ -3,14 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::Channel;
-use crate::model::Condition;
-use crate::model::ConditionCode;
-use crate::model::Incident;
-use crate::model::NoticeKind;
-use crate::model::Span;
-use crate::model::Time;
-use crate::model::subject;
+use crate::model::{
+    Channel, Condition, ConditionCode, Incident, Notice, NoticeKind, Span, Time, Unknown, subject,
+};
 
 /// An incident that returns within this of its end is flapping, and must then stay clear as long.
 pub const FLAP_WINDOW: Span = Span::minutes(15);
@@ -61,6 +56,7 @@ pub fn update(
             is_flapping: false,
             ack: None,
             told: BTreeSet::new(),
+            unknown: Unknown::new(),
         };
         let mut turn = NoticeKind::Opened;
         if let Some(place) = gone.iter().position(|old| becomes(old, &incident)) {
@@ -152,3 +148,16 @@ fn end(mut incident: Incident, channels: &BTreeSet<Channel>, now: Time) -> Optio
 
 #[cfg(test)]
 mod tests;
+
+pub fn notice(update: &Update, id: Option<i64>, now: Time) -> Option<Notice> {
+    let incident = &update.incident;
+    Some(Notice {
+        event: update.turn?,
+        at: now,
+        incident: id,
+        key: incident.subject()[..16].to_owned(),
+        opened_at: incident.opened_at,
+        flapping: incident.is_flapping,
+        condition: incident.condition.clone(),
+    })
+}

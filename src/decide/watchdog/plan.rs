@@ -1,4 +1,4 @@
-//! One bounded step for each run that the watchdog sees.
+//! What the watchdog does about each run that it sees: one bounded task, or none.
 
 use super::{backoff, observe};
 use crate::decide::fleet::survey::{Judged, Survey};
@@ -6,15 +6,9 @@ use crate::decide::run::progress;
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::stall_mark;
 use crate::model::{
-    Actor, Census, EFFECT_NOTES, Effect, EffectKey, Facts, Fingerprint, Liveness, Note,
-    Observation, Observations, Policy, Process, Remark, Span, Time, Verdict, WatchdogAct,
+    Census, EFFECT_NOTES, Effect, EffectKey, Facts, Fingerprint, Liveness, Note, Observation,
+    Observations, Policy, Remark, Span, Time, Verdict, WatchdogAct,
 };
-
-const ACTOR_PREFIX: &str = "watchdog@";
-
-pub fn actor(name: &str) -> Actor {
-    Actor::new(format!("{ACTOR_PREFIX}{name}"))
-}
 
 #[derive(Clone, Debug)]
 pub enum Task {
@@ -23,6 +17,29 @@ pub enum Task {
     Repoll,
     ProbeEffect(Option<EffectKey>),
     Write(WatchdogAct),
+}
+
+/// Who has a run in hand.
+#[derive(Clone, Debug)]
+pub enum Plan {
+    Act(Task),
+    /// Nothing is due yet, or nothing is wrong. It may say why.
+    Wait(Option<Task>),
+    /// The watchdog has nothing left that would mend it, though it may go on with a task.
+    NeedsPerson(Option<Task>),
+}
+
+impl Plan {
+    pub fn into_task(self) -> Option<Task> {
+        match self {
+            Self::Act(task) => Some(task),
+            Self::Wait(task) | Self::NeedsPerson(task) => task,
+        }
+    }
+
+    fn needs_person_if(self, is_needed: bool) -> Self {
+        if is_needed { Self::NeedsPerson(self.into_task()) } else { self }
+    }
 }
 
 /// One database as one pass sees it.
@@ -37,15 +54,15 @@ pub struct PlanInput<'a> {
 }
 
 /// `taken` counts the leases that this pass has taken so far, in all databases.
-pub fn step(view: &PlanInput, run: &Judged, taken: u32) -> Option<Task> {
-    let policy = view.survey.policies.of(&run.facts.row);
-    let observation = view.observations.runs.get(&run.facts.row.id);
-    let case = Case { view, run, policy: &policy, observation, now: view.survey.now, taken };
-    case.step().filter(|step| !matches!(step, Task::Note(remark, _) if observation.is_none_or(|seen| seen.remark == Some(*remark))))
+pub fn plan(input: &PlanInput, run: &Judged, taken: u32) -> Plan {
+    let policy = input.survey.policies.of(&run.facts.row);
+    let observation = input.observations.runs.get(&run.facts.row.id);
+    let case = Case { input, run, policy: &policy, observation, now: input.survey.now, taken };
+    case.plan().needs_person_if(observation.is_some_and(|seen| seen.is_refused))
 }
 
 struct Case<'a> {
-    view: &'a PlanInput<'a>,
+    input: &'a PlanInput<'a>,
     run: &'a Judged,
     policy: &'a Policy,
     observation: Option<&'a Observation>,
@@ -54,146 +71,147 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn step(&self) -> Option<Task> {
+    fn plan(&self) -> Plan {
         let (facts, verdict) = (&self.run.facts, self.run.judgement.verdict);
-        if self.run.judgement.unreadable.is_some() || facts.fence().is_none() {
-            return None;
+        let can_write = self.input.survey.access.can_write() && facts.fence().is_some();
+        if !can_write || self.run.judgement.unreadable.is_some() {
+            return Plan::Wait(None).needs_person_if(verdict.needs_attention());
         }
         if disagrees(facts) {
+            let note = self
+                .note(Remark::Disagreement, "its row and log disagree, so it is left to a person");
             let is_troubled = verdict.needs_attention() || self.stalled_since().is_some();
-            return is_troubled.then(|| {
-                self.note(
-                    Remark::Disagreement,
-                    "its row and log disagree, so it is left to a person",
-                )
-            });
+            return if is_troubled { Plan::NeedsPerson(note) } else { Plan::Wait(None) };
         }
         match verdict {
             Verdict::NeedsReconcile => self.unknown(),
-            Verdict::Dead => Some(self.dead()),
+            Verdict::Dead => self.dead(),
             Verdict::Looping if repeats_explicitly(facts) => {
                 let why = format!(
                     "its last {} events repeat their own fingerprints",
                     self.policy.loop_window
                 );
-                Some(self.park(why, self.view.watching_since))
+                self.park(why, self.input.watching_since)
             }
-            Verdict::Stalled | Verdict::Looping | Verdict::Churning | Verdict::Ok => {
-                self.working().or_else(|| self.quiet())
-            }
-            Verdict::Waiting | Verdict::Overdue => self.quiet(),
-            Verdict::Done | Verdict::Unreadable | Verdict::Parked | Verdict::Queued => None,
+            Verdict::Stalled => self.working().needs_person_if(!self.can_end_stall()),
+            Verdict::Ok => self.working(),
+            Verdict::Looping | Verdict::Churning => Plan::NeedsPerson(self.working().into_task()),
+            Verdict::Waiting => self.quiet(),
+            Verdict::Overdue => Plan::NeedsPerson(self.quiet().into_task()),
+            Verdict::Parked | Verdict::Unreadable => Plan::NeedsPerson(None),
+            Verdict::Queued | Verdict::Done => Plan::Wait(None),
         }
     }
 
     fn stalled_since(&self) -> Option<Time> {
-        observe::stalled_since(self.run, self.view.survey, self.view.census)
+        observe::stalled_since(self.run, self.input.survey, self.input.census)
     }
 
-    fn note(&self, remark: Remark, why: &str) -> Task {
-        Task::Note(
-            remark,
-            format!(
-                "{}; {why}",
-                summary(&self.run.facts, &self.run.judgement, self.now, self.policy)
-            ),
-        )
+    /// `None` where it has been said.
+    fn note(&self, remark: Remark, why: &str) -> Option<Task> {
+        self.observation.filter(|seen| seen.remark != Some(remark))?;
+        let summary = summary(&self.run.facts, &self.run.judgement, self.now, self.policy);
+        Some(Task::Note(remark, format!("{summary}; {why}")))
     }
 
-    fn dead(&self) -> Task {
+    fn dead(&self) -> Plan {
         let still_since = self.observation.map_or(self.now, |seen| seen.since);
-        if self
-            .view
-            .observations
-            .silence
-            .as_ref()
-            .is_some_and(|silence| self.now.since(silence.since) < self.policy.silence_hold)
-        {
-            let hold = self.policy.silence_hold.exact();
-            return self.note(
-                Remark::MassSilence,
-                &format!("many went quiet at once, so recovery is held for up to {hold}"),
-            );
-        }
         let recoveries = self.run.facts.tally.recoveries;
-        if recoveries >= self.policy.max_recoveries {
-            return self.park(
+        let plan = match recoveries >= self.policy.max_recoveries {
+            true => self.park(
                 format!("its owner died again after {recoveries} recoveries with no new boundary"),
                 still_since,
-            );
+            ),
+            false => self.take(WatchdogAct::Recover, self.policy.watch_revoke, still_since),
+        };
+        let (silence, hold) = (self.input.observations.silence.as_ref(), self.policy.silence_hold);
+        if silence.is_none_or(|silence| self.now.since(silence.since) >= hold) {
+            return plan;
         }
-        self.take(WatchdogAct::Recover, self.policy.watch_revoke, still_since)
+        let why =
+            format!("many went quiet at once, so recovery is held for up to {}", hold.exact());
+        Plan::Wait(self.note(Remark::MassSilence, &why))
+            .needs_person_if(matches!(plan, Plan::NeedsPerson(_)))
     }
 
-    fn park(&self, why: String, seen_since: Time) -> Task {
+    fn park(&self, why: String, seen_since: Time) -> Plan {
         let act = WatchdogAct::Park { verdict: self.run.judgement.verdict, why: Note::new(why) };
         self.take(act, self.policy.watch_park, seen_since)
     }
 
     /// Every way of taking a lease passes the same three checks.
-    fn take(&self, act: WatchdogAct, is_allowed: bool, seen_since: Time) -> Task {
+    fn take(&self, act: WatchdogAct, is_allowed: bool, seen_since: Time) -> Plan {
         let window = self.run.judgement.signal.down_window(self.policy);
         if !is_allowed {
-            self.note(Remark::SwitchedOff, "the policy has switched off what the watchdog would do")
+            let why = "the policy has switched off what the watchdog would do";
+            Plan::NeedsPerson(self.note(Remark::SwitchedOff, why))
         } else if self.now.since(seen_since) < window {
-            self.note(
-                Remark::Grace,
-                &format!(
-                    "its lease is taken once this watchdog has seen that for {}",
-                    window.exact()
-                ),
-            )
-        } else if self.taken >= self.view.survey.policies.base().recoveries_per_pass {
-            self.note(Remark::Capped, "this pass has taken all the leases that it may")
+            let why = format!(
+                "its lease is taken once this watchdog has seen that for {}",
+                window.exact()
+            );
+            Plan::Wait(self.note(Remark::Grace, &why))
+        } else if self.taken >= self.input.survey.policies.base().recoveries_per_pass {
+            Plan::Wait(self.note(Remark::Capped, "this pass has taken all the leases that it may"))
         } else {
-            Task::Write(act)
+            Plan::Act(Task::Write(act))
         }
     }
 
-    fn working(&self) -> Option<Task> {
+    /// Whether marks lead anywhere: to another round, or to parking.
+    fn can_end_stall(&self) -> bool {
+        self.policy.watch_mark
+            && (self.policy.watch_park || self.rounds() < self.policy.retry_budget)
+    }
+
+    fn rounds(&self) -> u32 {
+        stall_mark(&self.run.facts).map_or(0, |mark| mark.rounds)
+    }
+
+    fn working(&self) -> Plan {
         let facts = &self.run.facts;
         let mark = stall_mark(facts);
         if facts.record.stall.is_some()
             && (mark.is_none() || self.run.judgement.is_inside_deadline(self.now))
         {
-            return Some(Task::Write(WatchdogAct::ClearStalled));
+            return Plan::Act(Task::Write(WatchdogAct::ClearStalled));
         }
-        let still_since = self.stalled_since()?;
+        let Some(still_since) = self.stalled_since() else { return self.quiet() };
         let is_round_over =
             mark.is_none_or(|mark| self.now.since(mark.round_at) >= self.policy.stall_after);
-        let rounds = mark.map_or(0, |mark| mark.rounds);
+        let rounds = self.rounds();
         if is_round_over && rounds >= self.policy.retry_budget {
             let (seq, length) = (progress::counted_seq(facts), self.policy.stall_after.exact());
-            return Some(self.park(
-                format!("still at sequence {seq} after {rounds} rounds of {length}"),
-                self.view.watching_since,
-            ));
+            let why = format!("still at sequence {seq} after {rounds} rounds of {length}");
+            return self.park(why, self.input.watching_since);
         }
         if is_round_over && self.policy.watch_mark {
-            return Some(Task::Write(WatchdogAct::MarkStalled { still_since }));
+            return Plan::Act(Task::Write(WatchdogAct::MarkStalled { still_since }));
         }
-        self.repoll()
+        self.repoll().map_or_else(|| self.quiet(), Plan::Act)
     }
 
     fn repoll(&self) -> Option<Task> {
         let seen = self.observation?;
         let is_due = seen
             .repolled_at
-            .is_none_or(|at| self.now.since(at) >= backoff(self.view.interval, seen.repolls));
-        (is_due && self.view.can_repoll && self.policy.watch_repoll).then_some(Task::Repoll)
+            .is_none_or(|at| self.now.since(at) >= backoff(self.input.interval, seen.repolls));
+        (is_due && self.input.can_repoll && self.policy.watch_repoll).then_some(Task::Repoll)
     }
 
-    fn quiet(&self) -> Option<Task> {
+    fn quiet(&self) -> Plan {
+        let is_unprobed =
+            self.policy.watch_probe && self.observation.is_some_and(|seen| !seen.is_probed);
         match self.run.judgement.signal.liveness {
-            Liveness::Late => Some(self.note(Remark::Late, "it has missed one beat")),
-            Liveness::Suspect if self.policy.watch_probe && !self.observation?.is_probed => {
-                Some(Task::ProbeWorker)
+            Liveness::Late => Plan::Wait(self.note(Remark::Late, "it has missed one beat")),
+            Liveness::Suspect if is_unprobed => Plan::Act(Task::ProbeWorker),
+            Liveness::Alive | Liveness::Suspect | Liveness::Down | Liveness::Unknown => {
+                Plan::Wait(None)
             }
-            Liveness::Alive | Liveness::Suspect | Liveness::Down | Liveness::Unknown => None,
         }
     }
 
-    fn unknown(&self) -> Option<Task> {
+    fn unknown(&self) -> Plan {
         let is_due = |effect: &&Effect| {
             let mut tried = probes(effect);
             let earlier = (tried.clone().count() as u32).saturating_sub(1);
@@ -201,22 +219,25 @@ impl Case<'_> {
                 self.now.since(at) >= backoff(self.policy.recovery_backoff, earlier)
             })
         };
-        let effect =
-            probeable(&self.run.facts, self.policy, self.view.can_probe_effects).find(is_due)?;
-        Some(Task::ProbeEffect(effect.key.clone()))
+        let probeable = || probeable(&self.run.facts, self.policy, self.input.can_probe_effects);
+        match probeable().find(is_due) {
+            Some(effect) => Plan::Act(Task::ProbeEffect(effect.key.clone())),
+            None => Plan::Wait(None).needs_person_if(probeable().next().is_none()),
+        }
     }
 }
 
 /// When any watchdog probed the effect's current call.
 fn probes(effect: &Effect) -> impl DoubleEndedIterator<Item = Time> + Clone {
-    let own = effect.attempts.iter().filter(|attempt| {
-        attempt.token == effect.token && attempt.actor.as_str().starts_with(ACTOR_PREFIX)
-    });
+    let own = effect
+        .attempts
+        .iter()
+        .filter(|attempt| attempt.token == effect.token && attempt.actor.is_watchdog());
     own.map(|attempt| attempt.at)
 }
 
 /// The unknown effects that the watchdog may still probe.
-pub fn probeable<'a>(
+fn probeable<'a>(
     facts: &'a Facts,
     policy: &Policy,
     can_probe: bool,
@@ -229,23 +250,13 @@ pub fn probeable<'a>(
     })
 }
 
-pub fn disagrees(facts: &Facts) -> bool {
+fn disagrees(facts: &Facts) -> bool {
     facts.keeps.log && (facts.log.has_gap || facts.log.head.unwrap_or_default() != facts.seq())
 }
 
 /// Equal details may be honest work, such as polling; a worker's own fingerprints say it is not.
-pub fn repeats_explicitly(facts: &Facts) -> bool {
+fn repeats_explicitly(facts: &Facts) -> bool {
     facts.log.recent.iter().all(|trace| matches!(trace.fingerprint, Fingerprint::Explicit(_)))
-}
-
-/// The processes that still run under a lease that was taken from them. One that gave its lease
-/// up may be a worker that has gone on to other things.
-pub fn strays(facts: &Facts) -> impl Iterator<Item = &Process> {
-    let revoked = facts.record.ended.iter().filter(|ended| ended.revoked).map(|ended| &ended.owner);
-    let superseded =
-        facts.record.lease.iter().filter(|lease| lease.token != facts.token() && facts.is_leased());
-    let holders = revoked.chain(superseded.map(|lease| &lease.owner));
-    holders.flat_map(|owner| owner.processes()).filter(|process| process.status.is_present())
 }
 
 #[cfg(test)]

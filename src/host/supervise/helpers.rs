@@ -11,8 +11,7 @@ use std::process::{Command, ExitCode};
 use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::unistd::{Pid, close};
 
-use crate::host::lineage;
-use crate::host::process;
+use crate::host::{lineage, process};
 use crate::model::Process;
 
 pub(super) const GATE: &str = "--internal-gate";

@@ -3,15 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::Conclusion;
-use crate::model::EffectKey;
-use crate::model::Error;
-use crate::model::Exit;
-use crate::model::Fence;
-use crate::model::Reading;
-use crate::model::RunId;
-use crate::model::RunReport;
-use crate::model::SourceName;
+use crate::model::{
+    Conclusion, EffectKey, Error, Exit, Fence, Reading, RunId, RunReport, SourceName,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

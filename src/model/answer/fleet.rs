@@ -7,14 +7,9 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::model::{
-    CommandLine, EffectKey, Liveness, Movements, Qualified, Queue, Reading, RunId, RunReport,
-    SourceName, Span, Tick, Time, Verdict, WorkerId,
+    CommandLine, EffectKey, Liveness, Qualified, Queue, Reading, RunId, RunReport, SourceName,
+    Span, Tick, Verdict, WorkerId,
 };
-
-pub fn note_movement(movements: &mut Movements, queue: Option<Queue>, at: Time) {
-    let newest = movements.entry(queue).or_insert(at);
-    *newest = at.max(*newest);
-}
 
 /// Counts are null where nothing could be read, and lower bounds where `complete` is false.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

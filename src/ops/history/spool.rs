@@ -11,10 +11,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use crate::model::Code;
-use crate::model::Error;
-use crate::model::Rank;
-use crate::model::Result;
+use crate::model::{Code, Error, Rank, Result};
 
 const HELD_BYTES: usize = 4 << 20;
 const BUFFER_BYTES: usize = 64 << 10;

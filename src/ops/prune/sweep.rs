@@ -7,13 +7,10 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use crate::model::ArchivedRow;
-use crate::model::Result;
-use crate::model::Time;
+use crate::model::{ArchivedRow, Result, Time};
 use crate::ops::snapshot::cannot_create;
-use crate::store::Store;
-use crate::store::Tx;
 use crate::store::prune::Archiver;
+use crate::store::{Store, Tx};
 
 /// How far long work has got.
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,7 @@
 //! Thins old beats down to the first and last of each unbroken stretch, so that gaps stay.
 
-use std::ops::Range;
-
 use super::sweep::{PruneProgress, Sweep};
+use crate::decide::history::prune;
 use crate::model::{Result, Span, Time};
 use crate::store::Store;
 use crate::store::prune::{BeatCursor, BeatPage, BeatTable, PruneMark};
@@ -55,14 +54,16 @@ impl Thinning<'_> {
         loop {
             let cursor = rest.as_ref().unwrap_or(start);
             let mut page = sweep.store.read(|tx| tx.beat_page(table, cursor))?;
-            let mut count: u64 =
-                self.inner_rows(&page, continues).iter().map(|rows| rows.len() as u64).sum();
+            let mut count: u64 = prune::inner_rows(&self.follows(&page, continues))
+                .iter()
+                .map(|rows| rows.len() as u64)
+                .sum();
             if count > 0 && !sweep.is_preview {
                 // Read again under the lock, since a VACUUM may have renumbered the rows.
                 count = sweep.batch(|tx, keep| {
                     page = tx.beat_page(table, cursor)?;
                     tx.advance_prune_mark(PruneMark::BeatsThinned, sweep.before)?;
-                    let ranges = self.inner_rows(&page, continues);
+                    let ranges = prune::inner_rows(&self.follows(&page, continues));
                     ranges.iter().map(|rows| tx.remove_beats(table, &page, rows, keep)).sum()
                 })?;
             }
@@ -74,31 +75,16 @@ impl Thinning<'_> {
             if rest.is_none() {
                 return Ok(());
             }
-            continues = self.follows(&page, page.beats.len() - 1);
+            continues = self.follows(&page, continues).last() == Some(&true);
         }
     }
 
-    /// The rows inside stretches. `continues` says that the first follows one on an earlier page.
-    fn inner_rows(&self, page: &BeatPage, continues: bool) -> Vec<Range<usize>> {
-        let mut ranges: Vec<Range<usize>> = Vec::new();
-        for row in 0..page.beats.len().saturating_sub(1) {
-            let follows = if row == 0 { continues } else { self.follows(page, row) };
-            if follows && self.follows(page, row + 1) {
-                match ranges.last_mut().filter(|range| range.end == row) {
-                    Some(range) => range.end += 1,
-                    None => ranges.push(row..row + 1),
-                }
-            }
-        }
-        ranges
-    }
-
-    /// Whether an old beat came after the one before it with none missed, in the same life.
-    fn follows(&self, page: &BeatPage, row: usize) -> bool {
-        let (Ok(last), Ok(beat)) = (&page.beats[row - 1], &page.beats[row]) else { return false };
-        (last.at..self.sweep.before).contains(&beat.at)
-            && beat.at.since(last.at) < last.interval.unwrap_or(self.beat_every).times(2)
-            && beat.incarnation == last.incarnation
-            && page.is_distinct(row)
+    /// For each row. `continues` says it of the first, which ended the page before.
+    fn follows(&self, page: &BeatPage, continues: bool) -> Vec<bool> {
+        let pairs = page.beats.iter().zip(page.beats.iter().skip(1)).zip(1..);
+        let rest = pairs.map(|((last, beat), row)| {
+            prune::follows(last, beat, self.sweep.before, self.beat_every) && page.is_distinct(row)
+        });
+        [continues].into_iter().chain(rest).collect()
     }
 }

@@ -1,16 +1,11 @@
 //! Reads and judges one database: all of its live runs, or one run.
 
-use std::collections::BTreeSet;
-
-use super::past;
-use crate::decide::fleet::survey::{Judged, Survey};
+use super::facts::{Depth, Loader};
+use super::movement;
+use crate::decide::fleet::survey::Survey;
 use crate::decide::history::replay;
-use crate::host::inspect;
-use crate::model::{Code, Error, Layout, Policies, Problem, Reading, Result, RunId, Setting, When};
-use crate::store::{Depth, MovementQuery, Store};
-
-/// How many unreadable rows of one source are named as problems. All of them are in `runs`.
-const NAMED_ROWS: usize = 5;
+use crate::model::{Code, Direction, Error, Facts, Policies, Result, RunId, Setting, Time, When};
+use crate::store::{Store, Tx};
 
 /// How one read looks at the databases.
 #[derive(Clone, Debug, Default)]
@@ -22,139 +17,88 @@ pub struct ReadOptions {
 
 pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
     store.read(|tx| {
-        if let Some(when) = &options.at {
-            return past::whole(store, tx, &options.overrides, past::moment(store, tx, when)?);
+        let (mut survey, pulses) = judged(store, tx, options, |loader| {
+            loader.live().map(|live| (live.runs, live.pulses))
+        })?;
+        survey.pulses = pulses;
+        for tick in tx.ticks()? {
+            match if survey.is_past {
+                replay::tick_at(&tick, survey.now)
+            } else {
+                Some(tick.clone())
+            } {
+                Some(tick) => survey.ticks.push(tick),
+                None => survey.notes.push(format!(
+                    "the ticks of watchdog {} at that moment are not kept",
+                    tick.name
+                )),
+            }
         }
-        let policies = tx.policies(&options.overrides, None)?;
-        let now = tx.now()?;
-        let mut live = tx.live_runs(&policies, now)?;
-        if !store.access().is_snapshot() {
-            live.runs.iter_mut().for_each(inspect::processes);
-        }
-        let mut survey =
-            Survey::new(store.source().clone(), store.access(), now, policies, live.runs);
-        survey.pulses = live.pulses;
-        survey.ticks = tx.ticks()?;
-        let claimable = survey.runs.iter().filter(|run| run.is_claimable(now));
-        let queues: BTreeSet<_> = claimable.map(|run| &run.facts.row.queue).collect();
-        let query = MovementQuery {
-            policies: &survey.policies,
-            now,
-            live: survey.runs.iter().map(|run| run.facts.row.id.as_str()).collect(),
-            waiting: queues
-                .into_iter()
-                .map(|queue| (queue.clone(), now - survey.stall_after(queue.as_ref())))
-                .collect(),
-        };
-        survey.claims = tx.read_movements(&query, &mut survey.movements)?;
-        Ok(survey)
+        survey.gap = pruned_note(tx, Some(survey.now)).filter(|_| survey.is_past);
+        movement::add(tx, &mut survey).map(|()| survey)
     })
 }
 
 /// A survey that holds this run, or none.
 pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<Survey> {
     store.read(|tx| {
-        if let Some(when) = &options.at {
-            return past::one(store, tx, id, &options.overrides, past::moment(store, tx, when)?);
+        let load = |loader: &Loader| {
+            Ok((Vec::from_iter(loader.one(id, Depth::Thorough)?.map(|run| run.facts)), ()))
+        };
+        let (survey, ()) = judged(store, tx, options, load)?;
+        match pruned_note(tx, Some(survey.now)).filter(|_| survey.is_past && survey.runs.is_empty())
+        {
+            Some(note) => Err(Error::new(
+                Code::Incomplete,
+                format!("there is no record of run {id} then, and {note}"),
+            )
+            .hint("look in an older snapshot, or in the archive")),
+            None => Ok(survey),
         }
-        let policies = tx.policies(&options.overrides, None)?;
-        let now = tx.now()?;
-        let mut found = tx.run(id, Depth::Thorough, &policies, now)?.map(|run| run.facts);
-        if !store.access().is_snapshot() {
-            found.iter_mut().for_each(inspect::processes);
-        }
-        Ok(Survey::new(
-            store.source().clone(),
-            store.access(),
-            now,
-            policies,
-            found.into_iter().collect(),
-        ))
     })
 }
 
 /// A survey that holds no run: just the database and its moment.
 pub fn bare(store: &Store, options: &ReadOptions) -> Result<Survey> {
-    let now = store.read(|tx| match &options.at {
-        Some(when) => past::moment(store, tx, when),
-        None => tx.now(),
-    })?;
-    let policies = Policies::new(Vec::new(), &options.overrides);
-    let survey = Survey::new(store.source().clone(), store.access(), now, policies, Vec::new());
+    let now = store.read(|tx| moment(tx, options))?;
+    let survey =
+        Survey::new(store.source().clone(), store.access(), now, Policies::default(), Vec::new());
     Ok(Survey { is_past: options.at.is_some(), ..survey })
 }
 
-/// Adds to a reading what its surveys could not understand, and the moment that they are of.
-pub fn account(reading: &mut Reading, surveys: &[Survey]) {
-    surveys.iter().for_each(|survey| note_unreadable(reading, survey));
-    note_moment(reading, surveys);
+/// What to tell a reader who looks back to `since`, or without limit.
+pub fn pruned_note(tx: &Tx, since: Option<Time>) -> Option<String> {
+    let before = tx.runs_pruned_before().filter(|before| since < Some(*before))?;
+    Some(format!("runs that finished before {} may have been pruned", before.to_second()))
 }
 
-/// As `account`, for an answer about one run. What was never recorded of it is a warning in that
-/// answer; only in a fleet would it falsify a count.
-pub fn account_one(reading: &mut Reading, survey: &Survey) {
-    if !survey.runs.iter().any(|run| replay::is_unrecorded(&run.facts)) {
-        note_unreadable(reading, survey);
-    }
-    note_moment(reading, std::slice::from_ref(survey));
+fn judged<T>(
+    store: &Store,
+    tx: &Tx,
+    options: &ReadOptions,
+    load: impl FnOnce(&Loader) -> Result<(Vec<Facts>, T)>,
+) -> Result<(Survey, T)> {
+    let at = options.at.as_ref().map(|_| moment(tx, options)).transpose()?;
+    // Before the clock, since on SQLite the first statement fixes what the read sees.
+    let policies = tx.policies(&options.overrides, at)?;
+    let (now, is_past) = (at.map_or_else(|| tx.now(), Ok)?, at.is_some());
+    let (runs, rest) = load(&Loader { tx, policies: &policies, now, is_past })?;
+    let survey = Survey::new(store.source().clone(), store.access(), now, policies, runs);
+    Ok((Survey { is_past, ..survey }, rest))
 }
 
-fn note_unreadable(reading: &mut Reading, survey: &Survey) {
-    let name = &survey.source.name;
-    let unreadable = |run: &Judged| {
-        Some(format!(
-            "run {} is unreadable: {}",
-            run.facts.row.id,
-            run.judgement.unreadable.as_ref()?
-        ))
-    };
-    let mut rows: Vec<_> = survey.runs.iter().filter_map(unreadable).collect();
-    if rows.len() > NAMED_ROWS {
-        let more = rows.split_off(NAMED_ROWS - 1).len();
-        rows.push(format!("{more} more runs are unreadable"));
+/// The instant that a read is about, by the database's own clock.
+fn moment(tx: &Tx, options: &ReadOptions) -> Result<Time> {
+    let now = tx.now()?;
+    let at = options.at.as_ref().map_or(now, |when| when.resolve(now, Direction::Past));
+    if tx.access().is_snapshot() && at > now {
+        let message = format!(
+            "the snapshot was taken at {}, and cannot tell of {}",
+            now.to_second(),
+            at.to_second()
+        );
+        return Err(Error::new(Code::Incomplete, message)
+            .hint("give an earlier --at, or point --db at the live database"));
     }
-    let hint = match survey.access.layout {
-        _ if survey.is_past => {
-            "states are on record from `runwatch init` on; `runwatch history` lists what was kept"
-        }
-        Layout::Mapped => "correct the row, or the source's mapping in the configuration",
-        _ => "correct the row, or the worker that wrote it",
-    };
-    for gap in survey.gap.iter() {
-        reading.miss(Problem::new(
-            name,
-            Error::new(Code::Unreadable, gap).hint("look in an older snapshot"),
-        ));
-    }
-    for message in rows {
-        reading.miss(Problem::new(name, Error::new(Code::Unreadable, message).hint(hint)));
-    }
-}
-
-fn note_moment(reading: &mut Reading, surveys: &[Survey]) {
-    let newest = surveys.iter().map(|survey| survey.now).max();
-    for survey in surveys {
-        let name = &survey.source.name;
-        // A relative time counts back from each source's own clock, and a snapshot's stands still.
-        if survey.is_past && newest.is_some_and(|newest| newest.is_future(survey.now)) {
-            reading.notes.push(format!("{name} is judged as of {}", survey.now.to_second()));
-        }
-        reading.notes.extend(survey.notes.iter().map(|note| format!("{name}: {note}")));
-        if survey.access.is_snapshot() && !survey.is_past {
-            reading.notes.push(format!(
-                "{name} is a snapshot, judged as of {}, when it was taken",
-                survey.now.to_second()
-            ));
-        }
-    }
-    if let Some(at) = newest.filter(|_| surveys.iter().any(|survey| survey.is_past)) {
-        reading.as_of = Some(at);
-        reading.notes.insert(0, format!("as of {}, rebuilt from the record", at.to_second()));
-        return;
-    }
-    match surveys.iter().all(|survey| survey.access.is_snapshot()) {
-        true => reading.as_of = newest,
-        // A server's clock, where there is one, outranks this host's.
-        false => reading.observed_at = newest.unwrap_or(reading.observed_at),
-    }
+    Ok(at.min(now))
 }

@@ -3,10 +3,10 @@
 use super::ledgers;
 use crate::model::{
     Ack, AckAnswer, Actor, Code, Command, Error, Incident, IncidentReport, IncidentsAnswer, Note,
-    Reading, Result, Source, Span, WatchdogAct,
+    Reading, Result, Source, Span,
 };
 use crate::ops::read::sources::Sources;
-use crate::ops::write::Plan;
+use crate::ops::write::{self, Stop};
 use crate::store::{Intent, Store};
 
 /// Each with the database that stores it.
@@ -56,28 +56,21 @@ pub fn ack(
 ) -> Result<AckAnswer> {
     let (source, chosen) = choose(sources, target)?;
     let store = Store::open(&source, Intent::Write, &sources.clock)?;
-    store.write(|tx| {
+    write::transact(&store, |writer| {
+        let tx = writer.tx;
         tx.lock_incidents()?;
         let incident = tx.open_incidents()?.into_iter().find(|incident| incident.id == chosen.id);
         let mut incident =
             incident.ok_or_else(|| Error::new(Code::NoSuchRun, "the incident has just ended"))?;
-        let until = tx.now()? + length;
+        let ack = Ack { until: tx.now()? + length, actor, reason };
         if let Some(id) = incident.condition.run_id.as_ref().filter(|_| incident.scope.is_none()) {
-            tx.lock_run(id, false)?;
-            let act = WatchdogAct::Acked { until, reason: reason.clone() };
-            let command = tx
-                .row(id)?
-                .and_then(|run| run.facts.fence())
-                .map(|saw| Command::Watchdog { actor: actor.clone(), saw, act });
-            if let Some(plan) = command
-                .map(|command| Plan::make(tx, id, &command, &tx.policies(&[], None)?))
-                .transpose()?
-                .flatten()
-            {
-                tx.apply(&plan.run, &plan.decision, plan.now)?;
+            match writer.lock(id).and_then(|mut run| run.send(&Command::Ack(ack.clone()))) {
+                // A run that is gone or cannot be written has no record of it, and is silenced all the same.
+                Ok(_) | Err(Stop::Refused(_) | Stop::Absent(_)) => {}
+                Err(failure) => return Err(failure),
             }
         }
-        incident.ack = Some(Ack { until, actor, reason });
+        incident.ack = Some(ack);
         tx.put_incident(&incident, None)?;
         Ok(AckAnswer { changed: true, incident: report(incident), run: () })
     })

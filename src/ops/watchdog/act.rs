@@ -1,163 +1,140 @@
 //! Ticks in one adopted database, and carries out the step that is planned for each of its runs.
 
-use super::Pass;
-use super::strays::ProcessId;
+use super::pass::{About, Pass, about};
 use crate::decide::fleet::survey::{Judged, Survey};
 use crate::decide::run::report;
 use crate::decide::watchdog::observe;
-use crate::decide::watchdog::plan::{self, PlanInput, Task};
+use crate::decide::watchdog::plan::{self, Task};
+use crate::decide::watchdog::strays::ProcessId;
 use crate::host::shell;
 use crate::model::{
-    Census, Code, Command, Conclusion, EffectKey, Error, Facts, Finding, Note, Observation,
+    Actor, Code, Command, Conclusion, EffectKey, Error, Facts, Finding, Memory, Note, Observation,
     Observations, Reconciliation, Result, Span, Tick, WatchdogAct, WatchdogAction, excerpt,
 };
 use crate::ops::prune::thin;
+use crate::ops::read::survey::{self, ReadOptions};
 use crate::ops::{probe, write};
-use crate::store::{MemoryPart, Store};
+use crate::store::Store;
+use crate::store::write::watchdog::MemoryPart;
 
 const THIN_EVERY: Span = Span::hours(1);
 
-/// What one watchdog has stored in one database.
-pub struct Memory {
-    tick: Option<Tick>,
-    pub observations: Observations,
-    census: Option<Census>,
-}
-
-impl Memory {
-    pub fn load(store: &Store, name: &str) -> Result<Self> {
-        store.read(|tx| {
-            Ok(Self {
-                tick: tx.ticks()?.into_iter().find(|tick| tick.name == name),
-                observations: tx.recall(name, MemoryPart::Sightings)?.unwrap_or_default(),
-                census: tx.recall(name, MemoryPart::Census)?,
-            })
-        })
-    }
-}
-
 impl Pass<'_> {
-    /// Gives what it now remembers, and whether it changed a run.
+    /// Leaves `survey` as its acts left the database. A dry run gives what it would have stored as
+    /// `unsaved`.
     pub(super) fn tend(
         &mut self,
+        survey: &mut Survey,
+        findings: &[Finding],
+        leased: &[ProcessId],
+        unsaved: Option<Memory>,
+        is_continued: bool,
+    ) -> Result<(Store, Memory)> {
+        let (options, name) = (self.options, &self.options.name);
+        let store = Store::open(&survey.source, options.intent(), &self.sources.clock)?;
+        let mut memory = unsaved.map_or_else(|| store.read(|tx| tx.memory(name)), Ok)?;
+        self.tick(&store, survey, findings, &mut memory, is_continued)?;
+        let (input, mut observations) = (self.input(survey, &memory), memory.observations.clone());
+        let mut has_changed = false;
+        for run in &survey.runs {
+            if let Some(task) = plan::plan(&input, run, self.leases_taken).into_task() {
+                let seen = observations.runs.get_mut(&run.facts.row.id);
+                has_changed |= self.carry_out(&store, survey, run, task, seen)?;
+            }
+        }
+        self.end_strays(&store, survey, leased, &mut observations)?;
+        self.thin_beats(&store, survey, &mut observations)?;
+        if observations != memory.observations && !options.dry_run {
+            store.write(|tx| tx.remember(name, MemoryPart::Observations, &observations))?;
+        }
+        if has_changed {
+            // Alerts are about what the recoveries left. Two surveys at once would double the memory.
+            survey.runs = Vec::new();
+            *survey = survey::whole(&store, &ReadOptions::default())?;
+        }
+        Ok((store, Memory { observations, ..memory }))
+    }
+
+    /// Before any act: a database that cannot be written is one in which workers cannot beat.
+    fn tick(
+        &self,
         store: &Store,
         survey: &Survey,
         findings: &[Finding],
-        leased: &[ProcessId],
-        known: Memory,
+        memory: &mut Memory,
         is_continued: bool,
-    ) -> Result<(Memory, bool)> {
-        let (options, now) = (self.options, survey.now);
-        let Memory { tick, mut observations, census } = known;
+    ) -> Result<()> {
+        let (options, name, now) = (self.options, &self.options.name, survey.now);
+        let Memory { tick, observations, census } = memory;
         let watching_since =
             observe::watching_since(tick.as_ref().filter(|_| is_continued), self.period, now);
-        let new_census = observe::take_census(survey, census.as_ref());
-        let is_census_new = new_census.is_some();
-        let census = new_census.or(census);
+        let is_census_new =
+            observe::take_census(survey, census.as_ref()).map(|new| *census = Some(new)).is_some();
         let stored = observations.clone();
-        observe::observe(&mut observations, survey, census.as_ref(), watching_since);
-        observe::observe_silence(&mut observations, survey, findings);
-        let tick = Tick {
-            name: options.name.clone(),
-            interval_s: options.interval,
+        observe::observe(observations, survey, census.as_ref(), watching_since);
+        observe::observe_silence(observations, survey, findings);
+        let (interval_s, stopped_at) = (options.interval, options.is_last.then_some(now));
+        let tick = tick.insert(Tick {
+            name: name.clone(),
+            interval_s,
             last_tick_at: now,
             watching_since,
-            stopped_at: options.is_last.then_some(now),
-        };
-        // Before any act: a database that cannot be written is one in which workers cannot beat.
-        if !options.dry_run {
-            store.write(|tx| {
-                census.iter().filter(|_| is_census_new).try_for_each(|census| {
-                    tx.remember(&options.name, MemoryPart::Census, census)
-                })?;
-                if observations != stored {
-                    tx.remember(&options.name, MemoryPart::Sightings, &observations)?;
-                }
-                tx.put_tick(&tick)
-            })?;
+            stopped_at,
+        });
+        if options.dry_run {
+            return Ok(());
         }
-
-        let seen = observations.clone();
-        let view = PlanInput {
-            survey,
-            observations: &seen,
-            census: census.as_ref(),
-            watching_since,
-            interval: options.interval,
-            can_repoll: options.config.repoll.is_some(),
-            can_probe_effects: options.config.probe_effect.is_some(),
-        };
-        let mut has_changed = false;
-        for run in &survey.runs {
-            if let Some(step) = plan::step(&view, run, self.leases_taken) {
-                has_changed |= self.take_step(
-                    store,
-                    survey,
-                    run,
-                    step,
-                    observations.runs.get_mut(&run.facts.row.id),
-                )?;
+        store.write(|tx| {
+            if is_census_new {
+                tx.remember(name, MemoryPart::Census, census)?;
             }
-        }
-        self.end_strays(store, survey, leased, &mut observations)?;
-        self.thin_beats(store, survey, &mut observations)?;
-        if observations != seen && !options.dry_run {
-            store.write(|tx| tx.remember(&options.name, MemoryPart::Sightings, &observations))?;
-        }
-        Ok((Memory { tick: Some(tick), observations, census }, has_changed))
+            if *observations != stored {
+                tx.remember(name, MemoryPart::Observations, observations)?;
+            }
+            tx.put_tick(tick)
+        })
     }
 
-    fn take_step(
+    /// Whether it changed the run.
+    fn carry_out(
         &mut self,
         store: &Store,
         survey: &Survey,
         run: &Judged,
-        step: Task,
-        observation: Option<&mut Observation>,
+        task: Task,
+        seen: Option<&mut Observation>,
     ) -> Result<bool> {
-        let place = Some((&survey.source.name, Some(&run.facts.row.id)));
-        match (step, observation) {
-            (Task::Write(act), observation) => {
-                let told = self.actions.len();
-                let is_done = self.write(store, &run.facts, act)?;
+        let place = about(store, &run.facts);
+        match (task, seen) {
+            (Task::Write(act), seen) => {
+                let (action, outcome) = (action(&act), self.attempt(store, &run.facts, act));
+                let is_refused = outcome.as_ref().is_err_and(|error| !error.code.is_fault());
+                let was_refused =
+                    seen.is_some_and(|seen| std::mem::replace(&mut seen.is_refused, is_refused));
                 // It is tried on each pass, but a refusal is news only once.
-                let is_refused = self.actions.get(told).is_some_and(|action| action.failed);
-                if observation.is_some_and(|seen| {
-                    std::mem::replace(&mut seen.is_refused, is_refused) && is_refused
-                }) {
-                    self.actions.truncate(told);
+                if !(is_refused && was_refused) {
+                    return self.tell(action, place, outcome);
                 }
-                return Ok(is_done);
             }
-            (Task::Note(remark, message), Some(observation)) => {
-                observation.remark = Some(remark);
+            (Task::Note(remark, message), Some(seen)) => {
+                seen.remark = Some(remark);
                 self.report(WatchdogAction::Note, place, Ok(message));
             }
             (Task::Note(..), None) => {}
             _ if !self.may_call_out() => {}
             (Task::ProbeEffect(key), _) => return self.probe_effect(store, survey, run, key),
-            (Task::ProbeWorker, Some(observation)) => {
-                observation.is_probed = true;
+            (Task::ProbeWorker, Some(seen)) => {
+                seen.is_probed = true;
                 let found = self.probe_worker(survey, run);
                 self.write(store, &run.facts, WatchdogAct::Probed(Note::new(found)))?;
             }
-            (Task::Repoll, Some(observation)) => {
-                (observation.repolls, observation.repolled_at) =
-                    (observation.repolls + 1, Some(survey.now));
-                let outcome = self
-                    .options
-                    .config
-                    .repoll
-                    .as_ref()
-                    .map(|command| self.call(command, survey, run));
-                let worded = |outcome: Result<String, String>| {
-                    outcome
-                        .map(|said| format!("the re-poll command {said}"))
-                        .map_err(|why| format!("the re-poll command {why}"))
-                };
-                outcome.into_iter().for_each(|outcome| {
-                    self.report(WatchdogAction::Repoll, place, worded(outcome))
-                });
+            (Task::Repoll, Some(seen)) => {
+                (seen.repolls, seen.repolled_at) = (seen.repolls + 1, Some(survey.now));
+                let worded = |clause| format!("the re-poll command {clause}");
+                if let Some(command) = &self.options.config.repoll {
+                    let outcome = self.call(command, survey, run).map(worded).map_err(worded);
+                    self.report(WatchdogAction::Repoll, place, outcome);
+                }
             }
             (Task::ProbeWorker | Task::Repoll, None) => {}
         }
@@ -166,9 +143,17 @@ impl Pass<'_> {
 
     /// Whether it was done. A run that has moved since the survey is simply left for the next pass.
     pub(super) fn write(&mut self, store: &Store, facts: &Facts, act: WatchdogAct) -> Result<bool> {
-        let action = action(&act);
-        let place = Some((&store.source().name, Some(&facts.row.id)));
-        match self.attempt(store, facts, act) {
+        let (action, outcome) = (action(&act), self.attempt(store, facts, act));
+        self.tell(action, about(store, facts), outcome)
+    }
+
+    fn tell(
+        &mut self,
+        action: WatchdogAction,
+        place: About,
+        outcome: Result<Option<String>>,
+    ) -> Result<bool> {
+        match outcome {
             Ok(None) => Ok(false),
             Ok(Some(message)) => {
                 self.leases_taken +=
@@ -186,7 +171,7 @@ impl Pass<'_> {
 
     fn attempt(&self, store: &Store, facts: &Facts, act: WatchdogAct) -> Result<Option<String>> {
         let Some(saw) = facts.fence() else { return Ok(None) };
-        let command = Command::Watchdog { actor: plan::actor(&self.options.name), saw, act };
+        let command = Command::Watchdog { actor: Actor::watchdog(&self.options.name), saw, act };
         let answer = match self.options.dry_run {
             true => write::preview(store, &facts.row.id, &command).map(|preview| preview.answer),
             false => write::change(store, &facts.row.id, &command),
@@ -216,15 +201,12 @@ impl Pass<'_> {
         let mut found = vec![format!("suspect ({})", report.summary)];
         found
             .extend(report.child.map(|child| format!("process {} is {}", child.pid, child.status)));
-        let outcome = self
-            .options
-            .config
-            .probe_worker
-            .as_ref()
-            .map(|command| self.call(command, survey, run));
-        found.extend(
-            outcome.map(|outcome| format!("the probe {}", outcome.unwrap_or_else(|why| why))),
-        );
+        if let Some(command) = &self.options.config.probe_worker {
+            found.push(format!(
+                "the probe {}",
+                self.call(command, survey, run).unwrap_or_else(|why| why)
+            ));
+        }
         found.join("; ").replace('\0', "\u{fffd}")
     }
 
@@ -244,7 +226,7 @@ impl Pass<'_> {
         if self.options.dry_run {
             self.report(
                 WatchdogAction::Reconcile,
-                Some((&effect.source, Some(&effect.run_id))),
+                about(store, &run.facts),
                 Ok("the probe would be run".to_owned()),
             );
             return Ok(false);
@@ -268,15 +250,7 @@ impl Pass<'_> {
                 &run.facts,
                 act(Conclusion::Inconclusive, Note::new(format!("{evidence}, but {message}"))),
             ),
-            outcome => {
-                let Some(message) = outcome? else { return Ok(false) };
-                self.report(
-                    WatchdogAction::Reconcile,
-                    Some((&effect.source, Some(&effect.run_id))),
-                    Ok(message),
-                );
-                Ok(true)
-            }
+            outcome => self.tell(WatchdogAction::Reconcile, about(store, &run.facts), Ok(outcome?)),
         }
     }
 
@@ -313,6 +287,5 @@ fn action(act: &WatchdogAct) -> WatchdogAction {
         WatchdogAct::Reconcile(_) => WatchdogAction::Reconcile,
         WatchdogAct::Probed(_) => WatchdogAction::Probe,
         WatchdogAct::Terminated(_) => WatchdogAction::Terminate,
-        WatchdogAct::Acked { .. } => WatchdogAction::Note,
     }
 }

@@ -1,20 +1,16 @@
 //! Empties the outbox, after all recoveries, so that a slow receiver holds none of them up.
 
-use std::collections::BTreeSet;
-
-use super::Pass;
 use super::ledgers::Ledgers;
-use crate::decide::watchdog::backoff;
+use super::pass::Pass;
+use crate::decide::watchdog::outbox;
 use crate::host::{notify, shell};
-use crate::model::{Channel, Notice, Result, Span, WatchdogAction};
+use crate::model::{Channel, Notice, Reading, Result, WatchdogAction};
+use crate::render::watchdog::webhook_body;
 use crate::store::Store;
-
-const LONGEST_WAIT: Span = Span::minutes(10);
 
 impl Pass<'_> {
     pub(super) fn deliver(&mut self, ledgers: &Ledgers) {
-        let (config, timeout, body) =
-            (&self.options.config, self.timeout(), self.options.webhook_body);
+        let (config, timeout) = (&self.options.config, self.timeout());
         if let Some(command) = &config.notify {
             self.drain(ledgers, Channel::Command, &|notice| {
                 shell::run(command, shell::json_line(notice), timeout).map(drop)
@@ -22,7 +18,7 @@ impl Pass<'_> {
         }
         if let Some(address) = &config.webhook {
             self.drain(ledgers, Channel::Webhook, &|notice| {
-                notify::post(address, &body(notice), timeout)
+                notify::post(address, &webhook_body(notice), timeout)
             });
         }
     }
@@ -50,7 +46,7 @@ impl Pass<'_> {
         }
     }
 
-    /// A letter is put off before it is sent, which keeps a second watchdog from sending it too.
+    /// A notice is put off before it is sent, which keeps a second watchdog from sending it too.
     /// Killed between the sending and the removal, it is sent again: twice is better than never.
     fn drain_one(
         &mut self,
@@ -62,40 +58,30 @@ impl Pass<'_> {
             let claimed = store.write(|tx| {
                 tx.lock_incidents()?;
                 let now = tx.now()?;
-                // A time further off than any wait was written before the clock went back.
-                let is_waiting =
-                    |due| now < due && due <= now + LONGEST_WAIT + self.timeout().times(2);
-                // An end never overtakes its start, and a letter that is always rejected holds up no other.
-                let mut incidents = BTreeSet::new();
-                let firsts = tx.pending_notices(channel)?.into_iter().filter(|pending| {
-                    incidents.insert(pending.notice.as_ref().map(|notice| notice.incident))
-                });
-                let pending = firsts
-                    .filter(|pending| !pending.due_at.is_some_and(is_waiting))
-                    .min_by_key(|pending| pending.attempts);
-                pending.iter().try_for_each(|pending| {
-                    tx.defer_notice(pending.id, pending.attempts + 1, now + self.timeout().times(2))
-                })?;
-                Ok(pending)
+                let next = outbox::next(tx.pending_notices(channel)?, now, self.timeout());
+                let until = now + outbox::sending_time(self.timeout());
+                next.iter()
+                    .try_for_each(|next| tx.defer_notice(next.id, next.attempts + 1, until))?;
+                Ok(next)
             })?;
             let Some(pending) = claimed else { break };
-            if let Some(Err(why)) = pending.notice.as_ref().map(send) {
-                // The first retry is on the next pass.
-                let wait = pending
-                    .attempts
-                    .checked_sub(1)
-                    .map_or(Span::ZERO, |tries| backoff(self.options.interval, tries));
+            if let Err(why) = send(&pending.notice) {
+                let wait = outbox::wait(pending.attempts, self.options.interval);
                 store.write(|tx| {
-                    tx.defer_notice(
-                        pending.id,
-                        pending.attempts + 1,
-                        tx.now()? + wait.min(LONGEST_WAIT),
-                    )
+                    tx.defer_notice(pending.id, pending.attempts + 1, tx.now()? + wait)
                 })?;
                 return Ok(Err(why));
             }
             store.write(|tx| tx.drop_notice(pending.id))?;
         }
         Ok(Ok(()))
+    }
+
+    /// Silence at the ping's address must mean that the fleet is not being watched.
+    pub(super) fn ping(&mut self, reading: &Reading) {
+        let address = self.options.config.ping.as_ref().filter(|_| reading.is_complete());
+        if let Some(Err(why)) = address.map(|address| notify::get(address, self.timeout())) {
+            self.report(WatchdogAction::Ping, None, Err(format!("the ping {why}")));
+        }
     }
 }

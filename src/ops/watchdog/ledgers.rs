@@ -8,26 +8,19 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::WatchdogOptions;
+use super::pass::WatchdogOptions;
 use crate::host::service;
-use crate::model::{
-    Clock, Code, Error, Problem, Reading, RunId, Source, SourceName, WorkerId, shell_word,
-};
-use crate::store::{InitOptions, MemoryPart, Store};
+use crate::model::{Clock, Code, Error, Memory, Problem, Reading, Source, SourceName, shell_word};
+use crate::ops::init;
+use crate::store::write::watchdog::MemoryPart;
+use crate::store::{InitOptions, Store};
 
 const LOCAL_FILE: &str = "watchdog.db";
 
-pub struct Ledger {
-    pub store: Store,
-    /// The workers of a mass silence that it remembers.
-    pub silent: BTreeSet<WorkerId>,
-    /// The runs about which it could not do what it meant to.
-    pub refused: BTreeSet<RunId>,
-}
-
 #[derive(Default)]
 pub struct Ledgers {
-    pub watched: Vec<Ledger>,
+    /// The sources that this pass tended, and what it remembers of each.
+    pub watched: Vec<(Store, Memory)>,
     pub local: Option<Store>,
 }
 
@@ -44,7 +37,18 @@ fn source_in(folder: &Path) -> Source {
 
 impl Ledgers {
     pub fn all(&self) -> impl Iterator<Item = &Store> {
-        self.watched.iter().map(|ledger| &ledger.store).chain(&self.local)
+        self.watched.iter().map(|(store, _)| store).chain(&self.local)
+    }
+
+    pub fn tended(&self) -> impl Iterator<Item = &SourceName> {
+        self.watched.iter().map(|(store, _)| &store.source().name)
+    }
+
+    pub fn memory(&self, source: &SourceName) -> Option<&Memory> {
+        self.watched
+            .iter()
+            .find(|(store, _)| store.source().name == *source)
+            .map(|(_, memory)| memory)
     }
 
     /// `spare` stands in, for the life of the process, for a state folder that cannot be written.
@@ -56,12 +60,12 @@ impl Ledgers {
     ) {
         let create = |folder: &Path| {
             std::fs::create_dir_all(folder).ok()?;
-            Store::init(&source_in(folder), InitOptions::default(), clock).ok()?;
-            Store::open(&source_in(folder), super::intent(options), clock).ok()
+            init::init(&source_in(folder), InitOptions::default(), clock).ok()?;
+            Store::open(&source_in(folder), options.intent(), clock).ok()
         };
         if spare.is_none() {
             self.local = local_source()
-                .and_then(|source| Store::open(&source, super::intent(options), clock).ok());
+                .and_then(|source| Store::open(&source, options.intent(), clock).ok());
         }
         if self.local.is_some() || options.dry_run || (spare.is_none() && !self.watched.is_empty())
         {

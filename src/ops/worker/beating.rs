@@ -6,16 +6,15 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::beat::{self, NewBeat};
-use super::claim;
 use super::command::cannot_prepare;
-use super::lease::{LeaseId, LeaseStatus};
 use super::link::Link;
+use super::{claim, lease};
 use crate::host::process;
 use crate::model::{
-    Actor, Claim, ClaimAnswer, Code, Error, Incarnation, Phase, Process, Promise, Queue, Result,
-    RunId, Span, WorkerId,
+    Actor, Claim, ClaimAnswer, Code, Command, Error, Incarnation, LeaseId, LeaseStatus, NewRun,
+    Phase, Process, Promise, Queue, Result, RunId, Span, WorkerId,
 };
-use crate::ops::enqueue::{self, NewRun};
+use crate::ops::write;
 use crate::store::Store;
 
 /// The lease is looked at this often, however rare the beats.
@@ -62,7 +61,7 @@ impl BeatingLease {
         let interval =
             request.beat_every.unwrap_or(policies.get(request.queue.as_ref(), None).beat_every);
         // One to a lease, so that workers that share a name keep only their own runs alive.
-        let incarnation = Some(Incarnation::new(enqueue::fresh_id().as_str()));
+        let incarnation = Some(Incarnation::new(write::fresh_id().as_str()));
         let claim = Claim {
             worker: request.worker.clone(),
             incarnation: incarnation.clone(),
@@ -135,13 +134,12 @@ fn take(store: &Store, claim: &Claim, request: &Request) -> Result<ClaimAnswer> 
     match (attempt(), &request.run) {
         (Err(error), Some(id)) if error.code == Code::NoSuchRun => {
             let new = NewRun {
-                id: id.clone(),
                 queue: request.queue.clone(),
                 payload: None,
                 not_before: None,
                 actor: Actor::new(request.worker.as_str()),
             };
-            enqueue::enqueue(store, &new).and_then(|_| attempt())
+            write::change(store, id, &Command::Enqueue(new)).and_then(|_| attempt())
         }
         (outcome, _) => outcome,
     }
@@ -166,7 +164,7 @@ impl Beater {
                 || wall.since(wall_at).as_duration() >= self.period;
             let seen = link.with(|store| match is_due {
                 true => self.write_beat(store, stopped),
-                false => store.read(|tx| self.lease.status(tx)),
+                false => store.read(|tx| lease::status(tx, &self.lease)),
             });
             let mut known = lock(known);
             changed.notify_all();
@@ -184,8 +182,8 @@ impl Beater {
 
     fn write_beat(&self, store: &Store, stopped: &mpsc::Receiver<()>) -> Result<LeaseStatus> {
         store.write(|tx| {
-            tx.lock_run(&self.lease.run, false)?;
-            let status = self.lease.status(tx)?;
+            tx.lock_run(&self.lease.run)?;
+            let status = lease::status(tx, &self.lease)?;
             // Under the lock, since the work may have ended during the wait for it.
             let is_over = stopped.try_recv() == Err(mpsc::TryRecvError::Disconnected)
                 || lock(&self.shared.0).work_has_ended();

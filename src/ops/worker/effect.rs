@@ -3,10 +3,13 @@
 use std::time::Duration;
 
 use super::command::{Ran, cannot_prepare, relay, start};
-use super::lease::LeaseId;
+use super::lease;
 use super::link::Link;
-use crate::host::supervise::{End, Group, Program, Relay};
-use crate::model::{Code, Detail, EffectKey, Error, Outcome, Result, WorkerAct, WriteAnswer};
+use crate::decide::session::exec;
+use crate::host::supervise::{Group, Program, Relay};
+use crate::model::{
+    Code, CommandEnd, Detail, EffectKey, Error, LeaseId, Outcome, Result, WorkerAct, WriteAnswer,
+};
 
 /// An outcome that is lost costs a person a search, so it is worth waiting out a restart for.
 const OUTCOME_PATIENCE: Duration = Duration::from_secs(30);
@@ -22,12 +25,12 @@ pub struct Call {
 /// A call in flight is left to end even if the lease is lost: its late result is evidence.
 pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
     let Call { lease, key, detail, not_applied_exit, mut program } = call;
-    program.environment.extend(lease.variables());
+    program.environment.extend(lease::variables(&lease));
     program.environment.push(("RUNWATCH_EFFECT_KEY", Some(key.as_str().into())));
     let mut relay = relay()?;
     let mut group = Group::hold(&program, None).map_err(cannot_prepare)?;
     let begin = WorkerAct::BeginEffect { key: key.clone(), detail, child: Some(group.process()) };
-    let begun = link.with(|store| lease.act(store, &begin))?;
+    let begun = link.with(|store| lease::act(store, &lease, &begin))?;
     if begun.skip == Some(true) {
         return Ok(Ran { answer: begun, succeeded: true });
     }
@@ -40,22 +43,16 @@ pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
             break ended;
         }
     };
-    let was_cut_short = ended == End::Exited(0) && !group.has_run_out();
+    let was_cut_short = ended == CommandEnd::Exited(0) && !group.has_run_out();
     // First, so that nothing that the command left behind can make `not-applied` untrue.
     group.sweep(&mut relay);
-    let outcome = match ended {
-        End::Exited(0) if !was_cut_short => Outcome::Applied,
-        End::Exited(code @ 1..) if not_applied_exit.iter().any(|safe| code == i32::from(*safe)) => {
-            Outcome::NotApplied
-        }
-        _ => {
-            let left = if was_cut_short { " but left work running, which was stopped" } else { "" };
-            let message = format!("the command {ended}{left}, so effect {key} stays open");
-            return Err(Error::new(Code::CommandFailed, message).hint(
-                "it may have been delivered: say so with `runwatch worker effect end`, or \
+    let Some(outcome) = exec::outcome(ended, was_cut_short, &not_applied_exit) else {
+        let left = if was_cut_short { " but left work running, which was stopped" } else { "" };
+        let message = format!("the command {ended}{left}, so effect {key} stays open");
+        return Err(Error::new(Code::CommandFailed, message).hint(
+            "it may have been delivered: say so with `runwatch worker effect end`, or \
                  release the run to have it reconciled",
-            ));
-        }
+        ));
     };
     let answer = end(link, Some(&mut relay), &lease, &key, outcome)?;
     let message = format!("the command {ended}; {}", answer.message);
@@ -72,7 +69,7 @@ pub fn end(
     outcome: Outcome,
 ) -> Result<WriteAnswer> {
     let act = WorkerAct::EndEffect { key: key.clone(), outcome, detail: None };
-    link.insist(OUTCOME_PATIENCE, relay, |store| lease.act(store, &act)).map_err(|error| {
+    link.insist(OUTCOME_PATIENCE, relay, |store| lease::act(store, lease, &act)).map_err(|error| {
         let fate = match error.code {
             Code::Fenced => "that is kept only as a late result",
             _ if error.code.is_fault() => "that may not be on record",

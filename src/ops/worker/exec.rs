@@ -3,24 +3,21 @@
 use std::io::Write;
 use std::time::Duration;
 
-use serde_json::json;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::beating::{BeatingLease, Request};
 use super::command::{Ran, cannot_prepare, start};
-use super::lease::{LeaseId, LeaseStatus};
+use super::lease;
 use super::link::Link;
-use crate::decide::session::hook;
-use crate::host::supervise::{End, Group, Program, Relay};
+use crate::decide::session::exec;
+use crate::host::supervise::{Group, Program, Relay};
 use crate::model::{
-    ClaimAnswer, Code, Detail, Ending, Error, Facts, Note, Result, Span, State, VARIABLE_BYTES,
-    Verdict, WorkerAct, WriteAnswer,
+    Answer, ClaimAnswer, Code, Command, Detail, Error, Facts, LeaseId, LeaseStatus, Note, Result,
+    Span, VARIABLE_BYTES, Verdict, WorkerAct, WriteAnswer,
 };
-use crate::ops::write::{self, report};
-use crate::store::{Depth, Store};
+use crate::ops::write::{self, Stop};
+use crate::store::Store;
 
-/// `EX_TEMPFAIL` of sysexits.h.
-const TRY_LATER: i32 = 75;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
@@ -71,7 +68,7 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
             // Nothing ran, so the run is as good as before. If this fails too, it turns `dead`.
             let release = WorkerAct::Release { reason: Note::new(&error.message), retry_in: None };
             if error.code != Code::Fenced {
-                let _ = link.with(|store| lease.act(store, &release));
+                let _ = link.with(|store| lease::act(store, &lease, &release));
             }
             return Err(error);
         }
@@ -88,15 +85,15 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
     };
     drop(beating);
     group.sweep(relay);
-    let interrupted = relay.is_asked_to_stop();
+    let may_retry = relay.is_asked_to_stop() && job.request.retry_safe;
     let mut answer = link
         .insist(patience, Some(relay), |store| {
-            settle(store, &lease, |facts| last_acts(job, facts, end, interrupted))
+            settle(store, &lease, |facts| exec::last_acts(facts, end, may_retry, job.retry_in))
         })
         .map_err(|error| Error { message: format!("the command {end}, but {error}"), ..error })?;
-    let is_sound = !matches!(answer.run.state.valid(), Some(State::Failed | State::Unknown));
+
     answer.message = format!("the command {end}; {}", answer.message);
-    Ok(Ran { answer, succeeded: end == End::Exited(0) && is_sound })
+    Ok(Ran { succeeded: exec::has_succeeded(end, answer.run.state.valid()), answer })
 }
 
 /// The command does nothing until its process is on record.
@@ -110,7 +107,7 @@ fn launch(
     let payload = claimed.payload.as_ref().map(Detail::as_json);
     let file = payload.map(saved).transpose().map_err(cannot_prepare)?;
     let mut program = job.program.clone();
-    program.environment.extend(beating.lease.variables());
+    program.environment.extend(lease::variables(&beating.lease));
     program.environment.extend([
         ("RUNWATCH_WORKER", Some(job.request.worker.as_str().into())),
         ("RUNWATCH_PAYLOAD", payload.filter(|json| json.len() <= VARIABLE_BYTES).map(Into::into)),
@@ -120,7 +117,7 @@ fn launch(
     beating.follow(group.process());
     let act = WorkerAct::Start(group.process());
     link.insist(beating.down_window.as_duration(), Some(relay), |store| {
-        beating.lease.act(store, &act)
+        lease::act(store, &beating.lease, &act)
     })?;
     start(&mut group, &program, relay)?;
     Ok(group)
@@ -132,60 +129,24 @@ fn saved(payload: &str) -> std::io::Result<TempPath> {
     Ok(file.into_temp_path())
 }
 
-/// What ends a lease that the command left held.
-fn last_acts(job: &Job, facts: &Facts, end: End, interrupted: bool) -> Vec<WorkerAct> {
-    let release = |why: &str, retry_in| WorkerAct::Release {
-        reason: Note::new(format!("the command {end} {why}")),
-        retry_in,
-    };
-    let finish = |ending| {
-        let detail = match end {
-            End::Exited(code) => json!({ "exit_code": code }),
-            End::Signalled(signal) => json!({ "signal": signal.as_str() }),
-            End::Vanished => json!({}),
-        };
-        WorkerAct::Finish { ending, detail: Some(Detail::of(&detail)) }
-    };
-    // An agent that has exited no longer waits at its prompt.
-    let was_prompting = hook::waits_for_person(facts);
-    let last = match end {
-        _ if facts.state() == Some(State::Blocked) && !was_prompting => {
-            release("while the run was blocked", None)
-        }
-        End::Exited(TRY_LATER) => release("to ask for a later try", job.retry_in),
-        End::Exited(0) if facts.open_effects().next().is_some() => {
-            release("with an effect still open", None)
-        }
-        End::Exited(0) => finish(Ending::Succeeded),
-        _ if interrupted && job.request.retry_safe => release("as its worker shut down", None),
-        _ => finish(Ending::Failed),
-    };
-    was_prompting.then_some(WorkerAct::Unblock).into_iter().chain([last]).collect()
-}
-
 /// Safe to repeat: a commit that was in doubt shows as a lease that is given up.
 fn settle(
     store: &Store,
     lease: &LeaseId,
     acts: impl Fn(&Facts) -> Vec<WorkerAct>,
 ) -> Result<WriteAnswer> {
-    let seen = store.read(|tx| {
-        let (policies, now) = (tx.policies(&[], None)?, tx.now()?);
-        let run = tx.run(&lease.run, Depth::Verdict, &policies, now)?;
-        let run = run.map(|run| (report(store, &run.facts, now, &policies), run.facts));
-        Ok((lease.status(tx)?, run))
-    });
-    let (status, (run, facts)) = match seen? {
-        (LeaseStatus::Lost(error), _) => return Err(error),
-        (_, None) => return Err(write::absent(store, &lease.run)),
-        (status, Some(run)) => (status, run),
-    };
-    let message = format!("the run is {}", run.state.text_or("unreadable"));
-    let mut answer = WriteAnswer { changed: true, dry_run: false, message, run, skip: None };
-    if status == LeaseStatus::Held {
-        for act in acts(&facts) {
-            answer = lease.act(store, &act)?;
+    write::transact(store, |writer| {
+        let status =
+            writer.tx.lock_run(&lease.run).and_then(|_| lease::status(writer.tx, lease))?;
+        if let LeaseStatus::Lost(error) = status {
+            return Err(Stop::Refused(error));
         }
-    }
-    Ok(answer)
+        let mut run = writer.lock(&lease.run)?;
+        let message = format!("the run is {}", run.facts().row.state.text_or("unreadable"));
+        let mut answer = Answer { changed: true, skip: None, message };
+        for act in acts(run.facts()).into_iter().filter(|_| status == LeaseStatus::Held) {
+            answer = run.send(&Command::Worker { token: lease.token, act })?;
+        }
+        Ok(run.answer(answer))
+    })
 }

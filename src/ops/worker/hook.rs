@@ -3,15 +3,13 @@
 //! A hook keeps no state between calls. Its worker id holds the session's id, so the run's owner
 //! and its audit log tell which lease the session has, or had.
 
-use super::lease::{LeaseId, LeaseStatus};
-use crate::decide::change;
-use crate::decide::session::hook;
+use super::lease;
+use crate::decide::session::hook::{self, Course};
 use crate::model::{
-    Actor, Claim, Code, Command, Error, Facts, HookEvent, HookKind, Phase, Policies, Promise,
-    Queue, Result, RunId, State, Token, WorkerId,
+    Actor, Code, Command, Error, HookEvent, LeaseId, NewRun, Queue, Result, RunId, Token, WorkerId,
 };
-use crate::ops::write::Plan;
-use crate::store::{Depth, Store, Tx};
+use crate::ops::write::{self, LockedRun, Stop, Writer};
+use crate::store::Store;
 
 /// What the session's environment and the hook's flags say.
 pub struct HookOptions {
@@ -23,137 +21,85 @@ pub struct HookOptions {
 
 /// Fails with [`Code::Fenced`] only if the session had a lease and it has ended.
 pub fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()> {
-    let outcome = store.write(|tx| {
-        let worker = WorkerId::new(format!("claude-code:{}", event.session));
-        Session { tx, policies: tx.policies(&[], None)?, options, event, worker }.record()
-    });
-    outcome?
-}
-
-struct Session<'a> {
-    tx: &'a Tx<'a>,
-    policies: Policies,
-    options: &'a HookOptions,
-    event: &'a HookEvent,
-    worker: WorkerId,
-}
-
-/// The outer error undoes the transaction. The inner one is an answer, whose audit event is kept.
-type Recorded = Result<Result<()>>;
-
-impl Session<'_> {
-    fn record(&self) -> Recorded {
-        let Some(facts) = self.find()? else { return Ok(Ok(())) };
-        let run = facts.row.id.clone();
-        let token = match self.options.token {
+    let worker = WorkerId::new(format!("claude-code:{}", event.session));
+    write::transact(store, |writer| {
+        let Some(mut run) = find(writer, options, event, &worker)? else { return Ok(()) };
+        let facts = run.facts();
+        let token = match options.token {
             Some(token) => Some(token),
-            None if facts.lease_owner() == Some(&self.worker) => Some(facts.token()),
-            None => self.tx.last_token_of(&run, &self.worker)?,
+            None if facts.lease_owner() == Some(&worker) => Some(facts.token()),
+            None => writer.tx.last_token_of(&facts.row.id, &worker)?,
         };
-        let Some(token) = token else {
-            // The lease that an earlier session lost is lost to this one too, or /clear would undo a pause.
-            let was_taken = facts.ended_lease().is_some_and(|ended| ended.revoked)
-                && facts.state() != Some(State::Queued);
-            let lost = |error: Error| {
-                if was_taken { Error { code: Code::Fenced, ..error } } else { error }
-            };
-            return Ok(self.claim(&run)?.map_err(lost));
+        let status = |token| {
+            lease::status_in(writer.tx, &LeaseId { run: facts.row.id.clone(), token }, facts)
         };
-        let lease = LeaseId { run, token };
-        let may_claim = self.options.token.is_none() && facts.state() == Some(State::Queued);
-        match lease.status_in(self.tx, &facts)? {
-            LeaseStatus::Held => self.act(&lease, &facts),
-            _ if may_claim && hook::is_fresh_start(self.event) => self.claim(&lease.run),
-            // The agent ended the run itself, and may go on to say so.
-            LeaseStatus::GivenUp => Ok(Ok(())),
-            LeaseStatus::Lost(error) => {
-                // Refused in its turn, which puts the attempt in the audit log.
-                let _ = self.act(&lease, &facts)?;
-                Ok(Err(error))
+        let held = token.map(|token| status(token).map(|status| (token, status))).transpose()?;
+        match hook::course(event, facts, held, options.token.is_some()) {
+            Course::Ignore => Ok(()),
+            Course::Act(token) => act(&mut run, token, options, event),
+            Course::Claim { was_taken } => {
+                run.send(&hook::claim(worker)).map_err(|stop| match stop {
+                    Stop::Refused(error) if was_taken => {
+                        Stop::Refused(Error { code: Code::Fenced, ..error })
+                    }
+                    other => other,
+                })?;
+                let token = run.facts().token();
+                act(&mut run, token, options, event)
             }
+            // Refused in its turn, which puts the attempt in the audit log.
+            Course::Refuse(token, lost) => match act(&mut run, token, options, event) {
+                Err(Stop::Failed(error)) => Err(Stop::Failed(error)),
+                _ => Err(Stop::Refused(lost)),
+            },
         }
-    }
+    })
+}
 
-    /// The session's run, locked, and enqueued if this event can start one.
-    fn find(&self) -> Result<Option<Facts>> {
-        let session = &self.event.session;
-        let mut id = self.options.run.clone().unwrap_or_else(|| RunId::new(session));
-        // A final state is final, so a conversation that is taken up again goes on as SESSION.2.
-        let mut part = 1;
-        while let Some(facts) = self.load(&id)? {
-            let has_ended = matches!(facts.state(), Some(State::Succeeded | State::Failed))
-                && !facts.ended_lease().is_some_and(|ended| ended.revoked);
-            if self.options.run.is_some() || !has_ended {
-                return Ok(Some(facts));
-            }
-            part += 1;
-            id = RunId::new(format!("{session}.{part}"));
+/// The session's run, enqueued if this event can start one.
+fn find<'a>(
+    writer: &'a Writer,
+    options: &HookOptions,
+    event: &HookEvent,
+    worker: &WorkerId,
+) -> Result<Option<LockedRun<'a>>, Stop> {
+    let mut id = options.run.clone().unwrap_or_else(|| RunId::new(&event.session));
+    // A final state is final, so a conversation that is taken up again goes on as SESSION.2.
+    let mut part = 1;
+    // By name, since parallel calls may all find that the run has no row yet.
+    while let Some(run) = writer.lock_by_name(&id)? {
+        if options.run.is_some() || !hook::has_ended(run.facts()) {
+            return Ok(Some(run));
         }
-        if self.options.token.is_some() {
-            return Err(Error::new(Code::NoSuchRun, format!("there is no run {id}"))
-                .hint("give the hook the same database as the worker that set RUNWATCH_RUN"));
-        }
-        let starts = hook::is_fresh_start(self.event) || self.event.kind == HookKind::PreToolUse;
-        if self.event.kind == HookKind::SessionEnd || (part > 1 && !starts) {
-            return Ok(None);
-        }
-        let (blank, now) = (self.tx.blank(id.clone())?, self.tx.now()?);
-        let queue = self.options.queue.clone();
-        let policy = self.policies.get(queue.as_ref(), Some(State::Queued));
-        let actor = Actor::new(self.worker.as_str());
-        let decision = change::enqueue(&blank.facts, queue, None, actor, now, &policy);
-        decision.answer.clone()?;
-        self.tx.apply(&blank, &decision, now)?;
-        self.load(&id)
+        part += 1;
+        id = RunId::new(format!("{}.{part}", event.session));
     }
+    if options.token.is_some() {
+        let hint = "give the hook the same database as the worker that set RUNWATCH_RUN";
+        return Err(Error::new(Code::NoSuchRun, format!("there is no run {id}")).hint(hint).into());
+    }
+    if !hook::starts_run(event, part > 1) {
+        return Ok(None);
+    }
+    let (queue, actor) = (options.queue.clone(), Actor::new(worker.as_str()));
+    let mut run = writer.lock_or_blank(&id)?;
+    run.send(&Command::Enqueue(NewRun { queue, payload: None, not_before: None, actor }))?;
+    Ok(Some(run))
+}
 
-    fn load(&self, id: &RunId) -> Result<Option<Facts>> {
-        // Its name too: parallel calls may all find that the run has no row yet.
-        self.tx.lock_name("run", id.as_str())?;
-        self.tx.lock_run(id, false)?;
-        Ok(self.tx.run(id, Depth::Verdict, &self.policies, self.tx.now()?)?.map(|run| run.facts))
+fn act(
+    run: &mut LockedRun,
+    token: Token,
+    options: &HookOptions,
+    event: &HookEvent,
+) -> Result<(), Stop> {
+    let was_leased = run.facts().is_leased();
+    for act in hook::acts(event, run.facts(), options.token.is_none(), options.run.is_some()) {
+        run.send(&Command::Worker { token, act }).map_err(|stop| match stop {
+            // Any refusal but the fence undoes the acts before it, such as an unblock.
+            Stop::Refused(error) if error.code != Code::Fenced && was_leased => Stop::Failed(error),
+            other => other,
+        })?;
     }
-
-    fn claim(&self, run: &RunId) -> Recorded {
-        if self.event.kind == HookKind::SessionEnd {
-            return Ok(Ok(()));
-        }
-        let claim = Command::Claim(Claim {
-            worker: self.worker.clone(),
-            incarnation: None,
-            // Hooks fire on events, so they are no heartbeat.
-            promise: Some(Promise::Never),
-            first_phase: Phase::Executing,
-            retry_safe: false,
-        });
-        match self.apply(run, &claim)? {
-            Ok(facts) => self.act(&LeaseId { run: run.clone(), token: facts.token() }, &facts),
-            Err(error) => Ok(Err(error)),
-        }
-    }
-
-    fn act(&self, lease: &LeaseId, facts: &Facts) -> Recorded {
-        let HookOptions { run, token, .. } = self.options;
-        for act in hook::acts(self.event, facts, token.is_none(), run.is_some()) {
-            if let Err(error) =
-                self.apply(&lease.run, &Command::Worker { token: lease.token, act })?
-            {
-                // Any refusal but the fence undoes the acts before it, such as an unblock.
-                return if error.code == Code::Fenced || !facts.is_leased() {
-                    Ok(Err(error))
-                } else {
-                    Err(error)
-                };
-            }
-        }
-        Ok(Ok(()))
-    }
-
-    fn apply(&self, run: &RunId, command: &Command) -> Result<Result<Facts>> {
-        let Some(plan) = Plan::make(self.tx, run, command, &self.policies)? else {
-            return Err(Error::new(Code::NoSuchRun, format!("there is no run {run}")));
-        };
-        self.tx.apply(&plan.run, &plan.decision, plan.now)?;
-        Ok(plan.decision.answer.map(|_| plan.decision.after))
-    }
+    Ok(())
 }

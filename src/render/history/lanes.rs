@@ -2,14 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use crate::model::EffectStatus;
-use crate::model::HistorySummary;
-use crate::model::Span;
-use crate::model::Story;
-use crate::model::Time;
-use crate::model::escape;
-use crate::render::screen::Screen;
-use crate::render::screen::Tone;
+use crate::model::{EffectStatus, HistorySummary, Span, Story, Time, escape};
+use crate::render::screen::{Screen, Tone};
 
 const LABEL_WIDTH: usize = 11;
 const COLUMNS: RangeInclusive<usize> = 20..=100;

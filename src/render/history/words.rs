@@ -2,17 +2,9 @@
 
 use serde_json::Value;
 
-use crate::model::Action;
-use crate::model::AuditRow;
-use crate::model::Entry;
-use crate::model::RunReport;
-use crate::model::Silence;
-use crate::model::Time;
-use crate::model::What;
-use crate::model::Window;
-use crate::model::counted;
-use crate::model::effect_name;
-use crate::model::excerpt;
+use crate::model::{
+    Action, AuditRow, Entry, RunReport, Silence, Time, What, Window, counted, effect_name, excerpt,
+};
 use crate::render::run;
 
 const REASON_CHARACTERS: usize = 1000;

@@ -2,13 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Error;
-use crate::model::FleetAnswer;
-use crate::model::Severity;
-use crate::model::Span;
-use crate::model::counted;
-use crate::model::escape;
-use crate::model::excerpt;
+use crate::model::{Error, FleetAnswer, Severity, Span, counted, escape, excerpt};
 
 /// Nagios may read only 4 KiB, and the performance data comes after this.
 const HEADLINE_CHARACTERS: usize = 800;

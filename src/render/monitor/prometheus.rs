@@ -4,18 +4,10 @@ use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
-use crate::model::FindingCode;
-use crate::model::FleetAnswer;
-use crate::model::Liveness;
-use crate::model::Numbers;
-use crate::model::Queue;
-use crate::model::QueueReport;
-use crate::model::Reading;
-use crate::model::SourceName;
-use crate::model::Span;
-use crate::model::Time;
-use crate::model::Verdict;
-use crate::model::escape;
+use crate::model::{
+    FindingCode, FleetAnswer, Liveness, Numbers, Queue, QueueReport, Reading, SourceName, Span,
+    Time, Verdict, escape,
+};
 
 /// Labels, as they stand between the braces, and a value.
 type Point = (String, f64);

@@ -20,7 +20,7 @@ use std::time::Duration;
 use self::connection::Connection;
 use self::settings::ConnectionSettings;
 use super::value::Value;
-use super::{Addition, Dialect, Driver, Flow, Intent};
+use super::{Dialect, Driver, Flow, Index, Intent};
 use crate::model::{Code, Error, Result, ServerUrl, Time};
 use crate::store::schema::table::{Column, Table};
 
@@ -48,7 +48,7 @@ impl Postgres {
                    (SELECT 1 FROM pg_policy p, unnest(p.polroles) AS granted (id) \
                     WHERE p.polrelid = to_regclass(?1) AND p.polpermissive AND p.polcmd IN ('r', '*') \
                     AND CASE WHEN id = 0 THEN true ELSE pg_has_role(id, 'USAGE') END)";
-        if self.driver().all(sql, &[table.into()], |_| ())?.is_empty() {
+        if !self.driver().exists(sql, &[table.into()])? {
             return Ok(());
         }
         let message = format!("row-level security hides every row of {table} from this role");
@@ -59,10 +59,6 @@ impl Postgres {
     fn driver(&self) -> &dyn Driver {
         self
     }
-}
-
-fn text(cell: &Value) -> String {
-    cell.text().unwrap_or_default().into_owned()
 }
 
 impl Driver for Postgres {
@@ -121,7 +117,7 @@ impl Driver for Postgres {
                      WHERE n.nspname = ANY (current_schemas(false)) AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'i', 'I')) \
                    SELECT relname FROM seen WHERE oid NOT IN (SELECT indexrelid FROM pg_index WHERE NOT indisvalid) \
                    UNION ALL SELECT tgname FROM pg_trigger WHERE NOT tgisinternal AND tgrelid IN (SELECT oid FROM seen)";
-        self.driver().all(sql, &[], |row| text(&row[0]))
+        self.driver().all(sql, &[], |[name]| name.string())
     }
 
     fn describe(&self, table: &str) -> Result<Table> {
@@ -131,15 +127,19 @@ impl Driver for Postgres {
                    FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid \
                    WHERE c.oid = to_regclass(?1) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
         let mut is_ordered = false;
-        let columns = self.driver().all(sql, &[table.into()], |row| {
-            is_ordered = matches!(row[3].text().as_deref(), Some("r" | "p"));
-            Column {
-                name: text(&row[0]),
-                declared: text(&row[1]),
-                not_null: row[2].int() == Some(1),
-                labels: row[4].parsed().and_then(Result::ok).unwrap_or_default(),
-            }
-        })?;
+        let columns = self.driver().all(
+            sql,
+            &[table.into()],
+            |[name, declared, not_null, kind, labels]| {
+                is_ordered = matches!(kind.text().as_deref(), Some("r" | "p"));
+                Column {
+                    name: name.string(),
+                    declared: declared.string(),
+                    not_null: not_null.int() == Some(1),
+                    labels: labels.parsed().and_then(Result::ok).unwrap_or_default(),
+                }
+            },
+        )?;
         Ok(Table { relation: table.to_owned(), columns, is_ordered })
     }
 
@@ -150,11 +150,11 @@ impl Driver for Postgres {
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[0] \
                    WHERE i.indrelid = to_regclass(?1) AND a.attname = ?2 AND i.indisvalid AND i.indpred IS NULL";
-        Ok(!self.driver().all(sql, &[table.into(), column.into()], |_| ())?.is_empty())
+        self.driver().exists(sql, &[table.into(), column.into()])
     }
 
-    fn build_online(&self, index: &Addition, table: &str) -> Result<bool> {
-        let name = &index.name;
+    fn build_online(&self, index: &Index) -> Result<bool> {
+        let Index { name, table, .. } = index;
         let lock = "hashtextextended('runwatch index', 0)";
         let is_true = |connection: &mut Connection, sql: &str| {
             Ok::<_, postgres::Error>(connection.value(sql)?.as_deref() == Some("t"))
@@ -175,9 +175,7 @@ impl Driver for Postgres {
             let is_needed = !is_true(connection, &is_valid)?;
             if is_needed {
                 connection.value(&format!("DROP INDEX CONCURRENTLY IF EXISTS {name}"))?;
-                for statement in &index.statements {
-                    connection.value(&statement.replacen("INDEX", "INDEX CONCURRENTLY", 1))?;
-                }
+                connection.value(&index.statement(" CONCURRENTLY"))?;
             }
             connection.value(&format!("SELECT pg_advisory_unlock({lock})"))?;
             Ok(is_needed)

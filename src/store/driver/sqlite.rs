@@ -168,17 +168,17 @@ impl Driver for Sqlite {
     fn names(&self) -> Result<Vec<String>> {
         let sql =
             "SELECT lower(name) FROM sqlite_master WHERE name NOT LIKE 'sqlite\\_%' ESCAPE '\\'";
-        (self as &dyn Driver).all(sql, &[], |row| row[0].text().unwrap_or_default().into_owned())
+        (self as &dyn Driver).all(sql, &[], |[name]| name.string())
     }
 
     fn describe(&self, table: &str) -> Result<Table> {
-        let lower = |cell: &Value| cell.text().unwrap_or_default().to_lowercase();
+        let sql = "SELECT name, type, \"notnull\" FROM pragma_table_xinfo(?1)";
         let columns =
-            (self as &dyn Driver).all(&format!("PRAGMA table_xinfo({table})"), &[], |row| {
+            (self as &dyn Driver).all(sql, &[table.into()], |[name, declared, not_null]| {
                 Column {
-                    name: lower(&row[1]),
-                    declared: lower(&row[2]),
-                    not_null: row[3].int() == Some(1),
+                    name: name.string().to_lowercase(),
+                    declared: declared.string().to_lowercase(),
+                    not_null: not_null.int() == Some(1),
                     labels: Vec::new(),
                 }
             })?;
@@ -195,7 +195,7 @@ impl Driver for Sqlite {
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM pragma_index_list(?1) l, pragma_index_info(l.name) i \
                    WHERE NOT l.partial AND i.seqno = 0 AND lower(i.name) = ?2";
-        Ok(!(self as &dyn Driver).all(sql, &[table.into(), column.into()], |_| ())?.is_empty())
+        (self as &dyn Driver).exists(sql, &[table.into(), column.into()])
     }
 }
 

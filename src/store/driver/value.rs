@@ -1,22 +1,17 @@
 //! One cell or parameter, and how it is understood whatever type it was stored with.
 
 use std::borrow::Cow;
+use std::str::FromStr;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::Detail;
-use crate::model::Seq;
-use crate::model::Stamp;
-use crate::model::Stored;
-use crate::model::TEXT_BYTES;
-use crate::model::Time;
-use crate::model::Token;
-use crate::model::excerpt;
+use crate::model::{Detail, Seq, Stamp, Stored, TEXT_BYTES, Time, Token, excerpt};
 
 /// Text is kept as bytes, so that a key which is not UTF-8 still finds its row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value<'a> {
+    #[default]
     Null,
     Int(i64),
     Real(f64),
@@ -73,6 +68,26 @@ impl<'a> Value<'a> {
         } else {
             text.into_owned()
         }))
+    }
+
+    /// As text, where NULL is empty.
+    pub fn string(&self) -> String {
+        self.text().unwrap_or_default().into_owned()
+    }
+
+    /// As text for a person.
+    pub fn or_null(&self) -> String {
+        self.text().map_or_else(|| "NULL".to_owned(), String::from)
+    }
+
+    /// Zero where it is no count.
+    pub fn count<T: TryFrom<i64> + Default>(&self) -> T {
+        self.int().and_then(|count| count.try_into().ok()).unwrap_or_default()
+    }
+
+    /// One of an enum's names.
+    pub fn word<T: FromStr>(&self) -> Option<T> {
+        self.text()?.parse().ok()
     }
 
     pub fn int(&self) -> Option<i64> {

@@ -1,13 +1,11 @@
 //! Removes rows, handing each to an archive first.
 
-use std::ops::ControlFlow;
-
 use serde_json::json;
 
 use crate::model::{ArchivedRow, Result, hex};
-use crate::store::Tx;
-use crate::store::driver::MORE;
+use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
+use crate::store::tx::Tx;
 
 /// Takes each row before it is removed. If it fails, the row stays.
 pub type Archiver<'a> = Option<&'a dyn Fn(ArchivedRow) -> Result<()>>;
@@ -22,7 +20,7 @@ impl Tx<'_> {
         keep: Archiver,
     ) -> Result<u64> {
         self.archive_rows(table, filter, params, keep)?;
-        self.execute(&format!("DELETE FROM {table} AS b WHERE {filter}"), params)
+        self.driver.execute(&format!("DELETE FROM {table} AS b WHERE {filter}"), params)
     }
 
     pub(in crate::store) fn archive_rows(
@@ -36,10 +34,10 @@ impl Tx<'_> {
         let all = format!("SELECT * FROM {table} b");
         let names = self.driver.columns_of(&all)?;
         let mut kept = Ok(());
-        self.scan(&format!("{all} WHERE {filter}"), params, |cells| {
+        self.driver.query(&format!("{all} WHERE {filter}"), params, &mut |cells| {
             let row = names.iter().cloned().zip(cells.iter().map(lossless)).collect();
             kept = keep(ArchivedRow { table: table.to_owned(), row });
-            if kept.is_ok() { MORE } else { ControlFlow::Break(()) }
+            more_while(kept.is_ok())
         })?;
         kept
     }

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::archive::Archiver;
 use crate::model::{BeatRow, Result};
-use crate::store::Tx;
 use crate::store::driver::value::Value;
 use crate::store::read::beats::beat_row;
+use crate::store::schema::columns::BeatCells;
 use crate::store::schema::table::Table;
+use crate::store::tx::Tx;
 
 /// Few enough that removing them holds up no worker.
 const PAGE_ROWS: usize = 2000;
@@ -70,7 +71,9 @@ impl Tx<'_> {
             beats.table.relation,
             if after.is_some() { "> ?1" } else { "IS NOT NULL" },
         );
-        self.first(&sql, &params, |row| BeatCursor { worker: row[0].owned(), from: None })
+        self.driver.first(&sql, &params, |[worker]| {
+            Some(BeatCursor { worker: worker.owned(), from: None })
+        })
     }
 
     pub fn beat_page(&self, beats: &BeatTable, cursor: &BeatCursor) -> Result<BeatPage> {
@@ -83,7 +86,11 @@ impl Tx<'_> {
             table.relation,
             if cursor.from.is_some() { ">= ?2" } else { "IS NOT NULL" },
         );
-        let rows = self.all(&sql, &params, |row| (row[0].owned(), beat_row(&row[1..])))?;
+        let rows = self.driver.all(
+            &sql,
+            &params,
+            |[place, beat @ ..]: &[Value; BeatCells::WIDTH + 1]| (place.owned(), beat_row(beat)),
+        )?;
         let (places, beats) = rows.into_iter().unzip();
         Ok(BeatPage { beats, worker: cursor.worker.clone(), places })
     }

@@ -1,11 +1,12 @@
 //! Finds finished runs and removes them, all but what stops anything from happening twice.
 
 use super::archive::Archiver;
-use crate::model::{Effect, Pruned, Result, RunId, Stamp, Stored, Time, Token};
-use crate::store::Tx;
+use crate::model::{Effect, Pruned, Result, RunId, Stamp, State, Stored, Time, Token};
 use crate::store::driver::value::Value;
-use crate::store::read::runs::{Loaded, OPTIONAL};
-use crate::store::schema::{LOG, RUNS};
+use crate::store::read::runs::Loaded;
+use crate::store::schema::columns::{self, LOG, RUNS, SideCells};
+use crate::store::tx::Tx;
+use crate::store::write::run::RowLock;
 
 const PAGE_RUNS: usize = 200;
 const OF_RUN: &str = "b.run_id = ?1";
@@ -25,28 +26,28 @@ pub struct Finished {
 
 impl Tx<'_> {
     pub fn count_finished(&self) -> Result<u64> {
-        self.count_rows(&format!("{RUNS} r WHERE NOT ({})", self.is_live()), &[])
+        self.count_rows(&format!("{RUNS} r WHERE {}", self.state_is(State::is_final)), &[])
     }
 
     /// The next page; empty at the end.
     pub fn finished_ids(&self, cursor: &mut FinishedCursor) -> Result<Vec<RunId>> {
         let sql = format!(
-            "SELECT r.run_id FROM {RUNS} r WHERE r.run_id {} AND NOT ({}) ORDER BY r.run_id LIMIT {PAGE_RUNS}",
+            "SELECT r.run_id FROM {RUNS} r WHERE r.run_id {} AND {} ORDER BY r.run_id LIMIT {PAGE_RUNS}",
             if cursor.0.is_some() { "> ?1" } else { "IS NOT NULL" },
-            self.is_live(),
+            self.state_is(State::is_final),
         );
-        let keys = self.all(&sql, cursor.0.as_slice(), |row| row[0].owned())?;
+        let keys = self.driver.all(&sql, cursor.0.as_slice(), |[key]| key.owned())?;
         cursor.0 = keys.last().cloned();
-        Ok(keys.iter().map(|key| RunId::new(key.text().unwrap_or_default())).collect())
+        Ok(keys.iter().map(|key| RunId::new(key.string())).collect())
     }
 
     /// `None` unless every row with this id is final.
     pub fn finished(&self, id: &RunId) -> Result<Option<Finished>> {
         let Some(run) = self.row(id)? else { return Ok(None) };
         let (key, name) = ([run.key.borrowed()], [id.as_str().into()]);
-        if self.count_rows(&format!("{RUNS} r WHERE r.run_id = ?1 AND {}", self.is_live()), &key)?
-            > 0
-        {
+        let unfinished =
+            format!("{RUNS} r WHERE r.run_id = ?1 AND NOT {}", self.state_is(State::is_final));
+        if self.count_rows(&unfinished, &key)? > 0 {
             return Ok(None);
         }
         let mut stamps = vec![run.facts.row.updated_at.clone(), run.facts.row.progress_at.clone()];
@@ -55,10 +56,10 @@ impl Tx<'_> {
             let sql = format!(
                 "SELECT p.recorded_at FROM {LOG} p WHERE p.run_id = ?1 ORDER BY {seq} DESC LIMIT 1"
             );
-            stamps.extend(self.first(&sql, &key, |row| row[0].stamp())?);
+            stamps.extend(self.driver.first(&sql, &key, |[at]| Some(at.stamp()))?);
         }
         let sql = "SELECT max(at) FROM runwatch_audit WHERE run_id = ?1";
-        stamps.extend(self.first(sql, &name, |row| row[0].stamp())?);
+        stamps.extend(self.driver.first(sql, &name, |[at]| Some(at.stamp()))?);
         let is_dated = !stamps.iter().any(|stamp| matches!(stamp, Stored::Invalid(_)));
         let touched_at = stamps.iter().filter_map(Stamp::valid).max().filter(|_| is_dated);
         let is_unsettled =
@@ -79,9 +80,10 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// `finished` was read under the run's lock.
+    /// `finished` was read under that lock.
     pub fn remove_run(
         &self,
+        _: RowLock,
         finished: &Finished,
         keep: Archiver,
         total: &mut Pruned,
@@ -113,7 +115,7 @@ impl Tx<'_> {
             None,
         )?;
         let sql = "SELECT record FROM runwatch_effects WHERE run_id = ?1";
-        let effects = self.all(sql, &name, |row| row[0].parsed::<Effect>()?.ok())?;
+        let effects = self.driver.all(sql, &name, |[record]| record.parsed::<Effect>()?.ok())?;
         effects.into_iter().flatten().try_for_each(|effect| {
             let (attempts, late_results) = (Vec::new(), Vec::new());
             self.put_effect(
@@ -124,20 +126,9 @@ impl Tx<'_> {
     }
 
     fn keep_only_top_token(&self, id: &RunId, top: Token) -> Result<()> {
-        let forgotten = [
-            "token",
-            "state",
-            "token_at",
-            "token_seq",
-            "state_at",
-            "unblocked_at",
-            "claims",
-            "revision",
-            "revision_of",
-            "record",
-        ];
-        let mut values = vec![("run_id", id.as_str().into()), ("top_token", top.into())];
-        values.extend(forgotten.into_iter().chain(OPTIONAL).map(|name| (name, Value::Null)));
+        let mut values = vec![("run_id", id.as_str().into())];
+        values.extend(SideCells { top_token: top.into(), ..SideCells::default() }.named());
+        values.extend(columns::optional().into_iter().map(|name| (name, Value::Null)));
         self.upsert("runwatch_runs", 1, &values)
     }
 

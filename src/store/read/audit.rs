@@ -1,24 +1,75 @@
-//! What became of one lease. The run's record keeps only the last, so these ask the audit log.
+//! Asks the audit log for what a run's record does not keep.
 
-use crate::model::Result;
-use crate::model::RunId;
-use crate::model::Token;
-use crate::model::WorkerId;
-use crate::store::Tx;
+use crate::model::{Action, LeaseId, Result, RunId, Seq, State, Time, Token, WorkerId};
+use crate::store::driver::more_while;
+use crate::store::tx::{Tx, action_in};
+
+/// How many of the newest rows are searched for runs that have ended.
+const LATE_ROWS: usize = 2000;
 
 impl Tx<'_> {
-    /// The token of the newest claim that `worker` made on the run.
-    pub fn last_token_of(&self, run: &RunId, worker: &WorkerId) -> Result<Option<Token>> {
-        let sql = "SELECT token_after FROM runwatch_audit WHERE run_id = ?1 AND worker = ?2 \
-                   AND action = 'claim' ORDER BY seq DESC, id DESC";
-        let params = [run.as_str().into(), worker.as_str().into()];
-        Ok(self.first(sql, &params, |row| row[0].int().map(Token))?.flatten())
+    /// Whether the audit log was already kept at `at`.
+    pub fn is_audited(&self, at: Time) -> bool {
+        self.meta_time("adopted_at").is_some_and(|adopted_at| adopted_at <= at)
     }
 
-    /// Whether the holder of `token` released or finished the run itself.
-    pub fn was_given_up(&self, run: &RunId, token: Token) -> Result<bool> {
-        let sql = "SELECT 1 FROM runwatch_audit WHERE run_id = ?1 AND token_before = ?2 \
-                   AND action IN ('release', 'finish')";
-        Ok(self.first(sql, &[run.as_str().into(), token.0.into()], |_| ())?.is_some())
+    /// Goes back through a run's `actions` as far as the progress at `since`, while `each` says.
+    pub fn actions(
+        &self,
+        run: &RunId,
+        since: Seq,
+        actions: &[Action],
+        mut each: impl FnMut(Action, Option<Time>) -> bool,
+    ) -> Result<()> {
+        let sql = format!(
+            "SELECT action, at FROM runwatch_audit WHERE run_id = ?1 AND seq >= ?2 AND {} ORDER BY seq DESC, id DESC",
+            action_in(actions)
+        );
+        self.driver.scan(&sql, &[run.as_str().into(), since.into()], |[action, at]| {
+            more_while(action.word().is_some_and(|action| each(action, at.time())))
+        })
+    }
+
+    /// Goes back through every run's rows while `each` says. It gets each one's run, time, action
+    /// and state afterwards.
+    pub fn newest_actions(
+        &self,
+        mut each: impl FnMut(&str, Option<Time>, Option<Action>, Option<State>) -> bool,
+    ) -> Result<()> {
+        let sql = "SELECT run_id, at, action, state_after FROM runwatch_audit ORDER BY id DESC";
+        self.driver.scan(sql, &[], |[id, at, action, state]| {
+            let id = id.text().unwrap_or_default();
+            more_while(each(&id, at.time(), action.word(), self.schema.state(state).valid()))
+        })
+    }
+
+    /// The token of the newest claim that `worker` made on the run.
+    pub fn last_token_of(&self, run: &RunId, worker: &WorkerId) -> Result<Option<Token>> {
+        let sql = format!(
+            "SELECT token_after FROM runwatch_audit WHERE run_id = ?1 AND worker = ?2 AND {} ORDER BY seq DESC, id DESC",
+            action_in(&[Action::Claim])
+        );
+        self.driver.first(&sql, &[run.as_str().into(), worker.as_str().into()], |[token]| {
+            token.int().map(Token)
+        })
+    }
+
+    /// Whether one of `actions` met the run under this lease.
+    pub fn met(&self, lease: &LeaseId, actions: &[Action]) -> Result<bool> {
+        let sql = format!(
+            "SELECT 1 FROM runwatch_audit WHERE run_id = ?1 AND token_before = ?2 AND {}",
+            action_in(actions)
+        );
+        self.driver.exists(&sql, &[lease.run.as_str().into(), lease.token.into()])
+    }
+
+    /// Runs that one of `actions` ended lately.
+    pub fn lately_ended(&self, actions: &[Action]) -> Result<Vec<RunId>> {
+        let sql = format!(
+            "SELECT DISTINCT run_id FROM (SELECT run_id, action, state_after FROM runwatch_audit ORDER BY id DESC LIMIT {LATE_ROWS}) newest \
+             WHERE {} AND state_after IN ('CANCELLED', 'FAILED', 'SUCCEEDED')",
+            action_in(actions),
+        );
+        Ok(self.driver.all(&sql, &[], |[id]| id.name(RunId::new))?.into_iter().flatten().collect())
     }
 }

@@ -1,17 +1,18 @@
-//! Reads the schema, every run against its log, and every recorded change of token.
+//! Reads the schema, every run with its log, every change of token, and the newest rows.
 
-pub mod sample;
-pub mod storage;
+mod storage;
 
-use super::runs::OPTIONAL;
+use super::history::state_and_token;
+use super::log::event;
 use crate::model::{
-    Action, Cases, Result, RowCounts, SchemaFacts, State, Stored, Time, TokenHistory, excerpt,
+    Action, Cases, Event, LISTED_DETAIL_BYTES, LogSize, Result, RunSummary, SAMPLE_ROWS,
+    SchemaFacts, Stamp, StateAndToken,
 };
-use crate::store::Tx;
-use crate::store::driver::MORE;
 use crate::store::driver::value::Value;
-use crate::store::prune::{count, shown};
-use crate::store::schema::{BEATS, LOG, migrations};
+use crate::store::driver::{MORE, more_while};
+use crate::store::schema::columns::{self, BEATS, LOG, LogCells};
+use crate::store::schema::migrations;
+use crate::store::tx::{Tx, action_in};
 
 impl Tx<'_> {
     pub fn shape(&self) -> Result<SchemaFacts> {
@@ -23,149 +24,124 @@ impl Tx<'_> {
             if let (Some(log), Some(beats)) = (&schema.log, &schema.beats) {
                 expected.extend(self.dialect().indexes_and_triggers(&schema.runs, log, beats));
             }
-            let expected = expected.iter().map(|addition| &*addition.name).chain([LOG, BEATS]);
+            let expected = expected.iter().map(|addition| addition.name()).chain([LOG, BEATS]);
             dropped = expected.filter(|name| !names.iter().any(|known| known == name)).collect();
         }
         Ok(SchemaFacts {
             keeps: schema.keeps,
 
-            lacking_columns: OPTIONAL.into_iter().filter(|name| !schema.runs.has(name)).collect(),
+            lacking_columns: columns::optional()
+                .into_iter()
+                .filter(|name| !schema.runs.has(name))
+                .collect(),
             dropped,
         })
     }
 
-    pub fn counts(&self, now: Time) -> Result<RowCounts> {
+    pub fn each_run(&self, mut each: impl FnMut(RunSummary)) -> Result<()> {
         let runs = &self.schema.runs;
-        let mut counts = RowCounts::default();
         let log = self.schema.log.as_ref().filter(|_| self.schema.keeps.log);
         let (logged, join) = match log {
             Some(log) => {
-                let seq = log.counter("p", "progress_seq");
+                let (seq, same_run) =
+                    (log.counter("p", "progress_seq"), self.dialect().same_run(runs, log));
                 let join = format!(
                     "LEFT JOIN (SELECT p.run_id, max({seq}) AS head, count(*) AS events, count(DISTINCT {seq}) AS places \
-                     FROM {} p WHERE {seq} > 0 GROUP BY p.run_id) p ON {}",
+                     FROM {} p WHERE {seq} > 0 GROUP BY p.run_id) p ON {same_run}",
                     log.relation,
-                    self.dialect().same_run(runs, log)
                 );
                 ("p.head, p.events, p.places", join)
             }
             None => ("NULL, NULL, NULL", String::new()),
         };
-        let own = ["run_id", "state", "progress_seq", "lease_token", "progress_at", "updated_at"];
-        let own = own.map(|name| self.bounded(&runs.select("r", name))).join(", ");
-        self.scan(
-            &format!("SELECT {own}, {logged} FROM {} r {join}", runs.relation),
+        let own = self.bounded(&[
+            "r.run_id",
+            "r.state",
+            "r.progress_seq",
+            "r.lease_token",
+            "r.progress_at",
+            "r.updated_at",
+        ]);
+        let sql = format!("SELECT {own}, {logged} FROM {} r {join}", runs.relation);
+        self.driver.scan(
+            &sql,
             &[],
-            |row| {
-                self.note_row(&mut counts, row, now);
-                if log.is_some() {
-                    note_log(&mut counts, row);
-                }
+            |[id, state, seq, token, progress_at, updated_at, head, events, places]| {
+                let times = [("progress_at", progress_at), ("updated_at", updated_at)];
+                each(RunSummary {
+                    id: id.text().map(String::from),
+                    state: self.schema.state(state),
+                    seq: seq.stored(seq.int()),
+                    token: token.stored(token.int()),
+                    times: times.map(|(name, cell)| (name, cell.stamp(), cell.or_null())),
+                    log: log.map(|_| LogSize {
+                        head: head.count(),
+                        events: events.count(),
+                        places: places.count(),
+                    }),
+                });
                 MORE
             },
-        )?;
+        )
+    }
+
+    /// The ids that more than one row has.
+    pub fn twins(&self) -> Result<Vec<String>> {
         let sql = format!(
             "SELECT r.run_id FROM {} r GROUP BY r.run_id HAVING count(*) > 1",
-            runs.relation
+            self.schema.runs.relation
         );
-        self.all(&sql, &[], |row| counts.twins.add(shown(&row[0])))?;
-        Ok(counts)
+        self.driver.all(&sql, &[], |[id]| id.or_null())
     }
 
-    fn note_row(&self, counts: &mut RowCounts, row: &[Value], now: Time) {
-        let with = |what: &str, cell: &Value| {
-            format!("{} ({what} {})", shown(&row[0]), excerpt(&shown(cell), 40))
-        };
-        let is_garbled = |cell: &Value| cell.stored(cell.int()).invalid().is_some();
-        counts.runs += 1;
-        let state = self.schema.state(&row[1]).valid();
-        if state.is_none() || row[0] == Value::Null {
-            counts.unreadable.add(with("state", &row[1]));
-        } else if is_garbled(&row[2]) {
-            counts.unreadable.add(with("progress_seq", &row[2]));
-        }
-        if is_garbled(&row[3]) {
-            counts.bad_tokens.add(with("token", &row[3]));
-        } else if row[3] == Value::Null && state.is_some_and(State::is_working) {
-            counts.no_token.add(shown(&row[0]));
-        }
-        for (name, cell) in [("progress_at", &row[4]), ("updated_at", &row[5])] {
-            match cell.stamp() {
-                Stored::Invalid(_) => counts.bad_times.add(with(name, cell)),
-                Stored::Valid(at) if at.is_future(now) => counts.future_times.add(with(name, cell)),
-                Stored::Valid(_) | Stored::Missing => {}
-            }
-        }
-    }
-
-    pub fn token_history(&self) -> Result<TokenHistory> {
-        let mut history = TokenHistory::default();
-        if !self.schema.is_adopted() {
-            return Ok(history);
-        }
-        let sql = "SELECT run_id, action, state_before, state_after, token_before, token_after FROM runwatch_audit \
-                   WHERE action IN ('claim', 'refused', 'sql_insert', 'sql_claim', 'sql_change') ORDER BY id";
-        self.scan(sql, &[], |row| {
-            let action = row[1].text().and_then(|action| action.parse().ok());
-            let (before, after) = (row[4].int(), row[5].int());
-            match action {
-                Some(Action::Claim) => history.claims += 1,
-                Some(Action::SqlClaim) => history.plain_claims += 1,
-                Some(Action::Refused) => history.refusals += 1,
-                _ => {}
-            }
-            let (from, to) =
-                (self.schema.state(&row[2]).valid(), self.schema.state(&row[3]).valid());
-            let was_unheld = matches!(from, Some(State::Queued | State::Paused | State::Unknown));
-            if action != Some(Action::Refused) && after.is_some() && after < before {
-                history.went_back.add(format_args!(
-                    "{} ({} to {})",
-                    shown(&row[0]),
-                    shown(&row[4]),
-                    shown(&row[5])
-                ));
-            } else if action == Some(Action::SqlChange)
-                && was_unheld
-                && to.is_some_and(State::is_working)
-            {
-                history.unraised.add(shown(&row[0]));
-            }
-            MORE
-        })?;
-        // A token that was set to NULL, or a row that was deleted, hides the step back from the log.
-        let token = self.schema.runs.counter("r", "lease_token");
+    /// Each audit row with one of `actions`, oldest first: its run, and how that stood before and after.
+    pub fn each_change(
+        &self,
+        actions: &[Action],
+        mut each: impl FnMut(&str, Action, [StateAndToken; 2]),
+    ) -> Result<()> {
         let sql = format!(
-            "SELECT r.run_id, x.top_token, r.lease_token FROM {} {} WHERE {} AND {token} < x.top_token \
+            "SELECT run_id, action, state_before, token_before, state_after, token_after FROM runwatch_audit WHERE {} ORDER BY id",
+            action_in(actions)
+        );
+        self.driver.scan(&sql, &[], |[id, action, from, from_token, to, to_token]| {
+            let sides = [state_and_token(from, from_token), state_and_token(to, to_token)];
+            more_while(action.word().map(|action| each(&id.or_null(), action, sides)).is_some())
+        })
+    }
+
+    /// Live runs below their highest token, with it and the present one, where the audit log has no
+    /// step back: a token that was set to NULL, or a row that was deleted, hides it.
+    pub fn below_top_token(&self) -> Result<Vec<[String; 3]>> {
+        let sql = format!(
+            "SELECT r.run_id, x.top_token, r.lease_token FROM {} {} WHERE {} AND {} < x.top_token \
              AND NOT EXISTS (SELECT 1 FROM runwatch_audit a WHERE a.run_id = x.run_id AND a.token_after < a.token_before)",
             self.live_from(),
             self.side_join(),
             self.is_live(),
+            self.schema.runs.counter("r", "lease_token"),
         );
-        self.all(&sql, &[], |row| {
-            history.went_back.add(format_args!(
-                "{} ({} to {})",
-                shown(&row[0]),
-                shown(&row[1]),
-                shown(&row[2])
-            ));
-        })?;
-        Ok(history)
+        self.driver.all(&sql, &[], |row| row.each_ref().map(Value::or_null))
     }
-}
 
-fn note_log(counts: &mut RowCounts, row: &[Value]) {
-    let (seq, head, events, places) =
-        (count(&row[2]), count(&row[6]), count(&row[7]), count(&row[8]));
-    let id = || shown(&row[0]);
-    counts.events += events;
-    if seq != head {
-        let cases = if seq > head { &mut counts.log_behind } else { &mut counts.log_ahead };
-        cases.add(format_args!("{} (row {seq}, log {head})", id()));
+    /// The newest events, each with its run.
+    pub fn sample_events(&self) -> Result<Vec<(String, Event)>> {
+        let Some(log) = &self.schema.log else { return Ok(Vec::new()) };
+        let order = self.dialect().newest_first(log, "p", "recorded_at").unwrap_or_default();
+        let columns = self.event_columns(log, "p.run_id", LISTED_DETAIL_BYTES);
+        let sql = format!("SELECT {columns} FROM {} p {order} LIMIT {SAMPLE_ROWS}", log.relation);
+        let events = self.driver.all(&sql, &[], |row| {
+            Some((LogCells::take(&mut row.iter()).run_id.or_null(), event(row)?))
+        })?;
+        Ok(events.into_iter().flatten().collect())
     }
-    if places < head {
-        counts.gaps.add(format_args!("{} ({} of {head} missing)", id(), head - places));
-    }
-    if places < events {
-        counts.repeats.add(id());
+
+    /// The worker and the time of the newest beats.
+    pub fn sample_beats(&self) -> Result<Vec<(String, Stamp)>> {
+        let Some(beats) = &self.schema.beats else { return Ok(Vec::new()) };
+        let order = self.dialect().newest_first(beats, "b", "ts").unwrap_or_default();
+        let columns = self.bounded(&["b.worker_id", "b.ts"]);
+        let sql = format!("SELECT {columns} FROM {} b {order} LIMIT {SAMPLE_ROWS}", beats.relation);
+        self.driver.all(&sql, &[], |[worker, at]| (worker.or_null(), at.stamp()))
     }
 }

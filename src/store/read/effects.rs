@@ -1,107 +1,56 @@
-//! Reads and writes side effects. The unnamed effect is stored under the empty key.
+//! Reads side effects. The unnamed effect is stored under the empty key.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use crate::model::{Damage, Effect, EffectChoice, EffectKey, Facts, Result, RunId};
-use crate::store::Tx;
+use crate::model::{Damage, Effect, EffectChoice, EffectKey, Result, RunId};
 use crate::store::driver::value::Value;
+use crate::store::tx::Tx;
 
-/// An effect, or why its record cannot be read.
-type Parsed = Result<Effect, Damage>;
-
-fn parsed(cell: &Value) -> Parsed {
-    let effect = cell
-        .parsed()
-        .ok_or_else(|| "NULL".to_owned())
-        .and_then(|effect| effect.map_err(|error| error.to_string()));
-    effect.map_err(Damage::Effect)
-}
-
-pub fn attach(facts: &mut Facts, effects: Vec<Parsed>) {
-    for effect in effects {
-        match effect {
-            Ok(effect) if facts.effect(effect.key.as_ref()).is_some() => {}
-            Ok(effect) => facts.effects.push(effect),
-            Err(damage) => facts.damage = Some(damage),
-        }
-    }
-    facts.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
+fn parsed(record: &Value) -> Result<Effect, Damage> {
+    let effect = record.parsed().ok_or_else(|| Damage::Effect("NULL".to_owned()))?;
+    effect.map_err(|error| Damage::Effect(error.to_string()))
 }
 
 impl Tx<'_> {
-    pub(in crate::store) fn unsettled_effects(&self) -> Result<HashMap<RunId, Vec<Parsed>>> {
-        let mut effects: HashMap<_, Vec<_>> = HashMap::new();
+    /// Of one run, or of all.
+    pub fn unsettled_effects(
+        &self,
+        run: Option<&RunId>,
+    ) -> Result<BTreeMap<RunId, Vec<Result<Effect, Damage>>>> {
+        let mut effects: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
+        let chosen = if run.is_some() { "AND run_id = ?1" } else { "" };
+        let sql =
+            format!("SELECT run_id, record FROM runwatch_effects WHERE unsettled = 1 {chosen}");
         if self.schema.is_adopted() {
-            self.all(
-                "SELECT run_id, record FROM runwatch_effects WHERE unsettled = 1",
-                &[],
-                |row| {
-                    effects
-                        .entry(RunId::new(row[0].text().unwrap_or_default()))
-                        .or_default()
-                        .push(parsed(&row[1]));
-                },
-            )?;
+            self.driver.all(&sql, &params, |[id, record]| {
+                effects.entry(RunId::new(id.string())).or_default().push(parsed(record))
+            })?;
         }
         Ok(effects)
     }
 
-    /// Adds the run's unsettled effects.
-    pub fn read_effects(&self, facts: &mut Facts) -> Result<()> {
-        self.add_effects(facts, "AND unsettled = 1", None)
-    }
-
-    /// Adds the effect that a command is about, though it be settled.
-    pub fn read_chosen_effect(&self, facts: &mut Facts, choice: &EffectChoice) -> Result<()> {
-        match choice {
-            EffectChoice::Key(key) => {
-                self.add_effects(facts, "AND effect_key = ?2", Some(key.as_str()))
-            }
-            EffectChoice::Unnamed => self.add_effects(facts, "AND effect_key = ?2", Some("")),
+    /// The effects that a command may be about, settled or not.
+    pub fn chosen_effects(
+        &self,
+        run: &RunId,
+        choice: &EffectChoice,
+    ) -> Result<Vec<Result<Effect, Damage>>> {
+        let (rest, key) = match choice {
+            EffectChoice::Key(key) => ("AND effect_key = ?2", Some(key.as_str())),
+            EffectChoice::Unnamed => ("AND effect_key = ?2", Some("")),
             // A few are enough to tell whether there is only one.
-            EffectChoice::Only if facts.effects.is_empty() => {
-                self.add_effects(facts, "ORDER BY effect_key LIMIT 5", None)
-            }
-            EffectChoice::Only => Ok(()),
-        }
-    }
-
-    fn add_effects(&self, facts: &mut Facts, rest: &str, key: Option<&str>) -> Result<()> {
-        if !self.schema.is_adopted() {
-            return Ok(());
-        }
-        let params: Vec<Value> =
-            [Some(facts.row.id.as_str()), key].into_iter().flatten().map(Value::from).collect();
-        let effects = self.all(
-            &format!("SELECT record FROM runwatch_effects WHERE run_id = ?1 {rest}"),
-            &params,
-            |row| parsed(&row[0]),
-        )?;
-        attach(facts, effects);
-        Ok(())
+            EffectChoice::Only => ("ORDER BY effect_key LIMIT 5", None),
+        };
+        let params: Vec<_> = [run.as_str()].into_iter().chain(key).map(Value::from).collect();
+        let sql = format!("SELECT record FROM runwatch_effects WHERE run_id = ?1 {rest}");
+        self.driver.all(&sql, &params, |[record]| parsed(record))
     }
 
     pub fn applied_effects(&self, run: &RunId) -> Result<Vec<EffectKey>> {
         let sql = "SELECT effect_key FROM runwatch_effects WHERE run_id = ?1 AND status = 'applied' ORDER BY effect_key";
-        Ok(self
-            .all(sql, &[run.as_str().into()], |row| row[0].name(EffectKey::new))?
-            .into_iter()
-            .flatten()
-            .collect())
-    }
-
-    pub(in crate::store) fn put_effect(&self, run: &RunId, effect: &Effect) -> Result<()> {
-        let status: &str = effect.status.into();
-        self.upsert(
-            "runwatch_effects",
-            2,
-            &[
-                ("run_id", run.as_str().into()),
-                ("effect_key", effect.key.as_ref().map_or("", EffectKey::as_str).into()),
-                ("status", status.into()),
-                ("unsettled", i64::from(effect.is_unsettled()).into()),
-                ("record", Value::json(effect)),
-            ],
-        )
+        let keys =
+            self.driver.all(sql, &[run.as_str().into()], |[key]| key.name(EffectKey::new))?;
+        Ok(keys.into_iter().flatten().collect())
     }
 }

@@ -1,7 +1,193 @@
-//! Reads the record at length: timelines, and what a past moment is rebuilt from.
+//! Reads progress and audit events, in whatever order the database finds cheapest.
 
-mod beats;
-mod entries;
-mod past;
+use std::collections::HashMap;
 
-pub use self::entries::Slice;
+use super::log::detail;
+use crate::model::{
+    Action, Actor, AuditRow, Effect, Entry, JSON_BYTES, Kind, Note, Position, Result, RunId, Seq,
+    SourceName, State, StateAndToken, Time, Token, What, Window, WorkerId,
+};
+use crate::store::driver::value::Value;
+use crate::store::driver::{Flow, more_while};
+use crate::store::schema::columns::{AuditCells, LogCells};
+use crate::store::schema::table::Table;
+use crate::store::tx::{Tx, action_in};
+
+/// The part of the record to read.
+#[derive(Clone, Copy)]
+pub struct Slice<'a> {
+    pub source: &'a SourceName,
+    pub run: Option<&'a RunId>,
+    /// Only with `run`.
+    pub after: Position,
+    pub window: Window,
+    /// Whether to find out whose lease each progress event fell in.
+    pub with_workers: bool,
+}
+
+/// Hands entries on until one is refused, and counts those that it cannot place in the window.
+struct Feed<'a> {
+    slice: Slice<'a>,
+    each: &'a mut dyn FnMut(Entry) -> Result<()>,
+    undated: usize,
+    outcome: Result<()>,
+}
+
+impl Feed<'_> {
+    fn offer(
+        &mut self,
+        [id, at, seq]: [&Value; 3],
+        what: impl FnOnce(Option<Time>) -> What,
+    ) -> Flow {
+        let at = at.time();
+        match self.slice.window.holds(at) {
+            Some(true) => {
+                let (source, run_id) = (self.slice.source.clone(), RunId::new(id.string()));
+                let seq = seq.int().map(Seq);
+                self.outcome = (self.each)(Entry { source, run_id, at, seq, what: what(at) });
+            }
+            Some(false) => {}
+            None => self.undated += 1,
+        }
+        more_while(self.outcome.is_ok())
+    }
+}
+
+impl Tx<'_> {
+    /// Returns how many events were left out because their time cannot be read.
+    pub fn entries(
+        &self,
+        slice: Slice,
+        each: &mut dyn FnMut(Entry) -> Result<()>,
+    ) -> Result<usize> {
+        let mut feed = Feed { slice, each, undated: 0, outcome: Ok(()) };
+        if let Some(log) = &self.schema.log {
+            self.feed_progress(log, &mut feed)?;
+        }
+        if self.schema.is_adopted() && feed.outcome.is_ok() {
+            self.feed_acts(&mut feed)?;
+        }
+        feed.outcome.map(|()| feed.undated)
+    }
+
+    fn feed_progress(&self, log: &Table, feed: &mut Feed) -> Result<()> {
+        let slice = feed.slice;
+        let seq = log.counter("p", "progress_seq");
+        let (mut chosen, mut params) = match slice.run {
+            Some(id) => self.dialect().id_is(log, "p", id),
+            None => ("1 = 1".to_owned(), Vec::new()),
+        };
+        if let Some(after) = slice.after.seq {
+            params.push(after.into());
+            chosen += &format!(" AND {seq} > ?{}", params.len());
+        }
+        let (owners, join) = match slice.with_workers {
+            true => self.owners(log, &seq),
+            false => ("NULL, NULL, NULL".to_owned(), String::new()),
+        };
+        let event = self.event_columns(log, &self.bounded(&["p.run_id"]), JSON_BYTES);
+        let sql = format!("SELECT {event}, {owners} FROM {} p {join} WHERE {chosen}", log.relation);
+        self.driver.scan(&sql, &params, |row: &[Value; LogCells::WIDTH + 4]| {
+            let ([.., bytes, claimer, owner, leased_at], cells) =
+                (row, LogCells::take(&mut row.iter()));
+            feed.offer([&cells.run_id, &cells.recorded_at, &cells.progress_seq], |at| {
+                let kind = cells.kind.name(String::from).unwrap_or_default();
+                // The last worker to claim the run before the event; with no claim on record, the row's owner.
+                let worker = claimer
+                    .name(WorkerId::new)
+                    .or_else(|| owner.name(WorkerId::new).filter(|_| at >= leased_at.time()));
+                let worker = worker.filter(|_| !Kind::named(&kind).is_reconciliation());
+                What::Progress { worker, detail: detail(&cells, bytes), kind }
+            })
+        })
+    }
+
+    /// An event's last claimer, its row's owner and since when, and the join that they need.
+    fn owners(&self, log: &Table, seq: &str) -> (String, String) {
+        let runs = &self.schema.runs;
+        let claimer = match self.schema.is_adopted() {
+            true => format!(
+                "(SELECT a.worker FROM runwatch_audit a WHERE a.run_id = CAST(p.run_id AS TEXT) \
+                 AND a.seq < {seq} AND a.{} \
+                 ORDER BY a.seq DESC, a.id DESC LIMIT 1)",
+                action_in(&[Action::Claim, Action::SqlClaim, Action::SqlInsert])
+            ),
+            false => "NULL".to_owned(),
+        };
+        let [owner, leased_at] =
+            ["lease_owner", "leased_at"].map(|name| self.bounded(&[&runs.select("r", name)]));
+        (
+            format!("{claimer}, {owner}, {leased_at}"),
+            format!("LEFT JOIN {} r ON {}", runs.relation, self.dialect().same_run(runs, log)),
+        )
+    }
+
+    fn feed_acts(&self, feed: &mut Feed) -> Result<()> {
+        let slice = feed.slice;
+        let mut params = vec![slice.after.audit.unwrap_or(i64::MIN).into()];
+        params.extend(slice.run.map(|id| Value::from(id.as_str())));
+        // `id + 0`, so that one run's rows are found by its index and not by a range of ids.
+        let chosen = if slice.run.is_some() { "id + 0 > ?1 AND run_id = ?2" } else { "id > ?1" };
+        let columns =
+            AuditCells::select(|name| if name == "image" { "NULL" } else { name }.to_owned());
+        let sql = format!("SELECT {columns}, id FROM runwatch_audit WHERE {chosen}");
+        self.driver.scan(&sql, &params, |row @ [.., id]: &[Value; AuditCells::WIDTH + 1]| {
+            let cells = AuditCells::take(&mut row.iter());
+            feed.offer([&cells.run_id, &cells.at, &cells.seq], |_| {
+                What::Audit(Box::new(audit_row(&cells, id)))
+            })
+        })
+    }
+
+    /// How far the logs of one run, or of every run, reach. A run with no event is not listed.
+    pub fn positions(&self, run: Option<&RunId>) -> Result<HashMap<RunId, Position>> {
+        let mut positions: HashMap<RunId, Position> = HashMap::new();
+
+        if let Some(log) = &self.schema.log {
+            let (chosen, params) = match run {
+                Some(id) => self.dialect().id_is(log, "p", id),
+                None => ("1 = 1".to_owned(), Vec::new()),
+            };
+            // The cast keeps a stray text, which sorts above every number, from hiding the rest.
+            let sql = format!(
+                "SELECT p.run_id, max(CAST(p.progress_seq AS BIGINT)) FROM {} p WHERE {chosen} GROUP BY p.run_id",
+                log.relation
+            );
+            self.driver.all(&sql, &params, |[id, seq]| {
+                let position = positions.entry(RunId::new(id.string())).or_default();
+                position.seq = position.seq.max(seq.int().map(Seq));
+            })?;
+        }
+        if self.schema.is_adopted() {
+            let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
+            let chosen = if run.is_some() { "WHERE run_id = ?1" } else { "" };
+            let sql =
+                format!("SELECT run_id, max(id) FROM runwatch_audit {chosen} GROUP BY run_id");
+            self.driver.all(&sql, &params, |[id, last]| {
+                positions.entry(RunId::new(id.string())).or_default().audit = last.int()
+            })?;
+        }
+        Ok(positions)
+    }
+}
+
+pub fn audit_row(cells: &AuditCells, id: &Value) -> AuditRow {
+    // A trigger's evidence is for rebuilding a past moment, and says nothing to a person.
+    let is_shown = !cells.action.word().is_some_and(Action::is_plain_sql);
+    AuditRow {
+        id: id.count(),
+        action: cells.action.name(String::from).unwrap_or_default(),
+        actor: cells.actor.name(Actor::new),
+        reason: cells.reason.name(Note::new),
+        worker: cells.worker.name(WorkerId::new),
+        before: state_and_token(&cells.state_before, &cells.token_before),
+        after: state_and_token(&cells.state_after, &cells.token_after),
+        evidence: cells.evidence.detail().filter(|_| is_shown),
+        effect: cells.effect.parsed::<Effect>().and_then(|effect| effect.ok()).map(Into::into),
+    }
+}
+
+pub fn state_and_token(state: &Value, token: &Value) -> StateAndToken {
+    let known = state.text().and_then(|text| State::read(&text));
+    StateAndToken { state: state.stored(known), token: token.int().map(Token) }
+}

@@ -1,82 +1,91 @@
-//! Reads the tails of progress logs.
+//! Reads progress logs, from their newest events back.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use super::runs::{Depth, Loaded};
+use super::runs::Loaded;
 use crate::model::{
-    Detail, Event, JSON_BYTES, Kind, LISTED_DETAIL_BYTES, LOOP_FINGERPRINTS, Policies, Policy,
-    ProgressKey, Result, RunId, Seq,
+    Detail, Event, JSON_BYTES, Kind, LISTED_DETAIL_BYTES, ProgressKey, Result, RunId, Seq,
 };
-use crate::store::Tx;
+use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::driver::{MORE, more_while};
+use crate::store::schema::columns::LogCells;
 use crate::store::schema::table::Table;
+use crate::store::tx::Tx;
 
-/// Enough events to settle a healthy run's tail.
-const WINDOW: i64 = LOOP_FINGERPRINTS as i64 + 1;
 /// A log this far ahead of its row is read on its own.
 const WINDOW_OVERFLOW: usize = 32;
 
+/// What `event_columns` lists.
+pub type EventRow<'a> = [Value<'a>; LogCells::WIDTH + 1];
+
 impl Tx<'_> {
-    /// What `event` reads, from a log aliased `p`. A detail over `limit` bytes is not loaded.
-    pub(in crate::store) fn event_columns(&self, log: &Table, limit: usize) -> String {
+    /// From a log aliased `p`, with `id` for its run. A detail over `limit` bytes is not loaded.
+    pub(super) fn event_columns(&self, log: &Table, id: &str, limit: usize) -> String {
         let detail = log.select("p", "detail_json");
         let size = self.dialect().size_of(&detail);
-        format!(
-            "{}, CASE WHEN {size} <= {limit} THEN {detail} END, {size}",
-            self.all_bounded(&["p.progress_seq", "p.kind", "p.recorded_at"])
-        )
+        let cells = LogCells::select(|name| match name {
+            "run_id" => id.to_owned(),
+            "detail_json" => format!("CASE WHEN {size} <= {limit} THEN {detail} END"),
+            _ => self.dialect().bounded(&log.select("p", name)),
+        });
+        format!("{cells}, {size}")
     }
 
-    /// Reads one run's log from where its tail has reached, until older events could change nothing.
-    pub(in crate::store) fn read_log(
+    /// What follows FROM for one run's events, up to and with `last`.
+    fn of_run<'a>(
         &self,
-        run: &mut Loaded,
-        policy: &Policy,
-        depth: Depth,
-    ) -> Result<()> {
-        let Some(log) = &self.schema.log else { return Ok(()) };
-        let seq = log.counter("p", "progress_seq");
-        let tail = &mut run.facts.log;
-        let mut params = vec![run.key.borrowed()];
-        params.extend(tail.reached.map(Value::from));
-        let older = if tail.reached.is_some() { format!("AND {seq} < ?2") } else { String::new() };
-        let of_run = format!("FROM {} p WHERE p.run_id = ?1", log.relation);
-        let sql = format!(
-            "SELECT {} {of_run} {older} ORDER BY {seq} DESC",
-            self.event_columns(log, JSON_BYTES)
-        );
-        self.scan(&sql, &params, |row| {
-            match event(row) {
-                Some(event) => tail.push_older(event, policy),
-                None => tail.has_gap = true,
-            }
-            more_while(!tail.is_settled(policy))
-        })?;
-        if let (Depth::Thorough, Some(head)) = (depth, tail.head) {
-            let count = self.first(
-                &format!("SELECT count(*) {of_run} AND {seq} > 0"),
-                &params[..1],
-                |row| row[0].int(),
-            )?;
-            tail.has_gap |= count.flatten() < Some(head.0);
+        log: &Table,
+        run: &'a Loaded,
+        last: Option<Seq>,
+    ) -> (String, Vec<Value<'a>>) {
+        let (mut chosen, mut params) = match run.exists {
+            true => ("p.run_id = ?1".to_owned(), vec![run.key.borrowed()]),
+            false => self.dialect().id_is(log, "p", &run.facts.row.id),
+        };
+        if let Some(last) = last {
+            params.push(last.into());
+            chosen += &format!(" AND {} <= ?{}", log.counter("p", "progress_seq"), params.len());
         }
-        Ok(())
+        (format!("{} p WHERE {chosen}", log.relation), params)
     }
 
-    /// Reads the newest few events of every live run in one statement, and more of the few runs
-    /// that those do not settle.
-    pub(in crate::store) fn read_logs(
+    /// Goes back through a run's log from `last`, for as long as `each` says.
+    pub fn events(
         &self,
-        runs: &mut [Loaded],
-        policies: &Policies,
+        run: &Loaded,
+        last: Option<Seq>,
+        mut each: impl FnMut(Option<Event>) -> bool,
     ) -> Result<()> {
         let Some(log) = &self.schema.log else { return Ok(()) };
+        let (from, params) = self.of_run(log, run, last);
+        let (columns, seq) =
+            (self.event_columns(log, "NULL", JSON_BYTES), log.counter("p", "progress_seq"));
+        let sql = format!("SELECT {columns} FROM {from} ORDER BY {seq} DESC");
+        self.driver.scan(&sql, &params, |row| more_while(each(event(row))))
+    }
+
+    /// Of sequences from 1 to `last`.
+    pub fn count_events(&self, run: &Loaded, last: Seq) -> Result<u64> {
+        let Some(log) = &self.schema.log else { return Ok(0) };
+        let (from, params) = self.of_run(log, run, Some(last));
+        self.count_rows(&format!("{from} AND {} > 0", log.counter("p", "progress_seq")), &params)
+    }
+
+    /// For each of the live `runs`, in one statement, its events from the row's last `count`
+    /// sequences on, newest first. `None` where its log has to be read on its own.
+    pub fn newest_events(&self, runs: &[Loaded], count: i64) -> Result<Vec<Option<Vec<Event>>>> {
+        let places: HashMap<_, _> =
+            runs.iter().map(|run| run.facts.row.id.as_str()).zip(0..).collect();
+        // Two rows with one id would share a place.
+        let is_placed =
+            |run: &Loaded| places.len() == runs.len() && run.facts.row.seq.invalid().is_none();
+        let mut windows: Vec<_> = runs.iter().map(|run| is_placed(run).then(Vec::new)).collect();
+        let Some(log) = &self.schema.log else { return Ok(windows) };
         // CROSS JOIN keeps SQLite from starting at the log, which would walk all of history.
         let sql = format!(
-            "SELECT {}, r.run_id FROM {} CROSS JOIN {} p WHERE {} AND {} AND {} > coalesce({}, 0) - {WINDOW}",
-            self.event_columns(log, LISTED_DETAIL_BYTES),
+            "SELECT {} FROM {} CROSS JOIN {} p WHERE {} AND {} AND {} > coalesce({}, 0) - {count}",
+            self.event_columns(log, "r.run_id", LISTED_DETAIL_BYTES),
             self.live_from(),
             log.relation,
             self.is_live(),
@@ -84,67 +93,56 @@ impl Tx<'_> {
             log.counter("p", "progress_seq"),
             self.schema.runs.counter("r", "progress_seq"),
         );
-        let places: HashMap<&str, usize> = runs
-            .iter()
-            .enumerate()
-            .map(|(place, run)| (run.facts.row.id.as_str(), place))
-            .collect();
-        // Two rows with one id would share a place, so each of those is read on its own.
-        let has_twins = places.len() < runs.len();
-        let mut windows: Vec<Option<Vec<Event>>> = vec![(!has_twins).then(Vec::new); runs.len()];
-        self.scan(&sql, &[], |row| {
-            let Some(place) = row[5].text().and_then(|id| places.get(&*id).copied()) else {
-                return MORE;
+        self.driver.all(&sql, &[], |row @ [.., bytes]: &EventRow| {
+            let id = LogCells::take(&mut row.iter()).run_id;
+            let Some(place): Option<&usize> = id.text().and_then(|id| places.get(&*id)) else {
+                return;
             };
-            let is_whole = row[4].int().unwrap_or(0) <= LISTED_DETAIL_BYTES as i64;
-            match (&mut windows[place], event(row)) {
+            let is_whole = bytes.count::<usize>() <= LISTED_DETAIL_BYTES;
+            match (&mut windows[*place], event(row)) {
                 (Some(window), Some(event)) if is_whole && window.len() < WINDOW_OVERFLOW => {
                     window.push(event)
                 }
                 (window, _) => *window = None,
             }
-            MORE
         })?;
-        for (run, window) in runs.iter_mut().zip(windows) {
-            let policy = policies.of(&run.facts.row);
-            let window = window.filter(|_| run.facts.row.seq.invalid().is_none());
-            let is_all = window.is_some() && run.facts.seq().0 < WINDOW;
-            let mut window = window.unwrap_or_default();
-            window.sort_by_key(|event| Reverse(event.seq));
-            for event in window {
-                run.facts.log.push_older(event, &policy);
-            }
-            if !is_all && !run.facts.log.is_settled(&policy) {
-                self.read_log(run, &policy, Depth::Verdict)?;
-                let tail = &mut run.facts.log;
-                for detail in tail.boundary.iter_mut().filter_map(|event| event.detail.as_mut()) {
-                    if detail.as_json().len() > LISTED_DETAIL_BYTES {
-                        *detail = Detail::omitted(detail.as_json().len());
-                    }
-                }
-            }
-        }
-        Ok(())
+        windows
+            .iter_mut()
+            .flatten()
+            .for_each(|window| window.sort_by_key(|event| Reverse(event.seq)));
+        Ok(windows)
+    }
+
+    /// Whether the log has reached `seq`.
+    pub fn is_logged(&self, id: &RunId, seq: Seq) -> Result<bool> {
+        let Some(log) = &self.schema.log else { return Ok(false) };
+        let (chosen, mut params) = self.dialect().id_is(log, "p", id);
+        params.push(seq.into());
+        let (seq, last) = (log.counter("p", "progress_seq"), params.len());
+        let sql = format!("SELECT 1 FROM {} p WHERE {chosen} AND {seq} >= ?{last}", log.relation);
+        self.driver.exists(&sql, &params)
     }
 
     /// The digest of the event that was stored under an idempotency key.
     pub fn seen_digest(&self, run: &RunId, key: &ProgressKey) -> Result<Option<String>> {
         let sql = "SELECT digest FROM runwatch_keys WHERE run_id = ?1 AND progress_key = ?2";
-        Ok(self
-            .first(sql, &[run.as_str().into(), key.as_str().into()], |row| {
-                row[0].name(String::from)
-            })?
-            .flatten())
+        let params = [run.as_str().into(), key.as_str().into()];
+        self.driver.first(sql, &params, |[digest]| digest.name(String::from))
     }
 }
 
 /// `None` where the sequence is not a whole number, so that the event has no place in the log.
-pub fn event(row: &[Value]) -> Option<Event> {
-    let seq = Seq(row[0].int()?);
-    let omitted = || {
-        let bytes = row[4].int().filter(|_| row[3] == Value::Null)?;
-        Some(Detail::omitted(bytes.try_into().ok()?))
-    };
-    let kind = row[1].name(Kind::from).unwrap_or(Kind::Other(String::new()));
-    Some(Event { seq, kind, at: row[2].stamp(), detail: row[3].detail().or_else(omitted) })
+pub fn event(row @ [.., bytes]: &EventRow) -> Option<Event> {
+    let cells = LogCells::take(&mut row.iter());
+    let kind = cells.kind.name(Kind::from).unwrap_or(Kind::Other(String::new()));
+    let (seq, at) = (Seq(cells.progress_seq.int()?), cells.recorded_at.stamp());
+    Some(Event { seq, kind, at, detail: detail(&cells, bytes) })
+}
+
+/// One that was not loaded reads as its size.
+pub fn detail(cells: &LogCells, bytes: &Value) -> Option<Detail> {
+    match cells.detail_json {
+        Value::Null => bytes.int().map(|_| Detail::omitted(bytes.count())),
+        _ => cells.detail_json.detail(),
+    }
 }

@@ -1,11 +1,15 @@
 //! `init`: makes a run database, or adds to someone else's without altering any of it.
 
+use super::columns::{
+    BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
+};
 use super::table::{Column, Table};
-use super::{BEATS, LOG, RUNS, Schema, detect, migrations};
+use super::{Schema, detect, migrations};
 use crate::model::{Adoption, Clock, Code, Error, Layout, Location, Movements, Result, Source};
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Driver, Intent, sqlite};
-use crate::store::{Store, Tx, connect, schema};
+use crate::store::tx::Tx;
+use crate::store::{Store, connect};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InitOptions {
@@ -14,15 +18,16 @@ pub struct InitOptions {
     pub alongside: bool,
 }
 
-const RUN_TYPES: &str = "run_id TEXT NOT NULL PRIMARY KEY, state TEXT NOT NULL, progress_seq BIGINT DEFAULT 0, \
-    progress_kind TEXT, progress_at {time}, updated_at {time}, lease_token BIGINT, lease_owner TEXT, leased_at {time}, \
-    queue TEXT, created_at {time}, not_before {time}, current_tool TEXT, retry_count BIGINT";
-const LOG_TYPES: &str = "run_id {id} NOT NULL, progress_seq BIGINT NOT NULL, kind TEXT NOT NULL, detail_json TEXT, recorded_at {time}";
 pub(in crate::store) const LOG_KEY: &str = ", PRIMARY KEY (run_id, progress_seq)";
-const BEAT_TYPES: &str = "worker_id TEXT NOT NULL, ts {time}, seq BIGINT, state TEXT, incarnation TEXT, interval_s DOUBLE PRECISION";
 
 impl Store {
-    pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<Adoption> {
+    /// `movements` finds what only a walk through all finished runs can, for readers to start from.
+    pub fn init(
+        source: &Source,
+        options: InitOptions,
+        clock: &Clock,
+        movements: fn(&Tx) -> Result<Movements>,
+    ) -> Result<Adoption> {
         let driver: Box<dyn Driver> = match (&source.location, options.dry_run) {
             (Location::File(path), true) if sqlite::is_blank(path) => {
                 Box::new(sqlite::Sqlite::scratch(clock)?)
@@ -34,30 +39,28 @@ impl Store {
         // The slow part of adopting a large plain database needs no write lock.
         let (plan, movements) = driver.within(Intent::Read, || {
             let plan = AdoptionPlan::make(driver, source, options)?;
-            let movements =
-                plan.schema.as_ref().filter(|schema| !schema.is_adopted() && !options.dry_run).map(
-                    |schema| {
-                        Tx { driver, schema, formats: &Default::default() }
-                            .unlogged_movements(&Default::default())
-                    },
-                );
-            Ok((plan, movements.transpose()?.unwrap_or_default()))
+            let plain =
+                plan.schema.as_ref().filter(|schema| !schema.is_adopted() && !options.dry_run);
+            let moved =
+                plain.map(|schema| movements(&Tx { driver, schema, formats: &Default::default() }));
+            Ok((plan, moved.transpose()?.unwrap_or_default()))
         })?;
         if options.dry_run || plan.additions.is_empty() {
             return Ok(plan.report());
         }
         let mut built = Vec::new();
         for addition in &plan.additions {
-            if let Some(table) = addition.indexed_table().filter(|table| !plan.adds(table))
-                && driver.build_online(addition, table)?
+            if let Addition::Index(index) = addition
+                && !plan.adds(index.table)
+                && driver.build_online(index)?
             {
                 built.push(addition);
             }
         }
         let mut adoption =
             driver.within(Intent::Create, || complete(driver, source, options, &movements))?;
-        adoption.added.extend(built.iter().map(|addition| addition.name.clone()));
-        adoption.statements.extend(built.iter().flat_map(|addition| addition.statements.clone()));
+        adoption.added.extend(built.iter().map(|addition| addition.name().to_owned()));
+        adoption.statements.extend(built.iter().flat_map(|addition| addition.statements()));
         Ok(adoption)
     }
 }
@@ -70,8 +73,8 @@ pub(in crate::store) fn complete(
     movements: &Movements,
 ) -> Result<Adoption> {
     let plan = AdoptionPlan::make(driver, source, options)?;
-    for statement in plan.additions.iter().flat_map(|addition| &addition.statements) {
-        driver.execute(statement, &[])?;
+    for statement in plan.additions.iter().flat_map(|addition| addition.statements()) {
+        driver.execute(&statement, &[])?;
     }
     let mut meta = vec![("schema_version", Value::shown(Some(migrations::CURRENT)))];
     if !plan.schema.as_ref().is_some_and(Schema::is_adopted) {
@@ -90,16 +93,6 @@ pub(in crate::store) fn complete(
         driver.execute(sql, &[name.into(), value])?;
     }
     Ok(plan.report())
-}
-
-/// How `init` declares a column of a public table.
-pub(in crate::store) fn declaration(table: &str, column: &str) -> Option<&'static str> {
-    let types = match table {
-        RUNS => RUN_TYPES,
-        LOG => LOG_TYPES,
-        _ => BEAT_TYPES,
-    };
-    types.split(", ").find_map(|whole| whole.strip_prefix(column)?.strip_prefix(' '))
 }
 
 struct AdoptionPlan {
@@ -134,76 +127,71 @@ impl AdoptionPlan {
             )),
         };
         let mut additions = Vec::new();
-        let mut table = |name: &str, types: &str, key: &str, needed| -> Result<Table> {
+        let id = schema
+            .as_ref()
+            .map(|schema| schema.runs.declared("run_id"))
+            .filter(|id| !id.is_empty());
+        let mut table = |name: &str, columns: &[PublicColumn], key: &str| {
             if has(name) {
-                return driver.describe(name)?.require(name, needed);
+                return driver.describe(name)?.fit(name, columns, Need::ToWrite);
             }
-            let id = schema
-                .as_ref()
-                .map(|schema| schema.runs.declared("run_id"))
-                .filter(|id| !id.is_empty());
-            let types =
-                types.replace("{time}", dialect.time_type()).replace("{id}", id.unwrap_or("TEXT"));
-            additions.push(Addition {
-                name: name.to_owned(),
-                statements: vec![format!("CREATE TABLE {name} ({types}{key})")],
-            });
-            Ok(declared_table(name, &types))
+            let (table, declared) =
+                new_table(name, columns, dialect.time_type(), id.unwrap_or("TEXT"));
+            additions.push(Addition::new(name, [format!("CREATE TABLE {name} ({declared}{key})")]));
+            Ok(table)
         };
-        let runs = table(RUNS, RUN_TYPES, "", schema::RUN_COLUMNS)?;
-        let log = table(LOG, LOG_TYPES, LOG_KEY, schema::LOG_COLUMNS)?;
-        let beats = table(BEATS, BEAT_TYPES, "", schema::BEAT_COLUMNS)?;
+        let runs = table(RUNS, RUN_COLUMNS, "")?;
+        let log = table(LOG, LOG_COLUMNS, LOG_KEY)?;
+        let beats = table(BEATS, BEAT_COLUMNS, "")?;
         let adopted = schema.as_ref().filter(|schema| schema.is_adopted());
         additions.extend(migrations::after(
             adopted.map_or(Ok(0), |schema| migrations::version(&schema.meta))?,
             dialect,
         ));
         if has(LOG) && !driver.is_indexed(LOG, "run_id")? {
-            let statement =
-                format!("CREATE INDEX runwatch_progress_run ON {LOG} (run_id, progress_seq)");
-            additions.push(Addition {
-                name: "runwatch_progress_run".to_owned(),
-                statements: vec![statement],
-            });
+            additions.push(Addition::index("runwatch_progress_run", LOG, "(run_id, progress_seq)"));
         }
         // By name, so that `init` also restores what the owner's own migration dropped.
         additions.extend(
             dialect
                 .indexes_and_triggers(&runs, &log, &beats)
                 .into_iter()
-                .filter(|addition| !has(&addition.name)),
+                .filter(|addition| !has(addition.name())),
         );
         Ok(Self { schema, additions })
     }
 
     fn adds(&self, name: &str) -> bool {
-        self.additions.iter().any(|addition| addition.name == name)
+        self.additions.iter().any(|addition| addition.name() == name)
     }
 
     fn report(&self) -> Adoption {
         Adoption {
             created: self.schema.is_none(),
             schema_version: migrations::CURRENT,
-            added: self.additions.iter().map(|addition| addition.name.clone()).collect(),
-            statements: self
-                .additions
-                .iter()
-                .flat_map(|addition| addition.statements.clone())
-                .collect(),
+            added: self.additions.iter().map(|addition| addition.name().to_owned()).collect(),
+            statements: self.additions.iter().flat_map(|addition| addition.statements()).collect(),
         }
     }
 }
 
-/// A table that does not exist yet, as its declaration describes it.
-fn declared_table(name: &str, types: &str) -> Table {
-    let columns = types.split(", ").filter_map(|declaration| {
-        let (name, declared) = declaration.trim().split_once(' ')?;
-        Some(Column {
-            name: name.to_owned(),
+/// A table that does not exist yet, and the declarations of its columns.
+fn new_table(name: &str, columns: &[PublicColumn], time: &str, id: &str) -> (Table, String) {
+    let (mut table, mut declarations) =
+        (Table { relation: name.to_owned(), columns: Vec::new(), is_ordered: true }, Vec::new());
+    for column in columns.iter().filter(|column| column.need != Need::OfMapping) {
+        let declared = column.holds.declared(time, id);
+        declarations.push(format!("{} {declared}{}", column.name, column.constraint));
+        let (name, not_null) = (
+            column.name.to_owned(),
+            matches!(column.constraint, Constraint::NotNull | Constraint::Key),
+        );
+        table.columns.push(Column {
+            name,
             declared: declared.to_lowercase(),
-            not_null: declared.contains("NOT NULL"),
+            not_null,
             labels: Vec::new(),
-        })
-    });
-    Table { relation: name.to_owned(), columns: columns.collect(), is_ordered: true }
+        });
+    }
+    (table, declarations.join(", "))
 }

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    BEATS, COPIED_DEADLINE, LIVE_INDEX, LOG, RUN_COLUMNS, RUNS, SNAPSHOT, Schema, mapped,
-    migrations,
-};
+use super::columns::{BEAT_COLUMNS, BEATS, LOG, LOG_COLUMNS, Need, RUN_COLUMNS, RUNS};
+use super::{COPIED_DEADLINE, LIVE_INDEX, SNAPSHOT, Schema, mapped, migrations};
 use crate::model::{
     Access, Code, CommandLine, Error, KeptTables, Layout, Location, Result, Source, Time,
 };
 use crate::store::driver::Driver;
-use crate::store::driver::value::Value;
 use crate::store::presets::PRESETS;
 
 /// Inside a transaction.
@@ -37,8 +34,7 @@ pub fn detect(driver: &dyn Driver, source: &Source) -> Result<Schema> {
 }
 
 fn taken_at(driver: &dyn Driver) -> Result<Time> {
-    let times =
-        driver.all(&format!("SELECT taken_at FROM {SNAPSHOT}"), &[], |row| row[0].time())?;
+    let times = driver.all(&format!("SELECT taken_at FROM {SNAPSHOT}"), &[], |[at]| at.time())?;
     times.into_iter().flatten().min().ok_or_else(|| {
         Error::new(Code::Damaged, "the snapshot does not say when it was taken")
             .hint("take it again")
@@ -50,12 +46,9 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Schema> {
         true => (Layout::Adopted, meta(driver)?),
         false => (Layout::Plain, BTreeMap::new()),
     };
-    let table = |name, needed| driver.describe(name)?.require(name, needed);
-    // Reading needs less than writing: a log with no details still has its boundaries.
-    let log = has(LOG)
-        .then(|| table(LOG, &["run_id", "progress_seq", "kind", "recorded_at"]))
-        .transpose()?;
-    let beats = has(BEATS).then(|| table(BEATS, &["worker_id", "ts"])).transpose()?;
+    let table = |name, columns| driver.describe(name)?.fit(name, columns, Need::ToRead);
+    let log = has(LOG).then(|| table(LOG, LOG_COLUMNS)).transpose()?;
+    let beats = has(BEATS).then(|| table(BEATS, BEAT_COLUMNS)).transpose()?;
     let kept = |key: &str| meta.get(key).is_none_or(|value| value == "true");
     Ok(Schema {
         access: Access { layout, taken_at: None },
@@ -74,9 +67,8 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Schema> {
 
 /// `runwatch_meta`, unless its version is one that this release cannot read.
 pub fn meta(driver: &dyn Driver) -> Result<BTreeMap<String, String>> {
-    let text = |cell: &Value| cell.text().unwrap_or_default().into_owned();
-    let pairs = driver
-        .all("SELECT name, value FROM runwatch_meta", &[], |row| (text(&row[0]), text(&row[1])))?;
+    let sql = "SELECT name, value FROM runwatch_meta";
+    let pairs = driver.all(sql, &[], |[name, value]| (name.string(), value.string()))?;
     let meta = pairs.into_iter().collect();
     migrations::version(&meta).map(|_| meta)
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::Schema;
+use super::columns::{BEAT_COLUMNS, LOG_COLUMNS, Need, RUN_COLUMNS};
 use super::table::{Column, Table};
-use super::{RUN_COLUMNS, Schema};
 use crate::model::{Access, Error, KeptTables, Layout, Mapping, Result};
 use crate::store::driver::Driver;
 
@@ -21,7 +22,7 @@ pub fn schema(driver: &dyn Driver, mapping: &Mapping) -> Result<Schema> {
             .iter()
             .map(|name| Column { name: name.to_lowercase(), ..Column::default() })
             .collect();
-        let table = Table { relation, columns, is_ordered: false }.require(&what, needed);
+        let table = Table { relation, columns, is_ordered: false }.fit(&what, needed, Need::ToRead);
         table.map_err(|error| {
             error.hint("name it with AS; `NULL AS name` will do where there is no such value")
         })
@@ -30,12 +31,8 @@ pub fn schema(driver: &dyn Driver, mapping: &Mapping) -> Result<Schema> {
         select.as_ref().map(|select| table(key, select, needed)).transpose()
     };
     let runs = table("runs", &mapping.runs, RUN_COLUMNS)?;
-    let log = optional(
-        "progress",
-        &mapping.progress,
-        &["run_id", "progress_seq", "kind", "recorded_at"],
-    )?;
-    let beats = optional("heartbeats", &mapping.heartbeats, &["worker_id", "ts"])?;
+    let log = optional("progress", &mapping.progress, LOG_COLUMNS)?;
+    let beats = optional("heartbeats", &mapping.heartbeats, BEAT_COLUMNS)?;
     Ok(Schema {
         access: Access { layout: Layout::Mapped, taken_at: None },
         runs,

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Code;
-use crate::model::Error;
-use crate::model::Result;
-use crate::store::driver::Addition;
-use crate::store::driver::Dialect;
+use crate::model::{Code, Error, Result};
+use crate::store::driver::{Addition, Dialect};
 
 /// Step N takes a database from version N - 1 to N. Each entry is a name and its statement.
 ///
@@ -83,6 +80,22 @@ const STEPS: &[&[(&str, &str)]] = &[&[
     ),
 ]];
 
+/// The tables that the steps leave. One with a column `id` counts that up by itself.
+pub const TABLES: [&str; 12] = [
+    "runwatch_meta",
+    "runwatch_runs",
+    "runwatch_audit",
+    "runwatch_effects",
+    "runwatch_keys",
+    "runwatch_payloads",
+    "runwatch_beats",
+    "runwatch_policy",
+    "runwatch_watchdogs",
+    "runwatch_memories",
+    "runwatch_incidents",
+    "runwatch_outbox",
+];
+
 pub const CURRENT: usize = STEPS.len();
 
 /// The stored version, if this release can read it.
@@ -103,9 +116,11 @@ pub fn version(meta: &BTreeMap<String, String>) -> Result<usize> {
 
 /// What takes a database at `version` to the current one, in order.
 pub fn after(version: usize, dialect: &dyn Dialect) -> Vec<Addition> {
-    let addition = |(name, sql): &(&str, &str)| Addition {
-        name: (*name).to_owned(),
-        statements: vec![sql.replace("{serial}", dialect.serial())],
+    let addition = |(name, sql): &(&str, &str)| {
+        Addition::new(name, [sql.replace("{serial}", dialect.serial())])
     };
     STEPS.iter().skip(version).copied().flatten().map(addition).collect()
 }
+
+#[cfg(test)]
+mod tests;

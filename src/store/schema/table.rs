@@ -1,5 +1,6 @@
 //! A table, or a query that stands for one, as the database describes it.
 
+use super::columns::{Need, PublicColumn, names};
 use crate::model::{Code, Error, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -65,5 +66,10 @@ impl Table {
             "it needs {}; a source with names of its own can be mapped in the configuration",
             needed.join(", ")
         )))
+    }
+
+    /// Fails unless it has each of `columns` that is needed for as much as `need`.
+    pub fn fit(self, what: &str, columns: &[PublicColumn], need: Need) -> Result<Self> {
+        self.require(what, &names(columns, |own| own <= need))
     }
 }

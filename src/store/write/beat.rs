@@ -1,13 +1,10 @@
 //! Writes a beat, into whatever shape the owner gave `heartbeats`.
 
-use crate::model::Beat;
-use crate::model::Incarnation;
-use crate::model::Result;
-use crate::model::WorkerId;
-use crate::store::Tx;
+use crate::model::{Beat, Incarnation, Result, WorkerId};
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::schema::BEATS;
+use crate::store::schema::columns::{BEATS, BeatCells};
+use crate::store::tx::Tx;
 
 /// How far back a worker's last sequence is looked for.
 const SEARCHED_ROWS: usize = 1000;
@@ -22,8 +19,14 @@ impl Tx<'_> {
         let Some(beats) = &self.schema.beats else { return Ok(None) };
         let (table, order, life) = match (incarnation, self.keeps_incarnations_aside()) {
             (Some(_), true) => ("runwatch_beats", "ORDER BY b.id DESC".to_owned(), "b.incarnation"),
-            (None, true) => (BEATS, self.newest_first(beats, "b", "ts"), "NULL"),
-            (_, false) => (BEATS, self.newest_first(beats, "b", "ts"), "b.incarnation"),
+            (None, true) => {
+                (BEATS, self.dialect().newest_first(beats, "b", "ts").unwrap_or_default(), "NULL")
+            }
+            (_, false) => (
+                BEATS,
+                self.dialect().newest_first(beats, "b", "ts").unwrap_or_default(),
+                "b.incarnation",
+            ),
         };
         // Where time gives the order, two beats may share a second.
         let order = if order.is_empty() { "ORDER BY".to_owned() } else { order + "," };
@@ -32,8 +35,8 @@ impl Tx<'_> {
             "SELECT b.seq, {life} FROM {table} b WHERE b.worker_id = ?1 {order} b.seq DESC NULLS LAST LIMIT {SEARCHED_ROWS}"
         );
         let mut last = None;
-        self.scan(&sql, &[worker.as_str().into()], |row| {
-            last = row[0].int().filter(|_| row[1].name(Incarnation::new).as_ref() == incarnation);
+        self.driver.scan(&sql, &[worker.as_str().into()], |[seq, life]| {
+            last = seq.int().filter(|_| life.name(Incarnation::new).as_ref() == incarnation);
             more_while(last.is_none())
         })?;
         Ok(last)
@@ -47,30 +50,29 @@ impl Tx<'_> {
             }
             seq => seq,
         };
-        let mut values = vec![
-            ("worker_id", beat.worker.as_str().into()),
-            ("ts", beat.at.into()),
-            ("seq", beat.seq.into()),
-            ("state", beat.state.as_deref().or(beats.is_not_null("state").then_some("")).into()),
-            ("incarnation", Value::shown(beat.incarnation.as_ref())),
-            (
-                "interval_s",
-                beat.interval.map_or(Value::Null, |interval| Value::Real(interval.as_seconds())),
-            ),
-        ];
+        let cells = |ts, seq: Option<i64>| BeatCells {
+            worker_id: beat.worker.as_str().into(),
+            ts,
+            seq: seq.into(),
+            state: beat.state.as_deref().or(beats.is_not_null("state").then_some("")).into(),
+            incarnation: Value::shown(beat.incarnation.as_ref()),
+            interval_s: beat
+                .interval
+                .map_or(Value::Null, |interval| Value::Real(interval.as_seconds())),
+        };
         if beat.incarnation.is_some() && self.keeps_incarnations_aside() {
-            self.insert("runwatch_beats", &values, "")?;
+            self.insert("runwatch_beats", &cells(beat.at.into(), beat.seq).named(), "")?;
         }
-        values[1].1 = self.formats()?.time(BEATS, "ts", beat.at);
-        values[2].1 = seq.into();
-        let update: Vec<_> = values[..4].iter().map(|(_, value)| value.owned()).collect();
+        let public = cells(self.formats()?.time(BEATS, "ts", beat.at), seq);
+        let update = [&public.worker_id, &public.ts, &public.seq, &public.state].map(Value::owned);
+        let mut values = public.named();
         // A NULL is left out, so that the owner's default applies.
         values.retain(|(name, value)| beats.has(name) && *value != Value::Null);
         if self.insert(BEATS, &values, "ON CONFLICT DO NOTHING")? == 0 {
             // The owner's key allows one row a worker, or one for each of its sequences.
             let sql = "UPDATE heartbeats SET ts = ?2, seq = coalesce(?3, seq), state = ?4 WHERE worker_id = ?1 AND (seq = ?3 \
                        OR (SELECT count(*) FROM (SELECT 1 FROM heartbeats WHERE worker_id = ?1 LIMIT 2) some_rows) = 1)";
-            self.execute(sql, &update)?;
+            self.driver.execute(sql, &update)?;
         }
         Ok(())
     }

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use crate::model::{Result, Span, State, Time};
-use crate::store::Tx;
 use crate::store::driver::value::Value;
-use crate::store::schema::table::Table;
-use crate::store::schema::{BEATS, LOG, RUNS};
+use crate::store::driver::{Driver, MORE};
+use crate::store::schema::Schema;
+use crate::store::schema::columns::{
+    BEAT_COLUMNS, BEATS, Holds, LOG, LOG_COLUMNS, Need, RUN_COLUMNS, RUNS,
+};
 
 const SAMPLE_ROWS: usize = 64;
-const RUN_TIMES: &[&str] = &["updated_at", "progress_at", "created_at", "leased_at", "not_before"];
 
 #[derive(Clone, Debug, PartialEq)]
 enum TimeFormat {
@@ -110,7 +111,7 @@ impl OwnerFormats {
         if let Some(label) = self.labels.iter().find(|label| label.eq_ignore_ascii_case(&name)) {
             return label.clone();
         }
-        let current = current.text().filter(|text| text.trim().parse::<State>().is_ok());
+        let current = current.text().filter(|text| State::read(text).is_some());
         match current.as_deref().or(self.state.as_deref()).map(str::trim) {
             Some(sample) if sample == sample.to_lowercase() => name.to_lowercase(),
             Some(sample) if sample != sample.to_uppercase() => {
@@ -121,67 +122,54 @@ impl OwnerFormats {
     }
 }
 
-impl Tx<'_> {
-    pub(in crate::store) fn formats(&self) -> Result<&OwnerFormats> {
-        if let Some(formats) = self.formats.get() {
-            return Ok(formats);
-        }
-        let schema = self.schema;
+impl OwnerFormats {
+    pub fn learn(driver: &dyn Driver, schema: &Schema) -> Result<Self> {
         let labels = schema.runs.column("state").map(|column| column.labels.clone());
-        let mut formats =
-            OwnerFormats { labels: labels.unwrap_or_default(), ..OwnerFormats::default() };
+        let mut formats = Self { labels: labels.unwrap_or_default(), ..Self::default() };
         let tables = [
-            (RUNS, Some(&schema.runs), RUN_TIMES),
-            (LOG, schema.log.as_ref(), &["recorded_at"]),
-            (BEATS, schema.beats.as_ref(), &["ts"]),
+            (RUNS, Some(&schema.runs), RUN_COLUMNS, "updated_at"),
+            (LOG, schema.log.as_ref(), LOG_COLUMNS, "recorded_at"),
+            (BEATS, schema.beats.as_ref(), BEAT_COLUMNS, "ts"),
         ];
-        let mut usual = None;
-        for (name, table, columns) in tables {
+        let (dialect, mut usual) = (driver.dialect(), None);
+        for (name, table, columns, arrival) in tables {
             let Some(table) = table.filter(|_| !schema.is_ours(name)) else { continue };
-            let mut seen = vec![None; columns.len()];
-            self.sample(table, columns, |row| {
-                for (form, cell) in seen.iter_mut().zip(row) {
-                    *form = form.take().or_else(|| TimeFormat::of(cell));
+            let times =
+                columns.iter().filter(|it| it.holds == Holds::Time && it.need != Need::OfMapping);
+            let mut times: Vec<_> = times.map(|column| (column.name, None)).collect();
+            // Its format is the one that a column with no value takes.
+            times.sort_by_key(|(column, _)| *column != arrival);
+            let listed = ["state"].iter().chain(times.iter().map(|(column, _)| column));
+            let listed: Vec<_> =
+                listed.map(|column| dialect.bounded(&table.select("t", column))).collect();
+            let order = dialect.newest_first(table, "t", arrival).unwrap_or_default();
+            let sql = format!(
+                "SELECT {} FROM {} t {order} LIMIT {SAMPLE_ROWS}",
+                listed.join(", "),
+                table.relation
+            );
+            driver.query(&sql, &[], &mut |row| {
+                let [state, cells @ ..] = row else { return MORE };
+                for ((_, format), cell) in times.iter_mut().zip(cells) {
+                    *format = format.take().or_else(|| TimeFormat::of(cell));
                 }
-                if name == RUNS
-                    && formats.state.is_none()
-                    && schema.state(&row[columns.len()]).valid().is_some()
+                if name == RUNS && formats.state.is_none() && schema.state(state).valid().is_some()
                 {
-                    formats.state = row[columns.len()].name(String::from);
+                    formats.state = state.name(String::from);
                 }
+                MORE
             })?;
-            usual = usual.or_else(|| seen.iter().flatten().next().cloned());
-            for (column, form) in columns.iter().zip(seen) {
+            usual = usual.or_else(|| times.iter().find_map(|(_, format)| format.clone()));
+            for (column, format) in times {
+                let declared = table.declared(column);
                 // A sample of a typed column shows how the server prints, not how the owner writes.
-                let form = form.filter(|_| !table.declared(column).contains("time zone"));
-                formats.times.insert(
-                    (name, column),
-                    form.unwrap_or_else(|| {
-                        TimeFormat::declared(table.declared(column), usual.as_ref())
-                    }),
-                );
+                let format = format.filter(|_| !declared.contains("time zone"));
+                let format =
+                    format.unwrap_or_else(|| TimeFormat::declared(declared, usual.as_ref()));
+                formats.times.insert((name, column), format);
             }
         }
-        Ok(self.formats.get_or_init(|| formats))
-    }
-
-    fn sample(&self, table: &Table, times: &[&str], each: impl FnMut(&[Value])) -> Result<()> {
-        let columns: Vec<_> = times
-            .iter()
-            .chain(&["state"])
-            .map(|name| self.bounded(&table.select("t", name)))
-            .collect();
-        let order = self.newest_first(table, "t", times[0]);
-        self.all(
-            &format!(
-                "SELECT {} FROM {} t {order} LIMIT {SAMPLE_ROWS}",
-                columns.join(", "),
-                table.relation
-            ),
-            &[],
-            each,
-        )
-        .map(drop)
+        Ok(formats)
     }
 }
 

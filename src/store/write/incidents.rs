@@ -1,35 +1,23 @@
 //! Open incidents, and the notices that are still to be delivered.
 
-use crate::model::Channel;
-use crate::model::Incident;
-use crate::model::Notice;
-use crate::model::Result;
-use crate::model::Time;
-use crate::store::Tx;
+use crate::model::{Channel, Incident, Notice, PendingNotice, Result, Time};
 use crate::store::driver::value::Value;
-
-/// A notice in the outbox.
-pub struct PendingNotice {
-    pub id: i64,
-    /// `None` if its record is damaged.
-    pub notice: Option<Notice>,
-    pub attempts: u32,
-    pub due_at: Option<Time>,
-}
+use crate::store::tx::Tx;
 
 impl Tx<'_> {
     /// Keeps out other watchdogs until the commit, where `begin` has not already.
     pub fn lock_incidents(&self) -> Result<()> {
-        self.execute("UPDATE runwatch_meta SET value = value WHERE name = 'schema_version'", &[])
+        self.driver
+            .execute("UPDATE runwatch_meta SET value = value WHERE name = 'schema_version'", &[])
             .map(drop)
     }
 
     /// One whose record is damaged is left out, and is written over if its condition still holds.
     pub fn open_incidents(&self) -> Result<Vec<Incident>> {
-        let incidents = self.all(
+        let incidents = self.driver.all(
             "SELECT id, record FROM runwatch_incidents WHERE closed_at IS NULL",
             &[],
-            |row| Some(Incident { id: row[0].int(), ..row[1].parsed()?.ok()? }),
+            |[id, record]| Some(Incident { id: id.int(), ..record.parsed()?.ok()? }),
         )?;
         let mut incidents: Vec<_> = incidents.into_iter().flatten().collect();
         incidents.sort_by_key(|incident| incident.id);
@@ -44,11 +32,12 @@ impl Tx<'_> {
     ) -> Result<Option<i64>> {
         let find = || {
             let sql = "SELECT id FROM runwatch_incidents WHERE subject = ?1 AND closed_at IS NULL";
-            self.first(sql, &[incident.subject().into()], |row| row[0].int()).map(Option::flatten)
+            self.driver.first(sql, &[incident.subject().into()], |[id]| id.int())
         };
         if let Some(id) = find()? {
             let sql = "UPDATE runwatch_incidents SET record = ?2, closed_at = ?3 WHERE id = ?1";
             return self
+                .driver
                 .execute(sql, &[id.into(), Value::json(incident), closed_at.into()])
                 .map(|_| Some(id));
         }
@@ -72,23 +61,31 @@ impl Tx<'_> {
         self.insert("runwatch_outbox", &values, "").map(drop)
     }
 
-    /// Oldest first.
+    /// Oldest first. One that cannot be read may be a later release's, and is left for it.
     pub fn pending_notices(&self, channel: Channel) -> Result<Vec<PendingNotice>> {
         let sql = "SELECT id, notice, attempts, due_at FROM runwatch_outbox WHERE channel = ?1 ORDER BY id LIMIT 1000";
-        self.all(sql, &[<&str>::from(channel).into()], |row| PendingNotice {
-            id: row[0].int().unwrap_or(0),
-            notice: row[1].parsed().and_then(Result::ok),
-            attempts: row[2].int().and_then(|count| count.try_into().ok()).unwrap_or(0),
-            due_at: row[3].time(),
-        })
+        let pending = self.driver.all(
+            sql,
+            &[<&str>::from(channel).into()],
+            |[id, notice, attempts, due_at]| {
+                let notice = notice.parsed()?.ok()?;
+                Some(PendingNotice {
+                    id: id.count(),
+                    notice,
+                    attempts: attempts.count(),
+                    due_at: due_at.time(),
+                })
+            },
+        )?;
+        Ok(pending.into_iter().flatten().collect())
     }
 
     pub fn defer_notice(&self, id: i64, attempts: u32, due_at: Time) -> Result<()> {
         let sql = "UPDATE runwatch_outbox SET attempts = ?2, due_at = ?3 WHERE id = ?1";
-        self.execute(sql, &[id.into(), i64::from(attempts).into(), due_at.into()]).map(drop)
+        self.driver.execute(sql, &[id.into(), i64::from(attempts).into(), due_at.into()]).map(drop)
     }
 
     pub fn drop_notice(&self, id: i64) -> Result<()> {
-        self.execute("DELETE FROM runwatch_outbox WHERE id = ?1", &[id.into()]).map(drop)
+        self.driver.execute("DELETE FROM runwatch_outbox WHERE id = ?1", &[id.into()]).map(drop)
     }
 }

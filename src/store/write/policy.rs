@@ -1,16 +1,8 @@
 //! The stored policy: a log of changes, so that the policy of any past moment can be rebuilt.
 
-use crate::model::Actor;
-use crate::model::Code;
-use crate::model::Error;
-use crate::model::Policies;
-use crate::model::Queue;
-use crate::model::Result;
-use crate::model::Scope;
-use crate::model::Setting;
-use crate::model::Time;
-use crate::store::Tx;
+use crate::model::{Actor, Code, Error, Policies, Policy, Queue, Result, Scope, Setting, Time};
 use crate::store::driver::value::Value;
+use crate::store::tx::Tx;
 
 impl Tx<'_> {
     /// As it stood at `at`, or stands now. Every operation reads it first.
@@ -19,23 +11,19 @@ impl Tx<'_> {
             return Ok(Policies::new(Vec::new(), overrides));
         }
         let mut stored: Vec<(Scope, String, String)> = Vec::new();
-        self.all(
-            "SELECT at, queue, state, name, value FROM runwatch_policy ORDER BY id",
-            &[],
-            |row| {
-                if at.is_none_or(|at| row[0].time() <= Some(at)) {
-                    let scope = Scope {
-                        queue: row[1].name(Queue::new),
-                        state: self.schema.state(&row[2]).valid(),
-                    };
-                    let name = row[3].text().unwrap_or_default().into_owned();
-                    stored.retain(|(other_scope, other_name, _)| {
-                        (other_scope, other_name) != (&scope, &name)
-                    });
-                    stored.extend(row[4].text().map(|value| (scope, name, value.into_owned())));
-                }
-            },
-        )?;
+        let sql = "SELECT at, queue, state, name, value FROM runwatch_policy ORDER BY id";
+        self.driver.all(sql, &[], |[set_at, queue, state, name, value]| {
+            let scope =
+                Scope { queue: queue.name(Queue::new), state: self.schema.state(state).valid() };
+            let name = name.string();
+            // A key that this release does not know is a later one's.
+            if at.is_none_or(|at| set_at.time() <= Some(at)) && Policy::knows(&name) {
+                stored.retain(|(other_scope, other_name, _)| {
+                    (other_scope, other_name) != (&scope, &name)
+                });
+                stored.extend(value.text().map(|value| (scope, name, value.into_owned())));
+            }
+        })?;
         let rule = |(scope, name, value): (Scope, String, String)| match Setting::new(&name, &value)
         {
             Ok(setting) => Ok((scope, setting)),
@@ -73,6 +61,6 @@ impl Tx<'_> {
         let sql = "SELECT value FROM runwatch_policy WHERE name = ?1 AND coalesce(queue, '') = ?2 AND coalesce(state, '') = ?3 ORDER BY id DESC";
         let queue = scope.queue.as_ref().map_or("", Queue::as_str);
         let params = [name.into(), queue.into(), scope.state.map_or("", <&str>::from).into()];
-        Ok(self.first(sql, &params, |row| row[0].text().map(String::from))?.flatten())
+        self.driver.first(sql, &params, |[value]| value.text().map(String::from))
     }
 }

@@ -1,16 +1,62 @@
-//! Applies a decision. These are the only statements that change a run.
+//! Locks a run, and applies a decision. These are the only statements that change one.
 
-use crate::model::{Audit, Code, Decision, Detail, Error, Facts, Image, Result, Row, Stamp, Time};
-use crate::store::Tx;
+use crate::model::{
+    Audit, Code, Decision, Detail, Effect, EffectKey, Error, Facts, Image, Result, RunId, State,
+    Time,
+};
+use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
-use crate::store::read::runs::{Loaded, OPTIONAL, revision_of};
-use crate::store::schema::{LOG, RUNS, detect};
+use crate::store::read::runs::{Loaded, revision_of};
+use crate::store::schema::columns::{self, AuditCells, LOG, LogCells, RUNS, RunCells, SideCells};
+use crate::store::schema::detect;
+use crate::store::tx::Tx;
 
 type Cells = Vec<(&'static str, Value<'static>)>;
 
-impl Tx<'_> {
-    /// `run` is what the decision was made on, read under this transaction's lock.
+/// Proof that a run's row, or the name of one that has none, is locked until the commit.
+pub struct RowLock<'a>(&'a Tx<'a>);
+
+impl RowLock<'_> {
+    /// `run` is what the decision was made on, read under this lock.
     pub fn apply(&self, run: &Loaded, decision: &Decision, now: Time) -> Result<()> {
+        self.0.put_decision(run, decision, now)
+    }
+}
+
+impl Tx<'_> {
+    /// Waits for the lock. `None` if there is no such run.
+    pub fn lock_run(&self, id: &RunId) -> Result<Option<RowLock<'_>>> {
+        self.lock_row(id, Lock::Wait, String::new())
+    }
+
+    /// Locks one of the `queued` runs, unless another writer holds it or has claimed it since.
+    pub fn lock_if_queued(&self, id: &RunId) -> Result<Option<RowLock<'_>>> {
+        self.lock_row(
+            id,
+            Lock::Skip,
+            format!("AND {}", self.state_is(|state| state == State::Queued)),
+        )
+    }
+
+    /// For a run that others may be adding at this moment, and so may have no row to lock.
+    pub fn lock_run_by_name(&self, id: &RunId) -> Result<RowLock<'_>> {
+        self.lock_name("run", id.as_str())?;
+        self.lock_run(id).map(|_| RowLock(self))
+    }
+
+    /// Excludes other writers of `name`, which is a `kind` of thing with no row to lock.
+    pub fn lock_name(&self, kind: &str, name: &str) -> Result<()> {
+        let Some(sql) = self.dialect().lock_name() else { return Ok(()) };
+        self.driver.exists(sql, &[format!("runwatch {kind} {name}").into()]).map(drop)
+    }
+
+    fn lock_row(&self, id: &RunId, lock: Lock, only: String) -> Result<Option<RowLock<'_>>> {
+        let lock = self.dialect().lock(lock);
+        let is_locked = lock.map_or(Ok(true), |lock| self.find(id, &format!("{only} {lock}")))?;
+        Ok(is_locked.then_some(RowLock(self)))
+    }
+
+    fn put_decision(&self, run: &Loaded, decision: &Decision, now: Time) -> Result<()> {
         let Decision { after, writes, .. } = decision;
         let before = &run.facts;
         let id = &after.row.id;
@@ -24,22 +70,15 @@ impl Tx<'_> {
         if let Some(event) = &writes.event {
             let needs_detail =
                 self.schema.log.as_ref().is_some_and(|log| log.is_not_null("detail_json"));
-            let values = [
-                ("run_id", run.key.borrowed()),
-                ("progress_seq", event.seq.into()),
-                ("kind", event.kind.to_string().into()),
-                (
-                    "detail_json",
-                    event
-                        .detail
-                        .as_ref()
-                        .map(Detail::as_json)
-                        .or(needs_detail.then_some("{}"))
-                        .into(),
-                ),
-                ("recorded_at", self.formats()?.time(LOG, "recorded_at", now)),
-            ];
-            self.insert(LOG, &values, "")?;
+            let detail = event.detail.as_ref().map(Detail::as_json);
+            let cells = LogCells {
+                run_id: run.key.borrowed(),
+                progress_seq: event.seq.into(),
+                kind: event.kind.to_string().into(),
+                detail_json: detail.or(needs_detail.then_some("{}")).into(),
+                recorded_at: self.formats()?.time(LOG, "recorded_at", now),
+            };
+            self.insert(LOG, &cells.named(), "")?;
         }
         if let Some((key, digest)) = &writes.key {
             let values = [
@@ -52,6 +91,7 @@ impl Tx<'_> {
         if let Some(audit) = &writes.audit {
             self.put_audit(audit, after, now)?;
         }
+        writes.payload.iter().try_for_each(|payload| self.put_payload(id, payload.as_ref()))?;
         writes.beat.iter().try_for_each(|beat| self.put_beat(beat))
     }
 
@@ -62,7 +102,7 @@ impl Tx<'_> {
             Some(state) => formats.state(state, &run.state).into(),
             None => run.state.owned(),
         };
-        let cells = |row| row_cells(row, |column, time| formats.time(RUNS, column, time));
+        let cells = |row| RunCells::written(row, |column, time| formats.time(RUNS, column, time));
         let changed =
             cells(&after.row).into_iter().zip(cells(&before.row)).filter(|(new, old)| new != old);
         let (mut public, aside): (Cells, Cells) =
@@ -119,7 +159,7 @@ impl Tx<'_> {
         let guard = [run.key.borrowed(), run.token.borrowed(), run.seq.borrowed()];
         let params: Vec<_> =
             guard.into_iter().chain(cells.iter().map(|(_, value)| value.borrowed())).collect();
-        match self.execute(&sql, &params)? {
+        match self.driver.execute(&sql, &params)? {
             1 => Ok(()),
             0 => Err(Error::new(
                 Code::Fenced,
@@ -135,27 +175,24 @@ impl Tx<'_> {
 
     fn put_side(&self, after: &Facts, state: Value<'static>) -> Result<()> {
         let changes = &after.changes;
-        let mut values = vec![
-            ("run_id", after.row.id.to_string().into()),
-            ("token", after.row.token.valid().into()),
-            ("state", state),
-            ("token_at", changes.token_at.into()),
-            ("token_seq", changes.token_seq.into()),
-            ("state_at", changes.state_at.into()),
-            ("unblocked_at", changes.unblocked_at.into()),
-            ("top_token", changes.top_token.max(after.token()).into()),
-            ("claims", i64::from(changes.claims).into()),
-            ("revision", i64::from(changes.revision).into()),
-            ("revision_of", revision_of(after).into()),
-            ("record", Value::json(&after.record)),
-        ];
-        let cells = row_cells(&after.row, |_, time| time.into());
-        values.extend(
-            cells
-                .into_iter()
-                .filter(|(name, _)| OPTIONAL.contains(name) && !self.schema.runs.has(name)),
-        );
-        self.upsert("runwatch_runs", 1, &values)
+        let side = SideCells {
+            token: after.row.token.valid().into(),
+            state,
+            token_at: changes.token_at.into(),
+            token_seq: changes.token_seq.into(),
+            state_at: changes.state_at.into(),
+            unblocked_at: changes.unblocked_at.into(),
+            top_token: changes.top_token.max(after.token()).into(),
+            claims: i64::from(changes.claims).into(),
+            revision: i64::from(changes.revision).into(),
+            revision_of: revision_of(after).into(),
+            record: Value::json(&after.record),
+        };
+        let (mut stand_ins, optional) =
+            (RunCells::written(&after.row, |_, time| time.into()), columns::optional());
+        stand_ins.retain(|(name, _)| optional.contains(name) && !self.schema.runs.has(name));
+        let key = vec![("run_id", after.row.id.to_string().into())];
+        self.upsert("runwatch_runs", 1, &[key, side.named(), stand_ins].concat())
     }
 
     fn put_audit(&self, audit: &Audit, after: &Facts, now: Time) -> Result<()> {
@@ -167,46 +204,47 @@ impl Tx<'_> {
             changes: after.changes.clone(),
             record: (*after.record).clone(),
         };
-        let values = [
-            ("run_id", after.row.id.as_str().into()),
-            ("at", now.into()),
-            ("seq", audit.seq.into()),
-            ("action", <&str>::from(audit.action).into()),
-            ("actor", Value::shown(audit.actor.as_ref())),
-            ("reason", Value::shown(audit.reason.as_ref())),
-            ("worker", Value::shown(audit.worker.as_ref())),
-            ("state_before", audit.before.state.text().into()),
-            ("token_before", audit.before.token.into()),
-            ("state_after", audit.after.state.text().into()),
-            ("token_after", audit.after.token.into()),
-            ("evidence", audit.evidence.as_ref().map(Detail::as_json).into()),
-            ("image", Value::json(&image)),
-            ("effect", audit.effect.as_ref().map_or(Value::Null, Value::json)),
-        ];
-        self.insert("runwatch_audit", &values, "").map(drop)
+        let cells = AuditCells {
+            run_id: after.row.id.as_str().into(),
+            at: now.into(),
+            seq: audit.seq.into(),
+            action: <&str>::from(audit.action).into(),
+            actor: Value::shown(audit.actor.as_ref()),
+            reason: Value::shown(audit.reason.as_ref()),
+            worker: Value::shown(audit.worker.as_ref()),
+            state_before: audit.before.state.text().into(),
+            token_before: audit.before.token.into(),
+            state_after: audit.after.state.text().into(),
+            token_after: audit.after.token.into(),
+            evidence: audit.evidence.as_ref().map(Detail::as_json).into(),
+            image: Value::json(&image),
+            effect: audit.effect.as_ref().map_or(Value::Null, Value::json),
+        };
+        self.insert("runwatch_audit", &cells.named(), "").map(drop)
     }
-}
 
-/// Every column but the id and the state.
-fn row_cells(row: &Row, write: impl Fn(&'static str, Time) -> Value<'static>) -> Cells {
-    let time = |column, stamp: &Stamp| {
-        (
-            column,
-            stamp.valid().map_or_else(|| Value::shown(stamp.invalid()), |time| write(column, time)),
-        )
-    };
-    vec![
-        ("progress_seq", row.seq.valid().into()),
-        ("progress_kind", Value::shown(row.kind.as_ref())),
-        time("progress_at", &row.progress_at),
-        time("updated_at", &row.updated_at),
-        ("lease_token", row.token.valid().into()),
-        ("lease_owner", Value::shown(row.owner.as_ref())),
-        time("leased_at", &row.leased_at),
-        ("queue", Value::shown(row.queue.as_ref())),
-        time("created_at", &row.created_at),
-        time("not_before", &row.not_before),
-        ("current_tool", Value::shown(row.current_tool.as_ref())),
-        ("retry_count", row.retry_count.into()),
-    ]
+    fn put_payload(&self, run: &RunId, payload: Option<&Detail>) -> Result<()> {
+        match payload {
+            Some(payload) => self.upsert(
+                "runwatch_payloads",
+                1,
+                &[("run_id", run.as_str().into()), ("payload", payload.as_json().into())],
+            ),
+            None => self
+                .driver
+                .execute("DELETE FROM runwatch_payloads WHERE run_id = ?1", &[run.as_str().into()])
+                .map(drop),
+        }
+    }
+
+    pub(in crate::store) fn put_effect(&self, run: &RunId, effect: &Effect) -> Result<()> {
+        let values = [
+            ("run_id", run.as_str().into()),
+            ("effect_key", effect.key.as_ref().map_or("", EffectKey::as_str).into()),
+            ("status", <&str>::from(effect.status).into()),
+            ("unsettled", i64::from(effect.is_unsettled()).into()),
+            ("record", Value::json(effect)),
+        ];
+        self.upsert("runwatch_effects", 2, &values)
+    }
 }

@@ -3,21 +3,16 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::Result;
-use crate::model::RunId;
-use crate::model::Span;
-use crate::model::Tick;
-use crate::model::Time;
-use crate::store::Tx;
+use crate::model::{Memory, Result, Span, Tick, Time};
 use crate::store::driver::value::Value;
-
-const LATE_ROWS: usize = 2000;
+use crate::store::tx::Tx;
 
 /// The parts of a watchdog's memory, stored apart because they change at different rates.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum MemoryPart {
-    Sightings,
+    #[strum(serialize = "sightings")]
+    Observations,
     Census,
     Sources,
 }
@@ -28,13 +23,23 @@ impl Tx<'_> {
             return Ok(Vec::new());
         }
         let sql = "SELECT name, interval_ms, last_tick_at, watching_since, stopped_at FROM runwatch_watchdogs ORDER BY name";
-        self.all(sql, &[], |row| Tick {
-            name: row[0].text().unwrap_or_default().into_owned(),
-            interval_s: Span::millis(row[1].int().unwrap_or(0)),
-            // A tick that cannot be read is no sign of life.
-            last_tick_at: row[2].time().unwrap_or(Time::from_millis(0)),
-            watching_since: row[3].time().unwrap_or(Time::MAX),
-            stopped_at: row[4].time(),
+        self.driver.all(sql, &[], |[name, interval, last_tick_at, watching_since, stopped_at]| {
+            Tick {
+                name: name.string(),
+                interval_s: Span::millis(interval.count()),
+                // A tick that cannot be read is no sign of life.
+                last_tick_at: last_tick_at.time().unwrap_or(Time::from_millis(0)),
+                watching_since: watching_since.time().unwrap_or(Time::MAX),
+                stopped_at: stopped_at.time(),
+            }
+        })
+    }
+
+    pub fn memory(&self, watchdog: &str) -> Result<Memory> {
+        Ok(Memory {
+            tick: self.ticks()?.into_iter().find(|tick| tick.name == watchdog),
+            observations: self.recall(watchdog, MemoryPart::Observations)?.unwrap_or_default(),
+            census: self.recall(watchdog, MemoryPart::Census)?,
         })
     }
 
@@ -56,9 +61,8 @@ impl Tx<'_> {
         part: MemoryPart,
     ) -> Result<Option<T>> {
         let sql = "SELECT record FROM runwatch_memories WHERE watchdog = ?1 AND part = ?2";
-        Ok(self
-            .first(sql, &[watchdog.into(), <&str>::from(part).into()], |row| row[0].parsed()?.ok())?
-            .flatten())
+        let params = [watchdog.into(), <&str>::from(part).into()];
+        self.driver.first(sql, &params, |[record]| record.parsed()?.ok())
     }
 
     pub fn remember(
@@ -77,19 +81,13 @@ impl Tx<'_> {
 
     /// Whether there was such a watchdog.
     pub fn forget_watchdog(&self, name: &str) -> Result<bool> {
-        let memories =
-            self.execute("DELETE FROM runwatch_memories WHERE watchdog = ?1", &[name.into()])?;
+        let memories = self
+            .driver
+            .execute("DELETE FROM runwatch_memories WHERE watchdog = ?1", &[name.into()])?;
         Ok(memories
-            + self.execute("DELETE FROM runwatch_watchdogs WHERE name = ?1", &[name.into()])?
+            + self
+                .driver
+                .execute("DELETE FROM runwatch_watchdogs WHERE name = ?1", &[name.into()])?
             > 0)
-    }
-
-    /// Runs that an operator ended lately. They are no longer live, but their processes may be.
-    pub fn lately_ended(&self) -> Result<Vec<RunId>> {
-        let sql = format!(
-            "SELECT DISTINCT run_id FROM (SELECT run_id, action, state_after FROM runwatch_audit ORDER BY id DESC LIMIT {LATE_ROWS}) newest \
-             WHERE action IN ('cancel', 'reconcile') AND state_after IN ('CANCELLED', 'FAILED', 'SUCCEEDED')"
-        );
-        Ok(self.all(&sql, &[], |row| row[0].name(RunId::new))?.into_iter().flatten().collect())
     }
 }

@@ -7,7 +7,8 @@
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;

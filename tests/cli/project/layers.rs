@@ -8,7 +8,7 @@ use super::tree::{Kind, Target, Tree, assert_finds, layer};
 const LAYERS: [(&str, &[&str], &[&str]); 8] = [
     ("cli", &["ops", "render", "host", "model"], &["Store", "Intent", "InitOptions"]),
     ("client", &["ops", "host", "model"], &["InitOptions"]),
-    ("ops", &["decide", "store", "host", "model"], &[]),
+    ("ops", &["decide", "store", "host", "render", "model"], &[]),
     ("decide", &["model"], &[]),
     ("store", &["model"], &[]),
     ("host", &["model"], &[]),

@@ -1,7 +1,6 @@
 //! `reconcile --probe`. A probe runs with no lock held, and what it finds is fenced on the run as
 //! the probe saw it.
 
-use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use super::flags::Args;
@@ -9,12 +8,13 @@ use crate::cli::context::Context;
 use crate::cli::flags::target;
 use crate::cli::terminal;
 use crate::model::{
-    BulkAnswer, BulkOutcome, BulkResult, Conclusion, EffectChoice, EffectReport, EffectsAnswer,
-    Error, Fence, Operator, OperatorAct, Probed, Result, counted, effect_name,
+    BulkAnswer, Conclusion, EffectChoice, EffectsAnswer, Error, Operator, OperatorAct, Result,
+    counted,
 };
-use crate::ops::bulk::{Batch, Target};
+use crate::ops::bulk::Batch;
+use crate::ops::inspect;
+use crate::ops::probe::{self, Sweep};
 use crate::ops::read::sources::Sources;
-use crate::ops::{inspect, probe};
 use crate::render;
 use crate::render::screen::Tone;
 
@@ -64,46 +64,15 @@ fn sweep(
         let count = counted(open.effects.len(), "effect");
         terminal::confirm(&format!("Probe {count}, and record what is found?"))?;
     }
+    let sweep = Sweep {
+        command,
+        timeout: args.probe_timeout,
+        dry_run: args.operator.dry_run,
+        given: args.found(EffectChoice::Only, Conclusion::Inconclusive, None),
+    };
     let expected = operator.expect;
-    let mut batch = Batch::new(sources, operator, args.operator.intent());
-    // Recording one effect moves its run's fence, and the next is fenced on what that left.
-    let mut moved: BTreeMap<_, Option<Fence>> = BTreeMap::new();
-    let mut results = Vec::new();
-    for mut effect in open.effects {
-        let run = (effect.source.clone(), effect.run_id.clone());
-        effect.fence = moved.get(&run).copied().unwrap_or(expected.or(effect.fence));
-        let result = settle(&mut batch, args, command, &effect);
-        if let (BulkOutcome::Changed, Some(after)) = (result.result, &result.run) {
-            moved.insert(run, after.fence);
-        }
-        results.push(result);
-    }
+    let results =
+        sweep.run(Batch::new(sources, operator, args.operator.intent()), expected, open.effects);
     let answer = BulkAnswer::new(open.reading, results, 0, args.operator.dry_run);
     target::answer(context, &answer, |screen| render::bulk::results(screen, &answer))
-}
-
-fn settle(batch: &mut Batch, args: &Args, command: &str, effect: &EffectReport) -> BulkResult {
-    let target = Target { source: &effect.source, id: &effect.run_id, fence: effect.fence };
-    let act = |conclusion, evidence| {
-        OperatorAct::Reconcile(args.found(effect.key.clone().into(), conclusion, evidence))
-    };
-    let name = effect_name(effect.key.as_ref());
-    // No probe is spent on an effect for which not even "inconclusive" could be recorded.
-    let trial = batch.preview(target, &act(Conclusion::Inconclusive, None));
-    if trial.result == BulkOutcome::Failed {
-        return BulkResult {
-            message: format!("{name} was not probed: {}", trial.message),
-            ..trial
-        };
-    }
-    let (outcome, evidence) = probe::probe(command, effect, args.probe_timeout);
-    let act = act(outcome, Some(evidence.clone()));
-    let result =
-        if args.operator.dry_run { batch.preview(target, &act) } else { batch.write(target, &act) };
-    let message = match (result.result, outcome) {
-        (BulkOutcome::Failed, _) => format!("for {name} {evidence}, but {}", result.message),
-        (_, Conclusion::Inconclusive) => format!("{} ({evidence})", result.message),
-        _ => result.message.clone(),
-    };
-    BulkResult { message, probed: Some(Probed { key: effect.key.clone(), outcome }), ..result }
 }

@@ -8,10 +8,7 @@ use textwrap::core::display_width;
 
 use crate::cli::context::Context;
 use crate::cli::terminal;
-use crate::model::Exit;
-use crate::model::Result;
-use crate::model::Span;
-use crate::model::counted;
+use crate::model::{Exit, Result, Span, counted};
 use crate::render::json::Failure;
 use crate::render::screen::Tone;
 

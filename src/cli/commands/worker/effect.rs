@@ -5,10 +5,10 @@ use super::wrapped::{self, Wrapped};
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::cli::flags::input;
-use crate::model::{Detail, EffectKey, Outcome, Result, WorkerAct};
+use crate::model::{Detail, EffectKey, LeaseId, Outcome, Result, WorkerAct};
 use crate::ops::read::locate;
+use crate::ops::worker::Link;
 use crate::ops::worker::effect::{self, Call};
-use crate::ops::worker::{LeaseId, Link};
 
 /// Record a side effect, so that it is never repeated
 #[derive(clap::Args)]

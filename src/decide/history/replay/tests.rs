@@ -1,11 +1,18 @@
-use super::{count_claims, is_unrecorded, run_at, tick_at};
+use super::{is_unrecorded, run_at, tick_at};
 use crate::decide::history::tests::act;
 use crate::decide::scene::*;
 use crate::model::*;
 
 /// Made in plain SQL.
 fn change(seconds: i64, seq: i64, text: &str) -> PastWrite {
-    PastWrite { at: at(seconds), seq: Seq(seq), act: act(text), image: None, effect: None }
+    PastWrite {
+        at: at(seconds),
+        seq: Seq(seq),
+        act: act(text),
+        image: None,
+        is_same_fence: None,
+        effect: None,
+    }
 }
 
 /// Made by runwatch, and leaving the run as the scene has it.
@@ -155,19 +162,6 @@ fn each_effect_stands_as_its_last_change_left_it() {
     let ended = imaged(&scene, "effect_end EXECUTING:1 EXECUTING:1");
     assert_eq!(then(&history(&[begun.clone(), begun.clone()])).effects.len(), 1);
     assert!(then(&history(&[begun, ended])).effects.is_empty());
-}
-
-#[test]
-fn claims_are_counted_back_to_the_boundary_or_a_resume() {
-    let tally = |lines: &[(i64, &str)]| {
-        let mut facts = history(&[]).today.unwrap();
-        let change = |(seq, action): &(i64, &str)| change(0, *seq, &format!("{action} :0 :0"));
-        count_claims(&mut facts, &lines.iter().map(change).collect::<Vec<_>>());
-        facts.tally
-    };
-    let lines = [(1, "claim"), (2, "claim"), (2, "recover"), (3, "sql_claim")];
-    assert_eq!(tally(&lines), Tally { claims: 2, recoveries: 1 });
-    assert_eq!(tally(&[(2, "claim"), (2, "resume")]), Tally::default());
 }
 
 #[test]

@@ -1,4 +1,6 @@
 use super::*;
+use crate::decide::run::log;
+use crate::decide::run::tally::claims;
 use crate::decide::run::verdict::stall_mark;
 use crate::decide::scene::*;
 use crate::model::*;
@@ -14,7 +16,7 @@ fn plain(row_seq: i64, kinds: Option<&[&str]>) -> Scene {
     for (place, kind) in kinds.unwrap_or_default().iter().enumerate().rev() {
         let at = Stored::Valid(scene.now - Span::hours(1));
         let event = Event { seq: Seq(place as i64 + 1), kind: Kind::named(kind), at, detail: None };
-        facts.log.push_older(event, &scene.policy);
+        log::push_older(&mut facts.log, event, &scene.policy);
     }
     scene
 }

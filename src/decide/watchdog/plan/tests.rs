@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::{PlanInput, Task};
 use crate::decide::fleet::survey::Survey;
 use crate::decide::scene::*;
-use crate::decide::watchdog::{conditions, observe, plan};
+use crate::decide::watchdog::{conditions, observe, plan, strays};
 use crate::model::*;
 
 /// A pass that has seen the run as it is for `seen_for` seconds.
@@ -30,9 +30,8 @@ impl Pass {
         self
     }
 
-    /// The name of the step, or of its remark or write.
-    fn step(&self) -> String {
-        let view = PlanInput {
+    fn input(&self) -> PlanInput<'_> {
+        PlanInput {
             survey: &self.survey,
             observations: &self.observations,
             census: None,
@@ -40,8 +39,12 @@ impl Pass {
             interval: Span::seconds(10),
             can_repoll: self.has_commands,
             can_probe_effects: self.has_commands,
-        };
-        let name = match plan::step(&view, &self.survey.runs[0], self.taken) {
+        }
+    }
+
+    /// The name of the task, or of its remark or write.
+    fn step(&self) -> String {
+        let name = match plan::plan(&self.input(), &self.survey.runs[0], self.taken).into_task() {
             None => String::new(),
             Some(Task::Note(remark, _)) => format!("{remark:?}"),
             Some(Task::Write(act)) => format!("{act:?}"),
@@ -190,14 +193,17 @@ fn only_a_process_whose_lease_was_taken_is_a_stray() {
         let mut scene = Scene::executing();
         scene.work(WorkerAct::Start(process(status)));
         then(&mut scene);
-        assert_eq!(plan::strays(&scene.facts).count(), strays, "case {place}");
+        assert_eq!(strays::strays(&scene.facts).count(), strays, "case {place}");
     }
 }
 
 #[test]
 fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
-    let needs_person =
-        |survey| conditions::of_runs(&survey, &BTreeSet::new(), true)[0].needs_person;
+    let needs_person = |survey| {
+        let pass =
+            Pass { survey, observations: Observations::default(), taken: 0, has_commands: true };
+        conditions::of_runs(&pass.input(), &BTreeSet::new())[0].needs_person
+    };
     let (dead, mut marked, mut gapped) = (silent(240), beating(601), silent(240));
     let (mut died_again, repeating) = (silent(240), looping(r#"{"fingerprint":1}"#));
     mark(&mut marked);
@@ -214,6 +220,9 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
         assert!(needs_person(survey(scene, out_of_hand)), "{out_of_hand}");
     }
     assert!(needs_person(survey(&gapped, "")));
+    let mut unfenced = dead.clone();
+    unfenced.facts.row.token = Stored::Invalid("6f1c-uuid".into());
+    assert!(needs_person(survey(&unfenced, "")), "the watchdog can never write to it");
     assert!(needs_person(survey(&looping("1"), "")));
     assert!(needs_person(Survey { access: PLAIN, ..survey(&dead, "") }));
 }
@@ -222,7 +231,7 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
 fn a_mass_silence_stands_for_the_dead_runs_of_its_workers_only() {
     let worker = WorkerId::new("w");
     let count = |scene: Scene, silent: &[&WorkerId]| {
-        conditions::of_runs(&survey(&scene, ""), &silent.iter().copied().collect(), false).len()
+        conditions::of_runs(&pass(&scene, "", 0).input(), &silent.iter().copied().collect()).len()
     };
     assert_eq!(count(silent(240), &[]), 1);
     assert_eq!(count(silent(240), &[&worker]), 0);

@@ -24,10 +24,7 @@ pub fn table() -> Addition {
         "CREATE TABLE runwatch_commits (key UUID PRIMARY KEY, at TIMESTAMP WITH TIME ZONE NOT NULL DEFAULT now())",
         "CREATE INDEX runwatch_commits_at ON runwatch_commits (at)",
     ];
-    Addition {
-        name: "runwatch_commits".to_owned(),
-        statements: statements.map(String::from).into(),
-    }
+    Addition::new("runwatch_commits", statements)
 }
 
 pub fn commit(connection: &mut Connection, settings: &ConnectionSettings) -> Result<()> {

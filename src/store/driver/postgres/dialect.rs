@@ -5,6 +5,7 @@ use crate::model::{RunId, State};
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Dialect, Lock};
 use crate::store::schema::LIVE_INDEX;
+use crate::store::schema::columns::{BEATS, LOG, RUNS};
 use crate::store::schema::table::Table;
 
 pub struct PostgresDialect;
@@ -84,26 +85,24 @@ impl Dialect for PostgresDialect {
     }
 
     fn indexes_and_triggers(&self, runs: &Table, log: &Table, beats: &Table) -> Vec<Addition> {
-        let index = |name: &str, table: &Table, rest: String| Addition {
-            name: name.to_owned(),
-            statements: vec![format!("CREATE INDEX {name} ON {} {rest}", table.relation)],
-        };
         let key = |table, time| time_order(table, "", time).map(|order| format!("({order})"));
         let live_key = key(runs, "updated_at").unwrap_or_else(|| "run_id".to_owned());
         let beat_key = key(beats, "ts").map(|key| format!(", {key}")).unwrap_or_default();
         let mut additions = vec![
             commit::table(),
-            index(LIVE_INDEX, runs, format!("({live_key}) WHERE {}", is_live(runs, ""))),
-            index("runwatch_heartbeats_worker", beats, format!("(worker_id{beat_key})")),
+            Addition::index(LIVE_INDEX, RUNS, format!("({live_key}) WHERE {}", is_live(runs, ""))),
+            Addition::index("runwatch_heartbeats_worker", BEATS, format!("(worker_id{beat_key})")),
         ];
-        for (name, table, time) in [
-            ("runwatch_runs_time", runs, "updated_at"),
-            ("runwatch_progress_time", log, "recorded_at"),
-            ("runwatch_heartbeats_time", beats, "ts"),
+        for (index, name, table, time) in [
+            ("runwatch_runs_time", RUNS, runs, "updated_at"),
+            ("runwatch_progress_time", LOG, log, "recorded_at"),
+            ("runwatch_heartbeats_time", BEATS, beats, "ts"),
         ] {
-            additions.extend(key(table, time).map(|key| index(name, table, format!("({key})"))));
+            additions.extend(
+                key(table, time).map(|key| Addition::index(index, name, format!("({key})"))),
+            );
         }
-        additions.extend(trigger::additions(runs));
+        additions.extend(trigger::additions(self, runs));
         additions
     }
 
@@ -115,27 +114,27 @@ impl Dialect for PostgresDialect {
         ""
     }
 
-    fn state_is(&self, runs: &Table, state: State) -> String {
-        state_in(runs, "r.", &[state])
+    fn state_word(&self, state: &str) -> String {
+        format!("upper(btrim(CAST({state} AS TEXT), E' \\t\\n\\f\\r'))")
     }
 
-    /// An id that the column's type would refuse, or print another way, is bound as NULL.
+    /// An id that the column cannot hold is bound as NULL.
     fn id_is<'a>(&self, table: &Table, alias: &str, id: &'a RunId) -> (String, Vec<Value<'a>>) {
-        let id = id.as_str();
-        let (column, param) = (format!("{alias}.run_id"), "?1");
-        let (test, fits) = match family(table, "run_id") {
-            Family::Text => (format!("{column} = {param}"), true),
-            Family::Uuid => (
-                format!("{column} = {param}"),
-                id.parse::<uuid::Uuid>().is_ok_and(|uuid| uuid.to_string() == id),
-            ),
-            Family::Integer => (
-                format!("{column} = CAST({param} AS BIGINT)"),
-                id.parse::<i64>().is_ok_and(|number| number.to_string() == id),
-            ),
-            _ => (format!("CAST({column} AS TEXT) = {param}"), true),
+        let test = match family(table, "run_id") {
+            Family::Text | Family::Uuid => format!("{alias}.run_id = ?1"),
+            Family::Integer => format!("{alias}.run_id = CAST(?1 AS BIGINT)"),
+            _ => format!("CAST({alias}.run_id AS TEXT) = ?1"),
         };
-        (test, vec![fits.then_some(id).into()])
+        (test, vec![self.can_hold(table, id).then_some(id.as_str()).into()])
+    }
+
+    fn can_hold(&self, table: &Table, id: &RunId) -> bool {
+        let id = id.as_str();
+        match family(table, "run_id") {
+            Family::Uuid => id.parse::<uuid::Uuid>().is_ok_and(|uuid| uuid.to_string() == id),
+            Family::Integer => id.parse::<i64>().is_ok_and(|number| number.to_string() == id),
+            _ => true,
+        }
     }
 
     fn same_run(&self, runs: &Table, log: &Table) -> &'static str {

@@ -4,8 +4,7 @@ use std::error::Error as _;
 
 use postgres::error::Severity;
 
-use crate::model::Code;
-use crate::model::Error;
+use crate::model::{Code, Error};
 
 /// Whether the connection is gone, as against a statement that the server turned down.
 pub fn is_lost(error: &postgres::Error) -> bool {

@@ -5,10 +5,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use crate::model::Error;
-use crate::model::Result;
-use crate::model::ServerUrl;
-use crate::model::UrlParts;
+use crate::model::{Error, Result, ServerUrl, UrlParts};
 
 /// Each keyword, and the variable that stands in for it.
 const KEYWORDS: &[(&str, &str)] = &[

@@ -4,13 +4,14 @@
 //! turns any failure of its own into a warning. The triggers name no column, which would stop the
 //! owner from changing that column's type.
 
-use crate::store::driver::Addition;
+use crate::store::driver::{Addition, Dialect};
 use crate::store::schema::table::Table;
+use crate::store::schema::trigger::{Terms, record};
 
 const FUNCTION: &str = r#"CREATE OR REPLACE FUNCTION runwatch_record() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
-  known record; this text; moment text; fence text; new_state text; new_token bigint; new_seq bigint;
-  is_new_token boolean; is_working boolean; is_same_fence boolean := false;
+  known record; this text; moment text; new_state text; new_token bigint; new_seq bigint;
+  is_new_token boolean;
 BEGIN
   IF TG_OP = 'TRUNCATE' THEN
     INSERT INTO runwatch_runs (run_id, token, state, top_token)
@@ -33,25 +34,7 @@ BEGIN
     OR (TG_OP = 'UPDATE' AND new_token IS NULL AND OLD.lease_token IS DISTINCT FROM NEW.lease_token);
   IF NOT is_new_token AND known.state IS NOT DISTINCT FROM new_state THEN RETURN NULL; END IF;
   moment := to_char(clock_timestamp() AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
-  fence := coalesce(new_token, 0) || ':' || new_seq;
-  is_working := coalesce(upper(new_state) IN ('PLANNING', 'EXECUTING', 'VERIFYING'), false);
-  is_same_fence := TG_OP = 'UPDATE' AND NOT is_new_token AND OLD.progress_seq IS NOT DISTINCT FROM NEW.progress_seq;
-  INSERT INTO runwatch_audit (run_id, at, seq, action, worker, state_before, token_before, state_after, token_after)
-  VALUES (this, moment, new_seq,
-    CASE WHEN known.state IS NULL THEN 'sql_insert' WHEN is_new_token AND is_working THEN 'sql_claim' ELSE 'sql_change' END,
-    CAST({owner} AS text), upper(known.state), CASE WHEN known.state IS NOT NULL THEN known.token END, upper(new_state), new_token);
-  IF is_new_token THEN
-    UPDATE runwatch_runs SET token_at = moment, token_seq = new_seq, lease_owner = NULL, leased_at = NULL,
-      current_tool = NULL, retry_count = NULL WHERE run_id = this;
-  END IF;
-  UPDATE runwatch_runs SET
-    state_at = CASE WHEN state IS NOT NULL AND upper(state) IS DISTINCT FROM upper(new_state) THEN moment ELSE state_at END,
-    unblocked_at = CASE WHEN upper(state) = 'BLOCKED' AND is_working THEN moment ELSE unblocked_at END,
-    claims = coalesce(claims, 0) + (is_new_token AND is_working)::integer,
-    top_token = greatest(top_token, new_token, 0),
-    revision = CASE WHEN NOT is_same_fence THEN 0 WHEN revision_of = fence THEN revision + 1 ELSE 1 END,
-    revision_of = fence, token = new_token, state = new_state
-  WHERE run_id = this;
+  {record}
   RETURN NULL;
 EXCEPTION WHEN OTHERS THEN
   RAISE WARNING 'runwatch did not record this change: %', SQLERRM;
@@ -62,8 +45,19 @@ END $$"#;
 const PIN_SCHEMA: &str = "DO $$ BEGIN EXECUTE format('ALTER FUNCTION runwatch_record() SET search_path = pg_catalog, %I, %s, pg_temp', \
     current_schema(), (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = 'agent_runs'::regclass)); END $$";
 
-pub fn additions(runs: &Table) -> [Addition; 2] {
-    let mut function = FUNCTION.replace("{owner}", &runs.select("NEW", "lease_owner"));
+pub fn additions(dialect: &dyn Dialect, runs: &Table) -> [Addition; 2] {
+    let terms = Terms {
+        id: "this",
+        now: "moment",
+        owner: &format!("CAST({} AS text)", runs.select("NEW", "lease_owner")),
+        state: "new_state",
+        token: "new_token",
+        whole_token: "coalesce(new_token, 0)",
+        seq: "new_seq",
+        is_new_token: "is_new_token",
+        is_same_seq: "TG_OP = 'UPDATE' AND OLD.progress_seq IS NOT DISTINCT FROM NEW.progress_seq",
+    };
+    let mut function = FUNCTION.replace("{record}", &record(dialect, terms));
     for cell in ["r.lease_token", "OLD.lease_token", "NEW.lease_token", "NEW.progress_seq"] {
         let integer =
             format!("substring({cell}::text FROM '^ *(-?[0-9]{{1,18}})(?:[.]0*)? *$')::bigint");
@@ -82,5 +76,5 @@ pub fn additions(runs: &Table) -> [Addition; 2] {
     ];
     let on_truncate = vec![trigger("runwatch_on_truncate", "BEFORE TRUNCATE", "STATEMENT")];
     [("runwatch_on_change", on_change), ("runwatch_on_truncate", on_truncate)]
-        .map(|(name, statements)| Addition { name: name.to_owned(), statements })
+        .map(|(name, statements)| Addition::new(name, statements))
 }

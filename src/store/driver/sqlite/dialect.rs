@@ -4,12 +4,13 @@ use crate::model::{RunId, State};
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Dialect, Lock};
 use crate::store::schema::LIVE_INDEX;
+use crate::store::schema::columns::{BEATS, RUNS};
 use crate::store::schema::table::Table;
+use crate::store::schema::trigger::{self, Terms};
 
 pub struct SqliteDialect;
 
 const NOW: &str = "strftime('%Y-%m-%dT%H:%M:%fZ', 'now')";
-const WORKING: &str = "upper(NEW.state) IN ('PLANNING', 'EXECUTING', 'VERIFYING')";
 
 fn is_live(state: &str) -> String {
     // Not `IS NULL OR`: on a NOT NULL column the planner rewrites that, and then misses the index.
@@ -31,49 +32,35 @@ fn remember(row: &str, state: &str) -> String {
 }
 
 /// Records a change that runwatch did not make: its own are in `runwatch_runs` before they land.
-fn recorder(name: &str, event: &str, when: &str, first: &str, runs: &Table) -> Addition {
-    let this = "run_id = CAST(NEW.run_id AS TEXT)";
-    let new_token = "token IS NOT NEW.lease_token";
-    let new_state = "state IS NOT NULL AND upper(state) IS NOT upper(NEW.state)";
-    let fence = format!(
-        "{} || ':' || {}",
-        integer_or_zero("NEW.lease_token"),
-        integer_or_zero("NEW.progress_seq")
-    );
-    let on_new_token = |column: &str, value: &str| {
-        format!("{column} = CASE WHEN {new_token} THEN {value} ELSE {column} END")
+fn recorder(name: &str, is_update: bool, runs: &Table) -> Addition {
+    let (event, when, first, is_same_seq) = match is_update {
+        true => (
+            "UPDATE OF state, lease_token",
+            "AND (OLD.state IS NOT NEW.state OR OLD.lease_token IS NOT NEW.lease_token)",
+            remember("OLD", "OLD.state"),
+            "OLD.progress_seq IS NEW.progress_seq",
+        ),
+        false => ("INSERT", "", remember("NEW", "NULL"), "0"),
     };
-    let lease_columns = ["lease_owner", "leased_at", "current_tool", "retry_count"]
-        .map(|column| on_new_token(column, "NULL"));
-    let is_same_fence = if event == "INSERT" {
-        "0".to_owned()
-    } else {
-        format!("NOT ({new_token}) AND OLD.progress_seq IS NEW.progress_seq")
+    let id = "CAST(NEW.run_id AS TEXT)";
+    let terms = Terms {
+        id,
+        now: NOW,
+        owner: &runs.select("NEW", "lease_owner"),
+        state: "NEW.state",
+        token: "NEW.lease_token",
+        whole_token: &integer_or_zero("NEW.lease_token"),
+        seq: &integer_or_zero("NEW.progress_seq"),
+        is_new_token: "token IS NOT NEW.lease_token",
+        is_same_seq,
     };
     let statement = format!(
         "CREATE TRIGGER {name} AFTER {event} ON agent_runs WHEN NEW.run_id IS NOT NULL {when} \
-         AND NOT EXISTS (SELECT 1 FROM runwatch_runs WHERE {this} AND token IS NEW.lease_token AND state IS NEW.state) BEGIN {first} \
-         INSERT INTO runwatch_audit (run_id, at, seq, action, worker, state_before, token_before, state_after, token_after) \
-         SELECT run_id, {NOW}, {seq}, \
-           CASE WHEN state IS NULL THEN 'sql_insert' WHEN {new_token} AND {WORKING} THEN 'sql_claim' ELSE 'sql_change' END, \
-           {owner}, upper(state), CASE WHEN state IS NOT NULL THEN token END, upper(NEW.state), NEW.lease_token \
-         FROM runwatch_runs WHERE {this}; \
-         UPDATE runwatch_runs SET {token_at}, {token_seq}, {lease_columns}, \
-           state_at = CASE WHEN {new_state} THEN {NOW} ELSE state_at END, \
-           unblocked_at = CASE WHEN upper(state) = 'BLOCKED' AND {WORKING} THEN {NOW} ELSE unblocked_at END, \
-           claims = coalesce(claims, 0) + coalesce({new_token} AND {WORKING}, 0), \
-           top_token = max(coalesce(top_token, 0), {top}), \
-           revision = CASE WHEN NOT ({is_same_fence}) THEN 0 WHEN revision_of = {fence} THEN revision + 1 ELSE 1 END, \
-           revision_of = {fence}, token = NEW.lease_token, state = NEW.state \
-         WHERE {this}; END",
-        seq = integer_or_zero("NEW.progress_seq"),
-        owner = runs.select("NEW", "lease_owner"),
-        token_at = on_new_token("token_at", NOW),
-        token_seq = on_new_token("token_seq", &integer_or_zero("NEW.progress_seq")),
-        lease_columns = lease_columns.join(", "),
-        top = integer_or_zero("NEW.lease_token"),
+         AND NOT EXISTS (SELECT 1 FROM runwatch_runs WHERE run_id = {id} AND token IS NEW.lease_token AND state IS NEW.state) \
+         BEGIN {first} {} END",
+        trigger::record(&SqliteDialect, terms),
     );
-    Addition { name: name.to_owned(), statements: vec![statement] }
+    Addition::new(name, [statement])
 }
 
 impl Dialect for SqliteDialect {
@@ -86,39 +73,21 @@ impl Dialect for SqliteDialect {
     }
 
     fn indexes_and_triggers(&self, runs: &Table, _log: &Table, _beats: &Table) -> Vec<Addition> {
-        let addition = |name: &str, statement: String| Addition {
-            name: name.to_owned(),
-            statements: vec![statement],
-        };
-        let changed = "AND (OLD.state IS NOT NEW.state OR OLD.lease_token IS NOT NEW.lease_token)";
+        // Keeps the highest token of a deleted run, so that its id never gets one twice.
+        let on_delete = format!(
+            "CREATE TRIGGER runwatch_on_delete AFTER DELETE ON agent_runs WHEN OLD.run_id IS NOT NULL BEGIN {} END",
+            remember("OLD", "OLD.state"),
+        );
         vec![
-            addition(
+            Addition::index(
                 LIVE_INDEX,
-                format!(
-                    "CREATE INDEX {LIVE_INDEX} ON agent_runs (state COLLATE NOCASE) WHERE {}",
-                    is_live("state")
-                ),
+                RUNS,
+                format!("(state COLLATE NOCASE) WHERE {}", is_live("state")),
             ),
-            addition(
-                "runwatch_heartbeats_worker",
-                "CREATE INDEX runwatch_heartbeats_worker ON heartbeats (worker_id)".to_owned(),
-            ),
-            recorder("runwatch_on_insert", "INSERT", "", &remember("NEW", "NULL"), runs),
-            recorder(
-                "runwatch_on_update",
-                "UPDATE OF state, lease_token",
-                changed,
-                &remember("OLD", "OLD.state"),
-                runs,
-            ),
-            // Keeps the highest token of a deleted run, so that its id never gets one twice.
-            addition(
-                "runwatch_on_delete",
-                format!(
-                    "CREATE TRIGGER runwatch_on_delete AFTER DELETE ON agent_runs WHEN OLD.run_id IS NOT NULL BEGIN {} END",
-                    remember("OLD", "OLD.state"),
-                ),
-            ),
+            Addition::index("runwatch_heartbeats_worker", BEATS, "(worker_id)"),
+            recorder("runwatch_on_insert", false, runs),
+            recorder("runwatch_on_update", true, runs),
+            Addition::new("runwatch_on_delete", [on_delete]),
         ]
     }
 
@@ -130,8 +99,19 @@ impl Dialect for SqliteDialect {
         "INDEXED BY runwatch_live"
     }
 
-    fn state_is(&self, _runs: &Table, state: State) -> String {
-        format!("r.state COLLATE NOCASE = '{state}'")
+    fn state_word(&self, state: &str) -> String {
+        format!("upper(trim({state}, char(32, 9, 10, 12, 13)))")
+    }
+
+    /// As it is usually spelt, padded behind, padded in front, and stored as a blob.
+    fn stretches(&self, state: State) -> Vec<String> {
+        let key = "r.state COLLATE NOCASE";
+        vec![
+            format!("{key} = '{state}'"),
+            format!("{key} > '{state}' AND {key} < '{state}!'"),
+            format!("{key} < '!'"),
+            format!("{key} >= x''"),
+        ]
     }
 
     /// A column with no declared type compares text, numbers and blobs as different.

@@ -11,7 +11,6 @@ use crate::model::{
 };
 use crate::store::Store;
 use crate::store::driver::sqlite::lock_holder;
-use crate::store::prune::shown;
 
 /// No write of a worker's takes this long.
 const HELD: Span = Span::seconds(2);
@@ -35,7 +34,7 @@ impl Store {
                 file.uid() != 0 && other.uid() != file.uid() && !is_shared
             })
         };
-        let pragma = |sql| self.read(|tx| tx.all(sql, &[], |row| shown(&row[0])));
+        let pragma = |sql| self.read(|tx| tx.driver.all(sql, &[], |[text]| text.or_null()));
         let damage = pragma("PRAGMA integrity_check(20)")?;
         let damage = damage.iter().flat_map(|text| text.lines());
         let is_wal = pragma("PRAGMA journal_mode")? == ["wal"];
@@ -53,7 +52,7 @@ impl Store {
 
     fn server_facts(&self) -> Result<ServerFacts> {
         self.read(|tx| {
-            let texts = |sql| tx.all(sql, &[], |row| shown(&row[0]));
+            let texts = |sql| tx.driver.all(sql, &[], |[text]| text.or_null());
             let mut volatile: Cases = texts(
                 "SELECT name || ' is off' FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') \
                  AND reset_val = 'off' ORDER BY name",
@@ -64,20 +63,18 @@ impl Store {
                         (c.relname IN ('agent_runs', 'run_progress') OR left(c.relname, 9) = 'runwatch_')";
             let unlogged =
                 format!("SELECT c.relname || ' is unlogged' FROM pg_class c WHERE c.relpersistence = 'u' AND {ours}");
-            tx.all(&unlogged, &[], |row| volatile.add(shown(&row[0])))?;
+            tx.driver.all(&unlogged, &[], |[text]| volatile.add(text.or_null()))?;
             let idle = format!(
                 "SELECT CAST(a.pid AS BIGINT), CAST(extract(epoch FROM clock_timestamp() - a.state_change) * 1000 AS BIGINT) \
                  FROM pg_stat_activity a JOIN pg_locks l ON l.pid = a.pid JOIN pg_class c ON c.oid = l.relation \
                  WHERE a.datname = current_database() AND a.state = 'idle in transaction' \
                  AND l.mode <> 'AccessShareLock' AND {ours} ORDER BY a.state_change"
             );
-            let lock = tx.first(&idle, &[], |row| {
-                Some(HeldLock { pid: row[0].int()?, held: Span::millis(row[1].int()?) })
-            })?;
+            let lock = tx.driver.first(&idle, &[], |[pid, held]| Some(HeldLock { pid: pid.int()?, held: Span::millis(held.int()?) }))?;
             Ok(ServerFacts {
                 version: texts("SELECT current_setting('server_version')")?.concat(),
                 volatile,
-                lock: lock.flatten().filter(|lock| lock.held >= HELD),
+                lock: lock.filter(|lock| lock.held >= HELD),
             })
         })
     }

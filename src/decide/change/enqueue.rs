@@ -1,0 +1,36 @@
+//! Adds a run.
+
+use super::draft::{Draft, unchanged};
+use crate::model::{
+    Action, Answer, Direction, Error, Lookups, NewRun, Result, Seq, State, Stored, Token,
+};
+
+/// Safe to repeat: the same run again changes nothing, and a different one under its id is refused.
+pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Answer> {
+    let facts = draft.before;
+    if let Some(payload) = &lookups.existing {
+        if (&facts.row.queue, payload) != (&new.queue, &new.payload) {
+            let message =
+                format!("run {} already exists, with another queue or payload", facts.row.id);
+            return Err(Error::refused(message).hint("give the new run an id of its own"));
+        }
+        return unchanged(format!(
+            "already exists, and is {}",
+            facts.row.state.text_or("unreadable")
+        ));
+    }
+    draft.actor = Some(new.actor.clone());
+    draft.writes.payload = Some(new.payload.clone());
+    let row = &mut draft.after.row;
+    (row.seq, row.token) = (Stored::Valid(Seq(0)), Stored::Valid(Token(0)));
+    (row.queue, row.retry_count) = (new.queue.clone(), Some(0));
+    row.created_at = Stored::Valid(draft.now);
+    row.not_before =
+        new.not_before.as_ref().map(|when| when.resolve(draft.now, Direction::Future)).into();
+    draft.set_state(State::Queued);
+    // An earlier run had this id, and its tokens must not be issued again.
+    if facts.changes.top_token > Token(0) {
+        draft.raise_token()?;
+    }
+    draft.done(Action::Enqueue, "enqueued")
+}

@@ -1,0 +1,114 @@
+//! Sorts the rows that `doctor` reads into the cases that it reports.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use crate::decide::run::log;
+use crate::model::{
+    Action, Event, Fingerprint, Kind, LogSize, Policy, RowCounts, RunSummary, Sample, Stamp, State,
+    StateAndToken, Stored, Time, TokenHistory, Weight, excerpt,
+};
+
+/// The actions that say something of tokens.
+pub const ACTIONS: [Action; 5] =
+    [Action::Claim, Action::Refused, Action::SqlInsert, Action::SqlClaim, Action::SqlChange];
+
+pub fn run(counts: &mut RowCounts, run: &RunSummary, now: Time) {
+    let id = run.id.as_deref().unwrap_or("NULL");
+    let with = |what: &str, text: &str| format!("{id} ({what} {})", excerpt(text, 40));
+    counts.runs += 1;
+    if run.state.valid().is_none() || run.id.is_none() {
+        counts.unreadable.add(with("state", &run.state.text_or("NULL")));
+    } else if let Some(text) = run.seq.invalid() {
+        counts.unreadable.add(with("progress_seq", text));
+    }
+    if let Some(text) = run.token.invalid() {
+        counts.bad_tokens.add(with("token", text));
+    } else if run.token.is_missing() && run.state.valid().is_some_and(State::is_working) {
+        counts.no_token.add(id);
+    }
+    for (name, stamp, text) in &run.times {
+        match stamp {
+            Stored::Invalid(_) => counts.bad_times.add(with(name, text)),
+            Stored::Valid(at) if at.is_future(now) => counts.future_times.add(with(name, text)),
+            Stored::Valid(_) | Stored::Missing => {}
+        }
+    }
+    let Some(LogSize { head, events, places }) = run.log else { return };
+    let seq = run.seq.valid().and_then(|seq| u64::try_from(seq).ok()).unwrap_or(0);
+    counts.events += events;
+    match seq.cmp(&head) {
+        Ordering::Greater => counts.log_behind.add(format_args!("{id} (row {seq}, log {head})")),
+        Ordering::Less => counts.log_ahead.add(format_args!("{id} (row {seq}, log {head})")),
+        Ordering::Equal => {}
+    }
+    if places < head {
+        counts.gaps.add(format_args!("{id} ({} of {head} missing)", head - places));
+    }
+    if places < events {
+        counts.repeats.add(id);
+    }
+}
+
+pub fn change(
+    tokens: &mut TokenHistory,
+    id: &str,
+    action: Action,
+    [before, after]: [StateAndToken; 2],
+) {
+    tokens.claims += u64::from(action == Action::Claim);
+    tokens.plain_claims += u64::from(action == Action::SqlClaim);
+    tokens.refusals += u64::from(action == Action::Refused);
+    let was_unheld =
+        matches!(before.state.valid(), Some(State::Queued | State::Paused | State::Unknown));
+    let is_working = after.state.valid().is_some_and(State::is_working);
+    match before.token.zip(after.token).filter(|(from, to)| to < from && action != Action::Refused)
+    {
+        Some((from, to)) => tokens.went_back.add(format_args!("{id} ({from} to {to})")),
+        None if action == Action::SqlChange && was_unheld && is_working => tokens.unraised.add(id),
+        None => {}
+    }
+}
+
+pub fn sample(
+    mut events: Vec<(String, Event)>,
+    beats: &[(String, Stamp)],
+    policy: &Policy,
+    now: Time,
+) -> Sample {
+    let mut sample =
+        Sample { events: events.len() as u64, beats: beats.len() as u64, ..Sample::default() };
+    for (run, event) in &events {
+        sample.count_kind(&event.kind.to_string());
+        let is_bare = matches!(log::fingerprint(event), Fingerprint::Distinct(_));
+        let is_work = log::weight(&event.kind, policy) == Weight::Work;
+        sample.bare_events += u64::from(is_bare && is_work && event.kind != Kind::RunSucceeded);
+        note_time(&mut sample, &event.at, now, format_args!("event {} of {run}", event.seq));
+    }
+    for (worker, at) in beats {
+        note_time(&mut sample, at, now, format_args!("a beat of {worker}"));
+    }
+    events.sort_by(|(run, event), (other, next)| (run, event.seq).cmp(&(other, next.seq)));
+    let dated: Vec<_> = events
+        .iter()
+        .filter_map(|(run, event)| Some((run, event.seq, event.at.valid()?)))
+        .collect();
+    for ((run, _, before), (same, seq, at)) in dated.iter().zip(dated.iter().skip(1)) {
+        if run == same && before.is_future(*at) {
+            sample
+                .backward_times
+                .add(format_args!("event {seq} of {run} (by {})", before.since(*at)));
+        }
+    }
+    sample
+}
+
+fn note_time(sample: &mut Sample, stamp: &Stamp, now: Time, what: fmt::Arguments) {
+    match stamp.valid() {
+        Some(at) if at.is_future(now) => {
+            sample.future_times.add(format_args!("{what} ({} ahead)", at.since(now)))
+        }
+        Some(_) => {}
+        None => sample.bad_times.add(format_args!("{what} ({})", stamp.text_or("NULL"))),
+    }
+}

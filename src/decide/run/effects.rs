@@ -1,0 +1,52 @@
+//! Which effects a run has.
+
+use crate::model::{Damage, Effect, EffectStatus, Facts, State, Time, Unknown};
+
+/// Adds those that it does not have yet, as they were read.
+pub fn attach(facts: &mut Facts, effects: Vec<Result<Effect, Damage>>) {
+    for effect in effects {
+        match effect {
+            Ok(effect) if facts.effect(effect.key.as_ref()).is_some() => {}
+            Ok(effect) => facts.effects.push(effect),
+            Err(damage) => facts.damage = Some(damage),
+        }
+    }
+    facts.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
+}
+
+/// Whether the run is of interest to a reader of the fleet.
+pub fn is_open(facts: &Facts) -> bool {
+    !facts.is_final() || facts.effects.iter().any(Effect::is_unsettled)
+}
+
+/// An unnamed effect for whatever the current or last holder did.
+pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
+    Effect {
+        key: None,
+        status: EffectStatus::Open,
+        conflict: false,
+        detail: None,
+        began_at,
+        token: Some(facts.token()),
+        owner: Some(facts.recorded_owner()),
+        attempts: Vec::new(),
+        late_results: Vec::new(),
+        unknown: Unknown::new(),
+    }
+}
+
+/// Gives an UNKNOWN run that nobody explained its unnamed effect.
+pub fn explain_unknown(facts: &mut Facts) {
+    if facts.state() == Some(State::Unknown) && !facts.effects.iter().any(Effect::is_unsettled) {
+        // The row's own event may be the one that gave up on the call, and so came after it.
+        let before = facts
+            .log
+            .recent
+            .iter()
+            .find(|trace| trace.seq < facts.seq())
+            .and_then(|trace| trace.at.valid());
+        let began_at = before.or(facts.row.leased_at.valid()).or(facts.row.created_at.valid());
+        facts.effects.retain(|effect| effect.key.is_some());
+        facts.effects.push(unnamed(facts, began_at));
+    }
+}

@@ -1,0 +1,34 @@
+//! Whether a lease still holds, and if not, who ended it.
+
+use crate::model::{Action, Facts, LeaseId, LeaseStatus, State};
+
+/// How a worker ends its own lease.
+pub const GIVING_UP: [Action; 2] = [Action::Release, Action::Finish];
+
+pub fn is_held(lease: &LeaseId, facts: &Facts) -> bool {
+    facts.token() == lease.token && facts.is_leased()
+}
+
+/// `was_given_up` is what the audit log says.
+pub fn status(lease: &LeaseId, facts: &Facts, was_given_up: bool) -> LeaseStatus {
+    if is_held(lease, facts) {
+        return LeaseStatus::Held;
+    }
+    if was_given_up || left_in_plain_sql(lease, facts) {
+        return LeaseStatus::GivenUp;
+    }
+    let held = facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default();
+    let state = facts.row.state.text_or("NULL");
+    LeaseStatus::Lost(lease.lost(&format!("{state} at token {}{held}", facts.token())))
+}
+
+/// Plain SQL does not say who wrote, so this goes by what a worker would write.
+fn left_in_plain_sql(lease: &LeaseId, facts: &Facts) -> bool {
+    let is_unraised = facts.token() == lease.token;
+    let is_next = Some(facts.token()) == lease.token.next() && facts.ended_lease().is_none();
+    match facts.state() {
+        Some(State::Succeeded | State::Failed) => is_unraised || is_next,
+        Some(State::Queued | State::Unknown) => is_unraised,
+        _ => false,
+    }
+}

@@ -1,0 +1,247 @@
+//! The one loader of `Facts`: for one run or many, now or at a past moment, from any schema.
+//!
+//! Only the fetching differs between those. Every run then takes the same steps in `complete`, and
+//! each step's rule is in `decide`.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+
+use crate::decide::history::beats::{self, Lives};
+use crate::decide::history::replay;
+use crate::decide::run::{effects, liveness, log, owner, tally};
+use crate::host::inspect;
+use crate::model::{
+    Damage, Detail, Facts, Heard, Incarnation, KnownBeats, LISTED_DETAIL_BYTES, Policies, Pulse,
+    Result, RunId, Seq, Time, WorkerId,
+};
+use crate::store::Tx;
+use crate::store::read::runs::Loaded;
+
+/// Enough events to settle a healthy run's tail.
+const WINDOW: i64 = log::LOOP_FINGERPRINTS as i64 + 1;
+
+/// How much is spent on one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// What its verdict needs.
+    Verdict,
+    /// Also searches its whole log for gaps.
+    Thorough,
+}
+
+pub struct Loader<'a> {
+    pub tx: &'a Tx<'a>,
+    pub policies: &'a Policies,
+    pub now: Time,
+    /// `now` is a moment that was asked for, and each run is rebuilt for it.
+    pub is_past: bool,
+}
+
+/// Every run that is not final or has an unsettled effect.
+pub struct Live {
+    pub runs: Vec<Facts>,
+    /// The workers that beat lately, whether or not they hold a run.
+    pub pulses: Vec<(WorkerId, Pulse)>,
+}
+
+impl<'a> Loader<'a> {
+    /// It reads the clock, so in a write the lock comes first.
+    pub fn now(tx: &'a Tx, policies: &'a Policies) -> Result<Self> {
+        Ok(Self { tx, policies, now: tx.now()?, is_past: false })
+    }
+
+    pub fn one(&self, id: &RunId, depth: Depth) -> Result<Option<Loaded>> {
+        let Some(mut run) = self.row(id)? else { return Ok(None) };
+        if !self.is_past {
+            self.add_effects(&mut run.facts)?;
+        }
+        self.read_log(&mut run, depth)?;
+        self.complete(std::slice::from_mut(&mut run), false).map(|_| Some(run))
+    }
+
+    /// A run that is about to be enqueued.
+    pub fn blank(&self, id: &RunId) -> Result<Loaded> {
+        let mut run = self.tx.blank(id)?;
+        self.add_effects(&mut run.facts).map(|()| run)
+    }
+
+    pub fn live(&self) -> Result<Live> {
+        let mut runs = if self.is_past { self.live_then()? } else { self.live_now()? };
+        let known = self.complete(&mut runs, true)?;
+        let pulses = known
+            .heard
+            .iter()
+            .map(|(worker, rows)| (WorkerId::new(worker), liveness::pulse(rows, None, self.now)));
+        Ok(Live {
+            runs: runs.into_iter().map(|run| run.facts).collect(),
+            pulses: pulses.filter(|(worker, _)| !known.lacking.contains_key(worker)).collect(),
+        })
+    }
+
+    /// One worker's beats now, as they bear on a lease of `incarnation`.
+    pub fn pulse(&self, worker: &WorkerId, incarnation: Option<&Incarnation>) -> Result<Pulse> {
+        let rows = self.tx.beat_rows(worker.as_str(), incarnation)?;
+        Ok(liveness::pulse(&rows, incarnation, self.now))
+    }
+
+    /// A past run comes with its effects.
+    fn row(&self, id: &RunId) -> Result<Option<Loaded>> {
+        let today = self.tx.row(id)?;
+        if !self.is_past {
+            return Ok(today);
+        }
+        let mut run = today.unwrap_or_else(|| self.tx.rowless(id));
+        let then = replay::run_at(&self.tx.run_history(&run, self.now)?, self.now);
+        Ok(then.map(|facts| {
+            run.facts = facts;
+            run
+        }))
+    }
+
+    fn add_effects(&self, facts: &mut Facts) -> Result<()> {
+        let unsettled = self.tx.unsettled_effects(Some(&facts.row.id))?;
+        effects::attach(facts, unsettled.into_values().flatten().collect());
+        Ok(())
+    }
+
+    fn live_then(&self) -> Result<Vec<Loaded>> {
+        let mut runs = Vec::new();
+        for id in self.tx.maybe_live_at(self.now)? {
+            if let Some(mut run) = self.row(&id)?.filter(|run| effects::is_open(&run.facts)) {
+                self.read_log(&mut run, Depth::Thorough)?;
+                runs.push(run);
+            }
+        }
+        Ok(runs)
+    }
+
+    /// A few statements for all runs, and more only for those that they do not settle.
+    fn live_now(&self) -> Result<Vec<Loaded>> {
+        let mut runs = self.tx.live_rows()?;
+        let mut unsettled = self.tx.unsettled_effects(None)?;
+        let windows = self.tx.newest_events(&runs, WINDOW)?;
+        for (run, window) in runs.iter_mut().zip(windows) {
+            let is_all = window.is_some() && run.facts.seq().0 < WINDOW;
+            let policy = self.policies.of(&run.facts.row);
+            window
+                .into_iter()
+                .flatten()
+                .for_each(|event| log::push_older(&mut run.facts.log, event, &policy));
+            if !is_all && !log::is_settled(&run.facts.log, &policy) {
+                self.read_log(run, Depth::Verdict)?;
+                let details =
+                    run.facts.log.boundary.iter_mut().filter_map(|event| event.detail.as_mut());
+                for detail in details.filter(|detail| detail.as_json().len() > LISTED_DETAIL_BYTES)
+                {
+                    *detail = Detail::omitted(detail.as_json().len());
+                }
+            }
+            let own = unsettled.remove(&run.facts.row.id);
+            effects::attach(&mut run.facts, own.unwrap_or_default());
+        }
+        for (id, own) in unsettled {
+            // If the owner deleted the row, the effect is no less unknown.
+            let mut run = self.tx.row(&id)?.unwrap_or_else(|| self.tx.rowless(&id));
+            run.facts.damage = run.facts.damage.or((!run.exists).then_some(Damage::Deleted));
+            effects::attach(&mut run.facts, own);
+            self.read_log(&mut run, Depth::Verdict)?;
+            runs.push(run);
+        }
+        Ok(runs)
+    }
+
+    /// From where its tail has reached, until older events could change nothing.
+    fn read_log(&self, run: &mut Loaded, depth: Depth) -> Result<()> {
+        let last = match (run.facts.log.reached, &run.facts.past) {
+            (Some(reached), _) => Some(Seq(reached.0.saturating_sub(1))),
+            (None, Some(past)) if past.head.is_none() => return Ok(()),
+            (None, past) => past.as_ref().and_then(|past| past.head),
+        };
+        let (policy, mut tail) =
+            (self.policies.of(&run.facts.row), std::mem::take(&mut run.facts.log));
+        self.tx.events(run, last, |event| {
+            match event {
+                Some(event) => log::push_older(&mut tail, event, &policy),
+                None => tail.has_gap = true,
+            }
+            !log::is_settled(&tail, &policy)
+        })?;
+        if let (Depth::Thorough, Some(head)) = (depth, tail.head) {
+            tail.has_gap |= (self.tx.count_events(run, head)? as i64) < head.0;
+        }
+        run.facts.log = tail;
+        Ok(())
+    }
+
+    /// For runs that have their row, log and effects.
+    fn complete(&self, runs: &mut [Loaded], is_fleet: bool) -> Result<KnownBeats> {
+        let known = self.add_beats(runs, is_fleet)?;
+        for Loaded { facts, .. } in runs {
+            if let Some(since) = tally::since(facts) {
+                self.tx.actions(&facts.row.id, since, &tally::ACTIONS, |action, at| {
+                    (self.is_past && at > Some(self.now)) || tally::count(&mut facts.tally, action)
+                })?;
+            }
+            effects::explain_unknown(facts);
+            if !self.is_past && !self.tx.access().is_snapshot() {
+                inspect::processes(facts);
+            }
+        }
+        Ok(known)
+    }
+
+    /// Gives each run its owner, and that owner's pulse.
+    fn add_beats(&self, runs: &mut [Loaded], is_fleet: bool) -> Result<KnownBeats> {
+        let seeks = |runs: &[Loaded]| runs.iter().any(|run| owner::lacks_owner(&run.facts));
+        let (is_wide, policy) = (is_fleet || seeks(runs), self.policies.base());
+        // Whether it is cheap to ask for one worker's beats.
+        let may_ask = !self.is_past && (!is_wide || self.tx.beats_are_indexed()?);
+        let owners: HashSet<_> = runs.iter().filter_map(|run| run.facts.lease_owner()).collect();
+        let mut known = KnownBeats::default();
+        if self.is_past && (is_wide || !owners.is_empty()) {
+            known = self.beats_then(owners.into_iter().next().filter(|_| !is_wide))?;
+        } else if is_wide {
+            let horizon = self.now - policy.beat_every.times(policy.down_after);
+            let owners = owners.into_iter().map(WorkerId::as_str).collect();
+            known.heard =
+                self.tx.recent_beats(&owners, may_ask, !may_ask && seeks(runs), horizon)?;
+            known.aside = self.tx.keeps_incarnations_aside().then(Heard::new);
+        }
+        owner::infer(runs.iter_mut().map(|run| &mut run.facts), &known.heard, self.now);
+        if may_ask && seeks(runs) {
+            self.tx.hear_everyone(&mut known.heard)?;
+            owner::infer(runs.iter_mut().map(|run| &mut run.facts), &known.heard, self.now);
+        }
+        let mut asked = HashMap::new();
+        for Loaded { facts, .. } in runs {
+            let Some(owner) = facts.lease_owner() else { continue };
+            if let Some((owner, lack)) = known.lacking.get_key_value(owner) {
+                beats::doubt(facts, owner, lack);
+                continue;
+            }
+            let life = owner::incarnation(facts);
+            let mut pulse = liveness::pulse(known.rows(owner, life), life, self.now);
+            if (may_ask || (life.is_some() && !self.is_past))
+                && !liveness::is_fresh(&pulse, self.now, policy)
+            {
+                pulse = match asked.entry((owner.clone(), life.cloned())) {
+                    Entry::Occupied(known) => Pulse::clone(known.get()),
+                    Entry::Vacant(unknown) => unknown.insert(self.pulse(owner, life)?).clone(),
+                };
+            }
+            facts.pulse = pulse;
+        }
+        Ok(known)
+    }
+
+    /// `only` spares the reading of other workers' beats.
+    fn beats_then(&self, only: Option<&WorkerId>) -> Result<KnownBeats> {
+        let (mut public, mut aside) = (Lives::default(), None);
+        let undated = self.tx.each_beat(only, |beat| public.add(beat, self.now))?;
+        if self.tx.keeps_incarnations_aside() {
+            let lives = aside.insert(Lives::default());
+            self.tx.each_beat_aside(|beat| lives.add(beat, self.now))?;
+        }
+        Ok(beats::known(public, aside, &undated, self.tx.beats_thinned_before(), self.now))
+    }
+}

@@ -1,0 +1,122 @@
+//! How a watchdog was started, and one of its passes in the making.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use crate::decide::fleet::survey::Survey;
+use crate::decide::watchdog::plan::PlanInput;
+use crate::host::config::{Config, WatchConfig};
+use crate::host::process;
+use crate::model::{
+    ActionReport, Facts, Location, Memory, RunId, SourceName, Span, WatchdogAction, digest,
+};
+use crate::ops::demo::DEFAULT_FILE;
+use crate::ops::read::sources::Sources;
+use crate::store::{Intent, Store};
+
+const HOOK_TIMEOUT: Span = Span::seconds(10);
+
+pub struct WatchdogOptions {
+    pub name: String,
+    /// See [`scope`].
+    pub scope: String,
+    pub interval: Span,
+    pub slots: Option<usize>,
+    /// It runs for one pass, and takes up the watch where the last such run left it.
+    pub is_once: bool,
+    /// No next tick is to be expected after this run.
+    pub is_last: bool,
+    pub dry_run: bool,
+    /// Sources that were removed on purpose.
+    pub forget: Vec<SourceName>,
+    pub config: WatchConfig,
+}
+
+impl WatchdogOptions {
+    pub fn intent(&self) -> Intent {
+        if self.dry_run { Intent::Read } else { Intent::Write }
+    }
+}
+
+/// A short name for a set of sources as it was asked for. Watchdogs that share it judge the same
+/// fleet, so one may resolve what the other opened.
+pub fn scope(wanted: &[String], config: &Config) -> String {
+    let usual = config
+        .file
+        .as_ref()
+        .filter(|_| !config.sources.is_empty())
+        .map_or(DEFAULT_FILE.into(), |file| file.display().to_string());
+    // The same from any directory, and wherever the password is kept.
+    let place = |text: &String| match Location::parse(text) {
+        Location::File(path) if !config.sources.contains_key(text) => {
+            std::path::absolute(&path).unwrap_or(path).display().to_string()
+        }
+        other => other.to_string(),
+    };
+    let places: BTreeSet<_> =
+        if wanted.is_empty() { [place(&usual)].into() } else { wanted.iter().map(place).collect() };
+    digest(Vec::from_iter(places).join("\0"))[..6].to_owned()
+}
+
+pub fn default_name(scope: &str) -> String {
+    format!("{}-{scope}", process::host_name())
+}
+
+/// One pass in the making.
+pub(super) struct Pass<'a> {
+    pub options: &'a WatchdogOptions,
+    pub sources: &'a Sources,
+    /// After this no more commands are started, so that slow ones cannot stretch a pass into a gap.
+    pub hooks_until: Option<Instant>,
+    /// The time from one tick to the next, if all goes well.
+    pub period: Span,
+    pub leases_taken: u32,
+    pub actions: Vec<ActionReport>,
+}
+
+impl Pass<'_> {
+    pub fn report(
+        &mut self,
+        action: WatchdogAction,
+        place: About,
+        outcome: Result<String, String>,
+    ) {
+        self.actions.push(ActionReport {
+            at: (self.sources.clock)(),
+            action,
+            source: place.map(|(source, _)| source.clone()),
+            run_id: place.and_then(|(_, run)| run.cloned()),
+            failed: outcome.is_err(),
+            message: outcome.unwrap_or_else(|why| why),
+        });
+    }
+
+    pub fn input<'a>(&self, survey: &'a Survey, memory: &'a Memory) -> PlanInput<'a> {
+        PlanInput {
+            survey,
+            observations: &memory.observations,
+            census: memory.census.as_ref(),
+            watching_since: memory.tick.as_ref().map_or(survey.now, |tick| tick.watching_since),
+            interval: self.options.interval,
+            can_repoll: self.options.config.repoll.is_some(),
+            can_probe_effects: self.options.config.probe_effect.is_some(),
+        }
+    }
+
+    pub fn timeout(&self) -> Span {
+        self.options.config.timeout.unwrap_or(HOOK_TIMEOUT)
+    }
+
+    /// The first command of a stage always may.
+    pub fn may_call_out(&mut self) -> bool {
+        let allowed = self.options.interval.max(Span::seconds(3)).as_duration() / 3;
+        Instant::now() <= *self.hooks_until.get_or_insert_with(|| Instant::now() + allowed)
+    }
+}
+
+/// The source and the run that an action is about.
+pub(super) type About<'a> = Option<(&'a SourceName, Option<&'a RunId>)>;
+
+pub(super) fn about<'a>(store: &'a Store, facts: &'a Facts) -> About<'a> {
+    Some((&store.source().name, Some(&facts.row.id)))
+}

@@ -1,0 +1,227 @@
+//! The columns of each table. What is selected, how a row is decoded, what a write sets and what
+//! `init` declares all come from here.
+
+use crate::model::{Kind, Queue, Row, Seq, Stamp, Stored, Time, Token, Tool, WorkerId};
+use crate::store::driver::value::Value;
+
+pub const RUNS: &str = "agent_runs";
+pub const LOG: &str = "run_progress";
+pub const BEATS: &str = "heartbeats";
+
+/// A column of a public table.
+pub struct PublicColumn {
+    pub name: &'static str,
+    pub holds: Holds,
+    /// Where runwatch makes the table.
+    pub constraint: Constraint,
+    pub need: Need,
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+pub enum Constraint {
+    #[strum(to_string = "")]
+    Null,
+    #[strum(to_string = " NOT NULL")]
+    NotNull,
+    #[strum(to_string = " NOT NULL PRIMARY KEY")]
+    Key,
+    #[strum(to_string = " DEFAULT 0")]
+    Zero,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    Text,
+    Integer,
+    Real,
+    Time,
+    /// Of whatever type `agent_runs.run_id` is.
+    RunId,
+}
+
+/// What it means that a table lacks the column.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Need {
+    /// It cannot be read.
+    ToRead,
+    /// It cannot be adopted.
+    ToWrite,
+    /// `runwatch_runs` or `runwatch_beats` stands in, and must have a column of that name.
+    Optional,
+    /// The same, and the stand-in counts only under the token that it was stored with.
+    OfLease,
+    /// Nothing: only a mapping yields it. In an owner's table the name could mean anything.
+    OfMapping,
+}
+
+/// A struct with a cell for each column, which is read from a row or written to one.
+macro_rules! cells {
+    ($(#[$doc:meta])* $cells:ident { $($name:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Default)]
+        pub struct $cells<'a> {
+            $(pub $name: Value<'a>,)*
+        }
+
+        impl $cells<'static> {
+            pub const WIDTH: usize = [$(stringify!($name),)*].len();
+        }
+
+        #[allow(dead_code, reason = "not every table is both read and written whole")]
+        impl<'a> $cells<'a> {
+            /// The list for a SELECT, from the expression for each name.
+            pub fn select(expression: impl Fn(&str) -> String) -> String {
+                [$(expression(stringify!($name)),)*].join(", ")
+            }
+
+            /// Takes what `select` listed from the front of a row.
+            pub fn take(row: &mut std::slice::Iter<'a, Value>) -> Self {
+                Self { $($name: row.next().map_or(Value::Null, Value::borrowed),)* }
+            }
+
+            pub fn named(self) -> Vec<(&'static str, Value<'a>)> {
+                vec![$((stringify!($name), self.$name),)*]
+            }
+        }
+    };
+}
+
+/// A public table. `=> field` names the field of [`Row`] that a column is read into and written from.
+macro_rules! table {
+    ($list:ident, $cells:ident { $($name:ident: $holds:ident $constraint:ident, $need:ident $(=> $field:ident)?;)* }) => {
+        pub const $list: &[PublicColumn] = &[$(PublicColumn {
+            name: stringify!($name),
+            holds: Holds::$holds,
+            constraint: Constraint::$constraint,
+            need: Need::$need,
+        },)*];
+        cells!($cells { $($name,)* });
+        table!($list $cells $($($name $field)?)*);
+    };
+    ($list:ident $cells:ident) => {};
+    ($list:ident $cells:ident $($name:ident $field:ident)+) => {
+        impl $cells<'_> {
+            /// Makes the chosen cells NULL.
+            pub fn forget(&mut self, is_chosen: impl Fn(&PublicColumn) -> bool) {
+                for column in $list.iter().filter(|column| is_chosen(column)) {
+                    match column.name {
+                        $(stringify!($name) => self.$name = Value::Null,)+
+                        _ => {}
+                    }
+                }
+            }
+
+            pub fn read_into(&self, row: &mut Row) {
+                $(row.$field = Field::read(&self.$name);)+
+            }
+
+            /// `time` gives a time in the format of the column that it names.
+            pub fn written(row: &Row, time: impl Fn(&'static str, Time) -> Value<'static>) -> Vec<(&'static str, Value<'static>)> {
+                vec![$((stringify!($name), row.$field.write(|at| time(stringify!($name), at))),)+]
+            }
+        }
+    };
+}
+
+table!(RUN_COLUMNS, RunCells {
+    run_id: Text Key, ToRead;
+    state: Text NotNull, ToRead;
+    progress_seq: Integer Zero, ToRead => seq;
+    progress_kind: Text Null, ToRead => kind;
+    progress_at: Time Null, ToRead => progress_at;
+    updated_at: Time Null, ToRead => updated_at;
+    lease_token: Integer Null, ToRead => token;
+    lease_owner: Text Null, OfLease => owner;
+    leased_at: Time Null, OfLease => leased_at;
+    queue: Text Null, Optional => queue;
+    created_at: Time Null, Optional => created_at;
+    not_before: Time Null, Optional => not_before;
+    current_tool: Text Null, OfLease => current_tool;
+    retry_count: Integer Null, OfLease => retry_count;
+    deadline: Time Null, OfMapping => deadline;
+});
+
+table!(LOG_COLUMNS, LogCells {
+    run_id: RunId NotNull, ToRead;
+    progress_seq: Integer NotNull, ToRead;
+    kind: Text NotNull, ToRead;
+    detail_json: Text Null, ToWrite;
+    recorded_at: Time Null, ToRead;
+});
+
+table!(BEAT_COLUMNS, BeatCells {
+    worker_id: Text NotNull, ToRead;
+    ts: Time Null, ToRead;
+    seq: Integer Null, ToWrite;
+    state: Text Null, ToWrite;
+    incarnation: Text Null, Optional;
+    interval_s: Real Null, Optional;
+});
+
+cells!(
+    /// `runwatch_runs`, but for its key and the stand-ins.
+    SideCells { token, state, token_at, token_seq, state_at, unblocked_at, top_token, claims, revision, revision_of, record, }
+);
+
+cells!(
+    /// `runwatch_audit`, but for its id.
+    AuditCells {
+        run_id, at, seq, action, actor, reason, worker, state_before, token_before, state_after,
+        token_after, evidence, image, effect,
+    }
+);
+
+/// The names of the columns whose need `fits`.
+pub fn names(columns: &[PublicColumn], fits: impl Fn(Need) -> bool) -> Vec<&'static str> {
+    columns.iter().filter(|column| fits(column.need)).map(|column| column.name).collect()
+}
+
+/// The columns of `agent_runs` for which `runwatch_runs` stands in.
+pub fn optional() -> Vec<&'static str> {
+    names(RUN_COLUMNS, |need| matches!(need, Need::Optional | Need::OfLease))
+}
+
+impl Holds {
+    /// `id` is the type of a run's id.
+    pub fn declared<'a>(self, time: &'a str, id: &'a str) -> &'a str {
+        match self {
+            Self::Text => "TEXT",
+            Self::Integer => "BIGINT",
+            Self::Real => "DOUBLE PRECISION",
+            Self::Time => time,
+            Self::RunId => id,
+        }
+    }
+}
+
+/// A type that a field of [`Row`] can have.
+trait Field {
+    fn read(cell: &Value) -> Self;
+    fn write(&self, time: impl Fn(Time) -> Value<'static>) -> Value<'static>;
+}
+
+macro_rules! fields {
+    ($($type:ty: |$cell:ident| $read:expr, |$field:ident, $time:tt| $write:expr;)*) => {$(
+        impl Field for $type {
+            fn read($cell: &Value) -> Self {
+                $read
+            }
+
+            fn write(&self, $time: impl Fn(Time) -> Value<'static>) -> Value<'static> {
+                let $field = self;
+                $write
+            }
+        }
+    )*};
+}
+
+fields! {
+    Stamp: |cell| cell.stamp(), |at, time| at.valid().map_or(Value::shown(at.invalid()), time);
+    Stored<Seq>: |cell| cell.stored(cell.int().map(Seq)), |seq, _| seq.valid().into();
+    Stored<Token>: |cell| cell.stored(cell.int().map(Token)), |token, _| token.valid().into();
+    Option<i64>: |cell| cell.int(), |count, _| (*count).into();
+    Option<Kind>: |cell| cell.name(Kind::from), |kind, _| Value::shown(kind.as_ref());
+    Option<WorkerId>: |cell| cell.name(WorkerId::new), |id, _| Value::shown(id.as_ref());
+    Option<Queue>: |cell| cell.name(Queue::new), |queue, _| Value::shown(queue.as_ref());
+    Option<Tool>: |cell| cell.name(Tool::new), |tool, _| Value::shown(tool.as_ref());
+}

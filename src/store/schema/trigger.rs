@@ -1,0 +1,59 @@
+//! What both stores' triggers record of a change that plain SQL makes to a run.
+//!
+//! It is `decide::change::row` in SQL, and a property test holds the two together. It runs in the
+//! owner's SQLite too, so it keeps to version 3.8.
+
+use super::columns::{Need, RUN_COLUMNS, names};
+use crate::model::Action;
+use crate::store::driver::Dialect;
+
+/// The evidence of an audit row whose change left the fence's token and sequence as they were, and
+/// of one that did not. The log cannot tell whether progress came with a change or before it.
+pub const SAME_FENCE: [&str; 2] = [r#"{"same_fence":true}"#, r#"{"same_fence":false}"#];
+
+/// Expressions about the changed row. `token` and `state` alone are those in `runwatch_runs`.
+pub struct Terms<'a> {
+    pub id: &'a str,
+    pub now: &'a str,
+    pub owner: &'a str,
+    pub state: &'a str,
+    pub token: &'a str,
+    /// As integers, and 0 where they are none.
+    pub whole_token: &'a str,
+    pub seq: &'a str,
+    pub is_new_token: &'a str,
+    pub is_same_seq: &'a str,
+}
+
+pub fn record(dialect: &dyn Dialect, terms: Terms) -> String {
+    let Terms { id, now, owner, state, token, whole_token, seq, is_new_token, is_same_seq } = terms;
+    let (before, after) = (dialect.state_word("state"), dialect.state_word(state));
+    let is_working = format!("{after} IN ('PLANNING', 'EXECUTING', 'VERIFYING')");
+    let is_claim = format!("({is_new_token}) AND {is_working}");
+    let is_same_fence = format!("NOT ({is_new_token}) AND {is_same_seq}");
+    let (fence, [same, moved]) = (format!("{whole_token} || ':' || {seq}"), SAME_FENCE);
+    let of_lease =
+        names(RUN_COLUMNS, |need| need == Need::OfLease).into_iter().map(|name| (name, "NULL"));
+    let on_new_token = [("token_at", now), ("token_seq", seq)].into_iter().chain(of_lease);
+    let on_new_token: String = on_new_token
+        .map(|(name, value)| {
+            format!("{name} = CASE WHEN {is_new_token} THEN {value} ELSE {name} END, ")
+        })
+        .collect();
+    format!(
+        "INSERT INTO runwatch_audit (run_id, at, seq, action, worker, state_before, token_before, state_after, token_after, evidence) \
+         SELECT run_id, {now}, {seq}, CASE WHEN state IS NULL THEN '{insert}' WHEN {is_claim} THEN '{claim}' ELSE '{change}' END, \
+         {owner}, upper(state), CASE WHEN state IS NOT NULL THEN token END, upper({state}), {token}, \
+         CASE WHEN {is_same_fence} THEN '{same}' ELSE '{moved}' END FROM runwatch_runs WHERE run_id = {id}; \
+         UPDATE runwatch_runs SET {on_new_token}\
+         state_at = CASE WHEN state IS NULL OR {before} = {after} THEN state_at ELSE {now} END, \
+         unblocked_at = CASE WHEN {before} = 'BLOCKED' AND {is_working} THEN {now} ELSE unblocked_at END, \
+         claims = coalesce(claims, 0) + CASE WHEN {is_claim} THEN 1 ELSE 0 END, \
+         top_token = CASE WHEN {whole_token} > coalesce(top_token, 0) THEN {whole_token} ELSE coalesce(top_token, 0) END, \
+         revision = CASE WHEN NOT ({is_same_fence}) THEN 0 WHEN revision_of = {fence} THEN revision + 1 ELSE 1 END, \
+         revision_of = {fence}, token = {token}, state = {state} WHERE run_id = {id};",
+        insert = Action::SqlInsert,
+        claim = Action::SqlClaim,
+        change = Action::SqlChange,
+    )
+}

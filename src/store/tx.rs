@@ -1,0 +1,135 @@
+//! An open transaction, and the pieces that its statements are made of.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use strum::IntoEnumIterator;
+
+use super::driver::value::Value;
+use super::driver::{Dialect, Driver};
+use super::schema::Schema;
+use super::write::formats::OwnerFormats;
+use crate::model::{Access, Action, Result, State, Time};
+
+/// Each file of `read`, `write` and `prune` adds the statements for one subject.
+pub struct Tx<'a> {
+    pub(super) driver: &'a dyn Driver,
+    pub(super) schema: &'a Schema,
+    pub(super) formats: &'a OnceCell<OwnerFormats>,
+}
+
+impl Tx<'_> {
+    /// The database's clock. A snapshot's stands at the moment when it was taken.
+    pub fn now(&self) -> Result<Time> {
+        self.access().taken_at.map_or_else(|| self.driver.now(), Ok)
+    }
+
+    pub fn access(&self) -> Access {
+        self.schema.access
+    }
+
+    pub(super) fn dialect(&self) -> &'static dyn Dialect {
+        self.driver.dialect()
+    }
+
+    pub(super) fn formats(&self) -> Result<&OwnerFormats> {
+        if let Some(formats) = self.formats.get() {
+            return Ok(formats);
+        }
+        OwnerFormats::learn(self.driver, self.schema)
+            .map(|formats| self.formats.get_or_init(|| formats))
+    }
+
+    /// A list of columns that others write; see `Dialect::bounded`.
+    pub(super) fn bounded(&self, columns: &[&str]) -> String {
+        columns.iter().map(|column| self.dialect().bounded(column)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// `agent_runs r`, for a query that also says `is_live`.
+    pub(super) fn live_from(&self) -> String {
+        let index = if self.schema.has_live_index { self.dialect().use_live_index() } else { "" };
+        format!("{} r {index}", self.schema.runs.relation)
+    }
+
+    /// True of every run that is not final. It matches the live index, which also holds a final
+    /// state that is padded.
+    pub(super) fn is_live(&self) -> String {
+        match self.schema.states.is_empty() {
+            true => self.dialect().is_live(&self.schema.runs),
+            false => format!("NOT {}", self.state_is(State::is_final)),
+        }
+    }
+
+    /// True of a row, aliased `r`, whose state `fits`, however it is spelt.
+    pub(super) fn state_is(&self, fits: impl Fn(State) -> bool) -> String {
+        let mut names: BTreeMap<_, _> =
+            State::iter().map(|state| (state.to_string(), state)).collect();
+        names.extend(self.schema.states.clone());
+        let fitting = names.iter().filter(|(_, state)| fits(**state));
+        let quoted: Vec<_> =
+            fitting.map(|(name, _)| format!("'{}'", name.replace('\'', "''"))).collect();
+        let word = self.dialect().state_word(&self.dialect().bounded("r.state"));
+        match quoted.is_empty() {
+            true => "(1 = 0)".to_owned(),
+            false => format!("(coalesce({word}, '') IN ({}))", quoted.join(", ")),
+        }
+    }
+
+    /// Joins `runwatch_runs x` to `agent_runs r`, where there is one.
+    pub(super) fn side_join(&self) -> &'static str {
+        match self.schema.is_adopted() {
+            true => "LEFT JOIN runwatch_runs x ON x.run_id = CAST(r.run_id AS TEXT)",
+            false => "",
+        }
+    }
+
+    /// An optional column, or its stand-in.
+    pub(super) fn optional(&self, name: &str) -> String {
+        match self.schema.runs.has(name) || !self.schema.is_adopted() {
+            true => self.schema.runs.select("r", name),
+            false => format!("x.{name}"),
+        }
+    }
+
+    /// `rows` is what follows FROM.
+    pub(super) fn count_rows(&self, rows: &str, params: &[Value]) -> Result<u64> {
+        let sql = format!("SELECT count(*) FROM {rows}");
+        Ok(self.driver.first(&sql, params, |[count]| Some(count.count()))?.unwrap_or(0))
+    }
+
+    /// A time in `runwatch_meta`, as it was when the store was opened.
+    pub(super) fn meta_time(&self, name: &str) -> Option<Time> {
+        Time::parse_stored(self.schema.meta.get(name)?)
+    }
+
+    /// `suffix` follows the values, for an `ON CONFLICT` clause.
+    pub(super) fn insert(
+        &self,
+        table: &str,
+        values: &[(&str, Value)],
+        suffix: &str,
+    ) -> Result<u64> {
+        let names = values.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+        let marks =
+            (1..=values.len()).map(|place| format!("?{place}")).collect::<Vec<_>>().join(", ");
+        let params: Vec<_> = values.iter().map(|(_, value)| value.borrowed()).collect();
+        self.driver
+            .execute(&format!("INSERT INTO {table} ({names}) VALUES ({marks}) {suffix}"), &params)
+    }
+
+    /// The first `keys` of `values` name the row.
+    pub(super) fn upsert(&self, table: &str, keys: usize, values: &[(&str, Value)]) -> Result<()> {
+        let (key, rest) = values.split_at(keys);
+        let key: Vec<_> = key.iter().map(|(name, _)| *name).collect();
+        let rest: Vec<_> =
+            rest.iter().map(|(name, _)| format!("{name} = excluded.{name}")).collect();
+        let update = format!("ON CONFLICT ({}) DO UPDATE SET {}", key.join(", "), rest.join(", "));
+        self.insert(table, values, &update).map(drop)
+    }
+}
+
+/// True of an audit row with one of `actions`.
+pub fn action_in(actions: &[Action]) -> String {
+    let quoted: Vec<_> = actions.iter().map(|action| format!("'{action}'")).collect();
+    format!("action IN ({})", quoted.join(", "))
+}
