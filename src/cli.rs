@@ -12,7 +12,7 @@ mod usage;
 use std::process::ExitCode;
 
 use self::context::Context;
-use crate::model::Exit;
+use crate::model::*;
 
 /// The whole command line, from the process's arguments to its exit code.
 pub fn main() -> ExitCode {

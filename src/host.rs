@@ -10,6 +10,7 @@ pub mod process;
 pub mod service;
 pub mod shell;
 pub mod sources;
+pub mod stop;
 pub mod supervise;
 pub mod terminate;
 pub mod text_file;

@@ -27,7 +27,7 @@
 //!
 //! Every call blocks. From async code, make them on a thread where that is allowed.
 
-#![warn(missing_docs)]
+#![cfg_attr(not(feature = "inside"), warn(missing_docs))]
 
 mod cli;
 mod client;
@@ -36,8 +36,6 @@ mod host;
 mod model;
 mod ops;
 mod render;
-#[cfg(test)]
-mod sim;
 mod store;
 
 pub use client::{CallError, Error, ErrorKind, Lease, Phase, Progress, Worker, init};
@@ -45,4 +43,14 @@ pub use client::{CallError, Error, ErrorKind, Lease, Phase, Progress, Worker, in
 #[doc(hidden)]
 pub fn main() -> std::process::ExitCode {
     host::supervise::helpers::run().unwrap_or_else(cli::main)
+}
+
+/// For this crate's own tests, in `tests/inside`. It is no part of the library's promises.
+#[cfg(feature = "inside")]
+#[doc(hidden)]
+pub mod inside {
+    macro_rules! open {
+        ($($layer:ident),*) => {$(pub mod $layer { pub use crate::$layer::*; })*};
+    }
+    open!(host, model, ops, store);
 }

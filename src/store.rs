@@ -21,7 +21,7 @@ pub use self::schema::adopt::InitOptions;
 use self::schema::{Schema, detect};
 pub use self::tx::Tx;
 use self::write::formats;
-use crate::model::{Access, Clock, Code, CommandLine, Error, Layout, Location, Result, Source};
+use crate::model::*;
 
 /// An open database, and its schema as it was on opening. Its errors name it.
 pub struct Store {
@@ -97,10 +97,11 @@ impl Store {
 }
 
 fn connect(source: &Source, intent: Intent, clock: &Clock) -> Result<Box<dyn Driver>> {
+    #[cfg(feature = "inside")]
+    if let (Location::File(path), Some(open)) = (&source.location, OPEN_FILE.get()) {
+        return open(path, intent, clock);
+    }
     match &source.location {
-        #[cfg(test)]
-        Location::File(path) => crate::sim::faults::connect(path, intent, clock),
-        #[cfg(not(test))]
         Location::File(path) => Ok(Box::new(driver::sqlite::Sqlite::open(path, intent, clock)?)),
         #[cfg(feature = "postgres")]
         Location::Postgres(url) => Ok(Box::new(driver::postgres::Postgres::open(url)?)),
@@ -111,3 +112,9 @@ fn connect(source: &Source, intent: Intent, clock: &Clock) -> Result<Box<dyn Dri
         }
     }
 }
+
+/// Where the simulation puts a driver that fails on cue.
+#[cfg(feature = "inside")]
+pub static OPEN_FILE: std::sync::OnceLock<OpenFile> = std::sync::OnceLock::new();
+#[cfg(feature = "inside")]
+type OpenFile = fn(&std::path::Path, Intent, &Clock) -> Result<Box<dyn Driver>>;

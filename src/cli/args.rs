@@ -6,7 +6,7 @@ use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 
 use super::commands::{COMMANDS, Command};
 use super::flags::global::{Global, with_db};
-use crate::model::Result;
+use crate::model::*;
 
 /// Find the agent runs that are alive but stuck, and recover them safely
 ///

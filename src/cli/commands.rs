@@ -27,7 +27,7 @@ use clap::{Args, Subcommand};
 
 use super::context::Context;
 use super::flags::global::Format;
-use crate::model::{Error, Result};
+use crate::model::*;
 
 type Define = fn(clap::Command) -> clap::Command;
 

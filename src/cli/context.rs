@@ -12,7 +12,7 @@ use super::{terminal, textfile};
 use crate::host::clock;
 use crate::host::config::{Config, refuse_keywords};
 use crate::host::sources::SourceList;
-use crate::model::{Clock, Error, Reading, Result, RunId, Severity, Source, Span};
+use crate::model::*;
 use crate::ops::read::locate;
 use crate::ops::read::sources::{DEFAULT_TIMEOUT, Sources};
 use crate::render::json::{self, Failure};

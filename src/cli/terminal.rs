@@ -4,8 +4,9 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::os::fd::AsFd;
 
 use clap::ColorChoice;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use crate::model::{Code, Error, Result};
+use crate::model::*;
 use crate::render::screen::Look;
 
 pub fn variable(name: &str) -> Option<String> {
@@ -71,4 +72,13 @@ pub fn confirm(question: &str) -> Result<()> {
         Some("y" | "yes") => Ok(()),
         _ => Err(Error::new(Code::Declined, "not confirmed; nothing was changed")),
     }
+}
+
+/// Asks without writing, so that `| head` ends though no event comes.
+pub fn has_reader() -> bool {
+    let stdout = std::io::stdout();
+    let mut polled = [PollFd::new(stdout.as_fd(), PollFlags::POLLOUT)];
+    let gone = PollFlags::POLLERR | PollFlags::POLLHUP;
+    poll(&mut polled, PollTimeout::ZERO).is_err()
+        || polled[0].revents().is_none_or(|events| !events.intersects(gone))
 }

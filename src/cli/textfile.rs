@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::host::text_file;
-use crate::model::{Code, Error, Result};
+use crate::model::*;
 
 /// The collector reads no other name, and the rule keeps a slip from replacing a database.
 pub fn parse(text: &str) -> Result<PathBuf, &'static str> {

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use super::context::Context;
 use super::flags::global::Format;
 use super::terminal;
-use crate::model::{Error, Exit, escape, without_password};
+use crate::model::*;
 
 pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     if !error.use_stderr() {

@@ -14,10 +14,7 @@ mod watchdog;
 pub mod worker;
 
 use self::draft::Draft;
-use crate::model::{
-    Action, Actor, Code, Command, Decision, Detail, Error, Facts, Fence, Lookups, Policy, Result,
-    Time, Token, WorkerAct,
-};
+use crate::model::*;
 
 pub fn decide(
     facts: &Facts,

@@ -11,7 +11,7 @@ pub mod outbox;
 pub mod plan;
 pub mod strays;
 
-use crate::model::Span;
+use crate::model::*;
 
 /// A back-off stops doubling here.
 const MOST_DOUBLINGS: u32 = 7;

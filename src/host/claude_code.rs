@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use super::text_file;
-use crate::model::{Error, HOOK_EVENT_BYTES, HookEvent, HookKind, Result, digest, excerpt, hex};
+use crate::model::*;
 
 /// Timings in a tool's response, which would make each repeat of a call look new.
 const TIMINGS: [&str; 3] = ["durationMs", "durationSeconds", "totalDurationMs"];

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::model::{Clock, Span, Time};
+use crate::model::*;
 
 /// The system's clock. For tests, `RUNWATCH_TEST_CLOCK` names a file that holds the time instead;
 /// it is read on every call, so a test can move time under a process that is running.

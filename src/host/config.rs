@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
 use super::text_file;
-use crate::model::{Code, Error, Mapping, Policy, Result, Span, State, did_you_mean};
+use crate::model::*;
 
 const LARGEST_BYTES: usize = 1024 * 1024;
 

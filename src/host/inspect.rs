@@ -1,7 +1,7 @@
 //! Looks at the processes that a run has on record.
 
 use super::{lineage, process};
-use crate::model::{Facts, Owner, ProcessStatus};
+use crate::model::*;
 
 /// Fills in the status of every process that is recorded for a run.
 pub fn processes(facts: &mut Facts) {

@@ -11,7 +11,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, geteuid, getpid, getsid};
 
 use super::process;
-use crate::model::Process;
+use crate::model::*;
 
 pub const VARIABLE: &str = "RUNWATCH_LINEAGE";
 /// A process may fork between the search and the signal.

@@ -7,7 +7,7 @@ use ureq::http::Response;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::config::Address;
-use crate::model::Span;
+use crate::model::*;
 
 pub fn post(address: &Address, json: &str, timeout: Span) -> Result<(), String> {
     check(

@@ -9,7 +9,7 @@ use nix::unistd::{Pid, User, gethostname, getuid};
 use procfs_core::FromRead;
 use procfs_core::process::Stat;
 
-use crate::model::{Actor, Process, ProcessStatus};
+use crate::model::*;
 
 /// Within these a pid and its start time name one process.
 struct Here {

@@ -6,31 +6,22 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use etcetera::BaseStrategy;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::model::{escape, excerpt};
-
-const NAP: Duration = Duration::from_millis(50);
+use super::stop::StopSignal;
+use crate::model::*;
 
 pub struct Service {
-    stop: Arc<AtomicBool>,
+    stop: StopSignal,
     /// How often systemd wants to hear that the process is not hung.
     reassure_every: Option<Duration>,
 }
 
 impl Service {
     pub fn start() -> Self {
-        let stop = Arc::new(AtomicBool::new(false));
-        for signal in [SIGTERM, SIGINT] {
-            // A second signal ends it at once. Registering fails only for signals that cannot be caught.
-            let _ = signal_hook::flag::register_conditional_default(signal, Arc::clone(&stop));
-            let _ = signal_hook::flag::register(signal, Arc::clone(&stop));
-        }
+        let stop = StopSignal::catch();
         notify("READY=1");
         Self { stop, reassure_every: patience().map(|limit| limit / 2) }
     }
@@ -42,17 +33,12 @@ impl Service {
 
     /// False once it is time to stop.
     pub fn sleep_until(&self, wake: Instant) -> bool {
-        let mut reassured = Instant::now();
-        while !self.stop.load(Ordering::Relaxed) {
-            let left = wake.saturating_duration_since(Instant::now());
-            if left.is_zero() {
+        let left = || wake.saturating_duration_since(Instant::now());
+        while !self.stop.comes_within(left().min(self.reassure_every.unwrap_or(Duration::MAX))) {
+            if left().is_zero() {
                 return true;
             }
-            if self.reassure_every.is_some_and(|every| reassured.elapsed() >= every) {
-                notify("WATCHDOG=1");
-                reassured = Instant::now();
-            }
-            std::thread::sleep(left.min(NAP));
+            notify("WATCHDOG=1");
         }
         notify("STOPPING=1");
         false

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-use crate::model::{Span, excerpt};
+use crate::model::*;
 
 const KEPT_BYTES: u64 = 16 * 1024;
 /// A process that the command left behind may hold its output open for ever.

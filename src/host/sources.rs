@@ -11,7 +11,7 @@ use std::{fs, thread};
 use glob::{MatchOptions, Pattern};
 
 use super::config::{Config, SourceEntry, expand_home};
-use crate::model::{COMPANIONS, Code, Error, Location, Problem, Result, Source, SourceName, Span};
+use crate::model::*;
 
 pub const DEFAULT_FILE: &str = "runwatch.db";
 

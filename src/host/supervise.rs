@@ -25,7 +25,7 @@ use tempfile::TempPath;
 use self::signals::POLL;
 pub use self::signals::Relay;
 use super::{lineage, process};
-use crate::model::{CommandEnd, Process};
+use crate::model::*;
 
 /// For what the command leaves behind, such as a `tee` with lines still to write.
 const STRAGGLER_GRACE: Duration = Duration::from_secs(1);

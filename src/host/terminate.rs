@@ -7,7 +7,7 @@ use procfs_core::FromRead;
 use procfs_core::process::Status;
 
 use super::{lineage, process};
-use crate::model::{Process, ProcessStatus};
+use crate::model::*;
 
 /// Whether it is verifiably the recorded process, on this host, and ours to end.
 pub fn may_end(recorded: &Process) -> bool {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use strum::{EnumString, VariantNames};
 
-use super::{Code, Error, RunId, Token};
+use super::{Blocker, Code, Error, Note, RunId, Token, Tool};
 
 /// The events that say something about a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
@@ -73,5 +73,56 @@ impl fmt::Display for CommandEnd {
             Self::Signalled(signal) => write!(f, "was ended by {signal}"),
             Self::Vanished => f.write_str("ended with an unknown status"),
         }
+    }
+}
+
+/// What a BLOCKED run of a session waits for. It is stored as a blocker's two texts.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wait {
+    /// An answer about this tool's call.
+    Question(String),
+    Prompt,
+    /// The agent blocked the run itself, and only it knows when that is over.
+    Own {
+        reason: Note,
+        next_action: Note,
+    },
+}
+
+impl Wait {
+    const ANSWER_IT: &str = "answer in the Claude Code session";
+    const ASKS: &str = " waits for a person";
+    const AGENT: &str = "the agent";
+
+    pub fn read(blocker: Blocker) -> Option<Self> {
+        let (reason, next_action) = blocker.reason.zip(blocker.next_action)?;
+        Some(match reason.strip_suffix(Self::ASKS).filter(|_| next_action == Self::ANSWER_IT) {
+            Some(Self::AGENT) => Self::Prompt,
+            Some(tool) => Self::Question(tool.to_owned()),
+            None => Self::Own { reason: Note::new(reason), next_action: Note::new(next_action) },
+        })
+    }
+
+    /// Its reason and its next action.
+    pub fn texts(self) -> (Note, Note) {
+        let asks = |who: &str| (Note::new([who, Self::ASKS].concat()), Note::new(Self::ANSWER_IT));
+        match self {
+            Self::Question(tool) => asks(&tool),
+            Self::Prompt => asks(Self::AGENT),
+            Self::Own { reason, next_action } => (reason, next_action),
+        }
+    }
+}
+
+impl Tool {
+    /// How a turn that failed is stored as the step in hand.
+    const FAILED_TURN: &str = "turn failed: ";
+
+    pub fn failed_turn(cause: &str) -> Self {
+        Self::new([Self::FAILED_TURN, cause].concat())
+    }
+
+    pub fn is_failed_turn(&self) -> bool {
+        self.as_str().starts_with(Self::FAILED_TURN)
     }
 }

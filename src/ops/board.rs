@@ -5,7 +5,7 @@ use super::read::survey::{self, ReadOptions};
 use crate::decide::fleet::account;
 use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::survey::{Judged, Survey, worst_first};
-use crate::model::{FleetAnswer, Reading, RunFilter, Verdict};
+use crate::model::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Listing {

@@ -7,10 +7,7 @@ use super::read::survey::ReadOptions;
 use super::{board, write};
 use crate::decide::change::operator;
 use crate::decide::fleet::survey::worst_first;
-use crate::model::{
-    BulkOutcome, BulkResult, Code, Command, Error, Fence, Operator, OperatorAct, Reading, Result,
-    RunFilter, RunId, RunReport, SourceName, WriteAnswer,
-};
+use crate::model::*;
 use crate::store::{Intent, Store};
 
 /// The runs that the filter admits and the act is meant for, worst first.

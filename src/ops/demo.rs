@@ -11,11 +11,7 @@ use serde_json::{Value, json};
 use super::worker::beat::{self, NewBeat};
 use super::worker::claim;
 use super::{init, write};
-use crate::model::{
-    Actor, COMPANIONS, Claim, Clock, Code, Command, CommandLine, Detail, EffectKey, Error, Kind,
-    Location, NewRun, Note, Operator, OperatorAct, Phase, Promise, Queue, Result, RunId, Source,
-    Span, Time, Token, Tool, WorkerAct, WorkerId, companion, shell_word,
-};
+use crate::model::*;
 use crate::store::{InitOptions, Intent, Store};
 
 pub const DEFAULT_FILE: &str = "runwatch-demo.db";

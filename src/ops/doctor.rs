@@ -5,10 +5,7 @@ use super::read::survey::{self, ReadOptions};
 use crate::decide::doctor::{self, count};
 use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
-use crate::model::{
-    Code, DoctorAnswer, DoctorFacts, Error, Examination, Problem, Result, RowCounts, Storage,
-    TokenHistory,
-};
+use crate::model::*;
 use crate::store::{Store, Tx};
 
 pub fn doctor(sources: &Sources) -> DoctorAnswer {

@@ -12,11 +12,7 @@ use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
 use crate::decide::history::fold;
 use crate::decide::history::story::{self, StoryInput};
-use crate::model::{
-    Code, Direction, Entry, Error, EventFilter, HistoryAnswer, HistorySummary, PastLease, Policy,
-    Position, Problem, Result, RunId, SortBy, Source, Story, Time, TimelineLine, When, Window,
-    counted,
-};
+use crate::model::*;
 use crate::store::read::history::Slice;
 use crate::store::{Intent, Store, Tx};
 

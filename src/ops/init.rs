@@ -1,7 +1,7 @@
 //! Creates or adopts a database.
 
 use super::read::movement;
-use crate::model::{Clock, InitAnswer, Result, Source};
+use crate::model::*;
 use crate::store::{InitOptions, Intent, Store};
 
 pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<InitAnswer> {

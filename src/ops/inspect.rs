@@ -7,7 +7,7 @@ use super::read::survey::{self, ReadOptions};
 use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
 use crate::decide::run::report;
-use crate::model::{Code, EffectsAnswer, Error, Reading, Result, RunAnswer, RunId};
+use crate::model::*;
 
 fn find(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<(Reading, Survey)> {
     let (wanted, options) = (id.clone(), options.clone());

@@ -1,9 +1,6 @@
 //! Shows and changes the stored policy.
 
-use crate::model::{
-    Actor, Error, Policy, PolicyAnswer, PolicyChange, PolicyRule, PolicyValues, Reading, Result,
-    Scope,
-};
+use crate::model::*;
 use crate::store::{Store, Tx};
 
 pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {

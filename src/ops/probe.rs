@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use super::bulk::{Batch, Target};
 use crate::host::shell;
-use crate::model::{
-    BulkOutcome, BulkResult, Conclusion, EffectReport, Fence, Note, OperatorAct, Probed,
-    Reconciliation, Span, effect_name, excerpt,
-};
+use crate::model::*;
 
 /// Anything but a clean exit with one clear word is inconclusive.
 pub fn probe(command: &str, effect: &EffectReport, timeout: Span) -> (Conclusion, Note) {

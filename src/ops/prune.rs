@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use self::sweep::{Archive, PruneProgress, Sweep};
 use crate::decide::history::prune;
-use crate::model::{CommandLine, Error, PruneAnswer, Pruned, Result, RunId, Span, counted};
+use crate::model::*;
 use crate::store::Store;
 use crate::store::prune::{FinishedCursor, PruneMark};
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use tempfile::TempPath;
 
-use crate::model::{Code, CommandLine, Error, Location, Result, SnapshotAnswer, Source, companion};
+use crate::model::*;
 use crate::store::Store;
 
 pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {

@@ -23,9 +23,7 @@ use super::read::survey::ReadOptions;
 use crate::decide::fleet::measure::measure;
 use crate::decide::watchdog::observe;
 use crate::decide::watchdog::strays::leased_processes;
-use crate::model::{
-    Code, Memory, PassAnswer, Problem, Reading, Result, RetireAnswer, SourceName, Span, Tick, Time,
-};
+use crate::model::*;
 use crate::store::{Intent, Store};
 
 pub struct Watchdog {

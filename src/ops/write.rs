@@ -8,10 +8,7 @@ use crate::decide::change;
 use crate::decide::run::advice::RunSource;
 use crate::decide::run::{effects, report};
 use crate::host::inspect;
-use crate::model::{
-    Answer, Command, Decision, EffectChoice, Error, Facts, Lookups, Owner, Policies, Result, RunId,
-    RunReport, Time, WorkerAct, WriteAnswer,
-};
+use crate::model::*;
 use crate::store::read::runs::Loaded;
 use crate::store::write::run::RowLock;
 use crate::store::{Store, Tx};

@@ -3,9 +3,7 @@
 use indicatif::HumanBytes;
 
 use super::screen::{Cell, Screen, Tone};
-use crate::model::{
-    InitAnswer, Policy, PolicyValues, PruneAnswer, Pruned, SnapshotAnswer, counted,
-};
+use crate::model::*;
 
 pub fn init(screen: &mut Screen, answer: &InitAnswer) {
     let adoption = &answer.adoption;

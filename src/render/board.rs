@@ -2,7 +2,7 @@
 
 use super::run::{self, boundary};
 use super::screen::{Cell, NONE, Screen, Tone, moment};
-use crate::model::{CommandLine, FleetAnswer, RunReport, Span, WorkerReport, counted};
+use crate::model::*;
 
 /// How many of a worker's runs are named.
 const HOLDS: usize = 2;

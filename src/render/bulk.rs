@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::screen::{Screen, Tone};
-use crate::model::{BulkAnswer, BulkOutcome, BulkResult, RunReport, Verdict, counted};
+use crate::model::*;
 
 /// Every run is shown, however many: nobody should confirm what they could not see.
 pub fn proposal(screen: &mut Screen, runs: &[RunReport], previews: &BulkAnswer) {

@@ -1,7 +1,7 @@
 //! What `doctor` says.
 
 use super::screen::{Cell, Screen, Tone};
-use crate::model::{AnsweredQuestion, Check, DoctorAnswer, Grade, Reply, counted};
+use crate::model::*;
 
 /// Where a check's message starts.
 const COLUMN: usize = 20;

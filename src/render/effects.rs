@@ -2,7 +2,7 @@
 
 use super::run::{self, boundary};
 use super::screen::{Screen, Tone, moment};
-use crate::model::{EffectReport, EffectsAnswer, Time, counted, effect_name, excerpt};
+use crate::model::*;
 
 /// More than a run's status shows: this is what the operator searches the outside world by.
 const DETAIL_CHARACTERS: usize = 2000;

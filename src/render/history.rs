@@ -8,7 +8,7 @@ mod words;
 use self::timeline::Printer;
 use super::run;
 use super::screen::{Screen, Tone};
-use crate::model::{HistoryAnswer, HistorySummary, TimelineLine, counted};
+use crate::model::*;
 
 /// `lines` are those to show, after `hidden` older ones. The printer can go on with more.
 pub fn history(

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::{Error, Reading, is_unsafe};
+use crate::model::*;
 
 /// The version of the JSON contract. Keys are only ever added under it.
 pub const SCHEMA: u32 = 1;

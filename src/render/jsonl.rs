@@ -3,9 +3,7 @@
 use serde::Serialize;
 
 use super::json::{self, Read};
-use crate::model::{
-    BulkAnswer, EffectsAnswer, Entry, Fleet, FleetAnswer, HistorySummary, PassAnswer, Reading,
-};
+use crate::model::*;
 
 /// What a line is, as its `type` says.
 #[derive(Clone, Copy, Serialize)]

@@ -1,10 +1,7 @@
 //! One run, for someone who has just been woken: the verdict first, the command to paste last.
 
 use super::screen::{Screen, Tone, moment};
-use crate::model::{
-    Boundary, CommandLine, Detail, Process, RunAnswer, RunReport, Time, Verdict, WriteAnswer,
-    effect_name, excerpt,
-};
+use crate::model::*;
 
 /// `-o json` has the rest.
 const DETAIL_CHARACTERS: usize = 200;

@@ -6,13 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::json::{Envelope, Failure, SCHEMA};
 use super::jsonl::LineType as Is;
-use crate::model::{
-    AckAnswer, ActionReport, BeatAnswer, BulkAnswer, BulkResult, ClaimAnswer, DemoAnswer,
-    DoctorAnswer, EffectReport, EffectsAnswer, Entry, Error, Finding, Fleet, FleetAnswer,
-    HistoryAnswer, HistorySummary, IncidentsAnswer, InitAnswer, Notice, PassAnswer, PolicyAnswer,
-    PolicyChange, PruneAnswer, Reading, RetireAnswer, RunAnswer, RunReport, SnapshotAnswer,
-    WriteAnswer,
-};
+use crate::model::*;
 
 /// The definition of each answer, and of each kind of JSON line.
 pub struct Contract {

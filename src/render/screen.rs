@@ -7,7 +7,7 @@ use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::{CommandLine, Error, Liveness, Reading, Time, Verdict, counted, escape};
+use crate::model::*;
 
 /// Stands for what is not known, or does not apply.
 pub const NONE: &str = "-";

@@ -4,10 +4,7 @@ use serde::Serialize;
 
 use super::json;
 use super::screen::{Screen, Tone, moment};
-use crate::model::{
-    Condition, IncidentReport, IncidentsAnswer, Notice, NoticeKind, PassAnswer, Time,
-    WatchdogAction, counted, escape,
-};
+use crate::model::*;
 
 fn place(run: Option<&impl ToString>, source: Option<&impl ToString>) -> String {
     let parts: Vec<_> =

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 
 use self::value::Value;
 use super::schema::table::Table;
-use crate::model::{Code, Error, Result, RunId, State, TEXT_BYTES, Time};
+use crate::model::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {

@@ -3,7 +3,7 @@
 mod dbos;
 
 use super::driver::Driver;
-use crate::model::{Mapping, Result, Time};
+use crate::model::*;
 
 pub struct Preset {
     /// A database that has all of these is the engine's.

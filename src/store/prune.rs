@@ -8,7 +8,7 @@ pub use self::archive::Archiver;
 pub use self::beats::{BeatCursor, BeatPage, BeatTable};
 pub use self::runs::FinishedCursor;
 use super::tx::Tx;
-use crate::model::{Result, Time};
+use crate::model::*;
 
 /// How far pruning has reached, kept in `runwatch_meta`. A mark only ever moves forward.
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr)]

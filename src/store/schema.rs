@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use self::table::Table;
 use super::driver::value::Value;
-use crate::model::{Access, KeptTables, State, Stored};
+use crate::model::*;
 
 /// Marks a copy made by `snapshot`.
 pub const SNAPSHOT: &str = "runwatch_snapshot";

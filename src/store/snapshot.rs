@@ -9,7 +9,7 @@ use super::driver::sqlite::Sqlite;
 use super::driver::value::Value;
 use super::driver::{Driver, Intent};
 use super::schema::SNAPSHOT;
-use crate::model::{Clock, Location, Result, Time};
+use crate::model::*;
 
 impl Store {
     /// `path` is absolute and does not exist. A copy of a snapshot keeps that one's moment.

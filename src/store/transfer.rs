@@ -13,7 +13,7 @@ use super::schema::table::{Column, Table};
 use super::schema::{COPIED_DEADLINE, Schema, migrations};
 use super::tx::Tx;
 use super::{Store, connect};
-use crate::model::{Adoption, Clock, Code, Error, Layout, Location, Movements, Result, Source};
+use crate::model::*;
 
 /// Bounds on one INSERT.
 const BATCH_CELLS: usize = 4000;

@@ -9,7 +9,7 @@ use super::driver::value::Value;
 use super::driver::{Dialect, Driver};
 use super::schema::Schema;
 use super::write::formats::OwnerFormats;
-use crate::model::{Access, Action, Result, State, Time};
+use crate::model::*;
 
 /// Each file of `read`, `write` and `prune` adds the statements for one subject.
 pub struct Tx<'a> {

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::host::process;
-use crate::model::{Actor, Exit, Note, Result, Span};
+use crate::model::*;
 use crate::ops::watchdog::ack;
 use crate::render;
 

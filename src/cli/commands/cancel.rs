@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::cli::flags::target::TargetArgs;
-use crate::model::{OperatorAct, Result};
+use crate::model::*;
 
 /// End a run for good
 ///

@@ -11,7 +11,7 @@ use clap::ValueHint;
 use self::runs::Shell;
 use crate::cli::context::Context;
 use crate::cli::terminal;
-use crate::model::{Error, Exit, Result, counted};
+use crate::model::*;
 use crate::render::screen::Tone;
 
 /// Print a shell's completion script, or write the man pages

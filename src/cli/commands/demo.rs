@@ -5,7 +5,7 @@ use clap::FromArgMatches;
 use super::{stalled, status};
 use crate::cli::context::Context;
 use crate::cli::flags::global::Global;
-use crate::model::{CommandLine, DemoAnswer, Error, Exit, Result, Source, shell_word};
+use crate::model::*;
 use crate::ops::demo;
 use crate::render::screen::{Screen, Tone};
 

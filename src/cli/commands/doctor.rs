@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::cli::spinner::spinner;
-use crate::model::{Result, Span};
+use crate::model::*;
 use crate::ops::doctor;
 use crate::render;
 use crate::render::json::Read;

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use crate::cli::context::Context;
 use crate::cli::flags::input;
 use crate::host::process;
-use crate::model::{Command, Exit, NewRun, Queue, Result, RunId, When};
+use crate::model::*;
 use crate::ops::write;
 use crate::render::screen::Tone;
 use crate::store::Intent;

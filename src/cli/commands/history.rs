@@ -1,20 +1,12 @@
-use std::os::fd::AsFd;
 use std::process::ExitCode;
-use std::sync::mpsc;
-
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::cli::flags::global::Format;
 use crate::cli::flags::read::ReadArgs;
 use crate::cli::terminal;
-use crate::model::{
-    Code, Entry, EntryType, Error, EventFilter, HistoryAnswer, HistorySummary, Patterns, Result,
-    RunId, Span, Story, TimelineLine, When,
-};
+use crate::host::stop::StopSignal;
+use crate::model::*;
 use crate::ops::history::follow::Follower;
 use crate::ops::history::spool::Spool;
 use crate::ops::history::{self, Query, Timeline};
@@ -170,7 +162,7 @@ fn stream(context: &Context, mut timeline: Timeline, follows: bool) -> Result<Hi
     let summary = if follows {
         let follower = Follower::start(timeline, &mut keep)?;
         context.aside(|screen| screen.caveats(&follower.summary().reading));
-        let stop = stop_signal()?;
+        let stop = StopSignal::catch();
         spool.drain(print_bytes)?;
         follow(context, follower, &stop, |entries| {
             let mut lines = Vec::new();
@@ -198,7 +190,7 @@ fn watch(
     let story = query.run.as_ref().map(|_| Story::default());
     let answer =
         HistoryAnswer { summary: follower.summary().clone(), story, events: newest.finish() };
-    let stop = stop_signal()?;
+    let stop = StopSignal::catch();
     let mut printer = show(context, &answer, most)?;
     follow(context, follower, &stop, |entries| {
         let mut screen = context.screen();
@@ -213,13 +205,13 @@ fn watch(
 fn follow(
     context: &Context,
     mut follower: Follower,
-    stop: &mpsc::Receiver<()>,
+    stop: &StopSignal,
     mut print: impl FnMut(&[Entry]) -> Result<()>,
 ) -> Result<HistorySummary> {
     let mut is_stopped = false;
-    while !is_stopped && follower.is_alive() && has_reader() {
+    while !is_stopped && follower.is_alive() && terminal::has_reader() {
         // One more round after the signal, so that all that came before it is printed.
-        is_stopped = stop.recv_timeout(follower.pause).is_ok();
+        is_stopped = stop.comes_within(follower.pause);
         let round = follower.round();
         print(&round.entries)?;
         for problem in round.problems {
@@ -227,30 +219,6 @@ fn follow(
         }
     }
     Ok(follower.finish())
-}
-
-/// Asks without writing, so that `| head` ends though no event comes.
-fn has_reader() -> bool {
-    let stdout = std::io::stdout();
-    let mut polled = [PollFd::new(stdout.as_fd(), PollFlags::POLLOUT)];
-    let gone = PollFlags::POLLERR | PollFlags::POLLHUP;
-    poll(&mut polled, PollTimeout::ZERO).is_err()
-        || polled[0].revents().is_none_or(|events| !events.intersects(gone))
-}
-
-/// A second signal ends the process at once, in case the reader or the database hangs.
-fn stop_signal() -> Result<mpsc::Receiver<()>> {
-    let mut signals = Signals::new([SIGINT, SIGTERM]).map_err(|error| {
-        Error::new(Code::Unavailable, format!("signals cannot be caught: {error}"))
-    })?;
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        let mut caught = signals.forever();
-        caught.next();
-        let _ = sender.send(());
-        caught.next().map(signal_hook::low_level::emulate_default_handler)
-    });
-    Ok(receiver)
 }
 
 fn print_bytes(lines: &[u8]) -> Result<bool> {

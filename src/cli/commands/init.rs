@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::model::{Exit, Result, Source};
+use crate::model::*;
 use crate::ops::init;
 use crate::render;
 use crate::store::InitOptions;

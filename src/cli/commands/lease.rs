@@ -1,12 +1,11 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::cli::flags::fleet;
-use crate::cli::flags::fleet::FleetArgs;
+use crate::cli::flags::fleet::{self, FleetArgs};
 use crate::cli::flags::operator::OperatorArgs;
 use crate::cli::flags::read::ReadArgs;
 use crate::cli::flags::target::TargetArgs;
-use crate::model::{OperatorAct, Result, RunId, Span};
+use crate::model::*;
 use crate::ops::board::Listing;
 use crate::ops::inspect;
 use crate::render;

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::host::process;
-use crate::model::{Actor, Exit, Queue, Result, Scope, Setting, State};
+use crate::model::*;
 use crate::ops::policy;
 use crate::render;
 use crate::store::Intent;

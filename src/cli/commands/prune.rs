@@ -5,7 +5,7 @@ use indicatif::ProgressBar;
 
 use crate::cli::context::Context;
 use crate::cli::spinner::{spinner, style};
-use crate::model::{Exit, Result, Span};
+use crate::model::*;
 use crate::ops::prune::sweep::PruneProgress;
 use crate::ops::prune::{self, PruneOptions};
 use crate::render;

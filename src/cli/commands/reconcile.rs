@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 pub use self::flags::Args;
 use crate::cli::context::Context;
-use crate::model::{Error, OperatorAct, Result};
+use crate::model::*;
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     match (&args.run, args.outcome, &args.probe) {

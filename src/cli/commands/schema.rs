@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::cli::terminal;
-use crate::model::{Error, Exit, Result};
+use crate::model::*;
 use crate::render::schema::Contract;
 
 /// Print the JSON Schema of -o json and -o jsonl

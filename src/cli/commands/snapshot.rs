@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::model::{Exit, Result};
+use crate::model::*;
 use crate::ops::snapshot;
 use crate::render;
 use crate::store::Intent;

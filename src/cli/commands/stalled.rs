@@ -6,7 +6,7 @@ use crate::cli::flags::fleet::{self, FleetArgs};
 use crate::cli::flags::global::Format;
 use crate::cli::flags::read::ReadArgs;
 use crate::cli::{terminal, textfile};
-use crate::model::{Error, Result};
+use crate::model::*;
 use crate::ops::board::Listing;
 use crate::render;
 use crate::render::monitor::{nagios, prometheus};

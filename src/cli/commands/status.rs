@@ -3,11 +3,10 @@ mod redraw;
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::cli::flags::fleet;
-use crate::cli::flags::fleet::FleetArgs;
+use crate::cli::flags::fleet::{self, FleetArgs};
 use crate::cli::flags::read::ReadArgs;
 use crate::cli::terminal;
-use crate::model::{Exit, Result, RunId, Span};
+use crate::model::*;
 use crate::ops::board::Listing;
 use crate::ops::inspect;
 use crate::render;

@@ -6,7 +6,7 @@ use crate::cli::flags::fleet::SourceArgs;
 use crate::cli::flags::global::Format;
 use crate::cli::terminal;
 use crate::host::service::Service;
-use crate::model::{Actor, Exit, PassAnswer, Result, SourceName, Span};
+use crate::model::*;
 use crate::ops::watchdog::pass::{self, WatchdogOptions};
 use crate::ops::watchdog::{self, Watchdog};
 use crate::render::screen::Tone;

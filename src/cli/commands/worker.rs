@@ -12,7 +12,7 @@ mod wrapped;
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::model::Result;
+use crate::model::*;
 
 /// Record a worker's claims, beats, progress and effects
 ///

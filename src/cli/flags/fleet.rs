@@ -3,7 +3,7 @@
 use super::choice::choice;
 use crate::cli::context::Context;
 use crate::cli::terminal;
-use crate::model::{CommandLine, FleetAnswer, Patterns, Result, RunFilter, Span, State, Verdict};
+use crate::model::*;
 use crate::ops::board::{self, Listing};
 use crate::ops::read::sources::Sources;
 use crate::ops::read::survey::ReadOptions;

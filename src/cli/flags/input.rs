@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use crate::host::text_file;
-use crate::model::{Detail, Error, JSON_BYTES, Result};
+use crate::model::*;
 
 /// Not done while parsing, since clap would print all of a large value that it refuses.
 pub fn json(flag: &str, argument: Option<&str>) -> Result<Option<Detail>> {

@@ -5,10 +5,7 @@ use std::process::ExitCode;
 use crate::cli::context::Context;
 use crate::cli::terminal;
 use crate::host::process;
-use crate::model::{
-    Actor, Code, Command, Error, Exit, Fence, Note, Operator, OperatorAct, Result, RunId,
-    WriteAnswer,
-};
+use crate::model::*;
 use crate::ops::write;
 use crate::render;
 use crate::store::{Intent, Store};

@@ -1,7 +1,7 @@
 //! Flags that change how one read judges.
 
 use crate::host::clock;
-use crate::model::{Direction, Setting, When};
+use crate::model::*;
 use crate::ops::read::survey::ReadOptions;
 
 fn past_moment(text: &str) -> Result<When, String> {

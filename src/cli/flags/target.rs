@@ -7,7 +7,7 @@ use super::fleet::FilterArgs;
 use super::operator::OperatorArgs;
 use crate::cli::context::Context;
 use crate::cli::terminal;
-use crate::model::{BulkAnswer, BulkOutcome, Error, Operator, OperatorAct, Result, RunId};
+use crate::model::*;
 use crate::ops::bulk::{self, Batch};
 use crate::render::screen::Screen;
 use crate::render::{self, jsonl};

@@ -2,10 +2,7 @@
 
 use super::row;
 use crate::decide::run::{log, progress};
-use crate::model::{
-    Action, Actor, Answer, Audit, Decision, Detail, Effect, EndedLease, Error, Event, Facts, Kind,
-    Lease, Note, Policy, Result, State, StateAndToken, Stored, Time, Writes,
-};
+use crate::model::*;
 
 pub struct Draft<'a> {
     pub before: &'a Facts,

@@ -1,10 +1,7 @@
 //! A worker's side of a side effect: the intent, the outcome, and an outcome that comes too late.
 
 use super::draft::{Draft, unchanged};
-use crate::model::{
-    Action, Answer, Detail, EFFECT_NOTES, Effect, EffectKey, EffectStatus, Error, Kind, LateResult,
-    Outcome, Process, Result, State, Token,
-};
+use crate::model::*;
 
 pub fn begin(
     draft: &mut Draft,

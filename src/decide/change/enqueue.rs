@@ -1,9 +1,7 @@
 //! Adds a run.
 
 use super::draft::{Draft, unchanged};
-use crate::model::{
-    Action, Answer, Direction, Error, Lookups, NewRun, Result, Seq, State, Stored, Token,
-};
+use crate::model::*;
 
 /// Safe to repeat: the same run again changes nothing, and a different one under its id is refused.
 pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Answer> {

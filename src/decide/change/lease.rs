@@ -4,7 +4,7 @@ use super::draft::{Draft, LeaseEnd};
 use crate::decide::run::owner::{self, is_retry_safe};
 use crate::decide::run::verdict::Judgement;
 use crate::decide::run::{effects, progress};
-use crate::model::{Detail, Facts, Note, Pause, Result, Span, State, Time};
+use crate::model::*;
 
 pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
     if draft.before.state() == Some(State::Blocked) {

@@ -5,10 +5,7 @@ use super::lease::{evidence, interrupt, keep_unnamed_effect, outcome, pause, rev
 use super::reconcile;
 use crate::decide::run::summary;
 use crate::decide::run::verdict::{is_parked, judge};
-use crate::model::{
-    Action, Answer, Code, Error, Facts, Lookups, Operator, OperatorAct, Result, Span, State,
-    Verdict,
-};
+use crate::model::*;
 
 /// For the audit log of a refused write.
 pub fn name(act: &OperatorAct) -> &'static str {

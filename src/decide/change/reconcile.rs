@@ -4,10 +4,7 @@ use super::draft::{Draft, LeaseEnd};
 use super::effect::push_note;
 use super::lease;
 use crate::decide::run::liveness::LivenessCheck;
-use crate::model::{
-    Action, Actor, Answer, Attempt, Detail, Effect, EffectChoice, EffectStatus, Error, Facts, Kind,
-    Liveness, Lookups, Outcome, Reconciliation, Result, State, Then, effect_name,
-};
+use crate::model::*;
 
 pub fn record(draft: &mut Draft, given: &Reconciliation, lookups: &Lookups) -> Result<Answer> {
     let facts = draft.before;

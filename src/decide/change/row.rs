@@ -3,7 +3,7 @@
 //! runwatch's own writes and the replay of plain SQL both go by this. `store::schema::trigger` says
 //! the same in SQL.
 
-use crate::model::{RowChanges, Seq, State, Time, Token};
+use crate::model::*;
 
 /// `seq` is the row's at that moment.
 pub fn new_token(changes: &mut RowChanges, token: Token, seq: Seq, at: Time) {

@@ -8,10 +8,7 @@ use crate::decide::run::progress;
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::{judge, stall_mark};
 use crate::decide::watchdog::backoff;
-use crate::model::{
-    Ack, Action, Answer, Code, Detail, Error, Lookups, Note, Result, StallMark, State, Stored,
-    Verdict, WatchdogAct,
-};
+use crate::model::*;
 
 pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<Answer> {
     let (facts, now, policy) = (draft.before, draft.now, draft.policy);

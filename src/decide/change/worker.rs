@@ -3,11 +3,7 @@
 use super::draft::{Draft, LeaseEnd, unchanged};
 use super::{effect, row};
 use crate::decide::run::{progress, tally};
-use crate::model::{
-    Action, Actor, Answer, Beat, Claim, Detail, Ending, Error, Kind, Lease, Lookups, Note, Owner,
-    Phase, Process, ProgressKey, Promise, Result, RunId, Span, Stamp, State, Step, Stored, Time,
-    Tool, WorkerAct, digest,
-};
+use crate::model::*;
 
 pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
     let (facts, now) = (draft.before, draft.now);

@@ -1,7 +1,7 @@
 //! What checks and questions both look for in a survey.
 
 use crate::decide::fleet::survey::Survey;
-use crate::model::{Cases, Verdict};
+use crate::model::*;
 
 pub fn runs_judged(survey: &Survey, verdict: Verdict) -> Cases {
     let runs = survey.runs.iter().filter(|run| run.judgement.verdict == verdict);

@@ -4,10 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use crate::decide::run::log;
-use crate::model::{
-    Action, Event, Fingerprint, Kind, LogSize, Policy, RowCounts, RunSummary, Sample, Stamp, State,
-    StateAndToken, Stored, Time, TokenHistory, Weight, excerpt,
-};
+use crate::model::*;
 
 /// The actions that say something of tokens.
 pub const ACTIONS: [Action; 5] =

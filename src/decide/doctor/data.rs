@@ -3,9 +3,7 @@
 use super::cases::{runs_judged, watchdogs};
 use crate::decide::fleet::survey::Survey;
 use crate::model::Subject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
-use crate::model::{
-    Access, Cases, Check, CommandLine, DoctorFacts, Layout, SchemaFacts, Source, Verdict, counted,
-};
+use crate::model::*;
 
 const ONE_TRANSACTION: &str = "have the worker update the row and insert the event in one transaction, \
     and only if its fenced UPDATE matched; until then the log stands";

@@ -5,11 +5,8 @@ use std::cmp::Reverse;
 use super::cases::{runs_judged, watchdogs};
 use crate::decide::fleet::survey::Survey;
 use crate::decide::run::log;
-use crate::model::Reply::{self, CannotTell, Described, No, Yes};
-use crate::model::{
-    AnsweredQuestion, Cases, DoctorFacts, Kind, Layout, Liveness, Medium, Question, Storage,
-    Verdict, Weight, counted,
-};
+use crate::model::Reply::{CannotTell, Described, No, Yes};
+use crate::model::*;
 
 const KINDS_NAMED: usize = 12;
 

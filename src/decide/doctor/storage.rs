@@ -1,7 +1,7 @@
 //! The checks of a file or a server.
 
 use crate::model::Subject::{Durability, File, Lock, Ownership, Wal};
-use crate::model::{Access, Check, FileFacts, HeldLock, Medium, ServerFacts, Storage};
+use crate::model::*;
 
 /// SQLite folds the WAL back at about 4 MiB, unless a reader stands in the way.
 const LARGE_WAL_BYTES: u64 = 256 << 20;

@@ -2,7 +2,7 @@
 
 use super::survey::{Judged, Survey};
 use crate::decide::history::replay;
-use crate::model::{Code, Error, Layout, Problem, Reading};
+use crate::model::*;
 
 /// How many unreadable rows of one source are named as problems. All of them are in `runs`.
 const NAMED_ROWS: usize = 5;

@@ -3,10 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::survey::Survey;
-use crate::model::{
-    CommandLine, Finding, FindingCode, Fleet, Liveness, Numbers, QueueReport, Reading, Span, Time,
-    WorkerId, counted,
-};
+use crate::model::*;
 
 /// Fewer owners than this going quiet together may be chance.
 const SILENT_OWNERS: usize = 3;

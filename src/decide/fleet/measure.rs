@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use super::findings;
 use super::survey::Survey;
 use crate::decide::run::liveness::LivenessCheck;
-use crate::model::{
-    Facts, Finding, Fleet, Liveness, Pulse, Qualified, QueueReport, Reading, Span, WatchdogReport,
-    WorkerId, WorkerReport, counted,
-};
+use crate::model::*;
 
 /// The fleet's numbers, and what is wrong with it as a whole.
 pub fn measure(

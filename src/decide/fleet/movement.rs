@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::decide::run::log;
-use crate::model::{Activity, Movements, Policies, Queue, Time};
+use crate::model::*;
 
 /// Read even when nothing hangs on it, so that the board has a figure for each active queue.
 /// Rows arrive only roughly in time order, so it is also how many old rows in a row end a search.

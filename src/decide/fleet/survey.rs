@@ -7,10 +7,7 @@ use super::movement::{self, Search};
 use crate::decide::run::advice::RunSource;
 use crate::decide::run::verdict::{Judgement, judge};
 use crate::decide::run::{progress, report};
-use crate::model::{
-    Access, Facts, Movements, Policies, Pulse, Queue, QueueReport, RunReport, Source, Span, State,
-    Tick, Time, Verdict, WorkerId,
-};
+use crate::model::*;
 
 pub struct Judged {
     pub facts: Facts,

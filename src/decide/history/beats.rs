@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::{Beat, Facts, Heard, Incarnation, KnownBeats, Time, WorkerId};
+use crate::model::*;
 
 /// How many beats of one life of a worker are looked at.
 const KEPT: usize = 64;

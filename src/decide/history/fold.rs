@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use crate::model::{Action, Boundary, Detail, Entry, Silence, TimelineLine, What};
+use crate::model::*;
 
 /// The longest cycle of events that is looked for.
 const LONGEST_CYCLE: usize = 4;

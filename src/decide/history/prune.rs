@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{BeatRow, Span, Time};
+use crate::model::*;
 
 /// For a finished run. `touched_at` is `None` where its age cannot be read.
 pub fn may_go(is_unsettled: bool, touched_at: Option<Time>, before: Time) -> bool {

@@ -8,10 +8,7 @@ use std::collections::BTreeMap;
 
 use crate::decide::change::row;
 use crate::decide::run::effects;
-use crate::model::{
-    Action, Damage, Event, Facts, Past, PastWrite, Row, RunHistory, Seq, Span, StateAndToken,
-    Stored, Tick, Time,
-};
+use crate::model::*;
 
 /// Whether the run cannot be judged only because too little was kept of it.
 pub fn is_unrecorded(facts: &Facts) -> bool {

@@ -1,10 +1,7 @@
 //! What one run's timeline comes to: its leases, silences, incidents and effects.
 
 use crate::decide::run::log;
-use crate::model::{
-    Action, AuditRow, EffectState, EffectStatus, Entry, PastIncident, PastLease, Policy, RunReport,
-    Silence, Span, State, StateAndToken, Story, Time, Verdict, Weight,
-};
+use crate::model::*;
 
 fn is_working(standing: &StateAndToken) -> bool {
     standing.state.valid().is_some_and(State::is_working)

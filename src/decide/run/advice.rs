@@ -2,7 +2,7 @@
 
 use super::progress;
 use super::verdict::Judgement;
-use crate::model::{Access, CommandLine, Effect, Facts, Layout, Source, Verdict};
+use crate::model::*;
 
 /// Where a run lives, and whether runwatch can write there.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Which effects a run has.
 
-use crate::model::{Damage, Effect, EffectStatus, Facts, State, Time, Unknown};
+use crate::model::*;
 
 /// Adds those that it does not have yet, as they were read.
 pub fn attach(facts: &mut Facts, effects: Vec<Result<Effect, Damage>>) {

@@ -1,6 +1,6 @@
 //! Whether a worker answers, from its beats alone.
 
-use crate::model::{Beat, BeatRow, Incarnation, Liveness, Policy, Promise, Pulse, Span, Time};
+use crate::model::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LivenessCheck {

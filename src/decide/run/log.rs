@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
 
-use crate::model::{Event, Fingerprint, Kind, LogTail, Policy, Trace, Weight};
+use crate::model::*;
 
 /// More fingerprints than this are no loop.
 pub const LOOP_FINGERPRINTS: usize = 2;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::liveness;
-use crate::model::{Beat, Facts, Heard, Incarnation, Policy, Process, State, Time};
+use crate::model::*;
 
 pub fn is_retry_safe(facts: &Facts, policy: &Policy) -> bool {
     policy.retry_safe || facts.lease().is_some_and(|lease| lease.retry_safe)

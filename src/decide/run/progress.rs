@@ -1,9 +1,7 @@
 //! Where a run last got to, and when. The log outranks the row.
 
 use super::log::{self, LOOP_FINGERPRINTS};
-use crate::model::{
-    Blocker, Boundary, Detail, Event, Facts, Kind, Policy, Seq, Stamp, State, Stored, Time,
-};
+use crate::model::*;
 
 /// The log has not reached the row's sequence, so the row's own time has to be trusted.
 pub fn row_leads(facts: &Facts) -> bool {

@@ -5,7 +5,7 @@ use super::summary::summary;
 use super::verdict::{Judgement, judge, stall_mark};
 use super::warnings::warnings;
 use super::{owner, progress};
-use crate::model::{EffectReport, Facts, LeaseReport, OpenEffect, Policy, RunReport, Span, Time};
+use crate::model::*;
 
 /// Judges and reports in one go.
 pub fn run(place: RunSource, facts: &Facts, now: Time, policy: &Policy) -> RunReport {

@@ -2,7 +2,7 @@
 
 use super::verdict::{Judgement, stall_mark};
 use super::{log, progress};
-use crate::model::{Facts, Policy, Span, State, Time, Verdict, counted, excerpt};
+use crate::model::*;
 
 pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> String {
     let label = judged.verdict.to_string().to_uppercase().replace('_', " ");

@@ -1,7 +1,7 @@
 //! Counts claims and recoveries, back to the last boundary or `resume`.
 
 use super::progress;
-use crate::model::{Action, Facts, Seq, Tally};
+use crate::model::*;
 
 /// The actions that count, and those that end the count.
 pub const ACTIONS: [Action; 5] =

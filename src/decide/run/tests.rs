@@ -5,7 +5,7 @@ use super::{owner, progress, summary};
 use crate::decide::change::decide;
 use crate::decide::scene::*;
 use crate::model::WarningCode::*;
-use crate::model::{Code, Liveness, Past, Phase, Row, Seq, State, Stored, Token, *};
+use crate::model::*;
 
 #[test]
 fn an_answer_says_what_changed() {

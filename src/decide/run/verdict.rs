@@ -3,7 +3,7 @@
 use super::liveness::LivenessCheck;
 use super::progress::{self, usable};
 use super::tally;
-use crate::model::{Facts, Liveness, Policy, Span, StallMark, State, Stored, Time, Verdict};
+use crate::model::*;
 
 /// A verdict, with the numbers that led to it.
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use super::progress::{self, row_leads};
 use super::verdict::Judgement;
-use crate::model::{Facts, State, Time, Warning, WarningCode};
+use crate::model::*;
 
 pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     let mut found = Vec::new();

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::hook;
-use crate::model::{CommandEnd, Detail, Ending, Facts, Note, Outcome, Span, State, WorkerAct};
+use crate::model::*;
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_LATER: i32 = 75;

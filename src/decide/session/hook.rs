@@ -3,16 +3,9 @@
 use serde_json::json;
 
 use crate::decide::run::progress;
-use crate::model::{
-    Claim, Command, Detail, Ending, Error, Facts, HookEvent, HookKind, Kind, LeaseStatus, Note,
-    Phase, ProgressKey, Promise, Span, State, Token, Tool, WorkerAct, WorkerId,
-};
+use crate::model::*;
 
-/// Tells the hook's own blockers from those that the agent saved.
-const ANSWER_IT: &str = "answer in the Claude Code session";
-const IDLE: &str = "the agent waits for a person";
 const FIRST_PROMPT: Span = Span::hours(6);
-const FAILED_TURN: &str = "turn failed";
 /// Tools whose whole work is to ask a person.
 const ASKING_TOOLS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
 const ASKING_NOTICES: [&str; 3] = ["permission_prompt", "idle_prompt", "elicitation_dialog"];
@@ -75,8 +68,11 @@ pub fn starts_run(event: &HookEvent, is_sequel: bool) -> bool {
 
 /// Whether the hook blocked the run.
 pub fn waits_for_person(facts: &Facts) -> bool {
-    progress::blocker(facts)
-        .is_some_and(|blocker| blocker.next_action.as_deref() == Some(ANSWER_IT))
+    matches!(wait(facts), Some(Wait::Question(_) | Wait::Prompt))
+}
+
+fn wait(facts: &Facts) -> Option<Wait> {
+    progress::blocker(facts).and_then(Wait::read)
 }
 
 /// Whether a person asked for more. Only that takes back a run that was revoked.
@@ -93,25 +89,25 @@ pub fn acts(event: &HookEvent, facts: &Facts, owns_lease: bool, is_named: bool) 
     let tool = event.tool.as_deref().unwrap_or("a tool");
     let is_blocked = facts.state() == Some(State::Blocked);
     let current = facts.row.current_tool.as_ref().map(Tool::as_str);
-    let asking = format!("{tool} waits for a person");
+    let asking = Wait::Question(tool.to_owned());
     let acts = match event.kind {
         HookKind::PreToolUse if ASKING_TOOLS.contains(&tool) => {
-            vec![step(tool, false), block(&asking)]
+            vec![step(tool, false), block(asking.clone())]
         }
         // A new step would put the count of failures back to zero.
         HookKind::PreToolUse if current == Some(tool) && facts.row.retry_count > Some(0) => vec![],
         HookKind::PreToolUse => vec![step(tool, false)],
         HookKind::PostToolUse => vec![result(event, tool, facts)],
         HookKind::PostToolUseFailure => vec![step(tool, true)],
-        HookKind::PermissionRequest => vec![block(&asking)],
+        HookKind::PermissionRequest => vec![block(asking.clone())],
         HookKind::Notification => {
             let asks = event.cause.as_deref().is_some_and(|cause| ASKING_NOTICES.contains(&cause));
-            return (asks && !is_blocked).then(|| block(IDLE)).into_iter().collect();
+            return (asks && !is_blocked).then(|| block(Wait::Prompt)).into_iter().collect();
         }
         HookKind::Stop => vec![step("turn ended", false)],
         HookKind::StopFailure => {
             let cause = event.cause.as_deref().unwrap_or("unknown");
-            vec![step(&format!("{FAILED_TURN}: {cause}"), true)]
+            vec![step(Tool::failed_turn(cause).as_str(), true)]
         }
         HookKind::SessionStart if is_blocked || !is_fresh_start(event) => return vec![],
         // No notice says that a new session waits for its first prompt. The next step ends this deadline.
@@ -132,21 +128,16 @@ pub fn acts(event: &HookEvent, facts: &Facts, owns_lease: bool, is_named: bool) 
         return acts;
     }
     let is_result = matches!(event.kind, HookKind::PostToolUse | HookKind::PostToolUseFailure);
-    let blocker = progress::blocker(facts).and_then(|saved| saved.reason.zip(saved.next_action));
-    let still_waits = match &blocker {
-        Some((reason, next)) if next == ANSWER_IT => {
-            // The result of a call made side by side answers no question about another.
-            is_result && *reason != asking && reason != IDLE
-        }
-        // The agent blocked the run itself, and only it knows when that is over.
+    let wait = wait(facts);
+    let still_waits = match &wait {
+        // The result of a call made side by side answers no question about another.
+        Some(question @ Wait::Question(_)) => is_result && *question != asking,
+        Some(Wait::Prompt) => false,
         _ if event.kind == HookKind::PostToolUse => true,
         _ if event.kind == HookKind::SessionEnd && owns_lease => return vec![release()],
         _ => return vec![],
     };
-    let again = blocker.filter(|_| still_waits).map(|(reason, next)| WorkerAct::Block {
-        reason: Note::new(reason),
-        next_action: Note::new(next),
-    });
+    let again = wait.filter(|_| still_waits).map(block);
     [WorkerAct::Unblock].into_iter().chain(acts).chain(again).collect()
 }
 
@@ -154,8 +145,9 @@ fn step(tool: &str, retry: bool) -> WorkerAct {
     WorkerAct::Step { tool: Tool::new(tool), retry, deadline: None, child: None }
 }
 
-fn block(reason: &str) -> WorkerAct {
-    WorkerAct::Block { reason: Note::new(reason), next_action: Note::new(ANSWER_IT) }
+fn block(wait: Wait) -> WorkerAct {
+    let (reason, next_action) = wait.texts();
+    WorkerAct::Block { reason, next_action }
 }
 
 fn release() -> WorkerAct {
@@ -182,8 +174,8 @@ fn ending(event: &HookEvent, facts: &Facts, is_named: bool) -> WorkerAct {
     if goes_on || facts.open_effects().next().is_some() {
         return release();
     }
-    let last = facts.row.current_tool.as_ref().map(Tool::as_str);
-    let failed = last.is_some_and(|step| step.starts_with(FAILED_TURN));
+    let last = facts.row.current_tool.as_ref();
+    let failed = last.is_some_and(Tool::is_failed_turn);
     WorkerAct::Finish {
         ending: if failed { Ending::Failed } else { Ending::Succeeded },
         detail: Some(Detail::of(&json!({ "session_end": event.cause, "last_step": last }))),

@@ -1,6 +1,6 @@
 //! Whether a lease still holds, and if not, who ended it.
 
-use crate::model::{Action, Facts, LeaseId, LeaseStatus, State};
+use crate::model::*;
 
 /// How a worker ends its own lease.
 pub const GIVING_UP: [Action; 2] = [Action::Release, Action::Finish];

@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 
 use super::plan::{self, Plan, PlanInput};
 use crate::decide::fleet::survey::Judged;
-use crate::model::{
-    Code, Condition, ConditionCode, Finding, Numbers, Problem, Reading, SourceName, Verdict,
-    WorkerId,
-};
+use crate::model::*;
 
 /// All that one pass saw. `watchdog` is its own name, and it has ticked in the `tended` sources.
 pub fn all(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::incidents::Seen;
 use crate::decide::fleet::survey::{Judged, Survey};
-use crate::model::{Condition, ConditionCode, Facts, Incident, SourceName, Verdict, subject};
+use crate::model::*;
 
 /// The conditions for each ledger, in the ledgers' order; at least one list. The first ledgers are
 /// the `tended` sources, and `open` holds the incidents of all of them.

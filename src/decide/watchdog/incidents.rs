@@ -3,9 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{
-    Channel, Condition, ConditionCode, Incident, Notice, NoticeKind, Span, Time, Unknown, subject,
-};
+use crate::model::*;
 
 /// An incident that returns within this of its end is flapping, and must then stay clear as long.
 pub const FLAP_WINDOW: Span = Span::minutes(15);

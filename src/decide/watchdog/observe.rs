@@ -2,10 +2,7 @@
 
 use crate::decide::fleet::survey::{Judged, Survey};
 use crate::decide::run::progress;
-use crate::model::{
-    Census, Finding, Liveness, MassSilence, Numbers, Observation, Observations, Span, Tick, Time,
-    Verdict,
-};
+use crate::model::*;
 
 /// Cron and a loaded host are late by about this much without anything being wrong.
 const SLACK: Span = Span::seconds(2);

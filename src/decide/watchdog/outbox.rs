@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::backoff;
-use crate::model::{PendingNotice, Span, Time};
+use crate::model::*;
 
 const LONGEST_WAIT: Span = Span::minutes(10);
 

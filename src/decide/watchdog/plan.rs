@@ -5,10 +5,7 @@ use crate::decide::fleet::survey::{Judged, Survey};
 use crate::decide::run::progress;
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::stall_mark;
-use crate::model::{
-    Census, EFFECT_NOTES, Effect, EffectKey, Facts, Fingerprint, Liveness, Note, Observation,
-    Observations, Policy, Remark, Span, Time, Verdict, WatchdogAct,
-};
+use crate::model::*;
 
 #[derive(Clone, Debug)]
 pub enum Task {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::decide::fleet::survey::Survey;
-use crate::model::{Action, Facts, Policies, Process, Signalled};
+use crate::model::*;
 
 /// TERM, then KILL. One that survives both is stuck in the kernel, and more would not help.
 const MOST_SIGNALS: u32 = 2;

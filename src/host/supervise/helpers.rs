@@ -12,7 +12,7 @@ use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::unistd::{Pid, close};
 
 use crate::host::{lineage, process};
-use crate::model::Process;
+use crate::model::*;
 
 pub(super) const GATE: &str = "--internal-gate";
 pub(super) const GUARD: &str = "--internal-guard";

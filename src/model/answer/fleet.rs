@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
-use strum::Display;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter};
 
 use crate::model::{
     CommandLine, EffectKey, Liveness, Qualified, Queue, Reading, RunId, RunReport, SourceName,
@@ -62,21 +62,9 @@ pub struct WatchdogReport {
 }
 
 /// Ordered worst first.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Display,
-    strum::EnumIter,
-    Serialize,
-    serde::Deserialize,
-    JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
 #[strum(serialize_all = "snake_case")]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FindingCode {
     EffectConflict,

@@ -8,9 +8,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::{Sink, Timeline};
-use crate::model::{
-    Code, Entry, Error, HistorySummary, Location, Position, Problem, Result, RunId, Source,
-};
+use crate::model::*;
 use crate::store::{Store, Tx};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);

@@ -11,7 +11,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use crate::model::{Code, Error, Rank, Result};
+use crate::model::*;
 
 const HELD_BYTES: usize = 4 << 20;
 const BUFFER_BYTES: usize = 64 << 10;

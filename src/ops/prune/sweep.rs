@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use crate::model::{ArchivedRow, Result, Time};
+use crate::model::*;
 use crate::ops::snapshot::cannot_create;
 use crate::store::prune::Archiver;
 use crate::store::{Store, Tx};

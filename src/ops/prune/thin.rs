@@ -2,7 +2,7 @@
 
 use super::sweep::{PruneProgress, Sweep};
 use crate::decide::history::prune;
-use crate::model::{Result, Span, Time};
+use crate::model::*;
 use crate::store::Store;
 use crate::store::prune::{BeatCursor, BeatPage, BeatTable, PruneMark};
 

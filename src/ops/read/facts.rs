@@ -10,10 +10,7 @@ use crate::decide::history::beats::{self, Lives};
 use crate::decide::history::replay;
 use crate::decide::run::{effects, liveness, log, owner, tally};
 use crate::host::inspect;
-use crate::model::{
-    Damage, Detail, Facts, Heard, Incarnation, KnownBeats, LISTED_DETAIL_BYTES, Policies, Pulse,
-    Result, RunId, Seq, Time, WorkerId,
-};
+use crate::model::*;
 use crate::store::Tx;
 use crate::store::read::runs::Loaded;
 

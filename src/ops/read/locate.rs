@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::sources::Sources;
-use crate::model::{
-    Code, CommandLine, Error, Reading, Result, RunId, Source, nearest, shell_word, without_password,
-};
+use crate::model::*;
 
 /// The one of `hits` there should be. A run is absent only if every source was read.
 pub fn only<T>(

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::decide::fleet::movement::{self, Distance, OLD_ROWS, Search};
 use crate::decide::fleet::survey::Survey;
-use crate::model::{
-    Action, Activity, Kind, Movements, Policies, Queue, Result, Row, RunId, Seq, State, Time,
-};
+use crate::model::*;
 use crate::store::Tx;
 use crate::store::read::runs::Loaded;
 

@@ -5,7 +5,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::host::sources::SourceList;
-use crate::model::{Clock, Code, Error, Problem, Reading, Result, Source, SourceName, Span};
+use crate::model::*;
 use crate::store::{Intent, Store};
 
 /// Reads at once, each with a page cache of its own.

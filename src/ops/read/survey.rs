@@ -4,7 +4,7 @@ use super::facts::{Depth, Loader};
 use super::movement;
 use crate::decide::fleet::survey::Survey;
 use crate::decide::history::replay;
-use crate::model::{Code, Direction, Error, Facts, Policies, Result, RunId, Setting, Time, When};
+use crate::model::*;
 use crate::store::{Store, Tx};
 
 /// How one read looks at the databases.

@@ -1,10 +1,7 @@
 //! Lists the open incidents, and silences one.
 
 use super::ledgers;
-use crate::model::{
-    Ack, AckAnswer, Actor, Code, Command, Error, Incident, IncidentReport, IncidentsAnswer, Note,
-    Reading, Result, Source, Span,
-};
+use crate::model::*;
 use crate::ops::read::sources::Sources;
 use crate::ops::write::{self, Stop};
 use crate::store::{Intent, Store};

@@ -7,10 +7,7 @@ use crate::decide::watchdog::observe;
 use crate::decide::watchdog::plan::{self, Task};
 use crate::decide::watchdog::strays::ProcessId;
 use crate::host::shell;
-use crate::model::{
-    Actor, Code, Command, Conclusion, EffectKey, Error, Facts, Finding, Memory, Note, Observation,
-    Observations, Reconciliation, Result, Span, Tick, WatchdogAct, WatchdogAction, excerpt,
-};
+use crate::model::*;
 use crate::ops::prune::thin;
 use crate::ops::read::survey::{self, ReadOptions};
 use crate::ops::{probe, write};

@@ -8,7 +8,7 @@ use crate::decide::fleet::survey::Survey;
 use crate::decide::watchdog::conditions;
 use crate::decide::watchdog::coverage::{self, Coverage};
 use crate::decide::watchdog::incidents::{self, Seen};
-use crate::model::{Channel, Finding, Incident, Memory, Notice, Problem, Reading, Result};
+use crate::model::*;
 use crate::store::{Store, Tx};
 
 impl Pass<'_> {

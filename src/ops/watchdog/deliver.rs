@@ -4,7 +4,7 @@ use super::ledgers::Ledgers;
 use super::pass::Pass;
 use crate::decide::watchdog::outbox;
 use crate::host::{notify, shell};
-use crate::model::{Channel, Notice, Reading, Result, WatchdogAction};
+use crate::model::*;
 use crate::render::watchdog::webhook_body;
 use crate::store::Store;
 

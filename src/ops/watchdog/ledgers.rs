@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::pass::WatchdogOptions;
 use crate::host::service;
-use crate::model::{Clock, Code, Error, Memory, Problem, Reading, Source, SourceName, shell_word};
+use crate::model::*;
 use crate::ops::init;
 use crate::store::write::watchdog::MemoryPart;
 use crate::store::{InitOptions, Store};

@@ -7,9 +7,7 @@ use crate::decide::fleet::survey::Survey;
 use crate::decide::watchdog::plan::PlanInput;
 use crate::host::config::{Config, WatchConfig};
 use crate::host::process;
-use crate::model::{
-    ActionReport, Facts, Location, Memory, RunId, SourceName, Span, WatchdogAction, digest,
-};
+use crate::model::*;
 use crate::ops::demo::DEFAULT_FILE;
 use crate::ops::read::sources::Sources;
 use crate::store::{Intent, Store};

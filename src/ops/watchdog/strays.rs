@@ -4,7 +4,7 @@ use super::pass::{Pass, about};
 use crate::decide::fleet::survey::Survey;
 use crate::decide::watchdog::strays::{self, ProcessId};
 use crate::host::{inspect, terminate};
-use crate::model::{Facts, Observations, Result, WatchdogAct, WatchdogAction};
+use crate::model::*;
 use crate::store::Store;
 
 impl Pass<'_> {

@@ -1,7 +1,7 @@
 //! Records that a worker is alive.
 
 use crate::decide::run::liveness;
-use crate::model::{Beat, BeatAnswer, Incarnation, Result, WorkerId};
+use crate::model::*;
 use crate::store::{Store, Tx};
 
 pub struct NewBeat {

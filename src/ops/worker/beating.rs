@@ -10,10 +10,7 @@ use super::command::cannot_prepare;
 use super::link::Link;
 use super::{claim, lease};
 use crate::host::process;
-use crate::model::{
-    Actor, Claim, ClaimAnswer, Code, Command, Error, Incarnation, LeaseId, LeaseStatus, NewRun,
-    Phase, Process, Promise, Queue, Result, RunId, Span, WorkerId,
-};
+use crate::model::*;
 use crate::ops::write;
 use crate::store::Store;
 

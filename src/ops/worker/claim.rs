@@ -1,7 +1,7 @@
 //! Gives a worker a run.
 
 use crate::decide::change::worker;
-use crate::model::{Claim, ClaimAnswer, Code, Command, Error, Queue, Result, Row, RunId};
+use crate::model::*;
 use crate::ops::write::{self, LockedRun, Stop, Writer};
 use crate::store::Store;
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use crate::host::supervise::{Group, Program, Relay};
-use crate::model::{Code, Error, Location, Result, Source, WriteAnswer};
+use crate::model::*;
 
 /// What came of a wrapped command.
 pub struct Ran {

@@ -7,9 +7,7 @@ use super::lease;
 use super::link::Link;
 use crate::decide::session::exec;
 use crate::host::supervise::{Group, Program, Relay};
-use crate::model::{
-    Code, CommandEnd, Detail, EffectKey, Error, LeaseId, Outcome, Result, WorkerAct, WriteAnswer,
-};
+use crate::model::*;
 
 /// An outcome that is lost costs a person a search, so it is worth waiting out a restart for.
 const OUTCOME_PATIENCE: Duration = Duration::from_secs(30);

@@ -11,10 +11,7 @@ use super::lease;
 use super::link::Link;
 use crate::decide::session::exec;
 use crate::host::supervise::{Group, Program, Relay};
-use crate::model::{
-    Answer, ClaimAnswer, Code, Command, Detail, Error, Facts, LeaseId, LeaseStatus, Note, Result,
-    Span, VARIABLE_BYTES, Verdict, WorkerAct, WriteAnswer,
-};
+use crate::model::*;
 use crate::ops::write::{self, Stop};
 use crate::store::Store;
 

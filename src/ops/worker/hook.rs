@@ -5,9 +5,7 @@
 
 use super::lease;
 use crate::decide::session::hook::{self, Course};
-use crate::model::{
-    Actor, Code, Command, Error, HookEvent, LeaseId, NewRun, Queue, Result, RunId, Token, WorkerId,
-};
+use crate::model::*;
 use crate::ops::write::{self, LockedRun, Stop, Writer};
 use crate::store::Store;
 

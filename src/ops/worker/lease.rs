@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use crate::decide::session::lease;
-use crate::model::{Command, Facts, LeaseId, LeaseStatus, Result, WorkerAct, WriteAnswer};
+use crate::model::*;
 use crate::ops::write;
 use crate::store::{Store, Tx};
 

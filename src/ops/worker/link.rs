@@ -4,7 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::host::supervise::Relay;
-use crate::model::{Clock, Code, Result, Source};
+use crate::model::*;
 use crate::store::{Intent, Store};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::model::{EffectStatus, HistorySummary, Span, Story, Time, escape};
+use crate::model::*;
 use crate::render::screen::{Screen, Tone};
 
 const LABEL_WIDTH: usize = 11;

@@ -4,10 +4,7 @@
 //! HTML of it, which escaping alone would not prevent.
 
 use super::words;
-use crate::model::{
-    EffectState, HistoryAnswer, PastIncident, RunReport, Story, Time, TimelineLine, WarningCode,
-    escape,
-};
+use crate::model::*;
 
 fn code(text: impl ToString) -> String {
     let text = text.to_string();

@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::words;
-use crate::model::{Action, Boundary, Entry, HistoryAnswer, TimelineLine, escape, excerpt};
+use crate::model::*;
 use crate::render::screen::{Cell, NONE, Screen, Tone};
 
 const TIME_WIDTH: usize = "03:12:00".len();

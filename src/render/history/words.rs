@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{
-    Action, AuditRow, Entry, RunReport, Silence, Time, What, Window, counted, effect_name, excerpt,
-};
+use crate::model::*;
 use crate::render::run;
 
 const REASON_CHARACTERS: usize = 1000;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Error, FleetAnswer, Severity, Span, counted, escape, excerpt};
+use crate::model::*;
 
 /// Nagios may read only 4 KiB, and the performance data comes after this.
 const HEADLINE_CHARACTERS: usize = 800;

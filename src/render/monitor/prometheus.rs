@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
-use crate::model::{
-    FindingCode, FleetAnswer, Liveness, Numbers, Queue, QueueReport, Reading, SourceName, Span,
-    Time, Verdict, escape,
-};
+use crate::model::*;
 
 /// Labels, as they stand between the braces, and a value.
 type Point = (String, f64);

@@ -21,7 +21,7 @@ use self::connection::Connection;
 use self::settings::ConnectionSettings;
 use super::value::Value;
 use super::{Dialect, Driver, Flow, Index, Intent};
-use crate::model::{Code, Error, Result, ServerUrl, Time};
+use crate::model::*;
 use crate::store::schema::table::{Column, Table};
 
 pub struct Postgres {

@@ -17,7 +17,7 @@ use self::file::DatabaseFile;
 pub use self::file::is_blank;
 use super::value::Value;
 use super::{Dialect, Driver, Flow, Intent};
-use crate::model::{Clock, Error, Result, Time};
+use crate::model::*;
 use crate::store::schema::table::{Column, Table};
 
 pub struct Sqlite {

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::{Detail, Seq, Stamp, Stored, TEXT_BYTES, Time, Token, excerpt};
+use crate::model::*;
 
 /// Text is kept as bytes, so that a key which is not UTF-8 still finds its row.
 #[derive(Clone, Debug, Default, PartialEq)]

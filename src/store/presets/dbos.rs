@@ -1,6 +1,6 @@
 //! DBOS.
 
-use crate::model::{Mapping, Result, State, Time};
+use crate::model::*;
 use crate::store::driver::Driver;
 
 /// DBOS stores a row for each step that ended. A sleep's row is there from its start, with the

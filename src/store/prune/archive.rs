@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::model::{ArchivedRow, Result, hex};
+use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::archive::Archiver;
-use crate::model::{BeatRow, Result};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::read::beats::beat_row;
 use crate::store::schema::columns::BeatCells;

@@ -1,7 +1,7 @@
 //! Finds finished runs and removes them, all but what stops anything from happening twice.
 
 use super::archive::Archiver;
-use crate::model::{Effect, Pruned, Result, RunId, Stamp, State, Stored, Time, Token};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::Loaded;
 use crate::store::schema::columns::{self, LOG, RUNS, SideCells};

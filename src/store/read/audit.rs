@@ -1,6 +1,6 @@
 //! Asks the audit log for what a run's record does not keep.
 
-use crate::model::{Action, LeaseId, Result, RunId, Seq, State, Time, Token, WorkerId};
+use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::tx::{Tx, action_in};
 

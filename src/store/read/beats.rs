@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::collections::hash_map::Entry;
 
-use crate::model::{Beat, BeatRow, Heard, Incarnation, Result, Span, Time, WorkerId};
+use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::{BEATS, BeatCells};

@@ -1,6 +1,6 @@
 //! What a claim needs: the runs on offer, and their payloads.
 
-use crate::model::{Detail, Queue, Result, RunId, Stamp, State, Time};
+use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;

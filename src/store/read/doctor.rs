@@ -4,10 +4,7 @@ mod storage;
 
 use super::history::state_and_token;
 use super::log::event;
-use crate::model::{
-    Action, Cases, Event, LISTED_DETAIL_BYTES, LogSize, Result, RunSummary, SAMPLE_ROWS,
-    SchemaFacts, Stamp, StateAndToken,
-};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{MORE, more_while};
 use crate::store::schema::columns::{self, BEATS, LOG, LogCells};

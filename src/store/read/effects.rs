@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Damage, Effect, EffectChoice, EffectKey, Result, RunId};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;
 

@@ -3,10 +3,7 @@
 use std::collections::HashMap;
 
 use super::log::detail;
-use crate::model::{
-    Action, Actor, AuditRow, Effect, Entry, JSON_BYTES, Kind, Note, Position, Result, RunId, Seq,
-    SourceName, State, StateAndToken, Time, Token, What, Window, WorkerId,
-};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Flow, more_while};
 use crate::store::schema::columns::{AuditCells, LogCells};

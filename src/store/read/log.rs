@@ -4,9 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::runs::Loaded;
-use crate::model::{
-    Detail, Event, JSON_BYTES, Kind, LISTED_DETAIL_BYTES, ProgressKey, Result, RunId, Seq,
-};
+use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::LogCells;

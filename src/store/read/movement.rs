@@ -1,6 +1,6 @@
 //! Reads what finished runs last did. Live runs tell that from their own facts.
 
-use crate::model::{Activity, Kind, Queue, Result, Seq, State, Time};
+use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::history::audit_row;
 use super::runs::Loaded;
-use crate::model::{Damage, PastWrite, Result, RunHistory, RunId, Seq, State, Time};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::AuditCells;
 use crate::store::schema::trigger::SAME_FENCE;

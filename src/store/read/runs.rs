@@ -1,8 +1,6 @@
 //! Reads the rows of runs, with what runwatch keeps beside them.
 
-use crate::model::{
-    Damage, Error, Facts, Layout, Result, Row, RowChanges, RunId, Seq, TEXT_BYTES, Token,
-};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::schema::COPIED_DEADLINE;
 use crate::store::schema::columns::{Need, RunCells, SideCells};

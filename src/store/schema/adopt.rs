@@ -5,7 +5,7 @@ use super::columns::{
 };
 use super::table::{Column, Table};
 use super::{Schema, detect, migrations};
-use crate::model::{Adoption, Clock, Code, Error, Layout, Location, Movements, Result, Source};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Driver, Intent, sqlite};
 use crate::store::tx::Tx;

@@ -1,7 +1,7 @@
 //! The columns of each table. What is selected, how a row is decoded, what a write sets and what
 //! `init` declares all come from here.
 
-use crate::model::{Kind, Queue, Row, Seq, Stamp, Stored, Time, Token, Tool, WorkerId};
+use crate::model::*;
 use crate::store::driver::value::Value;
 
 pub const RUNS: &str = "agent_runs";

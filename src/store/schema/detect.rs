@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use super::columns::{BEAT_COLUMNS, BEATS, LOG, LOG_COLUMNS, Need, RUN_COLUMNS, RUNS};
 use super::{COPIED_DEADLINE, LIVE_INDEX, SNAPSHOT, Schema, mapped, migrations};
-use crate::model::{
-    Access, Code, CommandLine, Error, KeptTables, Layout, Location, Result, Source, Time,
-};
+use crate::model::*;
 use crate::store::driver::Driver;
 use crate::store::presets::PRESETS;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Schema;
 use super::columns::{BEAT_COLUMNS, LOG_COLUMNS, Need, RUN_COLUMNS};
 use super::table::{Column, Table};
-use crate::model::{Access, Error, KeptTables, Layout, Mapping, Result};
+use crate::model::*;
 use crate::store::driver::Driver;
 
 pub fn schema(driver: &dyn Driver, mapping: &Mapping) -> Result<Schema> {

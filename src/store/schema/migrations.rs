@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Code, Error, Result};
+use crate::model::*;
 use crate::store::driver::{Addition, Dialect};
 
 /// Step N takes a database from version N - 1 to N. Each entry is a name and its statement.

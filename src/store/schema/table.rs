@@ -1,7 +1,7 @@
 //! A table, or a query that stands for one, as the database describes it.
 
 use super::columns::{Need, PublicColumn, names};
-use crate::model::{Code, Error, Result};
+use crate::model::*;
 
 #[derive(Clone, Debug, Default)]
 pub struct Column {

@@ -4,7 +4,7 @@
 //! owner's SQLite too, so it keeps to version 3.8.
 
 use super::columns::{Need, RUN_COLUMNS, names};
-use crate::model::Action;
+use crate::model::*;
 use crate::store::driver::Dialect;
 
 /// The evidence of an audit row whose change left the fence's token and sequence as they were, and

@@ -1,6 +1,6 @@
 //! Writes a beat, into whatever shape the owner gave `heartbeats`.
 
-use crate::model::{Beat, Incarnation, Result, WorkerId};
+use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::{BEATS, BeatCells};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Result, Span, State, Time};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Driver, MORE};
 use crate::store::schema::Schema;

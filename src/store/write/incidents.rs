@@ -1,6 +1,6 @@
 //! Open incidents, and the notices that are still to be delivered.
 
-use crate::model::{Channel, Incident, Notice, PendingNotice, Result, Time};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;
 

@@ -1,6 +1,6 @@
 //! The stored policy: a log of changes, so that the policy of any past moment can be rebuilt.
 
-use crate::model::{Actor, Code, Error, Policies, Policy, Queue, Result, Scope, Setting, Time};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;
 

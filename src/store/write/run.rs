@@ -1,9 +1,6 @@
 //! Locks a run, and applies a decision. These are the only statements that change one.
 
-use crate::model::{
-    Audit, Code, Decision, Detail, Effect, EffectKey, Error, Facts, Image, Result, RunId, State,
-    Time,
-};
+use crate::model::*;
 use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::{Loaded, revision_of};

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::{Memory, Result, Span, Tick, Time};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;
 

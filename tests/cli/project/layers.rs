@@ -23,9 +23,7 @@ fn wrong_imports(tree: &Tree) -> BTreeSet<String> {
         };
         let (from, to) = (layer(it.module), layer(target.home()?));
         let is_allowed = match (from, LAYERS.iter().find(|(name, ..)| *name == from)) {
-            ("sim", _) if !it.is_test => return Some("is not under #[cfg(test)]".to_owned()),
-            _ if to == "sim" => it.is_test,
-            ("sim" | "lib" | "main", _) => true,
+            ("lib" | "main", _) => true,
             (_, None) => return Some("is in no layer".to_owned()),
             (_, Some((_, below, of_store))) => {
                 let is_excepted =
@@ -66,7 +64,7 @@ fn a_module_re_exports_only_its_descendants() {
 /// A made-up crate: a store, and `more`.
 fn with_store(more: &[(&str, &str)]) -> Tree {
     let base = [
-        ("lib.rs", "mod cli; mod model; mod ops; mod store; #[cfg(test)] mod sim;"),
+        ("lib.rs", "mod cli; mod model; mod ops; mod store;"),
         ("store.rs", "mod driver; pub use self::driver::*;"),
         ("store/driver.rs", "pub struct Store; pub struct Tx<'a>(&'a ()); pub fn open() {}"),
     ];
@@ -107,19 +105,10 @@ fn a_path_is_seen_wherever_it_is_written() {
 }
 
 #[test]
-fn only_test_code_may_import_the_simulation() {
-    let ops =
-        "fn f() { #[cfg(test)] crate::sim::fail(); crate::sim::step(); crate::sim::absent(); }";
-    let tree = with_store(&[
-        ("sim.rs", "use crate::store::Tx; pub fn fail() {} pub fn step() {}"),
-        ("ops.rs", ops),
-        ("model.rs", "#[cfg(test)] mod tests;"),
-        ("model/tests.rs", "use crate::{sim::step, store::Store};"),
-    ]);
-    let expected = [
-        "model/tests.rs: imports store::driver::Store",
-        "ops.rs: cannot tell where crate::sim::absent is defined",
-        "ops.rs: imports sim::step",
-    ];
-    assert_finds(wrong_imports(&tree), &expected);
+fn a_path_that_leads_nowhere_is_reported() {
+    let found = wrong_imports(&with_store(&[("ops.rs", "fn f() { crate::store::absent(); }")]));
+    assert_eq!(
+        Vec::from_iter(found),
+        ["ops.rs: cannot tell where crate::store::absent is defined"]
+    );
 }

@@ -6,7 +6,7 @@ use super::tree::{Kind, Tree, assert_finds, is_tests_file, layer};
 
 fn misplaced(tree: &Tree) -> BTreeSet<String> {
     let mut found = tree.check(|it| {
-        let may_test = is_tests_file(it.file) || layer(it.module) == "sim";
+        let may_test = is_tests_file(it.file);
         let fault = match (it.kind, it.path.last()?.as_str()) {
             (Kind::Attribute, "path") => "has #[path]",
             (Kind::Macro, "include") => "has include!",
@@ -38,7 +38,6 @@ fn each_kind_of_misplacement_is_found() {
         ("host.rs", "mod tests { #[test] fn f() {} }"),
         ("model.rs", "proptest! { #[test] fn f(n in 0..9) {} }"),
         ("ops/tests.rs", "#[test] fn f() {}"),
-        ("sim/plans.rs", "#[test] fn f() {}"),
     ]);
     let expected = [
         "cli/mod.rs: belongs beside its folder",

@@ -47,7 +47,7 @@ fn impurity(it: &Reference) -> Option<String> {
                 // A lone word is not a crate.
                 [_] if !is_use => return None,
                 ["clap", ..] if is_pure => &path[..1],
-                ["rusqlite", ..] if !matches!(own, "store" | "sim") => &path[..1],
+                ["rusqlite", ..] if own != "store" => &path[..1],
                 ["chrono", ..] if it.file != "model/time.rs" => &path[..1],
                 _ => return None,
             };

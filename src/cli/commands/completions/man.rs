@@ -6,7 +6,7 @@ use std::{fs, io};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use crate::model::{Code, Error, Result};
+use crate::model::*;
 
 /// Gives the names of the files.
 pub fn write(definition: clap::Command, folder: &Path) -> Result<Vec<String>> {

@@ -5,7 +5,7 @@ use clap::{ArgMatches, FromArgMatches};
 
 use crate::cli::context::Context;
 use crate::cli::flags::global::Global;
-use crate::model::{RunId, Span, is_unsafe};
+use crate::model::*;
 use crate::ops::read::locate;
 use crate::ops::read::sources::Sources;
 

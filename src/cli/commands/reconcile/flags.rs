@@ -3,7 +3,7 @@
 use crate::cli::flags::choice::choice;
 use crate::cli::flags::fleet::LengthArgs;
 use crate::cli::flags::operator::OperatorArgs;
-use crate::model::{Conclusion, EffectChoice, EffectKey, Note, Reconciliation, RunId, Span, Then};
+use crate::model::*;
 
 /// Settle side effects whose outcome is unknown
 ///

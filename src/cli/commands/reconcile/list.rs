@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use super::flags::Args;
 use crate::cli::context::Context;
 use crate::cli::terminal;
-use crate::model::Result;
+use crate::model::*;
 use crate::ops::inspect;
 use crate::render::screen::Screen;
 use crate::render::{self, jsonl};

@@ -7,10 +7,7 @@ use super::flags::Args;
 use crate::cli::context::Context;
 use crate::cli::flags::target;
 use crate::cli::terminal;
-use crate::model::{
-    BulkAnswer, Conclusion, EffectChoice, EffectsAnswer, Error, Operator, OperatorAct, Result,
-    counted,
-};
+use crate::model::*;
 use crate::ops::bulk::Batch;
 use crate::ops::inspect;
 use crate::ops::probe::{self, Sweep};

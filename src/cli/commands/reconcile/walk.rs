@@ -8,10 +8,7 @@ use super::list;
 use crate::cli::context::Context;
 use crate::cli::flags::choice::Choice;
 use crate::cli::terminal;
-use crate::model::{
-    Code, Command, Conclusion, EffectReport, Error, Exit, Note, Operator, OperatorAct,
-    Reconciliation, Result, RunId, Then, WriteAnswer, counted,
-};
+use crate::model::*;
 use crate::ops::{inspect, write};
 use crate::render;
 use crate::render::screen::Tone;

@@ -8,7 +8,7 @@ use textwrap::core::display_width;
 
 use crate::cli::context::Context;
 use crate::cli::terminal;
-use crate::model::{Exit, Result, Span, counted};
+use crate::model::*;
 use crate::render::json::Failure;
 use crate::render::screen::Tone;
 

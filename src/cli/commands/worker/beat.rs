@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::model::{Exit, Incarnation, Note, Result, WorkerId};
+use crate::model::*;
 use crate::ops::worker::beat::{self, NewBeat};
 use crate::render::screen::Tone;
 use crate::store::Intent;

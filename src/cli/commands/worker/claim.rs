@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
-use crate::model::{Claim, Exit, Incarnation, Phase, Promise, Queue, Result, RunId, WorkerId};
+use crate::model::*;
 use crate::ops::worker::claim;
 use crate::render::screen::Tone;
 use crate::store::Intent;

@@ -5,7 +5,7 @@ use super::wrapped::{self, Wrapped};
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::cli::flags::input;
-use crate::model::{Detail, EffectKey, LeaseId, Outcome, Result, WorkerAct};
+use crate::model::*;
 use crate::ops::read::locate;
 use crate::ops::worker::Link;
 use crate::ops::worker::effect::{self, Call};

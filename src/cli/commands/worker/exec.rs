@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use super::wrapped::{self, Wrapped};
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
-use crate::model::{Exit, Phase, Queue, Result, RunId, Span, WorkerId};
+use crate::model::*;
 use crate::ops::read::locate;
 use crate::ops::worker::exec::{self, Job};
 use crate::ops::worker::{Link, Request, command};

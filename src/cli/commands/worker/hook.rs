@@ -8,7 +8,7 @@ use strum::VariantNames;
 use crate::cli::context::Context;
 use crate::cli::terminal;
 use crate::host::claude_code;
-use crate::model::{Code, CommandLine, Error, Exit, HookKind, Location, Queue, Result, Source};
+use crate::model::*;
 use crate::ops::worker::hook::{self, HookOptions};
 use crate::store::Intent;
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::model::{Command, Exit, Result, RunId, Token, WorkerAct};
+use crate::model::*;
 use crate::ops::write;
 use crate::render::screen::Tone;
 use crate::store::Intent;

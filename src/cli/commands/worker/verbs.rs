@@ -7,7 +7,7 @@ use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::cli::flags::input;
 use crate::host::process;
-use crate::model::{Ending, Kind, Note, Phase, ProgressKey, Result, Span, Tool, WorkerAct};
+use crate::model::*;
 
 #[derive(clap::Subcommand)]
 pub enum Verb {

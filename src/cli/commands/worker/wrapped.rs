@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::host::supervise::Program;
-use crate::model::{Exit, Result, Source};
+use crate::model::*;
 use crate::ops::worker::command::{self, Ran};
 use crate::render::screen::{Screen, Tone};
 

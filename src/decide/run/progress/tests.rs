@@ -3,7 +3,6 @@ use crate::decide::run::log;
 use crate::decide::run::tally::claims;
 use crate::decide::run::verdict::stall_mark;
 use crate::decide::scene::*;
-use crate::model::*;
 
 /// A plain run at sequence `row_seq`, whose row says that it moved just now. Its log holds `kinds`
 /// from sequence 1, the newest an hour old; `None` where the owner keeps no log.

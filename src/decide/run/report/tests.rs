@@ -1,7 +1,6 @@
 use super::*;
 use crate::decide::scene::*;
 use crate::model::WarningCode::*;
-use crate::model::*;
 
 fn report(scene: &Scene, access: Access) -> RunReport {
     run(RunSource { source: &Source::at("d"), access }, &scene.facts, scene.now, &scene.policy)

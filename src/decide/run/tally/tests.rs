@@ -1,6 +1,5 @@
 use super::*;
 use crate::decide::scene::*;
-use crate::model::{Action, Seq, Tally};
 
 #[test]
 fn claims_are_counted_back_to_the_boundary_or_a_resume() {

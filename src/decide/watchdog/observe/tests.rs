@@ -1,7 +1,6 @@
 use crate::decide::fleet::measure::measure;
 use crate::decide::scene::*;
 use crate::decide::watchdog::observe::*;
-use crate::model::*;
 
 #[test]
 fn a_watch_breaks_after_two_intervals_or_when_the_clock_goes_back() {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::connection::Connection;
 use super::errors;
 use super::settings::ConnectionSettings;
-use crate::model::{Code, Error, Result};
+use crate::model::*;
 use crate::store::driver::{Addition, Intent};
 
 /// How long a server that is restarting is waited for.

@@ -11,7 +11,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::settings::ConnectionSettings;
 use super::{errors, passfile, tls};
-use crate::model::{Code, Error, Result};
+use crate::model::*;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Where Debian, and where PostgreSQL's own build, put the socket.

@@ -9,7 +9,7 @@ use postgres::{Client, Error, SimpleQueryMessage};
 
 use super::connect;
 use super::settings::ConnectionSettings;
-use crate::model::Result;
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Flow, Intent};
 

@@ -1,7 +1,7 @@
 //! PostgreSQL's own SQL.
 
 use super::{commit, trigger};
-use crate::model::{RunId, State};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Dialect, Lock};
 use crate::store::schema::LIVE_INDEX;

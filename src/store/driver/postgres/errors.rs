@@ -4,7 +4,7 @@ use std::error::Error as _;
 
 use postgres::error::Severity;
 
-use crate::model::{Code, Error};
+use crate::model::*;
 
 /// Whether the connection is gone, as against a statement that the server turned down.
 pub fn is_lost(error: &postgres::Error) -> bool {

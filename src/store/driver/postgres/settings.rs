@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use crate::model::{Error, Result, ServerUrl, UrlParts};
+use crate::model::*;
 
 /// Each keyword, and the variable that stands in for it.
 const KEYWORDS: &[(&str, &str)] = &[

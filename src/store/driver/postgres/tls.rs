@@ -14,7 +14,7 @@ use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::settings::ConnectionSettings;
-use crate::model::{Error, Result};
+use crate::model::*;
 
 pub fn connector(
     settings: &ConnectionSettings,

@@ -1,6 +1,6 @@
 //! SQLite's own SQL. Indexes and triggers also run in the owner's SQLite, so they keep to 3.8.
 
-use crate::model::{RunId, State};
+use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Dialect, Lock};
 use crate::store::schema::LIVE_INDEX;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use procfs_core::{FromRead, LockKind, Locks};
 use rusqlite::{ErrorCode, ffi};
 
-use crate::model::{Code, Error, companion};
+use crate::model::*;
 
 pub fn is_busy(error: &rusqlite::Error) -> bool {
     matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))

@@ -12,7 +12,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags};
 
 use super::errors;
-use crate::model::{Code, Error, Result, companion, shell_word, without_password};
+use crate::model::*;
 use crate::store::driver::Intent;
 
 /// The smallest `-shm` that is in use.

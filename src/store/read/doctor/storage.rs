@@ -5,10 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::model::{
-    COMPANIONS, Cases, Code, Error, FileFacts, HeldLock, Location, Medium, Result, ServerFacts,
-    Span, Storage, companion,
-};
+use crate::model::*;
 use crate::store::Store;
 use crate::store::driver::sqlite::lock_holder;
 

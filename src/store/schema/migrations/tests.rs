@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Clock, Time};
+use crate::model::*;
 use crate::store::driver::Driver;
 use crate::store::driver::sqlite::Sqlite;
 use crate::store::schema::columns;

@@ -1,5 +1,4 @@
 use super::*;
-use crate::model::*;
 
 #[test]
 fn the_url_outranks_the_variables() {

@@ -1,12 +1,13 @@
 //! People who read the board, act on it some time later, and are sometimes wrong.
 
+use runwatch::inside::model::{RunFilter, *};
+use runwatch::inside::ops::board::{Listing, board};
+use runwatch::inside::ops::read::survey::ReadOptions;
+
 use super::faults;
 use super::model::Writer;
 use super::worker::{MAIL, PAY, Worker};
 use super::world::{Reached, Request, World};
-use crate::model::{RunFilter, *};
-use crate::ops::board::{Listing, board};
-use crate::ops::read::survey::ReadOptions;
 
 impl World {
     pub fn look(&mut self) {

@@ -1,17 +1,18 @@
-//! A driver that fails on cue. In test builds the store opens every SQLite file through it.
+//! A driver that fails on cue. Once it has taken over, the store opens every SQLite file through it.
 //!
 //! Reads run on threads of their own, so the cue belongs to the process. The simulation has a
-//! process to itself, and in any other `connect` hands the real driver through.
+//! process to itself.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use crate::model::*;
-use crate::store::Intent;
-use crate::store::driver::sqlite::Sqlite;
-use crate::store::driver::value::Value;
-use crate::store::driver::{Dialect, Driver, Flow};
-use crate::store::schema::table::Table;
+use runwatch::inside::model::*;
+use runwatch::inside::store::Intent;
+use runwatch::inside::store::OPEN_FILE;
+use runwatch::inside::store::driver::sqlite::Sqlite;
+use runwatch::inside::store::driver::value::Value;
+use runwatch::inside::store::driver::{Dialect, Driver, Flow};
+use runwatch::inside::store::schema::table::Table;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -39,6 +40,7 @@ static IDLE: Mutex<Vec<(Intent, Sqlite)>> = Mutex::new(Vec::new());
 /// From now on this process can open no other file.
 pub fn take_over(file: &Path) {
     FILE.set(file.to_owned()).expect("one simulation a process");
+    OPEN_FILE.get_or_init(|| connect);
 }
 
 /// Runs `body` under `cue`, and says whether its fault fired.
@@ -48,9 +50,8 @@ pub fn under<T>(given: Cue, body: impl FnOnce() -> T) -> (T, bool) {
     (value, std::mem::replace(&mut *cue(), outer).has_fired)
 }
 
-pub fn connect(path: &Path, intent: Intent, clock: &Clock) -> Result<Box<dyn Driver>> {
-    let Some(file) = FILE.get() else { return Ok(Box::new(Sqlite::open(path, intent, clock)?)) };
-    if path != file {
+fn connect(path: &Path, intent: Intent, clock: &Clock) -> Result<Box<dyn Driver>> {
+    if FILE.get().is_none_or(|file| path != file) {
         return Err(Error::new(Code::Permission, "outside the simulation"));
     }
     call()?;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use runwatch::inside::host::config::WatchConfig;
+use runwatch::inside::model::*;
+use runwatch::inside::ops::watchdog::Watchdog;
+use runwatch::inside::ops::watchdog::pass::WatchdogOptions;
+
 use super::faults;
 use super::model::{Runs, WATCH_EVERY, Writer};
 use super::world::{Reached, Shared, World};
-use crate::host::config::WatchConfig;
-use crate::model::*;
-use crate::ops::watchdog::Watchdog;
-use crate::ops::watchdog::pass::WatchdogOptions;
 
 pub fn let_time_pass(shared: &Shared) {
     let turns = {

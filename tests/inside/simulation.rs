@@ -1,20 +1,15 @@
 //! A seeded simulation of a fleet under faults: the real operations, real SQLite, a manual clock.
 //!
-//! It needs the crate's private operations, so the library includes it as a test module.
+
 //! `SIM_SEED` is the first seed, `SIM_COUNT` the number of seeds, and `SIM_TRACE` prints each move.
 
-pub mod faults;
+mod faults;
 mod model;
 mod operator;
 mod plain;
-pub mod plans;
 mod watchdog;
 mod worker;
 mod world;
-
-/// As in the binary. It makes a long run shorter.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 use std::env;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -61,7 +56,7 @@ fn run_seeds(folder: &Path) {
         if catch_unwind(AssertUnwindSafe(|| run_seed(&shared, seed))).is_err() {
             panic!(
                 "seed {seed} failed; replay it with\n  \
-                 SIM_SEED={seed} SIM_COUNT=1 SIM_TRACE=1 cargo test --lib simulation"
+                 SIM_SEED={seed} SIM_COUNT=1 SIM_TRACE=1 cargo test --test inside simulation"
             );
         }
     }

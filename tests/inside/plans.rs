@@ -2,16 +2,16 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::model::*;
-use crate::ops::read::survey::{self, ReadOptions};
-use crate::ops::worker::beat::{self, NewBeat};
-use crate::ops::worker::claim;
-use crate::ops::{init, write};
-use crate::store::driver::sqlite::Sqlite;
-use crate::store::driver::value::Value;
-use crate::store::driver::{Dialect, Driver, Flow};
-use crate::store::schema::table::Table;
-use crate::store::{InitOptions, Intent, Store};
+use runwatch::inside::model::*;
+use runwatch::inside::ops::read::survey::{self, ReadOptions};
+use runwatch::inside::ops::worker::beat::{self, NewBeat};
+use runwatch::inside::ops::worker::claim;
+use runwatch::inside::ops::{init, write};
+use runwatch::inside::store::driver::sqlite::Sqlite;
+use runwatch::inside::store::driver::value::Value;
+use runwatch::inside::store::driver::{Dialect, Driver, Flow};
+use runwatch::inside::store::schema::table::Table;
+use runwatch::inside::store::{InitOptions, Intent, Store};
 
 const NOW: i64 = 1_787_025_600;
 /// These hold only what is live, or what a person set.

@@ -1,8 +1,9 @@
 //! Workers that keep to the protocol, and are paused and killed at any point of it.
 
+use runwatch::inside::model::*;
+
 use super::model::{Call, Lease};
 use super::world::{Reached, Request, World};
-use crate::model::*;
 
 /// The effect that runwatch's own workers record.
 pub const PAY: &str = "pay";

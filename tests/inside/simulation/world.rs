@@ -7,19 +7,19 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
+use runwatch::inside::host::sources::SourceList;
+use runwatch::inside::model::{NewRun, *};
+use runwatch::inside::ops::init::init;
+use runwatch::inside::ops::read::sources::Sources;
+use runwatch::inside::ops::worker::beat::{NewBeat, beat};
+use runwatch::inside::ops::worker::claim;
+use runwatch::inside::ops::write;
+use runwatch::inside::store::{InitOptions, Intent, Store};
 use rusqlite::Connection;
 
 use super::faults::{self, Cue, Fault};
 use super::model::{BEAT_EVERY, Call, Lease, Model, Run, Writer};
 use super::worker::Worker;
-use crate::host::sources::SourceList;
-use crate::model::{NewRun, *};
-use crate::ops::init::init;
-use crate::ops::read::sources::Sources;
-use crate::ops::worker::beat::{NewBeat, beat};
-use crate::ops::worker::claim;
-use crate::ops::write;
-use crate::store::{InitOptions, Intent, Store};
 
 pub const FILE: &str = "runs.db";
 /// In 2001, so that a time from the real clock stands out.

@@ -1,0 +1,9 @@
+//! Tests that call the operations themselves, through the `inside` feature.
+
+mod agreement;
+mod plans;
+mod simulation;
+
+/// As in the binary. It makes a long run shorter.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
