@@ -17,10 +17,12 @@ use std::cell::OnceCell;
 
 use self::driver::Driver;
 pub use self::driver::Intent;
+pub use self::read::runs::Loaded;
 pub use self::schema::adopt::InitOptions;
 use self::schema::{Schema, detect};
 pub use self::tx::Tx;
 use self::write::formats;
+pub use self::write::watchdog::MemoryPart;
 use crate::model::*;
 
 /// An open database, and its schema as it was on opening. Its errors name it.

@@ -14,7 +14,7 @@ done
 cd "$copy"
 
 simulate() {
-    cargo test --lib simulation >output 2>&1
+    cargo test --test inside simulation >output 2>&1
 }
 
 give_up() {
@@ -36,13 +36,13 @@ remove() {
 }
 
 simulate || give_up "the simulation fails with every guard in place: $(cat output)"
-remove "token guard" src/decide/transition.rs \
+remove "token guard" src/decide/change.rs \
     'if \*token != fence\.token' 'if false'
-remove "sequence in the fence" src/model/facts.rs \
+remove "sequence in the fence" src/model/run.rs \
     '^ *seq: self\.seq(),$' 'seq: Seq(0),'
-remove "open-effect rule" src/decide/draft.rs \
+remove "open-effect rule" src/decide/change/draft.rs \
     'if has_open {' 'if false {'
-remove "watchdog's grace" src/decide/watch/plan.rs \
+remove "watchdog's grace" src/decide/watchdog/plan.rs \
     'if self\.now\.since(seen_since) < window' 'if false'
 remove "incomplete flag" src/model/reading.rs \
     'self\.complete = false;' ''

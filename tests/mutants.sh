@@ -1,9 +1,9 @@
 #!/bin/sh
 # Runs cargo-mutants on src/decide against its unit tests. Arguments are passed on:
 #
-#   tests/mutants.sh                        every mutant
-#   tests/mutants.sh -f src/decide/hook.rs  those of one file
-#   tests/mutants.sh --iterate              those that the last run did not catch
+#   tests/mutants.sh                          every mutant
+#   tests/mutants.sh -f src/decide/change.rs  those of one file
+#   tests/mutants.sh --iterate                those that the last run did not catch
 #
 # A build of the whole crate for each mutant would take hours. So src/decide is copied into a
 # crate of its own, and src/model into another, which is built once. Both stay in MUTANTS_DIR,
@@ -14,30 +14,20 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 dir=${MUTANTS_DIR:-$root/target/mutants}
 mkdir -p "$dir"
 cd "$dir"
-rm -rf src/decide src/model model/src/model
-mkdir -p src/model model/src
-cp -R "$root/src/decide" src/
-cp -Rp "$root/src/model" model/src/
+rm -rf src model/src/model
+mkdir -p src model/src
+cp -R "$root/src/decide" "$root/src/decide.rs" src/
+cp -Rp "$root/src/model" "$root/src/model.rs" model/src/
 cp "$root/Cargo.lock" .
-
-# `decide` adds methods to the types in `upkeep`, so they must be in its crate. It never serializes
-# them, and their derives would be expanded again for each mutant.
-cp -R "$root/src/model/upkeep" src/model/
-sed -i.old -E '/^use (serde|schemars)::/d; /^ *#\[serde\(/d; s/, Serialize, JsonSchema//' \
-    src/model/upkeep/doctor.rs
-sed -i.old -E '/prune|snapshot/d' src/model/upkeep/mod.rs
-echo 'pub use model::model::*; pub mod upkeep;' >src/model/mod.rs
-echo '#![allow(warnings)] mod decide; mod model;' >src/lib.rs
+echo '#![allow(warnings)] mod decide; use ::model::model;' >src/lib.rs
 [ -f model/src/lib.rs ] || echo 'pub mod model;' >model/src/lib.rs
 
 manifest() {
     printf '[package]\nname = "%s"\nedition = "2024"\n[lib]\ndoctest = false\n[dependencies]\n' "$1"
     grep -E "^($2) = " "$root/Cargo.toml"
 }
-{
-    manifest model 'chrono|humantime|percent-encoding|schemars|serde|serde_json|sha2|strsim|strum|wildmatch'
-    echo 'clap = { version = "4", default-features = false, features = ["derive", "std"] }'
-} >model/Cargo.toml
+manifest model 'chrono|humantime|percent-encoding|schemars|serde|serde_json|sha2|strsim|strum|wildmatch' \
+    >model/Cargo.toml
 {
     manifest decide 'serde|serde_json|strum'
     printf 'model = { path = "model" }\n[workspace]\n[profile.dev]\ndebug = false\n'
@@ -46,5 +36,4 @@ manifest() {
 unset CARGO_TARGET_DIR
 # Some mutants loop and take memory until they are stopped.
 export CARGO_MUTANTS_MINIMUM_TEST_TIMEOUT=5
-CARGO_INCREMENTAL=1 exec cargo mutants --in-place --cap-lints true --package decide \
-    --exclude 'src/model/**' --cargo-arg=--lib "$@"
+CARGO_INCREMENTAL=1 exec cargo mutants --in-place --cap-lints true --package decide --cargo-arg=--lib "$@"

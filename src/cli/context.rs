@@ -47,11 +47,8 @@ impl Context {
         if let Some(config) = self.config.get() {
             return Ok(config);
         }
-        let named = self
-            .global
-            .config
-            .clone()
-            .or_else(|| terminal::variable("RUNWATCH_CONFIG").map(Into::into));
+        let from_variable = || terminal::variable("RUNWATCH_CONFIG").map(Into::into);
+        let named = self.global.config.clone().or_else(from_variable);
         let config = Config::load(named.as_deref())?;
         Ok(self.config.get_or_init(|| config))
     }

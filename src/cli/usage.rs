@@ -15,12 +15,8 @@ pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         let _ = error.print();
         return Exit::Done.into();
     }
-    let words: Vec<_> = arguments
-        .iter()
-        .skip(1)
-        .map(|word| word.to_string_lossy())
-        .take_while(|word| word != "--")
-        .collect();
+    let words = arguments.iter().skip(1).map(|word| word.to_string_lossy());
+    let words: Vec<_> = words.take_while(|word| word != "--").collect();
     let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
     // clap quotes what it did not expect, which may be a URL with a password in it.
     let urls = words

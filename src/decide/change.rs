@@ -108,11 +108,8 @@ fn stale_worker(mut draft: Draft, token: Token, act: &WorkerAct) -> Decision {
         audit.worker = sender;
     }
     let held = facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default();
-    let message = format!(
-        "token {token} is stale: the run is {} at token {}{held}",
-        draft.was(),
-        facts.token()
-    );
+    let (state, own) = (draft.was(), facts.token());
+    let message = format!("token {token} is stale: the run is {state} at token {own}{held}");
     draft.into_decision(Err(Error::new(Code::Fenced, message).hint("stop working on this run")))
 }
 

@@ -72,12 +72,9 @@ fn parse(text: &str) -> Result<Option<HookEvent>, String> {
             .and_then(Value::as_object_mut)
             .and_then(|members| members.remove("description"));
     }
-    let fingerprint = digest(format!(
-        "{:?}\n{}\n{}",
-        wire.tool_name,
-        canonical(input, wire.tool_input).unwrap_or_default(),
-        canonical(response, wire.tool_response).unwrap_or_default(),
-    ));
+    let input = canonical(input, wire.tool_input).unwrap_or_default();
+    let response = canonical(response, wire.tool_response).unwrap_or_default();
+    let fingerprint = digest(format!("{:?}\n{input}\n{response}", wire.tool_name));
     let error = value(wire.error);
     Ok(wire.event(fingerprint)?.map(|event| match event.kind {
         HookKind::PostToolUse if failed => {

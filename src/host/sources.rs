@@ -165,11 +165,8 @@ impl SourceList {
         }
         sources.walk(folder.to_owned(), &pattern.components().collect::<Vec<_>>());
         if sources.found.is_empty() && sources.problems.is_empty() {
-            sources.miss(
-                &whole,
-                Error::new(Code::Missing, "the glob matches no file")
-                    .hint("check the pattern, and that its disk is mounted"),
-            );
+            let error = Error::new(Code::Missing, "the glob matches no file");
+            sources.miss(&whole, error.hint("check the pattern, and that its disk is mounted"));
         }
         sources
     }

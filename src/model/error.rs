@@ -30,6 +30,7 @@ pub enum Code {
     Unreadable,
     Unavailable,
     /// A write may or may not have been committed.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     OutcomeUnknown,
     Incomplete,
     Fenced,

@@ -24,7 +24,7 @@ pub struct PastWrite {
 }
 
 /// What the database holds about one run, on both sides of a past moment.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct RunHistory {
     pub id: RunId,
     pub keeps: KeptTables,

@@ -87,14 +87,8 @@ impl Incident {
 /// A database may be named differently by each watchdog, so its own incidents leave its name out.
 pub fn subject(condition: &Condition, scope: Option<&str>) -> String {
     let source = scope.and(condition.source.as_ref());
-    let parts = (
-        condition.code,
-        &condition.run_id,
-        condition.boundary_seq,
-        &condition.about,
-        scope,
-        source,
-    );
+    let Condition { code, run_id, boundary_seq, about, .. } = condition;
+    let parts = (code, run_id, boundary_seq, about, scope, source);
     digest(serde_json::to_string(&parts).unwrap_or_default())
 }
 

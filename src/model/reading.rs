@@ -41,14 +41,8 @@ pub struct Reading {
 
 impl Reading {
     pub fn new(observed_at: Time, sources: Vec<SourceName>) -> Self {
-        Self {
-            observed_at,
-            complete: true,
-            sources,
-            problems: Vec::new(),
-            as_of: None,
-            notes: Vec::new(),
-        }
+        let (problems, as_of, notes) = Default::default();
+        Self { observed_at, complete: true, sources, problems, as_of, notes }
     }
 
     pub fn miss(&mut self, problem: Problem) {

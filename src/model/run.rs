@@ -38,7 +38,7 @@ impl Row {
 }
 
 /// Which of the other two public tables the database's owner writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KeptTables {
     pub log: bool,
     pub beats: bool,
@@ -51,7 +51,7 @@ pub struct Tally {
     pub recoveries: u32,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
     pub row: Row,
     pub changes: RowChanges,
@@ -102,19 +102,7 @@ pub struct Past {
 
 impl Facts {
     pub fn new(row: Row, keeps: KeptTables) -> Self {
-        Self {
-            owner: row.owner.clone(),
-            row,
-            changes: RowChanges::default(),
-            record: Box::default(),
-            keeps,
-            log: LogTail::default(),
-            pulse: Pulse::default(),
-            effects: Vec::new(),
-            tally: Tally::default(),
-            damage: None,
-            past: None,
-        }
+        Self { owner: row.owner.clone(), row, keeps, ..Self::default() }
     }
 
     pub fn state(&self) -> Option<State> {

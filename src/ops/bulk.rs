@@ -104,17 +104,8 @@ impl<'a> Batch<'a> {
         if let Some(error) = error.as_ref().filter(|error| error.code == Code::Locked) {
             self.stores.insert(target.source.clone(), Err(error.clone()));
         }
-        let (source, run_id) = (target.source.clone(), target.id.clone());
-        BulkResult {
-            source,
-            run_id,
-            fence: target.fence,
-            result,
-            message,
-            error,
-            probed: None,
-            run,
-        }
+        let (source, run_id, fence) = (target.source.clone(), target.id.clone(), target.fence);
+        BulkResult { source, run_id, fence, result, message, error, probed: None, run }
     }
 
     fn store(&mut self, name: &SourceName) -> Result<&Store> {

@@ -180,12 +180,8 @@ impl Stage {
     ) -> Result<Held<'_>> {
         self.rewind(ago);
         let (run, worker) = (RunId::new(run), WorkerId::new(worker));
-        let new = NewRun {
-            queue: Some(Queue::new(queue)),
-            payload: Some(signature()),
-            not_before: None,
-            actor: Actor::new("demo"),
-        };
+        let (queue, payload) = (Some(Queue::new(queue)), Some(signature()));
+        let new = NewRun { queue, payload, not_before: None, actor: Actor::new("demo") };
         write::change(&self.store, &run, &Command::Enqueue(new))?;
         let request = Claim {
             worker: worker.clone(),

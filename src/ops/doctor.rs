@@ -48,12 +48,8 @@ fn visit(store: &Store) -> Result<(Examination, Result<Survey>)> {
             counts: store.read(row_counts)?,
             tokens: store.read(token_history)?,
             sample: store.read(|tx| {
-                Ok(count::sample(
-                    tx.sample_events()?,
-                    &tx.sample_beats()?,
-                    survey.policies.base(),
-                    tx.now()?,
-                ))
+                let (events, beats) = (tx.sample_events()?, tx.sample_beats()?);
+                Ok(count::sample(events, &beats, survey.policies.base(), tx.now()?))
             })?,
         };
         examination.checks.extend(doctor::data_checks(&evidence, &survey));

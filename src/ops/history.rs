@@ -61,11 +61,8 @@ impl<'a> Timeline<'a> {
         let window = Window { since: resolve(&query.since), until };
         if let Some((since, until)) = window.since.zip(until).filter(|(since, until)| since > until)
         {
-            let message = format!(
-                "the window ends ({}) before it starts ({})",
-                until.to_second(),
-                since.to_second()
-            );
+            let (since, until) = (since.to_second(), until.to_second());
+            let message = format!("the window ends ({until}) before it starts ({since})");
             return Err(Error::usage(message).hint("--since takes the earlier time"));
         }
         let judged = surveys.first().and_then(|survey| Some((survey, survey.runs.first()?)));

@@ -8,14 +8,8 @@ pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<Init
     let adoption = Store::init(source, options, clock, movement::at_adoption)
         .map_err(|error| error.at(&source.name))?;
     let changed = !options.dry_run && !adoption.added.is_empty();
-    Ok(InitAnswer {
-        changed,
-        dry_run: options.dry_run,
-        source: source.name.clone(),
-        adoption,
-        loaded_from: None,
-        run: (),
-    })
+    let (dry_run, source) = (options.dry_run, source.name.clone());
+    Ok(InitAnswer { changed, dry_run, source, adoption, loaded_from: None, run: () })
 }
 
 /// Makes `source` a run database that holds all that `from` does.
@@ -24,12 +18,6 @@ pub fn load(source: &Source, from: &Source, clock: &Clock) -> Result<InitAnswer>
     let adoption = origin
         .load_into(source, clock, movement::at_adoption)
         .map_err(|error| error.at(&source.name))?;
-    Ok(InitAnswer {
-        changed: true,
-        dry_run: false,
-        source: source.name.clone(),
-        adoption,
-        loaded_from: Some(from.name.clone()),
-        run: (),
-    })
+    let (source, loaded_from) = (source.name.clone(), Some(from.name.clone()));
+    Ok(InitAnswer { changed: true, dry_run: false, source, adoption, loaded_from, run: () })
 }

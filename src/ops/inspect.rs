@@ -39,13 +39,11 @@ pub fn effects(sources: &Sources, id: Option<&RunId>) -> Result<EffectsAnswer> {
             .map(|(reading, survey)| (reading, vec![survey]))?,
         None => board::survey_all(sources, &ReadOptions::default()),
     };
-    let mut effects: Vec<_> = surveys
-        .iter()
-        .flat_map(|survey| {
-            survey.runs.iter().flat_map(|run| report::effects(survey.place(), &run.facts))
-        })
-        .filter(|effect| id.is_some() || effect.conflict || !effect.in_flight)
-        .collect();
+    let runs =
+        surveys.iter().flat_map(|survey| survey.runs.iter().map(|run| (survey.place(), run)));
+    let mut effects: Vec<_> =
+        runs.flat_map(|(place, run)| report::effects(place, &run.facts)).collect();
+    effects.retain(|effect| id.is_some() || effect.conflict || !effect.in_flight);
     effects.sort_by_key(|effect| (!effect.conflict, effect.began_at));
     Ok(EffectsAnswer { reading, effects })
 }

@@ -40,14 +40,8 @@ pub struct Watchdog {
 
 impl Watchdog {
     pub fn new(options: WatchdogOptions) -> Self {
-        Self {
-            options,
-            tended: None,
-            last_pass: None,
-            last_length: Span::ZERO,
-            unsaved: BTreeMap::new(),
-            spare_folder: None,
-        }
+        let (tended, last_pass, last_length, unsaved, spare_folder) = Default::default();
+        Self { options, tended, last_pass, last_length, unsaved, spare_folder }
     }
 
     pub fn pass(&mut self, sources: &Sources) -> PassAnswer {

@@ -9,7 +9,7 @@ use crate::decide::run::advice::RunSource;
 use crate::decide::run::{effects, report};
 use crate::host::inspect;
 use crate::model::*;
-use crate::store::read::runs::Loaded;
+use crate::store::Loaded;
 use crate::store::write::run::RowLock;
 use crate::store::{Store, Tx};
 

@@ -23,11 +23,8 @@ pub fn init(screen: &mut Screen, answer: &InitAnswer) {
         screen.line(Tone::Quiet, "a write to that file from now on does not arrive here");
     }
     if !adoption.added.is_empty() && (answer.dry_run || !adoption.created) {
-        screen.field(
-            if answer.dry_run { "would add" } else { "added" },
-            Tone::Plain,
-            &adoption.added.join(", "),
-        );
+        let label = if answer.dry_run { "would add" } else { "added" };
+        screen.field(label, Tone::Plain, &adoption.added.join(", "));
     }
     if answer.dry_run && !adoption.added.is_empty() {
         screen.line(Tone::Quiet, "-o json gives the statements");
@@ -53,11 +50,8 @@ pub fn policy(screen: &mut Screen, values: &PolicyValues, keys: &[&str]) {
     let rows = values.rules.iter().map(|rule| {
         let any = |value: Option<String>| Cell::plain(value.unwrap_or_else(|| "any".to_owned()));
         let setting = Cell::plain(format!("{}={}", rule.key, rule.value));
-        vec![
-            setting,
-            any(rule.queue.as_ref().map(ToString::to_string)),
-            any(rule.state.map(|state| state.to_string())),
-        ]
+        let queue = any(rule.queue.as_ref().map(ToString::to_string));
+        vec![setting, queue, any(rule.state.map(|state| state.to_string()))]
     });
     if !values.rules.is_empty() {
         screen.gap();
@@ -87,11 +81,8 @@ pub fn prune(screen: &mut Screen, answer: &PruneAnswer) {
     let kept =
         [(answer.kept_unsettled, "an unsettled effect"), (answer.kept_undated, "no readable time")];
     for (count, why) in kept.into_iter().filter(|(count, _)| *count > 0) {
-        screen.field(
-            "kept",
-            Tone::Warning,
-            &format!("{} with {why}", counted(count, "finished run")),
-        );
+        let runs = counted(count, "finished run");
+        screen.field("kept", Tone::Warning, &format!("{runs} with {why}"));
     }
     answer.archive.iter().for_each(|file| screen.field("archive", Tone::Plain, file));
     answer.notes.iter().for_each(|note| screen.line(Tone::Warning, note));

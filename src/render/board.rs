@@ -56,12 +56,8 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) 
         let now = watchdog.tick.last_tick_at + watchdog.last_tick_age_s;
         let stopped =
             if watchdog.tick.stopped_at.is_some() { ", then stopped cleanly" } else { "" };
-        let text = format!(
-            "{} last ticked {}{stopped}, in {}",
-            watchdog.tick.name,
-            moment(watchdog.tick.last_tick_at, now),
-            watchdog.source
-        );
+        let (name, at) = (&watchdog.tick.name, moment(watchdog.tick.last_tick_at, now));
+        let text = format!("{name} last ticked {at}{stopped}, in {}", watchdog.source);
         screen.field("watchdog", Tone::Plain, &text);
     }
     screen.left_out(answer.fleet.watchdogs.len(), layout.most, "watchdog");
@@ -106,14 +102,8 @@ pub fn leases(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) 
             Cell::or_none(lease.and_then(|lease| lease.deadline).map(|at| moment(at, now))),
         ]
     };
-    run_table(
-        screen,
-        answer,
-        layout,
-        &["WORKER", "LIVENESS", "FENCE", "GRANTED", "DEADLINE"],
-        3,
-        row,
-    );
+    let columns = ["WORKER", "LIVENESS", "FENCE", "GRANTED", "DEADLINE"];
+    run_table(screen, answer, layout, &columns, 3, row);
 }
 
 fn queues(screen: &mut Screen, answer: &FleetAnswer, most: usize) {
@@ -153,12 +143,8 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
             count if count > HOLDS => format!("{} and {} more", named.join(", "), count - HOLDS),
             _ => named.join(", "),
         };
-        vec![
-            Cell::plain(&worker.worker),
-            Cell(worker.liveness.into(), worker.liveness.to_string()),
-            ago(worker.heartbeat_age_s),
-            Cell::plain(holds),
-        ]
+        let liveness = Cell(worker.liveness.into(), worker.liveness.to_string());
+        vec![Cell::plain(&worker.worker), liveness, ago(worker.heartbeat_age_s), Cell::plain(holds)]
     });
     if !workers.is_empty() {
         screen.gap();
@@ -179,14 +165,8 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
             ),
         ]
     };
-    run_table(
-        screen,
-        answer,
-        layout,
-        &["STATE", "PROGRESS", "WORKER", "QUEUE", "BOUNDARY"],
-        2,
-        row,
-    );
+    let columns = ["STATE", "PROGRESS", "WORKER", "QUEUE", "BOUNDARY"];
+    run_table(screen, answer, layout, &columns, 2, row);
 }
 
 /// The run and its verdict, its source if there are several, then `columns`.
@@ -223,12 +203,9 @@ fn list_end(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     screen.left_out(answer.runs.len(), layout.most, "run");
     if layout.is_filtered {
         screen.gap();
-        screen.line(
-            Tone::Quiet,
-            &format!(
-                "the filter lets {} through; the other numbers are for the whole fleet",
-                counted(answer.runs.len(), "run")
-            ),
-        );
+        let runs = counted(answer.runs.len(), "run");
+        let text =
+            format!("the filter lets {runs} through; the other numbers are for the whole fleet");
+        screen.line(Tone::Quiet, &text);
     }
 }

@@ -32,19 +32,11 @@ fn check(screen: &mut Screen, check: &Check) {
         Grade::Note => (Tone::Warning, "note"),
         Grade::Problem => (Tone::Bad, "PROBLEM"),
     };
-    screen.hanging(
-        Cell(tone, format!("{status:<9}{}", check.check)),
-        COLUMN,
-        Tone::Plain,
-        &check.message,
-    );
+    let lead = Cell(tone, format!("{status:<9}{}", check.check));
+    screen.hanging(lead, COLUMN, Tone::Plain, &check.message);
     if let Some(fix) = &check.fix {
-        screen.hanging(
-            Cell(Tone::Quiet, format!("{:>1$}", "fix:", COLUMN - 1)),
-            COLUMN,
-            Tone::Plain,
-            fix,
-        );
+        let lead = Cell(Tone::Quiet, format!("{:>1$}", "fix:", COLUMN - 1));
+        screen.hanging(lead, COLUMN, Tone::Plain, fix);
     }
     check.next.iter().for_each(|command| screen.command(command));
 }

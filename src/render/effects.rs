@@ -21,11 +21,8 @@ pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
     screen.caveats(&answer.reading);
     for report in answer.effects.iter().take(most) {
         effect(screen, report, answer.reading.moment());
-        run::next(
-            screen,
-            "Look for it in the outside system, then record what you found",
-            &report.next,
-        );
+        let heading = "Look for it in the outside system, then record what you found";
+        run::next(screen, heading, &report.next);
     }
     screen.left_out(answer.effects.len(), most, "effect");
 }
@@ -75,27 +72,16 @@ pub fn effect(screen: &mut Screen, effect: &EffectReport, now: Time) {
             .evidence
             .as_ref()
             .map(|note| format!(": {}", excerpt(note.as_str(), DETAIL_CHARACTERS)));
-        let text = format!(
-            "{} by {} at {}{}",
-            attempt.outcome,
-            attempt.actor,
-            moment(attempt.at, now),
-            evidence.unwrap_or_default()
-        );
+        let (at, evidence) = (moment(attempt.at, now), evidence.unwrap_or_default());
+        let text = format!("{} by {} at {at}{evidence}", attempt.outcome, attempt.actor);
         screen.field("attempt", Tone::Plain, &text);
     }
     for late in &effect.late_results {
-        let detail = late
-            .detail
-            .as_ref()
-            .map(|detail| format!(": {}", run::detail(detail)))
-            .unwrap_or_default();
-        let text = format!(
-            "its worker reported {} at {}, under stale token {}{detail}",
-            late.outcome,
-            moment(late.at, now),
-            late.token
-        );
+        let detail =
+            late.detail.as_ref().map_or(String::new(), |it| format!(": {}", run::detail(it)));
+        let (outcome, at, token) = (late.outcome, moment(late.at, now), late.token);
+        let text =
+            format!("its worker reported {outcome} at {at}, under stale token {token}{detail}");
         screen.field("late", Tone::Warning, &text);
     }
 }

@@ -60,23 +60,14 @@ pub fn lease(screen: &mut Screen, answer: &RunAnswer) {
 
 fn opening(screen: &mut Screen, answer: &RunAnswer) {
     let run = &answer.run;
-    screen.line(
-        if answer.reading.is_complete() || run.verdict.needs_attention() {
-            run.verdict.into()
-        } else {
-            Tone::Blind
-        },
-        &run.summary,
-    );
+    let is_sure = answer.reading.is_complete() || run.verdict.needs_attention();
+    screen.line(if is_sure { run.verdict.into() } else { Tone::Blind }, &run.summary);
     screen.caveats(&answer.reading);
     screen.gap();
     let queue = run.queue.as_ref().map(|queue| format!(", queue {queue}")).unwrap_or_default();
     let state = run.state.text_or("in an unknown state");
-    screen.field(
-        "run",
-        Tone::Plain,
-        &format!("{} is {state}{queue}, in {}", run.run_id, run.source),
-    );
+    let text = format!("{} is {state}{queue}, in {}", run.run_id, run.source);
+    screen.field("run", Tone::Plain, &text);
 }
 
 fn closing(screen: &mut Screen, answer: &RunAnswer) {
@@ -122,18 +113,12 @@ fn lease_fields(screen: &mut Screen, run: &RunReport, now: Time) {
                 .beat_every_s
                 .map(|every| format!(", due every {}", every.exact()))
                 .unwrap_or_default();
-            screen.field(
-                "heartbeat",
-                run.liveness.into(),
-                &format!("{}: {beat}{every}", run.liveness),
-            );
+            let text = format!("{}: {beat}{every}", run.liveness);
+            screen.field("heartbeat", run.liveness.into(), &text);
             let said = run.heartbeat_state.iter().filter(|state| *state != run.run_id.as_str());
             said.for_each(|state| {
-                screen.field(
-                    "",
-                    Tone::Quiet,
-                    &format!("it said: {}", excerpt(state, DETAIL_CHARACTERS)),
-                )
+                let said = excerpt(state, DETAIL_CHARACTERS);
+                screen.field("", Tone::Quiet, &format!("it said: {said}"))
             });
         }
     }
@@ -142,22 +127,16 @@ fn lease_fields(screen: &mut Screen, run: &RunReport, now: Time) {
 
 pub fn boundary(boundary: Option<&Boundary>, now: Time) -> String {
     let Some(boundary) = boundary else { return "none: no confirmed work yet".to_owned() };
-    let kind = boundary
-        .kind
-        .as_ref()
-        .map(|kind| format!(" {}", excerpt(kind, DETAIL_CHARACTERS)))
-        .unwrap_or_default();
+    let kind = boundary.kind.as_ref().map(|kind| excerpt(kind, DETAIL_CHARACTERS));
+    let kind = kind.map(|kind| format!(" {kind}")).unwrap_or_default();
     let at = boundary.at.map(|at| format!(" at {}", moment(at, now))).unwrap_or_default();
     format!("#{}{kind}{at}", boundary.seq)
 }
 
 /// A detail that was not JSON is shown as its text.
 pub fn detail(detail: &Detail) -> String {
-    let text = detail
-        .as_json()
-        .starts_with('"')
-        .then(|| detail.value().as_str().map(str::to_owned))
-        .flatten();
+    let is_text = detail.as_json().starts_with('"');
+    let text = is_text.then(|| detail.value().as_str().map(str::to_owned)).flatten();
     excerpt(text.as_deref().unwrap_or(detail.as_json()), DETAIL_CHARACTERS)
 }
 

@@ -51,11 +51,8 @@ impl Contract {
         self.line::<Finding>("finding_line", Is::Finding, "A finding of `status` or `stalled`");
         self.line::<RunReport>("run_line", Is::Run, "A run of `status` or `stalled`");
         let fleet = self.generator.subschema_for::<Fleet>();
-        let end = self.line::<Reading>(
-            "fleet_end_line",
-            Is::Summary,
-            "The last of `status` or `stalled`",
-        );
+        let last = "The last of `status` or `stalled`";
+        let end = self.line::<Reading>("fleet_end_line", Is::Summary, last);
         require(end, "fleet", fleet.into());
         self.add::<Entry>("event_line", "An event of `history`, with -o jsonl");
         let error = self.generator.subschema_for::<Error>();

@@ -36,11 +36,8 @@ fn sentence(notice: &Notice) -> String {
 pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
     let dry = if answer.dry_run { "dry run: " } else { "" };
     let mut line = |at: Time, tone, text: &str| {
-        screen.raw_line(&format!(
-            "{} {}",
-            screen.paint(Tone::Quiet, &at.to_second()),
-            screen.paint(tone, &format!("{dry}{text}"))
-        ));
+        let at = screen.paint(Tone::Quiet, &at.to_second());
+        screen.raw_line(&format!("{at} {}", screen.paint(tone, &format!("{dry}{text}"))));
     };
     for action in &answer.actions {
         let tone = match action.action {
@@ -50,23 +47,12 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
             }
             _ => Tone::Plain,
         };
-        line(
-            action.at,
-            tone,
-            &format!(
-                "{} {}: {}",
-                action.action,
-                place(action.run_id.as_ref(), action.source.as_ref()),
-                action.message
-            ),
-        );
+        let place = place(action.run_id.as_ref(), action.source.as_ref());
+        line(action.at, tone, &format!("{} {place}: {}", action.action, action.message));
     }
     for notice in &answer.notices {
-        line(
-            notice.at,
-            if notice.event == NoticeKind::Resolved { Tone::Good } else { Tone::Bad },
-            &sentence(notice),
-        );
+        let tone = if notice.event == NoticeKind::Resolved { Tone::Good } else { Tone::Bad };
+        line(notice.at, tone, &sentence(notice));
     }
     if with_summary {
         let reading = &answer.reading;
@@ -74,11 +60,8 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
             true => format!("INCOMPLETE: {}", reading.gaps()),
             false => answer.summary.clone(),
         };
-        line(
-            reading.observed_at,
-            if reading.is_complete() { Tone::Strong } else { Tone::Blind },
-            &format!("pass: {summary}"),
-        );
+        let tone = if reading.is_complete() { Tone::Strong } else { Tone::Blind };
+        line(reading.observed_at, tone, &format!("pass: {summary}"));
     }
 }
 
@@ -95,11 +78,8 @@ pub fn webhook_body(notice: &Notice) -> String {
     }
     let next =
         notice.condition.next.iter().filter(|_| notice.event != NoticeKind::Resolved).cloned();
-    let lines: Vec<_> = [format!("runwatch: {}", sentence(notice))]
-        .into_iter()
-        .chain(next)
-        .map(|line| escape(&line).into_owned())
-        .collect();
+    let lines = [format!("runwatch: {}", sentence(notice))].into_iter().chain(next);
+    let lines: Vec<_> = lines.map(|line| escape(&line).into_owned()).collect();
     let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     json::object(&Body { text, mrkdwn: false, parse: "none", unfurl_links: false, notice }, false)
 }
@@ -115,19 +95,12 @@ pub fn incidents(screen: &mut Screen, answer: &IncidentsAnswer) {
 }
 
 pub fn incident(screen: &mut Screen, report: &IncidentReport, now: Time) {
-    screen.heading(&format!(
-        "#{} {}: {}",
-        report.incident,
-        report.condition.code,
-        subject(&report.condition)
-    ));
+    let IncidentReport { incident, condition, .. } = report;
+    screen.heading(&format!("#{incident} {}: {}", condition.code, subject(condition)));
     screen.field("opened", Tone::Plain, &moment(report.opened_at, now));
     screen.field("last said", Tone::Plain, &report.condition.message);
     if let Some(ack) = &report.ack {
-        screen.field(
-            "silenced",
-            Tone::Warning,
-            &format!("until {} by {}: {}", moment(ack.until, now), ack.actor, ack.reason),
-        );
+        let text = format!("until {} by {}: {}", moment(ack.until, now), ack.actor, ack.reason);
+        screen.field("silenced", Tone::Warning, &text);
     }
 }

@@ -45,10 +45,7 @@ impl Tx<'_> {
         if self.prune_mark(mark)? >= Some(to) {
             return Ok(());
         }
-        self.upsert(
-            "runwatch_meta",
-            1,
-            &[("name", <&str>::from(mark).into()), ("value", to.into())],
-        )
+        let values = [("name", <&str>::from(mark).into()), ("value", to.into())];
+        self.upsert("runwatch_meta", 1, &values)
     }
 }

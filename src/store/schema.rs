@@ -41,6 +41,11 @@ impl Schema {
         self.access.is_adopted()
     }
 
+    /// In the order of [`columns::PUBLIC`].
+    pub fn public(&self) -> [Option<&Table>; 3] {
+        [Some(&self.runs), self.log.as_ref(), self.beats.as_ref()]
+    }
+
     /// Whether `init` made this public table.
     pub fn is_ours(&self, table: &str) -> bool {
         self.meta.get("made_tables").is_some_and(|made| made.split(',').any(|name| name == table))

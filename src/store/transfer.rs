@@ -6,11 +6,9 @@ use std::path::Path;
 use super::driver::value::Value;
 use super::driver::{Addition, Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
-use super::schema::columns::{
-    BEAT_COLUMNS, BEATS, Constraint, Holds, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
-};
+use super::schema::columns::{BEATS, Constraint, Holds, LOG, Need, PUBLIC, PublicColumn, RUNS};
 use super::schema::table::{Column, Table};
-use super::schema::{COPIED_DEADLINE, Schema, migrations};
+use super::schema::{COPIED_DEADLINE, migrations};
 use super::tx::Tx;
 use super::{Store, connect};
 use crate::model::*;
@@ -72,15 +70,8 @@ impl Tx<'_> {
             return Err(Error::refused(format!("the database is not empty: it has {name}"))
                 .hint("load into a new database; nothing was changed"));
         }
-        let Schema { runs, log, beats, .. } = self.schema;
-        for (name, table, public, time) in [
-            (RUNS, Some(runs), RUN_COLUMNS, "updated_at"),
-            (LOG, log.as_ref(), LOG_COLUMNS, "recorded_at"),
-            (BEATS, beats.as_ref(), BEAT_COLUMNS, "ts"),
-        ] {
-            table.map_or(Ok(()), |table| {
-                self.copy_public(target, name, table, public, time, purpose)
-            })?;
+        for (table, public) in self.schema.public().into_iter().zip(PUBLIC) {
+            table.map_or(Ok(()), |table| self.copy_public(target, table, public, purpose))?;
         }
         if !self.schema.is_adopted() {
             return Ok(());
@@ -97,13 +88,8 @@ impl Tx<'_> {
         for name in migrations::TABLES {
             let table = self.driver.describe(name)?;
             let names = listed(table.columns.iter().map(|column| quoted(&column.name)));
-            self.copy_rows(
-                &format!("SELECT {names} FROM {name}"),
-                target,
-                name,
-                &names,
-                |_, cell| cell.owned(),
-            )?;
+            let select = format!("SELECT {names} FROM {name}");
+            self.copy_rows(&select, target, name, &names, |_, cell| cell.owned())?;
             if let Some(sql) = target.dialect().resume_serial(name).filter(|_| table.has("id")) {
                 target.exists(&sql, &[])?;
             }
@@ -114,10 +100,8 @@ impl Tx<'_> {
     fn copy_public(
         &self,
         target: &dyn Driver,
-        name: &str,
         table: &Table,
-        public: &[PublicColumn],
-        time: &str,
+        (name, public, time): (&str, &[PublicColumn], &str),
         purpose: Purpose,
     ) -> Result<()> {
         let is_mapped = self.schema.access.layout == Layout::Mapped;
@@ -127,16 +111,11 @@ impl Tx<'_> {
         };
         let types: Vec<_> =
             table.columns.iter().map(|column| declaration(public, column)).collect();
-        let declared =
-            listed(table.columns.iter().zip(&types).map(|(column, (holds, constraint))| {
-                let constraint =
-                    if purpose == Purpose::Live { *constraint } else { Constraint::Null };
-                format!(
-                    "{} {}{constraint}",
-                    new_name(column),
-                    holds.declared(target.dialect().time_type(), "TEXT")
-                )
-            }));
+        let time_type = target.dialect().time_type();
+        let declared = listed(table.columns.iter().zip(&types).map(|(column, (holds, rule))| {
+            let rule = if purpose == Purpose::Live { *rule } else { Constraint::Null };
+            format!("{} {}{rule}", new_name(column), holds.declared(time_type, "TEXT"))
+        }));
         // The column also says, of a snapshot, that its source was mapped.
         let lacks_deadline = is_mapped && name == RUNS && !table.has("deadline");
         let declared =

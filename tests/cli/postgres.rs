@@ -9,6 +9,7 @@ mod faults;
 mod injections;
 mod moving;
 mod soak;
+mod spelling;
 mod upkeep;
 mod workers;
 

@@ -127,13 +127,8 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
                 (Format::Markdown, Some((id, story))) => {
                     let (lines, is_filtered) =
                         (history::lines(&answer, args.all), !query.filter.is_empty());
-                    terminal::print(&markdown::report(
-                        id.as_str(),
-                        &answer,
-                        story,
-                        &lines,
-                        is_filtered,
-                    ))?;
+                    let report = markdown::report(id.as_str(), &answer, story, &lines, is_filtered);
+                    terminal::print(&report)?;
                 }
                 (Format::Json, _) => {
                     context.answer(&Read::new(&answer, &answer.summary.reading), |_| {})?

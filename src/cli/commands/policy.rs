@@ -85,14 +85,8 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             context.answer(&answer, |screen| render::admin::policy(screen, &answer.values, &[]))?;
         }
         Verb::Set { settings, change } => {
-            store(
-                context,
-                change,
-                &settings
-                    .iter()
-                    .map(|setting| (setting.key(), Some(setting.value())))
-                    .collect::<Vec<_>>(),
-            )?;
+            let changes = settings.iter().map(|setting| (setting.key(), Some(setting.value())));
+            store(context, change, &changes.collect::<Vec<_>>())?;
         }
         Verb::Unset { keys, change } => store(
             context,

@@ -30,17 +30,8 @@ pub fn unchanged(message: impl Into<String>) -> Result<Answer> {
 impl<'a> Draft<'a> {
     pub fn new(before: &'a Facts, now: Time, policy: &'a Policy) -> Self {
         let (after, writes) = (before.clone(), Writes::default());
-        Self {
-            before,
-            after,
-            writes,
-            now,
-            policy,
-            actor: None,
-            reason: None,
-            evidence: None,
-            effect: None,
-        }
+        let (actor, reason, evidence, effect) = Default::default();
+        Self { before, after, writes, now, policy, actor, reason, evidence, effect }
     }
 
     /// The state before the change, for a message.
@@ -136,11 +127,8 @@ impl<'a> Draft<'a> {
 
     /// Moves row and log on together.
     pub fn log(&mut self, kind: Kind, detail: Option<Detail>) -> Result<()> {
-        let seq = self
-            .after
-            .head()
-            .next()
-            .ok_or_else(|| Error::refused("progress_seq is at its largest value"))?;
+        let at_end = || Error::refused("progress_seq is at its largest value");
+        let seq = self.after.head().next().ok_or_else(at_end)?;
         if progress::row_stands(&self.after) {
             let row = &self.after.row;
             let kind = row.kind.clone().unwrap_or(Kind::Other(String::new()));

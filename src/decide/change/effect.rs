@@ -25,11 +25,8 @@ pub fn begin(
                 .hint("do not act again; end it, or release the run so that it is reconciled"));
         }
         Some((false, EffectStatus::Applied)) => {
-            return Ok(Answer {
-                changed: false,
-                skip: Some(true),
-                message: format!("skip: effect {key} is already applied"),
-            });
+            let message = format!("skip: effect {key} is already applied");
+            return Ok(Answer { changed: false, skip: Some(true), message });
         }
         Some((false, EffectStatus::NotApplied)) | None => {}
     }

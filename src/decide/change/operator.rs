@@ -32,11 +32,8 @@ pub fn act(
     }
     let judged = judge(facts, draft.now, draft.policy);
     if !operator.verdicts.is_empty() && !operator.verdicts.contains(&judged.verdict) {
-        return Err(Error::new(
-            Code::Fenced,
-            format!("the run is {} by now; nothing was changed", judged.verdict),
-        )
-        .hint("look again with `runwatch status`"));
+        let message = format!("the run is {} by now; nothing was changed", judged.verdict);
+        return Err(Error::new(Code::Fenced, message).hint("look again with `runwatch status`"));
     }
     let blind = match act {
         OperatorAct::Revoke { .. } => {
@@ -116,12 +113,10 @@ fn resume(draft: &mut Draft) -> Result<Answer> {
     match (facts.state(), facts.lease_owner()) {
         (Some(State::Paused), _) | (Some(State::Blocked), None) => {}
         (Some(State::Blocked), Some(owner)) => {
-            return Err(Error::refused(format!(
-                "the run is BLOCKED, and worker {owner} still holds it"
-            ))
-            .hint(
-                "let the worker unblock it, or take its lease with `runwatch lease revoke` first",
-            ));
+            let message = format!("the run is BLOCKED, and worker {owner} still holds it");
+            let hint =
+                "let the worker unblock it, or take its lease with `runwatch lease revoke` first";
+            return Err(Error::refused(message).hint(hint));
         }
         _ => {
             let message = format!(

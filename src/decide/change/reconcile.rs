@@ -32,13 +32,8 @@ pub fn record(draft: &mut Draft, given: &Reconciliation, lookups: &Lookups) -> R
 
     settle(&mut effect, outcome, given.amend);
     let actor = draft.actor.clone().unwrap_or_else(|| Actor::new("unknown"));
-    let attempt = Attempt {
-        at: draft.now,
-        actor,
-        outcome: given.conclusion,
-        evidence: given.evidence.clone(),
-        token: effect.token,
-    };
+    let (found, evidence) = (given.conclusion, given.evidence.clone());
+    let attempt = Attempt { at: draft.now, actor, outcome: found, evidence, token: effect.token };
     push_note(&mut effect.attempts, attempt);
     let detail = Detail::of(
         &serde_json::json!({ "key": effect.key, "outcome": given.conclusion, "evidence": given.evidence }),
@@ -175,12 +170,8 @@ fn owner_has_stopped(draft: &Draft, effect: &Effect, lookups: &Lookups) -> Resul
     if processes.peek().is_some() && processes.all(|process| process.status.has_ended()) {
         return Ok(());
     }
-    let pulse = lookups
-        .pulses
-        .iter()
-        .find(|(key, _)| *key == effect.key)
-        .map(|(_, pulse)| pulse.clone())
-        .unwrap_or_default();
+    let own = lookups.pulses.iter().find(|(key, _)| *key == effect.key);
+    let pulse = own.map(|(_, pulse)| pulse.clone()).unwrap_or_default();
     let unbeaten = effect.began_at.filter(|_| draft.before.keeps.beats);
     let signal = LivenessCheck::of(&pulse, owner.promise, unbeaten, draft.now, draft.policy);
     let sign =

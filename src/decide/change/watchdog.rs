@@ -45,26 +45,16 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
                 }
                 Some(mark) => StallMark { rounds: mark.rounds + 1, round_at: now, ..mark.clone() },
                 None => {
-                    let seq = progress::counted_seq(facts);
-                    StallMark {
-                        token: facts.token(),
-                        seq,
-                        at: now,
-                        still_since: *still_since,
-                        rounds: 1,
-                        round_at: now,
-                    }
+                    let (token, seq, still_since) =
+                        (facts.token(), progress::counted_seq(facts), *still_since);
+                    StallMark { token, seq, at: now, still_since, rounds: 1, round_at: now }
                 }
             };
             let message =
                 format!("marked STALLED, round {} of {}", mark.rounds, policy.retry_budget);
             draft.after.record.stall = Some(mark);
-            draft.reason = Some(Note::new(summary(
-                &draft.after,
-                &judge(&draft.after, now, policy),
-                now,
-                policy,
-            )));
+            let marked = judge(&draft.after, now, policy);
+            draft.reason = Some(Note::new(summary(&draft.after, &marked, now, policy)));
             draft.done(Action::MarkStalled, message)
         }
         WatchdogAct::ClearStalled if facts.record.stall.is_none() => unchanged("not marked"),

@@ -178,16 +178,12 @@ fn advance(
     let accepted = accepted_in(phase);
     if !accepted.contains(kind) {
         let names: Vec<_> = accepted.iter().map(Kind::to_string).collect();
+        let (state, names) = (draft.was(), names.join(", "));
         let hint = format!(
-            "{} accepts {}; for activity that confirms nothing, use `worker step`",
-            draft.was(),
-            names.join(", ")
+            "{state} accepts {names}; for activity that confirms nothing, use `worker step`"
         );
-        return Err(Error::refused(format!(
-            "`{kind}` is not progress while the run is {}",
-            draft.was()
-        ))
-        .hint(hint));
+        let message = format!("`{kind}` is not progress while the run is {state}");
+        return Err(Error::refused(message).hint(hint));
     }
     if (phase, to) == (Phase::Planning, Some(Phase::Verifying)) {
         return Err(Error::refused("a run cannot go from PLANNING to VERIFYING")

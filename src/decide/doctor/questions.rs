@@ -121,14 +121,11 @@ fn fenced(DoctorFacts { counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> 
             ),
         ),
         None if tokens.claims == 0 => (CannotTell, "No claim is on record yet.".into()),
-        None => (
-            Yes,
-            format!(
-                "runwatch made {}, each with a new token, and refused {}.",
-                counted(tokens.claims, "claim"),
-                counted(tokens.refusals, "stale write")
-            ),
-        ),
+        None => {
+            let (claims, refusals) =
+                (counted(tokens.claims, "claim"), counted(tokens.refusals, "stale write"));
+            (Yes, format!("runwatch made {claims}, each with a new token, and refused {refusals}."))
+        }
     }
 }
 
@@ -142,20 +139,16 @@ fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Survey) 
     } else if sample.bare_events > 0 {
         let of = counted(sample.events, "event");
         let bare = sample.bare_events;
-        (
-            Yes,
-            format!(
-                "Of the newest {of}, {bare} counted with no detail by which to tell a repeat. Give each a detail.fingerprint.{now}"
-            ),
-        )
+        let text = format!(
+            "Of the newest {of}, {bare} counted with no detail by which to tell a repeat. Give each a detail.fingerprint.{now}"
+        );
+        (Yes, text)
     } else {
         let window = survey.policies.base().loop_window;
-        (
-            No,
-            format!(
-                "Each sampled step has a detail, so {window} repeats are judged looping. A detail with a counter or a time in it needs a detail.fingerprint.{now}"
-            ),
-        )
+        let text = format!(
+            "Each sampled step has a detail, so {window} repeats are judged looping. A detail with a counter or a time in it needs a detail.fingerprint.{now}"
+        );
+        (No, text)
     }
 }
 
@@ -197,10 +190,8 @@ fn needs_reconcile(survey: &Survey) -> Replied {
 
 fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, survey: &Survey) -> Replied {
     if !survey.access.is_adopted() {
-        (
-            CannotTell,
-            "runwatch does not recover runs here, and other recoveries leave no record.".into(),
-        )
+        let text = "runwatch does not recover runs here, and other recoveries leave no record.";
+        (CannotTell, text.into())
     } else if tokens.went_back.any() || tokens.unraised.any() {
         (No, "A token has been used twice, so a worker that was fenced out may write again.".into())
     } else if shape.dropped.any() {
@@ -210,12 +201,10 @@ fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, survey: &Survey
             true => "The policy's retry_safe retries work that recorded no effect.",
             false => "Interrupted work is reconciled first, unless it was declared retry-safe.",
         };
-        (
-            Yes,
-            format!(
-                "Each recovery is one fenced transaction, and no token on record was used twice. {unrecorded}"
-            ),
-        )
+        let text = format!(
+            "Each recovery is one fenced transaction, and no token on record was used twice. {unrecorded}"
+        );
+        (Yes, text)
     }
 }
 

@@ -25,11 +25,8 @@ pub fn for_run(reading: &mut Reading, survey: &Survey) {
 fn note_unreadable(reading: &mut Reading, survey: &Survey) {
     let name = &survey.source.name;
     let unreadable = |run: &Judged| {
-        Some(format!(
-            "run {} is unreadable: {}",
-            run.facts.row.id,
-            run.judgement.unreadable.as_ref()?
-        ))
+        let why = run.judgement.unreadable.as_ref()?;
+        Some(format!("run {} is unreadable: {why}", run.facts.row.id))
     };
     let mut rows: Vec<_> = survey.runs.iter().filter_map(unreadable).collect();
     if rows.len() > NAMED_ROWS {

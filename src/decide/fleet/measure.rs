@@ -1,5 +1,6 @@
 //! The fleet's numbers, taken from the runs and never from what workers say of themselves.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::findings;
@@ -34,12 +35,8 @@ pub fn measure(
         scheduled: total(|queue| queue.scheduled),
         working,
         needs_attention: total(|queue| {
-            queue
-                .verdicts
-                .iter()
-                .filter(|(verdict, _)| verdict.needs_attention())
-                .map(|(_, count)| count)
-                .sum()
+            let troubled = queue.verdicts.iter().filter(|(verdict, _)| verdict.needs_attention());
+            troubled.map(|(_, count)| count).sum()
         }),
         oldest_claimable_s: queues.iter().filter_map(|queue| queue.oldest_claimable_s).max(),
         slots,
@@ -95,11 +92,7 @@ fn workers(surveys: &[Survey]) -> Vec<WorkerReport> {
     let mut workers: Vec<_> = workers.into_values().collect();
     workers.iter_mut().for_each(|worker| worker.holds.sort());
     workers.sort_by_key(|worker| {
-        (
-            worker.liveness == Liveness::Unknown,
-            std::cmp::Reverse(worker.liveness),
-            worker.holds.is_empty(),
-        )
+        (worker.liveness == Liveness::Unknown, Reverse(worker.liveness), worker.holds.is_empty())
     });
     workers
 }
@@ -114,11 +107,8 @@ fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> Qualified 
     let least = words.at_least;
     let mut parts = Vec::new();
     if attention > 0 {
-        parts.push(format!(
-            "{least}{} {} attention",
-            counted(attention, "run"),
-            if attention == 1 { "needs" } else { "need" }
-        ));
+        let need = if attention == 1 { "needs" } else { "need" };
+        parts.push(format!("{least}{} {need} attention", counted(attention, "run")));
     }
     if !findings.is_empty() {
         parts.push(counted(findings.len(), "fleet finding"));

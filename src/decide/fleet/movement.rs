@@ -95,11 +95,7 @@ impl Search<'_> {
         let since = |claims: Vec<Time>| {
             claims.into_iter().filter(|at| Some(*at) >= self.moved_at()).collect::<Vec<_>>()
         };
-        Some(logged)
-            .filter(|claims| !claims.is_empty())
-            .into_iter()
-            .chain(audited)
-            .map(since)
-            .max_by_key(Vec::len)
+        let logged = Some(logged).filter(|claims| !claims.is_empty());
+        logged.into_iter().chain(audited).map(since).max_by_key(Vec::len)
     }
 }

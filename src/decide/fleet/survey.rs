@@ -113,13 +113,8 @@ impl Survey {
     }
 
     pub fn report(&self, run: &Judged) -> RunReport {
-        report::judged_run(
-            self.place(),
-            &run.facts,
-            &run.judgement,
-            self.now,
-            &self.policies.of(&run.facts.row),
-        )
+        let policy = self.policies.of(&run.facts.row);
+        report::judged_run(self.place(), &run.facts, &run.judgement, self.now, &policy)
     }
 
     pub fn stall_after(&self, queue: Option<&Queue>) -> Span {

@@ -28,3 +28,6 @@ pub fn inner_rows(follows: &[bool]) -> Vec<Range<usize>> {
     }
     ranges
 }
+
+#[cfg(test)]
+mod tests;

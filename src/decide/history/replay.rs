@@ -39,12 +39,8 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
     if history.today.is_none() && history.next_write.is_none() && !is_final {
         return None;
     }
-    let mut last: BTreeMap<_, _> = history
-        .writes
-        .iter()
-        .filter_map(|write| write.effect.as_ref())
-        .map(|effect| (&effect.key, effect))
-        .collect();
+    let changed = history.writes.iter().filter_map(|write| write.effect.as_ref());
+    let mut last: BTreeMap<_, _> = changed.map(|effect| (&effect.key, effect)).collect();
     last.retain(|_, effect| effect.is_unsettled());
     effects::attach(&mut facts, last.into_values().cloned().map(Ok).collect());
     facts.damage = history.damage.clone().or(facts.damage);

@@ -36,11 +36,8 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
         return judged.verdict.needs_attention().then_some(history).into_iter().collect();
     }
     let write = |subcommand, cause: String| {
-        place.writes(
-            facts,
-            vec![place.command(subcommand, facts)],
-            &format!("{}: {cause}", judged.verdict),
-        )
+        let reason = format!("{}: {cause}", judged.verdict);
+        place.writes(facts, vec![place.command(subcommand, facts)], &reason)
     };
     let quiet = judged.progress_age.unwrap_or_default();
     let waited = judged.waited.unwrap_or_default();

@@ -39,11 +39,8 @@ pub fn infer<'a>(runs: impl Iterator<Item = &'a mut Facts>, heard: &Heard, now: 
     }
     for facts in runs {
         let ended = facts.record.ended.as_ref();
-        let since = named
-            .get(facts.row.id.as_str())
-            .into_iter()
-            .flatten()
-            .filter(|beat| Some(beat.at) > ended.map(|ended| ended.at));
+        let naming = named.get(facts.row.id.as_str()).into_iter().flatten();
+        let since = naming.filter(|beat| Some(beat.at) > ended.map(|ended| ended.at));
         // A worker that was fenced out may go on naming the run, so any other comes first.
         let fenced_out =
             ended.filter(|ended| ended.revoked).and_then(|ended| ended.owner.worker.as_ref());

@@ -56,12 +56,8 @@ pub fn clock_start(facts: &Facts, now: Time) -> Result<Option<Time>, String> {
 pub fn boundary(facts: &Facts) -> Option<Boundary> {
     if row_stands(facts) {
         let kind = facts.row.kind.as_ref().map(Kind::to_string);
-        return Some(Boundary {
-            seq: facts.seq(),
-            kind,
-            at: facts.row.progress_at.valid(),
-            detail: None,
-        });
+        let (seq, at) = (facts.seq(), facts.row.progress_at.valid());
+        return Some(Boundary { seq, kind, at, detail: None });
     }
     let event = boundary_event(facts)?;
     let kind = Some(event.kind.to_string()).filter(|kind| !kind.is_empty());
@@ -98,11 +94,8 @@ pub fn row_stands(facts: &Facts) -> bool {
 /// When a worker last moved the run. A time from the future proves no movement.
 pub fn moved_at(facts: &Facts, now: Time, policy: &Policy) -> Option<Time> {
     let is_work = log::is_work(facts.row.kind.as_ref(), policy);
-    let by_row = facts
-        .row
-        .progress_at
-        .valid()
-        .filter(|_| row_leads(facts) && facts.seq() > Seq(0) && is_work);
+    let has_moved = row_leads(facts) && facts.seq() > Seq(0) && is_work;
+    let by_row = facts.row.progress_at.valid().filter(|_| has_moved);
     let by_log = facts.log.worked_at.as_ref().and_then(Stored::valid);
     by_row.into_iter().chain(by_log).filter(|at| !at.is_future(now)).max()
 }

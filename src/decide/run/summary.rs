@@ -31,11 +31,8 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             format!("{} (down after {window}); no progress for {quiet}", worker())
         }
         Verdict::Overdue | Verdict::Waiting => {
-            format!(
-                "{state} for {waited} (limit {}){}",
-                policy.wait_after.exact(),
-                why_waiting(facts)
-            )
+            let limit = policy.wait_after.exact();
+            format!("{state} for {waited} (limit {limit}){}", why_waiting(facts))
         }
         Verdict::Churning => {
             let claims = counted(judged.claims, "time");
@@ -59,11 +56,8 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             let missed =
                 judged.deadline.map(|at| format!(", deadline passed {} ago", now.since(at)));
             let marked = if stall_mark(facts).is_some() { "; marked by the watchdog" } else { "" };
-            format!(
-                "no progress for {quiet} (limit {limit}{}); {}{marked}",
-                missed.unwrap_or_default(),
-                worker()
-            )
+            let missed = missed.unwrap_or_default();
+            format!("no progress for {quiet} (limit {limit}{missed}); {}{marked}", worker())
         }
         Verdict::Ok => match judged.deadline.filter(|_| judged.is_inside_deadline(now)) {
             Some(at) if judged.progress_age > Some(policy.stall_after) => format!(
@@ -92,11 +86,8 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
 }
 
 fn unknown_effects(facts: &Facts) -> String {
-    let unknown: Vec<_> = facts
-        .effects
-        .iter()
-        .filter(|effect| effect.is_unsettled() && !facts.is_in_flight(effect))
-        .collect();
+    let is_unknown = |effect: &&Effect| effect.is_unsettled() && !facts.is_in_flight(effect);
+    let unknown: Vec<_> = facts.effects.iter().filter(is_unknown).collect();
     match unknown.as_slice() {
         [effect] if effect.conflict => {
             format!("a late result contradicts how {} was reconciled", effect.name())

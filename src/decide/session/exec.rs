@@ -61,3 +61,6 @@ pub fn outcome(end: CommandEnd, left_work: bool, not_applied_exit: &[u8]) -> Opt
         CommandEnd::Signalled(_) | CommandEnd::Vanished => None,
     }
 }
+
+#[cfg(test)]
+mod tests;

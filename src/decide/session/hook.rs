@@ -112,13 +112,9 @@ pub fn acts(event: &HookEvent, facts: &Facts, owns_lease: bool, is_named: bool) 
         HookKind::SessionStart if is_blocked || !is_fresh_start(event) => return vec![],
         // No notice says that a new session waits for its first prompt. The next step ends this deadline.
         HookKind::SessionStart => {
-            let deadline = owns_lease.then_some(FIRST_PROMPT);
-            vec![WorkerAct::Step {
-                tool: Tool::new("session started"),
-                retry: false,
-                deadline,
-                child: None,
-            }]
+            let (tool, deadline) =
+                (Tool::new("session started"), owns_lease.then_some(FIRST_PROMPT));
+            vec![WorkerAct::Step { tool, retry: false, deadline, child: None }]
         }
         HookKind::UserPromptSubmit => vec![step("turn started", false)],
         HookKind::SessionEnd if owns_lease => vec![ending(event, facts, is_named)],

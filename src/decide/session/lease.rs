@@ -32,3 +32,6 @@ fn left_in_plain_sql(lease: &LeaseId, facts: &Facts) -> bool {
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -28,3 +28,6 @@ pub fn next(pending: Vec<PendingNotice>, now: Time, timeout: Span) -> Option<Pen
 pub fn wait(earlier: u32, interval: Span) -> Span {
     earlier.checked_sub(1).map_or(Span::ZERO, |tries| backoff(interval, tries)).min(LONGEST_WAIT)
 }
+
+#[cfg(test)]
+mod tests;

@@ -45,11 +45,8 @@ pub fn to_end<'a>(
             let known =
                 earlier.iter().find(|known| (known.pid, known.start_ticks) == identity(stray));
             let times = known.map_or(0, |known| known.times);
-            found.push((
-                facts,
-                stray,
-                Signalled { pid: stray.pid, start_ticks: stray.start_ticks, times },
-            ));
+            let (pid, start_ticks) = identity(stray);
+            found.push((facts, stray, Signalled { pid, start_ticks, times }));
         }
     }
     found

@@ -115,13 +115,8 @@ pub enum Reply {
 
 impl Subject {
     pub fn ok(self, message: impl Into<String>) -> Check {
-        Check {
-            check: self,
-            status: Grade::Ok,
-            message: message.into(),
-            fix: None,
-            next: Vec::new(),
-        }
+        let (message, status) = (message.into(), Grade::Ok);
+        Check { check: self, status, message, fix: None, next: Vec::new() }
     }
 
     pub fn note(self, message: impl Into<String>) -> Check {

@@ -26,11 +26,13 @@ pub struct Spool {
     stretches: Vec<(u64, usize)>,
 }
 
-impl Spool {
-    pub fn new() -> Self {
+impl Default for Spool {
+    fn default() -> Self {
         Self::holding(HELD_BYTES)
     }
+}
 
+impl Spool {
     fn holding(limit: usize) -> Self {
         Self { limit, bytes: Vec::new(), lines: Vec::new(), file: None, stretches: Vec::new() }
     }

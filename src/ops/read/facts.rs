@@ -11,8 +11,8 @@ use crate::decide::history::replay;
 use crate::decide::run::{effects, liveness, log, owner, tally};
 use crate::host::inspect;
 use crate::model::*;
+use crate::store::Loaded;
 use crate::store::Tx;
-use crate::store::read::runs::Loaded;
 
 /// Enough events to settle a healthy run's tail.
 const WINDOW: i64 = log::LOOP_FINGERPRINTS as i64 + 1;

@@ -61,15 +61,11 @@ pub fn source_of(sources: &Sources, id: &RunId) -> Result<Source> {
     let source =
         only(sources, &reading, id, hits.into_iter().flatten().collect(), |source| source)?;
     if !reading.is_complete() {
-        return Err(Error::new(
-            Code::Incomplete,
-            format!(
-                "run {id} is in {}, but may also be in what was not read: {}",
-                source.name,
-                reading.gaps()
-            ),
-        )
-        .hint(format!("if that is the one, pass --db {}", shell_word(&source.argument))));
+        let (name, gaps) = (&source.name, reading.gaps());
+        let message =
+            format!("run {id} is in {name}, but may also be in what was not read: {gaps}");
+        return Err(Error::new(Code::Incomplete, message)
+            .hint(format!("if that is the one, pass --db {}", shell_word(&source.argument))));
     }
     Ok(source)
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use crate::decide::fleet::movement::{self, Distance, OLD_ROWS, Search};
 use crate::decide::fleet::survey::Survey;
 use crate::model::*;
+use crate::store::Loaded;
 use crate::store::Tx;
-use crate::store::read::runs::Loaded;
 
 /// Adds both to a survey of the live runs.
 pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {

@@ -92,11 +92,8 @@ fn moment(tx: &Tx, options: &ReadOptions) -> Result<Time> {
     let now = tx.now()?;
     let at = options.at.as_ref().map_or(now, |when| when.resolve(now, Direction::Past));
     if tx.access().is_snapshot() && at > now {
-        let message = format!(
-            "the snapshot was taken at {}, and cannot tell of {}",
-            now.to_second(),
-            at.to_second()
-        );
+        let (taken_at, at) = (now.to_second(), at.to_second());
+        let message = format!("the snapshot was taken at {taken_at}, and cannot tell of {at}");
         return Err(Error::new(Code::Incomplete, message)
             .hint("give an earlier --at, or point --db at the live database"));
     }

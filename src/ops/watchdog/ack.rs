@@ -14,11 +14,8 @@ fn open_incidents(sources: &Sources) -> (Reading, Vec<(Source, Incident)>) {
         } else {
             Vec::new()
         };
-        Ok(open
-            .into_iter()
-            .filter(|incident| !incident.is_resolved)
-            .map(|incident| (store.source().clone(), incident))
-            .collect::<Vec<_>>())
+        let open = open.into_iter().filter(|incident| !incident.is_resolved);
+        Ok(open.map(|incident| (store.source().clone(), incident)).collect::<Vec<_>>())
     };
     let (reading, found) = sources.gather(read);
     let local = ledgers::local_source()
@@ -77,11 +74,8 @@ fn choose(sources: &Sources, target: &str) -> Result<(Source, Incident)> {
     let (reading, open) = open_incidents(sources);
     let is_named = |incident: &Incident| {
         let condition = &incident.condition;
-        let subject = condition
-            .run_id
-            .as_ref()
-            .map(|id| id.as_str())
-            .or(condition.source.as_ref().map(|name| name.as_str()));
+        let source = condition.source.as_ref().map(SourceName::as_str);
+        let subject = condition.run_id.as_ref().map(RunId::as_str).or(source);
         subject == Some(target) || condition.code.to_string() == target
     };
     let (mut found, others): (Vec<_>, Vec<_>) =

@@ -11,8 +11,8 @@ use crate::model::*;
 use crate::ops::prune::thin;
 use crate::ops::read::survey::{self, ReadOptions};
 use crate::ops::{probe, write};
+use crate::store::MemoryPart;
 use crate::store::Store;
-use crate::store::write::watchdog::MemoryPart;
 
 const THIN_EVERY: Span = Span::hours(1);
 
@@ -221,23 +221,21 @@ impl Pass<'_> {
             return Ok(false);
         };
         if self.options.dry_run {
-            self.report(
-                WatchdogAction::Reconcile,
-                about(store, &run.facts),
-                Ok("the probe would be run".to_owned()),
-            );
+            let message = "the probe would be run".to_owned();
+            self.report(WatchdogAction::Reconcile, about(store, &run.facts), Ok(message));
             return Ok(false);
         }
         let (conclusion, evidence) = probe::probe(command, &effect, self.timeout());
         let act = |conclusion, evidence| {
-            let effect = key.clone().into();
+            let (effect, evidence) = (key.clone().into(), Some(evidence));
+            let (then, owner_stopped, amend) = (None, false, false);
             WatchdogAct::Reconcile(Reconciliation {
                 effect,
                 conclusion,
-                evidence: Some(evidence),
-                then: None,
-                owner_stopped: false,
-                amend: false,
+                evidence,
+                then,
+                owner_stopped,
+                amend,
             })
         };
         match self.attempt(store, &run.facts, act(conclusion, evidence.clone())) {
@@ -265,11 +263,8 @@ impl Pass<'_> {
         observations.thinned_at = Some(survey.now);
         let removed = thin::thin_beats(store, age)?;
         if removed > 0 {
-            self.report(
-                WatchdogAction::ThinBeats,
-                Some((&survey.source.name, None)),
-                Ok(format!("removed {removed} old beats")),
-            );
+            let message = format!("removed {removed} old beats");
+            self.report(WatchdogAction::ThinBeats, Some((&survey.source.name, None)), Ok(message));
         }
         Ok(())
     }

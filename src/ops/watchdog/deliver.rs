@@ -37,11 +37,8 @@ impl Pass<'_> {
             if let Err(why) = outcome {
                 let message =
                     format!("the {channel} {why}; the notice is kept, and will be tried again");
-                self.report(
-                    WatchdogAction::Deliver,
-                    Some((&store.source().name, None)),
-                    Err(message),
-                );
+                let place = Some((&store.source().name, None));
+                self.report(WatchdogAction::Deliver, place, Err(message));
             }
         }
     }

@@ -12,7 +12,7 @@ use super::pass::WatchdogOptions;
 use crate::host::service;
 use crate::model::*;
 use crate::ops::init;
-use crate::store::write::watchdog::MemoryPart;
+use crate::store::MemoryPart;
 use crate::store::{InitOptions, Store};
 
 const LOCAL_FILE: &str = "watchdog.db";
@@ -90,26 +90,16 @@ impl Ledgers {
                 Err(error) => reading.miss(Problem::new(&store.source().name, error)),
             }
         }
-        let mut known: BTreeSet<_> = stored
-            .iter()
-            .flat_map(|(_, names)| names)
-            .filter(|name| !options.forget.contains(name))
-            .cloned()
-            .collect();
+        let mut known: BTreeSet<_> = stored.iter().flat_map(|(_, names)| names.clone()).collect();
+        known.retain(|name| !options.forget.contains(name));
         for name in known.iter().filter(|name| !reading.sources.contains(name)).collect::<Vec<_>>()
         {
             let hint = format!(
                 "if it was removed on purpose, add --forget {} to this command",
                 shell_word(name.as_str())
             );
-            reading.miss(Problem::new(
-                name,
-                Error::new(
-                    Code::Missing,
-                    "it was watched before, and is no longer among the sources",
-                )
-                .hint(hint),
-            ));
+            let message = "it was watched before, and is no longer among the sources";
+            reading.miss(Problem::new(name, Error::new(Code::Missing, message).hint(hint)));
         }
         known.extend(reading.sources.iter().cloned());
         for (store, _) in stored.iter().filter(|(_, names)| *names != known && !options.dry_run) {

@@ -39,11 +39,8 @@ impl WatchdogOptions {
 /// A short name for a set of sources as it was asked for. Watchdogs that share it judge the same
 /// fleet, so one may resolve what the other opened.
 pub fn scope(wanted: &[String], config: &Config) -> String {
-    let usual = config
-        .file
-        .as_ref()
-        .filter(|_| !config.sources.is_empty())
-        .map_or(DEFAULT_FILE.into(), |file| file.display().to_string());
+    let file = config.file.as_ref().filter(|_| !config.sources.is_empty());
+    let usual = file.map_or(DEFAULT_FILE.into(), |file| file.display().to_string());
     // The same from any directory, and wherever the password is kept.
     let place = |text: &String| match Location::parse(text) {
         Location::File(path) if !config.sources.contains_key(text) => {

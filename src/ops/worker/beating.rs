@@ -130,12 +130,8 @@ fn take(store: &Store, claim: &Claim, request: &Request) -> Result<ClaimAnswer> 
     let attempt = || claim::claim(store, claim, request.queue.as_ref(), request.run.as_ref());
     match (attempt(), &request.run) {
         (Err(error), Some(id)) if error.code == Code::NoSuchRun => {
-            let new = NewRun {
-                queue: request.queue.clone(),
-                payload: None,
-                not_before: None,
-                actor: Actor::new(request.worker.as_str()),
-            };
+            let (queue, actor) = (request.queue.clone(), Actor::new(request.worker.as_str()));
+            let new = NewRun { queue, payload: None, not_before: None, actor };
             write::change(store, id, &Command::Enqueue(new)).and_then(|_| attempt())
         }
         (outcome, _) => outcome,

@@ -10,21 +10,8 @@ const REASON_CHARACTERS: usize = 1000;
 /// Whether an operator or the watchdog chose it.
 pub fn is_decision(action: Action) -> bool {
     use Action::*;
-    matches!(
-        action,
-        Revoke
-            | Extend
-            | Pause
-            | Resume
-            | Cancel
-            | Reconcile
-            | Amend
-            | Recover
-            | MarkStalled
-            | ClearStalled
-            | Park
-            | Terminate
-    )
+    matches!(action, Revoke | Extend | Pause | Resume | Cancel | Reconcile | Amend)
+        || matches!(action, Recover | MarkStalled | ClearStalled | Park | Terminate)
 }
 
 pub fn standing(run: &RunReport) -> String {

@@ -86,11 +86,9 @@ impl Tx<'_> {
             table.relation,
             if cursor.from.is_some() { ">= ?2" } else { "IS NOT NULL" },
         );
-        let rows = self.driver.all(
-            &sql,
-            &params,
-            |[place, beat @ ..]: &[Value; BeatCells::WIDTH + 1]| (place.owned(), beat_row(beat)),
-        )?;
+        let placed =
+            |[place, beat @ ..]: &[Value; BeatCells::WIDTH + 1]| (place.owned(), beat_row(beat));
+        let rows = self.driver.all(&sql, &params, placed)?;
         let (places, beats) = rows.into_iter().unzip();
         Ok(BeatPage { beats, worker: cursor.worker.clone(), places })
     }

@@ -108,12 +108,8 @@ impl Tx<'_> {
         let name = [id.as_str().into()];
         let applied = "b.status = 'applied' AND b.effect_key <> ''";
         self.archive_rows("runwatch_effects", OF_RUN, &name, keep)?;
-        self.remove_rows(
-            "runwatch_effects",
-            &format!("{OF_RUN} AND NOT ({applied})"),
-            &name,
-            None,
-        )?;
+        let others = format!("{OF_RUN} AND NOT ({applied})");
+        self.remove_rows("runwatch_effects", &others, &name, None)?;
         let sql = "SELECT record FROM runwatch_effects WHERE run_id = ?1";
         let effects = self.driver.all(sql, &name, |[record]| record.parsed::<Effect>()?.ok())?;
         effects.into_iter().flatten().try_for_each(|effect| {

@@ -72,10 +72,9 @@ impl Tx<'_> {
         let order = self.dialect().newest_first(beats, "b", "ts").unwrap_or_default();
         let limit =
             if order.is_empty() { String::new() } else { format!("LIMIT {ROWS_PER_WORKER}") };
+        let (columns, from) = (self.beat_columns(beats), &beats.relation);
         let sql = format!(
-            "SELECT {} FROM {} b WHERE b.worker_id = ?1 {of_life} {order} {limit}",
-            self.beat_columns(beats),
-            beats.relation
+            "SELECT {columns} FROM {from} b WHERE b.worker_id = ?1 {of_life} {order} {limit}"
         );
         let mut rows = self.driver.all(&sql, &params, beat_row)?;
         // A column with no declared type holds numeric ids as numbers, which no text equals.

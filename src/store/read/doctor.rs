@@ -51,14 +51,8 @@ impl Tx<'_> {
             }
             None => ("NULL, NULL, NULL", String::new()),
         };
-        let own = self.bounded(&[
-            "r.run_id",
-            "r.state",
-            "r.progress_seq",
-            "r.lease_token",
-            "r.progress_at",
-            "r.updated_at",
-        ]);
+        let own = ["run_id", "state", "progress_seq", "lease_token", "progress_at", "updated_at"];
+        let own = own.map(|name| self.dialect().bounded(&runs.select("r", name))).join(", ");
         let sql = format!("SELECT {own}, {logged} FROM {} r {join}", runs.relation);
         self.driver.scan(
             &sql,

@@ -40,18 +40,12 @@ impl Tx<'_> {
 
     /// The row of each run that succeeded, with its sequence. It walks every finished run.
     pub fn succeeded(&self, mut each: impl FnMut(Activity, Seq)) -> Result<()> {
+        let (queue, side) = (self.optional("queue"), self.side_join());
+        let row = ["r.progress_seq", "r.run_id", "r.progress_kind", "r.progress_at", &queue];
+        let (row, has_succeeded) = (self.bounded(&row), self.state_is(|it| it == State::Succeeded));
         let sql = format!(
-            "SELECT {} FROM {} r {} WHERE {}",
-            self.bounded(&[
-                "r.progress_seq",
-                "r.run_id",
-                "r.progress_kind",
-                "r.progress_at",
-                &self.optional("queue")
-            ]),
-            self.schema.runs.relation,
-            self.side_join(),
-            self.state_is(|state| state == State::Succeeded),
+            "SELECT {row} FROM {} r {side} WHERE {has_succeeded}",
+            self.schema.runs.relation
         );
         self.driver
             .all(&sql, &[], |[seq, row @ ..]: &[Value; 5]| each(activity(row), Seq(seq.count())))

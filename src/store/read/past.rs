@@ -43,11 +43,7 @@ impl Tx<'_> {
             keeps: self.schema.keeps,
             today: run.exists.then(|| run.facts.clone()),
             is_audited: self.is_audited(at),
-            writes: Vec::new(),
-            next_write: None,
-            last_event: None,
-            next_event: None,
-            damage: None,
+            ..RunHistory::default()
         };
         self.events(run, None, |event| {
             match event {

@@ -152,12 +152,8 @@ impl AdoptionPlan {
             additions.push(Addition::index("runwatch_progress_run", LOG, "(run_id, progress_seq)"));
         }
         // By name, so that `init` also restores what the owner's own migration dropped.
-        additions.extend(
-            dialect
-                .indexes_and_triggers(&runs, &log, &beats)
-                .into_iter()
-                .filter(|addition| !has(addition.name())),
-        );
+        let wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
+        additions.extend(wanted.into_iter().filter(|addition| !has(addition.name())));
         Ok(Self { schema, additions })
     }
 

@@ -171,6 +171,13 @@ cells!(
     }
 );
 
+/// Each public table, with its columns and the one that says when a row arrived.
+pub const PUBLIC: [(&str, &[PublicColumn], &str); 3] = [
+    (RUNS, RUN_COLUMNS, "updated_at"),
+    (LOG, LOG_COLUMNS, "recorded_at"),
+    (BEATS, BEAT_COLUMNS, "ts"),
+];
+
 /// The names of the columns whose need `fits`.
 pub fn names(columns: &[PublicColumn], fits: impl Fn(Need) -> bool) -> Vec<&'static str> {
     columns.iter().filter(|column| fits(column.need)).map(|column| column.name).collect()

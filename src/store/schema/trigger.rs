@@ -35,11 +35,9 @@ pub fn record(dialect: &dyn Dialect, terms: Terms) -> String {
     let of_lease =
         names(RUN_COLUMNS, |need| need == Need::OfLease).into_iter().map(|name| (name, "NULL"));
     let on_new_token = [("token_at", now), ("token_seq", seq)].into_iter().chain(of_lease);
-    let on_new_token: String = on_new_token
-        .map(|(name, value)| {
-            format!("{name} = CASE WHEN {is_new_token} THEN {value} ELSE {name} END, ")
-        })
-        .collect();
+    let set =
+        |(name, value)| format!("{name} = CASE WHEN {is_new_token} THEN {value} ELSE {name} END, ");
+    let on_new_token: String = on_new_token.map(set).collect();
     format!(
         "INSERT INTO runwatch_audit (run_id, at, seq, action, worker, state_before, token_before, state_after, token_after, evidence) \
          SELECT run_id, {now}, {seq}, CASE WHEN state IS NULL THEN '{insert}' WHEN {is_claim} THEN '{claim}' ELSE '{change}' END, \

@@ -6,9 +6,7 @@ use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Driver, MORE};
 use crate::store::schema::Schema;
-use crate::store::schema::columns::{
-    BEAT_COLUMNS, BEATS, Holds, LOG, LOG_COLUMNS, Need, RUN_COLUMNS, RUNS,
-};
+use crate::store::schema::columns::{Holds, Need, PUBLIC, RUNS};
 
 const SAMPLE_ROWS: usize = 64;
 
@@ -126,13 +124,9 @@ impl OwnerFormats {
     pub fn learn(driver: &dyn Driver, schema: &Schema) -> Result<Self> {
         let labels = schema.runs.column("state").map(|column| column.labels.clone());
         let mut formats = Self { labels: labels.unwrap_or_default(), ..Self::default() };
-        let tables = [
-            (RUNS, Some(&schema.runs), RUN_COLUMNS, "updated_at"),
-            (LOG, schema.log.as_ref(), LOG_COLUMNS, "recorded_at"),
-            (BEATS, schema.beats.as_ref(), BEAT_COLUMNS, "ts"),
-        ];
+
         let (dialect, mut usual) = (driver.dialect(), None);
-        for (name, table, columns, arrival) in tables {
+        for (table, (name, columns, arrival)) in schema.public().into_iter().zip(PUBLIC) {
             let Some(table) = table.filter(|_| !schema.is_ours(name)) else { continue };
             let times =
                 columns.iter().filter(|it| it.holds == Holds::Time && it.need != Need::OfMapping);
@@ -143,11 +137,8 @@ impl OwnerFormats {
             let listed: Vec<_> =
                 listed.map(|column| dialect.bounded(&table.select("t", column))).collect();
             let order = dialect.newest_first(table, "t", arrival).unwrap_or_default();
-            let sql = format!(
-                "SELECT {} FROM {} t {order} LIMIT {SAMPLE_ROWS}",
-                listed.join(", "),
-                table.relation
-            );
+            let (listed, from) = (listed.join(", "), &table.relation);
+            let sql = format!("SELECT {listed} FROM {from} t {order} LIMIT {SAMPLE_ROWS}");
             driver.query(&sql, &[], &mut |row| {
                 let [state, cells @ ..] = row else { return MORE };
                 for ((_, format), cell) in times.iter_mut().zip(cells) {

@@ -64,19 +64,11 @@ impl Tx<'_> {
     /// Oldest first. One that cannot be read may be a later release's, and is left for it.
     pub fn pending_notices(&self, channel: Channel) -> Result<Vec<PendingNotice>> {
         let sql = "SELECT id, notice, attempts, due_at FROM runwatch_outbox WHERE channel = ?1 ORDER BY id LIMIT 1000";
-        let pending = self.driver.all(
-            sql,
-            &[<&str>::from(channel).into()],
-            |[id, notice, attempts, due_at]| {
-                let notice = notice.parsed()?.ok()?;
-                Some(PendingNotice {
-                    id: id.count(),
-                    notice,
-                    attempts: attempts.count(),
-                    due_at: due_at.time(),
-                })
-            },
-        )?;
+        let params = [<&str>::from(channel).into()];
+        let pending = self.driver.all(sql, &params, |[id, notice, attempts, due_at]| {
+            let (id, notice) = (id.count(), notice.parsed()?.ok()?);
+            Some(PendingNotice { id, notice, attempts: attempts.count(), due_at: due_at.time() })
+        })?;
         Ok(pending.into_iter().flatten().collect())
     }
 

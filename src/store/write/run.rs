@@ -28,11 +28,8 @@ impl Tx<'_> {
 
     /// Locks one of the `queued` runs, unless another writer holds it or has claimed it since.
     pub fn lock_if_queued(&self, id: &RunId) -> Result<Option<RowLock<'_>>> {
-        self.lock_row(
-            id,
-            Lock::Skip,
-            format!("AND {}", self.state_is(|state| state == State::Queued)),
-        )
+        let is_queued = self.state_is(|state| state == State::Queued);
+        self.lock_row(id, Lock::Skip, format!("AND {is_queued}"))
     }
 
     /// For a run that others may be adding at this moment, and so may have no row to lock.
@@ -138,11 +135,8 @@ impl Tx<'_> {
         if after.row.kind.is_none() && self.schema.runs.is_not_null("progress_kind") {
             cells.push(("progress_kind", "queued".into()));
         }
-        cells.extend(
-            created
-                .filter(|_| self.schema.runs.is_not_null("progress_at"))
-                .map(|at| ("progress_at", at)),
-        );
+        let is_needed = self.schema.runs.is_not_null("progress_at");
+        cells.extend(created.filter(|_| is_needed).map(|at| ("progress_at", at)));
     }
 
     /// The lock already excludes other writers. The guard is there in case it ever does not.
@@ -221,17 +215,14 @@ impl Tx<'_> {
     }
 
     fn put_payload(&self, run: &RunId, payload: Option<&Detail>) -> Result<()> {
-        match payload {
-            Some(payload) => self.upsert(
-                "runwatch_payloads",
-                1,
-                &[("run_id", run.as_str().into()), ("payload", payload.as_json().into())],
-            ),
-            None => self
-                .driver
-                .execute("DELETE FROM runwatch_payloads WHERE run_id = ?1", &[run.as_str().into()])
-                .map(drop),
-        }
+        let (key, delete) =
+            (Value::from(run.as_str()), "DELETE FROM runwatch_payloads WHERE run_id = ?1");
+        let Some(payload) = payload else { return self.driver.execute(delete, &[key]).map(drop) };
+        self.upsert(
+            "runwatch_payloads",
+            1,
+            &[("run_id", key), ("payload", payload.as_json().into())],
+        )
     }
 
     pub(in crate::store) fn put_effect(&self, run: &RunId, effect: &Effect) -> Result<()> {

@@ -127,3 +127,38 @@ fn a_dbos_backlog_that_nobody_takes_is_a_finding() {
         json!({"code": "fleet_stalled", "claimable": 1, "idle_slots": 4}),
     );
 }
+
+#[test]
+fn a_snapshot_gives_the_answers_of_its_mapped_source() {
+    let world = World::new();
+    let (old, due) = ((START - HOUR) / 1000, (START + HOUR) / 1000);
+    let sql = format!(
+        "CREATE TABLE jobs (id, status, steps, touched, host); INSERT INTO jobs VALUES (1, 'executing', 2, {old}, NULL)"
+    );
+    world.sqlite().execute_batch(&sql).unwrap();
+    let runs = RUNS.replace(" FROM", &format!(", {due} AS deadline FROM"));
+    let source = |name: &str| format!("[sources.{name}]\ndb = '~/{name}.db'\nruns = \"{runs}\"\n");
+    world.write(".config/runwatch/config.toml", source("runs") + &source("copy"));
+    world.ok("snapshot copy.db");
+    for db in ["runs", "copy"] {
+        assert_eq!(world.ok(&format!("status 1 --db {db}"))["run"]["verdict"], "ok", "{db}");
+        world.ok(&format!("doctor --db {db}"));
+    }
+}
+
+#[test]
+fn a_snapshot_of_an_engine_is_no_run_database_either() {
+    let world = World::new();
+    world.sqlite().execute_batch(include_str!("../../fixtures/dbos/dbos.sql")).unwrap();
+    world.ok("snapshot copy.db");
+    let checks = |db| {
+        world.run(&format!("doctor --db {db} -o json")).json()["databases"][0]["checks"].take()
+    };
+    let tokens =
+        |db| checks(db).as_array().unwrap().iter().find(|it| it["check"] == "tokens").cloned();
+    assert_has(&tokens("copy.db").unwrap(), json!({"status": "note"}));
+    assert_eq!(tokens("copy.db"), tokens("runs.db"));
+    for from in ["runs.db", "copy.db"] {
+        world.run(&format!("init --db new.db --from {from}")).exits(6).says("mapped");
+    }
+}

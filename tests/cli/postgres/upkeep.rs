@@ -76,3 +76,15 @@ fn doctor_finds_a_gap_an_unlogged_table_and_an_idle_writer() {
         bench.run("doctor").stdout.contains(&format!("process {pid} "))
     });
 }
+
+#[test]
+fn a_snapshot_of_a_mapped_server_is_still_mapped() {
+    let Some(bench) = Bench::postgres() else { return };
+    bench.sql("CREATE TABLE jobs AS SELECT 'a' AS id, now() AS touched");
+    let runs = "SELECT id AS run_id, 'EXECUTING' AS state, 1 AS progress_seq, NULL AS progress_kind, \
+        touched AS progress_at, touched AS updated_at, NULL AS lease_token FROM jobs";
+    bench.write("jobs.toml", format!("[sources.jobs]\ndb = '{}'\nruns = \"{runs}\"", bench.db));
+    bench.ok("snapshot copy.db --config jobs.toml");
+    bench.ok("doctor --db copy.db");
+    bench.run("init --db new.db --from copy.db").exits(6).says("mapped");
+}

@@ -23,7 +23,7 @@ fn wrong_imports(tree: &Tree) -> BTreeSet<String> {
         };
         let (from, to) = (layer(it.module), layer(target.home()?));
         let is_allowed = match (from, LAYERS.iter().find(|(name, ..)| *name == from)) {
-            ("lib" | "main", _) => true,
+            ("lib" | "main" | "inside", _) => true,
             (_, None) => return Some("is in no layer".to_owned()),
             (_, Some((_, below, of_store))) => {
                 let is_excepted =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::tree::{Kind, Tree, assert_finds, is_tests_file, layer};
+use super::tree::{Kind, Tree, assert_finds, is_tests_file};
 
 fn misplaced(tree: &Tree) -> BTreeSet<String> {
     let mut found = tree.check(|it| {

@@ -264,3 +264,14 @@ fn a_recovery_that_the_database_refuses_is_told_once_and_goes_to_a_person() {
     assert_eq!(deeds(&actions), ["probe", "recover"]);
     assert_eq!(turns(&notices), ["opened dead", "escalated dead"]);
 }
+
+#[test]
+fn a_dead_run_that_cannot_be_fenced_needs_a_person() {
+    let world = World::new();
+    let plain = crate::support::Plain::new(&world);
+    plain.add(crate::support::Run::executing("r", 60 * MINUTE).held_by("w"));
+    plain.beat("w", 60 * MINUTE, "r");
+    plain.execute("UPDATE agent_runs SET lease_token = '6f1c-uuid'");
+    world.ok("init");
+    assert_has(&pass(&world)["notices"][0], json!({"code": "dead", "needs_person": true}));
+}

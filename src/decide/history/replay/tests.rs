@@ -37,10 +37,7 @@ fn history(writes: &[PastWrite]) -> RunHistory {
         today: Some(today.facts),
         is_audited: true,
         writes: writes.into(),
-        next_write: None,
-        last_event: None,
-        next_event: None,
-        damage: None,
+        ..RunHistory::default()
     }
 }
 
@@ -180,4 +177,20 @@ fn an_event_that_only_dates_the_row_leaves_its_fence_alone() {
     ];
     let facts = then(&RunHistory { last_event: event(0, 1), ..history(&writes) });
     assert_eq!(facts.fence().unwrap().to_string(), "1:1.1");
+}
+
+#[test]
+fn progress_before_a_plain_change_leaves_it_a_suffix_and_progress_with_it_does_not() {
+    let fence = |is_same_fence, logged_at| {
+        let write =
+            PastWrite { is_same_fence, ..change(50, 1, "sql_change EXECUTING:1 VERIFYING:1") };
+        let history = RunHistory { last_event: event(logged_at, 1), ..history(&[write]) };
+        then(&history).fence().unwrap().to_string()
+    };
+    assert_eq!([fence(Some(true), 50), fence(Some(false), 49)], ["1:1.1", "1:1"]);
+    assert_eq!(
+        [fence(None, 49), fence(None, 50)],
+        ["1:1.1", "1:1"],
+        "the first release's triggers"
+    );
 }

@@ -1,5 +1,4 @@
 use super::*;
-use crate::model::*;
 use crate::store::driver::Driver;
 use crate::store::driver::sqlite::Sqlite;
 use crate::store::schema::columns;
