@@ -152,7 +152,7 @@ fn show(context: &Context, answer: &HistoryAnswer, most: usize) -> Result<Printe
 
 /// JSON lines: each event, and last a `summary` that says whether that was all.
 fn stream(context: &Context, mut timeline: Timeline, follows: bool) -> Result<HistorySummary> {
-    let (mut spool, order) = (Spool::new(), timeline.order());
+    let (mut spool, order) = (Spool::default(), timeline.order());
     let mut keep = |entry: Entry| spool.push(entry.rank(order), |out| jsonl::event(&entry, out));
     let summary = if follows {
         let follower = Follower::start(timeline, &mut keep)?;
