@@ -1,6 +1,6 @@
 //! The watchdog: one pass over every source. The loop around it belongs to the caller.
 //!
-//! A pass keeps nothing that matters in this process. Ticks, sightings, incidents and undelivered
+//! A pass keeps nothing that matters in this process. Ticks, observations, incidents and undelivered
 //! notices are stored, and each recovery is one fenced transaction, so a watchdog that is killed,
 //! restarted or run twice recovers each run once.
 

@@ -16,11 +16,11 @@ pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
     let first_event = entries.iter().find_map(|entry| entry.at);
     let mut leases: Vec<PastLease> = Vec::new();
     for (place, (at, act)) in acts(entries).enumerate() {
-        let tenure =
+        let granted =
             |from| PastLease { worker: act.worker.clone(), from, to: None, revoked: false };
         // It was granted before the database was adopted.
         if place == 0 && is_working(&act.before) {
-            leases.push(tenure(first_event.unwrap_or(at).min(at)));
+            leases.push(granted(first_event.unwrap_or(at).min(at)));
         }
         let is_new_token = act.before.token != act.after.token;
         let holds = is_working(&act.after) || act.after.state.valid() == Some(State::Blocked);
@@ -31,7 +31,7 @@ pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
             open.revoked = !is_held && takes_lease(act);
         }
         if !is_held && is_working(&act.after) {
-            leases.push(tenure(at));
+            leases.push(granted(at));
         }
     }
     let current =

@@ -24,7 +24,7 @@ pub fn has_jumped(before: Time, after: Time, passed: Span) -> bool {
         > SLACK.as_millis().unsigned_abs()
 }
 
-/// Brings the sightings up to date. Only runs in trouble have one.
+/// Brings the observations up to date. Only runs in trouble have one.
 pub fn observe(
     observations: &mut Observations,
     survey: &Survey,

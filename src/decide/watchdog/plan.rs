@@ -58,6 +58,11 @@ pub fn plan(input: &PlanInput, run: &Judged, taken: u32) -> Plan {
     case.plan().needs_person_if(observation.is_some_and(|seen| seen.is_refused))
 }
 
+/// Whether it counts against `recoveries_per_pass`.
+pub fn takes_lease(action: WatchdogAction) -> bool {
+    matches!(action, WatchdogAction::Recover | WatchdogAction::Park)
+}
+
 struct Case<'a> {
     input: &'a PlanInput<'a>,
     run: &'a Judged,

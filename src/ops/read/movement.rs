@@ -14,7 +14,9 @@ pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
     // An adopted database walks its finished runs once, in `init`, and follows its audit log after.
     let at_adoption = tx.movements_at_adoption().filter(|_| !is_past);
     let follows_audit = at_adoption.is_some();
-    for (queue, at) in at_adoption.map_or_else(|| unlogged(tx, &search).map(Vec::from_iter), Ok)? {
+    for (queue, at) in
+        at_adoption.map_or_else(|| unlogged(tx, &search, is_past).map(Vec::from_iter), Ok)?
+    {
         if search.believed(Some(at)).is_some() {
             movement::note(&mut search.movements, queue, at);
         }
@@ -39,13 +41,14 @@ pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
 pub fn at_adoption(tx: &Tx) -> Result<Movements> {
     let (policies, latest) = (&Policies::default(), tx.now()? + Time::SKEW);
     let (live, waiting, movements) = Default::default();
-    unlogged(tx, &Search { policies, latest, live, waiting, movements })
+    unlogged(tx, &Search { policies, latest, live, waiting, movements }, false)
 }
 
-/// Of runs that succeeded where the log has not reached the row.
-fn unlogged(tx: &Tx, search: &Search) -> Result<Movements> {
+/// Of runs that succeeded where the log has not reached the row. Now, a newer one that is logged
+/// stands for them all; at a past moment its event may not have been written yet.
+fn unlogged(tx: &Tx, search: &Search, is_past: bool) -> Result<Movements> {
     let mut newest: BTreeMap<Option<Queue>, (Time, RunId, Seq)> = BTreeMap::new();
-    tx.succeeded(|activity, seq| {
+    tx.succeeded(is_past, |activity, seq| {
         let known = newest.get(&activity.queue).map(|(at, ..)| *at);
         if let Some(at) = search.news(&activity, known).filter(|_| seq > Seq(0)) {
             newest.insert(activity.queue, (at, RunId::new(activity.run_id), seq));

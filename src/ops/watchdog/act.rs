@@ -153,8 +153,7 @@ impl Pass<'_> {
         match outcome {
             Ok(None) => Ok(false),
             Ok(Some(message)) => {
-                self.leases_taken +=
-                    u32::from(matches!(action, WatchdogAction::Recover | WatchdogAction::Park));
+                self.leases_taken += u32::from(plan::takes_lease(action));
                 self.report(action, place, Ok(message));
                 Ok(!self.options.dry_run)
             }

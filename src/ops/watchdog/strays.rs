@@ -3,8 +3,9 @@
 use super::pass::{Pass, about};
 use crate::decide::fleet::survey::Survey;
 use crate::decide::watchdog::strays::{self, ProcessId};
-use crate::host::{inspect, terminate};
+use crate::host::terminate;
 use crate::model::*;
+use crate::ops::read::facts::{Depth, Loader};
 use crate::store::Store;
 
 impl Pass<'_> {
@@ -15,14 +16,12 @@ impl Pass<'_> {
         leased: &[ProcessId],
         observations: &mut Observations,
     ) -> Result<()> {
-        let mut ended: Vec<Facts> = store.read(|tx| {
-            let rows = tx
-                .lately_ended(&strays::ENDINGS)?
-                .into_iter()
-                .filter_map(|id| tx.row(&id).transpose());
-            rows.map(|run| Ok(run?.facts)).collect()
+        let ended: Vec<Facts> = store.read(|tx| {
+            let (loader, ids) =
+                (Loader::now(tx, &survey.policies)?, tx.lately_ended(&strays::ENDINGS)?);
+            let runs = ids.iter().filter_map(|id| loader.one(id, Depth::Verdict).transpose());
+            runs.map(|run| Ok(run?.facts)).collect()
         })?;
-        ended.iter_mut().for_each(inspect::processes);
         let earlier = std::mem::take(&mut observations.signalled);
         let runs = survey.runs.iter().map(|run| &run.facts).chain(&ended);
         for (facts, stray, mut signalled) in

@@ -38,15 +38,26 @@ impl Tx<'_> {
         self.driver.scan(&sql, &[], |row| more_while(each(activity(row)) || order.is_none()))
     }
 
-    /// The row of each run that succeeded, with its sequence. It walks every finished run.
-    pub fn succeeded(&self, mut each: impl FnMut(Activity, Seq)) -> Result<()> {
+    /// The row of each run that succeeded, with its sequence. It walks every finished run, and for
+    /// `only_unlogged` looks up each in the log.
+    pub fn succeeded(
+        &self,
+        only_unlogged: bool,
+        mut each: impl FnMut(Activity, Seq),
+    ) -> Result<()> {
         let (queue, side) = (self.optional("queue"), self.side_join());
         let row = ["r.progress_seq", "r.run_id", "r.progress_kind", "r.progress_at", &queue];
         let (row, has_succeeded) = (self.bounded(&row), self.state_is(|it| it == State::Succeeded));
-        let sql = format!(
-            "SELECT {row} FROM {} r {side} WHERE {has_succeeded}",
-            self.schema.runs.relation
-        );
+        let runs = &self.schema.runs;
+        let mut sql = format!("SELECT {row} FROM {} r {side} WHERE {has_succeeded}", runs.relation);
+        if let Some(log) = self.schema.log.as_ref().filter(|_| only_unlogged) {
+            let (logged, own) =
+                (log.counter("p", "progress_seq"), runs.counter("r", "progress_seq"));
+            let (from, of_run) = (&log.relation, self.dialect().same_run(runs, log));
+            sql += &format!(
+                " AND NOT EXISTS (SELECT 1 FROM {from} p WHERE {of_run} AND {logged} >= {own})"
+            );
+        }
         self.driver
             .all(&sql, &[], |[seq, row @ ..]: &[Value; 5]| each(activity(row), Seq(seq.count())))
             .map(drop)

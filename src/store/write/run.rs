@@ -1,4 +1,4 @@
-//! Locks a run, and applies a decision. These are the only statements that change one.
+//! Locks a run, and applies a decision. Only `prune` and a restore write a run in another way.
 
 use crate::model::*;
 use crate::store::driver::Lock;

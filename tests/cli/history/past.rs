@@ -212,3 +212,16 @@ fn a_beat_that_was_written_over_is_no_proof_of_death() {
     plain.execute("UPDATE heartbeats SET seq = 500");
     assert_has(&world.status("r --at 30m"), json!({"verdict": "stalled", "liveness": "unknown"}));
 }
+
+#[test]
+fn a_success_logged_after_the_moment_hides_no_earlier_movement() {
+    let world = World::new();
+    let plain = Plain::new(&world);
+    let done = |id, age| Run { seq: 1, ..Run::executing(id, age).in_state("SUCCEEDED") };
+    plain.add(done("late", 602 * SECOND));
+    plain.add(done("unlogged", 700 * SECOND));
+    plain.execute("DELETE FROM run_progress");
+    plain.event("late", 1, 598 * SECOND, "run_succeeded", "{}");
+    plain.add(Run::queued("waiting", HOUR));
+    assert_eq!(world.ok("stalled --at 10m")["fleet"]["last_movement_age_s"], 100);
+}

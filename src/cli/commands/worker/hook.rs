@@ -45,10 +45,11 @@ pub fn run(context: &Context, args: &Args) -> ExitCode {
     };
     let Err(error) = outcome else { return Exit::Done.into() };
     context.aside(|screen| screen.error(&error));
-    match error.code.exit() {
-        Exit::Fenced if kind == Some(HookKind::PreToolUse) => BLOCK_THE_CALL.into(),
-        Exit::Usage => Exit::Attention.into(),
-        exit => exit.into(),
+    match (error.code, error.code.exit()) {
+        (Code::Fenced, _) if kind == Some(HookKind::PreToolUse) => BLOCK_THE_CALL.into(),
+        // To the agent, the exit code of a usage error would mean "block the call".
+        (_, Exit::Usage) => Exit::Attention.into(),
+        (_, exit) => exit.into(),
     }
 }
 
