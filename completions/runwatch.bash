@@ -170,6 +170,9 @@ _runwatch() {
             runwatch__subcmd__help__subcmd__policy,show)
                 cmd="runwatch__subcmd__help__subcmd__policy__subcmd__show"
                 ;;
+            runwatch__subcmd__help__subcmd__policy,suggest)
+                cmd="runwatch__subcmd__help__subcmd__policy__subcmd__suggest"
+                ;;
             runwatch__subcmd__help__subcmd__policy,unset)
                 cmd="runwatch__subcmd__help__subcmd__policy__subcmd__unset"
                 ;;
@@ -248,6 +251,9 @@ _runwatch() {
             runwatch__subcmd__policy,show)
                 cmd="runwatch__subcmd__policy__subcmd__show"
                 ;;
+            runwatch__subcmd__policy,suggest)
+                cmd="runwatch__subcmd__policy__subcmd__suggest"
+                ;;
             runwatch__subcmd__policy,unset)
                 cmd="runwatch__subcmd__policy__subcmd__unset"
                 ;;
@@ -259,6 +265,9 @@ _runwatch() {
                 ;;
             runwatch__subcmd__policy__subcmd__help,show)
                 cmd="runwatch__subcmd__policy__subcmd__help__subcmd__show"
+                ;;
+            runwatch__subcmd__policy__subcmd__help,suggest)
+                cmd="runwatch__subcmd__policy__subcmd__help__subcmd__suggest"
                 ;;
             runwatch__subcmd__policy__subcmd__help,unset)
                 cmd="runwatch__subcmd__policy__subcmd__help__subcmd__unset"
@@ -484,7 +493,7 @@ _runwatch() {
             fi
             case "${prev}" in
                 --verdict)
-                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue waiting ok queued done" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue over_budget waiting ok queued done" -- "${cur}"))
                     return 0
                     ;;
                 --state)
@@ -967,7 +976,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__help__subcmd__policy)
-            opts="show set unset"
+            opts="show suggest set unset"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -995,6 +1004,20 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__help__subcmd__policy__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__help__subcmd__policy__subcmd__suggest)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1345,7 +1368,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__history)
-            opts="-f -o -h --since --until --follow --all --timeout --run --worker --actor --kind --type --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --db --config --output --json --color --help"
+            opts="-f -o -h --since --until --follow --all --timeout --run --worker --actor --kind --type --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1416,6 +1439,22 @@ _runwatch() {
                     return 0
                     ;;
                 --ignore-kinds)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-keys)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failures)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-age)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-steps)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1690,7 +1729,7 @@ _runwatch() {
             fi
             case "${prev}" in
                 --verdict)
-                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue waiting ok queued done" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue over_budget waiting ok queued done" -- "${cur}"))
                     return 0
                     ;;
                 --state)
@@ -1760,14 +1799,14 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__lease__subcmd__show)
-            opts="-o -h --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --db --config --output --json --color --help"
+            opts="-o -h --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --verdict)
-                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue waiting ok queued done" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue over_budget waiting ok queued done" -- "${cur}"))
                     return 0
                     ;;
                 --state)
@@ -1830,6 +1869,22 @@ _runwatch() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --ignore-keys)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failures)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-age)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-steps)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --db)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -1876,7 +1931,7 @@ _runwatch() {
             fi
             case "${prev}" in
                 --verdict)
-                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue waiting ok queued done" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue over_budget waiting ok queued done" -- "${cur}"))
                     return 0
                     ;;
                 --state)
@@ -1946,7 +2001,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__policy)
-            opts="-o -h --db --config --output --json --color --help show set unset help"
+            opts="-o -h --db --config --output --json --color --help show suggest set unset help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1991,7 +2046,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__policy__subcmd__help)
-            opts="show set unset help"
+            opts="show suggest set unset help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2033,6 +2088,20 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__policy__subcmd__help__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__policy__subcmd__help__subcmd__suggest)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -2130,6 +2199,55 @@ _runwatch() {
                     ;;
                 --state)
                     COMPREPLY=($(compgen -W "queued planning executing verifying stalled blocked unknown paused succeeded failed cancelled" -- "${cur}"))
+                    return 0
+                    ;;
+                --db)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__policy__subcmd__suggest)
+            opts="-o -h --queue --db --config --output --json --color --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --queue)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --db)
@@ -2369,7 +2487,7 @@ _runwatch() {
             fi
             case "${prev}" in
                 --verdict)
-                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue waiting ok queued done" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue over_budget waiting ok queued done" -- "${cur}"))
                     return 0
                     ;;
                 --state)
@@ -2529,7 +2647,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__stalled)
-            opts="-o -h --textfile --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --db --config --output --json --color --help"
+            opts="-o -h --textfile --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2540,7 +2658,7 @@ _runwatch() {
                     return 0
                     ;;
                 --verdict)
-                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue waiting ok queued done" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue over_budget waiting ok queued done" -- "${cur}"))
                     return 0
                     ;;
                 --state)
@@ -2600,6 +2718,22 @@ _runwatch() {
                     return 0
                     ;;
                 --ignore-kinds)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-keys)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failures)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-age)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-steps)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -2642,18 +2776,26 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__status)
-            opts="-w -o -h --watch --interval --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --db --config --output --json --color --help"
+            opts="-w -o -h --since --limit --watch --interval --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --since)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --limit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --interval)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --verdict)
-                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue waiting ok queued done" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue over_budget waiting ok queued done" -- "${cur}"))
                     return 0
                     ;;
                 --state)
@@ -2713,6 +2855,22 @@ _runwatch() {
                     return 0
                     ;;
                 --ignore-kinds)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-keys)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-failures)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-age)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-steps)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -59,6 +59,8 @@ complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "demo" -d 'Build a
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "completions" -d 'Print a shell\'s completion script, or write the man pages'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "schema" -d 'Print the JSON Schema of -o json and -o jsonl'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l since -d 'Also list the runs that finished since then, such as 2h or "2026-08-18 03:12" (UTC)' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l limit -d 'The most finished runs to list, newest first' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l interval -d 'The pause between two reads of --watch' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l verdict -d 'Only runs with this verdict; repeatable' -r -f -a "needs_reconcile\t''
 unreadable\t''
@@ -68,6 +70,7 @@ looping\t''
 stalled\t''
 churning\t''
 overdue\t''
+over_budget\t''
 waiting\t''
 ok\t''
 queued\t''
@@ -93,10 +96,14 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l stall-after
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l beat-every -d 'The beat interval of a worker that declared none' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l down-after -d 'Missed beats until a worker is down' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l wait-after -d 'BLOCKED or PAUSED for longer than this is overdue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-claims -d 'Claims without a boundary until a run is churning' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l loop-window -d 'Events that must repeat to be a loop' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-claims -d 'Claims with nothing new until a run is churning' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l loop-window -d 'Repeats in a row that make a loop' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-deadline -d 'Cap on a worker\'s deadline, from its last progress' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-age -d 'An older run is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
@@ -126,10 +133,14 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l stall-afte
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l beat-every -d 'The beat interval of a worker that declared none' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l down-after -d 'Missed beats until a worker is down' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l wait-after -d 'BLOCKED or PAUSED for longer than this is overdue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-claims -d 'Claims without a boundary until a run is churning' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l loop-window -d 'Events that must repeat to be a loop' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-claims -d 'Claims with nothing new until a run is churning' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l loop-window -d 'Repeats in a row that make a loop' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-deadline -d 'Cap on a worker\'s deadline, from its last progress' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-age -d 'An older run is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
@@ -154,6 +165,7 @@ looping\t''
 stalled\t''
 churning\t''
 overdue\t''
+over_budget\t''
 waiting\t''
 ok\t''
 queued\t''
@@ -179,10 +191,14 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l stall-afte
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l beat-every -d 'The beat interval of a worker that declared none' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l down-after -d 'Missed beats until a worker is down' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l wait-after -d 'BLOCKED or PAUSED for longer than this is overdue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-claims -d 'Claims without a boundary until a run is churning' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l loop-window -d 'Events that must repeat to be a loop' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-claims -d 'Claims with nothing new until a run is churning' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l loop-window -d 'Repeats in a row that make a loop' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-deadline -d 'Cap on a worker\'s deadline, from its last progress' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-age -d 'An older run is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
@@ -257,6 +273,7 @@ looping\t''
 stalled\t''
 churning\t''
 overdue\t''
+over_budget\t''
 waiting\t''
 ok\t''
 queued\t''
@@ -282,10 +299,14 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l beat-every -d 'The beat interval of a worker that declared none' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l down-after -d 'Missed beats until a worker is down' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l wait-after -d 'BLOCKED or PAUSED for longer than this is overdue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-claims -d 'Claims without a boundary until a run is churning' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l loop-window -d 'Events that must repeat to be a loop' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-claims -d 'Claims with nothing new until a run is churning' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l loop-window -d 'Repeats in a row that make a loop' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-deadline -d 'Cap on a worker\'s deadline, from its last progress' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-age -d 'An older run is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
@@ -308,6 +329,7 @@ looping\t''
 stalled\t''
 churning\t''
 overdue\t''
+over_budget\t''
 waiting\t''
 ok\t''
 queued\t''
@@ -377,6 +399,7 @@ looping\t''
 stalled\t''
 churning\t''
 overdue\t''
+over_budget\t''
 waiting\t''
 ok\t''
 queued\t''
@@ -423,6 +446,7 @@ looping\t''
 stalled\t''
 churning\t''
 overdue\t''
+over_budget\t''
 waiting\t''
 ok\t''
 queued\t''
@@ -468,6 +492,7 @@ looping\t''
 stalled\t''
 churning\t''
 overdue\t''
+over_budget\t''
 waiting\t''
 ok\t''
 queued\t''
@@ -808,23 +833,24 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l dry-run -d 'S
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l alongside -d 'Create the run tables in a SQLite file that holds other tables'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
 prometheus\t''
 markdown\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -f -a "show" -d 'List every key with its value and meaning'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -f -a "set" -d 'Store settings'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show set unset help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "show" -d 'List every key with its value and meaning'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "set" -d 'Store settings'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l queue -d 'For the runs of this queue' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l state -d 'For runs in this state' -r -f -a "queued\t''
 planning\t''
@@ -850,6 +876,20 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l queue -d 'Only for this queue' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l queue -d 'For the runs of this queue' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l state -d 'For runs in this state' -r -f -a "queued\t''
 planning\t''
@@ -903,6 +943,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -s h -l help -d 'Print help'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "show" -d 'List every key with its value and meaning'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "set" -d 'Store settings'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
@@ -1027,6 +1068,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "finish" -d 'End the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "effect" -d 'Record a side effect, so that it is never repeated'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "show" -d 'List every key with its value and meaning'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "set" -d 'Store settings'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
 

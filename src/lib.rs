@@ -52,5 +52,5 @@ pub mod inside {
     macro_rules! open {
         ($($layer:ident),*) => {$(pub mod $layer { pub use crate::$layer::*; })*};
     }
-    open!(host, model, ops, store);
+    open!(decide, host, model, ops, store);
 }

@@ -12,6 +12,7 @@ pub mod probe;
 pub mod prune;
 pub mod read;
 pub mod snapshot;
+pub mod suggest;
 pub mod watchdog;
 pub mod worker;
 pub mod write;

@@ -12,4 +12,5 @@ pub mod monitor;
 pub mod run;
 pub mod schema;
 pub mod screen;
+pub mod suggest;
 pub mod watchdog;

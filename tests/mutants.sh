@@ -29,7 +29,7 @@ manifest() {
 manifest model 'chrono|humantime|percent-encoding|schemars|serde|serde_json|sha2|strsim|strum|wildmatch' \
     >model/Cargo.toml
 {
-    manifest decide 'serde|serde_json|strum'
+    manifest decide 'regex|serde|serde_json|strum'
     printf 'model = { path = "model" }\n[workspace]\n[profile.dev]\ndebug = false\n'
 } >Cargo.toml
 

@@ -228,6 +228,37 @@ plain_sql_is_recorded_for_the_other() {
     holds '.run.state == "QUEUED" and .run.lease_token == 0'
 }
 
+later_policy_keys_are_out_of_its_sight() {
+    old init
+    new policy set max_age=1m max_steps=9 max_failures=2 ignore_keys=n expect_every=1d
+    start old r --beat-every never
+    pass 120
+    advance old r 1
+    old stalled
+    exits 1 new stalled
+    holds '.runs[0].verdict == "over_budget"'
+}
+
+repeats_are_counted_whoever_writes_them() {
+    one init
+    start one r
+    for writer in one one other one other; do
+        "$writer" worker progress r --token 1 --kind diff_validated --detail '{"fingerprint":"f"}'
+    done
+    new status r
+    holds '.run.verdict == "looping" and .run.last_new.seq == 1 and .run.repeats.count == 4'
+}
+
+failed_calls_do_not_stop_the_first_release() {
+    old init
+    failure='{"hook_event_name":"PostToolUseFailure","session_id":"s","tool_name":"Bash","error":"no"}'
+    for writer in new old new; do
+        echo "$failure" | "$writer" worker hook
+    done
+    old status s
+    holds '.run.retry_count == 3 and .run.progress_seq == 0'
+}
+
 both_give_the_same_status() {
     one init
     start one dead
@@ -247,8 +278,10 @@ both_give_the_same_status() {
     one lease revoke unknown --force --reason drill --yes
     start one failed
     one worker finish failed --token 1 --outcome failed
+    # Before time passes, since the first release let a blocked run's progress clock run.
+    agree status blocked
     pass 5
-    for run in dead stalled queued working blocked paused unknown failed; do
+    for run in dead stalled queued working paused unknown failed; do
         agree status "$run"
     done
 }
@@ -346,6 +379,9 @@ both_ways the_policy_is_obeyed
 both_ways two_watchdogs_recover_once_and_page_once
 both_ways plain_sql_is_recorded_for_the_other
 both_ways both_give_the_same_status
+both_ways repeats_are_counted_whoever_writes_them
+check later_policy_keys_are_out_of_its_sight
+check failed_calls_do_not_stop_the_first_release
 check the_old_client_works_on_a_new_database
 check an_unknown_field_is_kept
 check an_unknown_policy_key_is_passed_over

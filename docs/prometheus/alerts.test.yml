@@ -83,3 +83,20 @@ tests:
         exp_alerts:
           - exp_labels: { severity: ticket, source: api, verdict: churning }
             exp_annotations: { summary: 9 churning in api }
+
+  - name: a queue fails, and a run never ends
+    interval: 1m
+    input_series:
+      - { series: 'runwatch_findings{code="runs_failing",source="api",queue="index"}', values: 1x20 }
+      - { series: 'runwatch_runs{source="api",verdict="over_budget"}', values: 1x20 }
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: RunwatchFinding
+        exp_alerts:
+          - exp_labels: { severity: page, code: runs_failing, source: api, queue: index }
+            exp_annotations: { summary: runwatch finds runs_failing in api }
+      - eval_time: 16m
+        alertname: RunwatchRunsHeld
+        exp_alerts:
+          - exp_labels: { severity: ticket, source: api, verdict: over_budget }
+            exp_annotations: { summary: 1 over_budget in api }

@@ -39,7 +39,7 @@ groups:
           summary: "{{ $value }} {{ $labels.verdict }} in {{ $labels.source }}"
 
       - alert: RunwatchRunsHeld
-        expr: runwatch_runs{verdict=~"parked|churning|overdue"} > 0
+        expr: runwatch_runs{verdict=~"parked|churning|overdue|over_budget"} > 0
         for: 15m
         labels: { severity: ticket }
         annotations:

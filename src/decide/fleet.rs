@@ -1,10 +1,14 @@
 //! How a whole fleet is doing.
 
 pub mod account;
+pub mod backlog;
 pub mod findings;
+pub mod flow;
 pub mod measure;
 pub mod movement;
+pub mod suggest;
 pub mod survey;
+pub mod words;
 
 #[cfg(test)]
 mod tests;

@@ -1,12 +1,18 @@
 //! How one run is doing.
 
 pub mod advice;
+pub mod budget;
+pub mod clock;
 pub mod effects;
+pub mod fingerprint;
 pub mod liveness;
 pub mod log;
+pub mod noise;
 pub mod owner;
 pub mod progress;
+pub mod repeats;
 pub mod report;
+pub mod setback;
 pub mod summary;
 pub mod tally;
 pub mod verdict;

@@ -2,6 +2,7 @@
 
 use super::change::decide;
 use super::fleet::survey::Survey;
+use super::run::summary::summary;
 use super::run::verdict::{Judgement, judge};
 use crate::model::*;
 
@@ -83,6 +84,25 @@ impl Scene {
     #[track_caller]
     pub fn operate(&mut self, act: OperatorAct) {
         self.send(forced(act)).unwrap();
+    }
+
+    /// As if the watchdog had recovered it so often since its last progress.
+    pub fn recovered(&mut self, times: usize) {
+        let (seq, at, action) = (self.facts.seq(), self.now, Action::Recover);
+        let recovery = Transition { seq, at, action, before: None, after: None, reason: None };
+        self.facts.transitions.extend(vec![recovery; times]);
+    }
+
+    /// Confirms each detail, `every` after the last.
+    pub fn steps<T: AsRef<str>>(&mut self, details: impl IntoIterator<Item = T>, every: Span) {
+        for detail in details {
+            self.wait_beating(every);
+            self.work(confirmed(detail.as_ref()));
+        }
+    }
+
+    pub fn summary(&self) -> String {
+        summary(&self.facts, &self.judged(), self.now, &self.policy)
     }
 
     /// Time passes with no beat.

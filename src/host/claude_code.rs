@@ -1,4 +1,4 @@
-//! Reads the events that Claude Code sends to its hooks, cut down to names and digests.
+//! Reads the events that Claude Code sends to its hooks.
 
 use std::io::{self, BufReader, Read};
 
@@ -9,9 +9,6 @@ use sha2::{Digest, Sha256};
 
 use super::text_file;
 use crate::model::*;
-
-/// Timings in a tool's response, which would make each repeat of a call look new.
-const TIMINGS: [&str; 3] = ["durationMs", "durationSeconds", "totalDurationMs"];
 
 /// Longer names are replaced by their digest.
 const LONGEST_NAME: usize = 512;
@@ -53,30 +50,16 @@ pub fn read(mut input: impl Read) -> Result<Option<HookEvent>> {
 fn parse(text: &str) -> Result<Option<HookEvent>, String> {
     let wire: Wire<&RawValue> = serde_json::from_str(text).map_err(explain)?;
     let value = |raw: Option<&RawValue>| serde_json::from_str::<Value>(raw?.get()).ok();
-    let mut response = value(wire.tool_response);
-    let mut failed = false;
-    if let Some(members) = response.as_mut().and_then(Value::as_object_mut) {
-        members.retain(|name, _| !TIMINGS.contains(&name.as_str()));
-        let is_set = |name: &str| members.get(name) == Some(&Value::Bool(true));
-        failed = ["interrupted", "isError", "is_error"].into_iter().any(is_set);
-    }
-    // What is nested too deep to parse is digested as it was written.
-    let canonical = |value: Option<Value>, raw: Option<&RawValue>| {
-        value.map(|value| value.to_string()).or_else(|| Some(raw?.get().to_owned()))
+    let response = value(wire.tool_response).unwrap_or_default();
+    let failed =
+        ["interrupted", "isError", "is_error"].into_iter().any(|name| response[name] == true);
+    let json = |raw: Option<&RawValue>| raw.map(|raw| raw.get().to_owned()).unwrap_or_default();
+    let content = CallContent::Held {
+        input: json(wire.tool_input),
+        output: json(wire.tool_response.or(wire.error)),
     };
-    let mut input = value(wire.tool_input);
-    // The model words this anew for each try at the same command.
-    if wire.tool_name.as_deref() == Some("Bash") {
-        input
-            .as_mut()
-            .and_then(Value::as_object_mut)
-            .and_then(|members| members.remove("description"));
-    }
-    let input = canonical(input, wire.tool_input).unwrap_or_default();
-    let response = canonical(response, wire.tool_response).unwrap_or_default();
-    let fingerprint = digest(format!("{:?}\n{input}\n{response}", wire.tool_name));
     let error = value(wire.error);
-    Ok(wire.event(fingerprint)?.map(|event| match event.kind {
+    Ok(wire.event(content)?.map(|event| match event.kind {
         HookKind::PostToolUse if failed => {
             HookEvent { kind: HookKind::PostToolUseFailure, ..event }
         }
@@ -91,11 +74,11 @@ fn stream(input: impl Read) -> Result<Option<HookEvent>, String> {
     let mut input = Digesting(input, Sha256::new());
     let wire: Wire<serde::de::IgnoredAny> =
         serde_json::from_reader(BufReader::new(&mut input)).map_err(explain)?;
-    wire.event(hex(&input.1.finalize()))
+    wire.event(CallContent::Digest(hex(&input.1.finalize())))
 }
 
 impl<Body> Wire<Body> {
-    fn event(self, fingerprint: String) -> Result<Option<HookEvent>, String> {
+    fn event(self, content: CallContent) -> Result<Option<HookEvent>, String> {
         // New events keep being added, so only a name that none could have is an error.
         let event = self.hook_event_name.trim();
         if event.is_empty() || !event.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
@@ -108,7 +91,7 @@ impl<Body> Wire<Body> {
             tool: self.tool_name.and_then(name),
             call: self.tool_use_id.and_then(name),
             cause: word(self.source.or(self.reason)).or(self.notification_type.and_then(name)),
-            fingerprint,
+            content,
         }))
     }
 }

@@ -6,6 +6,7 @@ mod doctor;
 mod fleet;
 mod history;
 mod run;
+mod suggest;
 mod watchdog;
 
 pub use self::admin::*;
@@ -14,4 +15,5 @@ pub use self::doctor::*;
 pub use self::fleet::*;
 pub use self::history::*;
 pub use self::run::*;
+pub use self::suggest::*;
 pub use self::watchdog::*;

@@ -2,64 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, IntoStaticStr};
 
 use super::{
-    Actor, Detail, Effect, Note, Record, Row, RowChanges, Seq, State, Stored, Token, WorkerId,
+    Action, Actor, Detail, Effect, Note, Record, Row, RowChanges, Seq, State, Stored, Token,
+    WorkerId,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Action {
-    Enqueue,
-    Claim,
-    /// `worker exec` started its command.
-    Start,
-    Step,
-    /// Progress that also changed the phase.
-    Move,
-    EffectBegin,
-    EffectEnd,
-    Block,
-    Unblock,
-    Release,
-    Finish,
-    /// A write with a stale token or fence.
-    Refused,
-    LateResult,
-    Revoke,
-    Extend,
-    Pause,
-    Resume,
-    Cancel,
-    Reconcile,
-    Amend,
-    /// The watchdog revoked a dead owner's lease.
-    Recover,
-    MarkStalled,
-    ClearStalled,
-    Park,
-    Probe,
-    Terminate,
-    /// A person silenced an incident about the run.
-    Ack,
-    /// Written by a trigger: plain SQL added the row.
-    SqlInsert,
-    /// Written by a trigger: plain SQL took a new token and a working state.
-    SqlClaim,
-    /// Written by a trigger: plain SQL changed the state or the token in another way.
-    SqlChange,
-}
-
-impl Action {
-    pub fn is_plain_sql(self) -> bool {
-        matches!(self, Self::SqlInsert | Self::SqlClaim | Self::SqlChange)
-    }
-
-    pub fn is_claim(self) -> bool {
-        matches!(self, Self::Claim | Self::SqlClaim)
-    }
-}
 
 /// A run's state and token at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]

@@ -51,6 +51,11 @@ pub struct Claim {
 pub enum WorkerAct {
     /// Records the process that does the lease's work.
     Start(Process),
+    /// An agent's call ended in an error. It counts as a retry.
+    FailCall {
+        tool: Tool,
+        fingerprint: String,
+    },
     Progress {
         kind: Kind,
         detail: Option<Detail>,

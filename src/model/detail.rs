@@ -49,6 +49,11 @@ impl Detail {
         Self::of(&serde_json::json!({ "omitted_bytes": bytes }))
     }
 
+    pub fn is_omitted(&self) -> bool {
+        let size = self.as_json().strip_prefix(r#"{"omitted_bytes":"#);
+        size.and_then(|size| size.strip_suffix('}')).is_some_and(|size| size.parse::<u64>().is_ok())
+    }
+
     pub fn as_json(&self) -> &str {
         self.0.get()
     }

@@ -138,6 +138,8 @@ pub struct Sample {
     pub kinds: BTreeMap<String, u64>,
     /// Events that count, and have no detail by which a repeat could be told.
     pub bare_events: u64,
+    /// Runs with steps that would be repeats but for a count of tries.
+    pub counted_tries: Cases,
     pub bad_times: Cases,
     pub future_times: Cases,
     /// Events dated well before the event that they follow.

@@ -1,4 +1,4 @@
-//! Progress events, and the part of a run's log that a verdict needs.
+//! Progress events.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -26,6 +26,8 @@ pub enum Kind {
     BlockerSaved,
     EffectReconciled,
     ReconciliationAttempted,
+    /// An agent's call that ended in an error.
+    CallFailed,
     /// In a log that someone else wrote.
     #[strum(default)]
     Other(String),
@@ -36,8 +38,10 @@ pub enum Kind {
 pub enum Weight {
     /// Activity only.
     Ignored,
-    /// Restarts the progress clock, but is nowhere to resume from.
+    /// A wait or an end. It shows that someone was there, and is no progress.
     Noted,
+    /// No progress, but a step of a loop.
+    Failed,
     /// A boundary that a reconciliation made.
     Reconciled,
     /// A boundary that a worker made: the fleet moved.
@@ -82,44 +86,27 @@ pub struct Event {
     pub kind: Kind,
     pub at: Stamp,
     pub detail: Option<Detail>,
+    /// A hash of the stored detail where that is not UTF-8, so that `detail` has lost some of it.
+    #[serde(skip)]
+    pub bytes_hash: Option<u64>,
 }
 
-/// Tells whether two events say the same thing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Fingerprint {
-    /// The worker's own `detail.fingerprint`.
-    Explicit(u64),
-    /// Kind and detail.
-    Derived(u64),
-    /// An empty detail proves no repeat.
-    Distinct(Seq),
+impl Event {
+    pub fn new(seq: Seq, kind: Kind, at: Stamp, detail: Option<Detail>) -> Self {
+        Self { seq, kind, at, detail, bytes_hash: None }
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { seq: self.seq, kind: self.kind.clone(), at: self.at.clone() }
+    }
 }
 
-/// An event that is not ignored, without its detail.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Trace {
+/// An event without its detail.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
     pub seq: Seq,
+    pub kind: Kind,
     pub at: Stamp,
-    pub fingerprint: Fingerprint,
-}
-
-/// A summary of a run's log, built from its newest event back, and no further than needed.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct LogTail {
-    /// The highest sequence, ignored or not.
-    pub head: Option<Seq>,
-    /// The lowest sequence read so far.
-    pub reached: Option<Seq>,
-    /// Newest first. Ends at the loop window, or where a third fingerprint rules a loop out.
-    pub recent: Vec<Trace>,
-    pub boundary: Option<Event>,
-    /// The newest event that is not ignored, where that is a saved blocker.
-    pub blocker: Option<Event>,
-    /// When a worker last made a boundary.
-    pub worked_at: Option<Stamp>,
-    /// `claimed` events newer than the boundary, newest first.
-    pub claims: Vec<Seq>,
-    pub has_gap: bool,
 }
 
 /// The newest movement that was seen in each queue.

@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumIter, EnumMessage};
 
-use super::{Actor, Entry, Facts, Patterns, Queue, State, Verdict, What, WorkerId};
+use super::{Actor, Ended, Entry, Facts, Patterns, Queue, State, Verdict, What, When, WorkerId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 pub enum EntryType {
@@ -32,6 +32,14 @@ pub struct RunFilter {
     pub verdicts: Vec<Verdict>,
 }
 
+/// Which finished runs are listed.
+#[derive(Clone, Debug)]
+pub struct FinishedFilter {
+    pub runs: RunFilter,
+    pub since: Option<When>,
+    pub most: usize,
+}
+
 impl EventFilter {
     pub fn is_empty(&self) -> bool {
         [&self.runs, &self.workers, &self.actors, &self.kinds].iter().all(|list| list.is_empty())
@@ -57,6 +65,19 @@ impl RunFilter {
             && self.workers.is_empty()
             && self.states.is_empty()
             && self.verdicts.is_empty()
+    }
+
+    /// Whether it asks for finished runs, which are otherwise left out.
+    pub fn names_finished(&self) -> bool {
+        self.states.iter().any(|state| state.is_final()) || self.verdicts.contains(&Verdict::Done)
+    }
+
+    /// A finished run has no worker.
+    pub fn admits_ended(&self, run: &Ended) -> bool {
+        self.queues.admit(run.queue.as_ref().map(Queue::as_str))
+            && self.workers.is_empty()
+            && (self.states.is_empty() || self.states.contains(&run.state))
+            && (self.verdicts.is_empty() || self.verdicts.contains(&Verdict::Done))
     }
 
     pub fn admits(&self, facts: &Facts, verdict: Verdict) -> bool {

@@ -51,13 +51,18 @@ policy! {
     beat_every: Span = Span::seconds(60), "the beat interval of a worker that declared none";
     down_after: u32 = 4, "missed beats until a worker is down";
     wait_after: Span = Span::hours(4), "BLOCKED or PAUSED for longer is overdue";
-    max_claims: u32 = 5, "claims without a boundary until churning";
-    loop_window: u32 = 20, "events that must repeat to be a loop";
+    max_claims: u32 = 5, "claims with nothing new until churning";
+    loop_window: u32 = 8, "repeats in a row that make a loop";
     max_deadline: Span = Span::hours(6), "cap on a worker's deadline, from its last progress";
     ignore_kinds: Patterns = Patterns::in_any_case(IGNORED_KINDS.split(',')), "kinds in others' logs that are not progress";
+    ignore_keys: Patterns = Patterns::in_any_case(IGNORED_KEYS.split(',')), "members of a detail that are noise";
+    max_failures: u32 = 5, "failed runs in a row until a queue is failing";
+    expect_every: Option<Span> = None, "no new run for this long is a silent queue";
+    max_age: Option<Span> = None, "an older run is over budget";
+    max_steps: Option<u64> = None, "a run with more steps is over budget";
     retry_safe: bool = false, "interrupted runs may be retried unreconciled";
     retry_budget: u32 = 3, "stalled rounds until the watchdog parks a run";
-    max_recoveries: u32 = 3, "recoveries without a boundary until it parks one";
+    max_recoveries: u32 = 3, "recoveries with nothing new until it parks one";
     max_probes: u32 = 3, "times that it probes one unknown effect";
     recoveries_per_pass: u32 = 10, "leases that it takes in one pass, at most";
     recovery_backoff: Span = Span::seconds(30), "delay before a recovered run is due; doubles";
@@ -66,14 +71,18 @@ policy! {
     watch_revoke: bool = true, "it revokes the leases of dead runs";
     watch_mark: bool = true, "it marks stalled runs";
     watch_repoll: bool = true, "it runs the re-poll command for them";
-    watch_park: bool = true, "it parks runs that are out of budget or looping";
+    watch_park: bool = true, "it parks runs that stay stalled or looping";
     watch_terminate: bool = true, "it ends processes that lost their lease";
     watch_reconcile: bool = true, "it runs the probe for unknown effects";
 }
 
 const IGNORED_KINDS: &str =
     "*heartbeat*,*token*,*retry*,*error*,*fail*,waiting,queued,claimed,released";
+const IGNORED_KEYS: &str = "*duration*,*elapsed*,*latency*,request_id,trace_id,span_id";
 const LARGEST_COUNT: u32 = 10_000;
+/// One or two repeats in a row are ordinary.
+const SMALLEST_LOOP_WINDOW: u32 = 3;
+const OFF: &str = "off";
 
 impl Policy {
     pub fn knows(key: &str) -> bool {
@@ -104,6 +113,30 @@ impl PolicyValue for u32 {
 
     fn write(&self) -> String {
         self.to_string()
+    }
+}
+
+impl PolicyValue for u64 {
+    fn read(text: &str) -> Result<Self, String> {
+        let count = text.parse().ok().filter(|count| *count > 0);
+        count.ok_or_else(|| "expected a whole number above 0".to_owned())
+    }
+
+    fn write(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl<T: PolicyValue> PolicyValue for Option<T> {
+    fn read(text: &str) -> Result<Self, String> {
+        match text.to_lowercase().as_str() {
+            OFF | "none" | "never" => Ok(None),
+            _ => T::read(text).map(Some).map_err(|why| format!("{why}; or `{OFF}`")),
+        }
+    }
+
+    fn write(&self) -> String {
+        self.as_ref().map_or_else(|| OFF.to_owned(), T::write)
     }
 }
 
@@ -161,6 +194,15 @@ impl Setting {
     fn apply(&self, policy: &mut Policy) {
         // Checked in `new`, so this cannot fail.
         let _ = policy.set(&self.key, &self.value);
+        policy.loop_window = policy.loop_window.max(SMALLEST_LOOP_WINDOW);
+    }
+
+    /// Says so where it is read as another value.
+    fn note(&self) -> Option<String> {
+        let (Self { key, value }, mut policy) = (self, Policy::default());
+        self.apply(&mut policy);
+        let read = policy.get(key).ok().filter(|read| read != value)?;
+        Some(format!("{key}={value} is read as {read}, since one or two repeats are ordinary"))
     }
 }
 
@@ -212,6 +254,14 @@ impl Policies {
 
     pub fn base(&self) -> &Policy {
         &self.base
+    }
+
+    /// Of the settings that are not read as they were given.
+    pub fn notes(&self) -> Vec<String> {
+        let settings = self.rules.iter().map(|(_, setting)| setting).chain(&self.overrides);
+        let mut notes: Vec<_> = settings.filter_map(Setting::note).collect();
+        notes.dedup();
+        notes
     }
 
     pub fn rules(&self) -> &[(Scope, Setting)] {

@@ -7,7 +7,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Incarnation, Note, Phase, Process, Promise, Seq, Time, Token, WorkerId};
+use super::{
+    Event, FailedCall, Incarnation, Note, Phase, Process, Promise, RepeatNote, Seq, Time, Token,
+    WorkerId,
+};
 
 /// The members of a stored record that this release does not know. They are written back as they
 /// came, for the later release that added them.
@@ -52,6 +55,11 @@ pub struct Record {
     /// The sequence at the last `resume`. Claims logged up to it are forgiven.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resumed_seq: Option<Seq>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<Box<RepeatNote>>,
+    /// The newest few, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_calls: Vec<FailedCall>,
     #[serde(flatten)]
     pub unknown: Unknown,
 }

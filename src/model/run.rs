@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{
-    Effect, EffectKey, EndedLease, Fence, Kind, Lease, LogTail, Owner, Process, Pulse, Queue,
-    Record, RowChanges, RunId, Seq, Stamp, State, Stored, Time, Token, Tool, WorkerId,
+    Action, Effect, EffectKey, EndedLease, Fence, Kind, Lease, LogTail, Owner, Process, Pulse,
+    Queue, Record, RowChanges, RunId, Seq, Stamp, State, Stored, Time, Token, Tool, Transition,
+    WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -44,11 +45,20 @@ pub struct KeptTables {
     pub beats: bool,
 }
 
-/// Counted from the audit log, since the last boundary or `resume`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub claims: u32,
-    pub recoveries: u32,
+/// What a run has used of its budgets. Each is read only where the row cannot tell, and it matters.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Spent {
+    pub first_event_at: Option<Time>,
+    pub steps: Option<u64>,
+}
+
+/// A run in a final state, from its row alone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ended {
+    pub id: RunId,
+    pub queue: Option<Queue>,
+    pub state: State,
+    pub at: Option<Time>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -63,7 +73,11 @@ pub struct Facts {
     pub pulse: Pulse,
     /// The unsettled effects, and any other that a command names.
     pub effects: Vec<Effect>,
-    pub tally: Tally,
+    /// Since its last new progress, newest first.
+    pub transitions: Vec<Transition>,
+    /// When runwatch began to keep its record of the database.
+    pub adopted_at: Option<Time>,
+    pub spent: Spent,
     pub damage: Option<Damage>,
     /// Set where these facts were rebuilt for a past moment.
     pub past: Option<Box<Past>>,
@@ -174,11 +188,22 @@ impl Facts {
         Owner { worker: self.owner.clone(), ..recorded }
     }
 
+    /// A `leased_at` that was touched under the same token is no new grant.
     pub fn granted_at(&self) -> Stamp {
-        match &self.row.leased_at {
-            Stored::Missing => self.changes.token_at.into(),
-            column => column.clone(),
+        let inserted = self.transitions.iter().find(|it| it.action == Action::SqlInsert);
+        let held_by = self.changes.token_at.or(inserted.map(|it| it.at)).or(self.adopted_at);
+        match (&self.row.leased_at, held_by) {
+            (Stored::Missing, _) => self.changes.token_at.into(),
+            (Stored::Valid(at), Some(held_by)) if at.is_future(held_by) => Stored::Valid(held_by),
+            (column, _) => column.clone(),
         }
+    }
+
+    /// When it came to its final state.
+    pub fn ended_at(&self) -> Option<Time> {
+        let row = &self.row;
+        let at = self.changes.state_at.or(row.updated_at.valid()).or(row.progress_at.valid());
+        at.filter(|_| self.is_final())
     }
 
     pub fn effect(&self, key: Option<&EffectKey>) -> Option<&Effect> {

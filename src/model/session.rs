@@ -29,8 +29,16 @@ pub struct HookEvent {
     pub call: Option<String>,
     /// The event's own word for its cause: its `source`, `reason` or `notification_type`.
     pub cause: Option<String>,
-    /// Of tool, input and response; of the whole event, where that was too large to hold.
-    pub fingerprint: String,
+    pub content: CallContent,
+}
+
+/// What a call said and got. It may be secret, so only a digest is ever stored.
+#[derive(Clone, Debug, PartialEq)]
+pub enum CallContent {
+    /// Each as JSON, or empty.
+    Held { input: String, output: String },
+    /// Of an event that was too large to hold.
+    Digest(String),
 }
 
 /// One lease on one run.

@@ -104,6 +104,7 @@ pub enum Verdict {
     Stalled,
     Churning,
     Overdue,
+    OverBudget,
     Waiting,
     Ok,
     Queued,
@@ -117,6 +118,6 @@ impl Verdict {
     }
 
     pub fn needs_attention(self) -> bool {
-        self <= Self::Overdue
+        self < Self::Waiting
     }
 }

@@ -4,7 +4,7 @@ use super::read::sources::Sources;
 use super::read::survey::{self, ReadOptions};
 use crate::decide::fleet::account;
 use crate::decide::fleet::measure::measure;
-use crate::decide::fleet::survey::{Judged, Survey, worst_first};
+use crate::decide::fleet::survey::{Judged, Survey, newest_finished, worst_first};
 use crate::model::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub fn board(
     let listed = worst_first(&surveys, |run| {
         is_listed(run) && filter.admits(&run.facts, run.judgement.verdict)
     });
-    let runs = listed.into_iter().map(|(survey, run)| survey.report(run)).collect();
+    let finished =
+        newest_finished(&surveys, options.finished.as_ref().map_or(0, |filter| filter.most));
+    let runs = listed.into_iter().chain(finished).map(|(survey, run)| survey.report(run)).collect();
     FleetAnswer { reading, fleet, findings, runs }
 }

@@ -32,7 +32,7 @@ pub struct Timeline<'a> {
     query: &'a Query,
     found: Vec<Source>,
     /// The run's own.
-    policy: Policy,
+    pub policy: Policy,
     /// What the next read keeps to.
     window: Window,
     pub summary: HistorySummary,
@@ -129,7 +129,12 @@ impl<'a> Timeline<'a> {
             }
             _ => self.read(&mut keep).map(|()| None)?,
         };
-        Ok(HistoryAnswer { summary: self.summary, story, events: newest.finish() })
+        Ok(HistoryAnswer {
+            policy: self.policy,
+            summary: self.summary,
+            story,
+            events: newest.finish(),
+        })
     }
 
     fn open_store(&self, source: &Source) -> Result<Store> {
@@ -261,5 +266,5 @@ pub fn lines(answer: &HistoryAnswer, all: bool) -> Vec<TimelineLine<'_>> {
     }
     let silences =
         answer.story.as_ref().map_or(&[][..], |story| story.silences_in(answer.summary.window));
-    fold::fold(&answer.events, silences, answer.summary.boundary.as_ref())
+    fold::fold(&answer.events, silences, answer.summary.boundary.as_ref(), &answer.policy)
 }

@@ -44,6 +44,7 @@ fn values(tx: &Tx, scope: &Scope) -> Result<PolicyValues> {
         value: setting.value().to_owned(),
     });
     Ok(PolicyValues {
+        corrections: policies.notes(),
         queue: scope.queue.clone(),
         state: scope.state,
         policy: Policy::KEYS

@@ -2,6 +2,8 @@
 //!
 //! A run is changed only by sending a command to a [`LockedRun`].
 
+use std::borrow::Cow;
+
 use super::read::facts::{Depth, Loader};
 use super::read::locate;
 use crate::decide::change;
@@ -129,7 +131,7 @@ impl Writer<'_> {
     /// A run that has no row takes an enqueue, and nothing else.
     pub fn lock_or_blank(&self, id: &RunId) -> Result<LockedRun<'_>> {
         let (lock, loader) = (self.tx.lock_run_by_name(id)?, self.loader()?);
-        let run = loader.one(id, Depth::Verdict)?.map_or_else(|| loader.blank(id), Ok)?;
+        let run = loader.one(id, Depth::Write)?.map_or_else(|| loader.blank(id), Ok)?;
         Ok(LockedRun { writer: self, lock, run, now: loader.now, is_written: false })
     }
 
@@ -150,7 +152,7 @@ impl Writer<'_> {
 
     fn load(&self, id: &RunId) -> Result<Option<(Loaded, Time)>> {
         let loader = self.loader()?;
-        Ok(loader.one(id, Depth::Verdict)?.map(|run| (run, loader.now)))
+        Ok(loader.one(id, Depth::Write)?.map(|run| (run, loader.now)))
     }
 
     /// Reads what this one command needs beyond the facts, and asks the rules.
@@ -202,6 +204,14 @@ impl LockedRun<'_> {
     /// As the last command left it.
     pub fn facts(&self) -> &Facts {
         &self.run.facts
+    }
+
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    pub fn policy(&self) -> Cow<'_, Policy> {
+        self.writer.policies.of(&self.run.facts.row)
     }
 
     pub fn send(&mut self, command: &Command) -> Result<Answer, Stop> {

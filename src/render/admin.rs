@@ -47,6 +47,7 @@ pub fn policy(screen: &mut Screen, values: &PolicyValues, keys: &[&str]) {
             screen.hanging(Cell::plain(""), COLUMN, Tone::Quiet, about);
         }
     }
+    values.corrections.iter().for_each(|note| screen.line(Tone::Warning, note));
     let rows = values.rules.iter().map(|rule| {
         let any = |value: Option<String>| Cell::plain(value.unwrap_or_else(|| "any".to_owned()));
         let setting = Cell::plain(format!("{}={}", rule.key, rule.value));

@@ -6,6 +6,8 @@ use crate::model::*;
 
 /// How many of a worker's runs are named.
 const HOLDS: usize = 2;
+/// `status RUN` has the rest.
+const FAILURE_CHARACTERS: usize = 60;
 
 pub struct BoardOptions {
     /// Rows of each list.
@@ -83,7 +85,8 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
             screen.indented(Tone::Quiet, &format!("{}: {}", warning.code, warning.message));
         }
     }
-    list_end(screen, answer, layout);
+    screen.left_out(answer.runs.len(), layout.most, "run");
+    filter_note(screen, answer, layout);
     run::next(screen, "Next", layout.next.as_slice());
 }
 
@@ -103,7 +106,8 @@ pub fn leases(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) 
         ]
     };
     let columns = ["WORKER", "LIVENESS", "FENCE", "GRANTED", "DEADLINE"];
-    run_table(screen, answer, layout, &columns, 3, row);
+    run_table(screen, answer, &answer.runs, layout.most, &columns, 3, row);
+    filter_note(screen, answer, layout);
 }
 
 fn queues(screen: &mut Screen, answer: &FleetAnswer, most: usize) {
@@ -153,7 +157,10 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
     }
 }
 
+/// The live runs, and under them the finished ones.
 fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
+    let (live, finished) =
+        answer.runs.split_at(answer.runs.partition_point(|run| run.verdict != Verdict::Done));
     let row = |run: &RunReport| {
         vec![
             Cell::or_none(run.state.text()),
@@ -166,14 +173,25 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
         ]
     };
     let columns = ["STATE", "PROGRESS", "WORKER", "QUEUE", "BOUNDARY"];
-    run_table(screen, answer, layout, &columns, 2, row);
+    run_table(screen, answer, live, layout.most, &columns, 2, row);
+    let row = |run: &RunReport| {
+        vec![
+            Cell::or_none(run.state.text()),
+            ago(run.ended_at.map(|at| answer.reading.moment().since(at))),
+            Cell::or_none(run.failure.as_ref().map(|why| excerpt(why, FAILURE_CHARACTERS))),
+            Cell::or_none(run.queue.as_ref()),
+        ]
+    };
+    run_table(screen, answer, finished, layout.most, &["STATE", "ENDED", "WHY", "QUEUE"], 3, row);
+    filter_note(screen, answer, layout);
 }
 
 /// The run and its verdict, its source if there are several, then `columns`.
 fn run_table(
     screen: &mut Screen,
     answer: &FleetAnswer,
-    layout: &BoardOptions,
+    runs: &[RunReport],
+    most: usize,
     columns: &[&str],
     needed: usize,
     row: impl Fn(&RunReport) -> Vec<Cell>,
@@ -183,7 +201,7 @@ fn run_table(
     headers.extend(&columns[..needed]);
     headers.extend(has_source.then_some("SOURCE"));
     headers.extend(&columns[needed..]);
-    let rows = answer.runs.iter().take(layout.most).map(|run| {
+    let rows = runs.iter().take(most).map(|run| {
         let mut cells =
             vec![Cell::plain(&run.run_id), Cell(run.verdict.into(), run.verdict.to_string())];
         cells.extend(row(run));
@@ -192,15 +210,14 @@ fn run_table(
         }
         cells
     });
-    if !answer.runs.is_empty() {
+    if !runs.is_empty() {
         screen.gap();
         screen.table(&headers, 2 + needed, &rows.collect::<Vec<_>>());
     }
-    list_end(screen, answer, layout);
+    screen.left_out(runs.len(), most, "run");
 }
 
-fn list_end(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
-    screen.left_out(answer.runs.len(), layout.most, "run");
+fn filter_note(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     if layout.is_filtered {
         screen.gap();
         let runs = counted(answer.runs.len(), "run");

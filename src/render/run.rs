@@ -14,6 +14,26 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         .iter()
         .filter_map(|boundary| boundary.detail.as_ref())
         .for_each(|json| screen.field("", Tone::Quiet, &detail(json)));
+    let boundary_seq = run.boundary.as_ref().map(|boundary| boundary.seq);
+    if let Some(LastNew { seq, kind, at }) =
+        run.last_new.clone().filter(|new| Some(new.seq) != boundary_seq)
+    {
+        screen.field(
+            "last new",
+            Tone::Plain,
+            &boundary(Some(&Boundary { seq, kind, at, detail: None }), now),
+        );
+    }
+    if let Some(repeats) = &run.repeats {
+        let every = repeats.every_s.map(|every| {
+            format!(", about one every {}", every.whole_seconds().max(Span::seconds(1)))
+        });
+        let text =
+            format!("{}{}: {}", repeats.count, every.unwrap_or_default(), repeats.cycle.join(", "));
+        screen.field("repeats", Tone::Warning, &excerpt(&text, DETAIL_CHARACTERS));
+    }
+    run.failure.iter().for_each(|why| screen.field("failed", Tone::Bad, why));
+    run.given_back.iter().for_each(|why| screen.field("requeued", Tone::Plain, why));
     lease_fields(screen, run, now);
     if run.current_tool.is_some() || run.retry_count > Some(0) {
         let tool = run

@@ -37,6 +37,7 @@ impl Contract {
         all.add::<AckAnswer>("ack", "`ack INCIDENT`");
         all.add::<InitAnswer>("init", "`init`");
         all.add::<PolicyAnswer>("policy", "`policy show`");
+        all.add::<SuggestAnswer>("policy_suggest", "`policy suggest`");
         all.add::<PolicyChange>("policy_change", "`policy set` and `policy unset`");
         all.add::<SnapshotAnswer>("snapshot", "`snapshot`");
         all.add::<PruneAnswer>("prune", "`prune`");

@@ -180,6 +180,9 @@ impl Addition {
 }
 
 pub trait Dialect: Sync {
+    /// Ends a join of runs `r` with their events, so that each run's rows come together.
+    fn run_by_run(&self) -> &'static str;
+
     /// The declaration of a key that counts up by itself.
     fn serial(&self) -> &'static str;
     /// A query that moves such a key, `id`, past the rows that were copied in, where one is needed.

@@ -5,6 +5,7 @@ mod bulk;
 mod caveats;
 mod config;
 mod findings;
+mod flow;
 mod mapped;
 mod monitors;
 mod probes;

@@ -1,5 +1,6 @@
 //! Reading: plain databases as they are, bad input, and what a person sees.
 
 mod bad_input;
+mod loops;
 mod plain;
 mod screen;

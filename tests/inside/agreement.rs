@@ -26,7 +26,9 @@ const OWNERS: &str = "
     CREATE TABLE run_progress (run_id TEXT, progress_seq INTEGER, kind TEXT, detail_json TEXT, recorded_at INTEGER);
     CREATE TABLE heartbeats (worker_id TEXT, ts INTEGER, seq INTEGER, state TEXT)";
 /// What a past view must have right even where plain SQL wrote the row.
-const ALWAYS_KEPT: [&str; 8] = [
+const ALWAYS_KEPT: [&str; 10] = [
+    "last_new",
+    "repeats",
     "state",
     "fence",
     "lease_token",
@@ -63,6 +65,7 @@ fn moves() -> impl Strategy<Value = Move> {
     };
     let work = vec![
         step(None),
+        WorkerAct::FailCall { tool: Tool::new("build"), fingerprint: "same".to_owned() },
         step(Some(Span::hours(1))),
         WorkerAct::Block { reason: note.clone(), next_action: note.clone() },
         WorkerAct::Unblock,
@@ -92,7 +95,7 @@ fn moves() -> impl Strategy<Value = Move> {
     prop_oneof![
         3 => Just(Move::Claim),
         1 => Just(Move::Beat),
-        3 => (0..3_u8).prop_map(move |detail| Move::Work(progress(detail))),
+        6 => (0..2_u8).prop_map(move |detail| Move::Work(progress(detail))),
         4 => select(work).prop_map(Move::Work),
         2 => select(orders).prop_map(Move::Operate),
         4 => (kinds, states, any::<bool>()).prop_map(|(kind, state, raises)| Move::Sql(kind, state, raises)),
@@ -192,7 +195,11 @@ impl Database {
 }
 
 fn options(at: Option<i64>) -> ReadOptions {
-    ReadOptions { overrides: Vec::new(), at: at.map(|at| at.to_string().parse().unwrap()) }
+    ReadOptions {
+        overrides: Vec::new(),
+        at: at.map(|at| at.to_string().parse().unwrap()),
+        finished: None,
+    }
 }
 
 /// A past view suggests no write, on purpose.

@@ -180,11 +180,15 @@ fn watch(
     query: &Query,
     most: usize,
 ) -> Result<HistorySummary> {
-    let mut newest = timeline.newest(most);
+    let (mut newest, policy) = (timeline.newest(most), timeline.policy.clone());
     let follower = Follower::start(timeline, &mut |entry| newest.keep(entry))?;
     let story = query.run.as_ref().map(|_| Story::default());
-    let answer =
-        HistoryAnswer { summary: follower.summary().clone(), story, events: newest.finish() };
+    let answer = HistoryAnswer {
+        policy,
+        summary: follower.summary().clone(),
+        story,
+        events: newest.finish(),
+    };
     let stop = StopSignal::catch();
     let mut printer = show(context, &answer, most)?;
     follow(context, follower, &stop, |entries| {

@@ -4,7 +4,7 @@ use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::host::process;
 use crate::model::*;
-use crate::ops::policy;
+use crate::ops::{policy, suggest};
 use crate::render;
 use crate::store::Intent;
 
@@ -16,6 +16,7 @@ use crate::store::Intent;
 #[command(after_help = "\
 Examples:
   runwatch policy show
+  runwatch policy suggest
   runwatch policy set stall_after=20m
   runwatch policy set stall_after=2h --queue builds --state verifying")]
 pub struct Args {
@@ -30,6 +31,18 @@ enum Verb {
         after_help = "Examples:\n  runwatch policy show\n  runwatch policy show --queue builds"
     )]
     Show(ScopeArgs),
+    /// Propose stall_after and the budgets from the runs that succeeded; changes nothing
+    ///
+    /// For each queue with 30 or more finished runs, it measures the newest 1,000 that succeeded.
+    /// Beside each value, and the present one, it says how many of them would have been flagged.
+    #[command(
+        after_help = "Examples:\n  runwatch policy suggest\n  runwatch policy suggest --queue builds"
+    )]
+    Suggest {
+        /// Only for this queue
+        #[arg(long)]
+        queue: Option<Queue>,
+    },
     /// Store settings
     #[command(after_help = "\
 Examples:
@@ -83,6 +96,10 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         Verb::Show(scope) => {
             let answer = policy::show(&context.store(Intent::Read)?, &scope.into())?;
             context.answer(&answer, |screen| render::admin::policy(screen, &answer.values, &[]))?;
+        }
+        Verb::Suggest { queue } => {
+            let answer = suggest::suggest(&context.store(Intent::Read)?, queue.as_ref())?;
+            context.answer(&answer, |screen| render::suggest::suggestions(screen, &answer))?;
         }
         Verb::Set { settings, change } => {
             let changes = settings.iter().map(|setting| (setting.key(), Some(setting.value())));

@@ -1,5 +1,6 @@
 mod redraw;
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
@@ -16,7 +17,8 @@ use crate::render;
 /// For one run: its verdict with the numbers behind it, its last confirmed boundary, its lease
 /// and heartbeat, and the next command, ready to paste. With no run: the fleet board, where
 /// CLAIMABLE counts the queued runs that are due (and the longest wait), and LAST MOVED is the
-/// newest confirmed work.
+/// newest confirmed work. Finished runs are listed only with --since, a final --state, or
+/// --verdict done.
 ///
 /// Exits 0 whatever the verdict, and 3 if anything could not be read. For an exit code that
 /// says whether something needs attention, use `stalled`.
@@ -26,12 +28,25 @@ Examples:
   runwatch status deploy-81
   runwatch status --db 'repos/*/runs.db' --slots 8
   runwatch status --verdict dead --worker 'host3-*'
+  runwatch status --state failed --since 2h
   runwatch status --watch --interval 5s
   runwatch status deploy-81 -o json | jq -r .run.fence")]
 pub struct Args {
     /// The run to show [default: the fleet board]
     #[arg(conflicts_with = "FilterArgs")]
     run: Option<RunId>,
+    /// Also list the runs that finished since then, such as 2h or "2026-08-18 03:12" (UTC)
+    #[arg(long, value_name = "TIME", conflicts_with = "run", help_heading = "Choosing runs")]
+    since: Option<When>,
+    /// The most finished runs to list, newest first
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "100",
+        conflicts_with = "run",
+        help_heading = "Choosing runs"
+    )]
+    limit: NonZeroUsize,
     /// Read again and again, and redraw in place, until Ctrl-C
     #[arg(short, long)]
     watch: bool,
@@ -54,11 +69,16 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
 }
 
 fn read(context: &Context, args: &Args) -> Result<(String, Exit)> {
-    let options = args.options.options();
+    let mut options = args.options.options();
     if let Some(id) = &args.run {
         let answer = inspect::run(&args.fleet.sources.sources(context)?, id, &options)?;
         let text = context.text_of(&answer, |screen| render::run::status(screen, &answer));
         return Ok((text, answer.reading.exit(false)));
+    }
+    let runs = args.fleet.filter.filter();
+    if runs.names_finished() || args.since.is_some() {
+        options.finished =
+            Some(FinishedFilter { runs, since: args.since.clone(), most: args.limit.get() });
     }
     let (answer, layout) = args.fleet.read(context, &options, Listing::NotDone)?;
     let text =

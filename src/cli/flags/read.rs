@@ -35,7 +35,7 @@ macro_rules! overrides {
 
         impl ReadArgs {
             pub fn options(&self) -> ReadOptions {
-                ReadOptions { overrides: [$(&self.$key),*].into_iter().flatten().cloned().collect(), at: self.at.clone() }
+                ReadOptions { overrides: [$(&self.$key),*].into_iter().flatten().cloned().collect(), at: self.at.clone(), finished: None }
             }
         }
     };
@@ -50,12 +50,20 @@ overrides! {
     down_after: "N",
     /// BLOCKED or PAUSED for longer than this is overdue
     wait_after: "DURATION",
-    /// Claims without a boundary until a run is churning
+    /// Claims with nothing new until a run is churning
     max_claims: "N",
-    /// Events that must repeat to be a loop
+    /// Repeats in a row that make a loop
     loop_window: "N",
     /// Cap on a worker's deadline, from its last progress
     max_deadline: "DURATION",
     /// Kinds in others' logs that are not progress, such as '*retry*,ping'
     ignore_kinds: "PATTERNS",
+    /// Members of a detail that are noise, such as '*duration*,attempt'
+    ignore_keys: "PATTERNS",
+    /// Failed runs in a row until a queue is failing
+    max_failures: "N",
+    /// An older run is over budget
+    max_age: "DURATION",
+    /// A run with more steps is over budget
+    max_steps: "N",
 }

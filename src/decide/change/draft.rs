@@ -1,7 +1,7 @@
 //! A change to a run in the making: the few moves from which every transition is built.
 
 use super::row;
-use crate::decide::run::{log, progress};
+use crate::decide::run::{log, progress, tally};
 use crate::model::*;
 
 pub struct Draft<'a> {
@@ -132,15 +132,11 @@ impl<'a> Draft<'a> {
         if progress::row_stands(&self.after) {
             let row = &self.after.row;
             let kind = row.kind.clone().unwrap_or(Kind::Other(String::new()));
-            let saved =
-                Event { seq: self.after.seq(), kind, at: row.progress_at.clone(), detail: None };
+            let saved = Event::new(self.after.seq(), kind, row.progress_at.clone(), None);
             self.after.record.row_boundary = Some(saved);
         }
-        let event = Event { seq, kind: kind.clone(), at: Stored::Valid(self.now), detail };
-        log::push_newer(&mut self.after.log, &event, self.policy);
-        if self.after.log.boundary.as_ref().is_some_and(|boundary| boundary.seq == seq) {
-            self.after.tally = Default::default();
-        }
+        let event = Event::new(seq, kind.clone(), Stored::Valid(self.now), detail);
+        log::append(&mut self.after, &event, self.policy);
         self.after.row.seq = Stored::Valid(seq);
         self.after.row.kind = Some(kind);
         self.after.row.progress_at = Stored::Valid(self.now);
@@ -170,7 +166,7 @@ impl<'a> Draft<'a> {
             state: facts.row.state.clone(),
             token: facts.row.token.valid(),
         };
-        self.writes.audit = Some(Audit {
+        let audit = Audit {
             action,
             actor: self.actor.clone(),
             reason: self.reason.clone(),
@@ -180,7 +176,9 @@ impl<'a> Draft<'a> {
             after: standing(&self.after),
             evidence: self.evidence.take(),
             effect: self.effect.take(),
-        });
+        };
+        tally::record(&mut self.after, &audit, self.now);
+        self.writes.audit = Some(audit);
     }
 
     /// Records the act and answers that it changed the run.

@@ -3,7 +3,7 @@
 use super::draft::{Draft, LeaseEnd};
 use crate::decide::run::owner::{self, is_retry_safe};
 use crate::decide::run::verdict::Judgement;
-use crate::decide::run::{effects, progress};
+use crate::decide::run::{clock, effects, progress};
 use crate::model::*;
 
 pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
@@ -23,10 +23,10 @@ pub fn interrupt(draft: &mut Draft, retry_safe: bool) {
         && !is_retry_safe(facts, draft.policy)
         && facts.open_effects().next().is_none()
     {
-        // Not the progress clock: an unblock restarts that, and confirms nothing done before it.
+        // Not the progress clock: a repeat does not restart that, and a wait moves it.
         let confirmed = progress::boundary(facts).and_then(|boundary| boundary.at);
         let since = confirmed.max(facts.granted_at().valid());
-        let since = since.or_else(|| progress::clock_start(facts, draft.now).ok().flatten());
+        let since = since.or_else(|| clock::active_since(facts, draft.now).ok().flatten());
         draft.put_effect(effects::unnamed(facts, since));
     } else {
         keep_unnamed_effect(draft);

@@ -37,7 +37,8 @@ pub fn act(
     }
     let blind = match act {
         OperatorAct::Revoke { .. } => {
-            facts.is_leased() && matches!(judged.verdict, Verdict::Ok | Verdict::Unreadable)
+            facts.is_leased()
+                && matches!(judged.verdict, Verdict::Ok | Verdict::OverBudget | Verdict::Unreadable)
         }
         OperatorAct::Reconcile(_) => false,
         // A word that runwatch does not know may be one of the owner's final states.
@@ -127,7 +128,7 @@ fn resume(draft: &mut Draft) -> Result<Answer> {
         }
     }
     draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)?;
-    draft.after.tally = Default::default();
+
     draft.after.record.resumed_seq = Some(facts.head());
     draft.done(Action::Resume, outcome(draft, "resumed"))
 }

@@ -28,7 +28,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
             expect(judged.verdict == Verdict::Dead)?;
             lease::revoke(draft, false)?;
             if draft.after.state() == Some(State::Queued) {
-                let backoff = backoff(policy.recovery_backoff, facts.tally.recoveries);
+                let backoff = backoff(policy.recovery_backoff, judged.tally.recoveries);
                 draft.after.row.not_before = Stored::Valid(now + backoff);
             }
             draft.done(Action::Recover, lease::outcome(draft, "lease revoked"))
@@ -38,7 +38,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
                 now.since(*still_since) > policy.stall_after && !judged.is_inside_deadline(now);
             let is_working = facts.is_working();
             expect(is_working && (is_still || judged.verdict == Verdict::Stalled))?;
-            let mark = match stall_mark(facts) {
+            let mark = match stall_mark(facts, policy) {
                 // A second watchdog must not count the same round again.
                 Some(mark) if now.since(mark.round_at) < policy.stall_after => {
                     return unchanged("already marked");
@@ -46,7 +46,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
                 Some(mark) => StallMark { rounds: mark.rounds + 1, round_at: now, ..mark.clone() },
                 None => {
                     let (token, seq, still_since) =
-                        (facts.token(), progress::counted_seq(facts), *still_since);
+                        (facts.token(), progress::new_seq(facts, policy), *still_since);
                     StallMark { token, seq, at: now, still_since, rounds: 1, round_at: now }
                 }
             };
@@ -59,7 +59,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
         }
         WatchdogAct::ClearStalled if facts.record.stall.is_none() => unchanged("not marked"),
         WatchdogAct::ClearStalled => {
-            expect(stall_mark(facts).is_none() || judged.is_inside_deadline(now))?;
+            expect(stall_mark(facts, policy).is_none() || judged.is_inside_deadline(now))?;
             draft.after.record.stall = None;
             draft.done(Action::ClearStalled, "the STALLED mark is cleared")
         }
@@ -86,12 +86,12 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
     }
 }
 
-#[cfg(test)]
-mod tests;
-
 pub fn ack(draft: &mut Draft, Ack { until, actor, reason }: &Ack) -> Result<Answer> {
     let verdict = judge(draft.before, draft.now, draft.policy).verdict;
     (draft.actor, draft.reason) = (Some(actor.clone()), Some(reason.clone()));
     draft.evidence = Some(Detail::of(&json!({ "verdict": verdict, "until": until })));
     draft.done(Action::Ack, format!("silenced until {}", until.to_second()))
 }
+
+#[cfg(test)]
+mod tests;

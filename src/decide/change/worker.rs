@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, LeaseEnd, unchanged};
 use super::{effect, row};
-use crate::decide::run::{progress, tally};
+use crate::decide::run::{clock, log, progress};
 use crate::model::*;
 
 pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
@@ -47,7 +47,7 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
     after.row.current_tool = None;
     after.owner = after.row.owner.clone();
     row::claimed(&mut after.changes);
-    after.tally.claims = tally::claims(facts).saturating_add(1);
+
     let owner = Owner {
         worker: Some(claim.worker.clone()),
         incarnation: claim.incarnation.clone(),
@@ -80,7 +80,7 @@ pub fn name(act: &WorkerAct) -> &'static str {
     match act {
         WorkerAct::Start(_) => "start",
         WorkerAct::Progress { .. } => "progress",
-        WorkerAct::Step { .. } => "step",
+        WorkerAct::Step { .. } | WorkerAct::FailCall { .. } => "step",
         WorkerAct::BeginEffect { .. } => "effect begin",
         WorkerAct::EndEffect { .. } => "effect end",
         WorkerAct::Block { .. } => "block",
@@ -120,6 +120,11 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
             }
             draft.writes.key = key.clone().map(|key| (key, content));
             advance(draft, phase?, kind, detail.clone(), *to)
+        }
+        WorkerAct::FailCall { tool, fingerprint } => {
+            phase?;
+            log::fail_call(&mut draft.after, tool, fingerprint, draft.now, draft.policy);
+            step(draft, tool, true, None, None)
         }
         WorkerAct::Step { tool, retry, deadline, child } => {
             phase?;
@@ -208,13 +213,14 @@ fn step(
 ) -> Result<Answer> {
     let retries =
         if retry { draft.before.row.retry_count.unwrap_or(0).saturating_add(1) } else { 0 };
-    let latest = progress::clock_start(draft.before, draft.now).ok().flatten().unwrap_or(draft.now)
-        + draft.policy.max_deadline;
+    let latest =
+        clock::start(draft.before, draft.now, draft.policy).ok().flatten().unwrap_or(draft.now)
+            + draft.policy.max_deadline;
     let deadline = deadline.map(|span| latest.min(draft.now + span));
     draft.evidence = Some(Detail::of(&serde_json::json!({
         "tool": tool, "retry_count": retries, "deadline": deadline, "pid": child.as_ref().map(|child| child.pid),
     })));
-    let after = progress::counted_seq(draft.before);
+    let after = progress::active_seq(&draft.after);
     let had_deadline = draft.lease().step.as_ref().is_some_and(|step| step.deadline.is_some());
     let lease = draft.lease();
     lease.step = Some(Step { after, deadline });
@@ -268,9 +274,6 @@ fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<A
     draft.done(Action::Finish, format!("finished; now {}", draft.is()))
 }
 
-#[cfg(test)]
-mod tests;
-
 /// What `worker progress` takes in each phase.
 pub fn accepted_in(phase: Phase) -> &'static [Kind] {
     match phase {
@@ -295,3 +298,6 @@ pub fn claim_order(mut due: Vec<(Option<Time>, RunId)>) -> Vec<RunId> {
     due.sort_by_key(|(updated_at, _)| *updated_at);
     due.into_iter().map(|(_, id)| id).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use crate::decide::run::log;
+use crate::decide::run::{log, repeats};
 use crate::model::*;
 
 /// The actions that say something of tokens.
@@ -67,6 +67,9 @@ pub fn change(
     }
 }
 
+/// Members that number the tries at one step.
+const TRY_COUNTERS: &str = "*attempt*,*retry*,*retries*,try,tries";
+
 pub fn sample(
     mut events: Vec<(String, Event)>,
     beats: &[(String, Stamp)],
@@ -77,7 +80,9 @@ pub fn sample(
         Sample { events: events.len() as u64, beats: beats.len() as u64, ..Sample::default() };
     for (run, event) in &events {
         sample.count_kind(&event.kind.to_string());
-        let is_bare = matches!(log::fingerprint(event), Fingerprint::Distinct(_));
+        let is_bare = log::step(event, policy)
+            .is_some_and(|step| matches!(step.fingerprint, Fingerprint::Distinct(_)))
+            && !event.detail.as_ref().is_some_and(Detail::is_omitted);
         let is_work = log::weight(&event.kind, policy) == Weight::Work;
         sample.bare_events += u64::from(is_bare && is_work && event.kind != Kind::RunSucceeded);
         note_time(&mut sample, &event.at, now, format_args!("event {} of {run}", event.seq));
@@ -86,6 +91,19 @@ pub fn sample(
         note_time(&mut sample, at, now, format_args!("a beat of {worker}"));
     }
     events.sort_by(|(run, event), (other, next)| (run, event.seq).cmp(&(other, next.seq)));
+    let mut keys = policy.ignore_keys.texts();
+    keys.extend(TRY_COUNTERS.split(',').map(String::from));
+    let wary = Policy { ignore_keys: Patterns::in_any_case(keys), ..policy.clone() };
+    for own in events.chunk_by(|(run, _), (other, _)| run == other) {
+        let uncounted = |policy| {
+            let steps: Vec<_> =
+                own.iter().rev().filter_map(|(_, event)| log::step(event, policy)).collect();
+            repeats::counting(&steps).into_iter().filter(|counts| !counts).count()
+        };
+        if uncounted(&wary) > uncounted(policy) {
+            sample.counted_tries.add(&own[0].0);
+        }
+    }
     let dated: Vec<_> = events
         .iter()
         .filter_map(|(run, event)| Some((run, event.seq, event.at.valid()?)))

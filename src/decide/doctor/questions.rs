@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::cases::{runs_judged, watchdogs};
 use crate::decide::fleet::survey::Survey;
 use crate::decide::run::log;
+use crate::decide::run::repeats::FEWEST;
 use crate::model::Reply::{CannotTell, Described, No, Yes};
 use crate::model::*;
 
@@ -47,7 +48,7 @@ fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Surv
     kinds.sort_by_key(|(_, count)| Reverse(**count));
     let groups: [(&str, &[Weight]); 3] = [
         ("Confirmed work", &[Weight::Work, Weight::Reconciled]),
-        ("Progress, but no boundary", &[Weight::Noted]),
+        ("No progress", &[Weight::Noted, Weight::Failed]),
         ("Ignored", &[Weight::Ignored]),
     ];
     let mut text = format!("Read from the newest {}.", counted(sample.events, "event"));
@@ -143,10 +144,15 @@ fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Survey) 
             "Of the newest {of}, {bare} counted with no detail by which to tell a repeat. Give each a detail.fingerprint.{now}"
         );
         (Yes, text)
-    } else {
-        let window = survey.policies.base().loop_window;
+    } else if sample.counted_tries.any() {
         let text = format!(
-            "Each sampled step has a detail, so {window} repeats are judged looping. A detail with a counter or a time in it needs a detail.fingerprint.{now}"
+            "Steps that differ only in a count of tries pass for new ones: {}. Add that member to ignore_keys, or give each step a detail.fingerprint.{now}",
+            sample.counted_tries
+        );
+        (Yes, text)
+    } else {
+        let text = format!(
+            "Each sampled step has a detail that tells a repeat under any lease, and {FEWEST} repeats in a row are no progress. A detail that changes on each try needs a detail.fingerprint.{now}"
         );
         (No, text)
     }

@@ -3,53 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::survey::Survey;
+use super::words::Words;
+use super::{backlog, flow};
 use crate::model::*;
 
 /// Fewer owners than this going quiet together may be chance.
 const SILENT_OWNERS: usize = 3;
 
-/// How numbers are worded, given whether the read was whole.
-pub struct Words<'a> {
-    fleet: &'a Fleet,
-    pub at_least: &'static str,
-    at_most: &'static str,
-    /// Ends every message of a partial read.
-    pub gaps: Option<String>,
-}
-
-impl<'a> Words<'a> {
-    pub fn new(fleet: &'a Fleet, reading: &Reading) -> Self {
-        match reading.is_complete() {
-            true => Self { fleet, at_least: "", at_most: "", gaps: None },
-            false => Self {
-                fleet,
-                at_least: "at least ",
-                at_most: "at most ",
-                gaps: Some(reading.gaps()),
-            },
-        }
-    }
-
-    pub fn slots(&self) -> Option<String> {
-        Some(format!(
-            "{}{} of {} slots idle",
-            self.at_most, self.fleet.idle_slots?, self.fleet.slots?
-        ))
-    }
-
-    pub fn movement(&self, age: Option<Span>) -> String {
-        age.map_or_else(
-            || "no movement seen".to_owned(),
-            |age| format!("last movement {}{age} ago", self.at_most),
-        )
-    }
-}
-
 pub fn find(surveys: &[Survey], fleet: &Fleet, reading: &Reading) -> Vec<Finding> {
     let words = Words::new(fleet, reading);
-    let mut findings = backlogs(surveys, &words);
+    let mut findings = backlog::find(surveys, &words);
     findings.extend(mass_silence(surveys, &words));
     for survey in surveys {
+        findings.extend(flow::find(survey));
         findings.extend(conflicts(survey));
         findings.extend(silent_watchdogs(survey));
     }
@@ -58,123 +24,6 @@ pub fn find(surveys: &[Survey], fleet: &Fleet, reading: &Reading) -> Vec<Finding
     }
     findings.sort_by_key(|finding| finding.code);
     findings
-}
-
-fn backlogs(surveys: &[Survey], words: &Words) -> Vec<Finding> {
-    let fleet = words.fleet;
-    let is_still = |age: Option<Span>, limit| age.is_none_or(|age| age >= limit);
-    // Long steps that were declared explain a wait, unless a slot is known to be free for it.
-    let is_excused = |surveys: &[Survey], queue: Option<&QueueReport>| {
-        let has_deadline = |survey: &Survey| {
-            let mut runs = survey
-                .runs
-                .iter()
-                .filter(|run| queue.is_none_or(|queue| run.facts.row.queue == queue.queue));
-            runs.any(|run| run.judgement.is_inside_deadline(survey.now))
-        };
-        fleet.idle_slots.unwrap_or(0) == 0 && surveys.iter().any(has_deadline)
-    };
-    let waiting = fleet.queues.iter().filter_map(|queue| {
-        let survey = surveys.iter().find(|survey| survey.source.name == queue.source)?;
-        let limit = survey.stall_after(queue.queue.as_ref());
-        (queue.oldest_claimable_s >= Some(limit)).then_some((survey, queue, limit))
-    });
-    let waiting: Vec<_> = waiting.collect();
-    let Some(limit) = waiting.iter().map(|(.., limit)| *limit).min() else { return Vec::new() };
-    if is_still(fleet.last_movement_age_s, limit) {
-        return if is_excused(surveys, None) {
-            Vec::new()
-        } else {
-            vec![fleet_stalled(surveys, words, limit)]
-        };
-    }
-    let starved = waiting.into_iter().filter(|(survey, queue, limit)| {
-        is_still(queue.last_movement_age_s, *limit)
-            && fleet.idle_slots != Some(0)
-            && !is_excused(std::slice::from_ref(survey), Some(queue))
-    });
-    starved.map(|(survey, queue, limit)| queue_starved(survey, queue, words, limit)).collect()
-}
-
-struct Backlog {
-    claimable: usize,
-    oldest: Span,
-    movement: Option<Span>,
-    claims: Option<usize>,
-    limit: Span,
-}
-
-impl Backlog {
-    fn sentence(&self, words: &Words) -> String {
-        let mut parts = vec![format!(
-            "{}{} claimable (oldest {})",
-            words.at_least, self.claimable, self.oldest
-        )];
-        parts.extend(words.slots());
-        parts.push(words.movement(self.movement));
-        let since = if self.movement.is_some() { " since" } else { "" };
-        parts.extend(
-            self.claims
-                .map(|claims| format!("{}{}{since}", words.at_least, counted(claims, "claim"))),
-        );
-        format!("{} (limit {})", parts.join(", "), self.limit.exact())
-    }
-
-    fn numbers(&self, fleet: &Fleet, queue: Option<&QueueReport>) -> Numbers {
-        Numbers::Backlog {
-            queue: queue.and_then(|queue| queue.queue.clone()),
-            claimable: self.claimable,
-            oldest_claimable_s: self.oldest,
-            slots: fleet.slots,
-            idle_slots: fleet.idle_slots,
-            last_movement_age_s: self.movement,
-            claims_since: self.claims,
-            stall_after_s: self.limit,
-        }
-    }
-}
-
-fn fleet_stalled(surveys: &[Survey], words: &Words, limit: Span) -> Finding {
-    let fleet = words.fleet;
-    let moved_at = surveys.iter().flat_map(|survey| survey.movements.values()).max();
-    let since = |times: &Vec<Time>| times.iter().filter(|at| Some(*at) > moved_at).count();
-    let backlog = Backlog {
-        claimable: fleet.claimable.unwrap_or(0),
-        oldest: fleet.oldest_claimable_s.unwrap_or_default(),
-        movement: fleet.last_movement_age_s,
-        claims: surveys
-            .iter()
-            .filter_map(|survey| survey.claims.as_ref().map(since))
-            .reduce(|a, b| a + b),
-        limit,
-    };
-    Finding {
-        code: FindingCode::FleetStalled,
-        message: format!("fleet stalled: {}", backlog.sentence(words)).into(),
-        source: None,
-        numbers: backlog.numbers(fleet, None),
-        next: Vec::new(),
-    }
-}
-
-fn queue_starved(survey: &Survey, queue: &QueueReport, words: &Words, limit: Span) -> Finding {
-    let backlog = Backlog {
-        claimable: queue.claimable,
-        oldest: queue.oldest_claimable_s.unwrap_or_default(),
-        movement: queue.last_movement_age_s,
-        claims: None,
-        limit,
-    };
-    let name = queue.queue.as_ref().map(|name| format!("{name} in ")).unwrap_or_default();
-    let status = survey.source.aim(CommandLine::new("status"));
-    Finding {
-        code: FindingCode::QueueStarved,
-        message: format!("queue starved: {name}{}: {}", queue.source, backlog.sentence(words))
-            .into(),
-        source: Some(queue.source.clone()),
-        numbers: backlog.numbers(words.fleet, Some(queue)),
-        next: vec![queue.queue.iter().fold(status, |status, name| status.option("--queue", name))],
-    }
 }
 
 fn mass_silence(surveys: &[Survey], words: &Words) -> Option<Finding> {

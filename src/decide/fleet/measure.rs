@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::findings;
-use super::survey::Survey;
+use super::survey::{self, Survey};
+use super::words::Words;
 use crate::decide::run::liveness::LivenessCheck;
 use crate::model::*;
 
@@ -19,6 +20,11 @@ pub fn measure(
         (!surveys.is_empty()).then(|| queues.iter().map(count).sum::<usize>())
     };
     let working = total(|queue| queue.working);
+    let pool = survey::pool(surveys);
+    let pooled = || {
+        queues.iter().filter(|queue| pool.iter().any(|survey| survey.source.name == queue.source))
+    };
+    let busy = working.map(|_| pooled().map(|queue| queue.working).sum::<usize>());
     let mut verdicts = BTreeMap::new();
     for (verdict, count) in queues.iter().flat_map(|queue| &queue.verdicts) {
         *verdicts.entry(*verdict).or_default() += count;
@@ -40,8 +46,8 @@ pub fn measure(
         }),
         oldest_claimable_s: queues.iter().filter_map(|queue| queue.oldest_claimable_s).max(),
         slots,
-        idle_slots: slots.zip(working).map(|(slots, working)| slots.saturating_sub(working)),
-        last_movement_age_s: queues.iter().filter_map(|queue| queue.last_movement_age_s).min(),
+        idle_slots: slots.zip(busy).map(|(slots, busy)| slots.saturating_sub(busy)),
+        last_movement_age_s: pooled().filter_map(|queue| queue.last_movement_age_s).min(),
         complete: reading.is_complete(),
         summary: Qualified::default(),
         verdicts,
@@ -103,7 +109,7 @@ fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> Qualified 
     else {
         return format!("COULD NOT SEE: {}", reading.gaps()).into();
     };
-    let words = findings::Words::new(fleet, reading);
+    let words = Words::new(fleet, reading);
     let least = words.at_least;
     let mut parts = Vec::new();
     if attention > 0 {

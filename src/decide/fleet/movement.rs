@@ -1,6 +1,7 @@
 //! When each queue last moved, and how far back that is looked for.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::decide::run::log;
 use crate::model::*;
@@ -17,15 +18,18 @@ pub fn note(movements: &mut Movements, queue: Option<Queue>, at: Time) {
 }
 
 /// A search through what finished runs did. Live runs tell their movement from their own facts.
+#[derive(Clone)]
 pub struct Search<'a> {
     pub policies: &'a Policies,
     /// No later time is believed.
     pub latest: Time,
-    /// Their events are passed over, since a looping run's are not movement.
-    pub live: HashSet<&'a str>,
+    /// Their events are passed over, since their own facts tell which were repeats.
+    pub live: HashSet<Cow<'a, str>>,
     /// Queues with waiting work, each with the time after which a movement would clear it.
     pub waiting: Vec<(Option<Queue>, Time)>,
     pub movements: Movements,
+    /// The runs whose events gave those, where they may have been repeats.
+    pub unchecked: BTreeMap<Option<Queue>, RunId>,
 }
 
 /// How far back one table has been read.
@@ -52,6 +56,10 @@ impl Search<'_> {
 
     pub fn see(&mut self, activity: Activity) {
         if let Some(at) = self.news(&activity, self.movements.get(&activity.queue).copied()) {
+            match activity.kind {
+                Some(Kind::RunSucceeded) => self.unchecked.remove(&activity.queue),
+                _ => self.unchecked.insert(activity.queue.clone(), RunId::new(activity.run_id)),
+            };
             self.movements.insert(activity.queue, at);
         }
     }

@@ -20,6 +20,11 @@ impl Judged {
         self.is_queued() && self.facts.row.not_before.valid() <= Some(now)
     }
 
+    /// Not yet due, and waiting all the same, since it keeps being given back.
+    pub fn is_backing_off(&self, now: Time) -> bool {
+        self.is_queued() && !self.is_claimable(now) && self.judgement.tally.keeps_coming_back()
+    }
+
     fn is_queued(&self) -> bool {
         self.facts.state() == Some(State::Queued)
             && matches!(self.judgement.verdict, Verdict::Queued | Verdict::Churning)
@@ -31,6 +36,21 @@ impl Judged {
             state => state.is_some_and(State::is_working),
         }
     }
+}
+
+/// A queue whose newest runs to end all failed.
+pub struct FailingQueue {
+    pub queue: Option<Queue>,
+    /// Newest first, each with its reason.
+    pub runs: Vec<(Ended, Option<String>)>,
+}
+
+/// When a run last arrived where one is expected: in a queue, or else anywhere in the source.
+pub struct Arrivals {
+    pub queue: Option<Queue>,
+    pub every: Span,
+    /// Any that is recent enough, else the newest.
+    pub last: Option<Time>,
 }
 
 /// One database at one moment.
@@ -47,7 +67,11 @@ pub struct Survey {
     pub policies: Policies,
     /// Every run that is not final, or has an unsettled effect.
     pub runs: Vec<Judged>,
+    /// The finished runs that were asked for.
+    pub finished: Vec<Judged>,
     pub movements: Movements,
+    pub failing: Vec<FailingQueue>,
+    pub arrivals: Vec<Arrivals>,
     /// The times of recent claims, where the database records them.
     pub claims: Option<Vec<Time>>,
     /// Workers that beat lately, whether or not they hold a run.
@@ -68,9 +92,7 @@ impl Survey {
         let judged = runs.into_iter().map(|facts| {
             let policy = policies.of(&facts.row);
             let judgement = judge(&facts, now, &policy);
-            if let Some(at) =
-                progress::moved_at(&facts, now, &policy).filter(|_| !judgement.looping)
-            {
+            if let Some(at) = progress::moved_at(&facts, now, &policy) {
                 movement::note(&mut movements, facts.row.queue.clone(), at);
             }
             Judged { facts, judgement }
@@ -81,30 +103,42 @@ impl Survey {
             access,
             now,
             is_past: false,
-            notes: Vec::new(),
+            notes: policies.notes(),
             gap: None,
             policies,
             runs,
+            finished: Vec::new(),
             movements,
+            failing: Vec::new(),
+            arrivals: Vec::new(),
             claims: None,
             pulses: Vec::new(),
             ticks: Vec::new(),
         }
     }
 
+    /// No later time is believed.
+    pub fn latest(&self) -> Time {
+        if self.is_past { self.now } else { self.now + Time::SKEW }
+    }
+
     /// For the movement of the runs that are not in it.
     pub fn search(&self) -> Search<'_> {
-        let claimable = self.runs.iter().filter(|run| run.is_claimable(self.now));
-        let queues: BTreeSet<_> = claimable.map(|run| run.facts.row.queue.as_ref()).collect();
+        let waiting = self
+            .runs
+            .iter()
+            .filter(|run| run.is_claimable(self.now) || run.is_backing_off(self.now));
+        let queues: BTreeSet<_> = waiting.map(|run| run.facts.row.queue.as_ref()).collect();
         Search {
             policies: &self.policies,
-            latest: if self.is_past { self.now } else { self.now + Time::SKEW },
-            live: self.runs.iter().map(|run| run.facts.row.id.as_str()).collect(),
+            latest: self.latest(),
+            live: self.runs.iter().map(|run| run.facts.row.id.as_str().into()).collect(),
             waiting: queues
                 .into_iter()
                 .map(|queue| (queue.cloned(), self.now - self.stall_after(queue)))
                 .collect(),
             movements: self.movements.clone(),
+            unchecked: BTreeMap::new(),
         }
     }
 
@@ -128,8 +162,10 @@ impl Survey {
             queue: queue.cloned(),
             claimable: 0,
             scheduled: 0,
+            backing_off: 0,
             working: 0,
             oldest_claimable_s: None,
+            oldest_waiting_s: None,
             last_movement_age_s: self
                 .movements
                 .get(&queue.cloned())
@@ -144,10 +180,12 @@ impl Survey {
             let report = queues.entry(queue).or_insert_with(|| blank(queue));
             *report.verdicts.entry(run.judgement.verdict).or_default() += 1;
             report.working += usize::from(run.holds_slot());
+            let waited = run.judgement.waited.map(Span::whole_seconds).filter(|_| run.is_queued());
+            report.oldest_waiting_s = report.oldest_waiting_s.max(waited);
+            report.backing_off += usize::from(run.is_backing_off(self.now));
             if run.is_claimable(self.now) {
                 report.claimable += 1;
-                report.oldest_claimable_s =
-                    report.oldest_claimable_s.max(run.judgement.waited.map(Span::whole_seconds));
+                report.oldest_claimable_s = report.oldest_claimable_s.max(waited);
             } else if run.is_queued() {
                 report.scheduled += 1;
             }
@@ -169,4 +207,20 @@ pub fn worst_first(
         (judgement.verdict, Reverse(judgement.waited.or(quiet)), &facts.row.id)
     });
     wanted
+}
+
+/// The finished runs that were asked for, newest first.
+pub fn newest_finished(surveys: &[Survey], most: usize) -> Vec<(&Survey, &Judged)> {
+    let all =
+        surveys.iter().flat_map(|survey| survey.finished.iter().map(move |run| (survey, run)));
+    let mut newest: Vec<_> = all.collect();
+    newest.sort_by_key(|(_, run)| Reverse(run.facts.ended_at()));
+    newest.truncate(most);
+    newest
+}
+
+/// Those that share workers. A snapshot lends neither movement nor slots to a live source.
+pub fn pool(surveys: &[Survey]) -> Vec<&Survey> {
+    let has_live = surveys.iter().any(|survey| !survey.access.is_snapshot());
+    surveys.iter().filter(|survey| !has_live || !survey.access.is_snapshot()).collect()
 }

@@ -49,10 +49,10 @@ fn each_run_is_counted_where_it_stands() {
 #[test]
 fn a_loop_is_no_movement_and_a_partial_read_is_never_ok() {
     let mut scene = Scene::executing();
-    (0..20).for_each(|_| scene.work(confirmed("1")));
+    scene.steps(["1"; 20], Span::seconds(1));
     assert_eq!(
         measured(survey(&scene, ""), None).0.summary.to_string(),
-        "ATTENTION: 1 run needs attention, 1 working, 0 claimable, no movement seen"
+        "ATTENTION: 1 run needs attention, 1 working, 0 claimable, last movement 19s ago"
     );
     let (surveys, mut reading) = ([survey(&moved(0), "")], Reading::new(at(0), vec![]));
     assert_eq!(
@@ -129,8 +129,9 @@ fn a_declared_long_step_excuses_its_queue_unless_a_slot_is_free() {
         runs.extend(others_move.then(|| moved(599).facts));
         messages(survey_of(runs, at(600), ""), slots).len()
     };
-    assert_eq!(count("other", false, None), 0);
-    assert_eq!(count("other", false, Some(2)), 1);
+    assert_eq!(count("q", false, None), 0);
+    assert_eq!(count("q", false, Some(2)), 1);
+    assert_eq!(count("other", false, None), 1);
     assert_eq!(count("q", true, None), 0);
     assert_eq!(count("other", true, None), 1);
 }

@@ -2,10 +2,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::decide::run::log;
+use crate::decide::run::repeats::MEMORY;
 use crate::model::*;
 
-/// The longest cycle of events that is looked for.
-const LONGEST_CYCLE: usize = 4;
+/// The longest cycle of events that is looked for. Each step of a loop may have an audit row or two.
+const LONGEST_CYCLE: usize = 3 * MEMORY;
 /// Fewer repeats than this are as quick to read as their fold.
 const FEWEST_REPEATS: usize = 2;
 
@@ -13,27 +15,31 @@ pub fn fold<'a>(
     entries: &'a [Entry],
     silences: &'a [Silence],
     boundary: Option<&Boundary>,
+    policy: &Policy,
 ) -> Vec<TimelineLine<'a>> {
     let mut lines = Vec::new();
     let mut rest = entries;
     for silence in silences {
         let ends_it = |entry: &Entry| silence.to.is_some_and(|to| entry.at >= Some(to));
         let (before, after) = rest.split_at(rest.iter().position(ends_it).unwrap_or(rest.len()));
-        fold_repeats(before, boundary, &mut lines);
+        fold_repeats(before, boundary, policy, &mut lines);
         lines.push(TimelineLine::Silence(silence));
         rest = after;
     }
-    fold_repeats(rest, boundary, &mut lines);
+    fold_repeats(rest, boundary, policy, &mut lines);
     lines
 }
 
 fn fold_repeats<'a>(
     entries: &'a [Entry],
     boundary: Option<&Boundary>,
+    policy: &Policy,
     lines: &mut Vec<TimelineLine<'a>>,
 ) {
-    let gists: Vec<_> =
-        entries.iter().map(|entry| gist(entry).filter(|_| !entry.is_boundary(boundary))).collect();
+    let gists: Vec<_> = entries
+        .iter()
+        .map(|entry| gist(entry, policy).filter(|_| !entry.is_boundary(boundary)))
+        .collect();
     let mut place = 0;
     while place < entries.len() {
         let (cycle, times) = repeats(&gists[place..]).unwrap_or((1, 0));
@@ -54,13 +60,20 @@ fn repeats(gists: &[Option<u64>]) -> Option<(usize, usize)> {
     })
 }
 
-/// Equal for events that say the same but for their counters. `None` for a decision, which is
+/// Equal for events that say the same but for their counters and noise. `None` for a decision, which is
 /// always shown.
-fn gist(entry: &Entry) -> Option<u64> {
+fn gist(entry: &Entry, policy: &Policy) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     (&entry.source, &entry.run_id, entry.name()).hash(&mut hasher);
     match &entry.what {
-        What::Progress { detail, .. } => detail.as_ref().map(Detail::as_json).hash(&mut hasher),
+        What::Progress { detail, .. } => {
+            match entry.event().and_then(|event| log::step(&event, policy)) {
+                Some(step) if !matches!(step.fingerprint, Fingerprint::Distinct(_)) => {
+                    step.fingerprint.hash(&mut hasher)
+                }
+                _ => detail.as_ref().map(Detail::as_json).hash(&mut hasher),
+            }
+        }
         What::Audit(act) => {
             (&act.actor, &act.reason, act.after.state.text()).hash(&mut hasher);
             match act.known()? {

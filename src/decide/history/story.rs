@@ -1,6 +1,8 @@
 //! What one run's timeline comes to: its leases, silences, incidents and effects.
 
-use crate::decide::run::log;
+use std::collections::HashSet;
+
+use crate::decide::run::{log, repeats};
 use crate::model::*;
 
 fn is_working(standing: &StateAndToken) -> bool {
@@ -68,10 +70,25 @@ pub struct StoryInput<'a> {
     pub thinned_before: Option<Time>,
 }
 
+/// The sequences of the events that count as progress.
+type Counted = HashSet<Seq>;
+
+fn counted(input: &StoryInput) -> Counted {
+    let events = input.entries.iter().rev().filter_map(Entry::event);
+    let steps: Vec<_> = events.filter_map(|event| log::step(&event, input.policy)).collect();
+    let counts = steps.iter().zip(repeats::counting(&steps));
+    counts.filter(|(_, counts)| *counts).map(|(step, _)| step.mark.seq).collect()
+}
+
+fn is_progress(entry: &Entry, counted: &Counted) -> bool {
+    entry.act().is_none() && entry.seq.is_some_and(|seq| counted.contains(&seq))
+}
+
 pub fn story(input: StoryInput) -> Story {
+    let counted = counted(&input);
     let mut story = Story {
         silences: silences(&input),
-        incidents: incidents(&input),
+        incidents: incidents(&input, &counted),
         leases: input.leases.clone(),
         ..Story::default()
     };
@@ -87,9 +104,9 @@ pub fn story(input: StoryInput) -> Story {
         let is_unsettled = |it: &EffectState| it.conflict || it.status == EffectStatus::Open;
         story.lanes.effects.push((at, effect.status, story.effects.iter().any(is_unsettled)));
     }
-    let counted = input.entries.iter().filter(|entry| input.weight(entry) > Weight::Ignored);
+    let progress = input.entries.iter().filter(|entry| is_progress(entry, &counted));
     story.lanes.progress =
-        counted.filter_map(|entry| entry.at).chain(input.row_progress()).collect();
+        progress.filter_map(|entry| entry.at).chain(input.row_progress()).collect();
     story.lanes.beats = input.beats;
     story.lanes.thinned_before = input.thinned_before;
     story
@@ -149,8 +166,10 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
     }
     let state = input.run.and_then(|run| run.state.valid());
     if state.is_some_and(State::is_working) {
+        // Repeats leave the clock running, but they are no silence.
+        let has_repeats = input.run.is_some_and(|run| run.repeats.is_some());
+        let start = input.clock_start().filter(|_| !has_repeats);
         // The age is in whole seconds, so the event's own time is the finer of the two.
-        let start = input.clock_start();
         let exact =
             since.filter(|since| start.is_none_or(|start| start.since(*since).as_millis() < 1000));
         silences.extend(exact.or(start).and_then(|since| input.silence(since, None)));
@@ -175,7 +194,7 @@ fn answers_trouble(act: &AuditRow) -> bool {
     }
 }
 
-fn incidents(input: &StoryInput) -> Vec<PastIncident> {
+fn incidents(input: &StoryInput, counted: &Counted) -> Vec<PastIncident> {
     let mut incidents: Vec<PastIncident> = Vec::new();
     let mut well_at = None;
     let opened = |began_at: Option<Time>, detected_at: Option<Time>, detected_by| PastIncident {
@@ -191,7 +210,7 @@ fn incidents(input: &StoryInput) -> Vec<PastIncident> {
     for entry in input.entries {
         let Some(at) = entry.at else { continue };
         let open = incidents.last_mut().filter(|incident| incident.recovered_at.is_none());
-        let is_work = input.weight(entry) == Weight::Work
+        let is_work = (input.weight(entry) == Weight::Work && is_progress(entry, counted))
             || entry.act().is_some_and(|act| act.after.state.valid() == Some(State::Succeeded));
         match (open, entry.act()) {
             (Some(open), _) if is_work => {

@@ -206,7 +206,11 @@ fn repeats_fold_but_not_across_a_silence_a_boundary_or_a_decision() {
             }
             TimelineLine::Silence(_) => "silence".to_owned(),
         };
-        fold(&entries, &silences, boundary.as_ref()).iter().map(word).collect::<Vec<_>>().join(" ")
+        fold(&entries, &silences, boundary.as_ref(), &Policy::default())
+            .iter()
+            .map(word)
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(folded(&["a", "a", "b"], None, None), "1 2 3");
     assert_eq!(folded(&["c", "a", "b", "a", "b", "a", "b", "a"], None, None), "1 2 3 2x2..7 8");

@@ -51,7 +51,11 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
         Verdict::Stalled => write("lease revoke", format!("no progress for {quiet}")),
         // Another worker would most likely do the same again, so a person should look first.
         Verdict::Looping => write("pause", "it repeats itself".to_owned()),
-        Verdict::Churning => write("pause", format!("{} claims with no boundary", judged.claims)),
+        Verdict::Churning => {
+            write("pause", format!("{} claims with nothing new", judged.tally.claims))
+        }
+        Verdict::OverBudget if facts.is_working() => write("pause", "it does not end".to_owned()),
+        Verdict::OverBudget => write("cancel", "it does not end".to_owned()),
         Verdict::Parked | Verdict::Overdue | Verdict::Waiting if can_resume => {
             write("resume", format!("cleared after {waited}"))
         }

@@ -1,20 +1,26 @@
 //! What each event proves, and what the end of a log comes to.
 
-use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use serde_json::Value;
-
+use super::fingerprint;
+use super::repeats::{self, FEWEST, MEMORY};
+use super::setback::setback;
 use crate::model::*;
 
-/// More fingerprints than this are no loop.
-pub const LOOP_FINGERPRINTS: usize = 2;
-const CLAIMS_KEPT: usize = 10_000;
+/// Once the boundary is found, the look back ends at so many steps, or at what the loop window needs.
+const MOST_STEPS: usize = 512;
+/// Or at so many events for each of those steps, since ignored ones lie between.
+const EVENTS_PER_STEP: usize = 8;
+/// Or at so many bytes of detail.
+const MOST_BYTES: usize = 32 << 20;
+/// Of claims, and of blockers.
+const KEPT: usize = 10_000;
+/// Of a failed call's digest, since each audit row has a copy.
+const FINGERPRINT_CHARACTERS: usize = 16;
 
 pub fn weight(kind: &Kind, policy: &Policy) -> Weight {
     match kind {
         Kind::Other(name) if policy.ignore_kinds.matches(name) => Weight::Ignored,
         Kind::RunFailed | Kind::BlockerSaved | Kind::ReconciliationAttempted => Weight::Noted,
+        Kind::CallFailed => Weight::Failed,
         Kind::EffectReconciled => Weight::Reconciled,
         _ => Weight::Work,
     }
@@ -25,94 +31,239 @@ pub fn is_work(kind: Option<&Kind>, policy: &Policy) -> bool {
     kind.is_none_or(|kind| weight(kind, policy) == Weight::Work)
 }
 
-pub fn fingerprint(event: &Event) -> Fingerprint {
-    let Some(detail) = &event.detail else { return Fingerprint::Distinct(event.seq) };
-    let json = detail.as_json();
-    if matches!(json, "{}" | "[]" | "null" | "\"\"") {
-        return Fingerprint::Distinct(event.seq);
-    }
-    // Most details hold one member, and then the text is already canonical.
-    if !json.contains(',') && !json.contains("\"fingerprint\"") {
-        return Fingerprint::Derived(hash(&(&event.kind, json)));
-    }
-    let members = serde_json::from_str::<BTreeMap<String, Value>>(json);
-    match members.as_ref().map(|members| (members, members.get("fingerprint"))) {
-        Ok((_, Some(own))) if !own.is_null() && own != "" => Fingerprint::Explicit(hash(own)),
-        Ok((members, _)) => Fingerprint::Derived(hash(&(&event.kind, members))),
-        Err(_) => Fingerprint::Derived(hash(&(&event.kind, json))),
-    }
+/// A step is a boundary or a failed call.
+pub fn is_step(kind: &Kind, policy: &Policy) -> bool {
+    weight(kind, policy) >= Weight::Failed
 }
 
-fn hash(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+/// `None` for an event that is no step.
+pub fn step(event: &Event, policy: &Policy) -> Option<Trace> {
+    is_step(&event.kind, policy)
+        .then(|| fingerprint::trace(event, weight(&event.kind, policy), policy))
 }
 
-/// Takes the next older event.
-pub fn push_older(tail: &mut LogTail, event: Event, policy: &Policy) {
-    tail.head.get_or_insert(event.seq);
-    tail.has_gap |= tail.reached.is_some_and(|newer| Some(newer) > event.seq.next());
-    tail.reached = Some(event.seq);
-    let weight = weight(&event.kind, policy);
-    if weight == Weight::Ignored {
-        if tail.boundary.is_none() && event.kind.is_claim() && tail.claims.len() < CLAIMS_KEPT {
+/// A reading of one log, from its newest event back.
+pub struct LookBack<'a> {
+    tail: LogTail,
+    policy: &'a Policy,
+    note: Option<RepeatNote>,
+    /// Those that are older than every event so far.
+    failed_calls: &'a [FailedCall],
+    /// The next step will be compared with the steps, so they are read in full and kept.
+    is_for_write: bool,
+    /// The lowest sequence read so far.
+    reached: Option<Seq>,
+    /// So many of the newest steps are known not to be fresh.
+    stale: usize,
+    /// Read since the boundary.
+    events: usize,
+    bytes: usize,
+}
+
+impl<'a> LookBack<'a> {
+    pub fn new(record: &'a Record, policy: &'a Policy, is_for_write: bool) -> Self {
+        let note =
+            record.repeats.as_deref().filter(|note| note.rules == fingerprint::rules(policy));
+        let (tail, reached, stale, events, bytes) = Default::default();
+        Self {
+            tail,
+            policy,
+            note: note.cloned(),
+            failed_calls: &record.failed_calls,
+            is_for_write,
+            reached,
+            stale,
+            events,
+            bytes,
+        }
+    }
+
+    /// Takes the next older event, or `None` for one whose sequence is not a whole number. True once
+    /// older ones could change nothing, or are out of reach.
+    pub fn push(&mut self, event: Option<Event>) -> bool {
+        match event {
+            Some(event) => self.add(event),
+            None => self.tail.has_gap = true,
+        }
+        self.is_settled()
+    }
+
+    /// Takes the failed calls that came after `seq`.
+    fn add_failed_calls(&mut self, seq: Seq) {
+        while let Some((call, older)) =
+            self.failed_calls.split_last().filter(|(call, _)| call.after >= seq)
+        {
+            self.failed_calls = older;
+            self.add_step(fingerprint::of_failed_call(call));
+        }
+    }
+
+    fn add_step(&mut self, step: Trace) {
+        let steps = &mut self.tail.steps;
+        self.note.take_if(|note| steps.is_empty() && note.through != step.mark.seq);
+        steps.push(step);
+        while steps.len() > self.stale + MEMORY && !repeats::is_fresh(&steps[self.stale..]) {
+            self.stale += 1;
+        }
+    }
+
+    fn add(&mut self, event: Event) {
+        self.add_failed_calls(event.seq);
+        let tail = &mut self.tail;
+        tail.head.get_or_insert(event.seq);
+        tail.has_gap |= self.reached.is_some_and(|newer| Some(newer) > event.seq.next());
+        self.reached = Some(event.seq);
+        if tail.boundary.is_some() {
+            self.events += 1;
+            self.bytes += event.detail.as_ref().map_or(0, |detail| detail.as_json().len());
+        }
+        if event.kind.is_claim() && tail.claims.len() < KEPT {
             tail.claims.push(event.seq);
         }
-        return;
+        if event.kind == Kind::BlockerSaved && tail.blocked.len() < KEPT {
+            tail.blocked.extend(event.at.valid().map(|at| (event.seq, at)));
+        }
+        let weight = weight(&event.kind, self.policy);
+        if weight <= Weight::Noted && tail.setback.is_none() {
+            tail.setback = setback(&event);
+        }
+        if weight > Weight::Ignored && tail.newest.is_some() {
+            tail.previous.get_or_insert_with(|| event.mark());
+        } else if weight > Weight::Ignored {
+            tail.newest = Some(event.mark());
+            tail.blocker = (event.kind == Kind::BlockerSaved).then(|| event.clone());
+        }
+        // A boundary is sought through any number of failed calls, but not all of them are compared.
+        if weight > Weight::Failed
+            || (weight == Weight::Failed && tail.steps.len() < most_steps(self.policy))
+        {
+            self.add_step(fingerprint::trace(&event, weight, self.policy));
+        }
+        if weight >= Weight::Reconciled {
+            self.tail.boundary.get_or_insert(event);
+        }
     }
-    if tail.recent.is_empty() && event.kind == Kind::BlockerSaved {
-        tail.blocker = Some(event.clone());
+
+    fn is_settled(&self) -> bool {
+        self.tail.boundary.is_some() && (self.is_out_of_reach() || self.knows_enough())
     }
-    if may_loop(tail, policy) {
-        tail.recent.push(trace(&event));
+
+    fn is_out_of_reach(&self) -> bool {
+        let most = most_steps(self.policy);
+        self.tail.steps.len() >= most
+            || self.events >= most * EVENTS_PER_STEP
+            || self.bytes >= MOST_BYTES
     }
-    if weight == Weight::Work {
-        tail.worked_at.get_or_insert_with(|| event.at.clone());
+
+    fn knows_enough(&self) -> bool {
+        let steps = &self.tail.steps;
+        let is_bare = |step: &Trace| {
+            step.weight > Weight::Failed && matches!(step.fingerprint, Fingerprint::Distinct(_))
+        };
+        let is_compared = steps.len() > self.stale + MEMORY;
+        let is_fresh = steps.first().is_some_and(is_bare)
+            || self.note.as_ref().is_some_and(|note| note.is_fresh);
+        let is_described = self.note.is_some() && steps.len() > window_steps(self.policy);
+        (is_compared
+            || is_described
+            || (is_fresh && !self.is_for_write && self.tail.previous.is_some()))
+            && steps.iter().any(|step| step.weight == Weight::Work)
     }
-    if weight >= Weight::Reconciled {
-        tail.boundary.get_or_insert(event);
+
+    pub fn finish(mut self) -> LogTail {
+        let is_cut = self.is_settled() && !self.knows_enough();
+        if !self.is_settled() {
+            self.add_failed_calls(Seq(0));
+        }
+        let note = self.note.as_ref().filter(|_| !self.tail.steps.is_empty());
+        summarise(&mut self.tail, note, is_cut, self.policy);
+        if !self.is_for_write {
+            self.tail.steps = Vec::new();
+        }
+        self.tail
     }
+}
+
+/// Enough to fill the loop window and to name a cycle.
+fn window_steps(policy: &Policy) -> usize {
+    MEMORY.max(policy.loop_window as usize) + MEMORY
+}
+
+fn most_steps(policy: &Policy) -> usize {
+    MOST_STEPS.max(window_steps(policy) + 1)
 }
 
 /// Takes an event that runwatch is appending; those are never ignored.
-pub fn push_newer(tail: &mut LogTail, event: &Event, policy: &Policy) {
-    tail.head = Some(event.seq);
-    tail.recent.insert(0, trace(event));
-    tail.recent.truncate(policy.loop_window as usize);
+pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
+    let tail = &mut facts.log;
+    (tail.head, tail.previous) = (Some(event.seq), tail.newest.replace(event.mark()));
     tail.blocker = (event.kind == Kind::BlockerSaved).then(|| event.clone());
-    let weight = weight(&event.kind, policy);
-    if weight == Weight::Work {
-        tail.worked_at = Some(event.at.clone());
+    if let Some(at) = event.at.valid().filter(|_| tail.blocker.is_some()) {
+        tail.blocked.insert(0, (event.seq, at));
     }
-    if weight >= Weight::Reconciled {
+    let Some(step) = step(event, policy) else {
+        tail.setback = setback(event).or(tail.setback.take());
+        return;
+    };
+    if step.weight >= Weight::Reconciled {
         tail.boundary = Some(event.clone());
-        tail.claims.clear();
     }
+    if let Some(spent) = &mut facts.spent.steps {
+        *spent += 1;
+    }
+    facts
+        .record
+        .failed_calls
+        .retain(|call| event.seq.0 - call.after.0 <= window_steps(policy) as i64);
+    add_newest(facts, step, policy);
 }
 
-/// Whether older events could change nothing.
-pub fn is_settled(tail: &LogTail, policy: &Policy) -> bool {
-    tail.worked_at.is_some() && !may_loop(tail, policy)
+pub fn fail_call(facts: &mut Facts, tool: &Tool, fingerprint: &str, at: Time, policy: &Policy) {
+    let fingerprint = fingerprint.chars().take(FINGERPRINT_CHARACTERS).collect();
+    let call = FailedCall { after: facts.head(), at, tool: tool.to_string(), fingerprint };
+    add_newest(facts, fingerprint::of_failed_call(&call), policy);
+    let calls = &mut facts.record.failed_calls;
+    calls.push(call);
+    calls.drain(..calls.len().saturating_sub(2 * MEMORY));
 }
 
-/// How many different fingerprints `recent` holds, counted to one past a loop's.
-pub fn fingerprints(tail: &LogTail) -> usize {
-    let mut seen = [None; LOOP_FINGERPRINTS + 1];
-    for trace in &tail.recent {
-        let same_or_free =
-            |slot: &&mut Option<_>| slot.is_none_or(|held| held == trace.fingerprint);
-        if let Some(slot) = seen.iter_mut().find(same_or_free) {
-            *slot = Some(trace.fingerprint);
+fn add_newest(facts: &mut Facts, step: Trace, policy: &Policy) {
+    let (tail, through) = (&mut facts.log, step.mark.seq);
+    tail.steps.insert(0, step);
+    tail.steps.truncate(most_steps(policy));
+    let is_fresh = repeats::is_fresh(&tail.steps);
+    let mut note =
+        RepeatNote { through, rules: fingerprint::rules(policy), count: 0, is_fresh, before: None };
+    if !is_fresh {
+        let earlier = tail.repeats.as_ref().map_or(0, |repeats| repeats.count);
+        note.count = earlier.saturating_add(u32::from(repeats::score(&tail.steps) > 0));
+        note.before = tail.last_fresh.clone();
+    }
+    // What a cut look found is only a bound.
+    let note = Some(note).filter(|_| is_fresh || !tail.is_cut);
+    summarise(tail, note.as_ref(), tail.is_cut, policy);
+    facts.record.repeats = note.map(Box::new);
+}
+
+/// `is_cut` says that older steps were left unread.
+fn summarise(tail: &mut LogTail, note: Option<&RepeatNote>, is_cut: bool, policy: &Policy) {
+    let steps = &tail.steps;
+    let (fresh, count) = match note {
+        Some(note) if note.is_fresh => (steps.first().map(|step| step.mark.clone()), 0),
+        Some(note) => (note.before.clone(), note.count),
+        None => {
+            let (stale, count) = repeats::stale(steps);
+            (steps.get(stale).map(|step| step.mark.clone()), count)
         }
-    }
-    seen.iter().flatten().count()
-}
-
-fn may_loop(tail: &LogTail, policy: &Policy) -> bool {
-    tail.recent.len() < policy.loop_window as usize && fingerprints(tail) <= LOOP_FINGERPRINTS
-}
-
-fn trace(event: &Event) -> Trace {
-    Trace { seq: event.seq, at: event.at.clone(), fingerprint: fingerprint(event) }
+    };
+    let newest_boundary = tail.boundary.as_ref().map(Event::mark);
+    tail.last_new = if count < FEWEST { newest_boundary } else { fresh.clone() };
+    tail.is_cut = is_cut && note.is_none() && count >= FEWEST;
+    tail.repeats = repeats::describe(steps, count, fresh.as_ref(), policy).map(Box::new);
+    tail.worked_at = tail.last_new.as_ref().filter(|_| !tail.is_cut).and_then(|new| {
+        let earlier = steps.iter().map(|step| &step.mark).filter(|mark| mark.seq < new.seq);
+        let mut marks = std::iter::once(new).chain(earlier);
+        marks.find(|mark| is_work(Some(&mark.kind), policy)).map(|mark| mark.at.clone())
+    });
+    tail.last_fresh = fresh;
 }

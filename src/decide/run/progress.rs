@@ -1,6 +1,7 @@
 //! Where a run last got to, and when. The log outranks the row.
 
-use super::log::{self, LOOP_FINGERPRINTS};
+use super::log;
+use super::repeats::FEWEST;
 use crate::model::*;
 
 /// The log has not reached the row's sequence, so the row's own time has to be trusted.
@@ -11,20 +12,68 @@ pub fn row_leads(facts: &Facts) -> bool {
     }
 }
 
-/// The sequence of the newest progress that counts.
-pub fn counted_seq(facts: &Facts) -> Seq {
+/// The sequence of the newest event that is not ignored, whether or not it is progress.
+pub fn active_seq(facts: &Facts) -> Seq {
     match row_leads(facts) {
         true => facts.seq(),
-        false => facts.log.recent.first().map_or(Seq(0), |trace| trace.seq),
+        false => facts.log.newest.as_ref().map_or(Seq(0), |mark| mark.seq),
     }
 }
 
-/// The time of the newest progress that counts.
-pub fn progressed_at(facts: &Facts) -> &Stamp {
+/// Its time.
+pub fn active_at(facts: &Facts) -> &Stamp {
     if row_leads(facts) && !facts.row.progress_at.is_missing() {
         return &facts.row.progress_at;
     }
-    facts.log.recent.first().map_or(&Stored::Missing, |trace| &trace.at)
+    facts.log.newest.as_ref().map_or(&Stored::Missing, |mark| &mark.at)
+}
+
+/// Whether the row's own progress has to be trusted, and is of a kind that counts.
+fn row_counts(facts: &Facts, policy: &Policy) -> bool {
+    let counts = |kind| log::weight(kind, policy) >= Weight::Reconciled;
+    row_leads(facts) && facts.row.kind.as_ref().is_none_or(counts)
+}
+
+/// The newest progress that counts. Where the look back was cut, the oldest step that it reached.
+pub fn last_new(facts: &Facts, policy: &Policy) -> Option<Mark> {
+    let row = &facts.row;
+    let saved =
+        facts.record.row_boundary.as_ref().filter(|event| log::is_work(Some(&event.kind), policy));
+    let logged = facts
+        .log
+        .last_new
+        .clone()
+        .into_iter()
+        .chain(saved.map(Event::mark))
+        .max_by_key(|mark| mark.seq);
+    if !row_counts(facts, policy) {
+        return logged;
+    }
+    let at = match &row.progress_at {
+        Stored::Missing => logged.map(|mark| mark.at).unwrap_or_default(),
+        at => at.clone(),
+    };
+    Some(Mark {
+        seq: facts.seq(),
+        kind: row.kind.clone().unwrap_or(Kind::Other(String::new())),
+        at,
+    })
+}
+
+/// Its sequence; 0 where there is none.
+pub fn new_seq(facts: &Facts, policy: &Policy) -> Seq {
+    last_new(facts, policy).map(|mark| mark.seq).unwrap_or_default()
+}
+
+/// Its time.
+pub fn new_at(facts: &Facts, policy: &Policy) -> Stamp {
+    last_new(facts, policy).map(|mark| mark.at).unwrap_or_default()
+}
+
+/// Its newest steps, where they are too many repeats to count.
+pub fn repeats<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a Repeats> {
+    let repeats = facts.log.repeats.as_deref().filter(|_| !row_counts(facts, policy));
+    repeats.filter(|repeats| repeats.count >= FEWEST || repeats.fills_window)
 }
 
 /// A time that a verdict needs: `Err` says why it cannot be used.
@@ -39,19 +88,6 @@ pub fn usable(name: &str, stamp: &Stamp, now: Time) -> Result<Option<Time>, Stri
     }
 }
 
-/// Where the progress clock starts.
-pub fn clock_start(facts: &Facts, now: Time) -> Result<Option<Time>, String> {
-    let mut start = usable("its last progress", progressed_at(facts), now)?;
-    if facts.is_leased() {
-        start = start.max(usable("the lease's grant", &facts.granted_at(), now)?);
-        start = start.max(usable("its last unblock", &facts.changes.unblocked_at.into(), now)?);
-    }
-    match start {
-        Some(start) => Ok(Some(start)),
-        None => usable("updated_at", &facts.row.updated_at, now),
-    }
-}
-
 /// The last confirmed boundary.
 pub fn boundary(facts: &Facts) -> Option<Boundary> {
     if row_stands(facts) {
@@ -62,14 +98,6 @@ pub fn boundary(facts: &Facts) -> Option<Boundary> {
     let event = boundary_event(facts)?;
     let kind = Some(event.kind.to_string()).filter(|kind| !kind.is_empty());
     Some(Boundary { seq: event.seq, kind, at: event.at.valid(), detail: event.detail.clone() })
-}
-
-/// Its sequence; 0 where there is none.
-pub fn boundary_seq(facts: &Facts) -> Seq {
-    match row_stands(facts) {
-        true => facts.seq(),
-        false => boundary_event(facts).map(|event| event.seq).unwrap_or_default(),
-    }
 }
 
 fn boundary_event(facts: &Facts) -> Option<&Event> {
@@ -100,22 +128,32 @@ pub fn moved_at(facts: &Facts, now: Time, policy: &Policy) -> Option<Time> {
     by_row.into_iter().chain(by_log).filter(|at| !at.is_future(now)).max()
 }
 
-/// Whether the current lease has filled the loop window with repeats.
-pub fn is_looping(facts: &Facts, policy: &Policy) -> bool {
-    let Some(oldest) = facts.log.recent.get(policy.loop_window as usize - 1) else { return false };
-    let in_lease = match (facts.changes.token_seq, facts.granted_at().valid(), oldest.at.valid()) {
-        (Some(granted_after), ..) => oldest.seq > granted_after,
+/// Whether the current lease is among those that filled the loop window with repeats.
+pub fn is_repeating(facts: &Facts, repeats: &Repeats) -> bool {
+    let newest = &repeats.newest;
+    let in_lease = match (facts.changes.token_seq, facts.granted_at().valid(), newest.at.valid()) {
+        // A failed call may have the sequence of the event before it.
+        (Some(granted_after), granted_at, at) => {
+            newest.seq > granted_after || (newest.kind == Kind::CallFailed && at >= granted_at)
+        }
         (None, Some(granted_at), Some(at)) => at >= granted_at,
         (None, ..) => true,
     };
-    facts.is_leased() && in_lease && log::fingerprints(&facts.log) <= LOOP_FINGERPRINTS
+    facts.is_leased() && in_lease && repeats.fills_window
 }
 
-#[cfg(test)]
-mod tests;
+/// Why it failed, where its log says.
+pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
+    let (seq, reason) =
+        facts.log.setback.as_ref().filter(|_| facts.state() == Some(State::Failed))?;
+    (*seq >= new_seq(facts, policy)).then(|| reason.clone())
+}
 
 pub fn blocker(facts: &Facts) -> Option<Blocker> {
     let event = facts.log.blocker.as_ref().filter(|_| facts.state() == Some(State::Blocked))?;
     let detail = event.detail.as_ref()?;
     Some(Blocker { reason: detail.text_of("reason"), next_action: detail.text_of("next_action") })
 }
+
+#[cfg(test)]
+mod tests;

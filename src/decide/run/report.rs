@@ -4,7 +4,7 @@ use super::advice::{self, RunSource};
 use super::summary::summary;
 use super::verdict::{Judgement, judge, stall_mark};
 use super::warnings::warnings;
-use super::{owner, progress};
+use super::{owner, progress, tally};
 use crate::model::*;
 
 /// Judges and reports in one go.
@@ -52,12 +52,27 @@ pub fn judged_run(
         heartbeat_state: beat.and_then(|beat| beat.state.clone()),
         current_tool: row.current_tool.clone(),
         retry_count: row.retry_count,
-        claims: judged.claims,
+        claims: judged.tally.claims,
         not_before: row.not_before.valid(),
         child: owner::child(facts).cloned(),
         boundary: progress::boundary(facts),
+        last_new: progress::last_new(facts, policy)
+            .filter(|new| new.seq > Seq(0) && !facts.log.is_cut)
+            .map(|new| LastNew {
+                seq: new.seq,
+                kind: Some(new.kind.to_string()).filter(|kind| !kind.is_empty()),
+                at: new.at.valid(),
+            }),
+        repeats: progress::repeats(facts, policy).map(|repeats| RepeatsReport {
+            count: repeats.count,
+            cycle: repeats.cycle.clone(),
+            every_s: repeats.pace,
+        }),
+        ended_at: facts.ended_at(),
+        failure: progress::failure(facts, policy),
+        given_back: tally::given_back(facts, policy),
         blocker: progress::blocker(facts),
-        marked_stalled_at: stall_mark(facts).map(|mark| mark.at),
+        marked_stalled_at: stall_mark(facts, policy).map(|mark| mark.at),
         open_effects: open.collect(),
         warnings: warnings(facts, judged, now),
         next: advice::for_run(place, facts, judged),

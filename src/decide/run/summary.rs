@@ -1,8 +1,13 @@
 //! The one sentence that says how a run is doing, with the numbers to check it by.
 
+use super::budget::Excess;
 use super::verdict::{Judgement, stall_mark};
-use super::{log, progress};
+use super::{progress, tally};
 use crate::model::*;
+
+/// Steps of a cycle that are named.
+const NAMED_STEPS: usize = 6;
+const REASON_CHARACTERS: usize = 160;
 
 pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> String {
     let label = judged.verdict.to_string().to_uppercase().replace('_', " ");
@@ -18,13 +23,20 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
     let (quiet, waited) = (age(judged.progress_age), age(judged.waited));
     let worker = || worker(facts, judged, now);
     let limit = policy.stall_after.exact();
+    let repeats = progress::repeats(facts, policy)
+        .map(|it| format!(", only {} since", counted(it.count, "repeat")));
+    let repeats = repeats.unwrap_or_default();
     match judged.verdict {
         Verdict::NeedsReconcile => unknown_effects(facts),
         Verdict::Unreadable => judged.unreadable.clone().unwrap_or_default(),
-        Verdict::Done => match facts.changes.state_at.or(facts.row.updated_at.valid()) {
-            Some(at) => format!("{state} {} ago", now.since(at)),
-            None => state,
-        },
+        Verdict::Done => {
+            let ago = facts.ended_at().map(|at| format!(" {} ago", now.since(at)));
+            format!(
+                "{state}{}{}",
+                ago.unwrap_or_default(),
+                because(": ", progress::failure(facts, policy))
+            )
+        }
         Verdict::Parked => format!("paused by the watchdog {waited} ago{}", why_waiting(facts)),
         Verdict::Dead => {
             let window = judged.signal.down_window(policy).exact();
@@ -34,30 +46,44 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             let limit = policy.wait_after.exact();
             format!("{state} for {waited} (limit {limit}){}", why_waiting(facts))
         }
-        Verdict::Churning => {
-            let claims = counted(judged.claims, "time");
-            format!(
-                "claimed {claims} with no new boundary (limit {}); now {state}",
-                policy.max_claims
-            )
-        }
+        Verdict::OverBudget => match judged.excess {
+            Some(Excess::Age(age, most)) => {
+                format!("{age} old (max_age {}); now {state}", most.exact())
+            }
+            Some(Excess::Steps(steps, most)) => {
+                format!("{} (max_steps {most}); now {state}", counted(steps, "step"))
+            }
+            None => state,
+        },
+        Verdict::Churning => format!(
+            "claimed {} with nothing new (limit {}); now {state}{}",
+            counted(judged.tally.claims, "time"),
+            policy.max_claims,
+            because("; last given back: ", tally::given_back(facts, policy)),
+        ),
         Verdict::Queued => match facts.row.not_before.valid().filter(|due| *due > now) {
+            Some(due) if judged.tally.keeps_coming_back() => format!(
+                "given back {} and waiting for {waited}; due in {}",
+                counted(judged.tally.releases, "time"),
+                due.since(now)
+            ),
             Some(due) => format!("scheduled for {} (in {})", due.to_second(), due.since(now)),
             None => format!("claimable for {waited}"),
         },
-        Verdict::Looping => {
-            let results = counted(log::fingerprints(&facts.log), "distinct result");
-            format!("its last {} events hold {results}; {}", policy.loop_window, worker())
-        }
+        Verdict::Looping => looping(facts, now, policy),
         Verdict::Stalled if facts.state() == Some(State::Stalled) => {
             format!("stored as STALLED; last progress {quiet} ago (limit {limit}); {}", worker())
         }
         Verdict::Stalled => {
             let missed =
                 judged.deadline.map(|at| format!(", deadline passed {} ago", now.since(at)));
-            let marked = if stall_mark(facts).is_some() { "; marked by the watchdog" } else { "" };
+            let marked =
+                if stall_mark(facts, policy).is_some() { "; marked by the watchdog" } else { "" };
             let missed = missed.unwrap_or_default();
-            format!("no progress for {quiet} (limit {limit}{missed}); {}{marked}", worker())
+            format!(
+                "no progress for {quiet} (limit {limit}{missed}){repeats}; {}{marked}",
+                worker()
+            )
         }
         Verdict::Ok => match judged.deadline.filter(|_| judged.is_inside_deadline(now)) {
             Some(at) if judged.progress_age > Some(policy.stall_after) => format!(
@@ -65,11 +91,47 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
                 at.since(now),
                 worker()
             ),
-            _ if facts.head().0 == 0 => {
+            _ if progress::new_seq(facts, policy).0 == 0 => {
                 format!("started {quiet} ago, no progress yet (limit {limit}); {}", worker())
             }
-            _ => format!("last moved {quiet} ago (limit {limit}); {}", worker()),
+            _ => format!("last moved {quiet} ago (limit {limit}){repeats}; {}", worker()),
         },
+    }
+}
+
+fn because(lead: &str, reason: Option<String>) -> String {
+    reason
+        .map(|reason| format!("{lead}{}", excerpt(&reason, REASON_CHARACTERS)))
+        .unwrap_or_default()
+}
+
+fn looping(facts: &Facts, now: Time, policy: &Policy) -> String {
+    let Some(Repeats { cycle, count, .. }) = progress::repeats(facts, policy) else {
+        return String::new();
+    };
+    let mut steps = match cycle.as_slice() {
+        [first, _, ..] if cycle.iter().all(|name| name == first) => {
+            format!("{first} ({} different)", cycle.len())
+        }
+        _ => cycle[..cycle.len().min(NAMED_STEPS)].join(", "),
+    };
+    if cycle.len() > NAMED_STEPS && cycle.iter().any(|name| *name != cycle[0]) {
+        steps += &format!(" and {} more", cycle.len() - NAMED_STEPS);
+    }
+    // The first round was no repeat.
+    let times = counted(*count as usize / cycle.len().max(1) + 1, "time");
+    let ago =
+        |at: Stamp| at.valid().map(|at| format!(" ({} ago)", now.since(at))).unwrap_or_default();
+    match progress::last_new(facts, policy) {
+        Some(new) if facts.log.is_cut => {
+            format!(
+                "{steps}, at least {times}; nothing new as far back as #{}{}",
+                new.seq,
+                ago(new.at)
+            )
+        }
+        Some(new) => format!("{steps}, {times}; nothing new since #{}{}", new.seq, ago(new.at)),
+        None => format!("{steps}, {times}; no progress yet"),
     }
 }
 
@@ -108,5 +170,5 @@ fn why_waiting(facts: &Facts) -> String {
         }
         _ => progress::blocker(facts).and_then(|blocker| blocker.reason),
     };
-    reason.map(|reason| format!(": {}", excerpt(&reason, 160))).unwrap_or_default()
+    because(": ", reason)
 }

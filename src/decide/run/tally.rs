@@ -1,32 +1,111 @@
-//! Counts claims and recoveries, back to the last boundary or `resume`.
+//! Counts claims and returns to the queue, back to the last new progress.
 
 use super::progress;
 use crate::model::*;
 
-/// The actions that count, and those that end the count.
+/// Given back so often with nothing new, a run is waiting whatever its back-off.
+const COMES_BACK: u32 = 2;
+/// The look back through a run's transitions ends here.
+pub const MOST_TRANSITIONS: usize = 10_000;
+/// These are transitions even where the state stays.
 pub const ACTIONS: [Action; 5] =
-    [Action::Claim, Action::SqlClaim, Action::Recover, Action::Resume, Action::Enqueue];
+    [Action::Claim, Action::SqlClaim, Action::Recover, Action::Enqueue, Action::SqlInsert];
 
-/// The sequence from which actions count; `None` where there can be none. Needs the log read.
-pub fn since(facts: &Facts) -> Option<Seq> {
-    let since = progress::boundary_seq(facts);
-    let was_held = facts.changes.claims > 0 || facts.record.ended.is_some();
-    // Each claim raises the token, so none can follow a boundary that the token precedes.
-    (was_held && facts.changes.token_seq.is_none_or(|seq| seq >= since)).then_some(since)
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tally {
+    /// These two also start again at a `resume`.
+    pub claims: u32,
+    pub recoveries: u32,
+    /// When an operator or the watchdog last put it in the queue.
+    pub requeued_at: Option<Time>,
+    /// How often its workers have given it back since.
+    pub releases: u32,
 }
 
-/// Takes the next older of those actions. False once the count has ended.
-pub fn count(tally: &mut Tally, action: Action) -> bool {
-    tally.claims += u32::from(action.is_claim());
-    tally.recoveries += u32::from(action == Action::Recover);
-    !matches!(action, Action::Resume | Action::Enqueue)
+impl Tally {
+    pub fn keeps_coming_back(&self) -> bool {
+        self.releases >= COMES_BACK
+    }
 }
 
-/// Claims since the last boundary or `resume`, by the audit log or by the owner's own.
-pub fn claims(facts: &Facts) -> u32 {
-    let logged =
-        facts.log.claims.iter().filter(|seq| Some(**seq) > facts.record.resumed_seq).count();
-    facts.tally.claims.max(logged as u32)
+/// The sequence from which transitions matter; `None` where there can be none. Needs the log read.
+pub fn since(facts: &Facts, policy: &Policy) -> Option<Seq> {
+    let (changes, record) = (&facts.changes, &facts.record);
+    let (seq, at) = match facts.log.last_fresh.as_ref().filter(|_| facts.log.repeats.is_some()) {
+        Some(fresh) => (fresh.seq, fresh.at.valid()),
+        None => (progress::new_seq(facts, policy), progress::new_at(facts, policy).valid()),
+    };
+    let was_held = changes.claims > 0 || record.ended.is_some() || record.resumed_seq.is_some();
+    // Each claim raises the token, so none can follow progress that the token precedes.
+    let was_claimed = was_held && changes.token_seq.is_none_or(|token_seq| token_seq >= seq);
+    let has_waited = changes.unblocked_at.is_some() && changes.unblocked_at >= at;
+    let may_be_touched =
+        changes.token_at.is_none() && facts.is_leased() && facts.row.leased_at.valid().is_some();
+    (facts.adopted_at.is_some()
+        && !facts.is_final()
+        && (was_claimed || has_waited || may_be_touched))
+        .then_some(seq)
+}
+
+/// Notes a write of runwatch's own, as the next read will find it.
+pub fn record(facts: &mut Facts, audit: &Audit, at: Time) {
+    let (before, after) = (audit.before.state.valid(), audit.after.state.valid());
+    if before != after || ACTIONS.contains(&audit.action) {
+        let reason = audit.reason.as_ref().map(Note::to_string);
+        facts.transitions.insert(
+            0,
+            Transition { seq: audit.seq, at, action: audit.action, before, after, reason },
+        );
+    }
+}
+
+fn recent<'a>(
+    facts: &'a Facts,
+    policy: &Policy,
+) -> impl Iterator<Item = &'a Transition> + Clone + use<'a> {
+    let since = progress::new_seq(facts, policy);
+    facts.transitions.iter().filter(move |change| change.seq >= since)
+}
+
+fn is_requeue(change: &&Transition) -> bool {
+    change.after == Some(State::Queued) && change.before.is_some_and(|state| state != State::Queued)
+}
+
+/// By the audit log or by the owner's own, whichever knows of more.
+pub fn of(facts: &Facts, policy: &Policy) -> Tally {
+    let counted = recent(facts, policy).take_while(|change| change.action != Action::Resume);
+    let count = |fits: fn(Action) -> bool| {
+        counted.clone().filter(|change| fits(change.action)).count() as u32
+    };
+    let forgiven =
+        progress::new_seq(facts, policy).max(facts.record.resumed_seq.unwrap_or_default());
+    let logged = facts.log.claims.iter().filter(|seq| **seq > forgiven).count() as u32;
+    let is_own =
+        |change: &&Transition| change.action == Action::Release || change.action.is_plain_sql();
+    let requeues = recent(facts, policy).filter(is_requeue);
+    let requeued_at = requeues.clone().find(|change| !is_own(change)).map(|change| change.at);
+    let released = requeues.take_while(is_own).count() as u32;
+    Tally {
+        claims: count(Action::is_claim).max(logged),
+        recoveries: count(|action| action == Action::Recover),
+        requeued_at,
+        releases: if requeued_at.is_some() { released } else { released.max(logged) },
+    }
+}
+
+/// Why it last went back to the queue, if it has made no progress since.
+pub fn given_back(facts: &Facts, policy: &Policy) -> Option<String> {
+    let last =
+        recent(facts, policy).filter(|change| change.action != Action::Resume).find(is_requeue);
+    let logged = facts.log.setback.as_ref().filter(|(seq, _)| {
+        *seq > progress::new_seq(facts, policy)
+            && (last.is_some()
+                || facts.log.claims.last() < Some(seq) && !facts.log.claims.is_empty())
+    });
+    let reason = last
+        .and_then(|change| change.reason.as_deref())
+        .or(logged.map(|(_, reason)| reason.as_str()));
+    reason.filter(|_| !facts.is_final()).map(|reason| excerpt(reason, 300))
 }
 
 #[cfg(test)]

@@ -1,9 +1,14 @@
 //! A run's verdict: the first rule that fits.
 
+use super::budget::{self, Excess};
+use super::clock::{self, Since};
 use super::liveness::LivenessCheck;
-use super::progress::{self, usable};
-use super::tally;
+use super::progress;
+use super::tally::{self, Tally};
 use crate::model::*;
+
+/// Repeats that come this far apart or more are polling, until nothing new has come for too long.
+const POLLING_PACE: Span = Span::seconds(15);
 
 /// A verdict, with the numbers that led to it.
 #[derive(Clone, Debug)]
@@ -11,12 +16,16 @@ pub struct Judgement {
     pub verdict: Verdict,
     pub signal: LivenessCheck,
     pub progress_age: Option<Span>,
+    /// Since the last sign of work, progress or not.
+    pub quiet: Option<Span>,
     /// For how long it has been BLOCKED, PAUSED, or QUEUED and due.
     pub waited: Option<Span>,
     /// The declared deadline that runs longest, open or not.
     pub deadline: Option<Time>,
-    pub looping: bool,
-    pub claims: u32,
+    /// The sequence of its newest progress that counts.
+    pub new_seq: Seq,
+    pub tally: Tally,
+    pub excess: Option<Excess>,
     /// What could not be understood. It makes the read incomplete, whatever the verdict.
     pub unreadable: Option<String>,
 }
@@ -28,17 +37,20 @@ impl Judgement {
 }
 
 pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
-    let clock = clock(facts, now);
+    let clock = progress_clock(facts, now, policy);
     let start = clock.clone().ok().flatten();
-    let waited = waiting_since(facts, now);
+    let waited = clock::waiting_since(facts, now, policy);
+    let active = clock::active_since(facts, now).ok().flatten();
     let mut judgement = Judgement {
         verdict: Verdict::Ok,
         signal: signal(facts, now, policy),
         progress_age: start.map(|start| now.since(start)),
+        quiet: active.map(|at| now.since(by_mark(facts, at, policy))),
         waited: waited.clone().ok().flatten().map(|since| now.since(since)),
         deadline: deadline(facts, start, policy),
-        looping: progress::is_looping(facts, policy),
-        claims: tally::claims(facts),
+        new_seq: progress::new_seq(facts, policy),
+        tally: tally::of(facts, policy),
+        excess: budget::excess(facts, now, policy),
         unreadable: None,
     };
     judgement.unreadable = unreadable(facts, &judgement, clock, waited).err();
@@ -57,8 +69,14 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
     let past = |age: Option<Span>, limit| age.is_some_and(|age| age > limit);
     let waits = matches!(state, Some(State::Blocked | State::Paused));
     let silent = judged.signal.liveness == Liveness::Down
-        && judged.progress_age >= Some(judged.signal.down_window(policy));
+        && judged.quiet >= Some(judged.signal.down_window(policy));
     let still = past(judged.progress_age, policy.stall_after) && !judged.is_inside_deadline(now);
+    let is_looping = progress::repeats(facts, policy).is_some_and(|repeats| {
+        let is_quick = repeats.pace.is_some_and(|pace| pace < POLLING_PACE);
+        progress::is_repeating(facts, repeats)
+            && (is_quick || still)
+            && !judged.is_inside_deadline(now)
+    });
     let rules = [
         (state == Some(State::Unknown) || has_orphaned_effect(facts), Verdict::NeedsReconcile),
         (state.is_some_and(State::is_final) && facts.damage.is_none(), Verdict::Done),
@@ -66,11 +84,13 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (is_parked(facts), Verdict::Parked),
         (silent, Verdict::Dead),
         (waits && past(judged.waited, policy.wait_after), Verdict::Overdue),
+        (waits && judged.excess.is_some(), Verdict::OverBudget),
         (waits, Verdict::Waiting),
-        (judged.claims >= policy.max_claims, Verdict::Churning),
+        (judged.tally.claims >= policy.max_claims, Verdict::Churning),
         (state == Some(State::Queued), Verdict::Queued),
-        (judged.looping, Verdict::Looping),
+        (is_looping, Verdict::Looping),
         (still || state == Some(State::Stalled), Verdict::Stalled),
+        (judged.excess.is_some(), Verdict::OverBudget),
     ];
     rules.into_iter().find_map(|(fits, verdict)| fits.then_some(verdict)).unwrap_or(Verdict::Ok)
 }
@@ -86,20 +106,23 @@ pub fn is_parked(facts: &Facts) -> bool {
 }
 
 /// The watchdog's mark, until the run moves.
-pub fn stall_mark(facts: &Facts) -> Option<&StallMark> {
+pub fn stall_mark<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a StallMark> {
     facts.record.stall.as_ref().filter(|mark| {
         facts.is_working()
-            && (mark.token, mark.seq) == (facts.token(), progress::counted_seq(facts))
+            && (mark.token, mark.seq) == (facts.token(), progress::new_seq(facts, policy))
             && facts.changes.unblocked_at <= Some(mark.at)
     })
 }
 
-type Since = Result<Option<Time>, String>;
+fn progress_clock(facts: &Facts, now: Time, policy: &Policy) -> Since {
+    let marked = stall_mark(facts, policy).map_or(Time::MAX, |mark| mark.still_since);
+    Ok(clock::start(facts, now, policy)?.map(|start| start.min(marked)))
+}
 
 /// A sequence that the watchdog saw stand still outranks a timestamp that was refreshed.
-fn clock(facts: &Facts, now: Time) -> Since {
-    let start = progress::clock_start(facts, now)?;
-    Ok(start.map(|start| stall_mark(facts).map_or(start, |mark| mark.still_since.min(start))))
+fn by_mark(facts: &Facts, active_at: Time, policy: &Policy) -> Time {
+    let mark = stall_mark(facts, policy).filter(|mark| mark.seq == progress::active_seq(facts));
+    mark.map_or(active_at, |mark| mark.still_since.min(active_at))
 }
 
 fn signal(facts: &Facts, now: Time, policy: &Policy) -> LivenessCheck {
@@ -115,35 +138,11 @@ fn deadline(facts: &Facts, clock_start: Option<Time>, policy: &Policy) -> Option
     let lease = facts.lease();
     let step = lease.and_then(|lease| lease.step.as_ref());
     let own = step
-        .filter(|step| step.after >= progress::counted_seq(facts))
+        .filter(|step| step.after >= progress::active_seq(facts))
         .and_then(|step| step.deadline);
     let clamped = own.zip(clock_start).map(|(own, start)| own.min(start + policy.max_deadline));
     let mapped = facts.row.deadline.valid().filter(|_| facts.is_leased());
     clamped.max(mapped).max(lease.and_then(|lease| lease.extended_until))
-}
-
-fn waiting_since(facts: &Facts, now: Time) -> Since {
-    let row = &facts.row;
-    let progressed = || usable("its last progress", progress::progressed_at(facts), now);
-    let updated = || usable("updated_at", &row.updated_at, now);
-    let changed = || usable("its last change of state", &facts.changes.state_at.into(), now);
-    let or = |first: Option<Time>, second: &dyn Fn() -> Since| {
-        first.map_or_else(second, |at| Ok(Some(at)))
-    };
-    match facts.state() {
-        Some(State::Queued) => {
-            let due = match &row.not_before {
-                Stored::Valid(due) if *due > now => return Ok(None),
-                stamp => usable("not_before", stamp, now)?,
-            };
-            let created = or(usable("created_at", &row.created_at, now)?, &updated)?;
-            Ok(created.max(due).max(progressed()?))
-        }
-        // Not `updated_at` first: a worker that keeps saying "still waiting" refreshes it.
-        Some(State::Blocked) => or(or(changed()?, &progressed)?, &updated),
-        Some(State::Paused) => or(or(changed()?, &updated)?, &progressed),
-        _ => Ok(None),
-    }
 }
 
 fn unreadable(
@@ -168,7 +167,8 @@ fn unreadable(
     }
     let waited = waited?;
     let needed = if facts.is_leased() { clock? } else { waited };
-    if needed.is_none() && state != State::Queued {
+    // One that is not yet due has not begun to wait.
+    if needed.is_none() && (state != State::Queued || facts.row.not_before.is_missing()) {
         return Err("it has no time at all: progress_at and updated_at are NULL".to_owned());
     }
     match (&facts.pulse.invalid, judged.signal.liveness) {

@@ -52,7 +52,8 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     if facts.state() == Some(State::Queued)
         && is_due
         && judged.waited.is_none()
-        && judged.unreadable.is_none()
+        && facts.row.created_at.is_missing()
+        && facts.row.updated_at.is_missing()
     {
         let text = "created_at and updated_at are NULL, so its wait cannot be measured";
         warn(NoTime, text);

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::decide::run::fingerprint::of_call;
 use crate::decide::run::progress;
 use crate::model::*;
 
@@ -85,7 +86,13 @@ pub fn is_fresh_start(event: &HookEvent) -> bool {
 }
 
 /// The writes for `event` under a lease that holds. `owns_lease` is false under a wrapper's.
-pub fn acts(event: &HookEvent, facts: &Facts, owns_lease: bool, is_named: bool) -> Vec<WorkerAct> {
+pub fn acts(
+    event: &HookEvent,
+    fingerprint: &str,
+    facts: &Facts,
+    owns_lease: bool,
+    is_named: bool,
+) -> Vec<WorkerAct> {
     let tool = event.tool.as_deref().unwrap_or("a tool");
     let is_blocked = facts.state() == Some(State::Blocked);
     let current = facts.row.current_tool.as_ref().map(Tool::as_str);
@@ -97,8 +104,9 @@ pub fn acts(event: &HookEvent, facts: &Facts, owns_lease: bool, is_named: bool) 
         // A new step would put the count of failures back to zero.
         HookKind::PreToolUse if current == Some(tool) && facts.row.retry_count > Some(0) => vec![],
         HookKind::PreToolUse => vec![step(tool, false)],
-        HookKind::PostToolUse => vec![result(event, tool, facts)],
-        HookKind::PostToolUseFailure => vec![step(tool, true)],
+        HookKind::PostToolUse | HookKind::PostToolUseFailure => {
+            vec![result(event, fingerprint, tool, facts)]
+        }
         HookKind::PermissionRequest => vec![block(asking.clone())],
         HookKind::Notification => {
             let asks = event.cause.as_deref().is_some_and(|cause| ASKING_NOTICES.contains(&cause));
@@ -150,18 +158,25 @@ fn release() -> WorkerAct {
     WorkerAct::Release { reason: Note::new("the session ended"), retry_in: None }
 }
 
-fn result(event: &HookEvent, tool: &str, facts: &Facts) -> WorkerAct {
+fn result(event: &HookEvent, fingerprint: &str, tool: &str, facts: &Facts) -> WorkerAct {
+    if event.kind == HookKind::PostToolUseFailure {
+        return WorkerAct::FailCall { tool: Tool::new(tool), fingerprint: fingerprint.to_owned() };
+    }
     // While a run plans or verifies, a tool's result confirms nothing.
     if facts.state().and_then(State::phase).or(facts.record.left_phase) != Some(Phase::Executing) {
         return step(tool, false);
     }
-    let detail = json!({ "tool": tool, "call": event.call, "fingerprint": event.fingerprint });
-    WorkerAct::Progress {
-        kind: Kind::ToolOutcomeConfirmed,
-        detail: Some(Detail::of(&detail)),
-        key: event.call.as_ref().map(ProgressKey::new),
-        to: None,
-    }
+    let detail =
+        Detail::of(&json!({ "tool": tool, "call": event.call, "fingerprint": fingerprint }));
+    let key = event.call.as_ref().map(ProgressKey::new);
+    WorkerAct::Progress { kind: Kind::ToolOutcomeConfirmed, detail: Some(detail), key, to: None }
+}
+
+/// Of the call whose end `event` tells of; empty for any other event.
+pub fn fingerprint(event: &HookEvent, now: Time, policy: &Policy) -> String {
+    let is_result = matches!(event.kind, HookKind::PostToolUse | HookKind::PostToolUseFailure);
+    let tool = event.tool.as_deref().unwrap_or_default();
+    if is_result { of_call(tool, &event.content, now, policy) } else { String::new() }
 }
 
 fn ending(event: &HookEvent, facts: &Facts, is_named: bool) -> WorkerAct {

@@ -64,7 +64,9 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
 
 pub fn of_finding(finding: &Finding) -> Condition {
     let (run_id, about) = match &finding.numbers {
-        Numbers::Backlog { queue, .. } => (None, queue.as_ref().map(ToString::to_string)),
+        Numbers::Backlog { queue, .. }
+        | Numbers::Failures { queue, .. }
+        | Numbers::Arrivals { queue, .. } => (None, queue.as_ref().map(ToString::to_string)),
         Numbers::Silence { .. } => (None, None),
         Numbers::Conflict { run_id, key } => {
             (Some(run_id.clone()), key.as_ref().map(ToString::to_string))

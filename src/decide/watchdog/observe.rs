@@ -1,7 +1,6 @@
 //! What the watchdog has seen for itself: an unbroken watch, and sequences that stand still.
 
 use crate::decide::fleet::survey::{Judged, Survey};
-use crate::decide::run::progress;
 use crate::model::*;
 
 /// Cron and a loaded host are late by about this much without anything being wrong.
@@ -93,7 +92,7 @@ pub fn observe_silence(observations: &mut Observations, survey: &Survey, finding
 fn counted_since(run: &Judged, census: Option<&Census>) -> Option<Time> {
     let (token, seq, since) = census?.runs.get(&run.facts.row.id)?;
     let since = Time::from_millis(*since).max(run.facts.changes.unblocked_at.unwrap_or(Time::MIN));
-    ((*token, *seq) == (run.facts.token(), progress::counted_seq(&run.facts))).then_some(since)
+    ((*token, *seq) == (run.facts.token(), run.judgement.new_seq)).then_some(since)
 }
 
 /// Where a stall began, by the progress clock or by the census, whichever knows of the longer.
@@ -119,10 +118,7 @@ pub fn take_census(survey: &Survey, last: Option<&Census>) -> Option<Census> {
     }
     let entry = |run: &Judged| {
         let since = counted_since(run, last).unwrap_or(survey.now);
-        (
-            run.facts.row.id.clone(),
-            (run.facts.token(), progress::counted_seq(&run.facts), since.as_millis()),
-        )
+        (run.facts.row.id.clone(), (run.facts.token(), run.judgement.new_seq, since.as_millis()))
     };
     Some(Census { taken_at: survey.now, runs: working().map(entry).collect() })
 }

@@ -88,21 +88,28 @@ impl Case<'_> {
         match verdict {
             Verdict::NeedsReconcile => self.unknown(),
             Verdict::Dead => self.dead(),
-            Verdict::Looping if repeats_explicitly(facts) => {
-                let why = format!(
-                    "its last {} events repeat their own fingerprints",
-                    self.policy.loop_window
-                );
+            Verdict::Looping if self.has_looped_too_long() => {
+                let why = summary(facts, &self.run.judgement, self.now, self.policy);
                 self.park(why, self.input.watching_since)
             }
             Verdict::Stalled => self.working().needs_person_if(!self.can_end_stall()),
             Verdict::Ok => self.working(),
             Verdict::Looping | Verdict::Churning => Plan::NeedsPerson(self.working().into_task()),
+            Verdict::OverBudget if facts.is_working() => {
+                Plan::NeedsPerson(self.working().into_task())
+            }
             Verdict::Waiting => self.quiet(),
-            Verdict::Overdue => Plan::NeedsPerson(self.quiet().into_task()),
+            Verdict::Overdue | Verdict::OverBudget => Plan::NeedsPerson(self.quiet().into_task()),
             Verdict::Parked | Verdict::Unreadable => Plan::NeedsPerson(None),
             Verdict::Queued | Verdict::Done => Plan::Wait(None),
         }
+    }
+
+    /// Equal details may be honest work, such as polling, and are parked only as a stall is. A
+    /// worker's own fingerprints say that they are not.
+    fn has_looped_too_long(&self) -> bool {
+        progress::repeats(&self.run.facts, self.policy).is_some_and(|repeats| repeats.is_explicit)
+            && self.run.judgement.progress_age > Some(self.policy.stall_after)
     }
 
     fn stalled_since(&self) -> Option<Time> {
@@ -118,10 +125,10 @@ impl Case<'_> {
 
     fn dead(&self) -> Plan {
         let still_since = self.observation.map_or(self.now, |seen| seen.since);
-        let recoveries = self.run.facts.tally.recoveries;
+        let recoveries = self.run.judgement.tally.recoveries;
         let plan = match recoveries >= self.policy.max_recoveries {
             true => self.park(
-                format!("its owner died again after {recoveries} recoveries with no new boundary"),
+                format!("its owner died again after {recoveries} recoveries with nothing new"),
                 still_since,
             ),
             false => self.take(WatchdogAct::Recover, self.policy.watch_revoke, still_since),
@@ -167,12 +174,12 @@ impl Case<'_> {
     }
 
     fn rounds(&self) -> u32 {
-        stall_mark(&self.run.facts).map_or(0, |mark| mark.rounds)
+        stall_mark(&self.run.facts, self.policy).map_or(0, |mark| mark.rounds)
     }
 
     fn working(&self) -> Plan {
         let facts = &self.run.facts;
-        let mark = stall_mark(facts);
+        let mark = stall_mark(facts, self.policy);
         if facts.record.stall.is_some()
             && (mark.is_none() || self.run.judgement.is_inside_deadline(self.now))
         {
@@ -183,7 +190,8 @@ impl Case<'_> {
             mark.is_none_or(|mark| self.now.since(mark.round_at) >= self.policy.stall_after);
         let rounds = self.rounds();
         if is_round_over && rounds >= self.policy.retry_budget {
-            let (seq, length) = (progress::counted_seq(facts), self.policy.stall_after.exact());
+            let (seq, length) =
+                (progress::new_seq(facts, self.policy), self.policy.stall_after.exact());
             let why = format!("still at sequence {seq} after {rounds} rounds of {length}");
             return self.park(why, self.input.watching_since);
         }
@@ -254,11 +262,6 @@ fn probeable<'a>(
 
 fn disagrees(facts: &Facts) -> bool {
     facts.keeps.log && (facts.log.has_gap || facts.log.head.unwrap_or_default() != facts.seq())
-}
-
-/// Equal details may be honest work, such as polling; a worker's own fingerprints say it is not.
-fn repeats_explicitly(facts: &Facts) -> bool {
-    facts.log.recent.iter().all(|trace| matches!(trace.fingerprint, Fingerprint::Explicit(_)))
 }
 
 #[cfg(test)]

@@ -40,6 +40,8 @@ pub struct PolicyRule {
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyValues {
+    /// Of stored values that are read as others.
+    pub corrections: Vec<String>,
     pub queue: Option<Queue>,
     pub state: Option<State>,
     /// What holds for runs of that queue and state, as text that `policy set` reads back.

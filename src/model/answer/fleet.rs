@@ -39,8 +39,12 @@ pub struct QueueReport {
     pub queue: Option<Queue>,
     pub claimable: usize,
     pub scheduled: usize,
+    /// Of the scheduled, those that were given back twice or more with nothing new.
+    pub backing_off: usize,
     pub working: usize,
     pub oldest_claimable_s: Option<Span>,
+    /// The longest wait of a run that is claimable or backing off.
+    pub oldest_waiting_s: Option<Span>,
     pub last_movement_age_s: Option<Span>,
     pub verdicts: BTreeMap<Verdict, usize>,
 }
@@ -70,7 +74,10 @@ pub enum FindingCode {
     EffectConflict,
     FleetStalled,
     MassSilence,
+    RunsFailing,
     QueueStarved,
+    PassedOver,
+    QueueSilent,
     WatchdogSilent,
 }
 
@@ -93,12 +100,30 @@ pub enum Numbers {
     Backlog {
         queue: Option<Queue>,
         claimable: usize,
+        backing_off: usize,
+        /// The longest wait of any of those.
         oldest_claimable_s: Span,
         slots: Option<usize>,
         idle_slots: Option<usize>,
         last_movement_age_s: Option<Span>,
         claims_since: Option<usize>,
         stall_after_s: Span,
+    },
+    Failures {
+        queue: Option<Queue>,
+        max_failures: u32,
+        newest_failure_age_s: Span,
+        /// The commonest, and how many of the runs gave it.
+        reason: Option<String>,
+        reason_count: usize,
+        /// Newest first.
+        run_ids: Vec<RunId>,
+    },
+    Arrivals {
+        queue: Option<Queue>,
+        /// Null if no run is on record.
+        last_arrival_age_s: Option<Span>,
+        expect_every_s: Span,
     },
     Silence {
         down: usize,
@@ -117,6 +142,17 @@ pub enum Numbers {
         interval_s: Span,
         silent_after_s: Span,
     },
+}
+
+impl Numbers {
+    pub fn queue(&self) -> Option<&Queue> {
+        match self {
+            Self::Backlog { queue, .. }
+            | Self::Failures { queue, .. }
+            | Self::Arrivals { queue, .. } => queue.as_ref(),
+            Self::Silence { .. } | Self::Conflict { .. } | Self::Watchdog { .. } => None,
+        }
+    }
 }
 
 /// The answer of `status`, `stalled` and `lease show` over whole databases.

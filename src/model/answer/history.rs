@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    Action, Actor, Attempt, Boundary, Detail, Effect, EffectKey, EffectStatus, Kind, LateResult,
-    Note, Reading, RunId, RunReport, Seq, SourceName, Span, StateAndToken, Time, WorkerId,
+    Action, Actor, Attempt, Boundary, Detail, Effect, EffectKey, EffectStatus, Event, Kind,
+    LateResult, Note, Policy, Reading, RunId, RunReport, Seq, SourceName, Span, StateAndToken,
+    Time, WorkerId,
 };
 
 /// One event of a timeline.
@@ -99,6 +100,12 @@ pub enum SortBy {
 }
 
 impl Entry {
+    /// `None` for an audit event.
+    pub fn event(&self) -> Option<Event> {
+        let What::Progress { kind, detail, .. } = &self.what else { return None };
+        Some(Event::new(self.seq?, Kind::named(kind), self.at.into(), detail.clone()))
+    }
+
     pub fn act(&self) -> Option<&AuditRow> {
         match &self.what {
             What::Audit(act) => Some(act),
@@ -241,6 +248,9 @@ pub struct HistorySummary {
 /// The answer of `history`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct HistoryAnswer {
+    /// By which its repeats are told.
+    #[serde(skip)]
+    pub policy: Policy,
     #[serde(flatten)]
     pub summary: HistorySummary,
     /// Null across runs.

@@ -35,11 +35,21 @@ pub struct RunReport {
     pub heartbeat_state: Option<String>,
     pub current_tool: Option<Tool>,
     pub retry_count: Option<i64>,
-    /// Claims since the last boundary.
+    /// Claims since its last new progress.
     pub claims: u32,
     pub not_before: Option<Time>,
     pub child: Option<Process>,
     pub boundary: Option<Boundary>,
+    /// The newest event that counts as progress. Null if there is none, or none within the look back.
+    pub last_new: Option<LastNew>,
+    /// Null unless its newest steps are three or more repeats.
+    pub repeats: Option<RepeatsReport>,
+    /// Null unless its state is final.
+    pub ended_at: Option<Time>,
+    /// Why it FAILED, where its log says.
+    pub failure: Option<String>,
+    /// Why it last went back to the queue, if it has made no progress since.
+    pub given_back: Option<String>,
     pub blocker: Option<Blocker>,
     /// When the watchdog marked the run STALLED, while that mark holds.
     pub marked_stalled_at: Option<Time>,
@@ -65,6 +75,22 @@ pub struct Boundary {
     pub kind: Option<String>,
     pub at: Option<Time>,
     pub detail: Option<Detail>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct LastNew {
+    pub seq: Seq,
+    pub kind: Option<String>,
+    pub at: Option<Time>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct RepeatsReport {
+    pub count: u32,
+    /// The different steps among them, each by its tool or else its kind.
+    pub cycle: Vec<String>,
+    /// The mean time between them.
+    pub every_s: Option<Span>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -8,14 +8,19 @@ use std::collections::{HashMap, HashSet};
 
 use crate::decide::history::beats::{self, Lives};
 use crate::decide::history::replay;
-use crate::decide::run::{effects, liveness, log, owner, tally};
+use crate::decide::run::log::{self, LookBack};
+use crate::decide::run::{budget, effects, liveness, owner, repeats, tally};
 use crate::host::inspect;
 use crate::model::*;
 use crate::store::Loaded;
 use crate::store::Tx;
 
-/// Enough events to settle a healthy run's tail.
-const WINDOW: i64 = log::LOOP_FINGERPRINTS as i64 + 1;
+/// Enough events to settle a healthy run's tail, where its writer noted that its newest step is new.
+const SHORT_WINDOW: usize = 3;
+/// And where it did not.
+const LONG_WINDOW: usize = repeats::MEMORY + 4;
+/// A statement for one run costs about as much as the long window for so many others.
+const RUNS_PER_STATEMENT: usize = 8;
 
 /// How much is spent on one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +29,8 @@ pub enum Depth {
     Verdict,
     /// Also searches its whole log for gaps.
     Thorough,
+    /// Also keeps the steps with which its next one will be compared.
+    Write,
 }
 
 pub struct Loader<'a> {
@@ -116,15 +123,11 @@ impl<'a> Loader<'a> {
     fn live_now(&self) -> Result<Vec<Loaded>> {
         let mut runs = self.tx.live_rows()?;
         let mut unsettled = self.tx.unsettled_effects(None)?;
-        let windows = self.tx.newest_events(&runs, WINDOW)?;
-        for (run, window) in runs.iter_mut().zip(windows) {
-            let is_all = window.is_some() && run.facts.seq().0 < WINDOW;
-            let policy = self.policies.of(&run.facts.row);
-            window
-                .into_iter()
-                .flatten()
-                .for_each(|event| log::push_older(&mut run.facts.log, event, &policy));
-            if !is_all && !log::is_settled(&run.facts.log, &policy) {
+        let tails = self.newest_tails(&runs)?;
+        for (run, tail) in runs.iter_mut().zip(tails) {
+            if let Some(tail) = tail {
+                run.facts.log = *tail;
+            } else {
                 self.read_log(run, Depth::Verdict)?;
                 let details =
                     run.facts.log.boundary.iter_mut().filter_map(|event| event.detail.as_mut());
@@ -147,22 +150,51 @@ impl<'a> Loader<'a> {
         Ok(runs)
     }
 
-    /// From where its tail has reached, until older events could change nothing.
-    fn read_log(&self, run: &mut Loaded, depth: Depth) -> Result<()> {
-        let last = match (run.facts.log.reached, &run.facts.past) {
-            (Some(reached), _) => Some(Seq(reached.0.saturating_sub(1))),
-            (None, Some(past)) if past.head.is_none() => return Ok(()),
-            (None, past) => past.as_ref().and_then(|past| past.head),
+    /// For each run, its tail if its newest events settle that.
+    fn newest_tails(&self, runs: &[Loaded]) -> Result<Vec<Option<Box<LogTail>>>> {
+        let is_noted = |facts: &Facts| {
+            facts
+                .record
+                .repeats
+                .as_ref()
+                .is_some_and(|note| note.is_fresh && note.through == facts.seq())
         };
-        let (policy, mut tail) =
-            (self.policies.of(&run.facts.row), std::mem::take(&mut run.facts.log));
-        self.tx.events(run, last, |event| {
-            match event {
-                Some(event) => log::push_older(&mut tail, event, &policy),
-                None => tail.has_gap = true,
-            }
-            !log::is_settled(&tail, &policy)
+        let is_short = |run: &Loaded, window: usize| run.facts.seq().0 < window as i64;
+        let unsure =
+            runs.iter().filter(|run| !is_short(run, SHORT_WINDOW) && !is_noted(&run.facts));
+        let window = if unsure.count() * RUNS_PER_STATEMENT > runs.len() {
+            LONG_WINDOW
+        } else {
+            SHORT_WINDOW
+        };
+        let mut tails: Vec<_> = runs
+            .iter()
+            .map(|run| {
+                (is_short(run, window) && run.facts.record.failed_calls.is_empty())
+                    .then(Box::default)
+            })
+            .collect();
+        self.tx.newest_events(runs, window, |place, events| {
+            let (run, policy) = (&runs[place], self.policies.of(&runs[place].facts.row));
+            tails[place] = events.and_then(|events| {
+                let mut look = LookBack::new(&run.facts.record, &policy, false);
+                let is_settled = events.into_iter().any(|event| look.push(Some(event)));
+                (is_settled || is_short(run, window)).then(|| Box::new(look.finish()))
+            });
         })?;
+        Ok(tails)
+    }
+
+    /// From its newest event, until older ones could change nothing.
+    fn read_log(&self, run: &mut Loaded, depth: Depth) -> Result<()> {
+        let last = run.facts.past.as_ref().map(|past| past.head);
+        let policy = self.policies.of(&run.facts.row);
+        let mut look = LookBack::new(&run.facts.record, &policy, depth == Depth::Write);
+        // At a past moment the log may not have begun.
+        if last != Some(None) {
+            self.tx.events(run, last.flatten(), |event| !look.push(event))?;
+        }
+        let mut tail = look.finish();
         if let (Depth::Thorough, Some(head)) = (depth, tail.head) {
             tail.has_gap |= (self.tx.count_events(run, head)? as i64) < head.0;
         }
@@ -170,14 +202,46 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
+    /// Newest first, from the progress at `since`.
+    pub fn transitions(&self, run: &RunId, since: Seq) -> Result<Vec<Transition>> {
+        let mut found = Vec::new();
+        self.tx.transitions(run, since, &tally::ACTIONS, |change| {
+            if self.is_past && change.at > self.now {
+                return true;
+            }
+            let is_first = change.action == Action::Enqueue;
+            found.push(change);
+            !is_first && found.len() < tally::MOST_TRANSITIONS
+        })?;
+        Ok(found)
+    }
+
+    fn spent(&self, run: &Loaded, policy: &Policy) -> Result<Spent> {
+        let mut spent = Spent::default();
+        let Some(head) = run.facts.log.head else { return Ok(spent) };
+        if budget::needs_first_event(&run.facts, policy) {
+            spent.first_event_at = self.tx.first_event_at(run)?;
+        }
+        if budget::needs_steps(&run.facts, policy) {
+            let kinds = self.tx.count_kinds(run, head)?.into_iter();
+            spent.steps = Some(
+                kinds.filter(|(kind, _)| log::is_step(kind, policy)).map(|(_, count)| count).sum(),
+            );
+        }
+        Ok(spent)
+    }
+
     /// For runs that have their row, log and effects.
     fn complete(&self, runs: &mut [Loaded], is_fleet: bool) -> Result<KnownBeats> {
         let known = self.add_beats(runs, is_fleet)?;
-        for Loaded { facts, .. } in runs {
-            if let Some(since) = tally::since(facts) {
-                self.tx.actions(&facts.row.id, since, &tally::ACTIONS, |action, at| {
-                    (self.is_past && at > Some(self.now)) || tally::count(&mut facts.tally, action)
-                })?;
+        let adopted_at = self.tx.adopted_at().filter(|at| !self.is_past || *at <= self.now);
+        for run in runs {
+            let policy = self.policies.of(&run.facts.row);
+            run.facts.spent = self.spent(run, &policy)?;
+            let facts = &mut run.facts;
+            facts.adopted_at = adopted_at;
+            if let Some(since) = tally::since(facts, &policy) {
+                facts.transitions = self.transitions(&facts.row.id, since)?;
             }
             effects::explain_unknown(facts);
             if !self.is_past && !self.tx.access().is_snapshot() {

@@ -2,32 +2,50 @@
 
 use std::collections::BTreeMap;
 
+use super::facts::{Depth, Loader};
 use crate::decide::fleet::movement::{self, Distance, OLD_ROWS, Search};
 use crate::decide::fleet::survey::Survey;
+use crate::decide::run::progress;
 use crate::model::*;
 use crate::store::Loaded;
 use crate::store::Tx;
 
+/// How often the search starts again without the finished runs that it found to have ended in repeats.
+const MOST_SEARCHES: usize = 8;
+
 /// Adds both to a survey of the live runs.
 pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
-    let (mut search, is_past) = (survey.search(), survey.is_past);
+    let is_past = survey.is_past;
+    let loader = Loader { tx, policies: &survey.policies, now: survey.now, is_past };
+    let mut base = survey.search();
     // An adopted database walks its finished runs once, in `init`, and follows its audit log after.
     let at_adoption = tx.movements_at_adoption().filter(|_| !is_past);
     let follows_audit = at_adoption.is_some();
     for (queue, at) in
-        at_adoption.map_or_else(|| unlogged(tx, &search, is_past).map(Vec::from_iter), Ok)?
+        at_adoption.map_or_else(|| unlogged(tx, &base, is_past).map(Vec::from_iter), Ok)?
     {
-        if search.believed(Some(at)).is_some() {
-            movement::note(&mut search.movements, queue, at);
+        if base.believed(Some(at)).is_some() {
+            movement::note(&mut base.movements, queue, at);
         }
     }
-    let (mut distance, mut logged) = (Distance::default(), Vec::new());
-    tx.logged(is_past, |activity| {
-        let at = search.believed(activity.at);
-        logged.extend(at.filter(|_| activity.kind.as_ref().is_some_and(Kind::is_claim)));
-        search.see(activity);
-        search.goes_on(&mut distance, at)
-    })?;
+    let (mut search, mut logged) = from_log(tx, base.clone(), is_past)?;
+    for _ in 1..MOST_SEARCHES {
+        let known = base.live.len();
+        for (queue, id) in &search.unchecked {
+            let Some(Loaded { facts, .. }) = loader.one(id, Depth::Verdict)? else { continue };
+            let policy = survey.policies.of(&facts.row);
+            if progress::repeats(&facts, &policy).is_some() {
+                if let Some(at) = progress::moved_at(&facts, survey.now, &policy) {
+                    movement::note(&mut base.movements, queue.clone(), at);
+                }
+                base.live.insert(id.to_string().into());
+            }
+        }
+        if base.live.len() == known {
+            break;
+        }
+        (search, logged) = from_log(tx, base.clone(), is_past)?;
+    }
     if follows_audit {
         finished_in_plain_sql(tx, &mut search)?;
     }
@@ -37,11 +55,23 @@ pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
     Ok(())
 }
 
+/// Goes back through the log, and gives the times of the claims in it too.
+fn from_log<'a>(tx: &Tx, mut search: Search<'a>, is_past: bool) -> Result<(Search<'a>, Vec<Time>)> {
+    let (mut distance, mut claims) = (Distance::default(), Vec::new());
+    tx.logged(is_past, |activity| {
+        let at = search.believed(activity.at);
+        claims.extend(at.filter(|_| activity.kind.as_ref().is_some_and(Kind::is_claim)));
+        search.see(activity);
+        search.goes_on(&mut distance, at)
+    })?;
+    Ok((search, claims))
+}
+
 /// What `init` stores.
 pub fn at_adoption(tx: &Tx) -> Result<Movements> {
     let (policies, latest) = (&Policies::default(), tx.now()? + Time::SKEW);
-    let (live, waiting, movements) = Default::default();
-    unlogged(tx, &Search { policies, latest, live, waiting, movements }, false)
+    let (live, waiting, movements, unchecked) = Default::default();
+    unlogged(tx, &Search { policies, latest, live, waiting, movements, unchecked }, false)
 }
 
 /// Of runs that succeeded where the log has not reached the row. Now, a newer one that is logged

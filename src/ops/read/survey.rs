@@ -1,7 +1,7 @@
 //! Reads and judges one database: all of its live runs, or one run.
 
 use super::facts::{Depth, Loader};
-use super::movement;
+use super::{finished, movement};
 use crate::decide::fleet::survey::Survey;
 use crate::decide::history::replay;
 use crate::model::*;
@@ -13,6 +13,8 @@ pub struct ReadOptions {
     pub overrides: Vec<Setting>,
     /// A past moment to look at, in place of now.
     pub at: Option<When>,
+    /// The finished runs to list beside the live ones.
+    pub finished: Option<FinishedFilter>,
 }
 
 pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
@@ -35,6 +37,11 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
             }
         }
         survey.gap = pruned_note(tx, Some(survey.now)).filter(|_| survey.is_past);
+        survey.failing = finished::failing(tx, &survey)?;
+        finished::add_arrivals(tx, &mut survey)?;
+        if let Some(filter) = &options.finished {
+            finished::add_listed(tx, &mut survey, filter)?;
+        }
         movement::add(tx, &mut survey).map(|()| survey)
     })
 }

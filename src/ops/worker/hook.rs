@@ -92,7 +92,10 @@ fn act(
     event: &HookEvent,
 ) -> Result<(), Stop> {
     let was_leased = run.facts().is_leased();
-    for act in hook::acts(event, run.facts(), options.token.is_none(), options.run.is_some()) {
+    let fingerprint = hook::fingerprint(event, run.now(), &run.policy());
+    for act in
+        hook::acts(event, &fingerprint, run.facts(), options.token.is_none(), options.run.is_some())
+    {
         run.send(&Command::Worker { token, act }).map_err(|stop| match stop {
             // Any refusal but the fence undoes the acts before it, such as an unblock.
             Stop::Refused(error) if error.code != Code::Fenced && was_leased => Stop::Failed(error),

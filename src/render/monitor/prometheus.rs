@@ -59,6 +59,11 @@ fn queues(answer: &FleetAnswer) -> String {
         gauge("runs", "Runs that are not done, by verdict.", verdicts),
         gauge("claimable_runs", "Queued runs that are due.", counts(|queue| queue.claimable)),
         gauge("scheduled_runs", "Queued runs not yet due.", counts(|queue| queue.scheduled)),
+        gauge(
+            "backing_off_runs",
+            "Scheduled runs that keep being given back.",
+            counts(|queue| queue.backing_off),
+        ),
         gauge("working_runs", "Runs that hold a slot.", counts(|queue| queue.working)),
         gauge(
             "oldest_claimable_age_seconds",
@@ -77,10 +82,7 @@ fn queues(answer: &FleetAnswer) -> String {
 fn fleet(answer: &FleetAnswer) -> String {
     let (fleet, is_complete) = (&answer.fleet, answer.reading.is_complete());
     let found = answer.findings.iter().map(|finding| {
-        let queue = match &finding.numbers {
-            Numbers::Backlog { queue, .. } => queue.as_ref(),
-            _ => None,
-        };
+        let queue = finding.numbers.queue();
         (format!("code=\"{}\",{}", finding.code, place(finding.source.as_ref(), queue)), 1.0)
     });
     let unfound = FindingCode::iter()

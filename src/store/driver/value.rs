@@ -1,6 +1,7 @@
 //! One cell or parameter, and how it is understood whatever type it was stored with.
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::str::FromStr;
 
 use serde::Serialize;
@@ -58,6 +59,14 @@ impl<'a> Value<'a> {
                     .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed),
             ),
         }
+    }
+
+    /// Tells apart cells whose `text` is the same because they are not UTF-8.
+    pub fn hash_if_lossy(&self) -> Option<u64> {
+        let (Self::Text(bytes) | Self::Blob(bytes)) = self else { return None };
+        str::from_utf8(bytes)
+            .is_err()
+            .then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes))
     }
 
     /// Text of a bounded length, where empty means none.

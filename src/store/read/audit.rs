@@ -6,28 +6,56 @@ use crate::store::tx::{Tx, action_in};
 
 /// How many of the newest rows are searched for runs that have ended.
 const LATE_ROWS: usize = 2000;
+/// And for runs that have failed.
+const FAILURE_ROWS: usize = 10_000;
+/// More than a summary shows.
+const REASON_CHARACTERS: usize = 400;
 
 impl Tx<'_> {
     /// Whether the audit log was already kept at `at`.
     pub fn is_audited(&self, at: Time) -> bool {
-        self.meta_time("adopted_at").is_some_and(|adopted_at| adopted_at <= at)
+        self.adopted_at().is_some_and(|adopted_at| adopted_at <= at)
     }
 
-    /// Goes back through a run's `actions` as far as the progress at `since`, while `each` says.
-    pub fn actions(
+    /// Goes back through a run's changes of state, and its `actions`, as far as the progress at
+    /// `since`, while `each` says.
+    pub fn transitions(
         &self,
         run: &RunId,
         since: Seq,
         actions: &[Action],
-        mut each: impl FnMut(Action, Option<Time>) -> bool,
+        mut each: impl FnMut(Transition) -> bool,
     ) -> Result<()> {
         let sql = format!(
-            "SELECT action, at FROM runwatch_audit WHERE run_id = ?1 AND seq >= ?2 AND {} ORDER BY seq DESC, id DESC",
+            "SELECT seq, at, action, state_before, state_after, substr(reason, 1, {REASON_CHARACTERS}) FROM runwatch_audit \
+             WHERE run_id = ?1 AND seq >= ?2 AND ({} OR state_before <> state_after) ORDER BY seq DESC, id DESC",
             action_in(actions)
         );
-        self.driver.scan(&sql, &[run.as_str().into(), since.into()], |[action, at]| {
-            more_while(action.word().is_some_and(|action| each(action, at.time())))
-        })
+        self.driver.scan(
+            &sql,
+            &[run.as_str().into(), since.into()],
+            |[seq, at, action, before, after, reason]| {
+                let Some((at, action)) = at.time().zip(action.word()) else {
+                    return more_while(true);
+                };
+                let [before, after] = [before, after].map(|state| self.schema.state(state).valid());
+                let (seq, reason) = (Seq(seq.count()), reason.name(String::from));
+                more_while(each(Transition { seq, at, action, before, after, reason }))
+            },
+        )
+    }
+
+    /// The runs that the newest rows tell to have failed, newest first.
+    pub fn lately_failed(&self) -> Result<Vec<RunId>> {
+        let sql = format!(
+            "SELECT run_id FROM runwatch_audit WHERE id > (SELECT max(id) FROM runwatch_audit) - {FAILURE_ROWS} \
+             AND state_after = 'FAILED' ORDER BY id DESC LIMIT {LATE_ROWS}"
+        );
+        self.driver.all(&sql, &[], |[id]| RunId::new(id.string()))
+    }
+
+    pub fn adopted_at(&self) -> Option<Time> {
+        self.meta_time("adopted_at")
     }
 
     /// Goes back through every run's rows while `each` says. It gets each one's run, time, action

@@ -70,19 +70,21 @@ impl Tx<'_> {
         self.count_rows(&format!("{from} AND {} > 0", log.counter("p", "progress_seq")), &params)
     }
 
-    /// For each of the live `runs`, in one statement, its events from the row's last `count`
-    /// sequences on, newest first. `None` where its log has to be read on its own.
-    pub fn newest_events(&self, runs: &[Loaded], count: i64) -> Result<Vec<Option<Vec<Event>>>> {
+    /// Gives `each` the place of each of the live `runs` and, from one statement, its events from the
+    /// row's last `count` sequences on, newest first. Where it gets `None`, even after a window, that
+    /// log has to be read on its own.
+    pub fn newest_events(
+        &self,
+        runs: &[Loaded],
+        count: usize,
+        mut each: impl FnMut(usize, Option<Vec<Event>>),
+    ) -> Result<()> {
         let places: HashMap<_, _> =
             runs.iter().map(|run| run.facts.row.id.as_str()).zip(0..).collect();
-        // Two rows with one id would share a place.
-        let is_placed =
-            |run: &Loaded| places.len() == runs.len() && run.facts.row.seq.invalid().is_none();
-        let mut windows: Vec<_> = runs.iter().map(|run| is_placed(run).then(Vec::new)).collect();
-        let Some(log) = &self.schema.log else { return Ok(windows) };
+        let Some(log) = &self.schema.log else { return Ok(()) };
         // CROSS JOIN keeps SQLite from starting at the log, which would walk all of history.
         let sql = format!(
-            "SELECT {} FROM {} CROSS JOIN {} p WHERE {} AND {} AND {} > coalesce({}, 0) - {count}",
+            "SELECT {} FROM {} CROSS JOIN {} p WHERE {} AND {} AND {} > coalesce({}, 0) - {count} {}",
             self.event_columns(log, "r.run_id", LISTED_DETAIL_BYTES),
             self.live_from(),
             log.relation,
@@ -90,25 +92,61 @@ impl Tx<'_> {
             self.dialect().same_run(&self.schema.runs, log),
             log.counter("p", "progress_seq"),
             self.schema.runs.counter("r", "progress_seq"),
+            self.dialect().run_by_run(),
         );
+        // One window is held at a time, so that a large fleet's details need not fit in memory.
+        let mut held: Option<(usize, Option<Vec<Event>>)> = None;
+        let mut is_given = vec![false; runs.len()];
+        let mut give = |held: Option<(usize, Option<Vec<Event>>)>| {
+            let Some((place, mut window)) = held else { return };
+            window.iter_mut().for_each(|window| window.sort_by_key(|event| Reverse(event.seq)));
+            let is_whole = !std::mem::replace(&mut is_given[place], true);
+            each(place, window.filter(|_| is_whole));
+        };
         self.driver.all(&sql, &[], |row @ [.., bytes]: &EventRow| {
             let id = LogCells::take(&mut row.iter()).run_id;
-            let Some(place): Option<&usize> = id.text().and_then(|id| places.get(&*id)) else {
+            let Some(&place): Option<&usize> = id.text().and_then(|id| places.get(&*id)) else {
                 return;
             };
+            give(held.take_if(|(other, _)| *other != place));
+            let (_, window) = held.get_or_insert_with(|| (place, Some(Vec::new())));
             let is_whole = bytes.count::<usize>() <= LISTED_DETAIL_BYTES;
-            match (&mut windows[*place], event(row)) {
-                (Some(window), Some(event)) if is_whole && window.len() < WINDOW_OVERFLOW => {
-                    window.push(event)
+            match (&mut *window, event(row)) {
+                (Some(events), Some(event))
+                    if is_whole && events.len() < count + WINDOW_OVERFLOW =>
+                {
+                    events.push(event)
                 }
-                (window, _) => *window = None,
+                _ => *window = None,
             }
         })?;
-        windows
-            .iter_mut()
-            .flatten()
-            .for_each(|window| window.sort_by_key(|event| Reverse(event.seq)));
-        Ok(windows)
+        give(held);
+        // Two rows with one id would share a place.
+        let is_unplaced =
+            |run: &Loaded| places.len() < runs.len() || run.facts.row.seq.invalid().is_some();
+        runs.iter()
+            .zip(0..)
+            .filter(|(run, _)| is_unplaced(run))
+            .for_each(|(_, place)| each(place, None));
+        Ok(())
+    }
+
+    /// How many events of each kind a run has, up to `last`.
+    pub fn count_kinds(&self, run: &Loaded, last: Seq) -> Result<Vec<(Kind, u64)>> {
+        let Some(log) = &self.schema.log else { return Ok(Vec::new()) };
+        let ((from, params), kind) = (self.of_run(log, run, Some(last)), self.bounded(&["p.kind"]));
+        let sql = format!("SELECT {kind}, count(*) FROM {from} GROUP BY 1");
+        self.driver.all(&sql, &params, |[kind, count]| (Kind::from(kind.string()), count.count()))
+    }
+
+    pub fn first_event_at(&self, run: &Loaded) -> Result<Option<Time>> {
+        let Some(log) = &self.schema.log else { return Ok(None) };
+        let ((from, params), at) = (self.of_run(log, run, None), self.bounded(&["p.recorded_at"]));
+        let sql = format!(
+            "SELECT {at} FROM {from} ORDER BY {} LIMIT 1",
+            log.counter("p", "progress_seq")
+        );
+        self.driver.first(&sql, &params, |[at]| at.time())
     }
 
     /// Whether the log has reached `seq`.
@@ -134,7 +172,13 @@ pub fn event(row @ [.., bytes]: &EventRow) -> Option<Event> {
     let cells = LogCells::take(&mut row.iter());
     let kind = cells.kind.name(Kind::from).unwrap_or(Kind::Other(String::new()));
     let (seq, at) = (Seq(cells.progress_seq.int()?), cells.recorded_at.stamp());
-    Some(Event { seq, kind, at, detail: detail(&cells, bytes) })
+    Some(Event {
+        seq,
+        kind,
+        at,
+        detail: detail(&cells, bytes),
+        bytes_hash: cells.detail_json.hash_if_lossy(),
+    })
 }
 
 /// One that was not loaded reads as its size.

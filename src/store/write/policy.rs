@@ -1,39 +1,110 @@
 //! The stored policy: a log of changes, so that the policy of any past moment can be rebuilt.
+//!
+//! The first release stops at a key in `runwatch_policy` that it does not know. So the changes of
+//! later keys are kept where it does not look, as one list in `runwatch_meta`.
+
+use serde::{Deserialize, Serialize};
 
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;
 
+const LATER_CHANGES: &str = "policy_changes";
+const FIRST_KEYS: [&str; 22] = [
+    "stall_after",
+    "beat_every",
+    "down_after",
+    "wait_after",
+    "max_claims",
+    "loop_window",
+    "max_deadline",
+    "ignore_kinds",
+    "retry_safe",
+    "retry_budget",
+    "max_recoveries",
+    "max_probes",
+    "recoveries_per_pass",
+    "recovery_backoff",
+    "silence_hold",
+    "watch_probe",
+    "watch_revoke",
+    "watch_mark",
+    "watch_repoll",
+    "watch_park",
+    "watch_terminate",
+    "watch_reconcile",
+];
+
+#[derive(Serialize, Deserialize)]
+struct Change {
+    at: Option<Time>,
+    actor: Option<String>,
+    queue: Option<Queue>,
+    state: Option<State>,
+    name: String,
+    /// `None` unsets the key.
+    value: Option<String>,
+    #[serde(flatten)]
+    unknown: Unknown,
+}
+
+impl Change {
+    fn is_of(&self, scope: &Scope, name: &str) -> bool {
+        (&self.queue, self.state, self.name.as_str()) == (&scope.queue, scope.state, name)
+    }
+}
+
+fn unreadable(why: impl std::fmt::Display) -> Error {
+    Error::new(Code::Unreadable, format!("the stored policy cannot be read: {why}"))
+}
+
 impl Tx<'_> {
     /// As it stood at `at`, or stands now. Every operation reads it first.
     pub fn policies(&self, overrides: &[Setting], at: Option<Time>) -> Result<Policies> {
-        if !self.schema.is_adopted() {
-            return Ok(Policies::new(Vec::new(), overrides));
-        }
-        let mut stored: Vec<(Scope, String, String)> = Vec::new();
-        let sql = "SELECT at, queue, state, name, value FROM runwatch_policy ORDER BY id";
-        self.driver.all(sql, &[], |[set_at, queue, state, name, value]| {
-            let scope =
-                Scope { queue: queue.name(Queue::new), state: self.schema.state(state).valid() };
-            let name = name.string();
-            // A key that this release does not know is a later one's.
-            if at.is_none_or(|at| set_at.time() <= Some(at)) && Policy::knows(&name) {
-                stored.retain(|(other_scope, other_name, _)| {
-                    (other_scope, other_name) != (&scope, &name)
-                });
-                stored.extend(value.text().map(|value| (scope, name, value.into_owned())));
-            }
-        })?;
-        let rule = |(scope, name, value): (Scope, String, String)| match Setting::new(&name, &value)
-        {
-            Ok(setting) => Ok((scope, setting)),
-            Err(why) => Err(Error::new(
-                Code::Unreadable,
-                format!("the stored policy cannot be read: {why}"),
-            )
-            .hint("upgrade runwatch, or remove the setting with `runwatch policy unset`")),
+        let mut stored: Vec<Change> = Vec::new();
+        // A key that this release does not know is a later one's.
+        let counts = |change: &Change| {
+            at.is_none_or(|at| change.at <= Some(at)) && Policy::knows(&change.name)
         };
-        Ok(Policies::new(stored.into_iter().map(rule).collect::<Result<_>>()?, overrides))
+        for change in self.policy_changes()?.into_iter().flatten().filter(counts) {
+            let scope = Scope { queue: change.queue.clone(), state: change.state };
+            stored.retain(|other| !other.is_of(&scope, &change.name));
+            stored.push(change);
+        }
+        let rule = |Change { queue, state, name, value, .. }| {
+            let setting = Setting::new(&name, &value?).map_err(|why| {
+                unreadable(why)
+                    .hint("upgrade runwatch, or remove the setting with `runwatch policy unset`")
+            });
+            Some(setting.map(|setting| (Scope { queue, state }, setting)))
+        };
+        Ok(Policies::new(stored.into_iter().filter_map(rule).collect::<Result<_>>()?, overrides))
+    }
+
+    /// Those in the table and those in the list, each oldest first, from one statement.
+    fn policy_changes(&self) -> Result<[Vec<Change>; 2]> {
+        let (mut first, mut later) = (Vec::new(), Ok(Vec::new()));
+        let sql = format!(
+            "SELECT id, at, queue, state, name, value FROM runwatch_policy UNION ALL \
+             SELECT NULL, NULL, NULL, NULL, NULL, value FROM runwatch_meta WHERE name = '{LATER_CHANGES}' ORDER BY 1"
+        );
+        if self.schema.is_adopted() {
+            self.driver.all(&sql, &[], |[id, at, queue, state, name, value]| match id {
+                Value::Null => later = value.parsed().unwrap_or(Ok(Vec::new())),
+                _ => first.push(Change {
+                    at: at.time(),
+                    actor: None,
+                    queue: queue.name(Queue::new),
+                    state: self.schema.state(state).valid(),
+                    name: name.string(),
+                    value: value.text().map(String::from),
+                    unknown: Unknown::new(),
+                }),
+            })?;
+        }
+        let hint =
+            format!("delete the row {LATER_CHANGES} from runwatch_meta, and set its keys again");
+        Ok([first, later.map_err(|why| unreadable(why).hint(hint))?])
     }
 
     /// `None` unsets the key.
@@ -45,22 +116,41 @@ impl Tx<'_> {
         actor: &Actor,
         now: Time,
     ) -> Result<()> {
-        let values = [
-            ("at", now.into()),
-            ("actor", actor.as_str().into()),
-            ("queue", Value::shown(scope.queue.as_ref())),
-            ("state", Value::shown(scope.state)),
-            ("name", name.into()),
-            ("value", value.into()),
-        ];
-        self.insert("runwatch_policy", &values, "").map(drop)
+        self.lock_name("policy", LATER_CHANGES)?;
+        let [first, mut later] = self.policy_changes()?;
+        if FIRST_KEYS.contains(&name)
+            || (value.is_none() && first.iter().any(|change| change.is_of(scope, name)))
+        {
+            let values = [
+                ("at", now.into()),
+                ("actor", actor.as_str().into()),
+                ("queue", Value::shown(scope.queue.as_ref())),
+                ("state", Value::shown(scope.state)),
+                ("name", name.into()),
+                ("value", value.into()),
+            ];
+            return self.insert("runwatch_policy", &values, "").map(drop);
+        }
+        later.push(Change {
+            at: Some(now),
+            actor: Some(actor.to_string()),
+            queue: scope.queue.clone(),
+            state: scope.state,
+            name: name.to_owned(),
+            value: value.map(String::from),
+            unknown: Unknown::new(),
+        });
+        self.upsert(
+            "runwatch_meta",
+            1,
+            &[("name", LATER_CHANGES.into()), ("value", Value::json(&later))],
+        )
     }
 
     /// The text that is stored for a key in exactly this scope, whether or not it can be read.
     pub fn stored_setting(&self, scope: &Scope, name: &str) -> Result<Option<String>> {
-        let sql = "SELECT value FROM runwatch_policy WHERE name = ?1 AND coalesce(queue, '') = ?2 AND coalesce(state, '') = ?3 ORDER BY id DESC";
-        let queue = scope.queue.as_ref().map_or("", Queue::as_str);
-        let params = [name.into(), queue.into(), scope.state.map_or("", <&str>::from).into()];
-        self.driver.first(sql, &params, |[value]| value.text().map(String::from))
+        let newest =
+            self.policy_changes()?.into_iter().flatten().rfind(|change| change.is_of(scope, name));
+        Ok(newest.and_then(|change| change.value))
     }
 }

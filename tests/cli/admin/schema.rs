@@ -91,6 +91,7 @@ fn every_command_answers_as_its_definition_says() {
         ("fleet", "status --db runwatch-demo.db"),
         ("policy_change", "policy set stall_after=20m --queue slow"),
         ("policy", "policy show"),
+        ("policy_suggest", "policy suggest"),
         ("write", "enqueue r1 --payload '[1]'"),
         ("write", "enqueue r2 --queue slow"),
         ("write", "enqueue r3"),

@@ -11,8 +11,17 @@ fn fixture(name: &str) -> String {
     std::fs::read_to_string(folder.join(name)).unwrap()
 }
 
-/// Later releases may add keys, and nothing else.
+/// Results of the first release that were wrong, and what they are now.
+const CORRECTED: [(&str, &str); 1] = [
+    // The progress clock of a BLOCKED run stands still.
+    ("status.runs[2].progress_age_s", "1"),
+];
+
+/// Later releases may add keys and correct results, and nothing else.
 fn assert_kept(actual: &Value, stored: &Value, place: &str) {
+    let corrected = CORRECTED.iter().find(|(at, _)| *at == place);
+    let corrected: Option<Value> = corrected.map(|(_, json)| serde_json::from_str(json).unwrap());
+    let stored = corrected.as_ref().unwrap_or(stored);
     match (actual, stored) {
         (Value::Object(actual), Value::Object(stored)) => {
             for (key, stored) in stored {

@@ -67,7 +67,7 @@ fn a_looping_run_is_no_movement() {
     let db = Plain::new(&world);
     db.add(Run::executing("loop", HOUR));
     db.add(Run::queued("due", HOUR));
-    (0..20).for_each(|_| db.append("loop", SECOND, "tool_outcome_confirmed", r#"{"q":1}"#));
+    (0..20).for_each(|_| db.append("loop", SECOND, "tool_outcome_confirmed", r#"{"call":1}"#));
     assert_eq!(findings(&world, ""), ["fleet_stalled"]);
 }
 

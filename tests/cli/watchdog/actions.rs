@@ -1,5 +1,6 @@
 //! One bounded action for each thing that the watchdog sees.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use nix::sys::signal::Signal;
@@ -122,7 +123,12 @@ fn only_a_loop_of_explicit_fingerprints_is_parked() {
         }
     }
     let (actions, _) = watch_for(&world, 5, || beat(&world, "w1"));
-    assert_eq!(deeds(&actions), ["park"]);
+    assert_eq!(deeds(&actions), [""; 0], "nothing is taken before stall_after");
+    let (actions, _) = watch_for(&world, 8, || beat(&world, "w1"));
+    assert_eq!(
+        BTreeSet::from_iter(deeds(&actions)),
+        ["mark_stalled", "park"].map(String::from).into()
+    );
     assert_eq!(
         (world.status("own")["verdict"].take(), world.status("polling")["verdict"].take()),
         (json!("parked"), json!("looping"))

@@ -15,7 +15,8 @@ pub enum Verb {
     ///
     /// PLANNING accepts plan_committed. EXECUTING accepts tool_outcome_confirmed, diff_validated,
     /// child_result_received and delivery_confirmed. VERIFYING accepts verifier_result_persisted.
-    /// Events with the same detail, or the same `fingerprint` in it, count towards a loop.
+    /// An event with the detail of a recent one, less its noise, or with the same `fingerprint` in
+    /// it, is a repeat. Three repeats in a row are no progress.
     #[command(after_help = "\
 Examples:
   runwatch worker progress r1 --token 1 --kind plan_committed --to executing

@@ -10,7 +10,8 @@ fn only_a_dead_run_is_recovered_and_each_recovery_doubles_its_delay() {
     assert_eq!(changes(&mut silent(239), WatchdogAct::Recover), Err(Code::Fenced));
     for (recoveries, delay) in [(0, 30), (2, 120), (7, 3840), (8, 3840)] {
         let mut scene = silent(240);
-        (scene.policy.retry_safe, scene.facts.tally.recoveries) = (true, recoveries);
+        scene.policy.retry_safe = true;
+        scene.recovered(recoveries);
         assert_eq!(changes(&mut scene, WatchdogAct::Recover), Ok(true));
         assert_eq!(scene.facts.row.not_before.valid(), Some(at(240 + delay)));
     }

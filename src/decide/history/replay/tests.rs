@@ -24,7 +24,7 @@ fn imaged(scene: &Scene, text: &str) -> PastWrite {
 
 fn event(seconds: i64, seq: i64) -> Option<Event> {
     let at = Stored::Valid(at(seconds));
-    Some(Event { seq: Seq(seq), kind: Kind::DiffValidated, at, detail: None })
+    Some(Event::new(Seq(seq), Kind::DiffValidated, at, None))
 }
 
 /// Of a run that was claimed at 0, and is at sequence 2 since second 200.

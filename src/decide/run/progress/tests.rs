@@ -1,6 +1,5 @@
 use super::*;
-use crate::decide::run::log;
-use crate::decide::run::tally::claims;
+use crate::decide::run::clock;
 use crate::decide::run::verdict::stall_mark;
 use crate::decide::scene::*;
 
@@ -9,14 +8,15 @@ use crate::decide::scene::*;
 fn plain(row_seq: i64, kinds: Option<&[&str]>) -> Scene {
     let mut scene = Scene::executing();
     let facts = &mut scene.facts;
-    (facts.changes, facts.tally, facts.row.leased_at) = Default::default();
+    (facts.changes, facts.transitions, facts.row.leased_at) = Default::default();
     (facts.row.seq, facts.keeps.log) = (Stored::Valid(Seq(row_seq)), kinds.is_some());
     facts.row.progress_at = Stored::Valid(scene.now);
+    let mut look = log::LookBack::new(&facts.record, &scene.policy, true);
     for (place, kind) in kinds.unwrap_or_default().iter().enumerate().rev() {
         let at = Stored::Valid(scene.now - Span::hours(1));
-        let event = Event { seq: Seq(place as i64 + 1), kind: Kind::named(kind), at, detail: None };
-        log::push_older(&mut facts.log, event, &scene.policy);
+        look.push(Some(Event::new(Seq(place as i64 + 1), Kind::named(kind), at, None)));
     }
+    facts.log = look.finish();
     scene
 }
 
@@ -38,9 +38,9 @@ fn the_row_counts_only_where_the_log_has_not_reached_it() {
         let Scene { facts, now, policy, .. } = plain(row_seq, kinds);
         let age = |at: Option<Time>| at.map(|at| now.since(at));
         let seen = (
-            age(clock_start(&facts, now).unwrap()),
+            age(clock::active_since(&facts, now).unwrap()),
             boundary(&facts).map(|boundary| boundary.seq.0),
-            counted_seq(&facts).0,
+            active_seq(&facts).0,
             age(moved_at(&facts, now, &policy)),
         );
         assert_eq!(seen, (clock, boundary_seq, counted, moved), "{row_seq} {kinds:?}");
@@ -66,10 +66,10 @@ fn a_boundary_that_only_the_row_held_outlives_a_write_over_it() {
 #[test]
 fn logged_claims_count_from_the_boundary_until_a_resume() {
     let mut scene = plain(4, Some(&["claimed", "work", "claimed", "CLAIMED"]));
-    assert_eq!(claims(&scene.facts), 2);
+    assert_eq!(scene.judged().tally.claims, 2);
     scene.operate(OperatorAct::Pause { retry_safe: true });
     scene.operate(OperatorAct::Resume);
-    assert_eq!(claims(&scene.facts), 0);
+    assert_eq!(scene.judged().tally.claims, 0);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn with_no_recorded_claim_a_loop_is_counted_from_leased_at() {
     for (granted, loops) in [(None, true), (Some(scene.now), true), (Some(scene.now + TICK), false)]
     {
         scene.facts.row.leased_at = granted.into();
-        assert_eq!(is_looping(&scene.facts, &scene.policy), loops);
+        assert_eq!(is_repeating(&scene.facts, scene.facts.log.repeats.as_ref().unwrap()), loops);
     }
 }
 
@@ -97,5 +97,19 @@ fn the_watchdogs_mark_outranks_a_refreshed_time_until_the_run_moves() {
     moved[0].work(confirmed(""));
     moved[1].facts.row.token = Stored::Valid(token.next().unwrap());
     moved[2].facts.changes.unblocked_at = Some(at + TICK);
-    assert!(moved.iter().all(|scene| stall_mark(&scene.facts).is_none()));
+    assert!(moved.iter().all(|scene| stall_mark(&scene.facts, &scene.policy).is_none()));
+}
+
+#[test]
+fn a_row_with_an_ignored_kind_restarts_no_clock() {
+    let age = |kind, kinds| {
+        let mut scene = plain(5, kinds);
+        (scene.facts.row.kind, scene.facts.row.created_at) =
+            (Some(Kind::named(kind)), Stored::Valid(at(-7200)));
+        scene.judged().progress_age.unwrap()
+    };
+    assert_eq!(age("page_done", Some(&["work"][..])), Span::ZERO);
+    assert_eq!(age("heartbeat", Some(&["work"])), Span::hours(1));
+    assert_eq!(age("heartbeat", None), Span::hours(2));
+    assert_eq!(age("claimed", None), Span::ZERO);
 }

@@ -48,7 +48,7 @@ fn every_working_state_stalls_just_past_stall_after() {
 }
 
 #[test]
-fn only_progress_a_grant_or_an_unblock_restarts_the_clock() {
+fn only_progress_or_a_grant_restarts_the_clock() {
     let restarts = |acts: &[WorkerAct]| {
         let mut scene = Scene::executing();
         scene.work(block("approval"));
@@ -62,7 +62,7 @@ fn only_progress_a_grant_or_an_unblock_restarts_the_clock() {
     };
     assert!(restarts(&[confirmed("")]));
     assert!(restarts(&[begin("pay"), end("pay", Outcome::Applied)]));
-    assert!(restarts(&[block("approval"), WorkerAct::Unblock]));
+    assert!(!restarts(&[block("review"), WorkerAct::Unblock]));
     assert!(restarts(&[release()]));
     assert!(!restarts(&[step(true, Some(Span::hours(1)))]));
     assert!(!restarts(&[begin("pay"), end("pay", Outcome::NotApplied)]));
@@ -166,35 +166,6 @@ fn churning_starts_at_max_claims_and_ends_with_a_boundary_or_a_resume() {
     assert_eq!(scene.verdict(), Churning, "a blocker is no boundary");
     scene.work(confirmed(""));
     assert_eq!(scene.verdict(), Ok);
-}
-
-#[test]
-fn a_loop_is_a_full_window_of_at_most_two_fingerprints() {
-    let after = |count: usize, details: &[&str]| {
-        let mut scene = Scene::executing();
-        details.iter().cycle().take(count).for_each(|detail| scene.work(confirmed(detail)));
-        scene
-    };
-    assert_eq!(
-        [19, 20, 21].map(|count| after(count, &["1", "2"]).verdict()),
-        [Ok, Looping, Looping]
-    );
-    for (details, verdict) in [
-        (&["1", "2", "3"][..], Ok),
-        (&[""], Ok),
-        (&["{}"], Ok),
-        (&[r#"{"a":1,"b":2}"#, r#"{"b":2,"a":1}"#, "1"], Looping),
-        (&[r#"{"fingerprint":"x","n":1}"#, r#"{"fingerprint":"x","n":2}"#, "1"], Looping),
-    ] {
-        assert_eq!(after(20, details).verdict(), verdict, "{details:?}");
-    }
-    let mut scene = after(20, &["1"]);
-    scene.work(release());
-    scene.claim();
-    (0..19).for_each(|_| scene.work(confirmed("1")));
-    assert_eq!(scene.verdict(), Ok, "an earlier lease's events do not count");
-    scene.work(confirmed("1"));
-    assert_eq!(beating(&scene, Span::minutes(10)), [Looping; 3]);
 }
 
 #[test]

@@ -7,16 +7,16 @@ use crate::model::*;
 /// `word` is both the tool and the cause.
 fn event(kind: HookKind, word: &str) -> HookEvent {
     let word = Some(word.to_owned()).filter(|word| !word.is_empty());
-    let (session, fingerprint) = ("s".to_owned(), "f".to_owned());
-    HookEvent { kind, session, tool: word.clone(), call: None, cause: word, fingerprint }
+    let (session, content) = ("s".to_owned(), CallContent::Digest("f".to_owned()));
+    HookEvent { kind, session, tool: word.clone(), call: None, cause: word, content }
 }
 
 /// Makes the writes, and names them.
 fn hear_as(scene: &mut Scene, event: HookEvent, owns_lease: bool, is_named: bool) -> String {
     let mut names = Vec::new();
-    for act in acts(&event, &scene.facts, owns_lease, is_named) {
+    for act in acts(&event, "f", &scene.facts, owns_lease, is_named) {
         names.push(match &act {
-            WorkerAct::Step { retry: true, .. } => "retry".to_owned(),
+            WorkerAct::Step { retry: true, .. } | WorkerAct::FailCall { .. } => "retry".to_owned(),
             WorkerAct::Finish { ending, .. } => format!("{ending:?}"),
             act => worker::name(act).to_owned(),
         });

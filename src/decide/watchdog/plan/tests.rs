@@ -60,7 +60,8 @@ fn planned(scene: &Scene, settings: &str) -> String {
 
 fn looping(detail: &str) -> Scene {
     let mut scene = beating(240);
-    (0..20).for_each(|_| scene.work(confirmed(detail)));
+    scene.steps([detail; 21], Span::seconds(30));
+    scene.wait_beating(TICK);
     scene
 }
 
@@ -101,12 +102,15 @@ fn a_mass_silence_holds_recovery_for_silence_hold() {
 #[test]
 fn a_run_is_parked_after_its_recoveries_or_for_its_own_fingerprints() {
     let mut dead = silent(240);
-    dead.facts.tally.recoveries = 3;
+    dead.recovered(3);
     assert_eq!(planned(&dead, "max_recoveries=4"), "Recover");
     assert_eq!(planned(&dead, ""), "Park");
     assert_eq!(planned(&dead, "watch_park=off"), "SwitchedOff");
     assert_eq!(planned(&looping(r#"{"fingerprint":1}"#), ""), "Park");
-    assert_eq!(planned(&looping("1"), ""), "");
+    assert_eq!(planned(&looping("1"), ""), "MarkStalled");
+    let mut quick = beating(240);
+    quick.steps([r#"{"fingerprint":1}"#; 21], Span::seconds(10));
+    assert_eq!((quick.verdict(), planned(&quick, "").as_str()), (Verdict::Looping, ""));
 }
 
 #[test]
@@ -207,7 +211,8 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
     let (dead, mut marked, mut gapped) = (silent(240), beating(601), silent(240));
     let (mut died_again, repeating) = (silent(240), looping(r#"{"fingerprint":1}"#));
     mark(&mut marked);
-    (gapped.facts.log.has_gap, died_again.facts.tally.recoveries) = (true, 3);
+    gapped.facts.log.has_gap = true;
+    died_again.recovered(3);
     for (scene, in_hand, out_of_hand) in [
         (&dead, "watch_park=off", "watch_revoke=off"),
         (&died_again, "watch_revoke=off", "watch_park=off"),

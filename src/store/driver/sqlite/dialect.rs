@@ -64,6 +64,10 @@ fn recorder(name: &str, is_update: bool, runs: &Table) -> Addition {
 }
 
 impl Dialect for SqliteDialect {
+    fn run_by_run(&self) -> &'static str {
+        ""
+    }
+
     fn serial(&self) -> &'static str {
         "INTEGER PRIMARY KEY"
     }

@@ -1,0 +1,176 @@
+//! Work that waits too long: in a fleet that stands still, in one queue, or while others go by.
+
+use super::survey::{self, Survey};
+use super::words::Words;
+use crate::model::*;
+
+/// A queue in which a run has waited for `limit` or longer.
+struct Waiting<'a> {
+    survey: &'a Survey,
+    queue: &'a QueueReport,
+    limit: Span,
+    /// Unknown for a snapshot beside live sources.
+    idle_slots: Option<usize>,
+    is_pooled: bool,
+}
+
+impl Waiting<'_> {
+    fn runs(&self) -> impl Iterator<Item = &survey::Judged> {
+        self.survey.runs.iter().filter(|run| run.facts.row.queue == self.queue.queue)
+    }
+
+    /// A long step that was declared explains a wait in its own queue, unless a slot is known to be free.
+    fn is_excused(&self) -> bool {
+        self.idle_slots.unwrap_or(0) == 0
+            && self.runs().any(|run| run.judgement.is_inside_deadline(self.survey.now))
+    }
+
+    fn backlog(&self) -> Backlog {
+        Backlog {
+            claimable: self.queue.claimable,
+            backing_off: self.queue.backing_off,
+            oldest: self.queue.oldest_waiting_s.unwrap_or_default(),
+            movement: self.queue.last_movement_age_s,
+            claims: None,
+            limit: self.limit,
+            shows_slots: self.is_pooled,
+        }
+    }
+}
+
+fn is_still(movement: Option<Span>, limit: Span) -> bool {
+    movement.is_none_or(|age| age >= limit)
+}
+
+pub fn find(surveys: &[Survey], words: &Words) -> Vec<Finding> {
+    let (fleet, pool) = (words.fleet, survey::pool(surveys));
+    let waiting = fleet.queues.iter().filter_map(|queue| {
+        let survey = surveys.iter().find(|survey| survey.source.name == queue.source)?;
+        let (limit, is_pooled) = (
+            survey.stall_after(queue.queue.as_ref()),
+            pool.iter().any(|it| it.source.name == queue.source),
+        );
+        let idle_slots = fleet.idle_slots.filter(|_| is_pooled);
+        (queue.oldest_waiting_s >= Some(limit)).then_some(Waiting {
+            survey,
+            queue,
+            limit,
+            idle_slots,
+            is_pooled,
+        })
+    });
+    let mut waiting: Vec<_> = waiting.filter(|waiting| !waiting.is_excused()).collect();
+    let limit =
+        waiting.iter().filter(|waiting| waiting.is_pooled).map(|waiting| waiting.limit).min();
+    let stalled = limit.filter(|limit| is_still(fleet.last_movement_age_s, *limit));
+    waiting.retain(|waiting| stalled.is_none() || !waiting.is_pooled);
+    let own =
+        waiting.iter().filter(|waiting| waiting.idle_slots != Some(0)).filter_map(|waiting| {
+            match is_still(waiting.queue.last_movement_age_s, waiting.limit) {
+                true => {
+                    Some(of_queue(FindingCode::QueueStarved, waiting, waiting.backlog(), words))
+                }
+                false => passed_over(waiting, words),
+            }
+        });
+    stalled.map(|limit| fleet_stalled(&pool, words, limit)).into_iter().chain(own).collect()
+}
+
+struct Backlog {
+    claimable: usize,
+    backing_off: usize,
+    oldest: Span,
+    movement: Option<Span>,
+    claims: Option<usize>,
+    limit: Span,
+    shows_slots: bool,
+}
+
+impl Backlog {
+    fn sentence(&self, words: &Words) -> String {
+        let (least, claimable, oldest) = (words.at_least, self.claimable, self.oldest);
+        let mut parts = vec![match self.backing_off {
+            0 => format!("{least}{claimable} claimable (oldest {oldest})"),
+            more => {
+                format!("{least}{claimable} claimable and {more} backing off (oldest {oldest})")
+            }
+        }];
+        parts.extend(words.slots().filter(|_| self.shows_slots));
+        parts.push(words.movement(self.movement));
+        let since = if self.movement.is_some() { " since" } else { "" };
+        parts.extend(
+            self.claims.map(|claims| format!("{least}{}{since}", counted(claims, "claim"))),
+        );
+        format!("{} (limit {})", parts.join(", "), self.limit.exact())
+    }
+
+    fn numbers(&self, fleet: &Fleet, queue: Option<Queue>) -> Numbers {
+        Numbers::Backlog {
+            queue,
+            claimable: self.claimable,
+            backing_off: self.backing_off,
+            oldest_claimable_s: self.oldest,
+            slots: fleet.slots.filter(|_| self.shows_slots),
+            idle_slots: fleet.idle_slots.filter(|_| self.shows_slots),
+            last_movement_age_s: self.movement,
+            claims_since: self.claims,
+            stall_after_s: self.limit,
+        }
+    }
+}
+
+fn fleet_stalled(pool: &[&Survey], words: &Words, limit: Span) -> Finding {
+    let fleet = words.fleet;
+    let queues =
+        || fleet.queues.iter().filter(|queue| pool.iter().any(|it| it.source.name == queue.source));
+    let moved_at = pool.iter().flat_map(|survey| survey.movements.values()).max();
+    let since = |times: &Vec<Time>| times.iter().filter(|at| Some(*at) > moved_at).count();
+    let backlog = Backlog {
+        claimable: queues().map(|queue| queue.claimable).sum(),
+        backing_off: queues().map(|queue| queue.backing_off).sum(),
+        oldest: queues().filter_map(|queue| queue.oldest_waiting_s).max().unwrap_or_default(),
+        movement: fleet.last_movement_age_s,
+        claims: pool
+            .iter()
+            .filter_map(|survey| survey.claims.as_ref().map(since))
+            .reduce(|a, b| a + b),
+        limit,
+        shows_slots: true,
+    };
+    Finding {
+        code: FindingCode::FleetStalled,
+        message: format!("fleet stalled: {}", backlog.sentence(words)).into(),
+        source: None,
+        numbers: backlog.numbers(fleet, None),
+        next: Vec::new(),
+    }
+}
+
+fn of_queue(code: FindingCode, waiting: &Waiting, backlog: Backlog, words: &Words) -> Finding {
+    let (source, queue) = (&waiting.survey.source, waiting.queue.queue.as_ref());
+    Finding {
+        code,
+        message: super::words::of_queue(code, source, queue, &backlog.sentence(words)),
+        source: Some(source.name.clone()),
+        numbers: backlog.numbers(words.fleet, queue.cloned()),
+        next: vec![super::words::status_of(source, queue)],
+    }
+}
+
+/// A run that workers keep taking and giving back is not one that they pass over.
+fn passed_over(waiting: &Waiting, words: &Words) -> Option<Finding> {
+    let now = waiting.survey.now;
+    let on_offer = |run: &survey::Judged| {
+        let offered_at = run.facts.changes.state_at.max(run.facts.row.not_before.valid());
+        let waited = run.judgement.waited.filter(|_| run.is_claimable(now))?;
+        Some(offered_at.map_or(waited, |at| waited.min(now.since(at))))
+    };
+    let runs = waiting.runs().filter_map(|run| Some((on_offer(run)?, &run.facts)));
+    let (oldest, facts) = runs.max_by_key(|(waited, facts)| (*waited, &facts.row.id))?;
+    (waiting.idle_slots.is_some() && oldest >= waiting.limit).then(|| {
+        let backlog =
+            Backlog { oldest: oldest.whole_seconds(), backing_off: 0, ..waiting.backlog() };
+        let next = vec![waiting.survey.place().command("status", facts)];
+        Finding { next, ..of_queue(FindingCode::PassedOver, waiting, backlog, words) }
+    })
+}

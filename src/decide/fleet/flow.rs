@@ -1,0 +1,138 @@
+//! What goes wrong at either end of a queue: nothing arrives, or all that leaves has failed.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::survey::{Arrivals, FailingQueue, Survey};
+use super::words;
+use crate::model::*;
+
+/// The newest runs to end in each queue, as many as decide whether it is failing.
+pub struct Endings<'a> {
+    policies: &'a Policies,
+    now: Time,
+    latest: Time,
+    queues: BTreeMap<Option<Queue>, Vec<Ended>>,
+}
+
+impl<'a> Endings<'a> {
+    pub fn new(survey: &'a Survey) -> Self {
+        Self {
+            policies: &survey.policies,
+            now: survey.now,
+            latest: survey.latest(),
+            queues: BTreeMap::new(),
+        }
+    }
+
+    /// Of two that ended at once, the one that is seen first is taken for the newer.
+    pub fn see(&mut self, run: Ended) {
+        if run.at.is_none_or(|at| at > self.latest) {
+            return;
+        }
+        let most = self.most(run.queue.as_ref());
+        let newest = self.queues.entry(run.queue.clone()).or_default();
+        let place = newest.partition_point(|other| other.at >= run.at);
+        if place < most && newest.iter().all(|other| other.id != run.id) {
+            newest.insert(place, run);
+            newest.truncate(most);
+        }
+    }
+
+    fn most(&self, queue: Option<&Queue>) -> usize {
+        self.policies.get(queue, None).max_failures as usize
+    }
+
+    /// Whether a failure at that time could make a queue a failing one.
+    fn is_recent(&self, queue: Option<&Queue>, at: Option<Time>) -> bool {
+        at.is_some_and(|at| self.now.since(at) <= self.policies.get(queue, None).wait_after)
+    }
+
+    /// The queues that are failing as far as was seen.
+    pub fn suspects(&self) -> impl Iterator<Item = (&Option<Queue>, &Vec<Ended>)> {
+        self.queues.iter().filter(|(queue, runs)| {
+            runs.iter().all(|run| run.state == State::Failed)
+                && self.is_recent(queue.as_ref(), runs[0].at)
+        })
+    }
+
+    pub fn failing(&self) -> impl Iterator<Item = (&Option<Queue>, &Vec<Ended>)> {
+        self.suspects().filter(|(queue, runs)| runs.len() == self.most(queue.as_ref()))
+    }
+}
+
+/// Where runs are expected, with no arrival yet noted. A setting for all runs is about the whole source.
+pub fn expected(policies: &Policies) -> Vec<Arrivals> {
+    let scopes = policies.rules().iter().filter(|(_, setting)| setting.key() == "expect_every");
+    let queues: std::collections::BTreeSet<_> =
+        scopes.map(|(scope, _)| scope.queue.clone()).collect();
+    let expect = |queue: Option<Queue>| {
+        let every = policies.get(queue.as_ref(), Some(State::Queued)).expect_every?;
+        Some(Arrivals { queue, every, last: None })
+    };
+    queues.into_iter().filter_map(expect).collect()
+}
+
+pub fn is_silent(arrivals: &Arrivals, now: Time) -> bool {
+    arrivals.last.is_none_or(|at| now.since(at) > arrivals.every)
+}
+
+pub fn find(survey: &Survey) -> impl Iterator<Item = Finding> {
+    let silent = survey.arrivals.iter().filter(|arrivals| is_silent(arrivals, survey.now));
+    let failing = survey.failing.iter().map(|failing| runs_failing(survey, failing));
+    failing.chain(silent.map(|arrivals| queue_silent(survey, arrivals)))
+}
+
+fn runs_failing(survey: &Survey, FailingQueue { queue, runs }: &FailingQueue) -> Finding {
+    let mut reasons: BTreeMap<&String, (usize, Reverse<usize>)> = BTreeMap::new();
+    for (place, reason) in runs.iter().filter_map(|(_, reason)| reason.as_ref()).enumerate() {
+        reasons.entry(reason).or_insert((0, Reverse(place))).0 += 1;
+    }
+    let commonest = reasons
+        .into_iter()
+        .max_by_key(|(_, rank)| *rank)
+        .map(|(reason, (count, _))| (reason, count));
+    let why = commonest.map_or_else(
+        || "none logged a reason".to_owned(),
+        |(reason, count)| format!("{count} of them with: {reason}"),
+    );
+    let age = survey.now.since(runs.first().and_then(|(run, _)| run.at).unwrap_or(survey.now));
+    let what = format!(
+        "the last {} to end FAILED, the newest {age} ago; {why}",
+        counted(runs.len(), "run")
+    );
+    Finding {
+        code: FindingCode::RunsFailing,
+        message: words::of_queue(FindingCode::RunsFailing, &survey.source, queue.as_ref(), &what),
+        source: Some(survey.source.name.clone()),
+        numbers: Numbers::Failures {
+            queue: queue.clone(),
+            max_failures: runs.len() as u32,
+            newest_failure_age_s: age.whole_seconds(),
+            reason: commonest.map(|(reason, _)| reason.clone()),
+            reason_count: commonest.map_or(0, |(_, count)| count),
+            run_ids: runs.iter().map(|(run, _)| run.id.clone()).collect(),
+        },
+        next: vec![words::status_of(&survey.source, queue.as_ref()).option("--state", "failed")],
+    }
+}
+
+fn queue_silent(survey: &Survey, Arrivals { queue, every, last }: &Arrivals) -> Finding {
+    let age = last.map(|at| survey.now.since(at));
+    let seen = age.map_or_else(
+        || "no run is on record".to_owned(),
+        |age| format!("the last run arrived {age} ago"),
+    );
+    let what = format!("{seen} (expected every {}); check what enqueues them", every.exact());
+    Finding {
+        code: FindingCode::QueueSilent,
+        message: words::of_queue(FindingCode::QueueSilent, &survey.source, queue.as_ref(), &what),
+        source: Some(survey.source.name.clone()),
+        numbers: Numbers::Arrivals {
+            queue: queue.clone(),
+            last_arrival_age_s: age.map(Span::whole_seconds),
+            expect_every_s: *every,
+        },
+        next: vec![words::status_of(&survey.source, queue.as_ref()).option("--verdict", "done")],
+    }
+}

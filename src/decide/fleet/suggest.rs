@@ -1,0 +1,161 @@
+//! Thresholds that the runs which succeeded would have kept to.
+
+use crate::decide::run::{budget, repeats};
+use crate::model::*;
+
+/// Fewer finished runs than this tell too little of a queue.
+pub const FEWEST_RUNS: usize = 30;
+/// One run in so many may be left above a suggestion, so that a freak does not set it.
+const OUTLIER_EVERY: usize = 100;
+/// Room above what was measured, in halves. A budget gets more, since it bounds a whole run.
+const STALL_ROOM: u64 = 3;
+const BUDGET_ROOM: u64 = 4;
+const TIDY_MINUTES: [u64; 12] = [1, 2, 3, 5, 10, 15, 20, 30, 40, 45, 60, 90];
+
+/// What one run needed. Times are milliseconds, so that all three are weighed alike.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Needs {
+    /// The most that its progress clock showed.
+    pub quiet: Option<u64>,
+    pub age: Option<u64>,
+    pub steps: Option<u64>,
+}
+
+fn millis(span: Span) -> u64 {
+    span.as_millis().unsigned_abs()
+}
+
+/// Of a finished run, with all of its steps and transitions, newest first.
+pub fn needs(facts: &Facts, steps: &[Trace], transitions: &[Transition]) -> Needs {
+    let counted = steps.iter().zip(repeats::counting(steps)).filter(|(_, counts)| *counts);
+    let progress =
+        counted.filter_map(|(step, _)| Some((step.mark.seq, step.mark.at.valid()?, None)));
+    let changes = transitions.iter().map(|change| (change.seq, change.at, Some(change)));
+    let mut moments: Vec<_> = changes.chain(progress).collect();
+    // An event comes before the transitions that followed it.
+    moments.reverse();
+    moments.sort_by_key(|(seq, _, change)| (*seq, change.is_some()));
+    let is_working = |state: Option<State>| state.is_some_and(State::is_working);
+    let mut works = transitions
+        .last()
+        .is_none_or(|first| is_working(first.before) || first.action == Action::SqlInsert);
+    let mut last = facts.row.leased_at.valid().filter(|_| transitions.is_empty());
+    let (mut clock, mut quiet) = (0, None);
+    for (_, at, change) in moments {
+        if let Some(last) = last.replace(at).filter(|_| works) {
+            clock += millis(at.since(last));
+            quiet = quiet.max(Some(clock));
+        }
+        works = change.map_or(works, |change| is_working(change.after));
+        if change.is_none_or(|change| change.action.is_claim()) {
+            clock = 0;
+        }
+    }
+    let began_at = budget::began_at(facts).or_else(|| steps.last()?.mark.at.valid());
+    Needs {
+        quiet: quiet.filter(|_| facts.keeps.log),
+        age: facts.ended_at().zip(began_at).map(|(end, start)| millis(end.since(start))),
+        steps: Some(if facts.keeps.log {
+            steps.len() as u64
+        } else {
+            facts.seq().0.max(0).unsigned_abs()
+        }),
+    }
+}
+
+/// `runs` are the newest of the `finished` that succeeded.
+pub fn for_queue(
+    queue: Option<Queue>,
+    finished: usize,
+    runs: &[Needs],
+    policies: &Policies,
+) -> QueueSuggestions {
+    let policy = policies.get(queue.as_ref(), Some(State::Executing));
+    let all = |read: fn(&Needs) -> Option<u64>| runs.iter().filter_map(read).collect();
+    let suggestions = [
+        suggest(
+            "stall_after",
+            all(|run| run.quiet),
+            Some(millis(policy.stall_after)),
+            STALL_ROOM,
+            Unit::Time,
+        ),
+        suggest("max_age", all(|run| run.age), policy.max_age.map(millis), BUDGET_ROOM, Unit::Time),
+        suggest("max_steps", all(|run| run.steps), policy.max_steps, BUDGET_ROOM, Unit::Count),
+    ];
+    let note = match &suggestions {
+        _ if finished < FEWEST_RUNS => {
+            Some(format!("a suggestion needs {FEWEST_RUNS} finished runs"))
+        }
+        _ if runs.is_empty() => Some("none of them succeeded".to_owned()),
+        [None, ..] => Some("stall_after needs a log with two times in a run".to_owned()),
+        _ => None,
+    };
+    let suggestions = suggestions.into_iter().flatten().collect();
+    QueueSuggestions { queue, finished, measured: runs.len(), suggestions, note }
+}
+
+/// The commands that store them. A setting for the runs with no queue is one for all runs.
+pub fn commands(queues: &[QueueSuggestions], source: &Source, access: Access) -> Vec<CommandLine> {
+    let set = |queue: &QueueSuggestions| {
+        let settings =
+            queue.suggestions.iter().map(|it| format!("{}={}", it.key, it.suggested.value));
+        let set =
+            settings.fold(CommandLine::new("policy set"), |set, setting| set.argument(&setting));
+        source.aim(queue.queue.iter().fold(set, |set, name| set.option("--queue", name)))
+    };
+    let sets: Vec<_> =
+        queues.iter().filter(|queue| !queue.suggestions.is_empty()).map(set).collect();
+    let needs_init = access.layout == Layout::Plain && !access.is_snapshot() && !sets.is_empty();
+    needs_init.then(|| source.aim(CommandLine::new("init"))).into_iter().chain(sets).collect()
+}
+
+#[derive(Clone, Copy)]
+enum Unit {
+    Time,
+    Count,
+}
+
+impl Unit {
+    /// The next value that a person would choose.
+    fn tidy(self, least: u64) -> u64 {
+        let minutes = least.div_ceil(60_000);
+        match self {
+            Self::Time => {
+                60_000
+                    * TIDY_MINUTES
+                        .into_iter()
+                        .find(|tidy| *tidy >= minutes)
+                        .unwrap_or(minutes.next_multiple_of(60))
+            }
+            Self::Count => least.max(1).next_multiple_of(10_u64.pow(least.max(100).ilog10() - 1)),
+        }
+    }
+
+    fn text(self, value: u64) -> String {
+        match self {
+            Self::Time => {
+                Span::millis(value.try_into().unwrap_or(i64::MAX)).whole_seconds().exact()
+            }
+            Self::Count => value.to_string(),
+        }
+    }
+}
+
+fn suggest(
+    key: &'static str,
+    mut needs: Vec<u64>,
+    present: Option<u64>,
+    room: u64,
+    unit: Unit,
+) -> Option<Suggestion> {
+    needs.sort_unstable();
+    let largest = *needs.last()?;
+    let usual = needs[needs.len() - 1 - needs.len() / OUTLIER_EVERY];
+    let tried = |limit: Option<u64>| TriedValue {
+        value: limit.map_or_else(|| "off".to_owned(), |limit| unit.text(limit)),
+        flagged: needs.iter().filter(|need| limit.is_some_and(|limit| **need > limit)).count(),
+    };
+    let suggested = tried(Some(unit.tidy(usual.saturating_mul(room).div_ceil(2))));
+    Some(Suggestion { key, present: tried(present), suggested, largest: unit.text(largest) })
+}

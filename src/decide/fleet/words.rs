@@ -1,0 +1,56 @@
+//! How a fleet's numbers are worded.
+
+use crate::model::*;
+
+/// A partial read gives only bounds.
+pub struct Words<'a> {
+    pub fleet: &'a Fleet,
+    pub at_least: &'static str,
+    at_most: &'static str,
+    /// Ends every message of a partial read.
+    pub gaps: Option<String>,
+}
+
+impl<'a> Words<'a> {
+    pub fn new(fleet: &'a Fleet, reading: &Reading) -> Self {
+        match reading.is_complete() {
+            true => Self { fleet, at_least: "", at_most: "", gaps: None },
+            false => Self {
+                fleet,
+                at_least: "at least ",
+                at_most: "at most ",
+                gaps: Some(reading.gaps()),
+            },
+        }
+    }
+
+    pub fn slots(&self) -> Option<String> {
+        Some(format!(
+            "{}{} of {} slots idle",
+            self.at_most, self.fleet.idle_slots?, self.fleet.slots?
+        ))
+    }
+
+    pub fn movement(&self, age: Option<Span>) -> String {
+        age.map_or_else(
+            || "no movement seen".to_owned(),
+            |age| format!("last movement {}{age} ago", self.at_most),
+        )
+    }
+}
+
+/// The message of a finding about one queue.
+pub fn of_queue(
+    code: FindingCode,
+    source: &Source,
+    queue: Option<&Queue>,
+    what: &str,
+) -> Qualified {
+    let queue = queue.map(|name| format!("{name} in ")).unwrap_or_default();
+    format!("{}: {queue}{}: {what}", code.to_string().replace('_', " "), source.name).into()
+}
+
+pub fn status_of(source: &Source, queue: Option<&Queue>) -> CommandLine {
+    let status = source.aim(CommandLine::new("status"));
+    queue.iter().fold(status, |status, name| status.option("--queue", name))
+}

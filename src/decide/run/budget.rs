@@ -1,0 +1,36 @@
+//! Limits on a run that keeps moving and never ends.
+
+use crate::model::*;
+
+/// A budget that a run is past: what it has used, and its limit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Excess {
+    Age(Span, Span),
+    Steps(u64, u64),
+}
+
+/// Whether its first event has to be read, for its age.
+pub fn needs_first_event(facts: &Facts, policy: &Policy) -> bool {
+    policy.max_age.is_some() && !facts.is_final() && facts.row.created_at.valid().is_none()
+}
+
+/// Whether its steps have to be counted. It cannot have more of them than events.
+pub fn needs_steps(facts: &Facts, policy: &Policy) -> bool {
+    let is_near = |most| facts.head().0.unsigned_abs() >= most;
+    policy.max_steps.is_some_and(is_near) && !facts.is_final() && facts.keeps.log
+}
+
+pub fn began_at(facts: &Facts) -> Option<Time> {
+    let seen = facts.spent.first_event_at.into_iter().chain(facts.granted_at().valid());
+    facts.row.created_at.valid().or(seen.min())
+}
+
+pub fn excess(facts: &Facts, now: Time, policy: &Policy) -> Option<Excess> {
+    let age = policy.max_age.and_then(|most| Some((now.since(began_at(facts)?), most)));
+    let unlogged = (!facts.keeps.log).then(|| facts.seq().0.max(0).unsigned_abs());
+    let steps = facts.spent.steps.or(unlogged).zip(policy.max_steps);
+    let too_old = age.filter(|(age, most)| age > most).map(|(age, most)| Excess::Age(age, most));
+    too_old.or(steps
+        .filter(|(steps, most)| steps > most)
+        .map(|(steps, most)| Excess::Steps(steps, most)))
+}

@@ -1,0 +1,115 @@
+//! How long a run has gone without progress, and how long it has waited.
+
+use super::progress::{self, usable};
+use super::tally;
+use crate::model::*;
+
+/// `Err` says why a time that it needs cannot be used.
+pub type Since = Result<Option<Time>, String>;
+
+fn or(first: Since, second: impl FnOnce() -> Since) -> Since {
+    first?.map_or_else(second, |at| Ok(Some(at)))
+}
+
+fn updated(facts: &Facts, now: Time) -> Since {
+    usable("updated_at", &facts.row.updated_at, now)
+}
+
+fn acted(facts: &Facts, now: Time) -> Since {
+    usable("its last progress", progress::active_at(facts), now)
+}
+
+fn progressed(facts: &Facts, now: Time, policy: &Policy) -> Since {
+    usable("its last progress", &progress::new_at(facts, policy), now)
+}
+
+fn granted(facts: &Facts, now: Time) -> Since {
+    if facts.is_leased() { usable("the lease's grant", &facts.granted_at(), now) } else { Ok(None) }
+}
+
+/// The last sign that someone works on the run, progress or not. A worker that repeats itself is not dead.
+pub fn active_since(facts: &Facts, now: Time) -> Since {
+    let unblocked_at = facts.changes.unblocked_at.filter(|_| facts.is_leased());
+    let newest = acted(facts, now)?.max(granted(facts, now)?);
+    or(Ok(newest.max(usable("its last unblock", &unblocked_at.into(), now)?)), || {
+        updated(facts, now)
+    })
+}
+
+/// Where the progress clock would have started, had it never stopped for a wait.
+pub fn start(facts: &Facts, now: Time, policy: &Policy) -> Since {
+    let active = active_since(facts, now)?;
+    let known = progressed(facts, now, policy)?.max(granted(facts, now)?);
+    // A row that has only ever told of activity may be touched for ever.
+    let is_touched = progress::row_leads(facts)
+        && facts.seq() > Seq(0)
+        && !facts.row.kind.as_ref().is_some_and(Kind::is_claim);
+    let created_at = facts.row.created_at.valid().filter(|_| is_touched);
+    let oldest_step = facts.log.repeats.as_ref().and_then(|repeats| repeats.first_at);
+    let Some(start) = known.or(created_at).or(oldest_step) else { return Ok(active) };
+    let blocked = match facts.state() {
+        Some(State::Blocked) => {
+            blocked_since(facts, now, policy)?.map(|since| now.since(since.max(start)))
+        }
+        _ => None,
+    };
+    Ok(Some(start + earlier_waits(facts, start, now) + blocked.unwrap_or_default()))
+}
+
+/// Of the waits that are over, the part after `start`.
+fn earlier_waits(facts: &Facts, start: Time, now: Time) -> Span {
+    let (mut total, mut since) = (0, start);
+    for change in facts.transitions.iter().rev().filter(|change| change.before != change.after) {
+        if change.before == Some(State::Blocked) {
+            total += change.at.min(now).since(since.max(start)).as_millis();
+        }
+        since = change.at;
+    }
+    Span::millis(total)
+}
+
+/// Not `updated_at` first: a worker that keeps saying "still waiting" refreshes it.
+fn blocked_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
+    let new_seq = progress::new_seq(facts, policy);
+    let first_blocker =
+        facts.log.blocked.iter().rfind(|(seq, _)| *seq > new_seq).map(|(_, at)| *at);
+    let known =
+        usable("its last change of state", &facts.changes.state_at.or(first_blocker).into(), now);
+    or(or(known, || acted(facts, now)), || updated(facts, now))
+}
+
+/// Since when it has been PAUSED, or has waited for a worker. If BLOCKED, earlier by its other waits
+/// since its last progress.
+pub fn waiting_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
+    match facts.state() {
+        Some(State::Queued) => queued_since(facts, now, policy),
+        Some(State::Blocked) => {
+            let earlier = earlier_waits(
+                facts,
+                progress::new_at(facts, policy).valid().unwrap_or(Time::MIN),
+                now,
+            );
+            Ok(blocked_since(facts, now, policy)?.map(|since| since - earlier))
+        }
+        Some(State::Paused) => {
+            let changed = usable("its last change of state", &facts.changes.state_at.into(), now);
+            or(or(changed, || updated(facts, now)), || acted(facts, now))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn queued_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
+    let (row, tally) = (&facts.row, tally::of(facts, policy));
+    let due = match &row.not_before {
+        Stored::Valid(_) if tally.keeps_coming_back() => None,
+        Stored::Valid(due) if *due > now => return Ok(None),
+        stamp => usable("not_before", stamp, now)?,
+    };
+    let created = or(usable("created_at", &row.created_at, now), || updated(facts, now))?;
+    let since = created.max(due).max(progressed(facts, now, policy)?).max(tally.requeued_at);
+    or(Ok(since), || acted(facts, now))
+}
+
+#[cfg(test)]
+mod tests;

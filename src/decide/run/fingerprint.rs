@@ -1,0 +1,115 @@
+//! What an event comes to when it is compared with others.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::noise::{Cleaner, Members, Part};
+use crate::model::*;
+
+/// The members that may name a step, best first.
+const NAMES: [&str; 6] = ["tool", "tool_name", "step", "name", "node", "action"];
+const NAME_CHARACTERS: usize = 40;
+/// An answer is an error only if it says so this soon. Later, it may be quoting a file.
+const ERROR_WITHIN: usize = 400;
+
+/// The group is what follows an error's name where there is no error.
+static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?i-u)traceback \(|(?:error|exception|failed)["']?: *(null|none|false|0[^.\d]|""|''|\[\]|\{\})?"#;
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+pub fn trace(event: &Event, weight: Weight, policy: &Policy) -> Trace {
+    let fingerprint = Fingerprint::Distinct(event.seq);
+    let mut trace = Trace { mark: event.mark(), weight, fingerprint, error: None, name: None };
+    // Each reconciliation is a decision of its own, however it is worded.
+    let detail =
+        event.detail.as_ref().filter(|it| !it.is_omitted() && weight != Weight::Reconciled);
+    let Some(json) = detail.map(Detail::as_json).filter(|json| !is_blank(json)) else {
+        return trace;
+    };
+    let cleaner = Cleaner { at: event.at.valid(), ignore_keys: &policy.ignore_keys };
+    let members = json.starts_with('{').then(|| serde_json::from_str::<Members>(json).ok());
+    let kept = match members.flatten() {
+        Some(mut members) => {
+            trace.name = name(&members);
+            if let Some(own) = members.remove("fingerprint").filter(|own| !is_blank(own.get())) {
+                return Trace { fingerprint: Fingerprint::Explicit(hash(&own.get())), ..trace };
+            }
+            let [input, output] =
+                [("input", Part::Input), ("output", Part::Output)].map(|(name, part)| {
+                    members.remove(name).map(|it| cleaner.clean(it.get(), part)).unwrap_or_default()
+                });
+            trace.error = error_answer(&trace, &input, &output);
+            let rest =
+                if members.is_empty() { Vec::new() } else { cleaner.clean_members(&members) };
+            [rest, input, output]
+        }
+        None => [cleaner.clean(json, Part::Other), Vec::new(), Vec::new()],
+    };
+    if kept.iter().any(|part| !part.is_empty()) {
+        trace.fingerprint = Fingerprint::Derived(hash(&(&event.kind, kept, event.bytes_hash)));
+    }
+    trace
+}
+
+pub fn of_failed_call(call: &FailedCall) -> Trace {
+    Trace {
+        mark: Mark { seq: call.after, kind: Kind::CallFailed, at: Stored::Valid(call.at) },
+        weight: Weight::Failed,
+        fingerprint: Fingerprint::Explicit(hash(&call.fingerprint)),
+        error: None,
+        name: Some(excerpt(&call.tool, NAME_CHARACTERS)),
+    }
+}
+
+/// For a call whose content is not stored. `at` is when it ended.
+pub fn of_call(tool: &str, content: &CallContent, at: Time, policy: &Policy) -> String {
+    match content {
+        CallContent::Digest(whole) => whole.clone(),
+        CallContent::Held { input, output } => {
+            let cleaner = Cleaner { at: Some(at), ignore_keys: &policy.ignore_keys };
+            let (input, output) =
+                (cleaner.clean(input, Part::Input), cleaner.clean(output, Part::Output));
+            digest([tool.as_bytes(), &input, &output].join(&0))
+        }
+    }
+}
+
+/// Tells whether two policies make the same fingerprints of the same steps.
+pub fn rules(policy: &Policy) -> u32 {
+    policy.ignore_keys.hash().rotate_left(16) ^ policy.ignore_kinds.hash()
+}
+
+fn is_blank(json: &str) -> bool {
+    matches!(json, "{}" | "[]" | "null" | "\"\"")
+}
+
+fn name(members: &Members) -> Option<String> {
+    let text = |name: &&str| serde_json::from_str::<String>(members.get(*name)?.get()).ok();
+    NAMES.iter().find_map(text).map(|name| excerpt(&name, NAME_CHARACTERS))
+}
+
+fn error_answer(trace: &Trace, input: &[u8], output: &[u8]) -> Option<ErrorAnswer> {
+    let start = &output[..output.len().min(ERROR_WITHIN)];
+    if input.is_empty()
+        || start.is_empty()
+        || ERROR.captures_iter(start).all(|found| found.get(1).is_some())
+    {
+        return None;
+    }
+    let words =
+        input.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'-');
+    let wording: Vec<_> = words.filter(|word| !word.iter().any(u8::is_ascii_digit)).collect();
+    Some(ErrorAnswer { answer: hash(&(&trace.name, output)), wording: hash(&wording) })
+}
+
+fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+#[cfg(test)]
+mod tests;

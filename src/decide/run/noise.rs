@@ -1,0 +1,202 @@
+//! What is left of a detail without its noise: the parts that differ between two steps that did the same.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use serde_json::value::RawValue;
+
+use crate::model::*;
+
+/// Each level is parsed anew, so what lies deeper is taken as one text.
+const DEEPEST: usize = 8;
+/// A member with a stamp's name is one only this near to its event's own time.
+const STAMP_WITHIN: Span = Span::minutes(5);
+const STAMP_NAMES: [&str; 6] = ["ts", "t", "at", "now", "date", "when"];
+const STAMP_ENDINGS: [&str; 6] = ["_at", "At", "_ts", "time", "Time", "stamp"];
+/// A time or an id after one of these says how far the work has come.
+const CURSOR_WORDS: [&str; 8] =
+    ["until", "since", "cursor", "watermark", "through", "upto", "offset", "checkpoint"];
+const CURSOR_WITHIN: usize = 20;
+const TIMINGS: [&str; 4] = ["duration", "elapsed", "latency", "took"];
+const MADE_UP_IDS: [&str; 12] = [
+    "messageid",
+    "msgid",
+    "requestid",
+    "responseid",
+    "traceid",
+    "spanid",
+    "correlationid",
+    "callid",
+    "tooluseid",
+    "agentid",
+    "sessionid",
+    "backgroundtaskid",
+];
+
+static OUTPUT_NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    let kinds = [
+        // Clock times, with or without a date.
+        r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z|[+-]\d\d:?\d\d)?",
+        r"\b(\d?\d:\d\d:\d\d([.,]\d+)?|\d\d:\d\d\b|\d:\d\d ?[AaPp][Mm]\b)",
+        // Durations.
+        r"\b(\d+(\.\d+)?(h|m| ?(ns|us|\xC2\xB5s|ms|s|(milli)?sec(ond)?s?|min(ute)?s?|hours?)))+\b",
+        // Temporary paths.
+        r#"(/tmp/|/var/folders/|\\Temp\\)[^\s"':,)]+"#,
+        // Ids that a tool makes up.
+        r"\b[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}\b",
+        r"\b(req|msg|toolu|call|chatcmpl)[_-][[:alnum:]]{16,}",
+        r#"\b(?i:(message|request|trace)[_ -]?id)["']?[=:] ?["'<]?[\w.@-]+"#,
+        r" at 0x[[:xdigit:]]{8,}",
+    ];
+    Regex::new(&format!("(?-u){}", kinds.join("|"))).expect("a valid pattern")
+});
+
+/// The part of a detail that a value is in. Each has its own noise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Other,
+    Input,
+    Output,
+}
+
+pub type Members<'a> = BTreeMap<String, &'a RawValue>;
+
+/// Writes JSON without its noise, in a form that is the same whatever the order of its members.
+pub struct Cleaner<'a> {
+    /// The event's own time.
+    pub at: Option<Time>,
+    pub ignore_keys: &'a Patterns,
+}
+
+impl Cleaner<'_> {
+    /// Empty if it was all noise.
+    pub fn clean(&self, json: &str, part: Part) -> Vec<u8> {
+        let mut kept = Vec::new();
+        self.value(json, part, 0, &mut kept);
+        kept
+    }
+
+    /// The same for members that are parsed already.
+    pub fn clean_members(&self, members: &Members) -> Vec<u8> {
+        let mut kept = Vec::new();
+        self.object(members, Part::Other, 0, &mut kept);
+        kept
+    }
+
+    fn value(&self, json: &str, part: Part, depth: usize, kept: &mut Vec<u8>) {
+        // Numbers stay as they were written, since two long ids may parse to one float.
+        let opens = |mark: char| depth < DEEPEST && json.starts_with(mark);
+        if opens('{')
+            && let Ok(mut members) = serde_json::from_str::<Members>(json)
+        {
+            // An agent words this anew for each try at the same call.
+            if part == Part::Input && depth == 0 && members.len() > 1 {
+                members.remove("description");
+            }
+            self.object(&members, part, depth, kept);
+        } else if opens('[')
+            && let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json)
+        {
+            self.list(*b"[]", items.iter().map(|item| ("", item.get())), part, depth, kept);
+        } else if opens('"')
+            && part != Part::Other
+            && let Ok(text) = serde_json::from_str::<String>(json)
+        {
+            self.text(&text, part, depth, kept);
+        } else if part == Part::Output && json.starts_with(['{', '[', '"']) {
+            scrub(json, kept);
+        } else {
+            kept.extend(json.bytes());
+        }
+    }
+
+    /// Calls and their results are often JSON inside a string.
+    fn text(&self, text: &str, part: Part, depth: usize, kept: &mut Vec<u8>) {
+        let inner = text.trim();
+        if inner.starts_with(['{', '[']) && serde_json::from_str::<&RawValue>(inner).is_ok() {
+            self.value(inner, part, depth, kept);
+        } else if part == Part::Output && !text.is_empty() {
+            scrub(text, kept);
+        } else {
+            kept.extend([b"\"", text.as_bytes(), b"\""].concat());
+        }
+    }
+
+    fn object(&self, members: &Members, part: Part, depth: usize, kept: &mut Vec<u8>) {
+        let members = members.iter().map(|(name, value)| (name.as_str(), value.get()));
+        self.list(*b"{}", members, part, depth, kept);
+    }
+
+    /// One that held nothing but noise is noise.
+    fn list<'a>(
+        &self,
+        [open, close]: [u8; 2],
+        members: impl ExactSizeIterator<Item = (&'a str, &'a str)>,
+        part: Part,
+        depth: usize,
+        kept: &mut Vec<u8>,
+    ) {
+        let (start, was_empty) = (kept.len(), members.len() == 0);
+        kept.push(open);
+        for (name, json) in members {
+            let Some(part) = self.part_of(name, json, part) else { continue };
+            let before = kept.len();
+            kept.extend(name.bytes().chain(*b":"));
+            self.value(json, part, depth + 1, kept);
+            match kept.len() == before + name.len() + 1 {
+                true => kept.truncate(before),
+                false => kept.push(b','),
+            }
+        }
+        match kept.len() == start + 1 && !was_empty {
+            true => kept.truncate(start),
+            false => kept.push(close),
+        }
+    }
+
+    /// How a member is read. `None` if it is noise.
+    fn part_of(&self, name: &str, json: &str, part: Part) -> Option<Part> {
+        if part == Part::Input || name.is_empty() {
+            return Some(part);
+        }
+        if self.ignore_keys.matches(name) {
+            return None;
+        }
+        let word = plain(name.as_bytes());
+        let is_timing = || TIMINGS.iter().any(|timing| word.contains(timing));
+        if CURSOR_WORDS.iter().any(|cursor| word.contains(cursor)) {
+            // Of an input, everything is kept.
+            return Some(Part::Input);
+        }
+        let is_made_up = part == Part::Output && (MADE_UP_IDS.contains(&&*word) || is_timing());
+        let is_named_as_stamp = STAMP_NAMES.contains(&&*word)
+            || STAMP_ENDINGS.iter().any(|ending| name.ends_with(ending))
+            || word.contains("timestamp");
+        (!(is_made_up || is_named_as_stamp && self.is_about_now(json))).then_some(part)
+    }
+
+    fn is_about_now(&self, json: &str) -> bool {
+        let Some((own, stamp)) = self.at.zip(Time::parse_stored(json.trim_matches('"'))) else {
+            return false;
+        };
+        own.since(stamp).max(stamp.since(own)) <= STAMP_WITHIN
+    }
+}
+
+fn plain(name: &[u8]) -> String {
+    let letters = name.iter().filter(|byte| byte.is_ascii_alphanumeric());
+    letters.map(|byte| char::from(byte.to_ascii_lowercase())).collect()
+}
+
+fn scrub(text: &str, kept: &mut Vec<u8>) {
+    let (text, mut from) = (text.as_bytes(), 0);
+    for noise in OUTPUT_NOISE.find_iter(text) {
+        let lead = plain(&text[noise.start().saturating_sub(CURSOR_WITHIN)..noise.start()]);
+        if !CURSOR_WORDS.iter().any(|cursor| lead.ends_with(cursor)) {
+            kept.extend(&text[from..noise.start()]);
+            from = noise.end();
+        }
+    }
+    kept.extend(&text[from..]);
+}

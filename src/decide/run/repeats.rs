@@ -1,0 +1,106 @@
+//! Which steps are repeats, and which of them still count as progress. Steps are newest first.
+
+use crate::model::*;
+
+/// A step is compared with this many before it.
+pub const MEMORY: usize = 32;
+/// Fewer repeats in a row are ordinary, as when a test is run twice.
+pub const FEWEST: u32 = 3;
+
+/// What the first of `steps` adds to a loop: 0 if it is no repeat, 2 if it repeats the very step before.
+pub fn score(steps: &[Trace]) -> u32 {
+    let Some((step, earlier)) = steps.split_first() else { return 0 };
+    let is_reworded = |other: &Trace| {
+        let both = step.error.zip(other.error);
+        both.is_some_and(|(own, other)| own.answer == other.answer && own.wording != other.wording)
+    };
+    let mut earlier = earlier.iter().take(MEMORY);
+    match earlier.clone().position(|other| other.fingerprint == step.fingerprint) {
+        Some(0) => 2,
+        Some(_) => 1,
+        None => u32::from(earlier.any(is_reworded)),
+    }
+}
+
+/// Whether the first of `steps` is a boundary and no repeat.
+pub fn is_fresh(steps: &[Trace]) -> bool {
+    steps.first().is_some_and(|step| step.weight > Weight::Failed) && score(steps) == 0
+}
+
+/// For each step, whether it counts as progress now that all of them are known.
+pub fn counting(steps: &[Trace]) -> Vec<bool> {
+    let mut counts = Vec::with_capacity(steps.len());
+    while counts.len() < steps.len() {
+        let rest = &steps[counts.len()..];
+        let (stale, count) = stale(rest);
+        counts.extend(
+            rest[..stale].iter().map(|step| step.weight > Weight::Failed && count < FEWEST),
+        );
+        counts.extend(rest.get(stale).map(|_| true));
+    }
+    counts
+}
+
+/// How many steps come after the newest fresh one, and how many of those are repeats.
+pub fn stale(steps: &[Trace]) -> (usize, u32) {
+    let stale = (0..steps.len()).find(|place| is_fresh(&steps[*place..])).unwrap_or(steps.len());
+    (stale, (0..stale).filter(|place| score(&steps[*place..]) > 0).count() as u32)
+}
+
+/// Of the `count` repeats since `fresh`, which need not all be among `steps`.
+pub fn describe(
+    steps: &[Trace],
+    count: u32,
+    fresh: Option<&Mark>,
+    policy: &Policy,
+) -> Option<Repeats> {
+    let newest = steps.first().filter(|_| count > 0)?;
+    let scores = (0..steps.len()).map(|place| score(&steps[place..]));
+    let mut total = 0;
+    let filled_at = scores.clone().take_while(|score| *score > 0).position(|score| {
+        total += score;
+        total >= policy.loop_window
+    });
+    let mean = |oldest: &Mark, gaps: usize| {
+        let span = newest.mark.at.valid()?.since(oldest.at.valid()?);
+        Some(Span::millis(span.as_millis().checked_div(gaps as i64)?))
+    };
+    // One pause does not hide a quick loop, nor does a slow start.
+    let lately = filled_at.and_then(|place| mean(&steps[place].mark, place));
+    let overall = fresh.and_then(|fresh| mean(fresh, count as usize));
+    let repeats = steps.iter().zip(scores).filter(|(_, score)| *score > 0).map(|(step, _)| step);
+    let shown: Vec<_> = repeats.take(MEMORY.min(count as usize)).collect();
+    Some(Repeats {
+        count,
+        fills_window: filled_at.is_some(),
+        pace: lately.into_iter().chain(overall).min(),
+        cycle: cycle(&shown, count as usize),
+        is_explicit: shown.iter().all(|step| matches!(step.fingerprint, Fingerprint::Explicit(_))),
+        newest: newest.mark.clone(),
+        first_at: steps.last().and_then(|step| step.mark.at.valid()).filter(|_| fresh.is_none()),
+    })
+}
+
+/// It starts where the `count` repeats did, so that it reads the same from one look to the next.
+fn cycle(newest: &[&Trace], count: usize) -> Vec<String> {
+    let mut different: Vec<&Trace> = Vec::new();
+    for step in newest.iter().rev() {
+        let answer = |step: &Trace| step.error.map(|error| error.answer);
+        let is_same = |other: &&Trace| {
+            other.fingerprint == step.fingerprint
+                || step.error.is_some() && answer(other) == answer(step)
+        };
+        if !different.iter().any(is_same) {
+            different.push(step);
+        }
+    }
+    let turn = (count - newest.len()).checked_rem(different.len()).unwrap_or(0);
+    different.rotate_right(turn);
+    let name = |step: &&Trace| {
+        step.name.clone().unwrap_or_else(|| excerpt(&step.mark.kind.to_string(), 40))
+    };
+    different.iter().map(name).collect()
+}
+
+#[cfg(test)]
+mod tests;

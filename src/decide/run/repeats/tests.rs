@@ -1,0 +1,158 @@
+use Verdict::{Looping, Ok, Stalled};
+
+use super::*;
+use crate::decide::run::log::LookBack;
+use crate::decide::run::progress;
+use crate::decide::scene::*;
+
+const QUICK: Span = Span::seconds(1);
+
+fn cycling(details: &[&str], count: usize, every: Span) -> Scene {
+    let mut scene = Scene::executing();
+    scene.steps(details.iter().cycle().take(count), every);
+    scene
+}
+
+fn last_new(scene: &Scene) -> i64 {
+    progress::new_seq(&scene.facts, &scene.policy).0
+}
+
+#[test]
+fn eight_repeats_are_a_loop_and_one_of_the_step_before_counts_double() {
+    assert_eq!(
+        [10, 11, 12].map(|count| cycling(&["1", "2", "3"], count, QUICK).verdict()),
+        [Ok, Looping, Looping]
+    );
+    assert_eq!(
+        [4, 5, 6].map(|count| cycling(&["1"], count, QUICK).verdict()),
+        [Ok, Looping, Looping]
+    );
+    assert_eq!([[""], ["{}"]].map(|bare| cycling(&bare, 40, QUICK).verdict()), [Ok, Ok]);
+    let mut scene = cycling(&["1"], 9, QUICK);
+    scene.work(confirmed("2"));
+    assert_eq!((scene.verdict(), last_new(&scene)), (Ok, 10));
+}
+
+#[test]
+fn a_third_repeat_in_a_row_takes_back_the_two_before_it() {
+    let scenes = [3, 4, 5].map(|count| cycling(&["1", "2"], count, Span::minutes(3)));
+    assert_eq!(scenes.each_ref().map(last_new), [3, 4, 2]);
+    let [.., mut third] = scenes;
+    assert_eq!(progress::boundary(&third.facts).unwrap().seq, Seq(5));
+    assert_eq!(progress::moved_at(&third.facts, third.now, &third.policy), Some(at(360)));
+    third.wait_beating(Span::minutes(1));
+    assert_eq!(third.verdict(), Ok);
+    third.wait_beating(TICK);
+    assert_eq!(third.verdict(), Stalled);
+}
+
+#[test]
+fn a_step_is_compared_with_the_thirty_two_before_it() {
+    let verdict = |length: usize| {
+        let mut scene = Scene::executing();
+        scene.steps((0..100).map(|n| (n % length).to_string()), QUICK);
+        scene.verdict()
+    };
+    assert_eq!([31, 32, 33].map(verdict), [Looping, Looping, Ok]);
+}
+
+#[test]
+fn slow_repeats_are_polling_until_nothing_new_has_come_for_too_long() {
+    let pace =
+        [14_999, 15_000, 15_001].map(|every| cycling(&["1"], 20, Span::millis(every)).verdict());
+    assert_eq!(pace, [Looping, Ok, Ok]);
+    let mut scene = cycling(&["1"], 21, Span::seconds(30));
+    assert_eq!(scene.verdict(), Ok);
+    scene.wait_beating(TICK);
+    assert_eq!(scene.verdict(), Looping);
+}
+
+#[test]
+fn a_declared_deadline_excuses_repeats_while_it_is_open() {
+    let mut scene = cycling(&["1"], 9, QUICK);
+    scene.work(step(false, Some(Span::minutes(2))));
+    scene.wait_beating(Span::minutes(2));
+    assert_eq!(scene.verdict(), Ok);
+    scene.wait_beating(TICK);
+    assert_eq!(scene.verdict(), Looping);
+}
+
+#[test]
+fn a_new_lease_loops_once_it_repeats_what_the_last_one_did() {
+    let mut scene = cycling(&["1"], 9, QUICK);
+    scene.work(release());
+    scene.claim();
+    assert_eq!(scene.verdict(), Ok);
+    scene.work(confirmed("1"));
+    assert_eq!(scene.verdict(), Looping);
+}
+
+#[test]
+fn a_failed_call_is_no_progress_and_is_a_step_of_a_loop() {
+    let failing = |detail: fn(i32) -> i32| {
+        let mut scene = cycling(&["1"], 1, QUICK);
+        for n in 0..5 {
+            scene.work(WorkerAct::FailCall {
+                tool: Tool::new("Bash"),
+                fingerprint: detail(n).to_string(),
+            });
+        }
+        (scene.verdict(), last_new(&scene), scene.facts.row.retry_count)
+    };
+    assert_eq!([failing(|_| 7), failing(|n| n)], [(Looping, 1, Some(5)), (Ok, 1, Some(5))]);
+}
+
+#[test]
+fn reworded_calls_with_one_error_are_repeats_and_a_batch_is_not() {
+    let verdict = |count: u8, input: fn(u8) -> String, output: &str| {
+        let mut scene = Scene::executing();
+        let call = |n| serde_json::json!({"input": input(n), "output": output}).to_string();
+        scene.steps((0..count).map(call), QUICK);
+        scene.verdict()
+    };
+    let reworded = |n| format!("patch {}", char::from(b'a' + n));
+    assert_eq!(
+        [8, 9, 10].map(|count| verdict(count, reworded, "Error: no such hunk")),
+        [Ok, Looping, Looping]
+    );
+    assert_eq!(verdict(20, |n| format!("fetch item-{n}"), "Error: not found"), Ok);
+    for fine in ["", "errors.py was updated", "passed: 3, failed: 0 ", r#"{"error": null}"#] {
+        assert_eq!(verdict(20, reworded, fine), Ok, "{fine}");
+    }
+}
+
+#[test]
+fn the_summary_names_the_cycle_from_its_start_however_long_it_has_run() {
+    let tools = [r#"{"tool":"Read"}"#, r#"{"tool":"Edit"}"#, r#"{"tool":"Bash"}"#];
+    for count in [42, 43, 44] {
+        let ago = count - 3;
+        let expected =
+            format!("LOOPING: Read, Edit, Bash, 14 times; nothing new since #3 ({ago}s ago)");
+        assert_eq!(cycling(&tools, count, QUICK).summary(), expected);
+    }
+}
+
+#[test]
+fn a_writers_note_changes_only_how_far_back_a_reader_looks() {
+    for (count, is_cut) in [(1, false), (40, false), (400, false), (900, true)] {
+        let scene = cycling(&["1", "2"], count, QUICK);
+        let look = |record: &Record| {
+            let mut look = LookBack::new(record, &scene.policy, false);
+            let event = |seq: usize| {
+                let detail = Some(Detail::of(&(2 - seq % 2)));
+                Event::new(
+                    Seq(seq as i64),
+                    Kind::ToolOutcomeConfirmed,
+                    Stored::Valid(at(seq as i64)),
+                    detail,
+                )
+            };
+            let read = (1..=count).rev().take_while(|seq| !look.push(Some(event(*seq)))).count();
+            (read, look.finish())
+        };
+        let ((short, noted), (long, alone)) = (look(&scene.facts.record), look(&Record::default()));
+        assert!(short <= 2 * MEMORY && long <= 512, "{short} {long}");
+        assert_eq!(noted, LogTail { steps: Vec::new(), ..scene.facts.log.clone() });
+        assert_eq!((alone.is_cut, alone == noted), (is_cut, !is_cut), "{count}");
+    }
+}

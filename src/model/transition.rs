@@ -1,0 +1,70 @@
+//! What the audit log says was done to a run.
+
+use strum::{Display, EnumString, IntoStaticStr};
+
+use super::{Seq, State, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    Enqueue,
+    Claim,
+    /// `worker exec` started its command.
+    Start,
+    Step,
+    /// Progress that also changed the phase.
+    Move,
+    EffectBegin,
+    EffectEnd,
+    Block,
+    Unblock,
+    Release,
+    Finish,
+    /// A write with a stale token or fence.
+    Refused,
+    LateResult,
+    Revoke,
+    Extend,
+    Pause,
+    Resume,
+    Cancel,
+    Reconcile,
+    Amend,
+    /// The watchdog revoked a dead owner's lease.
+    Recover,
+    MarkStalled,
+    ClearStalled,
+    Park,
+    Probe,
+    Terminate,
+    /// A person silenced an incident about the run.
+    Ack,
+    /// Written by a trigger: plain SQL added the row.
+    SqlInsert,
+    /// Written by a trigger: plain SQL took a new token and a working state.
+    SqlClaim,
+    /// Written by a trigger: plain SQL changed the state or the token in another way.
+    SqlChange,
+}
+
+impl Action {
+    pub fn is_plain_sql(self) -> bool {
+        matches!(self, Self::SqlInsert | Self::SqlClaim | Self::SqlChange)
+    }
+
+    pub fn is_claim(self) -> bool {
+        matches!(self, Self::Claim | Self::SqlClaim)
+    }
+}
+
+/// A row of the audit log that changed a run's state, or claimed it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transition {
+    /// The progress that it followed.
+    pub seq: Seq,
+    pub at: Time,
+    pub action: Action,
+    pub before: Option<State>,
+    pub after: Option<State>,
+    pub reason: Option<String>,
+}

@@ -1,0 +1,113 @@
+//! Reads what the live runs cannot tell: how runs have been ending, and when one last arrived.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use super::facts::{Depth, Loader};
+use crate::decide::fleet::flow::{self, Endings};
+use crate::decide::fleet::survey::{FailingQueue, Judged, Survey};
+use crate::decide::run::progress;
+use crate::decide::run::verdict::judge;
+use crate::model::*;
+use crate::store::Tx;
+use crate::store::read::finished::Among;
+
+/// So many of the newest finished runs are read for all queues at once, and again for a suspect one.
+const NEWEST: usize = 2000;
+/// A database with no audit log has no other way to show a queue that is behind the rest.
+const NEWEST_UNAUDITED: usize = 50_000;
+/// Runs that failed lately, though they arrived before all of those.
+const LATE_FAILURES: usize = 50;
+/// Of a failing queue's runs, so many are asked for their reason.
+const REASONS: usize = 20;
+
+fn loader<'a>(tx: &'a Tx, survey: &'a Survey) -> Loader<'a> {
+    Loader { tx, policies: &survey.policies, now: survey.now, is_past: survey.is_past }
+}
+
+pub fn failing(tx: &Tx, survey: &Survey) -> Result<Vec<FailingQueue>> {
+    let (mut endings, is_adopted) = (Endings::new(survey), tx.access().is_adopted());
+    let most = (!survey.is_past).then_some(if is_adopted { NEWEST } else { NEWEST_UNAUDITED });
+    let mut failed = HashSet::new();
+    let saw_all = tx.ended(Among::All, most, |run| {
+        failed.extend((run.state == State::Failed).then(|| run.id.clone()));
+        endings.see(run);
+    })?;
+    if !saw_all && is_adopted {
+        let unseen = tx.lately_failed()?.into_iter().filter(|id| !failed.contains(id));
+        for id in unseen.take(LATE_FAILURES) {
+            tx.ended(Among::Run(&id), None, |run| endings.see(run))?;
+        }
+    }
+    let suspects: Vec<_> =
+        endings.suspects().filter(|_| !saw_all).map(|(queue, _)| queue.clone()).collect();
+    for queue in &suspects {
+        let most = NEWEST.max(survey.policies.get(queue.as_ref(), None).max_failures as usize);
+        tx.ended(Among::Queue(queue.as_ref()), Some(most), |run| endings.see(run))?;
+    }
+    let with_reason = |(place, run): (usize, &Ended)| {
+        let loaded =
+            if place < REASONS { loader(tx, survey).one(&run.id, Depth::Verdict)? } else { None };
+        let reason =
+            loaded.and_then(|it| progress::failure(&it.facts, &survey.policies.of(&it.facts.row)));
+        Ok((run.clone(), reason))
+    };
+    let failing = endings.failing().map(|(queue, runs)| {
+        let runs = runs.iter().enumerate().map(with_reason).collect::<Result<_>>()?;
+        Ok(FailingQueue { queue: queue.clone(), runs })
+    });
+    failing.collect()
+}
+
+/// A queue that is not silent shows that within its newest rows. A silent one is read whole.
+pub fn add_arrivals(tx: &Tx, survey: &mut Survey) -> Result<()> {
+    let (mut expected, latest) = (flow::expected(&survey.policies), survey.latest());
+    for arrivals in &mut expected {
+        let queue = arrivals.queue.clone();
+        tx.arrivals(queue.as_ref().map_or(Among::All, |queue| Among::Queue(Some(queue))), |at| {
+            arrivals.last = arrivals.last.max(Some(at).filter(|at| *at <= latest));
+            flow::is_silent(arrivals, survey.now)
+        })?;
+    }
+    survey.arrivals = expected;
+    Ok(())
+}
+
+/// It walks the rows of all finished runs, and loads only those that are listed.
+pub fn add_listed(tx: &Tx, survey: &mut Survey, filter: &FinishedFilter) -> Result<()> {
+    let since = filter.since.as_ref().map(|when| when.resolve(survey.now, Direction::Past));
+    let (mut newest, mut count) = (Vec::new(), 0_usize);
+    let cut = |newest: &mut Vec<Ended>| {
+        newest.sort_by_key(|run| Reverse(run.at));
+        newest.truncate(filter.most);
+    };
+    tx.ended(Among::All, None, |run| {
+        let had_ended = !survey.is_past || run.at <= Some(survey.now);
+        if had_ended && run.at >= since && filter.runs.admits_ended(&run) {
+            count += 1;
+            newest.push(run);
+        }
+        if newest.len() > filter.most.saturating_mul(2) {
+            cut(&mut newest);
+        }
+    })?;
+    cut(&mut newest);
+    let mut finished = Vec::new();
+    for run in newest {
+        let facts = loader(tx, survey).one(&run.id, Depth::Verdict)?.map(|run| run.facts);
+        finished.extend(facts.map(|facts| {
+            let judgement = judge(&facts, survey.now, &survey.policies.of(&facts.row));
+            Judged { facts, judgement }
+        }));
+    }
+    // One with an unknown effect is among the live runs.
+    finished.retain(|run| run.judgement.verdict == Verdict::Done);
+    if count > filter.most {
+        let (most, all) = (filter.most, counted(count, "finished run"));
+        survey
+            .notes
+            .push(format!("only the newest {most} of {all} are listed; raise --limit for more"));
+    }
+    survey.finished = finished;
+    Ok(())
+}

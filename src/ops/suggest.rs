@@ -1,0 +1,62 @@
+//! `policy suggest`: measures the finished runs.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::read::facts::{Depth, Loader};
+use crate::decide::fleet::suggest::{self, FEWEST_RUNS, Needs};
+use crate::decide::run::log;
+use crate::model::*;
+use crate::store::Store;
+use crate::store::read::finished::Among;
+
+/// Of each queue's runs that succeeded, the newest so many are measured.
+const MEASURED: usize = 1000;
+
+pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
+    store.read(|tx| {
+        let policies = tx.policies(&[], None)?;
+        let loader = Loader::now(tx, &policies)?;
+        let mut found: BTreeMap<Option<Queue>, (usize, Vec<Ended>)> = BTreeMap::new();
+        found.extend(only.map(|queue| (Some(queue.clone()), Default::default())));
+        let keep_newest = |runs: &mut Vec<Ended>| {
+            runs.sort_by_key(|run| Reverse(run.at));
+            runs.truncate(MEASURED);
+        };
+        tx.ended(only.map_or(Among::All, |queue| Among::Queue(Some(queue))), None, |run| {
+            let (finished, succeeded) = found.entry(run.queue.clone()).or_default();
+            *finished += 1;
+            succeeded.extend((run.state == State::Succeeded).then_some(run));
+            if succeeded.len() > 2 * MEASURED {
+                keep_newest(succeeded);
+            }
+        })?;
+        let mut queues = Vec::new();
+        for (queue, (finished, mut succeeded)) in found {
+            keep_newest(&mut succeeded);
+            let runs = succeeded.iter().filter(|_| finished >= FEWEST_RUNS);
+            let needs = runs
+                .filter_map(|run| needs(&loader, &run.id).transpose())
+                .collect::<Result<Vec<_>>>()?;
+            queues.push(suggest::for_queue(queue, finished, &needs, &policies));
+        }
+        let next = suggest::commands(&queues, store.source(), store.access());
+        Ok(SuggestAnswer {
+            reading: Reading::new(loader.now, vec![store.source().name.clone()]),
+            queues,
+            next,
+        })
+    })
+}
+
+fn needs(loader: &Loader, id: &RunId) -> Result<Option<Needs>> {
+    let Some(run) = loader.one(id, Depth::Verdict)? else { return Ok(None) };
+    let (policy, mut steps) = (loader.policies.of(&run.facts.row), Vec::new());
+    loader.tx.events(&run, None, |event| {
+        steps.extend(event.and_then(|event| log::step(&event, &policy)));
+        true
+    })?;
+    let is_audited = run.facts.adopted_at.is_some();
+    let transitions = if is_audited { loader.transitions(id, Seq(0))? } else { Vec::new() };
+    Ok(Some(suggest::needs(&run.facts, &steps, &transitions)))
+}

@@ -1,0 +1,164 @@
+//! Repeats and budgets, as other people's logs and an agent's hooks give them.
+
+use serde_json::{Value, json};
+
+use crate::support::{HOUR, MINUTE, Plain, Ran, Run, SECOND, WORK, World, assert_has, each};
+
+/// A run `r` whose newest events, a second apart, are `details`.
+fn logged(world: &World, details: impl IntoIterator<Item = Value>) -> Plain<'_> {
+    let plain = Plain::new(world);
+    plain.add(Run::executing("r", 0));
+    for detail in details {
+        world.advance(SECOND);
+        plain.append("r", 0, WORK, &detail.to_string());
+    }
+    plain
+}
+
+#[test]
+fn status_and_history_show_the_cycle_and_change_no_detail() {
+    let world = World::new();
+    let call = |n: usize| json!({"tool": (["Read", "Edit", "Bash"][n % 3]), "output": format!("no match in 0.{n}s")});
+    logged(&world, (0..30).map(call));
+    let run = json!({"verdict": "looping", "last_new": {"seq": 6}, "boundary": {"seq": 33, "detail": call(29)}, "progress_age_s": 27,
+        "repeats": {"count": 27, "cycle": ["Read", "Edit", "Bash"], "every_s": 1}});
+    assert_has(&world.status("r"), run.clone());
+    assert_has(&world.json(1, "stalled")["runs"][0], run);
+    world
+        .run("status r")
+        .says("LOOPING: Read, Edit, Bash, 10 times; nothing new since #6 (27s ago)");
+    let history = world.run("history r").says("8 more times");
+    assert!(history.stdout.lines().count() < 30, "{}", history.stdout);
+}
+
+#[test]
+fn a_loop_beyond_the_look_back_says_that_its_numbers_are_bounds() {
+    let world = World::new();
+    let plain = logged(&world, []);
+    (0..600).for_each(|_| plain.append("r", 0, WORK, r#"{"tool":"poll"}"#));
+    assert_has(&world.status("r"), json!({"verdict": "looping", "last_new": null}));
+    world.run("status r").says("poll, at least 512 times; nothing new as far back as #92");
+}
+
+#[test]
+fn ignore_keys_names_more_noise_and_doctor_says_when_it_should() {
+    let world = World::new();
+    logged(&world, (0..6).map(|attempt| json!({"tool": "send", "attempt": attempt})));
+    let could_fake = || {
+        let questions = world.run("doctor -o json").json()["databases"][0]["questions"].take();
+        let place = each(&questions, "question").iter().position(|name| name == "retry_loop");
+        questions[place.unwrap()]["answer"].clone()
+    };
+    assert_eq!((world.status("r")["verdict"].take(), could_fake()), (json!("ok"), json!("yes")));
+    world.ok("init");
+    world.ok("policy set ignore_keys=attempt");
+    assert_eq!(
+        (world.status("r")["verdict"].take(), could_fake()),
+        (json!("looping"), json!("no"))
+    );
+}
+
+#[test]
+fn a_writers_note_holds_only_under_the_policy_that_made_it() {
+    let world = World::initialised();
+    let token = world.start("r", "w", "");
+    for n in 0..6 {
+        world.ok(&format!(
+            r#"worker progress r --token {token} --kind {WORK} --detail '{{"a":0,"n":{n}}}'"#
+        ));
+    }
+    world.ok("stalled");
+    assert_eq!(world.json(1, "stalled --ignore-keys n")["runs"][0]["verdict"], "looping");
+}
+
+#[test]
+fn a_loop_window_below_three_is_read_as_three_with_a_note() {
+    let world = World::new();
+    logged(&world, [json!(1), json!(1)]);
+    world.run("stalled --loop-window 2").exits(0).says("loop_window=2 is read as 3");
+    world.ok("init");
+    world.run("policy set loop_window=1").exits(0).says("is read as 3");
+    world.run("status r").says("OK").says("is read as 3");
+}
+
+#[test]
+fn details_that_are_not_text_are_told_apart_by_their_bytes() {
+    for (last, verdict) in [("f0 f1 f2 f3 f4", "ok"), ("f0 f0 f0 f0 f0", "looping")] {
+        let world = World::new();
+        let plain = logged(&world, vec![json!(0); 5]);
+        for (byte, seq) in last.split(' ').zip(4..) {
+            plain.execute(&format!(
+                "UPDATE run_progress SET detail_json = x'61{byte}' WHERE progress_seq = {seq}"
+            ));
+        }
+        assert_eq!(world.status("r")["verdict"], verdict);
+    }
+}
+
+#[test]
+fn the_same_failed_call_is_a_loop_and_slow_polls_are_left_alone() {
+    let session = |event: &str, result: &str, every: i64| {
+        let world = World::initialised();
+        for n in 0..20 {
+            let input = json!({"command": "make", "description": format!("try {n}")});
+            let call = json!({"hook_event_name": event, "session_id": "s", "tool_name": "Bash", "tool_use_id": format!("c{n}"),
+                "tool_input": input, result: format!("not ready after {n}ms")});
+            Ran::of(world.command("worker hook"), call.to_string()).exits(0);
+            world.advance(every);
+            world.run("watch --once --interval 30s");
+        }
+        world.status("s")
+    };
+    let failing =
+        json!({"verdict": "looping", "state": "EXECUTING", "boundary": null, "last_new": null});
+    assert_has(&session("PostToolUseFailure", "error", SECOND), failing);
+    assert_has(
+        &session("PostToolUse", "tool_response", 30 * SECOND),
+        json!({"verdict": "ok", "last_new": {"seq": 1}}),
+    );
+}
+
+#[test]
+fn a_run_past_max_steps_is_over_budget_and_the_watchdog_only_tells() {
+    let world = World::new();
+    let plain = logged(&world, [json!(1), json!(2)]);
+    plain.append("r", 0, "llm_token", "{}");
+    let verdict = |flags| world.status(&format!("r {flags}"))["verdict"].take();
+    assert_eq!(
+        ["--max-steps 6", "--max-steps 5", "--max-steps 4"].map(verdict),
+        ["ok", "ok", "over_budget"]
+    );
+    world.ok("init");
+    world.ok("policy set max_steps=4 stall_after=2h");
+    world.run("stalled -o nagios").exits(1).says("5 steps (max_steps 4)");
+    for pass in 0..10 {
+        let told = world.run("watch --once --interval 1m -o jsonl").stdout;
+        assert_eq!(told.contains(r#""event":"opened""#), pass == 0, "{told}");
+        world.advance(MINUTE);
+    }
+    assert_has(
+        &world.status("r"),
+        json!({"verdict": "over_budget", "state": "EXECUTING", "lease_token": 42}),
+    );
+}
+
+#[test]
+fn a_run_with_no_created_at_is_as_old_as_its_first_event() {
+    let world = World::new();
+    let plain = logged(&world, []);
+    world.advance(HOUR);
+    plain.append("r", 0, WORK, "{}");
+    plain.execute("UPDATE agent_runs SET created_at = NULL");
+    let verdict = |most| world.status(&format!("r --max-age {most}"))["verdict"].take();
+    assert_eq!(["3602s", "3601s"].map(verdict), ["ok", "over_budget"]);
+}
+
+#[test]
+fn a_lease_from_before_adoption_cannot_be_touched_into_a_new_one() {
+    let world = World::new();
+    let plain = logged(&world, []);
+    world.ok("init");
+    world.advance(HOUR);
+    plain.execute(&format!("UPDATE agent_runs SET leased_at = '{}'", plain.ago(0)));
+    assert_has(&world.status("r"), json!({"verdict": "stalled", "progress_age_s": 3600}));
+}
