@@ -85,6 +85,11 @@ const SMALLEST_LOOP_WINDOW: u32 = 3;
 const OFF: &str = "off";
 
 impl Policy {
+    /// Whether a key is about a queue as a whole, and so means nothing for one state.
+    pub fn is_of_queues(key: &str) -> bool {
+        matches!(key, "max_failures" | "expect_every")
+    }
+
     pub fn knows(key: &str) -> bool {
         Self::KEYS.iter().any(|(known, _)| *known == key)
     }

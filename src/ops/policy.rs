@@ -17,6 +17,14 @@ pub fn change(
     changes: &[(&str, Option<&str>)],
     actor: &Actor,
 ) -> Result<PolicyChange> {
+    let is_misplaced =
+        |(key, value): &&(&str, Option<&str>)| value.is_some() && Policy::is_of_queues(key);
+    if let Some((key, _)) = changes.iter().find(is_misplaced).filter(|_| scope.state.is_some()) {
+        return Err(Error::usage(format!(
+            "{key} is about a whole queue, not the runs in one state"
+        ))
+        .hint("leave out --state"));
+    }
     store.write(|tx| {
         let mut changed = false;
         for (key, value) in changes {

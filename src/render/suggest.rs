@@ -47,14 +47,8 @@ pub fn suggestions(screen: &mut Screen, answer: &SuggestAnswer) {
                 5,
                 &rows.collect::<Vec<_>>(),
             );
-            if queue.queue.is_none() && answer.queues.len() > 1 {
-                screen.line(
-                    Tone::Quiet,
-                    "these would also hold for each queue with no setting of its own",
-                );
-            }
         }
-        queue.note.iter().for_each(|note| screen.line(Tone::Quiet, note));
+        queue.note.iter().for_each(|note| screen.line(Tone::Warning, note));
     }
     run::next(screen, "To store them", &answer.next);
 }

@@ -62,7 +62,7 @@ overrides! {
     ignore_keys: "PATTERNS",
     /// Failed runs in a row until a queue is failing
     max_failures: "N",
-    /// An older run is over budget
+    /// A run that has begun and is older than this is over budget
     max_age: "DURATION",
     /// A run with more steps is over budget
     max_steps: "N",

@@ -89,6 +89,9 @@ pub fn for_queue(
         }
         _ if runs.is_empty() => Some("none of them succeeded".to_owned()),
         [None, ..] => Some("stall_after needs a log with two times in a run".to_owned()),
+        _ if queue.is_none() => Some(
+            "with no --queue these hold for every queue that has no setting of its own".to_owned(),
+        ),
         _ => None,
     };
     let suggestions = suggestions.into_iter().flatten().collect();

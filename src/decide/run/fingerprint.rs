@@ -16,7 +16,7 @@ const ERROR_WITHIN: usize = 400;
 
 /// The group is what follows an error's name where there is no error.
 static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?i-u)traceback \(|(?:error|exception|failed)["']?: *(null|none|false|0[^.\d]|""|''|\[\]|\{\})?"#;
+    let pattern = r#"(?i-u)traceback \(|(?:error|exception|failed)["']?: *(null|none|false|0\b|""|''|\[\]|\{\})?"#;
     Regex::new(pattern).expect("a valid pattern")
 });
 

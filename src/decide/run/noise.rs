@@ -18,6 +18,10 @@ const STAMP_ENDINGS: [&str; 6] = ["_at", "At", "_ts", "time", "Time", "stamp"];
 const CURSOR_WORDS: [&str; 8] =
     ["until", "since", "cursor", "watermark", "through", "upto", "offset", "checkpoint"];
 const CURSOR_WITHIN: usize = 20;
+/// Beside one of these, a `description` is of the call, and an agent words it anew for each try.
+/// Elsewhere it may be what the call is to store.
+const DESCRIBED: [&str; 10] =
+    ["command", "cmd", "script", "code", "prompt", "pattern", "query", "url", "path", "file_path"];
 const TIMINGS: [&str; 4] = ["duration", "elapsed", "latency", "took"];
 const MADE_UP_IDS: [&str; 12] = [
     "messageid",
@@ -90,8 +94,10 @@ impl Cleaner<'_> {
         if opens('{')
             && let Ok(mut members) = serde_json::from_str::<Members>(json)
         {
-            // An agent words this anew for each try at the same call.
-            if part == Part::Input && depth == 0 && members.len() > 1 {
+            if part == Part::Input
+                && depth == 0
+                && DESCRIBED.iter().any(|name| members.contains_key(*name))
+            {
                 members.remove("description");
             }
             self.object(&members, part, depth, kept);
@@ -169,6 +175,7 @@ impl Cleaner<'_> {
             // Of an input, everything is kept.
             return Some(Part::Input);
         }
+        let part = if name == "error" { Part::Output } else { part };
         let is_made_up = part == Part::Output && (MADE_UP_IDS.contains(&&*word) || is_timing());
         let is_named_as_stamp = STAMP_NAMES.contains(&&*word)
             || STAMP_ENDINGS.iter().any(|ending| name.ends_with(ending))

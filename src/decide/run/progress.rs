@@ -31,7 +31,10 @@ pub fn active_at(facts: &Facts) -> &Stamp {
 /// Whether the row's own progress has to be trusted, and is of a kind that counts.
 fn row_counts(facts: &Facts, policy: &Policy) -> bool {
     let counts = |kind| log::weight(kind, policy) >= Weight::Reconciled;
-    row_leads(facts) && facts.row.kind.as_ref().is_none_or(counts)
+    // A worker that writes its row first is one event ahead for much of a loop.
+    let is_repeating = facts.log.repeats.as_ref().is_some_and(|repeats| repeats.count >= FEWEST);
+    let is_in_flight = is_repeating && facts.log.head.and_then(Seq::next) == Some(facts.seq());
+    row_leads(facts) && !is_in_flight && facts.row.kind.as_ref().is_none_or(counts)
 }
 
 /// The newest progress that counts. Where the look back was cut, the oldest step that it reached.

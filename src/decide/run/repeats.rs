@@ -57,7 +57,8 @@ pub fn describe(
     let newest = steps.first().filter(|_| count > 0)?;
     let scores = (0..steps.len()).map(|place| score(&steps[place..]));
     let mut total = 0;
-    let filled_at = scores.clone().take_while(|score| *score > 0).position(|score| {
+    // A failure that is new in its wording does not end a loop, since it is no progress.
+    let filled_at = scores.clone().take(stale(steps).0).position(|score| {
         total += score;
         total >= policy.loop_window
     });

@@ -21,7 +21,7 @@ pub struct QueueSuggestions {
     /// How many of its newest runs that succeeded were measured.
     pub measured: usize,
     pub suggestions: Vec<Suggestion>,
-    /// Why a suggestion is missing.
+    /// Why a suggestion is missing, or what to know before storing one.
     pub note: Option<String>,
 }
 

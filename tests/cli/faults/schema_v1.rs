@@ -12,9 +12,11 @@ fn fixture(name: &str) -> String {
 }
 
 /// Results of the first release that were wrong, and what they are now.
-const CORRECTED: [(&str, &str); 1] = [
+const CORRECTED: [(&str, &str); 2] = [
     // The progress clock of a BLOCKED run stands still.
     ("status.runs[2].progress_age_s", "1"),
+    // It counts repeats, where it counted events.
+    ("policy show --queue mail.policy.loop_window", r#""8""#),
 ];
 
 /// Later releases may add keys and correct results, and nothing else.

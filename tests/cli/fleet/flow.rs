@@ -91,6 +91,7 @@ fn finished_runs_are_listed_newest_first_with_their_reasons() {
 #[test]
 fn a_queue_is_silent_once_no_run_has_arrived_for_expect_every() {
     let world = World::initialised();
+    world.run("policy set expect_every=1h --state queued").exits(2).says("leave out --state");
     world.ok("policy set expect_every=1h --queue index");
     world.run("stalled").exits(1).says("no run is on record");
     end(&world, "a", "--outcome succeeded");

@@ -29,6 +29,7 @@ fn noise_makes_no_step_new() {
         r##"{"output":"<Job at 0x7f00000000#0> req_011CSHoEeqs5C35K2UUqR7F#"}"##,
         &format!(r##"{{"output":"job {UUID} refused"}}"##),
         r##"{"input":{"command":"ls","description":"try #"}}"##,
+        r##"{"tool":"fetch","error":"503 after #.1s"}"##,
         r##"{"fingerprint":"x","page":#}"##,
     ] {
         assert!(is_noise(pattern), "{pattern}");
@@ -49,7 +50,7 @@ fn counts_cursors_and_the_item_in_hand_are_data() {
         r##"{"note":"slept #s"}"##,
         r##"{"input":{"sleep":"#s"},"output":"ok"}"##,
         r##"{"input":{"duration":#,"a":0}}"##,
-        r##"{"input":{"description":"ticket #"}}"##,
+        r##"{"input":{"project":"p","description":"ticket #"}}"##,
         r##"{"id":10000000000000000000000000#}"##,
         r##"{"fingerprint":null,"page":#}"##,
         &format!(r##"{{"sent":"{UUID}"}}"##),

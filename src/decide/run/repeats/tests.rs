@@ -103,6 +103,27 @@ fn a_failed_call_is_no_progress_and_is_a_step_of_a_loop() {
 }
 
 #[test]
+fn a_failure_in_new_words_does_not_end_a_loop() {
+    let mut scene = Scene::executing();
+    for n in 0..9 {
+        assert_eq!(scene.verdict(), Ok);
+        scene.steps(["1"], QUICK);
+        scene.work(WorkerAct::FailCall { tool: Tool::new("Bash"), fingerprint: n.to_string() });
+    }
+    assert_eq!(scene.verdict(), Looping);
+}
+
+#[test]
+fn a_row_one_event_ahead_of_its_log_hides_no_loop() {
+    let verdict = |seq| {
+        let mut scene = cycling(&["1"], 9, QUICK);
+        scene.facts.row.seq = Stored::Valid(Seq(seq));
+        scene.verdict()
+    };
+    assert_eq!([9, 10, 11].map(verdict), [Looping, Looping, Ok]);
+}
+
+#[test]
 fn reworded_calls_with_one_error_are_repeats_and_a_batch_is_not() {
     let verdict = |count: u8, input: fn(u8) -> String, output: &str| {
         let mut scene = Scene::executing();
@@ -116,7 +137,9 @@ fn reworded_calls_with_one_error_are_repeats_and_a_batch_is_not() {
         [Ok, Looping, Looping]
     );
     assert_eq!(verdict(20, |n| format!("fetch item-{n}"), "Error: not found"), Ok);
-    for fine in ["", "errors.py was updated", "passed: 3, failed: 0 ", r#"{"error": null}"#] {
+    for fine in
+        ["", "errors.py was updated", "passed: 3, failed: 0", "failed: 0.", r#"{"error": null}"#]
+    {
         assert_eq!(verdict(20, reworded, fine), Ok, "{fine}");
     }
 }
