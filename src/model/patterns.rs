@@ -5,34 +5,65 @@ use std::sync::Arc;
 use wildmatch::WildMatch;
 
 #[derive(Clone, Debug, Default)]
-pub struct Patterns(Arc<[WildMatch]>, u32);
+pub struct Patterns {
+    all: Arc<[Pattern]>,
+    hash: u32,
+}
+
+#[derive(Debug)]
+struct Pattern {
+    wild: WildMatch,
+    /// ASCII that every match holds, in some letter case. Each event's kind and members are matched
+    /// against a policy's patterns, and this rules most of them out far sooner.
+    needs: Vec<u8>,
+}
+
+impl Pattern {
+    fn new(text: &str, wild: WildMatch) -> Self {
+        let literals = text.split(['*', '?']).filter(|part| part.is_ascii());
+        Self { needs: literals.max_by_key(|part| part.len()).unwrap_or_default().into(), wild }
+    }
+
+    fn matches(&self, text: &str) -> bool {
+        let has_needs = || {
+            text.as_bytes()
+                .windows(self.needs.len())
+                .any(|part| part.eq_ignore_ascii_case(&self.needs))
+        };
+        (self.needs.is_empty() || has_needs() || !text.is_ascii()) && self.wild.matches(text)
+    }
+}
 
 impl Patterns {
     pub fn new(texts: &[String]) -> Self {
-        Self(texts.iter().map(|text| WildMatch::new(text)).collect(), 0)
+        Self::of(texts, WildMatch::new)
     }
 
     pub fn in_any_case<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> Self {
         let texts: Vec<_> = texts.into_iter().map(|text| text.as_ref().to_owned()).collect();
+        Self::of(&texts, WildMatch::new_case_insensitive)
+    }
+
+    fn of(texts: &[String], wild: fn(&str) -> WildMatch) -> Self {
         // It is stored, so it must not be the standard library's, which may change.
         let hash = texts
             .join(",")
             .bytes()
             .fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-        Self(texts.iter().map(|text| WildMatch::new_case_insensitive(text)).collect(), hash)
+        Self { all: texts.iter().map(|text| Pattern::new(text, wild(text))).collect(), hash }
     }
 
     /// Tells one policy's list from another's.
     pub fn hash(&self) -> u32 {
-        self.1
+        self.hash
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.all.is_empty()
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(text))
+        self.all.iter().any(|pattern| pattern.matches(text))
     }
 
     /// As a filter, where no pattern at all lets everything through.
@@ -41,6 +72,6 @@ impl Patterns {
     }
 
     pub fn texts(&self) -> Vec<String> {
-        self.0.iter().map(WildMatch::pattern).collect()
+        self.all.iter().map(|pattern| pattern.wild.pattern()).collect()
     }
 }

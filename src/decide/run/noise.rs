@@ -83,7 +83,7 @@ impl Cleaner<'_> {
 
     /// The same for members that are parsed already.
     pub fn clean_members(&self, members: &Members) -> Vec<u8> {
-        let mut kept = Vec::new();
+        let mut kept = Vec::with_capacity(64);
         self.object(members, Part::Other, 0, &mut kept);
         kept
     }
@@ -170,8 +170,11 @@ impl Cleaner<'_> {
             return None;
         }
         let word = plain(name.as_bytes());
-        let is_timing = || TIMINGS.iter().any(|timing| word.contains(timing));
-        if CURSOR_WORDS.iter().any(|cursor| word.contains(cursor)) {
+        // Quicker than `contains` on names, which are short.
+        let has =
+            |part: &&str| word.as_bytes().windows(part.len()).any(|own| own == part.as_bytes());
+        let is_timing = || TIMINGS.iter().any(has);
+        if CURSOR_WORDS.iter().any(has) {
             // Of an input, everything is kept.
             return Some(Part::Input);
         }
@@ -179,7 +182,7 @@ impl Cleaner<'_> {
         let is_made_up = part == Part::Output && (MADE_UP_IDS.contains(&&*word) || is_timing());
         let is_named_as_stamp = STAMP_NAMES.contains(&&*word)
             || STAMP_ENDINGS.iter().any(|ending| name.ends_with(ending))
-            || word.contains("timestamp");
+            || has(&"timestamp");
         (!(is_made_up || is_named_as_stamp && self.is_about_now(json))).then_some(part)
     }
 
