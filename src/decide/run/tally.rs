@@ -41,10 +41,7 @@ pub fn since(facts: &Facts, policy: &Policy) -> Option<Seq> {
     let has_waited = changes.unblocked_at.is_some() && changes.unblocked_at >= at;
     let may_be_touched =
         changes.token_at.is_none() && facts.is_leased() && facts.row.leased_at.valid().is_some();
-    (facts.adopted_at.is_some()
-        && !facts.is_final()
-        && (was_claimed || has_waited || may_be_touched))
-        .then_some(seq)
+    (facts.adopted_at.is_some() && (was_claimed || has_waited || may_be_touched)).then_some(seq)
 }
 
 /// Notes a write of runwatch's own, as the next read will find it.
