@@ -486,7 +486,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__cancel)
-            opts="-y -o -h --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
+            opts="-y -o -h --tree --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -709,13 +709,17 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__enqueue)
-            opts="-o -h --queue --payload --not-before --db --config --output --json --color --help"
+            opts="-o -h --queue --parent --payload --not-before --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --queue)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --parent)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1368,7 +1372,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__history)
-            opts="-f -o -h --since --until --follow --all --timeout --run --worker --actor --kind --type --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --db --config --output --json --color --help"
+            opts="-f -o -h --tree --since --until --follow --all --timeout --run --worker --actor --kind --type --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1455,6 +1459,10 @@ _runwatch() {
                     return 0
                     ;;
                 --max-steps)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-subruns)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1799,7 +1807,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__lease__subcmd__show)
-            opts="-o -h --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --db --config --output --json --color --help"
+            opts="-o -h --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1885,6 +1893,10 @@ _runwatch() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-subruns)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --db)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -1924,7 +1936,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__pause)
-            opts="-y -o -h --retry-safe --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
+            opts="-y -o -h --retry-safe --tree --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2647,7 +2659,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__stalled)
-            opts="-o -h --textfile --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --db --config --output --json --color --help"
+            opts="-o -h --textfile --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2737,6 +2749,10 @@ _runwatch() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --max-subruns)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --db)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -2776,7 +2792,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__status)
-            opts="-w -o -h --since --limit --watch --interval --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --db --config --output --json --color --help"
+            opts="-w -o -h --since --limit --watch --interval --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2871,6 +2887,10 @@ _runwatch() {
                     return 0
                     ;;
                 --max-steps)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-subruns)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -3088,7 +3108,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__block)
-            opts="-o -h --token --reason --next-action --db --config --output --json --color --help"
+            opts="-o -h --token --reason --next-action --on --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3103,6 +3123,10 @@ _runwatch() {
                     return 0
                     ;;
                 --next-action)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --on)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -3508,7 +3532,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__exec)
-            opts="-o -h --worker --run --queue --loop --phase --retry-safe --beat-every --retry-in --grace --db --config --output --json --color --help"
+            opts="-o -h --worker --run --parent --queue --loop --phase --retry-safe --beat-every --retry-in --grace --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3519,6 +3543,10 @@ _runwatch() {
                     return 0
                     ;;
                 --run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --parent)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

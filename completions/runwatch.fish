@@ -102,8 +102,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-deadlin
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-age -d 'An older run is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-steps -d 'A run with more steps is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-subruns -d 'A run with more descendants is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
@@ -139,8 +140,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-deadli
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-age -d 'An older run is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-steps -d 'A run with more steps is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-subruns -d 'A run with more descendants is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
@@ -152,6 +154,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l tree -d 'Show the run and all of its subruns as one timeline'
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -s f -l follow -d 'Go on printing events as they are recorded'
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l all -d 'Show every event, and fold none (JSON always does)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l json -d 'Short for -o json'
@@ -197,8 +200,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-deadli
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-age -d 'An older run is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-steps -d 'A run with more steps is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-subruns -d 'A run with more descendants is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
@@ -305,8 +309,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-age -d 'An older run is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-steps -d 'A run with more steps is over budget' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-subruns -d 'A run with more descendants is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
@@ -433,6 +438,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l color -d 'Wh
 always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l retry-safe -d 'Vouch that doing the interrupted work again is harmless'
+complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l tree -d 'Also act on the run\'s live descendants, and on any that are added meanwhile'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l force -d 'Act though the run looks healthy, or its row cannot be understood'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l dry-run -d 'Show what would happen, and change nothing'
@@ -525,6 +531,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l tree -d 'Also act on the run\'s live descendants, and on any that are added meanwhile'
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l force -d 'Act though the run looks healthy, or its row cannot be understood'
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l dry-run -d 'Show what would happen, and change nothing'
@@ -569,6 +576,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l queue -d 'The queue to put it in' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l parent -d 'Make it a subrun of this run, which then waits for it' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l payload -d 'Handed to the worker that claims it: JSON, @FILE or -' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l not-before -d 'Hold it until a time (UTC unless it has a zone), or for a duration' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
@@ -611,6 +619,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l worker -d 'Who claims' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l run -d 'This run, which is enqueued if it does not exist [default: the next that is due]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l parent -d 'If --run has to be enqueued, make it a subrun of this run' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l queue -d 'Only from this queue [default: any]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l phase -d 'Where a first claim starts; a later one resumes where the run left off' -r -f -a "planning\t'Deciding what to do'
 executing\t'Doing it'
@@ -728,6 +737,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l token -d 'The token that its claim gave' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l reason -d 'What it waits for' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l next-action -d 'What someone must do' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l on -d 'The run that it waits for; it is stalled if it does not go on once that has ended' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''

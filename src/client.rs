@@ -47,6 +47,7 @@ impl Worker {
             worker: checked(name)?,
             queue: None,
             run: None,
+            parent: None,
             first_phase: model::Phase::Executing,
             retry_safe: false,
             beat_every: None,
@@ -62,6 +63,12 @@ impl Worker {
     /// Claims from this queue only, and puts the runs that it enqueues there.
     pub fn queue(mut self, queue: &str) -> Result<Self, Error> {
         self.request.queue = Some(checked(queue)?);
+        Ok(self)
+    }
+
+    /// Makes the runs that it enqueues subruns of `run`.
+    pub fn parent(mut self, run: &str) -> Result<Self, Error> {
+        self.request.parent = Some(checked(run)?);
         Ok(self)
     }
 

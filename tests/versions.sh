@@ -259,6 +259,19 @@ failed_calls_do_not_stop_the_first_release() {
     holds '.run.retry_count == 3 and .run.progress_seq == 0'
 }
 
+a_family_outlives_the_first_releases_writes() {
+    old init
+    start old top --beat-every never
+    pass 1800
+    new enqueue sub --parent top
+    old worker claim --run sub --worker w --phase executing
+    advance old sub 1
+    new worker block top --token 1 --on sub --reason 'needs it' --next-action wait
+    old status top
+    new status top
+    holds '.run.waits_on.run_id == "sub" and (.family | length) == 2'
+}
+
 both_give_the_same_status() {
     one init
     start one dead
@@ -382,6 +395,7 @@ both_ways both_give_the_same_status
 both_ways repeats_are_counted_whoever_writes_them
 check later_policy_keys_are_out_of_its_sight
 check failed_calls_do_not_stop_the_first_release
+check a_family_outlives_the_first_releases_writes
 check the_old_client_works_on_a_new_database
 check an_unknown_field_is_kept
 check an_unknown_policy_key_is_passed_over

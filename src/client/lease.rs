@@ -156,8 +156,19 @@ impl Lease {
 
     /// Waits for someone, keeping the lease. A BLOCKED run is not stalled.
     pub fn block(&self, reason: &str, next_action: &str) -> Result<(), Error> {
-        let act = WorkerAct::Block { reason: checked(reason)?, next_action: checked(next_action)? };
+        let act = WorkerAct::Block {
+            reason: checked(reason)?,
+            next_action: checked(next_action)?,
+            on: None,
+        };
         self.write(&act).map(drop)
+    }
+
+    /// As [`block`](Self::block), for the end of another run. That run is then the one to look at.
+    pub fn block_on(&self, run: &str, reason: &str, next_action: &str) -> Result<(), Error> {
+        let (reason, next_action, on) =
+            (checked(reason)?, checked(next_action)?, Some(checked(run)?));
+        self.write(&WorkerAct::Block { reason, next_action, on }).map(drop)
     }
 
     /// Goes back to work after [`block`](Self::block).

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod backlog;
+pub mod families;
 pub mod findings;
 pub mod flow;
 pub mod measure;

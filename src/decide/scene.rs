@@ -162,7 +162,7 @@ pub fn step(retry: bool, deadline: Option<Span>) -> WorkerAct {
 }
 
 pub fn block(reason: &str) -> WorkerAct {
-    WorkerAct::Block { reason: Note::new(reason), next_action: Note::new("approve") }
+    WorkerAct::Block { reason: Note::new(reason), next_action: Note::new("approve"), on: None }
 }
 
 pub fn release() -> WorkerAct {
@@ -266,6 +266,7 @@ pub fn process(status: ProcessStatus) -> Process {
 pub fn enqueue() -> Command {
     Command::Enqueue(NewRun {
         queue: None,
+        parent: None,
         payload: None,
         not_before: None,
         actor: Actor::new("test"),

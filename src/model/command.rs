@@ -6,7 +6,7 @@ use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
     Actor, Conclusion, Detail, EffectKey, Fence, Incarnation, Kind, Note, Outcome, Phase, Process,
-    ProgressKey, Promise, Pulse, Queue, Span, Time, Token, Tool, Verdict, When, WorkerId,
+    ProgressKey, Promise, Pulse, Queue, RunId, Span, Time, Token, Tool, Verdict, When, WorkerId,
 };
 
 #[derive(Clone, Debug)]
@@ -34,6 +34,7 @@ pub struct NewRun {
     pub queue: Option<Queue>,
     pub payload: Option<Detail>,
     pub not_before: Option<When>,
+    pub parent: Option<RunId>,
     pub actor: Actor,
 }
 
@@ -82,6 +83,7 @@ pub enum WorkerAct {
     Block {
         reason: Note,
         next_action: Note,
+        on: Option<RunId>,
     },
     Unblock,
     Release {

@@ -1,6 +1,6 @@
 //! A decision, as data for the store to apply.
 
-use super::{Audit, Beat, Detail, Error, Event, Facts, ProgressKey};
+use super::{Audit, Beat, Detail, Error, Event, Facts, ProgressKey, RunId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Writes {
@@ -12,6 +12,8 @@ pub struct Writes {
     pub beat: Option<Beat>,
     /// A new run's payload, or that it has none.
     pub payload: Option<Option<Detail>>,
+    /// The run that this one now waits for.
+    pub awaited: Option<RunId>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,8 +1,12 @@
 //! Chooses the runs, or the events, that a command is about. An empty list lets all through.
 
+use std::collections::BTreeSet;
+
 use strum::{Display, EnumIter, EnumMessage};
 
-use super::{Actor, Ended, Entry, Facts, Patterns, Queue, State, Verdict, What, When, WorkerId};
+use super::{
+    Actor, Ended, Entry, Facts, Patterns, Queue, RunId, State, Verdict, What, When, WorkerId,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 pub enum EntryType {
@@ -20,6 +24,8 @@ pub struct EventFilter {
     pub actors: Patterns,
     pub kinds: Patterns,
     pub only: Option<EntryType>,
+    /// Exactly these runs.
+    pub family: Option<BTreeSet<RunId>>,
 }
 
 /// Chooses the runs that are listed. The fleet's numbers, its findings and what could not be read
@@ -44,6 +50,7 @@ impl EventFilter {
     pub fn is_empty(&self) -> bool {
         [&self.runs, &self.workers, &self.actors, &self.kinds].iter().all(|list| list.is_empty())
             && self.only.is_none()
+            && self.family.is_none()
     }
 
     pub fn admits(&self, entry: &Entry) -> bool {
@@ -52,6 +59,7 @@ impl EventFilter {
             What::Audit(act) => (EntryType::Audit, &act.worker, act.actor.as_ref()),
         };
         self.only.is_none_or(|only| only == own)
+            && self.family.as_ref().is_none_or(|family| family.contains(&entry.run_id))
             && self.runs.admit(Some(entry.run_id.as_str()))
             && self.kinds.admit(Some(entry.name()))
             && self.workers.admit(worker.as_ref().map(WorkerId::as_str))

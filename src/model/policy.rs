@@ -60,6 +60,7 @@ policy! {
     expect_every: Option<Span> = None, "no new run for this long is a silent queue";
     max_age: Option<Span> = None, "an older run is over budget";
     max_steps: Option<u64> = None, "a run with more steps is over budget";
+    max_subruns: Option<u64> = None, "a run with more descendants is over budget";
     retry_safe: bool = false, "interrupted runs may be retried unreconciled";
     retry_budget: u32 = 3, "stalled rounds until the watchdog parks a run";
     max_recoveries: u32 = 3, "recoveries with nothing new until it parks one";

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{
-    Action, Effect, EffectKey, EndedLease, Fence, Kind, Lease, LogTail, Owner, Process, Pulse,
-    Queue, Record, RowChanges, RunId, Seq, Stamp, State, Stored, Time, Token, Tool, Transition,
-    WorkerId,
+    Action, Effect, EffectKey, EndedLease, Family, Fence, Kind, Lease, LogTail, Owner, Process,
+    Pulse, Queue, Record, RowChanges, RunId, Seq, Stamp, State, Stored, Time, Token, Tool,
+    Transition, WaitsOn, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -26,6 +26,8 @@ pub struct Row {
     pub not_before: Stamp,
     pub current_tool: Option<Tool>,
     pub retry_count: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<RunId>,
     /// Only a mapped source has this column.
     #[serde(skip)]
     pub deadline: Stamp,
@@ -59,6 +61,7 @@ pub struct Ended {
     pub queue: Option<Queue>,
     pub state: State,
     pub at: Option<Time>,
+    pub parent: Option<RunId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -78,6 +81,8 @@ pub struct Facts {
     /// When runwatch began to keep its record of the database.
     pub adopted_at: Option<Time>,
     pub spent: Spent,
+    /// `None` where it has no relatives, or they were not needed.
+    pub family: Option<Box<Family>>,
     pub damage: Option<Damage>,
     /// Set where these facts were rebuilt for a past moment.
     pub past: Option<Box<Past>>,
@@ -199,11 +204,25 @@ impl Facts {
         }
     }
 
+    /// The live runs that it may be waiting for.
+    pub fn awaits(&self) -> &[RunId] {
+        self.family.as_ref().map_or(&[], |family| &family.awaits)
+    }
+
+    pub fn waits_on(&self) -> Option<&WaitsOn> {
+        self.family.as_ref()?.waits_on.as_ref()
+    }
+
     /// When it came to its final state.
     pub fn ended_at(&self) -> Option<Time> {
         let row = &self.row;
         let at = self.changes.state_at.or(row.updated_at.valid()).or(row.progress_at.valid());
         at.filter(|_| self.is_final())
+    }
+
+    pub fn ended(&self) -> Option<Ended> {
+        let (Row { id, queue, parent, .. }, at) = (self.row.clone(), self.ended_at());
+        Some(Ended { id, queue, state: self.state().filter(|state| state.is_final())?, at, parent })
     }
 
     pub fn effect(&self, key: Option<&EffectKey>) -> Option<&Effect> {

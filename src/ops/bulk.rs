@@ -1,14 +1,19 @@
 //! One operator's write, to many runs. Each is its own transaction, fenced on what was previewed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::read::locate;
 use super::read::sources::Sources;
-use super::read::survey::ReadOptions;
-use super::{board, write};
+use super::read::survey::{self, ReadOptions};
+use super::{board, inspect, write};
 use crate::decide::change::operator;
+use crate::decide::family::lineage;
 use crate::decide::fleet::survey::worst_first;
 use crate::model::*;
 use crate::store::{Intent, Store};
+
+/// How often a family is read again for subruns that were added while it was being stopped.
+const TREE_ROUNDS: usize = 5;
 
 /// The runs that the filter admits and the act is meant for, worst first.
 pub fn select(
@@ -21,6 +26,31 @@ pub fn select(
         filter.admits(&run.facts, run.judgement.verdict) && operator::is_for(act, &run.facts)
     });
     (reading, chosen.into_iter().map(|(survey, run)| survey.report(run)).collect())
+}
+
+/// `root` and its live descendants, each after its parent, so that it is stopped before it can add more.
+pub fn select_tree(
+    sources: &Sources,
+    root: &RunId,
+    act: &OperatorAct,
+) -> Result<(Reading, Vec<RunReport>)> {
+    let home = locate::source_of(sources, root)?;
+    let store = Store::open(&home, Intent::Read, &sources.clock)?;
+    let survey = survey::whole(&store, &ReadOptions::default())?;
+    let links = lineage::links(survey.runs.iter().map(|run| &run.facts));
+    let live: BTreeMap<_, _> = survey.runs.iter().map(|run| (&run.facts.row.id, run)).collect();
+    let family = lineage::descendants(&lineage::subruns(&links), root);
+    let runs: Vec<_> = family
+        .into_iter()
+        .filter_map(|id| live.get(id))
+        .filter(|run| operator::is_for(act, &run.facts))
+        .map(|run| survey.report(run))
+        .collect();
+    if runs.is_empty() {
+        // It says so if there is no such run.
+        inspect::run(sources, root, &ReadOptions::default())?;
+    }
+    Ok((Reading::new(survey.now, vec![home.name]), runs))
 }
 
 /// A run, as it was seen.
@@ -80,6 +110,31 @@ impl<'a> Batch<'a> {
             _ => preview,
         };
         runs.iter().zip(previews).map(write).collect()
+    }
+
+    /// Goes on to the subruns that were added to `root`'s family while `results` were written.
+    pub fn write_newcomers(
+        &mut self,
+        root: &RunId,
+        act: &OperatorAct,
+        results: &mut Vec<BulkResult>,
+    ) -> Result<()> {
+        for round in 0..=TREE_ROUNDS {
+            let tried: BTreeSet<_> = results.iter().map(|result| result.run_id.clone()).collect();
+            let (_, mut runs) = select_tree(self.sources, root, act)?;
+            runs.retain(|run| !tried.contains(&run.run_id));
+            if runs.is_empty() {
+                break;
+            }
+            results.extend(runs.iter().map(|run| match round {
+                TREE_ROUNDS => self.send(run.into(), act, |_, _| {
+                    Err(Error::refused("it joined the family meanwhile, as more keep doing")
+                        .hint("stop what enqueues them, and run this again"))
+                }),
+                _ => self.write(run.into(), act),
+            }));
+        }
+        Ok(())
     }
 
     fn send(

@@ -21,6 +21,8 @@ const LOOPING: &str = "search-33";
 const DEAD: &str = "index-7";
 const BLOCKED: &str = "migrate-5";
 const UNKNOWN: &str = "refund-19";
+/// It waits for the healthy run, which is its subrun.
+const PARENT: &str = "release-9";
 
 /// No one beats once the demo has ended, so the living promise rare beats and stay alive for hours.
 const RARELY: Span = Span::hours(1);
@@ -84,6 +86,7 @@ pub fn tour(source: &Source) -> Vec<CommandLine> {
     let on = |subcommand, run| source.aim(CommandLine::new(subcommand).argument(run));
     vec![
         source.aim(CommandLine::new("status")),
+        on("status", PARENT),
         on("history", LOOPING),
         source.aim(CommandLine::new("reconcile")),
         on("lease revoke", DEAD).option("--reason", "its host died").flag("--yes"),
@@ -142,7 +145,7 @@ impl Stage {
         migrate.confirm(minutes(38), json!({ "tool": "plan_migration", "tables": 3 }))?;
         let reason = Note::new("dropping a column needs approval");
         let next_action = Note::new("approve change 212");
-        migrate.act(minutes(36), WorkerAct::Block { reason, next_action })?;
+        migrate.act(minutes(36), WorkerAct::Block { reason, next_action, on: None })?;
 
         let index = self.start(minutes(34), DEAD, "research", "w3", OFTEN, true)?;
         index.confirm(minutes(31), json!({ "tool": "index_shard", "shard": 4 }))?;
@@ -151,6 +154,9 @@ impl Stage {
         for ago in [26, 20, 14] {
             deploy.step(minutes(ago), "wait_for_rollout", true, None)?;
         }
+
+        let release = self.start(minutes(13), PARENT, "builds", "w6", RARELY, false)?;
+        release.confirm(minutes(13), json!({ "tool": "tag_commit", "tag": "v2.4" }))?;
 
         let search = self.start(minutes(12), LOOPING, "research", "w4", RARELY, false)?;
         for left in (0..24).rev() {
@@ -163,7 +169,9 @@ impl Stage {
         build.confirm(Span::seconds(40), json!({ "tool": "compile", "warnings": 0 }))?;
         build.step(Span::seconds(35), "full_test_suite", false, Some(Span::hours(3)))?;
 
-        for (seconds, held) in [(9, &migrate), (7, &search), (4, &deploy), (2, &build)] {
+        for (seconds, held) in
+            [(9, &migrate), (7, &search), (4, &deploy), (3, &release), (2, &build)]
+        {
             held.beat(Span::seconds(seconds), held.run.as_str())?;
         }
         Ok(())
@@ -179,9 +187,10 @@ impl Stage {
         retry_safe: bool,
     ) -> Result<Held<'_>> {
         self.rewind(ago);
+        let parent = (run == HEALTHY).then(|| RunId::new(PARENT));
         let (run, worker) = (RunId::new(run), WorkerId::new(worker));
         let (queue, payload) = (Some(Queue::new(queue)), Some(signature()));
-        let new = NewRun { queue, payload, not_before: None, actor: Actor::new("demo") };
+        let new = NewRun { queue, parent, payload, not_before: None, actor: Actor::new("demo") };
         write::change(&self.store, &run, &Command::Enqueue(new))?;
         let request = Claim {
             worker: worker.clone(),

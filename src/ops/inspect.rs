@@ -1,13 +1,18 @@
 //! `status RUN`, `lease show RUN`, and the list of unknown effects.
 
+use std::collections::BTreeSet;
+
 use super::board;
 use super::read::locate;
 use super::read::sources::Sources;
 use super::read::survey::{self, ReadOptions};
+use crate::decide::family::lineage;
 use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
 use crate::decide::run::report;
 use crate::model::*;
+use crate::store::read::family::Subruns;
+use crate::store::{Intent, Store};
 
 fn find(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<(Reading, Survey)> {
     let (wanted, options) = (id.clone(), options.clone());
@@ -29,7 +34,17 @@ fn find(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<(Reading
 
 pub fn run(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<RunAnswer> {
     let (reading, survey) = find(sources, id, options)?;
-    Ok(RunAnswer { reading, run: survey.report(&survey.runs[0]) })
+    let run = &survey.runs[0];
+    let family = run.facts.family.as_ref().map(|family| family.tree.clone()).unwrap_or_default();
+    Ok(RunAnswer { reading, run: survey.report(run), family })
+}
+
+/// A run and all of its descendants, finished or not, with the source that holds them.
+pub fn family(sources: &Sources, id: &RunId) -> Result<(Source, BTreeSet<RunId>)> {
+    let source = find(sources, id, &ReadOptions::default())?.1.source;
+    let links =
+        Store::open(&source, Intent::Read, &sources.clock)?.read(|tx| tx.parents(Subruns::All))?;
+    Ok((source, lineage::descendants(&lineage::subruns(&links), id).into_iter().cloned().collect()))
 }
 
 /// One run's unsettled effects, or every effect whose outcome no lease can still report.

@@ -3,6 +3,7 @@
 pub mod sweep;
 pub mod thin;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,9 @@ use self::sweep::{Archive, PruneProgress, Sweep};
 use crate::decide::history::prune;
 use crate::model::*;
 use crate::store::Store;
+use crate::store::Tx;
 use crate::store::prune::{FinishedCursor, PruneMark};
+use crate::store::read::family::Subruns;
 
 /// A batch takes no further run after holding the lock for this long.
 const BATCH_TIME: Duration = Duration::from_millis(50);
@@ -74,14 +77,20 @@ fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) ->
     thin::sweep_beats(sweep, &mut answer.removed.beats)
 }
 
+/// They stay, so that a subrun's parent is never missing for having been pruned.
+fn live_parents(tx: &Tx) -> Result<HashSet<RunId>> {
+    Ok(tx.parents(Subruns::Live)?.into_iter().map(|(_, parent)| parent).collect())
+}
+
 fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
     let of = sweep.store.read(|tx| tx.count_finished())?;
     let (mut cursor, mut seen) = (FinishedCursor::default(), 0);
+    let parents = sweep.store.read(live_parents)?;
     loop {
         let mut old = Vec::new();
         let page = sweep.store.read(|tx| {
             let ids = tx.finished_ids(&mut cursor)?;
-            for id in &ids {
+            for id in ids.iter().filter(|id| !parents.contains(id)) {
                 let Some(run) = tx.finished(id)? else { continue };
                 answer.kept_unsettled += u64::from(run.is_unsettled);
                 answer.kept_undated += u64::from(run.touched_at.is_none());
@@ -110,9 +119,10 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
 /// Judges each run again under its lock, since a late result may have reopened it.
 fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result<Pruned> {
     sweep.batch(|tx, keep| {
-        let started = Instant::now();
+        let (started, parents) = (Instant::now(), live_parents(tx)?);
         while let Some(id) = ids.pop() {
-            if let Some(lock) = tx.lock_run(&id)?
+            if !parents.contains(&id)
+                && let Some(lock) = tx.lock_run(&id)?
                 && let Some(run) = tx
                     .finished(&id)?
                     .filter(|run| prune::may_go(run.is_unsettled, run.touched_at, sweep.before))

@@ -4,5 +4,6 @@ pub mod facts;
 pub mod finished;
 pub mod locate;
 pub mod movement;
+mod relatives;
 pub mod sources;
 pub mod survey;

@@ -1,6 +1,6 @@
 //! One run, for someone who has just been woken: the verdict first, the command to paste last.
 
-use super::screen::{Screen, Tone, moment};
+use super::screen::{Cell, Screen, Tone, moment};
 use crate::model::*;
 
 /// `-o json` has the rest.
@@ -9,6 +9,9 @@ const DETAIL_CHARACTERS: usize = 200;
 pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     let (run, now) = (&answer.run, answer.reading.moment());
     opening(screen, answer);
+    run.parent_run_id
+        .iter()
+        .for_each(|parent| screen.field("parent", Tone::Plain, parent.as_str()));
     screen.field("boundary", Tone::Plain, &boundary(run.boundary.as_ref(), now));
     run.boundary
         .iter()
@@ -69,13 +72,45 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         let name = effect.key.as_ref().map_or_else(|| effect_name(None), ToString::to_string);
         screen.field("effect", tone, &format!("{name}: {standing}{since}"));
     }
-    closing(screen, answer);
+    closing(screen, answer, &answer.family);
+}
+
+fn family(screen: &mut Screen, run: &RunReport, family: &[FamilyLine]) {
+    let rows = family.iter().enumerate().map(|(place, line)| {
+        let goes_on = |depth| {
+            family[place + 1..]
+                .iter()
+                .find(|next| next.depth <= depth)
+                .is_some_and(|next| next.depth == depth)
+        };
+        let branch = |depth| match (depth == line.depth, goes_on(depth)) {
+            (true, true) => "|- ",
+            (true, false) => "`- ",
+            (false, true) => "|  ",
+            (false, false) => "   ",
+        };
+        let name = format!("{}{}", (1..=line.depth).map(branch).collect::<String>(), line.run_id);
+        let notes = [
+            (line.run_id == run.run_id).then(|| "this run".to_owned()),
+            (line.folded > 0).then(|| format!("{} more below", line.folded)),
+        ];
+        vec![
+            Cell::plain(name),
+            Cell(line.verdict.into(), line.verdict.to_string()),
+            Cell::or_none(line.age_s),
+            Cell(Tone::Quiet, notes.into_iter().flatten().collect::<Vec<_>>().join("; ")),
+        ]
+    });
+    if !family.is_empty() {
+        screen.gap();
+        screen.table(&["LIVE FAMILY", "VERDICT", "STILL FOR", ""], 4, &rows.collect::<Vec<_>>());
+    }
 }
 
 pub fn lease(screen: &mut Screen, answer: &RunAnswer) {
     opening(screen, answer);
     lease_fields(screen, &answer.run, answer.reading.moment());
-    closing(screen, answer);
+    closing(screen, answer, &[]);
 }
 
 fn opening(screen: &mut Screen, answer: &RunAnswer) {
@@ -90,11 +125,12 @@ fn opening(screen: &mut Screen, answer: &RunAnswer) {
     screen.field("run", Tone::Plain, &text);
 }
 
-fn closing(screen: &mut Screen, answer: &RunAnswer) {
+fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
     let run = &answer.run;
     for warning in &run.warnings {
         screen.field("warning", Tone::Warning, &format!("{}: {}", warning.code, warning.message));
     }
+    family(screen, run, tree);
     next(screen, "Next", &run.next);
 }
 

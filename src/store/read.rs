@@ -5,6 +5,7 @@ pub mod beats;
 pub mod claims;
 pub mod doctor;
 pub mod effects;
+pub mod family;
 pub mod finished;
 pub mod history;
 pub mod log;

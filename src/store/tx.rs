@@ -8,6 +8,7 @@ use strum::IntoEnumIterator;
 use super::driver::value::Value;
 use super::driver::{Dialect, Driver};
 use super::schema::Schema;
+use super::schema::columns::{PARENT, PARENT_KEY};
 use super::write::formats::OwnerFormats;
 use crate::model::*;
 
@@ -87,6 +88,9 @@ impl Tx<'_> {
     pub(super) fn optional(&self, name: &str) -> String {
         match self.schema.runs.has(name) || !self.schema.is_adopted() {
             true => self.schema.runs.select("r", name),
+            false if name == PARENT => format!(
+                "(SELECT k.digest FROM runwatch_keys k WHERE k.run_id = CAST(r.run_id AS TEXT) AND k.progress_key = '{PARENT_KEY}')"
+            ),
             false => format!("x.{name}"),
         }
     }

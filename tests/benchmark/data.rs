@@ -134,7 +134,7 @@ impl Bench {
         scratch
     }
 
-    fn cached(&self, name: &str, build: impl FnOnce(&str)) -> String {
+    pub fn cached(&self, name: &str, build: impl FnOnce(&str)) -> String {
         if !self.folder.join(name).exists() {
             eprintln!("building {name}");
             let _ = fs::remove_file(self.folder.join("partial.db"));

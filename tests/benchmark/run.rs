@@ -5,6 +5,7 @@
 //! `psql` and times the reads there.
 
 mod data;
+mod families;
 mod measure;
 mod parts;
 
@@ -24,10 +25,11 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 9] = [
+    let parts: [(&str, Part); 10] = [
         ("status", parts::status),
         ("stalled", parts::stalled),
         ("scaling", parts::scaling),
+        ("families", families::families),
         ("history", parts::history),
         ("writes", parts::writes),
         ("client", parts::client),

@@ -1,10 +1,30 @@
 //! The same tool on a real PostgreSQL server.
 #![cfg(feature = "postgres")]
 
+/// Runs each case once on SQLite and once on PostgreSQL.
+macro_rules! on_both_stores {
+    ($($case:ident),* $(,)?) => {
+        mod on_sqlite {
+            $(#[test]
+            fn $case() {
+                super::$case(&super::Bench::sqlite());
+            })*
+        }
+
+        mod on_postgres {
+            $(#[test]
+            fn $case() {
+                super::Bench::postgres().iter().for_each(super::$case);
+            })*
+        }
+    };
+}
+
 mod adoption;
 pub mod cluster;
 mod conformance;
 mod connections;
+mod families;
 mod faults;
 mod injections;
 mod moving;

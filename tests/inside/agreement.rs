@@ -67,7 +67,12 @@ fn moves() -> impl Strategy<Value = Move> {
         step(None),
         WorkerAct::FailCall { tool: Tool::new("build"), fingerprint: "same".to_owned() },
         step(Some(Span::hours(1))),
-        WorkerAct::Block { reason: note.clone(), next_action: note.clone() },
+        WorkerAct::Block { reason: note.clone(), next_action: note.clone(), on: None },
+        WorkerAct::Block {
+            reason: note.clone(),
+            next_action: note.clone(),
+            on: Some(RunId::new(RUNS[0])),
+        },
         WorkerAct::Unblock,
         WorkerAct::BeginEffect { key: key.clone(), detail: None, child: None },
         WorkerAct::EndEffect { key, outcome: Outcome::Applied, detail: None },
@@ -119,9 +124,15 @@ impl Database {
         sql.execute_batch(if is_owners { OWNERS } else { "" }).unwrap();
         init::init(&source, InitOptions::default(), &clock).unwrap();
         let store = Store::open(&source, Intent::Write, &clock).unwrap();
-        for id in RUNS.map(RunId::new) {
-            let new =
-                NewRun { queue: None, payload: None, not_before: None, actor: Actor::new("test") };
+        for (id, parent) in RUNS.map(RunId::new).into_iter().zip([None, Some(RunId::new(RUNS[0]))])
+        {
+            let new = NewRun {
+                queue: None,
+                parent,
+                payload: None,
+                not_before: None,
+                actor: Actor::new("test"),
+            };
             write::change(&store, &id, &Command::Enqueue(new)).unwrap();
         }
         Self { store, sql, now, _folder: folder }

@@ -79,6 +79,7 @@ impl Worker {
         self.run = RunId::new(run.to_string());
         self.send(Command::Enqueue(NewRun {
             queue: None,
+            parent: None,
             payload: None,
             not_before: None,
             actor: Actor::new("test"),
@@ -120,6 +121,7 @@ impl Worker {
         self.act(WorkerAct::Block {
             reason: Note::new(question.to_string()),
             next_action: Note::new("answer"),
+            on: None,
         });
         self.wait(1..200);
         self.act(WorkerAct::Unblock);

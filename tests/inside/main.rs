@@ -1,6 +1,7 @@
 //! Tests that call the operations themselves, through the `inside` feature.
 
 mod agreement;
+mod families;
 mod habits;
 mod plans;
 mod simulation;

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::cli::flags::target::TargetArgs;
+use crate::cli::flags::target::{TargetArgs, TreeArgs};
 use crate::model::*;
 
 /// End a run for good
@@ -12,12 +12,15 @@ use crate::model::*;
 Examples:
   runwatch cancel deploy-81 --reason 'no longer wanted'
   runwatch cancel deploy-81 --reason 'duplicate' --dry-run
+  runwatch cancel research-4 --tree --reason 'the question was withdrawn'
   runwatch cancel --queue nightly --state queued --reason 'superseded'")]
 pub struct Args {
+    #[command(flatten)]
+    tree: TreeArgs,
     #[command(flatten)]
     target: TargetArgs,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    args.target.carry_out(context, OperatorAct::Cancel)
+    args.target.carry_down(context, OperatorAct::Cancel, &args.tree)
 }

@@ -12,9 +12,9 @@ use crate::render::screen::{Screen, Tone};
 /// Build a made-up fleet, and show what runwatch makes of it
 ///
 /// It writes runwatch-demo.db in the current folder, or the file that --db names, with a healthy,
-/// a stalled, a looping, a dead, a blocked and an UNKNOWN run. Their verdicts hold for about three
-/// hours. Run it again to start afresh. It ignores RUNWATCH_DB, and replaces no file but one that
-/// it made.
+/// a stalled, a looping, a dead, a blocked and an UNKNOWN run, and one that waits for its subrun.
+/// Their verdicts hold for about three hours. Run it again to start afresh. It ignores RUNWATCH_DB,
+/// and replaces no file but one that it made.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -10,7 +10,7 @@ use crate::store::Intent;
 
 /// Add a run for a worker to claim, and print its id
 ///
-/// Safe to repeat: the same id with the same queue and payload changes nothing.
+/// Safe to repeat: the same id with the same queue, parent and payload changes nothing.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -22,6 +22,9 @@ pub struct Args {
     /// The queue to put it in
     #[arg(long)]
     queue: Option<Queue>,
+    /// Make it a subrun of this run, which then waits for it
+    #[arg(long, value_name = "RUN")]
+    parent: Option<RunId>,
     /// Handed to the worker that claims it: JSON, @FILE or -
     #[arg(long, value_name = "JSON")]
     payload: Option<String>,
@@ -34,6 +37,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let id = args.run.unwrap_or_else(write::fresh_id);
     let new = NewRun {
         queue: args.queue,
+        parent: args.parent,
         payload: input::json("--payload", args.payload.as_deref())?,
         not_before: args.not_before,
         actor: process::login_name(),

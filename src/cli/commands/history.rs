@@ -10,6 +10,7 @@ use crate::model::*;
 use crate::ops::history::follow::Follower;
 use crate::ops::history::spool::Spool;
 use crate::ops::history::{self, Query, Timeline};
+use crate::ops::inspect;
 use crate::render::history::markdown;
 use crate::render::history::timeline::Printer;
 use crate::render::json::Read;
@@ -37,6 +38,9 @@ Examples:
 pub struct Args {
     /// The run to show [default: every run]
     run: Option<RunId>,
+    /// Show the run and all of its subruns as one timeline
+    #[arg(long, requires = "run", conflicts_with = "follow")]
+    tree: bool,
     /// Only events from this time on, such as 03:12, 45m or yesterday
     #[arg(long, value_name = "TIME")]
     since: Option<When>,
@@ -90,12 +94,14 @@ impl EventFilterArgs {
             actors: Patterns::new(&self.actor),
             kinds: Patterns::in_any_case(&self.kind),
             only: self.only,
+            family: None,
         }
     }
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    match (context.format, args.follow, &args.run) {
+    let (root, run) = if args.tree { (args.run.as_ref(), None) } else { (None, args.run.clone()) };
+    match (context.format, args.follow, &run) {
         (Format::Json | Format::Markdown, true, _) => {
             let message =
                 format!("-o {} is one document, so it cannot be followed", context.format);
@@ -109,11 +115,16 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     }
     let mut sources = context.sources()?;
     sources.timeout = args.timeout.unwrap_or(sources.timeout);
+    let mut filter = args.filter.filter();
+    if let Some(root) = root {
+        let (source, family) = inspect::family(&sources, root)?;
+        (sources.list.found, filter.family) = (vec![source], Some(family));
+    }
     let query = Query {
-        run: args.run.clone(),
+        run,
         since: args.since.clone(),
         until: args.until.clone(),
-        filter: args.filter.filter(),
+        filter,
         options: args.options.options(),
     };
     let timeline = Timeline::open(&sources, &query)?;

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::cli::flags::target::TargetArgs;
+use crate::cli::flags::target::{TargetArgs, TreeArgs};
 use crate::model::*;
 
 /// Hold a run until someone resumes it
@@ -19,9 +19,11 @@ pub struct Args {
     #[arg(long)]
     retry_safe: bool,
     #[command(flatten)]
+    tree: TreeArgs,
+    #[command(flatten)]
     target: TargetArgs,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    args.target.carry_out(context, OperatorAct::Pause { retry_safe: args.retry_safe })
+    args.target.carry_down(context, OperatorAct::Pause { retry_safe: args.retry_safe }, &args.tree)
 }

@@ -66,4 +66,6 @@ overrides! {
     max_age: "DURATION",
     /// A run with more steps is over budget
     max_steps: "N",
+    /// A run with more descendants is over budget
+    max_subruns: "N",
 }

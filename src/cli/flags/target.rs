@@ -30,19 +30,45 @@ pub struct TargetArgs {
     operator: OperatorArgs,
 }
 
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct TreeArgs {
+    /// Also act on the run's live descendants, and on any that are added meanwhile
+    #[arg(long, requires = "run")]
+    tree: bool,
+}
+
 impl TargetArgs {
     pub fn carry_out(&self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
         match &self.run {
             Some(id) => {
                 self.operator.carry_out(context, id, self.operator.operator(self.force)?, act)
             }
-            None => self.carry_to_many(context, &act),
+            None => self.carry_to_many(context, &act, None),
         }
     }
 
-    fn carry_to_many(&self, context: &Context, act: &OperatorAct) -> Result<ExitCode> {
+    /// The same, and with `tree` for the run's live descendants too.
+    pub fn carry_down(
+        &self,
+        context: &Context,
+        act: OperatorAct,
+        tree: &TreeArgs,
+    ) -> Result<ExitCode> {
+        match self.run.as_ref().filter(|_| tree.tree) {
+            Some(root) => self.carry_to_many(context, &act, Some(root)),
+            None => self.carry_out(context, act),
+        }
+    }
+
+    fn carry_to_many(
+        &self,
+        context: &Context,
+        act: &OperatorAct,
+        root: Option<&RunId>,
+    ) -> Result<ExitCode> {
         let filter = self.filter.filter();
-        if filter.is_empty() {
+        if filter.is_empty() && root.is_none() {
             return Err(Error::usage("no run was named or chosen")
                 .hint("name a run, or choose many with --verdict, --state, --worker or --queue"));
         }
@@ -51,7 +77,10 @@ impl TargetArgs {
             ..self.operator.operator_for_many(self.force)?
         };
         let sources = context.sources()?;
-        let (reading, mut runs) = bulk::select(&sources, &filter, act);
+        let (reading, mut runs) = match root {
+            Some(root) => bulk::select_tree(&sources, root, act)?,
+            None => bulk::select(&sources, &filter, act),
+        };
         let matched = runs.len();
         runs.truncate(self.limit.map_or(matched, NonZeroUsize::get));
         let over_limit = matched - runs.len();
@@ -68,7 +97,8 @@ impl TargetArgs {
             context.aside(propose);
             terminal::confirm("Go ahead?")?;
         }
-        let results = batch.write_promised(&runs, previews.results, act);
+        let mut results = batch.write_promised(&runs, previews.results, act);
+        root.map_or(Ok(()), |root| batch.write_newcomers(root, act, &mut results))?;
         let done = BulkAnswer::new(previews.reading, results, over_limit, false);
         answer(context, &done, |screen| render::bulk::results(screen, &done))
     }

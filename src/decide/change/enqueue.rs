@@ -7,9 +7,12 @@ use crate::model::*;
 pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Answer> {
     let facts = draft.before;
     if let Some(payload) = &lookups.existing {
-        if (&facts.row.queue, payload) != (&new.queue, &new.payload) {
-            let message =
-                format!("run {} already exists, with another queue or payload", facts.row.id);
+        if (&facts.row.queue, &facts.row.parent, payload) != (&new.queue, &new.parent, &new.payload)
+        {
+            let message = format!(
+                "run {} already exists, with another queue or payload, or another parent",
+                facts.row.id
+            );
             return Err(Error::refused(message).hint("give the new run an id of its own"));
         }
         return unchanged(format!(
@@ -17,11 +20,16 @@ pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Ans
             facts.row.state.text_or("unreadable")
         ));
     }
+    if new.parent.as_ref() == Some(&facts.row.id) {
+        return Err(Error::refused("a run cannot be its own parent")
+            .hint("give --parent the run that delegates to it"));
+    }
     draft.actor = Some(new.actor.clone());
     draft.writes.payload = Some(new.payload.clone());
     let row = &mut draft.after.row;
     (row.seq, row.token) = (Stored::Valid(Seq(0)), Stored::Valid(Token(0)));
     (row.queue, row.retry_count) = (new.queue.clone(), Some(0));
+    row.parent = new.parent.clone();
     row.created_at = Stored::Valid(draft.now);
     row.not_before =
         new.not_before.as_ref().map(|when| when.resolve(draft.now, Direction::Future)).into();

@@ -38,7 +38,11 @@ pub fn act(
     let blind = match act {
         OperatorAct::Revoke { .. } => {
             facts.is_leased()
-                && matches!(judged.verdict, Verdict::Ok | Verdict::OverBudget | Verdict::Unreadable)
+                && (judged.is_held_up
+                    || matches!(
+                        judged.verdict,
+                        Verdict::Ok | Verdict::OverBudget | Verdict::Unreadable
+                    ))
         }
         OperatorAct::Reconcile(_) => false,
         // A word that runwatch does not know may be one of the owner's final states.

@@ -36,7 +36,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
         WatchdogAct::MarkStalled { still_since } => {
             let is_still =
                 now.since(*still_since) > policy.stall_after && !judged.is_inside_deadline(now);
-            let is_working = facts.is_working();
+            let is_working = facts.is_working() && facts.awaits().is_empty();
             expect(is_working && (is_still || judged.verdict == Verdict::Stalled))?;
             let mark = match stall_mark(facts, policy) {
                 // A second watchdog must not count the same round again.
@@ -64,7 +64,8 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
             draft.done(Action::ClearStalled, "the STALLED mark is cleared")
         }
         WatchdogAct::Park { verdict, why } => {
-            expect(judged.verdict == *verdict && facts.is_leased())?;
+            let is_free = facts.awaits().is_empty() || *verdict == Verdict::Dead;
+            expect(judged.verdict == *verdict && facts.is_leased() && is_free)?;
             draft.reason = Some(why.clone());
             lease::interrupt(draft, false);
             lease::pause(draft, true)?;

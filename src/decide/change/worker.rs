@@ -138,7 +138,9 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
         WorkerAct::EndEffect { key, outcome, detail } => {
             effect::end(draft, key, *outcome, detail.clone())
         }
-        WorkerAct::Block { reason, next_action } => block(draft, reason, next_action),
+        WorkerAct::Block { reason, next_action, on } => {
+            block(draft, reason, next_action, on.as_ref())
+        }
         WorkerAct::Unblock if phase.is_ok() => unchanged("not blocked"),
         WorkerAct::Unblock => {
             draft.set_state(facts.record.left_phase.unwrap_or(Phase::Executing).into());
@@ -238,8 +240,22 @@ fn step(
     draft.done(Action::Step, format!("step {tool} noted{until}"))
 }
 
-fn block(draft: &mut Draft, reason: &Note, next_action: &Note) -> Result<Answer> {
-    let blocker = Detail::of(&serde_json::json!({ "reason": reason, "next_action": next_action }));
+fn block(
+    draft: &mut Draft,
+    reason: &Note,
+    next_action: &Note,
+    on: Option<&RunId>,
+) -> Result<Answer> {
+    if on == Some(&draft.before.row.id) {
+        return Err(Error::refused("a run cannot wait for itself")
+            .hint("give --on the run whose end it needs"));
+    }
+    let mut blocker = serde_json::json!({ "reason": reason, "next_action": next_action });
+    if let Some(on) = on {
+        blocker["on"] = on.as_str().into();
+    }
+    draft.writes.awaited = on.cloned();
+    let blocker = Detail::of(&blocker);
     let saved = draft.before.log.blocker.as_ref().and_then(|event| event.detail.as_ref());
     let is_new = saved != Some(&blocker);
     if !is_new && draft.before.state() == Some(State::Blocked) {

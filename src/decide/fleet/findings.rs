@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::survey::Survey;
 use super::words::Words;
-use super::{backlog, flow};
+use super::{backlog, families, flow};
 use crate::model::*;
 
 /// Fewer owners than this going quiet together may be chance.
@@ -14,6 +14,7 @@ pub fn find(surveys: &[Survey], fleet: &Fleet, reading: &Reading) -> Vec<Finding
     let words = Words::new(fleet, reading);
     let mut findings = backlog::find(surveys, &words);
     findings.extend(mass_silence(surveys, &words));
+    findings.extend(families::find(surveys, fleet));
     for survey in surveys {
         findings.extend(flow::find(survey));
         findings.extend(conflicts(survey));

@@ -204,7 +204,17 @@ pub fn worst_first(
     wanted.sort_by_key(|(_, Judged { facts, judgement })| {
         // A scheduled run has not begun to wait, however old its row.
         let quiet = judgement.progress_age.filter(|_| judgement.verdict != Verdict::Queued);
-        (judgement.verdict, Reverse(judgement.waited.or(quiet)), &facts.row.id)
+        // One that is held up comes after the run that holds it.
+        let rank = facts
+            .waits_on()
+            .filter(|_| judgement.verdict == Verdict::Waiting)
+            .map(|end| end.verdict.max(Verdict::Waiting));
+        (
+            rank.unwrap_or(judgement.verdict),
+            rank.is_some(),
+            Reverse(judgement.waited.or(quiet)),
+            &facts.row.id,
+        )
     });
     wanted
 }

@@ -73,6 +73,7 @@ fn is_untouched(history: &RunHistory, today: &Facts, at: Time) -> bool {
 fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
     let today = history.today.as_ref().map(|today| &today.row);
     let mut facts = Facts::new(Row::blank(history.id.clone()), history.keeps);
+
     facts.row.queue = today.and_then(|row| row.queue.clone());
     facts.row.created_at = today.map(|row| row.created_at.clone()).unwrap_or_default();
     if history.is_audited {
@@ -100,6 +101,8 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
         facts.row.owner = facts.row.owner.take().or(row.owner.clone());
         facts.row.leased_at = row.leased_at.clone();
     }
+    // The first release leaves it out of its images.
+    facts.row.parent = facts.row.parent.take().or_else(|| today?.parent.clone());
     facts.owner = facts.row.owner.clone();
 
     let knows_progress = catch_up(&mut facts, history, at);

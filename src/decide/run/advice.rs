@@ -47,6 +47,15 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
         _ if facts.effects.iter().any(|effect| effect.conflict) => {
             vec![place.command("reconcile", facts)]
         }
+        Verdict::Waiting if judged.is_held_up => {
+            let run = facts.waits_on().map(|end| &end.run_id).or(facts.awaits().first());
+            run.map(|run| place.source.aim(CommandLine::new("status").argument(run.as_str())))
+                .into_iter()
+                .collect()
+        }
+        Verdict::Stalled if !facts.is_leased() => {
+            write("resume", format!("what it waited for ended {quiet} ago"))
+        }
         Verdict::Dead => write("lease revoke", format!("owner down, no progress for {quiet}")),
         Verdict::Stalled => write("lease revoke", format!("no progress for {quiet}")),
         // Another worker would most likely do the same again, so a person should look first.

@@ -7,6 +7,7 @@ use crate::model::*;
 pub enum Excess {
     Age(Span, Span),
     Steps(u64, u64),
+    Subruns(u64, u64),
 }
 
 /// Whether its first event has to be read, for its age.
@@ -30,7 +31,9 @@ pub fn excess(facts: &Facts, now: Time, policy: &Policy) -> Option<Excess> {
     let unlogged = (!facts.keeps.log).then(|| facts.seq().0.max(0).unsigned_abs());
     let steps = facts.spent.steps.or(unlogged).zip(policy.max_steps);
     let too_old = age.filter(|(age, most)| age > most).map(|(age, most)| Excess::Age(age, most));
-    too_old.or(steps
-        .filter(|(steps, most)| steps > most)
-        .map(|(steps, most)| Excess::Steps(steps, most)))
+    let subruns = facts.family.as_ref().and_then(|family| family.subruns).zip(policy.max_subruns);
+    let past = |used: Option<(u64, u64)>, excess: fn(u64, u64) -> Excess| {
+        used.filter(|(used, most)| used > most).map(|(used, most)| excess(used, most))
+    };
+    too_old.or(past(steps, Excess::Steps)).or(past(subruns, Excess::Subruns))
 }

@@ -39,7 +39,10 @@ pub fn active_since(facts: &Facts, now: Time) -> Since {
 /// Where the progress clock would have started, had it never stopped for a wait.
 pub fn start(facts: &Facts, now: Time, policy: &Policy) -> Since {
     let active = active_since(facts, now)?;
-    let known = progressed(facts, now, policy)?.max(granted(facts, now)?);
+    if let Some(freed_at) = freed_at(facts, now, policy) {
+        return Ok(Some(freed_at));
+    }
+    let known = progressed(facts, now, policy)?.max(granted(facts, now)?).max(last_end(facts));
     // A row that has only ever told of activity may be touched for ever.
     let is_touched = progress::row_leads(facts)
         && facts.seq() > Seq(0)
@@ -54,6 +57,21 @@ pub fn start(facts: &Facts, now: Time, policy: &Policy) -> Since {
         _ => None,
     };
     Ok(Some(start + earlier_waits(facts, start, now) + blocked.unwrap_or_default()))
+}
+
+/// When the last run that it waited for ended, if none is left.
+pub fn last_end(facts: &Facts) -> Option<Time> {
+    let family = facts.family.as_ref().filter(|family| family.awaits.is_empty())?;
+    family.subrun_ended_at.max(family.awaited_ended_at)
+}
+
+/// Since when a BLOCKED run has had no run left to wait for. One that blocked after its subruns
+/// had ended waits for something else.
+pub fn freed_at(facts: &Facts, now: Time, policy: &Policy) -> Option<Time> {
+    let ended_at = last_end(facts).filter(|_| facts.state() == Some(State::Blocked))?;
+    let blocked_at = blocked_since(facts, now, policy).ok()??;
+    let is_named = facts.family.as_ref()?.awaited_ended_at.is_some();
+    (is_named || ended_at >= blocked_at).then(|| ended_at.max(blocked_at))
 }
 
 /// Of the waits that are over, the part after `start`.

@@ -155,7 +155,11 @@ pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
 pub fn blocker(facts: &Facts) -> Option<Blocker> {
     let event = facts.log.blocker.as_ref().filter(|_| facts.state() == Some(State::Blocked))?;
     let detail = event.detail.as_ref()?;
-    Some(Blocker { reason: detail.text_of("reason"), next_action: detail.text_of("next_action") })
+    Some(Blocker {
+        reason: detail.text_of("reason"),
+        next_action: detail.text_of("next_action"),
+        on: detail.text_of("on").map(RunId::new),
+    })
 }
 
 #[cfg(test)]

@@ -30,6 +30,8 @@ pub fn judged_run(
         source: place.source.name.clone(),
         run_id: row.id.clone(),
         queue: row.queue.clone(),
+        parent_run_id: row.parent.clone(),
+        waits_on: facts.waits_on().cloned(),
         state: row.state.clone(),
         verdict: judged.verdict,
         liveness: judged.signal.liveness,

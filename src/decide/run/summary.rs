@@ -11,7 +11,12 @@ const REASON_CHARACTERS: usize = 160;
 
 pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> String {
     let label = judged.verdict.to_string().to_uppercase().replace('_', " ");
-    format!("{label}: {}", cause(facts, judged, now, policy))
+    let waiters = match facts.family.as_ref().map_or(0, |family| family.waiters) {
+        0 => String::new(),
+        1 => "; 1 run waits for it".to_owned(),
+        many => format!("; {many} runs wait for it"),
+    };
+    format!("{label}: {}{waiters}", cause(facts, judged, now, policy))
 }
 
 fn age(span: Option<Span>) -> String {
@@ -42,6 +47,26 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             let window = judged.signal.down_window(policy).exact();
             format!("{} (down after {window}); no progress for {quiet}", worker())
         }
+        Verdict::Waiting if judged.is_held_up => {
+            let own = judged.waited.map_or_else(
+                || format!("no progress for {quiet}"),
+                |_| format!("{state} for {waited}"),
+            );
+            match facts.waits_on() {
+                Some(WaitsOn { run_id, verdict }) => {
+                    format!("for {run_id}, which is {verdict}; {own}")
+                }
+                None => {
+                    format!("in a deadlock, since what it waits for leads into a circle; {own}")
+                }
+            }
+        }
+        Verdict::Stalled if facts.state() == Some(State::Blocked) => {
+            format!(
+                "still BLOCKED {quiet} after the last run that it waited for ended (limit {limit}); {}",
+                worker()
+            )
+        }
         Verdict::Overdue | Verdict::Waiting => {
             let limit = policy.wait_after.exact();
             format!("{state} for {waited} (limit {limit}){}", why_waiting(facts))
@@ -52,6 +77,9 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             }
             Some(Excess::Steps(steps, most)) => {
                 format!("{} (max_steps {most}); now {state}", counted(steps, "step"))
+            }
+            Some(Excess::Subruns(count, most)) => {
+                format!("{} (max_subruns {most}); now {state}", counted(count, "subrun"))
             }
             None => state,
         },

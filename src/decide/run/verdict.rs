@@ -26,6 +26,8 @@ pub struct Judgement {
     pub new_seq: Seq,
     pub tally: Tally,
     pub excess: Option<Excess>,
+    /// It stands still, and has a live run to wait for.
+    pub is_held_up: bool,
     /// What could not be understood. It makes the read incomplete, whatever the verdict.
     pub unreadable: Option<String>,
 }
@@ -51,6 +53,7 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
         new_seq: progress::new_seq(facts, policy),
         tally: tally::of(facts, policy),
         excess: budget::excess(facts, now, policy),
+        is_held_up: false,
         unreadable: None,
     };
     judgement.unreadable = unreadable(facts, &judgement, clock, waited).err();
@@ -60,7 +63,16 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
     {
         judgement.signal = LivenessCheck::UNKNOWN;
     }
-    judgement.verdict = verdict(facts, &judgement, now, policy);
+    let own = verdict(facts, &judgement, now, policy);
+    let is_blocked = facts.state() == Some(State::Blocked)
+        && matches!(own, Verdict::Waiting | Verdict::OverBudget);
+    judgement.is_held_up = !facts.awaits().is_empty()
+        && (is_blocked || matches!(own, Verdict::Stalled | Verdict::Overdue));
+    judgement.verdict = match (judgement.is_held_up, judgement.excess) {
+        (false, _) => own,
+        (true, Some(_)) => Verdict::OverBudget,
+        (true, None) => Verdict::Waiting,
+    };
     judgement
 }
 
@@ -68,6 +80,7 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
     let state = facts.state();
     let past = |age: Option<Span>, limit| age.is_some_and(|age| age > limit);
     let waits = matches!(state, Some(State::Blocked | State::Paused));
+    let is_freed = clock::freed_at(facts, now, policy).is_some();
     let silent = judged.signal.liveness == Liveness::Down
         && judged.quiet >= Some(judged.signal.down_window(policy));
     let still = past(judged.progress_age, policy.stall_after) && !judged.is_inside_deadline(now);
@@ -83,7 +96,8 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (judged.unreadable.is_some(), Verdict::Unreadable),
         (is_parked(facts), Verdict::Parked),
         (silent, Verdict::Dead),
-        (waits && past(judged.waited, policy.wait_after), Verdict::Overdue),
+        (is_freed && still, Verdict::Stalled),
+        (waits && !is_freed && past(judged.waited, policy.wait_after), Verdict::Overdue),
         (waits && judged.excess.is_some(), Verdict::OverBudget),
         (waits, Verdict::Waiting),
         (judged.tally.claims >= policy.max_claims, Verdict::Churning),
@@ -110,7 +124,7 @@ pub fn stall_mark<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a StallMark
     facts.record.stall.as_ref().filter(|mark| {
         facts.is_working()
             && (mark.token, mark.seq) == (facts.token(), progress::new_seq(facts, policy))
-            && facts.changes.unblocked_at <= Some(mark.at)
+            && facts.changes.unblocked_at.max(clock::last_end(facts)) <= Some(mark.at)
     })
 }
 

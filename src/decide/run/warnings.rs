@@ -58,6 +58,23 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
         let text = "created_at and updated_at are NULL, so its wait cannot be measured";
         warn(NoTime, text);
     }
+    if let Some((fault, parent)) =
+        facts.family.as_ref().and_then(|it| it.parent_fault).zip(facts.row.parent.as_ref())
+    {
+        match fault {
+            ParentFault::Missing => {
+                warn(BadParent, &format!("its parent {parent} does not exist, or was pruned"))
+            }
+            ParentFault::OwnAncestor => {
+                warn(BadParent, &format!("through its parent {parent} it is its own ancestor"))
+            }
+            ParentFault::TooDeep => warn(BadParent, "it has a thousand ancestors or more"),
+            ParentFault::Ended(_) => {}
+        }
+    }
+    if facts.family.as_ref().is_some_and(|family| family.is_awaited_missing) {
+        warn(AwaitedMissing, "the run that it is blocked on does not exist, or was pruned");
+    }
     if progress::would_repeat(facts) {
         let text = "an effect with no key was applied; `resume` would let a worker do it again";
         warn(AppliedUnnamed, text);

@@ -151,7 +151,7 @@ fn step(tool: &str, retry: bool) -> WorkerAct {
 
 fn block(wait: Wait) -> WorkerAct {
     let (reason, next_action) = wait.texts();
-    WorkerAct::Block { reason, next_action }
+    WorkerAct::Block { reason, next_action, on: None }
 }
 
 fn release() -> WorkerAct {

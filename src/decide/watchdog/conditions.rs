@@ -67,6 +67,9 @@ pub fn of_finding(finding: &Finding) -> Condition {
         Numbers::Backlog { queue, .. }
         | Numbers::Failures { queue, .. }
         | Numbers::Arrivals { queue, .. } => (None, queue.as_ref().map(ToString::to_string)),
+        Numbers::Family { parent_run_id, .. } => {
+            (None, parent_run_id.as_ref().map(ToString::to_string))
+        }
         Numbers::Silence { .. } => (None, None),
         Numbers::Conflict { run_id, key } => {
             (Some(run_id.clone()), key.as_ref().map(ToString::to_string))

@@ -52,10 +52,10 @@ impl Coverage<'_> {
             _ if incident.scope.as_ref().is_some_and(|scope| scope != self.scope) => false,
             ConditionCode::SourceUnreadable => true,
             ConditionCode::Fleet(MassSilence) if self.is_silence_remembered => false,
-            ConditionCode::Fleet(FleetStalled | QueueStarved | PassedOver | MassSilence) => {
-                self.is_complete
-            }
-            ConditionCode::Fleet(RunsFailing | QueueSilent) => survey.is_some(),
+            ConditionCode::Fleet(
+                FleetStalled | QueueStarved | PassedOver | Deadlock | MassSilence,
+            ) => self.is_complete,
+            ConditionCode::Fleet(RunsFailing | QueueSilent | Orphaned) => survey.is_some(),
             ConditionCode::Fleet(EffectConflict | WatchdogSilent) | ConditionCode::Run(_) => survey
                 .is_some_and(|survey| {
                     run(survey, incident)

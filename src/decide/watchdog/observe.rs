@@ -1,6 +1,7 @@
 //! What the watchdog has seen for itself: an unbroken watch, and sequences that stand still.
 
 use crate::decide::fleet::survey::{Judged, Survey};
+use crate::decide::run::clock;
 use crate::model::*;
 
 /// Cron and a loaded host are late by about this much without anything being wrong.
@@ -91,7 +92,8 @@ pub fn observe_silence(observations: &mut Observations, survey: &Survey, finding
 /// Since when the census has seen the run at its token and sequence, with no unblock between.
 fn counted_since(run: &Judged, census: Option<&Census>) -> Option<Time> {
     let (token, seq, since) = census?.runs.get(&run.facts.row.id)?;
-    let since = Time::from_millis(*since).max(run.facts.changes.unblocked_at.unwrap_or(Time::MIN));
+    let since = Time::from_millis(*since)
+        .max(run.facts.changes.unblocked_at.max(clock::last_end(&run.facts)).unwrap_or(Time::MIN));
     ((*token, *seq) == (run.facts.token(), run.judgement.new_seq)).then_some(since)
 }
 
@@ -100,8 +102,11 @@ pub fn stalled_since(run: &Judged, survey: &Survey, census: Option<&Census>) -> 
     let by_clock = run.judgement.progress_age.map(|age| survey.now - age);
     let since = by_clock.into_iter().chain(counted_since(run, census)).min()?;
     let is_past = survey.now.since(since) > survey.policies.of(&run.facts.row).stall_after;
-    (is_past && run.facts.is_working() && !run.judgement.is_inside_deadline(survey.now))
-        .then_some(since)
+    (is_past
+        && run.facts.is_working()
+        && run.facts.awaits().is_empty()
+        && !run.judgement.is_inside_deadline(survey.now))
+    .then_some(since)
 }
 
 /// A new census, if one is due.

@@ -92,7 +92,9 @@ impl Case<'_> {
                 let why = summary(facts, &self.run.judgement, self.now, self.policy);
                 self.park(why, self.input.watching_since)
             }
-            Verdict::Stalled => self.working().needs_person_if(!self.can_end_stall()),
+            Verdict::Stalled => {
+                self.working().needs_person_if(!facts.is_working() || !self.can_end_stall())
+            }
             Verdict::Ok => self.working(),
             Verdict::Looping | Verdict::Churning => Plan::NeedsPerson(self.working().into_task()),
             Verdict::OverBudget if facts.is_working() => {
@@ -110,6 +112,7 @@ impl Case<'_> {
     fn has_looped_too_long(&self) -> bool {
         progress::repeats(&self.run.facts, self.policy).is_some_and(|repeats| repeats.is_explicit)
             && self.run.judgement.progress_age > Some(self.policy.stall_after)
+            && self.run.facts.awaits().is_empty()
     }
 
     fn stalled_since(&self) -> Option<Time> {

@@ -72,12 +72,14 @@ pub struct WatchdogReport {
 #[serde(rename_all = "snake_case")]
 pub enum FindingCode {
     EffectConflict,
+    Deadlock,
     FleetStalled,
     MassSilence,
     RunsFailing,
     QueueStarved,
     PassedOver,
     QueueSilent,
+    Orphaned,
     WatchdogSilent,
 }
 
@@ -125,6 +127,13 @@ pub enum Numbers {
         last_arrival_age_s: Option<Span>,
         expect_every_s: Span,
     },
+    Family {
+        /// Of the orphans. Null for a deadlock.
+        parent_run_id: Option<RunId>,
+        count: usize,
+        /// The first twenty.
+        run_ids: Vec<RunId>,
+    },
     Silence {
         down: usize,
         owners: usize,
@@ -150,7 +159,10 @@ impl Numbers {
             Self::Backlog { queue, .. }
             | Self::Failures { queue, .. }
             | Self::Arrivals { queue, .. } => queue.as_ref(),
-            Self::Silence { .. } | Self::Conflict { .. } | Self::Watchdog { .. } => None,
+            Self::Family { .. }
+            | Self::Silence { .. }
+            | Self::Conflict { .. }
+            | Self::Watchdog { .. } => None,
         }
     }
 }

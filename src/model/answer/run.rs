@@ -5,9 +5,9 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::model::{
-    Attempt, CommandLine, Detail, EffectKey, EffectStatus, Fence, Incarnation, LateResult,
-    Liveness, Process, Queue, Reading, RunId, Seq, SourceName, Span, State, Stored, Time, Token,
-    Tool, Verdict, WorkerId,
+    Attempt, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence, Incarnation,
+    LateResult, Liveness, Process, Queue, Reading, RunId, Seq, SourceName, Span, State, Stored,
+    Time, Token, Tool, Verdict, WaitsOn, WorkerId,
 };
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -15,6 +15,8 @@ pub struct RunReport {
     pub source: SourceName,
     pub run_id: RunId,
     pub queue: Option<Queue>,
+    pub parent_run_id: Option<RunId>,
+    pub waits_on: Option<WaitsOn>,
     /// In upper case; as stored if it is not understood.
     #[serde(serialize_with = "Stored::as_text")]
     #[schemars(with = "Option<String>")]
@@ -97,6 +99,8 @@ pub struct RepeatsReport {
 pub struct Blocker {
     pub reason: Option<String>,
     pub next_action: Option<String>,
+    /// The run that it waits for.
+    pub on: Option<RunId>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -132,6 +136,10 @@ pub enum WarningCode {
     AppliedUnnamed,
     /// The record cannot tell part of how things stood at a past moment.
     NotRecorded,
+    /// Its parent is missing, is its own descendant, or is too far from the top.
+    BadParent,
+    /// It is blocked on a run that does not exist.
+    AwaitedMissing,
 }
 
 /// An effect, with all that helps to find it in the outside world.
@@ -161,6 +169,8 @@ pub struct RunAnswer {
     #[serde(flatten)]
     pub reading: Reading,
     pub run: RunReport,
+    /// Its live family. Empty if it has none.
+    pub family: Vec<FamilyLine>,
 }
 
 /// The answer of `reconcile` when it lists.

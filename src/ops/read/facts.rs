@@ -6,6 +6,8 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
+use super::relatives;
+use crate::decide::family::{self, tree};
 use crate::decide::history::beats::{self, Lives};
 use crate::decide::history::replay;
 use crate::decide::run::log::{self, LookBack};
@@ -14,6 +16,7 @@ use crate::host::inspect;
 use crate::model::*;
 use crate::store::Loaded;
 use crate::store::Tx;
+use crate::store::read::family::Subruns;
 
 /// Enough events to settle a healthy run's tail, where its writer noted that its newest step is new.
 const SHORT_WINDOW: usize = 3;
@@ -25,9 +28,9 @@ const RUNS_PER_STATEMENT: usize = 8;
 /// How much is spent on one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
-    /// What its verdict needs.
+    /// What its verdict needs, but for its family.
     Verdict,
-    /// Also searches its whole log for gaps.
+    /// Also draws its family, and searches its whole log for gaps.
     Thorough,
     /// Also keeps the steps with which its next one will be compared.
     Write,
@@ -60,7 +63,50 @@ impl<'a> Loader<'a> {
             self.add_effects(&mut run.facts)?;
         }
         self.read_log(&mut run, depth)?;
-        self.complete(std::slice::from_mut(&mut run), false).map(|_| Some(run))
+        self.complete(std::slice::from_mut(&mut run), false)?;
+        let policy = self.policies.of(&run.facts.row);
+        let may_matter = || {
+            policy.max_subruns.is_some() || family::may_be_waiting(&run.facts, self.now, &policy)
+        };
+        if depth == Depth::Thorough || (depth == Depth::Write && may_matter()) {
+            self.add_family(&mut run.facts, depth == Depth::Thorough)?;
+        }
+        Ok(Some(run))
+    }
+
+    /// A run with a live relative is judged among all live runs, exactly as the board judges it.
+    fn add_family(&self, facts: &mut Facts, draws: bool) -> Result<()> {
+        let (id, which) = (&facts.row.id, if self.is_past { Subruns::All } else { Subruns::Live });
+        let has_relatives = facts.row.parent.is_some()
+            || family::awaited(facts).is_some()
+            || self.tx.has_subruns(id, which)?
+            || self.tx.was_awaited(id)?;
+        let mut others = if has_relatives { self.unrelated()?.0 } else { Vec::new() };
+        others.retain(|run| run.facts.row.id != *id);
+        let mut all: Vec<_> =
+            std::iter::once(facts).chain(others.iter_mut().map(|run| &mut run.facts)).collect();
+        self.relate(&mut all)?;
+        if draws && has_relatives {
+            let lines = tree::draw(
+                &all.iter().map(|run| &**run).collect::<Vec<_>>(),
+                0,
+                self.now,
+                self.policies,
+            );
+            all[0].family.get_or_insert_default().tree = lines;
+        }
+        Ok(())
+    }
+
+    fn relate(&self, runs: &mut [&mut Facts]) -> Result<()> {
+        let ended_then = |id: &RunId| Ok(self.row(id)?.and_then(|run| run.facts.ended()));
+        relatives::add(self.tx, runs, self.now, self.policies, self.is_past.then_some(ended_then))
+    }
+
+    /// The live runs, each without its family.
+    fn unrelated(&self) -> Result<(Vec<Loaded>, KnownBeats)> {
+        let mut runs = if self.is_past { self.live_then()? } else { self.live_now()? };
+        self.complete(&mut runs, true).map(|known| (runs, known))
     }
 
     /// A run that is about to be enqueued.
@@ -70,8 +116,9 @@ impl<'a> Loader<'a> {
     }
 
     pub fn live(&self) -> Result<Live> {
-        let mut runs = if self.is_past { self.live_then()? } else { self.live_now()? };
-        let known = self.complete(&mut runs, true)?;
+        let (mut runs, known) = self.unrelated()?;
+        let mut all: Vec<_> = runs.iter_mut().map(|run| &mut run.facts).collect();
+        self.relate(&mut all)?;
         let pulses = known
             .heard
             .iter()

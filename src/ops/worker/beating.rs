@@ -26,6 +26,8 @@ pub struct Request {
     pub queue: Option<Queue>,
     /// Enqueued if it does not exist.
     pub run: Option<RunId>,
+    /// Of `run`, if it has to be enqueued.
+    pub parent: Option<RunId>,
     pub first_phase: Phase,
     pub retry_safe: bool,
     pub beat_every: Option<Span>,
@@ -131,7 +133,13 @@ fn take(store: &Store, claim: &Claim, request: &Request) -> Result<ClaimAnswer> 
     match (attempt(), &request.run) {
         (Err(error), Some(id)) if error.code == Code::NoSuchRun => {
             let (queue, actor) = (request.queue.clone(), Actor::new(request.worker.as_str()));
-            let new = NewRun { queue, payload: None, not_before: None, actor };
+            let new = NewRun {
+                queue,
+                parent: request.parent.clone(),
+                payload: None,
+                not_before: None,
+                actor,
+            };
             write::change(store, id, &Command::Enqueue(new)).and_then(|_| attempt())
         }
         (outcome, _) => outcome,

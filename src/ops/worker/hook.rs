@@ -81,7 +81,13 @@ fn find<'a>(
     }
     let (queue, actor) = (options.queue.clone(), Actor::new(worker.as_str()));
     let mut run = writer.lock_or_blank(&id)?;
-    run.send(&Command::Enqueue(NewRun { queue, payload: None, not_before: None, actor }))?;
+    run.send(&Command::Enqueue(NewRun {
+        queue,
+        parent: None,
+        payload: None,
+        not_before: None,
+        actor,
+    }))?;
     Ok(Some(run))
 }
 

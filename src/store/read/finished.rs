@@ -3,6 +3,7 @@
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
+use crate::store::schema::columns::PARENT;
 use crate::store::tx::Tx;
 
 /// The runs that a query is about.
@@ -33,7 +34,14 @@ impl Tx<'_> {
             self.optional("queue"),
             ["progress_at", "updated_at"].map(|name| runs.select("r", name)),
         );
-        let columns = self.bounded(&["r.run_id", "r.state", &queue, &updated_at, &progress_at]);
+        let columns = self.bounded(&[
+            "r.run_id",
+            "r.state",
+            &queue,
+            &updated_at,
+            &progress_at,
+            &self.optional(PARENT),
+        ]);
         let ((is_among, params), is_final) = (self.is_among(among), self.state_is(State::is_final));
         let sql = format!(
             "SELECT {columns}, {state_at} FROM {} r {} WHERE {is_among} AND {is_final} {rest}",
@@ -43,11 +51,17 @@ impl Tx<'_> {
         let rows = self.driver.all(
             &sql,
             &params,
-            |[id, state, queue, updated_at, progress_at, state_at]| {
+            |[id, state, queue, updated_at, progress_at, parent, state_at]| {
                 let at = [state_at, updated_at, progress_at].into_iter().find_map(Value::time);
                 if let Some((id, state)) = id.name(RunId::new).zip(self.schema.state(state).valid())
                 {
-                    each(Ended { id, queue: queue.name(Queue::new), state, at });
+                    each(Ended {
+                        id,
+                        queue: queue.name(Queue::new),
+                        state,
+                        at,
+                        parent: parent.name(RunId::new),
+                    });
                 }
             },
         )?;

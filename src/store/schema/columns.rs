@@ -8,6 +8,13 @@ pub const RUNS: &str = "agent_runs";
 pub const LOG: &str = "run_progress";
 pub const BEATS: &str = "heartbeats";
 
+pub const PARENT: &str = "parent_run_id";
+/// Version 1 has no place for a family, and the first release drops what it does not know of a record.
+/// It leaves `runwatch_keys` alone until the run is pruned, so two keys that no worker would type are
+/// used: one for a run's parent, and one that marks a run that another has been blocked on.
+pub const PARENT_KEY: &str = "\u{1}parent";
+pub const AWAITED_KEY: &str = "\u{1}awaited";
+
 /// A column of a public table.
 pub struct PublicColumn {
     pub name: &'static str,
@@ -50,6 +57,8 @@ pub enum Need {
     Optional,
     /// The same, and the stand-in counts only under the token that it was stored with.
     OfLease,
+    /// A row of `runwatch_keys` stands in; see [`PARENT_KEY`].
+    OfFamily,
     /// Nothing: only a mapping yields it. In an owner's table the name could mean anything.
     OfMapping,
 }
@@ -138,6 +147,7 @@ table!(RUN_COLUMNS, RunCells {
     not_before: Time Null, Optional => not_before;
     current_tool: Text Null, OfLease => current_tool;
     retry_count: Integer Null, OfLease => retry_count;
+    parent_run_id: Text Null, OfFamily => parent;
     deadline: Time Null, OfMapping => deadline;
 });
 
@@ -229,6 +239,7 @@ fields! {
     Option<i64>: |cell| cell.int(), |count, _| (*count).into();
     Option<Kind>: |cell| cell.name(Kind::from), |kind, _| Value::shown(kind.as_ref());
     Option<WorkerId>: |cell| cell.name(WorkerId::new), |id, _| Value::shown(id.as_ref());
+    Option<RunId>: |cell| cell.name(RunId::new), |id, _| Value::shown(id.as_ref());
     Option<Queue>: |cell| cell.name(Queue::new), |queue, _| Value::shown(queue.as_ref());
     Option<Tool>: |cell| cell.name(Tool::new), |tool, _| Value::shown(tool.as_ref());
 }

@@ -75,18 +75,39 @@ impl Tx<'_> {
             self.insert(LOG, &cells.named(), "")?;
         }
         if let Some((key, digest)) = &writes.key {
-            let values = [
-                ("run_id", id.as_str().into()),
-                ("progress_key", key.as_str().into()),
-                ("digest", digest.as_str().into()),
-            ];
-            self.insert("runwatch_keys", &values, "")?;
+            self.put_key(id, key.as_str(), digest, "")?;
+        }
+        if !run.exists && !self.schema.runs.has(columns::PARENT) {
+            // An earlier run of this id may have left one.
+            if let Some(parent) = &after.row.parent {
+                self.put_key(
+                    id,
+                    columns::PARENT_KEY,
+                    parent.as_str(),
+                    "ON CONFLICT (run_id, progress_key) DO UPDATE SET digest = excluded.digest",
+                )?;
+            } else {
+                let sql = "DELETE FROM runwatch_keys WHERE run_id = ?1 AND progress_key = ?2";
+                self.driver.execute(sql, &[id.as_str().into(), columns::PARENT_KEY.into()])?;
+            }
+        }
+        if let Some(awaited) = &writes.awaited {
+            self.put_key(awaited, columns::AWAITED_KEY, id.as_str(), "ON CONFLICT DO NOTHING")?;
         }
         if let Some(audit) = &writes.audit {
             self.put_audit(audit, after, now)?;
         }
         writes.payload.iter().try_for_each(|payload| self.put_payload(id, payload.as_ref()))?;
         writes.beat.iter().try_for_each(|beat| self.put_beat(beat))
+    }
+
+    fn put_key(&self, run: &RunId, key: &str, digest: &str, on_conflict: &str) -> Result<()> {
+        let values = [
+            ("run_id", run.as_str().into()),
+            ("progress_key", key.into()),
+            ("digest", digest.into()),
+        ];
+        self.insert("runwatch_keys", &values, on_conflict).map(drop)
     }
 
     fn put_run(&self, run: &Loaded, after: &Facts) -> Result<()> {

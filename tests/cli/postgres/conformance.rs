@@ -5,24 +5,6 @@ use serde_json::json;
 use super::Bench;
 use crate::support::{HOUR, MINUTE, WORK, assert_has, each, wait_until};
 
-macro_rules! on_both_stores {
-    ($($case:ident),* $(,)?) => {
-        mod on_sqlite {
-            $(#[test]
-            fn $case() {
-                super::$case(&super::Bench::sqlite());
-            })*
-        }
-
-        mod on_postgres {
-            $(#[test]
-            fn $case() {
-                super::Bench::postgres().iter().for_each(super::$case);
-            })*
-        }
-    };
-}
-
 on_both_stores![
     a_run_goes_from_the_queue_to_success,
     a_revoked_owner_is_fenced_out,

@@ -1,6 +1,7 @@
 use crate::support::{HOUR, MINUTE, World, each};
 
-const SIX: [&str; 6] = ["needs_reconcile", "dead", "looping", "stalled", "waiting", "ok"];
+const VERDICTS: [&str; 7] =
+    ["needs_reconcile", "dead", "looping", "stalled", "waiting", "ok", "waiting"];
 
 fn verdicts(world: &World) -> Vec<String> {
     each(&world.ok("status --db runwatch-demo.db")["runs"], "verdict")
@@ -17,7 +18,7 @@ fn it_shows_six_verdicts_that_last() {
     assert!(!world.path("runs.db").exists(), "RUNWATCH_DB is ignored");
     for wait in [0, 15 * MINUTE, 2 * HOUR] {
         world.advance(wait);
-        assert_eq!(verdicts(&world), SIX);
+        assert_eq!(verdicts(&world), VERDICTS);
     }
 }
 
@@ -29,9 +30,12 @@ fn its_commands_work_later_and_a_second_demo_starts_afresh() {
     for command in answer["next"].as_array().unwrap() {
         world.shell(command.as_str().unwrap()).exits(0);
     }
-    assert_eq!(verdicts(&world), ["looping", "stalled", "waiting", "ok", "queued", "queued"]);
+    assert_eq!(
+        verdicts(&world),
+        ["looping", "stalled", "waiting", "ok", "waiting", "queued", "queued"]
+    );
     world.ok("demo");
-    assert_eq!(verdicts(&world), SIX);
+    assert_eq!(verdicts(&world), VERDICTS);
 }
 
 #[test]

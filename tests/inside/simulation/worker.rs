@@ -195,9 +195,10 @@ impl World {
             return match self.rng.u8(..10) {
                 0 => (finish(Ending::Failed), None),
                 1 => (WorkerAct::Release { reason: note(), retry_in: None }, None),
-                2 => {
-                    (WorkerAct::Block { reason: note(), next_action: note() }, Some(Stage::Unblock))
-                }
+                2 => (
+                    WorkerAct::Block { reason: note(), next_action: note(), on: None },
+                    Some(Stage::Unblock),
+                ),
                 3 => {
                     let tool = Tool::new("search");
                     (

@@ -293,7 +293,7 @@ fn perform(store: &Store, request: &Request) -> Result<Option<WriteAnswer>> {
     match request.clone() {
         Request::Enqueue(run) => {
             let (id, actor) = (RunId::new(run), Actor::new("scheduler"));
-            let new = NewRun { queue: None, payload: None, not_before: None, actor };
+            let new = NewRun { queue: None, parent: None, payload: None, not_before: None, actor };
             write::change(store, &id, &Command::Enqueue(new)).map(Some)
         }
         Request::Claim(wanted) => {

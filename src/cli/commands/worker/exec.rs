@@ -31,6 +31,9 @@ pub struct Args {
     /// This run, which is enqueued if it does not exist [default: the next that is due]
     #[arg(long)]
     run: Option<RunId>,
+    /// If --run has to be enqueued, make it a subrun of this run
+    #[arg(long, value_name = "RUN", requires = "run")]
+    parent: Option<RunId>,
     /// Only from this queue [default: any]
     #[arg(long)]
     queue: Option<Queue>,
@@ -57,13 +60,14 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    let Args { worker, run, queue, phase, retry_safe, beat_every, retry_in, grace, .. } = args;
+    let Args { worker, run, parent, queue, phase, retry_safe, beat_every, retry_in, grace, .. } =
+        args;
     let source = match &run {
         Some(id) => locate::source_of(&context.sources()?, id)?,
         None => context.source()?,
     };
     let job = Job {
-        request: Request { worker, queue, run, first_phase: phase, retry_safe, beat_every },
+        request: Request { worker, queue, run, parent, first_phase: phase, retry_safe, beat_every },
         program: args.command.program(context, &source)?,
         grace,
         retry_in,

@@ -73,6 +73,9 @@ Examples:
         /// What someone must do
         #[arg(long, value_name = "TEXT")]
         next_action: Note,
+        /// The run that it waits for; it is stalled if it does not go on once that has ended
+        #[arg(long, value_name = "RUN")]
+        on: Option<RunId>,
     },
     /// Go back to work after a block
     #[command(after_help = "Examples:\n  runwatch worker unblock r1 --token 1")]
@@ -121,8 +124,8 @@ pub fn run(context: &Context, verb: Verb) -> Result<ExitCode> {
         Verb::Step { lease, tool, retry, deadline, pid } => {
             (lease, WorkerAct::Step { tool, retry, deadline, child: pid.map(process::identify) })
         }
-        Verb::Block { lease, reason, next_action } => {
-            (lease, WorkerAct::Block { reason, next_action })
+        Verb::Block { lease, reason, next_action, on } => {
+            (lease, WorkerAct::Block { reason, next_action, on })
         }
         Verb::Unblock { lease } => (lease, WorkerAct::Unblock),
         Verb::Release { lease, reason, retry_in } => {

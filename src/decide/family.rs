@@ -1,0 +1,113 @@
+//! Who waits for whom. Every walk here is a loop with a memory, so no chain or circle can hang it.
+
+pub mod lineage;
+pub mod tree;
+
+use std::collections::HashMap;
+
+use self::lineage::Relatives;
+use super::run::progress;
+use super::run::verdict::judge;
+use crate::model::*;
+
+/// The run that it is blocked on.
+pub fn awaited(facts: &Facts) -> Option<RunId> {
+    progress::blocker(facts)?.on.filter(|on| *on != facts.row.id)
+}
+
+/// Whether the end of a subrun could change its verdict.
+pub fn may_be_waiting(facts: &Facts, now: Time, policy: &Policy) -> bool {
+    let judged = judge(facts, now, policy);
+    let is_long_blocked =
+        facts.state() == Some(State::Blocked) && judged.waited > Some(policy.stall_after);
+    is_long_blocked
+        || matches!(judged.verdict, Verdict::Stalled | Verdict::Overdue | Verdict::Looping)
+}
+
+fn family(facts: &mut Facts) -> &mut Family {
+    facts.family.get_or_insert_default()
+}
+
+/// Gives each run that has relatives its family. `runs` are all the live ones of a source, or one
+/// that has no live relative.
+pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &Policies) {
+    let places: HashMap<RunId, usize> =
+        runs.iter().map(|run| run.row.id.clone()).zip(0..).collect();
+    let faults = lineage::faults(runs, &places);
+    let mut awaited_by = vec![Vec::new(); runs.len()];
+    for place in 0..runs.len() {
+        let (id, parent, is_live) =
+            (runs[place].row.id.clone(), runs[place].row.parent.clone(), !runs[place].is_final());
+        let live = |runs: &[&mut Facts], id: &RunId| {
+            places.get(id).copied().filter(|place| !runs[*place].is_final())
+        };
+        if let Some(parent) = parent {
+            let above = live(runs, &parent)
+                .filter(|_| is_live && faults[place] != Some(ParentFault::OwnAncestor));
+            let ended = match (live(runs, &parent), known.ended.get(&parent)) {
+                (Some(_), _) => None,
+                (None, run) => {
+                    Some(run.map_or(ParentFault::Missing, |run| ParentFault::Ended(run.state)))
+                }
+            };
+            let own = family(runs[place]);
+            own.parent_fault = faults[place].or(ended).filter(|_| is_live);
+            own.above = ended.map(|_| known.above(parent)).unwrap_or_default();
+            if let Some(above) = above {
+                family(runs[above]).awaits.push(id.clone());
+                awaited_by[place].push(above);
+            }
+        }
+        if let Some(on) = awaited(runs[place]) {
+            let (target, ended) = (live(runs, &on), known.ended.get(&on));
+            let own = family(runs[place]);
+            own.awaited_ended_at = ended.and_then(|run| run.at);
+            own.is_awaited_missing = target.is_none() && ended.is_none();
+            own.awaits.extend(target.map(|_| on));
+            target.into_iter().for_each(|target| awaited_by[target].push(place));
+        }
+        if let Some(at) = known.subrun_ends.get(&id) {
+            family(runs[place]).subrun_ended_at = Some(*at);
+        }
+        if let Some(count) = known.subruns.get(&id) {
+            family(runs[place]).subruns = Some(*count);
+        }
+    }
+    blame(runs, &awaited_by, now, policies);
+}
+
+/// From each run at the end of a chain, worst first, back through all that are held up by it.
+fn blame(runs: &mut [&mut Facts], awaited_by: &[Vec<usize>], now: Time, policies: &Policies) {
+    let (mut is_unblamed, mut ends) = (vec![false; runs.len()], Vec::new());
+    for (place, run) in runs
+        .iter()
+        .enumerate()
+        .filter(|(place, run)| !run.awaits().is_empty() || !awaited_by[*place].is_empty())
+    {
+        let judged = judge(run, now, &policies.of(&run.row));
+        is_unblamed[place] = judged.is_held_up;
+        if !judged.is_held_up {
+            ends.push((
+                judged.verdict,
+                std::cmp::Reverse(judged.progress_age),
+                run.row.id.clone(),
+                place,
+            ));
+        }
+    }
+    ends.sort();
+    for (verdict, _, run_id, end) in ends {
+        let (mut rest, mut waiters) = (awaited_by[end].clone(), 0);
+        while let Some(place) = rest.pop() {
+            if std::mem::take(&mut is_unblamed[place]) {
+                family(runs[place]).waits_on = Some(WaitsOn { run_id: run_id.clone(), verdict });
+                waiters += 1;
+                rest.extend(&awaited_by[place]);
+            }
+        }
+        family(runs[end]).waiters = waiters;
+    }
+    for (run, _) in runs.iter_mut().zip(is_unblamed).filter(|(_, is_unblamed)| *is_unblamed) {
+        family(run).is_deadlocked = true;
+    }
+}

@@ -1,0 +1,103 @@
+//! Who descends from whom.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::model::*;
+
+/// More ancestors than this are a mistake.
+pub const DEEPEST: usize = 1000;
+/// A live run's place in its family is sought through so many ancestors that have ended.
+pub const ENDED_ANCESTORS: usize = 32;
+
+/// What is read of the runs that are not live.
+#[derive(Default)]
+pub struct Relatives {
+    /// The finished ones among the live runs' ancestors, and among those that they are blocked on.
+    pub ended: HashMap<RunId, Ended>,
+    /// By parent, the newest end of a subrun.
+    pub subrun_ends: HashMap<RunId, Time>,
+    /// By run, how many descendants it has.
+    pub subruns: HashMap<RunId, u64>,
+}
+
+impl Relatives {
+    /// `parent`, and its ancestors for as long as they have ended.
+    pub fn above(&self, parent: RunId) -> Vec<RunId> {
+        let next = |id: &RunId| self.ended.get(id)?.parent.clone();
+        std::iter::successors(Some(parent), next).take(ENDED_ANCESTORS).collect()
+    }
+}
+
+/// For each run, whether it is its own ancestor or too far down.
+pub fn faults(runs: &[&mut Facts], places: &HashMap<RunId, usize>) -> Vec<Option<ParentFault>> {
+    let parent = |place: usize| places.get(runs[place].row.parent.as_ref()?).copied();
+    let (mut faults, mut depths) = (vec![None; runs.len()], vec![0; runs.len()]);
+    let mut walked_from = vec![None; runs.len()];
+    for start in 0..runs.len() {
+        let (mut path, mut next) = (Vec::new(), Some(start));
+        while let Some(place) = next.filter(|place| walked_from[*place].is_none()) {
+            walked_from[place] = Some(start);
+            path.push(place);
+            next = parent(place);
+        }
+        if let Some(met) = next.and_then(|met| path.iter().position(|place| *place == met)) {
+            path.drain(met..).for_each(|place| faults[place] = Some(ParentFault::OwnAncestor));
+        }
+        for place in path.into_iter().rev() {
+            depths[place] = parent(place).map_or(0, |parent| depths[parent] + 1);
+            faults[place] = (depths[place] >= DEEPEST).then_some(ParentFault::TooDeep);
+        }
+    }
+    faults
+}
+
+/// Each run with its parent, and the same of its ancestors that have ended.
+pub fn links<'a>(runs: impl Iterator<Item = &'a Facts>) -> Vec<(RunId, RunId)> {
+    let mut links = HashMap::new();
+    for run in runs {
+        links.extend(run.row.parent.clone().map(|parent| (run.row.id.clone(), parent)));
+        let above = run.family.as_ref().map_or(&[][..], |family| &family.above);
+        links.extend(above.windows(2).map(|pair| (pair[0].clone(), pair[1].clone())));
+    }
+    let mut links = Vec::from_iter(links);
+    links.sort();
+    links
+}
+
+pub type Subruns<'a> = HashMap<&'a RunId, Vec<&'a RunId>>;
+
+pub fn subruns(links: &[(RunId, RunId)]) -> Subruns<'_> {
+    let (mut subruns, mut seen) = (Subruns::new(), HashSet::new());
+    // Two rows may have one id.
+    for (run, parent) in links.iter().filter(|(run, _)| seen.insert(run)) {
+        subruns.entry(parent).or_default().push(run);
+    }
+    subruns
+}
+
+/// `root` and all below it, each after its parent.
+pub fn descendants<'a>(subruns: &Subruns<'a>, root: &'a RunId) -> Vec<&'a RunId> {
+    let (mut found, mut place) = (vec![root], 0);
+    while let Some(run) = found.get(place) {
+        // Each run has one parent, so only the root can be met twice.
+        found.extend(subruns.get(*run).into_iter().flatten().filter(|run| **run != root));
+        place += 1;
+    }
+    found
+}
+
+/// How many descendants each run has that has any.
+pub fn count_descendants(links: &[(RunId, RunId)]) -> HashMap<RunId, u64> {
+    let (subruns, parents): (_, HashMap<_, _>) =
+        (subruns(links), links.iter().map(|(run, parent)| (run, parent)).collect());
+    let roots: HashSet<_> =
+        links.iter().map(|(_, parent)| parent).filter(|run| !parents.contains_key(run)).collect();
+    let mut counts: HashMap<RunId, u64> = HashMap::new();
+    for run in roots.into_iter().flat_map(|root| descendants(&subruns, root).into_iter().rev()) {
+        let own = counts.get(run).copied().unwrap_or(0);
+        if let Some(parent) = parents.get(run) {
+            *counts.entry(RunId::clone(parent)).or_default() += own + 1;
+        }
+    }
+    counts
+}

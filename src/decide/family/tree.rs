@@ -1,0 +1,68 @@
+//! A run's live family as a tree that fits a screen.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::decide::run::verdict::judge;
+use crate::model::*;
+
+/// The tree starts so many levels above the run.
+const LEVELS_ABOVE: usize = 3;
+const DEEPEST: usize = 8;
+/// Of one run's subruns, the worst are shown.
+const WIDEST: usize = 6;
+const MOST_LINES: usize = 24;
+
+/// Empty for a run with no live relative.
+pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<FamilyLine> {
+    let places: HashMap<_, _> = runs.iter().map(|run| &run.row.id).zip(0_usize..).collect();
+    // Through ancestors that have ended, and so are not among the runs.
+    let parent = |place: usize| {
+        let family = runs[place]
+            .family
+            .as_ref()
+            .filter(|it| it.parent_fault != Some(ParentFault::OwnAncestor))?;
+        runs[place].row.parent.iter().chain(&family.above).find_map(|id| places.get(id).copied())
+    };
+    let path: Vec<_> =
+        std::iter::successors(Some(own), |place| parent(*place)).take(LEVELS_ABOVE + 1).collect();
+    let mut below = vec![Vec::new(); runs.len()];
+    for place in (0..runs.len()).filter(|place| *place != path[path.len() - 1]) {
+        parent(place).into_iter().for_each(|parent| below[parent].push(place));
+    }
+    let judged = |place: usize| judge(runs[place], now, &policies.of(&runs[place].row));
+    let size = |place: usize| {
+        let (mut rest, mut seen) = (vec![place], HashSet::new());
+        while let Some(place) = rest.pop() {
+            if seen.insert(place) {
+                rest.extend(&below[place]);
+            }
+        }
+        seen.len()
+    };
+    let (mut lines, mut rest) = (Vec::new(), vec![(path[path.len() - 1], 0)]);
+    while let Some((place, depth)) = rest.pop() {
+        let mut subruns = below[place].clone();
+        subruns.sort_by_cached_key(|place| {
+            let verdict =
+                runs[*place].waits_on().map_or_else(|| judged(*place).verdict, |end| end.verdict);
+            (!path.contains(place), verdict, &runs[*place].row.id)
+        });
+        let room = if depth < DEEPEST {
+            WIDEST.min(MOST_LINES.saturating_sub(lines.len() + rest.len() + 1))
+        } else {
+            0
+        };
+        let hidden = subruns.split_off(room.min(subruns.len()));
+        let (judged, folded) = (judged(place), hidden.into_iter().map(size).sum());
+        let age_s = judged.waited.or(judged.progress_age).map(Span::whole_seconds);
+        lines.push(FamilyLine {
+            depth,
+            run_id: runs[place].row.id.clone(),
+            verdict: judged.verdict,
+            age_s,
+            folded,
+        });
+        rest.extend(subruns.into_iter().rev().map(|place| (place, depth + 1)));
+    }
+    if lines.len() == 1 { Vec::new() } else { lines }
+}

@@ -1,0 +1,119 @@
+//! What is wrong with a family, though each of its runs may look well.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::survey::{self, Judged, Survey};
+use crate::model::*;
+
+/// In a message, and in its numbers.
+const NAMED: usize = 5;
+const LISTED: usize = 20;
+
+pub fn find(surveys: &[Survey], fleet: &Fleet) -> Vec<Finding> {
+    let own = surveys.iter().flat_map(|survey| circle(survey).into_iter().chain(orphans(survey)));
+    own.chain(full_slots(&survey::pool(surveys), fleet)).collect()
+}
+
+fn finding(
+    code: FindingCode,
+    mut runs: Vec<&RunId>,
+    what: impl FnOnce(String) -> String,
+) -> Finding {
+    runs.sort();
+    let named: Vec<_> = runs.iter().take(NAMED).map(|id| id.as_str()).collect();
+    let more = if runs.len() > NAMED {
+        format!(" and {} more", runs.len() - NAMED)
+    } else {
+        String::new()
+    };
+    let run_ids = runs.iter().take(LISTED).copied().cloned().collect();
+    Finding {
+        code,
+        message: format!("{code}: {}", what(named.join(", ") + &more)).into(),
+        source: None,
+        numbers: Numbers::Family { parent_run_id: None, count: runs.len(), run_ids },
+        next: Vec::new(),
+    }
+}
+
+fn circle(survey: &Survey) -> Option<Finding> {
+    let caught = survey
+        .runs
+        .iter()
+        .filter(|run| run.facts.family.as_ref().is_some_and(|it| it.is_deadlocked));
+    let first = caught.clone().min_by_key(|run| &run.facts.row.id)?;
+    let source = &survey.source.name;
+    let what = |runs| {
+        format!(
+            "in {source}, {runs} wait for each other, or for runs that do; cancel one in the circle"
+        )
+    };
+    let found = finding(FindingCode::Deadlock, caught.map(|run| &run.facts.row.id).collect(), what);
+    Some(Finding {
+        source: Some(source.clone()),
+        next: vec![survey.place().command("status", &first.facts)],
+        ..found
+    })
+}
+
+/// Every slot is held by a run that waits, in the end, for queued ones.
+fn full_slots(pool: &[&Survey], fleet: &Fleet) -> Option<Finding> {
+    let slots = fleet.slots.filter(|_| fleet.idle_slots == Some(0))?;
+    let (mut holders, mut longest) = (Vec::new(), None);
+    for survey in pool {
+        let mut awaited = HashSet::new();
+        for run in survey.runs.iter().filter(|run| run.holds_slot()) {
+            let still = run.judgement.waited.or(run.judgement.progress_age);
+            if run.facts.awaits().is_empty()
+                || still < Some(survey.policies.of(&run.facts.row).stall_after)
+            {
+                return None;
+            }
+            awaited.extend(run.facts.awaits());
+            holders.push(&run.facts.row.id);
+        }
+        let is_starved = |run: &&Judged| {
+            let limit = survey.stall_after(run.facts.row.queue.as_ref());
+            awaited.contains(&run.facts.row.id)
+                && run.is_claimable(survey.now)
+                && run.judgement.waited >= Some(limit)
+        };
+        longest = longest.max(
+            survey.runs.iter().filter(is_starved).filter_map(|run| run.judgement.waited).max(),
+        );
+    }
+    let (longest, slots) = (longest?, counted(slots, "slot"));
+    Some(finding(FindingCode::Deadlock, holders, |runs| {
+        format!(
+            "every slot ({slots}) is held by a run that waits for QUEUED ones (oldest {longest}): {runs}; add a worker, or free a slot"
+        )
+    }))
+}
+
+fn orphans(survey: &Survey) -> impl Iterator<Item = Finding> {
+    let mut by_parent: BTreeMap<_, (State, Vec<_>)> = BTreeMap::new();
+    for Judged { facts, .. } in &survey.runs {
+        let fault = facts.family.as_ref().and_then(|family| family.parent_fault);
+        if let (
+            Some(ParentFault::Ended(state @ (State::Cancelled | State::Failed))),
+            Some(parent),
+        ) = (fault, &facts.row.parent)
+        {
+            by_parent.entry(parent).or_insert((state, Vec::new())).1.push(&facts.row.id);
+        }
+    }
+    by_parent.into_iter().map(|(parent, (state, runs))| {
+        let (source, count) = (&survey.source, counted(runs.len(), "live subrun"));
+        let what =
+            |runs| format!("in {}, {parent} is {state}, and has {count}: {runs}", source.name);
+        let mut found = finding(FindingCode::Orphaned, runs, what);
+        if let Numbers::Family { parent_run_id, .. } = &mut found.numbers {
+            *parent_run_id = Some(parent.clone());
+        }
+        let on = |command| source.aim(CommandLine::new(command).argument(parent.as_str()));
+        let cancel =
+            on("cancel").flag("--tree").option("--reason", format!("its parent is {state}"));
+        let next = if survey.access.can_write() { cancel } else { on("status") };
+        Finding { source: Some(source.name.clone()), next: vec![next], ..found }
+    })
+}

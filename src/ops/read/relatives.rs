@@ -1,0 +1,93 @@
+//! Reads what live runs need to know of their relatives that have ended.
+
+use std::collections::HashSet;
+
+use crate::decide::family;
+use crate::decide::family::lineage::{self, ENDED_ANCESTORS, Relatives};
+use crate::model::*;
+use crate::store::Tx;
+use crate::store::read::family::Subruns;
+use crate::store::read::finished::Among;
+
+/// Subruns that have ended are sought among so many of the newest finished runs, however many a parent has.
+const NEWEST: usize = 2000;
+/// And among so many more that the audit log tells to have ended lately.
+const LATE: usize = 200;
+const ENDINGS: [Action; 4] = [Action::Finish, Action::Cancel, Action::Reconcile, Action::SqlChange];
+
+/// Gives each run its family. `ended_then` is set for a past moment, and rebuilds one run for it.
+pub fn add(
+    tx: &Tx,
+    runs: &mut [&mut Facts],
+    now: Time,
+    policies: &Policies,
+    ended_then: Option<impl Fn(&RunId) -> Result<Option<Ended>>>,
+) -> Result<()> {
+    let is_past = ended_then.is_some();
+    let mut known = Relatives::default();
+    let named: HashSet<_> = runs
+        .iter()
+        .flat_map(|run| run.row.parent.clone().into_iter().chain(family::awaited(run)))
+        .collect();
+    let has_links = !named.is_empty();
+    if has_links {
+        let live: HashSet<_> =
+            runs.iter().filter(|run| !run.is_final()).map(|run| &run.row.id).collect();
+        let mut wanted = named;
+        for _ in 0..ENDED_ANCESTORS {
+            let mut found = Vec::new();
+            for id in wanted.iter().filter(|id| !live.contains(id) && !known.ended.contains_key(id))
+            {
+                match &ended_then {
+                    Some(ended) => found.extend(ended(id)?),
+                    None => drop(tx.ended(Among::Run(id), None, |run| found.push(run))?),
+                }
+            }
+            wanted = found.iter().filter_map(|run| run.parent.clone()).collect();
+            known.ended.extend(found.into_iter().map(|run| (run.id.clone(), run)));
+        }
+    }
+    if tx.may_have_parents()
+        && runs.iter().any(|run| family::may_be_waiting(run, now, &policies.of(&run.row)))
+    {
+        let latest = if is_past { now } else { now + Time::SKEW };
+        let mut note = |run: Ended| {
+            if let Some((parent, at)) = run.parent.zip(run.at).filter(|(_, at)| *at <= latest) {
+                known
+                    .subrun_ends
+                    .entry(parent)
+                    .and_modify(|newest| *newest = at.max(*newest))
+                    .or_insert(at);
+            }
+        };
+        each_newly_ended(tx, is_past, &mut note)?;
+        // Today's rows do not tell of a subrun that has been started again since.
+        if let Some(ended) = &ended_then {
+            let changed = tx.maybe_live_at(now)?;
+            for (id, _) in tx.parents(Subruns::All)?.iter().filter(|(id, _)| changed.contains(id)) {
+                ended(id)?.into_iter().for_each(&mut note);
+            }
+        }
+    }
+    if runs.iter().any(|run| policies.of(&run.row).max_subruns.is_some()) {
+        known.subruns = lineage::count_descendants(&tx.parents(Subruns::All)?);
+    }
+    if has_links || !known.subrun_ends.is_empty() || !known.subruns.is_empty() {
+        family::relate(runs, &known, now, policies);
+    }
+    Ok(())
+}
+
+fn each_newly_ended(tx: &Tx, is_past: bool, mut each: impl FnMut(Ended)) -> Result<()> {
+    let mut seen = HashSet::new();
+    let saw_all = tx.ended(Among::All, (!is_past).then_some(NEWEST), |run| {
+        seen.extend((!is_past).then(|| run.id.clone()));
+        each(run);
+    })?;
+    if !saw_all && tx.access().is_adopted() {
+        for id in tx.lately_ended(&ENDINGS)?.iter().filter(|id| !seen.contains(id)).take(LATE) {
+            tx.ended(Among::Run(id), None, &mut each)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! A seeded simulation of runs that delegate, work, hang and end, beside a model that knows only
+//! each run's parent and when it last moved.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use fastrand::Rng;
+use runwatch::inside::model::*;
+use runwatch::inside::ops::read::survey::{self, ReadOptions};
+use runwatch::inside::ops::{init, write};
+use runwatch::inside::store::{InitOptions, Intent, Store};
+
+const START: i64 = 1_000_000_000;
+const STALL_AFTER: i64 = 600;
+
+struct Run {
+    parent: Option<usize>,
+    moved_at: i64,
+    subrun_ended_at: i64,
+    is_live: bool,
+}
+
+/// The run's verdict, and for one that waits, the worst at the end of any chain from it.
+fn expected(runs: &[Run], place: usize, now: i64) -> (Verdict, Option<Verdict>) {
+    let subruns =
+        (0..runs.len()).filter(|sub| runs[*sub].is_live && runs[*sub].parent == Some(place));
+    let worst =
+        subruns.map(|sub| expected(runs, sub, now)).map(|(own, end)| end.unwrap_or(own)).min();
+    let freed_at = if worst.is_none() { runs[place].subrun_ended_at } else { 0 };
+    match (now - runs[place].moved_at.max(freed_at) > STALL_AFTER, worst) {
+        (false, _) => (Verdict::Ok, None),
+        (true, None) => (Verdict::Stalled, None),
+        (true, worst) => (Verdict::Waiting, worst),
+    }
+}
+
+/// Gives how often a run was seen to wait.
+fn simulate(seed: u64) -> usize {
+    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+    let (source, hand) = (
+        Source::at(folder.path().join("runs.db").to_str().unwrap()),
+        Arc::new(AtomicI64::new(START)),
+    );
+    let clock: Clock = Arc::new({
+        let hand = Arc::clone(&hand);
+        move || Time::from_millis(hand.load(Ordering::SeqCst) * 1000)
+    });
+    init::init(&source, InitOptions::default(), &clock).unwrap();
+    let (store, mut rng) =
+        (Store::open(&source, Intent::Write, &clock).unwrap(), Rng::with_seed(seed));
+    let id = |place: usize| RunId::new(place.to_string());
+    let send = |place, command| write::change(&store, &id(place), &command).map(drop).unwrap();
+    let act = |place, act| send(place, Command::Worker { token: Token(1), act });
+    let (mut runs, mut waits) = (Vec::<Run>::new(), 0);
+    for _ in 0..30 {
+        let now = hand.load(Ordering::SeqCst) + rng.i64(1..250);
+        hand.store(now, Ordering::SeqCst);
+        let live: Vec<_> = (0..runs.len()).filter(|place| runs[*place].is_live).collect();
+        match (rng.u8(..4), rng.choice(live.clone())) {
+            (0, Some(place)) => {
+                act(
+                    place,
+                    WorkerAct::Progress {
+                        kind: Kind::DiffValidated,
+                        detail: None,
+                        key: None,
+                        to: None,
+                    },
+                );
+                runs[place].moved_at = now;
+            }
+            (1, Some(place)) => {
+                act(place, WorkerAct::Finish { ending: Ending::Succeeded, detail: None });
+                runs[place].is_live = false;
+                if let Some(parent) = runs[place].parent {
+                    runs[parent].subrun_ended_at = now;
+                }
+            }
+            (_, parent) => {
+                let new = NewRun {
+                    queue: None,
+                    parent: parent.map(id),
+                    payload: None,
+                    not_before: None,
+                    actor: Actor::new("test"),
+                };
+                let (worker, promise, first_phase) =
+                    (WorkerId::new("w"), Some(Promise::Never), Phase::Executing);
+                send(runs.len(), Command::Enqueue(new));
+                send(
+                    runs.len(),
+                    Command::Claim(Claim {
+                        worker,
+                        incarnation: None,
+                        promise,
+                        first_phase,
+                        retry_safe: true,
+                    }),
+                );
+                runs.push(Run { parent, moved_at: now, subrun_ended_at: 0, is_live: true });
+            }
+        }
+        let fleet = survey::whole(&store, &ReadOptions::default()).unwrap();
+        for run in &fleet.runs {
+            let (told, place) = (fleet.report(run), run.facts.row.id.as_str().parse().unwrap());
+            let seen = (told.verdict, told.waits_on.as_ref().map(|end| end.verdict));
+            assert_eq!(
+                seen,
+                expected(&runs, place, now),
+                "run {place}; replay it with SIM_SEED={seed} SIM_COUNT=1"
+            );
+            waits += usize::from(told.waits_on.is_some());
+        }
+    }
+    waits
+}
+
+#[test]
+fn only_the_runs_that_wait_for_no_other_are_blamed() {
+    let number =
+        |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+    let first = number("SIM_SEED", 0);
+    assert!(
+        (first..first + number("SIM_COUNT", 20)).map(simulate).sum::<usize>() > 0,
+        "no run ever waited"
+    );
+}
