@@ -17,7 +17,7 @@ use crate::ops::read::locate;
 use crate::ops::read::sources::{DEFAULT_TIMEOUT, Sources};
 use crate::render::json::{self, Failure};
 use crate::render::monitor::{nagios, prometheus};
-use crate::render::screen::Screen;
+use crate::render::screen::{Screen, Tone};
 use crate::store::{Intent, Store};
 
 pub struct Context {
@@ -102,6 +102,15 @@ impl Context {
     /// The database that holds a run.
     pub fn store_of(&self, id: &RunId, intent: Intent) -> Result<Store> {
         Store::open(&locate::source_of(&self.sources()?, id)?, intent, &self.clock)
+    }
+
+    /// A relative may be added later, so a link to none is stored. More often it was mistyped.
+    pub fn doubt_link(&self, store: &Store, to: Option<&RunId>) {
+        if let Some(id) = to.filter(|id| !locate::exists(store, id).unwrap_or(true)) {
+            self.aside(|screen| {
+                screen.line(Tone::Warning, &format!("warning: there is no run {id} here"))
+            });
+        }
     }
 
     pub fn is_json(&self) -> bool {

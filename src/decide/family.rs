@@ -34,7 +34,7 @@ pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &
     let places: HashMap<RunId, usize> =
         runs.iter().map(|run| run.row.id.clone()).zip(0..).collect();
     let faults = lineage::faults(runs, &places);
-    let mut awaited_by = vec![Vec::new(); runs.len()];
+    let (mut awaited_by, mut named) = (vec![Vec::new(); runs.len()], vec![None; runs.len()]);
     for place in 0..runs.len() {
         let (id, parent, is_live) =
             (runs[place].row.id.clone(), runs[place].row.parent.clone(), !runs[place].is_final());
@@ -64,6 +64,7 @@ pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &
             own.awaited_ended_at = ended.and_then(|run| run.at);
             own.is_awaited_missing = target.is_none() && ended.is_none();
             own.awaits.extend(target.map(|_| on));
+            named[place] = target;
             target.into_iter().for_each(|target| awaited_by[target].push(place));
         }
         if let Some(at) = known.subrun_ends.get(&id) {
@@ -73,11 +74,40 @@ pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &
             family(runs[place]).subruns = Some(*count);
         }
     }
-    blame(runs, &awaited_by, now, policies);
+    let is_held_up = blame(runs, &awaited_by, now, policies);
+    // No subrun's end frees a run that has named what it waits for.
+    let by_name = |place: usize| Vec::from_iter(named[place].filter(|_| is_held_up[place]));
+    let by_any = |place: usize| {
+        let family = runs[place].family.as_ref().filter(|family| family.is_deadlocked);
+        family.iter().flat_map(|family| &family.awaits).map(|id| places[id]).collect()
+    };
+    for place in [in_circles(runs.len(), by_name), in_circles(runs.len(), by_any)].concat() {
+        family(runs[place]).is_in_circle = true;
+    }
+}
+
+/// Peels off the runs that none waits for, until only circles are left.
+fn in_circles(count: usize, awaits: impl Fn(usize) -> Vec<usize>) -> Vec<usize> {
+    let mut waiters = vec![0; count];
+    (0..count).flat_map(&awaits).for_each(|place| waiters[place] += 1);
+    let mut free: Vec<_> = (0..count).filter(|place| waiters[*place] == 0).collect();
+    while let Some(place) = free.pop() {
+        for next in awaits(place) {
+            waiters[next] -= 1;
+            free.extend((waiters[next] == 0).then_some(next));
+        }
+    }
+    (0..count).filter(|place| waiters[*place] > 0).collect()
 }
 
 /// From each run at the end of a chain, worst first, back through all that are held up by it.
-fn blame(runs: &mut [&mut Facts], awaited_by: &[Vec<usize>], now: Time, policies: &Policies) {
+/// Tells of each run whether it is held up.
+fn blame(
+    runs: &mut [&mut Facts],
+    awaited_by: &[Vec<usize>],
+    now: Time,
+    policies: &Policies,
+) -> Vec<bool> {
     let (mut is_unblamed, mut ends) = (vec![false; runs.len()], Vec::new());
     for (place, run) in runs
         .iter()
@@ -96,6 +126,7 @@ fn blame(runs: &mut [&mut Facts], awaited_by: &[Vec<usize>], now: Time, policies
         }
     }
     ends.sort();
+    let is_held_up = is_unblamed.clone();
     for (verdict, _, run_id, end) in ends {
         let (mut rest, mut waiters) = (awaited_by[end].clone(), 0);
         while let Some(place) = rest.pop() {
@@ -110,4 +141,5 @@ fn blame(runs: &mut [&mut Facts], awaited_by: &[Vec<usize>], now: Time, policies
     for (run, _) in runs.iter_mut().zip(is_unblamed).filter(|(_, is_unblamed)| *is_unblamed) {
         family(run).is_deadlocked = true;
     }
+    is_held_up
 }

@@ -13,6 +13,8 @@ pub struct Family {
     pub waits_on: Option<WaitsOn>,
     /// It is held up, and every chain from it leads into a circle.
     pub is_deadlocked: bool,
+    /// It is held up by runs that wait, in the end, for it.
+    pub is_in_circle: bool,
     /// How many runs have it as their `waits_on`.
     pub waiters: u32,
     /// When the newest of its subruns that are known to have ended did.
@@ -54,4 +56,6 @@ pub struct FamilyLine {
     pub age_s: Option<Span>,
     /// The live runs below it that have no line.
     pub folded: usize,
+    /// The levels between it and the line that it hangs from.
+    pub skipped: usize,
 }

@@ -3,6 +3,7 @@
 pub mod sweep;
 pub mod thin;
 
+use super::read::facts::Loader;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -82,10 +83,17 @@ fn live_parents(tx: &Tx) -> Result<HashSet<RunId>> {
     Ok(tx.parents(Subruns::Live)?.into_iter().map(|(_, parent)| parent).collect())
 }
 
+/// Finished runs on which the verdict or the family of a live one hangs.
+fn relatives(tx: &Tx) -> Result<HashSet<RunId>> {
+    let policies = tx.policies(&[], None)?;
+    let live = Loader::now(tx, &policies)?.live()?.runs;
+    Ok(prune::relatives(&live, &tx.parents(Subruns::All)?))
+}
+
 fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
     let of = sweep.store.read(|tx| tx.count_finished())?;
     let (mut cursor, mut seen) = (FinishedCursor::default(), 0);
-    let parents = sweep.store.read(live_parents)?;
+    let parents = sweep.store.read(relatives)?;
     loop {
         let mut old = Vec::new();
         let page = sweep.store.read(|tx| {

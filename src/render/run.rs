@@ -49,6 +49,7 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     }
     run.child.iter().for_each(|child| screen.field("process", Tone::Plain, &process(child)));
     if let Some(blocker) = &run.blocker {
+        blocker.on.iter().for_each(|on| screen.field("awaits", Tone::Plain, on.as_str()));
         blocker
             .reason
             .iter()
@@ -89,21 +90,23 @@ fn family(screen: &mut Screen, run: &RunReport, family: &[FamilyLine]) {
             (false, true) => "|  ",
             (false, false) => "   ",
         };
-        let name = format!("{}{}", (1..=line.depth).map(branch).collect::<String>(), line.run_id);
+        let gap = if line.skipped > 0 { "... " } else { "" };
+        let name =
+            format!("{}{gap}{}", (1..=line.depth).map(branch).collect::<String>(), line.run_id);
         let notes = [
-            (line.run_id == run.run_id).then(|| "this run".to_owned()),
-            (line.folded > 0).then(|| format!("{} more below", line.folded)),
+            (line.run_id == run.run_id).then(|| "here".to_owned()),
+            (line.folded > 0).then(|| format!("+{}", line.folded)),
         ];
         vec![
             Cell::plain(name),
             Cell(line.verdict.into(), line.verdict.to_string()),
             Cell::or_none(line.age_s),
-            Cell(Tone::Quiet, notes.into_iter().flatten().collect::<Vec<_>>().join("; ")),
+            Cell(Tone::Quiet, notes.into_iter().flatten().collect::<Vec<_>>().join(" ")),
         ]
     });
     if !family.is_empty() {
         screen.gap();
-        screen.table(&["LIVE FAMILY", "VERDICT", "STILL FOR", ""], 4, &rows.collect::<Vec<_>>());
+        screen.table(&["LIVE FAMILY", "VERDICT", "STILL", ""], 3, &rows.collect::<Vec<_>>());
     }
 }
 

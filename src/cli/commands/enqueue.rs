@@ -42,7 +42,9 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         not_before: args.not_before,
         actor: process::login_name(),
     };
-    let answer = write::change(&context.store(Intent::Write)?, &id, &Command::Enqueue(new))?;
+    let store = context.store(Intent::Write)?;
+    context.doubt_link(&store, new.parent.as_ref());
+    let answer = write::change(&store, &id, &Command::Enqueue(new))?;
     if !answer.changed && !context.is_json() {
         context.aside(|screen| screen.line(Tone::Warning, &format!("{}: {}", id, answer.message)));
     }

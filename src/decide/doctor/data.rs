@@ -58,8 +58,22 @@ fn rows(DoctorFacts { counts, .. }: &DoctorFacts, survey: &Survey) -> Vec<Check>
         .runs
         .iter()
         .filter_map(|run| Some(format!("{} ({})", run.facts.row.id, run.facts.damage.as_ref()?)));
+    let is_adrift = |family: &Family| {
+        family.is_awaited_missing
+            || family.parent_fault.is_some_and(|fault| !matches!(fault, ParentFault::Ended(_)))
+    };
+    let adrift = survey
+        .runs
+        .iter()
+        .map(|run| &run.facts)
+        .filter(|run| run.family.as_deref().is_some_and(is_adrift));
     Rows.unless(
         &[
+            (
+                &adrift.map(|run| &run.row.id).collect::<Cases>(),
+                "runs whose parent or awaited run cannot be followed",
+                "`runwatch status RUN` says why; correct what enqueued or blocked them",
+            ),
             (
                 &counts.unreadable,
                 "rows that cannot be understood",

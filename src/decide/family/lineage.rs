@@ -7,7 +7,7 @@ use crate::model::*;
 /// More ancestors than this are a mistake.
 pub const DEEPEST: usize = 1000;
 /// A live run's place in its family is sought through so many ancestors that have ended.
-pub const ENDED_ANCESTORS: usize = 32;
+pub const ENDED_ANCESTORS: usize = DEEPEST;
 
 /// What is read of the runs that are not live.
 #[derive(Default)]

@@ -7,7 +7,8 @@ use crate::model::*;
 
 /// The tree starts so many levels above the run.
 const LEVELS_ABOVE: usize = 3;
-const DEEPEST: usize = 8;
+/// So that a UUID at the bottom fits 80 columns.
+const DEEPEST: usize = 4;
 /// Of one run's subruns, the worst are shown.
 const WIDEST: usize = 6;
 const MOST_LINES: usize = 24;
@@ -39,6 +40,12 @@ pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<
         }
         seen.len()
     };
+    let line = |place: usize, depth| {
+        let (judged, run_id) = (judged(place), runs[place].row.id.clone());
+        let age_s = judged.waited.or(judged.progress_age).map(Span::whole_seconds);
+        FamilyLine { depth, run_id, verdict: judged.verdict, age_s, folded: 0, skipped: 0 }
+    };
+    let culprit = runs[own].waits_on().and_then(|end| places.get(&end.run_id).copied());
     let (mut lines, mut rest) = (Vec::new(), vec![(path[path.len() - 1], 0)]);
     while let Some((place, depth)) = rest.pop() {
         let mut subruns = below[place].clone();
@@ -53,15 +60,13 @@ pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<
             0
         };
         let hidden = subruns.split_off(room.min(subruns.len()));
-        let (judged, folded) = (judged(place), hidden.into_iter().map(size).sum());
-        let age_s = judged.waited.or(judged.progress_age).map(Span::whole_seconds);
-        lines.push(FamilyLine {
-            depth,
-            run_id: runs[place].row.id.clone(),
-            verdict: judged.verdict,
-            age_s,
-            folded,
-        });
+        let above = |start| std::iter::successors(Some(start), |place| parent(*place));
+        // The run to look at is never folded away.
+        let far =
+            culprit.and_then(|end| Some((end, above(end).position(|it| hidden.contains(&it))?)));
+        let folded = hidden.into_iter().map(size).sum::<usize>() - usize::from(far.is_some());
+        lines.push(FamilyLine { folded, ..line(place, depth) });
+        lines.extend(far.map(|(end, skipped)| FamilyLine { skipped, ..line(end, depth + 1) }));
         rest.extend(subruns.into_iter().rev().map(|place| (place, depth + 1)));
     }
     if lines.len() == 1 { Vec::new() } else { lines }

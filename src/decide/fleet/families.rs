@@ -37,21 +37,30 @@ fn finding(
 }
 
 fn circle(survey: &Survey) -> Option<Finding> {
-    let caught = survey
-        .runs
-        .iter()
-        .filter(|run| run.facts.family.as_ref().is_some_and(|it| it.is_deadlocked));
-    let first = caught.clone().min_by_key(|run| &run.facts.row.id)?;
-    let source = &survey.source.name;
-    let what = |runs| {
-        format!(
-            "in {source}, {runs} wait for each other, or for runs that do; cancel one in the circle"
-        )
+    let those = |fits: fn(&Family) -> bool| {
+        survey
+            .runs
+            .iter()
+            .map(|run| &run.facts)
+            .filter(move |run| run.family.as_deref().is_some_and(fits))
     };
-    let found = finding(FindingCode::Deadlock, caught.map(|run| &run.facts.row.id).collect(), what);
+    let caught = those(|family| family.is_in_circle);
+    let is_paused = |run: &Facts| run.state() == Some(State::Paused);
+    let first = caught.clone().min_by_key(|run| (!is_paused(run), &run.row.id))?;
+    let source = &survey.source.name;
+    let behind = match those(|family| family.is_deadlocked && !family.is_in_circle).count() {
+        0 => String::new(),
+        count => format!(", and hold up {}", counted(count, "other")),
+    };
+    let remedy = match is_paused(first) {
+        true => format!("{} is PAUSED, so resuming it may be enough", first.row.id),
+        false => "cancel one in the circle".to_owned(),
+    };
+    let what = |runs| format!("in {source}, {runs} wait for each other{behind}; {remedy}");
+    let found = finding(FindingCode::Deadlock, caught.map(|run| &run.row.id).collect(), what);
     Some(Finding {
         source: Some(source.clone()),
-        next: vec![survey.place().command("status", &first.facts)],
+        next: vec![survey.place().command("status", first)],
         ..found
     })
 }
@@ -85,7 +94,7 @@ fn full_slots(pool: &[&Survey], fleet: &Fleet) -> Option<Finding> {
     let (longest, slots) = (longest?, counted(slots, "slot"));
     Some(finding(FindingCode::Deadlock, holders, |runs| {
         format!(
-            "every slot ({slots}) is held by a run that waits for QUEUED ones (oldest {longest}): {runs}; add a worker, or free a slot"
+            "every slot ({slots}) is held by a run that waits for others, and some of those are QUEUED (oldest {longest}): {runs}; add a worker, or free a slot"
         )
     }))
 }

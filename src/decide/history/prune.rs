@@ -1,5 +1,7 @@
 //! What may be removed from the record.
 
+use crate::decide::family;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use crate::model::*;
@@ -27,6 +29,28 @@ pub fn inner_rows(follows: &[bool]) -> Vec<Range<usize>> {
         }
     }
     ranges
+}
+
+/// The ancestors of `live` runs, and what the BLOCKED ones may have waited for. `links` gives each run's parent.
+pub fn relatives(live: &[Facts], links: &[(RunId, RunId)]) -> HashSet<RunId> {
+    let parents: HashMap<_, _> = links.iter().map(|(run, parent)| (run, parent)).collect();
+    let mut kept = HashSet::new();
+    for run in live {
+        let mut next = run.row.parent.as_ref();
+        while let Some(id) = next.filter(|id| kept.insert(RunId::clone(id))) {
+            next = parents.get(id).copied();
+        }
+    }
+    let blocked: HashSet<_> = live
+        .iter()
+        .filter(|run| run.state() == Some(State::Blocked))
+        .map(|run| &run.row.id)
+        .collect();
+    kept.extend(
+        links.iter().filter(|(_, parent)| blocked.contains(parent)).map(|(run, _)| run.clone()),
+    );
+    kept.extend(live.iter().filter_map(family::awaited));
+    kept
 }
 
 #[cfg(test)]

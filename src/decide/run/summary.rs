@@ -52,12 +52,16 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
                 || format!("no progress for {quiet}"),
                 |_| format!("{state} for {waited}"),
             );
+            let is_in_circle = facts.family.as_ref().is_some_and(|family| family.is_in_circle);
             match facts.waits_on() {
+                _ if is_in_circle => {
+                    format!("in a deadlock, since what it waits for waits for it; {own}")
+                }
                 Some(WaitsOn { run_id, verdict }) => {
                     format!("for {run_id}, which is {verdict}; {own}")
                 }
                 None => {
-                    format!("in a deadlock, since what it waits for leads into a circle; {own}")
+                    format!("for runs that are in a deadlock; {own}")
                 }
             }
         }

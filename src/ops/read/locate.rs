@@ -1,5 +1,6 @@
 //! Finds the one database that holds a run.
 
+use crate::store::Store;
 use std::collections::BTreeSet;
 
 use super::sources::Sources;
@@ -74,4 +75,8 @@ pub fn source_of(sources: &Sources, id: &RunId) -> Result<Source> {
 pub fn live_ids(sources: &Sources) -> Vec<RunId> {
     let (_, lists) = sources.gather(|store| store.read(|tx| tx.known_ids(false)));
     Vec::from_iter(BTreeSet::from_iter(lists.concat()))
+}
+
+pub fn exists(store: &Store, id: &RunId) -> Result<bool> {
+    store.read(|tx| tx.has_run(id))
 }

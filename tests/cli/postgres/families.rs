@@ -14,6 +14,9 @@ on_both_stores![
     a_parent_is_kept_where_the_table_has_no_column_for_it,
     a_bad_parent_is_reported_and_hangs_nothing,
     a_large_family_is_folded_and_counted,
+    a_circle_is_named_whatever_else_waits,
+    pruning_changes_no_verdict_and_no_tree,
+    a_deep_tree_shows_the_run_to_look_at,
 ];
 
 /// Each run is `ID:PARENT:STATE:MINUTES`, in a table that runwatch made.
@@ -31,6 +34,8 @@ fn add(bench: &Bench, runs: &str) {
         "INSERT INTO agent_runs ({columns}) VALUES {}",
         rows.collect::<Vec<_>>().join(", ")
     ));
+    // The triggers have just noted each row, which would keep it from being pruned.
+    bench.sql("UPDATE runwatch_audit SET at = '2020-01-01T00:00:00.000Z'");
 }
 
 fn findings(bench: &Bench, flags: &str) -> Vec<String> {
@@ -189,4 +194,42 @@ fn a_large_family_is_folded_and_counted(bench: &Bench) {
     let verdicts =
         [52, 51].map(|most| bench.status(&format!("top --max-subruns {most}"))["verdict"].take());
     assert_eq!(verdicts, ["waiting", "over_budget"]);
+}
+
+fn block(bench: &Bench, run: &str, on: &str) -> crate::support::Ran {
+    bench
+        .run(&format!("worker block {run} --token 1 --on {on} --reason answer --next-action wait"))
+        .exits(0)
+}
+
+fn a_circle_is_named_whatever_else_waits(bench: &Bench) {
+    add(bench, "x::EXECUTING:1 y::EXECUTING:1 well:x:EXECUTING:1 a::EXECUTING:1");
+    [("x", "y"), ("y", "x"), ("a", "y")]
+        .into_iter()
+        .for_each(|(run, on)| drop(block(bench, run, on)));
+    let circle = json!({"code": "deadlock", "run_ids": ["x", "y"]});
+    assert_has(&bench.json(1, "stalled")["findings"][0], circle.clone());
+    bench.operate(0, "cancel well");
+    assert_has(&bench.json(1, "stalled")["findings"][0], circle);
+    bench.run("stalled").says("hold up 1 other");
+}
+
+fn pruning_changes_no_verdict_and_no_tree(bench: &Bench) {
+    add(
+        bench,
+        "top::EXECUTING:1 a:top:SUCCEEDED:9000 b:a:SUCCEEDED:9000 leaf:b:QUEUED:1 asks::EXECUTING:1 \
+     answer::SUCCEEDED:9000 freed::BLOCKED:9999 last:freed:SUCCEEDED:9000 old::SUCCEEDED:9000",
+    );
+    block(bench, "asks", "answer");
+    assert_eq!(bench.ok("prune --older-than 1d --yes")["removed"]["runs"], 1);
+    assert_eq!(each(&bench.operate(0, "cancel top --tree")["results"], "run_id"), ["top", "leaf"]);
+}
+
+fn a_deep_tree_shows_the_run_to_look_at(bench: &Bench) {
+    let chain: String = (1..14).map(|n| format!(" c{n}:c{}:EXECUTING:60", n - 1)).collect();
+    add(bench, &format!("c0::EXECUTING:60 {chain}"));
+    bench.run("status c0").says("`- ... c13").says("+8");
+    bench.run("enqueue lost --parent c99").exits(0).says("no run c99");
+    block(bench, "c13", "c98").says("no run c98");
+    bench.run("doctor").says("cannot be followed");
 }

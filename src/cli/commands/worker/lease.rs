@@ -21,6 +21,9 @@ pub struct LeaseArgs {
 impl LeaseArgs {
     pub fn write(&self, context: &Context, act: WorkerAct) -> Result<ExitCode> {
         let store = context.store_of(&self.run, Intent::Write)?;
+        if let WorkerAct::Block { on, .. } = &act {
+            context.doubt_link(&store, on.as_ref());
+        }
         let answer = write::change(&store, &self.run, &Command::Worker { token: self.token, act })?;
         context.answer(&answer, |screen| {
             screen.line(Tone::Plain, &format!("{}: {}", self.run, answer.message))
