@@ -59,6 +59,9 @@ _runwatch() {
             runwatch,lease)
                 cmd="runwatch__subcmd__lease"
                 ;;
+            runwatch,map)
+                cmd="runwatch__subcmd__map"
+                ;;
             runwatch,pause)
                 cmd="runwatch__subcmd__pause"
                 ;;
@@ -121,6 +124,9 @@ _runwatch() {
                 ;;
             runwatch__subcmd__help,lease)
                 cmd="runwatch__subcmd__help__subcmd__lease"
+                ;;
+            runwatch__subcmd__help,map)
+                cmd="runwatch__subcmd__help__subcmd__map"
                 ;;
             runwatch__subcmd__help,pause)
                 cmd="runwatch__subcmd__help__subcmd__pause"
@@ -384,7 +390,7 @@ _runwatch() {
 
     case "${cmd}" in
         runwatch)
-            opts="-o -h -V --config --output --json --color --db --help --version status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help"
+            opts="-o -h -V --config --output --json --color --db --help --version status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -770,7 +776,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__help)
-            opts="status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help"
+            opts="status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -954,6 +960,20 @@ _runwatch() {
         runwatch__subcmd__help__subcmd__lease__subcmd__show)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__help__subcmd__map)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1894,6 +1914,55 @@ _runwatch() {
                     return 0
                     ;;
                 --max-subruns)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --db)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__map)
+            opts="-o -h --table --db --config --output --json --color --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --table)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -34,7 +34,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_needs_command" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_needs_command" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_needs_command" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_needs_command" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_needs_command" -s V -l version -d 'Print version'
@@ -51,6 +51,7 @@ complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "ack" -d 'Silence 
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
+complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "map" -d 'Print the mapping by which a database is read, or draft one for tables of your own'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
@@ -105,7 +106,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-failure
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -143,7 +144,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-failur
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -203,7 +204,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-failur
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -232,7 +233,7 @@ fail\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -252,7 +253,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s y -l yes
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l dry-run -d 'Show what would happen, and change nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -312,7 +313,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -356,7 +357,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -377,7 +378,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -426,7 +427,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l limit -d 'At
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -474,7 +475,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l limit -d 'A
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -520,7 +521,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l limit -d 'A
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -543,7 +544,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l forget -d 'S
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l timeout -d 'How long to wait for each database [default: 20s]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -562,7 +563,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -s h -l help -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l for -d 'For how long, such as 2h' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l reason -d 'Why' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l actor -d 'Who silences it [default: your login name]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -579,7 +580,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l queue -d '
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l parent -d 'Make it a subrun of this run, which then waits for it' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l payload -d 'Handed to the worker that claims it: JSON, @FILE or -' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l not-before -d 'Hold it until a time (UTC unless it has a zone), or for a duration' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -592,7 +593,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -627,7 +628,7 @@ verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l beat-every -d 'How often to beat [default: the policy\'s beat_every]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l retry-in -d 'Hold a run back for this long after exit 75' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l grace -d 'How long the command has between TERM and KILL' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -643,7 +644,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l queue -d 'The queue of the runs that it makes, so that they can have a policy of their own' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -665,7 +666,7 @@ executing\t'Doing it'
 verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l beat-every -d 'How often the worker will beat, or `never` [default: the policy\'s beat_every]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l incarnation -d 'Names this start of the worker, so that beats after a restart keep no old lease alive' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -683,7 +684,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l seq -d 'A beat whose number is not above the incarnation\'s last is ignored [default: the next]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l incarnation -d 'The same as on the claim' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l state -d 'The work in hand; the next worker is told it if this one dies' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -703,7 +704,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l to -d 'Move to this working state as well' -r -f -a "planning\t'Deciding what to do'
 executing\t'Doing it'
 verifying\t'Checking what was done'"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -720,7 +721,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l tool -d 'What is being called' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l deadline -d 'The step may take this long before the run is stalled' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l pid -d 'The process that does it, on this host' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -738,7 +739,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l reason -d 'What it waits for' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l next-action -d 'What someone must do' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l on -d 'The run that it waits for; it is stalled if it does not go on once that has ended' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -752,7 +753,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s h -l help -d 'Print help'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l token -d 'The token that its claim gave' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -768,7 +769,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l token -d 'The token that its claim gave' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l reason -d 'Why' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l retry-in -d 'Hold it back for this long' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -785,7 +786,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l outcome -d 'How it ended' -r -f -a "succeeded\t'The work is done'
 failed\t'The work cannot be done, and another try would not help'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l detail -d 'JSON, @FILE or -' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -798,7 +799,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -828,7 +829,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "effect" -d 'Record a side effect, so that it is never repeated'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l from -d 'Load this SQLite database or snapshot into an empty database, tokens and history whole' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -843,7 +844,21 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l dry-run -d 'S
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l alongside -d 'Create the run tables in a SQLite file that holds other tables'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l table -d 'Draft from this table [default: the likeliest]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -873,7 +888,7 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -887,7 +902,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l queue -d 'Only for this queue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -913,7 +928,7 @@ succeeded\t''
 failed\t''
 cancelled\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l actor -d 'Who changes it [default: your login name]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -939,7 +954,7 @@ succeeded\t''
 failed\t''
 cancelled\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l actor -d 'Who changes it [default: your login name]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -958,7 +973,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
 complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l timeout -d 'How long to wait for each database' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -971,7 +986,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -986,7 +1001,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l json -d '
 complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l older-than -d 'Leave alone whatever happened within this long' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l archive -d 'Write each row to this new file, as JSON lines, before it is removed' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -1002,7 +1017,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s y -l yes -d 
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l dry-run -d 'Only preview, even with --yes'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -1016,7 +1031,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l man -d 'Write a man page for each command into this folder' -r -f -a "(__fish_complete_directories)"
-complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -1029,7 +1044,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l db -d 'Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
@@ -1042,27 +1057,28 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "status" -d 'Show how one run is doing and what to do next, or the whole fleet'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "history" -d 'Show what happened: progress and decisions as one timeline'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "stalled" -d 'List what needs attention, worst first; made for cron and monitors'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "reconcile" -d 'Settle side effects whose outcome is unknown'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "lease" -d 'Show who holds a run, take it away, or give it more time'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "pause" -d 'Hold a run until someone resumes it'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "resume" -d 'Requeue a PAUSED run, or a BLOCKED one that has no owner'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "cancel" -d 'End a run for good'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "watch" -d 'Run the watchdog: recover what is safe, and page for the rest'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "prune" -d 'Remove old finished runs and thin old beats; a preview, unless --yes'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "demo" -d 'Build a made-up fleet, and show what runwatch makes of it'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "completions" -d 'Print a shell\'s completion script, or write the man pages'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "schema" -d 'Print the JSON Schema of -o json and -o jsonl'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init policy doctor snapshot prune demo completions schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "status" -d 'Show how one run is doing and what to do next, or the whole fleet'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "history" -d 'Show what happened: progress and decisions as one timeline'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "stalled" -d 'List what needs attention, worst first; made for cron and monitors'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "reconcile" -d 'Settle side effects whose outcome is unknown'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "lease" -d 'Show who holds a run, take it away, or give it more time'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "pause" -d 'Hold a run until someone resumes it'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "resume" -d 'Requeue a PAUSED run, or a BLOCKED one that has no owner'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "cancel" -d 'End a run for good'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "watch" -d 'Run the watchdog: recover what is safe, and page for the rest'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "map" -d 'Print the mapping by which a database is read, or draft one for tables of your own'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "prune" -d 'Remove old finished runs and thin old beats; a preview, unless --yes'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "demo" -d 'Build a made-up fleet, and show what runwatch makes of it'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "completions" -d 'Print a shell\'s completion script, or write the man pages'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "schema" -d 'Print the JSON Schema of -o json and -o jsonl'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from lease" -f -a "show" -d 'Show one run\'s lease, or every lease that is held'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from lease" -f -a "revoke" -d 'Fence the owner out and requeue the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from lease" -f -a "extend" -d 'Grant a slow run a deadline, before which it is not stalled'

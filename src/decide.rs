@@ -2,6 +2,7 @@
 
 pub mod change;
 pub mod doctor;
+pub mod draft;
 pub mod family;
 pub mod fleet;
 pub mod history;

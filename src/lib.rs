@@ -33,6 +33,7 @@ mod cli;
 mod client;
 mod decide;
 mod host;
+mod http;
 mod model;
 mod ops;
 mod render;

@@ -8,6 +8,7 @@ pub mod effects;
 pub mod history;
 pub mod json;
 pub mod jsonl;
+pub mod mapping;
 pub mod monitor;
 pub mod run;
 pub mod schema;

@@ -3,18 +3,26 @@
 //! Everything happens inside a [`Tx`], so a read sees one moment and a write holds its lock from
 //! before it reads the clock until it commits. Nothing prints, sleeps or runs a hook inside one.
 
+mod beats_from;
+mod connect;
 pub mod driver;
+pub mod explore;
 mod presets;
 pub mod prune;
 pub mod read;
 pub mod schema;
 mod snapshot;
+mod sql_text;
 mod transfer;
 mod tx;
 pub mod write;
 
 use std::cell::OnceCell;
 
+use self::beats_from::BeatsFrom;
+#[cfg(feature = "inside")]
+pub use self::connect::OPEN_FILE;
+use self::connect::connect;
 use self::driver::Driver;
 pub use self::driver::Intent;
 pub use self::read::runs::Loaded;
@@ -31,19 +39,32 @@ pub struct Store {
     driver: Box<dyn Driver>,
     schema: Schema,
     formats: OnceCell<formats::OwnerFormats>,
+    beats_from: Option<BeatsFrom>,
+    /// Another system's writers would wait for a read, so each statement of one stands alone.
+    yields_to_writers: bool,
 }
 
 impl Store {
     /// Never creates anything. Only an adopted database opens for writing.
     pub fn open(source: &Source, intent: Intent, clock: &Clock) -> Result<Self> {
-        let opened =
-            connect(source, intent, clock).and_then(|driver| Self::over(source, driver, intent));
+        let beats_from = source.beats_from.clone().map(|location| BeatsFrom::new(location, clock));
+        let opened = connect(&source.location, intent, clock)
+            .and_then(|driver| Ok(Self { beats_from, ..Self::over(source, driver, intent)? }));
         opened.map_err(|error| error.at(&source.name))
     }
 
     pub fn over(source: &Source, driver: Box<dyn Driver>, intent: Intent) -> Result<Self> {
-        let schema = driver.within(Intent::Read, || detect::detect(&*driver, source))?;
-        let store = Self { source: source.clone(), driver, schema, formats: OnceCell::new() };
+        let schema = driver.within(Intent::Read, || detect::detect(&*driver, source, intent))?;
+        let yields_to_writers =
+            schema.is_mapped() && !schema.access.is_snapshot() && driver.reads_block_writers()?;
+        let store = Self {
+            source: source.clone(),
+            driver,
+            schema,
+            formats: OnceCell::new(),
+            beats_from: None,
+            yields_to_writers,
+        };
         if intent != Intent::Read {
             store.require_writable()?;
         }
@@ -63,6 +84,9 @@ impl Store {
             Err(Error::new(Code::NotAdopted, message).hint(hint).at(&self.source.name))
         };
         match self.access().layout {
+            _ if matches!(self.source.location, Location::D1(_)) => {
+                refuse("D1 is only read", "write through the Worker that owns it".to_owned())
+            }
             _ if self.access().is_snapshot() => {
                 refuse("a snapshot is read-only", "point --db at the live database".to_owned())
             }
@@ -93,30 +117,26 @@ impl Store {
     }
 
     fn transact<T>(&self, intent: Intent, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        let tx = Tx { driver: &*self.driver, schema: &self.schema, formats: &self.formats };
-        self.driver.within(intent, || body(&tx)).map_err(|error| error.at(&self.source.name))
+        let beats_from = self
+            .beats_from
+            .as_ref()
+            .filter(|_| !self.access().is_snapshot())
+            .map(|other| (other, intent));
+        let tx =
+            Tx { driver: &*self.driver, schema: &self.schema, formats: &self.formats, beats_from };
+        let outcome = match self.yields_to_writers && intent == Intent::Read {
+            // The empty transaction notices a file that was replaced.
+            true => body(&tx).and_then(|value| self.driver.within(intent, || Ok(value))),
+            false => self.driver.within(intent, || body(&tx)),
+        };
+        outcome.map_err(|error| error.at(&self.source.name))
+    }
+
+    /// Before a write that needs the liveness of a run's owner, since nothing is fetched under a lock.
+    pub fn hear_owner(&self, id: &RunId) -> Result<()> {
+        let Some(other) = &self.beats_from else { return Ok(()) };
+        let run = self.read(|tx| tx.row(id))?;
+        run.iter().flat_map(|run| &run.facts.owner).for_each(|owner| other.keep(owner));
+        Ok(())
     }
 }
-
-fn connect(source: &Source, intent: Intent, clock: &Clock) -> Result<Box<dyn Driver>> {
-    #[cfg(feature = "inside")]
-    if let (Location::File(path), Some(open)) = (&source.location, OPEN_FILE.get()) {
-        return open(path, intent, clock);
-    }
-    match &source.location {
-        Location::File(path) => Ok(Box::new(driver::sqlite::Sqlite::open(path, intent, clock)?)),
-        #[cfg(feature = "postgres")]
-        Location::Postgres(url) => Ok(Box::new(driver::postgres::Postgres::open(url)?)),
-        #[cfg(not(feature = "postgres"))]
-        Location::Postgres(_) => {
-            Err(Error::usage("this runwatch was built without PostgreSQL support")
-                .hint("install it with its default features"))
-        }
-    }
-}
-
-/// Where the simulation puts a driver that fails on cue.
-#[cfg(feature = "inside")]
-pub static OPEN_FILE: std::sync::OnceLock<OpenFile> = std::sync::OnceLock::new();
-#[cfg(feature = "inside")]
-type OpenFile = fn(&std::path::Path, Intent, &Clock) -> Result<Box<dyn Driver>>;

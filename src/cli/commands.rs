@@ -9,6 +9,7 @@ mod enqueue;
 mod history;
 mod init;
 mod lease;
+mod map;
 mod pause;
 mod policy;
 mod prune;
@@ -66,6 +67,7 @@ commands! {
     Enqueue enqueue,
     Worker worker,
     Init init,
+    Map map,
     Policy policy,
     Doctor doctor,
     Snapshot snapshot,

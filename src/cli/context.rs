@@ -99,6 +99,14 @@ impl Context {
         Store::open(&self.source()?, intent, &self.clock)
     }
 
+    /// A person at a terminal may type just the start of an id. A script may not: it could fit another run tomorrow.
+    pub fn full_id(&self, typed: &RunId) -> Result<RunId> {
+        match terminal::is_attended() && io::stdout().is_terminal() && !self.is_json() {
+            true => locate::by_prefix(&self.sources()?, typed),
+            false => Ok(typed.clone()),
+        }
+    }
+
     /// The database that holds a run.
     pub fn store_of(&self, id: &RunId, intent: Intent) -> Result<Store> {
         Store::open(&locate::source_of(&self.sources()?, id)?, intent, &self.clock)

@@ -12,7 +12,11 @@ use crate::model::*;
 
 /// The run that it is blocked on.
 pub fn awaited(facts: &Facts) -> Option<RunId> {
-    progress::blocker(facts)?.on.filter(|on| *on != facts.row.id)
+    let reported = || facts.reported.as_ref()?.waits_for.clone().filter(|_| !facts.is_final());
+    progress::blocker(facts)
+        .and_then(|blocker| blocker.on)
+        .or_else(reported)
+        .filter(|on| *on != facts.row.id)
 }
 
 /// Whether the end of a subrun could change its verdict.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::sync::Arc;
 
 use etcetera::BaseStrategy;
 use serde::{Deserialize, Deserializer, de};
@@ -34,54 +34,36 @@ pub struct Config {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(
-    deny_unknown_fields,
-    expecting = "a table such as [sources.NAME], with db = \"PATH\" in it"
-)]
+#[serde(try_from = "Mapping")]
 pub struct SourceEntry {
     /// A path, a glob or a URL.
-    #[serde(deserialize_with = "filled")]
     pub db: String,
-    runs: Option<String>,
-    progress: Option<String>,
-    heartbeats: Option<String>,
-    #[serde(default)]
-    states: BTreeMap<String, OurState>,
+    /// A path, a URL or another source's name.
+    pub beats_from: Option<String>,
+    /// `None` where it has no other key.
+    pub mapping: Option<Arc<Mapping>>,
 }
 
-impl SourceEntry {
-    pub fn mapping(&self) -> Option<Mapping> {
-        Some(Mapping {
-            runs: self.runs.clone()?,
-            progress: self.progress.clone(),
-            heartbeats: self.heartbeats.clone(),
-            states: self
-                .states
-                .iter()
-                .map(|(theirs, ours)| (theirs.trim().to_uppercase(), ours.0))
-                .collect(),
-        })
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct OurState(State);
-
-impl TryFrom<String> for OurState {
+impl TryFrom<Mapping> for SourceEntry {
     type Error = String;
 
-    fn try_from(text: String) -> Result<Self, String> {
-        use strum::IntoEnumIterator;
-        let names = || State::iter().map(<&str>::from);
-        let unknown = |_| {
-            format!(
-                "expected one of {}{}",
-                names().collect::<Vec<_>>().join(", "),
-                did_you_mean(&text, names())
-            )
+    fn try_from(mut mapping: Mapping) -> Result<Self, String> {
+        let place = |key: &str, text: String| match refuse_keywords(&text) {
+            Err(why) => Err(format!("`{key}`: {why}")),
+            Ok(()) if text.trim().is_empty() => {
+                Err(format!("`{key}`: expected a path, a glob or a URL"))
+            }
+            Ok(()) => Ok(text.trim().to_owned()),
         };
-        State::from_str(text.trim()).map(Self).map_err(unknown)
+        let db = place("db", mapping.db.take().ok_or("missing field `db`")?)?;
+        let beats_from =
+            mapping.beats_from.take().map(|text| place("beats_from", text)).transpose()?;
+        let has_base = mapping.runs.is_some() || mapping.preset.is_some();
+        if !has_base && mapping.queries().iter().any(|(_, query)| query.is_some()) {
+            return Err("a mapping needs a `runs` query, or a `preset` to amend".to_owned());
+        }
+        let matters = beats_from.is_some() || mapping != Mapping::default();
+        Ok(Self { db, beats_from, mapping: matters.then(|| Arc::new(mapping)) })
     }
 }
 
@@ -150,16 +132,6 @@ fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D:
     count.map(Some).ok_or_else(|| de::Error::custom("expected a whole number, such as 8"))
 }
 
-fn filled<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let text = String::deserialize(deserializer)?.trim().to_owned();
-    refuse_keywords(&text).map_err(de::Error::custom)?;
-    if text.is_empty() {
-        Err(de::Error::custom("expected a path, a glob or a URL"))
-    } else {
-        Ok(text)
-    }
-}
-
 impl Config {
     /// The named file, which must exist; or else the user's own, which need not.
     pub fn load(named: Option<&Path>) -> Result<Self> {
@@ -181,15 +153,6 @@ impl Config {
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             fault(&file, &text, error.span().map_or(0, |span| span.start), error.message())
         })?;
-        for entry in config.sources.values() {
-            let SourceEntry { runs, progress, heartbeats, states, .. } = entry.get_ref();
-            if runs.is_none() && (progress.is_some() || heartbeats.is_some() || !states.is_empty())
-            {
-                let error =
-                    fault(&file, &text, entry.span().start, "a mapping needs a `runs` query");
-                return Err(error.hint("add runs = \"SELECT ...\", or keep only `db`"));
-            }
-        }
         config.file = Some(file);
         config.is_named = named.is_some();
         Ok(config)
@@ -213,7 +176,7 @@ fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
             match *unknown {
                 "slots" | "min_sources" => "it belongs above the first [table]".to_owned(),
                 key if Policy::knows(key) => {
-                    "thresholds are stored in the database; see `runwatch policy set`".to_owned()
+                    "thresholds go under [sources.NAME.policy], or into the database with `runwatch policy set`".to_owned()
                 }
                 _ => format!("the keys here are {}", known.join(", ")),
             },

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::Instant;
 use std::{fs, thread};
 
@@ -36,7 +36,7 @@ impl SourceList {
         let mappings = config
             .sources
             .iter()
-            .filter(|(name, entry)| entry.get_ref().mapping().is_some() && !names.contains(name));
+            .filter(|(name, entry)| entry.get_ref().mapping.is_some() && !names.contains(name));
         let mappings: Vec<_> = mappings.map(|(name, _)| name).collect();
         if all.found.len() <= 1 && mappings.is_empty() {
             return all;
@@ -53,8 +53,7 @@ impl SourceList {
         let mut seen = HashSet::new();
         for (identity, source) in found {
             // Two mappings of one file may well select different runs.
-            if seen.insert((identity, source.mapping.as_ref().map(|mapping| mapping.runs.clone())))
-            {
+            if seen.insert((identity, source.mapping.as_deref().and_then(selection))) {
                 all.found.push(source);
             }
         }
@@ -131,18 +130,30 @@ impl SourceList {
     }
 
     fn configure(&mut self, name: &str, entry: &SourceEntry, config: &Config) {
-        let mapping = entry.mapping().map(Arc::new);
+        let (mapping, beside) = (
+            &entry.mapping,
+            config.file.as_deref().and_then(Path::parent).unwrap_or(Path::new("")),
+        );
+        let beats_from = entry.beats_from.as_ref().map(|text| {
+            match Location::parse(
+                config.sources.get(text).map_or(text, |other| &other.get_ref().db),
+            ) {
+                Location::File(path) => Location::File(beside.join(expand_home(&path))),
+                server => server,
+            }
+        });
         let is_one = !entry.db.contains(['*', '?', '[']);
         for source in &mut self.found {
-            let is_server = matches!(source.location, Location::Postgres(_));
+            let is_server = !matches!(source.location, Location::File(_));
             source.name = SourceName::new(if is_one || is_server {
                 name.to_owned()
             } else {
                 format!("{name}:{}", source.name)
             });
-            source.mapping = mapping.clone();
+            (source.mapping, source.beats_from) = (mapping.clone(), beats_from.clone());
             // The name stands for the URL, password and all.
-            if is_server {
+            // Nor does a path say which of two mappings is meant.
+            if is_server || (is_one && mapping.as_deref().and_then(selection).is_some()) {
                 source.argument = name.to_owned();
             }
             source.config =
@@ -242,6 +253,12 @@ impl SourceList {
     }
 }
 
+/// What a mapping chooses of its database.
+fn selection(Mapping { preset, schema, runs, .. }: &Mapping) -> Option<String> {
+    (preset.is_some() || schema.is_some() || runs.is_some())
+        .then(|| format!("{:?}", (preset, schema, runs)))
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Identity {
     File { device: u64, inode: u64 },
@@ -251,7 +268,7 @@ enum Identity {
 fn identity(location: Location) -> Identity {
     let file = match &location {
         Location::File(path) => fs::metadata(path).ok(),
-        Location::Postgres(_) => None,
+        Location::Postgres(_) | Location::D1(_) => None,
     };
     file.map_or_else(
         || Identity::Name(location.to_string()),

@@ -52,6 +52,8 @@ impl fmt::Display for Cases {
 pub enum Storage {
     File(FileFacts),
     Server(ServerFacts),
+    /// Behind an API that tells nothing of how it is kept.
+    Hosted,
 }
 
 #[derive(Clone, Debug)]
@@ -99,6 +101,8 @@ pub struct SchemaFacts {
     pub lacking_columns: Vec<&'static str>,
     /// What `init` added and someone dropped.
     pub dropped: Cases,
+    /// The columns of a mapping that are not read.
+    pub strays: Cases,
 }
 
 /// Every run, finished or not, against its log.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{RunId, Span, State, Time, Verdict};
+use super::{Label, RunId, Span, State, Time, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Family {
@@ -51,6 +51,7 @@ pub struct WaitsOn {
 pub struct FamilyLine {
     pub depth: usize,
     pub run_id: RunId,
+    pub label: Option<Label>,
     pub verdict: Verdict,
     /// Its progress clock, or how long it has waited.
     pub age_s: Option<Span>,

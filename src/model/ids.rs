@@ -6,7 +6,9 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{NAME_BYTES, TEXT_BYTES};
+use super::{NAME_BYTES, TEXT_BYTES, excerpt};
+
+pub const LABEL_CHARACTERS: usize = 32;
 
 /// `parse` checks what a caller gives; `new` takes what is already stored, whatever it holds.
 macro_rules! text_types {
@@ -57,12 +59,24 @@ text_types! {
     ProgressKey, "an idempotency key", NAME_BYTES;
     /// What a worker is calling.
     Tool, "a tool name", NAME_BYTES;
-    /// Who acted.
+    /// What a person calls a run.
+Label, "a label", NAME_BYTES;
+/// Who acted.
     Actor, "an actor", NAME_BYTES;
     /// A database, by its path or its name in the configuration.
     SourceName, "a source name", NAME_BYTES;
     /// Words for people: a reason, evidence, a next action.
     Note, "this text", TEXT_BYTES;
+}
+
+impl RunId {
+    /// As it is shown to a person: `6 (send_mail)`.
+    pub fn labelled(&self, label: Option<&Label>) -> String {
+        match label.filter(|label| label.0 != self.0) {
+            Some(label) => format!("{self} ({})", excerpt(&label.0, LABEL_CHARACTERS)),
+            None => self.to_string(),
+        }
+    }
 }
 
 fn check(text: &str, what: &str, limit: usize) -> Result<(), String> {

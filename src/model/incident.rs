@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
-use super::{Ack, FindingCode, RunId, Seq, SourceName, Time, Unknown, Verdict, digest};
+use super::{Ack, FindingCode, Label, RunId, Seq, SourceName, Time, Unknown, Verdict, digest};
 
 /// A run's verdict, a finding's code, or `source_unreadable`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +37,8 @@ pub struct Condition {
     pub code: ConditionCode,
     pub source: Option<SourceName>,
     pub run_id: Option<RunId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<Label>,
     pub boundary_seq: Option<Seq>,
     /// The queue, effect or watchdog that a finding is about.
     pub about: Option<String>,

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{
-    Action, Effect, EffectKey, EndedLease, Family, Fence, Kind, Lease, LogTail, Owner, Process,
-    Pulse, Queue, Record, RowChanges, RunId, Seq, Stamp, State, Stored, Time, Token, Tool,
-    Transition, WaitsOn, WorkerId,
+    Action, Effect, EffectKey, EndedLease, Family, Fence, Kind, Label, Lease, LogTail, Owner,
+    Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Span, Stamp, State, Stored, Time, Token,
+    Tool, Transition, WaitsOn, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -40,6 +40,20 @@ impl Row {
     }
 }
 
+/// What an owner or a mapping says of a run, beside its row. runwatch writes none of it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reported {
+    pub label: Option<Label>,
+    pub last_error: Option<String>,
+    pub attempts: Option<u32>,
+    pub heartbeat_at: Stamp,
+    pub heartbeat_every: Option<Span>,
+    pub is_owner_gone: bool,
+    /// The end of a sleep, or of a wait's time limit.
+    pub wakes_at: Option<Time>,
+    pub waits_for: Option<RunId>,
+}
+
 /// Which of the other two public tables the database's owner writes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KeptTables {
@@ -67,6 +81,8 @@ pub struct Ended {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
     pub row: Row,
+    /// `None` where nothing is.
+    pub reported: Option<Box<Reported>>,
     pub changes: RowChanges,
     pub record: Box<Record>,
     pub keeps: KeptTables,
@@ -126,6 +142,10 @@ impl Facts {
 
     pub fn state(&self) -> Option<State> {
         self.row.state.valid()
+    }
+
+    pub fn label(&self) -> Option<&Label> {
+        self.reported.as_ref()?.label.as_ref()
     }
 
     pub fn is_working(&self) -> bool {

@@ -1,6 +1,5 @@
 //! The databases that a command was pointed at.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,13 +7,16 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{CommandLine, ServerUrl, SourceName, State, Time, without_password};
+use super::{CommandLine, Mapping, ServerUrl, SourceName, Time, without_password};
 
 #[derive(Clone, Debug)]
 pub struct Source {
     pub name: SourceName,
     pub location: Location,
+    /// What the configuration says of it, if more than where it is.
     pub mapping: Option<Arc<Mapping>>,
+    /// The database that has its `heartbeats` table, if another does.
+    pub beats_from: Option<Location>,
     /// The configuration without which `--db` would not find the source, or not read it right.
     pub config: Option<PathBuf>,
     /// What to pass to `--db` to come back here. Never holds a password.
@@ -26,7 +28,14 @@ impl Source {
     pub fn at(text: &str) -> Self {
         let location = Location::parse(text);
         let argument = location.to_string();
-        Self { name: SourceName::new(&argument), location, mapping: None, config: None, argument }
+        Self {
+            name: SourceName::new(&argument),
+            location,
+            mapping: None,
+            beats_from: None,
+            config: None,
+            argument,
+        }
     }
 
     /// Points a suggested command at this source.
@@ -43,6 +52,8 @@ impl Source {
 pub enum Location {
     File(PathBuf),
     Postgres(ServerUrl),
+    /// `d1://ACCOUNT/DATABASE`
+    D1(ServerUrl),
 }
 
 impl Location {
@@ -50,6 +61,7 @@ impl Location {
         let scheme = text.split_once("://").map(|(scheme, _)| scheme.trim().to_lowercase());
         match scheme.as_deref() {
             Some("postgres" | "postgresql") => Self::Postgres(ServerUrl(text.trim().to_owned())),
+            Some("d1") => Self::D1(ServerUrl(text.trim().to_owned())),
             _ => Self::File(text.into()),
         }
     }
@@ -59,25 +71,16 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => f.write_str(&without_password(&path.to_string_lossy())),
-            Self::Postgres(url) => url.fmt(f),
+            Self::Postgres(url) | Self::D1(url) => url.fmt(f),
         }
     }
 }
 
-/// How to read a database with a schema of its own. Each query yields one public table.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Mapping {
-    pub runs: String,
-    pub progress: Option<String>,
-    pub heartbeats: Option<String>,
-    /// Their names for states, in upper case, to ours.
-    pub states: BTreeMap<String, State>,
-}
-
 /// Whose schema a database has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {
     /// Its owner made the public tables.
+    #[default]
     Plain,
     /// It has the `runwatch_*` tables too.
     Adopted,
@@ -86,7 +89,7 @@ pub enum Layout {
 }
 
 /// Two separate questions about a database: whose it is, and whether it is frozen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Access {
     pub layout: Layout,
     /// Set for a snapshot, which is judged as of then.

@@ -26,6 +26,25 @@ pub enum State {
 impl State {
     pub const FINAL: [Self; 3] = [Self::Succeeded, Self::Failed, Self::Cancelled];
 
+    /// Other people's names that can mean only one thing. `pending` and `active` are not among them.
+    pub const SYNONYMS: [(&str, Self); 15] = [
+        ("ENQUEUED", Self::Queued),
+        ("RUNNING", Self::Executing),
+        ("IN_PROGRESS", Self::Executing),
+        ("IN-PROGRESS", Self::Executing),
+        ("IN PROGRESS", Self::Executing),
+        ("PROCESSING", Self::Executing),
+        ("COMPLETED", Self::Succeeded),
+        ("COMPLETE", Self::Succeeded),
+        ("SUCCESS", Self::Succeeded),
+        ("SUCCESSFUL", Self::Succeeded),
+        ("DONE", Self::Succeeded),
+        ("ERROR", Self::Failed),
+        ("ERRORED", Self::Failed),
+        ("FAILURE", Self::Failed),
+        ("CANCELED", Self::Cancelled),
+    ];
+
     pub fn is_final(self) -> bool {
         Self::FINAL.contains(&self)
     }
@@ -36,7 +55,9 @@ impl State {
 
     /// What a stored text means, in any letter case and with any padding.
     pub fn read(text: &str) -> Option<Self> {
-        text.trim_ascii().parse().ok()
+        let text = text.trim_ascii();
+        let synonym = || Self::SYNONYMS.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+        text.parse().ok().or_else(|| Some(synonym()?.1))
     }
 
     /// `Some` for the working states.

@@ -46,11 +46,11 @@ impl Time {
         (0.0..=Self::MAX.0 as f64).contains(&millis).then(|| Self(millis.round() as i64))
     }
 
-    /// RFC 3339 with any offset or none (UTC), `T` or a space; or an epoch number.
+    /// RFC 3339 with any offset or none (UTC), `T` or a space; an epoch number; or a UUID with a time in it.
     pub fn parse_stored(text: &str) -> Option<Self> {
         let text = text.trim();
         if text.as_bytes().get(4) != Some(&b'-') {
-            return Self::from_epoch(text.parse().ok()?);
+            return text.parse().map_or_else(|_| Self::in_uuid(text), Self::from_epoch);
         }
         let has_zone = text.get(19..).is_some_and(|rest| rest.contains(['Z', 'z', '+', '-']));
         let zoned = if has_zone { Cow::Borrowed(text) } else { Cow::Owned([text, "Z"].concat()) };
@@ -60,6 +60,14 @@ impl Time {
             .or_else(|_| DateTime::parse_from_str(&text.replacen('T', " ", 1), "%F %T%.f %#z"))
             .ok()?;
         Some(Self::from_millis(instant.timestamp_millis()))
+    }
+
+    /// Versions 1, 6 and 7 hold one.
+    fn in_uuid(text: &str) -> Option<Self> {
+        let (seconds, nanos) = uuid::Uuid::try_parse(text).ok()?.get_timestamp()?.to_unix();
+        Some(Self::from_millis(
+            i64::try_from(seconds).ok()?.checked_mul(1000)? + i64::from(nanos / 1_000_000),
+        ))
     }
 
     /// A time as a person types it. A bare duration lies in the direction `bare`.

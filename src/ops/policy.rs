@@ -1,7 +1,7 @@
 //! Shows and changes the stored policy.
 
 use crate::model::*;
-use crate::store::{Store, Tx};
+use crate::store::{Intent, Store, Tx};
 
 pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {
     store.read(|tx| {
@@ -12,7 +12,8 @@ pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {
 
 /// Each change is a key, and its new value or `None` to unset it.
 pub fn change(
-    store: &Store,
+    source: &Source,
+    clock: &Clock,
     scope: &Scope,
     changes: &[(&str, Option<&str>)],
     actor: &Actor,
@@ -25,7 +26,20 @@ pub fn change(
         ))
         .hint("leave out --state"));
     }
-    store.write(|tx| {
+    let store = Store::open(source, Intent::Write, clock);
+    if store.is_err()
+        && Store::open(source, Intent::Read, clock)
+            .is_ok_and(|store| store.access().layout == Layout::Mapped)
+    {
+        return Err(Error::new(
+            Code::NotAdopted,
+            "a mapped source keeps its policy in the configuration",
+        )
+        .hint(
+            "put the settings under [sources.NAME.policy] there; `runwatch map` prints the source",
+        ));
+    }
+    store?.write(|tx| {
         let mut changed = false;
         for (key, value) in changes {
             if tx.stored_setting(scope, key)?.as_deref() != *value {

@@ -1,5 +1,6 @@
 //! The one read path: sources, the facts of their runs, and surveys.
 
+mod beats;
 pub mod facts;
 pub mod finished;
 pub mod locate;

@@ -31,8 +31,12 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
     let file = file.to_string_lossy().into_owned();
     // A source that is read through a mapping needs that mapping for its copy too.
-    let next =
-        store.source().mapping.is_none().then(|| CommandLine::new("status").option("--db", &file));
+    let next = store
+        .source()
+        .mapping
+        .as_ref()
+        .is_none_or(|it| it.runs.is_none())
+        .then(|| CommandLine::new("status").option("--db", &file));
     Ok(SnapshotAnswer {
         changed: true,
         source: store.source().name.clone(),
@@ -48,7 +52,7 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
 fn publish(copy: &Path, target: &Path, source: &Source) -> io::Result<u64> {
     let readers = match &source.location {
         Location::File(path) => fs::metadata(path)?.permissions().mode() & 0o044,
-        Location::Postgres(_) => 0,
+        Location::Postgres(_) | Location::D1(_) => 0,
     };
     let file = File::open(copy)?;
     let metadata = file.metadata()?;

@@ -7,6 +7,7 @@ use super::read::facts::{Depth, Loader};
 use crate::decide::fleet::suggest::{self, FEWEST_RUNS, Needs};
 use crate::decide::run::log;
 use crate::model::*;
+use crate::render;
 use crate::store::Store;
 use crate::store::read::finished::Among;
 
@@ -40,11 +41,22 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
                 .collect::<Result<Vec<_>>>()?;
             queues.push(suggest::for_queue(queue, finished, &needs, &policies));
         }
-        let next = suggest::commands(&queues, store.source(), store.access());
+        let (source, is_mapped) = (store.source(), store.access().layout == Layout::Mapped);
+        let next =
+            if is_mapped { Vec::new() } else { suggest::commands(&queues, source, store.access()) };
+        let name = if source.name.as_str() == source.location.to_string() {
+            "NAME"
+        } else {
+            source.name.as_str()
+        };
+        let configuration = is_mapped
+            .then(|| render::mapping::policy(name, &queues))
+            .filter(|text| !text.is_empty());
         Ok(SuggestAnswer {
             reading: Reading::new(loader.now, vec![store.source().name.clone()]),
             queues,
             next,
+            configuration,
         })
     })
 }

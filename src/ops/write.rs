@@ -54,6 +54,9 @@ pub struct LockedRun<'a> {
 }
 
 pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswer> {
+    if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
+        store.hear_owner(id)?;
+    }
     transact(store, |writer| {
         let mut run = match command {
             Command::Enqueue(_) => writer.lock_or_blank(id)?,

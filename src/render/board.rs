@@ -75,7 +75,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
         } else {
             String::new()
         };
-        screen.heading(&format!("{}{source}", run.run_id));
+        screen.heading(&format!("{}{source}", run.name()));
         screen.indented(run.verdict.into(), &run.summary);
         screen.indented(
             Tone::Plain,
@@ -203,7 +203,7 @@ fn run_table(
     headers.extend(&columns[needed..]);
     let rows = runs.iter().take(most).map(|run| {
         let mut cells =
-            vec![Cell::plain(&run.run_id), Cell(run.verdict.into(), run.verdict.to_string())];
+            vec![Cell::plain(run.name()), Cell(run.verdict.into(), run.verdict.to_string())];
         cells.extend(row(run));
         if has_source {
             cells.insert(2 + needed, Cell::plain(&run.source));

@@ -34,9 +34,10 @@ pub fn results(screen: &mut Screen, answer: &BulkAnswer) {
 }
 
 fn name(result: &BulkResult, answer: &BulkAnswer) -> String {
+    let name = result.run.as_ref().map_or_else(|| result.run_id.to_string(), RunReport::name);
     match answer.reading.sources.len() {
-        1 => result.run_id.to_string(),
-        _ => format!("{} in {}", result.run_id, result.source),
+        1 => name,
+        _ => format!("{name} in {}", result.source),
     }
 }
 

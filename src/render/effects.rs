@@ -28,7 +28,12 @@ pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
 }
 
 pub fn title(effect: &EffectReport) -> String {
-    format!("{} of run {}, in {}", effect_name(effect.key.as_ref()), effect.run_id, effect.source)
+    format!(
+        "{} of run {}, in {}",
+        effect_name(effect.key.as_ref()),
+        effect.run_id.labelled(effect.label.as_ref()),
+        effect.source
+    )
 }
 
 pub fn effect(screen: &mut Screen, effect: &EffectReport, now: Time) {

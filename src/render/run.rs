@@ -36,6 +36,9 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         screen.field("repeats", Tone::Warning, &excerpt(&text, DETAIL_CHARACTERS));
     }
     run.failure.iter().for_each(|why| screen.field("failed", Tone::Bad, why));
+    run.last_error.iter().filter(|_| run.given_back.is_none()).for_each(|why| {
+        screen.field("last error", Tone::Warning, &excerpt(why, DETAIL_CHARACTERS))
+    });
     run.given_back.iter().for_each(|why| screen.field("requeued", Tone::Plain, why));
     lease_fields(screen, run, now);
     if run.current_tool.is_some() || run.retry_count > Some(0) {
@@ -96,6 +99,7 @@ fn family(screen: &mut Screen, run: &RunReport, family: &[FamilyLine]) {
         let notes = [
             (line.run_id == run.run_id).then(|| "here".to_owned()),
             (line.folded > 0).then(|| format!("+{}", line.folded)),
+            line.label.as_ref().map(|label| excerpt(label.as_str(), LABEL_CHARACTERS)),
         ];
         vec![
             Cell::plain(name),
@@ -124,7 +128,7 @@ fn opening(screen: &mut Screen, answer: &RunAnswer) {
     screen.gap();
     let queue = run.queue.as_ref().map(|queue| format!(", queue {queue}")).unwrap_or_default();
     let state = run.state.text_or("in an unknown state");
-    let text = format!("{} is {state}{queue}, in {}", run.run_id, run.source);
+    let text = format!("{} is {state}{queue}, in {}", run.name(), run.source);
     screen.field("run", Tone::Plain, &text);
 }
 
@@ -208,7 +212,7 @@ pub fn process(process: &Process) -> String {
 pub fn written(screen: &mut Screen, answer: &WriteAnswer) {
     let run = &answer.run;
     let lead = if answer.dry_run { "dry run, nothing changed. " } else { "" };
-    screen.line(Tone::Strong, &format!("{lead}{}: {}", run.run_id, answer.message));
+    screen.line(Tone::Strong, &format!("{lead}{}: {}", run.name(), answer.message));
     screen.line(
         run.verdict.into(),
         &format!("{} {}", if answer.dry_run { "then" } else { "now" }, run.summary),
@@ -220,7 +224,7 @@ pub fn written(screen: &mut Screen, answer: &WriteAnswer) {
 
 /// What a person is asked to confirm.
 pub fn proposal(screen: &mut Screen, before: &RunReport, answer: &WriteAnswer) {
-    screen.field("run", Tone::Strong, &format!("{} in {}", before.run_id, before.source));
+    screen.field("run", Tone::Strong, &format!("{} in {}", before.name(), before.source));
     screen.field("now", before.verdict.into(), &before.summary);
     before.fence.iter().for_each(|fence| screen.field("fence", Tone::Plain, &fence.to_string()));
     screen.field("if yes", Tone::Strong, &answer.message);

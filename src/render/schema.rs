@@ -36,6 +36,7 @@ impl Contract {
         all.add::<IncidentsAnswer>("incidents", "`ack` when it lists");
         all.add::<AckAnswer>("ack", "`ack INCIDENT`");
         all.add::<InitAnswer>("init", "`init`");
+        all.add::<MapAnswer>("map", "`map`");
         all.add::<PolicyAnswer>("policy", "`policy show`");
         all.add::<SuggestAnswer>("policy_suggest", "`policy suggest`");
         all.add::<PolicyChange>("policy_change", "`policy set` and `policy unset`");

@@ -51,4 +51,8 @@ pub fn suggestions(screen: &mut Screen, answer: &SuggestAnswer) {
         queue.note.iter().for_each(|note| screen.line(Tone::Warning, note));
     }
     run::next(screen, "To store them", &answer.next);
+    if let Some(configuration) = &answer.configuration {
+        screen.heading("To keep them, add this to the source in the configuration");
+        configuration.lines().for_each(|line| screen.raw_line(&screen.paint(Tone::Command, line)));
+    }
 }

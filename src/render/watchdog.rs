@@ -13,7 +13,8 @@ fn place(run: Option<&impl ToString>, source: Option<&impl ToString>) -> String 
 }
 
 fn subject(condition: &Condition) -> String {
-    place(condition.run_id.as_ref(), condition.source.as_ref())
+    let run = condition.run_id.as_ref().map(|id| id.labelled(condition.label.as_ref()));
+    place(run.as_ref(), condition.source.as_ref())
 }
 
 fn sentence(notice: &Notice) -> String {

@@ -1,6 +1,8 @@
 //! All that differs between SQLite and PostgreSQL: connecting, locking, binding, the clock,
 //! introspection, and a few fragments of SQL.
 
+pub mod d1;
+pub mod decode;
 #[cfg(feature = "postgres")]
 pub mod postgres;
 pub mod sqlite;
@@ -48,6 +50,27 @@ pub trait Driver: Send {
     fn describe(&self, table: &str) -> Result<Table>;
     /// The names of the columns that a query yields.
     fn columns_of(&self, select: &str) -> Result<Vec<String>>;
+    /// The type of one column of `relation`, where the store needs it to use an index.
+    fn type_of(&self, _relation: &str, _column: &str) -> Result<String> {
+        Ok(String::new())
+    }
+    /// Every table and view with its schema, also those that `names` does not reach.
+    fn tables(&self) -> Result<Vec<(Option<String>, String)>> {
+        Ok(self.names()?.into_iter().map(|name| (None, name)).collect())
+    }
+    /// From now on, a bare name is first sought there.
+    fn use_schema(&self, _schema: &str) -> Result<()> {
+        Err(Error::new(Code::Config, "`schema` is for PostgreSQL alone")
+            .hint("take it out of the configuration"))
+    }
+    /// Whether no one can commit while a read is open.
+    fn reads_block_writers(&self) -> Result<bool> {
+        Ok(false)
+    }
+    /// How many runs one statement should ask about.
+    fn batch(&self) -> usize {
+        500
+    }
     /// Whether an index finds rows by `column`.
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool>;
     /// Outside a transaction: builds an index while others write to its table, where the
@@ -180,6 +203,10 @@ impl Addition {
 }
 
 pub trait Dialect: Sync {
+    fn is_postgres(&self) -> bool {
+        false
+    }
+
     /// Ends a join of runs `r` with their events, so that each run's rows come together.
     fn run_by_run(&self) -> &'static str;
 

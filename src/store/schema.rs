@@ -4,9 +4,11 @@
 pub mod adopt;
 pub mod columns;
 pub mod detect;
+pub mod engines;
 pub mod mapped;
 pub mod migrations;
 pub mod table;
+pub mod template;
 pub mod trigger;
 
 use std::collections::BTreeMap;
@@ -19,9 +21,11 @@ use crate::model::*;
 pub const SNAPSHOT: &str = "runwatch_snapshot";
 /// A mapping's `deadline` in a copy of what it yields, under a name that no owner's table has.
 pub const COPIED_DEADLINE: &str = "runwatch_deadline";
+/// In such a copy, the rest of the mapping.
+pub const COPIED_MAPPING: &str = "runwatch_mapping";
 pub const LIVE_INDEX: &str = "runwatch_live";
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Schema {
     pub access: Access,
     pub runs: Table,
@@ -33,12 +37,24 @@ pub struct Schema {
     /// A mapped source's names for states, in upper case.
     pub states: BTreeMap<String, State>,
     pub has_live_index: bool,
+    /// Its runs take their sequence from the log.
+    pub is_log_numbered: bool,
+    /// As far as the configuration or a preset gives one, with its queries as they are run.
+    pub mapping: Mapping,
+    /// What its reader should know.
+    pub notes: Vec<String>,
+    /// Of a mapping's columns, those that runwatch does not know.
+    pub strays: Vec<String>,
 }
 
 impl Schema {
     /// Whether the `runwatch_*` tables are there. A snapshot may have them too.
     pub fn is_adopted(&self) -> bool {
         self.access.is_adopted()
+    }
+
+    pub fn is_mapped(&self) -> bool {
+        self.access.layout == Layout::Mapped
     }
 
     /// In the order of [`columns::PUBLIC`].

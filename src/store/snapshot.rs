@@ -24,7 +24,7 @@ impl Store {
                 // A transaction checks that the file was neither replaced nor changed unseen.
                 self.read(|_| Ok(()))?;
             }
-            Location::Postgres(_) => self.export_to_sqlite(path, &clock)?,
+            Location::Postgres(_) | Location::D1(_) => self.export_to_sqlite(path, &clock)?,
         }
         if self.schema.access.taken_at.is_none() {
             mark(path, taken_at, &clock)?;

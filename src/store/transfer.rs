@@ -1,16 +1,18 @@
 //! Copies a run database from one store into an empty one, keeping its shape: what lived beside a
 //! table for want of a column still does.
 
+use super::sql_text::quoted;
 use std::path::Path;
 
+use super::Store;
+use super::connect::connect;
 use super::driver::value::Value;
 use super::driver::{Addition, Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
 use super::schema::columns::{BEATS, Constraint, Holds, LOG, Need, PUBLIC, PublicColumn, RUNS};
 use super::schema::table::{Column, Table};
-use super::schema::{COPIED_DEADLINE, migrations};
+use super::schema::{COPIED_DEADLINE, COPIED_MAPPING, migrations};
 use super::tx::Tx;
-use super::{Store, connect};
 use crate::model::*;
 
 /// Bounds on one INSERT.
@@ -52,7 +54,7 @@ impl Store {
             return Err(Error::refused(format!("{} is a mapped source", self.source.name))
                 .hint("only a database with an agent_runs table can be loaded"));
         }
-        let driver = &*connect(target, Intent::Create, clock)?;
+        let driver = &*connect(&target.location, Intent::Create, clock)?;
         driver.within(Intent::Create, || {
             // What goes wrong here is about the target, and is not given the name of the source.
             let movements = self
@@ -72,6 +74,18 @@ impl Tx<'_> {
         }
         for (table, public) in self.schema.public().into_iter().zip(PUBLIC) {
             table.map_or(Ok(()), |table| self.copy_public(target, table, public, purpose))?;
+        }
+        if self.schema.is_mapped() {
+            let Mapping { preset, deletes_finished, ignore_paths, policy, .. } =
+                self.schema.mapping.clone();
+            let rest =
+                Mapping { preset, deletes_finished, ignore_paths, policy, ..Mapping::default() };
+            target
+                .execute(&format!("CREATE TABLE {COPIED_MAPPING} (mapping TEXT NOT NULL)"), &[])?;
+            target.execute(
+                &format!("INSERT INTO {COPIED_MAPPING} VALUES (?1)"),
+                &[Value::json(&rest)],
+            )?;
         }
         if !self.schema.is_adopted() {
             return Ok(());
@@ -104,7 +118,7 @@ impl Tx<'_> {
         (name, public, time): (&str, &[PublicColumn], &str),
         purpose: Purpose,
     ) -> Result<()> {
-        let is_mapped = self.schema.access.layout == Layout::Mapped;
+        let is_mapped = self.schema.is_mapped();
         let new_name = |column: &Column| match column.name.as_str() {
             "deadline" if is_mapped => COPIED_DEADLINE.to_owned(),
             other => quoted(other),
@@ -198,10 +212,6 @@ fn declaration(public: &[PublicColumn], column: &Column) -> (Holds, Constraint) 
     let known =
         public.iter().find(|known| known.name == column.name && known.need != Need::OfMapping);
     known.map_or((by_kind, Constraint::Null), |known| (known.holds, known.constraint))
-}
-
-fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 fn listed(items: impl Iterator<Item = String>) -> String {

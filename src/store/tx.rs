@@ -1,12 +1,15 @@
 //! An open transaction, and the pieces that its statements are made of.
 
+use super::beats_from::BeatsFrom;
+use super::schema::mapped;
+use super::sql_text;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
 use super::driver::value::Value;
-use super::driver::{Dialect, Driver};
+use super::driver::{Dialect, Driver, Intent};
 use super::schema::Schema;
 use super::schema::columns::{PARENT, PARENT_KEY};
 use super::write::formats::OwnerFormats;
@@ -17,6 +20,7 @@ pub struct Tx<'a> {
     pub(super) driver: &'a dyn Driver,
     pub(super) schema: &'a Schema,
     pub(super) formats: &'a OnceCell<OwnerFormats>,
+    pub(super) beats_from: Option<(&'a BeatsFrom, Intent)>,
 }
 
 impl Tx<'_> {
@@ -27,6 +31,15 @@ impl Tx<'_> {
 
     pub fn access(&self) -> Access {
         self.schema.access
+    }
+
+    /// What the reader of this source should know.
+    pub fn notes(&self) -> Vec<String> {
+        [&self.schema.notes[..], &self.schema.strays].concat()
+    }
+
+    pub fn deletes_finished(&self) -> bool {
+        self.schema.mapping.deletes_finished == Some(true)
     }
 
     pub(super) fn dialect(&self) -> &'static dyn Dialect {
@@ -48,16 +61,20 @@ impl Tx<'_> {
 
     /// `agent_runs r`, for a query that also says `is_live`.
     pub(super) fn live_from(&self) -> String {
+        if let Some(keys) = mapped::bracketed(&self.schema.mapping.live) {
+            return self.among(&keys);
+        }
         let index = if self.schema.has_live_index { self.dialect().use_live_index() } else { "" };
         format!("{} r {index}", self.schema.runs.relation)
     }
 
     /// True of every run that is not final. It matches the live index, which also holds a final
-    /// state that is padded.
+    /// state that is padded or has another name.
     pub(super) fn is_live(&self) -> String {
-        match self.schema.states.is_empty() {
-            true => self.dialect().is_live(&self.schema.runs),
-            false => format!("NOT {}", self.state_is(State::is_final)),
+        let is_not_final = format!("NOT {}", self.state_is(State::is_final));
+        match self.schema.has_live_index {
+            true => format!("{} AND {is_not_final}", self.dialect().is_live(&self.schema.runs)),
+            false => is_not_final,
         }
     }
 
@@ -65,11 +82,18 @@ impl Tx<'_> {
     pub(super) fn state_is(&self, fits: impl Fn(State) -> bool) -> String {
         let mut names: BTreeMap<_, _> =
             State::iter().map(|state| (state.to_string(), state)).collect();
+        names.extend(State::SYNONYMS.map(|(name, state)| (name.to_owned(), state)));
         names.extend(self.schema.states.clone());
         let fitting = names.iter().filter(|(_, state)| fits(**state));
         let quoted: Vec<_> =
             fitting.map(|(name, _)| format!("'{}'", name.replace('\'', "''"))).collect();
-        let word = self.dialect().state_word(&self.dialect().bounded("r.state"));
+        // A mapping's state may be a long expression, which is worth evaluating only once.
+        let state = if self.schema.is_mapped() {
+            "r.state".to_owned()
+        } else {
+            self.dialect().bounded("r.state")
+        };
+        let word = self.dialect().state_word(&state);
         match quoted.is_empty() {
             true => "(1 = 0)".to_owned(),
             false => format!("(coalesce({word}, '') IN ({}))", quoted.join(", ")),
@@ -114,8 +138,7 @@ impl Tx<'_> {
         suffix: &str,
     ) -> Result<u64> {
         let names = values.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-        let marks =
-            (1..=values.len()).map(|place| format!("?{place}")).collect::<Vec<_>>().join(", ");
+        let marks = sql_text::marks(1, values.len());
         let params: Vec<_> = values.iter().map(|(_, value)| value.borrowed()).collect();
         self.driver
             .execute(&format!("INSERT INTO {table} ({names}) VALUES ({marks}) {suffix}"), &params)

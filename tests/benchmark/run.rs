@@ -5,6 +5,7 @@
 //! `psql` and times the reads there.
 
 mod data;
+mod engines;
 mod families;
 mod measure;
 mod parts;
@@ -25,11 +26,12 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 10] = [
+    let parts: [(&str, Part); 11] = [
         ("status", parts::status),
         ("stalled", parts::stalled),
         ("scaling", parts::scaling),
         ("families", families::families),
+        ("engines", engines::engines),
         ("history", parts::history),
         ("writes", parts::writes),
         ("client", parts::client),

@@ -15,8 +15,6 @@ mod unreadable;
 
 use std::process::Command;
 
-use serde_json::Value;
-
 use crate::support::{Plain, Ran, Shape, World, each, skip};
 
 fn plain<'a>(world: &'a World, name: &str) -> Plain<'a> {
@@ -26,10 +24,6 @@ fn plain<'a>(world: &'a World, name: &str) -> Plain<'a> {
 /// The findings' codes, whatever else needs attention.
 fn findings(world: &World, flags: &str) -> Vec<String> {
     each(&world.ok(&format!("status {flags}"))["findings"], "code")
-}
-
-fn run_named<'a>(answer: &'a Value, id: &str) -> &'a Value {
-    answer["runs"].as_array().unwrap().iter().find(|run| run["run_id"] == id).expect(id)
 }
 
 /// The value of one series, named without the `runwatch_` prefix.

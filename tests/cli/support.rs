@@ -275,3 +275,16 @@ pub fn assert_has(actual: &Value, expected: Value) {
     }
     assert!(has(actual, &expected), "expected {expected:#}\nin {actual:#}");
 }
+
+/// The head of an HTTP request, on one line, and its body.
+pub fn read_request(stream: &std::net::TcpStream) -> (String, String) {
+    use std::io::{BufRead, Read};
+    let (mut stream, mut body) = (std::io::BufReader::new(stream), String::new());
+    let head: Vec<_> =
+        stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length = head
+        .iter()
+        .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    stream.take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
+    (head.concat(), body)
+}

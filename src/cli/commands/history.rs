@@ -99,7 +99,8 @@ impl EventFilterArgs {
     }
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
+    args.run = args.run.map(|id| context.full_id(&id)).transpose()?;
     let (root, run) = if args.tree { (args.run.as_ref(), None) } else { (None, args.run.clone()) };
     match (context.format, args.follow, &run) {
         (Format::Json | Format::Markdown, true, _) => {

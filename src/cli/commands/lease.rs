@@ -73,7 +73,11 @@ Examples:
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     match args.verb {
         Verb::Show { run: Some(id), fleet, options } => {
-            let answer = inspect::run(&fleet.sources.sources(context)?, &id, &options.options())?;
+            let answer = inspect::run(
+                &fleet.sources.sources(context)?,
+                &context.full_id(&id)?,
+                &options.options(),
+            )?;
             context.answer(&answer, |screen| render::run::lease(screen, &answer))?;
             Ok(answer.reading.exit(false).into())
         }
@@ -87,8 +91,11 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         Verb::Revoke { retry_safe, target } => {
             target.carry_out(context, OperatorAct::Revoke { retry_safe })
         }
-        Verb::Extend { run, span, operator } => {
-            operator.carry_out(context, &run, operator.operator(false)?, OperatorAct::Extend(span))
-        }
+        Verb::Extend { run, span, operator } => operator.carry_out(
+            context,
+            &operator.full_id(context, &run)?,
+            operator.operator(false)?,
+            OperatorAct::Extend(span),
+        ),
     }
 }

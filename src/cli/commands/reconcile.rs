@@ -9,7 +9,8 @@ pub use self::flags::Args;
 use crate::cli::context::Context;
 use crate::model::*;
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
+    args.run = args.run.as_ref().map(|id| args.operator.full_id(context, id)).transpose()?;
     match (&args.run, args.outcome, &args.probe) {
         (Some(id), Some(conclusion), _) => {
             let found = args.found(args.choice(), conclusion, args.evidence.clone());

@@ -59,7 +59,8 @@ pub struct Args {
     options: ReadArgs,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
+    args.run = args.run.map(|id| context.full_id(&id)).transpose()?;
     if args.watch {
         return redraw::repeat(context, args.interval, || read(context, &args));
     }

@@ -43,7 +43,7 @@ pub fn with_db(command: clap::Command) -> clap::Command {
         .value_hint(ValueHint::FilePath)
         .value_parser(clap::builder::NonEmptyStringValueParser::new())
         .help_heading(GLOBAL)
-        .help("Path, glob, postgres:// URL or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]");
+        .help("Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]");
     command.arg(db).mut_subcommands(with_db)
 }
 

@@ -66,6 +66,11 @@ impl OperatorArgs {
         !self.yes && !self.dry_run && terminal::is_attended()
     }
 
+    /// The start of an id will do only where the whole is shown before anything is written.
+    pub fn full_id(&self, context: &Context, typed: &RunId) -> Result<RunId> {
+        if self.must_ask() || self.dry_run { context.full_id(typed) } else { Ok(typed.clone()) }
+    }
+
     pub fn intent(&self) -> Intent {
         if self.dry_run { Intent::Read } else { Intent::Write }
     }

@@ -42,7 +42,13 @@ impl TargetArgs {
     pub fn carry_out(&self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
         match &self.run {
             Some(id) => {
-                self.operator.carry_out(context, id, self.operator.operator(self.force)?, act)
+                let operator = self.operator.operator(self.force)?;
+                self.operator.carry_out(
+                    context,
+                    &self.operator.full_id(context, id)?,
+                    operator,
+                    act,
+                )
             }
             None => self.carry_to_many(context, &act, None),
         }
@@ -56,7 +62,9 @@ impl TargetArgs {
         tree: &TreeArgs,
     ) -> Result<ExitCode> {
         match self.run.as_ref().filter(|_| tree.tree) {
-            Some(root) => self.carry_to_many(context, &act, Some(root)),
+            Some(root) => {
+                self.carry_to_many(context, &act, Some(&self.operator.full_id(context, root)?))
+            }
             None => self.carry_out(context, act),
         }
     }

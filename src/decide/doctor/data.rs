@@ -19,6 +19,9 @@ pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Che
         let fix = "init restores public tables, their indexes and triggers; restore anything else from a backup";
         return Schema.problem(message, fix).then(init);
     }
+    if shape.strays.any() {
+        return Schema.problem(shape.strays.to_string(), "rename each with AS, or leave it out");
+    }
     let tables = [(shape.keeps.log, "run_progress"), (shape.keeps.beats, "heartbeats")];
     let mut lacks: Vec<_> =
         tables.into_iter().filter(|(kept, _)| !kept).map(|(_, name)| name).collect();

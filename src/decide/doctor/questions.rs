@@ -82,6 +82,7 @@ fn durable(
             (CannotTell, "A snapshot does not show how its source is stored.".into())
         }
         Storage::Server(server) if server.volatile.any() => (No, format!("On the server, {}.", server.volatile)),
+        Storage::Hosted => (CannotTell, "Its host does not say how it is kept.".into()),
         Storage::Server(_) => (Yes, "The server syncs each commit, unless a session turns that off.".into()),
         Storage::File(file) => match file.medium {
             Medium::Memory => (No, "The file is on a file system in memory, which a restart empties.".into()),

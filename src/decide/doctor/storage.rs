@@ -22,6 +22,7 @@ pub fn storage_checks(storage: &Storage, access: Access) -> Vec<Check> {
                 .chain([ownership(file), lock])
                 .collect()
         }
+        Storage::Hosted => Vec::new(),
         Storage::Server(server) => vec![
             durability(server),
             lock(server.lock, |pid| {

@@ -30,7 +30,12 @@ fn patient(flaw: Flaw) -> Patient {
     };
     let keeps = KeptTables { log: true, beats: true };
     let evidence = DoctorFacts {
-        shape: SchemaFacts { keeps, lacking_columns: vec![], dropped: Cases::default() },
+        shape: SchemaFacts {
+            strays: Cases::default(),
+            keeps,
+            lacking_columns: vec![],
+            dropped: Cases::default(),
+        },
         counts: RowCounts { runs: 1, events: 1, ..RowCounts::default() },
         tokens: TokenHistory { claims: 1, ..TokenHistory::default() },
         sample: Sample { events: 1, ..Sample::default() },

@@ -43,7 +43,15 @@ pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<
     let line = |place: usize, depth| {
         let (judged, run_id) = (judged(place), runs[place].row.id.clone());
         let age_s = judged.waited.or(judged.progress_age).map(Span::whole_seconds);
-        FamilyLine { depth, run_id, verdict: judged.verdict, age_s, folded: 0, skipped: 0 }
+        FamilyLine {
+            depth,
+            run_id,
+            label: runs[place].label().cloned(),
+            verdict: judged.verdict,
+            age_s,
+            folded: 0,
+            skipped: 0,
+        }
     };
     let culprit = runs[own].waits_on().and_then(|end| places.get(&end.run_id).copied());
     let (mut lines, mut rest) = (Vec::new(), vec![(path[path.len() - 1], 0)]);

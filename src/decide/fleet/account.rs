@@ -40,6 +40,9 @@ fn note_unreadable(reading: &mut Reading, survey: &Survey) {
         Layout::Mapped => "correct the row, or the source's mapping in the configuration",
         _ => "correct the row, or the worker that wrote it",
     };
+    survey.fault.iter().for_each(|fault| {
+        reading.miss(Problem::new(name, Error { code: Code::Unreadable, ..fault.clone() }))
+    });
     for gap in survey.gap.iter() {
         reading.miss(Problem::new(
             name,

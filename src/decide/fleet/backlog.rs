@@ -60,13 +60,18 @@ pub fn find(surveys: &[Survey], words: &Words) -> Vec<Finding> {
         })
     });
     let mut waiting: Vec<_> = waiting.filter(|waiting| !waiting.is_excused()).collect();
-    let limit =
-        waiting.iter().filter(|waiting| waiting.is_pooled).map(|waiting| waiting.limit).min();
+    let limit = waiting
+        .iter()
+        .filter(|waiting| waiting.is_pooled && !waiting.survey.deletes_finished)
+        .map(|waiting| waiting.limit)
+        .min();
     let stalled = limit.filter(|limit| is_still(fleet.last_movement_age_s, *limit));
     waiting.retain(|waiting| stalled.is_none() || !waiting.is_pooled);
     let own =
         waiting.iter().filter(|waiting| waiting.idle_slots != Some(0)).filter_map(|waiting| {
-            match is_still(waiting.queue.last_movement_age_s, waiting.limit) {
+            match is_still(waiting.queue.last_movement_age_s, waiting.limit)
+                && !waiting.survey.deletes_finished
+            {
                 true => {
                     Some(of_queue(FindingCode::QueueStarved, waiting, waiting.backlog(), words))
                 }
@@ -74,6 +79,20 @@ pub fn find(surveys: &[Survey], words: &Words) -> Vec<Finding> {
             }
         });
     stalled.map(|limit| fleet_stalled(&pool, words, limit)).into_iter().chain(own).collect()
+}
+
+/// For a source that deletes finished runs, in place of a finding.
+pub fn untold(survey: &Survey) -> Option<String> {
+    let is_late = |run: &&survey::Judged| {
+        run.is_claimable(survey.now)
+            && run.judgement.waited >= Some(survey.stall_after(run.facts.row.queue.as_ref()))
+    };
+    let late = survey.runs.iter().filter(is_late);
+    let (oldest, count) =
+        (late.clone().filter_map(|run| run.judgement.waited).max()?, counted(late.count(), "run"));
+    Some(format!(
+        "{count} claimable for long (oldest {oldest}); finished runs are deleted, so only --slots can tell whether the queue moves"
+    ))
 }
 
 struct Backlog {

@@ -64,6 +64,12 @@ impl Search<'_> {
         }
     }
 
+    pub fn see_end(&mut self, run: Ended) {
+        if let Some(at) = self.believed(run.at).filter(|_| run.state == State::Succeeded) {
+            note(&mut self.movements, run.queue, at);
+        }
+    }
+
     /// Takes a row dated `at`, and says whether the one before it is worth reading.
     pub fn goes_on(&self, distance: &mut Distance, at: Option<Time>) -> bool {
         let horizon = self.horizon();

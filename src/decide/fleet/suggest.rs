@@ -51,15 +51,21 @@ pub fn needs(facts: &Facts, steps: &[Trace], transitions: &[Transition]) -> Need
             clock = 0;
         }
     }
+    // With no steps at all, the whole of an attempt is without progress.
+    let start = facts
+        .row
+        .leased_at
+        .valid()
+        .filter(|_| !facts.keeps.log && facts.row.progress_at.is_missing());
+    let whole = facts.ended_at().zip(start).map(|(end, start)| millis(end.since(start)));
     let began_at = budget::began_at(facts).or_else(|| steps.last()?.mark.at.valid());
     Needs {
-        quiet: quiet.filter(|_| facts.keeps.log),
+        quiet: quiet.filter(|_| facts.keeps.log).or(whole),
         age: facts.ended_at().zip(began_at).map(|(end, start)| millis(end.since(start))),
-        steps: Some(if facts.keeps.log {
-            steps.len() as u64
-        } else {
-            facts.seq().0.max(0).unsigned_abs()
-        }),
+        steps: match facts.keeps.log {
+            true => Some(steps.len() as u64),
+            false => start.is_none().then(|| facts.seq().0.max(0).unsigned_abs()),
+        },
     }
 }
 

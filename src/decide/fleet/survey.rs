@@ -64,6 +64,10 @@ pub struct Survey {
     pub notes: Vec<String>,
     /// Why runs may be missing from it.
     pub gap: Option<String>,
+    /// Why its beats are missing.
+    pub fault: Option<Error>,
+    /// Then no movement can be seen, however much there is.
+    pub deletes_finished: bool,
     pub policies: Policies,
     /// Every run that is not final, or has an unsettled effect.
     pub runs: Vec<Judged>,
@@ -105,6 +109,8 @@ impl Survey {
             is_past: false,
             notes: policies.notes(),
             gap: None,
+            fault: None,
+            deletes_finished: false,
             policies,
             runs,
             finished: Vec::new(),

@@ -74,6 +74,11 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
     let today = history.today.as_ref().map(|today| &today.row);
     let mut facts = Facts::new(Row::blank(history.id.clone()), history.keeps);
 
+    facts.reported = history
+        .today
+        .as_ref()
+        .and_then(Facts::label)
+        .map(|label| Box::new(Reported { label: Some(label.clone()), ..Reported::default() }));
     facts.row.queue = today.and_then(|row| row.queue.clone());
     facts.row.created_at = today.map(|row| row.created_at.clone()).unwrap_or_default();
     if history.is_audited {

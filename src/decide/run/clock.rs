@@ -42,7 +42,9 @@ pub fn start(facts: &Facts, now: Time, policy: &Policy) -> Since {
     if let Some(freed_at) = freed_at(facts, now, policy) {
         return Ok(Some(freed_at));
     }
-    let known = progressed(facts, now, policy)?.max(granted(facts, now)?).max(last_end(facts));
+    let woke_at = progress::wakes_at(facts, policy).filter(|at| *at <= now);
+    let known =
+        progressed(facts, now, policy)?.max(granted(facts, now)?).max(last_end(facts)).max(woke_at);
     // A row that has only ever told of activity may be touched for ever.
     let is_touched = progress::row_leads(facts)
         && facts.seq() > Seq(0)

@@ -82,6 +82,32 @@ pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> 
     pulse
 }
 
+/// A run's row may carry a beat of its own.
+pub fn add_own_beat(facts: &mut Facts, now: Time) {
+    let Some(reported) = facts.reported.as_ref().filter(|_| facts.is_leased()) else { return };
+    match &reported.heartbeat_at {
+        // Of a past moment it tells only that the run was alive later.
+        Stored::Valid(at) if *at > now && facts.past.is_some() => {}
+        Stored::Valid(at) if at.is_future(now) => facts.pulse.future = Some(*at),
+        Stored::Valid(at) if facts.pulse.newest.as_ref().is_none_or(|beat| beat.at < *at) => {
+            let (worker, interval) =
+                (facts.owner.clone().unwrap_or_default(), reported.heartbeat_every);
+            facts.pulse.newest =
+                Some(Beat { worker, at: *at, seq: None, state: None, incarnation: None, interval });
+        }
+        Stored::Invalid(text) => facts.pulse.invalid = Some(text.clone()),
+        Stored::Valid(_) | Stored::Missing => {}
+    }
+}
+
+/// Its source says so. That is not about a lease which runwatch has granted since.
+pub fn is_owner_gone(facts: &Facts) -> bool {
+    facts.reported.as_ref().is_some_and(|it| it.is_owner_gone)
+        && facts.is_leased()
+        && facts.lease().is_none()
+        && facts.past.is_none()
+}
+
 /// Whether a worker's own rows could show it no more alive than `pulse` does.
 pub fn is_fresh(pulse: &Pulse, now: Time, policy: &Policy) -> bool {
     LivenessCheck::of(pulse, None, None, now, policy).liveness == Liveness::Alive

@@ -79,6 +79,28 @@ pub fn repeats<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a Repeats> {
     repeats.filter(|repeats| repeats.count >= FEWEST || repeats.fills_window)
 }
 
+/// The end of its sleep or timed wait. After a failure, or among repeats, that is only a back-off.
+pub fn wakes_at(facts: &Facts, policy: &Policy) -> Option<Time> {
+    let is_backing_off = || step_error(facts, policy).is_some() || repeats(facts, policy).is_some();
+    facts.reported.as_ref()?.wakes_at.filter(|_| facts.is_leased() && !is_backing_off())
+}
+
+/// Why a step failed since its last progress.
+fn step_error<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a String> {
+    facts
+        .log
+        .setback
+        .as_ref()
+        .filter(|(seq, _)| *seq > new_seq(facts, policy))
+        .map(|(_, reason)| reason)
+}
+
+/// Of a run that has not failed for good.
+pub fn last_error(facts: &Facts, policy: &Policy) -> Option<String> {
+    let reported = facts.reported.as_ref().and_then(|it| it.last_error.as_ref());
+    reported.or(step_error(facts, policy)).filter(|_| !facts.is_final()).cloned()
+}
+
 /// A time that a verdict needs: `Err` says why it cannot be used.
 pub fn usable(name: &str, stamp: &Stamp, now: Time) -> Result<Option<Time>, String> {
     match stamp {
@@ -145,11 +167,16 @@ pub fn is_repeating(facts: &Facts, repeats: &Repeats) -> bool {
     facts.is_leased() && in_lease && repeats.fills_window
 }
 
-/// Why it failed, where its log says.
+/// Why it failed, where its log or its row says.
 pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
-    let (seq, reason) =
-        facts.log.setback.as_ref().filter(|_| facts.state() == Some(State::Failed))?;
-    (*seq >= new_seq(facts, policy)).then(|| reason.clone())
+    let logged = facts
+        .log
+        .setback
+        .as_ref()
+        .filter(|(seq, _)| *seq >= new_seq(facts, policy))
+        .map(|(_, reason)| reason);
+    let reported = facts.reported.as_ref().and_then(|it| it.last_error.as_ref());
+    reported.or(logged).filter(|_| facts.state() == Some(State::Failed)).cloned()
 }
 
 pub fn blocker(facts: &Facts) -> Option<Blocker> {

@@ -29,6 +29,7 @@ pub fn judged_run(
     RunReport {
         source: place.source.name.clone(),
         run_id: row.id.clone(),
+        label: facts.label().cloned(),
         queue: row.queue.clone(),
         parent_run_id: row.parent.clone(),
         waits_on: facts.waits_on().cloned(),
@@ -71,6 +72,7 @@ pub fn judged_run(
             every_s: repeats.pace,
         }),
         ended_at: facts.ended_at(),
+        last_error: progress::last_error(facts, policy),
         failure: progress::failure(facts, policy),
         given_back: tally::given_back(facts, policy),
         blocker: progress::blocker(facts),
@@ -89,6 +91,7 @@ pub fn effects(place: RunSource, facts: &Facts) -> Vec<EffectReport> {
         EffectReport {
             source: place.source.name.clone(),
             run_id: facts.row.id.clone(),
+            label: facts.label().cloned(),
             key: effect.key.clone(),
             status: effect.status,
             conflict: effect.conflict,

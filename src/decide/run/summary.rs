@@ -1,6 +1,7 @@
 //! The one sentence that says how a run is doing, with the numbers to check it by.
 
 use super::budget::Excess;
+use super::liveness::is_owner_gone;
 use super::verdict::{Judgement, stall_mark};
 use super::{progress, tally};
 use crate::model::*;
@@ -43,6 +44,9 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             )
         }
         Verdict::Parked => format!("paused by the watchdog {waited} ago{}", why_waiting(facts)),
+        Verdict::Dead if is_owner_gone(facts) => {
+            format!("its worker is gone; no progress for {quiet}")
+        }
         Verdict::Dead => {
             let window = judged.signal.down_window(policy).exact();
             format!("{} (down after {window}); no progress for {quiet}", worker())
@@ -91,7 +95,10 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             "claimed {} with nothing new (limit {}); now {state}{}",
             counted(judged.tally.claims, "time"),
             policy.max_claims,
-            because("; last given back: ", tally::given_back(facts, policy)),
+            tally::given_back(facts, policy).map_or_else(
+                || because("; last error: ", progress::last_error(facts, policy)),
+                |why| because("; last given back: ", Some(why))
+            ),
         ),
         Verdict::Queued => match facts.row.not_before.valid().filter(|due| *due > now) {
             Some(due) if judged.tally.keeps_coming_back() => format!(
@@ -168,7 +175,12 @@ fn looping(facts: &Facts, now: Time, policy: &Policy) -> String {
 }
 
 fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
-    let Some(owner) = facts.lease_owner() else { return "no known owner".to_owned() };
+    let Some(owner) = facts.lease_owner() else {
+        let beat = facts.pulse.newest.as_ref().filter(|_| facts.is_leased());
+        return beat.map_or("no known owner".to_owned(), |beat| {
+            format!("it beat {} ago", now.since(beat.at))
+        });
+    };
     match (&facts.pulse.newest, judged.signal.interval, judged.signal.since) {
         (_, None, _) => format!("worker {owner} promised no beats"),
         (Some(beat), ..) => format!("worker {owner} beat {} ago", now.since(beat.at)),

@@ -16,6 +16,8 @@ pub struct Tally {
     /// These two also start again at a `resume`.
     pub claims: u32,
     pub recoveries: u32,
+    /// Of the claims, those that its owner counted.
+    pub attempts: u32,
     /// When an operator or the watchdog last put it in the queue.
     pub requeued_at: Option<Time>,
     /// How often its workers have given it back since.
@@ -77,17 +79,31 @@ pub fn of(facts: &Facts, policy: &Policy) -> Tally {
     let forgiven =
         progress::new_seq(facts, policy).max(facts.record.resumed_seq.unwrap_or_default());
     let logged = facts.log.claims.iter().filter(|seq| **seq > forgiven).count() as u32;
+    let attempts = fruitless_attempts(facts, policy);
     let is_own =
         |change: &&Transition| change.action == Action::Release || change.action.is_plain_sql();
     let requeues = recent(facts, policy).filter(is_requeue);
     let requeued_at = requeues.clone().find(|change| !is_own(change)).map(|change| change.at);
     let released = requeues.take_while(is_own).count() as u32;
     Tally {
-        claims: count(Action::is_claim).max(logged),
+        claims: count(Action::is_claim).max(logged).max(attempts),
         recoveries: count(|action| action == Action::Recover),
+        attempts,
         requeued_at,
-        releases: if requeued_at.is_some() { released } else { released.max(logged) },
+        releases: if requeued_at.is_some() { released } else { released.max(logged).max(attempts) },
     }
+}
+
+/// An owner counts a run's attempts over its whole life, so they are held against it only if it has nothing
+/// to show for them: it repeats itself, or had long stood still when the newest began.
+fn fruitless_attempts(facts: &Facts, policy: &Policy) -> u32 {
+    let Some(attempts) = facts.reported.as_ref().and_then(|it| it.attempts) else { return 0 };
+    let moved_at = progress::new_at(facts, policy).valid().max(progress::wakes_at(facts, policy));
+    let tried_at = facts.granted_at().valid().or(facts.row.updated_at.valid());
+    let stood_still = moved_at
+        .is_none_or(|moved_at| tried_at.is_some_and(|at| at.since(moved_at) > policy.stall_after));
+    let is_fruitless = stood_still || progress::repeats(facts, policy).is_some();
+    if is_fruitless && facts.record.resumed_seq.is_none() { attempts } else { 0 }
 }
 
 /// Why it last went back to the queue, if it has made no progress since.

@@ -2,7 +2,7 @@
 
 use super::budget::{self, Excess};
 use super::clock::{self, Since};
-use super::liveness::LivenessCheck;
+use super::liveness::{LivenessCheck, is_owner_gone};
 use super::progress;
 use super::tally::{self, Tally};
 use crate::model::*;
@@ -80,6 +80,8 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
     let state = facts.state();
     let past = |age: Option<Span>, limit| age.is_some_and(|age| age > limit);
     let waits = matches!(state, Some(State::Blocked | State::Paused));
+    let is_timed =
+        progress::wakes_at(facts, policy).is_some_and(|at| now <= at + policy.stall_after);
     let is_freed = clock::freed_at(facts, now, policy).is_some();
     let silent = judged.signal.liveness == Liveness::Down
         && judged.quiet >= Some(judged.signal.down_window(policy));
@@ -95,9 +97,16 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (state.is_some_and(State::is_final) && facts.damage.is_none(), Verdict::Done),
         (judged.unreadable.is_some(), Verdict::Unreadable),
         (is_parked(facts), Verdict::Parked),
-        (silent, Verdict::Dead),
+        (silent || is_owner_gone(facts), Verdict::Dead),
         (is_freed && still, Verdict::Stalled),
-        (waits && !is_freed && past(judged.waited, policy.wait_after), Verdict::Overdue),
+        (
+            state == Some(State::Blocked) && judged.tally.attempts >= policy.max_claims,
+            Verdict::Churning,
+        ),
+        (
+            waits && !is_freed && !is_timed && past(judged.waited, policy.wait_after),
+            Verdict::Overdue,
+        ),
         (waits && judged.excess.is_some(), Verdict::OverBudget),
         (waits, Verdict::Waiting),
         (judged.tally.claims >= policy.max_claims, Verdict::Churning),
@@ -140,7 +149,10 @@ fn by_mark(facts: &Facts, active_at: Time, policy: &Policy) -> Time {
 }
 
 fn signal(facts: &Facts, now: Time, policy: &Policy) -> LivenessCheck {
-    if facts.lease_owner().is_none() {
+    if is_owner_gone(facts) {
+        return LivenessCheck { liveness: Liveness::Down, ..LivenessCheck::UNKNOWN };
+    }
+    if !facts.is_leased() || (facts.owner.is_none() && facts.pulse.newest.is_none()) {
         return LivenessCheck::UNKNOWN;
     }
     let promise = facts.lease().and_then(|lease| lease.owner.promise);
@@ -156,7 +168,10 @@ fn deadline(facts: &Facts, clock_start: Option<Time>, policy: &Policy) -> Option
         .and_then(|step| step.deadline);
     let clamped = own.zip(clock_start).map(|(own, start)| own.min(start + policy.max_deadline));
     let mapped = facts.row.deadline.valid().filter(|_| facts.is_leased());
-    clamped.max(mapped).max(lease.and_then(|lease| lease.extended_until))
+    clamped
+        .max(mapped)
+        .max(progress::wakes_at(facts, policy))
+        .max(lease.and_then(|lease| lease.extended_until))
 }
 
 fn unreadable(

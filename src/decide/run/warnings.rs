@@ -1,5 +1,6 @@
 //! What a run's record lacks, or where it disagrees with itself.
 
+use super::liveness::is_owner_gone;
 use super::progress::{self, row_leads};
 use super::verdict::Judgement;
 use crate::model::WarningCode::*;
@@ -9,10 +10,16 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     let mut found = Vec::new();
     let mut warn = |code, message: &str| found.push(Warning { code, message: message.to_owned() });
     let (row, log) = (facts.seq(), facts.log.head.unwrap_or_default());
-    if row_leads(facts) && !facts.keeps.log {
-        let text = "the owner keeps no run_progress log, so progress_at is taken on trust";
+    if row_leads(facts)
+        && !facts.keeps.log
+        && (facts.is_leased() || !facts.row.progress_at.is_missing())
+    {
+        let text = match facts.row.progress_at.is_missing() {
+            true => "no steps are recorded, so a slow run cannot be told from a stuck one",
+            false => "the owner keeps no run_progress log, so progress_at is taken on trust",
+        };
         warn(NoLog, text);
-    } else if row_leads(facts) {
+    } else if row_leads(facts) && facts.keeps.log {
         let text = format!("the row is at sequence {row} and the log at {log}; the log stands");
         warn(LogBehindRow, &text);
     } else if log > row {
@@ -23,14 +30,15 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
         warn(LogGap, &format!("the log lacks events below sequence {log}"));
     }
     let is_working = facts.is_working();
+    let has_own_beat = facts.reported.as_ref().is_some_and(|it| !it.heartbeat_at.is_missing());
     if facts.is_leased()
         && !facts.keeps.beats
         && facts.pulse.newest.is_none()
         && facts.lease().is_none()
     {
-        let text = "the owner keeps no heartbeats table, so dead cannot be told from stalled";
+        let text = "no heartbeats are kept, so dead cannot be told from stalled";
         warn(NoHeartbeats, text);
-    } else if is_working && facts.owner.is_none() {
+    } else if is_working && facts.owner.is_none() && !has_own_beat && !is_owner_gone(facts) {
         let text = "no lease_owner is recorded, and no worker's newest beat names this run";
         warn(NoOwner, text);
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::model::{
-    Attempt, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence, Incarnation,
+    Attempt, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence, Incarnation, Label,
     LateResult, Liveness, Process, Queue, Reading, RunId, Seq, SourceName, Span, State, Stored,
     Time, Token, Tool, Verdict, WaitsOn, WorkerId,
 };
@@ -14,6 +14,8 @@ use crate::model::{
 pub struct RunReport {
     pub source: SourceName,
     pub run_id: RunId,
+    /// What a person calls it, where its source says.
+    pub label: Option<Label>,
     pub queue: Option<Queue>,
     pub parent_run_id: Option<RunId>,
     pub waits_on: Option<WaitsOn>,
@@ -48,7 +50,9 @@ pub struct RunReport {
     pub repeats: Option<RepeatsReport>,
     /// Null unless its state is final.
     pub ended_at: Option<Time>,
-    /// Why it FAILED, where its log says.
+    /// Of a run that has not FAILED: the error of its newest attempt or step.
+    pub last_error: Option<String>,
+    /// Why it FAILED, where its log or its row says.
     pub failure: Option<String>,
     /// Why it last went back to the queue, if it has made no progress since.
     pub given_back: Option<String>,
@@ -58,6 +62,13 @@ pub struct RunReport {
     pub open_effects: Vec<OpenEffect>,
     pub warnings: Vec<Warning>,
     pub next: Vec<CommandLine>,
+}
+
+impl RunReport {
+    /// For a person.
+    pub fn name(&self) -> String {
+        self.run_id.labelled(self.label.as_ref())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -147,6 +158,7 @@ pub enum WarningCode {
 pub struct EffectReport {
     pub source: SourceName,
     pub run_id: RunId,
+    pub label: Option<Label>,
     pub key: Option<EffectKey>,
     pub status: EffectStatus,
     pub conflict: bool,

@@ -12,6 +12,8 @@ pub struct SuggestAnswer {
     pub queues: Vec<QueueSuggestions>,
     /// The commands that would store the suggestions.
     pub next: Vec<CommandLine>,
+    /// In place of `next`, where the policy is kept in the configuration: the TOML to add to it.
+    pub configuration: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

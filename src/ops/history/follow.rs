@@ -95,7 +95,7 @@ impl<'a> Follower<'a> {
                 self.timeline.miss(&tail.source, error);
                 return false;
             }
-            if matches!(tail.source.location, Location::Postgres(_)) {
+            if !matches!(tail.source.location, Location::File(_)) {
                 tail.store = None;
             }
             tail.trouble = Some(error);

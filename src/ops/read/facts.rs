@@ -3,12 +3,10 @@
 //! Only the fetching differs between those. Every run then takes the same steps in `complete`, and
 //! each step's rule is in `decide`.
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
-
+use super::beats::BeatReader;
 use super::relatives;
 use crate::decide::family::{self, tree};
-use crate::decide::history::beats::{self, Lives};
+
 use crate::decide::history::replay;
 use crate::decide::run::log::{self, LookBack};
 use crate::decide::run::{budget, effects, liveness, owner, repeats, tally};
@@ -131,8 +129,12 @@ impl<'a> Loader<'a> {
 
     /// One worker's beats now, as they bear on a lease of `incarnation`.
     pub fn pulse(&self, worker: &WorkerId, incarnation: Option<&Incarnation>) -> Result<Pulse> {
-        let rows = self.tx.beat_rows(worker.as_str(), incarnation)?;
-        Ok(liveness::pulse(&rows, incarnation, self.now))
+        let rows = self.tx.with_beats(|tx| tx.beat_rows(worker.as_str(), incarnation))?;
+        Ok(liveness::pulse(
+            &rows.unwrap_or_else(|| self.tx.kept_beats(worker)),
+            incarnation,
+            self.now,
+        ))
     }
 
     /// A past run comes with its effects.
@@ -280,7 +282,16 @@ impl<'a> Loader<'a> {
 
     /// For runs that have their row, log and effects.
     fn complete(&self, runs: &mut [Loaded], is_fleet: bool) -> Result<KnownBeats> {
-        let known = self.add_beats(runs, is_fleet)?;
+        let known = self.tx.with_beats(|tx| {
+            BeatReader { tx, policy: self.policies.base(), now: self.now, is_past: self.is_past }
+                .add(runs, is_fleet)
+        })?;
+        for Loaded { facts, .. } in runs.iter_mut() {
+            if let Some(owner) = facts.lease_owner().filter(|_| known.is_none()) {
+                facts.pulse = self.pulse(owner, owner::incarnation(facts))?;
+            }
+            liveness::add_own_beat(facts, self.now);
+        }
         let adopted_at = self.tx.adopted_at().filter(|at| !self.is_past || *at <= self.now);
         for run in runs {
             let policy = self.policies.of(&run.facts.row);
@@ -295,61 +306,6 @@ impl<'a> Loader<'a> {
                 inspect::processes(facts);
             }
         }
-        Ok(known)
-    }
-
-    /// Gives each run its owner, and that owner's pulse.
-    fn add_beats(&self, runs: &mut [Loaded], is_fleet: bool) -> Result<KnownBeats> {
-        let seeks = |runs: &[Loaded]| runs.iter().any(|run| owner::lacks_owner(&run.facts));
-        let (is_wide, policy) = (is_fleet || seeks(runs), self.policies.base());
-        // Whether it is cheap to ask for one worker's beats.
-        let may_ask = !self.is_past && (!is_wide || self.tx.beats_are_indexed()?);
-        let owners: HashSet<_> = runs.iter().filter_map(|run| run.facts.lease_owner()).collect();
-        let mut known = KnownBeats::default();
-        if self.is_past && (is_wide || !owners.is_empty()) {
-            known = self.beats_then(owners.into_iter().next().filter(|_| !is_wide))?;
-        } else if is_wide {
-            let horizon = self.now - policy.beat_every.times(policy.down_after);
-            let owners = owners.into_iter().map(WorkerId::as_str).collect();
-            known.heard =
-                self.tx.recent_beats(&owners, may_ask, !may_ask && seeks(runs), horizon)?;
-            known.aside = self.tx.keeps_incarnations_aside().then(Heard::new);
-        }
-        owner::infer(runs.iter_mut().map(|run| &mut run.facts), &known.heard, self.now);
-        if may_ask && seeks(runs) {
-            self.tx.hear_everyone(&mut known.heard)?;
-            owner::infer(runs.iter_mut().map(|run| &mut run.facts), &known.heard, self.now);
-        }
-        let mut asked = HashMap::new();
-        for Loaded { facts, .. } in runs {
-            let Some(owner) = facts.lease_owner() else { continue };
-            if let Some((owner, lack)) = known.lacking.get_key_value(owner) {
-                beats::doubt(facts, owner, lack);
-                continue;
-            }
-            let life = owner::incarnation(facts);
-            let mut pulse = liveness::pulse(known.rows(owner, life), life, self.now);
-            if (may_ask || (life.is_some() && !self.is_past))
-                && !liveness::is_fresh(&pulse, self.now, policy)
-            {
-                pulse = match asked.entry((owner.clone(), life.cloned())) {
-                    Entry::Occupied(known) => Pulse::clone(known.get()),
-                    Entry::Vacant(unknown) => unknown.insert(self.pulse(owner, life)?).clone(),
-                };
-            }
-            facts.pulse = pulse;
-        }
-        Ok(known)
-    }
-
-    /// `only` spares the reading of other workers' beats.
-    fn beats_then(&self, only: Option<&WorkerId>) -> Result<KnownBeats> {
-        let (mut public, mut aside) = (Lives::default(), None);
-        let undated = self.tx.each_beat(only, |beat| public.add(beat, self.now))?;
-        if self.tx.keeps_incarnations_aside() {
-            let lives = aside.insert(Lives::default());
-            self.tx.each_beat_aside(|beat| lives.add(beat, self.now))?;
-        }
-        Ok(beats::known(public, aside, &undated, self.tx.beats_thinned_before(), self.now))
+        Ok(known.unwrap_or_default())
     }
 }

@@ -80,3 +80,38 @@ pub fn live_ids(sources: &Sources) -> Vec<RunId> {
 pub fn exists(store: &Store, id: &RunId) -> Result<bool> {
     store.read(|tx| tx.has_run(id))
 }
+
+/// Shorter than this, the start of an id is more likely a slip.
+const SHORTEST_PREFIX: usize = 4;
+
+/// The run whose id begins with `typed`, among the live and the newest. `typed` itself if a run has that id, or none begins so.
+pub fn by_prefix(sources: &Sources, typed: &RunId) -> Result<RunId> {
+    if typed.as_str().len() < SHORTEST_PREFIX {
+        return Ok(typed.clone());
+    }
+    let wanted = typed.clone();
+    let (reading, lists) = sources.gather(move |store| {
+        store.read(
+            |tx| if tx.has_run(&wanted)? { Ok(vec![wanted.clone()]) } else { tx.known_ids(true) },
+        )
+    });
+    // 1234 is not short for 12345.
+    let fits = |id: &RunId| {
+        id == typed
+            || (id.as_str().starts_with(typed.as_str()) && id.as_str().parse::<u64>().is_err())
+    };
+    let found: BTreeSet<_> = lists.into_iter().flatten().filter(fits).collect();
+    match Vec::from_iter(&found).as_slice() {
+        _ if found.contains(typed) || !reading.is_complete() => Ok(typed.clone()),
+        [] => Ok(typed.clone()),
+        [only] => Ok(RunId::clone(only)),
+        [first, second, ..] => Err(Error::new(
+            Code::AmbiguousRun,
+            format!(
+                "{} begin with {typed}, such as {first} and {second}",
+                counted(found.len(), "run")
+            ),
+        )
+        .hint("type more of the id")),
+    }
+}

@@ -17,6 +17,9 @@ const MOST_SEARCHES: usize = 8;
 pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
     let is_past = survey.is_past;
     let loader = Loader { tx, policies: &survey.policies, now: survey.now, is_past };
+    if tx.moves_by_endings() {
+        return from_endings(tx, survey);
+    }
     let mut base = survey.search();
     // An adopted database walks its finished runs once, in `init`, and follows its audit log after.
     let at_adoption = tx.movements_at_adoption().filter(|_| !is_past);
@@ -52,6 +55,15 @@ pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
     let is_audited = if is_past { tx.is_audited(survey.now) } else { tx.access().is_adopted() };
     let audited = is_audited.then(|| audited_claims(tx, &search)).transpose()?;
     (survey.claims, survey.movements) = (search.claims(logged, audited), search.movements);
+    Ok(())
+}
+
+fn from_endings(tx: &Tx, survey: &mut Survey) -> Result<()> {
+    let mut search = survey.search();
+    // Only a queue with waiting work is worth more than the tail.
+    let since = search.waiting.iter().map(|(_, horizon)| *horizon).min().unwrap_or(survey.now);
+    tx.ended_since(since, |run| search.see_end(run))?;
+    survey.movements = search.movements;
     Ok(())
 }
 

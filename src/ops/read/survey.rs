@@ -2,6 +2,7 @@
 
 use super::facts::{Depth, Loader};
 use super::{finished, movement};
+use crate::decide::fleet::backlog;
 use crate::decide::fleet::survey::Survey;
 use crate::decide::history::replay;
 use crate::model::*;
@@ -37,7 +38,12 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
             }
         }
         survey.gap = pruned_note(tx, Some(survey.now)).filter(|_| survey.is_past);
-        survey.failing = finished::failing(tx, &survey)?;
+        // Where successes are deleted, the runs that are left to see have all failed.
+        if survey.deletes_finished {
+            survey.notes.extend(backlog::untold(&survey));
+        } else {
+            survey.failing = finished::failing(tx, &survey)?;
+        }
         finished::add_arrivals(tx, &mut survey)?;
         if let Some(filter) = &options.finished {
             finished::add_listed(tx, &mut survey, filter)?;
@@ -90,8 +96,17 @@ fn judged<T>(
     let policies = tx.policies(&options.overrides, at)?;
     let (now, is_past) = (at.map_or_else(|| tx.now(), Ok)?, at.is_some());
     let (runs, rest) = load(&Loader { tx, policies: &policies, now, is_past })?;
-    let survey = Survey::new(store.source().clone(), store.access(), now, policies, runs);
-    Ok((Survey { is_past, ..survey }, rest))
+    let mut survey = Survey::new(store.source().clone(), store.access(), now, policies, runs);
+    survey.notes.extend(tx.notes());
+    Ok((
+        Survey {
+            is_past,
+            fault: tx.beats_fault(),
+            deletes_finished: tx.deletes_finished(),
+            ..survey
+        },
+        rest,
+    ))
 }
 
 /// The instant that a read is about, by the database's own clock.

@@ -17,7 +17,7 @@ pub struct Ran {
 pub fn address(source: &Source) -> Result<OsString> {
     match &source.location {
         Location::File(path) => std::path::absolute(path).map(Into::into).map_err(cannot_prepare),
-        Location::Postgres(url) => Ok(url.secret().into()),
+        Location::Postgres(url) | Location::D1(url) => Ok(url.secret().into()),
     }
 }
 

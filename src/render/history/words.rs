@@ -16,7 +16,7 @@ pub fn is_decision(action: Action) -> bool {
 
 pub fn standing(run: &RunReport) -> String {
     let state = run.state.text_or("in an unknown state");
-    format!("{} is {state}, in {}", run.run_id, run.source)
+    format!("{} is {state}, in {}", run.name(), run.source)
 }
 
 pub fn window(window: Window) -> Option<String> {

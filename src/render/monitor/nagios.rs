@@ -13,7 +13,7 @@ pub fn report(answer: &FleetAnswer, most: usize) -> String {
     let problems = answer.reading.problems().iter().map(|problem| problem.to_error().message);
     let findings = answer.findings.iter().map(|finding| finding.message.to_string());
     let runs = answer.runs.iter().take(most);
-    let runs = runs.map(|run| format!("{} in {}: {}", run.run_id, run.source, run.summary));
+    let runs = runs.map(|run| format!("{} in {}: {}", run.name(), run.source, run.summary));
     let more = answer.runs.len().saturating_sub(most);
     let more = (more > 0).then(|| format!("... and {}", counted(more, "more run")));
     let notes = answer.reading.notes.iter().cloned();

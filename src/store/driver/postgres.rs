@@ -27,12 +27,17 @@ use crate::store::schema::table::{Column, Table};
 pub struct Postgres {
     settings: ConnectionSettings,
     connection: RefCell<Connection>,
+    schema: RefCell<Option<String>>,
 }
 
 impl Postgres {
     pub fn open(url: &ServerUrl) -> Result<Self> {
         let settings = ConnectionSettings::resolve(url, |name| std::env::var(name).ok())?;
-        Ok(Self { connection: RefCell::new(Connection::open(&settings)?), settings })
+        Ok(Self {
+            connection: RefCell::new(Connection::open(&settings)?),
+            settings,
+            schema: RefCell::default(),
+        })
     }
 
     fn with<T>(
@@ -54,6 +59,15 @@ impl Postgres {
         let message = format!("row-level security hides every row of {table} from this role");
         Err(Error::new(Code::Permission, message)
             .hint("give the role a SELECT policy on it, or connect as a role that has one"))
+    }
+
+    /// For this transaction alone, as a pooler asks.
+    fn enter_schema(&self) -> Result<()> {
+        let sql = "SELECT set_config('search_path', concat_ws(',', quote_ident(?1), nullif(current_setting('search_path'), '')), true)";
+        self.schema
+            .borrow()
+            .iter()
+            .try_for_each(|schema| self.driver().exists(sql, &[schema.as_str().into()]).map(drop))
     }
 
     fn driver(&self) -> &dyn Driver {
@@ -79,7 +93,9 @@ impl Driver for Postgres {
         .map_err(|error| {
             connection.rollback();
             errors::explain(&error)
-        })
+        })?;
+        drop(connection);
+        self.enter_schema().inspect_err(|_| self.rollback())
     }
 
     fn commit(&self) -> Result<()> {
@@ -145,6 +161,36 @@ impl Driver for Postgres {
 
     fn columns_of(&self, select: &str) -> Result<Vec<String>> {
         self.with(|connection| connection.columns_of(select))
+    }
+
+    fn type_of(&self, relation: &str, column: &str) -> Result<String> {
+        let sql = format!("SELECT pg_typeof((SELECT m.{column} FROM {relation} m LIMIT 0))");
+        Ok(self.driver().first(&sql, &[], |[name]| Some(name.string()))?.unwrap_or_default())
+    }
+
+    fn tables(&self) -> Result<Vec<(Option<String>, String)>> {
+        let sql = "SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
+   WHERE c.relkind IN ('r', 'p', 'v') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)' \
+   ORDER BY array_position(current_schemas(false), n.nspname), 1, 2";
+        self.driver().all(sql, &[], |[schema, name]| (Some(schema.string()), name.string()))
+    }
+
+    /// PostgreSQL passes over a schema that the role may not use, as if it were empty.
+    fn use_schema(&self, schema: &str) -> Result<()> {
+        let sql = "SELECT CAST(has_schema_privilege(oid, 'USAGE') AS INTEGER) FROM pg_namespace WHERE nspname = ?1";
+        match self.driver().first(sql, &[schema.into()], |[may]| may.int())? {
+            Some(1) => {
+                self.schema.replace(Some(schema.to_owned()));
+                self.enter_schema()
+            }
+            Some(_) => Err(Error::new(
+                Code::Permission,
+                format!("this role may not use the schema {schema}"),
+            )
+            .hint("grant it USAGE on the schema, and SELECT on its tables")),
+            None => Err(Error::new(Code::Missing, format!("there is no schema {schema}"))
+                .hint("correct `schema` in the configuration")),
+        }
     }
 
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool> {

@@ -1,6 +1,6 @@
 //! The SQLite driver.
 
-mod dialect;
+pub(super) mod dialect;
 mod errors;
 mod file;
 
@@ -125,6 +125,16 @@ fn patient() -> impl FnMut(i32) -> bool + Send {
     }
 }
 
+pub(super) fn columns(driver: &dyn Driver, table: &str) -> Result<Vec<Column>> {
+    let sql = "SELECT name, type, \"notnull\" FROM pragma_table_xinfo(?1)";
+    driver.all(sql, &[table.into()], |[name, declared, not_null]| Column {
+        name: name.string().to_lowercase(),
+        declared: declared.string().to_lowercase(),
+        not_null: not_null.int() == Some(1),
+        labels: Vec::new(),
+    })
+}
+
 impl Driver for Sqlite {
     fn dialect(&self) -> &'static dyn Dialect {
         &dialect::SqliteDialect
@@ -172,16 +182,7 @@ impl Driver for Sqlite {
     }
 
     fn describe(&self, table: &str) -> Result<Table> {
-        let sql = "SELECT name, type, \"notnull\" FROM pragma_table_xinfo(?1)";
-        let columns =
-            (self as &dyn Driver).all(sql, &[table.into()], |[name, declared, not_null]| {
-                Column {
-                    name: name.string().to_lowercase(),
-                    declared: declared.string().to_lowercase(),
-                    not_null: not_null.int() == Some(1),
-                    labels: Vec::new(),
-                }
-            })?;
+        let columns = columns(self, table)?;
         // A view and a WITHOUT ROWID table have no rowid.
         let is_ordered = self.connection.prepare(&format!("SELECT rowid FROM {table}")).is_ok();
         Ok(Table { relation: table.to_owned(), columns, is_ordered })
@@ -190,6 +191,12 @@ impl Driver for Sqlite {
     fn columns_of(&self, select: &str) -> Result<Vec<String>> {
         let statement = self.connection.prepare(select).map_err(|error| self.explain(error))?;
         Ok(statement.column_names().map(str::to_owned).collect())
+    }
+
+    fn reads_block_writers(&self) -> Result<bool> {
+        let mode = (self as &dyn Driver)
+            .first("PRAGMA journal_mode", &[], |[mode]| Some(mode.string()))?;
+        Ok(mode.as_deref() != Some("wal"))
     }
 
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool> {

@@ -3,7 +3,7 @@
 mod storage;
 
 use super::history::state_and_token;
-use super::log::event;
+
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{MORE, more_while};
@@ -25,7 +25,8 @@ impl Tx<'_> {
             dropped = expected.filter(|name| !names.iter().any(|known| known == name)).collect();
         }
         Ok(SchemaFacts {
-            keeps: schema.keeps,
+            keeps: self.keeps(),
+            strays: schema.strays.iter().collect(),
 
             lacking_columns: columns::optional()
                 .into_iter()
@@ -35,9 +36,15 @@ impl Tx<'_> {
         })
     }
 
+    /// A run then has no sequence that its log could disagree with.
+    fn numbers_its_log(&self) -> bool {
+        self.schema.is_log_numbered || self.has_recent()
+    }
+
     pub fn each_run(&self, mut each: impl FnMut(RunSummary)) -> Result<()> {
         let runs = &self.schema.runs;
-        let log = self.schema.log.as_ref().filter(|_| self.schema.keeps.log);
+        let log =
+            self.schema.log.as_ref().filter(|_| self.schema.keeps.log && !self.numbers_its_log());
         let (logged, join) = match log {
             Some(log) => {
                 let (seq, same_run) =
@@ -53,7 +60,7 @@ impl Tx<'_> {
         };
         let own = ["run_id", "state", "progress_seq", "lease_token", "progress_at", "updated_at"];
         let own = own.map(|name| self.dialect().bounded(&runs.select("r", name))).join(", ");
-        let sql = format!("SELECT {own}, {logged} FROM {} r {join}", runs.relation);
+        let sql = format!("SELECT {own}, {logged} FROM {} {join}", self.near_from());
         self.driver.scan(
             &sql,
             &[],
@@ -79,8 +86,8 @@ impl Tx<'_> {
     /// The ids that more than one row has.
     pub fn twins(&self) -> Result<Vec<String>> {
         let sql = format!(
-            "SELECT r.run_id FROM {} r GROUP BY r.run_id HAVING count(*) > 1",
-            self.schema.runs.relation
+            "SELECT r.run_id FROM {} GROUP BY r.run_id HAVING count(*) > 1",
+            self.near_from()
         );
         self.driver.all(&sql, &[], |[id]| id.or_null())
     }
@@ -118,11 +125,24 @@ impl Tx<'_> {
     /// The newest events, each with its run.
     pub fn sample_events(&self) -> Result<Vec<(String, Event)>> {
         let Some(log) = &self.schema.log else { return Ok(Vec::new()) };
+        if self.has_recent() {
+            let mut events = Vec::new();
+            for run in self.live_rows()? {
+                self.events(&run, None, |event| {
+                    events.extend(event.map(|event| (run.facts.row.id.to_string(), event)));
+                    events.len() < SAMPLE_ROWS
+                })?;
+                if events.len() >= SAMPLE_ROWS {
+                    break;
+                }
+            }
+            return Ok(events);
+        }
         let order = self.dialect().newest_first(log, "p", "recorded_at").unwrap_or_default();
         let columns = self.event_columns(log, "p.run_id", LISTED_DETAIL_BYTES);
         let sql = format!("SELECT {columns} FROM {} p {order} LIMIT {SAMPLE_ROWS}", log.relation);
         let events = self.driver.all(&sql, &[], |row| {
-            Some((LogCells::take(&mut row.iter()).run_id.or_null(), event(row)?))
+            Some((LogCells::take(&mut row.iter()).run_id.or_null(), self.event(row)?))
         })?;
         Ok(events.into_iter().flatten().collect())
     }

@@ -1,5 +1,6 @@
 //! Reads when runs arrived and ended, from their rows alone.
 
+use super::keyed::TAIL;
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
@@ -15,6 +16,12 @@ pub enum Among<'a> {
     Run(&'a RunId),
 }
 
+impl Among<'_> {
+    fn admits(self, queue: Option<&Queue>) -> bool {
+        !matches!(self, Self::Queue(wanted) if wanted != queue)
+    }
+}
+
 impl Tx<'_> {
     /// The finished runs: the newest `most` as far as the store keeps an order, else all of them.
     /// False if some may have been left out.
@@ -24,11 +31,52 @@ impl Tx<'_> {
         most: Option<usize>,
         mut each: impl FnMut(Ended),
     ) -> Result<bool> {
+        if self.has_recent() && !matches!(among, Among::Run(_)) {
+            return self.by_recent_keys(most.map(|most| most.min(TAIL)), &mut |chosen, keys| {
+                let mut if_among = |run: Ended| {
+                    if among.admits(run.queue.as_ref()) {
+                        each(run)
+                    }
+                };
+                self.ended_where(chosen, keys, "", &mut if_among).map(|_| true)
+            });
+        }
         let runs = &self.schema.runs;
         let order = self.dialect().newest_first(runs, "r", "updated_at");
         let limit = most.filter(|_| order.is_some());
         let order = order.unwrap_or_default();
         let rest = limit.map_or(order.clone(), |most| format!("{order} LIMIT {most}"));
+        let (is_among, params) = self.is_among(among);
+        Ok(Some(self.ended_where(&is_among, &params, &rest, &mut each)?) != limit)
+    }
+
+    /// Those that ended from `at` on, and the tail whenever it did.
+    pub fn ended_since(&self, at: Time, mut each: impl FnMut(Ended)) -> Result<()> {
+        if !self.has_recent() {
+            return self.ended(Among::All, None, each).map(drop);
+        }
+        let mut count = 0;
+        self.by_recent_keys(None, &mut |chosen, keys| {
+            let mut is_late = false;
+            self.ended_where(chosen, keys, "", &mut |run| {
+                is_late |= run.at >= Some(at);
+                each(run)
+            })?;
+            count += keys.len();
+            Ok(is_late || count < TAIL)
+        })
+        .map(drop)
+    }
+
+    /// Gives how many rows it read. `rest` follows the condition.
+    fn ended_where(
+        &self,
+        condition: &str,
+        params: &[Value],
+        rest: &str,
+        each: &mut dyn FnMut(Ended),
+    ) -> Result<usize> {
+        let runs = &self.schema.runs;
         let state_at = if self.schema.is_adopted() { "x.state_at" } else { "NULL" };
         let (queue, [progress_at, updated_at]) = (
             self.optional("queue"),
@@ -42,15 +90,15 @@ impl Tx<'_> {
             &progress_at,
             &self.optional(PARENT),
         ]);
-        let ((is_among, params), is_final) = (self.is_among(among), self.state_is(State::is_final));
+        let is_final = self.state_is(State::is_final);
         let sql = format!(
-            "SELECT {columns}, {state_at} FROM {} r {} WHERE {is_among} AND {is_final} {rest}",
+            "SELECT {columns}, {state_at} FROM {} r {} WHERE {condition} AND {is_final} {rest}",
             runs.relation,
             self.side_join(),
         );
         let rows = self.driver.all(
             &sql,
-            &params,
+            params,
             |[id, state, queue, updated_at, progress_at, parent, state_at]| {
                 let at = [state_at, updated_at, progress_at].into_iter().find_map(Value::time);
                 if let Some((id, state)) = id.name(RunId::new).zip(self.schema.state(state).valid())
@@ -65,30 +113,46 @@ impl Tx<'_> {
                 }
             },
         )?;
-        Ok(Some(rows.len()) != limit)
+        Ok(rows.len())
     }
 
     /// Each run's `created_at`, or else its `updated_at`: about newest first, while `each` says.
     pub fn arrivals(&self, among: Among, mut each: impl FnMut(Time) -> bool) -> Result<()> {
         let runs = &self.schema.runs;
         let order = self.dialect().newest_first(runs, "r", "updated_at").unwrap_or_default();
-        let columns =
-            self.bounded(&[&self.optional("created_at"), &runs.select("r", "updated_at")]);
+        let columns = self.bounded(&[
+            &self.optional("created_at"),
+            &runs.select("r", "updated_at"),
+            &self.optional("queue"),
+        ]);
+        let mut wants_more = true;
+        let mut read = |condition: &str, params: &[Value]| {
+            let sql = format!(
+                "SELECT {columns} FROM {} r {} WHERE {condition} {order}",
+                runs.relation,
+                self.side_join()
+            );
+            self.driver.scan(&sql, params, |[created_at, updated_at, queue]| {
+                let at = created_at
+                    .time()
+                    .or(updated_at.time())
+                    .filter(|_| among.admits(queue.name(Queue::new).as_ref()));
+                wants_more &= at.is_none_or(&mut each);
+                more_while(wants_more)
+            })?;
+            Ok(wants_more)
+        };
+        if self.has_recent() && self.by_live_keys(&mut read)? {
+            return self.by_recent_keys(None, &mut read).map(drop);
+        }
         let (is_among, params) = self.is_among(among);
-        let sql = format!(
-            "SELECT {columns} FROM {} r {} WHERE {is_among} {order}",
-            runs.relation,
-            self.side_join()
-        );
-        self.driver.scan(&sql, &params, |[created_at, updated_at]| {
-            more_while(created_at.time().or(updated_at.time()).is_none_or(&mut each))
-        })
+        read(&is_among, &params).map(drop)
     }
 
     fn is_among<'a>(&self, among: Among<'a>) -> (String, Vec<Value<'a>>) {
         let queue = match among {
             Among::All => return ("1 = 1".to_owned(), Vec::new()),
-            Among::Run(id) => return self.dialect().id_is(&self.schema.runs, "r", id),
+            Among::Run(id) => return self.run_is(id),
             Among::Queue(queue) => queue,
         };
         let test = format!("coalesce(CAST({} AS TEXT), '') = ?1", self.optional("queue"));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::log::detail;
+use super::log::EVENT_WIDTH;
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Flow, more_while};
@@ -59,7 +59,13 @@ impl Tx<'_> {
     ) -> Result<usize> {
         let mut feed = Feed { slice, each, undated: 0, outcome: Ok(()) };
         if let Some(log) = &self.schema.log {
-            self.feed_progress(log, &mut feed)?;
+            let since = slice.window.since.filter(|_| slice.run.is_none());
+            match since.map(|at| self.ids_since(at)).transpose()?.flatten() {
+                Some(ids) => {
+                    ids.iter().try_for_each(|id| self.feed_progress(log, Some(id), &mut feed))?
+                }
+                None => self.feed_progress(log, slice.run, &mut feed)?,
+            }
         }
         if self.schema.is_adopted() && feed.outcome.is_ok() {
             self.feed_acts(&mut feed)?;
@@ -67,10 +73,13 @@ impl Tx<'_> {
         feed.outcome.map(|()| feed.undated)
     }
 
-    fn feed_progress(&self, log: &Table, feed: &mut Feed) -> Result<()> {
+    fn feed_progress(&self, log: &Table, run: Option<&RunId>, feed: &mut Feed) -> Result<()> {
+        if feed.outcome.is_err() {
+            return Ok(());
+        }
         let slice = feed.slice;
         let seq = log.counter("p", "progress_seq");
-        let (mut chosen, mut params) = match slice.run {
+        let (mut chosen, mut params) = match run {
             Some(id) => self.dialect().id_is(log, "p", id),
             None => ("1 = 1".to_owned(), Vec::new()),
         };
@@ -84,19 +93,22 @@ impl Tx<'_> {
         };
         let event = self.event_columns(log, &self.bounded(&["p.run_id"]), JSON_BYTES);
         let sql = format!("SELECT {event}, {owners} FROM {} p {join} WHERE {chosen}", log.relation);
-        self.driver.scan(&sql, &params, |row: &[Value; LogCells::WIDTH + 4]| {
-            let ([.., bytes, claimer, owner, leased_at], cells) =
-                (row, LogCells::take(&mut row.iter()));
-            feed.offer([&cells.run_id, &cells.recorded_at, &cells.progress_seq], |at| {
-                let kind = cells.kind.name(String::from).unwrap_or_default();
-                // The last worker to claim the run before the event; with no claim on record, the row's owner.
-                let worker = claimer
-                    .name(WorkerId::new)
-                    .or_else(|| owner.name(WorkerId::new).filter(|_| at >= leased_at.time()));
-                let worker = worker.filter(|_| !Kind::named(&kind).is_reconciliation());
-                What::Progress { worker, detail: detail(&cells, bytes), kind }
-            })
-        })
+        self.driver.scan(
+            &sql,
+            &params,
+            |[event @ .., claimer, owner, leased_at]: &[Value; EVENT_WIDTH + 3]| {
+                let cells = LogCells::take(&mut event.iter());
+                feed.offer([&cells.run_id, &cells.recorded_at, &cells.progress_seq], |at| {
+                    let kind = cells.kind.name(String::from).unwrap_or_default();
+                    // The last worker to claim the run before the event; with no claim on record, the row's owner.
+                    let worker = claimer
+                        .name(WorkerId::new)
+                        .or_else(|| owner.name(WorkerId::new).filter(|_| at >= leased_at.time()));
+                    let worker = worker.filter(|_| !Kind::named(&kind).is_reconciliation());
+                    What::Progress { worker, detail: self.detail(event), kind }
+                })
+            },
+        )
     }
 
     /// An event's last claimer, its row's owner and since when, and the join that they need.

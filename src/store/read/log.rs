@@ -7,27 +7,38 @@ use super::runs::Loaded;
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::schema::columns::LogCells;
+use crate::store::schema::columns::{LogCells, StepCells};
 use crate::store::schema::table::Table;
 use crate::store::tx::Tx;
 
 /// A log this far ahead of its row is read on its own.
 const WINDOW_OVERFLOW: usize = 32;
 
+pub const EVENT_WIDTH: usize = LogCells::WIDTH + StepCells::WIDTH + 1;
 /// What `event_columns` lists.
-pub type EventRow<'a> = [Value<'a>; LogCells::WIDTH + 1];
+pub type EventRow<'a> = [Value<'a>; EVENT_WIDTH];
 
 impl Tx<'_> {
     /// From a log aliased `p`, with `id` for its run. A detail over `limit` bytes is not loaded.
     pub(super) fn event_columns(&self, log: &Table, id: &str, limit: usize) -> String {
-        let detail = log.select("p", "detail_json");
-        let size = self.dialect().size_of(&detail);
+        let size_of = |name: &str| self.dialect().size_of(&log.select("p", name));
+        let size = match self.has_step_parts() {
+            true => ["detail_json", "input", "output", "error"]
+                .map(|name| format!("coalesce({}, 0)", size_of(name)))
+                .join(" + "),
+            false => size_of("detail_json"),
+        };
+        let if_small =
+            |name: &str| format!("CASE WHEN {size} <= {limit} THEN {} END", log.select("p", name));
         let cells = LogCells::select(|name| match name {
             "run_id" => id.to_owned(),
-            "detail_json" => format!("CASE WHEN {size} <= {limit} THEN {detail} END"),
+            "detail_json" => if_small(name),
             _ => self.dialect().bounded(&log.select("p", name)),
         });
-        format!("{cells}, {size}")
+        let parts = StepCells::select(|name| {
+            if self.has_step_parts() && log.has(name) { if_small(name) } else { "NULL".to_owned() }
+        });
+        format!("{cells}, {parts}, {size}")
     }
 
     /// What follows FROM for one run's events, up to and with `last`.
@@ -60,7 +71,7 @@ impl Tx<'_> {
         let (columns, seq) =
             (self.event_columns(log, "NULL", JSON_BYTES), log.counter("p", "progress_seq"));
         let sql = format!("SELECT {columns} FROM {from} ORDER BY {seq} DESC");
-        self.driver.scan(&sql, &params, |row| more_while(each(event(row))))
+        self.driver.scan(&sql, &params, |row| more_while(each(self.event(row))))
     }
 
     /// Of sequences from 1 to `last`.
@@ -70,7 +81,7 @@ impl Tx<'_> {
         self.count_rows(&format!("{from} AND {} > 0", log.counter("p", "progress_seq")), &params)
     }
 
-    /// Gives `each` the place of each of the live `runs` and, from one statement, its events from the
+    /// Gives `each` the place of each of the live `runs` and its events from the
     /// row's last `count` sequences on, newest first. Where it gets `None`, even after a window, that
     /// log has to be read on its own.
     pub fn newest_events(
@@ -82,18 +93,7 @@ impl Tx<'_> {
         let places: HashMap<_, _> =
             runs.iter().map(|run| run.facts.row.id.as_str()).zip(0..).collect();
         let Some(log) = &self.schema.log else { return Ok(()) };
-        // CROSS JOIN keeps SQLite from starting at the log, which would walk all of history.
-        let sql = format!(
-            "SELECT {} FROM {} CROSS JOIN {} p WHERE {} AND {} AND {} > coalesce({}, 0) - {count} {}",
-            self.event_columns(log, "r.run_id", LISTED_DETAIL_BYTES),
-            self.live_from(),
-            log.relation,
-            self.is_live(),
-            self.dialect().same_run(&self.schema.runs, log),
-            log.counter("p", "progress_seq"),
-            self.schema.runs.counter("r", "progress_seq"),
-            self.dialect().run_by_run(),
-        );
+
         // One window is held at a time, so that a large fleet's details need not fit in memory.
         let mut held: Option<(usize, Option<Vec<Event>>)> = None;
         let mut is_given = vec![false; runs.len()];
@@ -103,7 +103,7 @@ impl Tx<'_> {
             let is_whole = !std::mem::replace(&mut is_given[place], true);
             each(place, window.filter(|_| is_whole));
         };
-        self.driver.all(&sql, &[], |row @ [.., bytes]: &EventRow| {
+        let mut take = |row @ [.., bytes]: &EventRow| {
             let id = LogCells::take(&mut row.iter()).run_id;
             let Some(&place): Option<&usize> = id.text().and_then(|id| places.get(&*id)) else {
                 return;
@@ -111,7 +111,7 @@ impl Tx<'_> {
             give(held.take_if(|(other, _)| *other != place));
             let (_, window) = held.get_or_insert_with(|| (place, Some(Vec::new())));
             let is_whole = bytes.count::<usize>() <= LISTED_DETAIL_BYTES;
-            match (&mut *window, event(row)) {
+            match (&mut *window, self.event(row)) {
                 (Some(events), Some(event))
                     if is_whole && events.len() < count + WINDOW_OVERFLOW =>
                 {
@@ -119,7 +119,10 @@ impl Tx<'_> {
                 }
                 _ => *window = None,
             }
-        })?;
+        };
+        for (sql, params) in self.windows(log, runs, count) {
+            self.driver.all(&sql, &params, &mut take)?;
+        }
         give(held);
         // Two rows with one id would share a place.
         let is_unplaced =
@@ -129,6 +132,49 @@ impl Tx<'_> {
             .filter(|(run, _)| is_unplaced(run))
             .for_each(|(_, place)| each(place, None));
         Ok(())
+    }
+
+    /// The statements for `newest_events`.
+    fn windows<'a>(
+        &self,
+        log: &Table,
+        runs: &'a [Loaded],
+        count: usize,
+    ) -> Vec<(String, Vec<Value<'a>>)> {
+        let seq = log.counter("p", "progress_seq");
+        if self.schema.is_mapped()
+            && (self.schema.mapping.live.is_some() || runs.iter().all(|run| run.seq == Value::Null))
+        {
+            let columns = self.event_columns(log, "p.run_id", LISTED_DETAIL_BYTES);
+            let window = |(runs, chosen, mut params): (&[Loaded], String, Vec<Value<'a>>)| {
+                let heads: String = (1..=runs.len())
+                    .map(|place| {
+                        format!(" WHEN ?{place} THEN CAST(?{} AS BIGINT)", runs.len() + place)
+                    })
+                    .collect();
+                params.extend(runs.iter().map(|run| Value::from(run.facts.seq())));
+                (
+                    format!(
+                        "SELECT {columns} FROM {} p WHERE {chosen} AND {seq} > CASE p.run_id{heads} END - {count} ORDER BY p.run_id",
+                        log.relation
+                    ),
+                    params,
+                )
+            };
+            return self.batches(log, runs).map(window).collect();
+        }
+        // CROSS JOIN keeps SQLite from starting at the log, which would walk all of history.
+        let sql = format!(
+            "SELECT {} FROM {} CROSS JOIN {} p WHERE {} AND {} AND {seq} > coalesce({}, 0) - {count} {}",
+            self.event_columns(log, "r.run_id", LISTED_DETAIL_BYTES),
+            self.live_from(),
+            log.relation,
+            self.is_live(),
+            self.dialect().same_run(&self.schema.runs, log),
+            self.schema.runs.counter("r", "progress_seq"),
+            self.dialect().run_by_run(),
+        );
+        vec![(sql, Vec::new())]
     }
 
     /// How many events of each kind a run has, up to `last`.
@@ -159,32 +205,38 @@ impl Tx<'_> {
         self.driver.exists(&sql, &params)
     }
 
+    /// `None` where the sequence is not a whole number, so that the event has no place in the log.
+    pub(super) fn event(&self, row: &EventRow) -> Option<Event> {
+        let cells = LogCells::take(&mut row.iter());
+        let kind = cells.kind.name(Kind::from).unwrap_or(Kind::Other(String::new()));
+        let (seq, at) = (Seq(cells.progress_seq.int()?), cells.recorded_at.stamp());
+        Some(Event {
+            seq,
+            kind,
+            at,
+            detail: self.detail(row),
+            bytes_hash: cells.detail_json.hash_if_lossy(),
+        })
+    }
+
+    /// One that was not loaded reads as its size.
+    pub(super) fn detail(&self, row @ [.., bytes]: &EventRow) -> Option<Detail> {
+        let row = &mut row.iter();
+        let (cells, parts) = (LogCells::take(row), StepCells::take(row));
+        let is_unloaded = [&cells.detail_json, &parts.input, &parts.output, &parts.error]
+            .iter()
+            .all(|cell| **cell == Value::Null);
+        match self.has_step_parts() {
+            true if !is_unloaded || bytes.int() == Some(0) => self.joined_detail(&cells, &parts),
+            _ if is_unloaded => bytes.int().map(|_| Detail::omitted(bytes.count())),
+            _ => cells.detail_json.detail(),
+        }
+    }
+
     /// The digest of the event that was stored under an idempotency key.
     pub fn seen_digest(&self, run: &RunId, key: &ProgressKey) -> Result<Option<String>> {
         let sql = "SELECT digest FROM runwatch_keys WHERE run_id = ?1 AND progress_key = ?2";
         let params = [run.as_str().into(), key.as_str().into()];
         self.driver.first(sql, &params, |[digest]| digest.name(String::from))
-    }
-}
-
-/// `None` where the sequence is not a whole number, so that the event has no place in the log.
-pub fn event(row @ [.., bytes]: &EventRow) -> Option<Event> {
-    let cells = LogCells::take(&mut row.iter());
-    let kind = cells.kind.name(Kind::from).unwrap_or(Kind::Other(String::new()));
-    let (seq, at) = (Seq(cells.progress_seq.int()?), cells.recorded_at.stamp());
-    Some(Event {
-        seq,
-        kind,
-        at,
-        detail: detail(&cells, bytes),
-        bytes_hash: cells.detail_json.hash_if_lossy(),
-    })
-}
-
-/// One that was not loaded reads as its size.
-pub fn detail(cells: &LogCells, bytes: &Value) -> Option<Detail> {
-    match cells.detail_json {
-        Value::Null => bytes.int().map(|_| Detail::omitted(bytes.count())),
-        _ => cells.detail_json.detail(),
     }
 }

@@ -14,6 +14,11 @@ impl Tx<'_> {
         self.schema.meta.get("movements").map(|json| serde_json::from_str(json).unwrap_or_default())
     }
 
+    /// Whether its log and its rows cannot be searched for movement, so that only the ends of runs tell of it.
+    pub fn moves_by_endings(&self) -> bool {
+        self.has_recent() || self.schema.is_log_numbered
+    }
+
     /// The events of every run: the newest, for as long as `each` says, or else `all` in no order.
     pub fn logged(&self, all: bool, mut each: impl FnMut(Activity) -> bool) -> Result<()> {
         let Some(log) = &self.schema.log else { return Ok(()) };

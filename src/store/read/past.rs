@@ -14,6 +14,9 @@ use crate::store::tx::Tx;
 impl Tx<'_> {
     /// Every run but those that were certainly done at `at`.
     pub fn maybe_live_at(&self, at: Time) -> Result<BTreeSet<RunId>> {
+        if let Some(ids) = self.ids_since(at)? {
+            return Ok(ids);
+        }
         let mut ids: BTreeSet<_> = self.unsettled_effects(None)?.into_keys().collect();
         let columns = self.bounded(&["r.run_id", "r.state", "r.updated_at", "r.progress_at"]);
         let sql = format!("SELECT {columns} FROM {} r", self.schema.runs.relation);
@@ -40,7 +43,7 @@ impl Tx<'_> {
     pub fn run_history(&self, run: &Loaded, at: Time) -> Result<RunHistory> {
         let mut history = RunHistory {
             id: run.facts.row.id.clone(),
-            keeps: self.schema.keeps,
+            keeps: self.keeps(),
             today: run.exists.then(|| run.facts.clone()),
             is_audited: self.is_audited(at),
             ..RunHistory::default()

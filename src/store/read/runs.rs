@@ -1,15 +1,18 @@
 //! Reads the rows of runs, with what runwatch keeps beside them.
 
 use crate::model::*;
+use crate::store::driver::decode;
 use crate::store::driver::value::Value;
 use crate::store::schema::COPIED_DEADLINE;
-use crate::store::schema::columns::{Need, RunCells, SideCells};
+use crate::store::schema::columns::{
+    Need, REPORTED_BY_MAPPINGS, ReportedCells, RunCells, SideCells,
+};
 use crate::store::tx::Tx;
 
 /// How many of the newest runs are searched for one that was mistyped.
 const RECENT_IDS: usize = 5000;
 /// The row, what is beside it, and the size of its id.
-const WIDTH: usize = RunCells::WIDTH + SideCells::WIDTH + 1;
+const WIDTH: usize = RunCells::WIDTH + SideCells::WIDTH + ReportedCells::WIDTH + 1;
 
 /// A run's facts, and the cells by which a write finds and guards its row.
 pub struct Loaded {
@@ -33,16 +36,17 @@ impl Tx<'_> {
     }
 
     pub(in crate::store) fn find(&self, id: &RunId, rest: &str) -> Result<bool> {
-        let (is_it, params) = self.dialect().id_is(&self.schema.runs, "r", id);
+        let (is_it, params) = self.run_is(id);
         let sql = format!("SELECT 1 FROM {} r WHERE {is_it} {rest}", self.schema.runs.relation);
         self.driver.exists(&sql, &params)
     }
 
     /// Without log, beats or effects.
     pub fn row(&self, id: &RunId) -> Result<Option<Loaded>> {
-        let (is_it, params) = self.dialect().id_is(&self.schema.runs, "r", id);
+        let (is_it, params) = self.run_is(id);
         let sql = self.select_rows(&format!("{} r", self.schema.runs.relation), &is_it);
-        self.driver.first(&sql, &params, |row| Some(self.loaded(row)))
+        let mut run = self.driver.first(&sql, &params, |row| Some(self.loaded(row)))?;
+        self.add_heads(run.as_mut_slice()).map(|()| run)
     }
 
     /// The same of every run that is not final.
@@ -53,9 +57,18 @@ impl Tx<'_> {
         if self.schema.has_live_index {
             runs.reserve(self.count_rows(&format!("{from} WHERE {is_live}"), &[])? as usize);
         }
-        self.driver
-            .all(&self.select_rows(&from, &is_live), &[], |row| runs.push(self.loaded(row)))?;
-        Ok(runs)
+        let mut read = |from: &str, condition: &str, params: &[Value]| {
+            self.driver
+                .all(&self.select_rows(from, condition), params, |row| runs.push(self.loaded(row)))
+                .map(|_| true)
+        };
+        let all = format!("{} r", self.schema.runs.relation);
+        if !self.by_live_keys(&mut |chosen, keys| {
+            read(&all, &format!("{chosen} AND {is_live}"), keys)
+        })? {
+            read(&from, &is_live, &[])?;
+        }
+        self.add_heads(&mut runs).map(|()| runs)
     }
 
     /// The ids of the live runs and of the newest others.
@@ -64,7 +77,7 @@ impl Tx<'_> {
         let order = self.dialect().newest_first(runs, "r", "updated_at").unwrap_or_default();
         let live = format!("{} WHERE {}", self.live_from(), self.is_live());
         let newest =
-            with_finished.then(|| format!("{} r {order} LIMIT {RECENT_IDS}", runs.relation));
+            with_finished.then(|| format!("{} {order} LIMIT {RECENT_IDS}", self.near_from()));
         let mut ids = Vec::new();
         for from in [live].into_iter().chain(newest) {
             self.driver.all(&format!("SELECT r.run_id FROM {from}"), &[], |[id]| {
@@ -91,14 +104,14 @@ impl Tx<'_> {
     }
 
     pub fn rowless(&self, id: &RunId) -> Loaded {
-        let facts = Facts::new(Row::blank(id.clone()), self.schema.keeps);
+        let facts = Facts::new(Row::blank(id.clone()), self.keeps());
         let [state, seq, token] = Default::default();
         Loaded { facts, exists: false, key: id.to_string().into(), state, seq, token }
     }
 
     fn select_rows(&self, from: &str, condition: &str) -> String {
         let (schema, dialect) = (self.schema, self.dialect());
-        let is_mapped = schema.access.layout == Layout::Mapped;
+        let is_mapped = schema.is_mapped();
         let row = RunCells::select(|name| {
             dialect.bounded(&match name {
                 "deadline" if !is_mapped || !schema.runs.has(name) => {
@@ -113,9 +126,15 @@ impl Tx<'_> {
             "token" | "state" => dialect.bounded(&format!("x.{name}")),
             _ => format!("x.{name}"),
         });
+        let reported = ReportedCells::select(|name| {
+            match is_mapped || !REPORTED_BY_MAPPINGS.contains(&name) {
+                true => dialect.bounded(&schema.runs.select("r", name)),
+                false => "NULL".to_owned(),
+            }
+        });
         let id_bytes = dialect.size_of("r.run_id");
         format!(
-            "SELECT {row}, {side}, {id_bytes} FROM {from} {} WHERE {condition}",
+            "SELECT {row}, {side}, {reported}, {id_bytes} FROM {from} {} WHERE {condition}",
             self.side_join()
         )
     }
@@ -130,7 +149,8 @@ impl Tx<'_> {
         let id = RunId::new(own.run_id.string());
         let mut row = Row { id, state: self.schema.state(&own.state), ..Row::default() };
         own.read_into(&mut row);
-        let mut facts = Facts::new(row, self.schema.keeps);
+        let mut facts = Facts::new(row, self.keeps());
+        facts.reported = reported(&ReportedCells::take(cells));
         facts.damage = match id_bytes.int() {
             None => Some(Damage::NoId),
             Some(bytes) => (bytes > TEXT_BYTES as i64).then_some(Damage::HugeId),
@@ -164,4 +184,24 @@ impl Tx<'_> {
             None => {}
         }
     }
+}
+
+fn reported(cells: &ReportedCells) -> Option<Box<Reported>> {
+    let is_true =
+        |text: &str| ["1", "t", "true", "yes"].contains(&text.trim().to_lowercase().as_str());
+    let reported = Reported {
+        label: cells.label.name(Label::new),
+        last_error: decode::text(&cells.last_error),
+        attempts: cells.attempts.int().and_then(|count| count.try_into().ok()),
+        heartbeat_at: cells.heartbeat_at.stamp(),
+        heartbeat_every: cells
+            .heartbeat_every_s
+            .number()
+            .map(Span::from_seconds)
+            .filter(|every| *every > Span::ZERO),
+        is_owner_gone: cells.owner_gone.text().is_some_and(|text| is_true(&text)),
+        wakes_at: cells.wakes_at.time(),
+        waits_for: cells.waits_for.name(RunId::new),
+    };
+    (reported != Reported::default()).then(|| Box::new(reported))
 }

@@ -4,12 +4,13 @@ use super::columns::{
     BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
 };
 use super::table::{Column, Table};
-use super::{Schema, detect, migrations};
+use super::{Schema, detect, engines, migrations};
 use crate::model::*;
+use crate::store::Store;
+use crate::store::connect::connect;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Driver, Intent, sqlite};
 use crate::store::tx::Tx;
-use crate::store::{Store, connect};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InitOptions {
@@ -32,8 +33,8 @@ impl Store {
             (Location::File(path), true) if sqlite::is_blank(path) => {
                 Box::new(sqlite::Sqlite::scratch(clock)?)
             }
-            (_, true) => connect(source, Intent::Read, clock)?,
-            (_, false) => connect(source, Intent::Create, clock)?,
+            (_, true) => connect(&source.location, Intent::Read, clock)?,
+            (_, false) => connect(&source.location, Intent::Create, clock)?,
         };
         let driver = &*driver;
         // The slow part of adopting a large plain database needs no write lock.
@@ -41,8 +42,9 @@ impl Store {
             let plan = AdoptionPlan::make(driver, source, options)?;
             let plain =
                 plan.schema.as_ref().filter(|schema| !schema.is_adopted() && !options.dry_run);
-            let moved =
-                plain.map(|schema| movements(&Tx { driver, schema, formats: &Default::default() }));
+            let moved = plain.map(|schema| {
+                movements(&Tx { driver, schema, formats: &Default::default(), beats_from: None })
+            });
             Ok((plan, moved.transpose()?.unwrap_or_default()))
         })?;
         if options.dry_run || plan.additions.is_empty() {
@@ -88,6 +90,7 @@ pub(in crate::store) fn complete(
             ("movements", Value::json(&movements.iter().collect::<Vec<_>>())),
         ]);
     }
+    meta.extend((options.alongside && plan.adds(RUNS)).then(|| (detect::ALONGSIDE, "true".into())));
     for (name, value) in meta {
         let sql = "INSERT INTO runwatch_meta (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
         driver.execute(sql, &[name.into(), value])?;
@@ -108,7 +111,19 @@ impl AdoptionPlan {
         let has = |name: &str| names.iter().any(|known| known == name);
         let may_create =
             names.is_empty() || options.alongside || !matches!(source.location, Location::File(_));
-        let schema = match detect::detect(driver, source) {
+        if !has(RUNS) {
+            refuse_engines(driver, source, options)?;
+        }
+        let detected = match has(RUNS)
+            || source.mapping.as_ref().is_some_and(|it| it.runs.is_some() || it.preset.is_some())
+        {
+            true => detect::detect(driver, source, Intent::Create),
+            false => Err(Error::new(
+                Code::NotARunDatabase,
+                format!("not a run database: it has no {RUNS} table"),
+            )),
+        };
+        let schema = match detected {
             Ok(schema)
                 if schema.access.layout != Layout::Mapped && !schema.access.is_snapshot() =>
             {
@@ -123,7 +138,7 @@ impl AdoptionPlan {
             Err(error) if error.code != Code::NotARunDatabase || has(RUNS) => return Err(error),
             Err(_) if may_create => None,
             Err(error) => return Err(error.hint(
-                "check --db; to put the run tables beside the ones that it has, add --alongside",
+                "check --db; `runwatch map` drafts a mapping for tables of your own, and --alongside puts new run tables beside them",
             )),
         };
         let mut additions = Vec::new();
@@ -169,6 +184,25 @@ impl AdoptionPlan {
             statements: self.additions.iter().flat_map(|addition| addition.statements()).collect(),
         }
     }
+}
+
+/// Empty run tables there would be read in the engine's place.
+fn refuse_engines(driver: &dyn Driver, source: &Source, options: InitOptions) -> Result<()> {
+    let found = engines::find(driver, &Mapping::default())?;
+    let is_apart = engines::on_path(driver, &found)?.is_empty();
+    if found.is_empty() || (is_apart && options.alongside) {
+        return Ok(());
+    }
+    let other = if is_apart {
+        "; for run tables of your own outside its schema, add --alongside"
+    } else {
+        ""
+    };
+    Err(Error::refused(format!(
+        "the database holds {}, which is mapped and needs no init",
+        engines::names(&found)
+    ))
+    .hint(format!("read it with `{}`{other}", source.aim(CommandLine::new("stalled")))))
 }
 
 /// A table that does not exist yet, and the declarations of its columns.

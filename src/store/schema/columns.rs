@@ -73,7 +73,8 @@ macro_rules! cells {
         }
 
         impl $cells<'static> {
-            pub const WIDTH: usize = [$(stringify!($name),)*].len();
+            pub const NAMES: &[&str] = &[$(stringify!($name),)*];
+            pub const WIDTH: usize = Self::NAMES.len();
         }
 
         #[allow(dead_code, reason = "not every table is both read and written whole")]
@@ -179,6 +180,20 @@ cells!(
         run_id, at, seq, action, actor, reason, worker, state_before, token_before, state_after,
         token_after, evidence, image, effect,
     }
+);
+
+cells!(
+    /// What a run may have beside its row, and runwatch never writes.
+    ReportedCells { label, last_error, attempts, heartbeat_at, owner_gone, heartbeat_every_s, wakes_at, waits_for, }
+);
+/// In an owner's table these names could mean anything, so only a mapping yields them.
+pub const REPORTED_BY_MAPPINGS: [&str; 3] = ["heartbeat_every_s", "wakes_at", "waits_for"];
+/// What a mapping's `live`, `recent` and `find` know a run by, if not by its id.
+pub const RUN_KEY: &str = "run_key";
+
+cells!(
+    /// What a mapping may yield of a step. They become members of its detail.
+    StepCells { step, input, output, error, }
 );
 
 /// Each public table, with its columns and the one that says when a row arrived.

@@ -3,32 +3,89 @@
 use std::collections::BTreeMap;
 
 use super::columns::{BEAT_COLUMNS, BEATS, LOG, LOG_COLUMNS, Need, RUN_COLUMNS, RUNS};
-use super::{COPIED_DEADLINE, LIVE_INDEX, SNAPSHOT, Schema, mapped, migrations};
+use super::{
+    COPIED_DEADLINE, COPIED_MAPPING, LIVE_INDEX, SNAPSHOT, Schema, engines, mapped, migrations,
+    template,
+};
 use crate::model::*;
-use crate::store::driver::Driver;
-use crate::store::presets::PRESETS;
+use crate::store::driver::{Driver, Intent};
+
+/// In `runwatch_meta`: the run tables were put beside an engine on purpose.
+pub const ALONGSIDE: &str = "alongside";
 
 /// Inside a transaction.
-pub fn detect(driver: &dyn Driver, source: &Source) -> Result<Schema> {
+pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Schema> {
     let names = driver.names()?;
     let has = |name: &str| names.iter().any(|known| known == name);
     let taken_at = has(SNAPSHOT).then(|| taken_at(driver)).transpose()?;
-    let preset = PRESETS.iter().find(|preset| preset.tables.iter().all(|table| has(table)));
-    let mut schema = match (&source.mapping, preset) {
-        (Some(mapping), _) => mapped::schema(driver, mapping)?,
-        _ if has(RUNS) => public(driver, &has)?,
-        (None, Some(preset)) => {
-            let now = taken_at.map_or_else(|| driver.now(), Ok)?;
-            mapped::schema(driver, &(preset.mapping)(driver, now)?)?
+    let own = source.mapping.as_deref().cloned().unwrap_or_default();
+    let through = |mapping| mapped::schema(driver, template::resolve(driver, mapping)?);
+    let mut schema = if has(COPIED_MAPPING) {
+        let mut copied = through(
+            copied_mapping(driver, &has)?
+                .amended(Mapping { policy: own.policy, ..Mapping::default() }),
+        )?;
+        copied.strays.clear();
+        copied
+    } else if own.runs.is_some() && own.preset.is_none() {
+        through(own)?
+    } else if has(RUNS) && own.preset.is_none() && own.schema.is_none() {
+        let mut schema = public(driver, &has, own.clone())?;
+        let beside = if intent == Intent::Read { engines::find(driver, &own)? } else { Vec::new() };
+        // The first release's `init` put empty tables beside an engine's, which then read as a healthy fleet.
+        if !beside.is_empty()
+            && !schema.meta.contains_key(ALONGSIDE)
+            && !driver.exists(&format!("SELECT 1 FROM {RUNS} LIMIT 1"), &[])?
+        {
+            schema = through(only_engine(driver, source, beside)?)?;
+            schema.notes.push(format!("{RUNS} is empty, so the engine beside it is read"));
+        } else if !beside.is_empty() {
+            schema.notes.push(format!(
+                "it also holds {}, which is not read; `runwatch map` prints a source for it",
+                engines::names(&beside)
+            ));
         }
-        (None, None) => return Err(foreign(source, &names)),
+        schema
+    } else {
+        match engines::find(driver, &own)? {
+            found if found.is_empty() => return Err(foreign(source, &driver.tables()?)),
+            found => through(only_engine(driver, source, found)?)?,
+        }
     };
-    // A server's snapshot holds what its mapping yielded, in tables with the public names.
+    // The first release marked such a copy by that column alone.
     if taken_at.is_some() && !schema.is_adopted() && schema.runs.has(COPIED_DEADLINE) {
         schema.access.layout = Layout::Mapped;
     }
     schema.access.taken_at = taken_at;
     Ok(schema)
+}
+
+fn only_engine(driver: &dyn Driver, source: &Source, found: Vec<Mapping>) -> Result<Mapping> {
+    match (found.as_slice(), engines::on_path(driver, &found)?.as_slice()) {
+        ([only], _) => Ok(only.clone()),
+        (_, [chosen]) if chosen.schema.as_deref() != Some("public") => Ok(Mapping::clone(chosen)),
+        _ => Err(Error::new(
+            Code::NotARunDatabase,
+            format!("it holds more than one engine: {}", engines::names(&found)),
+        )
+        .hint(format!(
+            "`{}` prints a configuration with a source for each",
+            source.aim(CommandLine::new("map"))
+        ))),
+    }
+}
+
+/// A server's snapshot holds what its mapping yielded, in tables with the public names.
+fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Mapping> {
+    let stored =
+        driver.first(&format!("SELECT mapping FROM {COPIED_MAPPING}"), &[], |[json]| {
+            json.parsed()?.ok()
+        })?;
+    let stored: Mapping = stored.ok_or_else(|| {
+        Error::new(Code::Damaged, "the snapshot's mapping cannot be read").hint("take it again")
+    })?;
+    let whole = |table: &str| has(table).then(|| Sql::Text(format!("SELECT * FROM {table}")));
+    Ok(Mapping { runs: whole(RUNS), progress: whole(LOG), heartbeats: whole(BEATS), ..stored })
 }
 
 fn taken_at(driver: &dyn Driver) -> Result<Time> {
@@ -39,9 +96,11 @@ fn taken_at(driver: &dyn Driver) -> Result<Time> {
     })
 }
 
-fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Schema> {
+fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> Result<Schema> {
     let (layout, meta) = match has("runwatch_meta") {
         true => (Layout::Adopted, meta(driver)?),
+        // Its workers would not know the names that runwatch writes.
+        false if !mapping.states.is_empty() => (Layout::Mapped, BTreeMap::new()),
         false => (Layout::Plain, BTreeMap::new()),
     };
     let table = |name, columns| driver.describe(name)?.fit(name, columns, Need::ToRead);
@@ -58,8 +117,24 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Schema> {
         log,
         beats,
         meta,
-        states: BTreeMap::new(),
+        states: mapping.state_names(),
+        mapping,
+        is_log_numbered: false,
+        notes: Vec::new(),
+        strays: Vec::new(),
         has_live_index: has(LIVE_INDEX),
+    })
+}
+
+/// Of a database that is read for its beats.
+pub fn beats_alone(driver: &dyn Driver) -> Result<Schema> {
+    if !driver.names()?.iter().any(|name| name == BEATS) {
+        return Err(Error::new(Code::NotARunDatabase, format!("it has no {BEATS} table"))
+            .hint("check `beats_from` in the configuration"));
+    }
+    Ok(Schema {
+        beats: Some(driver.describe(BEATS)?.fit(BEATS, BEAT_COLUMNS, Need::ToRead)?),
+        ..Schema::default()
     })
 }
 
@@ -71,24 +146,26 @@ pub fn meta(driver: &dyn Driver) -> Result<BTreeMap<String, String>> {
     migrations::version(&meta).map(|_| meta)
 }
 
-fn foreign(source: &Source, names: &[String]) -> Error {
-    let init = source.aim(CommandLine::new("init"));
-    let (message, hint) = match names.is_empty() {
-        true => (
-            "the database has no tables",
-            format!("check --db, or make it a run database with `{init}`"),
-        ),
-        false => (
-            "not a run database: it has no agent_runs table",
-            "check --db; a database with a schema of its own can be mapped in the configuration"
+fn foreign(source: &Source, tables: &[(Option<String>, String)]) -> Error {
+    let command = |name| source.aim(CommandLine::new(name));
+    let (message, hint) = match tables.iter().find(|(_, name)| name == RUNS) {
+        Some((Some(schema), _)) => (
+            format!(
+                "its {RUNS} table is in the schema {schema}, which is not on this role's search_path"
+            ),
+            "add options=-csearch_path%3DSCHEMA to the URL's query, and grant the role USAGE on it"
                 .to_owned(),
         ),
+        _ if tables.is_empty() => (
+            "the database has no tables".to_owned(),
+            format!("check --db, or make it a run database with `{}`", command("init")),
+        ),
+        _ => (
+            format!(
+                "not a run database: it has no {RUNS} table, and no engine that runwatch knows"
+            ),
+            format!("check --db; for tables of your own, `{}` drafts a mapping", command("map")),
+        ),
     };
-    let elsewhere = match source.location {
-        Location::File(_) => "",
-        Location::Postgres(_) => {
-            "; for tables in another schema, add options=-csearch_path%3DSCHEMA to the URL's query"
-        }
-    };
-    Error::new(Code::NotARunDatabase, message).hint(hint + elsewhere)
+    Error::new(Code::NotARunDatabase, message).hint(hint)
 }

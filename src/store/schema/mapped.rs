@@ -3,44 +3,209 @@
 use std::collections::BTreeMap;
 
 use super::Schema;
-use super::columns::{BEAT_COLUMNS, LOG_COLUMNS, Need, RUN_COLUMNS};
+use super::columns::{
+    BEAT_COLUMNS, LOG_COLUMNS, PublicColumn, RUN_COLUMNS, RUN_KEY, ReportedCells, StepCells,
+};
 use super::table::{Column, Table};
 use crate::model::*;
 use crate::store::driver::Driver;
+use crate::store::sql_text::{substitute, word_after_mark};
 
-pub fn schema(driver: &dyn Driver, mapping: &Mapping) -> Result<Schema> {
-    let table = |key: &str, select: &str, needed| {
-        let what = format!("the mapping's `{key}` query");
-        // The line break ends a trailing comment.
-        let relation = format!("({}\n)", select.trim().trim_end_matches(';'));
-        let names =
-            driver.columns_of(&format!("SELECT * FROM {relation} mapped")).map_err(|error| {
-                Error::new(error.code, format!("{what} failed: {error}"))
-                    .hint("it must be one SELECT; correct it in the configuration")
-            })?;
-        let columns = names
-            .iter()
-            .map(|name| Column { name: name.to_lowercase(), ..Column::default() })
-            .collect();
-        let table = Table { relation, columns, is_ordered: false }.fit(&what, needed, Need::ToRead);
-        table.map_err(|error| {
-            error.hint("name it with AS; `NULL AS name` will do where there is no such value")
+/// A run needs one of these.
+const TIMES: [&str; 4] = ["updated_at", "progress_at", "leased_at", "created_at"];
+
+/// A query as it can follow FROM or IN. The line break ends a trailing comment.
+pub fn bracketed(query: &Option<Sql>) -> Option<String> {
+    Some(format!("({}\n)", bare(query)?))
+}
+
+pub fn bare(query: &Option<Sql>) -> Option<&str> {
+    Some(query.as_ref()?.text()?.trim().trim_end_matches(';'))
+}
+
+/// `find`, with its `:run_id` as `?1`.
+pub fn finder(mapping: &Mapping) -> Option<String> {
+    let bind = |rest: &str| {
+        (word_after_mark(rest) == "run_id")
+            .then(|| (":run_id".len(), "CAST(?1 AS TEXT)".to_owned()))
+    };
+    Some(substitute(&bracketed(&mapping.find)?, ':', bind))
+}
+
+/// So many of the keys that `recent` yields, after the first `offset`.
+pub fn recent(mapping: &Mapping, count: usize, offset: usize) -> Option<String> {
+    let rows = |rest: &str| {
+        (word_after_mark(rest) == "rows").then(|| (":rows".len(), (offset + count).to_string()))
+    };
+    Some(format!(
+        "{}\nLIMIT {count} OFFSET {offset}",
+        substitute(bare(&mapping.recent)?, ':', rows)
+    ))
+}
+
+struct Queries<'a> {
+    driver: &'a dyn Driver,
+    mapping: &'a Mapping,
+    strays: Vec<String>,
+}
+
+impl Queries<'_> {
+    fn name(&self, key: &str) -> String {
+        let whose = self
+            .mapping
+            .preset
+            .as_ref()
+            .map_or("mapping".to_owned(), |name| format!("{name} preset"));
+        format!("the {whose}'s `{key}` query")
+    }
+
+    fn failed(&self, key: &str, error: Error) -> Error {
+        let hint = match (error.code, &self.mapping.preset) {
+            (Code::Permission, _) => "grant this role SELECT on the tables that it reads",
+            (Code::Locked | Code::TimedOut | Code::Unavailable | Code::Damaged, _) => return error,
+            (_, Some(_)) => {
+                "this version of the engine does not fit the preset; `runwatch map` prints it, to be amended"
+            }
+            (_, None) => "it must be one SELECT; correct it in the configuration",
+        };
+        Error::new(error.code, format!("{} failed: {error}", self.name(key))).hint(hint)
+    }
+
+    fn table(
+        &mut self,
+        key: &str,
+        relation: String,
+        needed: &[&str],
+        public: &[PublicColumn],
+        more: &[&str],
+    ) -> Result<Table> {
+        let names = self
+            .driver
+            .columns_of(&format!("SELECT * FROM {relation} m"))
+            .map_err(|error| self.failed(key, error))?;
+        let known = || public.iter().map(|column| column.name).chain(more.iter().copied());
+        let mut columns = Vec::new();
+        for name in names.iter().map(|name| name.to_lowercase()) {
+            if known().all(|known| known != name) {
+                self.strays.push(format!(
+                    "{} yields `{name}`, which is not read{}",
+                    self.name(key),
+                    did_you_mean(&name, known())
+                ));
+            }
+            let declared = if name == "run_id" {
+                self.driver.type_of(&relation, &name)?
+            } else {
+                String::new()
+            };
+            columns.push(Column { name, declared, ..Column::default() });
+        }
+        Table { relation, columns, is_ordered: false }
+            .require(&self.name(key), needed)
+            .map_err(|error| error.hint("name it with AS"))
+    }
+}
+
+/// Gives `table` each of those columns that it lacks, from the expression beside it.
+fn fill(mut table: Table, defaults: &[(&str, &str)]) -> Table {
+    let lacking: Vec<_> = defaults.iter().filter(|(name, _)| !table.has(name)).collect();
+    if !lacking.is_empty() {
+        let added: String =
+            lacking.iter().map(|(name, value)| format!(", {value} AS {name}")).collect();
+        table.relation = format!("(SELECT m.*{added} FROM {} m)", table.relation);
+    }
+    table.columns.extend(
+        lacking.iter().map(|(name, _)| Column { name: (*name).to_owned(), ..Column::default() }),
+    );
+    table
+}
+
+/// `mapping` has been resolved for this database.
+pub fn schema(driver: &dyn Driver, mapping: Mapping) -> Result<Schema> {
+    let mut queries = Queries { driver, mapping: &mapping, strays: Vec::new() };
+    let Some(runs) = bracketed(&mapping.runs) else {
+        return Err(Error::new(
+            Code::NotARunDatabase,
+            format!("{} is not given for this kind of database", queries.name("runs")),
+        )
+        .hint("check `db` and `preset` in the configuration"));
+    };
+    let runs = queries.table(
+        "runs",
+        runs,
+        &["run_id", "state"],
+        RUN_COLUMNS,
+        &[ReportedCells::NAMES, &[RUN_KEY]].concat(),
+    )?;
+    let Some(time) = TIMES.into_iter().find(|name| runs.has(name)) else {
+        return Err(Error::new(
+            Code::NotARunDatabase,
+            format!("{} yields no time", queries.name("runs")),
+        )
+        .hint(format!("name one of {} with AS", TIMES.join(", "))));
+    };
+    let log = bracketed(&mapping.progress)
+        .map(|log| {
+            queries.table(
+                "progress",
+                log,
+                &["run_id", "recorded_at"],
+                LOG_COLUMNS,
+                StepCells::NAMES,
+            )
         })
+        .transpose()?;
+    let beats = bracketed(&mapping.heartbeats)
+        .map(|beats| queries.table("heartbeats", beats, &["worker_id", "ts"], BEAT_COLUMNS, &[]))
+        .transpose()?;
+    for (key, query) in
+        [("live", bare(&mapping.live)), ("recent", recent(&mapping, 1, 0).as_deref())]
+    {
+        if let Some(keys) = query {
+            driver
+                .columns_of(&format!("SELECT * FROM ({keys}\n) k"))
+                .map_err(|error| queries.failed(key, error))?;
+        }
+    }
+    let none = "CAST(NULL AS BIGINT)";
+    // With a log, a NULL is read as the number of the run's newest event.
+    let seq = if log.is_none() && runs.has("progress_at") {
+        "CASE WHEN m.progress_at IS NULL THEN 0 ELSE 1 END"
+    } else {
+        none
     };
-    let optional = |key, select: &Option<String>, needed| {
-        select.as_ref().map(|select| table(key, select, needed)).transpose()
-    };
-    let runs = table("runs", &mapping.runs, RUN_COLUMNS)?;
-    let log = optional("progress", &mapping.progress, LOG_COLUMNS)?;
-    let beats = optional("heartbeats", &mapping.heartbeats, BEAT_COLUMNS)?;
+    let defaults = [
+        ("progress_seq", seq),
+        ("progress_kind", "NULL"),
+        ("progress_at", "NULL"),
+        ("updated_at", &format!("m.{time}")),
+        ("lease_token", none),
+    ];
+    let numbered = "row_number() OVER (PARTITION BY m.run_id ORDER BY m.recorded_at)";
     Ok(Schema {
         access: Access { layout: Layout::Mapped, taken_at: None },
-        runs,
+        is_log_numbered: !runs.has("progress_seq"),
+        runs: fill(runs, &defaults),
         keeps: KeptTables { log: log.is_some(), beats: beats.is_some() },
-        log,
+        log: log.map(|log| fill(log, &[("progress_seq", numbered), ("kind", "'step'")])),
         beats,
         meta: BTreeMap::new(),
-        states: mapping.states.clone(),
+        states: mapping.state_names(),
         has_live_index: false,
+        notes: Vec::from_iter(unproved_version(&queries)?),
+        strays: queries.strays,
+        mapping,
     })
+}
+
+fn unproved_version(queries: &Queries) -> Result<Option<String>> {
+    let Mapping { preset, version, proved, .. } = queries.mapping;
+    let (Some(name), Some(sql)) = (preset, bare(version)) else { return Ok(None) };
+    let found = queries
+        .driver
+        .first(sql, &[], |[version]| version.name(String::from))
+        .map_err(|error| queries.failed("version", error))?;
+    Ok(found.filter(|found| !proved.contains(found)).map(|found| {
+        format!("{name}'s schema is at version {found}, and the preset was proved on {}; its columns fit", proved.join(" and "))
+    }))
 }

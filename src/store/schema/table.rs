@@ -63,7 +63,7 @@ impl Table {
             format!("{what} lacks the {noun} {}", missing.join(", ")),
         )
         .hint(format!(
-            "it needs {}; a source with names of its own can be mapped in the configuration",
+            "it needs {}; for a table with names of its own, `runwatch map` drafts a mapping",
             needed.join(", ")
         )))
     }

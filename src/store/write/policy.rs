@@ -78,7 +78,11 @@ impl Tx<'_> {
             });
             Some(setting.map(|setting| (Scope { queue, state }, setting)))
         };
-        Ok(Policies::new(stored.into_iter().filter_map(rule).collect::<Result<_>>()?, overrides))
+        let configured = self.schema.mapping.policy.0.iter().cloned().map(Ok);
+        Ok(Policies::new(
+            configured.chain(stored.into_iter().filter_map(rule)).collect::<Result<_>>()?,
+            overrides,
+        ))
     }
 
     /// Those in the table and those in the list, each oldest first, from one statement.

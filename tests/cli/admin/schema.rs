@@ -133,6 +133,7 @@ fn every_command_answers_as_its_definition_says() {
         ("run", "status r1 --at 30m"),
         ("doctor", "doctor"),
         ("snapshot", "snapshot copy.db"),
+        ("map", "map"),
         ("fleet", "status --db copy.db --db absent.db"),
         ("prune", "prune --older-than 1m"),
     ] {

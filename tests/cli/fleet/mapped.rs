@@ -1,7 +1,6 @@
 use serde_json::json;
 
-use super::run_named;
-use crate::support::{HOUR, MINUTE, START, World, assert_has, each};
+use crate::support::{HOUR, START, World, assert_has, each};
 
 const RUNS: &str = "SELECT id AS run_id, status AS state, steps AS progress_seq, 'step' AS progress_kind, \
     touched AS progress_at, touched AS updated_at, NULL AS lease_token, host AS lease_owner FROM jobs";
@@ -12,7 +11,7 @@ fn jobs(runs: &str, more: &str) -> World {
     let sql = format!(
         "CREATE TABLE jobs (id, status, steps, touched, host); CREATE TABLE pings (host, at);
          INSERT INTO jobs VALUES (1, 'Running', 4, {new}, 'a'), (2, 'running', 2, {old}, 'a'),
-           (3, 'running', 2, {old}, 'b'), (4, 'done', 9, {old}, 'a');
+           (3, 'running', 2, {old}, 'b'), (4, 'over', 9, {old}, 'a');
          INSERT INTO pings VALUES ('a', {new}), ('b', {old});"
     );
     world.sqlite().execute_batch(&sql).unwrap();
@@ -26,7 +25,7 @@ fn jobs(runs: &str, more: &str) -> World {
 #[test]
 fn a_mapping_gives_a_foreign_schema_verdicts_and_no_writes() {
     let more =
-        "heartbeats = 'SELECT host AS worker_id, at AS ts FROM pings;'\nstates.done = 'SUCCEEDED'";
+        "heartbeats = 'SELECT host AS worker_id, at AS ts FROM pings;'\nstates.over = 'SUCCEEDED'";
     let world = jobs(RUNS, more);
     let answer = world.ok("status");
     assert_eq!(answer["sources"], json!(["jobs"]), "mapped though it was named by its path");
@@ -42,17 +41,13 @@ fn a_mapping_gives_a_foreign_schema_verdicts_and_no_writes() {
 
 #[test]
 fn a_state_that_the_table_lacks_makes_the_read_incomplete() {
-    jobs(RUNS, "").run("stalled").exits(3).says("\"done\"").says("mapping");
+    jobs(RUNS, "").run("stalled").exits(3).says("\"over\"").says("mapping");
 }
 
 #[test]
 fn errors_name_the_query_and_the_column() {
     for (runs, more, said) in [
-        (
-            &*RUNS.replace("steps AS progress_seq", "steps"),
-            "",
-            "`runs` query lacks the column progress_seq",
-        ),
+        (&*RUNS.replace("status AS state", "status"), "", "`runs` query lacks the column state"),
         (&RUNS.replace("steps AS", "stepz AS"), "", "`runs` query failed: no such column: stepz"),
         (
             RUNS,
@@ -63,69 +58,6 @@ fn errors_name_the_query_and_the_column() {
     ] {
         jobs(runs, more).run("stalled").exits(3).says(said);
     }
-}
-
-/// The clock stands a minute after the workflows in the dump began.
-fn dbos() -> World {
-    let world = World::new();
-    let sql = world.sqlite();
-    sql.execute_batch(include_str!("../../fixtures/dbos/dbos.sql")).unwrap();
-    let began: i64 =
-        sql.query_row("SELECT min(created_at) FROM workflow_status", [], |row| row.get(0)).unwrap();
-    world.advance(began + MINUTE - START);
-    world
-}
-
-#[test]
-fn healthy_dbos_workflows_are_ok_with_no_warning_about_their_logs() {
-    let world = dbos();
-    world.ok("stalled");
-    for id in ["hung", "sleeping", "fresh", "listening", "received"] {
-        let run = world.status(id);
-        assert_eq!(run["verdict"], "ok", "{id}");
-        assert_eq!(each(&run["warnings"], "code"), ["no_heartbeats"], "{id}");
-    }
-    let finished =
-        json!({"verdict": "done", "warnings": [], "boundary": {"seq": 3, "kind": "run_succeeded"}});
-    assert_has(&world.status("finished"), finished);
-    assert_has(
-        &world.status("failed"),
-        json!({"state": "FAILED", "warnings": [], "boundary": null}),
-    );
-}
-
-#[test]
-fn a_hung_dbos_workflow_stalls_and_a_waiting_one_only_after_its_time() {
-    let world = dbos();
-    let stalled = || {
-        let mut ids = each(&world.json(1, "stalled --max-deadline 5m")["runs"], "run_id");
-        ids.sort();
-        ids.join(" ")
-    };
-    world.advance(20 * MINUTE);
-    assert_eq!(stalled(), "fresh hung received");
-    let boundary =
-        json!({"seq": 2, "kind": "step_completed", "detail": {"step": "fetch", "function_id": 2}});
-    assert_has(&run_named(&world.ok("status"), "hung")["boundary"], boundary);
-    world.advance(HOUR);
-    assert_eq!(stalled(), "fresh hung listening received");
-    world.advance(45 * MINUTE);
-    assert_has(&world.status("sleeping"), json!({"verdict": "ok", "progress_seq": 2}));
-    world.advance(5 * MINUTE);
-    assert_eq!(stalled(), "fresh hung listening received sleeping");
-}
-
-#[test]
-fn a_dbos_backlog_that_nobody_takes_is_a_finding() {
-    let world = dbos();
-    let enqueue = "UPDATE workflow_status SET status = 'ENQUEUED', queue_name = 'mail' WHERE workflow_uuid = 'fresh'";
-    world.sqlite().execute(enqueue, []).unwrap();
-    world.advance(20 * MINUTE);
-    let answer = world.json(1, "stalled --slots 8");
-    assert_has(
-        &answer["findings"][0],
-        json!({"code": "fleet_stalled", "claimable": 1, "idle_slots": 4}),
-    );
 }
 
 #[test]
@@ -149,7 +81,10 @@ fn a_snapshot_gives_the_answers_of_its_mapped_source() {
 #[test]
 fn a_snapshot_of_an_engine_is_no_run_database_either() {
     let world = World::new();
-    world.sqlite().execute_batch(include_str!("../../fixtures/dbos/dbos.sql")).unwrap();
+    world
+        .sqlite()
+        .execute_batch(include_str!("../../fixtures/engines/dbos-sqlite/dump.sql"))
+        .unwrap();
     world.ok("snapshot copy.db");
     let checks = |db| {
         world.run(&format!("doctor --db {db} -o json")).json()["databases"][0]["checks"].take()

@@ -146,3 +146,23 @@ fn the_watched_board_is_redrawn_in_place_and_fits_the_window() {
     world.advance(5 * MINUTE);
     terminal.shows("\x1b[H\x1b[2KATTENTION: 41 runs need attention");
 }
+
+#[test]
+fn the_start_of_an_id_will_do_on_a_terminal_alone() {
+    let world = World::initialised();
+    ["7f3a9c01", "7f3a5d22", "123456"]
+        .into_iter()
+        .for_each(|run| drop(world.ok(&format!("enqueue {run}"))));
+    for (line, shown, code) in [
+        ("status 7f3a9", "7f3a9c01 is QUEUED", 0),
+        ("history 7f3a", "2 runs begin with 7f3a", 2),
+        ("status 1234", "no run 1234", 5),
+        ("cancel 7f3a9 --reason drill --yes", "no run 7f3a9", 5),
+        ("cancel 7f3a9 --reason drill --dry-run", "7f3a9c01: cancelled", 0),
+    ] {
+        let mut terminal = Terminal::run(&world, line);
+        terminal.shows(shown);
+        assert_eq!(terminal.process.wait(), Some(code));
+    }
+    world.run("status 7f3a9").exits(5);
+}

@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use super::tree::{Kind, Target, Tree, assert_finds, layer};
 
 /// Each layer, with the others that it may import, and the items that it may take from `store`.
-const LAYERS: [(&str, &[&str], &[&str]); 8] = [
+const LAYERS: [(&str, &[&str], &[&str]); 9] = [
     ("cli", &["ops", "render", "host", "model"], &["Store", "Intent", "InitOptions"]),
     ("client", &["ops", "host", "model"], &["InitOptions"]),
     ("ops", &["decide", "store", "host", "render", "model"], &[]),
     ("decide", &["model"], &[]),
-    ("store", &["model"], &[]),
-    ("host", &["model"], &[]),
+    ("store", &["http", "model"], &[]),
+    ("host", &["http", "model"], &[]),
+    ("http", &[], &[]),
     ("render", &["model"], &[]),
     ("model", &[], &[]),
 ];

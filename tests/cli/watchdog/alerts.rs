@@ -1,6 +1,7 @@
 //! Incidents, and the delivery of their notices.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use crate::support::read_request;
+use std::io::Write;
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
@@ -26,23 +27,13 @@ impl Receiver {
             for (stream, status) in
                 listener.incoming().zip(statuses.into_iter().chain(std::iter::repeat(200)))
             {
-                let mut stream = BufReader::new(stream.unwrap());
-                let head: Vec<_> = stream
-                    .by_ref()
-                    .lines()
-                    .map_while(Result::ok)
-                    .take_while(|line| !line.is_empty())
-                    .collect();
-                let length = head.iter().find_map(|line| {
-                    line.to_lowercase().strip_prefix("content-length: ")?.parse().ok()
-                });
-                let mut body = String::new();
-                stream.by_ref().take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
-                log.lock().unwrap().push((head.concat(), body));
+                let mut stream = stream.unwrap();
+                let request = read_request(&stream);
+                log.lock().unwrap().push(request);
                 match status {
                     0 => unanswered.push(stream),
                     _ => write!(
-                        stream.get_mut(),
+                        stream,
                         "HTTP/1.1 {status} X\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
                     )
                     .unwrap(),

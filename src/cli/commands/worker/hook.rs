@@ -80,7 +80,7 @@ fn print_settings(context: &Context, args: &Args) -> Result<()> {
     let source = Source {
         argument: match &source.location {
             Location::File(path) => absolute(path).display().to_string(),
-            Location::Postgres(_) => source.argument.clone(),
+            Location::Postgres(_) | Location::D1(_) => source.argument.clone(),
         },
         config: source.config.as_deref().map(absolute),
         ..source

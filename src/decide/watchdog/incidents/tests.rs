@@ -8,6 +8,7 @@ use crate::model::*;
 
 fn seen(code: ConditionCode, run: &str, needs_person: bool) -> Seen {
     let condition = Condition {
+        label: None,
         code,
         source: None,
         run_id: Some(RunId::new(run)),

@@ -12,6 +12,7 @@ use super::settings::ConnectionSettings;
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Flow, Intent};
+use crate::store::sql_text;
 
 /// Most statements want a few rows, so batches start small and grow.
 const FIRST_BATCH: usize = 32;
@@ -148,32 +149,13 @@ impl ToSql for AsText<'_> {
 /// Turns `?1` into `$1`, except in the quotes and comments that a mapping may hold, and tells
 /// which of the `count` parameters appear.
 fn numbered(sql: &str, count: usize) -> (String, Vec<bool>) {
-    const SKIPPED: [(&str, &str); 5] =
-        [("'", "'"), ("\"", "\""), ("--", "\n"), ("/*", "*/"), ("$$", "$$")];
-    let (mut out, mut used) = (String::with_capacity(sql.len()), vec![false; count]);
-    let mut rest = sql;
-    while let Some(at) = rest.find(['?', '\'', '"', '-', '/', '$']) {
-        out.push_str(&rest[..at]);
-        rest = &rest[at..];
-        let length = match SKIPPED.iter().find(|(open, _)| rest.starts_with(open)) {
-            Some((open, close)) => rest[open.len()..]
-                .find(close)
-                .map_or(rest.len(), |end| open.len() + end + close.len()),
-            None => 1,
-        };
-        let (piece, after) = rest.split_at(length);
-        let digits = after.bytes().take_while(u8::is_ascii_digit).count();
-        let place = after[..digits].parse::<usize>().ok().filter(|_| piece == "?");
-        match place.and_then(|place| used.get_mut(place.checked_sub(1)?)) {
-            Some(is_used) => {
-                *is_used = true;
-                out.push('$');
-            }
-            None => out.push_str(piece),
-        }
-        rest = after;
-    }
-    (out + rest, used)
+    let mut used = vec![false; count];
+    let sql = sql_text::substitute(sql, '?', |rest| {
+        let place: usize = sql_text::word_after_mark(rest).parse().ok()?;
+        *used.get_mut(place.checked_sub(1)?)? = true;
+        Some((1, "$".to_owned()))
+    });
+    (sql, used)
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ enum Family {
     Integer,
     Fraction,
     Timestamp,
-    /// Also a mapping's column, whose type is not known.
+
     Other,
 }
 
@@ -70,6 +70,10 @@ fn time_order(table: &Table, prefix: &str, time: &str) -> Option<String> {
 }
 
 impl Dialect for PostgresDialect {
+    fn is_postgres(&self) -> bool {
+        true
+    }
+
     fn run_by_run(&self) -> &'static str {
         "ORDER BY r.run_id"
     }

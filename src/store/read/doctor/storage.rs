@@ -17,6 +17,7 @@ impl Store {
         match &self.source.location {
             Location::File(path) => self.file_facts(path).map(Storage::File),
             Location::Postgres(_) => self.server_facts().map(Storage::Server),
+            Location::D1(_) => Ok(Storage::Hosted),
         }
     }
 
@@ -32,7 +33,9 @@ impl Store {
             })
         };
         let pragma = |sql| self.read(|tx| tx.driver.all(sql, &[], |[text]| text.or_null()));
-        let damage = pragma("PRAGMA integrity_check(20)")?;
+        // It reads the whole file in one statement.
+        let damage =
+            if self.yields_to_writers { Vec::new() } else { pragma("PRAGMA integrity_check(20)")? };
         let damage = damage.iter().flat_map(|text| text.lines());
         let is_wal = pragma("PRAGMA journal_mode")? == ["wal"];
         Ok(FileFacts {

@@ -1,0 +1,40 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::cli::terminal;
+use crate::model::*;
+use crate::ops::map;
+
+/// Print the mapping by which a database is read, or draft one for tables of your own
+///
+/// The output is a configuration that can be saved as it is. For an engine that runwatch knows,
+/// it is that engine's preset. For other tables it is a draft from their names, keys and values,
+/// with each guess marked. Nothing is written to the database.
+///
+/// The least that a mapping needs is a query that yields run_id, state and one time:
+/// runs = "SELECT id AS run_id, status AS state, started AS leased_at FROM jobs"
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch map --db app.db > runwatch.toml 
+  runwatch map --db postgres://monitor@db/app --table background_jobs")]
+pub struct Args {
+    /// Draft from this table [default: the likeliest]
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    let answer = map::map(&context.source()?, args.table.as_deref(), &context.clock)?;
+    match context.is_json() {
+        true => context.answer(&answer, |_| {})?,
+        false => drop(terminal::print(
+            &answer
+                .configuration
+                .lines()
+                .map(|line| format!("{}\n", escape(line)))
+                .collect::<String>(),
+        )?),
+    }
+    Ok(Exit::Done.into())
+}

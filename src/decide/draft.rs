@@ -1,0 +1,291 @@
+//! Drafts a mapping for tables that runwatch does not know, from their names, keys and values.
+
+mod names;
+
+use std::cmp::Reverse;
+
+use self::names::{column, key, link, nouns, time, time_sql};
+use crate::model::*;
+
+/// A table that scores less is not taken for one of runs.
+const LEAST_SCORE: i32 = 6;
+
+/// A SELECT in the making, a column to a line, each with why it was chosen.
+#[derive(Default)]
+struct Select(Vec<(String, String)>);
+
+impl Select {
+    fn add(&mut self, name: &str, value: Option<String>, why: &str) {
+        let named = |value| if value == name { value } else { format!("{value} AS {name}") };
+        self.0.extend(value.map(|value| (named(value), why.to_owned())));
+    }
+
+    fn by_name(&mut self, name: &str, column: Option<&CatalogColumn>) {
+        self.add(name, column.map(|column| column.sql.clone()), "guess");
+    }
+
+    fn from(self, rest: &str) -> Option<Sql> {
+        let lines = self.0.iter().enumerate().map(|(place, (column, why))| {
+            let comma = if place + 1 < self.0.len() { "," } else { "" };
+            format!("  {:<44} -- {why}\n", format!("{column}{comma}"))
+        });
+        Some(Sql::Text(format!("SELECT\n{}FROM {rest}", lines.collect::<String>())))
+    }
+}
+
+pub fn state_column(table: &CatalogTable) -> Option<&CatalogColumn> {
+    column(table, names::STATE)
+}
+
+fn has_time(table: &CatalogTable) -> bool {
+    [names::STARTED, names::CREATED, names::UPDATED]
+        .iter()
+        .any(|names| time(table, names).is_some())
+}
+
+fn score(table: &CatalogTable, all: &[CatalogTable]) -> i32 {
+    let words = nouns(&table.name);
+    let is_among = |word: Option<&String>, nouns: &[&str]| {
+        word.is_some_and(|word| nouns.contains(&word.as_str()))
+    };
+    let is_working = |value: &String| {
+        State::read(value).or_else(|| names::likely_state(value)).is_some_and(State::is_working)
+    };
+    let signs = [
+        (4, is_among(words.last(), &names::RUN_NOUNS)),
+        (2, is_among(words.last(), &names::LESSER_RUN_NOUNS)),
+        (
+            -4,
+            is_among(words.last(), &names::STEP_NOUNS[..6])
+                || words
+                    .iter()
+                    .any(|word| ["failed", "archived", "history", "node"].contains(&word.as_str())),
+        ),
+        (3, state_column(table).is_some()),
+        (2, state_column(table).is_some_and(|state| state.values.iter().any(is_working))),
+        (2, time(table, names::STARTED).is_some()),
+        (1, time(table, names::ENDED).is_some()),
+        (1, column(table, names::ATTEMPTS).is_some()),
+        (1, column(table, names::ERROR).is_some()),
+        (3, steps_of(table, all).is_some()),
+        // The attempts of a task point at it.
+        (
+            -4,
+            all.iter().any(|other| {
+                other.sql != table.sql
+                    && is_among(nouns(&other.name).last(), &names::RUN_NOUNS)
+                    && state_column(other).is_some()
+                    && link(table, other).is_some()
+                    && link(other, table).is_none()
+            }),
+        ),
+        (-2, key(table).is_some_and(|key| key.values.is_empty())),
+    ];
+    signs.iter().filter(|(_, is_so)| *is_so).map(|(points, _)| points).sum()
+}
+
+/// The tables that may hold runs, likeliest first. With `wanted`, that one.
+pub fn candidates<'a>(
+    tables: &'a [CatalogTable],
+    wanted: Option<&str>,
+) -> Result<Vec<&'a CatalogTable>> {
+    let is_usable = |table: &&CatalogTable| key(table).is_some() && has_time(table);
+    let Some(wanted) = wanted else {
+        let mut found: Vec<_> = tables
+            .iter()
+            .filter(is_usable)
+            .map(|table| (score(table, tables), table))
+            .filter(|(score, _)| *score >= LEAST_SCORE)
+            .collect();
+        found.sort_by_key(|(score, _)| Reverse(*score));
+        let none = || {
+            Error::new(
+                Code::NotARunDatabase,
+                "no table that can be read looks like one of runs, jobs or tasks",
+            )
+            .hint("name it with --table")
+        };
+        return Some(found.into_iter().map(|(_, table)| table).collect::<Vec<_>>())
+            .filter(|found| !found.is_empty())
+            .ok_or_else(none);
+    };
+    match tables.iter().find(|table| table.name.eq_ignore_ascii_case(wanted) || table.sql == wanted)
+    {
+        Some(table) if is_usable(&table) => Ok(vec![table]),
+        Some(_) => Err(Error::new(
+            Code::NotARunDatabase,
+            format!("{wanted} has no column that looks like an id, or none that looks like a time"),
+        )
+        .hint("write its `runs` query by hand; `runwatch map --help` has an example")),
+        None => Err(Error::usage(format!(
+            "there is no table {wanted}{}",
+            did_you_mean(wanted, tables.iter().map(|table| table.name.as_str()))
+        ))
+        .hint("leave out --table to have one chosen")),
+    }
+}
+
+/// The table of its steps, with the column that names the run and the one that says when.
+fn steps_of<'a>(
+    runs: &CatalogTable,
+    all: &'a [CatalogTable],
+) -> Option<(&'a CatalogTable, &'a CatalogColumn, &'a CatalogColumn)> {
+    let found = all.iter().filter(|table| table.sql != runs.sql).filter_map(|table| {
+        let rank = names::STEP_NOUNS
+            .iter()
+            .position(|noun| nouns(&table.name).last().is_some_and(|last| last == noun))?;
+        // Steps that are inserted ahead of time all begin at once, and one that is only touched has not ended.
+        let is_planned = state_column(table).is_some();
+        let at = time(table, names::ENDED)
+            .or_else(|| time(table, if is_planned { names::UPDATED } else { names::CREATED }))?;
+        Some((rank, (table, link(table, runs)?, at)))
+    });
+    found.min_by_key(|(rank, _)| *rank).map(|(_, steps)| steps)
+}
+
+/// `states` are the values of its state column.
+pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> Proposal {
+    let at = |names| time(table, names).map(time_sql);
+    let first_of = |times: &[&Option<String>]| match times
+        .iter()
+        .copied()
+        .flatten()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
+        [] => None,
+        [only] => Some((*only).to_owned()),
+        several => Some(format!("coalesce({})", several.join(", "))),
+    };
+    let [started, created, updated, ended, progressed] =
+        [names::STARTED, names::CREATED, names::UPDATED, names::ENDED, names::PROGRESSED].map(at);
+    let (mut runs, mut proposal) =
+        (Select::default(), Proposal { name: names::snake(&table.name), ..Proposal::default() });
+    let (mapping, comments) = (&mut proposal.mapping, &mut proposal.comments);
+    runs.by_name("run_id", key(table));
+    match state_column(table) {
+        Some(state) => runs.by_name("state", Some(state)),
+        None => runs.add("state", Some(state_from_times(table)), "guess: it has no state column"),
+    }
+    if state_column(table).is_none() && ended.is_none() {
+        comments.push(
+            "No column says that a run has ended, so the guess is that finished rows are deleted."
+                .to_owned(),
+        );
+        mapping.deletes_finished = Some(true);
+    }
+    runs.by_name("label", column(table, names::LABEL));
+    runs.by_name("queue", column(table, names::QUEUE));
+    runs.add("created_at", created.clone(), "guess");
+    let since = first_of(&[&started, &created]);
+    runs.add("leased_at", since.clone(), "guess: when its worker began");
+    runs.add(
+        "updated_at",
+        first_of(&[&ended, &at(names::FAILED), &updated, &started, &created]),
+        "guess: dates its end; never progress",
+    );
+    runs.add("progress_at", progressed.clone(), "guess: check that only finished work moves it");
+    runs.add("not_before", at(names::DUE), "guess");
+    runs.add("heartbeat_at", at(names::BEAT), "guess: set beat_every if it is not a minute");
+    runs.by_name("last_error", column(table, names::ERROR));
+    let retries = column(table, names::RETRIES).map(|retries| format!("{} + 1", retries.sql));
+    runs.add(
+        "attempts",
+        column(table, names::ATTEMPTS).map(|it| it.sql.clone()).or(retries),
+        "guess",
+    );
+    let parents = table.columns.iter().filter(|it| {
+        names::snake(&it.name).starts_with("parent_") && names::snake(&it.name).ends_with("_id")
+    });
+    runs.by_name(
+        "parent_run_id",
+        parents
+            .into_iter()
+            .find(|it| it.references.as_ref().is_none_or(|name| *name == table.name)),
+    );
+    let owner = column(table, names::OWNER);
+    runs.by_name("lease_owner", owner);
+    mapping.heartbeats = owner.and_then(|owner| beats(table, owner, all));
+    mapping.progress = steps(table, all);
+    let unused = time(table, names::UPDATED).map(|column| column.sql.as_str());
+    match (since, unused) {
+        (None, Some(name)) if progressed.is_none() => {
+            runs.add("progress_at", updated, "CHECK THIS: it is the only time there is");
+            comments.push(format!("WARNING: {name} is taken for progress. If a heartbeat or a retry touches it, a stuck run will look well."));
+        }
+        _ if mapping.progress.is_some() || progressed.is_some() => {}
+        (_, name) => {
+            comments.push("Nothing records steps, so any run that works for longer than stall_after is stalled.".to_owned());
+            comments.extend(name.map(|name| format!("{name} is not taken for progress, since beats and retries often touch it. If only finished work does, add it AS progress_at.")));
+        }
+    }
+    mapping.runs = runs.from(&table.sql);
+    let unknown = states.iter().filter(|name| State::read(name).is_none());
+    proposal.guessed_states =
+        unknown.map(|name| (name.clone(), names::likely_state(name))).collect();
+    proposal
+}
+
+fn state_from_times(table: &CatalogTable) -> String {
+    let is_set =
+        |names| time(table, names).map(|column| format!("{} IS NOT NULL", time_sql(column)));
+    let with_error = is_set(names::ENDED)
+        .zip(column(table, names::ERROR))
+        .map(|(ended, error)| format!("{ended} AND {} IS NOT NULL", error.sql));
+    let cases = [
+        (is_set(names::FAILED), State::Failed),
+        (with_error, State::Failed),
+        (is_set(names::ENDED), State::Succeeded),
+        (is_set(names::STARTED), State::Executing),
+    ];
+    let cases: String = cases
+        .iter()
+        .filter_map(|(test, state)| {
+            Some(format!("WHEN {} THEN '{state}'\n       ", test.as_ref()?))
+        })
+        .collect();
+    if cases.is_empty() {
+        "'it needs a state'".to_owned()
+    } else {
+        format!("CASE {cases}ELSE 'QUEUED' END")
+    }
+}
+
+fn steps(runs: &CatalogTable, all: &[CatalogTable]) -> Option<Sql> {
+    let ((table, run, at), mut select) = (steps_of(runs, all)?, Select::default());
+    select.by_name("run_id", Some(run));
+    let why = match time(table, names::UPDATED).is_some_and(|updated| updated.name == at.name) {
+        true => "CHECK THIS: taken for the end of a step",
+        false => "guess: each row is taken for progress",
+    };
+    select.add("recorded_at", Some(at.sql.clone()), why);
+    select.add(
+        "kind",
+        column(table, names::KIND).map(|kind| kind.sql.clone()),
+        "guess: ignore_kinds leaves out beats, retries and errors",
+    );
+    select.by_name("step", column(table, names::STEP));
+    select.by_name("detail_json", column(table, names::DETAIL));
+    let has_succeeded = |name: &&String| {
+        State::read(name).or_else(|| names::likely_state(name)) == Some(State::Succeeded)
+    };
+    let done = state_column(table)
+        .and_then(|state| Some((&state.sql, state.values.iter().find(has_succeeded)?)));
+    let done = done.map(|(state, name)| format!(" AND {state} = '{name}'")).unwrap_or_default();
+    select.from(&format!("{} WHERE {} IS NOT NULL{done}", table.sql, time_sql(at)))
+}
+
+fn beats(runs: &CatalogTable, owner: &CatalogColumn, all: &[CatalogTable]) -> Option<Sql> {
+    let is_owners = |table: &&CatalogTable| {
+        table.sql != runs.sql && link(runs, table).is_some_and(|column| column.name == owner.name)
+    };
+    let (workers, mut select) = (all.iter().find(is_owners)?, Select::default());
+    select.by_name("worker_id", Some(key(workers)?));
+    select.add(
+        "ts",
+        Some(time_sql(time(workers, names::BEAT)?)),
+        "guess: set beat_every if it is not a minute",
+    );
+    select.from(&workers.sql)
+}

@@ -1,0 +1,230 @@
+//! What people call things. In each list the surest name comes first.
+
+use crate::model::*;
+
+pub const RUN_NOUNS: [&str; 4] = ["job", "task", "run", "execution"];
+pub const LESSER_RUN_NOUNS: [&str; 4] = ["queue", "workflow", "session", "agent"];
+pub const STEP_NOUNS: [&str; 8] =
+    ["event", "step", "message", "item", "log", "activity", "task", "execution"];
+
+pub const STATE: &[&str] =
+    &["status", "state", "execution_status", "job_status", "task_status", "run_status", "phase"];
+pub const STARTED: &[&str] = &[
+    "claimed",
+    "locked",
+    "leased",
+    "reserved",
+    "attempted",
+    "started",
+    "start",
+    "performed",
+    "dispatched",
+    "picked",
+];
+pub const ENDED: &[&str] =
+    &["completed", "finished", "ended", "end", "finalized", "stopped", "done"];
+pub const FAILED: &[&str] = &["failed", "discarded"];
+pub const CREATED: &[&str] = &[
+    "created",
+    "inserted",
+    "enqueued",
+    "queued",
+    "submitted",
+    "added",
+    "occurred",
+    "recorded",
+    "timestamp",
+    "ts",
+    "at",
+];
+pub const UPDATED: &[&str] = &["updated", "modified", "last_updated", "last_modified", "changed"];
+pub const PROGRESSED: &[&str] = &["progress", "last_progress", "last_step", "progressed"];
+pub const BEAT: &[&str] =
+    &["heartbeat", "last_heartbeat", "last_beat", "last_seen", "last_ping", "last_online"];
+pub const DUE: &[&str] = &[
+    "not_before",
+    "run",
+    "run_after",
+    "scheduled",
+    "scheduled_for",
+    "available",
+    "next_run",
+    "next_attempt",
+];
+pub const LABEL: &[&str] = &[
+    "label",
+    "title",
+    "name",
+    "task_name",
+    "job_name",
+    "job_class",
+    "kind",
+    "task_type",
+    "job_type",
+    "type",
+    "task",
+    "goal",
+    "role",
+];
+pub const ERROR: &[&str] = &[
+    "last_error",
+    "error",
+    "error_message",
+    "error_msg",
+    "last_failure_error",
+    "failure_reason",
+    "exception",
+];
+pub const ATTEMPTS: &[&str] =
+    &["attempts", "attempt", "attempt_count", "tries", "try_count", "executions_count"];
+pub const RETRIES: &[&str] = &["retry_count", "retries"];
+pub const OWNER: &[&str] = &[
+    "lease_owner",
+    "worker_id",
+    "worker",
+    "locked_by",
+    "locked_by_id",
+    "claimed_by",
+    "runner_id",
+    "runtime_id",
+    "executor_id",
+    "worker_name",
+];
+pub const QUEUE: &[&str] = &["queue", "queue_name"];
+pub const KIND: &[&str] = &["kind", "event_type", "type", "event"];
+pub const STEP: &[&str] = &["tool", "tool_name", "step_name", "name", "title"];
+pub const DETAIL: &[&str] =
+    &["detail_json", "payload", "payload_json", "data", "detail", "details", "content", "message"];
+
+const STATES: [(State, &[&str]); 7] = [
+    (
+        State::Queued,
+        &[
+            "pending",
+            "preparing",
+            "ready",
+            "todo",
+            "new",
+            "created",
+            "available",
+            "scheduled",
+            "retry",
+            "retrying",
+            "retryable",
+            "scheduled_retry",
+            "submitted",
+        ],
+    ),
+    (
+        State::Executing,
+        &[
+            "active",
+            "started",
+            "working",
+            "doing",
+            "claimed",
+            "dispatched",
+            "launched",
+            "assigned",
+            "locked",
+            "leased",
+        ],
+    ),
+    (
+        State::Blocked,
+        &[
+            "waiting",
+            "review",
+            "in_review",
+            "awaiting_approval",
+            "needs_input",
+            "input_required",
+            "suspended",
+        ],
+    ),
+    (State::Paused, &["held", "on_hold", "backlog", "triage", "draft"]),
+    (State::Succeeded, &["finished", "ok", "archived", "closed"]),
+    (State::Failed, &["crashed", "discarded", "dead", "timeout", "timed_out", "expired", "lost"]),
+    (State::Cancelled, &["aborted", "terminated", "killed", "stopped", "skipped"]),
+];
+
+/// `startedAt` and `STARTED-AT` are both `started_at`.
+pub fn snake(name: &str) -> String {
+    let mut out = String::new();
+    for (before, letter) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
+        out.extend((letter.is_uppercase() && before.is_lowercase()).then_some('_'));
+        out.extend(if letter.is_alphanumeric() { letter } else { '_' }.to_lowercase());
+    }
+    out
+}
+
+/// The words of a table's name, each in the singular.
+pub fn nouns(table: &str) -> Vec<String> {
+    let singular = |word: &str| {
+        word.strip_suffix("ies")
+            .map_or_else(|| word.trim_end_matches('s').to_owned(), |stem| format!("{stem}y"))
+    };
+    snake(table)
+        .split('_')
+        .filter(|word| !matches!(*word, "" | "entity" | "table"))
+        .map(singular)
+        .collect()
+}
+
+pub fn likely_state(name: &str) -> Option<State> {
+    STATES.iter().find(|(_, names)| names.contains(&snake(name).as_str())).map(|(state, _)| *state)
+}
+
+pub fn column<'a>(table: &'a CatalogTable, names: &[&str]) -> Option<&'a CatalogColumn> {
+    names.iter().find_map(|name| table.columns.iter().find(|column| snake(&column.name) == *name))
+}
+
+/// With any of the endings that mark a time, and only if what it holds are times.
+pub fn time<'a>(table: &'a CatalogTable, names: &[&str]) -> Option<&'a CatalogColumn> {
+    let is_time = |value: &String| {
+        value == "0" || Time::parse_stored(value).is_some_and(|at| at.as_millis() > 100_000_000_000)
+    };
+    let fits = |column: &CatalogColumn, name: &str| {
+        let ending = snake(&column.name).strip_prefix(name).map(str::to_owned);
+        let is_flag = column.declared.starts_with("bool")
+            || (ending.as_deref() == Some("") && column.values == ["0"]);
+        let endings =
+            ["", "_at", "_on", "_time", "_ts", "_date", "_at_ms", "_ms", "_at_unix", "_unix"];
+        ending.is_some_and(|ending| endings.contains(&ending.as_str()))
+            && !is_flag
+            && column.values.iter().all(is_time)
+    };
+    names.iter().find_map(|name| table.columns.iter().find(|column| fits(column, name)))
+}
+
+/// Some programs store 0 for no time.
+pub fn time_sql(column: &CatalogColumn) -> String {
+    if column.values.iter().any(|value| value == "0") {
+        format!("nullif({}, 0)", column.sql)
+    } else {
+        column.sql.clone()
+    }
+}
+
+pub fn key(table: &CatalogTable) -> Option<&CatalogColumn> {
+    let own = format!("{}_id", nouns(&table.name).last()?);
+    table
+        .columns
+        .iter()
+        .find(|column| column.is_key)
+        .or_else(|| column(table, &["id", &own, "uuid"]))
+}
+
+/// The column of `from` that names a row of `to`: by its foreign key, or failing that by its name.
+pub fn link<'a>(from: &'a CatalogTable, to: &CatalogTable) -> Option<&'a CatalogColumn> {
+    let words = nouns(&to.name);
+    let names = [format!("{}_id", words.join("_")), format!("{}_id", words.last()?)];
+    let by_name =
+        || column(from, &[&names[0], &names[1]]).filter(|column| column.references.is_none());
+    from.columns
+        .iter()
+        .find(|column| {
+            column.references.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&to.name))
+        })
+        .or_else(by_name)
+}

@@ -1,0 +1,189 @@
+//! How to read a database with a schema of its own. A user's source and a preset are both written so.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use strum::IntoEnumIterator;
+
+use super::{Queue, Scope, Setting, State, did_you_mean};
+
+/// docs/mappings.md says what each key means.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "a table such as [sources.NAME], with db = \"PATH\" in it"
+)]
+pub struct Mapping {
+    /// These two may hold a password, so they are taken out as soon as the configuration is read.
+    pub db: Option<String>,
+    pub beats_from: Option<String>,
+    pub preset: Option<String>,
+    pub schema: Option<String>,
+    /// What recognises a preset. `a|b` is either, and `a.b` a table with that column.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<String>,
+    pub version: Option<Sql>,
+    /// What `version` yielded where the preset was proved.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub proved: Vec<String>,
+    pub deletes_finished: Option<bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore_paths: Vec<String>,
+    pub runs: Option<Sql>,
+    pub progress: Option<Sql>,
+    pub heartbeats: Option<Sql>,
+    pub live: Option<Sql>,
+    pub recent: Option<Sql>,
+    pub find: Option<Sql>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub define: BTreeMap<String, Sql>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub states: BTreeMap<String, MappedState>,
+    #[serde(skip_serializing_if = "PolicyTable::is_empty")]
+    pub policy: PolicyTable,
+}
+
+impl Mapping {
+    /// Each query, with its key.
+    pub fn queries(&mut self) -> [(&'static str, &mut Option<Sql>); 7] {
+        let Self { version, runs, progress, heartbeats, live, recent, find, .. } = self;
+        [
+            ("runs", runs),
+            ("progress", progress),
+            ("heartbeats", heartbeats),
+            ("live", live),
+            ("recent", recent),
+            ("find", find),
+            ("version", version),
+        ]
+    }
+
+    /// This preset, with the keys that `own` has in place of its own.
+    pub fn amended(mut self, mut own: Self) -> Self {
+        for ((_, query), (_, given)) in self.queries().into_iter().zip(own.queries()) {
+            *query = given.take().or(query.take());
+        }
+        self.schema = own.schema.or(self.schema);
+        self.deletes_finished = own.deletes_finished.or(self.deletes_finished);
+        self.ignore_paths.extend(own.ignore_paths);
+        self.define.extend(own.define);
+        self.states
+            .retain(|name, _| own.states.keys().all(|other| !other.eq_ignore_ascii_case(name)));
+        self.states.extend(own.states);
+        self.policy.0.extend(own.policy.0);
+        self
+    }
+
+    /// By their names in upper case.
+    pub fn state_names(&self) -> BTreeMap<String, State> {
+        self.states.iter().map(|(theirs, ours)| (theirs.trim().to_uppercase(), ours.0)).collect()
+    }
+}
+
+/// A query, or a part of one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "SQL in quotes, or a table with the keys sql, sqlite, postgres, needs and otherwise"
+)]
+pub enum Sql {
+    Text(String),
+    Choice(SqlChoice),
+}
+
+impl Sql {
+    /// `None` until the choice has been made.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Choice(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SqlChoice {
+    pub sql: Option<String>,
+    pub sqlite: Option<String>,
+    pub postgres: Option<String>,
+    /// A table, or `table.column`, without which `otherwise` is used.
+    pub needs: Option<String>,
+    pub otherwise: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct MappedState(pub State);
+
+impl TryFrom<String> for MappedState {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let names = || State::iter().map(<&str>::from);
+        let unknown = |_| {
+            format!(
+                "expected one of {}{}",
+                names().collect::<Vec<_>>().join(", "),
+                did_you_mean(&text, names())
+            )
+        };
+        State::from_str(text.trim()).map(Self).map_err(unknown)
+    }
+}
+
+/// Settings for all runs, and under `queues` for each queue. Of two for the same, the later holds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Map<String, Value>", into = "Map<String, Value>")]
+pub struct PolicyTable(pub Vec<(Scope, Setting)>);
+
+const QUEUES: &str = "queues";
+
+impl PolicyTable {
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+fn setting(key: &str, value: &Value) -> Result<Setting, String> {
+    Setting::new(key, &value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+}
+
+impl TryFrom<Map<String, Value>> for PolicyTable {
+    type Error = String;
+
+    fn try_from(mut table: Map<String, Value>) -> Result<Self, String> {
+        let misplaced = "write a queue's settings under [sources.NAME.policy.queues.QUEUE]";
+        let (queues, mut rules) = (table.remove(QUEUES).unwrap_or(Map::new().into()), Vec::new());
+        for (key, value) in &table {
+            if value.is_object() {
+                return Err(format!("`{key}` is a table; {misplaced}"));
+            }
+            rules.push((Scope::default(), setting(key, value)?));
+        }
+        for (queue, settings) in queues.as_object().ok_or(misplaced)? {
+            let scope = Scope { queue: Some(Queue::new(queue)), state: None };
+            for (key, value) in settings.as_object().ok_or(misplaced)? {
+                rules.push((scope.clone(), setting(key, value)?));
+            }
+        }
+        Ok(Self(rules))
+    }
+}
+
+impl From<PolicyTable> for Map<String, Value> {
+    fn from(policy: PolicyTable) -> Self {
+        let mut table = Value::Object(Self::new());
+        for (scope, setting) in policy.0 {
+            let place = match &scope.queue {
+                Some(queue) => &mut table[QUEUES][queue.as_str()],
+                None => &mut table,
+            };
+            place[setting.key()] = setting.value().into();
+        }
+        table.as_object().cloned().unwrap_or_default()
+    }
+}

@@ -1,0 +1,96 @@
+//! `map`: the configuration by which a database is read, or a draft of one.
+
+use crate::decide::draft;
+use crate::model::*;
+use crate::render;
+use crate::store::explore::Explorer;
+
+/// `table` asks for a draft of that one, whatever else the database holds.
+pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAnswer> {
+    let proposals = Explorer::open(source, clock).and_then(|explorer| {
+        let known = if table.is_none() { known(&explorer, source)? } else { Vec::new() };
+        if known.is_empty() {
+            Ok((vec![drafted(&explorer, table)?], true))
+        } else {
+            Ok((known, false))
+        }
+    });
+    let (mut proposals, is_draft) = proposals.map_err(|error| error.at(&source.name))?;
+    if let ([only], Some(_)) = (proposals.as_mut_slice(), &source.mapping) {
+        only.name = source.name.to_string();
+    }
+    let place = |location: &Location| match location {
+        Location::File(path) => {
+            std::path::absolute(path).unwrap_or(path.clone()).display().to_string()
+        }
+        server => server.to_string(),
+    };
+    let has_password =
+        matches!(&source.location, Location::Postgres(url) if url.secret() != url.to_string());
+    for Proposal { mapping, comments, .. } in &mut proposals {
+        (mapping.db, mapping.beats_from) =
+            (Some(place(&source.location)), source.beats_from.as_ref().map(place));
+        comments
+            .extend(has_password.then(|| {
+                "The password is left out: put it in ~/.pgpass or PGPASSWORD.".to_owned()
+            }));
+    }
+    Ok(MapAnswer {
+        source: source.name.clone(),
+        is_draft,
+        configuration: render::mapping::configuration(&proposals),
+    })
+}
+
+fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
+    let (own, mut proposals) = (source.mapping.as_deref().cloned().unwrap_or_default(), Vec::new());
+    let proposal = |name: String, comment: String, mapping| Proposal {
+        name,
+        comments: vec![comment],
+        mapping,
+        ..Proposal::default()
+    };
+    if explorer.has_run_table()? && own.runs.is_none() && own.preset.is_none() {
+        proposals.push(proposal(
+            "runs".to_owned(),
+            "It has an agent_runs table, which needs no mapping.".to_owned(),
+            own.clone(),
+        ));
+    }
+    for mapping in explorer.mappings(&own)? {
+        let mut name = mapping.preset.clone().unwrap_or_default();
+        let comment = match &mapping.preset {
+            Some(preset) => format!(
+                "The {preset} preset. A key that is left out comes from it, so keep only those that you change."
+            ),
+            None => "As configured.".to_owned(),
+        };
+        if proposals.iter().any(|other| other.name == name) {
+            name = format!("{name}-{}", mapping.schema.as_deref().unwrap_or_default());
+        }
+        let (tables, proved, version) = Default::default();
+        proposals.push(proposal(name, comment, Mapping { tables, proved, version, ..mapping }));
+    }
+    Ok(proposals)
+}
+
+fn drafted(explorer: &Explorer, wanted: Option<&str>) -> Result<Proposal> {
+    let tables = explorer.catalog()?;
+    let candidates = draft::candidates(&tables, wanted)?;
+    let (table, others) = (candidates[0], &candidates[1..]);
+    let states =
+        draft::state_column(table).map(|column| explorer.values(table, column)).transpose()?;
+    let mut proposal = draft::draft(table, &states.unwrap_or_default(), &tables);
+    proposal.comments.insert(
+        0,
+        format!(
+            "A DRAFT, from the table {}. Check each guess before you trust a verdict.",
+            table.name
+        ),
+    );
+    let others: Vec<_> = others.iter().take(5).map(|table| table.name.as_str()).collect();
+    proposal.comments.extend((!others.is_empty()).then(|| {
+        format!("The runs may be in {} instead; choose with --table.", others.join(" or "))
+    }));
+    Ok(proposal)
+}

@@ -1,0 +1,66 @@
+//! Configurations, as text that can be saved as it is.
+
+use std::collections::BTreeMap;
+
+use crate::model::*;
+
+const COMMENT_WIDTH: usize = 98;
+
+pub fn configuration(proposals: &[Proposal]) -> String {
+    proposals.iter().map(source).collect::<Vec<_>>().join("\n")
+}
+
+/// Quoted where it is not a bare key.
+fn key(name: &str) -> String {
+    let is_bare = !name.is_empty()
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    if is_bare { name.to_owned() } else { serde_json::Value::from(name).to_string() }
+}
+
+fn source(Proposal { name, comments, mapping, guessed_states }: &Proposal) -> String {
+    let lines = comments.iter().flat_map(|comment| {
+        textwrap::wrap(&escape(comment), COMMENT_WIDTH)
+            .into_iter()
+            .map(|line| format!("# {line}\n"))
+            .collect::<Vec<_>>()
+    });
+    let mut text: String = lines.collect();
+    text += &toml::to_string(&BTreeMap::from([("sources", BTreeMap::from([(name, mapping)]))]))
+        .unwrap_or_default();
+    if !guessed_states.is_empty() {
+        text += &format!("\n[sources.{}.states]\n", key(name));
+    }
+    for (theirs, ours) in guessed_states {
+        text += &match ours {
+            Some(ours) => format!("{} = \"{ours}\"  # guess\n", key(theirs)),
+            None => format!(
+                "# {} = \"?\"  # FILL IN: QUEUED, EXECUTING, BLOCKED, SUCCEEDED, FAILED or CANCELLED\n",
+                escape(&key(theirs))
+            ),
+        };
+    }
+    text
+}
+
+/// Suggested settings, for a source that keeps its policy in the configuration.
+pub fn policy(source: &str, queues: &[QueueSuggestions]) -> String {
+    let table = |queue: &QueueSuggestions| {
+        let within = queue
+            .queue
+            .as_ref()
+            .map(|name| format!(".queues.{}", key(name.as_str())))
+            .unwrap_or_default();
+        let settings: String = queue
+            .suggestions
+            .iter()
+            .map(|it| format!("{} = \"{}\"\n", it.key, it.suggested.value))
+            .collect();
+        format!("[sources.{}.policy{within}]\n{settings}", key(source))
+    };
+    queues
+        .iter()
+        .filter(|queue| !queue.suggestions.is_empty())
+        .map(table)
+        .collect::<Vec<_>>()
+        .join("\n")
+}

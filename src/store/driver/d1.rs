@@ -1,0 +1,135 @@
+//! Cloudflare D1, through its HTTP API. It is SQLite with no transactions, and it is only read.
+
+mod api;
+
+use std::borrow::Cow;
+
+use serde_json::Value as Json;
+
+use self::api::Api;
+use super::sqlite::dialect::SqliteDialect;
+use super::value::Value;
+use super::{Dialect, Driver, Flow, Intent, sqlite};
+use crate::model::*;
+use crate::store::schema::table::Table;
+
+/// An answer comes whole, so a scan that may stop early asks for its rows in pages that grow.
+const FIRST_PAGE: usize = 2048;
+const LARGEST_PAGE: usize = 32_768;
+/// It binds no more than 100 parameters, and a run may take two.
+const BATCH: usize = 50;
+
+pub struct D1 {
+    api: Api,
+    clock: Clock,
+}
+
+fn read_only() -> Error {
+    Error::new(Code::NotAdopted, "D1 is only read").hint("write through the Worker that owns it")
+}
+
+impl D1 {
+    pub fn open(url: &ServerUrl, intent: Intent, clock: &Clock) -> Result<Self> {
+        if intent != Intent::Read {
+            return Err(read_only());
+        }
+        Ok(Self { api: Api::new(url)?, clock: clock.clone() })
+    }
+}
+
+fn parameter(value: &Value) -> Json {
+    match value {
+        Value::Int(number) => (*number).into(),
+        Value::Real(number) => (*number).into(),
+        Value::Text(_) => value.string().into(),
+        Value::Null | Value::Blob(_) => Json::Null,
+    }
+}
+
+fn cell(json: &Json) -> Value<'_> {
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(is_so) => Value::Int((*is_so).into()),
+        Json::Number(number) => {
+            number.as_i64().map_or(Value::Real(number.as_f64().unwrap_or_default()), Value::Int)
+        }
+        Json::String(text) => text.as_str().into(),
+        Json::Array(bytes) => Value::Blob(Cow::Owned(
+            bytes.iter().filter_map(|byte| byte.as_u64()?.try_into().ok()).collect(),
+        )),
+        Json::Object(_) => json.to_string().into(),
+    }
+}
+
+impl Driver for D1 {
+    fn dialect(&self) -> &'static dyn Dialect {
+        &SqliteDialect
+    }
+
+    fn begin(&self, _intent: Intent) -> Result<()> {
+        Ok(())
+    }
+
+    fn commit(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn rollback(&self) {}
+
+    fn execute(&self, _sql: &str, _params: &[Value]) -> Result<u64> {
+        Err(read_only())
+    }
+
+    fn query(
+        &self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<()> {
+        let (params, mut offset): (Vec<_>, _) = (params.iter().map(parameter).collect(), 0);
+        loop {
+            let page = (offset * 4).clamp(FIRST_PAGE, LARGEST_PAGE);
+            let rows = self
+                .api
+                .ask(&format!("SELECT * FROM ({sql}\n) LIMIT {page} OFFSET {offset}"), &params)?
+                .rows;
+            if rows.iter().any(|row| each(&row.iter().map(cell).collect::<Vec<_>>()).is_break())
+                || rows.len() < page
+            {
+                return Ok(());
+            }
+            offset += page;
+        }
+    }
+
+    fn now(&self) -> Result<Time> {
+        Ok((self.clock)())
+    }
+
+    fn names(&self) -> Result<Vec<String>> {
+        let sql = "SELECT lower(name) FROM sqlite_master WHERE substr(name, 1, 7) != 'sqlite_' AND substr(name, 1, 4) != '_cf_'";
+        (self as &dyn Driver).all(sql, &[], |[name]| name.string())
+    }
+
+    fn describe(&self, table: &str) -> Result<Table> {
+        let columns = sqlite::columns(self, table)?;
+        let is_ordered = match self.columns_of(&format!("SELECT rowid FROM {table}")) {
+            Err(error) if error.code != Code::Unreadable => return Err(error),
+            outcome => outcome.is_ok(),
+        };
+        Ok(Table { relation: table.to_owned(), columns, is_ordered })
+    }
+
+    fn columns_of(&self, select: &str) -> Result<Vec<String>> {
+        Ok(self.api.ask(&format!("{select} LIMIT 0"), &[])?.columns)
+    }
+
+    /// Each question is a request, so one pass through the newest rows costs less than an index would.
+    fn is_indexed(&self, _table: &str, _column: &str) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn batch(&self) -> usize {
+        BATCH
+    }
+}

@@ -1,0 +1,131 @@
+//! One statement over D1's HTTP API. The token goes into a header, and into no message.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use crate::http;
+use crate::model::*;
+
+const TOKEN: &str = "CLOUDFLARE_API_TOKEN";
+/// Wrangler reads the same.
+const BASE: &str = "CLOUDFLARE_API_BASE_URL";
+const USUAL_BASE: &str = "https://api.cloudflare.com/client/v4";
+const TIMEOUT: Duration = Duration::from_secs(15);
+const LARGEST_ANSWER: u64 = 64 << 20;
+/// A 429 or a 5xx is tried so often, unless it asks for a longer wait than this.
+const TRIES: u32 = 3;
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
+pub struct Api {
+    agent: ureq::Agent,
+    address: String,
+    token: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Rows {
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<Json>>,
+}
+
+impl Api {
+    pub fn new(url: &ServerUrl) -> Result<Self> {
+        let is_id = |part: &str| {
+            !part.is_empty()
+                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+        };
+        let path = url
+            .secret()
+            .split_once("://")
+            .and_then(|(_, rest)| rest.trim_end_matches('/').split_once('/'));
+        let Some((account, database)) =
+            path.filter(|(account, database)| is_id(account) && is_id(database))
+        else {
+            return Err(Error::new(
+                Code::Missing,
+                "a D1 database is named d1://ACCOUNT_ID/DATABASE_ID",
+            )
+            .hint("`wrangler whoami` and `wrangler d1 list` print them"));
+        };
+        let variable = |name| {
+            Some(std::env::var(name).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
+        };
+        let token = variable(TOKEN).ok_or_else(|| {
+            Error::new(Code::Permission, format!("{TOKEN} is not set"))
+                .hint("set it to an API token with the permission D1 Read")
+        })?;
+        let base = variable(BASE).unwrap_or_else(|| USUAL_BASE.to_owned());
+        let address =
+            format!("{}/accounts/{account}/d1/database/{database}/raw", base.trim_end_matches('/'));
+        Ok(Self { agent: http::agent(&address, TIMEOUT), address, token })
+    }
+
+    pub fn ask(&self, sql: &str, params: &[Json]) -> Result<Rows> {
+        let (body, mut tries) = (json!({ "sql": sql, "params": params }).to_string(), 0);
+        let lost = |error| {
+            Error::new(Code::Unavailable, format!("the request to D1 {}", http::failure(&error)))
+                .hint(format!("check the network, {TOKEN} and {BASE}"))
+        };
+        loop {
+            let request = self
+                .agent
+                .post(&self.address)
+                .header("Authorization", format!("Bearer {}", self.token));
+            let mut response =
+                request.content_type("application/json").send(&body).map_err(lost)?;
+            let status = response.status().as_u16();
+            let asked = response
+                .headers()
+                .get("Retry-After")
+                .and_then(|wait| wait.to_str().ok()?.trim().parse().ok());
+            tries += 1;
+            let wait = asked.map_or(LONGEST_WAIT * tries / 10, Duration::from_secs);
+            if (status == 429 || status >= 500) && tries < TRIES && wait <= LONGEST_WAIT {
+                std::thread::sleep(wait);
+                continue;
+            }
+            let bytes = response
+                .body_mut()
+                .with_config()
+                .limit(LARGEST_ANSWER)
+                .read_to_vec()
+                .map_err(lost)?;
+            return self.rows(status, serde_json::from_slice(&bytes).unwrap_or_default());
+        }
+    }
+
+    /// An error may come inside a 200, at either level.
+    fn rows(&self, status: u16, mut answer: Json) -> Result<Rows> {
+        let is_success =
+            status == 200 && answer["success"] == true && answer["result"][0]["success"] != false;
+        let results = answer
+            .pointer_mut("/result/0/results")
+            .filter(|results| is_success && results["rows"].is_array());
+        if let Some(rows) = results.and_then(|results| serde_json::from_value(results.take()).ok())
+        {
+            return Ok(rows);
+        }
+        let said = ["/errors/0/message", "/result/0/error"]
+            .iter()
+            .find_map(|path| answer.pointer(path)?.as_str());
+        let said = said.map_or_else(
+            || "no rows and no reason".to_owned(),
+            |said| excerpt(&said.replace(&self.token, "..."), 300),
+        );
+        let (code, hint) = match status {
+            401 | 403 => {
+                (Code::Permission, "the token needs the permission D1 Read on that account")
+            }
+            404 => (Code::Missing, "check the ids of the account and of the database"),
+            429 => {
+                (Code::Unavailable, "the account's limit on requests is used up; read less often")
+            }
+            500.. => (Code::Unavailable, "try again"),
+            _ => (Code::Unreadable, "check the database's tables"),
+        };
+        Err(Error::new(code, format!("D1 answered HTTP {status}: {said}")).hint(hint))
+    }
+}

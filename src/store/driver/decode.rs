@@ -1,0 +1,100 @@
+//! Values that an engine serialised before it stored them, as JSON. Nothing in them is ever run.
+
+mod bytes;
+mod pickle;
+
+use self::bytes::lossless;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value as Json;
+
+use super::value::Value;
+use crate::model::*;
+
+/// Extensions inside extensions are followed so far.
+const DEEPEST: usize = 8;
+
+/// MessagePack, a pickle in base64, JSON, or else text. Bytes may come as PostgreSQL prints them: `\x…`.
+pub fn json(cell: &Value) -> Json {
+    let (Value::Text(bytes) | Value::Blob(bytes)) = cell else {
+        return cell.int().map(Json::from).or(cell.number().map(Json::from)).unwrap_or_default();
+    };
+    let unhexed = bytes.strip_prefix(br"\x").and_then(unhex);
+    let is_binary = unhexed.is_some() || matches!(cell, Value::Blob(_));
+    let bytes = unhexed.as_deref().unwrap_or(bytes);
+    let packed = || unpack(bytes, 0).filter(|_| is_binary && !bytes[0].is_ascii());
+    let pickled =
+        || pickle::json(&BASE64_STANDARD.decode(bytes.starts_with(b"gA").then_some(bytes)?).ok()?);
+    packed()
+        .or_else(pickled)
+        .or_else(|| serde_json::from_slice(bytes).ok())
+        .unwrap_or_else(|| lossless(bytes))
+}
+
+/// For a person: what it says, without the marks of JSON where it is plain text.
+pub fn text(cell: &Value) -> Option<String> {
+    let text = match json(cell) {
+        Json::Null => return None,
+        Json::String(text) => text,
+        other => ["/message", "/json/message", "/value/message"]
+            .iter()
+            .find_map(|path| other.pointer(path)?.as_str())
+            .map_or_else(|| other.to_string(), str::to_owned),
+    };
+    Some(excerpt(text.trim(), NAME_BYTES)).filter(|text| !text.is_empty())
+}
+
+/// Takes out the member at a path of keys such as `tool_calls.id`, through any arrays on the way.
+pub fn remove(json: &mut Json, path: &str) {
+    match (json, path.split_once('.')) {
+        (Json::Array(items), _) => items.iter_mut().for_each(|item| remove(item, path)),
+        (Json::Object(members), Some((key, rest))) => {
+            members.get_mut(key).into_iter().for_each(|member| remove(member, rest))
+        }
+        (Json::Object(members), None) => drop(members.remove(path)),
+        _ => {}
+    }
+}
+
+fn unhex(digits: &[u8]) -> Option<Vec<u8>> {
+    let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
+    digits.chunks(2).map(byte).collect()
+}
+
+/// Several values end to end are an array.
+fn unpack(mut bytes: &[u8], depth: usize) -> Option<Json> {
+    let mut values = Vec::new();
+    while !bytes.is_empty() {
+        values.push(from_msgpack(
+            rmpv::decode::read_value_with_max_depth(&mut bytes, JSON_DEPTH).ok()?,
+            depth,
+        ));
+    }
+    if values.len() > 1 { Some(values.into()) } else { values.pop() }
+}
+
+fn from_msgpack(value: rmpv::Value, depth: usize) -> Json {
+    use rmpv::Value::*;
+    let member = |(key, value): (rmpv::Value, _)| {
+        (key.as_str().map_or_else(|| key.to_string(), str::to_owned), from_msgpack(value, depth))
+    };
+    match value {
+        Nil => Json::Null,
+        Boolean(is_so) => is_so.into(),
+        Integer(number) => number.as_i64().map_or_else(|| number.as_u64().into(), Json::from),
+        F32(number) => number.into(),
+        F64(number) => number.into(),
+        String(text) => lossless(text.as_bytes()),
+        Binary(bytes) => lossless(&bytes),
+        Array(items) => items.into_iter().map(|item| from_msgpack(item, depth)).collect(),
+        Map(members) => Json::Object(members.into_iter().map(member).collect()),
+        // Python libraries pack an object's class and fields into one.
+        Ext(_, bytes) => (depth < DEEPEST)
+            .then(|| unpack(&bytes, depth + 1))
+            .flatten()
+            .unwrap_or_else(|| lossless(&bytes)),
+    }
+}
+
+#[cfg(test)]
+mod tests;

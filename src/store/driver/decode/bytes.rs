@@ -1,0 +1,21 @@
+//! Bytes as JSON.
+
+use serde_json::Value as Json;
+
+use crate::model::digest;
+
+/// Bytes that are no text must still differ where they did. Their digest loses its digits, lest it be taken for a random id.
+pub fn lossless(bytes: &[u8]) -> Json {
+    str::from_utf8(bytes)
+        .map_or_else(
+            |_| {
+                format!(
+                    "{} bytes, {}",
+                    bytes.len(),
+                    digest(bytes).replace(|it: char| it.is_ascii_digit(), "")
+                )
+            },
+            str::to_owned,
+        )
+        .into()
+}

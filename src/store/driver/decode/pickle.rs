@@ -1,0 +1,67 @@
+//! What a Python pickle says, as the flat list of its plain values. The crates that read pickles give
+//! up at an instance of a class, which is what every stored error is.
+
+use serde_json::Value as Json;
+
+/// One value stands alone, and an exception reads as `Name: message`. `None` unless it is whole, and of
+/// protocol 4 or 5.
+pub fn json(bytes: &[u8]) -> Option<Json> {
+    let mut rest = bytes.strip_prefix(b"\x80\x04").or(bytes.strip_prefix(b"\x80\x05"))?;
+    let (mut values, mut class) = (Vec::<Json>::new(), None);
+    loop {
+        let code = *rest.split_off_first()?;
+        let mut number = |width: usize| {
+            Some(
+                rest.split_off(..width)?
+                    .iter()
+                    .rev()
+                    .fold(0, |sum, byte| sum << 8 | u64::from(*byte)),
+            )
+        };
+        match code {
+            b'.' => break,
+            0x95 => drop(number(8)?),
+            b'N' => values.push(Json::Null),
+            0x88 | 0x89 => values.push((code == 0x88).into()),
+            b'K' => values.push(number(1)?.into()),
+            b'M' => values.push(number(2)?.into()),
+            b'J' => values.push((number(4)? as i32).into()),
+            b'G' => values.push(f64::from_bits(number(8)?.swap_bytes()).into()),
+            b'h' => values.push(format!("#{}", number(1)?).into()),
+            b'j' => values.push(format!("#{}", number(4)?).into()),
+            0x8c | b'X' | b'C' | b'B' | 0x8a => {
+                let length = number(if matches!(code, b'X' | b'B') { 4 } else { 1 })?;
+                values.push(super::bytes::lossless(rest.split_off(..length.try_into().ok()?)?));
+            }
+            // A class, after its module and its name.
+            0x93 => class = class.or(Some(values.len())),
+            // These only build containers and objects of what came before.
+            b'('
+            | b')'
+            | b']'
+            | b'}'
+            | b'a'
+            | b'e'
+            | b's'
+            | b'u'
+            | b't'
+            | b'R'
+            | b'b'
+            | 0x81
+            | 0x85..=0x87
+            | 0x8f..=0x92
+            | 0x94 => {}
+            _ => return None,
+        }
+    }
+    let is_error = |name: &str| name.ends_with("Error") || name.ends_with("Exception");
+    match values.as_slice() {
+        [_] => values.pop(),
+        [_, Json::String(name), Json::String(message), ..]
+            if class == Some(2) && is_error(name) =>
+        {
+            Some(format!("{name}: {message}").into())
+        }
+        _ => Some(values.into()),
+    }
+}

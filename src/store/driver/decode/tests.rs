@@ -1,0 +1,50 @@
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn what_python_pickles_is_read() {
+    for (stored, read) in [
+        ("gAROLg==", json!(null)),
+        ("gARLAS4=", json!(1)),
+        ("gASVDQAAAAAAAACMCW5vdCByZWFkeZQu", json!("not ready")),
+        (
+            "gASVIAAAAAAAAAB9lCiMAWGUSvv///+MAWKUXZQoRz/4AAAAAAAAiGV1Lg==",
+            json!(["a", -5, "b", 1.5, true]),
+        ),
+        (
+            "gASVLQAAAAAAAACMCGJ1aWx0aW5zlIwMVGltZW91dEVycm9ylJOUjAlubyBhbnN3ZXKUhZRSlC4=",
+            json!("TimeoutError: no answer"),
+        ),
+        ("gArbage", json!("gArbage")),
+    ] {
+        assert_eq!(json(&stored.into()), read, "{stored}");
+    }
+}
+
+#[test]
+fn msgpack_is_read_from_a_blob_and_from_its_hex() {
+    let packed = b"\x81\xa2id\xc7\x03\x05\x92\x01\xc3\xa2ok";
+    for cell in [Value::Blob(packed.into()), format!(r"\x{}", hex(packed)).into()] {
+        assert_eq!(json(&cell), json!([{"id": [1, true]}, "ok"]));
+    }
+    assert_eq!(json(&Value::Blob(br#"{"a":1}"#.into())), json!({"a": 1}));
+    assert_ne!(json(&Value::Blob(b"\xc5\xff".into())), json(&Value::Blob(b"\xc5\xfe".into())));
+}
+
+#[test]
+fn a_path_reaches_through_arrays_and_no_further() {
+    let mut value = json!([{"id": 1, "calls": [{"id": 2, "args": {"id": 3}}]}]);
+    ["id", "calls.id"].iter().for_each(|path| remove(&mut value, path));
+    assert_eq!(value, json!([{"calls": [{"args": {"id": 3}}]}]));
+}
+
+proptest! {
+    #[test]
+    fn no_bytes_panic(bytes: Vec<u8>) {
+        let pickled = BASE64_STANDARD.encode([b"\x80\x04", &bytes[..]].concat());
+        prop_assert!(text(&pickled.into()).is_none_or(|text| !text.is_empty()));
+        prop_assert!(text(&Value::Blob(bytes.into())).is_none_or(|text| !text.is_empty()));
+    }
+}

@@ -1,0 +1,146 @@
+//! Looks at a database before it is known how to read it.
+
+use super::connect::connect;
+use super::driver::value::Value;
+use super::driver::{Driver, Intent, MORE};
+use super::schema::columns::{Need, RUN_COLUMNS, RUNS};
+use super::schema::{engines, template};
+use super::sql_text::quoted;
+use crate::model::*;
+
+const SAMPLED_ROWS: usize = 200;
+const MOST_VALUES: usize = 50;
+const VALUE_CHARACTERS: usize = 60;
+
+const SQLITE_COLUMNS: &str = "SELECT t.name, NULL, c.name, NULL, lower(c.type), \
+    c.pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_table_info(t.name) WHERE pk > 1), \
+    (SELECT f.\"table\" FROM pragma_foreign_key_list(t.name) f WHERE f.\"from\" = c.name) \
+    FROM sqlite_master t, pragma_table_info(t.name) c \
+    WHERE t.type = 'table' AND t.sql NOT LIKE 'CREATE VIRTUAL%' AND substr(t.name, 1, 7) != 'sqlite_' AND substr(t.name, 1, 4) != '_cf_' ORDER BY t.name, c.cid";
+const POSTGRES_COLUMNS: &str = "SELECT t.relname, CAST(t.oid AS regclass), a.attname, quote_ident(a.attname), format_type(a.atttypid, NULL), \
+    (SELECT 1 FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p' AND conkey = ARRAY[a.attnum]), \
+    (SELECT min(o.relname) FROM pg_constraint k JOIN pg_class o ON o.oid = k.confrelid WHERE k.conrelid = t.oid AND k.conkey = ARRAY[a.attnum]) \
+    FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace JOIN pg_attribute a ON a.attrelid = t.oid \
+    WHERE t.relkind IN ('r', 'p') AND NOT t.relispartition AND n.nspname !~ '^(pg_|information_schema$)' AND a.attnum > 0 AND NOT a.attisdropped \
+    AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(t.oid, 'SELECT') ORDER BY t.relname, t.oid, a.attnum";
+
+pub struct Explorer {
+    driver: Box<dyn Driver>,
+}
+
+impl Explorer {
+    pub fn open(source: &Source, clock: &Clock) -> Result<Self> {
+        connect(&source.location, Intent::Read, clock).map(|driver| Self { driver })
+    }
+
+    fn read<T>(&self, body: impl FnOnce(&dyn Driver) -> Result<T>) -> Result<T> {
+        self.driver.within(Intent::Read, || body(&*self.driver))
+    }
+
+    /// Not just a table of that name.
+    pub fn has_run_table(&self) -> Result<bool> {
+        self.read(|driver| {
+            Ok(driver.names()?.iter().any(|name| name == RUNS)
+                && driver.describe(RUNS)?.fit(RUNS, RUN_COLUMNS, Need::ToRead).is_ok())
+        })
+    }
+
+    /// `own` if it stands alone, or else the preset of each engine: with their queries as they would be run.
+    pub fn mappings(&self, own: &Mapping) -> Result<Vec<Mapping>> {
+        self.read(|driver| {
+            let stands_alone = own.runs.is_some() && own.preset.is_none();
+            let found = if stands_alone { vec![own.clone()] } else { engines::find(driver, own)? };
+            found.into_iter().map(|mapping| template::resolve(driver, mapping)).collect()
+        })
+    }
+
+    /// Each table that can be read, with the values of a few rows.
+    pub fn catalog(&self) -> Result<Vec<CatalogTable>> {
+        let mut tables: Vec<CatalogTable> = Vec::new();
+        let sql =
+            if self.driver.dialect().is_postgres() { POSTGRES_COLUMNS } else { SQLITE_COLUMNS };
+        self.read(|driver| {
+            driver.all(sql, &[], |[table, table_sql, name, sql, declared, is_key, references]| {
+                let written = |sql: &Value, name: &Value| {
+                    sql.name(String::from).unwrap_or_else(|| sqlite_word(&name.string()))
+                };
+                let table_sql = written(table_sql, table);
+                if tables.last().is_none_or(|last| last.sql != table_sql) {
+                    tables.push(CatalogTable {
+                        name: table.string(),
+                        sql: table_sql,
+                        columns: Vec::new(),
+                    });
+                }
+                let column = CatalogColumn {
+                    name: name.string(),
+                    sql: written(sql, name),
+                    declared: declared.string(),
+                    is_key: is_key.int() == Some(1),
+                    references: references.name(String::from),
+                    values: Vec::new(),
+                };
+                tables.last_mut().into_iter().for_each(|table| table.columns.push(column.clone()));
+            })
+        })?;
+        tables.iter_mut().try_for_each(|table| self.sample(table)).map(|()| tables)
+    }
+
+    fn sample(&self, table: &mut CatalogTable) -> Result<()> {
+        let cells: Vec<_> =
+            table.columns.iter().map(|column| short(&quoted(&column.name))).collect();
+        let sql = format!("SELECT {} FROM {} LIMIT {SAMPLED_ROWS}", cells.join(", "), table.sql);
+        self.read(|driver| {
+            driver.query(&sql, &[], &mut |row| {
+                for (column, value) in table.columns.iter_mut().zip(row) {
+                    let is_new = |value: &String| {
+                        column.values.len() < MOST_VALUES && !column.values.contains(value)
+                    };
+                    let value = value.name(String::from).filter(is_new);
+                    column.values.extend(value);
+                }
+                MORE
+            })
+        })
+    }
+
+    /// From all of its rows, and the labels of an enum that no row has yet.
+    pub fn values(&self, table: &CatalogTable, column: &CatalogColumn) -> Result<Vec<String>> {
+        let labels = match self.driver.dialect().is_postgres() {
+            true => format!(
+                "UNION SELECT CAST(enumlabel AS TEXT) FROM pg_enum WHERE enumtypid = pg_typeof((SELECT {} FROM {} LIMIT 0))",
+                column.sql, table.sql
+            ),
+            false => String::new(),
+        };
+        let sql = format!(
+            "SELECT DISTINCT {} FROM {} {labels} ORDER BY 1 LIMIT {MOST_VALUES}",
+            short(&column.sql),
+            table.sql
+        );
+        Ok(self
+            .read(|driver| driver.all(&sql, &[], |[value]| value.name(String::from)))?
+            .into_iter()
+            .flatten()
+            .collect())
+    }
+}
+
+fn short(column: &str) -> String {
+    format!("substr(CAST({column} AS TEXT), 1, {VALUE_CHARACTERS})")
+}
+
+/// Quoted, unless it is a plain word that is no keyword.
+fn sqlite_word(name: &str) -> String {
+    const KEYWORDS: [&str; 12] = [
+        "add", "check", "commit", "default", "from", "group", "index", "limit", "order", "table",
+        "to", "when",
+    ];
+    let is_plain = name.starts_with(|it: char| it.is_ascii_alphabetic())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if is_plain && !KEYWORDS.contains(&name.to_lowercase().as_str()) {
+        name.to_owned()
+    } else {
+        quoted(name)
+    }
+}

@@ -1,0 +1,52 @@
+//! Reads beats from wherever a source keeps them.
+
+use std::cell::OnceCell;
+
+use crate::model::*;
+use crate::store::beats_from::BeatsFrom;
+use crate::store::driver::Intent;
+use crate::store::tx::Tx;
+
+impl BeatsFrom {
+    fn read<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let (driver, schema) = self.opened()?;
+        let tx = Tx { driver: &**driver, schema, formats: &OnceCell::new(), beats_from: None };
+        driver.within(Intent::Read, || body(&tx)).map_err(|error| self.named(&error))
+    }
+
+    /// If they cannot be had, the write goes ahead with the worker's liveness unknown.
+    pub fn keep(&self, worker: &WorkerId) {
+        let rows = self.read(|tx| tx.beat_rows(worker.as_str(), None)).unwrap_or_default();
+        self.kept.replace([(worker.to_string(), rows)].into());
+    }
+}
+
+impl Tx<'_> {
+    /// Runs `body` where the beats are. `None` where they are elsewhere, and out of reach.
+    pub fn with_beats<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
+        match self.beats_from {
+            None => body(self).map(Some),
+            Some((other, Intent::Read)) if other.opened().is_ok() => other.read(body).map(Some),
+            Some(_) => Ok(None),
+        }
+    }
+
+    /// What was fetched before this write.
+    pub fn kept_beats(&self, worker: &WorkerId) -> Vec<BeatRow> {
+        self.beats_from
+            .and_then(|(other, _)| other.kept.borrow().get(worker.as_str()).cloned())
+            .unwrap_or_default()
+    }
+
+    /// Why a read has to do without them.
+    pub fn beats_fault(&self) -> Option<Error> {
+        self.beats_from.filter(|(_, intent)| *intent == Intent::Read)?.0.opened().err()
+    }
+
+    pub(super) fn keeps(&self) -> KeptTables {
+        let beats = self.beats_from.map_or(self.schema.keeps.beats, |(other, intent)| {
+            intent == Intent::Read && other.opened().is_ok()
+        });
+        KeptTables { beats, ..self.schema.keeps }
+    }
+}

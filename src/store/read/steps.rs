@@ -1,0 +1,114 @@
+//! A mapping's log: it numbers a run's events itself, and may yield a step in parts.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value as Json};
+
+use super::runs::Loaded;
+use crate::model::*;
+use crate::store::driver::decode;
+use crate::store::driver::value::Value;
+use crate::store::schema::columns::{LogCells, StepCells};
+use crate::store::schema::table::Table;
+use crate::store::sql_text::marks;
+use crate::store::tx::Tx;
+
+impl Tx<'_> {
+    /// Groups of runs, each with a condition on their events and its keys. A condition on a list
+    /// reaches the index inside a mapping's query, which a join does not.
+    pub(super) fn batches<'a>(
+        &self,
+        log: &Table,
+        runs: &'a [Loaded],
+    ) -> impl Iterator<Item = (&'a [Loaded], String, Vec<Value<'a>>)> {
+        // With an index, one run to a statement costs no more, and holds SQLite's lock least.
+        let is_brief = self.schema.mapping.live.is_some()
+            && self.driver.reads_block_writers().unwrap_or(false);
+        runs.chunks(if is_brief { 1 } else { self.driver.batch() }).map(move |runs| {
+            let key = |run: &'a Loaded| {
+                if self.dialect().can_hold(log, &run.facts.row.id) {
+                    run.key.borrowed()
+                } else {
+                    Value::Null
+                }
+            };
+            (
+                runs,
+                format!("p.run_id IN ({})", marks(1, runs.len())),
+                runs.iter().map(key).collect(),
+            )
+        })
+    }
+
+    /// Gives each run with no sequence of its own that of its newest event.
+    pub(super) fn add_heads(&self, runs: &mut [Loaded]) -> Result<()> {
+        let lacks = |run: &Loaded| run.facts.row.seq.is_missing();
+        let Some(log) =
+            self.schema.log.as_ref().filter(|_| self.schema.is_mapped() && runs.iter().any(lacks))
+        else {
+            return Ok(());
+        };
+        let mut heads = HashMap::new();
+        for (_, chosen, keys) in self.batches(log, runs) {
+            let sql = format!(
+                "SELECT p.run_id, max(p.progress_seq) FROM {} p WHERE {chosen} GROUP BY p.run_id",
+                log.relation
+            );
+            self.driver.all(&sql, &keys, |[id, head]| heads.insert(id.string(), head.count()))?;
+        }
+        for row in runs.iter_mut().filter(|run| lacks(run)).map(|run| &mut run.facts.row) {
+            row.seq = Stored::Valid(Seq(heads.get(row.id.as_str()).copied().unwrap_or(0)));
+        }
+        Ok(())
+    }
+
+    /// Whether the log has any of [`StepCells`].
+    pub(super) fn has_step_parts(&self) -> bool {
+        self.schema.is_mapped()
+            && self
+                .schema
+                .log
+                .as_ref()
+                .is_some_and(|log| StepCells::NAMES.iter().any(|name| log.has(name)))
+    }
+
+    /// Its detail, with the parts as members.
+    pub(super) fn joined_detail(&self, cells: &LogCells, parts: &StepCells) -> Option<Detail> {
+        let mut members = match decode::json(&cells.detail_json) {
+            Json::Object(members) => members,
+            Json::Null => Map::new(),
+            other => Map::from_iter([("detail".to_owned(), other)]),
+        };
+        let content = |cell| {
+            let mut json = decode::json(cell);
+            self.schema
+                .mapping
+                .ignore_paths
+                .iter()
+                .for_each(|path| decode::remove(&mut json, path));
+            json
+        };
+        let (input, output) = (content(&parts.input), content(&parts.output));
+        // Two calls of which only the name is known may well have done different things.
+        let is_compared_by_parts =
+            self.schema.log.iter().any(|log| log.has("output")) || cells.detail_json == Value::Null;
+        let number = (input.is_null() && output.is_null() && is_compared_by_parts)
+            .then(|| cells.progress_seq.int())
+            .flatten();
+        let (step, error) = (parts.step.name(String::from), decode::text(&parts.error));
+        let parts = [
+            ("step", step.into()),
+            ("input", input),
+            ("output", output),
+            ("error", error.into()),
+            ("number", number.into()),
+        ];
+        members.extend(
+            parts
+                .into_iter()
+                .filter(|(_, part)| !part.is_null())
+                .map(|(name, part)| (name.to_owned(), part)),
+        );
+        Some(Detail::of(&members))
+    }
+}

@@ -1,0 +1,78 @@
+//! Finds the engines in a database, in whatever schema.
+
+use crate::model::*;
+use crate::store::driver::Driver;
+use crate::store::presets::{self, PRESETS};
+use crate::store::sql_text::quoted;
+
+/// The preset of each, with the schema that it is in. `own` may narrow the search, and amends them.
+pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
+    let wanted = own.preset.as_deref().map(presets::named).transpose()?;
+    let tables = driver.tables()?;
+    let mut schemas: Vec<_> = tables.iter().map(|(schema, _)| schema).collect();
+    schemas.dedup();
+    schemas.retain(|schema| own.schema.is_none() || **schema == own.schema);
+    let mut found = Vec::new();
+    for schema in schemas {
+        let has =
+            |name: &str| tables.iter().any(|table| (&table.0, table.1.as_str()) == (schema, name));
+        let presets = PRESETS
+            .iter()
+            .filter(|preset| wanted.is_none_or(|wanted| wanted.preset == preset.preset));
+        for preset in
+            presets.filter(|preset| preset.tables.iter().all(|needed| table_names(needed).any(has)))
+        {
+            let mut fits = true;
+            // A column is named where the table's name is a common one.
+            for (table, column) in preset
+                .tables
+                .iter()
+                .filter_map(|needed| needed.split_once('.'))
+                .filter(|_| wanted.is_none())
+            {
+                let within =
+                    schema.as_deref().map(|schema| quoted(schema) + ".").unwrap_or_default();
+                fits &= driver.describe(&(within + table)).is_ok_and(|table| table.has(column));
+            }
+            found.extend(fits.then(|| Mapping {
+                schema: schema.clone(),
+                ..preset.clone().amended(own.clone())
+            }));
+        }
+    }
+    match wanted {
+        Some(Mapping { tables, .. }) if found.is_empty() => {
+            own.schema.iter().try_for_each(|schema| driver.use_schema(schema))?;
+            let message = format!(
+                "the preset needs the tables {}, and they are not all there",
+                tables.join(", ")
+            );
+            Err(Error::new(Code::NotARunDatabase, message)
+                .hint("check `db` and `preset`; the engine makes its tables when it first starts"))
+        }
+        _ => Ok(found),
+    }
+}
+
+/// Such as `dbos, pg-boss (schema jobs)`.
+pub fn names(engines: &[Mapping]) -> String {
+    let name = |Mapping { preset, schema, .. }: &Mapping| {
+        let schema = schema.as_ref().map(|schema| format!(" (schema {schema})"));
+        format!("{}{}", preset.as_deref().unwrap_or_default(), schema.unwrap_or_default())
+    };
+    engines.iter().map(name).collect::<Vec<_>>().join(", ")
+}
+
+/// The one whose schema the connection has put first, as `options=-csearch_path=dbos` does.
+pub fn on_path<'a>(driver: &dyn Driver, engines: &'a [Mapping]) -> Result<Vec<&'a Mapping>> {
+    let current = match driver.dialect().is_postgres() {
+        true => driver.first("SELECT current_schema()", &[], |[name]| name.name(String::from))?,
+        false => None,
+    };
+    Ok(engines.iter().filter(|engine| engine.schema == current).collect())
+}
+
+/// Of an entry of a preset's `tables`.
+pub fn table_names(needed: &str) -> impl Iterator<Item = &str> {
+    needed.split('|').filter_map(|name| name.split('.').next())
+}

@@ -1,0 +1,67 @@
+//! Turns a mapping's queries into those that one database can run.
+
+use super::engines::table_names;
+use std::collections::BTreeMap;
+
+use crate::model::*;
+use crate::store::driver::Driver;
+use crate::store::sql_text::{substitute, word_after_mark};
+
+/// Definitions may use others, so deep. One that uses itself is then left as it stands, and fails.
+const DEEPEST: usize = 6;
+
+/// Makes each choice, and puts each `{name}` in. Inside a transaction.
+pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
+    mapping.schema.iter().try_for_each(|schema| driver.use_schema(schema))?;
+    let names = driver.names()?;
+    let has = |name: &str| names.iter().any(|known| known == name);
+    let mut tables = BTreeMap::new();
+    // This also fails where row security hides a table.
+    for name in
+        mapping.tables.iter().flat_map(|needed| table_names(needed)).filter(|name| has(name))
+    {
+        tables.insert(name.to_owned(), driver.describe(name)?);
+    }
+    let mut choose = |sql: Sql| -> Result<Option<String>> {
+        let choice = match sql {
+            Sql::Text(text) => return Ok(Some(text)),
+            Sql::Choice(choice) => choice,
+        };
+        let fits = match choice.needs.as_deref().map(|needs| needs.split_once('.').ok_or(needs)) {
+            None => true,
+            Some(Err(table)) => has(table),
+            Some(Ok((table, _))) if !has(table) => false,
+            Some(Ok((table, column))) => {
+                if !tables.contains_key(table) {
+                    tables.insert(table.to_owned(), driver.describe(table)?);
+                }
+                tables[table].has(column)
+            }
+        };
+        let own = if driver.dialect().is_postgres() { choice.postgres } else { choice.sqlite };
+        Ok(if fits { own.or(choice.sql) } else { choice.otherwise })
+    };
+    let mut parts = BTreeMap::new();
+    for (name, sql) in std::mem::take(&mut mapping.define) {
+        parts.insert(name, choose(sql)?.unwrap_or_else(|| "NULL".to_owned()));
+    }
+    for (_, query) in mapping.queries() {
+        let text = query
+            .take()
+            .map(&mut choose)
+            .transpose()?
+            .flatten()
+            .filter(|text| !text.trim().is_empty());
+        *query =
+            text.map(|text| Sql::Text((0..DEEPEST).fold(text, |text, _| expand(&text, &parts))));
+    }
+    Ok(mapping)
+}
+
+fn expand(sql: &str, parts: &BTreeMap<String, String>) -> String {
+    substitute(sql, '{', |rest| {
+        let name = word_after_mark(rest);
+        let part = parts.get(name).filter(|_| rest[1 + name.len()..].starts_with('}'))?;
+        Some((name.len() + 2, part.trim().to_owned()))
+    })
+}

@@ -1,0 +1,173 @@
+//! D1, through a stand-in for its HTTP API on loopback.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+
+use rusqlite::types::Value as Cell;
+use serde_json::{Value, json};
+
+use super::configure;
+use super::mappings::with;
+use crate::support::{Ran, Running, START, World, each, read_request};
+
+const TOKEN: &str = "test-token";
+const DATABASE: &str = "d1://account/fleet";
+
+/// More runs than one statement can bind, and more beats than one page holds.
+fn seed() -> String {
+    let (now, count) = (START / 1000, |to| {
+        format!("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {to})")
+    });
+    format!(
+        "CREATE TABLE heartbeats (worker_id TEXT, ts INTEGER);\nINSERT INTO heartbeats VALUES ('down', {now} - 3000);\n\
+         {} INSERT INTO heartbeats SELECT 'up', {now} - 2500 + n FROM c;\n\
+         CREATE TABLE tasks (id INTEGER PRIMARY KEY, status TEXT, started_at INTEGER);\nCREATE TABLE task_events (task_id INTEGER, created_at INTEGER);\n\
+         {} INSERT INTO tasks SELECT n, 'running', {now} - 3000 FROM c;\nINSERT INTO task_events SELECT id, {now} FROM tasks WHERE id != 77;\n",
+        count(2500),
+        count(120),
+    )
+}
+
+/// Gives its address, and the answers that it will give before any true one.
+fn stand_in() -> (String, Arc<Mutex<Vec<String>>>) {
+    let (listener, scripted) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::<String>::new())));
+    let (address, answers) =
+        (format!("http://{}", listener.local_addr().unwrap()), Arc::clone(&scripted));
+    std::thread::spawn(move || {
+        let database = rusqlite::Connection::open_in_memory().unwrap();
+        database.execute_batch(&seed()).unwrap();
+        for mut stream in listener.incoming().flatten() {
+            let (head, body) = read_request(&stream);
+            assert!(
+                head.starts_with("POST /accounts/account/d1/database/fleet/raw")
+                    && head.contains(&format!("Bearer {TOKEN}")),
+                "{head}"
+            );
+            let answer = answers.lock().unwrap().pop().unwrap_or_else(|| match rows(&database, &serde_json::from_str(&body).unwrap()) {
+                Ok(results) => format!("200 OK\r\n\r\n{}", json!({"success": true, "result": [{"success": true, "results": results}]})),
+                Err(why) => format!("400 X\r\n\r\n{}", json!({"success": false, "errors": [{"code": 7500, "message": why.to_string()}]})),
+            });
+            write!(stream, "HTTP/1.0 {answer}").unwrap();
+        }
+    });
+    (address, scripted)
+}
+
+fn rows(database: &rusqlite::Connection, request: &Value) -> rusqlite::Result<Value> {
+    let params = request["params"].as_array().unwrap();
+    assert!(params.len() <= 100, "too many SQL variables");
+    let bound = params.iter().map(|it| {
+        it.as_f64()
+            .map(Cell::Real)
+            .or(it.as_str().map(|text| Cell::Text(text.into())))
+            .unwrap_or(Cell::Null)
+    });
+    let mut statement = database.prepare(request["sql"].as_str().unwrap())?;
+    let columns: Vec<_> = statement.column_names().map(str::to_owned).collect();
+    let cell = |cell| match cell {
+        Cell::Integer(number) => json!(number),
+        Cell::Text(text) => json!(text),
+        _ => Value::Null,
+    };
+    let rows = statement.query_map(rusqlite::params_from_iter(bound), |row| {
+        (0..columns.len()).map(|place| row.get(place).map(cell)).collect()
+    })?;
+    Ok(json!({"rows": rows.collect::<rusqlite::Result<Vec<Value>>>()?, "columns": columns}))
+}
+
+fn ask(world: &World, address: &str, line: &str) -> Ran {
+    let mut command = world.command(line);
+    command.env("CLOUDFLARE_API_BASE_URL", address).env("CLOUDFLARE_API_TOKEN", TOKEN);
+    let ran = Ran::of(command, "");
+    assert!(!ran.stdout.contains(TOKEN) && !ran.stderr.contains(TOKEN));
+    ran
+}
+
+fn local_runs() -> World {
+    let world = with(
+        "CREATE TABLE agent_runs AS SELECT column1 run_id, 'EXECUTING' state, 1 progress_seq, NULL progress_kind, OLD progress_at, \
+        OLD updated_at, 1 lease_token, column1 lease_owner FROM (VALUES ('up'), ('down'))",
+    );
+    configure(&world, &format!("beats_from = '{DATABASE}'"));
+    world
+}
+
+fn gives_beats_and_runs(address: &str) {
+    let world = local_runs();
+    assert_eq!(
+        each(&ask(&world, address, "stalled -o json").exits(1).json()["runs"], "verdict"),
+        ["dead", "stalled"]
+    );
+    world.write("d1.toml", ask(&world, address, &format!("map --db {DATABASE}")).exits(0).stdout);
+    assert_eq!(
+        each(
+            &ask(&world, address, "stalled -o json --config d1.toml").exits(1).json()["runs"],
+            "run_id"
+        ),
+        ["77"]
+    );
+    for line in ["status 77", "history 5", "doctor", "snapshot copy.db"] {
+        ask(&world, address, &format!("{line} --config d1.toml")).exits(0);
+    }
+    ask(&world, address, &format!("init --db {DATABASE}")).exits(6).says("only read");
+}
+
+#[test]
+fn beats_and_runs_are_read() {
+    gives_beats_and_runs(&stand_in().0);
+}
+
+#[test]
+#[ignore = "needs Node 22, and NODE_MODULES with miniflare in it"]
+fn the_same_on_miniflare() {
+    let world = World::new();
+    world.write("seed.sql", seed());
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/d1/serve.mjs");
+    let mut server = Running(
+        Command::new("node")
+            .arg(script)
+            .arg(world.path("seed.sql"))
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap(),
+    );
+    gives_beats_and_runs(
+        &BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap(),
+    );
+    server.signal(nix::sys::signal::Signal::SIGTERM);
+    server.wait();
+}
+
+#[test]
+fn no_refusal_reads_as_an_empty_table() {
+    let (world, (address, scripted)) = (local_runs(), stand_in());
+    let failure = |status: &str, why: &str| {
+        format!("{status}\r\n\r\n{}", json!({"success": false, "errors": [{"message": why}]}))
+    };
+    for (answers, said) in [
+        (vec![failure("200 OK", "D1 DB is overloaded")], "overloaded"),
+        (
+            vec![format!(
+                "200 OK\r\n\r\n{}",
+                json!({"success": true, "result": [{"success": false, "error": "reset"}]})
+            )],
+            "reset",
+        ),
+        (vec!["200 OK\r\n\r\n<html>".to_owned()], "no rows and no reason"),
+        (vec![failure("401 X", &format!("bad token {TOKEN}"))], "D1 Read"),
+        (vec![failure("429 X\r\nRetry-After: 300", "slow down")], "read less often"),
+        (vec![failure("429 X\r\nRetry-After: 0", "slow down"); 3], "HTTP 429"),
+    ] {
+        *scripted.lock().unwrap() = answers;
+        let ran = ask(&world, &address, "stalled").exits(3).says(said);
+        assert!(ran.stdout.contains("STALLED") && !ran.stdout.contains("DEAD"), "{}", ran.stdout);
+    }
+    *scripted.lock().unwrap() = vec![failure("429 X\r\nRetry-After: 0", "slow down")];
+    ask(&world, &address, "stalled").exits(1);
+    let mut tokenless = world.command("stalled");
+    tokenless.env("CLOUDFLARE_API_BASE_URL", &address);
+    Ran::of(tokenless, "").exits(3).says("CLOUDFLARE_API_TOKEN is not set");
+}

@@ -1,0 +1,94 @@
+//! `map`, on the shapes that home-made tables really have.
+
+use super::mappings::with;
+use crate::postgres::cluster::{self, Cluster};
+use crate::support::{World, each};
+
+/// Drafts, saves, and gives the draft with the verdicts of the live runs.
+fn drafted(world: &World, flags: &str) -> (String, String) {
+    world.run("stalled").exits(3).says("runwatch map");
+    let draft = world.run(&format!("map {flags}")).exits(0).stdout;
+    world.write("draft.toml", &draft);
+    let runs = world.run("status --config draft.toml -o json").json()["runs"].take();
+    let verdicts = each(&runs, "run_id")
+        .into_iter()
+        .zip(each(&runs, "verdict"))
+        .map(|(id, verdict)| format!("{id}={verdict}"));
+    (draft, verdicts.collect::<Vec<_>>().join(" "))
+}
+
+#[test]
+fn a_fresh_updated_at_hides_no_stuck_run() {
+    for columns in ["OLD created_at", "OLD started_at", "OLD createdAt, NULL startedAt"] {
+        let (draft, verdicts) = drafted(
+            &with(&format!(
+                "CREATE TABLE tasks AS SELECT 1 id, 'running' status, NOW updated_at, {columns}"
+            )),
+            "",
+        );
+        assert_eq!(verdicts, "1=stalled", "{draft}");
+        assert!(draft.contains("updated_at is not taken for progress"), "{draft}");
+    }
+    let (draft, _) =
+        drafted(&with("CREATE TABLE tasks AS SELECT 1 id, 'running' status, NOW updated_at"), "");
+    assert!(draft.contains("WARNING: updated_at is taken for progress"), "{draft}");
+}
+
+#[test]
+fn events_are_progress_unless_they_are_beats_and_attempts_are_not_runs() {
+    let world = with("CREATE TABLE tickets_jobs (id INTEGER PRIMARY KEY, state, started_at, worker_id REFERENCES hosts); PRAGMA foreign_keys = OFF;
+        CREATE TABLE hosts (name PRIMARY KEY, last_seen_at);
+        CREATE TABLE job_runs (id INTEGER PRIMARY KEY, job_id, status, started_at, ended_at, error);
+        CREATE TABLE job_events (job_id, run_id, type, created_at);
+        INSERT INTO tickets_jobs VALUES (1, 'active', OLD, 'a'), (2, 'active', OLD, 'a'), (3, 'active', OLD, 'b'), (4, 'pending', NOW, NULL);
+        INSERT INTO hosts VALUES ('a', NOW), ('b', OLD);
+        INSERT INTO job_runs VALUES (7, 1, 'running', OLD, NULL, NULL);
+        INSERT INTO job_events VALUES (1, 7, 'heartbeat', NOW), (2, NULL, 'page_read', NOW)");
+    assert_eq!(drafted(&world, "").1, "3=dead 1=stalled 2=ok 4=queued");
+    assert_eq!(drafted(&world, "--table job_runs").1, "7=stalled");
+    world.run("map --table job_rnus").exits(2).says("did you mean `job_runs`");
+}
+
+#[test]
+fn steps_that_are_planned_ahead_count_when_they_end() {
+    let world = with("CREATE TABLE runs AS SELECT 'a' id, 'running' status, OLD created_at UNION SELECT 'b', 'running', OLD;
+        CREATE TABLE steps AS SELECT 'a' run_id, 'running' status, OLD created_at, NOW updated_at UNION SELECT 'b', 'done', OLD, NOW");
+    assert_eq!(drafted(&world, "").1, "a=stalled b=ok");
+}
+
+#[test]
+fn with_no_state_column_the_times_tell() {
+    let world = with("CREATE TABLE jobs (id INTEGER PRIMARY KEY, attempts, reserved_at, available_at, created_at);
+        CREATE TABLE failed_jobs (id INTEGER PRIMARY KEY, exception, failed_at, created_at);
+        INSERT INTO jobs VALUES (1, 1, OLD, OLD, OLD), (2, 0, 0, NOW, NOW)");
+    let (draft, verdicts) = drafted(&world, "");
+    assert_eq!(verdicts, "1=stalled 2=queued");
+    assert!(draft.contains("deletes_finished = true"));
+}
+
+#[test]
+fn a_state_that_cannot_be_guessed_is_left_to_fill_in() {
+    let world = with(
+        "CREATE TABLE \"odd \"\" tasks\" AS SELECT 1 id, 6 status, OLD started UNION SELECT 2, 'a\"' || char(10) || '[b]', OLD",
+    );
+    let (draft, verdicts) = drafted(&world, "");
+    assert_eq!(verdicts, "1=unreadable 2=unreadable");
+    assert!(draft.contains("# 6 = \"?\"  # FILL IN"), "{draft}");
+    with("CREATE TABLE users (id, name, created_at)").run("map").exits(3).says("--table");
+}
+
+#[test]
+fn quoted_names_an_enum_and_another_schema_on_a_server() {
+    let Some(world) = Cluster::shared().map(Cluster::world) else { return };
+    let sql = r#"CREATE SCHEMA app; CREATE TYPE app."Status" AS ENUM ('RUNNING', 'TERMINATED');
+        CREATE TABLE app."AgentRun" (id uuid PRIMARY KEY, "executionStatus" app."Status", "startedAt" timestamp, "user" text);
+        CREATE TABLE app."AgentStep" ("ownerRef" uuid REFERENCES app."AgentRun", "createdAt" timestamptz, payload jsonb);
+        INSERT INTO app."AgentRun" VALUES (md5('a')::uuid, 'RUNNING', '2020-01-01');
+        INSERT INTO app."AgentStep" VALUES (md5('a')::uuid, now(), '{"page": 1}')"#;
+    cluster::client(&world.db).batch_execute(sql).unwrap();
+    let (draft, verdicts) = drafted(&world, "");
+    assert!(
+        verdicts.ends_with("=ok") && draft.contains("TERMINATED = \"CANCELLED\"  # guess"),
+        "{verdicts}\n{draft}"
+    );
+}

@@ -1,0 +1,174 @@
+//! Each preset against what its engine wrote.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use super::{Recorded, configure, fixtures};
+use crate::support::{HOUR, MINUTE, assert_has, each};
+
+fn assert_verdicts(recorded: &Recorded, how: &str) {
+    let flags = format!("{} {how}", recorded.header("flags")[0]);
+    let board = recorded.ok(&format!("status --since 2020-01-01 {flags}"));
+    let told: BTreeMap<_, _> =
+        each(&board["runs"], "run_id").into_iter().zip(each(&board["runs"], "verdict")).collect();
+    for run in recorded.header("run") {
+        let [id, verdict, _] = run.split(" | ").collect::<Vec<_>>()[..] else { panic!("{run}") };
+        let about = format!("{}, {how}: {run}", recorded.header("program")[0]);
+        assert_eq!(told.get(id).map(String::as_str), Some(verdict), "{about}\n{board:#}");
+        if how.is_empty() {
+            assert_eq!(recorded.status(&format!("{id} {flags}"))["verdict"], verdict, "{about}");
+        }
+    }
+    let notes = board["notes"].to_string();
+    assert!(!notes.contains("proved") && !notes.contains("not read"), "{notes}");
+}
+
+#[test]
+fn every_recorded_run_gets_its_true_verdict() {
+    let mut proved = BTreeSet::new();
+    for file in glob::glob(fixtures().join("*/*.sql").to_str().unwrap()).unwrap().flatten() {
+        let Some(recorded) = Recorded::from(&file) else { return };
+        let recorded = recorded.stop_clock();
+        assert_verdicts(&recorded, "");
+        assert_eq!(recorded.run("doctor -o json").json()["complete"], true, "{file:?}");
+        recorded.ok("history --since 1h");
+        recorded.ok("policy suggest");
+        let printed = recorded.run("map").exits(0).stdout;
+        recorded.write("saved.toml", &printed);
+        assert_verdicts(&recorded, "--config saved.toml");
+        recorded.ok("snapshot copy.db");
+        if recorded.is_server() {
+            // The copy of a snapshot is given no mark of its own.
+            let mark = format!(
+                "CREATE TABLE runwatch_snapshot AS SELECT '{}' AS taken_at",
+                recorded.header("at")[0]
+            );
+            rusqlite::Connection::open(recorded.path("copy.db"))
+                .unwrap()
+                .execute(&mark, [])
+                .unwrap();
+        }
+        assert_verdicts(&recorded, "--db copy.db");
+        proved.extend(
+            printed
+                .lines()
+                .filter_map(|line| line.strip_prefix("preset = "))
+                .map(|name| name.replace('"', "")),
+        );
+    }
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let files = root.join("src/store/presets").read_dir().unwrap().flatten();
+    let presets: BTreeSet<_> =
+        files.map(|file| file.path().file_stem().unwrap().to_string_lossy().into_owned()).collect();
+    assert_eq!(
+        proved, presets,
+        "each preset needs a fixture; after adding one, touch src/store/presets.rs"
+    );
+    let manual = std::fs::read_to_string(root.join("docs/engines.md")).unwrap();
+    presets.iter().for_each(|name| {
+        assert!(manual.contains(&format!("| `{name}` |")), "{name} has no row in docs/engines.md")
+    });
+}
+
+#[test]
+fn a_dbos_wait_ends_with_its_time_and_a_back_off_is_none() {
+    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    let verdicts =
+        || ["sleeping", "receiving", "retrying"].map(|run| dbos.status(run)["verdict"].take());
+    let boundary = json!({"seq": 1, "kind": "step_completed", "detail": {"step": "fetch", "function_id": 1, "output": "page 0"}});
+    assert_has(&dbos.status("hung")["boundary"], boundary);
+    assert_has(
+        &dbos.status("finished"),
+        json!({"warnings": [], "boundary": {"seq": 3, "kind": "run_succeeded"}}),
+    );
+    assert_eq!(dbos.status("failed")["failure"], "RuntimeError: 429 rate limited");
+    dbos.run("status retrying").says("last error RuntimeError: 429");
+    dbos.sql("UPDATE operation_outputs SET output = output + 86400 WHERE workflow_uuid = 'retrying' AND function_name = 'DBOS.sleep'");
+    dbos.advance(24 * HOUR + 5 * MINUTE);
+    assert_eq!(verdicts(), ["ok", "ok", "stalled"]);
+    dbos.advance(10 * MINUTE);
+    assert_eq!(verdicts(), ["stalled"; 3]);
+}
+
+#[test]
+fn a_workflow_that_outlives_many_restarts_is_not_churning() {
+    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    dbos.sql(&format!(
+        "UPDATE workflow_status SET recovery_attempts = 9, started_at_epoch_ms = {}",
+        dbos.now()
+    ));
+    let verdicts = ["healthy", "sleeping", "hung"]
+        .map(|run| dbos.status(&format!("{run} --stall-after 45s"))["verdict"].take());
+    assert_eq!(verdicts, ["ok", "ok", "churning"]);
+}
+
+#[test]
+fn labels_and_errors_are_shown_beside_bare_ids() {
+    let Some(boss) = Recorded::of("pg-boss").map(Recorded::stop_clock) else { return };
+    let run = boss.status(boss.run_that("| churning |"));
+    assert_eq!(run["last_error"], "429 rate limited");
+    let name = format!("{} ({})", run["run_id"].as_str().unwrap(), run["label"].as_str().unwrap());
+    for line in [
+        "status",
+        "stalled",
+        &format!("status {}", run["run_id"]),
+        &format!("history {}", run["run_id"]),
+        "watch --once --dry-run",
+    ] {
+        boss.run(line).says(&name);
+    }
+}
+
+#[test]
+fn where_successes_are_deleted_movement_cannot_be_told() {
+    let Some(worker) = Recorded::of("graphile-worker").map(Recorded::stop_clock) else { return };
+    let answer = worker.json(1, "stalled --stall-after 45s --max-failures 1");
+    assert_has(&answer, json!({"findings": [], "fleet": {"last_movement_age_s": null}}));
+    assert!(answer["notes"].to_string().contains("finished runs are deleted"));
+    assert!(
+        each(&worker.json(1, "stalled --stall-after 45s --slots 9")["findings"], "code")
+            .contains(&"passed_over".to_owned())
+    );
+}
+
+#[test]
+fn a_source_amends_its_preset_and_has_a_policy() {
+    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    dbos.sql("UPDATE workflow_status SET status = 'PARKED' WHERE workflow_uuid = 'killed'");
+    configure(
+        &dbos,
+        "preset = 'DBOS'\nstates.parked = 'PAUSED'\n[sources.app.policy]\nstall_after = '30s'\nmax_claims = 20\n[sources.app.policy.queues.serial]\nstall_after = '1h'",
+    );
+    let queue = dbos.status("queue_head")["queue"].take();
+    dbos.sql(&format!(
+        "UPDATE workflow_status SET queue_name = 'serial' WHERE queue_name = '{}'",
+        queue.as_str().unwrap()
+    ));
+    let verdicts =
+        ["hung", "queue_head", "killed", "looping"].map(|run| dbos.status(run)["verdict"].take());
+    assert_eq!(verdicts, ["stalled", "ok", "waiting", "looping"]);
+    assert_has(
+        &dbos.ok("policy show --queue serial")["policy"],
+        json!({"stall_after": "1h", "max_claims": "20"}),
+    );
+    dbos.run("policy set stall_after=1m").exits(6).says("[sources.NAME.policy]");
+    assert!(each(&dbos.ok("watch --once")["notices"], "run_id").contains(&"hung".to_owned()));
+}
+
+#[test]
+fn a_queue_that_moves_behind_the_tail_is_not_starved() {
+    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    dbos.advance(HOUR);
+    let add = |queue: &str, count, age| {
+        dbos.sql(&format!(
+        "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {count}) \
+         INSERT INTO workflow_status (workflow_uuid, status, queue_name, created_at, updated_at, completed_at) SELECT '{queue}' || n, 'SUCCESS', '{queue}', 1, 1, {} FROM c", dbos.now() - age))
+    };
+    let findings = || each(&dbos.json(1, "stalled")["findings"], "code");
+    assert_eq!(findings(), ["fleet_stalled"]);
+    add("busy", 3000, MINUTE);
+    assert_eq!(findings(), ["queue_starved"]);
+    add(dbos.status("queued")["queue"].as_str().unwrap(), 1, 5 * MINUTE);
+    assert_eq!(findings(), [""; 0]);
+}
