@@ -1750,7 +1750,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__lease__subcmd__revoke)
-            opts="-y -o -h --retry-safe --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
+            opts="-y -o -h --retry-safe --owner-stopped --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2561,7 +2561,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__resume)
-            opts="-y -o -h --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
+            opts="-y -o -h --owner-stopped --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

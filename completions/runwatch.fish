@@ -369,6 +369,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l retry-safe -d 'Vouch that doing the interrupted work again is harmless'
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l owner-stopped -d 'Vouch that the old worker can no longer act; an engine that would not fence it out needs this'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l force -d 'Act though the run looks healthy, or its row cannot be understood'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l dry-run -d 'Show what would happen, and change nothing'
@@ -486,6 +487,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l owner-stopped -d 'Vouch that the old worker can no longer act; an engine that would not fence it out needs this'
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l force -d 'Act though the run looks healthy, or its row cannot be understood'
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l dry-run -d 'Show what would happen, and change nothing'

@@ -3,6 +3,7 @@
 pub mod change;
 pub mod doctor;
 pub mod draft;
+pub mod engine;
 pub mod family;
 pub mod fleet;
 pub mod history;

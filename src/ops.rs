@@ -7,6 +7,7 @@ pub mod doctor;
 pub mod history;
 pub mod init;
 pub mod inspect;
+pub mod ledger;
 pub mod map;
 pub mod policy;
 pub mod probe;

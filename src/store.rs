@@ -7,6 +7,7 @@ mod beats_from;
 mod connect;
 pub mod driver;
 pub mod explore;
+mod ledger;
 mod presets;
 pub mod prune;
 pub mod read;
@@ -17,6 +18,7 @@ mod transfer;
 mod tx;
 pub mod write;
 
+use self::ledger::Ledger;
 use std::cell::OnceCell;
 
 use self::beats_from::BeatsFrom;
@@ -40,21 +42,42 @@ pub struct Store {
     schema: Schema,
     formats: OnceCell<formats::OwnerFormats>,
     beats_from: Option<BeatsFrom>,
+    ledger: Option<Ledger>,
+    /// It was opened to be written.
+    may_write: bool,
     /// Another system's writers would wait for a read, so each statement of one stands alone.
     yields_to_writers: bool,
 }
 
 impl Store {
-    /// Never creates anything. Only an adopted database opens for writing.
+    /// Never creates anything. Only an adopted or a mapped database opens for writing.
     pub fn open(source: &Source, intent: Intent, clock: &Clock) -> Result<Self> {
-        let beats_from = source.beats_from.clone().map(|location| BeatsFrom::new(location, clock));
-        let opened = connect(&source.location, intent, clock)
-            .and_then(|driver| Ok(Self { beats_from, ..Self::over(source, driver, intent)? }));
-        opened.map_err(|error| error.at(&source.name))
+        let open = || {
+            let store = Self::over(source, connect(&source.location, intent, clock)?, intent)?;
+            let (driver, schema) = (&*store.driver, &store.schema);
+            let place = source
+                .ledger
+                .clone()
+                .filter(|_| schema.is_mapped() && !schema.access.is_snapshot());
+            let ledger = place
+                .map(|place| {
+                    driver.within(Intent::Read, || {
+                        Ledger::new(place, source, driver, &schema.mapping, clock)
+                    })
+                })
+                .transpose()?;
+            let beats_from =
+                source.beats_from.clone().map(|location| BeatsFrom::new(location, clock));
+            Ok(Self { beats_from, ledger, ..store })
+        };
+        open().map_err(|error: Error| error.at(&source.name))
     }
 
     pub fn over(source: &Source, driver: Box<dyn Driver>, intent: Intent) -> Result<Self> {
         let schema = driver.within(Intent::Read, || detect::detect(&*driver, source, intent))?;
+        if schema.is_mapped() {
+            driver.treat_as_foreign();
+        }
         let yields_to_writers =
             schema.is_mapped() && !schema.access.is_snapshot() && driver.reads_block_writers()?;
         let store = Self {
@@ -63,9 +86,11 @@ impl Store {
             schema,
             formats: OnceCell::new(),
             beats_from: None,
+            ledger: None,
+            may_write: intent != Intent::Read,
             yields_to_writers,
         };
-        if intent != Intent::Read {
+        if intent != Intent::Read && (!store.schema.is_mapped() || store.access().is_snapshot()) {
             store.require_writable()?;
         }
         Ok(store)
@@ -99,7 +124,7 @@ impl Store {
                 ),
             ),
             Layout::Mapped => refuse(
-                "a mapped source is read-only",
+                "a mapped source is read-only, but for the recovery of its runs",
                 "use the tools of the system that owns it".to_owned(),
             ),
         }
@@ -116,14 +141,50 @@ impl Store {
         self.transact(Intent::Write, body)
     }
 
+    pub fn ledger(&self) -> Option<&LedgerPlace> {
+        self.ledger.as_ref().map(|ledger| &ledger.place)
+    }
+
+    pub fn ledger_clock(&self) -> Option<&Clock> {
+        self.ledger.as_ref().map(|ledger| &ledger.clock)
+    }
+
+    pub fn actions(&self) -> &Actions {
+        &self.schema.mapping.actions
+    }
+
+    /// For a mapped source. Whether `body` may send it a statement, or may only read it and write its ledger.
+    pub fn write_through_mapping<T>(&self, body: impl FnOnce(&Tx, bool) -> Result<T>) -> Result<T> {
+        let may_send = self.may_write && self.actions().is_on() && self.actions().has_statement();
+        self.transact(if may_send { Intent::Write } else { Intent::Read }, |tx| body(tx, may_send))
+    }
+
+    /// Where a watchdog keeps its record of this source: here, or in the ledger. `None` if that has not been made.
+    pub fn recall<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
+        match &self.ledger {
+            Some(ledger) => ledger.within(Intent::Read, body),
+            None => self.read(body).map(Some),
+        }
+    }
+
+    pub fn remember<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        match &self.ledger {
+            Some(ledger) => ledger.write(body),
+            None => self.write(body),
+        }
+    }
+
     fn transact<T>(&self, intent: Intent, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let beats_from = self
             .beats_from
             .as_ref()
             .filter(|_| !self.access().is_snapshot())
             .map(|other| (other, intent));
-        let tx =
-            Tx { driver: &*self.driver, schema: &self.schema, formats: &self.formats, beats_from };
+        let tx = Tx {
+            beats_from,
+            ledger: self.ledger.as_ref(),
+            ..Tx::new(&*self.driver, &self.schema, &self.formats)
+        };
         let outcome = match self.yields_to_writers && intent == Intent::Read {
             // The empty transaction notices a file that was replaced.
             true => body(&tx).and_then(|value| self.driver.within(intent, || Ok(value))),

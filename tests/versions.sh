@@ -373,6 +373,13 @@ check() {
     fi
 }
 
+a_ledger_is_still_the_first_releases_own_file() {
+    sqlite3 dbos.db <"$root/tests/fixtures/engines/dbos-sqlite/dump.sql"
+    new lease revoke hung --db dbos.db --force --reason drill --yes
+    old watch --once --db dbos.db
+    new reconcile hung --db dbos.db --outcome applied --then cancel --reason drill --yes
+}
+
 both_ways() {
     check "$1" old new
     check "$1" new old
@@ -396,6 +403,7 @@ both_ways repeats_are_counted_whoever_writes_them
 check later_policy_keys_are_out_of_its_sight
 check failed_calls_do_not_stop_the_first_release
 check a_family_outlives_the_first_releases_writes
+check a_ledger_is_still_the_first_releases_own_file
 check the_old_client_works_on_a_new_database
 check an_unknown_field_is_kept
 check an_unknown_policy_key_is_passed_over

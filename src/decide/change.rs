@@ -14,6 +14,7 @@ mod watchdog;
 pub mod worker;
 
 use self::draft::Draft;
+use super::engine;
 use crate::model::*;
 
 pub fn decide(
@@ -25,6 +26,9 @@ pub fn decide(
 ) -> Decision {
     let refuse = |error| Draft::new(facts, now, policy).into_decision(Err(error));
     let mut draft = Draft::new(facts, now, policy);
+    if let Err(error) = engine::admit(facts, command, now) {
+        return refuse(error);
+    }
     let fence = match (command, writable(facts)) {
         (_, Ok(fence)) => fence,
         // It writes nothing to a run that exists.

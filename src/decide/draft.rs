@@ -137,7 +137,8 @@ fn steps_of<'a>(
         // Steps that are inserted ahead of time all begin at once, and one that is only touched has not ended.
         let is_planned = state_column(table).is_some();
         let at = time(table, names::ENDED)
-            .or_else(|| time(table, if is_planned { names::UPDATED } else { names::CREATED }))?;
+            .or_else(|| time(table, names::UPDATED).filter(|_| is_planned))
+            .or_else(|| time(table, names::CREATED))?;
         Some((rank, (table, link(table, runs)?, at)))
     });
     found.min_by_key(|(rank, _)| *rank).map(|(_, steps)| steps)
@@ -266,6 +267,8 @@ fn steps(runs: &CatalogTable, all: &[CatalogTable]) -> Option<Sql> {
         "guess: ignore_kinds leaves out beats, retries and errors",
     );
     select.by_name("step", column(table, names::STEP));
+    select.by_name("input", column(table, names::INPUT));
+    select.by_name("output", column(table, names::OUTPUT));
     select.by_name("detail_json", column(table, names::DETAIL));
     let has_succeeded = |name: &&String| {
         State::read(name).or_else(|| names::likely_state(name)) == Some(State::Succeeded)

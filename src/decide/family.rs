@@ -26,6 +26,7 @@ pub fn may_be_waiting(facts: &Facts, now: Time, policy: &Policy) -> bool {
         facts.state() == Some(State::Blocked) && judged.waited > Some(policy.stall_after);
     is_long_blocked
         || matches!(judged.verdict, Verdict::Stalled | Verdict::Overdue | Verdict::Looping)
+        || judged.tally.attempts >= policy.max_claims
 }
 
 fn family(facts: &mut Facts) -> &mut Family {

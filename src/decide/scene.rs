@@ -141,6 +141,7 @@ pub fn order() -> Operator {
         reason: Note::new("drill"),
         expect: None,
         force: false,
+        owner_stopped: false,
         verdicts: Vec::new(),
     }
 }

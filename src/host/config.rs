@@ -9,7 +9,7 @@ use etcetera::BaseStrategy;
 use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
-use super::text_file;
+use super::{service, text_file};
 use crate::model::*;
 
 const LARGEST_BYTES: usize = 1024 * 1024;
@@ -23,6 +23,8 @@ pub struct Config {
     pub min_sources: Option<usize>,
     #[serde(deserialize_with = "duration")]
     pub timeout: Option<Span>,
+    /// For the mapped sources that name none of their own.
+    pub ledger: Option<String>,
     pub sources: BTreeMap<String, Spanned<SourceEntry>>,
     pub watch: WatchConfig,
     /// Where it was read from.
@@ -40,6 +42,7 @@ pub struct SourceEntry {
     pub db: String,
     /// A path, a URL or another source's name.
     pub beats_from: Option<String>,
+    pub ledger: Option<String>,
     /// `None` where it has no other key.
     pub mapping: Option<Arc<Mapping>>,
 }
@@ -58,12 +61,13 @@ impl TryFrom<Mapping> for SourceEntry {
         let db = place("db", mapping.db.take().ok_or("missing field `db`")?)?;
         let beats_from =
             mapping.beats_from.take().map(|text| place("beats_from", text)).transpose()?;
+        let ledger = mapping.ledger.take().map(|text| place("ledger", text)).transpose()?;
         let has_base = mapping.runs.is_some() || mapping.preset.is_some();
         if !has_base && mapping.queries().iter().any(|(_, query)| query.is_some()) {
             return Err("a mapping needs a `runs` query, or a `preset` to amend".to_owned());
         }
-        let matters = beats_from.is_some() || mapping != Mapping::default();
-        Ok(Self { db, beats_from, mapping: matters.then(|| Arc::new(mapping)) })
+        let matters = beats_from.is_some() || ledger.is_some() || mapping != Mapping::default();
+        Ok(Self { db, beats_from, ledger, mapping: matters.then(|| Arc::new(mapping)) })
     }
 }
 
@@ -133,6 +137,25 @@ fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D:
 }
 
 impl Config {
+    /// A path, which starts at the file's folder; a URL; or a source's name.
+    pub fn locate(&self, text: &str) -> Location {
+        let beside = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        match Location::parse(self.sources.get(text).map_or(text, |other| &other.get_ref().db)) {
+            Location::File(path) => Location::File(beside.join(expand_home(&path))),
+            server => server,
+        }
+    }
+
+    /// `own` is what a source's entry says.
+    pub fn ledger(&self, own: Option<&String>) -> Option<LedgerPlace> {
+        let configured = own.or(self.ledger.as_ref()).map(|text| self.locate(text.trim()));
+        let is_configured = configured.is_some();
+        Some(LedgerPlace {
+            location: configured.or_else(|| Some(Location::File(service::own_database()?)))?,
+            is_configured,
+        })
+    }
+
     /// The named file, which must exist; or else the user's own, which need not.
     pub fn load(named: Option<&Path>) -> Result<Self> {
         let usual = || {
@@ -153,6 +176,13 @@ impl Config {
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             fault(&file, &text, error.span().map_or(0, |span| span.start), error.message())
         })?;
+        if let Some(why) = config.ledger.as_deref().and_then(|text| {
+            refuse_keywords(text)
+                .err()
+                .or(text.trim().is_empty().then_some("expected a path or a URL"))
+        }) {
+            return Err(Error::new(Code::Config, format!("{}: `ledger`: {why}", file.display())));
+        }
         config.file = Some(file);
         config.is_named = named.is_some();
         Ok(config)
@@ -174,7 +204,7 @@ fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
         (true, Some((unknown, known))) => (
             format!("unknown key `{unknown}`{}", did_you_mean(unknown, known.iter().copied())),
             match *unknown {
-                "slots" | "min_sources" => "it belongs above the first [table]".to_owned(),
+                "slots" | "min_sources" | "ledger" => "it belongs above the first [table]".to_owned(),
                 key if Policy::knows(key) => {
                     "thresholds go under [sources.NAME.policy], or into the database with `runwatch policy set`".to_owned()
                 }

@@ -76,3 +76,10 @@ pub fn state_folder() -> Option<PathBuf> {
     from_systemd
         .or_else(|| Some(etcetera::choose_base_strategy().ok()?.state_dir()?.join("runwatch")))
 }
+
+pub const OWN_FILE: &str = "watchdog.db";
+
+/// The ledger, unless the configuration names one.
+pub fn own_database() -> Option<PathBuf> {
+    Some(state_folder()?.join(OWN_FILE))
+}

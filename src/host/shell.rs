@@ -1,4 +1,4 @@
-//! Runs a command that an operator gave. Data goes in on standard input, never in the command.
+//! Runs a command that an operator gave. Data goes in on standard input or in the environment, never in the command.
 
 use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
@@ -25,8 +25,19 @@ pub fn json_line(value: &impl serde::Serialize) -> Vec<u8> {
 
 /// What it printed if it exited 0; otherwise what went wrong.
 pub fn run(command: &str, input: Vec<u8>, timeout: Span) -> Result<String, String> {
+    run_with(command, &[], input, timeout)
+}
+
+/// The same, with those variables set.
+pub fn run_with(
+    command: &str,
+    variables: &[(String, Option<String>)],
+    input: Vec<u8>,
+    timeout: Span,
+) -> Result<String, String> {
     let mut child = Command::new("/bin/sh")
         .args(["-c", command])
+        .envs(variables.iter().map(|(name, value)| (name, value.as_deref().unwrap_or_default())))
         // Or the command could speak to systemd in the watchdog's name.
         .env_remove("NOTIFY_SOCKET")
         .stdin(Stdio::piped())

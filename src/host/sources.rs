@@ -26,6 +26,18 @@ impl SourceList {
     /// `wanted` are paths, globs, URLs or configured names; if there are none, all that is
     /// configured. Even a look at a folder can hang on a dead mount, so each has `timeout`.
     pub fn resolve(wanted: &[String], config: &Config, timeout: Span) -> Self {
+        let mut all = Self::find(wanted, config, timeout);
+        for source in all.found.iter_mut().filter(|source| source.ledger.is_none()) {
+            source.ledger = config.ledger(None);
+        }
+        // A suggested command has to come to the same ledger.
+        for source in all.found.iter_mut().filter(|_| config.is_named && config.ledger.is_some()) {
+            source.config.clone_from(&config.file);
+        }
+        all
+    }
+
+    fn find(wanted: &[String], config: &Config, timeout: Span) -> Self {
         let names: Vec<_> = match (wanted, config.sources.is_empty()) {
             ([], true) => return Self { found: vec![Source::at(DEFAULT_FILE)], ..Self::default() },
             ([], false) => config.sources.keys().collect(),
@@ -130,18 +142,8 @@ impl SourceList {
     }
 
     fn configure(&mut self, name: &str, entry: &SourceEntry, config: &Config) {
-        let (mapping, beside) = (
-            &entry.mapping,
-            config.file.as_deref().and_then(Path::parent).unwrap_or(Path::new("")),
-        );
-        let beats_from = entry.beats_from.as_ref().map(|text| {
-            match Location::parse(
-                config.sources.get(text).map_or(text, |other| &other.get_ref().db),
-            ) {
-                Location::File(path) => Location::File(beside.join(expand_home(&path))),
-                server => server,
-            }
-        });
+        let (mapping, beats_from) =
+            (&entry.mapping, entry.beats_from.as_ref().map(|text| config.locate(text)));
         let is_one = !entry.db.contains(['*', '?', '[']);
         for source in &mut self.found {
             let is_server = !matches!(source.location, Location::File(_));
@@ -150,6 +152,8 @@ impl SourceList {
             } else {
                 format!("{name}:{}", source.name)
             });
+            (source.entry, source.ledger) =
+                (Some(name.to_owned()), config.ledger(entry.ledger.as_ref()));
             (source.mapping, source.beats_from) = (mapping.clone(), beats_from.clone());
             // The name stands for the URL, password and all.
             // Nor does a path say which of two mappings is meant.

@@ -113,6 +113,8 @@ pub struct Operator {
     pub expect: Option<Fence>,
     /// Go ahead though the run is healthy or cannot be judged.
     pub force: bool,
+    /// The worker that had the run can no longer act, which an engine may not see to.
+    pub owner_stopped: bool,
     /// If there are any, act only while the run has one of these. No beat moves the fence.
     pub verdicts: Vec<Verdict>,
 }

@@ -59,6 +59,8 @@ pub enum Storage {
 #[derive(Clone, Debug)]
 pub struct FileFacts {
     pub bytes: u64,
+    /// False where that check would have held up an engine.
+    pub is_checked: bool,
     /// What SQLite's own check found.
     pub damage: Cases,
     /// `None` where the database uses a rollback journal.

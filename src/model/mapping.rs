@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::IntoEnumIterator;
 
-use super::{Queue, Scope, Setting, State, did_you_mean};
+use super::{Actions, Queue, Scope, Setting, State, did_you_mean};
 
 /// docs/mappings.md says what each key means.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,9 +17,12 @@ use super::{Queue, Scope, Setting, State, did_you_mean};
     expecting = "a table such as [sources.NAME], with db = \"PATH\" in it"
 )]
 pub struct Mapping {
-    /// These two may hold a password, so they are taken out as soon as the configuration is read.
+    /// These three may hold a password, so they are taken out as soon as the configuration is read.
     pub db: Option<String>,
     pub beats_from: Option<String>,
+    pub ledger: Option<String>,
+    /// Its name in the ledger, in place of one made from where it is.
+    pub identity: Option<String>,
     pub preset: Option<String>,
     pub schema: Option<String>,
     /// What recognises a preset. `a|b` is either, and `a.b` a table with that column.
@@ -44,6 +47,8 @@ pub struct Mapping {
     pub states: BTreeMap<String, MappedState>,
     #[serde(skip_serializing_if = "PolicyTable::is_empty")]
     pub policy: PolicyTable,
+    #[serde(skip_serializing_if = "Actions::is_empty")]
+    pub actions: Actions,
 }
 
 impl Mapping {
@@ -70,6 +75,9 @@ impl Mapping {
         self.deletes_finished = own.deletes_finished.or(self.deletes_finished);
         self.ignore_paths.extend(own.ignore_paths);
         self.define.extend(own.define);
+        self.proved.extend(own.proved);
+        self.identity = own.identity;
+        self.actions.amend(own.actions);
         self.states
             .retain(|name, _| own.states.keys().all(|other| !other.eq_ignore_ascii_case(name)));
         self.states.extend(own.states);

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{
-    Action, Effect, EffectKey, EndedLease, Family, Fence, Kind, Label, Lease, LogTail, Owner,
-    Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Span, Stamp, State, Stored, Time, Token,
-    Tool, Transition, WaitsOn, WorkerId,
+    Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, InEngine, Kind, Label, Lease,
+    LogTail, Owner, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Span, Stamp, State,
+    Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -37,6 +37,18 @@ impl Row {
     /// A row that holds nothing but its id.
     pub fn blank(id: RunId) -> Self {
         Self { id, ..Self::default() }
+    }
+}
+
+impl From<&Row> for EngineRow {
+    fn from(row: &Row) -> Self {
+        let (token, leased_at) = (row.token.valid(), row.leased_at.valid());
+        Self {
+            state: row.state.clone(),
+            token,
+            leased_at,
+            owner: row.owner.clone().filter(|_| leased_at.is_none()),
+        }
     }
 }
 
@@ -99,6 +111,8 @@ pub struct Facts {
     pub spent: Spent,
     /// `None` where it has no relatives, or they were not needed.
     pub family: Option<Box<Family>>,
+    /// Set where its source is mapped, and is read as it is now.
+    pub engine: Option<Box<InEngine>>,
     pub damage: Option<Damage>,
     /// Set where these facts were rebuilt for a past moment.
     pub past: Option<Box<Past>>,
@@ -255,7 +269,11 @@ impl Facts {
 
     /// Whether the current lease began `effect`, and may yet end it.
     pub fn is_in_flight(&self, effect: &Effect) -> bool {
-        effect.is_open() && self.is_leased() && effect.token == Some(self.token())
+        // An engine's worker records no effect, so none is ever its own.
+        effect.is_open()
+            && self.engine.is_none()
+            && self.is_leased()
+            && effect.token == Some(self.token())
     }
 
     /// Every recorded process, for the host to look at.

@@ -17,6 +17,10 @@ pub struct Source {
     pub mapping: Option<Arc<Mapping>>,
     /// The database that has its `heartbeats` table, if another does.
     pub beats_from: Option<Location>,
+    /// Where its audit log and unknown effects go, if it is mapped.
+    pub ledger: Option<LedgerPlace>,
+    /// The name of its entry in the configuration.
+    pub entry: Option<String>,
     /// The configuration without which `--db` would not find the source, or not read it right.
     pub config: Option<PathBuf>,
     /// What to pass to `--db` to come back here. Never holds a password.
@@ -33,6 +37,8 @@ impl Source {
             location,
             mapping: None,
             beats_from: None,
+            ledger: None,
+            entry: None,
             config: None,
             argument,
         }
@@ -46,6 +52,13 @@ impl Source {
             None => command,
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LedgerPlace {
+    pub location: Location,
+    /// It is not the one in the state folder.
+    pub is_configured: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -138,7 +151,7 @@ pub enum AccessWord {
     Plain,
     /// Made or adopted by `init`.
     Adopted,
-    /// Read through a mapping; read only.
+    /// Read through a mapping; written only through that mapping's actions.
     Mapped,
     /// A copy, judged as of the moment when it was taken; read only.
     Snapshot,

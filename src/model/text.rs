@@ -96,7 +96,7 @@ pub fn shell_word(text: &str) -> String {
     if text.ends_with('\n') { format!("$'{octal}'") } else { format!("\"$(printf '{octal}')\"") }
 }
 
-/// A `runwatch` command that is safe to paste. In JSON it is one line of text.
+/// A command that is safe to paste. In JSON it is one line of text.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[schemars(with = "String")]
 pub struct CommandLine {
@@ -109,6 +109,11 @@ pub struct CommandLine {
 impl CommandLine {
     pub fn new(subcommand: &str) -> Self {
         Self { pieces: vec![format!("runwatch {subcommand}")], last: None }
+    }
+
+    /// Another program's, whose words are already quoted.
+    pub fn foreign(line: String) -> Self {
+        Self { pieces: vec![line], last: None }
     }
 
     #[must_use]

@@ -39,6 +39,8 @@ pub enum Action {
     Terminate,
     /// A person silenced an incident about the run.
     Ack,
+    /// In a ledger: what is about to be sent to an engine.
+    Intent,
     /// Written by a trigger: plain SQL added the row.
     SqlInsert,
     /// Written by a trigger: plain SQL took a new token and a working state.

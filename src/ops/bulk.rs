@@ -151,6 +151,7 @@ impl<'a> Batch<'a> {
                     .hint("correct the row"))
             }
         });
+        let sent = outcome.as_ref().ok().and_then(|(_, answer)| answer.sent.clone());
         let (result, message, error, run) = match outcome {
             Ok((fate, answer)) => (fate, answer.message, None, Some(answer.run)),
             Err(error) => (BulkOutcome::Failed, error.message.clone(), Some(error), None),
@@ -160,7 +161,7 @@ impl<'a> Batch<'a> {
             self.stores.insert(target.source.clone(), Err(error.clone()));
         }
         let (source, run_id, fence) = (target.source.clone(), target.id.clone(), target.fence);
-        BulkResult { source, run_id, fence, result, message, error, probed: None, run }
+        BulkResult { source, run_id, fence, result, message, error, probed: None, sent, run }
     }
 
     fn store(&mut self, name: &SourceName) -> Result<&Store> {

@@ -225,7 +225,14 @@ impl Held<'_> {
 
     fn revoke(&self, ago: Span, reason: &str) -> Result<()> {
         let (actor, reason) = (Actor::new("demo"), Note::new(reason));
-        let operator = Operator { actor, reason, expect: None, force: false, verdicts: Vec::new() };
+        let operator = Operator {
+            actor,
+            reason,
+            expect: None,
+            force: false,
+            owner_stopped: false,
+            verdicts: Vec::new(),
+        };
         self.send(ago, Command::Operator(operator, OperatorAct::Revoke { retry_safe: false }))
     }
 

@@ -30,6 +30,11 @@ pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAns
     for Proposal { mapping, comments, .. } in &mut proposals {
         (mapping.db, mapping.beats_from) =
             (Some(place(&source.location)), source.beats_from.as_ref().map(place));
+        mapping.ledger = source
+            .ledger
+            .as_ref()
+            .filter(|ledger| ledger.is_configured)
+            .map(|ledger| place(&ledger.location));
         comments
             .extend(has_password.then(|| {
                 "The password is left out: put it in ~/.pgpass or PGPASSWORD.".to_owned()

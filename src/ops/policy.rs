@@ -1,7 +1,7 @@
 //! Shows and changes the stored policy.
 
 use crate::model::*;
-use crate::store::{Intent, Store, Tx};
+use crate::store::{Store, Tx};
 
 pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {
     store.read(|tx| {
@@ -12,8 +12,7 @@ pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {
 
 /// Each change is a key, and its new value or `None` to unset it.
 pub fn change(
-    source: &Source,
-    clock: &Clock,
+    store: &Store,
     scope: &Scope,
     changes: &[(&str, Option<&str>)],
     actor: &Actor,
@@ -26,11 +25,7 @@ pub fn change(
         ))
         .hint("leave out --state"));
     }
-    let store = Store::open(source, Intent::Write, clock);
-    if store.is_err()
-        && Store::open(source, Intent::Read, clock)
-            .is_ok_and(|store| store.access().layout == Layout::Mapped)
-    {
+    if store.access().layout == Layout::Mapped {
         return Err(Error::new(
             Code::NotAdopted,
             "a mapped source keeps its policy in the configuration",
@@ -39,7 +34,7 @@ pub fn change(
             "put the settings under [sources.NAME.policy] there; `runwatch map` prints the source",
         ));
     }
-    store?.write(|tx| {
+    store.write(|tx| {
         let mut changed = false;
         for (key, value) in changes {
             if tx.stored_setting(scope, key)?.as_deref() != *value {

@@ -30,20 +30,23 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     let bytes = publish(&copy, &target, store.source()).map_err(failed)?;
     File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
     let file = file.to_string_lossy().into_owned();
-    // A source that is read through a mapping needs that mapping for its copy too.
-    let next = store
+    let next = CommandLine::new("status").option("--db", &file);
+    let beats = store
         .source()
-        .mapping
+        .beats_from
         .as_ref()
-        .is_none_or(|it| it.runs.is_none())
-        .then(|| CommandLine::new("status").option("--db", &file));
+        .map(|place| format!("its beats are in {place}, and not in the copy"));
+    let ledger = store.ledger().filter(|_| !matches!(store.recall(|_| Ok(())), Ok(None)));
+    let ledger = ledger
+        .map(|ledger| format!("what its ledger {} holds is not in the copy", ledger.location));
     Ok(SnapshotAnswer {
         changed: true,
         source: store.source().name.clone(),
         file,
         taken_at,
         bytes,
-        next: next.into_iter().collect(),
+        next: vec![next],
+        notes: beats.into_iter().chain(ledger).collect(),
         run: (),
     })
 }

@@ -63,7 +63,9 @@ impl Watchdog {
         let leased = leased_processes(&surveys);
 
         let mut ledgers = Ledgers::default();
-        for survey in surveys.iter_mut().filter(|survey| survey.access.can_write()) {
+        for survey in
+            surveys.iter_mut().filter(|survey| survey.access.can_write() || survey.has_ledger())
+        {
             let name = survey.source.name.clone();
             let is_continued = !has_jumped
                 && self.tended.as_ref().map_or(options.is_once, |tended| tended.contains(&name));
@@ -71,14 +73,26 @@ impl Watchdog {
             match pass.tend(survey, &findings, &leased, unsaved, is_continued) {
                 Ok((store, memory)) => {
                     self.unsaved.extend(options.dry_run.then(|| (name, memory.clone())));
-                    ledgers.watched.push((store, memory));
+                    match store.ledger() {
+                        Some(_) => ledgers.probed.push((store.source().name.clone(), memory)),
+                        None => ledgers.watched.push((store, memory)),
+                    }
                 }
+                // With no state folder to write to, an engine is watched all the same.
+                Err(_)
+                    if survey
+                        .source
+                        .ledger
+                        .as_ref()
+                        .is_some_and(|place| survey.has_ledger() && !place.is_configured) => {}
                 Err(error) => reading.miss(Problem::new(&name, error)),
             }
         }
-        self.tended = Some(ledgers.tended().cloned().collect());
+        self.tended = Some(
+            ledgers.tended().chain(ledgers.probed.iter().map(|(name, _)| name)).cloned().collect(),
+        );
 
-        ledgers.open_local(options, &sources.clock, &mut self.spare_folder);
+        ledgers.open_local(options, sources, &mut self.spare_folder);
         ledgers.miss_departed(options, &mut reading);
         let (fleet, findings) = measure(&surveys, options.slots, &reading);
         let problems = reading.problems().len();
@@ -105,8 +119,8 @@ impl Watchdog {
         if self.options.dry_run {
             return sources.reading();
         }
-        each_adopted(sources, move |store| {
-            store.write(|tx| {
+        each_tended(sources, move |store| {
+            store.remember(|tx| {
                 let stopped_at = Some(tx.now()?);
                 let own = tx.ticks()?.into_iter().find(|tick| tick.name == name);
                 own.map_or(Ok(()), |tick| tx.put_tick(&Tick { stopped_at, ..tick }))
@@ -120,7 +134,7 @@ impl Watchdog {
 pub fn retire(sources: &Sources, name: &str) -> Result<RetireAnswer> {
     let watchdog = name.to_owned();
     let (reading, found) =
-        each_adopted(sources, move |store| store.write(|tx| tx.forget_watchdog(&watchdog)));
+        each_tended(sources, move |store| store.remember(|tx| tx.forget_watchdog(&watchdog)));
     match reading.problems().first() {
         Some(problem) => Err(problem.to_error()),
         None => {
@@ -129,17 +143,23 @@ pub fn retire(sources: &Sources, name: &str) -> Result<RetireAnswer> {
     }
 }
 
-/// Opens for writing each source that can be written, and passes over the read-only kinds.
-fn each_adopted<T: Send + 'static>(
+/// Opens each source that keeps ticks, itself or in its ledger, and passes over the rest.
+fn each_tended<T: Send + 'static>(
     sources: &Sources,
     work: impl Fn(&Store) -> Result<T> + Send + Sync + 'static,
 ) -> (Reading, Vec<T>) {
     let clock = sources.clock.clone();
-    let results = sources.each(move |source| work(&Store::open(source, Intent::Write, &clock)?));
+    let results = sources.each(move |source| {
+        let store = Store::open(source, Intent::Read, &clock)?;
+        match store.ledger() {
+            Some(_) => store.recall(|_| Ok(()))?.map(|()| work(&store)).transpose(),
+            None => work(&Store::open(source, Intent::Write, &clock)?).map(Some),
+        }
+    });
     let (mut reading, mut answers) = (sources.reading(), Vec::new());
     for (source, result) in sources.list.found.iter().zip(results) {
         match result {
-            Ok(answer) => answers.push(answer),
+            Ok(answer) => answers.extend(answer),
             Err(error) if error.code == Code::NotAdopted => {}
             Err(error) => reading.miss(Problem::new(&source.name, error)),
         }

@@ -94,6 +94,7 @@ pub fn prune(screen: &mut Screen, answer: &PruneAnswer) {
 }
 
 pub fn snapshot(screen: &mut Screen, answer: &SnapshotAnswer) {
+    answer.notes.iter().for_each(|note| screen.line(Tone::Warning, note));
     let SnapshotAnswer { file, source, bytes, taken_at, .. } = answer;
     screen
         .line(Tone::Strong, &format!("{file} is a snapshot of {source} ({})", HumanBytes(*bytes)));

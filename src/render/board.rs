@@ -69,6 +69,7 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) 
 
 pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     headline(screen, answer);
+    let mut said = std::collections::HashSet::new();
     for run in answer.runs.iter().take(layout.most) {
         let source = if answer.reading.sources.len() > 1 {
             format!(" in {}", run.source)
@@ -81,7 +82,12 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
             Tone::Plain,
             &format!("boundary {}", boundary(run.boundary.as_ref(), answer.reading.moment())),
         );
-        for warning in &run.warnings {
+        // What a source does not keep is said once.
+        let is_news = |warning: &&Warning| {
+            !matches!(warning.code, WarningCode::NoHeartbeats | WarningCode::NoLog)
+                || said.insert((&run.source, warning.message.clone()))
+        };
+        for warning in run.warnings.iter().filter(is_news) {
             screen.indented(Tone::Quiet, &format!("{}: {}", warning.code, warning.message));
         }
     }

@@ -1,5 +1,6 @@
 //! A write to many runs: what is proposed, and what became of each.
 
+use super::run;
 use std::collections::BTreeMap;
 
 use super::screen::{Screen, Tone};
@@ -49,6 +50,11 @@ fn outcome(screen: &mut Screen, result: &BulkResult) {
         BulkOutcome::Failed => (Tone::Bad, "FAILED: "),
     };
     screen.indented(tone, &format!("{lead}{}", result.message));
+    result
+        .sent
+        .iter()
+        .filter(|_| result.result == BulkOutcome::WouldChange)
+        .for_each(|sent| run::sending(screen, sent, true));
     if let Some(hint) = result.error.as_ref().and_then(|error| error.hint.as_ref()) {
         screen.indented(Tone::Quiet, hint);
     }

@@ -139,6 +139,7 @@ fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
     }
     family(screen, run, tree);
     next(screen, "Next", &run.next);
+    run.caution.iter().for_each(|caution| screen.indented(Tone::Warning, caution));
 }
 
 pub fn next(screen: &mut Screen, heading: &str, commands: &[CommandLine]) {
@@ -217,8 +218,10 @@ pub fn written(screen: &mut Screen, answer: &WriteAnswer) {
         run.verdict.into(),
         &format!("{} {}", if answer.dry_run { "then" } else { "now" }, run.summary),
     );
+    answer.sent.iter().for_each(|sent| sending(screen, sent, answer.dry_run));
     if !answer.dry_run && run.verdict == Verdict::NeedsReconcile {
         next(screen, "Next", &run.next);
+        run.caution.iter().for_each(|caution| screen.indented(Tone::Warning, caution));
     }
 }
 
@@ -228,4 +231,26 @@ pub fn proposal(screen: &mut Screen, before: &RunReport, answer: &WriteAnswer) {
     screen.field("now", before.verdict.into(), &before.summary);
     before.fence.iter().for_each(|fence| screen.field("fence", Tone::Plain, &fence.to_string()));
     screen.field("if yes", Tone::Strong, &answer.message);
+    answer.sent.iter().for_each(|sent| sending(screen, sent, true));
+}
+
+/// Line for line, since a line break may end a comment.
+pub fn sending(screen: &mut Screen, sent: &Sending, is_ahead: bool) {
+    let mut label = if is_ahead { "sends" } else { "sent" };
+    for line in sent.sql.iter().chain(&sent.command).flat_map(|text| text.trim().lines()) {
+        screen.field(std::mem::take(&mut label), Tone::Command, line.trim());
+    }
+    let is_used = |name: &str| sent.command.as_ref().is_none_or(|command| command.contains(name));
+    let values = sent.values.iter().filter(|(name, _)| is_used(name));
+    let values: Vec<_> = values
+        .map(|(name, value)| {
+            format!("{name} = {}", value.as_deref().map_or("NULL".to_owned(), shell_word))
+        })
+        .collect();
+    if !values.is_empty() {
+        screen.field("with", Tone::Plain, &values.join(", "));
+    }
+    if sent.command.is_some() {
+        screen.field("gap", Tone::Warning, "the fence is checked just before the command, which holds no lock; the run could move in between");
+    }
 }

@@ -12,13 +12,21 @@ pub struct BeatsFrom {
     clock: Clock,
     /// Opened when first needed, which a worker's write never does.
     opened: OnceCell<Result<(Box<dyn Driver>, Schema)>>,
+    /// Why a read that had opened it had to do without it.
+    pub(super) fault: OnceCell<Error>,
     /// What a write may know.
     pub(super) kept: RefCell<Heard>,
 }
 
 impl BeatsFrom {
     pub fn new(location: Location, clock: &Clock) -> Self {
-        Self { location, clock: clock.clone(), opened: OnceCell::new(), kept: RefCell::default() }
+        Self {
+            location,
+            clock: clock.clone(),
+            opened: OnceCell::new(),
+            fault: OnceCell::new(),
+            kept: RefCell::default(),
+        }
     }
 
     pub(super) fn named(&self, error: &Error) -> Error {

@@ -67,6 +67,8 @@ pub trait Driver: Send {
     fn reads_block_writers(&self) -> Result<bool> {
         Ok(false)
     }
+    /// Says that it is another system's, and so has no table of runwatch's in which to note a commit.
+    fn treat_as_foreign(&self) {}
     /// How many runs one statement should ask about.
     fn batch(&self) -> usize {
         500

@@ -1,5 +1,6 @@
 //! Writes a consistent copy of a database, marked with the moment that it is of.
 
+use super::transfer::keep_mapping;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -27,17 +28,28 @@ impl Store {
             Location::Postgres(_) | Location::D1(_) => self.export_to_sqlite(path, &clock)?,
         }
         if self.schema.access.taken_at.is_none() {
-            mark(path, taken_at, &clock)?;
+            // A server's copy has what its mapping yielded, and the rest of that mapping.
+            let is_whole = matches!(self.source.location, Location::File(_));
+            mark(
+                path,
+                taken_at,
+                &clock,
+                (is_whole && self.schema.mapping.runs.is_some()).then_some(&self.schema.mapping),
+            )?;
         }
         Ok(taken_at)
     }
 }
 
-fn mark(path: &Path, taken_at: Time, clock: &Clock) -> Result<()> {
+/// With its mapping, a copy needs no configuration, and is judged by the same policy.
+fn mark(path: &Path, taken_at: Time, clock: &Clock, mapping: Option<&Mapping>) -> Result<()> {
     let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, clock)?;
     // One file, which can be mailed, and read in a folder that cannot be written.
     copy.exists("PRAGMA journal_mode = DELETE", &[])?;
     copy.within(Intent::Write, || {
+        mapping.map_or(Ok(()), |mapping| {
+            keep_mapping(copy, &Mapping { actions: Actions::default(), ..mapping.clone() })
+        })?;
         copy.execute(&format!("CREATE TABLE {SNAPSHOT} (taken_at TEXT NOT NULL)"), &[])?;
         copy.execute(&format!("INSERT INTO {SNAPSHOT} VALUES (?1)"), &[taken_at.into()]).map(drop)
     })

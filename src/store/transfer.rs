@@ -80,12 +80,7 @@ impl Tx<'_> {
                 self.schema.mapping.clone();
             let rest =
                 Mapping { preset, deletes_finished, ignore_paths, policy, ..Mapping::default() };
-            target
-                .execute(&format!("CREATE TABLE {COPIED_MAPPING} (mapping TEXT NOT NULL)"), &[])?;
-            target.execute(
-                &format!("INSERT INTO {COPIED_MAPPING} VALUES (?1)"),
-                &[Value::json(&rest)],
-            )?;
+            keep_mapping(target, &rest)?;
         }
         if !self.schema.is_adopted() {
             return Ok(());
@@ -200,6 +195,12 @@ impl Tx<'_> {
         outcome?;
         if rows.is_empty() { Ok(()) } else { flush(&mut rows, &mut cells) }
     }
+}
+
+pub fn keep_mapping(copy: &dyn Driver, mapping: &Mapping) -> Result<()> {
+    copy.execute(&format!("CREATE TABLE {COPIED_MAPPING} (mapping TEXT NOT NULL)"), &[])?;
+    copy.execute(&format!("INSERT INTO {COPIED_MAPPING} VALUES (?1)"), &[Value::json(mapping)])
+        .map(drop)
 }
 
 /// A public column is declared as `init` would declare it; one of the owner's, by its kind.

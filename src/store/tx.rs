@@ -1,6 +1,7 @@
 //! An open transaction, and the pieces that its statements are made of.
 
 use super::beats_from::BeatsFrom;
+use super::ledger::Ledger;
 use super::schema::mapped;
 use super::sql_text;
 use std::cell::OnceCell;
@@ -21,6 +22,28 @@ pub struct Tx<'a> {
     pub(super) schema: &'a Schema,
     pub(super) formats: &'a OnceCell<OwnerFormats>,
     pub(super) beats_from: Option<(&'a BeatsFrom, Intent)>,
+    pub(super) ledger: Option<&'a Ledger>,
+    /// In a ledger, the identity of the source that it is read or written for.
+    pub(super) on_behalf_of: Option<&'a str>,
+}
+
+impl<'a> Tx<'a> {
+    pub(super) fn new(
+        driver: &'a dyn Driver,
+        schema: &'a Schema,
+        formats: &'a OnceCell<OwnerFormats>,
+    ) -> Self {
+        Self { driver, schema, formats, beats_from: None, ledger: None, on_behalf_of: None }
+    }
+
+    pub fn actions(&self) -> &'a Actions {
+        &self.schema.mapping.actions
+    }
+
+    /// A run's or a watchdog's name, as this database stores it.
+    pub(super) fn own_name(&self, name: &str) -> String {
+        self.on_behalf_of.map_or_else(|| name.to_owned(), |identity| format!("{identity}:{name}"))
+    }
 }
 
 impl Tx<'_> {

@@ -1,8 +1,10 @@
 //! What runwatch stores, a file for each subject.
 
 pub mod beat;
+mod engine;
 pub mod formats;
 pub mod incidents;
+mod ledger;
 pub mod policy;
 pub mod run;
 pub mod watchdog;

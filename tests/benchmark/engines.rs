@@ -30,7 +30,7 @@ const ENGINES: [(&str, &str, &[Rows]); 9] = [
         "prefect-sqlite",
         "",
         &[
-            ("flow_run", "id = ROLE", &[("id", "TAG")]),
+            ("flow_run", "id = ROLE", &[("id", "TAG"), ("idempotency_key", "NULL")]),
             ("task_run", "flow_run_id = ROLE", &[("id", "TAG || id"), ("flow_run_id", "TAG")]),
         ],
     ),
@@ -193,6 +193,7 @@ pub fn engines(bench: &Bench) {
         };
         let engine = Engine { bench, db, schema, dump: std::fs::read_to_string(&file).unwrap() };
         if schema.is_empty() {
+            let _ = std::fs::remove_file(bench.folder.join(&engine.db));
             engine.sql(&format!(".read {file}"));
         } else {
             time(bench.program("psql", &[&engine.db, "-Xqf", &file]));

@@ -1,11 +1,13 @@
 //! Other systems' databases. The fixtures were written by the real programs.
 #![cfg(feature = "postgres")]
 
+mod cut_short;
 mod d1;
 mod draft;
 mod faults;
 mod mappings;
 mod presets;
+mod recovery;
 
 use std::path::{Path, PathBuf};
 
@@ -73,6 +75,16 @@ impl Recorded {
             .split(" | ")
             .next()
             .unwrap()
+    }
+
+    /// The one cell that `select` yields, as text.
+    #[track_caller]
+    fn value(&self, select: &str) -> String {
+        let sql = format!("SELECT CAST(({select}) AS TEXT)");
+        match self.is_server() {
+            true => cluster::client(&self.db).query_one(&sql, &[]).unwrap().get(0),
+            false => self.sqlite().query_row(&sql, [], |row| row.get(0)).unwrap(),
+        }
     }
 
     #[track_caller]

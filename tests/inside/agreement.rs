@@ -162,7 +162,14 @@ impl Database {
             Move::Operate(act) => {
                 let (actor, reason) = (Actor::new("test"), Note::new("why"));
                 Command::Operator(
-                    Operator { actor, reason, expect: None, force: true, verdicts: Vec::new() },
+                    Operator {
+                        actor,
+                        reason,
+                        expect: None,
+                        force: true,
+                        owner_stopped: false,
+                        verdicts: Vec::new(),
+                    },
                     act,
                 )
             }

@@ -4,7 +4,7 @@ use crate::cli::context::Context;
 use crate::cli::flags::fleet::{self, FleetArgs};
 use crate::cli::flags::operator::OperatorArgs;
 use crate::cli::flags::read::ReadArgs;
-use crate::cli::flags::target::TargetArgs;
+use crate::cli::flags::target::RequeueArgs;
 use crate::model::*;
 use crate::ops::board::Listing;
 use crate::ops::inspect;
@@ -53,7 +53,7 @@ Examples:
         #[arg(long)]
         retry_safe: bool,
         #[command(flatten)]
-        target: TargetArgs,
+        target: RequeueArgs,
     },
     /// Grant a slow run a deadline, before which it is not stalled
     #[command(after_help = "\

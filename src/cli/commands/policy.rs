@@ -117,7 +117,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
 fn store(context: &Context, args: ChangeArgs, changes: &[(&str, Option<&str>)]) -> Result<()> {
     let actor = args.actor.unwrap_or_else(process::login_name);
     let answer =
-        policy::change(&context.source()?, &context.clock, &args.scope.into(), changes, &actor)?;
+        policy::change(&context.store(Intent::Write)?, &args.scope.into(), changes, &actor)?;
     let keys: Vec<_> = changes.iter().map(|(key, _)| *key).collect();
     context.answer(&answer, |screen| render::admin::policy(screen, &answer.values, &keys))
 }

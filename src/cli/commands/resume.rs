@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::cli::flags::target::TargetArgs;
+use crate::cli::flags::target::RequeueArgs;
 use crate::model::*;
 
 /// Requeue a PAUSED run, or a BLOCKED one that has no owner
@@ -16,7 +16,7 @@ Examples:
   runwatch resume --verdict parked --limit 10 --reason 'rate limit lifted'")]
 pub struct Args {
     #[command(flatten)]
-    target: TargetArgs,
+    target: RequeueArgs,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {

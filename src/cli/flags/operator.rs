@@ -46,6 +46,7 @@ impl OperatorArgs {
             reason,
             expect: self.expect,
             force,
+            owner_stopped: false,
             verdicts: Vec::new(),
         })
     }

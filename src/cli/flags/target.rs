@@ -28,6 +28,24 @@ pub struct TargetArgs {
     limit: Option<NonZeroUsize>,
     #[command(flatten)]
     operator: OperatorArgs,
+    #[arg(skip)]
+    owner_stopped: bool,
+}
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct RequeueArgs {
+    /// Vouch that the old worker can no longer act; an engine that would not fence it out needs this
+    #[arg(long)]
+    owner_stopped: bool,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+impl RequeueArgs {
+    pub fn carry_out(self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
+        TargetArgs { owner_stopped: self.owner_stopped, ..self.target }.carry_out(context, act)
+    }
 }
 
 #[derive(clap::Args)]
@@ -42,7 +60,10 @@ impl TargetArgs {
     pub fn carry_out(&self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
         match &self.run {
             Some(id) => {
-                let operator = self.operator.operator(self.force)?;
+                let operator = Operator {
+                    owner_stopped: self.owner_stopped,
+                    ..self.operator.operator(self.force)?
+                };
                 self.operator.carry_out(
                     context,
                     &self.operator.full_id(context, id)?,
@@ -82,6 +103,7 @@ impl TargetArgs {
         }
         let operator = Operator {
             verdicts: filter.verdicts.clone(),
+            owner_stopped: self.owner_stopped,
             ..self.operator.operator_for_many(self.force)?
         };
         let sources = context.sources()?;

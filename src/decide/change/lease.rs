@@ -52,7 +52,13 @@ pub fn outcome(draft: &Draft, what: &str) -> String {
     let open = draft.after.open_effects().next();
     let open =
         open.map(|effect| format!("; {} must be reconciled", effect.name())).unwrap_or_default();
-    format!("{what}: {} -> {}, token {before} -> {after}{open}", draft.was(), draft.is())
+    // An engine keeps its own count.
+    let token = if draft.before.engine.is_some() {
+        String::new()
+    } else {
+        format!(", token {before} -> {after}")
+    };
+    format!("{what}: {} -> {}{token}{open}", draft.was(), draft.is())
 }
 
 /// What was seen when the decision was made.

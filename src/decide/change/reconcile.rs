@@ -149,8 +149,12 @@ fn only(facts: &Facts, amend: bool) -> Result<&Effect> {
     }
     match candidates.as_slice() {
         [effect] => Ok(effect),
-        [] => Err(Error::refused("the run has no open effect")
-            .hint("to correct a settled one, add --amend --effect KEY")),
+        [] => Err(Error::refused("the run has no open effect").hint(match facts.engine {
+            Some(_) => {
+                "`lease revoke` opens one; if that was done, check that this is the same ledger"
+            }
+            None => "to correct a settled one, add --amend --effect KEY",
+        })),
         several => {
             let names: Vec<_> = several.iter().map(|effect| effect.name()).collect();
             Err(Error::usage(format!(

@@ -38,9 +38,8 @@ pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Che
             .note(format!("a plain database, which runwatch can read but not write{lacking}"))
             .fixed_by("adopt it, to recover runs and to keep an audit log")
             .then(init),
-        Layout::Mapped => {
-            Schema.note(format!("read through a mapping, and never written{lacking}"))
-        }
+        Layout::Mapped => Schema
+            .note(format!("read through a mapping, and written only through its actions{lacking}")),
 
         Layout::Adopted if lacks.is_empty() => Schema.ok("every table, index and trigger is there"),
         Layout::Adopted => Schema.note(format!("adopted{lacking}")),

@@ -39,6 +39,11 @@ fn mebibytes(bytes: u64) -> String {
 }
 
 fn soundness(file: &FileFacts) -> Check {
+    if !file.is_checked {
+        return Subject::File
+            .note("its integrity was not checked, since that would hold up its engine's writes")
+            .fixed_by("run doctor on a snapshot, taken at a quiet time");
+    }
     match file.damage.any() {
         true => File.problem(
             format!("the file is damaged: {}", file.damage),

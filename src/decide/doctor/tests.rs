@@ -19,6 +19,7 @@ type Flaw = fn(&mut Patient);
 
 fn patient(flaw: Flaw) -> Patient {
     let file = FileFacts {
+        is_checked: true,
         bytes: 3 << 19,
         damage: Cases::default(),
         wal_bytes: Some(256 << 20),

@@ -93,6 +93,8 @@ pub const OWNER: &[&str] = &[
 pub const QUEUE: &[&str] = &["queue", "queue_name"];
 pub const KIND: &[&str] = &["kind", "event_type", "type", "event"];
 pub const STEP: &[&str] = &["tool", "tool_name", "step_name", "name", "title"];
+pub const INPUT: &[&str] = &["input", "args", "arguments", "params", "tool_input"];
+pub const OUTPUT: &[&str] = &["output", "result", "response", "tool_output"];
 pub const DETAIL: &[&str] =
     &["detail_json", "payload", "payload_json", "data", "detail", "details", "content", "message"];
 

@@ -64,7 +64,7 @@ pub struct Survey {
     pub notes: Vec<String>,
     /// Why runs may be missing from it.
     pub gap: Option<String>,
-    /// Why its beats are missing.
+    /// Why its beats, or what its ledger holds, are missing.
     pub fault: Option<Error>,
     /// Then no movement can be seen, however much there is.
     pub deletes_finished: bool,
@@ -121,6 +121,12 @@ impl Survey {
             pulses: Vec::new(),
             ticks: Vec::new(),
         }
+    }
+
+    pub fn has_ledger(&self) -> bool {
+        self.access.layout == Layout::Mapped
+            && !self.access.is_snapshot()
+            && self.source.ledger.is_some()
     }
 
     /// No later time is believed.

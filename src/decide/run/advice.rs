@@ -2,6 +2,7 @@
 
 use super::progress;
 use super::verdict::Judgement;
+use crate::decide::engine::sending;
 use crate::model::*;
 
 /// Where a run lives, and whether runwatch can write there.
@@ -18,14 +19,50 @@ impl RunSource<'_> {
 
     /// Writes, after the `init` that they need; none where they could only be refused.
     fn writes(&self, facts: &Facts, commands: Vec<CommandLine>, reason: &str) -> Vec<CommandLine> {
-        let is_open = self.access.layout != Layout::Mapped && !self.access.is_snapshot();
-        let Some(fence) = facts.fence().filter(|_| is_open) else {
-            return vec![self.command("history", facts)];
+        let is_open = match &facts.engine {
+            Some(engine) => engine.actions.is_on() || !facts.effects.is_empty(),
+            None => self.access.layout != Layout::Mapped && !self.access.is_snapshot(),
         };
-        let init = (!self.access.is_adopted()).then(|| self.source.aim(CommandLine::new("init")));
+        let Some(fence) = facts.fence().filter(|_| is_open) else {
+            return vec![
+                own_command(facts)
+                    .map_or_else(|| self.command("history", facts), CommandLine::foreign),
+            ];
+        };
+        let init = (self.access.layout == Layout::Plain)
+            .then(|| self.source.aim(CommandLine::new("init")));
         let fenced =
             |command: CommandLine| command.option("--expect", fence).option("--reason", reason);
         init.into_iter().chain(commands.into_iter().map(fenced)).collect()
+    }
+}
+
+/// Of an engine to which runwatch does not write. To end a run repeats nothing, so that comes first.
+fn own_command(facts: &Facts) -> Option<String> {
+    let requeue = || sending::pasted(facts, Operation::Requeue).filter(|_| facts.is_working());
+    sending::pasted(facts, Operation::Cancel).or_else(requeue)
+}
+
+/// For a run whose worker may be stuck, and not gone.
+pub fn caution(facts: &Facts, judged: &Judgement) -> Option<String> {
+    let actions = &facts.engine.as_ref()?.actions;
+    let has_worker = (facts.is_working() && judged.verdict.needs_attention())
+        || judged.verdict == Verdict::NeedsReconcile;
+    let check = if actions.is_on() { "" } else { " Check what it has done before it runs again." };
+    Some(format!("{}{check}", actions.old_worker.as_ref().filter(|_| has_worker)?))
+}
+
+/// What an engine can do in its place, where it cannot do that.
+fn in_place_of(subcommand: &'static str, facts: &Facts) -> Option<&'static str> {
+    let Some(actions) = facts.engine.as_ref().map(|engine| &engine.actions) else {
+        return Some(subcommand);
+    };
+    let cancel = actions.cancel.as_ref().map(|_| "cancel");
+    match (subcommand, facts.state()) {
+        (_, Some(State::Blocked)) | ("cancel", _) => cancel,
+        ("pause", _) if actions.hold.is_none() => cancel,
+        ("resume", _) if actions.requeue.is_none() => cancel,
+        _ => Some(subcommand),
     }
 }
 
@@ -37,11 +74,21 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
     }
     let write = |subcommand, cause: String| {
         let reason = format!("{}: {cause}", judged.verdict);
-        place.writes(facts, vec![place.command(subcommand, facts)], &reason)
+        match in_place_of(subcommand, facts) {
+            Some(subcommand) => {
+                place.writes(facts, vec![place.command(subcommand, facts)], &reason)
+            }
+            None => vec![
+                own_command(facts)
+                    .map_or_else(|| place.command("history", facts), CommandLine::foreign),
+            ],
+        }
     };
     let quiet = judged.progress_age.unwrap_or_default();
     let waited = judged.waited.unwrap_or_default();
-    let can_resume = facts.lease_owner().is_none() && !progress::would_repeat(facts);
+    let is_engines_wait = facts.engine.is_some() && facts.state() == Some(State::Blocked);
+    let can_resume =
+        facts.lease_owner().is_none() && !progress::would_repeat(facts) && !is_engines_wait;
     match judged.verdict {
         Verdict::NeedsReconcile => vec![place.command("reconcile", facts)],
         _ if facts.effects.iter().any(|effect| effect.conflict) => {
@@ -65,6 +112,11 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
         }
         Verdict::OverBudget if facts.is_working() => write("pause", "it does not end".to_owned()),
         Verdict::OverBudget => write("cancel", "it does not end".to_owned()),
+        Verdict::Overdue | Verdict::Waiting
+            if facts.engine.is_some() && progress::would_repeat(facts) =>
+        {
+            write("cancel", "its effect was applied".to_owned())
+        }
         Verdict::Parked | Verdict::Overdue | Verdict::Waiting if can_resume => {
             write("resume", format!("cleared after {waited}"))
         }
@@ -95,5 +147,12 @@ pub fn for_effect(place: RunSource, facts: &Facts, effect: &Effect) -> Vec<Comma
         None if moves_on => record("applied").option("--then", "pause"),
         _ => record("applied"),
     };
-    place.writes(facts, vec![applied, record("not-applied")], "checked the outside system")
+    let cannot_requeue =
+        facts.engine.as_ref().is_some_and(|engine| engine.actions.requeue.is_none()) && moves_on;
+    let not_applied = if cannot_requeue {
+        record("not-applied").option("--then", "pause")
+    } else {
+        record("not-applied")
+    };
+    place.writes(facts, vec![applied, not_applied], "checked the outside system")
 }

@@ -80,6 +80,7 @@ pub fn judged_run(
         open_effects: open.collect(),
         warnings: warnings(facts, judged, now),
         next: advice::for_run(place, facts, judged),
+        caution: advice::caution(facts, judged),
     }
 }
 

@@ -98,12 +98,20 @@ pub fn of(facts: &Facts, policy: &Policy) -> Tally {
 /// to show for them: it repeats itself, or had long stood still when the newest began.
 fn fruitless_attempts(facts: &Facts, policy: &Policy) -> u32 {
     let Some(attempts) = facts.reported.as_ref().and_then(|it| it.attempts) else { return 0 };
-    let moved_at = progress::new_at(facts, policy).valid().max(progress::wakes_at(facts, policy));
+    let moved_at = progress::new_at(facts, policy)
+        .valid()
+        .max(progress::wakes_at(facts, policy))
+        .max(facts.family.as_ref().and_then(|family| family.subrun_ended_at));
     let tried_at = facts.granted_at().valid().or(facts.row.updated_at.valid());
     let stood_still = moved_at
         .is_none_or(|moved_at| tried_at.is_some_and(|at| at.since(moved_at) > policy.stall_after));
     let is_fruitless = stood_still || progress::repeats(facts, policy).is_some();
-    if is_fruitless && facts.record.resumed_seq.is_none() { attempts } else { 0 }
+    // What it waits for is judged in its place.
+    if is_fruitless && facts.record.resumed_seq.is_none() && facts.awaits().is_empty() {
+        attempts
+    } else {
+        0
+    }
 }
 
 /// Why it last went back to the queue, if it has made no progress since.

@@ -75,6 +75,17 @@ struct Case<'a> {
 impl Case<'_> {
     fn plan(&self) -> Plan {
         let (facts, verdict) = (&self.run.facts, self.run.judgement.verdict);
+        // It writes to no engine, so it can only probe and page.
+        if facts.engine.is_some() && self.run.judgement.unreadable.is_none() {
+            let plan = match verdict {
+                Verdict::NeedsReconcile => self.unknown(),
+                _ => self
+                    .stalled_since()
+                    .and_then(|_| self.repoll())
+                    .map_or_else(|| self.quiet(), Plan::Act),
+            };
+            return plan.needs_person_if(verdict.needs_attention());
+        }
         let can_write = self.input.survey.access.can_write() && facts.fence().is_some();
         if !can_write || self.run.judgement.unreadable.is_some() {
             return Plan::Wait(None).needs_person_if(verdict.needs_attention());

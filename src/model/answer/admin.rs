@@ -122,6 +122,8 @@ pub struct SnapshotAnswer {
     /// The moment as of which every read of the file judges it.
     pub taken_at: Time,
     pub bytes: u64,
+    /// What was left out.
+    pub notes: Vec<String>,
     pub next: Vec<CommandLine>,
     /// Always null.
     pub run: (),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    Conclusion, EffectKey, Error, Exit, Fence, Reading, RunId, RunReport, SourceName,
+    Conclusion, EffectKey, Error, Exit, Fence, Reading, RunId, RunReport, Sending, SourceName,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -30,6 +30,9 @@ pub struct BulkResult {
     pub error: Option<Error>,
     /// Null unless a probe was run.
     pub probed: Option<Probed>,
+    /// What went to the engine, or would go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent: Option<Sending>,
     /// As it now stands, or would stand. Null after a failure.
     pub run: Option<RunReport>,
 }

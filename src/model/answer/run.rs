@@ -6,8 +6,8 @@ use strum::Display;
 
 use crate::model::{
     Attempt, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence, Incarnation, Label,
-    LateResult, Liveness, Process, Queue, Reading, RunId, Seq, SourceName, Span, State, Stored,
-    Time, Token, Tool, Verdict, WaitsOn, WorkerId,
+    LateResult, Liveness, Process, Queue, Reading, RunId, Sending, Seq, SourceName, Span, State,
+    Stored, Time, Token, Tool, Verdict, WaitsOn, WorkerId,
 };
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -62,6 +62,8 @@ pub struct RunReport {
     pub open_effects: Vec<OpenEffect>,
     pub warnings: Vec<Warning>,
     pub next: Vec<CommandLine>,
+    /// What to know before following `next`, on an engine.
+    pub caution: Option<String>,
 }
 
 impl RunReport {
@@ -133,6 +135,8 @@ pub struct Warning {
 #[serde(rename_all = "snake_case")]
 pub enum WarningCode {
     NoLog,
+    /// A write to its engine was cut short.
+    Unconfirmed,
     LogBehindRow,
     LogAheadOfRow,
     LogGap,
@@ -204,6 +208,9 @@ pub struct WriteAnswer {
     pub run: RunReport,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<bool>,
+    /// What went to the engine, or would go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent: Option<Sending>,
 }
 
 /// The answer of `worker claim`.

@@ -5,7 +5,10 @@
 
 use super::beats::BeatReader;
 use super::relatives;
+use crate::decide::engine::overlay;
 use crate::decide::family::{self, tree};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::decide::history::replay;
 use crate::decide::run::log::{self, LookBack};
@@ -140,6 +143,19 @@ impl<'a> Loader<'a> {
     /// A past run comes with its effects.
     fn row(&self, id: &RunId) -> Result<Option<Loaded>> {
         let today = self.tx.row(id)?;
+        if !self.is_past && self.tx.has_ledger() {
+            let entry = self.ledger_entries(Some(id)).remove(id);
+            let is_open = entry.as_ref().is_some_and(LedgerEntry::is_open);
+            let mut run = today.or_else(|| is_open.then(|| self.gone(id)));
+            run.iter_mut().for_each(|run| {
+                overlay::lay_over(
+                    &mut run.facts,
+                    &Arc::new(self.tx.actions().clone()),
+                    entry.clone(),
+                )
+            });
+            return Ok(run);
+        }
         if !self.is_past {
             return Ok(today);
         }
@@ -149,6 +165,34 @@ impl<'a> Loader<'a> {
             run.facts = facts;
             run
         }))
+    }
+
+    /// Without a ledger that is out of reach, runs are judged as their engine has them, and the fault is kept.
+    fn ledger_entries(&self, run: Option<&RunId>) -> BTreeMap<RunId, LedgerEntry> {
+        self.tx.in_ledger_if_able(|tx| tx.ledger_entries(run)).unwrap_or_default()
+    }
+
+    fn gone(&self, id: &RunId) -> Loaded {
+        let mut run = self.tx.rowless(id);
+        run.facts.row.state = Stored::Valid(overlay::state_if_gone(self.tx.deletes_finished()));
+        run
+    }
+
+    /// Also adds the runs that their engine has ended and the ledger has not.
+    fn add_ledger(&self, runs: &mut Vec<Loaded>) -> Result<()> {
+        let (mut entries, actions) =
+            (self.ledger_entries(None), Arc::new(self.tx.actions().clone()));
+        for Loaded { facts, .. } in runs.iter_mut() {
+            let entry = entries.remove(&facts.row.id);
+            overlay::lay_over(facts, &actions, entry);
+        }
+        for id in entries.iter().filter(|(_, entry)| entry.is_open()).map(|(id, _)| id) {
+            if let Some(mut run) = self.row(id)?.filter(|run| effects::is_open(&run.facts)) {
+                self.read_log(&mut run, Depth::Verdict)?;
+                runs.push(run);
+            }
+        }
+        Ok(())
     }
 
     fn add_effects(&self, facts: &mut Facts) -> Result<()> {
@@ -195,6 +239,9 @@ impl<'a> Loader<'a> {
             effects::attach(&mut run.facts, own);
             self.read_log(&mut run, Depth::Verdict)?;
             runs.push(run);
+        }
+        if self.tx.has_ledger() {
+            self.add_ledger(&mut runs)?;
         }
         Ok(runs)
     }
@@ -287,6 +334,7 @@ impl<'a> Loader<'a> {
                 .add(runs, is_fleet)
         })?;
         for Loaded { facts, .. } in runs.iter_mut() {
+            facts.keeps.beats &= known.is_some();
             if let Some(owner) = facts.lease_owner().filter(|_| known.is_none()) {
                 facts.pulse = self.pulse(owner, owner::incarnation(facts))?;
             }

@@ -37,6 +37,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
                 )),
             }
         }
+        survey.fault = survey.fault.take().or(tx.ledger_fault());
         survey.gap = pruned_note(tx, Some(survey.now)).filter(|_| survey.is_past);
         // Where successes are deleted, the runs that are left to see have all failed.
         if survey.deletes_finished {
@@ -97,11 +98,11 @@ fn judged<T>(
     let (now, is_past) = (at.map_or_else(|| tx.now(), Ok)?, at.is_some());
     let (runs, rest) = load(&Loader { tx, policies: &policies, now, is_past })?;
     let mut survey = Survey::new(store.source().clone(), store.access(), now, policies, runs);
-    survey.notes.extend(tx.notes());
+    survey.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
     Ok((
         Survey {
             is_past,
-            fault: tx.beats_fault(),
+            fault: tx.ledger_fault().or(tx.beats_fault()),
             deletes_finished: tx.deletes_finished(),
             ..survey
         },

@@ -18,7 +18,7 @@ fn open_incidents(sources: &Sources) -> (Reading, Vec<(Source, Incident)>) {
         Ok(open.map(|incident| (store.source().clone(), incident)).collect::<Vec<_>>())
     };
     let (reading, found) = sources.gather(read);
-    let local = ledgers::local_source()
+    let local = ledgers::local_source(sources)
         .and_then(|source| read(&Store::open(&source, Intent::Read, &sources.clock).ok()?).ok());
     (reading, found.into_iter().chain(local).flatten().collect())
 }
@@ -50,7 +50,7 @@ pub fn ack(
 ) -> Result<AckAnswer> {
     let (source, chosen) = choose(sources, target)?;
     let store = Store::open(&source, Intent::Write, &sources.clock)?;
-    write::transact(&store, |writer| {
+    let answer = write::transact(&store, |writer| {
         let tx = writer.tx;
         tx.lock_incidents()?;
         let incident = tx.open_incidents()?.into_iter().find(|incident| incident.id == chosen.id);
@@ -67,7 +67,18 @@ pub fn ack(
         incident.ack = Some(ack);
         tx.put_incident(&incident, None)?;
         Ok(AckAnswer { changed: true, incident: report(incident), run: () })
-    })
+    })?;
+    let IncidentReport { condition, ack, .. } = &answer.incident;
+    let home =
+        sources.list.found.iter().find(|source| Some(&source.name) == condition.source.as_ref());
+    let engine = home
+        .and_then(|source| Store::open(source, Intent::Read, &sources.clock).ok())
+        .filter(|store| store.ledger().is_some());
+    if let Some(((store, id), ack)) = engine.zip(condition.run_id.as_ref()).zip(ack.clone()) {
+        // It is silenced, whether or not its history can be told so.
+        let _ = write::change(&store, id, &Command::Ack(ack));
+    }
+    Ok(answer)
 }
 
 fn choose(sources: &Sources, target: &str) -> Result<(Source, Incident)> {

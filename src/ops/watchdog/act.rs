@@ -1,4 +1,4 @@
-//! Ticks in one adopted database, and carries out the step that is planned for each of its runs.
+//! Ticks in one database or its ledger, and carries out the step that is planned for each of its runs.
 
 use super::pass::{About, Pass, about};
 use crate::decide::fleet::survey::{Judged, Survey};
@@ -10,9 +10,8 @@ use crate::host::shell;
 use crate::model::*;
 use crate::ops::prune::thin;
 use crate::ops::read::survey::{self, ReadOptions};
-use crate::ops::{probe, write};
-use crate::store::MemoryPart;
-use crate::store::Store;
+use crate::ops::{ledger, probe, write};
+use crate::store::{Intent, MemoryPart, Store};
 
 const THIN_EVERY: Span = Span::hours(1);
 
@@ -28,8 +27,20 @@ impl Pass<'_> {
         is_continued: bool,
     ) -> Result<(Store, Memory)> {
         let (options, name) = (self.options, &self.options.name);
-        let store = Store::open(&survey.source, options.intent(), &self.sources.clock)?;
-        let mut memory = unsaved.map_or_else(|| store.read(|tx| tx.memory(name)), Ok)?;
+        // An engine is opened so that it cannot be written.
+        let is_own = survey.access.can_write();
+        let store = Store::open(
+            &survey.source,
+            if is_own { options.intent() } else { Intent::Read },
+            &self.sources.clock,
+        )?;
+        if !options.dry_run {
+            ledger::make(&store)?;
+        }
+        let mut memory = unsaved.map_or_else(
+            || store.recall(|tx| tx.memory(name)).map(Option::unwrap_or_default),
+            Ok,
+        )?;
         self.tick(&store, survey, findings, &mut memory, is_continued)?;
         let (input, mut observations) = (self.input(survey, &memory), memory.observations.clone());
         let mut has_changed = false;
@@ -39,10 +50,12 @@ impl Pass<'_> {
                 has_changed |= self.carry_out(&store, survey, run, task, seen)?;
             }
         }
-        self.end_strays(&store, survey, leased, &mut observations)?;
-        self.thin_beats(&store, survey, &mut observations)?;
+        if is_own {
+            self.end_strays(&store, survey, leased, &mut observations)?;
+            self.thin_beats(&store, survey, &mut observations)?;
+        }
         if observations != memory.observations && !options.dry_run {
-            store.write(|tx| tx.remember(name, MemoryPart::Observations, &observations))?;
+            store.remember(|tx| tx.remember(name, MemoryPart::Observations, &observations))?;
         }
         if has_changed {
             // Alerts are about what the recoveries left. Two surveys at once would double the memory.
@@ -81,7 +94,7 @@ impl Pass<'_> {
         if options.dry_run {
             return Ok(());
         }
-        store.write(|tx| {
+        store.remember(|tx| {
             if is_census_new {
                 tx.remember(name, MemoryPart::Census, census)?;
             }

@@ -1,38 +1,54 @@
 //! The databases in which a watchdog keeps its incidents.
 //!
 //! An adopted source keeps its own. Those about the fleet, or about a source that cannot be
-//! written, go to the first source that can; if there is none, to a file of the watchdog's own.
+//! written, go to the first source that can; if there is none, to the ledger.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use tempfile::TempDir;
 
 use super::pass::WatchdogOptions;
 use crate::host::service;
 use crate::model::*;
-use crate::ops::init;
+use crate::ops::ledger;
+use crate::ops::read::sources::Sources;
 use crate::store::MemoryPart;
-use crate::store::{InitOptions, Store};
-
-const LOCAL_FILE: &str = "watchdog.db";
+use crate::store::Store;
 
 #[derive(Default)]
 pub struct Ledgers {
     /// The sources that this pass tended, and what it remembers of each.
     pub watched: Vec<(Store, Memory)>,
+    /// The same of the mapped ones, which keep no incident.
+    pub probed: Vec<(SourceName, Memory)>,
     pub local: Option<Store>,
 }
 
-/// The watchdog's own file, if it has ever needed one.
-pub fn local_source() -> Option<Source> {
-    service::state_folder()
-        .map(|folder| source_in(&folder))
-        .filter(|source| Path::new(&source.argument).exists())
+/// The ledger that the configuration names, or else the one in the state folder.
+fn place(sources: &Sources) -> Option<LedgerPlace> {
+    let named = sources
+        .list
+        .found
+        .iter()
+        .filter_map(|source| source.ledger.clone())
+        .find(|place| place.is_configured);
+    named.or_else(|| {
+        Some(LedgerPlace {
+            location: Location::File(service::own_database()?),
+            is_configured: false,
+        })
+    })
 }
 
-fn source_in(folder: &Path) -> Source {
-    Source::at(&folder.join(LOCAL_FILE).to_string_lossy())
+/// If it has ever been needed.
+pub fn local_source(sources: &Sources) -> Option<Source> {
+    let is_there =
+        |place: &LedgerPlace| !matches!(&place.location, Location::File(path) if !path.exists());
+    // A source that is also the ledger keeps its incidents as a source.
+    let is_apart = |place: &LedgerPlace| {
+        sources.list.found.iter().all(|source| source.location != place.location)
+    };
+    place(sources).filter(is_there).filter(is_apart).as_ref().map(ledger::source)
 }
 
 impl Ledgers {
@@ -45,9 +61,9 @@ impl Ledgers {
     }
 
     pub fn memory(&self, source: &SourceName) -> Option<&Memory> {
-        self.watched
-            .iter()
-            .find(|(store, _)| store.source().name == *source)
+        let own = self.watched.iter().map(|(store, memory)| (&store.source().name, memory));
+        own.chain(self.probed.iter().map(|(name, memory)| (name, memory)))
+            .find(|(name, _)| *name == source)
             .map(|(_, memory)| memory)
     }
 
@@ -55,29 +71,24 @@ impl Ledgers {
     pub fn open_local(
         &mut self,
         options: &WatchdogOptions,
-        clock: &Clock,
+        sources: &Sources,
         spare: &mut Option<TempDir>,
     ) {
-        let create = |folder: &Path| {
-            std::fs::create_dir_all(folder).ok()?;
-            init::init(&source_in(folder), InitOptions::default(), clock).ok()?;
-            Store::open(&source_in(folder), options.intent(), clock).ok()
-        };
+        let clock = &sources.clock;
+        let create = |place: LedgerPlace| ledger::create(&place, clock).ok();
         if spare.is_none() {
-            self.local = local_source()
+            self.local = local_source(sources)
                 .and_then(|source| Store::open(&source, options.intent(), clock).ok());
         }
         if self.local.is_some() || options.dry_run || (spare.is_none() && !self.watched.is_empty())
         {
             return;
         }
-        self.local = service::state_folder()
-            .filter(|_| spare.is_none())
-            .and_then(|folder| create(&folder))
-            .or_else(|| {
-                *spare = spare.take().or_else(|| TempDir::new().ok());
-                create(spare.as_ref()?.path())
-            });
+        self.local = place(sources).filter(|_| spare.is_none()).and_then(create).or_else(|| {
+            *spare = spare.take().or_else(|| TempDir::new().ok());
+            let location = Location::File(spare.as_ref()?.path().join(service::OWN_FILE));
+            create(LedgerPlace { location, is_configured: false })
+        });
     }
 
     /// A database that has left its glob would otherwise just drop out of every count.

@@ -85,6 +85,12 @@ fn subject(act: &AuditRow) -> Option<String> {
         let retry = retry.map(|count| format!(", retry {count}")).unwrap_or_default();
         return Some(format!("{}{retry}", evidence.get("tool")?.as_str()?));
     }
+    if act.known() == Some(Action::Intent) {
+        return Some(format!(
+            "about to {} it in its engine",
+            act.evidence.as_ref()?.value().pointer("/sent/operation")?.as_str()?
+        ));
+    }
     let effect = act.effect.as_ref()?;
     let name = effect_name(effect.key.as_ref());
     let conflict = if effect.conflict { " (in conflict)" } else { "" };

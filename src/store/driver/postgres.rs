@@ -14,7 +14,7 @@ mod settings;
 mod tls;
 mod trigger;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use self::connection::Connection;
@@ -28,6 +28,7 @@ pub struct Postgres {
     settings: ConnectionSettings,
     connection: RefCell<Connection>,
     schema: RefCell<Option<String>>,
+    is_foreign: Cell<bool>,
 }
 
 impl Postgres {
@@ -37,6 +38,7 @@ impl Postgres {
             connection: RefCell::new(Connection::open(&settings)?),
             settings,
             schema: RefCell::default(),
+            is_foreign: Cell::new(false),
         })
     }
 
@@ -99,7 +101,14 @@ impl Driver for Postgres {
     }
 
     fn commit(&self) -> Result<()> {
-        commit::commit(&mut self.connection.borrow_mut(), &self.settings)
+        match self.is_foreign.get() {
+            true => commit::commit_unkeyed(&mut self.connection.borrow_mut()),
+            false => commit::commit(&mut self.connection.borrow_mut(), &self.settings),
+        }
+    }
+
+    fn treat_as_foreign(&self) {
+        self.is_foreign.set(true);
     }
 
     fn rollback(&self) {

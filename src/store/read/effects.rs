@@ -36,6 +36,10 @@ impl Tx<'_> {
         run: &RunId,
         choice: &EffectChoice,
     ) -> Result<Vec<Result<Effect, Damage>>> {
+        // A ledger gives all of a run's at once.
+        if !self.schema.is_adopted() {
+            return Ok(Vec::new());
+        }
         let (rest, key) = match choice {
             EffectChoice::Key(key) => ("AND effect_key = ?2", Some(key.as_str())),
             EffectChoice::Unnamed => ("AND effect_key = ?2", Some("")),

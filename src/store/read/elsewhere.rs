@@ -10,7 +10,8 @@ use crate::store::tx::Tx;
 impl BeatsFrom {
     fn read<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let (driver, schema) = self.opened()?;
-        let tx = Tx { driver: &**driver, schema, formats: &OnceCell::new(), beats_from: None };
+        let formats = OnceCell::new();
+        let tx = Tx::new(&**driver, schema, &formats);
         driver.within(Intent::Read, || body(&tx)).map_err(|error| self.named(&error))
     }
 
@@ -26,7 +27,9 @@ impl Tx<'_> {
     pub fn with_beats<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
         match self.beats_from {
             None => body(self).map(Some),
-            Some((other, Intent::Read)) if other.opened().is_ok() => other.read(body).map(Some),
+            Some((other, Intent::Read)) if other.fault.get().is_none() => {
+                Ok(other.read(body).map_err(|error| other.fault.set(error)).ok())
+            }
             Some(_) => Ok(None),
         }
     }
@@ -40,7 +43,7 @@ impl Tx<'_> {
 
     /// Why a read has to do without them.
     pub fn beats_fault(&self) -> Option<Error> {
-        self.beats_from.filter(|(_, intent)| *intent == Intent::Read)?.0.opened().err()
+        self.beats_from?.0.fault.get().cloned()
     }
 
     pub(super) fn keeps(&self) -> KeptTables {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::log::EVENT_WIDTH;
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Flow, more_while};
+use crate::store::driver::{Flow, MORE, more_while};
 use crate::store::schema::columns::{AuditCells, LogCells};
 use crate::store::schema::table::Table;
 use crate::store::tx::{Tx, action_in};
@@ -69,6 +69,9 @@ impl Tx<'_> {
         }
         if self.schema.is_adopted() && feed.outcome.is_ok() {
             self.feed_acts(&mut feed)?;
+        }
+        if feed.outcome.is_ok() {
+            self.in_ledger(|tx| tx.feed_acts(&mut feed))?;
         }
         feed.outcome.map(|()| feed.undated)
     }
@@ -134,7 +137,8 @@ impl Tx<'_> {
     fn feed_acts(&self, feed: &mut Feed) -> Result<()> {
         let slice = feed.slice;
         let mut params = vec![slice.after.audit.unwrap_or(i64::MIN).into()];
-        params.extend(slice.run.map(|id| Value::from(id.as_str())));
+        let prefix = self.own_name("");
+        params.extend(slice.run.map(|id| Value::from(self.own_name(id.as_str()))));
         // `id + 0`, so that one run's rows are found by its index and not by a range of ids.
         let chosen = if slice.run.is_some() { "id + 0 > ?1 AND run_id = ?2" } else { "id > ?1" };
         let columns =
@@ -142,7 +146,9 @@ impl Tx<'_> {
         let sql = format!("SELECT {columns}, id FROM runwatch_audit WHERE {chosen}");
         self.driver.scan(&sql, &params, |row @ [.., id]: &[Value; AuditCells::WIDTH + 1]| {
             let cells = AuditCells::take(&mut row.iter());
-            feed.offer([&cells.run_id, &cells.at, &cells.seq], |_| {
+            let stored = cells.run_id.string();
+            let Some(run) = stored.strip_prefix(&prefix) else { return MORE };
+            feed.offer([&run.into(), &cells.at, &cells.seq], |_| {
                 What::Audit(Box::new(audit_row(&cells, id)))
             })
         })
@@ -168,15 +174,28 @@ impl Tx<'_> {
             })?;
         }
         if self.schema.is_adopted() {
-            let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
-            let chosen = if run.is_some() { "WHERE run_id = ?1" } else { "" };
-            let sql =
-                format!("SELECT run_id, max(id) FROM runwatch_audit {chosen} GROUP BY run_id");
-            self.driver.all(&sql, &params, |[id, last]| {
-                positions.entry(RunId::new(id.string())).or_default().audit = last.int()
-            })?;
+            self.add_audit_positions(run, &mut positions)?;
         }
+        self.in_ledger(|tx| tx.add_audit_positions(run, &mut positions))?;
         Ok(positions)
+    }
+
+    fn add_audit_positions(
+        &self,
+        run: Option<&RunId>,
+        positions: &mut HashMap<RunId, Position>,
+    ) -> Result<()> {
+        let params: Vec<Value> = run.iter().map(|id| self.own_name(id.as_str()).into()).collect();
+        let (chosen, prefix) =
+            (if run.is_some() { "WHERE run_id = ?1" } else { "" }, self.own_name(""));
+        let sql = format!("SELECT run_id, max(id) FROM runwatch_audit {chosen} GROUP BY run_id");
+        self.driver
+            .all(&sql, &params, |[id, last]| {
+                if let Some(id) = id.string().strip_prefix(&prefix) {
+                    positions.entry(RunId::new(id)).or_default().audit = last.int();
+                }
+            })
+            .map(drop)
     }
 }
 

@@ -42,9 +42,8 @@ impl Store {
             let plan = AdoptionPlan::make(driver, source, options)?;
             let plain =
                 plan.schema.as_ref().filter(|schema| !schema.is_adopted() && !options.dry_run);
-            let moved = plain.map(|schema| {
-                movements(&Tx { driver, schema, formats: &Default::default(), beats_from: None })
-            });
+            let moved =
+                plain.map(|schema| movements(&Tx::new(driver, schema, &Default::default())));
             Ok((plan, moved.transpose()?.unwrap_or_default()))
         })?;
         if options.dry_run || plan.additions.is_empty() {

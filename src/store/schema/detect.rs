@@ -75,7 +75,7 @@ fn only_engine(driver: &dyn Driver, source: &Source, found: Vec<Mapping>) -> Res
     }
 }
 
-/// A server's snapshot holds what its mapping yielded, in tables with the public names.
+/// A server's snapshot holds what its mapping yielded, in tables with the public names; a file's, its own tables.
 fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Mapping> {
     let stored =
         driver.first(&format!("SELECT mapping FROM {COPIED_MAPPING}"), &[], |[json]| {
@@ -84,6 +84,9 @@ fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Map
     let stored: Mapping = stored.ok_or_else(|| {
         Error::new(Code::Damaged, "the snapshot's mapping cannot be read").hint("take it again")
     })?;
+    if stored.runs.is_some() {
+        return Ok(stored);
+    }
     let whole = |table: &str| has(table).then(|| Sql::Text(format!("SELECT * FROM {table}")));
     Ok(Mapping { runs: whole(RUNS), progress: whole(LOG), heartbeats: whole(BEATS), ..stored })
 }
@@ -124,6 +127,13 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         strays: Vec::new(),
         has_live_index: has(LIVE_INDEX),
     })
+}
+
+/// `None` where `init` has not been run in it.
+pub fn ledger(driver: &dyn Driver) -> Result<Option<Schema>> {
+    let names = driver.names()?;
+    let has = |name: &str| names.iter().any(|known| known == name);
+    has("runwatch_meta").then(|| public(driver, &has, Mapping::default())).transpose()
 }
 
 /// Of a database that is read for its beats.

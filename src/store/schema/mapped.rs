@@ -121,7 +121,7 @@ fn fill(mut table: Table, defaults: &[(&str, &str)]) -> Table {
 }
 
 /// `mapping` has been resolved for this database.
-pub fn schema(driver: &dyn Driver, mapping: Mapping) -> Result<Schema> {
+pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
     let mut queries = Queries { driver, mapping: &mapping, strays: Vec::new() };
     let Some(runs) = bracketed(&mapping.runs) else {
         return Err(Error::new(
@@ -182,6 +182,17 @@ pub fn schema(driver: &dyn Driver, mapping: Mapping) -> Result<Schema> {
         ("lease_token", none),
     ];
     let numbered = "row_number() OVER (PARTITION BY m.run_id ORDER BY m.recorded_at)";
+    let (version, strays) = (version(&queries)?, queries.strays);
+    let is_proved = version.as_ref().is_some_and(|version| mapping.proved.contains(version));
+    let mut notes = Vec::new();
+    if let Some((name, version)) = mapping.preset.as_ref().zip(version).filter(|_| !is_proved) {
+        let unwritten =
+            if mapping.actions.writes.is_none() { ", but it is not written to" } else { "" };
+        notes.push(format!("{name}'s schema is at version {version}, and the preset was proved on {}; its columns fit{unwritten}", mapping.proved.join(" and ")));
+    }
+    if mapping.preset.is_some() && !is_proved {
+        mapping.actions.writes.get_or_insert(false);
+    }
     Ok(Schema {
         access: Access { layout: Layout::Mapped, taken_at: None },
         is_log_numbered: !runs.has("progress_seq"),
@@ -192,20 +203,16 @@ pub fn schema(driver: &dyn Driver, mapping: Mapping) -> Result<Schema> {
         meta: BTreeMap::new(),
         states: mapping.state_names(),
         has_live_index: false,
-        notes: Vec::from_iter(unproved_version(&queries)?),
-        strays: queries.strays,
+        notes,
+        strays,
         mapping,
     })
 }
 
-fn unproved_version(queries: &Queries) -> Result<Option<String>> {
-    let Mapping { preset, version, proved, .. } = queries.mapping;
-    let (Some(name), Some(sql)) = (preset, bare(version)) else { return Ok(None) };
-    let found = queries
+fn version(queries: &Queries) -> Result<Option<String>> {
+    let Some(sql) = bare(&queries.mapping.version) else { return Ok(None) };
+    queries
         .driver
         .first(sql, &[], |[version]| version.name(String::from))
-        .map_err(|error| queries.failed("version", error))?;
-    Ok(found.filter(|found| !proved.contains(found)).map(|found| {
-        format!("{name}'s schema is at version {found}, and the preset was proved on {}; its columns fit", proved.join(" and "))
-    }))
+        .map_err(|error| queries.failed("version", error))
 }

@@ -52,13 +52,19 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
             .transpose()?
             .flatten()
             .filter(|text| !text.trim().is_empty());
-        *query =
-            text.map(|text| Sql::Text((0..DEEPEST).fold(text, |text, _| expand(&text, &parts))));
+        *query = text.map(|text| Sql::Text(expand(&text, &parts)));
     }
+    let statements =
+        mapping.actions.each_mut().into_iter().flatten().flat_map(|means| &mut means.sql);
+    statements.for_each(|sql| *sql = expand(sql, &parts));
     Ok(mapping)
 }
 
 fn expand(sql: &str, parts: &BTreeMap<String, String>) -> String {
+    (0..DEEPEST).fold(sql.to_owned(), |sql, _| expand_once(&sql, parts))
+}
+
+fn expand_once(sql: &str, parts: &BTreeMap<String, String>) -> String {
     substitute(sql, '{', |rest| {
         let name = word_after_mark(rest);
         let part = parts.get(name).filter(|_| rest[1 + name.len()..].starts_with('}'))?;

@@ -216,8 +216,18 @@ impl Tx<'_> {
             changes: after.changes.clone(),
             record: (*after.record).clone(),
         };
+        self.put_audit_row(after.row.id.as_str(), audit, Value::json(&image), now)
+    }
+
+    pub(super) fn put_audit_row(
+        &self,
+        run: &str,
+        audit: &Audit,
+        image: Value,
+        now: Time,
+    ) -> Result<()> {
         let cells = AuditCells {
-            run_id: after.row.id.as_str().into(),
+            run_id: run.into(),
             at: now.into(),
             seq: audit.seq.into(),
             action: <&str>::from(audit.action).into(),
@@ -229,7 +239,7 @@ impl Tx<'_> {
             state_after: audit.after.state.text().into(),
             token_after: audit.after.token.into(),
             evidence: audit.evidence.as_ref().map(Detail::as_json).into(),
-            image: Value::json(&image),
+            image,
             effect: audit.effect.as_ref().map_or(Value::Null, Value::json),
         };
         self.insert("runwatch_audit", &cells.named(), "").map(drop)

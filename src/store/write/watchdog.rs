@@ -20,19 +20,25 @@ pub enum MemoryPart {
 impl Tx<'_> {
     pub fn ticks(&self) -> Result<Vec<Tick>> {
         if !self.schema.is_adopted() {
-            return Ok(Vec::new());
+            return Ok(self.in_ledger_if_able(|tx| tx.ticks()).unwrap_or_default());
         }
         let sql = "SELECT name, interval_ms, last_tick_at, watching_since, stopped_at FROM runwatch_watchdogs ORDER BY name";
-        self.driver.all(sql, &[], |[name, interval, last_tick_at, watching_since, stopped_at]| {
-            Tick {
-                name: name.string(),
-                interval_s: Span::millis(interval.count()),
-                // A tick that cannot be read is no sign of life.
-                last_tick_at: last_tick_at.time().unwrap_or(Time::from_millis(0)),
-                watching_since: watching_since.time().unwrap_or(Time::MAX),
-                stopped_at: stopped_at.time(),
-            }
-        })
+        let prefix = self.own_name("");
+        let ticks = self.driver.all(
+            sql,
+            &[],
+            |[name, interval, last_tick_at, watching_since, stopped_at]| {
+                Some(Tick {
+                    name: name.string().strip_prefix(&prefix)?.to_owned(),
+                    interval_s: Span::millis(interval.count()),
+                    // A tick that cannot be read is no sign of life.
+                    last_tick_at: last_tick_at.time().unwrap_or(Time::from_millis(0)),
+                    watching_since: watching_since.time().unwrap_or(Time::MAX),
+                    stopped_at: stopped_at.time(),
+                })
+            },
+        )?;
+        Ok(ticks.into_iter().flatten().collect())
     }
 
     pub fn memory(&self, watchdog: &str) -> Result<Memory> {
@@ -45,7 +51,7 @@ impl Tx<'_> {
 
     pub fn put_tick(&self, tick: &Tick) -> Result<()> {
         let values = [
-            ("name", tick.name.as_str().into()),
+            ("name", self.own_name(&tick.name).into()),
             ("interval_ms", tick.interval_s.as_millis().into()),
             ("last_tick_at", tick.last_tick_at.into()),
             ("watching_since", tick.watching_since.into()),
@@ -61,7 +67,7 @@ impl Tx<'_> {
         part: MemoryPart,
     ) -> Result<Option<T>> {
         let sql = "SELECT record FROM runwatch_memories WHERE watchdog = ?1 AND part = ?2";
-        let params = [watchdog.into(), <&str>::from(part).into()];
+        let params = [self.own_name(watchdog).into(), <&str>::from(part).into()];
         self.driver.first(sql, &params, |[record]| record.parsed()?.ok())
     }
 
@@ -72,7 +78,7 @@ impl Tx<'_> {
         record: &impl Serialize,
     ) -> Result<()> {
         let values = [
-            ("watchdog", watchdog.into()),
+            ("watchdog", self.own_name(watchdog).into()),
             ("part", <&str>::from(part).into()),
             ("record", Value::json(record)),
         ];
@@ -81,13 +87,15 @@ impl Tx<'_> {
 
     /// Whether there was such a watchdog.
     pub fn forget_watchdog(&self, name: &str) -> Result<bool> {
-        let memories = self
-            .driver
-            .execute("DELETE FROM runwatch_memories WHERE watchdog = ?1", &[name.into()])?;
+        let memories = self.driver.execute(
+            "DELETE FROM runwatch_memories WHERE watchdog = ?1",
+            &[self.own_name(name).into()],
+        )?;
         Ok(memories
-            + self
-                .driver
-                .execute("DELETE FROM runwatch_watchdogs WHERE name = ?1", &[name.into()])?
+            + self.driver.execute(
+                "DELETE FROM runwatch_watchdogs WHERE name = ?1",
+                &[self.own_name(name).into()],
+            )?
             > 0)
     }
 }

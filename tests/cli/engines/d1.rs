@@ -46,7 +46,7 @@ fn stand_in() -> (String, Arc<Mutex<Vec<String>>>) {
                     && head.contains(&format!("Bearer {TOKEN}")),
                 "{head}"
             );
-            let answer = answers.lock().unwrap().pop().unwrap_or_else(|| match rows(&database, &serde_json::from_str(&body).unwrap()) {
+            let answer = answers.lock().unwrap().pop().filter(|answer| !answer.is_empty()).unwrap_or_else(|| match rows(&database, &serde_json::from_str(&body).unwrap()) {
                 Ok(results) => format!("200 OK\r\n\r\n{}", json!({"success": true, "result": [{"success": true, "results": results}]})),
                 Err(why) => format!("400 X\r\n\r\n{}", json!({"success": false, "errors": [{"code": 7500, "message": why.to_string()}]})),
             });
@@ -149,6 +149,8 @@ fn no_refusal_reads_as_an_empty_table() {
     };
     for (answers, said) in [
         (vec![failure("200 OK", "D1 DB is overloaded")], "overloaded"),
+        // An empty one is a true answer, so this fails once it has been opened.
+        ([failure("200 OK", "later"), String::new(), String::new(), String::new()].into(), "later"),
         (
             vec![format!(
                 "200 OK\r\n\r\n{}",

@@ -92,3 +92,10 @@ fn quoted_names_an_enum_and_another_schema_on_a_server() {
         "{verdicts}\n{draft}"
     );
 }
+
+#[test]
+fn steps_with_inputs_and_outputs_show_a_loop() {
+    let world = with("CREATE TABLE jobs AS SELECT 1 id, 'running' status, OLD created_at;
+   CREATE TABLE job_steps AS SELECT 1 job_id, 'search' tool, 'q' args, 'none' result, 'done' status, NOW - key created_at FROM json_each('[1,1,1,1,1,1,1,1,1]')");
+    assert_eq!(drafted(&world, "").1, "1=looping");
+}

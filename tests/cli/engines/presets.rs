@@ -98,9 +98,9 @@ fn a_workflow_that_outlives_many_restarts_is_not_churning() {
         "UPDATE workflow_status SET recovery_attempts = 9, started_at_epoch_ms = {}",
         dbos.now()
     ));
-    let verdicts = ["healthy", "sleeping", "hung"]
+    let verdicts = ["healthy", "sleeping", "parent", "hung"]
         .map(|run| dbos.status(&format!("{run} --stall-after 45s"))["verdict"].take());
-    assert_eq!(verdicts, ["ok", "ok", "churning"]);
+    assert_eq!(verdicts, ["ok", "ok", "ok", "churning"]);
 }
 
 #[test]
@@ -152,6 +152,9 @@ fn a_source_amends_its_preset_and_has_a_policy() {
         &dbos.ok("policy show --queue serial")["policy"],
         json!({"stall_after": "1h", "max_claims": "20"}),
     );
+    dbos.ok("snapshot copy.db");
+    assert_eq!(dbos.status("hung --db copy.db")["verdict"], "stalled");
+    dbos.run("doctor").says("integrity was not checked");
     dbos.run("policy set stall_after=1m").exits(6).says("[sources.NAME.policy]");
     assert!(each(&dbos.ok("watch --once")["notices"], "run_id").contains(&"hung".to_owned()));
 }
@@ -171,4 +174,11 @@ fn a_queue_that_moves_behind_the_tail_is_not_starved() {
     assert_eq!(findings(), ["queue_starved"]);
     add(dbos.status("queued")["queue"].as_str().unwrap(), 1, 5 * MINUTE);
     assert_eq!(findings(), [""; 0]);
+}
+
+#[test]
+fn a_paused_dag_has_no_claimable_task() {
+    let airflow = Recorded::of("airflow-sqlite").unwrap();
+    airflow.sql("CREATE TABLE dag AS SELECT 'scheduled' dag_id, 1 is_paused");
+    assert_eq!(airflow.status("scheduled/r1/fetch")["state"], "PAUSED");
 }

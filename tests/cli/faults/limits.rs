@@ -69,12 +69,9 @@ fn a_huge_tool_or_beat_changes_no_verdict_and_stops_no_recovery() {
 #[test]
 fn a_huge_state_makes_one_run_unreadable() {
     let world = with_huge(&[("agent_runs", "state")]);
-    // SQLite loads a value that it has to compare, and the allocator keeps the last one a while.
-    assert_reads(&world, MEMORY_MIB + 200, 3);
-    let answer = capped(&world, MEMORY_MIB + 200, "stalled -o json").exits(3).json();
+    assert_reads(&world, MEMORY_MIB, 3);
+    let answer = capped(&world, MEMORY_MIB, "stalled -o json").exits(3).json();
     assert_eq!(each(&answer["runs"], "verdict"), ["unreadable", "stalled"]);
-    // With no room for that, the read fails and says so.
-    capped(&world, MEMORY_MIB, "stalled").exits(3).says("memory");
 }
 
 #[test]

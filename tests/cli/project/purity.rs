@@ -10,7 +10,7 @@ fn impurity(it: &Reference) -> Option<String> {
     let (own, target) = (layer(it.module), it.target.as_ref()?);
     let last = it.path.last()?.as_str();
     let is_pure = matches!(own, "decide" | "model");
-    let may_apply = matches!(own, "store" | "model") || it.file == "ops/write.rs";
+    let may_apply = matches!(own, "store" | "model") || it.file == "ops/write/locked.rs";
     match (it.kind, target) {
         (Kind::Method { takes_closure: true }, _)
             if matches!(last, "read" | "write") && matches!(own, "cli" | "client") =>
@@ -75,7 +75,7 @@ fn each_kind_of_impurity_is_found() {
         ("model.rs", "#[derive(clap::ValueEnum)] pub enum Run {}"),
         ("model/time.rs", "use chrono::Utc; fn f() { path.exists(); }"),
         ("ops/claim.rs", "fn f() { crate::store::Tx::apply(tx, change); }"),
-        ("ops/write.rs", "fn f() { store.write(|tx| tx.apply(change)); }"),
+        ("ops/write/locked.rs", "fn f() { store.write(|tx| tx.apply(change)); }"),
         ("store.rs", "pub struct Tx(rusqlite::Connection);"),
     ]);
     let expected = [

@@ -114,6 +114,7 @@ impl World {
             reason,
             expect: run.fence,
             force: !self.mishap(20),
+            owner_stopped: false,
             verdicts: Vec::new(),
         };
         Request::Order { run: id, command: Command::Operator(order, act), saw, denies }

@@ -40,6 +40,7 @@ impl Store {
         let is_wal = pragma("PRAGMA journal_mode")? == ["wal"];
         Ok(FileFacts {
             bytes: file.len(),
+            is_checked: !self.yields_to_writers,
             damage: damage.filter(|line| *line != "ok" && !line.starts_with("***")).collect(),
             wal_bytes: beside("-wal").map(|wal| wal.len()).or(is_wal.then_some(0)),
             owner: file.uid(),

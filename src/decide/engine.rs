@@ -1,0 +1,220 @@
+//! A run in another system's database: what the ledger adds to its row, and what a decision asks of the engine.
+//!
+//! A command is decided as on any run. Only the carrying out differs: the state that the decision leads to
+//! names the engine's operation, and all else that it changed goes to the ledger.
+
+pub mod overlay;
+pub mod sending;
+
+use self::sending::sending;
+use crate::model::*;
+
+/// A command that was started so lately may still be running.
+pub const COMMAND_TIME: Span = Span::seconds(60);
+
+fn cannot(facts: &Facts, operation: Operation) -> Error {
+    let hint = match operation {
+        Operation::Hold => "`cancel` ends it, and `lease revoke` keeps it for reconciling; or add actions.hold to its mapping".to_owned(),
+        _ if facts.state() == Some(State::Unknown) => format!("choose another --then, or add actions.{operation} to its mapping"),
+        _ => format!("add actions.{operation} to its mapping, or use the engine's own tools"),
+    };
+    Error::refused(format!("its engine is given no way to {operation} a run; nothing was changed"))
+        .hint(hint)
+}
+
+/// Before any other rule: what is never done on an engine, or not on this one.
+pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
+    let Some(engine) = &facts.engine else { return Ok(()) };
+    let act = match command {
+        Command::Ack(_)
+        | Command::Watchdog { act: WatchdogAct::Probed(_) | WatchdogAct::Reconcile(_), .. } => {
+            return Ok(());
+        }
+        Command::Operator(_, act) => Some(act),
+        _ => None,
+    };
+    let intent = engine.entry.as_ref().and_then(|entry| entry.intent.as_ref());
+    match act {
+        Some(_)
+            if intent.is_some_and(|intent| {
+                intent.is_command && now.since(intent.at) <= COMMAND_TIME
+            }) =>
+        {
+            Err(Error::new(
+                Code::Fenced,
+                "a command for this run may still be on its way to the engine; nothing was changed",
+            )
+            .hint("look again in a minute"))
+        }
+        Some(OperatorAct::Revoke { .. } | OperatorAct::Resume)
+            if facts.state() == Some(State::Blocked) && engine.actions.is_on() =>
+        {
+            Err(Error::refused("only its engine can end a BLOCKED run's wait")
+                .hint("give it what it waits for, or cancel it"))
+        }
+        Some(OperatorAct::Reconcile(_)) if !facts.effects.is_empty() => Ok(()),
+        Some(_) if engine.actions.is_on() => Ok(()),
+        _ => Err(switched_off(
+            facts,
+            engine,
+            if matches!(act, Some(OperatorAct::Cancel)) {
+                Operation::Cancel
+            } else {
+                Operation::Requeue
+            },
+        )),
+    }
+}
+
+fn switched_off(facts: &Facts, engine: &InEngine, operation: Operation) -> Error {
+    let hint = match (sending::pasted(facts, operation), engine.actions.writes) {
+        (Some(line), _) => format!("its engine's own command is `{line}`; or set actions.writes = true in the configuration"),
+        (None, Some(false)) => "use the tools of the system that owns it, or set actions.writes = true in the configuration".to_owned(),
+        (None, _) => "use the tools of the system that owns it, or give its mapping `actions`".to_owned(),
+    };
+    Error::new(Code::NotAdopted, "this mapped source is read-only").hint(hint)
+}
+
+/// What the engine must do for the run to stand as `after`; `None` where the ledger alone can see to it.
+pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<Sending>> {
+    let Some(engine) = &facts.engine else { return Ok(None) };
+    let (actions, reconciliation) = (&engine.actions, command.reconciliation());
+    let has_stopped = reconciliation.is_some_and(|given| given.owner_stopped)
+        || matches!(command, Command::Operator(operator, _) if operator.owner_stopped);
+    let may_wake = |why: &str| {
+        let known = actions
+            .old_worker
+            .as_deref()
+            .unwrap_or("Its engine does not fence out a worker that wakes up.");
+        Err(Error::refused(format!("{why}, since its old worker may still be running. {known}"))
+            .hint("stop that worker, check the outside system again, then add --owner-stopped"))
+    };
+    let is_nameless =
+        |effect: &Effect| effect.owner.as_ref().is_none_or(|owner| owner.worker.is_none());
+    if reconciliation.is_some_and(|given| given.conclusion == Conclusion::NotApplied)
+        && !has_stopped
+        && facts.effects.iter().any(is_nameless)
+    {
+        return may_wake("not-applied cannot be recorded");
+    }
+    let can_hold = actions.hold.is_some() && actions.is_on();
+    let operation = match after.state().filter(|_| after.row.state != facts.row.state) {
+        None => return Ok(None),
+        // It is already as far from a worker as its engine can put it.
+        Some(State::Unknown | State::Paused)
+            if engine.is_held || facts.state() == Some(State::Unknown) =>
+        {
+            return Ok(None);
+        }
+        Some(State::Unknown) if !can_hold => return Ok(None),
+        Some(State::Unknown | State::Paused) => Operation::Hold,
+        Some(State::Cancelled) => Operation::Cancel,
+        Some(State::Succeeded) => Operation::Succeed,
+        Some(State::Failed) => Operation::Fail,
+        Some(_) => Operation::Requeue,
+    };
+    let Command::Operator(operator, _) = command else {
+        return Err(Error::refused(format!(
+            "the watchdog writes to no engine, so a person must {operation} it"
+        )));
+    };
+    if !actions.is_on() {
+        return Err(switched_off(facts, engine, operation));
+    }
+    let sending = sending(facts, operation, operator).ok_or_else(|| cannot(facts, operation))?;
+    let had_worker =
+        facts.is_leased() || facts.ended_lease().is_some() || facts.state() == Some(State::Unknown);
+    if operation == Operation::Requeue && had_worker && actions.fences != Some(true) && !has_stopped
+    {
+        return may_wake("the run is not requeued");
+    }
+    Ok(Some(sending))
+}
+
+/// Whether a statement left its run as that operation should. `None` is a row that is gone.
+pub fn check_result(operation: Operation, row: Option<&EngineRow>) -> Result<()> {
+    let state = row.map(|row| row.state.valid());
+    let fits = match (operation, state) {
+        (Operation::Cancel | Operation::Succeed | Operation::Fail, state) => {
+            state.is_none_or(|state| state.is_some_and(State::is_final))
+        }
+        (Operation::Requeue, state) => state == Some(Some(State::Queued)),
+        (Operation::Hold, state) => state.is_some_and(|state| {
+            state.is_none_or(|state| state != State::Queued && !state.is_working())
+        }),
+    };
+    let stands = row.map_or("gone".to_owned(), |row| row.state.text_or("NULL"));
+    fits.then_some(()).ok_or_else(|| {
+        Error::refused(format!(
+            "the `{operation}` statement left the run {stands}, so it was rolled back"
+        ))
+        .hint("correct the statement, or `states`, in the configuration")
+    })
+}
+
+/// The entry once the decision has been carried out, and the engine's row is `row`.
+pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
+    let stored = facts
+        .engine
+        .as_ref()
+        .and_then(|engine| engine.entry.as_deref())
+        .cloned()
+        .unwrap_or_default();
+    let is_overlaid = |state: &State| {
+        matches!(state, State::Unknown | State::Paused) && Some(*state) != row.state.valid()
+    };
+    let mut record = (*after.record).clone();
+    // The draft raised the token, which here only the engine does.
+    let token = row.token.unwrap_or_default();
+    record.ended.iter_mut().for_each(|ended| ended.next_token = token);
+    record.pause.iter_mut().for_each(|pause| pause.token = token);
+    (record.repeats, record.row_boundary) = (None, None);
+    let writes = stored.writes + u32::from(after.fence() != facts.fence());
+    LedgerEntry {
+        state: after.state().filter(is_overlaid),
+        at: after.changes.state_at,
+        row,
+        record,
+        effects: after.effects.clone(),
+        writes,
+        intent: None,
+        unknown: stored.unknown,
+    }
+}
+
+/// The entry while `sending` is on its way. `then` is what it will be.
+pub fn announce(
+    facts: &Facts,
+    sending: &Sending,
+    then: LedgerEntry,
+    actor: Option<Actor>,
+    at: Time,
+) -> LedgerEntry {
+    let before = facts.engine.as_ref().map(|engine| engine.row.clone()).unwrap_or_default();
+    let (writes, is_command) = (then.writes, sending.sql.is_none());
+    let intent = Unconfirmed {
+        operation: sending.operation,
+        actor,
+        at,
+        is_command,
+        before: before.clone(),
+        then,
+    };
+    LedgerEntry { writes, intent: Some(Box::new(intent)), ..entry(facts, facts, before) }
+}
+
+/// As the ledger stores it: with the engine's own numbers, and what was sent.
+pub fn audit(facts: &Facts, audit: &Audit, row: &EngineRow, sending: Option<&Sending>) -> Audit {
+    let mut evidence =
+        audit.evidence.as_ref().map(Detail::value).filter(|it| it.is_object()).unwrap_or_default();
+    if let Some(sending) = sending {
+        evidence["sent"] = serde_json::json!(sending);
+    }
+    let after = StateAndToken { state: audit.after.state.clone(), token: row.token };
+    Audit {
+        seq: facts.head(),
+        after,
+        evidence: (!evidence.is_null()).then(|| Detail::of(&evidence)),
+        ..audit.clone()
+    }
+}

@@ -1,0 +1,87 @@
+//! Lays what the ledger keeps of a run over its engine's row.
+
+use std::sync::Arc;
+
+use crate::decide::run::effects;
+use crate::model::*;
+
+/// A fence's suffix is below this.
+const CHECK_NUMBERS: u32 = 100_000;
+
+/// What a run is taken to be, if the ledger still has something on it and its row is gone.
+pub fn state_if_gone(deletes_finished: bool) -> State {
+    if deletes_finished { State::Succeeded } else { State::Cancelled }
+}
+
+/// `facts` are the engine's alone.
+pub fn lay_over(facts: &mut Facts, actions: &Arc<Actions>, stored: Option<LedgerEntry>) {
+    let row = EngineRow::from(&facts.row);
+    // An engine may start or end an attempt with no change to a token or a sequence.
+    let spell = (&row, stored.as_ref().map_or(0, |entry| entry.writes));
+    let check = u32::from_str_radix(&digest(serde_json::json!(spell).to_string())[..7], 16)
+        .unwrap_or_default();
+    facts.changes.revision = check % (CHECK_NUMBERS - 1) + 1;
+    let (mut is_held, mut doubt) = (false, None);
+    if let Some(stored) = &stored {
+        let entry;
+        (entry, doubt) = settled(stored, &row);
+        effects::attach(facts, entry.effects.into_iter().map(Ok).collect());
+        if entry.row == row {
+            *facts.record = entry.record;
+            facts.changes.state_at = entry.at;
+            // Its wait counts from the requeue, of which its engine may keep no time.
+            if let Some(at) = entry.at.filter(|_| facts.state() == Some(State::Queued)) {
+                let (before, after) = (Some(State::Unknown), facts.state());
+                facts.transitions.push(Transition {
+                    seq: facts.seq(),
+                    at,
+                    action: Action::Reconcile,
+                    before,
+                    after,
+                    reason: None,
+                });
+            }
+            if let Some(state) = entry.state {
+                (facts.row.state, facts.row.owner, facts.owner, is_held) =
+                    (Stored::Valid(state), None, None, true);
+            }
+        }
+    }
+    facts.engine = Some(Box::new(InEngine {
+        actions: Arc::clone(actions),
+        row,
+        entry: stored.map(Box::new),
+        is_held,
+        doubt,
+    }));
+}
+
+/// The engine's row tells whether a write that was cut short reached it.
+fn settled(stored: &LedgerEntry, row: &EngineRow) -> (LedgerEntry, Option<String>) {
+    let Some(intent) = &stored.intent else { return (stored.clone(), None) };
+    let by = intent.actor.as_ref().map(|actor| format!(" by {actor}")).unwrap_or_default();
+    let what = format!("a {}{by} at {} was not confirmed", intent.operation, intent.at.to_second());
+    let has_moved = *row != intent.before;
+    if !intent.is_command && has_moved && *row == intent.then.row {
+        return (
+            intent.then.clone(),
+            Some(format!("{what}, and the engine shows that it went through")),
+        );
+    }
+    if !intent.is_command && !has_moved {
+        return (
+            stored.clone(),
+            Some(format!("{what}, and did not reach the engine; repeat it if it is still wanted")),
+        );
+    }
+    // Whichever way it went, no effect that may be open is taken for settled.
+    let mut entry = stored.clone();
+    for effect in intent.then.effects.iter().filter(|effect| effect.is_unsettled()) {
+        entry.effects.retain(|other| other.key != effect.key);
+        entry.effects.push(effect.clone());
+    }
+    (
+        entry,
+        Some(format!("{what}, and may or may not have reached the engine; look at the run there")),
+    )
+}

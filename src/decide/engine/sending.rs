@@ -1,0 +1,62 @@
+//! What goes to an engine. Values travel beside a statement or a command, and never inside it.
+
+use crate::model::*;
+
+/// Of an id such as `DAG/RUN/TASK`.
+const PARTS: usize = 3;
+
+fn of_run(facts: &Facts) -> Vec<(String, Option<String>)> {
+    let engine = facts.engine.as_ref().map(|engine| &engine.row);
+    let owner = facts.owner.as_ref().or(facts
+        .record
+        .ended
+        .as_ref()
+        .and_then(|ended| ended.owner.worker.as_ref()));
+    let mut parts = facts.row.id.as_str().splitn(PARTS, '/');
+    let named = [
+        ("run_id", Some(facts.row.id.to_string())),
+        ("queue", facts.row.queue.as_ref().map(Queue::to_string)),
+        ("lease_owner", owner.map(WorkerId::to_string)),
+        ("lease_token", engine.and_then(|row| row.token).map(|token| token.to_string())),
+    ];
+    let parts = (1..=PARTS).map(|place| (format!("part_{place}"), parts.next().map(str::to_owned)));
+    named.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(parts).collect()
+}
+
+fn variable(name: &str) -> String {
+    format!("RUNWATCH_{}", name.to_uppercase())
+}
+
+/// `None` where the mapping has no such action.
+pub fn sending(facts: &Facts, operation: Operation, operator: &Operator) -> Option<Sending> {
+    let Means { sql, command } = facts.engine.as_ref()?.actions.get(operation)?.clone();
+    let mut values = of_run(facts);
+    values.extend(
+        [("actor", operator.actor.to_string()), ("reason", operator.reason.to_string())]
+            .map(|(name, value)| (name.to_owned(), Some(value))),
+    );
+    match &sql {
+        Some(sql) => values.retain(|(name, _)| sql.contains(&format!(":{name}"))),
+        None => values.iter_mut().for_each(|(name, _)| *name = variable(name)),
+    }
+    Some(Sending { operation, command: command.filter(|_| sql.is_none()), sql, values })
+}
+
+/// The engine's own command, for a person to run. Each `"$RUNWATCH_…"` gives way to its value, quoted.
+pub fn pasted(facts: &Facts, operation: Operation) -> Option<String> {
+    let command = facts.engine.as_ref()?.actions.get(operation)?.command.as_ref()?;
+    let values = of_run(facts);
+    let word = |piece: &str| {
+        let (_, value) =
+            values.iter().find(|(name, _)| piece.strip_prefix('$') == Some(&variable(name)))?;
+        Some(shell_word(value.as_deref().unwrap_or_default()))
+    };
+    // In one pass, so that no value is searched for another's name.
+    let (mut line, mut rest) = (String::new(), command.trim());
+    while let Some((before, after)) = rest.split_once("\"$RUNWATCH_") {
+        let (name, after) = after.split_once('"')?;
+        line += &format!("{before}{}", word(&format!("$RUNWATCH_{name}"))?);
+        rest = after;
+    }
+    Some(line + rest).filter(|_| !rest.contains("$RUNWATCH_"))
+}

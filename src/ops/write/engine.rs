@@ -1,0 +1,160 @@
+//! Carries out a decision on another system's database, and in its ledger.
+//!
+//! The two cannot commit together. So a statement runs first, under the row's lock and uncommitted; then the
+//! intent commits in the ledger; then the engine commits; then the ledger confirms. Wherever that is cut short,
+//! the next read finds the intent, and tells from the engine's row what became of it.
+
+use super::locked::{Stop, Writer};
+use crate::decide::engine::{self, COMMAND_TIME};
+use crate::host::shell;
+use crate::model::*;
+use crate::ops::ledger;
+use crate::store::{Store, Tx};
+
+/// A write whose intent the ledger has.
+struct Announced {
+    facts: Facts,
+    after: Facts,
+    audit: Audit,
+    sending: Sending,
+    entry: LedgerEntry,
+    report: RunReport,
+}
+
+pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswer, Stop> {
+    if store.actions().is_on() || !matches!(command, Command::Operator(..)) {
+        ledger::make(store)?;
+    }
+    let begun = store.write_through_mapping(|tx, is_locking| {
+        if is_locking {
+            tx.lock_in_engine(id)?;
+        }
+        match begin(&Writer::new(store, tx)?, id, command) {
+            Err(Stop::Failed(error)) => Err(error),
+            outcome => Ok(outcome),
+        }
+    });
+    let (mut answer, announced) = begun??;
+    let sent = announced.as_ref().map(|announced| announced.sending.clone());
+    if let Some(announced) = announced {
+        run_command(&announced)?;
+        if let Err(error) = store.read(|tx| confirm(tx, &announced)) {
+            answer.message +=
+                &format!("; the engine has it, but the ledger could not confirm that ({error})");
+        }
+    }
+    store
+        .read(|tx| {
+            let writer = Writer::new(store, tx)?;
+            let (mut facts, now) = writer.load(id)?.map_or_else(
+                || tx.now().map(|now| (tx.rowless(id).facts, now)),
+                |(run, now)| Ok((run.facts, now)),
+            )?;
+            // Its engine deletes what has ended.
+            if facts.engine.is_none() {
+                facts.row.state = Stored::Valid(State::Cancelled);
+            }
+            Ok(WriteAnswer { sent, ..writer.answer(answer, &facts, now) })
+        })
+        .map_err(Stop::Failed)
+}
+
+fn row_now(tx: &Tx, id: &RunId) -> Result<Option<EngineRow>> {
+    Ok(tx.row(id)?.map(|run| EngineRow::from(&run.facts.row)))
+}
+
+fn begin(
+    writer: &Writer,
+    id: &RunId,
+    command: &Command,
+) -> Result<(Answer, Option<Announced>), Stop> {
+    let tx = writer.tx;
+    let (mut run, now) = writer.load(id)?.ok_or_else(|| Stop::Absent(id.clone()))?;
+    let Decision { after, writes, answer } = writer.decide(&mut run, command, now)?;
+    let facts = &run.facts;
+    let Some(InEngine { row, entry: seen, .. }) = facts.engine.as_deref() else {
+        return Err(Stop::Refused(ledger::nowhere()));
+    };
+    let sending = match &answer {
+        Ok(_) => engine::order(facts, &after, command).map_err(Stop::Refused)?,
+        Err(_) => None,
+    };
+    let Some(audit) = writes.audit else {
+        return answer.map(|answer| (answer, None)).map_err(Stop::Refused);
+    };
+    let put = |entry: &LedgerEntry, audit: &Audit| match tx.put_in_ledger(
+        id,
+        seen.as_deref(),
+        entry,
+        audit,
+        false,
+    )? {
+        true => Ok(()),
+        false => Err(Error::new(
+            Code::Fenced,
+            "someone else wrote to the run meanwhile; nothing was changed",
+        )
+        .hint("look again with `runwatch status`")),
+    };
+    let Some(sending) = sending else {
+        // What moves no fence must not pass for an answer to an intent either.
+        let kept = seen.as_deref().filter(|_| after.fence() == facts.fence()).cloned();
+        put(
+            &kept.unwrap_or_else(|| engine::entry(facts, &after, row.clone())),
+            &engine::audit(facts, &audit, row, None),
+        )?;
+        return answer.map(|answer| (answer, None)).map_err(Stop::Refused);
+    };
+    let mut left = row.clone();
+    if sending.sql.is_some() {
+        tx.send_statement(&sending, &run)?;
+        let row = row_now(tx, id)?;
+        engine::check_result(sending.operation, row.as_ref())?;
+        left = row.unwrap_or_default();
+    }
+    let entry = engine::announce(
+        facts,
+        &sending,
+        engine::entry(facts, &after, left),
+        audit.actor.clone(),
+        now,
+    );
+    let intent = Audit {
+        action: Action::Intent,
+        after: audit.before.clone(),
+        effect: None,
+        evidence: None,
+        ..audit.clone()
+    };
+    put(&entry, &engine::audit(facts, &intent, row, Some(&sending)))?;
+    let report = writer.report(facts, now);
+    Ok((
+        answer.map_err(Stop::Refused)?,
+        Some(Announced { facts: run.facts, after, audit, sending, entry, report }),
+    ))
+}
+
+/// With no lock held, since the engine's command needs the row.
+fn run_command(Announced { sending, report, .. }: &Announced) -> Result<()> {
+    let Some(command) = &sending.command else { return Ok(()) };
+    shell::run_with(command, &sending.values, shell::json_line(report), COMMAND_TIME)
+        .map(drop)
+        .map_err(|why| {
+            Error::new(Code::OutcomeUnknown, format!("the `{}` command {why}", sending.operation))
+            .hint("its intent is in the ledger; look at the run in its engine before you repeat it")
+        })
+}
+
+fn confirm(
+    tx: &Tx,
+    Announced { facts, after, audit, sending, entry, .. }: &Announced,
+) -> Result<()> {
+    let id = &facts.row.id;
+    // What a statement left is known from under the lock. By now a worker may have taken the run.
+    let row = match entry.intent.as_ref().filter(|intent| !intent.is_command) {
+        Some(intent) => intent.then.row.clone(),
+        None => row_now(tx, id)?.unwrap_or_default(),
+    };
+    let audit = engine::audit(facts, audit, &row, Some(sending));
+    tx.put_in_ledger(id, Some(entry), &engine::entry(facts, after, row), &audit, true).map(drop)
+}

@@ -1,0 +1,179 @@
+//! A run that is locked, and the transaction that holds it.
+
+use std::borrow::Cow;
+
+use crate::decide::change;
+use crate::decide::run::advice::RunSource;
+use crate::decide::run::{effects, report};
+use crate::host::inspect;
+use crate::model::*;
+use crate::ops::read::facts::{Depth, Loader};
+use crate::store::write::run::RowLock;
+use crate::store::{Loaded, Store, Tx};
+
+/// Why a transaction gives no answer.
+pub enum Stop {
+    /// The rules said no. What was written stands, such as the refusal's audit row.
+    Refused(Error),
+    Absent(RunId),
+    /// All is undone.
+    Failed(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+/// An open transaction, in which runs are locked.
+pub struct Writer<'a> {
+    pub tx: &'a Tx<'a>,
+    store: &'a Store,
+    policies: Policies,
+}
+
+/// A run that no one else can write until the commit.
+pub struct LockedRun<'a> {
+    writer: &'a Writer<'a>,
+    lock: RowLock<'a>,
+    run: Loaded,
+    now: Time,
+    /// A command has been applied, so the next must load the run again.
+    is_written: bool,
+}
+
+impl<'w> Writer<'w> {
+    pub(super) fn new(store: &'w Store, tx: &'w Tx) -> Result<Self> {
+        Ok(Self { tx, store, policies: tx.policies(&[], None)? })
+    }
+
+    pub fn lock(&self, id: &RunId) -> Result<LockedRun<'_>, Stop> {
+        self.hold(self.tx.lock_run(id)?, id)?.ok_or_else(|| Stop::Absent(id.clone()))
+    }
+
+    /// `None` if another writer holds it, or has claimed it since it was offered.
+    pub fn lock_if_queued(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
+        self.hold(self.tx.lock_if_queued(id)?, id)
+    }
+
+    /// If there is no such run, no one else can add it either.
+    pub fn lock_by_name(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
+        self.hold(Some(self.tx.lock_run_by_name(id)?), id)
+    }
+
+    /// A run that has no row takes an enqueue, and nothing else.
+    pub fn lock_or_blank(&self, id: &RunId) -> Result<LockedRun<'_>> {
+        let (lock, loader) = (self.tx.lock_run_by_name(id)?, self.loader()?);
+        let run = loader.one(id, Depth::Write)?.map_or_else(|| loader.blank(id), Ok)?;
+        Ok(LockedRun { writer: self, lock, run, now: loader.now, is_written: false })
+    }
+
+    fn hold<'a>(&'a self, lock: Option<RowLock<'a>>, id: &RunId) -> Result<Option<LockedRun<'a>>> {
+        let Some(lock) = lock else { return Ok(None) };
+        Ok(self.load(id)?.map(|(run, now)| LockedRun {
+            writer: self,
+            lock,
+            run,
+            now,
+            is_written: false,
+        }))
+    }
+
+    fn loader(&self) -> Result<Loader<'_>> {
+        Loader::now(self.tx, &self.policies)
+    }
+
+    pub(super) fn load(&self, id: &RunId) -> Result<Option<(Loaded, Time)>> {
+        let loader = self.loader()?;
+        let run = loader.one(id, Depth::Write)?;
+        self.tx.ledger_fault().map_or(Ok(run.map(|run| (run, loader.now))), Err)
+    }
+
+    /// Reads what this one command needs beyond the facts, and asks the rules.
+    pub(super) fn decide(
+        &self,
+        run: &mut Loaded,
+        command: &Command,
+        now: Time,
+    ) -> Result<Decision> {
+        let (facts, mut lookups) = (&mut run.facts, Lookups::default());
+        if let Some(choice) = command
+            .effect()
+            .filter(|choice| *choice != EffectChoice::Only || facts.effects.is_empty())
+        {
+            effects::attach(facts, self.tx.chosen_effects(&facts.row.id, &choice)?);
+            inspect::processes(facts);
+        }
+        match command {
+            Command::Enqueue(_) if run.exists => {
+                lookups.existing = Some(self.tx.payload(&facts.row.id)?)
+            }
+            Command::Worker { act: WorkerAct::Progress { key: Some(key), .. }, .. } => {
+                lookups.seen_digest = self.tx.seen_digest(&facts.row.id, key)?;
+            }
+            _ => {}
+        }
+        let loader = Loader { tx: self.tx, policies: &self.policies, now, is_past: false };
+        for effect in facts.effects.iter().filter(|_| command.reconciliation().is_some()) {
+            if let Some(Owner { worker: Some(worker), incarnation, .. }) = &effect.owner {
+                lookups
+                    .pulses
+                    .push((effect.key.clone(), loader.pulse(worker, incarnation.as_ref())?));
+            }
+        }
+        Ok(change::decide(facts, &lookups, command, now, &self.policies.of(&facts.row)))
+    }
+
+    pub(super) fn report(&self, facts: &Facts, now: Time) -> RunReport {
+        let place = RunSource { source: self.store.source(), access: self.store.access() };
+        report::run(place, facts, now, &self.policies.of(&facts.row))
+    }
+
+    pub(super) fn answer(
+        &self,
+        Answer { changed, skip, message }: Answer,
+        after: &Facts,
+        now: Time,
+    ) -> WriteAnswer {
+        WriteAnswer {
+            changed,
+            dry_run: false,
+            message,
+            run: self.report(after, now),
+            skip,
+            sent: None,
+        }
+    }
+}
+
+impl LockedRun<'_> {
+    /// As the last command left it.
+    pub fn facts(&self) -> &Facts {
+        &self.run.facts
+    }
+
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    pub fn policy(&self) -> Cow<'_, Policy> {
+        self.writer.policies.of(&self.run.facts.row)
+    }
+
+    pub fn send(&mut self, command: &Command) -> Result<Answer, Stop> {
+        if std::mem::replace(&mut self.is_written, true) {
+            let id = &self.run.facts.row.id;
+            (self.run, self.now) = self.writer.load(id)?.ok_or_else(|| Stop::Absent(id.clone()))?;
+        }
+        let decision = self.writer.decide(&mut self.run, command, self.now)?;
+        self.lock.apply(&self.run, &decision, self.now)?;
+        self.run.facts = decision.after;
+        decision.answer.map_err(Stop::Refused)
+    }
+
+    /// With the run as it now stands.
+    pub fn answer(&self, answer: Answer) -> WriteAnswer {
+        self.writer.answer(answer, self.facts(), self.now)
+    }
+}

@@ -1,0 +1,164 @@
+//! Whatever cuts a write to an engine short, the next command explains what is left.
+
+use std::path::PathBuf;
+
+use nix::sys::signal::Signal;
+use rusqlite::Connection;
+
+use super::recovery::{acts, dbos, in_dbos};
+use super::{Recorded, configure};
+use crate::postgres::cluster;
+use crate::support::{Running, each, wait_until};
+
+fn ledger_file(dbos: &Recorded) -> PathBuf {
+    dbos.path(".local/state/runwatch/watchdog.db")
+}
+
+fn holding(connection: Connection, sql: &str) -> Connection {
+    connection.execute_batch(sql).unwrap();
+    connection
+}
+
+fn intents(dbos: &Recorded) -> i64 {
+    let sql =
+        "SELECT count(*) FROM runwatch_audit WHERE action = 'intent' AND run_id LIKE '%:hung'";
+    Connection::open(ledger_file(dbos)).unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
+}
+
+fn kill(mut process: Running) {
+    process.signal(Signal::SIGKILL);
+    assert_eq!(process.wait(), None);
+}
+
+/// The commit before which runwatch is killed.
+#[derive(Clone, Copy, PartialEq)]
+enum Cut {
+    Intent,
+    Engine,
+    Confirming,
+}
+
+/// Each commit is held up by a lock of the test's. A reader holds up the engine's, since it has a rollback journal.
+fn cut(dbos: &Recorded, line: &str, cut: Cut) {
+    let (earlier, status) = (intents(dbos), in_dbos(dbos, "hung"));
+    let lock_ledger = || holding(Connection::open(ledger_file(dbos)).unwrap(), "BEGIN IMMEDIATE");
+    let ledger = (cut == Cut::Intent).then(lock_ledger);
+    let reader = holding(dbos.sqlite(), "BEGIN; SELECT count(*) FROM workflow_status");
+    let process = dbos.spawn("operator", &format!("{line} --reason drill --yes"));
+    match cut {
+        Cut::Intent => {
+            wait_until("the statement has run", || dbos.path("runs.db-journal").exists())
+        }
+        _ => wait_until("the intent is stored", || intents(dbos) > earlier),
+    }
+    if cut == Cut::Confirming {
+        let _ledger = lock_ledger();
+        drop(reader);
+        wait_until("the engine has it", || in_dbos(dbos, "hung") != status);
+        return kill(process);
+    }
+    kill(process);
+    drop(ledger);
+}
+
+fn with_ledger() -> Recorded {
+    let dbos = dbos();
+    dbos.operate(0, "cancel killed");
+    dbos
+}
+
+#[test]
+fn a_revoke_that_is_killed() {
+    for (at, in_engine, verdict, said) in [
+        (Cut::Intent, "PENDING", "stalled", "lease revoke"),
+        (Cut::Engine, "PENDING", "stalled", "did not reach the engine"),
+        (Cut::Confirming, "CANCELLED", "needs_reconcile", "it went through"),
+    ] {
+        let dbos = with_ledger();
+        cut(&dbos, "lease revoke hung", at);
+        assert_eq!(in_dbos(&dbos, "hung"), in_engine);
+        assert_eq!(dbos.status("hung")["verdict"], verdict);
+        dbos.run("status hung").says(said);
+        assert_eq!(acts(&dbos, "hung").len(), usize::from(at != Cut::Intent));
+        if verdict == "stalled" {
+            dbos.operate(0, "lease revoke hung");
+        }
+        let after = dbos.operate(0, "reconcile hung --outcome not-applied --owner-stopped");
+        assert_eq!(after["run"]["summary"], "QUEUED: claimable for 0s");
+        assert!(!each(&after["run"]["warnings"], "code").contains(&"unconfirmed".to_owned()));
+    }
+}
+
+#[test]
+fn a_requeue_that_is_killed_settles_its_effect_only_if_it_went_through() {
+    for (at, verdict) in [
+        (Cut::Intent, "needs_reconcile"),
+        (Cut::Engine, "needs_reconcile"),
+        (Cut::Confirming, "queued"),
+    ] {
+        let dbos = with_ledger();
+        dbos.operate(0, "lease revoke hung");
+        cut(&dbos, "reconcile hung --outcome not-applied --owner-stopped", at);
+        assert_eq!(dbos.status("hung")["verdict"], verdict);
+    }
+}
+
+#[test]
+fn a_job_that_finishes_meanwhile_is_never_requeued() {
+    for line in [
+        "lease revoke ID --retry-safe --owner-stopped",
+        "reconcile ID --outcome not-applied --owner-stopped",
+    ] {
+        let Some(engine) = Recorded::of("procrastinate") else { return };
+        let (id, is_revoked) = (engine.run_that("| stalled |"), line.starts_with("reconcile"));
+        if is_revoked {
+            engine.operate(0, &format!("lease revoke {id}"));
+        }
+        let mut worker = cluster::client(&engine.db);
+        worker
+            .batch_execute(&format!(
+                "BEGIN; SELECT procrastinate_finish_job_v1({id}, 'succeeded', false)"
+            ))
+            .unwrap();
+        let mut operator =
+            engine.spawn("operator", &format!("{} --reason drill --yes", line.replace("ID", id)));
+        let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        wait_until("the operator waits for the row", || engine.value(waiting) == "1");
+        worker.batch_execute("COMMIT").unwrap();
+        assert_eq!(operator.wait(), Some(if is_revoked { 0 } else { 6 }));
+        assert_eq!(
+            engine.value(&format!("SELECT status FROM procrastinate_jobs WHERE id = {id}")),
+            "succeeded"
+        );
+    }
+}
+
+#[test]
+fn an_effect_outlives_its_row_and_a_retry_behind_our_back() {
+    let dbos = dbos();
+    ["hung", "killed"].iter().for_each(|run| drop(dbos.operate(0, &format!("lease revoke {run}"))));
+    dbos.sql("DELETE FROM workflow_status WHERE workflow_uuid = 'killed'; UPDATE workflow_status SET status = 'PENDING' WHERE workflow_uuid = 'hung'");
+    assert_eq!(each(&dbos.ok("reconcile")["effects"], "run_id").len(), 2);
+    dbos.operate(0, "reconcile hung --outcome applied");
+    dbos.operate(0, "reconcile killed --outcome applied");
+    assert_eq!(each(&dbos.ok("reconcile")["effects"], "run_id").len(), 0);
+}
+
+#[test]
+fn a_ledger_that_is_damaged_or_lost_is_named() {
+    let dbos = dbos();
+    configure(&dbos, "ledger = '~/team.db'");
+    dbos.operate(0, "lease revoke hung");
+    holding(
+        Connection::open(dbos.path("team.db")).unwrap(),
+        "UPDATE runwatch_keys SET digest = '{\"effects\": 3}'",
+    );
+    dbos.run("stalled").exits(3).says("its entry for run hung").says("STALLED");
+    dbos.write("team.db", "not a database, though it is long enough to have a header; ".repeat(4));
+    dbos.run("stalled").exits(3).says("team.db").says("STALLED");
+    dbos.run("cancel killed --reason drill --yes").exits(3).says("team.db");
+    assert_eq!(in_dbos(&dbos, "killed"), "PENDING");
+    std::fs::remove_file(dbos.path("team.db")).unwrap();
+    dbos.run("status hung").says("if it was lost");
+    dbos.run("reconcile hung --outcome applied --reason drill --yes").exits(6).says("same ledger");
+}

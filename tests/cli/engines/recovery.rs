@@ -1,0 +1,260 @@
+//! Fenced recovery through an engine's own operations.
+
+use serde_json::json;
+
+use super::mappings::with;
+use super::{Recorded, configure};
+use crate::postgres::cluster::Cluster;
+use crate::support::{HOUR, MINUTE, World, assert_has, each};
+
+/// Its `hung` workflow has stalled.
+pub fn dbos() -> Recorded {
+    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    dbos.advance(HOUR);
+    dbos
+}
+
+pub fn in_dbos(dbos: &Recorded, run: &str) -> String {
+    let schema = if dbos.is_server() { "dbos." } else { "" };
+    dbos.value(&format!("SELECT status FROM {schema}workflow_status WHERE workflow_uuid = '{run}'"))
+}
+
+pub fn acts(world: &World, run: &str) -> Vec<String> {
+    each(&world.ok(&format!("history {run} --type audit"))["events"], "action")
+}
+
+#[test]
+fn a_dbos_workflow_is_held_until_it_is_reconciled() {
+    for dbos in [Some(dbos()), Recorded::of("dbos-postgres"), Recorded::of("dbos-typescript")]
+        .into_iter()
+        .flatten()
+    {
+        let preview = dbos.operate(0, "lease revoke hung --force --dry-run");
+        assert_has(&preview["sent"], json!({"operation": "hold", "values": [["run_id", "hung"]]}));
+        assert_eq!(in_dbos(&dbos, "hung"), "PENDING");
+        assert_eq!(dbos.operate(0, "lease revoke hung --force")["sent"], preview["sent"]);
+        assert_eq!(in_dbos(&dbos, "hung"), "CANCELLED");
+        assert_eq!(
+            each(&dbos.json(1, "stalled --verdict needs_reconcile")["runs"], "state"),
+            ["UNKNOWN"]
+        );
+        dbos.operate(6, "reconcile hung --outcome not-applied");
+        assert_eq!(
+            dbos.operate(0, "reconcile hung --outcome not-applied --owner-stopped")["run"]["state"],
+            "QUEUED"
+        );
+        assert_eq!(in_dbos(&dbos, "hung"), "ENQUEUED");
+        assert_eq!(acts(&dbos, "hung"), ["intent", "revoke", "intent", "reconcile"]);
+        dbos.operate(0, "pause queued");
+        assert_has(&dbos.status("queued"), json!({"state": "PAUSED", "verdict": "waiting"}));
+        dbos.operate(0, "resume queued");
+        dbos.operate(0, "lease revoke killed --force --retry-safe");
+        assert_eq!(["queued", "killed"].map(|run| in_dbos(&dbos, run)), ["ENQUEUED"; 2]);
+        assert_eq!(
+            each(&dbos.operate(0, "cancel parent --tree")["results"], "result"),
+            ["changed"; 2]
+        );
+    }
+}
+
+#[test]
+fn every_next_step_works() {
+    let stuck = ["hung", "looping", "crashing", "retrying"];
+    let dbos = dbos();
+    for run in stuck {
+        dbos.shell(dbos.status(run)["next"][0].as_str().unwrap()).exits(0);
+        let applied = dbos.ok(&format!("reconcile {run}"))["effects"][0]["next"][0].take();
+        dbos.shell(applied.as_str().unwrap()).exits(0);
+        dbos.shell(dbos.status(run)["next"][0].as_str().unwrap()).exits(0);
+        assert_eq!(dbos.status(run)["state"], "CANCELLED", "{run}");
+    }
+}
+
+#[test]
+fn procrastinate_requeues_only_once_its_old_worker_is_stopped() {
+    let Some(engine) = Recorded::of("procrastinate") else { return };
+    let [hung, killed, retrying] =
+        ["| stalled |", "| dead |", "| churning |"].map(|words| engine.run_that(words));
+    let status =
+        |id| engine.value(&format!("SELECT status FROM procrastinate_jobs WHERE id = {id}"));
+    engine
+        .run(&format!("lease revoke {hung} --retry-safe --reason drill --yes"))
+        .exits(6)
+        .says("mark a new attempt as succeeded");
+    engine.run(&format!("pause {hung} --reason drill --yes")).exits(6).says("no way to hold");
+    engine.operate(0, &format!("lease revoke {hung}"));
+    engine.operate(6, &format!("reconcile {hung} --outcome not-applied"));
+    assert_eq!(status(hung), "doing");
+    engine.operate(0, &format!("reconcile {hung} --outcome applied --then succeed"));
+    engine.operate(0, &format!("lease revoke {killed} --retry-safe --owner-stopped"));
+    assert_eq!([hung, killed].map(status), ["succeeded", "todo"]);
+
+    // A worker takes it, which moves neither attempts nor a sequence.
+    let fence = engine.status(killed)["fence"].take();
+    engine.sql(&format!("UPDATE procrastinate_jobs SET status = 'doing' WHERE id = {killed}"));
+    engine.operate(4, &format!("cancel {killed} --expect {fence}"));
+    [killed, retrying].iter().for_each(|id| drop(engine.operate(0, &format!("cancel {id}"))));
+    assert_eq!([killed, retrying].map(status), ["aborted", "cancelled"]);
+    assert!(acts(&engine, killed).contains(&"refused".to_owned()));
+}
+
+#[test]
+fn a_version_that_was_not_proved_is_not_written_to() {
+    let dbos = dbos();
+    dbos.sql("UPDATE dbos_migrations SET version = 999");
+    assert_eq!(dbos.status("hung")["next"], json!(["dbos workflow cancel hung"]));
+    dbos.run("cancel hung --reason drill --yes").exits(6).says("dbos workflow cancel hung");
+    configure(&dbos, "actions.writes = true");
+    dbos.operate(0, "cancel hung");
+}
+
+#[test]
+fn the_other_presets_print_their_own_command_until_they_are_turned_on() {
+    let airflow = Recorded::of("airflow-sqlite").unwrap();
+    airflow
+        .run("status hung/r1/work --stall-after 1s")
+        .says("airflow dags clear hung --run-id r1")
+        .says("ends the old process");
+    let prefect = Recorded::of("prefect-sqlite").unwrap();
+    let id = prefect.run_that("| stalled |");
+    prefect
+        .run(&format!("cancel {id} --reason drill --yes"))
+        .exits(6)
+        .says(&format!("prefect flow-run cancel {id}"));
+    configure(&prefect, "actions.writes = true");
+    prefect
+        .run(&format!("cancel {id} --reason drill --dry-run"))
+        .exits(0)
+        .says("holds no lock")
+        .says(id);
+}
+
+const JOBS: &str = "CREATE TABLE jobs AS SELECT 'a''; --$(x)' id, 'running' status, OLD started, NULL why UNION SELECT 'b', 'running', OLD, NULL";
+const ODD: &str = r#""a'; --$(x)""#;
+
+fn home_made(actions: &str) -> World {
+    let world = with(JOBS);
+    configure(
+        &world,
+        &format!(
+            "runs = 'SELECT id AS run_id, status AS state, started AS leased_at FROM jobs'\n[sources.app.actions]\n{actions}"
+        ),
+    );
+    world
+}
+
+fn statuses(world: &World) -> String {
+    world
+        .sqlite()
+        .query_row("SELECT group_concat(status || coalesce(why, ''), ' ') FROM jobs", [], |row| {
+            row.get(0)
+        })
+        .unwrap()
+}
+
+#[test]
+fn three_statements_give_a_table_of_ones_own_fenced_recovery() {
+    let set = |state: &str| {
+        format!("\"UPDATE jobs SET status = '{state}', why = :reason WHERE id = :run_id\"")
+    };
+    let world = home_made(&format!(
+        "cancel = {}\nrequeue = {}\nhold = {}",
+        set("cancelled"),
+        set("queued"),
+        set("paused")
+    ));
+    world.ok(&format!("lease revoke {ODD} --reason \"' OR 1\" --yes"));
+    assert_eq!(statuses(&world), "paused' OR 1 running");
+    world.operate(6, &format!("reconcile {ODD} --outcome not-applied"));
+    world.operate(0, &format!("reconcile {ODD} --outcome not-applied --owner-stopped"));
+    world.operate(0, "lease extend b --for 1h");
+    assert_eq!(world.status("b")["verdict"], "ok");
+    world.operate(0, "cancel --state executing");
+    assert_eq!(statuses(&world), "queueddrill cancelleddrill");
+}
+
+#[test]
+fn a_statement_that_misses_its_run_is_rolled_back() {
+    for (statement, said) in [
+        ("UPDATE jobs SET status = 'cancelled'", "2 rows"),
+        ("UPDATE jobs SET status = 'cancelled' WHERE id = :run_id AND why", "no row"),
+        ("UPDATE jobs SET status = 'cancelled' WHERE id != :run_id", "left the run EXECUTING"),
+        ("UPDATE jobs SET stauts = 'cancelled' WHERE id = :run_id", "stauts"),
+        ("UPDATE jobs SET status = 'cancelled', why = :raeson WHERE id = :run_id", ":raeson"),
+    ] {
+        let world = home_made(&format!("cancel = \"{statement}\""));
+        world.run("cancel b --reason drill --yes").exits(6).says(said);
+        assert_eq!((statuses(&world).as_str(), acts(&world, "b").len()), ("running running", 0));
+    }
+}
+
+#[test]
+fn a_command_gets_its_values_beside_it() {
+    let world = home_made(
+        "cancel.command = 'printf %s \"$RUNWATCH_RUN_ID\" > id; cat > run.json'\nrequeue.command = 'echo no such queue >&2; exit 1'",
+    );
+    world.operate(0, &format!("cancel {ODD}"));
+    assert_eq!(world.read("id"), "a'; --$(x)");
+    assert!(world.read("run.json").contains(r#""verdict":"stalled""#));
+    world
+        .run("lease revoke b --retry-safe --owner-stopped --reason drill --yes")
+        .exits(3)
+        .says("no such queue");
+    world.run("status b").says("may or may not have reached the engine");
+    world.operate(4, "cancel b");
+    world.advance(2 * MINUTE);
+    world.operate(0, "cancel b");
+}
+
+#[test]
+fn a_source_keeps_its_identity_however_it_is_named() {
+    let dbos = dbos();
+    dbos.operate(0, "lease revoke hung");
+    std::os::unix::fs::symlink(dbos.path("runs.db"), dbos.path("link.db")).unwrap();
+    std::fs::copy(dbos.path("runs.db"), dbos.path("other.db")).unwrap();
+    assert_eq!(dbos.status("hung --db other.db")["verdict"], "done");
+    assert_eq!(dbos.status("hung --db ./link.db")["verdict"], "needs_reconcile");
+    configure(&dbos, "preset = 'dbos'");
+    assert_eq!(each(&dbos.ok("reconcile --db other.db --db app")["effects"], "source"), ["app"]);
+}
+
+#[test]
+fn a_team_shares_a_ledger_on_a_server() {
+    let (Some(dbos), Some(ledger)) =
+        (Recorded::of("dbos-postgres"), Cluster::shared().map(Cluster::world))
+    else {
+        return;
+    };
+    dbos.sql("CREATE ROLE colleague LOGIN SUPERUSER PASSWORD 'pw'");
+    let colleague = World::on_system_clock();
+    [&*dbos, &colleague].iter().for_each(|world| {
+        world.write(".config/runwatch/config.toml", format!("ledger = '{}'", ledger.db))
+    });
+    dbos.run("status hung").says("has not been made");
+    dbos.operate(0, "lease revoke hung --force");
+    let db = dbos.db.replace("admin", "colleague:pw");
+    assert_eq!(colleague.status(&format!("hung --db '{db}'"))["verdict"], "needs_reconcile");
+}
+
+#[test]
+fn the_watchdog_ticks_and_probes_in_the_ledger_and_writes_to_no_engine() {
+    let dbos = dbos();
+    dbos.operate(0, "lease revoke hung");
+    dbos.write(".config/runwatch/config.toml", "[watch]\nprobe_effect = 'echo applied'");
+    let before = std::fs::read(dbos.path("runs.db")).unwrap();
+    for _ in 0..3 {
+        dbos.ok("watch --once --interval 30s --name dog");
+        dbos.advance(MINUTE / 2);
+    }
+    assert_eq!(std::fs::read(dbos.path("runs.db")).unwrap(), before);
+    dbos.run("reconcile hung --list").says("the probe printed");
+    dbos.ok("ack killed --for 1h --reason drill");
+    assert_eq!(acts(&dbos, "killed"), ["ack"]);
+    let is_silent = || {
+        each(&dbos.json(1, "stalled")["findings"], "code").contains(&"watchdog_silent".to_owned())
+    };
+    dbos.advance(HOUR);
+    assert!(is_silent());
+    dbos.ok("watch --name dog --retire");
+    assert!(!is_silent());
+}
