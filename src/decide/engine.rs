@@ -182,6 +182,12 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
     }
 }
 
+/// The entry after a command. That holds no lock, so the run may have come to its own end meanwhile.
+pub fn unless_ended(entry: LedgerEntry) -> LedgerEntry {
+    let has_ended = matches!(entry.row.state.valid(), Some(State::Succeeded | State::Failed));
+    LedgerEntry { state: entry.state.filter(|_| !has_ended), ..entry }
+}
+
 /// The entry while `sending` is on its way. `then` is what it will be.
 pub fn announce(
     facts: &Facts,

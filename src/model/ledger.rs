@@ -135,6 +135,8 @@ pub struct EngineRow {
     pub leased_at: Option<Time>,
     /// Only where there is no `leased_at`, since an engine may forget a dead worker's name.
     pub owner: Option<WorkerId>,
+    /// Tells one end of a run from the next, where an engine forgets the attempt between them.
+    pub ended_at: Option<Time>,
 }
 
 /// What the ledger keeps of one run.
@@ -189,4 +191,11 @@ pub struct InEngine {
     pub is_held: bool,
     /// What became of a write that was cut short.
     pub doubt: Option<String>,
+}
+
+impl InEngine {
+    /// The ledger has stopped the run, and its engine knows nothing of that.
+    pub fn is_loose(&self) -> bool {
+        self.is_held && self.row.state.valid().is_some_and(State::is_working)
+    }
 }

@@ -48,6 +48,10 @@ impl From<&Row> for EngineRow {
             token,
             leased_at,
             owner: row.owner.clone().filter(|_| leased_at.is_none()),
+            ended_at: row
+                .updated_at
+                .valid()
+                .filter(|_| row.state.valid().is_some_and(State::is_final)),
         }
     }
 }

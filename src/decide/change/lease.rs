@@ -30,7 +30,34 @@ pub fn interrupt(draft: &mut Draft, retry_safe: bool) {
         draft.put_effect(effects::unnamed(facts, since));
     } else {
         keep_unnamed_effect(draft);
+        widen_unnamed_effect(draft);
     }
+}
+
+/// An engine, or plain SQL, may start another attempt while the effect of the last one is unknown.
+fn widen_unnamed_effect(draft: &mut Draft) {
+    let facts = draft.before;
+    let Some(effect) = facts.effect(None).filter(|effect| effect.is_open() && facts.is_working())
+    else {
+        return;
+    };
+    let mut earlier = effect
+        .detail
+        .as_ref()
+        .and_then(|detail| detail.value()["earlier_workers"].as_array().cloned())
+        .unwrap_or_default();
+    let last = effect.owner.as_ref().and_then(|owner| owner.worker.as_ref());
+    earlier.extend(
+        last.filter(|last| Some(*last) != facts.owner.as_ref()).map(|last| last.as_str().into()),
+    );
+    let detail = (!earlier.is_empty())
+        .then(|| Detail::of(&serde_json::json!({ "earlier_workers": earlier })));
+    draft.put_effect(Effect {
+        detail,
+        token: Some(facts.token()),
+        owner: Some(facts.recorded_owner()),
+        ..effect.clone()
+    });
 }
 
 /// A plain UNKNOWN run's effect follows from its state alone, so it is stored before that changes.

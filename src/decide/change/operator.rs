@@ -3,6 +3,7 @@
 use super::draft::{Draft, LeaseEnd, unchanged};
 use super::lease::{evidence, interrupt, keep_unnamed_effect, outcome, pause, revoke};
 use super::reconcile;
+use crate::decide::run::progress;
 use crate::decide::run::summary;
 use crate::decide::run::verdict::{is_parked, judge};
 use crate::model::*;
@@ -134,7 +135,12 @@ fn resume(draft: &mut Draft) -> Result<Answer> {
     draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)?;
 
     draft.after.record.resumed_seq = Some(facts.head());
-    draft.done(Action::Resume, outcome(draft, "resumed"))
+    let again = if progress::would_repeat(facts) {
+        "; its applied effect has no key, so a worker may do it again"
+    } else {
+        ""
+    };
+    draft.done(Action::Resume, outcome(draft, "resumed") + again)
 }
 
 /// `lease revoke --queue q` means the leases in q; its queued runs are not so many failures.

@@ -170,6 +170,9 @@ fn effects(survey: &Survey) -> Check {
     } else if unknown.any() {
         let message = format!("runs with an effect whose outcome is unknown: {unknown}");
         Effects.problem(message, "find out whether each was applied, and record it")
+    } else if survey.fault.is_some() {
+        return Effects
+            .note("cannot tell, since part of what is kept about this source could not be read");
     } else {
         return Effects.ok("none is unknown or in conflict");
     };

@@ -189,6 +189,9 @@ fn needs_reconcile(survey: &Survey) -> Replied {
     let runs = runs_judged(survey, Verdict::NeedsReconcile);
     match runs.any() {
         true => (Described, format!("{}: {runs}.", counted(runs.count, "run"))),
+        false if survey.fault.is_some() => {
+            (CannotTell, "Part of what is kept about this source could not be read.".into())
+        }
         false => {
             (Described, "None: no run is UNKNOWN, and no ended lease left an effect open.".into())
         }
@@ -196,7 +199,9 @@ fn needs_reconcile(survey: &Survey) -> Replied {
 }
 
 fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, survey: &Survey) -> Replied {
-    if !survey.access.is_adopted() {
+    if survey.access.layout == Layout::Mapped {
+        (CannotTell, "runwatch's own recoveries are fenced and kept in its ledger. The engine's own retries are neither.".into())
+    } else if !survey.access.is_adopted() {
         let text = "runwatch does not recover runs here, and other recoveries leave no record.";
         (CannotTell, text.into())
     } else if tokens.went_back.any() || tokens.unraised.any() {

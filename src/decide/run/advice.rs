@@ -127,6 +127,14 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
     }
 }
 
+/// A pause that its engine knows nothing of would not keep the work from being repeated.
+fn in_place_of_pause(facts: &Facts) -> Then {
+    let can_only_end = |engine: &&InEngine| {
+        engine.is_loose() && engine.actions.is_on() && engine.actions.cancel.is_some()
+    };
+    facts.engine.as_deref().filter(can_only_end).map_or(Then::Pause, |_| Then::Cancel)
+}
+
 /// One command for each thing that the operator may find out.
 pub fn for_effect(place: RunSource, facts: &Facts, effect: &Effect) -> Vec<CommandLine> {
     if facts.is_in_flight(effect) && !effect.conflict {
@@ -144,7 +152,7 @@ pub fn for_effect(place: RunSource, facts: &Facts, effect: &Effect) -> Vec<Comma
     let moves_on = !facts.is_leased() && !facts.is_final();
     let applied = match effect.key {
         // Pausing is the one choice that can neither repeat the work nor call it done.
-        None if moves_on => record("applied").option("--then", "pause"),
+        None if moves_on => record("applied").option("--then", in_place_of_pause(facts)),
         _ => record("applied"),
     };
     let cannot_requeue =

@@ -135,12 +135,16 @@ pub fn would_repeat(facts: &Facts) -> bool {
         facts.log.boundary.as_ref().filter(|event| event.kind == Kind::EffectReconciled);
     let is_unnamed =
         |detail: &Detail| detail.value().get("key").is_some_and(serde_json::Value::is_null);
-    // An engine's log has no event of runwatch's.
-    let is_in_ledger = facts.engine.is_some()
-        && facts.effect(None).is_some_and(|effect| effect.status == EffectStatus::Applied);
     facts.state() == Some(State::Paused)
-        && (is_in_ledger
+        && (is_applied_in_ledger(facts)
             || reconciled.and_then(|event| event.detail.as_ref()).is_some_and(is_unnamed))
+}
+
+/// An engine's log has no event of runwatch's, and its workers skip nothing.
+pub fn is_applied_in_ledger(facts: &Facts) -> bool {
+    facts.engine.is_some()
+        && !facts.is_final()
+        && facts.effect(None).is_some_and(|effect| effect.status == EffectStatus::Applied)
 }
 
 /// The owner keeps no log, so its row is the only boundary there is.

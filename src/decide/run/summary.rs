@@ -17,7 +17,9 @@ pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) ->
         1 => "; 1 run waits for it".to_owned(),
         many => format!("; {many} runs wait for it"),
     };
-    format!("{label}: {}{waiters}", cause(facts, judged, now, policy))
+    let is_loose = facts.engine.as_ref().is_some_and(|engine| engine.is_loose());
+    let loose = if is_loose { "; its engine cannot hold it, and may run it again" } else { "" };
+    format!("{label}: {}{loose}{waiters}", cause(facts, judged, now, policy))
 }
 
 fn age(span: Option<Span>) -> String {

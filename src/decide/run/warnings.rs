@@ -87,6 +87,11 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     if progress::would_repeat(facts) {
         let text = "an effect with no key was applied; `resume` would let a worker do it again";
         warn(AppliedUnnamed, text);
+    } else if progress::is_applied_in_ledger(facts) {
+        warn(
+            AppliedUnnamed,
+            "an earlier attempt's effect was applied, and this attempt may do it again",
+        );
     }
     for effect in facts.effects.iter().filter(|effect| effect.conflict) {
         let text = format!("a late result contradicts how {} was settled", effect.name());

@@ -151,10 +151,12 @@ fn confirm(
 ) -> Result<()> {
     let id = &facts.row.id;
     // What a statement left is known from under the lock. By now a worker may have taken the run.
-    let row = match entry.intent.as_ref().filter(|intent| !intent.is_command) {
-        Some(intent) => intent.then.row.clone(),
-        None => row_now(tx, id)?.unwrap_or_default(),
+    let then = match entry.intent.as_ref().filter(|intent| !intent.is_command) {
+        Some(intent) => engine::entry(facts, after, intent.then.row.clone()),
+        None => {
+            engine::unless_ended(engine::entry(facts, after, row_now(tx, id)?.unwrap_or_default()))
+        }
     };
-    let audit = engine::audit(facts, audit, &row, Some(sending));
-    tx.put_in_ledger(id, Some(entry), &engine::entry(facts, after, row), &audit, true).map(drop)
+    let audit = engine::audit(facts, audit, &then.row, Some(sending));
+    tx.put_in_ledger(id, Some(entry), &then, &audit, true).map(drop)
 }

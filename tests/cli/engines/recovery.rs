@@ -258,3 +258,53 @@ fn the_watchdog_ticks_and_probes_in_the_ledger_and_writes_to_no_engine() {
     dbos.ok("watch --name dog --retire");
     assert!(!is_silent());
 }
+
+const REQUEUE: &str = "requeue = \"UPDATE jobs SET status = 'queued' WHERE id = :run_id\"";
+
+#[test]
+fn a_job_that_ends_during_a_command_is_not_requeued() {
+    let finish = "hold.command = \"sqlite3 runs.db \\\"UPDATE jobs SET status = 'succeeded' WHERE id = 'b'\\\"\"";
+    let world = home_made(&format!("{finish}\n{REQUEUE}"));
+    world.operate(0, "lease revoke b");
+    world.operate(0, "reconcile b --outcome not-applied --owner-stopped");
+    assert_eq!(statuses(&world), "running succeeded");
+}
+
+#[test]
+fn a_pause_does_not_come_back_after_another_attempt() {
+    let dbos = dbos();
+    dbos.operate(0, "pause hung --retry-safe");
+    let fence = dbos.status("hung")["fence"].take();
+    dbos.sql("UPDATE workflow_status SET updated_at = updated_at + 5000, completed_at = completed_at + 5000 WHERE workflow_uuid = 'hung'");
+    assert_eq!(dbos.status("hung")["state"], "CANCELLED");
+    dbos.operate(4, &format!("resume hung --expect {fence}"));
+}
+
+#[test]
+fn a_run_that_its_engine_cannot_hold_says_so() {
+    let world = home_made(&format!(
+        "{REQUEUE}\n{}",
+        REQUEUE.replace("requeue", "cancel").replace("queued", "cancelled")
+    ));
+    world.operate(0, "lease revoke b");
+    world.run("reconcile b --list").says("--then cancel");
+    world
+        .run("reconcile b --outcome applied --then pause --reason drill --yes")
+        .says("may run it again");
+    world.sqlite().execute("UPDATE jobs SET status = 'queued'", []).unwrap();
+    assert!(each(&world.status("b")["warnings"], "code").contains(&"applied_unnamed".to_owned()));
+}
+
+#[test]
+fn a_second_interrupted_attempt_names_both_workers() {
+    let world = with(&format!("{JOBS}; ALTER TABLE jobs ADD worker DEFAULT 'first'"));
+    let runs = "SELECT id AS run_id, status AS state, worker AS lease_owner, started AS updated_at FROM jobs";
+    configure(&world, &format!("runs = '{runs}'\n[sources.app.actions]\n{REQUEUE}"));
+    world.operate(0, "lease revoke b --force");
+    world.sqlite().execute("UPDATE jobs SET worker = 'second'", []).unwrap();
+    world.operate(0, "lease revoke b --force");
+    assert_has(
+        &world.ok("reconcile b")["effects"][0],
+        json!({"worker": "second", "detail": {"earlier_workers": ["first"]}}),
+    );
+}

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
+use strum::IntoEnumIterator;
 
 use super::flags::Args;
 use super::list;
@@ -106,7 +107,11 @@ impl Walk<'_> {
             } else if refusal(&Reconciliation { then: Some(Then::Pause), ..found.clone() })
                 .is_none()
             {
-                found.then = choose("Then: [r]equeue, [p]ause, [c]ancel, [s]ucceed or [f]ail?")?;
+                // An engine may lack some of them.
+                let works = |then: &Then| {
+                    refusal(&Reconciliation { then: Some(*then), ..found.clone() }).is_none()
+                };
+                found.then = choose_among("Then", &Then::iter().filter(works).collect::<Vec<_>>())?;
                 if found.then.is_none() {
                     return Ok(None);
                 }
@@ -140,9 +145,17 @@ fn note(question: &str) -> Result<Option<Note>> {
 /// By its first letter or its whole name. A "no" is not taken for `not-applied`: it may mean
 /// "I do not know".
 fn choose<T: Choice>(question: &str) -> Result<Option<T>> {
-    reply(question, |text| {
-        let text = text.to_lowercase().replace([' ', '_'], "-");
-        let fits = |choice: &T| [&choice.word()[..], &choice.word()[..1]].contains(&&*text);
-        T::iter().find(fits).ok_or_else(|| "type a letter in brackets; Ctrl-D stops".to_owned())
-    })
+    reply(question, |text| named(text, T::iter()))
+}
+
+fn choose_among(lead: &str, choices: &[Then]) -> Result<Option<Then>> {
+    let words = choices.iter().map(|choice| choice.word());
+    let words: Vec<_> = words.map(|word| format!("[{}]{}", &word[..1], &word[1..])).collect();
+    reply(&format!("{lead}: {}?", words.join(", ")), |text| named(text, choices.iter().copied()))
+}
+
+fn named<T: Choice>(text: &str, mut choices: impl Iterator<Item = T>) -> Result<T, String> {
+    let text = text.to_lowercase().replace([' ', '_'], "-");
+    let fits = |choice: &T| [&choice.word()[..], &choice.word()[..1]].contains(&&*text);
+    choices.find(fits).ok_or_else(|| "type a letter in brackets; Ctrl-D stops".to_owned())
 }
