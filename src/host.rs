@@ -1,6 +1,6 @@
 //! The machine that runwatch runs on: its clock, files, processes, and what it calls out to.
 
-pub mod claude_code;
+pub mod agent;
 pub mod clock;
 pub mod config;
 pub mod inspect;

@@ -15,6 +15,7 @@ mod policy;
 mod prune;
 mod reconcile;
 mod resume;
+mod retry;
 mod schema;
 mod snapshot;
 mod stalled;
@@ -62,6 +63,7 @@ commands! {
     Pause pause,
     Resume resume,
     Cancel cancel,
+    Retry retry,
     Watch watch,
     Ack ack,
     Enqueue enqueue,

@@ -157,6 +157,7 @@ impl Lease {
     /// Waits for someone, keeping the lease. A BLOCKED run is not stalled.
     pub fn block(&self, reason: &str, next_action: &str) -> Result<(), Error> {
         let act = WorkerAct::Block {
+            needs_answer: false,
             reason: checked(reason)?,
             next_action: checked(next_action)?,
             on: None,
@@ -168,7 +169,7 @@ impl Lease {
     pub fn block_on(&self, run: &str, reason: &str, next_action: &str) -> Result<(), Error> {
         let (reason, next_action, on) =
             (checked(reason)?, checked(next_action)?, Some(checked(run)?));
-        self.write(&WorkerAct::Block { reason, next_action, on }).map(drop)
+        self.write(&WorkerAct::Block { needs_answer: false, reason, next_action, on }).map(drop)
     }
 
     /// Goes back to work after [`block`](Self::block).

@@ -9,7 +9,9 @@ mod enqueue;
 mod lease;
 pub mod operator;
 mod reconcile;
+mod retry;
 pub mod row;
+mod step;
 mod watchdog;
 pub mod worker;
 
@@ -93,10 +95,17 @@ fn stale_worker(mut draft: Draft, token: Token, act: &WorkerAct) -> Decision {
     let mut evidence = serde_json::json!({ "write": worker::name(act), "token": token });
     let mut action = Action::Refused;
     match act {
-        WorkerAct::EndEffect { key, outcome, detail } => {
+        WorkerAct::EndEffect { key, outcome, detail, result } => {
             evidence["key"] = key.as_str().into();
             evidence["outcome"] = outcome.to_string().into();
-            effect::keep_late_result(&mut draft, key, token, *outcome, detail.clone());
+            effect::keep_late_result(
+                &mut draft,
+                key,
+                token,
+                *outcome,
+                detail.clone(),
+                result.clone(),
+            );
             action = Action::LateResult;
         }
         WorkerAct::BeginEffect { key, .. } => evidence["key"] = key.as_str().into(),

@@ -46,11 +46,18 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
             )
             .hint("look again in a minute"))
         }
-        Some(OperatorAct::Revoke { .. } | OperatorAct::Resume)
+        Some(OperatorAct::Revoke { .. } | OperatorAct::Resume { .. })
             if facts.state() == Some(State::Blocked) && engine.actions.is_on() =>
         {
             Err(Error::refused("only its engine can end a BLOCKED run's wait")
                 .hint("give it what it waits for, or cancel it"))
+        }
+        Some(OperatorAct::Retry { .. } | OperatorAct::Resume { answer: Some(_) }) => {
+            Err(Error::new(
+                Code::NotAdopted,
+                "runwatch adds no run to an engine, and hands its workers nothing",
+            )
+            .hint("use the engine's own tools"))
         }
         Some(OperatorAct::Reconcile(_)) if !facts.effects.is_empty() => Ok(()),
         Some(_) if engine.actions.is_on() => Ok(()),

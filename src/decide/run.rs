@@ -12,6 +12,7 @@ pub mod owner;
 pub mod progress;
 pub mod repeats;
 pub mod report;
+pub mod session;
 pub mod setback;
 pub mod summary;
 pub mod tally;

@@ -132,7 +132,14 @@ impl Scene {
 
 pub fn claim(first_phase: Phase) -> Claim {
     let worker = WorkerId::new("w");
-    Claim { worker, incarnation: None, promise: None, first_phase, retry_safe: false }
+    Claim {
+        is_under_way: false,
+        worker,
+        incarnation: None,
+        promise: None,
+        first_phase,
+        retry_safe: false,
+    }
 }
 
 pub fn order() -> Operator {
@@ -163,7 +170,12 @@ pub fn step(retry: bool, deadline: Option<Span>) -> WorkerAct {
 }
 
 pub fn block(reason: &str) -> WorkerAct {
-    WorkerAct::Block { reason: Note::new(reason), next_action: Note::new("approve"), on: None }
+    WorkerAct::Block {
+        needs_answer: false,
+        reason: Note::new(reason),
+        next_action: Note::new("approve"),
+        on: None,
+    }
 }
 
 pub fn release() -> WorkerAct {
@@ -179,7 +191,7 @@ pub fn begin(key: &str) -> WorkerAct {
 }
 
 pub fn end(key: &str, outcome: Outcome) -> WorkerAct {
-    WorkerAct::EndEffect { key: EffectKey::new(key), outcome, detail: None }
+    WorkerAct::EndEffect { result: None, key: EffectKey::new(key), outcome, detail: None }
 }
 
 /// Of the run's only effect, with the old owner vouched for.
@@ -266,6 +278,7 @@ pub fn process(status: ProcessStatus) -> Process {
 
 pub fn enqueue() -> Command {
     Command::Enqueue(NewRun {
+        inherits: None,
         queue: None,
         parent: None,
         payload: None,

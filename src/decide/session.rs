@@ -3,3 +3,4 @@
 pub mod exec;
 pub mod hook;
 pub mod lease;
+mod turns;

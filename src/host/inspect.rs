@@ -8,12 +8,20 @@ pub fn processes(facts: &mut Facts) {
     for process in facts.processes_mut() {
         process.status = process::status(process);
     }
-    // Who may still carry out an unknown effect: what the command started counts as much as itself.
-    let held = facts.is_leased().then(|| facts.token());
-    let unknown =
-        facts.effects.iter_mut().filter(|effect| effect.is_open() && effect.token != held);
-    for process in unknown.filter_map(|effect| effect.owner.as_mut()).flat_map(Owner::processes_mut)
-    {
+    // A command is not gone while anything that it started runs on.
+    let (held, record) = (facts.is_leased().then(|| facts.token()), &mut *facts.record);
+    let unknown = facts
+        .effects
+        .iter_mut()
+        .filter(|effect| effect.status == EffectStatus::Open && effect.token != held);
+    let callers = unknown.filter_map(|effect| effect.owner.as_mut()).flat_map(Owner::processes_mut);
+    let current = record.lease.iter_mut().flat_map(|lease| &mut lease.owner.command);
+    let revoked = record
+        .ended
+        .iter_mut()
+        .filter(|ended| ended.revoked)
+        .flat_map(|ended| &mut ended.owner.command);
+    for process in callers.chain(current).chain(revoked) {
         if process.status.has_ended() && !lineage::of(process).is_empty() {
             process.status = ProcessStatus::Running;
         }

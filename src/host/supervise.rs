@@ -49,6 +49,7 @@ pub struct Group {
     guard: Option<Child>,
     end: Option<CommandEnd>,
     pause: Duration,
+    was_told_to_stop: bool,
     _file: Option<TempPath>,
 }
 
@@ -80,6 +81,7 @@ impl Group {
             guard: None,
             end: None,
             pause: Duration::from_millis(1),
+            was_told_to_stop: false,
             _file: file,
         };
         let mut guard = helpers::command(helpers::GUARD)?;
@@ -92,6 +94,11 @@ impl Group {
 
     pub fn process(&self) -> Process {
         self.identity.clone()
+    }
+
+    /// Whether a signal to stop was passed on to it.
+    pub fn was_told_to_stop(&self) -> bool {
+        self.was_told_to_stop
     }
 
     /// Opens the gate. An error proves that the command never ran.
@@ -110,6 +117,7 @@ impl Group {
             return self.end;
         }
         for signal in relay.pending() {
+            self.was_told_to_stop |= signals::STOPPING.contains(&signal);
             match signal {
                 Signal::SIGTSTP => terminal::suspend_with(self.leader),
                 _ => self.signal(signal),

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
-    Actor, Conclusion, Detail, EffectKey, Fence, Incarnation, Kind, Note, Outcome, Phase, Process,
-    ProgressKey, Promise, Pulse, Queue, RunId, Span, Time, Token, Tool, Verdict, When, WorkerId,
+    Actor, Conclusion, Detail, Effect, EffectKey, Fence, Incarnation, Kind, Note, Origin, Outcome,
+    Phase, Process, ProgressKey, Promise, Pulse, Queue, RunId, Session, Span, Time, Token, Tool,
+    Verdict, When, WorkerId,
 };
 
 #[derive(Clone, Debug)]
@@ -36,6 +37,16 @@ pub struct NewRun {
     pub not_before: Option<When>,
     pub parent: Option<RunId>,
     pub actor: Actor,
+    pub inherits: Option<Inheritance>,
+}
+
+/// What a retry takes over from the run before it.
+#[derive(Clone, Debug)]
+pub struct Inheritance {
+    pub origin: Origin,
+    pub reason: Option<Note>,
+    pub answer: Option<Detail>,
+    pub applied: Vec<Effect>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,12 +57,25 @@ pub struct Claim {
     /// Where a run that was never claimed starts.
     pub first_phase: Phase,
     pub retry_safe: bool,
+    /// It only records work that has begun, which no hold could keep back.
+    pub is_under_way: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum WorkerAct {
     /// Records the process that does the lease's work.
     Start(Process),
+    /// Records how an agent's session stands, and the step in hand if it has one.
+    Hear {
+        session: Box<Session>,
+        doing: Option<Doing>,
+    },
+    /// Ends a lease whose work did not come to its end. It `was_in_call` if it may have acted without saying so.
+    Halt {
+        into: Halt,
+        was_in_call: bool,
+        detail: Detail,
+    },
     /// An agent's call ended in an error. It counts as a retry.
     FailCall {
         tool: Tool,
@@ -79,11 +103,13 @@ pub enum WorkerAct {
         key: EffectKey,
         outcome: Outcome,
         detail: Option<Detail>,
+        result: Option<Detail>,
     },
     Block {
         reason: Note,
         next_action: Note,
         on: Option<RunId>,
+        needs_answer: bool,
     },
     Unblock,
     Release {
@@ -94,6 +120,21 @@ pub enum WorkerAct {
         ending: Ending,
         detail: Option<Detail>,
     },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Doing {
+    pub tool: Tool,
+    pub deadline: Option<Time>,
+}
+
+/// Where a run goes whose work was stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    Failed,
+    Cancelled,
+    /// Back to the queue if it is retry-safe, and else UNKNOWN.
+    Unfinished,
 }
 
 /// How a worker ends a run.
@@ -124,8 +165,9 @@ pub enum OperatorAct {
     Revoke { retry_safe: bool },
     Extend(Span),
     Pause { retry_safe: bool },
-    Resume,
+    Resume { answer: Option<Detail> },
     Cancel,
+    Retry { retry_safe: bool },
     Reconcile(Reconciliation),
 }
 
@@ -195,6 +237,7 @@ impl Command {
                 act: WorkerAct::BeginEffect { key, .. } | WorkerAct::EndEffect { key, .. },
                 ..
             } => Some(EffectChoice::Key(key.clone())),
+            Self::Operator(_, OperatorAct::Retry { .. }) => Some(EffectChoice::Unnamed),
             _ => self.reconciliation().map(|reconciliation| reconciliation.effect.clone()),
         }
     }
@@ -213,12 +256,14 @@ impl Command {
 /// What one command needs to know beyond the run's facts.
 #[derive(Clone, Debug, Default)]
 pub struct Lookups {
-    /// For an enqueue: the payload of the run that has its id, if there is such a run.
+    /// For an enqueue or a retry: the payload of the run that has its id, if there is such a run.
     pub existing: Option<Option<Detail>>,
     /// The digest stored under the command's idempotency key.
     pub seen_digest: Option<String>,
     /// The beats of each worker that began one of the effects.
     pub pulses: Vec<(Option<EffectKey>, Pulse)>,
+    /// For a retry: the effects with a key that were applied.
+    pub applied: Vec<Effect>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

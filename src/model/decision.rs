@@ -1,6 +1,6 @@
 //! A decision, as data for the store to apply.
 
-use super::{Audit, Beat, Detail, Error, Event, Facts, ProgressKey, RunId};
+use super::{Audit, Beat, Detail, Effect, Error, Event, Facts, NewRun, ProgressKey, RunId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Writes {
@@ -14,6 +14,10 @@ pub struct Writes {
     pub payload: Option<Option<Detail>>,
     /// The run that this one now waits for.
     pub awaited: Option<RunId>,
+    /// A new run's effects, which the run before it applied.
+    pub inherited: Vec<Effect>,
+    /// A run to enqueue in the same transaction.
+    pub successor: Option<(RunId, NewRun)>,
 }
 
 #[derive(Clone, Debug)]
@@ -30,6 +34,8 @@ pub struct Answer {
     pub changed: bool,
     /// For `effect begin`: whether the effect was already applied.
     pub skip: Option<bool>,
+    /// And then what it gave.
+    pub result: Option<Detail>,
     /// What happened, as a sentence.
     pub message: String,
 }

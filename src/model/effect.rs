@@ -96,13 +96,19 @@ pub struct Effect {
     pub owner: Option<Owner>,
     pub attempts: Vec<Attempt>,
     pub late_results: Vec<LateResult>,
+    /// What the call gave, for the attempts that skip it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Detail>,
+    /// Of an unnamed effect of a run that was ended in mid-call. Its outcome matters only to a retry.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_dormant: bool,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
 
 impl Effect {
     pub fn is_open(&self) -> bool {
-        self.status == EffectStatus::Open
+        self.status == EffectStatus::Open && !self.is_dormant
     }
 
     /// Someone still has to say what happened.

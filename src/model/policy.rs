@@ -61,6 +61,7 @@ policy! {
     max_age: Option<Span> = None, "an older run is over budget";
     max_steps: Option<u64> = None, "a run with more steps is over budget";
     max_subruns: Option<u64> = None, "a run with more descendants is over budget";
+    hold: bool = false, "no run is given to a worker";
     retry_safe: bool = false, "interrupted runs may be retried unreconciled";
     retry_budget: u32 = 3, "stalled rounds until the watchdog parks a run";
     max_recoveries: u32 = 3, "recoveries with nothing new until it parks one";
@@ -88,7 +89,7 @@ const OFF: &str = "off";
 impl Policy {
     /// Whether a key is about a queue as a whole, and so means nothing for one state.
     pub fn is_of_queues(key: &str) -> bool {
-        matches!(key, "max_failures" | "expect_every")
+        matches!(key, "max_failures" | "expect_every" | "hold")
     }
 
     pub fn knows(key: &str) -> bool {
@@ -268,6 +269,13 @@ impl Policies {
         let mut notes: Vec<_> = settings.filter_map(Setting::note).collect();
         notes.dedup();
         notes
+    }
+
+    /// The queues whose claims are held; `None` for all.
+    pub fn holds(&self) -> Vec<Option<&Queue>> {
+        let scopes = self.rules.iter().filter(|(_, setting)| setting.key == "hold");
+        let queues = scopes.map(|(scope, _)| scope.queue.as_ref());
+        queues.filter(|queue| self.get(*queue, Some(State::Queued)).hold).collect()
     }
 
     pub fn rules(&self) -> &[(Scope, Setting)] {

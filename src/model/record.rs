@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Event, FailedCall, Incarnation, Note, Phase, Process, Promise, RepeatNote, Seq, Time, Token,
-    WorkerId,
+    Detail, Event, FailedCall, Incarnation, Note, Phase, Process, Promise, RepeatNote, RunId, Seq,
+    Session, Time, Token, WorkerId,
 };
 
 /// The members of a stored record that this release does not know. They are written back as they
@@ -60,8 +60,28 @@ pub struct Record {
     /// The newest few, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed_calls: Vec<FailedCall>,
+    /// The last that a hook told of. It outlives its lease, so that a person can find it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<Box<Session>>,
+    /// What was asked when it last blocked has not been answered.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub needs_answer: bool,
+    /// Every claim is given it, until the run asks again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Detail>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<Box<Origin>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retried_as: Option<RunId>,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+/// Of a successor: the run with which its line began, and its own place in that line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub first: RunId,
+    pub retry: u32,
 }
 
 /// A worker that holds or held a run, and how to tell whether it still acts.

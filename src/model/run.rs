@@ -5,8 +5,8 @@ use strum::Display;
 
 use super::{
     Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, InEngine, Kind, Label, Lease,
-    LogTail, Owner, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Span, Stamp, State,
-    Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
+    LogTail, Owner, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Session, Span, Stamp,
+    State, Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -163,7 +163,21 @@ impl Facts {
     }
 
     pub fn label(&self) -> Option<&Label> {
-        self.reported.as_ref()?.label.as_ref()
+        let reported = self.reported.as_ref().and_then(|it| it.label.as_ref());
+        reported.or_else(|| self.record.session.as_ref()?.folder.as_ref())
+    }
+
+    /// The agent's session that works under the current lease.
+    pub fn session(&self) -> Option<&Session> {
+        self.record
+            .session
+            .as_deref()
+            .filter(|session| session.token == self.token() && self.is_leased())
+    }
+
+    /// Its own id, unless it is a retry.
+    pub fn first_run(&self) -> &RunId {
+        self.record.retry_of.as_ref().map_or(&self.row.id, |origin| &origin.first)
     }
 
     pub fn is_working(&self) -> bool {
@@ -286,6 +300,7 @@ impl Facts {
         let lease = record.lease.iter_mut().map(|lease| &mut lease.owner);
         let ended = record.ended.iter_mut().map(|ended| &mut ended.owner);
         let effects = self.effects.iter_mut().filter_map(|effect| effect.owner.as_mut());
-        lease.chain(ended).chain(effects).flat_map(Owner::processes_mut)
+        let agent = record.session.iter_mut().flat_map(|session| &mut session.process);
+        lease.chain(ended).chain(effects).flat_map(Owner::processes_mut).chain(agent)
     }
 }

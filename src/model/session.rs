@@ -1,136 +1,143 @@
-//! A lease that lasts: what its wrapper, or an agent's hooks, know of it.
+//! What is kept of an agent's session between two of its events. It holds names and digests only.
 
-use std::fmt;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumMessage, IntoEnumIterator};
 
-use strum::{EnumString, VariantNames};
+use super::{Blocker, Label, Note, Process, Time, Token, Tool};
 
-use super::{Blocker, Code, Error, Note, RunId, Token, Tool};
-
-/// The events that say something about a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, VariantNames)]
-pub enum HookKind {
-    SessionStart,
-    UserPromptSubmit,
-    PreToolUse,
-    PermissionRequest,
-    PostToolUse,
-    PostToolUseFailure,
-    Notification,
-    Stop,
-    StopFailure,
-    SessionEnd,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumMessage)]
+#[strum(serialize_all = "kebab-case")]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Agent {
+    /// Claude Code
+    #[default]
+    ClaudeCode,
+    /// Codex CLI
+    Codex,
+    /// Gemini CLI
+    Gemini,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct HookEvent {
-    pub kind: HookKind,
-    pub session: String,
-    pub tool: Option<String>,
-    pub call: Option<String>,
-    /// The event's own word for its cause: its `source`, `reason` or `notification_type`.
-    pub cause: Option<String>,
-    pub content: CallContent,
-}
-
-/// What a call said and got. It may be secret, so only a digest is ever stored.
-#[derive(Clone, Debug, PartialEq)]
-pub enum CallContent {
-    /// Each as JSON, or empty.
-    Held { input: String, output: String },
-    /// Of an event that was too large to hold.
-    Digest(String),
-}
-
-/// One lease on one run.
-#[derive(Clone, Debug)]
-pub struct LeaseId {
-    pub run: RunId,
-    pub token: Token,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum LeaseStatus {
-    Held,
-    /// Its own holder released or finished the run.
-    GivenUp,
-    Lost(Error),
-}
-
-impl LeaseId {
-    /// `now` is how the run stands.
-    pub fn lost(&self, now: &str) -> Error {
-        let Self { run, token } = self;
-        Error::new(Code::Fenced, format!("lease {token} on run {run} is lost: the run is {now}"))
-            .hint("stop working on this run; `runwatch history RUN` shows who took it, and why")
-    }
-}
-
-/// How a command ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CommandEnd {
-    Exited(i32),
-    Signalled(&'static str),
-    /// Its status could not be had.
-    Vanished,
-}
-
-impl fmt::Display for CommandEnd {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Agent {
+    pub fn title(self) -> &'static str {
         match self {
-            Self::Exited(code) => write!(f, "exited with code {code}"),
-            Self::Signalled(signal) => write!(f, "was ended by {signal}"),
-            Self::Vanished => f.write_str("ended with an unknown status"),
+            Self::ClaudeCode => "Claude Code",
+            Self::Codex => "Codex",
+            Self::Gemini => "Gemini CLI",
         }
     }
+
+    /// The name of its program.
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    pub agent: Agent,
+    pub id: String,
+    pub folder: Option<Label>,
+    pub transcript: Option<String>,
+    pub process: Option<Process>,
+    /// Of the lease under which it was heard.
+    pub token: Token,
+    pub turn: Turn,
+    /// A digest of the turn's prompt.
+    pub prompt: String,
+    /// Why a turn failed, until the session gets something done.
+    pub failure: Option<String>,
+    /// In flight, oldest first.
+    pub calls: Vec<Call>,
+    /// The main agent has made a call since its last batch ended.
+    pub has_batch: bool,
+    pub is_closed: bool,
+}
+
+/// How the main agent's newest turn stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turn {
+    #[default]
+    Unbegun,
+    Running,
+    /// A dialog is open, with no call in flight.
+    Asking,
+    /// It ended well, and background work will start the next.
+    Awaiting {
+        until: Option<Time>,
+    },
+    Ended {
+        was_forced: bool,
+    },
+    Failed,
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub tool: Tool,
+    pub id: Option<String>,
+    pub subagent: Option<String>,
+    /// A digest, by which an event with no id finds it.
+    pub input: String,
+    pub began_at: Time,
+    pub deadline: Option<Time>,
+    pub asks: Option<Asks>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Asks {
+    /// No event tells that it was given, so the call may be running.
+    Permission,
+    Answer,
 }
 
 /// What a BLOCKED run of a session waits for. It is stored as a blocker's two texts.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wait {
-    /// An answer about this tool's call.
-    Question(String),
+    /// About this tool's call.
+    Question(Tool, Asks),
     Prompt,
-    /// The agent blocked the run itself, and only it knows when that is over.
-    Own {
-        reason: Note,
-        next_action: Note,
-    },
 }
 
 impl Wait {
-    const ANSWER_IT: &str = "answer in the Claude Code session";
-    const ASKS: &str = " waits for a person";
+    const WAITS: &str = " waits for a person";
+    const MAY_RUN: &str = ": asked, or running";
     const AGENT: &str = "the agent";
 
-    pub fn read(blocker: Blocker) -> Option<Self> {
-        let (reason, next_action) = blocker.reason.zip(blocker.next_action)?;
-        Some(match reason.strip_suffix(Self::ASKS).filter(|_| next_action == Self::ANSWER_IT) {
+    fn next_action(agent: Agent) -> String {
+        format!("answer in the {} session", agent.title())
+    }
+
+    /// `None` for a blocker that no hook wrote.
+    pub fn read(blocker: &Blocker) -> Option<Self> {
+        let (reason, next_action) = blocker.reason.as_ref().zip(blocker.next_action.as_ref())?;
+        Agent::iter().find(|agent| *next_action == Self::next_action(*agent))?;
+        Some(match reason.strip_suffix(Self::WAITS) {
             Some(Self::AGENT) => Self::Prompt,
-            Some(tool) => Self::Question(tool.to_owned()),
-            None => Self::Own { reason: Note::new(reason), next_action: Note::new(next_action) },
+            Some(tool) => Self::Question(Tool::new(tool), Asks::Answer),
+            None => {
+                Self::Question(Tool::new(reason.strip_suffix(Self::MAY_RUN)?), Asks::Permission)
+            }
         })
     }
 
     /// Its reason and its next action.
-    pub fn texts(self) -> (Note, Note) {
-        let asks = |who: &str| (Note::new([who, Self::ASKS].concat()), Note::new(Self::ANSWER_IT));
-        match self {
-            Self::Question(tool) => asks(&tool),
-            Self::Prompt => asks(Self::AGENT),
-            Self::Own { reason, next_action } => (reason, next_action),
-        }
-    }
-}
-
-impl Tool {
-    /// How a turn that failed is stored as the step in hand.
-    const FAILED_TURN: &str = "turn failed: ";
-
-    pub fn failed_turn(cause: &str) -> Self {
-        Self::new([Self::FAILED_TURN, cause].concat())
-    }
-
-    pub fn is_failed_turn(&self) -> bool {
-        self.as_str().starts_with(Self::FAILED_TURN)
+    pub fn texts(&self, agent: Agent) -> (Note, Note) {
+        let reason = match self {
+            Self::Question(tool, Asks::Permission) => [tool.as_str(), Self::MAY_RUN],
+            Self::Question(tool, Asks::Answer) => [tool.as_str(), Self::WAITS],
+            Self::Prompt => [Self::AGENT, Self::WAITS],
+        };
+        (Note::new(reason.concat()), Note::new(Self::next_action(agent)))
     }
 }

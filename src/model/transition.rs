@@ -28,6 +28,8 @@ pub enum Action {
     Pause,
     Resume,
     Cancel,
+    /// A successor was enqueued.
+    Retry,
     Reconcile,
     Amend,
     /// The watchdog revoked a dead owner's lease.

@@ -8,7 +8,7 @@ use super::read::survey::{self, ReadOptions};
 use super::{board, inspect, write};
 use crate::decide::change::operator;
 use crate::decide::family::lineage;
-use crate::decide::fleet::survey::worst_first;
+use crate::decide::fleet::survey::{newest_finished, worst_first};
 use crate::model::*;
 use crate::store::{Intent, Store};
 
@@ -20,11 +20,21 @@ pub fn select(
     sources: &Sources,
     filter: &RunFilter,
     act: &OperatorAct,
+    since: Option<&When>,
 ) -> (Reading, Vec<RunReport>) {
-    let (reading, surveys) = board::survey_all(sources, &ReadOptions::default());
-    let chosen = worst_first(&surveys, |run| {
-        filter.admits(&run.facts, run.judgement.verdict) && operator::is_for(act, &run.facts)
+    let is_retry = matches!(act, OperatorAct::Retry { .. });
+    let finished = is_retry.then(|| FinishedFilter {
+        runs: filter.clone(),
+        since: since.cloned(),
+        most: usize::MAX,
     });
+    let (reading, surveys) =
+        board::survey_all(sources, &ReadOptions { finished, ..ReadOptions::default() });
+    let mut chosen = match is_retry {
+        true => newest_finished(&surveys, usize::MAX),
+        false => worst_first(&surveys, |run| filter.admits(&run.facts, run.judgement.verdict)),
+    };
+    chosen.retain(|(_, run)| operator::is_for(act, &run.facts));
     (reading, chosen.into_iter().map(|(survey, run)| survey.report(run)).collect())
 }
 
@@ -83,7 +93,7 @@ impl<'a> Batch<'a> {
     pub fn preview(&mut self, target: Target, act: &OperatorAct) -> BulkResult {
         self.send(target, act, |store, command| {
             let preview = write::preview(store, target.id, command)?;
-            let is_same = preview.before.fence == preview.answer.run.fence;
+            let is_same = !preview.would_change;
             Ok((
                 if is_same { BulkOutcome::Unchanged } else { BulkOutcome::WouldChange },
                 preview.answer,

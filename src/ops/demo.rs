@@ -145,7 +145,10 @@ impl Stage {
         migrate.confirm(minutes(38), json!({ "tool": "plan_migration", "tables": 3 }))?;
         let reason = Note::new("dropping a column needs approval");
         let next_action = Note::new("approve change 212");
-        migrate.act(minutes(36), WorkerAct::Block { reason, next_action, on: None })?;
+        migrate.act(
+            minutes(36),
+            WorkerAct::Block { needs_answer: false, reason, next_action, on: None },
+        )?;
 
         let index = self.start(minutes(34), DEAD, "research", "w3", OFTEN, true)?;
         index.confirm(minutes(31), json!({ "tool": "index_shard", "shard": 4 }))?;
@@ -190,9 +193,17 @@ impl Stage {
         let parent = (run == HEALTHY).then(|| RunId::new(PARENT));
         let (run, worker) = (RunId::new(run), WorkerId::new(worker));
         let (queue, payload) = (Some(Queue::new(queue)), Some(signature()));
-        let new = NewRun { queue, parent, payload, not_before: None, actor: Actor::new("demo") };
+        let new = NewRun {
+            inherits: None,
+            queue,
+            parent,
+            payload,
+            not_before: None,
+            actor: Actor::new("demo"),
+        };
         write::change(&self.store, &run, &Command::Enqueue(new))?;
         let request = Claim {
+            is_under_way: false,
             worker: worker.clone(),
             incarnation: None,
             promise: Some(Promise::Every(beat_every)),
@@ -239,7 +250,10 @@ impl Held<'_> {
     fn beat(&self, ago: Span, state: &str) -> Result<()> {
         self.stage.rewind(ago);
         let (worker, state) = (self.worker.clone(), Some(state.to_owned()));
-        beat::beat(&self.stage.store, &NewBeat { worker, incarnation: None, seq: None, state })
-            .map(drop)
+        beat::beat(
+            &self.stage.store,
+            &NewBeat { interval: None, worker, incarnation: None, seq: None, state },
+        )
+        .map(drop)
     }
 }

@@ -7,8 +7,10 @@ pub mod command;
 pub mod effect;
 pub mod exec;
 pub mod hook;
+mod idle;
 pub mod lease;
 mod link;
+pub mod serve;
 
 pub use self::beating::{BeatingLease, Request};
 pub use self::link::Link;

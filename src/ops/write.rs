@@ -15,6 +15,7 @@ use crate::store::{Store, Tx};
 /// What a command would do, and the run as it stands without it.
 pub struct Preview {
     pub before: RunReport,
+    pub would_change: bool,
     pub answer: WriteAnswer,
 }
 
@@ -53,6 +54,7 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
             let before = writer.report(&run.facts, now);
             Ok(Preview {
                 before,
+                would_change: answer.changed,
                 answer: WriteAnswer { changed: false, dry_run: true, sent, ..answer },
             })
         })

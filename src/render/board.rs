@@ -8,6 +8,7 @@ use crate::model::*;
 const HOLDS: usize = 2;
 /// `status RUN` has the rest.
 const FAILURE_CHARACTERS: usize = 60;
+const DOING_CHARACTERS: usize = 28;
 
 pub struct BoardOptions {
     /// Rows of each list.
@@ -128,7 +129,10 @@ fn queues(screen: &mut Screen, answer: &FleetAnswer, most: usize) {
         let cells = [
             Cell::plain(&queue.source),
             Cell::plain(queue.queue.as_ref().map_or("(none)", |queue| queue.as_str())),
-            Cell::plain(format!("{}{oldest}", queue.claimable)),
+            match queue.held {
+                0 => Cell::plain(format!("{}{oldest}", queue.claimable)),
+                held => Cell(Tone::Warning, format!("{held} on hold")),
+            },
             Cell::plain(queue.scheduled),
             Cell::plain(queue.working),
             ago(queue.last_movement_age_s),
@@ -171,6 +175,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
         vec![
             Cell::or_none(run.state.text()),
             ago(run.progress_age_s.filter(|_| run.lease.is_some() || run.boundary.is_some())),
+            Cell::or_none(doing(run)),
             Cell::or_none(run.lease_owner.as_ref()),
             Cell::or_none(run.queue.as_ref()),
             Cell::or_none(
@@ -178,7 +183,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
             ),
         ]
     };
-    let columns = ["STATE", "PROGRESS", "WORKER", "QUEUE", "BOUNDARY"];
+    let columns = ["STATE", "PROGRESS", "DOING", "WORKER", "QUEUE", "BOUNDARY"];
     run_table(screen, answer, live, layout.most, &columns, 2, row);
     let row = |run: &RunReport| {
         vec![
@@ -190,6 +195,16 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     };
     run_table(screen, answer, finished, layout.most, &["STATE", "ENDED", "WHY", "QUEUE"], 3, row);
     filter_note(screen, answer, layout);
+}
+
+/// The step in hand, or what it waits for.
+fn doing(run: &RunReport) -> Option<String> {
+    let waits = || run.blocker.as_ref()?.reason.as_deref();
+    run.current_tool
+        .as_ref()
+        .map(Tool::as_str)
+        .or_else(waits)
+        .map(|text| excerpt(text, DOING_CHARACTERS))
 }
 
 /// The run and its verdict, its source if there are several, then `columns`.

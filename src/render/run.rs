@@ -12,6 +12,7 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     run.parent_run_id
         .iter()
         .for_each(|parent| screen.field("parent", Tone::Plain, parent.as_str()));
+    run.retry_of.iter().for_each(|first| screen.field("retry of", Tone::Plain, first.as_str()));
     screen.field("boundary", Tone::Plain, &boundary(run.boundary.as_ref(), now));
     run.boundary
         .iter()
@@ -51,6 +52,7 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         screen.field("doing", Tone::Plain, &format!("{tool}{}", retries.unwrap_or_default()));
     }
     run.child.iter().for_each(|child| screen.field("process", Tone::Plain, &process(child)));
+    run.session.iter().for_each(|it| session(screen, it, run, now));
     if let Some(blocker) = &run.blocker {
         blocker.on.iter().for_each(|on| screen.field("awaits", Tone::Plain, on.as_str()));
         blocker
@@ -77,6 +79,26 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         screen.field("effect", tone, &format!("{name}: {standing}{since}"));
     }
     closing(screen, answer, &answer.family);
+}
+
+fn session(screen: &mut Screen, session: &SessionReport, run: &RunReport, now: Time) {
+    for call in &session.calls {
+        let by = call.subagent.as_ref().map(|id| format!(", by subagent {id}")).unwrap_or_default();
+        let label = if run.lease.is_some() { "in flight" } else { "cut off" };
+        screen.field(
+            label,
+            Tone::Plain,
+            &format!("{} since {}{by}", call.tool, moment(call.began_at, now)),
+        );
+    }
+    let folder = session.folder.as_ref().map(|folder| format!(", in {folder}")).unwrap_or_default();
+    screen.field(
+        "session",
+        Tone::Plain,
+        &format!("{} {}{folder}", session.agent.title(), session.id),
+    );
+    session.process.iter().for_each(|agent| screen.field("agent", Tone::Plain, &process(agent)));
+    session.transcript.iter().for_each(|path| screen.field("transcript", Tone::Plain, path));
 }
 
 fn family(screen: &mut Screen, run: &RunReport, family: &[FamilyLine]) {
@@ -178,7 +200,10 @@ fn lease_fields(screen: &mut Screen, run: &RunReport, now: Time) {
                 .map(|every| format!(", due every {}", every.exact()))
                 .unwrap_or_default();
             let text = format!("{}: {beat}{every}", run.liveness);
-            screen.field("heartbeat", run.liveness.into(), &text);
+            // An agent's hooks send none.
+            if lease.beat_every_s.is_some() || run.session.is_none() {
+                screen.field("heartbeat", run.liveness.into(), &text);
+            }
             let said = run.heartbeat_state.iter().filter(|state| *state != run.run_id.as_str());
             said.for_each(|state| {
                 let said = excerpt(state, DETAIL_CHARACTERS);

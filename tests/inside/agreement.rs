@@ -67,15 +67,21 @@ fn moves() -> impl Strategy<Value = Move> {
         step(None),
         WorkerAct::FailCall { tool: Tool::new("build"), fingerprint: "same".to_owned() },
         step(Some(Span::hours(1))),
-        WorkerAct::Block { reason: note.clone(), next_action: note.clone(), on: None },
         WorkerAct::Block {
+            needs_answer: false,
+            reason: note.clone(),
+            next_action: note.clone(),
+            on: None,
+        },
+        WorkerAct::Block {
+            needs_answer: false,
             reason: note.clone(),
             next_action: note.clone(),
             on: Some(RunId::new(RUNS[0])),
         },
         WorkerAct::Unblock,
         WorkerAct::BeginEffect { key: key.clone(), detail: None, child: None },
-        WorkerAct::EndEffect { key, outcome: Outcome::Applied, detail: None },
+        WorkerAct::EndEffect { result: None, key, outcome: Outcome::Applied, detail: None },
         WorkerAct::Release { reason: note.clone(), retry_in: None },
         WorkerAct::Release { reason: note, retry_in: Some(Span::minutes(2)) },
         WorkerAct::Finish { ending: Ending::Succeeded, detail: None },
@@ -92,7 +98,7 @@ fn moves() -> impl Strategy<Value = Move> {
         OperatorAct::Revoke { retry_safe: true },
         OperatorAct::Revoke { retry_safe: false },
         OperatorAct::Pause { retry_safe: true },
-        OperatorAct::Resume,
+        OperatorAct::Resume { answer: None },
         OperatorAct::Reconcile(found),
     ];
     let kinds = prop::option::of(select(&["page_done", "retry", "claimed"][..]));
@@ -127,6 +133,7 @@ impl Database {
         for (id, parent) in RUNS.map(RunId::new).into_iter().zip([None, Some(RunId::new(RUNS[0]))])
         {
             let new = NewRun {
+                inherits: None,
                 queue: None,
                 parent,
                 payload: None,
@@ -144,11 +151,17 @@ impl Database {
         let command = match step {
             Move::Sql(kind, state, raises) => return self.write_sql(run, kind, state, raises),
             Move::Beat => {
-                let new =
-                    NewBeat { worker, incarnation: None, seq: None, state: Some(run.to_owned()) };
+                let new = NewBeat {
+                    interval: None,
+                    worker,
+                    incarnation: None,
+                    seq: None,
+                    state: Some(run.to_owned()),
+                };
                 return beat::beat(&self.store, &new).map(drop).unwrap();
             }
             Move::Claim => Command::Claim(Claim {
+                is_under_way: false,
                 worker,
                 incarnation: None,
                 promise: None,

@@ -78,6 +78,7 @@ fn simulate(seed: u64) -> usize {
             }
             (_, parent) => {
                 let new = NewRun {
+                    inherits: None,
                     queue: None,
                     parent: parent.map(id),
                     payload: None,
@@ -90,6 +91,7 @@ fn simulate(seed: u64) -> usize {
                 send(
                     runs.len(),
                     Command::Claim(Claim {
+                        is_under_way: false,
                         worker,
                         incarnation: None,
                         promise,

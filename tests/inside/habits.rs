@@ -78,6 +78,7 @@ impl Worker {
     fn start(&mut self, run: u64) {
         self.run = RunId::new(run.to_string());
         self.send(Command::Enqueue(NewRun {
+            inherits: None,
             queue: None,
             parent: None,
             payload: None,
@@ -91,6 +92,7 @@ impl Worker {
         let (worker, promise, first_phase) =
             (WorkerId::new("w"), Some(Promise::Never), Phase::Executing);
         self.send(Command::Claim(Claim {
+            is_under_way: false,
             worker,
             incarnation: None,
             promise,
@@ -119,6 +121,7 @@ impl Worker {
 
     fn ask(&mut self, question: u64) {
         self.act(WorkerAct::Block {
+            needs_answer: false,
             reason: Note::new(question.to_string()),
             next_action: Note::new("answer"),
             on: None,

@@ -122,6 +122,7 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
     survey::one(&store, &RunId::new("stuck"), &ReadOptions::default()).unwrap();
     let worker = WorkerId::new("w");
     let request = Claim {
+        is_under_way: false,
         worker: worker.clone(),
         incarnation: None,
         promise: None,
@@ -136,7 +137,11 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
         to: None,
     };
     write::change(&store, &RunId::new("waiting"), &Command::Worker { token, act }).unwrap();
-    beat::beat(&store, &NewBeat { worker, incarnation: None, seq: None, state: None }).unwrap();
+    beat::beat(
+        &store,
+        &NewBeat { interval: None, worker, incarnation: None, seq: None, state: None },
+    )
+    .unwrap();
     store
         .read(|tx| {
             tx.lately_ended(&[Action::Cancel])

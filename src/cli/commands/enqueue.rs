@@ -36,6 +36,7 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let id = args.run.unwrap_or_else(write::fresh_id);
     let new = NewRun {
+        inherits: None,
         queue: args.queue,
         parent: args.parent,
         payload: input::json("--payload", args.payload.as_deref())?,

@@ -1,3 +1,4 @@
+use crate::cli::flags::input;
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
@@ -12,13 +13,22 @@ use crate::model::*;
 #[command(after_help = "\
 Examples:
   runwatch resume deploy-81 --reason 'prompt fixed'
-  runwatch resume deploy-81 --expect 43:17 --reason 'approved'
+  runwatch resume deploy-81 --expect 43:17 --answer true --reason 'approved'
   runwatch resume --verdict parked --limit 10 --reason 'rate limit lifted'")]
 pub struct Args {
+    /// Handed to the workers that claim it: JSON, @FILE or -
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+    answer: Option<String>,
     #[command(flatten)]
     target: RequeueArgs,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    args.target.carry_out(context, OperatorAct::Resume)
+    let answer = input::json("--answer", args.answer.as_deref())?;
+    // It is kept with the run, and goes into a command's environment.
+    if answer.as_ref().is_some_and(|answer| answer.as_json().len() > TEXT_BYTES) {
+        return Err(Error::usage(format!("--answer may hold {TEXT_BYTES} bytes"))
+            .hint("store it elsewhere, and pass its address"));
+    }
+    args.target.carry_out(context, OperatorAct::Resume { answer })
 }

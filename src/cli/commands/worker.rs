@@ -2,10 +2,12 @@
 
 mod beat;
 mod claim;
+mod client;
 mod effect;
 mod exec;
 mod hook;
 mod lease;
+mod serve;
 mod verbs;
 mod wrapped;
 
@@ -41,6 +43,8 @@ impl Args {
 enum Verb {
     Exec(exec::Args),
     Hook(hook::Args),
+    Serve(serve::Args),
+    Client(client::Args),
     Claim(claim::Args),
     Beat(beat::Args),
     #[command(flatten)]
@@ -52,6 +56,8 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     match args.verb {
         Verb::Exec(args) => exec::run(context, args),
         Verb::Hook(args) => Ok(hook::run(context, &args)),
+        Verb::Serve(args) => serve::run(context, args),
+        Verb::Client(args) => client::run(&args),
         Verb::Claim(args) => claim::run(context, args),
         Verb::Beat(args) => beat::run(context, args),
         Verb::Plain(verb) => verbs::run(context, verb),

@@ -30,6 +30,8 @@ pub struct TargetArgs {
     operator: OperatorArgs,
     #[arg(skip)]
     owner_stopped: bool,
+    #[arg(skip)]
+    since: Option<When>,
 }
 
 #[derive(clap::Args)]
@@ -57,6 +59,10 @@ pub struct TreeArgs {
 }
 
 impl TargetArgs {
+    pub fn ended_since(self, since: Option<When>) -> Self {
+        Self { since, ..self }
+    }
+
     pub fn carry_out(&self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
         match &self.run {
             Some(id) => {
@@ -96,10 +102,14 @@ impl TargetArgs {
         act: &OperatorAct,
         root: Option<&RunId>,
     ) -> Result<ExitCode> {
-        let filter = self.filter.filter();
-        if filter.is_empty() && root.is_none() {
+        let mut filter = self.filter.filter();
+        if filter.is_empty() && root.is_none() && self.since.is_none() {
             return Err(Error::usage("no run was named or chosen")
                 .hint("name a run, or choose many with --verdict, --state, --worker or --queue"));
+        }
+        // A person ended the cancelled ones on purpose.
+        if matches!(act, OperatorAct::Retry { .. }) && filter.states.is_empty() {
+            filter.states.push(State::Failed);
         }
         let operator = Operator {
             verdicts: filter.verdicts.clone(),
@@ -109,7 +119,7 @@ impl TargetArgs {
         let sources = context.sources()?;
         let (reading, mut runs) = match root {
             Some(root) => bulk::select_tree(&sources, root, act)?,
-            None => bulk::select(&sources, &filter, act),
+            None => bulk::select(&sources, &filter, act, self.since.as_ref()),
         };
         let matched = runs.len();
         runs.truncate(self.limit.map_or(matched, NonZeroUsize::get));

@@ -26,7 +26,8 @@ pub fn begin(
         }
         Some((false, EffectStatus::Applied)) => {
             let message = format!("skip: effect {key} is already applied");
-            return Ok(Answer { changed: false, skip: Some(true), message });
+            let result = earlier.and_then(|effect| effect.result.clone());
+            return Ok(Answer { changed: false, skip: Some(true), result, message });
         }
         Some((false, EffectStatus::NotApplied)) | None => {}
     }
@@ -37,6 +38,8 @@ pub fn begin(
         key: Some(key.clone()),
         status: EffectStatus::Open,
         conflict: false,
+        result: None,
+        is_dormant: false,
         detail,
         began_at: Some(draft.now),
         token: Some(facts.token()),
@@ -63,6 +66,7 @@ pub fn end(
     key: &EffectKey,
     outcome: Outcome,
     detail: Option<Detail>,
+    result: Option<Detail>,
 ) -> Result<Answer> {
     let facts = draft.before;
     let Some(effect) = facts.effect(Some(key)) else {
@@ -89,7 +93,7 @@ pub fn end(
         draft.log(Kind::DeliveryConfirmed, Some(evidence.clone()))?;
     }
     draft.evidence = Some(evidence);
-    draft.put_effect(Effect { status: outcome.into(), ..effect.clone() });
+    draft.put_effect(Effect { status: outcome.into(), result, ..effect.clone() });
     draft.done(Action::EffectEnd, format!("effect {key} is {outcome}"))
 }
 
@@ -100,6 +104,7 @@ pub fn keep_late_result(
     token: Token,
     outcome: Outcome,
     detail: Option<Detail>,
+    result: Option<Detail>,
 ) {
     let Some(mut effect) = draft.before.effect(Some(key)).cloned() else { return };
     // Sent again, it must not reopen a conflict that a person has settled.
@@ -111,6 +116,7 @@ pub fn keep_late_result(
         // It was begun again since, which only a `not-applied` allows.
         false => outcome == Outcome::Applied,
     };
+    effect.result = effect.result.or(result);
     push_note(&mut effect.late_results, LateResult { at: draft.now, token, outcome, detail });
     draft.put_effect(effect);
 }

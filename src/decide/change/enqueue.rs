@@ -7,6 +7,10 @@ use crate::model::*;
 pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Answer> {
     let facts = draft.before;
     if let Some(payload) = &lookups.existing {
+        if new.inherits.is_some() {
+            return Err(Error::refused(format!("its successor {} exists already", facts.row.id))
+                .hint("look at that run, and retry it if it failed"));
+        }
         if (&facts.row.queue, &facts.row.parent, payload) != (&new.queue, &new.parent, &new.payload)
         {
             let message = format!(
@@ -34,6 +38,11 @@ pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Ans
     row.not_before =
         new.not_before.as_ref().map(|when| when.resolve(draft.now, Direction::Future)).into();
     draft.set_state(State::Queued);
+    if let Some(Inheritance { origin, reason, answer, applied }) = new.inherits.clone() {
+        draft.evidence = Some(Detail::of(&serde_json::json!({ "retry_of": origin.first })));
+        (draft.reason, draft.writes.inherited) = (reason, applied);
+        (draft.after.record.retry_of, draft.after.record.answer) = (Some(Box::new(origin)), answer);
+    }
     // An earlier run had this id, and its tokens must not be issued again.
     if facts.changes.top_token > Token(0) {
         draft.raise_token()?;

@@ -3,11 +3,11 @@
 use super::draft::{Draft, LeaseEnd};
 use crate::decide::run::owner::{self, is_retry_safe};
 use crate::decide::run::verdict::Judgement;
-use crate::decide::run::{clock, effects, progress};
+use crate::decide::run::{clock, effects, progress, session};
 use crate::model::*;
 
 pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
-    if draft.before.state() == Some(State::Blocked) {
+    if draft.before.state() == Some(State::Blocked) && !session::may_be_acting(draft.before) {
         return draft.leave(State::Blocked, LeaseEnd::Revoked);
     }
     interrupt(draft, retry_safe);
@@ -15,23 +15,72 @@ pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
 }
 
 /// Work cut off in mid-flight may have acted without saying so.
+fn was_acting(facts: &Facts) -> bool {
+    matches!(facts.state(), Some(State::Executing | State::Stalled) | None)
+        || session::may_be_acting(facts)
+}
+
+/// Work cut off in mid-flight may have acted without saying so.
 pub fn interrupt(draft: &mut Draft, retry_safe: bool) {
-    let facts = draft.before;
-    let was_acting = matches!(facts.state(), Some(State::Executing | State::Stalled) | None);
-    if was_acting
-        && !retry_safe
-        && !is_retry_safe(facts, draft.policy)
-        && facts.open_effects().next().is_none()
-    {
-        // Not the progress clock: a repeat does not restart that, and a wait moves it.
-        let confirmed = progress::boundary(facts).and_then(|boundary| boundary.at);
-        let since = confirmed.max(facts.granted_at().valid());
-        let since = since.or_else(|| clock::active_since(facts, draft.now).ok().flatten());
-        draft.put_effect(effects::unnamed(facts, since));
-    } else {
-        keep_unnamed_effect(draft);
-        widen_unnamed_effect(draft);
+    interrupt_call(draft, retry_safe, true);
+}
+
+/// The same, where it is known whether a call was in flight.
+pub fn interrupt_call(draft: &mut Draft, retry_safe: bool, was_in_call: bool) {
+    match unrecorded_work(draft).filter(|_| was_in_call && !retry_safe) {
+        Some(effect) => draft.put_effect(effect),
+        None => {
+            keep_unnamed_effect(draft);
+            widen_unnamed_effect(draft);
+        }
     }
+}
+
+fn unrecorded_work(draft: &Draft) -> Option<Effect> {
+    let facts = draft.before;
+    if !was_acting(facts)
+        || is_retry_safe(facts, draft.policy)
+        || facts.open_effects().next().is_some()
+    {
+        return None;
+    }
+    // Not the progress clock: a repeat does not restart that, and a wait moves it.
+    let confirmed = progress::boundary(facts).and_then(|boundary| boundary.at);
+    let since = confirmed.max(facts.granted_at().valid());
+    Some(effects::unnamed(
+        facts,
+        since.or_else(|| clock::active_since(facts, draft.now).ok().flatten()),
+    ))
+}
+
+/// For a run that ends in mid-call. Nothing repeats its work, so only a retry needs the outcome.
+pub fn note_cut_off(draft: &mut Draft) {
+    if let Some(effect) = unrecorded_work(draft) {
+        draft.put_effect(Effect { is_dormant: true, ..effect });
+    }
+}
+
+/// It leaves a run that was paused in mid-call as it would have left it then.
+pub fn cancel(draft: &mut Draft) -> Result<()> {
+    let facts = draft.before;
+    let is_of_pause = |effect: &&Effect| {
+        let ended = facts.ended_lease().map(|ended| ended.token);
+        facts.state() == Some(State::Paused)
+            && effect.token == ended
+            && ended.and_then(Token::next) == Some(facts.token())
+    };
+    let untouched =
+        facts.effect(None).filter(|effect| effect.is_open() && effect.attempts.is_empty());
+    keep_unnamed_effect(draft);
+    // An engine's run is not retried here, and its old worker is not fenced out.
+    if facts.engine.is_none() {
+        match untouched.filter(is_of_pause) {
+            Some(effect) => draft.put_effect(Effect { is_dormant: true, ..effect.clone() }),
+            None if session::holder(facts).is_none_or(session::is_in_call) => note_cut_off(draft),
+            None => {}
+        }
+    }
+    draft.leave(State::Cancelled, LeaseEnd::Revoked)
 }
 
 /// An engine, or plain SQL, may start another attempt while the effect of the last one is unknown.

@@ -1,8 +1,8 @@
 //! The manual transitions. None of them needs the owner's help.
 
 use super::draft::{Draft, LeaseEnd, unchanged};
-use super::lease::{evidence, interrupt, keep_unnamed_effect, outcome, pause, revoke};
-use super::reconcile;
+use super::lease::{cancel, evidence, interrupt, outcome, pause, revoke};
+use super::{reconcile, retry};
 use crate::decide::run::progress;
 use crate::decide::run::summary;
 use crate::decide::run::verdict::{is_parked, judge};
@@ -14,7 +14,8 @@ pub fn name(act: &OperatorAct) -> &'static str {
         OperatorAct::Revoke { .. } => "revoke",
         OperatorAct::Extend(_) => "extend",
         OperatorAct::Pause { .. } => "pause",
-        OperatorAct::Resume => "resume",
+        OperatorAct::Resume { .. } => "resume",
+        OperatorAct::Retry { .. } => "retry",
         OperatorAct::Cancel => "cancel",
         OperatorAct::Reconcile(_) => "reconcile",
     }
@@ -27,9 +28,16 @@ pub fn act(
     lookups: &Lookups,
 ) -> Result<Answer> {
     let facts = draft.before;
-    if facts.is_final() && !matches!(act, OperatorAct::Reconcile(_)) {
-        return Err(Error::refused(format!("the run is {}, which is final", draft.was()))
-            .hint("to do the work again, enqueue a new run"));
+    if facts.is_final() && !matches!(act, OperatorAct::Reconcile(_) | OperatorAct::Retry { .. }) {
+        let hint = match facts.state() {
+            Some(State::Failed | State::Cancelled) if facts.engine.is_none() => {
+                "to do the work again, use `runwatch retry`"
+            }
+            _ => "to do the work again, enqueue a new run",
+        };
+        return Err(
+            Error::refused(format!("the run is {}, which is final", draft.was())).hint(hint)
+        );
     }
     let judged = judge(facts, draft.now, draft.policy);
     if !operator.verdicts.is_empty() && !operator.verdicts.contains(&judged.verdict) {
@@ -45,7 +53,7 @@ pub fn act(
                         Verdict::Ok | Verdict::OverBudget | Verdict::Unreadable
                     ))
         }
-        OperatorAct::Reconcile(_) => false,
+        OperatorAct::Reconcile(_) | OperatorAct::Retry { .. } => false,
         // A word that runwatch does not know may be one of the owner's final states.
         _ => facts.state().is_none(),
     };
@@ -75,10 +83,10 @@ pub fn act(
             pause(draft, false)?;
             draft.done(Action::Pause, outcome(draft, "paused"))
         }
-        OperatorAct::Resume => resume(draft),
+        OperatorAct::Resume { answer } => resume(draft, answer.as_ref()),
+        OperatorAct::Retry { retry_safe } => retry::retry(draft, *retry_safe, lookups),
         OperatorAct::Cancel => {
-            keep_unnamed_effect(draft);
-            draft.leave(State::Cancelled, LeaseEnd::Revoked)?;
+            cancel(draft)?;
             draft.done(Action::Cancel, outcome(draft, "cancelled"))
         }
         OperatorAct::Reconcile(reconciliation) => reconcile::record(draft, reconciliation, lookups),
@@ -114,7 +122,7 @@ fn extend(draft: &mut Draft, span: Span) -> Result<Answer> {
     )
 }
 
-fn resume(draft: &mut Draft) -> Result<Answer> {
+fn resume(draft: &mut Draft, answer: Option<&Detail>) -> Result<Answer> {
     let facts = draft.before;
     match (facts.state(), facts.lease_owner()) {
         (Some(State::Paused), _) | (Some(State::Blocked), None) => {}
@@ -132,8 +140,18 @@ fn resume(draft: &mut Draft) -> Result<Answer> {
             return Err(Error::refused(message).hint("`runwatch status RUN` shows what fits"));
         }
     }
+    if answer.is_none() && progress::needs_answer(facts) {
+        return Err(Error::refused(
+            "the run has asked a question, and goes on only with an answer",
+        )
+        .hint("`runwatch status RUN` shows it; give --answer JSON"));
+    }
+    if let Some(answer) = answer {
+        draft.evidence = Some(Detail::of(&serde_json::json!({ "answer": answer })));
+        (draft.after.record.answer, draft.after.record.needs_answer) =
+            (Some(answer.clone()), false);
+    }
     draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)?;
-
     draft.after.record.resumed_seq = Some(facts.head());
     let again = if progress::would_repeat(facts) {
         "; its applied effect has no key, so a worker may do it again"
@@ -146,9 +164,15 @@ fn resume(draft: &mut Draft) -> Result<Answer> {
 /// `lease revoke --queue q` means the leases in q; its queued runs are not so many failures.
 pub fn is_for(act: &OperatorAct, facts: &Facts) -> bool {
     match (act, facts.state()) {
+        (OperatorAct::Retry { .. }, state) => {
+            matches!(state, Some(State::Failed | State::Cancelled))
+                && facts.record.retried_as.is_none()
+        }
         (_, Some(state)) if state.is_final() => false,
         (OperatorAct::Revoke { .. } | OperatorAct::Extend(_), _) => facts.is_leased(),
-        (OperatorAct::Resume, state) => matches!(state, Some(State::Paused | State::Blocked)),
+        (OperatorAct::Resume { .. }, state) => {
+            matches!(state, Some(State::Paused | State::Blocked))
+        }
         (OperatorAct::Pause { .. } | OperatorAct::Cancel | OperatorAct::Reconcile(_), _) => true,
     }
 }

@@ -132,7 +132,7 @@ fn choose<'a>(facts: &'a Facts, given: &Reconciliation) -> Result<&'a Effect> {
         Some(effect) if effect.is_open() && given.amend => {
             refuse(format!("{name} is open, so there is nothing to amend"), "leave out --amend")
         }
-        Some(effect) if effect.is_open() || given.amend => Ok(effect),
+        Some(effect) if effect.status == EffectStatus::Open || given.amend => Ok(effect),
         Some(effect) => {
             refuse(format!("{name} is already {}", effect.status), "to correct that, add --amend")
         }
@@ -145,7 +145,8 @@ fn only(facts: &Facts, amend: bool) -> Result<&Effect> {
     };
     let mut candidates = fitting(&|effect| if amend { effect.conflict } else { effect.is_open() });
     if candidates.is_empty() {
-        candidates = fitting(&|effect| amend || effect.conflict);
+        candidates =
+            fitting(&|effect| amend || effect.conflict || effect.status == EffectStatus::Open);
     }
     match candidates.as_slice() {
         [effect] => Ok(effect),
@@ -184,6 +185,12 @@ fn owner_has_stopped(draft: &Draft, effect: &Effect, lookups: &Lookups) -> Resul
             (Some(process), _) => format!("its process {} is {}", process.pid, process.status),
             (None, _) if pulse.future.is_some() || pulse.invalid.is_some() => {
                 "it has beats whose time cannot be believed".to_owned()
+            }
+            // A wrapper's silence does not show that all which its command started has ended.
+            (None, Liveness::Down)
+                if owner.command.as_ref().is_some_and(|it| !it.status.has_ended()) =>
+            {
+                "its processes cannot be seen from here".to_owned()
             }
             (None, Liveness::Down) => return Ok(()),
             (None, _) => match &pulse.newest {

@@ -21,7 +21,7 @@ fn table(scene: &Scene) -> Vec<(Command, &'static str)> {
         (safely,                                 "-    QUE+ QUE+ QUE+ QUE+ BLO+ -    -    -   -   -"),
         (extend,                                 "-    PLA  EXE  VER  STA  -    -    -    -   -   -"),
         (forced(PAUSE),                          "PAU+ PAU+ PAU+ PAU+ PAU+ PAU+ PAU+ PAU  -   -   -"),
-        (forced(OperatorAct::Resume),            "-    -    -    -    -    -    -    QUE+ -   -   -"),
+        (forced(OperatorAct::Resume { answer: None }),            "-    -    -    -    -    -    -    QUE+ -   -   -"),
         (forced(OperatorAct::Cancel),            "CAN+ CAN+ CAN+ CAN+ CAN+ CAN+ CAN+ CAN+ -   -   -"),
         (reconcile,                              "-    -    -    -    -    -    QUE+ -    -   -   -"),
         (claim,                                  "PLA+ -    -    -    -    -    -    -    -   -   -"),
@@ -151,7 +151,7 @@ fn a_later_claim_resumes_in_the_phase_that_was_left() {
         let mut scene = Scene::at(State::Verifying);
         scene.operate(interruption);
         if scene.state() == State::Paused {
-            scene.operate(OperatorAct::Resume);
+            scene.operate(OperatorAct::Resume { answer: None });
         }
         scene.claim();
         assert_eq!(scene.state(), State::Verifying);
@@ -178,7 +178,7 @@ fn a_blocked_run_is_resumed_only_once_it_has_no_owner() {
     let mut scene = Scene::at(State::Blocked);
     scene.operate(REVOKE);
     assert_eq!(scene.refusal(scene.by_owner(WorkerAct::Unblock)), Code::Refused);
-    scene.operate(OperatorAct::Resume);
+    scene.operate(OperatorAct::Resume { answer: None });
     assert_eq!(scene.state(), State::Queued);
 }
 

@@ -1,8 +1,8 @@
 //! What a worker may do: claim a run, and act on it under its token.
 
 use super::draft::{Draft, LeaseEnd, unchanged};
-use super::{effect, row};
-use crate::decide::run::{clock, log, progress};
+use super::{effect, lease, row, step};
+use crate::decide::run::log;
 use crate::model::*;
 
 pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
@@ -21,6 +21,10 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
             true => "a finished run stays finished; use a new run id",
             false => "`runwatch status RUN` shows how to get it back in the queue",
         }));
+    }
+    if draft.policy.hold && !claim.is_under_way {
+        return Err(Error::refused("claims are on hold for this run's queue")
+            .hint("`runwatch status` shows how to lift the hold"));
     }
     match &facts.row.not_before {
         Stored::Valid(due) if *due > now => {
@@ -80,13 +84,13 @@ pub fn name(act: &WorkerAct) -> &'static str {
     match act {
         WorkerAct::Start(_) => "start",
         WorkerAct::Progress { .. } => "progress",
-        WorkerAct::Step { .. } | WorkerAct::FailCall { .. } => "step",
+        WorkerAct::Step { .. } | WorkerAct::FailCall { .. } | WorkerAct::Hear { .. } => "step",
         WorkerAct::BeginEffect { .. } => "effect begin",
         WorkerAct::EndEffect { .. } => "effect end",
         WorkerAct::Block { .. } => "block",
         WorkerAct::Unblock => "unblock",
         WorkerAct::Release { .. } => "release",
-        WorkerAct::Finish { .. } => "finish",
+        WorkerAct::Finish { .. } | WorkerAct::Halt { .. } => "finish",
     }
 }
 
@@ -124,27 +128,40 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
         WorkerAct::FailCall { tool, fingerprint } => {
             phase?;
             log::fail_call(&mut draft.after, tool, fingerprint, draft.now, draft.policy);
-            step(draft, tool, true, None, None)
+            step::begin(draft, tool, true, None, None)
+        }
+        WorkerAct::Hear { session, doing } => {
+            draft.after.record.session = Some(session.clone());
+            match doing.as_ref().filter(|_| phase.is_ok()) {
+                Some(doing) => step::keep(draft, doing),
+                None => {
+                    Ok(Answer { changed: true, message: "heard".to_owned(), ..Answer::default() })
+                }
+            }
+        }
+        WorkerAct::Halt { into, was_in_call, detail } => {
+            phase?;
+            halt(draft, *into, *was_in_call, detail)
         }
         WorkerAct::Step { tool, retry, deadline, child } => {
             phase?;
-            step(draft, tool, *retry, *deadline, child.clone())
+            step::begin(draft, tool, *retry, *deadline, child.clone())
         }
         WorkerAct::BeginEffect { key, detail, child } => {
             phase?;
             effect::begin(draft, key, detail.clone(), child.clone())
         }
         // Allowed while BLOCKED too: an outcome that is known must never be lost.
-        WorkerAct::EndEffect { key, outcome, detail } => {
-            effect::end(draft, key, *outcome, detail.clone())
+        WorkerAct::EndEffect { key, outcome, detail, result } => {
+            effect::end(draft, key, *outcome, detail.clone(), result.clone())
         }
-        WorkerAct::Block { reason, next_action, on } => {
-            block(draft, reason, next_action, on.as_ref())
+        WorkerAct::Block { reason, next_action, on, needs_answer } => {
+            block(draft, reason, next_action, on.as_ref(), *needs_answer)
         }
         WorkerAct::Unblock if phase.is_ok() => unchanged("not blocked"),
         WorkerAct::Unblock => {
             draft.set_state(facts.record.left_phase.unwrap_or(Phase::Executing).into());
-
+            draft.after.record.needs_answer = false;
             draft.revise();
             draft.done(Action::Unblock, format!("unblocked; now {}", draft.is()))
         }
@@ -203,41 +220,7 @@ fn advance(
     if draft.after.state() != draft.before.state() {
         return draft.done(Action::Move, format!("{message}; now {}", draft.is()));
     }
-    Ok(Answer { changed: true, skip: None, message })
-}
-
-fn step(
-    draft: &mut Draft,
-    tool: &Tool,
-    retry: bool,
-    deadline: Option<Span>,
-    child: Option<Process>,
-) -> Result<Answer> {
-    let retries =
-        if retry { draft.before.row.retry_count.unwrap_or(0).saturating_add(1) } else { 0 };
-    let latest =
-        clock::start(draft.before, draft.now, draft.policy).ok().flatten().unwrap_or(draft.now)
-            + draft.policy.max_deadline;
-    let deadline = deadline.map(|span| latest.min(draft.now + span));
-    draft.evidence = Some(Detail::of(&serde_json::json!({
-        "tool": tool, "retry_count": retries, "deadline": deadline, "pid": child.as_ref().map(|child| child.pid),
-    })));
-    let after = progress::active_seq(&draft.after);
-    let had_deadline = draft.lease().step.as_ref().is_some_and(|step| step.deadline.is_some());
-    let lease = draft.lease();
-    lease.step = Some(Step { after, deadline });
-    if child.is_some() {
-        lease.owner.child = child;
-    }
-    draft.after.row.current_tool = Some(tool.clone());
-    draft.after.row.retry_count = Some(retries);
-    // A first deadline can turn `stalled` into `ok`. Renewals do not move the fence, or a
-    // retry loop could keep every operator's view stale.
-    if deadline.is_some() && !had_deadline {
-        draft.revise();
-    }
-    let until = deadline.map(|at| format!(", deadline {}", at.to_second())).unwrap_or_default();
-    draft.done(Action::Step, format!("step {tool} noted{until}"))
+    Ok(Answer { changed: true, skip: None, result: None, message })
 }
 
 fn block(
@@ -245,6 +228,7 @@ fn block(
     reason: &Note,
     next_action: &Note,
     on: Option<&RunId>,
+    needs_answer: bool,
 ) -> Result<Answer> {
     if on == Some(&draft.before.row.id) {
         return Err(Error::refused("a run cannot wait for itself")
@@ -253,6 +237,11 @@ fn block(
     let mut blocker = serde_json::json!({ "reason": reason, "next_action": next_action });
     if let Some(on) = on {
         blocker["on"] = on.as_str().into();
+    }
+    if needs_answer {
+        blocker["needs_answer"] = true.into();
+        // It was to the last question.
+        draft.after.record.answer = None;
     }
     draft.writes.awaited = on.cloned();
     let blocker = Detail::of(&blocker);
@@ -266,6 +255,7 @@ fn block(
     }
     draft.end_step();
     draft.set_state(State::Blocked);
+    draft.after.record.needs_answer = needs_answer;
     draft.revise();
     draft.reason = Some(reason.clone());
     draft.done(Action::Block, "now BLOCKED")
@@ -290,6 +280,23 @@ fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<A
     draft.done(Action::Finish, format!("finished; now {}", draft.is()))
 }
 
+fn halt(draft: &mut Draft, into: Halt, was_in_call: bool, detail: &Detail) -> Result<Answer> {
+    draft.reason = detail.text_of("reason").map(Note::new);
+    if into == Halt::Unfinished {
+        lease::interrupt_call(draft, false, was_in_call);
+        draft.leave_unless_open(State::Queued, LeaseEnd::GivenUp)?;
+        return draft.done(Action::Release, format!("released; now {}", draft.is()));
+    }
+    if was_in_call {
+        lease::note_cut_off(draft);
+    }
+    if into == Halt::Failed {
+        return finish(draft, Ending::Failed, Some(detail.clone()));
+    }
+    draft.leave(State::Cancelled, LeaseEnd::GivenUp)?;
+    draft.done(Action::Finish, format!("finished; now {}", draft.is()))
+}
+
 /// What `worker progress` takes in each phase.
 pub fn accepted_in(phase: Phase) -> &'static [Kind] {
     match phase {
@@ -305,8 +312,8 @@ pub fn accepted_in(phase: Phase) -> &'static [Kind] {
 }
 
 /// Whether a QUEUED run may be offered. One whose time cannot be read is not.
-pub fn is_due(not_before: &Stamp, now: Time) -> bool {
-    not_before.invalid().is_none() && not_before.valid() <= Some(now)
+pub fn is_on_offer(not_before: &Stamp, now: Time, policy: &Policy) -> bool {
+    !policy.hold && not_before.invalid().is_none() && not_before.valid() <= Some(now)
 }
 
 /// The run that was left alone longest comes first, so that one that keeps failing goes to the back.

@@ -17,12 +17,19 @@ pub struct Judged {
 impl Judged {
     /// QUEUED and due. One with an open effect, or a time that cannot be read, is not offered.
     pub fn is_claimable(&self, now: Time) -> bool {
+        self.is_due(now) && !self.judgement.is_on_hold
+    }
+
+    fn is_due(&self, now: Time) -> bool {
         self.is_queued() && self.facts.row.not_before.valid() <= Some(now)
     }
 
     /// Not yet due, and waiting all the same, since it keeps being given back.
     pub fn is_backing_off(&self, now: Time) -> bool {
-        self.is_queued() && !self.is_claimable(now) && self.judgement.tally.keeps_coming_back()
+        self.is_queued()
+            && !self.is_due(now)
+            && !self.judgement.is_on_hold
+            && self.judgement.tally.keeps_coming_back()
     }
 
     fn is_queued(&self) -> bool {
@@ -102,12 +109,14 @@ impl Survey {
             Judged { facts, judgement }
         });
         let runs = judged.collect();
+        let mut notes = policies.notes();
+        notes.extend(policies.holds().into_iter().map(|queue| hold_note(&source, queue)));
         Self {
             source,
             access,
             now,
             is_past: false,
-            notes: policies.notes(),
+            notes,
             gap: None,
             fault: None,
             deletes_finished: false,
@@ -175,6 +184,7 @@ impl Survey {
             claimable: 0,
             scheduled: 0,
             backing_off: 0,
+            held: 0,
             working: 0,
             oldest_claimable_s: None,
             oldest_waiting_s: None,
@@ -192,18 +202,32 @@ impl Survey {
             let report = queues.entry(queue).or_insert_with(|| blank(queue));
             *report.verdicts.entry(run.judgement.verdict).or_default() += 1;
             report.working += usize::from(run.holds_slot());
-            let waited = run.judgement.waited.map(Span::whole_seconds).filter(|_| run.is_queued());
+            let waited = run
+                .judgement
+                .waited
+                .map(Span::whole_seconds)
+                .filter(|_| run.is_queued() && !run.judgement.is_on_hold);
             report.oldest_waiting_s = report.oldest_waiting_s.max(waited);
             report.backing_off += usize::from(run.is_backing_off(self.now));
             if run.is_claimable(self.now) {
                 report.claimable += 1;
                 report.oldest_claimable_s = report.oldest_claimable_s.max(waited);
+            } else if run.is_due(self.now) {
+                report.held += 1;
             } else if run.is_queued() {
                 report.scheduled += 1;
             }
         }
         if queues.is_empty() { vec![blank(None)] } else { queues.into_values().collect() }
     }
+}
+
+fn hold_note(source: &Source, queue: Option<&Queue>) -> String {
+    let lift = CommandLine::new("policy unset").argument("hold");
+    let lift =
+        source.aim(queue.into_iter().fold(lift, |lift, queue| lift.option("--queue", queue)));
+    let place = queue.map(|queue| format!(" in queue {queue}")).unwrap_or_default();
+    format!("claims are on hold{place}; `{lift}` lets them go on")
 }
 
 /// The runs that `is_wanted` chooses, by verdict and then by how long each has stood still.

@@ -117,6 +117,12 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
         {
             write("cancel", "its effect was applied".to_owned())
         }
+        Verdict::Parked | Verdict::Overdue | Verdict::Waiting
+            if can_resume && progress::needs_answer(facts) =>
+        {
+            let answer = |json| place.command("resume", facts).option("--answer", json);
+            place.writes(facts, vec![answer("true"), answer("false")], "answered")
+        }
         Verdict::Parked | Verdict::Overdue | Verdict::Waiting if can_resume => {
             write("resume", format!("cleared after {waited}"))
         }

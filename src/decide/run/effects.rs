@@ -31,6 +31,8 @@ pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
         owner: Some(facts.recorded_owner()),
         attempts: Vec::new(),
         late_results: Vec::new(),
+        result: None,
+        is_dormant: false,
         unknown: Unknown::new(),
     }
 }

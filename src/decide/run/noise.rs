@@ -23,7 +23,9 @@ const CURSOR_WITHIN: usize = 20;
 const DESCRIBED: [&str; 10] =
     ["command", "cmd", "script", "code", "prompt", "pattern", "query", "url", "path", "file_path"];
 const TIMINGS: [&str; 4] = ["duration", "elapsed", "latency", "took"];
-const MADE_UP_IDS: [&str; 12] = [
+const MADE_UP_IDS: [&str; 14] = [
+    "persistedoutputpath",
+    "backgroundoutputpath",
     "messageid",
     "msgid",
     "requestid",

@@ -187,6 +187,11 @@ pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
     reported.or(logged).filter(|_| facts.state() == Some(State::Failed)).cloned()
 }
 
+/// A pause does not take the question back.
+pub fn needs_answer(facts: &Facts) -> bool {
+    facts.record.needs_answer || blocker(facts).is_some_and(|blocker| blocker.needs_answer)
+}
+
 pub fn blocker(facts: &Facts) -> Option<Blocker> {
     let event = facts.log.blocker.as_ref().filter(|_| facts.state() == Some(State::Blocked))?;
     let detail = event.detail.as_ref()?;
@@ -194,6 +199,7 @@ pub fn blocker(facts: &Facts) -> Option<Blocker> {
         reason: detail.text_of("reason"),
         next_action: detail.text_of("next_action"),
         on: detail.text_of("on").map(RunId::new),
+        needs_answer: detail.value()["needs_answer"] == true,
     })
 }
 

@@ -1,6 +1,7 @@
 //! Turns facts and a judgement into reports.
 
 use super::advice::{self, RunSource};
+use super::session;
 use super::summary::summary;
 use super::verdict::{Judgement, judge, stall_mark};
 use super::warnings::warnings;
@@ -33,6 +34,9 @@ pub fn judged_run(
         queue: row.queue.clone(),
         parent_run_id: row.parent.clone(),
         waits_on: facts.waits_on().cloned(),
+        retry_of: facts.record.retry_of.as_ref().map(|origin| origin.first.clone()),
+        retried_as: facts.record.retried_as.clone(),
+        session: facts.record.session.as_deref().map(session::report),
         state: row.state.clone(),
         verdict: judged.verdict,
         liveness: judged.signal.liveness,

@@ -2,6 +2,7 @@
 
 use super::budget::Excess;
 use super::liveness::is_owner_gone;
+use super::session;
 use super::verdict::{Judgement, stall_mark};
 use super::{progress, tally};
 use crate::model::*;
@@ -19,7 +20,8 @@ pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) ->
     };
     let is_loose = facts.engine.as_ref().is_some_and(|engine| engine.is_loose());
     let loose = if is_loose { "; its engine cannot hold it, and may run it again" } else { "" };
-    format!("{label}: {}{loose}{waiters}", cause(facts, judged, now, policy))
+    let failed = because("; its last turn failed: ", session::failure(facts).map(str::to_owned));
+    format!("{label}: {}{failed}{loose}{waiters}", cause(facts, judged, now, policy))
 }
 
 fn age(span: Option<Span>) -> String {
@@ -40,12 +42,16 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
         Verdict::Done => {
             let ago = facts.ended_at().map(|at| format!(" {} ago", now.since(at)));
             format!(
-                "{state}{}{}",
+                "{state}{}{}{}",
                 ago.unwrap_or_default(),
-                because(": ", progress::failure(facts, policy))
+                because(": ", progress::failure(facts, policy)),
+                because("; retried as ", facts.record.retried_as.as_ref().map(RunId::to_string))
             )
         }
         Verdict::Parked => format!("paused by the watchdog {waited} ago{}", why_waiting(facts)),
+        Verdict::Dead if session::is_gone(facts) => {
+            format!("its agent's process is gone; no progress for {quiet}")
+        }
         Verdict::Dead if is_owner_gone(facts) => {
             format!("its worker is gone; no progress for {quiet}")
         }
@@ -76,6 +82,9 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
                 "still BLOCKED {quiet} after the last run that it waited for ended (limit {limit}); {}",
                 worker()
             )
+        }
+        Verdict::Waiting if session::is_at_prompt(facts) => {
+            "the agent waits for a person's next prompt".to_owned()
         }
         Verdict::Overdue | Verdict::Waiting => {
             let limit = policy.wait_after.exact();
@@ -109,6 +118,7 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
                 due.since(now)
             ),
             Some(due) => format!("scheduled for {} (in {})", due.to_second(), due.since(now)),
+            None if judged.is_on_hold => format!("due for {waited}, and held by the policy"),
             None => format!("claimable for {waited}"),
         },
         Verdict::Looping => looping(facts, now, policy),
@@ -184,7 +194,18 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
         });
     };
     match (&facts.pulse.newest, judged.signal.interval, judged.signal.since) {
-        (_, None, _) => format!("worker {owner} promised no beats"),
+        (_, None, _) => match session::holder(facts) {
+            Some(Session { agent, calls, .. }) => match calls.first() {
+                Some(call) => format!(
+                    "{} has been in {} for {}",
+                    agent.title(),
+                    call.tool,
+                    now.since(call.began_at)
+                ),
+                None => format!("{} has no call in flight", agent.title()),
+            },
+            None => format!("worker {owner} sends no heartbeats"),
+        },
         (Some(beat), ..) => format!("worker {owner} beat {} ago", now.since(beat.at)),
         (None, _, Some(since)) => {
             format!("worker {owner} has sent no beat in {}", now.since(since))

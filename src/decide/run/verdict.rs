@@ -4,6 +4,7 @@ use super::budget::{self, Excess};
 use super::clock::{self, Since};
 use super::liveness::{LivenessCheck, is_owner_gone};
 use super::progress;
+use super::session;
 use super::tally::{self, Tally};
 use crate::model::*;
 
@@ -28,6 +29,8 @@ pub struct Judgement {
     pub excess: Option<Excess>,
     /// It stands still, and has a live run to wait for.
     pub is_held_up: bool,
+    /// QUEUED where the policy holds claims back.
+    pub is_on_hold: bool,
     /// What could not be understood. It makes the read incomplete, whatever the verdict.
     pub unreadable: Option<String>,
 }
@@ -54,6 +57,7 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
         tally: tally::of(facts, policy),
         excess: budget::excess(facts, now, policy),
         is_held_up: false,
+        is_on_hold: policy.hold && facts.state() == Some(State::Queued) && facts.engine.is_none(),
         unreadable: None,
     };
     judgement.unreadable = unreadable(facts, &judgement, clock, waited).err();
@@ -82,7 +86,8 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
     let waits = matches!(state, Some(State::Blocked | State::Paused));
     let is_timed =
         progress::wakes_at(facts, policy).is_some_and(|at| now <= at + policy.stall_after);
-    let is_freed = clock::freed_at(facts, now, policy).is_some();
+    let is_at_prompt = session::is_at_prompt(facts);
+    let is_freed = clock::freed_at(facts, now, policy).is_some() && session::wait(facts).is_none();
     let silent = judged.signal.liveness == Liveness::Down
         && judged.quiet >= Some(judged.signal.down_window(policy));
     let still = past(judged.progress_age, policy.stall_after) && !judged.is_inside_deadline(now);
@@ -97,14 +102,19 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (state.is_some_and(State::is_final) && facts.damage.is_none(), Verdict::Done),
         (judged.unreadable.is_some(), Verdict::Unreadable),
         (is_parked(facts), Verdict::Parked),
-        (silent || is_owner_gone(facts), Verdict::Dead),
+        (silent || is_owner_gone(facts) || session::is_gone(facts), Verdict::Dead),
+        (session::loops_through_wait(facts, now, policy), Verdict::Looping),
         (is_freed && still, Verdict::Stalled),
         (
             state == Some(State::Blocked) && judged.tally.attempts >= policy.max_claims,
             Verdict::Churning,
         ),
         (
-            waits && !is_freed && !is_timed && past(judged.waited, policy.wait_after),
+            waits
+                && !is_freed
+                && !is_timed
+                && !is_at_prompt
+                && past(judged.waited, policy.wait_after),
             Verdict::Overdue,
         ),
         (waits && judged.excess.is_some(), Verdict::OverBudget),
@@ -149,7 +159,7 @@ fn by_mark(facts: &Facts, active_at: Time, policy: &Policy) -> Time {
 }
 
 fn signal(facts: &Facts, now: Time, policy: &Policy) -> LivenessCheck {
-    if is_owner_gone(facts) {
+    if is_owner_gone(facts) || session::is_gone(facts) {
         return LivenessCheck { liveness: Liveness::Down, ..LivenessCheck::UNKNOWN };
     }
     if !facts.is_leased() || (facts.owner.is_none() && facts.pulse.newest.is_none()) {

@@ -1,59 +1,104 @@
 //! What the end of a wrapped command means.
 
+use crate::decide::run::owner::is_retry_safe;
 use serde_json::json;
 
-use super::hook;
+use super::turns;
+use crate::decide::run::{session, tally};
 use crate::model::*;
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_LATER: i32 = 75;
+/// Why a turn may fail through no fault of its run.
+const PASSING_CAUSES: [&str; 3] = ["rate_limit", "overloaded", "server_error"];
+const LONGEST_BACK_OFF: Span = Span::hours(1);
 
-/// What ends a lease that the command left held. It `may_retry` if it is retry-safe, and its
-/// worker was told to stop; `retry_in` holds it back after it asked for a later try.
+/// How a wrapped command came to its end.
+#[derive(Clone, Copy, Debug)]
+pub struct Exited {
+    pub end: CommandEnd,
+    /// Its wrapper passed on a signal to stop, so exit 0 proves nothing.
+    pub was_stopped: bool,
+}
+
+/// What ends a lease that the command left held. `retry_in` holds it back where a later try is due.
 pub fn last_acts(
     facts: &Facts,
-    end: CommandEnd,
-    may_retry: bool,
+    Exited { end, was_stopped }: Exited,
     retry_in: Option<Span>,
+    policy: &Policy,
 ) -> Vec<WorkerAct> {
-    let release = |why: &str, retry_in| WorkerAct::Release {
-        reason: Note::new(format!("the command {end} {why}")),
-        retry_in,
+    let told = |why: &str| format!("the command {end} {why}");
+    let release =
+        |why: &str, retry_in| WorkerAct::Release { reason: Note::new(told(why)), retry_in };
+    let mut detail = match end {
+        CommandEnd::Exited(code) => json!({ "exit_code": code }),
+        CommandEnd::Signalled(signal) => json!({ "signal": signal }),
+        CommandEnd::Vanished => json!({}),
     };
-    let finish = |ending| {
-        let detail = match end {
-            CommandEnd::Exited(code) => json!({ "exit_code": code }),
-            CommandEnd::Signalled(signal) => json!({ "signal": signal }),
-            CommandEnd::Vanished => json!({}),
-        };
-        WorkerAct::Finish { ending, detail: Some(Detail::of(&detail)) }
-    };
-    // An agent that has exited no longer waits at its prompt.
-    let was_prompting = hook::waits_for_person(facts);
-    let last = match end {
+    let agent = facts.session();
+    let passing =
+        agent.filter(|agent| agent.turn == Turn::Failed).and_then(|agent| agent.failure.as_deref());
+    let passing = passing.filter(|cause| PASSING_CAUSES.contains(cause));
+    // An agent that has exited no longer waits for a person.
+    let was_prompting = session::wait(facts).is_some();
+    let last = match (end, passing) {
         _ if facts.state() == Some(State::Blocked) && !was_prompting => {
             release("while the run was blocked", None)
         }
-        CommandEnd::Exited(TRY_LATER) => release("to ask for a later try", retry_in),
-        CommandEnd::Exited(0) if facts.open_effects().next().is_some() => {
+        (CommandEnd::Exited(TRY_LATER), _) => release("to ask for a later try", retry_in),
+        (_, Some(cause)) => release(
+            &format!("after its turn failed: {cause}"),
+            retry_in.or(Some(back_off(facts, policy))),
+        ),
+        _ if was_stopped && (end == CommandEnd::Exited(0) || is_retry_safe(facts, policy)) => {
+            detail["reason"] = told("as its worker shut down").into();
+            WorkerAct::Halt {
+                into: Halt::Unfinished,
+                was_in_call: true,
+                detail: Detail::of(&detail),
+            }
+        }
+        (CommandEnd::Exited(0), _) if facts.open_effects().next().is_some() => {
             release("with an effect still open", None)
         }
-        CommandEnd::Exited(0) => finish(Ending::Succeeded),
-        _ if may_retry => release("as its worker shut down", None),
-        _ => finish(Ending::Failed),
+        (CommandEnd::Exited(0), _) => {
+            WorkerAct::Finish { ending: Ending::Succeeded, detail: Some(Detail::of(&detail)) }
+        }
+        _ => {
+            if let Some((_, why)) = agent.and_then(turns::halt) {
+                detail["reason"] = told(&format!("({why})")).into();
+            }
+            let was_in_call = was_stopped
+                || !matches!(end, CommandEnd::Exited(_))
+                || agent.is_some_and(session::is_in_call);
+            WorkerAct::Halt { into: Halt::Failed, was_in_call, detail: Detail::of(&detail) }
+        }
     };
     was_prompting.then_some(WorkerAct::Unblock).into_iter().chain([last]).collect()
 }
 
-/// Whether the wrapper reports success, given the state in which the run was left.
-pub fn has_succeeded(end: CommandEnd, state: Option<State>) -> bool {
-    end == CommandEnd::Exited(0) && !matches!(state, Some(State::Failed | State::Unknown))
+/// It doubles with each release since the run's last progress.
+fn back_off(facts: &Facts, policy: &Policy) -> Span {
+    let doubled =
+        policy.recovery_backoff.times(2_u32.saturating_pow(tally::of(facts, policy).releases));
+    doubled.min(LONGEST_BACK_OFF.max(policy.recovery_backoff))
 }
 
-/// What a command that makes an effect has proved. One that `left_work` running has proved nothing.
-pub fn outcome(end: CommandEnd, left_work: bool, not_applied_exit: &[u8]) -> Option<Outcome> {
+/// Whether the wrapper reports success, given the state in which the run was left.
+pub fn has_succeeded(Exited { end, was_stopped }: Exited, state: Option<State>) -> bool {
+    end == CommandEnd::Exited(0)
+        && if was_stopped {
+            state == Some(State::Succeeded)
+        } else {
+            !matches!(state, Some(State::Failed | State::Unknown))
+        }
+}
+
+/// What a command that makes an effect has proved. One that `was_cut_short` has proved nothing by exit 0.
+pub fn outcome(end: CommandEnd, was_cut_short: bool, not_applied_exit: &[u8]) -> Option<Outcome> {
     match end {
-        CommandEnd::Exited(0) => (!left_work).then_some(Outcome::Applied),
+        CommandEnd::Exited(0) => (!was_cut_short).then_some(Outcome::Applied),
         CommandEnd::Exited(code) => not_applied_exit
             .iter()
             .any(|safe| code == i32::from(*safe))

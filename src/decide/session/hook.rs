@@ -2,14 +2,9 @@
 
 use serde_json::json;
 
-use crate::decide::run::fingerprint::of_call;
-use crate::decide::run::progress;
+use super::turns::{self, Done};
+use crate::decide::run::{progress, session};
 use crate::model::*;
-
-const FIRST_PROMPT: Span = Span::hours(6);
-/// Tools whose whole work is to ask a person.
-const ASKING_TOOLS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
-const ASKING_NOTICES: [&str; 3] = ["permission_prompt", "idle_prompt", "elicitation_dialog"];
 
 /// What an event leads to.
 #[derive(Debug, PartialEq)]
@@ -34,7 +29,7 @@ pub fn course(
 ) -> Course {
     let is_queued = facts.state() == Some(State::Queued);
     match lease {
-        None if event.kind == HookKind::SessionEnd => Course::Ignore,
+        None if is_close(event) => Course::Ignore,
         None => Course::Claim { was_taken: was_revoked(facts) && !is_queued },
         Some((token, LeaseStatus::Held)) => Course::Act(token),
         Some(_) if is_queued && !is_lent && is_fresh_start(event) => {
@@ -49,7 +44,14 @@ pub fn course(
 pub fn claim(worker: WorkerId) -> Command {
     // Hooks fire on events, so they are no heartbeat.
     let (promise, first_phase) = (Some(Promise::Never), Phase::Executing);
-    Command::Claim(Claim { worker, incarnation: None, promise, first_phase, retry_safe: false })
+    Command::Claim(Claim {
+        is_under_way: true,
+        worker,
+        incarnation: None,
+        promise,
+        first_phase,
+        retry_safe: false,
+    })
 }
 
 fn was_revoked(facts: &Facts) -> bool {
@@ -59,139 +61,147 @@ fn was_revoked(facts: &Facts) -> bool {
 /// Whether the session itself brought the run to its end.
 pub fn has_ended(facts: &Facts) -> bool {
     matches!(facts.state(), Some(State::Succeeded | State::Failed)) && !was_revoked(facts)
+        || facts.is_final() && facts.ended_lease().is_some_and(|ended| !ended.revoked)
 }
 
 /// Whether a run is made for `event`. After an earlier run of the session, only new work makes one.
 pub fn starts_run(event: &HookEvent, is_sequel: bool) -> bool {
-    let is_new_work = is_fresh_start(event) || event.kind == HookKind::PreToolUse;
-    event.kind != HookKind::SessionEnd && (is_new_work || !is_sequel)
-}
-
-/// Whether the hook blocked the run.
-pub fn waits_for_person(facts: &Facts) -> bool {
-    matches!(wait(facts), Some(Wait::Question(_) | Wait::Prompt))
-}
-
-fn wait(facts: &Facts) -> Option<Wait> {
-    progress::blocker(facts).and_then(Wait::read)
+    let is_new_work =
+        is_fresh_start(event) || matches!(event.happening, Happening::CallBegan { .. });
+    !is_close(event) && (is_new_work || !is_sequel)
 }
 
 /// Whether a person asked for more. Only that takes back a run that was revoked.
-pub fn is_fresh_start(event: &HookEvent) -> bool {
-    match (event.kind, event.cause.as_deref()) {
-        (HookKind::SessionStart, cause) => cause != Some("compact"),
-        (HookKind::UserPromptSubmit, cause) => matches!(cause, None | Some("user" | "sdk")),
-        _ => false,
-    }
+fn is_fresh_start(event: &HookEvent) -> bool {
+    event.subagent.is_none()
+        && matches!(
+            event.happening,
+            Happening::Opened | Happening::Prompted { by_person: true, .. }
+        )
 }
 
-/// The writes for `event` under a lease that holds. `owns_lease` is false under a wrapper's.
+fn is_close(event: &HookEvent) -> bool {
+    matches!(event.happening, Happening::Closed { .. })
+}
+
+/// Whose run the session writes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tenure {
+    /// One that is named after the session.
+    Own,
+    /// One that its environment names, and that a later session may go on with.
+    Named,
+    /// A wrapper's, whose command decides how it ends.
+    Lent,
+}
+
+/// The writes for `event` under a lease that holds.
 pub fn acts(
     event: &HookEvent,
-    fingerprint: &str,
     facts: &Facts,
-    owns_lease: bool,
-    is_named: bool,
+    tenure: Tenure,
+    now: Time,
+    policy: &Policy,
 ) -> Vec<WorkerAct> {
-    let tool = event.tool.as_deref().unwrap_or("a tool");
-    let is_blocked = facts.state() == Some(State::Blocked);
-    let current = facts.row.current_tool.as_ref().map(Tool::as_str);
-    let asking = Wait::Question(tool.to_owned());
-    let acts = match event.kind {
-        HookKind::PreToolUse if ASKING_TOOLS.contains(&tool) => {
-            vec![step(tool, false), block(asking.clone())]
-        }
-        // A new step would put the count of failures back to zero.
-        HookKind::PreToolUse if current == Some(tool) && facts.row.retry_count > Some(0) => vec![],
-        HookKind::PreToolUse => vec![step(tool, false)],
-        HookKind::PostToolUse | HookKind::PostToolUseFailure => {
-            vec![result(event, fingerprint, tool, facts)]
-        }
-        HookKind::PermissionRequest => vec![block(asking.clone())],
-        HookKind::Notification => {
-            let asks = event.cause.as_deref().is_some_and(|cause| ASKING_NOTICES.contains(&cause));
-            return (asks && !is_blocked).then(|| block(Wait::Prompt)).into_iter().collect();
-        }
-        HookKind::Stop => vec![step("turn ended", false)],
-        HookKind::StopFailure => {
-            let cause = event.cause.as_deref().unwrap_or("unknown");
-            vec![step(Tool::failed_turn(cause).as_str(), true)]
-        }
-        HookKind::SessionStart if is_blocked || !is_fresh_start(event) => return vec![],
-        // No notice says that a new session waits for its first prompt. The next step ends this deadline.
-        HookKind::SessionStart => {
-            let (tool, deadline) =
-                (Tool::new("session started"), owns_lease.then_some(FIRST_PROMPT));
-            vec![WorkerAct::Step { tool, retry: false, deadline, child: None }]
-        }
-        HookKind::UserPromptSubmit => vec![step("turn started", false)],
-        HookKind::SessionEnd if owns_lease => vec![ending(event, facts, is_named)],
-        HookKind::SessionEnd => vec![],
+    let known = facts.session().filter(|known| known.id == event.session).cloned();
+    let before = known.unwrap_or_else(|| Session {
+        agent: event.agent,
+        id: event.session.clone(),
+        token: facts.token(),
+        ..Session::default()
+    });
+    let (session, done) = turns::next(before, event, now, policy);
+    let is_lent = tenure == Tenure::Lent;
+    let (waited, wait) = (session::wait(facts), turns::wait(&session, is_lent));
+    let was_blocked = facts.state() == Some(State::Blocked);
+    // The agent blocked the run itself, and only it knows when that is over.
+    let own = progress::blocker(facts).filter(|_| waited.is_none());
+    let is_own_block = was_blocked && waited.is_none();
+    let has_news = match is_own_block {
+        true => own.is_some() && done.iter().any(|done| matches!(done, Done::Confirmed { .. })),
+        false => !done.is_empty() || wait != waited,
     };
-    if !is_blocked {
-        return acts;
-    }
-    let is_result = matches!(event.kind, HookKind::PostToolUse | HookKind::PostToolUseFailure);
-    let wait = wait(facts);
-    let still_waits = match &wait {
-        // The result of a call made side by side answers no question about another.
-        Some(question @ Wait::Question(_)) => is_result && *question != asking,
-        Some(Wait::Prompt) => false,
-        _ if event.kind == HookKind::PostToolUse => true,
-        _ if event.kind == HookKind::SessionEnd && owns_lease => return vec![release()],
-        _ => return vec![],
+    let mut acts = Vec::from_iter((was_blocked && has_news).then_some(WorkerAct::Unblock));
+    acts.extend(done.into_iter().filter(|_| has_news).map(|done| record(done, facts)));
+    let ending = match &event.happening {
+        Happening::Closed { .. } if is_lent => None,
+        Happening::Closed { .. } if is_own_block => Some(release()),
+        Happening::Closed { goes_on: true, .. } if tenure == Tenure::Named => Some(release()),
+        Happening::Closed { reason, .. } => Some(ending(&session, reason.as_deref(), facts)),
+        _ => None,
     };
-    let again = wait.filter(|_| still_waits).map(block);
-    [WorkerAct::Unblock].into_iter().chain(acts).chain(again).collect()
+    let block = match (own, wait) {
+        (Some(own), _) if has_news => Some(block_again(own)),
+        (_, Some(wait)) if has_news && !is_own_block => {
+            let (reason, next_action) = wait.texts(session.agent);
+            Some(WorkerAct::Block { reason, next_action, on: None, needs_answer: false })
+        }
+        _ => None,
+    };
+    let doing =
+        doing(&session, event, facts, policy).filter(|_| block.is_none() && !session.is_closed);
+    acts.push(WorkerAct::Hear { session: Box::new(session), doing });
+    acts.extend(ending.or(block));
+    acts
 }
 
-fn step(tool: &str, retry: bool) -> WorkerAct {
-    WorkerAct::Step { tool: Tool::new(tool), retry, deadline: None, child: None }
+fn doing(session: &Session, event: &HookEvent, facts: &Facts, policy: &Policy) -> Option<Doing> {
+    let Some(doing) = turns::doing(session) else {
+        let tool = match event.happening {
+            Happening::Opened => "session started",
+            Happening::Prompted { .. } => "turn started",
+
+            _ => return None,
+        };
+        return Some(Doing { tool: Tool::new(tool), deadline: None });
+    };
+    // Or a loop of calls with time limits would always be inside one.
+    let is_repeating = progress::repeats(facts, policy).is_some();
+    Some(Doing { deadline: doing.deadline.filter(|_| !is_repeating), ..doing })
 }
 
-fn block(wait: Wait) -> WorkerAct {
-    let (reason, next_action) = wait.texts();
-    WorkerAct::Block { reason, next_action, on: None }
+fn block_again(Blocker { reason, next_action, on, needs_answer }: Blocker) -> WorkerAct {
+    let note = |text: Option<String>| Note::new(text.unwrap_or_default());
+    WorkerAct::Block { reason: note(reason), next_action: note(next_action), on, needs_answer }
 }
 
 fn release() -> WorkerAct {
     WorkerAct::Release { reason: Note::new("the session ended"), retry_in: None }
 }
 
-fn result(event: &HookEvent, fingerprint: &str, tool: &str, facts: &Facts) -> WorkerAct {
-    if event.kind == HookKind::PostToolUseFailure {
-        return WorkerAct::FailCall { tool: Tool::new(tool), fingerprint: fingerprint.to_owned() };
-    }
-    // While a run plans or verifies, a tool's result confirms nothing.
-    if facts.state().and_then(State::phase).or(facts.record.left_phase) != Some(Phase::Executing) {
-        return step(tool, false);
-    }
-    let detail =
-        Detail::of(&json!({ "tool": tool, "call": event.call, "fingerprint": fingerprint }));
-    let key = event.call.as_ref().map(ProgressKey::new);
-    WorkerAct::Progress { kind: Kind::ToolOutcomeConfirmed, detail: Some(detail), key, to: None }
-}
-
-/// Of the call whose end `event` tells of; empty for any other event.
-pub fn fingerprint(event: &HookEvent, now: Time, policy: &Policy) -> String {
-    let is_result = matches!(event.kind, HookKind::PostToolUse | HookKind::PostToolUseFailure);
-    let tool = event.tool.as_deref().unwrap_or_default();
-    if is_result { of_call(tool, &event.content, now, policy) } else { String::new() }
-}
-
-fn ending(event: &HookEvent, facts: &Facts, is_named: bool) -> WorkerAct {
-    // After /clear or /resume, the same process goes on with the named run in another session.
-    let goes_on = is_named && matches!(event.cause.as_deref(), Some("clear" | "resume"));
-    if goes_on || facts.open_effects().next().is_some() {
-        return release();
-    }
-    let last = facts.row.current_tool.as_ref();
-    let failed = last.is_some_and(Tool::is_failed_turn);
-    WorkerAct::Finish {
-        ending: if failed { Ending::Failed } else { Ending::Succeeded },
-        detail: Some(Detail::of(&json!({ "session_end": event.cause, "last_step": last }))),
+fn record(done: Done, facts: &Facts) -> WorkerAct {
+    let step = |tool, retry| WorkerAct::Step { tool, retry, deadline: None, child: None };
+    let phase = facts.state().and_then(State::phase).or(facts.record.left_phase);
+    match done {
+        Done::Failed { tool, fingerprint } => WorkerAct::FailCall { tool, fingerprint },
+        Done::FailedTurn(cause) => step(Tool::new(format!("turn failed: {cause}")), true),
+        // While a run plans or verifies, a tool's result confirms nothing.
+        Done::Confirmed { tool, .. } if phase != Some(Phase::Executing) => step(tool, false),
+        Done::Confirmed { tool, call, fingerprint } => {
+            let detail =
+                Detail::of(&json!({ "tool": tool, "call": call, "fingerprint": fingerprint }));
+            WorkerAct::Progress {
+                kind: Kind::ToolOutcomeConfirmed,
+                detail: Some(detail),
+                key: call.map(ProgressKey::new),
+                to: None,
+            }
+        }
     }
 }
 
-#[cfg(test)]
-mod tests;
+fn ending(session: &Session, reason: Option<&str>, facts: &Facts) -> WorkerAct {
+    let mut detail = json!({ "session_end": reason, "last_step": facts.row.current_tool });
+    match turns::halt(session) {
+        _ if facts.open_effects().next().is_some() => release(),
+        None => WorkerAct::Finish { ending: Ending::Succeeded, detail: Some(Detail::of(&detail)) },
+        Some((into, why)) => {
+            detail["reason"] = why.into();
+            WorkerAct::Halt {
+                into,
+                was_in_call: session::is_in_call(session),
+                detail: Detail::of(&detail),
+            }
+        }
+    }
+}

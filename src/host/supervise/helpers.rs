@@ -52,7 +52,7 @@ fn gate(mut arguments: ArgsOs) -> Option<()> {
     go.read_exact(&mut [0]).ok()?;
     let error = Command::new(arguments.next()?)
         .args(arguments)
-        .env(lineage::VARIABLE, lineage::value())
+        .env(lineage::VARIABLE, lineage::mark_own())
         .exec();
     let _ = write!(report, "{error}");
     None

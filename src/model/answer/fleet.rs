@@ -41,6 +41,8 @@ pub struct QueueReport {
     pub scheduled: usize,
     /// Of the scheduled, those that were given back twice or more with nothing new.
     pub backing_off: usize,
+    /// Runs that are due, and kept from workers by the policy `hold`.
+    pub held: usize,
     pub working: usize,
     pub oldest_claimable_s: Option<Span>,
     /// The longest wait of a run that is claimable or backing off.

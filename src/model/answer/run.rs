@@ -5,9 +5,9 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::model::{
-    Attempt, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence, Incarnation, Label,
-    LateResult, Liveness, Process, Queue, Reading, RunId, Sending, Seq, SourceName, Span, State,
-    Stored, Time, Token, Tool, Verdict, WaitsOn, WorkerId,
+    Agent, Attempt, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence, Incarnation,
+    Label, LateResult, Liveness, Process, Queue, Reading, RunId, Sending, Seq, SourceName, Span,
+    State, Stored, Time, Token, Tool, Verdict, WaitsOn, WorkerId,
 };
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -19,6 +19,10 @@ pub struct RunReport {
     pub queue: Option<Queue>,
     pub parent_run_id: Option<RunId>,
     pub waits_on: Option<WaitsOn>,
+    /// The first run of the line that it retries.
+    pub retry_of: Option<RunId>,
+    pub retried_as: Option<RunId>,
+    pub session: Option<SessionReport>,
     /// In upper case; as stored if it is not understood.
     #[serde(serialize_with = "Stored::as_text")]
     #[schemars(with = "Option<String>")]
@@ -73,11 +77,30 @@ impl RunReport {
     }
 }
 
+/// An agent's session, for a person to find and take up again.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SessionReport {
+    pub agent: Agent,
+    pub id: String,
+    pub folder: Option<Label>,
+    pub transcript: Option<String>,
+    pub process: Option<Process>,
+    /// In flight, or cut off when it ended. Oldest first.
+    pub calls: Vec<CallInFlight>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct CallInFlight {
+    pub tool: Tool,
+    pub subagent: Option<String>,
+    pub began_at: Time,
+}
+
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LeaseReport {
     pub granted_at: Option<Time>,
     pub incarnation: Option<Incarnation>,
-    /// Null where the owner promised no beats.
+    /// Null where the owner sends no beats.
     pub beat_every_s: Option<Span>,
     pub deadline: Option<Time>,
     pub retry_safe: bool,
@@ -114,6 +137,8 @@ pub struct Blocker {
     pub next_action: Option<String>,
     /// The run that it waits for.
     pub on: Option<RunId>,
+    /// It resumes only with an answer.
+    pub needs_answer: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -208,6 +233,9 @@ pub struct WriteAnswer {
     pub run: RunReport,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<bool>,
+    /// With `skip`: what the effect gave when it was applied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Detail>,
     /// What went to the engine, or would go.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<Sending>,
@@ -223,6 +251,10 @@ pub struct ClaimAnswer {
     /// The keys of the effects that the worker must not repeat.
     pub applied_effects: Vec<EffectKey>,
     pub last_known_state: Option<String>,
+    /// From `resume --answer`.
+    pub answer: Option<Detail>,
+    /// Its own id, unless it is a retry.
+    pub first_run_id: RunId,
 }
 
 /// The answer of `worker beat`.

@@ -10,6 +10,8 @@ pub struct NewBeat {
     /// One past the last, if not given.
     pub seq: Option<i64>,
     pub state: Option<String>,
+    /// As last declared, if not given.
+    pub interval: Option<Span>,
 }
 
 pub fn beat(store: &Store, new: &NewBeat) -> Result<BeatAnswer> {
@@ -25,7 +27,7 @@ pub(super) fn record(tx: &Tx, new: &NewBeat) -> Result<BeatAnswer> {
         // Readers look at the newest beats only, so each repeats the declared interval.
         let life = new.incarnation.as_ref();
         let pulse = liveness::pulse(&tx.beat_rows(new.worker.as_str(), life)?, life, now);
-        let interval = pulse.newest.and_then(|beat| beat.interval);
+        let interval = new.interval.or(pulse.newest.and_then(|beat| beat.interval));
         let (worker, incarnation, state) =
             (new.worker.clone(), new.incarnation.clone(), new.state.clone());
         tx.put_beat(&Beat { worker, at: now, seq: Some(seq), state, incarnation, interval })?;

@@ -19,6 +19,9 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// A process that was suspended has missed its beats with no fault of the store's.
 const LAST_CHANCE: Duration = Duration::from_secs(2);
 
+/// Beats come after this part of their interval, or each would find the worker `late`.
+pub(super) const EARLY: f64 = 0.8;
+
 /// What a worker asks for.
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -31,6 +34,12 @@ pub struct Request {
     pub first_phase: Phase,
     pub retry_safe: bool,
     pub beat_every: Option<Span>,
+}
+
+impl Request {
+    pub(super) fn interval(&self, policies: &Policies) -> Span {
+        self.beat_every.unwrap_or(policies.get(self.queue.as_ref(), None).beat_every)
+    }
 }
 
 /// Dropping it ends the beats.
@@ -57,11 +66,11 @@ fn lock(known: &Mutex<Known>) -> MutexGuard<'_, Known> {
 impl BeatingLease {
     pub fn claim(link: &mut Link, request: &Request) -> Result<(Self, ClaimAnswer)> {
         let policies = link.with(|store| store.read(|tx| tx.policies(&[], None)))?;
-        let interval =
-            request.beat_every.unwrap_or(policies.get(request.queue.as_ref(), None).beat_every);
+        let interval = request.interval(&policies);
         // One to a lease, so that workers that share a name keep only their own runs alive.
         let incarnation = Some(Incarnation::new(write::fresh_id().as_str()));
         let claim = Claim {
+            is_under_way: false,
             worker: request.worker.clone(),
             incarnation: incarnation.clone(),
             promise: Some(Promise::Every(interval)),
@@ -79,9 +88,8 @@ impl BeatingLease {
         let state = Some(lease.run.to_string());
         let beater = Beater {
             lease: lease.clone(),
-            beat: NewBeat { worker: claim.worker, incarnation, seq: None, state },
-            // A little early, or every beat would find the worker `late`.
-            period: interval.as_duration().mul_f64(0.8),
+            beat: NewBeat { interval: None, worker: claim.worker, incarnation, seq: None, state },
+            period: interval.as_duration().mul_f64(EARLY),
             shared: Arc::clone(&shared),
         };
         let (stop, stopped) = mpsc::channel();
@@ -134,6 +142,7 @@ fn take(store: &Store, claim: &Claim, request: &Request) -> Result<ClaimAnswer> 
         (Err(error), Some(id)) if error.code == Code::NoSuchRun => {
             let (queue, actor) = (request.queue.clone(), Actor::new(request.worker.as_str()));
             let new = NewRun {
+                inherits: None,
                 queue,
                 parent: request.parent.clone(),
                 payload: None,

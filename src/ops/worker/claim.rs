@@ -17,7 +17,10 @@ pub fn claim(
             return take(writer, writer.lock(id)?, claim, queue);
         }
         let now = writer.tx.now()?;
-        for id in worker::claim_order(writer.tx.queued(queue, |due| worker::is_due(due, now))?) {
+        let on_offer = |queue: Option<&Queue>, due: &Stamp| {
+            worker::is_on_offer(due, now, &writer.policies.get(queue, Some(State::Queued)))
+        };
+        for id in worker::claim_order(writer.tx.queued(queue, on_offer)?) {
             match writer.lock_if_queued(&id)?.map(|run| take(writer, run, claim, queue)) {
                 // One run that cannot be claimed must not block those behind it.
                 None | Some(Err(Stop::Refused(_))) => {}
@@ -25,7 +28,11 @@ pub fn claim(
             }
         }
         let place = queue.map(|queue| format!(" in queue {queue}")).unwrap_or_default();
-        let error = Error::new(Code::NothingToClaim, format!("no run is queued and due{place}"));
+        let why = match writer.policies.get(queue, Some(State::Queued)).hold {
+            true => "claims are on hold",
+            false => "no run is queued and due",
+        };
+        let error = Error::new(Code::NothingToClaim, format!("{why}{place}"));
         Err(Stop::Refused(error.hint("try again later")))
     })
 }
@@ -48,5 +55,7 @@ fn take(
         payload: writer.tx.payload(&after.row.id)?,
         applied_effects: writer.tx.applied_effects(&after.row.id)?,
         last_known_state: after.record.last_known_state.clone(),
+        answer: after.record.answer.clone(),
+        first_run_id: after.first_run().clone(),
     })
 }

@@ -41,11 +41,17 @@ pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
             break ended;
         }
     };
-    let was_cut_short = ended == CommandEnd::Exited(0) && !group.has_run_out();
+    let cut_short = match ended {
+        CommandEnd::Exited(0) if group.was_told_to_stop() => Some(" after it was told to stop"),
+        CommandEnd::Exited(0) if !group.has_run_out() => {
+            Some(" but left work running, which was stopped")
+        }
+        _ => None,
+    };
     // First, so that nothing that the command left behind can make `not-applied` untrue.
     group.sweep(&mut relay);
-    let Some(outcome) = exec::outcome(ended, was_cut_short, &not_applied_exit) else {
-        let left = if was_cut_short { " but left work running, which was stopped" } else { "" };
+    let Some(outcome) = exec::outcome(ended, cut_short.is_some(), &not_applied_exit) else {
+        let left = cut_short.unwrap_or_default();
         let message = format!("the command {ended}{left}, so effect {key} stays open");
         return Err(Error::new(Code::CommandFailed, message).hint(
             "it may have been delivered: say so with `runwatch worker effect end`, or \
@@ -66,7 +72,7 @@ pub fn end(
     key: &EffectKey,
     outcome: Outcome,
 ) -> Result<WriteAnswer> {
-    let act = WorkerAct::EndEffect { key: key.clone(), outcome, detail: None };
+    let act = WorkerAct::EndEffect { result: None, key: key.clone(), outcome, detail: None };
     link.insist(OUTCOME_PATIENCE, relay, |store| lease::act(store, lease, &act)).map_err(|error| {
         let fate = match error.code {
             Code::Fenced => "that is kept only as a late result",

@@ -1,15 +1,16 @@
 //! `worker exec`: runs a command under a lease.
 
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tempfile::{NamedTempFile, TempPath};
 
 use super::beating::{BeatingLease, Request};
 use super::command::{Ran, cannot_prepare, start};
+use super::idle::IdleBeats;
 use super::lease;
 use super::link::Link;
-use crate::decide::session::exec;
+use crate::decide::session::exec::{self, Exited};
 use crate::host::supervise::{Group, Program, Relay};
 use crate::model::*;
 use crate::ops::write::{self, Stop};
@@ -35,9 +36,9 @@ pub fn keep_going(
     mut tell: impl FnMut(Result<Ran>) -> Result<()>,
 ) -> Result<()> {
     // A database that was never there is a mistake; one that goes away later is an outage.
-    link.with(|_| Ok(()))?;
+    let mut beats = link.with(|store| IdleBeats::new(store, &job.request))?;
     let mut pause = Duration::ZERO;
-    while relay.idle(pause.mul_f64(1.0 - fastrand::f64() / 4.0)) {
+    while idle(link, &mut beats, relay, pause.mul_f64(1.0 - fastrand::f64() / 4.0)) {
         let outcome = once(link, job, relay);
         // A command that gives its run back and exits 0 would otherwise be claimed in a tight loop.
         let is_done = |ran: &Ran| ran.succeeded && ran.answer.run.verdict == Verdict::Done;
@@ -54,6 +55,19 @@ pub fn keep_going(
         }
     }
     Ok(())
+}
+
+/// Waits, and beats meanwhile. False if asked to stop.
+fn idle(link: &mut Link, beats: &mut IdleBeats, relay: &mut Relay, length: Duration) -> bool {
+    let began = Instant::now();
+    loop {
+        let left = length.saturating_sub(began.elapsed());
+        let slice = if left.is_zero() { left } else { left.min(beats.beat_if_due(link)) };
+        let goes_on = relay.idle(slice);
+        if !goes_on || slice == left {
+            return goes_on;
+        }
+    }
 }
 
 pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
@@ -81,16 +95,18 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
         }
     };
     drop(beating);
+    let exited = Exited { end, was_stopped: group.was_told_to_stop() };
     group.sweep(relay);
-    let may_retry = relay.is_asked_to_stop() && job.request.retry_safe;
     let mut answer = link
         .insist(patience, Some(relay), |store| {
-            settle(store, &lease, |facts| exec::last_acts(facts, end, may_retry, job.retry_in))
+            settle(store, &lease, |facts, policy| {
+                exec::last_acts(facts, exited, job.retry_in, policy)
+            })
         })
         .map_err(|error| Error { message: format!("the command {end}, but {error}"), ..error })?;
 
     answer.message = format!("the command {end}; {}", answer.message);
-    Ok(Ran { succeeded: exec::has_succeeded(end, answer.run.state.valid()), answer })
+    Ok(Ran { succeeded: exec::has_succeeded(exited, answer.run.state.valid()), answer })
 }
 
 /// The command does nothing until its process is on record.
@@ -109,6 +125,8 @@ fn launch(
         ("RUNWATCH_WORKER", Some(job.request.worker.as_str().into())),
         ("RUNWATCH_PAYLOAD", payload.filter(|json| json.len() <= VARIABLE_BYTES).map(Into::into)),
         ("RUNWATCH_PAYLOAD_FILE", file.as_deref().map(Into::into)),
+        ("RUNWATCH_ANSWER", claimed.answer.as_ref().map(|answer| answer.as_json().into())),
+        ("RUNWATCH_FIRST_RUN", Some(claimed.first_run_id.as_str().into())),
     ]);
     let mut group = Group::hold(&program, file).map_err(cannot_prepare)?;
     beating.follow(group.process());
@@ -130,7 +148,7 @@ fn saved(payload: &str) -> std::io::Result<TempPath> {
 fn settle(
     store: &Store,
     lease: &LeaseId,
-    acts: impl Fn(&Facts) -> Vec<WorkerAct>,
+    acts: impl Fn(&Facts, &Policy) -> Vec<WorkerAct>,
 ) -> Result<WriteAnswer> {
     write::transact(store, |writer| {
         let status =
@@ -140,8 +158,9 @@ fn settle(
         }
         let mut run = writer.lock(&lease.run)?;
         let message = format!("the run is {}", run.facts().row.state.text_or("unreadable"));
-        let mut answer = Answer { changed: true, skip: None, message };
-        for act in acts(run.facts()).into_iter().filter(|_| status == LeaseStatus::Held) {
+        let mut answer = Answer { changed: true, skip: None, result: None, message };
+        let acts = acts(run.facts(), &run.policy());
+        for act in acts.into_iter().filter(|_| status == LeaseStatus::Held) {
             answer = run.send(&Command::Worker { token: lease.token, act })?;
         }
         Ok(run.answer(answer))

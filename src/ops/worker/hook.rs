@@ -1,10 +1,10 @@
 //! `worker hook`: records one event of an agent's session, in one transaction.
 //!
-//! A hook keeps no state between calls. Its worker id holds the session's id, so the run's owner
+//! Its worker id holds the session's id, so the run's owner
 //! and its audit log tell which lease the session has, or had.
 
 use super::lease;
-use crate::decide::session::hook::{self, Course};
+use crate::decide::session::hook::{self, Course, Tenure};
 use crate::model::*;
 use crate::ops::write::{self, LockedRun, Stop, Writer};
 use crate::store::Store;
@@ -19,7 +19,7 @@ pub struct HookOptions {
 
 /// Fails with [`Code::Fenced`] only if the session had a lease and it has ended.
 pub fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()> {
-    let worker = WorkerId::new(format!("claude-code:{}", event.session));
+    let worker = WorkerId::new(format!("{}:{}", event.agent, event.session));
     write::transact(store, |writer| {
         let Some(mut run) = find(writer, options, event, &worker)? else { return Ok(()) };
         let facts = run.facts();
@@ -82,6 +82,7 @@ fn find<'a>(
     let (queue, actor) = (options.queue.clone(), Actor::new(worker.as_str()));
     let mut run = writer.lock_or_blank(&id)?;
     run.send(&Command::Enqueue(NewRun {
+        inherits: None,
         queue,
         parent: None,
         payload: None,
@@ -98,10 +99,13 @@ fn act(
     event: &HookEvent,
 ) -> Result<(), Stop> {
     let was_leased = run.facts().is_leased();
-    let fingerprint = hook::fingerprint(event, run.now(), &run.policy());
-    for act in
-        hook::acts(event, &fingerprint, run.facts(), options.token.is_none(), options.run.is_some())
-    {
+    let tenure = match (options.token, &options.run) {
+        (Some(_), _) => Tenure::Lent,
+        (None, Some(_)) => Tenure::Named,
+        (None, None) => Tenure::Own,
+    };
+    let acts = hook::acts(event, run.facts(), tenure, run.now(), &run.policy());
+    for act in acts {
         run.send(&Command::Worker { token, act }).map_err(|stop| match stop {
             // Any refusal but the fence undoes the acts before it, such as an unblock.
             Stop::Refused(error) if error.code != Code::Fenced && was_leased => Stop::Failed(error),

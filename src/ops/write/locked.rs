@@ -20,6 +20,16 @@ pub enum Stop {
     Failed(Error),
 }
 
+impl Stop {
+    /// For a refusal that must take back the writes before it.
+    pub fn undoing(self) -> Self {
+        match self {
+            Self::Refused(error) => Self::Failed(error),
+            other => other,
+        }
+    }
+}
+
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self::Failed(error)
@@ -30,7 +40,7 @@ impl From<Error> for Stop {
 pub struct Writer<'a> {
     pub tx: &'a Tx<'a>,
     store: &'a Store,
-    policies: Policies,
+    pub policies: Policies,
 }
 
 /// A run that no one else can write until the commit.
@@ -109,6 +119,10 @@ impl<'w> Writer<'w> {
             Command::Enqueue(_) if run.exists => {
                 lookups.existing = Some(self.tx.payload(&facts.row.id)?)
             }
+            Command::Operator(_, OperatorAct::Retry { .. }) if facts.engine.is_none() => {
+                lookups.existing = Some(self.tx.payload(&facts.row.id)?);
+                lookups.applied = self.tx.applied_records(&facts.row.id)?;
+            }
             Command::Worker { act: WorkerAct::Progress { key: Some(key), .. }, .. } => {
                 lookups.seen_digest = self.tx.seen_digest(&facts.row.id, key)?;
             }
@@ -132,7 +146,7 @@ impl<'w> Writer<'w> {
 
     pub(super) fn answer(
         &self,
-        Answer { changed, skip, message }: Answer,
+        Answer { changed, skip, result, message }: Answer,
         after: &Facts,
         now: Time,
     ) -> WriteAnswer {
@@ -142,6 +156,7 @@ impl<'w> Writer<'w> {
             message,
             run: self.report(after, now),
             skip,
+            result,
             sent: None,
         }
     }
@@ -168,6 +183,10 @@ impl LockedRun<'_> {
         }
         let decision = self.writer.decide(&mut self.run, command, self.now)?;
         self.lock.apply(&self.run, &decision, self.now)?;
+        if let Some((id, new)) = decision.writes.successor {
+            // Both are written, or neither.
+            self.writer.lock_or_blank(&id)?.send(&Command::Enqueue(new)).map_err(Stop::undoing)?;
+        }
         self.run.facts = decision.after;
         decision.answer.map_err(Stop::Refused)
     }

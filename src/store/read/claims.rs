@@ -9,11 +9,11 @@ use crate::store::tx::Tx;
 const CANDIDATES: usize = 128;
 
 impl Tx<'_> {
-    /// The oldest QUEUED runs with no open effect whose `not_before` `is_due`, each with its `updated_at`.
+    /// The oldest QUEUED runs with no open effect that are `on_offer` by their queue and `not_before`, each with its `updated_at`.
     pub fn queued(
         &self,
         queue: Option<&Queue>,
-        is_due: impl Fn(&Stamp) -> bool,
+        on_offer: impl Fn(Option<&Queue>, &Stamp) -> bool,
     ) -> Result<Vec<(Option<Time>, RunId)>> {
         let in_queue = queue.map(|_| format!("AND CAST({} AS TEXT) = ?1", self.optional("queue")));
         let order = self.dialect().arrival(&self.schema.runs, "r", "updated_at");
@@ -21,9 +21,10 @@ impl Tx<'_> {
         let mut due = Vec::new();
         for stretch in self.dialect().stretches(State::Queued) {
             let sql = format!(
-                "SELECT r.run_id, r.updated_at, {} FROM {} {} WHERE {} AND {stretch} AND {} {} AND NOT EXISTS \
+                "SELECT r.run_id, r.updated_at, {}, {} FROM {} {} WHERE {} AND {stretch} AND {} {} AND NOT EXISTS \
                  (SELECT 1 FROM runwatch_effects e WHERE e.run_id = CAST(r.run_id AS TEXT) AND e.unsettled = 1 AND e.status = 'open') {}",
                 self.optional("not_before"),
+                self.optional("queue"),
                 self.live_from(),
                 self.side_join(),
                 self.is_live(),
@@ -32,8 +33,10 @@ impl Tx<'_> {
                 order.as_ref().map(|order| format!("ORDER BY {order}")).unwrap_or_default(),
             );
             let most = due.len() + CANDIDATES;
-            self.driver.scan(&sql, &params, |[id, updated_at, not_before]| {
-                let id = id.name(RunId::new).filter(|_| is_due(&not_before.stamp()));
+            self.driver.scan(&sql, &params, |[id, updated_at, not_before, queue]| {
+                let id = id
+                    .name(RunId::new)
+                    .filter(|_| on_offer(queue.name(Queue::new).as_ref(), &not_before.stamp()));
                 due.extend(id.map(|id| (updated_at.time(), id)));
                 more_while(due.len() < most)
             })?;

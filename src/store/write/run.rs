@@ -94,6 +94,7 @@ impl Tx<'_> {
         if let Some(awaited) = &writes.awaited {
             self.put_key(awaited, columns::AWAITED_KEY, id.as_str(), "ON CONFLICT DO NOTHING")?;
         }
+        writes.inherited.iter().try_for_each(|effect| self.put_effect(id, effect))?;
         if let Some(audit) = &writes.audit {
             self.put_audit(audit, after, now)?;
         }

@@ -88,7 +88,7 @@ impl World {
         let act = match conflict.or(open.map(|effect| &effect.key)) {
             _ if self.mishap(20) => match self.rng.u8(..6) {
                 0 => OperatorAct::Cancel,
-                1 => OperatorAct::Resume,
+                1 => OperatorAct::Resume { answer: None },
                 2 => OperatorAct::Extend(Span::minutes(5)),
                 _ => OperatorAct::Pause { retry_safe: false },
             },
@@ -104,7 +104,7 @@ impl World {
                 OperatorAct::Reconcile(word)
             }
             None if self.model.waits_for_a_person(&id) && run.lease_owner.is_none() => {
-                OperatorAct::Resume
+                OperatorAct::Resume { answer: None }
             }
             None => OperatorAct::Revoke { retry_safe: false },
         };

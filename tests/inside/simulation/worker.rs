@@ -141,6 +141,7 @@ impl World {
     fn claim(&mut self, worker: &Worker) -> Option<(Lease, Stage)> {
         let (worker, incarnation) = worker.identity();
         let claim = Claim {
+            is_under_way: false,
             worker,
             incarnation: Some(incarnation),
             promise: None,
@@ -196,7 +197,12 @@ impl World {
                 0 => (finish(Ending::Failed), None),
                 1 => (WorkerAct::Release { reason: note(), retry_in: None }, None),
                 2 => (
-                    WorkerAct::Block { reason: note(), next_action: note(), on: None },
+                    WorkerAct::Block {
+                        needs_answer: false,
+                        reason: note(),
+                        next_action: note(),
+                        on: None,
+                    },
                     Some(Stage::Unblock),
                 ),
                 3 => {
@@ -221,7 +227,7 @@ impl World {
             Stage::Call => unreachable!("a call does not go to the database"),
             Stage::End(outcome) => {
                 let next = if outcome == Outcome::Applied { Stage::Finish } else { Stage::Begin };
-                (WorkerAct::EndEffect { key, outcome, detail: None }, Some(next))
+                (WorkerAct::EndEffect { result: None, key, outcome, detail: None }, Some(next))
             }
             Stage::Finish => (finish(Ending::Succeeded), None),
             Stage::Unblock => (WorkerAct::Unblock, Some(Stage::Begin)),

@@ -293,7 +293,14 @@ fn perform(store: &Store, request: &Request) -> Result<Option<WriteAnswer>> {
     match request.clone() {
         Request::Enqueue(run) => {
             let (id, actor) = (RunId::new(run), Actor::new("scheduler"));
-            let new = NewRun { queue: None, parent: None, payload: None, not_before: None, actor };
+            let new = NewRun {
+                inherits: None,
+                queue: None,
+                parent: None,
+                payload: None,
+                not_before: None,
+                actor,
+            };
             write::change(store, &id, &Command::Enqueue(new)).map(Some)
         }
         Request::Claim(wanted) => {
@@ -301,7 +308,8 @@ fn perform(store: &Store, request: &Request) -> Result<Option<WriteAnswer>> {
         }
         Request::Beat { worker, incarnation, seq } => {
             let (incarnation, seq) = (Some(incarnation), Some(seq));
-            beat(store, &NewBeat { worker, incarnation, seq, state: None }).map(|_| None)
+            beat(store, &NewBeat { interval: None, worker, incarnation, seq, state: None })
+                .map(|_| None)
         }
         Request::Work(Lease { run, token }, act) => {
             let command = Command::Worker { token: Token(token), act };

@@ -29,6 +29,7 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let new = NewBeat {
+        interval: None,
         worker: args.worker,
         incarnation: args.incarnation,
         seq: args.seq,

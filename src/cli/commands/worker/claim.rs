@@ -10,7 +10,8 @@ use crate::store::Intent;
 /// Take a queued run under a new token
 ///
 /// A claim counts as a beat. Exits 5 if nothing is due. With -o json the answer also has the
-/// payload, the effects that are already applied, and the last owner's last known state.
+/// payload, the effects that are already applied, the answer that it was resumed with, and the
+/// last owner's last known state.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -46,8 +47,14 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         Some(id) => context.store_of(id, Intent::Write)?,
         None => context.store(Intent::Write)?,
     };
-    let request =
-        Claim { worker, incarnation, promise: beat_every, first_phase: phase, retry_safe };
+    let request = Claim {
+        is_under_way: false,
+        worker,
+        incarnation,
+        promise: beat_every,
+        first_phase: phase,
+        retry_safe,
+    };
     let answer = claim::claim(&store, &request, queue.as_ref(), run.as_ref())?;
     context.answer(&answer, |screen| {
         screen.line(Tone::Plain, &format!("{}: {}", answer.write.run.run_id, answer.write.message))

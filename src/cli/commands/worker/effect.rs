@@ -47,7 +47,7 @@ Examples:
     /// Record the intent, before acting
     ///
     /// Act only if this exits 0 and its JSON says "skip": false. An effect that is already
-    /// applied answers "skip": true. One that is open or in conflict is refused.
+    /// applied answers "skip": true, with its "result". One that is open or in conflict is refused.
     #[command(after_help = "\
 Examples:
   runwatch worker effect begin pay-7 --token 1 --key charge \\
@@ -65,6 +65,9 @@ Examples:
         /// What happened
         #[arg(long, value_parser = choice::<Outcome>())]
         outcome: Outcome,
+        /// What the call gave, for the `effect begin` that later says skip: JSON, @FILE or -
+        #[arg(long, value_name = "JSON")]
+        result: Option<String>,
     },
 }
 
@@ -104,9 +107,14 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
                 child: None,
             },
         ),
-        Verb::End { effect, outcome } => effect.lease.write(
+        Verb::End { effect, outcome, result } => effect.lease.write(
             context,
-            WorkerAct::EndEffect { key: effect.key.clone(), outcome, detail: effect.detail()? },
+            WorkerAct::EndEffect {
+                result: input::json("--result", result.as_deref())?,
+                key: effect.key.clone(),
+                outcome,
+                detail: effect.detail()?,
+            },
         ),
     }
 }

@@ -15,9 +15,10 @@ use crate::ops::worker::{Link, Request, command};
 /// Beats are not progress: a command that records none turns `stalled`.
 ///
 /// Its exit code ends the run: 0 succeeds, 75 releases it for a later try, and any other fails
-/// it. With an effect still open the run becomes UNKNOWN. If the lease is lost (exit 4), or no
-/// beat can be written for as long as makes a worker `down` (exit 3), the command's whole process
-/// group is stopped. It never outlives this process.
+/// it. With an effect still open the run becomes UNKNOWN. After a signal to stop, exit 0 proves
+/// nothing: the run is requeued if it is retry-safe, and else UNKNOWN. If the lease is lost (exit
+/// 4), or no beat can be written for as long as makes a worker `down` (exit 3), the command is
+/// stopped. Nothing that it starts outlives this process, in a session of its own either.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -49,7 +50,7 @@ pub struct Args {
     /// How often to beat [default: the policy's beat_every]
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     beat_every: Option<Span>,
-    /// Hold a run back for this long after exit 75
+    /// Hold a run back for this long after exit 75, or after its agent's rate limit
     #[arg(long, value_name = "DURATION")]
     retry_in: Option<Span>,
     /// How long the command has between TERM and KILL

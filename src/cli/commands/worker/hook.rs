@@ -1,34 +1,37 @@
+use crate::render::screen::Tone;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::str::FromStr;
 
-use serde_json::{Map, Value, json};
-use strum::VariantNames;
-
 use crate::cli::context::Context;
+use crate::cli::flags::choice::choice;
 use crate::cli::terminal;
-use crate::host::claude_code;
+use crate::host::agent::{self, Reply};
 use crate::model::*;
 use crate::ops::worker::hook::{self, HookOptions};
 use crate::store::Intent;
 
-/// To Claude Code, this exit code means "do not make this tool call".
-const BLOCK_THE_CALL: u8 = 2;
-
-/// Record a Claude Code session, from its hooks
+/// Record a session of Claude Code, Codex CLI or Gemini CLI, from its hooks
 ///
 /// Reads one event on standard input. One conversation is one run, named by its session id,
-/// unless RUNWATCH_RUN names one. A tool's result is progress; a failed call, a rate limit and the
-/// end of a turn are not; waiting for a person is BLOCKED. Only names and digests are stored.
+/// unless RUNWATCH_RUN names one. A tool's result and the end of a turn are progress; a failed or
+/// refused call and a rate limit are not; waiting for a person is BLOCKED. No prompt, input or
+/// response is stored.
 ///
-/// Exits 2, which stops the tool call, only when the lease was lost. Its own faults never do.
+/// Once the run is paused, cancelled or revoked, it refuses the next call and stops the agent. Its
+/// own faults, such as a missing database, are shown to the person and stop nothing.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  runwatch init --db ~/agents.db
   runwatch worker hook --db ~/agents.db --print-settings
+  runwatch worker hook --db ~/agents.db --agent codex --print-settings
   runwatch worker exec --worker w1 --run fix-12 -- claude -p 'fix the build'")]
 pub struct Args {
-    /// Print the block to merge into .claude/settings.json, and record nothing
+    /// Which agent calls it
+    #[arg(long, default_value = "claude-code", ignore_case = true, value_parser = choice::<Agent>())]
+    agent: Agent,
+    /// Print the block to merge into ~/.claude/settings.json, ~/.codex/hooks.json or ~/.gemini/settings.json
     #[arg(long)]
     print_settings: bool,
     /// The queue of the runs that it makes, so that they can have a policy of their own
@@ -36,34 +39,46 @@ pub struct Args {
     queue: Option<Queue>,
 }
 
-/// Prints nothing on standard output, which Claude Code would show to the model or obey.
+/// Prints nothing on standard output while all is well, since the agent would show it to the model or obey it.
 pub fn run(context: &Context, args: &Args) -> ExitCode {
-    let mut kind = None;
+    let mut event = None;
     let outcome = match args.print_settings {
         true => print_settings(context, args),
-        false => record(context, args, &mut kind),
+        false => record(context, args, &mut event),
     };
     let Err(error) = outcome else { return Exit::Done.into() };
     context.aside(|screen| screen.error(&error));
-    match (error.code, error.code.exit()) {
-        (Code::Fenced, _) if kind == Some(HookKind::PreToolUse) => BLOCK_THE_CALL.into(),
-        // To the agent, the exit code of a usage error would mean "block the call".
-        (_, Exit::Usage) => Exit::Attention.into(),
-        (_, exit) => exit.into(),
-    }
+    let told = [Some(&error.message), error.hint.as_ref()]
+        .into_iter()
+        .flatten()
+        .map(|text| escape(text))
+        .collect::<Vec<_>>()
+        .join("; ");
+    let Reply { output, exit } = match event.filter(|_| error.code == Code::Fenced) {
+        _ if args.print_settings => {
+            Reply { output: None, ..agent::warn(Agent::ClaudeCode, &told, error.code.exit()) }
+        }
+        Some(event) => agent::stop(&event, &format!("runwatch: {told}")),
+        None => agent::warn(
+            args.agent,
+            &format!("runwatch is not watching this session: {told}"),
+            error.code.exit(),
+        ),
+    };
+    output.iter().for_each(|output| drop(terminal::print(&format!("{output}\n"))));
+    exit.into()
 }
 
-fn record(context: &Context, args: &Args, kind: &mut Option<HookKind>) -> Result<()> {
+fn record(context: &Context, args: &Args, heard: &mut Option<HookEvent>) -> Result<()> {
     if io::stdin().is_terminal() {
         return Err(Error::usage("this command reads a hook event on standard input")
-            .hint("--print-settings shows how to have Claude Code call it"));
+            .hint("--print-settings shows how to have an agent call it"));
     }
-    let Some(event) = claude_code::read(io::stdin().lock())? else { return Ok(()) };
-    *kind = Some(event.kind);
+    let Some(event) = agent::read(args.agent, io::stdin().lock())? else { return Ok(()) };
     let run = variable("RUNWATCH_RUN")?;
     let token = variable("RUNWATCH_TOKEN")?.filter(|_| run.is_some());
     let options = HookOptions { run, token, queue: args.queue.clone() };
-    hook::record(&context.store(Intent::Write)?, &options, &event)
+    hook::record(&context.store(Intent::Write)?, &options, heard.insert(event))
 }
 
 fn variable<T: FromStr<Err = String>>(name: &str) -> Result<Option<T>> {
@@ -89,8 +104,29 @@ fn print_settings(context: &Context, args: &Args) -> Result<()> {
     if let Some(queue) = &args.queue {
         command = command.option("--queue", queue);
     }
-    let entry = json!([{ "hooks": [{ "type": "command", "command": command }] }]);
-    let hooks: Map<String, Value> =
-        HookKind::VARIANTS.iter().map(|name| ((*name).to_owned(), entry.clone())).collect();
-    terminal::print(&format!("{:#}\n", json!({ "hooks": hooks }))).map(drop)
+
+    if args.agent != Agent::ClaudeCode {
+        command = command.option("--agent", args.agent);
+    }
+    let mut notes = Vec::new();
+    if let Err(error) = context.store(Intent::Read).and_then(|store| store.require_writable()) {
+        notes.push(format!(
+            "nothing will be recorded yet: {error}; run `{}`",
+            source.aim(CommandLine::new("init"))
+        ));
+    }
+    if args.agent == Agent::Codex {
+        notes.push("Codex passes over hooks that it has not been told to trust, and says nothing: review them with /hooks".to_owned());
+    }
+    context.aside(|screen| notes.iter().for_each(|note| screen.line(Tone::Warning, note)));
+    terminal::print(&format!("{:#}\n", agent::settings(args.agent, &by_path(&command)))).map(drop)
+}
+
+/// An agent may be started with a PATH that lacks this program.
+fn by_path(command: &CommandLine) -> CommandLine {
+    let (line, program) = (command.to_string(), std::env::current_exe().ok());
+    let program = program.as_ref().and_then(|path| path.to_str()).map(shell_word);
+    CommandLine::foreign(
+        program.map_or(line.clone(), |program| line.replacen("runwatch", &program, 1)),
+    )
 }

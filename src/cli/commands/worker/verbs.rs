@@ -76,6 +76,9 @@ Examples:
         /// The run that it waits for; it is stalled if it does not go on once that has ended
         #[arg(long, value_name = "RUN")]
         on: Option<RunId>,
+        /// Once the worker has released it, it resumes only with `resume --answer`
+        #[arg(long)]
+        needs_answer: bool,
     },
     /// Go back to work after a block
     #[command(after_help = "Examples:\n  runwatch worker unblock r1 --token 1")]
@@ -124,8 +127,8 @@ pub fn run(context: &Context, verb: Verb) -> Result<ExitCode> {
         Verb::Step { lease, tool, retry, deadline, pid } => {
             (lease, WorkerAct::Step { tool, retry, deadline, child: pid.map(process::identify) })
         }
-        Verb::Block { lease, reason, next_action, on } => {
-            (lease, WorkerAct::Block { reason, next_action, on })
+        Verb::Block { lease, reason, next_action, on, needs_answer } => {
+            (lease, WorkerAct::Block { needs_answer, reason, next_action, on })
         }
         Verb::Unblock { lease } => (lease, WorkerAct::Unblock),
         Verb::Release { lease, reason, retry_in } => {

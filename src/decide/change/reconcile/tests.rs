@@ -51,7 +51,7 @@ fn retry_safety_from_any_of_three_places_opens_no_unnamed_effect() {
     ] {
         scene.operate(OperatorAct::Pause { retry_safe });
         assert_eq!(scene.facts.open_effects().count(), opened);
-        scene.operate(OperatorAct::Resume);
+        scene.operate(OperatorAct::Resume { answer: None });
         assert_eq!(scene.state(), if opened == 1 { State::Unknown } else { State::Queued });
     }
 }

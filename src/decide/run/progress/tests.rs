@@ -68,7 +68,7 @@ fn logged_claims_count_from_the_boundary_until_a_resume() {
     let mut scene = plain(4, Some(&["claimed", "work", "claimed", "CLAIMED"]));
     assert_eq!(scene.judged().tally.claims, 2);
     scene.operate(OperatorAct::Pause { retry_safe: true });
-    scene.operate(OperatorAct::Resume);
+    scene.operate(OperatorAct::Resume { answer: None });
     assert_eq!(scene.judged().tally.claims, 0);
 }
 

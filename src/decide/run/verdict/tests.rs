@@ -158,7 +158,7 @@ fn churning_starts_at_max_claims_and_ends_with_a_boundary_or_a_resume() {
     let mut resumed = scene.clone();
     resumed.operate(PAUSE);
     assert_eq!(resumed.verdict(), Waiting);
-    resumed.operate(OperatorAct::Resume);
+    resumed.operate(OperatorAct::Resume { answer: None });
     assert_eq!(resumed.verdict(), Queued);
     scene.claim();
     scene.work(block("approval"));

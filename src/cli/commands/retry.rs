@@ -1,0 +1,33 @@
+use std::process::ExitCode;
+
+use crate::cli::context::Context;
+use crate::cli::flags::target::TargetArgs;
+use crate::model::*;
+
+/// Enqueue a successor of a FAILED or CANCELLED run
+///
+/// The successor has the run's queue, payload and parent, and skips the effects that it applied.
+/// The run itself stays final, and is retried only once, so this is safe to repeat. Selectors
+/// choose FAILED runs, newest first, unless --state says otherwise. A run that was cut off in
+/// mid-call needs --retry-safe, or `reconcile RUN --outcome not-applied` first.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch retry refund-42 --reason 'the provider is back'
+  runwatch retry --queue refunds --since 2h --reason 'rate limit lifted'")]
+pub struct Args {
+    /// Vouch that doing the interrupted work again is harmless
+    #[arg(long)]
+    retry_safe: bool,
+    /// Only runs that ended since then, such as 2h or "2026-08-18 03:12" (UTC)
+    #[arg(long, value_name = "TIME", conflicts_with = "run", help_heading = "Choosing runs")]
+    since: Option<When>,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+    args.target
+        .ended_since(args.since)
+        .carry_out(context, OperatorAct::Retry { retry_safe: args.retry_safe })
+}

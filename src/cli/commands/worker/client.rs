@@ -1,0 +1,28 @@
+use std::process::ExitCode;
+
+use crate::cli::terminal;
+use crate::model::*;
+
+/// Print a client for `worker serve`: one typed file that needs only the standard library
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  runwatch worker client python > runwatch.py
+  python3 -m pydoc runwatch")]
+pub struct Args {
+    /// The client's language
+    language: Language,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Language {
+    /// Python 3.9 or later
+    Python,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    terminal::print(match args.language {
+        Language::Python => include_str!("client/runwatch.py"),
+    })?;
+    Ok(Exit::Done.into())
+}

@@ -1,0 +1,242 @@
+//! One line of `worker serve`, and its answer. Values are checked as the flags of the same names are.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use strum::{EnumString, VariantNames};
+
+use crate::cli::flags::choice::Choice;
+use crate::model::*;
+use crate::ops::worker::serve::Server;
+use crate::ops::write;
+
+#[derive(Clone, Copy, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+enum Verb {
+    Claim,
+    Progress,
+    Step,
+    #[strum(serialize = "effect begin")]
+    BeginEffect,
+    #[strum(serialize = "effect end")]
+    EndEffect,
+    Block,
+    Unblock,
+    Release,
+    Finish,
+    /// Gives up work that was stopped in mid-call.
+    Abandon,
+    Check,
+    Enqueue,
+    Status,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request<'a> {
+    id: Option<Value>,
+    command: String,
+    run: Option<String>,
+    token: Option<Token>,
+    parent: Option<String>,
+    queue: Option<String>,
+    not_before: Option<String>,
+    kind: Option<String>,
+    key: Option<String>,
+    to: Option<String>,
+    tool: Option<String>,
+    retry: Option<bool>,
+    deadline: Option<String>,
+    outcome: Option<String>,
+    reason: Option<String>,
+    next_action: Option<String>,
+    on: Option<String>,
+    needs_answer: Option<bool>,
+    retry_in: Option<String>,
+    #[serde(borrow)]
+    detail: Option<&'a RawValue>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    payload: Option<&'a RawValue>,
+}
+
+#[derive(Serialize)]
+struct Line {
+    id: Option<Value>,
+    #[serde(flatten)]
+    reply: Reply,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Reply {
+    Claimed(Box<ClaimAnswer>),
+    Written { changed: bool, message: String, skip: Option<bool>, result: Option<Detail> },
+    Enqueued { changed: bool, run_id: RunId },
+    Found { run: Box<RunReport> },
+    Failed { error: Error, exit: u8 },
+}
+
+impl From<Answer> for Reply {
+    fn from(Answer { changed, skip, result, message }: Answer) -> Self {
+        Self::Written { changed, message, skip, result }
+    }
+}
+
+pub fn answer(server: &mut Server, line: &[u8]) -> String {
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    let (id, outcome) = match serde_json::from_slice::<Request>(line) {
+        Ok(request) => (request.id.clone(), request.carry_out(server)),
+        Err(error) => {
+            let id =
+                serde_json::from_slice::<Value>(line).ok().and_then(|it| it.get("id").cloned());
+            (
+                id,
+                Err(usage(format!(
+                    "this line is no command: {}",
+                    excerpt(&error.to_string(), 400)
+                ))),
+            )
+        }
+    };
+    let reply =
+        outcome.unwrap_or_else(|error| Reply::Failed { exit: error.code.exit() as u8, error });
+    serde_json::to_string(&Line { id, reply }).unwrap_or_default()
+}
+
+fn usage(message: String) -> Error {
+    Error::usage(message).hint("`runwatch worker serve --help` tells what a line holds")
+}
+
+fn read<T>(
+    name: &str,
+    text: &Option<String>,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>> {
+    text.as_deref().map(parse).transpose().map_err(|why| usage(format!("{name}: {why}")))
+}
+
+fn may<T: FromStr<Err = String>>(name: &str, text: &Option<String>) -> Result<Option<T>> {
+    read(name, text, str::parse)
+}
+
+fn given<T>(name: &str, value: Option<T>) -> Result<T> {
+    value.ok_or_else(|| usage(format!("this command needs `{name}`")))
+}
+
+fn must<T: FromStr<Err = String>>(name: &str, text: &Option<String>) -> Result<T> {
+    given(name, may(name, text)?)
+}
+
+fn one_of<T: Choice>(name: &str, text: &Option<String>) -> Result<Option<T>> {
+    read(name, text, |text| {
+        let words = || T::iter().map(|choice| choice.word()).collect::<Vec<_>>().join(", ");
+        T::iter()
+            .find(|choice| choice.word().eq_ignore_ascii_case(text))
+            .ok_or_else(|| format!("expected one of {}", words()))
+    })
+}
+
+fn detail(name: &str, json: Option<&RawValue>) -> Result<Option<Detail>> {
+    json.map(|json| Detail::parse(json.get()))
+        .transpose()
+        .map_err(|why| usage(format!("{name}: {why}")))
+}
+
+impl Request<'_> {
+    fn lease(&self, name: &str, run: &Option<String>) -> Result<LeaseId> {
+        Ok(LeaseId { run: must(name, run)?, token: given("token", self.token)? })
+    }
+
+    fn carry_out(&self, server: &mut Server) -> Result<Reply> {
+        let verb = self
+            .command
+            .parse()
+            .map_err(|_| usage(format!("`command` is one of: {}", Verb::VARIANTS.join(", "))))?;
+        let detail = detail("detail", self.detail)?;
+        let act = match verb {
+            Verb::Claim => {
+                return Ok(Reply::Claimed(
+                    server.claim(may("run", &self.run)?, may("parent", &self.parent)?)?.into(),
+                ));
+            }
+            Verb::Status => {
+                return Ok(Reply::Found { run: server.status(&must("run", &self.run)?)?.into() });
+            }
+            Verb::Enqueue => return self.enqueue(server),
+            Verb::Check => {
+                server.check(&self.lease("run", &self.run)?)?;
+                return Ok(
+                    Answer { message: "the lease holds".to_owned(), ..Answer::default() }.into()
+                );
+            }
+            Verb::Progress => WorkerAct::Progress {
+                kind: given(
+                    "kind",
+                    self.kind
+                        .as_deref()
+                        .map(|kind| Kind::parse(kind).unwrap_or_else(|never| match never {})),
+                )?,
+                detail,
+                key: may("key", &self.key)?,
+                to: one_of("to", &self.to)?,
+            },
+            Verb::Step => WorkerAct::Step {
+                tool: must("tool", &self.tool)?,
+                retry: self.retry == Some(true),
+                deadline: read("deadline", &self.deadline, Span::parse_positive)?,
+                child: None,
+            },
+            Verb::BeginEffect => {
+                WorkerAct::BeginEffect { key: must("key", &self.key)?, detail, child: None }
+            }
+            Verb::EndEffect => WorkerAct::EndEffect {
+                key: must("key", &self.key)?,
+                outcome: given("outcome", one_of("outcome", &self.outcome)?)?,
+                detail,
+                result: self::detail("result", self.result)?,
+            },
+            Verb::Block => WorkerAct::Block {
+                reason: must("reason", &self.reason)?,
+                next_action: must("next_action", &self.next_action)?,
+                on: may("on", &self.on)?,
+                needs_answer: self.needs_answer == Some(true),
+            },
+            Verb::Unblock => WorkerAct::Unblock,
+            Verb::Release => WorkerAct::Release {
+                reason: must("reason", &self.reason)?,
+                retry_in: may("retry_in", &self.retry_in)?,
+            },
+            Verb::Finish => WorkerAct::Finish {
+                ending: given("outcome", one_of("outcome", &self.outcome)?)?,
+                detail,
+            },
+            Verb::Abandon => {
+                let detail =
+                    Detail::of(&json!({ "reason": must::<Note>("reason", &self.reason)? }));
+                WorkerAct::Halt { into: Halt::Unfinished, was_in_call: true, detail }
+            }
+        };
+        server.act(&self.lease("run", &self.run)?, act).map(Reply::from)
+    }
+
+    fn enqueue(&self, server: &mut Server) -> Result<Reply> {
+        let run_id = may("run", &self.run)?.unwrap_or_else(write::fresh_id);
+        let new = NewRun {
+            queue: may("queue", &self.queue)?,
+            payload: detail("payload", self.payload)?,
+            not_before: may("not_before", &self.not_before)?,
+            parent: may("parent", &self.parent)?,
+            actor: server.actor(),
+            inherits: None,
+        };
+        let under = self.token.map(|_| self.lease("parent", &self.parent)).transpose()?;
+        Ok(Reply::Enqueued {
+            changed: server.enqueue(&run_id, new, under.as_ref())?.changed,
+            run_id,
+        })
+    }
+}

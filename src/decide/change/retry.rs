@@ -1,0 +1,74 @@
+//! Enqueues the successor of a run that failed or was cancelled. The run itself stays final.
+
+use uuid::{Builder, Uuid};
+
+use super::draft::{Draft, unchanged};
+use crate::model::*;
+
+pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<Answer> {
+    let facts = draft.before;
+    if !matches!(facts.state(), Some(State::Failed | State::Cancelled)) {
+        return Err(Error::refused(format!(
+            "only a FAILED or CANCELLED run can be retried; this one is {}",
+            draft.was()
+        ))
+        .hint("`runwatch status RUN` shows what fits"));
+    }
+    if let Some(successor) = &facts.record.retried_as {
+        return unchanged(format!("already retried as {successor}"));
+    }
+    may_repeat(facts, retry_safe || draft.policy.retry_safe)?;
+    let retry = facts.record.retry_of.as_ref().map_or(0, |origin| origin.retry).saturating_add(1);
+    let origin = Origin { first: facts.first_run().clone(), retry };
+    let id = successor_id(&origin)?;
+    let inherits = Inheritance {
+        origin,
+        reason: draft.reason.clone(),
+        answer: facts.record.answer.clone(),
+        applied: lookups.applied.clone(),
+    };
+    let new = NewRun {
+        queue: facts.row.queue.clone(),
+        payload: lookups.existing.clone().flatten(),
+        not_before: None,
+        parent: facts.row.parent.clone(),
+        actor: draft.actor.clone().unwrap_or_default(),
+        inherits: Some(inherits),
+    };
+    draft.writes.successor = Some((id.clone(), new));
+    draft.evidence =
+        Some(Detail::of(&serde_json::json!({ "successor": id, "retry_safe": retry_safe })));
+    draft.after.record.retried_as = Some(id.clone());
+    let skipped = match lookups.applied.len() {
+        0 => String::new(),
+        count => format!(", which skips {}", counted(count, "applied effect")),
+    };
+    draft.done(Action::Retry, format!("retried as {id}{skipped}"))
+}
+
+fn may_repeat(facts: &Facts, is_retry_safe: bool) -> Result<()> {
+    // No word of an operator's makes a payment safe to repeat.
+    if let Some(effect) =
+        facts.effects.iter().find(|effect| effect.key.is_some() && effect.is_unsettled())
+    {
+        return Err(Error::refused(format!("the outcome of {} is unknown", effect.name()))
+            .hint("settle it with `runwatch reconcile RUN` first"));
+    }
+    match facts.effect(None).map(|effect| effect.status).filter(|_| !is_retry_safe) {
+Some(EffectStatus::Open) => Err(Error::refused("the run was cut off in mid-call, and may have acted without recording it")
+.hint("if that is harmless to repeat, add --retry-safe; else find out, and record it with `runwatch reconcile RUN --outcome`")),
+Some(EffectStatus::Applied) => Err(Error::refused("the run applied an effect with no key, which a retry cannot know to skip")
+.hint("if that is harmless to repeat, add --retry-safe")),
+Some(EffectStatus::NotApplied) | None => Ok(()),
+}
+}
+
+/// The same for every try at this retry. A UUID is followed by a UUID, which its column may demand.
+fn successor_id(Origin { first, retry }: &Origin) -> Result<RunId> {
+    let name = format!("{first}.retry-{retry}");
+    if Uuid::try_parse(first.as_str()).is_err() {
+        return name.parse().map_err(|why: String| Error::refused(why).hint("enqueue a new run"));
+    }
+    let bits = u128::from_str_radix(&digest(name)[..32], 16).unwrap_or_default();
+    Ok(RunId::new(Builder::from_custom_bytes(bits.to_be_bytes()).into_uuid().to_string()))
+}

@@ -1,0 +1,274 @@
+//! A session's turns and calls, as a state machine: a session and an event give the next session.
+
+use crate::decide::run::fingerprint::of_call;
+use crate::model::*;
+
+/// An agent that never tells of a call's end must not make the record grow for ever.
+const MOST_CALLS: usize = 64;
+/// Of a digest that is kept in the session, since each audit row has a copy.
+const DIGEST_CHARACTERS: usize = 16;
+
+/// What an event has shown to be over.
+#[derive(Debug, PartialEq)]
+pub enum Done {
+    Confirmed { tool: Tool, call: Option<String>, fingerprint: String },
+    Failed { tool: Tool, fingerprint: String },
+    FailedTurn(String),
+}
+
+struct Machine<'a> {
+    session: Session,
+    done: Vec<Done>,
+    subagent: &'a Option<String>,
+    now: Time,
+    policy: &'a Policy,
+}
+
+pub fn next(
+    session: Session,
+    event: &HookEvent,
+    now: Time,
+    policy: &Policy,
+) -> (Session, Vec<Done>) {
+    let mut machine = Machine { session, done: Vec::new(), subagent: &event.subagent, now, policy };
+    machine.hear(&event.happening);
+    let Machine { mut session, done, .. } = machine;
+    // The agent may change its directory, and is known by the one that it began in.
+    session.folder = session.folder.or(event.folder.clone());
+    session.transcript = event.transcript.clone().or(session.transcript);
+    session.process = event.process.clone().or(session.process);
+    session.calls.drain(..session.calls.len().saturating_sub(MOST_CALLS));
+    if done.iter().any(|done| matches!(done, Done::Confirmed { .. })) {
+        session.failure = None;
+    }
+    (session, done)
+}
+
+impl Machine<'_> {
+    fn hear(&mut self, happening: &Happening) {
+        use Happening::*;
+        match happening {
+            CallBegan { call, timeout, is_question } => self.begin(call, *timeout, *is_question),
+            PermissionAsked(call) => self.ask(call),
+            CallEnded { call, has_failed } => self.end(call, *has_failed),
+            BatchEnded(calls) => self.end_batch(calls),
+            SubagentEnded if self.subagent.is_some() => self.end_calls(),
+            Asked => match self.session.calls.as_mut_slice() {
+                [] => self.session.turn = Turn::Asking,
+                calls if calls.iter().any(|call| call.asks.is_some()) => {}
+                [.., newest] => newest.asks = Some(Asks::Permission),
+            },
+            Closed { .. } => self.session.is_closed = true,
+            // A subagent's own turns are not the session's.
+            _ if self.subagent.is_some() => {}
+            SubagentEnded => {}
+            Opened => {
+                self.session.calls.clear();
+                (self.session.turn, self.session.is_closed) = (Turn::Unbegun, false);
+            }
+            Prompted { prompt, .. } => {
+                self.refuse(|call| call.asks.is_some());
+                self.session.prompt = short(prompt);
+                self.go_on();
+            }
+            // After a failure the notice comes too, and must not pass for a wait.
+            Idle if self.session.calls.iter().any(|call| call.asks.is_some()) => {}
+            Idle => match self.session.turn {
+                // Only an interrupt ends a turn with no event.
+                Turn::Running | Turn::Asking => self.hear(&Interrupted),
+                Turn::Awaiting { .. } => self.session.turn = Turn::Ended { was_forced: false },
+                _ => {}
+            },
+            TurnEnded { answer, was_forced, awaits } => self.end_turn(answer, *was_forced, *awaits),
+            TurnFailed { cause } => {
+                self.end_calls();
+                (self.session.turn, self.session.failure) = (Turn::Failed, Some(cause.clone()));
+                self.done.push(Done::FailedTurn(cause.clone()));
+            }
+            Interrupted => self.session.turn = Turn::Interrupted,
+        }
+    }
+
+    /// The main agent is at work. Calls that an interrupt cut off were kept for the session's end only.
+    fn go_on(&mut self) {
+        if self.subagent.is_none() {
+            if self.session.turn == Turn::Interrupted {
+                self.session.calls.clear();
+            }
+            (self.session.turn, self.session.is_closed) = (Turn::Running, false);
+        }
+    }
+
+    fn fingerprint(&self, call: &CallReport) -> String {
+        of_call(call.tool.as_str(), &call.content, self.now, self.policy)
+    }
+
+    fn input(&self, call: &CallReport) -> String {
+        let content = match &call.content {
+            CallContent::Held { input, .. } => {
+                CallContent::Held { input: input.clone(), output: String::new() }
+            }
+            whole => whole.clone(),
+        };
+        short(&of_call(call.tool.as_str(), &content, self.now, self.policy))
+    }
+
+    /// By its id, else by its input, else by its tool alone: a hook or a person may have changed the input.
+    fn find(&self, report: &CallReport, fits: impl Fn(&Call) -> bool) -> Option<usize> {
+        let (calls, input) = (&self.session.calls, self.input(report));
+        let may_be = |call: &Call| {
+            (&call.subagent, &call.tool) == (self.subagent, &report.tool)
+                && (call.id.is_none() || report.id.is_none())
+                && fits(call)
+        };
+        let by_id = calls.iter().position(|call| call.id.is_some() && call.id == report.id);
+        by_id
+            .or_else(|| calls.iter().position(|call| may_be(call) && call.input == input))
+            .or_else(|| calls.iter().rposition(may_be))
+    }
+
+    fn begin(&mut self, report: &CallReport, timeout: Option<Span>, is_question: bool) {
+        self.go_on();
+        let input = self.input(report);
+        // No event tells of a refusal. The same call again does.
+        self.refuse(|call| call.asks.is_some() && call.input == input);
+        self.session.calls.retain(|call| call.id.is_none() || call.id != report.id);
+        self.session.has_batch |= self.subagent.is_none();
+        self.session.calls.push(Call {
+            tool: report.tool.clone(),
+            id: report.id.clone(),
+            subagent: self.subagent.clone(),
+            input,
+            began_at: self.now,
+            deadline: timeout.map(|timeout| self.now + timeout),
+            asks: is_question.then_some(Asks::Answer),
+        });
+    }
+
+    fn ask(&mut self, report: &CallReport) {
+        // One that asks for an answer is told of in both ways.
+        let is_unasked = |call: &Call| call.asks != Some(Asks::Permission);
+        if self.find(report, is_unasked).is_none() {
+            self.begin(report, None, false);
+        }
+        let Some(place) = self.find(report, is_unasked) else { return };
+        let mut call = self.session.calls.remove(place);
+        // An agent asks one question at a time, so an earlier one with no result was refused.
+        let count = self.session.calls.len();
+        self.refuse(|other| other.asks == Some(Asks::Permission));
+        call.asks = call.asks.or(Some(Asks::Permission));
+        let place = place.saturating_sub(count - self.session.calls.len());
+        self.session.calls.insert(place, call);
+    }
+
+    fn end(&mut self, report: &CallReport, has_failed: bool) {
+        if let Some(place) = self.find(report, |_| true) {
+            self.session.calls.remove(place);
+        }
+        // A result may trail the end of its turn.
+        if matches!(self.session.turn, Turn::Unbegun | Turn::Asking) {
+            self.go_on();
+        }
+        self.session.has_batch |= self.subagent.is_none();
+        let (tool, fingerprint) = (report.tool.clone(), self.fingerprint(report));
+        self.done.push(match has_failed {
+            true => Done::Failed { tool, fingerprint },
+            false => Done::Confirmed { tool, call: report.id.clone(), fingerprint },
+        });
+    }
+
+    fn end_batch(&mut self, reports: &[CallReport]) {
+        self.refuse(|call| {
+            reports.iter().any(|report| report.id == call.id) || call.asks.is_some()
+        });
+        // A call that the agent finds invalid has no event of its own.
+        if self.subagent.is_none() && !std::mem::take(&mut self.session.has_batch) {
+            for report in reports.iter().take(MOST_CALLS) {
+                self.done.push(Done::Failed {
+                    tool: report.tool.clone(),
+                    fingerprint: self.input(report),
+                });
+            }
+        }
+    }
+
+    /// Takes those calls of the event's own agent for failed.
+    fn refuse(&mut self, was_refused: impl Fn(&Call) -> bool) {
+        let refused = self
+            .session
+            .calls
+            .extract_if(.., |call| call.subagent == *self.subagent && was_refused(call));
+        self.done
+            .extend(refused.map(|call| Done::Failed { tool: call.tool, fingerprint: call.input }));
+    }
+
+    fn end_calls(&mut self) {
+        self.refuse(|call| call.asks.is_some());
+        self.session.calls.retain(|call| call.subagent != *self.subagent);
+    }
+
+    fn end_turn(&mut self, answer: &str, was_forced: bool, awaits: Option<Background>) {
+        self.end_calls();
+        self.session.turn = match awaits {
+            Some(Background::Commands) => {
+                Turn::Awaiting { until: Some(self.now + self.policy.max_deadline) }
+            }
+            Some(Background::Subagents) => Turn::Awaiting { until: None },
+            None => {
+                self.session.calls.clear();
+                Turn::Ended { was_forced }
+            }
+        };
+        let fingerprint = digest([&self.session.prompt, answer].join(" "));
+        self.done.push(Done::Confirmed { tool: Tool::new("turn"), call: None, fingerprint });
+    }
+}
+
+fn short(digest: &str) -> String {
+    digest.chars().take(DIGEST_CHARACTERS).collect()
+}
+
+/// `is_lent` says that a wrapper started the agent, which then has its first prompt already.
+pub fn wait(session: &Session, is_lent: bool) -> Option<Wait> {
+    let question =
+        session.calls.iter().find_map(|call| Some(Wait::Question(call.tool.clone(), call.asks?)));
+    match session.turn {
+        _ if session.is_closed => None,
+        Turn::Interrupted => Some(Wait::Prompt),
+        _ if question.is_some() => question,
+        Turn::Asking => Some(Wait::Question(Tool::new("a dialog"), Asks::Answer)),
+        Turn::Unbegun if is_lent => None,
+        Turn::Unbegun | Turn::Ended { .. } => session.calls.is_empty().then_some(Wait::Prompt),
+        Turn::Running | Turn::Awaiting { .. } | Turn::Failed => None,
+    }
+}
+
+/// The oldest call in flight, with the deadline that runs longest.
+pub fn doing(session: &Session) -> Option<Doing> {
+    let oldest = session.calls.first().map(|call| call.tool.clone());
+    let deadline = session.calls.iter().filter_map(|call| call.deadline).max();
+    match session.turn {
+        Turn::Awaiting { until } => Some(Doing {
+            tool: oldest.unwrap_or(Tool::new("background work")),
+            deadline: deadline.max(until),
+        }),
+        _ => oldest.map(|tool| Doing { tool, deadline }),
+    }
+}
+
+/// How the run ends with the session, and why. `None` where its last turn ended well.
+pub fn halt(session: &Session) -> Option<(Halt, String)> {
+    let tools: Vec<_> = session.calls.iter().map(|call| call.tool.as_str()).collect();
+    let in_flight =
+        if tools.is_empty() { String::new() } else { format!("; in flight: {}", tools.join(", ")) };
+    let (halt, why) = match (session.turn, &session.failure) {
+        (Turn::Ended { .. } | Turn::Awaiting { .. }, _) if tools.is_empty() => return None,
+        (Turn::Unbegun, None) => {
+            (Halt::Cancelled, "the session ended before its first prompt".to_owned())
+        }
+        (Turn::Interrupted, _) => (Halt::Cancelled, "the session was interrupted".to_owned()),
+        (_, Some(cause)) => (Halt::Failed, format!("turn failed: {cause}")),
+        (_, None) => (Halt::Failed, "the session ended in mid-turn".to_owned()),
+    };
+    Some((halt, why + &in_flight))
+}

@@ -1,0 +1,125 @@
+//! Claude Code, Codex CLI and Gemini CLI: what they send to a hook, and what they understand of its answer.
+
+mod events;
+mod process;
+
+use std::io::{self, BufReader, Read};
+
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+use self::events::Wire;
+use super::text_file;
+use crate::model::*;
+
+/// A hook that runs out of time lets the call through, so it gets longer than any wait for a lock.
+const HOOK_SECONDS: u32 = 30;
+/// Codex allows no more for a session's last events.
+const CODEX_LAST_SECONDS: u32 = 3;
+/// To each of them, this exit code means "do not make this tool call".
+const REFUSE_THE_CALL: u8 = 2;
+
+/// `None` for an event that says nothing about a run.
+pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
+    let mut head = Vec::new();
+    let event = match input.by_ref().take(HOOK_EVENT_BYTES as u64).read_to_end(&mut head) {
+        Err(error) => Err(format!("cannot be read: {error}")),
+        Ok(HOOK_EVENT_BYTES) => stream(agent, head.as_slice().chain(input)),
+        Ok(_) => {
+            // A tool's output may hold any bytes, and only its digest is kept.
+            let text = text_file::decode(head.clone())
+                .unwrap_or_else(|_| String::from_utf8_lossy(&head).into());
+            serde_json::from_str::<Wire<&RawValue>>(&text)
+                .map_err(explain)
+                .and_then(|wire| wire.event(agent, None))
+        }
+    };
+    let event = event.map_err(|why| {
+        Error::usage(format!("standard input {why}")).hint(format!(
+            "{} calls this command; --print-settings shows how to set that up",
+            agent.title()
+        ))
+    })?;
+    Ok(event.map(|event| HookEvent { process: process::find(agent), ..event }))
+}
+
+/// For an event of any size, in constant memory.
+fn stream(agent: Agent, input: impl Read) -> Result<Option<HookEvent>, String> {
+    let mut input = Digesting(input, Sha256::new());
+    let wire: Wire<IgnoredAny> =
+        serde_json::from_reader(BufReader::new(&mut input)).map_err(explain)?;
+    wire.event(agent, Some(hex(&input.1.finalize())))
+}
+
+/// What has the agent run `command` on each event.
+pub fn settings(agent: Agent, command: &CommandLine) -> Value {
+    let entry = |name: &&str| {
+        let timeout = match (agent, *name) {
+            (Agent::Gemini, _) => HOOK_SECONDS * 1000,
+            (Agent::Codex, "SessionEnd" | "Interrupt") => CODEX_LAST_SECONDS,
+            _ => HOOK_SECONDS,
+        };
+        (
+            (*name).to_owned(),
+            json!([{ "hooks": [{ "type": "command", "command": command, "timeout": timeout }] }]),
+        )
+    };
+    json!({ "hooks": events::names(agent).iter().map(entry).collect::<Map<_, _>>() })
+}
+
+/// A hook's standard output and exit code.
+pub struct Reply {
+    pub output: Option<Value>,
+    pub exit: u8,
+}
+
+/// Stops an agent that has lost its lease, and refuses the call that it is about to make.
+pub fn stop(event: &HookEvent, why: &str) -> Reply {
+    let mut output = json!({ "continue": false, "stopReason": why });
+    let is_call = matches!(event.happening, Happening::CallBegan { .. });
+    match event.agent {
+        Agent::ClaudeCode => Reply {
+            output: Some(output),
+            exit: if is_call { REFUSE_THE_CALL } else { Exit::Fenced as u8 },
+        },
+        Agent::Codex if is_call => {
+            event.process.iter().for_each(process::interrupt_codex);
+            // There, this output would let the call through.
+            Reply { output: None, exit: REFUSE_THE_CALL }
+        }
+        Agent::Codex => Reply { output: Some(output), exit: 0 },
+        Agent::Gemini => {
+            if is_call {
+                (output["decision"], output["reason"]) = ("deny".into(), why.into());
+            }
+            Reply { output: Some(output), exit: 0 }
+        }
+    }
+}
+
+/// Tells the person of a fault of the hook's own, and stops nothing.
+pub fn warn(agent: Agent, text: &str, exit: Exit) -> Reply {
+    let exit = match (agent, exit) {
+        // They read the output only after exit 0, and Gemini takes most other codes for a refusal.
+        (Agent::Codex | Agent::Gemini, _) => Exit::Done,
+        (Agent::ClaudeCode, Exit::Usage) => Exit::Attention,
+        (Agent::ClaudeCode, exit) => exit,
+    };
+    Reply { output: Some(json!({ "systemMessage": text })), exit: exit as u8 }
+}
+
+fn explain(error: serde_json::Error) -> String {
+    format!("is not a hook event: {}", excerpt(&error.to_string(), 200))
+}
+
+struct Digesting<R>(R, Sha256);
+
+impl<R: Read> Read for Digesting<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.update(&buffer[..count]);
+        Ok(count)
+    }
+}

@@ -1,0 +1,262 @@
+//! Each agent's events, in the one vocabulary.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::model::*;
+
+/// Longer names are replaced by their digest.
+const LONGEST_NAME: usize = 512;
+/// Tools whose whole work is to ask a person.
+const ASKING_TOOLS: [&str; 4] =
+    ["AskUserQuestion", "ExitPlanMode", "request_user_input", "ask_user"];
+const ASKING_NOTICES: [&str; 3] = ["permission_prompt", "elicitation_dialog", "ToolPermission"];
+
+/// The events that its settings ask for.
+pub fn names(agent: Agent) -> &'static [&'static str] {
+    match agent {
+        Agent::ClaudeCode => &[
+            "SessionStart",
+            "UserPromptSubmit",
+            "PreToolUse",
+            "PermissionRequest",
+            "PermissionDenied",
+            "PostToolUse",
+            "PostToolUseFailure",
+            "PostToolBatch",
+            "Notification",
+            "SubagentStop",
+            "Stop",
+            "StopFailure",
+            "Interrupt",
+            "SessionEnd",
+        ],
+        Agent::Codex => &[
+            "SessionStart",
+            "UserPromptSubmit",
+            "PreToolUse",
+            "PermissionRequest",
+            "PostToolUse",
+            "SubagentStop",
+            "Stop",
+            "Interrupt",
+            "SessionEnd",
+        ],
+        Agent::Gemini => &[
+            "SessionStart",
+            "BeforeAgent",
+            "BeforeTool",
+            "AfterTool",
+            "Notification",
+            "AfterAgent",
+            "SessionEnd",
+        ],
+    }
+}
+
+/// A member that may be large, or secret.
+pub trait Body {
+    /// Empty where it was not kept.
+    fn json(&self) -> &str;
+}
+
+impl Body for &RawValue {
+    fn json(&self) -> &str {
+        self.get()
+    }
+}
+
+impl Body for serde::de::IgnoredAny {
+    fn json(&self) -> &str {
+        ""
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Wire<B> {
+    hook_event_name: String,
+    session_id: String,
+    agent_id: Option<String>,
+    cwd: Option<String>,
+    transcript_path: Option<String>,
+    tool_name: Option<String>,
+    tool_use_id: Option<String>,
+    source: Option<Value>,
+    reason: Option<Value>,
+    notification_type: Option<String>,
+    stop_hook_active: Option<Value>,
+    is_interrupt: Option<Value>,
+    background_tasks: Option<B>,
+    prompt: Option<B>,
+    #[serde(alias = "prompt_response")]
+    last_assistant_message: Option<B>,
+    tool_input: Option<B>,
+    tool_response: Option<B>,
+    tool_calls: Option<B>,
+    error: Option<B>,
+}
+
+fn json(body: &Option<impl Body>) -> &str {
+    body.as_ref().map_or("", Body::json)
+}
+
+fn value(body: &Option<impl Body>) -> Value {
+    serde_json::from_str(json(body)).unwrap_or_default()
+}
+
+impl<B: Body> Wire<B> {
+    /// `whole` is the digest of an event that was too large to hold. `None` for one that says nothing of a run.
+    pub fn event(self, agent: Agent, whole: Option<String>) -> Result<Option<HookEvent>, String> {
+        // New events keep being added, so only a name that none could have is an error.
+        let event = self.hook_event_name.trim();
+        if event.is_empty() || !event.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err("has a hook_event_name that is not the name of an event".to_owned());
+        }
+        let Some(happening) = self.happening(agent, event, whole) else { return Ok(None) };
+        let path = |path: Option<String>| path.and_then(|path| path.parse::<Label>().ok());
+        Ok(Some(HookEvent {
+            agent,
+            session: name(&self.session_id).ok_or("has an empty session_id")?,
+            subagent: self.agent_id.as_deref().and_then(name),
+            folder: path(self.cwd),
+            transcript: path(self.transcript_path).map(|path| path.to_string()),
+            process: None,
+            happening,
+        }))
+    }
+
+    fn happening(&self, agent: Agent, event: &str, whole: Option<String>) -> Option<Happening> {
+        let source = self.source.as_ref().and_then(word);
+        let is_set = |flag: &Option<Value>| *flag == Some(Value::Bool(true));
+        let call = |output: &str| {
+            let (input, output) = (json(&self.tool_input).to_owned(), output.to_owned());
+            let content =
+                whole.clone().map_or(CallContent::Held { input, output }, CallContent::Digest);
+            report(self.tool_name.as_deref(), self.tool_use_id.as_deref(), content)
+        };
+        let digest_of = |body| whole.clone().unwrap_or_else(|| digest(json(body)));
+        Some(match event {
+            "SessionStart" if source.as_deref() == Some("compact") => return None,
+            "SessionStart" => Happening::Opened,
+            "UserPromptSubmit" | "BeforeAgent" => Happening::Prompted {
+                by_person: matches!(source.as_deref(), None | Some("user" | "sdk"))
+                    && !json(&self.prompt).starts_with("\"<task-notification>"),
+                prompt: digest_of(&self.prompt),
+            },
+            "PreToolUse" | "BeforeTool" => {
+                let call = call("");
+                let is_question = ASKING_TOOLS.contains(&call.tool.as_str());
+                Happening::CallBegan {
+                    timeout: timeout(&value(&self.tool_input)),
+                    is_question,
+                    call,
+                }
+            }
+            "PermissionRequest" => Happening::PermissionAsked(call("")),
+            "PermissionDenied" => Happening::CallEnded { call: call(""), has_failed: true },
+            "PostToolUseFailure" if is_set(&self.is_interrupt) && self.agent_id.is_none() => {
+                Happening::Interrupted
+            }
+            "PostToolUseFailure" => {
+                Happening::CallEnded { call: call(json(&self.error)), has_failed: true }
+            }
+            "PostToolUse" | "AfterTool" => {
+                let response = value(&self.tool_response);
+                let output = match agent {
+                    Agent::Gemini => gemini_output(&response),
+                    _ => json(&self.tool_response).to_owned(),
+                };
+                Happening::CallEnded { call: call(&output), has_failed: has_failed(&response) }
+            }
+            "PostToolBatch" => {
+                let calls = value(&self.tool_calls);
+                let one = |call: &Value| {
+                    let content = CallContent::Held {
+                        input: call["tool_input"].to_string(),
+                        output: String::new(),
+                    };
+                    report(call["tool_name"].as_str(), call["tool_use_id"].as_str(), content)
+                };
+                Happening::BatchEnded(calls.as_array().into_iter().flatten().map(one).collect())
+            }
+            "Notification" => match self.notification_type.as_deref()? {
+                "idle_prompt" => Happening::Idle,
+                notice => ASKING_NOTICES.contains(&notice).then_some(Happening::Asked)?,
+            },
+            "SubagentStop" => Happening::SubagentEnded,
+            "Stop" | "AfterAgent" => Happening::TurnEnded {
+                answer: digest_of(&self.last_assistant_message),
+                was_forced: is_set(&self.stop_hook_active),
+                awaits: background(&value(&self.background_tasks)),
+            },
+            // Here `error` is one of a few fixed words. A tool's is free text, and is not kept.
+            "StopFailure" => Happening::TurnFailed {
+                cause: word(&value(&self.error)).unwrap_or("unknown".to_owned()),
+            },
+            "Interrupt" => Happening::Interrupted,
+            "SessionEnd" => {
+                let reason = self.reason.as_ref().and_then(word);
+                Happening::Closed {
+                    goes_on: matches!(reason.as_deref(), Some("clear" | "resume")),
+                    reason,
+                }
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn report(tool: Option<&str>, id: Option<&str>, content: CallContent) -> CallReport {
+    CallReport {
+        tool: Tool::new(tool.and_then(name).unwrap_or("a tool".to_owned())),
+        id: id.and_then(name),
+        content,
+    }
+}
+
+/// One that runs in the background comes back at once, whatever its time limit.
+fn timeout(input: &Value) -> Option<Span> {
+    let millis = input["timeout"].as_f64().or(input["timeout_ms"].as_f64())?;
+    (millis > 0.0 && input["run_in_background"] != true)
+        .then(|| Span::from_seconds(millis / 1000.0))
+}
+
+/// A command that timed out arrives as a success, and Gemini tells of an exit code only in words.
+fn has_failed(response: &Value) -> bool {
+    let told = response["llmContent"].as_str().unwrap_or_default();
+    let is_shell = told.contains("\nProcess Group PGID: ");
+    ["interrupted", "isError", "is_error"].into_iter().any(|name| response[name] == true)
+        || !response["timedOutAfterMs"].is_null()
+        || (!response["llmContent"].is_null() && !response["error"].is_null())
+        || (is_shell
+            && told
+                .lines()
+                .any(|line| line.strip_prefix("Exit Code: ").is_some_and(|code| code != "0")))
+        || told.lines().take(2).any(|line| line.starts_with("Command was automatically cancelled"))
+}
+
+/// What the model was told, less the number of the command's process group.
+fn gemini_output(response: &Value) -> String {
+    let Some(told) = response["llmContent"].as_str() else { return response.to_string() };
+    let kept: Vec<_> =
+        told.lines().filter(|line| !line.starts_with("Process Group PGID: ")).collect();
+    Value::from(kept.join("\n")).to_string()
+}
+
+fn background(tasks: &Value) -> Option<Background> {
+    let running =
+        || tasks.as_array().into_iter().flatten().filter(|task| task["status"] == "running");
+    let has_command = running().any(|task| task["type"] != "subagent");
+    running().next().map(|_| if has_command { Background::Commands } else { Background::Subagents })
+}
+
+fn name(text: &str) -> Option<String> {
+    let fits = text.len() <= LONGEST_NAME && !text.contains('\0');
+    (!text.trim().is_empty()).then(|| if fits { text.to_owned() } else { digest(text) })
+}
+
+fn word(value: &Value) -> Option<String> {
+    let is_word = |text: &&str| text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    name(value.as_str().filter(is_word)?)
+}

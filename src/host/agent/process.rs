@@ -1,0 +1,59 @@
+//! Finds the agent that called a hook, among the hook's ancestors.
+
+use std::fs;
+use std::path::Path;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, getppid};
+
+use crate::host::process;
+use crate::model::*;
+
+/// Shells and launchers may lie between.
+const MOST_ANCESTORS: usize = 6;
+const RUNTIMES: [&str; 3] = ["node", "nodejs", "bun"];
+
+fn words(pid: i32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect()
+}
+
+/// Only one that bears the agent's name will do: any other may end with the hook, and pass for a dead agent.
+pub fn find(agent: Agent) -> Option<Process> {
+    let is_named = |name: &str| name.split(['.', '-']).next() == Some(agent.program());
+    let is_agent = |pid: i32, name: &str| {
+        let words = words(pid);
+        let program = words
+            .first()
+            .and_then(|word| Path::new(word).file_name()?.to_str())
+            .unwrap_or_default();
+        let script = words
+            .iter()
+            .skip(1)
+            .find(|word| !word.starts_with('-'))
+            .filter(|_| RUNTIMES.contains(&program));
+        let is_installed = |path: &String| {
+            path.split_once("node_modules/")
+                .map_or(path.ends_with(&format!("/{}", agent.program())), |(_, rest)| {
+                    rest.split('/').any(is_named)
+                })
+        };
+        [name, program].contains(&agent.program())
+            || name == format!("{}.exe", agent.program())
+            || script.is_some_and(is_installed)
+    };
+    let ancestors =
+        std::iter::successors(process::stat(getppid().as_raw()), |stat| process::stat(stat.ppid));
+    ancestors
+        .take(MOST_ANCESTORS)
+        .find(|stat| is_agent(stat.pid, &stat.comm))
+        .map(|stat| process::identify(stat.pid))
+}
+
+/// No answer of a hook's ends a turn of Codex. `codex exec` runs one session, and so can be interrupted;
+/// the server behind its terminal interface may run others.
+pub fn interrupt_codex(agent: &Process) {
+    if words(agent.pid).iter().any(|word| word == "exec") && agent.status.is_present() {
+        let _ = kill(Pid::from_raw(agent.pid), Signal::SIGINT);
+    }
+}

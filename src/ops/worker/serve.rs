@@ -1,0 +1,106 @@
+//! `worker serve`: one worker's leases, kept beating for a client in another process.
+
+use crate::ops::read::survey::{self, ReadOptions};
+use std::time::Duration;
+
+use super::beating::{BeatingLease, Request};
+use super::idle::IdleBeats;
+use super::lease;
+use super::link::Link;
+use crate::model::*;
+use crate::ops::write::{self, Stop};
+
+pub struct Server {
+    link: Link,
+    /// What each claim asks for, but for its run.
+    request: Request,
+    leases: Vec<BeatingLease>,
+    idle: IdleBeats,
+}
+
+impl Server {
+    pub fn new(mut link: Link, request: Request) -> Result<Self> {
+        let idle = link.with(|store| IdleBeats::new(store, &request))?;
+        Ok(Self { link, request, leases: Vec::new(), idle })
+    }
+
+    /// Beats if it holds no run. Gives the time until it should be called again; `None` where its leases beat.
+    pub fn rest(&mut self) -> Option<Duration> {
+        self.leases.is_empty().then(|| self.idle.beat_if_due(&mut self.link))
+    }
+
+    /// `run` is enqueued under `parent` if it does not exist.
+    pub fn claim(&mut self, run: Option<RunId>, parent: Option<RunId>) -> Result<ClaimAnswer> {
+        let (beating, answer) =
+            BeatingLease::claim(&mut self.link, &Request { run, parent, ..self.request.clone() })?;
+        self.leases.push(beating);
+        Ok(answer)
+    }
+
+    /// It answers with no report on the run, which would cost more than the write.
+    pub fn act(&mut self, lease: &LeaseId, act: WorkerAct) -> Result<Answer> {
+        let ends = matches!(
+            act,
+            WorkerAct::Release { .. } | WorkerAct::Finish { .. } | WorkerAct::Halt { .. }
+        );
+        let command = Command::Worker { token: lease.token, act };
+        let answer = self
+            .link
+            .with(|store| write::transact(store, |writer| writer.lock(&lease.run)?.send(&command)));
+        // A client that could not give its run up has stopped all the same, and the run must turn `dead`.
+        if answer.as_ref().map_or_else(
+            |error| error.code == Code::Fenced || (ends && error.code.is_fault()),
+            |_| ends,
+        ) {
+            self.forget(lease);
+        }
+        answer
+    }
+
+    fn forget(&mut self, lease: &LeaseId) {
+        self.leases.retain(|held| held.lease != *lease);
+    }
+
+    /// Fails unless the lease holds.
+    pub fn check(&mut self, lease: &LeaseId) -> Result<()> {
+        held(lease, self.link.with(|store| store.read(|tx| lease::status(tx, lease)))?)
+    }
+
+    /// A subrun is added under its parent's lease, so a worker that has lost that adds none.
+    pub fn enqueue(&mut self, id: &RunId, new: NewRun, under: Option<&LeaseId>) -> Result<Answer> {
+        let command = Command::Enqueue(new);
+        self.link.with(|store| {
+            write::transact(store, |writer| {
+                if let Some(lease) = under {
+                    let parent = writer.lock(&lease.run)?;
+                    held(lease, lease::status_in(writer.tx, lease, parent.facts())?)
+                        .map_err(Stop::Refused)?;
+                }
+                writer.lock_or_blank(id)?.send(&command)
+            })
+        })
+    }
+
+    pub fn status(&mut self, id: &RunId) -> Result<RunReport> {
+        self.link.with(|store| {
+            let survey = survey::one(store, id, &ReadOptions::default())?;
+            let report = survey.runs.first().map(|run| survey.report(run));
+            report.ok_or_else(|| {
+                Error::new(Code::NoSuchRun, format!("there is no run {id}"))
+                    .hint("enqueue it first")
+            })
+        })
+    }
+
+    pub fn actor(&self) -> Actor {
+        Actor::new(self.request.worker.as_str())
+    }
+}
+
+fn held(lease: &LeaseId, status: LeaseStatus) -> Result<()> {
+    match status {
+        LeaseStatus::Held => Ok(()),
+        LeaseStatus::GivenUp => Err(lease.lost("released or finished")),
+        LeaseStatus::Lost(error) => Err(error),
+    }
+}
