@@ -77,6 +77,9 @@ _runwatch() {
             runwatch,resume)
                 cmd="runwatch__subcmd__resume"
                 ;;
+            runwatch,retry)
+                cmd="runwatch__subcmd__retry"
+                ;;
             runwatch,schema)
                 cmd="runwatch__subcmd__schema"
                 ;;
@@ -143,6 +146,9 @@ _runwatch() {
             runwatch__subcmd__help,resume)
                 cmd="runwatch__subcmd__help__subcmd__resume"
                 ;;
+            runwatch__subcmd__help,retry)
+                cmd="runwatch__subcmd__help__subcmd__retry"
+                ;;
             runwatch__subcmd__help,schema)
                 cmd="runwatch__subcmd__help__subcmd__schema"
                 ;;
@@ -191,6 +197,9 @@ _runwatch() {
             runwatch__subcmd__help__subcmd__worker,claim)
                 cmd="runwatch__subcmd__help__subcmd__worker__subcmd__claim"
                 ;;
+            runwatch__subcmd__help__subcmd__worker,client)
+                cmd="runwatch__subcmd__help__subcmd__worker__subcmd__client"
+                ;;
             runwatch__subcmd__help__subcmd__worker,effect)
                 cmd="runwatch__subcmd__help__subcmd__worker__subcmd__effect"
                 ;;
@@ -208,6 +217,9 @@ _runwatch() {
                 ;;
             runwatch__subcmd__help__subcmd__worker,release)
                 cmd="runwatch__subcmd__help__subcmd__worker__subcmd__release"
+                ;;
+            runwatch__subcmd__help__subcmd__worker,serve)
+                cmd="runwatch__subcmd__help__subcmd__worker__subcmd__serve"
                 ;;
             runwatch__subcmd__help__subcmd__worker,step)
                 cmd="runwatch__subcmd__help__subcmd__worker__subcmd__step"
@@ -287,6 +299,9 @@ _runwatch() {
             runwatch__subcmd__worker,claim)
                 cmd="runwatch__subcmd__worker__subcmd__claim"
                 ;;
+            runwatch__subcmd__worker,client)
+                cmd="runwatch__subcmd__worker__subcmd__client"
+                ;;
             runwatch__subcmd__worker,effect)
                 cmd="runwatch__subcmd__worker__subcmd__effect"
                 ;;
@@ -307,6 +322,9 @@ _runwatch() {
                 ;;
             runwatch__subcmd__worker,release)
                 cmd="runwatch__subcmd__worker__subcmd__release"
+                ;;
+            runwatch__subcmd__worker,serve)
+                cmd="runwatch__subcmd__worker__subcmd__serve"
                 ;;
             runwatch__subcmd__worker,step)
                 cmd="runwatch__subcmd__worker__subcmd__step"
@@ -347,6 +365,9 @@ _runwatch() {
             runwatch__subcmd__worker__subcmd__help,claim)
                 cmd="runwatch__subcmd__worker__subcmd__help__subcmd__claim"
                 ;;
+            runwatch__subcmd__worker__subcmd__help,client)
+                cmd="runwatch__subcmd__worker__subcmd__help__subcmd__client"
+                ;;
             runwatch__subcmd__worker__subcmd__help,effect)
                 cmd="runwatch__subcmd__worker__subcmd__help__subcmd__effect"
                 ;;
@@ -367,6 +388,9 @@ _runwatch() {
                 ;;
             runwatch__subcmd__worker__subcmd__help,release)
                 cmd="runwatch__subcmd__worker__subcmd__help__subcmd__release"
+                ;;
+            runwatch__subcmd__worker__subcmd__help,serve)
+                cmd="runwatch__subcmd__worker__subcmd__help__subcmd__serve"
                 ;;
             runwatch__subcmd__worker__subcmd__help,step)
                 cmd="runwatch__subcmd__worker__subcmd__help__subcmd__step"
@@ -390,7 +414,7 @@ _runwatch() {
 
     case "${cmd}" in
         runwatch)
-            opts="-o -h -V --config --output --json --color --db --help --version status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help"
+            opts="-o -h -V --config --output --json --color --db --help --version status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -776,7 +800,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__help)
-            opts="status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help"
+            opts="status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1111,6 +1135,20 @@ _runwatch() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        runwatch__subcmd__help__subcmd__retry)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         runwatch__subcmd__help__subcmd__schema)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1182,7 +1220,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__help__subcmd__worker)
-            opts="exec hook claim beat progress step block unblock release finish effect"
+            opts="exec hook serve client claim beat progress step block unblock release finish effect"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1224,6 +1262,20 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__help__subcmd__worker__subcmd__claim)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__help__subcmd__worker__subcmd__client)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1350,6 +1402,20 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__help__subcmd__worker__subcmd__release)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__help__subcmd__worker__subcmd__serve)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -2561,12 +2627,97 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__resume)
-            opts="-y -o -h --owner-stopped --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
+            opts="-y -o -h --answer --owner-stopped --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --answer)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --verdict)
+                    COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue over_budget waiting ok queued done" -- "${cur}"))
+                    return 0
+                    ;;
+                --state)
+                    COMPREPLY=($(compgen -W "queued planning executing verifying stalled blocked unknown paused succeeded failed cancelled" -- "${cur}"))
+                    return 0
+                    ;;
+                --worker)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --queue)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --limit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --reason)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --actor)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --expect)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --db)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__retry)
+            opts="-y -o -h --retry-safe --since --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --since)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --verdict)
                     COMPREPLY=($(compgen -W "needs_reconcile unreadable dead parked looping stalled churning overdue over_budget waiting ok queued done" -- "${cur}"))
                     return 0
@@ -3071,7 +3222,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker)
-            opts="-o -h --db --config --output --json --color --help exec hook claim beat progress step block unblock release finish effect help"
+            opts="-o -h --db --config --output --json --color --help exec hook serve client claim beat progress step block unblock release finish effect help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3177,7 +3328,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__block)
-            opts="-o -h --token --reason --next-action --on --db --config --output --json --color --help"
+            opts="-o -h --token --reason --next-action --on --needs-answer --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3268,6 +3419,51 @@ _runwatch() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --db)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__worker__subcmd__client)
+            opts="-o -h --db --config --output --json --color --help python"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --db)
                     local oldifs
                     if [ -n "${IFS+x}" ]; then
@@ -3409,7 +3605,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__effect__subcmd__end)
-            opts="-o -h --token --key --detail --outcome --db --config --output --json --color --help"
+            opts="-o -h --token --key --detail --outcome --result --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3429,6 +3625,10 @@ _runwatch() {
                     ;;
                 --outcome)
                     COMPREPLY=($(compgen -W "applied not-applied" -- "${cur}"))
+                    return 0
+                    ;;
+                --result)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --db)
@@ -3735,7 +3935,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__help)
-            opts="exec hook claim beat progress step block unblock release finish effect help"
+            opts="exec hook serve client claim beat progress step block unblock release finish effect help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3777,6 +3977,20 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__help__subcmd__claim)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__worker__subcmd__help__subcmd__client)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -3930,6 +4144,20 @@ _runwatch() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        runwatch__subcmd__worker__subcmd__help__subcmd__serve)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         runwatch__subcmd__worker__subcmd__help__subcmd__step)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -3959,12 +4187,16 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__hook)
-            opts="-o -h --print-settings --queue --db --config --output --json --color --help"
+            opts="-o -h --agent --print-settings --queue --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --agent)
+                    COMPREPLY=($(compgen -W "claude-code codex gemini" -- "${cur}"))
+                    return 0
+                    ;;
                 --queue)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -4088,6 +4320,67 @@ _runwatch() {
                     return 0
                     ;;
                 --retry-in)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --db)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "table json jsonl nagios prometheus markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        runwatch__subcmd__worker__subcmd__serve)
+            opts="-o -h --worker --queue --phase --retry-safe --beat-every --db --config --output --json --color --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --worker)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --queue)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --phase)
+                    COMPREPLY=($(compgen -W "planning executing verifying" -- "${cur}"))
+                    return 0
+                    ;;
+                --beat-every)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -46,6 +46,7 @@ complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "lease" -d 'Show w
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "pause" -d 'Hold a run until someone resumes it'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "resume" -d 'Requeue a PAUSED run, or a BLOCKED one that has no owner'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "cancel" -d 'End a run for good'
+complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "retry" -d 'Enqueue a successor of a FAILED or CANCELLED run'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "watch" -d 'Run the watchdog: recover what is safe, and page for the rest'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
@@ -446,6 +447,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s y -l yes -d 
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l dry-run -d 'Show what would happen, and change nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l answer -d 'Handed to the workers that claim it: JSON, @FILE or -' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l verdict -d 'Only runs with this verdict; repeatable' -r -f -a "needs_reconcile\t''
 unreadable\t''
 dead\t''
@@ -540,6 +542,54 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -s y -l yes -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l dry-run -d 'Show what would happen, and change nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l since -d 'Only runs that ended since then, such as 2h or "2026-08-18 03:12" (UTC)' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l verdict -d 'Only runs with this verdict; repeatable' -r -f -a "needs_reconcile\t''
+unreadable\t''
+dead\t''
+parked\t''
+looping\t''
+stalled\t''
+churning\t''
+overdue\t''
+over_budget\t''
+waiting\t''
+ok\t''
+queued\t''
+done\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l state -d 'Only runs in this state; repeatable' -r -f -a "queued\t''
+planning\t''
+executing\t''
+verifying\t''
+stalled\t''
+blocked\t''
+unknown\t''
+paused\t''
+succeeded\t''
+failed\t''
+cancelled\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l worker -d 'Only runs held by this worker; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l queue -d 'Only runs in this queue; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l limit -d 'At most this many of the chosen runs, worst first' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l reason -d 'Why; required, and kept in the audit log' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l actor -d 'Who acts [default: your login name]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l retry-safe -d 'Vouch that doing the interrupted work again is harmless'
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l force -d 'Act though the run looks healthy, or its row cannot be understood'
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l dry-run -d 'Show what would happen, and change nothing'
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l interval -d 'The time between passes; with --once, that of the schedule which runs it [default: 30s]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l name -d 'Its name in the database [default: this host, and a digest of its sources]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l forget -d 'Stop missing a source that was removed on purpose; repeatable' -r
@@ -595,31 +645,33 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
 prometheus\t''
 markdown\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "exec" -d 'Run a command as a watched worker: claim, beat, and finish the run'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "hook" -d 'Record a Claude Code session, from its hooks'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "claim" -d 'Take a queued run under a new token'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "beat" -d 'Say that a worker is alive; this is never progress'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "progress" -d 'Record confirmed work: a boundary that the run could resume from'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "step" -d 'Say what the run is doing now; this is never progress'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "block" -d 'Wait for someone, keeping the lease'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "unblock" -d 'Go back to work after a block'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "release" -d 'Give the run back for a later try'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "finish" -d 'End the run'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "effect" -d 'Record a side effect, so that it is never repeated'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook claim beat progress step block unblock release finish effect help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "exec" -d 'Run a command as a watched worker: claim, beat, and finish the run'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "hook" -d 'Record a session of Claude Code, Codex CLI or Gemini CLI, from its hooks'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and beat for it while the pipe is open'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "client" -d 'Print a client for `worker serve`: one typed file that needs only the standard library'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "claim" -d 'Take a queued run under a new token'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "beat" -d 'Say that a worker is alive; this is never progress'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "progress" -d 'Record confirmed work: a boundary that the run could resume from'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "step" -d 'Say what the run is doing now; this is never progress'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "block" -d 'Wait for someone, keeping the lease'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "unblock" -d 'Go back to work after a block'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "release" -d 'Give the run back for a later try'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "finish" -d 'End the run'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "effect" -d 'Record a side effect, so that it is never repeated'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l worker -d 'Who claims' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l run -d 'This run, which is enqueued if it does not exist [default: the next that is due]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l parent -d 'If --run has to be enqueued, make it a subrun of this run' -r
@@ -628,7 +680,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 executing\t'Doing it'
 verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l beat-every -d 'How often to beat [default: the policy\'s beat_every]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l retry-in -d 'Hold a run back for this long after exit 75' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l retry-in -d 'Hold a run back for this long after exit 75, or after its agent\'s rate limit' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l grace -d 'How long the command has between TERM and KILL' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
@@ -645,6 +697,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l retry-safe -d 'Vouch that the work may be interrupted and done again without harm'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l agent -d 'Which agent calls it' -r -f -a "claude-code\t'Claude Code'
+codex\t'Codex CLI'
+gemini\t'Gemini CLI'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l queue -d 'The queue of the runs that it makes, so that they can have a policy of their own' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
@@ -657,9 +712,42 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l print-settings -d 'Print the block to merge into .claude/settings.json, and record nothing'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l print-settings -d 'Print the block to merge into ~/.claude/settings.json, ~/.codex/hooks.json or ~/.gemini/settings.json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l worker -d 'Who claims' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l queue -d 'Only from this queue [default: any]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l phase -d 'Where a first claim starts; a later one resumes where the run left off' -r -f -a "planning\t'Deciding what to do'
+executing\t'Doing it'
+verifying\t'Checking what was done'"
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l beat-every -d 'How often to beat [default: the policy\'s beat_every]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l retry-safe -d 'Vouch that the work may be interrupted and done again without harm'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l worker -d 'Who claims' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l queue -d 'Only from this queue [default: any]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l run -d 'This run [default: the next that is due]' -r
@@ -752,6 +840,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l needs-answer -d 'Once the worker has released it, it resumes only with `resume --answer`'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s h -l help -d 'Print help'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l token -d 'The token that its claim gave' -r
@@ -819,7 +908,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -f -a "end" -d 'Record the outcome, after acting'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "exec" -d 'Run a command as a watched worker: claim, beat, and finish the run'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "hook" -d 'Record a Claude Code session, from its hooks'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "hook" -d 'Record a session of Claude Code, Codex CLI or Gemini CLI, from its hooks'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and beat for it while the pipe is open'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "client" -d 'Print a client for `worker serve`: one typed file that needs only the standard library'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "claim" -d 'Take a queued run under a new token'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "beat" -d 'Say that a worker is alive; this is never progress'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "progress" -d 'Record confirmed work: a boundary that the run could resume from'
@@ -1059,33 +1150,36 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "status" -d 'Show how one run is doing and what to do next, or the whole fleet'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "history" -d 'Show what happened: progress and decisions as one timeline'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "stalled" -d 'List what needs attention, worst first; made for cron and monitors'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "reconcile" -d 'Settle side effects whose outcome is unknown'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "lease" -d 'Show who holds a run, take it away, or give it more time'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "pause" -d 'Hold a run until someone resumes it'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "resume" -d 'Requeue a PAUSED run, or a BLOCKED one that has no owner'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "cancel" -d 'End a run for good'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "watch" -d 'Run the watchdog: recover what is safe, and page for the rest'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "map" -d 'Print the mapping by which a database is read, or draft one for tables of your own'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "prune" -d 'Remove old finished runs and thin old beats; a preview, unless --yes'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "demo" -d 'Build a made-up fleet, and show what runwatch makes of it'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "completions" -d 'Print a shell\'s completion script, or write the man pages'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "schema" -d 'Print the JSON Schema of -o json and -o jsonl'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "status" -d 'Show how one run is doing and what to do next, or the whole fleet'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "history" -d 'Show what happened: progress and decisions as one timeline'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "stalled" -d 'List what needs attention, worst first; made for cron and monitors'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "reconcile" -d 'Settle side effects whose outcome is unknown'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "lease" -d 'Show who holds a run, take it away, or give it more time'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "pause" -d 'Hold a run until someone resumes it'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "resume" -d 'Requeue a PAUSED run, or a BLOCKED one that has no owner'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "cancel" -d 'End a run for good'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "retry" -d 'Enqueue a successor of a FAILED or CANCELLED run'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "watch" -d 'Run the watchdog: recover what is safe, and page for the rest'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "map" -d 'Print the mapping by which a database is read, or draft one for tables of your own'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "prune" -d 'Remove old finished runs and thin old beats; a preview, unless --yes'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "demo" -d 'Build a made-up fleet, and show what runwatch makes of it'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "completions" -d 'Print a shell\'s completion script, or write the man pages'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "schema" -d 'Print the JSON Schema of -o json and -o jsonl'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from lease" -f -a "show" -d 'Show one run\'s lease, or every lease that is held'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from lease" -f -a "revoke" -d 'Fence the owner out and requeue the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from lease" -f -a "extend" -d 'Grant a slow run a deadline, before which it is not stalled'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "exec" -d 'Run a command as a watched worker: claim, beat, and finish the run'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "hook" -d 'Record a Claude Code session, from its hooks'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "hook" -d 'Record a session of Claude Code, Codex CLI or Gemini CLI, from its hooks'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and beat for it while the pipe is open'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "client" -d 'Print a client for `worker serve`: one typed file that needs only the standard library'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "claim" -d 'Take a queued run under a new token'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "beat" -d 'Say that a worker is alive; this is never progress'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "progress" -d 'Record confirmed work: a boundary that the run could resume from'

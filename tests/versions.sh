@@ -380,6 +380,31 @@ a_ledger_is_still_the_first_releases_own_file() {
     new reconcile hung --db dbos.db --outcome applied --then cancel --reason drill --yes
 }
 
+the_first_release_skips_what_a_retry_inherits() {
+    old init
+    start new r
+    new worker effect begin r --token 1 --key pay
+    new worker effect end r --token 1 --key pay --outcome applied --result 81
+    new cancel r --reason drill --yes
+    new retry r --retry-safe --reason drill --yes
+    old history r
+    old status r
+    holds '.run.verdict == "done"'
+    old worker claim --worker next
+    holds '.applied_effects == ["pay"]'
+}
+
+the_first_release_reads_a_session_and_a_hold() {
+    old init
+    new policy set hold=true
+    echo '{"hook_event_name":"Stop","session_id":"s","cwd":"/app"}' | new worker hook
+    old status s
+    holds '.run.verdict == "waiting"'
+    echo '{"hook_event_name":"UserPromptSubmit","session_id":"s"}' | old worker hook
+    new status s
+    holds '.run.verdict == "ok"'
+}
+
 both_ways() {
     check "$1" old new
     check "$1" new old
@@ -404,6 +429,8 @@ check later_policy_keys_are_out_of_its_sight
 check failed_calls_do_not_stop_the_first_release
 check a_family_outlives_the_first_releases_writes
 check a_ledger_is_still_the_first_releases_own_file
+check the_first_release_skips_what_a_retry_inherits
+check the_first_release_reads_a_session_and_a_hold
 check the_old_client_works_on_a_new_database
 check an_unknown_field_is_kept
 check an_unknown_policy_key_is_passed_over

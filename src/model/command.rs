@@ -262,6 +262,8 @@ pub struct Lookups {
     pub seen_digest: Option<String>,
     /// The beats of each worker that began one of the effects.
     pub pulses: Vec<(Option<EffectKey>, Pulse)>,
+    /// For an enqueue: the existing run's parent is an earlier try of the parent that is given.
+    pub is_parent_retried: bool,
     /// For a retry: the effects with a key that were applied.
     pub applied: Vec<Effect>,
 }

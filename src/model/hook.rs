@@ -19,6 +19,8 @@ pub struct HookEvent {
 pub enum Happening {
     /// A person opened the session, or took it up again.
     Opened,
+    /// The agent has shortened its own history, and goes on as it was.
+    Compacted,
     /// `prompt` is a digest.
     Prompted {
         by_person: bool,

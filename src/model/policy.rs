@@ -61,7 +61,7 @@ policy! {
     max_age: Option<Span> = None, "an older run is over budget";
     max_steps: Option<u64> = None, "a run with more steps is over budget";
     max_subruns: Option<u64> = None, "a run with more descendants is over budget";
-    hold: bool = false, "no run is given to a worker";
+    hold: bool = false, "whether claims are stopped";
     retry_safe: bool = false, "interrupted runs may be retried unreconciled";
     retry_budget: u32 = 3, "stalled rounds until the watchdog parks a run";
     max_recoveries: u32 = 3, "recoveries with nothing new until it parks one";

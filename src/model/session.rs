@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage, IntoEnumIterator};
 
-use super::{Blocker, Label, Note, Process, Time, Token, Tool};
+use super::{Label, Note, Process, RunId, Time, Token, Tool};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 #[strum(serialize_all = "kebab-case")]
@@ -59,6 +59,8 @@ pub struct Session {
     /// The main agent has made a call since its last batch ended.
     pub has_batch: bool,
     pub is_closed: bool,
+    /// It was opened again while a call was in flight, and no turn has ended well since.
+    pub has_lost_call: bool,
 }
 
 /// How the main agent's newest turn stands.
@@ -99,6 +101,16 @@ pub enum Asks {
     /// No event tells that it was given, so the call may be running.
     Permission,
     Answer,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Blocker {
+    pub reason: Option<String>,
+    pub next_action: Option<String>,
+    /// The run that it waits for.
+    pub on: Option<RunId>,
+    /// It resumes only with an answer.
+    pub needs_answer: bool,
 }
 
 /// What a BLOCKED run of a session waits for. It is stored as a blocker's two texts.

@@ -194,6 +194,51 @@ pub fn client(bench: &Bench) {
     );
 }
 
+/// A call is three events: its start, its result, and the end of its batch.
+pub fn agents(bench: &Bench) {
+    let db = bench.scratch("tenth", Size::TENTH);
+    let mut calls = 0..;
+    let call = || {
+        let id = format!("call-{}", calls.next().unwrap());
+        let call =
+            serde_json::json!({"tool_name": "Read", "tool_use_id": id, "tool_input": {"page": id}});
+        let hear = |name: &str| {
+            let mut event = call.clone();
+            (event["hook_event_name"], event["session_id"]) = (name.into(), "chat".into());
+            (event["tool_response"], event["tool_calls"]) =
+                ("text".into(), serde_json::json!([call]));
+            fs::write(bench.folder.join("event.json"), event.to_string()).unwrap();
+            let mut command = bench.runwatch(&db, "worker hook");
+            command.stdin(fs::File::open(bench.folder.join("event.json")).unwrap());
+            time(command)
+        };
+        ["PreToolUse", "PostToolUse", "PostToolBatch"].into_iter().map(hear).sum()
+    };
+    let took = side_by_side(100, call, Duration::default).0;
+    let verdict = if took <= Duration::from_millis(10) { "met" } else { "**missed**" };
+    println!(
+        "| `worker hook`, the three events of a call | {:.1} ms | | | | 10 ms: {verdict} |",
+        took.as_secs_f64() * 1000.0
+    );
+
+    let client = bench.runwatch(&db, "worker client python").output().unwrap().stdout;
+    fs::write(bench.folder.join("runwatch.py"), client).unwrap();
+    let [update, insert] = fenced_write("plain");
+    let script = include_str!("client.py");
+    let output = bench
+        .program("python3", &["-c", script, &db, env!("CARGO_BIN_EXE_runwatch"), &update, &insert])
+        .output()
+        .unwrap();
+    let (ours, theirs) = serde_json::from_slice(&output.stdout).unwrap();
+    let times = (Duration::from_secs_f64(ours), Duration::from_secs_f64(theirs));
+    row(
+        "the Python client's `progress`, 200 calls",
+        "the same two statements in Python's `sqlite3`",
+        times,
+        Some(2.0),
+    );
+}
+
 pub fn many(bench: &Bench) {
     let small = bench.adopted("small", Size::SMALL);
     fs::create_dir_all(bench.folder.join("many")).unwrap();

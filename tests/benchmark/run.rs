@@ -26,7 +26,7 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 11] = [
+    let parts: [(&str, Part); 12] = [
         ("status", parts::status),
         ("stalled", parts::stalled),
         ("scaling", parts::scaling),
@@ -35,6 +35,7 @@ fn main() {
         ("history", parts::history),
         ("writes", parts::writes),
         ("client", parts::client),
+        ("agents", parts::agents),
         ("many", parts::many),
         ("watchdog", parts::watchdog),
         ("postgres", parts::postgres),

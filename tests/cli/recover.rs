@@ -6,3 +6,4 @@ mod fences;
 mod old_owner;
 mod policy;
 mod prompt;
+mod retry;

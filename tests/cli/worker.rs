@@ -1,5 +1,6 @@
 //! The worker's side, with real processes and signals.
 
+mod agents;
 mod client;
 mod effect_run;
 mod example;
@@ -8,6 +9,7 @@ mod hook;
 mod input;
 mod lineage;
 mod manual;
+mod python;
 
 use crate::support::{World, wait_until};
 

@@ -11,8 +11,9 @@ pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Ans
             return Err(Error::refused(format!("its successor {} exists already", facts.row.id))
                 .hint("look at that run, and retry it if it failed"));
         }
-        if (&facts.row.queue, &facts.row.parent, payload) != (&new.queue, &new.parent, &new.payload)
-        {
+        // A retry delegates what its first run did, and that work must not be done again.
+        let is_same_parent = facts.row.parent == new.parent || lookups.is_parent_retried;
+        if (&facts.row.queue, payload) != (&new.queue, &new.payload) || !is_same_parent {
             let message = format!(
                 "run {} already exists, with another queue or payload, or another parent",
                 facts.row.id

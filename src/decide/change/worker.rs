@@ -240,7 +240,15 @@ fn block(
     }
     if needs_answer {
         blocker["needs_answer"] = true.into();
-        // It was to the last question.
+    }
+    // It was to the last question. To wait for a run, or at an agent's prompt, asks no new one.
+    let texts = Blocker {
+        reason: Some(reason.to_string()),
+        next_action: Some(next_action.to_string()),
+        on: None,
+        needs_answer,
+    };
+    if needs_answer || (on.is_none() && Wait::read(&texts).is_none()) {
         draft.after.record.answer = None;
     }
     draft.writes.awaited = on.cloned();

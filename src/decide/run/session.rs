@@ -23,7 +23,7 @@ pub fn may_be_acting(facts: &Facts) -> bool {
 }
 
 pub fn is_in_call(session: &Session) -> bool {
-    session.calls.iter().any(|call| call.asks != Some(Asks::Answer))
+    session.has_lost_call || session.calls.iter().any(|call| call.asks != Some(Asks::Answer))
 }
 
 /// The session, if it holds the lease itself. A wrapper's command may do more than its agent tells.

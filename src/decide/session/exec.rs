@@ -39,7 +39,13 @@ pub fn last_acts(
     let agent = facts.session();
     let passing =
         agent.filter(|agent| agent.turn == Turn::Failed).and_then(|agent| agent.failure.as_deref());
-    let passing = passing.filter(|cause| PASSING_CAUSES.contains(cause));
+    let was_in_call = was_stopped || agent.is_some_and(session::is_in_call);
+    let passing = passing.filter(|cause| PASSING_CAUSES.contains(cause) && !was_in_call);
+    // An agent may exit 0 after a signal, and a script may pass over its agent's exit code.
+    let is_over = |agent: &&Session| {
+        agent.turn == Turn::Failed || (agent.is_closed && agent.turn != Turn::Unbegun)
+    };
+    let broken = agent.filter(is_over).and_then(turns::halt);
     // An agent that has exited no longer waits for a person.
     let was_prompting = session::wait(facts).is_some();
     let last = match (end, passing) {
@@ -62,17 +68,19 @@ pub fn last_acts(
         (CommandEnd::Exited(0), _) if facts.open_effects().next().is_some() => {
             release("with an effect still open", None)
         }
-        (CommandEnd::Exited(0), _) => {
+        (CommandEnd::Exited(0), _) if broken.is_none() => {
             WorkerAct::Finish { ending: Ending::Succeeded, detail: Some(Detail::of(&detail)) }
         }
         _ => {
             if let Some((_, why)) = agent.and_then(turns::halt) {
                 detail["reason"] = told(&format!("({why})")).into();
             }
-            let was_in_call = was_stopped
-                || !matches!(end, CommandEnd::Exited(_))
-                || agent.is_some_and(session::is_in_call);
-            WorkerAct::Halt { into: Halt::Failed, was_in_call, detail: Detail::of(&detail) }
+            let was_in_call = was_in_call || !matches!(end, CommandEnd::Exited(_));
+            WorkerAct::Halt {
+                into: broken.map_or(Halt::Failed, |(into, _)| into),
+                was_in_call,
+                detail: Detail::of(&detail),
+            }
         }
     };
     was_prompting.then_some(WorkerAct::Unblock).into_iter().chain([last]).collect()
@@ -91,7 +99,7 @@ pub fn has_succeeded(Exited { end, was_stopped }: Exited, state: Option<State>) 
         && if was_stopped {
             state == Some(State::Succeeded)
         } else {
-            !matches!(state, Some(State::Failed | State::Unknown))
+            !matches!(state, Some(State::Failed | State::Unknown | State::Cancelled))
         }
 }
 

@@ -1,6 +1,7 @@
 //! A session's turns and calls, as a state machine: a session and an event give the next session.
 
 use crate::decide::run::fingerprint::of_call;
+use crate::decide::run::session;
 use crate::model::*;
 
 /// An agent that never tells of a call's end must not make the record grow for ever.
@@ -61,8 +62,9 @@ impl Machine<'_> {
             Closed { .. } => self.session.is_closed = true,
             // A subagent's own turns are not the session's.
             _ if self.subagent.is_some() => {}
-            SubagentEnded => {}
+            SubagentEnded | Compacted => {}
             Opened => {
+                self.session.has_lost_call = session::is_in_call(&self.session);
                 self.session.calls.clear();
                 (self.session.turn, self.session.is_closed) = (Turn::Unbegun, false);
             }
@@ -208,6 +210,7 @@ impl Machine<'_> {
     }
 
     fn end_turn(&mut self, answer: &str, was_forced: bool, awaits: Option<Background>) {
+        self.session.has_lost_call = false;
         self.end_calls();
         self.session.turn = match awaits {
             Some(Background::Commands) => {

@@ -137,7 +137,7 @@ impl<B: Body> Wire<B> {
         };
         let digest_of = |body| whole.clone().unwrap_or_else(|| digest(json(body)));
         Some(match event {
-            "SessionStart" if source.as_deref() == Some("compact") => return None,
+            "SessionStart" if source.as_deref() == Some("compact") => Happening::Compacted,
             "SessionStart" => Happening::Opened,
             "UserPromptSubmit" | "BeforeAgent" => Happening::Prompted {
                 by_person: matches!(source.as_deref(), None | Some("user" | "sdk"))

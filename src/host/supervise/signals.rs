@@ -31,10 +31,6 @@ impl Relay {
         Ok(Self { signals, asked_to_stop: false })
     }
 
-    pub fn is_asked_to_stop(&self) -> bool {
-        self.asked_to_stop
-    }
-
     pub(super) fn ask_to_stop(&mut self) {
         self.asked_to_stop = true;
     }

@@ -5,9 +5,9 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::model::{
-    Agent, Attempt, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence, Incarnation,
-    Label, LateResult, Liveness, Process, Queue, Reading, RunId, Sending, Seq, SourceName, Span,
-    State, Stored, Time, Token, Tool, Verdict, WaitsOn, WorkerId,
+    Agent, Attempt, Blocker, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence,
+    Incarnation, Label, LateResult, Liveness, Process, Queue, Reading, RunId, Sending, Seq,
+    SourceName, Span, State, Stored, Time, Token, Tool, Verdict, WaitsOn, WorkerId,
 };
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -129,16 +129,6 @@ pub struct RepeatsReport {
     pub cycle: Vec<String>,
     /// The mean time between them.
     pub every_s: Option<Span>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Blocker {
-    pub reason: Option<String>,
-    pub next_action: Option<String>,
-    /// The run that it waits for.
-    pub on: Option<RunId>,
-    /// It resumes only with an answer.
-    pub needs_answer: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -116,8 +116,16 @@ impl<'w> Writer<'w> {
             inspect::processes(facts);
         }
         match command {
-            Command::Enqueue(_) if run.exists => {
-                lookups.existing = Some(self.tx.payload(&facts.row.id)?)
+            Command::Enqueue(new) if run.exists => {
+                lookups.existing = Some(self.tx.payload(&facts.row.id)?);
+                if let Some((old, new)) = facts.row.parent.as_ref().zip(new.parent.as_ref()) {
+                    let first = |id| {
+                        self.tx
+                            .row(id)
+                            .map(|run| run.map_or(id.clone(), |run| run.facts.first_run().clone()))
+                    };
+                    lookups.is_parent_retried = first(old)? == first(new)?;
+                }
             }
             Command::Operator(_, OperatorAct::Retry { .. }) if facts.engine.is_none() => {
                 lookups.existing = Some(self.tx.payload(&facts.row.id)?);

@@ -127,6 +127,7 @@ fn every_command_answers_as_its_definition_says() {
         ("write", &format!("pause r2 {order}")),
         ("write", &format!("resume r2 {order}")),
         ("write", &format!("cancel r2 {order}")),
+        ("write", &format!("retry r2 {order}")),
         ("history", "history"),
         ("history", "history r1"),
         ("fleet", "status --at 30m"),

@@ -182,3 +182,20 @@ fn a_paused_dag_has_no_claimable_task() {
     airflow.sql("CREATE TABLE dag AS SELECT 'scheduled' dag_id, 1 is_paused");
     assert_eq!(airflow.status("scheduled/r1/fetch")["state"], "PAUSED");
 }
+
+/// With two windows in one query, SQLite sorts every task run to find those of one flow run.
+#[test]
+fn the_steps_of_one_prefect_run_are_found_by_an_index() {
+    let preset: toml::Table =
+        include_str!("../../../src/store/presets/prefect.toml").parse().unwrap();
+    let sql = format!(
+        "EXPLAIN QUERY PLAN SELECT * FROM ({}) WHERE run_id = 'r'",
+        preset["progress"].as_str().unwrap()
+    );
+    let prefect = Recorded::of("prefect-sqlite").unwrap();
+    let database = prefect.sqlite();
+    let mut plan = database.prepare(&sql).unwrap();
+    let steps: Vec<String> =
+        plan.query_map([], |row| row.get(3)).unwrap().map(Result::unwrap).collect();
+    assert!(steps.iter().any(|step| step.starts_with("SEARCH task_run")), "{steps:?}");
+}

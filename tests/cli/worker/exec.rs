@@ -87,7 +87,8 @@ fn a_stopped_wrapper_that_is_revoked_and_continued_changes_nothing() {
         if command_ends {
             world.write("go", "");
             wait_until("the command ends", || has_ended(&child));
-            assert_eq!(world.status("r")["child"]["status"], "zombie");
+            // What it started runs on.
+            assert_eq!(world.status("r")["child"]["status"], "running");
         }
         world.advance(5 * MINUTE);
         world.operate(0, "lease revoke r");
@@ -267,4 +268,40 @@ fn a_loop_outlasts_failures_and_an_empty_queue() {
     wait_until("the second succeeds", || world.status("good")["state"] == "SUCCEEDED");
     wrapper.signal(Signal::SIGTERM);
     assert_eq!(wrapper.wait(), Some(0));
+}
+
+#[test]
+fn exit_0_after_a_signal_to_stop_proves_nothing() {
+    for (line, state) in [
+        ("exec --worker w --run r", "UNKNOWN"),
+        ("exec --worker w --run r --retry-safe", "QUEUED"),
+        ("effect run held --token 1 --key pay", "EXECUTING"),
+    ] {
+        let world = World::initialised();
+        let run = if line.starts_with("exec") { "r" } else { "held" };
+        world.start("held", "other", "");
+        let mut wrapper = world.spawn(
+            "wrapper",
+            &format!(
+                "worker {line} -- sh -c 'trap \"exit 0\" TERM; echo > began; sleep 600 & wait'"
+            ),
+        );
+        super::line_in(&world, "began");
+        wrapper.signal(nix::sys::signal::Signal::SIGTERM);
+        assert_eq!(wrapper.wait(), Some(1));
+        let status = world.status(run);
+        assert_eq!(
+            (status["state"].as_str(), status["open_effects"][0].is_null()),
+            (Some(state), state == "QUEUED")
+        );
+    }
+}
+
+#[test]
+fn an_idle_worker_stays_on_the_board() {
+    let world = World::initialised();
+    let _worker =
+        world.spawn("worker", "worker exec --worker idle --loop --beat-every 100ms -- true");
+    wait_until("it has beaten thrice", || super::count(&world, "heartbeats WHERE seq >= 3") > 0);
+    assert_eq!(world.ok("status")["fleet"]["workers"][0]["worker"], "idle");
 }

@@ -32,7 +32,7 @@ fn record(world: &World, event: impl Into<Vec<u8>>) {
 }
 
 #[test]
-fn only_a_tool_result_is_progress() {
+fn a_failed_call_or_turn_is_no_progress() {
     let world = World::initialised();
     record(&world, event("UserPromptSubmit", json!({"prompt": "hunter2"})));
     record(&world, call("PreToolUse", "Bash", "1"));
@@ -48,7 +48,7 @@ fn only_a_tool_result_is_progress() {
         record(&world, call("PostToolUseFailure", "Bash", id));
     }
     assert_has(&world.status("s"), json!({"current_tool": "Bash", "retry_count": 2}));
-    record(&world, event("Stop", json!({"last_assistant_message": "hunter2"})));
+
     record(&world, event("StopFailure", json!({"error": "rate_limit"})));
     record(&world, event("PreCompact", json!({})));
     let expected = json!({"verdict": "stalled", "progress_seq": 1, "current_tool": "turn failed: rate_limit",
@@ -152,7 +152,7 @@ fn a_conversation_that_ended_goes_on_as_a_new_run() {
     assert_eq!(count(&world, "agent_runs"), 1);
     record(&world, event("SessionStart", json!({"source": "resume"})));
     record(&world, call("PostToolUse", "Bash", "1"));
-    assert_eq!(world.status("s")["state"], "SUCCEEDED");
+    assert_eq!(world.status("s")["state"], "CANCELLED");
     assert_has(&world.status("s.2"), json!({"state": "EXECUTING", "progress_seq": 1}));
 }
 
@@ -230,5 +230,5 @@ fn a_session_that_waits_for_its_first_prompt_is_not_stalled() {
     let world = World::initialised();
     named_event(&world, "s", "SessionStart", json!({"source": "startup"})).exits(0);
     world.advance(crate::support::HOUR);
-    assert_has(&world.status("named"), json!({"verdict": "ok", "progress_seq": 0}));
+    assert_has(&world.status("named"), json!({"verdict": "waiting", "boundary": null}));
 }

@@ -48,3 +48,16 @@ fn an_effect_whose_work_was_left_in_the_background_stays_open() {
     world.run(&line).exits(1).says("left work running");
     assert_eq!(world.status("r")["open_effects"][0]["key"], "k");
 }
+
+#[test]
+fn a_call_in_its_own_session_ends_with_a_killed_wrapper() {
+    let world = World::initialised();
+    world.write(
+        "call.sh",
+        "(env -i /usr/bin/setsid /bin/sh -c 'echo $$ > call; exec /bin/sleep 600' &); sleep 600",
+    );
+    let wrapper = world.spawn("wrapper", "worker exec --worker w --run r -- sh call.sh");
+    let call = super::line_in(&world, "call");
+    wrapper.signal(nix::sys::signal::Signal::SIGKILL);
+    crate::support::wait_until("the call has ended", || super::has_ended(&call));
+}

@@ -36,7 +36,7 @@ fn python(world: &World) -> Option<Command> {
         skip("there is no python3 with sqlite3");
         return None;
     }
-    world.write("worker.py", block("python", 0));
+    world.write("worker.py", block("python", 2));
     let mut command = world.program("python3");
     command.args(["worker.py", "runs.db"]);
     Some(command)
@@ -56,6 +56,14 @@ fn the_rust_worker() {
     assert_eq!(block("rust", 0), include_str!("example.rs"));
     let world = queued();
     example::drain(&world.path("runs.db"), &world.path("outbox.txt")).unwrap();
+    assert_done(&world, "b", 5);
+    assert_eq!(world.read("outbox.txt"), "a\nb\n");
+}
+
+#[test]
+fn the_python_client() {
+    let Some((world, ran)) = super::python::run(block("python", 0)) else { return };
+    ran.exits(0);
     assert_done(&world, "b", 5);
     assert_eq!(world.read("outbox.txt"), "a\nb\n");
 }

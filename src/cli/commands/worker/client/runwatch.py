@@ -20,9 +20,12 @@ import subprocess
 import threading
 import time
 import weakref
-from collections.abc import AsyncIterator, Awaitable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from types import TracebackType
-from typing import Any, Callable, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from typing import Self
 
 T = TypeVar("T")
 
@@ -47,6 +50,9 @@ class Unavailable(Error):
 
 class NotApplied(Exception):
     """Raise it inside an effect that certainly did not happen, so that a later attempt may make it."""
+
+    # It says nothing of an effect around that one.
+    _is_spent = False
 
 
 def _error(reply: dict[str, Any]) -> Error:
@@ -123,7 +129,14 @@ class _Server:
 
 
 _SERVERS: weakref.WeakSet[_Server] = weakref.WeakSet()
-os.register_at_fork(after_in_child=lambda: [server.leave_to_parent() for server in _SERVERS])
+
+
+def _after_fork() -> None:
+    for server in _SERVERS:
+        server.leave_to_parent()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 class Effect:
@@ -135,7 +148,7 @@ class Effect:
         self.result: Any = None
         self.idempotency_key = f"{lease.first_run_id}/{key}"
 
-    def __enter__(self) -> Effect:
+    def __enter__(self) -> Self:
         reply = self._lease._call("effect begin", key=self._key, detail=self._detail)
         self.skip, self.result = reply["skip"], reply["result"]
         return self
@@ -144,7 +157,8 @@ class Effect:
         """Any exception but NotApplied leaves it open for `runwatch reconcile`: the call may have been delivered."""
         if self.skip:
             return
-        if isinstance(error, NotApplied):
+        if isinstance(error, NotApplied) and not error._is_spent:
+            error._is_spent = True
             self._end("not-applied", None)
         elif error is None:
             try:
@@ -219,6 +233,9 @@ class Lease:
         with self.effect(key, detail) as effect:
             if not effect.skip:
                 effect.result = call()
+                if asyncio.iscoroutine(effect.result):
+                    effect.result.close()
+                    raise NotApplied("this call is async, and was not made: use AsyncWorker")
         return effect.result
 
     def subrun(self, run: str | None = None, payload: Any = None, *, queue: str | None = None) -> str:
@@ -249,7 +266,7 @@ class Lease:
     def fail(self, detail: Any = None) -> None:
         self._end("finish", outcome="failed", detail=detail)
 
-    def __enter__(self) -> Lease:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
@@ -323,7 +340,7 @@ class Worker:
         with self._server._lock:
             self._server.close()
 
-    def __enter__(self) -> Worker:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -378,7 +395,7 @@ class AsyncLease:
                 effect.result = await call()
         return effect.result
 
-    async def __aenter__(self) -> AsyncLease:
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
@@ -408,7 +425,7 @@ class AsyncWorker:
             else:
                 await asyncio.sleep(poll)
 
-    async def __aenter__(self) -> AsyncWorker:
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -1,0 +1,217 @@
+//! Sessions of the real agents, from the recordings in tests/fixtures/agents.
+
+use serde_json::{Value, json};
+
+use crate::support::{HOUR, MINUTE, Ran, World, assert_has};
+
+const AGENTS: [&str; 3] = ["claude-code", "codex", "gemini"];
+
+fn hear(world: &World, agent: &str, mut event: Value) -> Ran {
+    event["session_id"] = "s".into();
+    world.advance(1000);
+    Ran::of(world.command(&format!("worker hook --agent {agent}")), event.to_string())
+}
+
+fn say(world: &World, name: &str, mut event: Value) -> Ran {
+    event["hook_event_name"] = name.into();
+    hear(world, "claude-code", event)
+}
+
+fn bash(id: &str, input: Value) -> Value {
+    json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": input, "tool_response": "ok"})
+}
+
+fn recording(agent: &str, name: &str) -> String {
+    format!("{}/tests/fixtures/agents/{agent}/{name}.jsonl", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Up to the first event with one of those names.
+fn replay(agent: &str, name: &str, before: &[&str]) -> World {
+    let world = World::initialised();
+    let text = std::fs::read_to_string(recording(agent, name)).unwrap();
+    let events = text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    for event in
+        events.take_while(|event| before.iter().all(|name| event["hook_event_name"] != *name))
+    {
+        assert_eq!(hear(&world, agent, event).exits(0).stdout, "");
+    }
+    world
+}
+
+#[test]
+fn only_a_turn_that_ended_well_is_a_success() {
+    for agent in AGENTS {
+        let signalled = if agent == "codex" { "CANCELLED" } else { "FAILED" };
+        for (name, state) in [
+            ("finish", "SUCCEEDED"),
+            ("subagent", "SUCCEEDED"),
+            ("rate-limit", "FAILED"),
+            ("terminated", signalled),
+        ] {
+            let world = replay(agent, name, &[]);
+            assert_eq!(world.status("s")["state"], state, "{agent} {name}");
+            world.shell("grep -lE 'Do the job|echo |All done' runs.db*").exits(1);
+        }
+    }
+    let killed = replay("claude-code", "terminated", &[]);
+    killed.run("status s").says("in flight: Bash");
+    killed.run("retry s --reason drill --yes").exits(6).says("mid-call");
+}
+
+#[test]
+fn a_loop_a_hang_and_an_idle_session_are_told_apart() {
+    for agent in AGENTS {
+        assert_eq!(
+            replay(agent, "loop", &["Stop", "AfterAgent"]).status("s")["verdict"],
+            "looping",
+            "{agent}"
+        );
+        let (hung, idle) = (replay(agent, "hang", &[]), replay(agent, "finish", &["SessionEnd"]));
+        [&hung, &idle].iter().for_each(|world| world.advance(14 * HOUR));
+        assert_has(
+            &hung.status("s"),
+            json!({"verdict": "stalled", "label": "/srv/app", "session": {"agent": agent, "id": "s"}}),
+        );
+        assert_eq!(idle.status("s")["verdict"], "waiting", "{agent}");
+    }
+    assert_eq!(replay("claude-code", "hung-subagent", &[]).status("s")["current_tool"], "Agent");
+}
+
+#[test]
+fn a_failed_turn_is_no_wait_and_names_its_cause() {
+    let world = replay("claude-code", "rate-limit", &["SessionEnd"]);
+    say(&world, "Notification", json!({"notification_type": "idle_prompt"}));
+    say(&world, "UserPromptSubmit", json!({"prompt": "go on"}));
+    world.advance(HOUR);
+    world.run("status s").says("STALLED").says("rate_limit");
+}
+
+#[test]
+fn a_rate_limit_under_a_wrapper_gives_the_run_back() {
+    let world = World::initialised();
+    world.write("agent.sh", format!("while read -r event; do printf %s \"$event\" | runwatch worker hook; done < {}; exit 1", recording("claude-code", "rate-limit")));
+    world.run("worker exec --worker w --run r -- sh agent.sh").exits(1);
+    world.run("status r").says("scheduled for").says("rate_limit");
+}
+
+#[test]
+fn no_wait_hides_a_loop_that_is_still_going() {
+    let refused = |world: &World, id: &str| {
+        say(world, "PreToolUse", bash(id, json!({"command": "rm x"})));
+        say(
+            world,
+            "PermissionRequest",
+            json!({"tool_name": "Bash", "tool_input": {"command": "rm x"}}),
+        );
+    };
+    let forced = |world: &World, _: &str| {
+        drop(say(
+            world,
+            "Stop",
+            json!({"stop_hook_active": true, "last_assistant_message": "done"}),
+        ))
+    };
+    for round in [&refused as &dyn Fn(&World, &str), &forced] {
+        let world = World::initialised();
+        (0..12).for_each(|id| round(&world, &id.to_string()));
+        assert_has(&world.status("s"), json!({"state": "BLOCKED", "verdict": "looping"}));
+        world.advance(HOUR);
+        assert_eq!(world.status("s")["verdict"], "waiting");
+    }
+}
+
+#[test]
+fn only_its_own_result_answers_a_question() {
+    let world = World::initialised();
+    say(&world, "PreToolUse", bash("1", json!({"command": "rm x"})));
+    say(
+        &world,
+        "PermissionRequest",
+        json!({"tool_name": "Bash", "tool_input": {"command": "rm x"}}),
+    );
+    ["PreToolUse", "PostToolUse"]
+        .iter()
+        .for_each(|name| drop(say(&world, name, bash("2", json!({"command": "ls"})))));
+    world.run("status s").says("Bash: asked, or running");
+    assert_eq!(world.operate(0, "lease revoke s")["run"]["state"], "UNKNOWN");
+}
+
+#[test]
+fn a_time_limit_is_a_deadline_except_in_a_loop() {
+    let world = World::initialised();
+    let make = |id: &str| bash(id, json!({"command": "make", "timeout": 30 * MINUTE}));
+    say(&world, "PreToolUse", make("first"));
+    world.advance(29 * MINUTE);
+    assert_eq!(world.status("s")["verdict"], "ok");
+    world.advance(2 * MINUTE);
+    assert_eq!(world.status("s")["verdict"], "stalled");
+    say(&world, "PostToolUse", make("first"));
+    (0..40).for_each(|id| drop(say(&world, "PostToolUse", make(&id.to_string()))));
+    say(&world, "PreToolUse", make("last"));
+    world.advance(11 * MINUTE);
+    assert_eq!(world.status("s")["verdict"], "looping");
+}
+
+#[test]
+fn background_work_has_a_deadline() {
+    let world = World::initialised();
+    say(&world, "Stop", json!({"background_tasks": [{"type": "shell", "status": "running"}]}));
+    world.advance(HOUR);
+    assert_has(&world.status("s"), json!({"verdict": "ok", "current_tool": "background work"}));
+    world.advance(6 * HOUR);
+    assert_eq!(world.status("s")["verdict"], "stalled");
+}
+
+#[test]
+fn a_session_whose_process_is_gone_is_dead() {
+    let world = World::initialised();
+    world.write("claude", "#!/bin/sh\necho '{\"hook_event_name\": \"UserPromptSubmit\", \"session_id\": \"s\"}' | runwatch worker hook\nrunwatch status s");
+    world.shell("chmod +x claude && ./claude").exits(0).says("OK:");
+    assert_eq!(world.status("s")["verdict"], "dead");
+}
+
+#[test]
+fn each_agent_is_stopped_and_warned_in_its_own_way() {
+    for (agent, name, code, stops) in [
+        ("claude-code", "PreToolUse", 2, true),
+        ("codex", "PreToolUse", 2, false),
+        ("gemini", "BeforeTool", 0, true),
+    ] {
+        let call = json!({"hook_event_name": name, "tool_name": "Bash"});
+        let warned = hear(&World::new(), agent, call.clone());
+        assert!(warned.json()["systemMessage"].as_str().unwrap().contains("not watching"));
+        assert_ne!(warned.code, Some(2));
+        let world = replay(agent, "hang", &[]);
+        world.operate(0, "cancel s");
+        assert_eq!(
+            hear(&world, agent, call)
+                .exits(code)
+                .says("is lost")
+                .stdout
+                .contains(r#""continue":false"#),
+            stops
+        );
+    }
+}
+
+#[test]
+fn exit_0_does_not_make_a_broken_session_a_success() {
+    let world = World::initialised();
+    world.write(
+        "agent.sh",
+        format!(
+            "while read -r event; do printf %s \"$event\" | runwatch worker hook; done < {}",
+            recording("claude-code", "interrupted")
+        ),
+    );
+    world.run("worker exec --worker w --run r -- sh agent.sh").exits(1);
+    assert_eq!(world.status("r")["state"], "FAILED");
+}
+
+#[test]
+fn opening_a_killed_session_again_does_not_settle_its_call() {
+    let world = replay("claude-code", "hang", &[]);
+    say(&world, "SessionStart", json!({"source": "resume"}));
+    say(&world, "SessionEnd", json!({}));
+    world.operate(6, "retry s");
+}
