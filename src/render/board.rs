@@ -171,8 +171,11 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
 fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     let (live, finished) =
         answer.runs.split_at(answer.runs.partition_point(|run| run.verdict != Verdict::Done));
+    // A session's long name leaves room for one of the two, and its state says little.
+    let has_agents = live.iter().take(layout.most).any(|run| run.session.is_some());
+    let state = if has_agents { 2 } else { 0 };
     let row = |run: &RunReport| {
-        vec![
+        let mut cells = vec![
             Cell::or_none(run.state.text()),
             ago(run.progress_age_s.filter(|_| run.lease.is_some() || run.boundary.is_some())),
             Cell::or_none(doing(run)),
@@ -181,9 +184,12 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
             Cell::or_none(
                 run.boundary.as_ref().map(|last| boundary(Some(last), answer.reading.moment())),
             ),
-        ]
+        ];
+        cells.swap(0, state);
+        cells
     };
-    let columns = ["STATE", "PROGRESS", "DOING", "WORKER", "QUEUE", "BOUNDARY"];
+    let mut columns = ["STATE", "PROGRESS", "DOING", "WORKER", "QUEUE", "BOUNDARY"];
+    columns.swap(0, state);
     run_table(screen, answer, live, layout.most, &columns, 2, row);
     let row = |run: &RunReport| {
         vec![
