@@ -85,7 +85,9 @@ def drill(runwatch: Path, engine: str, has_paid: bool) -> None:
         applied, not_applied = json.loads(paste(status()["next"][0] + " --json"))["effects"][0]["next"]
         if bank.read_text():
             paste(applied)
-            paste(status()["next"][0])
+            # An engine that can hold it leaves it paused first.
+            for line in status()["next"]:
+                paste(line)
             recording.kill(old)
         else:
             assert "--owner-stopped" in paste(not_applied, exits=6)
