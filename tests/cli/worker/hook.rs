@@ -153,7 +153,10 @@ fn a_conversation_that_ended_goes_on_as_a_new_run() {
     record(&world, event("SessionStart", json!({"source": "resume"})));
     record(&world, call("PostToolUse", "Bash", "1"));
     assert_eq!(world.status("s")["state"], "CANCELLED");
-    assert_has(&world.status("s.2"), json!({"state": "EXECUTING", "boundary": {"detail": {"call": "1"}}}));
+    assert_has(
+        &world.status("s.2"),
+        json!({"state": "EXECUTING", "boundary": {"detail": {"call": "1"}}}),
+    );
 }
 
 #[test]
