@@ -176,7 +176,7 @@ impl Model {
 
 fn read(sql: &Connection) -> Runs {
     let query = "SELECT run_id, state, lease_token, progress_seq, \
-        (SELECT coalesce(group_concat(effect_key || '=' || status), '') FROM runwatch_effects e WHERE e.run_id = r.run_id), \
+        (SELECT coalesce(group_concat(effect_key || '=' || iif(status = 'open' AND NOT unsettled, 'dormant', status)), '') FROM runwatch_effects e WHERE e.run_id = r.run_id), \
         (SELECT count(*) = r.progress_seq AND coalesce(max(p.progress_seq), 0) = r.progress_seq AND p.kind IS r.progress_kind \
          FROM run_progress p WHERE p.run_id = r.run_id) \
         FROM agent_runs r";
