@@ -26,10 +26,10 @@ manifest() {
     printf '[package]\nname = "%s"\nedition = "2024"\n[lib]\ndoctest = false\n[dependencies]\n' "$1"
     grep -E "^($2) = " "$root/Cargo.toml"
 }
-manifest model 'chrono|humantime|percent-encoding|schemars|serde|serde_json|sha2|strsim|strum|wildmatch' \
+manifest model 'chrono|humantime|percent-encoding|schemars|serde|serde_json|sha2|strsim|strum|uuid|wildmatch' \
     >model/Cargo.toml
 {
-    manifest decide 'regex|serde|serde_json|strum'
+    manifest decide 'regex|serde|serde_json|strum|uuid'
     printf 'model = { path = "model" }\n[workspace]\n[profile.dev]\ndebug = false\n'
 } >Cargo.toml
 
