@@ -8,6 +8,7 @@ mod connect;
 pub mod driver;
 pub mod explore;
 mod ledger;
+mod memo;
 mod presets;
 pub mod prune;
 pub mod read;
@@ -19,7 +20,6 @@ mod tx;
 pub mod write;
 
 use self::ledger::Ledger;
-use std::cell::OnceCell;
 
 use self::beats_from::BeatsFrom;
 #[cfg(feature = "inside")]
@@ -27,11 +27,11 @@ pub use self::connect::OPEN_FILE;
 use self::connect::connect;
 use self::driver::Driver;
 pub use self::driver::Intent;
+use self::memo::Memo;
 pub use self::read::runs::Loaded;
 pub use self::schema::adopt::InitOptions;
 use self::schema::{Schema, detect};
 pub use self::tx::Tx;
-use self::write::formats;
 pub use self::write::watchdog::MemoryPart;
 use crate::model::*;
 
@@ -40,7 +40,7 @@ pub struct Store {
     source: Source,
     driver: Box<dyn Driver>,
     schema: Schema,
-    formats: OnceCell<formats::OwnerFormats>,
+    memo: Memo,
     beats_from: Option<BeatsFrom>,
     ledger: Option<Ledger>,
     /// It was opened to be written.
@@ -84,7 +84,7 @@ impl Store {
             source: source.clone(),
             driver,
             schema,
-            formats: OnceCell::new(),
+            memo: Memo::default(),
             beats_from: None,
             ledger: None,
             may_write: intent != Intent::Read,
@@ -183,7 +183,7 @@ impl Store {
         let tx = Tx {
             beats_from,
             ledger: self.ledger.as_ref(),
-            ..Tx::new(&*self.driver, &self.schema, &self.formats)
+            ..Tx::new(&*self.driver, &self.schema, &self.memo)
         };
         let outcome = match self.yields_to_writers && intent == Intent::Read {
             // The empty transaction notices a file that was replaced.

@@ -1,6 +1,7 @@
 //! Flags that several commands share.
 
 pub mod choice;
+pub mod claim;
 pub mod fleet;
 pub mod global;
 pub mod input;

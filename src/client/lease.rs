@@ -8,9 +8,7 @@ use serde::Serialize;
 
 use super::error::{CallError, Error};
 use super::values::{Phase, checked, span};
-use crate::model::{
-    ClaimAnswer, Detail, EffectKey, Ending, Kind, LeaseStatus, Outcome, WorkerAct, WriteAnswer,
-};
+use crate::model::{ClaimAnswer, Detail, EffectKey, Ending, Kind, Outcome, WorkerAct, WriteAnswer};
 use crate::ops::worker::{BeatingLease, Link, effect, lease};
 
 /// A kind of confirmed work.
@@ -82,13 +80,10 @@ impl Lease {
     /// Fails if the beats found the lease lost, or could not be written for as long as makes a
     /// worker `down`. It reads no database, so call it freely inside long work.
     pub fn check(&self) -> Result<(), Error> {
-        match self.beating.status() {
-            Ok(LeaseStatus::Held) => Ok(()),
-            Ok(LeaseStatus::GivenUp) => {
-                Err(Error::of(self.beating.lease.lost("released or finished")))
-            }
-            Ok(LeaseStatus::Lost(error)) | Err(error) => Err(Error::of(error)),
-        }
+        self.beating
+            .status()
+            .and_then(|status| self.beating.lease.require(status))
+            .map_err(Error::of)
     }
 
     /// Records confirmed work. Events with the same detail count towards a loop.

@@ -20,6 +20,15 @@ pub enum LeaseStatus {
 }
 
 impl LeaseId {
+    /// Fails unless it holds.
+    pub fn require(&self, status: LeaseStatus) -> Result<(), Error> {
+        match status {
+            LeaseStatus::Held => Ok(()),
+            LeaseStatus::GivenUp => Err(self.lost("released or finished")),
+            LeaseStatus::Lost(error) => Err(error),
+        }
+    }
+
     /// `now` is how the run stands.
     pub fn lost(&self, now: &str) -> Error {
         let Self { run, token } = self;

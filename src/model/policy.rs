@@ -1,6 +1,7 @@
 //! The thresholds by which runs are judged, stored in the database so that every reader agrees.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use super::{Patterns, Queue, Row, Span, State, did_you_mean};
 
@@ -19,7 +20,9 @@ macro_rules! policy {
 
         impl Default for Policy {
             fn default() -> Self {
-                Self { $($key: $default,)* }
+                // Every transaction starts from it, and its patterns are slow to make.
+                static DEFAULT: LazyLock<Policy> = LazyLock::new(|| Policy { $($key: $default,)* });
+                DEFAULT.clone()
             }
         }
 
@@ -255,7 +258,9 @@ impl Policies {
     pub fn new(mut rules: Vec<(Scope, Setting)>, overrides: &[Setting]) -> Self {
         rules.sort_by_key(|(scope, _)| scope.rank());
         let mut policies = Self { base: Policy::default(), rules, overrides: overrides.to_vec() };
-        policies.base = policies.resolve(None, None);
+        if !(policies.rules.is_empty() && overrides.is_empty()) {
+            policies.base = policies.resolve(None, None);
+        }
         policies
     }
 

@@ -56,8 +56,8 @@ pub struct Session {
     pub failure: Option<String>,
     /// In flight, oldest first.
     pub calls: Vec<Call>,
-    /// The main agent has made a call since its last batch ended.
-    pub has_batch: bool,
+    /// The id of the main agent's last call that had an event of its own.
+    pub last_call: Option<String>,
     pub is_closed: bool,
     /// It was opened again while a call was in flight, and no turn has ended well since.
     pub has_lost_call: bool,

@@ -2,9 +2,10 @@
 
 use super::beats_from::BeatsFrom;
 use super::ledger::Ledger;
+use super::memo::Memo;
 use super::schema::mapped;
 use super::sql_text;
-use std::cell::OnceCell;
+
 use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
@@ -20,7 +21,7 @@ use crate::model::*;
 pub struct Tx<'a> {
     pub(super) driver: &'a dyn Driver,
     pub(super) schema: &'a Schema,
-    pub(super) formats: &'a OnceCell<OwnerFormats>,
+    pub memo: &'a Memo,
     pub(super) beats_from: Option<(&'a BeatsFrom, Intent)>,
     pub(super) ledger: Option<&'a Ledger>,
     /// In a ledger, the identity of the source that it is read or written for.
@@ -28,12 +29,8 @@ pub struct Tx<'a> {
 }
 
 impl<'a> Tx<'a> {
-    pub(super) fn new(
-        driver: &'a dyn Driver,
-        schema: &'a Schema,
-        formats: &'a OnceCell<OwnerFormats>,
-    ) -> Self {
-        Self { driver, schema, formats, beats_from: None, ledger: None, on_behalf_of: None }
+    pub(super) fn new(driver: &'a dyn Driver, schema: &'a Schema, memo: &'a Memo) -> Self {
+        Self { driver, schema, memo, beats_from: None, ledger: None, on_behalf_of: None }
     }
 
     pub fn actions(&self) -> &'a Actions {
@@ -70,11 +67,11 @@ impl Tx<'_> {
     }
 
     pub(super) fn formats(&self) -> Result<&OwnerFormats> {
-        if let Some(formats) = self.formats.get() {
+        if let Some(formats) = self.memo.formats.get() {
             return Ok(formats);
         }
         OwnerFormats::learn(self.driver, self.schema)
-            .map(|formats| self.formats.get_or_init(|| formats))
+            .map(|formats| self.memo.formats.get_or_init(|| formats))
     }
 
     /// A list of columns that others write; see `Dialect::bounded`.

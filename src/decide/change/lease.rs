@@ -14,7 +14,6 @@ pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
     draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)
 }
 
-/// Work cut off in mid-flight may have acted without saying so.
 fn was_acting(facts: &Facts) -> bool {
     matches!(facts.state(), Some(State::Executing | State::Stalled) | None)
         || session::may_be_acting(facts)
@@ -22,12 +21,7 @@ fn was_acting(facts: &Facts) -> bool {
 
 /// Work cut off in mid-flight may have acted without saying so.
 pub fn interrupt(draft: &mut Draft, retry_safe: bool) {
-    interrupt_call(draft, retry_safe, true);
-}
-
-/// The same, where it is known whether a call was in flight.
-pub fn interrupt_call(draft: &mut Draft, retry_safe: bool, was_in_call: bool) {
-    match unrecorded_work(draft).filter(|_| was_in_call && !retry_safe) {
+    match unrecorded_work(draft).filter(|_| !retry_safe) {
         Some(effect) => draft.put_effect(effect),
         None => {
             keep_unnamed_effect(draft);

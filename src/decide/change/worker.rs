@@ -291,7 +291,7 @@ fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<A
 fn halt(draft: &mut Draft, into: Halt, was_in_call: bool, detail: &Detail) -> Result<Answer> {
     draft.reason = detail.text_of("reason").map(Note::new);
     if into == Halt::Unfinished {
-        lease::interrupt_call(draft, false, was_in_call);
+        lease::interrupt(draft, false);
         draft.leave_unless_open(State::Queued, LeaseEnd::GivenUp)?;
         return draft.done(Action::Release, format!("released; now {}", draft.is()));
     }

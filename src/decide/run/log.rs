@@ -51,6 +51,8 @@ pub struct LookBack<'a> {
     failed_calls: &'a [FailedCall],
     /// The next step will be compared with the steps, so they are read in full and kept.
     is_for_write: bool,
+    /// What an earlier write left of this log.
+    carried: Option<LogTail>,
     /// The lowest sequence read so far.
     reached: Option<Seq>,
     /// So many of the newest steps are known not to be fresh.
@@ -64,9 +66,10 @@ impl<'a> LookBack<'a> {
     pub fn new(record: &'a Record, policy: &'a Policy, is_for_write: bool) -> Self {
         let note =
             record.repeats.as_deref().filter(|note| note.rules == fingerprint::rules(policy));
-        let (tail, reached, stale, events, bytes) = Default::default();
+        let (tail, carried, reached, stale, events, bytes) = Default::default();
         Self {
             tail,
+            carried,
             policy,
             note: note.cloned(),
             failed_calls: &record.failed_calls,
@@ -78,12 +81,20 @@ impl<'a> LookBack<'a> {
         }
     }
 
+    /// If the log still ends where `tail` did, no older event is needed.
+    pub fn carrying(self, tail: Option<LogTail>) -> Self {
+        let is_plain =
+            self.note.as_ref().is_some_and(|note| note.is_fresh) && self.failed_calls.is_empty();
+        Self { carried: tail.filter(|_| is_plain), ..self }
+    }
+
     /// Takes the next older event, or `None` for one whose sequence is not a whole number. True once
     /// older ones could change nothing, or are out of reach.
     pub fn push(&mut self, event: Option<Event>) -> bool {
-        match event {
-            Some(event) => self.add(event),
-            None => self.tail.has_gap = true,
+        match (self.carried.take().filter(|tail| tail.boundary == event), event) {
+            (Some(tail), _) => self.tail = tail,
+            (None, Some(event)) => self.add(event),
+            (None, None) => self.tail.has_gap = true,
         }
         self.is_settled()
     }
@@ -182,6 +193,26 @@ impl<'a> LookBack<'a> {
         }
         self.tail
     }
+}
+
+/// What the next write of a run would read again, if its log ends in new steps and nothing else.
+pub fn to_carry(tail: &LogTail) -> Option<LogTail> {
+    let steps = tail.steps.get(..=MEMORY).filter(|steps| repeats::is_fresh(steps))?;
+    let is_plain = steps.iter().all(|step| step.weight == Weight::Work)
+        && tail.head == tail.boundary.as_ref().map(|event| event.seq)
+        && tail.claims.is_empty()
+        && tail.blocked.is_empty()
+        && tail.setback.is_none()
+        && !tail.has_gap;
+    let LogTail { head, newest, previous, boundary, .. } = tail;
+    is_plain.then(|| LogTail {
+        head: *head,
+        newest: newest.clone(),
+        previous: previous.clone(),
+        boundary: boundary.clone(),
+        steps: steps.to_vec(),
+        ..LogTail::default()
+    })
 }
 
 /// Enough to fill the loop window and to name a cycle.

@@ -135,7 +135,7 @@ impl Machine<'_> {
         // No event tells of a refusal. The same call again does.
         self.refuse(|call| call.asks.is_some() && call.input == input);
         self.session.calls.retain(|call| call.id.is_none() || call.id != report.id);
-        self.session.has_batch |= self.subagent.is_none();
+        self.note_call(report);
         self.session.calls.push(Call {
             tool: report.tool.clone(),
             id: report.id.clone(),
@@ -171,7 +171,7 @@ impl Machine<'_> {
         if matches!(self.session.turn, Turn::Unbegun | Turn::Asking) {
             self.go_on();
         }
-        self.session.has_batch |= self.subagent.is_none();
+        self.note_call(report);
         let (tool, fingerprint) = (report.tool.clone(), self.fingerprint(report));
         self.done.push(match has_failed {
             true => Done::Failed { tool, fingerprint },
@@ -179,12 +179,20 @@ impl Machine<'_> {
         });
     }
 
+    fn note_call(&mut self, report: &CallReport) {
+        if self.subagent.is_none() && report.id.is_some() {
+            self.session.last_call.clone_from(&report.id);
+        }
+    }
+
     fn end_batch(&mut self, reports: &[CallReport]) {
         self.refuse(|call| {
             reports.iter().any(|report| report.id == call.id) || call.asks.is_some()
         });
         // A call that the agent finds invalid has no event of its own.
-        if self.subagent.is_none() && !std::mem::take(&mut self.session.has_batch) {
+        if self.subagent.is_none()
+            && reports.iter().all(|report| report.id != self.session.last_call)
+        {
             for report in reports.iter().take(MOST_CALLS) {
                 self.done.push(Done::Failed {
                     tool: report.tool.clone(),

@@ -285,7 +285,9 @@ impl<'a> Loader<'a> {
     fn read_log(&self, run: &mut Loaded, depth: Depth) -> Result<()> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
-        let mut look = LookBack::new(&run.facts.record, &policy, depth == Depth::Write);
+        let carried = self.tx.memo.take_tail(&run.facts.row.id).filter(|_| depth == Depth::Write);
+        let mut look =
+            LookBack::new(&run.facts.record, &policy, depth == Depth::Write).carrying(carried);
         // At a past moment the log may not have begun.
         if last != Some(None) {
             self.tx.events(run, last.flatten(), |event| !look.push(event))?;

@@ -63,7 +63,7 @@ impl Server {
 
     /// Fails unless the lease holds.
     pub fn check(&mut self, lease: &LeaseId) -> Result<()> {
-        held(lease, self.link.with(|store| store.read(|tx| lease::status(tx, lease)))?)
+        lease.require(self.link.with(|store| store.read(|tx| lease::status(tx, lease)))?)
     }
 
     /// A subrun is added under its parent's lease, so a worker that has lost that adds none.
@@ -73,7 +73,8 @@ impl Server {
             write::transact(store, |writer| {
                 if let Some(lease) = under {
                     let parent = writer.lock(&lease.run)?;
-                    held(lease, lease::status_in(writer.tx, lease, parent.facts())?)
+                    lease
+                        .require(lease::status_in(writer.tx, lease, parent.facts())?)
                         .map_err(Stop::Refused)?;
                 }
                 writer.lock_or_blank(id)?.send(&command)
@@ -94,13 +95,5 @@ impl Server {
 
     pub fn actor(&self) -> Actor {
         Actor::new(self.request.worker.as_str())
-    }
-}
-
-fn held(lease: &LeaseId, status: LeaseStatus) -> Result<()> {
-    match status {
-        LeaseStatus::Held => Ok(()),
-        LeaseStatus::GivenUp => Err(lease.lost("released or finished")),
-        LeaseStatus::Lost(error) => Err(error),
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::decide::change;
 use crate::decide::run::advice::RunSource;
-use crate::decide::run::{effects, report};
+use crate::decide::run::{effects, log, report};
 use crate::host::inspect;
 use crate::model::*;
 use crate::ops::read::facts::{Depth, Loader};
@@ -196,6 +196,9 @@ impl LockedRun<'_> {
             self.writer.lock_or_blank(&id)?.send(&Command::Enqueue(new)).map_err(Stop::undoing)?;
         }
         self.run.facts = decision.after;
+        if let Some(tail) = log::to_carry(&self.facts().log) {
+            self.writer.tx.memo.keep_tail(&self.facts().row.id, tail);
+        }
         decision.answer.map_err(Stop::Refused)
     }
 

@@ -72,7 +72,8 @@ impl Tx<'_> {
         let order = self.dialect().newest_first(beats, "b", "ts").unwrap_or_default();
         let limit =
             if order.is_empty() { String::new() } else { format!("LIMIT {ROWS_PER_WORKER}") };
-        let (columns, from) = (self.beat_columns(beats), &beats.relation);
+        let (columns, from) =
+            (self.memo.beat_columns.get_or_init(|| self.beat_columns(beats)), &beats.relation);
         let sql = format!(
             "SELECT {columns} FROM {from} b WHERE b.worker_id = ?1 {of_life} {order} {limit}"
         );

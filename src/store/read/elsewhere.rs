@@ -1,7 +1,5 @@
 //! Reads beats from wherever a source keeps them.
 
-use std::cell::OnceCell;
-
 use crate::model::*;
 use crate::store::beats_from::BeatsFrom;
 use crate::store::driver::Intent;
@@ -10,8 +8,8 @@ use crate::store::tx::Tx;
 impl BeatsFrom {
     fn read<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let (driver, schema) = self.opened()?;
-        let formats = OnceCell::new();
-        let tx = Tx::new(&**driver, schema, &formats);
+        let memo = Default::default();
+        let tx = Tx::new(&**driver, schema, &memo);
         driver.within(Intent::Read, || body(&tx)).map_err(|error| self.named(&error))
     }
 

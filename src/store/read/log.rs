@@ -68,8 +68,9 @@ impl Tx<'_> {
     ) -> Result<()> {
         let Some(log) = &self.schema.log else { return Ok(()) };
         let (from, params) = self.of_run(log, run, last);
-        let (columns, seq) =
-            (self.event_columns(log, "NULL", JSON_BYTES), log.counter("p", "progress_seq"));
+        let columns =
+            self.memo.event_columns.get_or_init(|| self.event_columns(log, "NULL", JSON_BYTES));
+        let seq = log.counter("p", "progress_seq");
         let sql = format!("SELECT {columns} FROM {from} ORDER BY {seq} DESC");
         self.driver.scan(&sql, &params, |row| more_while(each(self.event(row))))
     }

@@ -110,6 +110,11 @@ impl Tx<'_> {
     }
 
     fn select_rows(&self, from: &str, condition: &str) -> String {
+        let columns = self.memo.row_columns.get_or_init(|| self.row_columns());
+        format!("SELECT {columns} FROM {from} {} WHERE {condition}", self.side_join())
+    }
+
+    fn row_columns(&self) -> String {
         let (schema, dialect) = (self.schema, self.dialect());
         let is_mapped = schema.is_mapped();
         let row = RunCells::select(|name| {
@@ -132,11 +137,7 @@ impl Tx<'_> {
                 false => "NULL".to_owned(),
             }
         });
-        let id_bytes = dialect.size_of("r.run_id");
-        format!(
-            "SELECT {row}, {side}, {reported}, {id_bytes} FROM {from} {} WHERE {condition}",
-            self.side_join()
-        )
+        format!("{row}, {side}, {reported}, {}", dialect.size_of("r.run_id"))
     }
 
     fn loaded(&self, cells: &[Value; WIDTH]) -> Loaded {

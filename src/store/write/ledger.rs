@@ -1,6 +1,5 @@
 //! Reads and writes a mapped source's ledger.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use crate::model::*;
@@ -17,10 +16,10 @@ impl Ledger {
         body: impl FnOnce(&Tx) -> Result<T>,
     ) -> Result<Option<T>> {
         let Some(opened) = self.opened(intent)? else { return Ok(None) };
-        let formats = OnceCell::new();
+        let memo = Default::default();
         let tx = Tx {
             on_behalf_of: Some(&self.identity),
-            ..Tx::new(&*opened.driver, &opened.schema, &formats)
+            ..Tx::new(&*opened.driver, &opened.schema, &memo)
         };
         opened.driver.within(intent, || body(&tx)).map(Some).map_err(|error| self.named(&error))
     }

@@ -89,7 +89,8 @@ fn a_held_queue_gives_out_nothing_and_keeps_no_other_waiting() {
     world.ok("enqueue second");
     assert_eq!(world.ok("worker claim --worker w")["run"]["run_id"], "second");
     world.json(5, "worker claim --worker w");
-    world.json(6, "worker claim --worker w --run first");
+    world.run("worker claim --worker w --run first").exits(6).says("on hold");
+    world.run("status first").says("held by the policy");
     world.ok("policy unset hold --queue held");
     world.ok("worker claim --worker w");
 }
@@ -104,4 +105,16 @@ fn a_retry_delegates_nothing_twice() {
     world.operate(0, "retry top");
     assert_eq!(world.ok("enqueue kid --parent top.retry-1")["changed"], false);
     world.json(6, "enqueue kid --parent other");
+}
+
+#[test]
+fn an_answer_is_not_given_for_a_later_wait() {
+    let world = World::initialised();
+    world.ok("enqueue r");
+    for (asks, answers) in [("--needs-answer", "--answer true"), ("", "")] {
+        let block = format!("runwatch worker block --reason why --next-action go {asks}");
+        world.run(&format!("worker exec --worker w -- {block}")).exits(0);
+        world.operate(0, &format!("resume r {answers}"));
+    }
+    assert_eq!(world.ok("worker claim --worker w")["answer"], json!(null));
 }

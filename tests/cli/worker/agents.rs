@@ -215,3 +215,40 @@ fn opening_a_killed_session_again_does_not_settle_its_call() {
     say(&world, "SessionEnd", json!({}));
     world.operate(6, "retry s");
 }
+
+#[test]
+fn a_rate_limit_with_a_call_in_flight_is_not_run_again() {
+    let world = World::initialised();
+    let mut call = bash("1", json!({"command": "pay"}));
+    (call["hook_event_name"], call["agent_id"], call["session_id"]) =
+        ("PreToolUse".into(), "helper".into(), "s".into());
+    let failure =
+        json!({"hook_event_name": "StopFailure", "error": "rate_limit", "session_id": "s"});
+    world.write(
+        "agent.sh",
+        format!(
+            "echo '{call}' | runwatch worker hook; echo '{failure}' | runwatch worker hook; exit 1"
+        ),
+    );
+    world.run("worker exec --worker w --run r -- sh agent.sh").exits(1);
+    assert_eq!(world.status("r")["state"], "FAILED");
+    world.operate(6, "retry r");
+}
+
+#[test]
+fn a_batch_writes_only_of_calls_that_had_no_event() {
+    let (world, call) = (World::initialised(), |id: u32| bash(&id.to_string(), json!({})));
+    for name in ["PreToolUse", "PostToolUse"] {
+        say(&world, name, call(0));
+    }
+    let watcher = world.sqlite();
+    let version =
+        || watcher.query_row("PRAGMA data_version", [], |row| row.get::<_, i64>(0)).unwrap();
+    let before = version();
+    say(&world, "PostToolBatch", json!({"tool_calls": [call(0)]}));
+    assert_eq!(version(), before);
+    for id in 1..12 {
+        say(&world, "PostToolBatch", json!({"tool_calls": [call(id)]}));
+    }
+    assert_eq!(world.status("s")["verdict"], "looping");
+}

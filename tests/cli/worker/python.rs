@@ -113,3 +113,23 @@ with runwatch.Worker('w').claim('a') as lease, lease.effect('pay'):
     ran.exits(1).says("was not made");
     assert_eq!(crate::support::each(&world.status("a")["open_effects"], "key"), ["pay"]);
 }
+
+/// A server carries a run's last steps from one write to the next; a command reads them each time.
+#[test]
+fn a_server_counts_repeats_as_single_commands_do() {
+    let pages: Vec<_> = (0..40).chain([8, 99, 9, 100]).chain([20, 21].repeat(5)).collect();
+    let world = World::initialised();
+    world.start("single", "w", "");
+    let mut lines = vec![r#"{"command": "claim", "run": "served"}"#.to_owned()];
+    for page in &pages {
+        let detail = serde_json::json!({ "page": page });
+        world.ok(&format!(
+            "worker progress single --token 1 --kind tool_outcome_confirmed --detail '{detail}'"
+        ));
+        lines.push(serde_json::json!({"command": "progress", "run": "served", "token": 1, "kind": "tool_outcome_confirmed", "detail": detail}).to_string());
+    }
+    crate::support::Ran::of(world.command("worker serve --worker w"), lines.join("\n")).exits(0);
+    let [single, served] = ["single", "served"].map(|run| world.status(run));
+    assert_eq!(served["verdict"], "looping");
+    assert_eq!(served["summary"], single["summary"]);
+}

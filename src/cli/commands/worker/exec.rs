@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use super::wrapped::{self, Wrapped};
 use crate::cli::context::Context;
-use crate::cli::flags::choice::choice;
+use crate::cli::flags::claim::Claiming;
 use crate::model::*;
 use crate::ops::read::locate;
 use crate::ops::worker::exec::{self, Job};
@@ -26,30 +26,19 @@ Examples:
   runwatch worker exec --worker w1 --queue pages --loop --retry-safe \\
     -- python3 crawl.py")]
 pub struct Args {
-    /// Who claims
-    #[arg(long)]
-    worker: WorkerId,
+    #[command(flatten)]
+    claiming: Claiming,
     /// This run, which is enqueued if it does not exist [default: the next that is due]
     #[arg(long)]
     run: Option<RunId>,
     /// If --run has to be enqueued, make it a subrun of this run
     #[arg(long, value_name = "RUN", requires = "run")]
     parent: Option<RunId>,
-    /// Only from this queue [default: any]
-    #[arg(long)]
-    queue: Option<Queue>,
+
     /// Keep claiming, with a pause that grows to 10s while nothing succeeds, until signalled
     #[arg(long = "loop", conflicts_with = "run")]
     keep_going: bool,
-    /// Where a first claim starts; a later one resumes where the run left off
-    #[arg(long, default_value = "executing", ignore_case = true, value_parser = choice::<Phase>())]
-    phase: Phase,
-    /// Vouch that the work may be interrupted and done again without harm
-    #[arg(long)]
-    retry_safe: bool,
-    /// How often to beat [default: the policy's beat_every]
-    #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
-    beat_every: Option<Span>,
+
     /// Hold a run back for this long after exit 75, or after its agent's rate limit
     #[arg(long, value_name = "DURATION")]
     retry_in: Option<Span>,
@@ -61,14 +50,13 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    let Args { worker, run, parent, queue, phase, retry_safe, beat_every, retry_in, grace, .. } =
-        args;
+    let Args { claiming, run, parent, retry_in, grace, .. } = args;
     let source = match &run {
         Some(id) => locate::source_of(&context.sources()?, id)?,
         None => context.source()?,
     };
     let job = Job {
-        request: Request { worker, queue, run, parent, first_phase: phase, retry_safe, beat_every },
+        request: Request { run, parent, ..claiming.request() },
         program: args.command.program(context, &source)?,
         grace,
         retry_in,

@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::cli::context::Context;
-use crate::cli::flags::choice::choice;
+use crate::cli::flags::claim::Claiming;
 use crate::cli::terminal;
 use crate::model::*;
 use crate::ops::worker::serve::Server;
-use crate::ops::worker::{Link, Request, command};
+use crate::ops::worker::{Link, command};
 
 /// A detail and a result, and room for the rest.
 const LONGEST_LINE: usize = 3 * JSON_BYTES;
@@ -29,35 +29,13 @@ Examples:
   echo '{\"command\": \"claim\"}' | runwatch worker serve --worker w1
   runwatch worker serve --worker w1 --queue refunds --retry-safe")]
 pub struct Args {
-    /// Who claims
-    #[arg(long)]
-    worker: WorkerId,
-    /// Only from this queue [default: any]
-    #[arg(long)]
-    queue: Option<Queue>,
-    /// Where a first claim starts; a later one resumes where the run left off
-    #[arg(long, default_value = "executing", ignore_case = true, value_parser = choice::<Phase>())]
-    phase: Phase,
-    /// Vouch that the work may be interrupted and done again without harm
-    #[arg(long)]
-    retry_safe: bool,
-    /// How often to beat [default: the policy's beat_every]
-    #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
-    beat_every: Option<Span>,
+    #[command(flatten)]
+    claiming: Claiming,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    let Args { worker, queue, phase, retry_safe, beat_every } = args;
-    let request = Request {
-        worker,
-        queue,
-        run: None,
-        parent: None,
-        first_phase: phase,
-        retry_safe,
-        beat_every,
-    };
-    let mut server = Server::new(Link::new(context.source()?, &context.clock), request)?;
+    let mut server =
+        Server::new(Link::new(context.source()?, &context.clock), args.claiming.request())?;
     // Not the buffered one, whose buffer `poll` could not see.
     let stdin = io::stdin().as_fd().try_clone_to_owned().map_err(command::cannot_prepare)?;
     let mut input = BufReader::new(std::fs::File::from(stdin));

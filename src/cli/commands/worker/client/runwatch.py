@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _OUTCOME_PATIENCE = 30.0
+_encode = json.JSONEncoder(allow_nan=False).encode
 
 
 class Error(Exception):
@@ -85,15 +86,14 @@ class _Server:
     def call(self, command: str, **members: Any) -> dict[str, Any]:
         with self._lock:
             self._count += 1
-            line = json.dumps({"id": self._count, "command": command, **members}, allow_nan=False)
+            line = _encode({"id": self._count, "command": command, **members})
             reply = self._exchange(line.encode() + b"\n")
         if "error" in reply:
             raise _error(reply)
         return reply
 
-    def _exchange(self, line: bytes) -> dict[str, Any]:
-        if self._child is not None and self._child.poll() is not None:
-            self.close()
+    def _send(self, line: bytes) -> bool:
+        """False if the child had ended, and so has not read the line."""
         if self._child is None:
             try:
                 # In a session of its own, so that Ctrl-C leaves it there to record how the work ended.
@@ -102,13 +102,23 @@ class _Server:
                 )
             except OSError as error:
                 raise Unavailable(f"{self._command[0]} could not be started: {error}", "unavailable") from error
-        assert self._child.stdin is not None and self._child.stdout is not None
-        with contextlib.suppress(BrokenPipeError):
+        assert self._child.stdin is not None
+        try:
             self._child.stdin.write(line)
             self._child.stdin.flush()
+        except BrokenPipeError:
+            return False
+        return True
+
+    def _exchange(self, line: bytes) -> dict[str, Any]:
+        was_started = self._child is not None
+        if not self._send(line) and was_started:
+            self.close()
+            self._send(line)
+        assert self._child is not None and self._child.stdout is not None
         for answer in self._child.stdout:
             if answer.endswith(b"\n"):
-                reply: dict[str, Any] = json.loads(answer)
+                reply: dict[str, Any] = json.loads(answer.decode())
                 # An earlier call may have been interrupted before it read its answer.
                 if reply.get("id") in (self._count, None):
                     return reply

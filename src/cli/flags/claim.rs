@@ -1,0 +1,40 @@
+//! The flags of the commands that claim runs and beat for them.
+
+use super::choice::choice;
+use crate::model::*;
+use crate::ops::worker::Request;
+
+#[derive(clap::Args)]
+pub struct Claiming {
+    /// Who claims
+    #[arg(long)]
+    worker: WorkerId,
+    /// Only from this queue [default: any]
+    #[arg(long)]
+    queue: Option<Queue>,
+    /// Where a first claim starts; a later one resumes where the run left off
+    #[arg(long, default_value = "executing", ignore_case = true, value_parser = choice::<Phase>())]
+    phase: Phase,
+    /// Vouch that the work may be interrupted and done again without harm
+    #[arg(long)]
+    retry_safe: bool,
+    /// How often to beat [default: the policy's beat_every]
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
+    beat_every: Option<Span>,
+}
+
+impl Claiming {
+    /// For the next run that is due.
+    pub fn request(self) -> Request {
+        let Self { worker, queue, phase, retry_safe, beat_every } = self;
+        Request {
+            worker,
+            queue,
+            run: None,
+            parent: None,
+            first_phase: phase,
+            retry_safe,
+            beat_every,
+        }
+    }
+}
