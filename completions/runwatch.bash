@@ -3153,7 +3153,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__watch)
-            opts="-o -h --once --interval --dry-run --name --forget --retire --slots --min-sources --timeout --db --config --output --json --color --help"
+            opts="-o -h --once --interval --dry-run --name --forget --retire --test --backlog --slots --min-sources --timeout --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3169,6 +3169,10 @@ _runwatch() {
                     ;;
                 --forget)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --backlog)
+                    COMPREPLY=($(compgen -W "resend discard" -- "${cur}"))
                     return 0
                     ;;
                 --slots)
@@ -3801,21 +3805,13 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__exec)
-            opts="-o -h --worker --run --parent --queue --loop --phase --retry-safe --beat-every --retry-in --grace --db --config --output --json --color --help"
+            opts="-o -h --worker --queue --phase --retry-safe --beat-every --run --parent --loop --retry-in --grace --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --worker)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --run)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --parent)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -3828,6 +3824,14 @@ _runwatch() {
                     return 0
                     ;;
                 --beat-every)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --parent)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

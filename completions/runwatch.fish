@@ -593,6 +593,8 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s h -l help -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l interval -d 'The time between passes; with --once, that of the schedule which runs it [default: 30s]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l name -d 'Its name in the database [default: this host, and a digest of its sources]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l forget -d 'Stop missing a source that was removed on purpose; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l backlog -d 'Deal with the notices that were not delivered, and exit' -r -f -a "resend\t'Have the next pass try them all again'
+discard\t'Remove them unsent'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l timeout -d 'How long to wait for each database [default: 20s]' -r
@@ -610,6 +612,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l once -d 'Make one pass and exit: 0, or 3 if anything could not be read or written'
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l dry-run -d 'Say what would be done; write nothing, run no command and send nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l retire -d 'Remove the record of a watchdog that will not come back, and exit'
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l test -d 'Send each receiver a test notice, say what came back, and exit: 0, or 3 if any failed'
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l for -d 'For how long, such as 2h' -r
@@ -673,13 +676,13 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "effect" -d 'Record a side effect, so that it is never repeated'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l worker -d 'Who claims' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l run -d 'This run, which is enqueued if it does not exist [default: the next that is due]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l parent -d 'If --run has to be enqueued, make it a subrun of this run' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l queue -d 'Only from this queue [default: any]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l phase -d 'Where a first claim starts; a later one resumes where the run left off' -r -f -a "planning\t'Deciding what to do'
 executing\t'Doing it'
 verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l beat-every -d 'How often to beat [default: the policy\'s beat_every]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l run -d 'This run, which is enqueued if it does not exist [default: the next that is due]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l parent -d 'If --run has to be enqueued, make it a subrun of this run' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l retry-in -d 'Hold a run back for this long after exit 75, or after its agent\'s rate limit' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l grace -d 'How long the command has between TERM and KILL' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
@@ -693,8 +696,8 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l loop -d 'Keep claiming, with a pause that grows to 10s while nothing succeeds, until signalled'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l retry-safe -d 'Vouch that the work may be interrupted and done again without harm'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l loop -d 'Keep claiming, with a pause that grows to 10s while nothing succeeds, until signalled'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l agent -d 'Which agent calls it' -r -f -a "claude-code\t'Claude Code'

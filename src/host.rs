@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod clock;
 pub mod config;
+pub mod home;
 pub mod inspect;
 mod lineage;
 pub mod notify;
@@ -14,3 +15,4 @@ pub mod stop;
 pub mod supervise;
 pub mod terminate;
 pub mod text_file;
+pub mod threads;

@@ -10,6 +10,8 @@ pub mod json;
 pub mod jsonl;
 pub mod mapping;
 pub mod monitor;
+mod notice;
+pub mod receivers;
 pub mod run;
 pub mod schema;
 pub mod screen;

@@ -32,7 +32,7 @@ pub use self::read::runs::Loaded;
 pub use self::schema::adopt::InitOptions;
 use self::schema::{Schema, detect};
 pub use self::tx::Tx;
-pub use self::write::watchdog::MemoryPart;
+pub use self::write::watchdog::{MemoryPart, Rememberer};
 use crate::model::*;
 
 /// An open database, and its schema as it was on opening. Its errors name it.

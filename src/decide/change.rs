@@ -12,7 +12,7 @@ mod reconcile;
 mod retry;
 pub mod row;
 mod step;
-mod watchdog;
+pub mod watchdog;
 pub mod worker;
 
 use self::draft::Draft;

@@ -9,6 +9,7 @@ pub mod measure;
 pub mod movement;
 pub mod suggest;
 pub mod survey;
+pub mod watchdogs;
 pub mod words;
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 pub mod beats;
 pub mod fold;
+pub mod outage;
 pub mod prune;
 pub mod replay;
 pub mod story;

@@ -4,11 +4,14 @@
 //! watchdog has itself seen stand still, in one unbroken watch, and never on a timestamp alone.
 
 pub mod conditions;
-pub mod coverage;
+pub mod ending;
+pub mod filing;
 pub mod incidents;
 pub mod observe;
 pub mod outbox;
 pub mod plan;
+pub mod scopes;
+pub mod storm;
 pub mod strays;
 
 use crate::model::*;

@@ -1,12 +1,18 @@
 //! The configuration file. It is never looked for in the working directory, where agents write.
 
+pub mod secret;
+mod values;
+pub mod watch;
+use self::values::{count, duration};
+use self::watch::WatchConfig;
+use super::home::expand_home;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use etcetera::BaseStrategy;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 use toml::Spanned;
 
 use super::{service, text_file};
@@ -71,71 +77,6 @@ impl TryFrom<Mapping> for SourceEntry {
     }
 }
 
-/// The only place from which the watchdog takes a command or an address.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct WatchConfig {
-    pub probe_worker: Option<String>,
-    pub repoll: Option<String>,
-    pub probe_effect: Option<String>,
-    pub notify: Option<String>,
-    pub webhook: Option<Address>,
-    pub ping: Option<Address>,
-    #[serde(deserialize_with = "duration")]
-    pub timeout: Option<Span>,
-    #[serde(deserialize_with = "duration")]
-    pub thin_beats_after: Option<Span>,
-}
-
-/// An HTTP address. It is a secret, so it has no way to be printed.
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Address(String);
-
-impl Address {
-    pub fn secret(&self) -> &str {
-        &self.0
-    }
-}
-
-impl std::fmt::Debug for Address {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Address(..)")
-    }
-}
-
-impl TryFrom<String> for Address {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        let uri = text.trim().parse::<ureq::http::Uri>().ok();
-        let is_http = uri.is_some_and(|uri| {
-            matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some()
-        });
-        is_http
-            .then(|| Self(text.trim().to_owned()))
-            .ok_or("expected an address that begins with http:// or https://")
-    }
-}
-
-fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Span>, D::Error> {
-    let text = match toml::Value::deserialize(deserializer)? {
-        toml::Value::String(text) => text,
-        _ => return Err(de::Error::custom("expected a duration in quotes, such as \"30s\"")),
-    };
-    Span::parse_positive(&text).map(Some).map_err(de::Error::custom)
-}
-
-/// In quotes too, as a template or a generator may write it.
-fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
-    let count = match toml::Value::deserialize(deserializer)? {
-        toml::Value::Integer(number) => number.try_into().ok(),
-        toml::Value::String(text) => text.trim().parse().ok(),
-        _ => None,
-    };
-    count.map(Some).ok_or_else(|| de::Error::custom("expected a whole number, such as 8"))
-}
-
 impl Config {
     /// A path, which starts at the file's folder; a URL; or a source's name.
     pub fn locate(&self, text: &str) -> Location {
@@ -183,6 +124,10 @@ impl Config {
         }) {
             return Err(Error::new(Code::Config, format!("{}: `ledger`: {why}", file.display())));
         }
+        config
+            .watch
+            .settle(file.parent().unwrap_or(Path::new("")))
+            .map_err(|why| Error::new(Code::Config, format!("{}: {why}", file.display())))?;
         config.file = Some(file);
         config.is_named = named.is_some();
         Ok(config)
@@ -204,7 +149,8 @@ fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
         (true, Some((unknown, known))) => (
             format!("unknown key `{unknown}`{}", did_you_mean(unknown, known.iter().copied())),
             match *unknown {
-                "slots" | "min_sources" | "ledger" => "it belongs above the first [table]".to_owned(),
+                "receivers" | "receiver" => "each receiver is a table under [[watch.receivers]]".to_owned(),
+"notify" | "webhook" | "ping" => "it belongs under [watch], above the first receiver".to_owned(), "slots" | "min_sources" | "ledger" => "it belongs above the first [table]".to_owned(),
                 key if Policy::knows(key) => {
                     "thresholds go under [sources.NAME.policy], or into the database with `runwatch policy set`".to_owned()
                 }
@@ -221,7 +167,7 @@ fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
             };
             let hint = match () {
                 () if line.starts_with("```") => "remove the Markdown fence around the text",
-                () if line.starts_with("[[") => "write each source as a table: [sources.NAME]",
+                () if line.contains("receivers") || line.starts_with("kind") => "each receiver is a table under [[watch.receivers]], with a `kind` and a `url`", () if line.starts_with("[[") => "write each source as a table: [sources.NAME]",
                 () if line.contains(['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) => {
                     "the line has curly quotes; use straight ones"
                 }
@@ -240,14 +186,6 @@ fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
         }
     };
     Error::new(Code::Config, format!("{}:{}: {message}", file.display(), number + 1)).hint(hint)
-}
-
-/// A shell does this for an argument, but not for a value in a file, or after `--db=`.
-pub fn expand_home(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.to_owned(),
-    }
 }
 
 /// psql's `host=… password=…`, which would otherwise be taken for a file's name and printed.

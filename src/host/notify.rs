@@ -1,28 +1,166 @@
-//! HTTP for the webhook and the ping. Their addresses are secrets, so no error quotes one.
+//! HTTP to a receiver, or to the ping's address. Addresses and keys are secrets, so no message quotes one.
 
-use ureq::http::Response;
+use base64::Engine;
+use chrono::DateTime;
+use percent_encoding::percent_decode_str;
+use ureq::http::{Response, Uri};
 
-use super::config::Address;
+use super::config::secret::Secret;
+use super::config::watch::Receiver;
 use crate::http;
 use crate::model::*;
 
-pub fn post(address: &Address, json: &str, timeout: Span) -> Result<(), String> {
-    check(
-        http::agent(address.secret(), timeout.as_duration())
-            .post(address.secret())
-            .content_type("application/json")
-            .send(json),
-    )
+const PAGERDUTY: &str = "https://events.pagerduty.com/v2/enqueue";
+/// Of an answer's body.
+const READ_BYTES: u64 = 4096;
+const SHOWN_CHARACTERS: usize = 160;
+/// A shorter part of an address is no secret, and would blot out ordinary words.
+const SHORTEST_SECRET: usize = 6;
+
+/// A receiver whose secrets have been read.
+pub struct Endpoint {
+    client: http::Client,
+    address: String,
+    authorization: Option<String>,
+    /// PagerDuty's routing key, or ntfy's topic.
+    pub key: String,
+    secrets: Vec<String>,
 }
 
-pub fn get(address: &Address, timeout: Span) -> Result<(), String> {
-    check(http::agent(address.secret(), timeout.as_duration()).get(address.secret()).call())
-}
-
-fn check(response: Result<Response<ureq::Body>, ureq::Error>) -> Result<(), String> {
-    match response {
-        Ok(response) if response.status().is_success() => Ok(()),
-        Ok(response) => Err(format!("was answered with HTTP {}", response.status().as_u16())),
-        Err(error) => Err(http::failure(&error)),
+impl Endpoint {
+    /// An error ends a sentence about the receiver.
+    pub fn open(receiver: &Receiver, timeout: Span) -> Result<Self, String> {
+        let unusable = |key: &str, why| format!("has no usable `{key}`: {why}");
+        let read = |key, secret: &Option<Secret>| {
+            secret.as_ref().map(Secret::read).transpose().map_err(|why| unusable(key, why))
+        };
+        let uri = match &receiver.url {
+            Some(url) => url.read().map_err(|why| unusable("url", why))?,
+            None => Uri::from_static(PAGERDUTY),
+        };
+        let (token, mut key) = (
+            read("token", &receiver.token)?,
+            read("routing_key", &receiver.routing_key)?.or(read("topic", &receiver.topic)?),
+        );
+        let authority = uri.authority().map_or("", |authority| authority.as_str());
+        let (login, host) = authority
+            .rsplit_once('@')
+            .map_or((None, authority), |(login, host)| (Some(login), host));
+        let (mut path, mut query) = (uri.path().to_owned(), Vec::from_iter(uri.query()));
+        let folder = uri.path().trim_end_matches('/');
+        match receiver.kind {
+            // It takes JSON only at its root.
+            ChannelKind::Ntfy => match folder
+                .rsplit_once('/')
+                .filter(|(_, last)| key.as_deref().is_none_or(|topic| topic == *last))
+            {
+                Some((root, topic)) => (path, key) = (format!("{root}/"), Some(topic.to_owned())),
+                None if key.is_none() => {
+                    return Err("has no topic: end its `url` with one".to_owned());
+                }
+                None => {}
+            },
+            ChannelKind::Alertmanager if !folder.ends_with("/alerts") => {
+                path = format!("{folder}/api/v2/alerts")
+            }
+            // Or it answers 204 for a message that it does not keep.
+            ChannelKind::Discord if !uri.query().unwrap_or_default().contains("wait=") => {
+                query.push("wait=true")
+            }
+            _ => {}
+        }
+        let query = if query.is_empty() { String::new() } else { format!("?{}", query.join("&")) };
+        let address = format!("{}://{host}{path}{query}", uri.scheme_str().unwrap_or_default());
+        let basic = login.map(|login| {
+            let login = if login.contains(':') { login.to_owned() } else { format!("{login}:") };
+            base64::engine::general_purpose::STANDARD
+                .encode(Vec::from_iter(percent_decode_str(&login)))
+        });
+        let authorization = token
+            .as_ref()
+            .map(|token| format!("Bearer {token}"))
+            .or(basic.as_ref().map(|login| format!("Basic {login}")));
+        let parts = [uri.path(), uri.query().unwrap_or_default(), login.unwrap_or_default()];
+        let parts =
+            parts.into_iter().flat_map(|part| part.split(['/', '&', '=', ':'])).map(str::to_owned);
+        let secrets = parts
+            .chain([token, key.clone(), basic].into_iter().flatten())
+            .filter(|it| it.len() >= SHORTEST_SECRET)
+            .collect();
+        let client = http::client(&address, timeout.as_duration())?;
+        Ok(Self { client, address, authorization, key: key.unwrap_or_default(), secrets })
     }
+
+    /// Changes with its settings, and is too short to give them away.
+    pub fn settings(&self) -> String {
+        digest(format!("{} {:?} {}", self.address, self.authorization, self.key))[..4].to_owned()
+    }
+
+    /// Gives what came back.
+    pub fn post(&self, json: &str, now: Time) -> Result<String, SendFailure> {
+        let request = self.client.agent.post(&self.address).content_type("application/json");
+        let request = self
+            .authorization
+            .iter()
+            .fold(request, |request, value| request.header("Authorization", value));
+        self.check(request.send(json), now)
+    }
+
+    pub fn get(&self, now: Time) -> Result<String, SendFailure> {
+        let request = self.client.agent.get(&self.address);
+        let request = self
+            .authorization
+            .iter()
+            .fold(request, |request, value| request.header("Authorization", value));
+        self.check(request.call(), now)
+    }
+
+    fn check(
+        &self,
+        response: Result<Response<ureq::Body>, ureq::Error>,
+        now: Time,
+    ) -> Result<String, SendFailure> {
+        let mut response = response.map_err(|error| self.client.failure(&error))?;
+        let status = response.status();
+        let answered = format!("answered with HTTP {}{}", status.as_u16(), self.client.route());
+        if status.is_success() {
+            return Ok(answered);
+        }
+        let header = |name| response.headers().get(name)?.to_str().ok().map(str::trim);
+        let retry_after =
+            header("Retry-After").and_then(|text| retry_after(text, header("Date"), now));
+        let mut body = Vec::new();
+        // What was read is enough.
+        let _ = std::io::copy(
+            &mut std::io::Read::take(response.body_mut().as_reader(), READ_BYTES),
+            &mut body,
+        );
+        let body = self
+            .secrets
+            .iter()
+            .fold(String::from_utf8_lossy(&body).into_owned(), |body, secret| {
+                body.replace(secret, "***")
+            });
+        let said = excerpt(
+            &escape(&body.split_whitespace().collect::<Vec<_>>().join(" ")),
+            SHOWN_CHARACTERS,
+        );
+        Err(SendFailure {
+            why: if said.is_empty() { answered } else { format!("{answered}: {said}") },
+            is_refusal: !status.is_server_error()
+                && ![408, 425, 429].contains(&status.as_u16())
+                && retry_after.is_none(),
+            retry_after,
+        })
+    }
+}
+
+/// Seconds, or a date by the server's clock.
+fn retry_after(text: &str, server_now: Option<&str>, now: Time) -> Option<Span> {
+    let date =
+        |text| Some(Time::from_millis(DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()));
+    let seconds = text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
+    seconds
+        .map(Span::from_seconds)
+        .or_else(|| Some(date(text)?.since(server_now.and_then(date).unwrap_or(now))))
 }

@@ -6,12 +6,31 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use etcetera::BaseStrategy;
 
 use super::stop::StopSignal;
 use crate::model::*;
+
+/// No one wait of a pass comes near this.
+const LONGEST_STEP: Duration = Duration::from_secs(180);
+
+/// When a pass last got a step further.
+#[derive(Default)]
+pub struct Headway(Mutex<Option<Instant>>);
+
+impl Headway {
+    pub fn note(&self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+    }
+
+    fn is_within(&self, limit: Duration) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|at| at.elapsed() < limit)
+    }
+}
 
 pub struct Service {
     stop: StopSignal,
@@ -29,6 +48,25 @@ impl Service {
     /// `status` is escaped to one line: each further line would be a command to systemd.
     pub fn report(&self, status: &str) {
         notify(&format!("WATCHDOG=1\nSTATUS={}", excerpt(&escape(status), 500)));
+    }
+
+    /// Tells systemd that `pass` is not hung, for as long as it gets on. `timeouts` are those of its waits.
+    pub fn during<T>(&self, timeouts: Span, pass: impl FnOnce(&Headway) -> T) -> T {
+        let headway = &Headway::default();
+        let Some(every) = self.reassure_every else { return pass(headway) };
+        let (_running, ended) = mpsc::channel::<()>();
+        headway.note();
+        thread::scope(|scope| {
+            let _running = _running;
+            scope.spawn(move || {
+                while ended.recv_timeout(every / 2) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    if headway.is_within(LONGEST_STEP + timeouts.as_duration()) {
+                        notify("WATCHDOG=1");
+                    }
+                }
+            });
+            pass(headway)
+        })
     }
 
     /// False once it is time to stop.

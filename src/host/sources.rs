@@ -10,7 +10,8 @@ use std::{fs, thread};
 
 use glob::{MatchOptions, Pattern};
 
-use super::config::{Config, SourceEntry, expand_home};
+use super::config::{Config, SourceEntry};
+use super::home::expand_home;
 use crate::model::*;
 
 pub const DEFAULT_FILE: &str = "runwatch.db";

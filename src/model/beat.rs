@@ -29,6 +29,8 @@ pub struct Pulse {
     pub future: Option<Time>,
     /// The text of a time that could not be understood, on a beat stored after every good one.
     pub invalid: Option<String>,
+    /// Differs after each new beat, whatever time that gives.
+    pub change: u64,
 }
 
 /// How often a worker said that it would beat.

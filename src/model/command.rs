@@ -256,6 +256,8 @@ impl Command {
 /// What one command needs to know beyond the run's facts.
 #[derive(Clone, Debug, Default)]
 pub struct Lookups {
+    /// Someone has acknowledged the run's incident.
+    pub is_acknowledged: bool,
     /// For an enqueue or a retry: the payload of the run that has its id, if there is such a run.
     pub existing: Option<Option<Detail>>,
     /// The digest stored under the command's idempotency key.

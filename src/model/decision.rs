@@ -1,6 +1,6 @@
 //! A decision, as data for the store to apply.
 
-use super::{Audit, Beat, Detail, Effect, Error, Event, Facts, NewRun, ProgressKey, RunId};
+use super::{Audit, Beat, Deed, Detail, Effect, Error, Event, Facts, NewRun, ProgressKey, RunId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Writes {
@@ -18,6 +18,8 @@ pub struct Writes {
     pub inherited: Vec<Effect>,
     /// A run to enqueue in the same transaction.
     pub successor: Option<(RunId, NewRun)>,
+    /// What a watchdog has to announce.
+    pub deed: Option<Deed>,
 }
 
 #[derive(Clone, Debug)]

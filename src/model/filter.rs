@@ -53,14 +53,18 @@ impl EventFilter {
             && self.family.is_none()
     }
 
+    pub fn admits_run(&self, id: &RunId) -> bool {
+        self.family.as_ref().is_none_or(|family| family.contains(id))
+            && self.runs.admit(Some(id.as_str()))
+    }
+
     pub fn admits(&self, entry: &Entry) -> bool {
         let (own, worker, actor) = match &entry.what {
             What::Progress { worker, .. } => (EntryType::Progress, worker, None),
             What::Audit(act) => (EntryType::Audit, &act.worker, act.actor.as_ref()),
         };
         self.only.is_none_or(|only| only == own)
-            && self.family.as_ref().is_none_or(|family| family.contains(&entry.run_id))
-            && self.runs.admit(Some(entry.run_id.as_str()))
+            && self.admits_run(&entry.run_id)
             && self.kinds.admit(Some(entry.name()))
             && self.workers.admit(worker.as_ref().map(WorkerId::as_str))
             && self.actors.admit(actor.map(Actor::as_str))

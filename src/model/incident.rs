@@ -1,20 +1,28 @@
 //! Incidents: conditions that last, and the few notices that each one sends.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, IntoStaticStr};
+use strum::Display;
 
-use super::{Ack, FindingCode, Label, RunId, Seq, SourceName, Time, Unknown, Verdict, digest};
+use super::{
+    Ack, Channel, Deed, FindingCode, Label, RunId, Seq, Source, SourceName, Span, Time, Unknown,
+    Verdict, digest,
+};
 
-/// A run's verdict, a finding's code, or `source_unreadable`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// A run's verdict, a finding's code, `source_unreadable`, `storm` or `test`.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Trouble")]
 pub enum ConditionCode {
     SourceUnreadable,
+    /// Stands, at a pager, for many runs that went wrong at once.
+    Storm,
+    Test,
     #[serde(untagged)]
     Run(Verdict),
     #[serde(untagged)]
@@ -25,6 +33,8 @@ impl fmt::Display for ConditionCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SourceUnreadable => f.write_str("source_unreadable"),
+            Self::Storm => f.write_str("storm"),
+            Self::Test => f.write_str("test"),
             Self::Run(verdict) => verdict.fmt(f),
             Self::Fleet(code) => code.fmt(f),
         }
@@ -40,7 +50,11 @@ pub struct Condition {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<Label>,
     pub boundary_seq: Option<Seq>,
-    /// The queue, effect or watchdog that a finding is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub boundary_kind: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub boundary_at: Option<Time>,
+    /// The queue, effect, watchdog or receiver that a finding is about.
     pub about: Option<String>,
     /// With the numbers to check it by.
     pub message: String,
@@ -49,13 +63,62 @@ pub struct Condition {
     pub next: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Channel {
-    Command,
-    Webhook,
+impl Condition {
+    /// One that is about nothing in particular, and needs a person.
+    pub fn new(code: ConditionCode, message: String) -> Self {
+        let (source, run_id, label, boundary_seq, boundary_kind, boundary_at, about, next) =
+            Default::default();
+        Self {
+            code,
+            source,
+            run_id,
+            label,
+            boundary_seq,
+            boundary_kind,
+            boundary_at,
+            about,
+            message,
+            needs_person: true,
+            next,
+        }
+    }
+
+    pub fn trouble(&self) -> Trouble {
+        Trouble {
+            source: self.source.clone(),
+            code: Some(self.code).filter(|code| !matches!(code, ConditionCode::Run(_))),
+            run_id: self.run_id.clone(),
+            about: self.about.clone(),
+        }
+    }
+}
+
+/// What one incident is about. A run has one, however its verdict or its boundary moves.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Trouble {
+    pub source: Option<SourceName>,
+    /// `None` for a run's own.
+    pub code: Option<ConditionCode>,
+    pub run_id: Option<RunId>,
+    pub about: Option<String>,
+}
+
+/// A digest of the sources that a watchdog was asked to watch, as they were named.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct WatchScope(pub String);
+
+/// A digest of where a source is, however it was named.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place(pub String);
+
+/// What the watchdogs of one scope last said of themselves, in a ledger that holds their incidents.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ScopeRecord {
+    pub at: Time,
+    pub interval: Span,
+    /// Whether another pass was to follow.
+    pub goes_on: bool,
+    pub places: BTreeSet<Place>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,44 +126,111 @@ pub struct Incident {
     /// `None` until it is stored.
     #[serde(skip)]
     pub id: Option<i64>,
+    /// `None` in one of the first release's.
+    pub key: Option<String>,
     pub condition: Condition,
-    /// `None` where it is about the database that stores it. Otherwise the set of sources whose
-    /// watchdogs may judge it.
-    pub scope: Option<String>,
+    /// `None` where it is about the database that stores it.
+    pub scope: Option<WatchScope>,
+    /// Of its source, where that is another database.
+    pub place: Option<Place>,
     pub opened_at: Time,
     /// Since when the condition has been absent.
     pub clear_since: Option<Time>,
-    /// Its end was announced. It is kept a while longer, in case it comes back.
+    /// It does not stand announced. It is kept a while longer, in case it comes back.
     pub is_resolved: bool,
     pub is_flapping: bool,
+    /// It has never been announced.
+    #[serde(default)]
+    pub is_new: bool,
+    /// The last pass saw a loop, which is announced if the next sees it too.
+    #[serde(default)]
+    pub is_loop_seen: bool,
+    /// The other codes under which it has been announced.
+    #[serde(default)]
+    pub earlier_codes: BTreeSet<ConditionCode>,
+    /// The storm that stands for it at a pager.
+    pub storm: Option<String>,
     pub ack: Option<Ack>,
-    pub told: BTreeSet<Channel>,
+    #[serde(flatten)]
+    pub told: Told,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
 
 impl Incident {
-    /// Equal for the same condition, run and boundary.
+    /// The same in all of its notices.
+    pub fn key(&self) -> String {
+        self.key.clone().unwrap_or_else(|| self.subject()[..16].to_owned())
+    }
+
+    /// What the first release finds its row by.
     pub fn subject(&self) -> String {
-        subject(&self.condition, self.scope.as_deref())
+        let Condition { code, run_id, boundary_seq, about, source, .. } = &self.condition;
+        let source = self.scope.as_ref().and(source.as_ref());
+        let parts = (code, run_id, boundary_seq, about, &self.scope, source);
+        digest(serde_json::to_string(&parts).unwrap_or_default())
+    }
+
+    pub fn is_acknowledged(&self, now: Time) -> bool {
+        self.ack.as_ref().is_some_and(|ack| now < ack.until)
     }
 }
 
-/// A database may be named differently by each watchdog, so its own incidents leave its name out.
-pub fn subject(condition: &Condition, scope: Option<&str>) -> String {
-    let source = scope.and(condition.source.as_ref());
-    let Condition { code, run_id, boundary_seq, about, .. } = condition;
-    let parts = (code, run_id, boundary_seq, about, scope, source);
-    digest(serde_json::to_string(&parts).unwrap_or_default())
+/// The channels that heard of an incident. The first release cannot read a list with a receiver in it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Told {
+    told: BTreeSet<Channel>,
+    #[serde(default)]
+    told_receivers: BTreeSet<Channel>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, JsonSchema)]
+impl Told {
+    pub fn new(channels: BTreeSet<Channel>) -> Self {
+        let is_first =
+            |channel: &Channel| [Channel::COMMAND, Channel::WEBHOOK].contains(&channel.as_str());
+        let (told, told_receivers) = channels.into_iter().partition(is_first);
+        Self { told, told_receivers }
+    }
+
+    pub fn channels(&self) -> BTreeSet<Channel> {
+        &self.told | &self.told_receivers
+    }
+}
+
+/// Troubles, by the source that keeps their incidents.
+pub type Elsewhere = BTreeMap<SourceName, BTreeSet<Trouble>>;
+
+/// A database that keeps incidents, as one pass read it before it read any run.
+#[derive(Clone, Debug)]
+pub struct IncidentLedger {
+    pub source: Source,
+    /// It is one of the sources.
+    pub is_watched: bool,
+    pub is_writable: bool,
+    pub now: Time,
+    pub open: Vec<Incident>,
+    /// The highest id of any incident.
+    pub newest: i64,
+    pub scopes: BTreeMap<WatchScope, ScopeRecord>,
+    /// The sources that this scope has had, if they are kept here.
+    pub sources: Option<BTreeSet<SourceName>>,
+    /// What this scope keeps in other ledgers, for when one of those cannot be read.
+    pub elsewhere: Elsewhere,
+    pub has_notices: bool,
+    pub deeds: Vec<Deed>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize, JsonSchema,
+)]
 #[strum(serialize_all = "UPPERCASE")]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "Turn")]
 pub enum NoticeKind {
     Opened,
     Escalated,
+    /// The watchdog did something to a run, and no other notice tells of it.
+    Acted,
     Resolved,
 }
 
@@ -108,21 +238,19 @@ pub enum NoticeKind {
 pub struct Notice {
     pub event: NoticeKind,
     pub at: Time,
-    /// For `ack`. Null in a dry run.
+    /// For `ack`. Null in a dry run, and for an act on a run that has no incident.
     pub incident: Option<i64>,
     /// With `source`, the same in every notice of one incident. Numbers repeat across databases.
     pub key: String,
     pub opened_at: Time,
     /// It came back soon after it was resolved, so its next end is announced only once it lasts.
     pub flapping: bool,
+    /// What the watchdog has done to the run since the last notice.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub did: Vec<String>,
+    /// It is closed only because no watchdog looks at it any more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unwatched: bool,
     #[serde(flatten)]
     pub condition: Condition,
-}
-
-/// A notice in the outbox.
-pub struct PendingNotice {
-    pub id: i64,
-    pub notice: Notice,
-    pub attempts: u32,
-    pub due_at: Option<Time>,
 }

@@ -1,4 +1,4 @@
-//! What the watchdog remembers between passes.
+//! What watchdogs remember between passes. All but the ticks is shared, whatever their names.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,7 +27,13 @@ pub struct Observation {
     pub token: Token,
     pub seq: Seq,
     pub beat: Option<(Time, Option<i64>)>,
-    /// Since when all three have stood still.
+    /// See `Pulse::change`.
+    #[serde(default)]
+    pub beat_change: u64,
+    /// Its beats changed while their times called it dead.
+    #[serde(default)]
+    pub is_misdated: bool,
+    /// Since when all of those have stood still.
     pub since: Time,
     /// What was last said of it, so that nothing is said on every pass.
     pub remark: Option<Remark>,
@@ -48,6 +54,8 @@ pub enum Remark {
     Capped,
     SwitchedOff,
     Disagreement,
+    Acknowledged,
+    Misdated,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,16 +93,27 @@ pub struct Tick {
 }
 
 impl Tick {
-    /// Three missed ticks. A pass takes time of its own, which a very short interval would not allow for.
     pub fn silent_after(&self) -> Span {
-        self.interval_s.times(3).max(Span::seconds(5))
+        silent_after(self.interval_s)
     }
 }
 
-/// What one watchdog has stored in one database.
+/// Three missed ticks. A pass takes time of its own, which a very short interval would not allow for.
+pub fn silent_after(interval: Span) -> Span {
+    interval.times(3).max(Span::seconds(5))
+}
+
+/// A time for which a database was watched without a gap.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Watch {
+    pub since: Time,
+    pub last_at: Time,
+}
+
+/// What watchdogs have stored in one database.
 #[derive(Clone, Default)]
 pub struct Memory {
-    pub tick: Option<Tick>,
+    pub watch: Option<Watch>,
     pub observations: Observations,
     pub census: Option<Census>,
 }

@@ -2,6 +2,7 @@
 
 use super::read::sources::Sources;
 use super::read::survey::{self, ReadOptions};
+use super::watchdog::ledgers;
 use crate::decide::fleet::account;
 use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::survey::{Judged, Survey, newest_finished, worst_first};
@@ -28,7 +29,12 @@ pub fn board(
     listing: Listing,
     filter: &RunFilter,
 ) -> FleetAnswer {
-    let (reading, surveys) = survey_all(sources, options);
+    let (mut reading, mut surveys) = survey_all(sources, options);
+    if let Some(first) = surveys.iter_mut().find(|it| !it.is_past && !it.access.is_snapshot()) {
+        let (backlog, notes) = ledgers::backlog_apart(sources, None);
+        first.undelivered.extend(backlog);
+        reading.notes.extend(notes);
+    }
     let (fleet, findings) = measure(&surveys, slots, &reading);
     let is_listed = |run: &Judged| match listing {
         Listing::NotDone => run.judgement.verdict != Verdict::Done,

@@ -2,6 +2,7 @@
 
 use super::read::sources::Sources;
 use super::read::survey::{self, ReadOptions};
+use super::watchdog::ledgers;
 use crate::decide::doctor::{self, count};
 use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
@@ -9,7 +10,12 @@ use crate::model::*;
 use crate::store::{Store, Tx};
 
 pub fn doctor(sources: &Sources) -> DoctorAnswer {
-    let (mut reading, visits) = sources.gather(visit);
+    let (apart, notes) = ledgers::backlog_apart(sources, None);
+    let first = sources.list.found.first().map(|source| source.name.clone());
+    let (mut reading, visits) = sources.gather(move |store| {
+        visit(store, if first.as_ref() == Some(&store.source().name) { &apart } else { &[] })
+    });
+    reading.notes.extend(notes);
     let (mut databases, mut surveys) = (Vec::new(), Vec::new());
     for (examination, outcome) in visits {
         match outcome {
@@ -23,7 +29,7 @@ pub fn doctor(sources: &Sources) -> DoctorAnswer {
 }
 
 /// What was learnt of the file and the schema is reported even where the data cannot be read.
-fn visit(store: &Store) -> Result<(Examination, Result<Survey>)> {
+fn visit(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<Survey>)> {
     let (source, access) = (store.source(), store.access());
     let storage = store.storage()?;
     let shape = store.read(|tx| tx.shape())?;
@@ -42,7 +48,8 @@ fn visit(store: &Store) -> Result<(Examination, Result<Survey>)> {
                 "the file is damaged, so its data was not judged",
             ));
         }
-        let survey = survey::whole(store, &ReadOptions::default())?;
+        let mut survey = survey::whole(store, &ReadOptions::default())?;
+        survey.undelivered.extend_from_slice(apart);
         let evidence = DoctorFacts {
             shape,
             counts: store.read(row_counts)?,

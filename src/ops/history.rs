@@ -1,6 +1,7 @@
 //! `history`: the record of one run, or of every run, as a timeline.
 
 pub mod follow;
+pub mod outage;
 pub mod spool;
 
 use std::collections::BTreeSet;

@@ -5,6 +5,7 @@ pub mod facts;
 pub mod finished;
 pub mod locate;
 pub mod movement;
+pub mod outbox;
 mod relatives;
 pub mod sources;
 pub mod survey;

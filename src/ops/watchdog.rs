@@ -7,22 +7,33 @@
 pub mod ack;
 pub mod act;
 mod alert;
+pub mod channels;
 mod deliver;
-mod ledgers;
+mod departed;
+pub mod ledgers;
+mod outlet;
 pub mod pass;
+mod sight;
 mod strays;
+mod tick;
 
+use self::sight::{Sight, look, make_ledger, note_elsewhere, tend_all};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use self::ledgers::Ledgers;
+use tempfile::TempDir;
+
 use self::pass::{Pass, WatchdogOptions};
-use super::board;
+
 use super::read::sources::Sources;
-use super::read::survey::ReadOptions;
+
 use crate::decide::fleet::measure::measure;
-use crate::decide::watchdog::observe;
-use crate::decide::watchdog::strays::leased_processes;
+
+use crate::decide::watchdog::ending::Coverage;
+
+use crate::decide::watchdog::{conditions, observe};
+use crate::host::service::Headway;
+
 use crate::model::*;
 use crate::store::{Intent, Store};
 
@@ -35,73 +46,87 @@ pub struct Watchdog {
     last_length: Span,
     /// What a dry run would have stored.
     unsaved: BTreeMap<SourceName, Memory>,
-    spare_folder: Option<tempfile::TempDir>,
+    /// Stands in for a state folder that cannot be written.
+    last_resort: Option<TempDir>,
 }
 
 impl Watchdog {
     pub fn new(options: WatchdogOptions) -> Self {
-        let (tended, last_pass, last_length, unsaved, spare_folder) = Default::default();
-        Self { options, tended, last_pass, last_length, unsaved, spare_folder }
+        let (tended, last_pass, last_length, unsaved, last_resort) = Default::default();
+        Self { options, tended, last_pass, last_length, unsaved, last_resort }
     }
 
-    pub fn pass(&mut self, sources: &Sources) -> PassAnswer {
+    pub fn pass(&mut self, sources: &Sources, headway: &Headway) -> PassAnswer {
         let started = (Instant::now(), (sources.clock)());
         let has_jumped = self.last_pass.replace(started).is_some_and(|(instant, time)| {
             observe::has_jumped(time, started.1, (started.0 - instant).into())
         });
-        let options = &self.options;
+        let (options, mut last_resort) = (&self.options, self.last_resort.take());
+        let watched = ledgers::watched(sources, options.scope.clone());
+        let mut sight = look(options, sources, last_resort.as_ref());
         let mut pass = Pass {
             options,
             sources,
-            hooks_until: None,
+            headway,
+            watched: &watched,
+            acknowledged: &watched.acknowledged(&sight.ledgers),
+            hooks_until: Default::default(),
             period: options.interval.max(self.last_length),
-            leases_taken: 0,
+            leases_taken: &Default::default(),
+            deeds: Vec::new(),
             actions: Vec::new(),
         };
-        let (mut reading, mut surveys) = board::survey_all(sources, &ReadOptions::default());
-        let (_, findings) = measure(&surveys, options.slots, &reading);
-        let leased = leased_processes(&surveys);
+        let is_continued = |name: &SourceName| {
+            !has_jumped && self.tended.as_ref().is_none_or(|tended| tended.contains(name))
+        };
+        tend_all(&mut pass, &mut sight, std::mem::take(&mut self.unsaved), &is_continued);
+        self.tended = Some(sight.memories.keys().cloned().collect());
 
-        let mut ledgers = Ledgers::default();
-        for survey in
-            surveys.iter_mut().filter(|survey| survey.access.can_write() || survey.has_ledger())
-        {
-            let name = survey.source.name.clone();
-            let is_continued = !has_jumped
-                && self.tended.as_ref().map_or(options.is_once, |tended| tended.contains(&name));
-            let unsaved = self.unsaved.remove(&name);
-            match pass.tend(survey, &findings, &leased, unsaved, is_continued) {
-                Ok((store, memory)) => {
-                    self.unsaved.extend(options.dry_run.then(|| (name, memory.clone())));
-                    match store.ledger() {
-                        Some(_) => ledgers.probed.push((store.source().name.clone(), memory)),
-                        None => ledgers.watched.push((store, memory)),
-                    }
-                }
-                // With no state folder to write to, an engine is watched all the same.
-                Err(_)
-                    if survey
-                        .source
-                        .ledger
-                        .as_ref()
-                        .is_some_and(|place| survey.has_ledger() && !place.is_configured) => {}
-                Err(error) => reading.miss(Problem::new(&name, error)),
-            }
+        let Sight { mut reading, mut surveys, mut ledgers, memories } = sight;
+        if !ledgers.iter().any(|ledger| ledger.is_writable) {
+            ledgers.extend(make_ledger(&mut pass, &mut last_resort));
         }
-        self.tended = Some(
-            ledgers.tended().chain(ledgers.probed.iter().map(|(name, _)| name)).cloned().collect(),
+        pass.miss_departed(&ledgers, &mut reading);
+        if let Some(first) = surveys.first_mut() {
+            first
+                .undelivered
+                .extend(ledgers::backlog_apart(sources, last_resort.as_ref().map(TempDir::path)).0);
+        }
+        let (fleet, findings) = measure(&surveys, options.slots, &reading);
+        let unwatched = Memory::default();
+        let inputs: Vec<_> = surveys
+            .iter()
+            .map(|it| pass.input(it, memories.get(&it.source.name).unwrap_or(&unwatched)))
+            .collect();
+        let tended: Vec<_> = ledgers
+            .iter()
+            .filter(|it| it.is_watched && it.is_writable)
+            .map(|it| &it.source.name)
+            .collect();
+        let conditions = conditions::all(&inputs, &findings, &reading, &options.name, &tended);
+        let is_silence_remembered = inputs.iter().any(|input| input.observations.silence.is_some());
+        let (settled, elsewhere) = pass.alert(
+            &ledgers,
+            &conditions,
+            &Coverage::new(&surveys, &reading, is_silence_remembered),
         );
 
-        ledgers.open_local(options, sources, &mut self.spare_folder);
-        ledgers.miss_departed(options, &mut reading);
-        let (fleet, findings) = measure(&surveys, options.slots, &reading);
-        let problems = reading.problems().len();
-        let notices = pass.alert(&ledgers, &surveys, &findings, &mut reading);
-        if !options.dry_run {
-            pass.deliver(&ledgers);
-            pass.ping(&reading);
+        let (problems, mut notices) = (reading.problems().len(), Vec::new());
+        for (ledger, settled) in ledgers.iter_mut().zip(settled) {
+            notices.extend(settled.notices);
+            ledger.has_notices |= settled.has_posted;
+            settled
+                .outcome
+                .unwrap_or_else(|error| reading.miss(Problem::new(&ledger.source.name, error)));
         }
-        self.last_length = started.0.elapsed().into();
+        if options.dry_run {
+            self.unsaved = memories;
+        } else {
+            note_elsewhere(&pass, &ledgers, &elsewhere);
+            pass.deliver(&ledgers);
+            pass.ping(&ledgers, &reading);
+        }
+        (self.last_length, self.last_resort) = (started.0.elapsed().into(), last_resort);
         PassAnswer {
             has_late_problems: reading.problems().len() > problems,
             reading,

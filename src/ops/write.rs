@@ -5,6 +5,7 @@
 
 mod engine;
 mod locked;
+pub mod pace;
 
 pub use self::locked::{LockedRun, Stop, Writer};
 use super::read::locate;

@@ -64,6 +64,16 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) 
         screen.field("watchdog", Tone::Plain, &text);
     }
     screen.left_out(answer.fleet.watchdogs.len(), layout.most, "watchdog");
+    for Undelivered { receiver, undelivered, oldest_age_s, .. } in &answer.fleet.undelivered {
+        screen.field(
+            "unsent",
+            Tone::Warning,
+            &format!(
+                "{} for {receiver}, the oldest for {oldest_age_s}",
+                counted(*undelivered, "notice")
+            ),
+        );
+    }
     runs(screen, answer, layout);
     run::next(screen, "Next", layout.next.as_slice());
 }

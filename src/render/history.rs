@@ -2,6 +2,8 @@
 
 mod lanes;
 pub mod markdown;
+pub mod outage;
+mod page;
 pub mod timeline;
 mod words;
 

@@ -33,6 +33,8 @@ impl Contract {
         all.add::<BeatAnswer>("beat", "`worker beat`");
         all.add::<PassAnswer>("watch", "Each pass of `watch`");
         all.add::<RetireAnswer>("retire", "`watch --retire`");
+        all.add::<TrialAnswer>("watch_test", "`watch --test`");
+        all.add::<BacklogAnswer>("watch_backlog", "`watch --backlog`");
         all.add::<IncidentsAnswer>("incidents", "`ack` when it lists");
         all.add::<AckAnswer>("ack", "`ack INCIDENT`");
         all.add::<InitAnswer>("init", "`init`");

@@ -1,37 +1,8 @@
-//! What the watchdog says: log lines, a webhook's body, and the list of incidents.
+//! What the watchdog says: log lines, what its receivers answered, and the list of incidents.
 
-use serde::Serialize;
-
-use super::json;
+use super::notice::{place, sentence, subject};
 use super::screen::{Screen, Tone, moment};
 use crate::model::*;
-
-fn place(run: Option<&impl ToString>, source: Option<&impl ToString>) -> String {
-    let parts: Vec<_> =
-        run.map(ToString::to_string).into_iter().chain(source.map(ToString::to_string)).collect();
-    if parts.is_empty() { "the fleet".to_owned() } else { parts.join(" in ") }
-}
-
-fn subject(condition: &Condition) -> String {
-    let run = condition.run_id.as_ref().map(|id| id.labelled(condition.label.as_ref()));
-    place(run.as_ref(), condition.source.as_ref())
-}
-
-fn sentence(notice: &Notice) -> String {
-    let condition = &notice.condition;
-    let number = notice.incident.map(|id| format!(" #{id}")).unwrap_or_default();
-    let what = match notice.event {
-        NoticeKind::Resolved => {
-            format!("no longer {}, after {}", condition.code, notice.at.since(notice.opened_at))
-        }
-        NoticeKind::Opened | NoticeKind::Escalated => {
-            let flapping = if notice.flapping { "; flapping" } else { "" };
-            let person = if condition.needs_person { "; needs a person" } else { "" };
-            format!("{}{flapping}{person}", condition.message)
-        }
-    };
-    format!("{}{number} {}: {what}", notice.event, subject(condition))
-}
 
 /// A log: one line an event, never wrapped. `summary` is for a pass whose outcome is news.
 pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
@@ -66,25 +37,6 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
     }
 }
 
-/// The notice, and a `text` that Slack shows as it is: no mention, link or markup comes of it.
-pub fn webhook_body(notice: &Notice) -> String {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        text: String,
-        mrkdwn: bool,
-        parse: &'a str,
-        unfurl_links: bool,
-        #[serde(flatten)]
-        notice: &'a Notice,
-    }
-    let next =
-        notice.condition.next.iter().filter(|_| notice.event != NoticeKind::Resolved).cloned();
-    let lines = [format!("runwatch: {}", sentence(notice))].into_iter().chain(next);
-    let lines: Vec<_> = lines.map(|line| escape(&line).into_owned()).collect();
-    let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    json::object(&Body { text, mrkdwn: false, parse: "none", unfurl_links: false, notice }, false)
-}
-
 pub fn incidents(screen: &mut Screen, answer: &IncidentsAnswer) {
     let least = if answer.reading.is_complete() { "" } else { "at least " };
     screen.line(
@@ -103,5 +55,12 @@ pub fn incident(screen: &mut Screen, report: &IncidentReport, now: Time) {
     if let Some(ack) = &report.ack {
         let text = format!("until {} by {}: {}", moment(ack.until, now), ack.actor, ack.reason);
         screen.field("silenced", Tone::Warning, &text);
+    }
+}
+
+pub fn trials(screen: &mut Screen, answer: &TrialAnswer) {
+    for Trial { receiver, accepted, message, .. } in &answer.receivers {
+        let (tone, word) = if *accepted { (Tone::Good, "OK") } else { (Tone::Bad, "FAILED") };
+        screen.line(tone, &format!("{word}: {receiver} {message}"));
     }
 }

@@ -5,6 +5,7 @@ mod engine;
 pub mod formats;
 pub mod incidents;
 mod ledger;
+mod outbox;
 pub mod policy;
 pub mod run;
 pub mod watchdog;

@@ -8,8 +8,8 @@ use crate::render;
 
 /// Silence one of the watchdog's incidents for a while, or list them
 ///
-/// Until then it sends no escalation, and if it is still open afterwards it pages again. The
-/// watchdog goes on acting, and `stalled` goes on reporting it.
+/// Until then it sends no escalation and its run is not parked; if it is still open afterwards it
+/// pages again. A dead owner's lease is still revoked, and `stalled` goes on reporting it.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

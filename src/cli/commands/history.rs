@@ -26,12 +26,14 @@ const SHOWN: usize = 200;
 /// run: the events of every run and database, in time order.
 ///
 /// -o jsonl takes constant memory, and ends with a line of type "summary" that says whether the
-/// read was complete. -o markdown writes an incident report. Times with no zone are UTC.
+/// read was complete. -o markdown writes an incident report, of one run or of the fleet --since a
+/// time. Times with no zone are UTC.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   runwatch history deploy-81
   runwatch history deploy-81 -o markdown > incident.md
+  runwatch history --since 2h -o markdown      What hit the fleet, and why
   runwatch history --since 03:00 --until 04:00 --worker 'host3-*'
   runwatch history --since yesterday --kind revoke,recover -o jsonl
   runwatch history --follow --since now")]
@@ -102,17 +104,13 @@ impl EventFilterArgs {
 pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
     args.run = args.run.map(|id| context.full_id(&id)).transpose()?;
     let (root, run) = if args.tree { (args.run.as_ref(), None) } else { (None, args.run.clone()) };
-    match (context.format, args.follow, &run) {
-        (Format::Json | Format::Markdown, true, _) => {
-            let message =
-                format!("-o {} is one document, so it cannot be followed", context.format);
-            return Err(Error::usage(message).hint("use -o jsonl"));
-        }
-        (Format::Markdown, _, None) => {
-            return Err(Error::usage("-o markdown reports on one run")
-                .hint("name it: runwatch history RUN -o markdown"));
-        }
-        _ => {}
+    if args.follow && matches!(context.format, Format::Json | Format::Markdown) {
+        let message = format!("-o {} is one document, so it cannot be followed", context.format);
+        return Err(Error::usage(message).hint("use -o jsonl"));
+    }
+    if context.format == Format::Markdown && args.run.is_none() && args.since.is_none() {
+        return Err(Error::usage("-o markdown reports on one run, or on the fleet since a time")
+            .hint("runwatch history RUN -o markdown, or runwatch history --since 2h -o markdown"));
     }
     let mut sources = context.sources()?;
     sources.timeout = args.timeout.unwrap_or(sources.timeout);
@@ -128,6 +126,16 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
         filter,
         options: args.options.options(),
     };
+    if context.format == Format::Markdown && query.run.is_none() {
+        let (summary, outage) = history::outage::report(&sources, &query)?;
+        terminal::print(&render::outage::report(
+            &summary,
+            &outage,
+            args.all,
+            !query.filter.is_empty(),
+        ))?;
+        return Ok(summary.reading.exit(false).into());
+    }
     let timeline = Timeline::open(&sources, &query)?;
     let most = if args.all || context.format != Format::Table { usize::MAX } else { SHOWN };
     let summary = match (context.format, args.follow) {

@@ -1,3 +1,5 @@
+use crate::cli::flags::choice::choice;
+use crate::host::service::Headway;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -8,7 +10,7 @@ use crate::cli::terminal;
 use crate::host::service::Service;
 use crate::model::*;
 use crate::ops::watchdog::pass::{self, WatchdogOptions};
-use crate::ops::watchdog::{self, Watchdog};
+use crate::ops::watchdog::{self, Watchdog, channels};
 use crate::render::screen::Tone;
 use crate::render::{self, jsonl};
 
@@ -22,13 +24,17 @@ const DEFAULT_INTERVAL: Span = Span::seconds(30);
 /// window, so a first --once only reports. `policy show` lists its limits and switches.
 ///
 /// The configuration's `watch` table names its commands, which get JSON on standard input
-/// (probe_worker, repoll, probe_effect, notify), its addresses (webhook, ping) and their timeout.
+/// (probe_worker, repoll, probe_effect, notify), and `ping`, an address that it GETs while all
+/// is watched. Each [[watch.receivers]] has a `url` and a `kind`: slack, discord, ntfy,
+/// alertmanager, webhook, or pagerduty, which takes a `routing_key` instead. A secret may be
+/// written as { file = "PATH" } or { env = "NAME" }.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   runwatch watch --db 'repos/*/runs.db'
   runwatch watch --once --interval 1m        From cron, every minute
   runwatch watch --once --dry-run
+  runwatch watch --test --config watch.toml  Do pages arrive?
   runwatch watch --name old-host-3fa21c --retire")]
 pub struct Args {
     /// Make one pass and exit: 0, or 3 if anything could not be read or written
@@ -49,6 +55,12 @@ pub struct Args {
     /// Remove the record of a watchdog that will not come back, and exit
     #[arg(long, requires = "name", conflicts_with_all = ["once", "interval", "dry_run"])]
     retire: bool,
+    /// Send each receiver a test notice, say what came back, and exit: 0, or 3 if any failed
+    #[arg(long, conflicts_with_all = ["once", "interval", "dry_run", "retire"])]
+    test: bool,
+    /// Deal with the notices that were not delivered, and exit
+    #[arg(long, value_name = "WHAT", value_parser = choice::<BacklogOrder>(), conflicts_with_all = ["once", "interval", "dry_run", "retire", "test"])]
+    backlog: Option<BacklogOrder>,
     #[command(flatten)]
     sources: SourceArgs,
 }
@@ -65,20 +77,46 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         })?;
         return Ok(Exit::Done.into());
     }
+    if args.test {
+        let answer = channels::test(&config.watch, (context.clock)())?;
+        context.answer(&answer, |screen| render::watchdog::trials(screen, &answer))?;
+        return Ok(if answer.receivers.iter().all(|it| it.accepted) {
+            Exit::Done
+        } else {
+            Exit::CouldNotSee
+        }
+        .into());
+    }
+    if let Some(order) = args.backlog {
+        let answer = channels::backlog(&args.sources.sources(context)?, order);
+        let what = if order == BacklogOrder::Resend {
+            "will be tried again by the next pass"
+        } else {
+            "discarded"
+        };
+        context.answer(&answer, |screen| {
+            screen.line(Tone::Plain, &format!("{} {what}", counted(answer.notices, "notice")));
+            screen.caveats(&answer.reading);
+        })?;
+        return Ok(answer.reading.exit(false).into());
+    }
+    if !args.dry_run {
+        channels::check(&config.watch)?;
+    }
     let interval = args.interval.unwrap_or(DEFAULT_INTERVAL);
     let mut watchdog = Watchdog::new(WatchdogOptions {
         name,
         scope,
         interval,
         slots: args.sources.slots(context)?,
-        is_once: args.once,
+
         is_last: args.once && args.interval.is_none(),
         dry_run: args.dry_run,
         forget: args.forget.clone(),
         config: config.watch.clone(),
     });
     if args.once {
-        let answer = watchdog.pass(&args.sources.sources(context)?);
+        let answer = watchdog.pass(&args.sources.sources(context)?, &Headway::default());
         print(context, &answer, true)?;
         return Ok(answer.reading.exit(false).into());
     }
@@ -87,7 +125,10 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     loop {
         let started = Instant::now();
         let sources = args.sources.sources(context)?;
-        let answer = watchdog.pass(&sources);
+        let answer = service
+            .during(sources.timeout.max(pass::hook_timeout(&config.watch)), |headway| {
+                watchdog.pass(&sources, headway)
+            });
         let is_complete = Some(answer.reading.is_complete());
         // A log that cannot be written is no reason to stop watching.
         let _ = print(

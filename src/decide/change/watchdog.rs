@@ -23,7 +23,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
     };
     draft.evidence = Some(lease::evidence(facts, &judged, now));
     draft.reason = Some(Note::new(&seen));
-    match act {
+    let answer = match act {
         WatchdogAct::Recover => {
             expect(judged.verdict == Verdict::Dead)?;
             lease::revoke(draft, false)?;
@@ -65,7 +65,12 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
         }
         WatchdogAct::Park { verdict, why } => {
             let is_free = facts.awaits().is_empty() || *verdict == Verdict::Dead;
-            expect(judged.verdict == *verdict && facts.is_leased() && is_free)?;
+            expect(
+                judged.verdict == *verdict
+                    && facts.is_leased()
+                    && is_free
+                    && !lookups.is_acknowledged,
+            )?;
             draft.reason = Some(why.clone());
             lease::interrupt(draft, false);
             lease::pause(draft, true)?;
@@ -84,6 +89,33 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
             draft.evidence = Some(Detail::of(&serde_json::json!({ "child": process })));
             draft.done(Action::Terminate, message)
         }
+    }?;
+    if answer.changed && is_announced(act) {
+        draft.writes.deed = Some(deed(facts, judged.verdict, seen, answer.message.clone(), now));
+    }
+    Ok(answer)
+}
+
+/// Marks, probes and re-polls leave the run to its worker.
+pub fn is_announced(act: &WatchdogAct) -> bool {
+    match act {
+        WatchdogAct::Recover | WatchdogAct::Park { .. } | WatchdogAct::Terminated(_) => true,
+        WatchdogAct::Reconcile(it) => it.conclusion != Conclusion::Inconclusive,
+        WatchdogAct::MarkStalled { .. } | WatchdogAct::ClearStalled | WatchdogAct::Probed(_) => {
+            false
+        }
+    }
+}
+
+pub fn deed(facts: &Facts, verdict: Verdict, summary: String, message: String, at: Time) -> Deed {
+    Deed {
+        id: None,
+        at,
+        run_id: facts.row.id.clone(),
+        label: facts.label().cloned(),
+        verdict,
+        summary,
+        message,
     }
 }
 

@@ -2,6 +2,8 @@
 
 use super::cases::{runs_judged, watchdogs};
 use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::watchdogs::describe;
+use crate::decide::watchdog::outbox;
 use crate::model::Subject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
 use crate::model::*;
 
@@ -52,6 +54,7 @@ pub fn data_checks(evidence: &DoctorFacts, survey: &Survey) -> Vec<Check> {
     checks.extend(tokens(evidence, survey));
     checks.extend(clocks(evidence));
     checks.extend([effects(survey), watchdog(survey)]);
+    checks.extend(survey.undelivered.iter().map(undelivered));
     checks
 }
 
@@ -177,6 +180,16 @@ fn effects(survey: &Survey) -> Check {
         return Effects.ok("none is unknown or in conflict");
     };
     check.then(survey.source.aim(CommandLine::new("reconcile")))
+}
+
+fn undelivered(backlog: &Undelivered) -> Check {
+    let fix = "see what the receiver answers; once it is mended, `runwatch watch --backlog resend`";
+    match outbox::is_overdue(backlog) {
+        true => {
+            Watchdog.problem(describe(backlog), fix).then(CommandLine::new("watch").flag("--test"))
+        }
+        false => Watchdog.note(describe(backlog)),
+    }
 }
 
 fn watchdog(survey: &Survey) -> Check {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::survey::Survey;
 use super::words::Words;
-use super::{backlog, families, flow};
+use super::{backlog, families, flow, watchdogs};
 use crate::model::*;
 
 /// Fewer owners than this going quiet together may be chance.
@@ -15,10 +15,11 @@ pub fn find(surveys: &[Survey], fleet: &Fleet, reading: &Reading) -> Vec<Finding
     let mut findings = backlog::find(surveys, &words);
     findings.extend(mass_silence(surveys, &words));
     findings.extend(families::find(surveys, fleet));
+    findings.extend(watchdogs::undelivered(surveys, fleet));
     for survey in surveys {
         findings.extend(flow::find(survey));
         findings.extend(conflicts(survey));
-        findings.extend(silent_watchdogs(survey));
+        findings.extend(watchdogs::silent(survey));
     }
     for finding in &mut findings {
         finding.message.gaps = words.gaps.clone();
@@ -95,28 +96,6 @@ fn conflicts(survey: &Survey) -> impl Iterator<Item = Finding> {
                 numbers: Numbers::Conflict { run_id: id.clone(), key: effect.key.clone() },
                 next: vec![survey.place().command("reconcile", &run.facts)],
             }
-        })
-    })
-}
-
-fn silent_watchdogs(survey: &Survey) -> impl Iterator<Item = Finding> {
-    survey.ticks.iter().filter(|tick| tick.stopped_at.is_none()).filter_map(|tick| {
-        let age = survey.now.since(tick.last_tick_at);
-        let limit = tick.silent_after();
-        (age > limit).then(|| Finding {
-            code: FindingCode::WatchdogSilent,
-            message: format!(
-                "watchdog silent: {} last ticked {age} ago in {} (every {}, limit {}); start it, or retire it",
-                tick.name, survey.source.name, tick.interval_s.exact(), limit.exact(),
-            ).into(),
-            source: Some(survey.source.name.clone()),
-            numbers: Numbers::Watchdog {
-                watchdog: tick.name.clone(),
-                last_tick_age_s: age.whole_seconds(),
-                interval_s: tick.interval_s,
-                silent_after_s: limit,
-            },
-            next: vec![survey.source.aim(CommandLine::new("watch")).option("--name", &tick.name).flag("--retire")],
         })
     })
 }

@@ -54,6 +54,7 @@ pub fn measure(
         queues,
         workers: workers(surveys),
         watchdogs: watchdogs.collect(),
+        undelivered: super::watchdogs::backlog(surveys),
     };
     let mut findings = findings::find(surveys, &fleet, reading);
     if surveys.iter().any(|survey| survey.is_past) {

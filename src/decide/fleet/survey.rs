@@ -88,6 +88,8 @@ pub struct Survey {
     /// Workers that beat lately, whether or not they hold a run.
     pub pulses: Vec<(WorkerId, Pulse)>,
     pub ticks: Vec<Tick>,
+    /// The notices that wait in it.
+    pub undelivered: Vec<Undelivered>,
 }
 
 impl Survey {
@@ -129,6 +131,7 @@ impl Survey {
             claims: None,
             pulses: Vec::new(),
             ticks: Vec::new(),
+            undelivered: Vec::new(),
         }
     }
 

@@ -178,7 +178,7 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
 }
 
 /// Whether an act shows that someone, or the watchdog, had seen trouble.
-fn answers_trouble(act: &AuditRow) -> bool {
+pub fn answers_trouble(act: &AuditRow) -> bool {
     let verdict = || act.evidence.as_ref()?.value().get("verdict").cloned();
     let was_troubled = || {
         let verdict = verdict().and_then(|verdict| serde_json::from_value(verdict).ok());

@@ -1,6 +1,7 @@
 //! Whether a worker answers, from its beats alone.
 
 use crate::model::*;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LivenessCheck {
@@ -49,10 +50,12 @@ impl LivenessCheck {
 pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> Pulse {
     let mut pulse = Pulse::default();
     let mut highest: Vec<(&Incarnation, i64)> = Vec::new();
+    let (mut last_stored, mut top_seq) = (None, None);
     for row in rows.iter().rev() {
         let beat = match row {
             Ok(beat) => beat,
             Err(text) => {
+                last_stored = Some(Err(text));
                 pulse.invalid = Some(text.clone());
                 continue;
             }
@@ -62,6 +65,7 @@ pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> 
             continue;
         }
         if beat.at.is_future(now) {
+            (last_stored, top_seq) = (Some(Ok(beat.at.as_millis())), top_seq.max(beat.seq));
             pulse.future = Some(beat.at);
             continue;
         }
@@ -72,6 +76,7 @@ pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> 
                 None => highest.push((life, seq)),
             }
         }
+        (last_stored, top_seq) = (Some(Ok(beat.at.as_millis())), top_seq.max(beat.seq));
         pulse.invalid = None;
         if pulse.newest.as_ref().is_none_or(|newest| beat.at >= newest.at) {
             let declared = pulse.newest.as_ref().filter(|old| old.incarnation == beat.incarnation);
@@ -79,7 +84,9 @@ pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> 
             pulse.newest = Some(Beat { interval, ..beat.clone() });
         }
     }
-    pulse
+    let mut hasher = DefaultHasher::new();
+    (last_stored, top_seq).hash(&mut hasher);
+    Pulse { change: last_stored.map_or(0, |_| hasher.finish()), ..pulse }
 }
 
 /// A run's row may carry a beat of its own.

@@ -48,16 +48,16 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
     let condition = |run: &Judged| {
         let report = survey.report(run);
         Condition {
-            code: ConditionCode::Run(report.verdict),
             source: Some(report.source),
             run_id: Some(report.run_id),
             label: report.label,
-            boundary_seq: report.boundary.map(|boundary| boundary.seq),
-            about: None,
-            message: report.summary,
+            boundary_seq: report.boundary.as_ref().map(|boundary| boundary.seq),
+            boundary_at: report.boundary.as_ref().and_then(|boundary| boundary.at),
+            boundary_kind: report.boundary.and_then(|boundary| boundary.kind),
             needs_person: matches!(plan::plan(input, run, 0), Plan::NeedsPerson(_)),
             // Not the write itself: by the time that a page is read, its fence may be old.
             next: vec![survey.place().command("status", &run.facts).to_string()],
+            ..Condition::new(ConditionCode::Run(report.verdict), report.summary)
         }
     };
     troubled.map(condition).collect()
@@ -72,35 +72,26 @@ pub fn of_finding(finding: &Finding) -> Condition {
             (None, parent_run_id.as_ref().map(ToString::to_string))
         }
         Numbers::Silence { .. } => (None, None),
+        Numbers::Undelivered(backlog) => (None, Some(backlog.receiver.to_string())),
         Numbers::Conflict { run_id, key } => {
             (Some(run_id.clone()), key.as_ref().map(ToString::to_string))
         }
         Numbers::Watchdog { watchdog, .. } => (None, Some(watchdog.clone())),
     };
     Condition {
-        code: ConditionCode::Fleet(finding.code),
         source: finding.source.clone(),
         run_id,
-        label: None,
-        boundary_seq: None,
         about,
-        message: finding.message.to_string(),
-        needs_person: true,
         next: finding.next.iter().map(ToString::to_string).collect(),
+        ..Condition::new(ConditionCode::Fleet(finding.code), finding.message.to_string())
     }
 }
 
 pub fn of_problem(problem: &Problem) -> Condition {
     let hint = problem.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
+    let message = format!("COULD NOT SEE: {}{hint}", problem.error);
     Condition {
-        code: ConditionCode::SourceUnreadable,
         source: Some(problem.source.clone()),
-        run_id: None,
-        label: None,
-        boundary_seq: None,
-        about: None,
-        message: format!("COULD NOT SEE: {}{hint}", problem.error),
-        needs_person: true,
-        next: Vec::new(),
+        ..Condition::new(ConditionCode::SourceUnreadable, message)
     }
 }

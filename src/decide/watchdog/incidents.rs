@@ -1,5 +1,5 @@
-//! Turns conditions into incidents, and says when each is worth a notice: when it opens, when it
-//! escalates and when it ends, and never because a pass ran.
+//! One incident's life, and when it is worth a notice: when it opens, when it escalates and when it
+//! ends, and never because a pass ran.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,154 +8,220 @@ use crate::model::*;
 /// An incident that returns within this of its end is flapping, and must then stay clear as long.
 pub const FLAP_WINDOW: Span = Span::minutes(15);
 
-/// A condition, and the scope that its incident would have.
-pub type Seen = (Condition, Option<String>);
+/// The channels that a watchdog has.
+pub type Audience = BTreeMap<Channel, ChannelKind>;
 
 /// An incident that changed.
-pub struct Update {
+pub struct Update<'a> {
+    /// As it was read. It is changed only if it still is so.
+    pub old: Option<&'a Incident>,
     pub incident: Incident,
-    /// It leaves the list of open incidents.
+    /// It leaves the list of open incidents, or is not put on it.
     pub is_closed: bool,
     pub turn: Option<NoticeKind>,
     /// Where the notice goes.
     pub channels: BTreeSet<Channel>,
-    /// False where the notice only catches up a channel that an earlier watchdog did not have.
+    /// False where the notice is for some channels only, and not for the log.
     pub is_news: bool,
+    pub is_unwatched: bool,
+    pub deeds: Vec<&'a Deed>,
 }
 
-/// `was_looked_at` tells whether the absence of an incident's condition means that it is over.
-pub fn update(
-    open: Vec<Incident>,
-    seen: &[Seen],
-    was_looked_at: impl Fn(&Incident) -> bool,
-    channels: &BTreeSet<Channel>,
+/// Why a trouble is no longer seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Well,
+    /// Its run has ended, so it cannot come back.
+    Final,
+    Unwatched,
+}
+
+/// One that is not yet stored or announced. `place` is its source's, and `scope` its watchdog's.
+pub fn blank(
+    condition: &Condition,
+    place: Option<&Place>,
+    scope: &WatchScope,
+    is_at_home: bool,
     now: Time,
-) -> Vec<Update> {
-    let mut fresh: BTreeMap<String, &Seen> =
-        seen.iter().map(|seen| (subject(&seen.0, seen.1.as_deref()), seen)).collect();
-    let (mut updates, mut gone) = (Vec::new(), Vec::new());
-    for incident in open {
-        match fresh.remove(&incident.subject()) {
-            Some((condition, _)) => updates.extend(persist(incident, condition, channels, now)),
-            None if was_looked_at(&incident) => gone.push(incident),
-            None => {}
-        }
+) -> Incident {
+    // The same in whichever ledger, so that a pager takes a trouble that is filed twice for one.
+    let parts = (
+        Trouble {
+            source: condition.source.clone().filter(|_| place.is_none()),
+            ..condition.trouble()
+        },
+        condition.boundary_seq,
+        place.ok_or(scope),
+    );
+    let (id, clear_since, is_flapping, is_loop_seen, earlier_codes, storm, ack, told, unknown) =
+        Default::default();
+    Incident {
+        key: Some(digest(serde_json::to_string(&parts).unwrap_or_default())[..16].to_owned()),
+        condition: condition.clone(),
+        scope: (!is_at_home).then(|| scope.clone()),
+        place: place.filter(|_| !is_at_home).cloned(),
+        opened_at: now,
+        is_resolved: true,
+        is_new: true,
+        id,
+        clear_since,
+        is_flapping,
+        is_loop_seen,
+        earlier_codes,
+        storm,
+        ack,
+        told,
+        unknown,
     }
-    for (condition, scope) in
-        seen.iter().filter(|seen| fresh.remove(&subject(&seen.0, seen.1.as_deref())).is_some())
-    {
-        let mut incident = Incident {
-            id: None,
-            condition: condition.clone(),
-            scope: scope.clone(),
-            opened_at: now,
-            clear_since: None,
-            is_resolved: false,
-            is_flapping: false,
-            ack: None,
-            told: BTreeSet::new(),
-            unknown: Unknown::new(),
-        };
-        let mut turn = NoticeKind::Opened;
-        if let Some(place) = gone.iter().position(|old| becomes(old, &incident)) {
-            let old = gone.swap_remove(place);
-            (incident.ack, incident.told, turn) =
-                (old.ack.clone(), old.told.clone(), NoticeKind::Escalated);
-            updates.push(Update { is_closed: true, ..silent(old) });
-        }
-        updates.push(if is_acked(&incident, now) {
-            silent(incident)
-        } else {
-            announce(incident, turn, channels)
-        });
-    }
-    updates.extend(gone.into_iter().filter_map(|incident| end(incident, channels, now)));
-    updates
 }
 
-/// The same run is in another kind of trouble at the same boundary.
-fn becomes(old: &Incident, new: &Incident) -> bool {
-    let place = |incident: &Incident| {
-        let Condition { code, source, run_id, boundary_seq, .. } = &incident.condition;
-        matches!(code, ConditionCode::Run(_))
-            .then(|| (incident.scope.as_ref().and(source.clone()), run_id.clone(), *boundary_seq))
+pub fn silent<'a>(incident: Incident) -> Update<'a> {
+    let (old, is_closed, turn, channels, is_news, is_unwatched, deeds) = Default::default();
+    Update { old, incident, is_closed, turn, channels, is_news, is_unwatched, deeds }
+}
+
+fn hearers(incident: &Incident, audience: &Audience) -> BTreeSet<Channel> {
+    let hears = |(channel, kind): &(&Channel, &ChannelKind)| match incident.condition.code {
+        ConditionCode::Storm => **kind == ChannelKind::Pagerduty,
+        // It would only add to what that channel has not taken.
+        ConditionCode::Fleet(FindingCode::AlertsUndelivered) => {
+            incident.condition.about.as_deref() != Some(channel.as_str())
+        }
+        _ => incident.storm.is_none() || **kind != ChannelKind::Pagerduty,
     };
-    !old.is_resolved && place(old).is_some() && place(old) == place(new)
-}
-
-fn is_acked(incident: &Incident, now: Time) -> bool {
-    incident.ack.as_ref().is_some_and(|ack| now < ack.until)
-}
-
-fn silent(incident: Incident) -> Update {
-    Update { incident, is_closed: false, turn: None, channels: BTreeSet::new(), is_news: false }
+    audience.iter().filter(hears).map(|(channel, _)| channel.clone()).collect()
 }
 
 /// Whoever heard of its start hears the rest, though another watchdog must deliver it.
-fn announce(mut incident: Incident, turn: NoticeKind, channels: &BTreeSet<Channel>) -> Update {
-    incident.told.extend(channels);
-    Update { turn: Some(turn), channels: incident.told.clone(), is_news: true, ..silent(incident) }
+fn announce<'a>(mut incident: Incident, turn: NoticeKind, audience: &Audience) -> Update<'a> {
+    let channels = &incident.told.channels() | &hearers(&incident, audience);
+    incident.told = Told::new(channels.clone());
+    let is_news = incident.condition.code != ConditionCode::Storm;
+    Update { turn: Some(turn), channels, is_news, ..silent(incident) }
 }
 
-fn persist(
-    old: Incident,
+/// Its trouble is seen, as `condition`.
+pub fn persist<'a>(
+    old: &Incident,
     condition: &Condition,
-    channels: &BTreeSet<Channel>,
+    audience: &Audience,
     now: Time,
-) -> Option<Update> {
+) -> Option<Update<'a>> {
+    if old.is_resolved
+        && !old.is_loop_seen
+        && condition.code == ConditionCode::Run(Verdict::Looping)
+    {
+        return Some(silent(Incident { is_loop_seen: true, ..old.clone() }));
+    }
+    let was = &old.condition;
     let mut incident = Incident {
-        condition: condition.clone(),
+        key: Some(old.key()),
+        condition: Condition { source: was.source.clone(), ..condition.clone() },
         clear_since: None,
         is_resolved: false,
+        is_new: false,
+        is_loop_seen: false,
+        is_flapping: old.is_flapping || (old.is_resolved && !old.is_new),
         ..old.clone()
     };
-    incident.is_flapping |= old.is_resolved;
-    let needs_person_now = condition.needs_person && !old.condition.needs_person;
-    let untold: BTreeSet<_> = channels.difference(&old.told).copied().collect();
-    if is_acked(&old, now) {
-        return old.clear_since.is_some().then(|| silent(incident));
+    let is_recoded = condition.code != was.code;
+    let is_new_code = is_recoded && !old.earlier_codes.contains(&condition.code);
+    if old.is_resolved {
+        (incident.earlier_codes, incident.storm) = Default::default();
+    } else if is_recoded {
+        incident.earlier_codes.insert(was.code);
+        incident.condition.needs_person |= was.needs_person && !is_new_code;
+    }
+    let is_changed = old.clear_since.is_some() || is_recoded;
+    if old.is_acknowledged(now) {
+        return is_changed.then(|| silent(incident));
     }
     // An acknowledgement that has run out is a promise that was not kept.
-    if incident.ack.take().is_some() || (needs_person_now && !old.is_resolved) {
-        Some(announce(incident, NoticeKind::Escalated, channels))
-    } else if old.is_resolved {
-        Some(announce(incident, NoticeKind::Opened, channels))
+    let was_acknowledged = incident.ack.take().is_some();
+    let untold = &hearers(&incident, audience) - &old.told.channels();
+    if old.is_resolved {
+        Some(announce(incident, NoticeKind::Opened, audience))
+    } else if was_acknowledged || is_new_code || (condition.needs_person && !was.needs_person) {
+        Some(announce(incident, NoticeKind::Escalated, audience))
     } else if !untold.is_empty() {
         Some(Update {
             channels: untold,
             is_news: false,
-            ..announce(incident, NoticeKind::Opened, channels)
+            ..announce(incident, NoticeKind::Opened, audience)
         })
     } else {
-        old.clear_since.is_some().then(|| silent(incident))
+        is_changed.then(|| silent(incident))
     }
 }
 
-fn end(mut incident: Incident, channels: &BTreeSet<Channel>, now: Time) -> Option<Update> {
-    let was_clear = incident.clear_since.is_some();
-    let has_lasted = now.since(*incident.clear_since.get_or_insert(now)) >= FLAP_WINDOW;
-    if !incident.is_resolved && (has_lasted || !incident.is_flapping) {
+pub fn end<'a>(
+    old: &Incident,
+    ending: Ending,
+    audience: &Audience,
+    now: Time,
+) -> Option<Update<'a>> {
+    let clear_since = old.clear_since.unwrap_or(now);
+    let mut incident =
+        Incident { clear_since: Some(clear_since), is_loop_seen: false, ..old.clone() };
+    let is_unwatched = ending == Ending::Unwatched;
+    let is_closed = now.since(clear_since) >= FLAP_WINDOW || old.is_new || is_unwatched;
+    if !old.is_resolved && (is_closed || !old.is_flapping || ending == Ending::Final) {
         incident.is_resolved = true;
         return Some(Update {
-            is_closed: has_lasted,
-            ..announce(incident, NoticeKind::Resolved, channels)
+            is_closed,
+            is_unwatched,
+            ..announce(incident, NoticeKind::Resolved, audience)
         });
     }
-    (has_lasted || !was_clear).then(|| Update { is_closed: has_lasted, ..silent(incident) })
+    (is_closed || incident != *old).then(|| Update { is_closed, ..silent(incident) })
+}
+
+/// An act is announced though its incident is acknowledged, damped or over.
+pub fn tell_of<'a>(update: &mut Update<'a>, deed: &'a Deed, audience: &Audience) {
+    update.deeds.push(deed);
+    if update.is_news {
+        return;
+    }
+    let incident = &update.incident;
+    let (told, is_open) = (incident.told.channels(), !incident.is_resolved);
+    // A pager has no way to hear of an act but as an alert, which only an incident would end.
+    let hears = |(channel, kind): &(&Channel, &ChannelKind)| {
+        !kind.keeps_alerts() || (is_open && told.contains(channel))
+    };
+    update.channels.extend(audience.iter().filter(hears).map(|(channel, _)| channel.clone()));
+    (update.turn, update.is_news) = (Some(NoticeKind::Acted), true);
+}
+
+pub fn notice(update: &Update, id: Option<i64>, now: Time) -> Option<Notice> {
+    Some(Notice {
+        incident: id,
+        did: update.deeds.iter().map(|deed| deed.message.clone()).collect(),
+        unwatched: update.is_unwatched,
+        ..notice_of(&update.incident, update.turn?, now)
+    })
+}
+
+pub fn notice_of(incident: &Incident, event: NoticeKind, at: Time) -> Notice {
+    Notice {
+        event,
+        at,
+        incident: incident.id,
+        key: incident.key(),
+        opened_at: incident.opened_at,
+        flapping: incident.is_flapping,
+        did: Vec::new(),
+        unwatched: false,
+        condition: incident.condition.clone(),
+    }
+}
+
+/// What a channel that forgets is told again of an incident that it has heard of.
+pub fn reminder(incident: &Incident, channel: &Channel, now: Time) -> Option<Notice> {
+    incident.told.channels().contains(channel).then(|| match incident.is_resolved {
+        true => notice_of(incident, NoticeKind::Resolved, incident.clear_since.unwrap_or(now)),
+        false => notice_of(incident, NoticeKind::Opened, now),
+    })
 }
 
 #[cfg(test)]
 mod tests;
-
-pub fn notice(update: &Update, id: Option<i64>, now: Time) -> Option<Notice> {
-    let incident = &update.incident;
-    Some(Notice {
-        event: update.turn?,
-        at: now,
-        incident: id,
-        key: incident.subject()[..16].to_owned(),
-        opened_at: incident.opened_at,
-        flapping: incident.is_flapping,
-        condition: incident.condition.clone(),
-    })
-}

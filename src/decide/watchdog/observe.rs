@@ -9,13 +9,13 @@ const SLACK: Span = Span::seconds(2);
 const CENSUSES_PER_STALL: i64 = 4;
 
 /// Since when the watch has been unbroken. Over a gap, workers may have been unable to write too.
-pub fn watching_since(last: Option<&Tick>, interval: Span, now: Time) -> Time {
-    let is_unbroken = |tick: &&Tick| {
-        now + SLACK >= tick.last_tick_at
-            && now <= tick.last_tick_at + interval.times(2) + SLACK
-            && tick.watching_since <= now
+pub fn watching_since(last: Option<Watch>, interval: Span, now: Time) -> Time {
+    let is_unbroken = |watch: &Watch| {
+        now + SLACK >= watch.last_at
+            && now <= watch.last_at + interval.times(2) + SLACK
+            && watch.since <= now
     };
-    last.filter(is_unbroken).map_or(now, |tick| tick.watching_since)
+    last.filter(is_unbroken).map_or(now, |watch| watch.since)
 }
 
 /// Whether the wall clock moved otherwise than time passed: it was set, or the host slept.
@@ -41,10 +41,14 @@ pub fn observe(
     for run in survey.runs.iter().filter(is_in_trouble) {
         let (token, seq) = (run.facts.token(), run.facts.head());
         let beat = run.facts.pulse.newest.as_ref().map(|beat| (beat.at, beat.seq));
+        let (beat_change, is_dead) =
+            (run.facts.pulse.change, run.judgement.verdict == Verdict::Dead);
         let fresh = Observation {
             token,
             seq,
             beat,
+            beat_change,
+            is_misdated: false,
             since: survey.now,
             remark: None,
             is_probed: false,
@@ -53,10 +57,13 @@ pub fn observe(
             repolled_at: None,
         };
         let observation = match known.remove(&run.facts.row.id).filter(|old| old.token == token) {
-            Some(old) if (old.seq, old.beat) == (seq, beat) => {
+            Some(old) if (old.seq, old.beat, old.beat_change) == (seq, beat, beat_change) => {
                 Observation { since: old.since.clamp(watching_since, survey.now), ..old }
             }
             Some(old) => Observation {
+                is_misdated: is_dead
+                    && old.beat_change != beat_change
+                    && matches!(old.remark, Some(Remark::Grace | Remark::Misdated)),
                 remark: old.remark,
                 is_refused: old.is_refused,
                 repolls: old.repolls,

@@ -1,32 +1,144 @@
-//! Which notice is sent next, and when one is tried again.
+//! Which notices are sent, in what order and how many at once, and when one is tried again.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::backoff;
 use crate::model::*;
 
+/// More notices than this go to people as one.
+pub const MOST_SINGLE: usize = 10;
+/// A notice that has waited this long is a finding.
+pub const PATIENCE: Span = Span::minutes(10);
 const LONGEST_WAIT: Span = Span::minutes(10);
+const LONGEST_HOLD: Span = Span::hours(1);
+/// A proxy or a deployment may refuse by mistake, but not for long.
+const MOST_REFUSALS: u32 = 3;
+const ALERTS_PER_REQUEST: usize = 200;
 
 /// For how long a notice that is being sent is kept from other watchdogs.
 pub fn sending_time(timeout: Span) -> Span {
     timeout.times(2)
 }
 
-/// `pending` is oldest first.
-pub fn next(pending: Vec<PendingNotice>, now: Time, timeout: Span) -> Option<PendingNotice> {
-    // A time further off than any wait was written before the clock went back.
-    let is_waiting = |due| now < due && due <= now + LONGEST_WAIT + sending_time(timeout);
-    // An end never overtakes its start, and a notice that is always rejected holds up no other.
-    let mut incidents = BTreeSet::new();
-    let firsts = pending.into_iter().filter(|pending| incidents.insert(pending.notice.incident));
-    firsts
-        .filter(|pending| !pending.due_at.is_some_and(is_waiting))
-        .min_by_key(|pending| pending.attempts)
+/// How many of `due` notices go in one request.
+pub fn batch(kind: ChannelKind, due: usize) -> usize {
+    match kind {
+        ChannelKind::Alertmanager => ALERTS_PER_REQUEST,
+        _ if kind.is_chat() && due > MOST_SINGLE => due,
+        _ => 1,
+    }
 }
 
-/// After a failure that `earlier` ones preceded. The first retry is on the next pass.
-pub fn wait(earlier: u32, interval: Span) -> Span {
-    earlier.checked_sub(1).map_or(Span::ZERO, |tries| backoff(interval, tries)).min(LONGEST_WAIT)
+/// The least time between two requests, from each service's published limit.
+pub fn pace(kind: ChannelKind) -> Span {
+    match kind {
+        ChannelKind::Slack => Span::seconds(1),
+        ChannelKind::Discord | ChannelKind::Pagerduty => Span::millis(500),
+        ChannelKind::Command
+        | ChannelKind::Webhook
+        | ChannelKind::Ntfy
+        | ChannelKind::Alertmanager => Span::ZERO,
+    }
+}
+
+/// A time further off than any wait was written before the clock went back.
+fn is_ahead(at: Option<Time>, now: Time, most: Span) -> bool {
+    at.is_some_and(|at| now < at && at <= now + most)
+}
+
+/// Whether its receiver has asked for a rest, which holds for all that receiver's notices.
+pub fn is_held(pending: &PendingNotice, now: Time) -> bool {
+    is_ahead(pending.delivery.hold_until, now, LONGEST_HOLD)
+}
+
+/// One ledger's notices for one channel, sorted by what becomes of them.
+#[derive(Default)]
+pub struct Queue {
+    /// Each with the attempts of its incident's first. The fewest go first, so one that always fails holds up no other.
+    pub due: Vec<(u32, PendingNotice)>,
+    pub given_up: Vec<PendingNotice>,
+}
+
+/// `pending` is oldest first, and `settings` is a digest of the channel's.
+pub fn sort(pending: Vec<PendingNotice>, settings: &str, now: Time, timeout: Span) -> Queue {
+    let (mut queue, mut firsts) = (Queue::default(), BTreeMap::new());
+    for pending in pending {
+        let Some(notice) = &pending.notice else { continue };
+        let is_waiting = is_ahead(pending.due_at, now, LONGEST_WAIT.max(sending_time(timeout)));
+        if is_given_up(&pending.delivery)
+            && pending.delivery.refused_with.as_deref() == Some(settings)
+        {
+            queue.given_up.push(pending);
+            continue;
+        }
+        // An end never overtakes its start.
+        let first = firsts.entry(notice.key.clone()).or_insert(Some(pending.attempts));
+        *first = first.filter(|_| !is_waiting);
+        queue.due.extend(first.map(|attempts| (attempts, pending)));
+    }
+    queue
+}
+
+fn is_given_up(delivery: &Delivery) -> bool {
+    delivery.refusals >= MOST_REFUSALS
+}
+
+/// How a notice stands after a failure, and when it is due again. The first retry is on the next pass.
+pub fn after_failure(
+    pending: &PendingNotice,
+    failure: &SendFailure,
+    settings: &str,
+    interval: Span,
+    now: Time,
+) -> (Delivery, Time) {
+    let old = &pending.delivery;
+    let earlier = if old.refused_with.as_deref() == Some(settings) { old.refusals } else { 0 };
+    let delivery = Delivery {
+        scope: old.scope.clone(),
+        error: Some(failure.why.clone()),
+        refusals: if failure.is_refusal { earlier + 1 } else { 0 },
+        refused_with: failure.is_refusal.then(|| settings.to_owned()),
+        hold_until: failure.retry_after.map(|wait| now + wait.min(LONGEST_HOLD)),
+    };
+    let wait = pending.attempts.checked_sub(1).filter(|_| failure.retry_after.is_none());
+    (delivery, now + wait.map_or(Span::ZERO, |tries| backoff(interval, tries)).min(LONGEST_WAIT))
+}
+
+pub fn what_follows(delivery: &Delivery) -> String {
+    match delivery.hold_until {
+        _ if is_given_up(delivery) => "it is kept, and tried again only once the receiver's settings change or it takes another".to_owned(),
+        Some(until) => format!("as it asks, nothing is sent to it before {}", until.to_second()),
+        None => "the notice is kept, and will be tried again".to_owned(),
+    }
+}
+
+pub fn undelivered(pending: &PendingNotice, now: Time) -> Undelivered {
+    let at = pending.notice.as_ref().map(|notice| notice.at).or(pending.due_at);
+    let unreadable = || {
+        pending.notice.is_none().then(|| "has a notice that this release cannot read".to_owned())
+    };
+    Undelivered {
+        receiver: pending.channel.clone(),
+        undelivered: 1,
+        given_up: is_given_up(&pending.delivery).into(),
+        oldest_age_s: at.map_or(PATIENCE, |at| now.since(at).whole_seconds()),
+        last_error: pending.delivery.error.clone().or_else(unreadable),
+    }
+}
+
+/// Keeps one entry for each channel.
+pub fn add(backlog: &mut Vec<Undelivered>, more: Undelivered) {
+    let Some(sum) = backlog.iter_mut().find(|sum| sum.receiver == more.receiver) else {
+        return backlog.push(more);
+    };
+    sum.undelivered += more.undelivered;
+    sum.given_up += more.given_up;
+    sum.oldest_age_s = sum.oldest_age_s.max(more.oldest_age_s);
+    sum.last_error = more.last_error.or(sum.last_error.take());
+}
+
+pub fn is_overdue(backlog: &Undelivered) -> bool {
+    backlog.oldest_age_s >= PATIENCE
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use crate::decide::run::progress;
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::stall_mark;
 use crate::model::*;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub enum Task {
@@ -44,6 +45,8 @@ pub struct PlanInput<'a> {
     pub survey: &'a Survey,
     pub observations: &'a Observations,
     pub census: Option<&'a Census>,
+    /// The runs whose incident someone has acknowledged.
+    pub acknowledged: &'a BTreeSet<RunId>,
     pub watching_since: Time,
     pub interval: Span,
     pub can_repoll: bool,
@@ -139,6 +142,14 @@ impl Case<'_> {
 
     fn dead(&self) -> Plan {
         let still_since = self.observation.map_or(self.now, |seen| seen.since);
+        let window = self.run.judgement.signal.down_window(self.policy);
+        if self.observation.is_some_and(|seen| seen.is_misdated)
+            && self.now.since(still_since) < window
+        {
+            let why =
+                "its beats still change, so it keeps its lease; check its clock and time zone";
+            return Plan::NeedsPerson(self.note(Remark::Misdated, why));
+        }
         let recoveries = self.run.judgement.tally.recoveries;
         let plan = match recoveries >= self.policy.max_recoveries {
             true => self.park(
@@ -159,6 +170,11 @@ impl Case<'_> {
 
     fn park(&self, why: String, seen_since: Time) -> Plan {
         let act = WatchdogAct::Park { verdict: self.run.judgement.verdict, why: Note::new(why) };
+        if self.input.acknowledged.contains(&self.run.facts.row.id) {
+            return Plan::NeedsPerson(
+                self.note(Remark::Acknowledged, "it is acknowledged, so it is not parked"),
+            );
+        }
         self.take(act, self.policy.watch_park, seen_since)
     }
 

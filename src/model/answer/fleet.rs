@@ -8,7 +8,7 @@ use strum::{Display, EnumIter};
 
 use crate::model::{
     CommandLine, EffectKey, Liveness, Qualified, Queue, Reading, RunId, RunReport, SourceName,
-    Span, Tick, Verdict, WorkerId,
+    Span, Tick, Undelivered, Verdict, WorkerId,
 };
 
 /// Counts are null where nothing could be read, and lower bounds where `complete` is false.
@@ -31,6 +31,8 @@ pub struct Fleet {
     pub queues: Vec<QueueReport>,
     pub workers: Vec<WorkerReport>,
     pub watchdogs: Vec<WatchdogReport>,
+    /// Notices that watchdogs have not delivered, by receiver.
+    pub undelivered: Vec<Undelivered>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -83,6 +85,7 @@ pub enum FindingCode {
     QueueSilent,
     Orphaned,
     WatchdogSilent,
+    AlertsUndelivered,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -153,6 +156,7 @@ pub enum Numbers {
         interval_s: Span,
         silent_after_s: Span,
     },
+    Undelivered(Undelivered),
 }
 
 impl Numbers {
@@ -164,6 +168,7 @@ impl Numbers {
             Self::Family { .. }
             | Self::Silence { .. }
             | Self::Conflict { .. }
+            | Self::Undelivered(_)
             | Self::Watchdog { .. } => None,
         }
     }

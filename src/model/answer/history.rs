@@ -54,6 +54,30 @@ pub struct AuditRow {
 }
 
 impl AuditRow {
+    /// A person or the watchdog chose it.
+    pub fn is_decision(&self) -> bool {
+        use Action::*;
+        matches!(
+            self.known(),
+            Some(
+                Revoke
+                    | Extend
+                    | Pause
+                    | Resume
+                    | Cancel
+                    | Retry
+                    | Reconcile
+                    | Amend
+                    | Ack
+                    | Recover
+                    | MarkStalled
+                    | ClearStalled
+                    | Park
+                    | Terminate
+            )
+        )
+    }
+
     /// `None` for an action of a newer release.
     pub fn known(&self) -> Option<Action> {
         self.action.parse().ok()

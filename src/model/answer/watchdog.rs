@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::{Ack, Condition, Notice, Reading, RunId, SourceName, Time};
+use crate::model::{
+    Ack, Channel, ChannelKind, Condition, Notice, Reading, RunId, SourceName, Time,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
@@ -85,4 +87,28 @@ pub struct AckAnswer {
     pub incident: IncidentReport,
     /// Always null.
     pub run: (),
+}
+
+/// The answer of `watch --test`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct TrialAnswer {
+    pub receivers: Vec<Trial>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Trial {
+    pub receiver: Channel,
+    pub kind: ChannelKind,
+    pub accepted: bool,
+    /// What came back.
+    pub message: String,
+}
+
+/// The answer of `watch --backlog`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct BacklogAnswer {
+    #[serde(flatten)]
+    pub reading: Reading,
+    /// How many were made due, or removed.
+    pub notices: usize,
 }

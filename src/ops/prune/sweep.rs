@@ -37,7 +37,7 @@ impl Sweep<'_> {
             let value = body(tx, Some(&|row| archive.add(&row)))?;
             archive.sync().map(|()| value)
         })?;
-        // SQLite's lock has no queue, so a writer that comes straight back starves the others.
+        // For the reason that `write::pace` gives.
         std::thread::sleep(started.elapsed());
         Ok(value)
     }

@@ -1,7 +1,7 @@
 //! Reads and judges one database: all of its live runs, or one run.
 
 use super::facts::{Depth, Loader};
-use super::{finished, movement};
+use super::{finished, movement, outbox};
 use crate::decide::fleet::backlog;
 use crate::decide::fleet::survey::Survey;
 use crate::decide::history::replay;
@@ -36,6 +36,9 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
                     tick.name
                 )),
             }
+        }
+        if tx.access().can_write() && !survey.is_past {
+            survey.undelivered = outbox::backlog(tx, None)?;
         }
         survey.fault = survey.fault.take().or(tx.ledger_fault());
         survey.gap = pruned_note(tx, Some(survey.now)).filter(|_| survey.is_past);

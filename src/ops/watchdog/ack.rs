@@ -4,23 +4,22 @@ use super::ledgers;
 use crate::model::*;
 use crate::ops::read::sources::Sources;
 use crate::ops::write::{self, Stop};
-use crate::store::{Intent, Store};
+use crate::store::{Intent, Store, Tx};
 
 /// Each with the database that stores it.
 fn open_incidents(sources: &Sources) -> (Reading, Vec<(Source, Incident)>) {
-    let read = |store: &Store| {
-        let open = if store.access().can_write() {
-            store.read(|tx| tx.open_incidents())?
-        } else {
-            Vec::new()
-        };
-        let open = open.into_iter().filter(|incident| !incident.is_resolved);
-        Ok(open.map(|incident| (store.source().clone(), incident)).collect::<Vec<_>>())
+    let read = |source: &Source, tx: &Tx| {
+        let open = tx.open_incidents()?.into_iter().filter(|incident| !incident.is_resolved);
+        Ok(open.map(|incident| (source.clone(), incident)).collect::<Vec<_>>())
     };
-    let (reading, found) = sources.gather(read);
-    let local = ledgers::local_source(sources)
-        .and_then(|source| read(&Store::open(&source, Intent::Read, &sources.clock).ok()?).ok());
-    (reading, found.into_iter().chain(local).flatten().collect())
+    let (mut reading, found) = sources.gather(move |store| match store.access().can_write() {
+        true => store.read(|tx| read(store.source(), tx)),
+        false => Ok(Vec::new()),
+    });
+    let (apart, problems) =
+        ledgers::read(&ledgers::places(sources, None), Intent::Read, &sources.clock, read);
+    problems.into_iter().for_each(|problem| reading.miss(problem));
+    (reading, found.into_iter().chain(apart).flatten().collect())
 }
 
 fn report(incident: Incident) -> IncidentReport {
@@ -53,7 +52,7 @@ pub fn ack(
     let answer = write::transact(&store, |writer| {
         let tx = writer.tx;
         tx.lock_incidents()?;
-        let incident = tx.open_incidents()?.into_iter().find(|incident| incident.id == chosen.id);
+        let incident = tx.open_incident(chosen.id)?;
         let mut incident =
             incident.ok_or_else(|| Error::new(Code::NoSuchRun, "the incident has just ended"))?;
         let ack = Ack { until: tx.now()? + length, actor, reason };

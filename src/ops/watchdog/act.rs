@@ -1,19 +1,30 @@
-//! Ticks in one database or its ledger, and carries out the step that is planned for each of its runs.
+//! Carries out the step that is planned for each run of one database.
 
 use super::pass::{About, Pass, about};
+use crate::decide::change::watchdog::{deed, is_announced};
 use crate::decide::fleet::survey::{Judged, Survey};
 use crate::decide::run::report;
-use crate::decide::watchdog::observe;
 use crate::decide::watchdog::plan::{self, Task};
 use crate::decide::watchdog::strays::ProcessId;
 use crate::host::shell;
 use crate::model::*;
 use crate::ops::prune::thin;
 use crate::ops::read::survey::{self, ReadOptions};
+use crate::ops::write::pace::Pace;
 use crate::ops::{ledger, probe, write};
-use crate::store::{Intent, MemoryPart, Store};
+use crate::store::{Intent, MemoryPart, Rememberer, Store};
+use std::sync::atomic::Ordering::SeqCst;
 
 const THIN_EVERY: Span = Span::hours(1);
+
+/// A source that has been ticked in.
+pub struct Tended {
+    pub memory: Memory,
+    /// The acts that are still to be announced, whoever made them.
+    pub deeds: Vec<Deed>,
+    /// The first of what could not be written to its runs.
+    pub fault: Option<Error>,
+}
 
 impl Pass<'_> {
     /// Leaves `survey` as its acts left the database. A dry run gives what it would have stored as
@@ -25,8 +36,9 @@ impl Pass<'_> {
         leased: &[ProcessId],
         unsaved: Option<Memory>,
         is_continued: bool,
-    ) -> Result<(Store, Memory)> {
-        let (options, name) = (self.options, &self.options.name);
+    ) -> Result<Tended> {
+        let options = self.options;
+        self.headway.note();
         // An engine is opened so that it cannot be written.
         let is_own = survey.access.can_write();
         let store = Store::open(
@@ -37,72 +49,82 @@ impl Pass<'_> {
         if !options.dry_run {
             ledger::make(&store)?;
         }
-        let mut memory = unsaved.map_or_else(
-            || store.recall(|tx| tx.memory(name)).map(Option::unwrap_or_default),
-            Ok,
-        )?;
+        let mut memory = unsaved
+            .map_or_else(|| store.recall(|tx| tx.memory()).map(Option::unwrap_or_default), Ok)?;
         self.tick(&store, survey, findings, &mut memory, is_continued)?;
-        let (input, mut observations) = (self.input(survey, &memory), memory.observations.clone());
-        let mut has_changed = false;
-        for run in &survey.runs {
-            if let Some(task) = plan::plan(&input, run, self.leases_taken).into_task() {
-                let seen = observations.runs.get_mut(&run.facts.row.id);
-                has_changed |= self.carry_out(&store, survey, run, task, seen)?;
+        let mut observations = memory.observations.clone();
+        let (has_changed, mut fault) = self.act_on_runs(&store, survey, &memory, &mut observations);
+        let mut upkeep = || {
+            if is_own {
+                self.end_strays(&store, survey, leased, &mut observations)?;
+                self.thin_beats(&store, survey, &mut observations)?;
             }
-        }
-        if is_own {
-            self.end_strays(&store, survey, leased, &mut observations)?;
-            self.thin_beats(&store, survey, &mut observations)?;
-        }
+            Ok(())
+        };
+        fault = fault.or(upkeep().err());
         if observations != memory.observations && !options.dry_run {
-            store.remember(|tx| tx.remember(name, MemoryPart::Observations, &observations))?;
+            let kept = store.remember(|tx| {
+                tx.remember(Rememberer::All, MemoryPart::Observations, &observations)
+            });
+            fault = fault.or(kept.err());
         }
-        if has_changed {
+        // Before the runs, so that no act is announced with the state that came before it.
+        let deeds =
+            if is_own && !options.dry_run { store.read(|tx| tx.deeds())? } else { Vec::new() };
+        if has_changed || !deeds.is_empty() {
             // Alerts are about what the recoveries left. Two surveys at once would double the memory.
             survey.runs = Vec::new();
-            *survey = survey::whole(&store, &ReadOptions::default())?;
+            *survey = survey::whole(&store, &ReadOptions::default())
+                .inspect_err(|error| survey.fault = Some(error.clone()))?;
         }
-        Ok((store, Memory { observations, ..memory }))
+        Ok(Tended { memory: Memory { observations, ..memory }, deeds, fault })
     }
 
-    /// Before any act: a database that cannot be written is one in which workers cannot beat.
-    fn tick(
-        &self,
+    /// Whether any was changed, and the first fault. A run that cannot be written stops no other.
+    fn act_on_runs(
+        &mut self,
         store: &Store,
         survey: &Survey,
-        findings: &[Finding],
-        memory: &mut Memory,
-        is_continued: bool,
-    ) -> Result<()> {
-        let (options, name, now) = (self.options, &self.options.name, survey.now);
-        let Memory { tick, observations, census } = memory;
-        let watching_since =
-            observe::watching_since(tick.as_ref().filter(|_| is_continued), self.period, now);
-        let is_census_new =
-            observe::take_census(survey, census.as_ref()).map(|new| *census = Some(new)).is_some();
-        let stored = observations.clone();
-        observe::observe(observations, survey, census.as_ref(), watching_since);
-        observe::observe_silence(observations, survey, findings);
-        let (interval_s, stopped_at) = (options.interval, options.is_last.then_some(now));
-        let tick = tick.insert(Tick {
-            name: name.clone(),
-            interval_s,
-            last_tick_at: now,
-            watching_since,
-            stopped_at,
-        });
-        if options.dry_run {
-            return Ok(());
+        memory: &Memory,
+        observations: &mut Observations,
+    ) -> (bool, Option<Error>) {
+        let (input, mut pace) = (self.input(survey, memory), Pace::default());
+        let (mut has_changed, mut fault) = (false, None);
+        for run in &survey.runs {
+            let Some(task) = plan::plan(&input, run, self.leases_taken.load(SeqCst)).into_task()
+            else {
+                continue;
+            };
+            let id = &run.facts.row.id;
+            let mut seen = observations.runs.get_mut(id);
+            self.headway.note();
+            // To wait for each of many locked rows in turn would take all night.
+            let is_doubted = matches!(task, Task::Write(_))
+                && (fault.is_some() || seen.as_ref().is_some_and(|seen| seen.is_refused));
+            let outcome = match is_doubted && !self.options.dry_run {
+                true => store.write(|tx| tx.is_row_free(id)),
+                false => Ok(true),
+            };
+            let outcome = match outcome {
+                Ok(true) => {
+                    pace.step(|| self.carry_out(store, survey, run, task, seen.as_deref_mut()))
+                }
+                Ok(false) => Err(Error::new(Code::Locked, "another session holds its row")),
+                Err(error) => return (has_changed, fault.or(Some(error))),
+            };
+            match outcome {
+                Ok(is_changed) => has_changed |= is_changed,
+                Err(error) => {
+                    seen.into_iter().for_each(|seen| seen.is_refused = true);
+                    let why = error.cause.as_deref().unwrap_or(&error.message);
+                    fault.get_or_insert(Error {
+                        hint: error.hint.clone(),
+                        ..Error::new(error.code, format!("run {id} could not be written: {why}"))
+                    });
+                }
+            }
         }
-        store.remember(|tx| {
-            if is_census_new {
-                tx.remember(name, MemoryPart::Census, census)?;
-            }
-            if *observations != stored {
-                tx.remember(name, MemoryPart::Observations, observations)?;
-            }
-            tx.put_tick(tick)
-        })
+        (has_changed, fault)
     }
 
     /// Whether it changed the run.
@@ -117,7 +139,8 @@ impl Pass<'_> {
         let place = about(store, &run.facts);
         match (task, seen) {
             (Task::Write(act), seen) => {
-                let (action, outcome) = (action(&act), self.attempt(store, &run.facts, act));
+                let (action, outcome) =
+                    (action(&act), self.attempt_within_cap(store, survey, &run.facts, act));
                 let is_refused = outcome.as_ref().is_err_and(|error| !error.code.is_fault());
                 let was_refused =
                     seen.is_some_and(|seen| std::mem::replace(&mut seen.is_refused, is_refused));
@@ -166,7 +189,6 @@ impl Pass<'_> {
         match outcome {
             Ok(None) => Ok(false),
             Ok(Some(message)) => {
-                self.leases_taken += u32::from(plan::takes_lease(action));
                 self.report(action, place, Ok(message));
                 Ok(!self.options.dry_run)
             }
@@ -190,6 +212,26 @@ impl Pass<'_> {
             Err(Error { code: Code::Fenced | Code::NoSuchRun, .. }) => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// Sources are tended side by side, so a lease is counted before it is taken.
+    fn attempt_within_cap(
+        &self,
+        store: &Store,
+        survey: &Survey,
+        facts: &Facts,
+        act: WatchdogAct,
+    ) -> Result<Option<String>> {
+        let (count, most) = (
+            u32::from(plan::takes_lease(action(&act))),
+            survey.policies.base().recoveries_per_pass,
+        );
+        let is_allowed = self.leases_taken.fetch_add(count, SeqCst) < most || count == 0;
+        let outcome = if is_allowed { self.attempt(store, facts, act) } else { Ok(None) };
+        if !matches!(outcome, Ok(Some(_))) {
+            self.leases_taken.fetch_sub(count, SeqCst);
+        }
+        outcome
     }
 
     /// Runs a configured command with the run as JSON on its standard input. Gives a clause.
@@ -257,7 +299,23 @@ impl Pass<'_> {
                 &run.facts,
                 act(Conclusion::Inconclusive, Note::new(format!("{evidence}, but {message}"))),
             ),
-            outcome => self.tell(WatchdogAction::Reconcile, about(store, &run.facts), Ok(outcome?)),
+            outcome => {
+                let message = outcome?;
+                // An engine's ledger keeps no deeds.
+                if let Some(message) = message.clone().filter(|_| {
+                    run.facts.engine.is_some() && is_announced(&act(conclusion, evidence))
+                }) {
+                    let seen = deed(
+                        &run.facts,
+                        run.judgement.verdict,
+                        survey.report(run).summary,
+                        message,
+                        survey.now,
+                    );
+                    self.deeds.push((survey.source.name.clone(), seen));
+                }
+                self.tell(WatchdogAction::Reconcile, about(store, &run.facts), Ok(message))
+            }
         }
     }
 

@@ -2,95 +2,127 @@
 
 use std::collections::BTreeSet;
 
-use super::ledgers::Ledgers;
+use super::outlet::routes;
 use super::pass::Pass;
-use crate::decide::fleet::survey::Survey;
-use crate::decide::watchdog::conditions;
-use crate::decide::watchdog::coverage::{self, Coverage};
-use crate::decide::watchdog::incidents::{self, Seen};
+use crate::decide::watchdog::ending::Coverage;
+use crate::decide::watchdog::filing::{Filed, Filing};
+use crate::decide::watchdog::incidents::{self, Update};
+use crate::decide::watchdog::scopes::Whose;
+use crate::host::threads::side_by_side;
 use crate::model::*;
-use crate::store::{Store, Tx};
+use crate::ops::write::pace;
+use crate::store::{Intent, MemoryPart, Rememberer, Store, Tx};
+
+/// What became of one ledger.
+pub struct Settled {
+    pub notices: Vec<Notice>,
+    pub has_posted: bool,
+    pub outcome: Result<()>,
+}
 
 impl Pass<'_> {
+    /// One for each ledger, and what this scope now keeps in those that are sources.
     pub(super) fn alert(
         &self,
-        ledgers: &Ledgers,
-        surveys: &[Survey],
-        findings: &[Finding],
-        reading: &mut Reading,
-    ) -> Vec<Notice> {
-        let (options, unwatched) = (self.options, Memory::default());
-        let memory = |survey: &Survey| ledgers.memory(&survey.source.name).unwrap_or(&unwatched);
-        let inputs: Vec<_> =
-            surveys.iter().map(|survey| self.input(survey, memory(survey))).collect();
-        let tended: Vec<_> = ledgers.tended().collect();
-        let conditions = conditions::all(&inputs, findings, reading, &options.name, &tended);
-        let open_in = |store: &Store| {
-            let open = store.read(|tx| tx.open_incidents());
-            open.map_err(|error| reading.miss(Problem::new(&store.source().name, error)))
-                .unwrap_or_default()
-        };
-        let open: Vec<_> = ledgers.all().map(open_in).collect();
-        let sorted = coverage::sort(conditions, &tended, &open, &options.scope);
-        if open.is_empty() {
-            // With nowhere to keep them, to say it on every pass is better than never.
-            let now = reading.observed_at;
-            let updates =
-                incidents::update(Vec::new(), &sorted.concat(), |_| false, &BTreeSet::new(), now);
-            return updates
-                .iter()
-                .filter_map(|update| incidents::notice(update, None, now))
-                .collect();
-        }
-        let coverage = Coverage {
-            scope: &options.scope,
-            surveys,
-            is_complete: reading.is_complete(),
-            is_silence_remembered: inputs.iter().any(|input| input.observations.silence.is_some()),
-        };
-        let mut notices = Vec::new();
-        for (store, seen) in ledgers.all().zip(sorted) {
-            match self.settle(store, &seen, &coverage) {
-                Ok(more) => notices.extend(more),
-                Err(error) => reading.miss(Problem::new(&store.source().name, error)),
+        ledgers: &[IncidentLedger],
+        conditions: &[Condition],
+        coverage: &Coverage,
+    ) -> (Vec<Settled>, Elsewhere) {
+        let overview = self
+            .sources
+            .list
+            .found
+            .iter()
+            .take(3)
+            .fold(CommandLine::new("stalled"), |line, source| {
+                line.option("--db", &source.argument)
+            });
+        let config = self.sources.list.found.iter().find_map(|source| source.config.as_ref());
+        let overview =
+            config.iter().fold(overview, |line, file| line.option("--config", file.display()));
+        let audience = &routes(&self.options.config)
+            .iter()
+            .map(|route| (route.channel(), route.kind()))
+            .collect();
+        let filing =
+            Filing { ledgers, watched: self.watched, coverage, audience, overview: &overview };
+        let Filed { updates, elsewhere } = filing.file(conditions, &self.deeds);
+        let settle = |(ledger, updates): (&IncidentLedger, Vec<Update>)| {
+            let mut notices = Vec::new();
+            let outcome = self.settle(ledger, &updates, &mut notices);
+            Settled {
+                notices,
+                has_posted: updates.iter().any(|update| !update.channels.is_empty()),
+                outcome,
             }
-        }
-        notices
+        };
+        (side_by_side(ledgers.iter().zip(updates).collect(), settle), elsewhere)
     }
 
     /// An incident and its notices are stored together, so a crash neither loses nor repeats one.
-    fn settle(&self, store: &Store, seen: &[Seen], coverage: &Coverage) -> Result<Vec<Notice>> {
-        let (ledger, config) = (&store.source().name, &self.options.config);
-        let command = config.notify.as_ref().map(|_| Channel::Command);
-        let channels =
-            command.into_iter().chain(config.webhook.as_ref().map(|_| Channel::Webhook)).collect();
-        let plan = |tx: &Tx| {
-            let (now, was_looked_at) =
-                (tx.now()?, |it: &Incident| coverage.was_looked_at(it, ledger));
-            Ok((incidents::update(tx.open_incidents()?, seen, was_looked_at, &channels, now), now))
-        };
-        let (updates, now) = store.read(plan)?;
-        if updates.is_empty() || self.options.dry_run {
+    fn settle(
+        &self,
+        ledger: &IncidentLedger,
+        updates: &[Update],
+        notices: &mut Vec<Notice>,
+    ) -> Result<()> {
+        let (options, scope) = (self.options, &self.options.scope);
+        if options.dry_run {
             let news = updates.iter().filter(|update| update.is_news);
-            return Ok(news
-                .filter_map(|update| incidents::notice(update, update.incident.id, now))
-                .collect());
+            notices.extend(
+                news.filter_map(|update| incidents::notice(update, update.incident.id, ledger.now)),
+            );
+            return Ok(());
         }
-        store.write(|tx| {
-            tx.lock_incidents()?;
-            let ((updates, now), mut notices) = (plan(tx)?, Vec::new());
-            for update in updates {
-                if let Some(seen) = coverage.rests_on(&update.incident, ledger)
-                    && tx.row(&seen.row.id)?.is_some_and(|run| run.facts.token() != seen.token())
-                {
-                    continue;
+        let mut all = ledger.open.iter().chain(updates.iter().map(|update| &update.incident));
+        let speaks = all.any(|it| it.scope.as_ref() == Some(scope))
+            || (!ledger.is_watched && !updates.is_empty());
+        if !ledger.is_writable || (updates.is_empty() && !speaks) {
+            return Ok(());
+        }
+        let store = Store::open(&ledger.source, Intent::Write, &self.sources.clock)?;
+        if speaks {
+            let record = self.watched.record(ledger.now, options.interval, !options.is_last);
+            store.write(|tx| tx.remember(Rememberer::Scope(scope), MemoryPart::Scope, &record))?;
+        }
+        // Another watchdog may be at the same work. What it has opened since this one read is left to it.
+        let (mut newest, mut taken) = (ledger.newest, BTreeSet::new());
+        let write = |tx: &Tx, batch: &mut dyn Iterator<Item = &Update>| {
+            self.headway.note();
+            for incident in tx.incidents_after(newest)? {
+                if let Whose::Ours(trouble) = self.watched.whose(&incident, ledger) {
+                    taken.insert(trouble);
                 }
-                let id = tx.put_incident(&update.incident, update.is_closed.then_some(now))?;
-                let Some(notice) = incidents::notice(&update, id, now) else { continue };
-                update.channels.iter().try_for_each(|channel| tx.post(*channel, &notice))?;
-                notices.extend(update.is_news.then_some(notice));
             }
+            let (deeds, mut notices) = (tx.deeds()?, Vec::new());
+            for update in batch {
+                let is_current = match update.old {
+                    Some(old) => tx.open_incident(old.id)?.as_ref() == Some(old),
+                    None => {
+                        update.is_closed || !taken.contains(&update.incident.condition.trouble())
+                    }
+                };
+                if is_current
+                    && update.deeds.iter().all(|deed| deed.id.is_none() || deeds.contains(deed))
+                {
+                    notices.extend(put(tx, update, scope, ledger.now)?);
+                }
+            }
+            newest = tx.newest_incident()?;
             Ok(notices)
-        })
+        };
+        pace::in_batches(&store, updates, write, notices)
     }
+}
+
+/// Gives its notice, if that is news.
+fn put(tx: &Tx, update: &Update, scope: &WatchScope, now: Time) -> Result<Option<Notice>> {
+    let id = match update.old.is_none() && update.is_closed {
+        true => None,
+        false => tx.put_incident(&update.incident, update.is_closed.then_some(now))?,
+    };
+    update.deeds.iter().filter_map(|deed| deed.id).try_for_each(|id| tx.drop_notice(id))?;
+    let Some(notice) = incidents::notice(update, id, now) else { return Ok(None) };
+    update.channels.iter().try_for_each(|channel| tx.post(channel, &notice, scope))?;
+    Ok(update.is_news.then_some(notice))
 }

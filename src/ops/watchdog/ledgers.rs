@@ -1,124 +1,104 @@
-//! The databases in which a watchdog keeps its incidents.
+//! The databases that keep incidents and are none of the sources.
 //!
-//! An adopted source keeps its own. Those about the fleet, or about a source that cannot be
-//! written, go to the first source that can; if there is none, to the ledger.
+//! The ledger takes those that no adopted source can. A spare stands in while the ledger cannot be
+//! used, or every pass would page anew.
 
-use std::collections::BTreeSet;
+use crate::ops::read::outbox::backlog;
+use std::path::Path;
 
-use tempfile::TempDir;
-
-use super::pass::WatchdogOptions;
+use crate::decide::watchdog::outbox;
+use crate::decide::watchdog::scopes::Watched;
 use crate::host::service;
 use crate::model::*;
 use crate::ops::ledger;
 use crate::ops::read::sources::Sources;
-use crate::store::MemoryPart;
-use crate::store::Store;
+use crate::store::{Intent, Store, Tx};
 
-#[derive(Default)]
-pub struct Ledgers {
-    /// The sources that this pass tended, and what it remembers of each.
-    pub watched: Vec<(Store, Memory)>,
-    /// The same of the mapped ones, which keep no incident.
-    pub probed: Vec<(SourceName, Memory)>,
-    pub local: Option<Store>,
-}
+const SPARE_FILE: &str = "watchdog-spare.db";
 
-/// The ledger that the configuration names, or else the one in the state folder.
-fn place(sources: &Sources) -> Option<LedgerPlace> {
+/// In the order in which they are used. `last_resort` is a folder for the life of one process.
+pub fn places(sources: &Sources, last_resort: Option<&Path>) -> Vec<LedgerPlace> {
+    let file = |path| LedgerPlace { location: Location::File(path), is_configured: false };
     let named = sources
         .list
         .found
         .iter()
         .filter_map(|source| source.ledger.clone())
         .find(|place| place.is_configured);
-    named.or_else(|| {
-        Some(LedgerPlace {
-            location: Location::File(service::own_database()?),
-            is_configured: false,
-        })
-    })
-}
-
-/// If it has ever been needed.
-pub fn local_source(sources: &Sources) -> Option<Source> {
-    let is_there =
-        |place: &LedgerPlace| !matches!(&place.location, Location::File(path) if !path.exists());
+    let spares = service::state_folder().into_iter().chain(last_resort.map(Path::to_owned));
+    let all = named
+        .or_else(|| service::own_database().map(file))
+        .into_iter()
+        .chain(spares.map(|folder| file(folder.join(SPARE_FILE))));
     // A source that is also the ledger keeps its incidents as a source.
-    let is_apart = |place: &LedgerPlace| {
-        sources.list.found.iter().all(|source| source.location != place.location)
-    };
-    place(sources).filter(is_there).filter(is_apart).as_ref().map(ledger::source)
+    all.filter(|place| sources.list.found.iter().all(|source| source.location != place.location))
+        .collect()
 }
 
-impl Ledgers {
-    pub fn all(&self) -> impl Iterator<Item = &Store> {
-        self.watched.iter().map(|(store, _)| store).chain(&self.local)
-    }
-
-    pub fn tended(&self) -> impl Iterator<Item = &SourceName> {
-        self.watched.iter().map(|(store, _)| &store.source().name)
-    }
-
-    pub fn memory(&self, source: &SourceName) -> Option<&Memory> {
-        let own = self.watched.iter().map(|(store, memory)| (&store.source().name, memory));
-        own.chain(self.probed.iter().map(|(name, memory)| (name, memory)))
-            .find(|(name, _)| *name == source)
-            .map(|(_, memory)| memory)
-    }
-
-    /// `spare` stands in, for the life of the process, for a state folder that cannot be written.
-    pub fn open_local(
-        &mut self,
-        options: &WatchdogOptions,
-        sources: &Sources,
-        spare: &mut Option<TempDir>,
-    ) {
-        let clock = &sources.clock;
-        let create = |place: LedgerPlace| ledger::create(&place, clock).ok();
-        if spare.is_none() {
-            self.local = local_source(sources)
-                .and_then(|source| Store::open(&source, options.intent(), clock).ok());
-        }
-        if self.local.is_some() || options.dry_run || (spare.is_none() && !self.watched.is_empty())
-        {
-            return;
-        }
-        self.local = place(sources).filter(|_| spare.is_none()).and_then(create).or_else(|| {
-            *spare = spare.take().or_else(|| TempDir::new().ok());
-            let location = Location::File(spare.as_ref()?.path().join(service::OWN_FILE));
-            create(LedgerPlace { location, is_configured: false })
-        });
-    }
-
-    /// A database that has left its glob would otherwise just drop out of every count.
-    pub fn miss_departed(&self, options: &WatchdogOptions, reading: &mut Reading) {
-        let mut stored: Vec<(_, BTreeSet<SourceName>)> = Vec::new();
-        for store in self.all() {
-            match store.read(|tx| tx.recall(&options.name, MemoryPart::Sources)) {
-                Ok(names) => stored.push((store, names.unwrap_or_default())),
-                // Taken for an empty list, it would be written over and its sources forgotten.
-                Err(error) => reading.miss(Problem::new(&store.source().name, error)),
+/// Reads each of `places` that has been made.
+pub fn read<T>(
+    places: &[LedgerPlace],
+    intent: Intent,
+    clock: &Clock,
+    read: impl Fn(&Source, &Tx) -> Result<T>,
+) -> (Vec<T>, Vec<Problem>) {
+    let (mut answers, mut problems) = (Vec::new(), Vec::new());
+    for place in places
+        .iter()
+        .filter(|place| !matches!(&place.location, Location::File(path) if !path.exists()))
+    {
+        let (source, is_server) =
+            (ledger::source(place), !matches!(place.location, Location::File(_)));
+        let opened = Store::open(&source, intent, clock)
+            .and_then(|store| store.require_writable().map(|()| store));
+        match opened.and_then(|store| store.read(|tx| read(&source, tx))) {
+            Ok(answer) => answers.push(answer),
+            Err(error)
+                if error.code == Code::NotAdopted
+                    || (is_server && error.code == Code::NotARunDatabase) => {}
+            Err(error) if matches!(error.code, Code::Damaged | Code::NotARunDatabase) => {
+                let hint =
+                    "it is the watchdog's ledger: restore it, or move it away to begin a new one";
+                problems.push(Problem::new(&source.name, error.hint(hint)))
             }
-        }
-        let mut known: BTreeSet<_> = stored.iter().flat_map(|(_, names)| names.clone()).collect();
-        known.retain(|name| !options.forget.contains(name));
-        for name in known.iter().filter(|name| !reading.sources.contains(name)).collect::<Vec<_>>()
-        {
-            let hint = format!(
-                "if it was removed on purpose, add --forget {} to this command",
-                shell_word(name.as_str())
-            );
-            let message = "it was watched before, and is no longer among the sources";
-            reading.miss(Problem::new(name, Error::new(Code::Missing, message).hint(hint)));
-        }
-        known.extend(reading.sources.iter().cloned());
-        for (store, _) in stored.iter().filter(|(_, names)| *names != known && !options.dry_run) {
-            if let Err(error) =
-                store.write(|tx| tx.remember(&options.name, MemoryPart::Sources, &known))
-            {
-                reading.miss(Problem::new(&store.source().name, error));
-            }
+            Err(error) => problems.push(Problem::new(&source.name, error)),
         }
     }
+    (answers, problems)
+}
+
+pub fn watched(sources: &Sources, scope: WatchScope) -> Watched {
+    let place = |source: &Source| {
+        let location = match &source.location {
+            Location::File(path) => {
+                std::path::absolute(path).unwrap_or(path.clone()).display().to_string()
+            }
+            server => server.to_string(),
+        };
+        // Two mappings of one database may give one id to different runs.
+        let entry = source.mapping.as_ref().and(source.entry.as_ref());
+        (source.name.clone(), Place(digest(format!("{location} {entry:?}"))[..10].to_owned()))
+    };
+    Watched::new(scope, sources.list.found.iter().map(place).collect())
+}
+
+/// For a command that is no watchdog.
+pub fn unscoped(sources: &Sources) -> Watched {
+    watched(sources, WatchScope(String::new()))
+}
+
+/// What waits in the ledgers to be told of these sources, and a note for each that could not be read.
+pub fn backlog_apart(
+    sources: &Sources,
+    last_resort: Option<&Path>,
+) -> (Vec<Undelivered>, Vec<String>) {
+    let backlog = |_: &Source, tx: &Tx| backlog(tx, Some(&unscoped(sources)));
+    let (found, problems) =
+        read(&places(sources, last_resort), Intent::Read, &sources.clock, backlog);
+    let mut all = Vec::new();
+    found.into_iter().flatten().for_each(|more| outbox::add(&mut all, more));
+    let note = |problem: &Problem| {
+        format!("undelivered notices are not counted in the ledger {}", problem.to_error())
+    };
+    (all, problems.iter().map(note).collect())
 }

@@ -1,12 +1,17 @@
 //! How a watchdog was started, and one of its passes in the making.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use crate::decide::fleet::survey::Survey;
 use crate::decide::watchdog::plan::PlanInput;
-use crate::host::config::{Config, WatchConfig};
+use crate::decide::watchdog::scopes::Watched;
+use crate::host::config::Config;
+use crate::host::config::watch::WatchConfig;
 use crate::host::process;
+use crate::host::service::Headway;
 use crate::model::*;
 use crate::ops::demo::DEFAULT_FILE;
 use crate::ops::read::sources::Sources;
@@ -17,17 +22,20 @@ const HOOK_TIMEOUT: Span = Span::seconds(10);
 pub struct WatchdogOptions {
     pub name: String,
     /// See [`scope`].
-    pub scope: String,
+    pub scope: WatchScope,
     pub interval: Span,
     pub slots: Option<usize>,
-    /// It runs for one pass, and takes up the watch where the last such run left it.
-    pub is_once: bool,
+
     /// No next tick is to be expected after this run.
     pub is_last: bool,
     pub dry_run: bool,
     /// Sources that were removed on purpose.
     pub forget: Vec<SourceName>,
     pub config: WatchConfig,
+}
+
+pub fn hook_timeout(config: &WatchConfig) -> Span {
+    config.timeout.unwrap_or(HOOK_TIMEOUT)
 }
 
 impl WatchdogOptions {
@@ -38,7 +46,7 @@ impl WatchdogOptions {
 
 /// A short name for a set of sources as it was asked for. Watchdogs that share it judge the same
 /// fleet, so one may resolve what the other opened.
-pub fn scope(wanted: &[String], config: &Config) -> String {
+pub fn scope(wanted: &[String], config: &Config) -> WatchScope {
     let file = config.file.as_ref().filter(|_| !config.sources.is_empty());
     let usual = file.map_or(DEFAULT_FILE.into(), |file| file.display().to_string());
     // The same from any directory, and wherever the password is kept.
@@ -50,11 +58,11 @@ pub fn scope(wanted: &[String], config: &Config) -> String {
     };
     let places: BTreeSet<_> =
         if wanted.is_empty() { [place(&usual)].into() } else { wanted.iter().map(place).collect() };
-    digest(Vec::from_iter(places).join("\0"))[..6].to_owned()
+    WatchScope(digest(Vec::from_iter(places).join("\0"))[..6].to_owned())
 }
 
-pub fn default_name(scope: &str) -> String {
-    format!("{}-{scope}", process::host_name())
+pub fn default_name(scope: &WatchScope) -> String {
+    format!("{}-{}", process::host_name(), scope.0)
 }
 
 /// One pass in the making.
@@ -62,14 +70,34 @@ pub(super) struct Pass<'a> {
     pub options: &'a WatchdogOptions,
     pub sources: &'a Sources,
     /// After this no more commands are started, so that slow ones cannot stretch a pass into a gap.
-    pub hooks_until: Option<Instant>,
+    pub hooks_until: Arc<OnceLock<Instant>>,
     /// The time from one tick to the next, if all goes well.
     pub period: Span,
-    pub leases_taken: u32,
+    pub leases_taken: &'a AtomicU32,
+    pub headway: &'a Headway,
+    pub watched: &'a Watched,
+    pub acknowledged: &'a BTreeMap<SourceName, BTreeSet<RunId>>,
+    /// On engines' runs.
+    pub deeds: Vec<(SourceName, Deed)>,
     pub actions: Vec<ActionReport>,
 }
 
-impl Pass<'_> {
+impl<'p> Pass<'p> {
+    /// For another thread. What it does comes back through `join`.
+    pub fn fork(&self) -> Self {
+        Self {
+            hooks_until: Arc::clone(&self.hooks_until),
+            deeds: Vec::new(),
+            actions: Vec::new(),
+            ..*self
+        }
+    }
+
+    pub fn join(&mut self, other: Self) {
+        self.actions.extend(other.actions);
+        self.deeds.extend(other.deeds);
+    }
+
     pub fn report(
         &mut self,
         action: WatchdogAction,
@@ -86,12 +114,17 @@ impl Pass<'_> {
         });
     }
 
-    pub fn input<'a>(&self, survey: &'a Survey, memory: &'a Memory) -> PlanInput<'a> {
+    pub fn input<'a>(&self, survey: &'a Survey, memory: &'a Memory) -> PlanInput<'a>
+    where
+        'p: 'a,
+    {
+        static NONE: BTreeSet<RunId> = BTreeSet::new();
         PlanInput {
+            acknowledged: self.acknowledged.get(&survey.source.name).unwrap_or(&NONE),
             survey,
             observations: &memory.observations,
             census: memory.census.as_ref(),
-            watching_since: memory.tick.as_ref().map_or(survey.now, |tick| tick.watching_since),
+            watching_since: memory.watch.map_or(survey.now, |watch| watch.since),
             interval: self.options.interval,
             can_repoll: self.options.config.repoll.is_some(),
             can_probe_effects: self.options.config.probe_effect.is_some(),
@@ -99,13 +132,14 @@ impl Pass<'_> {
     }
 
     pub fn timeout(&self) -> Span {
-        self.options.config.timeout.unwrap_or(HOOK_TIMEOUT)
+        hook_timeout(&self.options.config)
     }
 
     /// The first command of a stage always may.
-    pub fn may_call_out(&mut self) -> bool {
+    pub fn may_call_out(&self) -> bool {
+        self.headway.note();
         let allowed = self.options.interval.max(Span::seconds(3)).as_duration() / 3;
-        Instant::now() <= *self.hooks_until.get_or_insert_with(|| Instant::now() + allowed)
+        Instant::now() <= *self.hooks_until.get_or_init(|| Instant::now() + allowed)
     }
 }
 

@@ -28,6 +28,8 @@ impl Pass<'_> {
             strays::to_end(runs, &survey.policies, leased, &earlier)
         {
             if !terminate::may_end(stray) {
+                // Another watchdog may be ending it.
+                observations.signalled.extend((signalled.times > 0).then_some(signalled));
                 continue;
             }
             // Recorded first: the signal follows only a commit under the fence.

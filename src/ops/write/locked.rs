@@ -131,6 +131,14 @@ impl<'w> Writer<'w> {
                 lookups.existing = Some(self.tx.payload(&facts.row.id)?);
                 lookups.applied = self.tx.applied_records(&facts.row.id)?;
             }
+            Command::Watchdog { act: WatchdogAct::Park { .. }, .. } if facts.engine.is_none() => {
+                let incidents = self.tx.open_incidents_of(&facts.row.id)?;
+                lookups.is_acknowledged = incidents.iter().any(|it| {
+                    it.scope.is_none()
+                        && it.condition.trouble().code.is_none()
+                        && it.is_acknowledged(now)
+                });
+            }
             Command::Worker { act: WorkerAct::Progress { key: Some(key), .. }, .. } => {
                 lookups.seen_digest = self.tx.seen_digest(&facts.row.id, key)?;
             }

@@ -1,54 +1,8 @@
-//! An incident report to paste in a ticket.
-//!
-//! Stored text goes only into code spans. There no renderer makes a link, a mention, an image or
-//! HTML of it, which escaping alone would not prevent.
+//! One run's incident report, to paste in a ticket.
 
+use super::page::{Page, code, or_none, time};
 use super::words;
 use crate::model::*;
-
-fn code(text: impl ToString) -> String {
-    let text = text.to_string();
-    let text = escape(text.trim());
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    if text.is_empty() { String::new() } else { format!("{fence}{pad}{text}{pad}{fence}") }
-}
-
-fn or_none(text: Option<impl ToString>) -> String {
-    text.map_or_else(|| "-".to_owned(), code)
-}
-
-fn time(at: Option<Time>) -> String {
-    at.map_or_else(|| "unknown".to_owned(), Time::to_second)
-}
-
-#[derive(Default)]
-struct Page(String);
-
-impl Page {
-    fn block(&mut self, text: impl AsRef<str>) {
-        self.0 += &format!("{}\n\n", text.as_ref());
-    }
-
-    fn list(&mut self, items: impl IntoIterator<Item = String>) {
-        self.block(
-            items.into_iter().map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n"),
-        );
-    }
-
-    fn table<const N: usize>(&mut self, headers: [&str; N], rows: Vec<[String; N]>) {
-        if rows.is_empty() {
-            return self.block("None on record.");
-        }
-        // A bar ends a cell even in a code span. Some renderers let a backslash before the escape
-        // undo it, so the two are kept apart.
-        let cell = |text: String| text.replace("\\|", "\\ |").replace('|', "\\|");
-        let head = [headers.map(str::to_owned), headers.map(|_| "---".to_owned())];
-        let rows =
-            head.into_iter().chain(rows).map(|row| format!("| {} |", row.map(cell).join(" | ")));
-        self.block(rows.collect::<Vec<_>>().join("\n"));
-    }
-}
 
 pub fn report(
     id: &str,
@@ -57,11 +11,8 @@ pub fn report(
     lines: &[TimelineLine],
     is_filtered: bool,
 ) -> String {
-    let (mut page, summary) = (Page::default(), &answer.summary);
-    page.block(format!("# Incident report: run {}", code(id)));
-    for problem in summary.reading.problems() {
-        page.block(format!("> **Incomplete:** {}", code(problem.to_error())));
-    }
+    let summary = &answer.summary;
+    let mut page = Page::titled(&format!("run {}", code(id)), &summary.reading);
     page.block("## Summary");
     let mut facts = vec![format!("As of: {}", summary.reading.moment().to_second())];
     if let Some(run) = &summary.run {
@@ -115,7 +66,7 @@ pub fn report(
 
     page.block("## Final disposition");
     page.block(summary.run.as_ref().map_or_else(|| "The run has no row.".to_owned(), disposition));
-    page.0.trim_end().to_owned() + "\n"
+    page.finish()
 }
 
 fn incident(outage: &PastIncident) -> [String; 6] {
@@ -170,7 +121,7 @@ fn effect(page: &mut Page, effect: &EffectState) {
 
 fn decisions(answer: &HistoryAnswer) -> Vec<[String; 5]> {
     let acts = answer.events.iter().filter_map(|entry| Some((entry.at, entry.act()?)));
-    let decided = acts.filter(|(_, act)| act.known().is_some_and(words::is_decision));
+    let decided = acts.filter(|(_, act)| act.is_decision());
     let rows = decided.map(|(at, act)| {
         let (actor, reason) = (or_none(act.actor.as_ref()), or_none(act.reason.as_ref()));
         [time(at), code(&act.action), actor, reason, code(words::change(act).join(", "))]

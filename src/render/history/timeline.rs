@@ -90,7 +90,7 @@ fn tone(entry: &Entry) -> Tone {
     match entry.act().map(|act| act.known()) {
         None => Tone::Plain,
         Some(Some(Action::Refused | Action::LateResult | Action::MarkStalled)) => Tone::Warning,
-        Some(Some(action)) if words::is_decision(action) => Tone::Strong,
+        Some(_) if entry.act().is_some_and(AuditRow::is_decision) => Tone::Strong,
         Some(_) => Tone::Quiet,
     }
 }

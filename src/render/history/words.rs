@@ -7,13 +7,6 @@ use crate::render::run;
 
 const REASON_CHARACTERS: usize = 1000;
 
-/// Whether an operator or the watchdog chose it.
-pub fn is_decision(action: Action) -> bool {
-    use Action::*;
-    matches!(action, Revoke | Extend | Pause | Resume | Cancel | Reconcile | Amend)
-        || matches!(action, Recover | MarkStalled | ClearStalled | Park | Terminate)
-}
-
 pub fn standing(run: &RunReport) -> String {
     let state = run.state.text_or("in an unknown state");
     format!("{} is {state}, in {}", run.name(), run.source)

@@ -92,10 +92,26 @@ fn fleet(answer: &FleetAnswer) -> String {
         let count = fleet.workers.iter().filter(|worker| worker.liveness == liveness).count();
         known(is_complete, format!("liveness=\"{liveness}\""), count)
     });
+    let backlog = |read: fn(&Undelivered) -> f64| {
+        fleet
+            .undelivered
+            .iter()
+            .map(move |it| (labels(&[("receiver", it.receiver.as_str())]), read(it)))
+    };
     let number = |count: Option<usize>| bare(count.map(|count| count as f64));
     [
         gauge("findings", "What is wrong with the fleet as a whole.", found.chain(unfound)),
         gauge("workers", "Workers that hold a run or beat lately, by liveness.", workers),
+        gauge(
+            "undelivered_notices",
+            "Notices that a receiver has not taken.",
+            backlog(|it| it.undelivered as f64),
+        ),
+        gauge(
+            "oldest_undelivered_age_seconds",
+            "The longest wait of such a notice.",
+            backlog(|it| it.oldest_age_s.as_seconds()),
+        ),
         gauge("slots", "How many runs the fleet can work on at once.", number(fleet.slots)),
         gauge(
             "idle_slots",

@@ -1,5 +1,6 @@
-//! Open incidents, and the notices that are still to be delivered.
+//! Incidents.
 
+use super::watchdog::{MemoryPart, Rememberer};
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;
@@ -13,15 +14,71 @@ impl Tx<'_> {
     }
 
     /// One whose record is damaged is left out, and is written over if its condition still holds.
-    pub fn open_incidents(&self) -> Result<Vec<Incident>> {
-        let incidents = self.driver.all(
-            "SELECT id, record FROM runwatch_incidents WHERE closed_at IS NULL",
-            &[],
-            |[id, record]| Some(Incident { id: id.int(), ..record.parsed()?.ok()? }),
-        )?;
+    fn incidents(&self, chosen: &str, params: &[Value]) -> Result<Vec<Incident>> {
+        let sql = format!("SELECT id, record FROM runwatch_incidents WHERE {chosen}");
+        let incidents = self.driver.all(&sql, params, |[id, record]| {
+            Some(Incident { id: id.int(), ..record.parsed()?.ok()? })
+        })?;
         let mut incidents: Vec<_> = incidents.into_iter().flatten().collect();
         incidents.sort_by_key(|incident| incident.id);
         Ok(incidents)
+    }
+
+    pub fn open_incidents(&self) -> Result<Vec<Incident>> {
+        self.incidents("closed_at IS NULL", &[])
+    }
+
+    pub fn open_incident(&self, id: Option<i64>) -> Result<Option<Incident>> {
+        Ok(self.incidents("id = ?1 AND closed_at IS NULL", &[id.into()])?.pop())
+    }
+
+    pub fn open_incidents_of(&self, run: &RunId) -> Result<Vec<Incident>> {
+        self.incidents("closed_at IS NULL AND run_id = ?1", &[run.as_str().into()])
+    }
+
+    /// Open or not.
+    pub fn incidents_after(&self, id: i64) -> Result<Vec<Incident>> {
+        self.incidents("id > ?1", &[id.into()])
+    }
+
+    /// Those that were not yet closed at that time.
+    pub fn incidents_since(&self, since: Option<Time>) -> Result<Vec<Incident>> {
+        self.incidents(
+            "closed_at IS NULL OR closed_at >= ?1",
+            &[since.unwrap_or(Time::from_millis(0)).into()],
+        )
+    }
+
+    pub fn newest_incident(&self) -> Result<i64> {
+        Ok(self
+            .driver
+            .first("SELECT max(id) FROM runwatch_incidents", &[], |[id]| id.int())?
+            .unwrap_or(0))
+    }
+
+    pub fn incident_ledger(
+        &self,
+        source: &Source,
+        is_watched: bool,
+        scope: &WatchScope,
+    ) -> Result<IncidentLedger> {
+        // Before the open ones, so that none is both unread and taken for old.
+        let newest = self.newest_incident()?;
+        Ok(IncidentLedger {
+            source: source.clone(),
+            is_watched,
+            is_writable: !is_watched,
+            now: self.now()?,
+            open: self.open_incidents()?,
+            newest,
+            scopes: self.scopes()?,
+            sources: self.recall(Rememberer::Scope(scope), MemoryPart::Sources)?,
+            elsewhere: self
+                .recall(Rememberer::Scope(scope), MemoryPart::Elsewhere)?
+                .unwrap_or_default(),
+            has_notices: self.driver.exists("SELECT 1 FROM runwatch_outbox LIMIT 1", &[])?,
+            deeds: Vec::new(),
+        })
     }
 
     /// Gives its id.
@@ -30,54 +87,26 @@ impl Tx<'_> {
         incident: &Incident,
         closed_at: Option<Time>,
     ) -> Result<Option<i64>> {
+        let subject = incident.subject();
         let find = || {
             let sql = "SELECT id FROM runwatch_incidents WHERE subject = ?1 AND closed_at IS NULL";
-            self.driver.first(sql, &[incident.subject().into()], |[id]| id.int())
+            self.driver.first(sql, &[subject.as_str().into()], |[id]| id.int())
         };
-        if let Some(id) = find()? {
-            let sql = "UPDATE runwatch_incidents SET record = ?2, closed_at = ?3 WHERE id = ?1";
-            return self
-                .driver
-                .execute(sql, &[id.into(), Value::json(incident), closed_at.into()])
-                .map(|_| Some(id));
+        let holder = find()?;
+        if let Some(id) = incident.id.or(holder) {
+            // The first release may have left one trouble two rows, of which only one can have the subject.
+            let subject = holder.is_none().then_some(subject.as_str());
+            let sql = "UPDATE runwatch_incidents SET record = ?2, closed_at = ?3, subject = coalesce(?4, subject) WHERE id = ?1";
+            let params = [id.into(), Value::json(incident), closed_at.into(), subject.into()];
+            return self.driver.execute(sql, &params).map(|_| Some(id));
         }
         let values = [
-            ("subject", incident.subject().into()),
+            ("subject", subject.as_str().into()),
             ("run_id", Value::shown(incident.condition.run_id.as_ref())),
             ("opened_at", incident.opened_at.into()),
             ("record", Value::json(incident)),
         ];
         self.insert("runwatch_incidents", &values, "")?;
         find()
-    }
-
-    pub fn post(&self, channel: Channel, notice: &Notice) -> Result<()> {
-        let values = [
-            ("channel", <&str>::from(channel).into()),
-            ("notice", Value::json(notice)),
-            ("attempts", 0.into()),
-            ("due_at", notice.at.into()),
-        ];
-        self.insert("runwatch_outbox", &values, "").map(drop)
-    }
-
-    /// Oldest first. One that cannot be read may be a later release's, and is left for it.
-    pub fn pending_notices(&self, channel: Channel) -> Result<Vec<PendingNotice>> {
-        let sql = "SELECT id, notice, attempts, due_at FROM runwatch_outbox WHERE channel = ?1 ORDER BY id LIMIT 1000";
-        let params = [<&str>::from(channel).into()];
-        let pending = self.driver.all(sql, &params, |[id, notice, attempts, due_at]| {
-            let (id, notice) = (id.count(), notice.parsed()?.ok()?);
-            Some(PendingNotice { id, notice, attempts: attempts.count(), due_at: due_at.time() })
-        })?;
-        Ok(pending.into_iter().flatten().collect())
-    }
-
-    pub fn defer_notice(&self, id: i64, attempts: u32, due_at: Time) -> Result<()> {
-        let sql = "UPDATE runwatch_outbox SET attempts = ?2, due_at = ?3 WHERE id = ?1";
-        self.driver.execute(sql, &[id.into(), i64::from(attempts).into(), due_at.into()]).map(drop)
-    }
-
-    pub fn drop_notice(&self, id: i64) -> Result<()> {
-        self.driver.execute("DELETE FROM runwatch_outbox WHERE id = ?1", &[id.into()]).map(drop)
     }
 }

@@ -32,6 +32,11 @@ impl Tx<'_> {
         self.lock_row(id, Lock::Skip, format!("AND {is_queued}"))
     }
 
+    /// Whether a write to it would not have to wait.
+    pub fn is_row_free(&self, id: &RunId) -> Result<bool> {
+        Ok(self.lock_row(id, Lock::Skip, String::new())?.is_some() || !self.has_run(id)?)
+    }
+
     /// For a run that others may be adding at this moment, and so may have no row to lock.
     pub fn lock_run_by_name(&self, id: &RunId) -> Result<RowLock<'_>> {
         self.lock_name("run", id.as_str())?;
@@ -99,6 +104,7 @@ impl Tx<'_> {
             self.put_audit(audit, after, now)?;
         }
         writes.payload.iter().try_for_each(|payload| self.put_payload(id, payload.as_ref()))?;
+        writes.deed.iter().try_for_each(|deed| self.put_deed(deed))?;
         writes.beat.iter().try_for_each(|beat| self.put_beat(beat))
     }
 

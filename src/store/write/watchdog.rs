@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
 
 use crate::model::*;
 use crate::store::driver::value::Value;
@@ -14,7 +15,32 @@ pub enum MemoryPart {
     #[strum(serialize = "sightings")]
     Observations,
     Census,
+    Watch,
     Sources,
+    Scope,
+    Elsewhere,
+}
+
+const SCOPE_PREFIX: &str = "scope:";
+
+/// Whose memory a part is.
+#[derive(Clone, Copy)]
+pub enum Rememberer<'a> {
+    /// Every watchdog of the database.
+    All,
+    Scope(&'a WatchScope),
+    /// The first release kept all by name.
+    Named(&'a str),
+}
+
+impl Rememberer<'_> {
+    fn name(self) -> String {
+        match self {
+            Self::All => "*".to_owned(),
+            Self::Scope(scope) => format!("{SCOPE_PREFIX}{}", scope.0),
+            Self::Named(name) => name.to_owned(),
+        }
+    }
 }
 
 impl Tx<'_> {
@@ -41,12 +67,26 @@ impl Tx<'_> {
         Ok(ticks.into_iter().flatten().collect())
     }
 
-    pub fn memory(&self, watchdog: &str) -> Result<Memory> {
+    pub fn memory(&self) -> Result<Memory> {
         Ok(Memory {
-            tick: self.ticks()?.into_iter().find(|tick| tick.name == watchdog),
-            observations: self.recall(watchdog, MemoryPart::Observations)?.unwrap_or_default(),
-            census: self.recall(watchdog, MemoryPart::Census)?,
+            watch: self.recall(Rememberer::All, MemoryPart::Watch)?,
+            observations: self
+                .recall(Rememberer::All, MemoryPart::Observations)?
+                .unwrap_or_default(),
+            census: self.recall(Rememberer::All, MemoryPart::Census)?,
         })
+    }
+
+    pub fn scopes(&self) -> Result<BTreeMap<WatchScope, ScopeRecord>> {
+        let sql = "SELECT watchdog, record FROM runwatch_memories WHERE part = ?1";
+        let records =
+            self.driver.all(sql, &[<&str>::from(MemoryPart::Scope).into()], |[name, record]| {
+                Some((
+                    WatchScope(name.string().strip_prefix(SCOPE_PREFIX)?.to_owned()),
+                    record.parsed()?.ok()?,
+                ))
+            })?;
+        Ok(records.into_iter().flatten().collect())
     }
 
     pub fn put_tick(&self, tick: &Tick) -> Result<()> {
@@ -63,22 +103,22 @@ impl Tx<'_> {
     /// `None` where it cannot be read too: to have forgotten only makes a watchdog more careful.
     pub fn recall<T: DeserializeOwned>(
         &self,
-        watchdog: &str,
+        whose: Rememberer,
         part: MemoryPart,
     ) -> Result<Option<T>> {
         let sql = "SELECT record FROM runwatch_memories WHERE watchdog = ?1 AND part = ?2";
-        let params = [self.own_name(watchdog).into(), <&str>::from(part).into()];
+        let params = [self.own_name(&whose.name()).into(), <&str>::from(part).into()];
         self.driver.first(sql, &params, |[record]| record.parsed()?.ok())
     }
 
     pub fn remember(
         &self,
-        watchdog: &str,
+        whose: Rememberer,
         part: MemoryPart,
         record: &impl Serialize,
     ) -> Result<()> {
         let values = [
-            ("watchdog", self.own_name(watchdog).into()),
+            ("watchdog", self.own_name(&whose.name()).into()),
             ("part", <&str>::from(part).into()),
             ("record", Value::json(record)),
         ];

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use runwatch::inside::host::config::WatchConfig;
+use runwatch::inside::host::config::watch::WatchConfig;
 use runwatch::inside::model::*;
 use runwatch::inside::ops::watchdog::Watchdog;
 use runwatch::inside::ops::watchdog::pass::WatchdogOptions;
@@ -37,7 +37,8 @@ fn pass(shared: &Shared, name: &'static str) {
     }
     world.trace(format_args!("watchdog {name} starts a pass, {:?}", cue.fault));
     drop(world);
-    let (answer, has_failed) = faults::under(cue, || Watchdog::new(options(name)).pass(&sources));
+    let (answer, has_failed) =
+        faults::under(cue, || Watchdog::new(options(name)).pass(&sources, &Default::default()));
 
     let mut world = shared.lock().unwrap();
     world.trace(format_args!("watchdog {name}: {:?} {}", answer.actions, answer.reading.gaps()));
@@ -77,10 +78,10 @@ impl World {
 fn options(name: &str) -> WatchdogOptions {
     WatchdogOptions {
         name: name.to_owned(),
-        scope: "fleet".to_owned(),
+        scope: WatchScope("fleet".to_owned()),
         interval: Span::seconds(WATCH_EVERY),
         slots: None,
-        is_once: true,
+
         is_last: false,
         dry_run: false,
         forget: Vec::new(),

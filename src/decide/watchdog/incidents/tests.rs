@@ -1,116 +1,129 @@
-use std::collections::BTreeSet;
+use super::*;
+use crate::decide::scene::at;
+use crate::model::Verdict::{Dead, Looping, Stalled};
 
-use super::{Seen, update};
-use crate::decide::scene::*;
-use crate::model::Channel::{Command, Webhook};
-use crate::model::Verdict::{Dead, Stalled};
-use crate::model::*;
-
-fn seen(code: ConditionCode, run: &str, needs_person: bool) -> Seen {
-    let condition = Condition {
-        label: None,
-        code,
-        source: None,
-        run_id: Some(RunId::new(run)),
-        boundary_seq: None,
-        about: None,
-        message: String::new(),
+fn seen(verdict: Verdict, needs_person: bool) -> Condition {
+    Condition {
+        run_id: Some(RunId::new("r")),
         needs_person,
-        next: vec![],
-    };
-    (condition, None)
-}
-
-fn stalled(needs_person: bool) -> [Seen; 1] {
-    [seen(ConditionCode::Run(Stalled), "r", needs_person)]
+        ..Condition::new(ConditionCode::Run(verdict), String::new())
+    }
 }
 
 struct Desk {
-    open: Vec<Incident>,
-    channels: BTreeSet<Channel>,
+    incident: Incident,
+    audience: Audience,
 }
 
 impl Desk {
-    fn with(seen: &[Seen]) -> Self {
-        let mut desk = Self { open: vec![], channels: [Command].into() };
-        assert_eq!(desk.pass(0, seen), "OPENED");
+    fn new() -> Self {
+        let incident = blank(&seen(Stalled, false), None, &WatchScope(String::new()), true, at(0));
+        Self { incident, audience: [(Channel::new(Channel::COMMAND), ChannelKind::Command)].into() }
+    }
+
+    fn stalled() -> Self {
+        let mut desk = Self::new();
+        assert_eq!(desk.see(0, Stalled, false), "OPENED");
         desk
     }
 
-    /// Each update as its turn, or else as `saved`, and whether it closes.
-    fn pass(&mut self, now: i64, seen: &[Seen]) -> String {
-        let mut words = Vec::new();
-        for update in update(self.open.clone(), seen, |_| true, &self.channels, at(now)) {
-            self.open.retain(|other| other.subject() != update.incident.subject());
-            assert_eq!(update.turn.is_some(), update.is_news);
-            assert_eq!(update.turn.is_some(), update.channels == self.channels);
-            words.push(update.turn.map_or("saved".to_owned(), |turn| turn.to_string()));
-            match update.is_closed {
-                true => words.push("closed".to_owned()),
-                false => self.open.push(update.incident),
-            }
-        }
-        words.join(" ")
+    /// The update as its turn, or else as `saved`, and whether it closes.
+    fn take(&mut self, update: Option<Update>) -> String {
+        let Some(update) = update else { return String::new() };
+        assert_eq!(update.turn.is_some(), update.is_news && !update.channels.is_empty());
+        assert_eq!(update.incident.key(), self.incident.key());
+        self.incident = update.incident;
+        update.turn.map_or("saved".to_owned(), |turn| turn.to_string())
+            + if update.is_closed { " closed" } else { "" }
     }
 
-    fn ack(&mut self, until: i64) {
-        let (actor, reason) = (Actor::new("oncall"), Note::new("known"));
-        self.open[0].ack = Some(Ack { until: at(until), actor, reason });
+    fn see(&mut self, now: i64, verdict: Verdict, needs_person: bool) -> String {
+        let condition = Condition { boundary_seq: Some(Seq(now)), ..seen(verdict, needs_person) };
+        self.take(persist(&self.incident, &condition, &self.audience, at(now)))
+    }
+
+    fn miss(&mut self, now: i64) -> String {
+        self.take(end(&self.incident, Ending::Well, &self.audience, at(now)))
     }
 }
 
 #[test]
 fn an_incident_is_told_when_it_opens_escalates_and_ends() {
-    let mut desk = Desk::with(&stalled(false));
-    assert_eq!(desk.pass(1, &stalled(false)), "");
-    assert_eq!(desk.pass(2, &stalled(true)), "ESCALATED");
-    assert_eq!(desk.pass(3, &stalled(true)), "");
-    assert!(update(desk.open.clone(), &[], |_| false, &desk.channels, at(4)).is_empty());
-    assert_eq!(desk.pass(100, &[]), "RESOLVED");
-    assert_eq!(desk.pass(999, &[]), "");
-    assert_eq!(desk.pass(1000, &[]), "saved closed");
+    let mut desk = Desk::stalled();
+    assert_eq!(
+        [desk.see(1, Stalled, false), desk.see(2, Stalled, true), desk.see(3, Stalled, true)],
+        ["", "ESCALATED", ""]
+    );
+    assert_eq!([100, 999, 1000].map(|now| desk.miss(now)), ["RESOLVED", "", "saved closed"]);
 }
 
 #[test]
 fn one_that_flaps_must_stay_clear_before_it_is_resolved_again() {
-    let mut desk = Desk::with(&stalled(false));
-    assert_eq!(desk.pass(1, &[]), "RESOLVED");
-    assert_eq!(desk.pass(2, &stalled(true)), "OPENED");
-    assert_eq!(desk.pass(3, &[]), "saved");
-    assert_eq!(desk.pass(4, &stalled(true)), "saved");
-    assert_eq!(desk.pass(100, &[]), "saved");
-    assert_eq!(desk.pass(999, &[]), "");
-    assert_eq!(desk.pass(1000, &[]), "RESOLVED closed");
+    let mut desk = Desk::stalled();
+    let turns =
+        [desk.miss(1), desk.see(2, Stalled, true), desk.miss(3), desk.see(4, Stalled, true)];
+    assert_eq!(turns, ["RESOLVED", "OPENED", "saved", "saved"]);
+    assert_eq!(
+        end(&desk.incident, Ending::Final, &desk.audience, at(5)).unwrap().turn,
+        Some(NoticeKind::Resolved)
+    );
+    assert_eq!([100, 999, 1000].map(|now| desk.miss(now)), ["saved", "", "RESOLVED closed"]);
 }
 
 #[test]
-fn only_new_trouble_of_the_same_run_takes_over_an_open_incident() {
-    let dead = |run| [seen(ConditionCode::Run(Dead), run, false)];
-    assert_eq!(Desk::with(&stalled(false)).pass(1, &dead("r")), "saved closed ESCALATED");
-    assert_eq!(Desk::with(&stalled(false)).pass(1, &dead("s")), "OPENED RESOLVED");
-    let unread = |name| [seen(ConditionCode::SourceUnreadable, name, true)];
-    assert_eq!(Desk::with(&unread("r")).pass(1, &unread("s")), "OPENED RESOLVED");
-    let mut desk = Desk::with(&stalled(false));
-    desk.pass(1, &[]);
-    assert_eq!(desk.pass(2, &dead("r")), "OPENED");
-    let mut desk = Desk::with(&stalled(false));
-    desk.ack(10);
-    assert_eq!(desk.pass(9, &dead("r")), "saved closed saved");
+fn each_verdict_escalates_only_once() {
+    let mut desk = Desk::stalled();
+    assert_eq!(
+        [Dead, Stalled, Dead].map(|verdict| desk.see(1, verdict, false)),
+        ["ESCALATED", "saved", "saved"]
+    );
+}
+
+#[test]
+fn a_loop_is_told_when_two_passes_in_a_row_see_it() {
+    let mut desk = Desk::new();
+    assert_eq!([desk.see(0, Looping, true), desk.miss(1)], ["saved", "saved closed"]);
+    let mut desk = Desk::new();
+    assert_eq!([0, 1, 2].map(|now| desk.see(now, Looping, true)), ["saved", "OPENED", ""]);
+    assert!(!desk.incident.is_flapping);
+    let turns = [
+        desk.miss(3),
+        desk.see(4, Looping, true),
+        desk.miss(5),
+        desk.see(6, Looping, true),
+        desk.see(7, Looping, true),
+    ];
+    assert_eq!(turns, ["RESOLVED", "saved", "saved", "saved", "OPENED"]);
 }
 
 #[test]
 fn an_acknowledgement_silences_until_it_runs_out() {
-    let mut desk = Desk::with(&stalled(false));
-    desk.ack(10);
-    assert_eq!(desk.pass(9, &stalled(true)), "");
-    assert_eq!(desk.pass(10, &stalled(false)), "ESCALATED");
-    assert_eq!(desk.pass(11, &stalled(false)), "");
+    let mut desk = Desk::stalled();
+    desk.incident.ack =
+        Some(Ack { until: at(10), actor: Actor::new("oncall"), reason: Note::new("known") });
+    let turns = [
+        desk.see(8, Stalled, true),
+        desk.see(9, Dead, false),
+        desk.see(10, Dead, false),
+        desk.see(11, Dead, false),
+    ];
+    assert_eq!(turns, ["", "saved", "ESCALATED", ""]);
 }
 
 #[test]
 fn a_new_channel_alone_is_caught_up() {
-    let desk = Desk::with(&stalled(false));
-    let updates = update(desk.open, &stalled(false), |_| true, &[Webhook].into(), at(1));
-    assert_eq!((&updates[0].channels, updates[0].is_news), (&[Webhook].into(), false));
-    assert_eq!(updates[0].incident.told, [Command, Webhook].into());
+    let (desk, slack) = (Desk::stalled(), Channel::new("slack"));
+    let update = persist(
+        &desk.incident,
+        &seen(Stalled, false),
+        &[(slack.clone(), ChannelKind::Slack)].into(),
+        at(1),
+    )
+    .unwrap();
+    assert_eq!((update.channels, update.is_news), ([slack].into(), false));
+    let stored = serde_json::to_value(&update.incident).unwrap();
+    assert_eq!(
+        [&stored["told"], &stored["told_receivers"]],
+        [&serde_json::json!(["command"]), &serde_json::json!(["slack"])]
+    );
 }

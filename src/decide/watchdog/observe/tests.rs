@@ -5,9 +5,19 @@ use crate::decide::watchdog::observe::*;
 #[test]
 fn a_watch_breaks_after_two_intervals_or_when_the_clock_goes_back() {
     for (now, since) in [(97, 97), (98, 0), (122, 0), (123, 123)] {
-        assert_eq!(watching_since(Some(&tick(at(100))), Span::seconds(10), at(now)), at(since));
+        assert_eq!(
+            watching_since(
+                Some(Watch { since: at(0), last_at: at(100) }),
+                Span::seconds(10),
+                at(now)
+            ),
+            at(since)
+        );
     }
-    assert_eq!(watching_since(Some(&tick(at(0))), Span::seconds(10), at(-1)), at(-1));
+    assert_eq!(
+        watching_since(Some(Watch { since: at(0), last_at: at(0) }), Span::seconds(10), at(-1)),
+        at(-1)
+    );
     for (after, jumped) in [(7, true), (8, false), (12, false), (13, true)] {
         assert_eq!(has_jumped(at(0), at(after), Span::seconds(10)), jumped);
     }

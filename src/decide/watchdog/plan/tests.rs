@@ -36,6 +36,7 @@ impl Pass {
             observations: &self.observations,
             census: None,
             watching_since: at(0),
+            acknowledged: const { &std::collections::BTreeSet::new() },
             interval: Span::seconds(10),
             can_repoll: self.has_commands,
             can_probe_effects: self.has_commands,

@@ -19,7 +19,7 @@ const TRIES: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Api {
-    agent: ureq::Agent,
+    client: http::Client,
     address: String,
     token: String,
 }
@@ -60,17 +60,23 @@ impl Api {
         let base = variable(BASE).unwrap_or_else(|| USUAL_BASE.to_owned());
         let address =
             format!("{}/accounts/{account}/d1/database/{database}/raw", base.trim_end_matches('/'));
-        Ok(Self { agent: http::agent(&address, TIMEOUT), address, token })
+        let client = http::client(&address, TIMEOUT)
+            .map_err(|why| Error::new(Code::Unavailable, format!("D1 {why}")))?;
+        Ok(Self { client, address, token })
     }
 
     pub fn ask(&self, sql: &str, params: &[Json]) -> Result<Rows> {
         let (body, mut tries) = (json!({ "sql": sql, "params": params }).to_string(), 0);
         let lost = |error| {
-            Error::new(Code::Unavailable, format!("the request to D1 {}", http::failure(&error)))
-                .hint(format!("check the network, {TOKEN} and {BASE}"))
+            Error::new(
+                Code::Unavailable,
+                format!("the request to D1 {}", self.client.failure(&error)),
+            )
+            .hint(format!("check the network, {TOKEN} and {BASE}"))
         };
         loop {
             let request = self
+                .client
                 .agent
                 .post(&self.address)
                 .header("Authorization", format!("Bearer {}", self.token));

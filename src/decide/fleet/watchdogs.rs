@@ -1,0 +1,100 @@
+//! What can be wrong with the watch itself: a watchdog that is silent, or pages that reach nobody.
+
+use super::survey::Survey;
+use crate::decide::watchdog::outbox;
+use crate::model::*;
+
+/// For how long the last tick of one that stopped cleanly is kept.
+const KEPT: Span = Span::hours(7 * 24);
+
+fn is_late(tick: &Tick, now: Time) -> bool {
+    now.since(tick.last_tick_at) > tick.silent_after()
+}
+
+/// Another began after its last tick: before it was missed, as under a scheduler that gives each
+/// run a new name; or on its host with other sources, which changes a default name.
+fn has_successor(tick: &Tick, ticks: &[Tick]) -> bool {
+    fn host(name: &str) -> Option<&str> {
+        let (host, scope) = name.rsplit_once('-')?;
+        (scope.len() == 6 && scope.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(host)
+    }
+    ticks.iter().filter(|other| other.watching_since > tick.last_tick_at).any(|other| {
+        !is_late(tick, other.watching_since)
+            || host(&tick.name).is_some_and(|own| Some(own) == host(&other.name))
+    })
+}
+
+pub fn is_silent(tick: &Tick, survey: &Survey) -> bool {
+    tick.stopped_at.is_none() && is_late(tick, survey.now) && !has_successor(tick, &survey.ticks)
+}
+
+pub fn is_running(tick: &Tick, now: Time) -> bool {
+    tick.stopped_at.is_none() && !is_late(tick, now)
+}
+
+/// Whether a tick no longer tells anyone anything.
+pub fn is_spent(tick: &Tick, ticks: &[Tick], now: Time) -> bool {
+    is_late(tick, now)
+        && (has_successor(tick, ticks) || tick.stopped_at.is_some_and(|at| now.since(at) > KEPT))
+}
+
+pub fn silent(survey: &Survey) -> impl Iterator<Item = Finding> {
+    survey.ticks.iter().filter(|tick| is_silent(tick, survey)).map(|tick| {
+        let age = survey.now.since(tick.last_tick_at);
+        let limit = tick.silent_after();
+        Finding {
+            code: FindingCode::WatchdogSilent,
+            message: format!(
+                "watchdog silent: {} last ticked {age} ago in {} (every {}, limit {}); start it, or retire it",
+                tick.name, survey.source.name, tick.interval_s.exact(), limit.exact(),
+            ).into(),
+            source: Some(survey.source.name.clone()),
+            numbers: Numbers::Watchdog {
+                watchdog: tick.name.clone(),
+                last_tick_age_s: age.whole_seconds(),
+                interval_s: tick.interval_s,
+                silent_after_s: limit,
+            },
+            next: vec![survey.source.aim(CommandLine::new("watch")).option("--name", &tick.name).flag("--retire")], }
+    })
+}
+
+pub fn backlog(surveys: &[Survey]) -> Vec<Undelivered> {
+    let mut all = Vec::new();
+    surveys
+        .iter()
+        .flat_map(|survey| &survey.undelivered)
+        .for_each(|more| outbox::add(&mut all, more.clone()));
+    all
+}
+
+pub fn describe(backlog: &Undelivered) -> String {
+    let Undelivered { receiver, undelivered, oldest_age_s, last_error, .. } = backlog;
+    let why = last_error.as_ref().map_or_else(
+        || "no watchdog with that receiver has tried it".to_owned(),
+        |why| format!("it {why}"),
+    );
+    format!(
+        "{} for {receiver} not delivered, the oldest for {oldest_age_s} (limit {}); {why}",
+        counted(*undelivered, "notice"),
+        outbox::PATIENCE.exact()
+    )
+}
+
+pub fn undelivered(surveys: &[Survey], fleet: &Fleet) -> Vec<Finding> {
+    let finding = |backlog: &Undelivered| {
+        let holds =
+            |survey: &&Survey| survey.undelivered.iter().any(|it| it.receiver == backlog.receiver);
+        let resend = surveys.iter().filter(holds).take(3).map(|survey| {
+            survey.source.aim(CommandLine::new("watch").option("--backlog", BacklogOrder::Resend))
+        });
+        Finding {
+            code: FindingCode::AlertsUndelivered,
+            message: format!("alerts undelivered: {}", describe(backlog)).into(),
+            source: None,
+            numbers: Numbers::Undelivered(backlog.clone()),
+            next: [CommandLine::new("watch").flag("--test")].into_iter().chain(resend).collect(),
+        }
+    };
+    fleet.undelivered.iter().filter(|backlog| outbox::is_overdue(backlog)).map(finding).collect()
+}

@@ -1,0 +1,299 @@
+//! What a window of a whole fleet's record comes to: what was hit, why, who did what, and how it ended.
+
+use std::collections::BTreeMap;
+
+use super::story::answers_trouble;
+use crate::decide::run::log;
+use crate::decide::run::setback::setback;
+use crate::model::*;
+
+/// Who, what and why.
+type Choice = (Option<Actor>, String, Option<Note>);
+type Trait = fn(&Hit) -> Option<&str>;
+
+/// Takes the record in any order.
+#[derive(Default)]
+pub struct Inquiry {
+    runs: BTreeMap<(SourceName, RunId), Signs>,
+    responses: BTreeMap<Choice, Vec<(Time, RunId)>>,
+    findings: Vec<Incident>,
+    first_page_at: Option<Time>,
+}
+
+#[derive(Default)]
+struct Signs {
+    /// When each began, when it was seen, and what it was.
+    troubles: Vec<(Time, Time, String)>,
+    /// Errors and releases, of which a sound run may have one.
+    setbacks: Vec<(Time, Time, String)>,
+    reasons: Vec<(Time, String)>,
+    fates: Vec<Fate>,
+    worker: Option<WorkerId>,
+    tool: Option<Tool>,
+    label: Option<Label>,
+    queue: Option<Queue>,
+}
+
+impl Inquiry {
+    fn signs(&mut self, source: &SourceName, id: &RunId) -> &mut Signs {
+        self.runs.entry((source.clone(), id.clone())).or_default()
+    }
+
+    pub fn has(&self, source: &SourceName, id: &RunId) -> bool {
+        self.runs.contains_key(&(source.clone(), id.clone()))
+    }
+
+    pub fn add_entry(&mut self, entry: &Entry, policy: &Policy) {
+        let Some(at) = entry.at else { return };
+        if let Some(act) = entry.act().filter(|act| act.is_decision()) {
+            // The watchdog's reason is the run's own verdict.
+            let reason =
+                act.reason.clone().filter(|_| !act.actor.as_ref().is_some_and(Actor::is_watchdog));
+            self.responses
+                .entry((act.actor.clone(), act.action.clone(), reason))
+                .or_default()
+                .push((at, entry.run_id.clone()));
+        }
+        let signs = self.signs(&entry.source, &entry.run_id);
+        match (entry.act(), entry.event()) {
+            (Some(act), _) => signs.add_act(act, at),
+            (None, Some(event)) => match (setback(&event), &event.kind) {
+                (reason, Kind::RunFailed) => signs.fail(at, reason.map(|(_, reason)| reason)),
+                (Some((_, reason)), kind) => signs.set_back(at, &kind.to_string(), Some(reason)),
+                (None, kind) if log::weight(kind, policy) == Weight::Work => {
+                    signs.fates.push(Fate::Recovered(at))
+                }
+                (None, _) => {}
+            },
+            (None, None) => {}
+        }
+    }
+
+    /// A run as it stands at `now`.
+    pub fn add_run(&mut self, run: &RunReport, window: Window, now: Time) {
+        let quiet_since =
+            run.progress_age_s.map(|age| now - age).filter(|_| run.verdict != Verdict::OverBudget);
+        let began_at = run
+            .heartbeat_at
+            .filter(|_| run.verdict == Verdict::Dead)
+            .or(quiet_since)
+            .unwrap_or(now);
+        let signs = self.signs(&run.source, &run.run_id);
+        (signs.label, signs.queue) = (run.label.clone(), run.queue.clone());
+        let reason = run.failure.clone().or(run.last_error.clone()).or(run.given_back.clone());
+        if run.verdict.needs_attention() && window.until.is_none_or(|until| began_at <= until) {
+            signs.troubles.push((began_at, now, run.verdict.to_string()));
+            signs.fates.push(Fate::Still(run.verdict));
+            signs.reasons.extend(reason.map(|reason| (began_at, reason)));
+            (signs.worker, signs.tool) =
+                (run.lease_owner.clone().or(signs.worker.take()), run.current_tool.clone());
+        } else if let Some(at) = run.ended_at.filter(|at| {
+            run.state.valid() == Some(State::Failed) && window.holds(Some(*at)) == Some(true)
+        }) {
+            signs.fail(at, reason);
+        }
+    }
+
+    pub fn add_incident(
+        &mut self,
+        incident: Incident,
+        source: Option<&SourceName>,
+        window: Window,
+    ) {
+        let is_before = incident.clear_since.is_some() && incident.clear_since < window.since;
+        if incident.is_new
+            || is_before
+            || window.until.is_some_and(|until| incident.opened_at > until)
+        {
+            return;
+        }
+        let (condition, at) = (&incident.condition, incident.opened_at);
+        self.first_page_at = Some(self.first_page_at.map_or(at, |first| first.min(at)));
+        match (condition.code, source.zip(condition.run_id.as_ref())) {
+            (ConditionCode::Run(verdict), Some((source, id))) => {
+                let signs = self.signs(source, id);
+                signs.troubles.push((at, at, verdict.to_string()));
+                signs.fates.extend(incident.clear_since.map(Fate::Cleared));
+                signs.label = signs.label.take().or(condition.label.clone());
+            }
+            (ConditionCode::Storm, _) => {}
+            _ => self.findings.push(incident),
+        }
+    }
+
+    pub fn finish(mut self) -> FleetOutage {
+        let mut reasons: BTreeMap<String, Vec<(Time, Time, String)>> = BTreeMap::new();
+        let mut hits = Vec::new();
+        for ((source, id), mut signs) in self.runs {
+            signs.reasons.sort();
+            let own = std::mem::take(&mut signs.reasons);
+            let Some(hit) = signs.hit(source, id, own.last().map(|(_, reason)| reason.clone()))
+            else {
+                continue;
+            };
+            let mut by_gist = BTreeMap::new();
+            for (at, reason) in own {
+                by_gist.entry(gist(&reason, &hit.run_id)).or_insert((at, at, reason)).1 = at;
+            }
+            by_gist
+                .into_iter()
+                .for_each(|(gist, times)| reasons.entry(gist).or_default().push(times));
+            hits.push(hit);
+        }
+        hits.sort_by_key(|hit| hit.began_at);
+        let is_shared = |count: usize| count >= 2 && count * 2 >= hits.len();
+        let cause = reasons
+            .into_values()
+            .max_by_key(Vec::len)
+            .filter(|runs| is_shared(runs.len()))
+            .and_then(|runs| {
+                let (first_at, _, reason) = runs.iter().min()?.clone();
+                Some(SharedCause {
+                    reason,
+                    runs: runs.len(),
+                    first_at,
+                    last_at: runs.iter().map(|(_, last, _)| *last).max()?,
+                })
+            });
+        let traits: [(_, Trait); 3] = [
+            ("worker", |hit| hit.worker.as_ref().map(WorkerId::as_str)),
+            ("tool", |hit| hit.tool.as_ref().map(Tool::as_str)),
+            ("queue", |hit| hit.queue.as_ref().map(Queue::as_str)),
+        ];
+        let common = traits.into_iter().filter_map(|(what, read)| {
+            let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+            hits.iter().filter_map(read).for_each(|name| *counts.entry(name).or_default() += 1);
+            let (name, count) = counts.into_iter().max_by_key(|(_, count)| *count)?;
+            is_shared(count).then(|| (what, name.to_owned(), count))
+        });
+        let common = common.collect();
+        let responses =
+            self.responses.into_iter().filter_map(|((actor, action, reason), mut acts)| {
+                acts.sort();
+                let (first_at, last_at) = (acts.first()?.0, acts.last()?.0);
+                let runs: std::collections::BTreeSet<_> =
+                    acts.into_iter().map(|(_, id)| id).collect();
+                Some(Response {
+                    actor,
+                    action,
+                    reason,
+                    first_at,
+                    last_at,
+                    runs: runs.into_iter().collect(),
+                })
+            });
+        let mut responses: Vec<_> = responses.collect();
+        responses.sort_by_key(|response| response.first_at);
+        self.findings.sort_by_key(|incident| incident.opened_at);
+        FleetOutage {
+            hits,
+            cause,
+            common,
+            findings: self.findings,
+            first_page_at: self.first_page_at,
+            responses,
+        }
+    }
+}
+
+impl Signs {
+    fn fail(&mut self, at: Time, reason: Option<String>) {
+        self.troubles.push((at, at, "failed".to_owned()));
+        self.fates.push(Fate::Failed(at));
+        self.reasons.extend(reason.map(|reason| (at, reason)));
+    }
+
+    fn set_back(&mut self, at: Time, what: &str, reason: Option<String>) {
+        self.setbacks.push((at, at, what.to_owned()));
+        self.reasons.extend(reason.map(|reason| (at, reason)));
+    }
+
+    fn add_act(&mut self, act: &AuditRow, at: Time) {
+        let evidence = act.evidence.as_ref().map(Detail::value).unwrap_or_default();
+        let count = self.troubles.len() + self.setbacks.len();
+        if answers_trouble(act) {
+            let verdict = evidence["verdict"].as_str();
+            let age = evidence
+                [if verdict == Some("dead") { "heartbeat_age_s" } else { "progress_age_s" }]
+            .as_f64();
+            let what = verdict.filter(|verdict| *verdict != "ok").unwrap_or("interrupted");
+            self.troubles.push((
+                age.map_or(at, |age| at - Span::from_seconds(age)),
+                at,
+                what.to_owned(),
+            ));
+            self.tool = evidence["current_tool"].as_str().map(Tool::new).or(self.tool.take());
+        }
+        match (act.known(), act.after.state.valid().filter(|_| act.before.state != act.after.state))
+        {
+            (Some(Action::Retry), _) => self.fates.push(Fate::Retried(at)),
+            (Some(Action::Release), Some(State::Queued)) => {
+                self.set_back(at, "given back", act.reason.as_ref().map(ToString::to_string))
+            }
+            (_, Some(State::Failed)) => self.fail(at, None),
+            (_, Some(State::Cancelled)) => self.fates.push(Fate::Cancelled(at)),
+            (_, Some(State::Succeeded)) => self.fates.push(Fate::Recovered(at)),
+            _ => {}
+        }
+        if self.troubles.len() + self.setbacks.len() > count {
+            self.worker = act.worker.clone().or(self.worker.take());
+        }
+    }
+
+    fn hit(mut self, source: SourceName, run_id: RunId, reason: Option<String>) -> Option<Hit> {
+        if !self.troubles.is_empty() || self.setbacks.len() > 1 {
+            self.troubles.append(&mut self.setbacks);
+        }
+        self.troubles.sort();
+        let (began_at, last_at) =
+            (self.troubles.first()?.0, self.troubles.iter().map(|(_, seen, _)| *seen).max());
+        // What says most comes first, and of two such the earlier.
+        let rank = |fate: &Fate| match fate {
+            Fate::Still(_) => Some(0),
+            Fate::Retried(_) => Some(1),
+            Fate::Failed(at) if Some(*at) >= last_at => Some(2),
+            Fate::Recovered(at) | Fate::Cancelled(at) if Some(*at) >= last_at => Some(3),
+            Fate::Cleared(at) if Some(*at) >= last_at => Some(4),
+            _ => None,
+        };
+        let fate = self
+            .fates
+            .iter()
+            .filter_map(|fate| Some((rank(fate)?, *fate)))
+            .min_by_key(|(rank, fate)| (*rank, fate.at()));
+        let mut what = Vec::new();
+        for (.., name) in self.troubles {
+            what.extend((!what.contains(&name)).then_some(name));
+        }
+        let Self { label, queue, worker, tool, .. } = self;
+        Some(Hit {
+            source,
+            run_id,
+            label,
+            queue,
+            worker,
+            tool,
+            began_at,
+            what,
+            reason,
+            fate: fate.map_or(Fate::NoWorkSince, |(_, fate)| fate),
+        })
+    }
+}
+
+/// A reason without what differs from one run to the next. Three digits alone may be an HTTP status, and stay.
+fn gist(reason: &str, run: &RunId) -> String {
+    let is_kept = |word: &&str| {
+        !word.contains(|it: char| it.is_ascii_digit())
+            || (word.len() == 3 && word.starts_with(['4', '5']))
+    };
+    let words = reason
+        .split_whitespace()
+        .filter(|word| word.trim_matches(|it: char| !it.is_alphanumeric()) != run.as_str());
+    words
+        .flat_map(|word| word.split(|it: char| !it.is_alphanumeric()))
+        .filter(is_kept)
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}

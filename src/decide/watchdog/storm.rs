@@ -1,0 +1,68 @@
+//! Many runs that go wrong in one pass ring a pager once: as a storm, which ends with the last of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::incidents::{Audience, Update};
+use super::outbox::MOST_SINGLE;
+use crate::model::*;
+
+/// Takes the pagers off the incidents that open, if there are many, and marks those with a new storm.
+pub fn gather<'u, 'a: 'u>(
+    updates: impl Iterator<Item = &'u mut Update<'a>>,
+    audience: &Audience,
+    scope: &WatchScope,
+    now: Time,
+) {
+    let pagers = audience.iter().filter(|(_, kind)| **kind == ChannelKind::Pagerduty);
+    let pagers: BTreeSet<_> = pagers.map(|(channel, _)| channel.clone()).collect();
+    let would_ring = |update: &&mut Update| {
+        update.turn == Some(NoticeKind::Opened)
+            && matches!(update.incident.condition.code, ConditionCode::Run(_))
+            && !update.channels.is_disjoint(&pagers)
+    };
+    let ringing: Vec<_> = updates.filter(would_ring).collect();
+    if ringing.len() <= MOST_SINGLE {
+        return;
+    }
+    for update in ringing {
+        update.channels = &update.channels - &pagers;
+        update.incident.told = Told::new(&update.incident.told.channels() - &pagers);
+        update.incident.storm = Some(format!("{} {now}", scope.0));
+    }
+}
+
+pub fn is_of(storm: &str, scope: &WatchScope) -> bool {
+    storm.split(' ').next() == Some(&scope.0)
+}
+
+/// One for each storm that stands for any of `incidents`.
+pub fn conditions<'a>(
+    incidents: impl Iterator<Item = &'a Incident>,
+    next: &CommandLine,
+) -> Vec<Condition> {
+    let mut storms: BTreeMap<&String, Vec<&Condition>> = BTreeMap::new();
+    for incident in incidents.filter(|incident| !incident.is_resolved) {
+        if let Some(storm) = &incident.storm {
+            storms.entry(storm).or_default().push(&incident.condition);
+        }
+    }
+    let condition = |(storm, members): (&String, Vec<&Condition>)| {
+        let mut codes: BTreeMap<_, usize> = BTreeMap::new();
+        members.iter().for_each(|member| *codes.entry(member.code).or_default() += 1);
+        let codes: Vec<_> = codes.iter().map(|(code, count)| format!("{count} {code}")).collect();
+        let first = members[0].run_id.as_ref().map(|id| id.labelled(members[0].label.as_ref()));
+        let message = format!(
+            "{} went wrong at once: {}; the first is {}, {}",
+            counted(members.len(), "run"),
+            codes.join(", "),
+            first.unwrap_or_default(),
+            members[0].message
+        );
+        Condition {
+            about: Some(storm.clone()),
+            next: vec![next.to_string()],
+            ..Condition::new(ConditionCode::Storm, message)
+        }
+    };
+    storms.into_iter().map(condition).collect()
+}

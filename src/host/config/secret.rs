@@ -1,0 +1,110 @@
+//! A value that is never printed: written in the configuration, or kept in a file or a variable.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use ureq::http::Uri;
+
+use crate::host::home::expand_home;
+use crate::host::text_file;
+
+const LARGEST_BYTES: usize = 16 * 1024;
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub enum Secret {
+    Text(String),
+    File(PathBuf),
+    Variable(String),
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}
+
+impl TryFrom<toml::Value> for Secret {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        let only = |key| value.as_table().filter(|table| table.len() == 1)?.get(key)?.as_str();
+        match (value.as_str(), only("file"), only("env")) {
+            (Some(text), ..) if !text.trim().starts_with('$') => {
+                Ok(Self::Text(text.trim().to_owned()))
+            }
+            (_, Some(path), _) => Ok(Self::File(expand_home(Path::new(path.trim())))),
+            (.., Some(name)) => Ok(Self::Variable(name.trim().trim_start_matches('$').to_owned())),
+            _ => Err(
+                "expected the value itself in quotes, { file = \"PATH\" } or { env = \"NAME\" }",
+            ),
+        }
+    }
+}
+
+impl Secret {
+    /// A relative path starts at the configuration's folder.
+    pub fn anchor(&mut self, folder: &Path) {
+        if let Self::File(path) = self {
+            *path = folder.join(&path);
+        }
+    }
+
+    /// Read on each use, so that only a watchdog needs it, and a new one needs no restart.
+    pub fn read(&self) -> Result<String, String> {
+        let (text, place) = match self {
+            Self::Text(text) => (Ok(text.clone()), "its value".to_owned()),
+            Self::Variable(name) => (
+                std::env::var(name).map_err(|_| "is not set".to_owned()),
+                format!("the variable {name}"),
+            ),
+            Self::File(path) => {
+                let opened = File::open(path).map_err(|error| format!("cannot be opened: {error}"));
+                (
+                    opened.and_then(|file| text_file::read(file, LARGEST_BYTES)),
+                    format!("the file {}", path.display()),
+                )
+            }
+        };
+        let text = text.map_err(|why| format!("{place} {why}"))?;
+        match text.trim() {
+            "" => Err(format!("{place} is empty")),
+            text if text.contains(|it: char| !it.is_ascii_graphic()) => {
+                Err(format!("{place} must be one word of ASCII, with nothing else"))
+            }
+            text => Ok(text.to_owned()),
+        }
+    }
+}
+
+/// An HTTP address.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Secret")]
+pub struct Address(pub Secret);
+
+impl TryFrom<Secret> for Address {
+    type Error = String;
+
+    fn try_from(secret: Secret) -> Result<Self, String> {
+        if let Secret::Text(text) = &secret {
+            parse(text)?;
+        }
+        Ok(Self(secret))
+    }
+}
+
+impl Address {
+    pub fn read(&self) -> Result<Uri, String> {
+        parse(&self.0.read()?)
+    }
+}
+
+fn parse(text: &str) -> Result<Uri, String> {
+    let is_http =
+        |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some();
+    text.parse()
+        .ok()
+        .filter(is_http)
+        .ok_or_else(|| "expected an address that begins with http:// or https://".to_owned())
+}

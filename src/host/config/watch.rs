@@ -1,0 +1,116 @@
+//! The configuration's `watch` table: the only place from which the watchdog takes a command or an address.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer, de};
+use strum::IntoEnumIterator;
+
+use super::secret::{Address, Secret};
+use super::values::duration;
+use crate::model::*;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WatchConfig {
+    pub probe_worker: Option<String>,
+    pub repoll: Option<String>,
+    pub probe_effect: Option<String>,
+    pub notify: Option<String>,
+    /// Once the file is loaded, it is the first of the receivers.
+    webhook: Option<Address>,
+    pub receivers: Vec<Receiver>,
+    pub ping: Option<Address>,
+    #[serde(deserialize_with = "duration")]
+    pub timeout: Option<Span>,
+    #[serde(deserialize_with = "duration")]
+    pub thin_beats_after: Option<Span>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Receiver {
+    #[serde(deserialize_with = "kind")]
+    pub kind: ChannelKind,
+    name: Option<String>,
+    pub url: Option<Address>,
+    pub token: Option<Secret>,
+    pub routing_key: Option<Secret>,
+    pub topic: Option<Secret>,
+}
+
+fn kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ChannelKind, D::Error> {
+    let is_receiver = |kind: &ChannelKind| *kind != ChannelKind::Command;
+    String::deserialize(deserializer)?.trim().parse().ok().filter(is_receiver).ok_or_else(|| {
+        let kinds: Vec<_> =
+            ChannelKind::iter().filter(is_receiver).map(|it| it.to_string()).collect();
+        de::Error::custom(format!("expected one of {}", kinds.join(", ")))
+    })
+}
+
+impl Receiver {
+    pub fn webhook(url: Address) -> Self {
+        let (name, token, routing_key, topic) = Default::default();
+        Self { kind: ChannelKind::Webhook, name, url: Some(url), token, routing_key, topic }
+    }
+
+    pub fn channel(&self) -> Channel {
+        Channel::new(self.name.clone().unwrap_or_else(|| self.kind.to_string()))
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        let is_pager = self.kind == ChannelKind::Pagerduty;
+        let is_word = |name: &String| {
+            !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "-_ .".contains(it))
+        };
+        match self {
+            Self { name: Some(name), .. } if !is_word(name) => {
+                Err("`name` takes letters, digits, spaces and - _ .")
+            }
+            Self { url: None, .. } if !is_pager => Err("it needs a `url`"),
+            Self { routing_key: None, .. } if is_pager => {
+                Err("it needs a `routing_key`, the integration key of a service")
+            }
+            Self { routing_key: Some(_), .. } if !is_pager => {
+                Err("only pagerduty takes a `routing_key`")
+            }
+            Self { topic: Some(_), .. } if self.kind != ChannelKind::Ntfy => {
+                Err("only ntfy takes a `topic`")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl WatchConfig {
+    /// Checks the receivers, and gives each a name of its own. `folder` is the configuration's.
+    pub(super) fn settle(&mut self, folder: &Path) -> Result<(), String> {
+        self.receivers.splice(..0, self.webhook.take().map(Receiver::webhook));
+        self.ping.iter_mut().for_each(|ping| ping.0.anchor(folder));
+        let mut taken = BTreeSet::from([Channel::new(Channel::COMMAND)]);
+        for receiver in &mut self.receivers {
+            receiver
+                .check()
+                .map_err(|why| format!("the receiver {}: {why}", receiver.channel()))?;
+            if receiver.name.is_none() && taken.contains(&receiver.channel()) {
+                let mut names = (2..).map(|number| format!("{}-{number}", receiver.kind));
+                receiver.name = names.find(|name| !taken.contains(&Channel::new(name)));
+            }
+            if !taken.insert(receiver.channel()) {
+                return Err(format!(
+                    "the name {} is taken; give the receiver another",
+                    receiver.channel()
+                ));
+            }
+            let Receiver { url, token, routing_key, topic, .. } = receiver;
+            let secrets = [
+                url.as_mut().map(|url| &mut url.0),
+                token.as_mut(),
+                routing_key.as_mut(),
+                topic.as_mut(),
+            ];
+            secrets.into_iter().flatten().for_each(|secret| secret.anchor(folder));
+        }
+        Ok(())
+    }
+}

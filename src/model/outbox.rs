@@ -1,0 +1,41 @@
+//! A notice that is still to be delivered.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Channel, Notice, Time, WatchScope};
+
+pub struct PendingNotice {
+    pub id: i64,
+    pub channel: Channel,
+    /// `None` where it cannot be read. It may be a later release's, and is left for it.
+    pub notice: Option<Notice>,
+    pub attempts: u32,
+    pub due_at: Option<Time>,
+    pub delivery: Delivery,
+}
+
+/// Stored beside the notice's own members, and never sent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Delivery {
+    /// Of the watchdog that posted it.
+    pub scope: Option<WatchScope>,
+    pub error: Option<String>,
+    pub refusals: u32,
+    /// A short digest of the settings that were refused. With others it is tried again.
+    pub refused_with: Option<String>,
+    /// The receiver asked to be sent nothing until then.
+    pub hold_until: Option<Time>,
+}
+
+/// What a person does about notices that were not delivered.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumMessage,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum BacklogOrder {
+    /// Have the next pass try them all again
+    Resend,
+    /// Remove them unsent
+    Discard,
+}

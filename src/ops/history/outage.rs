@@ -1,0 +1,79 @@
+//! The report of a fleet's incident: its record in a window, its watchdog's incidents, and its runs as they stand.
+
+use super::{Query, Timeline};
+use crate::decide::history::outage::Inquiry;
+use crate::model::*;
+use crate::ops::read::sources::Sources;
+use crate::ops::read::survey::{self, ReadOptions};
+use crate::ops::watchdog::ledgers;
+use crate::store::Intent;
+
+/// Of the failed runs of one source that are read whole. The others are known from their logs.
+const MOST_FAILED: usize = 10_000;
+
+pub fn report(sources: &Sources, query: &Query) -> Result<(HistorySummary, FleetOutage)> {
+    let (mut timeline, mut inquiry, policy) =
+        (Timeline::open(sources, query)?, Inquiry::default(), Policy::default());
+    timeline.read(&mut |entry| {
+        inquiry.add_entry(&entry, &policy);
+        Ok(())
+    })?;
+    let (mut summary, filter) = (timeline.summary, &query.filter);
+    let window = summary.window;
+    let runs = RunFilter { states: vec![State::Failed], ..RunFilter::default() };
+    let finished = Some(FinishedFilter { runs, since: query.since.clone(), most: MOST_FAILED });
+    let options = ReadOptions { finished, ..query.options.clone() };
+    let (mut reading, found) = sources.gather(move |store| {
+        let incidents = if store.access().is_adopted() {
+            store.read(|tx| tx.incidents_since(window.since))?
+        } else {
+            Vec::new()
+        };
+        Ok((survey::whole(store, &options)?, incidents))
+    });
+    let (surveys, own): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    crate::decide::fleet::account::for_fleet(&mut reading, &surveys);
+    for problem in reading
+        .problems()
+        .iter()
+        .filter(|it| !summary.reading.problems().contains(it))
+        .cloned()
+        .collect::<Vec<_>>()
+    {
+        summary.reading.miss(problem);
+    }
+    // Only an event can tell that a run fits any other filter.
+    let is_by_name =
+        EventFilter { runs: Patterns::default(), family: None, ..filter.clone() }.is_empty();
+    let fits = |inquiry: &Inquiry, source: &SourceName, id: &RunId| {
+        inquiry.has(source, id) || (is_by_name && filter.admits_run(id))
+    };
+    for survey in &surveys {
+        for run in survey.runs.iter().chain(&survey.finished) {
+            if fits(&inquiry, &survey.source.name, &run.facts.row.id) {
+                inquiry.add_run(&survey.report(run), window, survey.now);
+            }
+        }
+    }
+    let watched = ledgers::unscoped(sources);
+    let (apart, _) =
+        ledgers::read(&ledgers::places(sources, None), Intent::Read, &sources.clock, |_, tx| {
+            tx.incidents_since(window.since)
+        });
+    let own = own
+        .into_iter()
+        .zip(&surveys)
+        .flat_map(|(all, survey)| all.into_iter().map(|it| (it, Some(&survey.source.name))));
+    for (incident, ledger) in own.chain(apart.into_iter().flatten().map(|it| (it, None))) {
+        let source =
+            if incident.scope.is_none() { ledger } else { watched.name(incident.place.as_ref()) };
+        let is_wanted = match &incident.condition.run_id {
+            Some(id) => source.is_some_and(|source| fits(&inquiry, source, id)),
+            None => filter.is_empty() && source.or(ledger).is_some(),
+        };
+        if is_wanted {
+            inquiry.add_incident(incident, source, window);
+        }
+    }
+    Ok((summary, inquiry.finish()))
+}

@@ -1,0 +1,30 @@
+//! Reads the notices that wait in one database.
+
+use std::collections::BTreeMap;
+
+use crate::decide::watchdog::outbox;
+use crate::decide::watchdog::scopes::Watched;
+use crate::model::*;
+use crate::store::Tx;
+
+/// `only` is given for a ledger that is none of the sources, since other fleets may share it.
+pub fn pending(
+    tx: &Tx,
+    channel: Option<&Channel>,
+    only: Option<&Watched>,
+    mut each: impl FnMut(PendingNotice) -> bool,
+) -> Result<()> {
+    let scopes = if only.is_some() { tx.scopes()? } else { BTreeMap::new() };
+    tx.pending_notices(channel, |pending| {
+        only.is_some_and(|it| !it.concerns(&pending.delivery, &scopes)) || each(pending)
+    })
+}
+
+pub fn backlog(tx: &Tx, only: Option<&Watched>) -> Result<Vec<Undelivered>> {
+    let (mut backlog, now) = (Vec::new(), tx.now()?);
+    pending(tx, None, only, |pending| {
+        outbox::add(&mut backlog, outbox::undelivered(&pending, now));
+        true
+    })?;
+    Ok(backlog)
+}

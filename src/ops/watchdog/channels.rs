@@ -1,0 +1,111 @@
+//! What a person does about the channels: tries them, and deals with what they have not taken.
+
+use super::ledgers;
+use super::outlet::{Route, routes};
+use super::pass::hook_timeout;
+use crate::decide::watchdog::scopes::Watched;
+use crate::decide::watchdog::{incidents, outbox};
+use crate::host::config::watch::{Receiver, WatchConfig};
+use crate::host::process;
+use crate::host::threads::side_by_side;
+use crate::model::*;
+use crate::ops::read;
+use crate::ops::read::sources::Sources;
+use crate::ops::write::pace;
+use crate::store::{Intent, Store};
+
+/// A watchdog that could reach nobody should not start.
+pub fn check(config: &WatchConfig) -> Result<()> {
+    let ping = config.ping.clone().map(Receiver::webhook);
+    let named = routes(config).into_iter().map(|route| (route.channel().to_string(), route));
+    for (name, route) in
+        named.chain(ping.iter().map(|ping| ("ping".to_owned(), Route::Receiver(ping))))
+    {
+        let unusable = |why| {
+            Error::new(Code::Config, format!("the {name} {why}"))
+                .hint("correct that, then try it with `runwatch watch --test`")
+        };
+        route.open(hook_timeout(config)).map_err(unusable)?;
+    }
+    Ok(())
+}
+
+/// Sends each channel a notice, and ends it where it would stay open.
+pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
+    if routes(config).is_empty() {
+        let hint = "add a [[watch.receivers]] table with a `kind` and a `url`, and name the file with --config";
+        return Err(Error::new(Code::Config, "no receiver is configured").hint(hint));
+    }
+    let message = format!(
+        "a test from `runwatch watch --test` on {}; nothing is wrong",
+        process::host_name()
+    );
+    let condition = Condition {
+        needs_person: false,
+        about: Some(now.to_string()),
+        ..Condition::new(ConditionCode::Test, message)
+    };
+    let incident = incidents::blank(&condition, None, &WatchScope(String::new()), false, now);
+    let trial = |route: Route| {
+        let sent = route.open(hook_timeout(config)).map_err(SendFailure::from).and_then(|outlet| {
+            let send = |event| outlet.send(&[&incidents::notice_of(&incident, event, now)], now);
+            let answer = send(NoticeKind::Opened)?;
+            if route.kind() != ChannelKind::Pagerduty {
+                return Ok(answer);
+            }
+            std::thread::sleep(outbox::pace(route.kind()).as_duration());
+            send(NoticeKind::Resolved).map(|_| format!("{answer}; the alert was then resolved"))
+        });
+        Trial {
+            receiver: route.channel(),
+            kind: route.kind(),
+            accepted: sent.is_ok(),
+            message: sent.unwrap_or_else(|failure| failure.why),
+        }
+    };
+    Ok(TrialAnswer { receivers: side_by_side(routes(config), trial) })
+}
+
+pub fn backlog(sources: &Sources, order: BacklogOrder) -> BacklogAnswer {
+    let (mut reading, own) =
+        sources.gather(|store| Ok(store.access().can_write().then(|| store.source().clone())));
+    let (apart, problems) = ledgers::read(
+        &ledgers::places(sources, None),
+        Intent::Read,
+        &sources.clock,
+        |source, _| Ok(source.clone()),
+    );
+    problems.into_iter().for_each(|problem| reading.miss(problem));
+    let (watched, mut notices) = (ledgers::unscoped(sources), 0);
+    for (source, only) in
+        own.iter().flatten().map(|it| (it, None)).chain(apart.iter().map(|it| (it, Some(&watched))))
+    {
+        match Store::open(source, Intent::Write, &sources.clock)
+            .and_then(|store| carry_out(&store, only, order))
+        {
+            Ok(count) => notices += count,
+            Err(error) => reading.miss(Problem::new(&source.name, error)),
+        }
+    }
+    BacklogAnswer { reading, notices }
+}
+
+fn carry_out(store: &Store, only: Option<&Watched>, order: BacklogOrder) -> Result<usize> {
+    let mut all = Vec::new();
+    store.read(|tx| {
+        read::outbox::pending(tx, None, only, |pending| {
+            all.push(pending);
+            true
+        })
+    })?;
+    pace::each(store, &all, |tx, pending| match order {
+        _ if !tx.claim_notice(pending, pending.due_at.unwrap_or(tx.now()?))? => Ok(()),
+        BacklogOrder::Discard => tx.drop_notice(pending.id),
+        BacklogOrder::Resend => tx.defer_notice(
+            pending.id,
+            Delivery { refusals: 0, hold_until: None, ..pending.delivery.clone() },
+            tx.now()?,
+        ),
+    })?;
+    Ok(all.len())
+}

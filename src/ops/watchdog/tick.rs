@@ -1,0 +1,61 @@
+//! A watchdog's sign of life in one database, with what it has seen there.
+
+use super::pass::Pass;
+use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::watchdogs;
+use crate::decide::watchdog::observe;
+use crate::model::*;
+use crate::store::{MemoryPart, Rememberer, Store};
+
+impl Pass<'_> {
+    /// Before any act: a database that cannot be written is one in which workers cannot beat.
+    pub(super) fn tick(
+        &self,
+        store: &Store,
+        survey: &mut Survey,
+        findings: &[Finding],
+        memory: &mut Memory,
+        is_continued: bool,
+    ) -> Result<()> {
+        let (options, now) = (self.options, survey.now);
+        let Memory { watch, observations, census } = memory;
+        let since = |last: Option<Watch>| {
+            observe::watching_since(last.filter(|_| is_continued), self.period, now)
+        };
+        let watch = *watch.insert(Watch { since: since(*watch), last_at: now });
+        let is_census_new =
+            observe::take_census(survey, census.as_ref()).map(|new| *census = Some(new)).is_some();
+        let stored = observations.clone();
+        observe::observe(observations, survey, census.as_ref(), watch.since);
+        observe::observe_silence(observations, survey, findings);
+        let own = survey.ticks.extract_if(.., |tick| tick.name == options.name).next();
+        let tick = Tick {
+            name: options.name.clone(),
+            interval_s: options.interval,
+            last_tick_at: now,
+            watching_since: since(
+                own.map(|tick| Watch { since: tick.watching_since, last_at: tick.last_tick_at }),
+            ),
+            stopped_at: options.is_last.then_some(now),
+        };
+        let mut ticks = [survey.ticks.as_slice(), std::slice::from_ref(&tick)].concat();
+        let spent: Vec<_> =
+            ticks.iter().filter(|it| watchdogs::is_spent(it, &ticks, now)).cloned().collect();
+        if !options.dry_run {
+            store.remember(|tx| {
+                if is_census_new {
+                    tx.remember(Rememberer::All, MemoryPart::Census, census)?;
+                }
+                if *observations != stored {
+                    tx.remember(Rememberer::All, MemoryPart::Observations, observations)?;
+                }
+                spent.iter().try_for_each(|old| tx.forget_watchdog(&old.name).map(drop))?;
+                tx.remember(Rememberer::All, MemoryPart::Watch, &watch)?;
+                tx.put_tick(&tick)
+            })?;
+        }
+        ticks.retain(|tick| !spent.contains(tick));
+        survey.ticks = ticks;
+        Ok(())
+    }
+}

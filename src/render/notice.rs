@@ -1,0 +1,140 @@
+//! A notice in words: one line for a log, and a few for a phone.
+
+use std::collections::BTreeMap;
+
+use super::screen::moment;
+use crate::model::*;
+
+/// In a digest.
+const LISTED: usize = 8;
+
+pub fn place(run: Option<&impl ToString>, source: Option<&impl ToString>) -> String {
+    let parts: Vec<_> =
+        run.map(ToString::to_string).into_iter().chain(source.map(ToString::to_string)).collect();
+    if parts.is_empty() { "the fleet".to_owned() } else { parts.join(" in ") }
+}
+
+pub fn subject(condition: &Condition) -> String {
+    let run = condition.run_id.as_ref().map(|id| id.labelled(condition.label.as_ref()));
+    place(run.as_ref(), condition.source.as_ref())
+}
+
+fn what(notice: &Notice) -> String {
+    let (condition, lasted) = (&notice.condition, notice.at.since(notice.opened_at));
+    let did = format!("the watchdog acted: {}", notice.did.join("; "));
+    let state = match notice.event {
+        NoticeKind::Acted => return format!("{did}; {}", condition.message),
+        NoticeKind::Resolved if notice.unwatched => {
+            format!("no longer watched, and may still be {}", condition.code)
+        }
+        NoticeKind::Resolved => format!("no longer {}, after {lasted}", condition.code),
+        NoticeKind::Opened | NoticeKind::Escalated => {
+            let flapping = if notice.flapping { "; flapping" } else { "" };
+            let person = if condition.needs_person { "; needs a person" } else { "" };
+            format!("{}{flapping}{person}", condition.message)
+        }
+    };
+    if notice.did.is_empty() { state } else { format!("{state}; {did}") }
+}
+
+pub fn sentence(notice: &Notice) -> String {
+    let number = notice.incident.map(|id| format!(" #{id}")).unwrap_or_default();
+    format!("{}{number} {}: {}", notice.event, subject(&notice.condition), what(notice))
+}
+
+/// Its parts are escaped, and each is cut so that the next is not lost.
+pub struct Message {
+    pub title: String,
+    pub lines: Vec<String>,
+    pub commands: Vec<String>,
+}
+
+fn short(text: &str, most: usize) -> String {
+    excerpt(&escape(text), most)
+}
+
+fn title(notice: &Notice) -> String {
+    let Condition { code, label, run_id, source, .. } = &notice.condition;
+    let run =
+        run_id.as_ref().map(|id| RunId::new(excerpt(id.as_str(), 80)).labelled(label.as_ref()));
+    let source = source.as_ref().map(|name| excerpt(name.as_str(), 80));
+    match code {
+        ConditionCode::Test => "TEST from runwatch".to_owned(),
+        _ => short(
+            &format!("{} {code}: {}", notice.event, place(run.as_ref(), source.as_ref())),
+            240,
+        ),
+    }
+}
+
+pub fn message(notice: &Notice) -> Message {
+    let (condition, is_over) = (&notice.condition, notice.event == NoticeKind::Resolved);
+    let mut lines = vec![short(&what(notice), 600)];
+    if let Some(seq) = condition.boundary_seq.filter(|_| !is_over) {
+        let kind = condition.boundary_kind.as_ref().map(|kind| format!(", {}", short(kind, 60)));
+        let at = condition.boundary_at.map(|at| format!(", at {}", moment(at, notice.at)));
+        lines.push(format!(
+            "last boundary: sequence {seq}{}{}",
+            kind.unwrap_or_default(),
+            at.unwrap_or_default()
+        ));
+    }
+    let commands =
+        condition.next.iter().filter(|_| !is_over).take(2).map(|line| escape(line).into_owned());
+    Message { title: title(notice), lines, commands: commands.collect() }
+}
+
+pub fn digest(notices: &[&Notice]) -> Message {
+    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+    notices.iter().for_each(|it| *counts.entry((it.event, it.condition.code)).or_default() += 1);
+    let counts: Vec<_> =
+        counts.iter().map(|((event, code), count)| format!("{count} {event} {code}")).collect();
+    let mut worst = notices.to_vec();
+    // What is about the fleet may well explain the rest.
+    worst.sort_by_key(|it| {
+        (
+            it.event == NoticeKind::Resolved,
+            it.condition.run_id.is_some(),
+            it.did.is_empty(),
+            !it.condition.needs_person,
+        )
+    });
+    let acts = notices.iter().map(|notice| notice.did.len()).sum::<usize>();
+    let mut lines = Vec::from_iter(
+        (acts > 0).then(|| format!("the watchdog made {}", counted(acts, "change"))),
+    );
+    lines.extend(worst.iter().take(LISTED).map(|notice| short(&sentence(notice), 180)));
+    lines.push(format!(
+        "and {} more; `runwatch ack` lists those that are open",
+        notices.len().saturating_sub(LISTED)
+    ));
+    let commands = message(worst[0]).commands;
+    Message {
+        title: short(&format!("{}: {}", counted(notices.len(), "notice"), counts.join(", ")), 240),
+        lines,
+        commands,
+    }
+}
+
+impl Message {
+    /// `dress` makes the text fit its receiver, and what it gives is at most `most` bytes. A command
+    /// is never cut: half of one may name another run.
+    pub fn fitted(&self, with_title: bool, most: usize, dress: impl Fn(&str) -> String) -> String {
+        let mut lines: Vec<_> =
+            with_title.then_some(&self.title).into_iter().chain(&self.lines).cloned().collect();
+        let mut commands: Vec<_> =
+            self.commands.iter().filter(|line| dress(line).len() <= most / 3).cloned().collect();
+        if commands.is_empty() && !self.commands.is_empty() {
+            commands.push("runwatch stalled".to_owned());
+        }
+        loop {
+            let text = dress(&[lines.as_slice(), &commands].concat().join("\n"));
+            match lines.iter_mut().max_by_key(|line| line.len()) {
+                Some(longest) if text.len() > most && longest.chars().count() > 16 => {
+                    *longest = excerpt(longest, longest.chars().count() * 3 / 4)
+                }
+                _ => return text,
+            }
+        }
+    }
+}

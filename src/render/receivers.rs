@@ -1,0 +1,146 @@
+//! What each kind of receiver is sent. Stored text makes no mention, link or markup in any of them.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::json;
+use super::notice::{self, Message, sentence};
+use crate::model::*;
+
+/// In bytes, which are never fewer than the characters that each limit is stated in.
+const SLACK_TEXT: usize = 3000;
+const DISCORD_CONTENT: usize = 2000;
+/// With the title, and escaped as JSON, it stays under 4,096.
+const NTFY_MESSAGE: usize = 2800;
+const PAGERDUTY_SUMMARY: usize = 1024;
+const DISCORD_NO_EMBEDS: u32 = 1 << 2;
+/// Long, so that a watchdog that dies resolves nothing. Each pass renews it.
+const ALERT_LIFE: Span = Span::hours(24);
+const TEST_ALERT_LIFE: Span = Span::minutes(2);
+
+/// For one request. `key` is PagerDuty's routing key, or ntfy's topic.
+pub fn body(kind: ChannelKind, key: &str, notices: &[&Notice], now: Time) -> String {
+    let Some(last) = notices.last() else { return String::new() };
+    let message =
+        || if notices.len() > 1 { notice::digest(notices) } else { notice::message(last) };
+    let body = match kind {
+        ChannelKind::Command | ChannelKind::Webhook => return webhook_body(last),
+        ChannelKind::Slack => json!({
+            "text": message().fitted(true, SLACK_TEXT, for_slack),
+            "mrkdwn": false, "parse": "none", "unfurl_links": false, "unfurl_media": false,
+        }),
+        ChannelKind::Discord => json!({
+            // Nothing in a code block is markup, and a joiner keeps the text from ending the block.
+            "content": message().fitted(true, DISCORD_CONTENT, |text| format!("```\n{}\n```", text.replace("``", "`\u{200d}`\u{200d}"))),
+            "allowed_mentions": { "parse": [] },
+            "flags": DISCORD_NO_EMBEDS,
+        }),
+        ChannelKind::Ntfy => ntfy(key, &message(), notices),
+        ChannelKind::Pagerduty => pagerduty(key, last),
+        ChannelKind::Alertmanager => {
+            // Of two about one incident, the later stands.
+            let latest: BTreeMap<_, _> = notices.iter().map(|it| (alert_key(it), it)).collect();
+            latest.values().map(|notice| alert(notice, now)).collect()
+        }
+    };
+    body.to_string()
+}
+
+fn for_slack(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// The notice, and a `text` that Slack shows as it is: no mention, link or markup comes of it.
+fn webhook_body(notice: &Notice) -> String {
+    #[derive(Serialize)]
+    struct Body<'a> {
+        text: String,
+        mrkdwn: bool,
+        parse: &'a str,
+        unfurl_links: bool,
+        #[serde(flatten)]
+        notice: &'a Notice,
+    }
+    let next =
+        notice.condition.next.iter().filter(|_| notice.event != NoticeKind::Resolved).cloned();
+    let lines = [format!("runwatch: {}", sentence(notice))].into_iter().chain(next);
+    let lines: Vec<_> = lines.map(|line| escape(&line).into_owned()).collect();
+    let text = for_slack(&lines.join("\n"));
+    json::object(&Body { text, mrkdwn: false, parse: "none", unfurl_links: false, notice }, false)
+}
+
+fn ntfy(topic: &str, message: &Message, notices: &[&Notice]) -> Value {
+    let priority = |notice: &&Notice| match notice.event {
+        NoticeKind::Resolved => 2,
+        NoticeKind::Opened | NoticeKind::Escalated if notice.condition.needs_person => 5,
+        NoticeKind::Opened | NoticeKind::Escalated => 4,
+        NoticeKind::Acted => 3,
+    };
+    let quoted = message.fitted(false, NTFY_MESSAGE, |text| Value::from(text).to_string());
+    json!({
+        "topic": topic,
+        "title": message.title,
+        "message": serde_json::from_str::<Value>(&quoted).unwrap_or_default(),
+        "priority": notices.iter().map(priority).max(),
+    })
+}
+
+/// Keys of the first release's incidents repeat across databases.
+fn alert_key(notice: &Notice) -> String {
+    let source = notice.condition.source.as_ref().map_or("", SourceName::as_str);
+    format!("{}-{}", notice.key, &digest(source)[..6])
+}
+
+fn pagerduty(routing_key: &str, notice: &Notice) -> Value {
+    let (condition, message) = (&notice.condition, notice::message(notice));
+    let mut event = json!({ "routing_key": routing_key, "dedup_key": alert_key(notice), "event_action": "resolve" });
+    if notice.event != NoticeKind::Resolved {
+        (event["event_action"], event["client"]) = ("trigger".into(), "runwatch".into());
+        event["payload"] = json!({
+            "summary": message.fitted(true, PAGERDUTY_SUMMARY, |text| text.replace('\n', " | ")),
+            "source": condition.source.as_ref().map_or("runwatch".to_owned(), |name| excerpt(&escape(name.as_str()), 200)),
+            "severity": if condition.needs_person { "critical" } else { "error" },
+            "timestamp": notice.opened_at,
+            "class": condition.code,
+            "custom_details": { "incident": notice.incident, "details": message.lines, "next": message.commands },
+        });
+    }
+    event
+}
+
+/// Its labels are its identity, so what moves, as a verdict does, is an annotation.
+fn alert(notice: &Notice, now: Time) -> Value {
+    let (condition, message) = (&notice.condition, notice::message(notice));
+    let trouble = condition.trouble();
+    let named = [
+        ("source", trouble.source.map(|it| it.to_string())),
+        ("run_id", trouble.run_id.map(|it| it.to_string())),
+    ];
+    let mut labels: BTreeMap<_, _> = named
+        .into_iter()
+        .filter_map(|(name, text)| Some((name, excerpt(&escape(&text?), 200))))
+        .collect();
+    labels.insert(
+        "alertname",
+        format!("runwatch_{}", trouble.code.map_or("run".to_owned(), |code| code.to_string())),
+    );
+    labels.insert("key", alert_key(notice));
+    let ends_at = match (notice.event, condition.code) {
+        (NoticeKind::Resolved, _) => notice.at.min(now),
+        (_, ConditionCode::Test) => now + TEST_ALERT_LIFE,
+        _ => now + ALERT_LIFE,
+    };
+    json!({
+        "labels": labels,
+        "annotations": {
+            "code": condition.code,
+            "summary": message.title,
+            "description": message.fitted(false, SLACK_TEXT, str::to_owned),
+            "needs_person": condition.needs_person.to_string(),
+        },
+        "startsAt": notice.opened_at.min(ends_at),
+        "endsAt": ends_at,
+    })
+}
