@@ -380,6 +380,20 @@ a_ledger_is_still_the_first_releases_own_file() {
     new reconcile hung --db dbos.db --outcome applied --then cancel --reason drill --yes
 }
 
+an_incident_that_a_receiver_heard_of_is_still_the_first_releases() {
+    new init
+    notify
+    printf '%s\n' '[[watch.receivers]]' 'kind = "slack"' 'url = "http://127.0.0.1:1/"' | cat .config/runwatch/config.toml - >both.toml
+    start new r --beat-every never
+    pass 660
+    new watch --once --config both.toml
+    old watch --once
+    old worker finish r --token 1 --outcome succeeded
+    old watch --once
+    equal "$(told)" "opened stalled r, resolved stalled r"
+    equal "$(sql 'SELECT channel FROM runwatch_outbox')" slack
+}
+
 the_first_release_skips_what_a_retry_inherits() {
     old init
     start new r
@@ -430,6 +444,7 @@ check failed_calls_do_not_stop_the_first_release
 check a_family_outlives_the_first_releases_writes
 check a_ledger_is_still_the_first_releases_own_file
 check the_first_release_skips_what_a_retry_inherits
+check an_incident_that_a_receiver_heard_of_is_still_the_first_releases
 check the_first_release_reads_a_session_and_a_hold
 check the_old_client_works_on_a_new_database
 check an_unknown_field_is_kept

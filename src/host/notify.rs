@@ -1,7 +1,7 @@
 //! HTTP to a receiver, or to the ping's address. Addresses and keys are secrets, so no message quotes one.
 
 use base64::Engine;
-use chrono::DateTime;
+
 use percent_encoding::percent_decode_str;
 use ureq::http::{Response, Uri};
 
@@ -157,8 +157,7 @@ impl Endpoint {
 
 /// Seconds, or a date by the server's clock.
 fn retry_after(text: &str, server_now: Option<&str>, now: Time) -> Option<Span> {
-    let date =
-        |text| Some(Time::from_millis(DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()));
+    let date = Time::parse_http;
     let seconds = text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
     seconds
         .map(Span::from_seconds)

@@ -70,6 +70,11 @@ impl Time {
         ))
     }
 
+    /// As in a `Date` header.
+    pub fn parse_http(text: &str) -> Option<Self> {
+        Some(Self::from_millis(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()))
+    }
+
     /// A time as a person types it. A bare duration lies in the direction `bare`.
     pub fn parse_typed(text: &str, now: Self, bare: Direction) -> Result<Self, String> {
         let typed = text.trim();

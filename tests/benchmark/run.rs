@@ -8,6 +8,7 @@ mod data;
 mod engines;
 mod families;
 mod measure;
+mod paging;
 mod parts;
 
 use self::data::Bench;
@@ -26,7 +27,7 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 12] = [
+    let parts: [(&str, Part); 13] = [
         ("status", parts::status),
         ("stalled", parts::stalled),
         ("scaling", parts::scaling),
@@ -38,6 +39,7 @@ fn main() {
         ("agents", parts::agents),
         ("many", parts::many),
         ("watchdog", parts::watchdog),
+        ("paging", paging::paging),
         ("postgres", parts::postgres),
     ];
     let bench = Bench::new();

@@ -2,6 +2,7 @@
 
 mod follow;
 mod incident;
+mod outage;
 mod past;
 mod server;
 mod timeline;

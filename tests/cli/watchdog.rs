@@ -1,8 +1,13 @@
 //! `watch` and `ack`.
 
 mod actions;
+mod alertmanager;
 mod alerts;
+mod incidents;
 pub mod injections;
+mod proxies;
+mod receiver;
+mod receivers;
 mod restraint;
 mod service;
 
@@ -57,4 +62,16 @@ fn configure(world: &World, watch: &str) {
 
 fn beat(world: &World, worker: &str) {
     world.ok(&format!("worker beat --worker {worker}"));
+}
+
+/// Runs `r0` and on, which have stalled under a worker that does not beat.
+fn stall(world: &World, count: usize) {
+    (0..count).for_each(|number| {
+        assert_eq!(world.start(&format!("r{number}"), "w", "--beat-every never"), 1)
+    });
+    world.advance(11 * MINUTE);
+}
+
+fn finish(world: &World, run: &str) {
+    world.ok(&format!("worker finish {run} --token 1 --outcome succeeded"));
 }

@@ -6,6 +6,7 @@
 mod faults;
 mod model;
 mod operator;
+mod pages;
 mod plain;
 mod watchdog;
 mod worker;

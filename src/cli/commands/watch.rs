@@ -34,7 +34,7 @@ Examples:
   runwatch watch --db 'repos/*/runs.db'
   runwatch watch --once --interval 1m        From cron, every minute
   runwatch watch --once --dry-run
-  runwatch watch --test --config watch.toml  Do pages arrive?
+  runwatch watch --test --config watch.toml
   runwatch watch --name old-host-3fa21c --retire")]
 pub struct Args {
     /// Make one pass and exit: 0, or 3 if anything could not be read or written

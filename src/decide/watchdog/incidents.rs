@@ -114,6 +114,12 @@ pub fn persist<'a>(
         return Some(silent(Incident { is_loop_seen: true, ..old.clone() }));
     }
     let was = &old.condition;
+    if old.is_resolved && old.is_acknowledged(now) {
+        return old.clear_since.map(|_| silent(Incident { clear_since: None, ..old.clone() }));
+    }
+    // A run that has done new work since has gone wrong anew. A loop's boundary moves without any.
+    let is_anew =
+        old.is_resolved && !old.is_loop_seen && was.boundary_seq != condition.boundary_seq;
     let mut incident = Incident {
         key: Some(old.key()),
         condition: Condition { source: was.source.clone(), ..condition.clone() },
@@ -121,7 +127,8 @@ pub fn persist<'a>(
         is_resolved: false,
         is_new: false,
         is_loop_seen: false,
-        is_flapping: old.is_flapping || (old.is_resolved && !old.is_new),
+        is_flapping: !is_anew && (old.is_flapping || (old.is_resolved && !old.is_new)),
+        opened_at: if is_anew { now } else { old.opened_at },
         ..old.clone()
     };
     let is_recoded = condition.code != was.code;
@@ -164,8 +171,10 @@ pub fn end<'a>(
     let mut incident =
         Incident { clear_since: Some(clear_since), is_loop_seen: false, ..old.clone() };
     let is_unwatched = ending == Ending::Unwatched;
-    let is_closed = now.since(clear_since) >= FLAP_WINDOW || old.is_new || is_unwatched;
-    if !old.is_resolved && (is_closed || !old.is_flapping || ending == Ending::Final) {
+    let has_lasted = now.since(clear_since) >= FLAP_WINDOW || old.is_new || is_unwatched;
+    // A slow run that takes a step keeps its acknowledgement for the next.
+    let is_closed = has_lasted && !(ending == Ending::Well && old.is_acknowledged(now));
+    if !old.is_resolved && (has_lasted || !old.is_flapping || ending == Ending::Final) {
         incident.is_resolved = true;
         return Some(Update {
             is_closed,
@@ -193,12 +202,13 @@ pub fn tell_of<'a>(update: &mut Update<'a>, deed: &'a Deed, audience: &Audience)
 }
 
 pub fn notice(update: &Update, id: Option<i64>, now: Time) -> Option<Notice> {
-    Some(Notice {
-        incident: id,
-        did: update.deeds.iter().map(|deed| deed.message.clone()).collect(),
-        unwatched: update.is_unwatched,
-        ..notice_of(&update.incident, update.turn?, now)
-    })
+    let mut notice = notice_of(&update.incident, update.turn?, now);
+    if let Some(deed) = update.deeds.last().filter(|_| notice.event == NoticeKind::Acted) {
+        (notice.condition.code, notice.condition.message) =
+            (ConditionCode::Run(deed.verdict), deed.summary.clone());
+    }
+    let did = update.deeds.iter().map(|deed| deed.message.clone()).collect();
+    Some(Notice { incident: id, did, unwatched: update.is_unwatched, ..notice })
 }
 
 pub fn notice_of(incident: &Incident, event: NoticeKind, at: Time) -> Notice {

@@ -99,7 +99,8 @@ impl Pass<'_> {
             let mut seen = observations.runs.get_mut(id);
             self.headway.note();
             // To wait for each of many locked rows in turn would take all night.
-            let is_doubted = matches!(task, Task::Write(_))
+            let is_doubted = matches!(task, Task::Write(_) | Task::ProbeWorker)
+                && survey.access.can_write()
                 && (fault.is_some() || seen.as_ref().is_some_and(|seen| seen.is_refused));
             let outcome = match is_doubted && !self.options.dry_run {
                 true => store.write(|tx| tx.is_row_free(id)),

@@ -147,6 +147,9 @@ fn every_command_answers_as_its_definition_says() {
     }
     inspector.json("incidents", "ack");
     inspector.json("ack", "ack r1 --for 1h --reason drill");
+    inspector.json("watch_backlog", "watch --backlog resend");
+    inspector.world.write("pages.toml", "[watch]\nnotify = 'true'");
+    inspector.json("watch_test", "watch --test --config pages.toml");
     inspector.json("retire", "watch --retire --name night");
     inspector.lines("effects_end_line", "reconcile");
     inspector.lines("history_end_line", "history r1");

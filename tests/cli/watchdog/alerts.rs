@@ -1,57 +1,11 @@
 //! Incidents, and the delivery of their notices.
 
-use crate::support::read_request;
-use std::io::Write;
-use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
+use super::receiver::Receiver;
 
 use serde_json::{Value, json};
 
 use super::{audited, beat, configure, deeds, pass, turns, watch_for};
 use crate::support::{MINUTE, World, assert_has, each};
-
-/// An HTTP server on loopback that answers with each of `statuses`, then with 200. 0 is no answer.
-struct Receiver {
-    address: String,
-    requests: Arc<Mutex<Vec<(String, String)>>>,
-}
-
-impl Receiver {
-    fn start(statuses: &[u16]) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = format!("http://{}/hooks/s3cret", listener.local_addr().unwrap());
-        let requests = Arc::new(Mutex::new(Vec::new()));
-        let (log, statuses) = (Arc::clone(&requests), statuses.to_vec());
-        std::thread::spawn(move || {
-            let mut unanswered = Vec::new();
-            for (stream, status) in
-                listener.incoming().zip(statuses.into_iter().chain(std::iter::repeat(200)))
-            {
-                let mut stream = stream.unwrap();
-                let request = read_request(&stream);
-                log.lock().unwrap().push(request);
-                match status {
-                    0 => unanswered.push(stream),
-                    _ => write!(
-                        stream,
-                        "HTTP/1.1 {status} X\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
-                    )
-                    .unwrap(),
-                }
-            }
-        });
-        Self { address, requests }
-    }
-
-    fn bodies(&self) -> Value {
-        self.requests
-            .lock()
-            .unwrap()
-            .iter()
-            .map(|(_, body)| serde_json::from_str::<Value>(body).unwrap())
-            .collect()
-    }
-}
 
 /// A run that is stalled under a worker that is alive.
 fn stalled() -> (World, i64) {
@@ -136,20 +90,20 @@ fn flapping_is_damped() {
         seen.extend(turns(&watch_for(&world, 2, || {}).1));
     }
     assert_eq!(seen, ["opened stalled", "resolved stalled", "opened stalled"]);
-    world.operate(0, "cancel r");
+    world.ok(&format!("worker step r --token {token} --tool wait --deadline 1h"));
     assert!(turns(&watch_for(&world, 15, || {}).1).is_empty());
     assert_eq!(turns(&watch_for(&world, 2, || {}).1), ["resolved stalled"]);
 }
 
 #[test]
-fn a_stall_at_a_new_boundary_is_a_new_incident() {
+fn a_stall_after_new_work_is_not_flapping() {
     let (world, token) = stalled();
-    let first = pass(&world)["notices"][0]["incident"].take();
+    let first = pass(&world)["notices"][0]["opened_at"].take();
     world.ok(&format!("worker progress r --token {token} --kind diff_validated"));
     let (_, notices) = watch_for(&world, 4, || {});
     assert_eq!(turns(&notices), ["resolved stalled", "opened stalled"]);
-    assert_eq!(notices[0]["incident"], first);
-    assert_ne!(notices[1]["incident"], first);
+    assert_eq!(notices[0]["opened_at"], first);
+    assert_has(&notices[1], json!({"opened_at": notices[1]["at"], "flapping": false}));
 }
 
 #[test]

@@ -74,10 +74,52 @@ fn it_speaks_systemds_notify_protocol() {
             .stdout(std::process::Stdio::null());
         let mut dog = Running(command.spawn().unwrap());
         assert_eq!(hear(), "READY=1\n");
-        assert!(hear().starts_with("WATCHDOG=1\nSTATUS=OK: "));
+        let status = std::iter::repeat_with(hear).find(|said| said != "WATCHDOG=1\n").unwrap();
+        assert!(status.starts_with("WATCHDOG=1\nSTATUS=OK: "));
         assert_eq!(hear(), "WATCHDOG=1\n");
         dog.signal(Signal::SIGTERM);
         while hear() != "STOPPING=1\n" {}
         assert_eq!(dog.wait(), Some(0));
     }
+}
+
+#[test]
+fn systemd_hears_from_it_while_a_pass_waits() {
+    let world = World::initialised();
+    world.start("r", "w", "--beat-every never");
+    world.advance(11 * MINUTE);
+    super::configure(
+        &world,
+        "notify = 'touch waiting; until [ -e go ]; do sleep 0.05; done'\ntimeout = '10m'",
+    );
+    let socket = UnixDatagram::bind(world.path("notify")).unwrap();
+    socket.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
+    let mut command = world.command("watch");
+    command
+        .env("NOTIFY_SOCKET", world.path("notify"))
+        .env("WATCHDOG_USEC", "200000")
+        .stdout(std::process::Stdio::null());
+    let _dog = Running(command.spawn().unwrap());
+    let (mut buffer, mut heard) = ([0; 1024], 0);
+    while heard < 20 {
+        let length = socket.recv(&mut buffer).unwrap();
+        heard +=
+            usize::from(&buffer[..length] == b"WATCHDOG=1\n" && world.path("waiting").exists());
+    }
+    world.write("go", "");
+}
+
+#[test]
+fn a_new_name_for_each_pass_goes_on_with_the_watch() {
+    let world = World::initialised();
+    world.start("r", "w", "--retry-safe");
+    for number in 0..9 {
+        world.advance(MINUTE);
+        let notices =
+            world.ok(&format!("watch --once --interval 1m --name pod-{number}"))["notices"].take();
+        assert!(!notices.to_string().contains("watchdog_silent"), "{notices}");
+    }
+    assert_eq!(world.status("r")["state"], "QUEUED");
+    world.advance(4 * MINUTE);
+    assert_eq!(each(&world.json(1, "stalled")["findings"], "watchdog"), ["pod-8"]);
 }

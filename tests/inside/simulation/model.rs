@@ -24,7 +24,7 @@ impl Run {
         matches!(&*self.state, "SUCCEEDED" | "FAILED" | "CANCELLED")
     }
 
-    fn may_be_held(&self) -> bool {
+    pub fn may_be_held(&self) -> bool {
         matches!(&*self.state, "PLANNING" | "EXECUTING" | "VERIFYING" | "BLOCKED")
     }
 }
@@ -65,8 +65,8 @@ pub struct Model {
     pub denied: BTreeSet<Call>,
     /// The acknowledged beats of each lease's holder.
     pub beats: Vec<(Lease, i64)>,
-    /// The first and last tick of each watchdog's unbroken watch.
-    watches: BTreeMap<String, (i64, i64)>,
+    /// The first and last tick of the unbroken watch, which all watchdogs share.
+    watch: Option<(i64, i64)>,
 }
 
 impl Model {
@@ -96,7 +96,7 @@ impl Model {
     }
 
     /// Gives the runs that changed.
-    pub fn check(&mut self, sql: &Connection, writer: &Writer) -> Vec<Run> {
+    pub fn check(&mut self, sql: &Connection, writer: &Writer) -> Vec<(String, Run)> {
         if let Writer::Watchdog { name, now, .. } = writer {
             self.follow_watch(sql, name, *now);
         }
@@ -106,7 +106,7 @@ impl Model {
             let new = runs.get(id).expect("no run is lost");
             if new != old {
                 self.check_change(id, old, new, writer);
-                changed.push(new.clone());
+                changed.push((id.clone(), new.clone()));
             }
         }
         self.runs = runs;
@@ -143,11 +143,11 @@ impl Model {
                 holds(*run == id, "a write keeps to its run");
                 holds(has_risen || !has_moved, "an operator's move fences the worker out");
             }
-            Writer::Watchdog { name, saw, now } => {
+            Writer::Watchdog { saw, now, .. } => {
                 holds(has_risen, "a watchdog's move fences the worker out");
                 holds(saw[id] == *old, "no stale write lands");
                 holds(
-                    now - self.watches[*name].0 >= DOWN_WINDOW,
+                    self.watch.is_some_and(|(first, _)| now - first >= DOWN_WINDOW),
                     "a watchdog watches before it acts",
                 );
                 let is_fresh = |(lease, at): &(Lease, i64)| {
@@ -165,7 +165,7 @@ impl Model {
         let query =
             "SELECT 1 FROM runwatch_watchdogs WHERE name = ?1 AND unixepoch(last_tick_at) = ?2";
         if sql.prepare_cached(query).unwrap().exists((name, now)).unwrap() {
-            let (first, last) = self.watches.entry(name.to_owned()).or_insert((now, now));
+            let (first, last) = self.watch.get_or_insert((now, now));
             if !(0..=2 * WATCH_EVERY).contains(&(now - *last)) {
                 *first = now;
             }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use runwatch::inside::host::config::watch::WatchConfig;
 use runwatch::inside::model::*;
 use runwatch::inside::ops::watchdog::Watchdog;
 use runwatch::inside::ops::watchdog::pass::WatchdogOptions;
@@ -41,12 +40,19 @@ fn pass(shared: &Shared, name: &'static str) {
         faults::under(cue, || Watchdog::new(options(name)).pass(&sources, &Default::default()));
 
     let mut world = shared.lock().unwrap();
-    world.trace(format_args!("watchdog {name}: {:?} {}", answer.actions, answer.reading.gaps()));
+    world.trace(format_args!("watchdog {name}: {:?} {}", answer.actions, answer.summary));
     world.check_pass(name, &saw);
     world.reach(Reached::FailedPass, has_failed);
+    let (now, World { pages, rig, model, .. }) = (world.now(), &mut *world);
+    let events = pages.check(&rig.sql, &saw, &model.runs, now, !has_failed);
+    world.trace(format_args!("watchdog {name} posted {events:?}"));
+    world.reach(Reached::Paged, events.contains(&"opened".to_owned()));
+    world.reach(Reached::Resolved, events.contains(&"resolved".to_owned()));
     assert!(
-        !has_failed || answer.reading.exit(false) == Exit::CouldNotSee,
-        "a failed pass exits 3"
+        !has_failed
+            || answer.reading.exit(false) == Exit::CouldNotSee
+            || answer.actions.iter().any(|it| it.message.starts_with("the outbox failed")),
+        "a failed pass says so"
     );
 }
 
@@ -85,6 +91,10 @@ fn options(name: &str) -> WatchdogOptions {
         is_last: false,
         dry_run: false,
         forget: Vec::new(),
-        config: WatchConfig::default(),
+        // With no address it sends nothing, and its notices stay for the model to take.
+        config: toml::from_str(
+            "receivers = [{ kind = 'webhook', url = { env = 'SIM_NO_ADDRESS' } }]",
+        )
+        .unwrap(),
     }
 }

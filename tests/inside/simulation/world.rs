@@ -1,5 +1,6 @@
 //! The database, the clock, and a network that delays, repeats and reorders calls.
 
+use super::pages::{Pages, STALL_AFTER};
 use std::collections::BTreeMap;
 use std::fmt::Arguments;
 use std::path::Path;
@@ -49,6 +50,8 @@ pub enum Reached {
     LostAnswer,
     FailedRead,
     FailedPass,
+    Paged,
+    Resolved,
     DelayedCall,
     Crash,
     ClockBack,
@@ -86,7 +89,7 @@ impl Rig {
         let sql = Connection::open(&file).unwrap();
         sql.execute_batch(&format!(
             "INSERT INTO runwatch_policy (at, name, value) SELECT '2001-01-01T00:00:00.000Z', * FROM (VALUES \
-             ('beat_every', '{BEAT_EVERY}s'), ('stall_after', '2m'), ('retry_budget', '1'), ('silence_hold', '3m'))"
+             ('beat_every', '{BEAT_EVERY}s'), ('stall_after', '{STALL_AFTER}s'), ('retry_budget', '1'), ('silence_hold', '3m'))"
         ))
         .unwrap();
         // By name, so that `agent_runs` goes before the table to which its trigger writes.
@@ -106,6 +109,7 @@ pub struct World {
     pub rig: Rig,
     pub rng: Rng,
     pub model: Model,
+    pub pages: Pages,
     pub workers: Vec<Worker>,
     /// Calls on their way. Nobody waits for their answers any more.
     pub delayed: Vec<Request>,
@@ -125,6 +129,7 @@ impl World {
             rig,
             rng: Rng::with_seed(0),
             model: Model::default(),
+            pages: Pages::default(),
             workers: Vec::new(),
             delayed: Vec::new(),
             reached: BTreeMap::new(),
@@ -141,6 +146,7 @@ impl World {
         self.store = self.rig.open();
         self.rng = Rng::with_seed(seed);
         self.model = Model::default();
+        self.pages = Pages::default();
         self.workers = Worker::crew();
         self.delayed.clear();
         self.is_calm = false;
@@ -208,12 +214,13 @@ impl World {
         let disputed = self.model.disputed.len();
         let changed = self.model.check(&self.rig.sql, writer);
         self.reach(Reached::Conflict, self.model.disputed.len() > disputed);
-        for run in &changed {
+        for (id, run) in &changed {
+            self.pages.note_change(id, self.latest, matches!(writer, Writer::Watchdog { .. }));
             self.trace(format_args!("    now {run:?}"));
             self.reach(Reached::Unknown, run.state == "UNKNOWN");
             self.reach(Reached::Success, run.state == "SUCCEEDED");
         }
-        changed
+        changed.into_iter().map(|(_, run)| run).collect()
     }
 
     /// `None` where the caller gave up waiting; the call may still arrive.

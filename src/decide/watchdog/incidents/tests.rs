@@ -38,7 +38,10 @@ impl Desk {
     }
 
     fn see(&mut self, now: i64, verdict: Verdict, needs_person: bool) -> String {
-        let condition = Condition { boundary_seq: Some(Seq(now)), ..seen(verdict, needs_person) };
+        let condition = Condition {
+            boundary_seq: (verdict == Looping).then_some(Seq(now)),
+            ..seen(verdict, needs_person)
+        };
         self.take(persist(&self.incident, &condition, &self.audience, at(now)))
     }
 

@@ -1,0 +1,63 @@
+//! A watchdog in a large incident.
+
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use runwatch::{Progress, Worker};
+
+use super::data::Bench;
+use super::measure::{row, time};
+
+/// The time of a pass that finds `count` runs in trouble, and the longest write of a worker meanwhile.
+fn storm(bench: &Bench, count: usize) -> (Duration, Duration) {
+    let folder = tempfile::tempdir_in(&bench.folder).unwrap();
+    let db = folder.path().join("storm.db").display().to_string();
+    time(bench.runwatch(&db, "init"));
+    time(bench.runwatch(&db, "enqueue healthy"));
+    let runs = format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) \
+         INSERT INTO agent_runs (run_id, state, progress_seq, updated_at, lease_token) SELECT 'r' || i, 'UNKNOWN', 0, datetime('now'), 1 FROM n"
+    );
+    time(bench.sqlite3(&db, &runs));
+    let mut worker = Worker::connect(&db, "healthy").unwrap();
+    let lease = worker.claim().unwrap().unwrap();
+    let (started, mut longest) = (Instant::now(), Duration::ZERO);
+    let mut dog = bench.runwatch(&db, "watch --once").stdout(Stdio::null()).spawn().unwrap();
+    while dog.try_wait().unwrap().is_none() {
+        let write = Instant::now();
+        lease
+            .progress(
+                Progress::ToolOutcomeConfirmed,
+                &serde_json::json!({ "page": fastrand::u32(..) }),
+            )
+            .unwrap();
+        longest = longest.max(write.elapsed());
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    let took = started.elapsed();
+    let opened =
+        bench.sqlite3(&db, "SELECT count(*) FROM runwatch_incidents").output().unwrap().stdout;
+    assert_eq!(String::from_utf8_lossy(&opened).trim(), count.to_string());
+    (took, longest)
+}
+
+pub fn paging(bench: &Bench) {
+    let rounds: Vec<_> = (0..5).map(|_| [20_000, 2_000].map(|count| storm(bench, count))).collect();
+    let median = |place: usize| {
+        let mut times: Vec<_> = rounds.iter().map(|round| round[place].0).collect();
+        times.sort();
+        times[times.len() / 2]
+    };
+    row(
+        "a pass that opens 20,000 incidents",
+        "itself, with 2,000",
+        (median(0), median(1)),
+        Some(12.0),
+    );
+    let longest = rounds.iter().map(|round| round[0].1).max().unwrap();
+    let verdict = if longest <= Duration::from_millis(250) { "met" } else { "**missed**" };
+    println!(
+        "| a worker's longest write meanwhile | {:.1} ms | | | | 250 ms: {verdict} |",
+        longest.as_secs_f64() * 1000.0
+    );
+}

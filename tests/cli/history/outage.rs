@@ -1,0 +1,51 @@
+//! The report of a fleet's incident.
+
+use crate::support::{HOUR, MINUTE, WORK, World};
+
+const REPORT: &str = "history --since 2h -o markdown";
+
+#[test]
+fn it_tells_when_what_why_who_and_how_it_ended() {
+    let world = World::initialised();
+    world.start("old", "w", "");
+    world.ok("worker finish old --token 1 --outcome failed");
+    world.advance(3 * HOUR);
+    world.run(REPORT).exits(0).says("No failure, stall or recovery is on record");
+    for (number, reason) in [
+        "HTTP 429 for req_81a",
+        "HTTP 429 for req_9f2",
+        "HTTP 429 for req_77c",
+        "HTTP 500 for req_1",
+    ]
+    .iter()
+    .enumerate()
+    {
+        world.ok(&format!("enqueue r{number} --queue mail"));
+        world.claim(&format!("r{number}"), &format!("w{number}"), "");
+        world.ok(&format!("worker finish r{number} --token 1 --outcome failed --detail '{{\"error\": \"{reason}\"}}'"));
+        world.advance(MINUTE);
+    }
+    world.start("'<b>|hung'", "w", "--beat-every never --retry-safe");
+    world.advance(20 * MINUTE);
+    world.run(REPORT).says("Ended: not yet").says("1 still `stalled`").says("`<b>\\|hung`");
+    world.ok("watch --once");
+    world.ok("retry --queue mail --reason 'quota raised' --actor kim --yes");
+    world.operate(0, "lease revoke '<b>|hung'");
+    world.advance(MINUTE);
+    let token = world.claim("'<b>|hung'", "w", "");
+    world.ok(&format!("worker progress '<b>|hung' --token {token} --kind {WORK}"));
+    let mut report = world.run(REPORT).exits(0);
+    for part in [
+        "Began: 2026-08-18 07:00:00Z",
+        "Hit: 5 runs (4 `failed`, 1 `stalled`)",
+        "Shared cause: `HTTP 429 for req_81a`, in 3 of 5 runs, from 2026-08-18 07:00:00Z to 2026-08-18 07:02:00Z",
+        "In common: the queue `mail`",
+        "| `kim` | `retry` | 4 in all: `r0`, `r1`, `r2` and 1 more | `quota raised` |",
+        "Outcome: 1 recovered, 4 retried",
+        "Ended: 2026-08-18 07:25:00Z, after 25m",
+    ] {
+        report = report.says(part);
+    }
+    world.run(&format!("{REPORT} --run r3")).says("Hit: 1 run").says("Shared cause: none");
+    world.run(&format!("{REPORT} --db runs.db --db gone.db")).exits(3).says("**Incomplete:**");
+}

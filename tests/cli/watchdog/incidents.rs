@@ -1,0 +1,180 @@
+//! One trouble is one incident, whatever moves and whatever fails.
+
+use serde_json::{Value, json};
+
+use super::{configure, deeds, finish, pass, stall, turns, watch_for};
+use crate::postgres::cluster::{Cluster, client};
+use crate::support::{HOUR, MINUTE, Plain, Run, WORK, World, assert_has, each, wait_until};
+
+#[test]
+fn a_live_loop_is_paged_once_on_its_second_pass() {
+    let world = World::initialised();
+    world.start("r", "w", "--beat-every never");
+    let go_round = |times| {
+        (0..times).for_each(|_| {
+            drop(world.ok(&format!(
+                "worker progress r --token 1 --kind {WORK} --detail '{{\"said\": \"no\"}}'"
+            )))
+        })
+    };
+    go_round(9);
+    assert!(turns(&pass(&world)["notices"]).is_empty());
+    assert_eq!(turns(&watch_for(&world, 6, || go_round(3)).1), ["opened looping"]);
+}
+
+#[test]
+fn an_acknowledged_run_is_not_parked_and_its_recovery_is_announced() {
+    let world = World::initialised();
+    world.ok("policy set stall_after=2m retry_budget=1");
+    world.start("r", "w", "--retry-safe");
+    let beat = || super::beat(&world, "w");
+    assert_eq!(turns(&watch_for(&world, 3, beat).1), ["opened stalled"]);
+    world.ok("ack r --for 4h --reason slow");
+    assert!(turns(&watch_for(&world, 8, beat).1).is_empty());
+    // A step ends the stall, and not the acknowledgement.
+    world.ok(&format!("worker progress r --token 1 --kind {WORK}"));
+    assert_eq!(turns(&watch_for(&world, 10, beat).1), ["resolved stalled"]);
+    assert_has(&world.status("r"), json!({"state": "EXECUTING", "lease_token": 1}));
+    let (_, notices) = watch_for(&world, 7, || {});
+    assert_eq!(turns(&notices), ["acted dead", "opened fleet_stalled"]);
+    assert!(notices[0]["did"][0].as_str().unwrap().starts_with("lease revoked"));
+}
+
+#[test]
+fn a_worker_whose_beats_change_keeps_its_lease_whatever_their_times() {
+    for offset in [2 * HOUR, -2 * HOUR] {
+        let world = World::new();
+        let plain = Plain::new(&world);
+        plain.add(Run::executing("r", 0).held_by("w"));
+        world.ok("init");
+        let (actions, notices) = watch_for(&world, 12, || plain.beat("w", offset, "r"));
+        assert!(!deeds(&actions).contains(&"recover".to_owned()), "{actions}");
+        assert_eq!(notices.as_array().unwrap().last().unwrap()["needs_person"], true);
+        assert!(deeds(&watch_for(&world, 6, || {}).0).contains(&"recover".to_owned()));
+    }
+}
+
+fn look(world: &World, code: i32, flags: &str) -> Value {
+    world.advance(MINUTE);
+    world.json(code, &format!("watch --once --interval 1m {flags}"))["notices"].take()
+}
+
+#[test]
+fn a_ledger_that_is_lost_for_a_while_repeats_and_resolves_nothing() {
+    let world = World::new();
+    Plain::new(&world).add(Run::executing("r", HOUR).in_state("UNKNOWN"));
+    world.ok("init --db a.db");
+    let both = "--db a.db --db runs.db";
+    assert_eq!(turns(&look(&world, 0, both)), ["opened needs_reconcile"]);
+    world.shell("mv a.db away").exits(0);
+    assert_eq!(turns(&look(&world, 3, both)), ["opened source_unreadable"]);
+    assert!(turns(&look(&world, 3, both)).is_empty());
+    world.shell("mv away a.db").exits(0);
+    assert_eq!(turns(&look(&world, 0, both)), ["resolved source_unreadable"]);
+}
+
+#[test]
+fn a_source_that_takes_no_writes_keeps_its_incidents_and_gets_new_ones_told() {
+    let world = World::initialised();
+    stall(&world, 1);
+    assert_eq!(turns(&look(&world, 0, "")), ["opened stalled"]);
+    world.start("later", "w", "--beat-every never");
+    world.advance(11 * MINUTE);
+    let sql = |statement| world.sqlite().execute(statement, []).unwrap();
+    sql(
+        "CREATE TRIGGER broken BEFORE INSERT ON runwatch_watchdogs BEGIN SELECT RAISE(ABORT, 'no'); END",
+    );
+    let told: Vec<_> = (0..3).flat_map(|_| turns(&look(&world, 3, ""))).collect();
+    assert_eq!(told, ["opened source_unreadable", "opened stalled"]);
+    sql("DROP TRIGGER broken");
+    assert_eq!(turns(&look(&world, 0, "")), ["resolved source_unreadable"]);
+    finish(&world, "later");
+    assert_eq!(each(&look(&world, 0, ""), "run_id"), ["later"]);
+}
+
+#[test]
+fn a_damaged_ledger_is_reported_and_pages_once() {
+    let world = World::new();
+    Plain::new(&world).add(Run::executing("r", HOUR).in_state("UNKNOWN"));
+    world.write(".local/state/runwatch/watchdog.db", "damaged ".repeat(200));
+    let told: Vec<_> = (0..3).flat_map(|_| turns(&look(&world, 3, ""))).collect();
+    assert_eq!(told, ["opened source_unreadable", "opened needs_reconcile"]);
+    world.run("ack").exits(3).says("at least 2 open incidents").says("ledger");
+    world.shell("rm .local/state/runwatch/watchdog.db").exits(0);
+    assert_eq!(turns(&look(&world, 0, "")), ["resolved source_unreadable"]);
+}
+
+#[test]
+fn other_arguments_take_over_or_close_what_the_old_ones_opened() {
+    let world = World::new();
+    Plain::new(&world).add(Run::executing("r", HOUR).in_state("UNKNOWN"));
+    world.ok("init --db a.db");
+    world.ok("enqueue waiting --db a.db");
+    world.advance(HOUR);
+    assert_eq!(turns(&look(&world, 3, "--db a.db --db runs.db --db typo.db")).len(), 3);
+    let told: Vec<_> =
+        (0..6).flat_map(|_| turns(&look(&world, 0, "--db ./a.db --db ./runs.db"))).collect();
+    // For as long as the old watchdog may still be running, each has a fleet of its own.
+    assert_eq!(told, ["opened fleet_stalled", "resolved source_unreadable"]);
+    world.operate(0, "cancel waiting --db a.db");
+    assert_eq!(
+        turns(&look(&world, 0, "--db ./a.db --db ./runs.db")),
+        ["resolved fleet_stalled"; 2]
+    );
+    assert!(turns(&look(&world, 0, "--db a.db")).is_empty());
+    world.advance(25 * HOUR);
+    assert_has(
+        &look(&world, 0, "--db a.db")[0],
+        json!({"event": "resolved", "run_id": "r", "unwatched": true}),
+    );
+    assert_eq!(world.ok("ack --db a.db")["incidents"], json!([]));
+}
+
+#[test]
+fn two_fleets_that_share_a_ledger_keep_to_their_own() {
+    let world = World::new();
+    for name in ["a", "b"] {
+        Plain::at(&world, &format!("{name}.db"), crate::support::Shape::FULL)
+            .add(Run::executing(name, HOUR).in_state("UNKNOWN"));
+    }
+    configure(&world, "notify = 'false'");
+    look(&world, 0, "--db a.db");
+    configure(&world, "notify = 'cat >> told'");
+    (0..12).for_each(|_| drop(look(&world, 0, "--db b.db")));
+    assert_eq!(world.read("told").lines().count(), 1);
+    assert_eq!(
+        ["a", "b"].map(|name| each(
+            &world.json(1, &format!("stalled --db {name}.db"))["findings"],
+            "code"
+        )
+        .len()),
+        [1, 0]
+    );
+}
+
+#[test]
+fn more_databases_than_open_files_are_tended() {
+    let world = World::initialised();
+    world.shell("mkdir many; for n in $(seq 150); do cp runs.db many/$n.db; done; ulimit -Sn 256; runwatch watch --once --db 'many/*.db'").exits(0);
+}
+
+#[test]
+fn a_locked_row_stops_no_other_recovery_and_is_not_resolved() {
+    let Some(world) = Cluster::shared().map(Cluster::world) else { return };
+    world.ok("init");
+    ["a", "b"]
+        .iter()
+        .for_each(|run| assert_eq!(world.start(run, run, "--beat-every 100ms --retry-safe"), 1));
+    let mut holder = client(&world.db);
+    holder.batch_execute("BEGIN; SELECT 1 FROM agent_runs WHERE run_id = 'a' FOR UPDATE").unwrap();
+    let _dog = world.spawn("dog", "watch --interval 200ms");
+    let has_said = |parts: &[&str]| {
+        world.read("dog.out").lines().any(|line| parts.iter().all(|part| line.contains(part)))
+    };
+    wait_until("one is recovered and the other goes to a person", || {
+        has_said(&[" RESOLVED ", " b in "]) && has_said(&[" a in ", "needs a person"])
+    });
+    assert!(!has_said(&[" RESOLVED ", " a in "]));
+    drop(holder);
+    wait_until("that one is recovered too", || world.status("a")["state"] == "QUEUED");
+}

@@ -1,0 +1,114 @@
+//! The promises about pages. As the model does, it uses nothing of runwatch's: it takes the notices
+//! out of the outbox, as a receiver would.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rusqlite::Connection;
+use serde_json::Value;
+
+use super::model::Runs;
+
+pub const STALL_AFTER: i64 = 120;
+
+#[derive(Default)]
+pub struct Pages {
+    /// The key of each trouble that stands announced: a run's, or a finding's.
+    open: BTreeMap<String, String>,
+    /// For each run, a time that nothing written of it is later than.
+    changed_by: BTreeMap<String, i64>,
+    /// The runs that a watchdog has changed, and not yet said so.
+    unannounced: BTreeSet<String>,
+    /// The runs to which an operator has given more time.
+    extended: BTreeSet<String>,
+}
+
+impl Pages {
+    pub fn note_change(&mut self, id: &str, latest: i64, by_watchdog: bool) {
+        self.changed_by.insert(id.to_owned(), latest);
+        self.unannounced.extend(by_watchdog.then(|| id.to_owned()));
+    }
+
+    /// Whether a run was in trouble when a pass began, and has not moved since.
+    fn lasts(&self, id: &str, saw: &Runs, runs: &Runs, now: i64) -> bool {
+        let Some(run) = runs.get(id).filter(|run| saw[id] == **run) else { return false };
+        let is_working = run.may_be_held() && run.state != "BLOCKED" && !self.extended.contains(id);
+        run.state == "UNKNOWN" || (is_working && now - self.changed_by[id] > STALL_AFTER)
+    }
+
+    /// After a pass that began with `saw`. Gives the events of its notices.
+    pub fn check(
+        &mut self,
+        sql: &Connection,
+        saw: &Runs,
+        runs: &Runs,
+        now: i64,
+        is_whole: bool,
+    ) -> Vec<String> {
+        let mut taken = sql
+            .prepare_cached(
+                "DELETE FROM runwatch_outbox WHERE channel = 'webhook' RETURNING id, notice",
+            )
+            .unwrap();
+        let notices: BTreeMap<i64, String> =
+            taken.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect();
+        let mut extended = sql
+            .prepare_cached("SELECT run_id FROM runwatch_audit WHERE action = 'extend'")
+            .unwrap();
+        self.extended =
+            extended.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
+        let mut events = Vec::new();
+        for notice in notices.values().map(|text| serde_json::from_str::<Value>(text).unwrap()) {
+            let text = |name: &str| notice[name].as_str().unwrap_or_default().to_owned();
+            let is_of_run = !notice["run_id"].is_null() && notice["code"] != "effect_conflict";
+            let trouble = if is_of_run {
+                text("run_id")
+            } else {
+                text("code") + &text("run_id") + &text("about")
+            };
+            let key = Some(text("key"));
+            match &*text("event") {
+                "opened" => assert_eq!(
+                    self.open.insert(trouble.clone(), text("key")),
+                    None,
+                    "one trouble is opened once: {notice}"
+                ),
+                "escalated" => assert_eq!(
+                    self.open.get(&trouble),
+                    key.as_ref(),
+                    "one trouble has one key: {notice}"
+                ),
+                "resolved" => {
+                    assert_eq!(
+                        self.open.remove(&trouble),
+                        key,
+                        "one trouble has one key: {notice}"
+                    );
+                    assert!(
+                        !self.lasts(&trouble, saw, runs, now),
+                        "no trouble is resolved while it lasts: {notice}"
+                    );
+                }
+                _ => {}
+            }
+            if notice["did"].is_array() {
+                self.unannounced.remove(&trouble);
+            }
+            events.push(text("event"));
+        }
+        if is_whole {
+            assert!(self.unannounced.is_empty(), "no act goes unannounced: {:?}", self.unannounced);
+            let is_told = |id: &str| {
+                self.open.contains_key(id)
+                    || (self.open.contains_key("mass_silence") && runs[id].may_be_held())
+            };
+            let untold: Vec<_> =
+                runs.keys().filter(|id| self.lasts(id, saw, runs, now) && !is_told(id)).collect();
+            assert!(
+                untold.is_empty(),
+                "every trouble that lasts is announced: {untold:?}, of {:?}",
+                self.open
+            );
+        }
+        events
+    }
+}
