@@ -172,7 +172,7 @@ fn a_locked_row_stops_no_other_recovery_and_is_not_resolved() {
         world.read("dog.out").lines().any(|line| parts.iter().all(|part| line.contains(part)))
     };
     wait_until("one is recovered and the other goes to a person", || {
-        has_said(&[" RESOLVED ", " b in "]) && has_said(&[" a in ", "needs a person"])
+        has_said(&[" b in ", "the watchdog acted"]) && has_said(&[" a in ", "needs a person"])
     });
     assert!(!has_said(&[" RESOLVED ", " a in "]));
     drop(holder);
