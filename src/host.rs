@@ -8,6 +8,7 @@ pub mod inspect;
 mod lineage;
 pub mod notify;
 pub mod process;
+pub mod scratch;
 pub mod service;
 pub mod shell;
 pub mod sources;

@@ -77,6 +77,7 @@ impl Store {
         let schema = driver.within(Intent::Read, || detect::detect(&*driver, source, intent))?;
         if schema.is_mapped() {
             driver.treat_as_foreign();
+            driver.heed_foreign_keys()?;
         }
         let yields_to_writers =
             schema.is_mapped() && !schema.access.is_snapshot() && driver.reads_block_writers()?;
@@ -139,6 +140,11 @@ impl Store {
     pub fn write<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         self.require_writable()?;
         self.transact(Intent::Write, body)
+    }
+
+    /// Before rows are deleted.
+    pub fn heed_foreign_keys(&self) -> Result<()> {
+        self.driver.heed_foreign_keys()
     }
 
     pub fn ledger(&self) -> Option<&LedgerPlace> {

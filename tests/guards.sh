@@ -14,7 +14,7 @@ done
 cd "$copy"
 
 simulate() {
-    cargo test --test inside simulation >output 2>&1
+    cargo test --test inside promises_hold >output 2>&1
 }
 
 give_up() {

@@ -29,7 +29,13 @@ pub fn look(stream: impl IsTerminal + AsFd, color: ColorChoice) -> Look {
         color: match color {
             ColorChoice::Always => true,
             ColorChoice::Never => false,
-            ColorChoice::Auto => is_terminal && !is_dumb && variable("NO_COLOR").is_none(),
+            ColorChoice::Auto if variable("NO_COLOR").is_some() => false,
+            ColorChoice::Auto if variable("CLICOLOR_FORCE").is_some_and(|value| value != "0") => {
+                true
+            }
+            ColorChoice::Auto => {
+                is_terminal && !is_dumb && variable("CLICOLOR").as_deref() != Some("0")
+            }
         },
         unicode: !is_dumb && (locale.contains("utf-8") || locale.contains("utf8")),
     }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::ValueEnum;
+use clap::{ColorChoice, ValueEnum};
 
 use super::context::Context;
 use super::flags::global::Format;
@@ -11,13 +11,18 @@ use super::terminal;
 use crate::model::*;
 
 pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
-    if !error.use_stderr() {
-        let _ = error.print();
-        return Exit::Done.into();
-    }
     let words = arguments.iter().skip(1).map(|word| word.to_string_lossy());
     let words: Vec<_> = words.take_while(|word| word != "--").collect();
     let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
+    if !error.use_stderr() {
+        let color =
+            value(&words, "--color").and_then(|name| ColorChoice::from_str(name, true).ok());
+        let (help, look) =
+            (error.render(), terminal::look(std::io::stdout(), color.unwrap_or_default()));
+        let _ =
+            terminal::print(&if look.color { help.ansi().to_string() } else { help.to_string() });
+        return Exit::Done.into();
+    }
     // clap quotes what it did not expect, which may be a URL with a password in it.
     let urls = words
         .iter()
@@ -41,8 +46,7 @@ pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         }
     };
     // To an agent's harness, exit 2 from a hook means "block this tool call".
-    let is_hook = words.contains(&"hook")
-        && !matches!(words.first(), Some(&("status" | "history" | "lease" | "reconcile")));
+    let is_hook = matches!(subcommands(&words)[..], ["hook", ..] | ["worker", "hook", ..]);
     if is_hook { Exit::Attention.into() } else { code }
 }
 
@@ -60,4 +64,25 @@ fn format(words: &[&str]) -> Format {
         Format::from_str(name, true).ok()
     });
     named.unwrap_or(Format::Table)
+}
+
+/// What the last `flag` on the line is given.
+fn value<'a>(words: &[&'a str], flag: &str) -> Option<&'a str> {
+    words.iter().enumerate().rev().find_map(|(place, word)| match word.split_once('=') {
+        Some((name, value)) => (name == flag).then_some(value),
+        None => words.get(place + 1).copied().filter(|_| *word == flag),
+    })
+}
+
+/// The words that are no flag, and no value of a flag that every command takes.
+fn subcommands<'a>(words: &[&'a str]) -> Vec<&'a str> {
+    let is_value = |place: usize| {
+        place > 0 && ["--db", "--config", "-o", "--output", "--color"].contains(&words[place - 1])
+    };
+    words
+        .iter()
+        .enumerate()
+        .filter(|(place, word)| !word.starts_with('-') && !is_value(*place))
+        .map(|(_, word)| *word)
+        .collect()
 }

@@ -1,5 +1,6 @@
 //! A claimed run, and every write that its worker can make.
 
+use crate::model::EffectEnd;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -134,7 +135,8 @@ impl Lease {
     ) -> Result<Option<T>, Error> {
         let key: EffectKey = checked(key)?;
         let begin = WorkerAct::BeginEffect { key: key.clone(), detail: None, child: None };
-        if self.write(&begin)?.skip == Some(true) {
+        let begun = self.write(&begin)?;
+        if begun.skip == Some(true) {
             return Ok(None);
         }
         let result = call();
@@ -143,8 +145,13 @@ impl Lease {
             Err(failure) => failure.did_nothing.then_some(Outcome::NotApplied),
         };
         if let Some(outcome) = outcome {
-            effect::end(&mut self.link(), None, &self.beating.lease, &key, outcome)
-                .map_err(Error::of)?;
+            effect::end(
+                &mut self.link(),
+                None,
+                &self.beating.lease,
+                EffectEnd::new(key.clone(), begun.begun, outcome),
+            )
+            .map_err(Error::of)?;
         }
         result.map(Some).map_err(|failure| Error::of_call(key.as_str(), failure))
     }

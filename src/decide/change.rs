@@ -95,17 +95,10 @@ fn stale_worker(mut draft: Draft, token: Token, act: &WorkerAct) -> Decision {
     let mut evidence = serde_json::json!({ "write": worker::name(act), "token": token });
     let mut action = Action::Refused;
     match act {
-        WorkerAct::EndEffect { key, outcome, detail, result } => {
+        WorkerAct::EndEffect(said @ EffectEnd { key, outcome, .. }) => {
             evidence["key"] = key.as_str().into();
             evidence["outcome"] = outcome.to_string().into();
-            effect::keep_late_result(
-                &mut draft,
-                key,
-                token,
-                *outcome,
-                detail.clone(),
-                result.clone(),
-            );
+            effect::keep_late_result(&mut draft, token, said);
             action = Action::LateResult;
         }
         WorkerAct::BeginEffect { key, .. } => evidence["key"] = key.as_str().into(),

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod backlog;
+pub mod blind;
 pub mod families;
 pub mod findings;
 pub mod flow;

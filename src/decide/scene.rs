@@ -191,7 +191,7 @@ pub fn begin(key: &str) -> WorkerAct {
 }
 
 pub fn end(key: &str, outcome: Outcome) -> WorkerAct {
-    WorkerAct::EndEffect { result: None, key: EffectKey::new(key), outcome, detail: None }
+    WorkerAct::EndEffect(EffectEnd::new(EffectKey::new(key), None, outcome))
 }
 
 /// Of the run's only effect, with the old owner vouched for.

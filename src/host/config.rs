@@ -18,6 +18,7 @@ use toml::Spanned;
 use super::{service, text_file};
 use crate::model::*;
 
+const USUAL_FILE: &str = "runwatch/config.toml";
 const LARGEST_BYTES: usize = 1024 * 1024;
 
 #[derive(Debug, Default, Deserialize)]
@@ -100,10 +101,17 @@ impl Config {
     /// The named file, which must exist; or else the user's own, which need not.
     pub fn load(named: Option<&Path>) -> Result<Self> {
         let usual = || {
-            Some(etcetera::choose_base_strategy().ok()?.config_dir().join("runwatch/config.toml"))
+            let own = etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir());
+            let shared = std::env::var_os("XDG_CONFIG_DIRS")
+                .filter(|list| !list.is_empty())
+                .unwrap_or("/etc/xdg".into());
+            let shared = std::env::split_paths(&shared).filter(|folder| folder.is_absolute());
+            // `try_exists` fails for a folder that cannot be entered; that is reported, not taken for absence.
+            let own = own
+                .map(|folder| folder.join(USUAL_FILE))
+                .filter(|file| file.try_exists().unwrap_or(true));
+            own.or_else(|| shared.map(|folder| folder.join(USUAL_FILE)).find(|file| file.exists()))
         };
-        // `try_exists` fails for a folder that cannot be entered; that is reported, not taken for absence.
-        let usual = || usual().filter(|file| file.try_exists().unwrap_or(true));
         let Some(file) = named.map(expand_home).or_else(usual) else { return Ok(Self::default()) };
         let unreadable = |why: String| {
             Error::new(Code::Config, format!("the configuration {} {why}", file.display()))
@@ -190,8 +198,9 @@ fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
 
 /// psql's `host=… password=…`, which would otherwise be taken for a file's name and printed.
 pub fn refuse_keywords(text: &str) -> Result<(), &'static str> {
-    let is_keyword =
-        |word: &str| ["password=", "dbname=", "host="].iter().any(|key| word.starts_with(key));
+    let is_keyword = |word: &str| {
+        ["password=", "dbname=", "host=", "service="].iter().any(|key| word.starts_with(key))
+    };
     match text.split_whitespace().any(is_keyword) && !Path::new(text).exists() {
         true => Err(
             "a PostgreSQL database is named by a URL, such as postgres://user@host/name, not by keywords",

@@ -83,10 +83,14 @@ impl Endpoint {
         let parts = [uri.path(), uri.query().unwrap_or_default(), login.unwrap_or_default()];
         let parts =
             parts.into_iter().flat_map(|part| part.split(['/', '&', '=', ':'])).map(str::to_owned);
-        let secrets = parts
+        let parts = parts
+            .flat_map(|part| [percent_decode_str(&part).decode_utf8_lossy().into_owned(), part]);
+        let mut secrets: Vec<_> = parts
             .chain([token, key.clone(), basic].into_iter().flatten())
             .filter(|it| it.len() >= SHORTEST_SECRET)
             .collect();
+        // One may be part of another.
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         let client = http::client(&address, timeout.as_duration())?;
         Ok(Self { client, address, authorization, key: key.unwrap_or_default(), secrets })
     }

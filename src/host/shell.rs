@@ -65,9 +65,9 @@ pub fn run_with(
         }
     };
     if status.success() {
-        return stdout.recv_timeout(LAST_OUTPUT).or(Ok(String::new()));
+        return Ok(collect(&stdout));
     }
-    let said = stderr.recv_timeout(LAST_OUTPUT).unwrap_or_default();
+    let said = collect(&stderr);
     let said = said
         .lines()
         .rfind(|line| !line.trim().is_empty())
@@ -75,15 +75,22 @@ pub fn run_with(
     Err(format!("failed ({status}){}", said.unwrap_or_default()))
 }
 
-fn capture(stream: Option<impl Read + Send + 'static>) -> Receiver<String> {
+fn capture(stream: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
-        let mut kept = Vec::new();
-        if let Some(mut stream) = stream {
-            let _ = stream.by_ref().take(KEPT_BYTES).read_to_end(&mut kept);
-            let _ = std::io::copy(&mut stream, &mut std::io::sink());
+        let (mut stream, mut buffer) = (stream?.take(KEPT_BYTES), [0; 4096]);
+        while let Ok(count @ 1..) = stream.read(&mut buffer) {
+            let _ = sender.send(buffer[..count].to_vec());
         }
-        let _ = sender.send(String::from_utf8_lossy(&kept).into_owned());
+        drop(sender);
+        std::io::copy(&mut stream.into_inner(), &mut std::io::sink()).ok()
     });
     receiver
+}
+
+/// Of a command that has ended: all until the end of the stream, or what has come by the time limit.
+fn collect(pieces: &Receiver<Vec<u8>>) -> String {
+    let until = Instant::now() + LAST_OUTPUT;
+    let next = || pieces.recv_timeout(until.saturating_duration_since(Instant::now())).ok();
+    String::from_utf8_lossy(&std::iter::from_fn(next).flatten().collect::<Vec<_>>()).into_owned()
 }

@@ -169,9 +169,22 @@ impl SourceList {
     /// A relative path starts from `folder`, whose own name is never taken for a pattern.
     fn expand(text: &str, folder: &Path) -> Self {
         let mut sources = Self::default();
-        if text.contains("://") {
-            sources.found.push(Source::at(text));
-            return sources;
+        match Location::parse(text) {
+            Location::File(path) if path.as_os_str() != text => {
+                // Some drivers take `sqlite:///PATH` for an absolute path.
+                let (near, far) = (folder.join(&path), Path::new("/").join(&path));
+                sources.push_file(if !near.exists() && text.contains(":///") && far.exists() {
+                    far
+                } else {
+                    near
+                });
+                return sources;
+            }
+            Location::File(_) if !text.contains("://") => {}
+            _ => {
+                sources.found.push(Source::at(text));
+                return sources;
+            }
         }
         let pattern = expand_home(Path::new(text));
         let whole = folder.join(&pattern);
@@ -180,7 +193,11 @@ impl SourceList {
             return sources;
         }
         sources.walk(folder.to_owned(), &pattern.components().collect::<Vec<_>>());
-        if sources.found.is_empty() && sources.problems.is_empty() {
+        let is_unmatched = sources.found.is_empty() && sources.problems.is_empty();
+        // Only a star is never meant as part of a name.
+        if is_unmatched && !text.contains('*') {
+            sources.push_file(whole);
+        } else if is_unmatched {
             let error = Error::new(Code::Missing, "the glob matches no file");
             sources.miss(&whole, error.hint("check the pattern, and that its disk is mounted"));
         }

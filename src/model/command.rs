@@ -1,13 +1,14 @@
 //! The changes that can be asked of a run.
 
+use super::EffectEnd;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
-    Actor, Conclusion, Detail, Effect, EffectKey, Fence, Incarnation, Kind, Note, Origin, Outcome,
-    Phase, Process, ProgressKey, Promise, Pulse, Queue, RunId, Session, Span, Time, Token, Tool,
-    Verdict, When, WorkerId,
+    Actor, Conclusion, Detail, Effect, EffectKey, Fence, Incarnation, Kind, Note, Origin, Phase,
+    Process, ProgressKey, Promise, Pulse, Queue, RunId, Session, Span, Time, Token, Tool, Verdict,
+    When, WorkerId,
 };
 
 #[derive(Clone, Debug)]
@@ -99,12 +100,7 @@ pub enum WorkerAct {
         detail: Option<Detail>,
         child: Option<Process>,
     },
-    EndEffect {
-        key: EffectKey,
-        outcome: Outcome,
-        detail: Option<Detail>,
-        result: Option<Detail>,
-    },
+    EndEffect(EffectEnd),
     Block {
         reason: Note,
         next_action: Note,
@@ -234,7 +230,8 @@ impl Command {
     pub fn effect(&self) -> Option<EffectChoice> {
         match self {
             Self::Worker {
-                act: WorkerAct::BeginEffect { key, .. } | WorkerAct::EndEffect { key, .. },
+                act:
+                    WorkerAct::BeginEffect { key, .. } | WorkerAct::EndEffect(EffectEnd { key, .. }),
                 ..
             } => Some(EffectChoice::Key(key.clone())),
             Self::Operator(_, OperatorAct::Retry { .. }) => Some(EffectChoice::Unnamed),
@@ -256,6 +253,8 @@ impl Command {
 /// What one command needs to know beyond the run's facts.
 #[derive(Clone, Debug, Default)]
 pub struct Lookups {
+    /// The owner's table gives a queue to a run that has none.
+    pub has_default_queue: bool,
     /// Someone has acknowledged the run's incident.
     pub is_acknowledged: bool,
     /// For an enqueue or a retry: the payload of the run that has its id, if there is such a run.

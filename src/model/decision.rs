@@ -1,6 +1,8 @@
 //! A decision, as data for the store to apply.
 
-use super::{Audit, Beat, Deed, Detail, Effect, Error, Event, Facts, NewRun, ProgressKey, RunId};
+use super::{
+    Audit, Beat, Deed, Detail, Effect, Error, Event, Facts, NewRun, ProgressKey, RunId, Try,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Writes {
@@ -38,6 +40,8 @@ pub struct Answer {
     pub skip: Option<bool>,
     /// And then what it gave.
     pub result: Option<Detail>,
+    /// Or else which try this is.
+    pub begun: Option<Try>,
     /// What happened, as a sentence.
     pub message: String,
 }

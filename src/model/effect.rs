@@ -61,6 +61,29 @@ impl From<Outcome> for EffectStatus {
     }
 }
 
+/// Counts the times that one effect was begun, from 1.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+pub struct Try(pub u32);
+
+/// What a worker says of a call that it made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EffectEnd {
+    pub key: EffectKey,
+    /// `None` means the one in flight.
+    pub of_try: Option<Try>,
+    pub outcome: Outcome,
+    pub detail: Option<Detail>,
+    pub result: Option<Detail>,
+}
+
+impl EffectEnd {
+    pub fn new(key: EffectKey, of_try: Option<Try>, outcome: Outcome) -> Self {
+        Self { key, of_try, outcome, detail: None, result: None }
+    }
+}
+
 /// One try at reconciling.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Attempt {
@@ -96,6 +119,9 @@ pub struct Effect {
     pub owner: Option<Owner>,
     pub attempts: Vec<Attempt>,
     pub late_results: Vec<LateResult>,
+    /// Its last begin. `None` where the first release wrote it.
+    #[serde(default, rename = "try", skip_serializing_if = "Option::is_none")]
+    pub last_try: Option<Try>,
     /// What the call gave, for the attempts that skip it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Detail>,

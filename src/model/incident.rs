@@ -251,6 +251,9 @@ pub struct Notice {
     /// It is closed only because no watchdog looks at it any more.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unwatched: bool,
+    /// Where it is resolved because its run is over: the final state, or else `ended`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended: Option<String>,
     #[serde(flatten)]
     pub condition: Condition,
 }

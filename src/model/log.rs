@@ -87,7 +87,7 @@ pub struct LogTail {
     /// The one before it.
     pub previous: Option<Mark>,
     pub boundary: Option<Event>,
-    /// `newest`, where that is a saved blocker.
+    /// The newest event that is no reconciliation, where that is a saved blocker.
     pub blocker: Option<Event>,
     /// The newest boundary that counts as progress.
     pub last_new: Option<Mark>,

@@ -28,6 +28,12 @@ pub struct Delivery {
     pub hold_until: Option<Time>,
 }
 
+impl Delivery {
+    pub fn of(scope: &WatchScope) -> Self {
+        Self { scope: Some(scope.clone()), ..Self::default() }
+    }
+}
+
 /// What a person does about notices that were not delivered.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumMessage,

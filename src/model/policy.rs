@@ -65,6 +65,7 @@ policy! {
     max_steps: Option<u64> = None, "a run with more steps is over budget";
     max_subruns: Option<u64> = None, "a run with more descendants is over budget";
     hold: bool = false, "whether claims are stopped";
+    trust_row_security: bool = false, "the rows that row security shows are all that matter";
     retry_safe: bool = false, "interrupted runs may be retried unreconciled";
     retry_budget: u32 = 3, "stalled rounds until the watchdog parks a run";
     max_recoveries: u32 = 3, "recoveries with nothing new until it parks one";
@@ -187,7 +188,7 @@ pub struct Setting {
 
 impl Setting {
     pub fn new(key: &str, value: &str) -> Result<Self, String> {
-        let key = key.trim().replace('-', "_");
+        let key = Policy::key(key);
         let mut policy = Policy::default();
         policy.set(&key, value)?;
         Ok(Self { value: policy.get(&key)?, key })
@@ -252,6 +253,13 @@ pub struct Policies {
     /// Weakest first.
     rules: Vec<(Scope, Setting)>,
     overrides: Vec<Setting>,
+}
+
+impl Policy {
+    /// As it is stored, of a key as it was typed.
+    pub fn key(typed: &str) -> String {
+        typed.trim().replace('-', "_")
+    }
 }
 
 impl Policies {

@@ -139,6 +139,10 @@ pub enum Damage {
         to_string = "its row was deleted while an effect was unsettled; enqueue it again to reconcile it"
     )]
     Deleted,
+    #[strum(
+        to_string = "its row was deleted while it was live; if that was meant, run `runwatch init --accept-deleted`"
+    )]
+    Vanished,
     /// Too little was kept of a past moment. The text says of what.
     #[strum(to_string = "its {0} at that moment is not on record")]
     Unrecorded(&'static str),

@@ -70,11 +70,28 @@ pub enum Location {
 }
 
 impl Location {
+    /// A URL may be written as an application's is: with a driver after `+`, or for JDBC.
     pub fn parse(text: &str) -> Self {
-        let scheme = text.split_once("://").map(|(scheme, _)| scheme.trim().to_lowercase());
-        match scheme.as_deref() {
-            Some("postgres" | "postgresql") => Self::Postgres(ServerUrl(text.trim().to_owned())),
-            Some("d1") => Self::D1(ServerUrl(text.trim().to_owned())),
+        let url = text.trim();
+        let (is_jdbc, url) = url.strip_prefix("jdbc:").map_or((false, url), |url| (true, url));
+        let Some((scheme, rest)) = url.split_once(':') else { return Self::File(text.into()) };
+        let file = |path: &str| {
+            let path = path.split('?').next().unwrap_or(path);
+            Self::File(
+                percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned().into(),
+            )
+        };
+        let scheme = scheme.trim().to_lowercase();
+        match (scheme.split('+').next().unwrap_or_default(), rest.strip_prefix("//")) {
+            (name @ ("postgres" | "postgresql"), Some(_)) => {
+                Self::Postgres(ServerUrl(format!("{name}:{rest}")))
+            }
+            ("d1", Some(_)) => Self::D1(ServerUrl(url.to_owned())),
+            // As SQLAlchemy has it, an absolute path takes a fourth slash.
+            ("sqlite" | "sqlite3", Some(path)) => file(path.strip_prefix('/').unwrap_or(path)),
+            ("sqlite", None) if is_jdbc => file(rest),
+            ("file", Some(path)) => file(path.strip_prefix("localhost").unwrap_or(path)),
+            ("file", None) if rest.starts_with("./") || rest.starts_with('/') => file(rest),
             _ => Self::File(text.into()),
         }
     }
@@ -155,4 +172,12 @@ pub enum AccessWord {
     Mapped,
     /// A copy, judged as of the moment when it was taken; read only.
     Snapshot,
+}
+
+/// A server that replays what another has written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Standby {
+    /// Until when it is known to have all that its primary had.
+    pub current_at: Option<Time>,
+    pub clock: Time,
 }

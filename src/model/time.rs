@@ -1,14 +1,16 @@
-//! Instants, and the forms in which databases hold them. The only file that knows chrono.
+//! Instants, and how people type them. The only module that knows chrono.
 
-use std::borrow::Cow;
+mod stored;
+
 use std::fmt;
 use std::ops::{Add, Sub};
 use std::sync::Arc;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::stored::NumberForm;
 use super::{Span, Stored};
 
 /// Milliseconds since the epoch, within the years 1 to 9999.
@@ -22,8 +24,6 @@ pub type Stamp = Stored<Time>;
 /// Tells the time. SQLite sources use one; a PostgreSQL server is its own.
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
-/// As seconds this is the year 5138, as milliseconds 1973: no real time is near it.
-const FIRST_MILLIS: f64 = 1e11;
 const DAY_MS: i64 = 86_400_000;
 
 impl Time {
@@ -40,41 +40,6 @@ impl Time {
         self.0
     }
 
-    /// Epoch seconds or milliseconds, told apart by size.
-    pub fn from_epoch(number: f64) -> Option<Self> {
-        let millis = if number < FIRST_MILLIS { number * 1000.0 } else { number };
-        (0.0..=Self::MAX.0 as f64).contains(&millis).then(|| Self(millis.round() as i64))
-    }
-
-    /// RFC 3339 with any offset or none (UTC), `T` or a space; an epoch number; or a UUID with a time in it.
-    pub fn parse_stored(text: &str) -> Option<Self> {
-        let text = text.trim();
-        if text.as_bytes().get(4) != Some(&b'-') {
-            return text.parse().map_or_else(|_| Self::in_uuid(text), Self::from_epoch);
-        }
-        let has_zone = text.get(19..).is_some_and(|rest| rest.contains(['Z', 'z', '+', '-']));
-        let zoned = if has_zone { Cow::Borrowed(text) } else { Cow::Owned([text, "Z"].concat()) };
-        let instant = DateTime::parse_from_rfc3339(&zoned)
-            // `+00`, `+0000`, ` UTC`: how PostgreSQL, `date` and Go print a zone.
-            .or_else(|_| text.parse())
-            .or_else(|_| DateTime::parse_from_str(&text.replacen('T', " ", 1), "%F %T%.f %#z"))
-            .ok()?;
-        Some(Self::from_millis(instant.timestamp_millis()))
-    }
-
-    /// Versions 1, 6 and 7 hold one.
-    fn in_uuid(text: &str) -> Option<Self> {
-        let (seconds, nanos) = uuid::Uuid::try_parse(text).ok()?.get_timestamp()?.to_unix();
-        Some(Self::from_millis(
-            i64::try_from(seconds).ok()?.checked_mul(1000)? + i64::from(nanos / 1_000_000),
-        ))
-    }
-
-    /// As in a `Date` header.
-    pub fn parse_http(text: &str) -> Option<Self> {
-        Some(Self::from_millis(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()))
-    }
-
     /// A time as a person types it. A bare duration lies in the direction `bare`.
     pub fn parse_typed(text: &str, now: Self, bare: Direction) -> Result<Self, String> {
         let typed = text.trim();
@@ -85,9 +50,9 @@ impl Time {
             )
         };
         if let Ok(number) = typed.parse::<f64>() {
-            // Below nine digits it is a count with its unit left off, or a date run together.
-            let epoch = Self::from_epoch(number).filter(|_| number >= 1e8);
-            return epoch.ok_or_else(|| refuse("a bare number is not a time"));
+            let why =
+                "this number is no epoch time or date from 2000 to 2199; a duration needs its unit";
+            return Self::from_number(number).map(|(time, _)| time).ok_or_else(|| refuse(why));
         }
         let midnight = Self(now.0 - now.0.rem_euclid(DAY_MS));
         let day = Span::millis(DAY_MS);
@@ -115,7 +80,6 @@ impl Time {
         };
         named
             .or_else(|| Self::parse_stored(typed))
-            .or_else(|| Self::parse_without_seconds(typed))
             .or_else(ago)
             .or_else(on_the_clock)
             .or_else(away)
@@ -123,20 +87,6 @@ impl Time {
                 true => refuse("day and month could be either way round"),
                 false => refuse("this is not a time"),
             })
-    }
-
-    fn parse_without_seconds(text: &str) -> Option<Self> {
-        if text.as_bytes().get(4) != Some(&b'-') {
-            return None;
-        }
-        let text = text.to_uppercase();
-        let text = text.trim_end_matches("UTC").trim_end().replacen('T', " ", 1);
-        let instant = DateTime::parse_from_str(&text, "%F %R %#z")
-            .map(|zoned| zoned.naive_utc())
-            .or_else(|_| NaiveDateTime::parse_from_str(&text, "%F %R"))
-            .or_else(|_| NaiveDate::parse_from_str(&text, "%F").map(NaiveDateTime::from))
-            .ok()?;
-        Some(Self::from_millis(instant.and_utc().timestamp_millis()))
     }
 
     /// Zero when `earlier` is in fact later.

@@ -14,7 +14,7 @@ use crate::decide::fleet::survey::Survey;
 use crate::decide::history::fold;
 use crate::decide::history::story::{self, StoryInput};
 use crate::model::*;
-use crate::store::read::history::Slice;
+use crate::store::read::history::{Flaws, Slice};
 use crate::store::{Intent, Store, Tx};
 
 /// What was asked for.
@@ -163,13 +163,22 @@ impl<'a> Timeline<'a> {
         let filter = &self.query.filter;
         let (window, with_workers) = (self.window, !filter.workers.is_empty());
         let slice = Slice { source: &source.name, run, after, window, with_workers };
-        let undated = tx.entries(slice, &mut |entry| {
+        let Flaws { undated, damaged } = tx.entries(slice, &mut |entry| {
             if !filter.admits(&entry) {
                 return Ok(());
             }
             self.summary.event_count += 1;
             sink(entry)
         })?;
+        if let Some(first) = damaged.first() {
+            let more = if damaged.len() > 1 {
+                format!(", and {} more", damaged.len() - 1)
+            } else {
+                String::new()
+            };
+            let hint = "what it says of an effect is left out; `runwatch status RUN` tells how that stands now";
+            self.miss(source, Error::new(Code::Unreadable, format!("{first}{more}")).hint(hint));
+        }
         if undated > 0 {
             let message =
                 format!("{} left out for want of a readable time", counted(undated, "event"));

@@ -1,6 +1,7 @@
 //! Creates or adopts a database.
 
 use super::read::movement;
+use super::write::pace;
 use crate::model::*;
 use crate::store::{InitOptions, Intent, Store};
 
@@ -9,7 +10,16 @@ pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<Init
         .map_err(|error| error.at(&source.name))?;
     let changed = !options.dry_run && !adoption.added.is_empty();
     let (dry_run, source) = (options.dry_run, source.name.clone());
-    Ok(InitAnswer { changed, dry_run, source, adoption, loaded_from: None, run: () })
+    Ok(InitAnswer {
+        changed,
+        dry_run,
+        source,
+        warnings: Vec::from_iter(refusals(&adoption)),
+        adoption,
+        loaded_from: None,
+        accepted: None,
+        run: (),
+    })
 }
 
 /// Makes `source` a run database that holds all that `from` does.
@@ -19,5 +29,34 @@ pub fn load(source: &Source, from: &Source, clock: &Clock) -> Result<InitAnswer>
         .load_into(source, clock, movement::at_adoption)
         .map_err(|error| error.at(&source.name))?;
     let (source, loaded_from) = (source.name.clone(), Some(from.name.clone()));
-    Ok(InitAnswer { changed: true, dry_run: false, source, adoption, loaded_from, run: () })
+    let since = origin.access().taken_at.map_or("this copy was made".to_owned(), |at| {
+        format!("the snapshot was taken, at {}", at.to_second())
+    });
+    let warning = format!(
+        "nothing that happened after {since} is here: such runs will run again, their effects may happen twice, and their tokens will be issued again; stop the old workers, and check every live run before you start new ones"
+    );
+    Ok(InitAnswer {
+        changed: true,
+        dry_run: false,
+        source,
+        adoption,
+        loaded_from,
+        warnings: vec![warning],
+        accepted: None,
+        run: (),
+    })
+}
+
+fn refusals(adoption: &Adoption) -> Option<String> {
+    let names: Vec<_> = adoption.refused_states.iter().map(ToString::to_string).collect();
+    (!names.is_empty()).then(|| {
+        format!("agent_runs does not allow {}, so a write that needs one is refused; add them to its CHECK or enum", names.join(", "))
+    })
+}
+
+/// Takes note that the live runs which are gone from `agent_runs` were deleted on purpose.
+pub fn accept_deleted(source: &Source, clock: &Clock) -> Result<usize> {
+    let store = Store::open(source, Intent::Write, clock)?;
+    let gone = store.read(|tx| tx.vanished(&tx.live_rows()?))?;
+    pace::each(&store, &gone, |tx, id| tx.forget_state(id)).map(|()| gone.len())
 }

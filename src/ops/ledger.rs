@@ -3,6 +3,7 @@
 use super::init;
 use crate::model::*;
 use crate::store::{InitOptions, Intent, Store};
+use std::os::unix::fs::DirBuilderExt;
 
 pub fn nowhere() -> Error {
     Error::new(Code::Config, "there is no state folder for a ledger")
@@ -27,7 +28,10 @@ pub fn create(place: &LedgerPlace, clock: &Clock) -> Result<Store> {
     let source = source(place);
     if let Location::File(path) = &place.location {
         // `init` says what is wrong if this fails.
-        let _ = path.parent().map(std::fs::create_dir_all);
+        let mode = if place.is_configured { 0o777 } else { 0o700 };
+        let _ = path
+            .parent()
+            .map(|folder| std::fs::DirBuilder::new().recursive(true).mode(mode).create(folder));
     }
     init::init(&source, InitOptions::default(), clock).map_err(|error| Error {
         message: format!("the ledger {error}"),

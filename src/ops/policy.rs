@@ -37,6 +37,7 @@ pub fn change(
     store.write(|tx| {
         let mut changed = false;
         for (key, value) in changes {
+            let key = &Policy::key(key);
             if tx.stored_setting(scope, key)?.as_deref() != *value {
                 tx.put_policy(scope, key, *value, actor, tx.now()?)?;
                 changed = true;

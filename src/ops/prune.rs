@@ -31,6 +31,7 @@ pub fn prune(
     options: &PruneOptions,
     report: &dyn Fn(PruneProgress),
 ) -> Result<PruneAnswer> {
+    store.heed_foreign_keys()?;
     store.require_writable()?;
     let before = store.read(|tx| tx.now())? - options.older_than;
     let archive = options.archive.as_deref().filter(|_| !options.is_preview);

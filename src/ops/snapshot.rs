@@ -1,5 +1,6 @@
 //! Takes a snapshot. The file appears whole or not at all, and never in place of another.
 
+use crate::host::scratch::Scratch;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -21,10 +22,7 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     }
     let target = std::path::absolute(file).map_err(failed)?;
     let folder = target.parent().unwrap_or(&target);
-    let scratch = tempfile::Builder::new()
-        .prefix(".runwatch-snapshot-")
-        .tempdir_in(folder)
-        .map_err(failed)?;
+    let scratch = Scratch::new(folder, ".runwatch-snapshot-").map_err(failed)?;
     let copy = scratch.path().join("copy.db");
     let taken_at = store.snapshot_to(&copy).map_err(|error| error.at(&store.source().name))?;
     let bytes = publish(&copy, &target, store.source()).map_err(failed)?;

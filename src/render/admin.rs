@@ -20,8 +20,12 @@ pub fn init(screen: &mut Screen, answer: &InitAnswer) {
     );
     if let Some(from) = &answer.loaded_from {
         screen.field("loaded", Tone::Plain, from.as_str());
-        screen.line(Tone::Quiet, "a write to that file from now on does not arrive here");
     }
+    answer
+        .accepted
+        .iter()
+        .for_each(|count| screen.field("accepted", Tone::Plain, &counted(*count, "deleted run")));
+    answer.warnings.iter().for_each(|warning| screen.field("warning", Tone::Warning, warning));
     if !adoption.added.is_empty() && (answer.dry_run || !adoption.created) {
         let label = if answer.dry_run { "would add" } else { "added" };
         screen.field(label, Tone::Plain, &adoption.added.join(", "));

@@ -27,7 +27,11 @@ fn what(notice: &Notice) -> String {
         NoticeKind::Resolved if notice.unwatched => {
             format!("no longer watched, and may still be {}", condition.code)
         }
-        NoticeKind::Resolved => format!("no longer {}, after {lasted}", condition.code),
+        NoticeKind::Resolved => match (&notice.ended, condition.code) {
+            (Some(state), code) => format!("the run is over ({state}), after {lasted} {code}"),
+            (None, ConditionCode::Run(verdict)) => format!("no longer {verdict}, after {lasted}"),
+            (None, code) => format!("{code} is over, after {lasted}"),
+        },
         NoticeKind::Opened | NoticeKind::Escalated => {
             let flapping = if notice.flapping { "; flapping" } else { "" };
             let person = if condition.needs_person { "; needs a person" } else { "" };
@@ -79,8 +83,12 @@ pub fn message(notice: &Notice) -> Message {
             at.unwrap_or_default()
         ));
     }
-    let commands =
-        condition.next.iter().filter(|_| !is_over).take(2).map(|line| escape(line).into_owned());
+    let commands = condition
+        .next
+        .iter()
+        .filter(|_| !is_over || notice.ended.is_some())
+        .take(2)
+        .map(|line| escape(line).into_owned());
     Message { title: title(notice), lines, commands: commands.collect() }
 }
 

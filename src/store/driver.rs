@@ -11,7 +11,7 @@ pub mod value;
 use std::ops::ControlFlow;
 
 use self::value::Value;
-use super::schema::table::Table;
+use super::schema::table::{Table, TableRules};
 use crate::model::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +75,25 @@ pub trait Driver: Send {
     }
     /// Whether an index finds rows by `column`.
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool>;
+    /// In a read. `None` unless the database is a standby.
+    fn standby(&self) -> Option<Standby> {
+        None
+    }
+    /// Those of which this transaction may have been shown only some rows.
+    fn filtered_tables(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+    fn rules_of(&self, _table: &str) -> Result<TableRules> {
+        Ok(TableRules::default())
+    }
+    /// Of `wanted`, those whose name is taken by an object on another table, or by an older version, each with what drops that.
+    fn outdated(&self, _wanted: &[Addition]) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
+    }
+    /// Outside a transaction, before deleting: has the owner's foreign keys obeyed, where that is a connection's choice.
+    fn heed_foreign_keys(&self) -> Result<()> {
+        Ok(())
+    }
     /// Outside a transaction: builds an index while others write to its table, where the
     /// store can. False if it built nothing.
     fn build_online(&self, _index: &Index) -> Result<bool> {
@@ -154,6 +173,7 @@ pub enum Lock {
 }
 
 /// An object that `init` adds, unless the database has one of that name.
+#[derive(Clone)]
 pub enum Addition {
     /// On a public table, which may be large and in use.
     Index(Index),
@@ -163,6 +183,7 @@ pub enum Addition {
     },
 }
 
+#[derive(Clone)]
 pub struct Index {
     pub name: &'static str,
     pub table: &'static str,
@@ -222,6 +243,12 @@ pub trait Dialect: Sync {
     fn time_type(&self) -> &'static str;
     /// The indexes and triggers that adoption adds. `beats` is `heartbeats`.
     fn indexes_and_triggers(&self, runs: &Table, log: &Table, beats: &Table) -> Vec<Addition>;
+    /// The condition of a partial index of the rows of `runwatch_runs` that were last seen live.
+    fn was_live(&self) -> &'static str;
+    /// Where the live index does not give the queued runs oldest first, one that does.
+    fn queue_index(&self) -> Option<Addition> {
+        None
+    }
     /// True of a row of `runs`, aliased `r`, that is not final. It matches the partial index.
     fn is_live(&self, runs: &Table) -> String;
     /// What follows `agent_runs r` to make the planner use that index.

@@ -1,5 +1,6 @@
 //! What a connection has worked out once, and keeps between its transactions.
 
+use super::schema::table::TableRules;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
@@ -16,6 +17,7 @@ pub struct Memo {
     pub(super) row_columns: OnceCell<String>,
     pub(super) event_columns: OnceCell<String>,
     pub(super) beat_columns: OnceCell<String>,
+    pub(super) rules: OnceCell<TableRules>,
     tails: RefCell<HashMap<RunId, LogTail>>,
 }
 

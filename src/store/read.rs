@@ -15,3 +15,4 @@ pub mod movement;
 pub mod past;
 pub mod runs;
 mod steps;
+mod vanished;

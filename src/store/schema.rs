@@ -7,6 +7,7 @@ pub mod detect;
 pub mod engines;
 pub mod mapped;
 pub mod migrations;
+mod states;
 pub mod table;
 pub mod template;
 pub mod trigger;
@@ -24,6 +25,10 @@ pub const COPIED_DEADLINE: &str = "runwatch_deadline";
 /// In such a copy, the rest of the mapping.
 pub const COPIED_MAPPING: &str = "runwatch_mapping";
 pub const LIVE_INDEX: &str = "runwatch_live";
+/// These only save time, and a database that the first release adopted lacks them.
+pub const QUEUE_INDEX: &str = "runwatch_queued";
+pub const SEEN_LIVE_INDEX: &str = "runwatch_runs_live";
+pub const SPELLING_INDEX: &str = "runwatch_runs_spelling";
 
 #[derive(Debug, Default)]
 pub struct Schema {
@@ -37,6 +42,8 @@ pub struct Schema {
     /// A mapped source's names for states, in upper case.
     pub states: BTreeMap<String, State>,
     pub has_live_index: bool,
+    pub has_seen_live_index: bool,
+    pub has_queue_index: bool,
     /// Its runs take their sequence from the log.
     pub is_log_numbered: bool,
     /// As far as the configuration or a preset gives one, with its queries as they are run.

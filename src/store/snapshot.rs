@@ -16,7 +16,14 @@ impl Store {
     /// `path` is absolute and does not exist. A copy of a snapshot keeps that one's moment.
     pub fn snapshot_to(&self, path: &Path) -> Result<Time> {
         // Before the copy, which sees the database as it was when the copy began.
-        let taken_at = self.read(|tx| tx.now())?;
+        let taken_at = self.read(|tx| match tx.standby() {
+            Some(Standby { current_at: None, .. }) => Err(Error::new(
+                Code::Unavailable,
+                "it is a standby, and how much it has replayed cannot be known",
+            )
+            .hint("copy the primary")),
+            _ => tx.now(),
+        })?;
         let clock: Clock = Arc::new(move || taken_at);
         match &self.source.location {
             Location::File(_) => {

@@ -33,7 +33,18 @@ impl Store {
         let target = Source { location: Location::File(path.into()), ..Source::at("") };
         let file: &dyn Driver = &sqlite::Sqlite::open(path, Intent::Create, clock)?;
         file.within(Intent::Create, || {
-            self.read(|tx| tx.copy_to(file, Purpose::Evidence))?;
+            self.read(|tx| {
+                tx.copy_to(file, Purpose::Evidence)?;
+                let hidden = tx.filtered_tables()?;
+                if hidden.is_empty() || tx.policies(&[], None)?.base().trust_row_security {
+                    return Ok(());
+                }
+                Err(Error::new(
+                    Code::Permission,
+                    format!("row security may hide rows of {} from the copy", hidden.join(", ")),
+                )
+                .hint("connect as a role that sees every row"))
+            })?;
             if self.schema.is_adopted() {
                 adopt::complete(file, &target, InitOptions::default(), &Default::default())?;
             }

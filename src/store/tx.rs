@@ -4,6 +4,7 @@ use super::beats_from::BeatsFrom;
 use super::ledger::Ledger;
 use super::memo::Memo;
 use super::schema::mapped;
+use super::schema::table::TableRules;
 use super::sql_text;
 
 use std::collections::BTreeMap;
@@ -44,9 +45,12 @@ impl<'a> Tx<'a> {
 }
 
 impl Tx<'_> {
-    /// The database's clock. A snapshot's stands at the moment when it was taken.
+    /// The database's clock. A snapshot's stands at the moment when it was taken, and a standby's at what it has replayed.
     pub fn now(&self) -> Result<Time> {
-        self.access().taken_at.map_or_else(|| self.driver.now(), Ok)
+        self.access()
+            .taken_at
+            .or_else(|| self.standby()?.current_at)
+            .map_or_else(|| self.driver.now(), Ok)
     }
 
     pub fn access(&self) -> Access {
@@ -72,6 +76,28 @@ impl Tx<'_> {
         }
         OwnerFormats::learn(self.driver, self.schema)
             .map(|formats| self.memo.formats.get_or_init(|| formats))
+    }
+
+    pub(super) fn rules(&self) -> Result<&TableRules> {
+        if let Some(rules) = self.memo.rules.get() {
+            return Ok(rules);
+        }
+        self.driver
+            .rules_of(&self.schema.runs.relation)
+            .map(|rules| self.memo.rules.get_or_init(|| rules))
+    }
+
+    pub fn has_default_queue(&self) -> Result<bool> {
+        Ok(self.rules()?.has_default_queue)
+    }
+
+    pub fn standby(&self) -> Option<Standby> {
+        self.driver.standby()
+    }
+
+    /// After a read: the tables of which it may have been shown only some rows.
+    pub fn filtered_tables(&self) -> Result<Vec<String>> {
+        self.driver.filtered_tables()
     }
 
     /// A list of columns that others write; see `Dialect::bounded`.

@@ -2,5 +2,6 @@
 
 mod bad_input;
 mod loops;
+mod ordinary;
 mod plain;
 mod screen;

@@ -1,6 +1,8 @@
 //! Drives the built binary from outside, on real databases. One test binary keeps linking short.
 
 mod admin;
+#[path = "../common/mod.rs"]
+mod common;
 mod engines;
 mod faults;
 mod fleet;

@@ -2,6 +2,8 @@
 
 mod plain;
 
+pub use crate::common::skip;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -235,16 +237,6 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
         assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
-}
-
-/// Says that a test cannot run on this machine. That fails it with `RUNWATCH_REQUIRE_TOOLS=1`.
-#[track_caller]
-pub fn skip(why: &str) {
-    let is_required = std::env::var("RUNWATCH_REQUIRE_TOOLS").is_ok_and(|value| value == "1");
-    assert!(!is_required, "{why}, and RUNWATCH_REQUIRE_TOOLS=1");
-    // Not `eprintln!`, which the harness hides for a test that passes.
-    let thread = std::thread::current();
-    let _ = writeln!(std::io::stderr(), "{}: SKIPPED: {why}", thread.name().unwrap_or_default());
 }
 
 /// Seeded anew, or by `RUNWATCH_TEST_SEED`. The harness shows the seed if the test fails.

@@ -81,7 +81,7 @@ fn moves() -> impl Strategy<Value = Move> {
         },
         WorkerAct::Unblock,
         WorkerAct::BeginEffect { key: key.clone(), detail: None, child: None },
-        WorkerAct::EndEffect { result: None, key, outcome: Outcome::Applied, detail: None },
+        WorkerAct::EndEffect(EffectEnd::new(key, None, Outcome::Applied)),
         WorkerAct::Release { reason: note.clone(), retry_in: None },
         WorkerAct::Release { reason: note, retry_in: Some(Span::minutes(2)) },
         WorkerAct::Finish { ending: Ending::Succeeded, detail: None },

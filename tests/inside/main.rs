@@ -1,6 +1,9 @@
 //! Tests that call the operations themselves, through the `inside` feature.
 
 mod agreement;
+#[allow(dead_code)]
+#[path = "../common/mod.rs"]
+mod common;
 mod families;
 mod habits;
 mod plans;

@@ -1,6 +1,5 @@
-//! A seeded simulation of a fleet under faults: the real operations, real SQLite, a manual clock.
+//! A seeded simulation of a fleet under faults: the real operations, real databases, a manual clock.
 //!
-
 //! `SIM_SEED` is the first seed, `SIM_COUNT` the number of seeds, and `SIM_TRACE` prints each move.
 
 mod faults;
@@ -8,6 +7,7 @@ mod model;
 mod operator;
 mod pages;
 mod plain;
+mod sql;
 mod watchdog;
 mod worker;
 mod world;
@@ -24,34 +24,56 @@ use strum::IntoEnumIterator;
 use self::world::{Reached, Rig, Shared, World};
 
 const QUICK_SEEDS: u64 = 50;
+/// A server is slower.
+const SEEDS_PER_SERVER_SEED: u64 = 5;
 const MOVES: usize = 60;
 /// Of two minutes each. A lease that nobody works on is parked well within them.
 const CALM_ROUNDS: usize = 30;
 /// Set in the process that runs the seeds.
 const FOLDER: &str = "SIM_FOLDER";
+const RAN: &str = "ran";
+
+const STORE: &str = "SIM_STORE";
 
 #[test]
 fn promises_hold_under_faults() {
-    if let Some(folder) = env::var_os(FOLDER) {
-        return run_seeds(Path::new(&folder));
+    match (env::var_os(FOLDER), env::var(STORE)) {
+        (Some(folder), Ok(store)) => run_seeds(Path::new(&folder), &store),
+        _ => simulate("own"),
     }
+}
+
+#[test]
+fn and_in_an_owners_tables() {
+    simulate("adopted");
+}
+
+#[test]
+fn and_on_postgres() {
+    let Some(server) = crate::common::cluster::Cluster::own() else { return };
+    simulate(&server.database());
+}
+
+fn simulate(store: &str) {
     // A process of its own keeps the faults from other tests, and the watchdog from the user's files.
     let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
     let name = module_path!().split_once("::").unwrap().1;
     let status = Command::new(env::current_exe().unwrap())
         .args([&format!("{name}::promises_hold_under_faults"), "--exact", "--nocapture"])
         .envs([FOLDER, "STATE_DIRECTORY", "TMPDIR"].map(|name| (name, folder.path())))
+        .env(STORE, store)
         .stdout(std::process::Stdio::null())
         .status()
         .unwrap();
     assert!(status.success(), "the simulation failed; its seed is above");
-    assert!(folder.path().join(world::FILE).exists(), "the simulation did not run");
+    assert!(folder.path().join(RAN).exists(), "the simulation did not run");
 }
 
-fn run_seeds(folder: &Path) {
+fn run_seeds(folder: &Path, store: &str) {
     let number = |name, default| env::var(name).map_or(default, |text| text.parse().expect(name));
     let (first, count) = (number("SIM_SEED", 0), number("SIM_COUNT", QUICK_SEEDS));
-    let (rig, started) = (Rig::new(folder), Instant::now());
+    let count = if store.contains("://") { count.div_ceil(SEEDS_PER_SERVER_SEED) } else { count };
+    let (rig, started) = (Rig::new(folder, store), Instant::now());
     let shared = Arc::new(Mutex::new(World::new(rig)));
     for seed in first..first + count {
         if catch_unwind(AssertUnwindSafe(|| run_seed(&shared, seed))).is_err() {
@@ -61,6 +83,7 @@ fn run_seeds(folder: &Path) {
             );
         }
     }
+    std::fs::write(folder.join(RAN), "").unwrap();
     let reached = &shared.lock().unwrap().reached;
     eprintln!("{count} seeds from {first} passed in {:.1?}: {reached:?}", started.elapsed());
     // Checks that hold because nothing happened prove nothing.

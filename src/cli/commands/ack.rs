@@ -9,15 +9,16 @@ use crate::render;
 /// Silence one of the watchdog's incidents for a while, or list them
 ///
 /// Until then it sends no escalation and its run is not parked; if it is still open afterwards it
-/// pages again. A dead owner's lease is still revoked, and `stalled` goes on reporting it.
+/// pages again. A dead owner's lease is still revoked, up to max_recoveries times, and `stalled`
+/// goes on reporting it. A verdict stands for all the runs that have it; a finding, only for itself.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   runwatch ack
   runwatch ack deploy-81 --for 2h --reason 'vendor outage, ticket 4411'
-  runwatch ack fleet_stalled --for 30m --reason 'rate limit ends at 04:00'")]
+  runwatch ack stalled --for 30m --reason 'rate limit ends at 04:00'")]
 pub struct Args {
-    /// A run, a finding's code, an unreadable source, or an incident's number [default: list them]
+    /// A run, a verdict, a finding's code, an unreadable source, or an incident's number [default: list them]
     #[arg(requires_all = ["length", "reason"])]
     incident: Option<String>,
     /// For how long, such as 2h
@@ -47,7 +48,10 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         reason,
     )?;
     context.answer(&answer, |screen| {
-        render::watchdog::incident(screen, &answer.incident, (context.clock)())
+        render::watchdog::incident(screen, &answer.incident, (context.clock)());
+        if answer.count > 1 {
+            screen.line(render::screen::Tone::Plain, &format!("and {} more", answer.count - 1));
+        }
     })?;
     Ok(Exit::Done.into())
 }

@@ -27,14 +27,21 @@ pub struct Args {
     /// Load this SQLite database or snapshot into an empty database, tokens and history whole
     #[arg(long, value_name = "FILE", conflicts_with_all = ["dry_run", "alongside"])]
     from: Option<String>,
+    /// Stop reporting the live runs that were deleted from agent_runs
+    #[arg(long, conflicts_with_all = ["dry_run", "from"])]
+    accept_deleted: bool,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let options = InitOptions { dry_run: args.dry_run, alongside: args.alongside };
-    let answer = match &args.from {
+    let mut answer = match &args.from {
         Some(file) => init::load(&context.source()?, &Source::at(file), &context.clock)?,
         None => init::init(&context.source()?, options, &context.clock)?,
     };
+    if args.accept_deleted {
+        let count = init::accept_deleted(&context.source()?, &context.clock)?;
+        (answer.accepted, answer.changed) = (Some(count), answer.changed || count > 0);
+    }
     context.answer(&answer, |screen| render::admin::init(screen, &answer))?;
     Ok(Exit::Done.into())
 }

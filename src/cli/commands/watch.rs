@@ -26,8 +26,8 @@ const DEFAULT_INTERVAL: Span = Span::seconds(30);
 /// The configuration's `watch` table names its commands, which get JSON on standard input
 /// (probe_worker, repoll, probe_effect, notify), and `ping`, an address that it GETs while all
 /// is watched. Each [[watch.receivers]] has a `url` and a `kind`: slack, discord, ntfy,
-/// alertmanager, webhook, or pagerduty, which takes a `routing_key` instead. A secret may be
-/// written as { file = "PATH" } or { env = "NAME" }.
+/// alertmanager, webhook, or pagerduty, which takes a `routing_key` instead. It may have a
+/// `name` and a bearer `token`. A secret may be written as { file = "PATH" } or { env = "NAME" }.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -35,7 +35,12 @@ Examples:
   runwatch watch --once --interval 1m        From cron, every minute
   runwatch watch --once --dry-run
   runwatch watch --test --config watch.toml
-  runwatch watch --name old-host-3fa21c --retire")]
+  runwatch watch --name old-host-3fa21c --retire
+
+A receiver:
+  [[watch.receivers]]
+  kind = \"slack\"
+  url = { env = \"SLACK_URL\" }")]
 pub struct Args {
     /// Make one pass and exit: 0, or 3 if anything could not be read or written
     #[arg(long)]
@@ -61,6 +66,9 @@ pub struct Args {
     /// Deal with the notices that were not delivered, and exit
     #[arg(long, value_name = "WHAT", value_parser = choice::<BacklogOrder>(), conflicts_with_all = ["once", "interval", "dry_run", "retire", "test"])]
     backlog: Option<BacklogOrder>,
+    /// With --backlog, only those of this receiver
+    #[arg(long, value_name = "NAME", requires = "backlog")]
+    receiver: Option<String>,
     #[command(flatten)]
     sources: SourceArgs,
 }
@@ -88,7 +96,11 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         .into());
     }
     if let Some(order) = args.backlog {
-        let answer = channels::backlog(&args.sources.sources(context)?, order);
+        let answer = channels::backlog(
+            &args.sources.sources(context)?,
+            order,
+            args.receiver.map(Channel::new).as_ref(),
+        );
         let what = if order == BacklogOrder::Resend {
             "will be tried again by the next pass"
         } else {
@@ -96,12 +108,18 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         };
         context.answer(&answer, |screen| {
             screen.line(Tone::Plain, &format!("{} {what}", counted(answer.notices, "notice")));
+            answer.receivers.iter().for_each(|it| {
+                screen.field(it.receiver.as_str(), Tone::Plain, &counted(it.undelivered, "notice"))
+            });
             screen.caveats(&answer.reading);
         })?;
         return Ok(answer.reading.exit(false).into());
     }
     if !args.dry_run {
-        channels::check(&config.watch)?;
+        let faults = channels::check(&config.watch)?;
+        context.aside(|screen| {
+            faults.iter().for_each(|fault| screen.line(Tone::Warning, &format!("warning: {fault}")))
+        });
     }
     let interval = args.interval.unwrap_or(DEFAULT_INTERVAL);
     let mut watchdog = Watchdog::new(WatchdogOptions {

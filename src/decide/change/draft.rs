@@ -24,7 +24,7 @@ pub enum LeaseEnd {
 }
 
 pub fn unchanged(message: impl Into<String>) -> Result<Answer> {
-    Ok(Answer { changed: false, skip: None, result: None, message: message.into() })
+    Ok(Answer { changed: false, message: message.into(), ..Answer::default() })
 }
 
 impl<'a> Draft<'a> {
@@ -184,7 +184,7 @@ impl<'a> Draft<'a> {
     /// Records the act and answers that it changed the run.
     pub fn done(&mut self, action: Action, message: impl Into<String>) -> Result<Answer> {
         self.audit(action);
-        Ok(Answer { changed: true, skip: None, result: None, message: message.into() })
+        Ok(Answer { changed: true, message: message.into(), ..Answer::default() })
     }
 
     /// Keeps the writes, whatever the answer.

@@ -27,10 +27,14 @@ pub fn begin(
         Some((false, EffectStatus::Applied)) => {
             let message = format!("skip: effect {key} is already applied");
             let result = earlier.and_then(|effect| effect.result.clone());
-            return Ok(Answer { changed: false, skip: Some(true), result, message });
+            return Ok(Answer { changed: false, skip: Some(true), result, message, begun: None });
         }
         Some((false, EffectStatus::NotApplied)) | None => {}
     }
+    let begun = Some(Try(earlier
+        .and_then(|effect| effect.last_try)
+        .map_or(0, |last| last.0)
+        .saturating_add(1)));
     let mut owner = facts.recorded_owner();
     owner.child = child.or(owner.child);
     draft.evidence = Some(Detail::of(&Reported { key, outcome: None, detail: detail.as_ref() }));
@@ -40,6 +44,7 @@ pub fn begin(
         conflict: false,
         result: None,
         is_dormant: false,
+        last_try: begun,
         detail,
         began_at: Some(draft.now),
         token: Some(facts.token()),
@@ -49,7 +54,7 @@ pub fn begin(
         late_results: earlier.map(|effect| effect.late_results.clone()).unwrap_or_default(),
     });
     let answer = draft.done(Action::EffectBegin, format!("go ahead: effect {key} is begun"))?;
-    Ok(Answer { skip: Some(false), ..answer })
+    Ok(Answer { skip: Some(false), begun, ..answer })
 }
 
 #[derive(serde::Serialize)]
@@ -61,18 +66,32 @@ struct Reported<'a> {
     detail: Option<&'a Detail>,
 }
 
-pub fn end(
-    draft: &mut Draft,
-    key: &EffectKey,
-    outcome: Outcome,
-    detail: Option<Detail>,
-    result: Option<Detail>,
-) -> Result<Answer> {
+/// That an earlier try did not happen says nothing of this one.
+fn is_old_news(effect: &Effect, said: &EffectEnd) -> bool {
+    said.outcome == Outcome::NotApplied
+        && said.of_try.zip(effect.last_try).is_some_and(|(named, last)| named != last)
+}
+
+pub fn end(draft: &mut Draft, said: &EffectEnd) -> Result<Answer> {
+    let EffectEnd { key, outcome, detail, result, .. } = said;
+    let (outcome, result) = (*outcome, result.clone());
     let facts = draft.before;
     let Some(effect) = facts.effect(Some(key)) else {
         return Err(Error::refused(format!("effect {key} was never begun"))
             .hint("call `runwatch worker effect begin` before acting"));
     };
+    if let Some((Try(named), Try(last))) =
+        said.of_try.zip(effect.last_try).filter(|(named, last)| named > last)
+    {
+        return Err(Error::refused(format!("effect {key} has no try {named}; its last is {last}"))
+            .hint("give --try what `effect begin` answered"));
+    }
+    if is_old_news(effect, said) {
+        return unchanged(format!(
+            "that was an earlier try of effect {key}, which is {}",
+            effect.status
+        ));
+    }
     if effect.status == outcome.into() {
         return unchanged(format!("effect {key} is already {outcome}"));
     }
@@ -98,15 +117,16 @@ pub fn end(
 }
 
 /// Changes no state and settles nothing, but may prove that a settlement was wrong.
-pub fn keep_late_result(
-    draft: &mut Draft,
-    key: &EffectKey,
-    token: Token,
-    outcome: Outcome,
-    detail: Option<Detail>,
-    result: Option<Detail>,
-) {
-    let Some(mut effect) = draft.before.effect(Some(key)).cloned() else { return };
+pub fn keep_late_result(draft: &mut Draft, token: Token, said: &EffectEnd) {
+    let EffectEnd { key, outcome, detail, result, .. } = said.clone();
+    let Some(mut effect) = draft
+        .before
+        .effect(Some(&key))
+        .filter(|it| it.token != Some(token) || !is_old_news(it, said))
+        .cloned()
+    else {
+        return;
+    };
     // Sent again, it must not reopen a conflict that a person has settled.
     if effect.late_results.iter().any(|late| (late.token, late.outcome) == (token, outcome)) {
         return;

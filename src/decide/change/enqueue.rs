@@ -13,7 +13,8 @@ pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Ans
         }
         // A retry delegates what its first run did, and that work must not be done again.
         let is_same_parent = facts.row.parent == new.parent || lookups.is_parent_retried;
-        if (&facts.row.queue, payload) != (&new.queue, &new.payload) || !is_same_parent {
+        let is_same_queue = facts.row.queue == new.queue || lookups.has_default_queue;
+        if !is_same_queue || *payload != new.payload || !is_same_parent {
             let message = format!(
                 "run {} already exists, with another queue or payload, or another parent",
                 facts.row.id

@@ -86,7 +86,7 @@ pub fn name(act: &WorkerAct) -> &'static str {
         WorkerAct::Progress { .. } => "progress",
         WorkerAct::Step { .. } | WorkerAct::FailCall { .. } | WorkerAct::Hear { .. } => "step",
         WorkerAct::BeginEffect { .. } => "effect begin",
-        WorkerAct::EndEffect { .. } => "effect end",
+        WorkerAct::EndEffect(_) => "effect end",
         WorkerAct::Block { .. } => "block",
         WorkerAct::Unblock => "unblock",
         WorkerAct::Release { .. } => "release",
@@ -152,9 +152,7 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
             effect::begin(draft, key, detail.clone(), child.clone())
         }
         // Allowed while BLOCKED too: an outcome that is known must never be lost.
-        WorkerAct::EndEffect { key, outcome, detail, result } => {
-            effect::end(draft, key, *outcome, detail.clone(), result.clone())
-        }
+        WorkerAct::EndEffect(said) => effect::end(draft, said),
         WorkerAct::Block { reason, next_action, on, needs_answer } => {
             block(draft, reason, next_action, on.as_ref(), *needs_answer)
         }
@@ -220,7 +218,7 @@ fn advance(
     if draft.after.state() != draft.before.state() {
         return draft.done(Action::Move, format!("{message}; now {}", draft.is()));
     }
-    Ok(Answer { changed: true, skip: None, result: None, message })
+    Ok(Answer { changed: true, message, ..Answer::default() })
 }
 
 fn block(
@@ -327,7 +325,8 @@ pub fn is_on_offer(not_before: &Stamp, now: Time, policy: &Policy) -> bool {
 /// The run that was left alone longest comes first, so that one that keeps failing goes to the back.
 pub fn claim_order(mut due: Vec<(Option<Time>, RunId)>) -> Vec<RunId> {
     due.sort_by_key(|(updated_at, _)| *updated_at);
-    due.into_iter().map(|(_, id)| id).collect()
+    let mut seen = std::collections::HashSet::new();
+    due.into_iter().map(|(_, id)| id).filter(|id| seen.insert(id.clone())).collect()
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ const ONE_TRANSACTION: &str = "have the worker update the row and insert the eve
 const RAISE: &str = "every claim and every end of a lease must set lease_token to one above the \
     highest that the run has had; check those runs for work done twice";
 const SET_CLOCK: &str = "set the writer's clock, and have it write UTC or give its offset";
-const WRITE_TIMES: &str = "write times as RFC 3339, or as epoch seconds or milliseconds";
+const WRITE_TIMES: &str = "write times as RFC 3339; a number must give a year from 2000 to 2199, and a zone needs its offset";
 
 pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Check {
     let init = source.aim(CommandLine::new("init"));

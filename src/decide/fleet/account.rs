@@ -75,7 +75,7 @@ fn note_moment(reading: &mut Reading, surveys: &[Survey]) {
         reading.notes.insert(0, format!("as of {}, rebuilt from the record", at.to_second()));
         return;
     }
-    match surveys.iter().all(|survey| survey.access.is_snapshot()) {
+    match surveys.iter().all(|survey| survey.access.is_snapshot() || survey.is_behind) {
         true => reading.as_of = newest,
         // A server's clock, where there is one, outranks this host's.
         false => reading.observed_at = newest.unwrap_or(reading.observed_at),

@@ -67,11 +67,13 @@ pub struct Survey {
     pub now: Time,
     /// `now` is a moment that was asked for, and all else was rebuilt for it.
     pub is_past: bool,
+    /// `now` is the moment that a standby has replayed.
+    pub is_behind: bool,
     /// What qualifies this survey, for its reader.
     pub notes: Vec<String>,
     /// Why runs may be missing from it.
     pub gap: Option<String>,
-    /// Why its beats, or what its ledger holds, are missing.
+    /// Why some of what it needs is missing: its beats, its ledger, hidden rows, or what a standby has not replayed.
     pub fault: Option<Error>,
     /// Then no movement can be seen, however much there is.
     pub deletes_finished: bool,
@@ -118,6 +120,7 @@ impl Survey {
             access,
             now,
             is_past: false,
+            is_behind: false,
             notes,
             gap: None,
             fault: None,

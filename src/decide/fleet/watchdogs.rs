@@ -85,8 +85,15 @@ pub fn undelivered(surveys: &[Survey], fleet: &Fleet) -> Vec<Finding> {
     let finding = |backlog: &Undelivered| {
         let holds =
             |survey: &&Survey| survey.undelivered.iter().any(|it| it.receiver == backlog.receiver);
+        // One that nobody has tried is for a receiver that was taken out of the configuration.
+        let order =
+            if backlog.last_error.is_some() { BacklogOrder::Resend } else { BacklogOrder::Discard };
         let resend = surveys.iter().filter(holds).take(3).map(|survey| {
-            survey.source.aim(CommandLine::new("watch").option("--backlog", BacklogOrder::Resend))
+            survey.source.aim(
+                CommandLine::new("watch")
+                    .option("--backlog", order)
+                    .option("--receiver", &backlog.receiver),
+            )
         });
         Finding {
             code: FindingCode::AlertsUndelivered,

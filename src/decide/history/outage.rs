@@ -28,6 +28,8 @@ struct Signs {
     setbacks: Vec<(Time, Time, String)>,
     reasons: Vec<(Time, String)>,
     fates: Vec<Fate>,
+    /// Of a run that is still live, its last new work.
+    live_with: Option<Option<Time>>,
     worker: Option<WorkerId>,
     tool: Option<Tool>,
     label: Option<Label>,
@@ -80,6 +82,8 @@ impl Inquiry {
             .unwrap_or(now);
         let signs = self.signs(&run.source, &run.run_id);
         (signs.label, signs.queue) = (run.label.clone(), run.queue.clone());
+        let new_at = run.last_new.as_ref().and_then(|new| new.at);
+        signs.live_with = (!run.state.valid().is_some_and(State::is_final)).then_some(new_at);
         let reason = run.failure.clone().or(run.last_error.clone()).or(run.given_back.clone());
         if run.verdict.needs_attention() && window.until.is_none_or(|until| began_at <= until) {
             signs.troubles.push((began_at, now, run.verdict.to_string()));
@@ -112,7 +116,10 @@ impl Inquiry {
         match (condition.code, source.zip(condition.run_id.as_ref())) {
             (ConditionCode::Run(verdict), Some((source, id))) => {
                 let signs = self.signs(source, id);
-                signs.troubles.push((at, at, verdict.to_string()));
+                // Its repeats are no recovery.
+                let seen =
+                    incident.clear_since.filter(|_| verdict == Verdict::Looping).unwrap_or(at);
+                signs.troubles.push((at, seen, verdict.to_string()));
                 signs.fates.extend(incident.clear_since.map(Fate::Cleared));
                 signs.label = signs.label.take().or(condition.label.clone());
             }
@@ -247,10 +254,12 @@ impl Signs {
         self.troubles.sort();
         let (began_at, last_at) =
             (self.troubles.first()?.0, self.troubles.iter().map(|(_, seen, _)| *seen).max());
+        let last_began = self.troubles.last()?.0;
         // What says most comes first, and of two such the earlier.
         let rank = |fate: &Fate| match fate {
             Fate::Still(_) => Some(0),
             Fate::Retried(_) => Some(1),
+            _ if self.live_with.is_some_and(|new_at| new_at <= Some(last_began)) => None,
             Fate::Failed(at) if Some(*at) >= last_at => Some(2),
             Fate::Recovered(at) | Fate::Cancelled(at) if Some(*at) >= last_at => Some(3),
             Fate::Cleared(at) if Some(*at) >= last_at => Some(4),

@@ -33,6 +33,7 @@ pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
         late_results: Vec::new(),
         result: None,
         is_dormant: false,
+        last_try: None,
         unknown: Unknown::new(),
     }
 }

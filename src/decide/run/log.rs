@@ -55,6 +55,8 @@ pub struct LookBack<'a> {
     carried: Option<LogTail>,
     /// The lowest sequence read so far.
     reached: Option<Seq>,
+    /// An event that is a worker's own has been read.
+    has_met_worker: bool,
     /// So many of the newest steps are known not to be fresh.
     stale: usize,
     /// Read since the boundary.
@@ -66,10 +68,11 @@ impl<'a> LookBack<'a> {
     pub fn new(record: &'a Record, policy: &'a Policy, is_for_write: bool) -> Self {
         let note =
             record.repeats.as_deref().filter(|note| note.rules == fingerprint::rules(policy));
-        let (tail, carried, reached, stale, events, bytes) = Default::default();
+        let (tail, carried, has_met_worker, reached, stale, events, bytes) = Default::default();
         Self {
             tail,
             carried,
+            has_met_worker,
             policy,
             note: note.cloned(),
             failed_calls: &record.failed_calls,
@@ -142,6 +145,12 @@ impl<'a> LookBack<'a> {
             tail.previous.get_or_insert_with(|| event.mark());
         } else if weight > Weight::Ignored {
             tail.newest = Some(event.mark());
+        }
+        // To reconcile an effect does not answer what a run waits for.
+        if weight > Weight::Ignored
+            && !event.kind.is_reconciliation()
+            && !std::mem::replace(&mut self.has_met_worker, true)
+        {
             tail.blocker = (event.kind == Kind::BlockerSaved).then(|| event.clone());
         }
         // A boundary is sought through any number of failed calls, but not all of them are compared.
@@ -228,8 +237,10 @@ fn most_steps(policy: &Policy) -> usize {
 pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
     let tail = &mut facts.log;
     (tail.head, tail.previous) = (Some(event.seq), tail.newest.replace(event.mark()));
-    tail.blocker = (event.kind == Kind::BlockerSaved).then(|| event.clone());
-    if let Some(at) = event.at.valid().filter(|_| tail.blocker.is_some()) {
+    if !event.kind.is_reconciliation() {
+        tail.blocker = (event.kind == Kind::BlockerSaved).then(|| event.clone());
+    }
+    if let Some(at) = event.at.valid().filter(|_| event.kind == Kind::BlockerSaved) {
         tail.blocked.insert(0, (event.seq, at));
     }
     let Some(step) = step(event, policy) else {

@@ -46,7 +46,10 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
     let troubled =
         survey.runs.iter().filter(|run| run.judgement.verdict.needs_attention() && !is_folded(run));
     let condition = |run: &Judged| {
-        let report = survey.report(run);
+        let mut report = survey.report(run);
+        if input.observations.runs.get(&report.run_id).is_some_and(|seen| seen.is_misdated) {
+            report.summary += "; but its beats still change, so check its clock before you revoke";
+        }
         Condition {
             source: Some(report.source),
             run_id: Some(report.run_id),

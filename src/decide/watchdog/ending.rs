@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
-use super::incidents::Ending;
+use super::incidents::{Ending, FLAP_WINDOW};
 use crate::decide::fleet::survey::{Judged, Survey};
 use crate::model::*;
 
@@ -55,19 +55,24 @@ impl<'a> Coverage<'a> {
                     let all = || {
                         survey.runs.iter().map(|run| run.facts.row.id.clone()).zip(0..).collect()
                     };
-                    runs.get_or_init(all)
-                        .get(id)
-                        .map_or(Some(Ending::Final), |place| of_run(&survey.runs[*place], trouble))
+                    runs.get_or_init(all).get(id).map_or(Some(Ending::Final), |place| {
+                        of_run(&survey.runs[*place], trouble, survey.now)
+                    })
                 }
             },
         }
     }
 }
 
-fn of_run(Judged { facts, judgement }: &Judged, trouble: &Trouble) -> Option<Ending> {
-    // A loop that slows down has made no progress by that.
-    let still_loops = facts.is_working()
-        && facts.log.repeats.as_ref().is_some_and(|repeats| repeats.fills_window);
+fn of_run(Judged { facts, judgement }: &Judged, trouble: &Trouble, now: Time) -> Option<Ending> {
+    // A loop that slows down, or waits a little, has made no progress by that.
+    let is_lately =
+        |repeats: &Repeats| repeats.newest.at.valid().is_some_and(|at| now.since(at) < FLAP_WINDOW);
+    let still_loops = facts
+        .log
+        .repeats
+        .as_ref()
+        .is_some_and(|it| it.fills_window && (facts.is_working() || is_lately(it)));
     match judgement.verdict {
         Verdict::Unreadable => None,
         Verdict::Done => Some(Ending::Final),

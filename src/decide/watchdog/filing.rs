@@ -3,6 +3,7 @@
 //! A trouble stays in the ledger where it was opened. A new one goes to its own source, or else to
 //! the first ledger that can be written.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::ending::Coverage;
@@ -16,7 +17,7 @@ pub struct Filing<'a> {
     pub watched: &'a Watched,
     pub coverage: &'a Coverage<'a>,
     pub audience: &'a Audience,
-    /// What shows the whole fleet's trouble.
+    /// What shows the whole fleet's trouble, for a notice that has no command of its own.
     pub overview: &'a CommandLine,
 }
 
@@ -69,8 +70,7 @@ impl<'a> Filing<'a> {
                 first.now,
             );
         }
-        let mut raging =
-            storm::conditions(standing(&known, &updates).map(|(.., it)| it), self.overview);
+        let mut raging = storm::conditions(standing(&known, &updates).map(|(.., it)| it));
         raging.retain(|it| {
             storms.contains_key(&it.trouble())
                 || it.about.iter().any(|id| storm::is_of(id, &self.watched.scope))
@@ -92,11 +92,24 @@ impl<'a> Filing<'a> {
     fn follow(&self, known: &Known<'a>, conditions: &[Condition]) -> Updates<'a> {
         let (mut updates, mut seen) = (Updates::new(), BTreeSet::new());
         for condition in conditions {
+            let condition = &self.with_command(condition);
             let trouble = condition.trouble();
             if !seen.insert(trouble.clone()) {
                 continue;
             }
-            let update = match known.get(&trouble).and_then(|same| same.first()) {
+            let mut first = known.get(&trouble).and_then(|same| same.first());
+            let is_superseded = |(place, old): &mut &(usize, &Incident)| {
+                let ledger = &self.ledgers[*place];
+                ledger.is_writable && incidents::is_superseded(old, condition, ledger.now)
+            };
+            if let Some(&(place, old)) = first.take_if(is_superseded) {
+                updates.push((
+                    place,
+                    trouble.clone(),
+                    Update { old: Some(old), is_closed: true, ..incidents::silent(old.clone()) },
+                ));
+            }
+            let update = match first {
                 Some(&(place, old)) => {
                     incidents::persist(old, condition, self.audience, self.ledgers[place].now)
                         .map(|update| (place, Update { old: Some(old), ..update }))
@@ -118,6 +131,15 @@ impl<'a> Filing<'a> {
             );
         }
         updates
+    }
+
+    fn with_command<'c>(&self, condition: &'c Condition) -> Cow<'c, Condition> {
+        match condition.next.is_empty() {
+            true => {
+                Cow::Owned(Condition { next: vec![self.overview.to_string()], ..condition.clone() })
+            }
+            false => Cow::Borrowed(condition),
+        }
     }
 
     fn end(
@@ -239,7 +261,7 @@ impl<'a> Filing<'a> {
                 });
             }
             if let Some((.., update)) =
-                updates.iter_mut().find(|(place, other, _)| fits(*place) && *other == trouble)
+                updates.iter_mut().rfind(|(place, other, _)| fits(*place) && *other == trouble)
             {
                 incidents::tell_of(update, deed, self.audience);
             }

@@ -23,7 +23,7 @@ pub struct Update<'a> {
     pub channels: BTreeSet<Channel>,
     /// False where the notice is for some channels only, and not for the log.
     pub is_news: bool,
-    pub is_unwatched: bool,
+    pub ending: Option<Ending>,
     pub deeds: Vec<&'a Deed>,
 }
 
@@ -76,8 +76,8 @@ pub fn blank(
 }
 
 pub fn silent<'a>(incident: Incident) -> Update<'a> {
-    let (old, is_closed, turn, channels, is_news, is_unwatched, deeds) = Default::default();
-    Update { old, incident, is_closed, turn, channels, is_news, is_unwatched, deeds }
+    let (old, is_closed, turn, channels, is_news, ending, deeds) = Default::default();
+    Update { old, incident, is_closed, turn, channels, is_news, ending, deeds }
 }
 
 fn hearers(incident: &Incident, audience: &Audience) -> BTreeSet<Channel> {
@@ -100,6 +100,15 @@ fn announce<'a>(mut incident: Incident, turn: NoticeKind, audience: &Audience) -
     Update { turn: Some(turn), channels, is_news, ..silent(incident) }
 }
 
+/// A run that has done new work since has gone wrong anew. A loop's boundary moves without any.
+pub fn is_superseded(old: &Incident, condition: &Condition, now: Time) -> bool {
+    let is_same = old.condition.boundary_seq == condition.boundary_seq
+        || condition.code == ConditionCode::Run(Verdict::Looping);
+    old.is_resolved
+        && !is_same
+        && !(old.is_acknowledged(now) && condition.code == old.condition.code)
+}
+
 /// Its trouble is seen, as `condition`.
 pub fn persist<'a>(
     old: &Incident,
@@ -114,12 +123,10 @@ pub fn persist<'a>(
         return Some(silent(Incident { is_loop_seen: true, ..old.clone() }));
     }
     let was = &old.condition;
-    if old.is_resolved && old.is_acknowledged(now) {
+    if old.is_resolved && old.is_acknowledged(now) && condition.code == was.code {
         return old.clear_since.map(|_| silent(Incident { clear_since: None, ..old.clone() }));
     }
-    // A run that has done new work since has gone wrong anew. A loop's boundary moves without any.
-    let is_anew =
-        old.is_resolved && !old.is_loop_seen && was.boundary_seq != condition.boundary_seq;
+
     let mut incident = Incident {
         key: Some(old.key()),
         condition: Condition { source: was.source.clone(), ..condition.clone() },
@@ -127,8 +134,7 @@ pub fn persist<'a>(
         is_resolved: false,
         is_new: false,
         is_loop_seen: false,
-        is_flapping: !is_anew && (old.is_flapping || (old.is_resolved && !old.is_new)),
-        opened_at: if is_anew { now } else { old.opened_at },
+        is_flapping: old.is_flapping || (old.is_resolved && !old.is_new),
         ..old.clone()
     };
     let is_recoded = condition.code != was.code;
@@ -140,7 +146,7 @@ pub fn persist<'a>(
         incident.condition.needs_person |= was.needs_person && !is_new_code;
     }
     let is_changed = old.clear_since.is_some() || is_recoded;
-    if old.is_acknowledged(now) {
+    if old.is_acknowledged(now) && !old.is_resolved {
         return is_changed.then(|| silent(incident));
     }
     // An acknowledgement that has run out is a promise that was not kept.
@@ -170,15 +176,16 @@ pub fn end<'a>(
     let clear_since = old.clear_since.unwrap_or(now);
     let mut incident =
         Incident { clear_since: Some(clear_since), is_loop_seen: false, ..old.clone() };
-    let is_unwatched = ending == Ending::Unwatched;
-    let has_lasted = now.since(clear_since) >= FLAP_WINDOW || old.is_new || is_unwatched;
+
+    let has_lasted =
+        now.since(clear_since) >= FLAP_WINDOW || old.is_new || ending == Ending::Unwatched;
     // A slow run that takes a step keeps its acknowledgement for the next.
     let is_closed = has_lasted && !(ending == Ending::Well && old.is_acknowledged(now));
     if !old.is_resolved && (has_lasted || !old.is_flapping || ending == Ending::Final) {
         incident.is_resolved = true;
         return Some(Update {
             is_closed,
-            is_unwatched,
+            ending: Some(ending),
             ..announce(incident, NoticeKind::Resolved, audience)
         });
     }
@@ -208,7 +215,13 @@ pub fn notice(update: &Update, id: Option<i64>, now: Time) -> Option<Notice> {
             (ConditionCode::Run(deed.verdict), deed.summary.clone());
     }
     let did = update.deeds.iter().map(|deed| deed.message.clone()).collect();
-    Some(Notice { incident: id, did, unwatched: update.is_unwatched, ..notice })
+    Some(Notice {
+        incident: id,
+        did,
+        unwatched: update.ending == Some(Ending::Unwatched),
+        ended: (update.ending == Some(Ending::Final)).then(|| "ended".to_owned()),
+        ..notice
+    })
 }
 
 pub fn notice_of(incident: &Incident, event: NoticeKind, at: Time) -> Notice {
@@ -221,6 +234,7 @@ pub fn notice_of(incident: &Incident, event: NoticeKind, at: Time) -> Notice {
         flapping: incident.is_flapping,
         did: Vec::new(),
         unwatched: false,
+        ended: None,
         condition: incident.condition.clone(),
     }
 }

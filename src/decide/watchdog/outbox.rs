@@ -13,6 +13,9 @@ const LONGEST_WAIT: Span = Span::minutes(10);
 const LONGEST_HOLD: Span = Span::hours(1);
 /// A proxy or a deployment may refuse by mistake, but not for long.
 const MOST_REFUSALS: u32 = 3;
+/// After those it is tried only so many times more, at doubling gaps.
+const LATE_TRIES: u32 = 5;
+const FIRST_LATE_TRY: Span = Span::minutes(30);
 const ALERTS_PER_REQUEST: usize = 200;
 
 /// For how long a notice that is being sent is kept from other watchdogs.
@@ -65,7 +68,10 @@ pub fn sort(pending: Vec<PendingNotice>, settings: &str, now: Time, timeout: Spa
     for pending in pending {
         let Some(notice) = &pending.notice else { continue };
         let is_waiting = is_ahead(pending.due_at, now, LONGEST_WAIT.max(sending_time(timeout)));
+        let is_late_try = pending.delivery.refusals < MOST_REFUSALS + LATE_TRIES
+            && !is_ahead(pending.due_at, now, backoff(FIRST_LATE_TRY, LATE_TRIES));
         if is_given_up(&pending.delivery)
+            && !is_late_try
             && pending.delivery.refused_with.as_deref() == Some(settings)
         {
             queue.given_up.push(pending);
@@ -83,6 +89,10 @@ fn is_given_up(delivery: &Delivery) -> bool {
     delivery.refusals >= MOST_REFUSALS
 }
 
+pub fn hold_until(failure: &SendFailure, now: Time) -> Option<Time> {
+    failure.retry_after.map(|wait| now + wait.min(LONGEST_HOLD))
+}
+
 /// How a notice stands after a failure, and when it is due again. The first retry is on the next pass.
 pub fn after_failure(
     pending: &PendingNotice,
@@ -98,15 +108,18 @@ pub fn after_failure(
         error: Some(failure.why.clone()),
         refusals: if failure.is_refusal { earlier + 1 } else { 0 },
         refused_with: failure.is_refusal.then(|| settings.to_owned()),
-        hold_until: failure.retry_after.map(|wait| now + wait.min(LONGEST_HOLD)),
+        hold_until: hold_until(failure, now),
     };
+    if let Some(late) = delivery.refusals.checked_sub(MOST_REFUSALS) {
+        return (delivery, now + backoff(FIRST_LATE_TRY, late));
+    }
     let wait = pending.attempts.checked_sub(1).filter(|_| failure.retry_after.is_none());
     (delivery, now + wait.map_or(Span::ZERO, |tries| backoff(interval, tries)).min(LONGEST_WAIT))
 }
 
 pub fn what_follows(delivery: &Delivery) -> String {
     match delivery.hold_until {
-        _ if is_given_up(delivery) => "it is kept, and tried again only once the receiver's settings change or it takes another".to_owned(),
+        _ if is_given_up(delivery) => "it is kept, and rarely tried again unless the receiver's settings change or it takes another".to_owned(),
         Some(until) => format!("as it asks, nothing is sent to it before {}", until.to_second()),
         None => "the notice is kept, and will be tried again".to_owned(),
     }

@@ -153,7 +153,10 @@ impl Case<'_> {
         let recoveries = self.run.judgement.tally.recoveries;
         let plan = match recoveries >= self.policy.max_recoveries {
             true => self.park(
-                format!("its owner died again after {recoveries} recoveries with nothing new"),
+                format!(
+                    "its owner died again after {recoveries} {} with nothing new",
+                    if recoveries == 1 { "recovery" } else { "recoveries" }
+                ),
                 still_since,
             ),
             false => self.take(WatchdogAct::Recover, self.policy.watch_revoke, still_since),

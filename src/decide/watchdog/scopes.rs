@@ -83,14 +83,25 @@ impl Watched {
         }
     }
 
-    /// The runs of each source whose incident is acknowledged.
+    /// The runs of each source whose incident, or whose storm, is acknowledged.
     pub fn acknowledged(
         &self,
         ledgers: &[IncidentLedger],
     ) -> BTreeMap<SourceName, BTreeSet<RunId>> {
         let mut runs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        let acknowledged = ledgers
+            .iter()
+            .flat_map(|ledger| ledger.open.iter().filter(|it| it.is_acknowledged(ledger.now)));
+        let storms: BTreeSet<_> = acknowledged
+            .filter(|it| it.condition.code == ConditionCode::Storm)
+            .filter_map(|it| it.condition.about.as_ref())
+            .collect();
         for ledger in ledgers {
-            for incident in ledger.open.iter().filter(|it| it.is_acknowledged(ledger.now)) {
+            let is_covered = |it: &&Incident| {
+                it.is_acknowledged(ledger.now)
+                    || it.storm.as_ref().is_some_and(|storm| storms.contains(storm))
+            };
+            for incident in ledger.open.iter().filter(is_covered) {
                 if let Whose::Ours(Trouble { source: Some(source), code: None, run_id, .. }) =
                     self.whose(incident, ledger)
                 {

@@ -36,10 +36,7 @@ pub fn is_of(storm: &str, scope: &WatchScope) -> bool {
 }
 
 /// One for each storm that stands for any of `incidents`.
-pub fn conditions<'a>(
-    incidents: impl Iterator<Item = &'a Incident>,
-    next: &CommandLine,
-) -> Vec<Condition> {
+pub fn conditions<'a>(incidents: impl Iterator<Item = &'a Incident>) -> Vec<Condition> {
     let mut storms: BTreeMap<&String, Vec<&Condition>> = BTreeMap::new();
     for incident in incidents.filter(|incident| !incident.is_resolved) {
         if let Some(storm) = &incident.storm {
@@ -58,11 +55,7 @@ pub fn conditions<'a>(
             first.unwrap_or_default(),
             members[0].message
         );
-        Condition {
-            about: Some(storm.clone()),
-            next: vec![next.to_string()],
-            ..Condition::new(ConditionCode::Storm, message)
-        }
+        Condition { about: Some(storm.clone()), ..Condition::new(ConditionCode::Storm, message) }
     };
     storms.into_iter().map(condition).collect()
 }

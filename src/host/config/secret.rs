@@ -29,7 +29,15 @@ impl TryFrom<toml::Value> for Secret {
     type Error = &'static str;
 
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        let only = |key| value.as_table().filter(|table| table.len() == 1)?.get(key)?.as_str();
+        // A name is printed in errors, so it must not be the secret itself.
+        let only = |key| {
+            value
+                .as_table()
+                .filter(|table| table.len() == 1)?
+                .get(key)?
+                .as_str()
+                .filter(|name| !name.contains("://"))
+        };
         match (value.as_str(), only("file"), only("env")) {
             (Some(text), ..) if !text.trim().starts_with('$') => {
                 Ok(Self::Text(text.trim().to_owned()))

@@ -15,6 +15,8 @@ pub struct Adoption {
     /// The tables, indexes and triggers that were added, or would be.
     pub added: Vec<String>,
     pub statements: Vec<String>,
+    /// Those that a CHECK or an enum of the owner's leaves out. A write of one is refused.
+    pub refused_states: Vec<State>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -26,6 +28,11 @@ pub struct InitAnswer {
     pub adoption: Adoption,
     /// What `--from` named.
     pub loaded_from: Option<SourceName>,
+    /// What may go wrong from now on.
+    pub warnings: Vec<String>,
+    /// How many deleted runs `--accept-deleted` took note of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<usize>,
     /// Always null.
     pub run: (),
 }

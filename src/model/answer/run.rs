@@ -226,6 +226,9 @@ pub struct WriteAnswer {
     /// With `skip`: what the effect gave when it was applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Detail>,
+    /// Without `skip`: which try this is, for `effect end`.
+    #[serde(rename = "try", skip_serializing_if = "Option::is_none")]
+    pub begun: Option<crate::model::Try>,
     /// What went to the engine, or would go.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<Sending>,

@@ -83,6 +83,8 @@ pub struct IncidentsAnswer {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AckAnswer {
     pub changed: bool,
+    /// How many were silenced. The last is shown.
+    pub count: usize,
     #[serde(flatten)]
     pub incident: IncidentReport,
     /// Always null.
@@ -111,4 +113,5 @@ pub struct BacklogAnswer {
     pub reading: Reading,
     /// How many were made due, or removed.
     pub notices: usize,
+    pub receivers: Vec<crate::model::Undelivered>,
 }

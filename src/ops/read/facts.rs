@@ -216,6 +216,8 @@ impl<'a> Loader<'a> {
     fn live_now(&self) -> Result<Vec<Loaded>> {
         let mut runs = self.tx.live_rows()?;
         let mut unsettled = self.tx.unsettled_effects(None)?;
+        let mut vanished = self.tx.vanished(&runs)?;
+        vanished.retain(|id| !unsettled.contains_key(id));
         let tails = self.newest_tails(&runs)?;
         for (run, tail) in runs.iter_mut().zip(tails) {
             if let Some(tail) = tail {
@@ -238,6 +240,11 @@ impl<'a> Loader<'a> {
             run.facts.damage = run.facts.damage.or((!run.exists).then_some(Damage::Deleted));
             effects::attach(&mut run.facts, own);
             self.read_log(&mut run, Depth::Verdict)?;
+            runs.push(run);
+        }
+        for id in vanished {
+            let mut run = self.tx.rowless(&id);
+            run.facts.damage = Some(Damage::Vanished);
             runs.push(run);
         }
         if self.tx.has_ledger() {

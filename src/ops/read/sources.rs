@@ -1,5 +1,6 @@
 //! Reads many databases side by side, so that one that hangs or fails hides no other.
 
+use crate::host::clock;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -58,6 +59,9 @@ impl Sources {
             (self.clock)(),
             self.list.found.iter().map(|source| source.name.clone()).collect(),
         );
+        let has_no_clock =
+            self.list.found.iter().any(|source| !matches!(source.location, Location::Postgres(_)));
+        reading.notes.extend(clock::note().filter(|_| has_no_clock));
         self.list.problems.iter().for_each(|problem| reading.miss(problem.clone()));
         reading
     }

@@ -2,8 +2,8 @@
 
 use super::facts::{Depth, Loader};
 use super::{finished, movement, outbox};
-use crate::decide::fleet::backlog;
 use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::{backlog, blind};
 use crate::decide::history::replay;
 use crate::model::*;
 use crate::store::{Store, Tx};
@@ -52,7 +52,8 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
         if let Some(filter) = &options.finished {
             finished::add_listed(tx, &mut survey, filter)?;
         }
-        movement::add(tx, &mut survey).map(|()| survey)
+        movement::add(tx, &mut survey)?;
+        with_blind_spots(tx, survey)
     })
 }
 
@@ -70,17 +71,25 @@ pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<Survey> {
                 format!("there is no record of run {id} then, and {note}"),
             )
             .hint("look in an older snapshot, or in the archive")),
-            None => Ok(survey),
+            None => with_blind_spots(tx, survey),
         }
     })
 }
 
 /// A survey that holds no run: just the database and its moment.
 pub fn bare(store: &Store, options: &ReadOptions) -> Result<Survey> {
-    let now = store.read(|tx| moment(tx, options))?;
-    let survey =
-        Survey::new(store.source().clone(), store.access(), now, Policies::default(), Vec::new());
-    Ok(Survey { is_past: options.at.is_some(), ..survey })
+    store.read(|tx| {
+        let policies = tx.policies(&options.overrides, None).unwrap_or_default();
+        let survey = Survey::new(
+            store.source().clone(),
+            store.access(),
+            moment(tx, options)?,
+            policies,
+            Vec::new(),
+        );
+        tx.touch_record()?;
+        with_blind_spots(tx, Survey { is_past: options.at.is_some(), notes: Vec::new(), ..survey })
+    })
 }
 
 /// What to tell a reader who looks back to `since`, or without limit.
@@ -124,4 +133,10 @@ fn moment(tx: &Tx, options: &ReadOptions) -> Result<Time> {
             .hint("give an earlier --at, or point --db at the live database"));
     }
     Ok(at.min(now))
+}
+
+/// Last, since it is about the tables that have been read.
+fn with_blind_spots(tx: &Tx, mut survey: Survey) -> Result<Survey> {
+    blind::note(&mut survey, tx.standby(), &tx.filtered_tables()?);
+    Ok(survey)
 }

@@ -3,13 +3,17 @@
 use super::ledgers;
 use crate::model::*;
 use crate::ops::read::sources::Sources;
+use crate::ops::write::pace::Pace;
 use crate::ops::write::{self, Stop};
 use crate::store::{Intent, Store, Tx};
 
 /// Each with the database that stores it.
 fn open_incidents(sources: &Sources) -> (Reading, Vec<(Source, Incident)>) {
     let read = |source: &Source, tx: &Tx| {
-        let open = tx.open_incidents()?.into_iter().filter(|incident| !incident.is_resolved);
+        let open = tx
+            .open_incidents()?
+            .into_iter()
+            .filter(|it| !it.is_resolved || (it.ack.is_some() && it.clear_since.is_none()));
         Ok(open.map(|incident| (source.clone(), incident)).collect::<Vec<_>>())
     };
     let (mut reading, found) = sources.gather(move |store| match store.access().can_write() {
@@ -47,9 +51,28 @@ pub fn ack(
     actor: Actor,
     reason: Note,
 ) -> Result<AckAnswer> {
-    let (source, chosen) = choose(sources, target)?;
-    let store = Store::open(&source, Intent::Write, &sources.clock)?;
-    let answer = write::transact(&store, |writer| {
+    let (chosen, mut pace, mut last) = (choose(sources, target)?, Pace::default(), None);
+    for some in chosen.chunk_by(|a, b| a.0.name == b.0.name) {
+        let store = Store::open(&some[0].0, Intent::Write, &sources.clock)?;
+        for (_, incident) in some {
+            last = Some(pace.step(|| {
+                silence(sources, &store, incident, length, actor.clone(), reason.clone())
+            })?);
+        }
+    }
+    last.map(|last| AckAnswer { count: chosen.len(), ..last })
+        .ok_or_else(|| Error::new(Code::NoSuchRun, "no incident is open"))
+}
+
+fn silence(
+    sources: &Sources,
+    store: &Store,
+    chosen: &Incident,
+    length: Span,
+    actor: Actor,
+    reason: Note,
+) -> Result<AckAnswer> {
+    let answer = write::transact(store, |writer| {
         let tx = writer.tx;
         tx.lock_incidents()?;
         let incident = tx.open_incident(chosen.id)?;
@@ -65,7 +88,7 @@ pub fn ack(
         }
         incident.ack = Some(ack);
         tx.put_incident(&incident, None)?;
-        Ok(AckAnswer { changed: true, incident: report(incident), run: () })
+        Ok(AckAnswer { changed: true, count: 1, incident: report(incident), run: () })
     })?;
     let IncidentReport { condition, ack, .. } = &answer.incident;
     let home =
@@ -80,7 +103,7 @@ pub fn ack(
     Ok(answer)
 }
 
-fn choose(sources: &Sources, target: &str) -> Result<(Source, Incident)> {
+fn choose(sources: &Sources, target: &str) -> Result<Vec<(Source, Incident)>> {
     let (reading, open) = open_incidents(sources);
     let is_named = |incident: &Incident| {
         let condition = &incident.condition;
@@ -94,8 +117,11 @@ fn choose(sources: &Sources, target: &str) -> Result<(Source, Incident)> {
         let number = target.trim_start_matches('#').parse().ok();
         found = others.into_iter().filter(|(_, incident)| incident.id == number).collect();
     }
-    match (found.pop(), found.len(), reading.is_complete()) {
-        (Some(one), 0, _) => Ok(one),
+    let is_verdict = |(_, it): &(Source, Incident)| matches!(it.condition.code, ConditionCode::Run(verdict) if verdict.to_string() == target);
+    if !found.is_empty() && found.iter().all(is_verdict) {
+        return Ok(found);
+    }
+    match (found.pop(), found.len(), reading.is_complete()) { (Some(one), 0, _) => Ok(vec![one]),
         (Some(_), more, _) => Err(Error::usage(format!("{} open incidents fit `{target}`", more + 1))
             .hint("`runwatch ack` lists them; give a run or a number, with --db if they are in several databases")),
         (None, _, true) => Err(Error::new(Code::NoSuchRun, format!("no open incident fits `{target}`"))

@@ -122,7 +122,18 @@ fn put(tx: &Tx, update: &Update, scope: &WatchScope, now: Time) -> Result<Option
         false => tx.put_incident(&update.incident, update.is_closed.then_some(now))?,
     };
     update.deeds.iter().filter_map(|deed| deed.id).try_for_each(|id| tx.drop_notice(id))?;
-    let Some(notice) = incidents::notice(update, id, now) else { return Ok(None) };
-    update.channels.iter().try_for_each(|channel| tx.post(channel, &notice, scope))?;
+    let Some(mut notice) = incidents::notice(update, id, now) else { return Ok(None) };
+    if let Some(run) = notice
+        .condition
+        .run_id
+        .as_ref()
+        .filter(|_| notice.ended.is_some() && update.incident.scope.is_none())
+    {
+        notice.ended = tx.row(run)?.and_then(|run| run.facts.row.state.text()).or(notice.ended);
+    }
+    update
+        .channels
+        .iter()
+        .try_for_each(|channel| tx.post(channel, &notice, Delivery::of(scope)))?;
     Ok(update.is_news.then_some(notice))
 }

@@ -5,7 +5,7 @@ use super::outlet::{Route, routes};
 use super::pass::hook_timeout;
 use crate::decide::watchdog::scopes::Watched;
 use crate::decide::watchdog::{incidents, outbox};
-use crate::host::config::watch::{Receiver, WatchConfig};
+use crate::host::config::watch::WatchConfig;
 use crate::host::process;
 use crate::host::threads::side_by_side;
 use crate::model::*;
@@ -14,20 +14,17 @@ use crate::ops::read::sources::Sources;
 use crate::ops::write::pace;
 use crate::store::{Intent, Store};
 
-/// A watchdog that could reach nobody should not start.
-pub fn check(config: &WatchConfig) -> Result<()> {
-    let ping = config.ping.clone().map(Receiver::webhook);
-    let named = routes(config).into_iter().map(|route| (route.channel().to_string(), route));
-    for (name, route) in
-        named.chain(ping.iter().map(|ping| ("ping".to_owned(), Route::Receiver(ping))))
-    {
-        let unusable = |why| {
-            Error::new(Code::Config, format!("the {name} {why}"))
-                .hint("correct that, then try it with `runwatch watch --test`")
-        };
-        route.open(hook_timeout(config)).map_err(unusable)?;
+/// A watchdog that could reach nobody should not start. Gives what is wrong with the channels that it must do without.
+pub fn check(config: &WatchConfig) -> Result<Vec<String>> {
+    let (routes, fault) = (routes(config), |route: &Route| {
+        Some(format!("the {} {}", route.channel(), route.open(hook_timeout(config)).err()?))
+    });
+    let faults: Vec<_> = routes.iter().filter_map(fault).collect();
+    match faults.first().filter(|_| faults.len() == routes.len()) {
+        Some(fault) => Err(Error::new(Code::Config, fault)
+            .hint("correct that, then try it with `runwatch watch --test`")),
+        None => Ok(faults),
     }
-    Ok(())
 }
 
 /// Sends each channel a notice, and ends it where it would stay open.
@@ -37,7 +34,7 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
         return Err(Error::new(Code::Config, "no receiver is configured").hint(hint));
     }
     let message = format!(
-        "a test from `runwatch watch --test` on {}; nothing is wrong",
+        "this is a test from `runwatch watch --test` on {}; nothing is wrong",
         process::host_name()
     );
     let condition = Condition {
@@ -66,7 +63,7 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
     Ok(TrialAnswer { receivers: side_by_side(routes(config), trial) })
 }
 
-pub fn backlog(sources: &Sources, order: BacklogOrder) -> BacklogAnswer {
+pub fn backlog(sources: &Sources, order: BacklogOrder, channel: Option<&Channel>) -> BacklogAnswer {
     let (mut reading, own) =
         sources.gather(|store| Ok(store.access().can_write().then(|| store.source().clone())));
     let (apart, problems) = ledgers::read(
@@ -76,24 +73,33 @@ pub fn backlog(sources: &Sources, order: BacklogOrder) -> BacklogAnswer {
         |source, _| Ok(source.clone()),
     );
     problems.into_iter().for_each(|problem| reading.miss(problem));
-    let (watched, mut notices) = (ledgers::unscoped(sources), 0);
+    let (watched, mut notices) = (ledgers::unscoped(sources), Vec::new());
     for (source, only) in
         own.iter().flatten().map(|it| (it, None)).chain(apart.iter().map(|it| (it, Some(&watched))))
     {
         match Store::open(source, Intent::Write, &sources.clock)
-            .and_then(|store| carry_out(&store, only, order))
+            .and_then(|store| carry_out(&store, channel, only, order))
         {
-            Ok(count) => notices += count,
+            Ok(done) => done.into_iter().for_each(|one| outbox::add(&mut notices, one)),
             Err(error) => reading.miss(Problem::new(&source.name, error)),
         }
     }
-    BacklogAnswer { reading, notices }
+    BacklogAnswer {
+        reading,
+        notices: notices.iter().map(|it| it.undelivered).sum(),
+        receivers: notices,
+    }
 }
 
-fn carry_out(store: &Store, only: Option<&Watched>, order: BacklogOrder) -> Result<usize> {
+fn carry_out(
+    store: &Store,
+    channel: Option<&Channel>,
+    only: Option<&Watched>,
+    order: BacklogOrder,
+) -> Result<Vec<Undelivered>> {
     let mut all = Vec::new();
     store.read(|tx| {
-        read::outbox::pending(tx, None, only, |pending| {
+        read::outbox::pending(tx, channel, only, |pending| {
             all.push(pending);
             true
         })
@@ -107,5 +113,7 @@ fn carry_out(store: &Store, only: Option<&Watched>, order: BacklogOrder) -> Resu
             tx.now()?,
         ),
     })?;
-    Ok(all.len())
+    store
+        .read(|tx| tx.now())
+        .map(|now| all.iter().map(|pending| outbox::undelivered(pending, now)).collect())
 }

@@ -263,16 +263,34 @@ impl Courier<'_, '_> {
             let ours = open
                 .iter()
                 .filter(|it| matches!(self.pass.watched.whose(it, ledger), Whose::Ours(_)));
-            notices.extend(
-                ours.filter_map(|incident| incidents::reminder(incident, &channel, ledger.now)),
-            );
+            notices.extend(ours.filter_map(|incident| {
+                Some((place, incidents::reminder(incident, &channel, ledger.now)?))
+            }));
         }
         let unsent: Vec<_> =
-            notices.iter().filter(|notice| !self.sent.contains(&notice.key)).collect();
+            notices.iter().filter(|(_, notice)| !self.sent.contains(&notice.key)).collect();
         for batch in unsent.chunks(outbox::batch(self.route.kind(), unsent.len())) {
-            match self.pass.may_call_out().then(|| self.send(batch)) {
+            match self
+                .pass
+                .may_call_out()
+                .then(|| self.send(&Vec::from_iter(batch.iter().map(|(_, notice)| notice))))
+            {
                 Some(Ok(())) => {}
-                Some(Err(SendFailure { why, .. })) => {
+                Some(Err(failure)) => {
+                    // A rest that is asked for is kept with a notice, as any other is.
+                    let ((place, notice), why) = (batch[0], &failure.why);
+                    if let hold_until @ Some(_) =
+                        outbox::hold_until(&failure, notice.at.max(self.ledgers[*place].now))
+                    {
+                        let delivery = Delivery {
+                            hold_until,
+                            error: Some(why.clone()),
+                            ..Delivery::of(&self.pass.options.scope)
+                        };
+                        self.with(*place, |store| {
+                            store.write(|tx| tx.post(&channel, notice, delivery))
+                        });
+                    }
                     return self.pass.report(
                         WatchdogAction::Deliver,
                         None,

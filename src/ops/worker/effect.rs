@@ -32,8 +32,9 @@ pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
     if begun.skip == Some(true) {
         return Ok(Ran { answer: begun, succeeded: true });
     }
+    let said = |outcome| EffectEnd::new(key.clone(), begun.begun, outcome);
     if let Err(error) = start(&mut group, &program, &mut relay) {
-        end(link, Some(&mut relay), &lease, &key, Outcome::NotApplied)?;
+        end(link, Some(&mut relay), &lease, said(Outcome::NotApplied))?;
         return Err(error);
     }
     let ended = loop {
@@ -58,7 +59,7 @@ pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
                  release the run to have it reconciled",
         ));
     };
-    let answer = end(link, Some(&mut relay), &lease, &key, outcome)?;
+    let answer = end(link, Some(&mut relay), &lease, said(outcome))?;
     let message = format!("the command {ended}; {}", answer.message);
     let answer = WriteAnswer { message, skip: Some(false), ..answer };
     Ok(Ran { answer, succeeded: outcome == Outcome::Applied })
@@ -69,10 +70,9 @@ pub fn end(
     link: &mut Link,
     relay: Option<&mut Relay>,
     lease: &LeaseId,
-    key: &EffectKey,
-    outcome: Outcome,
+    said: EffectEnd,
 ) -> Result<WriteAnswer> {
-    let act = WorkerAct::EndEffect { result: None, key: key.clone(), outcome, detail: None };
+    let (key, outcome, act) = (said.key.clone(), said.outcome, WorkerAct::EndEffect(said));
     link.insist(OUTCOME_PATIENCE, relay, |store| lease::act(store, lease, &act)).map_err(|error| {
         let fate = match error.code {
             Code::Fenced => "that is kept only as a late result",

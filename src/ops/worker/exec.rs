@@ -158,7 +158,7 @@ fn settle(
         }
         let mut run = writer.lock(&lease.run)?;
         let message = format!("the run is {}", run.facts().row.state.text_or("unreadable"));
-        let mut answer = Answer { changed: true, skip: None, result: None, message };
+        let mut answer = Answer { changed: true, message, ..Answer::default() };
         let acts = acts(run.facts(), &run.policy());
         for act in acts.into_iter().filter(|_| status == LeaseStatus::Held) {
             answer = run.send(&Command::Worker { token: lease.token, act })?;

@@ -117,6 +117,7 @@ impl<'w> Writer<'w> {
         }
         match command {
             Command::Enqueue(new) if run.exists => {
+                lookups.has_default_queue = new.queue.is_none() && self.tx.has_default_queue()?;
                 lookups.existing = Some(self.tx.payload(&facts.row.id)?);
                 if let Some((old, new)) = facts.row.parent.as_ref().zip(new.parent.as_ref()) {
                     let first = |id| {
@@ -162,7 +163,7 @@ impl<'w> Writer<'w> {
 
     pub(super) fn answer(
         &self,
-        Answer { changed, skip, result, message }: Answer,
+        Answer { changed, skip, result, begun, message }: Answer,
         after: &Facts,
         now: Time,
     ) -> WriteAnswer {
@@ -173,6 +174,7 @@ impl<'w> Writer<'w> {
             run: self.report(after, now),
             skip,
             result,
+            begun,
             sent: None,
         }
     }
@@ -204,6 +206,11 @@ impl LockedRun<'_> {
             self.writer.lock_or_blank(&id)?.send(&Command::Enqueue(new)).map_err(Stop::undoing)?;
         }
         self.run.facts = decision.after;
+        // The owner's defaults have had their say.
+        if !self.run.exists && self.writer.tx.has_default_queue()? {
+            let id = self.facts().row.id.clone();
+            self.run.facts.row.queue = self.writer.tx.row(&id)?.and_then(|run| run.facts.row.queue);
+        }
         if let Some(tail) = log::to_carry(&self.facts().log) {
             self.writer.tx.memo.keep_tail(&self.facts().row.id, tail);
         }

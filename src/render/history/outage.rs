@@ -101,13 +101,13 @@ pub fn report(
 fn course(outage: &FleetOutage, began: Time) -> Vec<String> {
     let (hits, mut facts) = (&outage.hits, vec![format!("Began: {}", began.to_second())]);
     facts.extend(
-        outage
-            .first_page_at
-            .map(|at| format!("First notice: {}, after {}", at.to_second(), at.since(began))),
+        outage.first_page_at.map(|at| {
+            format!("First incident opened: {}, after {}", at.to_second(), at.since(began))
+        }),
     );
     if !hits.is_empty() {
         facts.push(format!(
-            "Hit: {} ({})",
+            "Hit: {}. Of those, at some time: {}",
             counted(hits.len(), "run"),
             tally(hits.iter().flat_map(|hit| &hit.what).map(code))
         ));
@@ -120,7 +120,14 @@ fn course(outage: &FleetOutage, began: Time) -> Vec<String> {
                 it.first_at.to_second(),
                 it.last_at.to_second()
             ),
-            None => "Shared cause: none; no reason was given by two runs and by half".to_owned(),
+            None if outage
+                .findings
+                .iter()
+                .any(|it| it.condition.code == ConditionCode::Fleet(FindingCode::MassSilence)) =>
+            {
+                "Shared cause: their workers went quiet together".to_owned()
+            }
+            None => "Shared cause: none on record".to_owned(),
         });
         facts.extend(outage.common.iter().map(|(what, name, count)| {
             format!("In common: the {what} {}, in {count} of {} runs", code(name), hits.len())

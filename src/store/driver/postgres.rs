@@ -4,11 +4,13 @@
 //! serves a `uuid`, an enum or a `jsonb` column alike. Nothing outlives a transaction (no named
 //! statement, no session setting), which is what a transaction pooler asks.
 
+mod catalog;
 mod commit;
 mod connect;
 mod connection;
 mod dialect;
 mod errors;
+mod keywords;
 mod passfile;
 mod settings;
 mod tls;
@@ -20,15 +22,16 @@ use std::time::Duration;
 use self::connection::Connection;
 use self::settings::ConnectionSettings;
 use super::value::Value;
-use super::{Dialect, Driver, Flow, Index, Intent};
+use super::{Addition, Dialect, Driver, Flow, Index, Intent};
 use crate::model::*;
-use crate::store::schema::table::{Column, Table};
+use crate::store::schema::table::{Column, Table, TableRules};
 
 pub struct Postgres {
     settings: ConnectionSettings,
     connection: RefCell<Connection>,
     schema: RefCell<Option<String>>,
     is_foreign: Cell<bool>,
+    standby: Cell<Option<Standby>>,
 }
 
 impl Postgres {
@@ -39,6 +42,7 @@ impl Postgres {
             settings,
             schema: RefCell::default(),
             is_foreign: Cell::new(false),
+            standby: Cell::new(None),
         })
     }
 
@@ -85,7 +89,7 @@ impl Driver for Postgres {
     /// The one place that reconnects: nothing is in doubt before a transaction has begun.
     fn begin(&self, intent: Intent) -> Result<()> {
         let mut connection = self.connection.borrow_mut();
-        match connection.begin(intent) {
+        let is_standby = match connection.begin(intent) {
             Err(error) if errors::is_lost(&error) => {
                 *connection = Connection::open(&self.settings)?;
                 connection.begin(intent)
@@ -97,7 +101,15 @@ impl Driver for Postgres {
             errors::explain(&error)
         })?;
         drop(connection);
-        self.enter_schema().inspect_err(|_| self.rollback())
+        let standby = if is_standby && intent == Intent::Read {
+            self.with(catalog::standby)
+        } else {
+            Ok(None)
+        };
+        standby
+            .map(|standby| self.standby.set(standby))
+            .and_then(|()| self.enter_schema())
+            .inspect_err(|_| self.rollback())
     }
 
     fn commit(&self) -> Result<()> {
@@ -105,6 +117,22 @@ impl Driver for Postgres {
             true => commit::commit_unkeyed(&mut self.connection.borrow_mut()),
             false => commit::commit(&mut self.connection.borrow_mut(), &self.settings),
         }
+    }
+
+    fn standby(&self) -> Option<Standby> {
+        self.standby.get()
+    }
+
+    fn filtered_tables(&self) -> Result<Vec<String>> {
+        catalog::filtered_tables(self)
+    }
+
+    fn rules_of(&self, table: &str) -> Result<TableRules> {
+        catalog::rules_of(self, table)
+    }
+
+    fn outdated(&self, wanted: &[Addition]) -> Result<Vec<(String, String)>> {
+        catalog::outdated(self, wanted)
     }
 
     fn treat_as_foreign(&self) {
@@ -136,12 +164,13 @@ impl Driver for Postgres {
         })
     }
 
-    /// An index whose build was cut short is left out, so that `init` builds it again.
+    /// An index whose build was cut short, or whose table was renamed, is left out, so that `init` builds it again.
     fn names(&self) -> Result<Vec<String>> {
         let sql = "WITH seen AS (SELECT c.oid, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
                      WHERE n.nspname = ANY (current_schemas(false)) AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'i', 'I')) \
-                   SELECT relname FROM seen WHERE oid NOT IN (SELECT indexrelid FROM pg_index WHERE NOT indisvalid) \
-                   UNION ALL SELECT tgname FROM pg_trigger WHERE NOT tgisinternal AND tgrelid IN (SELECT oid FROM seen)";
+                   SELECT relname FROM seen WHERE oid NOT IN (SELECT indexrelid FROM pg_index WHERE NOT indisvalid \
+                     OR indrelid IN (SELECT oid FROM seen WHERE relname !~ '^(runwatch_|(agent_runs|run_progress|heartbeats)$)')) \
+                   UNION ALL SELECT tgname FROM pg_trigger WHERE NOT tgisinternal AND tgrelid = to_regclass('agent_runs')";
         self.driver().all(sql, &[], |[name]| name.string())
     }
 

@@ -16,9 +16,12 @@ pub use self::errors::lock_holder;
 use self::file::DatabaseFile;
 pub use self::file::is_blank;
 use super::value::Value;
-use super::{Dialect, Driver, Flow, Intent};
+use super::{Addition, Dialect, Driver, Flow, Intent};
 use crate::model::*;
-use crate::store::schema::table::{Column, Table};
+use crate::store::schema::table::{Column, Table, TableRules};
+
+/// True of an index or a trigger of runwatch's that went with a table when that was renamed.
+const MISPLACED: &str = "name GLOB 'runwatch_*' AND tbl_name NOT GLOB 'runwatch_*' AND lower(tbl_name) NOT IN ('agent_runs', 'run_progress', 'heartbeats')";
 
 pub struct Sqlite {
     connection: Connection,
@@ -40,6 +43,8 @@ impl Sqlite {
             connection
                 .execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
                 .map_err(explain)?;
+            // As in SQLite's own builds. The owner may well have keys that its writers do not obey.
+            connection.execute_batch("PRAGMA foreign_keys = OFF").map_err(explain)?;
         }
         // The journal mode of an adopted database is its owner's choice.
         if is_new {
@@ -176,9 +181,10 @@ impl Driver for Sqlite {
     }
 
     fn names(&self) -> Result<Vec<String>> {
-        let sql =
-            "SELECT lower(name) FROM sqlite_master WHERE name NOT LIKE 'sqlite\\_%' ESCAPE '\\'";
-        (self as &dyn Driver).all(sql, &[], |[name]| name.string())
+        let sql = format!(
+            "SELECT lower(name) FROM sqlite_master WHERE name NOT LIKE 'sqlite\\_%' ESCAPE '\\' AND NOT ({MISPLACED})"
+        );
+        (self as &dyn Driver).all(&sql, &[], |[name]| name.string())
     }
 
     fn describe(&self, table: &str) -> Result<Table> {
@@ -191,6 +197,44 @@ impl Driver for Sqlite {
     fn columns_of(&self, select: &str) -> Result<Vec<String>> {
         let statement = self.connection.prepare(select).map_err(|error| self.explain(error))?;
         Ok(statement.column_names().map(str::to_owned).collect())
+    }
+
+    fn rules_of(&self, table: &str) -> Result<TableRules> {
+        let collation = self
+            .connection
+            .column_metadata(None, table, "run_id")
+            .ok()
+            .and_then(|(_, collation, ..)| Some(collation?.to_string_lossy().to_uppercase()));
+        let id_key = collation
+            .filter(|name| ["NOCASE", "RTRIM"].contains(&name.as_str()))
+            .map(|name| format!("run_id COLLATE {name}"));
+        let sql = "SELECT (SELECT 1 FROM pragma_table_xinfo(?1) WHERE lower(name) = 'queue' AND dflt_value IS NOT NULL), \
+                   (SELECT sql FROM sqlite_master WHERE lower(name) = ?1)";
+        let found = (self as &dyn Driver).first(sql, &[table.into()], |[default, sql]| {
+            Some((default.int().is_some(), sql.string()))
+        })?;
+        let (has_default_queue, checks) = found.unwrap_or_default();
+        Ok(TableRules { id_key, has_default_queue, checks })
+    }
+
+    fn outdated(&self, wanted: &[Addition]) -> Result<Vec<(String, String)>> {
+        let sql = format!(
+            "SELECT name, type, sql, {MISPLACED} FROM sqlite_master WHERE type IN ('index', 'trigger')"
+        );
+        let found = (self as &dyn Driver).all(&sql, &[], |[name, kind, sql, is_misplaced]| {
+            let (name, kind) = (name.string(), kind.string());
+            let new = wanted.iter().find(|addition| addition.name() == name)?;
+            let is_older = kind == "trigger" && new.statements() != [sql.string()];
+            (is_older || is_misplaced.int() == Some(1))
+                .then(|| (name.clone(), format!("DROP {} {name}", kind.to_uppercase())))
+        })?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    fn heed_foreign_keys(&self) -> Result<()> {
+        self.connection
+            .execute_batch("PRAGMA foreign_keys = ON")
+            .map_err(|error| self.explain(error))
     }
 
     fn reads_block_writers(&self) -> Result<bool> {

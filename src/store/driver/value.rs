@@ -120,8 +120,14 @@ impl<'a> Value<'a> {
     }
 
     pub fn time(&self) -> Option<Time> {
+        self.instant().filter(|time| !time.is_zero())
+    }
+
+    fn instant(&self) -> Option<Time> {
         match self {
-            Self::Int(_) | Self::Real(_) => Time::from_epoch(self.number()?),
+            Self::Int(_) | Self::Real(_) if self.int() != Some(0) => {
+                Some(Time::from_number(self.number()?)?.0)
+            }
             _ => Time::parse_stored(&self.text()?),
         }
     }
@@ -138,7 +144,10 @@ impl<'a> Value<'a> {
     }
 
     pub fn stamp(&self) -> Stamp {
-        self.stored(self.time())
+        match self.instant() {
+            Some(time) if time.is_zero() => Stored::Missing,
+            time => self.stored(time),
+        }
     }
 
     pub fn detail(&self) -> Option<Detail> {

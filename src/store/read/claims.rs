@@ -3,6 +3,8 @@
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
+use crate::store::schema::QUEUE_INDEX;
+use crate::store::schema::columns::RUNS;
 use crate::store::tx::Tx;
 
 /// A claim chooses among this many of the oldest runs that are due.
@@ -19,18 +21,18 @@ impl Tx<'_> {
         let order = self.dialect().arrival(&self.schema.runs, "r", "updated_at");
         let params: Vec<Value> = queue.iter().map(|queue| queue.as_str().into()).collect();
         let mut due = Vec::new();
-        for stretch in self.dialect().stretches(State::Queued) {
+        let mut read = |from: &str, stretch: &str, order: Option<&str>| {
             let sql = format!(
                 "SELECT r.run_id, r.updated_at, {}, {} FROM {} {} WHERE {} AND {stretch} AND {} {} AND NOT EXISTS \
                  (SELECT 1 FROM runwatch_effects e WHERE e.run_id = CAST(r.run_id AS TEXT) AND e.unsettled = 1 AND e.status = 'open') {}",
                 self.optional("not_before"),
                 self.optional("queue"),
-                self.live_from(),
+                from,
                 self.side_join(),
                 self.is_live(),
                 self.state_is(|state| state == State::Queued),
                 in_queue.as_deref().unwrap_or_default(),
-                order.as_ref().map(|order| format!("ORDER BY {order}")).unwrap_or_default(),
+                order.map(|order| format!("ORDER BY {order}")).unwrap_or_default(),
             );
             let most = due.len() + CANDIDATES;
             self.driver.scan(&sql, &params, |[id, updated_at, not_before, queue]| {
@@ -40,6 +42,17 @@ impl Tx<'_> {
                 due.extend(id.map(|id| (updated_at.time(), id)));
                 more_while(due.len() < most)
             })?;
+            Ok::<_, Error>(due.len() == most)
+        };
+        // Rows arrive in one order, and a run that is given back goes to the end in another.
+        let is_by_time = self.dialect().is_postgres() && order.is_some();
+        for (place, stretch) in self.dialect().stretches(State::Queued).iter().enumerate() {
+            let (live, is_indexed) = (self.live_from(), place == 0 && self.schema.has_queue_index);
+            if read(&live, stretch, order.as_deref())? && !is_by_time {
+                let from =
+                    if is_indexed { format!("{RUNS} r INDEXED BY {QUEUE_INDEX}") } else { live };
+                read(&from, stretch, Some("r.updated_at"))?;
+            }
         }
         Ok(due)
     }

@@ -22,11 +22,20 @@ pub struct Slice<'a> {
     pub with_workers: bool,
 }
 
+/// What could not be understood of a part of the record.
+#[derive(Default)]
+pub struct Flaws {
+    /// Events that were left out, because their time cannot be read.
+    pub undated: usize,
+    /// Audit rows that are given without their effect.
+    pub damaged: Vec<Damage>,
+}
+
 /// Hands entries on until one is refused, and counts those that it cannot place in the window.
 struct Feed<'a> {
     slice: Slice<'a>,
     each: &'a mut dyn FnMut(Entry) -> Result<()>,
-    undated: usize,
+    flaws: Flaws,
     outcome: Result<()>,
 }
 
@@ -44,20 +53,28 @@ impl Feed<'_> {
                 self.outcome = (self.each)(Entry { source, run_id, at, seq, what: what(at) });
             }
             Some(false) => {}
-            None => self.undated += 1,
+            None => self.flaws.undated += 1,
         }
         more_while(self.outcome.is_ok())
     }
 }
 
 impl Tx<'_> {
-    /// Returns how many events were left out because their time cannot be read.
+    /// Reads nothing of the tables that a timeline is made from, so that they count as read.
+    pub fn touch_record(&self) -> Result<()> {
+        let audit = self.schema.is_adopted().then_some("runwatch_audit");
+        let tables = self.schema.log.iter().map(|log| log.relation.as_str()).chain(audit);
+        tables.into_iter().try_for_each(|table| {
+            self.driver.exists(&format!("SELECT 1 FROM {table} t LIMIT 0"), &[]).map(drop)
+        })
+    }
+
     pub fn entries(
         &self,
         slice: Slice,
         each: &mut dyn FnMut(Entry) -> Result<()>,
-    ) -> Result<usize> {
-        let mut feed = Feed { slice, each, undated: 0, outcome: Ok(()) };
+    ) -> Result<Flaws> {
+        let mut feed = Feed { slice, each, flaws: Flaws::default(), outcome: Ok(()) };
         if let Some(log) = &self.schema.log {
             let since = slice.window.since.filter(|_| slice.run.is_none());
             match since.map(|at| self.ids_since(at)).transpose()?.flatten() {
@@ -73,7 +90,7 @@ impl Tx<'_> {
         if feed.outcome.is_ok() {
             self.in_ledger(|tx| tx.feed_acts(&mut feed))?;
         }
-        feed.outcome.map(|()| feed.undated)
+        feed.outcome.map(|()| feed.flaws)
     }
 
     fn feed_progress(&self, log: &Table, run: Option<&RunId>, feed: &mut Feed) -> Result<()> {
@@ -148,9 +165,16 @@ impl Tx<'_> {
             let cells = AuditCells::take(&mut row.iter());
             let stored = cells.run_id.string();
             let Some(run) = stored.strip_prefix(&prefix) else { return MORE };
-            feed.offer([&run.into(), &cells.at, &cells.seq], |_| {
-                What::Audit(Box::new(audit_row(&cells, id)))
-            })
+            let mut damage = None;
+            let flow = feed.offer([&run.into(), &cells.at, &cells.seq], |_| {
+                let row = audit_row(&cells, id);
+                let why =
+                    row.effect.is_none().then(|| cells.effect.parsed::<Effect>()?.err()).flatten();
+                damage = why.map(|why| Damage::Audit { id: row.id, why: why.to_string() });
+                What::Audit(Box::new(row))
+            });
+            feed.flaws.damaged.extend(damage);
+            flow
         })
     }
 

@@ -21,6 +21,8 @@ pub struct Loaded {
     pub exists: bool,
     pub(in crate::store) key: Value<'static>,
     pub(in crate::store) state: Value<'static>,
+    /// `runwatch_runs` has the same.
+    pub(in crate::store) is_state_known: bool,
     pub(in crate::store) seq: Value<'static>,
     pub(in crate::store) token: Value<'static>,
 }
@@ -96,17 +98,32 @@ impl Tx<'_> {
             ))
             .hint("write it as the database prints it"));
         }
-        let sql = "SELECT top_token FROM runwatch_runs WHERE run_id = ?1";
-        let top = self.driver.first(sql, &[id.as_str().into()], |[top]| top.int())?;
-        let mut blank = self.rowless(id);
-        blank.facts.changes.top_token = Token(top.unwrap_or(0));
+        // An earlier run of another spelling is the same run to the owner, so its spelling is kept.
+        let key = self.rules()?.id_key.as_deref().unwrap_or("run_id");
+        let sql = format!(
+            "SELECT run_id, coalesce(top_token, 0) FROM runwatch_runs WHERE {key} = ?1 ORDER BY 2 DESC"
+        );
+        let earlier = self.driver.first(&sql, &[id.as_str().into()], |[id, top]| {
+            Some((RunId::new(id.string()), top.count()))
+        })?;
+        let (id, top) = earlier.unwrap_or((id.clone(), 0));
+        let mut blank = self.rowless(&id);
+        blank.facts.changes.top_token = Token(top);
         Ok(blank)
     }
 
     pub fn rowless(&self, id: &RunId) -> Loaded {
         let facts = Facts::new(Row::blank(id.clone()), self.keeps());
         let [state, seq, token] = Default::default();
-        Loaded { facts, exists: false, key: id.to_string().into(), state, seq, token }
+        Loaded {
+            facts,
+            exists: false,
+            is_state_known: false,
+            key: id.to_string().into(),
+            state,
+            seq,
+            token,
+        }
     }
 
     fn select_rows(&self, from: &str, condition: &str) -> String {
@@ -161,7 +178,15 @@ impl Tx<'_> {
         }
         let RunCells { run_id, state, progress_seq, lease_token, .. } = &own;
         let [key, state, seq, token] = [run_id, state, progress_seq, lease_token].map(Value::owned);
-        Loaded { facts, exists: true, key, state, seq, token }
+        Loaded {
+            facts,
+            exists: true,
+            is_state_known: state != Value::Null && side.state == state,
+            key,
+            state,
+            seq,
+            token,
+        }
     }
 
     /// Each part counts only while the row still has the token, or the state, that it describes.

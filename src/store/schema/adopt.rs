@@ -3,8 +3,8 @@
 use super::columns::{
     BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
 };
-use super::table::{Column, Table};
-use super::{Schema, detect, engines, migrations};
+use super::table::{Column, Table, TableRules};
+use super::{SEEN_LIVE_INDEX, SPELLING_INDEX, Schema, detect, engines, migrations, states};
 use crate::model::*;
 use crate::store::Store;
 use crate::store::connect::connect;
@@ -101,6 +101,7 @@ struct AdoptionPlan {
     /// `None` where there is no `agent_runs` yet.
     schema: Option<Schema>,
     additions: Vec<Addition>,
+    refused_states: Vec<State>,
 }
 
 impl AdoptionPlan {
@@ -166,9 +167,41 @@ impl AdoptionPlan {
             additions.push(Addition::index("runwatch_progress_run", LOG, "(run_id, progress_seq)"));
         }
         // By name, so that `init` also restores what the owner's own migration dropped.
-        let wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
-        additions.extend(wanted.into_iter().filter(|addition| !has(addition.name())));
-        Ok(Self { schema, additions })
+        let rules = if has(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
+        let mut wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
+        wanted.extend(dialect.queue_index());
+        wanted.push(Addition::index(
+            SEEN_LIVE_INDEX,
+            "runwatch_runs",
+            format!("(run_id) WHERE {}", dialect.was_live()),
+        ));
+        wanted.extend(
+            rules
+                .id_key
+                .as_ref()
+                .map(|key| Addition::index(SPELLING_INDEX, "runwatch_runs", format!("(({key}))"))),
+        );
+        let (outdated, is_new) =
+            (driver.outdated(&[wanted.as_slice(), &additions].concat())?, additions.len());
+        additions.append(&mut wanted);
+        let renewed = additions.into_iter().zip(0..).filter_map(|(addition, place)| {
+            let drops: Vec<_> = outdated
+                .iter()
+                .filter(|(name, _)| name == addition.name())
+                .map(|(_, drop)| drop.clone())
+                .collect();
+            match drops.is_empty() {
+                true => (place < is_new || !has(addition.name())).then_some(addition),
+                false => {
+                    Some(Addition::new(addition.name(), [drops, addition.statements()].concat()))
+                }
+            }
+        });
+        Ok(Self {
+            schema,
+            additions: renewed.collect(),
+            refused_states: states::refused(&runs, &rules),
+        })
     }
 
     fn adds(&self, name: &str) -> bool {
@@ -178,6 +211,7 @@ impl AdoptionPlan {
     fn report(&self) -> Adoption {
         Adoption {
             created: self.schema.is_none(),
+            refused_states: self.refused_states.clone(),
             schema_version: migrations::CURRENT,
             added: self.additions.iter().map(|addition| addition.name().to_owned()).collect(),
             statements: self.additions.iter().flat_map(|addition| addition.statements()).collect(),

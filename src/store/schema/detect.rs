@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::columns::{BEAT_COLUMNS, BEATS, LOG, LOG_COLUMNS, Need, RUN_COLUMNS, RUNS};
 use super::{
-    COPIED_DEADLINE, COPIED_MAPPING, LIVE_INDEX, SNAPSHOT, Schema, engines, mapped, migrations,
-    template,
+    COPIED_DEADLINE, COPIED_MAPPING, LIVE_INDEX, QUEUE_INDEX, SEEN_LIVE_INDEX, SNAPSHOT, Schema,
+    engines, mapped, migrations, template,
 };
 use crate::model::*;
 use crate::store::driver::{Driver, Intent};
@@ -57,6 +57,12 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
         schema.access.layout = Layout::Mapped;
     }
     schema.access.taken_at = taken_at;
+    if schema.access.can_write() && !schema.has_live_index {
+        let init = source.aim(CommandLine::new("init"));
+        schema.notes.push(format!(
+            "{RUNS} was rebuilt, so changes in plain SQL may go unrecorded; run `{init}`"
+        ));
+    }
     Ok(schema)
 }
 
@@ -126,6 +132,8 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         notes: Vec::new(),
         strays: Vec::new(),
         has_live_index: has(LIVE_INDEX),
+        has_seen_live_index: has(SEEN_LIVE_INDEX),
+        has_queue_index: has(QUEUE_INDEX),
     })
 }
 

@@ -203,6 +203,8 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         meta: BTreeMap::new(),
         states: mapping.state_names(),
         has_live_index: false,
+        has_seen_live_index: false,
+        has_queue_index: false,
         notes,
         strays,
         mapping,

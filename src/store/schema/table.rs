@@ -73,3 +73,13 @@ impl Table {
         self.require(what, &names(columns, |own| own <= need))
     }
 }
+
+/// What the owner's definition of `agent_runs` says beyond its columns.
+#[derive(Clone, Debug, Default)]
+pub struct TableRules {
+    /// Where it takes several spellings for one id: an expression of a text `run_id` that compares as its own does.
+    pub id_key: Option<String>,
+    pub has_default_queue: bool,
+    /// The text of its CHECK constraints.
+    pub checks: String,
+}

@@ -12,9 +12,8 @@ const SAMPLE_ROWS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 enum TimeFormat {
-    Seconds,
+    Number(NumberForm),
     FractionalSeconds,
-    Millis,
     /// One of the above, stored as text.
     Digits(Box<TimeFormat>),
     /// `zone` is as the owner writes it: empty, `Z`, `+09:00`.
@@ -31,16 +30,15 @@ impl TimeFormat {
     }
 
     fn of(sample: &Value) -> Option<Self> {
-        let time = sample.time()?;
+        sample.time()?;
         let text = sample.text()?;
         let text = text.trim();
         if let Some(number) = sample.number() {
-            let form = match () {
-                () if number.round() as i64 == time.as_millis() && number > 0.0 => Self::Millis,
-                () if matches!(sample, Value::Real(_)) || text.contains('.') => {
+            let form = match Time::from_number(number)?.1 {
+                NumberForm::Epoch(1) if matches!(sample, Value::Real(_)) || text.contains('.') => {
                     Self::FractionalSeconds
                 }
-                () => Self::Seconds,
+                form => Self::Number(form),
             };
             return Some(if matches!(sample, Value::Text(_)) {
                 Self::Digits(Box::new(form))
@@ -48,9 +46,14 @@ impl TimeFormat {
                 form
             });
         }
-        let rest = text.get(19..)?;
-        let zone = rest
-            .trim_start_matches(|character: char| character == '.' || character.is_ascii_digit());
+        // Any other form is left for one that every reader knows.
+        let rest = text
+            .get(19..)
+            .filter(|_| text.get(4..5) == Some("-") && text.get(16..17) == Some(":"))?;
+        let rest = rest.split(" m=").next()?;
+        let zone = rest.trim_start_matches(|character: char| {
+            ".,".contains(character) || character.is_ascii_digit()
+        });
         let digits = (rest.len() - zone.len()).saturating_sub(1);
         Some(Self::Calendar { separator: text.chars().nth(10)?, digits, zone: zone.to_owned() })
     }
@@ -62,7 +65,7 @@ impl TimeFormat {
             .any(|word| declared.contains(word));
         match like {
             _ if declared.contains("time zone") => Self::own(),
-            Some(Self::Calendar { .. }) | None if is_number => Self::Seconds,
+            Some(Self::Calendar { .. }) | None if is_number => Self::Number(NumberForm::Epoch(1)),
             Some(form) => form.clone(),
             // What CURRENT_TIMESTAMP writes.
             None => Self::Calendar { separator: ' ', digits: 0, zone: String::new() },
@@ -71,9 +74,17 @@ impl TimeFormat {
 
     fn write(&self, time: Time) -> Value<'static> {
         match self {
-            Self::Seconds => Value::Int(time.as_millis() / 1000),
+            Self::Number(NumberForm::Epoch(per_second)) => Value::Int(
+                (i128::from(time.as_millis()) * i128::from(*per_second) / 1000)
+                    .try_into()
+                    .unwrap_or(i64::MAX),
+            ),
+            Self::Number(NumberForm::JulianDays) => Value::Real(time.julian_days()),
+            Self::Number(NumberForm::Compact(pattern)) => {
+                time.format(pattern).parse().ok().map(Value::Int).unwrap_or_default()
+            }
             Self::FractionalSeconds => Value::Real(time.as_millis() as f64 / 1000.0),
-            Self::Millis => Value::Int(time.as_millis()),
+
             Self::Digits(form) => form.write(time).text().map(String::from).into(),
             Self::Calendar { separator, digits, zone } => {
                 let epoch = Time::parse_stored(&format!("1970-01-02T00:00:00{zone}"));

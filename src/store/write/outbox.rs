@@ -29,8 +29,7 @@ impl Tx<'_> {
         self.insert("runwatch_outbox", &values, "").map(drop)
     }
 
-    pub fn post(&self, channel: &Channel, notice: &Notice, scope: &WatchScope) -> Result<()> {
-        let delivery = Delivery { scope: Some(scope.clone()), ..Delivery::default() };
+    pub fn post(&self, channel: &Channel, notice: &Notice, delivery: Delivery) -> Result<()> {
         self.put_outgoing(channel.as_str(), Value::json(&Posted { notice, delivery }), notice.at)
     }
 

@@ -137,7 +137,10 @@ impl Tx<'_> {
             || !aside.is_empty()
             || (&before.changes, &before.record) != (&after.changes, &after.record)
         {
-            self.put_side(after, state)?;
+            self.put_side(
+                after,
+                Some(state).filter(|state| !run.is_state_known || *state != run.state),
+            )?;
         }
         public.retain_mut(|(name, value)| {
             if *value == Value::Null
@@ -192,11 +195,12 @@ impl Tx<'_> {
         }
     }
 
-    fn put_side(&self, after: &Facts, state: Value<'static>) -> Result<()> {
+    /// `state` is `None` where it is there already, since to write it again would touch its index.
+    fn put_side(&self, after: &Facts, state: Option<Value<'static>>) -> Result<()> {
         let changes = &after.changes;
         let side = SideCells {
             token: after.row.token.valid().into(),
-            state,
+            state: state.clone().unwrap_or_default(),
             token_at: changes.token_at.into(),
             token_seq: changes.token_seq.into(),
             state_at: changes.state_at.into(),
@@ -211,7 +215,9 @@ impl Tx<'_> {
             (RunCells::written(&after.row, |_, time| time.into()), columns::optional());
         stand_ins.retain(|(name, _)| optional.contains(name) && !self.schema.runs.has(name));
         let key = vec![("run_id", after.row.id.to_string().into())];
-        self.upsert("runwatch_runs", 1, &[key, side.named(), stand_ins].concat())
+        let mut cells = [key, side.named(), stand_ins].concat();
+        cells.retain(|(name, _)| *name != "state" || state.is_some());
+        self.upsert("runwatch_runs", 1, &cells)
     }
 
     fn put_audit(&self, audit: &Audit, after: &Facts, now: Time) -> Result<()> {

@@ -37,7 +37,7 @@ fn it_tells_when_what_why_who_and_how_it_ended() {
     let mut report = world.run(REPORT).exits(0);
     for part in [
         "Began: 2026-08-18 07:00:00Z",
-        "Hit: 5 runs (4 `failed`, 1 `stalled`)",
+        "Hit: 5 runs. Of those, at some time: 4 `failed`, 1 `stalled`",
         "Shared cause: `HTTP 429 for req_81a`, in 3 of 5 runs, from 2026-08-18 07:00:00Z to 2026-08-18 07:02:00Z",
         "In common: the queue `mail`",
         "| `kim` | `retry` | 4 in all: `r0`, `r1`, `r2` and 1 more | `quota raised` |",

@@ -54,7 +54,7 @@ fn a_password_comes_from_the_url_a_variable_or_a_file_and_is_never_shown() {
     bench.write(".pg_service.conf", format!("[runs]\ndbname={name}\nuser=admin\n"));
     run(0, "status r1", "postgres://?service=runs", &variables[..1]);
 
-    bench.write(".pgpass", format!("localhost:5432:{name}:ann:s3@cr\\:et\n"));
+    bench.write(".pgpass", format!("{folder}:5432:{name}:ann:s3@cr\\:et\n"));
     for (mode, code) in [(0o644, 3), (0o600, 0)] {
         std::fs::set_permissions(bench.path(".pgpass"), PermissionsExt::from_mode(mode)).unwrap();
         run(code, "status r1", &bare, &[]);
@@ -74,7 +74,7 @@ fn a_server_that_never_answers_times_out() {
     );
 }
 
-fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
+pub fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
     let mut params = CertificateParams::default();
     params.distinguished_name.push(DnType::CommonName, name);
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -82,7 +82,7 @@ fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
 }
 
 /// A certificate and its key.
-fn certify(name: &str, issuer: &CertifiedIssuer<KeyPair>) -> (String, String) {
+pub fn certify(name: &str, issuer: &CertifiedIssuer<KeyPair>) -> (String, String) {
     let mut params = CertificateParams::new([name.to_owned()]).unwrap();
     params.distinguished_name.push(DnType::CommonName, name);
     let key = KeyPair::generate().unwrap();

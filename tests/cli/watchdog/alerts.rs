@@ -96,7 +96,7 @@ fn flapping_is_damped() {
 }
 
 #[test]
-fn a_stall_after_new_work_is_not_flapping() {
+fn a_stall_after_new_work_is_a_new_incident() {
     let (world, token) = stalled();
     let first = pass(&world)["notices"][0]["opened_at"].take();
     world.ok(&format!("worker progress r --token {token} --kind diff_validated"));
@@ -104,6 +104,7 @@ fn a_stall_after_new_work_is_not_flapping() {
     assert_eq!(turns(&notices), ["resolved stalled", "opened stalled"]);
     assert_eq!(notices[0]["opened_at"], first);
     assert_has(&notices[1], json!({"opened_at": notices[1]["at"], "flapping": false}));
+    assert_ne!(notices[0]["incident"], notices[1]["incident"]);
 }
 
 #[test]

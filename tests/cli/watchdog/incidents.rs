@@ -20,6 +20,11 @@ fn a_live_loop_is_paged_once_on_its_second_pass() {
     go_round(9);
     assert!(turns(&pass(&world)["notices"]).is_empty());
     assert_eq!(turns(&watch_for(&world, 6, || go_round(3)).1), ["opened looping"]);
+    world.ok("worker block r --token 1 --reason why --next-action wait");
+    assert!(turns(&watch_for(&world, 2, || {}).1).is_empty());
+    world.run("history --since 1h -o markdown").says("Ended: not yet");
+    world.operate(0, "cancel r");
+    assert_has(&pass(&world)["notices"][0], json!({"event": "resolved", "ended": "CANCELLED"}));
 }
 
 #[test]
@@ -35,9 +40,10 @@ fn an_acknowledged_run_is_not_parked_and_its_recovery_is_announced() {
     world.ok(&format!("worker progress r --token 1 --kind {WORK}"));
     assert_eq!(turns(&watch_for(&world, 10, beat).1), ["resolved stalled"]);
     assert_has(&world.status("r"), json!({"state": "EXECUTING", "lease_token": 1}));
+    world.run("ack").says("1 open incident");
     let (_, notices) = watch_for(&world, 7, || {});
-    assert_eq!(turns(&notices), ["acted dead", "opened fleet_stalled"]);
-    assert!(notices[0]["did"][0].as_str().unwrap().starts_with("lease revoked"));
+    assert_eq!(turns(&notices), ["opened dead", "resolved dead", "opened fleet_stalled"]);
+    assert!(notices[1]["did"][0].as_str().unwrap().starts_with("lease revoked"));
 }
 
 #[test]
@@ -177,4 +183,21 @@ fn a_locked_row_stops_no_other_recovery_and_is_not_resolved() {
     assert!(!has_said(&[" RESOLVED ", " a in "]));
     drop(holder);
     wait_until("that one is recovered too", || world.status("a")["state"] == "QUEUED");
+}
+
+#[test]
+fn a_verdict_is_acknowledged_for_all_its_runs_and_an_act_is_announced_all_the_same() {
+    let world = World::initialised();
+    stall(&world, 3);
+    world.start("dead", "gone", "--retry-safe");
+    watch_for(&world, 4, || {});
+    assert_eq!(world.ok("ack stalled --for 4h --reason outage")["count"], 3);
+    world.ok("ack dead --for 4h --reason outage");
+    world.ok("policy set stall_after=1m");
+    let (actions, notices) = watch_for(&world, 8, || {});
+    assert!(!deeds(&actions).contains(&"park".to_owned()));
+    assert_has(
+        &notices[0],
+        json!({"run_id": "dead", "did": ["lease revoked: EXECUTING -> QUEUED, token 1 -> 2"]}),
+    );
 }

@@ -154,7 +154,7 @@ fn a_notice_that_was_given_up_goes_to_a_new_address_and_never_after_its_end() {
     watch_for(&world, 4, || {});
     configure(&world, &right.entry("webhook"));
     world.ok("policy set retry_budget=99");
-    watch_for(&world, 30, || {});
+    watch_for(&world, 20, || {});
     finish(&world, "r0");
     watch_for(&world, 3, || {});
     assert_eq!(
@@ -214,4 +214,34 @@ fn a_receiver_that_is_written_wrongly_is_named() {
         configure(&world, entry);
         world.run("watch --test").exits(2).says(said);
     }
+}
+
+#[test]
+fn a_notice_that_was_given_up_is_tried_a_few_times_more() {
+    let (world, receiver) = (World::initialised(), Receiver::start(&[403; 20]));
+    configure(&world, &receiver.entry("webhook"));
+    world.ok("policy set watch_mark=false");
+    stall(&world, 1);
+    for _ in 0..20 {
+        pass(&world);
+        world.advance(4 * 60 * MINUTE);
+    }
+    assert_eq!(receiver.heads().len(), 8);
+}
+
+#[test]
+fn one_receiver_that_is_broken_or_gone_holds_up_no_other() {
+    let (world, good) = (World::initialised(), Receiver::start(&[]));
+    configure(
+        &world,
+        &format!(
+            "{}[[watch.receivers]]\nkind = 'slack'\nurl = {{ file = 'gone' }}",
+            good.entry("webhook")
+        ),
+    );
+    stall(&world, 1);
+    world.run("watch --once").exits(0).says("warning: the slack has no usable `url`");
+    assert_eq!(good.heads().len(), 1);
+    assert_eq!(world.ok("watch --backlog discard --receiver webhook")["notices"], 0);
+    world.run("watch --backlog discard --receiver slack").says("1 notice discarded");
 }

@@ -3,6 +3,7 @@
 //! Reads run on threads of their own, so the cue belongs to the process. The simulation has a
 //! process to itself.
 
+use runwatch::inside::store::driver::postgres::Postgres;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
@@ -32,14 +33,15 @@ pub struct Cue {
     pub interlude: Option<(u32, Box<dyn FnOnce() + Send>)>,
 }
 
-static FILE: OnceLock<PathBuf> = OnceLock::new();
+/// The one file, and the server that stands for it, if any.
+static FILE: OnceLock<(PathBuf, Option<Location>)> = OnceLock::new();
 static CUE: Mutex<Cue> = Mutex::new(Cue { fault: None, has_fired: false, interlude: None });
 /// Opening a connection and preparing its statements would be most of a seed's cost.
-static IDLE: Mutex<Vec<(Intent, Sqlite)>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<(Intent, Box<dyn Driver>)>> = Mutex::new(Vec::new());
 
 /// From now on this process can open no other file.
-pub fn take_over(file: &Path) {
-    FILE.set(file.to_owned()).expect("one simulation a process");
+pub fn take_over(file: &Path, server: Option<Location>) {
+    FILE.set((file.to_owned(), server)).expect("one simulation a process");
     OPEN_FILE.get_or_init(|| connect);
 }
 
@@ -51,13 +53,22 @@ pub fn under<T>(given: Cue, body: impl FnOnce() -> T) -> (T, bool) {
 }
 
 fn connect(path: &Path, intent: Intent, clock: &Clock) -> Result<Box<dyn Driver>> {
-    if FILE.get().is_none_or(|file| path != file) {
+    let Some((_, server)) = FILE.get().filter(|(file, _)| path == file) else {
         return Err(Error::new(Code::Permission, "outside the simulation"));
-    }
+    };
     call()?;
     let idle = IDLE.lock().unwrap().extract_if(.., |(kind, _)| *kind == intent).next();
-    let real = idle.map_or_else(|| Sqlite::open(path, intent, clock), |(_, real)| Ok(real))?;
-    Ok(Box::new(Faulty { intent, real: Some(real), is_writing: false.into() }))
+    let real: Box<dyn Driver> = match (idle, server) {
+        (Some((_, real)), _) => real,
+        (None, Some(Location::Postgres(url))) => Box::new(Postgres::open(url)?),
+        (None, _) => Box::new(Sqlite::open(path, intent, clock)?),
+    };
+    Ok(Box::new(Faulty {
+        intent,
+        real: Some(real),
+        clock: clock.clone(),
+        is_writing: false.into(),
+    }))
 }
 
 fn cue() -> MutexGuard<'static, Cue> {
@@ -83,16 +94,17 @@ fn call() -> Result<()> {
 struct Faulty {
     intent: Intent,
     /// Taken on drop.
-    real: Option<Sqlite>,
+    real: Option<Box<dyn Driver>>,
+    clock: Clock,
     is_writing: std::cell::Cell<bool>,
 }
 
 impl Faulty {
-    fn real(&self) -> &Sqlite {
-        self.real.as_ref().unwrap()
+    fn real(&self) -> &dyn Driver {
+        self.real.as_deref().unwrap()
     }
 
-    fn or_fault(&self) -> Result<&Sqlite> {
+    fn or_fault(&self) -> Result<&dyn Driver> {
         call().map(|()| self.real())
     }
 }
@@ -148,7 +160,7 @@ impl Driver for Faulty {
     }
 
     fn now(&self) -> Result<Time> {
-        self.or_fault()?.now()
+        self.or_fault().map(|_| (self.clock)())
     }
 
     fn names(&self) -> Result<Vec<String>> {

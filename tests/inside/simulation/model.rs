@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rusqlite::Connection;
+use super::sql::{Sql, stamp};
 
 /// In seconds, as are all times here.
 pub const BEAT_EVERY: i64 = 30;
@@ -96,7 +96,7 @@ impl Model {
     }
 
     /// Gives the runs that changed.
-    pub fn check(&mut self, sql: &Connection, writer: &Writer) -> Vec<(String, Run)> {
+    pub fn check(&mut self, sql: &Sql, writer: &Writer) -> Vec<(String, Run)> {
         if let Writer::Watchdog { name, now, .. } = writer {
             self.follow_watch(sql, name, *now);
         }
@@ -111,9 +111,7 @@ impl Model {
         }
         self.runs = runs;
         let query = "SELECT run_id FROM runwatch_effects WHERE unsettled = 1 AND status <> 'open'";
-        let mut disputed = sql.prepare_cached(query).unwrap();
-        self.disputed =
-            disputed.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
+        self.disputed = sql.column(query).into_iter().collect();
         changed
     }
 
@@ -161,10 +159,12 @@ impl Model {
     }
 
     /// A pass that failed before its tick is no part of the watch.
-    fn follow_watch(&mut self, sql: &Connection, name: &str, now: i64) {
-        let query =
-            "SELECT 1 FROM runwatch_watchdogs WHERE name = ?1 AND unixepoch(last_tick_at) = ?2";
-        if sql.prepare_cached(query).unwrap().exists((name, now)).unwrap() {
+    fn follow_watch(&mut self, sql: &Sql, name: &str, now: i64) {
+        let query = format!(
+            "SELECT 1 FROM runwatch_watchdogs WHERE name = '{name}' AND last_tick_at = {}",
+            stamp(now)
+        );
+        if !sql.column(&query).is_empty() {
             let (first, last) = self.watch.get_or_insert((now, now));
             if !(0..=2 * WATCH_EVERY).contains(&(now - *last)) {
                 *first = now;
@@ -174,18 +174,17 @@ impl Model {
     }
 }
 
-fn read(sql: &Connection) -> Runs {
-    let query = "SELECT run_id, state, lease_token, progress_seq, \
-        (SELECT coalesce(group_concat(effect_key || '=' || iif(status = 'open' AND NOT unsettled, 'dormant', status)), '') FROM runwatch_effects e WHERE e.run_id = r.run_id), \
-        (SELECT count(*) = r.progress_seq AND coalesce(max(p.progress_seq), 0) = r.progress_seq AND p.kind IS r.progress_kind \
-         FROM run_progress p WHERE p.run_id = r.run_id) \
+fn read(sql: &Sql) -> Runs {
+    let query = "SELECT run_id, upper(state), lease_token, progress_seq, \
+        (SELECT string_agg(effect_key || '=' || CASE WHEN status = 'open' AND unsettled = 0 THEN 'dormant' ELSE status END, ',' ORDER BY effect_key) \
+         FROM runwatch_effects e WHERE e.run_id = r.run_id), \
+        (SELECT count(*) || ' ' || coalesce(max(p.progress_seq), 0) FROM run_progress p WHERE p.run_id = r.run_id), \
+        (SELECT kind FROM run_progress p WHERE p.run_id = r.run_id AND p.progress_seq = r.progress_seq), progress_kind \
         FROM agent_runs r";
-    let mut statement = sql.prepare_cached(query).unwrap();
-    let rows = statement.query_map([], |row| {
-        let run =
-            Run { state: row.get(1)?, token: row.get(2)?, seq: row.get(3)?, effects: row.get(4)? };
-        assert!(row.get::<_, bool>(5)?, "row and log agree: {run:?}");
-        Ok((row.get(0)?, run))
-    });
-    rows.unwrap().map(Result::unwrap).collect()
+    let run = |[id, state, token, seq, effects, logged, newest, kind]: [String; 8]| {
+        let run = Run { state, token: token.parse().unwrap(), seq: seq.parse().unwrap(), effects };
+        assert!(logged == format!("{seq} {seq}") && newest == kind, "row and log agree: {run:?}");
+        (id, run)
+    };
+    sql.rows(query).into_iter().map(run).collect()
 }

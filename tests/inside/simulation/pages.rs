@@ -1,9 +1,9 @@
 //! The promises about pages. As the model does, it uses nothing of runwatch's: it takes the notices
 //! out of the outbox, as a receiver would.
 
+use super::sql::Sql;
 use std::collections::{BTreeMap, BTreeSet};
 
-use rusqlite::Connection;
 use serde_json::Value;
 
 use super::model::Runs;
@@ -38,24 +38,20 @@ impl Pages {
     /// After a pass that began with `saw`. Gives the events of its notices.
     pub fn check(
         &mut self,
-        sql: &Connection,
+        sql: &Sql,
         saw: &Runs,
         runs: &Runs,
         now: i64,
         is_whole: bool,
     ) -> Vec<String> {
-        let mut taken = sql
-            .prepare_cached(
-                "DELETE FROM runwatch_outbox WHERE channel = 'webhook' RETURNING id, notice",
-            )
-            .unwrap();
+        let taken =
+            sql.rows("DELETE FROM runwatch_outbox WHERE channel = 'webhook' RETURNING id, notice");
         let notices: BTreeMap<i64, String> =
-            taken.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect();
-        let mut extended = sql
-            .prepare_cached("SELECT run_id FROM runwatch_audit WHERE action = 'extend'")
-            .unwrap();
-        self.extended =
-            extended.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
+            taken.into_iter().map(|[id, notice]| (id.parse().unwrap(), notice)).collect();
+        self.extended = sql
+            .column("SELECT run_id FROM runwatch_audit WHERE action = 'extend'")
+            .into_iter()
+            .collect();
         let mut events = Vec::new();
         for notice in notices.values().map(|text| serde_json::from_str::<Value>(text).unwrap()) {
             let text = |name: &str| notice[name].as_str().unwrap_or_default().to_owned();

@@ -1,8 +1,7 @@
 //! A worker that knows only the three public tables, and records no intent before it acts.
 
-use rusqlite::{OptionalExtension, Params, Row};
-
 use super::model::{Lease, Writer};
+use super::sql::{Sql, stamp};
 use super::worker::Stage;
 use super::world::{Reached, World};
 
@@ -10,14 +9,26 @@ const SENT: &str = "mail_sent";
 
 impl World {
     pub fn plain_claim(&mut self, name: &str) -> Option<(Lease, Stage)> {
-        let claim = "UPDATE agent_runs SET state = 'PLANNING', lease_token = lease_token + 1, lease_owner = ?1, \
-            leased_at = datetime(?2, 'unixepoch'), updated_at = datetime(?2, 'unixepoch') \
-            WHERE run_id = (SELECT min(run_id) FROM agent_runs WHERE state = 'QUEUED' AND coalesce(unixepoch(not_before), 0) <= ?2) \
-            RETURNING run_id, lease_token";
-        self.sql("BEGIN IMMEDIATE", ());
-        let lease = self.row(claim, (name, self.now()), |row| {
-            Ok(Lease { run: row.get(0)?, token: row.get(1)? })
-        });
+        let (sql, now) = (&self.rig.sql, self.rig.sql.time(self.now()));
+        let (owner, is_due) = match sql {
+            Sql::Adopted(_) => (String::new(), "true".to_owned()),
+            Sql::Own(_) => (
+                format!("lease_owner = '{name}', leased_at = {now},"),
+                format!("coalesce(unixepoch(not_before), 0) <= {}", self.now()),
+            ),
+            Sql::Postgres(_) => (
+                format!("lease_owner = '{name}', leased_at = {now},"),
+                format!("coalesce(not_before <= {now}, true)"),
+            ),
+        };
+        let claim = format!(
+            "UPDATE agent_runs SET state = {}, lease_token = lease_token + 1, {owner} updated_at = {now} \
+             WHERE run_id = (SELECT min(run_id) FROM agent_runs WHERE upper(state) = 'QUEUED' AND {is_due}) RETURNING run_id, lease_token",
+            sql.state("PLANNING"),
+        );
+        sql.run("BEGIN");
+        let lease =
+            sql.rows(&claim).pop().map(|[run, token]| Lease { run, token: token.parse().unwrap() });
         self.commit();
         self.trace(format_args!("{name} claims {lease:?}"));
         self.check(&Writer::Claimant);
@@ -29,19 +40,22 @@ impl World {
             Stage::Plan if self.is_mail_logged(&lease.run) => {
                 ("EXECUTING", "planned", Some(Stage::Finish))
             }
-            Stage::Plan => ("EXECUTING", "planned", Some(Stage::Call)),
-            Stage::End(_) => ("EXECUTING", SENT, Some(Stage::Finish)),
+            Stage::Plan => ("EXECUTING", "planned", Some(Stage::Call(None))),
+            Stage::End(..) => ("EXECUTING", SENT, Some(Stage::Finish)),
             _ => ("SUCCEEDED", "run_succeeded", None),
         };
-        let advance = "UPDATE agent_runs SET state = ?3, progress_seq = progress_seq + 1, progress_kind = ?4, \
-            progress_at = datetime(?5, 'unixepoch'), updated_at = datetime(?5, 'unixepoch'), \
-            lease_token = lease_token + (?3 = 'SUCCEEDED') WHERE run_id = ?1 AND lease_token = ?2";
-        let log = "INSERT INTO run_progress SELECT run_id, progress_seq, progress_kind, NULL, progress_at \
-                   FROM agent_runs WHERE run_id = ?1";
-        self.sql("BEGIN IMMEDIATE", ());
-        let is_held = self.sql(advance, (&lease.run, lease.token, state, kind, self.now())) == 1;
+        let (sql, now, Lease { run, token }) =
+            (&self.rig.sql, self.rig.sql.time(self.now()), lease);
+        let advance = format!(
+            "UPDATE agent_runs SET state = {}, progress_seq = progress_seq + 1, progress_kind = '{kind}', progress_at = {now}, updated_at = {now}, \
+             lease_token = lease_token + {} WHERE run_id = '{run}' AND lease_token = {token} RETURNING 1",
+            sql.state(state),
+            u8::from(next.is_none()),
+        );
+        sql.run("BEGIN");
+        let is_held = !sql.column(&advance).is_empty();
         if is_held {
-            self.sql(log, [&lease.run]);
+            sql.run(&format!("INSERT INTO run_progress SELECT run_id, progress_seq, progress_kind, NULL, progress_at FROM agent_runs WHERE run_id = '{run}'"));
         }
         self.commit();
         self.trace(format_args!("plain {kind} under {lease:?}: {is_held}"));
@@ -50,16 +64,19 @@ impl World {
         next.filter(|_| is_held)
     }
 
-    pub fn plain_beat(&self, name: &str, seq: i64, lease: &Lease) {
-        let beat = "INSERT INTO heartbeats (worker_id, ts, seq, state) VALUES (?1, datetime(?2, 'unixepoch'), ?3, ?4)";
-        self.sql(beat, (name, self.now(), seq, &lease.run));
+    pub fn plain_beat(&self, name: &str, seq: i64, Lease { run, .. }: &Lease) {
+        let now = self.rig.sql.time(self.now());
+        self.rig.sql.run(&format!("INSERT INTO heartbeats (worker_id, ts, seq, state) VALUES ('{name}', {now}, {seq}, '{run}')"));
     }
 
     pub fn is_mail_logged(&self, run: &str) -> bool {
-        self.row("SELECT 1 FROM run_progress WHERE run_id = ?1 AND kind = ?2", (run, SENT), |_| {
-            Ok(())
-        })
-        .is_some()
+        !self
+            .rig
+            .sql
+            .column(&format!(
+                "SELECT 1 FROM run_progress WHERE run_id = '{run}' AND kind = '{SENT}'"
+            ))
+            .is_empty()
     }
 
     /// The triggers read the real clock, so what they stamped is first moved to the manual one.
@@ -67,24 +84,11 @@ impl World {
         for (table, column) in
             [("runwatch_runs", "token_at"), ("runwatch_runs", "state_at"), ("runwatch_audit", "at")]
         {
-            let restamp = format!(
-                "UPDATE {table} SET {column} = strftime('%Y-%m-%dT%H:%M:%fZ', ?1, 'unixepoch') WHERE {column} > '2002'"
-            );
-            self.sql(&restamp, [self.now()]);
+            self.rig.sql.run(&format!(
+                "UPDATE {table} SET {column} = {} WHERE {column} > '2002'",
+                stamp(self.now())
+            ));
         }
-        self.sql("COMMIT", ());
-    }
-
-    fn sql(&self, statement: &str, params: impl Params) -> usize {
-        self.rig.sql.prepare_cached(statement).unwrap().execute(params).unwrap()
-    }
-
-    fn row<T>(
-        &self,
-        statement: &str,
-        params: impl Params,
-        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
-    ) -> Option<T> {
-        self.rig.sql.prepare_cached(statement).unwrap().query_row(params, read).optional().unwrap()
+        self.rig.sql.run("COMMIT");
     }
 }

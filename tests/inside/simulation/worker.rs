@@ -16,8 +16,8 @@ pub enum Stage {
     Plan,
     Work,
     Begin,
-    Call,
-    End(Outcome),
+    Call(Option<Try>),
+    End(Option<Try>, Outcome),
     Finish,
     Unblock,
     Release,
@@ -48,7 +48,7 @@ impl Worker {
 
     /// The call that it will make whatever the database says by then.
     pub fn call_on_its_way(&self) -> Option<Call> {
-        let (lease, _) = self.job.clone().filter(|(_, stage)| *stage == Stage::Call)?;
+        let (lease, _) = self.job.clone().filter(|(_, stage)| matches!(stage, Stage::Call(_)))?;
         Some(Call { key: if self.is_plain { MAIL } else { PAY }, lease })
     }
 
@@ -114,14 +114,16 @@ impl World {
             (None, _) if !has_queued && !self.mishap(10) => None,
             (None, true) => self.plain_claim(worker.name),
             (None, false) => self.claim(&worker),
-            (Some((lease, Stage::Call)), _) => Some((lease, Stage::End(self.call_out(&worker)))),
+            (Some((lease, Stage::Call(begun))), _) => {
+                Some((lease, Stage::End(begun, self.call_out(&worker))))
+            }
             (Some((lease, stage)), true) => {
                 self.plain_work(&lease, stage).map(|next| (lease, next))
             }
             (Some((lease, stage)), false) => self.work(&lease, stage).map(|next| (lease, next)),
         };
         // The worst moment for a pause: the go-ahead is given, and the outcome is not yet recorded.
-        let is_exposed = matches!(job, Some((_, Stage::Call | Stage::End(_))));
+        let is_exposed = matches!(job, Some((_, Stage::Call(_) | Stage::End(..))));
         self.workers[place].is_paused = is_exposed && self.mishap(40);
         self.workers[place].job = job;
     }
@@ -157,9 +159,7 @@ impl World {
     /// Gives the next stage, or none once the lease is over.
     fn work(&mut self, lease: &Lease, stage: Stage) -> Option<Stage> {
         let (act, next) = self.choose(lease, stage);
-        if matches!(act, WorkerAct::BeginEffect { .. }) {
-            self.await_own_outcomes(lease);
-        }
+
         match self
             .send(Request::Work(lease.clone(), act))
             .map(|answer| answer.map_err(|error| error.code))
@@ -170,6 +170,9 @@ impl World {
                 self.reach(Reached::SkippedEffect, true);
                 Some(Stage::Finish)
             }
+            Some(Ok(answer)) if matches!(next, Some(Stage::Call(_))) => {
+                Some(Stage::Call(answer?.begun))
+            }
             Some(Ok(_)) => next,
             Some(Err(Code::Fenced)) => None,
             Some(Err(Code::Refused)) => Some(Stage::Release),
@@ -178,20 +181,11 @@ impl World {
         }
     }
 
-    /// An outcome names its lease and key, not its try. A lease that tries again must first let
-    /// its own `effect end` calls return, or one of them would be taken for the new try's.
-    fn await_own_outcomes(&mut self, lease: &Lease) {
-        let is_own = |request: &mut Request| matches!(request, Request::Work(own, WorkerAct::EndEffect { .. }) if own == lease);
-        for request in self.delayed.extract_if(.., is_own).collect::<Vec<_>>() {
-            let _ = self.deliver(&request);
-        }
-    }
-
     fn choose(&mut self, lease: &Lease, stage: Stage) -> (WorkerAct, Option<Stage>) {
         let (key, note) = (EffectKey::new(PAY), || Note::new("simulated"));
         let progress = |kind, key, to| WorkerAct::Progress { kind, detail: None, key, to };
         let finish = |ending| WorkerAct::Finish { ending, detail: None };
-        let may_stray = matches!(stage, Stage::Begin | Stage::End(_) | Stage::Finish);
+        let may_stray = matches!(stage, Stage::Begin | Stage::End(..) | Stage::Finish);
         if may_stray && self.mishap(30) {
             return match self.rng.u8(..10) {
                 0 => (finish(Ending::Failed), None),
@@ -222,12 +216,12 @@ impl World {
             }
             Stage::Work => (progress(Kind::DiffValidated, None, None), Some(Stage::Begin)),
             Stage::Begin => {
-                (WorkerAct::BeginEffect { key, detail: None, child: None }, Some(Stage::Call))
+                (WorkerAct::BeginEffect { key, detail: None, child: None }, Some(Stage::Call(None)))
             }
-            Stage::Call => unreachable!("a call does not go to the database"),
-            Stage::End(outcome) => {
+            Stage::Call(_) => unreachable!("a call does not go to the database"),
+            Stage::End(begun, outcome) => {
                 let next = if outcome == Outcome::Applied { Stage::Finish } else { Stage::Begin };
-                (WorkerAct::EndEffect { result: None, key, outcome, detail: None }, Some(next))
+                (WorkerAct::EndEffect(EffectEnd::new(key, begun, outcome)), Some(next))
             }
             Stage::Finish => (finish(Ending::Succeeded), None),
             Stage::Unblock => (WorkerAct::Unblock, Some(Stage::Begin)),

@@ -1,6 +1,7 @@
 //! The database, the clock, and a network that delays, repeats and reorders calls.
 
 use super::pages::{Pages, STALL_AFTER};
+use super::sql::{ADOPTED, Sql};
 use std::collections::BTreeMap;
 use std::fmt::Arguments;
 use std::path::Path;
@@ -16,13 +17,12 @@ use runwatch::inside::ops::worker::beat::{NewBeat, beat};
 use runwatch::inside::ops::worker::claim;
 use runwatch::inside::ops::write;
 use runwatch::inside::store::{InitOptions, Intent, Store};
-use rusqlite::Connection;
 
 use super::faults::{self, Cue, Fault};
 use super::model::{BEAT_EVERY, Call, Lease, Model, Run, Writer};
 use super::worker::Worker;
 
-pub const FILE: &str = "runs.db";
+const FILE: &str = "runs.db";
 /// In 2001, so that a time from the real clock stands out.
 const START: i64 = 1_000_000_000;
 const RUNS: [&str; 3] = ["a", "b", "c"];
@@ -72,32 +72,36 @@ pub enum Request {
 pub struct Rig {
     pub sources: Sources,
     /// For the model and the plain workers.
-    pub sql: Connection,
+    pub sql: Sql,
     now: Arc<AtomicI64>,
-    /// Takes the database back to how `init` left it.
-    wipe: String,
 }
 
 impl Rig {
-    pub fn new(folder: &Path) -> Self {
+    /// `store` is `own`, `adopted`, or the URL of an empty database.
+    pub fn new(folder: &Path, store: &str) -> Self {
         let (file, now) = (folder.join(FILE), Arc::new(AtomicI64::new(START)));
         let hand = Arc::clone(&now);
         let clock: Clock = Arc::new(move || Time::from_millis(hand.load(Ordering::SeqCst) * 1000));
         let source = Source::at(file.to_str().unwrap());
-        init(&source, InitOptions::default(), &clock).unwrap();
-        faults::take_over(&file);
-        let sql = Connection::open(&file).unwrap();
-        sql.execute_batch(&format!(
-            "INSERT INTO runwatch_policy (at, name, value) SELECT '2001-01-01T00:00:00.000Z', * FROM (VALUES \
-             ('beat_every', '{BEAT_EVERY}s'), ('stall_after', '{STALL_AFTER}s'), ('retry_budget', '1'), ('silence_hold', '3m'))"
-        ))
-        .unwrap();
-        // By name, so that `agent_runs` goes before the table to which its trigger writes.
-        let tables = "SELECT group_concat('DELETE FROM ' || name, ';' ORDER BY name) FROM sqlite_master \
-                      WHERE type = 'table' AND name NOT IN ('runwatch_meta', 'runwatch_policy')";
-        let wipe = sql.query_row(tables, [], |row| row.get(0)).unwrap();
+        let (server, open) = (store.contains("://").then(|| Source::at(store)), || {
+            rusqlite::Connection::open(&file).unwrap()
+        });
+        if store == "adopted" {
+            open().execute_batch(ADOPTED).unwrap();
+        }
+        init(server.as_ref().unwrap_or(&source), InitOptions::default(), &clock).unwrap();
+        faults::take_over(&file, server.map(|server| server.location));
+        let sql = match store {
+            "own" => Sql::Own(open()),
+            "adopted" => Sql::Adopted(open()),
+            url => Sql::Postgres(Box::new(
+                postgres::Client::connect(url, postgres::NoTls).unwrap().into(),
+            )),
+        };
+        sql.run(&format!( "INSERT INTO runwatch_policy (at, name, value) SELECT '2001-01-01T00:00:00.000Z', * FROM (VALUES \
+             ('beat_every', '{BEAT_EVERY}s'), ('stall_after', '{STALL_AFTER}s'), ('retry_budget', '1'), ('silence_hold', '3m')) AS settings" ));
         let sources = SourceList { found: vec![source], problems: Vec::new() };
-        Self { sources: Sources { list: sources, clock, timeout: Span::hours(1) }, sql, now, wipe }
+        Self { sources: Sources { list: sources, clock, timeout: Span::hours(1) }, sql, now }
     }
 
     fn open(&self) -> Store {
@@ -142,7 +146,16 @@ impl World {
 
     /// Nothing of an earlier seed may remain, or this one would not replay alone.
     pub fn start(&mut self, seed: u64) {
-        self.rig.sql.execute_batch(&format!("BEGIN; {}; COMMIT", self.rig.wipe)).unwrap();
+        // By name, so that `agent_runs` goes before the table to which its trigger writes.
+        for table in self
+            .rig
+            .sql
+            .tables()
+            .iter()
+            .filter(|name| !["runwatch_meta", "runwatch_policy"].contains(&name.as_str()))
+        {
+            self.rig.sql.run(&format!("DELETE FROM {table}"));
+        }
         self.store = self.rig.open();
         self.rng = Rng::with_seed(seed);
         self.model = Model::default();
@@ -290,7 +303,7 @@ impl World {
                 self.reach(Reached::StaleOperator, true);
                 self.reach(Reached::StaleOnlyBySequence, *saw == Run { seq: saw.seq, ..stands });
             }
-            Request::Work(_, WorkerAct::EndEffect { .. }) => self.reach(Reached::LateResult, true),
+            Request::Work(_, WorkerAct::EndEffect(_)) => self.reach(Reached::LateResult, true),
             _ => self.reach(Reached::StaleWorker, true),
         }
     }

@@ -8,6 +8,9 @@ use clap_mangen::roff::{Roff, roman};
 
 use crate::model::*;
 
+/// Of the release. With none, the other fields of the title line move up.
+const DATE: &str = "2026-12-25";
+
 /// Gives the names of the files.
 pub fn write(definition: clap::Command, folder: &Path) -> Result<Vec<String>> {
     let mut root = definition.disable_help_subcommand(true);
@@ -26,9 +29,20 @@ fn write_from(command: &clap::Command, folder: &Path, names: &mut Vec<String>) -
     // clap_mangen would run the lines of the examples together, under the heading EXTRA.
     let man = Man::new(command.clone().after_help(None).after_long_help(None))
         .source(concat!("runwatch ", env!("CARGO_PKG_VERSION")))
+        .date(DATE)
         .manual("runwatch manual");
     let mut page = Vec::new();
-    man.render(&mut page)?;
+    man.render_title(&mut page)?;
+    man.render_name_section(&mut page)?;
+    // clap_mangen's synopsis leaves out the flags' values.
+    let usage = command.clone().render_usage().to_string();
+    let usage = usage.trim_start_matches("Usage:").trim();
+    page.extend(Roff::new().control("SH", ["SYNOPSIS"]).text([roman(usage)]).to_roff().bytes());
+    man.render_description_section(&mut page)?;
+    man.render_options_section(&mut page)?;
+    if command.has_subcommands() {
+        man.render_subcommands_section(&mut page)?;
+    }
     let closing = command.get_after_long_help().or(command.get_after_help());
     page.extend(sections(&closing.map(ToString::to_string).unwrap_or_default()).bytes());
     fs::write(folder.join(man.get_filename()), page)?;

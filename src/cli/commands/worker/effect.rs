@@ -65,6 +65,9 @@ Examples:
         /// What happened
         #[arg(long, value_parser = choice::<Outcome>())]
         outcome: Outcome,
+        /// The "try" that `effect begin` answered, so that a delayed duplicate cannot close a later one
+        #[arg(long = "try", value_name = "NUMBER")]
+        of_try: Option<u32>,
         /// What the call gave, for the `effect begin` that later says skip: JSON, @FILE or -
         #[arg(long, value_name = "JSON")]
         result: Option<String>,
@@ -107,14 +110,15 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
                 child: None,
             },
         ),
-        Verb::End { effect, outcome, result } => effect.lease.write(
+        Verb::End { effect, outcome, of_try, result } => effect.lease.write(
             context,
-            WorkerAct::EndEffect {
+            WorkerAct::EndEffect(EffectEnd {
                 result: input::json("--result", result.as_deref())?,
                 key: effect.key.clone(),
+                of_try: of_try.map(Try),
                 outcome,
                 detail: effect.detail()?,
-            },
+            }),
         ),
     }
 }

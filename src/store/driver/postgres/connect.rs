@@ -6,19 +6,18 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use postgres::config::SslMode;
-use postgres::{Client, Config};
+use postgres::{Client, Config, SimpleQueryMessage};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::settings::ConnectionSettings;
-use super::{errors, passfile, tls};
+use super::{errors, keywords, passfile, tls};
 use crate::model::*;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Where Debian, and where PostgreSQL's own build, put the socket.
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 /// The keywords that the client library reads as they are.
-const PASSED_ON: [&str; 6] =
-    ["user", "dbname", "options", "application_name", "target_session_attrs", "channel_binding"];
+const PASSED_ON: [&str; 5] = ["user", "dbname", "options", "application_name", "channel_binding"];
 
 pub fn connect(settings: &ConnectionSettings) -> Result<Client> {
     let list = |key| settings.get(key).unwrap_or_default().split(',').collect::<Vec<_>>();
@@ -28,7 +27,43 @@ pub fn connect(settings: &ConnectionSettings) -> Result<Client> {
         let port = ports.get(place).unwrap_or(&ports[0]);
         connect_to(settings, hosts[place], addresses.get(place).unwrap_or(&""), port)
     };
-    (1..hosts.len()).fold(attempt(0), |last, place| last.or_else(|_| attempt(place)))
+    let wanted = settings.get("target_session_attrs").unwrap_or("any");
+    let (mut spare, mut last) = (None, None);
+    for place in 0..hosts.len() {
+        match attempt(place).and_then(|mut client| Ok((fits(&mut client, wanted)?, client))) {
+            Ok((true, client)) => return Ok(client),
+            Ok((false, client)) => spare = spare.or(Some(client)),
+            // A server that is there and says no ends the search, or a wrong password would read as another host's fault.
+            Err(error) if !matches!(error.code, Code::Unavailable | Code::TimedOut) => {
+                return Err(error);
+            }
+            Err(error) => last = Some(error),
+        }
+    }
+    let unfit = Error::new(Code::Unavailable, format!("no server that answered is {wanted}"))
+        .hint("check the hosts, and target_session_attrs");
+    match spare {
+        Some(client) if wanted == "prefer-standby" => Ok(client),
+        Some(_) => Err(unfit),
+        None => Err(last.unwrap_or(unfit)),
+    }
+}
+
+fn fits(client: &mut Client, wanted: &str) -> Result<bool> {
+    let (standby, read_only) =
+        ("pg_is_in_recovery()", "current_setting('transaction_read_only') = 'on'");
+    let (test, is_so) = match wanted {
+        "any" => return Ok(true),
+        "primary" => (standby, false),
+        "standby" | "prefer-standby" => (standby, true),
+        "read-write" => (read_only, false),
+        "read-only" => (read_only, true),
+        _ => return Err(invalid("target_session_attrs", "one that psql knows")),
+    };
+    let rows = client
+        .simple_query(&format!("SELECT 1 WHERE {test}"))
+        .map_err(|error| errors::explain(&error))?;
+    Ok(rows.iter().any(|message| matches!(message, SimpleQueryMessage::Row(_))) == is_so)
 }
 
 fn invalid(key: &str, wanted: &str) -> Error {
@@ -49,6 +84,9 @@ fn connect_to(
         named => named,
     };
     let is_socket = host.starts_with('/') && address.is_empty();
+    if is_socket && settings.get("requirepeer").is_some() {
+        return Err(keywords::unhonoured("requirepeer"));
+    }
     let mut config = configuration(settings)?;
     config.host(host).port(port.parse().map_err(|_| invalid("port", "a number up to 65535"))?);
     if !address.is_empty() {
@@ -59,13 +97,15 @@ fn connect_to(
         passfile::password(&settings.file("passfile", ".pgpass")?, [host, port, dbname, user])
     };
     let password = settings.get("password").map(str::to_owned).or_else(|| stored(host));
-    if let Some(password) = password.or_else(|| stored("localhost").filter(|_| is_socket)) {
+    if let Some(password) =
+        password.or_else(|| stored("localhost").filter(|_| SOCKET_FOLDERS.contains(&host)))
+    {
         config.password(password);
     }
-    let timeout = match settings.get("connect_timeout").map(str::parse) {
+    let timeout = match settings.get("connect_timeout").map(|text| text.trim().parse::<i64>()) {
         None => DEFAULT_TIMEOUT,
-        Some(Ok(0)) => Duration::MAX,
-        Some(Ok(seconds)) => Duration::from_secs(seconds),
+        Some(Ok(..=0)) => Duration::MAX,
+        Some(Ok(seconds)) => Duration::from_secs(seconds.unsigned_abs()),
         Some(Err(_)) => return Err(invalid("connect_timeout", "a whole number of seconds")),
     };
     let (mode, tls) = tls::connector(settings, is_socket)?;
@@ -102,11 +142,15 @@ fn configuration(settings: &ConnectionSettings) -> Result<Config> {
     Ok(config)
 }
 
+/// It does without TLS where the server's rules ask for that. Not where TLS itself fails, since psql's might not.
 fn handshake(mut config: Config, tls: MakeRustlsConnect) -> Result<Client, postgres::Error> {
+    let is_unlisted =
+        |error: &postgres::Error| error.code().is_some_and(|state| state.code() == "28000");
     match config.connect(tls.clone()) {
-        Err(error) if config.get_ssl_mode() == SslMode::Prefer && is_tls(&error) => {
-            config.ssl_mode(SslMode::Disable).connect(tls)
-        }
+        Err(first) if config.get_ssl_mode() == SslMode::Prefer && is_unlisted(&first) => config
+            .ssl_mode(SslMode::Disable)
+            .connect(tls)
+            .map_err(|second| if is_unlisted(&second) { first } else { second }),
         outcome => outcome,
     }
 }
@@ -129,7 +173,7 @@ fn refusal(error: &postgres::Error, place: &str) -> Error {
         ),
         _ if is_tls(error) || cause.contains("TLS") => (
             Code::Unavailable,
-            "check sslmode and sslrootcert, and the names in the server's certificate",
+            "check sslmode and sslrootcert, and the names in the server's certificate; only sslmode=disable does without TLS that fails",
         ),
         _ => (Code::Unavailable, "check that the server is up, and the host and port"),
     };

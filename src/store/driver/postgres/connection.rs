@@ -33,9 +33,10 @@ impl Connection {
         Ok(Self { client, intent: Intent::Read, has_written: false, open_cursor: None })
     }
 
-    pub fn begin(&mut self, intent: Intent) -> Result<(), Error> {
+    /// Whether the server is a standby.
+    pub fn begin(&mut self, intent: Intent) -> Result<bool, Error> {
         (self.intent, self.has_written, self.open_cursor) = (intent, false, None);
-        self.client.batch_execute(&begin_statements(intent))
+        Ok(self.value(&begin_statements(intent))?.as_deref() == Some("t"))
     }
 
     pub fn rollback(&mut self) {
@@ -184,7 +185,7 @@ fn begin_statements(intent: Intent) -> String {
         "BEGIN ISOLATION LEVEL {mode}; SET LOCAL idle_in_transaction_session_timeout = {}; {first} \
          SET LOCAL lock_timeout = {}; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; \
          SET LOCAL standard_conforming_strings = on; SET LOCAL jit = off; \
-         SELECT set_config('synchronous_commit', 'on', true) \
+         SELECT pg_is_in_recovery(); SELECT set_config('synchronous_commit', 'on', true) \
          WHERE current_setting('synchronous_commit') = 'off' AND current_setting('transaction_read_only') = 'off'",
         idle.as_millis(),
         patience.as_millis(),

@@ -110,12 +110,16 @@ impl Dialect for PostgresDialect {
                 key(table, time).map(|key| Addition::index(index, name, format!("({key})"))),
             );
         }
-        additions.extend(trigger::additions(self, runs));
+        additions.extend(trigger::additions(self));
         additions
     }
 
     fn is_live(&self, runs: &Table) -> String {
         is_live(runs, "r.")
+    }
+
+    fn was_live(&self) -> &'static str {
+        "upper(state) NOT IN ('SUCCEEDED', 'FAILED', 'CANCELLED')"
     }
 
     fn use_live_index(&self) -> &'static str {
@@ -141,6 +145,10 @@ impl Dialect for PostgresDialect {
         match family(table, "run_id") {
             Family::Uuid => id.parse::<uuid::Uuid>().is_ok_and(|uuid| uuid.to_string() == id),
             Family::Integer => id.parse::<i64>().is_ok_and(|number| number.to_string() == id),
+            // It pads every id with spaces.
+            Family::Text if table.declared("run_id").starts_with("character(") => {
+                !id.ends_with(' ')
+            }
             _ => true,
         }
     }

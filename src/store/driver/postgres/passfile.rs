@@ -8,7 +8,7 @@ pub fn password(file: &Path, wanted: [&str; 4]) -> Option<String> {
     if std::fs::metadata(file).ok()?.permissions().mode() & 0o077 != 0 {
         return None;
     }
-    find(&std::fs::read_to_string(file).ok()?, wanted)
+    find(String::from_utf8_lossy(&std::fs::read(file).ok()?).trim_start_matches('\u{feff}'), wanted)
 }
 
 fn find(text: &str, wanted: [&str; 4]) -> Option<String> {

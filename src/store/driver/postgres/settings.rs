@@ -1,5 +1,6 @@
 //! Where and how to connect: the URL first, then a service file, then the `PG*` variables.
 
+use super::keywords;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -7,26 +8,8 @@ use percent_encoding::percent_decode_str;
 
 use crate::model::*;
 
-/// Each keyword, and the variable that stands in for it.
-const KEYWORDS: &[(&str, &str)] = &[
-    ("host", "PGHOST"),
-    ("hostaddr", "PGHOSTADDR"),
-    ("port", "PGPORT"),
-    ("dbname", "PGDATABASE"),
-    ("user", "PGUSER"),
-    ("password", "PGPASSWORD"),
-    ("passfile", "PGPASSFILE"),
-    ("service", "PGSERVICE"),
-    ("options", "PGOPTIONS"),
-    ("application_name", "PGAPPNAME"),
-    ("connect_timeout", "PGCONNECT_TIMEOUT"),
-    ("target_session_attrs", "PGTARGETSESSIONATTRS"),
-    ("channel_binding", "PGCHANNELBINDING"),
-    ("sslmode", "PGSSLMODE"),
-    ("sslrootcert", "PGSSLROOTCERT"),
-    ("sslcert", "PGSSLCERT"),
-    ("sslkey", "PGSSLKEY"),
-];
+/// Debian's.
+const SYSTEM_FOLDER: &str = "/etc/postgresql-common";
 
 /// No `Debug`: it holds the password.
 pub struct ConnectionSettings {
@@ -44,17 +27,26 @@ impl ConnectionSettings {
         }
         let service = settings.get("service").map(str::to_owned).or_else(|| variable("PGSERVICE"));
         if let Some(service) = service.filter(|service| !service.is_empty()) {
-            let file = variable("PGSERVICEFILE").map(PathBuf::from);
-            settings
-                .read_service(&service, &file.unwrap_or(settings.home.join(".pg_service.conf")))?;
+            let own = variable("PGSERVICEFILE")
+                .map_or_else(|| settings.home.join(".pg_service.conf"), PathBuf::from);
+            let shared = variable("PGSYSCONFDIR").unwrap_or_else(|| SYSTEM_FOLDER.to_owned());
+            settings.read_service(&service, [own, Path::new(&shared).join("pg_service.conf")])?;
         }
-        for (key, name) in KEYWORDS {
+        for (key, name) in keywords::variables().chain([("requiressl", "PGREQUIRESSL")]) {
             settings.offer(key, variable(name).unwrap_or_default())?;
         }
         let login = nix::unistd::User::from_uid(nix::unistd::geteuid()).ok().flatten();
         settings.offer("user", login.map(|user| user.name).unwrap_or_default())?;
         settings.offer("dbname", settings.get("user").unwrap_or_default().to_owned())?;
-        settings.offer("application_name", "runwatch".to_owned())?;
+        let name = settings.get("fallback_application_name").unwrap_or("runwatch");
+        settings.offer("application_name", name.to_owned())?;
+        if let Some(path) = settings.values.remove("search_path") {
+            settings.values.entry("options".to_owned()).or_default().push_str(&format!(
+                " -csearch_path={}",
+                path.replace('\\', "\\\\").replace(' ', "\\ ")
+            ));
+        }
+        settings.values.iter().try_for_each(|(key, value)| keywords::check(key, value))?;
         Ok(settings)
     }
 
@@ -62,39 +54,40 @@ impl ConnectionSettings {
         self.values.get(key).map(String::as_str)
     }
 
-    /// The file that `key` names, or else its usual place under the home folder if it is there.
+    /// The file that `key` names, or else its usual place under the home folder. As for psql, one that is absent is none.
     pub fn file(&self, key: &str, usual: &str) -> Option<PathBuf> {
-        self.get(key)
-            .map(PathBuf::from)
-            .or_else(|| Some(self.home.join(usual)).filter(|path| path.exists()))
+        Some(self.get(key).map_or_else(|| self.home.join(usual), PathBuf::from))
+            .filter(|path| path.try_exists().unwrap_or(self.get(key).is_some()))
     }
 
     fn offer(&mut self, key: &str, value: String) -> Result<()> {
-        if !KEYWORDS.iter().any(|(known, _)| *known == key) {
-            let known: Vec<_> = KEYWORDS.iter().map(|(known, _)| *known).collect();
-            return Err(Error::usage(format!(
-                "`{key}` is not a connection setting that runwatch knows"
-            ))
-            .hint(format!("it knows {}", known.join(", "))));
-        }
-        if !value.is_empty() {
+        let is_set = !value.is_empty();
+        if let Some((key, value)) = keywords::translate(key, value)?.filter(|_| is_set) {
             self.values.entry(key.to_owned()).or_insert(value);
         }
         Ok(())
     }
 
-    fn read_service(&mut self, service: &str, file: &Path) -> Result<()> {
-        let text = std::fs::read_to_string(file).unwrap_or_default();
+    fn read_service(&mut self, service: &str, files: [PathBuf; 2]) -> Result<()> {
         let heading = format!("[{service}]");
-        let mut lines = text.lines().map(str::trim).skip_while(|line| *line != heading);
-        lines.next().ok_or_else(|| {
-            Error::usage(format!("there is no service {service} in {}", file.display()))
-                .hint("name its file with PGSERVICEFILE")
-        })?;
-        lines
-            .take_while(|line| !line.starts_with('['))
-            .filter_map(|line| line.split_once('=').filter(|_| !line.starts_with('#')))
-            .try_for_each(|(key, value)| self.offer(key.trim(), value.trim().to_owned()))
+        for file in &files {
+            let bytes = std::fs::read(file).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            let mut lines = text
+                .trim_start_matches('\u{feff}')
+                .lines()
+                .map(str::trim)
+                .skip_while(|line| !line.starts_with(&heading));
+            if lines.next().is_some() {
+                return lines
+                    .take_while(|line| !line.starts_with('['))
+                    .filter_map(|line| line.split_once('=').filter(|_| !line.starts_with('#')))
+                    .try_for_each(|(key, value)| self.offer(key.trim(), value.trim().to_owned()));
+            }
+        }
+        let [own, shared] = files.each_ref().map(|file| file.display());
+        Err(Error::usage(format!("there is no service {service} in {own} or {shared}"))
+            .hint("name its file with PGSERVICEFILE"))
     }
 }
 

@@ -1,5 +1,6 @@
 //! `sslmode`, as libpq means it.
 
+use super::keywords;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,7 +11,9 @@ use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_t
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{
+    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme, SupportedProtocolVersion,
+};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::settings::ConnectionSettings;
@@ -32,13 +35,33 @@ pub fn connector(
                 .hint("use disable, allow, prefer, require, verify-ca or verify-full"));
         }
     };
+    let is_direct = settings.get("sslnegotiation").is_some_and(|how| how != "postgres");
+    if (wants_system && name != "verify-full") || (is_direct && mode != SslMode::Require) {
+        let (setting, least) = if wants_system {
+            ("sslrootcert=system", "verify-full")
+        } else {
+            ("sslnegotiation", "require")
+        };
+        return Err(Error::usage(format!("sslmode={name} is too weak for {setting}"))
+            .hint(format!("use sslmode={least}")));
+    }
     let mode = if is_socket { SslMode::Disable } else { mode };
     let root_file = settings.file("sslrootcert", ".postgresql/root.crt").filter(|_| !wants_system);
+    let has_list = settings.file("sslcrl", ".postgresql/root.crl").is_some()
+        || settings.get("sslcrldir").is_some();
+    if has_list && mode != SslMode::Disable && (root_file.is_some() || name == "verify-full") {
+        let hint = "runwatch reads no revocation list; leave out sslcrl, sslcrldir and ~/.postgresql/root.crl for it";
+        return Err(keywords::unhonoured("sslcrl").hint(hint));
+    }
+    let is_named = settings.get("sslrootcert").filter(|_| !wants_system);
     let roots = match (name, root_file) {
         _ if mode != SslMode::Require => None,
         (_, Some(file)) => Some(certificates(&file)?),
+        ("verify-ca" | "verify-full", None) if is_named.is_some() => {
+            return Err(unread(Path::new(is_named.unwrap_or_default()), "there is no such file"));
+        }
         ("verify-full", None) => Some(rustls_native_certs::load_native_certs().certs),
-        ("require", None) if !wants_system => None,
+        ("require", None) => None,
         // Anyone can get some certificate from a public authority.
         (_, None) => {
             return Err(Error::usage(format!(
@@ -51,18 +74,20 @@ pub fn connector(
     #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let algorithms = provider.signature_verification_algorithms;
-    let verifier = Verifier { roots, checks_name: name == "verify-full", algorithms };
+    let is_anonymous = roots.is_none() && settings.get("channel_binding") != Some("require");
+    let verifier = Verifier { is_anonymous, roots, checks_name: name == "verify-full", algorithms };
     let unusable = |error: rustls::Error| {
         Error::usage(format!("TLS cannot be set up: {error}")).hint("check sslcert and sslkey")
     };
     let builder = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
+        .with_protocol_versions(&versions(settings)?)
         .map_err(unusable)?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
-    let own =
-        settings.file("sslcert", ".postgresql/postgresql.crt").filter(|_| mode != SslMode::Disable);
-    let config = match own {
+    let own = settings
+        .file("sslcert", ".postgresql/postgresql.crt")
+        .filter(|_| mode != SslMode::Disable && settings.get("sslcertmode") != Some("disable"));
+    let mut config = match own {
         Some(file) => {
             let key_file =
                 settings.file("sslkey", ".postgresql/postgresql.key").unwrap_or(file.clone());
@@ -72,7 +97,28 @@ pub fn connector(
         }
         None => builder.with_no_client_auth(),
     };
+    config.enable_sni = settings.get("sslsni") != Some("0");
     Ok((mode, MakeRustlsConnect::new(config)))
+}
+
+fn versions(settings: &ConnectionSettings) -> Result<Vec<&'static SupportedProtocolVersion>> {
+    const NAMES: [&str; 4] = ["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"];
+    let bound = |key, usual| {
+        let place = |text: &str| NAMES.iter().position(|name| name.eq_ignore_ascii_case(text));
+        settings.get(key).map_or(Some(usual), place).ok_or_else(|| keywords::unhonoured(key))
+    };
+    let allowed = bound("ssl_min_protocol_version", 0)?..=bound("ssl_max_protocol_version", 3)?;
+    let known = [(3, &rustls::version::TLS13), (2, &rustls::version::TLS12)];
+    let versions: Vec<_> = known
+        .into_iter()
+        .filter(|(place, _)| allowed.contains(place))
+        .map(|(_, version)| version)
+        .collect();
+    if versions.is_empty() {
+        Err(keywords::unhonoured("ssl_max_protocol_version"))
+    } else {
+        Ok(versions)
+    }
 }
 
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
@@ -92,7 +138,22 @@ struct Verifier {
     /// `None` where the mode asks for encryption alone.
     roots: Option<Vec<CertificateDer<'static>>>,
     checks_name: bool,
+    /// Nothing rests on who the server is.
+    is_anonymous: bool,
     algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl Verifier {
+    /// An anonymous server's signature proves nothing, so one that rustls cannot check is no reason to do without encryption.
+    fn is_uncheckable(
+        &self,
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> bool {
+        self.is_anonymous
+            && (ParsedCertificate::try_from(certificate).is_err()
+                || !self.algorithms.supported_schemes().contains(&signature.scheme))
+    }
 }
 
 impl ServerCertVerifier for Verifier {
@@ -128,6 +189,9 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        if self.is_uncheckable(certificate, signature) {
+            return Ok(HandshakeSignatureValid::assertion());
+        }
         verify_tls12_signature(message, certificate, signature, &self.algorithms)
     }
 
@@ -137,10 +201,18 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        if self.is_uncheckable(certificate, signature) {
+            return Ok(HandshakeSignatureValid::assertion());
+        }
         verify_tls13_signature(message, certificate, signature, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
+        let more = [SignatureScheme::ECDSA_NISTP521_SHA512, SignatureScheme::ED448];
+        self.algorithms
+            .supported_schemes()
+            .into_iter()
+            .chain(more.into_iter().filter(|_| self.is_anonymous))
+            .collect()
     }
 }

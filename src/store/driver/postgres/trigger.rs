@@ -5,7 +5,7 @@
 //! owner from changing that column's type.
 
 use crate::store::driver::{Addition, Dialect};
-use crate::store::schema::table::Table;
+
 use crate::store::schema::trigger::{Terms, record};
 
 const FUNCTION: &str = r#"CREATE OR REPLACE FUNCTION runwatch_record() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -45,11 +45,12 @@ END $$"#;
 const PIN_SCHEMA: &str = "DO $$ BEGIN EXECUTE format('ALTER FUNCTION runwatch_record() SET search_path = pg_catalog, %I, %s, pg_temp', \
     current_schema(), (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = 'agent_runs'::regclass)); END $$";
 
-pub fn additions(dialect: &dyn Dialect, runs: &Table) -> [Addition; 2] {
+pub fn additions(dialect: &dyn Dialect) -> [Addition; 2] {
     let terms = Terms {
         id: "this",
         now: "moment",
-        owner: &format!("CAST({} AS text)", runs.select("NEW", "lease_owner")),
+        // It is optional, and the owner may add or drop it.
+        owner: "(to_jsonb(NEW) ->> 'lease_owner')",
         state: "new_state",
         token: "new_token",
         whole_token: "coalesce(new_token, 0)",

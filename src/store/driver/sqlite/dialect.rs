@@ -3,10 +3,10 @@
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Dialect, Lock};
-use crate::store::schema::LIVE_INDEX;
 use crate::store::schema::columns::{BEATS, RUNS};
 use crate::store::schema::table::Table;
 use crate::store::schema::trigger::{self, Terms};
+use crate::store::schema::{LIVE_INDEX, QUEUE_INDEX};
 
 pub struct SqliteDialect;
 
@@ -43,10 +43,15 @@ fn recorder(name: &str, is_update: bool, runs: &Table) -> Addition {
         false => ("INSERT", "", remember("NEW", "NULL"), "0"),
     };
     let id = "CAST(NEW.run_id AS TEXT)";
+    // It is optional. Inside, the name is the column's if there is one, and otherwise the NULL's; so the owner may drop it.
+    let row = if runs.is_ordered { "rowid = NEW.rowid" } else { "run_id = NEW.run_id" };
+    let owner = format!(
+        "(SELECT (SELECT lease_owner FROM agent_runs WHERE {row}) FROM (SELECT NULL AS lease_owner))"
+    );
     let terms = Terms {
         id,
         now: NOW,
-        owner: &runs.select("NEW", "lease_owner"),
+        owner: &owner,
         state: "NEW.state",
         token: "NEW.lease_token",
         whole_token: &integer_or_zero("NEW.lease_token"),
@@ -97,6 +102,29 @@ impl Dialect for SqliteDialect {
 
     fn is_live(&self, _runs: &Table) -> String {
         is_live("r.state")
+    }
+
+    fn was_live(&self) -> &'static str {
+        "state COLLATE NOCASE NOT IN ('SUCCEEDED', 'FAILED', 'CANCELLED')"
+    }
+
+    fn queue_index(&self) -> Option<Addition> {
+        Some(Addition::index(
+            QUEUE_INDEX,
+            RUNS,
+            "(updated_at) WHERE state COLLATE NOCASE = 'QUEUED'",
+        ))
+    }
+
+    /// A column of numbers stores `007` as 7.
+    fn can_hold(&self, table: &Table, id: &RunId) -> bool {
+        let (declared, id) = (table.declared("run_id"), id.as_str());
+        let is_text = !declared.contains("int")
+            && (declared.is_empty()
+                || ["char", "clob", "text", "blob"].iter().any(|word| declared.contains(word)));
+        is_text
+            || !id.trim().parse::<f64>().is_ok_and(f64::is_finite)
+            || id.parse::<i64>().is_ok_and(|number| number.to_string() == id)
     }
 
     fn use_live_index(&self) -> &'static str {

@@ -1,5 +1,6 @@
 //! Turns SQLite's errors into a cause and a next step.
 
+use nix::sys::stat::{major, minor};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -80,13 +81,16 @@ fn locked(holder: Option<i32>) -> Error {
 pub fn lock_holder(path: &Path) -> Option<i32> {
     let path = fs::canonicalize(path).ok()?;
     let files = [path.clone(), companion(&path, "-shm")];
-    let inodes: Vec<_> =
-        files.iter().filter_map(|file| Some(fs::metadata(file).ok()?.ino())).collect();
+    let inodes: Vec<_> = files
+        .iter()
+        .filter_map(|file| fs::metadata(file).ok())
+        .map(|it| (major(it.dev()), minor(it.dev()), it.ino()))
+        .collect();
     let locks = Locks::from_file("/proc/locks").ok()?;
-    let writers = locks
-        .0
-        .into_iter()
-        .filter(|lock| matches!(lock.kind, LockKind::Write) && inodes.contains(&lock.inode));
+    let writers = locks.0.into_iter().filter(|lock| {
+        matches!(lock.kind, LockKind::Write)
+            && inodes.contains(&(lock.devmaj.into(), lock.devmin.into(), lock.inode))
+    });
     writers.filter_map(|lock| lock.pid).find(|pid| u32::try_from(*pid) != Ok(std::process::id()))
 }
 

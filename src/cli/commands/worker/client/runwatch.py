@@ -160,7 +160,7 @@ class Effect:
 
     def __enter__(self) -> Self:
         reply = self._lease._call("effect begin", key=self._key, detail=self._detail)
-        self.skip, self.result = reply["skip"], reply["result"]
+        self.skip, self.result, self._try = reply["skip"], reply["result"], {"try": reply.get("try")}
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
@@ -184,7 +184,7 @@ class Effect:
         deadline = time.monotonic() + _OUTCOME_PATIENCE
         while True:
             try:
-                self._lease._call("effect end", key=self._key, outcome=outcome, result=result)
+                self._lease._call("effect end", key=self._key, outcome=outcome, result=result, **self._try)
                 return
             except Unavailable:
                 if time.monotonic() > deadline:

@@ -50,6 +50,8 @@ struct Request<'a> {
     retry: Option<bool>,
     deadline: Option<String>,
     outcome: Option<String>,
+    #[serde(rename = "try")]
+    of_try: Option<Try>,
     reason: Option<String>,
     next_action: Option<String>,
     on: Option<String>,
@@ -74,15 +76,30 @@ struct Line {
 #[serde(untagged)]
 enum Reply {
     Claimed(Box<ClaimAnswer>),
-    Written { changed: bool, message: String, skip: Option<bool>, result: Option<Detail> },
-    Enqueued { changed: bool, run_id: RunId },
-    Found { run: Box<RunReport> },
-    Failed { error: Error, exit: u8 },
+    Written {
+        changed: bool,
+        message: String,
+        skip: Option<bool>,
+        result: Option<Detail>,
+        #[serde(rename = "try", skip_serializing_if = "Option::is_none")]
+        begun: Option<Try>,
+    },
+    Enqueued {
+        changed: bool,
+        run_id: RunId,
+    },
+    Found {
+        run: Box<RunReport>,
+    },
+    Failed {
+        error: Error,
+        exit: u8,
+    },
 }
 
 impl From<Answer> for Reply {
-    fn from(Answer { changed, skip, result, message }: Answer) -> Self {
-        Self::Written { changed, message, skip, result }
+    fn from(Answer { changed, skip, result, begun, message }: Answer) -> Self {
+        Self::Written { changed, message, skip, result, begun }
     }
 }
 
@@ -193,12 +210,13 @@ impl Request<'_> {
             Verb::BeginEffect => {
                 WorkerAct::BeginEffect { key: must("key", &self.key)?, detail, child: None }
             }
-            Verb::EndEffect => WorkerAct::EndEffect {
+            Verb::EndEffect => WorkerAct::EndEffect(EffectEnd {
                 key: must("key", &self.key)?,
+                of_try: self.of_try,
                 outcome: given("outcome", one_of("outcome", &self.outcome)?)?,
                 detail,
                 result: self::detail("result", self.result)?,
-            },
+            }),
             Verb::Block => WorkerAct::Block {
                 reason: must("reason", &self.reason)?,
                 next_action: must("next_action", &self.next_action)?,

@@ -1,0 +1,43 @@
+//! What a read may have missed, though it met no error.
+
+use super::survey::Survey;
+use crate::model::*;
+
+/// `filtered` are the tables that row security applies to.
+pub fn note(survey: &mut Survey, standby: Option<Standby>, filtered: &[String]) {
+    let policy = survey.policies.base();
+    let mut fault = None;
+    if !filtered.is_empty() && !policy.trust_row_security {
+        let hint = "connect as a role that sees every row; if these are all the rows that you want, set the policy trust_row_security=true";
+        fault = Some(
+            Error::new(
+                Code::Permission,
+                format!("row security may hide rows of {} from this role", filtered.join(", ")),
+            )
+            .hint(hint),
+        );
+    }
+    if let Some(Standby { current_at, clock }) = standby {
+        let hint = "read the primary, or mend the replication; if the primary is only idle, grant the role pg_read_all_stats";
+        let why = match current_at.map(|at| (at, clock.since(at))) {
+            None => {
+                Some("it is a standby, and how much it has replayed cannot be known".to_owned())
+            }
+            Some((at, behind)) => {
+                survey.notes.push(format!(
+                    "it is a standby, judged as of {}, which it has replayed",
+                    at.to_second()
+                ));
+                survey.is_behind = true;
+                (behind > policy.beat_every).then(|| {
+                    format!(
+                        "it is a standby, and has nothing from the last {behind} (limit {})",
+                        policy.beat_every.exact()
+                    )
+                })
+            }
+        };
+        fault = why.map(|why| Error::new(Code::Unavailable, why).hint(hint)).or(fault);
+    }
+    survey.fault = survey.fault.take().or(fault);
+}

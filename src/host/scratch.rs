@@ -1,0 +1,58 @@
+//! A folder for a file in the making, which does not outlive its process.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+use tempfile::TempDir;
+
+/// Held while the folder is in use.
+const LOCK: &str = "lock";
+/// The first release's have no lock.
+const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub struct Scratch {
+    folder: TempDir,
+    _lock: File,
+}
+
+impl Scratch {
+    /// Also removes those that a killed process left in `parent`.
+    pub fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
+        let others = fs::read_dir(parent).into_iter().flatten().flatten();
+        let others = others.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
+        for other in others.map(|entry| entry.path()).filter(|path| is_abandoned(path)) {
+            let _ = fs::remove_dir_all(other);
+        }
+        let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+        let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
+        let path = folder.path().to_owned();
+        std::thread::Builder::new().spawn(move || {
+            let signal = signals.forever().next()?;
+            // A file may be made in it while it is emptied.
+            let _ = (0..3).any(|_| fs::remove_dir_all(&path).is_ok());
+            emulate_default_handler(signal).ok()
+        })?;
+        // Named only once it is locked.
+        let lock = tempfile::NamedTempFile::new_in(folder.path())?;
+        let _ = lock.as_file().try_lock();
+        Ok(Self { _lock: lock.persist(folder.path().join(LOCK))?, folder })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+fn is_abandoned(folder: &Path) -> bool {
+    let is_old = || {
+        fs::metadata(folder)
+            .and_then(|it| it.modified())
+            .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED_AFTER))
+    };
+    File::open(folder.join(LOCK)).map_or_else(|_| is_old(), |lock| lock.try_lock().is_ok())
+}

@@ -1,0 +1,149 @@
+//! The forms in which databases and languages write a time.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime};
+
+use super::{DAY_MS, Time};
+
+/// The years 2000 to 2199. Within them, no two forms of a number overlap.
+const PLAUSIBLE_MS: Range<f64> = 946_684_800_000.0..7_258_118_400_000.0;
+const JULIAN_EPOCH: f64 = 2_440_587.5;
+/// With a zone, once a `T` between date and time is a space.
+const ZONED: [&str; 6] = [
+    "%F %T%.f %#z",
+    "%F %R %#z",
+    "%Y%m%d %H%M%S%.f%#z",
+    "%a %b %e %Y %T GMT%z",
+    "%a %b %e %T %z %Y",
+    "%a, %e %b %Y %T %z",
+];
+const UNZONED: [&str; 6] = [
+    "%F %T%.f",
+    "%F %R",
+    "%Y%m%d %H%M%S%.f",
+    "%a %b %e %T UTC %Y",
+    "%a %b %e %T GMT %Y",
+    "%a %b %e %T %Y",
+];
+
+/// How a number holds a time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NumberForm {
+    /// Since the epoch, in units of which a second has so many.
+    Epoch(i64),
+    JulianDays,
+    /// A date and a time run together, as by this `strftime` pattern.
+    Compact(&'static str),
+}
+
+impl Time {
+    /// The form is told by the size. One that gives an implausible year is no time.
+    pub fn from_number(number: f64) -> Option<(Self, NumberForm)> {
+        let plausible = |millis: f64, form| {
+            PLAUSIBLE_MS.contains(&millis).then(|| (Self(millis.round() as i64), form))
+        };
+        let epoch = |per_second: i64| {
+            plausible(number * 1000.0 / per_second as f64, NumberForm::Epoch(per_second))
+        };
+        let compact = || {
+            let digits = number.to_string();
+            let pattern = [(8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")]
+                .into_iter()
+                .find(|(length, _)| *length == digits.len())?
+                .1;
+            let instant =
+                NaiveDateTime::parse_from_str(&format!("{digits:0<14}"), "%Y%m%d%H%M%S").ok()?;
+            plausible(instant.and_utc().timestamp_millis() as f64, NumberForm::Compact(pattern))
+        };
+        [1, 1000, 1_000_000, 1_000_000_000]
+            .into_iter()
+            .find_map(epoch)
+            .or_else(|| plausible((number - JULIAN_EPOCH) * DAY_MS as f64, NumberForm::JulianDays))
+            .or_else(compact)
+    }
+
+    pub fn julian_days(self) -> f64 {
+        self.0 as f64 / DAY_MS as f64 + JULIAN_EPOCH
+    }
+
+    /// What a language writes for a time that was never set.
+    pub fn is_zero(self) -> bool {
+        self.0 == 0 || self == Self::MIN
+    }
+
+    /// A time with no zone is UTC. One with only a zone's abbreviation, such as CST, is no time.
+    pub fn parse_stored(text: &str) -> Option<Self> {
+        let text = text.trim().trim_matches('"');
+        if text.as_bytes().get(4) == Some(&b'-') {
+            let has_zone = text.get(19..).is_some_and(|rest| rest.contains(['Z', 'z', '+', '-']));
+            let zoned =
+                if has_zone { Cow::Borrowed(text) } else { Cow::Owned([text, "Z"].concat()) };
+            if let Ok(instant) = DateTime::parse_from_rfc3339(&zoned) {
+                return Some(Self::from_millis(instant.timestamp_millis()));
+            }
+        }
+        match (text, text.parse::<f64>()) {
+            ("infinity", _) => Some(Self::MAX),
+            ("-infinity", _) => Some(Self::MIN),
+            (_, Ok(0.0)) => Some(Self(0)),
+            (_, Ok(number)) => Self::from_number(number).map(|(time, _)| time),
+            (_, Err(_)) => Self::in_uuid(text).or_else(|| Self::in_words(text)),
+        }
+    }
+
+    /// Versions 1, 6 and 7 hold one.
+    fn in_uuid(text: &str) -> Option<Self> {
+        let (seconds, nanos) = uuid::Uuid::try_parse(text).ok()?.get_timestamp()?.to_unix();
+        Some(Self::from_millis(
+            i64::try_from(seconds).ok()?.checked_mul(1000)? + i64::from(nanos / 1_000_000),
+        ))
+    }
+
+    /// As in a `Date` header.
+    pub fn parse_http(text: &str) -> Option<Self> {
+        Some(Self::from_millis(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()))
+    }
+
+    fn in_words(text: &str) -> Option<Self> {
+        // After the offset Go adds a zone and a monotonic reading, Java a region, and JavaScript a zone's name.
+        let text = [" m=", "[", " ("]
+            .iter()
+            .fold(text, |text, mark| text.split(mark).next().unwrap_or(text));
+        let is_offset = |word: &str| word.len() == 5 && word.starts_with(['+', '-']);
+        let text = match text.rsplitn(3, ' ').collect::<Vec<_>>()[..] {
+            [zone, offset, _]
+                if is_offset(offset)
+                    && zone.parse::<u16>().map_or(true, |_| zone.starts_with('+')) =>
+            {
+                &text[..text.len() - zone.len() - 1]
+            }
+            _ => text,
+        };
+        let is_numeric = text.get(..4)?.bytes().all(|byte| byte.is_ascii_digit());
+        let text = match is_numeric {
+            true => text
+                .to_uppercase()
+                .trim_end_matches("UTC")
+                .trim_end_matches("GMT")
+                .trim_end()
+                .replacen('T', " ", 1)
+                .replace(',', "."),
+            false if text.starts_with(char::is_alphabetic) => text.to_owned(),
+            false => return None,
+        };
+        let zoned = ZONED
+            .iter()
+            .find_map(|form| DateTime::parse_from_str(&text, form).ok())
+            .map(|it| it.naive_utc());
+        let instant = zoned
+            .or_else(|| {
+                UNZONED.iter().find_map(|form| NaiveDateTime::parse_from_str(&text, form).ok())
+            })
+            .or_else(|| NaiveDate::parse_from_str(&text, "%F").ok().map(NaiveDateTime::from));
+        instant
+            .map(|it| Self::from_millis(it.and_utc().timestamp_millis()))
+            .or_else(|| Self::parse_http(&text))
+    }
+}

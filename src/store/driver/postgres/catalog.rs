@@ -1,0 +1,73 @@
+//! What the server says of itself and of the owner's tables, beyond their columns.
+
+use super::connection::Connection;
+use crate::model::*;
+use crate::store::driver::{Addition, Driver};
+use crate::store::schema::table::TableRules;
+
+/// The last commit tells little of an idle primary. The last message does, once all that it announced is replayed.
+const CURRENT_AT: &str = "SELECT concat(clock_timestamp(), '|', greatest(pg_last_xact_replay_timestamp(), \
+    (SELECT last_msg_send_time FROM pg_stat_wal_receiver WHERE status = 'streaming' AND pg_last_wal_replay_lsn() >= latest_end_lsn)))";
+
+/// True of a table `c` whose row security may hide a row from this role.
+const IS_FILTERED: &str = "c.relrowsecurity AND NOT c.relispartition AND row_security_active(c.oid) AND NOT coalesce( \
+    (SELECT bool_or(p.polpermissive AND shows_all) AND bool_and(p.polpermissive OR shows_all) \
+     FROM pg_policy p, unnest(p.polroles) AS granted (id), LATERAL (SELECT pg_get_expr(p.polqual, p.polrelid) = 'true') AS test (shows_all) \
+     WHERE p.polrelid = c.oid AND p.polcmd IN ('r', '*') AND CASE WHEN id = 0 THEN true ELSE pg_has_role(id, 'USAGE') END), false)";
+
+pub fn standby(connection: &mut Connection) -> Result<Option<Standby>, postgres::Error> {
+    let told = connection.value(CURRENT_AT)?.unwrap_or_default();
+    let (clock, current_at) = told.split_once('|').unwrap_or_default();
+    Ok(Some(Standby {
+        current_at: Time::parse_stored(current_at),
+        clock: Time::parse_stored(clock).unwrap_or(Time::MAX),
+    }))
+}
+
+/// A transaction holds a lock on each table that it has read, also through a view or a mapping's query.
+pub fn filtered_tables(driver: &dyn Driver) -> Result<Vec<String>> {
+    let sql = format!(
+        "SELECT c.relname FROM pg_class c WHERE CASE WHEN {IS_FILTERED} THEN c.oid IN \
+         (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND relation IS NOT NULL) END ORDER BY 1"
+    );
+    driver.all(&sql, &[], |[name]| name.string())
+}
+
+pub fn rules_of(driver: &dyn Driver, table: &str) -> Result<TableRules> {
+    let sql = "SELECT (SELECT CASE WHEN t.typname = 'citext' THEN 'CAST(run_id AS ' || format_type(t.oid, NULL) || ')' \
+                 WHEN NOT l.collisdeterministic THEN 'run_id COLLATE ' || CAST(CAST(l.oid AS regcollation) AS TEXT) END \
+               FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_collation l ON l.oid = a.attcollation \
+               WHERE a.attrelid = to_regclass(?1) AND a.attname = 'run_id'), \
+        (SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass(?1) AND attname = 'queue' AND atthasdef), \
+        (SELECT string_agg(pg_get_constraintdef(oid), ' ') FROM pg_constraint WHERE contype = 'c' AND (conrelid = to_regclass(?1) \
+         OR contypid = (SELECT atttypid FROM pg_attribute WHERE attrelid = to_regclass(?1) AND attname = 'state')))";
+    let rules = driver.first(sql, &[table.into()], |[id_key, default, checks]| {
+        Some(TableRules {
+            id_key: id_key.name(String::from),
+            has_default_queue: default.int().is_some(),
+            checks: checks.string(),
+        })
+    })?;
+    Ok(rules.unwrap_or_default())
+}
+
+/// The names of runwatch's indexes and triggers that went with a table when it was renamed, each with what drops it.
+const MISPLACED: &str = "SELECT c.relname AS name, 'DROP INDEX ' || CAST(CAST(c.oid AS regclass) AS TEXT) AS undo \
+      FROM pg_class c JOIN pg_index i ON i.indexrelid = c.oid JOIN pg_class t ON t.oid = i.indrelid \
+      WHERE c.relname ~ '^runwatch_' AND pg_table_is_visible(c.oid) AND NOT t.relispartition AND t.relname !~ '^(runwatch_|(agent_runs|run_progress|heartbeats)$)' \
+    UNION ALL SELECT g.tgname, 'DROP TRIGGER ' || quote_ident(g.tgname) || ' ON ' || CAST(CAST(t.oid AS regclass) AS TEXT) \
+      FROM pg_trigger g JOIN pg_class t ON t.oid = g.tgrelid \
+      WHERE g.tgname ~ '^runwatch_' AND pg_table_is_visible(t.oid) AND NOT t.relispartition AND t.relname <> 'agent_runs'";
+
+pub fn outdated(driver: &dyn Driver, wanted: &[Addition]) -> Result<Vec<(String, String)>> {
+    let mut found = driver.all(MISPLACED, &[], |[name, undo]| (name.string(), undo.string()))?;
+    let sql = "SELECT g.tgname, p.prosrc FROM pg_trigger g JOIN pg_proc p ON p.oid = g.tgfoid \
+               WHERE g.tgrelid = to_regclass('agent_runs') AND g.tgname = 'runwatch_on_change'";
+    for (name, body) in driver.all(sql, &[], |[name, body]| (name.string(), body.string()))? {
+        if !wanted.iter().flat_map(Addition::statements).any(|statement| statement.contains(&body))
+        {
+            found.push((name.clone(), format!("DROP TRIGGER {name} ON agent_runs")));
+        }
+    }
+    Ok(found)
+}

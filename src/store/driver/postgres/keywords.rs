@@ -1,0 +1,134 @@
+//! libpq's settings, and what is done with each. One that protects a connection is honoured or refused, never passed over.
+
+use crate::model::*;
+
+#[derive(Clone, Copy)]
+enum Treatment {
+    Honoured,
+    /// It only tunes a client.
+    Harmless,
+    /// Any other value asks for a protection that is not here.
+    Only(&'static [&'static str]),
+}
+use Treatment::{Harmless, Honoured, Only};
+
+/// Each keyword, and the variable that stands in for it.
+const KEYWORDS: &[(&str, &str, Treatment)] = &[
+    ("host", "PGHOST", Honoured),
+    ("hostaddr", "PGHOSTADDR", Honoured),
+    ("port", "PGPORT", Honoured),
+    ("dbname", "PGDATABASE", Honoured),
+    ("user", "PGUSER", Honoured),
+    ("password", "PGPASSWORD", Honoured),
+    ("passfile", "PGPASSFILE", Honoured),
+    ("service", "PGSERVICE", Honoured),
+    ("options", "PGOPTIONS", Honoured),
+    ("application_name", "PGAPPNAME", Honoured),
+    ("fallback_application_name", "", Honoured),
+    ("connect_timeout", "PGCONNECT_TIMEOUT", Honoured),
+    ("target_session_attrs", "PGTARGETSESSIONATTRS", Honoured),
+    ("channel_binding", "PGCHANNELBINDING", Honoured),
+    ("sslmode", "PGSSLMODE", Honoured),
+    ("sslrootcert", "PGSSLROOTCERT", Honoured),
+    ("sslcert", "PGSSLCERT", Honoured),
+    ("sslkey", "PGSSLKEY", Honoured),
+    ("sslcrl", "PGSSLCRL", Honoured),
+    ("sslcrldir", "PGSSLCRLDIR", Honoured),
+    ("sslsni", "PGSSLSNI", Honoured),
+    ("sslnegotiation", "PGSSLNEGOTIATION", Honoured),
+    ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION", Honoured),
+    ("ssl_max_protocol_version", "PGSSLMAXPROTOCOLVERSION", Honoured),
+    ("requirepeer", "PGREQUIREPEER", Honoured),
+    ("require_auth", "PGREQUIREAUTH", Only(&[])),
+    ("gssencmode", "PGGSSENCMODE", Only(&["disable", "prefer"])),
+    ("sslcertmode", "PGSSLCERTMODE", Only(&["allow", "disable"])),
+    ("min_protocol_version", "PGMINPROTOCOLVERSION", Only(&["3.0"])),
+    ("replication", "", Only(&["0", "false", "off", "no"])),
+    ("scram_client_key", "", Only(&[])),
+    ("scram_server_key", "", Only(&[])),
+    ("client_encoding", "", Harmless),
+    ("keepalives", "", Harmless),
+    ("keepalives_idle", "", Harmless),
+    ("keepalives_interval", "", Harmless),
+    ("keepalives_count", "", Harmless),
+    ("tcp_user_timeout", "", Harmless),
+    ("load_balance_hosts", "", Harmless),
+    ("max_protocol_version", "", Harmless),
+    ("sslcompression", "", Harmless),
+    ("sslpassword", "", Harmless),
+    ("sslkeylogfile", "", Harmless),
+    ("krbsrvname", "", Harmless),
+    ("gsslib", "", Harmless),
+    ("gssdelegation", "", Harmless),
+    ("oauth_issuer", "", Harmless),
+    ("oauth_client_id", "", Harmless),
+    ("oauth_client_secret", "", Harmless),
+    ("oauth_scope", "", Harmless),
+];
+
+/// What other drivers put in a URL for their pools and caches.
+const OF_OTHER_DRIVERS: [&str; 14] = [
+    "pgbouncer",
+    "connection_limit",
+    "pool",
+    "pool_timeout",
+    "socket_timeout",
+    "statement_cache_size",
+    "prepared_statement_cache_size",
+    "pool_max_conns",
+    "pool_min_conns",
+    "default_query_exec_mode",
+    "prepareThreshold",
+    "encoding",
+    "timezone",
+    "TimeZone",
+];
+
+pub fn variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+    KEYWORDS.iter().map(|(key, name, _)| (*key, *name)).filter(|(_, name)| !name.is_empty())
+}
+
+/// As libpq says it now. `None` for one that changes nothing here.
+pub fn translate(key: &str, value: String) -> Result<Option<(&'static str, String)>> {
+    let mode = |name: &str| Ok(Some(("sslmode", name.to_owned())));
+    match (key, value.as_str()) {
+        ("ssl" | "requiressl", "true" | "1") | ("sslmode", "no-verify") => mode("require"),
+        ("requiressl", _) => mode("prefer"),
+        ("ssl", "false" | "0") => mode("disable"),
+        ("ssl", name) => mode(name),
+        ("ApplicationName", _) => Ok(Some(("application_name", value))),
+        ("schema" | "currentSchema" | "search_path", "public") => Ok(None),
+        ("schema" | "currentSchema" | "search_path", _) => Ok(Some(("search_path", value))),
+        _ if OF_OTHER_DRIVERS.contains(&key) => Ok(None),
+        _ => match KEYWORDS.iter().find(|(known, ..)| *known == key) {
+            Some((.., Harmless)) => Ok(None),
+            Some((key, ..)) => Ok(Some((key, value))),
+            None => {
+                let near = did_you_mean(key, KEYWORDS.iter().map(|(known, ..)| *known));
+                Err(Error::usage(format!(
+                    "`{key}` is not a connection setting that runwatch knows{near}"
+                ))
+                .hint("it takes those of psql"))
+            }
+        },
+    }
+}
+
+pub fn check(key: &str, value: &str) -> Result<()> {
+    match KEYWORDS.iter().find(|(known, ..)| *known == key) {
+        Some((.., Only(allowed))) if !allowed.contains(&value) => Err(unhonoured(key)),
+        _ => Ok(()),
+    }
+}
+
+pub fn unhonoured(key: &str) -> Error {
+    let variable =
+        variables().find(|(known, _)| *known == key).map(|(_, name)| format!(" ({name})"));
+    Error::usage(format!(
+        "runwatch cannot honour {key}{}, so it does not connect",
+        variable.unwrap_or_default()
+    ))
+    .hint(
+        "leave that out for runwatch; sslmode=verify-full and channel_binding=require are honoured",
+    )
+}

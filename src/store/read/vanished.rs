@@ -1,0 +1,64 @@
+//! Finds the runs that were live when last seen, and no longer have a row.
+
+use crate::store::sql_text::marks;
+use std::collections::HashSet;
+
+use super::runs::Loaded;
+use crate::model::*;
+use crate::store::tx::Tx;
+
+/// With no index, only so many of the newest are looked at.
+const UNINDEXED: usize = 2000;
+
+impl Tx<'_> {
+    /// `live` are those that have one.
+    pub fn vanished(&self, live: &[Loaded]) -> Result<Vec<RunId>> {
+        if !self.schema.is_adopted() || self.deletes_finished() {
+            return Ok(Vec::new());
+        }
+        let from = match self.schema.has_seen_live_index {
+            true => "runwatch_runs".to_owned(),
+            false => {
+                let order = if self.dialect().is_postgres() { "" } else { "ORDER BY rowid DESC" };
+                format!("(SELECT run_id, state FROM runwatch_runs {order} LIMIT {UNINDEXED})")
+            }
+        };
+        let present: HashSet<_> = live.iter().map(|run| run.facts.row.id.as_str()).collect();
+        let (sql, mut absent) = (
+            format!("SELECT run_id FROM {from} r WHERE {}", self.dialect().was_live()),
+            Vec::new(),
+        );
+        self.driver.all(&sql, &[], |[id]| {
+            absent.extend(id.text().filter(|id| !present.contains(&**id)).map(RunId::new))
+        })?;
+        let mut gone = Vec::new();
+        let (runs, is_final) = (&self.schema.runs, self.state_is(State::is_final));
+        for ids in absent.chunks(self.driver.batch()) {
+            let params: Vec<_> = ids.iter().map(|id| id.as_str().into()).collect();
+            let sql = format!(
+                "SELECT r.run_id FROM runwatch_runs r WHERE r.run_id IN ({}) AND NOT {is_final}",
+                marks(1, ids.len())
+            );
+            for id in self.driver.all(&sql, &params, |[id]| RunId::new(id.string()))? {
+                // The triggers keep an id that is too large, or no text, in a form that finds no row.
+                if id.as_str().len() <= TEXT_BYTES
+                    && !id.as_str().contains(char::REPLACEMENT_CHARACTER)
+                    && self.dialect().can_hold(runs, &id)
+                    && !self.has_run(&id)?
+                {
+                    gone.push(id);
+                }
+            }
+        }
+        Ok(gone)
+    }
+
+    /// Its highest token and its effects stay.
+    pub fn forget_state(&self, id: &RunId) -> Result<()> {
+        if self.has_run(id)? {
+            return Ok(());
+        }
+        let sql = "UPDATE runwatch_runs SET state = NULL, record = NULL WHERE run_id = ?1";
+        self.driver.execute(sql, &[id.as_str().into()]).map(drop)
+    }
+}

@@ -1,0 +1,42 @@
+//! Which of runwatch's states the owner's table would not take.
+
+use regex::bytes::Regex;
+use strum::IntoEnumIterator;
+
+use super::table::{Table, TableRules};
+use crate::model::*;
+
+/// `state IN (…)`, and PostgreSQL's `state = ANY (ARRAY[…])`; in a domain, `VALUE`.
+const LIST: &str =
+    r#"(?i-u)\b(?:state|value)\b[^,'=]{0,24}?(?:\sin|=\s*any)\s*\(+(?:array\[)?([^)\]]*)"#;
+
+pub fn refused(runs: &Table, rules: &TableRules) -> Vec<State> {
+    let pattern = Regex::new(LIST).expect("a valid pattern");
+    let lists = pattern
+        .captures_iter(rules.checks.as_bytes())
+        .filter(|found| !found[0].to_ascii_lowercase().windows(6).any(|it| it == b"not in"));
+    let lists = lists.map(|found| {
+        String::from_utf8_lossy(&found[1])
+            .split('\'')
+            .skip(1)
+            .step_by(2)
+            .map(str::to_owned)
+            .collect()
+    });
+    let has = |list: &Vec<String>, state: State| {
+        list.iter().any(|name| name.eq_ignore_ascii_case(state.into()))
+    };
+    // A list that lacks these is part of some other rule.
+    let lists = lists.filter(|list| {
+        has(list, State::Queued) && State::FINAL.iter().any(|state| has(list, *state))
+    });
+    let labels = runs
+        .column("state")
+        .map(|column| column.labels.clone())
+        .filter(|labels| !labels.is_empty());
+    let lists: Vec<_> = lists.chain(labels).collect();
+    // runwatch marks a stall beside the row, and never writes that state.
+    State::iter()
+        .filter(|state| *state != State::Stalled && lists.iter().any(|list| !has(list, *state)))
+        .collect()
+}

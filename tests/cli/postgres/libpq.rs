@@ -1,0 +1,149 @@
+//! Each setting, given to psql and to runwatch side by side.
+
+use std::net::TcpListener;
+
+use super::cluster::{Cluster, client};
+use super::connections::{authority, certify};
+use crate::support::{Ran, World, skip};
+
+/// `ann` may come in either way, `plain` only without TLS, and `clear` is asked for a password in clear text.
+const ACCESS: &str = "local all admin trust\nhost all ann 127.0.0.1/32 trust\nhostnossl all plain 127.0.0.1/32 trust\nhost all clear 127.0.0.1/32 password\n";
+/// Its one run is named for how the session is connected.
+const MIRROR: &str = "CREATE VIEW agent_runs AS SELECT CASE WHEN ssl THEN 'encrypted' ELSE 'plain' END AS run_id, 'QUEUED' AS state, 0 AS progress_seq, \
+    NULL::text AS progress_kind, now() AS progress_at, now() AS updated_at, 0 AS lease_token FROM pg_stat_ssl WHERE pid = pg_backend_pid(); \
+    CREATE ROLE ann SUPERUSER LOGIN; CREATE ROLE plain SUPERUSER LOGIN; CREATE ROLE clear SUPERUSER LOGIN PASSWORD 'pw'";
+
+struct Trial {
+    server: Cluster,
+    world: World,
+}
+
+impl Trial {
+    fn new() -> Option<Self> {
+        let server = Cluster::stopped(
+            TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(),
+        )?;
+        let ours = authority("ours");
+        let (certificate, key) = certify("localhost", &ours);
+        [("server.crt", &*certificate), ("server.key", &key), ("pg_hba.conf", ACCESS)]
+            .iter()
+            .for_each(|(name, text)| server.write(&format!("data/{name}"), text));
+        server.configure("listen_addresses = '127.0.0.1'\nssl = on");
+        server.start();
+        let world = server.world();
+        client(&world.db).batch_execute(MIRROR).unwrap();
+        world.write("root.crt", ours.pem());
+        Some(Self { server, world })
+    }
+
+    /// How psql and how runwatch get in: `encrypted`, `plain` or `refused`.
+    fn ways(&self, login: &str, settings: &str, variables: &str) -> [String; 2] {
+        let url = format!(
+            "postgres://{login}@localhost:{}/runs0?hostaddr=127.0.0.1{settings}",
+            self.server.port
+        );
+        let mut psql = self.world.program(self.server.program("psql"));
+        psql.args(["-XAtwc", "SELECT run_id FROM agent_runs", &url]);
+        [psql, self.world.command(&format!("status --json --db '{url}'"))].map(|mut command| {
+            command.envs(variables.split(' ').filter_map(|pair| pair.split_once('=')));
+            let ran = Ran::of(command, "");
+            let way = if ran.stdout.contains("encrypted") { "encrypted" } else { "plain" };
+            if ran.code == Some(0) { way } else { "refused" }.to_owned()
+        })
+    }
+}
+
+#[test]
+fn runwatch_gets_in_as_psql_does() {
+    let Some(trial) = Trial::new() else { return };
+    trial
+        .world
+        .write("etc/pg_service.conf", b"# caf\xe9\n[shared]\nsslmode=disable\nkeepalives=1\n");
+    trial.world.write("passwords", b"# caf\xe9\n*:*:*:clear:pw\n");
+    trial.world.shell("chmod 600 passwords").exits(0);
+    let with_tls = [
+        ("ann", "", "", "encrypted"),
+        ("ann", "&ssl=true", "", "encrypted"),
+        (
+            "ann",
+            "&sslmode=disable&gssencmode=disable&keepalives=1&client_encoding=UTF8&connect_timeout=-1",
+            "",
+            "plain",
+        ),
+        ("ann", "&target_session_attrs=primary&ssl_min_protocol_version=TLSv1.3", "", "encrypted"),
+        (
+            "ann",
+            "&ssl_max_protocol_version=TLSv1.2&sslsni=0",
+            "PGTARGETSESSIONATTRS=prefer-standby",
+            "encrypted",
+        ),
+        ("ann", "&target_session_attrs=standby", "", "refused"),
+        ("ann", "&sslmode=require&sslrootcert=absent", "PGSSLCERT=absent", "encrypted"),
+        ("ann", "&sslmode=verify-full&sslrootcert=absent", "", "refused"),
+        ("ann", "&sslmode=verify-full&sslrootcert=root.crt", "", "encrypted"),
+        ("ann", "", "PGGSSENCMODE=require", "refused"),
+        ("ann", "&sslmod=require", "", "refused"),
+        ("ann", "&service=shared", "PGSYSCONFDIR=etc", "plain"),
+        ("plain", "", "", "plain"),
+        ("plain", "&sslmode=allow", "", "plain"),
+        ("plain", "", "PGREQUIRESSL=1", "refused"),
+        ("clear", "", "PGPASSFILE=passwords", "encrypted"),
+        ("clear:pw", "&channel_binding=require", "", "refused"),
+    ];
+    for (login, settings, variables, way) in with_tls {
+        assert_eq!(
+            trial.ways(login, settings, variables),
+            [way; 2],
+            "{login} {settings} {variables}"
+        );
+    }
+    // Older versions of psql do not know these, or read an empty list as none.
+    trial.world.write("root.crl", "");
+    for (settings, variables) in [
+        ("", "PGREQUIREAUTH=scram-sha-256"),
+        ("&sslrootcert=system", "PGSSLMODE=prefer"),
+        ("&sslmode=verify-full&sslrootcert=root.crt", "PGSSLCRL=root.crl"),
+        ("&sslcertmode=require", ""),
+    ] {
+        assert_eq!(
+            trial.ways("clear:pw", settings, variables)[1],
+            "refused",
+            "{settings} {variables}"
+        );
+    }
+    let port = trial.server.port;
+    trial
+        .world
+        .run(&format!("status --db postgres://clear:wrong@127.0.0.1:{port},%2Fabsent/runs0"))
+        .exits(3)
+        .says("password authentication failed");
+    for url in [
+        "postgresql+psycopg://ann@HOST/runs0",
+        "jdbc:postgresql://HOST/runs0?user=ann&ApplicationName=x",
+        "postgresql://ann@HOST/runs0?schema=public&connection_limit=5",
+    ] {
+        trial
+            .world
+            .run(&format!("status --db '{}'", url.replace("HOST", &format!("127.0.0.1:{port}"))))
+            .exits(0)
+            .says("encrypted");
+    }
+}
+
+#[test]
+fn a_certificate_that_rustls_cannot_check_is_no_reason_for_plain_text() {
+    let Some(trial) = Trial::new() else { return };
+    for key in ["rsa:2048", "ec -pkeyopt ec_paramgen_curve:P-521"] {
+        let make = format!(
+            "openssl req -new -newkey {key} -nodes -subj /CN=localhost -keyout key -out request && openssl x509 -req -signkey key -in request -out certificate"
+        );
+        if trial.world.shell(&make).code != Some(0) {
+            return skip("there is no openssl");
+        }
+        trial.server.crash();
+        trial.server.write("data/server.crt", &trial.world.read("certificate"));
+        trial.server.write("data/server.key", &trial.world.read("key"));
+        trial.server.start();
+        assert_eq!(trial.ways("ann", "", ""), ["encrypted"; 2], "{key}");
+    }
+}

@@ -1,0 +1,15 @@
+//! What the tests of the binary and those of its inside share.
+
+pub mod cluster;
+
+use std::io::Write;
+
+/// Says that a test cannot run on this machine. That fails it with `RUNWATCH_REQUIRE_TOOLS=1`.
+#[track_caller]
+pub fn skip(why: &str) {
+    let is_required = std::env::var("RUNWATCH_REQUIRE_TOOLS").is_ok_and(|value| value == "1");
+    assert!(!is_required, "{why}, and RUNWATCH_REQUIRE_TOOLS=1");
+    // Not `eprintln!`, which the harness hides for a test that passes.
+    let thread = std::thread::current();
+    let _ = writeln!(std::io::stderr(), "{}: SKIPPED: {why}", thread.name().unwrap_or_default());
+}
