@@ -1591,7 +1591,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__init)
-            opts="-o -h --dry-run --alongside --from --db --config --output --json --color --help"
+            opts="-o -h --dry-run --alongside --from --accept-deleted --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3153,7 +3153,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__watch)
-            opts="-o -h --once --interval --dry-run --name --forget --retire --test --backlog --slots --min-sources --timeout --db --config --output --json --color --help"
+            opts="-o -h --once --interval --dry-run --name --forget --retire --test --backlog --receiver --slots --min-sources --timeout --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3173,6 +3173,10 @@ _runwatch() {
                     ;;
                 --backlog)
                     COMPREPLY=($(compgen -W "resend discard" -- "${cur}"))
+                    return 0
+                    ;;
+                --receiver)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --slots)
@@ -3609,7 +3613,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__worker__subcmd__effect__subcmd__end)
-            opts="-o -h --token --key --detail --outcome --result --db --config --output --json --color --help"
+            opts="-o -h --token --key --detail --outcome --try --result --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3629,6 +3633,10 @@ _runwatch() {
                     ;;
                 --outcome)
                     COMPREPLY=($(compgen -W "applied not-applied" -- "${cur}"))
+                    return 0
+                    ;;
+                --try)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --result)

@@ -595,6 +595,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l name -d 'Its
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l forget -d 'Stop missing a source that was removed on purpose; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l backlog -d 'Deal with the notices that were not delivered, and exit' -r -f -a "resend\t'Have the next pass try them all again'
 discard\t'Remove them unsent'"
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l receiver -d 'With --backlog, only those of this receiver' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l timeout -d 'How long to wait for each database [default: 20s]' -r
@@ -938,6 +939,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l dry-run -d 'Show what would be added, and change nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l alongside -d 'Create the run tables in a SQLite file that holds other tables'
+complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l accept-deleted -d 'Stop reporting the live runs that were deleted from agent_runs'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l table -d 'Draft from this table [default: the likeliest]' -r
