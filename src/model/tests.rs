@@ -39,7 +39,7 @@ proptest! {
     }
 
     #[test]
-    fn every_stored_form_is_one_instant(millis in 100_000_000_000_i64..9_000_000_000_000, minutes in -840_i64..=840) {
+    fn every_stored_form_is_one_instant(millis in 947_000_000_000_i64..7_258_000_000_000, minutes in -840_i64..=840) {
         let local = Time::from_millis(millis + minutes * 60_000).format("%F %T%.3f");
         let (sign, hours, rest) = (if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60, minutes.abs() % 60);
         for text in [

@@ -29,8 +29,7 @@ fn what(notice: &Notice) -> String {
         }
         NoticeKind::Resolved => match (&notice.ended, condition.code) {
             (Some(state), code) => format!("the run is over ({state}), after {lasted} {code}"),
-            (None, ConditionCode::Run(verdict)) => format!("no longer {verdict}, after {lasted}"),
-            (None, code) => format!("{code} is over, after {lasted}"),
+            (None, code) => format!("no longer {code}, after {lasted}"),
         },
         NoticeKind::Opened | NoticeKind::Escalated => {
             let flapping = if notice.flapping { "; flapping" } else { "" };

@@ -4,7 +4,6 @@ mod plain;
 
 pub use crate::common::skip;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -173,7 +172,9 @@ impl Ran {
     pub fn of(command: Command, stdin: impl Into<Vec<u8>>) -> Self {
         let shown = format!("{:?}", command.get_args().collect::<Vec<_>>());
         let output = assert_cmd::Command::from_std(command).write_stdin(stdin).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).expect("output is UTF-8");
+        // Most tests run on the test clock, and one of them checks that a read says so.
+        let note = "the time comes from RUNWATCH_TEST_CLOCK, not from the clock\n";
+        let text = |bytes| String::from_utf8(bytes).expect("output is UTF-8").replace(note, "");
         Self {
             code: output.status.code(),
             stdout: text(output.stdout),

@@ -176,8 +176,10 @@ pub fn client(url: &str) -> postgres::Client {
 fn programs() -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let debian = glob::glob("/usr/lib/postgresql/*/bin").unwrap().flatten().last();
-    let found =
-        std::env::split_paths(&path).chain(debian).find(|folder| folder.join("initdb").exists());
+    let initdb = std::env::split_paths(&path)
+        .chain(debian)
+        .find_map(|folder| folder.join("initdb").canonicalize().ok());
+    let found = initdb.and_then(|initdb| Some(initdb.parent()?.to_owned()));
     if found.is_none() {
         let is_required =
             std::env::var("RUNWATCH_REQUIRE_POSTGRES").is_ok_and(|value| value == "1");

@@ -15,7 +15,8 @@ use runwatch::inside::store::{InitOptions, Intent, Store};
 
 const NOW: i64 = 1_787_025_600;
 /// These hold only what is live, or what a person set.
-const SMALL: [&str; 7] = [
+const SMALL: [&str; 8] = [
+    "runwatch_runs_live",
     "runwatch_live",
     "runwatch_effects_unsettled",
     "runwatch_incidents_open",

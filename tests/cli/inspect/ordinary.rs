@@ -30,7 +30,7 @@ fn a_file_may_be_named_as_an_application_names_it() {
 
 #[test]
 fn a_read_says_that_its_clock_is_not_the_real_one() {
-    World::initialised().run("stalled").exits(0).says("RUNWATCH_TEST_CLOCK");
+    World::initialised().run("stalled --json").exits(0).says("RUNWATCH_TEST_CLOCK");
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn a_blocker_outlasts_a_reconciliation_and_a_probe_its_child() {
     world.ok("worker effect begin r --token 1 --key pay");
     world.ok("worker block r --token 1 --reason 'needs approval' --next-action ask");
     world.operate(0, "lease revoke r");
-    world.ok("reconcile r --probe 'echo applied; sleep 20 &' --yes");
+    world.operate(0, "reconcile r --probe 'echo applied; sleep 20 &'");
     assert_has(
         &world.status("r"),
         json!({"open_effects": [], "blocker": {"reason": "needs approval"}}),

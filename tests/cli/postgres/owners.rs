@@ -72,7 +72,9 @@ fn an_id_in_another_spelling_is_the_same_run_after_prune(bench: &Bench) {
         bench.run(&format!("worker exec --worker w --run {id} -- sh -c 'echo $RUNWATCH_TOKEN >> tokens; runwatch worker effect run --key pay -- sh -c \"echo >> paid\"'")).exits(0)
     };
     work("Order-7");
-    wait_until("it is old enough", || bench.ok("prune --older-than 1ms")["removed"]["runs"] == 1);
+    wait_until("it is old enough", || {
+        bench.ok("prune --older-than 1ms --yes")["removed"]["runs"] == 1
+    });
     work("order-7");
     assert_eq!((bench.read("paid"), bench.read("tokens")), ("\n".to_owned(), "1\n4\n".to_owned()));
 }
@@ -148,7 +150,7 @@ fn each_form_of_a_number_is_read_and_written_as_its_owner_does() {
             "1",
             "{now}"
         );
-        bench.sql(&format!("UPDATE agent_runs SET not_before = 86400 WHERE run_id = 'later'"));
+        bench.sql("UPDATE agent_runs SET not_before = 86400 WHERE run_id = 'later'");
         assert_eq!(bench.json(3, "status later")["run"]["verdict"], "unreadable");
     }
 }

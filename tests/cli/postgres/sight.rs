@@ -9,14 +9,15 @@ fn a_standby_is_judged_as_of_what_it_has_replayed() {
     let Some(primary) = Cluster::own() else { return };
     let world = primary.world();
     world.ok("init");
+    world.ok("policy set beat_every=4s");
     let (cut_off, standby) = (primary.standby(false), primary.standby(true));
     let [cut_off_url, url] = [&cut_off, &standby].map(|server| server.url("admin", "runs0"));
     world.run(&format!("stalled --db '{cut_off_url}'")).exits(3).says("cannot be known");
 
     world.start("r", "w", "--beat-every 2s");
-    let look = |flags: &str| world.run(&format!("status --json --db '{url}' {flags}")).json();
-    wait_until("it has the run", || look("")["runs"][0]["state"] == "EXECUTING");
-    let current = look("");
+    let look = || world.run(&format!("status --json --db '{url}'")).json();
+    wait_until("it has the run", || look()["runs"][0]["state"] == "EXECUTING");
+    let current = look();
     assert!(
         current["complete"] == true
             && current["as_of"].is_string()
@@ -27,7 +28,7 @@ fn a_standby_is_judged_as_of_what_it_has_replayed() {
     client(&url).batch_execute("SELECT pg_wal_replay_pause()").unwrap();
     world.ok("enqueue later");
     wait_until("the primary calls it dead", || world.status("r")["verdict"] == "dead");
-    let behind = look("--set beat_every=1s");
+    let behind = look();
     assert_eq!(
         (&behind["complete"], each(&behind["runs"], "verdict")),
         (&false.into(), vec!["ok".to_owned()]),
@@ -47,17 +48,19 @@ fn row_security_on_any_table_that_is_read_is_reported() {
     bench.ok("init");
     bench.sql("CREATE ROLE tenant LOGIN PASSWORD 'pw'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO tenant");
     let url = bench.server.unwrap().url("tenant:pw", &bench.value("current_database()"));
-    let look = |code, flags: &str| bench.run(&format!("stalled --db '{url}' {flags}")).exits(code);
+    let look = |code| bench.run(&format!("stalled --db '{url}'")).exits(code);
     for table in ["runwatch_effects", "runwatch_runs", "runwatch_policy"] {
         bench.sql(&format!("ALTER TABLE {table} ENABLE ROW LEVEL SECURITY"));
-        look(3, "").says(table);
+        look(3).says(table);
         bench.sql(&format!("CREATE POLICY everything ON {table} USING (true)"));
-        look(0, "");
+        look(0);
     }
     bench.sql("ALTER TABLE agent_runs ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON agent_runs USING (queue = current_user)");
-    look(3, "").says("may hide rows of agent_runs");
-    look(0, "--set trust_row_security=true");
+    look(3).says("may hide rows of agent_runs");
+
     bench.run(&format!("snapshot copy.db --db '{url}'")).exits(3).says("agent_runs");
     bench.sql("ALTER TABLE runwatch_audit ENABLE ROW LEVEL SECURITY");
     bench.run(&format!("history --db '{url}'")).exits(3).says("runwatch_audit");
+    bench.ok("policy set trust_row_security=true");
+    look(0);
 }

@@ -48,7 +48,7 @@ fn impurity(it: &Reference) -> Option<String> {
                 [_] if !is_use => return None,
                 ["clap", ..] if is_pure => &path[..1],
                 ["rusqlite", ..] if own != "store" => &path[..1],
-                ["chrono", ..] if it.file != "model/time.rs" => &path[..1],
+                ["chrono", ..] if !it.file.starts_with("model/time") => &path[..1],
                 _ => return None,
             };
             Some(format!("uses {}", banned.join("::")))

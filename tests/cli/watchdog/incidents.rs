@@ -42,8 +42,8 @@ fn an_acknowledged_run_is_not_parked_and_its_recovery_is_announced() {
     assert_has(&world.status("r"), json!({"state": "EXECUTING", "lease_token": 1}));
     world.run("ack").says("1 open incident");
     let (_, notices) = watch_for(&world, 7, || {});
-    assert_eq!(turns(&notices), ["opened dead", "resolved dead", "opened fleet_stalled"]);
-    assert!(notices[1]["did"][0].as_str().unwrap().starts_with("lease revoked"));
+    assert_eq!(turns(&notices), ["acted dead", "opened fleet_stalled"]);
+    assert!(notices[0]["did"][0].as_str().unwrap().starts_with("lease revoked"));
 }
 
 #[test]
