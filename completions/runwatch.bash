@@ -414,7 +414,7 @@ _runwatch() {
 
     case "${cmd}" in
         runwatch)
-            opts="-o -h -V --config --output --json --color --db --help --version status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help"
+            opts="-o -h -V --config --output --json --color --db --help --version status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -800,7 +800,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__help)
-            opts="status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help"
+            opts="status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -25,7 +25,7 @@ function __fish_runwatch_using_subcommand
 end
 
 complete -c runwatch -n "__fish_runwatch_needs_command" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_needs_command" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_needs_command" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -34,7 +34,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_needs_command" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_needs_command" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_needs_command" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_needs_command" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_needs_command" -s V -l version -d 'Print version'
@@ -49,11 +49,11 @@ complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "cancel" -d 'End a
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "retry" -d 'Enqueue a successor of a FAILED or CANCELLED run'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "watch" -d 'Run the watchdog: recover what is safe, and page for the rest'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
+complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "map" -d 'Print the mapping by which a database is read, or draft one for tables of your own'
-complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
 complete -c runwatch -n "__fish_runwatch_needs_command" -f -a "prune" -d 'Remove old finished runs and thin old beats; a preview, unless --yes'
@@ -107,9 +107,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-failure
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -145,9 +145,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-failur
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -205,9 +205,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-failur
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -234,9 +234,9 @@ fail\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -254,9 +254,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s y -l yes
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l dry-run -d 'Show what would happen, and change nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -266,7 +266,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_
 always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -s h -l help -d 'Print help'
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -f -a "show" -d 'Show one run\'s lease, or every lease that is held'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -f -a "revoke" -d 'Fence the owner out and requeue the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and not __fish_seen_subcommand_from show revoke extend help" -f -a "extend" -d 'Grant a slow run a deadline, before which it is not stalled'
@@ -314,9 +314,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-age -d 'A run that has begun and is older than this is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-steps -d 'A run with more steps is over budget' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-subruns -d 'A run with more descendants is over budget' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -327,7 +327,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l all -d 'Show every row of a long list (JSON always does)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l verdict -d 'Only runs with this verdict; repeatable' -r -f -a "needs_reconcile\t''
 unreadable\t''
 dead\t''
@@ -358,9 +358,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -380,9 +380,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -394,7 +394,7 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l dry-run -d 'Show what would happen, and change nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -s h -l help -d 'Print help'
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from extend" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from help" -f -a "show" -d 'Show one run\'s lease, or every lease that is held'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from help" -f -a "revoke" -d 'Fence the owner out and requeue the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from help" -f -a "extend" -d 'Grant a slow run a deadline, before which it is not stalled'
@@ -429,9 +429,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l limit -d 'At
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -478,9 +478,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l limit -d 'A
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -525,9 +525,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l limit -d 'A
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -573,9 +573,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l limit -d 'At
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l actor -d 'Who acts [default: your login name]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l expect -d 'Act only if the run still has this fence, as `status` printed it' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -599,9 +599,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l receiver -d 
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l timeout -d 'How long to wait for each database [default: 20s]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -619,9 +619,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -s h -l help -d
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l for -d 'For how long, such as 2h' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l reason -d 'Why' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l actor -d 'Who silences it [default: your login name]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -632,13 +632,127 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand ack" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -s o -l output -d 'Output format' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "show" -d 'List every key with its value and meaning'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "set" -d 'Store settings'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l queue -d 'For the runs of this queue' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l state -d 'For runs in this state' -r -f -a "queued\t''
+planning\t''
+executing\t''
+verifying\t''
+stalled\t''
+blocked\t''
+unknown\t''
+paused\t''
+succeeded\t''
+failed\t''
+cancelled\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l queue -d 'Only for this queue' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -s o -l output -d 'Output format' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l queue -d 'For the runs of this queue' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l state -d 'For runs in this state' -r -f -a "queued\t''
+planning\t''
+executing\t''
+verifying\t''
+stalled\t''
+blocked\t''
+unknown\t''
+paused\t''
+succeeded\t''
+failed\t''
+cancelled\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l actor -d 'Who changes it [default: your login name]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -s o -l output -d 'Output format' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l queue -d 'For the runs of this queue' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l state -d 'For runs in this state' -r -f -a "queued\t''
+planning\t''
+executing\t''
+verifying\t''
+stalled\t''
+blocked\t''
+unknown\t''
+paused\t''
+succeeded\t''
+failed\t''
+cancelled\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l actor -d 'Who changes it [default: your login name]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -s o -l output -d 'Output format' -r -f -a "table\t''
+json\t''
+jsonl\t''
+nagios\t''
+prometheus\t''
+markdown\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l json -d 'Short for -o json'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "show" -d 'List every key with its value and meaning'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "set" -d 'Store settings'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
+complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l queue -d 'The queue to put it in' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l parent -d 'Make it a subrun of this run, which then waits for it' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l payload -d 'Handed to the worker that claims it: JSON, @FILE or -' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l not-before -d 'Hold it until a time (UTC unless it has a zone), or for a duration' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -649,9 +763,9 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and not __fish_seen_subcommand_from exec hook serve client claim beat progress step block unblock release finish effect help" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -686,9 +800,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l parent -d 'If --run has to be enqueued, make it a subrun of this run' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l retry-in -d 'Hold a run back for this long after exit 75, or after its agent\'s rate limit' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l grace -d 'How long the command has between TERM and KILL' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from exec" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -705,9 +819,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 codex\t'Codex CLI'
 gemini\t'Gemini CLI'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l queue -d 'The queue of the runs that it makes, so that they can have a policy of their own' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from hook" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -725,9 +839,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 executing\t'Doing it'
 verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l beat-every -d 'How often to beat [default: the policy\'s beat_every]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -739,9 +853,9 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l retry-safe -d 'Vouch that the work may be interrupted and done again without harm'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from client" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -760,9 +874,9 @@ executing\t'Doing it'
 verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l beat-every -d 'How often the worker will beat, or `never` [default: the policy\'s beat_every]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l incarnation -d 'Names this start of the worker, so that beats after a restart keep no old lease alive' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -778,9 +892,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l seq -d 'A beat whose number is not above the incarnation\'s last is ignored [default: the next]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l incarnation -d 'The same as on the claim' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l state -d 'The work in hand; the next worker is told it if this one dies' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -790,7 +904,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -s h -l help -d 'Print help'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from beat" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l token -d 'The token that its claim gave' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l kind -d 'What was confirmed' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l detail -d 'JSON, @FILE or -' -r
@@ -798,9 +912,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l to -d 'Move to this working state as well' -r -f -a "planning\t'Deciding what to do'
 executing\t'Doing it'
 verifying\t'Checking what was done'"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from progress" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -815,9 +929,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l tool -d 'What is being called' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l deadline -d 'The step may take this long before the run is stalled' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l pid -d 'The process that does it, on this host' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -828,14 +942,14 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l retry -d 'This is another try at the same call'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -s h -l help -d 'Print help'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l token -d 'The token that its claim gave' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l reason -d 'What it waits for' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l next-action -d 'What someone must do' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l on -d 'The run that it waits for; it is stalled if it does not go on once that has ended' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -846,11 +960,11 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l needs-answer -d 'Once the worker has released it, it resumes only with `resume --answer`'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s h -l help -d 'Print help'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l token -d 'The token that its claim gave' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -860,13 +974,13 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -s h -l help -d 'Print help'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from unblock" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l token -d 'The token that its claim gave' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l reason -d 'Why' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l retry-in -d 'Hold it back for this long' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from release" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -881,9 +995,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l outcome -d 'How it ended' -r -f -a "succeeded\t'The work is done'
 failed\t'The work cannot be done, and another try would not help'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l detail -d 'JSON, @FILE or -' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -894,9 +1008,9 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from finish" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -906,7 +1020,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -s h -l help -d 'Print help'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -f -a "run" -d 'Record the intent, run a command, and record the outcome'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -f -a "begin" -d 'Record the intent, before acting'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from effect" -f -a "end" -d 'Record the outcome, after acting'
@@ -926,9 +1040,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "effect" -d 'Record a side effect, so that it is never repeated'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l from -d 'Load this SQLite database or snapshot into an empty database, tokens and history whole' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -943,9 +1057,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l accept-delete
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l table -d 'Draft from this table [default: the likeliest]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand map" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand map" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -956,124 +1070,10 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand map" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
-json\t''
-jsonl\t''
-nagios\t''
-prometheus\t''
-markdown\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
-always\t''
-never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "show" -d 'List every key with its value and meaning'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "set" -d 'Store settings'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and not __fish_seen_subcommand_from show suggest set unset help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l queue -d 'For the runs of this queue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l state -d 'For runs in this state' -r -f -a "queued\t''
-planning\t''
-executing\t''
-verifying\t''
-stalled\t''
-blocked\t''
-unknown\t''
-paused\t''
-succeeded\t''
-failed\t''
-cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
-json\t''
-jsonl\t''
-nagios\t''
-prometheus\t''
-markdown\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
-always\t''
-never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l queue -d 'Only for this queue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
-json\t''
-jsonl\t''
-nagios\t''
-prometheus\t''
-markdown\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
-always\t''
-never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from suggest" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l queue -d 'For the runs of this queue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l state -d 'For runs in this state' -r -f -a "queued\t''
-planning\t''
-executing\t''
-verifying\t''
-stalled\t''
-blocked\t''
-unknown\t''
-paused\t''
-succeeded\t''
-failed\t''
-cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l actor -d 'Who changes it [default: your login name]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
-json\t''
-jsonl\t''
-nagios\t''
-prometheus\t''
-markdown\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
-always\t''
-never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from set" -s h -l help -d 'Print help'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l queue -d 'For the runs of this queue' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l state -d 'For runs in this state' -r -f -a "queued\t''
-planning\t''
-executing\t''
-verifying\t''
-stalled\t''
-blocked\t''
-unknown\t''
-paused\t''
-succeeded\t''
-failed\t''
-cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l actor -d 'Who changes it [default: your login name]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
-json\t''
-jsonl\t''
-nagios\t''
-prometheus\t''
-markdown\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
-always\t''
-never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -l json -d 'Short for -o json'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from unset" -s h -l help -d 'Print help'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "show" -d 'List every key with its value and meaning'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "set" -d 'Store settings'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
-complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l timeout -d 'How long to wait for each database' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -1084,9 +1084,9 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand doctor" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -1099,9 +1099,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -l json -d '
 complete -c runwatch -n "__fish_runwatch_using_subcommand snapshot" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l older-than -d 'Leave alone whatever happened within this long' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l archive -d 'Write each row to this new file, as JSON lines, before it is removed' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -1115,9 +1115,9 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s y -l yes -d 
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l dry-run -d 'Only preview, even with --yes'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand prune" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -1129,9 +1129,9 @@ never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand demo" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l man -d 'Write a man page for each command into this folder' -r -f -a "(__fish_complete_directories)"
-complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -1142,9 +1142,9 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand completions" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l db -d 'Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]' -r -F
+complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
-complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -s o -l output -d 'Output format; nagios and prometheus are for stalled, markdown for history' -r -f -a "table\t''
+complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -s o -l output -d 'Output format' -r -f -a "table\t''
 json\t''
 jsonl\t''
 nagios\t''
@@ -1155,32 +1155,36 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand schema" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "status" -d 'Show how one run is doing and what to do next, or the whole fleet'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "history" -d 'Show what happened: progress and decisions as one timeline'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "stalled" -d 'List what needs attention, worst first; made for cron and monitors'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "reconcile" -d 'Settle side effects whose outcome is unknown'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "lease" -d 'Show who holds a run, take it away, or give it more time'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "pause" -d 'Hold a run until someone resumes it'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "resume" -d 'Requeue a PAUSED run, or a BLOCKED one that has no owner'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "cancel" -d 'End a run for good'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "retry" -d 'Enqueue a successor of a FAILED or CANCELLED run'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "watch" -d 'Run the watchdog: recover what is safe, and page for the rest'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "map" -d 'Print the mapping by which a database is read, or draft one for tables of your own'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "prune" -d 'Remove old finished runs and thin old beats; a preview, unless --yes'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "demo" -d 'Build a made-up fleet, and show what runwatch makes of it'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "completions" -d 'Print a shell\'s completion script, or write the man pages'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "schema" -d 'Print the JSON Schema of -o json and -o jsonl'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack enqueue worker init map policy doctor snapshot prune demo completions schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "status" -d 'Show how one run is doing and what to do next, or the whole fleet'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "history" -d 'Show what happened: progress and decisions as one timeline'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "stalled" -d 'List what needs attention, worst first; made for cron and monitors'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "reconcile" -d 'Settle side effects whose outcome is unknown'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "lease" -d 'Show who holds a run, take it away, or give it more time'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "pause" -d 'Hold a run until someone resumes it'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "resume" -d 'Requeue a PAUSED run, or a BLOCKED one that has no owner'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "cancel" -d 'End a run for good'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "retry" -d 'Enqueue a successor of a FAILED or CANCELLED run'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "watch" -d 'Run the watchdog: recover what is safe, and page for the rest'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "ack" -d 'Silence one of the watchdog\'s incidents for a while, or list them'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "policy" -d 'Show or change the thresholds by which runs are judged'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "enqueue" -d 'Add a run for a worker to claim, and print its id'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "worker" -d 'Record a worker\'s claims, beats, progress and effects'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "init" -d 'Create a run database, or adopt one that your own workers made'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "map" -d 'Print the mapping by which a database is read, or draft one for tables of your own'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "doctor" -d 'Check a database, and say from its data whether the fleet can be trusted'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "snapshot" -d 'Copy a live database to a file that remembers when it was taken'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "prune" -d 'Remove old finished runs and thin old beats; a preview, unless --yes'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "demo" -d 'Build a made-up fleet, and show what runwatch makes of it'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "completions" -d 'Print a shell\'s completion script, or write the man pages'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "schema" -d 'Print the JSON Schema of -o json and -o jsonl'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and not __fish_seen_subcommand_from status history stalled reconcile lease pause resume cancel retry watch ack policy enqueue worker init map doctor snapshot prune demo completions schema help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from lease" -f -a "show" -d 'Show one run\'s lease, or every lease that is held'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from lease" -f -a "revoke" -d 'Fence the owner out and requeue the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from lease" -f -a "extend" -d 'Grant a slow run a deadline, before which it is not stalled'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "show" -d 'List every key with its value and meaning'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "set" -d 'Store settings'
+complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "exec" -d 'Run a command as a watched worker: claim, beat, and finish the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "hook" -d 'Record a session of Claude Code, Codex CLI or Gemini CLI, from its hooks'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "serve" -d 'Take a worker\'s commands as JSON lines, and beat for it while the pipe is open'
@@ -1194,10 +1198,6 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "release" -d 'Give the run back for a later try'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "finish" -d 'End the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from worker" -f -a "effect" -d 'Record a side effect, so that it is never repeated'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "show" -d 'List every key with its value and meaning'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "suggest" -d 'Propose stall_after and the budgets from the runs that succeeded; changes nothing'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "set" -d 'Store settings'
-complete -c runwatch -n "__fish_runwatch_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "unset" -d 'Remove stored settings, so that the wider or default value holds again'
 
 # Fails unless the cursor is on a run id. fish quotes the ids.
 function __fish_runwatch_runs

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 
-use super::commands::{COMMANDS, Command};
+use super::commands::{COMMANDS, Command, GROUPS};
 use super::flags::global::{Global, with_db};
 use crate::model::*;
 
@@ -49,5 +49,25 @@ pub fn parse(arguments: &[OsString]) -> Result<(Cli, ArgMatches), clap::Error> {
 }
 
 pub fn definition() -> clap::Command {
-    with_db(Cli::command())
+    let command = with_db(Cli::command());
+    let heading = command.get_styles().get_header();
+    // clap has one heading for all subcommands, so it is asked for each group's list in turn.
+    let list = |(title, names): &(&str, &[&str])| {
+        let own = names.iter().filter_map(|name| command.find_subcommand(name));
+        let bare = own.map(|own| {
+            clap::Command::new(format!("{:11}", own.get_name()))
+                .about(own.get_about().cloned().unwrap_or_default())
+        });
+        let mut group = clap::Command::new("")
+            .max_term_width(100)
+            .disable_help_subcommand(true)
+            .help_template("{subcommands}")
+            .subcommands(bare);
+        format!("{heading}{title}:{heading:#}\n{}\n", group.render_help().ansi())
+    };
+    let groups: String = GROUPS.iter().map(list).collect();
+    let template = format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{groups}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
+    );
+    command.help_template(template)
 }

@@ -33,50 +33,36 @@ use crate::model::*;
 
 type Define = fn(clap::Command) -> clap::Command;
 
-/// Each command's module has its `Args` and its `run`. Help lists them in this order.
+/// Each command's module has its `Args` and its `run`. Help lists them in these groups.
 macro_rules! commands {
-    ($($variant:ident $module:ident,)*) => {
+    ($($heading:literal: $($variant:ident $module:ident),*;)*) => {
         #[derive(Subcommand)]
         pub enum Command {
-            $($variant($module::Args),)*
+            $($($variant($module::Args),)*)*
         }
 
         impl Command {
             pub fn run(self, context: &Context) -> Result<ExitCode> {
                 match self {
-                    $(Self::$variant(args) => $module::run(context, args),)*
+                    $($(Self::$variant(args) => $module::run(context, args),)*)*
                 }
             }
         }
 
         pub const COMMANDS: &[(&str, Define)] =
-            &[$((stringify!($module), $module::Args::augment_args),)*];
+            &[$($((stringify!($module), $module::Args::augment_args),)*)*];
+
+        pub const GROUPS: &[(&str, &[&str])] = &[$(($heading, &[$(stringify!($module)),*]),)*];
     };
 }
 
 commands! {
-    Status status,
-    History history,
-    Stalled stalled,
-    Reconcile reconcile,
-    Lease lease,
-    Pause pause,
-    Resume resume,
-    Cancel cancel,
-    Retry retry,
-    Watch watch,
-    Ack ack,
-    Enqueue enqueue,
-    Worker worker,
-    Init init,
-    Map map,
-    Policy policy,
-    Doctor doctor,
-    Snapshot snapshot,
-    Prune prune,
-    Demo demo,
-    Completions completions,
-    Schema schema,
+    "Commands": Status status, History history, Stalled stalled, Reconcile reconcile, Lease lease;
+    "Steer runs": Pause pause, Resume resume, Cancel cancel, Retry retry;
+    "Keep watch": Watch watch, Ack ack, Policy policy;
+    "Do the work": Enqueue enqueue, Worker worker;
+    "Look after a database": Init init, Map map, Doctor doctor, Snapshot snapshot, Prune prune;
+    "Get started": Demo demo, Completions completions, Schema schema;
 }
 
 impl Command {

@@ -3,6 +3,7 @@
 pub mod beats;
 pub mod fold;
 pub mod outage;
+pub mod outline;
 pub mod prune;
 pub mod replay;
 pub mod story;

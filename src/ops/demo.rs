@@ -8,9 +8,8 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use serde_json::{Value, json};
 
-use super::worker::beat::{self, NewBeat};
 use super::worker::claim;
-use super::{init, write};
+use super::{init, policy, write};
 use crate::model::*;
 use crate::store::{InitOptions, Intent, Store};
 
@@ -24,9 +23,9 @@ const UNKNOWN: &str = "refund-19";
 /// It waits for the healthy run, which is its subrun.
 const PARENT: &str = "release-9";
 
-/// No one beats once the demo has ended, so the living promise rare beats and stay alive for hours.
-const RARELY: Span = Span::hours(1);
-const OFTEN: Span = Span::seconds(30);
+const BEAT_EVERY: Span = Span::seconds(30);
+/// No one beats once the demo has ended, so its policy waits three hours to call a worker down.
+const DOWN_AFTER: &str = "360";
 
 /// Every demo run's payload, by which a later demo knows a file as its own.
 fn signature() -> Detail {
@@ -110,11 +109,12 @@ struct Held<'a> {
     run: RunId,
     worker: WorkerId,
     token: Token,
+    since: Time,
 }
 
 impl Stage {
     fn new(source: &Source, now: Time) -> Result<Self> {
-        let millis = Arc::new(AtomicI64::new((now - Span::hours(2)).as_millis()));
+        let millis = Arc::new(AtomicI64::new((now - Span::hours(4)).as_millis()));
         let shared = Arc::clone(&millis);
         let clock: Clock = Arc::new(move || Time::from_millis(shared.load(Ordering::Relaxed)));
         init::init(source, InitOptions::default(), &clock)?;
@@ -128,20 +128,26 @@ impl Stage {
     /// Oldest first, as the rows of a real database would have arrived.
     fn play(self) -> Result<()> {
         let minutes = Span::minutes;
+        let patience = [("down_after", Some(DOWN_AFTER))];
+        policy::change(&self.store, &Scope::default(), &patience, &Actor::new("demo"))?;
 
-        let refund = self.start(minutes(75), UNKNOWN, "billing", "w2", OFTEN, false)?;
+        let index = self.start(minutes(194), DEAD, "research", "w3", true)?;
+        index.confirm(minutes(191), json!({ "tool": "index_shard", "shard": 4 }))?;
+        self.beat(&[(&index, minutes(189))])?;
+
+        let refund = self.start(minutes(75), UNKNOWN, "billing", "w2", false)?;
         refund.confirm(minutes(74), json!({ "tool": "find_order", "order": 4417 }))?;
         let detail = Some(Detail::of(&json!({ "order": 4417, "cents": 2350 })));
         let key = EffectKey::new("refund-4417");
         refund.act(minutes(73), WorkerAct::BeginEffect { key, detail, child: None })?;
         refund.revoke(minutes(62), "w2 was killed in the middle of a call")?;
 
-        let deploy = self.start(minutes(55), STALLED, "deploys", "w9", RARELY, false)?;
+        let deploy = self.start(minutes(55), STALLED, "deploys", "w9", false)?;
         deploy.confirm(minutes(52), json!({ "tool": "build_image", "tag": "4f2a" }))?;
         deploy.confirm(minutes(47), json!({ "tool": "push_image", "tag": "4f2a" }))?;
         deploy.step(minutes(46), "wait_for_rollout", false, None)?;
 
-        let migrate = self.start(minutes(40), BLOCKED, "deploys", "w5", RARELY, false)?;
+        let migrate = self.start(minutes(40), BLOCKED, "deploys", "w5", false)?;
         migrate.confirm(minutes(38), json!({ "tool": "plan_migration", "tables": 3 }))?;
         let reason = Note::new("dropping a column needs approval");
         let next_action = Note::new("approve change 212");
@@ -150,34 +156,51 @@ impl Stage {
             WorkerAct::Block { needs_answer: false, reason, next_action, on: None },
         )?;
 
-        let index = self.start(minutes(34), DEAD, "research", "w3", OFTEN, true)?;
-        index.confirm(minutes(31), json!({ "tool": "index_shard", "shard": 4 }))?;
-        index.beat(minutes(29), "shard 5 of 12")?;
-
         for ago in [26, 20, 14] {
             deploy.step(minutes(ago), "wait_for_rollout", true, None)?;
         }
 
-        let release = self.start(minutes(13), PARENT, "builds", "w6", RARELY, false)?;
+        let release = self.start(minutes(13), PARENT, "builds", "w6", false)?;
         release.confirm(minutes(13), json!({ "tool": "tag_commit", "tag": "v2.4" }))?;
 
-        let search = self.start(minutes(12), LOOPING, "research", "w4", RARELY, false)?;
+        let search = self.start(minutes(12), LOOPING, "research", "w4", false)?;
         for left in (0..24).rev() {
-            let query = if left % 2 == 0 { "flaky test" } else { "test is flaky" };
+            let tool = if left % 2 == 0 { "read_page" } else { "search" };
             let ago = minutes(3).as_millis() + left * Span::seconds(20).as_millis();
-            search.confirm(Span::millis(ago), json!({ "tool": "search", "query": query }))?;
+            search.confirm(Span::millis(ago), json!({ "tool": tool, "query": "flaky test" }))?;
         }
 
-        let build = self.start(minutes(2), HEALTHY, "builds", "w1", RARELY, false)?;
+        let build = self.start(minutes(2), HEALTHY, "builds", "w1", false)?;
         build.confirm(Span::seconds(40), json!({ "tool": "compile", "warnings": 0 }))?;
         build.step(Span::seconds(35), "full_test_suite", false, Some(Span::hours(3)))?;
 
-        for (seconds, held) in
-            [(9, &migrate), (7, &search), (4, &deploy), (3, &release), (2, &build)]
-        {
-            held.beat(Span::seconds(seconds), held.run.as_str())?;
+        let seconds = Span::seconds;
+        self.beat(&[
+            (&refund, minutes(73)),
+            (&migrate, seconds(9)),
+            (&search, seconds(7)),
+            (&deploy, seconds(4)),
+            (&release, seconds(3)),
+            (&build, seconds(2)),
+        ])
+    }
+
+    /// Each worker's beats, from its claim until so long ago.
+    fn beat(&self, workers: &[(&Held, Span)]) -> Result<()> {
+        let mut beats = Vec::new();
+        for (held, last) in workers {
+            let times = std::iter::successors(Some(self.now - *last), |at| Some(*at - BEAT_EVERY));
+            beats.extend(times.take_while(|at| *at >= held.since).map(|at| Beat {
+                worker: held.worker.clone(),
+                at,
+                seq: Some(at.since(held.since).as_millis() / BEAT_EVERY.as_millis() + 2),
+                state: Some(held.run.to_string()),
+                incarnation: None,
+                interval: Some(BEAT_EVERY),
+            }));
         }
-        Ok(())
+        beats.sort_by_key(|beat| beat.at);
+        self.store.write(|tx| beats.iter().try_for_each(|beat| tx.put_beat(beat)))
     }
 
     fn start(
@@ -186,7 +209,6 @@ impl Stage {
         run: &str,
         queue: &str,
         worker: &str,
-        beat_every: Span,
         retry_safe: bool,
     ) -> Result<Held<'_>> {
         self.rewind(ago);
@@ -206,12 +228,12 @@ impl Stage {
             is_under_way: false,
             worker: worker.clone(),
             incarnation: None,
-            promise: Some(Promise::Every(beat_every)),
+            promise: Some(Promise::Every(BEAT_EVERY)),
             first_phase: Phase::Executing,
             retry_safe,
         };
         let token = claim::claim(&self.store, &request, None, Some(&run))?.token;
-        Ok(Held { stage: self, run, worker, token })
+        Ok(Held { stage: self, run, worker, token, since: self.now - ago })
     }
 }
 
@@ -245,15 +267,5 @@ impl Held<'_> {
             verdicts: Vec::new(),
         };
         self.send(ago, Command::Operator(operator, OperatorAct::Revoke { retry_safe: false }))
-    }
-
-    fn beat(&self, ago: Span, state: &str) -> Result<()> {
-        self.stage.rewind(ago);
-        let (worker, state) = (self.worker.clone(), Some(state.to_owned()));
-        beat::beat(
-            &self.stage.store,
-            &NewBeat { interval: None, worker, incarnation: None, seq: None, state },
-        )
-        .map(drop)
     }
 }

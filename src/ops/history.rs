@@ -12,10 +12,14 @@ use super::read::survey::{self, ReadOptions};
 use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
 use crate::decide::history::fold;
+use crate::decide::history::outline::{Outline, Sieve};
 use crate::decide::history::story::{self, StoryInput};
 use crate::model::*;
 use crate::store::read::history::{Flaws, Slice};
 use crate::store::{Intent, Store, Tx};
+
+/// Of one run, so many of the newest events are folded into the lines that a person is shown.
+const FOLDED_EVENTS: usize = 10_000;
 
 /// What was asked for.
 #[derive(Clone, Debug, Default)]
@@ -111,7 +115,7 @@ impl<'a> Timeline<'a> {
 
     /// Across runs it keeps `most` events. One run's are folded before they are cut short.
     pub fn newest(&self, most: usize) -> Newest {
-        let most = if self.query.run.is_some() { usize::MAX } else { most };
+        let most = if self.query.run.is_some() { most.max(FOLDED_EVENTS) } else { most };
         Newest { order: self.order(), most, events: Vec::new() }
     }
 
@@ -194,18 +198,18 @@ impl<'a> Timeline<'a> {
         let after = Position::default();
         let slice =
             Slice { source: &source.name, run: Some(id), after, window, with_workers: false };
-        let mut entries = Vec::new();
+        let mut sieve = Sieve::new(&self.policy, self.summary.boundary.as_ref(), self.window.since);
         tx.entries(slice, &mut |entry| {
-            entries.push(entry);
+            sieve.push(entry);
             Ok(())
         })?;
-        entries.sort_by_key(|entry| entry.rank(SortBy::Sequence));
-        let run = self.summary.run.as_ref();
+        let (Outline { entries, counted }, run) = (sieve.finish(), self.summary.run.as_ref());
         let leases = story::leases(&entries, run);
         Ok(story::story(StoryInput {
             beats: beats_during(tx, &leases, now)?,
             thinned_before: tx.beats_thinned_before(),
             entries: &entries,
+            counted: &counted,
             policy: &self.policy,
             run,
             now,
@@ -274,7 +278,10 @@ pub fn lines(answer: &HistoryAnswer, all: bool) -> Vec<TimelineLine<'_>> {
     if all {
         return answer.events.iter().map(TimelineLine::Entry).collect();
     }
-    let silences =
-        answer.story.as_ref().map_or(&[][..], |story| story.silences_in(answer.summary.window));
+    let mut window = answer.summary.window;
+    if answer.events.len() < answer.summary.event_count {
+        window.since = window.since.max(answer.events.first().and_then(|entry| entry.at));
+    }
+    let silences = answer.story.as_ref().map_or(&[][..], |story| story.silences_in(window));
     fold::fold(&answer.events, silences, answer.summary.boundary.as_ref(), &answer.policy)
 }

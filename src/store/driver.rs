@@ -281,6 +281,10 @@ pub trait Dialect: Sync {
     /// An expression that orders `table`, aliased `alias`, from its oldest row to its newest
     /// without sorting it; `time` is the column that says when a row was added.
     fn arrival(&self, table: &Table, alias: &str, time: &str) -> Option<String>;
+    /// The same where it is a time, which can be compared with one in quotes; `-infinity` for none.
+    fn time_key(&self, _table: &Table, _alias: &str, _time: &str) -> Option<String> {
+        None
+    }
     /// The size of a value in bytes, without loading it.
     fn size_of(&self, column: &str) -> String;
     /// `column` as one branch of a CASE whose other branch is text.

@@ -11,6 +11,11 @@ use crate::measure::{memory_row, peak, row, side_by_side, time};
 const WORKING: &str = "r.state IN ('PLANNING', 'EXECUTING', 'VERIFYING')";
 const KIND: &str = "tool_outcome_confirmed";
 
+/// The best that a person could add for `stale_runs`.
+pub fn index_by_hand() -> String {
+    format!("CREATE INDEX by_hand ON agent_runs (run_id) WHERE {}", WORKING.replace("r.", ""))
+}
+
 fn limit() -> String {
     format!("datetime({NOW} - 600, 'unixepoch')")
 }
@@ -26,7 +31,7 @@ fn one_run() -> String {
 fn stale_runs(limit: &str, newest: &str) -> String {
     format!(
         "SELECT r.*, (SELECT ts FROM heartbeats WHERE worker_id = r.lease_owner ORDER BY {newest} DESC LIMIT 1) FROM agent_runs r \
-         WHERE {WORKING} AND (SELECT max(recorded_at) FROM run_progress p WHERE p.run_id = r.run_id) < {limit}"
+         WHERE {WORKING} AND (SELECT recorded_at FROM run_progress p WHERE p.run_id = r.run_id ORDER BY progress_seq DESC LIMIT 1) < {limit}"
     )
 }
 
@@ -47,7 +52,7 @@ pub fn status(bench: &Bench) {
         || time(bench.runwatch(&db, &line)),
         || time(bench.sqlite3(&db, &one_run())),
     );
-    row("`status RUN`", "`sqlite3`: the row and its events", times, Some(1.5));
+    row("`status RUN`", "`sqlite3`: the row and its events", times, Some(1.25));
 }
 
 pub fn stalled(bench: &Bench) {
@@ -62,7 +67,7 @@ pub fn stalled(bench: &Bench) {
             "`sqlite3`: stale runs, indexed by hand",
             stale_runs(&limit(), "rowid"),
             21,
-            1.5,
+            2.0,
         ),
         (
             "`stalled` before `init`",
@@ -284,8 +289,8 @@ pub fn watchdog(bench: &Bench) {
     let ((early, written), (late, total)) = (after(WARM + 1), after(PASSES - WARM));
     dog.kill().unwrap();
     dog.wait().unwrap();
-    memory_row("a watchdog's peak memory after 100 passes", early, 64);
-    memory_row("and after 1,000", late, 64);
+    memory_row("a watchdog's peak memory after 100 passes", early, 48);
+    memory_row("and after 1,000", late, 48);
     println!(
         "| what it writes in a pass | {:.1} KiB | | | | |",
         (total - written) as f64 / 1024.0 / (PASSES - WARM) as f64
@@ -320,7 +325,7 @@ pub fn postgres(bench: &Bench) {
     let times = side_by_side(3, || time(ours("stalled -o json")), || time(psql(&obvious)));
     row("PostgreSQL: `stalled` before `init`", "`psql`: stale runs, no index", times, None);
     time(ours("init"));
-    must("CREATE INDEX by_hand ON agent_runs (state); ANALYZE");
+    must(&format!("{}; ANALYZE", index_by_hand()));
     refresh();
     let times =
         side_by_side(11, || time(ours("stalled -o json")), || time(psql(&stale_runs(limit, "ts"))));

@@ -30,6 +30,7 @@ mod injections;
 mod libpq;
 mod moving;
 mod owners;
+mod scale;
 mod sight;
 mod soak;
 mod spelling;

@@ -13,7 +13,8 @@ use crate::render::screen::{Screen, Tone};
 ///
 /// It writes runwatch-demo.db in the current folder, or the file that --db names, with a healthy,
 /// a stalled, a looping, a dead, a blocked and an UNKNOWN run, and one that waits for its subrun.
-/// Their verdicts hold for about three hours. Run it again to start afresh. It ignores RUNWATCH_DB,
+/// No worker beats afterwards, so its policy waits three hours before it calls one down.
+/// Run it again to start afresh. It ignores RUNWATCH_DB,
 /// and replaces no file but one that it made.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -33,7 +34,7 @@ pub fn run(context: &Context, _args: Args) -> Result<ExitCode> {
     let answer = DemoAnswer { changed: true, source: source.name.clone(), next, run: () };
     if !context.is_json() {
         context.answer(&answer, |screen| {
-            screen.line(Tone::Plain, &format!("Made {} with six runs.", source.name));
+            screen.line(Tone::Plain, &format!("Made {} with seven runs.", source.name));
         })?;
         show(context, &source.aim(CommandLine::new("stalled")), stalled::run)?;
         let status = source.aim(CommandLine::new("status").argument(demo::STALLED));

@@ -12,6 +12,9 @@ use crate::ops::board::Listing;
 use crate::ops::inspect;
 use crate::render;
 
+/// The flags that -h shows, so that it fits on a screen.
+const USUAL: [&str; 5] = ["run", "watch", "at", "since", "queue"];
+
 /// Show how one run is doing and what to do next, or the whole fleet
 ///
 /// For one run: its verdict with the numbers behind it, its last confirmed boundary, its lease
@@ -23,14 +26,18 @@ use crate::render;
 /// Exits 0 whatever the verdict, and 3 if anything could not be read. For an exit code that
 /// says whether something needs attention, use `stalled`.
 #[derive(clap::Args)]
-#[command(after_help = "\
+#[command(mut_args = |flag| if USUAL.contains(&flag.get_id().as_str()) { flag } else { flag.hide_short_help(true) })]
+#[command(
+    after_help = "See --help for filters, thresholds and examples.",
+    after_long_help = "\
 Examples:
   runwatch status deploy-81
   runwatch status --db 'repos/*/runs.db' --slots 8
   runwatch status --verdict dead --worker 'host3-*'
   runwatch status --state failed --since 2h
   runwatch status --watch --interval 5s
-  runwatch status deploy-81 -o json | jq -r .run.fence")]
+  runwatch status deploy-81 -o json | jq -r .run.fence"
+)]
 pub struct Args {
     /// The run to show [default: the fleet board]
     #[arg(conflicts_with = "FilterArgs")]

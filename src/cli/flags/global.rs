@@ -4,21 +4,24 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, ColorChoice, ValueEnum, ValueHint};
 
-const GLOBAL: &str = "Global options";
+/// After a command's own flags.
+const LAST: usize = 900;
 
 #[derive(clap::Args)]
 pub struct Global {
     /// Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]
-    #[arg(long, global = true, value_name = "FILE", help_heading = GLOBAL)]
+    #[arg(long, global = true, value_name = "FILE", display_order = LAST, hide_short_help = true)]
     pub config: Option<PathBuf>,
-    /// Output format; nagios and prometheus are for stalled, markdown for history
-    #[arg(short, long, global = true, value_name = "FORMAT", default_value = "table", help_heading = GLOBAL)]
+    /// Output format
+    ///
+    /// nagios and prometheus are for stalled, markdown for history.
+    #[arg(short, long, global = true, value_name = "FORMAT", default_value = "table", display_order = LAST)]
     pub output: Format,
     /// Short for -o json
-    #[arg(long, global = true, help_heading = GLOBAL)]
+    #[arg(long, global = true, display_order = LAST, hide_short_help = true)]
     pub json: bool,
     /// When to use colour; auto obeys NO_COLOR
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = GLOBAL)]
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", display_order = LAST, hide_short_help = true)]
     pub color: ColorChoice,
 }
 
@@ -42,8 +45,8 @@ pub fn with_db(command: clap::Command) -> clap::Command {
         .action(ArgAction::Append)
         .value_hint(ValueHint::FilePath)
         .value_parser(clap::builder::NonEmptyStringValueParser::new())
-        .help_heading(GLOBAL)
-        .help("Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]");
+        .help_heading(None).display_order(LAST)
+        .help("A path, a glob or a URL [env: RUNWATCH_DB]").long_help("Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]");
     command.arg(db).mut_subcommands(with_db)
 }
 

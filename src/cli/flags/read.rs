@@ -24,11 +24,11 @@ macro_rules! overrides {
         #[command(next_help_heading = "Thresholds for this read (default: the stored policy)", about = None, long_about = None)]
         pub struct ReadArgs {
             /// Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)
-            #[arg(long, value_name = "TIME", value_parser = past_moment, help_heading = "Options")]
+            #[arg(long, value_name = "TIME", value_parser = past_moment, help_heading = None)]
             at: Option<When>,
             $(
                 $(#[$help])*
-                #[arg(long, value_name = $value, value_parser = |text: &str| Setting::new(stringify!($key), text))]
+                #[arg(long, value_name = $value, hide_short_help = true, value_parser = |text: &str| Setting::new(stringify!($key), text))]
                 $key: Option<Setting>,
             )*
         }

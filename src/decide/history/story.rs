@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::decide::run::{log, repeats};
+use crate::decide::run::log;
 use crate::model::*;
 
 fn is_working(standing: &StateAndToken) -> bool {
@@ -59,8 +59,9 @@ fn takes_lease(act: &AuditRow) -> bool {
 
 /// What a story is told from.
 pub struct StoryInput<'a> {
-    /// The whole timeline, in sequence order.
+    /// As an `Outline` has them.
     pub entries: &'a [Entry],
+    pub counted: &'a HashSet<Seq>,
     pub run: Option<&'a RunReport>,
     pub policy: &'a Policy,
     pub now: Time,
@@ -70,25 +71,14 @@ pub struct StoryInput<'a> {
     pub thinned_before: Option<Time>,
 }
 
-/// The sequences of the events that count as progress.
-type Counted = HashSet<Seq>;
-
-fn counted(input: &StoryInput) -> Counted {
-    let events = input.entries.iter().rev().filter_map(Entry::event);
-    let steps: Vec<_> = events.filter_map(|event| log::step(&event, input.policy)).collect();
-    let counts = steps.iter().zip(repeats::counting(&steps));
-    counts.filter(|(_, counts)| *counts).map(|(step, _)| step.mark.seq).collect()
-}
-
-fn is_progress(entry: &Entry, counted: &Counted) -> bool {
+fn is_progress(entry: &Entry, counted: &HashSet<Seq>) -> bool {
     entry.act().is_none() && entry.seq.is_some_and(|seq| counted.contains(&seq))
 }
 
 pub fn story(input: StoryInput) -> Story {
-    let counted = counted(&input);
     let mut story = Story {
         silences: silences(&input),
-        incidents: incidents(&input, &counted),
+        incidents: incidents(&input),
         leases: input.leases.clone(),
         ..Story::default()
     };
@@ -104,7 +94,7 @@ pub fn story(input: StoryInput) -> Story {
         let is_unsettled = |it: &EffectState| it.conflict || it.status == EffectStatus::Open;
         story.lanes.effects.push((at, effect.status, story.effects.iter().any(is_unsettled)));
     }
-    let progress = input.entries.iter().filter(|entry| is_progress(entry, &counted));
+    let progress = input.entries.iter().filter(|entry| is_progress(entry, input.counted));
     story.lanes.progress =
         progress.filter_map(|entry| entry.at).chain(input.row_progress()).collect();
     story.lanes.beats = input.beats;
@@ -194,7 +184,7 @@ pub fn answers_trouble(act: &AuditRow) -> bool {
     }
 }
 
-fn incidents(input: &StoryInput, counted: &Counted) -> Vec<PastIncident> {
+fn incidents(input: &StoryInput) -> Vec<PastIncident> {
     let mut incidents: Vec<PastIncident> = Vec::new();
     let mut well_at = None;
     let opened = |began_at: Option<Time>, detected_at: Option<Time>, detected_by| PastIncident {
@@ -210,7 +200,7 @@ fn incidents(input: &StoryInput, counted: &Counted) -> Vec<PastIncident> {
     for entry in input.entries {
         let Some(at) = entry.at else { continue };
         let open = incidents.last_mut().filter(|incident| incident.recovered_at.is_none());
-        let is_work = (input.weight(entry) == Weight::Work && is_progress(entry, counted))
+        let is_work = (input.weight(entry) == Weight::Work && is_progress(entry, input.counted))
             || entry.act().is_some_and(|act| act.after.state.valid() == Some(State::Succeeded));
         match (open, entry.act()) {
             (Some(open), _) if is_work => {

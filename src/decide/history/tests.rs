@@ -1,4 +1,5 @@
 use super::fold::fold;
+use super::outline::{Outline, Sieve};
 use super::story::{StoryInput, leases, story};
 use crate::decide::scene::*;
 use crate::model::*;
@@ -49,10 +50,42 @@ fn report(scene: &Scene) -> RunReport {
     survey.report(&survey.runs[0])
 }
 
+fn outline(entries: &[Entry]) -> Outline {
+    let policy = Policy::default();
+    let mut sieve = Sieve::new(&policy, None, None);
+    let (acts, events): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.act().is_some());
+    acts.into_iter().chain(events).for_each(|entry| sieve.push(entry.clone()));
+    sieve.finish()
+}
+
+#[test]
+fn a_long_log_is_thinned_and_keeps_its_silence() {
+    let event = |seq: i64| Entry {
+        source: SourceName::new("runs.db"),
+        run_id: RunId::new("r"),
+        at: Some(at(seq / 10 + if seq > 70_005 { 900 } else { 0 })),
+        seq: Some(Seq(seq)),
+        what: What::Progress {
+            kind: "diff_validated".to_owned(),
+            detail: Some(Detail::of(&serde_json::json!({ "page": seq }))),
+            worker: None,
+        },
+    };
+    let entries: Vec<_> = (1..=100_000).map(event).collect();
+    assert!(outline(&entries).entries.len() < 10_000);
+    let story = told(&entries, None);
+    let silences: Vec<_> =
+        story.silences.iter().map(|silence| (silence.from, silence.to)).collect();
+    assert_eq!(silences, [(at(7000), Some(at(7900)))]);
+    assert_eq!(story.lanes.progress.last(), Some(&at(10_900)));
+}
+
 fn told(entries: &[Entry], scene: Option<&Scene>) -> Story {
     let run = scene.map(report);
+    let Outline { entries, counted } = &outline(entries);
     story(StoryInput {
         entries,
+        counted,
         run: run.as_ref(),
         policy: &Policy::default(),
         now: scene.map_or(at(9999), |scene| scene.now),

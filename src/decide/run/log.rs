@@ -2,7 +2,7 @@
 
 use super::fingerprint;
 use super::repeats::{self, FEWEST, MEMORY};
-use super::setback::setback;
+use super::setback::{may_be_setback, setback};
 use crate::model::*;
 
 /// Once the boundary is found, the look back ends at so many steps, or at what the loop window needs.
@@ -11,6 +11,10 @@ const MOST_STEPS: usize = 512;
 const EVENTS_PER_STEP: usize = 8;
 /// Or at so many bytes of detail.
 const MOST_BYTES: usize = 32 << 20;
+/// After so many events in a row that change nothing, the database is asked where they began.
+const NOISE_EVENTS: usize = 256;
+/// Of such events.
+const NOISE_KINDS: usize = 32;
 /// Of claims, and of blockers.
 const KEPT: usize = 10_000;
 /// Of a failed call's digest, since each audit row has a copy.
@@ -59,6 +63,8 @@ pub struct LookBack<'a> {
     has_met_worker: bool,
     /// So many of the newest steps are known not to be fresh.
     stale: usize,
+    /// How many of the last events changed nothing, and the kinds of all that did so.
+    noise: (usize, Vec<String>),
     /// Read since the boundary.
     events: usize,
     bytes: usize,
@@ -68,9 +74,11 @@ impl<'a> LookBack<'a> {
     pub fn new(record: &'a Record, policy: &'a Policy, is_for_write: bool) -> Self {
         let note =
             record.repeats.as_deref().filter(|note| note.rules == fingerprint::rules(policy));
-        let (tail, carried, has_met_worker, reached, stale, events, bytes) = Default::default();
+        let (tail, carried, has_met_worker, reached, stale, noise, events, bytes) =
+            Default::default();
         Self {
             tail,
+            noise,
             carried,
             has_met_worker,
             policy,
@@ -102,6 +110,32 @@ impl<'a> LookBack<'a> {
         self.is_settled()
     }
 
+    /// Whether the boundary is still to be found, behind what may be any number of ignored events.
+    pub fn is_in_noise(&self) -> bool {
+        self.tail.boundary.is_none() && self.noise.0 >= NOISE_EVENTS
+    }
+
+    /// If so: the next sequence to read, and the kinds that may be passed over unread.
+    pub fn leave_noise(&mut self) -> Option<(Seq, Vec<String>)> {
+        let next = Seq(self.reached.filter(|_| self.is_in_noise())?.0.checked_sub(1)?);
+        (self.reached, self.noise.0) = (None, 0);
+        Some((next, self.noise.1.clone()))
+    }
+
+    fn count_noise(&mut self, kind: &Kind, weight: Weight) {
+        let (count, kinds) = &mut self.noise;
+        let may_tell = kind.is_claim() || (self.tail.setback.is_none() && may_be_setback(kind));
+        match kind {
+            Kind::Other(name) if weight == Weight::Ignored && !may_tell => {
+                *count += 1;
+                if kinds.len() < NOISE_KINDS && !kinds.contains(name) {
+                    kinds.push(name.clone());
+                }
+            }
+            _ => *count = 0,
+        }
+    }
+
     /// Takes the failed calls that came after `seq`.
     fn add_failed_calls(&mut self, seq: Seq) {
         while let Some((call, older)) =
@@ -123,6 +157,8 @@ impl<'a> LookBack<'a> {
 
     fn add(&mut self, event: Event) {
         self.add_failed_calls(event.seq);
+        let weight = weight(&event.kind, self.policy);
+        self.count_noise(&event.kind, weight);
         let tail = &mut self.tail;
         tail.head.get_or_insert(event.seq);
         tail.has_gap |= self.reached.is_some_and(|newer| Some(newer) > event.seq.next());
@@ -137,7 +173,6 @@ impl<'a> LookBack<'a> {
         if event.kind == Kind::BlockerSaved && tail.blocked.len() < KEPT {
             tail.blocked.extend(event.at.valid().map(|at| (event.seq, at)));
         }
-        let weight = weight(&event.kind, self.policy);
         if weight <= Weight::Noted && tail.setback.is_none() {
             tail.setback = setback(&event);
         }

@@ -29,16 +29,56 @@ pub fn is_fresh(steps: &[Trace]) -> bool {
 
 /// For each step, whether it counts as progress now that all of them are known.
 pub fn counting(steps: &[Trace]) -> Vec<bool> {
-    let mut counts = Vec::with_capacity(steps.len());
-    while counts.len() < steps.len() {
-        let rest = &steps[counts.len()..];
-        let (stale, count) = stale(rest);
-        counts.extend(
-            rest[..stale].iter().map(|step| step.weight > Weight::Failed && count < FEWEST),
-        );
-        counts.extend(rest.get(stale).map(|_| true));
-    }
+    let (mut counter, mut counts) = (Counter::default(), vec![false; steps.len()]);
+    let mut settle = |place: usize, is_counted| counts[place] = is_counted;
+    steps
+        .iter()
+        .enumerate()
+        .rev()
+        .for_each(|(place, step)| counter.push(step.clone(), place, &mut settle));
+    counter.finish(&mut settle);
     counts
+}
+
+/// Takes steps from the oldest on, each with an item, and says which count as soon as that is sure.
+pub struct Counter<T> {
+    recent: Vec<Trace>,
+    /// Since the last fresh step.
+    repeats: u32,
+    /// They count unless more repeats follow.
+    unsure: Vec<T>,
+}
+
+impl<T> Default for Counter<T> {
+    fn default() -> Self {
+        Self { recent: Vec::new(), repeats: 0, unsure: Vec::new() }
+    }
+}
+
+impl<T> Counter<T> {
+    pub fn push(&mut self, step: Trace, item: T, settle: &mut impl FnMut(T, bool)) {
+        let has_failed = step.weight <= Weight::Failed;
+        self.recent.truncate(MEMORY);
+        self.recent.insert(0, step);
+        let is_fresh = is_fresh(&self.recent);
+        self.repeats = if is_fresh {
+            0
+        } else {
+            self.repeats.saturating_add(u32::from(score(&self.recent) > 0))
+        };
+        if has_failed {
+            settle(item, false);
+        } else {
+            self.unsure.push(item);
+        }
+        if is_fresh || self.repeats >= FEWEST {
+            self.unsure.drain(..).for_each(|item| settle(item, is_fresh));
+        }
+    }
+
+    pub fn finish(self, settle: &mut impl FnMut(T, bool)) {
+        self.unsure.into_iter().for_each(|item| settle(item, true));
+    }
 }
 
 /// How many steps come after the newest fresh one, and how many of those are repeats.

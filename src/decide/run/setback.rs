@@ -8,16 +8,19 @@ const REASONS: [&str; 7] =
 
 const REASON_CHARACTERS: usize = 300;
 
-/// For an event that tells of a failure or a release.
-pub fn setback(event: &Event) -> Option<(Seq, String)> {
-    let is_setback = match &event.kind {
+pub fn may_be_setback(kind: &Kind) -> bool {
+    match kind {
         Kind::Other(name) => {
             let name = name.to_ascii_lowercase();
             ["error", "fail", "released"].iter().any(|word| name.contains(word))
         }
         kind => *kind == Kind::RunFailed,
-    };
-    let detail = event.detail.as_ref().filter(|_| is_setback)?;
+    }
+}
+
+/// For an event that tells of a failure or a release.
+pub fn setback(event: &Event) -> Option<(Seq, String)> {
+    let detail = event.detail.as_ref().filter(|_| may_be_setback(&event.kind))?;
     Some((event.seq, excerpt(&reason(detail)?, REASON_CHARACTERS)))
 }
 

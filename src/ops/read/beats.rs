@@ -1,6 +1,5 @@
 //! Gives runs their owners' beats, from whichever database keeps those.
 
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use crate::decide::history::beats::{self, Lives};
@@ -38,7 +37,7 @@ impl BeatReader<'_> {
             self.tx.hear_everyone(&mut known.heard)?;
             owner::infer(runs.iter_mut().map(|run| &mut run.facts), &known.heard, self.now);
         }
-        let mut asked = HashMap::new();
+        let mut silent: HashMap<_, Vec<_>> = HashMap::new();
         for Loaded { facts, .. } in runs {
             let Some(owner) = facts.lease_owner() else { continue };
             if let Some((owner, lack)) = known.lacking.get_key_value(owner) {
@@ -46,23 +45,20 @@ impl BeatReader<'_> {
                 continue;
             }
             let life = owner::incarnation(facts);
-            let mut pulse = liveness::pulse(known.rows(owner, life), life, self.now);
+            let pulse = liveness::pulse(known.rows(owner, life), life, self.now);
             if (may_ask || (life.is_some() && !self.is_past))
                 && !liveness::is_fresh(&pulse, self.now, policy)
             {
-                pulse = match asked.entry((owner.clone(), life.cloned())) {
-                    Entry::Occupied(known) => Pulse::clone(known.get()),
-                    Entry::Vacant(unknown) => unknown
-                        .insert(liveness::pulse(
-                            &self.tx.beat_rows(owner.as_str(), life)?,
-                            life,
-                            self.now,
-                        ))
-                        .clone(),
-                };
+                silent.entry((owner.clone(), life.cloned())).or_default().push(&mut facts.pulse);
+            } else {
+                facts.pulse = pulse;
             }
-            facts.pulse = pulse;
         }
+        let (lives, mut pulses): (Vec<_>, Vec<_>) = silent.into_iter().unzip();
+        self.tx.each_ones_beats(&lives, |place, rows| {
+            let found = liveness::pulse(&rows, lives[place].1.as_ref(), self.now);
+            pulses[place].iter_mut().for_each(|pulse| pulse.clone_from(&found));
+        })?;
         Ok(known)
     }
 

@@ -296,8 +296,12 @@ impl<'a> Loader<'a> {
         let mut look =
             LookBack::new(&run.facts.record, &policy, depth == Depth::Write).carrying(carried);
         // At a past moment the log may not have begun.
-        if last != Some(None) {
-            self.tx.events(run, last.flatten(), |event| !look.push(event))?;
+        let mut from = (last != Some(None)).then_some(last.flatten());
+        while let Some(last) = from {
+            self.tx.events(run, last, |event| !look.push(event) && !look.is_in_noise())?;
+            let next =
+                look.leave_noise().map(|(last, kinds)| self.tx.newest_but(run, last, &kinds));
+            from = next.transpose()?.flatten().map(Some);
         }
         let mut tail = look.finish();
         if let (Depth::Thorough, Some(head)) = (depth, tail.head) {

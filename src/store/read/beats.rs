@@ -16,6 +16,9 @@ const ROWS_PER_WORKER: usize = 64;
 /// Rows arrive only roughly in time order, so the tail ends after this many old ones in a row.
 const OLD_ROWS: usize = 1000;
 
+/// A worker, and the incarnation that a lease was given to.
+pub type Life = (WorkerId, Option<Incarnation>);
+
 pub fn beat_row(row: &[Value; BeatCells::WIDTH]) -> BeatRow {
     let cells = BeatCells::take(&mut row.iter());
     let stamp = cells.ts.stamp();
@@ -89,6 +92,67 @@ impl Tx<'_> {
             keep_newest(&mut rows);
         }
         Ok(rows)
+    }
+
+    /// The same of many, by their places; one that never beat may be left out. A server is asked about thousands in one statement.
+    pub fn each_ones_beats(
+        &self,
+        lives: &[Life],
+        mut each: impl FnMut(usize, Vec<BeatRow>),
+    ) -> Result<()> {
+        let order = self
+            .schema
+            .beats
+            .as_ref()
+            .and_then(|beats| Some((beats, self.dialect().newest_first(beats, "b", "ts")?)));
+        let Some((beats, order)) = order.filter(|(beats, _)| {
+            self.dialect().is_postgres() && lives.len() > 1 && beats.declared("worker_id") == "text"
+        }) else {
+            return lives.iter().zip(0..).try_for_each(|((worker, life), place)| {
+                self.beat_rows(worker.as_str(), life.as_ref()).map(|rows| each(place, rows))
+            });
+        };
+        let of_life = match beats.has("incarnation") {
+            true => {
+                "AND (w.life IS NULL OR CAST(b.incarnation AS TEXT) = w.life OR b.incarnation IS NULL)"
+            }
+            false if self.keeps_incarnations_aside() => "AND w.life IS NULL",
+            false => "",
+        };
+        let mut newest = format!(
+            "(SELECT {} FROM {} b WHERE b.worker_id = w.id {of_life} {order} LIMIT {ROWS_PER_WORKER})",
+            self.beat_columns(beats),
+            beats.relation
+        );
+        if self.keeps_incarnations_aside() {
+            newest += &format!(
+                " UNION ALL (SELECT {} FROM runwatch_beats b WHERE b.worker_id = w.id AND b.incarnation = w.life ORDER BY b.id DESC LIMIT {ROWS_PER_WORKER})",
+                BeatCells::select(|name| self.dialect().bounded(&format!("b.{name}")))
+            );
+        }
+        let sql = format!(
+            "SELECT n.*, w.place - 1 FROM ROWS FROM (json_to_recordset(CAST(CAST(?1 AS TEXT) AS JSON)) AS (id TEXT, life TEXT)) \
+             WITH ORDINALITY w(id, life, place) CROSS JOIN LATERAL ({newest}) n"
+        );
+        let wanted: Vec<_> = lives
+            .iter()
+            .map(|(worker, life)| serde_json::json!({"id": worker, "life": life}))
+            .collect();
+        // The rows of one worker come together.
+        let mut held = (0, Vec::new());
+        self.driver.all(
+            &sql,
+            &[serde_json::Value::from(wanted).to_string().into()],
+            |[row @ .., place]: &[Value; BeatCells::WIDTH + 1]| {
+                if held.0 != place.count::<usize>() {
+                    let (place, rows) = std::mem::replace(&mut held, (place.count(), Vec::new()));
+                    each(place, rows);
+                }
+                held.1.push(beat_row(row));
+            },
+        )?;
+        each(held.0, held.1);
+        Ok(())
     }
 
     /// Whether an index finds one worker's newest beats.

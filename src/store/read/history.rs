@@ -1,4 +1,4 @@
-//! Reads progress and audit events, in whatever order the database finds cheapest.
+//! Reads audit events and then progress: one run's in sequence, and otherwise as the database finds cheapest.
 
 use std::collections::HashMap;
 
@@ -75,6 +75,12 @@ impl Tx<'_> {
         each: &mut dyn FnMut(Entry) -> Result<()>,
     ) -> Result<Flaws> {
         let mut feed = Feed { slice, each, flaws: Flaws::default(), outcome: Ok(()) };
+        if self.schema.is_adopted() {
+            self.feed_acts(&mut feed)?;
+        }
+        if feed.outcome.is_ok() {
+            self.in_ledger(|tx| tx.feed_acts(&mut feed))?;
+        }
         if let Some(log) = &self.schema.log {
             let since = slice.window.since.filter(|_| slice.run.is_none());
             match since.map(|at| self.ids_since(at)).transpose()?.flatten() {
@@ -83,12 +89,6 @@ impl Tx<'_> {
                 }
                 None => self.feed_progress(log, slice.run, &mut feed)?,
             }
-        }
-        if self.schema.is_adopted() && feed.outcome.is_ok() {
-            self.feed_acts(&mut feed)?;
-        }
-        if feed.outcome.is_ok() {
-            self.in_ledger(|tx| tx.feed_acts(&mut feed))?;
         }
         feed.outcome.map(|()| feed.flaws)
     }
@@ -107,6 +107,14 @@ impl Tx<'_> {
             params.push(after.into());
             chosen += &format!(" AND {seq} > ?{}", params.len());
         }
+        let key = self.dialect().time_key(log, "p", "recorded_at").filter(|_| run.is_none());
+        if let Some((key, since)) =
+            key.zip(slice.window.since.filter(|since| since.as_millis() > 0))
+        {
+            // An event with no time is counted as left out.
+            chosen += &format!(" AND ({key} >= '{since}' OR {key} = '-infinity')");
+        }
+        chosen.extend(run.map(|_| format!(" ORDER BY {seq}")));
         let (owners, join) = match slice.with_workers {
             true => self.owners(log, &seq),
             false => ("NULL, NULL, NULL".to_owned(), String::new()),

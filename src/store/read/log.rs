@@ -9,6 +9,7 @@ use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::{LogCells, StepCells};
 use crate::store::schema::table::Table;
+use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
 /// A log this far ahead of its row is read on its own.
@@ -73,6 +74,20 @@ impl Tx<'_> {
         let seq = log.counter("p", "progress_seq");
         let sql = format!("SELECT {columns} FROM {from} ORDER BY {seq} DESC");
         self.driver.scan(&sql, &params, |row| more_while(each(self.event(row))))
+    }
+
+    /// The newest sequence, up to `last`, of an event whose kind is none of these.
+    pub fn newest_but(&self, run: &Loaded, last: Seq, kinds: &[String]) -> Result<Option<Seq>> {
+        let Some(log) = &self.schema.log else { return Ok(None) };
+        let ((from, mut params), seq) =
+            (self.of_run(log, run, Some(last)), log.counter("p", "progress_seq"));
+        let others = marks(params.len() + 1, kinds.len());
+        params.extend(kinds.iter().map(|kind| Value::from(kind.as_str())));
+        let sql = format!(
+            "SELECT {seq} FROM {from} AND (p.kind NOT IN ({others})) IS NOT FALSE ORDER BY {seq} DESC LIMIT 1"
+        );
+        // One that is no whole number has no place, so nothing is passed over.
+        self.driver.first(&sql, &params, |[seq]| Some(seq.int().map_or(last, Seq)))
     }
 
     /// Of sequences from 1 to `last`.

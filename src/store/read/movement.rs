@@ -8,6 +8,9 @@ use crate::store::tx::Tx;
 /// A search never goes further than this, so a server with no index need not sort the whole log.
 const MOST_ROWS: usize = 200_000;
 
+/// With no index a server sorts what it is asked for, and most searches end within this.
+const LATELY: Span = Span::hours(1);
+
 impl Tx<'_> {
     /// What `init` found of the runs that had succeeded by then. `None` unless it is adopted.
     pub fn movements_at_adoption(&self) -> Option<Vec<(Option<Queue>, Time)>> {
@@ -32,15 +35,39 @@ impl Tx<'_> {
             (&log.relation, &runs.relation, self.dialect().same_run(runs, log));
         // A join is made whole before an unindexed sort; a look-up is made only for the rows that
         // are read, but needs an index that fits.
-        let sql = match order.is_some() && runs.declared("run_id") == log.declared("run_id") {
+        let sql = |chosen: &str| match order.is_some()
+            && runs.declared("run_id") == log.declared("run_id")
+        {
             true => format!(
-                "SELECT {event}, (SELECT {queue} FROM {rows} r {side} WHERE {of_run} LIMIT 1) FROM {from} p {rest}"
+                "SELECT {event}, (SELECT {queue} FROM {rows} r {side} WHERE {of_run} LIMIT 1) FROM {from} p {chosen} {rest}"
             ),
             false => format!(
-                "SELECT {event}, {queue} FROM {from} p LEFT JOIN {rows} r ON {of_run} {side} {rest}"
+                "SELECT {event}, {queue} FROM {from} p LEFT JOIN {rows} r ON {of_run} {side} {chosen} {rest}"
             ),
         };
-        self.driver.scan(&sql, &[], |row| more_while(each(activity(row)) || order.is_none()))
+        let key = self
+            .dialect()
+            .time_key(log, "p", "recorded_at")
+            .filter(|_| !all && !self.schema.is_adopted());
+        let parts = match key {
+            Some(key) => {
+                let since = self.now()? - LATELY;
+                vec![format!("WHERE {key} >= '{since}'"), format!("WHERE {key} < '{since}'")]
+            }
+            None => vec![String::new()],
+        };
+        let (mut goes_on, mut count) = (true, 0);
+        for chosen in parts {
+            self.driver.scan(&sql(&chosen), &[], |row| {
+                count += 1;
+                goes_on = (each(activity(row)) && count < MOST_ROWS) || order.is_none();
+                more_while(goes_on)
+            })?;
+            if !goes_on {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// The row of each run that succeeded, with its sequence. It walks every finished run, and for

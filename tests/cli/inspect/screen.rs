@@ -14,7 +14,7 @@ run        deploy-81 is EXECUTING, queue deploys, in runwatch-demo.db
 boundary   #2 tool_outcome_confirmed at 2026-08-18 03:13:00Z (47m ago)
            {\"tag\":\"4f2a\",\"tool\":\"push_image\"}
 lease      token 1, held by w9 since 2026-08-18 03:05:00Z (55m ago)
-heartbeat  alive: last 2026-08-18 03:59:56Z (4s ago), due every 1h
+heartbeat  alive: last 2026-08-18 03:59:56Z (4s ago), due every 30s
 fence      1:2
 doing      wait_for_rollout, retry 3
 

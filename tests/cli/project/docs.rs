@@ -28,7 +28,7 @@ fn the_readme_shows_real_output_and_its_commands_work() {
     let (mut world, readme) = (World::new(), readme());
     world.db = "runwatch-demo.db".to_owned();
     let [shown, first, usual] = &blocks(&readme)[..] else { panic!("three blocks") };
-    let demo = first[0].strip_prefix("cargo run --release --").unwrap();
+    let demo = first[0].strip_prefix("cargo run --").unwrap();
     world.shell(&format!("runwatch {demo}")).exits(0);
     let command = shown[0].strip_prefix("$ ").unwrap();
     assert_eq!(

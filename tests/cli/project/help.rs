@@ -1,9 +1,11 @@
 use crate::support::World;
 
-/// The names under `Commands:`.
+/// The names from `Commands:` to the next part that lists something else.
 fn listed(help: &str) -> Vec<&str> {
     let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let entries = lines.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let entries = lines
+        .take_while(|line| !["Options:", "Arguments:"].contains(line))
+        .filter(|line| line.starts_with("  ") && !line.starts_with("   "));
     entries
         .filter_map(|line| line.split_whitespace().next())
         .filter(|name| *name != "help")
@@ -65,4 +67,14 @@ fn every_command_has_examples_that_fit_and_parse() {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn no_heading_comes_twice_and_the_short_help_of_status_fits_a_screen() {
+    let world = World::new();
+    for (command, help) in helps(&world, "") {
+        assert_eq!(help.to_lowercase().matches("options:\n").count(), 1, "{command}");
+    }
+    let short = world.shell("COLUMNS=80 runwatch status -h").exits(0).stdout;
+    assert!(short.lines().count() <= 24, "{short}");
 }

@@ -176,6 +176,10 @@ impl Dialect for PostgresDialect {
         time_order(table, &format!("{alias}."), time)
     }
 
+    fn time_key(&self, table: &Table, alias: &str, time: &str) -> Option<String> {
+        self.arrival(table, alias, time).filter(|_| family(table, time) == Family::Timestamp)
+    }
+
     fn beside_text(&self, column: &str) -> String {
         format!("CAST({column} AS TEXT)")
     }

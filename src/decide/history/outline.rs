@@ -1,0 +1,111 @@
+//! Thins one run's timeline, of any length, to the entries that its story turns on.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use crate::decide::run::log;
+use crate::decide::run::repeats::Counter;
+use crate::model::*;
+
+/// More than a picture has columns.
+const GRAINS: i64 = 1000;
+
+#[derive(Default)]
+pub struct Outline {
+    /// In sequence order.
+    pub entries: Vec<Entry>,
+    /// The sequences of those that count as progress.
+    pub counted: HashSet<Seq>,
+}
+
+/// Takes every act, and then the events in sequence order. An event is dropped if it lies between
+/// two of its sort that are too close for a silence or a gap in the picture, and have no act between.
+pub struct Sieve<'a> {
+    counter: Counter<Entry>,
+    thinner: Thinner<'a>,
+}
+
+struct Thinner<'a> {
+    policy: &'a Policy,
+    boundary: Option<&'a Boundary>,
+    /// Where the picture starts, if not at the first event.
+    since: Option<Time>,
+    first_at: Option<Time>,
+    acts: BTreeSet<Rank>,
+    /// By weight, and by whether they count.
+    sorts: BTreeMap<(Weight, bool), Stretch>,
+    outline: Outline,
+}
+
+/// An event that was kept, and the last one since.
+struct Stretch {
+    from: Time,
+    next_act: Option<Rank>,
+    last: Option<Entry>,
+}
+
+impl<'a> Sieve<'a> {
+    pub fn new(policy: &'a Policy, boundary: Option<&'a Boundary>, since: Option<Time>) -> Self {
+        let (first_at, acts, sorts, outline) = Default::default();
+        Self {
+            counter: Counter::default(),
+            thinner: Thinner { policy, boundary, since, first_at, acts, sorts, outline },
+        }
+    }
+
+    pub fn push(&mut self, entry: Entry) {
+        let thinner = &mut self.thinner;
+        match entry.event().and_then(|event| log::step(&event, thinner.policy)) {
+            Some(step) => {
+                self.counter.push(step, entry, &mut |entry, counts| thinner.add(entry, counts))
+            }
+            None => thinner.add(entry, false),
+        }
+    }
+
+    pub fn finish(self) -> Outline {
+        let Self { counter, mut thinner } = self;
+        counter.finish(&mut |entry, counts| thinner.add(entry, counts));
+        for ((_, counts), stretch) in thinner.sorts {
+            stretch.last.into_iter().for_each(|entry| thinner.outline.keep(entry, counts));
+        }
+        thinner.outline.entries.sort_by_key(|entry| entry.rank(SortBy::Sequence));
+        thinner.outline
+    }
+}
+
+impl Outline {
+    fn keep(&mut self, entry: Entry, counts: bool) {
+        self.counted.extend(entry.seq.filter(|_| counts));
+        self.entries.push(entry);
+    }
+}
+
+impl Thinner<'_> {
+    fn add(&mut self, entry: Entry, counts: bool) {
+        let rank = entry.rank(SortBy::Sequence);
+        self.acts.extend(entry.act().map(|_| rank));
+        let (Some(kind), Some(at), false) =
+            (entry.kind(), entry.at, entry.is_boundary(self.boundary))
+        else {
+            return self.outline.keep(entry, counts);
+        };
+        let first_at = *self.first_at.get_or_insert(at);
+        let origin = self.since.filter(|since| *since <= at).unwrap_or(first_at);
+        let grain =
+            Span::millis(at.since(origin).as_millis() / GRAINS).min(self.policy.stall_after);
+        let next_act = self.acts.range(rank..).next().copied();
+        let sort = (log::weight(&kind, self.policy), counts);
+        let goes_on = |stretch: &&mut Stretch| {
+            let last_at = stretch.last.as_ref().and_then(|last| last.at).unwrap_or(stretch.from);
+            stretch.next_act == next_act && last_at <= at && at.since(stretch.from) <= grain
+        };
+        if let Some(stretch) = self.sorts.get_mut(&sort).filter(goes_on) {
+            stretch.last = Some(entry);
+            return;
+        }
+        let ended = self.sorts.insert(sort, Stretch { from: at, next_act, last: None });
+        for entry in ended.and_then(|stretch| stretch.last).into_iter().chain([entry]) {
+            self.outline.keep(entry, counts);
+        }
+    }
+}

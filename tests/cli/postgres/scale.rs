@@ -1,0 +1,68 @@
+//! What is read another way when there is much of it, on both stores.
+
+use serde_json::json;
+
+use super::Bench;
+use crate::support::{WORK, assert_has};
+
+on_both_stores!(
+    a_boundary_is_found_behind_any_noise,
+    silent_owners_each_keep_their_own_last_beat,
+    a_window_keeps_its_first_moment_and_misses_no_undated_event
+);
+
+fn a_boundary_is_found_behind_any_noise(bench: &Bench) {
+    bench.ok("init");
+    bench.start("r", "w", "");
+    bench.ok(&format!("worker progress r --token 1 --kind {WORK}"));
+    let log = |last: usize, kind: &str| {
+        bench.sql(&format!(
+            "WITH RECURSIVE c(n) AS (SELECT CAST(progress_seq + 1 AS BIGINT) FROM agent_runs UNION ALL SELECT n + 1 FROM c WHERE n < {last}) \
+             INSERT INTO run_progress (run_id, progress_seq, kind, recorded_at) SELECT 'r', n, '{kind}', (SELECT progress_at FROM agent_runs) FROM c; \
+             UPDATE agent_runs SET progress_seq = {last}, progress_kind = '{kind}'"
+        ))
+    };
+    let boundary = || bench.ok("worker step r --token 1 --tool x")["run"]["boundary"]["seq"].take();
+    log(1000, "llm_token");
+    log(2000, "heartbeat");
+    assert_eq!(boundary(), 1);
+    log(2001, "page_read");
+    log(3000, "llm_token");
+    assert_eq!(boundary(), 2001);
+    assert_has(&bench.status("r"), json!({"warnings": [], "boundary": {"kind": "page_read"}}));
+}
+
+fn silent_owners_each_keep_their_own_last_beat(bench: &Bench) {
+    bench.ok("init");
+    for (run, flags) in
+        [("a", ""), ("b", "--incarnation one"), ("c", "--incarnation two"), ("d", "")]
+    {
+        bench.start(run, if flags.is_empty() { run } else { "twice" }, flags);
+    }
+    bench.sql(
+        "DELETE FROM heartbeats; INSERT INTO heartbeats (worker_id, ts, incarnation) VALUES ('a', '2020-01-01 00:00:00Z', NULL), \
+         ('a', '2020-01-02 00:00:00Z', NULL), ('twice', '2020-01-03 00:00:00Z', 'one'), ('twice', '2020-01-04 00:00:00Z', 'two')",
+    );
+    let runs = bench.ok("status")["runs"].take();
+    for (run, day) in [
+        ("a", Some("2020-01-02")),
+        ("b", Some("2020-01-03")),
+        ("c", Some("2020-01-04")),
+        ("d", None),
+    ] {
+        let listed =
+            runs.as_array().unwrap().iter().find(|listed| listed["run_id"] == run).unwrap();
+        assert_eq!(listed["heartbeat_at"].as_str().map(|at| &at[..10]), day, "{listed}");
+    }
+}
+
+fn a_window_keeps_its_first_moment_and_misses_no_undated_event(bench: &Bench) {
+    bench.sql(
+        "CREATE TABLE agent_runs (run_id TEXT, state TEXT, progress_seq BIGINT, progress_kind TEXT, progress_at TEXT, updated_at TEXT, lease_token BIGINT); \
+         CREATE TABLE run_progress (run_id TEXT, progress_seq BIGINT, kind TEXT, detail_json TEXT, recorded_at TIMESTAMP); \
+         INSERT INTO run_progress VALUES ('r', 1, 'early', NULL, '2020-01-01 02:59:59'), ('r', 2, 'first', NULL, '2020-01-01 03:00:00'), ('r', 3, 'undated', NULL, NULL)",
+    );
+    let answer = bench.json(3, "history --since '2020-01-01 03:00'");
+    assert_eq!(crate::support::each(&answer["events"], "kind"), ["first"]);
+    assert!(answer["problems"].to_string().contains("1 event left out"), "{answer}");
+}
