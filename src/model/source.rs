@@ -88,10 +88,16 @@ impl Location {
             }
             ("d1", Some(_)) => Self::D1(ServerUrl(url.to_owned())),
             // As SQLAlchemy has it, an absolute path takes a fourth slash.
-            ("sqlite" | "sqlite3", Some(path)) => file(path.strip_prefix('/').unwrap_or(path)),
+            ("sqlite" | "sqlite3", Some(path)) if path != "/:memory:" => {
+                file(path.strip_prefix('/').unwrap_or(path))
+            }
             ("sqlite", None) if is_jdbc => file(rest),
             ("file", Some(path)) => file(path.strip_prefix("localhost").unwrap_or(path)),
-            ("file", None) if rest.starts_with("./") || rest.starts_with('/') => file(rest),
+            ("file", None)
+                if rest.starts_with("./") || rest.starts_with('/') || rest.contains('?') =>
+            {
+                file(rest)
+            }
             _ => Self::File(text.into()),
         }
     }

@@ -6,17 +6,7 @@ use crate::model::*;
 /// `filtered` are the tables that row security applies to.
 pub fn note(survey: &mut Survey, standby: Option<Standby>, filtered: &[String]) {
     let policy = survey.policies.base();
-    let mut fault = None;
-    if !filtered.is_empty() && !policy.trust_row_security {
-        let hint = "connect as a role that sees every row; if these are all the rows that you want, set the policy trust_row_security=true";
-        fault = Some(
-            Error::new(
-                Code::Permission,
-                format!("row security may hide rows of {} from this role", filtered.join(", ")),
-            )
-            .hint(hint),
-        );
-    }
+    let mut fault = hidden_rows(policy, filtered);
     if let Some(Standby { current_at, clock }) = standby {
         let hint = "read the primary, or mend the replication; if the primary is only idle, grant the role pg_read_all_stats";
         let why = match current_at.map(|at| (at, clock.since(at))) {
@@ -40,4 +30,13 @@ pub fn note(survey: &mut Survey, standby: Option<Standby>, filtered: &[String]) 
         fault = why.map(|why| Error::new(Code::Unavailable, why).hint(hint)).or(fault);
     }
     survey.fault = survey.fault.take().or(fault);
+}
+
+/// Why neither a read nor a recovery can be trusted.
+pub fn hidden_rows(policy: &Policy, filtered: &[String]) -> Option<Error> {
+    let hint = "connect as a role that sees every row; if these are all the rows that you want, set the policy trust_row_security=true";
+    let message =
+        || format!("row security may hide rows of {} from this role", filtered.join(", "));
+    (!filtered.is_empty() && !policy.trust_row_security)
+        .then(|| Error::new(Code::Permission, message()).hint(hint))
 }

@@ -144,6 +144,7 @@ impl Time {
             .or_else(|| NaiveDate::parse_from_str(&text, "%F").ok().map(NaiveDateTime::from));
         instant
             .map(|it| Self::from_millis(it.and_utc().timestamp_millis()))
-            .or_else(|| Self::parse_http(&text))
+            // That form also takes a few abbreviations, as the zones of the United States.
+            .or_else(|| Self::parse_http(&text).filter(|_| text.ends_with("GMT")))
     }
 }

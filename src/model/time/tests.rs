@@ -51,6 +51,7 @@ fn every_stored_form_is_the_same_instant() {
         "202613010900",
         "20260818031200123",
         "2026-08-18 03:12:00 CST",
+        "Tue, 18 Aug 2026 03:12:00 CST",
         "Tue Aug 18 03:12:00 IST 2026",
     ] {
         assert_eq!(Time::parse_stored(text), None, "{text}");

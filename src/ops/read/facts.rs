@@ -172,6 +172,18 @@ impl<'a> Loader<'a> {
         self.tx.in_ledger_if_able(|tx| tx.ledger_entries(run)).unwrap_or_default()
     }
 
+    /// A run that has no row, if it was live when it last had one.
+    pub fn if_vanished(&self, id: &RunId) -> Result<Option<Loaded>> {
+        let gone = self.tx.vanished_among(std::slice::from_ref(id))?;
+        Ok(gone.first().filter(|_| !self.is_past).map(|id| self.as_vanished(id)))
+    }
+
+    fn as_vanished(&self, id: &RunId) -> Loaded {
+        let mut run = self.tx.rowless(id);
+        run.facts.damage = Some(Damage::Vanished);
+        run
+    }
+
     fn gone(&self, id: &RunId) -> Loaded {
         let mut run = self.tx.rowless(id);
         run.facts.row.state = Stored::Valid(overlay::state_if_gone(self.tx.deletes_finished()));
@@ -242,11 +254,7 @@ impl<'a> Loader<'a> {
             self.read_log(&mut run, Depth::Verdict)?;
             runs.push(run);
         }
-        for id in vanished {
-            let mut run = self.tx.rowless(&id);
-            run.facts.damage = Some(Damage::Vanished);
-            runs.push(run);
-        }
+        runs.extend(vanished.iter().map(|id| self.as_vanished(id)));
         if self.tx.has_ledger() {
             self.add_ledger(&mut runs)?;
         }

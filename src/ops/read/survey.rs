@@ -61,7 +61,10 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
 pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<Survey> {
     store.read(|tx| {
         let load = |loader: &Loader| {
-            Ok((Vec::from_iter(loader.one(id, Depth::Thorough)?.map(|run| run.facts)), ()))
+            let run = loader
+                .one(id, Depth::Thorough)?
+                .map_or_else(|| loader.if_vanished(id), |run| Ok(Some(run)))?;
+            Ok((Vec::from_iter(run.map(|run| run.facts)), ()))
         };
         let (survey, ()) = judged(store, tx, options, load)?;
         match pruned_note(tx, Some(survey.now)).filter(|_| survey.is_past && survey.runs.is_empty())
@@ -71,7 +74,14 @@ pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<Survey> {
                 format!("there is no record of run {id} then, and {note}"),
             )
             .hint("look in an older snapshot, or in the archive")),
-            None => with_blind_spots(tx, survey),
+            None if !survey.runs.is_empty() => with_blind_spots(tx, survey),
+            None => match with_blind_spots(tx, Survey { fault: None, ..survey })? {
+                Survey { fault: Some(fault), .. } => {
+                    let message = format!("run {id} was not found, but {}", fault.message);
+                    Err(Error { code: Code::Incomplete, message, ..fault })
+                }
+                survey => Ok(survey),
+            },
         }
     })
 }

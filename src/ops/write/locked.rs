@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::decide::change;
+use crate::decide::fleet::blind;
 use crate::decide::run::advice::RunSource;
 use crate::decide::run::{effects, log, report};
 use crate::host::inspect;
@@ -152,6 +153,11 @@ impl<'w> Writer<'w> {
                     .pulses
                     .push((effect.key.clone(), loader.pulse(worker, incarnation.as_ref())?));
             }
+        }
+        // A worker acts on what it did itself, and its writes are too many to ask each time.
+        if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
+            blind::hidden_rows(self.policies.base(), &self.tx.filtered_tables()?)
+                .map_or(Ok(()), Err)?;
         }
         Ok(change::decide(facts, &lookups, command, now, &self.policies.of(&facts.row)))
     }

@@ -1,10 +1,11 @@
 //! Finds the runs that were live when last seen, and no longer have a row.
 
-use crate::store::sql_text::marks;
 use std::collections::HashSet;
 
 use super::runs::Loaded;
 use crate::model::*;
+use crate::store::schema::columns::RUNS;
+use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
 /// With no index, only so many of the newest are looked at.
@@ -31,13 +32,22 @@ impl Tx<'_> {
         self.driver.all(&sql, &[], |[id]| {
             absent.extend(id.text().filter(|id| !present.contains(&**id)).map(RunId::new))
         })?;
+        self.vanished_among(&absent)
+    }
+
+    /// Of runs that were not found among the live ones.
+    pub fn vanished_among(&self, absent: &[RunId]) -> Result<Vec<RunId>> {
         let mut gone = Vec::new();
+        if !self.schema.is_adopted() {
+            return Ok(gone);
+        }
         let (runs, is_final) = (&self.schema.runs, self.state_is(State::is_final));
         for ids in absent.chunks(self.driver.batch()) {
             let params: Vec<_> = ids.iter().map(|id| id.as_str().into()).collect();
             let sql = format!(
-                "SELECT r.run_id FROM runwatch_runs r WHERE r.run_id IN ({}) AND NOT {is_final}",
-                marks(1, ids.len())
+                "SELECT r.run_id FROM runwatch_runs r WHERE r.run_id IN ({}) AND {} AND NOT {is_final}",
+                marks(1, ids.len()),
+                self.dialect().was_live()
             );
             for id in self.driver.all(&sql, &params, |[id]| RunId::new(id.string()))? {
                 // The triggers keep an id that is too large, or no text, in a form that finds no row.
@@ -49,6 +59,10 @@ impl Tx<'_> {
                     gone.push(id);
                 }
             }
+        }
+        // A row that is hidden is not gone.
+        if !gone.is_empty() && self.filtered_tables()?.iter().any(|table| table == RUNS) {
+            gone.clear();
         }
         Ok(gone)
     }

@@ -15,20 +15,21 @@ pub fn refused(runs: &Table, rules: &TableRules) -> Vec<State> {
     let lists = pattern
         .captures_iter(rules.checks.as_bytes())
         .filter(|found| !found[0].to_ascii_lowercase().windows(6).any(|it| it == b"not in"));
-    let lists = lists.map(|found| {
-        String::from_utf8_lossy(&found[1])
-            .split('\'')
-            .skip(1)
-            .step_by(2)
-            .map(str::to_owned)
-            .collect()
-    });
     let has = |list: &Vec<String>, state: State| {
         list.iter().any(|name| name.eq_ignore_ascii_case(state.into()))
     };
-    // A list that lacks these is part of some other rule.
-    let lists = lists.filter(|list| {
-        has(list, State::Queued) && State::FINAL.iter().any(|state| has(list, *state))
+    let lists = lists.filter_map(|found| {
+        let list = String::from_utf8_lossy(&found[1])
+            .split(['\'', '"'])
+            .skip(1)
+            .step_by(2)
+            .map(str::to_owned)
+            .collect();
+        let is_whole = is_whole_check(&rules.checks, found.get(0)?.range()) == Some(true);
+        // Otherwise a list that lacks these is part of some other rule.
+        (is_whole
+            || (has(&list, State::Queued) && State::FINAL.iter().any(|state| has(&list, *state))))
+        .then_some(list)
     });
     let labels = runs
         .column("state")
@@ -39,4 +40,16 @@ pub fn refused(runs: &Table, rules: &TableRules) -> Vec<State> {
     State::iter()
         .filter(|state| *state != State::Stalled && lists.iter().any(|list| !has(list, *state)))
         .collect()
+}
+
+/// Whether nothing but brackets and casts stands around a list in its CHECK.
+fn is_whole_check(checks: &str, list: std::ops::Range<usize>) -> Option<bool> {
+    let (before, after) =
+        (checks.get(..list.start)?.to_lowercase(), checks.get(list.end..)?.to_lowercase());
+    let after = after.replace("::text", "");
+    let after = after.trim_start_matches(|it: char| it.is_whitespace() || ")[]".contains(it));
+    let is_first = before
+        .trim_end_matches(|it: char| it.is_whitespace() || "(\"".contains(it))
+        .ends_with("check");
+    Some(is_first && !["or", "=", "<", "!", "is "].iter().any(|word| after.starts_with(word)))
 }

@@ -12,6 +12,7 @@ on_both_stores!(
     a_default_queue_is_no_other_run,
     an_id_in_another_spelling_is_the_same_run_after_prune,
     init_says_which_states_are_refused,
+    a_check_of_the_owners_own_states_is_warned_of,
     every_queued_run_gets_its_turn,
 );
 
@@ -28,6 +29,8 @@ fn a_live_run_that_is_deleted_is_missed(bench: &Bench) {
     bench.ok("worker finish done --token 1 --outcome succeeded");
     bench.sql("DELETE FROM agent_runs");
     assert_eq!(each(&bench.json(3, "stalled")["runs"], "run_id"), ["live"]);
+    bench.run("status live").exits(3).says("deleted");
+    bench.run("status done").exits(5);
     bench.run("doctor").exits(3).says("deleted while it was live");
     assert_eq!(bench.ok("init --accept-deleted")["accepted"], 1);
     bench.ok("stalled");
@@ -77,6 +80,16 @@ fn an_id_in_another_spelling_is_the_same_run_after_prune(bench: &Bench) {
     });
     work("order-7");
     assert_eq!((bench.read("paid"), bench.read("tokens")), ("\n".to_owned(), "1\n4\n".to_owned()));
+}
+
+fn a_check_of_the_owners_own_states_is_warned_of(bench: &Bench) {
+    owner_makes(
+        bench,
+        "TEXT",
+        ", CHECK (state IN ('QUEUED', 'EXECUTING', 'DONE')), CHECK (state IN ('DONE', 'PLANNING') OR lease_token >= 0)",
+    );
+    let warnings = bench.ok("init")["warnings"].to_string();
+    assert!(warnings.contains("SUCCEEDED") && !warnings.contains("QUEUED"), "{warnings}");
 }
 
 fn init_says_which_states_are_refused(bench: &Bench) {

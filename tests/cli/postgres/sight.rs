@@ -34,6 +34,10 @@ fn a_standby_is_judged_as_of_what_it_has_replayed() {
         (&false.into(), vec!["ok".to_owned()]),
         "{behind}"
     );
+    world
+        .run(&format!("status later --db '{url}'"))
+        .exits(3)
+        .says("was not found, but it is a standby");
     let both = format!(
         "postgres://admin@/runs0?host={},{}&target_session_attrs=primary",
         standby.folder.display(),
@@ -46,17 +50,20 @@ fn a_standby_is_judged_as_of_what_it_has_replayed() {
 fn row_security_on_any_table_that_is_read_is_reported() {
     let Some(bench) = Bench::postgres() else { return };
     bench.ok("init");
-    bench.sql("CREATE ROLE tenant LOGIN PASSWORD 'pw'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO tenant");
+    bench.start("r", "w", "");
+    bench.sql("CREATE ROLE tenant LOGIN PASSWORD 'pw'; GRANT ALL ON ALL TABLES IN SCHEMA public TO tenant");
     let url = bench.server.unwrap().url("tenant:pw", &bench.value("current_database()"));
     let look = |code| bench.run(&format!("stalled --db '{url}'")).exits(code);
     for table in ["runwatch_effects", "runwatch_runs", "runwatch_policy"] {
         bench.sql(&format!("ALTER TABLE {table} ENABLE ROW LEVEL SECURITY"));
         look(3).says(table);
+        bench.run(&format!("pause r --reason x --yes --dry-run --db '{url}'")).exits(3).says(table);
         bench.sql(&format!("CREATE POLICY everything ON {table} USING (true)"));
         look(0);
     }
     bench.sql("ALTER TABLE agent_runs ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON agent_runs USING (queue = current_user)");
-    look(3).says("may hide rows of agent_runs");
+    assert!(!look(3).says("may hide rows of agent_runs").stdout.contains("deleted"));
+    bench.run(&format!("status r --db '{url}'")).exits(3).says("was not found, but row security");
 
     bench.run(&format!("snapshot copy.db --db '{url}'")).exits(3).says("agent_runs");
     bench.sql("ALTER TABLE runwatch_audit ENABLE ROW LEVEL SECURITY");

@@ -29,7 +29,8 @@ enum Verb {
     /// A key that is already applied skips the command, and one that is open is refused (exit 6).
     /// If the command exits 0 the effect is applied. Otherwise it stays open (exit 1), since a
     /// call that failed may still have been delivered. The command finds the key in
-    /// RUNWATCH_EFFECT_KEY, to pass on as the provider's idempotency key.
+    /// RUNWATCH_EFFECT_KEY. It is unique only within the run, so put the run's id before it
+    /// to make a provider's idempotency key.
     #[command(after_help = "\
 Examples:
   runwatch worker effect run pay-7 --token 1 --key charge -- ./charge.sh

@@ -94,7 +94,8 @@ pub fn translate(key: &str, value: String) -> Result<Option<(&'static str, Strin
     match (key, value.as_str()) {
         ("ssl" | "requiressl", "true" | "1") | ("sslmode", "no-verify") => mode("require"),
         ("requiressl", _) => mode("prefer"),
-        ("ssl", "false" | "0") => mode("disable"),
+        // It must not outrank an sslmode.
+        ("ssl", "false" | "0") => Ok(None),
         ("ssl", name) => mode(name),
         ("ApplicationName", _) => Ok(Some(("application_name", value))),
         ("schema" | "currentSchema" | "search_path", "public") => Ok(None),
