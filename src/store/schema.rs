@@ -28,6 +28,8 @@ pub const LIVE_INDEX: &str = "runwatch_live";
 /// These only save time, and a database that the first release adopted lacks them.
 pub const QUEUE_INDEX: &str = "runwatch_queued";
 pub const SEEN_LIVE_INDEX: &str = "runwatch_runs_live";
+/// Of the parents that are kept in `runwatch_keys`.
+pub const PARENT_INDEX: &str = "runwatch_keys_parent";
 pub const SPELLING_INDEX: &str = "runwatch_runs_spelling";
 
 #[derive(Debug, Default)]
@@ -43,6 +45,7 @@ pub struct Schema {
     pub states: BTreeMap<String, State>,
     pub has_live_index: bool,
     pub has_seen_live_index: bool,
+    pub has_parent_index: bool,
     pub has_queue_index: bool,
     /// Its runs take their sequence from the log.
     pub is_log_numbered: bool,

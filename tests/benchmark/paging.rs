@@ -36,8 +36,10 @@ fn storm(bench: &Bench, count: usize) -> (Duration, Duration) {
     }
     let took = started.elapsed();
     let opened =
-        bench.sqlite3(&db, "SELECT count(*) FROM runwatch_incidents").output().unwrap().stdout;
-    assert_eq!(String::from_utf8_lossy(&opened).trim(), count.to_string());
+        bench.sqlite3(&db, "SELECT count(*) AS n FROM runwatch_incidents").output().unwrap().stdout;
+    let opened: serde_json::Value = serde_json::from_slice(&opened).unwrap();
+    // The fleet has a finding of its own.
+    assert!(opened[0]["n"].as_u64() >= Some(count as u64), "{opened}");
     (took, longest)
 }
 

@@ -1,7 +1,7 @@
 //! Reads which runs are subruns of which.
 
 use crate::model::*;
-use crate::store::schema::columns::{AWAITED_KEY, PARENT};
+use crate::store::schema::columns::{AWAITED_KEY, PARENT, PARENT_KEY};
 use crate::store::tx::Tx;
 
 /// The runs that a query is about.
@@ -41,6 +41,15 @@ impl Tx<'_> {
     }
 
     pub fn has_subruns(&self, run: &RunId, which: Subruns) -> Result<bool> {
+        // Most runs never had one, which spares a look-up for each live run.
+        if self.schema.has_parent_index && !self.schema.runs.has(PARENT) {
+            let sql = format!(
+                "SELECT 1 FROM runwatch_keys WHERE progress_key = '{PARENT_KEY}' AND digest = ?1 LIMIT 1"
+            );
+            if !self.driver.exists(&sql, &[run.as_str().into()])? {
+                return Ok(false);
+            }
+        }
         let (parent, from) = (self.optional(PARENT), self.subruns_from(which));
         let sql = format!("SELECT 1 FROM {from} AND CAST({parent} AS TEXT) = ?1 LIMIT 1");
         Ok(self.may_have_parents() && self.driver.exists(&sql, &[run.as_str().into()])?)

@@ -3,8 +3,11 @@
 use super::columns::{
     BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
 };
+use super::columns::{PARENT, PARENT_KEY};
 use super::table::{Column, Table, TableRules};
-use super::{SEEN_LIVE_INDEX, SPELLING_INDEX, Schema, detect, engines, migrations, states};
+use super::{
+    PARENT_INDEX, SEEN_LIVE_INDEX, SPELLING_INDEX, Schema, detect, engines, migrations, states,
+};
 use crate::model::*;
 use crate::store::Store;
 use crate::store::connect::connect;
@@ -170,6 +173,13 @@ impl AdoptionPlan {
         let rules = if has(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
         let mut wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
         wanted.extend(dialect.queue_index());
+        wanted.extend((!runs.has(PARENT)).then(|| {
+            Addition::index(
+                PARENT_INDEX,
+                "runwatch_keys",
+                format!("(digest) WHERE progress_key = '{PARENT_KEY}'"),
+            )
+        }));
         wanted.push(Addition::index(
             SEEN_LIVE_INDEX,
             "runwatch_runs",

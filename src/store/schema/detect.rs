@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::columns::{BEAT_COLUMNS, BEATS, LOG, LOG_COLUMNS, Need, RUN_COLUMNS, RUNS};
 use super::{
-    COPIED_DEADLINE, COPIED_MAPPING, LIVE_INDEX, QUEUE_INDEX, SEEN_LIVE_INDEX, SNAPSHOT, Schema,
-    engines, mapped, migrations, template,
+    COPIED_DEADLINE, COPIED_MAPPING, LIVE_INDEX, PARENT_INDEX, QUEUE_INDEX, SEEN_LIVE_INDEX,
+    SNAPSHOT, Schema, engines, mapped, migrations, template,
 };
 use crate::model::*;
 use crate::store::driver::{Driver, Intent};
@@ -133,6 +133,7 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         strays: Vec::new(),
         has_live_index: has(LIVE_INDEX),
         has_seen_live_index: has(SEEN_LIVE_INDEX),
+        has_parent_index: has(PARENT_INDEX),
         has_queue_index: has(QUEUE_INDEX),
     })
 }

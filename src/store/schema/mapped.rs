@@ -204,6 +204,7 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         states: mapping.state_names(),
         has_live_index: false,
         has_seen_live_index: false,
+        has_parent_index: false,
         has_queue_index: false,
         notes,
         strays,
