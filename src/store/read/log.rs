@@ -7,7 +7,7 @@ use super::runs::Loaded;
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::schema::columns::{LogCells, StepCells};
+use crate::store::schema::columns::{LOG, LogCells, StepCells};
 use crate::store::schema::table::Table;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
@@ -136,7 +136,7 @@ impl Tx<'_> {
                 _ => *window = None,
             }
         };
-        for (sql, params) in self.windows(log, runs, count) {
+        for (sql, params) in self.windows(log, runs, count)? {
             self.driver.all(&sql, &params, &mut take)?;
         }
         give(held);
@@ -156,7 +156,7 @@ impl Tx<'_> {
         log: &Table,
         runs: &'a [Loaded],
         count: usize,
-    ) -> Vec<(String, Vec<Value<'a>>)> {
+    ) -> Result<Vec<(String, Vec<Value<'a>>)>> {
         let seq = log.counter("p", "progress_seq");
         if self.schema.is_mapped()
             && (self.schema.mapping.live.is_some() || runs.iter().all(|run| run.seq == Value::Null))
@@ -177,20 +177,31 @@ impl Tx<'_> {
                     params,
                 )
             };
-            return self.batches(log, runs).map(window).collect();
+            return Ok(self.batches(log, runs).map(window).collect());
         }
-        // CROSS JOIN keeps SQLite from starting at the log, which would walk all of history.
-        let sql = format!(
-            "SELECT {} FROM {} CROSS JOIN {} p WHERE {} AND {} AND {seq} > coalesce({}, 0) - {count} {}",
-            self.event_columns(log, "r.run_id", LISTED_DETAIL_BYTES),
-            self.live_from(),
-            log.relation,
-            self.is_live(),
-            self.dialect().same_run(&self.schema.runs, log),
-            self.schema.runs.counter("r", "progress_seq"),
-            self.dialect().run_by_run(),
-        );
-        vec![(sql, Vec::new())]
+        let (dialect, rows) = (self.dialect(), &self.schema.runs);
+        let columns = self.event_columns(log, "r.run_id", LISTED_DETAIL_BYTES);
+        let (live, is_live, events) = (self.live_from(), self.is_live(), &log.relation);
+        let head = rows.counter("r", "progress_seq");
+        let window =
+            format!("{} AND {seq} > coalesce({head}, 0) - {count}", dialect.same_run(rows, log));
+        // Without our index a server takes most runs for live, and would rather walk the whole log.
+        let must_look_up = dialect.is_postgres()
+            && !self.schema.has_live_index
+            && !self.schema.is_mapped()
+            && rows.declared("run_id") == log.declared("run_id")
+            && self.driver.is_indexed(LOG, "run_id")?;
+        let sql = match must_look_up {
+            true => format!(
+                "SELECT {columns} FROM {live} CROSS JOIN LATERAL (SELECT * FROM {events} p WHERE {window} OFFSET 0) p WHERE {is_live}"
+            ),
+            // CROSS JOIN keeps SQLite from starting at the log, which would walk all of history.
+            false => format!(
+                "SELECT {columns} FROM {live} CROSS JOIN {events} p WHERE {is_live} AND {window} {}",
+                dialect.run_by_run()
+            ),
+        };
+        Ok(vec![(sql, Vec::new())])
     }
 
     /// How many events of each kind a run has, up to `last`.

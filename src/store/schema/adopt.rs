@@ -1,9 +1,10 @@
 //! `init`: makes a run database, or adds to someone else's without altering any of it.
 
 use super::columns::{
-    BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
+    BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PARENT, PARENT_KEY, PublicColumn,
+    RUN_COLUMNS, RUNS,
 };
-use super::columns::{PARENT, PARENT_KEY};
+
 use super::table::{Column, Table, TableRules};
 use super::{
     PARENT_INDEX, SEEN_LIVE_INDEX, SPELLING_INDEX, Schema, detect, engines, migrations, states,
