@@ -31,7 +31,10 @@ impl Trial {
         server.configure("listen_addresses = '127.0.0.1'\nssl = on");
         server.start();
         let world = server.world();
-        client(&world.db).batch_execute(MIRROR).unwrap();
+        // Commits here are asynchronous, and one test crashes the server.
+        for sql in [MIRROR, "CHECKPOINT"] {
+            client(&world.db).batch_execute(sql).unwrap();
+        }
         world.write("root.crt", ours.pem());
         Some(Self { server, world })
     }
