@@ -103,20 +103,18 @@ impl Endpoint {
     /// Gives what came back.
     pub fn post(&self, json: &str, now: Time) -> Result<String, SendFailure> {
         let request = self.client.agent.post(&self.address).content_type("application/json");
-        let request = self
-            .authorization
-            .iter()
-            .fold(request, |request, value| request.header("Authorization", value));
-        self.check(request.send(json), now)
+        self.check(self.authorized(request).send(json), now)
     }
 
     pub fn get(&self, now: Time) -> Result<String, SendFailure> {
         let request = self.client.agent.get(&self.address);
-        let request = self
-            .authorization
+        self.check(self.authorized(request).call(), now)
+    }
+
+    fn authorized<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
+        self.authorization
             .iter()
-            .fold(request, |request, value| request.header("Authorization", value));
-        self.check(request.call(), now)
+            .fold(request, |request, value| request.header("Authorization", value))
     }
 
     fn check(

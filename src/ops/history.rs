@@ -147,10 +147,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn miss(&mut self, source: &Source, error: Error) {
-        let problem = Problem::new(&source.name, error);
-        if !self.summary.reading.problems().contains(&problem) {
-            self.summary.reading.miss(problem);
-        }
+        miss_once(&mut self.summary.reading, Problem::new(&source.name, error));
     }
 
     fn feed(
@@ -215,6 +212,13 @@ impl<'a> Timeline<'a> {
             now,
             leases,
         }))
+    }
+}
+
+/// A record is read more than once, and each read may meet the same problem.
+fn miss_once(reading: &mut Reading, problem: Problem) {
+    if !reading.problems().contains(&problem) {
+        reading.miss(problem);
     }
 }
 

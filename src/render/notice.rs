@@ -1,7 +1,5 @@
 //! A notice in words: one line for a log, and a few for a phone.
 
-use std::collections::BTreeMap;
-
 use super::screen::moment;
 use crate::model::*;
 
@@ -92,8 +90,7 @@ pub fn message(notice: &Notice) -> Message {
 }
 
 pub fn digest(notices: &[&Notice]) -> Message {
-    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-    notices.iter().for_each(|it| *counts.entry((it.event, it.condition.code)).or_default() += 1);
+    let counts = occurrences(notices.iter().map(|it| (it.event, it.condition.code)));
     let counts: Vec<_> =
         counts.iter().map(|((event, code), count)| format!("{count} {event} {code}")).collect();
     let mut worst = notices.to_vec();

@@ -60,12 +60,7 @@ pub fn silent(survey: &Survey) -> impl Iterator<Item = Finding> {
 }
 
 pub fn backlog(surveys: &[Survey]) -> Vec<Undelivered> {
-    let mut all = Vec::new();
-    surveys
-        .iter()
-        .flat_map(|survey| &survey.undelivered)
-        .for_each(|more| outbox::add(&mut all, more.clone()));
-    all
+    outbox::total(surveys.iter().flat_map(|survey| &survey.undelivered).cloned())
 }
 
 pub fn describe(backlog: &Undelivered) -> String {

@@ -168,8 +168,7 @@ impl Inquiry {
             ("queue", |hit| hit.queue.as_ref().map(Queue::as_str)),
         ];
         let common = traits.into_iter().filter_map(|(what, read)| {
-            let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-            hits.iter().filter_map(read).for_each(|name| *counts.entry(name).or_default() += 1);
+            let counts = occurrences(hits.iter().filter_map(read));
             let (name, count) = counts.into_iter().max_by_key(|(_, count)| *count)?;
             is_shared(count).then(|| (what, name.to_owned(), count))
         });

@@ -150,6 +150,12 @@ pub fn add(backlog: &mut Vec<Undelivered>, more: Undelivered) {
     sum.last_error = more.last_error.or(sum.last_error.take());
 }
 
+pub fn total(parts: impl IntoIterator<Item = Undelivered>) -> Vec<Undelivered> {
+    let mut backlog = Vec::new();
+    parts.into_iter().for_each(|more| add(&mut backlog, more));
+    backlog
+}
+
 pub fn is_overdue(backlog: &Undelivered) -> bool {
     backlog.oldest_age_s >= PATIENCE
 }

@@ -44,8 +44,7 @@ pub fn conditions<'a>(incidents: impl Iterator<Item = &'a Incident>) -> Vec<Cond
         }
     }
     let condition = |(storm, members): (&String, Vec<&Condition>)| {
-        let mut codes: BTreeMap<_, usize> = BTreeMap::new();
-        members.iter().for_each(|member| *codes.entry(member.code).or_default() += 1);
+        let codes = occurrences(members.iter().map(|member| member.code));
         let codes: Vec<_> = codes.iter().map(|(code, count)| format!("{count} {code}")).collect();
         let first = members[0].run_id.as_ref().map(|id| id.labelled(members[0].label.as_ref()));
         let message = format!(

@@ -33,14 +33,8 @@ pub fn report(sources: &Sources, query: &Query) -> Result<(HistorySummary, Fleet
     });
     let (surveys, own): (Vec<_>, Vec<_>) = found.into_iter().unzip();
     crate::decide::fleet::account::for_fleet(&mut reading, &surveys);
-    for problem in reading
-        .problems()
-        .iter()
-        .filter(|it| !summary.reading.problems().contains(it))
-        .cloned()
-        .collect::<Vec<_>>()
-    {
-        summary.reading.miss(problem);
+    for problem in reading.problems() {
+        super::miss_once(&mut summary.reading, problem.clone());
     }
     // Only an event can tell that a run fits any other filter.
     let is_by_name =

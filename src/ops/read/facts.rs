@@ -174,8 +174,9 @@ impl<'a> Loader<'a> {
 
     /// A run that has no row, if it was live when it last had one.
     pub fn if_vanished(&self, id: &RunId) -> Result<Option<Loaded>> {
-        let gone = self.tx.vanished_among(std::slice::from_ref(id))?;
-        Ok(gone.first().filter(|_| !self.is_past).map(|id| self.as_vanished(id)))
+        let is_gone =
+            !self.is_past && !self.tx.vanished_among(std::slice::from_ref(id))?.is_empty();
+        Ok(is_gone.then(|| self.as_vanished(id)))
     }
 
     fn as_vanished(&self, id: &RunId) -> Loaded {

@@ -68,7 +68,7 @@ impl Pass<'_> {
                     read::outbox::backlog(tx, (!ledger.is_watched).then_some(self.watched))
                 })
             });
-            !backlog.is_ok_and(|backlog| !backlog.iter().any(outbox::is_overdue))
+            backlog.map_or(true, |backlog| backlog.iter().any(outbox::is_overdue))
         };
         if ledgers.iter().filter(|ledger| ledger.has_notices).any(is_behind) {
             return;

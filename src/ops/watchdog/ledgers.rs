@@ -95,8 +95,7 @@ pub fn backlog_apart(
     let backlog = |_: &Source, tx: &Tx| backlog(tx, Some(&unscoped(sources)));
     let (found, problems) =
         read(&places(sources, last_resort), Intent::Read, &sources.clock, backlog);
-    let mut all = Vec::new();
-    found.into_iter().flatten().for_each(|more| outbox::add(&mut all, more));
+    let all = outbox::total(found.into_iter().flatten());
     let note = |problem: &Problem| {
         format!("undelivered notices are not counted in the ledger {}", problem.to_error())
     };

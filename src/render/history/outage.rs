@@ -1,7 +1,5 @@
 //! A fleet's incident report, to paste in a ticket.
 
-use std::collections::BTreeMap;
-
 use super::page::{Page, code, or_none};
 use super::words;
 use crate::model::*;
@@ -157,9 +155,11 @@ fn fate(fate: Fate) -> String {
 }
 
 fn tally(names: impl Iterator<Item = String>) -> String {
-    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-    names.for_each(|name| *counts.entry(name).or_default() += 1);
-    counts.iter().map(|(name, count)| format!("{count} {name}")).collect::<Vec<_>>().join(", ")
+    occurrences(names)
+        .iter()
+        .map(|(name, count)| format!("{count} {name}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn some(names: &[impl ToString]) -> String {
