@@ -5,6 +5,7 @@ pub mod budget;
 pub mod clock;
 pub mod effects;
 pub mod fingerprint;
+pub mod ignored;
 pub mod liveness;
 pub mod log;
 pub mod noise;

@@ -228,7 +228,13 @@ pub fn at(seconds: i64) -> Time {
 /// `settings` are `KEY=VALUE` words.
 pub fn survey_of(runs: Vec<Facts>, now: Time, settings: &str) -> Survey {
     let settings: Vec<_> = settings.split_whitespace().map(|word| word.parse().unwrap()).collect();
-    Survey::new(Source::at("d"), ADOPTED, now, Policies::new(vec![], &settings), runs)
+    Survey::new(
+        Source::at("d"),
+        ADOPTED,
+        now,
+        Policies::new(vec![], &settings),
+        runs.into_iter().map(Box::new).collect(),
+    )
 }
 
 pub fn survey(scene: &Scene, settings: &str) -> Survey {

@@ -5,6 +5,9 @@ use crate::model::*;
 
 /// Fills in the status of every process that is recorded for a run.
 pub fn processes(facts: &mut Facts) {
+    if !facts.may_have_processes() {
+        return;
+    }
     for process in facts.processes_mut() {
         process.status = process::status(process);
     }

@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use std::hash::Hash;
 use std::str::FromStr;
 
+use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
@@ -30,7 +31,7 @@ pub enum Kind {
     CallFailed,
     /// In a log that someone else wrote.
     #[strum(default)]
-    Other(String),
+    Other(ArcStr),
 }
 
 /// What an event proves.
@@ -49,6 +50,8 @@ pub enum Weight {
 }
 
 impl Kind {
+    pub const UNNAMED: Self = Self::Other(ArcStr::new());
+
     /// How plain workers that log their claims name them.
     pub fn is_claim(&self) -> bool {
         matches!(self, Self::Other(name) if name.eq_ignore_ascii_case("claimed"))
@@ -59,7 +62,7 @@ impl Kind {
     }
 
     pub fn named(name: &str) -> Self {
-        Self::from_str(name.trim()).unwrap_or_else(|_| Self::Other(name.to_owned()))
+        Self::from_str(name.trim()).unwrap_or_else(|_| Self::Other(name.into()))
     }
 
     /// For clap, which wants a `Result`.
@@ -70,6 +73,12 @@ impl Kind {
 
 impl From<String> for Kind {
     fn from(name: String) -> Self {
+        Self::named(&name)
+    }
+}
+
+impl From<Cow<'_, str>> for Kind {
+    fn from(name: Cow<str>) -> Self {
         Self::named(&name)
     }
 }

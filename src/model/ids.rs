@@ -1,8 +1,10 @@
 //! Names and counters, each a type of its own so that none is passed for another.
 
+use std::borrow::Borrow;
 use std::fmt;
 use std::str::FromStr;
 
+use arcstr::ArcStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,15 +18,21 @@ macro_rules! text_types {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
         #[serde(transparent)]
-        pub struct $name(String);
+        pub struct $name(#[schemars(with = "String")] ArcStr);
 
         impl $name {
-            pub fn new(text: impl Into<String>) -> Self {
+            pub fn new(text: impl Into<ArcStr>) -> Self {
                 Self(text.into())
             }
 
             pub fn as_str(&self) -> &str {
                 &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                self.as_str()
             }
         }
 
@@ -60,8 +68,8 @@ text_types! {
     /// What a worker is calling.
     Tool, "a tool name", NAME_BYTES;
     /// What a person calls a run.
-Label, "a label", NAME_BYTES;
-/// Who acted.
+    Label, "a label", NAME_BYTES;
+    /// Who acted.
     Actor, "an actor", NAME_BYTES;
     /// A database, by its path or its name in the configuration.
     SourceName, "a source name", NAME_BYTES;
@@ -133,7 +141,7 @@ impl Actor {
     const WATCHDOG: &str = "watchdog@";
 
     pub fn watchdog(name: &str) -> Self {
-        Self(format!("{}{name}", Self::WATCHDOG))
+        Self::new(format!("{}{name}", Self::WATCHDOG))
     }
 
     pub fn is_watchdog(&self) -> bool {

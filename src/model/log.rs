@@ -67,6 +67,16 @@ pub struct RepeatNote {
     pub before: Option<Mark>,
 }
 
+/// Events that tell nothing, which a writer has been through so that no one else need be.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IgnoredStretch {
+    pub after: Seq,
+    /// The newest of them.
+    pub top: Mark,
+    /// As in [`RepeatNote`].
+    pub rules: u32,
+}
+
 /// A call of an agent's that failed. It is kept beside the run, since an event would move the fence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailedCall {
@@ -88,7 +98,7 @@ pub struct LogTail {
     pub previous: Option<Mark>,
     pub boundary: Option<Event>,
     /// The newest event that is no reconciliation, where that is a saved blocker.
-    pub blocker: Option<Event>,
+    pub blocker: Option<Box<Event>>,
     /// The newest boundary that counts as progress.
     pub last_new: Option<Mark>,
     /// The newest boundary that is no repeat. A third repeat takes `last_new` back to it.
@@ -105,6 +115,8 @@ pub struct LogTail {
     /// The newest event that tells of a failure or a release, and its reason.
     pub setback: Option<(Seq, String)>,
     pub has_gap: bool,
+    /// The longest that was passed over on the way to the boundary.
+    pub ignored: Option<Box<IgnoredStretch>>,
     /// Newest first. Kept only where the run is about to be written.
     pub steps: Vec<Trace>,
 }

@@ -5,8 +5,8 @@ use strum::Display;
 
 use super::{
     Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, InEngine, Kind, Label, Lease,
-    LogTail, Owner, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Session, Span, Stamp,
-    State, Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
+    LogTail, Owner, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Session, Shared, Span,
+    Stamp, State, Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -100,12 +100,12 @@ pub struct Facts {
     /// `None` where nothing is.
     pub reported: Option<Box<Reported>>,
     pub changes: RowChanges,
-    pub record: Box<Record>,
+    pub record: Shared<Record>,
     pub keeps: KeptTables,
     pub log: LogTail,
     /// The row's owner, else the worker whose newest beat names the run.
     pub owner: Option<WorkerId>,
-    pub pulse: Pulse,
+    pub pulse: Shared<Pulse>,
     /// The unsettled effects, and any other that a command names.
     pub effects: Vec<Effect>,
     /// Since its last new progress, newest first.
@@ -296,6 +296,11 @@ impl Facts {
             && self.engine.is_none()
             && self.is_leased()
             && effect.token == Some(self.token())
+    }
+
+    pub fn may_have_processes(&self) -> bool {
+        let Record { lease, ended, session, .. } = &*self.record;
+        lease.is_some() || ended.is_some() || session.is_some() || !self.effects.is_empty()
     }
 
     /// Every recorded process, for the host to look at.

@@ -1,5 +1,6 @@
 //! A value read from a column that anyone may have written.
 
+use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -9,7 +10,7 @@ pub enum Stored<T> {
     #[default]
     Missing,
     /// The start of the text that could not be understood.
-    Invalid(String),
+    Invalid(ArcStr),
 }
 
 impl<T: Copy> Stored<T> {
@@ -43,7 +44,7 @@ impl<T: ToString> Stored<T> {
     pub fn text(&self) -> Option<String> {
         match self {
             Self::Valid(value) => Some(value.to_string()),
-            Self::Invalid(text) => Some(text.clone()),
+            Self::Invalid(text) => Some(text.to_string()),
             Self::Missing => None,
         }
     }

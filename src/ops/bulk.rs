@@ -47,7 +47,7 @@ pub fn select_tree(
     let home = locate::source_of(sources, root)?;
     let store = Store::open(&home, Intent::Read, &sources.clock)?;
     let survey = survey::whole(&store, &ReadOptions::default())?;
-    let links = lineage::links(survey.runs.iter().map(|run| &run.facts));
+    let links = lineage::links(survey.runs.iter().map(|run| &*run.facts));
     let live: BTreeMap<_, _> = survey.runs.iter().map(|run| (&run.facts.row.id, run)).collect();
     let family = lineage::descendants(&lineage::subruns(&links), root);
     let runs: Vec<_> = family

@@ -99,7 +99,7 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
         let mut old = Vec::new();
         let page = sweep.store.read(|tx| {
             let ids = tx.finished_ids(&mut cursor)?;
-            for id in ids.iter().filter(|id| !parents.contains(id)) {
+            for id in ids.iter().filter(|id| !parents.contains(*id)) {
                 let Some(run) = tx.finished(id)? else { continue };
                 answer.kept_unsettled += u64::from(run.is_unsettled);
                 answer.kept_undated += u64::from(run.touched_at.is_none());

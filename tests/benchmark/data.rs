@@ -23,6 +23,7 @@ impl Size {
     pub const FULL: Self =
         Self { finished: 990_000, live: 10_000, workers: 1000, beats: 1_000_000 };
     pub const TENTH: Self = Self { finished: 99_000, beats: 100_000, ..Self::FULL };
+    pub const BUSY: Self = Self { live: 100_000, workers: 10_000, ..Self::TENTH };
     pub const SMALL: Self = Self { finished: 450, live: 50, workers: 5, beats: 500 };
 
     /// SQL that both stores take. `ago` words a time that many seconds back.
@@ -70,7 +71,11 @@ impl Size {
 
 /// A healthy working run, at token 1.
 pub fn some_run() -> String {
-    format!("run-{}", (Size::FULL.finished + 2) * 2_654_435_761 % 4_294_967_296)
+    live_run(2)
+}
+
+pub fn live_run(number: u64) -> String {
+    format!("run-{}", (Size::FULL.finished + number) * 2_654_435_761 % 4_294_967_296)
 }
 
 pub struct Bench {

@@ -7,6 +7,7 @@
 mod data;
 mod engines;
 mod families;
+mod large;
 mod measure;
 mod paging;
 mod parts;
@@ -27,13 +28,14 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 13] = [
+    let parts: [(&str, Part); 14] = [
         ("status", parts::status),
         ("stalled", parts::stalled),
         ("scaling", parts::scaling),
         ("families", families::families),
         ("engines", engines::engines),
         ("history", parts::history),
+        ("large", large::large),
         ("writes", parts::writes),
         ("client", parts::client),
         ("agents", parts::agents),

@@ -131,7 +131,7 @@ impl<'a> Draft<'a> {
         let seq = self.after.head().next().ok_or_else(at_end)?;
         if progress::row_stands(&self.after) {
             let row = &self.after.row;
-            let kind = row.kind.clone().unwrap_or(Kind::Other(String::new()));
+            let kind = row.kind.clone().unwrap_or(Kind::UNNAMED);
             let saved = Event::new(self.after.seq(), kind, row.progress_at.clone(), None);
             self.after.record.row_boundary = Some(saved);
         }
@@ -178,6 +178,7 @@ impl<'a> Draft<'a> {
             effect: self.effect.take(),
         };
         tally::record(&mut self.after, &audit, self.now);
+        self.after.record.ignored.clone_from(&self.before.log.ignored);
         self.writes.audit = Some(audit);
     }
 

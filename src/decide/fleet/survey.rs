@@ -10,7 +10,7 @@ use crate::decide::run::{progress, report};
 use crate::model::*;
 
 pub struct Judged {
-    pub facts: Facts,
+    pub facts: Box<Facts>,
     pub judgement: Judgement,
 }
 
@@ -101,7 +101,7 @@ impl Survey {
         access: Access,
         now: Time,
         policies: Policies,
-        runs: Vec<Facts>,
+        runs: Vec<Box<Facts>>,
     ) -> Self {
         let mut movements = Movements::new();
         let judged = runs.into_iter().map(|facts| {

@@ -72,7 +72,7 @@ fn a_loop_is_no_movement_and_a_partial_read_is_never_ok() {
 fn workers_are_listed_worst_first_without_those_that_left() {
     let mut survey =
         survey_of(vec![named(&silent(0), "dead"), named(&beating(240), "ok")], at(240), "");
-    let idle = |name, seconds| (WorkerId::new(name), beating(seconds).facts.pulse);
+    let idle = |name, seconds| (WorkerId::new(name), (*beating(seconds).facts.pulse).clone());
     survey.pulses = vec![idle("idle", 240), idle("left", 0), idle("quiet", 1)];
     survey.runs.extend(survey_of(vec![named(&silent(0), "a")], at(0), "").runs);
     survey.runs[2].judgement.signal.liveness = Liveness::Unknown;
@@ -142,7 +142,7 @@ fn mass_silence_takes_three_owners_and_half_within_two_intervals() {
         let owners = last_beats.iter().enumerate();
         let runs = owners.map(|(place, last)| named(&beating(*last), &place.to_string()));
         let mut survey = survey_of(runs.collect(), at(500), "");
-        survey.pulses = vec![(WorkerId::new("idle"), beating(500).facts.pulse)];
+        survey.pulses = vec![(WorkerId::new("idle"), (*beating(500).facts.pulse).clone())];
         messages(survey, None).concat()
     };
     assert_eq!(found(&[0, 0]), "");

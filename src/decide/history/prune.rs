@@ -32,7 +32,7 @@ pub fn inner_rows(follows: &[bool]) -> Vec<Range<usize>> {
 }
 
 /// The ancestors of `live` runs, and what the BLOCKED ones may have waited for. `links` gives each run's parent.
-pub fn relatives(live: &[Facts], links: &[(RunId, RunId)]) -> HashSet<RunId> {
+pub fn relatives(live: &[Box<Facts>], links: &[(RunId, RunId)]) -> HashSet<RunId> {
     let parents: HashMap<_, _> = links.iter().map(|(run, parent)| (run, parent)).collect();
     let mut kept = HashSet::new();
     for run in live {
@@ -49,7 +49,7 @@ pub fn relatives(live: &[Facts], links: &[(RunId, RunId)]) -> HashSet<RunId> {
     kept.extend(
         links.iter().filter(|(_, parent)| blocked.contains(parent)).map(|(run, _)| run.clone()),
     );
-    kept.extend(live.iter().filter_map(family::awaited));
+    kept.extend(live.iter().filter_map(|facts| family::awaited(facts)));
     kept
 }
 

@@ -102,7 +102,7 @@ pub fn add_own_beat(facts: &mut Facts, now: Time) {
             facts.pulse.newest =
                 Some(Beat { worker, at: *at, seq: None, state: None, incarnation: None, interval });
         }
-        Stored::Invalid(text) => facts.pulse.invalid = Some(text.clone()),
+        Stored::Invalid(text) => facts.pulse.invalid = Some(text.to_string()),
         Stored::Valid(_) | Stored::Missing => {}
     }
 }

@@ -1,6 +1,7 @@
 //! What each event proves, and what the end of a log comes to.
 
 use super::fingerprint;
+use super::ignored::{Leap, Skipper};
 use super::repeats::{self, FEWEST, MEMORY};
 use super::setback::{may_be_setback, setback};
 use crate::model::*;
@@ -11,10 +12,7 @@ const MOST_STEPS: usize = 512;
 const EVENTS_PER_STEP: usize = 8;
 /// Or at so many bytes of detail.
 const MOST_BYTES: usize = 32 << 20;
-/// After so many events in a row that change nothing, the database is asked where they began.
-const NOISE_EVENTS: usize = 256;
-/// Of such events.
-const NOISE_KINDS: usize = 32;
+
 /// Of claims, and of blockers.
 const KEPT: usize = 10_000;
 /// Of a failed call's digest, since each audit row has a copy.
@@ -63,8 +61,7 @@ pub struct LookBack<'a> {
     has_met_worker: bool,
     /// So many of the newest steps are known not to be fresh.
     stale: usize,
-    /// How many of the last events changed nothing, and the kinds of all that did so.
-    noise: (usize, Vec<String>),
+    skipper: Skipper<'a>,
     /// Read since the boundary.
     events: usize,
     bytes: usize,
@@ -72,13 +69,12 @@ pub struct LookBack<'a> {
 
 impl<'a> LookBack<'a> {
     pub fn new(record: &'a Record, policy: &'a Policy, is_for_write: bool) -> Self {
-        let note =
-            record.repeats.as_deref().filter(|note| note.rules == fingerprint::rules(policy));
-        let (tail, carried, has_met_worker, reached, stale, noise, events, bytes) =
-            Default::default();
+        let rules = fingerprint::rules(policy);
+        let note = record.repeats.as_deref().filter(|note| note.rules == rules);
+        let (tail, carried, has_met_worker, reached, stale, events, bytes) = Default::default();
         Self {
             tail,
-            noise,
+            skipper: Skipper::new(record, rules),
             carried,
             has_met_worker,
             policy,
@@ -111,29 +107,15 @@ impl<'a> LookBack<'a> {
     }
 
     /// Whether the boundary is still to be found, behind what may be any number of ignored events.
-    pub fn is_in_noise(&self) -> bool {
-        self.tail.boundary.is_none() && self.noise.0 >= NOISE_EVENTS
+    pub fn would_leap(&self) -> bool {
+        self.tail.boundary.is_none() && self.skipper.would_leap()
     }
 
-    /// If so: the next sequence to read, and the kinds that may be passed over unread.
-    pub fn leave_noise(&mut self) -> Option<(Seq, Vec<String>)> {
-        let next = Seq(self.reached.filter(|_| self.is_in_noise())?.0.checked_sub(1)?);
-        (self.reached, self.noise.0) = (None, 0);
-        Some((next, self.noise.1.clone()))
-    }
-
-    fn count_noise(&mut self, kind: &Kind, weight: Weight) {
-        let (count, kinds) = &mut self.noise;
-        let may_tell = kind.is_claim() || (self.tail.setback.is_none() && may_be_setback(kind));
-        match kind {
-            Kind::Other(name) if weight == Weight::Ignored && !may_tell => {
-                *count += 1;
-                if kinds.len() < NOISE_KINDS && !kinds.contains(name) {
-                    kinds.push(name.clone());
-                }
-            }
-            _ => *count = 0,
-        }
+    /// If so, where to go on.
+    pub fn leap(&mut self) -> Option<Leap> {
+        let next = Seq(self.reached.filter(|_| self.would_leap())?.0.checked_sub(1)?);
+        self.reached = None;
+        Some(self.skipper.leap(next))
     }
 
     /// Takes the failed calls that came after `seq`.
@@ -158,7 +140,12 @@ impl<'a> LookBack<'a> {
     fn add(&mut self, event: Event) {
         self.add_failed_calls(event.seq);
         let weight = weight(&event.kind, self.policy);
-        self.count_noise(&event.kind, weight);
+        let may_tell = || {
+            event.kind.is_claim() || (self.tail.setback.is_none() && may_be_setback(&event.kind))
+        };
+        if self.tail.boundary.is_none() {
+            self.skipper.see(&event, weight == Weight::Ignored && !may_tell());
+        }
         let tail = &mut self.tail;
         tail.head.get_or_insert(event.seq);
         tail.has_gap |= self.reached.is_some_and(|newer| Some(newer) > event.seq.next());
@@ -186,7 +173,7 @@ impl<'a> LookBack<'a> {
             && !event.kind.is_reconciliation()
             && !std::mem::replace(&mut self.has_met_worker, true)
         {
-            tail.blocker = (event.kind == Kind::BlockerSaved).then(|| event.clone());
+            tail.blocker = (event.kind == Kind::BlockerSaved).then(|| Box::new(event.clone()));
         }
         // A boundary is sought through any number of failed calls, but not all of them are compared.
         if weight > Weight::Failed
@@ -230,6 +217,7 @@ impl<'a> LookBack<'a> {
         if !self.is_settled() {
             self.add_failed_calls(Seq(0));
         }
+        self.tail.ignored = self.skipper.finish();
         let note = self.note.as_ref().filter(|_| !self.tail.steps.is_empty());
         summarise(&mut self.tail, note, is_cut, self.policy);
         if !self.is_for_write {
@@ -273,7 +261,7 @@ pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
     let tail = &mut facts.log;
     (tail.head, tail.previous) = (Some(event.seq), tail.newest.replace(event.mark()));
     if !event.kind.is_reconciliation() {
-        tail.blocker = (event.kind == Kind::BlockerSaved).then(|| event.clone());
+        tail.blocker = (event.kind == Kind::BlockerSaved).then(|| Box::new(event.clone()));
     }
     if let Some(at) = event.at.valid().filter(|_| event.kind == Kind::BlockerSaved) {
         tail.blocked.insert(0, (event.seq, at));

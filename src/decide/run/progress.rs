@@ -56,11 +56,7 @@ pub fn last_new(facts: &Facts, policy: &Policy) -> Option<Mark> {
         Stored::Missing => logged.map(|mark| mark.at).unwrap_or_default(),
         at => at.clone(),
     };
-    Some(Mark {
-        seq: facts.seq(),
-        kind: row.kind.clone().unwrap_or(Kind::Other(String::new())),
-        at,
-    })
+    Some(Mark { seq: facts.seq(), kind: row.kind.clone().unwrap_or(Kind::UNNAMED), at })
 }
 
 /// Its sequence; 0 where there is none.

@@ -32,12 +32,12 @@ impl BeatReader<'_> {
                 self.tx.recent_beats(&owners, may_ask, !may_ask && seeks(runs), horizon)?;
             known.aside = self.tx.keeps_incarnations_aside().then(Heard::new);
         }
-        owner::infer(runs.iter_mut().map(|run| &mut run.facts), &known.heard, self.now);
+        owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.heard, self.now);
         if may_ask && seeks(runs) {
             self.tx.hear_everyone(&mut known.heard)?;
-            owner::infer(runs.iter_mut().map(|run| &mut run.facts), &known.heard, self.now);
+            owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.heard, self.now);
         }
-        let mut silent: HashMap<_, Vec<_>> = HashMap::new();
+        let (mut heard, mut silent) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for Loaded { facts, .. } in runs {
             let Some(owner) = facts.lease_owner() else { continue };
             if let Some((owner, lack)) = known.lacking.get_key_value(owner) {
@@ -45,18 +45,21 @@ impl BeatReader<'_> {
                 continue;
             }
             let life = owner::incarnation(facts);
-            let pulse = liveness::pulse(known.rows(owner, life), life, self.now);
+            let key = (owner.clone(), life.cloned());
+            let pulse = heard.entry(key.clone()).or_insert_with(|| {
+                Shared::from(liveness::pulse(known.rows(owner, life), life, self.now))
+            });
             if (may_ask || (life.is_some() && !self.is_past))
-                && !liveness::is_fresh(&pulse, self.now, policy)
+                && !liveness::is_fresh(pulse, self.now, policy)
             {
-                silent.entry((owner.clone(), life.cloned())).or_default().push(&mut facts.pulse);
+                silent.entry(key).or_default().push(&mut facts.pulse);
             } else {
-                facts.pulse = pulse;
+                facts.pulse = pulse.clone();
             }
         }
         let (lives, mut pulses): (Vec<_>, Vec<_>) = silent.into_iter().unzip();
         self.tx.each_ones_beats(&lives, |place, rows| {
-            let found = liveness::pulse(&rows, lives[place].1.as_ref(), self.now);
+            let found = Shared::from(liveness::pulse(&rows, lives[place].1.as_ref(), self.now));
             pulses[place].iter_mut().for_each(|pulse| pulse.clone_from(&found));
         })?;
         Ok(known)

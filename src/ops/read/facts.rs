@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::decide::history::replay;
+use crate::decide::run::ignored::Leap;
 use crate::decide::run::log::{self, LookBack};
 use crate::decide::run::{budget, effects, liveness, owner, repeats, tally};
 use crate::host::inspect;
@@ -47,7 +48,7 @@ pub struct Loader<'a> {
 
 /// Every run that is not final or has an unsettled effect.
 pub struct Live {
-    pub runs: Vec<Facts>,
+    pub runs: Vec<Box<Facts>>,
     /// The workers that beat lately, whether or not they hold a run.
     pub pulses: Vec<(WorkerId, Pulse)>,
 }
@@ -85,7 +86,7 @@ impl<'a> Loader<'a> {
         let mut others = if has_relatives { self.unrelated()?.0 } else { Vec::new() };
         others.retain(|run| run.facts.row.id != *id);
         let mut all: Vec<_> =
-            std::iter::once(facts).chain(others.iter_mut().map(|run| &mut run.facts)).collect();
+            std::iter::once(facts).chain(others.iter_mut().map(|run| &mut *run.facts)).collect();
         self.relate(&mut all)?;
         if draws && has_relatives {
             let lines = tree::draw(
@@ -118,7 +119,7 @@ impl<'a> Loader<'a> {
 
     pub fn live(&self) -> Result<Live> {
         let (mut runs, known) = self.unrelated()?;
-        let mut all: Vec<_> = runs.iter_mut().map(|run| &mut run.facts).collect();
+        let mut all: Vec<_> = runs.iter_mut().map(|run| &mut *run.facts).collect();
         self.relate(&mut all)?;
         let pulses = known
             .heard
@@ -162,7 +163,7 @@ impl<'a> Loader<'a> {
         let mut run = today.unwrap_or_else(|| self.tx.rowless(id));
         let then = replay::run_at(&self.tx.run_history(&run, self.now)?, self.now);
         Ok(then.map(|facts| {
-            run.facts = facts;
+            *run.facts = facts;
             run
         }))
     }
@@ -231,11 +232,9 @@ impl<'a> Loader<'a> {
         let mut unsettled = self.tx.unsettled_effects(None)?;
         let mut vanished = self.tx.vanished(&runs)?;
         vanished.retain(|id| !unsettled.contains_key(id));
-        let tails = self.newest_tails(&runs)?;
-        for (run, tail) in runs.iter_mut().zip(tails) {
-            if let Some(tail) = tail {
-                run.facts.log = *tail;
-            } else {
+        let settled = self.add_newest_tails(&mut runs)?;
+        for (run, is_settled) in runs.iter_mut().zip(settled) {
+            if !is_settled {
                 self.read_log(run, Depth::Verdict)?;
                 let details =
                     run.facts.log.boundary.iter_mut().filter_map(|event| event.detail.as_mut());
@@ -262,8 +261,8 @@ impl<'a> Loader<'a> {
         Ok(runs)
     }
 
-    /// For each run, its tail if its newest events settle that.
-    fn newest_tails(&self, runs: &[Loaded]) -> Result<Vec<Option<Box<LogTail>>>> {
+    /// For each run, whether its newest events settled its tail.
+    fn add_newest_tails(&self, runs: &mut [Loaded]) -> Result<Vec<bool>> {
         let is_noted = |facts: &Facts| {
             facts
                 .record
@@ -271,30 +270,28 @@ impl<'a> Loader<'a> {
                 .as_ref()
                 .is_some_and(|note| note.is_fresh && note.through == facts.seq())
         };
-        let is_short = |run: &Loaded, window: usize| run.facts.seq().0 < window as i64;
+        let is_short = |facts: &Facts, window: usize| facts.seq().0 < window as i64;
         let unsure =
-            runs.iter().filter(|run| !is_short(run, SHORT_WINDOW) && !is_noted(&run.facts));
+            runs.iter().filter(|run| !is_short(&run.facts, SHORT_WINDOW) && !is_noted(&run.facts));
         let window = if unsure.count() * RUNS_PER_STATEMENT > runs.len() {
             LONG_WINDOW
         } else {
             SHORT_WINDOW
         };
-        let mut tails: Vec<_> = runs
-            .iter()
-            .map(|run| {
-                (is_short(run, window) && run.facts.record.failed_calls.is_empty())
-                    .then(Box::default)
-            })
-            .collect();
-        self.tx.newest_events(runs, window, |place, events| {
-            let (run, policy) = (&runs[place], self.policies.of(&runs[place].facts.row));
-            tails[place] = events.and_then(|events| {
-                let mut look = LookBack::new(&run.facts.record, &policy, false);
-                let is_settled = events.into_iter().any(|event| look.push(Some(event)));
-                (is_settled || is_short(run, window)).then(|| Box::new(look.finish()))
+        let is_bare =
+            |facts: &Facts| is_short(facts, window) && facts.record.failed_calls.is_empty();
+        let mut settled: Vec<_> = runs.iter().map(|run| is_bare(&run.facts)).collect();
+        let policies = self.policies;
+        self.tx.newest_events(runs, window, |place, facts, events| {
+            settled[place] = events.is_some_and(|events| {
+                let policy = policies.of(&facts.row);
+                let mut look = LookBack::new(&facts.record, &policy, false);
+                let is_settled = events.drain(..).any(|event| look.push(Some(event)));
+                facts.log = look.finish();
+                is_settled || is_short(facts, window)
             });
         })?;
-        Ok(tails)
+        Ok(settled)
     }
 
     /// From its newest event, until older ones could change nothing.
@@ -307,9 +304,10 @@ impl<'a> Loader<'a> {
         // At a past moment the log may not have begun.
         let mut from = (last != Some(None)).then_some(last.flatten());
         while let Some(last) = from {
-            self.tx.events(run, last, |event| !look.push(event) && !look.is_in_noise())?;
-            let next =
-                look.leave_noise().map(|(last, kinds)| self.tx.newest_but(run, last, &kinds));
+            self.tx.events(run, last, |event| !look.push(event) && !look.would_leap())?;
+            let next = look
+                .leap()
+                .map(|Leap { last, floor, kinds }| self.tx.newest_but(run, (floor, last), &kinds));
             from = next.transpose()?.flatten().map(Some);
         }
         let mut tail = look.finish();
@@ -358,7 +356,7 @@ impl<'a> Loader<'a> {
         for Loaded { facts, .. } in runs.iter_mut() {
             facts.keeps.beats &= known.is_some();
             if let Some(owner) = facts.lease_owner().filter(|_| known.is_none()) {
-                facts.pulse = self.pulse(owner, owner::incarnation(facts))?;
+                facts.pulse = self.pulse(owner, owner::incarnation(facts))?.into();
             }
             liveness::add_own_beat(facts, self.now);
         }

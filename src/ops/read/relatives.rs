@@ -36,7 +36,8 @@ pub fn add(
         let mut wanted = named;
         for _ in 0..ENDED_ANCESTORS {
             let mut found = Vec::new();
-            for id in wanted.iter().filter(|id| !live.contains(id) && !known.ended.contains_key(id))
+            for id in
+                wanted.iter().filter(|id| !live.contains(id) && !known.ended.contains_key(*id))
             {
                 match &ended_then {
                     Some(ended) => found.extend(ended(id)?),
@@ -85,7 +86,7 @@ fn each_newly_ended(tx: &Tx, is_past: bool, mut each: impl FnMut(Ended)) -> Resu
         each(run);
     })?;
     if !saw_all && tx.access().is_adopted() {
-        for id in tx.lately_ended(&ENDINGS)?.iter().filter(|id| !seen.contains(id)).take(LATE) {
+        for id in tx.lately_ended(&ENDINGS)?.iter().filter(|id| !seen.contains(*id)).take(LATE) {
             tx.ended(Among::Run(id), None, &mut each)?;
         }
     }

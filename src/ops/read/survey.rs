@@ -112,7 +112,7 @@ fn judged<T>(
     store: &Store,
     tx: &Tx,
     options: &ReadOptions,
-    load: impl FnOnce(&Loader) -> Result<(Vec<Facts>, T)>,
+    load: impl FnOnce(&Loader) -> Result<(Vec<Box<Facts>>, T)>,
 ) -> Result<(Survey, T)> {
     let at = options.at.as_ref().map(|_| moment(tx, options)).transpose()?;
     // Before the clock, since on SQLite the first statement fixes what the read sees.

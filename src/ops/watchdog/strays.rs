@@ -20,10 +20,10 @@ impl Pass<'_> {
             let (loader, ids) =
                 (Loader::now(tx, &survey.policies)?, tx.lately_ended(&strays::ENDINGS)?);
             let runs = ids.iter().filter_map(|id| loader.one(id, Depth::Verdict).transpose());
-            runs.map(|run| Ok(run?.facts)).collect()
+            runs.map(|run| Ok(*run?.facts)).collect()
         })?;
         let earlier = std::mem::take(&mut observations.signalled);
-        let runs = survey.runs.iter().map(|run| &run.facts).chain(&ended);
+        let runs = survey.runs.iter().map(|run| &*run.facts).chain(&ended);
         for (facts, stray, mut signalled) in
             strays::to_end(runs, &survey.policies, leased, &earlier)
         {

@@ -130,7 +130,7 @@ fn begin(
     let report = writer.report(facts, now);
     Ok((
         answer.map_err(Stop::Refused)?,
-        Some(Announced { facts: run.facts, after, audit, sending, entry, report }),
+        Some(Announced { facts: *run.facts, after, audit, sending, entry, report }),
     ))
 }
 

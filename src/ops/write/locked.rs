@@ -211,7 +211,7 @@ impl LockedRun<'_> {
             // Both are written, or neither.
             self.writer.lock_or_blank(&id)?.send(&Command::Enqueue(new)).map_err(Stop::undoing)?;
         }
-        self.run.facts = decision.after;
+        *self.run.facts = decision.after;
         // The owner's defaults have had their say.
         if !self.run.exists && self.writer.tx.has_default_queue()? {
             let id = self.facts().row.id.clone();

@@ -70,13 +70,9 @@ impl<'a> Value<'a> {
     }
 
     /// Text of a bounded length, where empty means none.
-    pub fn name<T>(&self, new: impl FnOnce(String) -> T) -> Option<T> {
+    pub fn name<'s, T>(&'s self, new: impl FnOnce(Cow<'s, str>) -> T) -> Option<T> {
         let text = self.text().filter(|text| !text.is_empty())?;
-        Some(new(if text.len() > TEXT_BYTES {
-            excerpt(&text, TEXT_BYTES)
-        } else {
-            text.into_owned()
-        }))
+        Some(new(if text.len() > TEXT_BYTES { excerpt(&text, TEXT_BYTES).into() } else { text }))
     }
 
     /// As text, where NULL is empty.
@@ -137,7 +133,7 @@ impl<'a> Value<'a> {
         match understood {
             Some(value) => Stored::Valid(value),
             None => match self.text() {
-                Some(text) if !text.trim().is_empty() => Stored::Invalid(excerpt(&text, 60)),
+                Some(text) if !text.trim().is_empty() => Stored::Invalid(excerpt(&text, 60).into()),
                 _ => Stored::Missing,
             },
         }

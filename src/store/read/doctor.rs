@@ -142,7 +142,7 @@ impl Tx<'_> {
         let columns = self.event_columns(log, "p.run_id", LISTED_DETAIL_BYTES);
         let sql = format!("SELECT {columns} FROM {} p {order} LIMIT {SAMPLE_ROWS}", log.relation);
         let events = self.driver.all(&sql, &[], |row| {
-            Some((LogCells::take(&mut row.iter()).run_id.or_null(), self.event(row)?))
+            Some((LogCells::take(&mut row.iter()).run_id.or_null(), self.schema.event(row)?))
         })?;
         Ok(events.into_iter().flatten().collect())
     }

@@ -133,7 +133,7 @@ impl Tx<'_> {
                         .name(WorkerId::new)
                         .or_else(|| owner.name(WorkerId::new).filter(|_| at >= leased_at.time()));
                     let worker = worker.filter(|_| !Kind::named(&kind).is_reconciliation());
-                    What::Progress { worker, detail: self.detail(event), kind }
+                    What::Progress { worker, detail: self.schema.detail(event), kind }
                 })
             },
         )

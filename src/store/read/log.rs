@@ -3,10 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
+use arcstr::ArcStr;
+
 use super::runs::Loaded;
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
+use crate::store::schema::Schema;
 use crate::store::schema::columns::{LOG, LogCells, StepCells};
 use crate::store::schema::table::Table;
 use crate::store::sql_text::marks;
@@ -14,6 +17,8 @@ use crate::store::tx::Tx;
 
 /// A log this far ahead of its row is read on its own.
 const WINDOW_OVERFLOW: usize = 32;
+/// Sequences that are searched at once, at first.
+const FIRST_SEARCH: i64 = 4096;
 
 pub const EVENT_WIDTH: usize = LogCells::WIDTH + StepCells::WIDTH + 1;
 /// What `event_columns` lists.
@@ -23,7 +28,7 @@ impl Tx<'_> {
     /// From a log aliased `p`, with `id` for its run. A detail over `limit` bytes is not loaded.
     pub(super) fn event_columns(&self, log: &Table, id: &str, limit: usize) -> String {
         let size_of = |name: &str| self.dialect().size_of(&log.select("p", name));
-        let size = match self.has_step_parts() {
+        let size = match self.schema.has_step_parts() {
             true => ["detail_json", "input", "output", "error"]
                 .map(|name| format!("coalesce({}, 0)", size_of(name)))
                 .join(" + "),
@@ -37,7 +42,11 @@ impl Tx<'_> {
             _ => self.dialect().bounded(&log.select("p", name)),
         });
         let parts = StepCells::select(|name| {
-            if self.has_step_parts() && log.has(name) { if_small(name) } else { "NULL".to_owned() }
+            if self.schema.has_step_parts() && log.has(name) {
+                if_small(name)
+            } else {
+                "NULL".to_owned()
+            }
         });
         format!("{cells}, {parts}, {size}")
     }
@@ -73,21 +82,38 @@ impl Tx<'_> {
             self.memo.event_columns.get_or_init(|| self.event_columns(log, "NULL", JSON_BYTES));
         let seq = log.counter("p", "progress_seq");
         let sql = format!("SELECT {columns} FROM {from} ORDER BY {seq} DESC");
-        self.driver.scan(&sql, &params, |row| more_while(each(self.event(row))))
+        self.driver.scan(&sql, &params, |row| more_while(each(self.schema.event(row))))
     }
 
-    /// The newest sequence, up to `last`, of an event whose kind is none of these.
-    pub fn newest_but(&self, run: &Loaded, last: Seq, kinds: &[String]) -> Result<Option<Seq>> {
+    /// The newest sequence, up to `last`, of an event whose kind is none of these; `floor` at least.
+    pub fn newest_but(
+        &self,
+        run: &Loaded,
+        (floor, mut last): (Option<Seq>, Seq),
+        kinds: &[ArcStr],
+    ) -> Result<Option<Seq>> {
         let Some(log) = &self.schema.log else { return Ok(None) };
-        let ((from, mut params), seq) =
-            (self.of_run(log, run, Some(last)), log.counter("p", "progress_seq"));
-        let others = marks(params.len() + 1, kinds.len());
-        params.extend(kinds.iter().map(|kind| Value::from(kind.as_str())));
-        let sql = format!(
-            "SELECT {seq} FROM {from} AND (p.kind NOT IN ({others})) IS NOT FALSE ORDER BY {seq} DESC LIMIT 1"
-        );
-        // One that is no whole number has no place, so nothing is passed over.
-        self.driver.first(&sql, &params, |[seq]| Some(seq.int().map_or(last, Seq)))
+        let (seq, mut width) = (log.counter("p", "progress_seq"), FIRST_SEARCH);
+        loop {
+            let (from, mut params) = self.of_run(log, run, Some(last));
+            let others = marks(params.len() + 1, kinds.len());
+            params.extend(kinds.iter().map(|kind| Value::from(kind.as_str())));
+            let start = Some(Seq(last.0.saturating_sub(width)))
+                .filter(|start| *start > floor.unwrap_or(Seq(0)));
+            let above =
+                start.or(floor).map(|start| format!("AND {seq} > {start}")).unwrap_or_default();
+            // The `+` has SQLite go forwards, which is twice as quick as backwards.
+            let sql = format!(
+                "SELECT max(+{seq}) FROM {from} {above} AND (p.kind NOT IN ({others})) IS NOT FALSE"
+            );
+            // One that is no whole number has no place, so nothing is passed over.
+            let found =
+                |[seq]: &[Value; 1]| (*seq != Value::Null).then(|| seq.int().map_or(last, Seq));
+            match (self.driver.first(&sql, &params, found)?, start) {
+                (None, Some(start)) => (last, width) = (start, width.saturating_mul(16)),
+                (found, _) => return Ok(found.or(floor)),
+            }
+        }
     }
 
     /// Of sequences from 1 to `last`.
@@ -97,78 +123,80 @@ impl Tx<'_> {
         self.count_rows(&format!("{from} AND {} > 0", log.counter("p", "progress_seq")), &params)
     }
 
-    /// Gives `each` the place of each of the live `runs` and its events from the
-    /// row's last `count` sequences on, newest first. Where it gets `None`, even after a window, that
-    /// log has to be read on its own.
+    /// Gives `each` the facts of each of the live `runs` and its events from the row's last `count`
+    /// sequences on, newest first. Where it gets `None`, even after a window, that log has to be
+    /// read on its own. It gives the place of the run too.
     pub fn newest_events(
         &self,
-        runs: &[Loaded],
+        runs: &mut [Loaded],
         count: usize,
-        mut each: impl FnMut(usize, Option<Vec<Event>>),
+        mut each: impl FnMut(usize, &mut Facts, Option<&mut Vec<Event>>) + Send,
     ) -> Result<()> {
+        let schema @ Schema { log: Some(log), .. } = self.schema else { return Ok(()) };
+        let statements = self.windows(log, runs, count)?;
         let places: HashMap<_, _> =
-            runs.iter().map(|run| run.facts.row.id.as_str()).zip(0..).collect();
-        let Some(log) = &self.schema.log else { return Ok(()) };
-
+            runs.iter().map(|run| run.facts.row.id.clone()).zip(0..).collect();
         // One window is held at a time, so that a large fleet's details need not fit in memory.
-        let mut held: Option<(usize, Option<Vec<Event>>)> = None;
+        let (mut held, mut window, mut is_whole) = (None::<usize>, Vec::new(), true);
         let mut is_given = vec![false; runs.len()];
-        let mut give = |held: Option<(usize, Option<Vec<Event>>)>| {
-            let Some((place, mut window)) = held else { return };
-            window.iter_mut().for_each(|window| window.sort_by_key(|event| Reverse(event.seq)));
-            let is_whole = !std::mem::replace(&mut is_given[place], true);
-            each(place, window.filter(|_| is_whole));
-        };
-        let mut take = |row @ [.., bytes]: &EventRow| {
-            let id = LogCells::take(&mut row.iter()).run_id;
-            let Some(&place): Option<&usize> = id.text().and_then(|id| places.get(&*id)) else {
-                return;
+        let mut give =
+            |facts: &mut Facts, place: usize, window: &mut Vec<Event>, is_whole: bool| {
+                window.sort_by_key(|event| Reverse(event.seq));
+                let is_first = !std::mem::replace(&mut is_given[place], true);
+                each(place, facts, (is_whole && is_first).then_some(window));
+                window.clear();
             };
-            give(held.take_if(|(other, _)| *other != place));
-            let (_, window) = held.get_or_insert_with(|| (place, Some(Vec::new())));
-            let is_whole = bytes.count::<usize>() <= LISTED_DETAIL_BYTES;
-            match (&mut *window, self.event(row)) {
-                (Some(events), Some(event))
-                    if is_whole && events.len() < count + WINDOW_OVERFLOW =>
-                {
-                    events.push(event)
+        let mut take = |row @ [id, .., bytes]: &EventRow| {
+            let Some(id) = id.text() else { return };
+            if held.is_none_or(|place| runs[place].facts.row.id.as_str() != id) {
+                let Some(&next) = places.get(&*id) else { return };
+                if let Some(place) = held.replace(next) {
+                    give(&mut runs[place].facts, place, &mut window, is_whole);
                 }
-                _ => *window = None,
+                is_whole = true;
+            }
+            is_whole &= bytes.count::<usize>() <= LISTED_DETAIL_BYTES
+                && window.len() < count + WINDOW_OVERFLOW;
+            match is_whole.then(|| schema.event(row)).flatten() {
+                Some(event) => window.push(event),
+                None => is_whole = false,
             }
         };
-        for (sql, params) in self.windows(log, runs, count)? {
-            self.driver.all(&sql, &params, &mut take)?;
+        for (sql, params) in statements {
+            self.driver.relay(&sql, &params, &mut take)?;
         }
-        give(held);
+        held.into_iter()
+            .for_each(|place| give(&mut runs[place].facts, place, &mut window, is_whole));
         // Two rows with one id would share a place.
-        let is_unplaced =
-            |run: &Loaded| places.len() < runs.len() || run.facts.row.seq.invalid().is_some();
-        runs.iter()
-            .zip(0..)
-            .filter(|(run, _)| is_unplaced(run))
-            .for_each(|(_, place)| each(place, None));
+        let has_twins = places.len() < runs.len();
+        for (place, run) in runs.iter_mut().enumerate() {
+            if has_twins || run.facts.row.seq.invalid().is_some() {
+                each(place, &mut run.facts, None);
+            }
+        }
         Ok(())
     }
 
     /// The statements for `newest_events`.
-    fn windows<'a>(
+    fn windows(
         &self,
         log: &Table,
-        runs: &'a [Loaded],
+        runs: &[Loaded],
         count: usize,
-    ) -> Result<Vec<(String, Vec<Value<'a>>)>> {
+    ) -> Result<Vec<(String, Vec<Value<'static>>)>> {
         let seq = log.counter("p", "progress_seq");
         if self.schema.is_mapped()
             && (self.schema.mapping.live.is_some() || runs.iter().all(|run| run.seq == Value::Null))
         {
             let columns = self.event_columns(log, "p.run_id", LISTED_DETAIL_BYTES);
-            let window = |(runs, chosen, mut params): (&[Loaded], String, Vec<Value<'a>>)| {
+            let window = |(runs, chosen, keys): (&[Loaded], String, Vec<Value>)| {
                 let heads: String = (1..=runs.len())
                     .map(|place| {
                         format!(" WHEN ?{place} THEN CAST(?{} AS BIGINT)", runs.len() + place)
                     })
                     .collect();
-                params.extend(runs.iter().map(|run| Value::from(run.facts.seq())));
+                let seqs = runs.iter().map(|run| Value::from(run.facts.seq()));
+                let params = keys.iter().map(Value::owned).chain(seqs).collect();
                 (
                     format!(
                         "SELECT {columns} FROM {} p WHERE {chosen} AND {seq} > CASE p.run_id{heads} END - {count} ORDER BY p.run_id",
@@ -232,10 +260,19 @@ impl Tx<'_> {
         self.driver.exists(&sql, &params)
     }
 
+    /// The digest of the event that was stored under an idempotency key.
+    pub fn seen_digest(&self, run: &RunId, key: &ProgressKey) -> Result<Option<String>> {
+        let sql = "SELECT digest FROM runwatch_keys WHERE run_id = ?1 AND progress_key = ?2";
+        let params = [run.as_str().into(), key.as_str().into()];
+        self.driver.first(sql, &params, |[digest]| digest.name(String::from))
+    }
+}
+
+impl Schema {
     /// `None` where the sequence is not a whole number, so that the event has no place in the log.
     pub(super) fn event(&self, row: &EventRow) -> Option<Event> {
         let cells = LogCells::take(&mut row.iter());
-        let kind = cells.kind.name(Kind::from).unwrap_or(Kind::Other(String::new()));
+        let kind = cells.kind.name(Kind::from).unwrap_or(Kind::UNNAMED);
         let (seq, at) = (Seq(cells.progress_seq.int()?), cells.recorded_at.stamp());
         Some(Event {
             seq,
@@ -258,12 +295,5 @@ impl Tx<'_> {
             _ if is_unloaded => bytes.int().map(|_| Detail::omitted(bytes.count())),
             _ => cells.detail_json.detail(),
         }
-    }
-
-    /// The digest of the event that was stored under an idempotency key.
-    pub fn seen_digest(&self, run: &RunId, key: &ProgressKey) -> Result<Option<String>> {
-        let sql = "SELECT digest FROM runwatch_keys WHERE run_id = ?1 AND progress_key = ?2";
-        let params = [run.as_str().into(), key.as_str().into()];
-        self.driver.first(sql, &params, |[digest]| digest.name(String::from))
     }
 }

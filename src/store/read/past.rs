@@ -44,7 +44,7 @@ impl Tx<'_> {
         let mut history = RunHistory {
             id: run.facts.row.id.clone(),
             keeps: self.keeps(),
-            today: run.exists.then(|| run.facts.clone()),
+            today: run.exists.then(|| (*run.facts).clone()),
             is_audited: self.is_audited(at),
             ..RunHistory::default()
         };

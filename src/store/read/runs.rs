@@ -3,10 +3,10 @@
 use crate::model::*;
 use crate::store::driver::decode;
 use crate::store::driver::value::Value;
-use crate::store::schema::COPIED_DEADLINE;
 use crate::store::schema::columns::{
     Need, REPORTED_BY_MAPPINGS, ReportedCells, RunCells, SideCells,
 };
+use crate::store::schema::{COPIED_DEADLINE, Schema};
 use crate::store::tx::Tx;
 
 /// How many of the newest runs are searched for one that was mistyped.
@@ -16,7 +16,7 @@ const WIDTH: usize = RunCells::WIDTH + SideCells::WIDTH + ReportedCells::WIDTH +
 
 /// A run's facts, and the cells by which a write finds and guards its row.
 pub struct Loaded {
-    pub facts: Facts,
+    pub facts: Box<Facts>,
     /// False where it has no row.
     pub exists: bool,
     pub(in crate::store) key: Value<'static>,
@@ -47,22 +47,21 @@ impl Tx<'_> {
     pub fn row(&self, id: &RunId) -> Result<Option<Loaded>> {
         let (is_it, params) = self.run_is(id);
         let sql = self.select_rows(&format!("{} r", self.schema.runs.relation), &is_it);
-        let mut run = self.driver.first(&sql, &params, |row| Some(self.loaded(row)))?;
+        let mut run =
+            self.driver.first(&sql, &params, |row| Some(self.schema.loaded(row, self.keeps())))?;
         self.add_heads(run.as_mut_slice()).map(|()| run)
     }
 
     /// The same of every run that is not final.
     pub fn live_rows(&self) -> Result<Vec<Loaded>> {
         let (from, is_live) = (self.live_from(), self.is_live());
-        let mut runs = Vec::new();
-        // The rows are large, and a list that grows leaves copies of them behind.
-        if self.schema.has_live_index {
-            runs.reserve(self.count_rows(&format!("{from} WHERE {is_live}"), &[])? as usize);
-        }
+        let (mut runs, schema, keeps) = (Vec::new(), self.schema, self.keeps());
         let mut read = |from: &str, condition: &str, params: &[Value]| {
             self.driver
-                .all(&self.select_rows(from, condition), params, |row| runs.push(self.loaded(row)))
-                .map(|_| true)
+                .relay(&self.select_rows(from, condition), params, |row| {
+                    runs.push(schema.loaded(row, keeps))
+                })
+                .map(|()| true)
         };
         let all = format!("{} r", self.schema.runs.relation);
         if !self.by_live_keys(&mut |chosen, keys| {
@@ -113,7 +112,7 @@ impl Tx<'_> {
     }
 
     pub fn rowless(&self, id: &RunId) -> Loaded {
-        let facts = Facts::new(Row::blank(id.clone()), self.keeps());
+        let facts = Box::new(Facts::new(Row::blank(id.clone()), self.keeps()));
         let [state, seq, token] = Default::default();
         Loaded {
             facts,
@@ -156,24 +155,26 @@ impl Tx<'_> {
         });
         format!("{row}, {side}, {reported}, {}", dialect.size_of("r.run_id"))
     }
+}
 
-    fn loaded(&self, cells: &[Value; WIDTH]) -> Loaded {
+impl Schema {
+    fn loaded(&self, cells: &[Value; WIDTH], keeps: KeptTables) -> Loaded {
         let ([.., id_bytes], cells) = (cells, &mut cells.iter());
         let (mut own, side) = (RunCells::take(cells), SideCells::take(cells));
         let same_token = side.token.int() == own.lease_token.int();
-        if !same_token && self.schema.is_adopted() {
-            own.forget(|column| column.need == Need::OfLease && !self.schema.runs.has(column.name));
+        if !same_token && self.is_adopted() {
+            own.forget(|column| column.need == Need::OfLease && !self.runs.has(column.name));
         }
-        let id = RunId::new(own.run_id.string());
-        let mut row = Row { id, state: self.schema.state(&own.state), ..Row::default() };
+        let id = RunId::new(own.run_id.text().unwrap_or_default());
+        let mut row = Row { id, state: self.state(&own.state), ..Row::default() };
         own.read_into(&mut row);
-        let mut facts = Facts::new(row, self.keeps());
+        let mut facts = Box::new(Facts::new(row, keeps));
         facts.reported = reported(&ReportedCells::take(cells));
         facts.damage = match id_bytes.int() {
             None => Some(Damage::NoId),
             Some(bytes) => (bytes > TEXT_BYTES as i64).then_some(Damage::HugeId),
         };
-        if self.schema.is_adopted() {
+        if self.is_adopted() {
             self.add_side(&mut facts, &side, same_token);
         }
         let RunCells { run_id, state, progress_seq, lease_token, .. } = &own;
@@ -191,7 +192,7 @@ impl Tx<'_> {
 
     /// Each part counts only while the row still has the token, or the state, that it describes.
     fn add_side(&self, facts: &mut Facts, side: &SideCells, same_token: bool) {
-        let same_state = self.schema.state(&side.state) == facts.row.state;
+        let same_state = self.state(&side.state) == facts.row.state;
         let revision = side.revision.count();
         let is_revised =
             revision > 0 && side.revision_of.text().as_deref() == Some(&revision_of(facts));
@@ -204,8 +205,8 @@ impl Tx<'_> {
             claims: side.claims.count(),
             revision: if is_revised { revision } else { 0 },
         };
-        match side.record.parsed() {
-            Some(Ok(record)) => facts.record = record,
+        match side.record.parsed::<Record>() {
+            Some(Ok(record)) => facts.record = record.into(),
             Some(Err(error)) => facts.damage = Some(Damage::Record(error.to_string())),
             None => {}
         }

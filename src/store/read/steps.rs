@@ -8,6 +8,7 @@ use super::runs::Loaded;
 use crate::model::*;
 use crate::store::driver::decode;
 use crate::store::driver::value::Value;
+use crate::store::schema::Schema;
 use crate::store::schema::columns::{LogCells, StepCells};
 use crate::store::schema::table::Table;
 use crate::store::sql_text::marks;
@@ -61,12 +62,13 @@ impl Tx<'_> {
         }
         Ok(())
     }
+}
 
+impl Schema {
     /// Whether the log has any of [`StepCells`].
     pub(super) fn has_step_parts(&self) -> bool {
-        self.schema.is_mapped()
+        self.is_mapped()
             && self
-                .schema
                 .log
                 .as_ref()
                 .is_some_and(|log| StepCells::NAMES.iter().any(|name| log.has(name)))
@@ -81,17 +83,13 @@ impl Tx<'_> {
         };
         let content = |cell| {
             let mut json = decode::json(cell);
-            self.schema
-                .mapping
-                .ignore_paths
-                .iter()
-                .for_each(|path| decode::remove(&mut json, path));
+            self.mapping.ignore_paths.iter().for_each(|path| decode::remove(&mut json, path));
             json
         };
         let (input, output) = (content(&parts.input), content(&parts.output));
         // Two calls of which only the name is known may well have done different things.
         let is_compared_by_parts =
-            self.schema.log.iter().any(|log| log.has("output")) || cells.detail_json == Value::Null;
+            self.log.iter().any(|log| log.has("output")) || cells.detail_json == Value::Null;
         let number = (input.is_null() && output.is_null() && is_compared_by_parts)
             .then(|| cells.progress_seq.int())
             .flatten();

@@ -209,7 +209,7 @@ impl Tx<'_> {
             claims: i64::from(changes.claims).into(),
             revision: i64::from(changes.revision).into(),
             revision_of: revision_of(after).into(),
-            record: Value::json(&after.record),
+            record: Value::json(&*after.record),
         };
         let (mut stand_ins, optional) =
             (RunCells::written(&after.row, |_, time| time.into()), columns::optional());

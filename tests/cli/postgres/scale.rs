@@ -7,6 +7,7 @@ use crate::support::{WORK, assert_has};
 
 on_both_stores!(
     a_boundary_is_found_behind_any_noise,
+    each_of_many_runs_is_judged_by_its_own_events,
     silent_owners_each_keep_their_own_last_beat,
     a_window_keeps_its_first_moment_and_misses_no_undated_event
 );
@@ -30,6 +31,17 @@ fn a_boundary_is_found_behind_any_noise(bench: &Bench) {
     log(3000, "llm_token");
     assert_eq!(boundary(), 2001);
     assert_has(&bench.status("r"), json!({"warnings": [], "boundary": {"kind": "page_read"}}));
+    log(9000, "llm_token");
+    assert_eq!(boundary(), 2001);
+
+    // What a write has been through is not read again, unless the log has been begun anew.
+    bench.sql("UPDATE run_progress SET kind = 'unseen' WHERE progress_seq = 2500");
+    log(20_000, "heartbeat");
+    assert_eq!(boundary(), 2001);
+    bench.sql(
+        "UPDATE run_progress SET recorded_at = '2020-01-01 00:00:00Z' WHERE progress_seq = 20000",
+    );
+    assert_eq!(boundary(), 2500);
 }
 
 fn silent_owners_each_keep_their_own_last_beat(bench: &Bench) {
@@ -65,4 +77,21 @@ fn a_window_keeps_its_first_moment_and_misses_no_undated_event(bench: &Bench) {
     let answer = bench.json(3, "history --since '2020-01-01 03:00'");
     assert_eq!(crate::support::each(&answer["events"], "kind"), ["first"]);
     assert!(answer["problems"].to_string().contains("1 event left out"), "{answer}");
+}
+
+fn each_of_many_runs_is_judged_by_its_own_events(bench: &Bench) {
+    bench.ok("init");
+    bench.start("model", "w", "");
+    bench.sql(
+        "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 1200) \
+         INSERT INTO agent_runs (run_id, state, progress_seq, updated_at, lease_token, lease_owner) \
+         SELECT 'r' || n, 'EXECUTING', 9, (SELECT updated_at FROM agent_runs), n, 'w' FROM c; \
+         WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 9) \
+         INSERT INTO run_progress (run_id, progress_seq, kind, detail_json, recorded_at) \
+         SELECT run_id, n, 'page_read', '[' || CASE WHEN lease_token % 400 = 0 THEN 0 ELSE n END || ']', updated_at \
+         FROM c CROSS JOIN agent_runs WHERE run_id <> 'model'",
+    );
+    let answer = bench.json(1, "stalled");
+    assert_eq!(crate::support::each(&answer["runs"], "run_id"), ["r1200", "r400", "r800"]);
+    assert_has(&answer["fleet"]["verdicts"], json!({"looping": 3, "ok": 1198}));
 }

@@ -99,15 +99,15 @@ fn an_old_owners_beats_must_show_that_it_stopped() {
         let given = Reconciliation { owner_stopped: false, ..found(Conclusion::NotApplied) };
         scene.send(record(given)).err().map(|error| error.message).unwrap_or_default()
     };
-    assert_eq!(sign(beating(0).facts.pulse), "");
-    assert!(sign(beating(1).facts.pulse).ends_with("it beat 3m59s ago"));
+    assert_eq!(sign((*beating(0).facts.pulse).clone()), "");
+    assert!(sign((*beating(1).facts.pulse).clone()).ends_with("it beat 3m59s ago"));
     assert!(sign(Pulse { future: Some(Time::MAX), ..Pulse::default() }).ends_with("believed"));
     assert!(sign(Pulse { invalid: Some("x".into()), ..Pulse::default() }).ends_with("believed"));
 
     let mut scene = interrupted();
     let owner = scene.facts.effects[0].owner.as_mut().unwrap();
     owner.promise = Some(Promise::Never);
-    scene.lookups.pulses = vec![(Some(EffectKey::new("pay")), beating(0).facts.pulse)];
+    scene.lookups.pulses = vec![(Some(EffectKey::new("pay")), (*beating(0).facts.pulse).clone())];
     let given = Reconciliation { owner_stopped: false, ..found(Conclusion::NotApplied) };
     assert!(
         scene.send(record(given)).unwrap_err().message.ends_with("nothing shows that it stopped")

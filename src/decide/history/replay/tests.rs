@@ -18,7 +18,8 @@ fn change(seconds: i64, seq: i64, text: &str) -> PastWrite {
 /// Made by runwatch, and leaving the run as the scene has it.
 fn imaged(scene: &Scene, text: &str) -> PastWrite {
     let Facts { row, changes, record, effects, .. } = scene.facts.clone();
-    let (seq, image) = (scene.facts.seq().0, Some(Image { row, changes, record: *record }));
+    let (seq, image) =
+        (scene.facts.seq().0, Some(Image { row, changes, record: (*record).clone() }));
     PastWrite { image, effect: effects.first().cloned(), ..change(0, seq, text) }
 }
 

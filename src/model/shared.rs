@@ -1,0 +1,43 @@
+//! A large part of a run's facts that many runs have in common, so that a fleet fits in memory.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, LazyLock};
+
+use super::{Pulse, Record};
+
+/// It is copied when it is first changed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shared<T>(Arc<T>);
+
+impl<T> From<T> for Shared<T> {
+    fn from(part: T) -> Self {
+        Self(Arc::new(part))
+    }
+}
+
+impl<T> Deref for Shared<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T: Clone> DerefMut for Shared<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        Arc::make_mut(&mut self.0)
+    }
+}
+
+macro_rules! one_blank {
+    ($($part:ty),*) => {$(
+        impl Default for Shared<$part> {
+            fn default() -> Self {
+                static BLANK: LazyLock<Shared<$part>> = LazyLock::new(|| <$part>::default().into());
+                BLANK.clone()
+            }
+        }
+    )*};
+}
+
+one_blank!(Pulse, Record);
