@@ -31,6 +31,13 @@ pub fn more_while(more: bool) -> Flow {
     if more { MORE } else { ControlFlow::Break(()) }
 }
 
+/// What a reader knows beforehand that it will take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    First,
+    All,
+}
+
 /// Statements use `?1`, `?2` for parameters.
 pub trait Driver: Send {
     fn dialect(&self) -> &'static dyn Dialect;
@@ -44,6 +51,16 @@ pub trait Driver: Send {
         params: &[Value],
         each: &mut dyn FnMut(&[Value]) -> Flow,
     ) -> Result<()>;
+    /// The same, for a reader that will not stop midway.
+    fn query_whole(
+        &self,
+        sql: &str,
+        params: &[Value],
+        _rows: Rows,
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<()> {
+        self.query(sql, params, each)
+    }
     /// In a write, call it after the lock is held.
     fn now(&self) -> Result<Time>;
     /// The tables, views, indexes and triggers, in lower case.
@@ -119,13 +136,27 @@ impl dyn Driver + '_ {
         &self,
         sql: &str,
         params: &[Value],
+        each: impl FnMut(&[Value; N]) -> Flow,
+    ) -> Result<()> {
+        self.take(sql, params, None, each)
+    }
+
+    fn take<const N: usize>(
+        &self,
+        sql: &str,
+        params: &[Value],
+        rows: Option<Rows>,
         mut each: impl FnMut(&[Value; N]) -> Flow,
     ) -> Result<()> {
         let mut width = N;
-        self.query(sql, params, &mut |row| {
+        let each = &mut |row: &[Value]| {
             width = row.len();
             row.try_into().map_or(more_while(false), &mut each)
-        })?;
+        };
+        match rows {
+            Some(rows) => self.query_whole(sql, params, rows, each)?,
+            None => self.query(sql, params, each)?,
+        }
         let misfit =
             || Error::new(Code::Unreadable, format!("a query gave {width} columns for {N}"));
         if width == N { Ok(()) } else { Err(misfit()) }
@@ -138,7 +169,7 @@ impl dyn Driver + '_ {
         mut read: impl FnMut(&[Value; N]) -> T,
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        self.scan(sql, params, |row| {
+        self.take(sql, params, Some(Rows::All), |row| {
             rows.push(read(row));
             MORE
         })?;
@@ -152,7 +183,7 @@ impl dyn Driver + '_ {
         mut read: impl FnMut(&[Value; N]) -> Option<T>,
     ) -> Result<Option<T>> {
         let mut found = None;
-        self.scan(sql, params, |row| {
+        self.take(sql, params, Some(Rows::First), |row| {
             found = read(row);
             more_while(false)
         })?;

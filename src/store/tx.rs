@@ -140,9 +140,20 @@ impl Tx<'_> {
             self.dialect().bounded("r.state")
         };
         let word = self.dialect().state_word(&state);
-        match quoted.is_empty() {
-            true => "(1 = 0)".to_owned(),
-            false => format!("(coalesce({word}, '') IN ({}))", quoted.join(", ")),
+        if quoted.is_empty() {
+            return "(1 = 0)".to_owned();
+        }
+        let is_any = format!("coalesce({word}, '') IN ({})", quoted.join(", "));
+        // A walk through every run spends most of its time on that, and few states need it.
+        let usual: Vec<_> =
+            State::iter().filter(|state| fits(*state)).map(|state| format!("'{state}'")).collect();
+        match self.schema.is_mapped() || self.schema.has_live_index || usual.is_empty() {
+            true => format!("({is_any})"),
+            false => format!(
+                "(coalesce({} IN ({}), 1 = 0) OR {is_any})",
+                self.dialect().beside_text("r.state"),
+                usual.join(", ")
+            ),
         }
     }
 

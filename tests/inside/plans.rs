@@ -14,8 +14,9 @@ use runwatch::inside::store::schema::table::Table;
 use runwatch::inside::store::{InitOptions, Intent, Store};
 
 const NOW: i64 = 1_787_025_600;
-/// These hold only what is live, or what a person set.
-const SMALL: [&str; 8] = [
+/// These hold only what is live or what a person set, or are only asked for their first row.
+const SMALL: [&str; 9] = [
+    "runwatch_keys_parent",
     "runwatch_runs_live",
     "runwatch_live",
     "runwatch_effects_unsettled",

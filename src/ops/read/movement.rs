@@ -90,7 +90,7 @@ pub fn at_adoption(tx: &Tx) -> Result<Movements> {
 /// stands for them all; at a past moment its event may not have been written yet.
 fn unlogged(tx: &Tx, search: &Search, is_past: bool) -> Result<Movements> {
     let mut newest: BTreeMap<Option<Queue>, (Time, RunId, Seq)> = BTreeMap::new();
-    tx.succeeded(is_past, |activity, seq| {
+    tx.succeeded(is_past, &search.movements, |activity, seq| {
         let known = newest.get(&activity.queue).map(|(at, ..)| *at);
         if let Some(at) = search.news(&activity, known).filter(|_| seq > Seq(0)) {
             newest.insert(activity.queue, (at, RunId::new(activity.run_id), seq));

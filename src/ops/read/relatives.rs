@@ -48,8 +48,8 @@ pub fn add(
             known.ended.extend(found.into_iter().map(|run| (run.id.clone(), run)));
         }
     }
-    if tx.may_have_parents()
-        && runs.iter().any(|run| family::may_be_waiting(run, now, &policies.of(&run.row)))
+    if runs.iter().any(|run| family::may_be_waiting(run, now, &policies.of(&run.row)))
+        && tx.has_parents()?
     {
         let latest = if is_past { now } else { now + Time::SKEW };
         let mut note = |run: Ended| {

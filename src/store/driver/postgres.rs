@@ -12,6 +12,7 @@ mod dialect;
 mod errors;
 mod keywords;
 mod passfile;
+mod record;
 mod settings;
 mod tls;
 mod trigger;
@@ -22,7 +23,7 @@ use std::time::Duration;
 use self::connection::Connection;
 use self::settings::ConnectionSettings;
 use super::value::Value;
-use super::{Addition, Dialect, Driver, Flow, Index, Intent};
+use super::{Addition, Dialect, Driver, Flow, Index, Intent, Rows};
 use crate::model::*;
 use crate::store::schema::table::{Column, Table, TableRules};
 
@@ -154,6 +155,16 @@ impl Driver for Postgres {
         each: &mut dyn FnMut(&[Value]) -> Flow,
     ) -> Result<()> {
         self.with(|connection| connection.query(sql, params, each))
+    }
+
+    fn query_whole(
+        &self,
+        sql: &str,
+        params: &[Value],
+        rows: Rows,
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<()> {
+        self.with(|connection| connection.query_whole(sql, params, rows, each))
     }
 
     fn now(&self) -> Result<Time> {

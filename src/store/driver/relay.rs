@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::{mem, thread};
 
 use super::value::Value;
-use super::{Driver, MORE};
+use super::{Driver, MORE, Rows};
 use crate::model::*;
 
 /// A statement that yields less than one batch starts no thread.
@@ -82,7 +82,7 @@ impl dyn Driver + '_ {
                 sender
             };
             let mut helper = None;
-            self.scan(sql, params, |row: &[Value; N]| {
+            self.take(sql, params, Some(Rows::All), |row: &[Value; N]| {
                 batch.push(row);
                 if batch.is_full() {
                     let (cells, bytes) = (

@@ -1,6 +1,7 @@
 //! Reads which runs are subruns of which.
 
 use crate::model::*;
+use crate::store::driver::value::Value;
 use crate::store::schema::columns::{AWAITED_KEY, PARENT, PARENT_KEY};
 use crate::store::tx::Tx;
 
@@ -15,6 +16,22 @@ pub enum Subruns {
 impl Tx<'_> {
     pub fn may_have_parents(&self) -> bool {
         self.schema.runs.has(PARENT) || self.schema.is_adopted()
+    }
+
+    /// False only if no run, live or finished, has a parent.
+    pub fn has_parents(&self) -> Result<bool> {
+        self.may_have_subruns_of("", &[])
+    }
+
+    /// Most databases have none, which spares a look-up for each run. `chosen` is about `digest`, the parent.
+    fn may_have_subruns_of(&self, chosen: &str, params: &[Value]) -> Result<bool> {
+        if !self.schema.has_parent_index || self.schema.runs.has(PARENT) {
+            return Ok(self.may_have_parents());
+        }
+        let sql = format!(
+            "SELECT 1 FROM runwatch_keys WHERE progress_key = '{PARENT_KEY}' {chosen} LIMIT 1"
+        );
+        self.driver.exists(&sql, params)
     }
 
     fn subruns_from(&self, which: Subruns) -> String {
@@ -41,18 +58,10 @@ impl Tx<'_> {
     }
 
     pub fn has_subruns(&self, run: &RunId, which: Subruns) -> Result<bool> {
-        // Most runs never had one, which spares a look-up for each live run.
-        if self.schema.has_parent_index && !self.schema.runs.has(PARENT) {
-            let sql = format!(
-                "SELECT 1 FROM runwatch_keys WHERE progress_key = '{PARENT_KEY}' AND digest = ?1 LIMIT 1"
-            );
-            if !self.driver.exists(&sql, &[run.as_str().into()])? {
-                return Ok(false);
-            }
-        }
-        let (parent, from) = (self.optional(PARENT), self.subruns_from(which));
+        let (parent, from, run) =
+            (self.optional(PARENT), self.subruns_from(which), [run.as_str().into()]);
         let sql = format!("SELECT 1 FROM {from} AND CAST({parent} AS TEXT) = ?1 LIMIT 1");
-        Ok(self.may_have_parents() && self.driver.exists(&sql, &[run.as_str().into()])?)
+        Ok(self.may_have_subruns_of("AND digest = ?1", &run)? && self.driver.exists(&sql, &run)?)
     }
 
     /// Whether a worker has ever blocked on it through runwatch.

@@ -213,15 +213,16 @@ impl Tx<'_> {
         let head = rows.counter("r", "progress_seq");
         let window =
             format!("{} AND {seq} > coalesce({head}, 0) - {count}", dialect.same_run(rows, log));
-        // Without our index a server takes most runs for live, and would rather walk the whole log.
+        // A server that takes many runs for live would rather walk the whole log.
         let must_look_up = dialect.is_postgres()
-            && !self.schema.has_live_index
             && !self.schema.is_mapped()
             && rows.declared("run_id") == log.declared("run_id")
-            && self.driver.is_indexed(LOG, "run_id")?;
+            && (self.schema.is_ours(LOG) || self.driver.is_indexed(LOG, "run_id")?);
         let sql = match must_look_up {
+            // The LIMIT also keeps parallel workers from mixing the rows of several runs.
             true => format!(
-                "SELECT {columns} FROM {live} CROSS JOIN LATERAL (SELECT * FROM {events} p WHERE {window} OFFSET 0) p WHERE {is_live}"
+                "SELECT {columns} FROM {live} CROSS JOIN LATERAL (SELECT * FROM {events} p WHERE {window} LIMIT {}) p WHERE {is_live}",
+                count + WINDOW_OVERFLOW + 1
             ),
             // CROSS JOIN keeps SQLite from starting at the log, which would walk all of history.
             false => format!(

@@ -3,6 +3,7 @@
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
+use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
 /// A search never goes further than this, so a server with no index need not sort the whole log.
@@ -71,10 +72,11 @@ impl Tx<'_> {
     }
 
     /// The row of each run that succeeded, with its sequence. It walks every finished run, and for
-    /// `only_unlogged` looks up each in the log.
+    /// `only_unlogged` looks up each in the log. It may leave out those that moved before what is `known`.
     pub fn succeeded(
         &self,
         only_unlogged: bool,
+        known: &Movements,
         mut each: impl FnMut(Activity, Seq),
     ) -> Result<()> {
         let (queue, side) = (self.optional("queue"), self.side_join());
@@ -82,6 +84,21 @@ impl Tx<'_> {
         let (row, has_succeeded) = (self.bounded(&row), self.state_is(|it| it == State::Succeeded));
         let runs = &self.schema.runs;
         let mut sql = format!("SELECT {row} FROM {} r {side} WHERE {has_succeeded}", runs.relation);
+        let mut queues = Vec::new();
+        if let Some((key, oldest)) =
+            self.dialect().time_key(runs, "r", "progress_at").zip(known.values().min())
+        {
+            queues.extend(
+                known
+                    .keys()
+                    .take(self.driver.batch())
+                    .map(|queue| Value::from(queue.as_ref().map_or("", Queue::as_str))),
+            );
+            sql += &format!(
+                " AND ({key} > '{oldest}' OR coalesce(CAST({queue} AS TEXT), '') NOT IN ({}))",
+                marks(1, queues.len())
+            );
+        }
         if let Some(log) = self.schema.log.as_ref().filter(|_| only_unlogged) {
             let (logged, own) =
                 (log.counter("p", "progress_seq"), runs.counter("r", "progress_seq"));
@@ -91,7 +108,9 @@ impl Tx<'_> {
             );
         }
         self.driver
-            .all(&sql, &[], |[seq, row @ ..]: &[Value; 5]| each(activity(row), Seq(seq.count())))
+            .all(&sql, &queues, |[seq, row @ ..]: &[Value; 5]| {
+                each(activity(row), Seq(seq.count()))
+            })
             .map(drop)
     }
 }

@@ -12,7 +12,7 @@ use runwatch::inside::store::Intent;
 use runwatch::inside::store::OPEN_FILE;
 use runwatch::inside::store::driver::sqlite::Sqlite;
 use runwatch::inside::store::driver::value::Value;
-use runwatch::inside::store::driver::{Dialect, Driver, Flow};
+use runwatch::inside::store::driver::{Dialect, Driver, Flow, Rows};
 use runwatch::inside::store::schema::table::Table;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -157,6 +157,16 @@ impl Driver for Faulty {
         each: &mut dyn FnMut(&[Value]) -> Flow,
     ) -> Result<()> {
         self.or_fault()?.query(sql, params, each)
+    }
+
+    fn query_whole(
+        &self,
+        sql: &str,
+        params: &[Value],
+        rows: Rows,
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<()> {
+        self.or_fault()?.query_whole(sql, params, rows, each)
     }
 
     fn now(&self) -> Result<Time> {

@@ -1,21 +1,22 @@
-//! One connection: binds parameters, and reads rows through a cursor so that a scan can stop early.
+//! One connection: binds parameters, and reads rows as text.
 
 use std::error::Error as StdError;
 use std::time::Duration;
 
 use bytes::BytesMut;
+use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, Error, SimpleQueryMessage};
 
-use super::connect;
 use super::settings::ConnectionSettings;
+use super::{connect, record};
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Flow, Intent};
+use crate::store::driver::{Flow, Intent, Rows};
 use crate::store::sql_text;
 
-/// Most statements want a few rows, so batches start small and grow.
-const FIRST_BATCH: usize = 32;
+/// Most scans stop early, so batches start small and grow.
+const FIRST_BATCH: usize = 64;
 const LARGEST_BATCH: usize = 4096;
 
 pub struct Connection {
@@ -61,6 +62,30 @@ impl Connection {
         self.send(sql, params)
     }
 
+    /// In one round trip, and with a plan for all rows, which may be a parallel one.
+    pub fn query_whole(
+        &mut self,
+        sql: &str,
+        params: &[Value],
+        rows: Rows,
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<(), Error> {
+        // The client asks for each type in its binary form, and that of a record's text is the text.
+        let limit = if rows == Rows::First { "LIMIT 1" } else { "" };
+        let sql = format!("SELECT CAST(ROW(whole.*) AS TEXT) FROM ({sql}\n) whole {limit}");
+        let (sql, typed) = bind(&sql, params);
+        let mut found = self
+            .client
+            .query_typed_raw(&sql, typed.iter().map(|(text, kind)| (text, kind.clone())))?;
+        let mut wants_more = true;
+        // To the end, so that an error after the last row is not lost.
+        while let Some(row) = found.next()? {
+            wants_more = wants_more && each(&record::cells(row.try_get(0)?)).is_continue();
+        }
+        Ok(())
+    }
+
+    /// Through a cursor, so that it can stop early.
     pub fn query(
         &mut self,
         sql: &str,
@@ -83,7 +108,7 @@ impl Connection {
             if count < batch {
                 return Ok(());
             }
-            batch = LARGEST_BATCH.min(batch * 4);
+            batch = LARGEST_BATCH.min(batch * 16);
         }
     }
 
@@ -109,14 +134,17 @@ impl Connection {
     }
 
     fn send(&mut self, sql: &str, params: &[Value]) -> Result<u64, Error> {
-        let (sql, used) = numbered(sql, params.len());
-        let texts: Vec<_> = params.iter().map(AsText).collect();
-        // The server can infer nothing about a parameter that the statement does not mention.
-        let typed = texts.iter().zip(used).map(|(text, is_used)| {
-            (text as &(dyn ToSql + Sync), if is_used { Type::UNKNOWN } else { Type::TEXT })
-        });
+        let (sql, typed) = bind(sql, params);
+        let typed = typed.iter().map(|(text, kind)| (text as &(dyn ToSql + Sync), kind.clone()));
         self.client.execute_typed(&sql, &typed.collect::<Vec<_>>())
     }
+}
+
+fn bind<'a>(sql: &str, params: &'a [Value]) -> (String, Vec<(AsText<'a>, Type)>) {
+    let (sql, used) = numbered(sql, params.len());
+    // The server can infer nothing about a parameter that the statement does not mention.
+    let kinds = used.into_iter().map(|is_used| if is_used { Type::UNKNOWN } else { Type::TEXT });
+    (sql, params.iter().map(AsText).zip(kinds).collect())
 }
 
 #[derive(Debug)]
