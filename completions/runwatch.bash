@@ -1458,7 +1458,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__history)
-            opts="-f -o -h --tree --since --until --follow --all --timeout --run --worker --actor --kind --type --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
+            opts="-f -o -h --tree --since --until --follow --report --all --timeout --run --worker --actor --kind --type --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -158,6 +158,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l tree -d 'Show the run and all of its subruns as one timeline'
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -s f -l follow -d 'Go on printing events as they are recorded'
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l report -d 'Report on what hit the fleet, and list no events (-o markdown always does)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l all -d 'Show every event, and fold none (JSON always does)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -s h -l help -d 'Print help (see more with \'--help\')'

@@ -111,7 +111,7 @@ impl Store {
         };
         match self.access().layout {
             _ if matches!(self.source.location, Location::D1(_)) => {
-                refuse("D1 is only read", "write through the Worker that owns it".to_owned())
+                Err(driver::d1::read_only().at(&self.source.name))
             }
             _ if self.access().is_snapshot() => {
                 refuse("a snapshot is read-only", "point --db at the live database".to_owned())

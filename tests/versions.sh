@@ -249,6 +249,21 @@ repeats_are_counted_whoever_writes_them() {
     holds '.run.verdict == "looping" and .run.last_new.seq == 1 and .run.repeats.count == 4'
 }
 
+an_ignored_stretch_hides_no_later_boundary() {
+    old init
+    start new r --beat-every never
+    advance new r 1
+    sql "WITH RECURSIVE n(seq) AS (SELECT 2 UNION ALL SELECT seq + 1 FROM n WHERE seq < 1000)
+         INSERT INTO run_progress SELECT 'r', seq, 'token', '{}', recorded_at FROM n, run_progress;
+         UPDATE agent_runs SET progress_seq = 1000"
+    new worker step r --token 1 --tool fetch
+    equal "$(sql "SELECT json_extract(record, '$.ignored') IS NOT NULL FROM runwatch_runs")" 1
+    pass 900
+    advance old r 1
+    new status r
+    holds '.run.verdict == "ok" and .run.boundary.seq == 1001'
+}
+
 failed_calls_do_not_stop_the_first_release() {
     old init
     failure='{"hook_event_name":"PostToolUseFailure","session_id":"s","tool_name":"Bash","error":"no"}'
@@ -440,6 +455,7 @@ both_ways plain_sql_is_recorded_for_the_other
 both_ways both_give_the_same_status
 both_ways repeats_are_counted_whoever_writes_them
 check later_policy_keys_are_out_of_its_sight
+check an_ignored_stretch_hides_no_later_boundary
 check failed_calls_do_not_stop_the_first_release
 check a_family_outlives_the_first_releases_writes
 check a_ledger_is_still_the_first_releases_own_file

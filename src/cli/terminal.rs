@@ -15,7 +15,7 @@ pub fn variable(name: &str) -> Option<String> {
 
 pub fn look(stream: impl IsTerminal + AsFd, color: ColorChoice) -> Look {
     let is_terminal = stream.is_terminal();
-    let is_dumb = variable("TERM").as_deref() == Some("dumb");
+    let is_dumb = is_dumb();
     let measured = terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0));
     let declared =
         variable("COLUMNS").and_then(|columns| columns.parse().ok()).filter(|columns| *columns > 0);
@@ -87,4 +87,8 @@ pub fn has_reader() -> bool {
     let gone = PollFlags::POLLERR | PollFlags::POLLHUP;
     poll(&mut polled, PollTimeout::ZERO).is_err()
         || polled[0].revents().is_none_or(|events| !events.intersects(gone))
+}
+
+pub fn is_dumb() -> bool {
+    variable("TERM").as_deref() == Some("dumb")
 }

@@ -17,6 +17,9 @@ pub mod worker;
 
 use self::draft::Draft;
 use super::engine;
+use crate::decide::run::owner::held_by;
+use crate::decide::run::progress;
+use crate::decide::run::verdict::judge;
 use crate::model::*;
 
 pub fn decide(
@@ -37,6 +40,9 @@ pub fn decide(
         (Command::Enqueue(_), Err(_)) => Fence::default(),
         (_, Err(error)) => return refuse(error),
     };
+    let is_stale = |seen: Fence| {
+        seen != fence && !(stops_work(command) && has_only_looped(facts, seen, fence, now, policy))
+    };
     let answer = match command {
         Command::Enqueue(new) => enqueue::enqueue(&mut draft, new, lookups),
         Command::Ack(ack) => watchdog::ack(&mut draft, ack),
@@ -48,7 +54,7 @@ pub fn decide(
         Command::Operator(operator, act) => {
             draft.actor = Some(operator.actor.clone());
             draft.reason = Some(operator.reason.clone());
-            if let Some(expected) = operator.expect.filter(|expected| *expected != fence) {
+            if let Some(expected) = operator.expect.filter(|seen| is_stale(*seen)) {
                 let evidence = serde_json::json!({ "write": operator::name(act), "expected": expected, "fence": fence });
                 draft.evidence = Some(Detail::of(&evidence));
                 draft.audit(Action::Refused);
@@ -56,7 +62,7 @@ pub fn decide(
             }
             operator::act(&mut draft, act, operator, lookups)
         }
-        Command::Watchdog { saw, .. } if *saw != fence => Err(moved(*saw, fence)),
+        Command::Watchdog { saw, .. } if is_stale(*saw) => Err(moved(*saw, fence)),
         Command::Watchdog { actor, act, .. } => {
             draft.actor = Some(actor.clone());
             watchdog::act(&mut draft, act, lookups)
@@ -66,6 +72,25 @@ pub fn decide(
         Ok(answer) => draft.into_decision(Ok(answer)),
         Err(error) => refuse(error),
     }
+}
+
+fn stops_work(command: &Command) -> bool {
+    matches!(
+        command,
+        Command::Operator(
+            _,
+            OperatorAct::Pause { .. } | OperatorAct::Cancel | OperatorAct::Revoke { .. }
+        ) | Command::Watchdog { act: WatchdogAct::Park { verdict: Verdict::Looping, .. }, .. }
+    )
+}
+
+/// Whoever saw it repeat itself knows all that there is to know. Else a quick loop could never be stopped.
+fn has_only_looped(facts: &Facts, seen: Fence, fence: Fence, now: Time, policy: &Policy) -> bool {
+    seen.token == fence.token
+        && [0, seen.revision].contains(&fence.revision)
+        && progress::new_seq(facts, policy) < seen.seq
+        && seen.seq < fence.seq
+        && judge(facts, now, policy).verdict == Verdict::Looping
 }
 
 /// A write that could not be fenced, or that would write over a record it cannot read, is no write.
@@ -113,7 +138,7 @@ fn stale_worker(mut draft: Draft, token: Token, act: &WorkerAct) -> Decision {
     if let Some(audit) = &mut draft.writes.audit {
         audit.worker = sender;
     }
-    let held = facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default();
+    let held = held_by(facts);
     let (state, own) = (draft.was(), facts.token());
     let message = format!("token {token} is stale: the run is {state} at token {own}{held}");
     draft.into_decision(Err(Error::new(Code::Fenced, message).hint("stop working on this run")))

@@ -103,7 +103,12 @@ pub fn candidates<'a>(
                 Code::NotARunDatabase,
                 "no table that can be read looks like one of runs, jobs or tasks",
             )
-            .hint("name it with --table")
+            .hint(match tables {
+                [only] => {
+                    format!("draft from the one table anyway: --table {}", shell_word(&only.name))
+                }
+                _ => "name it with --table".to_owned(),
+            })
         };
         return Some(found.into_iter().map(|(_, table)| table).collect::<Vec<_>>())
             .filter(|found| !found.is_empty())
@@ -221,6 +226,14 @@ pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> P
             comments.extend(name.map(|name| format!("{name} is not taken for progress, since beats and retries often touch it. If only finished work does, add it AS progress_at.")));
         }
     }
+    let is_used = |column: &&CatalogColumn| runs.0.iter().any(|(sql, _)| sql.contains(&column.sql));
+    let others: Vec<_> = table
+        .columns
+        .iter()
+        .filter(|column| !is_used(column))
+        .map(|column| column.name.as_str())
+        .collect();
+    comments.extend((!others.is_empty()).then(|| format!("Not used: {}. `runwatch map --help` says what else the query may yield, and how to let runwatch requeue or cancel.", excerpt(&others.join(", "), 300))));
     mapping.runs = runs.from(&table.sql);
     let unknown = states.iter().filter(|name| State::read(name).is_none());
     proposal.guessed_states =

@@ -12,6 +12,9 @@ use crate::model::*;
 /// A command that was started so lately may still be running.
 pub const COMMAND_TIME: Span = Span::seconds(60);
 
+pub const STOP_FIRST: &str =
+    "stop that worker, check the outside system again, then add --owner-stopped";
+
 fn cannot(facts: &Facts, operation: Operation) -> Error {
     let hint = match operation {
         Operation::Hold => "`cancel` ends it, and `lease revoke` keeps it for reconciling; or add actions.hold to its mapping".to_owned(),
@@ -77,7 +80,7 @@ fn switched_off(facts: &Facts, engine: &InEngine, operation: Operation) -> Error
     let hint = match (sending::pasted(facts, operation), engine.actions.writes) {
         (Some(line), _) => format!("its engine's own command is `{line}`; or set actions.writes = true in the configuration"),
         (None, Some(false)) => "use the tools of the system that owns it, or set actions.writes = true in the configuration".to_owned(),
-        (None, _) => "use the tools of the system that owns it, or give its mapping `actions`".to_owned(),
+        (None, _) => "use the tools of the system that owns it, or give its mapping `actions`; `runwatch map --help` shows how".to_owned(),
     };
     Error::new(Code::NotAdopted, "this mapped source is read-only").hint(hint)
 }
@@ -94,7 +97,7 @@ pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<S
             .as_deref()
             .unwrap_or("Its engine does not fence out a worker that wakes up.");
         Err(Error::refused(format!("{why}, since its old worker may still be running. {known}"))
-            .hint("stop that worker, check the outside system again, then add --owner-stopped"))
+            .hint(STOP_FIRST))
     };
     let is_nameless =
         |effect: &Effect| effect.owner.as_ref().is_none_or(|owner| owner.worker.is_none());
@@ -136,6 +139,30 @@ pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<S
         return may_wake("the run is not requeued");
     }
     Ok(Some(sending))
+}
+
+/// Clauses for the answer to a write that left the run as `facts`: what of it the engine, or a colleague, cannot see.
+pub fn aftermath(
+    facts: &Facts,
+    answer: &Answer,
+    was_sent: bool,
+    ledger: Option<&LedgerPlace>,
+) -> String {
+    let is_overlaid =
+        facts.engine.as_ref().is_some_and(|engine| engine.row.state != facts.row.state);
+    let mut clauses = String::new();
+    if answer.changed && is_overlaid && !was_sent {
+        clauses += "; its own row is unchanged, and no worker was stopped";
+    }
+    if let Some(ledger) =
+        ledger.filter(|ledger| answer.changed && is_overlaid && !ledger.is_configured)
+    {
+        clauses += &format!(
+            "; only readers of {} will see this, so a team should set `ledger`",
+            ledger.location
+        );
+    }
+    clauses
 }
 
 /// Whether a statement left its run as that operation should. `None` is a row that is gone.

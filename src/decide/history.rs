@@ -6,6 +6,7 @@ pub mod outage;
 pub mod outline;
 pub mod prune;
 pub mod replay;
+mod signs;
 pub mod story;
 
 #[cfg(test)]

@@ -7,7 +7,6 @@ use self::values::{count, duration};
 use self::watch::WatchConfig;
 use super::home::expand_home;
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -69,8 +68,8 @@ impl TryFrom<Mapping> for SourceEntry {
         let beats_from =
             mapping.beats_from.take().map(|text| place("beats_from", text)).transpose()?;
         let ledger = mapping.ledger.take().map(|text| place("ledger", text)).transpose()?;
-        let has_base = mapping.runs.is_some() || mapping.preset.is_some();
-        if !has_base && mapping.queries().iter().any(|(_, query)| query.is_some()) {
+        let has_base = mapping.has_base();
+        if !has_base && mapping.queries().iter().any(|query| query.is_some()) {
             return Err("a mapping needs a `runs` query, or a `preset` to amend".to_owned());
         }
         let matters = beats_from.is_some() || ledger.is_some() || mapping != Mapping::default();
@@ -79,9 +78,14 @@ impl TryFrom<Mapping> for SourceEntry {
 }
 
 impl Config {
+    /// Where its relative paths begin.
+    pub fn folder(&self) -> &Path {
+        self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+    }
+
     /// A path, which starts at the file's folder; a URL; or a source's name.
     pub fn locate(&self, text: &str) -> Location {
-        let beside = self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let beside = self.folder();
         match Location::parse(self.sources.get(text).map_or(text, |other| &other.get_ref().db)) {
             Location::File(path) => Location::File(beside.join(expand_home(&path))),
             server => server,
@@ -117,9 +121,7 @@ impl Config {
             Error::new(Code::Config, format!("the configuration {} {why}", file.display()))
                 .hint("check --config or RUNWATCH_CONFIG")
         };
-        let opened =
-            File::open(&file).map_err(|error| unreadable(format!("cannot be opened: {error}")))?;
-        let text = text_file::read(opened, LARGEST_BYTES).map_err(unreadable)?;
+        let text = text_file::read_path(&file, LARGEST_BYTES).map_err(unreadable)?;
         // A lone CR is how classic Mac editors end a line.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let mut config: Self = toml::from_str(&text).map_err(|error| {
@@ -147,21 +149,32 @@ fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
     let number =
         text.as_bytes()[..offset.min(text.len())].iter().filter(|byte| **byte == b'\n').count();
     let line = text.lines().nth(number).unwrap_or_default().trim();
-    let key = line
-        .split('=')
-        .next()
-        .map(str::trim)
-        .filter(|key| !key.is_empty() && !key.contains([':', '/', '`']));
+    // A secret that was pasted alone may end in `=`.
+    let is_bare = |character: char| character.is_ascii_alphanumeric() || "_-.".contains(character);
+    let key = line.split_once('=').filter(|(_, value)| !value.trim_matches(['=', ' ']).is_empty());
+    let key =
+        key.map(|(key, _)| key.trim()).filter(|key| !key.is_empty() && key.chars().all(is_bare));
+    let table = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let key = key.or(table
+        .filter(|name| name.trim_matches(['[', ']']).chars().all(is_bare))
+        .and(Some(line)));
     let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
     let (message, hint) = match (message.starts_with("unknown field"), quoted.split_first()) {
         (true, Some((unknown, known))) => (
             format!("unknown key `{unknown}`{}", did_you_mean(unknown, known.iter().copied())),
             match *unknown {
-                "receivers" | "receiver" => "each receiver is a table under [[watch.receivers]]".to_owned(),
-"notify" | "webhook" | "ping" => "it belongs under [watch], above the first receiver".to_owned(), "slots" | "min_sources" | "ledger" => "it belongs above the first [table]".to_owned(),
-                key if Policy::knows(key) => {
-                    "thresholds go under [sources.NAME.policy], or into the database with `runwatch policy set`".to_owned()
+                "receivers" | "receiver" => {
+                    "each receiver is a table under [[watch.receivers]]".to_owned()
                 }
+                "notify" | "webhook" | "ping" => {
+                    "it belongs under [watch], above the first receiver".to_owned()
+                }
+                "slots" | "min_sources" | "ledger" => {
+                    "it belongs above the first [table]".to_owned()
+                }
+                key if Policy::knows(key) => "thresholds go under [sources.NAME.policy], \
+                     or into the database with `runwatch policy set`"
+                    .to_owned(),
                 _ => format!("the keys here are {}", known.join(", ")),
             },
         ),
@@ -175,7 +188,11 @@ fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
             };
             let hint = match () {
                 () if line.starts_with("```") => "remove the Markdown fence around the text",
-                () if line.contains("receivers") || line.starts_with("kind") => "each receiver is a table under [[watch.receivers]], with a `kind` and a `url`", () if line.starts_with("[[") => "write each source as a table: [sources.NAME]",
+                () if line.contains("receivers") || line.starts_with("kind") => {
+                    "each receiver is a table under [[watch.receivers]], \
+                     with a `kind` and a `url`"
+                }
+                () if line.starts_with("[[") => "write each source as a table: [sources.NAME]",
                 () if line.contains(['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) => {
                     "the line has curly quotes; use straight ones"
                 }

@@ -14,6 +14,18 @@ use super::config::{Config, SourceEntry};
 use super::home::expand_home;
 use crate::model::*;
 
+const WILDCARDS: [char; 3] = ['*', '?', '['];
+
+/// Its name from any directory.
+pub fn absolute(location: &Location) -> String {
+    match location {
+        Location::File(path) => {
+            std::path::absolute(path).unwrap_or(path.clone()).display().to_string()
+        }
+        server => server.to_string(),
+    }
+}
+
 pub const DEFAULT_FILE: &str = "runwatch.db";
 
 #[derive(Clone, Debug, Default)]
@@ -74,7 +86,7 @@ impl SourceList {
     }
 
     fn list(names: &[&String], config: &Config, timeout: Span) -> Self {
-        let beside = config.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let beside = config.folder();
         let patterns = names.iter().map(|name| match config.sources.get(*name) {
             Some(entry) => (entry.get_ref().db.clone(), beside.to_owned()),
             None => ((*name).clone(), PathBuf::new()),
@@ -82,7 +94,7 @@ impl SourceList {
         let patterns: Vec<_> = patterns.collect();
         let expand = |(text, folder): (String, PathBuf)| Self::expand(&text, &folder);
         // Only a glob touches the disk here, and so only a glob can hang.
-        let listings = match patterns.iter().any(|(text, _)| text.contains(['*', '?', '['])) {
+        let listings = match patterns.iter().any(|(text, _)| text.contains(WILDCARDS)) {
             true => within(timeout, patterns.into_iter(), expand),
             false => patterns.into_iter().map(expand).map(Some).collect(),
         };
@@ -145,7 +157,7 @@ impl SourceList {
     fn configure(&mut self, name: &str, entry: &SourceEntry, config: &Config) {
         let (mapping, beats_from) =
             (&entry.mapping, entry.beats_from.as_ref().map(|text| config.locate(text)));
-        let is_one = !entry.db.contains(['*', '?', '[']);
+        let is_one = !entry.db.contains(WILDCARDS);
         for source in &mut self.found {
             let is_server = !matches!(source.location, Location::File(_));
             source.name = SourceName::new(if is_one || is_server {
@@ -188,7 +200,7 @@ impl SourceList {
         }
         let pattern = expand_home(Path::new(text));
         let whole = folder.join(&pattern);
-        if !text.contains(['*', '?', '[']) || whole.symlink_metadata().is_ok() {
+        if !text.contains(WILDCARDS) || whole.symlink_metadata().is_ok() {
             sources.push_file(whole);
             return sources;
         }
@@ -215,7 +227,7 @@ impl SourceList {
             return;
         };
         let word = next.as_os_str().to_string_lossy();
-        let pattern = Pattern::new(&word).ok().filter(|_| word.contains(['*', '?', '[']));
+        let pattern = Pattern::new(&word).ok().filter(|_| word.contains(WILDCARDS));
         let Some(pattern) = pattern else {
             let path = at.join(next);
             return match path.symlink_metadata() {

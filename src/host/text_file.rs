@@ -32,6 +32,10 @@ pub fn read(source: impl Read, limit: usize) -> Result<String, String> {
     if text.len() > limit { Err(too_large()) } else { Ok(text) }
 }
 
+pub fn read_path(path: &Path, limit: usize) -> Result<String, String> {
+    read(fs::File::open(path).map_err(|error| format!("cannot be opened: {error}"))?, limit)
+}
+
 /// UTF-8 or UTF-16, with or without a byte-order mark.
 pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {

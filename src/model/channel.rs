@@ -95,7 +95,7 @@ pub struct Deed {
 pub struct Undelivered {
     pub receiver: Channel,
     pub undelivered: usize,
-    /// Of those, the ones that were refused too often to be tried again.
+    /// Of those, the ones that were refused so often that they are rarely tried again.
     pub given_up: usize,
     pub oldest_age_s: Span,
     pub last_error: Option<String>,

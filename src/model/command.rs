@@ -1,14 +1,13 @@
 //! The changes that can be asked of a run.
 
-use super::EffectEnd;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
-    Actor, Conclusion, Detail, Effect, EffectKey, Fence, Incarnation, Kind, Note, Origin, Phase,
-    Process, ProgressKey, Promise, Pulse, Queue, RunId, Session, Span, Time, Token, Tool, Verdict,
-    When, WorkerId,
+    Actor, Conclusion, Detail, Effect, EffectEnd, EffectKey, Fence, Incarnation, Kind, Note,
+    Origin, Phase, Process, ProgressKey, Promise, Pulse, Queue, RunId, Session, Span, Time, Token,
+    Tool, Verdict, When, WorkerId,
 };
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Code, Error, RunId, Token};
+use super::{Code, CommandLine, Error, RunId, Token};
 
 /// One lease on one run.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +33,10 @@ impl LeaseId {
     pub fn lost(&self, now: &str) -> Error {
         let Self { run, token } = self;
         Error::new(Code::Fenced, format!("lease {token} on run {run} is lost: the run is {now}"))
-            .hint("stop working on this run; `runwatch history RUN` shows who took it, and why")
+            .hint(format!(
+                "stop working on this run; `{}` shows who took it, and why",
+                CommandLine::new("history").argument(run.as_str())
+            ))
     }
 }
 

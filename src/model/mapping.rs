@@ -52,23 +52,24 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    /// Each query, with its key.
-    pub fn queries(&mut self) -> [(&'static str, &mut Option<Sql>); 7] {
+    pub fn queries(&mut self) -> [&mut Option<Sql>; 7] {
         let Self { version, runs, progress, heartbeats, live, recent, find, .. } = self;
-        [
-            ("runs", runs),
-            ("progress", progress),
-            ("heartbeats", heartbeats),
-            ("live", live),
-            ("recent", recent),
-            ("find", find),
-            ("version", version),
-        ]
+        [runs, progress, heartbeats, live, recent, find, version]
+    }
+
+    /// It says where the runs are.
+    pub fn has_base(&self) -> bool {
+        self.runs.is_some() || self.preset.is_some()
+    }
+
+    /// And amends no preset.
+    pub fn stands_alone(&self) -> bool {
+        self.runs.is_some() && self.preset.is_none()
     }
 
     /// This preset, with the keys that `own` has in place of its own.
     pub fn amended(mut self, mut own: Self) -> Self {
-        for ((_, query), (_, given)) in self.queries().into_iter().zip(own.queries()) {
+        for (query, given) in self.queries().into_iter().zip(own.queries()) {
             *query = given.take().or(query.take());
         }
         self.schema = own.schema.or(self.schema);

@@ -91,6 +91,11 @@ const SMALLEST_LOOP_WINDOW: u32 = 3;
 const OFF: &str = "off";
 
 impl Policy {
+    /// As it is stored, of a key as it was typed.
+    pub fn key(typed: &str) -> String {
+        typed.trim().replace('-', "_")
+    }
+
     /// Whether a key is about a queue as a whole, and so means nothing for one state.
     pub fn is_of_queues(key: &str) -> bool {
         matches!(key, "max_failures" | "expect_every" | "hold")
@@ -255,13 +260,6 @@ pub struct Policies {
     overrides: Vec<Setting>,
 }
 
-impl Policy {
-    /// As it is stored, of a key as it was typed.
-    pub fn key(typed: &str) -> String {
-        typed.trim().replace('-', "_")
-    }
-}
-
 impl Policies {
     pub fn new(mut rules: Vec<(Scope, Setting)>, overrides: &[Setting]) -> Self {
         rules.sort_by_key(|(scope, _)| scope.rank());
@@ -270,6 +268,11 @@ impl Policies {
             policies.base = policies.resolve(None, None);
         }
         policies
+    }
+
+    /// Without the overrides, if there are any.
+    pub fn stored(&self) -> Option<Self> {
+        (!self.overrides.is_empty()).then(|| Self::new(self.rules.clone(), &[]))
     }
 
     pub fn base(&self) -> &Policy {

@@ -54,6 +54,10 @@ impl Reading {
         self.complete
     }
 
+    pub fn is_whole(&self, source: &SourceName) -> bool {
+        self.problems.iter().all(|problem| problem.source != *source)
+    }
+
     pub fn problems(&self) -> &[Problem] {
         &self.problems
     }

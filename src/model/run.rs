@@ -5,8 +5,8 @@ use strum::Display;
 
 use super::{
     Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, InEngine, Kind, Label, Lease,
-    LogTail, Owner, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Session, Shared, Span,
-    Stamp, State, Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
+    LogTail, Owner, Pause, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Session, Shared,
+    Span, Stamp, State, Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -238,6 +238,10 @@ impl Facts {
         self.record.lease.as_deref().filter(|lease| lease.token == self.token() && self.is_leased())
     }
 
+    pub fn pause(&self) -> Option<&Pause> {
+        self.record.pause.as_ref().filter(|pause| pause.token == self.token())
+    }
+
     /// The lease that the current token ended.
     pub fn ended_lease(&self) -> Option<&EndedLease> {
         self.record.ended.as_deref().filter(|ended| ended.next_token == self.token())
@@ -287,6 +291,11 @@ impl Facts {
 
     pub fn open_effects(&self) -> impl Iterator<Item = &Effect> {
         self.effects.iter().filter(|effect| effect.is_open())
+    }
+
+    /// One that is open, and that no lease is going to end.
+    pub fn orphaned_effect(&self) -> Option<&Effect> {
+        self.open_effects().find(|effect| !self.is_in_flight(effect))
     }
 
     /// Whether the current lease began `effect`, and may yet end it.

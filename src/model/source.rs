@@ -28,6 +28,11 @@ pub struct Source {
 }
 
 impl Source {
+    /// A command with one argument, such as a run.
+    pub fn about(&self, subcommand: &str, argument: &str) -> CommandLine {
+        self.aim(CommandLine::new(subcommand).argument(argument))
+    }
+
     /// A source named by its path or URL.
     pub fn at(text: &str) -> Self {
         let location = Location::parse(text);

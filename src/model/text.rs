@@ -164,3 +164,9 @@ pub fn occurrences<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeMap<T, us
     items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
     counts
 }
+
+/// `2 dead, 1 stalled`.
+pub fn breakdown<T: Ord + fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    let counts = occurrences(items).into_iter().map(|(item, count)| format!("{count} {item}"));
+    counts.collect::<Vec<_>>().join(", ")
+}

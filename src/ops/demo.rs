@@ -82,7 +82,7 @@ fn is_demo(source: &Source, clock: &Clock) -> bool {
 
 /// What to try next: first what only reads, then two recoveries.
 pub fn tour(source: &Source) -> Vec<CommandLine> {
-    let on = |subcommand, run| source.aim(CommandLine::new(subcommand).argument(run));
+    let on = |subcommand, run| source.about(subcommand, run);
     vec![
         source.aim(CommandLine::new("status")),
         on("status", PARENT),

@@ -58,7 +58,7 @@ pub fn effects(sources: &Sources, id: Option<&RunId>) -> Result<EffectsAnswer> {
         surveys.iter().flat_map(|survey| survey.runs.iter().map(|run| (survey.place(), run)));
     let mut effects: Vec<_> =
         runs.flat_map(|(place, run)| report::effects(place, &run.facts)).collect();
-    effects.retain(|effect| id.is_some() || effect.conflict || !effect.in_flight);
+    effects.retain(|effect| id.is_some() || effect.needs_settling());
     effects.sort_by_key(|effect| (!effect.conflict, effect.began_at));
     Ok(EffectsAnswer { reading, effects })
 }

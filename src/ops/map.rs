@@ -1,6 +1,7 @@
 //! `map`: the configuration by which a database is read, or a draft of one.
 
 use crate::decide::draft;
+use crate::host::sources::absolute;
 use crate::model::*;
 use crate::render;
 use crate::store::explore::Explorer;
@@ -19,22 +20,17 @@ pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAns
     if let ([only], Some(_)) = (proposals.as_mut_slice(), &source.mapping) {
         only.name = source.name.to_string();
     }
-    let place = |location: &Location| match location {
-        Location::File(path) => {
-            std::path::absolute(path).unwrap_or(path.clone()).display().to_string()
-        }
-        server => server.to_string(),
-    };
+
     let has_password =
         matches!(&source.location, Location::Postgres(url) if url.secret() != url.to_string());
     for Proposal { mapping, comments, .. } in &mut proposals {
         (mapping.db, mapping.beats_from) =
-            (Some(place(&source.location)), source.beats_from.as_ref().map(place));
+            (Some(absolute(&source.location)), source.beats_from.as_ref().map(absolute));
         mapping.ledger = source
             .ledger
             .as_ref()
             .filter(|ledger| ledger.is_configured)
-            .map(|ledger| place(&ledger.location));
+            .map(|ledger| absolute(&ledger.location));
         comments
             .extend(has_password.then(|| {
                 "The password is left out: put it in ~/.pgpass or PGPASSWORD.".to_owned()
@@ -55,7 +51,7 @@ fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
         mapping,
         ..Proposal::default()
     };
-    if explorer.has_run_table()? && own.runs.is_none() && own.preset.is_none() {
+    if explorer.has_run_table()? && !own.has_base() {
         proposals.push(proposal(
             "runs".to_owned(),
             "It has an agent_runs table, which needs no mapping.".to_owned(),

@@ -21,7 +21,7 @@ const BATCH_TIME: Duration = Duration::from_millis(50);
 
 pub struct PruneOptions {
     pub older_than: Span,
-    pub is_preview: bool,
+    pub dry_run: bool,
     pub beats_only: bool,
     pub archive: Option<PathBuf>,
 }
@@ -34,17 +34,17 @@ pub fn prune(
     store.heed_foreign_keys()?;
     store.require_writable()?;
     let before = store.read(|tx| tx.now())? - options.older_than;
-    let archive = options.archive.as_deref().filter(|_| !options.is_preview);
+    let archive = options.archive.as_deref().filter(|_| !options.dry_run);
     let sweep = Sweep {
         store,
         before,
-        is_preview: options.is_preview,
+        dry_run: options.dry_run,
         archive: archive.map(Archive::create).transpose()?,
         report,
     };
     let mut answer = PruneAnswer {
         changed: false,
-        dry_run: options.is_preview,
+        dry_run: options.dry_run,
         source: store.source().name.clone(),
         before,
         removed: Pruned::default(),
@@ -59,15 +59,15 @@ pub fn prune(
         return Err(interrupted(error, &answer));
     }
     let is_any = answer.removed != Pruned::default();
-    answer.changed |= is_any && !options.is_preview;
-    answer.next.extend((is_any && options.is_preview).then(|| for_real(store, options)));
+    answer.changed |= is_any && !options.dry_run;
+    answer.next.extend((is_any && options.dry_run).then(|| for_real(store, options)));
     Ok(answer)
 }
 
 fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) -> Result<()> {
     if !options.beats_only {
         sweep_runs(sweep, answer)?;
-        while !sweep.is_preview
+        while !sweep.dry_run
             && sweep.batch(|tx, keep| tx.remove_closed_incidents(sweep.before, keep))? > 0
         {
             answer.changed = true;
@@ -103,10 +103,8 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
                 let Some(run) = tx.finished(id)? else { continue };
                 answer.kept_unsettled += u64::from(run.is_unsettled);
                 answer.kept_undated += u64::from(run.touched_at.is_none());
-                match (
-                    prune::may_go(run.is_unsettled, run.touched_at, sweep.before),
-                    sweep.is_preview,
-                ) {
+                match (prune::may_go(run.is_unsettled, run.touched_at, sweep.before), sweep.dry_run)
+                {
                     (true, true) => tx.weigh_run(&run, &mut answer.removed)?,
                     (true, false) => old.push(id.clone()),
                     (false, _) => {}

@@ -7,11 +7,12 @@ mod engine;
 mod locked;
 pub mod pace;
 
+use self::locked::within;
 pub use self::locked::{LockedRun, Stop, Writer};
 use super::read::locate;
 use crate::decide;
 use crate::model::*;
-use crate::store::{Store, Tx};
+use crate::store::Store;
 
 /// What a command would do, and the run as it stands without it.
 pub struct Preview {
@@ -66,17 +67,6 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
 /// Commits before it answers, unless `body` failed.
 pub fn transact<T>(store: &Store, body: impl FnOnce(&Writer) -> Result<T, Stop>) -> Result<T> {
     store.write(|tx| within(store, tx, body))?.map_err(|stop| explain(store, stop))
-}
-
-fn within<T>(
-    store: &Store,
-    tx: &Tx,
-    body: impl FnOnce(&Writer) -> Result<T, Stop>,
-) -> Result<Result<T, Stop>> {
-    match body(&Writer::new(store, tx)?) {
-        Err(Stop::Failed(error)) => Err(error),
-        outcome => Ok(outcome),
-    }
 }
 
 /// After the transaction, so that no writer waits on the search for a near id.

@@ -99,7 +99,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
                 || said.insert((&run.source, warning.message.clone()))
         };
         for warning in run.warnings.iter().filter(is_news) {
-            screen.indented(Tone::Quiet, &format!("{}: {}", warning.code, warning.message));
+            screen.indented(Tone::Quiet, &warning.to_string());
         }
     }
     screen.left_out(answer.runs.len(), layout.most, "run");

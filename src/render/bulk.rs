@@ -74,13 +74,11 @@ fn totals(screen: &mut Screen, answer: &BulkAnswer) {
     let text = if parts.is_empty() { "nothing matches".to_owned() } else { parts.join(", ") };
     screen.gap();
     screen.caveats(&answer.reading);
-    let mut states: BTreeMap<String, usize> = BTreeMap::new();
-    for state in answer.results.iter().filter_map(|result| result.run.as_ref()?.state.text()) {
-        *states.entry(state).or_default() += 1;
-    }
-    let states: Vec<_> = states.iter().map(|(state, count)| format!("{count} {state}")).collect();
+    let runs = answer.results.iter().filter_map(|result| result.run.as_ref());
+    let retried = |run: &RunReport| run.retried_as.as_ref().map(|_| "with a successor".to_owned());
+    let states = breakdown(runs.filter_map(|run| retried(run).or_else(|| run.state.text())));
     if answer.results.len() > 1 && !states.is_empty() {
-        screen.field("afterwards", Tone::Plain, &states.join(", "));
+        screen.field("afterwards", Tone::Plain, &states);
     }
     let failed = answer.results.iter().filter(|result| result.result == BulkOutcome::Failed);
     let failed: Vec<_> = failed.map(|result| result.run_id.as_str()).collect();

@@ -8,7 +8,7 @@ use crate::model::*;
 const DETAIL_CHARACTERS: usize = 2000;
 
 pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
-    let count = answer.effects.iter().filter(|effect| effect.conflict || !effect.in_flight).count();
+    let count = answer.effects.iter().filter(|effect| effect.needs_settling()).count();
     match (count, answer.reading.is_complete()) {
         (0, true) => screen.line(Tone::Good, "OK: no effect has an unknown outcome"),
         (_, true) => screen

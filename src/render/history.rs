@@ -52,7 +52,7 @@ fn heading(screen: &mut Screen, summary: &HistorySummary) {
         let boundary = run::boundary(run.boundary.as_ref(), summary.reading.moment());
         screen.field("boundary", Tone::Plain, &boundary);
         for warning in &run.warnings {
-            let text = format!("{}: {}", warning.code, warning.message);
+            let text = warning.to_string();
             screen.field("warning", Tone::Warning, &text);
         }
     }

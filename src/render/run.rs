@@ -157,7 +157,7 @@ fn opening(screen: &mut Screen, answer: &RunAnswer) {
 fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
     let run = &answer.run;
     for warning in &run.warnings {
-        screen.field("warning", Tone::Warning, &format!("{}: {}", warning.code, warning.message));
+        screen.field("warning", Tone::Warning, &warning.to_string());
     }
     family(screen, run, tree);
     next(screen, "Next", &run.next);

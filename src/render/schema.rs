@@ -22,6 +22,7 @@ impl Contract {
         all.read::<FleetAnswer>("fleet", "`status`, `stalled` and `lease show` with no run");
         all.read::<RunAnswer>("run", "`status RUN` and `lease show RUN`");
         all.read::<HistoryAnswer>("history", "`history`");
+        all.read::<OutageAnswer>("report", "`history --report`");
         all.read::<EffectsAnswer>("effects", "`reconcile` when it lists");
         all.read::<BulkAnswer>("bulk", "A write with selectors, and a probe of many effects");
         all.read::<DoctorAnswer>("doctor", "`doctor`");

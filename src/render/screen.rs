@@ -11,7 +11,7 @@ use crate::model::*;
 
 /// Stands for what is not known, or does not apply.
 pub const NONE: &str = "-";
-const LABEL_WIDTH: usize = 11;
+pub const LABEL_WIDTH: usize = 11;
 
 /// What the terminal can do.
 #[derive(Clone, Copy, Debug)]

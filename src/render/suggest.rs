@@ -5,7 +5,10 @@ use super::screen::{Cell, Screen, Tone};
 use crate::model::*;
 
 pub fn suggestions(screen: &mut Screen, answer: &SuggestAnswer) {
-    let lead = match (answer.queues.is_empty(), answer.next.is_empty()) {
+    let lead = match (
+        answer.queues.is_empty(),
+        answer.next.is_empty() && answer.configuration.is_none(),
+    ) {
         (true, _) => "No run has finished yet, so there is nothing to suggest.",
         (false, true) => "Too little is known to suggest anything.",
         (false, false) => {

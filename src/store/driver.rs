@@ -1,4 +1,4 @@
-//! All that differs between SQLite and PostgreSQL: connecting, locking, binding, the clock,
+//! What differs between SQLite, PostgreSQL and D1: connecting, locking, binding, the clock,
 //! introspection, and a few fragments of SQL.
 
 pub mod d1;
@@ -19,7 +19,7 @@ use crate::model::*;
 pub enum Intent {
     Read,
     Write,
-    /// For `init` alone: the database need not exist yet.
+    /// For `init`, and for a snapshot's new file: the database need not exist yet.
     Create,
 }
 

@@ -48,7 +48,7 @@ impl Explorer {
     /// `own` if it stands alone, or else the preset of each engine: with their queries as they would be run.
     pub fn mappings(&self, own: &Mapping) -> Result<Vec<Mapping>> {
         self.read(|driver| {
-            let stands_alone = own.runs.is_some() && own.preset.is_none();
+            let stands_alone = own.stands_alone();
             let found = if stands_alone { vec![own.clone()] } else { engines::find(driver, own)? };
             found.into_iter().map(|mapping| template::resolve(driver, mapping)).collect()
         })

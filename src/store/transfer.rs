@@ -191,10 +191,7 @@ impl Tx<'_> {
         };
         let (mut rows, mut cells, mut bytes, mut outcome) = (Vec::new(), Vec::new(), 0, Ok(()));
         self.driver.query(select, &[], &mut |row| {
-            rows.push(format!(
-                "({})",
-                listed((1..=row.len()).map(|place| format!("?{}", cells.len() + place)))
-            ));
+            rows.push(format!("({})", super::sql_text::marks(cells.len() + 1, row.len())));
             cells.extend(row.iter().enumerate().map(|(place, cell)| convert(place, cell)));
             bytes += row.iter().filter_map(Value::text).map(|text| text.len()).sum::<usize>();
             if cells.len() < BATCH_CELLS && bytes < BATCH_BYTES {

@@ -147,13 +147,13 @@ impl Tx<'_> {
         // A walk through every run spends most of its time on that, and few states need it.
         let usual: Vec<_> =
             State::iter().filter(|state| fits(*state)).map(|state| format!("'{state}'")).collect();
-        match self.schema.is_mapped() || self.schema.has_live_index || usual.is_empty() {
+        match self.schema.is_mapped()
+            || !self.schema.states.is_empty()
+            || self.schema.has_live_index
+            || usual.is_empty()
+        {
             true => format!("({is_any})"),
-            false => format!(
-                "(coalesce({} IN ({}), 1 = 0) OR {is_any})",
-                self.dialect().beside_text("r.state"),
-                usual.join(", ")
-            ),
+            false => format!("(coalesce({} IN ({}), 1 = 0) OR {is_any})", state, usual.join(", ")),
         }
     }
 

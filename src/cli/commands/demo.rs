@@ -37,7 +37,7 @@ pub fn run(context: &Context, _args: Args) -> Result<ExitCode> {
             screen.line(Tone::Plain, &format!("Made {} with seven runs.", source.name));
         })?;
         show(context, &source.aim(CommandLine::new("stalled")), stalled::run)?;
-        let status = source.aim(CommandLine::new("status").argument(demo::STALLED));
+        let status = source.about("status", demo::STALLED);
         show(context, &status, status::run)?;
     }
     context.answer(&answer, |screen| tour(screen, &answer.next))?;

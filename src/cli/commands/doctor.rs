@@ -26,8 +26,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    let mut sources = context.sources()?;
-    sources.timeout = args.timeout;
+    let sources = context.sources_within(Some(args.timeout))?;
     let spinner = spinner("examining");
     let answer = doctor::doctor(&sources);
     spinner.finish_and_clear();

@@ -27,7 +27,7 @@ const SHOWN: usize = 200;
 ///
 /// -o jsonl takes constant memory, and ends with a line of type "summary" that says whether the
 /// read was complete. -o markdown writes an incident report, of one run or of the fleet --since a
-/// time. Times with no zone are UTC.
+/// time; --report -o json gives the fleet's to a script. Times with no zone are UTC.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -52,6 +52,9 @@ pub struct Args {
     /// Go on printing events as they are recorded
     #[arg(short, long, conflicts_with_all = ["until", "at"])]
     follow: bool,
+    /// Report on what hit the fleet, and list no events (-o markdown always does)
+    #[arg(long, requires = "since", conflicts_with_all = ["run", "follow"])]
+    report: bool,
     /// Show every event, and fold none (JSON always does)
     #[arg(long)]
     all: bool,
@@ -112,8 +115,7 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
         return Err(Error::usage("-o markdown reports on one run, or on the fleet since a time")
             .hint("runwatch history RUN -o markdown, or runwatch history --since 2h -o markdown"));
     }
-    let mut sources = context.sources()?;
-    sources.timeout = args.timeout.unwrap_or(sources.timeout);
+    let mut sources = context.sources_within(args.timeout)?;
     let mut filter = args.filter.filter();
     if let Some(root) = root {
         let (source, family) = inspect::family(&sources, root)?;
@@ -126,15 +128,17 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
         filter,
         options: args.options.options(),
     };
-    if context.format == Format::Markdown && query.run.is_none() {
-        let (summary, outage) = history::outage::report(&sources, &query)?;
-        terminal::print(&render::outage::report(
-            &summary,
-            &outage,
-            args.all,
-            !query.filter.is_empty(),
-        ))?;
-        return Ok(summary.reading.exit(false).into());
+    if args.report || (context.format == Format::Markdown && query.run.is_none()) {
+        let answer = history::outage::report(&sources, &query)?;
+        match context.is_json() {
+            true => context.answer(&Read::new(&answer, &answer.reading), |_| {})?,
+            false => drop(terminal::print(&render::outage::report(
+                &answer,
+                args.all,
+                !query.filter.is_empty(),
+            ))?),
+        }
+        return Ok(answer.reading.exit(false).into());
     }
     let timeline = Timeline::open(&sources, &query)?;
     let most = if args.all || context.format != Format::Table { usize::MAX } else { SHOWN };

@@ -13,10 +13,18 @@ use crate::ops::map;
 ///
 /// The least that a mapping needs is a query that yields run_id, state and one time:
 /// runs = "SELECT id AS run_id, status AS state, started AS leased_at FROM jobs"
+///
+/// It may also yield progress_at (when work was last finished), heartbeat_at, lease_owner, queue,
+/// label, attempts, last_error, created_at, updated_at, not_before and parent_run_id. Your names
+/// for states go under [sources.NAME.states], as in: crunching = "EXECUTING"
+///
+/// runwatch writes to your table only with statements that you give under [sources.NAME.actions],
+/// named requeue, cancel, hold, succeed and fail:
+/// requeue = "UPDATE jobs SET status = 'queued' WHERE id = :run_id"
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  runwatch map --db app.db > runwatch.toml 
+  runwatch map --db app.db > runwatch.toml
   runwatch map --db postgres://monitor@db/app --table background_jobs")]
 pub struct Args {
     /// Draft from this table [default: the likeliest]

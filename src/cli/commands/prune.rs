@@ -43,8 +43,8 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let Args { older_than, archive, beats_only, yes, dry_run } = args;
-    let options = PruneOptions { older_than, is_preview: dry_run || !yes, beats_only, archive };
-    let store = context.store(if options.is_preview { Intent::Read } else { Intent::Write })?;
+    let options = PruneOptions { older_than, dry_run: dry_run || !yes, beats_only, archive };
+    let store = context.store(if options.dry_run { Intent::Read } else { Intent::Write })?;
     let bar = spinner("looking for old rows");
     let answer = prune::prune(&store, &options, &|progress| show(&bar, progress))?;
     bar.finish_and_clear();

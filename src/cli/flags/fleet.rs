@@ -115,7 +115,7 @@ impl FleetArgs {
         let next =
             answer.runs.first().filter(|run| run.verdict.needs_attention()).and_then(|run| {
                 let source = sources.list.found.iter().find(|source| source.name == run.source)?;
-                let status = source.aim(CommandLine::new("status").argument(run.run_id.as_str()));
+                let status = source.about("status", run.run_id.as_str());
                 let at = answer.reading.as_of.filter(|_| options.at.is_some());
                 let status = at.iter().fold(status, |status, at| status.option("--at", at));
                 let flag = |key: &str| format!("--{}", key.replace('_', "-"));

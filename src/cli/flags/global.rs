@@ -45,8 +45,13 @@ pub fn with_db(command: clap::Command) -> clap::Command {
         .action(ArgAction::Append)
         .value_hint(ValueHint::FilePath)
         .value_parser(clap::builder::NonEmptyStringValueParser::new())
-        .help_heading(None).display_order(LAST)
-        .help("A path, a glob or a URL [env: RUNWATCH_DB]").long_help("Path, glob, postgres:// or d1:// URL, or configured name; repeatable [env: RUNWATCH_DB] [default: runwatch.db]");
+        .help_heading(None)
+        .display_order(LAST)
+        .help("A path, a glob or a URL [env: RUNWATCH_DB]")
+        .long_help(
+            "Path, glob, postgres:// or d1:// URL, or configured name; repeatable \
+             [env: RUNWATCH_DB] [default: runwatch.db]",
+        );
     command.arg(db).mut_subcommands(with_db)
 }
 

@@ -1,7 +1,5 @@
 //! JSON given as an argument, as `@FILE`, or as `-` for standard input.
 
-use std::fs::File;
-
 use crate::host::text_file;
 use crate::model::*;
 
@@ -14,8 +12,7 @@ pub fn json(flag: &str, argument: Option<&str>) -> Result<Option<Detail>> {
             text_file::read(std::io::stdin().lock(), JSON_BYTES),
         ),
         (_, Some(path)) => {
-            let file = File::open(path).map_err(|error| format!("cannot be opened: {error}"));
-            (format!("{flag} file {path}"), file.and_then(|file| text_file::read(file, JSON_BYTES)))
+            (format!("{flag} file {path}"), text_file::read_path(path.as_ref(), JSON_BYTES))
         }
         (_, None) => (flag.to_owned(), Ok(argument.to_owned())),
     };

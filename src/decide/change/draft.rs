@@ -23,6 +23,10 @@ pub enum LeaseEnd {
     Revoked,
 }
 
+pub fn changed(message: impl Into<String>) -> Result<Answer> {
+    Ok(Answer { changed: true, message: message.into(), ..Answer::default() })
+}
+
 pub fn unchanged(message: impl Into<String>) -> Result<Answer> {
     Ok(Answer { changed: false, message: message.into(), ..Answer::default() })
 }
@@ -185,7 +189,7 @@ impl<'a> Draft<'a> {
     /// Records the act and answers that it changed the run.
     pub fn done(&mut self, action: Action, message: impl Into<String>) -> Result<Answer> {
         self.audit(action);
-        Ok(Answer { changed: true, message: message.into(), ..Answer::default() })
+        changed(message)
     }
 
     /// Keeps the writes, whatever the answer.

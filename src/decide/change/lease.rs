@@ -104,7 +104,7 @@ fn widen_unnamed_effect(draft: &mut Draft) {
 }
 
 /// A plain UNKNOWN run's effect follows from its state alone, so it is stored before that changes.
-pub fn keep_unnamed_effect(draft: &mut Draft) {
+fn keep_unnamed_effect(draft: &mut Draft) {
     if let Some(effect) = draft.before.effect(None).filter(|effect| effect.is_open()) {
         draft.put_effect(effect.clone());
     }

@@ -30,7 +30,7 @@ pub fn act(
     let facts = draft.before;
     if facts.is_final() && !matches!(act, OperatorAct::Reconcile(_) | OperatorAct::Retry { .. }) {
         let hint = match facts.state() {
-            Some(State::Failed | State::Cancelled) if facts.engine.is_none() => {
+            _ if retry::is_retriable(facts) && facts.engine.is_none() => {
                 "to do the work again, use `runwatch retry`"
             }
             _ => "to do the work again, enqueue a new run",
@@ -45,14 +45,7 @@ pub fn act(
         return Err(Error::new(Code::Fenced, message).hint("look again with `runwatch status`"));
     }
     let blind = match act {
-        OperatorAct::Revoke { .. } => {
-            facts.is_leased()
-                && (judged.is_held_up
-                    || matches!(
-                        judged.verdict,
-                        Verdict::Ok | Verdict::OverBudget | Verdict::Unreadable
-                    ))
-        }
+        OperatorAct::Revoke { .. } => facts.is_leased() && judged.shows_nothing_stuck(),
         OperatorAct::Reconcile(_) | OperatorAct::Retry { .. } => false,
         // A word that runwatch does not know may be one of the owner's final states.
         _ => facts.state().is_none(),
@@ -164,9 +157,8 @@ fn resume(draft: &mut Draft, answer: Option<&Detail>) -> Result<Answer> {
 /// `lease revoke --queue q` means the leases in q; its queued runs are not so many failures.
 pub fn is_for(act: &OperatorAct, facts: &Facts) -> bool {
     match (act, facts.state()) {
-        (OperatorAct::Retry { .. }, state) => {
-            matches!(state, Some(State::Failed | State::Cancelled))
-                && facts.record.retried_as.is_none()
+        (OperatorAct::Retry { .. }, _) => {
+            retry::is_retriable(facts) && facts.record.retried_as.is_none()
         }
         (_, Some(state)) if state.is_final() => false,
         (OperatorAct::Revoke { .. } | OperatorAct::Extend(_), _) => facts.is_leased(),

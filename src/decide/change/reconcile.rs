@@ -3,6 +3,7 @@
 use super::draft::{Draft, LeaseEnd};
 use super::effect::push_note;
 use super::lease;
+use crate::decide::engine::STOP_FIRST;
 use crate::decide::run::liveness::LivenessCheck;
 use crate::model::*;
 
@@ -201,7 +202,7 @@ fn owner_has_stopped(draft: &Draft, effect: &Effect, lookups: &Lookups) -> Resul
             },
         };
     Err(Error::refused(format!("worker {worker} may still carry out {}: {sign}", effect.name()))
-        .hint("stop that worker, check the outside system again, then add --owner-stopped"))
+        .hint(STOP_FIRST))
 }
 
 #[cfg(test)]

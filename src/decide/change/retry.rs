@@ -5,9 +5,13 @@ use uuid::{Builder, Uuid};
 use super::draft::{Draft, unchanged};
 use crate::model::*;
 
+pub fn is_retriable(facts: &Facts) -> bool {
+    matches!(facts.state(), Some(State::Failed | State::Cancelled))
+}
+
 pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<Answer> {
     let facts = draft.before;
-    if !matches!(facts.state(), Some(State::Failed | State::Cancelled)) {
+    if !is_retriable(facts) {
         return Err(Error::refused(format!(
             "only a FAILED or CANCELLED run can be retried; this one is {}",
             draft.was()
@@ -54,13 +58,21 @@ fn may_repeat(facts: &Facts, is_retry_safe: bool) -> Result<()> {
         return Err(Error::refused(format!("the outcome of {} is unknown", effect.name()))
             .hint("settle it with `runwatch reconcile RUN` first"));
     }
+    let hint = "if that is harmless to repeat, add --retry-safe";
     match facts.effect(None).map(|effect| effect.status).filter(|_| !is_retry_safe) {
-Some(EffectStatus::Open) => Err(Error::refused("the run was cut off in mid-call, and may have acted without recording it")
-.hint("if that is harmless to repeat, add --retry-safe; else find out, and record it with `runwatch reconcile RUN --outcome`")),
-Some(EffectStatus::Applied) => Err(Error::refused("the run applied an effect with no key, which a retry cannot know to skip")
-.hint("if that is harmless to repeat, add --retry-safe")),
-Some(EffectStatus::NotApplied) | None => Ok(()),
-}
+        Some(EffectStatus::Open) => {
+            let message =
+                "the run was cut off in mid-call, and may have acted without recording it";
+            let other = "find out, and record it with `runwatch reconcile RUN --outcome`";
+            Err(Error::refused(message).hint(format!("{hint}; else {other}")))
+        }
+        Some(EffectStatus::Applied) => {
+            let message =
+                "the run applied an effect with no key, which a retry cannot know to skip";
+            Err(Error::refused(message).hint(hint))
+        }
+        Some(EffectStatus::NotApplied) | None => Ok(()),
+    }
 }
 
 /// The same for every try at this retry. A UUID is followed by a UUID, which its column may demand.

@@ -1,6 +1,6 @@
 //! What a worker says that it is doing, which is never progress.
 
-use super::draft::Draft;
+use super::draft::{Draft, changed};
 use crate::decide::run::{clock, progress};
 use crate::model::*;
 
@@ -23,11 +23,7 @@ pub fn keep(draft: &mut Draft, Doing { tool, deadline }: &Doing) -> Result<Answe
     let is_same_tool = facts.row.current_tool.as_ref() == Some(tool);
     let step = Step { after: progress::active_seq(facts), deadline };
     if is_same_tool && facts.lease().and_then(|lease| lease.step.as_ref()) == Some(&step) {
-        return Ok(Answer {
-            changed: true,
-            message: format!("still in {tool}"),
-            ..Answer::default()
-        });
+        return changed(format!("still in {tool}"));
     }
     note(draft, tool, facts.row.retry_count.filter(|_| is_same_tool).unwrap_or(0), deadline, None)
 }

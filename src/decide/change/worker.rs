@@ -1,20 +1,20 @@
 //! What a worker may do: claim a run, and act on it under its token.
 
-use super::draft::{Draft, LeaseEnd, unchanged};
+use super::draft::{Draft, LeaseEnd, changed, unchanged};
 use super::{effect, lease, row, step};
 use crate::decide::run::log;
+use crate::decide::run::owner::held_by;
 use crate::model::*;
 
 pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
     let (facts, now) = (draft.before, draft.now);
-    if let Some(effect) = facts.open_effects().find(|effect| !facts.is_in_flight(effect)) {
+    if let Some(effect) = facts.orphaned_effect() {
         let message =
             format!("the run cannot be claimed while the outcome of {} is unknown", effect.name());
         return Err(Error::refused(message).hint("settle it with `runwatch reconcile`"));
     }
     if facts.state() != Some(State::Queued) {
-        let held =
-            facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default();
+        let held = held_by(facts);
         let message =
             format!("only a QUEUED run can be claimed; this one is {}{held}", draft.was());
         return Err(Error::refused(message).hint(match facts.is_final() {
@@ -134,9 +134,7 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
             draft.after.record.session = Some(session.clone());
             match doing.as_ref().filter(|_| phase.is_ok()) {
                 Some(doing) => step::keep(draft, doing),
-                None => {
-                    Ok(Answer { changed: true, message: "heard".to_owned(), ..Answer::default() })
-                }
+                None => changed("heard"),
             }
         }
         WorkerAct::Halt { into, was_in_call, detail } => {
@@ -218,7 +216,7 @@ fn advance(
     if draft.after.state() != draft.before.state() {
         return draft.done(Action::Move, format!("{message}; now {}", draft.is()));
     }
-    Ok(Answer { changed: true, message, ..Answer::default() })
+    changed(message)
 }
 
 fn block(

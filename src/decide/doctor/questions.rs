@@ -9,6 +9,8 @@ use crate::decide::run::repeats::FEWEST;
 use crate::model::Reply::{CannotTell, Described, No, Yes};
 use crate::model::*;
 
+const NO_EVENT: &str = "No event has been logged yet.";
+
 const KINDS_NAMED: usize = 12;
 
 type Replied = (Reply, String);
@@ -42,7 +44,7 @@ fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Surv
         return (CannotTell, "There is no log, so any change of progress_at counts.".into());
     }
     if sample.events == 0 {
-        return (CannotTell, "No event has been logged yet.".into());
+        return (CannotTell, NO_EVENT.into());
     }
     let mut kinds: Vec<_> = sample.kinds.iter().collect();
     kinds.sort_by_key(|(_, count)| Reverse(**count));
@@ -137,7 +139,7 @@ fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Survey) 
     if !shape.keeps.log {
         (Yes, "With no log, a loop that touches progress_at looks like work.".into())
     } else if sample.events == 0 {
-        (CannotTell, "No event has been logged yet.".into())
+        (CannotTell, NO_EVENT.into())
     } else if sample.bare_events > 0 {
         let of = counted(sample.events, "event");
         let bare = sample.bare_events;
@@ -228,7 +230,7 @@ fn boundaries(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Replied {
     } else if counts.gaps.any() {
         (No, format!("Logs have gaps: {}.", counts.gaps))
     } else if counts.events == 0 {
-        (CannotTell, "No event has been logged yet.".into())
+        (CannotTell, NO_EVENT.into())
     } else {
         let (runs, events) = (counted(counts.runs, "run"), counted(counts.events, "event"));
         (Yes, format!("The log is whole: {events} of {runs}."))

@@ -7,8 +7,16 @@ pub const LESSER_RUN_NOUNS: [&str; 4] = ["queue", "workflow", "session", "agent"
 pub const STEP_NOUNS: [&str; 8] =
     ["event", "step", "message", "item", "log", "activity", "task", "execution"];
 
-pub const STATE: &[&str] =
-    &["status", "state", "execution_status", "job_status", "task_status", "run_status", "phase"];
+pub const STATE: &[&str] = &[
+    "status",
+    "state",
+    "execution_status",
+    "job_status",
+    "task_status",
+    "run_status",
+    "phase",
+    "stage",
+];
 pub const STARTED: &[&str] = &[
     "claimed",
     "locked",
@@ -20,6 +28,8 @@ pub const STARTED: &[&str] = &[
     "performed",
     "dispatched",
     "picked",
+    "grabbed",
+    "taken",
 ];
 pub const ENDED: &[&str] =
     &["completed", "finished", "ended", "end", "finalized", "stopped", "done"];

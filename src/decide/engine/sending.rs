@@ -51,12 +51,17 @@ pub fn pasted(facts: &Facts, operation: Operation) -> Option<String> {
             values.iter().find(|(name, _)| piece.strip_prefix('$') == Some(&variable(name)))?;
         Some(shell_word(value.as_deref().unwrap_or_default()))
     };
+    // A variable in any other form would be empty in a person's shell.
+    let plain = |text| {
+        Some(text)
+            .filter(|text: &&str| !text.contains("$RUNWATCH_") && !text.contains("${RUNWATCH_"))
+    };
     // In one pass, so that no value is searched for another's name.
     let (mut line, mut rest) = (String::new(), command.trim());
     while let Some((before, after)) = rest.split_once("\"$RUNWATCH_") {
         let (name, after) = after.split_once('"')?;
-        line += &format!("{before}{}", word(&format!("$RUNWATCH_{name}"))?);
+        line += &format!("{}{}", plain(before)?, word(&format!("$RUNWATCH_{name}"))?);
         rest = after;
     }
-    Some(line + rest).filter(|_| !rest.contains("$RUNWATCH_"))
+    Some(line + plain(rest)?)
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::model::*;
 
 /// More ancestors than this are a mistake.
-pub const DEEPEST: usize = 1000;
+const DEEPEST: usize = 1000;
 /// A live run's place in its family is sought through so many ancestors that have ended.
 pub const ENDED_ANCESTORS: usize = DEEPEST;
 

@@ -119,7 +119,7 @@ fn orphans(survey: &Survey) -> impl Iterator<Item = Finding> {
         if let Numbers::Family { parent_run_id, .. } = &mut found.numbers {
             *parent_run_id = Some(parent.clone());
         }
-        let on = |command| source.aim(CommandLine::new(command).argument(parent.as_str()));
+        let on = |command| source.about(command, parent.as_str());
         let cancel =
             on("cancel").flag("--tree").option("--reason", format!("its parent is {state}"));
         let next = if survey.access.can_write() { cancel } else { on("status") };

@@ -98,7 +98,7 @@ fn runs_failing(survey: &Survey, FailingQueue { queue, runs }: &FailingQueue) ->
     );
     let age = survey.now.since(runs.first().and_then(|(run, _)| run.at).unwrap_or(survey.now));
     let what = format!(
-        "the last {} to end FAILED, the newest {age} ago; {why}",
+        "at least the last {} to end FAILED, the newest {age} ago; {why}",
         counted(runs.len(), "run")
     );
     Finding {
@@ -113,8 +113,24 @@ fn runs_failing(survey: &Survey, FailingQueue { queue, runs }: &FailingQueue) ->
             reason_count: commonest.map_or(0, |(_, count)| count),
             run_ids: runs.iter().map(|(run, _)| run.id.clone()).collect(),
         },
-        next: vec![words::status_of(&survey.source, queue.as_ref()).option("--state", "failed")],
+        next: after_failures(survey, queue.as_ref()),
     }
+}
+
+/// To see why; to keep more from failing; and what would be done again once the cause is mended.
+fn after_failures(survey: &Survey, queue: Option<&Queue>) -> Vec<CommandLine> {
+    let mut next = vec![words::status_of(&survey.source, queue).option("--state", "failed")];
+    if let Some(queue) = queue.filter(|_| survey.access.can_write() && !survey.is_past) {
+        let policy = survey.policies.get(Some(queue), Some(State::Queued));
+        let hold = CommandLine::new("policy set").argument("hold=true");
+        let retry = CommandLine::new("retry")
+            .option("--since", policy.wait_after.exact())
+            .option("--reason", "cause mended")
+            .flag("--dry-run");
+        let commands = (!policy.hold).then_some(hold).into_iter().chain([retry]);
+        next.extend(commands.map(|command| survey.source.aim(command.option("--queue", queue))));
+    }
+    next
 }
 
 fn queue_silent(survey: &Survey, Arrivals { queue, every, last }: &Arrivals) -> Finding {

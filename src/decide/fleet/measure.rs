@@ -127,6 +127,9 @@ fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> Qualified 
     };
     parts.push(format!("{least}{working} working"));
     parts.push(format!("{least}{claimable} claimable"));
+    parts.extend(
+        fleet.scheduled.filter(|count| *count > 0).map(|count| format!("{least}{count} scheduled")),
+    );
     parts.extend(words.slots());
     parts.push(words.movement(fleet.last_movement_age_s));
     Qualified { text: format!("{label}: {}", parts.join(", ")), gaps: words.gaps }

@@ -144,9 +144,8 @@ impl Survey {
             && self.source.ledger.is_some()
     }
 
-    /// No later time is believed.
     pub fn latest(&self) -> Time {
-        if self.is_past { self.now } else { self.now + Time::SKEW }
+        latest(self.now, self.is_past)
     }
 
     /// For the movement of the runs that are not in it.
@@ -170,12 +169,22 @@ impl Survey {
     }
 
     pub fn place(&self) -> RunSource<'_> {
-        RunSource { source: &self.source, access: self.access }
+        RunSource::new(&self.source, self.access)
     }
 
     pub fn report(&self, run: &Judged) -> RunReport {
         let policy = self.policies.of(&run.facts.row);
-        report::judged_run(self.place(), &run.facts, &run.judgement, self.now, &policy)
+        let stored = self.policies.stored().filter(|_| run.judgement.verdict.needs_attention());
+        let needs_force = stored.is_some_and(|stored| {
+            judge(&run.facts, self.now, &stored.of(&run.facts.row)).shows_nothing_stuck()
+        });
+        report::judged_run(
+            RunSource { needs_force, ..self.place() },
+            &run.facts,
+            &run.judgement,
+            self.now,
+            &policy,
+        )
     }
 
     pub fn stall_after(&self, queue: Option<&Queue>) -> Span {
@@ -226,6 +235,11 @@ impl Survey {
         }
         if queues.is_empty() { vec![blank(None)] } else { queues.into_values().collect() }
     }
+}
+
+/// No later time is believed.
+pub fn latest(now: Time, is_past: bool) -> Time {
+    if is_past { now } else { now + Time::SKEW }
 }
 
 fn hold_note(source: &Source, queue: Option<&Queue>) -> String {

@@ -39,7 +39,7 @@ fn each_run_is_counted_where_it_stands() {
     let (fleet, _) = measured(survey_of(runs, at(30), ""), Some(4));
     assert_eq!(
         fleet.summary.to_string(),
-        "ATTENTION: 3 runs need attention, 3 working, 2 claimable, 1 of 4 slots idle, \
+        "ATTENTION: 3 runs need attention, 3 working, 2 claimable, 1 scheduled, 1 of 4 slots idle, \
          last movement 10s ago"
     );
     assert_eq!((fleet.scheduled, fleet.oldest_claimable_s), (Some(1), Some(Span::seconds(30))));

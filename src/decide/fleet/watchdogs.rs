@@ -55,7 +55,14 @@ pub fn silent(survey: &Survey) -> impl Iterator<Item = Finding> {
                 interval_s: tick.interval_s,
                 silent_after_s: limit,
             },
-            next: vec![survey.source.aim(CommandLine::new("watch")).option("--name", &tick.name).flag("--retire")], }
+            next: vec![
+                survey
+                    .source
+                    .aim(CommandLine::new("watch"))
+                    .option("--name", &tick.name)
+                    .flag("--retire"),
+            ],
+        }
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::story::answers_trouble;
+use super::signs::Signs;
 use crate::decide::run::log;
 use crate::decide::run::setback::setback;
 use crate::model::*;
@@ -16,24 +16,9 @@ type Trait = fn(&Hit) -> Option<&str>;
 pub struct Inquiry {
     runs: BTreeMap<(SourceName, RunId), Signs>,
     responses: BTreeMap<Choice, Vec<(Time, RunId)>>,
-    findings: Vec<Incident>,
+    findings: Vec<PastFinding>,
+    policy_changes: Vec<Response>,
     first_page_at: Option<Time>,
-}
-
-#[derive(Default)]
-struct Signs {
-    /// When each began, when it was seen, and what it was.
-    troubles: Vec<(Time, Time, String)>,
-    /// Errors and releases, of which a sound run may have one.
-    setbacks: Vec<(Time, Time, String)>,
-    reasons: Vec<(Time, String)>,
-    fates: Vec<Fate>,
-    /// Of a run that is still live, its last new work.
-    live_with: Option<Option<Time>>,
-    worker: Option<WorkerId>,
-    tool: Option<Tool>,
-    label: Option<Label>,
-    queue: Option<Queue>,
 }
 
 impl Inquiry {
@@ -124,11 +109,43 @@ impl Inquiry {
                 signs.label = signs.label.take().or(condition.label.clone());
             }
             (ConditionCode::Storm, _) => {}
-            _ => self.findings.push(incident),
+            (code, _) => self.findings.push(PastFinding {
+                code,
+                message: incident.condition.message,
+                opened_at: at,
+                ended_at: incident.clear_since.filter(|_| incident.is_resolved),
+            }),
+        }
+    }
+
+    pub fn add_policy_changes(&mut self, changes: Vec<Response>, window: Window) {
+        self.policy_changes
+            .extend(changes.into_iter().filter(|it| window.holds(Some(it.first_at)) == Some(true)));
+    }
+
+    /// A retry is no recovery until its successor works.
+    fn follow_retries(&mut self) {
+        let retried = self.runs.iter().filter_map(|(key @ (source, _), signs)| {
+            let successor = self
+                .runs
+                .get(&(source.clone(), signs.successor.clone()?))
+                .filter(|it| !it.is_hit())?;
+            let end = successor.fates.iter().min_by_key(|fate| fate.at()).map_or(
+                Fate::RetryWaits,
+                |fate| match fate {
+                    Fate::Recovered(at) => Fate::RetryRecovered(*at),
+                    other => *other,
+                },
+            );
+            Some((key.clone(), end))
+        });
+        for (key, end) in retried.collect::<Vec<_>>() {
+            self.runs.entry(key).or_default().retry_ended = Some(end);
         }
     }
 
     pub fn finish(mut self) -> FleetOutage {
+        self.follow_retries();
         let mut reasons: BTreeMap<String, Vec<(Time, Time, String)>> = BTreeMap::new();
         let mut hits = Vec::new();
         for ((source, id), mut signs) in self.runs {
@@ -170,7 +187,7 @@ impl Inquiry {
         let common = traits.into_iter().filter_map(|(what, read)| {
             let counts = occurrences(hits.iter().filter_map(read));
             let (name, count) = counts.into_iter().max_by_key(|(_, count)| *count)?;
-            is_shared(count).then(|| (what, name.to_owned(), count))
+            is_shared(count).then(|| InCommon { what, name: name.to_owned(), runs: count })
         });
         let common = common.collect();
         let responses =
@@ -188,10 +205,16 @@ impl Inquiry {
                     runs: runs.into_iter().collect(),
                 })
             });
-        let mut responses: Vec<_> = responses.collect();
+        let mut responses: Vec<_> = self.policy_changes.into_iter().chain(responses).collect();
         responses.sort_by_key(|response| response.first_at);
         self.findings.sort_by_key(|incident| incident.opened_at);
+        let starts =
+            hits.iter().map(|hit| hit.began_at).chain(self.findings.iter().map(|it| it.opened_at));
+        let ends =
+            hits.iter().map(|hit| hit.fate.at()).chain(self.findings.iter().map(|it| it.ended_at));
         FleetOutage {
+            began_at: starts.min(),
+            ended_at: ends.collect::<Option<Vec<_>>>().into_iter().flatten().max(),
             hits,
             cause,
             common,
@@ -199,93 +222,6 @@ impl Inquiry {
             first_page_at: self.first_page_at,
             responses,
         }
-    }
-}
-
-impl Signs {
-    fn fail(&mut self, at: Time, reason: Option<String>) {
-        self.troubles.push((at, at, "failed".to_owned()));
-        self.fates.push(Fate::Failed(at));
-        self.reasons.extend(reason.map(|reason| (at, reason)));
-    }
-
-    fn set_back(&mut self, at: Time, what: &str, reason: Option<String>) {
-        self.setbacks.push((at, at, what.to_owned()));
-        self.reasons.extend(reason.map(|reason| (at, reason)));
-    }
-
-    fn add_act(&mut self, act: &AuditRow, at: Time) {
-        let evidence = act.evidence.as_ref().map(Detail::value).unwrap_or_default();
-        let count = self.troubles.len() + self.setbacks.len();
-        if answers_trouble(act) {
-            let verdict = evidence["verdict"].as_str();
-            let age = evidence
-                [if verdict == Some("dead") { "heartbeat_age_s" } else { "progress_age_s" }]
-            .as_f64();
-            let what = verdict.filter(|verdict| *verdict != "ok").unwrap_or("interrupted");
-            self.troubles.push((
-                age.map_or(at, |age| at - Span::from_seconds(age)),
-                at,
-                what.to_owned(),
-            ));
-            self.tool = evidence["current_tool"].as_str().map(Tool::new).or(self.tool.take());
-        }
-        match (act.known(), act.after.state.valid().filter(|_| act.before.state != act.after.state))
-        {
-            (Some(Action::Retry), _) => self.fates.push(Fate::Retried(at)),
-            (Some(Action::Release), Some(State::Queued)) => {
-                self.set_back(at, "given back", act.reason.as_ref().map(ToString::to_string))
-            }
-            (_, Some(State::Failed)) => self.fail(at, None),
-            (_, Some(State::Cancelled)) => self.fates.push(Fate::Cancelled(at)),
-            (_, Some(State::Succeeded)) => self.fates.push(Fate::Recovered(at)),
-            _ => {}
-        }
-        if self.troubles.len() + self.setbacks.len() > count {
-            self.worker = act.worker.clone().or(self.worker.take());
-        }
-    }
-
-    fn hit(mut self, source: SourceName, run_id: RunId, reason: Option<String>) -> Option<Hit> {
-        if !self.troubles.is_empty() || self.setbacks.len() > 1 {
-            self.troubles.append(&mut self.setbacks);
-        }
-        self.troubles.sort();
-        let (began_at, last_at) =
-            (self.troubles.first()?.0, self.troubles.iter().map(|(_, seen, _)| *seen).max());
-        let last_began = self.troubles.last()?.0;
-        // What says most comes first, and of two such the earlier.
-        let rank = |fate: &Fate| match fate {
-            Fate::Still(_) => Some(0),
-            Fate::Retried(_) => Some(1),
-            _ if self.live_with.is_some_and(|new_at| new_at <= Some(last_began)) => None,
-            Fate::Failed(at) if Some(*at) >= last_at => Some(2),
-            Fate::Recovered(at) | Fate::Cancelled(at) if Some(*at) >= last_at => Some(3),
-            Fate::Cleared(at) if Some(*at) >= last_at => Some(4),
-            _ => None,
-        };
-        let fate = self
-            .fates
-            .iter()
-            .filter_map(|fate| Some((rank(fate)?, *fate)))
-            .min_by_key(|(rank, fate)| (*rank, fate.at()));
-        let mut what = Vec::new();
-        for (.., name) in self.troubles {
-            what.extend((!what.contains(&name)).then_some(name));
-        }
-        let Self { label, queue, worker, tool, .. } = self;
-        Some(Hit {
-            source,
-            run_id,
-            label,
-            queue,
-            worker,
-            tool,
-            began_at,
-            what,
-            reason,
-            fate: fate.map_or(Fate::NoWorkSince, |(_, fate)| fate),
-        })
     }
 }
 

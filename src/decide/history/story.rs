@@ -120,11 +120,11 @@ impl StoryInput<'_> {
 
     fn silence(&self, from: Time, to: Option<Time>) -> Option<Silence> {
         let end = to.unwrap_or(self.now);
-        let length = end.since(from);
-        let beats = self.beats.as_ref().filter(|_| length > self.policy.stall_after).map(|beats| {
+        let length = Some(end.since(from)).filter(|length| *length > self.policy.stall_after)?;
+        let beats = self.beats.as_ref().map(|beats| {
             &beats[beats.partition_point(|at| *at <= from)..beats.partition_point(|at| *at <= end)]
         });
-        (length > self.policy.stall_after).then(|| Silence {
+        Some(Silence {
             from,
             to,
             length_s: length.whole_seconds(),

@@ -10,11 +10,24 @@ use crate::model::*;
 pub struct RunSource<'a> {
     pub source: &'a Source,
     pub access: Access,
+    /// Only a flag of this read calls the run stuck. A write goes by the stored policy.
+    pub needs_force: bool,
 }
 
-impl RunSource<'_> {
+impl<'a> RunSource<'a> {
+    pub fn new(source: &'a Source, access: Access) -> Self {
+        Self { source, access, needs_force: false }
+    }
+
+    /// Where runwatch cannot write.
+    fn instead(&self, facts: &Facts) -> Vec<CommandLine> {
+        vec![
+            own_command(facts).map_or_else(|| self.command("history", facts), CommandLine::foreign),
+        ]
+    }
+
     pub fn command(&self, subcommand: &str, facts: &Facts) -> CommandLine {
-        self.source.aim(CommandLine::new(subcommand).argument(facts.row.id.as_str()))
+        self.source.about(subcommand, facts.row.id.as_str())
     }
 
     /// Writes, after the `init` that they need; none where they could only be refused.
@@ -24,10 +37,7 @@ impl RunSource<'_> {
             None => self.access.layout != Layout::Mapped && !self.access.is_snapshot(),
         };
         let Some(fence) = facts.fence().filter(|_| is_open) else {
-            return vec![
-                own_command(facts)
-                    .map_or_else(|| self.command("history", facts), CommandLine::foreign),
-            ];
+            return self.instead(facts);
         };
         let init = (self.access.layout == Layout::Plain)
             .then(|| self.source.aim(CommandLine::new("init")));
@@ -76,12 +86,15 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
         let reason = format!("{}: {cause}", judged.verdict);
         match in_place_of(subcommand, facts) {
             Some(subcommand) => {
-                place.writes(facts, vec![place.command(subcommand, facts)], &reason)
+                let command = place.command(subcommand, facts);
+                let is_forced = place.needs_force && subcommand == "lease revoke";
+                place.writes(
+                    facts,
+                    vec![if is_forced { command.flag("--force") } else { command }],
+                    &reason,
+                )
             }
-            None => vec![
-                own_command(facts)
-                    .map_or_else(|| place.command("history", facts), CommandLine::foreign),
-            ],
+            None => place.instead(facts),
         }
     };
     let quiet = judged.progress_age.unwrap_or_default();
@@ -96,9 +109,7 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
         }
         Verdict::Waiting if judged.is_held_up => {
             let run = facts.waits_on().map(|end| &end.run_id).or(facts.awaits().first());
-            run.map(|run| place.source.aim(CommandLine::new("status").argument(run.as_str())))
-                .into_iter()
-                .collect()
+            run.map(|run| place.source.about("status", run.as_str())).into_iter().collect()
         }
         Verdict::Stalled if !facts.is_leased() => {
             write("resume", format!("what it waited for ended {quiet} ago"))

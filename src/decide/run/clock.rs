@@ -131,5 +131,10 @@ fn queued_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
     or(Ok(since), || acted(facts, now))
 }
 
+/// Of a block, or of a wait for another run.
+pub fn last_wait_end(facts: &Facts) -> Option<Time> {
+    facts.changes.unblocked_at.max(last_end(facts))
+}
+
 #[cfg(test)]
 mod tests;

@@ -11,6 +11,8 @@ use crate::model::*;
 /// The members that may name a step, best first.
 const NAMES: [&str; 6] = ["tool", "tool_name", "step", "name", "node", "action"];
 const NAME_CHARACTERS: usize = 40;
+/// Of a digest that is kept beside a run, since each audit row has a copy.
+const DIGEST_CHARACTERS: usize = 16;
 /// An answer is an error only if it says so this soon. Later, it may be quoting a file.
 const ERROR_WITHIN: usize = 400;
 
@@ -75,6 +77,10 @@ pub fn of_call(tool: &str, content: &CallContent, at: Time, policy: &Policy) -> 
             digest([tool.as_bytes(), &input, &output].join(&0))
         }
     }
+}
+
+pub fn short(digest: &str) -> String {
+    digest.chars().take(DIGEST_CHARACTERS).collect()
 }
 
 /// Tells whether two policies make the same fingerprints of the same steps.

@@ -8,11 +8,15 @@ use crate::model::*;
 const READ_EVENTS: usize = 256;
 const MOST_KINDS: usize = 32;
 
-/// Go on from the newest event up to `last` that is of none of the `kinds`, but not from below `floor`.
-pub struct Leap {
-    pub last: Seq,
-    pub floor: Option<Seq>,
-    pub kinds: Vec<ArcStr>,
+/// Where to go on reading.
+pub enum Leap {
+    To(Seq),
+    /// At the newest event up to `last` that is of none of the `kinds`, but not below `floor`.
+    Search {
+        last: Seq,
+        floor: Option<Seq>,
+        kinds: Vec<ArcStr>,
+    },
 }
 
 #[derive(Default)]
@@ -58,10 +62,10 @@ impl<'a> Skipper<'a> {
     pub fn leap(&mut self, next: Seq) -> Leap {
         let met = self.known.take_if(|_| self.has_met_known);
         (self.count, self.has_met_known, self.has_leapt) = (0, false, true);
-        Leap {
-            last: met.map_or(next, |known| known.after.min(next)),
-            floor: self.known.map(|known| known.top.seq).filter(|top| *top <= next),
-            kinds: self.kinds.clone(),
+        let floor = self.known.map(|known| known.top.seq).filter(|top| *top <= next);
+        match met {
+            Some(known) => Leap::To(known.after.min(next)),
+            None => Leap::Search { last: next, floor, kinds: self.kinds.clone() },
         }
     }
 

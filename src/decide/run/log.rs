@@ -15,8 +15,6 @@ const MOST_BYTES: usize = 32 << 20;
 
 /// Of claims, and of blockers.
 const KEPT: usize = 10_000;
-/// Of a failed call's digest, since each audit row has a copy.
-const FINGERPRINT_CHARACTERS: usize = 16;
 
 pub fn weight(kind: &Kind, policy: &Policy) -> Weight {
     match kind {
@@ -118,6 +116,11 @@ impl<'a> LookBack<'a> {
         Some(self.skipper.leap(next))
     }
 
+    /// Among the events that it leapt over.
+    pub fn note_gap(&mut self, has_gap: bool) {
+        self.tail.has_gap |= has_gap;
+    }
+
     /// Takes the failed calls that came after `seq`.
     fn add_failed_calls(&mut self, seq: Seq) {
         while let Some((call, older)) =
@@ -217,7 +220,8 @@ impl<'a> LookBack<'a> {
         if !self.is_settled() {
             self.add_failed_calls(Seq(0));
         }
-        self.tail.ignored = self.skipper.finish();
+        // An event may yet arrive in a gap.
+        self.tail.ignored = self.skipper.finish().filter(|_| !self.tail.has_gap);
         let note = self.note.as_ref().filter(|_| !self.tail.steps.is_empty());
         summarise(&mut self.tail, note, is_cut, self.policy);
         if !self.is_for_write {
@@ -284,7 +288,7 @@ pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
 }
 
 pub fn fail_call(facts: &mut Facts, tool: &Tool, fingerprint: &str, at: Time, policy: &Policy) {
-    let fingerprint = fingerprint.chars().take(FINGERPRINT_CHARACTERS).collect();
+    let fingerprint = fingerprint::short(fingerprint);
     let call = FailedCall { after: facts.head(), at, tool: tool.to_string(), fingerprint };
     add_newest(facts, fingerprint::of_failed_call(&call), policy);
     let calls = &mut facts.record.failed_calls;

@@ -50,6 +50,11 @@ pub fn infer<'a>(runs: impl Iterator<Item = &'a mut Facts>, heard: &Heard, now: 
     }
 }
 
+/// A clause for a message, or nothing.
+pub fn held_by(facts: &Facts) -> String {
+    facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default()
+}
+
 /// The whole text, and each word of it that is not a bare number: `step 3 of r9` names no run 3.
 fn names_in(state: &str) -> impl Iterator<Item = &str> {
     let words = state

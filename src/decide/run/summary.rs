@@ -231,10 +231,7 @@ fn unknown_effects(facts: &Facts) -> String {
 
 fn why_waiting(facts: &Facts) -> String {
     let reason = match facts.state() {
-        Some(State::Paused) => {
-            let pause = facts.record.pause.as_ref().filter(|pause| pause.token == facts.token());
-            pause.map(|pause| pause.reason.to_string())
-        }
+        Some(State::Paused) => facts.pause().map(|pause| pause.reason.to_string()),
         _ => progress::blocker(facts).and_then(|blocker| blocker.reason),
     };
     because(": ", reason)

@@ -36,6 +36,12 @@ pub struct Judgement {
 }
 
 impl Judgement {
+    /// Then it takes `--force` to revoke the lease.
+    pub fn shows_nothing_stuck(&self) -> bool {
+        self.is_held_up
+            || matches!(self.verdict, Verdict::Ok | Verdict::OverBudget | Verdict::Unreadable)
+    }
+
     pub fn is_inside_deadline(&self, now: Time) -> bool {
         self.deadline.is_some_and(|deadline| now <= deadline)
     }
@@ -98,11 +104,14 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
             && !judged.is_inside_deadline(now)
     });
     let rules = [
-        (state == Some(State::Unknown) || has_orphaned_effect(facts), Verdict::NeedsReconcile),
+        (
+            state == Some(State::Unknown) || facts.orphaned_effect().is_some(),
+            Verdict::NeedsReconcile,
+        ),
         (state.is_some_and(State::is_final) && facts.damage.is_none(), Verdict::Done),
         (judged.unreadable.is_some(), Verdict::Unreadable),
         (is_parked(facts), Verdict::Parked),
-        (silent || is_owner_gone(facts) || session::is_gone(facts), Verdict::Dead),
+        (silent || is_gone(facts), Verdict::Dead),
         (session::loops_through_wait(facts, now, policy), Verdict::Looping),
         (is_freed && still, Verdict::Stalled),
         (
@@ -128,14 +137,12 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
     rules.into_iter().find_map(|(fits, verdict)| fits.then_some(verdict)).unwrap_or(Verdict::Ok)
 }
 
-fn has_orphaned_effect(facts: &Facts) -> bool {
-    facts.open_effects().any(|effect| !facts.is_in_flight(effect))
+fn is_gone(facts: &Facts) -> bool {
+    is_owner_gone(facts) || session::is_gone(facts)
 }
 
 pub fn is_parked(facts: &Facts) -> bool {
-    let pause = facts.record.pause.as_ref();
-    facts.state() == Some(State::Paused)
-        && pause.is_some_and(|pause| pause.by_watchdog && pause.token == facts.token())
+    facts.state() == Some(State::Paused) && facts.pause().is_some_and(|pause| pause.by_watchdog)
 }
 
 /// The watchdog's mark, until the run moves.
@@ -143,7 +150,7 @@ pub fn stall_mark<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a StallMark
     facts.record.stall.as_ref().filter(|mark| {
         facts.is_working()
             && (mark.token, mark.seq) == (facts.token(), progress::new_seq(facts, policy))
-            && facts.changes.unblocked_at.max(clock::last_end(facts)) <= Some(mark.at)
+            && clock::last_wait_end(facts) <= Some(mark.at)
     })
 }
 
@@ -159,7 +166,7 @@ fn by_mark(facts: &Facts, active_at: Time, policy: &Policy) -> Time {
 }
 
 fn signal(facts: &Facts, now: Time, policy: &Policy) -> LivenessCheck {
-    if is_owner_gone(facts) || session::is_gone(facts) {
+    if is_gone(facts) {
         return LivenessCheck { liveness: Liveness::Down, ..LivenessCheck::UNKNOWN };
     }
     if !facts.is_leased() || (facts.owner.is_none() && facts.pulse.newest.is_none()) {
@@ -198,7 +205,9 @@ fn unreadable(
         Stored::Valid(state) => *state,
         Stored::Missing => return Err("its state is NULL".to_owned()),
         Stored::Invalid(text) => {
-            return Err(format!("its state is \"{text}\", which is not a known state"));
+            let remedy =
+                if facts.engine.is_some() { "; add it to the mapping's `states`" } else { "" };
+            return Err(format!("its state is \"{text}\", which is not a known state{remedy}"));
         }
     };
     if let Some(text) = facts.row.seq.invalid() {

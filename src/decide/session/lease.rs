@@ -1,5 +1,6 @@
 //! Whether a lease still holds, and if not, who ended it.
 
+use crate::decide::run::owner::held_by;
 use crate::model::*;
 
 /// How a worker ends its own lease.
@@ -17,7 +18,7 @@ pub fn status(lease: &LeaseId, facts: &Facts, was_given_up: bool) -> LeaseStatus
     if was_given_up || left_in_plain_sql(lease, facts) {
         return LeaseStatus::GivenUp;
     }
-    let held = facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default();
+    let held = held_by(facts);
     let state = facts.row.state.text_or("NULL");
     LeaseStatus::Lost(lease.lost(&format!("{state} at token {}{held}", facts.token())))
 }

@@ -1,13 +1,12 @@
 //! A session's turns and calls, as a state machine: a session and an event give the next session.
 
 use crate::decide::run::fingerprint::of_call;
+use crate::decide::run::fingerprint::short;
 use crate::decide::run::session;
 use crate::model::*;
 
 /// An agent that never tells of a call's end must not make the record grow for ever.
 const MOST_CALLS: usize = 64;
-/// Of a digest that is kept in the session, since each audit row has a copy.
-const DIGEST_CHARACTERS: usize = 16;
 
 /// What an event has shown to be over.
 #[derive(Debug, PartialEq)]
@@ -233,10 +232,6 @@ impl Machine<'_> {
         let fingerprint = digest([&self.session.prompt, answer].join(" "));
         self.done.push(Done::Confirmed { tool: Tool::new("turn"), call: None, fingerprint });
     }
-}
-
-fn short(digest: &str) -> String {
-    digest.chars().take(DIGEST_CHARACTERS).collect()
 }
 
 /// `is_lent` says that a wrapper started the agent, which then has its first prompt already.

@@ -66,7 +66,7 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
     troubled.map(condition).collect()
 }
 
-pub fn of_finding(finding: &Finding) -> Condition {
+fn of_finding(finding: &Finding) -> Condition {
     let (run_id, about) = match &finding.numbers {
         Numbers::Backlog { queue, .. }
         | Numbers::Failures { queue, .. }
@@ -90,7 +90,7 @@ pub fn of_finding(finding: &Finding) -> Condition {
     }
 }
 
-pub fn of_problem(problem: &Problem) -> Condition {
+fn of_problem(problem: &Problem) -> Condition {
     let hint = problem.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
     let message = format!("COULD NOT SEE: {}{hint}", problem.error);
     Condition {

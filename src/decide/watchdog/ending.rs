@@ -29,7 +29,7 @@ impl<'a> Coverage<'a> {
     }
 
     pub fn has_problem(&self, source: &SourceName) -> bool {
-        self.reading.problems().iter().any(|problem| problem.source == *source)
+        !self.reading.is_whole(source)
     }
 
     /// What could not be seen is not over.

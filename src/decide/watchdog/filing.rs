@@ -225,8 +225,7 @@ impl<'a> Filing<'a> {
             stored.chain(unstored.iter().map(|(source, deed)| (None, source, deed)))
         {
             let survey = self.coverage.survey(source);
-            let status = survey
-                .map(|it| it.source.aim(CommandLine::new("status").argument(deed.run_id.as_str())));
+            let status = survey.map(|it| it.source.about("status", deed.run_id.as_str()));
             let condition = Condition {
                 source: Some(source.clone()),
                 run_id: Some(deed.run_id.clone()),

@@ -99,8 +99,8 @@ pub fn observe_silence(observations: &mut Observations, survey: &Survey, finding
 /// Since when the census has seen the run at its token and sequence, with no unblock between.
 fn counted_since(run: &Judged, census: Option<&Census>) -> Option<Time> {
     let (token, seq, since) = census?.runs.get(&run.facts.row.id)?;
-    let since = Time::from_millis(*since)
-        .max(run.facts.changes.unblocked_at.max(clock::last_end(&run.facts)).unwrap_or(Time::MIN));
+    let since =
+        Time::from_millis(*since).max(clock::last_wait_end(&run.facts).unwrap_or(Time::MIN));
     ((*token, *seq) == (run.facts.token(), run.judgement.new_seq)).then_some(since)
 }
 

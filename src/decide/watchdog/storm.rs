@@ -44,13 +44,12 @@ pub fn conditions<'a>(incidents: impl Iterator<Item = &'a Incident>) -> Vec<Cond
         }
     }
     let condition = |(storm, members): (&String, Vec<&Condition>)| {
-        let codes = occurrences(members.iter().map(|member| member.code));
-        let codes: Vec<_> = codes.iter().map(|(code, count)| format!("{count} {code}")).collect();
+        let codes = breakdown(members.iter().map(|member| member.code));
         let first = members[0].run_id.as_ref().map(|id| id.labelled(members[0].label.as_ref()));
         let message = format!(
             "{} went wrong at once: {}; the first is {}, {}",
             counted(members.len(), "run"),
-            codes.join(", "),
+            codes,
             first.unwrap_or_default(),
             members[0].message
         );

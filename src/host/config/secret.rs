@@ -1,6 +1,5 @@
 //! A value that is never printed: written in the configuration, or kept in a file or a variable.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -68,11 +67,7 @@ impl Secret {
                 format!("the variable {name}"),
             ),
             Self::File(path) => {
-                let opened = File::open(path).map_err(|error| format!("cannot be opened: {error}"));
-                (
-                    opened.and_then(|file| text_file::read(file, LARGEST_BYTES)),
-                    format!("the file {}", path.display()),
-                )
+                (text_file::read_path(path, LARGEST_BYTES), format!("the file {}", path.display()))
             }
         };
         let text = text.map_err(|why| format!("{place} {why}"))?;

@@ -50,6 +50,9 @@ fn gate(mut arguments: ArgsOs) -> Option<()> {
     let mut go = reopen(number(&mut arguments)?, false)?;
     let mut report = reopen(number(&mut arguments)?, true)?;
     go.read_exact(&mut [0]).ok()?;
+    // The allocator has turned huge pages off, and the command would inherit that.
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_thp_disable(false);
     let error = Command::new(arguments.next()?)
         .args(arguments)
         .env(lineage::VARIABLE, lineage::mark_own())

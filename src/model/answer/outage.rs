@@ -1,23 +1,44 @@
 //! What went wrong in a fleet in a window of time.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use crate::model::{
-    Actor, Incident, Label, Note, Queue, RunId, SourceName, Time, Tool, Verdict, WorkerId,
+    Actor, ConditionCode, Label, Note, Queue, Reading, RunId, SourceName, Time, Tool, Verdict,
+    Window, WorkerId,
 };
 
-#[derive(Default)]
+/// The answer of `history --report`.
+#[derive(Serialize, JsonSchema)]
+pub struct OutageAnswer {
+    #[serde(flatten)]
+    pub reading: Reading,
+    #[serde(flatten)]
+    pub window: Window,
+    #[serde(flatten)]
+    pub outage: FleetOutage,
+}
+
+#[derive(Serialize, JsonSchema)]
 pub struct FleetOutage {
+    /// Null if nothing went wrong.
+    pub began_at: Option<Time>,
+    /// When the watchdog first opened an incident.
+    pub first_page_at: Option<Time>,
+    /// Null while it goes on.
+    pub ended_at: Option<Time>,
     /// In the order in which they were hit.
     pub hits: Vec<Hit>,
     pub cause: Option<SharedCause>,
-    /// What else most of them have in common: what it is, its name, and how many have it.
-    pub common: Vec<(&'static str, String, usize)>,
+    /// What else most of them have in common.
+    pub common: Vec<InCommon>,
     /// The watchdog's incidents that are not about one run.
-    pub findings: Vec<Incident>,
-    pub first_page_at: Option<Time>,
+    pub findings: Vec<PastFinding>,
     pub responses: Vec<Response>,
 }
 
 /// A run that went wrong.
+#[derive(Serialize, JsonSchema)]
 pub struct Hit {
     pub source: SourceName,
     pub run_id: RunId,
@@ -32,12 +53,19 @@ pub struct Hit {
     pub fate: Fate,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// `detail` is the verdict of `still`, and otherwise the time.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case", tag = "outcome", content = "detail")]
 pub enum Fate {
     Still(Verdict),
     NoWorkSince,
     Failed(Time),
+    /// Its successor was hit too, or was not looked at.
     Retried(Time),
+    /// Its successor has done no work yet.
+    RetryWaits,
+    /// Its successor has done work, or succeeded.
+    RetryRecovered(Time),
     Cancelled(Time),
     Recovered(Time),
     /// The watchdog found it well.
@@ -48,9 +76,10 @@ impl Fate {
     /// `None` while it goes on.
     pub fn at(self) -> Option<Time> {
         match self {
-            Self::Still(_) | Self::NoWorkSince => None,
+            Self::Still(_) | Self::NoWorkSince | Self::RetryWaits => None,
             Self::Failed(at)
             | Self::Retried(at)
+            | Self::RetryRecovered(at)
             | Self::Cancelled(at)
             | Self::Recovered(at)
             | Self::Cleared(at) => Some(at),
@@ -58,6 +87,7 @@ impl Fate {
     }
 }
 
+#[derive(Serialize, JsonSchema)]
 pub struct SharedCause {
     /// As the first run gave it.
     pub reason: String,
@@ -66,7 +96,25 @@ pub struct SharedCause {
     pub last_at: Time,
 }
 
-/// One actor's same decision about one run or many.
+#[derive(Serialize, JsonSchema)]
+pub struct InCommon {
+    /// `worker`, `tool` or `queue`.
+    pub what: &'static str,
+    pub name: String,
+    pub runs: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct PastFinding {
+    pub code: ConditionCode,
+    /// As it last stood.
+    pub message: String,
+    pub opened_at: Time,
+    pub ended_at: Option<Time>,
+}
+
+/// One actor's same decision about one run or many, or a change of the policy.
+#[derive(Serialize, JsonSchema)]
 pub struct Response {
     pub actor: Option<Actor>,
     pub action: String,

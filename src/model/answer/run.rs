@@ -145,6 +145,12 @@ pub struct Warning {
     pub message: String,
 }
 
+impl std::fmt::Display for Warning {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.code, self.message)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
@@ -259,4 +265,11 @@ pub struct BeatAnswer {
     pub seq: i64,
     /// Always null: a beat is about a worker.
     pub run: (),
+}
+
+impl EffectReport {
+    /// It is not just waiting for its worker to end it.
+    pub fn needs_settling(&self) -> bool {
+        self.conflict || !self.in_flight
+    }
 }

@@ -11,7 +11,7 @@ use crate::store::Intent;
 /// Of the failed runs of one source that are read whole. The others are known from their logs.
 const MOST_FAILED: usize = 10_000;
 
-pub fn report(sources: &Sources, query: &Query) -> Result<(HistorySummary, FleetOutage)> {
+pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
     let (mut timeline, mut inquiry, policy) =
         (Timeline::open(sources, query)?, Inquiry::default(), Policy::default());
     timeline.read(&mut |entry| {
@@ -29,9 +29,13 @@ pub fn report(sources: &Sources, query: &Query) -> Result<(HistorySummary, Fleet
         } else {
             Vec::new()
         };
-        Ok((survey::whole(store, &options)?, incidents))
+        Ok((survey::whole(store, &options)?, (incidents, store.read(|tx| tx.policy_history())?)))
     });
-    let (surveys, own): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    let (surveys, (own, changes)): (Vec<_>, (Vec<_>, Vec<_>)) = found.into_iter().unzip();
+    changes
+        .into_iter()
+        .filter(|_| filter.is_empty())
+        .for_each(|changes| inquiry.add_policy_changes(changes, window));
     crate::decide::fleet::account::for_fleet(&mut reading, &surveys);
     for problem in reading.problems() {
         super::miss_once(&mut summary.reading, problem.clone());
@@ -69,5 +73,5 @@ pub fn report(sources: &Sources, query: &Query) -> Result<(HistorySummary, Fleet
             inquiry.add_incident(incident, source, window);
         }
     }
-    Ok((summary, inquiry.finish()))
+    Ok(OutageAnswer { reading: summary.reading, window, outage: inquiry.finish() })
 }

@@ -22,7 +22,7 @@ pub enum PruneProgress {
 pub struct Sweep<'a> {
     pub store: &'a Store,
     pub before: Time,
-    pub is_preview: bool,
+    pub dry_run: bool,
     pub archive: Option<Archive>,
     pub report: &'a dyn Fn(PruneProgress),
 }

@@ -19,7 +19,7 @@ pub fn thin_beats(store: &Store, older_than: Span) -> Result<u64> {
         return Ok(0);
     }
     let mut removed = 0;
-    let sweep = Sweep { store, before, is_preview: false, archive: None, report: &|_| {} };
+    let sweep = Sweep { store, before, dry_run: false, archive: None, report: &|_| {} };
     sweep_beats(&sweep, &mut removed)?;
     store.write(|tx| tx.advance_prune_mark(PruneMark::BeatsCheckedBefore, before))?;
     Ok(removed)
@@ -58,7 +58,7 @@ impl Thinning<'_> {
                 .iter()
                 .map(|rows| rows.len() as u64)
                 .sum();
-            if count > 0 && !sweep.is_preview {
+            if count > 0 && !sweep.dry_run {
                 // Read again under the lock, since a VACUUM may have renumbered the rows.
                 count = sweep.batch(|tx, keep| {
                     page = tx.beat_page(table, cursor)?;

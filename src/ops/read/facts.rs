@@ -305,10 +305,16 @@ impl<'a> Loader<'a> {
         let mut from = (last != Some(None)).then_some(last.flatten());
         while let Some(last) = from {
             self.tx.events(run, last, |event| !look.push(event) && !look.would_leap())?;
-            let next = look
-                .leap()
-                .map(|Leap { last, floor, kinds }| self.tx.newest_but(run, (floor, last), &kinds));
-            from = next.transpose()?.flatten().map(Some);
+            let next = match look.leap() {
+                Some(Leap::To(seq)) => Some(seq),
+                Some(Leap::Search { last, floor, kinds }) => {
+                    let (found, has_gap) = self.tx.newest_but(run, (floor, last), &kinds)?;
+                    look.note_gap(has_gap);
+                    found
+                }
+                None => None,
+            };
+            from = next.map(Some);
         }
         let mut tail = look.finish();
         if let (Depth::Thorough, Some(head)) = (depth, tail.head) {

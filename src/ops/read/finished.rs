@@ -21,7 +21,7 @@ const LATE_FAILURES: usize = 50;
 /// Of a failing queue's runs, so many are asked for their reason.
 const REASONS: usize = 20;
 
-fn loader<'a>(tx: &'a Tx, survey: &'a Survey) -> Loader<'a> {
+pub(super) fn loader<'a>(tx: &'a Tx, survey: &'a Survey) -> Loader<'a> {
     Loader { tx, policies: &survey.policies, now: survey.now, is_past: survey.is_past }
 }
 

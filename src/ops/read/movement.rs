@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::facts::{Depth, Loader};
+use super::facts::Depth;
 use crate::decide::fleet::movement::{self, Distance, OLD_ROWS, Search};
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::survey::{self, Survey};
 use crate::decide::run::progress;
 use crate::model::*;
 use crate::store::Loaded;
@@ -16,7 +16,7 @@ const MOST_SEARCHES: usize = 8;
 /// Adds both to a survey of the live runs.
 pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
     let is_past = survey.is_past;
-    let loader = Loader { tx, policies: &survey.policies, now: survey.now, is_past };
+    let loader = super::finished::loader(tx, survey);
     if tx.moves_by_endings() {
         return from_endings(tx, survey);
     }
@@ -81,7 +81,7 @@ fn from_log<'a>(tx: &Tx, mut search: Search<'a>, is_past: bool) -> Result<(Searc
 
 /// What `init` stores.
 pub fn at_adoption(tx: &Tx) -> Result<Movements> {
-    let (policies, latest) = (&Policies::default(), tx.now()? + Time::SKEW);
+    let (policies, latest) = (&Policies::default(), survey::latest(tx.now()?, false));
     let (live, waiting, movements, unchecked) = Default::default();
     unlogged(tx, &Search { policies, latest, live, waiting, movements, unchecked }, false)
 }

@@ -121,11 +121,23 @@ fn choose(sources: &Sources, target: &str) -> Result<Vec<(Source, Incident)>> {
     if !found.is_empty() && found.iter().all(is_verdict) {
         return Ok(found);
     }
-    match (found.pop(), found.len(), reading.is_complete()) { (Some(one), 0, _) => Ok(vec![one]),
-        (Some(_), more, _) => Err(Error::usage(format!("{} open incidents fit `{target}`", more + 1))
-            .hint("`runwatch ack` lists them; give a run or a number, with --db if they are in several databases")),
-        (None, _, true) => Err(Error::new(Code::NoSuchRun, format!("no open incident fits `{target}`"))
-            .hint("`runwatch ack` lists them; only `runwatch watch` opens incidents")),
-        (None, _, false) => Err(Error::new(Code::Incomplete, format!("no open incident fits `{target}` in what could be read: {}", reading.gaps()))),
-    }
+    let (code, message, hint) = match (found.pop(), found.len()) {
+        (Some(one), 0) => return Ok(vec![one]),
+        (Some(_), more) => (
+            Code::Usage,
+            format!("{} open incidents fit `{target}`", more + 1),
+            "give a run or a number, with --db if they are in several databases",
+        ),
+        (None, _) if reading.is_complete() => (
+            Code::NoSuchRun,
+            format!("no open incident fits `{target}`"),
+            "only `runwatch watch` opens incidents",
+        ),
+        (None, _) => {
+            let gaps = reading.gaps();
+            let message = format!("no open incident fits `{target}` in what could be read: {gaps}");
+            return Err(Error::new(Code::Incomplete, message));
+        }
+    };
+    Err(Error::new(code, message).hint(format!("`runwatch ack` lists them; {hint}")))
 }

@@ -9,6 +9,7 @@ use std::path::Path;
 use crate::decide::watchdog::outbox;
 use crate::decide::watchdog::scopes::Watched;
 use crate::host::service;
+use crate::host::sources::absolute;
 use crate::model::*;
 use crate::ops::ledger;
 use crate::ops::read::sources::Sources;
@@ -69,12 +70,7 @@ pub fn read<T>(
 
 pub fn watched(sources: &Sources, scope: WatchScope) -> Watched {
     let place = |source: &Source| {
-        let location = match &source.location {
-            Location::File(path) => {
-                std::path::absolute(path).unwrap_or(path.clone()).display().to_string()
-            }
-            server => server.to_string(),
-        };
+        let location = absolute(&source.location);
         // Two mappings of one database may give one id to different runs.
         let entry = source.mapping.as_ref().and(source.entry.as_ref());
         (source.name.clone(), Place(digest(format!("{location} {entry:?}"))[..10].to_owned()))

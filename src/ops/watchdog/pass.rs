@@ -12,6 +12,7 @@ use crate::host::config::Config;
 use crate::host::config::watch::WatchConfig;
 use crate::host::process;
 use crate::host::service::Headway;
+use crate::host::sources::absolute;
 use crate::model::*;
 use crate::ops::demo::DEFAULT_FILE;
 use crate::ops::read::sources::Sources;
@@ -51,10 +52,8 @@ pub fn scope(wanted: &[String], config: &Config) -> WatchScope {
     let usual = file.map_or(DEFAULT_FILE.into(), |file| file.display().to_string());
     // The same from any directory, and wherever the password is kept.
     let place = |text: &String| match Location::parse(text) {
-        Location::File(path) if !config.sources.contains_key(text) => {
-            std::path::absolute(&path).unwrap_or(path).display().to_string()
-        }
-        other => other.to_string(),
+        named if config.sources.contains_key(text) => named.to_string(),
+        other => absolute(&other),
     };
     let places: BTreeSet<_> =
         if wanted.is_empty() { [place(&usual)].into() } else { wanted.iter().map(place).collect() };

@@ -4,7 +4,7 @@
 //! intent commits in the ledger; then the engine commits; then the ledger confirms. Wherever that is cut short,
 //! the next read finds the intent, and tells from the engine's row what became of it.
 
-use super::locked::{Stop, Writer};
+use super::locked::{Stop, Writer, within};
 use crate::decide::engine::{self, COMMAND_TIME};
 use crate::host::shell;
 use crate::model::*;
@@ -25,14 +25,11 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     if store.actions().is_on() || !matches!(command, Command::Operator(..)) {
         ledger::make(store)?;
     }
-    let begun = store.write_through_mapping(|tx, is_locking| {
-        if is_locking {
+    let begun = store.write_through_mapping(|tx, may_send| {
+        if may_send {
             tx.lock_in_engine(id)?;
         }
-        match begin(&Writer::new(store, tx)?, id, command) {
-            Err(Stop::Failed(error)) => Err(error),
-            outcome => Ok(outcome),
-        }
+        within(store, tx, |writer| begin(writer, id, command))
     });
     let (mut answer, announced) = begun??;
     let sent = announced.as_ref().map(|announced| announced.sending.clone());
@@ -54,6 +51,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
             if facts.engine.is_none() {
                 facts.row.state = Stored::Valid(State::Cancelled);
             }
+            answer.message += &engine::aftermath(&facts, &answer, sent.is_some(), store.ledger());
             Ok(WriteAnswer { sent, ..writer.answer(answer, &facts, now) })
         })
         .map_err(Stop::Failed)

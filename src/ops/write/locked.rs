@@ -37,6 +37,18 @@ impl From<Error> for Stop {
     }
 }
 
+/// A failure undoes the transaction, and a refusal does not.
+pub(super) fn within<T>(
+    store: &Store,
+    tx: &Tx,
+    body: impl FnOnce(&Writer) -> Result<T, Stop>,
+) -> Result<Result<T, Stop>> {
+    match body(&Writer::new(store, tx)?) {
+        Err(Stop::Failed(error)) => Err(error),
+        outcome => Ok(outcome),
+    }
+}
+
 /// An open transaction, in which runs are locked.
 pub struct Writer<'a> {
     pub tx: &'a Tx<'a>,
@@ -163,7 +175,7 @@ impl<'w> Writer<'w> {
     }
 
     pub(super) fn report(&self, facts: &Facts, now: Time) -> RunReport {
-        let place = RunSource { source: self.store.source(), access: self.store.access() };
+        let place = RunSource::new(self.store.source(), self.store.access());
         report::run(place, facts, now, &self.policies.of(&facts.row))
     }
 

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use crate::model::*;
+use crate::render::screen::LABEL_WIDTH;
 use crate::render::screen::{Screen, Tone};
 
-const LABEL_WIDTH: usize = 11;
 const COLUMNS: RangeInclusive<usize> = 20..=100;
 
 struct Glyphs {

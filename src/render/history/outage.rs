@@ -10,22 +10,18 @@ const ROWS: usize = 50;
 const NAMED: usize = 3;
 
 pub fn report(
-    summary: &HistorySummary,
-    outage: &FleetOutage,
+    OutageAnswer { reading, window, outage }: &OutageAnswer,
     all: bool,
     is_filtered: bool,
 ) -> String {
-    let (reading, hits, most) =
-        (&summary.reading, &outage.hits, if all { usize::MAX } else { ROWS });
+    let (hits, most) = (&outage.hits, if all { usize::MAX } else { ROWS });
     let mut page = Page::titled("the fleet", reading);
     page.block("## Summary");
     let mut facts = vec![format!("As of: {}", reading.moment().to_second())];
-    facts.extend(words::window(summary.window).map(|window| format!("Window: {window}")));
+    facts.extend(words::window(*window).map(|window| format!("Window: {window}")));
     facts.push(format!("Databases: {}", some(&reading.sources)));
     facts.extend(is_filtered.then(|| "Filtered: only some runs and events are counted".to_owned()));
-    let starts =
-        hits.iter().map(|hit| hit.began_at).chain(outage.findings.iter().map(|it| it.opened_at));
-    match starts.min() {
+    match outage.began_at {
         Some(began) => facts.extend(course(outage, began)),
         None if reading.is_complete() => {
             facts.push("No failure, stall or recovery is on record".to_owned())
@@ -34,6 +30,35 @@ pub fn report(
     }
     facts.extend(reading.notes.iter().map(|note| format!("Note: {}", code(note))));
     page.list(facts);
+
+    page.block("## What the watchdog found of the fleet");
+    let row = |it: &PastFinding| {
+        let end = it.ended_at.map_or("still open".to_owned(), Time::to_second);
+        [it.opened_at.to_second(), code(it.code), code(&it.message), end]
+    };
+    page.table(
+        ["Opened", "Finding", "Last said", "Ended"],
+        outage.findings.iter().take(most).map(row).collect(),
+    );
+    left_out(&mut page, outage.findings.len(), most);
+
+    page.block("## Who did what");
+    let row = |it: &Response| {
+        let (first, last) = (it.first_at.to_second(), it.last_at.to_second());
+        let when = if first == last { first } else { format!("{first} to {last}") };
+        [
+            when,
+            or_none(it.actor.as_ref()),
+            code(&it.action),
+            some(&it.runs),
+            or_none(it.reason.as_ref()),
+        ]
+    };
+    page.table(
+        ["Time", "Actor", "Decision", "Runs", "Reason"],
+        outage.responses.iter().take(most).map(row).collect(),
+    );
+    left_out(&mut page, outage.responses.len(), most);
 
     page.block("## What was hit");
     let row = |hit: &Hit| {
@@ -61,38 +86,6 @@ pub fn report(
         hits.iter().take(most).map(row).collect(),
     );
     left_out(&mut page, hits.len(), most);
-
-    page.block("## What the watchdog found of the fleet");
-    let row = |it: &Incident| {
-        let end = it
-            .clear_since
-            .filter(|_| it.is_resolved)
-            .map_or("still open".to_owned(), Time::to_second);
-        [it.opened_at.to_second(), code(it.condition.code), code(&it.condition.message), end]
-    };
-    page.table(
-        ["Opened", "Finding", "Last said", "Ended"],
-        outage.findings.iter().take(most).map(row).collect(),
-    );
-    left_out(&mut page, outage.findings.len(), most);
-
-    page.block("## Who did what");
-    let row = |it: &Response| {
-        let (first, last) = (it.first_at.to_second(), it.last_at.to_second());
-        let when = if first == last { first } else { format!("{first} to {last}") };
-        [
-            when,
-            or_none(it.actor.as_ref()),
-            code(&it.action),
-            some(&it.runs),
-            or_none(it.reason.as_ref()),
-        ]
-    };
-    page.table(
-        ["Time", "Actor", "Decision", "Runs", "Reason"],
-        outage.responses.iter().take(most).map(row).collect(),
-    );
-    left_out(&mut page, outage.responses.len(), most);
     page.finish()
 }
 
@@ -107,7 +100,7 @@ fn course(outage: &FleetOutage, began: Time) -> Vec<String> {
         facts.push(format!(
             "Hit: {}. Of those, at some time: {}",
             counted(hits.len(), "run"),
-            tally(hits.iter().flat_map(|hit| &hit.what).map(code))
+            breakdown(hits.iter().flat_map(|hit| &hit.what).map(code))
         ));
         facts.push(match &outage.cause {
             Some(it) => format!(
@@ -121,20 +114,18 @@ fn course(outage: &FleetOutage, began: Time) -> Vec<String> {
             None if outage
                 .findings
                 .iter()
-                .any(|it| it.condition.code == ConditionCode::Fleet(FindingCode::MassSilence)) =>
+                .any(|it| it.code == ConditionCode::Fleet(FindingCode::MassSilence)) =>
             {
                 "Shared cause: their workers went quiet together".to_owned()
             }
             None => "Shared cause: none on record".to_owned(),
         });
-        facts.extend(outage.common.iter().map(|(what, name, count)| {
+        facts.extend(outage.common.iter().map(|InCommon { what, name, runs: count }| {
             format!("In common: the {what} {}, in {count} of {} runs", code(name), hits.len())
         }));
-        facts.push(format!("Outcome: {}", tally(hits.iter().map(|hit| fate(hit.fate)))));
+        facts.push(format!("Outcome: {}", breakdown(hits.iter().map(|hit| fate(hit.fate)))));
     }
-    let findings = outage.findings.iter().map(|it| it.clear_since.filter(|_| it.is_resolved));
-    let ends: Option<Vec<_>> = hits.iter().map(|hit| hit.fate.at()).chain(findings).collect();
-    facts.push(match ends.into_iter().flatten().max() {
+    facts.push(match outage.ended_at {
         Some(at) => format!("Ended: {}, after {}", at.to_second(), at.since(began)),
         None => "Ended: not yet".to_owned(),
     });
@@ -147,19 +138,13 @@ fn fate(fate: Fate) -> String {
         Fate::NoWorkSince => "with no work since",
         Fate::Failed(_) => "left failed",
         Fate::Retried(_) => "retried",
+        Fate::RetryWaits => "retried with no work since",
+        Fate::RetryRecovered(_) => "retried and recovered",
         Fate::Cancelled(_) => "cancelled",
         Fate::Recovered(_) => "recovered",
         Fate::Cleared(_) => "cleared",
     };
     words.to_owned()
-}
-
-fn tally(names: impl Iterator<Item = String>) -> String {
-    occurrences(names)
-        .iter()
-        .map(|(name, count)| format!("{count} {name}"))
-        .collect::<Vec<_>>()
-        .join(", ")
 }
 
 fn some(names: &[impl ToString]) -> String {

@@ -1,7 +1,5 @@
 //! A Nagios plugin's output: one line with performance data, then the details.
 
-use std::collections::BTreeMap;
-
 use crate::model::*;
 
 /// Nagios may read only 4 KiB, and the performance data comes after this.
@@ -37,19 +35,14 @@ fn headline(answer: &FleetAnswer) -> String {
     if !answer.reading.is_complete() {
         return fleet.summary.to_string();
     }
-    let mut verdicts = BTreeMap::new();
-    for run in &answer.runs {
-        *verdicts.entry(run.verdict).or_insert(0) += 1;
-    }
-    let verdicts: Vec<_> =
-        verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+    let verdicts = breakdown(answer.runs.iter().map(|run| run.verdict));
     let mut parts: Vec<_> =
         answer.findings.iter().take(1).map(|finding| finding.message.to_string()).collect();
     if answer.findings.len() > 1 {
         parts.push(counted(answer.findings.len() - 1, "more finding"));
     }
     if !verdicts.is_empty() {
-        parts.push(format!("runs: {}", verdicts.join(", ")));
+        parts.push(format!("runs: {}", verdicts));
     }
     if answer.findings.is_empty() {
         let counts = fleet.working.zip(fleet.claimable);

@@ -14,7 +14,7 @@ pub fn report(answer: &FleetAnswer) -> String {
     let mut text = heading(reading.is_complete(), reading.moment());
     let failed = reading.problems().iter().map(|problem| &problem.source);
     let sources: BTreeMap<_, _> = (reading.sources.iter().chain(failed))
-        .map(|name| (labels(&[("source", name.as_str())]), f64::from(is_whole(reading, name))))
+        .map(|name| (labels(&[("source", name.as_str())]), f64::from(reading.is_whole(name))))
         .collect();
     text += &gauge("source_read_complete", "1 if all of this source was read.", sources);
     text + &queues(answer) + &fleet(answer)
@@ -35,7 +35,7 @@ fn queues(answer: &FleetAnswer) -> String {
     let queues = || answer.fleet.queues.iter();
     let place = |queue: &QueueReport| place(Some(&queue.source), queue.queue.as_ref());
     let count = |queue: &QueueReport, labels: String, count: usize| {
-        known(is_whole(&answer.reading, &queue.source), labels, count)
+        known(answer.reading.is_whole(&queue.source), labels, count)
     };
     let counts = |read: fn(&QueueReport) -> usize| {
         queues().filter_map(move |queue| count(queue, place(queue), read(queue)))
@@ -120,10 +120,6 @@ fn fleet(answer: &FleetAnswer) -> String {
         ),
     ]
     .concat()
-}
-
-fn is_whole(reading: &Reading, source: &SourceName) -> bool {
-    reading.problems().iter().all(|problem| problem.source != *source)
 }
 
 /// On a partial read a count is a lower bound, and a zero would say more than is known.

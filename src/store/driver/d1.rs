@@ -24,7 +24,7 @@ pub struct D1 {
     clock: Clock,
 }
 
-fn read_only() -> Error {
+pub fn read_only() -> Error {
     Error::new(Code::NotAdopted, "D1 is only read").hint("write through the Worker that owns it")
 }
 

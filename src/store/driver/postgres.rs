@@ -1,8 +1,8 @@
 //! The PostgreSQL driver.
 //!
 //! Values cross as text both ways, and the server infers each parameter's type, so one statement
-//! serves a `uuid`, an enum or a `jsonb` column alike. Nothing outlives a transaction (no named
-//! statement, no session setting), which is what a transaction pooler asks.
+//! serves a `uuid`, an enum or a `jsonb` column alike. But for the lock of `build_online`,
+//! nothing outlives a transaction (no named statement, no session setting), as a pooler asks.
 
 mod catalog;
 mod commit;
@@ -114,9 +114,14 @@ impl Driver for Postgres {
     }
 
     fn commit(&self) -> Result<()> {
+        let connection = &mut *self.connection.borrow_mut();
+        if !connection.has_written {
+            connection.rollback();
+            return Ok(());
+        }
         match self.is_foreign.get() {
-            true => commit::commit_unkeyed(&mut self.connection.borrow_mut()),
-            false => commit::commit(&mut self.connection.borrow_mut(), &self.settings),
+            true => commit::commit_unkeyed(connection),
+            false => commit::commit(connection, &self.settings),
         }
     }
 

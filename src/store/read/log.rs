@@ -86,32 +86,52 @@ impl Tx<'_> {
     }
 
     /// The newest sequence, up to `last`, of an event whose kind is none of these; `floor` at least.
+    /// And whether a sequence above that is missing.
     pub fn newest_but(
         &self,
         run: &Loaded,
         (floor, mut last): (Option<Seq>, Seq),
         kinds: &[ArcStr],
-    ) -> Result<Option<Seq>> {
-        let Some(log) = &self.schema.log else { return Ok(None) };
-        let (seq, mut width) = (log.counter("p", "progress_seq"), FIRST_SEARCH);
+    ) -> Result<(Option<Seq>, bool)> {
+        let Some(log) = &self.schema.log else { return Ok((None, false)) };
+        let (seq, mut width, mut has_gap) = (log.counter("p", "progress_seq"), FIRST_SEARCH, false);
         loop {
-            let (from, mut params) = self.of_run(log, run, Some(last));
-            let others = marks(params.len() + 1, kinds.len());
-            params.extend(kinds.iter().map(|kind| Value::from(kind.as_str())));
+            let (from, of_run) = self.of_run(log, run, Some(last));
+            let others = marks(of_run.len() + 1, kinds.len());
+            let params: Vec<_> = of_run
+                .iter()
+                .cloned()
+                .chain(kinds.iter().map(|kind| kind.as_str().into()))
+                .collect();
             let start = Some(Seq(last.0.saturating_sub(width)))
                 .filter(|start| *start > floor.unwrap_or(Seq(0)));
-            let above =
-                start.or(floor).map(|start| format!("AND {seq} > {start}")).unwrap_or_default();
-            // The `+` has SQLite go forwards, which is twice as quick as backwards.
+            let above = |start: Option<Seq>| {
+                start.map(|start| format!("{from} AND {seq} > {start}")).unwrap_or(from.clone())
+            };
+            // In this form SQLite goes forwards, which is twice as quick as backwards.
             let sql = format!(
-                "SELECT max(+{seq}) FROM {from} {above} AND (p.kind NOT IN ({others})) IS NOT FALSE"
+                "SELECT max({seq}) FILTER (WHERE (p.kind NOT IN ({others})) IS NOT FALSE), count(*) FROM {}",
+                above(start.or(floor))
             );
-            // One that is no whole number has no place, so nothing is passed over.
-            let found =
-                |[seq]: &[Value; 1]| (*seq != Value::Null).then(|| seq.int().map_or(last, Seq));
-            match (self.driver.first(&sql, &params, found)?, start) {
+            let read = |[seq, count]: &[Value; 2]| {
+                // One that is no whole number has no place, so nothing is passed over.
+                Some((
+                    (*seq != Value::Null).then(|| seq.int().map_or(last, Seq)),
+                    count.count::<u64>(),
+                ))
+            };
+            let (found, count) = self.driver.first(&sql, &params, read)?.unwrap_or_default();
+            let lacks = |count: u64, below: Seq| {
+                count < last.0.saturating_sub(below.0).max(0).unsigned_abs()
+            };
+            if lacks(count, start.or(floor).unwrap_or_default()) {
+                has_gap |= found.map_or(Ok(true), |found| {
+                    self.count_rows(&above(Some(found)), &of_run).map(|count| lacks(count, found))
+                })?;
+            }
+            match (found, start) {
                 (None, Some(start)) => (last, width) = (start, width.saturating_mul(16)),
-                (found, _) => return Ok(found.or(floor)),
+                _ => return Ok((found.or(floor), has_gap)),
             }
         }
     }

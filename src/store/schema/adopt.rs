@@ -118,9 +118,7 @@ impl AdoptionPlan {
         if !has(RUNS) {
             refuse_engines(driver, source, options)?;
         }
-        let detected = match has(RUNS)
-            || source.mapping.as_ref().is_some_and(|it| it.runs.is_some() || it.preset.is_some())
-        {
+        let detected = match has(RUNS) || source.mapping.as_ref().is_some_and(|it| it.has_base()) {
             true => detect::detect(driver, source, Intent::Create),
             false => Err(Error::new(
                 Code::NotARunDatabase,

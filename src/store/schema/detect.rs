@@ -27,7 +27,7 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
         )?;
         copied.strays.clear();
         copied
-    } else if own.runs.is_some() && own.preset.is_none() {
+    } else if own.stands_alone() {
         through(own)?
     } else if has(RUNS) && own.preset.is_none() && own.schema.is_none() {
         let mut schema = public(driver, &has, own.clone())?;
@@ -112,6 +112,18 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         false if !mapping.states.is_empty() => (Layout::Mapped, BTreeMap::new()),
         false => (Layout::Plain, BTreeMap::new()),
     };
+    let states = mapping.state_names();
+    let is_revived =
+        |state: &&State| states.get(&state.to_string()).is_some_and(|ours| !ours.is_final());
+    // The index of live runs leaves these out, and runwatch writes them itself.
+    if let Some(state) = State::FINAL.iter().find(is_revived).filter(|_| layout == Layout::Adopted)
+    {
+        return Err(Error::new(
+            Code::Config,
+            format!("in an adopted database {state} is always final"),
+        )
+        .hint("take it out of `states` in the configuration"));
+    }
     let table = |name, columns| driver.describe(name)?.fit(name, columns, Need::ToRead);
     let log = has(LOG).then(|| table(LOG, LOG_COLUMNS)).transpose()?;
     let beats = has(BEATS).then(|| table(BEATS, BEAT_COLUMNS)).transpose()?;
@@ -126,15 +138,13 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         log,
         beats,
         meta,
-        states: mapping.state_names(),
+        states,
         mapping,
-        is_log_numbered: false,
-        notes: Vec::new(),
-        strays: Vec::new(),
         has_live_index: has(LIVE_INDEX),
         has_seen_live_index: has(SEEN_LIVE_INDEX),
         has_parent_index: has(PARENT_INDEX),
         has_queue_index: has(QUEUE_INDEX),
+        ..Schema::default()
     })
 }
 

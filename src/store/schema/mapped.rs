@@ -1,14 +1,12 @@
 //! Databases with a schema of their own, read through queries that yield the public columns.
 
-use std::collections::BTreeMap;
-
 use super::Schema;
 use super::columns::{
     BEAT_COLUMNS, LOG_COLUMNS, PublicColumn, RUN_COLUMNS, RUN_KEY, ReportedCells, StepCells,
 };
 use super::table::{Column, Table};
 use crate::model::*;
-use crate::store::driver::Driver;
+use crate::store::driver::{Driver, more_while};
 use crate::store::sql_text::{substitute, word_after_mark};
 
 /// A run needs one of these.
@@ -200,22 +198,22 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         keeps: KeptTables { log: log.is_some(), beats: beats.is_some() },
         log: log.map(|log| fill(log, &[("progress_seq", numbered), ("kind", "'step'")])),
         beats,
-        meta: BTreeMap::new(),
+
         states: mapping.state_names(),
-        has_live_index: false,
-        has_seen_live_index: false,
-        has_parent_index: false,
-        has_queue_index: false,
         notes,
         strays,
         mapping,
+        ..Schema::default()
     })
 }
 
 fn version(queries: &Queries) -> Result<Option<String>> {
     let Some(sql) = bare(&queries.mapping.version) else { return Ok(None) };
-    queries
-        .driver
-        .first(sql, &[], |[version]| version.name(String::from))
-        .map_err(|error| queries.failed("version", error))
+    let mut found = None;
+    // Not `first`, which may put it in brackets, where a closing semicolon is an error.
+    let read = queries.driver.scan(sql, &[], |[version]| {
+        found = version.name(String::from);
+        more_while(false)
+    });
+    read.map(|()| found).map_err(|error| queries.failed("version", error))
 }

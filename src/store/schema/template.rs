@@ -45,7 +45,7 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
     for (name, sql) in std::mem::take(&mut mapping.define) {
         parts.insert(name, choose(sql)?.unwrap_or_else(|| "NULL".to_owned()));
     }
-    for (_, query) in mapping.queries() {
+    for query in mapping.queries() {
         let text = query
             .take()
             .map(&mut choose)

@@ -20,8 +20,14 @@ fn bound<'a>(
         params.push(value(name).or_else(|| unknown.replace(name.to_owned()).and(None))?);
         Some((name.len() + 1, format!("?{}", params.len())))
     });
-    unknown.map_or(Ok((sql, params)), |name| Err(Error::refused(format!("a statement of its `actions` names :{name}, which has no value; nothing was changed"))
-        .hint("there are :run_id, :reason, :actor, :queue, :lease_owner, :lease_token, and :part_1 to :part_3")))
+    let Some(name) = unknown else { return Ok((sql, params)) };
+    let message = format!(
+        "a statement of its `actions` names :{name}, which has no value; nothing was changed"
+    );
+    Err(Error::refused(message).hint(
+        "there are :run_id, :reason, :actor, :queue, :lease_owner, :lease_token, \
+         and :part_1 to :part_3",
+    ))
 }
 
 impl Tx<'_> {

@@ -85,19 +85,40 @@ impl Tx<'_> {
         ))
     }
 
+    /// Each change, as the command that made it.
+    pub fn policy_history(&self) -> Result<Vec<Response>> {
+        let response = |Change { at, actor, queue, state, name, value, .. }| {
+            let mut action = value.map_or(format!("policy unset {name}"), |value| {
+                format!("policy set {name}={value}")
+            });
+            action.extend(queue.map(|queue| format!(" --queue {queue}")));
+            action.extend(state.map(|state| format!(" --state {state}")));
+            let actor = actor.map(Actor::new);
+            Some(Response {
+                actor,
+                action,
+                reason: None,
+                first_at: at?,
+                last_at: at?,
+                runs: Vec::new(),
+            })
+        };
+        Ok(self.policy_changes()?.into_iter().flatten().filter_map(response).collect())
+    }
+
     /// Those in the table and those in the list, each oldest first, from one statement.
     fn policy_changes(&self) -> Result<[Vec<Change>; 2]> {
         let (mut first, mut later) = (Vec::new(), Ok(Vec::new()));
         let sql = format!(
-            "SELECT id, at, queue, state, name, value FROM runwatch_policy UNION ALL \
-             SELECT NULL, NULL, NULL, NULL, NULL, value FROM runwatch_meta WHERE name = '{LATER_CHANGES}' ORDER BY 1"
+            "SELECT id, at, actor, queue, state, name, value FROM runwatch_policy UNION ALL \
+             SELECT NULL, NULL, NULL, NULL, NULL, NULL, value FROM runwatch_meta WHERE name = '{LATER_CHANGES}' ORDER BY 1"
         );
         if self.schema.is_adopted() {
-            self.driver.all(&sql, &[], |[id, at, queue, state, name, value]| match id {
+            self.driver.all(&sql, &[], |[id, at, actor, queue, state, name, value]| match id {
                 Value::Null => later = value.parsed().unwrap_or(Ok(Vec::new())),
                 _ => first.push(Change {
                     at: at.time(),
-                    actor: None,
+                    actor: actor.name(String::from),
                     queue: queue.name(Queue::new),
                     state: self.schema.state(state).valid(),
                     name: name.string(),

@@ -130,6 +130,7 @@ fn every_command_answers_as_its_definition_says() {
         ("write", &format!("retry r2 {order}")),
         ("history", "history"),
         ("history", "history r1"),
+        ("report", "history --report --since 1d"),
         ("fleet", "status --at 30m"),
         ("run", "status r1 --at 30m"),
         ("doctor", "doctor"),

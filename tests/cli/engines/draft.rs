@@ -99,3 +99,13 @@ fn steps_with_inputs_and_outputs_show_a_loop() {
    CREATE TABLE job_steps AS SELECT 1 job_id, 'search' tool, 'q' args, 'none' result, 'done' status, NOW - key created_at FROM json_each('[1,1,1,1,1,1,1,1,1]')");
     assert_eq!(drafted(&world, "").1, "1=looping");
 }
+
+#[test]
+fn a_draft_names_the_columns_that_it_left_and_a_stray_state_names_its_cure() {
+    let world = with(
+        "CREATE TABLE tasks AS SELECT 1 id, 'crunching' stage, OLD grabbed_on, NOW last_advance",
+    );
+    let (draft, verdicts) = drafted(&world, "");
+    assert!(draft.contains("Not used: last_advance.") && verdicts == "1=unreadable", "{draft}");
+    world.run("status 1 --config draft.toml").says("`states`");
+}

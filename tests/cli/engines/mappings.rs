@@ -105,6 +105,7 @@ fn thresholds_are_suggested_as_configuration() {
     );
     let runs = "runs = \"SELECT n AS run_id, 'done' AS state, 'a b' AS queue, began AS leased_at, ended AS updated_at FROM jobs\"\n";
     configure(&world, runs);
+    world.run("policy suggest").says("Nothing was changed");
     configure(
         &world,
         &format!("{runs}{}", world.ok("policy suggest")["configuration"].as_str().unwrap()),

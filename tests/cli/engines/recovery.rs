@@ -286,7 +286,11 @@ fn a_run_that_its_engine_cannot_hold_says_so() {
         "{REQUEUE}\n{}",
         REQUEUE.replace("requeue", "cancel").replace("queued", "cancelled")
     ));
-    world.operate(0, "lease revoke b");
+    let message = world.operate(0, "lease revoke b")["message"].to_string();
+    assert!(
+        message.contains("its own row is unchanged") && message.contains("watchdog.db"),
+        "{message}"
+    );
     world.run("reconcile b --list").says("--then cancel");
     world
         .run("reconcile b --outcome applied --then pause --reason drill --yes")
@@ -307,4 +311,13 @@ fn a_second_interrupted_attempt_names_both_workers() {
         &world.ok("reconcile b")["effects"][0],
         json!({"worker": "second", "detail": {"earlier_workers": ["first"]}}),
     );
+}
+
+#[test]
+fn a_command_whose_variables_cannot_all_be_filled_in_is_not_suggested() {
+    for arguments in [r#"$RUNWATCH_QUEUE "$RUNWATCH_RUN_ID""#, r#""${RUNWATCH_RUN_ID}""#] {
+        let world = home_made(&format!("writes = false\ncancel.command = 'stop {arguments}'"));
+        let next = world.status("b")["next"].to_string();
+        assert!(next.contains("runwatch history b"), "{next}");
+    }
 }

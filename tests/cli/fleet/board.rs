@@ -27,7 +27,7 @@ fn the_board_shows_queues_then_workers_then_runs() {
     let mut command = two_databases();
     command.db = "*.db".into();
     let expected = "\
-ATTENTION: 1 run needs attention, 2 working, 1 claimable, 2 of 4 slots idle, last movement 30s ago
+ATTENTION: 1 run needs attention, 2 working, 1 claimable, 1 scheduled, 2 of 4 slots idle, last movement 30s ago
 2 sources at 2026-08-18 04:00:00Z
 
 SOURCE  QUEUE   CLAIMABLE  SCHEDULED  WORKING  LAST MOVED

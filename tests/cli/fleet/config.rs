@@ -118,3 +118,20 @@ fn a_configured_glob_starts_at_the_file_and_counts_its_matches() {
     assert_eq!(answer["sources"], json!(["repos:odd [1]/repos/a.db"]));
     assert_eq!(answer["problems"][0]["error"], "found 1 of at least 2 expected sources");
 }
+
+#[test]
+fn a_secret_on_a_broken_line_is_not_quoted() {
+    let world = World::initialised();
+    for line in ["routing_key \"c2VjcmV0\"", "c2VjcmV0", "token \"c2VjcmV0==\"", "c2VjcmV0=="] {
+        world.write("c.toml", line);
+        let ran = world.run("status --config c.toml").says("c.toml:1:");
+        assert!(!ran.stderr.contains("c2VjcmV0"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn an_adopted_database_has_no_other_meaning_for_a_final_state() {
+    let world = World::initialised();
+    world.write("c.toml", "[sources.s]\ndb = 'runs.db'\nstates.failed = 'BLOCKED'");
+    world.run("stalled --config c.toml --db s").exits(3).says("FAILED is always final");
+}

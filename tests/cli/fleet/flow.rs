@@ -200,3 +200,20 @@ fn time_in_the_queue_or_blocked_does_not_raise_a_suggested_stall_after() {
     }
     assert_eq!(world.ok("policy suggest")["queues"][0]["suggestions"][0]["largest"], "2m");
 }
+
+#[test]
+fn a_failing_queue_is_offered_a_hold_and_a_retry() {
+    let world = World::initialised();
+    ["a", "b", "c", "d", "e"].iter().for_each(|run| fail(&world, run, "429"));
+    let next = || world.json(1, "stalled")["findings"][0]["next"].as_array().unwrap().clone();
+    let said: Vec<_> =
+        next().iter().map(|line| world.shell(line.as_str().unwrap()).exits(0).stdout).collect();
+    assert!(
+        said[2].contains("5 with a successor") && said[2].contains("5 would change"),
+        "{said:?}"
+    );
+    assert_eq!(world.ok("policy show --queue index")["policy"]["hold"], "true");
+    assert_eq!(next().len(), 2);
+    world.ok("enqueue later --not-before 1h");
+    world.run("stalled").says("0 claimable, 1 scheduled");
+}

@@ -162,3 +162,37 @@ fn a_lease_from_before_adoption_cannot_be_touched_into_a_new_one() {
     plain.execute(&format!("UPDATE agent_runs SET leased_at = '{}'", plain.ago(0)));
     assert_has(&world.status("r"), json!({"verdict": "stalled", "progress_age_s": 3600}));
 }
+
+#[test]
+fn more_of_the_same_loop_does_not_fence_out_whoever_would_stop_it() {
+    let world = World::initialised();
+    world.start("r", "w", "");
+    let send = |detail: &str| {
+        world.ok(&format!("worker progress r --token 1 --kind {WORK} --detail '{detail}'"))
+    };
+    let repeat = |times| (0..times).for_each(|_| drop(send("[1]")));
+    let stop =
+        |code, fence: &str| world.json(code, &format!("pause r --expect {fence} --reason loop"));
+    repeat(3);
+    stop(4, "1:2");
+    repeat(4);
+    stop(4, "1:1");
+    stop(4, "0:6");
+    world.json(4, "lease extend r --for 1h --expect 1:6 --reason polling");
+    send("[2]");
+    repeat(8);
+    stop(4, "1:6");
+    assert_eq!(stop(0, "1:14")["run"]["state"], "PAUSED");
+}
+
+#[test]
+fn a_revoke_that_only_a_flag_justifies_is_suggested_with_force() {
+    let world = World::initialised();
+    world.start("r", "w", "--beat-every never");
+    let next =
+        || world.ok("status r --stall-after 1m")["run"]["next"][0].as_str().unwrap().to_owned();
+    world.advance(2 * MINUTE);
+    world.shell(&format!("{} --dry-run", next())).exits(0);
+    world.advance(HOUR);
+    assert!(!next().contains("--force"), "{}", next());
+}

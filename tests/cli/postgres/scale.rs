@@ -7,6 +7,7 @@ use crate::support::{WORK, assert_has};
 
 on_both_stores!(
     a_boundary_is_found_behind_any_noise,
+    a_gap_among_ignored_events_is_seen_and_may_be_filled,
     each_of_many_runs_is_judged_by_its_own_events,
     silent_owners_each_keep_their_own_last_beat,
     a_window_keeps_its_first_moment_and_misses_no_undated_event
@@ -94,4 +95,26 @@ fn each_of_many_runs_is_judged_by_its_own_events(bench: &Bench) {
     let answer = bench.json(1, "stalled");
     assert_eq!(crate::support::each(&answer["runs"], "run_id"), ["r1200", "r400", "r800"]);
     assert_has(&answer["fleet"]["verdicts"], json!({"looping": 3, "ok": 1198}));
+}
+
+fn a_gap_among_ignored_events_is_seen_and_may_be_filled(bench: &Bench) {
+    for (run, missing) in [("near", 395), ("far", 100)] {
+        bench.ok("init");
+        bench.start(run, "w", "");
+        let insert = |kind: &str, which: &str| {
+            bench.sql(&format!(
+            "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 400) \
+             INSERT INTO run_progress (run_id, progress_seq, kind, recorded_at) \
+             SELECT run_id, n, '{kind}', updated_at FROM c CROSS JOIN agent_runs WHERE run_id = '{run}' AND {which}; \
+             UPDATE agent_runs SET progress_seq = 400 WHERE run_id = '{run}'"
+        ))
+        };
+        insert("page_read", "n = 1");
+        insert("llm_token", &format!("n > 1 AND n <> {missing}"));
+        let step = || bench.ok(&format!("worker step {run} --token 1 --tool x"))["run"].take();
+        step();
+        assert_eq!(crate::support::each(&step()["warnings"], "code"), ["log_gap"], "{run}");
+        insert("page_read", &format!("n = {missing}"));
+        assert_has(&step(), json!({"warnings": [], "boundary": {"seq": missing}}));
+    }
 }

@@ -305,3 +305,11 @@ fn an_idle_worker_stays_on_the_board() {
     wait_until("it has beaten thrice", || super::count(&world, "heartbeats WHERE seq >= 3") > 0);
     assert_eq!(world.ok("status")["fleet"]["workers"][0]["worker"], "idle");
 }
+
+#[test]
+fn the_command_may_use_huge_pages_though_runwatch_does_not() {
+    if std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists() {
+        exec(&World::initialised(), "--run r", "grep THP /proc/self/status")
+            .says("THP_enabled:\t1");
+    }
+}

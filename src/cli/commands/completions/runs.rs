@@ -7,7 +7,6 @@ use crate::cli::context::Context;
 use crate::cli::flags::global::Global;
 use crate::model::*;
 use crate::ops::read::locate;
-use crate::ops::read::sources::Sources;
 
 /// Stands at the cursor while the line is parsed: a private-use character, which no one types.
 const CURSOR: char = '\u{e000}';
@@ -65,7 +64,7 @@ fn begun_id(matches: &ArgMatches) -> Option<String> {
 /// A database that cannot be read offers nothing; the command itself will say why.
 fn live_ids(context: &Context, matches: &ArgMatches) -> Option<Vec<RunId>> {
     let typed = Context::new(Global::from_arg_matches(matches).ok()?, matches, context.definition);
-    Some(locate::live_ids(&Sources { timeout: PATIENCE, ..typed.sources().ok()? }))
+    Some(locate::live_ids(&typed.sources_within(Some(PATIENCE)).ok()?))
 }
 
 /// bash inserts what it is given as it is, so `rest` is quoted to suit the `quote` that is open.

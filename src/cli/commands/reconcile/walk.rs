@@ -26,7 +26,7 @@ pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<ExitCode> {
     let (mut passed, mut expect) = (Vec::new(), args.operator.expect);
     loop {
         let mut open = inspect::effects(&context.sources()?, Some(id))?;
-        open.effects.retain(|effect| effect.conflict || !effect.in_flight);
+        open.effects.retain(|effect| effect.needs_settling());
         // The unnamed effect comes last, since its answer may have to say where the run goes.
         open.effects.sort_by_key(|effect| effect.key.is_none());
         let mut ahead = open.effects.iter().filter(|effect| !passed.contains(&effect.key));

@@ -22,9 +22,7 @@ pub fn repeat(
     interval: Span,
     read: impl Fn() -> Result<(String, Exit)>,
 ) -> Result<ExitCode> {
-    let is_in_place = !context.is_json()
-        && io::stdout().is_terminal()
-        && terminal::variable("TERM").as_deref() != Some("dumb");
+    let is_in_place = !context.is_json() && io::stdout().is_terminal() && !terminal::is_dumb();
     if is_in_place {
         // Scrolls what was on the screen into the terminal's history instead of drawing over it.
         terminal::print(&"\n".repeat(size().1 - 1))?;

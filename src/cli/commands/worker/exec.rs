@@ -19,6 +19,9 @@ use crate::ops::worker::{Link, Request, command};
 /// nothing: the run is requeued if it is retry-safe, and else UNKNOWN. If the lease is lost (exit
 /// 4), or no beat can be written for as long as makes a worker `down` (exit 3), the command is
 /// stopped. Nothing that it starts outlives this process, in a session of its own either.
+///
+/// Its output is not stored. To record why it failed, have it run:
+/// runwatch worker finish --outcome failed --detail '{"error": "429 rate limit"}'
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

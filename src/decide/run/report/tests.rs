@@ -3,7 +3,7 @@ use crate::decide::scene::*;
 use crate::model::WarningCode::*;
 
 fn report(scene: &Scene, access: Access) -> RunReport {
-    run(RunSource { source: &Source::at("d"), access }, &scene.facts, scene.now, &scene.policy)
+    run(RunSource::new(&Source::at("d"), access), &scene.facts, scene.now, &scene.policy)
 }
 
 /// Each command up to its fence, without `runwatch` and the database.
@@ -72,7 +72,8 @@ fn a_write_is_suggested_only_where_it_can_be_made() {
 #[test]
 fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
     let offered = |scene: &Scene| {
-        let place = RunSource { source: &Source::at("d"), access: ADOPTED };
+        let source = Source::at("d");
+        let place = RunSource::new(&source, ADOPTED);
         let commands =
             effects(place, &scene.facts).into_iter().flat_map(|effect| brief(&effect.next));
         commands.map(|line| line.replace("reconcile r --outcome ", "")).collect::<Vec<_>>()

@@ -35,7 +35,8 @@ fn promising(promise: Promise) -> Scene {
 }
 
 fn report(scene: &Scene) -> RunReport {
-    let place = RunSource { source: &Source::at("d"), access: ADOPTED };
+    let source = Source::at("d");
+    let place = RunSource::new(&source, ADOPTED);
     report::run(place, &scene.facts, scene.now, &scene.policy)
 }
 

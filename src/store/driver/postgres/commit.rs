@@ -28,10 +28,6 @@ pub fn table() -> Addition {
 }
 
 pub fn commit(connection: &mut Connection, settings: &ConnectionSettings) -> Result<()> {
-    if !connection.has_written {
-        connection.rollback();
-        return Ok(());
-    }
     let sent_at = SystemTime::now();
     // This also fails in a transaction that has failed, whose COMMIT would quietly roll back.
     let sweep = if fastrand::u8(..32) == 0 { FORGET_OLD_KEYS } else { "" };
@@ -50,10 +46,6 @@ pub fn commit(connection: &mut Connection, settings: &ConnectionSettings) -> Res
 
 /// In another system's database. There the ledger's intent tells later what became of a lost answer.
 pub fn commit_unkeyed(connection: &mut Connection) -> Result<()> {
-    if !connection.has_written {
-        connection.rollback();
-        return Ok(());
-    }
     // The SELECT fails in a transaction that has failed, whose COMMIT would quietly roll back.
     connection.value("SELECT 1; COMMIT").map(drop).map_err(|error| match errors::is_lost(&error) {
         true => unknown().hint("when the server is back, `runwatch status RUN` says which"),

@@ -169,14 +169,24 @@ fn is_wal(path: &Path) -> bool {
 fn io_error(path: &Path, error: &io::Error) -> Error {
     let shown = without_password(&path.to_string_lossy());
     match error.kind() {
-io::ErrorKind::NotFound if shown.contains("://") => Error::new(Code::Missing, "no such file, and no URL that runwatch knows").hint("it reads SQLite files, and postgres://, sqlite:// and d1:// URLs"),
-        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Error::new(Code::Missing, "no such file").hint(format!(
-            "name the database with --db or RUNWATCH_DB, or make a new one with `runwatch init --db {}`",
-            shell_word(&shown),
-        )),
-        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
-            Error::new(Code::Permission, "permission denied").hint("run as the database's owner, or as a user with access to it and its folder")
+        io::ErrorKind::NotFound if shown.contains("://") => {
+            Error::new(Code::Missing, "no such file, and no URL that runwatch knows")
+                .hint("it reads SQLite files, and postgres://, sqlite:// and d1:// URLs")
         }
-        _ => Error::new(Code::Unavailable, error.to_string()).hint("check the path and its file system"),
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
+            Error::new(Code::Missing, "no such file").hint(format!(
+                "name the database with --db or RUNWATCH_DB, \
+             or make a new one with `runwatch init --db {}`",
+                shell_word(&shown),
+            ))
+        }
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+            Error::new(Code::Permission, "permission denied").hint(
+                "run as the database's owner, \
+             or as a user with access to it and its folder",
+            )
+        }
+        _ => Error::new(Code::Unavailable, error.to_string())
+            .hint("check the path and its file system"),
     }
 }

@@ -191,12 +191,7 @@ impl Request<'_> {
                 );
             }
             Verb::Progress => WorkerAct::Progress {
-                kind: given(
-                    "kind",
-                    self.kind
-                        .as_deref()
-                        .map(|kind| Kind::parse(kind).unwrap_or_else(|never| match never {})),
-                )?,
+                kind: given("kind", self.kind.as_deref().map(Kind::named))?,
                 detail,
                 key: may("key", &self.key)?,
                 to: one_of("to", &self.to)?,
