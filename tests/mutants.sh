@@ -26,7 +26,7 @@ manifest() {
     printf '[package]\nname = "%s"\nedition = "2024"\n[lib]\ndoctest = false\n[dependencies]\n' "$1"
     grep -E "^($2) = " "$root/Cargo.toml"
 }
-manifest model 'arcstr|chrono|humantime|percent-encoding|schemars|serde|serde_json|sha2|strsim|strum|uuid|wildmatch' \
+manifest model 'arcstr|chrono|humantime|nonmax|percent-encoding|schemars|serde|serde_json|sha2|strsim|strum|uuid|wildmatch' \
     >model/Cargo.toml
 {
     manifest decide 'regex|serde|serde_json|strum|uuid'

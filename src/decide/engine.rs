@@ -209,7 +209,7 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
         at: after.changes.state_at,
         row,
         record,
-        effects: after.effects.clone(),
+        effects: after.effects.to_vec(),
         writes,
         intent: None,
         unknown: stored.unknown,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::hash::Hash;
+use std::num::NonZeroU64;
 use std::str::FromStr;
 
 use arcstr::ArcStr;
@@ -97,7 +98,7 @@ pub struct Event {
     pub detail: Option<Detail>,
     /// A hash of the stored detail where that is not UTF-8, so that `detail` has lost some of it.
     #[serde(skip)]
-    pub bytes_hash: Option<u64>,
+    pub bytes_hash: Option<NonZeroU64>,
 }
 
 impl Event {

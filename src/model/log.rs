@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Mark, Seq, Span, Stamp, Time, Weight};
+use super::{Event, Mark, Seq, Shared, Span, Stamp, Time, Weight};
 
 /// Tells whether two events say the same thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -102,18 +102,19 @@ pub struct LogTail {
     /// The newest boundary that counts as progress.
     pub last_new: Option<Mark>,
     /// The newest boundary that is no repeat. A third repeat takes `last_new` back to it.
-    pub last_fresh: Option<Mark>,
+    /// Kept only where it has repeats, or is about to be written.
+    pub last_fresh: Option<Box<Mark>>,
     /// The look back ended among repeats, so those two are only where it ended.
     pub is_cut: bool,
     pub repeats: Option<Box<Repeats>>,
     /// When a worker last made progress.
     pub worked_at: Option<Stamp>,
     /// `claimed` events, newest first.
-    pub claims: Vec<Seq>,
+    pub claims: Shared<Vec<Seq>>,
     /// Saved blockers, newest first.
-    pub blocked: Vec<(Seq, Time)>,
+    pub blocked: Shared<Vec<(Seq, Time)>>,
     /// The newest event that tells of a failure or a release, and its reason.
-    pub setback: Option<(Seq, String)>,
+    pub setback: Option<Box<(Seq, String)>>,
     pub has_gap: bool,
     /// The longest that was passed over on the way to the boundary.
     pub ignored: Option<Box<IgnoredStretch>>,

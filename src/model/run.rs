@@ -1,5 +1,6 @@
 //! Everything that is read about one run before it is judged or changed.
 
+use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -94,6 +95,7 @@ pub struct Ended {
     pub parent: Option<RunId>,
 }
 
+/// A read holds one for each live run, so what most runs lack is behind a pointer.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
     pub row: Row,
@@ -102,22 +104,22 @@ pub struct Facts {
     pub changes: RowChanges,
     pub record: Shared<Record>,
     pub keeps: KeptTables,
-    pub log: LogTail,
+    pub log: Shared<LogTail>,
     /// The row's owner, else the worker whose newest beat names the run.
     pub owner: Option<WorkerId>,
     pub pulse: Shared<Pulse>,
     /// The unsettled effects, and any other that a command names.
-    pub effects: Vec<Effect>,
+    pub effects: Shared<Vec<Effect>>,
     /// Since its last new progress, newest first.
-    pub transitions: Vec<Transition>,
+    pub transitions: Shared<Vec<Transition>>,
     /// When runwatch began to keep its record of the database.
     pub adopted_at: Option<Time>,
-    pub spent: Spent,
+    pub spent: Shared<Spent>,
     /// `None` where it has no relatives, or they were not needed.
     pub family: Option<Box<Family>>,
     /// Set where its source is mapped, and is read as it is now.
     pub engine: Option<Box<InEngine>>,
-    pub damage: Option<Damage>,
+    pub damage: Option<Box<Damage>>,
     /// Set where these facts were rebuilt for a past moment.
     pub past: Option<Box<Past>>,
 }
@@ -130,11 +132,11 @@ pub enum Damage {
     #[strum(to_string = "its run_id is too large to load")]
     HugeId,
     #[strum(to_string = "its record in runwatch_runs is damaged ({0})")]
-    Record(String),
+    Record(ArcStr),
     #[strum(to_string = "one of its effects in runwatch_effects is damaged ({0})")]
-    Effect(String),
+    Effect(ArcStr),
     #[strum(to_string = "row {id} of runwatch_audit is damaged ({why})")]
-    Audit { id: i64, why: String },
+    Audit { id: i64, why: ArcStr },
     #[strum(
         to_string = "its row was deleted while an effect was unsettled; enqueue it again to reconcile it"
     )]

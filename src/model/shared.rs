@@ -1,9 +1,9 @@
-//! A large part of a run's facts that many runs have in common, so that a fleet fits in memory.
+//! A part of a run's facts that many runs have in common, or leave blank, so that a fleet fits in memory.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, LazyLock};
 
-use super::{Pulse, Record};
+use super::{Effect, LogTail, Pulse, Record, Seq, Spent, Time, Transition};
 
 /// It is copied when it is first changed.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,4 +40,4 @@ macro_rules! one_blank {
     )*};
 }
 
-one_blank!(Pulse, Record);
+one_blank!(LogTail, Pulse, Record, Spent, Vec<Effect>, Vec<Seq>, Vec<(Seq, Time)>, Vec<Transition>);

@@ -4,20 +4,24 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use nonmax::NonMaxI64;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A length of time in milliseconds, never negative. In JSON it is seconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
 #[schemars(with = "f64", description = "Seconds.")]
-pub struct Span(i64);
+pub struct Span(NonMaxI64);
 
 impl Span {
-    pub const ZERO: Self = Self(0);
+    pub const ZERO: Self = Self::millis(0);
     const LONGEST: Self = Self::hours(24 * 365 * 100);
 
     pub const fn millis(count: i64) -> Self {
-        Self(if count < 0 { 0 } else { count })
+        match NonMaxI64::new(if count < 0 { 0 } else { count }) {
+            Some(count) => Self(count),
+            None => Self(NonMaxI64::MAX),
+        }
     }
 
     pub const fn seconds(count: i64) -> Self {
@@ -37,29 +41,29 @@ impl Span {
     }
 
     pub const fn as_millis(self) -> i64 {
-        self.0
+        self.0.get()
     }
 
     pub fn as_seconds(self) -> f64 {
-        self.0 as f64 / 1000.0
+        self.as_millis() as f64 / 1000.0
     }
 
     pub const fn as_duration(self) -> Duration {
-        Duration::from_millis(self.0.unsigned_abs())
+        Duration::from_millis(self.as_millis().unsigned_abs())
     }
 
     /// Ages are reported in whole seconds, which every shell can compare.
     pub const fn whole_seconds(self) -> Self {
-        Self(self.0 - self.0 % 1000)
+        Self::millis(self.as_millis() - self.as_millis() % 1000)
     }
 
     pub fn times(self, factor: u32) -> Self {
-        Self(self.0.saturating_mul(factor.into()))
+        Self::millis(self.as_millis().saturating_mul(factor.into()))
     }
 
     /// How many whole `interval`s fit.
     pub fn count_of(self, interval: Self) -> i64 {
-        self.0 / interval.0.max(1)
+        self.as_millis() / interval.as_millis().max(1)
     }
 
     /// Every unit, so that the text parses back to the same span.
@@ -67,7 +71,7 @@ impl Span {
         if self == Self::ZERO {
             return "0s".to_owned();
         }
-        let mut rest = self.0;
+        let mut rest = self.as_millis();
         let mut text = String::new();
         for (size, unit) in UNITS {
             if rest >= size {
@@ -95,19 +99,19 @@ const UNITS: [(i64, &str); 5] =
 
 impl From<Duration> for Span {
     fn from(duration: Duration) -> Self {
-        Self(duration.as_millis().try_into().unwrap_or(i64::MAX))
+        Self::millis(duration.as_millis().try_into().unwrap_or(i64::MAX))
     }
 }
 
 /// Rounded down to what a person compares at a glance: `4s`, `1m20s`, `47m`, `3h12m`, `2d4h`.
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let grain = match self.0 {
+        let grain = match self.as_millis() {
             ..600_000 => 1000,
             600_000..86_400_000 => 60_000,
             _ => 3_600_000,
         };
-        f.write_str(&Self(self.0 - self.0 % grain).exact())
+        f.write_str(&Self::millis(self.as_millis() - self.as_millis() % grain).exact())
     }
 }
 
@@ -139,8 +143,8 @@ impl FromStr for Span {
 
 impl Serialize for Span {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if self.0 % 1000 == 0 {
-            serializer.serialize_i64(self.0 / 1000)
+        if self.as_millis() % 1000 == 0 {
+            serializer.serialize_i64(self.as_millis() / 1000)
         } else {
             serializer.serialize_f64(self.as_seconds())
         }

@@ -7,6 +7,7 @@ use std::ops::{Add, Sub};
 use std::sync::Arc;
 
 use chrono::{DateTime, SecondsFormat, Utc};
+use nonmax::NonMaxI64;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +15,10 @@ pub use self::stored::NumberForm;
 use super::{Span, Stored};
 
 /// Milliseconds since the epoch, within the years 1 to 9999.
+// With one value left out, an `Option` of it is no larger. Each live run has many, and of `Span` too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
 #[schemars(with = "String", description = "RFC 3339, UTC.")]
-pub struct Time(i64);
+pub struct Time(NonMaxI64);
 
 /// A time as read from a column.
 pub type Stamp = Stored<Time>;
@@ -25,19 +27,26 @@ pub type Stamp = Stored<Time>;
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
 const DAY_MS: i64 = 86_400_000;
+const FIRST_MS: i64 = -62_135_596_800_000;
+const LAST_MS: i64 = 253_402_300_799_999;
 
 impl Time {
-    pub const MIN: Self = Self(-62_135_596_800_000);
-    pub const MAX: Self = Self(253_402_300_799_999);
+    pub const MIN: Self = Self::from_millis(i64::MIN);
+    pub const MAX: Self = Self::from_millis(i64::MAX);
     /// How far ahead a stored time may lie and still be believed.
     pub const SKEW: Span = Span::seconds(60);
 
-    pub fn from_millis(millis: i64) -> Self {
-        Self(millis).clamp(Self::MIN, Self::MAX)
+    pub const fn from_millis(millis: i64) -> Self {
+        let within = match millis {
+            ..FIRST_MS => FIRST_MS,
+            LAST_MS.. => LAST_MS,
+            _ => millis,
+        };
+        Self(NonMaxI64::new(within).expect("it is within the years 1 to 9999"))
     }
 
     pub const fn as_millis(self) -> i64 {
-        self.0
+        self.0.get()
     }
 
     /// A time as a person types it. A bare duration lies in the direction `bare`.
@@ -54,7 +63,7 @@ impl Time {
                 "this number is no epoch time or date from 2000 to 2199; a duration needs its unit";
             return Self::from_number(number).map(|(time, _)| time).ok_or_else(|| refuse(why));
         }
-        let midnight = Self(now.0 - now.0.rem_euclid(DAY_MS));
+        let midnight = Self::from_millis(now.as_millis() - now.as_millis().rem_euclid(DAY_MS));
         let day = Span::millis(DAY_MS);
         let (word, rest) = lower.split_once(' ').unwrap_or((&lower, "00:00"));
         let named = match word {
@@ -91,7 +100,7 @@ impl Time {
 
     /// Zero when `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Span {
-        Span::millis(self.0 - earlier.0)
+        Span::millis(self.as_millis() - earlier.as_millis())
     }
 
     /// Further ahead of `now` than clocks differ.
@@ -114,7 +123,7 @@ impl Time {
     }
 
     fn utc(self) -> DateTime<Utc> {
-        DateTime::from_timestamp_millis(self.0).unwrap_or_default()
+        DateTime::from_timestamp_millis(self.as_millis()).unwrap_or_default()
     }
 }
 
@@ -145,7 +154,8 @@ impl std::str::FromStr for When {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Time::parse_typed(text, Time(0), Direction::Past).map(|_| Self(text.to_owned()))
+        Time::parse_typed(text, Time::from_millis(0), Direction::Past)
+            .map(|_| Self(text.to_owned()))
     }
 }
 
@@ -153,7 +163,7 @@ impl Add<Span> for Time {
     type Output = Self;
 
     fn add(self, span: Span) -> Self {
-        Self::from_millis(self.0.saturating_add(span.as_millis()))
+        Self::from_millis(self.as_millis().saturating_add(span.as_millis()))
     }
 }
 
@@ -161,7 +171,7 @@ impl Sub<Span> for Time {
     type Output = Self;
 
     fn sub(self, span: Span) -> Self {
-        Self::from_millis(self.0.saturating_sub(span.as_millis()))
+        Self::from_millis(self.as_millis().saturating_sub(span.as_millis()))
     }
 }
 

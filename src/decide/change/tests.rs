@@ -225,7 +225,7 @@ fn what_cannot_be_fenced_or_read_is_not_written() {
     let mut scene = Scene::executing();
     scene.facts.row.token = Stored::Invalid("7f3a".into());
     assert_eq!(scene.refusal(forced(OperatorAct::Cancel)), Code::Refused);
-    scene.facts.damage = Some(Damage::Record("damaged".into()));
+    scene.facts.damage = Some(Box::new(Damage::Record("damaged".into())));
     assert_eq!(scene.refusal(forced(OperatorAct::Cancel)), Code::Damaged);
 }
 

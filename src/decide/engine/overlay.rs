@@ -31,9 +31,9 @@ pub fn lay_over(facts: &mut Facts, actions: &Arc<Actions>, stored: Option<Ledger
             facts.changes.state_at = entry.at;
             // Its wait counts from the requeue, of which its engine may keep no time.
             if let Some(at) = entry.at.filter(|_| facts.state() == Some(State::Queued)) {
-                let (before, after) = (Some(State::Unknown), facts.state());
+                let (seq, before, after) = (facts.seq(), Some(State::Unknown), facts.state());
                 facts.transitions.push(Transition {
-                    seq: facts.seq(),
+                    seq,
                     at,
                     action: Action::Reconcile,
                     before,

@@ -1,6 +1,5 @@
 //! When each queue last moved, and how far back that is looked for.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use crate::decide::run::log;
@@ -24,7 +23,7 @@ pub struct Search<'a> {
     /// No later time is believed.
     pub latest: Time,
     /// Their events are passed over, since their own facts tell which were repeats.
-    pub live: HashSet<Cow<'a, str>>,
+    pub live: HashSet<RunId>,
     /// Queues with waiting work, each with the time after which a movement would clear it.
     pub waiting: Vec<(Option<Queue>, Time)>,
     pub movements: Movements,

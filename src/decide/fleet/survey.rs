@@ -11,7 +11,8 @@ use crate::model::*;
 
 pub struct Judged {
     pub facts: Box<Facts>,
-    pub judgement: Judgement,
+    /// Boxed, so that a large fleet's fit in the memory that loading it has freed.
+    pub judgement: Box<Judgement>,
 }
 
 impl Judged {
@@ -110,7 +111,7 @@ impl Survey {
             if let Some(at) = progress::moved_at(&facts, now, &policy) {
                 movement::note(&mut movements, facts.row.queue.clone(), at);
             }
-            Judged { facts, judgement }
+            Judged { facts, judgement: Box::new(judgement) }
         });
         let runs = judged.collect();
         let mut notes = policies.notes();
@@ -158,7 +159,7 @@ impl Survey {
         Search {
             policies: &self.policies,
             latest: self.latest(),
-            live: self.runs.iter().map(|run| run.facts.row.id.as_str().into()).collect(),
+            live: self.runs.iter().map(|run| run.facts.row.id.clone()).collect(),
             waiting: queues
                 .into_iter()
                 .map(|queue| (queue.cloned(), self.now - self.stall_after(queue)))

@@ -31,7 +31,7 @@ fn each_run_is_counted_where_it_stands() {
     later.facts.row.not_before = Stored::Valid(at(31));
     let_go.work(release());
     let mut damaged = Scene::queued();
-    damaged.facts.damage = Some(Damage::Record("torn".into()));
+    damaged.facts.damage = Some(Box::new(Damage::Record("torn".into())));
     let states = [State::Queued, State::Blocked, State::Unknown, State::Succeeded, State::Stalled];
     let scenes = states.map(Scene::at).into_iter().chain([later, let_go, damaged, moved(20)]);
     let mut runs: Vec<_> = scenes.map(|scene| scene.facts).collect();

@@ -12,7 +12,7 @@ use crate::model::*;
 
 /// Whether the run cannot be judged only because too little was kept of it.
 pub fn is_unrecorded(facts: &Facts) -> bool {
-    matches!(facts.damage, Some(Damage::Unrecorded(_)))
+    matches!(facts.damage.as_deref(), Some(Damage::Unrecorded(_)))
 }
 
 /// The run without its log, tally and beats. `None` if there was no such run then.
@@ -43,7 +43,7 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
     let mut last: BTreeMap<_, _> = changed.map(|effect| (&effect.key, effect)).collect();
     last.retain(|_, effect| effect.is_unsettled());
     effects::attach(&mut facts, last.into_values().cloned().map(Ok).collect());
-    facts.damage = history.damage.clone().or(facts.damage);
+    facts.damage = history.damage.clone().map(Box::new).or(facts.damage);
     let head = history.last_event.as_ref().map(|event| event.seq);
     facts.past = Some(Box::new(Past { at, untold, head }));
     Some(facts)
@@ -112,7 +112,7 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
 
     let knows_progress = catch_up(&mut facts, history, at);
     if facts.row.state.is_missing() {
-        facts.damage = Some(Damage::Unrecorded("state"));
+        facts.damage = Some(Box::new(Damage::Unrecorded("state")));
         untold.push(
             "no history of states was kept then, and the row has changed since: its state and \
              lease are unknown"
@@ -129,7 +129,7 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
         untold
             .push("no log was kept, and the row has moved on: its progress is unknown".to_owned());
         if facts.is_leased() {
-            facts.damage.get_or_insert(Damage::Unrecorded("progress"));
+            facts.damage.get_or_insert(Box::new(Damage::Unrecorded("progress")));
         }
     }
     facts

@@ -8,10 +8,13 @@ pub fn attach(facts: &mut Facts, effects: Vec<Result<Effect, Damage>>) {
         match effect {
             Ok(effect) if facts.effect(effect.key.as_ref()).is_some() => {}
             Ok(effect) => facts.effects.push(effect),
-            Err(damage) => facts.damage = Some(damage),
+            Err(damage) => facts.damage = Some(Box::new(damage)),
         }
     }
-    facts.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
+    // Most runs have none, and go on sharing one empty list.
+    if !facts.effects.is_empty() {
+        facts.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
+    }
 }
 
 /// Whether the run is of interest to a reader of the fleet.
@@ -47,6 +50,7 @@ pub fn explain_unknown(facts: &mut Facts) {
         let before = earlier.and_then(|mark| mark.at.valid());
         let began_at = before.or(facts.row.leased_at.valid()).or(facts.row.created_at.valid());
         facts.effects.retain(|effect| effect.key.is_some());
-        facts.effects.push(unnamed(facts, began_at));
+        let effect = unnamed(facts, began_at);
+        facts.effects.push(effect);
     }
 }

@@ -164,7 +164,7 @@ impl<'a> LookBack<'a> {
             tail.blocked.extend(event.at.valid().map(|at| (event.seq, at)));
         }
         if weight <= Weight::Noted && tail.setback.is_none() {
-            tail.setback = setback(&event);
+            tail.setback = setback(&event).map(Box::new);
         }
         if weight > Weight::Ignored && tail.newest.is_some() {
             tail.previous.get_or_insert_with(|| event.mark());
@@ -226,6 +226,7 @@ impl<'a> LookBack<'a> {
         summarise(&mut self.tail, note, is_cut, self.policy);
         if !self.is_for_write {
             self.tail.steps = Vec::new();
+            self.tail.last_fresh.take_if(|_| self.tail.repeats.is_none());
         }
         self.tail
     }
@@ -262,7 +263,7 @@ fn most_steps(policy: &Policy) -> usize {
 
 /// Takes an event that runwatch is appending; those are never ignored.
 pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
-    let tail = &mut facts.log;
+    let tail = &mut *facts.log;
     (tail.head, tail.previous) = (Some(event.seq), tail.newest.replace(event.mark()));
     if !event.kind.is_reconciliation() {
         tail.blocker = (event.kind == Kind::BlockerSaved).then(|| Box::new(event.clone()));
@@ -271,7 +272,7 @@ pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
         tail.blocked.insert(0, (event.seq, at));
     }
     let Some(step) = step(event, policy) else {
-        tail.setback = setback(event).or(tail.setback.take());
+        tail.setback = setback(event).map(Box::new).or(tail.setback.take());
         return;
     };
     if step.weight >= Weight::Reconciled {
@@ -297,7 +298,7 @@ pub fn fail_call(facts: &mut Facts, tool: &Tool, fingerprint: &str, at: Time, po
 }
 
 fn add_newest(facts: &mut Facts, step: Trace, policy: &Policy) {
-    let (tail, through) = (&mut facts.log, step.mark.seq);
+    let (tail, through) = (&mut *facts.log, step.mark.seq);
     tail.steps.insert(0, step);
     tail.steps.truncate(most_steps(policy));
     let is_fresh = repeats::is_fresh(&tail.steps);
@@ -306,7 +307,7 @@ fn add_newest(facts: &mut Facts, step: Trace, policy: &Policy) {
     if !is_fresh {
         let earlier = tail.repeats.as_ref().map_or(0, |repeats| repeats.count);
         note.count = earlier.saturating_add(u32::from(repeats::score(&tail.steps) > 0));
-        note.before = tail.last_fresh.clone();
+        note.before = tail.last_fresh.as_deref().cloned();
     }
     // What a cut look found is only a bound.
     let note = Some(note).filter(|_| is_fresh || !tail.is_cut);
@@ -334,5 +335,5 @@ fn summarise(tail: &mut LogTail, note: Option<&RepeatNote>, is_cut: bool, policy
         let mut marks = std::iter::once(new).chain(earlier);
         marks.find(|mark| is_work(Some(&mark.kind), policy)).map(|mark| mark.at.clone())
     });
-    tail.last_fresh = fresh;
+    tail.last_fresh = fresh.map(Box::new);
 }

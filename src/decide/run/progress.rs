@@ -86,7 +86,7 @@ fn step_error<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a String> {
     facts
         .log
         .setback
-        .as_ref()
+        .as_deref()
         .filter(|(seq, _)| *seq > new_seq(facts, policy))
         .map(|(_, reason)| reason)
 }
@@ -176,7 +176,7 @@ pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
     let logged = facts
         .log
         .setback
-        .as_ref()
+        .as_deref()
         .filter(|(seq, _)| *seq >= new_seq(facts, policy))
         .map(|(_, reason)| reason);
     let reported = facts.reported.as_ref().and_then(|it| it.last_error.as_ref());

@@ -129,7 +129,7 @@ fn a_run_that_no_longer_works_needs_no_readable_sequence() {
 fn damage_hides_a_workers_liveness_only_where_a_bad_beat_may_explain_it() {
     let liveness = |mut scene: Scene, invalid: Option<&str>| {
         (scene.facts.damage, scene.facts.pulse.invalid) =
-            (Some(Damage::Record("torn".into())), invalid.map(Into::into));
+            (Some(Box::new(Damage::Record("torn".into()))), invalid.map(Into::into));
         scene.judged().signal.liveness
     };
     assert_eq!(liveness(silent(240), None), Liveness::Down);

@@ -42,7 +42,7 @@ impl Time {
     /// The form is told by the size. One that gives an implausible year is no time.
     pub fn from_number(number: f64) -> Option<(Self, NumberForm)> {
         let plausible = |millis: f64, form| {
-            PLAUSIBLE_MS.contains(&millis).then(|| (Self(millis.round() as i64), form))
+            PLAUSIBLE_MS.contains(&millis).then(|| (Self::from_millis(millis.round() as i64), form))
         };
         let epoch = |per_second: i64| {
             plausible(number * 1000.0 / per_second as f64, NumberForm::Epoch(per_second))
@@ -65,12 +65,12 @@ impl Time {
     }
 
     pub fn julian_days(self) -> f64 {
-        self.0 as f64 / DAY_MS as f64 + JULIAN_EPOCH
+        self.as_millis() as f64 / DAY_MS as f64 + JULIAN_EPOCH
     }
 
     /// What a language writes for a time that was never set.
     pub fn is_zero(self) -> bool {
-        self.0 == 0 || self == Self::MIN
+        self.as_millis() == 0 || self == Self::MIN
     }
 
     /// A time with no zone is UTC. One with only a zone's abbreviation, such as CST, is no time.
@@ -87,7 +87,7 @@ impl Time {
         match (text, text.parse::<f64>()) {
             ("infinity", _) => Some(Self::MAX),
             ("-infinity", _) => Some(Self::MIN),
-            (_, Ok(0.0)) => Some(Self(0)),
+            (_, Ok(0.0)) => Some(Self::from_millis(0)),
             (_, Ok(number)) => Self::from_number(number).map(|(time, _)| time),
             (_, Err(_)) => Self::in_uuid(text).or_else(|| Self::in_words(text)),
         }

@@ -1,6 +1,6 @@
 use super::*;
 
-const AT: Time = Time(1_787_022_720_000);
+const AT: Time = Time::from_millis(1_787_022_720_000);
 
 #[test]
 fn every_stored_form_is_the_same_instant() {

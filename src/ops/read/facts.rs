@@ -182,7 +182,7 @@ impl<'a> Loader<'a> {
 
     fn as_vanished(&self, id: &RunId) -> Loaded {
         let mut run = self.tx.rowless(id);
-        run.facts.damage = Some(Damage::Vanished);
+        run.facts.damage = Some(Box::new(Damage::Vanished));
         run
     }
 
@@ -249,7 +249,9 @@ impl<'a> Loader<'a> {
         for (id, own) in unsettled {
             // If the owner deleted the row, the effect is no less unknown.
             let mut run = self.tx.row(&id)?.unwrap_or_else(|| self.tx.rowless(&id));
-            run.facts.damage = run.facts.damage.or((!run.exists).then_some(Damage::Deleted));
+            if !run.exists {
+                run.facts.damage = Some(Box::new(Damage::Deleted));
+            }
             effects::attach(&mut run.facts, own);
             self.read_log(&mut run, Depth::Verdict)?;
             runs.push(run);
@@ -287,7 +289,7 @@ impl<'a> Loader<'a> {
                 let policy = policies.of(&facts.row);
                 let mut look = LookBack::new(&facts.record, &policy, false);
                 let is_settled = events.drain(..).any(|event| look.push(Some(event)));
-                facts.log = look.finish();
+                facts.log = look.finish().into();
                 is_settled || is_short(facts, window)
             });
         })?;
@@ -320,7 +322,7 @@ impl<'a> Loader<'a> {
         if let (Depth::Thorough, Some(head)) = (depth, tail.head) {
             tail.has_gap |= (self.tx.count_events(run, head)? as i64) < head.0;
         }
-        run.facts.log = tail;
+        run.facts.log = tail.into();
         Ok(())
     }
 
@@ -369,11 +371,14 @@ impl<'a> Loader<'a> {
         let adopted_at = self.tx.adopted_at().filter(|at| !self.is_past || *at <= self.now);
         for run in runs {
             let policy = self.policies.of(&run.facts.row);
-            run.facts.spent = self.spent(run, &policy)?;
+            let spent = self.spent(run, &policy)?;
             let facts = &mut run.facts;
             facts.adopted_at = adopted_at;
+            if spent != *facts.spent {
+                *facts.spent = spent;
+            }
             if let Some(since) = tally::since(facts, &policy) {
-                facts.transitions = self.transitions(&facts.row.id, since)?;
+                facts.transitions = self.transitions(&facts.row.id, since)?.into();
             }
             effects::explain_unknown(facts);
             if !self.is_past && !self.tx.access().is_snapshot() {

@@ -97,7 +97,7 @@ pub fn add_listed(tx: &Tx, survey: &mut Survey, filter: &FinishedFilter) -> Resu
         let facts = loader(tx, survey).one(&run.id, Depth::Verdict)?.map(|run| run.facts);
         finished.extend(facts.map(|facts| {
             let judgement = judge(&facts, survey.now, &survey.policies.of(&facts.row));
-            Judged { facts, judgement }
+            Judged { facts, judgement: Box::new(judgement) }
         }));
     }
     // One with an unknown effect is among the live runs.

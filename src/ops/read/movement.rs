@@ -41,7 +41,7 @@ pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
                 if let Some(at) = progress::moved_at(&facts, survey.now, &policy) {
                     movement::note(&mut base.movements, queue.clone(), at);
                 }
-                base.live.insert(id.to_string().into());
+                base.live.insert(id.clone());
             }
         }
         if base.live.len() == known {

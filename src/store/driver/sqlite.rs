@@ -37,6 +37,7 @@ impl Sqlite {
         let explain = |error| errors::explain(error, Some(path));
         connection.busy_handler(Some(patient())).map_err(explain)?;
         connection.set_prepared_statement_cache_capacity(64);
+
         // Anything less can undo a commit on power loss, and so issue a token twice. FULL is
         // not enough with a rollback journal, nor a plain fsync on macOS.
         if intent != Intent::Read {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::num::NonZeroU64;
 use std::str::FromStr;
 
 use serde::Serialize;
@@ -62,11 +63,12 @@ impl<'a> Value<'a> {
     }
 
     /// Tells apart cells whose `text` is the same because they are not UTF-8.
-    pub fn hash_if_lossy(&self) -> Option<u64> {
+    pub fn hash_if_lossy(&self) -> Option<NonZeroU64> {
         let (Self::Text(bytes) | Self::Blob(bytes)) = self else { return None };
         str::from_utf8(bytes)
             .is_err()
             .then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes))
+            .and_then(NonZeroU64::new)
     }
 
     /// Text of a bounded length, where empty means none.

@@ -44,7 +44,7 @@ impl Tx<'_> {
     /// `None` unless every row with this id is final.
     pub fn finished(&self, id: &RunId) -> Result<Option<Finished>> {
         let Some(run) = self.row(id)? else { return Ok(None) };
-        let (key, name) = ([run.key.borrowed()], [id.as_str().into()]);
+        let (key, name) = ([run.guard.key.borrowed()], [id.as_str().into()]);
         let unfinished =
             format!("{RUNS} r WHERE r.run_id = ?1 AND NOT {}", self.state_is(State::is_final));
         if self.count_rows(&unfinished, &key)? > 0 {
@@ -72,7 +72,7 @@ impl Tx<'_> {
         let run = &finished.run;
         total.runs += 1;
         total.events +=
-            self.count_rows(&format!("{LOG} b WHERE {OF_RUN}"), &[run.key.borrowed()])?;
+            self.count_rows(&format!("{LOG} b WHERE {OF_RUN}"), &[run.guard.key.borrowed()])?;
         total.audit_events += self.count_rows(
             &format!("runwatch_audit b WHERE {AUDIT_OF_RUN}"),
             &[run.facts.row.id.as_str().into()],
@@ -90,7 +90,7 @@ impl Tx<'_> {
     ) -> Result<()> {
         let facts = &finished.run.facts;
         let id = &facts.row.id;
-        let (key, name) = ([finished.run.key.borrowed()], [id.as_str().into()]);
+        let (key, name) = ([finished.run.guard.key.borrowed()], [id.as_str().into()]);
         // The log first, in case the owner's has a foreign key.
         total.events += self.remove_rows(LOG, OF_RUN, &key, keep)?;
         self.remove_rows(RUNS, OF_RUN, &key, keep)?;

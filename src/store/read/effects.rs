@@ -7,8 +7,8 @@ use crate::store::driver::value::Value;
 use crate::store::tx::Tx;
 
 fn parsed(record: &Value) -> Result<Effect, Damage> {
-    let effect = record.parsed().ok_or_else(|| Damage::Effect("NULL".to_owned()))?;
-    effect.map_err(|error| Damage::Effect(error.to_string()))
+    let effect = record.parsed().ok_or_else(|| Damage::Effect("NULL".into()))?;
+    effect.map_err(|error| Damage::Effect(error.to_string().into()))
 }
 
 impl Tx<'_> {

@@ -178,7 +178,7 @@ impl Tx<'_> {
                 let row = audit_row(&cells, id);
                 let why =
                     row.effect.is_none().then(|| cells.effect.parsed::<Effect>()?.err()).flatten();
-                damage = why.map(|why| Damage::Audit { id: row.id, why: why.to_string() });
+                damage = why.map(|why| Damage::Audit { id: row.id, why: why.to_string().into() });
                 What::Audit(Box::new(row))
             });
             feed.flaws.damaged.extend(damage);

@@ -27,6 +27,11 @@ pub type EventRow<'a> = [Value<'a>; EVENT_WIDTH];
 impl Tx<'_> {
     /// From a log aliased `p`, with `id` for its run. A detail over `limit` bytes is not loaded.
     pub(super) fn event_columns(&self, log: &Table, id: &str, limit: usize) -> String {
+        self.event_cells(log, id, limit).join(", ")
+    }
+
+    /// The event's own, the parts of its step, and its size.
+    fn event_cells(&self, log: &Table, id: &str, limit: usize) -> [String; 3] {
         let size_of = |name: &str| self.dialect().size_of(&log.select("p", name));
         let size = match self.schema.has_step_parts() {
             true => ["detail_json", "input", "output", "error"]
@@ -48,7 +53,17 @@ impl Tx<'_> {
                 "NULL".to_owned()
             }
         });
-        format!("{cells}, {parts}, {size}")
+        [cells, parts, size]
+    }
+
+    /// Without the parts of a step where the log has none, since each cell costs.
+    fn window_columns(&self, log: &Table, id: &str) -> String {
+        let [cells, parts, size] = self.event_cells(log, id, LISTED_DETAIL_BYTES);
+        if self.schema.has_step_parts() {
+            format!("{cells}, {parts}, {size}")
+        } else {
+            format!("{cells}, {size}")
+        }
     }
 
     /// What follows FROM for one run's events, up to and with `last`.
@@ -59,7 +74,7 @@ impl Tx<'_> {
         last: Option<Seq>,
     ) -> (String, Vec<Value<'a>>) {
         let (mut chosen, mut params) = match run.exists {
-            true => ("p.run_id = ?1".to_owned(), vec![run.key.borrowed()]),
+            true => ("p.run_id = ?1".to_owned(), vec![run.guard.key.borrowed()]),
             false => self.dialect().id_is(log, "p", &run.facts.row.id),
         };
         if let Some(last) = last {
@@ -183,7 +198,21 @@ impl Tx<'_> {
             }
         };
         for (sql, params) in statements {
-            self.driver.relay(&sql, &params, &mut take)?;
+            if schema.has_step_parts() {
+                self.driver.relay(&sql, &params, &mut take)?;
+                continue;
+            }
+            self.driver.relay(
+                &sql,
+                &params,
+                |[cells @ .., size]: &[Value; LogCells::WIDTH + 1]| {
+                    let mut row: EventRow = std::array::from_fn(|place| {
+                        cells.get(place).map(Value::borrowed).unwrap_or_default()
+                    });
+                    row[EVENT_WIDTH - 1] = size.borrowed();
+                    take(&row);
+                },
+            )?;
         }
         held.into_iter()
             .for_each(|place| give(&mut runs[place].facts, place, &mut window, is_whole));
@@ -206,9 +235,10 @@ impl Tx<'_> {
     ) -> Result<Vec<(String, Vec<Value<'static>>)>> {
         let seq = log.counter("p", "progress_seq");
         if self.schema.is_mapped()
-            && (self.schema.mapping.live.is_some() || runs.iter().all(|run| run.seq == Value::Null))
+            && (self.schema.mapping.live.is_some()
+                || runs.iter().all(|run| run.guard.seq == Value::Null))
         {
-            let columns = self.event_columns(log, "p.run_id", LISTED_DETAIL_BYTES);
+            let columns = self.window_columns(log, "p.run_id");
             let window = |(runs, chosen, keys): (&[Loaded], String, Vec<Value>)| {
                 let heads: String = (1..=runs.len())
                     .map(|place| {
@@ -228,7 +258,7 @@ impl Tx<'_> {
             return Ok(self.batches(log, runs).map(window).collect());
         }
         let (dialect, rows) = (self.dialect(), &self.schema.runs);
-        let columns = self.event_columns(log, "r.run_id", LISTED_DETAIL_BYTES);
+        let columns = self.window_columns(log, "r.run_id");
         let (live, is_live, events) = (self.live_from(), self.is_live(), &log.relation);
         let head = rows.counter("r", "progress_seq");
         let window =

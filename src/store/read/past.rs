@@ -74,7 +74,9 @@ impl Tx<'_> {
             match past_write(&cells, id) {
                 Ok(write) if write.at <= at => history.writes.push(write),
                 Ok(write) => history.next_write = Some(write),
-                Err(why) => history.damage = Some(Damage::Audit { id: id.count(), why }),
+                Err(why) => {
+                    history.damage = Some(Damage::Audit { id: id.count(), why: why.into() })
+                }
             }
         })?;
         Ok(history)

@@ -1,5 +1,8 @@
 //! Reads the rows of runs, with what runwatch keeps beside them.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use crate::model::*;
 use crate::store::driver::decode;
 use crate::store::driver::value::Value;
@@ -19,12 +22,18 @@ pub struct Loaded {
     pub facts: Box<Facts>,
     /// False where it has no row.
     pub exists: bool,
-    pub(in crate::store) key: Value<'static>,
-    pub(in crate::store) state: Value<'static>,
+    /// Boxed, so that a large fleet's are freed in pieces that can be used again.
+    pub(in crate::store) guard: Box<Guard>,
+}
+
+#[derive(Default)]
+pub(in crate::store) struct Guard {
+    pub key: Value<'static>,
+    pub state: Value<'static>,
     /// `runwatch_runs` has the same.
-    pub(in crate::store) is_state_known: bool,
-    pub(in crate::store) seq: Value<'static>,
-    pub(in crate::store) token: Value<'static>,
+    pub is_state_known: bool,
+    pub seq: Value<'static>,
+    pub token: Value<'static>,
 }
 
 /// The token and sequence to which a fence's suffix belongs. The triggers write the same text.
@@ -56,10 +65,16 @@ impl Tx<'_> {
     pub fn live_rows(&self) -> Result<Vec<Loaded>> {
         let (from, is_live) = (self.live_from(), self.is_live());
         let (mut runs, schema, keeps) = (Vec::new(), self.schema, self.keeps());
+        let (mut queues, mut owners) = Default::default();
         let mut read = |from: &str, condition: &str, params: &[Value]| {
             self.driver
                 .relay(&self.select_rows(from, condition), params, |row| {
-                    runs.push(schema.loaded(row, keeps))
+                    let mut run = schema.loaded(row, keeps);
+                    let Facts { row, owner, .. } = &mut *run.facts;
+                    share(&mut queues, &mut row.queue);
+                    share(&mut owners, &mut row.owner);
+                    owner.clone_from(&row.owner);
+                    runs.push(run);
                 })
                 .map(|()| true)
         };
@@ -113,16 +128,8 @@ impl Tx<'_> {
 
     pub fn rowless(&self, id: &RunId) -> Loaded {
         let facts = Box::new(Facts::new(Row::blank(id.clone()), self.keeps()));
-        let [state, seq, token] = Default::default();
-        Loaded {
-            facts,
-            exists: false,
-            is_state_known: false,
-            key: id.to_string().into(),
-            state,
-            seq,
-            token,
-        }
+        let guard = Box::new(Guard { key: id.to_string().into(), ..Guard::default() });
+        Loaded { facts, exists: false, guard }
     }
 
     fn select_rows(&self, from: &str, condition: &str) -> String {
@@ -170,24 +177,19 @@ impl Schema {
         own.read_into(&mut row);
         let mut facts = Box::new(Facts::new(row, keeps));
         facts.reported = reported(&ReportedCells::take(cells));
-        facts.damage = match id_bytes.int() {
+        let damage = match id_bytes.int() {
             None => Some(Damage::NoId),
             Some(bytes) => (bytes > TEXT_BYTES as i64).then_some(Damage::HugeId),
         };
+        facts.damage = damage.map(Box::new);
         if self.is_adopted() {
             self.add_side(&mut facts, &side, same_token);
         }
         let RunCells { run_id, state, progress_seq, lease_token, .. } = &own;
         let [key, state, seq, token] = [run_id, state, progress_seq, lease_token].map(Value::owned);
-        Loaded {
-            facts,
-            exists: true,
-            is_state_known: state != Value::Null && side.state == state,
-            key,
-            state,
-            seq,
-            token,
-        }
+        let is_state_known = state != Value::Null && side.state == state;
+        let guard = Box::new(Guard { key, state, is_state_known, seq, token });
+        Loaded { facts, exists: true, guard }
     }
 
     /// Each part counts only while the row still has the token, or the state, that it describes.
@@ -207,9 +209,20 @@ impl Schema {
         };
         match side.record.parsed::<Record>() {
             Some(Ok(record)) => facts.record = record.into(),
-            Some(Err(error)) => facts.damage = Some(Damage::Record(error.to_string())),
+            Some(Err(error)) => {
+                facts.damage = Some(Box::new(Damage::Record(error.to_string().into())))
+            }
             None => {}
         }
+    }
+}
+
+/// Keeps one copy of a name that many runs have.
+fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, name: &mut Option<T>) {
+    let Some(name) = name else { return };
+    match known.get(name) {
+        Some(same) => name.clone_from(same),
+        None => drop(known.insert(name.clone())),
     }
 }
 

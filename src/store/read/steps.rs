@@ -28,7 +28,7 @@ impl Tx<'_> {
         runs.chunks(if is_brief { 1 } else { self.driver.batch() }).map(move |runs| {
             let key = |run: &'a Loaded| {
                 if self.dialect().can_hold(log, &run.facts.row.id) {
-                    run.key.borrowed()
+                    run.guard.key.borrowed()
                 } else {
                     Value::Null
                 }

@@ -2,7 +2,7 @@
 
 use crate::model::*;
 use crate::store::driver::Driver;
-use crate::store::presets::{self, PRESETS};
+use crate::store::presets::{self, PRESETS, Preset};
 use crate::store::sql_text::quoted;
 
 /// The preset of each, with the schema that it is in. `own` may narrow the search, and amends them.
@@ -16,9 +16,8 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
     for schema in schemas {
         let has =
             |name: &str| tables.iter().any(|table| (&table.0, table.1.as_str()) == (schema, name));
-        let presets = PRESETS
-            .iter()
-            .filter(|preset| wanted.is_none_or(|wanted| wanted.preset == preset.preset));
+        let presets =
+            PRESETS.iter().filter(|preset| wanted.is_none_or(|wanted| wanted.name == preset.name));
         for preset in
             presets.filter(|preset| preset.tables.iter().all(|needed| table_names(needed).any(has)))
         {
@@ -36,12 +35,12 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
             }
             found.extend(fits.then(|| Mapping {
                 schema: schema.clone(),
-                ..preset.clone().amended(own.clone())
+                ..preset.mapping().amended(own.clone())
             }));
         }
     }
     match wanted {
-        Some(Mapping { tables, .. }) if found.is_empty() => {
+        Some(Preset { tables, .. }) if found.is_empty() => {
             own.schema.iter().try_for_each(|schema| driver.use_schema(schema))?;
             let message = format!(
                 "the preset needs the tables {}, and they are not all there",

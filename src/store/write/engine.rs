@@ -54,8 +54,8 @@ impl Tx<'_> {
     pub fn send_statement(&self, sending: &Sending, run: &Loaded) -> Result<()> {
         let (operation, Some(sql)) = (sending.operation, &sending.sql) else { return Ok(()) };
         let value = |name: &str| match name {
-            "run_id" => Some(run.key.borrowed()),
-            "lease_token" => Some(run.token.borrowed()),
+            "run_id" => Some(run.guard.key.borrowed()),
+            "lease_token" => Some(run.guard.token.borrowed()),
             _ => sending
                 .values
                 .iter()

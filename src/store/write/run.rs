@@ -71,7 +71,7 @@ impl Tx<'_> {
                 self.schema.log.as_ref().is_some_and(|log| log.is_not_null("detail_json"));
             let detail = event.detail.as_ref().map(Detail::as_json);
             let cells = LogCells {
-                run_id: run.key.borrowed(),
+                run_id: run.guard.key.borrowed(),
                 progress_seq: event.seq.into(),
                 kind: event.kind.to_string().into(),
                 detail_json: detail.or(needs_detail.then_some("{}")).into(),
@@ -121,25 +121,25 @@ impl Tx<'_> {
         let before = &run.facts;
         let formats = self.formats()?;
         let state = match after.state().filter(|_| after.row.state != before.row.state) {
-            Some(state) => formats.state(state, &run.state).into(),
-            None => run.state.owned(),
+            Some(state) => formats.state(state, &run.guard.state).into(),
+            None => run.guard.state.owned(),
         };
         let cells = |row| RunCells::written(row, |column, time| formats.time(RUNS, column, time));
         let changed =
             cells(&after.row).into_iter().zip(cells(&before.row)).filter(|(new, old)| new != old);
         let (mut public, aside): (Cells, Cells) =
             changed.map(|(new, _)| new).partition(|(name, _)| self.schema.runs.has(name));
-        if state != run.state {
+        if state != run.guard.state {
             public.push(("state", state.clone()));
         }
         // First, so that the triggers find the change already known and do not record it again.
-        if state != run.state
+        if state != run.guard.state
             || !aside.is_empty()
             || (&before.changes, &before.record) != (&after.changes, &after.record)
         {
             self.put_side(
                 after,
-                Some(state).filter(|state| !run.is_state_known || *state != run.state),
+                Some(state).filter(|state| !run.guard.is_state_known || *state != run.guard.state),
             )?;
         }
         public.retain_mut(|(name, value)| {
@@ -152,7 +152,7 @@ impl Tx<'_> {
             *value != Value::Null || !self.schema.runs.is_not_null(name)
         });
         if !run.exists {
-            public.push(("run_id", run.key.clone()));
+            public.push(("run_id", run.guard.key.clone()));
             self.fill_required(&mut public, after);
             return self.insert(RUNS, &public, "").map(drop);
         }
@@ -178,7 +178,8 @@ impl Tx<'_> {
             "UPDATE {RUNS} SET {} WHERE run_id = ?1 AND lease_token IS NOT DISTINCT FROM ?2 AND progress_seq IS NOT DISTINCT FROM ?3",
             sets.join(", "),
         );
-        let guard = [run.key.borrowed(), run.token.borrowed(), run.seq.borrowed()];
+        let guard =
+            [run.guard.key.borrowed(), run.guard.token.borrowed(), run.guard.seq.borrowed()];
         let params: Vec<_> =
             guard.into_iter().chain(cells.iter().map(|(_, value)| value.borrowed())).collect();
         match self.driver.execute(&sql, &params)? {

@@ -16,7 +16,7 @@ fn plain(row_seq: i64, kinds: Option<&[&str]>) -> Scene {
         let at = Stored::Valid(scene.now - Span::hours(1));
         look.push(Some(Event::new(Seq(place as i64 + 1), Kind::named(kind), at, None)));
     }
-    facts.log = look.finish();
+    facts.log = look.finish().into();
     scene
 }
 

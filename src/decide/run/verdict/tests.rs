@@ -193,7 +193,7 @@ fn only_what_a_verdict_needs_makes_it_unreadable() {
         (State::Succeeded, |scene| scene.facts.row.seq = junk(), Done),
         (
             State::Succeeded,
-            |scene| scene.facts.damage = Some(Damage::Record("junk".into())),
+            |scene| scene.facts.damage = Some(Box::new(Damage::Record("junk".into()))),
             Unreadable,
         ),
         (State::Unknown, |scene| scene.facts.row.seq = junk(), NeedsReconcile),
