@@ -97,6 +97,7 @@ pub struct Survey {
 
 impl Survey {
     /// Judges the runs and notes their movement. That of finished runs is for the caller to add.
+    #[allow(clippy::vec_box, reason = "each box goes on into a `Judged`")]
     pub fn new(
         source: Source,
         access: Access,

@@ -48,6 +48,7 @@ pub struct Loader<'a> {
 
 /// Every run that is not final or has an unsettled effect.
 pub struct Live {
+    #[allow(clippy::vec_box, reason = "facts move from list to list, and are large")]
     pub runs: Vec<Box<Facts>>,
     /// The workers that beat lately, whether or not they hold a run.
     pub pulses: Vec<(WorkerId, Pulse)>,
