@@ -175,7 +175,9 @@ fn a_writers_note_changes_only_how_far_back_a_reader_looks() {
         };
         let ((short, noted), (long, alone)) = (look(&scene.facts.record), look(&Record::default()));
         assert!(short <= 2 * MEMORY && long <= 512, "{short} {long}");
-        assert_eq!(noted, LogTail { steps: Vec::new(), ..LogTail::clone(&scene.facts.log) });
+        let written = LogTail::clone(&scene.facts.log);
+        let last_fresh = written.last_fresh.clone().filter(|_| written.repeats.is_some());
+        assert_eq!(noted, LogTail { steps: Vec::new(), last_fresh, ..written });
         assert_eq!((alone.is_cut, alone == noted), (is_cut, !is_cut), "{count}");
     }
 }
