@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::shared::one_blank;
 use super::{Event, Mark, Seq, Shared, Span, Stamp, Time, Weight};
 
 /// Tells whether two events say the same thing.
@@ -121,3 +122,5 @@ pub struct LogTail {
     /// Newest first. Kept only where the run is about to be written.
     pub steps: Vec<Trace>,
 }
+
+one_blank!(LogTail, Vec<Seq>, Vec<(Seq, Time)>);

@@ -4,6 +4,7 @@ use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::shared::one_blank;
 use super::{
     Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, InEngine, Kind, Label, Lease,
     LogTail, Owner, Pause, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Session, Shared,
@@ -123,6 +124,8 @@ pub struct Facts {
     /// Set where these facts were rebuilt for a past moment.
     pub past: Option<Box<Past>>,
 }
+
+one_blank!(Pulse, Record, Spent, Vec<Effect>, Vec<Transition>);
 
 /// Why part of what is stored about a run cannot be used.
 #[derive(Clone, Debug, PartialEq, Display)]

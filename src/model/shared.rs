@@ -1,9 +1,7 @@
 //! A part of a run's facts that many runs have in common, or leave blank, so that a fleet fits in memory.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, LazyLock};
-
-use super::{Effect, LogTail, Pulse, Record, Seq, Spent, Time, Transition};
+use std::sync::Arc;
 
 /// It is copied when it is first changed.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,15 +27,15 @@ impl<T: Clone> DerefMut for Shared<T> {
     }
 }
 
+/// Gives each part one blank value for all runs. A `static` cannot be generic.
 macro_rules! one_blank {
     ($($part:ty),*) => {$(
         impl Default for Shared<$part> {
             fn default() -> Self {
-                static BLANK: LazyLock<Shared<$part>> = LazyLock::new(|| <$part>::default().into());
-                BLANK.clone()
+                static BLANK: std::sync::OnceLock<Shared<$part>> = std::sync::OnceLock::new();
+                BLANK.get_or_init(|| <$part>::default().into()).clone()
             }
         }
     )*};
 }
-
-one_blank!(LogTail, Pulse, Record, Spent, Vec<Effect>, Vec<Seq>, Vec<(Seq, Time)>, Vec<Transition>);
+pub(super) use one_blank;
