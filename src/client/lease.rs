@@ -1,6 +1,5 @@
 //! A claimed run, and every write that its worker can make.
 
-use crate::model::EffectEnd;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -9,8 +8,11 @@ use serde::Serialize;
 
 use super::error::{CallError, Error};
 use super::values::{Phase, checked, span};
-use crate::model::{ClaimAnswer, Detail, EffectKey, Ending, Kind, Outcome, WorkerAct, WriteAnswer};
-use crate::ops::worker::{BeatingLease, Link, effect, lease};
+use crate::model::{
+    Answer, ClaimAnswer, Detail, EffectEnd, EffectKey, Ending, Kind, Outcome, WorkerAct,
+};
+use crate::ops::worker::{BeatingLease, Link, effect};
+use crate::ops::write;
 
 /// A kind of confirmed work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -211,8 +213,10 @@ impl Lease {
         self.write(&WorkerAct::Step { tool, retry: false, deadline, child: None }).map(drop)
     }
 
-    fn write(&self, act: &WorkerAct) -> Result<WriteAnswer, Error> {
-        self.link().with(|store| lease::act(store, &self.beating.lease, act)).map_err(Error::of)
+    fn write(&self, act: &WorkerAct) -> Result<Answer, Error> {
+        self.link()
+            .with(|store| write::unreported(store, &self.beating.lease, act))
+            .map_err(Error::of)
     }
 
     fn link(&self) -> MutexGuard<'_, Link> {

@@ -25,10 +25,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
         store.hear_owner(id)?;
     }
-    if store.access().layout == Layout::Mapped
-        && !store.access().is_snapshot()
-        && !matches!(command, Command::Enqueue(_))
-    {
+    if is_engines(store) && !matches!(command, Command::Enqueue(_)) {
         return engine::change(store, id, command).map_err(|stop| explain(store, stop));
     }
     transact(store, |writer| {
@@ -38,6 +35,21 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
         };
         run.send(command).map(|answer| run.answer(answer))
     })
+}
+
+/// A worker's change with no report on the run, which would cost more than the write.
+pub fn unreported(store: &Store, lease: &LeaseId, act: &WorkerAct) -> Result<Answer> {
+    if is_engines(store) {
+        let command = Command::Worker { token: lease.token, act: act.clone() };
+        let WriteAnswer { changed, skip, result, begun, message, .. } =
+            change(store, &lease.run, &command)?;
+        return Ok(Answer { changed, skip, result, begun, message });
+    }
+    transact(store, |writer| writer.act(lease, act))
+}
+
+fn is_engines(store: &Store) -> bool {
+    store.access().layout == Layout::Mapped && !store.access().is_snapshot()
 }
 
 /// The same decision, with no lock and no writes.

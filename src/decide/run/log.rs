@@ -93,6 +93,12 @@ impl<'a> LookBack<'a> {
         Self { carried: tail.filter(|_| is_plain), ..self }
     }
 
+    /// If `is_brief`, it may end among ignored events, and the tail then has no boundary.
+    pub fn brief(mut self, is_brief: bool) -> Self {
+        self.skipper.is_brief = is_brief;
+        self
+    }
+
     /// Takes the next older event, or `None` for one whose sequence is not a whole number. True once
     /// older ones could change nothing, or are out of reach.
     pub fn push(&mut self, event: Option<Event>) -> bool {
@@ -113,11 +119,12 @@ impl<'a> LookBack<'a> {
     pub fn leap(&mut self) -> Option<Leap> {
         let next = Seq(self.reached.filter(|_| self.would_leap())?.0.checked_sub(1)?);
         self.reached = None;
-        Some(self.skipper.leap(next))
+        self.skipper.leap(next)
     }
 
-    /// Among the events that it leapt over.
-    pub fn note_gap(&mut self, has_gap: bool) {
+    /// Takes where a search ended, and whether an event above that is missing.
+    pub fn land(&mut self, found: Option<Seq>, has_gap: bool) {
+        self.reached = found.and_then(Seq::next);
         self.tail.has_gap |= has_gap;
     }
 

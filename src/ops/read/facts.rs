@@ -36,6 +36,8 @@ pub enum Depth {
     Thorough,
     /// Also keeps the steps with which its next one will be compared.
     Write,
+    /// For a write that needs no boundary and answers with no report. The facts may lack it.
+    Brief,
 }
 
 pub struct Loader<'a> {
@@ -301,9 +303,11 @@ impl<'a> Loader<'a> {
     fn read_log(&self, run: &mut Loaded, depth: Depth) -> Result<()> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
-        let carried = self.tx.memo.take_tail(&run.facts.row.id).filter(|_| depth == Depth::Write);
-        let mut look =
-            LookBack::new(&run.facts.record, &policy, depth == Depth::Write).carrying(carried);
+        let is_for_write = matches!(depth, Depth::Write | Depth::Brief);
+        let carried = self.tx.memo.take_tail(&run.facts.row.id).filter(|_| is_for_write);
+        let mut look = LookBack::new(&run.facts.record, &policy, is_for_write)
+            .carrying(carried)
+            .brief(depth == Depth::Brief);
         // At a past moment the log may not have begun.
         let mut from = (last != Some(None)).then_some(last.flatten());
         while let Some(last) = from {
@@ -312,7 +316,7 @@ impl<'a> Loader<'a> {
                 Some(Leap::To(seq)) => Some(seq),
                 Some(Leap::Search { last, floor, kinds }) => {
                     let (found, has_gap) = self.tx.newest_but(run, (floor, last), &kinds)?;
-                    look.note_gap(has_gap);
+                    look.land(found, has_gap);
                     found
                 }
                 None => None,

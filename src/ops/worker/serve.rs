@@ -1,6 +1,5 @@
 //! `worker serve`: one worker's leases, kept beating for a client in another process.
 
-use crate::ops::read::survey::{self, ReadOptions};
 use std::time::Duration;
 
 use super::beating::{BeatingLease, Request};
@@ -8,6 +7,7 @@ use super::idle::IdleBeats;
 use super::lease;
 use super::link::Link;
 use crate::model::*;
+use crate::ops::read::survey::{self, ReadOptions};
 use crate::ops::write::{self, Stop};
 
 pub struct Server {
@@ -37,16 +37,12 @@ impl Server {
         Ok(answer)
     }
 
-    /// It answers with no report on the run, which would cost more than the write.
     pub fn act(&mut self, lease: &LeaseId, act: WorkerAct) -> Result<Answer> {
         let ends = matches!(
             act,
             WorkerAct::Release { .. } | WorkerAct::Finish { .. } | WorkerAct::Halt { .. }
         );
-        let command = Command::Worker { token: lease.token, act };
-        let answer = self
-            .link
-            .with(|store| write::transact(store, |writer| writer.lock(&lease.run)?.send(&command)));
+        let answer = self.link.with(|store| write::unreported(store, lease, &act));
         // A client that could not give its run up has stopped all the same, and the run must turn `dead`.
         if answer.as_ref().map_or_else(
             |error| error.code == Code::Fenced || (ends && error.code.is_fault()),

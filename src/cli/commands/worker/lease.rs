@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::model::*;
+use crate::ops::worker::lease;
 use crate::ops::write;
 use crate::render::screen::Tone;
 use crate::store::Intent;
@@ -24,10 +25,16 @@ impl LeaseArgs {
         if let WorkerAct::Block { on, .. } = &act {
             context.doubt_link(&store, on.as_ref());
         }
-        let answer = write::change(&store, &self.run, &Command::Worker { token: self.token, act })?;
-        context.answer(&answer, |screen| {
-            screen.line(Tone::Plain, &format!("{}: {}", self.run, answer.message))
-        })?;
+        let id = LeaseId { run: self.run.clone(), token: self.token };
+        // Only JSON tells of the run.
+        if context.is_json() {
+            context.answer(&lease::act(&store, &id, &act)?, |_| ())?;
+        } else {
+            let message = write::unreported(&store, &id, &act)?.message;
+            context.answer(&(), |screen| {
+                screen.line(Tone::Plain, &format!("{}: {message}", self.run))
+            })?;
+        }
         Ok(Exit::Done.into())
     }
 }
