@@ -21,16 +21,25 @@ pub fn large(bench: &Bench) {
     memory_row("`history RUN`, 1,000,000 events: peak memory", peak(&history), 32);
 
     let db = with_events("llm_token");
-    let step =
-        |run: &str| time(bench.runwatch(&db, &format!("worker step {run} --token 1 --tool x")));
     let other = live_run(3);
-    step(&other);
     let beside = "itself, on another run";
+    let write = |run: &str, verb: &str| {
+        time(bench.runwatch(&db, &format!("worker {verb} {run} --token 1")))
+    };
+    let step = |run: &str| write(run, "step --tool x");
+    let times = side_by_side(21, || step(&run), || step(&other));
+    row("`worker step` after 1,000,000 ignored events", beside, times, Some(1.2));
+
+    // Anew, since the steps have been through some of them.
+    with_events("llm_token");
+    let progress = |run: &str| write(run, "progress --kind tool_outcome_confirmed");
+    progress(&other);
     row(
-        "the first `worker step` after 1,000,000 ignored events",
+        "the first `worker progress` after them",
         beside,
-        (step(&run), step(&other)),
+        (progress(&run), progress(&other)),
         Some(1.2),
     );
-    row("each later one", beside, side_by_side(51, || step(&run), || step(&other)), Some(1.2));
+    let times = side_by_side(51, || progress(&run), || progress(&other));
+    row("each later one", beside, times, Some(1.2));
 }

@@ -324,6 +324,15 @@ pub fn postgres(bench: &Bench) {
     );
     let times = side_by_side(3, || time(ours("stalled -o json")), || time(psql(&obvious)));
     row("PostgreSQL: `stalled` before `init`", "`psql`: stale runs, no index", times, Some(1.0));
+    let history = |hours: u32| time(ours(&format!("history --since {hours}h -o jsonl")));
+    let window = |work: &str, hours: u32| {
+        let sql = format!(
+            "SELECT row_to_json(p) FROM run_progress p WHERE recorded_at > now() - interval '{hours} hours'"
+        );
+        let times = side_by_side(3, || history(hours), || time(psql(&sql)));
+        row(&format!("PostgreSQL: {work}"), "`psql`: `row_to_json`", times, None);
+    };
+    window("`history --since 1h -o jsonl` before `init`", 1);
     time(ours("init"));
     must(&format!("{}; ANALYZE", index_by_hand()));
     refresh();
@@ -337,16 +346,6 @@ pub fn postgres(bench: &Bench) {
         side_by_side(51, || time(ours(&line)), || time(psql(&one_run()))),
         None,
     );
-    let history = |hours: u32| time(ours(&format!("history --since {hours}h -o jsonl")));
-    let window = |work: &str, hours: u32| {
-        let sql = format!(
-            "SELECT row_to_json(p) FROM run_progress p WHERE recorded_at > now() - interval '{hours} hours'"
-        );
-        let times = side_by_side(3, || history(hours), || time(psql(&sql)));
-        row(&format!("PostgreSQL: {work}"), "`psql`: `row_to_json`", times, None);
-    };
     window("`history --since 1h -o jsonl`, 80,000 events", 1);
-    must("CREATE INDEX ON run_progress (recorded_at); ANALYZE");
-    window("the same, with an index on `recorded_at`", 1);
-    window("and `--since 30h`, 1,100,000 events", 30);
+    window("`--since 30h`, 1,100,000 events", 30);
 }
