@@ -191,12 +191,13 @@ pub fn the_store_is_unavailable(world: &World, outage: impl FnOnce(&mut dyn FnMu
 pub fn the_watchdog_is_killed_in_mid_recovery(world: &World) {
     let token = world.start("r", "w1", &format!("{QUICK} --retry-safe"));
     world.ok("worker beat --worker w1 --state working");
-    // First once it has the evidence, then once it has revoked the lease but told no one.
+    // First once it has the evidence, then once it has revoked the lease but told no one. If its
+    // first pass is late enough to do that, it has opened no incident, and tells only that it acted.
     for (moment, hook) in [
         ("probed", "probe_worker = 'touch probed; kill -9 $PPID'"),
         (
             "revoked",
-            "notify = 'grep -q resolved && touch revoked && kill -9 $PPID; true'\ntimeout = '1s'",
+            "notify = 'grep -qw -e resolved -e acted && touch revoked && kill -9 $PPID; true'\ntimeout = '1s'",
         ),
     ] {
         configure(world, hook);
@@ -208,7 +209,9 @@ pub fn the_watchdog_is_killed_in_mid_recovery(world: &World) {
     }
     configure(world, "notify = 'cat >> told'\ntimeout = '1s'");
     let _dog = watchdog(world);
-    wait_until("the kept notice is delivered", || world.read("told").contains("resolved"));
+    wait_until("the kept notice is delivered", || {
+        ["\"resolved\"", "\"acted\""].iter().any(|event| world.read("told").contains(event))
+    });
 
     let recoveries = audited(world, "r", "recover");
     assert_eq!(recoveries.len(), 1);
