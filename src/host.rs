@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod clock;
 pub mod config;
+pub mod deadline;
 pub mod home;
 pub mod inspect;
 mod lineage;

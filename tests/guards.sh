@@ -14,7 +14,7 @@ done
 cd "$copy"
 
 simulate() {
-    cargo test --test inside promises_hold >output 2>&1
+    cargo test --test inside "$simulation" >output 2>&1
 }
 
 give_up() {
@@ -35,6 +35,7 @@ remove() {
     cat original >"$2"
 }
 
+simulation=promises_hold
 simulate || give_up "the simulation fails with every guard in place: $(cat output)"
 remove "token guard" src/decide/change.rs \
     'if \*token != fence\.token' 'if false'
@@ -46,3 +47,18 @@ remove "watchdog's grace" src/decide/watchdog/plan.rs \
     'if self\.now\.since(seen_since) < window' 'if false'
 remove "incomplete flag" src/model/reading.rs \
     'self\.complete = false;' ''
+
+simulation=the_defaults_do_no_harm
+simulate || give_up "the simulation fails with every guard in place: $(cat output)"
+remove "no parking by default" src/model/policy.rs \
+    'park_after: Option<Span> = None' 'park_after: Option<Span> = Some(Span::minutes(40))'
+remove "heartbeats before a death" src/decide/run/proof.rs \
+    'pulse\.newest\.is_some() && worked_at' 'true || worked_at'
+remove "unstated phase" src/decide/run/owner.rs \
+    '=> !has_stated_phase(facts)' '=> false'
+remove "probe's proof" src/decide/change/reconcile.rs \
+    'let is_unproved = found_by' 'let is_unproved = false \&\& found_by'
+remove "second try" src/decide/change/reconcile.rs \
+    'if !is_fenced {' 'if false {'
+remove "resume after an unnamed effect" src/decide/change/operator.rs \
+    'if progress::would_repeat(facts) &&' 'if false \&\&'

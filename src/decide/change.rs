@@ -80,7 +80,7 @@ fn stops_work(command: &Command) -> bool {
         Command::Operator(
             _,
             OperatorAct::Pause { .. } | OperatorAct::Cancel | OperatorAct::Revoke { .. }
-        ) | Command::Watchdog { act: WatchdogAct::Park { verdict: Verdict::Looping, .. }, .. }
+        ) | Command::Watchdog { act: WatchdogAct::Park(_), .. }
     )
 }
 

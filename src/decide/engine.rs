@@ -55,7 +55,7 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
             Err(Error::refused("only its engine can end a BLOCKED run's wait")
                 .hint("give it what it waits for, or cancel it"))
         }
-        Some(OperatorAct::Retry { .. } | OperatorAct::Resume { answer: Some(_) }) => {
+        Some(OperatorAct::Retry { .. } | OperatorAct::Resume { answer: Some(_), .. }) => {
             Err(Error::new(
                 Code::NotAdopted,
                 "runwatch adds no run to an engine, and hands its workers nothing",

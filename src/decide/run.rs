@@ -11,6 +11,7 @@ pub mod log;
 pub mod noise;
 pub mod owner;
 pub mod progress;
+pub mod proof;
 pub mod repeats;
 pub mod report;
 pub mod session;

@@ -13,6 +13,7 @@ pub const SNAPSHOT: Access = Access { taken_at: Some(Time::MIN), ..ADOPTED };
 pub const TICK: Span = Span::millis(1);
 pub const REVOKE: OperatorAct = OperatorAct::Revoke { retry_safe: false };
 pub const PAUSE: OperatorAct = OperatorAct::Pause { retry_safe: false };
+pub const RESUME: OperatorAct = OperatorAct::Resume { answer: None, retry_safe: false };
 
 #[derive(Clone)]
 pub struct Scene {
@@ -133,11 +134,11 @@ impl Scene {
 pub fn claim(first_phase: Phase) -> Claim {
     let worker = WorkerId::new("w");
     Claim {
-        is_under_way: false,
+        is_session: false,
         worker,
         incarnation: None,
         promise: None,
-        first_phase,
+        first_phase: Some(first_phase),
         retry_safe: false,
     }
 }
@@ -204,6 +205,7 @@ pub fn found(conclusion: Conclusion) -> Reconciliation {
         then: None,
         owner_stopped: true,
         amend: false,
+        found_by: FoundBy::Person,
     }
 }
 

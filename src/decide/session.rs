@@ -3,4 +3,5 @@
 pub mod exec;
 pub mod hook;
 pub mod lease;
-mod turns;
+pub mod refusal;
+pub mod turns;

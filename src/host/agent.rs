@@ -14,7 +14,7 @@ use self::events::Wire;
 use super::text_file;
 use crate::model::*;
 
-/// A hook that runs out of time lets the call through, so it gets longer than any wait for a lock.
+/// A hook that runs out of time lets the call through, so it gets far longer than it needs.
 const HOOK_SECONDS: u32 = 30;
 /// Codex allows no more for a session's last events.
 const CODEX_LAST_SECONDS: u32 = 3;

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
-    Actor, Conclusion, Detail, Effect, EffectEnd, EffectKey, Fence, Incarnation, Kind, Note,
-    Origin, Phase, Process, ProgressKey, Promise, Pulse, Queue, RunId, Session, Span, Time, Token,
-    Tool, Verdict, When, WorkerId,
+    Actor, Beat, Conclusion, DeathProof, Detail, Effect, EffectEnd, EffectKey, Fence, Incarnation,
+    Kind, LastChange, Note, Origin, ParkProof, Phase, Process, ProcessGone, ProgressKey, Promise,
+    Pulse, Queue, RunId, Session, Span, Time, Token, Tool, Verdict, When, WorkerId,
 };
 
 #[derive(Clone, Debug)]
@@ -54,11 +54,11 @@ pub struct Claim {
     pub worker: WorkerId,
     pub incarnation: Option<Incarnation>,
     pub promise: Option<Promise>,
-    /// Where a run that was never claimed starts.
-    pub first_phase: Phase,
+    /// Where a run that was never claimed starts. `None` if the worker did not say.
+    pub first_phase: Option<Phase>,
     pub retry_safe: bool,
-    /// It only records work that has begun, which no hold could keep back.
-    pub is_under_way: bool,
+    /// The claim is made by the hook, for an agent's session, and not by a worker.
+    pub is_session: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -160,7 +160,7 @@ pub enum OperatorAct {
     Revoke { retry_safe: bool },
     Extend(Span),
     Pause { retry_safe: bool },
-    Resume { answer: Option<Detail> },
+    Resume { answer: Option<Detail>, retry_safe: bool },
     Cancel,
     Retry { retry_safe: bool },
     Reconcile(Reconciliation),
@@ -176,6 +176,18 @@ pub struct Reconciliation {
     pub owner_stopped: bool,
     /// Corrects an effect that is settled or in conflict.
     pub amend: bool,
+    pub found_by: FoundBy,
+}
+
+/// Who looked for an effect in the outside system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FoundBy {
+    Person,
+    /// `was_caller_gone` says whether the old worker's processes had ended before the probe began.
+    /// A process that ends later may have made its call in between.
+    Probe {
+        was_caller_gone: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -206,17 +218,16 @@ pub enum Then {
 #[derive(Clone, Debug)]
 pub enum WatchdogAct {
     /// Revokes a dead owner's lease.
-    Recover,
-    /// Marks a stall, or counts another round of one.
+    Recover(DeathProof),
+    /// Pauses the run until a person resumes it.
+    Park(ParkProof),
+    /// Ends the run of an agent's session whose process exited while it was idle.
+    EndSession(ProcessGone),
+    /// Records that the run has stood still. Its worker keeps the lease.
     MarkStalled {
         still_since: Time,
     },
     ClearStalled,
-    /// Pauses the run, if its verdict is still this one.
-    Park {
-        verdict: Verdict,
-        why: Note,
-    },
     Reconcile(Reconciliation),
     /// Records what a probe of a suspect worker found.
     Probed(Note),
@@ -233,7 +244,9 @@ impl Command {
                     WorkerAct::BeginEffect { key, .. } | WorkerAct::EndEffect(EffectEnd { key, .. }),
                 ..
             } => Some(EffectChoice::Key(key.clone())),
-            Self::Operator(_, OperatorAct::Retry { .. }) => Some(EffectChoice::Unnamed),
+            Self::Operator(_, OperatorAct::Retry { .. } | OperatorAct::Resume { .. }) => {
+                Some(EffectChoice::Unnamed)
+            }
             _ => self.reconciliation().map(|reconciliation| reconciliation.effect.clone()),
         }
     }
@@ -262,8 +275,12 @@ pub struct Lookups {
     pub seen_digest: Option<String>,
     /// The beats of each worker that began one of the effects.
     pub pulses: Vec<(Option<EffectKey>, Pulse)>,
+    /// For an effect with no worker on record: the newest heartbeat of any worker that is not down.
+    pub live_worker: Option<Beat>,
     /// For an enqueue: the existing run's parent is an earlier try of the parent that is given.
     pub is_parent_retried: bool,
+    /// For a retry: how the run came to its end.
+    pub last_change: Option<LastChange>,
     /// For a retry: the effects with a key that were applied.
     pub applied: Vec<Effect>,
 }

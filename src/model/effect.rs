@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Actor, Detail, EffectKey, Note, Owner, Time, Token, Unknown};
+use super::{Actor, Detail, EffectKey, Note, Owner, Time, Token, Try, Unknown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -61,12 +61,6 @@ impl From<Outcome> for EffectStatus {
     }
 }
 
-/// Counts the times that one effect was begun, from 1.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-pub struct Try(pub u32);
-
 /// What a worker says of a call that it made.
 #[derive(Clone, Debug, PartialEq)]
 pub struct EffectEnd {
@@ -119,7 +113,7 @@ pub struct Effect {
     pub owner: Option<Owner>,
     pub attempts: Vec<Attempt>,
     pub late_results: Vec<LateResult>,
-    /// Its last begin. `None` where the first release wrote it.
+    /// How many times it has been begun. `None` in a record from before tries were counted.
     #[serde(default, rename = "try", skip_serializing_if = "Option::is_none")]
     pub last_try: Option<Try>,
     /// What the call gave, for the attempts that skip it.

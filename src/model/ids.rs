@@ -148,3 +148,22 @@ impl Actor {
         self.0.starts_with(Self::WATCHDOG)
     }
 }
+
+/// Counts the times that one effect was begun, from 1.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+pub struct Try(pub u32);
+
+impl Try {
+    pub const FIRST: Self = Self(1);
+
+    pub fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+
+    /// Whether an earlier try exists, with which a report about this one could be confused.
+    pub fn is_repeat(self) -> bool {
+        self > Self::FIRST
+    }
+}

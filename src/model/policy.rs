@@ -67,7 +67,8 @@ policy! {
     hold: bool = false, "whether claims are stopped";
     trust_row_security: bool = false, "the rows that row security shows are all that matter";
     retry_safe: bool = false, "interrupted runs may be retried unreconciled";
-    retry_budget: u32 = 3, "stalled rounds until the watchdog parks a run";
+    retry_budget: u32 = 3, "retries of a stalled step until the watchdog parks it";
+    park_after: Option<Span> = None, "it parks any run that makes no progress for this long";
     max_recoveries: u32 = 3, "recoveries with nothing new until it parks one";
     max_probes: u32 = 3, "times that it probes one unknown effect";
     recoveries_per_pass: u32 = 10, "leases that it takes in one pass, at most";
@@ -77,7 +78,7 @@ policy! {
     watch_revoke: bool = true, "it revokes the leases of dead runs";
     watch_mark: bool = true, "it marks stalled runs";
     watch_repoll: bool = true, "it runs the re-poll command for them";
-    watch_park: bool = true, "it parks runs that stay stalled or looping";
+    watch_park: bool = true, "it parks runs that keep retrying, looping or dying";
     watch_terminate: bool = true, "it ends processes that lost their lease";
     watch_reconcile: bool = true, "it runs the probe for unknown effects";
 }
@@ -292,6 +293,15 @@ impl Policies {
         let scopes = self.rules.iter().filter(|(_, setting)| setting.key == "hold");
         let queues = scopes.map(|(scope, _)| scope.queue.as_ref());
         queues.filter(|queue| self.get(*queue, Some(State::Queued)).hold).collect()
+    }
+
+    /// Those of `holds` that keep the runs of `queue` from being claimed.
+    pub fn holds_on(&self, queue: Option<&Queue>) -> Vec<Option<&Queue>> {
+        let is_held = self.get(queue, Some(State::Queued)).hold;
+        self.holds()
+            .into_iter()
+            .filter(|held| is_held && (held.is_none() || *held == queue))
+            .collect()
     }
 
     pub fn rules(&self) -> &[(Scope, Setting)] {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Detail, Event, FailedCall, IgnoredStretch, Incarnation, Note, Phase, Process, Promise,
-    RepeatNote, RunId, Seq, Session, Time, Token, WorkerId,
+    RepeatNote, RunId, Seq, Session, Time, Token, Try, WorkerId,
 };
 
 /// The members of a stored record that this release does not know. They are written back as they
@@ -65,6 +65,12 @@ pub struct Record {
     /// The last that a hook told of. It outlives its lease, so that a person can find it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<Box<Session>>,
+    /// The token under which a session's run was left with no lease, to wait for its next prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub awaits_prompt: Option<Token>,
+    /// The last try of the unnamed effect whose outcome was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settled_unnamed_try: Option<Try>,
     /// What was asked when it last blocked has not been answered.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub needs_answer: bool,
@@ -121,6 +127,9 @@ pub struct Lease {
     #[serde(rename = "holder")]
     pub owner: Owner,
     pub retry_safe: bool,
+    /// The worker itself named the phase that the run is in, in its claim or with its progress.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_phase_stated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<Step>,
     /// A deadline that an operator granted.
@@ -164,6 +173,7 @@ pub struct StallMark {
     pub at: Time,
     /// Since when the watchdog knows that nothing moved.
     pub still_since: Time,
-    pub rounds: u32,
-    pub round_at: Time,
+    /// The row's `retry_count` when the run was marked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_count: Option<i64>,
 }

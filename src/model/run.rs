@@ -7,8 +7,8 @@ use strum::Display;
 use super::shared::one_blank;
 use super::{
     Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, InEngine, Kind, Label, Lease,
-    LogTail, Owner, Pause, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Session, Shared,
-    Span, Stamp, State, Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
+    LogTail, Owner, Pause, Process, Promise, Pulse, Queue, Record, RowChanges, RunId, Seq, Session,
+    Shared, Span, Stamp, State, Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -182,6 +182,16 @@ impl Facts {
             .session
             .as_deref()
             .filter(|session| session.token == self.token() && self.is_leased())
+    }
+
+    /// The agent's session that holds the lease itself, with no wrapper, or that held the last one.
+    pub fn own_session(&self) -> Option<&Session> {
+        let (token, owner) = match self.lease() {
+            Some(lease) => (lease.token, &lease.owner),
+            None => self.ended_lease().map(|ended| (ended.token, &ended.owner))?,
+        };
+        let is_hooks_claim = owner.promise == Some(Promise::Never) && owner.command.is_none();
+        self.record.session.as_deref().filter(|session| session.token == token && is_hooks_claim)
     }
 
     /// Its own id, unless it is a retry.

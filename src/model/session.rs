@@ -58,6 +58,8 @@ pub struct Session {
     pub calls: Vec<Call>,
     /// The id of the main agent's last call that had an event of its own.
     pub last_call: Option<String>,
+    /// A call was made under this lease, by this session or by an earlier one.
+    pub has_called: bool,
     pub is_closed: bool,
     /// It was opened again while a call was in flight, and no turn has ended well since.
     pub has_lost_call: bool,

@@ -150,6 +150,12 @@ impl When {
     }
 }
 
+impl From<Time> for When {
+    fn from(time: Time) -> Self {
+        Self(time.to_string())
+    }
+}
+
 impl std::str::FromStr for When {
     type Err = String;
 

@@ -2,7 +2,7 @@
 
 use strum::{Display, EnumString, IntoStaticStr};
 
-use super::{Seq, State, Time};
+use super::{Actor, Seq, State, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -70,5 +70,15 @@ pub struct Transition {
     pub action: Action,
     pub before: Option<State>,
     pub after: Option<State>,
+    pub reason: Option<String>,
+}
+
+/// The newest row of the audit log that changed a run's state or its token.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LastChange {
+    pub at: Time,
+    pub action: Action,
+    pub before: Option<State>,
+    pub actor: Option<Actor>,
     pub reason: Option<String>,
 }

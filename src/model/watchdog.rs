@@ -56,6 +56,7 @@ pub enum Remark {
     Disagreement,
     Acknowledged,
     Misdated,
+    NoHeartbeats,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,10 +105,13 @@ pub fn silent_after(interval: Span) -> Span {
 }
 
 /// A time for which a database was watched without a gap.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Watch {
     pub since: Time,
     pub last_at: Time,
+    /// The times between the last few passes of a `watch --once` that was given no interval, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent_gaps: Vec<Span>,
 }
 
 /// What watchdogs have stored in one database.

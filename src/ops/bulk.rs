@@ -1,4 +1,5 @@
-//! One operator's write, to many runs. Each is its own transaction, fenced on what was previewed.
+//! One operator's write, to many runs. Each is its own transaction, fenced on what was previewed
+//! unless a whole family is being stopped.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -63,6 +64,16 @@ pub fn select_tree(
     Ok((Reading::new(survey.now, vec![home.name]), runs))
 }
 
+/// A run that came to its own end while its family was being stopped is no failure.
+fn forgive_ended(results: &mut [BulkResult], live: &[RunReport]) {
+    let live: BTreeSet<_> = live.iter().map(|run| &run.run_id).collect();
+    for result in results.iter_mut().filter(|result| !live.contains(&result.run_id)) {
+        if result.error.take_if(|error| error.code == Code::Refused).is_some() {
+            (result.result, result.message) = (BulkOutcome::Unchanged, "it ended meanwhile".into());
+        }
+    }
+}
+
 /// A run, as it was seen.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
@@ -82,12 +93,19 @@ pub struct Batch<'a> {
     sources: &'a Sources,
     operator: Operator,
     intent: Intent,
+    /// Whether a run is left alone if it has moved since it was chosen.
+    is_fenced: bool,
     stores: BTreeMap<SourceName, Result<Store>>,
 }
 
 impl<'a> Batch<'a> {
     pub fn new(sources: &'a Sources, operator: Operator, intent: Intent) -> Self {
-        Self { sources, operator, intent, stores: BTreeMap::new() }
+        Self { sources, operator, intent, is_fenced: true, stores: BTreeMap::new() }
+    }
+
+    /// For stopping a family. Its runs were chosen for whose they are, which no progress changes.
+    pub fn for_tree(self) -> Self {
+        Self { is_fenced: false, ..self }
     }
 
     pub fn preview(&mut self, target: Target, act: &OperatorAct) -> BulkResult {
@@ -132,6 +150,7 @@ impl<'a> Batch<'a> {
         for round in 0..=TREE_ROUNDS {
             let tried: BTreeSet<_> = results.iter().map(|result| result.run_id.clone()).collect();
             let (_, mut runs) = select_tree(self.sources, root, act)?;
+            forgive_ended(results, &runs);
             runs.retain(|run| !tried.contains(&run.run_id));
             if runs.is_empty() {
                 break;
@@ -153,7 +172,8 @@ impl<'a> Batch<'a> {
         act: &OperatorAct,
         deliver: impl FnOnce(&Store, &Command) -> Result<(BulkOutcome, WriteAnswer)>,
     ) -> BulkResult {
-        let operator = Operator { expect: target.fence, ..self.operator.clone() };
+        let operator =
+            Operator { expect: target.fence.filter(|_| self.is_fenced), ..self.operator.clone() };
         let outcome = self.store(target.source).and_then(|store| match target.fence {
             Some(_) => deliver(store, &Command::Operator(operator, act.clone())),
             None => {

@@ -225,11 +225,11 @@ impl Stage {
         };
         write::change(&self.store, &run, &Command::Enqueue(new))?;
         let request = Claim {
-            is_under_way: false,
+            is_session: false,
             worker: worker.clone(),
             incarnation: None,
             promise: Some(Promise::Every(BEAT_EVERY)),
-            first_phase: Phase::Executing,
+            first_phase: Some(Phase::Executing),
             retry_safe,
         };
         let token = claim::claim(&self.store, &request, None, Some(&run))?.token;

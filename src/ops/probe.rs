@@ -62,6 +62,7 @@ impl Sweep<'_> {
                 effect: effect.key.clone().into(),
                 conclusion,
                 evidence,
+                found_by: effect.found_by_probe(),
                 ..self.given.clone()
             })
         };

@@ -59,6 +59,10 @@ pub fn effect(screen: &mut Screen, effect: &EffectReport, now: Time) {
         screen.field("covers", Tone::Plain, &format!("whatever was done{by} after {at}"));
         screen.field("boundary", Tone::Plain, &boundary(effect.boundary.as_ref(), now));
     }
+    if let Some(Try(number)) = effect.last_try.filter(|last| last.is_repeat()) {
+        let text = format!("{number}; what was found of an earlier try says nothing of this one");
+        screen.field("try", Tone::Warning, &text);
+    }
     effect.detail.iter().for_each(|detail| {
         screen.field("detail", Tone::Plain, &excerpt(detail.as_json(), DETAIL_CHARACTERS))
     });

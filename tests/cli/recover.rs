@@ -6,4 +6,5 @@ mod fences;
 mod old_owner;
 mod policy;
 mod prompt;
+mod repeats;
 mod retry;

@@ -10,6 +10,7 @@ mod input;
 mod lineage;
 mod manual;
 mod python;
+mod sessions;
 
 use crate::support::{World, wait_until};
 

@@ -93,12 +93,13 @@ fn moves() -> impl Strategy<Value = Move> {
         then: None,
         owner_stopped: true,
         amend: false,
+        found_by: FoundBy::Person,
     };
     let orders = vec![
         OperatorAct::Revoke { retry_safe: true },
         OperatorAct::Revoke { retry_safe: false },
         OperatorAct::Pause { retry_safe: true },
-        OperatorAct::Resume { answer: None },
+        OperatorAct::Resume { answer: None, retry_safe: false },
         OperatorAct::Reconcile(found),
     ];
     let kinds = prop::option::of(select(&["page_done", "retry", "claimed"][..]));
@@ -161,11 +162,11 @@ impl Database {
                 return beat::beat(&self.store, &new).map(drop).unwrap();
             }
             Move::Claim => Command::Claim(Claim {
-                is_under_way: false,
+                is_session: false,
                 worker,
                 incarnation: None,
                 promise: None,
-                first_phase: Phase::Executing,
+                first_phase: Some(Phase::Executing),
                 retry_safe: false,
             }),
             Move::Work(act) => Command::Worker {

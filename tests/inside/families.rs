@@ -91,11 +91,11 @@ fn simulate(seed: u64) -> usize {
                 send(
                     runs.len(),
                     Command::Claim(Claim {
-                        is_under_way: false,
+                        is_session: false,
                         worker,
                         incarnation: None,
                         promise,
-                        first_phase,
+                        first_phase: Some(first_phase),
                         retry_safe: true,
                     }),
                 );

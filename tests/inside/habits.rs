@@ -92,11 +92,11 @@ impl Worker {
         let (worker, promise, first_phase) =
             (WorkerId::new("w"), Some(Promise::Never), Phase::Executing);
         self.send(Command::Claim(Claim {
-            is_under_way: false,
+            is_session: false,
             worker,
             incarnation: None,
             promise,
-            first_phase,
+            first_phase: Some(first_phase),
             retry_safe: true,
         }));
     }

@@ -8,6 +8,7 @@ mod families;
 mod habits;
 mod plans;
 mod simulation;
+mod trees;
 
 /// As in the binary. It makes a long run shorter.
 #[global_allocator]

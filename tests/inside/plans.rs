@@ -124,11 +124,11 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
     survey::one(&store, &RunId::new("stuck"), &ReadOptions::default()).unwrap();
     let worker = WorkerId::new("w");
     let request = Claim {
-        is_under_way: false,
+        is_session: false,
         worker: worker.clone(),
         incarnation: None,
         promise: None,
-        first_phase: Phase::Executing,
+        first_phase: Some(Phase::Executing),
         retry_safe: false,
     };
     let token = claim::claim(&store, &request, None, None).unwrap().token;

@@ -2,6 +2,7 @@
 //!
 //! `SIM_SEED` is the first seed, `SIM_COUNT` the number of seeds, and `SIM_TRACE` prints each move.
 
+mod defaults;
 mod faults;
 mod model;
 mod operator;
@@ -44,6 +45,17 @@ fn promises_hold_under_faults() {
 }
 
 #[test]
+fn the_defaults_do_no_harm() {
+    match env::var_os(FOLDER) {
+        Some(folder) => {
+            defaults::run_seeds(Path::new(&folder), seeds(defaults::QUICK_SEEDS));
+            std::fs::write(Path::new(&folder).join(RAN), "").unwrap();
+        }
+        None => in_own_process("the_defaults_do_no_harm", "own"),
+    }
+}
+
+#[test]
 fn and_in_an_owners_tables() {
     simulate("adopted");
 }
@@ -55,11 +67,15 @@ fn and_on_postgres() {
 }
 
 fn simulate(store: &str) {
-    // A process of its own keeps the faults from other tests, and the watchdog from the user's files.
+    in_own_process("promises_hold_under_faults", store);
+}
+
+/// Keeps the faults from other tests, and the watchdog from the user's files.
+fn in_own_process(test: &str, store: &str) {
     let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
     let name = module_path!().split_once("::").unwrap().1;
     let status = Command::new(env::current_exe().unwrap())
-        .args([&format!("{name}::promises_hold_under_faults"), "--exact", "--nocapture"])
+        .args([&format!("{name}::{test}"), "--exact", "--nocapture"])
         .envs([FOLDER, "STATE_DIRECTORY", "TMPDIR"].map(|name| (name, folder.path())))
         .env(STORE, store)
         .stdout(std::process::Stdio::null())
@@ -69,19 +85,29 @@ fn simulate(store: &str) {
     assert!(folder.path().join(RAN).exists(), "the simulation did not run");
 }
 
-fn run_seeds(folder: &Path, store: &str) {
+/// The first seed, and the number of seeds.
+fn seeds(usual_count: u64) -> (u64, u64) {
     let number = |name, default| env::var(name).map_or(default, |text| text.parse().expect(name));
-    let (first, count) = (number("SIM_SEED", 0), number("SIM_COUNT", QUICK_SEEDS));
+    (number("SIM_SEED", 0), number("SIM_COUNT", usual_count))
+}
+
+/// Names the seed if `run` fails.
+fn run_replayable(seed: u64, run: impl FnOnce()) {
+    if catch_unwind(AssertUnwindSafe(run)).is_err() {
+        panic!(
+            "seed {seed} failed; replay it with\n  \
+             SIM_SEED={seed} SIM_COUNT=1 SIM_TRACE=1 cargo test --test inside simulation"
+        );
+    }
+}
+
+fn run_seeds(folder: &Path, store: &str) {
+    let (first, count) = seeds(QUICK_SEEDS);
     let count = if store.contains("://") { count.div_ceil(SEEDS_PER_SERVER_SEED) } else { count };
     let (rig, started) = (Rig::new(folder, store), Instant::now());
     let shared = Arc::new(Mutex::new(World::new(rig)));
     for seed in first..first + count {
-        if catch_unwind(AssertUnwindSafe(|| run_seed(&shared, seed))).is_err() {
-            panic!(
-                "seed {seed} failed; replay it with\n  \
-                 SIM_SEED={seed} SIM_COUNT=1 SIM_TRACE=1 cargo test --test inside simulation"
-            );
-        }
+        run_replayable(seed, || run_seed(&shared, seed));
     }
     std::fs::write(folder.join(RAN), "").unwrap();
     let reached = &shared.lock().unwrap().reached;

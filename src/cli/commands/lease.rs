@@ -41,8 +41,9 @@ Examples:
     /// Fence the owner out and requeue the run
     ///
     /// The token rises, so every later write by the old owner changes nothing. The run becomes
-    /// UNKNOWN instead of QUEUED if it has an open effect, or was EXECUTING and is not
-    /// retry-safe; `reconcile` then moves it on. A BLOCKED run stays BLOCKED.
+    /// UNKNOWN instead of QUEUED if it has an open effect, or may have acted without recording
+    /// it; `reconcile` then moves it on. That holds for every working run, unless it is
+    /// retry-safe or its worker said that it was PLANNING. A BLOCKED run stays BLOCKED.
     #[command(after_help = "\
 Examples:
   runwatch lease revoke deploy-81 --expect 42:17 --reason 'host3 died'

@@ -6,8 +6,9 @@ use crate::model::*;
 
 /// Hold a run until someone resumes it
 ///
-/// Its worker is fenced out. Pausing an EXECUTING run that is not retry-safe opens an unnamed
-/// effect, since it may have acted without recording that; see `reconcile`.
+/// Its worker is fenced out. Unless the run is retry-safe, or its worker said that it was
+/// PLANNING, it may have acted without recording that, so an unnamed effect is opened; see
+/// `reconcile`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

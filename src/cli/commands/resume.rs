@@ -8,7 +8,8 @@ use crate::model::*;
 /// Requeue a PAUSED run, or a BLOCKED one that has no owner
 ///
 /// Its counts of claims and recoveries start again. With an open effect it becomes UNKNOWN
-/// instead, until that is reconciled.
+/// instead, until that is reconciled. An agent's session is not requeued: it goes on with its
+/// next prompt.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -16,9 +17,12 @@ Examples:
   runwatch resume deploy-81 --expect 43:17 --answer true --reason 'approved'
   runwatch resume --verdict parked --limit 10 --reason 'rate limit lifted'")]
 pub struct Args {
-    /// Handed to the workers that claim it: JSON, @FILE or -
+    /// For a run that asked a question; handed to the workers that claim it: JSON, @FILE or -
     #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
     answer: Option<String>,
+    /// Vouch that doing an applied effect again is harmless; needed if that effect has no key
+    #[arg(long)]
+    retry_safe: bool,
     #[command(flatten)]
     target: RequeueArgs,
 }
@@ -30,5 +34,5 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         return Err(Error::usage(format!("--answer may hold {TEXT_BYTES} bytes"))
             .hint("store it elsewhere, and pass its address"));
     }
-    args.target.carry_out(context, OperatorAct::Resume { answer })
+    args.target.carry_out(context, OperatorAct::Resume { answer, retry_safe: args.retry_safe })
 }

@@ -6,10 +6,12 @@ use crate::model::*;
 
 /// Enqueue a successor of a FAILED or CANCELLED run
 ///
-/// The successor has the run's queue, payload and parent, and skips the effects that it applied.
-/// The run itself stays final, and is retried only once, so this is safe to repeat. Selectors
+/// The successor has the run's queue, payload, parent and due time, and skips the effects that it
+/// applied. The run itself stays final, and is retried only once, so this is safe to repeat. Selectors
 /// choose FAILED runs, newest first, unless --state says otherwise. A run that was cut off in
 /// mid-call needs --retry-safe, or `reconcile RUN --outcome not-applied` first.
+///
+/// An agent's session is never given to a worker: its retry lets the next prompt through.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -18,10 +18,13 @@ const DEFAULT_INTERVAL: Span = Span::seconds(30);
 
 /// Run the watchdog: recover what is safe, and page for the rest
 ///
-/// It revokes the leases of dead runs, marks stalled ones, parks those that stay stuck, and opens
-/// one incident for each thing that is wrong. It never retries a side effect. After its start, a
-/// gap or a clock jump it takes no lease until it has itself seen the run stand still for the down
-/// window, so a first --once only reports. `policy show` lists its limits and switches.
+/// It opens one incident for each thing that is wrong, and takes a lease only on proof. It revokes
+/// the lease of a worker whose process is gone or whose heartbeats have stopped. It parks a run
+/// that keeps retrying, looping or dying. A run that is only quiet is marked and paged, and keeps
+/// its lease. It never retries a side effect.
+///
+/// After its start, a gap or a clock jump it takes no lease until it has itself seen the run stand
+/// still for the down window, so a first --once only reports. `policy show` lists its switches.
 ///
 /// The configuration's `watch` table names its commands, which get JSON on standard input
 /// (probe_worker, repoll, probe_effect, notify), and `ping`, an address that it GETs while all
@@ -45,7 +48,8 @@ pub struct Args {
     /// Make one pass and exit: 0, or 3 if anything could not be read or written
     #[arg(long)]
     once: bool,
-    /// The time between passes; with --once, that of the schedule which runs it [default: 30s]
+    /// The time between passes [default: 30s]. --once learns it from its earlier passes; give it
+    /// there to have `stalled` report a schedule that has stopped
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     interval: Option<Span>,
     /// Say what would be done; write nothing, run no command and send nothing
@@ -127,8 +131,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         scope,
         interval,
         slots: args.sources.slots(context)?,
-
-        is_last: args.once && args.interval.is_none(),
+        is_unscheduled: args.once && args.interval.is_none(),
         dry_run: args.dry_run,
         forget: args.forget.clone(),
         config: config.watch.clone(),

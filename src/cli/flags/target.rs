@@ -53,7 +53,7 @@ impl RequeueArgs {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct TreeArgs {
-    /// Also act on the run's live descendants, and on any that are added meanwhile
+    /// Also act on the run's live descendants, even those that move or are added meanwhile
     #[arg(long, requires = "run")]
     tree: bool,
 }
@@ -125,7 +125,8 @@ impl TargetArgs {
         runs.truncate(self.limit.map_or(matched, NonZeroUsize::get));
         let over_limit = matched - runs.len();
 
-        let mut batch = Batch::new(&sources, operator, self.operator.intent());
+        let batch = Batch::new(&sources, operator, self.operator.intent());
+        let mut batch = if root.is_some() { batch.for_tree() } else { batch };
         let previews = runs.iter().map(|run| batch.preview(run.into(), act)).collect();
         let previews = BulkAnswer::new(reading, previews, over_limit, true);
         let propose = |screen: &mut Screen| render::bulk::proposal(screen, &runs, &previews);

@@ -1,7 +1,7 @@
 //! A change to a run in the making: the few moves from which every transition is built.
 
 use super::row;
-use crate::decide::run::{log, progress, tally};
+use crate::decide::run::{log, progress, session, tally};
 use crate::model::*;
 
 pub struct Draft<'a> {
@@ -74,8 +74,11 @@ impl<'a> Draft<'a> {
     }
 
     /// Moves the run to `state` under a new token and with no owner.
+    ///
+    /// An agent's session is BLOCKED in place of QUEUED, where even a plain-SQL worker would claim it.
     pub fn leave(&mut self, state: State, how: LeaseEnd) -> Result<()> {
         let before = self.before;
+        let awaits_prompt = state == State::Queued && session::own(before).is_some();
         self.end_step();
         self.raise_token()?;
         let next_token = self.after.token();
@@ -102,7 +105,8 @@ impl<'a> Draft<'a> {
         self.after.row.owner = None;
         self.after.row.leased_at = Stored::Missing;
         self.after.row.current_tool = None;
-        self.set_state(state);
+        self.after.record.awaits_prompt = awaits_prompt.then_some(next_token);
+        self.set_state(if awaits_prompt { State::Blocked } else { state });
         Ok(())
     }
 

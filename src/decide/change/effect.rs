@@ -31,12 +31,11 @@ pub fn begin(
         }
         Some((false, EffectStatus::NotApplied)) | None => {}
     }
-    let begun = Some(Try(earlier
-        .and_then(|effect| effect.last_try)
-        .map_or(0, |last| last.0)
-        .saturating_add(1)));
+    let last_try = earlier.map(|effect| effect.last_try.unwrap_or(Try::FIRST));
+    let begun = Some(last_try.map_or(Try::FIRST, Try::next));
     let mut owner = facts.recorded_owner();
-    owner.child = child.or(owner.child);
+    // A process that has already ended cannot be the one that makes this call.
+    owner.child = child.or(owner.child.filter(|earlier| !earlier.status.has_ended()));
     draft.evidence = Some(Detail::of(&Reported { key, outcome: None, detail: detail.as_ref() }));
     draft.put_effect(Effect {
         key: Some(key.clone()),
@@ -95,8 +94,17 @@ pub fn end(draft: &mut Draft, said: &EffectEnd) -> Result<Answer> {
     if effect.status == outcome.into() {
         return unchanged(format!("effect {key} is already {outcome}"));
     }
-    // A repeated `not-applied` of an earlier try may have closed this one. To refuse the news that
-    // it happened would let it be begun again.
+    if let Some(Try(last)) = effect.last_try.filter(|last| last.is_repeat())
+        && outcome == Outcome::NotApplied
+        && said.of_try.is_none()
+    {
+        let message = format!(
+            "effect {key} is on try {last}, and this report may be a delayed one about an earlier try"
+        );
+        return Err(Error::refused(message).hint("add --try with what `effect begin` answered"));
+    }
+    // The worker may have taken a slow call for one that failed. To refuse the news that it
+    // happened would let it be begun again.
     let is_own_news = outcome == Outcome::Applied && effect.token == Some(facts.token());
     if !facts.is_in_flight(effect) && !is_own_news {
         let message = format!(

@@ -7,16 +7,16 @@ use crate::decide::run::{clock, effects, progress, session};
 use crate::model::*;
 
 pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
-    if draft.before.state() == Some(State::Blocked) && !session::may_be_acting(draft.before) {
+    let facts = draft.before;
+    let is_sessions_own_wait = session::holder(facts).is_some() && session::wait(facts).is_some();
+    if facts.state() == Some(State::Blocked)
+        && !is_sessions_own_wait
+        && !session::may_be_acting(facts)
+    {
         return draft.leave(State::Blocked, LeaseEnd::Revoked);
     }
     interrupt(draft, retry_safe);
     draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)
-}
-
-fn was_acting(facts: &Facts) -> bool {
-    matches!(facts.state(), Some(State::Executing | State::Stalled) | None)
-        || session::may_be_acting(facts)
 }
 
 /// Work cut off in mid-flight may have acted without saying so.
@@ -32,7 +32,7 @@ pub fn interrupt(draft: &mut Draft, retry_safe: bool) {
 
 fn unrecorded_work(draft: &Draft) -> Option<Effect> {
     let facts = draft.before;
-    if !was_acting(facts)
+    if !owner::may_have_acted(facts)
         || is_retry_safe(facts, draft.policy)
         || facts.open_effects().next().is_some()
     {
@@ -70,8 +70,7 @@ pub fn cancel(draft: &mut Draft) -> Result<()> {
     if facts.engine.is_none() {
         match untouched.filter(is_of_pause) {
             Some(effect) => draft.put_effect(Effect { is_dormant: true, ..effect.clone() }),
-            None if session::holder(facts).is_none_or(session::is_in_call) => note_cut_off(draft),
-            None => {}
+            None => note_cut_off(draft),
         }
     }
     draft.leave(State::Cancelled, LeaseEnd::Revoked)

@@ -3,9 +3,8 @@
 use super::draft::{Draft, LeaseEnd, unchanged};
 use super::lease::{cancel, evidence, interrupt, outcome, pause, revoke};
 use super::{reconcile, retry};
-use crate::decide::run::progress;
-use crate::decide::run::summary;
 use crate::decide::run::verdict::{is_parked, judge};
+use crate::decide::run::{progress, session, summary};
 use crate::model::*;
 
 /// For the audit log of a refused write.
@@ -76,13 +75,15 @@ pub fn act(
             pause(draft, false)?;
             draft.done(Action::Pause, outcome(draft, "paused"))
         }
-        OperatorAct::Resume { answer } => resume(draft, answer.as_ref()),
+        OperatorAct::Resume { answer, retry_safe } => resume(draft, answer.as_ref(), *retry_safe),
         OperatorAct::Retry { retry_safe } => retry::retry(draft, *retry_safe, lookups),
         OperatorAct::Cancel => {
             cancel(draft)?;
             draft.done(Action::Cancel, outcome(draft, "cancelled"))
         }
-        OperatorAct::Reconcile(reconciliation) => reconcile::record(draft, reconciliation, lookups),
+        OperatorAct::Reconcile(reconciliation) => {
+            reconcile::record(draft, reconciliation, operator.expect.is_some(), lookups)
+        }
     }
 }
 
@@ -115,8 +116,11 @@ fn extend(draft: &mut Draft, span: Span) -> Result<Answer> {
     )
 }
 
-fn resume(draft: &mut Draft, answer: Option<&Detail>) -> Result<Answer> {
+fn resume(draft: &mut Draft, answer: Option<&Detail>, retry_safe: bool) -> Result<Answer> {
     let facts = draft.before;
+    if session::awaits_prompt(facts) && answer.is_none() {
+        return unchanged("the session goes on with its next prompt");
+    }
     match (facts.state(), facts.lease_owner()) {
         (Some(State::Paused), _) | (Some(State::Blocked), None) => {}
         (Some(State::Blocked), Some(owner)) => {
@@ -139,6 +143,16 @@ fn resume(draft: &mut Draft, answer: Option<&Detail>) -> Result<Answer> {
         )
         .hint("`runwatch status RUN` shows it; give --answer JSON"));
     }
+    if answer.is_some() && !progress::needs_answer(facts) {
+        return Err(Error::refused("the run has no open question, so it takes no answer")
+            .hint("leave out --answer; a worker asks with `worker block --needs-answer`"));
+    }
+    if progress::would_repeat(facts) && !retry_safe && !draft.policy.retry_safe {
+        let message = "the run applied an effect with no key, and a worker would do it again";
+        return Err(Error::refused(message).hint(
+            "if that is harmless, add --retry-safe; otherwise end the run with `runwatch cancel`",
+        ));
+    }
     if let Some(answer) = answer {
         draft.evidence = Some(Detail::of(&serde_json::json!({ "answer": answer })));
         (draft.after.record.answer, draft.after.record.needs_answer) =
@@ -146,24 +160,22 @@ fn resume(draft: &mut Draft, answer: Option<&Detail>) -> Result<Answer> {
     }
     draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)?;
     draft.after.record.resumed_seq = Some(facts.head());
-    let again = if progress::would_repeat(facts) {
-        "; its applied effect has no key, so a worker may do it again"
-    } else {
-        ""
-    };
-    draft.done(Action::Resume, outcome(draft, "resumed") + again)
+    draft.done(Action::Resume, outcome(draft, "resumed"))
 }
 
 /// `lease revoke --queue q` means the leases in q; its queued runs are not so many failures.
 pub fn is_for(act: &OperatorAct, facts: &Facts) -> bool {
     match (act, facts.state()) {
         (OperatorAct::Retry { .. }, _) => {
-            retry::is_retriable(facts) && facts.record.retried_as.is_none()
+            retry::is_retriable(facts)
+                && facts.record.retried_as.is_none()
+                && session::conversation_part(facts).is_none()
         }
         (_, Some(state)) if state.is_final() => false,
         (OperatorAct::Revoke { .. } | OperatorAct::Extend(_), _) => facts.is_leased(),
-        (OperatorAct::Resume { .. }, state) => {
+        (OperatorAct::Resume { answer, .. }, state) => {
             matches!(state, Some(State::Paused | State::Blocked))
+                && (answer.is_none() || progress::needs_answer(facts))
         }
         (OperatorAct::Pause { .. } | OperatorAct::Cancel | OperatorAct::Reconcile(_), _) => true,
     }

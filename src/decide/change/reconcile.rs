@@ -5,15 +5,27 @@ use super::effect::push_note;
 use super::lease;
 use crate::decide::engine::STOP_FIRST;
 use crate::decide::run::liveness::LivenessCheck;
+use crate::decide::run::proof;
 use crate::model::*;
 
-pub fn record(draft: &mut Draft, given: &Reconciliation, lookups: &Lookups) -> Result<Answer> {
+/// `is_fenced` says whether the request names the state of the run that was looked into.
+pub fn record(
+    draft: &mut Draft,
+    given: &Reconciliation,
+    is_fenced: bool,
+    lookups: &Lookups,
+) -> Result<Answer> {
     let facts = draft.before;
     let mut effect = choose(facts, given)?.clone();
     let outcome = given.conclusion.outcome();
     let can_move = !facts.is_leased() && !facts.is_final();
-    if outcome == Some(Outcome::NotApplied) && !given.owner_stopped {
-        owner_has_stopped(draft, &effect, lookups)?;
+    if outcome == Some(Outcome::NotApplied) {
+        if !is_fenced {
+            require_first_try(&effect)?;
+        }
+        if !given.owner_stopped {
+            require_stopped(draft, &effect, given.found_by, lookups)?;
+        }
     }
     let cannot_be_skipped = outcome == Some(Outcome::Applied) && effect.key.is_none() && can_move;
     let other = facts.effects.iter().find(|other| other.key != effect.key && other.is_unsettled());
@@ -52,6 +64,9 @@ pub fn record(draft: &mut Draft, given: &Reconciliation, lookups: &Lookups) -> R
         ""
     };
     let recorded = format!("{} recorded as {}{conflict}", effect.name(), given.conclusion);
+    if effect.key.is_none() && outcome.is_some() {
+        draft.after.record.settled_unnamed_try = effect.last_try.or(Some(Try::FIRST));
+    }
     draft.put_effect(effect);
 
     let unsettled = draft.after.effects.iter().filter(|effect| effect.is_unsettled()).count();
@@ -168,41 +183,76 @@ fn only(facts: &Facts, amend: bool) -> Result<&Effect> {
     }
 }
 
+/// Someone may have settled the try that was looked for, and another worker begun the next.
+fn require_first_try(effect: &Effect) -> Result<()> {
+    let Some(Try(last)) = effect.last_try.filter(|last| last.is_repeat()) else { return Ok(()) };
+    let message = format!(
+        "{} is on try {last}, so not-applied must say which try it is about",
+        effect.name()
+    );
+    Err(Error::refused(message).hint(
+        "`runwatch reconcile RUN` shows this try, and its fence; look for it, then add --expect FENCE",
+    ))
+}
+
 /// The fence guards the database only: an old owner that still runs can still make its call.
-fn owner_has_stopped(draft: &Draft, effect: &Effect, lookups: &Lookups) -> Result<()> {
-    let Some(owner) = &effect.owner else { return Ok(()) };
-    let Some(worker) = &owner.worker else { return Ok(()) };
-    let mut processes = owner.processes().peekable();
-    if processes.peek().is_some() && processes.all(|process| process.status.has_ended()) {
-        return Ok(());
+fn require_stopped(
+    draft: &Draft,
+    effect: &Effect,
+    found_by: FoundBy,
+    lookups: &Lookups,
+) -> Result<()> {
+    let owner = effect.owner.as_ref();
+    let worker = owner.and_then(|owner| owner.worker.as_ref());
+    let sign_of_life = match owner.filter(|_| worker.is_some()) {
+        Some(owner) => sign_of_life(draft, effect, owner, lookups),
+        None => lookups.live_worker.as_ref().map(|Beat { worker, at, .. }| {
+            format!("no worker is on record for it, and {worker} beat {} ago", draft.now.since(*at))
+        }),
+    };
+    // A person may weigh a worker's silence. A probe's answer is acted on with no such thought.
+    let is_unproved = found_by == FoundBy::Probe { was_caller_gone: false };
+    let unproved = || is_unproved.then(|| "its process is not known to have ended".to_owned());
+    let Some(sign) = sign_of_life.or_else(unproved) else { return Ok(()) };
+    let who = worker.map_or("its worker".to_owned(), |worker| format!("worker {worker}"));
+    Err(Error::refused(format!("{who} may still carry out {}: {sign}", effect.name()))
+        .hint(STOP_FIRST))
+}
+
+/// Why `owner` may still be running. `None` if its processes have ended or its heartbeats have stopped.
+fn sign_of_life(
+    draft: &Draft,
+    effect: &Effect,
+    owner: &Owner,
+    lookups: &Lookups,
+) -> Option<String> {
+    if proof::is_caller_gone(effect) {
+        return None;
+    }
+    // Its beats may have stopped only because the process is paused.
+    if let Some(process) = owner.processes().find(|process| process.status.is_present()) {
+        return Some(format!("its process {} is {}", process.pid, process.status));
     }
     let own = lookups.pulses.iter().find(|(key, _)| *key == effect.key);
     let pulse = own.map(|(_, pulse)| pulse.clone()).unwrap_or_default();
+    if pulse.future.is_some() || pulse.invalid.is_some() {
+        return Some("it has beats whose time cannot be believed".to_owned());
+    }
     let unbeaten = effect.began_at.filter(|_| draft.before.keeps.beats);
     let signal = LivenessCheck::of(&pulse, owner.promise, unbeaten, draft.now, draft.policy);
-    let sign =
-        match (owner.processes().find(|process| process.status.is_present()), signal.liveness) {
-            // Its beats may have stopped only because the process is paused.
-            (Some(process), _) => format!("its process {} is {}", process.pid, process.status),
-            (None, _) if pulse.future.is_some() || pulse.invalid.is_some() => {
-                "it has beats whose time cannot be believed".to_owned()
-            }
-            // A wrapper's silence does not show that all which its command started has ended.
-            (None, Liveness::Down)
-                if owner.command.as_ref().is_some_and(|it| !it.status.has_ended()) =>
-            {
-                "its processes cannot be seen from here".to_owned()
-            }
-            (None, Liveness::Down) => return Ok(()),
-            (None, _) => match &pulse.newest {
-                Some(beat) if signal.interval.is_some() => {
-                    format!("it beat {} ago", draft.now.since(beat.at))
-                }
-                _ => "nothing shows that it stopped".to_owned(),
-            },
-        };
-    Err(Error::refused(format!("worker {worker} may still carry out {}: {sign}", effect.name()))
-        .hint(STOP_FIRST))
+    let stopped =
+        proof::heartbeats_stopped(&pulse, owner.promise, &signal, effect.began_at, draft.policy);
+    match (stopped, &pulse.newest) {
+        // A wrapper's silence does not show that all which its command started has ended.
+        (Some(_), _) if owner.command.as_ref().is_some_and(|it| !it.status.has_ended()) => {
+            Some("its processes cannot be seen from here".to_owned())
+        }
+        (Some(_), _) => None,
+        (None, Some(beat)) if !matches!(signal.liveness, Liveness::Down | Liveness::Unknown) => {
+            Some(format!("it beat {} ago", draft.now.since(beat.at)))
+        }
+        (None, _) => Some("nothing shows that it stopped".to_owned()),
+    }
 }
 
 #[cfg(test)]

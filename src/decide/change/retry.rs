@@ -3,6 +3,7 @@
 use uuid::{Builder, Uuid};
 
 use super::draft::{Draft, unchanged};
+use crate::decide::run::session;
 use crate::model::*;
 
 pub fn is_retriable(facts: &Facts) -> bool {
@@ -21,7 +22,14 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
     if let Some(successor) = &facts.record.retried_as {
         return unchanged(format!("already retried as {successor}"));
     }
-    may_repeat(facts, retry_safe || draft.policy.retry_safe)?;
+    // Only its agent can go on with a conversation, and the hook makes that run at the next prompt.
+    if let Some((session, part)) = session::conversation_part(facts) {
+        let sequel = session::run_id(&session.id, part.saturating_add(1));
+        draft.after.record.retried_as = Some(sequel.clone());
+        let message = format!("the session goes on as {sequel} with its next prompt");
+        return draft.done(Action::Retry, message);
+    }
+    may_repeat(facts, lookups, retry_safe || draft.policy.retry_safe)?;
     let retry = facts.record.retry_of.as_ref().map_or(0, |origin| origin.retry).saturating_add(1);
     let origin = Origin { first: facts.first_run().clone(), retry };
     let id = successor_id(&origin)?;
@@ -34,7 +42,7 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
     let new = NewRun {
         queue: facts.row.queue.clone(),
         payload: lookups.existing.clone().flatten(),
-        not_before: None,
+        not_before: facts.row.not_before.valid().filter(|due| *due > draft.now).map(When::from),
         parent: facts.row.parent.clone(),
         actor: draft.actor.clone().unwrap_or_default(),
         inherits: Some(inherits),
@@ -50,7 +58,7 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
     draft.done(Action::Retry, format!("retried as {id}{skipped}"))
 }
 
-fn may_repeat(facts: &Facts, is_retry_safe: bool) -> Result<()> {
+fn may_repeat(facts: &Facts, lookups: &Lookups, is_retry_safe: bool) -> Result<()> {
     // No word of an operator's makes a payment safe to repeat.
     if let Some(effect) =
         facts.effects.iter().find(|effect| effect.key.is_some() && effect.is_unsettled())
@@ -71,8 +79,22 @@ fn may_repeat(facts: &Facts, is_retry_safe: bool) -> Result<()> {
                 "the run applied an effect with no key, which a retry cannot know to skip";
             Err(Error::refused(message).hint(hint))
         }
+        _ if !is_retry_safe && was_cancelled_at_work_in_sql(facts, lookups) => {
+            let message =
+                "plain SQL cancelled the run at work, so it may have acted without recording it";
+            Err(Error::refused(message).hint(hint))
+        }
         Some(EffectStatus::NotApplied) | None => Ok(()),
     }
+}
+
+/// A cancel through runwatch would have recorded an unnamed effect.
+fn was_cancelled_at_work_in_sql(facts: &Facts, lookups: &Lookups) -> bool {
+    let was_at_work = |state: State| state.is_working() && state != State::Planning;
+    facts.state() == Some(State::Cancelled)
+        && lookups.last_change.as_ref().is_some_and(|change| {
+            change.action.is_plain_sql() && change.before.is_some_and(was_at_work)
+        })
 }
 
 /// The same for every try at this retry. A UUID is followed by a UUID, which its column may demand.

@@ -17,11 +17,11 @@ fn table(scene: &Scene) -> Vec<(Command, &'static str)> {
     #[rustfmt::skip]
     let rows = vec![
         //                                        QUE  PLA  EXE  VER  STA  BLO  UNK  PAU  SUC FAI CAN
-        (forced(REVOKE),                         "-    QUE+ UNK+ QUE+ UNK+ BLO+ -    -    -   -   -"),
+        (forced(REVOKE),                         "-    QUE+ UNK+ UNK+ UNK+ BLO+ -    -    -   -   -"),
         (safely,                                 "-    QUE+ QUE+ QUE+ QUE+ BLO+ -    -    -   -   -"),
         (extend,                                 "-    PLA  EXE  VER  STA  -    -    -    -   -   -"),
         (forced(PAUSE),                          "PAU+ PAU+ PAU+ PAU+ PAU+ PAU+ PAU+ PAU  -   -   -"),
-        (forced(OperatorAct::Resume { answer: None }), "-    -    -    -    -    -    -    QUE+ -   -   -"),
+        (forced(RESUME),                         "-    -    -    -    -    -    -    QUE+ -   -   -"),
         (forced(OperatorAct::Cancel),            "CAN+ CAN+ CAN+ CAN+ CAN+ CAN+ CAN+ CAN+ -   -   -"),
         (reconcile,                              "-    -    -    -    -    -    QUE+ -    -   -   CAN"),
         (claim,                                  "PLA+ -    -    -    -    -    -    -    -   -   -"),
@@ -149,9 +149,10 @@ fn the_fence_gains_a_suffix_for_what_token_and_sequence_do_not_show() {
 fn a_later_claim_resumes_in_the_phase_that_was_left() {
     for interruption in [REVOKE, PAUSE] {
         let mut scene = Scene::at(State::Verifying);
+        scene.policy.retry_safe = true;
         scene.operate(interruption);
         if scene.state() == State::Paused {
-            scene.operate(OperatorAct::Resume { answer: None });
+            scene.operate(RESUME);
         }
         scene.claim();
         assert_eq!(scene.state(), State::Verifying);
@@ -178,7 +179,7 @@ fn a_blocked_run_is_resumed_only_once_it_has_no_owner() {
     let mut scene = Scene::at(State::Blocked);
     scene.operate(REVOKE);
     assert_eq!(scene.refusal(scene.by_owner(WorkerAct::Unblock)), Code::Refused);
-    scene.operate(OperatorAct::Resume { answer: None });
+    scene.operate(RESUME);
     assert_eq!(scene.state(), State::Queued);
 }
 

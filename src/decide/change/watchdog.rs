@@ -1,12 +1,15 @@
 //! The watchdog's transitions. Each is judged again here, under the write lock.
 
+use std::mem::discriminant;
+
 use serde_json::json;
 
 use super::draft::{Draft, unchanged};
-use super::{lease, reconcile};
-use crate::decide::run::progress;
+use super::{lease, reconcile, worker};
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::{judge, stall_mark};
+use crate::decide::run::{progress, proof, session};
+use crate::decide::session::turns;
 use crate::decide::watchdog::backoff;
 use crate::model::*;
 
@@ -14,18 +17,14 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
     let (facts, now, policy) = (draft.before, draft.now, draft.policy);
     let judged = judge(facts, now, policy);
     let seen = summary(facts, &judged, now, policy);
-    let expect = |fits: bool| {
-        if fits {
-            Ok(())
-        } else {
-            Err(Error::new(Code::Fenced, format!("the run has changed: {seen}")))
-        }
-    };
-    draft.evidence = Some(lease::evidence(facts, &judged, now));
+    let has_changed = || Error::new(Code::Fenced, format!("the run has changed: {seen}"));
+    let expect = |fits: bool| fits.then_some(()).ok_or_else(has_changed);
+    let death = proof::death(facts, &judged, misdated_until(act), now, policy);
+    draft.evidence = Some(with_proof(lease::evidence(facts, &judged, now), act));
     draft.reason = Some(Note::new(&seen));
     let answer = match act {
-        WatchdogAct::Recover => {
-            expect(judged.verdict == Verdict::Dead)?;
+        WatchdogAct::Recover(_) => {
+            expect(death.is_some())?;
             lease::revoke(draft, false)?;
             if draft.after.state() == Some(State::Queued) {
                 let backoff = backoff(policy.recovery_backoff, judged.tally.recoveries);
@@ -38,24 +37,19 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
                 now.since(*still_since) > policy.stall_after && !judged.is_inside_deadline(now);
             let is_working = facts.is_working() && facts.awaits().is_empty();
             expect(is_working && (is_still || judged.verdict == Verdict::Stalled))?;
-            let mark = match stall_mark(facts, policy) {
-                // A second watchdog must not count the same round again.
-                Some(mark) if now.since(mark.round_at) < policy.stall_after => {
-                    return unchanged("already marked");
-                }
-                Some(mark) => StallMark { rounds: mark.rounds + 1, round_at: now, ..mark.clone() },
-                None => {
-                    let (token, seq, still_since) =
-                        (facts.token(), progress::new_seq(facts, policy), *still_since);
-                    StallMark { token, seq, at: now, still_since, rounds: 1, round_at: now }
-                }
-            };
-            let message =
-                format!("marked STALLED, round {} of {}", mark.rounds, policy.retry_budget);
-            draft.after.record.stall = Some(mark);
+            if stall_mark(facts, policy).is_some() {
+                return unchanged("already marked");
+            }
+            draft.after.record.stall = Some(StallMark {
+                token: facts.token(),
+                seq: progress::new_seq(facts, policy),
+                at: now,
+                still_since: *still_since,
+                retry_count: Some(facts.row.retry_count.unwrap_or(0)),
+            });
             let marked = judge(&draft.after, now, policy);
             draft.reason = Some(Note::new(summary(&draft.after, &marked, now, policy)));
-            draft.done(Action::MarkStalled, message)
+            draft.done(Action::MarkStalled, "marked STALLED; its worker keeps the lease")
         }
         WatchdogAct::ClearStalled if facts.record.stall.is_none() => unchanged("not marked"),
         WatchdogAct::ClearStalled => {
@@ -63,20 +57,29 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
             draft.after.record.stall = None;
             draft.done(Action::ClearStalled, "the STALLED mark is cleared")
         }
-        WatchdogAct::Park { verdict, why } => {
-            let is_free = facts.awaits().is_empty() || *verdict == Verdict::Dead;
-            expect(
-                judged.verdict == *verdict
-                    && facts.is_leased()
-                    && is_free
-                    && !lookups.is_acknowledged,
-            )?;
-            draft.reason = Some(why.clone());
+        WatchdogAct::Park(planned) => {
+            let found = proof::to_park(facts, &judged, death, now, policy);
+            let still_holds = found.is_some_and(|it| discriminant(&it) == discriminant(planned));
+            expect(still_holds && !lookups.is_acknowledged)?;
+            draft.reason = Some(Note::new(why_parked(*planned, &seen)));
             lease::interrupt(draft, false);
             lease::pause(draft, true)?;
             draft.done(Action::Park, lease::outcome(draft, "parked"))
         }
-        WatchdogAct::Reconcile(reconciliation) => reconcile::record(draft, reconciliation, lookups),
+        WatchdogAct::EndSession(_) => {
+            let (session, _) = session::exited_while_idle(facts).ok_or_else(has_changed)?;
+            let mut detail = json!({ "session_end": "process_exited" });
+            match turns::halt(session) {
+                None => worker::finish(draft, Ending::Succeeded, Some(Detail::of(&detail))),
+                Some((into, why)) => {
+                    detail["reason"] = why.into();
+                    worker::halt(draft, into, session::is_in_call(session), &Detail::of(&detail))
+                }
+            }
+        }
+        WatchdogAct::Reconcile(reconciliation) => {
+            reconcile::record(draft, reconciliation, true, lookups)
+        }
         WatchdogAct::Probed(found) => {
             draft.reason = Some(found.clone());
             draft.done(Action::Probe, format!("probed: {found}"))
@@ -96,14 +99,56 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
     Ok(answer)
 }
 
-/// Marks, probes and re-polls leave the run to its worker.
+/// The one part of a proof that only the watchdog saw, and that the run's record cannot confirm.
+fn misdated_until(act: &WatchdogAct) -> Option<Time> {
+    use DeathProof::MisdatedHeartbeatsStopped as Misdated;
+    match *act {
+        WatchdogAct::Recover(Misdated { since })
+        | WatchdogAct::Park(ParkProof::Deaths { last: Misdated { since }, .. }) => Some(since),
+        _ => None,
+    }
+}
+
+/// Adds the proof that `act` carries to what the audit log will hold of it.
+fn with_proof(evidence: Detail, act: &WatchdogAct) -> Detail {
+    let proof = match act {
+        WatchdogAct::Recover(proof) => json!(proof),
+        WatchdogAct::Park(proof) => json!(proof),
+        WatchdogAct::EndSession(gone) => json!(DeathProof::ProcessGone(*gone)),
+        _ => return evidence,
+    };
+    let mut evidence = evidence.value();
+    evidence["proof"] = proof;
+    Detail::of(&evidence)
+}
+
+/// `seen` is the run's summary, which names the steps of a loop.
+fn why_parked(proof: ParkProof, seen: &str) -> String {
+    match proof {
+        ParkProof::Retries { count } => {
+            format!("its worker reported {count} retries with no progress")
+        }
+        ParkProof::Loop { .. } => seen.to_owned(),
+        ParkProof::Deaths { recoveries, .. } => {
+            let noun = if recoveries == 1 { "recovery" } else { "recoveries" };
+            format!("its owner died again after {recoveries} {noun} with nothing new")
+        }
+        ParkProof::OperatorsLimit { park_after_s } => {
+            format!("no progress for over {} (park_after)", park_after_s.exact())
+        }
+    }
+}
+
+/// Whether people are told of the act. Marks and probes leave the run to its worker, and a person
+/// who closed an idle session needs no page about it.
 pub fn is_announced(act: &WatchdogAct) -> bool {
     match act {
-        WatchdogAct::Recover | WatchdogAct::Park { .. } | WatchdogAct::Terminated(_) => true,
+        WatchdogAct::Recover(_) | WatchdogAct::Park(_) | WatchdogAct::Terminated(_) => true,
         WatchdogAct::Reconcile(it) => it.conclusion != Conclusion::Inconclusive,
-        WatchdogAct::MarkStalled { .. } | WatchdogAct::ClearStalled | WatchdogAct::Probed(_) => {
-            false
-        }
+        WatchdogAct::MarkStalled { .. }
+        | WatchdogAct::ClearStalled
+        | WatchdogAct::Probed(_)
+        | WatchdogAct::EndSession(_) => false,
     }
 }
 

@@ -2,27 +2,18 @@
 
 use super::draft::{Draft, LeaseEnd, changed, unchanged};
 use super::{effect, lease, row, step};
-use crate::decide::run::log;
 use crate::decide::run::owner::held_by;
+use crate::decide::run::{log, session};
 use crate::model::*;
 
 pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
     let (facts, now) = (draft.before, draft.now);
-    if let Some(effect) = facts.orphaned_effect() {
-        let message =
-            format!("the run cannot be claimed while the outcome of {} is unknown", effect.name());
-        return Err(Error::refused(message).hint("settle it with `runwatch reconcile`"));
+    if claim.is_session && session::is_left_for_prompt(facts) {
+        take_back(draft);
+    } else {
+        require_claimable(facts, claim)?;
     }
-    if facts.state() != Some(State::Queued) {
-        let held = held_by(facts);
-        let message =
-            format!("only a QUEUED run can be claimed; this one is {}{held}", draft.was());
-        return Err(Error::refused(message).hint(match facts.is_final() {
-            true => "a finished run stays finished; use a new run id",
-            false => "`runwatch status RUN` shows how to get it back in the queue",
-        }));
-    }
-    if draft.policy.hold && !claim.is_under_way {
+    if draft.policy.hold {
         return Err(Error::refused("claims are on hold for this run's queue")
             .hint("`runwatch status` shows how to lift the hold"));
     }
@@ -40,7 +31,8 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
     }
     draft.actor = Some(Actor::new(claim.worker.as_str()));
     draft.raise_token()?;
-    draft.set_state(facts.record.left_phase.unwrap_or(claim.first_phase).into());
+    let phase = facts.record.left_phase.or(claim.first_phase).unwrap_or(Phase::Planning);
+    draft.set_state(phase.into());
     let after = &mut draft.after;
     // Claims rewrite `updated_at`, and a run's wait must not start again with each one.
     if after.row.created_at.is_missing() {
@@ -62,6 +54,7 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
         token: after.token(),
         owner,
         retry_safe: claim.retry_safe,
+        is_phase_stated: claim.first_phase == Some(phase),
         ..Lease::default()
     }));
     // No `seq`: the worker's own next beat must still be above its last.
@@ -77,6 +70,36 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
     draft.writes.beat = beat;
     draft
         .done(Action::Claim, format!("claimed; {} under token {}", draft.is(), draft.after.token()))
+}
+
+fn require_claimable(facts: &Facts, claim: &Claim) -> Result<()> {
+    if !claim.is_session && !facts.is_final() && session::own(facts).is_some() {
+        return Err(Error::refused("the run is an agent's session, which no worker can claim")
+            .hint("it goes on with the next prompt in that session"));
+    }
+    if let Some(effect) = facts.orphaned_effect() {
+        let message =
+            format!("the run cannot be claimed while the outcome of {} is unknown", effect.name());
+        return Err(Error::refused(message).hint("settle it with `runwatch reconcile`"));
+    }
+    if facts.state() != Some(State::Queued) {
+        let (state, held) = (facts.row.state.text_or("NULL"), held_by(facts));
+        let message = format!("only a QUEUED run can be claimed; this one is {state}{held}");
+        return Err(Error::refused(message).hint(match facts.is_final() {
+            true => "a finished run stays finished; use a new run id",
+            false => "`runwatch status RUN` shows how to get it back in the queue",
+        }));
+    }
+    Ok(())
+}
+
+/// A conversation goes on from where it stopped, with a person present, so the call that was cut
+/// off is not made again. Its outcome stays on record as unknown, and no longer holds the run back.
+fn take_back(draft: &mut Draft) {
+    if let Some(effect) = draft.before.effect(None).filter(|effect| effect.is_open()) {
+        draft.put_effect(Effect { is_dormant: true, ..effect.clone() });
+    }
+    draft.after.record.pause = None;
 }
 
 /// For the audit log of a refused write.
@@ -217,6 +240,9 @@ fn advance(
     draft.end_step();
     draft.log(kind.clone(), detail)?;
     draft.set_state(to.unwrap_or(phase).into());
+    if to.is_some() {
+        draft.lease().is_phase_stated = true;
+    }
     let message = format!("recorded {kind} at sequence {}", draft.after.seq());
     if draft.after.state() != draft.before.state() {
         return draft.done(Action::Move, format!("{message}; now {}", draft.is()));
@@ -241,15 +267,7 @@ fn block(
     }
     if needs_answer {
         blocker["needs_answer"] = true.into();
-    }
-    // It was to the last question. To wait for a run, or at an agent's prompt, asks no new one.
-    let texts = Blocker {
-        reason: Some(reason.to_string()),
-        next_action: Some(next_action.to_string()),
-        on: None,
-        needs_answer,
-    };
-    if needs_answer || (on.is_none() && Wait::read(&texts).is_none()) {
+        // The answer on record was to an earlier question.
         draft.after.record.answer = None;
     }
     draft.writes.awaited = on.cloned();
@@ -270,7 +288,7 @@ fn block(
     draft.done(Action::Block, "now BLOCKED")
 }
 
-fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<Answer> {
+pub(super) fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<Answer> {
     match (ending, draft.before.open_effects().next()) {
         (Ending::Succeeded, Some(effect)) => {
             let message = format!("the run cannot succeed while {} is open", effect.name());
@@ -289,7 +307,12 @@ fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<A
     draft.done(Action::Finish, format!("finished; now {}", draft.is()))
 }
 
-fn halt(draft: &mut Draft, into: Halt, was_in_call: bool, detail: &Detail) -> Result<Answer> {
+pub(super) fn halt(
+    draft: &mut Draft,
+    into: Halt,
+    was_in_call: bool,
+    detail: &Detail,
+) -> Result<Answer> {
     draft.reason = detail.text_of("reason").map(Note::new);
     if into == Halt::Unfinished {
         lease::interrupt(draft, false);

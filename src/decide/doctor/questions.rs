@@ -168,13 +168,12 @@ fn stall_response(survey: &Survey) -> Replied {
         policy.stall_after.exact()
     );
     let (ticking, _) = watchdogs(survey);
-    text += &match (ticking.any(), policy.watch_park) {
+    text += &match (ticking.any(), policy.park_after.filter(|_| policy.watch_park)) {
         (false, _) => " No watchdog runs, so nothing acts on that until someone looks.".to_owned(),
-        (true, false) => " The watchdog reports it, and by the policy never parks it.".to_owned(),
-        (true, true) => format!(
-            " The watchdog reports it, and parks it after {}.",
-            counted(policy.retry_budget, "round")
-        ),
+        (true, None) => " The watchdog reports it, and leaves it its lease.".to_owned(),
+        (true, Some(limit)) => {
+            format!(" The watchdog reports it, and parks it after {}.", limit.exact())
+        }
     };
     let beating = survey.runs.iter().filter(|run| {
         run.judgement.verdict == Verdict::Stalled

@@ -179,7 +179,7 @@ fn an_answer_names_its_evidence() {
         (ProgressKinds, |it| kinds(it, 12), "k11 (1)."),
         (ProgressKinds, |it| kinds(it, 14), "k11 (1), 2 more."),
         (RetryLoop, looping, "Looping now: r."),
-        (StallResponse, |_| {}, "parks it after 3 rounds."),
+        (StallResponse, |_| {}, "and leaves it its lease."),
         (StallResponse, |it| it.survey = survey(&beating(601), ""), "In that state now: r."),
         (NeedsReconcile, |it| it.survey = survey(&Scene::at(State::Unknown), ""), "1 run: r."),
     ];

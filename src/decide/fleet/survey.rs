@@ -244,7 +244,7 @@ pub fn latest(now: Time, is_past: bool) -> Time {
     if is_past { now } else { now + Time::SKEW }
 }
 
-fn hold_note(source: &Source, queue: Option<&Queue>) -> String {
+pub fn hold_note(source: &Source, queue: Option<&Queue>) -> String {
     let lift = CommandLine::new("policy unset").argument("hold");
     let lift =
         source.aim(queue.into_iter().fold(lift, |lift, queue| lift.option("--queue", queue)));

@@ -1,7 +1,7 @@
 //! The commands to paste next.
 
-use super::progress;
 use super::verdict::Judgement;
+use super::{progress, session};
 use crate::decide::engine::sending;
 use crate::model::*;
 
@@ -107,6 +107,7 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
         _ if facts.effects.iter().any(|effect| effect.conflict) => {
             vec![place.command("reconcile", facts)]
         }
+        Verdict::Waiting if session::awaits_prompt(facts) => Vec::new(),
         Verdict::Waiting if judged.is_held_up => {
             let run = facts.waits_on().map(|end| &end.run_id).or(facts.awaits().first());
             run.map(|run| place.source.about("status", run.as_str())).into_iter().collect()

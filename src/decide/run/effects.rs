@@ -24,6 +24,10 @@ pub fn is_open(facts: &Facts) -> bool {
 
 /// An unnamed effect for whatever the current or last holder did.
 pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
+    let mut owner = facts.recorded_owner();
+    // The end of an earlier step's process does not show that the worker has stopped.
+    let is_in_step = facts.lease().is_some_and(|lease| lease.step.is_some());
+    owner.child.take_if(|child| child.status.has_ended() && !is_in_step);
     Effect {
         key: None,
         status: EffectStatus::Open,
@@ -31,12 +35,12 @@ pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
         detail: None,
         began_at,
         token: Some(facts.token()),
-        owner: Some(facts.recorded_owner()),
+        owner: Some(owner),
         attempts: Vec::new(),
         late_results: Vec::new(),
         result: None,
         is_dormant: false,
-        last_try: None,
+        last_try: Some(facts.record.settled_unnamed_try.map_or(Try::FIRST, Try::next)),
         unknown: Unknown::new(),
     }
 }

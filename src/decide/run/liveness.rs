@@ -120,6 +120,15 @@ pub fn is_fresh(pulse: &Pulse, now: Time, policy: &Policy) -> bool {
     LivenessCheck::of(pulse, None, None, now, policy).liveness == Liveness::Alive
 }
 
+/// The newest heartbeat of any worker that is not down. One whose clock runs ahead is alive too.
+pub fn newest_alive(heard: &Heard, now: Time, policy: &Policy) -> Option<Beat> {
+    let is_alive = |beat: &&Beat| {
+        let interval = beat.interval.unwrap_or(policy.beat_every);
+        now < beat.at + interval.times(policy.down_after)
+    };
+    heard.values().flatten().flatten().filter(is_alive).max_by_key(|beat| beat.at).cloned()
+}
+
 /// The sequence of a new beat, and whether it counts. One that is not above the incarnation's
 /// `last` is a replay, and proves nothing about now.
 pub fn next_beat(given: Option<i64>, last: Option<i64>) -> (i64, bool) {

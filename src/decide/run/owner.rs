@@ -2,11 +2,30 @@
 
 use std::collections::HashMap;
 
-use super::liveness;
+use super::{liveness, session};
 use crate::model::*;
 
 pub fn is_retry_safe(facts: &Facts, policy: &Policy) -> bool {
     policy.retry_safe || facts.lease().is_some_and(|lease| lease.retry_safe)
+}
+
+/// Whether the owner of the lease may have changed the outside world without recording it.
+pub fn may_have_acted(facts: &Facts) -> bool {
+    // The hook tells of each of a session's calls, so it knows when none is in flight.
+    if let Some(session) = session::holder(facts) {
+        return session::is_in_call(session);
+    }
+    match facts.state() {
+        Some(State::Planning) => !has_stated_phase(facts),
+        Some(State::Blocked) => session::may_be_acting(facts),
+        Some(state) => state.is_working(),
+        None => true,
+    }
+}
+
+/// A claim through runwatch may leave the phase unsaid. One in plain SQL wrote the state itself.
+fn has_stated_phase(facts: &Facts) -> bool {
+    facts.lease().is_none_or(|lease| lease.is_phase_stated || lease.owner.worker.is_none())
 }
 
 /// The current lease's process, or one that outlived a revoked lease.

@@ -5,7 +5,7 @@ use super::session;
 use super::summary::summary;
 use super::verdict::{Judgement, judge, stall_mark};
 use super::warnings::warnings;
-use super::{owner, progress, tally};
+use super::{owner, progress, proof, tally};
 use crate::model::*;
 
 /// Judges and reports in one go.
@@ -105,6 +105,8 @@ pub fn effects(place: RunSource, facts: &Facts) -> Vec<EffectReport> {
             began_at: effect.began_at,
             worker: owner.and_then(|owner| owner.worker.clone()),
             process: owner.and_then(|owner| owner.processes().next().cloned()),
+            is_caller_gone: proof::is_caller_gone(effect),
+            last_try: effect.last_try,
             attempts: effect.attempts.clone(),
             late_results: effect.late_results.clone(),
             boundary: progress::boundary(facts),

@@ -9,7 +9,44 @@ const SHORTEST_LULL: Span = Span::minutes(1);
 
 /// What the hook blocked the run for.
 pub fn wait(facts: &Facts) -> Option<Wait> {
-    Wait::read(&progress::blocker(facts)?)
+    if awaits_prompt(facts) { Some(Wait::Prompt) } else { Wait::read(&progress::blocker(facts)?) }
+}
+
+/// Whether the run has no lease, and is BLOCKED until its session's next prompt claims it.
+pub fn awaits_prompt(facts: &Facts) -> bool {
+    facts.state() == Some(State::Blocked) && facts.record.awaits_prompt == Some(facts.token())
+}
+
+/// Whether a person's prompt may claim the run though it is not QUEUED.
+pub fn is_left_for_prompt(facts: &Facts) -> bool {
+    let is_parked = facts.pause().is_some_and(|pause| pause.by_watchdog);
+    own(facts).is_some()
+        && match facts.state() {
+            Some(State::Paused) => is_parked,
+            Some(State::Blocked) => !facts.is_leased() && wait(facts).is_some(),
+            state => state == Some(State::Unknown),
+        }
+}
+
+/// The id of the run for one part of a conversation: `SESSION`, then `SESSION.2` and so on.
+pub fn run_id(session: &str, part: u32) -> RunId {
+    if part > 1 { RunId::new(format!("{session}.{part}")) } else { RunId::new(session) }
+}
+
+/// The session that the run is named after, and which part of that conversation it is.
+pub fn conversation_part(facts: &Facts) -> Option<(&Session, u32)> {
+    let session = facts.record.session.as_deref()?;
+    let part = match facts.row.id.as_str().strip_prefix(&session.id)? {
+        "" => 1,
+        suffix => suffix.strip_prefix('.')?.parse().ok()?,
+    };
+    Some((session, part))
+}
+
+/// The session to which the run belongs, so that no worker may have it. A run that `RUNWATCH_RUN`
+/// named is a job like any other once its session has closed.
+pub fn own(facts: &Facts) -> Option<&Session> {
+    facts.own_session().filter(|session| !session.is_closed || conversation_part(facts).is_some())
 }
 
 /// A person may leave a session at its prompt for as long as they like.
@@ -28,17 +65,34 @@ pub fn is_in_call(session: &Session) -> bool {
 
 /// The session, if it holds the lease itself. A wrapper's command may do more than its agent tells.
 pub fn holder(facts: &Facts) -> Option<&Session> {
-    facts.session().filter(|_| {
-        facts.lease().is_some_and(|lease| {
-            lease.owner.promise == Some(Promise::Never) && lease.owner.command.is_none()
-        })
-    })
+    facts.own_session().filter(|_| facts.is_leased())
+}
+
+/// Proof that the agent's process has ended.
+pub fn exited(session: &Session) -> Option<ProcessGone> {
+    let process = session.process.as_ref().filter(|process| process.status.has_ended())?;
+    Some(ProcessGone { pid: process.pid })
 }
 
 pub fn is_gone(facts: &Facts) -> bool {
-    holder(facts)
-        .and_then(|session| session.process.as_ref())
-        .is_some_and(|process| process.status.has_ended())
+    holder(facts).and_then(exited).is_some()
+}
+
+/// A session whose process exited with no work under way, as when its terminal is closed. It has
+/// ended as its last turn did, though no event said so.
+pub fn exited_while_idle(facts: &Facts) -> Option<(&Session, ProcessGone)> {
+    let session = facts.own_session()?;
+    let gone = exited(session)?;
+    let is_between_turns = match session.turn {
+        Turn::Running | Turn::Asking => false,
+        Turn::Interrupted => true,
+        Turn::Unbegun | Turn::Awaiting { .. } | Turn::Ended { .. } | Turn::Failed => {
+            session.calls.is_empty()
+        }
+    };
+    let is_idle =
+        awaits_prompt(facts) || (is_between_turns && (facts.is_working() || is_at_prompt(facts)));
+    (is_idle && facts.open_effects().next().is_none()).then_some((session, gone))
 }
 
 /// Whether its wait is only a moment in a loop: of refusals, or of turns that a hook forces.

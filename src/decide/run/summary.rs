@@ -39,6 +39,7 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
     match judged.verdict {
         Verdict::NeedsReconcile => unknown_effects(facts),
         Verdict::Unreadable => judged.unreadable.clone().unwrap_or_default(),
+        Verdict::Done if !facts.is_final() => "its agent exited with no call in flight".to_owned(),
         Verdict::Done => {
             let ago = facts.ended_at().map(|at| format!(" {} ago", now.since(at)));
             format!(

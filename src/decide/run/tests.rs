@@ -24,7 +24,7 @@ fn a_refusal_gives_the_step_that_fits_the_state() {
     for (mut scene, act, step) in [
         (Scene::at(State::Unknown), REVOKE, "runwatch reconcile"),
         (Scene::at(State::Paused), REVOKE, "runwatch resume"),
-        (Scene::at(State::Blocked), OperatorAct::Resume { answer: None }, "runwatch lease revoke"),
+        (Scene::at(State::Blocked), RESUME, "runwatch lease revoke"),
         (odd, OperatorAct::Extend(Span::hours(1)), "correct its state"),
     ] {
         let hint = scene.send(Command::Operator(order(), act)).unwrap_err().hint.unwrap();

@@ -110,6 +110,7 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         ),
         (state.is_some_and(State::is_final) && facts.damage.is_none(), Verdict::Done),
         (judged.unreadable.is_some(), Verdict::Unreadable),
+        (session::exited_while_idle(facts).is_some(), Verdict::Done),
         (is_parked(facts), Verdict::Parked),
         (silent || is_gone(facts), Verdict::Dead),
         (session::loops_through_wait(facts, now, policy), Verdict::Looping),

@@ -85,7 +85,7 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     }
     facts.engine.iter().flat_map(|engine| &engine.doubt).for_each(|doubt| warn(Unconfirmed, doubt));
     if progress::would_repeat(facts) {
-        let text = "an effect with no key was applied; `resume` would let a worker do it again";
+        let text = "an effect with no key was applied, and a worker would do it again, so `resume` needs --retry-safe";
         warn(AppliedUnnamed, text);
     } else if progress::is_applied_in_ledger(facts) {
         warn(

@@ -1,6 +1,6 @@
 //! What the end of a wrapped command means.
 
-use crate::decide::run::owner::is_retry_safe;
+use crate::decide::run::owner::{is_retry_safe, may_have_acted};
 use serde_json::json;
 
 use super::turns;
@@ -53,6 +53,15 @@ pub fn last_acts(
             release("while the run was blocked", None)
         }
         (CommandEnd::Exited(TRY_LATER), _) => release("to ask for a later try", retry_in),
+        // Another try starts the command from the top, and so would make its calls again.
+        (_, Some(cause)) if would_repeat_calls(facts, policy) => {
+            detail["reason"] = told(&format!("after its turn failed: {cause}")).into();
+            WorkerAct::Halt {
+                into: Halt::Unfinished,
+                was_in_call: true,
+                detail: Detail::of(&detail),
+            }
+        }
         (_, Some(cause)) => release(
             &format!("after its turn failed: {cause}"),
             retry_in.or(Some(back_off(facts, policy))),
@@ -84,6 +93,11 @@ pub fn last_acts(
         }
     };
     was_prompting.then_some(WorkerAct::Unblock).into_iter().chain([last]).collect()
+}
+
+fn would_repeat_calls(facts: &Facts, policy: &Policy) -> bool {
+    let has_called = facts.session().is_some_and(|agent| agent.has_called);
+    has_called && may_have_acted(facts) && !is_retry_safe(facts, policy)
 }
 
 /// It doubles with each release since the run's last progress.

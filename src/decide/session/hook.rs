@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::refusal::Unheld;
 use super::turns::{self, Done};
 use crate::decide::run::{progress, session};
 use crate::model::*;
@@ -10,46 +11,52 @@ use crate::model::*;
 #[derive(Debug, PartialEq)]
 pub enum Course {
     Ignore,
-    /// If the run `was_taken` from an earlier session, a refusal counts as a lost lease, or /clear
-    /// would undo a pause.
-    Claim {
-        was_taken: bool,
-    },
+    Claim,
     Act(Token),
-    /// The session's lease is lost.
-    Refuse(Token, Error),
+    /// The agent is stopped.
+    Refuse(Error),
 }
 
-/// `lease` is the one that the session has or had. That of a wrapper `is_lent`.
+/// How the lease that a session once had on its run came to an end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FormerLease {
+    GivenUp,
+    Lost,
+}
+
+/// What an event leads to when its session holds no lease.
 pub fn course(
     event: &HookEvent,
-    facts: &Facts,
-    lease: Option<(Token, LeaseStatus)>,
-    is_lent: bool,
+    run: &Unheld,
+    former: Option<FormerLease>,
+    tenure: Tenure,
 ) -> Course {
-    let is_queued = facts.state() == Some(State::Queued);
-    match lease {
-        None if is_close(event) => Course::Ignore,
-        None => Course::Claim { was_taken: was_revoked(facts) && !is_queued },
-        Some((token, LeaseStatus::Held)) => Course::Act(token),
-        Some(_) if is_queued && !is_lent && is_fresh_start(event) => {
-            Course::Claim { was_taken: false }
-        }
+    let (facts, is_lent) = (run.facts, tenure == Tenure::Lent);
+    let can_take_back = is_fresh_start(event) && !is_lent && !facts.is_final();
+    let has_lost_lease = match former {
+        None if is_close(event) => return Course::Ignore,
         // The agent ended the run itself, and may go on to say so.
-        Some((_, LeaseStatus::GivenUp)) => Course::Ignore,
-        Some((token, LeaseStatus::Lost(error))) => Course::Refuse(token, error),
-    }
+        Some(FormerLease::GivenUp) if !can_take_back => return Course::Ignore,
+        Some(former) => former == FormerLease::Lost,
+        // Or /clear, which gives the session a new id, would get round the fence.
+        None => was_revoked(facts) && facts.state() != Some(State::Queued),
+    };
+    let is_shut_out = has_lost_lease && (!can_take_back || facts.is_leased());
+    let refusal = run.by_operator().filter(|_| !is_lent);
+    refusal
+        .or_else(|| is_shut_out.then(|| run.lease_lost(is_lent)))
+        .or_else(|| run.by_hold())
+        .map_or(Course::Claim, Course::Refuse)
 }
 
 pub fn claim(worker: WorkerId) -> Command {
-    // Hooks fire on events, so they are no heartbeat.
-    let (promise, first_phase) = (Some(Promise::Never), Phase::Executing);
     Command::Claim(Claim {
-        is_under_way: true,
+        is_session: true,
         worker,
         incarnation: None,
-        promise,
-        first_phase,
+        // Hooks fire on events, so they are no heartbeat.
+        promise: Some(Promise::Never),
+        first_phase: Some(Phase::Executing),
         retry_safe: false,
     })
 }
@@ -58,10 +65,12 @@ fn was_revoked(facts: &Facts) -> bool {
     facts.ended_lease().is_some_and(|ended| ended.revoked)
 }
 
-/// Whether the session itself brought the run to its end.
-pub fn has_ended(facts: &Facts) -> bool {
-    matches!(facts.state(), Some(State::Succeeded | State::Failed)) && !was_revoked(facts)
-        || facts.is_final() && facts.ended_lease().is_some_and(|ended| !ended.revoked)
+/// Whether `event` belongs to the conversation's next run, given its last, which is final.
+///
+/// An agent whose run someone else ended must be stopped, so only a person starts the next one. A
+/// cancelled conversation goes on only once it has been retried.
+pub fn moves_past(event: &HookEvent, ended: &Unheld) -> bool {
+    ended.has_ended_by_itself() || (is_fresh_start(event) && ended.by_operator().is_none())
 }
 
 /// Whether a run is made for `event`. After an earlier run of the session, only new work makes one.
@@ -71,7 +80,7 @@ pub fn starts_run(event: &HookEvent, is_sequel: bool) -> bool {
     !is_close(event) && (is_new_work || !is_sequel)
 }
 
-/// Whether a person asked for more. Only that takes back a run that was revoked.
+/// Whether a person asked for more. Only that takes back a run that was revoked or parked.
 fn is_fresh_start(event: &HookEvent) -> bool {
     event.subagent.is_none()
         && matches!(
@@ -108,6 +117,7 @@ pub fn acts(
         agent: event.agent,
         id: event.session.clone(),
         token: facts.token(),
+        has_called: facts.session().is_some_and(|earlier| earlier.has_called),
         ..Session::default()
     });
     let (session, done) = turns::next(before, event, now, policy);

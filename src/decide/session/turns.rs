@@ -179,6 +179,7 @@ impl Machine<'_> {
     }
 
     fn note_call(&mut self, report: &CallReport) {
+        self.session.has_called = true;
         if self.subagent.is_none() && report.id.is_some() {
             self.session.last_call.clone_from(&report.id);
         }

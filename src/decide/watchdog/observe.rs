@@ -8,14 +8,26 @@ use crate::model::*;
 const SLACK: Span = Span::seconds(2);
 const CENSUSES_PER_STALL: i64 = 4;
 
-/// Since when the watch has been unbroken. Over a gap, workers may have been unable to write too.
-pub fn watching_since(last: Option<Watch>, interval: Span, now: Time) -> Time {
-    let is_unbroken = |watch: &Watch| {
-        now + SLACK >= watch.last_at
-            && now <= watch.last_at + interval.times(2) + SLACK
-            && watch.since <= now
-    };
-    last.filter(is_unbroken).map_or(now, |watch| watch.since)
+/// Enough to hold a whole cycle of an uneven schedule, such as minutes 0 and 5 of each hour.
+const REMEMBERED_GAPS: usize = 8;
+
+/// Since when a watch that began at `since`, and last ticked at `last_at`, has been unbroken. Over
+/// a gap, workers may have been unable to write too.
+pub fn watching_since((since, last_at): (Time, Time), interval: Span, now: Time) -> Time {
+    let is_unbroken =
+        now + SLACK >= last_at && now <= last_at + interval.times(2) + SLACK && since <= now;
+    if is_unbroken { since } else { now }
+}
+
+/// The longest time between recent passes that were given no interval, and so the schedule's own.
+pub fn learned_interval(last: Option<&Watch>) -> Option<Span> {
+    last?.recent_gaps.iter().copied().max()
+}
+
+/// The gaps to remember after a pass at `now` that was given no interval.
+pub fn recent_gaps(last: &Watch, now: Time) -> Vec<Span> {
+    let kept = last.recent_gaps.len().saturating_sub(REMEMBERED_GAPS - 1);
+    last.recent_gaps[kept..].iter().copied().chain([now.since(last.last_at)]).collect()
 }
 
 /// Whether the wall clock moved otherwise than time passed: it was set, or the host slept.
@@ -63,7 +75,10 @@ pub fn observe(
             Some(old) => Observation {
                 is_misdated: is_dead
                     && old.beat_change != beat_change
-                    && matches!(old.remark, Some(Remark::Grace | Remark::Misdated)),
+                    && matches!(
+                        old.remark,
+                        Some(Remark::Grace | Remark::Misdated | Remark::NoHeartbeats)
+                    ),
                 remark: old.remark,
                 is_refused: old.is_refused,
                 repolls: old.repolls,

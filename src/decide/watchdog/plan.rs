@@ -2,9 +2,9 @@
 
 use super::{backoff, observe};
 use crate::decide::fleet::survey::{Judged, Survey};
-use crate::decide::run::progress;
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::stall_mark;
+use crate::decide::run::{proof, session};
 use crate::model::*;
 use std::collections::BTreeSet;
 
@@ -99,16 +99,25 @@ impl Case<'_> {
             let is_troubled = verdict.needs_attention() || self.stalled_since().is_some();
             return if is_troubled { Plan::NeedsPerson(note) } else { Plan::Wait(None) };
         }
+        let judged = &self.run.judgement;
+        let misdated_until =
+            self.observation.filter(|seen| seen.is_misdated).map(|seen| seen.since);
+        let death = proof::death(facts, judged, misdated_until, self.now, self.policy);
+        let to_park = proof::to_park(facts, judged, death, self.now, self.policy);
+        if let Some(death) = death {
+            return self.dead(death, to_park);
+        }
+        if let Some(proof) = to_park.filter(|_| verdict != Verdict::NeedsReconcile) {
+            return self.park(proof, self.input.watching_since);
+        }
         match verdict {
             Verdict::NeedsReconcile => self.unknown(),
-            Verdict::Dead => self.dead(),
-            Verdict::Looping if self.has_looped_too_long() => {
-                let why = summary(facts, &self.run.judgement, self.now, self.policy);
-                self.park(why, self.input.watching_since)
+            Verdict::Dead => {
+                let why = "it does not send heartbeats as it works, so it keeps its lease";
+                let note = || self.note(Remark::NoHeartbeats, why);
+                Plan::NeedsPerson(self.working().into_task().or_else(note))
             }
-            Verdict::Stalled => {
-                self.working().needs_person_if(!facts.is_working() || !self.can_end_stall())
-            }
+            Verdict::Stalled => self.working().needs_person_if(!self.will_park_in_time()),
             Verdict::Ok => self.working(),
             Verdict::Looping | Verdict::Churning => Plan::NeedsPerson(self.working().into_task()),
             Verdict::OverBudget if facts.is_working() => {
@@ -117,16 +126,14 @@ impl Case<'_> {
             Verdict::Waiting => self.quiet(),
             Verdict::Overdue | Verdict::OverBudget => Plan::NeedsPerson(self.quiet().into_task()),
             Verdict::Parked | Verdict::Unreadable => Plan::NeedsPerson(None),
-            Verdict::Queued | Verdict::Done => Plan::Wait(None),
+            Verdict::Done => match session::exited_while_idle(facts) {
+                Some((_, gone)) if self.policy.watch_revoke => {
+                    Plan::Act(Task::Write(WatchdogAct::EndSession(gone)))
+                }
+                _ => Plan::Wait(None),
+            },
+            Verdict::Queued => Plan::Wait(None),
         }
-    }
-
-    /// Equal details may be honest work, such as polling, and are parked only as a stall is. A
-    /// worker's own fingerprints say that they are not.
-    fn has_looped_too_long(&self) -> bool {
-        progress::repeats(&self.run.facts, self.policy).is_some_and(|repeats| repeats.is_explicit)
-            && self.run.judgement.progress_age > Some(self.policy.stall_after)
-            && self.run.facts.awaits().is_empty()
     }
 
     fn stalled_since(&self) -> Option<Time> {
@@ -140,7 +147,7 @@ impl Case<'_> {
         Some(Task::Note(remark, format!("{summary}; {why}")))
     }
 
-    fn dead(&self) -> Plan {
+    fn dead(&self, death: DeathProof, to_park: Option<ParkProof>) -> Plan {
         let still_since = self.observation.map_or(self.now, |seen| seen.since);
         let window = self.run.judgement.signal.down_window(self.policy);
         if self.observation.is_some_and(|seen| seen.is_misdated)
@@ -150,16 +157,9 @@ impl Case<'_> {
                 "its beats still change, so it keeps its lease; check its clock and time zone";
             return Plan::NeedsPerson(self.note(Remark::Misdated, why));
         }
-        let recoveries = self.run.judgement.tally.recoveries;
-        let plan = match recoveries >= self.policy.max_recoveries {
-            true => self.park(
-                format!(
-                    "its owner died again after {recoveries} {} with nothing new",
-                    if recoveries == 1 { "recovery" } else { "recoveries" }
-                ),
-                still_since,
-            ),
-            false => self.take(WatchdogAct::Recover, self.policy.watch_revoke, still_since),
+        let plan = match to_park {
+            Some(proof) => self.park(proof, still_since),
+            None => self.take(WatchdogAct::Recover(death), self.policy.watch_revoke, still_since),
         };
         let (silence, hold) = (self.input.observations.silence.as_ref(), self.policy.silence_hold);
         if silence.is_none_or(|silence| self.now.since(silence.since) >= hold) {
@@ -171,14 +171,13 @@ impl Case<'_> {
             .needs_person_if(matches!(plan, Plan::NeedsPerson(_)))
     }
 
-    fn park(&self, why: String, seen_since: Time) -> Plan {
-        let act = WatchdogAct::Park { verdict: self.run.judgement.verdict, why: Note::new(why) };
+    fn park(&self, proof: ParkProof, seen_since: Time) -> Plan {
         if self.input.acknowledged.contains(&self.run.facts.row.id) {
             return Plan::NeedsPerson(
                 self.note(Remark::Acknowledged, "it is acknowledged, so it is not parked"),
             );
         }
-        self.take(act, self.policy.watch_park, seen_since)
+        self.take(WatchdogAct::Park(proof), self.policy.watch_park, seen_since)
     }
 
     /// Every way of taking a lease passes the same three checks.
@@ -200,14 +199,8 @@ impl Case<'_> {
         }
     }
 
-    /// Whether marks lead anywhere: to another round, or to parking.
-    fn can_end_stall(&self) -> bool {
-        self.policy.watch_mark
-            && (self.policy.watch_park || self.rounds() < self.policy.retry_budget)
-    }
-
-    fn rounds(&self) -> u32 {
-        stall_mark(&self.run.facts, self.policy).map_or(0, |mark| mark.rounds)
+    fn will_park_in_time(&self) -> bool {
+        self.run.facts.is_working() && self.policy.watch_park && self.policy.park_after.is_some()
     }
 
     fn working(&self) -> Plan {
@@ -219,16 +212,7 @@ impl Case<'_> {
             return Plan::Act(Task::Write(WatchdogAct::ClearStalled));
         }
         let Some(still_since) = self.stalled_since() else { return self.quiet() };
-        let is_round_over =
-            mark.is_none_or(|mark| self.now.since(mark.round_at) >= self.policy.stall_after);
-        let rounds = self.rounds();
-        if is_round_over && rounds >= self.policy.retry_budget {
-            let (seq, length) =
-                (progress::new_seq(facts, self.policy), self.policy.stall_after.exact());
-            let why = format!("still at sequence {seq} after {rounds} rounds of {length}");
-            return self.park(why, self.input.watching_since);
-        }
-        if is_round_over && self.policy.watch_mark {
+        if mark.is_none() && self.policy.watch_mark {
             return Plan::Act(Task::Write(WatchdogAct::MarkStalled { still_since }));
         }
         self.repoll().map_or_else(|| self.quiet(), Plan::Act)

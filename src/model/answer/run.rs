@@ -6,8 +6,8 @@ use strum::Display;
 
 use crate::model::{
     Agent, Attempt, Blocker, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence,
-    Incarnation, Label, LateResult, Liveness, Process, Queue, Reading, RunId, Sending, Seq,
-    SourceName, Span, State, Stored, Time, Token, Tool, Verdict, WaitsOn, WorkerId,
+    FoundBy, Incarnation, Label, LateResult, Liveness, Process, Queue, Reading, RunId, Sending,
+    Seq, SourceName, Span, State, Stored, Time, Token, Tool, Try, Verdict, WaitsOn, WorkerId,
 };
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -192,6 +192,12 @@ pub struct EffectReport {
     pub began_at: Option<Time>,
     pub worker: Option<WorkerId>,
     pub process: Option<Process>,
+    /// Every process on record for that worker has ended.
+    #[serde(skip)]
+    pub is_caller_gone: bool,
+    /// How many times the effect has been begun, where that was recorded.
+    #[serde(rename = "try")]
+    pub last_try: Option<Try>,
     pub attempts: Vec<Attempt>,
     pub late_results: Vec<LateResult>,
     /// The run's last confirmed boundary: an unnamed effect is whatever came after it.
@@ -268,6 +274,11 @@ pub struct BeatAnswer {
 }
 
 impl EffectReport {
+    /// For what a probe finds when it is given this report.
+    pub fn found_by_probe(&self) -> FoundBy {
+        FoundBy::Probe { was_caller_gone: self.is_caller_gone }
+    }
+
     /// It is not just waiting for its worker to end it.
     pub fn needs_settling(&self) -> bool {
         self.conflict || !self.in_flight

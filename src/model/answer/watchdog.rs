@@ -20,6 +20,7 @@ pub enum WatchdogAction {
     ClearStalled,
     Repoll,
     Park,
+    EndSession,
     Terminate,
     Reconcile,
     Deliver,

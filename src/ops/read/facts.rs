@@ -144,6 +144,13 @@ impl<'a> Loader<'a> {
         ))
     }
 
+    /// The newest heartbeat of any worker that is not down.
+    pub fn live_worker(&self) -> Result<Option<Beat>> {
+        let mut heard = Heard::new();
+        self.tx.hear_everyone(&mut heard)?;
+        Ok(liveness::newest_alive(&heard, self.now, self.policies.base()))
+    }
+
     /// A past run comes with its effects.
     fn row(&self, id: &RunId) -> Result<Option<Loaded>> {
         let today = self.tx.row(id)?;

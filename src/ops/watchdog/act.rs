@@ -282,15 +282,14 @@ impl Pass<'_> {
         }
         let (conclusion, evidence) = probe::probe(command, &effect, self.timeout());
         let act = |conclusion, evidence| {
-            let (effect, evidence) = (key.clone().into(), Some(evidence));
-            let (then, owner_stopped, amend) = (None, false, false);
             WatchdogAct::Reconcile(Reconciliation {
-                effect,
+                effect: key.clone().into(),
                 conclusion,
-                evidence,
-                then,
-                owner_stopped,
-                amend,
+                evidence: Some(evidence),
+                then: None,
+                owner_stopped: false,
+                amend: false,
+                found_by: effect.found_by_probe(),
             })
         };
         match self.attempt(store, &run.facts, act(conclusion, evidence.clone())) {
@@ -343,10 +342,11 @@ impl Pass<'_> {
 
 fn action(act: &WatchdogAct) -> WatchdogAction {
     match act {
-        WatchdogAct::Recover => WatchdogAction::Recover,
+        WatchdogAct::Recover(_) => WatchdogAction::Recover,
+        WatchdogAct::EndSession(_) => WatchdogAction::EndSession,
         WatchdogAct::MarkStalled { .. } => WatchdogAction::MarkStalled,
         WatchdogAct::ClearStalled => WatchdogAction::ClearStalled,
-        WatchdogAct::Park { .. } => WatchdogAction::Park,
+        WatchdogAct::Park(_) => WatchdogAction::Park,
         WatchdogAct::Reconcile(_) => WatchdogAction::Reconcile,
         WatchdogAct::Probed(_) => WatchdogAction::Probe,
         WatchdogAct::Terminated(_) => WatchdogAction::Terminate,

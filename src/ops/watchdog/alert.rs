@@ -82,7 +82,7 @@ impl Pass<'_> {
         }
         let store = Store::open(&ledger.source, Intent::Write, &self.sources.clock)?;
         if speaks {
-            let record = self.watched.record(ledger.now, options.interval, !options.is_last);
+            let record = self.watched.record(ledger.now, options.interval, !options.is_unscheduled);
             store.write(|tx| tx.remember(Rememberer::Scope(scope), MemoryPart::Scope, &record))?;
         }
         // Another watchdog may be at the same work. What it has opened since this one read is left to it.

@@ -26,9 +26,9 @@ pub struct WatchdogOptions {
     pub scope: WatchScope,
     pub interval: Span,
     pub slots: Option<usize>,
-
-    /// No next tick is to be expected after this run.
-    pub is_last: bool,
+    /// `--once` with no `--interval`. Its interval is learned from earlier passes. It may have been
+    /// run by hand, so a next pass that does not come is no fault.
+    pub is_unscheduled: bool,
     pub dry_run: bool,
     /// Sources that were removed on purpose.
     pub forget: Vec<SourceName>,
@@ -123,7 +123,7 @@ impl<'p> Pass<'p> {
             survey,
             observations: &memory.observations,
             census: memory.census.as_ref(),
-            watching_since: memory.watch.map_or(survey.now, |watch| watch.since),
+            watching_since: memory.watch.as_ref().map_or(survey.now, |watch| watch.since),
             interval: self.options.interval,
             can_repoll: self.options.config.repoll.is_some(),
             can_probe_effects: self.options.config.probe_effect.is_some(),

@@ -19,10 +19,20 @@ impl Pass<'_> {
     ) -> Result<()> {
         let (options, now) = (self.options, survey.now);
         let Memory { watch, observations, census } = memory;
-        let since = |last: Option<Watch>| {
-            observe::watching_since(last.filter(|_| is_continued), self.period, now)
+        let learned = observe::learned_interval(watch.as_ref()).filter(|_| options.is_unscheduled);
+        let period = self.period.max(learned.unwrap_or_default());
+        let since = |last: Option<(Time, Time)>| {
+            let last = last.filter(|_| is_continued);
+            last.map_or(now, |last| observe::watching_since(last, period, now))
         };
-        let watch = *watch.insert(Watch { since: since(*watch), last_at: now });
+        let last = watch.take();
+        let watch = &*watch.insert(Watch {
+            since: since(last.as_ref().map(|last| (last.since, last.last_at))),
+            last_at: now,
+            recent_gaps: last
+                .filter(|_| options.is_unscheduled)
+                .map_or_else(Vec::new, |last| observe::recent_gaps(&last, now)),
+        });
         let is_census_new =
             observe::take_census(survey, census.as_ref()).map(|new| *census = Some(new)).is_some();
         let stored = observations.clone();
@@ -33,10 +43,8 @@ impl Pass<'_> {
             name: options.name.clone(),
             interval_s: options.interval,
             last_tick_at: now,
-            watching_since: since(
-                own.map(|tick| Watch { since: tick.watching_since, last_at: tick.last_tick_at }),
-            ),
-            stopped_at: options.is_last.then_some(now),
+            watching_since: since(own.map(|tick| (tick.watching_since, tick.last_tick_at))),
+            stopped_at: options.is_unscheduled.then_some(now),
         };
         let mut ticks = [survey.ticks.as_slice(), std::slice::from_ref(&tick)].concat();
         let spent: Vec<_> =
@@ -50,7 +58,7 @@ impl Pass<'_> {
                     tx.remember(Rememberer::All, MemoryPart::Observations, observations)?;
                 }
                 spent.iter().try_for_each(|old| tx.forget_watchdog(&old.name).map(drop))?;
-                tx.remember(Rememberer::All, MemoryPart::Watch, &watch)?;
+                tx.remember(Rememberer::All, MemoryPart::Watch, watch)?;
                 tx.put_tick(&tick)
             })?;
         }

@@ -70,11 +70,11 @@ impl BeatingLease {
         // One to a lease, so that workers that share a name keep only their own runs alive.
         let incarnation = Some(Incarnation::new(write::fresh_id().as_str()));
         let claim = Claim {
-            is_under_way: false,
+            is_session: false,
             worker: request.worker.clone(),
             incarnation: incarnation.clone(),
             promise: Some(Promise::Every(interval)),
-            first_phase: request.first_phase,
+            first_phase: Some(request.first_phase),
             retry_safe: request.retry_safe,
         };
         let answer = link.with(|store| take(store, &claim, request))?;

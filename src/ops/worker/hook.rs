@@ -1,13 +1,22 @@
 //! `worker hook`: records one event of an agent's session, in one transaction.
 //!
-//! Its worker id holds the session's id, so the run's owner
-//! and its audit log tell which lease the session has, or had.
+//! The worker id holds the session's id, so the run's owner and its audit log tell which lease the
+//! session has, or had.
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::lease;
-use crate::decide::session::hook::{self, Course, Tenure};
+use crate::decide::run::session;
+use crate::decide::session::hook::{self, Course, FormerLease, Tenure};
+use crate::decide::session::refusal::{Hold, Unheld};
+use crate::host::deadline;
 use crate::model::*;
-use crate::ops::write::{self, LockedRun, Stop, Writer};
-use crate::store::Store;
+use crate::ops::write::{self, LockedRun, Stop};
+use crate::store::{Intent, Store, Tx};
+
+/// The agent stands still meanwhile. With the start of the process, an event takes under 2 seconds.
+const LONGEST_WAIT: Duration = Duration::from_millis(1800);
 
 /// What the session's environment and the hook's flags say.
 pub struct HookOptions {
@@ -17,100 +26,200 @@ pub struct HookOptions {
     pub queue: Option<Queue>,
 }
 
-/// Fails with [`Code::Fenced`] only if the session had a lease and it has ended.
-pub fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()> {
-    let worker = WorkerId::new(format!("{}:{}", event.agent, event.session));
-    write::transact(store, |writer| {
-        let Some(mut run) = find(writer, options, event, &worker)? else { return Ok(()) };
-        let facts = run.facts();
-        let token = match options.token {
-            Some(token) => Some(token),
-            None if facts.lease_owner() == Some(&worker) => Some(facts.token()),
-            None => writer.tx.last_token_of(&facts.row.id, &worker)?,
-        };
-        let status = |token| {
-            lease::status_in(writer.tx, &LeaseId { run: facts.row.id.clone(), token }, facts)
-        };
-        let held = token.map(|token| status(token).map(|status| (token, status))).transpose()?;
-        match hook::course(event, facts, held, options.token.is_some()) {
-            Course::Ignore => Ok(()),
-            Course::Act(token) => act(&mut run, token, options, event),
-            Course::Claim { was_taken } => {
-                run.send(&hook::claim(worker)).map_err(|stop| match stop {
-                    Stop::Refused(error) if was_taken => {
-                        Stop::Refused(Error { code: Code::Fenced, ..error })
-                    }
-                    other => other,
-                })?;
-                let token = run.facts().token();
-                act(&mut run, token, options, event)
-            }
-            // Refused in its turn, which puts the attempt in the audit log.
-            Course::Refuse(token, lost) => match act(&mut run, token, options, event) {
-                Err(Stop::Failed(error)) => Err(Stop::Failed(error)),
-                _ => Err(Stop::Refused(lost)),
-            },
+impl HookOptions {
+    fn tenure(&self) -> Tenure {
+        match (self.token, &self.run) {
+            (Some(_), _) => Tenure::Lent,
+            (None, Some(_)) => Tenure::Named,
+            (None, None) => Tenure::Own,
         }
+    }
+}
+
+/// Checks the session's fence and records the event. Fails with [`Code::Fenced`] only if the agent
+/// must stop. A write that is still waiting after `LONGEST_WAIT` is lost when the process exits.
+pub fn handle(
+    source: Source,
+    clock: Clock,
+    options: HookOptions,
+    event: Arc<HookEvent>,
+) -> Result<()> {
+    let too_slow = Error::new(
+        Code::TimedOut,
+        "the database is locked or slow, so this event was not recorded",
+    )
+    .hint(format!("`{}` says what holds it", source.aim(CommandLine::new("doctor"))))
+    .at(&source.name);
+    let outcome = deadline::last_within(LONGEST_WAIT, move |answer| {
+        let attempt = || {
+            let store = Store::open(&source, Intent::Write, &clock)?;
+            let refusal = check(&store, &options, &event)?;
+            refusal.iter().for_each(|refusal| answer(Err(refusal.clone())));
+            match record(&store, &options, &event) {
+                Err(error) if error.code != Code::Fenced => Err(refusal.unwrap_or(error)),
+                outcome => outcome,
+            }
+        };
+        answer(attempt());
+    });
+    outcome.unwrap_or(Err(too_slow))
+}
+
+/// Why the agent must stop, if it must. This only reads, so a locked database lets no call through.
+fn check(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<Option<Error>> {
+    store.require_writable()?;
+    store.read(|tx| {
+        let hook = Hook { tx, source: store.source(), options, event };
+        let Some(id) = hook.run_id()? else { return Ok(None) };
+        let Some(run) = tx.row(&id)? else { return Ok(None) };
+        Ok(match hook.course(&run.facts)? {
+            Course::Refuse(refusal) => Some(refusal),
+            Course::Ignore | Course::Claim | Course::Act(_) => None,
+        })
     })
 }
 
-/// The session's run, enqueued if this event can start one.
-fn find<'a>(
-    writer: &'a Writer,
-    options: &HookOptions,
-    event: &HookEvent,
-    worker: &WorkerId,
-) -> Result<Option<LockedRun<'a>>, Stop> {
-    let mut id = options.run.clone().unwrap_or_else(|| RunId::new(&event.session));
-    // A final state is final, so a conversation that is taken up again goes on as SESSION.2.
-    let mut part = 1;
-    // By name, since parallel calls may all find that the run has no row yet.
-    while let Some(run) = writer.lock_by_name(&id)? {
-        if options.run.is_some() || !hook::has_ended(run.facts()) {
-            return Ok(Some(run));
+fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()> {
+    // The agent must stop even if the refusal cannot be written to the audit log.
+    let mut refusal = None;
+    let outcome = write::transact(store, |writer| {
+        let hook = Hook { tx: writer.tx, source: store.source(), options, event };
+        // Parallel calls must agree on which run is the session's.
+        writer.tx.lock_name("session", &event.session)?;
+        let Some(id) = hook.run_id()? else { return Ok(()) };
+        let (mut run, is_new) = match writer.lock_by_name(&id)? {
+            Some(run) => (run, false),
+            None => (hook.enqueue(writer.lock_or_blank(&id)?)?, true),
+        };
+        // A new run that its session did not claim would be left in the queue for a worker.
+        let settle = |stop: Stop| if is_new { stop.undoing() } else { stop };
+        match hook.course(run.facts())? {
+            Course::Ignore => Ok(()),
+            Course::Act(token) => hook.act(&mut run, token),
+            Course::Claim => {
+                run.send(&hook::claim(hook.worker())).map_err(settle)?;
+                let token = run.facts().token();
+                hook.act(&mut run, token)
+            }
+            Course::Refuse(error) => {
+                refusal = Some(error.clone());
+                // Sent under its stale token, the event is refused and goes into the audit log.
+                match hook.token(run.facts())?.map(|token| hook.act(&mut run, token)) {
+                    Some(Err(Stop::Failed(fault))) => Err(Stop::Failed(fault)),
+                    _ => Err(settle(Stop::Refused(error))),
+                }
+            }
         }
-        part += 1;
-        id = RunId::new(format!("{}.{part}", event.session));
-    }
-    if options.token.is_some() {
-        let hint = "give the hook the same database as the worker that set RUNWATCH_RUN";
-        return Err(Error::new(Code::NoSuchRun, format!("there is no run {id}")).hint(hint).into());
-    }
-    if !hook::starts_run(event, part > 1) {
-        return Ok(None);
-    }
-    let (queue, actor) = (options.queue.clone(), Actor::new(worker.as_str()));
-    let mut run = writer.lock_or_blank(&id)?;
-    run.send(&Command::Enqueue(NewRun {
-        inherits: None,
-        queue,
-        parent: None,
-        payload: None,
-        not_before: None,
-        actor,
-    }))?;
-    Ok(Some(run))
+    });
+    refusal.map_or(outcome, Err)
 }
 
-fn act(
-    run: &mut LockedRun,
-    token: Token,
-    options: &HookOptions,
-    event: &HookEvent,
-) -> Result<(), Stop> {
-    let was_leased = run.facts().is_leased();
-    let tenure = match (options.token, &options.run) {
-        (Some(_), _) => Tenure::Lent,
-        (None, Some(_)) => Tenure::Named,
-        (None, None) => Tenure::Own,
-    };
-    let acts = hook::acts(event, run.facts(), tenure, run.now(), &run.policy());
-    for act in acts {
-        run.send(&Command::Worker { token, act }).map_err(|stop| match stop {
-            // Any refusal but the fence undoes the acts before it, such as an unblock.
-            Stop::Refused(error) if error.code != Code::Fenced && was_leased => Stop::Failed(error),
-            other => other,
-        })?;
+struct Hook<'a> {
+    tx: &'a Tx<'a>,
+    source: &'a Source,
+    options: &'a HookOptions,
+    event: &'a HookEvent,
+}
+
+impl Hook<'_> {
+    fn worker(&self) -> WorkerId {
+        WorkerId::new(format!("{}:{}", self.event.agent, self.event.session))
     }
-    Ok(())
+
+    /// The session's run. It may not exist yet; `None` if it does not, and the event starts none.
+    fn run_id(&self) -> Result<Option<RunId>> {
+        if let Some(id) = &self.options.run {
+            let is_wanted = self.options.token.is_some() || hook::starts_run(self.event, false);
+            return Ok((is_wanted || self.tx.has_run(id)?).then(|| id.clone()));
+        }
+        // A final state is final, so a conversation that is taken up again goes on as SESSION.2.
+        let (mut part, mut last) = (1, None);
+        while let Some(run) = self.tx.row(&session::run_id(&self.event.session, part))? {
+            if !run.facts.is_final() {
+                return Ok(Some(run.facts.row.id));
+            }
+            (part, last) = (part + 1, Some(run.facts));
+        }
+        match last {
+            Some(last) if !hook::moves_past(self.event, &self.unheld(&last)?) => {
+                Ok(Some(last.row.id))
+            }
+            _ => Ok(hook::starts_run(self.event, part > 1)
+                .then(|| session::run_id(&self.event.session, part))),
+        }
+    }
+
+    fn enqueue<'w>(&self, mut run: LockedRun<'w>) -> Result<LockedRun<'w>, Stop> {
+        if self.options.token.is_some() {
+            let message = format!("there is no run {}", run.facts().row.id);
+            let hint = "give the hook the same database as the worker that set RUNWATCH_RUN";
+            return Err(Error::new(Code::NoSuchRun, message).hint(hint).into());
+        }
+        run.send(&Command::Enqueue(NewRun {
+            inherits: None,
+            queue: self.options.queue.clone(),
+            parent: None,
+            payload: None,
+            not_before: None,
+            actor: Actor::new(self.worker().as_str()),
+        }))?;
+        Ok(run)
+    }
+
+    /// The token of the lease that the session has, or last had.
+    fn token(&self, facts: &Facts) -> Result<Option<Token>> {
+        let worker = self.worker();
+        match self.options.token {
+            Some(token) => Ok(Some(token)),
+            None if facts.lease_owner() == Some(&worker) => Ok(Some(facts.token())),
+            None => self.tx.last_token_of(&facts.row.id, &worker),
+        }
+    }
+
+    fn course(&self, facts: &Facts) -> Result<Course> {
+        let former = match self.token(facts)? {
+            None => None,
+            Some(token) => {
+                let id = LeaseId { run: facts.row.id.clone(), token };
+                match lease::status_in(self.tx, &id, facts)? {
+                    LeaseStatus::Held => return Ok(Course::Act(token)),
+                    LeaseStatus::GivenUp => Some(FormerLease::GivenUp),
+                    LeaseStatus::Lost(_) => Some(FormerLease::Lost),
+                }
+            }
+        };
+        Ok(hook::course(self.event, &self.unheld(facts)?, former, self.options.tenure()))
+    }
+
+    fn unheld<'f>(&'f self, facts: &'f Facts) -> Result<Unheld<'f>> {
+        let policies = self.tx.policies(&[], None)?;
+        let hold = |queue: Option<&Queue>| {
+            let scope = Scope { queue: queue.cloned(), state: None };
+            Ok(Hold { actor: self.tx.policy_author(&scope, "hold")?, queue: scope.queue })
+        };
+        let holds = policies.holds_on(facts.row.queue.as_ref()).into_iter().map(hold);
+        Ok(Unheld {
+            facts,
+            source: self.source,
+            last_change: self.tx.last_change(&facts.row.id)?,
+            holds: holds.collect::<Result<_>>()?,
+            now: self.tx.now()?,
+        })
+    }
+
+    fn act(&self, run: &mut LockedRun, token: Token) -> Result<(), Stop> {
+        let was_leased = run.facts().is_leased();
+        let tenure = self.options.tenure();
+        let acts = hook::acts(self.event, run.facts(), tenure, run.now(), &run.policy());
+        for act in acts {
+            run.send(&Command::Worker { token, act }).map_err(|stop| match stop {
+                // Any refusal but the fence undoes the acts before it, such as an unblock.
+                Stop::Refused(error) if error.code != Code::Fenced && was_leased => {
+                    Stop::Failed(error)
+                }
+                other => other,
+            })?;
+        }
+        Ok(())
+    }
 }

@@ -163,9 +163,10 @@ impl<'w> Writer<'w> {
             }
             Command::Operator(_, OperatorAct::Retry { .. }) if facts.engine.is_none() => {
                 lookups.existing = Some(self.tx.payload(&facts.row.id)?);
+                lookups.last_change = self.tx.last_change(&facts.row.id)?;
                 lookups.applied = self.tx.applied_records(&facts.row.id)?;
             }
-            Command::Watchdog { act: WatchdogAct::Park { .. }, .. } if facts.engine.is_none() => {
+            Command::Watchdog { act: WatchdogAct::Park(_), .. } if facts.engine.is_none() => {
                 let incidents = self.tx.open_incidents_of(&facts.row.id)?;
                 lookups.is_acknowledged = incidents.iter().any(|it| {
                     it.scope.is_none()
@@ -184,6 +185,8 @@ impl<'w> Writer<'w> {
                 lookups
                     .pulses
                     .push((effect.key.clone(), loader.pulse(worker, incarnation.as_ref())?));
+            } else if facts.engine.is_none() {
+                lookups.live_worker = loader.live_worker()?;
             }
         }
         // A worker acts on what it did itself, and its writes are too many to ask each time.

@@ -82,6 +82,18 @@ impl Tx<'_> {
         })
     }
 
+    pub fn last_change(&self, run: &RunId) -> Result<Option<LastChange>> {
+        let sql = format!(
+            "SELECT at, action, state_before, actor, substr(reason, 1, {REASON_CHARACTERS}) FROM runwatch_audit \
+             WHERE run_id = ?1 AND (state_before <> state_after OR token_before <> token_after) ORDER BY seq DESC, id DESC"
+        );
+        self.driver.first(&sql, &[run.as_str().into()], |[at, action, before, actor, reason]| {
+            let before = self.schema.state(before).valid();
+            let (actor, reason) = (actor.name(Actor::new), reason.name(String::from));
+            Some(LastChange { at: at.time()?, action: action.word()?, before, actor, reason })
+        })
+    }
+
     /// Whether one of `actions` met the run under this lease.
     pub fn met(&self, lease: &LeaseId, actions: &[Action]) -> Result<bool> {
         let sql = format!(

@@ -172,10 +172,17 @@ impl Tx<'_> {
         )
     }
 
+    /// Who last changed a key in exactly this scope.
+    pub fn policy_author(&self, scope: &Scope, name: &str) -> Result<Option<Actor>> {
+        Ok(self.newest_change(scope, name)?.and_then(|change| change.actor).map(Actor::new))
+    }
+
+    fn newest_change(&self, scope: &Scope, name: &str) -> Result<Option<Change>> {
+        Ok(self.policy_changes()?.into_iter().flatten().rfind(|change| change.is_of(scope, name)))
+    }
+
     /// The text that is stored for a key in exactly this scope, whether or not it can be read.
     pub fn stored_setting(&self, scope: &Scope, name: &str) -> Result<Option<String>> {
-        let newest =
-            self.policy_changes()?.into_iter().flatten().rfind(|change| change.is_of(scope, name));
-        Ok(newest.and_then(|change| change.value))
+        Ok(self.newest_change(scope, name)?.and_then(|change| change.value))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{MINUTE, World, assert_has, each};
+use crate::support::{MINUTE, Running, World, assert_has, each};
 
 /// Says `applied` for the key `charge`, `not-applied` for `mail`, and fails for any other.
 const PROBE: &str = r#"tee -a asked > effect
@@ -31,7 +31,7 @@ fn every_open_effect_is_probed_but_none_in_flight() {
     let world = interrupted(&[("two", &["charge", "mail"]), ("odd", &["fax"])]);
     let token = world.start("live", "w9", "");
     world.ok(&format!("worker effect begin live --token {token} --key charge"));
-    let answer = world.operate(0, "reconcile --probe 'sh probe.sh'");
+    let answer = world.operate(0, "reconcile --probe 'sh probe.sh' --owner-stopped");
     assert_eq!(each(&answer["results"], "run_id"), ["two", "two", "odd"]);
     for (place, outcome) in ["applied", "not-applied", "inconclusive"].iter().enumerate() {
         assert_has(
@@ -51,7 +51,7 @@ fn one_runs_effects_are_probed_under_the_fence_that_was_given() {
     assert_eq!(world.read("asked"), "", "no probe is run on a stale view");
     let fence = world.status("two")["fence"].take();
     world.ok(&format!(
-        "reconcile two --probe 'sh probe.sh' --expect {fence} --then pause --reason drill"
+        "reconcile two --probe 'sh probe.sh' --expect {fence} --then pause --owner-stopped --reason drill"
     ));
     assert_eq!(
         ["two", "other"].map(|run| world.status(run)["state"].take()),
@@ -62,7 +62,8 @@ fn one_runs_effects_are_probed_under_the_fence_that_was_given() {
 #[test]
 fn a_dry_run_probes_and_records_nothing() {
     let world = interrupted(&[("two", &["charge", "mail"])]);
-    let answer = world.ok("reconcile --probe 'sh probe.sh' --dry-run --reason drill");
+    let answer =
+        world.ok("reconcile --probe 'sh probe.sh' --dry-run --owner-stopped --reason drill");
     assert_eq!(each(&answer["results"], "result"), ["would_change"; 2]);
     assert_eq!(each(&world.ok("reconcile")["effects"], "attempts"), ["[]"; 2]);
 }
@@ -78,12 +79,19 @@ fn a_late_result_during_a_probe_fences_out_its_answer() {
 
 #[test]
 fn not_applied_is_refused_while_the_old_owner_may_still_act() {
-    let world = interrupted(&[("alive", &["mail"]), ("down", &["mail"])]);
+    let world = interrupted(&[("alive", &["mail"]), ("silent", &["mail"])]);
+    let mut caller = Running(world.program("sleep").arg("600").spawn().unwrap());
+    world.start("gone", "w-gone", "");
+    world.ok(&format!("worker step gone --token 1 --tool send --pid {}", caller.0.id()));
+    world.ok("worker effect begin gone --token 1 --key mail");
+    world.operate(0, "lease revoke gone --force");
+    caller.signal(nix::sys::signal::Signal::SIGKILL);
+    caller.wait();
     world.ok("worker beat --worker w-alive");
     let ran = world.run("reconcile --probe 'sh probe.sh' --reason drill --yes").exits(6);
-    ran.says("--owner-stopped").says("1 changed, 1 failed");
+    ran.says("--owner-stopped").says("1 changed, 2 failed");
     assert_eq!(
-        ["alive", "down"].map(|run| world.status(run)["state"].take()),
-        ["UNKNOWN", "QUEUED"]
+        ["alive", "silent", "gone"].map(|run| world.status(run)["state"].take()),
+        ["UNKNOWN", "UNKNOWN", "QUEUED"]
     );
 }

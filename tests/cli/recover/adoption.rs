@@ -83,7 +83,7 @@ fn writes_keep_the_owners_case_and_time_form() {
     ] {
         let world = World::new();
         let plain = Plain::at(&world, "runs.db", Shape::BARE);
-        plain.add(Run::executing("r", HOUR).in_state("verifying"));
+        plain.add(Run::executing("r", HOUR).in_state("planning"));
         plain.execute(&format!(
             "UPDATE agent_runs SET progress_at = {stored}, updated_at = {stored}"
         ));

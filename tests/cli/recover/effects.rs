@@ -89,11 +89,12 @@ fn a_plain_unknown_run_keeps_its_unnamed_effect_through_a_cancel() {
 }
 
 #[test]
-fn a_repeated_outcome_of_an_earlier_try_does_not_hide_that_the_next_was_applied() {
+fn a_try_that_was_taken_to_have_failed_can_still_be_reported_as_applied() {
     let world = World::initialised();
     world.start("r", "w", "");
     let effect = |verb| world.ok(&format!("worker effect {verb} r --token 1 --key pay"));
-    for verb in ["begin", "end --outcome not-applied", "begin", "end --outcome not-applied"] {
+    for verb in ["begin", "end --outcome not-applied", "begin", "end --outcome not-applied --try 2"]
+    {
         effect(verb);
     }
     effect("end --outcome applied");

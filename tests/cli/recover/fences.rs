@@ -7,7 +7,7 @@ fn every_stored_state_meets_every_command() {
     let states = "queued planning executing verifying stalled blocked unknown paused succeeded failed cancelled";
     // The first letters of the state that follows, in the order of `states`; `-` is exit 6.
     let operator = [
-        ("lease revoke RUN", "- Q U Q U B - - - - -"),
+        ("lease revoke RUN", "- Q U U U B - - - - -"),
         ("lease extend RUN --for 1h", "- PL E V ST - - - - - -"),
         ("pause RUN", "PA PA PA PA PA PA PA PA - - -"),
         ("resume RUN", "- - - - - Q - Q - - -"),

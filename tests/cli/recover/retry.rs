@@ -106,15 +106,3 @@ fn a_retry_delegates_nothing_twice() {
     assert_eq!(world.ok("enqueue kid --parent top.retry-1")["changed"], false);
     world.json(6, "enqueue kid --parent other");
 }
-
-#[test]
-fn an_answer_is_not_given_for_a_later_wait() {
-    let world = World::initialised();
-    world.ok("enqueue r");
-    for (asks, answers) in [("--needs-answer", "--answer true"), ("", "")] {
-        let block = format!("runwatch worker block --reason why --next-action go {asks}");
-        world.run(&format!("worker exec --worker w -- {block}")).exits(0);
-        world.operate(0, &format!("resume r {answers}"));
-    }
-    assert_eq!(world.ok("worker claim --worker w")["answer"], json!(null));
-}

@@ -79,18 +79,61 @@ fn a_stall_is_marked_repolled_with_back_off_and_cleared_by_progress() {
 }
 
 #[test]
-fn a_stall_that_outlasts_its_budget_is_parked() {
+fn a_quiet_run_is_paged_and_is_parked_only_by_park_after() {
     for (flags, verdict) in [("--retry-safe", "parked"), ("", "needs_reconcile")] {
         let world = World::initialised();
         world.ok("policy set stall_after=2m");
         world.start("r", "w1", flags);
-        let (actions, _) = watch_for(&world, 8, || beat(&world, "w1"));
-        assert_eq!(deeds(&actions), ["mark_stalled"; 3]);
+        let (actions, notices) = watch_for(&world, 12, || beat(&world, "w1"));
+        assert_eq!(deeds(&actions), ["mark_stalled"]);
+        assert_eq!(turns(&notices), ["opened stalled"]);
+        assert_eq!(notices[0]["needs_person"], true);
+        world.ok("policy set park_after=13m");
+        assert_eq!(deeds(&watch_for(&world, 1, || beat(&world, "w1")).0), [""; 0]);
         let (actions, notices) = watch_for(&world, 1, || beat(&world, "w1"));
         assert_eq!(deeds(&actions), ["park"]);
         assert_eq!(turns(&notices), [format!("escalated {verdict}")]);
         assert_has(&world.status("r"), json!({"state": "PAUSED", "verdict": verdict}));
     }
+}
+
+#[test]
+fn a_stalled_run_is_parked_once_its_worker_reports_too_many_retries() {
+    let world = World::initialised();
+    world.ok("policy set stall_after=2m");
+    world.start("r", "w1", "--retry-safe");
+    let retry = || {
+        beat(&world, "w1");
+        world.ok("worker step r --token 1 --tool fetch --retry");
+    };
+    watch_for(&world, 3, retry);
+    assert_eq!(deeds(&watch_for(&world, 4, || beat(&world, "w1")).0), [""; 0]);
+    assert_eq!(deeds(&watch_for(&world, 1, retry).0), ["park"]);
+    world.run("status r").says("reported 4 retries");
+}
+
+#[test]
+fn a_single_pass_learns_its_interval_from_any_schedule() {
+    for gaps in [&[1][..], &[5], &[60], &[24 * 60], &[1, 59]] {
+        let world = World::initialised();
+        world.start("r", "w1", "--retry-safe");
+        let passes = gaps.iter().cycle().take(7).map(|minutes| {
+            world.advance(minutes * MINUTE);
+            deeds(&world.ok("watch --once")["actions"])
+        });
+        assert!(passes.flatten().any(|deed| deed == "recover"), "{gaps:?}");
+    }
+}
+
+#[test]
+fn a_gap_in_a_learned_schedule_begins_the_watch_again() {
+    let world = World::initialised();
+    world.start("r", "w1", "--retry-safe");
+    for minutes in [1, 1, 1, 60] {
+        world.advance(minutes * MINUTE);
+        world.ok("watch --once");
+    }
+    assert_has(&world.status("r"), json!({"verdict": "dead", "lease_token": 1}));
 }
 
 #[test]
@@ -113,18 +156,18 @@ fn a_run_that_keeps_killing_its_workers_is_parked_until_resumed() {
 fn only_a_loop_of_explicit_fingerprints_is_parked() {
     let world = World::initialised();
     world.ok("policy set loop_window=4");
-    for (run, detail) in [("own", r#"{"fingerprint":"f"}"#), ("polling", r#"{"status":"pending"}"#)]
-    {
-        let token = world.start(run, "w1", "--retry-safe");
-        for _ in 0..4 {
-            world.ok(&format!(
-                "worker progress {run} --token {token} --kind {WORK} --detail '{detail}'"
-            ));
+    let runs = [("own", r#"{"fingerprint":"f"}"#), ("polling", r#"{"status":"pending"}"#)];
+    runs.iter().for_each(|(run, _)| assert_eq!(world.start(run, "w1", "--retry-safe"), 1));
+    let repeat = || {
+        beat(&world, "w1");
+        for (run, detail) in runs {
+            world
+                .run(&format!("worker progress {run} --token 1 --kind {WORK} --detail '{detail}'"));
         }
-    }
-    let (actions, _) = watch_for(&world, 5, || beat(&world, "w1"));
+    };
+    let (actions, _) = watch_for(&world, 11, repeat);
     assert_eq!(deeds(&actions), [""; 0], "nothing is taken before stall_after");
-    let (actions, _) = watch_for(&world, 8, || beat(&world, "w1"));
+    let (actions, _) = watch_for(&world, 2, repeat);
     assert_eq!(
         BTreeSet::from_iter(deeds(&actions)),
         ["mark_stalled", "park"].map(String::from).into()

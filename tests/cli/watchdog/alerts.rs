@@ -10,7 +10,7 @@ use crate::support::{MINUTE, World, assert_has, each};
 /// A run that is stalled under a worker that is alive.
 fn stalled() -> (World, i64) {
     let world = World::initialised();
-    world.ok("policy set stall_after=2m retry_budget=100");
+    world.ok("policy set stall_after=2m");
     let token = world.start("r", "w1", "--retry-safe --beat-every 1h");
     world.advance(3 * MINUTE);
     (world, token)
@@ -110,7 +110,7 @@ fn a_stall_after_new_work_is_a_new_incident() {
 #[test]
 fn an_ack_silences_the_escalation_until_it_runs_out() {
     let (world, _) = stalled();
-    world.ok("policy set retry_budget=1 beat_every=1m down_after=1");
+    world.ok("policy set beat_every=1m down_after=1");
     world.operate(0, "lease revoke r");
     world.claim("r", "w1", "--retry-safe");
     assert_eq!(turns(&watch_for(&world, 3, || beat(&world, "w1")).1), ["opened stalled"]);

@@ -30,7 +30,7 @@ fn a_live_loop_is_paged_once_on_its_second_pass() {
 #[test]
 fn an_acknowledged_run_is_not_parked_and_its_recovery_is_announced() {
     let world = World::initialised();
-    world.ok("policy set stall_after=2m retry_budget=1");
+    world.ok("policy set stall_after=2m park_after=4m");
     world.start("r", "w", "--retry-safe");
     let beat = || super::beat(&world, "w");
     assert_eq!(turns(&watch_for(&world, 3, beat).1), ["opened stalled"]);

@@ -44,7 +44,7 @@ fn each_has_what_a_person_needs_in_its_own_shape() {
     );
     assert_has(
         &pager.bodies()[0],
-        json!({"routing_key": "k3y", "payload": {"severity": "error", "source": "runs.db"}}),
+        json!({"routing_key": "k3y", "payload": {"severity": "critical", "source": "runs.db"}}),
     );
     world.operate(0, "pause r");
     world.advance(5 * 60 * MINUTE);
@@ -153,7 +153,6 @@ fn a_notice_that_was_given_up_goes_to_a_new_address_and_never_after_its_end() {
     stall(&world, 1);
     watch_for(&world, 4, || {});
     configure(&world, &right.entry("webhook"));
-    world.ok("policy set retry_budget=99");
     watch_for(&world, 20, || {});
     finish(&world, "r0");
     watch_for(&world, 3, || {});

@@ -134,7 +134,7 @@ fn each_kind_of_action_can_be_switched_off() {
     for (switch, deed) in switches {
         let world = World::initialised();
         configure(&world, "repoll = 'true'\nprobe_effect = 'true'");
-        world.ok("policy set stall_after=2m retry_budget=1");
+        world.ok("policy set stall_after=2m park_after=4m");
         world.ok(&format!("policy set {switch}=off"));
         let _child = child_of(&world, "stray", "exec sleep 600");
         world.operate(0, "cancel stray");
@@ -147,8 +147,7 @@ fn each_kind_of_action_can_be_switched_off() {
         world.ok("worker claim --worker w4 --run planning");
         let done = deeds(&watch_for(&world, 6, || beat(&world, "w3")).0);
         for (_, other) in switches {
-            // Parking counts the rounds of a mark.
-            let is_off = other == deed || (deed, other) == ("mark_stalled", "park");
+            let is_off = other == deed;
             assert_eq!(done.contains(&other.to_owned()), !is_off, "{switch}: {other} in {done:?}");
         }
     }

@@ -55,7 +55,7 @@ fn only_a_turn_that_ended_well_is_a_success() {
     }
     let killed = replay("claude-code", "terminated", &[]);
     killed.run("status s").says("in flight: Bash");
-    killed.run("retry s --reason drill --yes").exits(6).says("mid-call");
+    killed.run("reconcile s --outcome applied --reason drill --yes").exits(0).says("unnamed");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_failed_turn_is_no_wait_and_names_its_cause() {
 fn a_rate_limit_under_a_wrapper_gives_the_run_back() {
     let world = World::initialised();
     world.write("agent.sh", format!("while read -r event; do printf %s \"$event\" | runwatch worker hook; done < {}; exit 1", recording("claude-code", "rate-limit")));
-    world.run("worker exec --worker w --run r -- sh agent.sh").exits(1);
+    world.run("worker exec --worker w --run r --retry-safe -- sh agent.sh").exits(1);
     world.run("status r").says("scheduled for").says("rate_limit");
 }
 
@@ -186,7 +186,7 @@ fn each_agent_is_stopped_and_warned_in_its_own_way() {
         assert_eq!(
             hear(&world, agent, call)
                 .exits(code)
-                .says("is lost")
+                .says("cancelled it")
                 .stdout
                 .contains(r#""continue":false"#),
             stops
@@ -213,7 +213,7 @@ fn opening_a_killed_session_again_does_not_settle_its_call() {
     let world = replay("claude-code", "hang", &[]);
     say(&world, "SessionStart", json!({"source": "resume"}));
     say(&world, "SessionEnd", json!({}));
-    world.operate(6, "retry s");
+    assert_eq!(world.operate(0, "reconcile s --outcome applied")["changed"], true);
 }
 
 #[test]

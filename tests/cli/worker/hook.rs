@@ -115,7 +115,7 @@ fn a_lost_lease_stops_tool_calls_until_a_person_goes_on() {
     send(&world, event("Stop", json!({}))).exits(4);
     send(&world, event("SessionStart", json!({"source": "compact"}))).exits(4);
     send(&world, call("PreToolUse", "Bash", "2")).exits(2).says("is lost");
-    assert_has(&world.status("s"), json!({"state": "QUEUED", "progress_seq": 0}));
+    assert_has(&world.status("s"), json!({"state": "BLOCKED", "progress_seq": 0}));
     record(&world, event("UserPromptSubmit", json!({})));
     record(&world, call("PreToolUse", "Bash", "3"));
     world.operate(0, "cancel s");

@@ -88,7 +88,7 @@ impl World {
         let act = match conflict.or(open.map(|effect| &effect.key)) {
             _ if self.mishap(20) => match self.rng.u8(..6) {
                 0 => OperatorAct::Cancel,
-                1 => OperatorAct::Resume { answer: None },
+                1 => OperatorAct::Resume { answer: None, retry_safe: false },
                 2 => OperatorAct::Extend(Span::minutes(5)),
                 _ => OperatorAct::Pause { retry_safe: false },
             },
@@ -104,7 +104,7 @@ impl World {
                 OperatorAct::Reconcile(word)
             }
             None if self.model.waits_for_a_person(&id) && run.lease_owner.is_none() => {
-                OperatorAct::Resume { answer: None }
+                OperatorAct::Resume { answer: None, retry_safe: false }
             }
             None => OperatorAct::Revoke { retry_safe: false },
         };
@@ -140,6 +140,7 @@ impl World {
             evidence: None,
             owner_stopped: !self.mishap(25),
             amend,
+            found_by: FoundBy::Person,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A worker that knows only the three public tables, and records no intent before it acts.
 
 use super::model::{Lease, Writer};
-use super::sql::{Sql, stamp};
+use super::sql::Sql;
 use super::worker::Stage;
 use super::world::{Reached, World};
 
@@ -79,16 +79,8 @@ impl World {
             .is_empty()
     }
 
-    /// The triggers read the real clock, so what they stamped is first moved to the manual one.
     fn commit(&self) {
-        for (table, column) in
-            [("runwatch_runs", "token_at"), ("runwatch_runs", "state_at"), ("runwatch_audit", "at")]
-        {
-            self.rig.sql.run(&format!(
-                "UPDATE {table} SET {column} = {} WHERE {column} > '2002'",
-                stamp(self.now())
-            ));
-        }
+        self.rig.sql.restamp(self.now());
         self.rig.sql.run("COMMIT");
     }
 }

@@ -74,6 +74,18 @@ impl Sql {
         )
     }
 
+    /// The triggers read the real clock. This moves what they stamped to `now`, the manual one.
+    pub fn restamp(&self, now: i64) {
+        for (table, column) in
+            [("runwatch_runs", "token_at"), ("runwatch_runs", "state_at"), ("runwatch_audit", "at")]
+        {
+            self.run(&format!(
+                "UPDATE {table} SET {column} = {} WHERE {column} > '2002'",
+                stamp(now)
+            ));
+        }
+    }
+
     pub fn tables(&self) -> Vec<String> {
         self.column(match self {
             Self::Postgres(_) => {

@@ -143,11 +143,11 @@ impl World {
     fn claim(&mut self, worker: &Worker) -> Option<(Lease, Stage)> {
         let (worker, incarnation) = worker.identity();
         let claim = Claim {
-            is_under_way: false,
+            is_session: false,
             worker,
             incarnation: Some(incarnation),
             promise: None,
-            first_phase: if self.rng.bool() { Phase::Planning } else { Phase::Executing },
+            first_phase: Some(if self.rng.bool() { Phase::Planning } else { Phase::Executing }),
             // True of these workers, which record all that they do.
             retry_safe: self.rng.bool(),
         };

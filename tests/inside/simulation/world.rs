@@ -99,7 +99,7 @@ impl Rig {
             )),
         };
         sql.run(&format!( "INSERT INTO runwatch_policy (at, name, value) SELECT '2001-01-01T00:00:00.000Z', * FROM (VALUES \
-             ('beat_every', '{BEAT_EVERY}s'), ('stall_after', '{STALL_AFTER}s'), ('retry_budget', '1'), ('silence_hold', '3m')) AS settings" ));
+             ('beat_every', '{BEAT_EVERY}s'), ('stall_after', '{STALL_AFTER}s'), ('park_after', '{}s'), ('silence_hold', '3m')) AS settings", 2 * STALL_AFTER));
         let sources = SourceList { found: vec![source], problems: Vec::new() };
         Self { sources: Sources { list: sources, clock, timeout: Span::hours(1) }, sql, now }
     }

@@ -9,7 +9,8 @@ use crate::model::*;
 ///
 /// With no outcome or probe it lists them, with what helps to find each in the outside system.
 /// Once you know, record it. A run whose last open effect is settled is requeued, or goes where
-/// --then says. Nothing is ever retried on a guess.
+/// --then says. Nothing is ever retried on a guess. From an effect's second try on, `not-applied`
+/// needs --expect, so that what you found of one try cannot settle the next.
 ///
 /// On a terminal, `reconcile RUN` asks about the run's effects one at a time. With --probe and no
 /// run, every open effect in every database is probed.
@@ -22,7 +23,8 @@ Examples:
   runwatch reconcile pay-7 --outcome not-applied --owner-stopped \\
     --reason 'no such charge'
   runwatch reconcile pay-7 --probe ./find-charge.sh --reason 'ledger lookup'
-  runwatch reconcile --probe ./find-charge.sh --reason 'host3 died'")]
+  runwatch reconcile --probe ./find-charge.sh --owner-stopped \\
+    --reason 'host3 is switched off'")]
 pub struct Args {
     /// The run whose effects to list or settle [default: all]
     pub run: Option<RunId>,
@@ -51,7 +53,8 @@ pub struct Args {
     /// Where the run goes once nothing is open; `applied` needs it for the unnamed effect
     #[arg(long, value_name = "WHERE", value_parser = choice::<Then>())]
     pub then: Option<Then>,
-    /// Vouch that the old worker can no longer act; `not-applied` needs it unless that is known
+    /// Vouch that the old worker can no longer act. `not-applied` needs this unless its process
+    /// has ended or, for what a person found, its heartbeats have stopped
     #[arg(long)]
     pub owner_stopped: bool,
     /// Correct an outcome that was recorded, or settle a conflict; the old record stays
@@ -83,6 +86,14 @@ impl Args {
         evidence: Option<Note>,
     ) -> Reconciliation {
         let (then, owner_stopped, amend) = (self.then, self.owner_stopped, self.amend);
-        Reconciliation { effect, conclusion, evidence, then, owner_stopped, amend }
+        Reconciliation {
+            effect,
+            conclusion,
+            evidence,
+            then,
+            owner_stopped,
+            amend,
+            found_by: FoundBy::Person,
+        }
     }
 }

@@ -34,7 +34,10 @@ pub fn run(context: &Context, args: &Args, command: &str) -> Result<ExitCode> {
         (Some(id), [effect]) => {
             operator.expect = operator.expect.or(effect.fence);
             let (conclusion, evidence) = probe::probe(command, effect, args.probe_timeout);
-            let found = args.found(effect.key.clone().into(), conclusion, Some(evidence));
+            let found = Reconciliation {
+                found_by: effect.found_by_probe(),
+                ..args.found(effect.key.clone().into(), conclusion, Some(evidence))
+            };
             args.operator.carry_out(context, id, operator, OperatorAct::Reconcile(found))
         }
         _ if args.amend => Err(Error::usage("--amend corrects one effect at a time")

@@ -9,7 +9,7 @@ use crate::store::Intent;
 
 /// Take a queued run under a new token
 ///
-/// A claim counts as a beat. Exits 5 if nothing is due. With -o json the answer also has the
+/// A claim counts as a beat, and promises more of them unless --beat-every is `never`. Exits 5 if nothing is due. With -o json the answer also has the
 /// payload, the effects that are already applied, the answer that it was resumed with, and the
 /// last owner's last known state.
 #[derive(clap::Args)]
@@ -27,9 +27,11 @@ pub struct Args {
     /// This run [default: the next that is due]
     #[arg(long)]
     run: Option<RunId>,
-    /// Where a first claim starts; a later one resumes where the run left off
-    #[arg(long, default_value = "planning", ignore_case = true, value_parser = choice::<Phase>())]
-    phase: Phase,
+    /// Where a first claim starts; a later one resumes where the run left off. `planning` says
+    /// that the worker changes nothing outside until it moves on, so the run is requeued if the
+    /// worker dies. Left out, the run is PLANNING too, but is taken to have acted
+    #[arg(long, ignore_case = true, value_parser = choice::<Phase>())]
+    phase: Option<Phase>,
     /// Vouch that the work may be interrupted and done again without harm
     #[arg(long)]
     retry_safe: bool,
@@ -48,7 +50,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         None => context.store(Intent::Write)?,
     };
     let request = Claim {
-        is_under_way: false,
+        is_session: false,
         worker,
         incarnation,
         promise: beat_every,

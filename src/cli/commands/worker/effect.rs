@@ -66,7 +66,7 @@ Examples:
         /// What happened
         #[arg(long, value_parser = choice::<Outcome>())]
         outcome: Outcome,
-        /// The "try" that `effect begin` answered, so that a delayed duplicate cannot close a later one
+        /// The "try" that `effect begin` answered; `not-applied` needs it from the second try on
         #[arg(long = "try", value_name = "NUMBER")]
         of_try: Option<u32>,
         /// What the call gave, for the `effect begin` that later says skip: JSON, @FILE or -

@@ -2,6 +2,7 @@ use crate::render::screen::Tone;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
@@ -18,8 +19,10 @@ use crate::store::Intent;
 /// refused call and a rate limit are not; waiting for a person is BLOCKED. No prompt, input or
 /// response is stored.
 ///
-/// Once the run is paused, cancelled or revoked, it refuses the next call and stops the agent. Its
-/// own faults, such as a missing database, are shown to the person and stop nothing.
+/// Once the run is paused, cancelled or revoked, it refuses the next call and stops the agent. A
+/// person's prompt takes the session back, unless an operator paused or cancelled it, revoked it
+/// in mid-call, or put its queue on hold. The hook's own faults, such as a missing database, are
+/// shown to the person and stop nothing. It waits for the database for at most 2 seconds.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -69,7 +72,7 @@ pub fn run(context: &Context, args: &Args) -> ExitCode {
     exit.into()
 }
 
-fn record(context: &Context, args: &Args, heard: &mut Option<HookEvent>) -> Result<()> {
+fn record(context: &Context, args: &Args, heard: &mut Option<Arc<HookEvent>>) -> Result<()> {
     if io::stdin().is_terminal() {
         return Err(Error::usage("this command reads a hook event on standard input")
             .hint("--print-settings shows how to have an agent call it"));
@@ -78,7 +81,8 @@ fn record(context: &Context, args: &Args, heard: &mut Option<HookEvent>) -> Resu
     let run = variable("RUNWATCH_RUN")?;
     let token = variable("RUNWATCH_TOKEN")?.filter(|_| run.is_some());
     let options = HookOptions { run, token, queue: args.queue.clone() };
-    hook::record(&context.store(Intent::Write)?, &options, heard.insert(event))
+    let event = heard.insert(Arc::new(event));
+    hook::handle(context.source()?, context.clock.clone(), options, Arc::clone(event))
 }
 
 fn variable<T: FromStr<Err = String>>(name: &str) -> Result<Option<T>> {

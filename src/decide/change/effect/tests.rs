@@ -47,7 +47,9 @@ fn a_late_result_for_an_earlier_call_conflicts_only_if_it_was_applied() {
         [(Conclusion::NotApplied, EffectStatus::Open), (Conclusion::Applied, EffectStatus::Applied)]
     {
         let mut scene = scene.clone();
-        scene.send(amend(conclusion)).unwrap();
+        let operator = Operator { expect: scene.facts.fence(), ..order() };
+        let given = Reconciliation { amend: true, ..found(conclusion) };
+        scene.send(Command::Operator(operator, OperatorAct::Reconcile(given))).unwrap();
         assert_eq!(standing(&scene), (status, false));
     }
 }

@@ -51,7 +51,7 @@ fn retry_safety_from_any_of_three_places_opens_no_unnamed_effect() {
     ] {
         scene.operate(OperatorAct::Pause { retry_safe });
         assert_eq!(scene.facts.open_effects().count(), opened);
-        scene.operate(OperatorAct::Resume { answer: None });
+        scene.operate(RESUME);
         assert_eq!(scene.state(), if opened == 1 { State::Unknown } else { State::Queued });
     }
 }
@@ -156,6 +156,7 @@ fn not_applied_needs_an_owner_that_can_no_longer_act() {
         (down, process(ProcessStatus::Stopped), None, false),
     ] {
         let mut scene = interrupted();
+        scene.lookups.pulses = vec![(Some(EffectKey::new("pay")), (*paying().facts.pulse).clone())];
         let owner = scene.facts.effects[0].owner.as_mut().unwrap();
         (owner.child, owner.promise) = (child.clone(), promise);
         scene.wait(Span::millis(silence));
@@ -164,6 +165,39 @@ fn not_applied_needs_an_owner_that_can_no_longer_act() {
         assert!(scene.clone().send(unvouched(Applied)).is_ok());
         let answer = scene.send(unvouched(NotApplied));
         assert_eq!(answer.is_ok(), is_allowed, "{silence} {child:?} {promise:?}");
+    }
+}
+
+#[test]
+fn a_worker_that_never_sent_a_heartbeat_is_not_taken_to_have_stopped() {
+    let mut scene = interrupted();
+    scene.wait(Span::hours(9));
+    let unvouched = Reconciliation { owner_stopped: false, ..found(NotApplied) };
+    assert_eq!(scene.refusal(record(unvouched)), Code::Refused);
+}
+
+#[test]
+fn a_probe_proves_not_applied_only_if_the_caller_had_gone_before_it_looked() {
+    for was_caller_gone in [false, true] {
+        let mut scene = interrupted();
+        scene.facts.effects[0].owner.as_mut().unwrap().child = Some(process(ProcessStatus::Gone));
+        let found_by = FoundBy::Probe { was_caller_gone };
+        let probed = Reconciliation { owner_stopped: false, found_by, ..found(NotApplied) };
+        assert_eq!(scene.send(record(probed)).is_ok(), was_caller_gone);
+    }
+}
+
+#[test]
+fn the_end_of_an_earlier_steps_process_is_not_the_end_of_the_worker() {
+    for then in [Some(begin("pay")), None] {
+        let mut scene = Scene::executing();
+        let (tool, child) = (Tool::new("build"), Some(process(ProcessStatus::Gone)));
+        scene.work(WorkerAct::Step { tool, retry: false, deadline: None, child });
+        scene.work(confirmed("1"));
+        then.into_iter().for_each(|act| scene.work(act));
+        scene.operate(REVOKE);
+        let unvouched = Reconciliation { owner_stopped: false, ..found(NotApplied) };
+        assert_eq!(scene.refusal(record(unvouched)), Code::Refused);
     }
 }
 

@@ -68,7 +68,7 @@ fn logged_claims_count_from_the_boundary_until_a_resume() {
     let mut scene = plain(4, Some(&["claimed", "work", "claimed", "CLAIMED"]));
     assert_eq!(scene.judged().tally.claims, 2);
     scene.operate(OperatorAct::Pause { retry_safe: true });
-    scene.operate(OperatorAct::Resume { answer: None });
+    scene.operate(RESUME);
     assert_eq!(scene.judged().tally.claims, 0);
 }
 
@@ -90,7 +90,7 @@ fn the_watchdogs_mark_outranks_a_refreshed_time_until_the_run_moves() {
     let (at, still_since) = (marked.now, marked.now - Span::hours(1));
     let token = marked.facts.token();
     marked.facts.record.stall =
-        Some(StallMark { token, seq: Seq(5), at, still_since, rounds: 1, round_at: at });
+        Some(StallMark { token, seq: Seq(5), at, still_since, retry_count: None });
     assert_eq!(marked.judged().progress_age, Some(Span::hours(1)));
     marked.wait(TICK);
     let mut moved = [marked.clone(), marked.clone(), marked];

@@ -159,7 +159,7 @@ fn churning_starts_at_max_claims_and_ends_with_a_boundary_or_a_resume() {
     let mut resumed = scene.clone();
     resumed.operate(PAUSE);
     assert_eq!(resumed.verdict(), Waiting);
-    resumed.operate(OperatorAct::Resume { answer: None });
+    resumed.operate(RESUME);
     assert_eq!(resumed.verdict(), Queued);
     scene.claim();
     scene.work(block("approval"));

@@ -5,19 +5,9 @@ use crate::decide::watchdog::observe::*;
 #[test]
 fn a_watch_breaks_after_two_intervals_or_when_the_clock_goes_back() {
     for (now, since) in [(97, 97), (98, 0), (122, 0), (123, 123)] {
-        assert_eq!(
-            watching_since(
-                Some(Watch { since: at(0), last_at: at(100) }),
-                Span::seconds(10),
-                at(now)
-            ),
-            at(since)
-        );
+        assert_eq!(watching_since((at(0), at(100)), Span::seconds(10), at(now)), at(since));
     }
-    assert_eq!(
-        watching_since(Some(Watch { since: at(0), last_at: at(0) }), Span::seconds(10), at(-1)),
-        at(-1)
-    );
+    assert_eq!(watching_since((at(0), at(0)), Span::seconds(10), at(-1)), at(-1));
     for (after, jumped) in [(7, true), (8, false), (12, false), (13, true)] {
         assert_eq!(has_jumped(at(0), at(after), Span::seconds(10)), jumped);
     }
@@ -112,4 +102,16 @@ fn a_census_is_taken_four_times_in_a_stall_and_keeps_what_stood_still() {
     assert_eq!(take(150, census(0, 1, 0)), Some(census(150, 1, 0)));
     assert_eq!(take(151, census(0, 0, 0)), Some(census(151, 1, 151)));
     assert_eq!(take(9, census(10, 1, 0)), Some(census(9, 1, 9)));
+}
+
+#[test]
+fn the_learned_interval_is_the_longest_of_the_last_eight_gaps() {
+    let mut watch = Watch { since: at(0), last_at: at(0), recent_gaps: Vec::new() };
+    assert_eq!(learned_interval(Some(&watch)), None);
+    for (pass, gap) in [3300, 300, 300, 300, 300, 300, 300, 300, 300].into_iter().enumerate() {
+        let now = watch.last_at + Span::seconds(gap);
+        watch = Watch { recent_gaps: recent_gaps(&watch, now), last_at: now, ..watch };
+        let longest = if pass < 8 { 3300 } else { 300 };
+        assert_eq!(learned_interval(Some(&watch)), Some(Span::seconds(longest)));
+    }
 }

@@ -115,22 +115,29 @@ fn a_run_is_parked_after_its_recoveries_or_for_its_own_fingerprints() {
 }
 
 #[test]
-fn a_stall_is_marked_each_round_and_parked_when_the_budget_is_spent() {
+fn a_quiet_run_is_marked_once_and_parked_only_by_an_operators_limit() {
     let mut scene = beating(601);
     assert_eq!(planned(&scene, "watch_mark=off"), "Repoll");
-    for _ in 0..3 {
-        assert_eq!(planned(&scene, ""), "MarkStalled");
-        mark(&mut scene);
-        scene.wait_beating(Span::seconds(599));
-        assert_eq!(planned(&scene, ""), "Repoll");
-        scene.wait_beating(Span::seconds(1));
-    }
-    assert_eq!(planned(&scene, ""), "Park");
+    assert_eq!(planned(&scene, ""), "MarkStalled");
+    mark(&mut scene);
+    scene.wait_beating(Span::hours(3));
+    assert_eq!(planned(&scene, ""), "Repoll");
+    assert_eq!(planned(&scene, "park_after=4h"), "Repoll");
+    assert_eq!(planned(&scene, "park_after=3h"), "Park");
     for act in [confirmed("1"), step(false, Some(Span::hours(1)))] {
         let mut scene = scene.clone();
         scene.work(act);
         assert_eq!(planned(&scene, ""), "ClearStalled");
     }
+}
+
+#[test]
+fn a_worker_that_never_sent_a_heartbeat_keeps_its_lease() {
+    let mut scene = silent(300);
+    scene.facts.pulse.newest = None;
+    assert_eq!(planned(&scene, ""), "NoHeartbeats");
+    scene.wait(Span::hours(1));
+    assert_eq!(planned(&scene, ""), "MarkStalled");
 }
 
 #[test]
@@ -217,8 +224,8 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
     for (scene, in_hand, out_of_hand) in [
         (&dead, "watch_park=off", "watch_revoke=off"),
         (&died_again, "watch_revoke=off", "watch_park=off"),
-        (&marked, "retry_budget=1", "watch_mark=off"),
-        (&marked, "watch_park=off retry_budget=2", "watch_park=off retry_budget=1"),
+        (&marked, "park_after=1h", ""),
+        (&marked, "park_after=1h", "park_after=1h watch_park=off"),
         (&repeating, "", "watch_park=off"),
         (&Scene::at(State::Unknown), "", "watch_reconcile=off"),
     ] {

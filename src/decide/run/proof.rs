@@ -1,0 +1,114 @@
+//! What counts as proof that a worker has died, or that a run is getting nowhere.
+//!
+//! A verdict may rest on a default time limit or on silence, since it only tells a person. An act of
+//! the watchdog needs the proof that is found here: once to plan it, and again under the write lock.
+
+use super::liveness::LivenessCheck;
+use super::verdict::{Judgement, stall_mark};
+use super::{clock, progress, session};
+use crate::model::*;
+
+/// Proof that the owner of a `dead` run has died. A worker that never sends heartbeats gives none.
+///
+/// `misdated_until` is when the watchdog last saw a heartbeat arrive that had a wrong time.
+pub fn death(
+    facts: &Facts,
+    judged: &Judgement,
+    misdated_until: Option<Time>,
+    now: Time,
+    policy: &Policy,
+) -> Option<DeathProof> {
+    if judged.verdict != Verdict::Dead {
+        return None;
+    }
+    if let Some(gone) = session::holder(facts).and_then(session::exited) {
+        return Some(DeathProof::ProcessGone(gone));
+    }
+    let promise = facts.lease().and_then(|lease| lease.owner.promise);
+    let worked_at = clock::active_since(facts, now).ok().flatten();
+    heartbeats_stopped(&facts.pulse, promise, &judged.signal, worked_at, policy)
+        .or(misdated_until.map(|since| DeathProof::MisdatedHeartbeatsStopped { since }))
+}
+
+/// Proof from the heartbeats of a worker that was last seen at work at `worked_at`.
+///
+/// A worker that went on working while its heartbeats were already missing does not send them as
+/// it works. Its silence proves nothing, unless it promised an interval.
+pub fn heartbeats_stopped(
+    pulse: &Pulse,
+    promise: Option<Promise>,
+    signal: &LivenessCheck,
+    worked_at: Option<Time>,
+    policy: &Policy,
+) -> Option<DeathProof> {
+    let since = signal.since.filter(|_| signal.liveness == Liveness::Down)?;
+    let beat_as_it_worked =
+        pulse.newest.is_some() && worked_at < Some(since + signal.down_window(policy));
+    (matches!(promise, Some(Promise::Every(_))) || beat_as_it_worked)
+        .then_some(DeathProof::HeartbeatsStopped { since })
+}
+
+/// Whether every process on record for the worker that began `effect` has ended.
+pub fn is_caller_gone(effect: &Effect) -> bool {
+    let mut processes = effect.owner.iter().flat_map(Owner::processes).peekable();
+    processes.peek().is_some() && processes.all(|process| process.status.has_ended())
+}
+
+/// Proof that a leased run may be parked, given the proof of its owner's `death` if there is one.
+pub fn to_park(
+    facts: &Facts,
+    judged: &Judgement,
+    death: Option<DeathProof>,
+    now: Time,
+    policy: &Policy,
+) -> Option<ParkProof> {
+    if let Some(last) = death {
+        let recoveries = judged.tally.recoveries;
+        return (recoveries >= policy.max_recoveries)
+            .then_some(ParkProof::Deaths { recoveries, last });
+    }
+    let is_excused = judged.is_inside_deadline(now) || !facts.awaits().is_empty();
+    let is_at_work = facts.is_working() || judged.verdict == Verdict::Looping;
+    let still =
+        judged.progress_age.filter(|age| *age > policy.stall_after && is_at_work && !is_excused)?;
+    let retries = retries_at_one_sequence(facts, policy)
+        .filter(|count| *count > policy.retry_budget.into())
+        .map(|count| ParkProof::Retries { count });
+    let limit = policy
+        .park_after
+        .filter(|limit| still > *limit)
+        .map(|park_after_s| ParkProof::OperatorsLimit { park_after_s });
+    retries.or_else(|| explicit_loop(facts, judged, now - still, policy)).or(limit)
+}
+
+/// How many retries the worker has reported since its last progress.
+fn retries_at_one_sequence(facts: &Facts, policy: &Policy) -> Option<i64> {
+    // The hook counts every failed call of an agent, and a failing test is no retry.
+    if facts.session().is_some() {
+        return None;
+    }
+    let count = facts.row.retry_count?;
+    let step = facts.lease().and_then(|lease| lease.step.as_ref());
+    if step.is_some_and(|step| step.after >= progress::active_seq(facts)) {
+        return Some(count);
+    }
+    // A column that plain SQL keeps may count the run's whole life, so only its rise is used.
+    Some(count.saturating_sub(stall_mark(facts, policy)?.retry_count?))
+}
+
+/// Equal details may be honest work, such as polling. Equal fingerprints are the worker's own word.
+fn explicit_loop(
+    facts: &Facts,
+    judged: &Judgement,
+    progressed_at: Time,
+    policy: &Policy,
+) -> Option<ParkProof> {
+    let repeats = progress::repeats(facts, policy).filter(|repeats| repeats.is_explicit)?;
+    // A short burst of repeats that is followed by one long call is no such loop.
+    let has_lasted = repeats.newest.at.valid()?.since(progressed_at) >= policy.stall_after;
+    (judged.verdict == Verdict::Looping && has_lasted)
+        .then_some(ParkProof::Loop { repeats: repeats.count })
+}
+
+#[cfg(test)]
+mod tests;
