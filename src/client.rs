@@ -2,6 +2,7 @@
 
 mod error;
 mod lease;
+mod link;
 mod values;
 
 use std::ffi::OsStr;
@@ -10,12 +11,13 @@ use std::time::Duration;
 
 pub use self::error::{CallError, Error, ErrorKind};
 pub use self::lease::{Lease, Progress};
+use self::link::SharedLink;
 pub use self::values::Phase;
 use self::values::{checked, span};
-use crate::host::clock;
-use crate::model::{self, Code, Source};
+use crate::host::{clock, process};
+use crate::model::{self, Code, RunId, Source};
 use crate::ops;
-use crate::ops::worker::{BeatingLease, Link, Request, command};
+use crate::ops::worker::{BeatingLease, Heartbeats, Link, Request, command};
 use crate::store::InitOptions;
 
 /// Creates a run database, or adopts a plain one, as `runwatch init` does. Safe to repeat.
@@ -27,6 +29,9 @@ pub fn init(database: impl AsRef<OsStr>) -> Result<(), Error> {
 
 /// Claims runs from one database, under one name.
 ///
+/// However many leases it holds, it uses two connections: one for their heartbeats, and one on which
+/// their writes take turns. For writes in parallel, connect several workers.
+///
 /// ```
 /// # let folder = tempfile::tempdir()?;
 /// # let database = folder.path().join("runs.db");
@@ -36,7 +41,8 @@ pub fn init(database: impl AsRef<OsStr>) -> Result<(), Error> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Worker {
-    link: Link,
+    link: SharedLink,
+    heartbeats: Heartbeats,
     request: Request,
 }
 
@@ -44,6 +50,7 @@ impl Worker {
     /// Opens `database`, a path or a `postgres://` URL. It never creates one.
     pub fn connect(database: impl AsRef<OsStr>, name: &str) -> Result<Self, Error> {
         let request = Request {
+            client: None,
             worker: checked(name)?,
             queue: None,
             run: None,
@@ -57,7 +64,7 @@ impl Worker {
         source.location = self::source(&command::address(&source).map_err(Error::of)?)?.location;
         let mut link = Link::new(source, &clock::clock());
         link.with(|_| Ok(())).map_err(Error::of)?;
-        Ok(Self { link, request })
+        Ok(Self { link: SharedLink::new(link), heartbeats: Heartbeats::default(), request })
     }
 
     /// Claims from this queue only, and puts the runs that it enqueues there.
@@ -95,8 +102,8 @@ impl Worker {
 
     /// Claims the next run that is due, if there is one.
     pub fn claim(&mut self) -> Result<Option<Lease>, Error> {
-        match BeatingLease::claim(&mut self.link, &self.request) {
-            Ok(claimed) => Ok(Some(Lease::new(self.link.another(), claimed))),
+        match self.take(None) {
+            Ok(lease) => Ok(Some(lease)),
             Err(error) if error.code == Code::NothingToClaim => Ok(None),
             Err(error) => Err(Error::of(error)),
         }
@@ -104,9 +111,14 @@ impl Worker {
 
     /// Claims this run, and first enqueues it if it does not exist.
     pub fn claim_run(&mut self, run: &str) -> Result<Lease, Error> {
-        let request = Request { run: Some(checked(run)?), ..self.request.clone() };
-        let claimed = BeatingLease::claim(&mut self.link, &request).map_err(Error::of)?;
-        Ok(Lease::new(self.link.another(), claimed))
+        self.take(Some(checked(run)?)).map_err(Error::of)
+    }
+
+    fn take(&mut self, run: Option<RunId>) -> model::Result<Lease> {
+        let client = Some(process::identify(std::process::id() as i32));
+        let request = Request { run, client, ..self.request.clone() };
+        let claimed = BeatingLease::claim(&mut self.link.lock(), &mut self.heartbeats, &request)?;
+        Ok(Lease::new(self.link.clone(), claimed))
     }
 }
 

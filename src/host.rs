@@ -1,6 +1,7 @@
 //! The machine that runwatch runs on: its clock, files, processes, and what it calls out to.
 
 pub mod agent;
+pub mod client;
 pub mod clock;
 pub mod config;
 pub mod home;

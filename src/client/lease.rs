@@ -1,17 +1,17 @@
 //! A claimed run, and every write that its worker can make.
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::error::{CallError, Error};
+use super::link::SharedLink;
 use super::values::{Phase, checked, span};
 use crate::model::{
     Answer, ClaimAnswer, Detail, EffectEnd, EffectKey, Ending, Kind, Outcome, WorkerAct,
 };
-use crate::ops::worker::{BeatingLease, Link, effect};
+use crate::ops::worker::{BeatingLease, effect};
 use crate::ops::write;
 
 /// A kind of confirmed work.
@@ -56,13 +56,13 @@ impl Progress {
 #[must_use = "dropping a lease ends its beats"]
 pub struct Lease {
     beating: BeatingLease,
-    link: Mutex<Link>,
+    link: SharedLink,
     payload: Option<Detail>,
 }
 
 impl Lease {
-    pub(super) fn new(link: Link, (beating, answer): (BeatingLease, ClaimAnswer)) -> Self {
-        Self { beating, link: Mutex::new(link), payload: answer.payload }
+    pub(super) fn new(link: SharedLink, (beating, answer): (BeatingLease, ClaimAnswer)) -> Self {
+        Self { beating, link, payload: answer.payload }
     }
 
     /// The run's id.
@@ -148,7 +148,7 @@ impl Lease {
         };
         if let Some(outcome) = outcome {
             effect::end(
-                &mut self.link(),
+                &mut self.link.lock(),
                 None,
                 &self.beating.lease,
                 EffectEnd::new(key.clone(), begun.begun, outcome),
@@ -214,13 +214,10 @@ impl Lease {
     }
 
     fn write(&self, act: &WorkerAct) -> Result<Answer, Error> {
-        self.link()
+        self.link
+            .lock()
             .with(|store| write::unreported(store, &self.beating.lease, act))
             .map_err(Error::of)
-    }
-
-    fn link(&self) -> MutexGuard<'_, Link> {
-        self.link.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -133,6 +133,7 @@ impl Scene {
 pub fn claim(first_phase: Phase) -> Claim {
     let worker = WorkerId::new("w");
     Claim {
+        client: None,
         is_under_way: false,
         worker,
         incarnation: None,

@@ -3,7 +3,8 @@
 //! An agent runs each shell call in a session of its own, which a signal to the command's group misses.
 //! So descendants inherit two marks. One is in their environment, and names every wrapper above them. The
 //! other is their limit on file locks, which Linux has long ignored. That one outlasts `env -i`, and can be
-//! read of another user's process.
+//! read of another user's process. A wrapper inside the command overwrites it with its own command's mark,
+//! which is found through that wrapper's guard.
 
 use std::fs;
 
@@ -15,6 +16,8 @@ use super::process;
 use crate::model::*;
 
 pub const VARIABLE: &str = "RUNWATCH_LINEAGE";
+/// The first argument of a wrapper's guard. The pid and start time of the command follow it.
+pub const GUARD: &str = "--internal-guard";
 /// A process may fork between the search and the signal.
 const ROUNDS: usize = 20;
 
@@ -40,8 +43,81 @@ pub fn mark_own() -> String {
     format!("{}{}{session}]", std::env::var(VARIABLE).unwrap_or_default(), name(&own))
 }
 
+/// Which of a command's descendants are meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    All,
+    /// All but those that have left this process's session.
+    ExceptDaemons,
+}
+
 /// The processes that descend from `leader` and have not ended, `leader` among them.
 pub fn of(leader: &Process) -> Vec<Pid> {
+    Search::new(leader, Reach::All).find()
+}
+
+/// Kills all of them but `spared`.
+pub fn kill_all(leader: &Process, spared: Option<i32>) {
+    Search::new(leader, Reach::All).kill(spared);
+}
+
+/// A repeatable search for a command's descendants. It remembers the commands of the wrappers that it
+/// has met among them, since their processes may outlive those wrappers.
+pub struct Search {
+    leader: Process,
+    reach: Reach,
+    inner_commands: Vec<Process>,
+}
+
+impl Search {
+    pub fn new(leader: &Process, reach: Reach) -> Self {
+        Self { leader: leader.clone(), reach, inner_commands: Vec::new() }
+    }
+
+    pub fn find(&mut self) -> Vec<Pid> {
+        let mut found = marked_by(&self.leader);
+        if self.reach == Reach::ExceptDaemons {
+            found.retain(|pid| getsid(Some(*pid)) == getsid(None));
+        }
+        self.note_guards(&found);
+        // An inner command whose wrapper still runs has not succeeded, so it leaves no daemons.
+        let mut searched = 0;
+        while let Some(inner) = self.inner_commands.get(searched).map(marked_by) {
+            self.note_guards(&inner);
+            found.extend(inner);
+            searched += 1;
+        }
+        found.sort();
+        found.dedup();
+        found
+    }
+
+    pub fn kill(&mut self, spared: Option<i32>) {
+        for _ in 0..ROUNDS {
+            let others = self.find().into_iter().filter(|pid| Some(pid.as_raw()) != spared);
+            if others.filter(|pid| kill(*pid, Signal::SIGKILL).is_ok()).count() == 0 {
+                return;
+            }
+        }
+    }
+
+    fn note_guards(&mut self, pids: &[Pid]) {
+        for command in pids.iter().filter_map(|pid| guarded(&process::arguments(pid.as_raw()))) {
+            if !self.inner_commands.iter().any(|known| known.is_same_as(&command)) {
+                self.inner_commands.push(command);
+            }
+        }
+    }
+}
+
+/// The command that a guard watches over. `None` if `arguments` are not a guard's command line.
+pub fn guarded(arguments: &[String]) -> Option<Process> {
+    let [_, role, pid, start_ticks, ..] = arguments else { return None };
+    let pid = pid.parse().ok().filter(|pid| role == GUARD && *pid > 1)?;
+    Some(Process { start_ticks: Some(start_ticks.parse().ok()?), ..process::identify(pid) })
+}
+
+fn marked_by(leader: &Process) -> Vec<Pid> {
     let marks = [("limits", limit(leader).to_string()), ("environ", name(leader))];
     let is_kin = |pid: &i32| {
         let Some(stat) = process::stat(*pid) else { return false };
@@ -56,27 +132,4 @@ pub fn of(leader: &Process) -> Vec<Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     pids.filter(|pid| *pid != getpid().as_raw()).filter(is_kin).map(Pid::from_raw).collect()
-}
-
-/// Kills all of them but `spared`. A wrapper among them dies before it can end its own command's, whose
-/// second mark is that command's, so those are ended too.
-pub fn kill_all(leader: &Process, spared: Option<i32>) {
-    for _ in 0..ROUNDS {
-        let others: Vec<_> =
-            of(leader).into_iter().filter(|pid| Some(pid.as_raw()) != spared).collect();
-        let inner = others
-            .iter()
-            .map(|pid| process::identify(pid.as_raw()))
-            .filter(|inner| inner.pid != leader.pid && is_leader(inner));
-        let all: Vec<_> =
-            inner.flat_map(|inner| of(&inner)).chain(others.iter().copied()).collect();
-        if all.into_iter().filter(|pid| kill(*pid, Signal::SIGKILL).is_ok()).count() == 0 {
-            return;
-        }
-    }
-}
-
-fn is_leader(process: &Process) -> bool {
-    fs::read_to_string(format!("/proc/{}/limits", process.pid))
-        .is_ok_and(|text| text.contains(&limit(process).to_string()))
 }

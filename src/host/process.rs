@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use nix::errno::Errno;
 use nix::sys::signal::kill;
-use nix::unistd::{Pid, User, gethostname, getuid};
+use nix::unistd::{Pid, User, gethostname, getppid, getuid};
 use procfs_core::FromRead;
 use procfs_core::process::Stat;
 
@@ -43,6 +43,17 @@ pub fn login_name() -> Actor {
 
 pub(super) fn stat(pid: i32) -> Option<Stat> {
     Stat::from_file(format!("/proc/{pid}/stat")).ok()
+}
+
+/// The words of a process's command line, beginning with the program.
+pub(super) fn arguments(pid: i32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect()
+}
+
+/// This process's parent, then the parent's parent, and so on.
+pub(super) fn ancestors() -> impl Iterator<Item = Stat> {
+    std::iter::successors(stat(getppid().as_raw()), |child| stat(child.ppid))
 }
 
 /// The process that has `pid` now.

@@ -24,7 +24,8 @@ use tempfile::TempPath;
 
 use self::signals::POLL;
 pub use self::signals::Relay;
-use super::{lineage, process};
+use super::lineage::{self, Reach, Search};
+use super::process;
 use crate::model::*;
 
 /// For what the command leaves behind, such as a `tee` with lines still to write.
@@ -40,7 +41,7 @@ pub struct Program {
     pub keep_stdout: bool,
 }
 
-/// Dropping it kills whatever is left of the group.
+/// Dropping it kills whatever the command has left running, unless it ends by [`Self::leave_daemons`].
 pub struct Group {
     leader: Pid,
     /// Taken while the leader waits at its gate, since afterwards it may be gone.
@@ -50,6 +51,7 @@ pub struct Group {
     end: Option<CommandEnd>,
     pause: Duration,
     was_told_to_stop: bool,
+    leaves_daemons: bool,
     _file: Option<TempPath>,
 }
 
@@ -82,9 +84,10 @@ impl Group {
             end: None,
             pause: Duration::from_millis(1),
             was_told_to_stop: false,
+            leaves_daemons: false,
             _file: file,
         };
-        let mut guard = helpers::command(helpers::GUARD)?;
+        let mut guard = helpers::command(lineage::GUARD)?;
         guard.arg(leader.to_string()).arg(group.identity.start_ticks.unwrap_or(0).to_string());
         guard.args(path).process_group(0);
         guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -143,32 +146,38 @@ impl Group {
         self.end
     }
 
-    /// Ends the whole group: TERM, and KILL for whatever is left after `grace`.
+    /// Ends the command and all that it started: TERM, and KILL for whatever is left after `grace`.
     pub fn stop(mut self, relay: &mut Relay, grace: Duration) {
-        self.signal(Signal::SIGTERM);
-        let strayed = lineage::of(&self.identity)
-            .into_iter()
-            .filter(|pid| getpgid(Some(*pid)) != Ok(self.leader));
-        for pid in strayed {
-            let _ = kill(pid, Signal::SIGTERM);
-        }
-        let asked = Instant::now();
-        while self.poll(relay).is_none() && asked.elapsed() < grace {}
-        while (killpg(self.leader, None).is_ok() || self.has_stragglers())
-            && asked.elapsed() < grace
-        {
-            thread::sleep(POLL / 10);
-        }
-    }
-
-    fn has_stragglers(&self) -> bool {
-        !lineage::of(&self.identity).is_empty()
+        self.end_processes(Reach::All, relay, grace);
     }
 
     /// Once the command has ended, gives what it left running a moment. Whether that was enough.
     pub fn has_run_out(&self) -> bool {
-        let started = Instant::now();
-        while self.has_stragglers() {
+        self.runs_out(Reach::All)
+    }
+
+    /// Once the command has ended, ends what it left running.
+    pub fn sweep(self, relay: &mut Relay) {
+        self.stop(relay, STRAGGLER_GRACE);
+    }
+
+    /// As [`Self::sweep`], but spares the processes in other sessions. Whether there are any.
+    pub fn sweep_except_daemons(&mut self, relay: &mut Relay) -> bool {
+        // A daemon that the command's last line started may not have left the session yet.
+        if !self.runs_out(Reach::ExceptDaemons) || killpg(self.leader, None).is_ok() {
+            self.end_processes(Reach::ExceptDaemons, relay, STRAGGLER_GRACE);
+        }
+        !lineage::of(&self.identity).is_empty()
+    }
+
+    /// Lets the processes that [`Self::sweep_except_daemons`] spared outlive this one.
+    pub fn leave_daemons(mut self) {
+        self.leaves_daemons = true;
+    }
+
+    fn runs_out(&self, reach: Reach) -> bool {
+        let (started, mut search) = (Instant::now(), Search::new(&self.identity, reach));
+        while !search.find().is_empty() {
             if started.elapsed() >= STRAGGLER_GRACE {
                 return false;
             }
@@ -177,9 +186,22 @@ impl Group {
         true
     }
 
-    /// Once the command has ended, ends what it left running.
-    pub fn sweep(self, relay: &mut Relay) {
-        self.stop(relay, STRAGGLER_GRACE);
+    fn end_processes(&mut self, reach: Reach, relay: &mut Relay, grace: Duration) {
+        let mut search = Search::new(&self.identity, reach);
+        let found = search.find();
+        self.signal(Signal::SIGTERM);
+        for pid in found.into_iter().filter(|pid| getpgid(Some(*pid)) != Ok(self.leader)) {
+            let _ = kill(pid, Signal::SIGTERM);
+        }
+        let asked = Instant::now();
+        while self.poll(relay).is_none() && asked.elapsed() < grace {}
+        while (killpg(self.leader, None).is_ok() || !search.find().is_empty())
+            && asked.elapsed() < grace
+        {
+            thread::sleep(POLL / 10);
+        }
+        let _ = killpg(self.leader, Signal::SIGKILL);
+        search.kill(None);
     }
 
     fn signal(&self, signal: Signal) {
@@ -193,8 +215,10 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        let _ = killpg(self.leader, Signal::SIGKILL);
-        lineage::kill_all(&self.identity, None);
+        if !self.leaves_daemons {
+            let _ = killpg(self.leader, Signal::SIGKILL);
+            lineage::kill_all(&self.identity, None);
+        }
         // The guard goes first, so that it never signals a group id that is free for reuse.
         if let Some(guard) = &mut self.guard {
             let _ = guard.kill();

@@ -51,6 +51,8 @@ pub struct Inheritance {
 
 #[derive(Clone, Debug)]
 pub struct Claim {
+    /// The long-lived program that claims, if it is known.
+    pub client: Option<Process>,
     pub worker: WorkerId,
     pub incarnation: Option<Incarnation>,
     pub promise: Option<Promise>,

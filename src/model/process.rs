@@ -17,6 +17,13 @@ pub struct Process {
     pub status: ProcessStatus,
 }
 
+impl Process {
+    /// Whether both name one process, whatever each says of its status.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        *self == Self { status: self.status, ..other.clone() }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "snake_case")]

@@ -102,15 +102,25 @@ pub struct Owner {
     /// The process of the step or effect in hand.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub child: Option<Process>,
+    /// The program that claimed the run through `worker serve` or the Rust client. It may hold
+    /// other leases, and goes on to other work when this one ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<Process>,
 }
 
 impl Owner {
+    /// Every process on record. The owner is known to be gone only if all of them have ended.
     pub fn processes(&self) -> impl Iterator<Item = &Process> {
+        self.dedicated_processes().chain(&self.client)
+    }
+
+    /// The processes that exist only to do this lease's work.
+    pub fn dedicated_processes(&self) -> impl Iterator<Item = &Process> {
         self.child.iter().chain(&self.command)
     }
 
     pub fn processes_mut(&mut self) -> impl Iterator<Item = &mut Process> {
-        self.child.iter_mut().chain(&mut self.command)
+        self.child.iter_mut().chain(&mut self.command).chain(&mut self.client)
     }
 }
 

@@ -225,6 +225,7 @@ impl Stage {
         };
         write::change(&self.store, &run, &Command::Enqueue(new))?;
         let request = Claim {
+            client: None,
             is_under_way: false,
             worker: worker.clone(),
             incarnation: None,

@@ -6,6 +6,7 @@ pub mod claim;
 pub mod command;
 pub mod effect;
 pub mod exec;
+mod heartbeats;
 pub mod hook;
 mod idle;
 pub mod lease;
@@ -13,4 +14,5 @@ mod link;
 pub mod serve;
 
 pub use self::beating::{BeatingLease, Request};
+pub use self::heartbeats::Heartbeats;
 pub use self::link::Link;

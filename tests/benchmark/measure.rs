@@ -47,6 +47,14 @@ pub fn memory_row(work: &str, kibibytes: u64, goal_mib: u64) {
     println!("| {work} | {:.1} MiB | | | | {goal_mib} MiB: {verdict} |", kibibytes as f64 / 1024.0);
 }
 
+/// The number on the line that begins with `name`, in one of a running process's files under /proc.
+pub fn proc_figure(pid: u32, file: &str, name: &str) -> u64 {
+    let text = std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap();
+    text.lines()
+        .find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
+        .unwrap()
+}
+
 /// The most memory that a command held, in KiB. The system tells that only of all of a process's
 /// children together, so a fresh copy of this program is made its only parent.
 pub fn peak(command: &Command) -> u64 {

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::data::{Bench, NOW, Size, some_run};
-use crate::measure::{memory_row, peak, row, side_by_side, time};
+use crate::measure::{memory_row, peak, proc_figure, row, side_by_side, time};
 
 const WORKING: &str = "r.state IN ('PLANNING', 'EXECUTING', 'VERIFYING')";
 const KIND: &str = "tool_outcome_confirmed";
@@ -276,12 +276,7 @@ pub fn watchdog(bench: &Bench) {
         .stdout(Stdio::null())
         .spawn()
         .unwrap();
-    let figure = |file: &str, name: &str| -> u64 {
-        let text = fs::read_to_string(format!("/proc/{}/{file}", dog.id())).unwrap();
-        text.lines()
-            .find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok())
-            .unwrap()
-    };
+    let figure = |file, name| proc_figure(dog.id(), file, name);
     let after = |passes| {
         (0..passes).for_each(|_| assert!(socket.recv(&mut [0; 1024]).unwrap() > 0));
         (figure("status", "VmHWM:"), figure("io", "wchar:"))

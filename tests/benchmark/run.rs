@@ -8,6 +8,7 @@ mod data;
 mod engines;
 mod families;
 mod large;
+mod leases;
 mod measure;
 mod paging;
 mod parts;
@@ -28,7 +29,7 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 14] = [
+    let parts: [(&str, Part); 15] = [
         ("status", parts::status),
         ("stalled", parts::stalled),
         ("scaling", parts::scaling),
@@ -39,6 +40,7 @@ fn main() {
         ("writes", parts::writes),
         ("client", parts::client),
         ("agents", parts::agents),
+        ("leases", leases::leases),
         ("many", parts::many),
         ("watchdog", parts::watchdog),
         ("paging", paging::paging),

@@ -1,5 +1,6 @@
 //! A folder, a clock and a cleared environment for each test.
 
+mod leftovers;
 mod plain;
 
 pub use crate::common::skip;
@@ -26,6 +27,7 @@ pub fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_runwatch"))
 }
 
+/// Dropping it kills whatever its programs have left running.
 pub struct World {
     folder: TempDir,
     /// `None` on the system's clock.
@@ -37,7 +39,8 @@ pub struct World {
 impl World {
     /// Time stands at `START` until `advance` moves it.
     pub fn new() -> Self {
-        let world = Self { clock: Some(AtomicI64::new(START)), ..Self::on_system_clock() };
+        let mut world = Self::on_system_clock();
+        world.clock = Some(AtomicI64::new(START));
         world.advance(0);
         world
     }
@@ -157,6 +160,12 @@ impl World {
     pub fn spawn(&self, name: &str, line: &str) -> Running {
         let file = |suffix| std::fs::File::create(self.path(&format!("{name}.{suffix}"))).unwrap();
         Running(self.command(line).stdout(file("out")).stderr(file("err")).spawn().unwrap())
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        leftovers::kill_all(self.folder.path());
     }
 }
 

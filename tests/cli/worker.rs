@@ -2,6 +2,7 @@
 
 mod agents;
 mod client;
+mod daemons;
 mod effect_run;
 mod example;
 mod exec;
@@ -10,6 +11,7 @@ mod input;
 mod lineage;
 mod manual;
 mod python;
+pub mod serve;
 
 use crate::support::{World, wait_until};
 

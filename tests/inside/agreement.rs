@@ -161,6 +161,7 @@ impl Database {
                 return beat::beat(&self.store, &new).map(drop).unwrap();
             }
             Move::Claim => Command::Claim(Claim {
+                client: None,
                 is_under_way: false,
                 worker,
                 incarnation: None,

@@ -91,6 +91,7 @@ fn simulate(seed: u64) -> usize {
                 send(
                     runs.len(),
                     Command::Claim(Claim {
+                        client: None,
                         is_under_way: false,
                         worker,
                         incarnation: None,

@@ -92,6 +92,7 @@ impl Worker {
         let (worker, promise, first_phase) =
             (WorkerId::new("w"), Some(Promise::Never), Phase::Executing);
         self.send(Command::Claim(Claim {
+            client: None,
             is_under_way: false,
             worker,
             incarnation: None,

@@ -124,6 +124,7 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
     survey::one(&store, &RunId::new("stuck"), &ReadOptions::default()).unwrap();
     let worker = WorkerId::new("w");
     let request = Claim {
+        client: None,
         is_under_way: false,
         worker: worker.clone(),
         incarnation: None,

@@ -28,6 +28,7 @@ impl Claiming {
     pub fn request(self) -> Request {
         let Self { worker, queue, phase, retry_safe, beat_every } = self;
         Request {
+            client: None,
             worker,
             queue,
             run: None,

@@ -56,6 +56,7 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
         worker: Some(claim.worker.clone()),
         incarnation: claim.incarnation.clone(),
         promise: claim.promise,
+        client: claim.client.clone(),
         ..Owner::default()
     };
     after.record.lease = Some(Box::new(Lease {

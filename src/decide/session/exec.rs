@@ -21,6 +21,13 @@ pub struct Exited {
     pub was_stopped: bool,
 }
 
+impl Exited {
+    /// The command exited 0 of its own accord.
+    pub fn is_clean(self) -> bool {
+        self.end == CommandEnd::Exited(0) && !self.was_stopped
+    }
+}
+
 /// What ends a lease that the command left held. `retry_in` holds it back where a later try is due.
 pub fn last_acts(
     facts: &Facts,
@@ -101,6 +108,26 @@ pub fn has_succeeded(Exited { end, was_stopped }: Exited, state: Option<State>) 
         } else {
             !matches!(state, Some(State::Failed | State::Unknown | State::Cancelled))
         }
+}
+
+/// Whether the processes that the command left in sessions of their own are daemons, which stay.
+/// `facts` are the run's once the command has ended.
+///
+/// An agent also runs each shell call in a session of its own. If it left a call or a background
+/// task unfinished, those processes are unfinished work.
+pub fn may_leave_daemons(facts: &Facts, token: Token, exited: Exited) -> bool {
+    let is_at_rest = |agent: &Session| {
+        matches!(agent.turn, Turn::Unbegun | Turn::Ended { .. }) && !session::is_in_call(agent)
+    };
+    exited.is_clean()
+        && has_succeeded(exited, facts.state())
+        && facts.open_effects().next().is_none()
+        && facts
+            .record
+            .session
+            .as_deref()
+            .filter(|agent| agent.token == token)
+            .is_none_or(is_at_rest)
 }
 
 /// What a command that makes an effect has proved. One that `was_cut_short` has proved nothing by exit 0.

@@ -45,6 +45,7 @@ pub fn claim(worker: WorkerId) -> Command {
     // Hooks fire on events, so they are no heartbeat.
     let (promise, first_phase) = (Some(Promise::Never), Phase::Executing);
     Command::Claim(Claim {
+        client: None,
         is_under_way: true,
         worker,
         incarnation: None,

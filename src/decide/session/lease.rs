@@ -23,6 +23,23 @@ pub fn status(lease: &LeaseId, facts: &Facts, was_given_up: bool) -> LeaseStatus
     LeaseStatus::Lost(lease.lost(&format!("{state} at token {}{held}", facts.token())))
 }
 
+/// The incarnation and interval with which `worker` takes up the heartbeats of a held lease again.
+/// Only the client that claimed the run may do so, since it is the process on record.
+pub fn heartbeat_terms(
+    facts: &Facts,
+    worker: &WorkerId,
+    client: Option<&Process>,
+) -> Result<(Incarnation, Span)> {
+    let owner = facts.recorded_owner();
+    let is_other_client = owner.client.zip(client).is_some_and(|(it, ours)| !it.is_same_as(ours));
+    let is_ours = owner.worker.as_ref() == Some(worker) && owner.command.is_none();
+    let terms = owner.incarnation.zip(owner.promise.and_then(Promise::interval));
+    terms.filter(|_| is_ours && !is_other_client).ok_or_else(|| {
+        Error::refused(format!("run {} was not claimed by this client", facts.row.id))
+            .hint("attach from the process that claimed it, under the same --worker")
+    })
+}
+
 /// Plain SQL does not say who wrote, so this goes by what a worker would write.
 fn left_in_plain_sql(lease: &LeaseId, facts: &Facts) -> bool {
     let is_unraised = facts.token() == lease.token;

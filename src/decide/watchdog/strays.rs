@@ -23,13 +23,14 @@ pub fn leased_processes(surveys: &[Survey]) -> Vec<ProcessId> {
 }
 
 /// The processes that still run under a lease that was taken from them. One that gave its lease
-/// up may be a worker that has gone on to other things.
+/// up may be a worker that has gone on to other things. A client of `worker serve` or of the Rust
+/// library is never among them: it learns of the loss at its next call, and takes other work.
 pub fn strays(facts: &Facts) -> impl Iterator<Item = &Process> {
     let revoked = facts.record.ended.iter().filter(|ended| ended.revoked).map(|ended| &ended.owner);
     let superseded =
         facts.record.lease.iter().filter(|lease| lease.token != facts.token() && facts.is_leased());
     let holders = revoked.chain(superseded.map(|lease| &lease.owner));
-    holders.flat_map(|owner| owner.processes()).filter(|process| process.status.is_present())
+    holders.flat_map(Owner::dedicated_processes).filter(|process| process.status.is_present())
 }
 
 /// Each stray of `runs` once, with its run and the signals that it has had.

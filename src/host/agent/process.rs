@@ -1,10 +1,9 @@
 //! Finds the agent that called a hook, among the hook's ancestors.
 
-use std::fs;
 use std::path::Path;
 
 use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, getppid};
+use nix::unistd::Pid;
 
 use crate::host::process;
 use crate::model::*;
@@ -13,16 +12,11 @@ use crate::model::*;
 const MOST_ANCESTORS: usize = 6;
 const RUNTIMES: [&str; 3] = ["node", "nodejs", "bun"];
 
-fn words(pid: i32) -> Vec<String> {
-    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect()
-}
-
 /// Only one that bears the agent's name will do: any other may end with the hook, and pass for a dead agent.
 pub fn find(agent: Agent) -> Option<Process> {
     let is_named = |name: &str| name.split(['.', '-']).next() == Some(agent.program());
     let is_agent = |pid: i32, name: &str| {
-        let words = words(pid);
+        let words = process::arguments(pid);
         let program = words
             .first()
             .and_then(|word| Path::new(word).file_name()?.to_str())
@@ -42,9 +36,7 @@ pub fn find(agent: Agent) -> Option<Process> {
             || name == format!("{}.exe", agent.program())
             || script.is_some_and(is_installed)
     };
-    let ancestors =
-        std::iter::successors(process::stat(getppid().as_raw()), |stat| process::stat(stat.ppid));
-    ancestors
+    process::ancestors()
         .take(MOST_ANCESTORS)
         .find(|stat| is_agent(stat.pid, &stat.comm))
         .map(|stat| process::identify(stat.pid))
@@ -53,7 +45,8 @@ pub fn find(agent: Agent) -> Option<Process> {
 /// No answer of a hook's ends a turn of Codex. `codex exec` runs one session, and so can be interrupted;
 /// the server behind its terminal interface may run others.
 pub fn interrupt_codex(agent: &Process) {
-    if words(agent.pid).iter().any(|word| word == "exec") && agent.status.is_present() {
+    if process::arguments(agent.pid).iter().any(|word| word == "exec") && agent.status.is_present()
+    {
         let _ = kill(Pid::from_raw(agent.pid), Signal::SIGINT);
     }
 }

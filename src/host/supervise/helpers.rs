@@ -11,11 +11,9 @@ use std::process::{Command, ExitCode};
 use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::unistd::{Pid, close};
 
-use crate::host::{lineage, process};
-use crate::model::*;
+use crate::host::lineage::{self, GUARD};
 
 pub(super) const GATE: &str = "--internal-gate";
-pub(super) const GUARD: &str = "--internal-guard";
 
 pub(super) fn command(role: &str) -> io::Result<Command> {
     // This link still leads to the running program after an upgrade has replaced its file.
@@ -62,13 +60,13 @@ fn gate(mut arguments: ArgsOs) -> Option<()> {
 }
 
 /// Kills the group when standard input closes, which only the supervisor's death does.
-fn guard(mut arguments: ArgsOs) -> Option<()> {
+fn guard(arguments: ArgsOs) -> Option<()> {
     // A signal sent to every process of a service must not leave the group unguarded.
     let _ = SigSet::all().thread_block();
-    let group = Pid::from_raw(number(&mut arguments).filter(|group| *group > 1)?);
-    let start_ticks = arguments.next()?.to_str()?.parse().ok();
+    let words: Vec<_> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let command = lineage::guarded(&words)?;
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
-    let _ = killpg(group, Signal::SIGKILL);
-    lineage::kill_all(&Process { start_ticks, ..process::identify(group.as_raw()) }, None);
-    arguments.try_for_each(fs::remove_file).ok()
+    let _ = killpg(Pid::from_raw(command.pid), Signal::SIGKILL);
+    lineage::kill_all(&command, None);
+    arguments.skip(2).try_for_each(fs::remove_file).ok()
 }

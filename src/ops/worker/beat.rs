@@ -18,7 +18,7 @@ pub fn beat(store: &Store, new: &NewBeat) -> Result<BeatAnswer> {
     store.write(|tx| record(tx, new))
 }
 
-pub(super) fn record(tx: &Tx, new: &NewBeat) -> Result<BeatAnswer> {
+fn record(tx: &Tx, new: &NewBeat) -> Result<BeatAnswer> {
     tx.lock_name("worker", new.worker.as_str())?;
     let now = tx.now()?;
     let last = tx.last_beat_seq(&new.worker, new.incarnation.as_ref())?;

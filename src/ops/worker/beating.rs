@@ -1,30 +1,24 @@
-//! Claims a run, then beats and watches the lease from a thread apart from the work.
+//! A lease whose heartbeats are written from a thread apart from the work.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, PoisonError};
+use std::time::Duration;
 
-use super::beat::{self, NewBeat};
-use super::command::cannot_prepare;
+use super::heartbeats::{Health, Heartbeats, Monitor, next_beat};
 use super::link::Link;
 use super::{claim, lease};
-use crate::host::process;
+use crate::decide::session::lease::heartbeat_terms;
 use crate::model::*;
 use crate::ops::write;
-use crate::store::Store;
+use crate::store::{Store, Tx};
 
-/// The lease is looked at this often, however rare the beats.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// A process that was suspended has missed its beats with no fault of the store's.
 const LAST_CHANCE: Duration = Duration::from_secs(2);
-
-/// Beats come after this part of their interval, or each would find the worker `late`.
-pub(super) const EARLY: f64 = 0.8;
 
 /// What a worker asks for.
 #[derive(Clone, Debug)]
 pub struct Request {
+    /// The long-lived program that claims, if it is known.
+    pub client: Option<Process>,
     pub worker: WorkerId,
     pub queue: Option<Queue>,
     /// Enqueued if it does not exist.
@@ -40,6 +34,18 @@ impl Request {
     pub(super) fn interval(&self, policies: &Policies) -> Span {
         self.beat_every.unwrap_or(policies.get(self.queue.as_ref(), None).beat_every)
     }
+
+    /// A heartbeat of `lease` with no sequence, as its claim writes one.
+    fn beat(&self, lease: &LeaseId, incarnation: Incarnation, interval: Span, at: Time) -> Beat {
+        Beat {
+            worker: self.worker.clone(),
+            at,
+            seq: None,
+            state: Some(lease.run.to_string()),
+            incarnation: Some(incarnation),
+            interval: Some(interval),
+        }
+    }
 }
 
 /// Dropping it ends the beats.
@@ -47,32 +53,25 @@ pub struct BeatingLease {
     pub lease: LeaseId,
     /// The silence after which this worker counts as down.
     pub down_window: Span,
-    shared: Arc<(Mutex<Known>, Condvar)>,
-    _stop: mpsc::Sender<()>,
-}
-
-struct Known {
-    status: LeaseStatus,
-    beat_at: Instant,
-    failure: Option<Error>,
-    /// No beat is written once this has ended.
-    work: Option<Process>,
-}
-
-fn lock(known: &Mutex<Known>) -> MutexGuard<'_, Known> {
-    known.lock().unwrap_or_else(PoisonError::into_inner)
+    monitor: Arc<Monitor>,
 }
 
 impl BeatingLease {
-    pub fn claim(link: &mut Link, request: &Request) -> Result<(Self, ClaimAnswer)> {
+    pub fn claim(
+        link: &mut Link,
+        heartbeats: &mut Heartbeats,
+        request: &Request,
+    ) -> Result<(Self, ClaimAnswer)> {
+        let registrar = heartbeats.start(link)?;
         let policies = link.with(|store| store.read(|tx| tx.policies(&[], None)))?;
         let interval = request.interval(&policies);
         // One to a lease, so that workers that share a name keep only their own runs alive.
-        let incarnation = Some(Incarnation::new(write::fresh_id().as_str()));
+        let incarnation = Incarnation::new(write::fresh_id().as_str());
         let claim = Claim {
+            client: request.client.clone(),
             is_under_way: false,
             worker: request.worker.clone(),
-            incarnation: incarnation.clone(),
+            incarnation: Some(incarnation.clone()),
             promise: Some(Promise::Every(interval)),
             first_phase: request.first_phase,
             retry_safe: request.retry_safe,
@@ -82,44 +81,51 @@ impl BeatingLease {
         let lease = LeaseId { run: run.run_id.clone(), token: answer.token };
         let state = run.state.valid();
         let down_window = interval.times(policies.get(run.queue.as_ref(), state).down_after);
-        let known =
-            Known { status: LeaseStatus::Held, beat_at: Instant::now(), failure: None, work: None };
-        let shared = Arc::new((Mutex::new(known), Condvar::new()));
-        let state = Some(lease.run.to_string());
-        let beater = Beater {
-            lease: lease.clone(),
-            beat: NewBeat { interval: None, worker: claim.worker, incarnation, seq: None, state },
-            period: interval.as_duration().mul_f64(EARLY),
-            shared: Arc::clone(&shared),
-        };
-        let (stop, stopped) = mpsc::channel();
-        let link = link.another();
-        let beats = thread::Builder::new().name("runwatch-beats".to_owned());
-        beats.spawn(move || beater.run(link, &stopped)).map_err(cannot_prepare)?;
-        Ok((Self { lease, down_window, shared, _stop: stop }, answer))
+        let last = request.beat(&lease, incarnation, interval, (link.clock)());
+        let monitor = registrar.add(lease.clone(), last, interval);
+        Ok((Self { lease, down_window, monitor }, answer))
+    }
+
+    /// Takes up the heartbeats of a lease that the same client claimed through an earlier process.
+    pub fn attach(
+        link: &mut Link,
+        heartbeats: &mut Heartbeats,
+        request: &Request,
+        lease: LeaseId,
+    ) -> Result<Self> {
+        let registrar = heartbeats.start(link)?;
+        let (last, interval, down_window) =
+            link.with(|store| store.write(|tx| beat_again(tx, request, &lease)))?;
+        let monitor = registrar.add(lease.clone(), Beat { at: (link.clock)(), ..last }, interval);
+        Ok(Self { lease, down_window, monitor })
     }
 
     /// Ties the beats to the life of `work`.
     pub fn follow(&self, work: Process) {
-        lock(&self.shared.0).work = Some(work);
+        self.monitor.health().work = Some(work);
+    }
+
+    /// False once the heartbeat thread has found that the lease is over.
+    pub fn is_beating(&self) -> bool {
+        self.monitor.health().is_beating()
     }
 
     /// As last seen. An error means that no beat could be written for the whole down window.
     pub fn status(&self) -> Result<LeaseStatus> {
-        let (known, changed) = &*self.shared;
-        let is_overdue = |known: &mut Known| {
-            known.status == LeaseStatus::Held
-                && known.beat_at.elapsed() > self.down_window.as_duration()
-                && !known.work_has_ended()
+        let is_overdue = |health: &mut Health| {
+            health.status == LeaseStatus::Held
+                && health.beat_at.elapsed() > self.down_window.as_duration()
+                && !health.work_has_ended()
         };
-        let (known, wait) = changed
-            .wait_timeout_while(lock(known), LAST_CHANCE, is_overdue)
+        let (health, wait) = self
+            .monitor
+            .changed
+            .wait_timeout_while(self.monitor.health(), LAST_CHANCE, is_overdue)
             .unwrap_or_else(PoisonError::into_inner);
         if !wait.timed_out() {
-            return Ok(known.status.clone());
+            return Ok(health.status.clone());
         }
-        let cause =
-            known.failure.as_ref().map_or("the database does not answer", |why| &why.message);
+        let cause = health.failure.as_deref().unwrap_or("the database does not answer");
         let message = format!(
             "no beat could be written for {}, so run {} may be given to another worker: {cause}",
             self.down_window.exact(),
@@ -130,9 +136,9 @@ impl BeatingLease {
     }
 }
 
-impl Known {
-    fn work_has_ended(&self) -> bool {
-        self.work.as_ref().is_some_and(|work| process::status(work).has_ended())
+impl Drop for BeatingLease {
+    fn drop(&mut self) {
+        self.monitor.health().stop_beating();
     }
 }
 
@@ -155,52 +161,17 @@ fn take(store: &Store, claim: &Claim, request: &Request) -> Result<ClaimAnswer> 
     }
 }
 
-struct Beater {
-    lease: LeaseId,
-    beat: NewBeat,
-    period: Duration,
-    shared: Arc<(Mutex<Known>, Condvar)>,
-}
-
-impl Beater {
-    fn run(&self, mut link: Link, stopped: &mpsc::Receiver<()>) {
-        let (known, changed) = &*self.shared;
-        let mut due_in = self.period;
-        let mut wall_at = (link.clock)();
-        while stopped.recv_timeout(due_in.min(LOOK_EVERY)) == Err(RecvTimeoutError::Timeout) {
-            let (began, wall) = (Instant::now(), (link.clock)());
-            // Readers judge by the wall clock, which also runs while the machine sleeps.
-            let is_due = lock(known).beat_at.elapsed() >= self.period
-                || wall.since(wall_at).as_duration() >= self.period;
-            let seen = link.with(|store| match is_due {
-                true => self.write_beat(store, stopped),
-                false => store.read(|tx| lease::status(tx, &self.lease)),
-            });
-            let mut known = lock(known);
-            changed.notify_all();
-            match seen {
-                Ok(LeaseStatus::Held) if is_due => {
-                    (known.beat_at, wall_at, known.failure) = (began, wall, None);
-                }
-                Ok(LeaseStatus::Held) => {}
-                Ok(ended) => return known.status = ended,
-                Err(error) => known.failure = Some(error),
-            }
-            due_in = self.period.checked_sub(known.beat_at.elapsed()).unwrap_or(self.period / 4);
-        }
-    }
-
-    fn write_beat(&self, store: &Store, stopped: &mpsc::Receiver<()>) -> Result<LeaseStatus> {
-        store.write(|tx| {
-            tx.lock_run(&self.lease.run)?;
-            let status = lease::status(tx, &self.lease)?;
-            // Under the lock, since the work may have ended during the wait for it.
-            let is_over = stopped.try_recv() == Err(mpsc::TryRecvError::Disconnected)
-                || lock(&self.shared.0).work_has_ended();
-            if status == LeaseStatus::Held && !is_over {
-                beat::record(tx, &self.beat)?;
-            }
-            Ok(status)
-        })
-    }
+/// Writes the next heartbeat of a lease that holds. Returns it, with its interval and down window.
+fn beat_again(tx: &Tx, request: &Request, lease: &LeaseId) -> Result<(Beat, Span, Span)> {
+    tx.lock_run(&lease.run)?;
+    let facts = tx.row(&lease.run)?.ok_or_else(|| lease.lost("deleted"))?.facts;
+    lease.require(lease::status_in(tx, lease, &facts)?)?;
+    let (incarnation, interval) =
+        heartbeat_terms(&facts, &request.worker, request.client.as_ref())?;
+    tx.lock_name("worker", request.worker.as_str())?;
+    let earlier = tx.beat_rows(request.worker.as_str(), Some(&incarnation))?;
+    let (seq, now) = (earlier.into_iter().filter_map(|row| row.ok()?.seq).max(), tx.now()?);
+    let beat = next_beat(&Beat { seq, ..request.beat(lease, incarnation, interval, now) }, now);
+    tx.put_beat(&beat)?;
+    Ok((beat, interval, interval.times(tx.policies(&[], None)?.of(&facts.row).down_after)))
 }

@@ -7,6 +7,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::beating::{BeatingLease, Request};
 use super::command::{Ran, cannot_prepare, start};
+use super::heartbeats::Heartbeats;
 use super::idle::IdleBeats;
 use super::lease;
 use super::link::Link;
@@ -71,7 +72,7 @@ fn idle(link: &mut Link, beats: &mut IdleBeats, relay: &mut Relay, length: Durat
 }
 
 pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
-    let (beating, claimed) = BeatingLease::claim(link, &job.request)?;
+    let (beating, claimed) = BeatingLease::claim(link, &mut Heartbeats::default(), &job.request)?;
     let (lease, patience) = (beating.lease.clone(), beating.down_window.as_duration());
     let mut group = match launch(link, job, relay, &beating, &claimed) {
         Ok(group) => group,
@@ -96,7 +97,18 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
     };
     drop(beating);
     let exited = Exited { end, was_stopped: group.was_told_to_stop() };
-    group.sweep(relay);
+    let has_daemons = exited.is_clean()
+        && group.sweep_except_daemons(relay)
+        && link
+            .insist(patience, Some(relay), |store| may_leave_daemons(store, &lease, exited))
+            .unwrap_or(false);
+    // Unfinished work must be gone before the run is settled, since another worker may then claim it.
+    let daemons = if has_daemons {
+        Some(group)
+    } else {
+        group.sweep(relay);
+        None
+    };
     let mut answer = link
         .insist(patience, Some(relay), |store| {
             settle(store, &lease, |facts, policy| {
@@ -106,7 +118,17 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
         .map_err(|error| Error { message: format!("the command {end}, but {error}"), ..error })?;
 
     answer.message = format!("the command {end}; {}", answer.message);
-    Ok(Ran { succeeded: exec::has_succeeded(exited, answer.run.state.valid()), answer })
+    let succeeded = exec::has_succeeded(exited, answer.run.state.valid());
+    if let Some(group) = daemons.filter(|_| succeeded) {
+        group.leave_daemons();
+    }
+    Ok(Ran { succeeded, answer })
+}
+
+fn may_leave_daemons(store: &Store, lease: &LeaseId, exited: Exited) -> Result<bool> {
+    write::transact(store, |writer| {
+        Ok(exec::may_leave_daemons(writer.lock(&lease.run)?.facts(), lease.token, exited))
+    })
 }
 
 /// The command does nothing until its process is on record.

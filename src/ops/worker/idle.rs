@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::beat::{self, NewBeat};
-use super::beating::{EARLY, Request};
+use super::beating::Request;
+use super::heartbeats::EARLY;
 use super::link::Link;
 use crate::model::*;
 use crate::ops::write;

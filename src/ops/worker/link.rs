@@ -26,6 +26,11 @@ impl Link {
         Self::new(self.source.clone(), &self.clock)
     }
 
+    /// Closes the connection until the next use.
+    pub(super) fn disconnect(&mut self) {
+        self.store = None;
+    }
+
     /// Runs `operation`. After an error of the store's, the next use connects anew.
     pub fn with<T>(&mut self, operation: impl Fn(&Store) -> Result<T>) -> Result<T> {
         // A connection may have died while it sat idle. Nothing was committed then.

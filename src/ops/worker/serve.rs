@@ -1,11 +1,14 @@
 //! `worker serve`: one worker's leases, kept beating for a client in another process.
 
+use std::cell::OnceCell;
 use std::time::Duration;
 
 use super::beating::{BeatingLease, Request};
+use super::heartbeats::Heartbeats;
 use super::idle::IdleBeats;
 use super::lease;
 use super::link::Link;
+use crate::host::client;
 use crate::model::*;
 use crate::ops::read::survey::{self, ReadOptions};
 use crate::ops::write::{self, Stop};
@@ -14,14 +17,23 @@ pub struct Server {
     link: Link,
     /// What each claim asks for, but for its run.
     request: Request,
+    heartbeats: Heartbeats,
     leases: Vec<BeatingLease>,
     idle: IdleBeats,
+    client: OnceCell<Option<Process>>,
 }
 
 impl Server {
     pub fn new(mut link: Link, request: Request) -> Result<Self> {
         let idle = link.with(|store| IdleBeats::new(store, &request))?;
-        Ok(Self { link, request, leases: Vec::new(), idle })
+        Ok(Self {
+            link,
+            request,
+            heartbeats: Heartbeats::default(),
+            leases: Vec::new(),
+            idle,
+            client: OnceCell::new(),
+        })
     }
 
     /// Beats if it holds no run. Gives the time until it should be called again; `None` where its leases beat.
@@ -31,13 +43,34 @@ impl Server {
 
     /// `run` is enqueued under `parent` if it does not exist.
     pub fn claim(&mut self, run: Option<RunId>, parent: Option<RunId>) -> Result<ClaimAnswer> {
+        let request = Request { run, parent, client: self.client(), ..self.request.clone() };
         let (beating, answer) =
-            BeatingLease::claim(&mut self.link, &Request { run, parent, ..self.request.clone() })?;
+            BeatingLease::claim(&mut self.link, &mut self.heartbeats, &request)?;
+        self.leases.retain(BeatingLease::is_beating);
         self.leases.push(beating);
         Ok(answer)
     }
 
-    pub fn act(&mut self, lease: &LeaseId, act: WorkerAct) -> Result<Answer> {
+    /// Beats for a lease that the client claimed through a server which has since died.
+    pub fn attach(&mut self, lease: LeaseId) -> Result<()> {
+        if self.beating(&lease).is_some() {
+            return self.check(&lease);
+        }
+        let request = Request { client: self.client(), ..self.request.clone() };
+        self.leases.push(BeatingLease::attach(
+            &mut self.link,
+            &mut self.heartbeats,
+            &request,
+            lease,
+        )?);
+        Ok(())
+    }
+
+    pub fn act(&mut self, lease: &LeaseId, mut act: WorkerAct) -> Result<Answer> {
+        // The caller may be a forked child of the client that claimed, and may outlive it.
+        if let WorkerAct::BeginEffect { child, .. } = &mut act {
+            *child = self.client();
+        }
         let ends = matches!(
             act,
             WorkerAct::Release { .. } | WorkerAct::Finish { .. } | WorkerAct::Halt { .. }
@@ -53,13 +86,23 @@ impl Server {
         answer
     }
 
+    /// Not looked up at the start, when the client may not have opened its end of the pipe yet.
+    fn client(&self) -> Option<Process> {
+        self.client.get_or_init(client::find).clone()
+    }
+
+    fn beating(&self, lease: &LeaseId) -> Option<&BeatingLease> {
+        self.leases.iter().find(|held| held.lease == *lease)
+    }
+
     fn forget(&mut self, lease: &LeaseId) {
         self.leases.retain(|held| held.lease != *lease);
     }
 
-    /// Fails unless the lease holds.
+    /// Fails if the lease is lost, or if its heartbeats have failed for so long that it may be taken.
     pub fn check(&mut self, lease: &LeaseId) -> Result<()> {
-        lease.require(self.link.with(|store| store.read(|tx| lease::status(tx, lease)))?)
+        lease.require(self.link.with(|store| store.read(|tx| lease::status(tx, lease)))?)?;
+        self.beating(lease).map_or(Ok(()), |beating| beating.status().map(drop))
     }
 
     /// A subrun is added under its parent's lease, so a worker that has lost that adds none.

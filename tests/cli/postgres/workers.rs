@@ -5,6 +5,7 @@ use serde_json::json;
 use super::Bench;
 use super::cluster::{self, Cluster};
 use crate::support::{Ran, assert_has, wait_until};
+use crate::worker::serve::Client;
 
 #[test]
 fn a_restart_of_the_server_kills_no_healthy_run() {
@@ -53,4 +54,31 @@ fn parallel_hooks_share_one_run() {
     world.operate(0, "cancel s");
     let starting = json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Read"});
     Ran::of(world.command("worker hook"), starting.to_string()).exits(2);
+}
+
+#[test]
+fn many_leases_share_two_connections_and_a_locked_run_silences_no_other() {
+    let Some(bench) = Bench::postgres() else { return };
+    bench.ok("init");
+    let mut served = Client::of(bench.command("worker serve --worker served --beat-every 500ms"));
+    let library = runwatch::Worker::connect(&bench.db, "library").unwrap();
+    let mut library = library.beat_every(std::time::Duration::from_millis(500));
+    let mut leases = Vec::new();
+    for number in 0..12 {
+        served.claim(&format!("served-{number}"));
+        leases.push(library.claim_run(&format!("library-{number}")).unwrap());
+        leases[number].step("wait").unwrap();
+    }
+    let mut sql = bench.client();
+    let mut locker = sql.transaction().unwrap();
+    locker.batch_execute("SELECT 1 FROM agent_runs WHERE run_id LIKE '%-0' FOR UPDATE").unwrap();
+    let top = bench.value("SELECT coalesce(max(seq), 0) FROM heartbeats");
+    let beating = format!("SELECT count(DISTINCT state) FROM heartbeats WHERE seq > {top} + 1");
+    wait_until("the others beat on", || bench.value(&beating) == "22");
+    // Two for each worker, the one that holds the lock, and the one that asks.
+    let connections =
+        "SELECT count(*) <= 6 FROM pg_stat_activity WHERE datname = current_database()";
+    wait_until("no other connection is open", || bench.value(connections) == "true");
+    drop(locker);
+    wait_until("all beat", || bench.value(&beating) == "24");
 }

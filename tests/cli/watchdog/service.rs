@@ -99,7 +99,7 @@ fn systemd_hears_from_it_while_a_pass_waits() {
         .env("NOTIFY_SOCKET", world.path("notify"))
         .env("WATCHDOG_USEC", "200000")
         .stdout(std::process::Stdio::null());
-    let _dog = Running(command.spawn().unwrap());
+    let mut dog = Running(command.spawn().unwrap());
     let (mut buffer, mut heard) = ([0; 1024], 0);
     while heard < 20 {
         let length = socket.recv(&mut buffer).unwrap();
@@ -107,6 +107,10 @@ fn systemd_hears_from_it_while_a_pass_waits() {
             usize::from(&buffer[..length] == b"WATCHDOG=1\n" && world.path("waiting").exists());
     }
     world.write("go", "");
+    // Unread, the socket would fill up and block the watchdog.
+    drop(socket);
+    dog.signal(Signal::SIGTERM);
+    dog.wait();
 }
 
 #[test]

@@ -34,8 +34,10 @@ fn a_lease_beats_until_it_is_lost() {
 fn a_failed_call_stays_open_unless_it_did_nothing() {
     let (world, mut worker) = connected();
     let lease = worker.claim_run("r").unwrap();
-    let refused = lease.effect::<()>("k", || Err(CallError::not_applied("refused")));
-    assert_eq!(kind(refused), ErrorKind::EffectNotApplied);
+    for _ in 0..2 {
+        let refused = lease.effect::<()>("k", || Err(CallError::not_applied("refused")));
+        assert_eq!(kind(refused), ErrorKind::EffectNotApplied);
+    }
     assert_eq!(kind(lease.effect::<()>("k", || Err("timed out".into()))), ErrorKind::EffectUnknown);
     assert_eq!(kind(lease.effect("k", || Ok(()))), ErrorKind::Refused);
     assert_eq!(kind(lease.succeed()), ErrorKind::Refused);
@@ -58,6 +60,18 @@ fn a_run_goes_through_its_phases() {
     let expected =
         json!({"state": "EXECUTING", "current_tool": "build", "boundary": {"detail": "plan"}});
     assert_has(&world.status("r"), expected);
+}
+
+#[test]
+fn a_dropped_lease_turns_dead_while_the_others_beat() {
+    let (world, worker) = connected();
+    let mut worker = worker.beat_every(Duration::from_millis(100));
+    let kept = worker.claim_run("kept").unwrap();
+    drop((worker.claim_run("dropped").unwrap(), worker));
+    wait_until("it is dead", || world.status("dropped")["verdict"] == "dead");
+    wait_until("the other is alive", || world.status("kept")["liveness"] == "alive");
+    assert_eq!(world.status("kept")["child"]["pid"], std::process::id());
+    kept.succeed().unwrap();
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn a_crash_of_either_process_loses_nothing_and_ends_the_beats() {
     let script = "import os, runwatch
 worker = runwatch.Worker('w', beat_every=0.05)
 with worker.claim('a') as lease, lease.effect('pay') as effect:
-    worker._server._child.kill()
+    worker._server._channel()._process._child.kill()
     effect.result = 81
 worker.claim('b').progress(1)
 os.kill(os.getpid(), 9)";
@@ -132,4 +132,169 @@ fn a_server_counts_repeats_as_single_commands_do() {
     let [single, served] = ["single", "served"].map(|run| world.status(run));
     assert_eq!(served["verdict"], "looping");
     assert_eq!(served["summary"], single["summary"]);
+}
+
+/// Runs `script` after a prelude with common imports, `serving()` and `until(condition)`.
+fn passes(script: &str) -> Option<World> {
+    let prelude = "import glob, os, signal, sqlite3, sys, threading, time, runwatch
+def serving():
+    children = [open(path).read() for path in glob.glob('/proc/self/task/*/children')]
+    return [int(pid) for pid in ' '.join(children).split()]
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+threading.Thread(target=lambda: (time.sleep(150), os._exit(9)), daemon=True).start()
+";
+    let (world, ran) = run(&format!("{prelude}{script}"))?;
+    ran.exits(0);
+    Some(world)
+}
+
+#[test]
+fn the_heartbeats_resume_while_the_program_is_busy() {
+    passes(
+        "db = sqlite3.connect('runs.db')
+beats = lambda: db.execute(\"SELECT count(*) FROM heartbeats WHERE state = 'a'\").fetchone()[0]
+worker = runwatch.Worker('w', 'runs.db', beat_every=0.1)
+kept, lost = worker.claim('a'), worker.claim('b')
+os.system('runwatch cancel b --reason drill --yes')
+os.chdir('/')
+os.kill(serving()[0], 9)
+before = beats()
+until(lambda: beats() > before + 3)
+assert worker.status('a')['child']['pid'] == os.getpid()
+kept.succeed()
+try: lost.check()
+except runwatch.LeaseLost: sys.exit(0)
+sys.exit(1)",
+    );
+}
+
+#[test]
+fn a_lease_whose_heartbeats_cannot_resume_raises() {
+    passes(
+        "lease = runwatch.Worker('w').claim('a')
+sqlite3.connect('runs.db').execute('CREATE TRIGGER full BEFORE INSERT ON heartbeats BEGIN SELECT absent(); END')
+os.kill(serving()[0], 9)
+for call in lease.check, lease.check, lambda: lease.once('pay', lambda: os._exit(1)):
+    try: call()
+    except runwatch.Error: continue
+    sys.exit(1)",
+    );
+}
+
+#[test]
+fn the_watchdog_spares_a_worker_that_lost_a_lease_and_takes_it_for_alive() {
+    passes(
+        "lease = runwatch.Worker('w', beat_every=0.01).claim('a')
+lease.effect('pay').__enter__()
+assert os.system('runwatch lease revoke a --force --reason drill --yes') == 0
+for _ in range(3):
+    os.system('runwatch watch --once')
+said = os.popen('runwatch reconcile a --outcome not-applied --reason drill --yes 2>&1').read()
+assert f'{os.getpid()} is running' in ' '.join(said.split()), said",
+    );
+}
+
+#[test]
+fn a_signal_handler_may_call_the_client_during_another_call() {
+    let script = "lease = runwatch.Worker('w').claim('a')
+db = sqlite3.connect('runs.db', isolation_level=None)
+def leave(*_):
+    db.execute('COMMIT')
+    lease.release('shutting down')
+signal.signal(signal.SIGALRM, leave)
+db.execute('BEGIN IMMEDIATE')
+signal.setitimer(signal.ITIMER_REAL, 0.5)
+lease.progress(1)";
+    let Some(world) = passes(script) else { return };
+    assert_has(&world.status("a"), json!({"state": "QUEUED", "progress_seq": 1}));
+}
+
+#[test]
+fn an_interrupted_write_or_claim_leaves_the_client_in_order() {
+    passes(
+        "worker = runwatch.Worker('w')
+lease = worker.claim('a')
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for call in lambda: lease.progress('x' * 1000000), lambda: worker.claim('b'):
+    os.kill(serving()[0], signal.SIGSTOP)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        call()
+    except KeyboardInterrupt:
+        os.kill(serving()[0], signal.SIGCONT)
+    lease.step('next')
+assert worker.status('b')['state'] == 'QUEUED'",
+    );
+}
+
+#[test]
+fn a_forked_child_ends_neither_the_lease_nor_the_effect() {
+    passes(
+        "for ending in 'exit', 'raise', 'return':
+    with runwatch.Worker('w') as worker, worker.claim(ending) as lease, lease.effect('pay'):
+        child = os.fork()
+        if child:
+            os.waitpid(child, 0)
+            run = worker.status(ending)
+            assert (run['state'], run['progress_seq']) == ('EXECUTING', 0), run
+        elif ending == 'exit':
+            sys.exit(0)
+        elif ending == 'raise':
+            raise runwatch.NotApplied
+        else:
+            lease.check()
+    if not child:
+        sys.exit(0)",
+    );
+}
+
+#[test]
+fn the_database_is_on_no_command_line() {
+    passes(
+        "os.environ['RUNWATCH_DB'] = 'absent.db'
+lease = runwatch.Worker('w', 'runs.db').claim('a')
+assert 'runs.db' not in open(f'/proc/{serving()[0]}/cmdline').read()",
+    );
+}
+
+#[test]
+fn work_that_was_not_waited_for_is_never_recorded_as_applied() {
+    let script = "import concurrent.futures
+class Lazy:
+    def __await__(self): yield
+lease = runwatch.Worker('w').claim('a')
+for key, call in ('awaitable', Lazy), ('future', concurrent.futures.Future), ('generator', lambda: (yield)):
+    try: lease.once(key, call)
+    except TypeError: continue
+    sys.exit(1)";
+    let Some(world) = passes(script) else { return };
+    assert_eq!(world.status("a")["open_effects"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn every_try_of_an_effect_can_end_as_not_applied() {
+    passes(
+        "def refuse(): raise runwatch.NotApplied
+with runwatch.Worker('w').claim('a') as lease:
+    for _ in range(3):
+        try: lease.once('pay', refuse)
+        except runwatch.NotApplied: pass
+    assert lease.once('pay', lambda: 81) == 81",
+    );
+}
+
+#[test]
+fn two_megabytes_of_accented_text_go_both_ways() {
+    passes(
+        "text = '\\xe9' * 1000000
+worker = runwatch.Worker('w')
+with worker.claim(worker.enqueue(payload=text)) as lease:
+    assert lease.payload == text
+    lease.progress(text)
+    assert lease.once('pay', lambda: text) == lease.once('pay', sys.exit) == text",
+    );
 }

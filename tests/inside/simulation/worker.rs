@@ -143,6 +143,7 @@ impl World {
     fn claim(&mut self, worker: &Worker) -> Option<(Lease, Stage)> {
         let (worker, incarnation) = worker.identity();
         let claim = Claim {
+            client: None,
             is_under_way: false,
             worker,
             incarnation: Some(incarnation),

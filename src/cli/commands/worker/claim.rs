@@ -48,6 +48,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         None => context.store(Intent::Write)?,
     };
     let request = Claim {
+        client: None,
         is_under_way: false,
         worker,
         incarnation,

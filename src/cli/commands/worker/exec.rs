@@ -18,7 +18,10 @@ use crate::ops::worker::{Link, Request, command};
 /// it. With an effect still open the run becomes UNKNOWN. After a signal to stop, exit 0 proves
 /// nothing: the run is requeued if it is retry-safe, and else UNKNOWN. If the lease is lost (exit
 /// 4), or no beat can be written for as long as makes a worker `down` (exit 3), the command is
-/// stopped. Nothing that it starts outlives this process, in a session of its own either.
+/// stopped.
+///
+/// If the command succeeds, a daemon that it started in a session of its own (setsid) is left
+/// running. Everything else that it started is ended, and after any other end its daemons are too.
 ///
 /// Its output is not stored. To record why it failed, have it run:
 /// runwatch worker finish --outcome failed --detail '{"error": "429 rate limit"}'

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
+use self::request::LONGEST_LINE;
 use crate::cli::context::Context;
 use crate::cli::flags::claim::Claiming;
 use crate::cli::terminal;
@@ -13,16 +14,14 @@ use crate::model::*;
 use crate::ops::worker::serve::Server;
 use crate::ops::worker::{Link, command};
 
-/// A detail and a result, and room for the rest.
-const LONGEST_LINE: usize = 3 * JSON_BYTES;
-
 /// Take a worker's commands as JSON lines, and beat for it while the pipe is open
 ///
 /// Each line on standard input is one object: `command`, and that command's flags as members. Each
 /// gets one line on standard output once its write is committed, with `error` if it failed. The
 /// commands are claim, progress, step, effect begin, effect end, block, unblock, release, finish,
-/// abandon, check, enqueue and status. When the pipe closes the beats end, so a run that is still
-/// held turns `dead`. `worker client python` prints a client.
+/// abandon, check, attach, enqueue and status. When the pipe closes the beats end, so a run that is
+/// still held turns `dead`. If this process dies, start another and `attach` each lease to it.
+/// `worker client python` prints a client.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -51,21 +50,29 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         let Some(line) = next_line(&mut input).map_err(command::cannot_prepare)? else {
             return Ok(Exit::Done.into());
         };
-        if !line.trim_ascii().is_empty()
-            && !terminal::print(&(request::answer(&mut server, &line) + "\n"))?
-        {
+        let answer = match line {
+            Line::Whole(line) if line.trim_ascii().is_empty() => continue,
+            Line::Whole(line) => request::answer(&mut server, &line),
+            Line::TooLong(start) => request::refuse_as_too_long(&start),
+        };
+        if !terminal::print(&(answer + "\n"))? {
             return Ok(Exit::Done.into());
         }
     }
 }
 
-/// One that is too long is cut, and so is answered as broken JSON.
-fn next_line(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+enum Line {
+    Whole(Vec<u8>),
+    /// Its beginning. The rest was read and dropped.
+    TooLong(Vec<u8>),
+}
+
+fn next_line(input: &mut impl BufRead) -> io::Result<Option<Line>> {
     let mut line = Vec::new();
-    if input.take(LONGEST_LINE as u64).read_until(b'\n', &mut line)? == LONGEST_LINE
-        && !line.ends_with(b"\n")
-    {
+    input.take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line)?;
+    if line.len() > LONGEST_LINE && !line.ends_with(b"\n") {
         input.skip_until(b'\n')?;
+        return Ok(Some(Line::TooLong(line)));
     }
-    Ok((!line.is_empty()).then_some(line))
+    Ok((!line.is_empty()).then_some(Line::Whole(line)))
 }

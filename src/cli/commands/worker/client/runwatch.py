@@ -7,20 +7,29 @@
                 receipt = lease.once("charge", charge)
 
 A method that returns has committed its write. `Worker` may be shared between threads, and `AsyncWorker` is the same
-for asyncio. Beats come from a child process, so they go on while Python is busy, and end when Python does.
+for asyncio. Beats come from a child process, so they go on while Python is busy, and end when Python does. If that
+process dies, a background thread starts another and resumes the beats.
+
+A signal handler may call any method. After `fork`, the leases stay the parent's: a child that leaves a `with` which the
+parent entered ends nothing.
 """
 
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
 import contextlib
+import functools
+import inspect
 import json
 import os
 import subprocess
+import sys
 import threading
 import time
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from queue import Empty, SimpleQueue
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -30,7 +39,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _OUTCOME_PATIENCE = 30.0
-_encode = json.JSONEncoder(allow_nan=False).encode
+# Seconds between two looks at whether the child process, or the thread that talks to it, still runs.
+_POLL = 0.25
+_RETRY_PAUSE = 1.0
+# After these commands a lease needs no more beats.
+_ENDINGS = ("release", "finish", "abandon")
+# Escapes would triple the size of accented text, and runwatch limits the size.
+_encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
 
 
 class Error(Exception):
@@ -73,80 +88,251 @@ def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".replace("\0", " ").encode(errors="replace").decode()[:2000]
 
 
-class _Server:
-    """`runwatch worker serve`. One that has died is started again, though its leases then have no beats."""
+def _line(command: str, members: dict[str, Any]) -> bytes:
+    # A lone surrogate has no UTF-8 form, and becomes a JSON escape.
+    return _encode({"command": command, **members}).encode(errors="backslashreplace") + b"\n"
 
-    def __init__(self, command: list[str]) -> None:
-        self._command = command
-        self._lock = threading.Lock()
-        self._child: subprocess.Popen[bytes] | None = None
-        self._count = 0
-        _SERVERS.add(self)
 
-    def call(self, command: str, **members: Any) -> dict[str, Any]:
-        with self._lock:
-            self._count += 1
-            line = _encode({"id": self._count, "command": command, **members})
-            reply = self._exchange(line.encode() + b"\n")
+def _is_pending(result: object) -> bool:
+    """Whether `result` stands for work that is still to be done."""
+    is_lazy = inspect.isgenerator(result) or inspect.isasyncgen(result)
+    return is_lazy or inspect.isawaitable(result) or isinstance(result, concurrent.futures.Future)
+
+
+class _Process:
+    """One `runwatch worker serve`. Its pipes are unbuffered, so a forked child has nothing of them to flush."""
+
+    def __init__(self, command: list[str], folder: str | None, environment: dict[str, str]) -> None:
+        try:
+            with _FORK_LOCK:
+                # In a session of its own, so that Ctrl-C leaves it there to record how the work ended.
+                self._child = subprocess.Popen(
+                    command,
+                    bufsize=0,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    cwd=folder if folder and os.path.isdir(folder) else None,
+                    env=environment,
+                    start_new_session=True,
+                )
+                assert self._child.stdin is not None and self._child.stdout is not None
+                self._input, self._output = self._child.stdin, self._child.stdout
+                _PROCESSES.add(self)
+        except OSError as error:
+            raise Unavailable(f"{command[0]} could not be started: {error}", "unavailable") from error
+
+    def is_running(self) -> bool:
+        return self._child.poll() is None
+
+    def exchange(self, line: bytes) -> dict[str, Any]:
+        # One that could not start has closed its input, and its output says why.
+        with contextlib.suppress(BrokenPipeError):
+            rest = memoryview(line)
+            while rest:
+                rest = rest[os.write(self._input.fileno(), rest) :]
+        answer = bytearray()
+        while not answer.endswith(b"\n"):
+            piece = os.read(self._output.fileno(), 65536)
+            if not piece:
+                self.close()
+                raise Unavailable("runwatch ended before it answered", "outcome_unknown")
+            answer += piece
+        reply: dict[str, Any] = json.loads(answer)
+        if "id" not in reply:
+            self.close()
         if "error" in reply:
             raise _error(reply)
         return reply
 
-    def _send(self, line: bytes) -> bool:
-        """False if the child had ended, and so has not read the line."""
-        if self._child is None:
-            try:
-                # In a session of its own, so that Ctrl-C leaves it there to record how the work ended.
-                self._child = subprocess.Popen(
-                    self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-                )
-            except OSError as error:
-                raise Unavailable(f"{self._command[0]} could not be started: {error}", "unavailable") from error
-        assert self._child.stdin is not None
-        try:
-            self._child.stdin.write(line)
-            self._child.stdin.flush()
-        except BrokenPipeError:
-            return False
-        return True
-
-    def _exchange(self, line: bytes) -> dict[str, Any]:
-        was_started = self._child is not None
-        if not self._send(line) and was_started:
-            self.close()
-            self._send(line)
-        assert self._child is not None and self._child.stdout is not None
-        for answer in self._child.stdout:
-            if answer.endswith(b"\n"):
-                reply: dict[str, Any] = json.loads(answer.decode())
-                # An earlier call may have been interrupted before it read its answer.
-                if reply.get("id") in (self._count, None):
-                    return reply
-        self.close()
-        raise Unavailable("runwatch ended before it answered", "outcome_unknown")
+    def close_pipes(self) -> None:
+        with _FORK_LOCK:
+            self._input.close()
+            self._output.close()
 
     def close(self) -> None:
-        child, self._child = self._child, None
-        if child is not None:
-            child.communicate()
-
-    def leave_to_parent(self) -> None:
-        """A forked child must not keep the pipe open, or the beats would outlive the worker."""
-        child, self._child, self._lock = self._child, None, threading.Lock()
-        if child is not None and child.stdin is not None and not child.stdin.closed:
-            with open(os.devnull, "wb") as nowhere:
-                os.dup2(nowhere.fileno(), child.stdin.fileno(), inheritable=False)
+        self.close_pipes()
+        self._child.wait()
 
 
-_SERVERS: weakref.WeakSet[_Server] = weakref.WeakSet()
+_PROCESSES: weakref.WeakSet[_Process] = weakref.WeakSet()
+# Held across a fork, so that the child finds every pipe that it has inherited in _PROCESSES.
+_FORK_LOCK = threading.RLock()
 
 
-def _after_fork() -> None:
-    for server in _SERVERS:
-        server.leave_to_parent()
+def _after_fork_in_child() -> None:
+    """A forked child must not keep the pipes open, or the beats would outlive the worker."""
+    for process in _PROCESSES:
+        process.close_pipes()
+    _FORK_LOCK.release()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+os.register_at_fork(before=_FORK_LOCK.acquire, after_in_parent=_FORK_LOCK.release, after_in_child=_after_fork_in_child)
+
+
+class _Channel:
+    """A thread that does all the talking to the child process, and replaces a child that has died.
+
+    Python runs signal handlers in the main thread only. So no handler can interrupt a line on this thread, and a
+    handler's own call simply queues behind the call that it interrupted.
+    """
+
+    def __init__(self, start: Callable[[], _Process]) -> None:
+        self._start = start
+        self._process: _Process | None = None
+        # The run and token of each lease that is held, and of those that the present child does not beat for yet.
+        self._held: set[tuple[str, int]] = set()
+        self._detached: set[tuple[str, int]] = set()
+        self._is_closed, self._retry_at = False, 0.0
+        # Unlike a lock or a Queue, a SimpleQueue may be used from a signal handler.
+        self.jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._thread = threading.Thread(target=self._work, name="runwatch", daemon=True)
+        self._thread.start()
+
+    def wait_for(self, job: Callable[[], T]) -> T:
+        """Runs `job` on the thread. If the wait is interrupted, the job still runs to its end."""
+        outcomes: SimpleQueue[tuple[T] | Exception] = SimpleQueue()
+
+        def run() -> None:
+            try:
+                outcomes.put((job(),))
+            except Exception as error:  # noqa: BLE001 - it is raised in the caller's thread
+                outcomes.put(error)
+
+        self.jobs.put(run)
+        while (self._thread.is_alive() and not sys.is_finalizing()) or not outcomes.empty():
+            try:
+                outcome = outcomes.get(timeout=_POLL)
+            except Empty:
+                continue
+            if isinstance(outcome, Exception):
+                raise outcome
+            return outcome[0]
+        raise Unavailable("the worker was closed before runwatch answered", "outcome_unknown")
+
+    def _work(self) -> None:
+        while not self._is_closed:
+            with contextlib.suppress(Empty, Error):
+                self.jobs.get(timeout=_POLL if self._held else None)()
+            if self._held and time.monotonic() >= self._retry_at:
+                self._resume_beats()
+
+    def _resume_beats(self) -> None:
+        """A lease that cannot be attached is tried again later. Meanwhile its own calls raise."""
+        try:
+            self._running()
+            for lease in list(self._detached):
+                self._attach(lease)
+        except Error:
+            self._retry_at = time.monotonic() + _RETRY_PAUSE
+
+    def _running(self) -> _Process:
+        if self._process is None or not self._process.is_running():
+            if self._process is not None:
+                self._process.close()
+            self._process, self._detached = None, set(self._held)
+            self._process = self._start()
+        return self._process
+
+    def _attach(self, lease: tuple[str, int]) -> None:
+        try:
+            self._running().exchange(_line("attach", {"run": lease[0], "token": lease[1]}))
+        except LeaseLost:
+            self._held.discard(lease)
+        self._detached.discard(lease)
+
+    def call(self, command: str, lease: tuple[str, int] | None, line: bytes) -> dict[str, Any]:
+        """For the thread only."""
+        try:
+            self._running()
+            # Work must not go on with no beats, but how it ended is always worth recording.
+            if lease in self._detached and command not in (*_ENDINGS, "effect end"):
+                self._attach(lease)
+            reply = self._running().exchange(line)
+        except (LeaseLost, Unavailable) as error:
+            # A worker that could not give its run up has stopped all the same, and the run must turn `dead`.
+            if command in _ENDINGS or isinstance(error, LeaseLost):
+                self._forget(lease)
+            raise
+        if command == "claim":
+            self._held.add((reply["run"]["run_id"], reply["token"]))
+        elif command in _ENDINGS:
+            self._forget(lease)
+        return reply
+
+    def _forget(self, lease: tuple[str, int] | None) -> None:
+        if lease is not None:
+            self._held.discard(lease)
+            self._detached.discard(lease)
+
+    def close(self) -> None:
+        """For the thread only."""
+        self._held, self._detached, self._is_closed = set(), set(), True
+        if self._process is not None:
+            self._process.close()
+
+    def close_if_idle(self) -> None:
+        """For the thread only."""
+        if not self._held:
+            self.close()
+
+
+class _Server:
+    """A worker's way to `runwatch worker serve`. A forked child gets a channel of its own, which holds no lease."""
+
+    def __init__(self, command: list[str], variables: dict[str, str]) -> None:
+        self._command, self._variables = command, variables
+        self._start: Callable[[], _Process] | None = None
+        self._channels: dict[int, _Channel] = {}
+
+    def _channel(self) -> _Channel:
+        channel = self._channels.get(os.getpid())
+        if channel is None:
+            if self._start is None:
+                # Fixed now, so that a later child opens the same database whatever the program changes meanwhile.
+                environment = {**os.environ, **self._variables}
+                self._start = functools.partial(_Process, self._command, _current_folder(), environment)
+            new = _Channel(self._start)
+            weakref.finalize(self, new.jobs.put, new.close_if_idle).atexit = False
+            # Another thread, or a signal handler, may have been faster.
+            channel = self._channels.setdefault(os.getpid(), new)
+            if channel is not new:
+                new.jobs.put(new.close)
+        return channel
+
+    def call(self, command: str, lease: tuple[str, int] | None = None, **members: Any) -> dict[str, Any]:
+        channel, line = self._channel(), _line(command, members)
+        return channel.wait_for(lambda: channel.call(command, lease, line))
+
+    def claim(self, **members: Any) -> dict[str, Any]:
+        channel, line = self._channel(), _line("claim", members)
+        claims: list[dict[str, Any]] = []
+
+        def give_back() -> None:
+            for claim in claims:
+                run, token = claim["run"]["run_id"], claim["token"]
+                release = _line("release", {"run": run, "token": token, "reason": "its claim was interrupted"})
+                channel.call("release", (run, token), release)
+
+        try:
+            channel.wait_for(lambda: claims.append(channel.call("claim", None, line)))
+        except BaseException:
+            # After an exception from a signal handler, the run would beat for ever with no one working on it.
+            channel.jobs.put(give_back)
+            raise
+        return claims[0]
+
+    def close(self) -> None:
+        channel = self._channels.pop(os.getpid(), None)
+        if channel is not None:
+            with contextlib.suppress(Unavailable):
+                channel.wait_for(channel.close)
+
+
+def _current_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return None
 
 
 class Effect:
@@ -154,22 +340,29 @@ class Effect:
 
     def __init__(self, lease: Lease, key: str, detail: Any) -> None:
         self._lease, self._key, self._detail = lease, key, detail
+        self._entered_by = 0
         self.skip = True
         self.result: Any = None
         self.idempotency_key = f"{lease.first_run_id}/{key}"
 
     def __enter__(self) -> Self:
+        self._entered_by = os.getpid()
         reply = self._lease._call("effect begin", key=self._key, detail=self._detail)
         self.skip, self.result, self._try = reply["skip"], reply["result"], {"try": reply.get("try")}
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         """Any exception but NotApplied leaves it open for `runwatch reconcile`: the call may have been delivered."""
-        if self.skip:
+        if self.skip or self._entered_by != os.getpid():
             return
         if isinstance(error, NotApplied) and not error._is_spent:
             error._is_spent = True
             self._end("not-applied", None)
+        elif error is None and _is_pending(self.result):
+            raise TypeError(
+                f"effect {self._key} stays open: its result is an unfinished {type(self.result).__name__}"
+                " (wait for the work inside the effect, and give its result)"
+            )
         elif error is None:
             try:
                 self._end("applied", self.result)
@@ -202,6 +395,7 @@ class Lease:
     def __init__(self, server: _Server, claim: dict[str, Any]) -> None:
         self._server = server
         self._is_held, self._is_blocked = True, False
+        self._entered_by = os.getpid()
         self.run_id: str = claim["run"]["run_id"]
         self.first_run_id: str = claim["first_run_id"]
         self.token: int = claim["token"]
@@ -211,7 +405,9 @@ class Lease:
 
     def _call(self, command: str, **members: Any) -> dict[str, Any]:
         try:
-            return self._server.call(command, **{"run": self.run_id, "token": self.token, **members})
+            return self._server.call(
+                command, (self.run_id, self.token), **{"run": self.run_id, "token": self.token, **members}
+            )
         except LeaseLost:
             self._is_held = False
             raise
@@ -221,7 +417,7 @@ class Lease:
         self._is_held = False
 
     def check(self) -> None:
-        """Raises LeaseLost, or does nothing."""
+        """Raises LeaseLost, or Unavailable if the lease cannot be kept beating, or does nothing."""
         self._call("check")
 
     def progress(
@@ -243,7 +439,7 @@ class Lease:
         with self.effect(key, detail) as effect:
             if not effect.skip:
                 effect.result = call()
-                if asyncio.iscoroutine(effect.result):
+                if inspect.iscoroutine(effect.result) and inspect.getcoroutinestate(effect.result) == "CORO_CREATED":
                     effect.result.close()
                     raise NotApplied("this call is async, and was not made: use AsyncWorker")
         return effect.result
@@ -277,10 +473,11 @@ class Lease:
         self._end("finish", outcome="failed", detail=detail)
 
     def __enter__(self) -> Self:
+        self._entered_by = os.getpid()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if not self._is_held:
+        if not self._is_held or self._entered_by != os.getpid():
             return
         if self._is_blocked:
             self.release("its worker left while it was blocked")
@@ -312,15 +509,19 @@ class Worker:
         phase: str = "executing",
         program: str = "runwatch",
     ) -> None:
-        flags = {"worker": name, "db": db and os.fspath(db), "queue": queue, "beat-every": _duration(beat_every)}
+        flags = {"worker": name, "queue": queue, "beat-every": _duration(beat_every)}
         command = [program, "worker", "serve", "--output=jsonl", f"--phase={phase}"]
         command += [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
-        self._server = _Server(command + ["--retry-safe"] * retry_safe)
+        if db == "":
+            raise Error("db is empty (give a path or a URL, or None for the default)", "usage")
+        # A URL may hold a password, and every user can read a command line.
+        variables = {} if db is None else {"RUNWATCH_DB": os.fspath(db)}
+        self._server = _Server(command + ["--retry-safe"] * retry_safe, variables)
 
     def claim(self, run: str | None = None, *, parent: str | None = None) -> Lease | None:
         """Takes `run`, which is enqueued if it does not exist, or else the next that is due. None if there is none."""
         try:
-            return Lease(self._server, self._server.call("claim", run=run, parent=parent))
+            return Lease(self._server, self._server.claim(run=run, parent=parent))
         except Error as error:
             if error.code == "nothing_to_claim":
                 return None
@@ -347,8 +548,7 @@ class Worker:
 
     def close(self) -> None:
         """Ends the beats. A run that is still held turns `dead`."""
-        with self._server._lock:
-            self._server.close()
+        self._server.close()
 
     def __enter__(self) -> Self:
         return self
@@ -406,6 +606,7 @@ class AsyncLease:
         return effect.result
 
     async def __aenter__(self) -> Self:
+        self.lease.__enter__()
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:

@@ -12,6 +12,9 @@ use crate::model::*;
 use crate::ops::worker::serve::Server;
 use crate::ops::write;
 
+/// A detail and a result, and room for the rest.
+pub const LONGEST_LINE: usize = 3 * JSON_BYTES;
+
 #[derive(Clone, Copy, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
 enum Verb {
@@ -29,6 +32,8 @@ enum Verb {
     /// Gives up work that was stopped in mid-call.
     Abandon,
     Check,
+    /// Resumes the heartbeats of a lease that was claimed through an earlier server.
+    Attach,
     Enqueue,
     Status,
 }
@@ -108,17 +113,26 @@ pub fn answer(server: &mut Server, line: &[u8]) -> String {
     let (id, outcome) = match serde_json::from_slice::<Request>(line) {
         Ok(request) => (request.id.clone(), request.carry_out(server)),
         Err(error) => {
-            let id =
-                serde_json::from_slice::<Value>(line).ok().and_then(|it| it.get("id").cloned());
-            (
-                id,
-                Err(usage(format!(
-                    "this line is no command: {}",
-                    excerpt(&error.to_string(), 400)
-                ))),
-            )
+            let why = excerpt(&error.to_string(), 400);
+            (id_of(line), Err(usage(format!("this line is no command: {why}"))))
         }
     };
+    reply(id, outcome)
+}
+
+/// The answer carries the line's `id` if that is its first member.
+pub fn refuse_as_too_long(start: &[u8]) -> String {
+    let first_member = start.split(|byte| *byte == b',').next().unwrap_or_default();
+    let error = Error::usage(format!("this line is too long: the limit is {LONGEST_LINE} bytes"))
+        .hint("nothing was written; store large data elsewhere, and send a reference to it");
+    reply(id_of(&[first_member, b"}"].concat()), Err(error))
+}
+
+fn id_of(object: &[u8]) -> Option<Value> {
+    serde_json::from_slice::<Value>(object).ok()?.get("id").cloned()
+}
+
+fn reply(id: Option<Value>, outcome: Result<Reply>) -> String {
     let reply =
         outcome.unwrap_or_else(|error| Reply::Failed { exit: error.code.exit() as u8, error });
     serde_json::to_string(&Line { id, reply }).unwrap_or_default()
@@ -188,6 +202,12 @@ impl Request<'_> {
                 server.check(&self.lease("run", &self.run)?)?;
                 return Ok(
                     Answer { message: "the lease holds".to_owned(), ..Answer::default() }.into()
+                );
+            }
+            Verb::Attach => {
+                server.attach(self.lease("run", &self.run)?)?;
+                return Ok(
+                    Answer { message: "the lease beats".to_owned(), ..Answer::default() }.into()
                 );
             }
             Verb::Progress => WorkerAct::Progress {
