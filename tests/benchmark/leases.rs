@@ -40,6 +40,8 @@ pub fn leases(bench: &Bench) {
     memory_row(&format!("{work}: peak memory"), proc_figure(server.id(), "status", "VmHWM:"), 64);
     let verdict = if connections <= MOST_CONNECTIONS { "met" } else { "**missed**" };
     println!("| {work}: connections | {connections} | | | | {MOST_CONNECTIONS}: {verdict} |");
+    let stalled = time(bench.runwatch(&db, "stalled")).as_secs_f64() * 1000.0;
+    println!("| `stalled` meanwhile | {stalled:.1} ms | | | | |");
     drop(requests);
     server.wait().unwrap();
 }

@@ -1,5 +1,7 @@
 //! Reads the newest beats without walking the whole table.
 
+mod incarnations;
+
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::collections::hash_map::Entry;
@@ -94,8 +96,24 @@ impl Tx<'_> {
         Ok(rows)
     }
 
-    /// The same of many, by their places; one that never beat may be left out. A server is asked about thousands in one statement.
+    /// The same of many, by their places; one that never beat may be left out.
     pub fn each_ones_beats(
+        &self,
+        lives: &[Life],
+        mut each: impl FnMut(usize, Vec<BeatRow>),
+    ) -> Result<()> {
+        let shared = self.beats_of_busy_workers(lives)?;
+        if shared.is_empty() {
+            return self.look_up_beats(lives, each);
+        }
+        let others = lives.iter().cloned().enumerate().filter(|(at, _)| !shared.contains_key(at));
+        let (places, others): (Vec<_>, Vec<_>) = others.unzip();
+        shared.into_iter().for_each(|(place, rows)| each(place, rows));
+        self.look_up_beats(&others, |other, rows| each(places[other], rows))
+    }
+
+    /// One lookup for each life. A server is asked about thousands in one statement.
+    fn look_up_beats(
         &self,
         lives: &[Life],
         mut each: impl FnMut(usize, Vec<BeatRow>),

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::Bench;
 use super::cluster::{self, Cluster};
-use crate::support::{Ran, assert_has, wait_until};
+use crate::support::{HOUR, Ran, assert_has, each, wait_until};
 use crate::worker::serve::Client;
 
 #[test]
@@ -54,6 +54,20 @@ fn parallel_hooks_share_one_run() {
     world.operate(0, "cancel s");
     let starting = json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Read"});
     Ran::of(world.command("worker hook"), starting.to_string()).exits(2);
+}
+
+on_both_stores!(each_of_a_workers_many_leases_is_judged_by_its_own_heartbeats);
+
+fn each_of_a_workers_many_leases_is_judged_by_its_own_heartbeats(bench: &Bench) {
+    bench.ok("init");
+    let mut served = Client::of(bench.command("worker serve --worker w --beat-every 1h"));
+    (0..100).for_each(|number| served.claim(&format!("r{number}")));
+    bench.start("single", "other", "--beat-every 1h");
+    let old = bench.ago(6 * HOUR);
+    bench.sql(&format!("UPDATE heartbeats SET ts = {old} WHERE state IN ('r3', 'r70', 'single')"));
+    let mut dead = each(&bench.json(1, "stalled")["runs"], "run_id");
+    dead.sort();
+    assert_eq!(dead, ["r3", "r70", "single"]);
 }
 
 #[test]

@@ -1,0 +1,67 @@
+//! Reads the heartbeats of a worker that holds many leases, each with an incarnation of its own.
+//!
+//! The index finds a worker's rows, not an incarnation's. A query for each lease would walk the rows
+//! of all the others, so the worker's rows are walked once and shared out.
+
+use std::collections::HashMap;
+
+use super::{Life, ROWS_PER_WORKER, beat_row};
+use crate::model::*;
+use crate::store::driver::more_while;
+use crate::store::schema::columns::BeatCells;
+use crate::store::tx::Tx;
+
+/// A worker with fewer incarnations is read with one query for each.
+const FEWEST_INCARNATIONS: usize = 16;
+/// Once every incarnation has a row, the walk goes on for this many rows for each of them. The older
+/// rows show whether the newest is a replay.
+const FURTHER_ROWS: usize = 8;
+
+impl Tx<'_> {
+    /// The newest rows of those `lives` whose worker has many of them, by their places in `lives`.
+    pub(super) fn beats_of_busy_workers(
+        &self,
+        lives: &[Life],
+    ) -> Result<HashMap<usize, Vec<BeatRow>>> {
+        let mut found = HashMap::new();
+        if lives.len() < FEWEST_INCARNATIONS {
+            return Ok(found);
+        }
+        let beats = self.schema.beats.as_ref();
+        let beats =
+            beats.filter(|it| it.has("incarnation") && !it.declared("worker_id").is_empty());
+        let Some((beats, order)) =
+            beats.and_then(|beats| Some((beats, self.dialect().newest_first(beats, "b", "ts")?)))
+        else {
+            return Ok(found);
+        };
+        let mut workers: HashMap<&WorkerId, HashMap<&str, usize>> = HashMap::new();
+        for (place, (worker, life)) in lives.iter().enumerate() {
+            workers.entry(worker).or_default().extend(life.as_ref().map(|it| (it.as_str(), place)));
+        }
+        workers.retain(|_, places| places.len() >= FEWEST_INCARNATIONS);
+        for (worker, places) in workers {
+            let (columns, from) = (self.beat_columns(beats), &beats.relation);
+            let sql = format!("SELECT {columns} FROM {from} b WHERE b.worker_id = ?1 {order}");
+            let (mut unmet, mut further) = (places.len(), places.len() * FURTHER_ROWS);
+            found.extend(places.values().map(|place| (*place, Vec::new())));
+            self.driver.scan(&sql, &[worker.as_str().into()], |row| {
+                let mut give = |place: &usize| {
+                    let rows = found.entry(*place).or_default();
+                    unmet -= usize::from(rows.is_empty());
+                    if rows.len() < ROWS_PER_WORKER {
+                        rows.push(beat_row(row));
+                    }
+                };
+                // A heartbeat that names no incarnation counts for all of them.
+                match BeatCells::take(&mut row.iter()).incarnation.text() {
+                    Some(life) => places.get(&*life).into_iter().for_each(&mut give),
+                    None => places.values().for_each(&mut give),
+                }
+                further -= usize::from(unmet == 0);
+                more_while(further > 0)
+            })?;
+        }
+        Ok(found)
+    }
+}
