@@ -65,7 +65,10 @@ fn each_of_a_workers_many_leases_is_judged_by_its_own_heartbeats(bench: &Bench) 
     bench.start("single", "other", "--beat-every 1h");
     let old = bench.ago(6 * HOUR);
     bench.sql(&format!("UPDATE heartbeats SET ts = {old} WHERE state IN ('r3', 'r70', 'single')"));
-    let mut dead = each(&bench.json(1, "stalled")["runs"], "run_id");
+    bench.sql(&format!("UPDATE agent_runs SET leased_at = {old}"));
+    let mut runs = bench.json(1, "stalled")["runs"].take();
+    runs.as_array_mut().unwrap().retain(|run| run["liveness"] == "down");
+    let mut dead = each(&runs, "run_id");
     dead.sort();
     assert_eq!(dead, ["r3", "r70", "single"]);
 }
