@@ -134,6 +134,7 @@ impl Scene {
 pub fn claim(first_phase: Phase) -> Claim {
     let worker = WorkerId::new("w");
     Claim {
+        client: None,
         is_session: false,
         worker,
         incarnation: None,

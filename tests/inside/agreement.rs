@@ -162,6 +162,7 @@ impl Database {
                 return beat::beat(&self.store, &new).map(drop).unwrap();
             }
             Move::Claim => Command::Claim(Claim {
+                client: None,
                 is_session: false,
                 worker,
                 incarnation: None,

@@ -51,6 +51,7 @@ pub fn course(
 
 pub fn claim(worker: WorkerId) -> Command {
     Command::Claim(Claim {
+        client: None,
         is_session: true,
         worker,
         incarnation: None,

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::Bench;
 use super::cluster::{self, Cluster};
-use crate::support::{Ran, assert_has, wait_until};
+use crate::support::{HOUR, Ran, assert_has, each, wait_until};
+use crate::worker::serve::Client;
 
 #[test]
 fn a_restart_of_the_server_kills_no_healthy_run() {
@@ -53,4 +54,48 @@ fn parallel_hooks_share_one_run() {
     world.operate(0, "cancel s");
     let starting = json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Read"});
     Ran::of(world.command("worker hook"), starting.to_string()).exits(2);
+}
+
+on_both_stores!(each_of_a_workers_many_leases_is_judged_by_its_own_heartbeats);
+
+fn each_of_a_workers_many_leases_is_judged_by_its_own_heartbeats(bench: &Bench) {
+    bench.ok("init");
+    let mut served = Client::of(bench.command("worker serve --worker w --beat-every 1h"));
+    (0..100).for_each(|number| served.claim(&format!("r{number}")));
+    bench.start("single", "other", "--beat-every 1h");
+    let old = bench.ago(6 * HOUR);
+    bench.sql(&format!("UPDATE heartbeats SET ts = {old} WHERE state IN ('r3', 'r70', 'single')"));
+    bench.sql(&format!("UPDATE agent_runs SET leased_at = {old}"));
+    let mut runs = bench.json(1, "stalled")["runs"].take();
+    runs.as_array_mut().unwrap().retain(|run| run["liveness"] == "down");
+    let mut dead = each(&runs, "run_id");
+    dead.sort();
+    assert_eq!(dead, ["r3", "r70", "single"]);
+}
+
+#[test]
+fn many_leases_share_two_connections_and_a_locked_run_silences_no_other() {
+    let Some(bench) = Bench::postgres() else { return };
+    bench.ok("init");
+    let mut served = Client::of(bench.command("worker serve --worker served --beat-every 500ms"));
+    let library = runwatch::Worker::connect(&bench.db, "library").unwrap();
+    let mut library = library.beat_every(std::time::Duration::from_millis(500));
+    let mut leases = Vec::new();
+    for number in 0..12 {
+        served.claim(&format!("served-{number}"));
+        leases.push(library.claim_run(&format!("library-{number}")).unwrap());
+        leases[number].step("wait").unwrap();
+    }
+    let mut sql = bench.client();
+    let mut locker = sql.transaction().unwrap();
+    locker.batch_execute("SELECT 1 FROM agent_runs WHERE run_id LIKE '%-0' FOR UPDATE").unwrap();
+    let top = bench.value("SELECT coalesce(max(seq), 0) FROM heartbeats");
+    let beating = format!("SELECT count(DISTINCT state) FROM heartbeats WHERE seq > {top} + 1");
+    wait_until("the others beat on", || bench.value(&beating) == "22");
+    // Two for each worker, the one that holds the lock, and the one that asks.
+    let connections =
+        "SELECT count(*) <= 6 FROM pg_stat_activity WHERE datname = current_database()";
+    wait_until("no other connection is open", || bench.value(connections) == "true");
+    drop(locker);
+    wait_until("all beat", || bench.value(&beating) == "24");
 }

@@ -50,6 +50,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         None => context.store(Intent::Write)?,
     };
     let request = Claim {
+        client: None,
         is_session: false,
         worker,
         incarnation,

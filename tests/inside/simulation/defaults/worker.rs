@@ -169,6 +169,7 @@ impl Fleet {
             first_phase: (worker.habit != Habit::Quiet).then_some(Phase::Planning),
             retry_safe: false,
             is_session: false,
+            client: None,
         };
         let claimed = claim::claim(&self.store, &wanted, None, None).ok();
         self.reach(Reached::ClaimHeld, self.is_on_hold);
