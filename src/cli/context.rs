@@ -66,12 +66,19 @@ impl Context {
     }
 
     fn named(&self) -> Result<Vec<String>> {
+        let variable = terminal::variable("RUNWATCH_DB");
         if !self.databases.is_empty()
             || (self.global.config.is_some() && !self.config()?.sources.is_empty())
         {
-            return Ok(self.databases.clone());
+            // A suggested command names the variable's URL without its password.
+            let whole = |typed: &String| {
+                let is_same =
+                    |url: &&String| Source::at(url).argument == *typed && typed.contains("://");
+                variable.iter().find(is_same).unwrap_or(typed).clone()
+            };
+            return Ok(self.databases.iter().map(whole).collect());
         }
-        Ok(terminal::variable("RUNWATCH_DB").into_iter().collect())
+        Ok(variable.into_iter().collect())
     }
 
     /// Lists globs anew on each call.

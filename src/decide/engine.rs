@@ -16,8 +16,9 @@ pub const STOP_FIRST: &str =
     "stop that worker, check the outside system again, then add --owner-stopped";
 
 fn cannot(facts: &Facts, operation: Operation) -> Error {
+    let can_cancel = facts.engine.as_ref().is_some_and(|engine| engine.actions.cancel.is_some());
     let hint = match operation {
-        Operation::Hold => "`cancel` ends it, and `lease revoke` keeps it for reconciling; or add actions.hold to its mapping".to_owned(),
+        Operation::Hold if can_cancel => "`cancel` ends it, and `lease revoke` keeps it for reconciling; or add actions.hold to its mapping".to_owned(),
         _ if facts.state() == Some(State::Unknown) => format!("choose another --then, or add actions.{operation} to its mapping"),
         _ => format!("add actions.{operation} to its mapping, or use the engine's own tools"),
     };
@@ -64,23 +65,19 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
         }
         Some(OperatorAct::Reconcile(_)) if !facts.effects.is_empty() => Ok(()),
         Some(_) if engine.actions.is_on() => Ok(()),
-        _ => Err(switched_off(
-            facts,
-            engine,
-            if matches!(act, Some(OperatorAct::Cancel)) {
-                Operation::Cancel
-            } else {
-                Operation::Requeue
-            },
-        )),
+        Some(OperatorAct::Cancel) => Err(switched_off(facts, engine, Operation::Cancel)),
+        Some(OperatorAct::Pause { .. }) => Err(switched_off(facts, engine, Operation::Hold)),
+        _ => Err(switched_off(facts, engine, Operation::Requeue)),
     }
 }
 
 fn switched_off(facts: &Facts, engine: &InEngine, operation: Operation) -> Error {
-    let hint = match (sending::pasted(facts, operation), engine.actions.writes) {
+    // A requeue is printed only by `status`, for a run that is stuck, and under its caution.
+    let command = sending::pasted(facts, operation).filter(|_| operation == Operation::Cancel);
+    let hint = match (command, engine.actions.get(operation)) {
         (Some(line), _) => format!("its engine's own command is `{line}`; or set actions.writes = true in the configuration"),
-        (None, Some(false)) => "use the tools of the system that owns it, or set actions.writes = true in the configuration".to_owned(),
-        (None, _) => "use the tools of the system that owns it, or give its mapping `actions`; `runwatch map --help` shows how".to_owned(),
+        (None, Some(_)) => "`runwatch status RUN` shows what fits; or set actions.writes = true in the configuration".to_owned(),
+        (None, None) => format!("use the tools of the system that owns it, or give its mapping actions.{operation} and actions.writes = true; `runwatch map --help` shows how"),
     };
     Error::new(Code::NotAdopted, "this mapped source is read-only").hint(hint)
 }

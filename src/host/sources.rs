@@ -43,6 +43,12 @@ impl SourceList {
         for source in all.found.iter_mut().filter(|source| source.ledger.is_none()) {
             source.ledger = config.ledger(None);
         }
+        for source in &mut all.found {
+            source.named_config = config.file.clone().filter(|_| config.is_named);
+            if is_misread(source, config) {
+                source.argument.insert_str(0, "./");
+            }
+        }
         // A suggested command has to come to the same ledger.
         for source in all.found.iter_mut().filter(|_| config.is_named && config.ledger.is_some()) {
             source.config.clone_from(&config.file);
@@ -285,6 +291,17 @@ impl SourceList {
             ..Source::at(&path.to_string_lossy())
         });
     }
+}
+
+/// Whether `--db` would take a file's relative path for something else: a configured name, the home folder or a URL.
+fn is_misread(source: &Source, config: &Config) -> bool {
+    let Location::File(path) = &source.location else { return false };
+    let text = &source.argument;
+    let is_path = path.is_relative() && path.as_os_str() == text.as_str();
+    let is_other_source = config.sources.contains_key(text) && source.entry.as_ref() != Some(text);
+    is_path
+        && !text.contains("://")
+        && (is_other_source || text.starts_with('~') || Location::parse(text) != source.location)
 }
 
 /// What a mapping chooses of its database.

@@ -179,10 +179,19 @@ pub struct Unconfirmed {
     pub then: LedgerEntry,
 }
 
+/// Where an engine's tables are, for a command that must reach the same ones.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EngineAddress {
+    /// With no password. A file's is `sqlite:///` and its absolute path.
+    pub url: String,
+    pub schema: Option<String>,
+}
+
 /// Of a run in another system's database.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct InEngine {
     pub actions: Arc<Actions>,
+    pub address: Arc<EngineAddress>,
     /// Before the ledger was laid over it.
     pub row: EngineRow,
     /// As it is stored.

@@ -1,8 +1,32 @@
-//! Wildcard patterns.
+//! Wildcard patterns: `*` and `?` are wildcards, and `[*]`, `[?]` and `[[]` stand for those characters.
 
 use std::sync::Arc;
 
-use wildmatch::WildMatch;
+use wildmatch::WildMatchPattern;
+
+/// The matcher has no escapes, so it is given two Unicode noncharacters as its wildcards.
+const ANY_TEXT: char = '\u{fdd0}';
+const ANY_CHARACTER: char = '\u{fdd1}';
+type WildMatch = WildMatchPattern<ANY_TEXT, ANY_CHARACTER>;
+
+const SPECIAL: [char; 3] = ['*', '?', '['];
+
+/// A pattern in the matcher's terms.
+fn translated(text: &str) -> String {
+    let characters: Vec<_> = text.chars().collect();
+    let (mut rest, mut pattern) = (characters.as_slice(), String::new());
+    loop {
+        let (character, after) = match rest {
+            [] => return pattern,
+            ['[', special, ']', after @ ..] if SPECIAL.contains(special) => (*special, after),
+            ['*', after @ ..] => (ANY_TEXT, after),
+            ['?', after @ ..] => (ANY_CHARACTER, after),
+            [other, after @ ..] => (*other, after),
+        };
+        pattern.push(character);
+        rest = after;
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Patterns {
@@ -12,6 +36,7 @@ pub struct Patterns {
 
 #[derive(Debug)]
 struct Pattern {
+    text: String,
     wild: WildMatch,
     /// ASCII that every match holds, in some letter case. Each event's kind and members are matched
     /// against a policy's patterns, and this rules most of them out far sooner.
@@ -19,9 +44,11 @@ struct Pattern {
 }
 
 impl Pattern {
-    fn new(text: &str, wild: WildMatch) -> Self {
-        let literals = text.split(['*', '?']).filter(|part| part.is_ascii());
-        Self { needs: literals.max_by_key(|part| part.len()).unwrap_or_default().into(), wild }
+    fn new(text: &str, wild: fn(&str) -> WildMatch) -> Self {
+        let pattern = translated(text);
+        let literals = pattern.split([ANY_TEXT, ANY_CHARACTER]).filter(|part| part.is_ascii());
+        let needs = literals.max_by_key(|part| part.len()).unwrap_or_default().into();
+        Self { text: text.to_owned(), wild: wild(&pattern), needs }
     }
 
     fn matches(&self, text: &str) -> bool {
@@ -35,6 +62,12 @@ impl Pattern {
 }
 
 impl Patterns {
+    /// The pattern that matches `name` and nothing else.
+    pub fn escape(name: &str) -> String {
+        let escaped = |it: char| if SPECIAL.contains(&it) { format!("[{it}]") } else { it.into() };
+        name.chars().map(escaped).collect()
+    }
+
     pub fn new(texts: &[String]) -> Self {
         Self::of(texts, WildMatch::new)
     }
@@ -50,7 +83,7 @@ impl Patterns {
             .join(",")
             .bytes()
             .fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-        Self { all: texts.iter().map(|text| Pattern::new(text, wild(text))).collect(), hash }
+        Self { all: texts.iter().map(|text| Pattern::new(text, wild)).collect(), hash }
     }
 
     /// Tells one policy's list from another's.
@@ -72,6 +105,6 @@ impl Patterns {
     }
 
     pub fn texts(&self) -> Vec<String> {
-        self.all.iter().map(|pattern| pattern.wild.pattern()).collect()
+        self.all.iter().map(|pattern| pattern.text.clone()).collect()
     }
 }

@@ -23,6 +23,8 @@ pub struct Source {
     pub entry: Option<String>,
     /// The configuration without which `--db` would not find the source, or not read it right.
     pub config: Option<PathBuf>,
+    /// The configuration that a flag or a variable named. `watch` finds its receivers there.
+    pub named_config: Option<PathBuf>,
     /// What to pass to `--db` to come back here. Never holds a password.
     pub argument: String,
 }
@@ -45,17 +47,28 @@ impl Source {
             ledger: None,
             entry: None,
             config: None,
+            named_config: None,
             argument,
         }
     }
 
     /// Points a suggested command at this source.
     pub fn aim(&self, command: CommandLine) -> CommandLine {
-        let command = command.option("--db", &self.argument);
-        match &self.config {
-            Some(file) => command.option("--config", file.display()),
-            None => command,
-        }
+        self.aim_with(command, self.config.as_deref())
+    }
+
+    /// The same for a `watch` that sends notices.
+    pub fn aim_with_receivers(&self, command: CommandLine) -> CommandLine {
+        self.aim_with(command, self.named_config.as_deref())
+    }
+
+    fn aim_with(&self, command: CommandLine, config: Option<&Path>) -> CommandLine {
+        command.option("--db", &self.argument).option_if("--config", config.map(Path::display))
+    }
+
+    /// The flags that choose this source, for a hint.
+    pub fn flags(&self) -> String {
+        self.aim(CommandLine::foreign(String::new())).to_string().trim_start().to_owned()
     }
 }
 

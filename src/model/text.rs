@@ -97,6 +97,13 @@ pub fn shell_word(text: &str) -> String {
     if text.ends_with('\n') { format!("$'{octal}'") } else { format!("\"$(printf '{octal}')\"") }
 }
 
+/// A flag with its value, for a POSIX shell. A value that looks like a flag is joined on with `=`.
+pub fn shell_option(flag: &str, value: impl fmt::Display) -> String {
+    let value = value.to_string();
+    let joint = if value.starts_with('-') { '=' } else { ' ' };
+    format!("{flag}{joint}{}", shell_word(&value))
+}
+
 /// A command that is safe to paste. In JSON it is one line of text.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[schemars(with = "String")]
@@ -129,10 +136,18 @@ impl CommandLine {
 
     #[must_use]
     pub fn option(mut self, flag: &str, value: impl fmt::Display) -> Self {
-        let value = value.to_string();
-        let joint = if value.starts_with('-') { '=' } else { ' ' };
-        self.pieces.push(format!("{flag}{joint}{}", shell_word(&value)));
+        self.pieces.push(shell_option(flag, value));
         self
+    }
+
+    #[must_use]
+    pub fn option_if(self, flag: &str, value: Option<impl fmt::Display>) -> Self {
+        value.into_iter().fold(self, |command, value| command.option(flag, value))
+    }
+
+    #[must_use]
+    pub fn flag_if(self, is_wanted: bool, flag: &str) -> Self {
+        if is_wanted { self.flag(flag) } else { self }
     }
 
     #[must_use]

@@ -9,7 +9,6 @@ use super::read::survey::{self, ReadOptions};
 use crate::decide::family::lineage;
 use crate::decide::fleet::account;
 use crate::decide::fleet::survey::Survey;
-use crate::decide::run::report;
 use crate::model::*;
 use crate::store::read::family::Subruns;
 use crate::store::{Intent, Store};
@@ -54,10 +53,9 @@ pub fn effects(sources: &Sources, id: Option<&RunId>) -> Result<EffectsAnswer> {
             .map(|(reading, survey)| (reading, vec![survey]))?,
         None => board::survey_all(sources, &ReadOptions::default()),
     };
-    let runs =
-        surveys.iter().flat_map(|survey| survey.runs.iter().map(|run| (survey.place(), run)));
-    let mut effects: Vec<_> =
-        runs.flat_map(|(place, run)| report::effects(place, &run.facts)).collect();
+    let of_runs =
+        surveys.iter().flat_map(|survey| survey.runs.iter().map(|run| survey.effects(run)));
+    let mut effects: Vec<_> = of_runs.flatten().collect();
     effects.retain(|effect| id.is_some() || effect.needs_settling());
     effects.sort_by_key(|effect| (!effect.conflict, effect.began_at));
     Ok(EffectsAnswer { reading, effects })

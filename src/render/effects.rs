@@ -20,9 +20,9 @@ pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
     }
     screen.caveats(&answer.reading);
     for report in answer.effects.iter().take(most) {
-        effect(screen, report, answer.reading.moment());
+        description(screen, report, answer.reading.moment());
         let heading = "Look for it in the outside system, then record what you found";
-        run::next(screen, heading, &report.next);
+        run::advice(screen, heading, report.caution.as_deref(), &report.next);
     }
     screen.left_out(answer.effects.len(), most, "effect");
 }
@@ -36,7 +36,13 @@ pub fn title(effect: &EffectReport) -> String {
     )
 }
 
+/// For a person who is asked about it, and so is shown no command.
 pub fn effect(screen: &mut Screen, effect: &EffectReport, now: Time) {
+    description(screen, effect, now);
+    effect.caution.iter().for_each(|caution| screen.field("caution", Tone::Warning, caution));
+}
+
+fn description(screen: &mut Screen, effect: &EffectReport, now: Time) {
     screen.heading(&title(effect));
     match (effect.conflict, effect.in_flight) {
         (true, _) => screen.field(
@@ -66,12 +72,6 @@ pub fn effect(screen: &mut Screen, effect: &EffectReport, now: Time) {
         .process
         .iter()
         .for_each(|process| screen.field("process", Tone::Plain, &run::process(process)));
-    if let Some(worker) = effect.worker.as_ref().filter(|_| !effect.in_flight) {
-        let text = format!(
-            "if {worker} still runs it may yet act: stop it before you look, and add --owner-stopped to not-applied"
-        );
-        screen.field("caution", Tone::Warning, &text);
-    }
     for attempt in &effect.attempts {
         let evidence = attempt
             .evidence

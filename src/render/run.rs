@@ -160,13 +160,18 @@ fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
         screen.field("warning", Tone::Warning, &warning.to_string());
     }
     family(screen, run, tree);
-    next(screen, "Next", &run.next);
-    run.caution.iter().for_each(|caution| screen.indented(Tone::Warning, caution));
+    advice(screen, "Next", run.caution.as_deref(), &run.next);
 }
 
 pub fn next(screen: &mut Screen, heading: &str, commands: &[CommandLine]) {
-    if !commands.is_empty() {
+    advice(screen, heading, None, commands);
+}
+
+/// The caution comes first, so that it is read before a command is pasted.
+pub fn advice(screen: &mut Screen, heading: &str, caution: Option<&str>, commands: &[CommandLine]) {
+    if !commands.is_empty() || caution.is_some() {
         screen.heading(heading);
+        caution.iter().for_each(|caution| screen.line(Tone::Warning, caution));
         commands.iter().for_each(|command| screen.command(command));
     }
 }
@@ -245,8 +250,7 @@ pub fn written(screen: &mut Screen, answer: &WriteAnswer) {
     );
     answer.sent.iter().for_each(|sent| sending(screen, sent, answer.dry_run));
     if !answer.dry_run && run.verdict == Verdict::NeedsReconcile {
-        next(screen, "Next", &run.next);
-        run.caution.iter().for_each(|caution| screen.indented(Tone::Warning, caution));
+        advice(screen, "Next", run.caution.as_deref(), &run.next);
     }
 }
 

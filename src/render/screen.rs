@@ -80,16 +80,19 @@ pub fn moment(at: Time, now: Time) -> String {
     }
 }
 
-/// The pieces between which a line may break. A time, and an age, each stay in one.
+/// The pieces between which a line may break. A time, an age, and a command in backquotes each stay in one.
 fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     let mut pieces = Vec::new();
-    let (mut start, mut end) = (0, 0);
+    let (mut start, mut end, mut is_quoted) = (0, 0, false);
     for word in WordSeparator::AsciiSpace.find_words(line) {
         end += word.len() + word.whitespace.len();
         let next = line[end..].split([' ', ')', ',', ';', ':']).next();
         let is_day =
             word.len() == 10 && Time::parse_stored(&format!("{} 00:00:00", &*word)).is_some();
-        if end == line.len() || !(is_day || &*word == "(in" || next == Some("ago")) {
+        is_quoted ^= word.matches('`').count() % 2 == 1;
+        let is_in_command = is_quoted && line[end..].contains('`');
+        if end == line.len() || !(is_in_command || is_day || &*word == "(in" || next == Some("ago"))
+        {
             pieces.push(Word::from(&line[start..end]));
             start = end;
         }

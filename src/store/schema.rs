@@ -13,6 +13,7 @@ pub mod template;
 pub mod trigger;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use self::table::Table;
 use super::driver::value::Value;
@@ -51,6 +52,7 @@ pub struct Schema {
     pub is_log_numbered: bool,
     /// As far as the configuration or a preset gives one, with its queries as they are run.
     pub mapping: Mapping,
+    pub address: Arc<EngineAddress>,
     /// What its reader should know.
     pub notes: Vec<String>,
     /// Of a mapping's columns, those that runwatch does not know.

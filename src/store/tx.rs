@@ -38,6 +38,10 @@ impl<'a> Tx<'a> {
         &self.schema.mapping.actions
     }
 
+    pub fn address(&self) -> &'a std::sync::Arc<EngineAddress> {
+        &self.schema.address
+    }
+
     /// A run's or a watchdog's name, as this database stores it.
     pub(super) fn own_name(&self, name: &str) -> String {
         self.on_behalf_of.map_or_else(|| name.to_owned(), |identity| format!("{identity}:{name}"))

@@ -23,10 +23,10 @@ pub struct FilterArgs {
     /// Only runs in this state; repeatable
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = choice::<State>())]
     state: Vec<State>,
-    /// Only runs held by this worker; * and ? are wildcards; repeatable
+    /// Only runs held by this worker; * and ? are wildcards, [*] is a star; repeatable
     #[arg(long, value_name = "PATTERN")]
     worker: Vec<String>,
-    /// Only runs in this queue; * and ? are wildcards; repeatable
+    /// Only runs in this queue; * and ? are wildcards, [*] is a star; repeatable
     #[arg(long, value_name = "PATTERN")]
     queue: Vec<String>,
 }

@@ -2,7 +2,7 @@
 
 use super::cases::{runs_judged, watchdogs};
 use crate::decide::fleet::survey::Survey;
-use crate::decide::fleet::watchdogs::describe;
+use crate::decide::fleet::watchdogs::{describe, test_receivers};
 use crate::decide::watchdog::outbox;
 use crate::model::Subject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
 use crate::model::*;
@@ -54,7 +54,7 @@ pub fn data_checks(evidence: &DoctorFacts, survey: &Survey) -> Vec<Check> {
     checks.extend(tokens(evidence, survey));
     checks.extend(clocks(evidence));
     checks.extend([effects(survey), watchdog(survey)]);
-    checks.extend(survey.undelivered.iter().map(undelivered));
+    checks.extend(survey.undelivered.iter().map(|backlog| undelivered(backlog, &survey.source)));
     checks
 }
 
@@ -182,12 +182,14 @@ fn effects(survey: &Survey) -> Check {
     check.then(survey.source.aim(CommandLine::new("reconcile")))
 }
 
-fn undelivered(backlog: &Undelivered) -> Check {
+fn undelivered(backlog: &Undelivered, source: &Source) -> Check {
     let fix = "see what the receiver answers; once it is mended, `runwatch watch --backlog resend`";
     match outbox::is_overdue(backlog) {
-        true => {
-            Watchdog.problem(describe(backlog), fix).then(CommandLine::new("watch").flag("--test"))
-        }
+        true if backlog.last_error.is_none() => Watchdog.problem(
+            describe(backlog),
+            "start a watchdog with that receiver; if it was removed, `runwatch stalled` prints the command that discards them",
+        ),
+        true => Watchdog.problem(describe(backlog), fix).then(test_receivers(source)),
         false => Watchdog.note(describe(backlog)),
     }
 }
@@ -205,7 +207,7 @@ fn watchdog(survey: &Survey) -> Check {
         Watchdog.note("none is on record as running, so a stall is noticed only when someone looks")
     };
     if survey.access.can_write() {
-        check.then(survey.source.aim(CommandLine::new("watch")))
+        check.then(survey.source.aim_with_receivers(CommandLine::new("watch")))
     } else {
         check
     }

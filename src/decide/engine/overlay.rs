@@ -14,7 +14,12 @@ pub fn state_if_gone(deletes_finished: bool) -> State {
 }
 
 /// `facts` are the engine's alone.
-pub fn lay_over(facts: &mut Facts, actions: &Arc<Actions>, stored: Option<LedgerEntry>) {
+pub fn lay_over(
+    facts: &mut Facts,
+    actions: &Arc<Actions>,
+    address: &Arc<EngineAddress>,
+    stored: Option<LedgerEntry>,
+) {
     let row = EngineRow::from(&facts.row);
     // An engine may start or end an attempt with no change to a token or a sequence.
     let spell = (&row, stored.as_ref().map_or(0, |entry| entry.writes));
@@ -49,6 +54,7 @@ pub fn lay_over(facts: &mut Facts, actions: &Arc<Actions>, stored: Option<Ledger
     }
     facts.engine = Some(Box::new(InEngine {
         actions: Arc::clone(actions),
+        address: Arc::clone(address),
         row,
         entry: stored.map(Box::new),
         is_held,

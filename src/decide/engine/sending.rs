@@ -6,7 +6,7 @@ use crate::model::*;
 const PARTS: usize = 3;
 
 fn of_run(facts: &Facts) -> Vec<(String, Option<String>)> {
-    let engine = facts.engine.as_ref().map(|engine| &engine.row);
+    let engine = facts.engine.as_deref();
     let owner = facts.owner.as_ref().or(facts
         .record
         .ended
@@ -17,7 +17,9 @@ fn of_run(facts: &Facts) -> Vec<(String, Option<String>)> {
         ("run_id", Some(facts.row.id.to_string())),
         ("queue", facts.row.queue.as_ref().map(Queue::to_string)),
         ("lease_owner", owner.map(WorkerId::to_string)),
-        ("lease_token", engine.and_then(|row| row.token).map(|token| token.to_string())),
+        ("lease_token", engine.and_then(|it| it.row.token).map(|token| token.to_string())),
+        ("source_url", engine.map(|it| it.address.url.clone())),
+        ("schema", engine.and_then(|it| it.address.schema.clone())),
     ];
     let parts = (1..=PARTS).map(|place| (format!("part_{place}"), parts.next().map(str::to_owned)));
     named.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(parts).collect()

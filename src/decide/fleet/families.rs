@@ -113,15 +113,22 @@ fn orphans(survey: &Survey) -> impl Iterator<Item = Finding> {
     }
     by_parent.into_iter().map(|(parent, (state, runs))| {
         let (source, count) = (&survey.source, counted(runs.len(), "live subrun"));
-        let what =
-            |runs| format!("in {}, {parent} is {state}, and has {count}: {runs}", source.name);
+        let remedy = match survey.access.can_write() {
+            true => "; if their work is not wanted, run this without --dry-run",
+            false => "",
+        };
+        let what = |runs| {
+            format!("in {}, {parent} is {state}, and has {count}: {runs}{remedy}", source.name)
+        };
         let mut found = finding(FindingCode::Orphaned, runs, what);
         if let Numbers::Family { parent_run_id, .. } = &mut found.numbers {
             *parent_run_id = Some(parent.clone());
         }
         let on = |command| source.about(command, parent.as_str());
-        let cancel =
-            on("cancel").flag("--tree").option("--reason", format!("its parent is {state}"));
+        let cancel = on("cancel")
+            .flag("--tree")
+            .option("--reason", format!("its parent is {state}"))
+            .flag("--dry-run");
         let next = if survey.access.can_write() { cancel } else { on("status") };
         Finding { source: Some(source.name.clone()), next: vec![next], ..found }
     })

@@ -122,13 +122,14 @@ fn after_failures(survey: &Survey, queue: Option<&Queue>) -> Vec<CommandLine> {
     let mut next = vec![words::status_of(&survey.source, queue).option("--state", "failed")];
     if let Some(queue) = queue.filter(|_| survey.access.can_write() && !survey.is_past) {
         let policy = survey.policies.get(Some(queue), Some(State::Queued));
-        let hold = CommandLine::new("policy set").argument("hold=true");
+        let hold = CommandLine::new("policy set").argument("hold=true").option("--queue", queue);
         let retry = CommandLine::new("retry")
             .option("--since", policy.wait_after.exact())
             .option("--reason", "cause mended")
-            .flag("--dry-run");
+            .flag("--dry-run")
+            .option("--queue", Patterns::escape(queue.as_str()));
         let commands = (!policy.hold).then_some(hold).into_iter().chain([retry]);
-        next.extend(commands.map(|command| survey.source.aim(command.option("--queue", queue))));
+        next.extend(commands.map(|command| survey.source.aim(command)));
     }
     next
 }

@@ -111,7 +111,7 @@ pub fn commands(queues: &[QueueSuggestions], source: &Source, access: Access) ->
             queue.suggestions.iter().map(|it| format!("{}={}", it.key, it.suggested.value));
         let set =
             settings.fold(CommandLine::new("policy set"), |set, setting| set.argument(&setting));
-        source.aim(queue.queue.iter().fold(set, |set, name| set.option("--queue", name)))
+        source.aim(set.option_if("--queue", queue.queue.as_ref()))
     };
     let sets: Vec<_> =
         queues.iter().filter(|queue| !queue.suggestions.is_empty()).map(set).collect();

@@ -116,7 +116,7 @@ impl Survey {
         });
         let runs = judged.collect();
         let mut notes = policies.notes();
-        notes.extend(policies.holds().into_iter().map(|queue| hold_note(&source, queue)));
+        notes.extend(policies.holds().into_iter().map(|queue| hold_note(&source, access, queue)));
         Self {
             source,
             access,
@@ -172,6 +172,10 @@ impl Survey {
 
     pub fn place(&self) -> RunSource<'_> {
         RunSource::new(&self.source, self.access)
+    }
+
+    pub fn effects(&self, run: &Judged) -> Vec<EffectReport> {
+        report::effects(self.place(), &run.facts, self.now, &self.policies.of(&run.facts.row))
     }
 
     pub fn report(&self, run: &Judged) -> RunReport {
@@ -244,12 +248,19 @@ pub fn latest(now: Time, is_past: bool) -> Time {
     if is_past { now } else { now + Time::SKEW }
 }
 
-fn hold_note(source: &Source, queue: Option<&Queue>) -> String {
-    let lift = CommandLine::new("policy unset").argument("hold");
-    let lift =
-        source.aim(queue.into_iter().fold(lift, |lift, queue| lift.option("--queue", queue)));
+fn hold_note(source: &Source, access: Access, queue: Option<&Queue>) -> String {
     let place = queue.map(|queue| format!(" in queue {queue}")).unwrap_or_default();
-    format!("claims are on hold{place}; `{lift}` lets them go on")
+    let mut configured = source.mapping.iter().flat_map(|mapping| &mapping.policy.0);
+    if access.is_snapshot() {
+        format!("claims were on hold{place}")
+    } else if configured.any(|(scope, it)| it.key() == "hold" && scope.queue.as_ref() == queue) {
+        format!(
+            "the configuration sets `hold`{place}, which stops only the workers that read it; take it out there to lift it"
+        )
+    } else {
+        let lift = CommandLine::new("policy unset").argument("hold").option_if("--queue", queue);
+        format!("claims are on hold{place}; `{}` lets them go on", source.aim(lift))
+    }
 }
 
 /// The runs that `is_wanted` chooses, by verdict and then by how long each has stood still.

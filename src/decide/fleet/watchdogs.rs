@@ -83,6 +83,10 @@ pub fn describe(backlog: &Undelivered) -> String {
     )
 }
 
+pub fn test_receivers(source: &Source) -> CommandLine {
+    source.aim_with_receivers(CommandLine::new("watch").flag("--test"))
+}
+
 pub fn undelivered(surveys: &[Survey], fleet: &Fleet) -> Vec<Finding> {
     let finding = |backlog: &Undelivered| {
         let holds =
@@ -97,12 +101,15 @@ pub fn undelivered(surveys: &[Survey], fleet: &Fleet) -> Vec<Finding> {
                     .option("--receiver", &backlog.receiver),
             )
         });
+        // `watch --test` tries only configured receivers, and refuses to run with none.
+        let test = surveys.first().filter(|_| order == BacklogOrder::Resend);
+        let test = test.map(|survey| test_receivers(&survey.source));
         Finding {
             code: FindingCode::AlertsUndelivered,
             message: format!("alerts undelivered: {}", describe(backlog)).into(),
             source: None,
             numbers: Numbers::Undelivered(backlog.clone()),
-            next: [CommandLine::new("watch").flag("--test")].into_iter().chain(resend).collect(),
+            next: test.into_iter().chain(resend).collect(),
         }
     };
     fleet.undelivered.iter().filter(|backlog| outbox::is_overdue(backlog)).map(finding).collect()

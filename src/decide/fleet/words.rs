@@ -52,5 +52,5 @@ pub fn of_queue(
 
 pub fn status_of(source: &Source, queue: Option<&Queue>) -> CommandLine {
     let status = source.aim(CommandLine::new("status"));
-    queue.iter().fold(status, |status, name| status.option("--queue", name))
+    status.option_if("--queue", queue.map(|name| Patterns::escape(name.as_str())))
 }

@@ -1,9 +1,35 @@
-//! The commands to paste next.
+//! The commands to paste next, and what to make sure of before pasting them.
 
+pub mod preview;
+
+use self::preview::Preview;
 use super::progress;
 use super::verdict::Judgement;
 use crate::decide::engine::sending;
 use crate::model::*;
+
+const MAY_APPROVE: &str = "This run may be waiting for a person's approval, which `resume` would stand in for. \
+    First make sure that what it needs has been done.";
+const ANSWER_MAY_APPROVE: &str =
+    "An answer may approve what this run asked for. Read its question first, then give one answer.";
+
+#[derive(Default)]
+pub struct Advice {
+    pub next: Vec<CommandLine>,
+    pub caution: Option<String>,
+}
+
+impl Advice {
+    fn of(command: CommandLine) -> Self {
+        Self { next: vec![command], caution: None }
+    }
+
+    /// Adds sentences to the caution.
+    fn warning(self, text: Option<impl Into<String>>) -> Self {
+        let parts = self.caution.into_iter().chain(text.map(Into::into));
+        Self { caution: parts.reduce(|first, second| format!("{first} {second}")), ..self }
+    }
+}
 
 /// Where a run lives, and whether runwatch can write there.
 #[derive(Clone, Copy)]
@@ -19,42 +45,77 @@ impl<'a> RunSource<'a> {
         Self { source, access, needs_force: false }
     }
 
-    /// Where runwatch cannot write.
-    fn instead(&self, facts: &Facts) -> Vec<CommandLine> {
-        vec![
-            own_command(facts).map_or_else(|| self.command("history", facts), CommandLine::foreign),
-        ]
-    }
-
     pub fn command(&self, subcommand: &str, facts: &Facts) -> CommandLine {
         self.source.about(subcommand, facts.row.id.as_str())
     }
 
-    /// Writes, after the `init` that they need; none where they could only be refused.
-    fn writes(&self, facts: &Facts, commands: Vec<CommandLine>, reason: &str) -> Vec<CommandLine> {
-        let is_open = match &facts.engine {
-            Some(engine) => engine.actions.is_on() || !facts.effects.is_empty(),
-            None => self.access.layout != Layout::Mapped && !self.access.is_snapshot(),
-        };
-        let Some(fence) = facts.fence().filter(|_| is_open) else {
-            return self.instead(facts);
+    /// Whether a write can reach the run, if need be after `init`.
+    fn takes_writes(&self, facts: &Facts) -> bool {
+        facts.engine.is_some()
+            || (self.access.layout != Layout::Mapped && !self.access.is_snapshot())
+    }
+
+    /// Fenced writes, after the `init` that they need. With no write to suggest, the run's history.
+    fn writes(&self, facts: &Facts, commands: Vec<CommandLine>, reason: &str) -> Advice {
+        let Some(fence) = facts.fence().filter(|_| !commands.is_empty()) else {
+            return Advice::of(self.command("history", facts));
         };
         let init = (self.access.layout == Layout::Plain)
             .then(|| self.source.aim(CommandLine::new("init")));
         let fenced =
             |command: CommandLine| command.option("--expect", fence).option("--reason", reason);
-        init.into_iter().chain(commands.into_iter().map(fenced)).collect()
+        let next = init.into_iter().chain(commands.into_iter().map(fenced)).collect();
+        Advice { next, caution: None }
     }
 }
 
-/// Of an engine to which runwatch does not write. To end a run repeats nothing, so that comes first.
-fn own_command(facts: &Facts) -> Option<String> {
-    let requeue = || sending::pasted(facts, Operation::Requeue).filter(|_| facts.is_working());
-    sending::pasted(facts, Operation::Cancel).or_else(requeue)
+/// What an operator can do about a run.
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+enum Remedy {
+    #[strum(serialize = "lease revoke")]
+    Revoke,
+    Pause,
+    Resume,
+    Cancel,
 }
 
-/// For a run whose worker may be stuck, and not gone.
-pub fn caution(facts: &Facts, judged: &Judgement) -> Option<String> {
+impl Remedy {
+    fn act(self) -> OperatorAct {
+        match self {
+            Self::Revoke => OperatorAct::Revoke { retry_safe: false },
+            Self::Pause => OperatorAct::Pause { retry_safe: false },
+            Self::Resume => OperatorAct::Resume { answer: None },
+            Self::Cancel => OperatorAct::Cancel,
+        }
+    }
+}
+
+fn worker_name(worker: Option<&WorkerId>) -> String {
+    worker.map_or_else(|| "the worker that had this run".to_owned(), |it| format!("worker {it}"))
+}
+
+fn stop_first(facts: &Facts) -> String {
+    let ended = || facts.ended_lease()?.owner.worker.as_ref();
+    format!("First make sure that {} has stopped.", worker_name(facts.lease_owner().or_else(ended)))
+}
+
+pub fn for_run(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
+    let facts = run.facts;
+    // What would have helped then may do harm now.
+    if let Some(past) = &facts.past {
+        let history = place.command("history", facts).option("--at", past.at);
+        return if judged.verdict.needs_attention() {
+            Advice::of(history)
+        } else {
+            Advice::default()
+        };
+    }
+    by_verdict(place, run, judged).warning(about_old_worker(facts, judged))
+}
+
+/// For a run on an engine whose worker may be stuck, and not gone.
+fn about_old_worker(facts: &Facts, judged: &Judgement) -> Option<String> {
     let actions = &facts.engine.as_ref()?.actions;
     let has_worker = (facts.is_working() && judged.verdict.needs_attention())
         || judged.verdict == Verdict::NeedsReconcile;
@@ -62,40 +123,18 @@ pub fn caution(facts: &Facts, judged: &Judgement) -> Option<String> {
     Some(format!("{}{check}", actions.old_worker.as_ref().filter(|_| has_worker)?))
 }
 
-/// What an engine can do in its place, where it cannot do that.
-fn in_place_of(subcommand: &'static str, facts: &Facts) -> Option<&'static str> {
-    let Some(actions) = facts.engine.as_ref().map(|engine| &engine.actions) else {
-        return Some(subcommand);
-    };
-    let cancel = actions.cancel.as_ref().map(|_| "cancel");
-    match (subcommand, facts.state()) {
-        (_, Some(State::Blocked)) | ("cancel", _) => cancel,
-        ("pause", _) if actions.hold.is_none() => cancel,
-        ("resume", _) if actions.requeue.is_none() => cancel,
-        _ => Some(subcommand),
-    }
-}
-
-pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<CommandLine> {
-    // What would have helped then may do harm now.
-    if let Some(past) = &facts.past {
-        let history = place.command("history", facts).option("--at", past.at);
-        return judged.verdict.needs_attention().then_some(history).into_iter().collect();
-    }
-    let write = |subcommand, cause: String| {
-        let reason = format!("{}: {cause}", judged.verdict);
-        match in_place_of(subcommand, facts) {
-            Some(subcommand) => {
-                let command = place.command(subcommand, facts);
-                let is_forced = place.needs_force && subcommand == "lease revoke";
-                place.writes(
-                    facts,
-                    vec![if is_forced { command.flag("--force") } else { command }],
-                    &reason,
-                )
-            }
-            None => place.instead(facts),
+fn by_verdict(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
+    let facts = run.facts;
+    let write = |remedy, cause: &str| match facts.engine.as_ref() {
+        Some(engine) if !engine.actions.is_on() && judged.verdict.needs_attention() => {
+            engines_command(facts, &engine.actions, remedy)
+                .unwrap_or_else(|| Advice::of(place.command("history", facts)))
         }
+        _ => own_command(place, run, remedy, &format!("{}: {cause}", judged.verdict)),
+    };
+    let resume = |cause: &str| match progress::needs_answer(facts) {
+        true => answers(place, run),
+        false => write(Remedy::Resume, cause),
     };
     let quiet = judged.progress_age.unwrap_or_default();
     let waited = judged.waited.unwrap_or_default();
@@ -103,81 +142,149 @@ pub fn for_run(place: RunSource, facts: &Facts, judged: &Judgement) -> Vec<Comma
     let can_resume =
         facts.lease_owner().is_none() && !progress::would_repeat(facts) && !is_engines_wait;
     match judged.verdict {
-        Verdict::NeedsReconcile => vec![place.command("reconcile", facts)],
+        Verdict::NeedsReconcile => Advice::of(place.command("reconcile", facts)),
         _ if facts.effects.iter().any(|effect| effect.conflict) => {
-            vec![place.command("reconcile", facts)]
+            Advice::of(place.command("reconcile", facts))
         }
         Verdict::Waiting if judged.is_held_up => {
             let run = facts.waits_on().map(|end| &end.run_id).or(facts.awaits().first());
-            run.map(|run| place.source.about("status", run.as_str())).into_iter().collect()
+            run.map(|run| Advice::of(place.source.about("status", run.as_str())))
+                .unwrap_or_default()
         }
         Verdict::Stalled if !facts.is_leased() => {
-            write("resume", format!("what it waited for ended {quiet} ago"))
+            resume(&format!("what it waited for ended {quiet} ago"))
         }
-        Verdict::Dead => write("lease revoke", format!("owner down, no progress for {quiet}")),
-        Verdict::Stalled => write("lease revoke", format!("no progress for {quiet}")),
+        Verdict::Dead => write(Remedy::Revoke, &format!("owner down, no progress for {quiet}")),
+        Verdict::Stalled => write(Remedy::Revoke, &format!("no progress for {quiet}")),
         // Another worker would most likely do the same again, so a person should look first.
-        Verdict::Looping => write("pause", "it repeats itself".to_owned()),
+        Verdict::Looping => write(Remedy::Pause, "it repeats itself"),
         Verdict::Churning => {
-            write("pause", format!("{} claims with nothing new", judged.tally.claims))
+            write(Remedy::Pause, &format!("{} claims with nothing new", judged.tally.claims))
         }
-        Verdict::OverBudget if facts.is_working() => write("pause", "it does not end".to_owned()),
-        Verdict::OverBudget => write("cancel", "it does not end".to_owned()),
+        Verdict::OverBudget if facts.is_working() => write(Remedy::Pause, "it does not end"),
+        Verdict::OverBudget => write(Remedy::Cancel, "it does not end"),
         Verdict::Overdue | Verdict::Waiting
             if facts.engine.is_some() && progress::would_repeat(facts) =>
         {
-            write("cancel", "its effect was applied".to_owned())
-        }
-        Verdict::Parked | Verdict::Overdue | Verdict::Waiting
-            if can_resume && progress::needs_answer(facts) =>
-        {
-            let answer = |json| place.command("resume", facts).option("--answer", json);
-            place.writes(facts, vec![answer("true"), answer("false")], "answered")
+            write(Remedy::Cancel, "its effect was applied")
         }
         Verdict::Parked | Verdict::Overdue | Verdict::Waiting if can_resume => {
-            write("resume", format!("cleared after {waited}"))
+            resume(&format!("cleared after {waited}"))
         }
         Verdict::Parked | Verdict::Overdue | Verdict::Waiting | Verdict::Unreadable => {
-            vec![place.command("history", facts)]
+            Advice::of(place.command("history", facts))
         }
-        Verdict::Ok | Verdict::Queued | Verdict::Done => Vec::new(),
+        Verdict::Ok | Verdict::Queued | Verdict::Done => Advice::default(),
     }
 }
 
-/// A pause that its engine knows nothing of would not keep the work from being repeated.
-fn in_place_of_pause(facts: &Facts) -> Then {
-    let can_only_end = |engine: &&InEngine| {
-        engine.is_loose() && engine.actions.is_on() && engine.actions.cancel.is_some()
+/// The runwatch command for `wanted`. An engine that cannot do that may still be able to cancel the run.
+fn own_command(place: RunSource, run: Preview, wanted: Remedy, reason: &str) -> Advice {
+    let facts = run.facts;
+    let is_blocked = facts.state() == Some(State::Blocked);
+    let remedies = match facts.engine {
+        // Only the engine can end a wait, so a hold would lead nowhere.
+        Some(_) if is_blocked => &[Remedy::Cancel][..],
+        Some(_) => &[wanted, Remedy::Cancel],
+        None => &[wanted],
     };
-    facts.engine.as_deref().filter(can_only_end).map_or(Then::Pause, |_| Then::Cancel)
+    let mut ways = remedies.iter().flat_map(|remedy| [(*remedy, false), (*remedy, true)]);
+    let Some((remedy, owner_stopped)) = ways.find(|(remedy, owner_stopped)| {
+        place.takes_writes(facts) && run.accepts(&remedy.act(), *owner_stopped)
+    }) else {
+        return Advice::of(place.command("history", facts));
+    };
+    let command = place
+        .command(remedy.into(), facts)
+        .flag_if(place.needs_force && remedy == Remedy::Revoke, "--force")
+        .flag_if(owner_stopped, "--owner-stopped");
+    let may_approve = remedy == Remedy::Resume && is_blocked && facts.awaits().is_empty();
+    place
+        .writes(facts, vec![command], reason)
+        .warning(may_approve.then_some(MAY_APPROVE))
+        .warning(owner_stopped.then(|| stop_first(facts)))
+}
+
+fn answers(place: RunSource, run: Preview) -> Advice {
+    let facts = run.facts;
+    let act = OperatorAct::Resume { answer: Some(Detail::of(&serde_json::Value::Bool(true))) };
+    if !place.takes_writes(facts) || !run.accepts(&act, false) {
+        return Advice::of(place.command("history", facts));
+    }
+    let answer = |json| place.command("resume", facts).option("--answer", json);
+    place
+        .writes(facts, vec![answer("true"), answer("false")], "answered")
+        .warning(Some(ANSWER_MAY_APPROVE))
+}
+
+/// The command of an engine to which runwatch does not write. A cancel repeats nothing, so it is preferred.
+fn engines_command(facts: &Facts, actions: &Actions, wanted: Remedy) -> Option<Advice> {
+    let pasted = |operation| sending::pasted(facts, operation).map(CommandLine::foreign);
+    if let Some(cancel) = pasted(Operation::Cancel) {
+        return Some(Advice::of(cancel));
+    }
+    // A run that should be paused or cancelled may be at work, and a requeue would start it a second time.
+    let requeue = pasted(Operation::Requeue).filter(|_| wanted == Remedy::Revoke)?;
+    Some(Advice::of(requeue).warning((actions.fences != Some(true)).then(|| stop_first(facts))))
 }
 
 /// One command for each thing that the operator may find out.
-pub fn for_effect(place: RunSource, facts: &Facts, effect: &Effect) -> Vec<CommandLine> {
+pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
+    let facts = run.facts;
     if facts.is_in_flight(effect) && !effect.conflict {
-        return Vec::new();
+        return Advice::default();
     }
-    let record = |outcome: &str| {
-        let mut command = place.command("reconcile", facts).option("--outcome", outcome);
-        command = match &effect.key {
-            Some(key) => command.option("--effect", key),
-            None if facts.effects.len() > 1 => command.flag("--unnamed"),
-            None => command,
-        };
-        if effect.conflict { command.flag("--amend") } else { command }
-    };
+    if !place.takes_writes(facts) {
+        return Advice::of(place.command("history", facts));
+    }
     let moves_on = !facts.is_leased() && !facts.is_final();
-    let applied = match effect.key {
-        // Pausing is the one choice that can neither repeat the work nor call it done.
-        None if moves_on => record("applied").option("--then", in_place_of_pause(facts)),
-        _ => record("applied"),
+    let decides_where = effect.key.is_none() && moves_on;
+    if decides_where && facts.effects.iter().any(|it| it.key.is_some() && it.is_unsettled()) {
+        return Advice::default().warning(Some("Settle the other effects of this run first."));
+    }
+    let record = |conclusion, destinations: &[Option<Then>], owner_stopped| {
+        let found = |then| Reconciliation {
+            effect: effect.key.clone().into(),
+            conclusion,
+            evidence: None,
+            then,
+            // A read does not load all that the write consults to tell whether the worker has stopped.
+            owner_stopped: true,
+            amend: effect.conflict,
+        };
+        let is_accepted =
+            |then: &&Option<Then>| run.accepts(&OperatorAct::Reconcile(found(**then)), false);
+        let then = destinations.iter().find(is_accepted)?;
+        let command = place.command("reconcile", facts).option("--outcome", conclusion);
+        let command = command
+            .option_if("--effect", effect.key.as_ref())
+            .flag_if(effect.key.is_none() && facts.effects.len() > 1, "--unnamed")
+            .flag_if(effect.conflict, "--amend")
+            .option_if("--then", *then);
+        Some(command.flag_if(owner_stopped, "--owner-stopped"))
     };
-    let cannot_requeue =
-        facts.engine.as_ref().is_some_and(|engine| engine.actions.requeue.is_none()) && moves_on;
-    let not_applied = if cannot_requeue {
-        record("not-applied").option("--then", "pause")
-    } else {
-        record("not-applied")
+    let (pause, cancel) = (Some(Then::Pause), Some(Then::Cancel));
+    // Pausing neither repeats the work nor calls it done, but only if the run's engine knows of the pause.
+    let if_applied = match facts.engine.as_deref().is_some_and(InEngine::is_loose) {
+        _ if !decides_where => &[None][..],
+        true => &[cancel, pause],
+        false => &[pause, cancel],
     };
-    place.writes(facts, vec![applied, not_applied], "checked the outside system")
+    let owner = effect.owner.as_ref();
+    let may_act = !owner.is_some_and(has_ended);
+    let applied = record(Conclusion::Applied, if_applied, false);
+    let not_applied = record(Conclusion::NotApplied, &[None, pause], may_act);
+    let caution = (may_act && not_applied.is_some()).then(|| {
+        let worker = worker_name(owner.and_then(|owner| owner.worker.as_ref()));
+        format!(
+            "Before you look, make sure that {worker} has stopped: while it runs, it may still act."
+        )
+    });
+    let commands = applied.into_iter().chain(not_applied).collect();
+    place.writes(facts, commands, "checked the outside system").warning(caution)
+}
+
+/// Whether every process of that owner is known to be gone.
+fn has_ended(owner: &Owner) -> bool {
+    owner.processes().next().is_some() && owner.processes().all(|it| it.status.has_ended())
 }

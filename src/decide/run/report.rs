@@ -1,6 +1,7 @@
 //! Turns facts and a judgement into reports.
 
-use super::advice::{self, RunSource};
+use super::advice::preview::Preview;
+use super::advice::{self, Advice, RunSource};
 use super::session;
 use super::summary::summary;
 use super::verdict::{Judgement, judge, stall_mark};
@@ -27,6 +28,7 @@ pub fn judged_run(
         began_at: effect.began_at,
         in_flight: facts.is_in_flight(effect),
     });
+    let Advice { next, caution } = advice::for_run(place, Preview { facts, now, policy }, judged);
     RunReport {
         source: place.source.name.clone(),
         run_id: row.id.clone(),
@@ -83,16 +85,18 @@ pub fn judged_run(
         marked_stalled_at: stall_mark(facts, policy).map(|mark| mark.at),
         open_effects: open.collect(),
         warnings: warnings(facts, judged, now),
-        next: advice::for_run(place, facts, judged),
-        caution: advice::caution(facts, judged),
+        next,
+        caution,
     }
 }
 
 /// The run's unsettled effects.
-pub fn effects(place: RunSource, facts: &Facts) -> Vec<EffectReport> {
+pub fn effects(place: RunSource, facts: &Facts, now: Time, policy: &Policy) -> Vec<EffectReport> {
     let unsettled = facts.effects.iter().filter(|effect| effect.is_unsettled());
     let reports = unsettled.map(|effect| {
         let owner = effect.owner.as_ref();
+        let Advice { next, caution } =
+            advice::for_effect(place, Preview { facts, now, policy }, effect);
         EffectReport {
             source: place.source.name.clone(),
             run_id: facts.row.id.clone(),
@@ -109,7 +113,8 @@ pub fn effects(place: RunSource, facts: &Facts) -> Vec<EffectReport> {
             late_results: effect.late_results.clone(),
             boundary: progress::boundary(facts),
             fence: facts.fence(),
-            next: advice::for_effect(place, facts, effect),
+            next,
+            caution,
         }
     });
     reports.collect()

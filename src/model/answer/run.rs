@@ -66,7 +66,7 @@ pub struct RunReport {
     pub open_effects: Vec<OpenEffect>,
     pub warnings: Vec<Warning>,
     pub next: Vec<CommandLine>,
-    /// What to know before following `next`, on an engine.
+    /// What to make sure of before running a command of `next`.
     pub caution: Option<String>,
 }
 
@@ -198,6 +198,8 @@ pub struct EffectReport {
     pub boundary: Option<Boundary>,
     pub fence: Option<Fence>,
     pub next: Vec<CommandLine>,
+    /// What to make sure of before running a command of `next`.
+    pub caution: Option<String>,
 }
 
 /// The answer of `status RUN` and `lease show RUN`.

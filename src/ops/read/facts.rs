@@ -155,6 +155,7 @@ impl<'a> Loader<'a> {
                 overlay::lay_over(
                     &mut run.facts,
                     &Arc::new(self.tx.actions().clone()),
+                    self.tx.address(),
                     entry.clone(),
                 )
             });
@@ -201,7 +202,7 @@ impl<'a> Loader<'a> {
             (self.ledger_entries(None), Arc::new(self.tx.actions().clone()));
         for Loaded { facts, .. } in runs.iter_mut() {
             let entry = entries.remove(&facts.row.id);
-            overlay::lay_over(facts, &actions, entry);
+            overlay::lay_over(facts, &actions, self.tx.address(), entry);
         }
         for id in entries.iter().filter(|(_, entry)| entry.is_open()).map(|(id, _)| id) {
             if let Some(mut run) = self.row(id)?.filter(|run| effects::is_open(&run.facts)) {

@@ -20,7 +20,7 @@ pub fn only<T>(
             Code::AmbiguousRun,
             format!("run {id} is in more than one database: {}", names.join(", ")),
         )
-        .hint(format!("choose one, such as --db {}", shell_word(&source(&hits[0]).argument))));
+        .hint(format!("choose one, such as {}", source(&hits[0]).flags())));
     }
     hits.pop().ok_or_else(|| match reading.problems() {
         [] => {
@@ -66,7 +66,7 @@ pub fn source_of(sources: &Sources, id: &RunId) -> Result<Source> {
         let message =
             format!("run {id} is in {name}, but may also be in what was not read: {gaps}");
         return Err(Error::new(Code::Incomplete, message)
-            .hint(format!("if that is the one, pass --db {}", shell_word(&source.argument))));
+            .hint(format!("if that is the one, pass {}", source.flags())));
     }
     Ok(source)
 }

@@ -3,7 +3,6 @@
 use super::pass::{About, Pass, about};
 use crate::decide::change::watchdog::{deed, is_announced};
 use crate::decide::fleet::survey::{Judged, Survey};
-use crate::decide::run::report;
 use crate::decide::watchdog::plan::{self, Task};
 use crate::decide::watchdog::strays::ProcessId;
 use crate::host::shell;
@@ -269,9 +268,7 @@ impl Pass<'_> {
         run: &Judged,
         key: Option<EffectKey>,
     ) -> Result<bool> {
-        let effect = report::effects(survey.place(), &run.facts)
-            .into_iter()
-            .find(|effect| effect.key == key);
+        let effect = survey.effects(run).into_iter().find(|effect| effect.key == key);
         let (Some(effect), Some(command)) = (effect, &self.options.config.probe_effect) else {
             return Ok(false);
         };

@@ -57,6 +57,7 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
         schema.access.layout = Layout::Mapped;
     }
     schema.access.taken_at = taken_at;
+    schema.address = address(source, &schema.mapping).into();
     if schema.access.can_write() && !schema.has_live_index {
         let init = source.aim(CommandLine::new("init"));
         schema.notes.push(format!(
@@ -64,6 +65,16 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
         ));
     }
     Ok(schema)
+}
+
+fn address(source: &Source, mapping: &Mapping) -> EngineAddress {
+    let url = match &source.location {
+        Location::File(path) => {
+            format!("sqlite:///{}", std::path::absolute(path).unwrap_or(path.clone()).display())
+        }
+        server => server.to_string(),
+    };
+    EngineAddress { url, schema: mapping.schema.clone() }
 }
 
 fn only_engine(driver: &dyn Driver, source: &Source, found: Vec<Mapping>) -> Result<Mapping> {

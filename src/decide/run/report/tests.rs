@@ -74,20 +74,24 @@ fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
     let offered = |scene: &Scene| {
         let source = Source::at("d");
         let place = RunSource::new(&source, ADOPTED);
-        let commands =
-            effects(place, &scene.facts).into_iter().flat_map(|effect| brief(&effect.next));
+        let commands = effects(place, &scene.facts, scene.now, &scene.policy)
+            .into_iter()
+            .flat_map(|effect| brief(&effect.next));
         commands.map(|line| line.replace("reconcile r --outcome ", "")).collect::<Vec<_>>()
     };
     let mut scene = Scene::at(State::Unknown);
-    assert_eq!(offered(&scene), ["applied --then pause", "not-applied"]);
+    assert_eq!(offered(&scene), ["applied --then pause", "not-applied --owner-stopped"]);
     scene.operate(OperatorAct::Cancel);
-    assert_eq!(offered(&scene), ["applied", "not-applied"]);
+    assert_eq!(offered(&scene), ["applied", "not-applied --owner-stopped"]);
 
     let mut scene = Scene::executing();
     scene.work(begin("pay"));
     assert!(offered(&scene).is_empty(), "its worker may still report it");
     scene.operate(REVOKE);
-    assert_eq!(offered(&scene), ["applied --effect pay", "not-applied --effect pay"]);
+    assert_eq!(
+        offered(&scene),
+        ["applied --effect pay", "not-applied --effect pay --owner-stopped"]
+    );
     scene.operate(OperatorAct::Reconcile(found(Conclusion::NotApplied)));
     assert!(offered(&scene).is_empty());
     scene.refusal(Command::Worker { token: Token(1), act: end("pay", Outcome::Applied) });
@@ -96,11 +100,7 @@ fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
     scene.operate(REVOKE);
     assert_eq!(
         offered(&scene),
-        [
-            "applied --effect pay --amend",
-            "not-applied --effect pay --amend",
-            "applied --unnamed --then pause",
-            "not-applied --unnamed",
-        ]
+        ["applied --effect pay --amend", "not-applied --effect pay --amend --owner-stopped",],
+        "the unnamed effect can only be settled last"
     );
 }

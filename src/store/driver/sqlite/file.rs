@@ -105,12 +105,12 @@ fn inspect(path: &Path, intent: Intent) -> Result<Metadata> {
     let metadata = fs::metadata(path).map_err(|error| io_error(path, &error))?;
     let foreign =
         |message: &str, hint: String| Err(Error::new(Code::NotARunDatabase, message).hint(hint));
-    let quoted = || shell_word(&path.to_string_lossy());
     if metadata.is_dir() {
-        let glob = shell_word(&path.join("*.db").to_string_lossy());
+        let folder = glob::Pattern::escape(&path.to_string_lossy());
+        let glob = shell_option("--db", Path::new(&folder).join("*.db").display());
         return foreign(
             "this is a directory, not a database file",
-            format!("name the file, or a glob such as --db {glob}"),
+            format!("name the file, or a glob such as {glob}"),
         );
     }
     if !metadata.is_file() {
@@ -120,7 +120,7 @@ fn inspect(path: &Path, intent: Intent) -> Result<Metadata> {
     if metadata.len() == 0 {
         let hint = match has_wal_content(path) {
             true => "a -wal file beside it still holds data: copy both somewhere safe, then restore the database".to_owned(),
-            false => format!("check --db, or make it a run database with `runwatch init --db {}`", quoted()),
+            false => format!("check --db, or make it a run database with `runwatch init {}`", shell_option("--db", path.display())),
         };
         return foreign("the file is empty (0 bytes)", hint);
     }
@@ -176,8 +176,8 @@ fn io_error(path: &Path, error: &io::Error) -> Error {
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
             Error::new(Code::Missing, "no such file").hint(format!(
                 "name the database with --db or RUNWATCH_DB, \
-             or make a new one with `runwatch init --db {}`",
-                shell_word(&shown),
+             or make a new one with `runwatch init {}`",
+                shell_option("--db", &shown),
             ))
         }
         io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
