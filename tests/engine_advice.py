@@ -91,7 +91,9 @@ def graphile_worker(stage: Scene) -> None:
             f"""SELECT "Background".add_job('build_report', queue_name => '{queue}', max_attempts => {attempts})"""
         )
     stage.start("node", "jobs.mjs", "build_report", **env)
-    attempts = """SELECT string_agg(attempts::text, ' ' ORDER BY id) FROM "Background".jobs WHERE locked_at IS NOT NULL"""
+    attempts = (
+        """SELECT string_agg(attempts::text, ' ' ORDER BY id) FROM "Background".jobs WHERE locked_at IS NOT NULL"""
+    )
     operator.wait_for(attempts, "1 1 1 1")
     neighbour = """SELECT j, q FROM "Background"._private_jobs j, "Background"._private_job_queues q
                    WHERE j.id = 3 AND q.id = j.job_queue_id"""
@@ -178,7 +180,7 @@ def hung():
     time.sleep(3600)
 
 if __name__ == "__main__":
-    hung.serve(name="served")
+    hung() if "ALONE" in os.environ else hung.serve(name="served")
 """
 
 
@@ -199,6 +201,16 @@ def prefect(stage: Scene) -> None:
     operator.wait_for(states, "CANCELLED CANCELLED RUNNING")
     pids = (stage.folder / "pids").read_text().split()
     wait_until("one process is left", lambda: sum(map(is_running, pids)) == 1)
+    # A flow whose process has died, and that has no runner.
+    alone = stage.start(sys.executable, "work.py", ALONE="1")
+    query = "SELECT id FROM flow_run WHERE deployment_id IS NULL AND state_type = 'RUNNING'"
+    wait_until("it runs", lambda: operator.sql(query))
+    run = operator.sql(query)
+    kill(alone)
+    operator.paste(operator.advice(run))
+    print(operator.sql(f"SELECT state_type FROM flow_run WHERE id = '{run}'"))
+    operator.paste(operator.advice(run))
+    assert operator.sql("SELECT count(*) FROM flow_run WHERE state_type = 'RUNNING'") == "1"
 
 
 def is_running(pid: str) -> bool:

@@ -90,9 +90,9 @@ def drill(runwatch: Path, engine: str, has_paid: bool) -> None:
                 paste(line)
             recording.kill(old)
         else:
-            assert "--owner-stopped" in paste(not_applied, exits=6)
+            assert "--owner-stopped" in paste(not_applied.replace(" --owner-stopped", ""), exits=6)
             recording.kill(old)
-            paste(not_applied + " --owner-stopped")
+            paste(not_applied)
         scene.start(sys.executable, Path(__file__).resolve(), "worker", engine, url, "later")
         recording.wait_until("it has ended", lambda: status()["verdict"] == "done")
         # Long enough for a new worker to recover whatever it takes for its own.

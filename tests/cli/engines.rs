@@ -1,6 +1,7 @@
 //! Other systems' databases. The fixtures were written by the real programs.
 #![cfg(feature = "postgres")]
 
+mod advice;
 mod cut_short;
 mod d1;
 mod draft;

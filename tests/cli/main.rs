@@ -1,6 +1,7 @@
 //! Drives the built binary from outside, on real databases. One test binary keeps linking short.
 
 mod admin;
+mod advice;
 #[path = "../common/mod.rs"]
 mod common;
 mod engines;

@@ -127,7 +127,7 @@ fn a_tree_is_stopped_through_runs_that_have_ended(bench: &Bench) {
     bench.operate(0, "cancel top");
     let orphaned = bench.json(1, "stalled")["findings"][0].take();
     assert_has(&orphaned, json!({"code": "orphaned", "parent_run_id": "top", "run_ids": ["own"]}));
-    bench.shell(&format!("{} --yes", orphaned["next"][0].as_str().unwrap())).exits(0);
+    bench.shell(&orphaned["next"][0].as_str().unwrap().replace("--dry-run", "--yes")).exits(0);
     assert_eq!(each(&bench.ok("status")["runs"], "run_id"), ["other"]);
     let told = std::collections::BTreeSet::from_iter(each(
         &bench.ok("history top --tree")["events"],

@@ -13,7 +13,7 @@ fn a_worker_whose_clock_is_ahead_is_not_known_to_have_stopped() {
     plain.beat("w", -HOUR, "r");
     world.ok("init");
     world.operate(0, "lease revoke r");
-    world.run("reconcile r").says("if w still runs");
+    world.run("reconcile r").says("make sure that worker w has stopped");
     world.operate(6, "reconcile r --outcome not-applied");
 }
 
