@@ -73,8 +73,11 @@ impl Tx<'_> {
         }
         let rule = |Change { queue, state, name, value, .. }| {
             let setting = Setting::new(&name, &value?).map_err(|why| {
-                unreadable(why)
-                    .hint("upgrade runwatch, or remove the setting with `runwatch policy unset`")
+                let unset = CommandLine::new("policy unset").argument(&name);
+                let unset = unset.option_if("--queue", queue.as_ref()).option_if("--state", state);
+                unreadable(why).hint(format!(
+                    "upgrade runwatch, or remove the setting with `{unset}` on this database"
+                ))
             });
             Some(setting.map(|setting| (Scope { queue, state }, setting)))
         };
