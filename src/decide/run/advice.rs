@@ -8,7 +8,7 @@ use super::verdict::Judgement;
 use crate::decide::engine::sending;
 use crate::model::*;
 
-const MAY_APPROVE: &str = "This run may be waiting for a person's approval, which `resume` would stand in for. \
+const MAY_APPROVE: &str = "This run may be waiting for a person's approval, and resuming it lets the work go on. \
     First make sure that what it needs has been done.";
 const ANSWER_MAY_APPROVE: &str =
     "An answer may approve what this run asked for. Read its question first, then give one answer.";

@@ -42,6 +42,7 @@ fn view(world: &World, flags: &str) -> Value {
     let mut lists = [fleet["runs"].take(), fleet["findings"].take()];
     for item in lists.iter_mut().flat_map(|list| list.as_array_mut().unwrap()).chain([&mut one]) {
         item["next"].take();
+        item["caution"].take();
     }
     json!([fleet["fleet"], lists, one])
 }

@@ -102,7 +102,9 @@ fn suggested_commands_run_as_pasted_whatever_the_id() {
         let paste = |command: &str, heading: &str| {
             let shown = world.shell(&format!("COLUMNS=50 runwatch {command} -- {id}")).stdout;
             let (_, commands) = shown.rsplit_once(heading).expect(&shown);
-            // The first of two outcomes, where it offers both.
+            // After the caution, the first of two outcomes where it offers both.
+            let commands = &commands
+                [commands.find("\n  runwatch").filter(|_| heading == "found").unwrap_or(0)..];
             let chosen = commands.split("\n  runwatch reconcile").take(2).collect::<Vec<_>>();
             let script = chosen.join("\n  runwatch reconcile");
             world.shell(&format!("set -e; unset RUNWATCH_DB\n{script}")).exits(0);
