@@ -12,6 +12,7 @@ const REASON_CHARACTERS: usize = 200;
 pub struct Unheld<'a> {
     pub facts: &'a Facts,
     pub source: &'a Source,
+    pub access: Access,
     pub last_change: Option<LastChange>,
     /// The holds that apply to the run's queue.
     pub holds: Vec<Hold>,
@@ -60,7 +61,8 @@ impl Unheld<'_> {
     pub fn by_hold(&self) -> Option<Error> {
         let authors: Vec<_> = self.holds.iter().flat_map(|hold| &hold.actor).collect();
         let who = authors.first().map_or("an operator".to_owned(), ToString::to_string);
-        let notes = self.holds.iter().map(|hold| hold_note(self.source, hold.queue.as_ref()));
+        let notes =
+            self.holds.iter().map(|hold| hold_note(self.source, self.access, hold.queue.as_ref()));
         let hint = notes.reduce(|all, note| format!("{all}; {note}"))?;
         Some(Error::new(Code::Fenced, format!("{who} has put new work on hold")).hint(hint))
     }

@@ -201,6 +201,7 @@ impl Hook<'_> {
         Ok(Unheld {
             facts,
             source: self.source,
+            access: self.tx.access(),
             last_change: self.tx.last_change(&facts.row.id)?,
             holds: holds.collect::<Result<_>>()?,
             now: self.tx.now()?,

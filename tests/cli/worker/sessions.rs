@@ -18,9 +18,10 @@ impl Agent {
         if !world.path("claude").exists() {
             std::os::unix::fs::symlink("/bin/sh", world.path("claude")).unwrap();
         }
+        // A pipe or `$(…)` around the hook would put a short-lived process of the same name above it.
         let script = r#"while read -r event; do
-            said=$(echo "$event" | runwatch worker hook 2> /dev/null); code=$?
-            printf '%s %s\n' $code "$said"; done"#;
+            echo "$event" > event; runwatch worker hook < event > said 2> /dev/null
+            printf '%s %s\n' $? "$(cat said)"; done"#;
         let mut command = world.program(world.path("claude"));
         command.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped());
         Self { process: Running(command.spawn().unwrap()), calls: 0 }
