@@ -13,6 +13,7 @@ pub mod policy;
 pub mod probe;
 pub mod prune;
 pub mod read;
+pub mod restore;
 pub mod snapshot;
 pub mod suggest;
 pub mod watchdog;

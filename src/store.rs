@@ -81,7 +81,20 @@ impl Store {
         }
         let yields_to_writers =
             schema.is_mapped() && !schema.access.is_snapshot() && driver.reads_block_writers()?;
-        let store = Self {
+        let store = Self { yields_to_writers, ..Self::with_schema(source, driver, schema, intent) };
+        if intent != Intent::Read && (!store.schema.is_mapped() || store.access().is_snapshot()) {
+            store.require_writable()?;
+        }
+        Ok(store)
+    }
+
+    fn with_schema(
+        source: &Source,
+        driver: Box<dyn Driver>,
+        schema: Schema,
+        intent: Intent,
+    ) -> Self {
+        Self {
             source: source.clone(),
             driver,
             schema,
@@ -89,12 +102,8 @@ impl Store {
             beats_from: None,
             ledger: None,
             may_write: intent != Intent::Read,
-            yields_to_writers,
-        };
-        if intent != Intent::Read && (!store.schema.is_mapped() || store.access().is_snapshot()) {
-            store.require_writable()?;
+            yields_to_writers: false,
         }
-        Ok(store)
     }
 
     pub fn source(&self) -> &Source {

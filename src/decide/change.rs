@@ -9,6 +9,7 @@ mod enqueue;
 mod lease;
 pub mod operator;
 mod reconcile;
+pub mod restore;
 mod retry;
 pub mod row;
 mod step;
@@ -31,6 +32,9 @@ pub fn decide(
 ) -> Decision {
     let refuse = |error| Draft::new(facts, now, policy).into_decision(Err(error));
     let mut draft = Draft::new(facts, now, policy);
+    if let Err(error) = enqueue::refuse_if_pruned(facts, command) {
+        return refuse(error);
+    }
     if let Err(error) = engine::admit(facts, command, now) {
         return refuse(error);
     }
@@ -46,6 +50,7 @@ pub fn decide(
     let answer = match command {
         Command::Enqueue(new) => enqueue::enqueue(&mut draft, new, lookups),
         Command::Ack(ack) => watchdog::ack(&mut draft, ack),
+        Command::Restore { actor, token_gap } => restore::fence_out(&mut draft, actor, *token_gap),
         Command::Claim(claim) => worker::claim(&mut draft, claim),
         Command::Worker { token, act } if *token != fence.token => {
             return stale_worker(draft, *token, act);
@@ -127,13 +132,15 @@ fn stale_worker(mut draft: Draft, token: Token, act: &WorkerAct) -> Decision {
             action = Action::LateResult;
         }
         WorkerAct::BeginEffect { key, .. } => evidence["key"] = key.as_str().into(),
-        WorkerAct::Progress { kind, detail, .. } => {
-            evidence["kind"] = kind.to_string().into();
-            evidence["detail"] = detail.as_ref().map(Detail::value).into();
-        }
+        WorkerAct::Progress { kind, .. } => evidence["kind"] = kind.to_string().into(),
         _ => {}
     }
-    draft.evidence = Some(Detail::of(&evidence));
+    draft.evidence = Some(match act {
+        WorkerAct::Progress { detail, .. } => {
+            Detail::with_member(&evidence, "detail", detail.as_ref())
+        }
+        _ => Detail::of(&evidence),
+    });
     draft.audit(action);
     if let Some(audit) = &mut draft.writes.audit {
         audit.worker = sender;

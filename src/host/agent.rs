@@ -1,6 +1,7 @@
 //! Claude Code, Codex CLI and Gemini CLI: what they send to a hook, and what they understand of its answer.
 
 mod events;
+mod outline;
 mod process;
 
 use std::io::{self, BufReader, Read};
@@ -23,14 +24,14 @@ const REFUSE_THE_CALL: u8 = 2;
 
 /// `None` for an event that says nothing about a run.
 pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
-    let mut head = Vec::new();
+    // Only the pages that are filled take memory, and a buffer that grew would be copied.
+    let mut head = Vec::with_capacity(HOOK_EVENT_BYTES);
     let event = match input.by_ref().take(HOOK_EVENT_BYTES as u64).read_to_end(&mut head) {
         Err(error) => Err(format!("cannot be read: {error}")),
         Ok(HOOK_EVENT_BYTES) => stream(agent, head.as_slice().chain(input)),
         Ok(_) => {
             // A tool's output may hold any bytes, and only its digest is kept.
-            let text = text_file::decode(head.clone())
-                .unwrap_or_else(|_| String::from_utf8_lossy(&head).into());
+            let text = text_file::decode(&head).unwrap_or_else(|_| String::from_utf8_lossy(&head));
             serde_json::from_str::<Wire<&RawValue>>(&text)
                 .map_err(explain)
                 .and_then(|wire| wire.event(agent, None))

@@ -26,3 +26,19 @@ pub fn note() -> Option<String> {
     std::env::var_os(VARIABLE)
         .map(|_| format!("the time comes from {VARIABLE}, not from the clock"))
 }
+
+/// Parses a time at which work is to start. A time with no zone is read as UTC, so on a machine in another
+/// zone it is refused: the work would start hours before or after the time that was meant.
+pub fn parse_schedule(text: &str) -> Result<When, String> {
+    let when: When = text.parse()?;
+    // Each quarter of the year, since London's clocks show UTC only in winter.
+    let is_on_utc = || {
+        (0..4).all(|quarter| (system() + Span::hours(24 * 91).times(quarter)).is_local_time_utc())
+    };
+    if when.lacks_zone() && !is_on_utc() {
+        return Err("this time has no zone, and this machine is not on UTC; add the zone, as in \
+                    2026-08-18T12:00-04:00 or 16:00Z, or give a duration such as 2h"
+            .to_owned());
+    }
+    Ok(when)
+}

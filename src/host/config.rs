@@ -83,10 +83,17 @@ impl Config {
         self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
     }
 
+    /// The name of a source as the file spells it, whether its accents were typed composed or decomposed.
+    pub fn source_name(&self, typed: &str) -> Option<&String> {
+        let exact = self.sources.get_key_value(typed).map(|(name, _)| name);
+        exact.or_else(|| self.sources.keys().find(|name| composed(name) == composed(typed)))
+    }
+
     /// A path, which starts at the file's folder; a URL; or a source's name.
     pub fn locate(&self, text: &str) -> Location {
         let beside = self.folder();
-        match Location::parse(self.sources.get(text).map_or(text, |other| &other.get_ref().db)) {
+        let other = self.source_name(text).map(|name| self.sources[name].get_ref());
+        match Location::parse(other.map_or(text, |other| &other.db)) {
             Location::File(path) => Location::File(beside.join(expand_home(&path))),
             server => server,
         }

@@ -1,7 +1,8 @@
-//! A folder for a file in the making, which does not outlive its process.
+//! A private folder for a file in the making, which does not outlive its process.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -29,7 +30,10 @@ impl Scratch {
             let _ = fs::remove_dir_all(other);
         }
         let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-        let folder = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
+        let folder = tempfile::Builder::new()
+            .prefix(prefix)
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in(parent)?;
         let path = folder.path().to_owned();
         std::thread::Builder::new().spawn(move || {
             let signal = signals.forever().next()?;

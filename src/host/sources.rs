@@ -54,7 +54,7 @@ impl SourceList {
         let names: Vec<_> = match (wanted, config.sources.is_empty()) {
             ([], true) => return Self { found: vec![Source::at(DEFAULT_FILE)], ..Self::default() },
             ([], false) => config.sources.keys().collect(),
-            _ => wanted.iter().collect(),
+            _ => wanted.iter().map(|name| config.source_name(name).unwrap_or(name)).collect(),
         };
         let mut all = Self::list(&names, config, timeout);
         // A file that the configuration maps is read through its mapping, however it was named.

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
-use super::{Label, RunId, Span, Time, Verdict};
+use super::{Label, RunId, Span, Time, Verdict, composed};
 
 /// The `notify` command, or a receiver, by its name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -17,8 +17,8 @@ impl Channel {
     pub const COMMAND: &str = "command";
     pub const WEBHOOK: &str = "webhook";
 
-    pub fn new(name: impl Into<String>) -> Self {
-        Self(name.into())
+    pub fn new(name: impl AsRef<str>) -> Self {
+        Self(composed(name.as_ref()))
     }
 
     pub fn as_str(&self) -> &str {

@@ -28,6 +28,11 @@ pub enum Command {
     },
     /// Records that a person silenced the watchdog about the run.
     Ack(Ack),
+    /// Fences out the workers of the database that this one was loaded from, by raising the token this much.
+    Restore {
+        actor: Actor,
+        token_gap: i64,
+    },
 }
 
 #[derive(Clone, Debug)]

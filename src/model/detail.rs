@@ -1,12 +1,15 @@
 //! JSON that belongs to someone else: details, payloads, evidence.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::{JSON_BYTES, JSON_DEPTH};
+use super::{JSON_BYTES, JSON_DEPTH, quote_long_numbers};
 
 /// Valid JSON on one line, with its numbers and key order as they were written.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +19,15 @@ pub struct Detail(#[schemars(with = "Value")] Box<RawValue>);
 impl Detail {
     pub fn of(value: &impl Serialize) -> Self {
         Self(serde_json::value::to_raw_value(value).unwrap_or_default())
+    }
+
+    /// The object `members`, with one more member that is kept exactly as it was written.
+    pub fn with_member(members: &Value, name: &str, value: Option<&Self>) -> Self {
+        let others = members.as_object().into_iter().flatten();
+        let mut all: BTreeMap<_, _> =
+            others.map(|(name, value)| (name.as_str(), Self::of(value))).collect();
+        all.insert(name, Self::of(&value));
+        Self::of(&all)
     }
 
     /// Checks JSON that a caller gives.
@@ -58,9 +70,9 @@ impl Detail {
         self.0.get()
     }
 
-    /// `Null` where a number or an escape is beyond what the parser holds.
+    /// A number that a `Value` would round is given as text. `Null` where a string has half a surrogate pair.
     pub fn value(&self) -> Value {
-        serde_json::from_str(self.as_json()).unwrap_or_default()
+        serde_json::from_str(&quote_long_numbers(self.as_json())).unwrap_or_default()
     }
 
     /// One text member of an object.
@@ -68,11 +80,15 @@ impl Detail {
         self.value().get(key)?.as_str().map(str::to_owned)
     }
 
-    /// The same for equal JSON, whatever the order of its keys.
+    /// The same for equal JSON, whatever the order of its keys. Digests of it are stored, so it must not change.
     pub fn canonical(&self) -> String {
-        match self.value() {
-            Value::Null => self.as_json().to_owned(),
-            value => value.to_string(),
+        let sorted = |json: &str| {
+            serde_json::from_str::<Value>(json).map_or(json.to_owned(), |value| value.to_string())
+        };
+        match quote_long_numbers(self.as_json()) {
+            Cow::Borrowed(json) => sorted(json),
+            // The first has every digit, and the second tells a number from a string of the same digits.
+            Cow::Owned(quoted) => sorted(&quoted) + &sorted(self.as_json()),
         }
     }
 }
@@ -86,6 +102,11 @@ impl PartialEq for Detail {
 /// SHA-256 in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex(&Sha256::digest(bytes))
+}
+
+/// The digest of `parts` joined, without the memory to join them.
+pub fn digest_of_parts(parts: &[&[u8]]) -> String {
+    hex(&parts.iter().fold(Sha256::new(), Digest::chain_update).finalize())
 }
 
 pub fn hex(bytes: &[u8]) -> String {

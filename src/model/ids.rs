@@ -8,7 +8,7 @@ use arcstr::ArcStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{NAME_BYTES, TEXT_BYTES, excerpt};
+use super::{NAME_BYTES, TEXT_BYTES, excerpt, redact};
 
 pub const LABEL_CHARACTERS: usize = 32;
 
@@ -75,6 +75,13 @@ text_types! {
     SourceName, "a source name", NAME_BYTES;
     /// Words for people: a reason, evidence, a next action.
     Note, "this text", TEXT_BYTES;
+}
+
+impl Note {
+    /// For what an operator types. It is also kept outside the audit log, and no worker needs it unchanged.
+    pub fn parse_redacted(text: &str) -> Result<Self, String> {
+        redact(text).parse()
+    }
 }
 
 impl RunId {

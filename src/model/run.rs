@@ -8,7 +8,7 @@ use super::shared::one_blank;
 use super::{
     Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, InEngine, Kind, Label, Lease,
     LogTail, Owner, Pause, Process, Pulse, Queue, Record, RowChanges, RunId, Seq, Session, Shared,
-    Span, Stamp, State, Stored, Time, Token, Tool, Transition, WaitsOn, WorkerId,
+    Span, Stamp, State, Stored, Time, Token, Tombstone, Tool, Transition, WaitsOn, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -123,6 +123,8 @@ pub struct Facts {
     pub damage: Option<Box<Damage>>,
     /// Set where these facts were rebuilt for a past moment.
     pub past: Option<Box<Past>>,
+    /// Set where the run has finished and `prune` has removed its row.
+    pub pruned: Option<Box<Tombstone>>,
 }
 
 one_blank!(Pulse, Record, Spent, Vec<Effect>, Vec<Transition>);

@@ -6,6 +6,9 @@ use std::fmt::{self, Write};
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
+
+use super::redact;
 
 /// Characters that move the cursor, reorder the line or hide themselves.
 pub fn is_unsafe(character: char) -> bool {
@@ -14,8 +17,16 @@ pub fn is_unsafe(character: char) -> bool {
             '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
-/// Writes unsafe characters as `\n`, `\x1b` or `\u{202e}`.
+/// Makes text safe to show to a person: masks its secrets, and escapes it as [`escape_id`] does.
 pub fn escape(text: &str) -> Cow<'_, str> {
+    match redact(text) {
+        Cow::Borrowed(text) => escape_id(text),
+        Cow::Owned(text) => Cow::Owned(escape_id(&text).into_owned()),
+    }
+}
+
+/// Writes unsafe characters as `\n`, `\x1b` or `\u{202e}`. It masks nothing, so an id can be copied.
+pub fn escape_id(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
@@ -35,10 +46,17 @@ pub fn escape(text: &str) -> Cow<'_, str> {
 
 /// The first `most` characters, and `...` if there were more. Never for an id.
 pub fn excerpt(text: &str, most: usize) -> String {
+    // Before the cut, since a URL that is cut inside its password is no longer recognised.
+    let text = redact(text);
     match text.char_indices().nth(most) {
         Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.to_owned(),
+        None => text.into_owned(),
     }
+}
+
+/// In Unicode's composed form (NFC), so that `é` is the same whether it was typed as one character or two.
+pub fn composed(name: &str) -> String {
+    name.nfc().collect()
 }
 
 /// `1 run`, `2 runs`.
@@ -79,10 +97,12 @@ pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -
 pub fn shell_word(text: &str) -> String {
     let bare =
         |character: char| character.is_ascii_alphanumeric() || "_-./:,+@".contains(character);
-    if !text.is_empty() && text.chars().all(bare) {
+    // An id such as `https://example.com/?key=7` is written in octal too, or printing would mask a part of it.
+    let is_printable = escape(text) == text;
+    if is_printable && !text.is_empty() && text.chars().all(bare) {
         return text.to_owned();
     }
-    if !text.contains(is_unsafe) {
+    if is_printable {
         return format!("'{}'", text.replace('\'', r"'\''"));
     }
     let mut octal = String::new();

@@ -4,10 +4,11 @@ mod stored;
 
 use std::fmt;
 use std::ops::{Add, Sub};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Local, SecondsFormat, TimeZone, Utc};
 use nonmax::NonMaxI64;
+use regex::bytes::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -118,6 +119,11 @@ impl Time {
         self.utc().format(pattern).to_string()
     }
 
+    /// Whether this machine's time zone shows UTC at this instant.
+    pub fn is_local_time_utc(self) -> bool {
+        Local.offset_from_utc_datetime(&self.utc().naive_utc()).local_minus_utc() == 0
+    }
+
     fn rfc3339(self) -> String {
         self.utc().to_rfc3339_opts(SecondsFormat::Millis, true)
     }
@@ -147,6 +153,21 @@ pub struct When(String);
 impl When {
     pub fn resolve(&self, now: Time, bare: Direction) -> Time {
         Time::parse_typed(&self.0, now, bare).unwrap_or(now)
+    }
+
+    /// Whether it is a date or a time of day with no zone, which the person may have meant as local time.
+    pub fn lacks_zone(&self) -> bool {
+        static ZONE: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern = r"(?-u)utc|gmt|\d *z\b|(:\d\d|[t ]\d{6})([.,]\d+)? *[+-]\d";
+            Regex::new(pattern).expect("a valid pattern")
+        });
+        let text = self.0.trim().to_lowercase();
+        if let Ok(number) = text.parse() {
+            return matches!(Time::from_number(number), Some((_, NumberForm::Compact(_))));
+        }
+        let duration = text.trim_start_matches("in ").trim_end_matches("ago");
+        let is_relative = text == "now" || duration.parse::<Span>().is_ok();
+        !is_relative && !ZONE.is_match(text.as_bytes())
     }
 }
 

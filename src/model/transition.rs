@@ -41,6 +41,8 @@ pub enum Action {
     Terminate,
     /// A person silenced an incident about the run.
     Ack,
+    /// `init --from` raised the token.
+    Restore,
     /// In a ledger: what is about to be sent to an engine.
     Intent,
     /// Written by a trigger: plain SQL added the row.

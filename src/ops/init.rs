@@ -14,34 +14,10 @@ pub fn init(source: &Source, options: InitOptions, clock: &Clock) -> Result<Init
         changed,
         dry_run,
         source,
+        next: Vec::new(),
         warnings: Vec::from_iter(refusals(&adoption)),
         adoption,
         loaded_from: None,
-        accepted: None,
-        run: (),
-    })
-}
-
-/// Makes `source` a run database that holds all that `from` does.
-pub fn load(source: &Source, from: &Source, clock: &Clock) -> Result<InitAnswer> {
-    let origin = Store::open(from, Intent::Read, clock)?;
-    let adoption = origin
-        .load_into(source, clock, movement::at_adoption)
-        .map_err(|error| error.at(&source.name))?;
-    let (source, loaded_from) = (source.name.clone(), Some(from.name.clone()));
-    let since = origin.access().taken_at.map_or("this copy was made".to_owned(), |at| {
-        format!("the snapshot was taken, at {}", at.to_second())
-    });
-    let warning = format!(
-        "nothing that happened after {since} is here: such runs will run again, their effects may happen twice, and their tokens will be issued again; stop the old workers, and check every live run before you start new ones"
-    );
-    Ok(InitAnswer {
-        changed: true,
-        dry_run: false,
-        source,
-        adoption,
-        loaded_from,
-        warnings: vec![warning],
         accepted: None,
         run: (),
     })

@@ -88,7 +88,7 @@ fn live_parents(tx: &Tx) -> Result<HashSet<RunId>> {
 fn relatives(tx: &Tx) -> Result<HashSet<RunId>> {
     let policies = tx.policies(&[], None)?;
     let live = Loader::now(tx, &policies)?.live()?.runs;
-    Ok(prune::relatives(&live, &tx.parents(Subruns::All)?))
+    Ok(prune::relatives(&live, &tx.parents(Subruns::All)?, &policies))
 }
 
 fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {

@@ -25,7 +25,7 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     let scratch = Scratch::new(folder, ".runwatch-snapshot-").map_err(failed)?;
     let copy = scratch.path().join("copy.db");
     let taken_at = store.snapshot_to(&copy).map_err(|error| error.at(&store.source().name))?;
-    let bytes = publish(&copy, &target, store.source()).map_err(failed)?;
+    let bytes = publish(&copy, &target).map_err(failed)?;
     File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
     let file = file.to_string_lossy().into_owned();
     let next = CommandLine::new("status").option("--db", &file);
@@ -49,17 +49,11 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     })
 }
 
-/// The copy holds all that its source does, so it is open to no one that the source is not.
-fn publish(copy: &Path, target: &Path, source: &Source) -> io::Result<u64> {
-    let readers = match &source.location {
-        Location::File(path) => fs::metadata(path)?.permissions().mode() & 0o044,
-        Location::Postgres(_) | Location::D1(_) => 0,
-    };
+/// Gives the copy's size. It holds payloads and results, so only its owner can read it.
+fn publish(copy: &Path, target: &Path) -> io::Result<u64> {
     let file = File::open(copy)?;
     let metadata = file.metadata()?;
-    file.set_permissions(Permissions::from_mode(
-        metadata.permissions().mode() & (0o600 | readers),
-    ))?;
+    file.set_permissions(Permissions::from_mode(0o600))?;
     file.sync_all()?;
     TempPath::try_from_path(copy)?.persist_noclobber(target).map_err(|failure| failure.error)?;
     Ok(metadata.len())

@@ -76,6 +76,14 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
     outcome?.map_err(|stop| explain(store, stop))
 }
 
+/// What is still known of a pruned run, for a worker that asks how its subrun ended.
+pub fn pruned_report(store: &Store, id: &RunId) -> Result<Option<RunReport>> {
+    store.read(|tx| {
+        let (writer, now) = (Writer::new(store, tx)?, tx.now()?);
+        Ok(tx.pruned(id)?.map(|run| writer.report(&run.facts, now)))
+    })
+}
+
 /// Commits before it answers, unless `body` failed.
 pub fn transact<T>(store: &Store, body: impl FnOnce(&Writer) -> Result<T, Stop>) -> Result<T> {
     store.write(|tx| within(store, tx, body))?.map_err(|stop| explain(store, stop))

@@ -30,6 +30,10 @@ pub fn init(screen: &mut Screen, answer: &InitAnswer) {
         let label = if answer.dry_run { "would add" } else { "added" };
         screen.field(label, Tone::Plain, &adoption.added.join(", "));
     }
+    if !answer.next.is_empty() {
+        screen.heading("Stop the old workers, and cancel the runs that they have done since. Then lift the hold:");
+        answer.next.iter().for_each(|command| screen.command(command));
+    }
     if answer.dry_run && !adoption.added.is_empty() {
         screen.line(Tone::Quiet, "-o json gives the statements");
     }

@@ -234,7 +234,7 @@ fn run_table(
     row: impl Fn(&RunReport) -> Vec<Cell>,
 ) {
     let has_source = answer.reading.sources.len() > 1;
-    let mut headers = vec!["RUN", "VERDICT"];
+    let mut headers = vec![super::screen::RUN_HEADER, "VERDICT"];
     headers.extend(&columns[..needed]);
     headers.extend(has_source.then_some("SOURCE"));
     headers.extend(&columns[needed..]);

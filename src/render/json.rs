@@ -1,5 +1,7 @@
 //! JSON answers.
 
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -48,11 +50,19 @@ pub fn object(answer: &impl Serialize, pretty: bool) -> String {
         serde_json::to_string(&envelope)
     };
     // Every answer is a struct with text keys, which always serialises.
-    terminal_safe(text.unwrap_or_default()) + "\n"
+    printable(text.unwrap_or_default()) + "\n"
+}
+
+/// Masks the secrets in an answer, and escapes what a terminal would obey.
+pub fn printable(json: String) -> String {
+    terminal_safe(match redact_answer(&json) {
+        Cow::Borrowed(_) => json,
+        Cow::Owned(redacted) => redacted,
+    })
 }
 
 /// JSON allows C1 controls and direction marks as they are; a terminal would obey them.
-pub fn terminal_safe(json: String) -> String {
+fn terminal_safe(json: String) -> String {
     let is_unsafe = |character: char| character >= '\u{7f}' && is_unsafe(character);
     if (json.is_ascii() && !json.as_bytes().contains(&0x7f)) || !json.contains(is_unsafe) {
         return json;

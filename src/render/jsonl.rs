@@ -49,7 +49,7 @@ pub fn effects(answer: &EffectsAnswer) -> String {
 }
 
 pub fn bulk(answer: &BulkAnswer) -> String {
-    let mut summary = serde_json::json!(answer);
+    let mut summary = serde_json::json!(BulkAnswer { results: Vec::new(), ..answer.clone() });
     summary.as_object_mut().and_then(|members| members.remove("results"));
     lines(LineType::Result, &answer.results) + &line(LineType::Summary, summary)
 }
@@ -66,16 +66,16 @@ pub fn history_end(summary: &HistorySummary) -> String {
 }
 
 /// Appends an event as one line of JSON. It runs once for each of millions, so it builds no text
-/// of its own unless the line needs escaping.
+/// of its own unless the line needs escaping or redacting.
 pub fn event(entry: &Entry, out: &mut Vec<u8>) {
     let start = out.len();
     // Writing to memory cannot fail, and every key is text.
     let _ =
         serde_json::to_writer(&mut *out, &json::Envelope { schema: json::SCHEMA, answer: entry });
-    if out[start..].iter().copied().max() >= Some(0x7f) {
+    if out[start..].iter().copied().max() >= Some(0x7f) || may_hold_secret(&out[start..]) {
         let line = String::from_utf8_lossy(&out[start..]).into_owned();
         out.truncate(start);
-        out.extend(json::terminal_safe(line).as_bytes());
+        out.extend(json::printable(line).as_bytes());
     }
     out.push(b'\n');
 }

@@ -1,4 +1,6 @@
-//! Text for a person. Whatever is handed to a `Screen` is escaped here, so no caller can forget.
+//! Text for a person. Whatever is handed to a `Screen` is escaped and redacted here, so no caller can forget.
+
+use std::borrow::Cow;
 
 use comfy_table::Table;
 use comfy_table::presets::NOTHING;
@@ -12,6 +14,8 @@ use crate::model::*;
 /// Stands for what is not known, or does not apply.
 pub const NONE: &str = "-";
 pub const LABEL_WIDTH: usize = 11;
+/// The header of a table's column of run ids, in which nothing is masked.
+pub const RUN_HEADER: &str = "RUN";
 
 /// What the terminal can do.
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +117,15 @@ impl Screen {
 
     /// Escaped and coloured, for a caller that lays out its own line and gives it to `raw_line`.
     pub fn paint(&self, tone: Tone, text: &str) -> String {
-        let text = escape(text);
+        self.coloured(tone, escape(text))
+    }
+
+    /// As `paint`, but nothing is masked, so that the id can be copied.
+    pub fn paint_id(&self, tone: Tone, id: &str) -> String {
+        self.coloured(tone, escape_id(id))
+    }
+
+    fn coloured(&self, tone: Tone, text: Cow<str>) -> String {
         let style = match tone {
             _ if !self.look.color => return text.into_owned(),
             Tone::Plain => return text.into_owned(),
@@ -174,7 +186,8 @@ impl Screen {
             self.paint(lead.0, &lead.1) + &" ".repeat(indent.saturating_sub(lead.1.width()))
         };
         for part in textwrap::wrap(&text, options) {
-            let line = std::mem::replace(&mut lead, " ".repeat(indent)) + &self.paint(tone, &part);
+            let line =
+                std::mem::replace(&mut lead, " ".repeat(indent)) + &self.coloured(tone, part);
             self.raw_line(&line);
         }
     }
@@ -217,7 +230,11 @@ impl Screen {
         table.load_style(NOTHING).force_no_tty();
         table.set_header(headers[..fitting].iter().map(|header| self.paint(Tone::Quiet, header)));
         for row in rows {
-            table.add_row(row[..fitting].iter().map(|Cell(tone, text)| self.paint(*tone, text)));
+            let cells = row[..fitting].iter().zip(headers);
+            table.add_row(cells.map(|(Cell(tone, text), header)| match *header {
+                RUN_HEADER => self.paint_id(*tone, text),
+                _ => self.paint(*tone, text),
+            }));
         }
         for column in table.column_iter_mut() {
             column.set_padding((0, 2));

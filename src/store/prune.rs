@@ -3,6 +3,7 @@
 mod archive;
 pub mod beats;
 pub mod runs;
+mod tombstone;
 
 pub use self::archive::Archiver;
 pub use self::beats::{BeatCursor, BeatPage, BeatTable};

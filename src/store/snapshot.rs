@@ -1,19 +1,19 @@
 //! Writes a consistent copy of a database, marked with the moment that it is of.
 
+mod tables;
+
 use super::transfer::keep_mapping;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::Store;
 use super::driver::sqlite::Sqlite;
-use super::driver::value::Value;
 use super::driver::{Driver, Intent};
 use super::schema::SNAPSHOT;
 use crate::model::*;
 
 impl Store {
-    /// `path` is absolute and does not exist. A copy of a snapshot keeps that one's moment.
+    /// `path` is absolute, does not exist, and is in a scratch folder. A copy of a snapshot keeps that one's moment.
     pub fn snapshot_to(&self, path: &Path) -> Result<Time> {
         // Before the copy, which sees the database as it was when the copy began.
         let taken_at = self.read(|tx| match tx.standby() {
@@ -27,8 +27,7 @@ impl Store {
         let clock: Clock = Arc::new(move || taken_at);
         match &self.source.location {
             Location::File(_) => {
-                let target = Value::Text(path.as_os_str().as_bytes().into());
-                self.driver.execute("VACUUM INTO ?1", &[target])?;
+                self.copy_tables_that_are_read(path, &clock)?;
                 // A transaction checks that the file was neither replaced nor changed unseen.
                 self.read(|_| Ok(()))?;
             }

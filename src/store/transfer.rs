@@ -11,10 +11,12 @@ use super::driver::{Addition, Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
 use super::schema::columns::{BEATS, Constraint, Holds, LOG, Need, PUBLIC, PublicColumn, RUNS};
 use super::schema::table::{Column, Table};
-use super::schema::{COPIED_DEADLINE, COPIED_MAPPING, migrations};
+use super::schema::{COPIED_DEADLINE, COPIED_MAPPING, detect, migrations};
 use super::tx::Tx;
 use crate::model::*;
 
+/// In `runwatch_meta`.
+const TOKEN_FLOOR: &str = "token_floor";
 /// Bounds on one INSERT.
 const BATCH_CELLS: usize = 4000;
 const BATCH_BYTES: usize = 4 << 20;
@@ -55,28 +57,47 @@ impl Store {
     }
 
     /// Makes `target` a run database that holds all that this one does, or leaves it untouched.
+    /// `finish` works on the loaded database in the same transaction, before any worker can see it.
     pub fn load_into(
         &self,
         target: &Source,
         clock: &Clock,
         movements: fn(&Tx) -> Result<Movements>,
+        finish: impl FnOnce(&Store, &Tx) -> Result<()>,
     ) -> Result<Adoption> {
         if self.access().layout == Layout::Mapped {
             return Err(Error::refused(format!("{} is a mapped source", self.source.name))
                 .hint("only a database with an agent_runs table can be loaded"));
         }
-        let driver = &*connect(&target.location, Intent::Create, clock)?;
-        driver.within(Intent::Create, || {
-            // What goes wrong here is about the target, and is not given the name of the source.
-            let movements = self
-                .read(|tx| Ok(tx.copy_to(driver, Purpose::Live).and_then(|()| movements(tx))))??;
-            let adoption = adopt::complete(driver, target, InitOptions::default(), &movements)?;
-            Ok(Adoption { created: true, ..adoption })
-        })
+        // On an error the connection is dropped, which rolls the transaction back.
+        let driver = connect(&target.location, Intent::Create, clock)?;
+        driver.begin(Intent::Create)?;
+        // What goes wrong here is about the target, and is not given the name of the source.
+        let movements =
+            self.read(|tx| Ok(tx.copy_to(&*driver, Purpose::Live).and_then(|()| movements(tx))))??;
+        let adoption = adopt::complete(&*driver, target, InitOptions::default(), &movements)?;
+        let schema = detect::detect(&*driver, target, Intent::Write)?;
+        let loaded = Self::with_schema(target, driver, schema, Intent::Write);
+        finish(&loaded, &Tx::new(&*loaded.driver, &loaded.schema, &loaded.memo))?;
+        loaded.driver.commit().map(|()| Adoption { created: true, ..adoption })
     }
 }
 
 impl Tx<'_> {
+    /// New runs start above this token. The database that this one was loaded from may have had runs of the same ids.
+    pub fn token_floor(&self) -> Token {
+        self.schema.meta.get(TOKEN_FLOOR).and_then(|text| text.parse().ok()).unwrap_or_default()
+    }
+
+    pub fn raise_token_floor(&self, gap: i64) -> Result<()> {
+        let floor = self.token_floor().0.saturating_add(gap);
+        self.upsert(
+            "runwatch_meta",
+            1,
+            &[("name", TOKEN_FLOOR.into()), ("value", floor.to_string().into())],
+        )
+    }
+
     fn copy_to(&self, target: &dyn Driver, purpose: Purpose) -> Result<()> {
         let is_taken = |name: &String| [RUNS, LOG, BEATS, "runwatch_meta"].contains(&name.as_str());
         if let Some(name) = target.names()?.into_iter().find(is_taken) {

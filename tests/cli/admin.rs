@@ -1,8 +1,10 @@
-//! `snapshot`, `prune`, `doctor` and `schema`.
+//! `snapshot`, `init --from`, `prune`, `doctor` and `schema`, and the secrets that a database holds.
 
 mod doctor;
 mod prune;
+mod restore;
 mod schema;
+mod secrets;
 mod snapshot;
 
 use crate::support::{WORK, World};

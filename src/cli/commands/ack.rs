@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long = "for", value_name = "DURATION", value_parser = Span::parse_positive, requires = "incident")]
     length: Option<Span>,
     /// Why
-    #[arg(long, value_name = "TEXT", requires = "incident")]
+    #[arg(long, value_name = "TEXT", requires = "incident", value_parser = Note::parse_redacted)]
     reason: Option<Note>,
     /// Who silences it [default: your login name]
     #[arg(long, value_name = "NAME")]

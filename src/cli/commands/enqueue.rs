@@ -2,7 +2,7 @@ use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::cli::flags::input;
-use crate::host::process;
+use crate::host::{clock, process};
 use crate::model::*;
 use crate::ops::write;
 use crate::render::screen::Tone;
@@ -10,7 +10,8 @@ use crate::store::Intent;
 
 /// Add a run for a worker to claim, and print its id
 ///
-/// Safe to repeat: the same id with the same queue, parent and payload changes nothing.
+/// Safe to repeat: the same id with the same queue, parent and payload changes nothing, even after
+/// that run has finished and been pruned.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -28,8 +29,8 @@ pub struct Args {
     /// Handed to the worker that claims it: JSON, @FILE or -
     #[arg(long, value_name = "JSON")]
     payload: Option<String>,
-    /// Hold it until a time (UTC unless it has a zone), or for a duration
-    #[arg(long, value_name = "WHEN")]
+    /// Hold it for a duration, or until a time, which needs a zone unless this machine is on UTC
+    #[arg(long, value_name = "WHEN", value_parser = clock::parse_schedule)]
     not_before: Option<When>,
 }
 
@@ -49,6 +50,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     if !answer.changed && !context.is_json() {
         context.aside(|screen| screen.line(Tone::Warning, &format!("{}: {}", id, answer.message)));
     }
-    context.answer(&answer, |screen| screen.raw_line(&screen.paint(Tone::Plain, id.as_str())))?;
+    context
+        .answer(&answer, |screen| screen.raw_line(&screen.paint_id(Tone::Plain, id.as_str())))?;
     Ok(Exit::Done.into())
 }

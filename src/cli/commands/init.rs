@@ -1,8 +1,9 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
+use crate::host::process;
 use crate::model::*;
-use crate::ops::init;
+use crate::ops::{init, restore};
 use crate::render;
 use crate::store::InitOptions;
 
@@ -10,7 +11,7 @@ use crate::store::InitOptions;
 ///
 /// Reading never needs this; writing does. Adoption alters no table and changes no verdict. It
 /// adds the missing public tables, runwatch_* tables, indexes, and triggers that only record.
-/// It is safe to repeat.
+/// It is safe to repeat. A new SQLite file can be read only by you.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -24,7 +25,7 @@ pub struct Args {
     /// Create the run tables in a SQLite file that holds other tables
     #[arg(long)]
     alongside: bool,
-    /// Load this SQLite database or snapshot into an empty database, tokens and history whole
+    /// Load this SQLite database or snapshot into an empty database, with claims on hold, leases revoked and tokens raised
     #[arg(long, value_name = "FILE", conflicts_with_all = ["dry_run", "alongside"])]
     from: Option<String>,
     /// Stop reporting the live runs that were deleted from agent_runs
@@ -35,7 +36,12 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let options = InitOptions { dry_run: args.dry_run, alongside: args.alongside };
     let mut answer = match &args.from {
-        Some(file) => init::load(&context.source()?, &Source::at(file), &context.clock)?,
+        Some(file) => restore::load(
+            &context.source()?,
+            &Source::at(file),
+            &process::login_name(),
+            &context.clock,
+        )?,
         None => init::init(&context.source()?, options, &context.clock)?,
     };
     if args.accept_deleted {

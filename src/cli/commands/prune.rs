@@ -15,8 +15,8 @@ use crate::store::Intent;
 ///
 /// It works in small batches, so workers can go on beside it, and it is safe to interrupt. It
 /// never removes an unfinished run, a run with an open effect, or a worker's newest beat. Each
-/// run's highest token and the keys of its applied effects are kept. Of old beats, the first and
-/// last of each unbroken stretch stay.
+/// run's id and outcome are kept, so enqueueing it again does not run it again. Of old beats, the
+/// first and last of each unbroken stretch stay.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

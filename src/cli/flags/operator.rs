@@ -14,7 +14,7 @@ use crate::store::{Intent, Store};
 #[command(next_help_heading = "Recording and fencing", about = None, long_about = None)]
 pub struct OperatorArgs {
     /// Why; required, and kept in the audit log
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", value_parser = Note::parse_redacted)]
     pub reason: Option<Note>,
     /// Who acts [default: your login name]
     #[arg(long, value_name = "NAME")]

@@ -4,27 +4,11 @@ use super::draft::{Draft, unchanged};
 use crate::model::*;
 
 /// Safe to repeat: the same run again changes nothing, and a different one under its id is refused.
+/// This holds for a run that has finished, and after it has been pruned.
 pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Answer> {
     let facts = draft.before;
     if let Some(payload) = &lookups.existing {
-        if new.inherits.is_some() {
-            return Err(Error::refused(format!("its successor {} exists already", facts.row.id))
-                .hint("look at that run, and retry it if it failed"));
-        }
-        // A retry delegates what its first run did, and that work must not be done again.
-        let is_same_parent = facts.row.parent == new.parent || lookups.is_parent_retried;
-        let is_same_queue = facts.row.queue == new.queue || lookups.has_default_queue;
-        if !is_same_queue || *payload != new.payload || !is_same_parent {
-            let message = format!(
-                "run {} already exists, with another queue or payload, or another parent",
-                facts.row.id
-            );
-            return Err(Error::refused(message).hint("give the new run an id of its own"));
-        }
-        return unchanged(format!(
-            "already exists, and is {}",
-            facts.row.state.text_or("unreadable")
-        ));
+        return enqueue_again(facts, payload.as_ref(), new, lookups);
     }
     if new.parent.as_ref() == Some(&facts.row.id) {
         return Err(Error::refused("a run cannot be its own parent")
@@ -45,9 +29,59 @@ pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Ans
         (draft.reason, draft.writes.inherited) = (reason, applied);
         (draft.after.record.retry_of, draft.after.record.answer) = (Some(Box::new(origin)), answer);
     }
-    // An earlier run had this id, and its tokens must not be issued again.
+    // A deleted run, or one in the database that this one was loaded from, may have used lower tokens.
     if facts.changes.top_token > Token(0) {
         draft.raise_token()?;
     }
     draft.done(Action::Enqueue, "enqueued")
+}
+
+/// `payload` is the one that is stored for the existing run.
+fn enqueue_again(
+    facts: &Facts,
+    payload: Option<&Detail>,
+    new: &NewRun,
+    lookups: &Lookups,
+) -> Result<Answer> {
+    let id = &facts.row.id;
+    if new.inherits.is_some() {
+        return Err(Error::refused(format!("its successor {id} exists already"))
+            .hint("look at that run, and retry it if it failed"));
+    }
+    let is_same_payload = match facts.pruned.as_deref() {
+        None => payload == new.payload.as_ref(),
+        Some(kept) if kept.is_complete() => {
+            kept.payload_digest == payload_digest(new.payload.as_ref())
+        }
+        // Nothing is left to compare with, and a repeat is the safer reading.
+        Some(_) => return unchanged(format!("already {}", finished_and_pruned(facts))),
+    };
+    // A retry delegates what its first run did, and that work must not be done again.
+    let is_same_parent = facts.row.parent == new.parent || lookups.is_parent_retried;
+    let is_same_queue = facts.row.queue == new.queue || lookups.has_default_queue;
+    if !is_same_queue || !is_same_payload || !is_same_parent {
+        let message =
+            format!("run {id} already exists, with another queue or payload, or another parent");
+        return Err(Error::refused(message).hint("give the new run an id of its own"));
+    }
+    unchanged(match facts.pruned {
+        Some(_) => format!("already {}", finished_and_pruned(facts)),
+        None => format!("already exists, and is {}", facts.row.state.text_or("unreadable")),
+    })
+}
+
+/// A pruned run takes no command but a repeat of its enqueue. Nothing is written, not even to the audit log.
+pub fn refuse_if_pruned(facts: &Facts, command: &Command) -> Result<()> {
+    let (code, hint) = match command {
+        _ if facts.pruned.is_none() => return Ok(()),
+        Command::Enqueue(_) => return Ok(()),
+        Command::Worker { .. } => (Code::Fenced, "stop working on this run"),
+        _ => (Code::Refused, "to do the work again, enqueue a run with a new id"),
+    };
+    Err(Error::new(code, format!("the run {}", finished_and_pruned(facts))).hint(hint))
+}
+
+fn finished_and_pruned(facts: &Facts) -> String {
+    let state = facts.state().map(|state| format!(" as {state}")).unwrap_or_default();
+    format!("finished{state}, and was pruned")
 }

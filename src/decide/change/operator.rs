@@ -140,7 +140,7 @@ fn resume(draft: &mut Draft, answer: Option<&Detail>) -> Result<Answer> {
         .hint("`runwatch status RUN` shows it; give --answer JSON"));
     }
     if let Some(answer) = answer {
-        draft.evidence = Some(Detail::of(&serde_json::json!({ "answer": answer })));
+        draft.evidence = Some(Detail::with_member(&serde_json::json!({}), "answer", Some(answer)));
         (draft.after.record.answer, draft.after.record.needs_answer) =
             (Some(answer.clone()), false);
     }

@@ -1,6 +1,6 @@
 //! What may be removed from the record.
 
-use crate::decide::family;
+use crate::decide::family::{self, lineage};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -31,8 +31,13 @@ pub fn inner_rows(follows: &[bool]) -> Vec<Range<usize>> {
     ranges
 }
 
-/// The ancestors of `live` runs, and what the BLOCKED ones may have waited for. `links` gives each run's parent.
-pub fn relatives(live: &[Box<Facts>], links: &[(RunId, RunId)]) -> HashSet<RunId> {
+/// The ancestors of `live` runs, what the BLOCKED ones may have waited for, and the subruns that count towards
+/// `max_subruns`. `links` gives each run's parent.
+pub fn relatives(
+    live: &[Box<Facts>],
+    links: &[(RunId, RunId)],
+    policies: &Policies,
+) -> HashSet<RunId> {
     let parents: HashMap<_, _> = links.iter().map(|(run, parent)| (run, parent)).collect();
     let mut kept = HashSet::new();
     for run in live {
@@ -50,6 +55,10 @@ pub fn relatives(live: &[Box<Facts>], links: &[(RunId, RunId)]) -> HashSet<RunId
         links.iter().filter(|(_, parent)| blocked.contains(parent)).map(|(run, _)| run.clone()),
     );
     kept.extend(live.iter().filter_map(|facts| family::awaited(facts)));
+    let subruns = lineage::subruns(links);
+    for run in live.iter().filter(|run| policies.of(&run.row).max_subruns.is_some()) {
+        kept.extend(lineage::descendants(&subruns, &run.row.id).into_iter().cloned());
+    }
     kept
 }
 

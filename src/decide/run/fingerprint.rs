@@ -74,7 +74,7 @@ pub fn of_call(tool: &str, content: &CallContent, at: Time, policy: &Policy) -> 
             let cleaner = Cleaner { at: Some(at), ignore_keys: &policy.ignore_keys };
             let (input, output) =
                 (cleaner.clean(input, Part::Input), cleaner.clean(output, Part::Output));
-            digest([tool.as_bytes(), &input, &output].join(&0))
+            digest_of_parts(&[tool.as_bytes(), &[0], &input, &[0], &output])
         }
     }
 }

@@ -10,6 +10,8 @@ use crate::model::*;
 
 /// Each level is parsed anew, so what lies deeper is taken as one text.
 const DEEPEST: usize = 8;
+/// So is an object or an array with more members, since a list of them takes many times the memory of their text.
+const WIDEST: usize = 50_000;
 /// A member with a stamp's name is one only this near to its event's own time.
 const STAMP_WITHIN: Span = Span::minutes(5);
 const STAMP_NAMES: [&str; 6] = ["ts", "t", "at", "now", "date", "when"];
@@ -78,7 +80,7 @@ pub struct Cleaner<'a> {
 impl Cleaner<'_> {
     /// Empty if it was all noise.
     pub fn clean(&self, json: &str, part: Part) -> Vec<u8> {
-        let mut kept = Vec::new();
+        let mut kept = Vec::with_capacity(json.len());
         self.value(json, part, 0, &mut kept);
         kept
     }
@@ -92,7 +94,7 @@ impl Cleaner<'_> {
 
     fn value(&self, json: &str, part: Part, depth: usize, kept: &mut Vec<u8>) {
         // Numbers stay as they were written, since two long ids may parse to one float.
-        let opens = |mark: char| depth < DEEPEST && json.starts_with(mark);
+        let opens = |mark: char| depth < DEEPEST && json.starts_with(mark) && !is_too_wide(json);
         if opens('{')
             && let Ok(mut members) = serde_json::from_str::<Members>(json)
         {
@@ -127,7 +129,7 @@ impl Cleaner<'_> {
         } else if part == Part::Output && !text.is_empty() {
             scrub(text, kept);
         } else {
-            kept.extend([b"\"", text.as_bytes(), b"\""].concat());
+            ["\"", text, "\""].iter().for_each(|piece| kept.extend(piece.as_bytes()));
         }
     }
 
@@ -194,6 +196,14 @@ impl Cleaner<'_> {
         };
         own.since(stamp).max(stamp.since(own)) <= STAMP_WITHIN
     }
+}
+
+fn is_too_wide(json: &str) -> bool {
+    let mut members = 0;
+    if json.len() > WIDEST && !json.starts_with('"') {
+        each_json_member(json, |_, _| members += 1);
+    }
+    members > WIDEST
 }
 
 fn plain(name: &[u8]) -> String {

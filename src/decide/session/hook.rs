@@ -60,7 +60,8 @@ fn was_revoked(facts: &Facts) -> bool {
 
 /// Whether the session itself brought the run to its end.
 pub fn has_ended(facts: &Facts) -> bool {
-    matches!(facts.state(), Some(State::Succeeded | State::Failed)) && !was_revoked(facts)
+    facts.pruned.is_some()
+        || matches!(facts.state(), Some(State::Succeeded | State::Failed)) && !was_revoked(facts)
         || facts.is_final() && facts.ended_lease().is_some_and(|ended| !ended.revoked)
 }
 

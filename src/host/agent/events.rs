@@ -1,9 +1,12 @@
 //! Each agent's events, in the one vocabulary.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::outline::{items, member, outline, outlined};
 use crate::model::*;
 
 /// Longer names are replaced by their digest.
@@ -82,10 +85,14 @@ pub struct Wire<B> {
     transcript_path: Option<String>,
     tool_name: Option<String>,
     tool_use_id: Option<String>,
+    #[serde(default, deserialize_with = "outlined")]
     source: Option<Value>,
+    #[serde(default, deserialize_with = "outlined")]
     reason: Option<Value>,
     notification_type: Option<String>,
+    #[serde(default, deserialize_with = "outlined")]
     stop_hook_active: Option<Value>,
+    #[serde(default, deserialize_with = "outlined")]
     is_interrupt: Option<Value>,
     background_tasks: Option<B>,
     prompt: Option<B>,
@@ -102,7 +109,7 @@ fn json(body: &Option<impl Body>) -> &str {
 }
 
 fn value(body: &Option<impl Body>) -> Value {
-    serde_json::from_str(json(body)).unwrap_or_default()
+    outline(json(body))
 }
 
 impl<B: Body> Wire<B> {
@@ -162,23 +169,22 @@ impl<B: Body> Wire<B> {
                 Happening::CallEnded { call: call(json(&self.error)), has_failed: true }
             }
             "PostToolUse" | "AfterTool" => {
-                let response = value(&self.tool_response);
+                let has_failed = has_failed(&value(&self.tool_response));
                 let output = match agent {
-                    Agent::Gemini => gemini_output(&response),
-                    _ => json(&self.tool_response).to_owned(),
+                    Agent::Gemini => gemini_output(json(&self.tool_response)),
+                    _ => json(&self.tool_response).into(),
                 };
-                Happening::CallEnded { call: call(&output), has_failed: has_failed(&response) }
+                Happening::CallEnded { call: call(&output), has_failed }
             }
             "PostToolBatch" => {
-                let calls = value(&self.tool_calls);
-                let one = |call: &Value| {
-                    let content = CallContent::Held {
-                        input: call["tool_input"].to_string(),
-                        output: String::new(),
-                    };
-                    report(call["tool_name"].as_str(), call["tool_use_id"].as_str(), content)
+                let one = |call: &str| {
+                    let input = member(call, "tool_input").to_owned();
+                    let content = CallContent::Held { input, output: String::new() };
+                    let [tool, id] =
+                        ["tool_name", "tool_use_id"].map(|it| outline(member(call, it)));
+                    report(tool.as_str(), id.as_str(), content)
                 };
-                Happening::BatchEnded(calls.as_array().into_iter().flatten().map(one).collect())
+                Happening::BatchEnded(items(json(&self.tool_calls)).map(one).collect())
             }
             "Notification" => match self.notification_type.as_deref()? {
                 "idle_prompt" => Happening::Idle,
@@ -237,11 +243,16 @@ fn has_failed(response: &Value) -> bool {
 }
 
 /// What the model was told, less the number of the command's process group.
-fn gemini_output(response: &Value) -> String {
-    let Some(told) = response["llmContent"].as_str() else { return response.to_string() };
-    let kept: Vec<_> =
-        told.lines().filter(|line| !line.starts_with("Process Group PGID: ")).collect();
-    Value::from(kept.join("\n")).to_string()
+fn gemini_output(response: &str) -> Cow<'_, str> {
+    let Value::String(told) = outline(member(response, "llmContent")) else {
+        return response.into();
+    };
+    let mut kept = String::with_capacity(told.len() + 1);
+    let lines = told.lines().filter(|line| !line.starts_with("Process Group PGID: "));
+    kept.extend(lines.flat_map(|line| [line, "\n"]));
+    kept.pop();
+    drop(told);
+    Value::from(kept).to_string().into()
 }
 
 fn background(tasks: &Value) -> Option<Background> {

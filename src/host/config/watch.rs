@@ -60,9 +60,12 @@ impl Receiver {
 
     fn check(&self) -> Result<(), &'static str> {
         let is_pager = self.kind == ChannelKind::Pagerduty;
-        let is_word = |name: &String| {
-            !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "-_ .".contains(it))
+        // Many scripts need characters that are not letters, such as combining accents and joiners.
+        let is_allowed = |it: char| match it.is_ascii() {
+            true => it.is_alphanumeric() || "-_ .".contains(it),
+            false => !is_unsafe(it),
         };
+        let is_word = |name: &String| !name.is_empty() && name.chars().all(is_allowed);
         match self {
             Self { name: Some(name), .. } if !is_word(name) => {
                 Err("`name` takes letters, digits, spaces and - _ .")

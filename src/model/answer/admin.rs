@@ -30,6 +30,8 @@ pub struct InitAnswer {
     pub loaded_from: Option<SourceName>,
     /// What may go wrong from now on.
     pub warnings: Vec<String>,
+    /// After `--from`, the commands that lift the hold on claims.
+    pub next: Vec<CommandLine>,
     /// How many deleted runs `--accept-deleted` took note of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accepted: Option<usize>,

@@ -8,6 +8,8 @@ fn no_part_of_a_password_is_printed() {
         ),
         ("postgres://db:5/runs?user=a@b&password=se@cr&et", "postgres://db:5/runs?user=a@b"),
         ("postgres:///runs?pass%77ord=secret&host=/run", "postgres:///runs?host=/run"),
+        ("d1://account/runs?api_token=secret", "d1://account/runs"),
+        ("Server=db;Password=secret", "Server=db;Password=***"),
     ] {
         assert_eq!(super::without_password(url), shown);
     }

@@ -56,9 +56,8 @@ pub fn source_of(sources: &Sources, id: &RunId) -> Result<Source> {
         return Ok(source.clone());
     }
     let wanted = id.clone();
-    let (reading, hits) = sources.gather(move |store| {
-        Ok(store.read(|tx| tx.has_run(&wanted))?.then(|| store.source().clone()))
-    });
+    let (reading, hits) =
+        sources.gather(move |store| Ok(exists(store, &wanted)?.then(|| store.source().clone())));
     let source =
         only(sources, &reading, id, hits.into_iter().flatten().collect(), |source| source)?;
     if !reading.is_complete() {
@@ -77,8 +76,9 @@ pub fn live_ids(sources: &Sources) -> Vec<RunId> {
     Vec::from_iter(BTreeSet::from_iter(lists.concat()))
 }
 
+/// Also true of a run that was pruned.
 pub fn exists(store: &Store, id: &RunId) -> Result<bool> {
-    store.read(|tx| tx.has_run(id))
+    store.read(|tx| Ok(tx.has_run(id)? || tx.pruned(id)?.is_some()))
 }
 
 /// Shorter than this, the start of an id is more likely a slip.

@@ -42,7 +42,7 @@ pub fn add(
             {
                 match &ended_then {
                     Some(ended) => found.extend(ended(id)?),
-                    None => drop(tx.ended(Among::Run(id), None, |run| found.push(run))?),
+                    None => found.extend(ended_now(tx, id)?),
                 }
             }
             wanted = found.iter().filter_map(|run| run.parent.clone()).collect();
@@ -78,6 +78,16 @@ pub fn add(
         family::relate(runs, &known, now, policies);
     }
     Ok(())
+}
+
+/// A run that was pruned has ended too, so whoever waits for it is not told that it is missing.
+fn ended_now(tx: &Tx, id: &RunId) -> Result<Option<Ended>> {
+    let mut ended = None;
+    tx.ended(Among::Run(id), None, |run| ended = Some(run))?;
+    if ended.is_none() {
+        ended = tx.pruned(id)?.and_then(|run| run.facts.ended());
+    }
+    Ok(ended)
 }
 
 fn each_newly_ended(tx: &Tx, is_past: bool, mut each: impl FnMut(Ended)) -> Result<()> {

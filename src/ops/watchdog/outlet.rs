@@ -66,12 +66,13 @@ impl Outlet<'_> {
     pub fn send(&self, notices: &[&Notice], now: Time) -> Result<String, SendFailure> {
         match self {
             Self::Command(command, timeout) => {
-                shell::run(command, notices.iter().flat_map(shell::json_line).collect(), *timeout)?;
+                let line = |notice| serde_json::to_string(notice).unwrap_or_default() + "\n";
+                let lines: String = notices.iter().map(line).collect();
+                shell::run(command, redact_json(&lines).as_bytes().to_vec(), *timeout)?;
                 Ok("exited 0".to_owned())
             }
-            Self::Http(kind, endpoint) => {
-                endpoint.post(&receivers::body(*kind, &endpoint.key, notices, now), now)
-            }
+            Self::Http(kind, endpoint) => endpoint
+                .post(&redact_json(&receivers::body(*kind, &endpoint.key, notices, now)), now),
         }
     }
 }

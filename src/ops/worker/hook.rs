@@ -7,7 +7,7 @@ use super::lease;
 use crate::decide::session::hook::{self, Course, Tenure};
 use crate::model::*;
 use crate::ops::write::{self, LockedRun, Stop, Writer};
-use crate::store::Store;
+use crate::store::{Intent, Store};
 
 /// What the session's environment and the hook's flags say.
 pub struct HookOptions {
@@ -113,4 +113,24 @@ fn act(
         })?;
     }
     Ok(())
+}
+
+/// An agent's settings name the database on a command line, so they leave out its password. Refuses a source
+/// that cannot be reached without it.
+pub fn require_reachable_by_argument(source: &Source, clock: &Clock) -> Result<()> {
+    let as_printed = Source::at(&source.argument);
+    let is_server = matches!(source.location, Location::Postgres(_));
+    if !is_server || source.entry.is_some() || as_printed.location == source.location {
+        return Ok(());
+    }
+    match Store::open(&as_printed, Intent::Read, clock) {
+        Err(error) if error.code != Code::NotARunDatabase => Err(Error::refused(format!(
+            "the settings would leave out the URL's password, and without it the hook cannot connect: {error}"
+        ))
+        .hint(
+            "put the password in ~/.pgpass (mode 0600) as HOST:PORT:DATABASE:USER:PASSWORD, or put the URL in \
+             the configuration under [sources.NAME] and pass --db NAME; then run this again",
+        )),
+        _ => Ok(()),
+    }
 }

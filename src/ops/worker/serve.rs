@@ -82,6 +82,8 @@ impl Server {
         self.link.with(|store| {
             let survey = survey::one(store, id, &ReadOptions::default())?;
             let report = survey.runs.first().map(|run| survey.report(run));
+            let report =
+                report.map_or_else(|| write::pruned_report(store, id), |it| Ok(Some(it)))?;
             report.ok_or_else(|| {
                 Error::new(Code::NoSuchRun, format!("there is no run {id}"))
                     .hint("enqueue it first")

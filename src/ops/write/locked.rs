@@ -67,7 +67,7 @@ pub struct LockedRun<'a> {
 }
 
 impl<'w> Writer<'w> {
-    pub(super) fn new(store: &'w Store, tx: &'w Tx) -> Result<Self> {
+    pub(in crate::ops) fn new(store: &'w Store, tx: &'w Tx) -> Result<Self> {
         Ok(Self { tx, store, policies: tx.policies(&[], None)? })
     }
 
@@ -76,7 +76,16 @@ impl<'w> Writer<'w> {
     }
 
     fn lock_to(&self, id: &RunId, depth: Depth) -> Result<LockedRun<'_>, Stop> {
-        self.hold(self.tx.lock_run(id)?, id, depth)?.ok_or_else(|| Stop::Absent(id.clone()))
+        let run = match self.hold(self.tx.lock_run(id)?, id, depth)? {
+            None => self.lock_if_pruned(id)?,
+            run => run,
+        };
+        run.ok_or_else(|| Stop::Absent(id.clone()))
+    }
+
+    /// A pruned run still answers a command, as the finished run that it was.
+    fn lock_if_pruned(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
+        self.tx.pruned(id)?.map(|_| self.lock_or_blank(id)).transpose()
     }
 
     /// One act of a worker's, for which no more is read than it needs.
@@ -93,7 +102,10 @@ impl<'w> Writer<'w> {
 
     /// If there is no such run, no one else can add it either.
     pub fn lock_by_name(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
-        self.hold(Some(self.tx.lock_run_by_name(id)?), id, Depth::Write)
+        match self.hold(Some(self.tx.lock_run_by_name(id)?), id, Depth::Write)? {
+            None => self.lock_if_pruned(id),
+            run => Ok(run),
+        }
     }
 
     /// A run that has no row takes an enqueue, and nothing else.
@@ -149,14 +161,13 @@ impl<'w> Writer<'w> {
             inspect::processes(facts);
         }
         match command {
-            Command::Enqueue(new) if run.exists => {
+            Command::Enqueue(new) if run.exists || facts.pruned.is_some() => {
                 lookups.has_default_queue = new.queue.is_none() && self.tx.has_default_queue()?;
                 lookups.existing = Some(self.tx.payload(&facts.row.id)?);
                 if let Some((old, new)) = facts.row.parent.as_ref().zip(new.parent.as_ref()) {
                     let first = |id| {
-                        self.tx
-                            .row(id)
-                            .map(|run| run.map_or(id.clone(), |run| run.facts.first_run().clone()))
+                        let run = self.tx.row_or_pruned(id);
+                        run.map(|run| run.map_or(id.clone(), |run| run.facts.first_run().clone()))
                     };
                     lookups.is_parent_retried = first(old)? == first(new)?;
                 }
@@ -245,7 +256,10 @@ impl LockedRun<'_> {
         }
         *self.run.facts = decision.after;
         // The owner's defaults have had their say.
-        if !self.run.exists && self.writer.tx.has_default_queue()? {
+        if !self.run.exists
+            && self.facts().pruned.is_none()
+            && self.writer.tx.has_default_queue()?
+        {
             let id = self.facts().row.id.clone();
             self.run.facts.row.queue = self.writer.tx.row(&id)?.and_then(|run| run.facts.row.queue);
         }

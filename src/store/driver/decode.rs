@@ -27,7 +27,7 @@ pub fn json(cell: &Value) -> Json {
         || pickle::json(&BASE64_STANDARD.decode(bytes.starts_with(b"gA").then_some(bytes)?).ok()?);
     packed()
         .or_else(pickled)
-        .or_else(|| serde_json::from_slice(bytes).ok())
+        .or_else(|| serde_json::from_str(&quote_long_numbers(str::from_utf8(bytes).ok()?)).ok())
         .unwrap_or_else(|| lossless(bytes))
 }
 

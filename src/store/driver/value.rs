@@ -49,6 +49,11 @@ impl<'a> Value<'a> {
         serde_json::to_string(value).ok().into()
     }
 
+    /// For the audit log, incidents and the outbox, which are kept for people to read.
+    pub fn redacted_json(value: &impl Serialize) -> Self {
+        serde_json::to_string(value).ok().map(|json| redact_json(&json).into_owned()).into()
+    }
+
     pub fn text(&self) -> Option<Cow<'_, str>> {
         match self {
             Self::Null => None,

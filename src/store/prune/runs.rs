@@ -4,7 +4,7 @@ use super::archive::Archiver;
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::Loaded;
-use crate::store::schema::columns::{self, LOG, RUNS, SideCells};
+use crate::store::schema::columns::{LOG, RUNS};
 use crate::store::tx::Tx;
 use crate::store::write::run::RowLock;
 
@@ -91,6 +91,7 @@ impl Tx<'_> {
         let facts = &finished.run.facts;
         let id = &facts.row.id;
         let (key, name) = ([finished.run.guard.key.borrowed()], [id.as_str().into()]);
+        let tombstone = self.tombstone_of(facts)?;
         // The log first, in case the owner's has a foreign key.
         total.events += self.remove_rows(LOG, OF_RUN, &key, keep)?;
         self.remove_rows(RUNS, OF_RUN, &key, keep)?;
@@ -100,10 +101,10 @@ impl Tx<'_> {
         self.remove_rows("runwatch_payloads", OF_RUN, &name, keep)?;
         self.reduce_effects(id, keep)?;
         self.archive_rows("runwatch_runs", OF_RUN, &name, keep)?;
-        self.keep_only_top_token(id, facts.changes.top_token.max(facts.token()))
+        self.put_tombstone(facts, tombstone)
     }
 
-    /// Keeps the keys that were applied, so that a run which takes this id again skips them.
+    /// Keeps the keys that were applied, so that they are skipped if plain SQL adds the id again.
     fn reduce_effects(&self, id: &RunId, keep: Archiver) -> Result<()> {
         let name = [id.as_str().into()];
         let applied = "b.status = 'applied' AND b.effect_key <> ''";
@@ -119,13 +120,6 @@ impl Tx<'_> {
                 &Effect { detail: None, owner: None, attempts, late_results, ..effect },
             )
         })
-    }
-
-    fn keep_only_top_token(&self, id: &RunId, top: Token) -> Result<()> {
-        let mut values = vec![("run_id", id.as_str().into())];
-        values.extend(SideCells { top_token: top.into(), ..SideCells::default() }.named());
-        values.extend(columns::optional().into_iter().map(|name| (name, Value::Null)));
-        self.upsert("runwatch_runs", 1, &values)
     }
 
     /// Removes a batch of the watchdog's incidents that closed before the cut-off.

@@ -103,7 +103,7 @@ impl Tx<'_> {
         Ok(ids)
     }
 
-    /// A run that has no row, with the highest token of any earlier run of that id.
+    /// A run that has no row, with the highest token that an earlier run of that id may have had.
     pub fn blank(&self, id: &RunId) -> Result<Loaded> {
         if !self.dialect().can_hold(&self.schema.runs, id) {
             let kind = self.schema.runs.declared("run_id");
@@ -111,6 +111,9 @@ impl Tx<'_> {
                 "run ids here are of type {kind}, and {id} is not one"
             ))
             .hint("write it as the database prints it"));
+        }
+        if let Some(pruned) = self.pruned(id)? {
+            return Ok(pruned);
         }
         // An earlier run of another spelling is the same run to the owner, so its spelling is kept.
         let key = self.rules()?.id_key.as_deref().unwrap_or("run_id");
@@ -122,7 +125,7 @@ impl Tx<'_> {
         })?;
         let (id, top) = earlier.unwrap_or((id.clone(), 0));
         let mut blank = self.rowless(&id);
-        blank.facts.changes.top_token = Token(top);
+        blank.facts.changes.top_token = Token(top).max(self.token_floor());
         Ok(blank)
     }
 

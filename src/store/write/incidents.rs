@@ -97,14 +97,15 @@ impl Tx<'_> {
             // The first release may have left one trouble two rows, of which only one can have the subject.
             let subject = holder.is_none().then_some(subject.as_str());
             let sql = "UPDATE runwatch_incidents SET record = ?2, closed_at = ?3, subject = coalesce(?4, subject) WHERE id = ?1";
-            let params = [id.into(), Value::json(incident), closed_at.into(), subject.into()];
+            let params =
+                [id.into(), Value::redacted_json(incident), closed_at.into(), subject.into()];
             return self.driver.execute(sql, &params).map(|_| Some(id));
         }
         let values = [
             ("subject", subject.as_str().into()),
             ("run_id", Value::shown(incident.condition.run_id.as_ref())),
             ("opened_at", incident.opened_at.into()),
-            ("record", Value::json(incident)),
+            ("record", Value::redacted_json(incident)),
         ];
         self.insert("runwatch_incidents", &values, "")?;
         find()

@@ -30,11 +30,15 @@ impl Tx<'_> {
     }
 
     pub fn post(&self, channel: &Channel, notice: &Notice, delivery: Delivery) -> Result<()> {
-        self.put_outgoing(channel.as_str(), Value::json(&Posted { notice, delivery }), notice.at)
+        self.put_outgoing(
+            channel.as_str(),
+            Value::redacted_json(&Posted { notice, delivery }),
+            notice.at,
+        )
     }
 
     pub(super) fn put_deed(&self, deed: &Deed) -> Result<()> {
-        self.put_outgoing(DEEDS, Value::json(deed), deed.at)
+        self.put_outgoing(DEEDS, Value::redacted_json(deed), deed.at)
     }
 
     pub fn deeds(&self) -> Result<Vec<Deed>> {
@@ -89,7 +93,10 @@ impl Tx<'_> {
         let Some(stored) = stored else { return Ok(()) };
         let sql = "UPDATE runwatch_outbox SET notice = ?2, due_at = ?3 WHERE id = ?1";
         self.driver
-            .execute(sql, &[id.into(), Value::json(&Posted { delivery, ..stored }), due_at.into()])
+            .execute(
+                sql,
+                &[id.into(), Value::redacted_json(&Posted { delivery, ..stored }), due_at.into()],
+            )
             .map(drop)
     }
 

@@ -82,7 +82,7 @@ impl Tx<'_> {
         if let Some((key, digest)) = &writes.key {
             self.put_key(id, key.as_str(), digest, "")?;
         }
-        if !run.exists && !self.schema.runs.has(columns::PARENT) {
+        if !run.exists && before.pruned.is_none() && !self.schema.runs.has(columns::PARENT) {
             // An earlier run of this id may have left one.
             if let Some(parent) = &after.row.parent {
                 self.put_key(
@@ -230,7 +230,7 @@ impl Tx<'_> {
             changes: after.changes.clone(),
             record: (*after.record).clone(),
         };
-        self.put_audit_row(after.row.id.as_str(), audit, Value::json(&image), now)
+        self.put_audit_row(after.row.id.as_str(), audit, Value::redacted_json(&image), now)
     }
 
     pub(super) fn put_audit_row(
@@ -246,15 +246,15 @@ impl Tx<'_> {
             seq: audit.seq.into(),
             action: <&str>::from(audit.action).into(),
             actor: Value::shown(audit.actor.as_ref()),
-            reason: Value::shown(audit.reason.as_ref()),
+            reason: Value::shown(audit.reason.as_ref().map(|reason| redact(reason.as_str()))),
             worker: Value::shown(audit.worker.as_ref()),
             state_before: audit.before.state.text().into(),
             token_before: audit.before.token.into(),
             state_after: audit.after.state.text().into(),
             token_after: audit.after.token.into(),
-            evidence: audit.evidence.as_ref().map(Detail::as_json).into(),
+            evidence: Value::shown(audit.evidence.as_ref().map(|it| redact(it.as_json()))),
             image,
-            effect: audit.effect.as_ref().map_or(Value::Null, Value::json),
+            effect: audit.effect.as_ref().map_or(Value::Null, Value::redacted_json),
         };
         self.insert("runwatch_audit", &cells.named(), "").map(drop)
     }

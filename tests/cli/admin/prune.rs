@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{column, finish};
-use crate::support::{HOUR, MINUTE, Plain, Run, World, assert_has};
+use crate::support::{HOUR, MINUTE, Plain, Ran, Run, World, assert_has};
 
 const DAY: i64 = 24 * HOUR;
 
@@ -46,24 +46,93 @@ fn it_previews_and_then_removes_only_old_settled_runs() {
 }
 
 #[test]
-fn an_id_that_comes_back_repeats_no_token_effect_or_audit_id() {
+fn a_pruned_id_answers_as_it_did_when_it_was_only_finished() {
     let world = World::initialised();
-    let last_token = finish(&world, "r1");
+    finish(&world, "r1");
+    let same = json!({"command": "enqueue", "run": "r1", "payload": {"to": "private"}});
+    let check = || {
+        let again = world.ok(r#"enqueue r1 --payload '{ "to": "private" }'"#);
+        assert_has(&again, json!({"changed": false, "run": {"state": "SUCCEEDED"}}));
+        world.json(6, "enqueue r1 --payload 2");
+        world.json(6, r#"enqueue r1 --payload '{"to": "private"}' --queue other"#);
+        world.json(6, "worker claim --worker w2 --run r1");
+        world.run("worker exec --worker w2 --run r1 -- touch ran").exits(6);
+        let serve =
+            |line: &Value| Ran::of(world.command("worker serve --worker w2"), line.to_string());
+        assert_eq!(serve(&same).json()["changed"], false);
+        let status = serve(&json!({"command": "status", "run": "r1"})).json();
+        assert_eq!(status["run"]["state"], "SUCCEEDED");
+        world.json(5, "worker claim --worker w2");
+    };
+    check();
     let newest_audit = || column(&world, "SELECT max(id) FROM runwatch_audit");
     let before = newest_audit();
     world.advance(2 * DAY);
     world.ok("prune --older-than 1d --yes");
     world.json(5, "status r1");
+    check();
+    world.json(4, "worker finish r1 --token 1 --outcome failed");
     assert_eq!(newest_audit(), before);
-    assert!(!column(&world, "SELECT record FROM runwatch_effects")[0].contains("private"));
+    assert_eq!(column(&world, "SELECT count(*) FROM agent_runs"), ["0"]);
+    let kept = "SELECT record FROM runwatch_effects UNION ALL SELECT record FROM runwatch_runs";
+    assert!(!column(&world, kept).concat().contains("private"));
 
-    let token = world.start("r1", "w2", "");
-    assert!(token > last_token);
-    assert_eq!(
-        world.ok(&format!("worker effect begin r1 --token {token} --key mail"))["skip"],
-        true
-    );
+    // Version 0.1 kept no record of a pruned run.
+    world.sqlite().execute("UPDATE runwatch_runs SET record = NULL", []).unwrap();
+    assert_eq!(world.ok("enqueue r1 --payload 2")["changed"], false);
+    world.run("worker exec --worker w2 --run r1 -- touch ran").exits(6).says("pruned");
+    assert!(!world.path("ran").exists());
     world.ok("doctor");
+}
+
+#[test]
+fn a_retried_parent_finds_its_pruned_subrun_done() {
+    let world = World::initialised();
+    let end = |run: &str, outcome: &str| {
+        let token = world.claim(run, "w1", "");
+        world.ok(&format!("worker finish {run} --token {token} --outcome {outcome}"));
+    };
+    world.ok("enqueue job");
+    end("job", "failed");
+    world.operate(0, "retry job");
+    world.ok("enqueue part --parent job.retry-1");
+    end("part", "succeeded");
+    end("job.retry-1", "failed");
+    world.operate(0, "retry job.retry-1");
+    world.advance(2 * DAY);
+    assert_eq!(world.ok("prune --older-than 1d --yes")["removed"]["runs"], 3);
+
+    world.operate(6, "retry job");
+    assert_eq!(world.ok("enqueue part --parent job.retry-2")["changed"], false);
+    let token = world.claim("job.retry-2", "w1", "");
+    let block = format!("worker block job.retry-2 --token {token} --on part");
+    assert_eq!(world.run(&format!("{block} --reason part --next-action wait")).exits(0).stderr, "");
+    assert_eq!(world.status("job.retry-2")["warnings"], json!([]));
+}
+
+#[test]
+fn subruns_stay_while_they_count_towards_a_live_runs_budget() {
+    let world = World::initialised();
+    world.ok("policy set max_subruns=5");
+    world.start("job", "w1", "");
+    world.ok("enqueue part --parent job");
+    world.operate(0, "cancel part");
+    world.advance(2 * DAY);
+    assert_eq!(world.ok("prune --older-than 1d --yes")["removed"]["runs"], 0);
+}
+
+#[test]
+fn a_pruned_session_goes_on_as_a_new_run() {
+    let world = World::initialised();
+    let hear = |event: &str| {
+        let event = json!({"session_id": "s", "hook_event_name": event});
+        assert_eq!(Ran::of(world.command("worker hook"), event.to_string()).exits(0).stdout, "");
+    };
+    ["UserPromptSubmit", "Stop", "SessionEnd"].into_iter().for_each(hear);
+    world.advance(2 * DAY);
+    world.ok("prune --older-than 1d --yes");
+    hear("UserPromptSubmit");
+    assert_eq!(column(&world, "SELECT run_id FROM agent_runs"), ["s.2"]);
 }
 
 #[test]
@@ -117,7 +186,7 @@ fn it_pages_through_an_owners_runs_and_keeps_those_of_unknown_age() {
         &world.ok("prune --older-than 1d --yes"),
         json!({"removed": {"runs": 449, "events": 1347}, "kept_undated": 1}),
     );
-    assert!(world.start("r8", "w1", "") > 42);
+    assert_eq!(world.ok("enqueue r8")["changed"], false);
 }
 
 #[test]

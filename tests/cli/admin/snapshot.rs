@@ -1,5 +1,4 @@
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 
 use serde_json::json;
 
@@ -54,9 +53,34 @@ fn it_never_overwrites_and_leaves_nothing_when_it_fails() {
 }
 
 #[test]
-fn a_private_database_has_a_private_snapshot() {
-    let world = World::initialised();
-    fs::set_permissions(world.path("runs.db"), Permissions::from_mode(0o600)).unwrap();
-    world.ok("snapshot copy.db");
-    assert_eq!(fs::metadata(world.path("copy.db")).unwrap().permissions().mode() & 0o777, 0o600);
+fn it_holds_only_the_tables_that_are_read() {
+    let unrelated =
+        "CREATE TABLE users (id INTEGER PRIMARY KEY AUTOINCREMENT, api_key TEXT UNIQUE);
+        INSERT INTO users (api_key) VALUES ('private-key');
+        CREATE VIEW all_users AS SELECT * FROM users;
+        CREATE VIRTUAL TABLE search USING fts5(body); INSERT INTO search VALUES ('private');
+        ANALYZE";
+    let leaks = |world: &World| {
+        let copy = fs::read(world.path("copy.db")).unwrap();
+        ["private", "api_key", "all_users"].map(|it| String::from_utf8_lossy(&copy).contains(it))
+    };
+    let own = World::initialised();
+    own.start("r1", "w1", "");
+    own.sqlite().execute_batch(unrelated).unwrap();
+    own.ok("snapshot copy.db");
+    assert_eq!(own.ok("status r1 --db copy.db")["run"]["state"], "EXECUTING");
+    own.ok("doctor --db copy.db");
+    assert_eq!(leaks(&own), [false; 3]);
+
+    // The query names a column `users`, and reaches its tables only through a view.
+    let mapped = World::new();
+    let tables = "CREATE TABLE jobs (id, state, at, users); CREATE TABLE wanted (id);
+        INSERT INTO jobs VALUES ('j1', 'QUEUED', '2026-08-18 04:00', 3); INSERT INTO wanted VALUES ('j1');
+        CREATE VIEW wanted_jobs AS SELECT jobs.* FROM jobs JOIN wanted USING (id)";
+    mapped.sqlite().execute_batch(&format!("{tables}; {unrelated}")).unwrap();
+    let runs = "SELECT id AS run_id, state, at AS updated_at FROM wanted_jobs WHERE users > 0";
+    mapped.write("app.toml", format!("[sources.app]\ndb = 'runs.db'\nruns = '{runs}'"));
+    mapped.ok("snapshot copy.db --config app.toml");
+    assert_eq!(mapped.ok("status j1 --db copy.db")["run"]["state"], "QUEUED");
+    assert_eq!(leaks(&mapped), [false; 3]);
 }

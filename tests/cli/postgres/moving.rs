@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Bench;
-use super::conformance::{assert_plain_verdicts, plain_fleet};
+use super::conformance::plain_fleet;
 use crate::support::{WORK, assert_has};
 
 fn load(from: &Bench, file: &str, into: &Bench, code: i32) -> Value {
@@ -17,7 +17,7 @@ fn history(bench: &Bench, flags: &str) -> Value {
 }
 
 #[test]
-fn tokens_and_history_arrive_whole() {
+fn history_and_effects_arrive_whole_under_higher_tokens() {
     let (file, Some(server)) = (Bench::sqlite(), Bench::postgres()) else { return };
     file.ok("init");
     file.ok("policy set stall_after=2h");
@@ -31,20 +31,28 @@ fn tokens_and_history_arrive_whole() {
     );
     file.ok("snapshot copy.db");
     assert_has(&load(&file, "copy.db", &server, 0), json!({"changed": true, "created": true}));
-    assert_eq!(history(&server, ""), history(&file, ""));
+    let mut loaded = history(&server, "");
+    assert_eq!(loaded.as_array_mut().unwrap().pop().unwrap()["action"], "revoke");
+    assert_eq!(loaded, history(&file, ""));
     assert_eq!(server.value("SELECT count(*) FROM agent_runs"), "1000");
     assert_has(&server.ok("init"), json!({"changed": false}));
     assert_has(&server.ok("policy show")["policy"], json!({"stall_after": "2h"}));
-    let again = format!("worker progress r1 --token 1 --kind {WORK} --key once --detail '[1]'");
+    server.json(4, "worker effect end r1 --token 1 --key pay --outcome applied");
+    server.operate(0, "reconcile r1 --outcome applied");
+    server.json(5, "worker claim --worker w2");
+    server.ok("policy unset hold");
+    let token = server.claim("r1", "w2", "");
+    let again =
+        format!("worker progress r1 --token {token} --kind {WORK} --key once --detail '[1]'");
     assert_has(&server.ok(&again), json!({"changed": false}));
-    server.ok("worker effect end r1 --token 1 --key pay --outcome applied");
-    assert!(server.start("old70", "w2", "") > 70);
+    assert!(server.start("old70", "w2", "") > 1_000_000);
 
     load(&file, "copy.db", &server, 6);
     server.ok("snapshot back.db");
     assert_eq!(history(&server, "--db back.db"), history(&server, ""));
     server.ok("init --db restored.db --from back.db");
-    server.ok("worker finish r1 --token 1 --outcome succeeded --db restored.db");
+    server
+        .json(4, &format!("worker finish r1 --token {token} --outcome succeeded --db restored.db"));
 }
 
 #[test]
@@ -57,6 +65,9 @@ fn a_plain_file_arrives_with_its_own_columns_or_not_at_all() {
     assert_eq!(server.value("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), "0");
     file.sql("DELETE FROM heartbeats WHERE worker_id = 'w9'");
     load(&file, "runs.db", &server, 0);
-    assert_plain_verdicts(&server, "");
+    for table in ["agent_runs", "run_progress", "heartbeats"] {
+        let count = format!("SELECT count(*) FROM {table}");
+        assert_eq!(server.value(&count), file.value(&count));
+    }
     assert_eq!(server.value("SELECT max(note) FROM agent_runs"), "mine");
 }

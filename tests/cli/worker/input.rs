@@ -48,3 +48,59 @@ fn bad_input_writes_nothing() {
     }
     assert_eq!((count(&world, "runwatch_audit"), count(&world, "run_progress")), (before, 0));
 }
+
+#[test]
+fn numbers_that_differ_in_their_last_digit_are_different() {
+    let world = World::initialised();
+    let [one, other] = [1, 2].map(|last| format!(r#"'{{"account":12345678901234567890{last}}}'"#));
+    world.ok(&format!("enqueue r1 --payload {one}"));
+    world.json(6, &format!("enqueue r1 --payload {other}"));
+    world.claim("r1", "w1", "");
+    let progress = "worker progress r1 --token 1 --kind tool_outcome_confirmed --key k --detail";
+    world.ok(&format!("{progress} {one}"));
+    world.json(6, &format!("{progress} {other}"));
+
+    // The audit log keeps a refused write's detail, and an answer, digit for digit.
+    world.ok("worker block r1 --token 1 --reason which --next-action say --needs-answer");
+    world.ok("worker release r1 --token 1 --reason waiting");
+    world.json(4, &format!("{progress} {other}"));
+    world.operate(0, "resume r1 --answer '[123456789012345678903,1e999]'");
+    world
+        .run("history r1 --json")
+        .says("123456789012345678902")
+        .says("[123456789012345678903,1e999]");
+}
+
+#[test]
+fn a_time_with_no_zone_schedules_work_only_on_utc() {
+    let world = World::initialised();
+    let enqueue = |zone: &str, when: &str| {
+        let mut command = world.command(&format!("enqueue --not-before '{when}'"));
+        command.env("TZ", zone);
+        Ran::of(command, "")
+    };
+    for when in
+        ["2026-09-21 12:00", "2026-09-21", "12:00", "tomorrow", "tomorrow 09:00", "202609211200"]
+    {
+        enqueue("UTC0", when).exits(0);
+        for zone in ["JST-9", "GMT0BST,M3.5.0/1,M10.5.0"] {
+            enqueue(zone, when).exits(2).says("no zone");
+        }
+    }
+    for when in [
+        "2026-08-18T12:00-04:00",
+        "2026-09-21T12:00:00.5+0900",
+        "2026-09-21 12:00 UTC",
+        "16:00Z",
+        "tomorrow 09:00 utc",
+        "1790000000",
+        "2h",
+        "in 2 days",
+        "now",
+    ] {
+        enqueue("JST-9", when).exits(0);
+    }
+    let mut serve = world.command("worker serve --worker w1");
+    serve.env("TZ", "JST-9");
+    Ran::of(serve, r#"{"command": "enqueue", "not_before": "2026-09-21 12:00"}"#).says("no zone");
+}

@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "effect", requires = "finding")]
     pub unnamed: bool,
     /// What proves it, such as the provider's id for the charge
-    #[arg(long, value_name = "TEXT", requires = "outcome")]
+    #[arg(long, value_name = "TEXT", requires = "outcome", value_parser = Note::parse_redacted)]
     pub evidence: Option<Note>,
     /// Where the run goes once nothing is open; `applied` needs it for the unnamed effect
     #[arg(long, value_name = "WHERE", value_parser = choice::<Then>())]

@@ -139,7 +139,7 @@ fn reply<T>(question: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<
 }
 
 fn note(question: &str) -> Result<Option<Note>> {
-    reply(question, str::parse)
+    reply(question, Note::parse_redacted)
 }
 
 /// By its first letter or its whole name. A "no" is not taken for `not-applied`: it may mean

@@ -92,6 +92,7 @@ fn print_settings(context: &Context, args: &Args) -> Result<()> {
     // A hook runs in whatever directory the agent is in.
     let absolute = |path: &std::path::Path| std::path::absolute(path).unwrap_or(path.to_owned());
     let source = context.source()?;
+    hook::require_reachable_by_argument(&source, &context.clock)?;
     let source = Source {
         argument: match &source.location {
             Location::File(path) => absolute(path).display().to_string(),

@@ -1,9 +1,9 @@
 //! Opens a database file without creating, deleting or spoiling anything beside it.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, Metadata, OpenOptions, Permissions};
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use nix::sys::statvfs::statvfs;
@@ -56,6 +56,9 @@ impl DatabaseFile {
                 format!("there is no folder {}", folder.display()),
             )
             .hint("make it, or correct --db"));
+        } else {
+            // If this fails, SQLite says why when it opens the file.
+            let _ = create_private(path);
         }
         let mode = match intent {
             Intent::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
@@ -98,6 +101,15 @@ impl DatabaseFile {
             .hint("run the command again, or as the file's owner"));
         }
         Ok(())
+    }
+}
+
+/// A database holds payloads and results, so other users cannot read a new one. SQLite gives its `-wal` and `-shm`
+/// the same mode. An empty file that was made beforehand keeps what it allows its group.
+fn create_private(path: &Path) -> io::Result<()> {
+    match fs::metadata(path) {
+        Ok(empty) => fs::set_permissions(path, Permissions::from_mode(empty.mode() & 0o770)),
+        Err(_) => OpenOptions::new().append(true).create(true).mode(0o600).open(path).map(drop),
     }
 }
 

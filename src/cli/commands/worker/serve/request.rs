@@ -1,13 +1,15 @@
 //! One line of `worker serve`, and its answer. Values are checked as the flags of the same names are.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use strum::{EnumString, VariantNames};
 
 use crate::cli::flags::choice::Choice;
+use crate::host::clock;
 use crate::model::*;
 use crate::ops::worker::serve::Server;
 use crate::ops::write;
@@ -36,7 +38,7 @@ enum Verb {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Request<'a> {
-    id: Option<Value>,
+    id: Option<Detail>,
     command: String,
     run: Option<String>,
     token: Option<Token>,
@@ -67,7 +69,7 @@ struct Request<'a> {
 
 #[derive(Serialize)]
 struct Line {
-    id: Option<Value>,
+    id: Option<Detail>,
     #[serde(flatten)]
     reply: Reply,
 }
@@ -108,8 +110,8 @@ pub fn answer(server: &mut Server, line: &[u8]) -> String {
     let (id, outcome) = match serde_json::from_slice::<Request>(line) {
         Ok(request) => (request.id.clone(), request.carry_out(server)),
         Err(error) => {
-            let id =
-                serde_json::from_slice::<Value>(line).ok().and_then(|it| it.get("id").cloned());
+            let members = serde_json::from_slice::<BTreeMap<String, Detail>>(line);
+            let id = members.ok().and_then(|mut members| members.remove("id"));
             (
                 id,
                 Err(usage(format!(
@@ -121,7 +123,7 @@ pub fn answer(server: &mut Server, line: &[u8]) -> String {
     };
     let reply =
         outcome.unwrap_or_else(|error| Reply::Failed { exit: error.code.exit() as u8, error });
-    serde_json::to_string(&Line { id, reply }).unwrap_or_default()
+    redact_answer(&serde_json::to_string(&Line { id, reply }).unwrap_or_default()).into_owned()
 }
 
 fn usage(message: String) -> Error {
@@ -241,7 +243,7 @@ impl Request<'_> {
         let new = NewRun {
             queue: may("queue", &self.queue)?,
             payload: detail("payload", self.payload)?,
-            not_before: may("not_before", &self.not_before)?,
+            not_before: read("not_before", &self.not_before, clock::parse_schedule)?,
             parent: may("parent", &self.parent)?,
             actor: server.actor(),
             inherits: None,

@@ -1,0 +1,42 @@
+//! Makes a database that was loaded from a copy safe to use, though its original may have gone on working.
+
+use super::draft::Draft;
+use super::{lease, row};
+use crate::model::*;
+
+const SMALLEST_TOKEN_GAP: i64 = 1_000_000;
+/// 2026-01-01. From so late a start, tokens still fit a 32-bit integer in a plain-SQL worker.
+const GAP_COUNTED_FROM: Time = Time::from_millis(1_767_225_600_000);
+
+/// How far a load raises every token. It grows by one each second, so that two loads of one snapshot do not issue
+/// the same tokens either.
+pub fn token_gap(now: Time) -> i64 {
+    SMALLEST_TOKEN_GAP + now.since(GAP_COUNTED_FROM).as_millis() / 1000
+}
+
+/// For a run that is not final. A lease is revoked, since its worker may have done anything since the copy was made.
+/// Any other run stays as it is, under the new token.
+pub(super) fn fence_out(draft: &mut Draft, actor: &Actor, token_gap: i64) -> Result<Answer> {
+    let facts = draft.before;
+    draft.actor = Some(actor.clone());
+    draft.reason = Some(Note::new("the database was loaded with `init --from`"));
+    let token = Token(facts.token().max(facts.changes.top_token).0.saturating_add(token_gap));
+    draft.after.changes.top_token = token;
+    // A state that runwatch does not know may be one of the owner's final states, so it is not replaced.
+    if facts.is_leased() && facts.state().is_some() {
+        lease::revoke(draft, false)?;
+        return draft.done(Action::Revoke, lease::outcome(draft, "lease revoked"));
+    }
+    // The times stay, so that no wait starts again.
+    draft.after.row.token = Stored::Valid(token);
+    row::moved(&mut draft.after.changes);
+    // These records count only under the token that they name.
+    let record = &mut *draft.after.record;
+    if let Some(pause) = record.pause.as_mut().filter(|_| facts.pause().is_some()) {
+        pause.token = token;
+    }
+    if let Some(ended) = record.ended.as_mut().filter(|_| facts.ended_lease().is_some()) {
+        ended.next_token = token;
+    }
+    draft.done(Action::Restore, "token raised")
+}

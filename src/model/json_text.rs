@@ -1,0 +1,94 @@
+//! Works on JSON as text, where parsing it into a `Value` would round its numbers or take many times its size.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+/// The strings, numbers and other tokens of valid JSON, white space included. Joined, they are `json` again.
+pub(super) fn json_tokens(json: &str) -> impl Iterator<Item = &str> {
+    let mut rest = json;
+    std::iter::from_fn(move || {
+        let length = match rest.as_bytes().first()? {
+            b'"' => string_length(rest),
+            b'{' | b'}' | b'[' | b']' | b':' | b',' | ..=b' ' => 1,
+            _ => rest.find([',', ']', '}', ' ', '\t', '\r', '\n']).unwrap_or(rest.len()),
+        };
+        let (token, after) = rest.split_at(length);
+        rest = after;
+        Some(token)
+    })
+}
+
+/// Of the string that `json` begins with, including both quotes.
+fn string_length(json: &str) -> usize {
+    let is_escaped =
+        |at: &usize| json[..*at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+    let mut quotes = json.match_indices('"').map(|(at, _)| at).skip(1);
+    quotes.find(|at| !is_escaped(at)).map_or(json.len(), |at| at + 1)
+}
+
+/// Puts quotes around each number that a `Value` would round, such as a 21-digit id, so that its digits are kept.
+pub fn quote_long_numbers(json: &str) -> Cow<'_, str> {
+    if !json_tokens(json).any(is_long_number) {
+        return Cow::Borrowed(json);
+    }
+    let quoted = |token| match is_long_number(token) {
+        true => Cow::Owned(format!("\"{token}\"")),
+        false => Cow::Borrowed(token),
+    };
+    Cow::Owned(json_tokens(json).map(quoted).collect())
+}
+
+fn is_long_number(token: &str) -> bool {
+    if !token.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
+        return false;
+    }
+    if !token.contains(['.', 'e', 'E']) {
+        let is_integer = token.bytes().skip(1).all(|byte| byte.is_ascii_digit());
+        return is_integer && token.parse::<i64>().is_err() && token.parse::<u64>().is_err();
+    }
+    let significant_digits = |number: &str| {
+        let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+        mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    token
+        .parse::<f64>()
+        .is_ok_and(|float| significant_digits(token) != significant_digits(&format!("{float:e}")))
+}
+
+/// Calls `each` with the name and the JSON of every member of an object, or with no name for every item of an
+/// array. It allocates nothing for them. Other JSON has no members.
+pub fn each_json_member<'a>(json: &'a str, each: impl FnMut(Option<String>, &'a str)) {
+    let _ = serde_json::Deserializer::from_str(json).deserialize_any(MemberVisitor(each));
+}
+
+struct MemberVisitor<F>(F);
+
+impl<'a, F: FnMut(Option<String>, &'a str)> Visitor<'a> for MemberVisitor<F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object or an array")
+    }
+
+    /// The default would copy the whole string into an error message.
+    fn visit_str<E>(self, _: &str) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut items: A) -> Result<(), A::Error> {
+        while let Some(item) = items.next_element::<&RawValue>()? {
+            self.0(None, item.get());
+        }
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut members: A) -> Result<(), A::Error> {
+        while let Some((name, value)) = members.next_entry::<String, &RawValue>()? {
+            self.0(Some(name), value.get());
+        }
+        Ok(())
+    }
+}
