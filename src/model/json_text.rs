@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -11,7 +12,7 @@ pub(super) fn json_tokens(json: &str) -> impl Iterator<Item = &str> {
     let mut rest = json;
     std::iter::from_fn(move || {
         let length = match rest.as_bytes().first()? {
-            b'"' => string_length(rest),
+            b'"' => string_around(rest, 1).end,
             b'{' | b'}' | b'[' | b']' | b':' | b',' | ..=b' ' => 1,
             _ => rest.find([',', ']', '}', ' ', '\t', '\r', '\n']).unwrap_or(rest.len()),
         };
@@ -21,12 +22,15 @@ pub(super) fn json_tokens(json: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Of the string that `json` begins with, including both quotes.
-fn string_length(json: &str) -> usize {
-    let is_escaped =
-        |at: &usize| json[..*at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
-    let mut quotes = json.match_indices('"').map(|(at, _)| at).skip(1);
-    quotes.find(|at| !is_escaped(at)).map_or(json.len(), |at| at + 1)
+/// Where the string is that the byte at `inside` belongs to, including both quotes.
+pub(super) fn string_around(json: &str, inside: usize) -> Range<usize> {
+    let bytes = json.as_bytes();
+    let is_quote = |at: &usize| {
+        bytes[*at] == b'"'
+            && bytes[..*at].iter().rev().take_while(|it| **it == b'\\').count() % 2 == 0
+    };
+    let end = (inside..bytes.len()).find(is_quote).map_or(bytes.len(), |at| at + 1);
+    (0..inside).rfind(is_quote).unwrap_or(0)..end
 }
 
 /// Puts quotes around each number that a `Value` would round, such as a 21-digit id, so that its digits are kept.
@@ -59,7 +63,7 @@ fn is_long_number(token: &str) -> bool {
 }
 
 /// Calls `each` with the name and the JSON of every member of an object, or with no name for every item of an
-/// array. It allocates nothing for them. Other JSON has no members.
+/// array. It builds no list of them. Other JSON has no members.
 pub fn each_json_member<'a>(json: &'a str, each: impl FnMut(Option<String>, &'a str)) {
     let _ = serde_json::Deserializer::from_str(json).deserialize_any(MemberVisitor(each));
 }

@@ -16,7 +16,7 @@ use serde::de::IgnoredAny;
 
 pub(super) use self::find::is_secret_parameter;
 pub use self::find::may_hold_secret;
-use super::json_text::json_tokens;
+use super::json_text::{json_tokens, string_around};
 
 const MASK: &str = "***";
 
@@ -86,7 +86,7 @@ fn is_identifier(path: &[&str]) -> bool {
 
 /// `is_kept` is given the names of the members that enclose a string, outermost first.
 fn redact_strings(json: &str, is_kept: impl Fn(&[&str]) -> bool) -> Cow<'_, str> {
-    if !may_hold_secret(json) {
+    if !has_secret(json) {
         return Cow::Borrowed(json);
     }
     let (mut redacted, mut copied, mut end) = (String::new(), 0, 0);
@@ -109,6 +109,19 @@ fn redact_strings(json: &str, is_kept: impl Fn(&[&str]) -> bool) -> Cow<'_, str>
         }
     }
     if copied == 0 { Cow::Borrowed(json) } else { Cow::Owned(redacted + &json[copied..]) }
+}
+
+/// Looks only at the strings that have a marker, so a large answer with no secret is not walked token by token.
+fn has_secret(json: &str) -> bool {
+    let mut searched = 0;
+    while let Some(marker) = find::next_marker(json, searched) {
+        let literal = string_around(json, marker);
+        if redact_literal(&json[literal.clone()]).is_some() {
+            return true;
+        }
+        searched = literal.end;
+    }
+    false
 }
 
 /// A JSON string with its quotes. `None` if it holds no secret.

@@ -163,7 +163,7 @@ impl When {
         });
         let text = self.0.trim().to_lowercase();
         if let Ok(number) = text.parse() {
-            return matches!(Time::from_number(number), Some((_, NumberForm::Compact(_))));
+            return Time::from_number(number).is_some_and(|(_, form)| form.lacks_zone());
         }
         let duration = text.trim_start_matches("in ").trim_end_matches("ago");
         let is_relative = text == "now" || duration.parse::<Span>().is_ok();

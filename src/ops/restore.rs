@@ -16,7 +16,7 @@ pub fn load(source: &Source, from: &Source, actor: &Actor, clock: &Clock) -> Res
         format!("the snapshot was taken, at {}", at.to_second())
     });
     let mut warnings = vec![format!(
-        "nothing that happened after {since} is here: a run that worked since will run again, and its effects may happen twice; claims are on hold, except those made in plain SQL"
+        "claims are on hold, because this database lacks whatever happened after {since}: runs that were done since would run again, and their effects may happen twice; workers that claim in plain SQL ignore the hold"
     )];
     let mut next = Vec::new();
     let make_safe = |loaded: &Store, tx: &Tx| {

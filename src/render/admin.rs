@@ -31,7 +31,7 @@ pub fn init(screen: &mut Screen, answer: &InitAnswer) {
         screen.field(label, Tone::Plain, &adoption.added.join(", "));
     }
     if !answer.next.is_empty() {
-        screen.heading("Stop the old workers, and cancel the runs that they have done since. Then lift the hold:");
+        screen.heading("Stop the old workers, and cancel each live run that they have already done. Then lift the hold:");
         answer.next.iter().for_each(|command| screen.command(command));
     }
     if answer.dry_run && !adoption.added.is_empty() {

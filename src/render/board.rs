@@ -1,7 +1,7 @@
 //! The fleet: the whole board for `status`, and only what is wrong for `stalled`.
 
 use super::run::{self, boundary};
-use super::screen::{Cell, NONE, Screen, Tone, moment};
+use super::screen::{Cell, NONE, RUN_HEADER, Screen, Tone, moment};
 use crate::model::*;
 
 /// How many of a worker's runs are named.
@@ -87,7 +87,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
         } else {
             String::new()
         };
-        screen.heading(&format!("{}{source}", run.name()));
+        screen.id_heading(&format!("{}{source}", run.name()));
         screen.indented(run.verdict.into(), &run.summary);
         screen.indented(
             Tone::Plain,
@@ -234,7 +234,7 @@ fn run_table(
     row: impl Fn(&RunReport) -> Vec<Cell>,
 ) {
     let has_source = answer.reading.sources.len() > 1;
-    let mut headers = vec![super::screen::RUN_HEADER, "VERDICT"];
+    let mut headers = vec![RUN_HEADER, "VERDICT"];
     headers.extend(&columns[..needed]);
     headers.extend(has_source.then_some("SOURCE"));
     headers.extend(&columns[needed..]);

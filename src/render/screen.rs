@@ -166,6 +166,12 @@ impl Screen {
         self.line(Tone::Strong, text);
     }
 
+    /// A heading that names a run, with nothing masked.
+    pub fn id_heading(&mut self, text: &str) {
+        self.gap();
+        self.raw_line(&self.paint_id(Tone::Strong, text));
+    }
+
     /// `label      text`, with the text wrapped under itself.
     pub fn field(&mut self, label: &str, tone: Tone, text: &str) {
         self.hanging(Cell(Tone::Quiet, label.to_owned()), LABEL_WIDTH, tone, text);

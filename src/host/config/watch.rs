@@ -60,15 +60,13 @@ impl Receiver {
 
     fn check(&self) -> Result<(), &'static str> {
         let is_pager = self.kind == ChannelKind::Pagerduty;
-        // Many scripts need characters that are not letters, such as combining accents and joiners.
-        let is_allowed = |it: char| match it.is_ascii() {
-            true => it.is_alphanumeric() || "-_ .".contains(it),
-            false => !is_unsafe(it),
+        // A name is printed, so it must not be a pasted URL. The outbox keeps names with a colon for itself.
+        let is_name = |name: &String| {
+            !name.trim().is_empty() && !name.contains(|it| it == ':' || is_unsafe(it))
         };
-        let is_word = |name: &String| !name.is_empty() && name.chars().all(is_allowed);
         match self {
-            Self { name: Some(name), .. } if !is_word(name) => {
-                Err("`name` takes letters, digits, spaces and - _ .")
+            Self { name: Some(name), .. } if !is_name(name) => {
+                Err("`name` cannot be blank, or hold a colon or a control character")
             }
             Self { url: None, .. } if !is_pager => Err("it needs a `url`"),
             Self { routing_key: None, .. } if is_pager => {

@@ -62,6 +62,11 @@ pub fn may_hold_secret(text: impl AsRef<[u8]>) -> bool {
     MARKER.is_match(text.as_ref())
 }
 
+/// Where the first marker at or after `from` is.
+pub fn next_marker(text: &str, from: usize) -> Option<usize> {
+    MARKER.find_at(text.as_bytes(), from).map(|marker| marker.start())
+}
+
 /// In order of their starts. They may overlap.
 pub fn secrets(text: &str) -> Vec<Range<usize>> {
     let credentials = CREDENTIAL
@@ -186,7 +191,8 @@ fn bare_length(text: &str, in_list: bool) -> usize {
     let mut end = text.char_indices().find(is_end).map_or(text.len(), |(at, _)| at);
     // Between two semicolons a value may have spaces.
     let rest = &text[end..];
-    if let Some(more) = rest.find([';', '=', '"', '\n']).filter(|_| !text[..end].ends_with(';'))
+    let is_before_space = rest.starts_with(' ') && !text[..end].ends_with(';');
+    if let Some(more) = rest.find([';', '=', '"', '\n']).filter(|_| is_before_space)
         && rest[more..].starts_with(';')
         && (in_list || begins_setting(&rest[more + 1..]))
     {

@@ -38,6 +38,12 @@ pub enum NumberForm {
     Compact(&'static str),
 }
 
+impl NumberForm {
+    pub fn lacks_zone(self) -> bool {
+        matches!(self, Self::Compact(_))
+    }
+}
+
 impl Time {
     /// The form is told by the size. One that gives an implausible year is no time.
     pub fn from_number(number: f64) -> Option<(Self, NumberForm)> {

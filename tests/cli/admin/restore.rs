@@ -76,10 +76,10 @@ fn leases_are_revoked_and_every_other_run_stays_as_it_was() {
     assert_eq!(world.status("paying")["state"], "UNKNOWN");
     assert_eq!(world.status("safe")["state"], "QUEUED");
     world.json(4, "worker finish safe --token 1 --outcome succeeded");
-    world.ok("doctor");
 
     world.shell(&lift).exits(0);
     world.operate(0, "reconcile paying --outcome applied");
+    world.ok("doctor");
     assert_eq!(
         world.ok("worker claim --worker w4 --run paying")["applied_effects"],
         json!(["pay"])

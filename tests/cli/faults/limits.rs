@@ -47,6 +47,19 @@ fn assert_reads(world: &World, memory_mib: usize, code: i32) {
 }
 
 #[test]
+fn a_hook_event_of_many_small_values_takes_little_memory() {
+    let world = World::initialised();
+    let rows = vec![r#"{"a":1}"#; 250_000].join(",");
+    for (name, member) in [("PreToolUse", "tool_input"), ("PostToolUse", "tool_response")] {
+        let event =
+            format!(r#"{{"session_id":"s","hook_event_name":"{name}","{member}":[{rows}]}}"#);
+        world.write("event.json", event);
+        assert_eq!(capped(&world, 2 * MEMORY_MIB, "worker hook < event.json").exits(0).stdout, "");
+    }
+    assert_eq!(world.status("s")["progress_seq"], 1);
+}
+
+#[test]
 fn a_huge_detail_or_kind_is_reported_by_its_size() {
     let world = with_huge(&[("run_progress", "detail_json"), ("run_progress", "kind")]);
     assert_reads(&world, MEMORY_MIB, 0);

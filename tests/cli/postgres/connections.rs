@@ -58,6 +58,10 @@ fn a_password_comes_from_the_url_a_variable_or_a_file_and_is_never_shown() {
     for (mode, code) in [(0o644, 3), (0o600, 0)] {
         std::fs::set_permissions(bench.path(".pgpass"), PermissionsExt::from_mode(mode)).unwrap();
         run(code, "status r1", &bare, &[]);
+        // A hook's settings leave the password out, so they are printed only if that works.
+        let settings =
+            run(if code == 0 { 0 } else { 6 }, "worker hook --print-settings", &secret, &[]);
+        settings.says(if code == 0 { "PreToolUse" } else { ".pgpass" });
     }
     let second = format!("postgres://admin@/{name}?host={},{folder}", bench.path("").display());
     run(0, "status r1", &second, &[]);

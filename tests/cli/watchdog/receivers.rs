@@ -245,3 +245,18 @@ fn one_receiver_that_is_broken_or_gone_holds_up_no_other() {
     assert_eq!(world.ok("watch --backlog discard --receiver webhook")["notices"], 0);
     world.run("watch --backlog discard --receiver slack").says("1 notice discarded");
 }
+
+#[test]
+fn a_name_may_be_in_any_script_and_its_accents_typed_either_way() {
+    let (world, receiver) = (World::initialised(), Receiver::start(&[500; 20]));
+    let entry = |name| format!("{}\nname = \"{name}\"\n", receiver.entry("webhook"));
+    let source = "[sources.\"cafe\u{301}\"]\ndb = '~/runs.db'\n";
+    configure(
+        &world,
+        &(["e\u{301}quipe", "ड्यूटी", "Ann's phone (EU)"].map(entry).concat() + source),
+    );
+    stall(&world, 1);
+    world.run("watch --once").exits(0);
+    world.run("watch --backlog discard --receiver \u{e9}quipe").says("1 notice discarded");
+    world.ok("policy show --db caf\u{e9}");
+}

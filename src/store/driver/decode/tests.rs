@@ -48,3 +48,9 @@ proptest! {
         prop_assert!(text(&Value::Blob(bytes.into())).is_none_or(|text| !text.is_empty()));
     }
 }
+
+#[test]
+fn a_long_number_keeps_its_digits() {
+    let read = json(&r#"{"id": 123456789012345678901, "page": 2}"#.into());
+    assert_eq!(read, json!({"id": "123456789012345678901", "page": 2}));
+}
