@@ -129,6 +129,17 @@ fn login_secret(url: &UrlParts, is_web: bool) -> Option<Range<usize>> {
     }
 }
 
+/// Where a `name=value` stands, which says what can end its value.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// In a URL's query.
+    Query,
+    /// After a `;`, as in an ODBC or JDBC connection string.
+    List,
+    /// Among words, as in a libpq connection string or a shell command.
+    Alone,
+}
+
 /// The value of each `name=value` whose name says that it is a secret.
 fn settings(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut searched = 0;
@@ -137,16 +148,20 @@ fn settings(text: &str) -> impl Iterator<Item = Range<usize>> {
         let name_length =
             before.bytes().rev().take(LONGEST_NAME).take_while(|byte| is_in_name(*byte)).count();
         let (lead, name) = before.split_at(before.len() - name_length);
-        let in_query = lead.ends_with(['?', '&', '#', '\\']);
-        let in_list = lead.trim_end_matches(' ').ends_with(';');
-        let is_parameter = in_query || lead.ends_with(';');
+        let place = match lead {
+            // The backslash is that of `\u0026`, an `&` in JSON.
+            _ if lead.ends_with(['?', '&', '#', '\\']) || lead.ends_with("&amp;") => Place::Query,
+            _ if lead.trim_end_matches(' ').ends_with(';') => Place::List,
+            _ => Place::Alone,
+        };
+        let is_parameter = place == Place::Query || lead.ends_with(';');
         if !(if is_parameter { is_secret_parameter(name) } else { is_secret_anywhere(name) }) {
             return None;
         }
         // libpq allows spaces around the `=`.
         let after = &text[at + 1..];
-        let after = if in_query { after } else { after.trim_start_matches(' ') };
-        let (start, value) = (text.len() - after.len(), value(after, in_list));
+        let after = if place == Place::Query { after } else { after.trim_start_matches(' ') };
+        let (start, value) = (text.len() - after.len(), value(after, place));
         searched = start + value.end;
         Some(start + value.start..searched)
     })
@@ -156,14 +171,14 @@ fn is_in_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_-.%".contains(&byte)
 }
 
-/// The value that `text` begins with, without its quotes. `in_list` says that a `;` came before its name.
-fn value(text: &str, in_list: bool) -> Range<usize> {
+/// The value that `text` begins with, without its quotes.
+fn value(text: &str, place: Place) -> Range<usize> {
     let unescaped = text.trim_start_matches('\\');
     let start = text.len() - unescaped.len() + 1;
     let closing = match unescaped.as_bytes().first() {
         Some(b'{') => b'}',
         Some(quote @ (b'\'' | b'"')) => *quote,
-        _ => return 0..bare_length(text, in_list),
+        _ => return 0..bare_length(text, place),
     };
     // libpq escapes a quote with a backslash, and ODBC by doubling it.
     let (bytes, mut end) = (text.as_bytes(), start);
@@ -179,12 +194,14 @@ fn value(text: &str, in_list: bool) -> Range<usize> {
 }
 
 /// A password is often pasted with a raw `&` or `;` in it, so these end a value only before another setting.
-fn bare_length(text: &str, in_list: bool) -> usize {
+fn bare_length(text: &str, place: Place) -> usize {
     let begins_setting = |text: &str| {
         let mut name = text.trim_start_matches("amp;").bytes().take(LONGEST_NAME);
-        name.find(|byte| !is_in_name(*byte) && *byte != b' ') == Some(b'=')
+        name.find(|byte| !is_in_name(*byte) && (*byte != b' ' || place != Place::List))
+            == Some(b'=')
     };
     let is_end = |(at, character): &(usize, char)| match character {
+        '&' if place != Place::Query => false,
         '&' | ';' => begins_setting(&text[at + 1..]),
         other => other.is_whitespace() || *other == '"',
     };
@@ -194,7 +211,7 @@ fn bare_length(text: &str, in_list: bool) -> usize {
     let is_before_space = rest.starts_with(' ') && !text[..end].ends_with(';');
     if let Some(more) = rest.find([';', '=', '"', '\n']).filter(|_| is_before_space)
         && rest[more..].starts_with(';')
-        && (in_list || begins_setting(&rest[more + 1..]))
+        && (place == Place::List || begins_setting(&rest[more + 1..]))
     {
         end += more;
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use super::*;
 
 /// In each text, the secret is between « and ».
-const WITH_SECRETS: [&str; 27] = [
+const WITH_SECRETS: &[&str] = &[
     "cannot connect to postgres://app:«s3cret»@db:5432/app: timed out",
     "postgres://app:«12/a?b@c»@db/app and redis://:«pässwort»@cache",
     "amqp://a:«one»@h1,amqp://b:«two»@h2",
@@ -18,6 +18,7 @@ const WITH_SECRETS: [&str; 27] = [
     "postgres:///runs?pass%77ord=«a&b»&host=/run",
     "host=db password=«s3;cret» dbname=app",
     r"host=db password = '«it\'s mine»' dbname=app",
+    "host=db password=«a&b=c» dbname=app",
     "PGPASSWORD=«s3cret» psql -h db",
     "Server=db;User Id=sa;Password=«two words»;Encrypt=true",
     "Password=«two words»;Server=db",

@@ -47,18 +47,17 @@ fn vacuum_into(database: &dyn Driver, path: &Path) -> Result<()> {
 /// Unlike DROP, this takes no time for a large table, and needs no extension for a virtual one.
 fn remove_from_schema(copy: &dyn Driver, names: &[String]) -> Result<()> {
     let names = [Value::json(&names)];
-    for (table, column) in BOOKKEEPING.into_iter().chain([("sqlite_master", "tbl_name")]) {
-        if table == "sqlite_master" {
-            copy.execute("PRAGMA writable_schema = ON", &[])?;
-        } else if !copy.exists("SELECT 1 FROM sqlite_master WHERE name = ?1", &[table.into()])? {
-            continue;
+    let delete = |table: &str, column: &str| {
+        let chosen = format!("{column} COLLATE NOCASE IN (SELECT value FROM json_each(?1))");
+        copy.execute(&format!("DELETE FROM {table} WHERE {chosen}"), &names).map(drop)
+    };
+    for (table, column) in BOOKKEEPING {
+        if copy.exists("SELECT 1 FROM sqlite_master WHERE name = ?1", &[table.into()])? {
+            delete(table, column)?;
         }
-        let sql = format!(
-            "DELETE FROM {table} WHERE {column} COLLATE NOCASE IN (SELECT value FROM json_each(?1))"
-        );
-        copy.execute(&sql, &names)?;
     }
-    Ok(())
+    copy.execute("PRAGMA writable_schema = ON", &[])?;
+    delete("sqlite_master", "tbl_name")
 }
 
 /// A query may reach a table through views, so SQLite itself is asked. In an empty database with the same
@@ -79,16 +78,15 @@ fn unread_relations(copy: &dyn Driver, schema: &Schema, clock: &Clock) -> Result
         // It fails for a virtual table's own storage, which exists by then, and for a missing extension.
         let _ = trial.execute(statement, &[]);
     }
-    let compiles = |query: &String| trial.columns_of(query).is_ok();
     let mut queries = queries(schema);
-    queries.retain(compiles);
+    queries.retain(|query| copy.columns_of(query).is_ok());
+    // Otherwise every relation would seem to be needed.
+    queries.iter().try_for_each(|query| trial.columns_of(query).map(drop))?;
     let is_needed = |Relation { name, is_view, .. }: &Relation| -> Result<bool> {
+        let kind = if *is_view { "VIEW" } else { "TABLE" };
         trial.execute("BEGIN", &[])?;
-        let drop = format!("DROP {} {}", if *is_view { "VIEW" } else { "TABLE" }, quoted(name));
-        let is_needed = match trial.execute(&drop, &[]) {
-            Ok(_) => !queries.iter().all(compiles),
-            Err(_) => false,
-        };
+        trial.execute(&format!("DROP {kind} IF EXISTS {}", quoted(name)), &[])?;
+        let is_needed = queries.iter().any(|query| trial.columns_of(query).is_err());
         trial.execute("ROLLBACK", &[]).map(|_| is_needed)
     };
     let (mut unread, mut virtual_tables) = (Vec::new(), Vec::new());

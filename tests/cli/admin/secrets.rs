@@ -112,12 +112,10 @@ fn a_run_id_that_looks_like_a_secret_stays_usable() {
     assert_eq!(world.run(&format!("enqueue '{id}'")).exits(0).stdout.trim(), id);
     assert_eq!(world.ok("worker claim --worker w1 --phase executing")["run"]["run_id"], id);
     world.advance(30 * MINUTE);
-    world.run("stalled").says(id);
+    let screen = world.run("stalled").says(id).stdout;
     assert_eq!(world.ok(&format!("status '{id}' --at '1m ago'"))["run"]["run_id"], id);
-    let run = world.status(&format!("'{id}'"));
-    let suggested = run["next"].as_array().unwrap().iter().filter_map(Value::as_str);
-    let history = suggested.into_iter().find(|line| line.starts_with("runwatch history")).unwrap();
-    world.shell(history).exits(0).says("claim");
+    let suggested = screen.lines().find(|line| line.contains("runwatch status")).unwrap();
+    assert_eq!(world.shell(&format!("{suggested} --json")).json()["run"]["run_id"], id);
 }
 
 #[test]

@@ -251,7 +251,8 @@ fn prune_keeps_the_highest_token(bench: &Bench) {
     bench.json(5, "status stuck");
     assert!(bench.read("old.jsonl").contains("mine"));
     assert_eq!(bench.value("SELECT count(*) FROM heartbeats WHERE worker_id = 'w7'"), "2");
-    assert!(bench.start("stuck", "w2", "") > 41);
+    assert_eq!(bench.value("SELECT top_token FROM runwatch_runs WHERE run_id = 'stuck'"), "41");
+    assert_eq!(bench.ok("enqueue stuck")["changed"], false);
 }
 
 fn doctor_finds_a_log_that_is_behind(bench: &Bench) {

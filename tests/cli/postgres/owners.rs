@@ -72,14 +72,14 @@ fn an_id_in_another_spelling_is_the_same_run_after_prune(bench: &Bench) {
     owner_makes(bench, if bench.server.is_some() { "citext" } else { "TEXT COLLATE NOCASE" }, "");
     bench.ok("init");
     let work = |id: &str| {
-        bench.run(&format!("worker exec --worker w --run {id} -- sh -c 'echo $RUNWATCH_TOKEN >> tokens; runwatch worker effect run --key pay -- sh -c \"echo >> paid\"'")).exits(0)
+        bench.run(&format!("worker exec --worker w --run {id} -- sh -c 'echo $RUNWATCH_TOKEN >> tokens; runwatch worker effect run --key pay -- sh -c \"echo >> paid\"'"))
     };
-    work("Order-7");
+    work("Order-7").exits(0);
     wait_until("it is old enough", || {
         bench.ok("prune --older-than 1ms --yes")["removed"]["runs"] == 1
     });
-    work("order-7");
-    assert_eq!((bench.read("paid"), bench.read("tokens")), ("\n".to_owned(), "1\n4\n".to_owned()));
+    work("order-7").exits(6);
+    assert_eq!((bench.read("paid"), bench.read("tokens")), ("\n".to_owned(), "1\n".to_owned()));
 }
 
 fn a_check_of_the_owners_own_states_is_warned_of(bench: &Bench) {

@@ -33,7 +33,7 @@ fn a_snapshot_of_a_server_is_a_sqlite_file() {
 }
 
 #[test]
-fn prune_archives_and_keeps_tokens_effects_and_the_ends_of_stretches() {
+fn prune_archives_and_keeps_ids_and_the_ends_of_stretches() {
     let Some(bench) = with_a_finished_run() else { return };
     // Microseconds, which a time that had passed through milliseconds would not find again.
     bench.sql(&format!(
@@ -47,12 +47,8 @@ fn prune_archives_and_keeps_tokens_effects_and_the_ends_of_stretches() {
     assert_eq!(bench.value(kept), "1,4500");
     assert_eq!(bench.read("old.jsonl").matches(r#""table":"heartbeats""#).count(), 4498);
     bench.json(5, "status old");
-    let token = bench.start("old", "w3", "");
-    assert!(token > 2);
-    assert_eq!(
-        bench.ok(&format!("worker effect begin old --token {token} --key mail"))["skip"],
-        true
-    );
+    assert_eq!(bench.ok("enqueue old")["changed"], false);
+    bench.json(6, "worker claim --worker w3 --run old");
 }
 
 #[test]
