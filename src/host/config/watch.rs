@@ -60,12 +60,13 @@ impl Receiver {
 
     fn check(&self) -> Result<(), &'static str> {
         let is_pager = self.kind == ChannelKind::Pagerduty;
-        let is_word = |name: &String| {
-            !name.is_empty() && name.chars().all(|it| it.is_alphanumeric() || "-_ .".contains(it))
+        // A name is printed, so it must not be a pasted URL. The outbox keeps names with a colon for itself.
+        let is_name = |name: &String| {
+            !name.trim().is_empty() && !name.contains(|it| it == ':' || is_unsafe(it))
         };
         match self {
-            Self { name: Some(name), .. } if !is_word(name) => {
-                Err("`name` takes letters, digits, spaces and - _ .")
+            Self { name: Some(name), .. } if !is_name(name) => {
+                Err("`name` cannot be blank, or hold a colon or a control character")
             }
             Self { url: None, .. } if !is_pager => Err("it needs a `url`"),
             Self { routing_key: None, .. } if is_pager => {

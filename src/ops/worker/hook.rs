@@ -134,8 +134,8 @@ impl Hook<'_> {
         }
         // A final state is final, so a conversation that is taken up again goes on as SESSION.2.
         let (mut part, mut last) = (1, None);
-        while let Some(run) = self.tx.row(&session::run_id(&self.event.session, part))? {
-            if !run.facts.is_final() {
+        while let Some(run) = self.tx.row_or_pruned(&session::run_id(&self.event.session, part))? {
+            if !run.facts.is_final() && run.facts.pruned.is_none() {
                 return Ok(Some(run.facts.row.id));
             }
             (part, last) = (part + 1, Some(run.facts));
@@ -222,5 +222,25 @@ impl Hook<'_> {
             })?;
         }
         Ok(())
+    }
+}
+
+/// An agent's settings name the database on a command line, so they leave out its password. Refuses a source
+/// that cannot be reached without it.
+pub fn require_reachable_by_argument(source: &Source, clock: &Clock) -> Result<()> {
+    let as_printed = Source::at(&source.argument);
+    let is_server = matches!(source.location, Location::Postgres(_));
+    if !is_server || source.entry.is_some() || as_printed.location == source.location {
+        return Ok(());
+    }
+    match Store::open(&as_printed, Intent::Read, clock) {
+        Err(error) if error.code != Code::NotARunDatabase => Err(Error::refused(format!(
+            "the settings would leave out the URL's password, and without it the hook cannot connect: {error}"
+        ))
+        .hint(
+            "put the password in ~/.pgpass (mode 0600) as HOST:PORT:DATABASE:USER:PASSWORD, or put the URL in \
+             the configuration under [sources.NAME] and pass --db NAME; then run this again",
+        )),
+        _ => Ok(()),
     }
 }

@@ -1,13 +1,15 @@
 //! One line of `worker serve`, and its answer. Values are checked as the flags of the same names are.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use strum::{EnumString, VariantNames};
 
 use crate::cli::flags::choice::Choice;
+use crate::host::clock;
 use crate::model::*;
 use crate::ops::worker::serve::Server;
 use crate::ops::write;
@@ -41,7 +43,7 @@ enum Verb {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Request<'a> {
-    id: Option<Value>,
+    id: Option<Detail>,
     command: String,
     run: Option<String>,
     token: Option<Token>,
@@ -72,7 +74,7 @@ struct Request<'a> {
 
 #[derive(Serialize)]
 struct Line {
-    id: Option<Value>,
+    id: Option<Detail>,
     #[serde(flatten)]
     reply: Reply,
 }
@@ -128,14 +130,14 @@ pub fn refuse_as_too_long(start: &[u8]) -> String {
     reply(id_of(&[first_member, b"}"].concat()), Err(error))
 }
 
-fn id_of(object: &[u8]) -> Option<Value> {
-    serde_json::from_slice::<Value>(object).ok()?.get("id").cloned()
+fn id_of(object: &[u8]) -> Option<Detail> {
+    serde_json::from_slice::<BTreeMap<String, Detail>>(object).ok()?.remove("id")
 }
 
-fn reply(id: Option<Value>, outcome: Result<Reply>) -> String {
+fn reply(id: Option<Detail>, outcome: Result<Reply>) -> String {
     let reply =
         outcome.unwrap_or_else(|error| Reply::Failed { exit: error.code.exit() as u8, error });
-    serde_json::to_string(&Line { id, reply }).unwrap_or_default()
+    redact_answer(&serde_json::to_string(&Line { id, reply }).unwrap_or_default()).into_owned()
 }
 
 fn usage(message: String) -> Error {
@@ -261,7 +263,7 @@ impl Request<'_> {
         let new = NewRun {
             queue: may("queue", &self.queue)?,
             payload: detail("payload", self.payload)?,
-            not_before: may("not_before", &self.not_before)?,
+            not_before: read("not_before", &self.not_before, clock::parse_schedule)?,
             parent: may("parent", &self.parent)?,
             actor: server.actor(),
             inherits: None,
