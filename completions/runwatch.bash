@@ -2627,7 +2627,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__resume)
-            opts="-y -o -h --answer --owner-stopped --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
+            opts="-y -o -h --answer --retry-safe --owner-stopped --force --verdict --state --worker --queue --limit --reason --actor --expect --yes --dry-run --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

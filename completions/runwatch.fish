@@ -88,8 +88,8 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l worker -d 'Only runs held by this worker; * and ? are wildcards; repeatable' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l queue -d 'Only runs in this queue; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l worker -d 'Only runs held by this worker; * and ? are wildcards, [*] is a star; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l queue -d 'Only runs in this queue; * and ? are wildcards, [*] is a star; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l timeout -d 'How long to wait for each database [default: 20s]' -r
@@ -187,8 +187,8 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l worker -d 'Only runs held by this worker; * and ? are wildcards; repeatable' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l queue -d 'Only runs in this queue; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l worker -d 'Only runs held by this worker; * and ? are wildcards, [*] is a star; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l queue -d 'Only runs in this queue; * and ? are wildcards, [*] is a star; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l timeout -d 'How long to wait for each database [default: 20s]' -r
@@ -248,7 +248,7 @@ always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l list -d 'Only list a run\'s effects, even on a terminal'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l unnamed -d 'The effect with no key: whatever an interrupted run did without recording it'
-complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l owner-stopped -d 'Vouch that the old worker can no longer act; `not-applied` needs it unless that is known'
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l owner-stopped -d 'Vouch that the old worker can no longer act. `not-applied` needs this unless its process has ended or, for what a person found, its heartbeats have stopped'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l amend -d 'Correct an outcome that was recorded, or settle a conflict; the old record stays'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l all -d 'Show every row of a long list (JSON always does)'
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
@@ -296,8 +296,8 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l worker -d 'Only runs held by this worker; * and ? are wildcards; repeatable' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l queue -d 'Only runs in this queue; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l worker -d 'Only runs held by this worker; * and ? are wildcards, [*] is a star; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l queue -d 'Only runs in this queue; * and ? are wildcards, [*] is a star; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l timeout -d 'How long to wait for each database [default: 20s]' -r
@@ -353,8 +353,8 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l worker -d 'Only runs held by this worker; * and ? are wildcards; repeatable' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l queue -d 'Only runs in this queue; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l worker -d 'Only runs held by this worker; * and ? are wildcards, [*] is a star; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l queue -d 'Only runs in this queue; * and ? are wildcards, [*] is a star; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l limit -d 'At most this many of the chosen runs, worst first' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from revoke" -l actor -d 'Who acts [default: your login name]' -r
@@ -424,8 +424,8 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l worker -d 'Only runs held by this worker; * and ? are wildcards; repeatable' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l queue -d 'Only runs in this queue; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l worker -d 'Only runs held by this worker; * and ? are wildcards, [*] is a star; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l queue -d 'Only runs in this queue; * and ? are wildcards, [*] is a star; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l limit -d 'At most this many of the chosen runs, worst first' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l actor -d 'Who acts [default: your login name]' -r
@@ -442,13 +442,13 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l color -d 'Wh
 always\t''
 never\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l retry-safe -d 'Vouch that doing the interrupted work again is harmless'
-complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l tree -d 'Also act on the run\'s live descendants, and on any that are added meanwhile'
+complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l tree -d 'Also act on the run\'s live descendants, even those that move or are added meanwhile'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l force -d 'Act though the run looks healthy, or its row cannot be understood'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l dry-run -d 'Show what would happen, and change nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand pause" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l answer -d 'Handed to the workers that claim it: JSON, @FILE or -' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l answer -d 'For a run that asked a question; handed to the workers that claim it: JSON, @FILE or -' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l verdict -d 'Only runs with this verdict; repeatable' -r -f -a "needs_reconcile\t''
 unreadable\t''
 dead\t''
@@ -473,8 +473,8 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l worker -d 'Only runs held by this worker; * and ? are wildcards; repeatable' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l queue -d 'Only runs in this queue; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l worker -d 'Only runs held by this worker; * and ? are wildcards, [*] is a star; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l queue -d 'Only runs in this queue; * and ? are wildcards, [*] is a star; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l limit -d 'At most this many of the chosen runs, worst first' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l actor -d 'Who acts [default: your login name]' -r
@@ -490,6 +490,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l retry-safe -d 'Vouch that doing an applied effect again is harmless; needed if that effect has no key'
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l owner-stopped -d 'Vouch that the old worker can no longer act; an engine that would not fence it out needs this'
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -l force -d 'Act though the run looks healthy, or its row cannot be understood'
 complete -c runwatch -n "__fish_runwatch_using_subcommand resume" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
@@ -520,8 +521,8 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l worker -d 'Only runs held by this worker; * and ? are wildcards; repeatable' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l queue -d 'Only runs in this queue; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l worker -d 'Only runs held by this worker; * and ? are wildcards, [*] is a star; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l queue -d 'Only runs in this queue; * and ? are wildcards, [*] is a star; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l limit -d 'At most this many of the chosen runs, worst first' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l actor -d 'Who acts [default: your login name]' -r
@@ -537,7 +538,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l tree -d 'Also act on the run\'s live descendants, and on any that are added meanwhile'
+complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l tree -d 'Also act on the run\'s live descendants, even those that move or are added meanwhile'
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l force -d 'Act though the run looks healthy, or its row cannot be understood'
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -s y -l yes -d 'Do not ask; without --expect, act on the run as it then stands'
 complete -c runwatch -n "__fish_runwatch_using_subcommand cancel" -l dry-run -d 'Show what would happen, and change nothing'
@@ -568,8 +569,8 @@ paused\t''
 succeeded\t''
 failed\t''
 cancelled\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l worker -d 'Only runs held by this worker; * and ? are wildcards; repeatable' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l queue -d 'Only runs in this queue; * and ? are wildcards; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l worker -d 'Only runs held by this worker; * and ? are wildcards, [*] is a star; repeatable' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l queue -d 'Only runs in this queue; * and ? are wildcards, [*] is a star; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l limit -d 'At most this many of the chosen runs, worst first' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l reason -d 'Why; required, and kept in the audit log' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l actor -d 'Who acts [default: your login name]' -r
@@ -591,7 +592,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s y -l yes -d 
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l dry-run -d 'Show what would happen, and change nothing'
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand retry" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l interval -d 'The time between passes; with --once, that of the schedule which runs it [default: 30s]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l interval -d 'The time between passes [default: 30s]. --once learns it from its earlier passes; give it there to have `stalled` report a schedule that has stopped' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l name -d 'Its name in the database [default: this host, and a digest of its sources]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l forget -d 'Stop missing a source that was removed on purpose; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand watch" -l backlog -d 'Deal with the notices that were not delivered, and exit' -r -f -a "resend\t'Have the next pass try them all again'
@@ -750,7 +751,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand policy; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l queue -d 'The queue to put it in' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l parent -d 'Make it a subrun of this run, which then waits for it' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l payload -d 'Handed to the worker that claims it: JSON, @FILE or -' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l not-before -d 'Hold it until a time (UTC unless it has a zone), or for a duration' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l not-before -d 'Hold it for a duration, or until a time, which needs a zone unless this machine is on UTC' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand enqueue" -s o -l output -d 'Output format' -r -f -a "table\t''
@@ -870,7 +871,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l worker -d 'Who claims' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l queue -d 'Only from this queue [default: any]' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l run -d 'This run [default: the next that is due]' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l phase -d 'Where a first claim starts; a later one resumes where the run left off' -r -f -a "planning\t'Deciding what to do'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l phase -d 'Where a first claim starts; a later one resumes where the run left off. `planning` says that the worker changes nothing outside until it moves on, so the run is requeued if the worker dies. Left out, the run is PLANNING too, but is taken to have acted' -r -f -a "planning\t'Deciding what to do'
 executing\t'Doing it'
 verifying\t'Checking what was done'"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from claim" -l beat-every -d 'How often the worker will beat, or `never` [default: the policy\'s beat_every]' -r
@@ -1040,7 +1041,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_see
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "finish" -d 'End the run'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "effect" -d 'Record a side effect, so that it is never repeated'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l from -d 'Load this SQLite database or snapshot into an empty database, tokens and history whole' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l from -d 'Load this SQLite database or snapshot into an empty database, with claims on hold, leases revoked and tokens raised' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l db -d 'A path, a glob or a URL [env: RUNWATCH_DB]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -l config -d 'Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]' -r -F
 complete -c runwatch -n "__fish_runwatch_using_subcommand init" -s o -l output -d 'Output format' -r -f -a "table\t''

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::finish;
-use crate::support::{HOUR, MINUTE, WORK, World, assert_has};
+use crate::support::{HOUR, MINUTE, Running, WORK, World, assert_has};
 
 /// Loads `copy.db` into a new database, which the world then uses. Gives the commands that lift the hold.
 fn restore(world: &mut World, name: &str) -> String {
@@ -86,4 +86,16 @@ fn leases_are_revoked_and_every_other_run_stays_as_it_was() {
     );
     world.operate(0, "resume asking --answer true");
     assert_has(&world.ok("worker claim --worker w4 --run asking"), json!({"answer": true}));
+}
+
+#[test]
+fn a_watchdog_of_the_copy_leaves_the_originals_processes_alone() {
+    let mut world = World::initialised();
+    let mut worker = Running(world.program("sleep").arg("600").spawn().unwrap());
+    world.start("r", "w1", "");
+    world.ok(&format!("worker step r --token 1 --tool build --pid {}", worker.0.id()));
+    world.ok("snapshot copy.db");
+    restore(&mut world, "drill.db");
+    assert_eq!(world.ok("watch --once")["actions"], json!([]));
+    assert!(worker.0.try_wait().unwrap().is_none());
 }
