@@ -55,7 +55,7 @@ remove "no parking by default" src/model/policy.rs \
 remove "heartbeats before a death" src/decide/run/proof.rs \
     'pulse\.newest\.is_some() && worked_at' 'true || worked_at'
 remove "unstated phase" src/decide/run/owner.rs \
-    '=> !has_stated_phase(facts)' '=> false'
+    '=> !has_stated_phase(facts) ||' '=>'
 remove "probe's proof" src/decide/change/reconcile.rs \
     'let is_unproved = found_by' 'let is_unproved = false \&\& found_by'
 remove "second try" src/decide/change/reconcile.rs \

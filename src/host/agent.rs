@@ -1,6 +1,7 @@
 //! Claude Code, Codex CLI and Gemini CLI: what they send to a hook, and what they understand of its answer.
 
 mod events;
+pub mod missed;
 mod outline;
 mod process;
 
@@ -43,7 +44,11 @@ pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
             agent.title()
         ))
     })?;
-    Ok(event.map(|event| HookEvent { process: process::find(agent), ..event }))
+    Ok(event.map(|event| HookEvent {
+        process: process::find(agent),
+        missed: missed::MissedFile::of(&event.session).read(),
+        ..event
+    }))
 }
 
 /// For an event of any size, in constant memory.

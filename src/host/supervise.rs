@@ -151,9 +151,10 @@ impl Group {
         self.end_processes(Reach::All, relay, grace);
     }
 
-    /// Once the command has ended, gives what it left running a moment. Whether that was enough.
+    /// Once the command has ended, gives what it left running in its own session a moment. Whether
+    /// that was enough.
     pub fn has_run_out(&self) -> bool {
-        self.runs_out(Reach::All)
+        self.runs_out(Reach::ExceptDaemons)
     }
 
     /// Once the command has ended, ends what it left running.
@@ -170,7 +171,7 @@ impl Group {
         !lineage::of(&self.identity).is_empty()
     }
 
-    /// Lets the processes that [`Self::sweep_except_daemons`] spared outlive this one.
+    /// Lets the processes in other sessions outlive this one.
     pub fn leave_daemons(mut self) {
         self.leaves_daemons = true;
     }

@@ -1,6 +1,8 @@
 //! What an agent's hooks tell, in one vocabulary for every agent.
 
-use super::{Agent, Label, Process, Span, Tool};
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, Label, Process, Span, Time, Tool};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct HookEvent {
@@ -13,6 +15,15 @@ pub struct HookEvent {
     /// The agent's own, where it could be found.
     pub process: Option<Process>,
     pub happening: Happening,
+    pub missed: MissedEvents,
+}
+
+/// What matters of a session's earlier events that the database was too slow to record.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct MissedEvents {
+    /// When a person last prompted it.
+    pub prompted_at: Option<Time>,
+    pub has_called: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -61,7 +61,8 @@ pub struct Session {
     /// A call was made under this lease, by this session or by an earlier one.
     pub has_called: bool,
     pub is_closed: bool,
-    /// It was opened again while a call was in flight, and no turn has ended well since.
+    /// A call's end was never recorded, as when the session is opened again after a crash. A turn
+    /// that ends well clears it.
     pub has_lost_call: bool,
 }
 

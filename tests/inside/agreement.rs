@@ -235,9 +235,9 @@ fn options(at: Option<i64>) -> ReadOptions {
     }
 }
 
-/// A past view suggests no write, on purpose.
+/// A past view suggests no write, on purpose, and so has no caution about one.
 fn comparable(report: RunReport) -> Value {
-    json!(RunReport { next: Vec::new(), ..report })
+    json!(RunReport { next: Vec::new(), caution: None, ..report })
 }
 
 proptest! {

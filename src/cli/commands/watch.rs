@@ -131,7 +131,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         scope,
         interval,
         slots: args.sources.slots(context)?,
-        is_unscheduled: args.once && args.interval.is_none(),
+        learns_interval: args.once && args.interval.is_none(),
         dry_run: args.dry_run,
         forget: args.forget.clone(),
         config: config.watch.clone(),

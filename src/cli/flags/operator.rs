@@ -55,7 +55,7 @@ impl OperatorArgs {
     pub fn operator_for_many(&self, force: bool) -> Result<Operator> {
         if self.expect.is_some() {
             return Err(Error::usage("--expect is the fence of one run")
-                .hint("name that run, or leave it out: each run is fenced on its own preview"));
+                .hint("leave it out to act on many runs, or act on that run alone"));
         }
         self.operator(force).map_err(|error| match self.reason {
             Some(_) => error.hint("see what would happen with --dry-run, then pass --yes"),

@@ -5,7 +5,7 @@ use super::effect::push_note;
 use super::lease;
 use crate::decide::engine::STOP_FIRST;
 use crate::decide::run::liveness::LivenessCheck;
-use crate::decide::run::proof;
+use crate::decide::run::{proof, session};
 use crate::model::*;
 
 /// `is_fenced` says whether the request names the state of the run that was looked into.
@@ -27,7 +27,11 @@ pub fn record(
             require_stopped(draft, &effect, given.found_by, lookups)?;
         }
     }
-    let cannot_be_skipped = outcome == Some(Outcome::Applied) && effect.key.is_none() && can_move;
+    // A session goes on from where it stopped, so it has nothing to skip.
+    let cannot_be_skipped = outcome == Some(Outcome::Applied)
+        && effect.key.is_none()
+        && can_move
+        && session::own(facts).is_none();
     let other = facts.effects.iter().find(|other| other.key != effect.key && other.is_unsettled());
     // Its --then would be lost, and settling the other one would then requeue the run unasked.
     if let Some(other) = other.filter(|_| cannot_be_skipped) {

@@ -239,7 +239,7 @@ pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
         return Advice::of(place.command("history", facts));
     }
     let moves_on = !facts.is_leased() && !facts.is_final();
-    let decides_where = effect.key.is_none() && moves_on;
+    let decides_where = effect.key.is_none() && moves_on && session::own(facts).is_none();
     if decides_where && facts.effects.iter().any(|it| it.key.is_some() && it.is_unsettled()) {
         return Advice::default().warning(Some("Settle the other effects of this run first."));
     }

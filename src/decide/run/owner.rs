@@ -15,8 +15,9 @@ pub fn may_have_acted(facts: &Facts) -> bool {
     if let Some(session) = session::holder(facts) {
         return session::is_in_call(session);
     }
+    let has_called = facts.session().is_some_and(|agent| agent.has_called);
     match facts.state() {
-        Some(State::Planning) => !has_stated_phase(facts),
+        Some(State::Planning) => !has_stated_phase(facts) || has_called,
         Some(State::Blocked) => session::may_be_acting(facts),
         Some(state) => state.is_working(),
         None => true,

@@ -4,7 +4,7 @@
 //! the watchdog needs the proof that is found here: once to plan it, and again under the write lock.
 
 use super::liveness::LivenessCheck;
-use super::verdict::{Judgement, stall_mark};
+use super::verdict::{Judgement, is_faster_than_polling, stall_mark};
 use super::{clock, progress, session};
 use crate::model::*;
 
@@ -25,9 +25,20 @@ pub fn death(
         return Some(DeathProof::ProcessGone(gone));
     }
     let promise = facts.lease().and_then(|lease| lease.owner.promise);
+    // A claim with no stated interval is a weak promise, and any sign of work outweighs it.
+    let has_only_claimed = promise.is_none() && judged.signal.since <= facts.granted_at().valid();
+    if has_only_claimed && (judged.is_inside_deadline(now) || has_call_running(facts)) {
+        return None;
+    }
     let worked_at = clock::active_since(facts, now).ok().flatten();
     heartbeats_stopped(&facts.pulse, promise, &judged.signal, worked_at, policy)
         .or(misdated_until.map(|since| DeathProof::MisdatedHeartbeatsStopped { since }))
+}
+
+fn has_call_running(facts: &Facts) -> bool {
+    let in_flight = facts.effects.iter().filter(|effect| facts.is_in_flight(effect));
+    let mut callers = in_flight.flat_map(|effect| &effect.owner).flat_map(Owner::processes);
+    callers.any(|process| process.status == ProcessStatus::Running)
 }
 
 /// Proof from the heartbeats of a worker that was last seen at work at `worked_at`.
@@ -106,7 +117,9 @@ fn explicit_loop(
     let repeats = progress::repeats(facts, policy).filter(|repeats| repeats.is_explicit)?;
     // A short burst of repeats that is followed by one long call is no such loop.
     let has_lasted = repeats.newest.at.valid()?.since(progressed_at) >= policy.stall_after;
-    (judged.verdict == Verdict::Looping && has_lasted)
+    // An agent does not choose its fingerprints, and it may poll with the same call for an hour.
+    let may_be_polling = facts.session().is_some() && !is_faster_than_polling(repeats);
+    (judged.verdict == Verdict::Looping && has_lasted && !may_be_polling)
         .then_some(ParkProof::Loop { repeats: repeats.count })
 }
 

@@ -12,9 +12,14 @@ pub fn wait(facts: &Facts) -> Option<Wait> {
     if awaits_prompt(facts) { Some(Wait::Prompt) } else { Wait::read(&progress::blocker(facts)?) }
 }
 
-/// Whether the run has no lease, and is BLOCKED until its session's next prompt claims it.
+/// Whether the run has no lease, and waits for its session's next prompt to claim it.
 pub fn awaits_prompt(facts: &Facts) -> bool {
-    facts.state() == Some(State::Blocked) && facts.record.awaits_prompt == Some(facts.token())
+    match facts.state() {
+        Some(State::Blocked) => facts.record.awaits_prompt == Some(facts.token()),
+        // Version 0.1 stored such a run as QUEUED.
+        Some(State::Queued) => own(facts).is_some(),
+        _ => false,
+    }
 }
 
 /// Whether a person's prompt may claim the run though it is not QUEUED.

@@ -98,9 +98,8 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         && judged.quiet >= Some(judged.signal.down_window(policy));
     let still = past(judged.progress_age, policy.stall_after) && !judged.is_inside_deadline(now);
     let is_looping = progress::repeats(facts, policy).is_some_and(|repeats| {
-        let is_quick = repeats.pace.is_some_and(|pace| pace < POLLING_PACE);
         progress::is_repeating(facts, repeats)
-            && (is_quick || still)
+            && (is_faster_than_polling(repeats) || still)
             && !judged.is_inside_deadline(now)
     });
     let rules = [
@@ -136,6 +135,10 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (judged.excess.is_some(), Verdict::OverBudget),
     ];
     rules.into_iter().find_map(|(fits, verdict)| fits.then_some(verdict)).unwrap_or(Verdict::Ok)
+}
+
+pub fn is_faster_than_polling(repeats: &Repeats) -> bool {
+    repeats.pace.is_some_and(|pace| pace < POLLING_PACE)
 }
 
 fn is_gone(facts: &Facts) -> bool {

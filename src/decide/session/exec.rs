@@ -1,6 +1,6 @@
 //! What the end of a wrapped command means.
 
-use crate::decide::run::owner::{is_retry_safe, may_have_acted};
+use crate::decide::run::owner::is_retry_safe;
 use serde_json::json;
 
 use super::turns;
@@ -48,6 +48,7 @@ pub fn last_acts(
         agent.filter(|agent| agent.turn == Turn::Failed).and_then(|agent| agent.failure.as_deref());
     let was_in_call = was_stopped || agent.is_some_and(session::is_in_call);
     let passing = passing.filter(|cause| PASSING_CAUSES.contains(cause) && !was_in_call);
+    let has_called = agent.is_some_and(|agent| agent.has_called);
     // An agent may exit 0 after a signal, and a script may pass over its agent's exit code.
     let is_over = |agent: &&Session| {
         agent.turn == Turn::Failed || (agent.is_closed && agent.turn != Turn::Unbegun)
@@ -59,9 +60,8 @@ pub fn last_acts(
         _ if facts.state() == Some(State::Blocked) && !was_prompting => {
             release("while the run was blocked", None)
         }
-        (CommandEnd::Exited(TRY_LATER), _) => release("to ask for a later try", retry_in),
         // Another try starts the command from the top, and so would make its calls again.
-        (_, Some(cause)) if would_repeat_calls(facts, policy) => {
+        (_, Some(cause)) if has_called && !is_retry_safe(facts, policy) => {
             detail["reason"] = told(&format!("after its turn failed: {cause}")).into();
             WorkerAct::Halt {
                 into: Halt::Unfinished,
@@ -69,6 +69,7 @@ pub fn last_acts(
                 detail: Detail::of(&detail),
             }
         }
+        (CommandEnd::Exited(TRY_LATER), _) => release("to ask for a later try", retry_in),
         (_, Some(cause)) => release(
             &format!("after its turn failed: {cause}"),
             retry_in.or(Some(back_off(facts, policy))),
@@ -100,11 +101,6 @@ pub fn last_acts(
         }
     };
     was_prompting.then_some(WorkerAct::Unblock).into_iter().chain([last]).collect()
-}
-
-fn would_repeat_calls(facts: &Facts, policy: &Policy) -> bool {
-    let has_called = facts.session().is_some_and(|agent| agent.has_called);
-    has_called && may_have_acted(facts) && !is_retry_safe(facts, policy)
 }
 
 /// It doubles with each release since the run's last progress.

@@ -32,7 +32,7 @@ pub fn course(
     tenure: Tenure,
 ) -> Course {
     let (facts, is_lent) = (run.facts, tenure == Tenure::Lent);
-    let can_take_back = is_fresh_start(event) && !is_lent && !facts.is_final();
+    let can_take_back = has_person_asked(event, run) && !is_lent && !facts.is_final();
     let has_lost_lease = match former {
         None if is_close(event) => return Course::Ignore,
         // The agent ended the run itself, and may go on to say so.
@@ -71,7 +71,7 @@ fn was_revoked(facts: &Facts) -> bool {
 /// An agent whose run someone else ended must be stopped, so only a person starts the next one. A
 /// cancelled conversation goes on only once it has been retried.
 pub fn moves_past(event: &HookEvent, ended: &Unheld) -> bool {
-    ended.has_ended_by_itself() || (is_fresh_start(event) && ended.by_operator().is_none())
+    ended.has_ended_by_itself() || (has_person_asked(event, ended) && ended.by_operator().is_none())
 }
 
 /// Whether a run is made for `event`. After an earlier run of the session, only new work makes one.
@@ -81,7 +81,22 @@ pub fn starts_run(event: &HookEvent, is_sequel: bool) -> bool {
     !is_close(event) && (is_new_work || !is_sequel)
 }
 
-/// Whether a person asked for more. Only that takes back a run that was revoked or parked.
+/// What is missed once `event` too has gone unrecorded.
+pub fn missed_with(event: &HookEvent, now: Time) -> MissedEvents {
+    use Happening::{BatchEnded, CallBegan, CallEnded};
+    let is_call = matches!(event.happening, CallBegan { .. } | CallEnded { .. } | BatchEnded(_));
+    MissedEvents {
+        prompted_at: is_fresh_start(event).then_some(now).or(event.missed.prompted_at),
+        has_called: is_call || event.missed.has_called,
+    }
+}
+
+/// Whether a person has asked for more since the run was taken away. Only that takes it back.
+fn has_person_asked(event: &HookEvent, run: &Unheld) -> bool {
+    let changed_at = run.last_change.as_ref().map(|change| change.at);
+    is_fresh_start(event) || event.missed.prompted_at.is_some_and(|at| Some(at) >= changed_at)
+}
+
 fn is_fresh_start(event: &HookEvent) -> bool {
     event.subagent.is_none()
         && matches!(

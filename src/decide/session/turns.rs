@@ -31,6 +31,9 @@ pub fn next(
     policy: &Policy,
 ) -> (Session, Vec<Done>) {
     let mut machine = Machine { session, done: Vec::new(), subagent: &event.subagent, now, policy };
+    // An unrecorded call may still be in flight.
+    machine.session.has_called |= event.missed.has_called;
+    machine.session.has_lost_call |= event.missed.has_called;
     machine.hear(&event.happening);
     let Machine { mut session, done, .. } = machine;
     // The agent may change its directory, and is known by the one that it began in.

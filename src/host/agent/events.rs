@@ -130,6 +130,7 @@ impl<B: Body> Wire<B> {
             transcript: path(self.transcript_path).map(|path| path.to_string()),
             process: None,
             happening,
+            missed: MissedEvents::default(),
         }))
     }
 

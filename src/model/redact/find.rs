@@ -29,13 +29,13 @@ const SECRET_ENDINGS: [&str; 14] = [
     "authtoken",
     "refreshtoken",
 ];
-/// These are secrets only in a URL's query or a connection string. Elsewhere, `token=3` is a fencing token.
+/// These are secrets in a URL's query or a connection string, whatever their value.
 const PARAMETER_ENDINGS: [&str; 4] = ["token", "signature", "credential", "credentials"];
 const PARAMETER_WORDS: [&str; 5] = ["key", "sig", "auth", "pass", "jwt"];
 
 /// Every secret has one of these near it, also where JSON has escaped `/` or `=`.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)=|@|/services|/webhooks|/bot|/workflows|/triggers|\\u003[dD]|Bearer |(?i:ization|i-key)";
+    let pattern = r"(?-u)=|@|%40|/services|/webhooks|/bot|/workflows|/triggers|\\u003[dD]|Bearer |(?i:ization|i-key)";
     Regex::new(pattern).expect("a valid pattern")
 });
 
@@ -53,6 +53,9 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         // The logins of Go's MySQL driver and of Oracle's JDBC driver, which have no `://`.
         r"\w:([^\s]+)@(?:tcp|unix)\(",
         r"jdbc:oracle:\w+:\w+/([^\s]+)@",
+        // A login before a host and port, and one in a URL that is itself percent-encoded.
+        r"\w[:/]([^\s:/@\\\x22]+)@[\w.-]+:\d+\\?/",
+        r"(?i:%3A%2F%2F[\w.-]*%3A)([\w.~%+-]+)%40",
     ];
     Regex::new(&format!("(?-u){}", forms.join("|"))).expect("a valid pattern")
 });
@@ -107,15 +110,15 @@ fn logins(text: &str) -> impl Iterator<Item = Range<usize>> {
             let length =
                 rest.char_indices().find(is_past_url).map_or(rest.len(), |(length, _)| length);
             let scheme = text[..at].rsplit(|it: char| !it.is_ascii_alphanumeric()).next()?;
-            let is_web = ["http", "https", "ws", "wss"].contains(&scheme.to_lowercase().as_str());
-            let secret = login_secret(&UrlParts::of(&rest[..length]), is_web)?;
+            let secret = login_secret(&UrlParts::of(&rest[..length]), &scheme.to_lowercase())?;
             Some(start + secret.start..start + secret.end)
         },
     )
 }
 
 /// Counted from the start of the login.
-fn login_secret(url: &UrlParts, is_web: bool) -> Option<Range<usize>> {
+fn login_secret(url: &UrlParts, scheme: &str) -> Option<Range<usize>> {
+    let is_web = ["http", "https", "ws", "wss"].contains(&scheme);
     // In `https://example.com/@ann` and `http://[::1]:80/@ann`, the `@` is part of the path.
     let user = url.user.filter(|user| !user.contains(['/', '[', '?', '#']))?;
     let is_port_and_path = |text: &str| {
@@ -125,6 +128,7 @@ fn login_secret(url: &UrlParts, is_web: bool) -> Option<Range<usize>> {
         Some(password) if is_web && is_port_and_path(password) => None,
         // A web API that takes no password takes its token as the user.
         None | Some("" | "x-oauth-basic") if is_web => Some(0..user.len()),
+        None if ["nats", "redis", "rediss"].contains(&scheme) => Some(0..user.len()),
         password => Some(user.len() + 1..user.len() + 1 + password?.len()),
     }
 }
@@ -155,7 +159,9 @@ fn settings(text: &str) -> impl Iterator<Item = Range<usize>> {
             _ => Place::Alone,
         };
         let is_parameter = place == Place::Query || lead.ends_with(';');
-        if !(if is_parameter { is_secret_parameter(name) } else { is_secret_anywhere(name) }) {
+        let is_secret =
+            if is_parameter { is_secret_parameter(name) } else { is_secret_anywhere(name) };
+        if !is_secret && !is_access_token(name, &text[at + 1..]) {
             return None;
         }
         // libpq allows spaces around the `=`.
@@ -165,6 +171,13 @@ fn settings(text: &str) -> impl Iterator<Item = Range<usize>> {
         searched = start + value.end;
         Some(start + value.start..searched)
     })
+}
+
+/// A fencing token is a number, and any other token is taken for a secret.
+fn is_access_token(name: &str, value: &str) -> bool {
+    let first_word = value.trim_start_matches(['\\', '"', '\'']).bytes().take(LONGEST_NAME);
+    name.to_ascii_lowercase().ends_with("token")
+        && first_word.take_while(|byte| is_in_name(*byte)).any(|byte| byte.is_ascii_alphabetic())
 }
 
 fn is_in_name(byte: u8) -> bool {

@@ -82,7 +82,8 @@ impl Pass<'_> {
         }
         let store = Store::open(&ledger.source, Intent::Write, &self.sources.clock)?;
         if speaks {
-            let record = self.watched.record(ledger.now, options.interval, !options.is_unscheduled);
+            let record =
+                self.watched.record(ledger.now, options.interval, !options.learns_interval);
             store.write(|tx| tx.remember(Rememberer::Scope(scope), MemoryPart::Scope, &record))?;
         }
         // Another watchdog may be at the same work. What it has opened since this one read is left to it.

@@ -28,7 +28,7 @@ pub struct WatchdogOptions {
     pub slots: Option<usize>,
     /// `--once` with no `--interval`. Its interval is learned from earlier passes. It may have been
     /// run by hand, so a next pass that does not come is no fault.
-    pub is_unscheduled: bool,
+    pub learns_interval: bool,
     pub dry_run: bool,
     /// Sources that were removed on purpose.
     pub forget: Vec<SourceName>,

@@ -19,7 +19,7 @@ impl Pass<'_> {
     ) -> Result<()> {
         let (options, now) = (self.options, survey.now);
         let Memory { watch, observations, census } = memory;
-        let learned = observe::learned_interval(watch.as_ref()).filter(|_| options.is_unscheduled);
+        let learned = observe::learned_interval(watch.as_ref()).filter(|_| options.learns_interval);
         let period = self.period.max(learned.unwrap_or_default());
         let since = |last: Option<(Time, Time)>| {
             let last = last.filter(|_| is_continued);
@@ -30,7 +30,7 @@ impl Pass<'_> {
             since: since(last.as_ref().map(|last| (last.since, last.last_at))),
             last_at: now,
             recent_gaps: last
-                .filter(|_| options.is_unscheduled)
+                .filter(|_| options.learns_interval)
                 .map_or_else(Vec::new, |last| observe::recent_gaps(&last, now)),
         });
         let is_census_new =
@@ -44,7 +44,7 @@ impl Pass<'_> {
             interval_s: options.interval,
             last_tick_at: now,
             watching_since: since(own.map(|tick| (tick.watching_since, tick.last_tick_at))),
-            stopped_at: options.is_unscheduled.then_some(now),
+            stopped_at: options.learns_interval.then_some(now),
         };
         let mut ticks = [survey.ticks.as_slice(), std::slice::from_ref(&tick)].concat();
         let spent: Vec<_> =

@@ -50,7 +50,11 @@ pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
         _ => None,
     };
     // First, so that nothing that the command left behind can make `not-applied` untrue.
-    group.sweep(&mut relay);
+    if ended == CommandEnd::Exited(0) && cut_short.is_none() {
+        group.leave_daemons();
+    } else {
+        group.sweep(&mut relay);
+    }
     let Some(outcome) = exec::outcome(ended, cut_short.is_some(), &not_applied_exit) else {
         let left = cut_short.unwrap_or_default();
         let message = format!("the command {ended}{left}, so effect {key} stays open");

@@ -89,7 +89,7 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
         if let Some(end) = group.poll(relay) {
             break end;
         }
-        if let Ok(LeaseStatus::Lost(error)) | Err(error) = beating.status() {
+        if let Ok(LeaseStatus::Lost(error)) | Err(error) = lease_status(link, &beating) {
             drop(beating);
             group.stop(relay, job.grace.as_duration());
             return Err(Error { message: format!("{error}; the command was stopped"), ..error });
@@ -123,6 +123,15 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
         group.leave_daemons();
     }
     Ok(Ran { succeeded, answer })
+}
+
+/// While the lease can be read and still holds, heartbeats that cannot be written stop no work.
+/// With no sight of the database, the run may already be another worker's.
+fn lease_status(link: &mut Link, beating: &BeatingLease) -> Result<LeaseStatus> {
+    beating.status().or_else(|unwritten| {
+        let read = link.with(|store| store.read(|tx| lease::status(tx, &beating.lease)));
+        read.map_err(|_| unwritten)
+    })
 }
 
 fn may_leave_daemons(store: &Store, lease: &LeaseId, exited: Exited) -> Result<bool> {

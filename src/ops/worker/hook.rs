@@ -10,6 +10,7 @@ use super::lease;
 use crate::decide::run::session;
 use crate::decide::session::hook::{self, Course, FormerLease, Tenure};
 use crate::decide::session::refusal::{Hold, Unheld};
+use crate::host::agent::missed::MissedFile;
 use crate::host::deadline;
 use crate::model::*;
 use crate::ops::write::{self, LockedRun, Stop};
@@ -37,8 +38,28 @@ impl HookOptions {
 }
 
 /// Checks the session's fence and records the event. Fails with [`Code::Fenced`] only if the agent
-/// must stop. A write that is still waiting after `LONGEST_WAIT` is lost when the process exits.
+/// must stop.
 pub fn handle(
+    source: Source,
+    clock: Clock,
+    options: HookOptions,
+    event: Arc<HookEvent>,
+) -> Result<()> {
+    let outcome = handle_in_time(source, clock.clone(), options, Arc::clone(&event));
+    let missed = match outcome.as_ref().map_err(|error| error.code) {
+        Err(Code::TimedOut | Code::Locked | Code::Unavailable) => {
+            hook::missed_with(&event, clock())
+        }
+        _ => MissedEvents::default(),
+    };
+    if missed != event.missed {
+        MissedFile::of(&event.session).write(missed);
+    }
+    outcome
+}
+
+/// A write that is still waiting after `LONGEST_WAIT` is undone when the process exits.
+fn handle_in_time(
     source: Source,
     clock: Clock,
     options: HookOptions,

@@ -74,6 +74,8 @@ fn unread_relations(copy: &dyn Driver, schema: &Schema, clock: &Clock) -> Result
     let indexes = "SELECT sql FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL";
     let indexes = copy.all(indexes, &[], |[sql]| sql.string())?;
     let trial: &dyn Driver = &Sqlite::scratch(clock)?;
+    // A DROP would otherwise follow foreign keys, and fail where one names a table that is missing.
+    trial.execute("PRAGMA foreign_keys = OFF", &[])?;
     for statement in relations.iter().map(|relation| &relation.sql).chain(&indexes) {
         // It fails for a virtual table's own storage, which exists by then, and for a missing extension.
         let _ = trial.execute(statement, &[]);

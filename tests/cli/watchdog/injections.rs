@@ -61,7 +61,7 @@ pub fn beats_go_on_while_the_loop_repeats(world: &World) {
         "until [ -e stop ]; do beat retrying; runwatch worker step --tool fetch --retry; done";
     let mut looper = worker(world, "w1", token, script);
     wait_until("it has retried", || world.status("r")["retry_count"].as_i64() >= Some(2));
-    world.ok("policy set stall_after=500ms");
+    world.ok("policy set stall_after=500ms retry_budget=1000");
     let _dog = watchdog(world);
 
     let standing = json!({"state": "EXECUTING", "token": token});

@@ -64,3 +64,13 @@ fn the_work_of_an_unfinished_wrapper_inside_the_command_is_no_daemon() {
         wait_until("the call has ended", || has_ended(&call));
     }
 }
+
+#[test]
+fn it_outlives_an_effect_that_is_applied() {
+    for (code, stays) in [(0, true), (1, false)] {
+        let world = World::initialised();
+        world.write("deploy.sh", format!("{START}\n{AWAIT_START}\nexit {code}"));
+        exec(&world, "runwatch worker effect run --key deploy -- sh deploy.sh").exits(code);
+        assert_eq!(!has_ended(&line_in(&world, "daemon")), stays);
+    }
+}

@@ -247,15 +247,24 @@ fn beats_outlast_a_passing_store_error() {
 }
 
 #[test]
-fn a_store_that_stays_unwritable_stops_the_work() {
+fn a_store_that_cannot_be_written_does_not_stop_the_work() {
+    let world = World::initialised();
+    // It outlasts the down window several times over.
+    let mut wrapper = spawn(&world, "--run r --beat-every 250ms", "echo > began; sleep 5");
+    wait_until("it begins", || world.path("began").exists());
+    let full = "CREATE TRIGGER full BEFORE INSERT ON heartbeats BEGIN SELECT raise(ABORT, 'full'); END";
+    world.sqlite().execute_batch(full).unwrap();
+    assert_eq!(wrapper.wait(), Some(0));
+}
+
+#[test]
+fn a_store_that_stays_out_of_reach_stops_the_work() {
     let world = World::initialised();
     let mut wrapper = spawn(&world, "--run r --beat-every 250ms", FAMILY);
     line_in(&world, "child");
-    let sql = world.sqlite();
-    sql.execute_batch("BEGIN IMMEDIATE").unwrap();
+    std::fs::rename(world.path("runs.db"), world.path("moved.db")).unwrap();
     assert_eq!(wrapper.wait(), Some(3));
     family_ends(&world);
-    assert_eq!(world.status("r")["state"], "EXECUTING");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{HOUR, MINUTE, Running, World, assert_has};
+use crate::support::{HOUR, MINUTE, Ran, Running, World, assert_has};
 
 /// A process with the agent's name, which runs the hook for each event as the agent would.
 struct Agent {
@@ -103,12 +103,9 @@ fn a_session_at_its_usage_limit_keeps_its_lease_however_often_it_tried() {
 #[test]
 fn a_prompt_takes_the_session_back_from_the_watchdog() {
     let (world, mut agent) = working();
-    for _ in 0..4 {
-        (0..3).for_each(|_| agent.work("make"));
+    for _ in 0..3 {
+        (0..6).for_each(|_| agent.work("make"));
         watch(&world, 5);
-        if world.status("s")["verdict"] == "parked" {
-            break;
-        }
     }
     assert_has(&world.status("s"), json!({"verdict": "parked", "open_effects": []}));
     let refusal = agent.begin_call("make").unwrap();
@@ -116,6 +113,38 @@ fn a_prompt_takes_the_session_back_from_the_watchdog() {
     assert_eq!(agent.prompt(), None);
     agent.work("make clean");
     assert_eq!(world.status("s")["verdict"], "ok");
+}
+
+#[test]
+fn a_session_that_polls_is_paged_and_goes_on() {
+    let (world, mut agent) = working();
+    for _ in 0..10 {
+        watch(&world, 5);
+        agent.work("gh run view 7");
+    }
+    assert_has(&world.status("s"), json!({"verdict": "looping", "lease_token": 1}));
+}
+
+#[test]
+fn a_prompt_or_a_call_that_met_a_locked_database_counts_with_the_next_event() {
+    let unrecorded = |world: &World, name: &str| {
+        let lock = world.sqlite();
+        lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+        let event = json!({"hook_event_name": name, "session_id": "s"}).to_string();
+        Ran::of(world.command("worker hook"), event).exits(3);
+    };
+    let (world, mut agent) = working();
+    world.operate(0, "lease revoke s --force");
+    unrecorded(&world, "UserPromptSubmit");
+    agent.work("make more");
+
+    unrecorded(&world, "PreToolUse");
+    agent.send("StopFailure", json!({"error": "rate_limit"}));
+    unrecorded(&world, "UserPromptSubmit");
+    world.advance(MINUTE);
+    assert_eq!(world.operate(0, "lease revoke s --force")["run"]["state"], "UNKNOWN");
+    world.operate(0, "reconcile s --outcome applied");
+    assert!(agent.begin_call("deploy").is_some(), "that prompt came before the revoke");
 }
 
 #[test]
@@ -242,7 +271,7 @@ fn a_locked_database_neither_lets_a_refused_call_through_nor_stops_another() {
     lock.execute_batch("BEGIN IMMEDIATE").unwrap();
     assert!(agent.begin_call("deploy").unwrap().contains("cancelled it"));
     let other = json!({"hook_event_name": "PreToolUse", "session_id": "t"}).to_string();
-    let answer = crate::support::Ran::of(world.command("worker hook"), other).exits(3);
+    let answer = Ran::of(world.command("worker hook"), other).exits(3);
     // The wait for the lock itself would end later, with another message.
     assert!(answer.says("locked or slow").json().get("continue").is_none());
 }
@@ -260,6 +289,8 @@ fn a_rate_limited_command_starts_again_only_if_that_repeats_no_call() {
         (call("PostToolUse"), "a", "", "UNKNOWN"),
         (call("PostToolUseFailure"), "a", "", "UNKNOWN"),
         (call("PostToolUse"), "b", "", "UNKNOWN"),
+        (call("PostToolUse"), "a", "--phase planning", "UNKNOWN"),
+        (call("PostToolUse") + "trap 'exit 75' EXIT\n", "a", "", "UNKNOWN"),
     ] {
         let world = World::initialised();
         world.write("agent.sh", calls.clone() + &event("StopFailure", limited) + "exit 1");

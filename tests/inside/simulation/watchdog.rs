@@ -88,7 +88,7 @@ fn options(name: &str) -> WatchdogOptions {
         interval: Span::seconds(WATCH_EVERY),
         slots: None,
 
-        is_unscheduled: false,
+        learns_interval: false,
         dry_run: false,
         forget: Vec::new(),
         // With no address it sends nothing, and its notices stay for the model to take.

@@ -17,7 +17,7 @@ use crate::ops::worker::{Link, Request, command};
 /// Its exit code ends the run: 0 succeeds, 75 releases it for a later try, and any other fails
 /// it. With an effect still open the run becomes UNKNOWN. After a signal to stop, exit 0 proves
 /// nothing: the run is requeued if it is retry-safe, and else UNKNOWN. If the lease is lost (exit
-/// 4), or no beat can be written for as long as makes a worker `down` (exit 3), the command is
+/// 4), or the database cannot be reached for as long as makes a worker `down` (exit 3), the command is
 /// stopped.
 ///
 /// If the command succeeds, a daemon that it started in a session of its own (setsid) is left

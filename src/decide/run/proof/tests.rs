@@ -68,3 +68,18 @@ fn a_loop_is_proved_by_explicit_fingerprints_that_keep_coming() {
     assert_eq!(looped(explicit, 60), None, "it stopped repeating within stall_after");
     assert_eq!(looped(r#"{"status":"pending"}"#, 100), None);
 }
+
+#[test]
+fn a_deadline_or_a_running_call_outweighs_a_claim_that_no_heartbeat_followed() {
+    let child = Some(process(ProcessStatus::Running));
+    let call = WorkerAct::BeginEffect { key: EffectKey::new("pay"), detail: None, child };
+    for act in [step(false, Some(Span::hours(1))), call] {
+        for has_beaten in [false, true] {
+            let mut scene = Scene::executing();
+            scene.work(act.clone());
+            scene.wait_beating(Span::seconds(has_beaten.into()));
+            scene.wait(Span::minutes(30));
+            assert_eq!(is_dead(&scene), has_beaten, "{act:?}");
+        }
+    }
+}

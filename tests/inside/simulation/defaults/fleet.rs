@@ -198,7 +198,7 @@ impl Fleet {
             scope: WatchScope("fleet".to_owned()),
             interval: Span::seconds(30),
             slots: None,
-            is_unscheduled: true,
+            learns_interval: true,
             dry_run: false,
             forget: Vec::new(),
             config: toml::from_str(&format!("probe_effect = {probe:?}")).unwrap(),
