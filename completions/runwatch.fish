@@ -223,7 +223,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -s h -l help 
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l outcome -d 'What you found' -r -f -a "applied\t'It happened'
 not-applied\t'It certainly did not happen'
 inconclusive\t'The search proved neither'"
-complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l probe -d 'A shell command that finds out: it gets the effect as JSON on standard input, and must exit 0 and print `applied` or `not-applied`; anything else is inconclusive' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l probe -d 'A shell command that finds out: it gets the effect as JSON on standard input, and must exit 0 and print `applied` or `not-applied`; anything else is inconclusive. It must not print `not-applied` when its own search failed, or while a request may be on its way' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l probe-timeout -d 'How long a probe may take' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l effect -d 'Which effect, where the run has several' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand reconcile" -l evidence -d 'What proves it, such as the provider\'s id for the charge' -r
@@ -942,7 +942,7 @@ markdown\t''"
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l color -d 'When to use colour; auto obeys NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l retry -d 'This is another try at the same call'
+complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l retry -d 'The same call failed, and this is another try. The watchdog parks a stalled run that has reported more than retry_budget of these, so leave it out when polling'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -l json -d 'Short for -o json'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from step" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c runwatch -n "__fish_runwatch_using_subcommand worker; and __fish_seen_subcommand_from block" -l token -d 'The token that its claim gave' -r

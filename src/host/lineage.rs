@@ -21,7 +21,7 @@ pub const GUARD: &str = "--internal-guard";
 /// A process may fork between the search and the signal.
 const ROUNDS: usize = 20;
 
-/// The first release looks for a session after it.
+/// How `VARIABLE` names a process. The Python client writes the same for itself.
 fn name(leader: &Process) -> String {
     format!("[{}:{}:", leader.pid, leader.start_ticks.unwrap_or(0))
 }
@@ -39,8 +39,7 @@ pub fn mark_own() -> String {
     if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_LOCKS) {
         let _ = setrlimit(Resource::RLIMIT_LOCKS, limit(&own), hard);
     }
-    let session = getsid(None).map_or(0, Pid::as_raw);
-    format!("{}{}{session}]", std::env::var(VARIABLE).unwrap_or_default(), name(&own))
+    format!("{}{}]", std::env::var(VARIABLE).unwrap_or_default(), name(&own))
 }
 
 /// Which of a command's descendants are meant.

@@ -86,9 +86,13 @@ fn require_claimable(facts: &Facts, claim: &Claim) -> Result<()> {
     if facts.state() != Some(State::Queued) {
         let (state, held) = (facts.row.state.text_or("NULL"), held_by(facts));
         let message = format!("only a QUEUED run can be claimed; this one is {state}{held}");
-        return Err(Error::refused(message).hint(match facts.is_final() {
-            true => "a finished run stays finished; use a new run id",
-            false => "`runwatch status RUN` shows how to get it back in the queue",
+        return Err(Error::refused(message).hint(match facts.state() {
+            Some(State::Succeeded) => "a finished run stays finished; use a new run id",
+            // Under a new id, the effects that it applied would be made again.
+            Some(State::Failed | State::Cancelled) => {
+                "`runwatch retry RUN` enqueues it again, and skips the effects that it applied"
+            }
+            _ => "`runwatch status RUN` shows how to get it back in the queue",
         }));
     }
     Ok(())
@@ -229,7 +233,7 @@ fn advance(
         let names: Vec<_> = accepted.iter().map(Kind::to_string).collect();
         let (state, names) = (draft.was(), names.join(", "));
         let hint = format!(
-            "{state} accepts {names}; for activity that confirms nothing, use `worker step`"
+            "{state} accepts {names}, and --to moves the run to another state; for activity that confirms nothing, use `worker step`"
         );
         let message = format!("`{kind}` is not progress while the run is {state}");
         return Err(Error::refused(message).hint(hint));

@@ -242,7 +242,9 @@ impl Case<'_> {
         let is_due = |effect: &&Effect| {
             let mut tried = probes(effect);
             let earlier = (tried.clone().count() as u32).saturating_sub(1);
-            tried.next_back().is_none_or(|at| {
+            // A request that its caller gave up on a moment ago may still be carried out.
+            let ended = self.run.facts.ended_lease().filter(|_| proof::is_caller_gone(effect));
+            tried.next_back().or(ended.map(|ended| ended.at)).is_none_or(|at| {
                 self.now.since(at) >= backoff(self.policy.recovery_backoff, earlier)
             })
         };

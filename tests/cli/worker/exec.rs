@@ -252,7 +252,8 @@ fn a_store_that_cannot_be_written_does_not_stop_the_work() {
     // It outlasts the down window several times over.
     let mut wrapper = spawn(&world, "--run r --beat-every 250ms", "echo > began; sleep 5");
     wait_until("it begins", || world.path("began").exists());
-    let full = "CREATE TRIGGER full BEFORE INSERT ON heartbeats BEGIN SELECT raise(ABORT, 'full'); END";
+    let full =
+        "CREATE TRIGGER full BEFORE INSERT ON heartbeats BEGIN SELECT raise(ABORT, 'full'); END";
     world.sqlite().execute_batch(full).unwrap();
     assert_eq!(wrapper.wait(), Some(0));
 }

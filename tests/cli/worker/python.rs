@@ -298,3 +298,23 @@ with worker.claim(worker.enqueue(payload=text)) as lease:
     assert lease.once('pay', lambda: text) == lease.once('pay', sys.exit) == text",
     );
 }
+
+#[test]
+fn a_killed_worker_is_not_gone_while_its_subprocess_makes_the_call() {
+    let script = r#"
+import os, subprocess, runwatch
+def pay():
+    subprocess.Popen("echo $$ > caller; until [ -e go ]; do sleep 0.05; done", shell=True,
+                     stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    os.kill(os.getpid(), 9)
+runwatch.Worker("w").claim("a").once("pay", pay)
+"#;
+    let Some((world, _)) = run(script) else { return };
+    let caller = super::line_in(&world, "caller");
+    world.operate(0, "lease revoke a --force");
+    let probe = "reconcile a --probe 'echo not-applied'";
+    world.operate(6, probe);
+    world.write("go", "");
+    wait_until("the call ends", || super::has_ended(&caller));
+    world.operate(0, probe);
+}

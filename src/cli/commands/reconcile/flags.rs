@@ -35,7 +35,8 @@ pub struct Args {
     #[arg(long, group = "finding", requires = "run", value_parser = choice::<Conclusion>())]
     pub outcome: Option<Conclusion>,
     /// A shell command that finds out: it gets the effect as JSON on standard input, and must
-    /// exit 0 and print `applied` or `not-applied`; anything else is inconclusive
+    /// exit 0 and print `applied` or `not-applied`; anything else is inconclusive. It must
+    /// not print `not-applied` when its own search failed, or while a request may be on its way
     #[arg(long, value_name = "CMD", group = "finding")]
     pub probe: Option<String>,
     /// How long a probe may take

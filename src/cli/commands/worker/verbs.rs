@@ -49,7 +49,8 @@ Examples:
         /// What is being called
         #[arg(long, value_name = "NAME")]
         tool: Tool,
-        /// This is another try at the same call
+        /// The same call failed, and this is another try. The watchdog parks a stalled run that has
+        /// reported more than retry_budget of these, so leave it out when polling
         #[arg(long)]
         retry: bool,
         /// The step may take this long before the run is stalled

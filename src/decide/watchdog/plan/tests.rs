@@ -191,6 +191,16 @@ fn an_unknown_effect_is_probed_with_back_off_and_only_so_often() {
 }
 
 #[test]
+fn a_probe_that_could_requeue_waits_for_a_request_that_is_still_on_its_way() {
+    let mut scene = interrupted();
+    scene.facts.effects[0].owner.as_mut().unwrap().child = Some(process(ProcessStatus::Gone));
+    scene.wait(Span::seconds(29));
+    assert_eq!(planned(&scene, ""), "");
+    scene.wait(Span::seconds(1));
+    assert_eq!(planned(&scene, ""), "ProbeEffect");
+}
+
+#[test]
 fn only_a_process_whose_lease_was_taken_is_a_stray() {
     type Then = fn(&mut Scene);
     let cases: [(ProcessStatus, Then, usize); 6] = [

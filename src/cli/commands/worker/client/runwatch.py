@@ -93,6 +93,15 @@ def _line(command: str, members: dict[str, Any]) -> bytes:
     return _encode({"command": command, **members}).encode(errors="backslashreplace") + b"\n"
 
 
+def _mark_subprocesses() -> None:
+    """Lets runwatch find the programs that this process starts, since a call may go on in one after it has died."""
+    with contextlib.suppress(OSError), open("/proc/self/stat", "rb") as stat:
+        start_ticks = int(stat.read().rpartition(b")")[2].split()[19])
+        mark, inherited = f"[{os.getpid()}:{start_ticks}:]", os.environ.get("RUNWATCH_LINEAGE", "")
+        if mark not in inherited:
+            os.environ["RUNWATCH_LINEAGE"] = inherited + mark
+
+
 def _is_pending(result: object) -> bool:
     """Whether `result` stands for work that is still to be done."""
     is_lazy = inspect.isgenerator(result) or inspect.isasyncgen(result)
@@ -291,6 +300,7 @@ class _Server:
                 # Fixed now, so that a later child opens the same database whatever the program changes meanwhile.
                 environment = {**os.environ, **self._variables}
                 self._start = functools.partial(_Process, self._command, _current_folder(), environment)
+            _mark_subprocesses()
             new = _Channel(self._start)
             weakref.finalize(self, new.jobs.put, new.close_if_idle).atexit = False
             # Another thread, or a signal handler, may have been faster.
