@@ -35,7 +35,7 @@ const PARAMETER_WORDS: [&str; 5] = ["key", "sig", "auth", "pass", "jwt"];
 
 /// Every secret has one of these near it, also where JSON has escaped `/` or `=`.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)=|@|%40|/services|/webhooks|/bot|/workflows|/triggers|\\u003[dD]|Bearer |(?i:ization|i-key)";
+    let pattern = r"(?-u)=|@|%40|/services|/webhooks|/bot|/workflows|/triggers|\\u003[dD]|Bearer |ization|IZATION|-[kK]ey|-KEY";
     Regex::new(pattern).expect("a valid pattern")
 });
 

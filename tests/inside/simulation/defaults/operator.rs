@@ -19,10 +19,14 @@ impl Fleet {
         }
         self.look_for_effects();
         for (run, found) in std::mem::take(&mut self.findings) {
-            if self.chance(70) {
-                self.findings.push((run, found));
-            } else if let Err(error) = self.order(&run, OperatorAct::Reconcile(found), None) {
-                self.reach(Reached::StaleFindingRefused, error.message.contains("which try"));
+            let act = OperatorAct::Reconcile(found.clone());
+            match self.chance(50).then(|| self.order(&run, act, None)) {
+                Some(Ok(_)) => {}
+                Some(Err(error)) if error.message.contains("which try") => {
+                    self.reach(Reached::StaleFindingRefused, true);
+                }
+                // It is sent again later, as by a script that retries until it is accepted.
+                _ => self.findings.push((run, found)),
             }
         }
     }
