@@ -30,7 +30,7 @@ remove() {
     simulate && give_up "$1: removed, and the simulation still passes"
     seed=$(sed -n 's/^seed \([0-9]*\) failed.*/\1/p' output)
     [ -n "$seed" ] || give_up "$1: it failed, but not on a seed: $(cat output)"
-    check=$(sed -n '/panicked at/{n;s/: .*//;p;q;}' output)
+    check=$(sed -n '/panicked at/{n;s/^assertion .* failed: //;s/: .*//;p;q;}' output)
     echo "$1: caught at seed $seed by \"$check\""
     cat original >"$2"
 }

@@ -24,7 +24,7 @@ use super::worker::Worker;
 
 const FILE: &str = "runs.db";
 /// In 2001, so that a time from the real clock stands out.
-const START: i64 = 1_000_000_000;
+pub const START: i64 = 1_000_000_000;
 const RUNS: [&str; 3] = ["a", "b", "c"];
 
 /// Others move in the middle of a watchdog's pass, so the pass cannot borrow the world.
@@ -68,6 +68,13 @@ pub enum Request {
     Order { run: String, command: Command, saw: Run, denies: Vec<Call> },
 }
 
+/// A clock that stands at `START`, and its time in epoch seconds, for the simulation to set.
+pub fn manual_clock() -> (Clock, Arc<AtomicI64>) {
+    let now = Arc::new(AtomicI64::new(START));
+    let read = Arc::clone(&now);
+    (Arc::new(move || Time::from_millis(read.load(Ordering::SeqCst) * 1000)), now)
+}
+
 /// What outlasts a seed.
 pub struct Rig {
     pub sources: Sources,
@@ -79,9 +86,7 @@ pub struct Rig {
 impl Rig {
     /// `store` is `own`, `adopted`, or the URL of an empty database.
     pub fn new(folder: &Path, store: &str) -> Self {
-        let (file, now) = (folder.join(FILE), Arc::new(AtomicI64::new(START)));
-        let hand = Arc::clone(&now);
-        let clock: Clock = Arc::new(move || Time::from_millis(hand.load(Ordering::SeqCst) * 1000));
+        let (file, (clock, now)) = (folder.join(FILE), manual_clock());
         let source = Source::at(file.to_str().unwrap());
         let (server, open) = (store.contains("://").then(|| Source::at(store)), || {
             rusqlite::Connection::open(&file).unwrap()

@@ -19,8 +19,8 @@ use runwatch::inside::store::{InitOptions, Intent, Store};
 
 use super::worker::{Habit, Worker};
 use crate::simulation::sql::Sql;
+use crate::simulation::world::{START, manual_clock};
 
-const START: i64 = 1_000_000_000;
 const ROUND_SECONDS: i64 = 300;
 const JOBS: usize = 14;
 /// Longer than any default limit on a run that makes no progress.
@@ -73,9 +73,7 @@ pub struct Fleet {
 
 impl Fleet {
     pub fn new(folder: &Path, seed: u64) -> Self {
-        let (file, now) = (folder.join("runs.db"), Arc::new(AtomicI64::new(START)));
-        let hand = Arc::clone(&now);
-        let clock: Clock = Arc::new(move || Time::from_millis(hand.load(Ordering::SeqCst) * 1000));
+        let (file, (clock, now)) = (folder.join("runs.db"), manual_clock());
         let source = Source::at(file.to_str().unwrap());
         init(&source, InitOptions::default(), &clock).unwrap();
         let store = Store::open(&source, Intent::Write, &clock).unwrap();
