@@ -52,11 +52,14 @@ fn is_engines(store: &Store) -> bool {
     store.access().layout == Layout::Mapped && !store.access().is_snapshot()
 }
 
+/// Fails unless an operator's write can be recorded: in the database itself, or in its ledger.
+pub fn require_recoverable(store: &Store) -> Result<()> {
+    if store.ledger().is_some() { Ok(()) } else { store.require_writable() }
+}
+
 /// The same decision, with no lock and no writes.
 pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> {
-    if store.ledger().is_none() {
-        store.require_writable()?;
-    }
+    require_recoverable(store)?;
     let outcome = store.read(|tx| {
         within(store, tx, |writer| {
             let (mut run, now) = writer.load(id)?.ok_or_else(|| Stop::Absent(id.clone()))?;

@@ -62,7 +62,7 @@ impl Explorer {
         self.read(|driver| {
             driver.all(sql, &[], |[table, table_sql, name, sql, declared, is_key, references]| {
                 let written = |sql: &Value, name: &Value| {
-                    sql.name(String::from).unwrap_or_else(|| sqlite_word(&name.string()))
+                    sql.name(String::from).unwrap_or_else(|| quoted(&name.string()))
                 };
                 let table_sql = written(table_sql, table);
                 if tables.last().is_none_or(|last| last.sql != table_sql) {
@@ -128,19 +128,4 @@ impl Explorer {
 
 fn short(column: &str) -> String {
     format!("substr(CAST({column} AS TEXT), 1, {VALUE_CHARACTERS})")
-}
-
-/// Quoted, unless it is a plain word that is no keyword.
-fn sqlite_word(name: &str) -> String {
-    const KEYWORDS: [&str; 12] = [
-        "add", "check", "commit", "default", "from", "group", "index", "limit", "order", "table",
-        "to", "when",
-    ];
-    let is_plain = name.starts_with(|it: char| it.is_ascii_alphabetic())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if is_plain && !KEYWORDS.contains(&name.to_lowercase().as_str()) {
-        name.to_owned()
-    } else {
-        quoted(name)
-    }
 }

@@ -7,6 +7,7 @@ mod d1;
 mod draft;
 mod faults;
 mod mappings;
+mod own_tables;
 mod presets;
 mod recovery;
 

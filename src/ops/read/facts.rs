@@ -155,6 +155,7 @@ impl<'a> Loader<'a> {
     fn row(&self, id: &RunId) -> Result<Option<Loaded>> {
         let today = self.tx.row(id)?;
         if !self.is_past && self.tx.has_ledger() {
+            let id = &today.as_ref().map_or(id, |run| &run.facts.row.id).clone();
             let entry = self.ledger_entries(Some(id)).remove(id);
             let is_open = entry.as_ref().is_some_and(LedgerEntry::is_open);
             let mut run = today.or_else(|| is_open.then(|| self.gone(id)));

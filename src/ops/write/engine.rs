@@ -5,7 +5,7 @@
 //! the next read finds the intent, and tells from the engine's row what became of it.
 
 use super::locked::{Stop, Writer, within};
-use crate::decide::engine::{self, COMMAND_TIME};
+use crate::decide::engine::{self, COMMAND_TIME, overlay};
 use crate::host::shell;
 use crate::model::*;
 use crate::ops::ledger;
@@ -25,6 +25,8 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     if store.actions().is_on() || !matches!(command, Command::Operator(..)) {
         ledger::make(store)?;
     }
+    // A database may find row 7 as `007`, and the ledger must know it under one id.
+    let id = &store.read(|tx| tx.row(id))?.map_or_else(|| id.clone(), |run| run.facts.row.id);
     let begun = store.write_through_mapping(|tx, may_send| {
         if may_send {
             tx.lock_in_engine(id)?;
@@ -33,6 +35,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     });
     let (mut answer, announced) = begun??;
     let sent = announced.as_ref().map(|announced| announced.sending.clone());
+    let decided_state = announced.as_ref().and_then(|announced| announced.after.state());
     if let Some(announced) = announced {
         run_command(&announced)?;
         if let Err(error) = store.read(|tx| confirm(tx, &announced)) {
@@ -49,7 +52,9 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
             )?;
             // Its engine deletes what has ended.
             if facts.engine.is_none() {
-                facts.row.state = Stored::Valid(State::Cancelled);
+                let if_gone = overlay::state_if_gone(tx.deletes_finished());
+                let ending = decided_state.filter(|state| state.is_final());
+                facts.row.state = Stored::Valid(ending.unwrap_or(if_gone));
             }
             answer.message += &engine::aftermath(&facts, &answer, sent.is_some(), store.ledger());
             Ok(WriteAnswer { sent, ..writer.answer(answer, &facts, now) })

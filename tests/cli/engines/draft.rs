@@ -27,11 +27,11 @@ fn a_fresh_updated_at_hides_no_stuck_run() {
             "",
         );
         assert_eq!(verdicts, "1=stalled", "{draft}");
-        assert!(draft.contains("updated_at is not taken for progress"), "{draft}");
+        assert!(draft.contains(r#""updated_at" is not taken for progress"#), "{draft}");
     }
     let (draft, _) =
         drafted(&with("CREATE TABLE tasks AS SELECT 1 id, 'running' status, NOW updated_at"), "");
-    assert!(draft.contains("WARNING: updated_at is taken for progress"), "{draft}");
+    assert!(draft.contains(r#"WARNING: "updated_at" is taken for progress"#), "{draft}");
 }
 
 #[test]
@@ -108,4 +108,14 @@ fn a_draft_names_the_columns_that_it_left_and_a_stray_state_names_its_cure() {
     let (draft, verdicts) = drafted(&world, "");
     assert!(draft.contains("Not used: last_advance.") && verdicts == "1=unreadable", "{draft}");
     world.run("status 1 --config draft.toml").says("`states`");
+}
+
+#[test]
+fn a_table_may_be_named_by_any_word_of_sql() {
+    let world = World::new();
+    let table = r#"CREATE TABLE "transaction" (id INTEGER PRIMARY KEY, status TEXT, updated_at TEXT);
+                   INSERT INTO "transaction" VALUES (1, 'running', '2026-08-18 03:59:00')"#;
+    world.sqlite().execute_batch(table).unwrap();
+    world.write("draft.toml", world.run("map --table transaction").exits(0).stdout);
+    assert_eq!(world.ok("status 1 --config draft.toml")["run"]["state"], "EXECUTING");
 }

@@ -12,6 +12,7 @@ use crate::ops::bulk::Batch;
 use crate::ops::inspect;
 use crate::ops::probe::{self, Sweep};
 use crate::ops::read::sources::Sources;
+use crate::ops::write;
 use crate::render;
 use crate::render::screen::Tone;
 
@@ -21,7 +22,7 @@ pub fn run(context: &Context, args: &Args, command: &str) -> Result<ExitCode> {
         None => args.operator.operator_for_many(false)?,
     };
     if let Some(id) = &args.run {
-        context.store_of(id, args.operator.intent())?.require_writable()?;
+        write::require_recoverable(&context.store_of(id, args.operator.intent())?)?;
     }
     let sources = context.sources()?;
     let mut open = inspect::effects(&sources, args.run.as_ref())?;
