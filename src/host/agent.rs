@@ -13,7 +13,6 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use self::events::Wire;
-use super::text_file;
 use crate::model::*;
 
 /// A hook that runs out of time lets the call through, so it gets far longer than it needs.
@@ -32,7 +31,7 @@ pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
         Ok(HOOK_EVENT_BYTES) => stream(agent, head.as_slice().chain(input)),
         Ok(_) => {
             // A tool's output may hold any bytes, and only its digest is kept.
-            let text = text_file::decode(&head).unwrap_or_else(|_| String::from_utf8_lossy(&head));
+            let (text, ..) = encoding_rs::UTF_8.decode(&head);
             serde_json::from_str::<Wire<&RawValue>>(&text)
                 .map_err(explain)
                 .and_then(|wire| wire.event(agent, None))
@@ -56,7 +55,7 @@ fn stream(agent: Agent, input: impl Read) -> Result<Option<HookEvent>, String> {
     let mut input = Digesting(input, Sha256::new());
     let wire: Wire<IgnoredAny> =
         serde_json::from_reader(BufReader::new(&mut input)).map_err(explain)?;
-    wire.event(agent, Some(hex(&input.1.finalize())))
+    wire.event(agent, Some(hex::encode(input.1.finalize())))
 }
 
 /// What has the agent run `command` on each event.

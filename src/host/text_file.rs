@@ -1,12 +1,9 @@
 //! Reads text as editors and shells on any system save it, and replaces a file in one step.
 
-use std::borrow::Cow;
 use std::fs::{self, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-
-const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// A reader finds the old text or the new, never a part. Anyone may read the new file.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
@@ -31,33 +28,15 @@ pub fn read(source: impl Read, limit: usize) -> Result<String, String> {
     if bytes.len() as u64 == most {
         return Err(too_large());
     }
-    let text = decode(&bytes)?;
+    // A byte-order mark selects UTF-16. Without one, UTF-16 shows as NUL characters.
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    let is_misread = |line: &str| line.contains('\0') || (has_errors && line.contains('\u{fffd}'));
+    if let Some(index) = text.lines().position(is_misread) {
+        return Err(format!("is not {} (line {}); save it as UTF-8", encoding.name(), index + 1));
+    }
     if text.len() > limit { Err(too_large()) } else { Ok(text.into_owned()) }
 }
 
 pub fn read_path(path: &Path, limit: usize) -> Result<String, String> {
     read(fs::File::open(path).map_err(|error| format!("cannot be opened: {error}"))?, limit)
-}
-
-/// UTF-8 or UTF-16, with or without a byte-order mark.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = bytes.as_chunks::<2>();
-        let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok();
-        text.filter(|_| odd.is_empty())
-            .map(|text| Cow::Owned(text.trim_start_matches(BYTE_ORDER_MARK).to_owned()))
-            .ok_or_else(|| "is broken UTF-16; save it as UTF-8".to_owned())
-    };
-    match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes),
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => Ok(text.trim_start_matches(BYTE_ORDER_MARK).into()),
-            Err(error) => {
-                let before = &bytes[..error.valid_up_to()];
-                let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
-                Err(format!("is not UTF-8 (line {line}); save it as UTF-8"))
-            }
-        },
-    }
 }

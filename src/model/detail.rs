@@ -101,16 +101,12 @@ impl PartialEq for Detail {
 
 /// SHA-256 in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// The digest of `parts` joined, without the memory to join them.
 pub fn digest_of_parts(parts: &[&[u8]]) -> String {
-    hex(&parts.iter().fold(Sha256::new(), Digest::chain_update).finalize())
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(parts.iter().fold(Sha256::new(), Digest::chain_update).finalize())
 }
 
 /// Drops the white space between the tokens of valid JSON, and checks its depth on the way.

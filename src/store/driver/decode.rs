@@ -19,7 +19,7 @@ pub fn json(cell: &Value) -> Json {
     let (Value::Text(bytes) | Value::Blob(bytes)) = cell else {
         return cell.int().map(Json::from).or(cell.number().map(Json::from)).unwrap_or_default();
     };
-    let unhexed = bytes.strip_prefix(br"\x").and_then(unhex);
+    let unhexed = bytes.strip_prefix(br"\x").and_then(|digits| hex::decode(digits).ok());
     let is_binary = unhexed.is_some() || matches!(cell, Value::Blob(_));
     let bytes = unhexed.as_deref().unwrap_or(bytes);
     let packed = || unpack(bytes, 0).filter(|_| is_binary && !bytes[0].is_ascii());
@@ -54,11 +54,6 @@ pub fn remove(json: &mut Json, path: &str) {
         (Json::Object(members), None) => drop(members.remove(path)),
         _ => {}
     }
-}
-
-fn unhex(digits: &[u8]) -> Option<Vec<u8>> {
-    let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-    digits.chunks(2).map(byte).collect()
 }
 
 /// Several values end to end are an array.

@@ -44,7 +44,7 @@ impl Tx<'_> {
 }
 
 fn lossless(cell: &Value) -> serde_json::Value {
-    let hex = |bytes: &[u8]| json!({ "hex": hex(bytes) });
+    let hex = |bytes: &[u8]| json!({ "hex": hex::encode(bytes) });
     match cell {
         Value::Null => serde_json::Value::Null,
         Value::Int(number) => json!(number),

@@ -30,9 +30,13 @@ fn bad_input_writes_nothing() {
     let before = count(&world, "runwatch_audit");
     world.write("large.json", format!("\"{}\"", "x".repeat(4 << 20)));
     world.write("deep.json", "[".repeat(100_000) + &"]".repeat(100_000));
+    world.write("unmarked.json", b"{\0}\0");
+    world.write("latin.json", b"[\n\"Zo\xeb\"]");
     let long = "k".repeat(1025);
     for (line, cause) in [
         (progress("'{broken'"), "not valid JSON"),
+        (progress("@unmarked.json"), "save it as UTF-8"),
+        (progress("@latin.json"), "is not UTF-8 (line 2)"),
         (progress("@large.json"), "limit"),
         (progress("@deep.json"), "nested"),
         (progress("@absent.json"), "cannot be opened"),

@@ -26,7 +26,7 @@ fn what_python_pickles_is_read() {
 #[test]
 fn msgpack_is_read_from_a_blob_and_from_its_hex() {
     let packed = b"\x81\xa2id\xc7\x03\x05\x92\x01\xc3\xa2ok";
-    for cell in [Value::Blob(packed.into()), format!(r"\x{}", hex(packed)).into()] {
+    for cell in [Value::Blob(packed.into()), format!(r"\x{}", hex::encode(packed)).into()] {
         assert_eq!(json(&cell), json!([{"id": [1, true]}, "ok"]));
     }
     assert_eq!(json(&Value::Blob(br#"{"a":1}"#.into())), json!({"a": 1}));
