@@ -75,7 +75,8 @@ impl<'a> Draft<'a> {
 
     /// Moves the run to `state` under a new token and with no owner.
     ///
-    /// An agent's session is BLOCKED in place of QUEUED, where even a plain-SQL worker would claim it.
+    /// An agent's session becomes BLOCKED instead of QUEUED, since a plain-SQL worker would claim
+    /// any QUEUED run.
     pub fn leave(&mut self, state: State, how: LeaseEnd) -> Result<()> {
         let before = self.before;
         let awaits_prompt = state == State::Queued && session::own(before).is_some();

@@ -25,7 +25,8 @@ pub fn death(
         return Some(DeathProof::ProcessGone(gone));
     }
     let promise = facts.lease().and_then(|lease| lease.owner.promise);
-    // A claim with no stated interval is a weak promise, and any sign of work outweighs it.
+    // A worker that has sent no heartbeat since its claim, and stated no interval, may simply send
+    // none. An open deadline or a running call is then taken to show that it is at work.
     let has_only_claimed = promise.is_none() && judged.signal.since <= facts.granted_at().valid();
     if has_only_claimed && (judged.is_inside_deadline(now) || has_call_running(facts)) {
         return None;

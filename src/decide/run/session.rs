@@ -7,7 +7,7 @@ use crate::model::*;
 const INTERVALS: u32 = 3;
 const SHORTEST_LULL: Span = Span::minutes(1);
 
-/// What the hook blocked the run for.
+/// What the run's session waits for, if the run is waiting on its account.
 pub fn wait(facts: &Facts) -> Option<Wait> {
     if awaits_prompt(facts) { Some(Wait::Prompt) } else { Wait::read(&progress::blocker(facts)?) }
 }

@@ -137,6 +137,7 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
     rules.into_iter().find_map(|(fits, verdict)| fits.then_some(verdict)).unwrap_or(Verdict::Ok)
 }
 
+/// Whether the repeats come too quickly to be a worker that is polling.
 pub fn is_faster_than_polling(repeats: &Repeats) -> bool {
     repeats.pace.is_some_and(|pace| pace < POLLING_PACE)
 }

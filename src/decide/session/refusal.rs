@@ -7,8 +7,9 @@ use crate::decide::run::verdict::is_parked;
 use crate::model::*;
 
 const REASON_CHARACTERS: usize = 200;
+const NEW_RUN: &str = "to go on, start the agent with another RUNWATCH_RUN, or with none";
 
-/// A session's run that it holds no lease on, and what was done to it.
+/// A run on which a session holds no lease, with what is needed to tell the session why.
 pub struct Unheld<'a> {
     pub facts: &'a Facts,
     pub source: &'a Source,
@@ -58,9 +59,10 @@ impl Unheld<'_> {
         Some(self.refusal(hint))
     }
 
+    /// The refusal for a session whose queue is on hold. `None` if it is not.
     pub fn by_hold(&self) -> Option<Error> {
-        let authors: Vec<_> = self.holds.iter().flat_map(|hold| &hold.actor).collect();
-        let who = authors.first().map_or("an operator".to_owned(), ToString::to_string);
+        let author = self.holds.iter().find_map(|hold| hold.actor.as_ref());
+        let who = author.map_or("an operator".to_owned(), ToString::to_string);
         let notes =
             self.holds.iter().map(|hold| hold_note(self.source, self.access, hold.queue.as_ref()));
         let hint = notes.reduce(|all, note| format!("{all}; {note}"))?;
@@ -82,9 +84,10 @@ impl Unheld<'_> {
     }
 
     fn write_command(&self, subcommand: &str) -> CommandLine {
-        let command = self.source.about(subcommand, self.facts.row.id.as_str());
-        let fenced = self.facts.fence().iter().fold(command, |it, at| it.option("--expect", at));
-        fenced.option("--reason", "the session may go on")
+        self.source
+            .about(subcommand, self.facts.row.id.as_str())
+            .option_if("--expect", self.facts.fence())
+            .option("--reason", "the session may go on")
     }
 
     fn refusal(&self, hint: String) -> Error {
@@ -110,5 +113,3 @@ impl Unheld<'_> {
         format!(": {who} {what} {} ago{}", self.now.since(*at), why.unwrap_or_default())
     }
 }
-
-const NEW_RUN: &str = "to go on, start the agent with another RUNWATCH_RUN, or with none";
