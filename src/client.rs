@@ -17,7 +17,7 @@ use self::values::{checked, span};
 use crate::host::{clock, process};
 use crate::model::{self, Code, RunId, Source};
 use crate::ops;
-use crate::ops::worker::{BeatingLease, Heartbeats, Link, Request, command};
+use crate::ops::worker::{BeatingLease, HeartbeatThread, Link, Request, command};
 use crate::store::InitOptions;
 
 /// Creates a run database, or adopts a plain one, as `runwatch init` does. Safe to repeat.
@@ -42,7 +42,7 @@ pub fn init(database: impl AsRef<OsStr>) -> Result<(), Error> {
 /// ```
 pub struct Worker {
     link: SharedLink,
-    heartbeats: Heartbeats,
+    heartbeats: HeartbeatThread,
     request: Request,
 }
 
@@ -64,7 +64,7 @@ impl Worker {
         source.location = self::source(&command::address(&source).map_err(Error::of)?)?.location;
         let mut link = Link::new(source, &clock::clock());
         link.with(|_| Ok(())).map_err(Error::of)?;
-        Ok(Self { link: SharedLink::new(link), heartbeats: Heartbeats::default(), request })
+        Ok(Self { link: SharedLink::new(link), heartbeats: HeartbeatThread::default(), request })
     }
 
     /// Claims from this queue only, and puts the runs that it enqueues there.

@@ -28,11 +28,11 @@ use self::connect::connect;
 use self::driver::Driver;
 pub use self::driver::Intent;
 use self::memo::Memo;
-pub use self::read::runs::Loaded;
+pub use self::read::runs::LoadedRun;
 pub use self::schema::adopt::InitOptions;
 use self::schema::{Schema, detect};
 pub use self::tx::Tx;
-pub use self::write::watchdog::{MemoryPart, Rememberer};
+pub use self::write::watchdog::{StateOwner, StatePart};
 use crate::model::*;
 
 /// An open database, and its schema as it was on opening. Its errors name it.
@@ -175,14 +175,14 @@ impl Store {
     }
 
     /// Where a watchdog keeps its record of this source: here, or in the ledger. `None` if that has not been made.
-    pub fn recall<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
+    pub fn read_watchdog_state<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
         match &self.ledger {
             Some(ledger) => ledger.within(Intent::Read, body),
             None => self.read(body).map(Some),
         }
     }
 
-    pub fn remember<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+    pub fn write_watchdog_state<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         match &self.ledger {
             Some(ledger) => ledger.write(body),
             None => self.write(body),
@@ -209,7 +209,7 @@ impl Store {
     }
 
     /// Before a write that needs the liveness of a run's owner, since nothing is fetched under a lock.
-    pub fn hear_owner(&self, id: &RunId) -> Result<()> {
+    pub fn prefetch_owner_beats(&self, id: &RunId) -> Result<()> {
         let Some(other) = &self.beats_from else { return Ok(()) };
         let run = self.read(|tx| tx.row(id))?;
         run.iter().flat_map(|run| &run.facts.owner).for_each(|owner| other.keep(owner));

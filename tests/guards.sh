@@ -45,7 +45,7 @@ remove "open-effect rule" src/decide/change/draft.rs \
     'if has_open {' 'if false {'
 remove "watchdog's grace" src/decide/watchdog/plan.rs \
     'if self\.now\.since(seen_since) < window' 'if false'
-remove "incomplete flag" src/model/reading.rs \
+remove "incomplete flag" src/model/read_status.rs \
     'self\.complete = false;' ''
 
 simulation=the_defaults_do_no_harm
@@ -53,7 +53,7 @@ simulate || give_up "the simulation fails with every guard in place: $(cat outpu
 remove "no parking by default" src/model/policy.rs \
     'park_after: Option<Span> = None' 'park_after: Option<Span> = Some(Span::minutes(40))'
 remove "heartbeats before a death" src/decide/run/proof.rs \
-    'pulse\.newest\.is_some() && worked_at' 'true || worked_at'
+    'beat_summary\.newest\.is_some() && worked_at' 'true || worked_at'
 remove "unstated phase" src/decide/run/owner.rs \
     '=> !has_stated_phase(facts) ||' '=>'
 remove "probe's proof" src/decide/change/reconcile.rs \

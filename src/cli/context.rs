@@ -157,13 +157,13 @@ impl Context {
     pub fn text_of_list<T: Serialize>(
         &self,
         answer: &T,
-        reading: &Reading,
+        read_status: &ReadStatus,
         lines: fn(&T) -> String,
         draw: impl FnOnce(&mut Screen),
     ) -> String {
         match self.format {
             Format::Jsonl => lines(answer),
-            _ => self.text_of(&json::Read::new(answer, reading), draw),
+            _ => self.text_of(&json::Read::new(answer, read_status), draw),
         }
     }
 

@@ -83,7 +83,7 @@ fn switched_off(facts: &Facts, engine: &InEngine, operation: Operation) -> Error
 }
 
 /// What the engine must do for the run to stand as `after`; `None` where the ledger alone can see to it.
-pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<Sending>> {
+pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<EngineRequest>> {
     let Some(engine) = &facts.engine else { return Ok(None) };
     let (actions, reconciliation) = (&engine.actions, command.reconciliation());
     let has_stopped = reconciliation.is_some_and(|given| given.owner_stopped)
@@ -139,7 +139,7 @@ pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<S
 }
 
 /// Clauses for the answer to a write that left the run as `facts`: what of it the engine, or a colleague, cannot see.
-pub fn aftermath(
+pub fn caveats(
     facts: &Facts,
     answer: &Answer,
     was_sent: bool,
@@ -222,7 +222,7 @@ pub fn unless_ended(entry: LedgerEntry) -> LedgerEntry {
 /// The entry while `sending` is on its way. `then` is what it will be.
 pub fn announce(
     facts: &Facts,
-    sending: &Sending,
+    sending: &EngineRequest,
     then: LedgerEntry,
     actor: Option<Actor>,
     at: Time,
@@ -241,7 +241,12 @@ pub fn announce(
 }
 
 /// As the ledger stores it: with the engine's own numbers, and what was sent.
-pub fn audit(facts: &Facts, audit: &Audit, row: &EngineRow, sending: Option<&Sending>) -> Audit {
+pub fn audit(
+    facts: &Facts,
+    audit: &Audit,
+    row: &EngineRow,
+    sending: Option<&EngineRequest>,
+) -> Audit {
     let mut evidence =
         audit.evidence.as_ref().map(Detail::value).filter(|it| it.is_object()).unwrap_or_default();
     if let Some(sending) = sending {

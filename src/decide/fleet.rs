@@ -9,7 +9,7 @@ pub mod flow;
 pub mod measure;
 pub mod movement;
 pub mod suggest;
-pub mod survey;
+pub mod view;
 pub mod watchdogs;
 pub mod words;
 

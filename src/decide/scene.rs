@@ -1,7 +1,7 @@
 //! One run and a clock, moved only by real transitions.
 
 use super::change::decide;
-use super::fleet::survey::Survey;
+use super::fleet::view::SourceView;
 use super::run::summary::summary;
 use super::run::verdict::{Judgement, judge};
 use crate::model::*;
@@ -114,8 +114,8 @@ impl Scene {
     /// Time passes, and the owner has just beaten.
     pub fn wait_beating(&mut self, span: Span) {
         self.wait(span);
-        let beat = self.facts.pulse.newest.take();
-        self.facts.pulse.newest = beat.map(|beat| Beat { at: self.now, ..beat });
+        let beat = self.facts.beat_summary.newest.take();
+        self.facts.beat_summary.newest = beat.map(|beat| Beat { at: self.now, ..beat });
     }
 
     pub fn state(&self) -> State {
@@ -229,9 +229,9 @@ pub fn at(seconds: i64) -> Time {
 }
 
 /// `settings` are `KEY=VALUE` words.
-pub fn survey_of(runs: Vec<Facts>, now: Time, settings: &str) -> Survey {
+pub fn survey_of(runs: Vec<Facts>, now: Time, settings: &str) -> SourceView {
     let settings: Vec<_> = settings.split_whitespace().map(|word| word.parse().unwrap()).collect();
-    Survey::new(
+    SourceView::new(
         Source::at("d"),
         ADOPTED,
         now,
@@ -240,7 +240,7 @@ pub fn survey_of(runs: Vec<Facts>, now: Time, settings: &str) -> Survey {
     )
 }
 
-pub fn survey(scene: &Scene, settings: &str) -> Survey {
+pub fn view(scene: &Scene, settings: &str) -> SourceView {
     survey_of(vec![scene.facts.clone()], scene.now, settings)
 }
 

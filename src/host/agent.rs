@@ -83,7 +83,7 @@ pub struct Reply {
 /// Stops an agent that has lost its lease, and refuses the call that it is about to make.
 pub fn stop(event: &HookEvent, why: &str) -> Reply {
     let mut output = json!({ "continue": false, "stopReason": why });
-    let is_call = matches!(event.happening, Happening::CallBegan { .. });
+    let is_call = matches!(event.kind, HookEventKind::CallBegan { .. });
     match event.agent {
         Agent::ClaudeCode => Reply {
             output: Some(output),

@@ -23,7 +23,7 @@ pub type BeatRow = Result<Beat, String>;
 
 /// What the beats of one worker come to.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Pulse {
+pub struct HeartbeatSummary {
     pub newest: Option<Beat>,
     /// The time of a beat that was set aside as from the future.
     pub future: Option<Time>,
@@ -62,14 +62,14 @@ impl FromStr for Promise {
 }
 
 /// Each worker's rows, newest first.
-pub type Heard = HashMap<String, Vec<BeatRow>>;
+pub type BeatsByWorker = HashMap<String, Vec<BeatRow>>;
 
 /// The beats that one read has found.
 #[derive(Default)]
 pub struct KnownBeats {
-    pub heard: Heard,
+    pub heard: BeatsByWorker,
     /// Where an incarnation's beats are kept apart from the others, those.
-    pub aside: Option<Heard>,
+    pub aside: Option<BeatsByWorker>,
     /// The workers whose beats of a past moment cannot be believed, and what is wrong with them.
     pub lacking: HashMap<WorkerId, &'static str>,
 }

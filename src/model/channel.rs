@@ -77,7 +77,7 @@ impl From<String> for SendFailure {
 
 /// Something that a watchdog did to a run. It is stored with the act, and removed with its notice.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Deed {
+pub struct PendingAction {
     /// `None` for one on an engine's run, which is not stored.
     #[serde(skip)]
     pub id: Option<i64>,

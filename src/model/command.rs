@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
-    Actor, Beat, Conclusion, DeathProof, Detail, Effect, EffectEnd, EffectKey, Fence, Incarnation,
-    Kind, LastChange, Note, Origin, ParkProof, Phase, Process, ProcessGone, ProgressKey, Promise,
-    Pulse, Queue, RunId, Session, Span, Time, Token, Tool, Verdict, When, WorkerId,
+    Actor, Beat, Conclusion, DeathProof, Detail, Effect, EffectEnd, EffectKey, Fence,
+    HeartbeatSummary, Incarnation, Kind, LastChange, Note, Origin, ParkProof, Phase, Process,
+    ProcessGone, ProgressKey, Promise, Queue, RunId, Session, Span, Time, Token, Tool, Verdict,
+    When, WorkerId,
 };
 
 #[derive(Clone, Debug)]
@@ -73,9 +74,9 @@ pub enum WorkerAct {
     /// Records the process that does the lease's work.
     Start(Process),
     /// Records how an agent's session stands, and the step in hand if it has one.
-    Hear {
+    UpdateSession {
         session: Box<Session>,
-        doing: Option<Doing>,
+        doing: Option<CurrentStep>,
     },
     /// Ends a lease whose work did not come to its end. It `was_in_call` if it may have acted without saying so.
     Halt {
@@ -125,7 +126,7 @@ pub enum WorkerAct {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Doing {
+pub struct CurrentStep {
     pub tool: Tool,
     pub deadline: Option<Time>,
 }
@@ -281,7 +282,7 @@ pub struct Lookups {
     /// The digest stored under the command's idempotency key.
     pub seen_digest: Option<String>,
     /// The beats of each worker that began one of the effects.
-    pub pulses: Vec<(Option<EffectKey>, Pulse)>,
+    pub beat_summaries: Vec<(Option<EffectKey>, HeartbeatSummary)>,
     /// For an effect with no worker on record: the newest heartbeat of any worker that is not down.
     pub live_worker: Option<Beat>,
     /// For an enqueue: the existing run's parent is an earlier try of the parent that is given.

@@ -1,7 +1,8 @@
 //! A decision, as data for the store to apply.
 
 use super::{
-    Audit, Beat, Deed, Detail, Effect, Error, Event, Facts, NewRun, ProgressKey, RunId, Try,
+    Audit, Beat, Detail, Effect, Error, Event, Facts, NewRun, PendingAction, ProgressKey, RunId,
+    Try,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -21,7 +22,7 @@ pub struct Writes {
     /// A run to enqueue in the same transaction.
     pub successor: Option<(RunId, NewRun)>,
     /// What a watchdog has to announce.
-    pub deed: Option<Deed>,
+    pub pending_action: Option<PendingAction>,
 }
 
 #[derive(Clone, Debug)]

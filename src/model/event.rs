@@ -37,7 +37,7 @@ pub enum Kind {
 
 /// What an event proves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Weight {
+pub enum EventClass {
     /// Activity only.
     Ignored,
     /// A wait or an end. It shows that someone was there, and is no progress.
@@ -106,14 +106,14 @@ impl Event {
         Self { seq, kind, at, detail, bytes_hash: None }
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark { seq: self.seq, kind: self.kind.clone(), at: self.at.clone() }
+    pub fn mark(&self) -> EventHeader {
+        EventHeader { seq: self.seq, kind: self.kind.clone(), at: self.at.clone() }
     }
 }
 
 /// An event without its detail.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct EventHeader {
     pub seq: Seq,
     pub kind: Kind,
     pub at: Stamp,

@@ -14,7 +14,7 @@ pub struct HookEvent {
     pub transcript: Option<String>,
     /// The agent's own, where it could be found.
     pub process: Option<Process>,
-    pub happening: Happening,
+    pub kind: HookEventKind,
     pub missed: MissedEvents,
 }
 
@@ -27,7 +27,7 @@ pub struct MissedEvents {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Happening {
+pub enum HookEventKind {
     /// A person opened the session, or took it up again.
     Opened,
     /// The agent has shortened its own history, and goes on as it was.

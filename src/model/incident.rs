@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::{
-    Ack, Channel, Deed, FindingCode, Label, RunId, Seq, Source, SourceName, Span, Time, Unknown,
-    Verdict, digest,
+    Ack, Channel, FindingCode, Label, PendingAction, RunId, Seq, Source, SourceName, Span, Time,
+    Unknown, Verdict, digest,
 };
 
 /// A run's verdict, a finding's code, `source_unreadable`, `storm` or `test`.
@@ -83,8 +83,8 @@ impl Condition {
         }
     }
 
-    pub fn trouble(&self) -> Trouble {
-        Trouble {
+    pub fn trouble(&self) -> IncidentKey {
+        IncidentKey {
             source: self.source.clone(),
             code: Some(self.code).filter(|code| !matches!(code, ConditionCode::Run(_))),
             run_id: self.run_id.clone(),
@@ -95,7 +95,7 @@ impl Condition {
 
 /// What one incident is about. A run has one, however its verdict or its boundary moves.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Trouble {
+pub struct IncidentKey {
     pub source: Option<SourceName>,
     /// `None` for a run's own.
     pub code: Option<ConditionCode>,
@@ -198,11 +198,11 @@ impl Told {
 }
 
 /// Troubles, by the source that keeps their incidents.
-pub type Elsewhere = BTreeMap<SourceName, BTreeSet<Trouble>>;
+pub type Elsewhere = BTreeMap<SourceName, BTreeSet<IncidentKey>>;
 
 /// A database that keeps incidents, as one pass read it before it read any run.
 #[derive(Clone, Debug)]
-pub struct IncidentLedger {
+pub struct IncidentStore {
     pub source: Source,
     /// It is one of the sources.
     pub is_watched: bool,
@@ -217,7 +217,7 @@ pub struct IncidentLedger {
     /// What this scope keeps in other ledgers, for when one of those cannot be read.
     pub elsewhere: Elsewhere,
     pub has_notices: bool,
-    pub deeds: Vec<Deed>,
+    pub pending_actions: Vec<PendingAction>,
 }
 
 #[derive(

@@ -35,15 +35,15 @@ pub struct Actions {
     pub old_worker: Option<String>,
     /// Locks a run's row on PostgreSQL, where `runs` is too complex a query for that.
     pub lock: Option<String>,
-    pub cancel: Option<Means>,
-    pub requeue: Option<Means>,
-    pub hold: Option<Means>,
-    pub succeed: Option<Means>,
-    pub fail: Option<Means>,
+    pub cancel: Option<ActionTemplate>,
+    pub requeue: Option<ActionTemplate>,
+    pub hold: Option<ActionTemplate>,
+    pub succeed: Option<ActionTemplate>,
+    pub fail: Option<ActionTemplate>,
 }
 
 impl Actions {
-    pub fn get(&self, operation: Operation) -> Option<&Means> {
+    pub fn get(&self, operation: Operation) -> Option<&ActionTemplate> {
         match operation {
             Operation::Cancel => &self.cancel,
             Operation::Requeue => &self.requeue,
@@ -54,7 +54,7 @@ impl Actions {
         .as_ref()
     }
 
-    pub fn each_mut(&mut self) -> [&mut Option<Means>; 5] {
+    pub fn each_mut(&mut self) -> [&mut Option<ActionTemplate>; 5] {
         [&mut self.cancel, &mut self.requeue, &mut self.hold, &mut self.succeed, &mut self.fail]
     }
 
@@ -69,12 +69,12 @@ impl Actions {
 
     pub fn has_statement(&self) -> bool {
         Operation::iter()
-            .any(|operation| self.get(operation).is_some_and(|means| means.sql.is_some()))
+            .any(|operation| self.get(operation).is_some_and(|template| template.sql.is_some()))
     }
 
     pub fn amend(&mut self, mut own: Self) {
-        for (means, given) in self.each_mut().into_iter().zip(own.each_mut()) {
-            *means = given.take().or(means.take());
+        for (template, given) in self.each_mut().into_iter().zip(own.each_mut()) {
+            *template = given.take().or(template.take());
         }
         (self.writes, self.fences) = (own.writes.or(self.writes), own.fences.or(self.fences));
         (self.old_worker, self.lock) =
@@ -84,8 +84,8 @@ impl Actions {
 
 /// How an operation is carried out: by its statement if it has one, and else by its shell command.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "TypedMeans")]
-pub struct Means {
+#[serde(try_from = "ActionTemplateInput")]
+pub struct ActionTemplate {
     pub sql: Option<String>,
     pub command: Option<String>,
 }
@@ -96,18 +96,18 @@ pub struct Means {
     deny_unknown_fields,
     expecting = "a statement in quotes, or a table with `sql` or `command`"
 )]
-enum TypedMeans {
+enum ActionTemplateInput {
     Statement(String),
     Table { sql: Option<String>, command: Option<String> },
 }
 
-impl TryFrom<TypedMeans> for Means {
+impl TryFrom<ActionTemplateInput> for ActionTemplate {
     type Error = &'static str;
 
-    fn try_from(typed: TypedMeans) -> Result<Self, &'static str> {
+    fn try_from(typed: ActionTemplateInput) -> Result<Self, &'static str> {
         let (sql, command) = match typed {
-            TypedMeans::Statement(sql) => (Some(sql), None),
-            TypedMeans::Table { sql, command } => (sql, command),
+            ActionTemplateInput::Statement(sql) => (Some(sql), None),
+            ActionTemplateInput::Table { sql, command } => (sql, command),
         };
         let [sql, command] = [sql, command].map(|text| text.filter(|text| !text.trim().is_empty()));
         (sql.is_some() || command.is_some())
@@ -118,7 +118,7 @@ impl TryFrom<TypedMeans> for Means {
 
 /// Exactly what goes to an engine.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Sending {
+pub struct EngineRequest {
     pub operation: Operation,
     pub sql: Option<String>,
     /// Only where there is no `sql`.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shared::one_blank;
-use super::{Event, Mark, Seq, Shared, Span, Stamp, Time, Weight};
+use super::{Event, EventClass, EventHeader, Seq, Shared, Span, Stamp, Time};
 
 /// Tells whether two events say the same thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,9 +27,9 @@ pub struct ErrorAnswer {
 
 /// A step, which is a boundary or a failed call, as the search for repeats sees it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Trace {
-    pub mark: Mark,
-    pub weight: Weight,
+pub struct StepSignature {
+    pub mark: EventHeader,
+    pub class: EventClass,
     pub fingerprint: Fingerprint,
     pub error: Option<ErrorAnswer>,
     /// Its tool, where the detail names one.
@@ -48,7 +48,7 @@ pub struct Repeats {
     pub cycle: Vec<String>,
     /// By the worker's own fingerprints.
     pub is_explicit: bool,
-    pub newest: Mark,
+    pub newest: EventHeader,
     /// When its first call failed, if no step has ever been new.
     pub first_at: Option<Time>,
 }
@@ -65,7 +65,7 @@ pub struct RepeatNote {
     pub is_fresh: bool,
     /// The newest step that was new, where `through` was not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub before: Option<Mark>,
+    pub before: Option<EventHeader>,
 }
 
 /// Events that tell nothing, which a writer has been through so that no one else need be.
@@ -73,7 +73,7 @@ pub struct RepeatNote {
 pub struct IgnoredStretch {
     pub after: Seq,
     /// The newest of them.
-    pub top: Mark,
+    pub top: EventHeader,
     /// As in [`RepeatNote`].
     pub rules: u32,
 }
@@ -94,17 +94,17 @@ pub struct LogTail {
     /// The highest sequence, ignored or not.
     pub head: Option<Seq>,
     /// The newest event that is not ignored.
-    pub newest: Option<Mark>,
+    pub newest: Option<EventHeader>,
     /// The one before it.
-    pub previous: Option<Mark>,
+    pub previous: Option<EventHeader>,
     pub boundary: Option<Event>,
     /// The newest event that is no reconciliation, where that is a saved blocker.
     pub blocker: Option<Box<Event>>,
     /// The newest boundary that counts as progress.
-    pub last_new: Option<Mark>,
+    pub last_new: Option<EventHeader>,
     /// The newest boundary that is no repeat. A third repeat takes `last_new` back to it.
     /// Kept only where it has repeats, or is about to be written.
-    pub last_fresh: Option<Box<Mark>>,
+    pub last_fresh: Option<Box<EventHeader>>,
     /// The look back ended among repeats, so those two are only where it ended.
     pub is_cut: bool,
     pub repeats: Option<Box<Repeats>>,
@@ -115,12 +115,12 @@ pub struct LogTail {
     /// Saved blockers, newest first.
     pub blocked: Shared<Vec<(Seq, Time)>>,
     /// The newest event that tells of a failure or a release, and its reason.
-    pub setback: Option<Box<(Seq, String)>>,
+    pub last_failure: Option<Box<(Seq, String)>>,
     pub has_gap: bool,
     /// The longest that was passed over on the way to the boundary.
     pub ignored: Option<Box<IgnoredStretch>>,
     /// Newest first. Kept only where the run is about to be written.
-    pub steps: Vec<Trace>,
+    pub steps: Vec<StepSignature>,
 }
 
 one_blank!(LogTail, Vec<Seq>, Vec<(Seq, Time)>);

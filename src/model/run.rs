@@ -6,10 +6,10 @@ use strum::Display;
 
 use super::shared::one_blank;
 use super::{
-    Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, InEngine, Kind, Label, Lease,
-    LogTail, Owner, Pause, Process, Promise, Pulse, Queue, Record, RowChanges, RunId, Seq, Session,
-    Shared, Span, Stamp, State, Stored, Time, Token, Tombstone, Tool, Transition, WaitsOn,
-    WorkerId,
+    Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, HeartbeatSummary, InEngine,
+    Kind, Label, Lease, LogTail, Owner, Pause, Process, Promise, Queue, Record, RowChanges, RunId,
+    Seq, Session, Shared, Span, Stamp, State, Stored, Time, Token, Tombstone, Tool, Transition,
+    WaitsOn, WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -109,7 +109,7 @@ pub struct Facts {
     pub log: Shared<LogTail>,
     /// The row's owner, else the worker whose newest beat names the run.
     pub owner: Option<WorkerId>,
-    pub pulse: Shared<Pulse>,
+    pub beat_summary: Shared<HeartbeatSummary>,
     /// The unsettled effects, and any other that a command names.
     pub effects: Shared<Vec<Effect>>,
     /// Since its last new progress, newest first.
@@ -128,7 +128,7 @@ pub struct Facts {
     pub pruned: Option<Box<Tombstone>>,
 }
 
-one_blank!(Pulse, Record, Spent, Vec<Effect>, Vec<Transition>);
+one_blank!(HeartbeatSummary, Record, Spent, Vec<Effect>, Vec<Transition>);
 
 /// Why part of what is stored about a run cannot be used.
 #[derive(Clone, Debug, PartialEq, Display)]

@@ -27,7 +27,7 @@ pub struct Observation {
     pub token: Token,
     pub seq: Seq,
     pub beat: Option<(Time, Option<i64>)>,
-    /// See `Pulse::change`.
+    /// See `HeartbeatSummary::change`.
     #[serde(default)]
     pub beat_change: u64,
     /// Its beats changed while their times called it dead.

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::read::locate;
 use super::read::sources::Sources;
-use super::read::survey::{self, ReadOptions};
+use super::read::view::{self, ReadOptions};
 use super::{board, inspect, write};
 use crate::decide::change::operator;
 use crate::decide::family::lineage;
-use crate::decide::fleet::survey::{newest_finished, worst_first};
+use crate::decide::fleet::view::{newest_finished, worst_first};
 use crate::model::*;
 use crate::store::{Intent, Store};
 
@@ -22,21 +22,21 @@ pub fn select(
     filter: &RunFilter,
     act: &OperatorAct,
     since: Option<&When>,
-) -> (Reading, Vec<RunReport>) {
+) -> (ReadStatus, Vec<RunReport>) {
     let is_retry = matches!(act, OperatorAct::Retry { .. });
     let finished = is_retry.then(|| FinishedFilter {
         runs: filter.clone(),
         since: since.cloned(),
         most: usize::MAX,
     });
-    let (reading, surveys) =
+    let (read_status, views) =
         board::survey_all(sources, &ReadOptions { finished, ..ReadOptions::default() });
     let mut chosen = match is_retry {
-        true => newest_finished(&surveys, usize::MAX),
-        false => worst_first(&surveys, |run| filter.admits(&run.facts, run.judgement.verdict)),
+        true => newest_finished(&views, usize::MAX),
+        false => worst_first(&views, |run| filter.admits(&run.facts, run.judgement.verdict)),
     };
     chosen.retain(|(_, run)| operator::is_for(act, &run.facts));
-    (reading, chosen.into_iter().map(|(survey, run)| survey.report(run)).collect())
+    (read_status, chosen.into_iter().map(|(view, run)| view.report(run)).collect())
 }
 
 /// `root` and its live descendants, each after its parent, so that it is stopped before it can add more.
@@ -44,24 +44,24 @@ pub fn select_tree(
     sources: &Sources,
     root: &RunId,
     act: &OperatorAct,
-) -> Result<(Reading, Vec<RunReport>)> {
+) -> Result<(ReadStatus, Vec<RunReport>)> {
     let home = locate::source_of(sources, root)?;
     let store = Store::open(&home, Intent::Read, &sources.clock)?;
-    let survey = survey::whole(&store, &ReadOptions::default())?;
-    let links = lineage::links(survey.runs.iter().map(|run| &*run.facts));
-    let live: BTreeMap<_, _> = survey.runs.iter().map(|run| (&run.facts.row.id, run)).collect();
+    let view = view::whole(&store, &ReadOptions::default())?;
+    let links = lineage::links(view.runs.iter().map(|run| &*run.facts));
+    let live: BTreeMap<_, _> = view.runs.iter().map(|run| (&run.facts.row.id, run)).collect();
     let family = lineage::descendants(&lineage::subruns(&links), root);
     let runs: Vec<_> = family
         .into_iter()
         .filter_map(|id| live.get(id))
         .filter(|run| operator::is_for(act, &run.facts))
-        .map(|run| survey.report(run))
+        .map(|run| view.report(run))
         .collect();
     if runs.is_empty() {
         // It says so if there is no such run.
         inspect::run(sources, root, &ReadOptions::default())?;
     }
-    Ok((Reading::new(survey.now, vec![home.name]), runs))
+    Ok((ReadStatus::new(view.now, vec![home.name]), runs))
 }
 
 /// A run that came to its own end while its family was being stopped is no failure.

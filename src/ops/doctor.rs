@@ -1,35 +1,35 @@
 //! Examines databases. It only reads, and holds no transaction across two subjects.
 
 use super::read::sources::Sources;
-use super::read::survey::{self, ReadOptions};
+use super::read::view::{self, ReadOptions};
 use super::watchdog::ledgers;
 use crate::decide::doctor::{self, count};
 use crate::decide::fleet::account;
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::model::*;
 use crate::store::{Store, Tx};
 
 pub fn doctor(sources: &Sources) -> DoctorAnswer {
     let (apart, notes) = ledgers::backlog_apart(sources, None);
     let first = sources.list.found.first().map(|source| source.name.clone());
-    let (mut reading, visits) = sources.gather(move |store| {
+    let (mut read_status, visits) = sources.gather(move |store| {
         visit(store, if first.as_ref() == Some(&store.source().name) { &apart } else { &[] })
     });
-    reading.notes.extend(notes);
-    let (mut databases, mut surveys) = (Vec::new(), Vec::new());
+    read_status.notes.extend(notes);
+    let (mut databases, mut views) = (Vec::new(), Vec::new());
     for (examination, outcome) in visits {
         match outcome {
-            Ok(survey) => surveys.push(survey),
-            Err(error) => reading.miss(Problem::new(&examination.source, error)),
+            Ok(view) => views.push(view),
+            Err(error) => read_status.miss(Problem::new(&examination.source, error)),
         }
         databases.push(examination);
     }
-    account::for_fleet(&mut reading, &surveys);
-    DoctorAnswer { reading, databases }
+    account::for_fleet(&mut read_status, &views);
+    DoctorAnswer { read_status, databases }
 }
 
 /// What was learnt of the file and the schema is reported even where the data cannot be read.
-fn visit(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<Survey>)> {
+fn visit(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<SourceView>)> {
     let (source, access) = (store.source(), store.access());
     let storage = store.storage()?;
     let shape = store.read(|tx| tx.shape())?;
@@ -48,20 +48,20 @@ fn visit(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<Su
                 "the file is damaged, so its data was not judged",
             ));
         }
-        let mut survey = survey::whole(store, &ReadOptions::default())?;
-        survey.undelivered.extend_from_slice(apart);
+        let mut view = view::whole(store, &ReadOptions::default())?;
+        view.undelivered.extend_from_slice(apart);
         let evidence = DoctorFacts {
             shape,
             counts: store.read(row_counts)?,
             tokens: store.read(token_history)?,
             sample: store.read(|tx| {
                 let (events, beats) = (tx.sample_events()?, tx.sample_beats()?);
-                Ok(count::sample(events, &beats, survey.policies.base(), tx.now()?))
+                Ok(count::sample(events, &beats, view.policies.base(), tx.now()?))
             })?,
         };
-        examination.checks.extend(doctor::data_checks(&evidence, &survey));
-        examination.questions = doctor::questions(&storage, &evidence, &survey);
-        Ok(survey)
+        examination.checks.extend(doctor::data_checks(&evidence, &view));
+        examination.questions = doctor::questions(&storage, &evidence, &view);
+        Ok(view)
     })();
     Ok((examination, outcome))
 }

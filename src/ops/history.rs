@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 
 use super::read::locate;
 use super::read::sources::Sources;
-use super::read::survey::{self, ReadOptions};
+use super::read::view::{self, ReadOptions};
 use crate::decide::fleet::account;
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::history::fold;
 use crate::decide::history::outline::{Outline, Sieve};
 use crate::decide::history::story::{self, StoryInput};
@@ -50,18 +50,19 @@ impl<'a> Timeline<'a> {
     /// Only this first look is bound by the time-out: a long record takes long to read.
     pub fn open(sources: &'a Sources, query: &'a Query) -> Result<Self> {
         let (id, options) = (query.run.clone(), query.options.clone());
-        let (mut reading, found) = sources.gather(move |store| look(store, id.as_ref(), &options));
-        let mut surveys: Vec<_> = found.into_iter().flatten().collect();
+        let (mut read_status, found) =
+            sources.gather(move |store| look(store, id.as_ref(), &options));
+        let mut views: Vec<_> = found.into_iter().flatten().collect();
         if let Some(id) = &query.run {
-            surveys = vec![locate::only(sources, &reading, id, surveys, |survey| &survey.source)?];
-            account::for_run(&mut reading, &surveys[0]);
+            views = vec![locate::only(sources, &read_status, id, views, |view| &view.source)?];
+            account::for_run(&mut read_status, &views[0]);
         } else {
-            account::for_fleet(&mut reading, &surveys);
+            account::for_fleet(&mut read_status, &views);
         }
         let resolve = |when: &Option<When>| {
-            when.as_ref().map(|when| when.resolve(reading.moment(), Direction::Past))
+            when.as_ref().map(|when| when.resolve(read_status.moment(), Direction::Past))
         };
-        let end = query.options.at.as_ref().map(|_| reading.moment());
+        let end = query.options.at.as_ref().map(|_| read_status.moment());
         let until = resolve(&query.until).into_iter().chain(end).min();
         let window = Window { since: resolve(&query.since), until };
         if let Some((since, until)) = window.since.zip(until).filter(|(since, until)| since > until)
@@ -70,17 +71,17 @@ impl<'a> Timeline<'a> {
             let message = format!("the window ends ({until}) before it starts ({since})");
             return Err(Error::usage(message).hint("--since takes the earlier time"));
         }
-        let judged = surveys.first().and_then(|survey| Some((survey, survey.runs.first()?)));
-        let run = judged.map(|(survey, run)| survey.report(run));
-        let policy = judged.map(|(survey, run)| survey.policies.of(&run.facts.row).into_owned());
+        let judged = views.first().and_then(|view| Some((view, view.runs.first()?)));
+        let run = judged.map(|(view, run)| view.report(run));
+        let policy = judged.map(|(view, run)| view.policies.of(&run.facts.row).into_owned());
         let boundary = run.as_ref().and_then(|run| run.boundary.clone());
         Ok(Self {
             sources,
             query,
             window,
             policy: policy.unwrap_or_default(),
-            found: surveys.into_iter().map(|survey| survey.source).collect(),
-            summary: HistorySummary { reading, window, run, boundary, event_count: 0 },
+            found: views.into_iter().map(|view| view.source).collect(),
+            summary: HistorySummary { read_status, window, run, boundary, event_count: 0 },
         })
     }
 
@@ -147,7 +148,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn miss(&mut self, source: &Source, error: Error) {
-        miss_once(&mut self.summary.reading, Problem::new(&source.name, error));
+        miss_once(&mut self.summary.read_status, Problem::new(&source.name, error));
     }
 
     fn feed(
@@ -158,8 +159,8 @@ impl<'a> Timeline<'a> {
         after: Position,
         sink: Sink,
     ) -> Result<()> {
-        if let (None, Some(note)) = (run, survey::pruned_note(tx, self.window.since)) {
-            self.summary.reading.notes.push(format!("{}: {note}", source.name));
+        if let (None, Some(note)) = (run, view::pruned_note(tx, self.window.since)) {
+            self.summary.read_status.notes.push(format!("{}: {note}", source.name));
         }
         let filter = &self.query.filter;
         let (window, with_workers) = (self.window, !filter.workers.is_empty());
@@ -190,7 +191,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn story(&self, tx: &Tx, source: &Source, id: &RunId) -> Result<Story> {
-        let now = self.summary.reading.moment();
+        let now = self.summary.read_status.moment();
         let window = Window { since: None, until: self.query.options.at.as_ref().map(|_| now) };
         let after = Position::default();
         let slice =
@@ -216,9 +217,9 @@ impl<'a> Timeline<'a> {
 }
 
 /// A record is read more than once, and each read may meet the same problem.
-fn miss_once(reading: &mut Reading, problem: Problem) {
-    if !reading.problems().contains(&problem) {
-        reading.miss(problem);
+fn miss_once(read_status: &mut ReadStatus, problem: Problem) {
+    if !read_status.problems().contains(&problem) {
+        read_status.miss(problem);
     }
 }
 
@@ -251,12 +252,12 @@ impl Newest {
 
 /// A survey that holds the run, or just the source's moment. `None` if the source knows nothing of
 /// the run; one whose row is gone, or was not there yet, may still have a record.
-fn look(store: &Store, id: Option<&RunId>, options: &ReadOptions) -> Result<Option<Survey>> {
-    let Some(id) = id else { return survey::bare(store, options).map(Some) };
-    let survey = survey::one(store, id, options)?;
-    let is_known = !survey.runs.is_empty()
+fn look(store: &Store, id: Option<&RunId>, options: &ReadOptions) -> Result<Option<SourceView>> {
+    let Some(id) = id else { return view::bare(store, options).map(Some) };
+    let view = view::one(store, id, options)?;
+    let is_known = !view.runs.is_empty()
         || store.read(|tx| Ok(tx.has_run(id)? || !tx.positions(Some(id))?.is_empty()))?;
-    Ok(is_known.then_some(survey))
+    Ok(is_known.then_some(view))
 }
 
 /// `None` where no owner has a beat on record.

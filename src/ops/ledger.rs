@@ -16,9 +16,9 @@ pub fn source(place: &LedgerPlace) -> Source {
 
 /// That of a mapped source, unless it is there.
 pub fn make(store: &Store) -> Result<()> {
-    match (store.ledger().zip(store.ledger_clock()), store.recall(|_| Ok(()))?) {
+    match (store.ledger().zip(store.ledger_clock()), store.read_watchdog_state(|_| Ok(()))?) {
         (Some((place, clock)), None) => {
-            create(place, clock).and_then(|_| store.remember(|_| Ok(())))
+            create(place, clock).and_then(|_| store.write_watchdog_state(|_| Ok(())))
         }
         _ => Ok(()),
     }

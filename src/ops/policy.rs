@@ -5,8 +5,8 @@ use crate::store::{Store, Tx};
 
 pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {
     store.read(|tx| {
-        let reading = Reading::new(tx.now()?, vec![store.source().name.clone()]);
-        Ok(PolicyAnswer { reading, values: values(tx, scope)? })
+        let read_status = ReadStatus::new(tx.now()?, vec![store.source().name.clone()]);
+        Ok(PolicyAnswer { read_status, values: values(tx, scope)? })
     })
 }
 

@@ -8,4 +8,4 @@ pub mod movement;
 pub mod outbox;
 mod relatives;
 pub mod sources;
-pub mod survey;
+pub mod view;

@@ -34,7 +34,8 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
         .beats_from
         .as_ref()
         .map(|place| format!("its beats are in {place}, and not in the copy"));
-    let ledger = store.ledger().filter(|_| !matches!(store.recall(|_| Ok(())), Ok(None)));
+    let ledger =
+        store.ledger().filter(|_| !matches!(store.read_watchdog_state(|_| Ok(())), Ok(None)));
     let ledger = ledger
         .map(|ledger| format!("what its ledger {} holds is not in the copy", ledger.location));
     Ok(SnapshotAnswer {

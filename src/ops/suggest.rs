@@ -53,7 +53,7 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
             .then(|| render::mapping::policy(name, &queues))
             .filter(|text| !text.is_empty());
         Ok(SuggestAnswer {
-            reading: Reading::new(loader.now, vec![store.source().name.clone()]),
+            read_status: ReadStatus::new(loader.now, vec![store.source().name.clone()]),
             queues,
             next,
             configuration,

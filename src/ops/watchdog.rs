@@ -11,13 +11,13 @@ pub mod channels;
 mod deliver;
 mod departed;
 pub mod ledgers;
-mod outlet;
 pub mod pass;
 mod sight;
 mod strays;
 mod tick;
+mod transport;
 
-use self::sight::{Sight, look, make_ledger, note_elsewhere, tend_all};
+use self::sight::{PassInput, look, make_ledger, note_elsewhere, tend_all};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
@@ -73,7 +73,7 @@ impl Watchdog {
             hooks_until: Default::default(),
             period: options.interval.max(self.last_length),
             leases_taken: &Default::default(),
-            deeds: Vec::new(),
+            pending_actions: Vec::new(),
             actions: Vec::new(),
         };
         let is_continued = |name: &SourceName| {
@@ -82,19 +82,19 @@ impl Watchdog {
         tend_all(&mut pass, &mut sight, std::mem::take(&mut self.unsaved), &is_continued);
         self.tended = Some(sight.memories.keys().cloned().collect());
 
-        let Sight { mut reading, mut surveys, mut ledgers, memories } = sight;
+        let PassInput { mut read_status, mut views, mut ledgers, memories } = sight;
         if !ledgers.iter().any(|ledger| ledger.is_writable) {
             ledgers.extend(make_ledger(&mut pass, &mut last_resort));
         }
-        pass.miss_departed(&ledgers, &mut reading);
-        if let Some(first) = surveys.first_mut() {
+        pass.miss_departed(&ledgers, &mut read_status);
+        if let Some(first) = views.first_mut() {
             first
                 .undelivered
                 .extend(ledgers::backlog_apart(sources, last_resort.as_ref().map(TempDir::path)).0);
         }
-        let (fleet, findings) = measure(&surveys, options.slots, &reading);
+        let (fleet, findings) = measure(&views, options.slots, &read_status);
         let unwatched = Memory::default();
-        let inputs: Vec<_> = surveys
+        let inputs: Vec<_> = views
             .iter()
             .map(|it| pass.input(it, memories.get(&it.source.name).unwrap_or(&unwatched)))
             .collect();
@@ -103,33 +103,33 @@ impl Watchdog {
             .filter(|it| it.is_watched && it.is_writable)
             .map(|it| &it.source.name)
             .collect();
-        let conditions = conditions::all(&inputs, &findings, &reading, &options.name, &tended);
+        let conditions = conditions::all(&inputs, &findings, &read_status, &options.name, &tended);
         let is_silence_remembered = inputs.iter().any(|input| input.observations.silence.is_some());
         let (settled, elsewhere) = pass.alert(
             &ledgers,
             &conditions,
-            &Coverage::new(&surveys, &reading, is_silence_remembered),
+            &Coverage::new(&views, &read_status, is_silence_remembered),
         );
 
-        let (problems, mut notices) = (reading.problems().len(), Vec::new());
+        let (problems, mut notices) = (read_status.problems().len(), Vec::new());
         for (ledger, settled) in ledgers.iter_mut().zip(settled) {
             notices.extend(settled.notices);
             ledger.has_notices |= settled.has_posted;
             settled
                 .outcome
-                .unwrap_or_else(|error| reading.miss(Problem::new(&ledger.source.name, error)));
+                .unwrap_or_else(|error| read_status.miss(Problem::new(&ledger.source.name, error)));
         }
         if options.dry_run {
             self.unsaved = memories;
         } else {
             note_elsewhere(&pass, &ledgers, &elsewhere);
             pass.deliver(&ledgers);
-            pass.ping(&ledgers, &reading);
+            pass.ping(&ledgers, &read_status);
         }
         (self.last_length, self.last_resort) = (started.0.elapsed().into(), last_resort);
         PassAnswer {
-            has_late_problems: reading.problems().len() > problems,
-            reading,
+            has_late_problems: read_status.problems().len() > problems,
+            read_status,
             watchdog: options.name.clone(),
             dry_run: options.dry_run,
             summary: fleet.summary.to_string(),
@@ -139,13 +139,13 @@ impl Watchdog {
     }
 
     /// Records a clean stop, so that its silence is not taken for a fault.
-    pub fn stop(&self, sources: &Sources) -> Reading {
+    pub fn stop(&self, sources: &Sources) -> ReadStatus {
         let name = self.options.name.clone();
         if self.options.dry_run {
-            return sources.reading();
+            return sources.read_status();
         }
         each_tended(sources, move |store| {
-            store.remember(|tx| {
+            store.write_watchdog_state(|tx| {
                 let stopped_at = Some(tx.now()?);
                 let own = tx.ticks()?.into_iter().find(|tick| tick.name == name);
                 own.map_or(Ok(()), |tick| tx.put_tick(&Tick { stopped_at, ..tick }))
@@ -158,9 +158,10 @@ impl Watchdog {
 /// Forgets a watchdog that will not come back.
 pub fn retire(sources: &Sources, name: &str) -> Result<RetireAnswer> {
     let watchdog = name.to_owned();
-    let (reading, found) =
-        each_tended(sources, move |store| store.remember(|tx| tx.forget_watchdog(&watchdog)));
-    match reading.problems().first() {
+    let (read_status, found) = each_tended(sources, move |store| {
+        store.write_watchdog_state(|tx| tx.forget_watchdog(&watchdog))
+    });
+    match read_status.problems().first() {
         Some(problem) => Err(problem.to_error()),
         None => {
             Ok(RetireAnswer { changed: found.contains(&true), watchdog: name.to_owned(), run: () })
@@ -172,22 +173,22 @@ pub fn retire(sources: &Sources, name: &str) -> Result<RetireAnswer> {
 fn each_tended<T: Send + 'static>(
     sources: &Sources,
     work: impl Fn(&Store) -> Result<T> + Send + Sync + 'static,
-) -> (Reading, Vec<T>) {
+) -> (ReadStatus, Vec<T>) {
     let clock = sources.clock.clone();
     let results = sources.each(move |source| {
         let store = Store::open(source, Intent::Read, &clock)?;
         match store.ledger() {
-            Some(_) => store.recall(|_| Ok(()))?.map(|()| work(&store)).transpose(),
+            Some(_) => store.read_watchdog_state(|_| Ok(()))?.map(|()| work(&store)).transpose(),
             None => work(&Store::open(source, Intent::Write, &clock)?).map(Some),
         }
     });
-    let (mut reading, mut answers) = (sources.reading(), Vec::new());
+    let (mut read_status, mut answers) = (sources.read_status(), Vec::new());
     for (source, result) in sources.list.found.iter().zip(results) {
         match result {
             Ok(answer) => answers.extend(answer),
             Err(error) if error.code == Code::NotAdopted => {}
-            Err(error) => reading.miss(Problem::new(&source.name, error)),
+            Err(error) => read_status.miss(Problem::new(&source.name, error)),
         }
     }
-    (reading, answers)
+    (read_status, answers)
 }

@@ -14,5 +14,5 @@ mod link;
 pub mod serve;
 
 pub use self::beating::{BeatingLease, Request};
-pub use self::heartbeats::Heartbeats;
+pub use self::heartbeats::HeartbeatThread;
 pub use self::link::Link;

@@ -23,7 +23,7 @@ pub struct Preview {
 
 pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswer> {
     if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
-        store.hear_owner(id)?;
+        store.prefetch_owner_beats(id)?;
     }
     if is_engines(store) && !matches!(command, Command::Enqueue(_)) {
         return engine::change(store, id, command).map_err(|stop| explain(store, stop));

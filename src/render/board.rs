@@ -23,9 +23,9 @@ fn ago(age: Option<Span>) -> Cell {
 }
 
 fn headline(screen: &mut Screen, answer: &FleetAnswer) {
-    let (fleet, reading) = (&answer.fleet, &answer.reading);
+    let (fleet, read_status) = (&answer.fleet, &answer.read_status);
     let tone = match (
-        reading.is_complete(),
+        read_status.is_complete(),
         fleet.needs_attention > Some(0) || !answer.findings.is_empty(),
     ) {
         (false, _) => Tone::Blind,
@@ -35,12 +35,12 @@ fn headline(screen: &mut Screen, answer: &FleetAnswer) {
     // The gaps follow in full, each with its next step.
 
     screen.line(tone, &fleet.summary.text);
-    let sources = match reading.sources.as_slice() {
+    let sources = match read_status.sources.as_slice() {
         [source] => source.to_string(),
         sources => counted(sources.len(), "source"),
     };
-    screen.line(Tone::Quiet, &format!("{sources} at {}", reading.moment().to_second()));
-    screen.caveats(reading);
+    screen.line(Tone::Quiet, &format!("{sources} at {}", read_status.moment().to_second()));
+    screen.caveats(read_status);
     for finding in &answer.findings {
         screen.gap();
         screen.line(Tone::Bad, &finding.message.text);
@@ -82,7 +82,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
     headline(screen, answer);
     let mut said = std::collections::HashSet::new();
     for run in answer.runs.iter().take(layout.most) {
-        let source = if answer.reading.sources.len() > 1 {
+        let source = if answer.read_status.sources.len() > 1 {
             format!(" in {}", run.source)
         } else {
             String::new()
@@ -91,7 +91,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
         screen.indented(run.verdict.into(), &run.summary);
         screen.indented(
             Tone::Plain,
-            &format!("boundary {}", boundary(run.boundary.as_ref(), answer.reading.moment())),
+            &format!("boundary {}", boundary(run.boundary.as_ref(), answer.read_status.moment())),
         );
         // What a source does not keep is said once.
         let is_news = |warning: &&Warning| {
@@ -108,10 +108,10 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
 }
 
 pub fn leases(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
-    let least = if answer.reading.is_complete() { "" } else { "at least " };
+    let least = if answer.read_status.is_complete() { "" } else { "at least " };
     screen.line(Tone::Strong, &format!("{least}{} held", counted(answer.runs.len(), "lease")));
-    screen.caveats(&answer.reading);
-    let now = answer.reading.moment();
+    screen.caveats(&answer.read_status);
+    let now = answer.read_status.moment();
     let row = |run: &RunReport| {
         let lease = run.lease.as_ref();
         vec![
@@ -133,7 +133,7 @@ fn queues(screen: &mut Screen, answer: &FleetAnswer, most: usize) {
         queues.sort_by_key(|queue| std::cmp::Reverse((queue.oldest_claimable_s, queue.working)));
     }
     // One source is named in the headline already.
-    let skip = usize::from(answer.reading.sources.len() == 1);
+    let skip = usize::from(answer.read_status.sources.len() == 1);
     let rows = queues.iter().take(most).map(|queue| {
         let oldest = queue.oldest_claimable_s.map(|age| format!(" ({age})")).unwrap_or_default();
         let cells = [
@@ -192,7 +192,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
             Cell::or_none(run.lease_owner.as_ref()),
             Cell::or_none(run.queue.as_ref()),
             Cell::or_none(
-                run.boundary.as_ref().map(|last| boundary(Some(last), answer.reading.moment())),
+                run.boundary.as_ref().map(|last| boundary(Some(last), answer.read_status.moment())),
             ),
         ];
         cells.swap(0, state);
@@ -204,7 +204,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     let row = |run: &RunReport| {
         vec![
             Cell::or_none(run.state.text()),
-            ago(run.ended_at.map(|at| answer.reading.moment().since(at))),
+            ago(run.ended_at.map(|at| answer.read_status.moment().since(at))),
             Cell::or_none(run.failure.as_ref().map(|why| excerpt(why, FAILURE_CHARACTERS))),
             Cell::or_none(run.queue.as_ref()),
         ]
@@ -233,7 +233,7 @@ fn run_table(
     needed: usize,
     row: impl Fn(&RunReport) -> Vec<Cell>,
 ) {
-    let has_source = answer.reading.sources.len() > 1;
+    let has_source = answer.read_status.sources.len() > 1;
     let mut headers = vec![RUN_HEADER, "VERDICT"];
     headers.extend(&columns[..needed]);
     headers.extend(has_source.then_some("SOURCE"));

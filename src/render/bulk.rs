@@ -36,7 +36,7 @@ pub fn results(screen: &mut Screen, answer: &BulkAnswer) {
 
 fn name(result: &BulkResult, answer: &BulkAnswer) -> String {
     let name = result.run.as_ref().map_or_else(|| result.run_id.to_string(), RunReport::name);
-    match answer.reading.sources.len() {
+    match answer.read_status.sources.len() {
         1 => name,
         _ => format!("{name} in {}", result.source),
     }
@@ -73,7 +73,7 @@ fn totals(screen: &mut Screen, answer: &BulkAnswer) {
     let parts: Vec<_> = counts.map(|(count, what)| format!("{count} {what}")).collect();
     let text = if parts.is_empty() { "nothing matches".to_owned() } else { parts.join(", ") };
     screen.gap();
-    screen.caveats(&answer.reading);
+    screen.caveats(&answer.read_status);
     let runs = answer.results.iter().filter_map(|result| result.run.as_ref());
     let retried = |run: &RunReport| run.retried_as.as_ref().map(|_| "with a successor".to_owned());
     let states = breakdown(runs.filter_map(|run| retried(run).or_else(|| run.state.text())));
@@ -85,7 +85,7 @@ fn totals(screen: &mut Screen, answer: &BulkAnswer) {
     if !failed.is_empty() && failed.len() < answer.results.len() {
         screen.field("not done", Tone::Bad, &failed.join(", "));
     }
-    match (answer.reading.is_complete(), answer.failed) {
+    match (answer.read_status.is_complete(), answer.failed) {
         (false, _) => screen.line(Tone::Blind, &format!("of what could be read: {text}")),
         (true, 0) => screen.line(Tone::Strong, &text),
         (true, _) => screen.line(Tone::Bad, &text),

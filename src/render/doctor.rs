@@ -14,9 +14,9 @@ pub fn doctor(screen: &mut Screen, answer: &DoctorAnswer) {
         database.questions.iter().for_each(|trust| question(screen, trust));
     }
     screen.gap();
-    screen.caveats(&answer.reading);
+    screen.caveats(&answer.read_status);
     let problems: usize = answer.databases.iter().map(|database| database.problems()).sum();
-    match (problems, answer.reading.is_complete()) {
+    match (problems, answer.read_status.is_complete()) {
         (0, true) => screen.line(Tone::Good, "no problems found"),
         (0, false) => {}
         (_, true) => screen.line(Tone::Bad, &format!("{} found", counted(problems, "problem"))),

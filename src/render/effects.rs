@@ -9,7 +9,7 @@ const DETAIL_CHARACTERS: usize = 2000;
 
 pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
     let count = answer.effects.iter().filter(|effect| effect.needs_settling()).count();
-    match (count, answer.reading.is_complete()) {
+    match (count, answer.read_status.is_complete()) {
         (0, true) => screen.line(Tone::Good, "OK: no effect has an unknown outcome"),
         (_, true) => screen
             .line(Tone::Bad, &format!("NEEDS RECONCILE: {} to settle", counted(count, "effect"))),
@@ -18,9 +18,9 @@ pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
             &format!("INCOMPLETE: at least {} to settle", counted(count, "effect")),
         ),
     }
-    screen.caveats(&answer.reading);
+    screen.caveats(&answer.read_status);
     for report in answer.effects.iter().take(most) {
-        description(screen, report, answer.reading.moment());
+        description(screen, report, answer.read_status.moment());
         let heading = "Look for it in the outside system, then record what you found";
         run::advice(screen, heading, report.caution.as_deref(), &report.next);
     }

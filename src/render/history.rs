@@ -29,12 +29,12 @@ pub fn history(
         let earlier = counted(hidden, "earlier event");
         screen.line(Tone::Quiet, &format!("... {earlier} not shown; --all shows every one"));
     }
-    if answer.events.is_empty() && summary.reading.is_complete() {
+    if answer.events.is_empty() && summary.read_status.is_complete() {
         screen.line(Tone::Plain, "no events");
     }
     let mut printer = Printer::new(answer);
     lines.iter().for_each(|line| printer.line(screen, line, summary.boundary.as_ref()));
-    if !summary.reading.is_complete() && !answer.events.is_empty() {
+    if !summary.read_status.is_complete() && !answer.events.is_empty() {
         screen.gap();
         screen.line(Tone::Blind, "INCOMPLETE: events may be missing; the reasons are at the top");
     }
@@ -45,11 +45,11 @@ fn heading(screen: &mut Screen, summary: &HistorySummary) {
     if let Some(run) = &summary.run {
         screen.line(run.verdict.into(), &run.summary);
     }
-    screen.caveats(&summary.reading);
+    screen.caveats(&summary.read_status);
     screen.gap();
     if let Some(run) = &summary.run {
         screen.field("run", Tone::Plain, &words::standing(run));
-        let boundary = run::boundary(run.boundary.as_ref(), summary.reading.moment());
+        let boundary = run::boundary(run.boundary.as_ref(), summary.read_status.moment());
         screen.field("boundary", Tone::Plain, &boundary);
         for warning in &run.warnings {
             let text = warning.to_string();

@@ -36,8 +36,8 @@ pub struct Read<'a, T> {
 }
 
 impl<'a, T> Read<'a, T> {
-    pub fn new(answer: &'a T, reading: &Reading) -> Self {
-        Self { answer, error: reading.total_failure() }
+    pub fn new(answer: &'a T, read_status: &ReadStatus) -> Self {
+        Self { answer, error: read_status.total_failure() }
     }
 }
 

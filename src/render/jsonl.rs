@@ -36,16 +36,19 @@ pub fn fleet(answer: &FleetAnswer) -> String {
     #[derive(Serialize)]
     struct Summary<'a> {
         #[serde(flatten)]
-        reading: &'a Reading,
+        read_status: &'a ReadStatus,
         fleet: &'a Fleet,
     }
     lines(LineType::Finding, &answer.findings)
         + &lines(LineType::Run, &answer.runs)
-        + &line(LineType::Summary, Summary { reading: &answer.reading, fleet: &answer.fleet })
+        + &line(
+            LineType::Summary,
+            Summary { read_status: &answer.read_status, fleet: &answer.fleet },
+        )
 }
 
 pub fn effects(answer: &EffectsAnswer) -> String {
-    lines(LineType::Effect, &answer.effects) + &line(LineType::Summary, &answer.reading)
+    lines(LineType::Effect, &answer.effects) + &line(LineType::Summary, &answer.read_status)
 }
 
 pub fn bulk(answer: &BulkAnswer) -> String {
@@ -62,7 +65,7 @@ pub fn pass(answer: &PassAnswer, with_summary: bool) -> String {
 }
 
 pub fn history_end(summary: &HistorySummary) -> String {
-    line(LineType::Summary, Read::new(summary, &summary.reading))
+    line(LineType::Summary, Read::new(summary, &summary.read_status))
 }
 
 /// Appends an event as one line of JSON. It runs once for each of millions, so it builds no text

@@ -7,7 +7,7 @@ use crate::model::*;
 const DETAIL_CHARACTERS: usize = 200;
 
 pub fn status(screen: &mut Screen, answer: &RunAnswer) {
-    let (run, now) = (&answer.run, answer.reading.moment());
+    let (run, now) = (&answer.run, answer.read_status.moment());
     opening(screen, answer);
     run.parent_run_id
         .iter()
@@ -138,15 +138,15 @@ fn family(screen: &mut Screen, run: &RunReport, family: &[FamilyLine]) {
 
 pub fn lease(screen: &mut Screen, answer: &RunAnswer) {
     opening(screen, answer);
-    lease_fields(screen, &answer.run, answer.reading.moment());
+    lease_fields(screen, &answer.run, answer.read_status.moment());
     closing(screen, answer, &[]);
 }
 
 fn opening(screen: &mut Screen, answer: &RunAnswer) {
     let run = &answer.run;
-    let is_sure = answer.reading.is_complete() || run.verdict.needs_attention();
+    let is_sure = answer.read_status.is_complete() || run.verdict.needs_attention();
     screen.line(if is_sure { run.verdict.into() } else { Tone::Blind }, &run.summary);
-    screen.caveats(&answer.reading);
+    screen.caveats(&answer.read_status);
     screen.gap();
     let queue = run.queue.as_ref().map(|queue| format!(", queue {queue}")).unwrap_or_default();
     let state = run.state.text_or("in an unknown state");
@@ -264,7 +264,7 @@ pub fn proposal(screen: &mut Screen, before: &RunReport, answer: &WriteAnswer) {
 }
 
 /// Line for line, since a line break may end a comment.
-pub fn sending(screen: &mut Screen, sent: &Sending, is_ahead: bool) {
+pub fn sending(screen: &mut Screen, sent: &EngineRequest, is_ahead: bool) {
     let mut label = if is_ahead { "sends" } else { "sent" };
     for line in sent.sql.iter().chain(&sent.command).flat_map(|text| text.trim().lines()) {
         screen.field(std::mem::take(&mut label), Tone::Command, line.trim());

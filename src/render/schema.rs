@@ -57,7 +57,7 @@ impl Contract {
         self.line::<RunReport>("run_line", Is::Run, "A run of `status` or `stalled`");
         let fleet = self.generator.subschema_for::<Fleet>();
         let last = "The last of `status` or `stalled`";
-        let end = self.line::<Reading>("fleet_end_line", Is::Summary, last);
+        let end = self.line::<ReadStatus>("fleet_end_line", Is::Summary, last);
         require(end, "fleet", fleet.into());
         self.add::<Entry>("event_line", "An event of `history`, with -o jsonl");
         let error = self.generator.subschema_for::<Error>();
@@ -65,7 +65,7 @@ impl Contract {
             self.line::<HistorySummary>("history_end_line", Is::Summary, "The last of `history`");
         end["properties"]["error"] = error.into();
         self.line::<EffectReport>("effect_line", Is::Effect, "An effect that `reconcile` lists");
-        self.line::<Reading>("effects_end_line", Is::Summary, "The last of that list");
+        self.line::<ReadStatus>("effects_end_line", Is::Summary, "The last of that list");
         self.line::<BulkResult>("result_line", Is::Result, "One run of a write with selectors");
         let end = self.line::<BulkAnswer>("bulk_end_line", Is::Summary, "The last of such a write");
         forget(end, "results");

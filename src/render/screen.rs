@@ -275,16 +275,16 @@ impl Screen {
     }
 
     /// What a read could not see, and what else qualifies it.
-    pub fn caveats(&mut self, reading: &Reading) {
-        for note in &reading.notes {
+    pub fn caveats(&mut self, read_status: &ReadStatus) {
+        for note in &read_status.notes {
             self.line(Tone::Warning, note);
         }
-        if reading.is_complete() {
+        if read_status.is_complete() {
             return;
         }
         self.gap();
         self.line(Tone::Blind, "INCOMPLETE: not everything could be read");
-        for problem in reading.problems() {
+        for problem in read_status.problems() {
             self.indented(Tone::Blind, &problem.to_error().message);
             problem
                 .hint

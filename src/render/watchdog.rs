@@ -27,24 +27,27 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
         line(notice.at, tone, &sentence(notice));
     }
     if with_summary {
-        let reading = &answer.reading;
+        let read_status = &answer.read_status;
         let summary = match answer.has_late_problems {
-            true => format!("INCOMPLETE: {}", reading.gaps()),
+            true => format!("INCOMPLETE: {}", read_status.gaps()),
             false => answer.summary.clone(),
         };
-        let tone = if reading.is_complete() { Tone::Strong } else { Tone::Blind };
-        line(reading.observed_at, tone, &format!("pass: {summary}"));
+        let tone = if read_status.is_complete() { Tone::Strong } else { Tone::Blind };
+        line(read_status.observed_at, tone, &format!("pass: {summary}"));
     }
 }
 
 pub fn incidents(screen: &mut Screen, answer: &IncidentsAnswer) {
-    let least = if answer.reading.is_complete() { "" } else { "at least " };
+    let least = if answer.read_status.is_complete() { "" } else { "at least " };
     screen.line(
         Tone::Strong,
         &format!("{least}{}", counted(answer.incidents.len(), "open incident")),
     );
-    screen.caveats(&answer.reading);
-    answer.incidents.iter().for_each(|report| incident(screen, report, answer.reading.moment()));
+    screen.caveats(&answer.read_status);
+    answer
+        .incidents
+        .iter()
+        .for_each(|report| incident(screen, report, answer.read_status.moment()));
 }
 
 pub fn incident(screen: &mut Screen, report: &IncidentReport, now: Time) {

@@ -15,7 +15,7 @@ pub struct BeatsFrom {
     /// Why a read that had opened it had to do without it.
     pub(super) fault: OnceCell<Error>,
     /// What a write may know.
-    pub(super) kept: RefCell<Heard>,
+    pub(super) kept: RefCell<BeatsByWorker>,
 }
 
 impl BeatsFrom {

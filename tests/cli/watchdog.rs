@@ -36,7 +36,7 @@ fn watch_for(world: &World, minutes: i64, mut before: impl FnMut()) -> (Value, V
 }
 
 /// What was done, without the notes.
-fn deeds(actions: &Value) -> Vec<String> {
+fn pending_actions(actions: &Value) -> Vec<String> {
     each(actions, "action").into_iter().filter(|action| action != "note").collect()
 }
 

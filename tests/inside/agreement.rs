@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use proptest::prelude::*;
 use proptest::sample::select;
 use runwatch::inside::model::*;
-use runwatch::inside::ops::read::survey::{self, ReadOptions};
+use runwatch::inside::ops::read::view::{self, ReadOptions};
 use runwatch::inside::ops::worker::beat::{self, NewBeat};
 use runwatch::inside::ops::{init, write};
 use runwatch::inside::store::{InitOptions, Intent, Store};
@@ -211,19 +211,19 @@ impl Database {
     }
 
     fn one(&self, run: &str, at: Option<i64>) -> Value {
-        let survey = survey::one(&self.store, &RunId::new(run), &options(at)).unwrap();
-        comparable(survey.report(&survey.runs[0]))
+        let view = view::one(&self.store, &RunId::new(run), &options(at)).unwrap();
+        comparable(view.report(&view.runs[0]))
     }
 
     /// Its runs by id, and its own numbers.
     fn fleet(&self, at: Option<i64>) -> (Value, Value) {
-        let survey = survey::whole(&self.store, &options(at)).unwrap();
-        let runs = survey
+        let view = view::whole(&self.store, &options(at)).unwrap();
+        let runs = view
             .runs
             .iter()
-            .map(|run| (run.facts.row.id.to_string(), comparable(survey.report(run))));
-        let claims = survey.claims.clone().map(BTreeSet::from_iter);
-        (Value::Object(runs.collect()), json!([survey.queues(), claims]))
+            .map(|run| (run.facts.row.id.to_string(), comparable(view.report(run))));
+        let claims = view.claims.clone().map(BTreeSet::from_iter);
+        (Value::Object(runs.collect()), json!([view.queues(), claims]))
     }
 }
 

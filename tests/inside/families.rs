@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use fastrand::Rng;
 use runwatch::inside::model::*;
-use runwatch::inside::ops::read::survey::{self, ReadOptions};
+use runwatch::inside::ops::read::view::{self, ReadOptions};
 use runwatch::inside::ops::{init, write};
 use runwatch::inside::store::{InitOptions, Intent, Store};
 
@@ -103,7 +103,7 @@ fn simulate(seed: u64) -> usize {
                 runs.push(Run { parent, moved_at: now, subrun_ended_at: 0, is_live: true });
             }
         }
-        let fleet = survey::whole(&store, &ReadOptions::default()).unwrap();
+        let fleet = view::whole(&store, &ReadOptions::default()).unwrap();
         for run in &fleet.runs {
             let (told, place) = (fleet.report(run), run.facts.row.id.as_str().parse().unwrap());
             let seen = (told.verdict, told.waits_on.as_ref().map(|end| end.verdict));

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use fastrand::Rng;
 use runwatch::inside::decide::fleet::measure::measure;
 use runwatch::inside::model::*;
-use runwatch::inside::ops::read::survey::{self, ReadOptions};
+use runwatch::inside::ops::read::view::{self, ReadOptions};
 use runwatch::inside::ops::{init, write};
 use runwatch::inside::store::{InitOptions, Intent, Store};
 use serde_json::json;
@@ -176,13 +176,10 @@ impl Worker {
 
     /// The verdicts and findings that need attention.
     fn troubles(&self) -> Vec<String> {
-        let surveys = [survey::whole(&self.store, &ReadOptions::default()).unwrap()];
-        let (_, findings) = measure(&surveys, Some(2), &Reading::new(surveys[0].now, Vec::new()));
-        let verdicts = surveys[0]
-            .runs
-            .iter()
-            .map(|run| run.judgement.verdict)
-            .filter(|it| it.needs_attention());
+        let views = [view::whole(&self.store, &ReadOptions::default()).unwrap()];
+        let (_, findings) = measure(&views, Some(2), &ReadStatus::new(views[0].now, Vec::new()));
+        let verdicts =
+            views[0].runs.iter().map(|run| run.judgement.verdict).filter(|it| it.needs_attention());
         verdicts
             .map(|it| it.to_string())
             .chain(findings.iter().map(|it| it.code.to_string()))

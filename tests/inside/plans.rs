@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use runwatch::inside::model::*;
-use runwatch::inside::ops::read::survey::{self, ReadOptions};
+use runwatch::inside::ops::read::view::{self, ReadOptions};
 use runwatch::inside::ops::worker::beat::{self, NewBeat};
 use runwatch::inside::ops::worker::claim;
 use runwatch::inside::ops::{init, write};
@@ -120,8 +120,8 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
     let recorder =
         Recorder(Sqlite::open(&path, Intent::Write, &clock).unwrap(), Arc::clone(&recorded));
     let store = Store::over(&source, Box::new(recorder), Intent::Write).unwrap();
-    assert_eq!(survey::whole(&store, &ReadOptions::default()).unwrap().runs.len(), 2);
-    survey::one(&store, &RunId::new("stuck"), &ReadOptions::default()).unwrap();
+    assert_eq!(view::whole(&store, &ReadOptions::default()).unwrap().runs.len(), 2);
+    view::one(&store, &RunId::new("stuck"), &ReadOptions::default()).unwrap();
     let worker = WorkerId::new("w");
     let request = Claim {
         client: None,

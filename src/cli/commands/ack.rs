@@ -38,7 +38,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     else {
         let answer = ack::list(&sources);
         context.answer(&answer, |screen| render::watchdog::incidents(screen, &answer))?;
-        return Ok(answer.reading.exit(false).into());
+        return Ok(answer.read_status.exit(false).into());
     };
     let answer = ack::ack(
         &sources,

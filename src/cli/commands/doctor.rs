@@ -30,8 +30,8 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let spinner = spinner("examining");
     let answer = doctor::doctor(&sources);
     spinner.finish_and_clear();
-    context.answer(&Read::new(&answer, &answer.reading), |screen| {
+    context.answer(&Read::new(&answer, &answer.read_status), |screen| {
         render::doctor::doctor(screen, &answer)
     })?;
-    Ok(answer.reading.exit(answer.needs_attention()).into())
+    Ok(answer.read_status.exit(answer.needs_attention()).into())
 }

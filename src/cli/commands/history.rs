@@ -131,14 +131,14 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
     if args.report || (context.format == Format::Markdown && query.run.is_none()) {
         let answer = history::outage::report(&sources, &query)?;
         match context.is_json() {
-            true => context.answer(&Read::new(&answer, &answer.reading), |_| {})?,
+            true => context.answer(&Read::new(&answer, &answer.read_status), |_| {})?,
             false => drop(terminal::print(&render::outage::report(
                 &answer,
                 args.all,
                 !query.filter.is_empty(),
             ))?),
         }
-        return Ok(answer.reading.exit(false).into());
+        return Ok(answer.read_status.exit(false).into());
     }
     let timeline = Timeline::open(&sources, &query)?;
     let most = if args.all || context.format != Format::Table { usize::MAX } else { SHOWN };
@@ -155,14 +155,14 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
                     terminal::print(&report)?;
                 }
                 (Format::Json, _) => {
-                    context.answer(&Read::new(&answer, &answer.summary.reading), |_| {})?
+                    context.answer(&Read::new(&answer, &answer.summary.read_status), |_| {})?
                 }
                 _ => drop(show(context, &answer, most)?),
             }
             answer.summary
         }
     };
-    Ok(summary.reading.exit(false).into())
+    Ok(summary.read_status.exit(false).into())
 }
 
 fn show(context: &Context, answer: &HistoryAnswer, most: usize) -> Result<Printer> {
@@ -180,7 +180,7 @@ fn stream(context: &Context, mut timeline: Timeline, follows: bool) -> Result<Hi
     let mut keep = |entry: Entry| spool.push(entry.rank(order), |out| jsonl::event(&entry, out));
     let summary = if follows {
         let follower = Follower::start(timeline, &mut keep)?;
-        context.aside(|screen| screen.caveats(&follower.summary().reading));
+        context.aside(|screen| screen.caveats(&follower.summary().read_status));
         let stop = StopSignal::catch();
         spool.drain(print_bytes)?;
         follow(context, follower, &stop, |entries| {

@@ -80,14 +80,14 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
                 &options.options(),
             )?;
             context.answer(&answer, |screen| render::run::lease(screen, &answer))?;
-            Ok(answer.reading.exit(false).into())
+            Ok(answer.read_status.exit(false).into())
         }
         Verb::Show { run: None, fleet, options } => {
             let (answer, layout) = fleet.read(context, &options.options(), Listing::Leased)?;
             fleet::answer(context, &answer, |screen| {
                 render::board::leases(screen, &answer, &layout)
             })?;
-            Ok(answer.reading.exit(false).into())
+            Ok(answer.read_status.exit(false).into())
         }
         Verb::Revoke { retry_safe, target } => {
             target.carry_out(context, OperatorAct::Revoke { retry_safe })

@@ -62,11 +62,11 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
                 None => drop(terminal::print(&metrics)?),
             }
             // A gauge says that something was not read; this says why.
-            context.aside(|screen| screen.caveats(&answer.reading));
+            context.aside(|screen| screen.caveats(&answer.read_status));
         }
         _ => fleet::answer(context, &answer, |screen| {
             render::board::stalled(screen, &answer, &layout)
         })?,
     }
-    Ok(answer.reading.exit(answer.needs_attention()).into())
+    Ok(answer.read_status.exit(answer.needs_attention()).into())
 }

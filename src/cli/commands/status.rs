@@ -81,7 +81,7 @@ fn read(context: &Context, args: &Args) -> Result<(String, Exit)> {
     if let Some(id) = &args.run {
         let answer = inspect::run(&args.fleet.sources.sources(context)?, id, &options)?;
         let text = context.text_of(&answer, |screen| render::run::status(screen, &answer));
-        return Ok((text, answer.reading.exit(false)));
+        return Ok((text, answer.read_status.exit(false)));
     }
     let runs = args.fleet.filter.filter();
     if runs.names_finished() || args.since.is_some() {
@@ -91,5 +91,5 @@ fn read(context: &Context, args: &Args) -> Result<(String, Exit)> {
     let (answer, layout) = args.fleet.read(context, &options, Listing::NotDone)?;
     let text =
         fleet::text_of(context, &answer, |screen| render::board::status(screen, &answer, &layout));
-    Ok((text, answer.reading.exit(false)))
+    Ok((text, answer.read_status.exit(false)))
 }

@@ -115,9 +115,9 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             answer.receivers.iter().for_each(|it| {
                 screen.field(it.receiver.as_str(), Tone::Plain, &counted(it.undelivered, "notice"))
             });
-            screen.caveats(&answer.reading);
+            screen.caveats(&answer.read_status);
         })?;
-        return Ok(answer.reading.exit(false).into());
+        return Ok(answer.read_status.exit(false).into());
     }
     if !args.dry_run {
         let faults = channels::check(&config.watch)?;
@@ -139,7 +139,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     if args.once {
         let answer = watchdog.pass(&args.sources.sources(context)?, &Headway::default());
         print(context, &answer, true)?;
-        return Ok(answer.reading.exit(false).into());
+        return Ok(answer.read_status.exit(false).into());
     }
     let service = Service::start();
     let mut was_complete = None;
@@ -150,7 +150,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             .during(sources.timeout.max(pass::hook_timeout(&config.watch)), |headway| {
                 watchdog.pass(&sources, headway)
             });
-        let is_complete = Some(answer.reading.is_complete());
+        let is_complete = Some(answer.read_status.is_complete());
         // A log that cannot be written is no reason to stop watching.
         let _ = print(
             context,

@@ -6,7 +6,7 @@ use crate::cli::terminal;
 use crate::model::*;
 use crate::ops::board::{self, Listing};
 use crate::ops::read::sources::Sources;
-use crate::ops::read::survey::ReadOptions;
+use crate::ops::read::view::ReadOptions;
 use crate::render::board::BoardOptions;
 use crate::render::jsonl;
 use crate::render::screen::Screen;
@@ -116,7 +116,7 @@ impl FleetArgs {
             answer.runs.first().filter(|run| run.verdict.needs_attention()).and_then(|run| {
                 let source = sources.list.found.iter().find(|source| source.name == run.source)?;
                 let status = source.about("status", run.run_id.as_str());
-                let at = answer.reading.as_of.filter(|_| options.at.is_some());
+                let at = answer.read_status.as_of.filter(|_| options.at.is_some());
                 let status = at.iter().fold(status, |status, at| status.option("--at", at));
                 let flag = |key: &str| format!("--{}", key.replace('_', "-"));
                 Some(options.overrides.iter().fold(status, |status, setting| {
@@ -139,5 +139,5 @@ pub fn answer(
 }
 
 pub fn text_of(context: &Context, answer: &FleetAnswer, draw: impl FnOnce(&mut Screen)) -> String {
-    context.text_of_list(answer, &answer.reading, jsonl::fleet, draw)
+    context.text_of_list(answer, &answer.read_status, jsonl::fleet, draw)
 }

@@ -2,7 +2,7 @@
 
 use crate::host::clock;
 use crate::model::*;
-use crate::ops::read::survey::ReadOptions;
+use crate::ops::read::view::ReadOptions;
 
 fn past_moment(text: &str) -> Result<When, String> {
     let (when, now) = (text.parse::<When>()?, clock::clock()());

@@ -117,7 +117,7 @@ impl TargetArgs {
             ..self.operator.operator_for_many(self.force)?
         };
         let sources = context.sources()?;
-        let (reading, mut runs) = match root {
+        let (read_status, mut runs) = match root {
             Some(root) => bulk::select_tree(&sources, root, act)?,
             None => bulk::select(&sources, &filter, act, self.since.as_ref()),
         };
@@ -128,7 +128,7 @@ impl TargetArgs {
         let batch = Batch::new(&sources, operator, self.operator.intent());
         let mut batch = if root.is_some() { batch.for_tree() } else { batch };
         let previews = runs.iter().map(|run| batch.preview(run.into(), act)).collect();
-        let previews = BulkAnswer::new(reading, previews, over_limit, true);
+        let previews = BulkAnswer::new(read_status, previews, over_limit, true);
         let propose = |screen: &mut Screen| render::bulk::proposal(screen, &runs, &previews);
         if self.operator.dry_run {
             return answer(context, &previews, propose);
@@ -140,7 +140,7 @@ impl TargetArgs {
         }
         let mut results = batch.write_promised(&runs, previews.results, act);
         root.map_or(Ok(()), |root| batch.write_newcomers(root, act, &mut results))?;
-        let done = BulkAnswer::new(previews.reading, results, over_limit, false);
+        let done = BulkAnswer::new(previews.read_status, results, over_limit, false);
         answer(context, &done, |screen| render::bulk::results(screen, &done))
     }
 }
@@ -150,6 +150,6 @@ pub fn answer(
     answer: &BulkAnswer,
     draw: impl FnOnce(&mut Screen),
 ) -> Result<ExitCode> {
-    terminal::print(&context.text_of_list(answer, &answer.reading, jsonl::bulk, draw))?;
+    terminal::print(&context.text_of_list(answer, &answer.read_status, jsonl::bulk, draw))?;
     Ok(answer.exit().into())
 }

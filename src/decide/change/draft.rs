@@ -92,7 +92,7 @@ impl<'a> Draft<'a> {
                 owner: before.recorded_owner(),
                 revoked,
             }));
-            let last_beat = before.pulse.newest.as_ref().filter(|_| revoked);
+            let last_beat = before.beat_summary.newest.as_ref().filter(|_| revoked);
             self.after.record.last_known_state = last_beat.and_then(|beat| beat.state.clone());
         } else if let Some(ended) =
             self.after.record.ended.as_mut().filter(|_| before.ended_lease().is_some())
@@ -102,7 +102,7 @@ impl<'a> Draft<'a> {
         self.after.record.lease = None;
         self.after.record.pause = None;
         self.after.owner = None;
-        self.after.pulse = Default::default();
+        self.after.beat_summary = Default::default();
         self.after.row.owner = None;
         self.after.row.leased_at = Stored::Missing;
         self.after.row.current_tool = None;

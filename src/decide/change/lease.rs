@@ -132,7 +132,7 @@ pub fn outcome(draft: &Draft, what: &str) -> String {
 
 /// What was seen when the decision was made.
 pub fn evidence(facts: &Facts, judged: &Judgement, now: Time) -> Detail {
-    let beat = facts.pulse.newest.as_ref();
+    let beat = facts.beat_summary.newest.as_ref();
     Detail::of(&serde_json::json!({
         "verdict": judged.verdict,
         "liveness": judged.signal.liveness,

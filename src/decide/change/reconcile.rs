@@ -237,16 +237,21 @@ fn sign_of_life(
     if let Some(process) = owner.processes().find(|process| process.status.is_present()) {
         return Some(format!("its process {} is {}", process.pid, process.status));
     }
-    let own = lookups.pulses.iter().find(|(key, _)| *key == effect.key);
-    let pulse = own.map(|(_, pulse)| pulse.clone()).unwrap_or_default();
-    if pulse.future.is_some() || pulse.invalid.is_some() {
+    let own = lookups.beat_summaries.iter().find(|(key, _)| *key == effect.key);
+    let beat_summary = own.map(|(_, beat_summary)| beat_summary.clone()).unwrap_or_default();
+    if beat_summary.future.is_some() || beat_summary.invalid.is_some() {
         return Some("it has beats whose time cannot be believed".to_owned());
     }
     let unbeaten = effect.began_at.filter(|_| draft.before.keeps.beats);
-    let signal = LivenessCheck::of(&pulse, owner.promise, unbeaten, draft.now, draft.policy);
-    let stopped =
-        proof::heartbeats_stopped(&pulse, owner.promise, &signal, effect.began_at, draft.policy);
-    match (stopped, &pulse.newest) {
+    let signal = LivenessCheck::of(&beat_summary, owner.promise, unbeaten, draft.now, draft.policy);
+    let stopped = proof::heartbeats_stopped(
+        &beat_summary,
+        owner.promise,
+        &signal,
+        effect.began_at,
+        draft.policy,
+    );
+    match (stopped, &beat_summary.newest) {
         // A wrapper's silence does not show that all which its command started has ended.
         (Some(_), _) if owner.command.as_ref().is_some_and(|it| !it.status.has_ended()) => {
             Some("its processes cannot be seen from here".to_owned())

@@ -18,7 +18,7 @@ pub fn begin(
 }
 
 /// As `begin`, for a step that may be in hand already. The same tool again keeps its count of failures.
-pub fn keep(draft: &mut Draft, Doing { tool, deadline }: &Doing) -> Result<Answer> {
+pub fn keep(draft: &mut Draft, CurrentStep { tool, deadline }: &CurrentStep) -> Result<Answer> {
     let (facts, deadline) = (draft.before, capped(draft, *deadline));
     let is_same_tool = facts.row.current_tool.as_ref() == Some(tool);
     let step = Step { after: progress::active_seq(facts), deadline };

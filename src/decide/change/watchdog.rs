@@ -94,7 +94,8 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
         }
     }?;
     if answer.changed && is_announced(act) {
-        draft.writes.deed = Some(deed(facts, judged.verdict, seen, answer.message.clone(), now));
+        draft.writes.pending_action =
+            Some(pending_action(facts, judged.verdict, seen, answer.message.clone(), now));
     }
     Ok(answer)
 }
@@ -152,8 +153,14 @@ pub fn is_announced(act: &WatchdogAct) -> bool {
     }
 }
 
-pub fn deed(facts: &Facts, verdict: Verdict, summary: String, message: String, at: Time) -> Deed {
-    Deed {
+pub fn pending_action(
+    facts: &Facts,
+    verdict: Verdict,
+    summary: String,
+    message: String,
+    at: Time,
+) -> PendingAction {
+    PendingAction {
         id: None,
         at,
         run_id: facts.row.id.clone(),

@@ -67,7 +67,7 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
         incarnation: claim.incarnation.clone(),
         interval: claim.promise.and_then(Promise::interval),
     });
-    after.pulse.newest = beat.clone();
+    after.beat_summary.newest = beat.clone();
     draft.writes.beat = beat;
     draft
         .done(Action::Claim, format!("claimed; {} under token {}", draft.is(), draft.after.token()))
@@ -112,7 +112,9 @@ pub fn name(act: &WorkerAct) -> &'static str {
     match act {
         WorkerAct::Start(_) => "start",
         WorkerAct::Progress { .. } => "progress",
-        WorkerAct::Step { .. } | WorkerAct::FailCall { .. } | WorkerAct::Hear { .. } => "step",
+        WorkerAct::Step { .. } | WorkerAct::FailCall { .. } | WorkerAct::UpdateSession { .. } => {
+            "step"
+        }
         WorkerAct::BeginEffect { .. } => "effect begin",
         WorkerAct::EndEffect(_) => "effect end",
         WorkerAct::Block { .. } => "block",
@@ -163,7 +165,7 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
             log::fail_call(&mut draft.after, tool, fingerprint, draft.now, draft.policy);
             step::begin(draft, tool, true, None, None)
         }
-        WorkerAct::Hear { session, doing } => {
+        WorkerAct::UpdateSession { session, doing } => {
             draft.after.record.session = Some(session.clone());
             match doing.as_ref().filter(|_| phase.is_ok()) {
                 Some(doing) => step::keep(draft, doing),

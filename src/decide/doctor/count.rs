@@ -83,7 +83,7 @@ pub fn sample(
         let is_bare = log::step(event, policy)
             .is_some_and(|step| matches!(step.fingerprint, Fingerprint::Distinct(_)))
             && !event.detail.as_ref().is_some_and(Detail::is_omitted);
-        let is_work = log::weight(&event.kind, policy) == Weight::Work;
+        let is_work = log::class(&event.kind, policy) == EventClass::Work;
         sample.bare_events += u64::from(is_bare && is_work && event.kind != Kind::RunSucceeded);
         note_time(&mut sample, &event.at, now, format_args!("event {} of {run}", event.seq));
     }

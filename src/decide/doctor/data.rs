@@ -1,7 +1,7 @@
 //! The checks of the schema and of what it holds.
 
 use super::cases::{runs_judged, watchdogs};
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::fleet::watchdogs::{describe, test_receivers};
 use crate::decide::watchdog::outbox;
 use crate::model::Subject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
@@ -48,18 +48,18 @@ pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Che
     }
 }
 
-pub fn data_checks(evidence: &DoctorFacts, survey: &Survey) -> Vec<Check> {
-    let mut checks = rows(evidence, survey);
+pub fn data_checks(evidence: &DoctorFacts, view: &SourceView) -> Vec<Check> {
+    let mut checks = rows(evidence, view);
     checks.extend(log(evidence));
-    checks.extend(tokens(evidence, survey));
+    checks.extend(tokens(evidence, view));
     checks.extend(clocks(evidence));
-    checks.extend([effects(survey), watchdog(survey)]);
-    checks.extend(survey.undelivered.iter().map(|backlog| undelivered(backlog, &survey.source)));
+    checks.extend([effects(view), watchdog(view)]);
+    checks.extend(view.undelivered.iter().map(|backlog| undelivered(backlog, &view.source)));
     checks
 }
 
-fn rows(DoctorFacts { counts, .. }: &DoctorFacts, survey: &Survey) -> Vec<Check> {
-    let damaged = survey
+fn rows(DoctorFacts { counts, .. }: &DoctorFacts, view: &SourceView) -> Vec<Check> {
+    let damaged = view
         .runs
         .iter()
         .filter_map(|run| Some(format!("{} ({})", run.facts.row.id, run.facts.damage.as_ref()?)));
@@ -67,7 +67,7 @@ fn rows(DoctorFacts { counts, .. }: &DoctorFacts, survey: &Survey) -> Vec<Check>
         family.is_awaited_missing
             || family.parent_fault.is_some_and(|fault| !matches!(fault, ParentFault::Ended(_)))
     };
-    let adrift = survey
+    let adrift = view
         .runs
         .iter()
         .map(|run| &run.facts)
@@ -118,9 +118,9 @@ fn log(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Vec<Check> {
     checks
 }
 
-fn tokens(DoctorFacts { counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> Vec<Check> {
+fn tokens(DoctorFacts { counts, tokens, .. }: &DoctorFacts, view: &SourceView) -> Vec<Check> {
     // A mapped source's tokens are whatever its mapping makes of them.
-    if survey.access.layout == Layout::Mapped {
+    if view.access.layout == Layout::Mapped {
         return vec![Tokens.note("the system that owns this source does its own fencing")];
     }
     Tokens.unless(
@@ -138,7 +138,7 @@ fn tokens(DoctorFacts { counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> 
                 "set lease_token in each claim, since NULL matches no fenced UPDATE",
             ),
         ],
-        match survey.access.is_adopted() {
+        match view.access.is_adopted() {
             true => Tokens.ok("none went back, and every recorded claim raised one"),
             false => Tokens.note("with no audit log, a token that went back leaves no trace"),
         },
@@ -162,24 +162,24 @@ fn clocks(DoctorFacts { counts, sample, .. }: &DoctorFacts) -> Vec<Check> {
     )
 }
 
-fn effects(survey: &Survey) -> Check {
+fn effects(view: &SourceView) -> Check {
     let conflicts =
-        survey.runs.iter().filter(|run| run.facts.effects.iter().any(|effect| effect.conflict));
+        view.runs.iter().filter(|run| run.facts.effects.iter().any(|effect| effect.conflict));
     let conflicts: Cases = conflicts.map(|run| &run.facts.row.id).collect();
-    let unknown = runs_judged(survey, Verdict::NeedsReconcile);
+    let unknown = runs_judged(view, Verdict::NeedsReconcile);
     let check = if conflicts.any() {
         let message = format!("a late result contradicts how an effect was settled: {conflicts}");
         Effects.problem(message, "find out which is true, and record it with `reconcile --amend`")
     } else if unknown.any() {
         let message = format!("runs with an effect whose outcome is unknown: {unknown}");
         Effects.problem(message, "find out whether each was applied, and record it")
-    } else if survey.fault.is_some() {
+    } else if view.fault.is_some() {
         return Effects
             .note("cannot tell, since part of what is kept about this source could not be read");
     } else {
         return Effects.ok("none is unknown or in conflict");
     };
-    check.then(survey.source.aim(CommandLine::new("reconcile")))
+    check.then(view.source.aim(CommandLine::new("reconcile")))
 }
 
 fn undelivered(backlog: &Undelivered, source: &Source) -> Check {
@@ -194,8 +194,8 @@ fn undelivered(backlog: &Undelivered, source: &Source) -> Check {
     }
 }
 
-fn watchdog(survey: &Survey) -> Check {
-    let (ticking, silent) = watchdogs(survey);
+fn watchdog(view: &SourceView) -> Check {
+    let (ticking, silent) = watchdogs(view);
     let check = if silent.any() {
         Watchdog.problem(
             format!("silent, without having stopped cleanly: {silent}"),
@@ -206,8 +206,8 @@ fn watchdog(survey: &Survey) -> Check {
     } else {
         Watchdog.note("none is on record as running, so a stall is noticed only when someone looks")
     };
-    if survey.access.can_write() {
-        check.then(survey.source.aim_with_receivers(CommandLine::new("watch")))
+    if view.access.can_write() {
+        check.then(view.source.aim_with_receivers(CommandLine::new("watch")))
     } else {
         check
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::cases::{runs_judged, watchdogs};
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::run::log;
 use crate::decide::run::repeats::FEWEST;
 use crate::model::Reply::{CannotTell, Described, No, Yes};
@@ -18,16 +18,16 @@ type Replied = (Reply, String);
 pub fn questions(
     storage: &Storage,
     evidence: &DoctorFacts,
-    survey: &Survey,
+    view: &SourceView,
 ) -> Vec<AnsweredQuestion> {
     let answers = [
-        (Question::ProgressKinds, progress_kinds(evidence, survey)),
-        (Question::Durable, durable(storage, evidence, survey)),
-        (Question::Fenced, fenced(evidence, survey)),
-        (Question::RetryLoop, retry_loop(evidence, survey)),
-        (Question::StallResponse, stall_response(survey)),
-        (Question::NeedsReconcile, needs_reconcile(survey)),
-        (Question::RestartSafe, restart_safe(evidence, survey)),
+        (Question::ProgressKinds, progress_kinds(evidence, view)),
+        (Question::Durable, durable(storage, evidence, view)),
+        (Question::Fenced, fenced(evidence, view)),
+        (Question::RetryLoop, retry_loop(evidence, view)),
+        (Question::StallResponse, stall_response(view)),
+        (Question::NeedsReconcile, needs_reconcile(view)),
+        (Question::RestartSafe, restart_safe(evidence, view)),
         (Question::Boundaries, boundaries(evidence)),
     ];
     let trust = |(question, (answer, evidence)): (Question, Replied)| AnsweredQuestion {
@@ -39,7 +39,7 @@ pub fn questions(
     answers.into_iter().map(trust).collect()
 }
 
-fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Survey) -> Replied {
+fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, view: &SourceView) -> Replied {
     if !shape.keeps.log {
         return (CannotTell, "There is no log, so any change of progress_at counts.".into());
     }
@@ -48,15 +48,15 @@ fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Surv
     }
     let mut kinds: Vec<_> = sample.kinds.iter().collect();
     kinds.sort_by_key(|(_, count)| Reverse(**count));
-    let groups: [(&str, &[Weight]); 3] = [
-        ("Confirmed work", &[Weight::Work, Weight::Reconciled]),
-        ("No progress", &[Weight::Noted, Weight::Failed]),
-        ("Ignored", &[Weight::Ignored]),
+    let groups: [(&str, &[EventClass]); 3] = [
+        ("Confirmed work", &[EventClass::Work, EventClass::Reconciled]),
+        ("No progress", &[EventClass::Noted, EventClass::Failed]),
+        ("Ignored", &[EventClass::Ignored]),
     ];
     let mut text = format!("Read from the newest {}.", counted(sample.events, "event"));
     for (label, weights) in groups {
         let fits =
-            |kind: &str| weights.contains(&log::weight(&Kind::named(kind), survey.policies.base()));
+            |kind: &str| weights.contains(&log::class(&Kind::named(kind), view.policies.base()));
         let named = kinds.iter().filter(|(kind, _)| fits(kind));
         let mut named: Vec<_> = named.map(|(kind, count)| format!("{kind} ({count})")).collect();
         if named.len() > KINDS_NAMED {
@@ -73,14 +73,14 @@ fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Surv
 fn durable(
     storage: &Storage,
     DoctorFacts { counts, tokens, .. }: &DoctorFacts,
-    survey: &Survey,
+    view: &SourceView,
 ) -> Replied {
     if counts.log_behind.any() {
         return (No, format!("Progress was claimed and never logged: {}.", counts.log_behind));
     }
-    let is_ours = survey.access.is_adopted() && tokens.claims > 0 && tokens.plain_claims == 0;
+    let is_ours = view.access.is_adopted() && tokens.claims > 0 && tokens.plain_claims == 0;
     match storage {
-        _ if survey.access.is_snapshot() => {
+        _ if view.access.is_snapshot() => {
             (CannotTell, "A snapshot does not show how its source is stored.".into())
         }
         Storage::Server(server) if server.volatile.any() => (No, format!("On the server, {}.", server.volatile)),
@@ -102,7 +102,7 @@ fn durable(
     }
 }
 
-fn fenced(DoctorFacts { counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> Replied {
+fn fenced(DoctorFacts { counts, tokens, .. }: &DoctorFacts, view: &SourceView) -> Replied {
     let faults = [
         (&tokens.went_back, "Tokens went back"),
         (&tokens.unraised, "Claims kept the old token"),
@@ -110,11 +110,11 @@ fn fenced(DoctorFacts { counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> 
         (&counts.no_token, "Working runs have no token"),
     ];
     match faults.into_iter().find(|(cases, _)| cases.any()) {
-        _ if survey.access.layout == Layout::Mapped => {
+        _ if view.access.layout == Layout::Mapped => {
             (CannotTell, "A mapping does not show how its source is written.".into())
         }
         Some((cases, what)) => (No, format!("{what}: {cases}.")),
-        None if !survey.access.is_adopted() => {
+        None if !view.access.is_adopted() => {
             (CannotTell, "A plain database keeps no history of its tokens.".into())
         }
         None if tokens.plain_claims > 0 => (
@@ -133,8 +133,8 @@ fn fenced(DoctorFacts { counts, tokens, .. }: &DoctorFacts, survey: &Survey) -> 
     }
 }
 
-fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Survey) -> Replied {
-    let looping = runs_judged(survey, Verdict::Looping);
+fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, view: &SourceView) -> Replied {
+    let looping = runs_judged(view, Verdict::Looping);
     let now = if looping.any() { format!(" Looping now: {looping}.") } else { String::new() };
     if !shape.keeps.log {
         (Yes, "With no log, a loop that touches progress_at looks like work.".into())
@@ -161,13 +161,13 @@ fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, survey: &Survey) 
     }
 }
 
-fn stall_response(survey: &Survey) -> Replied {
-    let policy = survey.policies.base();
+fn stall_response(view: &SourceView) -> Replied {
+    let policy = view.policies.base();
     let mut text = format!(
         "After {} the run is judged stalled, whatever its beats say.",
         policy.stall_after.exact()
     );
-    let (ticking, _) = watchdogs(survey);
+    let (ticking, _) = watchdogs(view);
     text += &match (ticking.any(), policy.park_after.filter(|_| policy.watch_park)) {
         (false, _) => " No watchdog runs, so nothing acts on that until someone looks.".to_owned(),
         (true, None) => " The watchdog reports it, and leaves it its lease.".to_owned(),
@@ -175,7 +175,7 @@ fn stall_response(survey: &Survey) -> Replied {
             format!(" The watchdog reports it, and parks it after {}.", limit.exact())
         }
     };
-    let beating = survey.runs.iter().filter(|run| {
+    let beating = view.runs.iter().filter(|run| {
         run.judgement.verdict == Verdict::Stalled
             && matches!(run.judgement.signal.liveness, Liveness::Alive | Liveness::Late)
     });
@@ -186,11 +186,11 @@ fn stall_response(survey: &Survey) -> Replied {
     (Described, text)
 }
 
-fn needs_reconcile(survey: &Survey) -> Replied {
-    let runs = runs_judged(survey, Verdict::NeedsReconcile);
+fn needs_reconcile(view: &SourceView) -> Replied {
+    let runs = runs_judged(view, Verdict::NeedsReconcile);
     match runs.any() {
         true => (Described, format!("{}: {runs}.", counted(runs.count, "run"))),
-        false if survey.fault.is_some() => {
+        false if view.fault.is_some() => {
             (CannotTell, "Part of what is kept about this source could not be read.".into())
         }
         false => {
@@ -199,10 +199,10 @@ fn needs_reconcile(survey: &Survey) -> Replied {
     }
 }
 
-fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, survey: &Survey) -> Replied {
-    if survey.access.layout == Layout::Mapped {
+fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, view: &SourceView) -> Replied {
+    if view.access.layout == Layout::Mapped {
         (CannotTell, "runwatch's own recoveries are fenced and kept in its ledger. The engine's own retries are neither.".into())
-    } else if !survey.access.is_adopted() {
+    } else if !view.access.is_adopted() {
         let text = "runwatch does not recover runs here, and other recoveries leave no record.";
         (CannotTell, text.into())
     } else if tokens.went_back.any() || tokens.unraised.any() {
@@ -210,7 +210,7 @@ fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, survey: &Survey
     } else if shape.dropped.any() {
         (CannotTell, format!("Changes may go unrecorded without {}.", shape.dropped))
     } else {
-        let unrecorded = match survey.policies.base().retry_safe {
+        let unrecorded = match view.policies.base().retry_safe {
             true => "The policy's retry_safe retries work that recorded no effect.",
             false => "Interrupted work is reconciled first, unless it was declared retry-safe.",
         };

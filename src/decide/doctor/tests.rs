@@ -1,7 +1,7 @@
 use super::data::{data_checks, schema_check};
 use super::questions::questions;
 use super::storage::storage_checks;
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::scene::{confirmed, *};
 use crate::model::Question::*;
 use crate::model::Reply::*;
@@ -12,7 +12,7 @@ struct Patient {
     file: FileFacts,
     server: Option<ServerFacts>,
     evidence: DoctorFacts,
-    survey: Survey,
+    view: SourceView,
 }
 
 type Flaw = fn(&mut Patient);
@@ -41,8 +41,8 @@ fn patient(flaw: Flaw) -> Patient {
         tokens: TokenHistory { claims: 1, ..TokenHistory::default() },
         sample: Sample { events: 1, ..Sample::default() },
     };
-    let survey = Survey { ticks: vec![tick(at(-30))], ..survey(&Scene::executing(), "") };
-    let mut patient = Patient { file, server: None, evidence, survey };
+    let view = SourceView { ticks: vec![tick(at(-30))], ..view(&Scene::executing(), "") };
+    let mut patient = Patient { file, server: None, evidence, view };
     flaw(&mut patient);
     patient
 }
@@ -54,7 +54,7 @@ impl Patient {
     }
 
     fn unadopted(&mut self, access: Access) {
-        self.survey.access = access;
+        self.view.access = access;
     }
 
     fn storage(&self) -> Storage {
@@ -62,10 +62,10 @@ impl Patient {
     }
 
     fn checks(&self) -> Vec<Check> {
-        let Self { evidence, survey, .. } = self;
-        let mut checks = storage_checks(&self.storage(), survey.access);
-        checks.push(schema_check(&evidence.shape, &survey.source, survey.access));
-        checks.extend(data_checks(evidence, survey));
+        let Self { evidence, view, .. } = self;
+        let mut checks = storage_checks(&self.storage(), view.access);
+        checks.push(schema_check(&evidence.shape, &view.source, view.access));
+        checks.extend(data_checks(evidence, view));
         checks
     }
 
@@ -75,7 +75,7 @@ impl Patient {
     }
 
     fn asked(&self, question: Question) -> AnsweredQuestion {
-        let answers = questions(&self.storage(), &self.evidence, &self.survey);
+        let answers = questions(&self.storage(), &self.evidence, &self.view);
         answers.into_iter().find(|trust| trust.question == question).unwrap()
     }
 }
@@ -89,7 +89,7 @@ fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
         (|it| it.file.medium = Medium::Network, "wal"),
         (|it| it.file.foreign_files.add("x"), "ownership"),
         (|it| it.file.lock = Some(HeldLock { pid: 1, held: Span::ZERO }), "lock"),
-        (|it| (it.file.medium, it.survey.access) = (Medium::Network, SNAPSHOT), ""),
+        (|it| (it.file.medium, it.view.access) = (Medium::Network, SNAPSHOT), ""),
         (|it| it.on_server().volatile.add("x"), "durability"),
         (|it| it.evidence.shape.dropped.add("x"), "schema"),
         (|it| it.evidence.counts.twins.add("x"), "rows"),
@@ -97,8 +97,8 @@ fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
         (|it| it.evidence.counts.gaps.add("x"), "gaps"),
         (|it| it.evidence.tokens.went_back.add("x"), "tokens"),
         (|it| it.evidence.sample.bad_times.add("x"), "clocks"),
-        (|it| it.survey = survey(&Scene::at(State::Unknown), ""), "effects"),
-        (|it| it.survey.ticks = vec![tick(at(-31))], "watchdog"),
+        (|it| it.view = view(&Scene::at(State::Unknown), ""), "effects"),
+        (|it| it.view.ticks = vec![tick(at(-31))], "watchdog"),
     ];
     for (place, (flaw, expected)) in cases.iter().enumerate() {
         let patient = patient(*flaw);
@@ -115,14 +115,14 @@ fn what_cannot_be_checked_is_a_note() {
         (|it| it.evidence.shape.keeps.log = false, "wal schema log"),
         (|it| it.evidence.shape.lacking_columns = vec!["queue"], "wal"),
         (|it| it.unadopted(PLAIN), "wal schema tokens"),
-        (|it| it.survey.access = MAPPED, "wal schema tokens"),
-        (|it| it.survey.ticks.clear(), "wal watchdog"),
+        (|it| it.view.access = MAPPED, "wal schema tokens"),
+        (|it| it.view.ticks.clear(), "wal watchdog"),
     ];
     for (place, (flaw, expected)) in cases.iter().enumerate() {
         assert_eq!(patient(*flaw).graded(Grade::Note), *expected, "case {place}");
     }
     assert!(patient(|_| {}).checks()[0].message.starts_with("1.5 MiB"));
-    let unwatched = patient(|it| it.survey.ticks.clear()).checks().pop().unwrap();
+    let unwatched = patient(|it| it.view.ticks.clear()).checks().pop().unwrap();
     assert_eq!(unwatched.next[0].to_string(), "runwatch watch --db d");
 }
 
@@ -136,13 +136,13 @@ fn no_evidence_is_never_a_yes() {
         (Durable, |it| it.evidence.tokens.claims = 0, CannotTell),
         (Durable, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
         (Durable, |it| it.unadopted(PLAIN), CannotTell),
-        (Durable, |it| it.survey.access = SNAPSHOT, CannotTell),
+        (Durable, |it| it.view.access = SNAPSHOT, CannotTell),
         (Durable, |it| it.file.medium = Medium::Memory, No),
         (Durable, |it| _ = it.on_server(), Yes),
         (Durable, |it| it.on_server().volatile.add("x"), No),
         (Fenced, |_| {}, Yes),
         (Fenced, |it| it.evidence.counts.no_token.add("x"), No),
-        (Fenced, |it| it.survey.access = MAPPED, CannotTell),
+        (Fenced, |it| it.view.access = MAPPED, CannotTell),
         (Fenced, |it| it.unadopted(PLAIN), CannotTell),
         (Fenced, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
         (Fenced, |it| it.evidence.tokens.claims = 0, CannotTell),
@@ -172,7 +172,7 @@ fn an_answer_names_its_evidence() {
     fn looping(it: &mut Patient) {
         let mut scene = Scene::executing();
         (0..20).for_each(|_| scene.work(confirmed("1")));
-        it.survey = survey(&scene, "");
+        it.view = view(&scene, "");
     }
     let cases: &[(Question, Flaw, &str)] = &[
         (ProgressKinds, |it| it.evidence.sample.count_kind("retry"), "event. Ignored: retry (1)."),
@@ -180,8 +180,8 @@ fn an_answer_names_its_evidence() {
         (ProgressKinds, |it| kinds(it, 14), "k11 (1), 2 more."),
         (RetryLoop, looping, "Looping now: r."),
         (StallResponse, |_| {}, "and leaves it its lease."),
-        (StallResponse, |it| it.survey = survey(&beating(601), ""), "In that state now: r."),
-        (NeedsReconcile, |it| it.survey = survey(&Scene::at(State::Unknown), ""), "1 run: r."),
+        (StallResponse, |it| it.view = view(&beating(601), ""), "In that state now: r."),
+        (NeedsReconcile, |it| it.view = view(&Scene::at(State::Unknown), ""), "1 run: r."),
     ];
     for (question, flaw, ending) in cases {
         let evidence = patient(*flaw).asked(*question).evidence;

@@ -30,8 +30,8 @@ fn variable(name: &str) -> String {
 }
 
 /// `None` where the mapping has no such action.
-pub fn sending(facts: &Facts, operation: Operation, operator: &Operator) -> Option<Sending> {
-    let Means { sql, command } = facts.engine.as_ref()?.actions.get(operation)?.clone();
+pub fn sending(facts: &Facts, operation: Operation, operator: &Operator) -> Option<EngineRequest> {
+    let ActionTemplate { sql, command } = facts.engine.as_ref()?.actions.get(operation)?.clone();
     let mut values = of_run(facts);
     values.extend(
         [("actor", operator.actor.to_string()), ("reason", operator.reason.to_string())]
@@ -41,7 +41,7 @@ pub fn sending(facts: &Facts, operation: Operation, operator: &Operator) -> Opti
         Some(sql) => values.retain(|(name, _)| sql.contains(&format!(":{name}"))),
         None => values.iter_mut().for_each(|(name, _)| *name = variable(name)),
     }
-    Some(Sending { operation, command: command.filter(|_| sql.is_none()), sql, values })
+    Some(EngineRequest { operation, command: command.filter(|_| sql.is_none()), sql, values })
 }
 
 /// The engine's own command, for a person to run. Each `"$RUNWATCH_…"` gives way to its value, quoted.

@@ -1,12 +1,12 @@
 //! Work that waits too long: in a fleet that stands still, in one queue, or while others go by.
 
-use super::survey::{self, Survey};
+use super::view::{self, SourceView};
 use super::words::Words;
 use crate::model::*;
 
 /// A queue in which a run has waited for `limit` or longer.
 struct Waiting<'a> {
-    survey: &'a Survey,
+    view: &'a SourceView,
     queue: &'a QueueReport,
     limit: Span,
     /// Unknown for a snapshot beside live sources.
@@ -15,14 +15,14 @@ struct Waiting<'a> {
 }
 
 impl Waiting<'_> {
-    fn runs(&self) -> impl Iterator<Item = &survey::Judged> {
-        self.survey.runs.iter().filter(|run| run.facts.row.queue == self.queue.queue)
+    fn runs(&self) -> impl Iterator<Item = &view::JudgedRun> {
+        self.view.runs.iter().filter(|run| run.facts.row.queue == self.queue.queue)
     }
 
     /// A long step that was declared explains a wait in its own queue, unless a slot is known to be free.
     fn is_excused(&self) -> bool {
         self.idle_slots.unwrap_or(0) == 0
-            && self.runs().any(|run| run.judgement.is_inside_deadline(self.survey.now))
+            && self.runs().any(|run| run.judgement.is_inside_deadline(self.view.now))
     }
 
     fn backlog(&self) -> Backlog {
@@ -42,17 +42,17 @@ fn is_still(movement: Option<Span>, limit: Span) -> bool {
     movement.is_none_or(|age| age >= limit)
 }
 
-pub fn find(surveys: &[Survey], words: &Words) -> Vec<Finding> {
-    let (fleet, pool) = (words.fleet, survey::pool(surveys));
+pub fn find(views: &[SourceView], words: &Words) -> Vec<Finding> {
+    let (fleet, pool) = (words.fleet, view::pool(views));
     let waiting = fleet.queues.iter().filter_map(|queue| {
-        let survey = surveys.iter().find(|survey| survey.source.name == queue.source)?;
+        let view = views.iter().find(|view| view.source.name == queue.source)?;
         let (limit, is_pooled) = (
-            survey.stall_after(queue.queue.as_ref()),
+            view.stall_after(queue.queue.as_ref()),
             pool.iter().any(|it| it.source.name == queue.source),
         );
         let idle_slots = fleet.idle_slots.filter(|_| is_pooled);
         (queue.oldest_waiting_s >= Some(limit)).then_some(Waiting {
-            survey,
+            view,
             queue,
             limit,
             idle_slots,
@@ -62,7 +62,7 @@ pub fn find(surveys: &[Survey], words: &Words) -> Vec<Finding> {
     let mut waiting: Vec<_> = waiting.filter(|waiting| !waiting.is_excused()).collect();
     let limit = waiting
         .iter()
-        .filter(|waiting| waiting.is_pooled && !waiting.survey.deletes_finished)
+        .filter(|waiting| waiting.is_pooled && !waiting.view.deletes_finished)
         .map(|waiting| waiting.limit)
         .min();
     let stalled = limit.filter(|limit| is_still(fleet.last_movement_age_s, *limit));
@@ -70,7 +70,7 @@ pub fn find(surveys: &[Survey], words: &Words) -> Vec<Finding> {
     let own =
         waiting.iter().filter(|waiting| waiting.idle_slots != Some(0)).filter_map(|waiting| {
             match is_still(waiting.queue.last_movement_age_s, waiting.limit)
-                && !waiting.survey.deletes_finished
+                && !waiting.view.deletes_finished
             {
                 true => {
                     Some(of_queue(FindingCode::QueueStarved, waiting, waiting.backlog(), words))
@@ -82,12 +82,12 @@ pub fn find(surveys: &[Survey], words: &Words) -> Vec<Finding> {
 }
 
 /// For a source that deletes finished runs, in place of a finding.
-pub fn untold(survey: &Survey) -> Option<String> {
-    let is_late = |run: &&survey::Judged| {
-        run.is_claimable(survey.now)
-            && run.judgement.waited >= Some(survey.stall_after(run.facts.row.queue.as_ref()))
+pub fn untold(view: &SourceView) -> Option<String> {
+    let is_late = |run: &&view::JudgedRun| {
+        run.is_claimable(view.now)
+            && run.judgement.waited >= Some(view.stall_after(run.facts.row.queue.as_ref()))
     };
-    let late = survey.runs.iter().filter(is_late);
+    let late = view.runs.iter().filter(is_late);
     let (oldest, count) =
         (late.clone().filter_map(|run| run.judgement.waited).max()?, counted(late.count(), "run"));
     Some(format!(
@@ -138,21 +138,18 @@ impl Backlog {
     }
 }
 
-fn fleet_stalled(pool: &[&Survey], words: &Words, limit: Span) -> Finding {
+fn fleet_stalled(pool: &[&SourceView], words: &Words, limit: Span) -> Finding {
     let fleet = words.fleet;
     let queues =
         || fleet.queues.iter().filter(|queue| pool.iter().any(|it| it.source.name == queue.source));
-    let moved_at = pool.iter().flat_map(|survey| survey.movements.values()).max();
+    let moved_at = pool.iter().flat_map(|view| view.movements.values()).max();
     let since = |times: &Vec<Time>| times.iter().filter(|at| Some(*at) > moved_at).count();
     let backlog = Backlog {
         claimable: queues().map(|queue| queue.claimable).sum(),
         backing_off: queues().map(|queue| queue.backing_off).sum(),
         oldest: queues().filter_map(|queue| queue.oldest_waiting_s).max().unwrap_or_default(),
         movement: fleet.last_movement_age_s,
-        claims: pool
-            .iter()
-            .filter_map(|survey| survey.claims.as_ref().map(since))
-            .reduce(|a, b| a + b),
+        claims: pool.iter().filter_map(|view| view.claims.as_ref().map(since)).reduce(|a, b| a + b),
         limit,
         shows_slots: true,
     };
@@ -166,7 +163,7 @@ fn fleet_stalled(pool: &[&Survey], words: &Words, limit: Span) -> Finding {
 }
 
 fn of_queue(code: FindingCode, waiting: &Waiting, backlog: Backlog, words: &Words) -> Finding {
-    let (source, queue) = (&waiting.survey.source, waiting.queue.queue.as_ref());
+    let (source, queue) = (&waiting.view.source, waiting.queue.queue.as_ref());
     Finding {
         code,
         message: super::words::of_queue(code, source, queue, &backlog.sentence(words)),
@@ -178,8 +175,8 @@ fn of_queue(code: FindingCode, waiting: &Waiting, backlog: Backlog, words: &Word
 
 /// A run that workers keep taking and giving back is not one that they pass over.
 fn passed_over(waiting: &Waiting, words: &Words) -> Option<Finding> {
-    let now = waiting.survey.now;
-    let on_offer = |run: &survey::Judged| {
+    let now = waiting.view.now;
+    let on_offer = |run: &view::JudgedRun| {
         let offered_at = run.facts.changes.state_at.max(run.facts.row.not_before.valid());
         let waited = run.judgement.waited.filter(|_| run.is_claimable(now))?;
         Some(offered_at.map_or(waited, |at| waited.min(now.since(at))))
@@ -189,7 +186,7 @@ fn passed_over(waiting: &Waiting, words: &Words) -> Option<Finding> {
     (waiting.idle_slots.is_some() && oldest >= waiting.limit).then(|| {
         let backlog =
             Backlog { oldest: oldest.whole_seconds(), backing_off: 0, ..waiting.backlog() };
-        let next = vec![waiting.survey.place().command("status", facts)];
+        let next = vec![waiting.view.place().command("status", facts)];
         Finding { next, ..of_queue(FindingCode::PassedOver, waiting, backlog, words) }
     })
 }

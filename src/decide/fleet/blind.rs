@@ -1,11 +1,11 @@
 //! What a read may have missed, though it met no error.
 
-use super::survey::Survey;
+use super::view::SourceView;
 use crate::model::*;
 
 /// `filtered` are the tables that row security applies to.
-pub fn note(survey: &mut Survey, standby: Option<Standby>, filtered: &[String]) {
-    let policy = survey.policies.base();
+pub fn note(view: &mut SourceView, standby: Option<Standby>, filtered: &[String]) {
+    let policy = view.policies.base();
     let mut fault = hidden_rows(policy, filtered);
     if let Some(Standby { current_at, clock }) = standby {
         let hint = "read the primary, or mend the replication; if the primary is only idle, grant the role pg_read_all_stats";
@@ -14,11 +14,11 @@ pub fn note(survey: &mut Survey, standby: Option<Standby>, filtered: &[String]) 
                 Some("it is a standby, and how much it has replayed cannot be known".to_owned())
             }
             Some((at, behind)) => {
-                survey.notes.push(format!(
+                view.notes.push(format!(
                     "it is a standby, judged as of {}, which it has replayed",
                     at.to_second()
                 ));
-                survey.is_behind = true;
+                view.is_behind = true;
                 (behind > policy.beat_every).then(|| {
                     format!(
                         "it is a standby, and has nothing from the last {behind} (limit {})",
@@ -29,7 +29,7 @@ pub fn note(survey: &mut Survey, standby: Option<Standby>, filtered: &[String]) 
         };
         fault = why.map(|why| Error::new(Code::Unavailable, why).hint(hint)).or(fault);
     }
-    survey.fault = survey.fault.take().or(fault);
+    view.fault = view.fault.take().or(fault);
 }
 
 /// Why neither a read nor a recovery can be trusted.

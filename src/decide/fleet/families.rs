@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::survey::{self, Judged, Survey};
+use super::view::{self, JudgedRun, SourceView};
 use crate::model::*;
 
 /// In a message, and in its numbers.
 const NAMED: usize = 5;
 const LISTED: usize = 20;
 
-pub fn find(surveys: &[Survey], fleet: &Fleet) -> Vec<Finding> {
-    let own = surveys.iter().flat_map(|survey| circle(survey).into_iter().chain(orphans(survey)));
-    own.chain(full_slots(&survey::pool(surveys), fleet)).collect()
+pub fn find(views: &[SourceView], fleet: &Fleet) -> Vec<Finding> {
+    let own = views.iter().flat_map(|view| circle(view).into_iter().chain(orphans(view)));
+    own.chain(full_slots(&view::pool(views), fleet)).collect()
 }
 
 fn finding(
@@ -36,10 +36,9 @@ fn finding(
     }
 }
 
-fn circle(survey: &Survey) -> Option<Finding> {
+fn circle(view: &SourceView) -> Option<Finding> {
     let those = |fits: fn(&Family) -> bool| {
-        survey
-            .runs
+        view.runs
             .iter()
             .map(|run| &run.facts)
             .filter(move |run| run.family.as_deref().is_some_and(fits))
@@ -47,7 +46,7 @@ fn circle(survey: &Survey) -> Option<Finding> {
     let caught = those(|family| family.is_in_circle);
     let is_paused = |run: &Facts| run.state() == Some(State::Paused);
     let first = caught.clone().min_by_key(|run| (!is_paused(run), &run.row.id))?;
-    let source = &survey.source.name;
+    let source = &view.source.name;
     let behind = match those(|family| family.is_deadlocked && !family.is_in_circle).count() {
         0 => String::new(),
         count => format!(", and hold up {}", counted(count, "other")),
@@ -60,36 +59,35 @@ fn circle(survey: &Survey) -> Option<Finding> {
     let found = finding(FindingCode::Deadlock, caught.map(|run| &run.row.id).collect(), what);
     Some(Finding {
         source: Some(source.clone()),
-        next: vec![survey.place().command("status", first)],
+        next: vec![view.place().command("status", first)],
         ..found
     })
 }
 
 /// Every slot is held by a run that waits, in the end, for queued ones.
-fn full_slots(pool: &[&Survey], fleet: &Fleet) -> Option<Finding> {
+fn full_slots(pool: &[&SourceView], fleet: &Fleet) -> Option<Finding> {
     let slots = fleet.slots.filter(|_| fleet.idle_slots == Some(0))?;
     let (mut holders, mut longest) = (Vec::new(), None);
-    for survey in pool {
+    for view in pool {
         let mut awaited = HashSet::new();
-        for run in survey.runs.iter().filter(|run| run.holds_slot()) {
+        for run in view.runs.iter().filter(|run| run.holds_slot()) {
             let still = run.judgement.waited.or(run.judgement.progress_age);
             if run.facts.awaits().is_empty()
-                || still < Some(survey.policies.of(&run.facts.row).stall_after)
+                || still < Some(view.policies.of(&run.facts.row).stall_after)
             {
                 return None;
             }
             awaited.extend(run.facts.awaits());
             holders.push(&run.facts.row.id);
         }
-        let is_starved = |run: &&Judged| {
-            let limit = survey.stall_after(run.facts.row.queue.as_ref());
+        let is_starved = |run: &&JudgedRun| {
+            let limit = view.stall_after(run.facts.row.queue.as_ref());
             awaited.contains(&run.facts.row.id)
-                && run.is_claimable(survey.now)
+                && run.is_claimable(view.now)
                 && run.judgement.waited >= Some(limit)
         };
-        longest = longest.max(
-            survey.runs.iter().filter(is_starved).filter_map(|run| run.judgement.waited).max(),
-        );
+        longest = longest
+            .max(view.runs.iter().filter(is_starved).filter_map(|run| run.judgement.waited).max());
     }
     let (longest, slots) = (longest?, counted(slots, "slot"));
     Some(finding(FindingCode::Deadlock, holders, |runs| {
@@ -99,9 +97,9 @@ fn full_slots(pool: &[&Survey], fleet: &Fleet) -> Option<Finding> {
     }))
 }
 
-fn orphans(survey: &Survey) -> impl Iterator<Item = Finding> {
+fn orphans(view: &SourceView) -> impl Iterator<Item = Finding> {
     let mut by_parent: BTreeMap<_, (State, Vec<_>)> = BTreeMap::new();
-    for Judged { facts, .. } in &survey.runs {
+    for JudgedRun { facts, .. } in &view.runs {
         let fault = facts.family.as_ref().and_then(|family| family.parent_fault);
         if let (
             Some(ParentFault::Ended(state @ (State::Cancelled | State::Failed))),
@@ -112,8 +110,8 @@ fn orphans(survey: &Survey) -> impl Iterator<Item = Finding> {
         }
     }
     by_parent.into_iter().map(|(parent, (state, runs))| {
-        let (source, count) = (&survey.source, counted(runs.len(), "live subrun"));
-        let remedy = match survey.access.can_write() {
+        let (source, count) = (&view.source, counted(runs.len(), "live subrun"));
+        let remedy = match view.access.can_write() {
             true => "; if their work is not wanted, run this without --dry-run",
             false => "",
         };
@@ -129,7 +127,7 @@ fn orphans(survey: &Survey) -> impl Iterator<Item = Finding> {
             .flag("--tree")
             .option("--reason", format!("its parent is {state}"))
             .flag("--dry-run");
-        let next = if survey.access.can_write() { cancel } else { on("status") };
+        let next = if view.access.can_write() { cancel } else { on("status") };
         Finding { source: Some(source.name.clone()), next: vec![next], ..found }
     })
 }

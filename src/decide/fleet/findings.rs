@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::survey::Survey;
+use super::view::SourceView;
 use super::words::Words;
 use super::{backlog, families, flow, watchdogs};
 use crate::model::*;
@@ -10,16 +10,16 @@ use crate::model::*;
 /// Fewer owners than this going quiet together may be chance.
 const SILENT_OWNERS: usize = 3;
 
-pub fn find(surveys: &[Survey], fleet: &Fleet, reading: &Reading) -> Vec<Finding> {
-    let words = Words::new(fleet, reading);
-    let mut findings = backlog::find(surveys, &words);
-    findings.extend(mass_silence(surveys, &words));
-    findings.extend(families::find(surveys, fleet));
-    findings.extend(watchdogs::undelivered(surveys, fleet));
-    for survey in surveys {
-        findings.extend(flow::find(survey));
-        findings.extend(conflicts(survey));
-        findings.extend(watchdogs::silent(survey));
+pub fn find(views: &[SourceView], fleet: &Fleet, read_status: &ReadStatus) -> Vec<Finding> {
+    let words = Words::new(fleet, read_status);
+    let mut findings = backlog::find(views, &words);
+    findings.extend(mass_silence(views, &words));
+    findings.extend(families::find(views, fleet));
+    findings.extend(watchdogs::undelivered(views, fleet));
+    for view in views {
+        findings.extend(flow::find(view));
+        findings.extend(conflicts(view));
+        findings.extend(watchdogs::silent(view));
     }
     for finding in &mut findings {
         finding.message.gaps = words.gaps.clone();
@@ -28,21 +28,20 @@ pub fn find(surveys: &[Survey], fleet: &Fleet, reading: &Reading) -> Vec<Finding
     findings
 }
 
-fn mass_silence(surveys: &[Survey], words: &Words) -> Option<Finding> {
+fn mass_silence(views: &[SourceView], words: &Words) -> Option<Finding> {
     let owners = words.fleet.workers.iter().filter(|worker| !worker.holds.is_empty());
     let is_down: BTreeMap<&WorkerId, bool> =
         owners.map(|owner| (&owner.worker, owner.liveness == Liveness::Down)).collect();
     let mut down: BTreeMap<&WorkerId, (Span, Span)> = BTreeMap::new();
-    for survey in surveys {
-        for run in &survey.runs {
+    for view in views {
+        for run in &view.runs {
             let signal = run.judgement.signal;
             let owner = run.facts.lease_owner().filter(|owner| is_down.get(owner) == Some(&true));
             if let (Some(owner), Some(since), Some(interval)) =
                 (owner, signal.since, signal.interval)
             {
-                let down_for = survey
-                    .now
-                    .since(since + signal.down_window(&survey.policies.of(&run.facts.row)));
+                let down_for =
+                    view.now.since(since + signal.down_window(&view.policies.of(&run.facts.row)));
                 let known = down.entry(owner).or_insert((down_for, interval));
                 *known = (down_for, interval).min(*known);
             }
@@ -76,8 +75,8 @@ fn mass_silence(surveys: &[Survey], words: &Words) -> Option<Finding> {
     })
 }
 
-fn conflicts(survey: &Survey) -> impl Iterator<Item = Finding> {
-    survey.runs.iter().flat_map(move |run| {
+fn conflicts(view: &SourceView) -> impl Iterator<Item = Finding> {
+    view.runs.iter().flat_map(move |run| {
         let id = &run.facts.row.id;
         run.facts.effects.iter().filter(|effect| effect.conflict).map(move |effect| {
             let late = effect
@@ -92,9 +91,9 @@ fn conflicts(survey: &Survey) -> impl Iterator<Item = Finding> {
                     effect.name(),
                 )
                 .into(),
-                source: Some(survey.source.name.clone()),
+                source: Some(view.source.name.clone()),
                 numbers: Numbers::Conflict { run_id: id.clone(), key: effect.key.clone() },
-                next: vec![survey.place().command("reconcile", &run.facts)],
+                next: vec![view.place().command("reconcile", &run.facts)],
             }
         })
     })

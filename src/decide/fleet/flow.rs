@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::survey::{Arrivals, FailingQueue, Survey};
+use super::view::{Arrivals, FailingQueue, SourceView};
 use super::words;
 use crate::model::*;
 
@@ -16,11 +16,11 @@ pub struct Endings<'a> {
 }
 
 impl<'a> Endings<'a> {
-    pub fn new(survey: &'a Survey) -> Self {
+    pub fn new(view: &'a SourceView) -> Self {
         Self {
-            policies: &survey.policies,
-            now: survey.now,
-            latest: survey.latest(),
+            policies: &view.policies,
+            now: view.now,
+            latest: view.latest(),
             queues: BTreeMap::new(),
         }
     }
@@ -77,13 +77,13 @@ pub fn is_silent(arrivals: &Arrivals, now: Time) -> bool {
     arrivals.last.is_none_or(|at| now.since(at) > arrivals.every)
 }
 
-pub fn find(survey: &Survey) -> impl Iterator<Item = Finding> {
-    let silent = survey.arrivals.iter().filter(|arrivals| is_silent(arrivals, survey.now));
-    let failing = survey.failing.iter().map(|failing| runs_failing(survey, failing));
-    failing.chain(silent.map(|arrivals| queue_silent(survey, arrivals)))
+pub fn find(view: &SourceView) -> impl Iterator<Item = Finding> {
+    let silent = view.arrivals.iter().filter(|arrivals| is_silent(arrivals, view.now));
+    let failing = view.failing.iter().map(|failing| runs_failing(view, failing));
+    failing.chain(silent.map(|arrivals| queue_silent(view, arrivals)))
 }
 
-fn runs_failing(survey: &Survey, FailingQueue { queue, runs }: &FailingQueue) -> Finding {
+fn runs_failing(view: &SourceView, FailingQueue { queue, runs }: &FailingQueue) -> Finding {
     let mut reasons: BTreeMap<&String, (usize, Reverse<usize>)> = BTreeMap::new();
     for (place, reason) in runs.iter().filter_map(|(_, reason)| reason.as_ref()).enumerate() {
         reasons.entry(reason).or_insert((0, Reverse(place))).0 += 1;
@@ -96,15 +96,15 @@ fn runs_failing(survey: &Survey, FailingQueue { queue, runs }: &FailingQueue) ->
         || "none logged a reason".to_owned(),
         |(reason, count)| format!("{count} of them with: {reason}"),
     );
-    let age = survey.now.since(runs.first().and_then(|(run, _)| run.at).unwrap_or(survey.now));
+    let age = view.now.since(runs.first().and_then(|(run, _)| run.at).unwrap_or(view.now));
     let what = format!(
         "at least the last {} to end FAILED, the newest {age} ago; {why}",
         counted(runs.len(), "run")
     );
     Finding {
         code: FindingCode::RunsFailing,
-        message: words::of_queue(FindingCode::RunsFailing, &survey.source, queue.as_ref(), &what),
-        source: Some(survey.source.name.clone()),
+        message: words::of_queue(FindingCode::RunsFailing, &view.source, queue.as_ref(), &what),
+        source: Some(view.source.name.clone()),
         numbers: Numbers::Failures {
             queue: queue.clone(),
             max_failures: runs.len() as u32,
@@ -113,15 +113,15 @@ fn runs_failing(survey: &Survey, FailingQueue { queue, runs }: &FailingQueue) ->
             reason_count: commonest.map_or(0, |(_, count)| count),
             run_ids: runs.iter().map(|(run, _)| run.id.clone()).collect(),
         },
-        next: after_failures(survey, queue.as_ref()),
+        next: after_failures(view, queue.as_ref()),
     }
 }
 
 /// To see why; to keep more from failing; and what would be done again once the cause is mended.
-fn after_failures(survey: &Survey, queue: Option<&Queue>) -> Vec<CommandLine> {
-    let mut next = vec![words::status_of(&survey.source, queue).option("--state", "failed")];
-    if let Some(queue) = queue.filter(|_| survey.access.can_write() && !survey.is_past) {
-        let policy = survey.policies.get(Some(queue), Some(State::Queued));
+fn after_failures(view: &SourceView, queue: Option<&Queue>) -> Vec<CommandLine> {
+    let mut next = vec![words::status_of(&view.source, queue).option("--state", "failed")];
+    if let Some(queue) = queue.filter(|_| view.access.can_write() && !view.is_past) {
+        let policy = view.policies.get(Some(queue), Some(State::Queued));
         let hold = CommandLine::new("policy set").argument("hold=true").option("--queue", queue);
         let retry = CommandLine::new("retry")
             .option("--since", policy.wait_after.exact())
@@ -129,13 +129,13 @@ fn after_failures(survey: &Survey, queue: Option<&Queue>) -> Vec<CommandLine> {
             .flag("--dry-run")
             .option("--queue", Patterns::escape(queue.as_str()));
         let commands = (!policy.hold).then_some(hold).into_iter().chain([retry]);
-        next.extend(commands.map(|command| survey.source.aim(command)));
+        next.extend(commands.map(|command| view.source.aim(command)));
     }
     next
 }
 
-fn queue_silent(survey: &Survey, Arrivals { queue, every, last }: &Arrivals) -> Finding {
-    let age = last.map(|at| survey.now.since(at));
+fn queue_silent(view: &SourceView, Arrivals { queue, every, last }: &Arrivals) -> Finding {
+    let age = last.map(|at| view.now.since(at));
     let seen = age.map_or_else(
         || "no run is on record".to_owned(),
         |age| format!("the last run arrived {age} ago"),
@@ -143,13 +143,13 @@ fn queue_silent(survey: &Survey, Arrivals { queue, every, last }: &Arrivals) -> 
     let what = format!("{seen} (expected every {}); check what enqueues them", every.exact());
     Finding {
         code: FindingCode::QueueSilent,
-        message: words::of_queue(FindingCode::QueueSilent, &survey.source, queue.as_ref(), &what),
-        source: Some(survey.source.name.clone()),
+        message: words::of_queue(FindingCode::QueueSilent, &view.source, queue.as_ref(), &what),
+        source: Some(view.source.name.clone()),
         numbers: Numbers::Arrivals {
             queue: queue.clone(),
             last_arrival_age_s: age.map(Span::whole_seconds),
             expect_every_s: *every,
         },
-        next: vec![words::status_of(&survey.source, queue.as_ref()).option("--verdict", "done")],
+        next: vec![words::status_of(&view.source, queue.as_ref()).option("--verdict", "done")],
     }
 }

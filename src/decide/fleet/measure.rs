@@ -4,36 +4,35 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::findings;
-use super::survey::{self, Survey};
+use super::view::{self, SourceView};
 use super::words::Words;
 use crate::decide::run::liveness::LivenessCheck;
 use crate::model::*;
 
 /// The fleet's numbers, and what is wrong with it as a whole.
 pub fn measure(
-    surveys: &[Survey],
+    views: &[SourceView],
     slots: Option<usize>,
-    reading: &Reading,
+    read_status: &ReadStatus,
 ) -> (Fleet, Vec<Finding>) {
-    let queues: Vec<_> = surveys.iter().flat_map(Survey::queues).collect();
+    let queues: Vec<_> = views.iter().flat_map(SourceView::queues).collect();
     let total = |count: fn(&QueueReport) -> usize| {
-        (!surveys.is_empty()).then(|| queues.iter().map(count).sum::<usize>())
+        (!views.is_empty()).then(|| queues.iter().map(count).sum::<usize>())
     };
     let working = total(|queue| queue.working);
-    let pool = survey::pool(surveys);
-    let pooled = || {
-        queues.iter().filter(|queue| pool.iter().any(|survey| survey.source.name == queue.source))
-    };
+    let pool = view::pool(views);
+    let pooled =
+        || queues.iter().filter(|queue| pool.iter().any(|view| view.source.name == queue.source));
     let busy = working.map(|_| pooled().map(|queue| queue.working).sum::<usize>());
     let mut verdicts = BTreeMap::new();
     for (verdict, count) in queues.iter().flat_map(|queue| &queue.verdicts) {
         *verdicts.entry(*verdict).or_default() += count;
     }
-    let watchdogs = surveys.iter().flat_map(|survey| {
-        survey.ticks.iter().map(|tick| WatchdogReport {
-            source: survey.source.name.clone(),
+    let watchdogs = views.iter().flat_map(|view| {
+        view.ticks.iter().map(|tick| WatchdogReport {
+            source: view.source.name.clone(),
             tick: tick.clone(),
-            last_tick_age_s: survey.now.since(tick.last_tick_at).whole_seconds(),
+            last_tick_age_s: view.now.since(tick.last_tick_at).whole_seconds(),
         })
     });
     let mut fleet = Fleet {
@@ -48,24 +47,24 @@ pub fn measure(
         slots,
         idle_slots: slots.zip(busy).map(|(slots, busy)| slots.saturating_sub(busy)),
         last_movement_age_s: pooled().filter_map(|queue| queue.last_movement_age_s).min(),
-        complete: reading.is_complete(),
-        summary: Qualified::default(),
+        complete: read_status.is_complete(),
+        summary: PartialSummary::default(),
         verdicts,
         queues,
-        workers: workers(surveys),
+        workers: workers(views),
         watchdogs: watchdogs.collect(),
-        undelivered: super::watchdogs::backlog(surveys),
+        undelivered: super::watchdogs::backlog(views),
     };
-    let mut findings = findings::find(surveys, &fleet, reading);
-    if surveys.iter().any(|survey| survey.is_past) {
+    let mut findings = findings::find(views, &fleet, read_status);
+    if views.iter().any(|view| view.is_past) {
         findings.iter_mut().for_each(|finding| finding.next.clear());
     }
-    fleet.summary = summary(&fleet, &findings, reading);
+    fleet.summary = summary(&fleet, &findings, read_status);
     (fleet, findings)
 }
 
 /// A worker that serves several databases is as alive as its best beat in any of them.
-fn workers(surveys: &[Survey]) -> Vec<WorkerReport> {
+fn workers(views: &[SourceView]) -> Vec<WorkerReport> {
     let mut workers: BTreeMap<&WorkerId, WorkerReport> = BTreeMap::new();
     let mut note = |worker, liveness: Liveness, age: Option<Span>, run: Option<&Facts>| {
         let blank = || WorkerReport {
@@ -80,19 +79,27 @@ fn workers(surveys: &[Survey]) -> Vec<WorkerReport> {
             report.heartbeat_age_s.into_iter().chain(age.map(Span::whole_seconds)).min();
         report.holds.extend(run.map(|facts| facts.row.id.clone()));
     };
-    for survey in surveys {
-        let age = |pulse: &Pulse| pulse.newest.as_ref().map(|beat| survey.now.since(beat.at));
-        for run in &survey.runs {
+    for view in views {
+        let age = |beat_summary: &HeartbeatSummary| {
+            beat_summary.newest.as_ref().map(|beat| view.now.since(beat.at))
+        };
+        for run in &view.runs {
             if let Some(owner) = run.facts.lease_owner() {
-                note(owner, run.judgement.signal.liveness, age(&run.facts.pulse), Some(&run.facts));
+                note(
+                    owner,
+                    run.judgement.signal.liveness,
+                    age(&run.facts.beat_summary),
+                    Some(&run.facts),
+                );
             }
         }
-        for (worker, pulse) in &survey.pulses {
+        for (worker, beat_summary) in &view.beat_summaries {
             let liveness =
-                LivenessCheck::of(pulse, None, None, survey.now, survey.policies.base()).liveness;
+                LivenessCheck::of(beat_summary, None, None, view.now, view.policies.base())
+                    .liveness;
             // One that went quiet holding nothing has simply left.
             if liveness < Liveness::Down {
-                note(worker, liveness, age(pulse), None);
+                note(worker, liveness, age(beat_summary), None);
             }
         }
     }
@@ -104,13 +111,13 @@ fn workers(surveys: &[Survey]) -> Vec<WorkerReport> {
     workers
 }
 
-fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> Qualified {
+fn summary(fleet: &Fleet, findings: &[Finding], read_status: &ReadStatus) -> PartialSummary {
     let (Some(working), Some(claimable), Some(attention)) =
         (fleet.working, fleet.claimable, fleet.needs_attention)
     else {
-        return format!("COULD NOT SEE: {}", reading.gaps()).into();
+        return format!("COULD NOT SEE: {}", read_status.gaps()).into();
     };
-    let words = Words::new(fleet, reading);
+    let words = Words::new(fleet, read_status);
     let least = words.at_least;
     let mut parts = Vec::new();
     if attention > 0 {
@@ -120,7 +127,7 @@ fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> Qualified 
     if !findings.is_empty() {
         parts.push(counted(findings.len(), "fleet finding"));
     }
-    let label = match (reading.is_complete(), parts.is_empty()) {
+    let label = match (read_status.is_complete(), parts.is_empty()) {
         (false, _) => "INCOMPLETE",
         (true, false) => "ATTENTION",
         (true, true) => "OK",
@@ -132,5 +139,5 @@ fn summary(fleet: &Fleet, findings: &[Finding], reading: &Reading) -> Qualified 
     );
     parts.extend(words.slots());
     parts.push(words.movement(fleet.last_movement_age_s));
-    Qualified { text: format!("{label}: {}", parts.join(", ")), gaps: words.gaps }
+    PartialSummary { text: format!("{label}: {}", parts.join(", ")), gaps: words.gaps }
 }

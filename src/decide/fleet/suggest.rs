@@ -26,7 +26,7 @@ fn millis(span: Span) -> u64 {
 }
 
 /// Of a finished run, with all of its steps and transitions, newest first.
-pub fn needs(facts: &Facts, steps: &[Trace], transitions: &[Transition]) -> Needs {
+pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition]) -> Needs {
     let counted = steps.iter().zip(repeats::counting(steps)).filter(|(_, counts)| *counts);
     let progress =
         counted.filter_map(|(step, _)| Some((step.mark.seq, step.mark.at.valid()?, None)));

@@ -1,15 +1,15 @@
 use super::measure::measure;
-use super::survey::Survey;
+use super::view::SourceView;
 use crate::decide::scene::*;
 use crate::model::*;
 
-fn measured(survey: Survey, slots: Option<usize>) -> (Fleet, Vec<Finding>) {
-    let reading = Reading::new(survey.now, vec![]);
-    measure(&[survey], slots, &reading)
+fn measured(view: SourceView, slots: Option<usize>) -> (Fleet, Vec<Finding>) {
+    let read_status = ReadStatus::new(view.now, vec![]);
+    measure(&[view], slots, &read_status)
 }
 
-fn messages(survey: Survey, slots: Option<usize>) -> Vec<String> {
-    measured(survey, slots).1.into_iter().map(|finding| finding.message.to_string()).collect()
+fn messages(view: SourceView, slots: Option<usize>) -> Vec<String> {
+    measured(view, slots).1.into_iter().map(|finding| finding.message.to_string()).collect()
 }
 
 fn queued_in(queue: &str) -> Facts {
@@ -51,32 +51,33 @@ fn a_loop_is_no_movement_and_a_partial_read_is_never_ok() {
     let mut scene = Scene::executing();
     scene.steps(["1"; 20], Span::seconds(1));
     assert_eq!(
-        measured(survey(&scene, ""), None).0.summary.to_string(),
+        measured(view(&scene, ""), None).0.summary.to_string(),
         "ATTENTION: 1 run needs attention, 1 working, 0 claimable, last movement 19s ago"
     );
-    let (surveys, mut reading) = ([survey(&moved(0), "")], Reading::new(at(0), vec![]));
+    let (views, mut read_status) = ([view(&moved(0), "")], ReadStatus::new(at(0), vec![]));
     assert_eq!(
-        measure(&surveys, None, &reading).0.summary.to_string(),
+        measure(&views, None, &read_status).0.summary.to_string(),
         "OK: 1 working, 0 claimable, last movement 0s ago"
     );
-    reading.miss(Problem::new(&Source::at("e").name, Error::refused("locked")));
+    read_status.miss(Problem::new(&Source::at("e").name, Error::refused("locked")));
     assert_eq!(
-        measure(&surveys, Some(2), &reading).0.summary.to_string(),
+        measure(&views, Some(2), &read_status).0.summary.to_string(),
         "INCOMPLETE: at least 1 working, at least 0 claimable, at most 1 of 2 slots idle, \
          last movement at most 0s ago; not read: e: locked"
     );
-    assert_eq!(measure(&[], None, &reading).0.summary.to_string(), "COULD NOT SEE: e: locked");
+    assert_eq!(measure(&[], None, &read_status).0.summary.to_string(), "COULD NOT SEE: e: locked");
 }
 
 #[test]
 fn workers_are_listed_worst_first_without_those_that_left() {
-    let mut survey =
+    let mut view =
         survey_of(vec![named(&silent(0), "dead"), named(&beating(240), "ok")], at(240), "");
-    let idle = |name, seconds| (WorkerId::new(name), (*beating(seconds).facts.pulse).clone());
-    survey.pulses = vec![idle("idle", 240), idle("left", 0), idle("quiet", 1)];
-    survey.runs.extend(survey_of(vec![named(&silent(0), "a")], at(0), "").runs);
-    survey.runs[2].judgement.signal.liveness = Liveness::Unknown;
-    let workers = measured(survey, None).0.workers;
+    let idle =
+        |name, seconds| (WorkerId::new(name), (*beating(seconds).facts.beat_summary).clone());
+    view.beat_summaries = vec![idle("idle", 240), idle("left", 0), idle("quiet", 1)];
+    view.runs.extend(survey_of(vec![named(&silent(0), "a")], at(0), "").runs);
+    view.runs[2].judgement.signal.liveness = Liveness::Unknown;
+    let workers = measured(view, None).0.workers;
     let names: Vec<_> = workers.iter().map(|report| report.worker.as_str()).collect();
     assert_eq!(names, ["dead", "quiet", "ok", "idle", "a"]);
 }
@@ -89,12 +90,12 @@ fn a_fleet_stalls_when_work_has_waited_and_nothing_has_moved_for_stall_after() {
         messages(waiting(600), None),
         ["fleet stalled: 1 claimable (oldest 10m), no movement seen (limit 10m)"]
     );
-    let claimed = |seconds: &[i64]| Survey {
+    let claimed = |seconds: &[i64]| SourceView {
         claims: Some(seconds.iter().copied().map(at).collect()),
         ..survey_of(vec![queued_in("q"), moved(60).facts], at(660), "down_after=99")
     };
-    let surveys = [claimed(&[59, 60, 61]), claimed(&[61, 62])];
-    let (fleet, findings) = measure(&surveys, None, &Reading::new(at(660), vec![]));
+    let views = [claimed(&[59, 60, 61]), claimed(&[61, 62])];
+    let (fleet, findings) = measure(&views, None, &ReadStatus::new(at(660), vec![]));
     assert_eq!(
         findings[0].message.to_string(),
         "fleet stalled: 2 claimable (oldest 11m), last movement 10m ago, 3 claims since (limit 10m)"
@@ -107,9 +108,9 @@ fn a_queue_starves_while_others_move_unless_every_slot_is_taken() {
     let count = |mover: Facts, slots| {
         messages(survey_of(vec![queued_in("q"), mover], at(600), ""), slots).len()
     };
-    let survey = survey_of(vec![queued_in("q"), moved(599).facts], at(600), "");
+    let view = survey_of(vec![queued_in("q"), moved(599).facts], at(600), "");
     assert_eq!(
-        messages(survey, Some(2)),
+        messages(view, Some(2)),
         ["queue starved: q in d: 1 claimable (oldest 10m), 1 of 2 slots idle, no movement seen \
           (limit 10m)"]
     );
@@ -141,9 +142,10 @@ fn mass_silence_takes_three_owners_and_half_within_two_intervals() {
     let found = |last_beats: &[i64]| {
         let owners = last_beats.iter().enumerate();
         let runs = owners.map(|(place, last)| named(&beating(*last), &place.to_string()));
-        let mut survey = survey_of(runs.collect(), at(500), "");
-        survey.pulses = vec![(WorkerId::new("idle"), (*beating(500).facts.pulse).clone())];
-        messages(survey, None).concat()
+        let mut view = survey_of(runs.collect(), at(500), "");
+        view.beat_summaries =
+            vec![(WorkerId::new("idle"), (*beating(500).facts.beat_summary).clone())];
+        messages(view, None).concat()
     };
     assert_eq!(found(&[0, 0]), "");
     assert_eq!(found(&[0, 0, 121]), "");
@@ -162,8 +164,8 @@ fn a_conflict_and_a_silent_watchdog_are_findings() {
     let stopped = Tick { stopped_at: Some(at(-99)), ..tick(at(-99)) };
     let ticks = vec![tick(at(-30)), tick(at(-31)), stopped];
     for is_past in [false, true] {
-        let survey = Survey { ticks: ticks.clone(), is_past, ..survey(&scene, "") };
-        let (_, findings) = measured(survey, None);
+        let view = SourceView { ticks: ticks.clone(), is_past, ..view(&scene, "") };
+        let (_, findings) = measured(view, None);
         let codes: Vec<_> = findings.iter().map(|finding| finding.code.to_string()).collect();
         assert_eq!(codes, ["effect_conflict", "watchdog_silent"]);
         assert!(findings[1].message.to_string().contains("31s ago"));

@@ -1,6 +1,6 @@
 //! What can be wrong with the watch itself: a watchdog that is silent, or pages that reach nobody.
 
-use super::survey::Survey;
+use super::view::SourceView;
 use crate::decide::watchdog::outbox;
 use crate::model::*;
 
@@ -24,8 +24,8 @@ fn has_successor(tick: &Tick, ticks: &[Tick]) -> bool {
     })
 }
 
-pub fn is_silent(tick: &Tick, survey: &Survey) -> bool {
-    tick.stopped_at.is_none() && is_late(tick, survey.now) && !has_successor(tick, &survey.ticks)
+pub fn is_silent(tick: &Tick, view: &SourceView) -> bool {
+    tick.stopped_at.is_none() && is_late(tick, view.now) && !has_successor(tick, &view.ticks)
 }
 
 pub fn is_running(tick: &Tick, now: Time) -> bool {
@@ -38,17 +38,17 @@ pub fn is_spent(tick: &Tick, ticks: &[Tick], now: Time) -> bool {
         && (has_successor(tick, ticks) || tick.stopped_at.is_some_and(|at| now.since(at) > KEPT))
 }
 
-pub fn silent(survey: &Survey) -> impl Iterator<Item = Finding> {
-    survey.ticks.iter().filter(|tick| is_silent(tick, survey)).map(|tick| {
-        let age = survey.now.since(tick.last_tick_at);
+pub fn silent(view: &SourceView) -> impl Iterator<Item = Finding> {
+    view.ticks.iter().filter(|tick| is_silent(tick, view)).map(|tick| {
+        let age = view.now.since(tick.last_tick_at);
         let limit = tick.silent_after();
         Finding {
             code: FindingCode::WatchdogSilent,
             message: format!(
                 "watchdog silent: {} last ticked {age} ago in {} (every {}, limit {}); start it, or retire it",
-                tick.name, survey.source.name, tick.interval_s.exact(), limit.exact(),
+                tick.name, view.source.name, tick.interval_s.exact(), limit.exact(),
             ).into(),
-            source: Some(survey.source.name.clone()),
+            source: Some(view.source.name.clone()),
             numbers: Numbers::Watchdog {
                 watchdog: tick.name.clone(),
                 last_tick_age_s: age.whole_seconds(),
@@ -56,7 +56,7 @@ pub fn silent(survey: &Survey) -> impl Iterator<Item = Finding> {
                 silent_after_s: limit,
             },
             next: vec![
-                survey
+                view
                     .source
                     .aim(CommandLine::new("watch"))
                     .option("--name", &tick.name)
@@ -66,8 +66,8 @@ pub fn silent(survey: &Survey) -> impl Iterator<Item = Finding> {
     })
 }
 
-pub fn backlog(surveys: &[Survey]) -> Vec<Undelivered> {
-    outbox::total(surveys.iter().flat_map(|survey| &survey.undelivered).cloned())
+pub fn backlog(views: &[SourceView]) -> Vec<Undelivered> {
+    outbox::total(views.iter().flat_map(|view| &view.undelivered).cloned())
 }
 
 pub fn describe(backlog: &Undelivered) -> String {
@@ -87,23 +87,23 @@ pub fn test_receivers(source: &Source) -> CommandLine {
     source.aim_with_receivers(CommandLine::new("watch").flag("--test"))
 }
 
-pub fn undelivered(surveys: &[Survey], fleet: &Fleet) -> Vec<Finding> {
+pub fn undelivered(views: &[SourceView], fleet: &Fleet) -> Vec<Finding> {
     let finding = |backlog: &Undelivered| {
         let holds =
-            |survey: &&Survey| survey.undelivered.iter().any(|it| it.receiver == backlog.receiver);
+            |view: &&SourceView| view.undelivered.iter().any(|it| it.receiver == backlog.receiver);
         // One that nobody has tried is for a receiver that was taken out of the configuration.
         let order =
             if backlog.last_error.is_some() { BacklogOrder::Resend } else { BacklogOrder::Discard };
-        let resend = surveys.iter().filter(holds).take(3).map(|survey| {
-            survey.source.aim(
+        let resend = views.iter().filter(holds).take(3).map(|view| {
+            view.source.aim(
                 CommandLine::new("watch")
                     .option("--backlog", order)
                     .option("--receiver", &backlog.receiver),
             )
         });
         // `watch --test` tries only configured receivers, and refuses to run with none.
-        let test = surveys.first().filter(|_| order == BacklogOrder::Resend);
-        let test = test.map(|survey| test_receivers(&survey.source));
+        let test = views.first().filter(|_| order == BacklogOrder::Resend);
+        let test = test.map(|view| test_receivers(&view.source));
         Finding {
             code: FindingCode::AlertsUndelivered,
             message: format!("alerts undelivered: {}", describe(backlog)).into(),

@@ -12,14 +12,14 @@ pub struct Words<'a> {
 }
 
 impl<'a> Words<'a> {
-    pub fn new(fleet: &'a Fleet, reading: &Reading) -> Self {
-        match reading.is_complete() {
+    pub fn new(fleet: &'a Fleet, read_status: &ReadStatus) -> Self {
+        match read_status.is_complete() {
             true => Self { fleet, at_least: "", at_most: "", gaps: None },
             false => Self {
                 fleet,
                 at_least: "at least ",
                 at_most: "at most ",
-                gaps: Some(reading.gaps()),
+                gaps: Some(read_status.gaps()),
             },
         }
     }
@@ -45,7 +45,7 @@ pub fn of_queue(
     source: &Source,
     queue: Option<&Queue>,
     what: &str,
-) -> Qualified {
+) -> PartialSummary {
     let queue = queue.map(|name| format!("{name} in ")).unwrap_or_default();
     format!("{}: {queue}{}: {what}", code.to_string().replace('_', " "), source.name).into()
 }

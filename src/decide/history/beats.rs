@@ -46,7 +46,7 @@ impl Lives {
         }
     }
 
-    fn heard(&mut self) -> Heard {
+    fn heard(&mut self) -> BeatsByWorker {
         let newest_first = |lives: &mut HashMap<_, Around>| {
             lives.values_mut().for_each(Around::trim);
             let mut beats: Vec<_> = lives.values().flat_map(|life| &life.before).collect();

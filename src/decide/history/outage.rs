@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::signs::Signs;
+use crate::decide::run::last_failure::last_failure;
 use crate::decide::run::log;
-use crate::decide::run::setback::setback;
 use crate::model::*;
 
 /// Who, what and why.
@@ -44,10 +44,10 @@ impl Inquiry {
         let signs = self.signs(&entry.source, &entry.run_id);
         match (entry.act(), entry.event()) {
             (Some(act), _) => signs.add_act(act, at),
-            (None, Some(event)) => match (setback(&event), &event.kind) {
+            (None, Some(event)) => match (last_failure(&event), &event.kind) {
                 (reason, Kind::RunFailed) => signs.fail(at, reason.map(|(_, reason)| reason)),
                 (Some((_, reason)), kind) => signs.set_back(at, &kind.to_string(), Some(reason)),
-                (None, kind) if log::weight(kind, policy) == Weight::Work => {
+                (None, kind) if log::class(kind, policy) == EventClass::Work => {
                     signs.fates.push(Fate::Recovered(at))
                 }
                 (None, _) => {}

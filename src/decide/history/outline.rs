@@ -32,7 +32,7 @@ struct Thinner<'a> {
     first_at: Option<Time>,
     acts: BTreeSet<Rank>,
     /// By weight, and by whether they count.
-    sorts: BTreeMap<(Weight, bool), Stretch>,
+    sorts: BTreeMap<(EventClass, bool), Stretch>,
     outline: Outline,
 }
 
@@ -94,7 +94,7 @@ impl Thinner<'_> {
         let grain =
             Span::millis(at.since(origin).as_millis() / GRAINS).min(self.policy.stall_after);
         let next_act = self.acts.range(rank..).next().copied();
-        let sort = (log::weight(&kind, self.policy), counts);
+        let sort = (log::class(&kind, self.policy), counts);
         let goes_on = |stretch: &&mut Stretch| {
             let last_at = stretch.last.as_ref().and_then(|last| last.at).unwrap_or(stretch.from);
             stretch.next_act == next_act && last_at <= at && at.since(stretch.from) <= grain

@@ -103,8 +103,8 @@ pub fn story(input: StoryInput) -> Story {
 }
 
 impl StoryInput<'_> {
-    fn weight(&self, entry: &Entry) -> Weight {
-        entry.kind().map_or(Weight::Ignored, |kind| log::weight(&kind, self.policy))
+    fn class(&self, entry: &Entry) -> EventClass {
+        entry.kind().map_or(EventClass::Ignored, |kind| log::class(&kind, self.policy))
     }
 
     /// Where no log is kept, the row's own time is the only progress on record.
@@ -147,7 +147,7 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
                 let worked = std::mem::replace(&mut works, is_working(&act.after));
                 worked != works || act.before.token != act.after.token
             }
-            None => input.weight(entry) > Weight::Ignored,
+            None => input.class(entry) > EventClass::Ignored,
         };
         if restarts {
             silences.extend(since.and_then(|since| input.silence(since, Some(at))));
@@ -200,7 +200,7 @@ fn incidents(input: &StoryInput) -> Vec<PastIncident> {
     for entry in input.entries {
         let Some(at) = entry.at else { continue };
         let open = incidents.last_mut().filter(|incident| incident.recovered_at.is_none());
-        let is_work = (input.weight(entry) == Weight::Work && is_progress(entry, input.counted))
+        let is_work = (input.class(entry) == EventClass::Work && is_progress(entry, input.counted))
             || entry.act().is_some_and(|act| act.after.state.valid() == Some(State::Succeeded));
         match (open, entry.act()) {
             (Some(open), _) if is_work => {

@@ -46,8 +46,8 @@ fn timeline(lines: &[(i64, &str)]) -> Vec<Entry> {
 }
 
 fn report(scene: &Scene) -> RunReport {
-    let survey = survey(scene, "");
-    survey.report(&survey.runs[0])
+    let view = view(scene, "");
+    view.report(&view.runs[0])
 }
 
 fn outline(entries: &[Entry]) -> Outline {

@@ -22,28 +22,32 @@ static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-pub fn trace(event: &Event, weight: Weight, policy: &Policy) -> Trace {
+pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSignature {
     let fingerprint = Fingerprint::Distinct(event.seq);
-    let mut trace = Trace { mark: event.mark(), weight, fingerprint, error: None, name: None };
+    let mut signature =
+        StepSignature { mark: event.mark(), class, fingerprint, error: None, name: None };
     // Each reconciliation is a decision of its own, however it is worded.
     let detail =
-        event.detail.as_ref().filter(|it| !it.is_omitted() && weight != Weight::Reconciled);
+        event.detail.as_ref().filter(|it| !it.is_omitted() && class != EventClass::Reconciled);
     let Some(json) = detail.map(Detail::as_json).filter(|json| !is_blank(json)) else {
-        return trace;
+        return signature;
     };
     let cleaner = Cleaner { at: event.at.valid(), ignore_keys: &policy.ignore_keys };
     let members = json.starts_with('{').then(|| serde_json::from_str::<Members>(json).ok());
     let kept = match members.flatten() {
         Some(mut members) => {
-            trace.name = name(&members);
+            signature.name = name(&members);
             if let Some(own) = members.remove("fingerprint").filter(|own| !is_blank(own.get())) {
-                return Trace { fingerprint: Fingerprint::Explicit(hash(&own.get())), ..trace };
+                return StepSignature {
+                    fingerprint: Fingerprint::Explicit(hash(&own.get())),
+                    ..signature
+                };
             }
             let [input, output] =
                 [("input", Part::Input), ("output", Part::Output)].map(|(name, part)| {
                     members.remove(name).map(|it| cleaner.clean(it.get(), part)).unwrap_or_default()
                 });
-            trace.error = error_answer(&trace, &input, &output);
+            signature.error = error_answer(&signature, &input, &output);
             let rest =
                 if members.is_empty() { Vec::new() } else { cleaner.clean_members(&members) };
             [rest, input, output]
@@ -51,15 +55,15 @@ pub fn trace(event: &Event, weight: Weight, policy: &Policy) -> Trace {
         None => [cleaner.clean(json, Part::Other), Vec::new(), Vec::new()],
     };
     if kept.iter().any(|part| !part.is_empty()) {
-        trace.fingerprint = Fingerprint::Derived(hash(&(&event.kind, kept, event.bytes_hash)));
+        signature.fingerprint = Fingerprint::Derived(hash(&(&event.kind, kept, event.bytes_hash)));
     }
-    trace
+    signature
 }
 
-pub fn of_failed_call(call: &FailedCall) -> Trace {
-    Trace {
-        mark: Mark { seq: call.after, kind: Kind::CallFailed, at: Stored::Valid(call.at) },
-        weight: Weight::Failed,
+pub fn of_failed_call(call: &FailedCall) -> StepSignature {
+    StepSignature {
+        mark: EventHeader { seq: call.after, kind: Kind::CallFailed, at: Stored::Valid(call.at) },
+        class: EventClass::Failed,
         fingerprint: Fingerprint::Explicit(hash(&call.fingerprint)),
         error: None,
         name: Some(excerpt(&call.tool, NAME_CHARACTERS)),
@@ -97,7 +101,7 @@ fn name(members: &Members) -> Option<String> {
     NAMES.iter().find_map(text).map(|name| excerpt(&name, NAME_CHARACTERS))
 }
 
-fn error_answer(trace: &Trace, input: &[u8], output: &[u8]) -> Option<ErrorAnswer> {
+fn error_answer(signature: &StepSignature, input: &[u8], output: &[u8]) -> Option<ErrorAnswer> {
     let start = &output[..output.len().min(ERROR_WITHIN)];
     if input.is_empty()
         || start.is_empty()
@@ -108,7 +112,7 @@ fn error_answer(trace: &Trace, input: &[u8], output: &[u8]) -> Option<ErrorAnswe
     let words =
         input.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && *byte != b'-');
     let wording: Vec<_> = words.filter(|word| !word.iter().any(u8::is_ascii_digit)).collect();
-    Some(ErrorAnswer { answer: hash(&(&trace.name, output)), wording: hash(&wording) })
+    Some(ErrorAnswer { answer: hash(&(&signature.name, output)), wording: hash(&wording) })
 }
 
 fn hash(value: &impl Hash) -> u64 {

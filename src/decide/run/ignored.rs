@@ -27,7 +27,7 @@ pub struct Skipper<'a> {
     /// What a writer found.
     known: Option<&'a IgnoredStretch>,
     /// The newest event of the stretch in hand.
-    top: Option<Mark>,
+    top: Option<EventHeader>,
     /// Read since that one, or since the last leap.
     count: usize,
     has_met_known: bool,

@@ -17,13 +17,13 @@ impl LivenessCheck {
 
     /// `unbeaten` is where to count from if the worker has no beat, where one can be expected.
     pub fn of(
-        pulse: &Pulse,
+        beat_summary: &HeartbeatSummary,
         promise: Option<Promise>,
         unbeaten: Option<Time>,
         now: Time,
         policy: &Policy,
     ) -> Self {
-        let beat = pulse.newest.as_ref();
+        let beat = beat_summary.newest.as_ref();
         let interval = match promise {
             Some(Promise::Never) => return Self::UNKNOWN,
             Some(Promise::Every(interval)) => interval,
@@ -47,8 +47,12 @@ impl LivenessCheck {
 }
 
 /// Sums up a worker's rows, given newest first, for a lease held by `incarnation`.
-pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> Pulse {
-    let mut pulse = Pulse::default();
+pub fn beat_summary(
+    rows: &[BeatRow],
+    incarnation: Option<&Incarnation>,
+    now: Time,
+) -> HeartbeatSummary {
+    let mut beat_summary = HeartbeatSummary::default();
     let mut highest: Vec<(&Incarnation, i64)> = Vec::new();
     let (mut last_stored, mut top_seq) = (None, None);
     for row in rows.iter().rev() {
@@ -56,7 +60,7 @@ pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> 
             Ok(beat) => beat,
             Err(text) => {
                 last_stored = Some(Err(text));
-                pulse.invalid = Some(text.clone());
+                beat_summary.invalid = Some(text.clone());
                 continue;
             }
         };
@@ -66,7 +70,7 @@ pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> 
         }
         if beat.at.is_future(now) {
             (last_stored, top_seq) = (Some(Ok(beat.at.as_millis())), top_seq.max(beat.seq));
-            pulse.future = Some(beat.at);
+            beat_summary.future = Some(beat.at);
             continue;
         }
         if let (Some(life), Some(seq)) = (theirs, beat.seq) {
@@ -77,16 +81,17 @@ pub fn pulse(rows: &[BeatRow], incarnation: Option<&Incarnation>, now: Time) -> 
             }
         }
         (last_stored, top_seq) = (Some(Ok(beat.at.as_millis())), top_seq.max(beat.seq));
-        pulse.invalid = None;
-        if pulse.newest.as_ref().is_none_or(|newest| beat.at >= newest.at) {
-            let declared = pulse.newest.as_ref().filter(|old| old.incarnation == beat.incarnation);
+        beat_summary.invalid = None;
+        if beat_summary.newest.as_ref().is_none_or(|newest| beat.at >= newest.at) {
+            let declared =
+                beat_summary.newest.as_ref().filter(|old| old.incarnation == beat.incarnation);
             let interval = beat.interval.or(declared.and_then(|old| old.interval));
-            pulse.newest = Some(Beat { interval, ..beat.clone() });
+            beat_summary.newest = Some(Beat { interval, ..beat.clone() });
         }
     }
     let mut hasher = DefaultHasher::new();
     (last_stored, top_seq).hash(&mut hasher);
-    Pulse { change: last_stored.map_or(0, |_| hasher.finish()), ..pulse }
+    HeartbeatSummary { change: last_stored.map_or(0, |_| hasher.finish()), ..beat_summary }
 }
 
 /// A run's row may carry a beat of its own.
@@ -95,14 +100,16 @@ pub fn add_own_beat(facts: &mut Facts, now: Time) {
     match &reported.heartbeat_at {
         // Of a past moment it tells only that the run was alive later.
         Stored::Valid(at) if *at > now && facts.past.is_some() => {}
-        Stored::Valid(at) if at.is_future(now) => facts.pulse.future = Some(*at),
-        Stored::Valid(at) if facts.pulse.newest.as_ref().is_none_or(|beat| beat.at < *at) => {
+        Stored::Valid(at) if at.is_future(now) => facts.beat_summary.future = Some(*at),
+        Stored::Valid(at)
+            if facts.beat_summary.newest.as_ref().is_none_or(|beat| beat.at < *at) =>
+        {
             let (worker, interval) =
                 (facts.owner.clone().unwrap_or_default(), reported.heartbeat_every);
-            facts.pulse.newest =
+            facts.beat_summary.newest =
                 Some(Beat { worker, at: *at, seq: None, state: None, incarnation: None, interval });
         }
-        Stored::Invalid(text) => facts.pulse.invalid = Some(text.to_string()),
+        Stored::Invalid(text) => facts.beat_summary.invalid = Some(text.to_string()),
         Stored::Valid(_) | Stored::Missing => {}
     }
 }
@@ -116,12 +123,12 @@ pub fn is_owner_gone(facts: &Facts) -> bool {
 }
 
 /// Whether a worker's own rows could show it no more alive than `pulse` does.
-pub fn is_fresh(pulse: &Pulse, now: Time, policy: &Policy) -> bool {
-    LivenessCheck::of(pulse, None, None, now, policy).liveness == Liveness::Alive
+pub fn is_fresh(beat_summary: &HeartbeatSummary, now: Time, policy: &Policy) -> bool {
+    LivenessCheck::of(beat_summary, None, None, now, policy).liveness == Liveness::Alive
 }
 
 /// The newest heartbeat of any worker that is not down. One whose clock runs ahead is alive too.
-pub fn newest_alive(heard: &Heard, now: Time, policy: &Policy) -> Option<Beat> {
+pub fn newest_alive(heard: &BeatsByWorker, now: Time, policy: &Policy) -> Option<Beat> {
     let is_alive = |beat: &&Beat| {
         let interval = beat.interval.unwrap_or(policy.beat_every);
         now < beat.at + interval.times(policy.down_after)

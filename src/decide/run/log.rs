@@ -2,8 +2,8 @@
 
 use super::fingerprint;
 use super::ignored::{Leap, Skipper};
+use super::last_failure::{last_failure, may_be_setback};
 use super::repeats::{self, FEWEST, MEMORY};
-use super::setback::{may_be_setback, setback};
 use crate::model::*;
 
 /// Once the boundary is found, the look back ends at so many steps, or at what the loop window needs.
@@ -16,34 +16,34 @@ const MOST_BYTES: usize = 32 << 20;
 /// Of claims, and of blockers.
 const KEPT: usize = 10_000;
 
-pub fn weight(kind: &Kind, policy: &Policy) -> Weight {
+pub fn class(kind: &Kind, policy: &Policy) -> EventClass {
     match kind {
-        Kind::Other(name) if policy.ignore_kinds.matches(name) => Weight::Ignored,
-        Kind::RunFailed | Kind::BlockerSaved | Kind::ReconciliationAttempted => Weight::Noted,
-        Kind::CallFailed => Weight::Failed,
-        Kind::EffectReconciled => Weight::Reconciled,
-        _ => Weight::Work,
+        Kind::Other(name) if policy.ignore_kinds.matches(name) => EventClass::Ignored,
+        Kind::RunFailed | Kind::BlockerSaved | Kind::ReconciliationAttempted => EventClass::Noted,
+        Kind::CallFailed => EventClass::Failed,
+        Kind::EffectReconciled => EventClass::Reconciled,
+        _ => EventClass::Work,
     }
 }
 
 /// A row that names no kind is taken at its word.
 pub fn is_work(kind: Option<&Kind>, policy: &Policy) -> bool {
-    kind.is_none_or(|kind| weight(kind, policy) == Weight::Work)
+    kind.is_none_or(|kind| class(kind, policy) == EventClass::Work)
 }
 
 /// A step is a boundary or a failed call.
 pub fn is_step(kind: &Kind, policy: &Policy) -> bool {
-    weight(kind, policy) >= Weight::Failed
+    class(kind, policy) >= EventClass::Failed
 }
 
 /// `None` for an event that is no step.
-pub fn step(event: &Event, policy: &Policy) -> Option<Trace> {
+pub fn step(event: &Event, policy: &Policy) -> Option<StepSignature> {
     is_step(&event.kind, policy)
-        .then(|| fingerprint::trace(event, weight(&event.kind, policy), policy))
+        .then(|| fingerprint::signature(event, class(&event.kind, policy), policy))
 }
 
 /// A reading of one log, from its newest event back.
-pub struct LookBack<'a> {
+pub struct ReverseScan<'a> {
     tail: LogTail,
     policy: &'a Policy,
     note: Option<RepeatNote>,
@@ -65,7 +65,7 @@ pub struct LookBack<'a> {
     bytes: usize,
 }
 
-impl<'a> LookBack<'a> {
+impl<'a> ReverseScan<'a> {
     pub fn new(record: &'a Record, policy: &'a Policy, is_for_write: bool) -> Self {
         let rules = fingerprint::rules(policy);
         let note = record.repeats.as_deref().filter(|note| note.rules == rules);
@@ -138,7 +138,7 @@ impl<'a> LookBack<'a> {
         }
     }
 
-    fn add_step(&mut self, step: Trace) {
+    fn add_step(&mut self, step: StepSignature) {
         let steps = &mut self.tail.steps;
         self.note.take_if(|note| steps.is_empty() && note.through != step.mark.seq);
         steps.push(step);
@@ -149,12 +149,13 @@ impl<'a> LookBack<'a> {
 
     fn add(&mut self, event: Event) {
         self.add_failed_calls(event.seq);
-        let weight = weight(&event.kind, self.policy);
+        let class = class(&event.kind, self.policy);
         let may_tell = || {
-            event.kind.is_claim() || (self.tail.setback.is_none() && may_be_setback(&event.kind))
+            event.kind.is_claim()
+                || (self.tail.last_failure.is_none() && may_be_setback(&event.kind))
         };
         if self.tail.boundary.is_none() {
-            self.skipper.see(&event, weight == Weight::Ignored && !may_tell());
+            self.skipper.see(&event, class == EventClass::Ignored && !may_tell());
         }
         let tail = &mut self.tail;
         tail.head.get_or_insert(event.seq);
@@ -170,28 +171,28 @@ impl<'a> LookBack<'a> {
         if event.kind == Kind::BlockerSaved && tail.blocked.len() < KEPT {
             tail.blocked.extend(event.at.valid().map(|at| (event.seq, at)));
         }
-        if weight <= Weight::Noted && tail.setback.is_none() {
-            tail.setback = setback(&event).map(Box::new);
+        if class <= EventClass::Noted && tail.last_failure.is_none() {
+            tail.last_failure = last_failure(&event).map(Box::new);
         }
-        if weight > Weight::Ignored && tail.newest.is_some() {
+        if class > EventClass::Ignored && tail.newest.is_some() {
             tail.previous.get_or_insert_with(|| event.mark());
-        } else if weight > Weight::Ignored {
+        } else if class > EventClass::Ignored {
             tail.newest = Some(event.mark());
         }
         // To reconcile an effect does not answer what a run waits for.
-        if weight > Weight::Ignored
+        if class > EventClass::Ignored
             && !event.kind.is_reconciliation()
             && !std::mem::replace(&mut self.has_met_worker, true)
         {
             tail.blocker = (event.kind == Kind::BlockerSaved).then(|| Box::new(event.clone()));
         }
         // A boundary is sought through any number of failed calls, but not all of them are compared.
-        if weight > Weight::Failed
-            || (weight == Weight::Failed && tail.steps.len() < most_steps(self.policy))
+        if class > EventClass::Failed
+            || (class == EventClass::Failed && tail.steps.len() < most_steps(self.policy))
         {
-            self.add_step(fingerprint::trace(&event, weight, self.policy));
+            self.add_step(fingerprint::signature(&event, class, self.policy));
         }
-        if weight >= Weight::Reconciled {
+        if class >= EventClass::Reconciled {
             self.tail.boundary.get_or_insert(event);
         }
     }
@@ -209,8 +210,8 @@ impl<'a> LookBack<'a> {
 
     fn knows_enough(&self) -> bool {
         let steps = &self.tail.steps;
-        let is_bare = |step: &Trace| {
-            step.weight > Weight::Failed && matches!(step.fingerprint, Fingerprint::Distinct(_))
+        let is_bare = |step: &StepSignature| {
+            step.class > EventClass::Failed && matches!(step.fingerprint, Fingerprint::Distinct(_))
         };
         let is_compared = steps.len() > self.stale + MEMORY;
         let is_fresh = steps.first().is_some_and(is_bare)
@@ -219,7 +220,7 @@ impl<'a> LookBack<'a> {
         (is_compared
             || is_described
             || (is_fresh && !self.is_for_write && self.tail.previous.is_some()))
-            && steps.iter().any(|step| step.weight == Weight::Work)
+            && steps.iter().any(|step| step.class == EventClass::Work)
     }
 
     pub fn finish(mut self) -> LogTail {
@@ -242,11 +243,11 @@ impl<'a> LookBack<'a> {
 /// What the next write of a run would read again, if its log ends in new steps and nothing else.
 pub fn to_carry(tail: &LogTail) -> Option<LogTail> {
     let steps = tail.steps.get(..=MEMORY).filter(|steps| repeats::is_fresh(steps))?;
-    let is_plain = steps.iter().all(|step| step.weight == Weight::Work)
+    let is_plain = steps.iter().all(|step| step.class == EventClass::Work)
         && tail.head == tail.boundary.as_ref().map(|event| event.seq)
         && tail.claims.is_empty()
         && tail.blocked.is_empty()
-        && tail.setback.is_none()
+        && tail.last_failure.is_none()
         && !tail.has_gap;
     let LogTail { head, newest, previous, boundary, .. } = tail;
     is_plain.then(|| LogTail {
@@ -279,10 +280,10 @@ pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
         tail.blocked.insert(0, (event.seq, at));
     }
     let Some(step) = step(event, policy) else {
-        tail.setback = setback(event).map(Box::new).or(tail.setback.take());
+        tail.last_failure = last_failure(event).map(Box::new).or(tail.last_failure.take());
         return;
     };
-    if step.weight >= Weight::Reconciled {
+    if step.class >= EventClass::Reconciled {
         tail.boundary = Some(event.clone());
     }
     if let Some(spent) = &mut facts.spent.steps {
@@ -304,7 +305,7 @@ pub fn fail_call(facts: &mut Facts, tool: &Tool, fingerprint: &str, at: Time, po
     calls.drain(..calls.len().saturating_sub(2 * MEMORY));
 }
 
-fn add_newest(facts: &mut Facts, step: Trace, policy: &Policy) {
+fn add_newest(facts: &mut Facts, step: StepSignature, policy: &Policy) {
     let (tail, through) = (&mut *facts.log, step.mark.seq);
     tail.steps.insert(0, step);
     tail.steps.truncate(most_steps(policy));

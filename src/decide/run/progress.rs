@@ -30,7 +30,7 @@ pub fn active_at(facts: &Facts) -> &Stamp {
 
 /// Whether the row's own progress has to be trusted, and is of a kind that counts.
 fn row_counts(facts: &Facts, policy: &Policy) -> bool {
-    let counts = |kind| log::weight(kind, policy) >= Weight::Reconciled;
+    let counts = |kind| log::class(kind, policy) >= EventClass::Reconciled;
     // A worker that writes its row first is one event ahead for much of a loop.
     let is_repeating = facts.log.repeats.as_ref().is_some_and(|repeats| repeats.count >= FEWEST);
     let is_in_flight = is_repeating && facts.log.head.and_then(Seq::next) == Some(facts.seq());
@@ -38,7 +38,7 @@ fn row_counts(facts: &Facts, policy: &Policy) -> bool {
 }
 
 /// The newest progress that counts. Where the look back was cut, the oldest step that it reached.
-pub fn last_new(facts: &Facts, policy: &Policy) -> Option<Mark> {
+pub fn last_new(facts: &Facts, policy: &Policy) -> Option<EventHeader> {
     let row = &facts.row;
     let saved =
         facts.record.row_boundary.as_ref().filter(|event| log::is_work(Some(&event.kind), policy));
@@ -56,7 +56,7 @@ pub fn last_new(facts: &Facts, policy: &Policy) -> Option<Mark> {
         Stored::Missing => logged.map(|mark| mark.at).unwrap_or_default(),
         at => at.clone(),
     };
-    Some(Mark { seq: facts.seq(), kind: row.kind.clone().unwrap_or(Kind::UNNAMED), at })
+    Some(EventHeader { seq: facts.seq(), kind: row.kind.clone().unwrap_or(Kind::UNNAMED), at })
 }
 
 /// Its sequence; 0 where there is none.
@@ -85,7 +85,7 @@ pub fn wakes_at(facts: &Facts, policy: &Policy) -> Option<Time> {
 fn step_error<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a String> {
     facts
         .log
-        .setback
+        .last_failure
         .as_deref()
         .filter(|(seq, _)| *seq > new_seq(facts, policy))
         .map(|(_, reason)| reason)
@@ -182,7 +182,7 @@ pub fn is_repeating(facts: &Facts, repeats: &Repeats) -> bool {
 pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
     let logged = facts
         .log
-        .setback
+        .last_failure
         .as_deref()
         .filter(|(seq, _)| *seq >= new_seq(facts, policy))
         .map(|(_, reason)| reason);

@@ -32,7 +32,7 @@ pub fn death(
         return None;
     }
     let worked_at = clock::active_since(facts, now).ok().flatten();
-    heartbeats_stopped(&facts.pulse, promise, &judged.signal, worked_at, policy)
+    heartbeats_stopped(&facts.beat_summary, promise, &judged.signal, worked_at, policy)
         .or(misdated_until.map(|since| DeathProof::MisdatedHeartbeatsStopped { since }))
 }
 
@@ -47,7 +47,7 @@ fn has_call_running(facts: &Facts) -> bool {
 /// A worker that went on working while its heartbeats were already missing does not send them as
 /// it works. Its silence proves nothing, unless it promised an interval.
 pub fn heartbeats_stopped(
-    pulse: &Pulse,
+    beat_summary: &HeartbeatSummary,
     promise: Option<Promise>,
     signal: &LivenessCheck,
     worked_at: Option<Time>,
@@ -55,7 +55,7 @@ pub fn heartbeats_stopped(
 ) -> Option<DeathProof> {
     let since = signal.since.filter(|_| signal.liveness == Liveness::Down)?;
     let beat_as_it_worked =
-        pulse.newest.is_some() && worked_at < Some(since + signal.down_window(policy));
+        beat_summary.newest.is_some() && worked_at < Some(since + signal.down_window(policy));
     (matches!(promise, Some(Promise::Every(_))) || beat_as_it_worked)
         .then_some(DeathProof::HeartbeatsStopped { since })
 }

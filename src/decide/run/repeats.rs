@@ -8,9 +8,9 @@ pub const MEMORY: usize = 32;
 pub const FEWEST: u32 = 3;
 
 /// What the first of `steps` adds to a loop: 0 if it is no repeat, 2 if it repeats the very step before.
-pub fn score(steps: &[Trace]) -> u32 {
+pub fn score(steps: &[StepSignature]) -> u32 {
     let Some((step, earlier)) = steps.split_first() else { return 0 };
-    let is_reworded = |other: &Trace| {
+    let is_reworded = |other: &StepSignature| {
         let both = step.error.zip(other.error);
         both.is_some_and(|(own, other)| own.answer == other.answer && own.wording != other.wording)
     };
@@ -23,12 +23,12 @@ pub fn score(steps: &[Trace]) -> u32 {
 }
 
 /// Whether the first of `steps` is a boundary and no repeat.
-pub fn is_fresh(steps: &[Trace]) -> bool {
-    steps.first().is_some_and(|step| step.weight > Weight::Failed) && score(steps) == 0
+pub fn is_fresh(steps: &[StepSignature]) -> bool {
+    steps.first().is_some_and(|step| step.class > EventClass::Failed) && score(steps) == 0
 }
 
 /// For each step, whether it counts as progress now that all of them are known.
-pub fn counting(steps: &[Trace]) -> Vec<bool> {
+pub fn counting(steps: &[StepSignature]) -> Vec<bool> {
     let (mut counter, mut counts) = (Counter::default(), vec![false; steps.len()]);
     let mut settle = |place: usize, is_counted| counts[place] = is_counted;
     steps
@@ -42,7 +42,7 @@ pub fn counting(steps: &[Trace]) -> Vec<bool> {
 
 /// Takes steps from the oldest on, each with an item, and says which count as soon as that is sure.
 pub struct Counter<T> {
-    recent: Vec<Trace>,
+    recent: Vec<StepSignature>,
     /// Since the last fresh step.
     repeats: u32,
     /// They count unless more repeats follow.
@@ -56,8 +56,8 @@ impl<T> Default for Counter<T> {
 }
 
 impl<T> Counter<T> {
-    pub fn push(&mut self, step: Trace, item: T, settle: &mut impl FnMut(T, bool)) {
-        let has_failed = step.weight <= Weight::Failed;
+    pub fn push(&mut self, step: StepSignature, item: T, settle: &mut impl FnMut(T, bool)) {
+        let has_failed = step.class <= EventClass::Failed;
         self.recent.truncate(MEMORY);
         self.recent.insert(0, step);
         let is_fresh = is_fresh(&self.recent);
@@ -82,16 +82,16 @@ impl<T> Counter<T> {
 }
 
 /// How many steps come after the newest fresh one, and how many of those are repeats.
-pub fn stale(steps: &[Trace]) -> (usize, u32) {
+pub fn stale(steps: &[StepSignature]) -> (usize, u32) {
     let stale = (0..steps.len()).find(|place| is_fresh(&steps[*place..])).unwrap_or(steps.len());
     (stale, (0..stale).filter(|place| score(&steps[*place..]) > 0).count() as u32)
 }
 
 /// Of the `count` repeats since `fresh`, which need not all be among `steps`.
 pub fn describe(
-    steps: &[Trace],
+    steps: &[StepSignature],
     count: u32,
-    fresh: Option<&Mark>,
+    fresh: Option<&EventHeader>,
     policy: &Policy,
 ) -> Option<Repeats> {
     let newest = steps.first().filter(|_| count > 0)?;
@@ -102,7 +102,7 @@ pub fn describe(
         total += score;
         total >= policy.loop_window
     });
-    let mean = |oldest: &Mark, gaps: usize| {
+    let mean = |oldest: &EventHeader, gaps: usize| {
         let span = newest.mark.at.valid()?.since(oldest.at.valid()?);
         Some(Span::millis(span.as_millis().checked_div(gaps as i64)?))
     };
@@ -123,11 +123,11 @@ pub fn describe(
 }
 
 /// It starts where the `count` repeats did, so that it reads the same from one look to the next.
-fn cycle(newest: &[&Trace], count: usize) -> Vec<String> {
-    let mut different: Vec<&Trace> = Vec::new();
+fn cycle(newest: &[&StepSignature], count: usize) -> Vec<String> {
+    let mut different: Vec<&StepSignature> = Vec::new();
     for step in newest.iter().rev() {
-        let answer = |step: &Trace| step.error.map(|error| error.answer);
-        let is_same = |other: &&Trace| {
+        let answer = |step: &StepSignature| step.error.map(|error| error.answer);
+        let is_same = |other: &&StepSignature| {
             other.fingerprint == step.fingerprint
                 || step.error.is_some() && answer(other) == answer(step)
         };
@@ -137,7 +137,7 @@ fn cycle(newest: &[&Trace], count: usize) -> Vec<String> {
     }
     let turn = (count - newest.len()).checked_rem(different.len()).unwrap_or(0);
     different.rotate_right(turn);
-    let name = |step: &&Trace| {
+    let name = |step: &&StepSignature| {
         step.name.clone().unwrap_or_else(|| excerpt(&step.mark.kind.to_string(), 40))
     };
     different.iter().map(name).collect()

@@ -22,7 +22,7 @@ pub fn judged_run(
     policy: &Policy,
 ) -> RunReport {
     let row = &facts.row;
-    let beat = facts.pulse.newest.as_ref().filter(|_| facts.is_leased());
+    let beat = facts.beat_summary.newest.as_ref().filter(|_| facts.is_leased());
     let open = facts.open_effects().map(|effect| OpenEffect {
         key: effect.key.clone(),
         began_at: effect.began_at,

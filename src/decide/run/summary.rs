@@ -189,12 +189,12 @@ fn looping(facts: &Facts, now: Time, policy: &Policy) -> String {
 
 fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
     let Some(owner) = facts.lease_owner() else {
-        let beat = facts.pulse.newest.as_ref().filter(|_| facts.is_leased());
+        let beat = facts.beat_summary.newest.as_ref().filter(|_| facts.is_leased());
         return beat.map_or("no known owner".to_owned(), |beat| {
             format!("it beat {} ago", now.since(beat.at))
         });
     };
-    match (&facts.pulse.newest, judged.signal.interval, judged.signal.since) {
+    match (&facts.beat_summary.newest, judged.signal.interval, judged.signal.since) {
         (_, None, _) => match session::holder(facts) {
             Some(Session { agent, calls, .. }) => match calls.first() {
                 Some(call) => format!(

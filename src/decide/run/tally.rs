@@ -118,7 +118,7 @@ fn fruitless_attempts(facts: &Facts, policy: &Policy) -> u32 {
 pub fn given_back(facts: &Facts, policy: &Policy) -> Option<String> {
     let last =
         recent(facts, policy).filter(|change| change.action != Action::Resume).find(is_requeue);
-    let logged = facts.log.setback.as_deref().filter(|(seq, _)| {
+    let logged = facts.log.last_failure.as_deref().filter(|(seq, _)| {
         *seq > progress::new_seq(facts, policy)
             && (last.is_some()
                 || facts.log.claims.last() < Some(seq) && !facts.log.claims.is_empty())

@@ -128,7 +128,7 @@ fn a_run_that_no_longer_works_needs_no_readable_sequence() {
 #[test]
 fn damage_hides_a_workers_liveness_only_where_a_bad_beat_may_explain_it() {
     let liveness = |mut scene: Scene, invalid: Option<&str>| {
-        (scene.facts.damage, scene.facts.pulse.invalid) =
+        (scene.facts.damage, scene.facts.beat_summary.invalid) =
             (Some(Box::new(Damage::Record("torn".into()))), invalid.map(Into::into));
         scene.judged().signal.liveness
     };
@@ -142,7 +142,7 @@ fn what_was_not_kept_of_the_past_is_not_blamed_on_the_owner() {
     let codes = |seq, untold: &[&str]| {
         let mut scene = Scene::executing();
         let facts = &mut scene.facts;
-        (facts.keeps.beats, facts.pulse, facts.record) = Default::default();
+        (facts.keeps.beats, facts.beat_summary, facts.record) = Default::default();
         (facts.row.seq, facts.log.head) = (seq, Some(Seq(1)));
         let untold = untold.iter().map(ToString::to_string).collect();
         facts.past = Some(Box::new(Past { head: None, at: at(0), untold }));

@@ -69,7 +69,7 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
     judgement.unreadable = unreadable(facts, &judgement, clock, waited).err();
     if judgement.unreadable.is_some()
         && judgement.signal.liveness == Liveness::Down
-        && facts.pulse.invalid.is_some()
+        && facts.beat_summary.invalid.is_some()
     {
         judgement.signal = LivenessCheck::UNKNOWN;
     }
@@ -174,12 +174,18 @@ fn signal(facts: &Facts, now: Time, policy: &Policy) -> LivenessCheck {
     if is_gone(facts) {
         return LivenessCheck { liveness: Liveness::Down, ..LivenessCheck::UNKNOWN };
     }
-    if !facts.is_leased() || (facts.owner.is_none() && facts.pulse.newest.is_none()) {
+    if !facts.is_leased() || (facts.owner.is_none() && facts.beat_summary.newest.is_none()) {
         return LivenessCheck::UNKNOWN;
     }
     let promise = facts.lease().and_then(|lease| lease.owner.promise);
     let granted = facts.granted_at().valid().or(facts.row.updated_at.valid());
-    LivenessCheck::of(&facts.pulse, promise, granted.filter(|_| facts.keeps.beats), now, policy)
+    LivenessCheck::of(
+        &facts.beat_summary,
+        promise,
+        granted.filter(|_| facts.keeps.beats),
+        now,
+        policy,
+    )
 }
 
 fn deadline(facts: &Facts, clock_start: Option<Time>, policy: &Policy) -> Option<Time> {
@@ -224,7 +230,7 @@ fn unreadable(
     if needed.is_none() && (state != State::Queued || facts.row.not_before.is_missing()) {
         return Err("it has no time at all: progress_at and updated_at are NULL".to_owned());
     }
-    match (&facts.pulse.invalid, judged.signal.liveness) {
+    match (&facts.beat_summary.invalid, judged.signal.liveness) {
         (Some(text), Liveness::Down) => {
             Err(format!("its owner's newest beat is at \"{text}\", which is not a time"))
         }

@@ -33,7 +33,7 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     let has_own_beat = facts.reported.as_ref().is_some_and(|it| !it.heartbeat_at.is_missing());
     if facts.is_leased()
         && !facts.keeps.beats
-        && facts.pulse.newest.is_none()
+        && facts.beat_summary.newest.is_none()
         && facts.lease().is_none()
     {
         let text = "no heartbeats are kept, so dead cannot be told from stalled";
@@ -42,12 +42,12 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
         let text = "no lease_owner is recorded, and no worker's newest beat names this run";
         warn(NoOwner, text);
     }
-    if let Some(at) = facts.pulse.future {
+    if let Some(at) = facts.beat_summary.future {
         let text =
             format!("a beat dated {} ahead was set aside; check the worker's clock", at.since(now));
         warn(FutureBeat, &text);
     }
-    if let Some(text) = &facts.pulse.invalid {
+    if let Some(text) = &facts.beat_summary.invalid {
         let text = format!("a beat at \"{text}\" was set aside, since that is not a time");
         warn(BadBeat, &text);
     }

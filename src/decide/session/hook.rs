@@ -77,14 +77,14 @@ pub fn moves_past(event: &HookEvent, ended: &Unheld) -> bool {
 /// Whether a run is made for `event`. After an earlier run of the session, only new work makes one.
 pub fn starts_run(event: &HookEvent, is_sequel: bool) -> bool {
     let is_new_work =
-        is_fresh_start(event) || matches!(event.happening, Happening::CallBegan { .. });
+        is_fresh_start(event) || matches!(event.kind, HookEventKind::CallBegan { .. });
     !is_close(event) && (is_new_work || !is_sequel)
 }
 
 /// What is missed once `event` too has gone unrecorded.
 pub fn missed_with(event: &HookEvent, now: Time) -> MissedEvents {
-    use Happening::{BatchEnded, CallBegan, CallEnded};
-    let is_call = matches!(event.happening, CallBegan { .. } | CallEnded { .. } | BatchEnded(_));
+    use HookEventKind::{BatchEnded, CallBegan, CallEnded};
+    let is_call = matches!(event.kind, CallBegan { .. } | CallEnded { .. } | BatchEnded(_));
     MissedEvents {
         prompted_at: is_fresh_start(event).then_some(now).or(event.missed.prompted_at),
         has_called: is_call || event.missed.has_called,
@@ -100,13 +100,13 @@ fn has_person_asked(event: &HookEvent, run: &Unheld) -> bool {
 fn is_fresh_start(event: &HookEvent) -> bool {
     event.subagent.is_none()
         && matches!(
-            event.happening,
-            Happening::Opened | Happening::Prompted { by_person: true, .. }
+            event.kind,
+            HookEventKind::Opened | HookEventKind::Prompted { by_person: true, .. }
         )
 }
 
 fn is_close(event: &HookEvent) -> bool {
-    matches!(event.happening, Happening::Closed { .. })
+    matches!(event.kind, HookEventKind::Closed { .. })
 }
 
 /// Whose run the session writes to.
@@ -149,11 +149,11 @@ pub fn acts(
     };
     let mut acts = Vec::from_iter((was_blocked && has_news).then_some(WorkerAct::Unblock));
     acts.extend(done.into_iter().filter(|_| has_news).map(|done| record(done, facts)));
-    let ending = match &event.happening {
-        Happening::Closed { .. } if is_lent => None,
-        Happening::Closed { .. } if is_own_block => Some(release()),
-        Happening::Closed { goes_on: true, .. } if tenure == Tenure::Named => Some(release()),
-        Happening::Closed { reason, .. } => Some(ending(&session, reason.as_deref(), facts)),
+    let ending = match &event.kind {
+        HookEventKind::Closed { .. } if is_lent => None,
+        HookEventKind::Closed { .. } if is_own_block => Some(release()),
+        HookEventKind::Closed { goes_on: true, .. } if tenure == Tenure::Named => Some(release()),
+        HookEventKind::Closed { reason, .. } => Some(ending(&session, reason.as_deref(), facts)),
         _ => None,
     };
     let block = match (own, wait) {
@@ -166,24 +166,29 @@ pub fn acts(
     };
     let doing =
         doing(&session, event, facts, policy).filter(|_| block.is_none() && !session.is_closed);
-    acts.push(WorkerAct::Hear { session: Box::new(session), doing });
+    acts.push(WorkerAct::UpdateSession { session: Box::new(session), doing });
     acts.extend(ending.or(block));
     acts
 }
 
-fn doing(session: &Session, event: &HookEvent, facts: &Facts, policy: &Policy) -> Option<Doing> {
+fn doing(
+    session: &Session,
+    event: &HookEvent,
+    facts: &Facts,
+    policy: &Policy,
+) -> Option<CurrentStep> {
     let Some(doing) = turns::doing(session) else {
-        let tool = match event.happening {
-            Happening::Opened => "session started",
-            Happening::Prompted { .. } => "turn started",
+        let tool = match event.kind {
+            HookEventKind::Opened => "session started",
+            HookEventKind::Prompted { .. } => "turn started",
 
             _ => return None,
         };
-        return Some(Doing { tool: Tool::new(tool), deadline: None });
+        return Some(CurrentStep { tool: Tool::new(tool), deadline: None });
     };
     // Or a loop of calls with time limits would always be inside one.
     let is_repeating = progress::repeats(facts, policy).is_some();
-    Some(Doing { deadline: doing.deadline.filter(|_| !is_repeating), ..doing })
+    Some(CurrentStep { deadline: doing.deadline.filter(|_| !is_repeating), ..doing })
 }
 
 fn block_again(Blocker { reason, next_action, on, needs_answer }: Blocker) -> WorkerAct {

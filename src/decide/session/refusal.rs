@@ -1,6 +1,6 @@
 //! Why the hook stops an agent: who took the session's run, why, and how to undo that.
 
-use crate::decide::fleet::survey::hold_note;
+use crate::decide::fleet::view::hold_note;
 use crate::decide::run::owner::held_by;
 use crate::decide::run::session;
 use crate::decide::run::verdict::is_parked;

@@ -34,7 +34,7 @@ pub fn next(
     // An unrecorded call may still be in flight.
     machine.session.has_called |= event.missed.has_called;
     machine.session.has_lost_call |= event.missed.has_called;
-    machine.hear(&event.happening);
+    machine.hear(&event.kind);
     let Machine { mut session, done, .. } = machine;
     // The agent may change its directory, and is known by the one that it began in.
     session.folder = session.folder.or(event.folder.clone());
@@ -48,9 +48,9 @@ pub fn next(
 }
 
 impl Machine<'_> {
-    fn hear(&mut self, happening: &Happening) {
-        use Happening::*;
-        match happening {
+    fn hear(&mut self, kind: &HookEventKind) {
+        use HookEventKind::*;
+        match kind {
             CallBegan { call, timeout, is_question } => self.begin(call, *timeout, *is_question),
             PermissionAsked(call) => self.ask(call),
             CallEnded { call, has_failed } => self.end(call, *has_failed),
@@ -254,15 +254,15 @@ pub fn wait(session: &Session, is_lent: bool) -> Option<Wait> {
 }
 
 /// The oldest call in flight, with the deadline that runs longest.
-pub fn doing(session: &Session) -> Option<Doing> {
+pub fn doing(session: &Session) -> Option<CurrentStep> {
     let oldest = session.calls.first().map(|call| call.tool.clone());
     let deadline = session.calls.iter().filter_map(|call| call.deadline).max();
     match session.turn {
-        Turn::Awaiting { until } => Some(Doing {
+        Turn::Awaiting { until } => Some(CurrentStep {
             tool: oldest.unwrap_or(Tool::new("background work")),
             deadline: deadline.max(until),
         }),
-        _ => oldest.map(|tool| Doing { tool, deadline }),
+        _ => oldest.map(|tool| CurrentStep { tool, deadline }),
     }
 }
 

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::plan::{self, Plan, PlanInput};
-use crate::decide::fleet::survey::Judged;
+use crate::decide::fleet::view::JudgedRun;
 use crate::model::*;
 
 /// All that one pass saw. `watchdog` is its own name, and it has ticked in the `tended` sources.
 pub fn all(
     inputs: &[PlanInput],
     findings: &[Finding],
-    reading: &Reading,
+    read_status: &ReadStatus,
     watchdog: &str,
     tended: &[&SourceName],
 ) -> Vec<Condition> {
@@ -25,12 +25,12 @@ pub fn all(
     let silent = remembered.chain(found).collect();
     // An unreadable row is its run's incident, not its source's.
     let is_about_a_row = |problem: &&Problem| {
-        inputs.iter().any(|input| input.survey.source.name == problem.source)
+        inputs.iter().any(|input| input.view.source.name == problem.source)
             && (tended.contains(&&problem.source) || problem.code == Code::Unreadable)
     };
     // This pass has ticked since the survey saw the last tick as old.
     let is_own_silence = |finding: &&Finding| matches!(&finding.numbers, Numbers::Watchdog { watchdog: name, .. } if name == watchdog);
-    let problems = reading.problems().iter().filter(|problem| !is_about_a_row(problem));
+    let problems = read_status.problems().iter().filter(|problem| !is_about_a_row(problem));
     let findings = findings.iter().filter(|finding| !is_own_silence(finding));
     let runs = inputs.iter().flat_map(|input| of_runs(input, &silent));
     problems.map(of_problem).chain(findings.map(of_finding)).chain(runs).collect()
@@ -38,15 +38,15 @@ pub fn all(
 
 /// The dead runs of `silent` workers are left out: a mass silence is one incident.
 pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition> {
-    let survey = input.survey;
-    let is_folded = |run: &Judged| {
+    let view = input.view;
+    let is_folded = |run: &JudgedRun| {
         run.judgement.verdict == Verdict::Dead
             && run.facts.lease_owner().is_some_and(|owner| silent.contains(owner))
     };
     let troubled =
-        survey.runs.iter().filter(|run| run.judgement.verdict.needs_attention() && !is_folded(run));
-    let condition = |run: &Judged| {
-        let mut report = survey.report(run);
+        view.runs.iter().filter(|run| run.judgement.verdict.needs_attention() && !is_folded(run));
+    let condition = |run: &JudgedRun| {
+        let mut report = view.report(run);
         if input.observations.runs.get(&report.run_id).is_some_and(|seen| seen.is_misdated) {
             report.summary += "; but its beats still change, so check its clock before you revoke";
         }
@@ -59,7 +59,7 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
             boundary_kind: report.boundary.and_then(|boundary| boundary.kind),
             needs_person: matches!(plan::plan(input, run, 0), Plan::NeedsPerson(_)),
             // Not the write itself: by the time that a page is read, its fence may be old.
-            next: vec![survey.place().command("status", &run.facts).to_string()],
+            next: vec![view.place().command("status", &run.facts).to_string()],
             ..Condition::new(ConditionCode::Run(report.verdict), report.summary)
         }
     };

@@ -12,8 +12,8 @@ use super::scopes::{Watched, Whose};
 use super::storm;
 use crate::model::*;
 
-pub struct Filing<'a> {
-    pub ledgers: &'a [IncidentLedger],
+pub struct IncidentRouting<'a> {
+    pub ledgers: &'a [IncidentStore],
     pub watched: &'a Watched,
     pub coverage: &'a Coverage<'a>,
     pub audience: &'a Audience,
@@ -22,20 +22,24 @@ pub struct Filing<'a> {
 }
 
 /// The incidents of each trouble, each with its ledger's place. The first is the one that is kept up.
-type Known<'a> = BTreeMap<Trouble, Vec<(usize, &'a Incident)>>;
+type Known<'a> = BTreeMap<IncidentKey, Vec<(usize, &'a Incident)>>;
 /// Each with its ledger's place and its trouble.
-type Updates<'a> = Vec<(usize, Trouble, Update<'a>)>;
+type Updates<'a> = Vec<(usize, IncidentKey, Update<'a>)>;
 
 pub struct Filed<'a> {
     /// For each ledger.
     pub updates: Vec<Vec<Update<'a>>>,
-    /// See [`IncidentLedger::elsewhere`].
+    /// See [`IncidentStore::elsewhere`].
     pub elsewhere: Elsewhere,
 }
 
-impl<'a> Filing<'a> {
+impl<'a> IncidentRouting<'a> {
     /// `unstored` are the acts on engines' runs.
-    pub fn file(&self, conditions: &[Condition], unstored: &'a [(SourceName, Deed)]) -> Filed<'a> {
+    pub fn file(
+        &self,
+        conditions: &[Condition],
+        unstored: &'a [(SourceName, PendingAction)],
+    ) -> Filed<'a> {
         let (mut known, mut storms, mut updates) = (Known::new(), Known::new(), Updates::new());
         for (place, ledger) in self.ledgers.iter().enumerate() {
             for incident in &ledger.open {
@@ -146,9 +150,9 @@ impl<'a> Filing<'a> {
         &self,
         place: usize,
         old: &'a Incident,
-        trouble: &Trouble,
+        trouble: &IncidentKey,
         ending: Ending,
-    ) -> Option<(usize, Trouble, Update<'a>)> {
+    ) -> Option<(usize, IncidentKey, Update<'a>)> {
         let update = incidents::end(old, ending, self.audience, self.ledgers[place].now)?;
         Some((place, trouble.clone(), Update { old: Some(old), ..update }))
     }
@@ -166,7 +170,7 @@ impl<'a> Filing<'a> {
     }
 
     /// `None` where a new trouble waits for a later pass.
-    fn home(&self, trouble: &Trouble, known: &Known) -> Option<usize> {
+    fn home(&self, trouble: &IncidentKey, known: &Known) -> Option<usize> {
         if self.out_of_reach().any(|(_, troubles)| troubles.contains(trouble)) {
             return None;
         }
@@ -176,13 +180,17 @@ impl<'a> Filing<'a> {
             return Some(own);
         }
         // A source that fails for one pass is paged for itself, and may take its own incidents in the next.
-        let survey = trouble.source.as_ref().and_then(|source| self.coverage.survey(source));
+        let view = trouble.source.as_ref().and_then(|source| self.coverage.view(source));
         let unreadable = Some(ConditionCode::SourceUnreadable);
-        let fault =
-            Trouble { source: trouble.source.clone(), code: unreadable, run_id: None, about: None };
+        let fault = IncidentKey {
+            source: trouble.source.clone(),
+            code: unreadable,
+            run_id: None,
+            about: None,
+        };
         let has_lasted = || known.get(&fault).is_some_and(|same| !same[0].1.is_resolved);
         if trouble.code != unreadable
-            && survey.is_some_and(|it| it.access.can_write())
+            && view.is_some_and(|it| it.access.can_write())
             && !has_lasted()
         {
             return None;
@@ -191,7 +199,7 @@ impl<'a> Filing<'a> {
     }
 
     /// What is on record in the ledgers that could not be read.
-    fn out_of_reach(&self) -> impl Iterator<Item = (&SourceName, &BTreeSet<Trouble>)> {
+    fn out_of_reach(&self) -> impl Iterator<Item = (&SourceName, &BTreeSet<IncidentKey>)> {
         let apart = self.ledgers.iter().rev().take_while(|ledger| !ledger.is_watched);
         apart.flat_map(|ledger| &ledger.elsewhere).filter(|(name, _)| {
             self.coverage.has_problem(name)
@@ -216,23 +224,29 @@ impl<'a> Filing<'a> {
         &self,
         known: &Known<'a>,
         updates: &mut Updates<'a>,
-        unstored: &'a [(SourceName, Deed)],
+        unstored: &'a [(SourceName, PendingAction)],
     ) {
         let stored = self.ledgers.iter().enumerate().flat_map(|(place, ledger)| {
-            ledger.deeds.iter().map(move |deed| (Some(place), &ledger.source.name, deed))
+            ledger
+                .pending_actions
+                .iter()
+                .map(move |pending_action| (Some(place), &ledger.source.name, pending_action))
         });
-        for (kept_in, source, deed) in
-            stored.chain(unstored.iter().map(|(source, deed)| (None, source, deed)))
+        for (kept_in, source, pending_action) in stored
+            .chain(unstored.iter().map(|(source, pending_action)| (None, source, pending_action)))
         {
-            let survey = self.coverage.survey(source);
-            let status = survey.map(|it| it.source.about("status", deed.run_id.as_str()));
+            let view = self.coverage.view(source);
+            let status = view.map(|it| it.source.about("status", pending_action.run_id.as_str()));
             let condition = Condition {
                 source: Some(source.clone()),
-                run_id: Some(deed.run_id.clone()),
-                label: deed.label.clone(),
+                run_id: Some(pending_action.run_id.clone()),
+                label: pending_action.label.clone(),
                 needs_person: false,
                 next: status.iter().map(ToString::to_string).collect(),
-                ..Condition::new(ConditionCode::Run(deed.verdict), deed.summary.clone())
+                ..Condition::new(
+                    ConditionCode::Run(pending_action.verdict),
+                    pending_action.summary.clone(),
+                )
             };
             let (trouble, fits) =
                 (condition.trouble(), |place: usize| kept_in.is_none_or(|own| own == place));
@@ -262,13 +276,13 @@ impl<'a> Filing<'a> {
             if let Some((.., update)) =
                 updates.iter_mut().rfind(|(place, other, _)| fits(*place) && *other == trouble)
             {
-                incidents::tell_of(update, deed, self.audience);
+                incidents::tell_of(update, pending_action, self.audience);
             }
         }
     }
 }
 
-fn is_home(ledger: &IncidentLedger, trouble: &Trouble) -> bool {
+fn is_home(ledger: &IncidentStore, trouble: &IncidentKey) -> bool {
     ledger.is_watched
         && trouble.source.as_ref() == Some(&ledger.source.name)
         && trouble.code != Some(ConditionCode::SourceUnreadable)
@@ -278,7 +292,7 @@ fn is_home(ledger: &IncidentLedger, trouble: &Trouble) -> bool {
 fn standing<'s>(
     known: &'s Known,
     updates: &'s Updates,
-) -> impl Iterator<Item = (usize, &'s Trouble, &'s Incident)> {
+) -> impl Iterator<Item = (usize, &'s IncidentKey, &'s Incident)> {
     let changed: BTreeSet<_> =
         updates.iter().map(|(place, _, update)| (*place, update.incident.id)).collect();
     let old = known

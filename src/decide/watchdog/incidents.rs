@@ -24,7 +24,7 @@ pub struct Update<'a> {
     /// False where the notice is for some channels only, and not for the log.
     pub is_news: bool,
     pub ending: Option<Ending>,
-    pub deeds: Vec<&'a Deed>,
+    pub pending_actions: Vec<&'a PendingAction>,
 }
 
 /// Why a trouble is no longer seen.
@@ -46,7 +46,7 @@ pub fn blank(
 ) -> Incident {
     // The same in whichever ledger, so that a pager takes a trouble that is filed twice for one.
     let parts = (
-        Trouble {
+        IncidentKey {
             source: condition.source.clone().filter(|_| place.is_none()),
             ..condition.trouble()
         },
@@ -76,8 +76,8 @@ pub fn blank(
 }
 
 pub fn silent<'a>(incident: Incident) -> Update<'a> {
-    let (old, is_closed, turn, channels, is_news, ending, deeds) = Default::default();
-    Update { old, incident, is_closed, turn, channels, is_news, ending, deeds }
+    let (old, is_closed, turn, channels, is_news, ending, pending_actions) = Default::default();
+    Update { old, incident, is_closed, turn, channels, is_news, ending, pending_actions }
 }
 
 fn hearers(incident: &Incident, audience: &Audience) -> BTreeSet<Channel> {
@@ -193,8 +193,12 @@ pub fn end<'a>(
 }
 
 /// An act is announced though its incident is acknowledged, damped or over.
-pub fn tell_of<'a>(update: &mut Update<'a>, deed: &'a Deed, audience: &Audience) {
-    update.deeds.push(deed);
+pub fn tell_of<'a>(
+    update: &mut Update<'a>,
+    pending_action: &'a PendingAction,
+    audience: &Audience,
+) {
+    update.pending_actions.push(pending_action);
     if update.is_news {
         return;
     }
@@ -210,11 +214,17 @@ pub fn tell_of<'a>(update: &mut Update<'a>, deed: &'a Deed, audience: &Audience)
 
 pub fn notice(update: &Update, id: Option<i64>, now: Time) -> Option<Notice> {
     let mut notice = notice_of(&update.incident, update.turn?, now);
-    if let Some(deed) = update.deeds.last().filter(|_| notice.event == NoticeKind::Acted) {
+    if let Some(pending_action) =
+        update.pending_actions.last().filter(|_| notice.event == NoticeKind::Acted)
+    {
         (notice.condition.code, notice.condition.message) =
-            (ConditionCode::Run(deed.verdict), deed.summary.clone());
+            (ConditionCode::Run(pending_action.verdict), pending_action.summary.clone());
     }
-    let did = update.deeds.iter().map(|deed| deed.message.clone()).collect();
+    let did = update
+        .pending_actions
+        .iter()
+        .map(|pending_action| pending_action.message.clone())
+        .collect();
     Some(Notice {
         incident: id,
         did,

@@ -1,6 +1,6 @@
 //! What the watchdog has seen for itself: an unbroken watch, and sequences that stand still.
 
-use crate::decide::fleet::survey::{Judged, Survey};
+use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::decide::run::clock;
 use crate::model::*;
 
@@ -39,29 +39,29 @@ pub fn has_jumped(before: Time, after: Time, passed: Span) -> bool {
 /// Brings the observations up to date. Only runs in trouble have one.
 pub fn observe(
     observations: &mut Observations,
-    survey: &Survey,
+    view: &SourceView,
     census: Option<&Census>,
     watching_since: Time,
 ) {
     let mut known = std::mem::take(&mut observations.runs);
-    let is_in_trouble = |run: &&Judged| {
+    let is_in_trouble = |run: &&JudgedRun| {
         run.facts.is_leased()
             && (!matches!(run.judgement.signal.liveness, Liveness::Alive | Liveness::Unknown)
                 || run.judgement.verdict.needs_attention()
-                || stalled_since(run, survey, census).is_some())
+                || stalled_since(run, view, census).is_some())
     };
-    for run in survey.runs.iter().filter(is_in_trouble) {
+    for run in view.runs.iter().filter(is_in_trouble) {
         let (token, seq) = (run.facts.token(), run.facts.head());
-        let beat = run.facts.pulse.newest.as_ref().map(|beat| (beat.at, beat.seq));
+        let beat = run.facts.beat_summary.newest.as_ref().map(|beat| (beat.at, beat.seq));
         let (beat_change, is_dead) =
-            (run.facts.pulse.change, run.judgement.verdict == Verdict::Dead);
+            (run.facts.beat_summary.change, run.judgement.verdict == Verdict::Dead);
         let fresh = Observation {
             token,
             seq,
             beat,
             beat_change,
             is_misdated: false,
-            since: survey.now,
+            since: view.now,
             remark: None,
             is_probed: false,
             is_refused: false,
@@ -70,7 +70,7 @@ pub fn observe(
         };
         let observation = match known.remove(&run.facts.row.id).filter(|old| old.token == token) {
             Some(old) if (old.seq, old.beat, old.beat_change) == (seq, beat, beat_change) => {
-                Observation { since: old.since.clamp(watching_since, survey.now), ..old }
+                Observation { since: old.since.clamp(watching_since, view.now), ..old }
             }
             Some(old) => Observation {
                 is_misdated: is_dead
@@ -92,19 +92,19 @@ pub fn observe(
 }
 
 /// Remembers a mass silence for as long as any of its workers still holds a dead run.
-pub fn observe_silence(observations: &mut Observations, survey: &Survey, findings: &[Finding]) {
+pub fn observe_silence(observations: &mut Observations, view: &SourceView, findings: &[Finding]) {
     for finding in findings {
         if let Numbers::Silence { workers, .. } = &finding.numbers {
             let silence = observations.silence.get_or_insert_with(|| MassSilence {
-                since: survey.now,
+                since: view.now,
                 workers: Default::default(),
             });
-            silence.since = silence.since.min(survey.now);
+            silence.since = silence.since.min(view.now);
             silence.workers.extend(workers.iter().cloned());
             return;
         }
     }
-    let dead = || survey.runs.iter().filter(|run| run.judgement.verdict == Verdict::Dead);
+    let dead = || view.runs.iter().filter(|run| run.judgement.verdict == Verdict::Dead);
     observations.silence.take_if(|silence| {
         !dead()
             .any(|run| run.facts.lease_owner().is_some_and(|owner| silence.workers.contains(owner)))
@@ -112,7 +112,7 @@ pub fn observe_silence(observations: &mut Observations, survey: &Survey, finding
 }
 
 /// Since when the census has seen the run at its token and sequence, with no unblock between.
-fn counted_since(run: &Judged, census: Option<&Census>) -> Option<Time> {
+fn counted_since(run: &JudgedRun, census: Option<&Census>) -> Option<Time> {
     let (token, seq, since) = census?.runs.get(&run.facts.row.id)?;
     let since =
         Time::from_millis(*since).max(clock::last_wait_end(&run.facts).unwrap_or(Time::MIN));
@@ -120,34 +120,34 @@ fn counted_since(run: &Judged, census: Option<&Census>) -> Option<Time> {
 }
 
 /// Where a stall began, by the progress clock or by the census, whichever knows of the longer.
-pub fn stalled_since(run: &Judged, survey: &Survey, census: Option<&Census>) -> Option<Time> {
-    let by_clock = run.judgement.progress_age.map(|age| survey.now - age);
+pub fn stalled_since(run: &JudgedRun, view: &SourceView, census: Option<&Census>) -> Option<Time> {
+    let by_clock = run.judgement.progress_age.map(|age| view.now - age);
     let since = by_clock.into_iter().chain(counted_since(run, census)).min()?;
-    let is_past = survey.now.since(since) > survey.policies.of(&run.facts.row).stall_after;
+    let is_past = view.now.since(since) > view.policies.of(&run.facts.row).stall_after;
     (is_past
         && run.facts.is_working()
         && run.facts.awaits().is_empty()
-        && !run.judgement.is_inside_deadline(survey.now))
+        && !run.judgement.is_inside_deadline(view.now))
     .then_some(since)
 }
 
 /// A new census, if one is due.
-pub fn take_census(survey: &Survey, last: Option<&Census>) -> Option<Census> {
-    let working = || survey.runs.iter().filter(|run| run.facts.is_working());
-    let shortest = working().map(|run| survey.policies.of(&run.facts.row).stall_after).min();
+pub fn take_census(view: &SourceView, last: Option<&Census>) -> Option<Census> {
+    let working = || view.runs.iter().filter(|run| run.facts.is_working());
+    let shortest = working().map(|run| view.policies.of(&run.facts.row).stall_after).min();
     let period = Span::millis(
-        shortest.unwrap_or(survey.policies.base().stall_after).as_millis() / CENSUSES_PER_STALL,
+        shortest.unwrap_or(view.policies.base().stall_after).as_millis() / CENSUSES_PER_STALL,
     );
     // One from the future was taken before the clock went back, and its times mean nothing now.
-    let last = last.filter(|last| last.taken_at <= survey.now);
-    if last.is_some_and(|last| survey.now.since(last.taken_at) < period) {
+    let last = last.filter(|last| last.taken_at <= view.now);
+    if last.is_some_and(|last| view.now.since(last.taken_at) < period) {
         return None;
     }
-    let entry = |run: &Judged| {
-        let since = counted_since(run, last).unwrap_or(survey.now);
+    let entry = |run: &JudgedRun| {
+        let since = counted_since(run, last).unwrap_or(view.now);
         (run.facts.row.id.clone(), (run.facts.token(), run.judgement.new_seq, since.as_millis()))
     };
-    Some(Census { taken_at: survey.now, runs: working().map(entry).collect() })
+    Some(Census { taken_at: view.now, runs: working().map(entry).collect() })
 }
 
 #[cfg(test)]

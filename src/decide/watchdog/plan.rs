@@ -1,7 +1,7 @@
 //! What the watchdog does about each run that it sees: one bounded task, or none.
 
 use super::{backoff, observe};
-use crate::decide::fleet::survey::{Judged, Survey};
+use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::stall_mark;
 use crate::decide::run::{proof, session};
@@ -42,7 +42,7 @@ impl Plan {
 
 /// One database as one pass sees it.
 pub struct PlanInput<'a> {
-    pub survey: &'a Survey,
+    pub view: &'a SourceView,
     pub observations: &'a Observations,
     pub census: Option<&'a Census>,
     /// The runs whose incident someone has acknowledged.
@@ -54,10 +54,10 @@ pub struct PlanInput<'a> {
 }
 
 /// `taken` counts the leases that this pass has taken so far, in all databases.
-pub fn plan(input: &PlanInput, run: &Judged, taken: u32) -> Plan {
-    let policy = input.survey.policies.of(&run.facts.row);
+pub fn plan(input: &PlanInput, run: &JudgedRun, taken: u32) -> Plan {
+    let policy = input.view.policies.of(&run.facts.row);
     let observation = input.observations.runs.get(&run.facts.row.id);
-    let case = Case { input, run, policy: &policy, observation, now: input.survey.now, taken };
+    let case = Case { input, run, policy: &policy, observation, now: input.view.now, taken };
     case.plan().needs_person_if(observation.is_some_and(|seen| seen.is_refused))
 }
 
@@ -68,7 +68,7 @@ pub fn takes_lease(action: WatchdogAction) -> bool {
 
 struct Case<'a> {
     input: &'a PlanInput<'a>,
-    run: &'a Judged,
+    run: &'a JudgedRun,
     policy: &'a Policy,
     observation: Option<&'a Observation>,
     now: Time,
@@ -89,7 +89,7 @@ impl Case<'_> {
             };
             return plan.needs_person_if(verdict.needs_attention());
         }
-        let can_write = self.input.survey.access.can_write() && facts.fence().is_some();
+        let can_write = self.input.view.access.can_write() && facts.fence().is_some();
         if !can_write || self.run.judgement.unreadable.is_some() {
             return Plan::Wait(None).needs_person_if(verdict.needs_attention());
         }
@@ -137,7 +137,7 @@ impl Case<'_> {
     }
 
     fn stalled_since(&self) -> Option<Time> {
-        observe::stalled_since(self.run, self.input.survey, self.input.census)
+        observe::stalled_since(self.run, self.input.view, self.input.census)
     }
 
     /// `None` where it has been said.
@@ -192,7 +192,7 @@ impl Case<'_> {
                 window.exact()
             );
             Plan::Wait(self.note(Remark::Grace, &why))
-        } else if self.taken >= self.input.survey.policies.base().recoveries_per_pass {
+        } else if self.taken >= self.input.view.policies.base().recoveries_per_pass {
             Plan::Wait(self.note(Remark::Capped, "this pass has taken all the leases that it may"))
         } else {
             Plan::Act(Task::Write(act))

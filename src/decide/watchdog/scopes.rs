@@ -16,7 +16,7 @@ pub struct Watched {
 
 pub enum Whose {
     /// With its source as this watchdog names it.
-    Ours(Trouble),
+    Ours(IncidentKey),
     Theirs,
     /// No watchdog has its source, or its set of sources, any more.
     Abandoned,
@@ -54,7 +54,7 @@ impl Watched {
         delivery.scope.as_ref().is_none_or(|scope| *scope == self.scope || is_shared(scope))
     }
 
-    pub fn whose(&self, incident: &Incident, ledger: &IncidentLedger) -> Whose {
+    pub fn whose(&self, incident: &Incident, ledger: &IncidentStore) -> Whose {
         let trouble = incident.condition.trouble();
         let name = match &incident.scope {
             None => ledger.is_watched.then_some(&ledger.source.name),
@@ -62,7 +62,7 @@ impl Watched {
         };
         let scope = match (name, &incident.scope) {
             (Some(name), _) => {
-                return Whose::Ours(Trouble { source: Some(name.clone()), ..trouble });
+                return Whose::Ours(IncidentKey { source: Some(name.clone()), ..trouble });
             }
             (None, Some(scope)) if *scope == self.scope => return Whose::Ours(trouble),
             (None, Some(scope)) => ledger.scopes.get(scope),
@@ -84,10 +84,7 @@ impl Watched {
     }
 
     /// The runs of each source whose incident, or whose storm, is acknowledged.
-    pub fn acknowledged(
-        &self,
-        ledgers: &[IncidentLedger],
-    ) -> BTreeMap<SourceName, BTreeSet<RunId>> {
+    pub fn acknowledged(&self, ledgers: &[IncidentStore]) -> BTreeMap<SourceName, BTreeSet<RunId>> {
         let mut runs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         let acknowledged = ledgers
             .iter()
@@ -102,8 +99,9 @@ impl Watched {
                     || it.storm.as_ref().is_some_and(|storm| storms.contains(storm))
             };
             for incident in ledger.open.iter().filter(is_covered) {
-                if let Whose::Ours(Trouble { source: Some(source), code: None, run_id, .. }) =
-                    self.whose(incident, ledger)
+                if let Whose::Ours(IncidentKey {
+                    source: Some(source), code: None, run_id, ..
+                }) = self.whose(incident, ledger)
                 {
                     runs.entry(source).or_default().extend(run_id);
                 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::model::*;
 
 /// TERM, then KILL. One that survives both is stuck in the kernel, and more would not help.
@@ -17,8 +17,8 @@ fn identity(process: &Process) -> ProcessId {
 }
 
 /// A process that lost one lease may hold another, and is then left alone.
-pub fn leased_processes(surveys: &[Survey]) -> Vec<ProcessId> {
-    let leases = surveys.iter().flat_map(|survey| &survey.runs).filter_map(|run| run.facts.lease());
+pub fn leased_processes(views: &[SourceView]) -> Vec<ProcessId> {
+    let leases = views.iter().flat_map(|view| &view.runs).filter_map(|run| run.facts.lease());
     leases.flat_map(|lease| lease.owner.processes()).map(identity).collect()
 }
 

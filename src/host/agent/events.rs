@@ -120,7 +120,7 @@ impl<B: Body> Wire<B> {
         if event.is_empty() || !event.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err("has a hook_event_name that is not the name of an event".to_owned());
         }
-        let Some(happening) = self.happening(agent, event, whole) else { return Ok(None) };
+        let Some(kind) = self.kind(agent, event, whole) else { return Ok(None) };
         let path = |path: Option<String>| path.and_then(|path| path.parse::<Label>().ok());
         Ok(Some(HookEvent {
             agent,
@@ -129,12 +129,12 @@ impl<B: Body> Wire<B> {
             folder: path(self.cwd),
             transcript: path(self.transcript_path).map(|path| path.to_string()),
             process: None,
-            happening,
+            kind,
             missed: MissedEvents::default(),
         }))
     }
 
-    fn happening(&self, agent: Agent, event: &str, whole: Option<String>) -> Option<Happening> {
+    fn kind(&self, agent: Agent, event: &str, whole: Option<String>) -> Option<HookEventKind> {
         let source = self.source.as_ref().and_then(word);
         let is_set = |flag: &Option<Value>| *flag == Some(Value::Bool(true));
         let call = |output: &str| {
@@ -145,9 +145,9 @@ impl<B: Body> Wire<B> {
         };
         let digest_of = |body| whole.clone().unwrap_or_else(|| digest(json(body)));
         Some(match event {
-            "SessionStart" if source.as_deref() == Some("compact") => Happening::Compacted,
-            "SessionStart" => Happening::Opened,
-            "UserPromptSubmit" | "BeforeAgent" => Happening::Prompted {
+            "SessionStart" if source.as_deref() == Some("compact") => HookEventKind::Compacted,
+            "SessionStart" => HookEventKind::Opened,
+            "UserPromptSubmit" | "BeforeAgent" => HookEventKind::Prompted {
                 by_person: matches!(source.as_deref(), None | Some("user" | "sdk"))
                     && !json(&self.prompt).starts_with("\"<task-notification>"),
                 prompt: digest_of(&self.prompt),
@@ -155,19 +155,19 @@ impl<B: Body> Wire<B> {
             "PreToolUse" | "BeforeTool" => {
                 let call = call("");
                 let is_question = ASKING_TOOLS.contains(&call.tool.as_str());
-                Happening::CallBegan {
+                HookEventKind::CallBegan {
                     timeout: timeout(&value(&self.tool_input)),
                     is_question,
                     call,
                 }
             }
-            "PermissionRequest" => Happening::PermissionAsked(call("")),
-            "PermissionDenied" => Happening::CallEnded { call: call(""), has_failed: true },
+            "PermissionRequest" => HookEventKind::PermissionAsked(call("")),
+            "PermissionDenied" => HookEventKind::CallEnded { call: call(""), has_failed: true },
             "PostToolUseFailure" if is_set(&self.is_interrupt) && self.agent_id.is_none() => {
-                Happening::Interrupted
+                HookEventKind::Interrupted
             }
             "PostToolUseFailure" => {
-                Happening::CallEnded { call: call(json(&self.error)), has_failed: true }
+                HookEventKind::CallEnded { call: call(json(&self.error)), has_failed: true }
             }
             "PostToolUse" | "AfterTool" => {
                 let has_failed = has_failed(&value(&self.tool_response));
@@ -175,7 +175,7 @@ impl<B: Body> Wire<B> {
                     Agent::Gemini => gemini_output(json(&self.tool_response)),
                     _ => json(&self.tool_response).into(),
                 };
-                Happening::CallEnded { call: call(&output), has_failed }
+                HookEventKind::CallEnded { call: call(&output), has_failed }
             }
             "PostToolBatch" => {
                 let one = |call: &str| {
@@ -185,26 +185,26 @@ impl<B: Body> Wire<B> {
                         ["tool_name", "tool_use_id"].map(|it| outline(member(call, it)));
                     report(tool.as_str(), id.as_str(), content)
                 };
-                Happening::BatchEnded(items(json(&self.tool_calls)).map(one).collect())
+                HookEventKind::BatchEnded(items(json(&self.tool_calls)).map(one).collect())
             }
             "Notification" => match self.notification_type.as_deref()? {
-                "idle_prompt" => Happening::Idle,
-                notice => ASKING_NOTICES.contains(&notice).then_some(Happening::Asked)?,
+                "idle_prompt" => HookEventKind::Idle,
+                notice => ASKING_NOTICES.contains(&notice).then_some(HookEventKind::Asked)?,
             },
-            "SubagentStop" => Happening::SubagentEnded,
-            "Stop" | "AfterAgent" => Happening::TurnEnded {
+            "SubagentStop" => HookEventKind::SubagentEnded,
+            "Stop" | "AfterAgent" => HookEventKind::TurnEnded {
                 answer: digest_of(&self.last_assistant_message),
                 was_forced: is_set(&self.stop_hook_active),
                 awaits: background(&value(&self.background_tasks)),
             },
             // Here `error` is one of a few fixed words. A tool's is free text, and is not kept.
-            "StopFailure" => Happening::TurnFailed {
+            "StopFailure" => HookEventKind::TurnFailed {
                 cause: word(&value(&self.error)).unwrap_or("unknown".to_owned()),
             },
-            "Interrupt" => Happening::Interrupted,
+            "Interrupt" => HookEventKind::Interrupted,
             "SessionEnd" => {
                 let reason = self.reason.as_ref().and_then(word);
-                Happening::Closed {
+                HookEventKind::Closed {
                     goes_on: matches!(reason.as_deref(), Some("clear" | "resume")),
                     reason,
                 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::{CommandLine, Queue, Reading, SourceName, State, Time};
+use crate::model::{CommandLine, Queue, ReadStatus, SourceName, State, Time};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Adoption {
@@ -62,7 +62,7 @@ pub struct PolicyValues {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     #[serde(flatten)]
     pub values: PolicyValues,
 }

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    Conclusion, EffectKey, Error, Exit, Fence, Reading, RunId, RunReport, Sending, SourceName,
+    Conclusion, EffectKey, EngineRequest, Error, Exit, Fence, ReadStatus, RunId, RunReport,
+    SourceName,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -32,7 +33,7 @@ pub struct BulkResult {
     pub probed: Option<Probed>,
     /// What went to the engine, or would go.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sent: Option<Sending>,
+    pub sent: Option<EngineRequest>,
     /// As it now stands, or would stand. Null after a failure.
     pub run: Option<RunReport>,
 }
@@ -47,7 +48,7 @@ pub struct Probed {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BulkAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     /// Whether any run changed.
     pub changed: bool,
     pub dry_run: bool,
@@ -59,12 +60,13 @@ pub struct BulkAnswer {
 
 impl BulkAnswer {
     pub fn new(
-        reading: Reading,
+        read_status: ReadStatus,
         results: Vec<BulkResult>,
         over_limit: usize,
         dry_run: bool,
     ) -> Self {
-        let mut answer = Self { reading, changed: false, dry_run, failed: 0, over_limit, results };
+        let mut answer =
+            Self { read_status, changed: false, dry_run, failed: 0, over_limit, results };
         answer.changed = answer.count(BulkOutcome::Changed) > 0;
         answer.failed = answer.count(BulkOutcome::Failed);
         answer
@@ -77,7 +79,7 @@ impl BulkAnswer {
     /// Not seeing outranks being fenced, which outranks a refusal.
     pub fn exit(&self) -> Exit {
         let errors = self.results.iter().filter_map(|result| result.error.as_ref());
-        let unseen = (!self.reading.is_complete()).then_some(Exit::CouldNotSee);
+        let unseen = (!self.read_status.is_complete()).then_some(Exit::CouldNotSee);
         unseen.or(errors.map(|error| error.code.exit()).min()).unwrap_or(Exit::Done)
     }
 }

@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::{AccessWord, Cases, CommandLine, Reading, SourceName};
+use crate::model::{AccessWord, Cases, CommandLine, ReadStatus, SourceName};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct DoctorAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     pub databases: Vec<Examination>,
 }
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
 use crate::model::{
-    CommandLine, EffectKey, Liveness, Qualified, Queue, Reading, RunId, RunReport, SourceName,
-    Span, Tick, Undelivered, Verdict, WorkerId,
+    CommandLine, EffectKey, Liveness, PartialSummary, Queue, ReadStatus, RunId, RunReport,
+    SourceName, Span, Tick, Undelivered, Verdict, WorkerId,
 };
 
 /// Counts are null where nothing could be read, and lower bounds where `complete` is false.
@@ -25,7 +25,7 @@ pub struct Fleet {
     pub last_movement_age_s: Option<Span>,
     pub complete: bool,
     #[schemars(with = "String")]
-    pub summary: Qualified,
+    pub summary: PartialSummary,
     /// Every run that is not done, whatever the filters.
     pub verdicts: BTreeMap<Verdict, usize>,
     pub queues: Vec<QueueReport>,
@@ -92,7 +92,7 @@ pub enum FindingCode {
 pub struct Finding {
     pub code: FindingCode,
     #[schemars(with = "String")]
-    pub message: Qualified,
+    pub message: PartialSummary,
     /// Null for a finding about the whole fleet.
     pub source: Option<SourceName>,
     #[serde(flatten)]
@@ -178,7 +178,7 @@ impl Numbers {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FleetAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     pub fleet: Fleet,
     pub findings: Vec<Finding>,
     pub runs: Vec<RunReport>,
@@ -191,7 +191,7 @@ impl FleetAnswer {
 
     pub fn severity(&self) -> Severity {
         let is_critical = |run: &RunReport| run.verdict.is_critical();
-        if !self.reading.is_complete() {
+        if !self.read_status.is_complete() {
             Severity::Unknown
         } else if !self.findings.is_empty() || self.runs.iter().any(is_critical) {
             Severity::Critical

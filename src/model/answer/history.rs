@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::model::{
     Action, Actor, Attempt, Boundary, Detail, Effect, EffectKey, EffectStatus, Event, Kind,
-    LateResult, Note, Policy, Reading, RunId, RunReport, Seq, SourceName, Span, StateAndToken,
+    LateResult, Note, Policy, ReadStatus, RunId, RunReport, Seq, SourceName, Span, StateAndToken,
     Time, WorkerId,
 };
 
@@ -259,7 +259,7 @@ pub struct Lanes {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct HistorySummary {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     #[serde(flatten)]
     pub window: Window,
     /// Null across runs, and where the run's row is gone.

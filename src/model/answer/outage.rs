@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    Actor, ConditionCode, Label, Note, Queue, Reading, RunId, SourceName, Time, Tool, Verdict,
+    Actor, ConditionCode, Label, Note, Queue, ReadStatus, RunId, SourceName, Time, Tool, Verdict,
     Window, WorkerId,
 };
 
@@ -12,7 +12,7 @@ use crate::model::{
 #[derive(Serialize, JsonSchema)]
 pub struct OutageAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     #[serde(flatten)]
     pub window: Window,
     #[serde(flatten)]

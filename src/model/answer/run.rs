@@ -5,9 +5,10 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::model::{
-    Agent, Attempt, Blocker, CommandLine, Detail, EffectKey, EffectStatus, FamilyLine, Fence,
-    FoundBy, Incarnation, Label, LateResult, Liveness, Process, Queue, Reading, RunId, Sending,
-    Seq, SourceName, Span, State, Stored, Time, Token, Tool, Try, Verdict, WaitsOn, WorkerId,
+    Agent, Attempt, Blocker, CommandLine, Detail, EffectKey, EffectStatus, EngineRequest,
+    FamilyLine, Fence, FoundBy, Incarnation, Label, LateResult, Liveness, Process, Queue,
+    ReadStatus, RunId, Seq, SourceName, Span, State, Stored, Time, Token, Tool, Try, Verdict,
+    WaitsOn, WorkerId,
 };
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -212,7 +213,7 @@ pub struct EffectReport {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     pub run: RunReport,
     /// Its live family. Empty if it has none.
     pub family: Vec<FamilyLine>,
@@ -222,7 +223,7 @@ pub struct RunAnswer {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EffectsAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     pub effects: Vec<EffectReport>,
 }
 
@@ -245,7 +246,7 @@ pub struct WriteAnswer {
     pub begun: Option<crate::model::Try>,
     /// What went to the engine, or would go.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sent: Option<Sending>,
+    pub sent: Option<EngineRequest>,
 }
 
 /// The answer of `worker claim`.

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::{CommandLine, Queue, Reading};
+use crate::model::{CommandLine, Queue, ReadStatus};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SuggestAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     pub queues: Vec<QueueSuggestions>,
     /// The commands that would store the suggestions.
     pub next: Vec<CommandLine>,

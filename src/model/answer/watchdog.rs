@@ -5,7 +5,7 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::model::{
-    Ack, Channel, ChannelKind, Condition, Notice, Reading, RunId, SourceName, Time,
+    Ack, Channel, ChannelKind, Condition, Notice, ReadStatus, RunId, SourceName, Time,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
@@ -43,7 +43,7 @@ pub struct ActionReport {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PassAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     pub watchdog: String,
     pub dry_run: bool,
     pub summary: String,
@@ -76,7 +76,7 @@ pub struct IncidentReport {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct IncidentsAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     pub incidents: Vec<IncidentReport>,
 }
 
@@ -111,7 +111,7 @@ pub struct Trial {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BacklogAnswer {
     #[serde(flatten)]
-    pub reading: Reading,
+    pub read_status: ReadStatus,
     /// How many were made due, or removed.
     pub notices: usize,
     pub receivers: Vec<crate::model::Undelivered>,

@@ -61,7 +61,7 @@ impl<'a> Follower<'a> {
             }
         }
         // What is recorded from here on is new, even if a slow or coarse clock dates it earlier.
-        let now = timeline.summary.reading.moment();
+        let now = timeline.summary.read_status.moment();
         timeline.window.since.take_if(|since| *since <= now);
         Ok(Self { timeline, tails, pause: SHORTEST_PAUSE })
     }

@@ -4,7 +4,7 @@ use super::{Query, Timeline};
 use crate::decide::history::outage::Inquiry;
 use crate::model::*;
 use crate::ops::read::sources::Sources;
-use crate::ops::read::survey::{self, ReadOptions};
+use crate::ops::read::view::{self, ReadOptions};
 use crate::ops::watchdog::ledgers;
 use crate::store::Intent;
 
@@ -23,22 +23,22 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
     let runs = RunFilter { states: vec![State::Failed], ..RunFilter::default() };
     let finished = Some(FinishedFilter { runs, since: query.since.clone(), most: MOST_FAILED });
     let options = ReadOptions { finished, ..query.options.clone() };
-    let (mut reading, found) = sources.gather(move |store| {
+    let (mut read_status, found) = sources.gather(move |store| {
         let incidents = if store.access().is_adopted() {
             store.read(|tx| tx.incidents_since(window.since))?
         } else {
             Vec::new()
         };
-        Ok((survey::whole(store, &options)?, (incidents, store.read(|tx| tx.policy_history())?)))
+        Ok((view::whole(store, &options)?, (incidents, store.read(|tx| tx.policy_history())?)))
     });
-    let (surveys, (own, changes)): (Vec<_>, (Vec<_>, Vec<_>)) = found.into_iter().unzip();
+    let (views, (own, changes)): (Vec<_>, (Vec<_>, Vec<_>)) = found.into_iter().unzip();
     changes
         .into_iter()
         .filter(|_| filter.is_empty())
         .for_each(|changes| inquiry.add_policy_changes(changes, window));
-    crate::decide::fleet::account::for_fleet(&mut reading, &surveys);
-    for problem in reading.problems() {
-        super::miss_once(&mut summary.reading, problem.clone());
+    crate::decide::fleet::account::for_fleet(&mut read_status, &views);
+    for problem in read_status.problems() {
+        super::miss_once(&mut summary.read_status, problem.clone());
     }
     // Only an event can tell that a run fits any other filter.
     let is_by_name =
@@ -46,10 +46,10 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
     let fits = |inquiry: &Inquiry, source: &SourceName, id: &RunId| {
         inquiry.has(source, id) || (is_by_name && filter.admits_run(id))
     };
-    for survey in &surveys {
-        for run in survey.runs.iter().chain(&survey.finished) {
-            if fits(&inquiry, &survey.source.name, &run.facts.row.id) {
-                inquiry.add_run(&survey.report(run), window, survey.now);
+    for view in &views {
+        for run in view.runs.iter().chain(&view.finished) {
+            if fits(&inquiry, &view.source.name, &run.facts.row.id) {
+                inquiry.add_run(&view.report(run), window, view.now);
             }
         }
     }
@@ -60,8 +60,8 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
         });
     let own = own
         .into_iter()
-        .zip(&surveys)
-        .flat_map(|(all, survey)| all.into_iter().map(|it| (it, Some(&survey.source.name))));
+        .zip(&views)
+        .flat_map(|(all, view)| all.into_iter().map(|it| (it, Some(&view.source.name))));
     for (incident, ledger) in own.chain(apart.into_iter().flatten().map(|it| (it, None))) {
         let source =
             if incident.scope.is_none() { ledger } else { watched.name(incident.place.as_ref()) };
@@ -73,5 +73,5 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
             inquiry.add_incident(incident, source, window);
         }
     }
-    Ok(OutageAnswer { reading: summary.reading, window, outage: inquiry.finish() })
+    Ok(OutageAnswer { read_status: summary.read_status, window, outage: inquiry.finish() })
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::decide::history::beats::{self, Lives};
 use crate::decide::run::{liveness, owner};
 use crate::model::*;
-use crate::store::{Loaded, Tx};
+use crate::store::{LoadedRun, Tx};
 
 pub struct BeatReader<'a> {
     pub tx: &'a Tx<'a>,
@@ -16,8 +16,8 @@ pub struct BeatReader<'a> {
 
 impl BeatReader<'_> {
     /// Gives each run its owner, and that owner's pulse.
-    pub fn add(&self, runs: &mut [Loaded], is_fleet: bool) -> Result<KnownBeats> {
-        let seeks = |runs: &[Loaded]| runs.iter().any(|run| owner::lacks_owner(&run.facts));
+    pub fn add(&self, runs: &mut [LoadedRun], is_fleet: bool) -> Result<KnownBeats> {
+        let seeks = |runs: &[LoadedRun]| runs.iter().any(|run| owner::lacks_owner(&run.facts));
         let (is_wide, policy) = (is_fleet || seeks(runs), self.policy);
         // Whether it is cheap to ask for one worker's beats.
         let may_ask = !self.is_past && (!is_wide || self.tx.beats_are_indexed()?);
@@ -30,15 +30,15 @@ impl BeatReader<'_> {
             let owners = owners.into_iter().map(WorkerId::as_str).collect();
             known.heard =
                 self.tx.recent_beats(&owners, may_ask, !may_ask && seeks(runs), horizon)?;
-            known.aside = self.tx.keeps_incarnations_aside().then(Heard::new);
+            known.aside = self.tx.keeps_incarnations_aside().then(BeatsByWorker::new);
         }
         owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.heard, self.now);
         if may_ask && seeks(runs) {
-            self.tx.hear_everyone(&mut known.heard)?;
+            self.tx.load_latest_beats(&mut known.heard)?;
             owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.heard, self.now);
         }
         let (mut heard, mut silent) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
-        for Loaded { facts, .. } in runs {
+        for LoadedRun { facts, .. } in runs {
             let Some(owner) = facts.lease_owner() else { continue };
             if let Some((owner, lack)) = known.lacking.get_key_value(owner) {
                 beats::doubt(facts, owner, lack);
@@ -46,21 +46,24 @@ impl BeatReader<'_> {
             }
             let life = owner::incarnation(facts);
             let key = (owner.clone(), life.cloned());
-            let pulse = heard.entry(key.clone()).or_insert_with(|| {
-                Shared::from(liveness::pulse(known.rows(owner, life), life, self.now))
+            let beat_summary = heard.entry(key.clone()).or_insert_with(|| {
+                Shared::from(liveness::beat_summary(known.rows(owner, life), life, self.now))
             });
             if (may_ask || (life.is_some() && !self.is_past))
-                && !liveness::is_fresh(pulse, self.now, policy)
+                && !liveness::is_fresh(beat_summary, self.now, policy)
             {
-                silent.entry(key).or_default().push(&mut facts.pulse);
+                silent.entry(key).or_default().push(&mut facts.beat_summary);
             } else {
-                facts.pulse = pulse.clone();
+                facts.beat_summary = beat_summary.clone();
             }
         }
-        let (lives, mut pulses): (Vec<_>, Vec<_>) = silent.into_iter().unzip();
+        let (lives, mut beat_summaries): (Vec<_>, Vec<_>) = silent.into_iter().unzip();
         self.tx.each_ones_beats(&lives, |place, rows| {
-            let found = Shared::from(liveness::pulse(&rows, lives[place].1.as_ref(), self.now));
-            pulses[place].iter_mut().for_each(|pulse| pulse.clone_from(&found));
+            let found =
+                Shared::from(liveness::beat_summary(&rows, lives[place].1.as_ref(), self.now));
+            beat_summaries[place]
+                .iter_mut()
+                .for_each(|beat_summary| beat_summary.clone_from(&found));
         })?;
         Ok(known)
     }

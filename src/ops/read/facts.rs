@@ -12,11 +12,11 @@ use std::sync::Arc;
 
 use crate::decide::history::replay;
 use crate::decide::run::ignored::Leap;
-use crate::decide::run::log::{self, LookBack};
+use crate::decide::run::log::{self, ReverseScan};
 use crate::decide::run::{budget, effects, liveness, owner, repeats, tally};
 use crate::host::inspect;
 use crate::model::*;
-use crate::store::Loaded;
+use crate::store::LoadedRun;
 use crate::store::Tx;
 use crate::store::read::family::Subruns;
 
@@ -53,7 +53,7 @@ pub struct Live {
     #[allow(clippy::vec_box, reason = "facts move from list to list, and are large")]
     pub runs: Vec<Box<Facts>>,
     /// The workers that beat lately, whether or not they hold a run.
-    pub pulses: Vec<(WorkerId, Pulse)>,
+    pub beat_summaries: Vec<(WorkerId, HeartbeatSummary)>,
 }
 
 impl<'a> Loader<'a> {
@@ -62,7 +62,7 @@ impl<'a> Loader<'a> {
         Ok(Self { tx, policies, now: tx.now()?, is_past: false })
     }
 
-    pub fn one(&self, id: &RunId, depth: Depth) -> Result<Option<Loaded>> {
+    pub fn one(&self, id: &RunId, depth: Depth) -> Result<Option<LoadedRun>> {
         let Some(mut run) = self.row(id)? else { return Ok(None) };
         if !self.is_past {
             self.add_effects(&mut run.facts)?;
@@ -109,13 +109,13 @@ impl<'a> Loader<'a> {
     }
 
     /// The live runs, each without its family.
-    fn unrelated(&self) -> Result<(Vec<Loaded>, KnownBeats)> {
+    fn unrelated(&self) -> Result<(Vec<LoadedRun>, KnownBeats)> {
         let mut runs = if self.is_past { self.live_then()? } else { self.live_now()? };
         self.complete(&mut runs, true).map(|known| (runs, known))
     }
 
     /// A run that is about to be enqueued.
-    pub fn blank(&self, id: &RunId) -> Result<Loaded> {
+    pub fn blank(&self, id: &RunId) -> Result<LoadedRun> {
         let mut run = self.tx.blank(id)?;
         self.add_effects(&mut run.facts).map(|()| run)
     }
@@ -124,20 +124,25 @@ impl<'a> Loader<'a> {
         let (mut runs, known) = self.unrelated()?;
         let mut all: Vec<_> = runs.iter_mut().map(|run| &mut *run.facts).collect();
         self.relate(&mut all)?;
-        let pulses = known
-            .heard
-            .iter()
-            .map(|(worker, rows)| (WorkerId::new(worker), liveness::pulse(rows, None, self.now)));
+        let beat_summaries = known.heard.iter().map(|(worker, rows)| {
+            (WorkerId::new(worker), liveness::beat_summary(rows, None, self.now))
+        });
         Ok(Live {
             runs: runs.into_iter().map(|run| run.facts).collect(),
-            pulses: pulses.filter(|(worker, _)| !known.lacking.contains_key(worker)).collect(),
+            beat_summaries: beat_summaries
+                .filter(|(worker, _)| !known.lacking.contains_key(worker))
+                .collect(),
         })
     }
 
     /// One worker's beats now, as they bear on a lease of `incarnation`.
-    pub fn pulse(&self, worker: &WorkerId, incarnation: Option<&Incarnation>) -> Result<Pulse> {
+    pub fn beat_summary(
+        &self,
+        worker: &WorkerId,
+        incarnation: Option<&Incarnation>,
+    ) -> Result<HeartbeatSummary> {
         let rows = self.tx.with_beats(|tx| tx.beat_rows(worker.as_str(), incarnation))?;
-        Ok(liveness::pulse(
+        Ok(liveness::beat_summary(
             &rows.unwrap_or_else(|| self.tx.kept_beats(worker)),
             incarnation,
             self.now,
@@ -146,13 +151,13 @@ impl<'a> Loader<'a> {
 
     /// The newest heartbeat of any worker that is not down.
     pub fn live_worker(&self) -> Result<Option<Beat>> {
-        let mut heard = Heard::new();
-        self.tx.hear_everyone(&mut heard)?;
+        let mut heard = BeatsByWorker::new();
+        self.tx.load_latest_beats(&mut heard)?;
         Ok(liveness::newest_alive(&heard, self.now, self.policies.base()))
     }
 
     /// A past run comes with its effects.
-    fn row(&self, id: &RunId) -> Result<Option<Loaded>> {
+    fn row(&self, id: &RunId) -> Result<Option<LoadedRun>> {
         let today = self.tx.row(id)?;
         if !self.is_past && self.tx.has_ledger() {
             let id = &today.as_ref().map_or(id, |run| &run.facts.row.id).clone();
@@ -186,29 +191,29 @@ impl<'a> Loader<'a> {
     }
 
     /// A run that has no row, if it was live when it last had one.
-    pub fn if_vanished(&self, id: &RunId) -> Result<Option<Loaded>> {
+    pub fn if_vanished(&self, id: &RunId) -> Result<Option<LoadedRun>> {
         let is_gone =
             !self.is_past && !self.tx.vanished_among(std::slice::from_ref(id))?.is_empty();
         Ok(is_gone.then(|| self.as_vanished(id)))
     }
 
-    fn as_vanished(&self, id: &RunId) -> Loaded {
+    fn as_vanished(&self, id: &RunId) -> LoadedRun {
         let mut run = self.tx.rowless(id);
         run.facts.damage = Some(Box::new(Damage::Vanished));
         run
     }
 
-    fn gone(&self, id: &RunId) -> Loaded {
+    fn gone(&self, id: &RunId) -> LoadedRun {
         let mut run = self.tx.rowless(id);
         run.facts.row.state = Stored::Valid(overlay::state_if_gone(self.tx.deletes_finished()));
         run
     }
 
     /// Also adds the runs that their engine has ended and the ledger has not.
-    fn add_ledger(&self, runs: &mut Vec<Loaded>) -> Result<()> {
+    fn add_ledger(&self, runs: &mut Vec<LoadedRun>) -> Result<()> {
         let (mut entries, actions) =
             (self.ledger_entries(None), Arc::new(self.tx.actions().clone()));
-        for Loaded { facts, .. } in runs.iter_mut() {
+        for LoadedRun { facts, .. } in runs.iter_mut() {
             let entry = entries.remove(&facts.row.id);
             overlay::lay_over(facts, &actions, self.tx.address(), entry);
         }
@@ -227,7 +232,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn live_then(&self) -> Result<Vec<Loaded>> {
+    fn live_then(&self) -> Result<Vec<LoadedRun>> {
         let mut runs = Vec::new();
         for id in self.tx.maybe_live_at(self.now)? {
             if let Some(mut run) = self.row(&id)?.filter(|run| effects::is_open(&run.facts)) {
@@ -239,7 +244,7 @@ impl<'a> Loader<'a> {
     }
 
     /// A few statements for all runs, and more only for those that they do not settle.
-    fn live_now(&self) -> Result<Vec<Loaded>> {
+    fn live_now(&self) -> Result<Vec<LoadedRun>> {
         let mut runs = self.tx.live_rows()?;
         let mut unsettled = self.tx.unsettled_effects(None)?;
         let mut vanished = self.tx.vanished(&runs)?;
@@ -276,7 +281,7 @@ impl<'a> Loader<'a> {
     }
 
     /// For each run, whether its newest events settled its tail.
-    fn add_newest_tails(&self, runs: &mut [Loaded]) -> Result<Vec<bool>> {
+    fn add_newest_tails(&self, runs: &mut [LoadedRun]) -> Result<Vec<bool>> {
         let is_noted = |facts: &Facts| {
             facts
                 .record
@@ -299,7 +304,7 @@ impl<'a> Loader<'a> {
         self.tx.newest_events(runs, window, |place, facts, events| {
             settled[place] = events.is_some_and(|events| {
                 let policy = policies.of(&facts.row);
-                let mut look = LookBack::new(&facts.record, &policy, false);
+                let mut look = ReverseScan::new(&facts.record, &policy, false);
                 let is_settled = events.drain(..).any(|event| look.push(Some(event)));
                 facts.log = look.finish().into();
                 is_settled || is_short(facts, window)
@@ -309,12 +314,12 @@ impl<'a> Loader<'a> {
     }
 
     /// From its newest event, until older ones could change nothing.
-    fn read_log(&self, run: &mut Loaded, depth: Depth) -> Result<()> {
+    fn read_log(&self, run: &mut LoadedRun, depth: Depth) -> Result<()> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
         let is_for_write = matches!(depth, Depth::Write | Depth::Brief);
         let carried = self.tx.memo.take_tail(&run.facts.row.id).filter(|_| is_for_write);
-        let mut look = LookBack::new(&run.facts.record, &policy, is_for_write)
+        let mut look = ReverseScan::new(&run.facts.record, &policy, is_for_write)
             .carrying(carried)
             .brief(depth == Depth::Brief);
         // At a past moment the log may not have begun.
@@ -354,7 +359,7 @@ impl<'a> Loader<'a> {
         Ok(found)
     }
 
-    fn spent(&self, run: &Loaded, policy: &Policy) -> Result<Spent> {
+    fn spent(&self, run: &LoadedRun, policy: &Policy) -> Result<Spent> {
         let mut spent = Spent::default();
         let Some(head) = run.facts.log.head else { return Ok(spent) };
         if budget::needs_first_event(&run.facts, policy) {
@@ -370,15 +375,15 @@ impl<'a> Loader<'a> {
     }
 
     /// For runs that have their row, log and effects.
-    fn complete(&self, runs: &mut [Loaded], is_fleet: bool) -> Result<KnownBeats> {
+    fn complete(&self, runs: &mut [LoadedRun], is_fleet: bool) -> Result<KnownBeats> {
         let known = self.tx.with_beats(|tx| {
             BeatReader { tx, policy: self.policies.base(), now: self.now, is_past: self.is_past }
                 .add(runs, is_fleet)
         })?;
-        for Loaded { facts, .. } in runs.iter_mut() {
+        for LoadedRun { facts, .. } in runs.iter_mut() {
             facts.keeps.beats &= known.is_some();
             if let Some(owner) = facts.lease_owner().filter(|_| known.is_none()) {
-                facts.pulse = self.pulse(owner, owner::incarnation(facts))?.into();
+                facts.beat_summary = self.beat_summary(owner, owner::incarnation(facts))?.into();
             }
             liveness::add_own_beat(facts, self.now);
         }

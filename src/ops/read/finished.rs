@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::facts::{Depth, Loader};
 use crate::decide::fleet::flow::{self, Endings};
-use crate::decide::fleet::survey::{FailingQueue, Judged, Survey};
+use crate::decide::fleet::view::{FailingQueue, JudgedRun, SourceView};
 use crate::decide::run::progress;
 use crate::decide::run::verdict::judge;
 use crate::model::*;
@@ -21,13 +21,13 @@ const LATE_FAILURES: usize = 50;
 /// Of a failing queue's runs, so many are asked for their reason.
 const REASONS: usize = 20;
 
-pub(super) fn loader<'a>(tx: &'a Tx, survey: &'a Survey) -> Loader<'a> {
-    Loader { tx, policies: &survey.policies, now: survey.now, is_past: survey.is_past }
+pub(super) fn loader<'a>(tx: &'a Tx, view: &'a SourceView) -> Loader<'a> {
+    Loader { tx, policies: &view.policies, now: view.now, is_past: view.is_past }
 }
 
-pub fn failing(tx: &Tx, survey: &Survey) -> Result<Vec<FailingQueue>> {
-    let (mut endings, is_adopted) = (Endings::new(survey), tx.access().is_adopted());
-    let most = (!survey.is_past).then_some(if is_adopted { NEWEST } else { NEWEST_UNAUDITED });
+pub fn failing(tx: &Tx, view: &SourceView) -> Result<Vec<FailingQueue>> {
+    let (mut endings, is_adopted) = (Endings::new(view), tx.access().is_adopted());
+    let most = (!view.is_past).then_some(if is_adopted { NEWEST } else { NEWEST_UNAUDITED });
     let mut failed = HashSet::new();
     let saw_all = tx.ended(Among::All, most, |run| {
         failed.extend((run.state == State::Failed).then(|| run.id.clone()));
@@ -42,14 +42,14 @@ pub fn failing(tx: &Tx, survey: &Survey) -> Result<Vec<FailingQueue>> {
     let suspects: Vec<_> =
         endings.suspects().filter(|_| !saw_all).map(|(queue, _)| queue.clone()).collect();
     for queue in &suspects {
-        let most = NEWEST.max(survey.policies.get(queue.as_ref(), None).max_failures as usize);
+        let most = NEWEST.max(view.policies.get(queue.as_ref(), None).max_failures as usize);
         tx.ended(Among::Queue(queue.as_ref()), Some(most), |run| endings.see(run))?;
     }
     let with_reason = |(place, run): (usize, &Ended)| {
         let loaded =
-            if place < REASONS { loader(tx, survey).one(&run.id, Depth::Verdict)? } else { None };
+            if place < REASONS { loader(tx, view).one(&run.id, Depth::Verdict)? } else { None };
         let reason =
-            loaded.and_then(|it| progress::failure(&it.facts, &survey.policies.of(&it.facts.row)));
+            loaded.and_then(|it| progress::failure(&it.facts, &view.policies.of(&it.facts.row)));
         Ok((run.clone(), reason))
     };
     let failing = endings.failing().map(|(queue, runs)| {
@@ -60,29 +60,29 @@ pub fn failing(tx: &Tx, survey: &Survey) -> Result<Vec<FailingQueue>> {
 }
 
 /// A queue that is not silent shows that within its newest rows. A silent one is read whole.
-pub fn add_arrivals(tx: &Tx, survey: &mut Survey) -> Result<()> {
-    let (mut expected, latest) = (flow::expected(&survey.policies), survey.latest());
+pub fn add_arrivals(tx: &Tx, view: &mut SourceView) -> Result<()> {
+    let (mut expected, latest) = (flow::expected(&view.policies), view.latest());
     for arrivals in &mut expected {
         let queue = arrivals.queue.clone();
         tx.arrivals(queue.as_ref().map_or(Among::All, |queue| Among::Queue(Some(queue))), |at| {
             arrivals.last = arrivals.last.max(Some(at).filter(|at| *at <= latest));
-            flow::is_silent(arrivals, survey.now)
+            flow::is_silent(arrivals, view.now)
         })?;
     }
-    survey.arrivals = expected;
+    view.arrivals = expected;
     Ok(())
 }
 
 /// It walks the rows of all finished runs, and loads only those that are listed.
-pub fn add_listed(tx: &Tx, survey: &mut Survey, filter: &FinishedFilter) -> Result<()> {
-    let since = filter.since.as_ref().map(|when| when.resolve(survey.now, Direction::Past));
+pub fn add_listed(tx: &Tx, view: &mut SourceView, filter: &FinishedFilter) -> Result<()> {
+    let since = filter.since.as_ref().map(|when| when.resolve(view.now, Direction::Past));
     let (mut newest, mut count) = (Vec::new(), 0_usize);
     let cut = |newest: &mut Vec<Ended>| {
         newest.sort_by_key(|run| Reverse(run.at));
         newest.truncate(filter.most);
     };
     tx.ended(Among::All, None, |run| {
-        let had_ended = !survey.is_past || run.at <= Some(survey.now);
+        let had_ended = !view.is_past || run.at <= Some(view.now);
         if had_ended && run.at >= since && filter.runs.admits_ended(&run) {
             count += 1;
             newest.push(run);
@@ -94,20 +94,19 @@ pub fn add_listed(tx: &Tx, survey: &mut Survey, filter: &FinishedFilter) -> Resu
     cut(&mut newest);
     let mut finished = Vec::new();
     for run in newest {
-        let facts = loader(tx, survey).one(&run.id, Depth::Verdict)?.map(|run| run.facts);
+        let facts = loader(tx, view).one(&run.id, Depth::Verdict)?.map(|run| run.facts);
         finished.extend(facts.map(|facts| {
-            let judgement = judge(&facts, survey.now, &survey.policies.of(&facts.row));
-            Judged { facts, judgement: Box::new(judgement) }
+            let judgement = judge(&facts, view.now, &view.policies.of(&facts.row));
+            JudgedRun { facts, judgement: Box::new(judgement) }
         }));
     }
     // One with an unknown effect is among the live runs.
     finished.retain(|run| run.judgement.verdict == Verdict::Done);
     if count > filter.most {
         let (most, all) = (filter.most, counted(count, "finished run"));
-        survey
-            .notes
+        view.notes
             .push(format!("only the newest {most} of {all} are listed; raise --limit for more"));
     }
-    survey.finished = finished;
+    view.finished = finished;
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::model::*;
 /// The one of `hits` there should be. A run is absent only if every source was read.
 pub fn only<T>(
     sources: &Sources,
-    reading: &Reading,
+    read_status: &ReadStatus,
     id: &RunId,
     mut hits: Vec<T>,
     source: impl Fn(&T) -> &Source,
@@ -22,15 +22,18 @@ pub fn only<T>(
         )
         .hint(format!("choose one, such as {}", source(&hits[0]).flags())));
     }
-    hits.pop().ok_or_else(|| match reading.problems() {
+    hits.pop().ok_or_else(|| match read_status.problems() {
         [] => {
             let (_, known) = sources.gather(|store| store.read(|tx| tx.known_ids(true)));
             no_such_run(id, &known.concat(), &sources.list.found)
         }
-        [problem] if reading.sources.len() <= 1 => problem.to_error(),
+        [problem] if read_status.sources.len() <= 1 => problem.to_error(),
         _ => Error::new(
             Code::Incomplete,
-            format!("run {id} was not found, but may be in what was not read: {}", reading.gaps()),
+            format!(
+                "run {id} was not found, but may be in what was not read: {}",
+                read_status.gaps()
+            ),
         )
         .hint("restore access to those, or name the right database with --db"),
     })
@@ -56,12 +59,12 @@ pub fn source_of(sources: &Sources, id: &RunId) -> Result<Source> {
         return Ok(source.clone());
     }
     let wanted = id.clone();
-    let (reading, hits) =
+    let (read_status, hits) =
         sources.gather(move |store| Ok(exists(store, &wanted)?.then(|| store.source().clone())));
     let source =
-        only(sources, &reading, id, hits.into_iter().flatten().collect(), |source| source)?;
-    if !reading.is_complete() {
-        let (name, gaps) = (&source.name, reading.gaps());
+        only(sources, &read_status, id, hits.into_iter().flatten().collect(), |source| source)?;
+    if !read_status.is_complete() {
+        let (name, gaps) = (&source.name, read_status.gaps());
         let message =
             format!("run {id} is in {name}, but may also be in what was not read: {gaps}");
         return Err(Error::new(Code::Incomplete, message)
@@ -90,7 +93,7 @@ pub fn by_prefix(sources: &Sources, typed: &RunId) -> Result<RunId> {
         return Ok(typed.clone());
     }
     let wanted = typed.clone();
-    let (reading, lists) = sources.gather(move |store| {
+    let (read_status, lists) = sources.gather(move |store| {
         store.read(
             |tx| if tx.has_run(&wanted)? { Ok(vec![wanted.clone()]) } else { tx.known_ids(true) },
         )
@@ -102,7 +105,7 @@ pub fn by_prefix(sources: &Sources, typed: &RunId) -> Result<RunId> {
     };
     let found: BTreeSet<_> = lists.into_iter().flatten().filter(fits).collect();
     match Vec::from_iter(&found).as_slice() {
-        _ if found.contains(typed) || !reading.is_complete() => Ok(typed.clone()),
+        _ if found.contains(typed) || !read_status.is_complete() => Ok(typed.clone()),
         [] => Ok(typed.clone()),
         [only] => Ok(RunId::clone(only)),
         [first, second, ..] => Err(Error::new(

@@ -4,23 +4,23 @@ use std::collections::BTreeMap;
 
 use super::facts::Depth;
 use crate::decide::fleet::movement::{self, Distance, OLD_ROWS, Search};
-use crate::decide::fleet::survey::{self, Survey};
+use crate::decide::fleet::view::{self, SourceView};
 use crate::decide::run::progress;
 use crate::model::*;
-use crate::store::Loaded;
+use crate::store::LoadedRun;
 use crate::store::Tx;
 
 /// How often the search starts again without the finished runs that it found to have ended in repeats.
 const MOST_SEARCHES: usize = 8;
 
 /// Adds both to a survey of the live runs.
-pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
-    let is_past = survey.is_past;
-    let loader = super::finished::loader(tx, survey);
+pub fn add(tx: &Tx, view: &mut SourceView) -> Result<()> {
+    let is_past = view.is_past;
+    let loader = super::finished::loader(tx, view);
     if tx.moves_by_endings() {
-        return from_endings(tx, survey);
+        return from_endings(tx, view);
     }
-    let mut base = survey.search();
+    let mut base = view.search();
     // An adopted database walks its finished runs once, in `init`, and follows its audit log after.
     let at_adoption = tx.movements_at_adoption().filter(|_| !is_past);
     let follows_audit = at_adoption.is_some();
@@ -35,10 +35,10 @@ pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
     for _ in 1..MOST_SEARCHES {
         let known = base.live.len();
         for (queue, id) in &search.unchecked {
-            let Some(Loaded { facts, .. }) = loader.one(id, Depth::Verdict)? else { continue };
-            let policy = survey.policies.of(&facts.row);
+            let Some(LoadedRun { facts, .. }) = loader.one(id, Depth::Verdict)? else { continue };
+            let policy = view.policies.of(&facts.row);
             if progress::repeats(&facts, &policy).is_some() {
-                if let Some(at) = progress::moved_at(&facts, survey.now, &policy) {
+                if let Some(at) = progress::moved_at(&facts, view.now, &policy) {
                     movement::note(&mut base.movements, queue.clone(), at);
                 }
                 base.live.insert(id.clone());
@@ -52,18 +52,18 @@ pub fn add(tx: &Tx, survey: &mut Survey) -> Result<()> {
     if follows_audit {
         finished_in_plain_sql(tx, &mut search)?;
     }
-    let is_audited = if is_past { tx.is_audited(survey.now) } else { tx.access().is_adopted() };
+    let is_audited = if is_past { tx.is_audited(view.now) } else { tx.access().is_adopted() };
     let audited = is_audited.then(|| audited_claims(tx, &search)).transpose()?;
-    (survey.claims, survey.movements) = (search.claims(logged, audited), search.movements);
+    (view.claims, view.movements) = (search.claims(logged, audited), search.movements);
     Ok(())
 }
 
-fn from_endings(tx: &Tx, survey: &mut Survey) -> Result<()> {
-    let mut search = survey.search();
+fn from_endings(tx: &Tx, view: &mut SourceView) -> Result<()> {
+    let mut search = view.search();
     // Only a queue with waiting work is worth more than the tail.
-    let since = search.waiting.iter().map(|(_, horizon)| *horizon).min().unwrap_or(survey.now);
+    let since = search.waiting.iter().map(|(_, horizon)| *horizon).min().unwrap_or(view.now);
     tx.ended_since(since, |run| search.see_end(run))?;
-    survey.movements = search.movements;
+    view.movements = search.movements;
     Ok(())
 }
 
@@ -81,7 +81,7 @@ fn from_log<'a>(tx: &Tx, mut search: Search<'a>, is_past: bool) -> Result<(Searc
 
 /// What `init` stores.
 pub fn at_adoption(tx: &Tx) -> Result<Movements> {
-    let (policies, latest) = (&Policies::default(), survey::latest(tx.now()?, false));
+    let (policies, latest) = (&Policies::default(), view::latest(tx.now()?, false));
     let (live, waiting, movements, unchecked) = Default::default();
     unlogged(tx, &Search { policies, latest, live, waiting, movements, unchecked }, false)
 }
@@ -116,7 +116,7 @@ fn finished_in_plain_sql(tx: &Tx, search: &mut Search) -> Result<()> {
         if !search.is_worth_a_look(looked_at) {
             break;
         }
-        let Some(Loaded { facts, .. }) = tx.row(id)? else { continue };
+        let Some(LoadedRun { facts, .. }) = tx.row(id)? else { continue };
         if facts.seq() > Seq(0) && !tx.is_logged(id, facts.seq())? {
             let Row { queue, kind, progress_at, .. } = facts.row;
             search.see(Activity {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::decide::family;
 use crate::decide::family::lineage::{self, ENDED_ANCESTORS, Relatives};
-use crate::decide::fleet::survey;
+use crate::decide::fleet::view;
 use crate::model::*;
 use crate::store::Tx;
 use crate::store::read::family::Subruns;
@@ -52,7 +52,7 @@ pub fn add(
     if runs.iter().any(|run| family::may_be_waiting(run, now, &policies.of(&run.row)))
         && tx.has_parents()?
     {
-        let latest = survey::latest(now, is_past);
+        let latest = view::latest(now, is_past);
         let mut note = |run: Ended| {
             if let Some((parent, at)) = run.parent.zip(run.at).filter(|(_, at)| *at <= latest) {
                 known

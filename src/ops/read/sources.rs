@@ -39,31 +39,31 @@ impl Sources {
     pub fn gather<T: Send + 'static>(
         &self,
         read: impl Fn(&Store) -> Result<T> + Send + Sync + 'static,
-    ) -> (Reading, Vec<T>) {
+    ) -> (ReadStatus, Vec<T>) {
         let clock = self.clock.clone();
         let results = self.each(move |source| read(&Store::open(source, Intent::Read, &clock)?));
-        let mut reading = self.reading();
+        let mut read_status = self.read_status();
         let mut answers = Vec::new();
         for (source, result) in self.list.found.iter().zip(results) {
             match result {
                 Ok(answer) => answers.push(answer),
-                Err(error) => reading.miss(Problem::new(&source.name, error)),
+                Err(error) => read_status.miss(Problem::new(&source.name, error)),
             }
         }
-        (reading, answers)
+        (read_status, answers)
     }
 
     /// A reading that so far lacks only what could not be listed.
-    pub fn reading(&self) -> Reading {
-        let mut reading = Reading::new(
+    pub fn read_status(&self) -> ReadStatus {
+        let mut read_status = ReadStatus::new(
             (self.clock)(),
             self.list.found.iter().map(|source| source.name.clone()).collect(),
         );
         let has_no_clock =
             self.list.found.iter().any(|source| !matches!(source.location, Location::Postgres(_)));
-        reading.notes.extend(clock::note().filter(|_| has_no_clock));
-        self.list.problems.iter().for_each(|problem| reading.miss(problem.clone()));
-        reading
+        read_status.notes.extend(clock::note().filter(|_| has_no_clock));
+        self.list.problems.iter().for_each(|problem| read_status.miss(problem.clone()));
+        read_status
     }
 
     /// A thread that overruns is left behind: one stuck in a system call cannot be stopped.

@@ -8,7 +8,7 @@ use crate::ops::write::{self, Stop};
 use crate::store::{Intent, Store, Tx};
 
 /// Each with the database that stores it.
-fn open_incidents(sources: &Sources) -> (Reading, Vec<(Source, Incident)>) {
+fn open_incidents(sources: &Sources) -> (ReadStatus, Vec<(Source, Incident)>) {
     let read = |source: &Source, tx: &Tx| {
         let open = tx
             .open_incidents()?
@@ -16,14 +16,14 @@ fn open_incidents(sources: &Sources) -> (Reading, Vec<(Source, Incident)>) {
             .filter(|it| !it.is_resolved || (it.ack.is_some() && it.clear_since.is_none()));
         Ok(open.map(|incident| (source.clone(), incident)).collect::<Vec<_>>())
     };
-    let (mut reading, found) = sources.gather(move |store| match store.access().can_write() {
+    let (mut read_status, found) = sources.gather(move |store| match store.access().can_write() {
         true => store.read(|tx| read(store.source(), tx)),
         false => Ok(Vec::new()),
     });
     let (apart, problems) =
         ledgers::read(&ledgers::places(sources, None), Intent::Read, &sources.clock, read);
-    problems.into_iter().for_each(|problem| reading.miss(problem));
-    (reading, found.into_iter().chain(apart).flatten().collect())
+    problems.into_iter().for_each(|problem| read_status.miss(problem));
+    (read_status, found.into_iter().chain(apart).flatten().collect())
 }
 
 fn report(incident: Incident) -> IncidentReport {
@@ -36,9 +36,9 @@ fn report(incident: Incident) -> IncidentReport {
 }
 
 pub fn list(sources: &Sources) -> IncidentsAnswer {
-    let (reading, found) = open_incidents(sources);
+    let (read_status, found) = open_incidents(sources);
     IncidentsAnswer {
-        reading,
+        read_status,
         incidents: found.into_iter().map(|(_, incident)| report(incident)).collect(),
     }
 }
@@ -104,7 +104,7 @@ fn silence(
 }
 
 fn choose(sources: &Sources, target: &str) -> Result<Vec<(Source, Incident)>> {
-    let (reading, open) = open_incidents(sources);
+    let (read_status, open) = open_incidents(sources);
     let is_named = |incident: &Incident| {
         let condition = &incident.condition;
         let source = condition.source.as_ref().map(SourceName::as_str);
@@ -128,13 +128,13 @@ fn choose(sources: &Sources, target: &str) -> Result<Vec<(Source, Incident)>> {
             format!("{} open incidents fit `{target}`", more + 1),
             "give a run or a number, with --db if they are in several databases",
         ),
-        (None, _) if reading.is_complete() => (
+        (None, _) if read_status.is_complete() => (
             Code::NoSuchRun,
             format!("no open incident fits `{target}`"),
             "only `runwatch watch` opens incidents",
         ),
         (None, _) => {
-            let gaps = reading.gaps();
+            let gaps = read_status.gaps();
             let message = format!("no open incident fits `{target}` in what could be read: {gaps}");
             return Err(Error::new(Code::Incomplete, message));
         }

@@ -1,26 +1,26 @@
 //! Carries out the step that is planned for each run of one database.
 
 use super::pass::{About, Pass, about};
-use crate::decide::change::watchdog::{deed, is_announced};
-use crate::decide::fleet::survey::{Judged, Survey};
+use crate::decide::change::watchdog::{is_announced, pending_action};
+use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::decide::watchdog::plan::{self, Task};
 use crate::decide::watchdog::strays::ProcessId;
 use crate::host::shell;
 use crate::model::*;
 use crate::ops::prune::thin;
-use crate::ops::read::survey::{self, ReadOptions};
+use crate::ops::read::view::{self, ReadOptions};
 use crate::ops::write::pace::Pace;
 use crate::ops::{ledger, probe, write};
-use crate::store::{Intent, MemoryPart, Rememberer, Store};
+use crate::store::{Intent, StateOwner, StatePart, Store};
 use std::sync::atomic::Ordering::SeqCst;
 
 const THIN_EVERY: Span = Span::hours(1);
 
 /// A source that has been ticked in.
-pub struct Tended {
+pub struct ProcessedSource {
     pub memory: Memory,
     /// The acts that are still to be announced, whoever made them.
-    pub deeds: Vec<Deed>,
+    pub pending_actions: Vec<PendingAction>,
     /// The first of what could not be written to its runs.
     pub fault: Option<Error>,
 }
@@ -28,68 +28,73 @@ pub struct Tended {
 impl Pass<'_> {
     /// Leaves `survey` as its acts left the database. A dry run gives what it would have stored as
     /// `unsaved`.
-    pub(super) fn tend(
+    pub(super) fn process_source(
         &mut self,
-        survey: &mut Survey,
+        view: &mut SourceView,
         findings: &[Finding],
         leased: &[ProcessId],
         unsaved: Option<Memory>,
         is_continued: bool,
-    ) -> Result<Tended> {
+    ) -> Result<ProcessedSource> {
         let options = self.options;
         self.headway.note();
         // An engine is opened so that it cannot be written.
-        let is_own = survey.access.can_write();
+        let is_own = view.access.can_write();
         let store = Store::open(
-            &survey.source,
+            &view.source,
             if is_own { options.intent() } else { Intent::Read },
             &self.sources.clock,
         )?;
         if !options.dry_run {
             ledger::make(&store)?;
         }
-        let mut memory = unsaved
-            .map_or_else(|| store.recall(|tx| tx.memory()).map(Option::unwrap_or_default), Ok)?;
-        self.tick(&store, survey, findings, &mut memory, is_continued)?;
+        let mut memory = unsaved.map_or_else(
+            || store.read_watchdog_state(|tx| tx.memory()).map(Option::unwrap_or_default),
+            Ok,
+        )?;
+        self.tick(&store, view, findings, &mut memory, is_continued)?;
         let mut observations = memory.observations.clone();
-        let (has_changed, mut fault) = self.act_on_runs(&store, survey, &memory, &mut observations);
+        let (has_changed, mut fault) = self.act_on_runs(&store, view, &memory, &mut observations);
         let mut upkeep = || {
             if is_own {
-                self.end_strays(&store, survey, leased, &mut observations)?;
-                self.thin_beats(&store, survey, &mut observations)?;
+                self.end_strays(&store, view, leased, &mut observations)?;
+                self.thin_beats(&store, view, &mut observations)?;
             }
             Ok(())
         };
         fault = fault.or(upkeep().err());
         if observations != memory.observations && !options.dry_run {
-            let kept = store.remember(|tx| {
-                tx.remember(Rememberer::All, MemoryPart::Observations, &observations)
+            let kept = store.write_watchdog_state(|tx| {
+                tx.put_state_part(StateOwner::All, StatePart::Observations, &observations)
             });
             fault = fault.or(kept.err());
         }
         // Before the runs, so that no act is announced with the state that came before it.
-        let deeds =
-            if is_own && !options.dry_run { store.read(|tx| tx.deeds())? } else { Vec::new() };
-        if has_changed || !deeds.is_empty() {
+        let pending_actions = if is_own && !options.dry_run {
+            store.read(|tx| tx.pending_actions())?
+        } else {
+            Vec::new()
+        };
+        if has_changed || !pending_actions.is_empty() {
             // Alerts are about what the recoveries left. Two surveys at once would double the memory.
-            survey.runs = Vec::new();
-            *survey = survey::whole(&store, &ReadOptions::default())
-                .inspect_err(|error| survey.fault = Some(error.clone()))?;
+            view.runs = Vec::new();
+            *view = view::whole(&store, &ReadOptions::default())
+                .inspect_err(|error| view.fault = Some(error.clone()))?;
         }
-        Ok(Tended { memory: Memory { observations, ..memory }, deeds, fault })
+        Ok(ProcessedSource { memory: Memory { observations, ..memory }, pending_actions, fault })
     }
 
     /// Whether any was changed, and the first fault. A run that cannot be written stops no other.
     fn act_on_runs(
         &mut self,
         store: &Store,
-        survey: &Survey,
+        view: &SourceView,
         memory: &Memory,
         observations: &mut Observations,
     ) -> (bool, Option<Error>) {
-        let (input, mut pace) = (self.input(survey, memory), Pace::default());
+        let (input, mut pace) = (self.input(view, memory), Pace::default());
         let (mut has_changed, mut fault) = (false, None);
-        for run in &survey.runs {
+        for run in &view.runs {
             let Some(task) = plan::plan(&input, run, self.leases_taken.load(SeqCst)).into_task()
             else {
                 continue;
@@ -99,7 +104,7 @@ impl Pass<'_> {
             self.headway.note();
             // To wait for each of many locked rows in turn would take all night.
             let is_doubted = matches!(task, Task::Write(_) | Task::ProbeWorker)
-                && survey.access.can_write()
+                && view.access.can_write()
                 && (fault.is_some() || seen.as_ref().is_some_and(|seen| seen.is_refused));
             let outcome = match is_doubted && !self.options.dry_run {
                 true => store.write(|tx| tx.is_row_free(id)),
@@ -107,7 +112,7 @@ impl Pass<'_> {
             };
             let outcome = match outcome {
                 Ok(true) => {
-                    pace.step(|| self.carry_out(store, survey, run, task, seen.as_deref_mut()))
+                    pace.step(|| self.carry_out(store, view, run, task, seen.as_deref_mut()))
                 }
                 Ok(false) => Err(Error::new(Code::Locked, "another session holds its row")),
                 Err(error) => return (has_changed, fault.or(Some(error))),
@@ -131,8 +136,8 @@ impl Pass<'_> {
     fn carry_out(
         &mut self,
         store: &Store,
-        survey: &Survey,
-        run: &Judged,
+        view: &SourceView,
+        run: &JudgedRun,
         task: Task,
         seen: Option<&mut Observation>,
     ) -> Result<bool> {
@@ -140,7 +145,7 @@ impl Pass<'_> {
         match (task, seen) {
             (Task::Write(act), seen) => {
                 let (action, outcome) =
-                    (action(&act), self.attempt_within_cap(store, survey, &run.facts, act));
+                    (action(&act), self.attempt_within_cap(store, view, &run.facts, act));
                 let is_refused = outcome.as_ref().is_err_and(|error| !error.code.is_fault());
                 let was_refused =
                     seen.is_some_and(|seen| std::mem::replace(&mut seen.is_refused, is_refused));
@@ -155,17 +160,17 @@ impl Pass<'_> {
             }
             (Task::Note(..), None) => {}
             _ if !self.may_call_out() => {}
-            (Task::ProbeEffect(key), _) => return self.probe_effect(store, survey, run, key),
+            (Task::ProbeEffect(key), _) => return self.probe_effect(store, view, run, key),
             (Task::ProbeWorker, Some(seen)) => {
                 seen.is_probed = true;
-                let found = self.probe_worker(survey, run);
+                let found = self.probe_worker(view, run);
                 self.write(store, &run.facts, WatchdogAct::Probed(Note::new(found)))?;
             }
             (Task::Repoll, Some(seen)) => {
-                (seen.repolls, seen.repolled_at) = (seen.repolls + 1, Some(survey.now));
+                (seen.repolls, seen.repolled_at) = (seen.repolls + 1, Some(view.now));
                 let worded = |clause| format!("the re-poll command {clause}");
                 if let Some(command) = &self.options.config.repoll {
-                    let outcome = self.call(command, survey, run).map(worded).map_err(worded);
+                    let outcome = self.call(command, view, run).map(worded).map_err(worded);
                     self.report(WatchdogAction::Repoll, place, outcome);
                 }
             }
@@ -218,14 +223,12 @@ impl Pass<'_> {
     fn attempt_within_cap(
         &self,
         store: &Store,
-        survey: &Survey,
+        view: &SourceView,
         facts: &Facts,
         act: WatchdogAct,
     ) -> Result<Option<String>> {
-        let (count, most) = (
-            u32::from(plan::takes_lease(action(&act))),
-            survey.policies.base().recoveries_per_pass,
-        );
+        let (count, most) =
+            (u32::from(plan::takes_lease(action(&act))), view.policies.base().recoveries_per_pass);
         let is_allowed = self.leases_taken.fetch_add(count, SeqCst) < most || count == 0;
         let outcome = if is_allowed { self.attempt(store, facts, act) } else { Ok(None) };
         if !matches!(outcome, Ok(Some(_))) {
@@ -235,11 +238,11 @@ impl Pass<'_> {
     }
 
     /// Runs a configured command with the run as JSON on its standard input. Gives a clause.
-    fn call(&self, command: &str, survey: &Survey, run: &Judged) -> Result<String, String> {
+    fn call(&self, command: &str, view: &SourceView, run: &JudgedRun) -> Result<String, String> {
         if self.options.dry_run {
             return Ok("would be run".to_owned());
         }
-        let said = shell::run(command, shell::json_line(&survey.report(run)), self.timeout())?;
+        let said = shell::run(command, shell::json_line(&view.report(run)), self.timeout())?;
         Ok(if said.trim().is_empty() {
             "exited 0".to_owned()
         } else {
@@ -247,15 +250,15 @@ impl Pass<'_> {
         })
     }
 
-    fn probe_worker(&self, survey: &Survey, run: &Judged) -> String {
-        let report = survey.report(run);
+    fn probe_worker(&self, view: &SourceView, run: &JudgedRun) -> String {
+        let report = view.report(run);
         let mut found = vec![format!("suspect ({})", report.summary)];
         found
             .extend(report.child.map(|child| format!("process {} is {}", child.pid, child.status)));
         if let Some(command) = &self.options.config.probe_worker {
             found.push(format!(
                 "the probe {}",
-                self.call(command, survey, run).unwrap_or_else(|why| why)
+                self.call(command, view, run).unwrap_or_else(|why| why)
             ));
         }
         found.join("; ").replace('\0', "\u{fffd}")
@@ -264,11 +267,11 @@ impl Pass<'_> {
     fn probe_effect(
         &mut self,
         store: &Store,
-        survey: &Survey,
-        run: &Judged,
+        view: &SourceView,
+        run: &JudgedRun,
         key: Option<EffectKey>,
     ) -> Result<bool> {
-        let effect = survey.effects(run).into_iter().find(|effect| effect.key == key);
+        let effect = view.effects(run).into_iter().find(|effect| effect.key == key);
         let (Some(effect), Some(command)) = (effect, &self.options.config.probe_effect) else {
             return Ok(false);
         };
@@ -302,14 +305,14 @@ impl Pass<'_> {
                 if let Some(message) = message.clone().filter(|_| {
                     run.facts.engine.is_some() && is_announced(&act(conclusion, evidence))
                 }) {
-                    let seen = deed(
+                    let seen = pending_action(
                         &run.facts,
                         run.judgement.verdict,
-                        survey.report(run).summary,
+                        view.report(run).summary,
                         message,
-                        survey.now,
+                        view.now,
                     );
-                    self.deeds.push((survey.source.name.clone(), seen));
+                    self.pending_actions.push((view.source.name.clone(), seen));
                 }
                 self.tell(WatchdogAction::Reconcile, about(store, &run.facts), Ok(message))
             }
@@ -319,19 +322,19 @@ impl Pass<'_> {
     fn thin_beats(
         &mut self,
         store: &Store,
-        survey: &Survey,
+        view: &SourceView,
         observations: &mut Observations,
     ) -> Result<()> {
-        let is_due = observations.thinned_at.is_none_or(|at| survey.now.since(at) >= THIN_EVERY)
+        let is_due = observations.thinned_at.is_none_or(|at| view.now.since(at) >= THIN_EVERY)
             && !self.options.dry_run;
         let Some(age) = self.options.config.thin_beats_after.filter(|_| is_due) else {
             return Ok(());
         };
-        observations.thinned_at = Some(survey.now);
+        observations.thinned_at = Some(view.now);
         let removed = thin::thin_beats(store, age)?;
         if removed > 0 {
             let message = format!("removed {removed} old beats");
-            self.report(WatchdogAction::ThinBeats, Some((&survey.source.name, None)), Ok(message));
+            self.report(WatchdogAction::ThinBeats, Some((&view.source.name, None)), Ok(message));
         }
         Ok(())
     }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::outlet::routes;
 use super::pass::Pass;
+use super::transport::routes;
 use crate::decide::watchdog::ending::Coverage;
-use crate::decide::watchdog::filing::{Filed, Filing};
+use crate::decide::watchdog::filing::{Filed, IncidentRouting};
 use crate::decide::watchdog::incidents::{self, Update};
 use crate::decide::watchdog::scopes::Whose;
 use crate::host::threads::side_by_side;
 use crate::model::*;
 use crate::ops::write::pace;
-use crate::store::{Intent, MemoryPart, Rememberer, Store, Tx};
+use crate::store::{Intent, StateOwner, StatePart, Store, Tx};
 
 /// What became of one ledger.
 pub struct Settled {
@@ -24,7 +24,7 @@ impl Pass<'_> {
     /// One for each ledger, and what this scope now keeps in those that are sources.
     pub(super) fn alert(
         &self,
-        ledgers: &[IncidentLedger],
+        ledgers: &[IncidentStore],
         conditions: &[Condition],
         coverage: &Coverage,
     ) -> (Vec<Settled>, Elsewhere) {
@@ -44,10 +44,15 @@ impl Pass<'_> {
             .iter()
             .map(|route| (route.channel(), route.kind()))
             .collect();
-        let filing =
-            Filing { ledgers, watched: self.watched, coverage, audience, overview: &overview };
-        let Filed { updates, elsewhere } = filing.file(conditions, &self.deeds);
-        let settle = |(ledger, updates): (&IncidentLedger, Vec<Update>)| {
+        let filing = IncidentRouting {
+            ledgers,
+            watched: self.watched,
+            coverage,
+            audience,
+            overview: &overview,
+        };
+        let Filed { updates, elsewhere } = filing.file(conditions, &self.pending_actions);
+        let settle = |(ledger, updates): (&IncidentStore, Vec<Update>)| {
             let mut notices = Vec::new();
             let outcome = self.settle(ledger, &updates, &mut notices);
             Settled {
@@ -62,7 +67,7 @@ impl Pass<'_> {
     /// An incident and its notices are stored together, so a crash neither loses nor repeats one.
     fn settle(
         &self,
-        ledger: &IncidentLedger,
+        ledger: &IncidentStore,
         updates: &[Update],
         notices: &mut Vec<Notice>,
     ) -> Result<()> {
@@ -84,7 +89,9 @@ impl Pass<'_> {
         if speaks {
             let record =
                 self.watched.record(ledger.now, options.interval, !options.learns_interval);
-            store.write(|tx| tx.remember(Rememberer::Scope(scope), MemoryPart::Scope, &record))?;
+            store.write(|tx| {
+                tx.put_state_part(StateOwner::Scope(scope), StatePart::Scope, &record)
+            })?;
         }
         // Another watchdog may be at the same work. What it has opened since this one read is left to it.
         let (mut newest, mut taken) = (ledger.newest, BTreeSet::new());
@@ -95,7 +102,7 @@ impl Pass<'_> {
                     taken.insert(trouble);
                 }
             }
-            let (deeds, mut notices) = (tx.deeds()?, Vec::new());
+            let (pending_actions, mut notices) = (tx.pending_actions()?, Vec::new());
             for update in batch {
                 let is_current = match update.old {
                     Some(old) => tx.open_incident(old.id)?.as_ref() == Some(old),
@@ -104,7 +111,9 @@ impl Pass<'_> {
                     }
                 };
                 if is_current
-                    && update.deeds.iter().all(|deed| deed.id.is_none() || deeds.contains(deed))
+                    && update.pending_actions.iter().all(|pending_action| {
+                        pending_action.id.is_none() || pending_actions.contains(pending_action)
+                    })
                 {
                     notices.extend(put(tx, update, scope, ledger.now)?);
                 }
@@ -122,7 +131,11 @@ fn put(tx: &Tx, update: &Update, scope: &WatchScope, now: Time) -> Result<Option
         true => None,
         false => tx.put_incident(&update.incident, update.is_closed.then_some(now))?,
     };
-    update.deeds.iter().filter_map(|deed| deed.id).try_for_each(|id| tx.drop_notice(id))?;
+    update
+        .pending_actions
+        .iter()
+        .filter_map(|pending_action| pending_action.id)
+        .try_for_each(|id| tx.drop_notice(id))?;
     let Some(mut notice) = incidents::notice(update, id, now) else { return Ok(None) };
     if let Some(run) = notice
         .condition

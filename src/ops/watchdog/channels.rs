@@ -1,8 +1,8 @@
 //! What a person does about the channels: tries them, and deals with what they have not taken.
 
 use super::ledgers;
-use super::outlet::{Route, routes};
 use super::pass::hook_timeout;
+use super::transport::{Route, routes};
 use crate::decide::watchdog::scopes::Watched;
 use crate::decide::watchdog::{incidents, outbox};
 use crate::host::config::watch::WatchConfig;
@@ -44,15 +44,17 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
     };
     let incident = incidents::blank(&condition, None, &WatchScope(String::new()), false, now);
     let trial = |route: Route| {
-        let sent = route.open(hook_timeout(config)).map_err(SendFailure::from).and_then(|outlet| {
-            let send = |event| outlet.send(&[&incidents::notice_of(&incident, event, now)], now);
-            let answer = send(NoticeKind::Opened)?;
-            if route.kind() != ChannelKind::Pagerduty {
-                return Ok(answer);
-            }
-            std::thread::sleep(outbox::pace(route.kind()).as_duration());
-            send(NoticeKind::Resolved).map(|_| format!("{answer}; the alert was then resolved"))
-        });
+        let sent =
+            route.open(hook_timeout(config)).map_err(SendFailure::from).and_then(|transport| {
+                let send =
+                    |event| transport.send(&[&incidents::notice_of(&incident, event, now)], now);
+                let answer = send(NoticeKind::Opened)?;
+                if route.kind() != ChannelKind::Pagerduty {
+                    return Ok(answer);
+                }
+                std::thread::sleep(outbox::pace(route.kind()).as_duration());
+                send(NoticeKind::Resolved).map(|_| format!("{answer}; the alert was then resolved"))
+            });
         Trial {
             receiver: route.channel(),
             kind: route.kind(),
@@ -64,7 +66,7 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
 }
 
 pub fn backlog(sources: &Sources, order: BacklogOrder, channel: Option<&Channel>) -> BacklogAnswer {
-    let (mut reading, own) =
+    let (mut read_status, own) =
         sources.gather(|store| Ok(store.access().can_write().then(|| store.source().clone())));
     let (apart, problems) = ledgers::read(
         &ledgers::places(sources, None),
@@ -72,7 +74,7 @@ pub fn backlog(sources: &Sources, order: BacklogOrder, channel: Option<&Channel>
         &sources.clock,
         |source, _| Ok(source.clone()),
     );
-    problems.into_iter().for_each(|problem| reading.miss(problem));
+    problems.into_iter().for_each(|problem| read_status.miss(problem));
     let (watched, mut notices) = (ledgers::unscoped(sources), Vec::new());
     for (source, only) in
         own.iter().flatten().map(|it| (it, None)).chain(apart.iter().map(|it| (it, Some(&watched))))
@@ -81,11 +83,11 @@ pub fn backlog(sources: &Sources, order: BacklogOrder, channel: Option<&Channel>
             .and_then(|store| carry_out(&store, channel, only, order))
         {
             Ok(done) => done.into_iter().for_each(|one| outbox::add(&mut notices, one)),
-            Err(error) => reading.miss(Problem::new(&source.name, error)),
+            Err(error) => read_status.miss(Problem::new(&source.name, error)),
         }
     }
     BacklogAnswer {
-        reading,
+        read_status,
         notices: notices.iter().map(|it| it.undelivered).sum(),
         receivers: notices,
     }

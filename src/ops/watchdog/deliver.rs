@@ -8,8 +8,8 @@ use crate::ops::read;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use super::outlet::{Outlet, Route, routes};
 use super::pass::Pass;
+use super::transport::{Route, Transport, routes};
 use crate::decide::watchdog::scopes::Whose;
 use crate::decide::watchdog::{incidents, outbox};
 use crate::host::config::watch::Receiver;
@@ -23,10 +23,10 @@ use crate::store::{Intent, Store, Tx};
 const MOST_READ: usize = 5000;
 
 /// With its ledger's place.
-type Letter = (usize, PendingNotice);
+type OutboxItem = (usize, PendingNotice);
 
 impl Pass<'_> {
-    pub(super) fn deliver(&mut self, ledgers: &[IncidentLedger]) {
+    pub(super) fn deliver(&mut self, ledgers: &[IncidentStore]) {
         let drain = |route: Route| {
             let mut pass = Pass { hooks_until: Default::default(), ..self.fork() };
             let is_due = ledgers.iter().any(|it| {
@@ -34,13 +34,13 @@ impl Pass<'_> {
             });
             if is_due {
                 // A secret that cannot be read is a failure like any other, and is kept as the cause.
-                let outlet = route.open(self.timeout());
-                let settings = outlet.as_ref().map(Outlet::settings).unwrap_or_default();
-                Courier {
+                let transport = route.open(self.timeout());
+                let settings = transport.as_ref().map(Transport::settings).unwrap_or_default();
+                ChannelSender {
                     pass: &mut pass,
                     ledgers,
                     route,
-                    outlet,
+                    transport,
                     settings,
                     store: None,
                     last_request: None,
@@ -56,12 +56,12 @@ impl Pass<'_> {
     }
 
     /// Silence at the ping's address must mean that nobody would be paged.
-    pub(super) fn ping(&mut self, ledgers: &[IncidentLedger], reading: &Reading) {
-        let Some(address) = self.options.config.ping.as_ref().filter(|_| reading.is_complete())
+    pub(super) fn ping(&mut self, ledgers: &[IncidentStore], read_status: &ReadStatus) {
+        let Some(address) = self.options.config.ping.as_ref().filter(|_| read_status.is_complete())
         else {
             return;
         };
-        let is_behind = |ledger: &IncidentLedger| {
+        let is_behind = |ledger: &IncidentStore| {
             let store = Store::open(&ledger.source, Intent::Read, &self.sources.clock);
             let backlog = store.and_then(|it| {
                 it.read(|tx| {
@@ -75,7 +75,7 @@ impl Pass<'_> {
         }
         let endpoint = Endpoint::open(&Receiver::webhook(address.clone()), self.timeout());
         if let Err(failure) =
-            endpoint.map_err(SendFailure::from).and_then(|it| it.get(reading.observed_at))
+            endpoint.map_err(SendFailure::from).and_then(|it| it.get(read_status.observed_at))
         {
             self.report(WatchdogAction::Ping, None, Err(format!("the ping {}", failure.why)));
         }
@@ -83,11 +83,11 @@ impl Pass<'_> {
 }
 
 /// One channel's round.
-struct Courier<'a, 'p> {
+struct ChannelSender<'a, 'p> {
     pass: &'a mut Pass<'p>,
-    ledgers: &'a [IncidentLedger],
+    ledgers: &'a [IncidentStore],
     route: Route<'a>,
-    outlet: Result<Outlet<'a>, String>,
+    transport: Result<Transport<'a>, String>,
     settings: String,
     /// Only one is kept open, since there may be more than the process can have files.
     store: Option<(usize, Store)>,
@@ -96,13 +96,14 @@ struct Courier<'a, 'p> {
     sent: BTreeSet<String>,
 }
 
-impl Courier<'_, '_> {
+impl ChannelSender<'_, '_> {
     fn run(&mut self) {
         let Some((due, given_up)) = self.read() else { return };
         let mut is_open = self.send_all(&due, false);
         if !self.sent.is_empty() {
-            let is_superseded =
-                |(_, it): &Letter| it.notice.as_ref().is_some_and(|it| self.sent.contains(&it.key));
+            let is_superseded = |(_, it): &OutboxItem| {
+                it.notice.as_ref().is_some_and(|it| self.sent.contains(&it.key))
+            };
             let (superseded, others): (Vec<_>, Vec<_>) =
                 given_up.into_iter().partition(is_superseded);
             self.write(&Vec::from_iter(&superseded), |tx, pending| tx.drop_notice(pending.id));
@@ -130,8 +131,8 @@ impl Courier<'_, '_> {
         outcome.map_err(report).ok()
     }
 
-    fn write(&mut self, letters: &[&Letter], write: impl Fn(&Tx, &PendingNotice) -> Result<()>) {
-        for some in letters.chunk_by(|a, b| a.0 == b.0) {
+    fn write(&mut self, items: &[&OutboxItem], write: impl Fn(&Tx, &PendingNotice) -> Result<()>) {
+        for some in items.chunk_by(|a, b| a.0 == b.0) {
             self.with(some[0].0, |store| {
                 pace::each(store, some, |tx, (_, pending)| write(tx, pending))
             });
@@ -139,7 +140,7 @@ impl Courier<'_, '_> {
     }
 
     /// Those that are due and those that were given up. `None` while the receiver has asked for a rest.
-    fn read(&mut self) -> Option<(Vec<Letter>, Vec<Letter>)> {
+    fn read(&mut self) -> Option<(Vec<OutboxItem>, Vec<OutboxItem>)> {
         let (channel, watched, mut due, mut given_up) =
             (self.route.channel(), self.pass.watched, Vec::new(), Vec::new());
         let most = if self.route.kind().is_chat() { usize::MAX } else { MOST_READ };
@@ -169,13 +170,13 @@ impl Courier<'_, '_> {
             given_up.extend(queue.given_up.into_iter().map(|pending| (place, pending)));
         }
         due.sort_by_key(|(rank, _)| *rank);
-        Some((due.into_iter().map(|(_, letter)| letter).collect(), given_up))
+        Some((due.into_iter().map(|(_, item)| item).collect(), given_up))
     }
 
     /// False once the channel has failed, or its time is up.
-    fn send_all(&mut self, letters: &[Letter], is_last_try: bool) -> bool {
+    fn send_all(&mut self, items: &[OutboxItem], is_last_try: bool) -> bool {
         let (mut lost, interval) = (BTreeSet::new(), self.pass.options.interval);
-        for batch in letters.chunks(outbox::batch(self.route.kind(), letters.len())) {
+        for batch in items.chunks(outbox::batch(self.route.kind(), items.len())) {
             if !self.pass.may_call_out() {
                 return false;
             }
@@ -214,17 +215,21 @@ impl Courier<'_, '_> {
     }
 
     /// `lost` holds the keys of the incidents that another watchdog is delivering, which keeps their order.
-    fn claim<'l>(&mut self, batch: &'l [Letter], lost: &mut BTreeSet<&'l str>) -> Vec<&'l Letter> {
+    fn claim<'l>(
+        &mut self,
+        batch: &'l [OutboxItem],
+        lost: &mut BTreeSet<&'l str>,
+    ) -> Vec<&'l OutboxItem> {
         let (mut claimed, hold) = (Vec::new(), outbox::sending_time(self.pass.timeout()));
         let key =
-            |(_, pending): &'l Letter| pending.notice.as_ref().map_or("", |notice| &notice.key);
+            |(_, pending): &'l OutboxItem| pending.notice.as_ref().map_or("", |notice| &notice.key);
         for some in batch.chunk_by(|a, b| a.0 == b.0) {
-            let claim = |tx: &Tx, letters: &mut dyn Iterator<Item = &'l Letter>| {
+            let claim = |tx: &Tx, items: &mut dyn Iterator<Item = &'l OutboxItem>| {
                 let (until, mut won) = (tx.now()? + hold, Vec::new());
-                for letter in letters {
-                    match !lost.contains(key(letter)) && tx.claim_notice(&letter.1, until)? {
-                        true => won.push(letter),
-                        false => drop(lost.insert(key(letter))),
+                for item in items {
+                    match !lost.contains(key(item)) && tx.claim_notice(&item.1, until)? {
+                        true => won.push(item),
+                        false => drop(lost.insert(key(item))),
                     }
                 }
                 Ok(won)
@@ -245,7 +250,7 @@ impl Courier<'_, '_> {
             self.last_request.map(|at| gap.saturating_sub(at.elapsed())).unwrap_or_default(),
         );
         self.last_request = Some(Instant::now());
-        self.outlet
+        self.transport
             .as_ref()
             .map_err(String::clone)?
             .send(notices, (self.pass.sources.clock)())

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::watchdog::plan::PlanInput;
 use crate::decide::watchdog::scopes::Watched;
 use crate::host::config::Config;
@@ -77,7 +77,7 @@ pub(super) struct Pass<'a> {
     pub watched: &'a Watched,
     pub acknowledged: &'a BTreeMap<SourceName, BTreeSet<RunId>>,
     /// On engines' runs.
-    pub deeds: Vec<(SourceName, Deed)>,
+    pub pending_actions: Vec<(SourceName, PendingAction)>,
     pub actions: Vec<ActionReport>,
 }
 
@@ -86,7 +86,7 @@ impl<'p> Pass<'p> {
     pub fn fork(&self) -> Self {
         Self {
             hooks_until: Arc::clone(&self.hooks_until),
-            deeds: Vec::new(),
+            pending_actions: Vec::new(),
             actions: Vec::new(),
             ..*self
         }
@@ -94,7 +94,7 @@ impl<'p> Pass<'p> {
 
     pub fn join(&mut self, other: Self) {
         self.actions.extend(other.actions);
-        self.deeds.extend(other.deeds);
+        self.pending_actions.extend(other.pending_actions);
     }
 
     pub fn report(
@@ -113,17 +113,17 @@ impl<'p> Pass<'p> {
         });
     }
 
-    pub fn input<'a>(&self, survey: &'a Survey, memory: &'a Memory) -> PlanInput<'a>
+    pub fn input<'a>(&self, view: &'a SourceView, memory: &'a Memory) -> PlanInput<'a>
     where
         'p: 'a,
     {
         static NONE: BTreeSet<RunId> = BTreeSet::new();
         PlanInput {
-            acknowledged: self.acknowledged.get(&survey.source.name).unwrap_or(&NONE),
-            survey,
+            acknowledged: self.acknowledged.get(&view.source.name).unwrap_or(&NONE),
+            view,
             observations: &memory.observations,
             census: memory.census.as_ref(),
-            watching_since: memory.watch.as_ref().map_or(survey.now, |watch| watch.since),
+            watching_since: memory.watch.as_ref().map_or(view.now, |watch| watch.since),
             interval: self.options.interval,
             can_repoll: self.options.config.repoll.is_some(),
             can_probe_effects: self.options.config.probe_effect.is_some(),

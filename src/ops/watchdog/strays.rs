@@ -1,7 +1,7 @@
 //! Ends the processes that outlived a lease which was taken from them.
 
 use super::pass::{Pass, about};
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::watchdog::strays::{self, ProcessId};
 use crate::host::terminate;
 use crate::model::*;
@@ -12,20 +12,19 @@ impl Pass<'_> {
     pub(super) fn end_strays(
         &mut self,
         store: &Store,
-        survey: &Survey,
+        view: &SourceView,
         leased: &[ProcessId],
         observations: &mut Observations,
     ) -> Result<()> {
         let ended: Vec<Facts> = store.read(|tx| {
             let (loader, ids) =
-                (Loader::now(tx, &survey.policies)?, tx.lately_ended(&strays::ENDINGS)?);
+                (Loader::now(tx, &view.policies)?, tx.lately_ended(&strays::ENDINGS)?);
             let runs = ids.iter().filter_map(|id| loader.one(id, Depth::Verdict).transpose());
             runs.map(|run| Ok(*run?.facts)).collect()
         })?;
         let earlier = std::mem::take(&mut observations.signalled);
-        let runs = survey.runs.iter().map(|run| &*run.facts).chain(&ended);
-        for (facts, stray, mut signalled) in
-            strays::to_end(runs, &survey.policies, leased, &earlier)
+        let runs = view.runs.iter().map(|run| &*run.facts).chain(&ended);
+        for (facts, stray, mut signalled) in strays::to_end(runs, &view.policies, leased, &earlier)
         {
             if !terminate::may_end(stray) {
                 // Another watchdog may be ending it.

@@ -1,23 +1,23 @@
 //! A watchdog's sign of life in one database, with what it has seen there.
 
 use super::pass::Pass;
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::fleet::watchdogs;
 use crate::decide::watchdog::observe;
 use crate::model::*;
-use crate::store::{MemoryPart, Rememberer, Store};
+use crate::store::{StateOwner, StatePart, Store};
 
 impl Pass<'_> {
     /// Before any act: a database that cannot be written is one in which workers cannot beat.
     pub(super) fn tick(
         &self,
         store: &Store,
-        survey: &mut Survey,
+        view: &mut SourceView,
         findings: &[Finding],
         memory: &mut Memory,
         is_continued: bool,
     ) -> Result<()> {
-        let (options, now) = (self.options, survey.now);
+        let (options, now) = (self.options, view.now);
         let Memory { watch, observations, census } = memory;
         let learned = observe::learned_interval(watch.as_ref()).filter(|_| options.learns_interval);
         let period = self.period.max(learned.unwrap_or_default());
@@ -34,11 +34,11 @@ impl Pass<'_> {
                 .map_or_else(Vec::new, |last| observe::recent_gaps(&last, now)),
         });
         let is_census_new =
-            observe::take_census(survey, census.as_ref()).map(|new| *census = Some(new)).is_some();
+            observe::take_census(view, census.as_ref()).map(|new| *census = Some(new)).is_some();
         let stored = observations.clone();
-        observe::observe(observations, survey, census.as_ref(), watch.since);
-        observe::observe_silence(observations, survey, findings);
-        let own = survey.ticks.extract_if(.., |tick| tick.name == options.name).next();
+        observe::observe(observations, view, census.as_ref(), watch.since);
+        observe::observe_silence(observations, view, findings);
+        let own = view.ticks.extract_if(.., |tick| tick.name == options.name).next();
         let tick = Tick {
             name: options.name.clone(),
             interval_s: options.interval,
@@ -46,24 +46,24 @@ impl Pass<'_> {
             watching_since: since(own.map(|tick| (tick.watching_since, tick.last_tick_at))),
             stopped_at: options.learns_interval.then_some(now),
         };
-        let mut ticks = [survey.ticks.as_slice(), std::slice::from_ref(&tick)].concat();
+        let mut ticks = [view.ticks.as_slice(), std::slice::from_ref(&tick)].concat();
         let spent: Vec<_> =
             ticks.iter().filter(|it| watchdogs::is_spent(it, &ticks, now)).cloned().collect();
         if !options.dry_run {
-            store.remember(|tx| {
+            store.write_watchdog_state(|tx| {
                 if is_census_new {
-                    tx.remember(Rememberer::All, MemoryPart::Census, census)?;
+                    tx.put_state_part(StateOwner::All, StatePart::Census, census)?;
                 }
                 if *observations != stored {
-                    tx.remember(Rememberer::All, MemoryPart::Observations, observations)?;
+                    tx.put_state_part(StateOwner::All, StatePart::Observations, observations)?;
                 }
                 spent.iter().try_for_each(|old| tx.forget_watchdog(&old.name).map(drop))?;
-                tx.remember(Rememberer::All, MemoryPart::Watch, watch)?;
+                tx.put_state_part(StateOwner::All, StatePart::Watch, watch)?;
                 tx.put_tick(&tick)
             })?;
         }
         ticks.retain(|tick| !spent.contains(tick));
-        survey.ticks = ticks;
+        view.ticks = ticks;
         Ok(())
     }
 }

@@ -26,8 +26,9 @@ fn record(tx: &Tx, new: &NewBeat) -> Result<BeatAnswer> {
     if changed {
         // Readers look at the newest beats only, so each repeats the declared interval.
         let life = new.incarnation.as_ref();
-        let pulse = liveness::pulse(&tx.beat_rows(new.worker.as_str(), life)?, life, now);
-        let interval = new.interval.or(pulse.newest.and_then(|beat| beat.interval));
+        let beat_summary =
+            liveness::beat_summary(&tx.beat_rows(new.worker.as_str(), life)?, life, now);
+        let interval = new.interval.or(beat_summary.newest.and_then(|beat| beat.interval));
         let (worker, incarnation, state) =
             (new.worker.clone(), new.incarnation.clone(), new.state.clone());
         tx.put_beat(&Beat { worker, at: now, seq: Some(seq), state, incarnation, interval })?;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
-use super::heartbeats::{Health, Heartbeats, Monitor, next_beat};
+use super::heartbeats::{Health, HeartbeatThread, Monitor, next_beat};
 use super::link::Link;
 use super::{claim, lease};
 use crate::decide::session::lease::heartbeat_terms;
@@ -59,7 +59,7 @@ pub struct BeatingLease {
 impl BeatingLease {
     pub fn claim(
         link: &mut Link,
-        heartbeats: &mut Heartbeats,
+        heartbeats: &mut HeartbeatThread,
         request: &Request,
     ) -> Result<(Self, ClaimAnswer)> {
         let registrar = heartbeats.start(link)?;
@@ -89,7 +89,7 @@ impl BeatingLease {
     /// Takes up the heartbeats of a lease that the same client claimed through an earlier process.
     pub fn attach(
         link: &mut Link,
-        heartbeats: &mut Heartbeats,
+        heartbeats: &mut HeartbeatThread,
         request: &Request,
         lease: LeaseId,
     ) -> Result<Self> {

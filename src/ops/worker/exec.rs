@@ -7,7 +7,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::beating::{BeatingLease, Request};
 use super::command::{Ran, cannot_prepare, start};
-use super::heartbeats::Heartbeats;
+use super::heartbeats::HeartbeatThread;
 use super::idle::IdleBeats;
 use super::lease;
 use super::link::Link;
@@ -72,7 +72,8 @@ fn idle(link: &mut Link, beats: &mut IdleBeats, relay: &mut Relay, length: Durat
 }
 
 pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
-    let (beating, claimed) = BeatingLease::claim(link, &mut Heartbeats::default(), &job.request)?;
+    let (beating, claimed) =
+        BeatingLease::claim(link, &mut HeartbeatThread::default(), &job.request)?;
     let (lease, patience) = (beating.lease.clone(), beating.down_window.as_duration());
     let mut group = match launch(link, job, relay, &beating, &claimed) {
         Ok(group) => group,

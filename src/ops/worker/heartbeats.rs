@@ -25,7 +25,7 @@ const LOCKED_PAUSE: Duration = Duration::from_millis(50);
 
 /// Starts its thread on first use. The thread ends when this and all of its leases have ended.
 #[derive(Default)]
-pub struct Heartbeats(Option<Registrar>);
+pub struct HeartbeatThread(Option<Registrar>);
 
 /// Hands leases to the thread.
 #[derive(Clone)]
@@ -49,7 +49,7 @@ pub(super) struct Monitor {
     pub changed: Condvar,
 }
 
-impl Heartbeats {
+impl HeartbeatThread {
     pub(super) fn start(&mut self, link: &Link) -> Result<Registrar> {
         if let Some(registrar) = &self.0 {
             return Ok(registrar.clone());

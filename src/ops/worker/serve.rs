@@ -4,20 +4,20 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 use super::beating::{BeatingLease, Request};
-use super::heartbeats::Heartbeats;
+use super::heartbeats::HeartbeatThread;
 use super::idle::IdleBeats;
 use super::lease;
 use super::link::Link;
 use crate::host::client;
 use crate::model::*;
-use crate::ops::read::survey::{self, ReadOptions};
+use crate::ops::read::view::{self, ReadOptions};
 use crate::ops::write::{self, Stop};
 
 pub struct Server {
     link: Link,
     /// What each claim asks for, but for its run.
     request: Request,
-    heartbeats: Heartbeats,
+    heartbeats: HeartbeatThread,
     leases: Vec<BeatingLease>,
     idle: IdleBeats,
     client: OnceCell<Option<Process>>,
@@ -29,7 +29,7 @@ impl Server {
         Ok(Self {
             link,
             request,
-            heartbeats: Heartbeats::default(),
+            heartbeats: HeartbeatThread::default(),
             leases: Vec::new(),
             idle,
             client: OnceCell::new(),
@@ -123,8 +123,8 @@ impl Server {
 
     pub fn status(&mut self, id: &RunId) -> Result<RunReport> {
         self.link.with(|store| {
-            let survey = survey::one(store, id, &ReadOptions::default())?;
-            let report = survey.runs.first().map(|run| survey.report(run));
+            let view = view::one(store, id, &ReadOptions::default())?;
+            let report = view.runs.first().map(|run| view.report(run));
             let report =
                 report.map_or_else(|| write::pruned_report(store, id), |it| Ok(Some(it)))?;
             report.ok_or_else(|| {

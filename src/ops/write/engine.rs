@@ -16,7 +16,7 @@ struct Announced {
     facts: Facts,
     after: Facts,
     audit: Audit,
-    sending: Sending,
+    sending: EngineRequest,
     entry: LedgerEntry,
     report: RunReport,
 }
@@ -56,7 +56,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
                 let ending = decided_state.filter(|state| state.is_final());
                 facts.row.state = Stored::Valid(ending.unwrap_or(if_gone));
             }
-            answer.message += &engine::aftermath(&facts, &answer, sent.is_some(), store.ledger());
+            answer.message += &engine::caveats(&facts, &answer, sent.is_some(), store.ledger());
             Ok(WriteAnswer { sent, ..writer.answer(answer, &facts, now) })
         })
         .map_err(Stop::Failed)

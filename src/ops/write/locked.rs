@@ -10,7 +10,7 @@ use crate::host::inspect;
 use crate::model::*;
 use crate::ops::read::facts::{Depth, Loader};
 use crate::store::write::run::RowLock;
-use crate::store::{Loaded, Store, Tx};
+use crate::store::{LoadedRun, Store, Tx};
 
 /// Why a transaction gives no answer.
 pub enum Stop {
@@ -60,7 +60,7 @@ pub struct Writer<'a> {
 pub struct LockedRun<'a> {
     writer: &'a Writer<'a>,
     lock: RowLock<'a>,
-    run: Loaded,
+    run: LoadedRun,
     now: Time,
     /// A command has been applied, so the next must load the run again.
     is_written: bool,
@@ -135,11 +135,11 @@ impl<'w> Writer<'w> {
         Loader::now(self.tx, &self.policies)
     }
 
-    pub(super) fn load(&self, id: &RunId) -> Result<Option<(Loaded, Time)>> {
+    pub(super) fn load(&self, id: &RunId) -> Result<Option<(LoadedRun, Time)>> {
         self.load_to(id, Depth::Write)
     }
 
-    fn load_to(&self, id: &RunId, depth: Depth) -> Result<Option<(Loaded, Time)>> {
+    fn load_to(&self, id: &RunId, depth: Depth) -> Result<Option<(LoadedRun, Time)>> {
         let loader = self.loader()?;
         let run = loader.one(id, depth)?;
         self.tx.ledger_fault().map_or(Ok(run.map(|run| (run, loader.now))), Err)
@@ -148,7 +148,7 @@ impl<'w> Writer<'w> {
     /// Reads what this one command needs beyond the facts, and asks the rules.
     pub(super) fn decide(
         &self,
-        run: &mut Loaded,
+        run: &mut LoadedRun,
         command: &Command,
         now: Time,
     ) -> Result<Decision> {
@@ -194,8 +194,8 @@ impl<'w> Writer<'w> {
         for effect in facts.effects.iter().filter(|_| command.reconciliation().is_some()) {
             if let Some(Owner { worker: Some(worker), incarnation, .. }) = &effect.owner {
                 lookups
-                    .pulses
-                    .push((effect.key.clone(), loader.pulse(worker, incarnation.as_ref())?));
+                    .beat_summaries
+                    .push((effect.key.clone(), loader.beat_summary(worker, incarnation.as_ref())?));
             } else if facts.engine.is_none() {
                 lookups.live_worker = loader.live_worker()?;
             }

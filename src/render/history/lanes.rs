@@ -31,7 +31,7 @@ struct Axis {
 impl Axis {
     /// From the run's first event to its last, or to now while it is not over.
     fn of(story: &Story, summary: &HistorySummary, columns: usize) -> Option<Self> {
-        let now = summary.reading.moment();
+        let now = summary.read_status.moment();
         let leases = story.leases.iter().flat_map(|lease| [lease.from, lease.to.unwrap_or(now)]);
         let effects = story.lanes.effects.iter().map(|(at, ..)| *at);
         let times: Vec<_> = leases.chain(effects).chain(story.lanes.progress.clone()).collect();

@@ -12,9 +12,9 @@ pub fn report(
     is_filtered: bool,
 ) -> String {
     let summary = &answer.summary;
-    let mut page = Page::titled(&format!("run {}", code(id)), &summary.reading);
+    let mut page = Page::titled(&format!("run {}", code(id)), &summary.read_status);
     page.block("## Summary");
-    let mut facts = vec![format!("As of: {}", summary.reading.moment().to_second())];
+    let mut facts = vec![format!("As of: {}", summary.read_status.moment().to_second())];
     if let Some(run) = &summary.run {
         facts.push(format!("Verdict: {}", code(&run.summary)));
         facts.push(format!("Database: {}", code(&run.source)));
@@ -27,7 +27,7 @@ pub fn report(
         let worker = lease.worker.as_ref().map_or_else(|| "an unknown worker".to_owned(), code);
         format!("Held by {worker} from {} {end}{how}", lease.from.to_second())
     }));
-    facts.extend(summary.reading.notes.iter().map(|note| format!("Note: {}", code(note))));
+    facts.extend(summary.read_status.notes.iter().map(|note| format!("Note: {}", code(note))));
     page.list(facts);
 
     page.block("## Last confirmed boundary");

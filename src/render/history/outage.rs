@@ -10,25 +10,25 @@ const ROWS: usize = 50;
 const NAMED: usize = 3;
 
 pub fn report(
-    OutageAnswer { reading, window, outage }: &OutageAnswer,
+    OutageAnswer { read_status, window, outage }: &OutageAnswer,
     all: bool,
     is_filtered: bool,
 ) -> String {
     let (hits, most) = (&outage.hits, if all { usize::MAX } else { ROWS });
-    let mut page = Page::titled("the fleet", reading);
+    let mut page = Page::titled("the fleet", read_status);
     page.block("## Summary");
-    let mut facts = vec![format!("As of: {}", reading.moment().to_second())];
+    let mut facts = vec![format!("As of: {}", read_status.moment().to_second())];
     facts.extend(words::window(*window).map(|window| format!("Window: {window}")));
-    facts.push(format!("Databases: {}", some(&reading.sources)));
+    facts.push(format!("Databases: {}", some(&read_status.sources)));
     facts.extend(is_filtered.then(|| "Filtered: only some runs and events are counted".to_owned()));
     match outage.began_at {
         Some(began) => facts.extend(course(outage, began)),
-        None if reading.is_complete() => {
+        None if read_status.is_complete() => {
             facts.push("No failure, stall or recovery is on record".to_owned())
         }
         None => facts.push("No failure, stall or recovery is in what could be read".to_owned()),
     }
-    facts.extend(reading.notes.iter().map(|note| format!("Note: {}", code(note))));
+    facts.extend(read_status.notes.iter().map(|note| format!("Note: {}", code(note))));
     page.list(facts);
 
     page.block("## What the watchdog found of the fleet");
@@ -62,7 +62,7 @@ pub fn report(
 
     page.block("## What was hit");
     let row = |hit: &Hit| {
-        let source = if reading.sources.len() > 1 {
+        let source = if read_status.sources.len() > 1 {
             format!(" in {}", code(&hit.source))
         } else {
             String::new()

@@ -25,10 +25,10 @@ pub fn time(at: Option<Time>) -> String {
 pub struct Page(String);
 
 impl Page {
-    pub fn titled(title: &str, reading: &Reading) -> Self {
+    pub fn titled(title: &str, read_status: &ReadStatus) -> Self {
         let mut page = Self::default();
         page.block(format!("# Incident report: {title}"));
-        for problem in reading.problems() {
+        for problem in read_status.problems() {
             page.block(format!("> **Incomplete:** {}", code(problem.to_error())));
         }
         page

@@ -22,7 +22,7 @@ pub struct Printer {
 
 impl Printer {
     pub fn new(answer: &HistoryAnswer) -> Self {
-        let names_sources = answer.summary.reading.sources.len() > 1;
+        let names_sources = answer.summary.read_status.sources.len() > 1;
         let mut printer = Self { day: None, seq_width: 0, id_width: None, names_sources };
         let widest = |text: &dyn Fn(&Entry) -> String| {
             answer.events.iter().map(|entry| escape(&text(entry)).width()).max().unwrap_or(0)

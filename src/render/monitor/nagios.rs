@@ -8,13 +8,13 @@ const HEADLINE_CHARACTERS: usize = 800;
 pub fn report(answer: &FleetAnswer, most: usize) -> String {
     let headline = excerpt(&plain(&headline(answer)), HEADLINE_CHARACTERS);
     let first = format!("RUNWATCH {} - {headline} | {}", answer.severity(), performance(answer));
-    let problems = answer.reading.problems().iter().map(|problem| problem.to_error().message);
+    let problems = answer.read_status.problems().iter().map(|problem| problem.to_error().message);
     let findings = answer.findings.iter().map(|finding| finding.message.to_string());
     let runs = answer.runs.iter().take(most);
     let runs = runs.map(|run| format!("{} in {}: {}", run.name(), run.source, run.summary));
     let more = answer.runs.len().saturating_sub(most);
     let more = (more > 0).then(|| format!("... and {}", counted(more, "more run")));
-    let notes = answer.reading.notes.iter().cloned();
+    let notes = answer.read_status.notes.iter().cloned();
     let details = problems.chain(notes).chain(findings).chain(runs).chain(more);
     std::iter::once(first).chain(details.map(|line| plain(&line))).map(|line| line + "\n").collect()
 }
@@ -32,7 +32,7 @@ fn plain(text: &str) -> String {
 /// Often all that a page shows, so it has the worst finding whole.
 fn headline(answer: &FleetAnswer) -> String {
     let fleet = &answer.fleet;
-    if !answer.reading.is_complete() {
+    if !answer.read_status.is_complete() {
         return fleet.summary.to_string();
     }
     let verdicts = breakdown(answer.runs.iter().map(|run| run.verdict));
@@ -52,13 +52,13 @@ fn headline(answer: &FleetAnswer) -> String {
     if hidden > 0 {
         parts.push(format!("the filter hides {} needing attention", counted(hidden, "run")));
     }
-    parts.extend(answer.reading.as_of.map(|at| format!("NOT LIVE, as of {}", at.to_second())));
+    parts.extend(answer.read_status.as_of.map(|at| format!("NOT LIVE, as of {}", at.to_second())));
     parts.join("; ")
 }
 
 /// `U` is the convention's "not known". A graph cannot say "at least", so a partial count is one.
 fn performance(answer: &FleetAnswer) -> String {
-    let (fleet, reading) = (&answer.fleet, &answer.reading);
+    let (fleet, read_status) = (&answer.fleet, &answer.read_status);
     let count = |count: Option<usize>| count.map(|count| count.to_string());
     let age = |age: Option<Span>| age.map(|age| format!("{}s", age.as_seconds()));
     let no_wait = fleet.claimable.filter(|count| *count == 0).map(|_| Span::ZERO);
@@ -72,9 +72,9 @@ fn performance(answer: &FleetAnswer) -> String {
         ("oldest_claimable", age(fleet.oldest_claimable_s.or(no_wait))),
         ("last_movement", age(fleet.last_movement_age_s)),
     ];
-    let values = values.map(|(label, value)| match value.filter(|_| reading.is_complete()) {
+    let values = values.map(|(label, value)| match value.filter(|_| read_status.is_complete()) {
         Some(value) => format!("{label}={value};;;0"),
         None => format!("{label}=U"),
     });
-    format!("{} problems={};;;0", values.join(" "), reading.problems().len())
+    format!("{} problems={};;;0", values.join(" "), read_status.problems().len())
 }

@@ -10,11 +10,11 @@ use crate::model::*;
 type Point = (String, f64);
 
 pub fn report(answer: &FleetAnswer) -> String {
-    let reading = &answer.reading;
-    let mut text = heading(reading.is_complete(), reading.moment());
-    let failed = reading.problems().iter().map(|problem| &problem.source);
-    let sources: BTreeMap<_, _> = (reading.sources.iter().chain(failed))
-        .map(|name| (labels(&[("source", name.as_str())]), f64::from(reading.is_whole(name))))
+    let read_status = &answer.read_status;
+    let mut text = heading(read_status.is_complete(), read_status.moment());
+    let failed = read_status.problems().iter().map(|problem| &problem.source);
+    let sources: BTreeMap<_, _> = (read_status.sources.iter().chain(failed))
+        .map(|name| (labels(&[("source", name.as_str())]), f64::from(read_status.is_whole(name))))
         .collect();
     text += &gauge("source_read_complete", "1 if all of this source was read.", sources);
     text + &queues(answer) + &fleet(answer)
@@ -35,7 +35,7 @@ fn queues(answer: &FleetAnswer) -> String {
     let queues = || answer.fleet.queues.iter();
     let place = |queue: &QueueReport| place(Some(&queue.source), queue.queue.as_ref());
     let count = |queue: &QueueReport, labels: String, count: usize| {
-        known(answer.reading.is_whole(&queue.source), labels, count)
+        known(answer.read_status.is_whole(&queue.source), labels, count)
     };
     let counts = |read: fn(&QueueReport) -> usize| {
         queues().filter_map(move |queue| count(queue, place(queue), read(queue)))
@@ -80,7 +80,7 @@ fn queues(answer: &FleetAnswer) -> String {
 }
 
 fn fleet(answer: &FleetAnswer) -> String {
-    let (fleet, is_complete) = (&answer.fleet, answer.reading.is_complete());
+    let (fleet, is_complete) = (&answer.fleet, answer.read_status.is_complete());
     let found = answer.findings.iter().map(|finding| {
         let queue = finding.numbers.queue();
         (format!("code=\"{}\",{}", finding.code, place(finding.source.as_ref(), queue)), 1.0)

@@ -3,7 +3,7 @@
 use super::archive::Archiver;
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::read::runs::Loaded;
+use crate::store::read::runs::LoadedRun;
 use crate::store::schema::columns::{LOG, RUNS};
 use crate::store::tx::Tx;
 use crate::store::write::run::RowLock;
@@ -18,7 +18,7 @@ pub struct FinishedCursor(Option<Value<'static>>);
 
 /// A run in a final state.
 pub struct Finished {
-    run: Loaded,
+    run: LoadedRun,
     /// The last time that anything happened to it; `None` where that cannot be read.
     pub touched_at: Option<Time>,
     pub is_unsettled: bool,

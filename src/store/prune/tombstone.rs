@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::prune::PruneMark;
-use crate::store::read::runs::Loaded;
+use crate::store::read::runs::LoadedRun;
 use crate::store::schema::columns::{self, SideCells};
 use crate::store::tx::Tx;
 
@@ -40,12 +40,12 @@ impl Tx<'_> {
         self.upsert("runwatch_runs", 1, &values)
     }
 
-    pub fn row_or_pruned(&self, id: &RunId) -> Result<Option<Loaded>> {
+    pub fn row_or_pruned(&self, id: &RunId) -> Result<Option<LoadedRun>> {
         self.row(id)?.map_or_else(|| self.pruned(id), |run| Ok(Some(run)))
     }
 
     /// For an id that has no row: the run as far as it is still known, if it was pruned.
-    pub fn pruned(&self, id: &RunId) -> Result<Option<Loaded>> {
+    pub fn pruned(&self, id: &RunId) -> Result<Option<LoadedRun>> {
         if !self.schema.is_adopted() || self.prune_mark(PruneMark::RunsPruned)?.is_none() {
             return Ok(None);
         }

@@ -19,7 +19,7 @@ const ROWS_PER_WORKER: usize = 64;
 const OLD_ROWS: usize = 1000;
 
 /// A worker, and the incarnation that a lease was given to.
-pub type Life = (WorkerId, Option<Incarnation>);
+pub type WorkerIncarnation = (WorkerId, Option<Incarnation>);
 
 pub fn beat_row(row: &[Value; BeatCells::WIDTH]) -> BeatRow {
     let cells = BeatCells::take(&mut row.iter());
@@ -99,7 +99,7 @@ impl Tx<'_> {
     /// The same of many, by their places; one that never beat may be left out.
     pub fn each_ones_beats(
         &self,
-        lives: &[Life],
+        lives: &[WorkerIncarnation],
         mut each: impl FnMut(usize, Vec<BeatRow>),
     ) -> Result<()> {
         let shared = self.beats_of_busy_workers(lives)?;
@@ -115,7 +115,7 @@ impl Tx<'_> {
     /// One lookup for each life. A server is asked about thousands in one statement.
     fn look_up_beats(
         &self,
-        lives: &[Life],
+        lives: &[WorkerIncarnation],
         mut each: impl FnMut(usize, Vec<BeatRow>),
     ) -> Result<()> {
         let order = self
@@ -188,8 +188,8 @@ impl Tx<'_> {
         is_indexed: bool,
         seeks_all: bool,
         horizon: Time,
-    ) -> Result<Heard> {
-        let Some(beats) = &self.schema.beats else { return Ok(Heard::new()) };
+    ) -> Result<BeatsByWorker> {
+        let Some(beats) = &self.schema.beats else { return Ok(BeatsByWorker::new()) };
         let old_rows = if is_indexed { ROWS_PER_WORKER } else { OLD_ROWS };
         let tail_rows = 2 * OLD_ROWS + 2 * owners.len();
         let order = self.dialect().newest_first(beats, "b", "ts");
@@ -198,7 +198,7 @@ impl Tx<'_> {
             order => order.clone().unwrap_or_default(),
         };
         let sql = format!("SELECT {} FROM {} b {rest}", self.beat_columns(beats), beats.relation);
-        let (mut heard, mut unmet) = (Heard::new(), owners.clone());
+        let (mut heard, mut unmet) = (BeatsByWorker::new(), owners.clone());
         let (mut count, mut old, mut since_met) = (0, 0, 0);
         self.driver.scan(&sql, &[], |row| {
             let cells = BeatCells::take(&mut row.iter());
@@ -260,7 +260,7 @@ impl Tx<'_> {
     }
 
     /// Hops through the index from one worker to the next, so the cost is not that of their beats.
-    pub fn hear_everyone(&self, heard: &mut Heard) -> Result<()> {
+    pub fn load_latest_beats(&self, heard: &mut BeatsByWorker) -> Result<()> {
         let Some(beats) = &self.schema.beats else { return Ok(()) };
         let next = |after: &str| {
             format!(

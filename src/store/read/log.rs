@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use arcstr::ArcStr;
 
-use super::runs::Loaded;
+use super::runs::LoadedRun;
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
@@ -70,7 +70,7 @@ impl Tx<'_> {
     fn of_run<'a>(
         &self,
         log: &Table,
-        run: &'a Loaded,
+        run: &'a LoadedRun,
         last: Option<Seq>,
     ) -> (String, Vec<Value<'a>>) {
         let (mut chosen, mut params) = match run.exists {
@@ -87,7 +87,7 @@ impl Tx<'_> {
     /// Goes back through a run's log from `last`, for as long as `each` says.
     pub fn events(
         &self,
-        run: &Loaded,
+        run: &LoadedRun,
         last: Option<Seq>,
         mut each: impl FnMut(Option<Event>) -> bool,
     ) -> Result<()> {
@@ -104,7 +104,7 @@ impl Tx<'_> {
     /// And whether a sequence above that is missing.
     pub fn newest_but(
         &self,
-        run: &Loaded,
+        run: &LoadedRun,
         (floor, mut last): (Option<Seq>, Seq),
         kinds: &[ArcStr],
     ) -> Result<(Option<Seq>, bool)> {
@@ -152,7 +152,7 @@ impl Tx<'_> {
     }
 
     /// Of sequences from 1 to `last`.
-    pub fn count_events(&self, run: &Loaded, last: Seq) -> Result<u64> {
+    pub fn count_events(&self, run: &LoadedRun, last: Seq) -> Result<u64> {
         let Some(log) = &self.schema.log else { return Ok(0) };
         let (from, params) = self.of_run(log, run, Some(last));
         self.count_rows(&format!("{from} AND {} > 0", log.counter("p", "progress_seq")), &params)
@@ -163,7 +163,7 @@ impl Tx<'_> {
     /// read on its own. It gives the place of the run too.
     pub fn newest_events(
         &self,
-        runs: &mut [Loaded],
+        runs: &mut [LoadedRun],
         count: usize,
         mut each: impl FnMut(usize, &mut Facts, Option<&mut Vec<Event>>) + Send,
     ) -> Result<()> {
@@ -230,7 +230,7 @@ impl Tx<'_> {
     fn windows(
         &self,
         log: &Table,
-        runs: &[Loaded],
+        runs: &[LoadedRun],
         count: usize,
     ) -> Result<Vec<(String, Vec<Value<'static>>)>> {
         let seq = log.counter("p", "progress_seq");
@@ -239,7 +239,7 @@ impl Tx<'_> {
                 || runs.iter().all(|run| run.guard.seq == Value::Null))
         {
             let columns = self.window_columns(log, "p.run_id");
-            let window = |(runs, chosen, keys): (&[Loaded], String, Vec<Value>)| {
+            let window = |(runs, chosen, keys): (&[LoadedRun], String, Vec<Value>)| {
                 let heads: String = (1..=runs.len())
                     .map(|place| {
                         format!(" WHEN ?{place} THEN CAST(?{} AS BIGINT)", runs.len() + place)
@@ -284,14 +284,14 @@ impl Tx<'_> {
     }
 
     /// How many events of each kind a run has, up to `last`.
-    pub fn count_kinds(&self, run: &Loaded, last: Seq) -> Result<Vec<(Kind, u64)>> {
+    pub fn count_kinds(&self, run: &LoadedRun, last: Seq) -> Result<Vec<(Kind, u64)>> {
         let Some(log) = &self.schema.log else { return Ok(Vec::new()) };
         let ((from, params), kind) = (self.of_run(log, run, Some(last)), self.bounded(&["p.kind"]));
         let sql = format!("SELECT {kind}, count(*) FROM {from} GROUP BY 1");
         self.driver.all(&sql, &params, |[kind, count]| (Kind::from(kind.string()), count.count()))
     }
 
-    pub fn first_event_at(&self, run: &Loaded) -> Result<Option<Time>> {
+    pub fn first_event_at(&self, run: &LoadedRun) -> Result<Option<Time>> {
         let Some(log) = &self.schema.log else { return Ok(None) };
         let ((from, params), at) = (self.of_run(log, run, None), self.bounded(&["p.recorded_at"]));
         let sql = format!(

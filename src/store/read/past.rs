@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::history::audit_row;
-use super::runs::Loaded;
+use super::runs::LoadedRun;
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::AuditCells;
@@ -40,7 +40,7 @@ impl Tx<'_> {
     }
 
     /// `run` is its row as it is today.
-    pub fn run_history(&self, run: &Loaded, at: Time) -> Result<RunHistory> {
+    pub fn run_history(&self, run: &LoadedRun, at: Time) -> Result<RunHistory> {
         let mut history = RunHistory {
             id: run.facts.row.id.clone(),
             keeps: self.keeps(),

@@ -18,7 +18,7 @@ const RECENT_IDS: usize = 5000;
 const WIDTH: usize = RunCells::WIDTH + SideCells::WIDTH + ReportedCells::WIDTH + 1;
 
 /// A run's facts, and the cells by which a write finds and guards its row.
-pub struct Loaded {
+pub struct LoadedRun {
     pub facts: Box<Facts>,
     /// False where it has no row.
     pub exists: bool,
@@ -53,7 +53,7 @@ impl Tx<'_> {
     }
 
     /// Without log, beats or effects.
-    pub fn row(&self, id: &RunId) -> Result<Option<Loaded>> {
+    pub fn row(&self, id: &RunId) -> Result<Option<LoadedRun>> {
         let (is_it, params) = self.run_is(id);
         let sql = self.select_rows(&format!("{} r", self.schema.runs.relation), &is_it);
         let mut run =
@@ -62,7 +62,7 @@ impl Tx<'_> {
     }
 
     /// The same of every run that is not final.
-    pub fn live_rows(&self) -> Result<Vec<Loaded>> {
+    pub fn live_rows(&self) -> Result<Vec<LoadedRun>> {
         let (from, is_live) = (self.live_from(), self.is_live());
         let (mut runs, schema, keeps) = (Vec::new(), self.schema, self.keeps());
         let (mut queues, mut owners) = Default::default();
@@ -104,7 +104,7 @@ impl Tx<'_> {
     }
 
     /// A run that has no row, with the highest token that an earlier run of that id may have had.
-    pub fn blank(&self, id: &RunId) -> Result<Loaded> {
+    pub fn blank(&self, id: &RunId) -> Result<LoadedRun> {
         if !self.dialect().can_hold(&self.schema.runs, id) {
             let kind = self.schema.runs.declared("run_id");
             return Err(Error::refused(format!(
@@ -129,10 +129,10 @@ impl Tx<'_> {
         Ok(blank)
     }
 
-    pub fn rowless(&self, id: &RunId) -> Loaded {
+    pub fn rowless(&self, id: &RunId) -> LoadedRun {
         let facts = Box::new(Facts::new(Row::blank(id.clone()), self.keeps()));
         let guard = Box::new(Guard { key: id.to_string().into(), ..Guard::default() });
-        Loaded { facts, exists: false, guard }
+        LoadedRun { facts, exists: false, guard }
     }
 
     fn select_rows(&self, from: &str, condition: &str) -> String {
@@ -168,7 +168,7 @@ impl Tx<'_> {
 }
 
 impl Schema {
-    fn loaded(&self, cells: &[Value; WIDTH], keeps: KeptTables) -> Loaded {
+    fn loaded(&self, cells: &[Value; WIDTH], keeps: KeptTables) -> LoadedRun {
         let ([.., id_bytes], cells) = (cells, &mut cells.iter());
         let (mut own, side) = (RunCells::take(cells), SideCells::take(cells));
         let same_token = side.token.int() == own.lease_token.int();
@@ -192,7 +192,7 @@ impl Schema {
         let [key, state, seq, token] = [run_id, state, progress_seq, lease_token].map(Value::owned);
         let is_state_known = state != Value::Null && side.state == state;
         let guard = Box::new(Guard { key, state, is_state_known, seq, token });
-        Loaded { facts, exists: true, guard }
+        LoadedRun { facts, exists: true, guard }
     }
 
     /// Each part counts only while the row still has the token, or the state, that it describes.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value as Json};
 
-use super::runs::Loaded;
+use super::runs::LoadedRun;
 use crate::model::*;
 use crate::store::driver::decode;
 use crate::store::driver::value::Value;
@@ -20,13 +20,13 @@ impl Tx<'_> {
     pub(super) fn batches<'a>(
         &self,
         log: &Table,
-        runs: &'a [Loaded],
-    ) -> impl Iterator<Item = (&'a [Loaded], String, Vec<Value<'a>>)> {
+        runs: &'a [LoadedRun],
+    ) -> impl Iterator<Item = (&'a [LoadedRun], String, Vec<Value<'a>>)> {
         // With an index, one run to a statement costs no more, and holds SQLite's lock least.
         let is_brief = self.schema.mapping.live.is_some()
             && self.driver.reads_block_writers().unwrap_or(false);
         runs.chunks(if is_brief { 1 } else { self.driver.batch() }).map(move |runs| {
-            let key = |run: &'a Loaded| {
+            let key = |run: &'a LoadedRun| {
                 if self.dialect().can_hold(log, &run.facts.row.id) {
                     run.guard.key.borrowed()
                 } else {
@@ -42,8 +42,8 @@ impl Tx<'_> {
     }
 
     /// Gives each run with no sequence of its own that of its newest event.
-    pub(super) fn add_heads(&self, runs: &mut [Loaded]) -> Result<()> {
-        let lacks = |run: &Loaded| run.facts.row.seq.is_missing();
+    pub(super) fn add_heads(&self, runs: &mut [LoadedRun]) -> Result<()> {
+        let lacks = |run: &LoadedRun| run.facts.row.seq.is_missing();
         let Some(log) =
             self.schema.log.as_ref().filter(|_| self.schema.is_mapped() && runs.iter().any(lacks))
         else {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::runs::Loaded;
+use super::runs::LoadedRun;
 use crate::model::*;
 use crate::store::schema::columns::RUNS;
 use crate::store::sql_text::marks;
@@ -13,7 +13,7 @@ const UNINDEXED: usize = 2000;
 
 impl Tx<'_> {
     /// `live` are those that have one.
-    pub fn vanished(&self, live: &[Loaded]) -> Result<Vec<RunId>> {
+    pub fn vanished(&self, live: &[LoadedRun]) -> Result<Vec<RunId>> {
         if !self.schema.is_adopted() || self.deletes_finished() {
             return Ok(Vec::new());
         }

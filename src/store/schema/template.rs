@@ -55,7 +55,7 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
         *query = text.map(|text| Sql::Text(expand(&text, &parts)));
     }
     let statements =
-        mapping.actions.each_mut().into_iter().flatten().flat_map(|means| &mut means.sql);
+        mapping.actions.each_mut().into_iter().flatten().flat_map(|template| &mut template.sql);
     statements.for_each(|sql| *sql = expand(sql, &parts));
     Ok(mapping)
 }

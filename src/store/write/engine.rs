@@ -3,7 +3,7 @@
 use crate::model::*;
 use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
-use crate::store::read::runs::Loaded;
+use crate::store::read::runs::LoadedRun;
 use crate::store::sql_text::{substitute, word_after_mark};
 use crate::store::tx::Tx;
 
@@ -51,7 +51,7 @@ impl Tx<'_> {
     }
 
     /// An error leaves the transaction to be rolled back.
-    pub fn send_statement(&self, sending: &Sending, run: &Loaded) -> Result<()> {
+    pub fn send_statement(&self, sending: &EngineRequest, run: &LoadedRun) -> Result<()> {
         let (operation, Some(sql)) = (sending.operation, &sending.sql) else { return Ok(()) };
         let value = |name: &str| match name {
             "run_id" => Some(run.guard.key.borrowed()),

@@ -1,6 +1,6 @@
 //! Incidents.
 
-use super::watchdog::{MemoryPart, Rememberer};
+use super::watchdog::{StateOwner, StatePart};
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::tx::Tx;
@@ -61,10 +61,10 @@ impl Tx<'_> {
         source: &Source,
         is_watched: bool,
         scope: &WatchScope,
-    ) -> Result<IncidentLedger> {
+    ) -> Result<IncidentStore> {
         // Before the open ones, so that none is both unread and taken for old.
         let newest = self.newest_incident()?;
-        Ok(IncidentLedger {
+        Ok(IncidentStore {
             source: source.clone(),
             is_watched,
             is_writable: !is_watched,
@@ -72,12 +72,12 @@ impl Tx<'_> {
             open: self.open_incidents()?,
             newest,
             scopes: self.scopes()?,
-            sources: self.recall(Rememberer::Scope(scope), MemoryPart::Sources)?,
+            sources: self.state_part(StateOwner::Scope(scope), StatePart::Sources)?,
             elsewhere: self
-                .recall(Rememberer::Scope(scope), MemoryPart::Elsewhere)?
+                .state_part(StateOwner::Scope(scope), StatePart::Elsewhere)?
                 .unwrap_or_default(),
             has_notices: self.driver.exists("SELECT 1 FROM runwatch_outbox LIMIT 1", &[])?,
-            deeds: Vec::new(),
+            pending_actions: Vec::new(),
         })
     }
 

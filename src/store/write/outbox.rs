@@ -37,16 +37,16 @@ impl Tx<'_> {
         )
     }
 
-    pub(super) fn put_deed(&self, deed: &Deed) -> Result<()> {
-        self.put_outgoing(DEEDS, Value::redacted_json(deed), deed.at)
+    pub(super) fn put_deed(&self, pending_action: &PendingAction) -> Result<()> {
+        self.put_outgoing(DEEDS, Value::redacted_json(pending_action), pending_action.at)
     }
 
-    pub fn deeds(&self) -> Result<Vec<Deed>> {
+    pub fn pending_actions(&self) -> Result<Vec<PendingAction>> {
         let sql = "SELECT id, notice FROM runwatch_outbox WHERE channel = ?1 ORDER BY id";
-        let deeds = self.driver.all(sql, &[DEEDS.into()], |[id, deed]| {
-            Some(Deed { id: id.int(), ..deed.parsed()?.ok()? })
+        let pending_actions = self.driver.all(sql, &[DEEDS.into()], |[id, pending_action]| {
+            Some(PendingAction { id: id.int(), ..pending_action.parsed()?.ok()? })
         })?;
-        Ok(deeds.into_iter().flatten().collect())
+        Ok(pending_actions.into_iter().flatten().collect())
     }
 
     /// Of one channel or of all, oldest first, for as long as `each` says.

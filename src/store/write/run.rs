@@ -3,7 +3,7 @@
 use crate::model::*;
 use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
-use crate::store::read::runs::{Loaded, revision_of};
+use crate::store::read::runs::{LoadedRun, revision_of};
 use crate::store::schema::columns::{self, AuditCells, LOG, LogCells, RUNS, RunCells, SideCells};
 use crate::store::schema::detect;
 use crate::store::tx::Tx;
@@ -15,7 +15,7 @@ pub struct RowLock<'a>(&'a Tx<'a>);
 
 impl RowLock<'_> {
     /// `run` is what the decision was made on, read under this lock.
-    pub fn apply(&self, run: &Loaded, decision: &Decision, now: Time) -> Result<()> {
+    pub fn apply(&self, run: &LoadedRun, decision: &Decision, now: Time) -> Result<()> {
         self.0.put_decision(run, decision, now)
     }
 }
@@ -55,7 +55,7 @@ impl Tx<'_> {
         Ok(is_locked.then_some(RowLock(self)))
     }
 
-    fn put_decision(&self, run: &Loaded, decision: &Decision, now: Time) -> Result<()> {
+    fn put_decision(&self, run: &LoadedRun, decision: &Decision, now: Time) -> Result<()> {
         let Decision { after, writes, .. } = decision;
         let before = &run.facts;
         let id = &after.row.id;
@@ -104,7 +104,10 @@ impl Tx<'_> {
             self.put_audit(audit, after, now)?;
         }
         writes.payload.iter().try_for_each(|payload| self.put_payload(id, payload.as_ref()))?;
-        writes.deed.iter().try_for_each(|deed| self.put_deed(deed))?;
+        writes
+            .pending_action
+            .iter()
+            .try_for_each(|pending_action| self.put_deed(pending_action))?;
         writes.beat.iter().try_for_each(|beat| self.put_beat(beat))
     }
 
@@ -117,7 +120,7 @@ impl Tx<'_> {
         self.insert("runwatch_keys", &values, on_conflict).map(drop)
     }
 
-    fn put_run(&self, run: &Loaded, after: &Facts) -> Result<()> {
+    fn put_run(&self, run: &LoadedRun, after: &Facts) -> Result<()> {
         let before = &run.facts;
         let formats = self.formats()?;
         let state = match after.state().filter(|_| after.row.state != before.row.state) {
@@ -171,7 +174,7 @@ impl Tx<'_> {
     }
 
     /// The lock already excludes other writers. The guard is there in case it ever does not.
-    fn guarded_update(&self, run: &Loaded, cells: Cells) -> Result<()> {
+    fn guarded_update(&self, run: &LoadedRun, cells: Cells) -> Result<()> {
         let sets: Vec<_> =
             cells.iter().zip(4..).map(|((name, _), place)| format!("{name} = ?{place}")).collect();
         let sql = format!(

@@ -11,7 +11,7 @@ use crate::store::tx::Tx;
 /// The parts of a watchdog's memory, stored apart because they change at different rates.
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum MemoryPart {
+pub enum StatePart {
     #[strum(serialize = "sightings")]
     Observations,
     Census,
@@ -25,7 +25,7 @@ const SCOPE_PREFIX: &str = "scope:";
 
 /// Whose memory a part is.
 #[derive(Clone, Copy)]
-pub enum Rememberer<'a> {
+pub enum StateOwner<'a> {
     /// Every watchdog of the database.
     All,
     Scope(&'a WatchScope),
@@ -33,7 +33,7 @@ pub enum Rememberer<'a> {
     Named(&'a str),
 }
 
-impl Rememberer<'_> {
+impl StateOwner<'_> {
     fn name(self) -> String {
         match self {
             Self::All => "*".to_owned(),
@@ -69,18 +69,18 @@ impl Tx<'_> {
 
     pub fn memory(&self) -> Result<Memory> {
         Ok(Memory {
-            watch: self.recall(Rememberer::All, MemoryPart::Watch)?,
+            watch: self.state_part(StateOwner::All, StatePart::Watch)?,
             observations: self
-                .recall(Rememberer::All, MemoryPart::Observations)?
+                .state_part(StateOwner::All, StatePart::Observations)?
                 .unwrap_or_default(),
-            census: self.recall(Rememberer::All, MemoryPart::Census)?,
+            census: self.state_part(StateOwner::All, StatePart::Census)?,
         })
     }
 
     pub fn scopes(&self) -> Result<BTreeMap<WatchScope, ScopeRecord>> {
         let sql = "SELECT watchdog, record FROM runwatch_memories WHERE part = ?1";
         let records =
-            self.driver.all(sql, &[<&str>::from(MemoryPart::Scope).into()], |[name, record]| {
+            self.driver.all(sql, &[<&str>::from(StatePart::Scope).into()], |[name, record]| {
                 Some((
                     WatchScope(name.string().strip_prefix(SCOPE_PREFIX)?.to_owned()),
                     record.parsed()?.ok()?,
@@ -101,20 +101,20 @@ impl Tx<'_> {
     }
 
     /// `None` where it cannot be read too: to have forgotten only makes a watchdog more careful.
-    pub fn recall<T: DeserializeOwned>(
+    pub fn state_part<T: DeserializeOwned>(
         &self,
-        whose: Rememberer,
-        part: MemoryPart,
+        whose: StateOwner,
+        part: StatePart,
     ) -> Result<Option<T>> {
         let sql = "SELECT record FROM runwatch_memories WHERE watchdog = ?1 AND part = ?2";
         let params = [self.own_name(&whose.name()).into(), <&str>::from(part).into()];
         self.driver.first(sql, &params, |[record]| record.parsed()?.ok())
     }
 
-    pub fn remember(
+    pub fn put_state_part(
         &self,
-        whose: Rememberer,
-        part: MemoryPart,
+        whose: StateOwner,
+        part: StatePart,
         record: &impl Serialize,
     ) -> Result<()> {
         let values = [

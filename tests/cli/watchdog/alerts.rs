@@ -4,7 +4,7 @@ use super::receiver::Receiver;
 
 use serde_json::{Value, json};
 
-use super::{audited, beat, configure, deeds, pass, turns, watch_for};
+use super::{audited, beat, configure, pass, pending_actions, turns, watch_for};
 use crate::support::{MINUTE, World, assert_has, each};
 
 /// A run that is stalled under a worker that is alive.
@@ -48,7 +48,7 @@ fn a_failed_delivery_is_kept_in_order_blocks_no_recovery_and_shows_no_address() 
     configure(&world, &format!("webhook = '{}'", receiver.address));
     world.start("r", "w1", "--retry-safe");
     let (actions, _) = watch_for(&world, 7, || {});
-    assert_eq!(deeds(&actions), ["probe", "deliver", "recover", "deliver"]);
+    assert_eq!(pending_actions(&actions), ["probe", "deliver", "recover", "deliver"]);
     assert!(actions.to_string().contains("HTTP 500") && !actions.to_string().contains("s3cret"));
     assert_eq!(
         turns(&receiver.bodies()),
@@ -207,7 +207,7 @@ fn a_recovery_that_the_database_refuses_is_told_once_and_goes_to_a_person() {
     let rule = "CREATE TRIGGER own BEFORE UPDATE ON agent_runs WHEN NEW.state = 'UNKNOWN' BEGIN SELECT RAISE(ABORT, 'no'); END";
     world.sqlite().execute(rule, []).unwrap();
     let (actions, notices) = watch_for(&world, 8, || {});
-    assert_eq!(deeds(&actions), ["probe", "recover"]);
+    assert_eq!(pending_actions(&actions), ["probe", "recover"]);
     assert_eq!(turns(&notices), ["opened dead", "escalated dead"]);
 }
 

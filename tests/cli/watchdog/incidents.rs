@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{configure, deeds, finish, pass, stall, turns, watch_for};
+use super::{configure, finish, pass, pending_actions, stall, turns, watch_for};
 use crate::postgres::cluster::{Cluster, client};
 use crate::support::{HOUR, MINUTE, Plain, Run, WORK, World, assert_has, each, wait_until};
 
@@ -54,9 +54,9 @@ fn a_worker_whose_beats_change_keeps_its_lease_whatever_their_times() {
         plain.add(Run::executing("r", 0).held_by("w"));
         world.ok("init");
         let (actions, notices) = watch_for(&world, 12, || plain.beat("w", offset, "r"));
-        assert!(!deeds(&actions).contains(&"recover".to_owned()), "{actions}");
+        assert!(!pending_actions(&actions).contains(&"recover".to_owned()), "{actions}");
         assert_eq!(notices.as_array().unwrap().last().unwrap()["needs_person"], true);
-        assert!(deeds(&watch_for(&world, 6, || {}).0).contains(&"recover".to_owned()));
+        assert!(pending_actions(&watch_for(&world, 6, || {}).0).contains(&"recover".to_owned()));
     }
 }
 
@@ -195,7 +195,7 @@ fn a_verdict_is_acknowledged_for_all_its_runs_and_an_act_is_announced_all_the_sa
     world.ok("ack dead --for 4h --reason outage");
     world.ok("policy set stall_after=1m");
     let (actions, notices) = watch_for(&world, 8, || {});
-    assert!(!deeds(&actions).contains(&"park".to_owned()));
+    assert!(!pending_actions(&actions).contains(&"park".to_owned()));
     assert_has(
         &notices[0],
         json!({"run_id": "dead", "did": ["lease revoked: EXECUTING -> QUEUED, token 1 -> 2"]}),

@@ -2,7 +2,7 @@
 
 use runwatch::inside::model::{RunFilter, *};
 use runwatch::inside::ops::board::{Listing, board};
-use runwatch::inside::ops::read::survey::ReadOptions;
+use runwatch::inside::ops::read::view::ReadOptions;
 
 use super::faults;
 use super::model::Writer;
@@ -51,8 +51,8 @@ impl World {
             )
         };
         let (board, has_failed) = faults::under(cue, read);
-        let exit = board.reading.exit(board.needs_attention());
-        self.trace(format_args!("board: {exit:?}, {}", board.fleet.summary));
+        let exit = board.read_status.exit(board.needs_attention());
+        self.signature(format_args!("board: {exit:?}, {}", board.fleet.summary));
         self.check(&Writer::Nobody);
         self.reach(Reached::FailedRead, has_failed);
         if has_failed {

@@ -30,7 +30,7 @@ impl World {
         let lease =
             sql.rows(&claim).pop().map(|[run, token]| Lease { run, token: token.parse().unwrap() });
         self.commit();
-        self.trace(format_args!("{name} claims {lease:?}"));
+        self.signature(format_args!("{name} claims {lease:?}"));
         self.check(&Writer::Claimant);
         lease.map(|lease| (lease, Stage::Plan))
     }
@@ -58,7 +58,7 @@ impl World {
             sql.run(&format!("INSERT INTO run_progress SELECT run_id, progress_seq, progress_kind, NULL, progress_at FROM agent_runs WHERE run_id = '{run}'"));
         }
         self.commit();
-        self.trace(format_args!("plain {kind} under {lease:?}: {is_held}"));
+        self.signature(format_args!("plain {kind} under {lease:?}: {is_held}"));
         self.check(&Writer::Worker(lease));
         self.reach(Reached::StalePlainWorker, !is_held);
         next.filter(|_| is_held)

@@ -34,23 +34,23 @@ fn pass(shared: &Shared, name: &'static str) {
         };
         cue.interlude = Some((world.rng.u32(..3), Box::new(interlude)));
     }
-    world.trace(format_args!("watchdog {name} starts a pass, {:?}", cue.fault));
+    world.signature(format_args!("watchdog {name} starts a pass, {:?}", cue.fault));
     drop(world);
     let (answer, has_failed) =
         faults::under(cue, || Watchdog::new(options(name)).pass(&sources, &Default::default()));
 
     let mut world = shared.lock().unwrap();
-    world.trace(format_args!("watchdog {name}: {:?} {}", answer.actions, answer.summary));
+    world.signature(format_args!("watchdog {name}: {:?} {}", answer.actions, answer.summary));
     world.check_pass(name, &saw);
     world.reach(Reached::FailedPass, has_failed);
     let (now, World { pages, rig, model, .. }) = (world.now(), &mut *world);
     let events = pages.check(&rig.sql, &saw, &model.runs, now, !has_failed);
-    world.trace(format_args!("watchdog {name} posted {events:?}"));
+    world.signature(format_args!("watchdog {name} posted {events:?}"));
     world.reach(Reached::Paged, events.contains(&"opened".to_owned()));
     world.reach(Reached::Resolved, events.contains(&"resolved".to_owned()));
     assert!(
         !has_failed
-            || answer.reading.exit(false) == Exit::CouldNotSee
+            || answer.read_status.exit(false) == Exit::CouldNotSee
             || answer.actions.iter().any(|it| it.message.starts_with("the outbox failed")),
         "a failed pass says so"
     );

@@ -75,7 +75,7 @@ impl World {
         } else {
             worker.is_paused ^= true;
         }
-        self.trace(format_args!("{:?}", self.workers[place]));
+        self.signature(format_args!("{:?}", self.workers[place]));
     }
 
     /// Each worker takes one lease as far as it goes.
@@ -133,7 +133,7 @@ impl World {
             return Outcome::NotApplied;
         }
         let call = worker.call_on_its_way().unwrap();
-        self.trace(format_args!("{call:?}"));
+        self.signature(format_args!("{call:?}"));
         let is_repeat = self.model.calls_of(&call.lease.run, call.key).next().is_some();
         self.model.call(call);
         self.reach(Reached::RepeatOnFalseWord, is_repeat);

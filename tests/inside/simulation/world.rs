@@ -177,7 +177,7 @@ impl World {
     }
 
     pub fn stop_faults(&mut self) {
-        self.trace(format_args!("the faults stop"));
+        self.signature(format_args!("the faults stop"));
         self.is_calm = true;
         self.set_clock(self.latest);
         self.workers.iter_mut().for_each(|worker| worker.is_paused = false);
@@ -186,7 +186,7 @@ impl World {
         }
     }
 
-    pub fn trace(&self, what: Arguments) {
+    pub fn signature(&self, what: Arguments) {
         if self.is_traced {
             eprintln!("{:>6}s {what}", self.now() - START);
         }
@@ -234,7 +234,7 @@ impl World {
         self.reach(Reached::Conflict, self.model.disputed.len() > disputed);
         for (id, run) in &changed {
             self.pages.note_change(id, self.latest, matches!(writer, Writer::Watchdog { .. }));
-            self.trace(format_args!("    now {run:?}"));
+            self.signature(format_args!("    now {run:?}"));
             self.reach(Reached::Unknown, run.state == "UNKNOWN");
             self.reach(Reached::Success, run.state == "SUCCEEDED");
         }
@@ -266,7 +266,7 @@ impl World {
         let fault = cue.fault;
         let (answer, has_fired) = faults::under(cue, || perform(&self.store, request));
         let said = answer.as_ref().map(|answer| answer.as_ref().map(|answer| &answer.message));
-        self.trace(format_args!("{request:?} {fault:?}\n        {said:?}"));
+        self.signature(format_args!("{request:?} {fault:?}\n        {said:?}"));
 
         let writer = match request {
             Request::Enqueue(_) => Writer::Enqueuer,

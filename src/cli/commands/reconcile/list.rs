@@ -13,6 +13,6 @@ use crate::render::{self, jsonl};
 pub fn run(context: &Context, args: &Args) -> Result<ExitCode> {
     let answer = inspect::effects(&context.sources()?, args.run.as_ref())?;
     let draw = |screen: &mut Screen| render::effects::list(screen, &answer, args.length.most());
-    terminal::print(&context.text_of_list(&answer, &answer.reading, jsonl::effects, draw))?;
-    Ok(answer.reading.exit(false).into())
+    terminal::print(&context.text_of_list(&answer, &answer.read_status, jsonl::effects, draw))?;
+    Ok(answer.read_status.exit(false).into())
 }

@@ -60,7 +60,7 @@ fn sweep(
             open.effects
                 .iter()
                 .for_each(|effect| screen.line(Tone::Plain, &render::effects::title(effect)));
-            screen.caveats(&open.reading);
+            screen.caveats(&open.read_status);
         });
         let count = counted(open.effects.len(), "effect");
         terminal::confirm(&format!("Probe {count}, and record what is found?"))?;
@@ -74,6 +74,6 @@ fn sweep(
     let expected = operator.expect;
     let results =
         sweep.run(Batch::new(sources, operator, args.operator.intent()), expected, open.effects);
-    let answer = BulkAnswer::new(open.reading, results, 0, args.operator.dry_run);
+    let answer = BulkAnswer::new(open.read_status, results, 0, args.operator.dry_run);
     target::answer(context, &answer, |screen| render::bulk::results(screen, &answer))
 }

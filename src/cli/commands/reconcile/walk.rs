@@ -39,13 +39,13 @@ pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<ExitCode> {
                 count => format!("{} left to settle", counted(count, "effect")),
             };
             context.aside(|screen| screen.line(Tone::Strong, &left));
-            return Ok(open.reading.exit(false).into());
+            return Ok(open.read_status.exit(false).into());
         };
         effect.fence = expect.take().or(effect.fence);
         let place = format!("{} of {}", passed.len() + 1, passed.len() + 1 + ahead.count());
         context.aside(|screen| {
             screen.line(Tone::Quiet, &place);
-            render::effects::effect(screen, &effect, open.reading.moment());
+            render::effects::effect(screen, &effect, open.read_status.moment());
             screen.gap();
         });
         match walk.settle(&effect) {

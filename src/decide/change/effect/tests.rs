@@ -94,22 +94,29 @@ fn an_answer_says_when_then_was_not_used() {
 
 #[test]
 fn an_old_owners_beats_must_show_that_it_stopped() {
-    let sign = |pulse: Pulse| {
+    let sign = |beat_summary: HeartbeatSummary| {
         let mut scene = interrupted();
         scene.wait(Span::seconds(240));
-        scene.lookups.pulses = vec![(Some(EffectKey::new("pay")), pulse)];
+        scene.lookups.beat_summaries = vec![(Some(EffectKey::new("pay")), beat_summary)];
         let given = Reconciliation { owner_stopped: false, ..found(Conclusion::NotApplied) };
         scene.send(record(given)).err().map(|error| error.message).unwrap_or_default()
     };
-    assert_eq!(sign((*beating(0).facts.pulse).clone()), "");
-    assert!(sign((*beating(1).facts.pulse).clone()).ends_with("it beat 3m59s ago"));
-    assert!(sign(Pulse { future: Some(Time::MAX), ..Pulse::default() }).ends_with("believed"));
-    assert!(sign(Pulse { invalid: Some("x".into()), ..Pulse::default() }).ends_with("believed"));
+    assert_eq!(sign((*beating(0).facts.beat_summary).clone()), "");
+    assert!(sign((*beating(1).facts.beat_summary).clone()).ends_with("it beat 3m59s ago"));
+    assert!(
+        sign(HeartbeatSummary { future: Some(Time::MAX), ..HeartbeatSummary::default() })
+            .ends_with("believed")
+    );
+    assert!(
+        sign(HeartbeatSummary { invalid: Some("x".into()), ..HeartbeatSummary::default() })
+            .ends_with("believed")
+    );
 
     let mut scene = interrupted();
     let owner = scene.facts.effects[0].owner.as_mut().unwrap();
     owner.promise = Some(Promise::Never);
-    scene.lookups.pulses = vec![(Some(EffectKey::new("pay")), (*beating(0).facts.pulse).clone())];
+    scene.lookups.beat_summaries =
+        vec![(Some(EffectKey::new("pay")), (*beating(0).facts.beat_summary).clone())];
     let given = Reconciliation { owner_stopped: false, ..found(Conclusion::NotApplied) };
     assert!(
         scene.send(record(given)).unwrap_err().message.ends_with("nothing shows that it stopped")

@@ -156,7 +156,8 @@ fn not_applied_needs_an_owner_that_can_no_longer_act() {
         (down, process(ProcessStatus::Stopped), None, false),
     ] {
         let mut scene = interrupted();
-        scene.lookups.pulses = vec![(Some(EffectKey::new("pay")), (*paying().facts.pulse).clone())];
+        scene.lookups.beat_summaries =
+            vec![(Some(EffectKey::new("pay")), (*paying().facts.beat_summary).clone())];
         let owner = scene.facts.effects[0].owner.as_mut().unwrap();
         (owner.child, owner.promise) = (child.clone(), promise);
         scene.wait(Span::millis(silence));

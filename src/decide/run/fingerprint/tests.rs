@@ -4,7 +4,7 @@ use crate::decide::scene::at;
 fn of(json: &str) -> Fingerprint {
     let detail = Some(Detail::from_stored(json));
     let event = Event::new(Seq(1), Kind::DiffValidated, Stored::Valid(at(0)), detail);
-    trace(&event, Weight::Work, &Policy::default()).fingerprint
+    signature(&event, EventClass::Work, &Policy::default()).fingerprint
 }
 
 /// Whether a detail says the same with either digit in place of each `#`.

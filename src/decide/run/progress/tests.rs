@@ -11,7 +11,7 @@ fn plain(row_seq: i64, kinds: Option<&[&str]>) -> Scene {
     (facts.changes, facts.transitions, facts.row.leased_at) = Default::default();
     (facts.row.seq, facts.keeps.log) = (Stored::Valid(Seq(row_seq)), kinds.is_some());
     facts.row.progress_at = Stored::Valid(scene.now);
-    let mut look = log::LookBack::new(&facts.record, &scene.policy, true);
+    let mut look = log::ReverseScan::new(&facts.record, &scene.policy, true);
     for (place, kind) in kinds.unwrap_or_default().iter().enumerate().rev() {
         let at = Stored::Valid(scene.now - Span::hours(1));
         look.push(Some(Event::new(Seq(place as i64 + 1), Kind::named(kind), at, None)));

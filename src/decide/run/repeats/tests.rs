@@ -1,7 +1,7 @@
 use Verdict::{Looping, Ok, Stalled};
 
 use super::*;
-use crate::decide::run::log::LookBack;
+use crate::decide::run::log::ReverseScan;
 use crate::decide::run::progress;
 use crate::decide::scene::*;
 
@@ -160,7 +160,7 @@ fn a_writers_note_changes_only_how_far_back_a_reader_looks() {
     for (count, is_cut) in [(1, false), (40, false), (400, false), (900, true)] {
         let scene = cycling(&["1", "2"], count, QUICK);
         let look = |record: &Record| {
-            let mut look = LookBack::new(record, &scene.policy, false);
+            let mut look = ReverseScan::new(record, &scene.policy, false);
             let event = |seq: usize| {
                 let detail = Some(Detail::of(&(2 - seq % 2)));
                 Event::new(

@@ -18,7 +18,7 @@ fn sighted(
     scene: &Scene,
     watching_since: i64,
 ) -> Option<Observation> {
-    observe(observations, &survey(scene, ""), None, at(watching_since));
+    observe(observations, &view(scene, ""), None, at(watching_since));
     observations.runs.values().next().cloned()
 }
 
@@ -62,9 +62,9 @@ fn a_mass_silence_is_remembered_while_one_of_its_workers_holds_a_dead_run() {
     let mut observations = Observations::default();
     let mut since = |names: &[&str], now| {
         let runs = names.iter().map(|name| named(&Scene::executing(), name)).collect();
-        let surveys = [survey_of(runs, at(now), "")];
-        let (_, findings) = measure(&surveys, None, &Reading::new(at(now), vec![]));
-        observe_silence(&mut observations, &surveys[0], &findings);
+        let views = [survey_of(runs, at(now), "")];
+        let (_, findings) = measure(&views, None, &ReadStatus::new(at(now), vec![]));
+        observe_silence(&mut observations, &views[0], &findings);
         observations.silence.as_ref().map(|silence| silence.since)
     };
     assert_eq!(since(&["a", "b", "c"], 300), Some(at(300)));
@@ -81,8 +81,8 @@ fn census(taken_at: i64, token: i64, since: i64) -> Census {
 #[test]
 fn the_census_shows_a_stall_that_the_clock_hides() {
     let since = |scene: &Scene, census| {
-        let survey = survey(scene, "");
-        stalled_since(&survey.runs[0], &survey, Some(&census))
+        let view = view(scene, "");
+        stalled_since(&view.runs[0], &view, Some(&census))
     };
     let mut scene = Scene::executing();
     assert_eq!(since(&scene, census(0, 1, -600)), None);
@@ -97,7 +97,7 @@ fn the_census_shows_a_stall_that_the_clock_hides() {
 
 #[test]
 fn a_census_is_taken_four_times_in_a_stall_and_keeps_what_stood_still() {
-    let take = |now, last| take_census(&survey(&beating(now), ""), Some(&last));
+    let take = |now, last| take_census(&view(&beating(now), ""), Some(&last));
     assert_eq!(take(149, census(0, 1, 0)), None);
     assert_eq!(take(150, census(0, 1, 0)), Some(census(150, 1, 0)));
     assert_eq!(take(151, census(0, 0, 0)), Some(census(151, 1, 151)));

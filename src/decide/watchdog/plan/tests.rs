@@ -1,27 +1,27 @@
 use std::collections::BTreeSet;
 
 use super::{PlanInput, Task};
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::scene::*;
 use crate::decide::watchdog::{conditions, observe, plan, strays};
 use crate::model::*;
 
 /// A pass that has seen the run as it is for `seen_for` seconds.
 struct Pass {
-    survey: Survey,
+    view: SourceView,
     observations: Observations,
     taken: u32,
     has_commands: bool,
 }
 
 fn pass(scene: &Scene, settings: &str, seen_for: i64) -> Pass {
-    let (survey, mut observations) = (survey(scene, settings), Observations::default());
-    observe::observe(&mut observations, &survey, None, at(0));
+    let (view, mut observations) = (view(scene, settings), Observations::default());
+    observe::observe(&mut observations, &view, None, at(0));
     observations
         .runs
         .values_mut()
         .for_each(|seen| seen.since = scene.now - Span::seconds(seen_for));
-    Pass { survey, observations, taken: 0, has_commands: true }
+    Pass { view, observations, taken: 0, has_commands: true }
 }
 
 impl Pass {
@@ -32,7 +32,7 @@ impl Pass {
 
     fn input(&self) -> PlanInput<'_> {
         PlanInput {
-            survey: &self.survey,
+            view: &self.view,
             observations: &self.observations,
             census: None,
             watching_since: at(0),
@@ -45,7 +45,7 @@ impl Pass {
 
     /// The name of the task, or of its remark or write.
     fn step(&self) -> String {
-        let name = match plan::plan(&self.input(), &self.survey.runs[0], self.taken).into_task() {
+        let name = match plan::plan(&self.input(), &self.view.runs[0], self.taken).into_task() {
             None => String::new(),
             Some(Task::Note(remark, _)) => format!("{remark:?}"),
             Some(Task::Write(act)) => format!("{act:?}"),
@@ -134,7 +134,7 @@ fn a_quiet_run_is_marked_once_and_parked_only_by_an_operators_limit() {
 #[test]
 fn a_worker_that_never_sent_a_heartbeat_keeps_its_lease() {
     let mut scene = silent(300);
-    scene.facts.pulse.newest = None;
+    scene.facts.beat_summary.newest = None;
     assert_eq!(planned(&scene, ""), "NoHeartbeats");
     scene.wait(Span::hours(1));
     assert_eq!(planned(&scene, ""), "MarkStalled");
@@ -221,9 +221,9 @@ fn only_a_process_whose_lease_was_taken_is_a_stray() {
 
 #[test]
 fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
-    let needs_person = |survey| {
+    let needs_person = |view| {
         let pass =
-            Pass { survey, observations: Observations::default(), taken: 0, has_commands: true };
+            Pass { view, observations: Observations::default(), taken: 0, has_commands: true };
         conditions::of_runs(&pass.input(), &BTreeSet::new())[0].needs_person
     };
     let (dead, mut marked, mut gapped) = (silent(240), beating(601), silent(240));
@@ -239,15 +239,15 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
         (&repeating, "", "watch_park=off"),
         (&Scene::at(State::Unknown), "", "watch_reconcile=off"),
     ] {
-        assert!(!needs_person(survey(scene, in_hand)), "{in_hand}");
-        assert!(needs_person(survey(scene, out_of_hand)), "{out_of_hand}");
+        assert!(!needs_person(view(scene, in_hand)), "{in_hand}");
+        assert!(needs_person(view(scene, out_of_hand)), "{out_of_hand}");
     }
-    assert!(needs_person(survey(&gapped, "")));
+    assert!(needs_person(view(&gapped, "")));
     let mut unfenced = dead.clone();
     unfenced.facts.row.token = Stored::Invalid("6f1c-uuid".into());
-    assert!(needs_person(survey(&unfenced, "")), "the watchdog can never write to it");
-    assert!(needs_person(survey(&looping("1"), "")));
-    assert!(needs_person(Survey { access: PLAIN, ..survey(&dead, "") }));
+    assert!(needs_person(view(&unfenced, "")), "the watchdog can never write to it");
+    assert!(needs_person(view(&looping("1"), "")));
+    assert!(needs_person(SourceView { access: PLAIN, ..view(&dead, "") }));
 }
 
 #[test]

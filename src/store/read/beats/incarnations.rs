@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::{Life, ROWS_PER_WORKER, beat_row};
+use super::{ROWS_PER_WORKER, WorkerIncarnation, beat_row};
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::schema::columns::BeatCells;
@@ -21,7 +21,7 @@ impl Tx<'_> {
     /// The newest rows of those `lives` whose worker has many of them, by their places in `lives`.
     pub(super) fn beats_of_busy_workers(
         &self,
-        lives: &[Life],
+        lives: &[WorkerIncarnation],
     ) -> Result<HashMap<usize, Vec<BeatRow>>> {
         let mut found = HashMap::new();
         if lives.len() < FEWEST_INCARNATIONS {

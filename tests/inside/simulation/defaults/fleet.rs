@@ -122,7 +122,7 @@ impl Fleet {
         self.reached.extend(is_reached.then_some(path));
     }
 
-    pub fn trace(&self, what: Arguments) {
+    pub fn signature(&self, what: Arguments) {
         if std::env::var_os("SIM_TRACE").is_some() {
             eprintln!("{:>4}m {what}", (self.now() - START) / 60);
         }
@@ -130,7 +130,7 @@ impl Fleet {
 
     /// A call to the outside world.
     pub fn carry_out(&mut self, job: &RunId, effect: &'static str) {
-        self.trace(format_args!("{effect} of {job} happens"));
+        self.signature(format_args!("{effect} of {job} happens"));
         assert!(
             self.done.insert((job.clone(), effect)),
             "no effect is repeated: {effect} of {job}"
@@ -151,9 +151,9 @@ impl Fleet {
         self.send_heartbeats();
         let honest: Vec<_> = self.workers.iter().filter_map(|it| self.honest_lease(it)).collect();
         let answer = Watchdog::new(self.options()).pass(&self.sources, &Default::default());
-        assert!(answer.reading.is_complete(), "{}", answer.summary);
+        assert!(answer.read_status.is_complete(), "{}", answer.summary);
         for action in &answer.actions {
-            self.trace(format_args!("watchdog: {:?} {}", action.run_id, action.message));
+            self.signature(format_args!("watchdog: {:?} {}", action.run_id, action.message));
             self.note(action);
         }
         for (lease, habit, quiet_since) in honest {

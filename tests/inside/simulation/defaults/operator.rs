@@ -106,7 +106,7 @@ impl Fleet {
             verdicts: Vec::new(),
         };
         let answer = write::change(&self.store, run, &Command::Operator(operator, act.clone()));
-        self.trace(format_args!("{run}: {act:?}: {:?}", answer.as_ref().map(|it| &it.message)));
+        self.signature(format_args!("{run}: {act:?}: {:?}", answer.as_ref().map(|it| &it.message)));
         answer
     }
 }

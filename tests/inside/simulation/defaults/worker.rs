@@ -134,7 +134,7 @@ impl Fleet {
             match worker.job.take() {
                 None => worker.job = self.claim(worker),
                 Some(_) if self.chance(4) => {
-                    self.trace(format_args!("{} is killed", worker.id()));
+                    self.signature(format_args!("{} is killed", worker.id()));
                     worker.die();
                 }
                 Some(job) => worker.job = self.go_on(worker.habit, job),
@@ -148,7 +148,7 @@ impl Fleet {
             Habit::PlainSql => self.claim_in_sql(&worker.id())?,
             _ => self.claim_through_runwatch(worker)?,
         };
-        self.trace(format_args!("{} claims {lease:?}", worker.id()));
+        self.signature(format_args!("{} claims {lease:?}", worker.id()));
         Some(Job {
             lease,
             name,
@@ -308,7 +308,7 @@ impl Fleet {
 
     /// `None` once the lease is lost.
     fn send(&self, job: &Job, act: WorkerAct) -> Option<WriteAnswer> {
-        self.trace(format_args!("{:?}: {act:?}", job.lease));
+        self.signature(format_args!("{:?}: {act:?}", job.lease));
         let command = Command::Worker { token: job.lease.token, act };
         write::change(&self.store, &job.lease.run, &command)
             .inspect_err(|error| assert_eq!(error.code, Code::Fenced, "{error}"))

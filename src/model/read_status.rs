@@ -27,7 +27,7 @@ impl Problem {
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Reading {
+pub struct ReadStatus {
     pub observed_at: Time,
     /// Private, so that it cannot be true beside a problem.
     complete: bool,
@@ -39,7 +39,7 @@ pub struct Reading {
     pub notes: Vec<String>,
 }
 
-impl Reading {
+impl ReadStatus {
     pub fn new(observed_at: Time, sources: Vec<SourceName>) -> Self {
         let (problems, as_of, notes) = Default::default();
         Self { observed_at, complete: true, sources, problems, as_of, notes }
@@ -97,25 +97,25 @@ impl Reading {
 
 /// A sentence with numbers in it, and what was not read to get them. In JSON it is one text.
 #[derive(Clone, Debug, Default)]
-pub struct Qualified {
+pub struct PartialSummary {
     pub text: String,
     pub gaps: Option<String>,
 }
 
-impl fmt::Display for Qualified {
+impl fmt::Display for PartialSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)?;
         self.gaps.iter().try_for_each(|gaps| write!(f, "; not read: {gaps}"))
     }
 }
 
-impl Serialize for Qualified {
+impl Serialize for PartialSummary {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
 }
 
-impl From<String> for Qualified {
+impl From<String> for PartialSummary {
     fn from(text: String) -> Self {
         Self { text, gaps: None }
     }

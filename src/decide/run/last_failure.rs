@@ -19,7 +19,7 @@ pub fn may_be_setback(kind: &Kind) -> bool {
 }
 
 /// For an event that tells of a failure or a release.
-pub fn setback(event: &Event) -> Option<(Seq, String)> {
+pub fn last_failure(event: &Event) -> Option<(Seq, String)> {
     let detail = event.detail.as_ref().filter(|_| may_be_setback(&event.kind))?;
     Some((event.seq, excerpt(&reason(detail)?, REASON_CHARACTERS)))
 }

@@ -2,7 +2,7 @@
 
 use super::facts::{Depth, Loader};
 use super::{finished, movement, outbox};
-use crate::decide::fleet::survey::Survey;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::fleet::{backlog, blind};
 use crate::decide::history::replay;
 use crate::model::*;
@@ -18,47 +18,43 @@ pub struct ReadOptions {
     pub finished: Option<FinishedFilter>,
 }
 
-pub fn whole(store: &Store, options: &ReadOptions) -> Result<Survey> {
+pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
-        let (mut survey, pulses) = judged(store, tx, options, |loader| {
-            loader.live().map(|live| (live.runs, live.pulses))
+        let (mut view, beat_summaries) = judged(store, tx, options, |loader| {
+            loader.live().map(|live| (live.runs, live.beat_summaries))
         })?;
-        survey.pulses = pulses;
+        view.beat_summaries = beat_summaries;
         for tick in tx.ticks()? {
-            match if survey.is_past {
-                replay::tick_at(&tick, survey.now)
-            } else {
-                Some(tick.clone())
-            } {
-                Some(tick) => survey.ticks.push(tick),
-                None => survey.notes.push(format!(
+            match if view.is_past { replay::tick_at(&tick, view.now) } else { Some(tick.clone()) } {
+                Some(tick) => view.ticks.push(tick),
+                None => view.notes.push(format!(
                     "the ticks of watchdog {} at that moment are not kept",
                     tick.name
                 )),
             }
         }
-        if tx.access().can_write() && !survey.is_past {
-            survey.undelivered = outbox::backlog(tx, None)?;
+        if tx.access().can_write() && !view.is_past {
+            view.undelivered = outbox::backlog(tx, None)?;
         }
-        survey.fault = survey.fault.take().or(tx.ledger_fault());
-        survey.gap = pruned_note(tx, Some(survey.now)).filter(|_| survey.is_past);
+        view.fault = view.fault.take().or(tx.ledger_fault());
+        view.gap = pruned_note(tx, Some(view.now)).filter(|_| view.is_past);
         // Where successes are deleted, the runs that are left to see have all failed.
-        if survey.deletes_finished {
-            survey.notes.extend(backlog::untold(&survey));
+        if view.deletes_finished {
+            view.notes.extend(backlog::untold(&view));
         } else {
-            survey.failing = finished::failing(tx, &survey)?;
+            view.failing = finished::failing(tx, &view)?;
         }
-        finished::add_arrivals(tx, &mut survey)?;
+        finished::add_arrivals(tx, &mut view)?;
         if let Some(filter) = &options.finished {
-            finished::add_listed(tx, &mut survey, filter)?;
+            finished::add_listed(tx, &mut view, filter)?;
         }
-        movement::add(tx, &mut survey)?;
-        with_blind_spots(tx, survey)
+        movement::add(tx, &mut view)?;
+        with_blind_spots(tx, view)
     })
 }
 
 /// A survey that holds this run, or none.
-pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<Survey> {
+pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let load = |loader: &Loader| {
             let run = loader
@@ -66,31 +62,30 @@ pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<Survey> {
                 .map_or_else(|| loader.if_vanished(id), |run| Ok(Some(run)))?;
             Ok((Vec::from_iter(run.map(|run| run.facts)), ()))
         };
-        let (survey, ()) = judged(store, tx, options, load)?;
-        match pruned_note(tx, Some(survey.now)).filter(|_| survey.is_past && survey.runs.is_empty())
-        {
+        let (view, ()) = judged(store, tx, options, load)?;
+        match pruned_note(tx, Some(view.now)).filter(|_| view.is_past && view.runs.is_empty()) {
             Some(note) => Err(Error::new(
                 Code::Incomplete,
                 format!("there is no record of run {id} then, and {note}"),
             )
             .hint("look in an older snapshot, or in the archive")),
-            None if !survey.runs.is_empty() => with_blind_spots(tx, survey),
-            None => match with_blind_spots(tx, Survey { fault: None, ..survey })? {
-                Survey { fault: Some(fault), .. } => {
+            None if !view.runs.is_empty() => with_blind_spots(tx, view),
+            None => match with_blind_spots(tx, SourceView { fault: None, ..view })? {
+                SourceView { fault: Some(fault), .. } => {
                     let message = format!("run {id} was not found, but {}", fault.message);
                     Err(Error { code: Code::Incomplete, message, ..fault })
                 }
-                survey => Ok(survey),
+                view => Ok(view),
             },
         }
     })
 }
 
 /// A survey that holds no run: just the database and its moment.
-pub fn bare(store: &Store, options: &ReadOptions) -> Result<Survey> {
+pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let policies = tx.policies(&options.overrides, None).unwrap_or_default();
-        let survey = Survey::new(
+        let view = SourceView::new(
             store.source().clone(),
             store.access(),
             moment(tx, options)?,
@@ -98,7 +93,10 @@ pub fn bare(store: &Store, options: &ReadOptions) -> Result<Survey> {
             Vec::new(),
         );
         tx.touch_record()?;
-        with_blind_spots(tx, Survey { is_past: options.at.is_some(), notes: Vec::new(), ..survey })
+        with_blind_spots(
+            tx,
+            SourceView { is_past: options.at.is_some(), notes: Vec::new(), ..view },
+        )
     })
 }
 
@@ -113,20 +111,20 @@ fn judged<T>(
     tx: &Tx,
     options: &ReadOptions,
     load: impl FnOnce(&Loader) -> Result<(Vec<Box<Facts>>, T)>,
-) -> Result<(Survey, T)> {
+) -> Result<(SourceView, T)> {
     let at = options.at.as_ref().map(|_| moment(tx, options)).transpose()?;
     // Before the clock, since on SQLite the first statement fixes what the read sees.
     let policies = tx.policies(&options.overrides, at)?;
     let (now, is_past) = (at.map_or_else(|| tx.now(), Ok)?, at.is_some());
     let (runs, rest) = load(&Loader { tx, policies: &policies, now, is_past })?;
-    let mut survey = Survey::new(store.source().clone(), store.access(), now, policies, runs);
-    survey.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
+    let mut view = SourceView::new(store.source().clone(), store.access(), now, policies, runs);
+    view.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
     Ok((
-        Survey {
+        SourceView {
             is_past,
             fault: tx.ledger_fault().or(tx.beats_fault()),
             deletes_finished: tx.deletes_finished(),
-            ..survey
+            ..view
         },
         rest,
     ))
@@ -146,7 +144,7 @@ fn moment(tx: &Tx, options: &ReadOptions) -> Result<Time> {
 }
 
 /// Last, since it is about the tables that have been read.
-fn with_blind_spots(tx: &Tx, mut survey: Survey) -> Result<Survey> {
-    blind::note(&mut survey, tx.standby(), &tx.filtered_tables()?);
-    Ok(survey)
+fn with_blind_spots(tx: &Tx, mut view: SourceView) -> Result<SourceView> {
+    blind::note(&mut view, tx.standby(), &tx.filtered_tables()?);
+    Ok(view)
 }

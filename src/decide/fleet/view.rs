@@ -9,13 +9,13 @@ use crate::decide::run::verdict::{Judgement, judge};
 use crate::decide::run::{progress, report};
 use crate::model::*;
 
-pub struct Judged {
+pub struct JudgedRun {
     pub facts: Box<Facts>,
     /// Boxed, so that a large fleet's fit in the memory that loading it has freed.
     pub judgement: Box<Judgement>,
 }
 
-impl Judged {
+impl JudgedRun {
     /// QUEUED and due. One with an open effect, or a time that cannot be read, is not offered.
     pub fn is_claimable(&self, now: Time) -> bool {
         self.is_due(now) && !self.judgement.is_on_hold
@@ -62,7 +62,7 @@ pub struct Arrivals {
 }
 
 /// One database at one moment.
-pub struct Survey {
+pub struct SourceView {
     pub source: Source,
     pub access: Access,
     pub now: Time,
@@ -80,22 +80,22 @@ pub struct Survey {
     pub deletes_finished: bool,
     pub policies: Policies,
     /// Every run that is not final, or has an unsettled effect.
-    pub runs: Vec<Judged>,
+    pub runs: Vec<JudgedRun>,
     /// The finished runs that were asked for.
-    pub finished: Vec<Judged>,
+    pub finished: Vec<JudgedRun>,
     pub movements: Movements,
     pub failing: Vec<FailingQueue>,
     pub arrivals: Vec<Arrivals>,
     /// The times of recent claims, where the database records them.
     pub claims: Option<Vec<Time>>,
     /// Workers that beat lately, whether or not they hold a run.
-    pub pulses: Vec<(WorkerId, Pulse)>,
+    pub beat_summaries: Vec<(WorkerId, HeartbeatSummary)>,
     pub ticks: Vec<Tick>,
     /// The notices that wait in it.
     pub undelivered: Vec<Undelivered>,
 }
 
-impl Survey {
+impl SourceView {
     /// Judges the runs and notes their movement. That of finished runs is for the caller to add.
     #[allow(clippy::vec_box, reason = "each box goes on into a `Judged`")]
     pub fn new(
@@ -112,7 +112,7 @@ impl Survey {
             if let Some(at) = progress::moved_at(&facts, now, &policy) {
                 movement::note(&mut movements, facts.row.queue.clone(), at);
             }
-            Judged { facts, judgement: Box::new(judgement) }
+            JudgedRun { facts, judgement: Box::new(judgement) }
         });
         let runs = judged.collect();
         let mut notes = policies.notes();
@@ -134,7 +134,7 @@ impl Survey {
             failing: Vec::new(),
             arrivals: Vec::new(),
             claims: None,
-            pulses: Vec::new(),
+            beat_summaries: Vec::new(),
             ticks: Vec::new(),
             undelivered: Vec::new(),
         }
@@ -174,11 +174,11 @@ impl Survey {
         RunSource::new(&self.source, self.access)
     }
 
-    pub fn effects(&self, run: &Judged) -> Vec<EffectReport> {
+    pub fn effects(&self, run: &JudgedRun) -> Vec<EffectReport> {
         report::effects(self.place(), &run.facts, self.now, &self.policies.of(&run.facts.row))
     }
 
-    pub fn report(&self, run: &Judged) -> RunReport {
+    pub fn report(&self, run: &JudgedRun) -> RunReport {
         let policy = self.policies.of(&run.facts.row);
         let stored = self.policies.stored().filter(|_| run.judgement.verdict.needs_attention());
         let needs_force = stored.is_some_and(|stored| {
@@ -265,12 +265,12 @@ pub fn hold_note(source: &Source, access: Access, queue: Option<&Queue>) -> Stri
 
 /// The runs that `is_wanted` chooses, by verdict and then by how long each has stood still.
 pub fn worst_first(
-    surveys: &[Survey],
-    is_wanted: impl Fn(&Judged) -> bool,
-) -> Vec<(&Survey, &Judged)> {
-    let all = surveys.iter().flat_map(|survey| survey.runs.iter().map(move |run| (survey, run)));
+    views: &[SourceView],
+    is_wanted: impl Fn(&JudgedRun) -> bool,
+) -> Vec<(&SourceView, &JudgedRun)> {
+    let all = views.iter().flat_map(|view| view.runs.iter().map(move |run| (view, run)));
     let mut wanted: Vec<_> = all.filter(|(_, run)| is_wanted(run)).collect();
-    wanted.sort_by_key(|(_, Judged { facts, judgement })| {
+    wanted.sort_by_key(|(_, JudgedRun { facts, judgement })| {
         // A scheduled run has not begun to wait, however old its row.
         let quiet = judgement.progress_age.filter(|_| judgement.verdict != Verdict::Queued);
         // One that is held up comes after the run that holds it.
@@ -289,9 +289,8 @@ pub fn worst_first(
 }
 
 /// The finished runs that were asked for, newest first.
-pub fn newest_finished(surveys: &[Survey], most: usize) -> Vec<(&Survey, &Judged)> {
-    let all =
-        surveys.iter().flat_map(|survey| survey.finished.iter().map(move |run| (survey, run)));
+pub fn newest_finished(views: &[SourceView], most: usize) -> Vec<(&SourceView, &JudgedRun)> {
+    let all = views.iter().flat_map(|view| view.finished.iter().map(move |run| (view, run)));
     let mut newest: Vec<_> = all.collect();
     newest.sort_by_key(|(_, run)| Reverse(run.facts.ended_at()));
     newest.truncate(most);
@@ -299,7 +298,7 @@ pub fn newest_finished(surveys: &[Survey], most: usize) -> Vec<(&Survey, &Judged
 }
 
 /// Those that share workers. A snapshot lends neither movement nor slots to a live source.
-pub fn pool(surveys: &[Survey]) -> Vec<&Survey> {
-    let has_live = surveys.iter().any(|survey| !survey.access.is_snapshot());
-    surveys.iter().filter(|survey| !has_live || !survey.access.is_snapshot()).collect()
+pub fn pool(views: &[SourceView]) -> Vec<&SourceView> {
+    let has_live = views.iter().any(|view| !view.access.is_snapshot());
+    views.iter().filter(|view| !has_live || !view.access.is_snapshot()).collect()
 }

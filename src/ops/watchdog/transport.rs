@@ -39,22 +39,22 @@ impl<'a> Route<'a> {
     }
 
     /// Reads its secrets.
-    pub fn open(self, timeout: Span) -> Result<Outlet<'a>, String> {
+    pub fn open(self, timeout: Span) -> Result<Transport<'a>, String> {
         match self {
-            Self::Command(command) => Ok(Outlet::Command(command, timeout)),
+            Self::Command(command) => Ok(Transport::Command(command, timeout)),
             Self::Receiver(receiver) => {
-                Endpoint::open(receiver, timeout).map(|it| Outlet::Http(receiver.kind, it))
+                Endpoint::open(receiver, timeout).map(|it| Transport::Http(receiver.kind, it))
             }
         }
     }
 }
 
-pub enum Outlet<'a> {
+pub enum Transport<'a> {
     Command(&'a str, Span),
     Http(ChannelKind, Endpoint),
 }
 
-impl Outlet<'_> {
+impl Transport<'_> {
     pub fn settings(&self) -> String {
         match self {
             Self::Command(..) => String::new(),
