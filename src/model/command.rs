@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
-    Actor, Beat, Conclusion, DeathProof, Detail, Effect, EffectEnd, EffectKey, Fence,
+    Actor, Agent, Beat, Conclusion, DeathProof, Detail, Effect, EffectEnd, EffectKey, Fence,
     HeartbeatSummary, Incarnation, Kind, LastChange, Note, Origin, ParkProof, Phase, Process,
     ProcessGone, ProgressKey, Promise, Queue, RunId, Session, Span, Time, Token, Tool, Verdict,
-    When, WorkerId,
+    Wait, When, WorkerId,
 };
 
 #[derive(Clone, Debug)]
@@ -114,6 +114,8 @@ pub enum WorkerAct {
         on: Option<RunId>,
         needs_answer: bool,
     },
+    /// Blocks the run of an agent's session until a person replies.
+    WaitForPerson(Agent, Wait),
     Unblock,
     Release {
         reason: Note,

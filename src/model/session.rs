@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter, EnumMessage, IntoEnumIterator};
+use strum::{Display, EnumIter, EnumMessage};
 
 use super::{Label, Note, Process, RunId, Time, Token, Tool};
 
@@ -114,45 +114,44 @@ pub struct Blocker {
     pub on: Option<RunId>,
     /// It resumes only with an answer.
     pub needs_answer: bool,
+    /// What an agent's session waits for, if the hook saved this blocker.
+    #[serde(skip)]
+    pub wait: Option<Wait>,
 }
 
-/// What a BLOCKED run of a session waits for. It is stored as a blocker's two texts.
-#[derive(Clone, Debug, PartialEq)]
+/// What an agent's session needs from a person before it can go on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Wait {
-    /// About this tool's call.
+    /// A reply about a call of this tool.
     Question(Tool, Asks),
+    /// The next prompt.
     Prompt,
 }
 
 impl Wait {
-    const WAITS: &str = " waits for a person";
-    const MAY_RUN: &str = ": asked, or running";
-    const AGENT: &str = "the agent";
-
-    fn next_action(agent: Agent) -> String {
-        format!("answer in the {} session", agent.title())
-    }
-
-    /// `None` for a blocker that no hook wrote.
-    pub fn read(blocker: &Blocker) -> Option<Self> {
-        let (reason, next_action) = blocker.reason.as_ref().zip(blocker.next_action.as_ref())?;
-        Agent::iter().find(|agent| *next_action == Self::next_action(*agent))?;
-        Some(match reason.strip_suffix(Self::WAITS) {
-            Some(Self::AGENT) => Self::Prompt,
-            Some(tool) => Self::Question(Tool::new(tool), Asks::Answer),
-            None => {
-                Self::Question(Tool::new(reason.strip_suffix(Self::MAY_RUN)?), Asks::Permission)
-            }
-        })
-    }
-
-    /// Its reason and its next action.
+    /// The blocker's reason and next action, which are only for people to read.
     pub fn texts(&self, agent: Agent) -> (Note, Note) {
         let reason = match self {
-            Self::Question(tool, Asks::Permission) => [tool.as_str(), Self::MAY_RUN],
-            Self::Question(tool, Asks::Answer) => [tool.as_str(), Self::WAITS],
-            Self::Prompt => [Self::AGENT, Self::WAITS],
+            Self::Question(tool, Asks::Permission) => format!("{tool}: asked, or running"),
+            Self::Question(tool, Asks::Answer) => format!("{tool} waits for a person"),
+            Self::Prompt => "the agent waits for a person".to_owned(),
         };
-        (Note::new(reason.concat()), Note::new(Self::next_action(agent)))
+        (Note::new(reason), Note::new(format!("answer in the {} session", agent.title())))
+    }
+
+    /// Reads a blocker that version 0.1 stored, which has no `wait` member. These are that
+    /// version's exact words, so they must not follow a change to `texts`.
+    pub fn from_version_0_1(reason: &str, next_action: &str) -> Option<Self> {
+        let agent = next_action.strip_prefix("answer in the ")?.strip_suffix(" session")?;
+        if !["Claude Code", "Codex", "Gemini CLI"].contains(&agent) {
+            return None;
+        }
+        let question = |tool: &str, kind| Self::Question(Tool::new(tool), kind);
+        Some(match reason.strip_suffix(" waits for a person") {
+            Some("the agent") => Self::Prompt,
+            Some(tool) => question(tool, Asks::Answer),
+            None => question(reason.strip_suffix(": asked, or running")?, Asks::Permission),
+        })
     }
 }

@@ -117,7 +117,7 @@ pub fn name(act: &WorkerAct) -> &'static str {
         }
         WorkerAct::BeginEffect { .. } => "effect begin",
         WorkerAct::EndEffect(_) => "effect end",
-        WorkerAct::Block { .. } => "block",
+        WorkerAct::Block { .. } | WorkerAct::WaitForPerson(..) => "block",
         WorkerAct::Unblock => "unblock",
         WorkerAct::Release { .. } => "release",
         WorkerAct::Finish { .. } | WorkerAct::Halt { .. } => "finish",
@@ -187,7 +187,11 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
         // Allowed while BLOCKED too: an outcome that is known must never be lost.
         WorkerAct::EndEffect(said) => effect::end(draft, said),
         WorkerAct::Block { reason, next_action, on, needs_answer } => {
-            block(draft, reason, next_action, on.as_ref(), *needs_answer)
+            block(draft, reason, next_action, on.as_ref(), *needs_answer, None)
+        }
+        WorkerAct::WaitForPerson(agent, wait) => {
+            let (reason, next_action) = wait.texts(*agent);
+            block(draft, &reason, &next_action, None, false, Some(wait))
         }
         WorkerAct::Unblock if phase.is_ok() => unchanged("not blocked"),
         WorkerAct::Unblock => {
@@ -263,6 +267,7 @@ fn block(
     next_action: &Note,
     on: Option<&RunId>,
     needs_answer: bool,
+    wait: Option<&Wait>,
 ) -> Result<Answer> {
     if on == Some(&draft.before.row.id) {
         return Err(Error::refused("a run cannot wait for itself")
@@ -271,6 +276,9 @@ fn block(
     let mut blocker = serde_json::json!({ "reason": reason, "next_action": next_action });
     if let Some(on) = on {
         blocker["on"] = on.as_str().into();
+    }
+    if let Some(wait) = wait {
+        blocker["wait"] = serde_json::json!(wait);
     }
     if needs_answer {
         blocker["needs_answer"] = true.into();

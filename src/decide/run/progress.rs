@@ -1,5 +1,7 @@
 //! Where a run last got to, and when. The log outranks the row.
 
+use serde::Deserialize;
+
 use super::log;
 use super::repeats::FEWEST;
 use crate::model::*;
@@ -198,11 +200,15 @@ pub fn needs_answer(facts: &Facts) -> bool {
 pub fn blocker(facts: &Facts) -> Option<Blocker> {
     let event = facts.log.blocker.as_ref().filter(|_| facts.state() == Some(State::Blocked))?;
     let detail = event.detail.as_ref()?;
+    let (reason, next_action) = (detail.text_of("reason"), detail.text_of("next_action"));
+    let members = detail.value();
+    let wait = Wait::deserialize(&members["wait"]).ok();
     Some(Blocker {
-        reason: detail.text_of("reason"),
-        next_action: detail.text_of("next_action"),
+        wait: wait.or_else(|| Wait::from_version_0_1(reason.as_ref()?, next_action.as_ref()?)),
+        reason,
+        next_action,
         on: detail.text_of("on").map(RunId::new),
-        needs_answer: detail.value()["needs_answer"] == true,
+        needs_answer: members["needs_answer"] == true,
     })
 }
 

@@ -9,7 +9,7 @@ const SHORTEST_LULL: Span = Span::minutes(1);
 
 /// What the run's session waits for, if the run is waiting on its account.
 pub fn wait(facts: &Facts) -> Option<Wait> {
-    if awaits_prompt(facts) { Some(Wait::Prompt) } else { Wait::read(&progress::blocker(facts)?) }
+    if awaits_prompt(facts) { Some(Wait::Prompt) } else { progress::blocker(facts)?.wait }
 }
 
 /// Whether the run has no lease, and waits for its session's next prompt to claim it.

@@ -159,8 +159,7 @@ pub fn acts(
     let block = match (own, wait) {
         (Some(own), _) if has_news => Some(block_again(own)),
         (_, Some(wait)) if has_news && !is_own_block => {
-            let (reason, next_action) = wait.texts(session.agent);
-            Some(WorkerAct::Block { reason, next_action, on: None, needs_answer: false })
+            Some(WorkerAct::WaitForPerson(session.agent, wait))
         }
         _ => None,
     };
@@ -191,7 +190,7 @@ fn doing(
     Some(CurrentStep { deadline: doing.deadline.filter(|_| !is_repeating), ..doing })
 }
 
-fn block_again(Blocker { reason, next_action, on, needs_answer }: Blocker) -> WorkerAct {
+fn block_again(Blocker { reason, next_action, on, needs_answer, .. }: Blocker) -> WorkerAct {
     let note = |text: Option<String>| Note::new(text.unwrap_or_default());
     WorkerAct::Block { reason: note(reason), next_action: note(next_action), on, needs_answer }
 }

@@ -113,3 +113,27 @@ fn a_row_with_an_ignored_kind_restarts_no_clock() {
     assert_eq!(age("heartbeat", None), Span::hours(2));
     assert_eq!(age("claimed", None), Span::ZERO);
 }
+
+#[test]
+fn a_sessions_wait_is_read_from_its_member_or_from_the_words_of_version_0_1() {
+    let wait_of = |json: &str| {
+        let mut facts = Facts::default();
+        facts.row.state = Stored::Valid(State::Blocked);
+        let detail = Some(Detail::from_stored(json));
+        let blocker_saved = Event::new(Seq(1), Kind::BlockerSaved, Stored::Missing, detail);
+        facts.log = LogTail { blocker: Some(blocker_saved.into()), ..LogTail::default() }.into();
+        blocker(&facts).unwrap().wait
+    };
+    let bash = |kind| Some(Wait::Question(Tool::new("Bash"), kind));
+    assert_eq!(wait_of(r#"{"reason":"any words","wait":"prompt"}"#), Some(Wait::Prompt));
+    assert_eq!(wait_of(r#"{"wait":{"question":["Bash","answer"]}}"#), bash(Asks::Answer));
+    for (reason, next_action, wait) in [
+        ("the agent waits for a person", "answer in the Codex session", Some(Wait::Prompt)),
+        ("Bash waits for a person", "answer in the Gemini CLI session", bash(Asks::Answer)),
+        ("Bash: asked, or running", "answer in the Claude Code session", bash(Asks::Permission)),
+        ("the refund waits for a person", "approve it", None),
+    ] {
+        let stored = serde_json::json!({ "reason": reason, "next_action": next_action });
+        assert_eq!(wait_of(&stored.to_string()), wait, "{reason}");
+    }
+}
