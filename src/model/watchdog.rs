@@ -28,8 +28,8 @@ pub struct Observation {
     pub seq: Seq,
     pub beat: Option<(Time, Option<i64>)>,
     /// See `HeartbeatSummary::change`.
-    #[serde(default)]
-    pub beat_change: u64,
+    #[serde(rename = "beat_checksum")]
+    pub beat_change: Option<u64>,
     /// Its beats changed while their times called it dead.
     #[serde(default)]
     pub is_misdated: bool,

@@ -1,7 +1,6 @@
 //! Whether a worker answers, from its beats alone.
 
 use crate::model::*;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LivenessCheck {
@@ -54,12 +53,12 @@ pub fn beat_summary(
 ) -> HeartbeatSummary {
     let mut beat_summary = HeartbeatSummary::default();
     let mut highest: Vec<(&Incarnation, i64)> = Vec::new();
-    let (mut last_stored, mut top_seq) = (None, None);
+    let (mut last_stored, mut top_seq) = (0, None);
     for row in rows.iter().rev() {
         let beat = match row {
             Ok(beat) => beat,
             Err(text) => {
-                last_stored = Some(Err(text));
+                last_stored = checksum(text.bytes().map(i64::from));
                 beat_summary.invalid = Some(text.clone());
                 continue;
             }
@@ -69,7 +68,7 @@ pub fn beat_summary(
             continue;
         }
         if beat.at.is_future(now) {
-            (last_stored, top_seq) = (Some(Ok(beat.at.as_millis())), top_seq.max(beat.seq));
+            (last_stored, top_seq) = (beat.at.as_millis(), top_seq.max(beat.seq));
             beat_summary.future = Some(beat.at);
             continue;
         }
@@ -80,7 +79,7 @@ pub fn beat_summary(
                 None => highest.push((life, seq)),
             }
         }
-        (last_stored, top_seq) = (Some(Ok(beat.at.as_millis())), top_seq.max(beat.seq));
+        (last_stored, top_seq) = (beat.at.as_millis(), top_seq.max(beat.seq));
         beat_summary.invalid = None;
         if beat_summary.newest.as_ref().is_none_or(|newest| beat.at >= newest.at) {
             let declared =
@@ -89,9 +88,15 @@ pub fn beat_summary(
             beat_summary.newest = Some(Beat { interval, ..beat.clone() });
         }
     }
-    let mut hasher = DefaultHasher::new();
-    (last_stored, top_seq).hash(&mut hasher);
-    HeartbeatSummary { change: last_stored.map_or(0, |_| hasher.finish()), ..beat_summary }
+    let change = checksum([last_stored, top_seq.unwrap_or(0)]).cast_unsigned();
+    HeartbeatSummary { change, ..beat_summary }
+}
+
+/// Watchdogs store and share this value, so it cannot come from the standard library's hasher,
+/// which may change between Rust releases.
+fn checksum(numbers: impl IntoIterator<Item = i64>) -> i64 {
+    const FNV_PRIME: i64 = 0x100_0000_01b3;
+    numbers.into_iter().fold(0, |sum, number| (sum ^ number).wrapping_mul(FNV_PRIME))
 }
 
 /// A run's row may carry a beat of its own.

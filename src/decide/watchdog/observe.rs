@@ -54,7 +54,7 @@ pub fn observe(
         let (token, seq) = (run.facts.token(), run.facts.head());
         let beat = run.facts.beat_summary.newest.as_ref().map(|beat| (beat.at, beat.seq));
         let (beat_change, is_dead) =
-            (run.facts.beat_summary.change, run.judgement.verdict == Verdict::Dead);
+            (Some(run.facts.beat_summary.change), run.judgement.verdict == Verdict::Dead);
         let fresh = Observation {
             token,
             seq,
@@ -74,6 +74,7 @@ pub fn observe(
             }
             Some(old) => Observation {
                 is_misdated: is_dead
+                    && old.beat_change.is_some()
                     && old.beat_change != beat_change
                     && matches!(
                         old.remark,
