@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Actor, Detail, EffectKey, Note, Owner, Time, Token, Try, Unknown};
+use super::{Actor, Detail, EffectKey, Note, Owner, Time, Token, Try};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -122,8 +122,6 @@ pub struct Effect {
     /// Of an unnamed effect of a run that was ended in mid-call. Its outcome matters only to a retry.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_dormant: bool,
-    #[serde(flatten)]
-    pub unknown: Unknown,
 }
 
 impl Effect {

@@ -48,7 +48,6 @@ pub fn begin(
         began_at: Some(draft.now),
         token: Some(facts.token()),
         owner: Some(owner),
-        unknown: earlier.map(|effect| effect.unknown.clone()).unwrap_or_default(),
         attempts: earlier.map(|effect| effect.attempts.clone()).unwrap_or_default(),
         late_results: earlier.map(|effect| effect.late_results.clone()).unwrap_or_default(),
     });

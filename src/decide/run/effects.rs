@@ -41,7 +41,6 @@ pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
         result: None,
         is_dormant: false,
         last_try: Some(facts.record.settled_unnamed_try.map_or(Try::FIRST, Try::next)),
-        unknown: Unknown::new(),
     }
 }
 
