@@ -61,4 +61,4 @@ remove "probe's proof" src/decide/change/reconcile.rs \
 remove "second try" src/decide/change/reconcile.rs \
     'if !is_fenced {' 'if false {'
 remove "resume after an unnamed effect" src/decide/change/operator.rs \
-    'if progress::would_repeat(facts) &&' 'if false \&\&'
+    'if effects::would_repeat(facts) &&' 'if false \&\&'

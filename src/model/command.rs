@@ -84,6 +84,8 @@ pub enum WorkerAct {
         was_in_call: bool,
         detail: Detail,
     },
+    /// Ends the run of a session that has closed, in the way that its last turn ended.
+    EndSession(Detail),
     /// An agent's call ended in an error. It counts as a retry.
     FailCall {
         tool: Tool,

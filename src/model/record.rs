@@ -65,9 +65,6 @@ pub struct Record {
     /// The last that a hook told of. It outlives its lease, so that a person can find it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<Box<Session>>,
-    /// The token under which a session's run was left with no lease, to wait for its next prompt.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub awaits_prompt: Option<Token>,
     /// The last try of the unnamed effect whose outcome was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled_unnamed_try: Option<Try>,
@@ -166,6 +163,9 @@ pub struct EndedLease {
     pub owner: Owner,
     /// It was taken away rather than given up, so its processes are nobody's.
     pub revoked: bool,
+    /// The run is BLOCKED until the next prompt of the session that owned this lease.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_prompt: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

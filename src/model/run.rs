@@ -7,9 +7,9 @@ use strum::Display;
 use super::shared::one_blank;
 use super::{
     Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, HeartbeatSummary, InEngine,
-    Kind, Label, Lease, LogTail, Owner, Pause, Process, Promise, Queue, Record, RowChanges, RunId,
-    Seq, Session, Shared, Span, Stamp, State, Stored, Time, Token, Tombstone, Tool, Transition,
-    WaitsOn, WorkerId,
+    Kind, Label, Lease, LogTail, Owner, Pause, Process, Queue, Record, RowChanges, RunId, Seq,
+    Shared, Span, Stamp, State, Stored, Time, Token, Tombstone, Tool, Transition, WaitsOn,
+    WorkerId,
 };
 
 /// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
@@ -179,24 +179,6 @@ impl Facts {
         reported.or_else(|| self.record.session.as_ref()?.folder.as_ref())
     }
 
-    /// The agent's session that works under the current lease.
-    pub fn session(&self) -> Option<&Session> {
-        self.record
-            .session
-            .as_deref()
-            .filter(|session| session.token == self.token() && self.is_leased())
-    }
-
-    /// The agent's session that holds the lease itself, with no wrapper, or that held the last one.
-    pub fn own_session(&self) -> Option<&Session> {
-        let (token, owner) = match self.lease() {
-            Some(lease) => (lease.token, &lease.owner),
-            None => self.ended_lease().map(|ended| (ended.token, &ended.owner))?,
-        };
-        let is_hooks_claim = owner.promise == Some(Promise::Never) && owner.command.is_none();
-        self.record.session.as_deref().filter(|session| session.token == token && is_hooks_claim)
-    }
-
     /// Its own id, unless it is a retry.
     pub fn first_run(&self) -> &RunId {
         self.record.retry_of.as_ref().map_or(&self.row.id, |origin| &origin.first)
@@ -258,6 +240,11 @@ impl Facts {
 
     pub fn pause(&self) -> Option<&Pause> {
         self.record.pause.as_ref().filter(|pause| pause.token == self.token())
+    }
+
+    /// Whether the watchdog paused the run.
+    pub fn is_parked(&self) -> bool {
+        self.state() == Some(State::Paused) && self.pause().is_some_and(|pause| pause.by_watchdog)
     }
 
     /// The lease that the current token ended.

@@ -79,7 +79,7 @@ impl<'a> Draft<'a> {
     /// any QUEUED run.
     pub fn leave(&mut self, state: State, how: LeaseEnd) -> Result<()> {
         let before = self.before;
-        let awaits_prompt = state == State::Queued && session::own(before).is_some();
+        let awaits_prompt = state == State::Queued && session::reserved_for(before).is_some();
         self.end_step();
         self.raise_token()?;
         let next_token = self.after.token();
@@ -91,6 +91,7 @@ impl<'a> Draft<'a> {
                 next_token,
                 owner: before.recorded_owner(),
                 revoked,
+                awaits_prompt,
             }));
             let last_beat = before.beat_summary.newest.as_ref().filter(|_| revoked);
             self.after.record.last_known_state = last_beat.and_then(|beat| beat.state.clone());
@@ -98,6 +99,7 @@ impl<'a> Draft<'a> {
             self.after.record.ended.as_mut().filter(|_| before.ended_lease().is_some())
         {
             ended.next_token = next_token;
+            ended.awaits_prompt = awaits_prompt;
         }
         self.after.record.lease = None;
         self.after.record.pause = None;
@@ -106,7 +108,6 @@ impl<'a> Draft<'a> {
         self.after.row.owner = None;
         self.after.row.leased_at = Stored::Missing;
         self.after.row.current_tool = None;
-        self.after.record.awaits_prompt = awaits_prompt.then_some(next_token);
         self.set_state(if awaits_prompt { State::Blocked } else { state });
         Ok(())
     }

@@ -8,10 +8,11 @@ use crate::model::*;
 
 pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
     let facts = draft.before;
-    let is_sessions_own_wait = session::holder(facts).is_some() && session::wait(facts).is_some();
+    let is_sessions_own_wait =
+        session::lease_owner(facts).is_some() && session::wait(facts).is_some();
     if facts.state() == Some(State::Blocked)
         && !is_sessions_own_wait
-        && !session::may_be_acting(facts)
+        && !session::is_blocked_in_call(facts)
     {
         return draft.leave(State::Blocked, LeaseEnd::Revoked);
     }

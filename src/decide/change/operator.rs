@@ -3,8 +3,8 @@
 use super::draft::{Draft, LeaseEnd, unchanged};
 use super::lease::{cancel, evidence, interrupt, outcome, pause, revoke};
 use super::{reconcile, retry};
-use crate::decide::run::verdict::{is_parked, judge};
-use crate::decide::run::{progress, session, summary};
+use crate::decide::run::verdict::judge;
+use crate::decide::run::{effects, progress, session, summary};
 use crate::model::*;
 
 /// For the audit log of a refused write.
@@ -67,7 +67,7 @@ pub fn act(
             draft.done(Action::Revoke, outcome(draft, "lease revoked"))
         }
         OperatorAct::Extend(span) => extend(draft, *span),
-        OperatorAct::Pause { .. } if facts.state() == Some(State::Paused) && !is_parked(facts) => {
+        OperatorAct::Pause { .. } if facts.state() == Some(State::Paused) && !facts.is_parked() => {
             unchanged("already PAUSED")
         }
         OperatorAct::Pause { retry_safe } => {
@@ -147,7 +147,7 @@ fn resume(draft: &mut Draft, answer: Option<&Detail>, retry_safe: bool) -> Resul
         return Err(Error::refused("the run has no open question, so it takes no answer")
             .hint("leave out --answer; a worker asks with `worker block --needs-answer`"));
     }
-    if progress::would_repeat(facts) && !retry_safe && !draft.policy.retry_safe {
+    if effects::would_repeat(facts) && !retry_safe && !draft.policy.retry_safe {
         let message = "the run applied an effect with no key, and a worker would do it again";
         return Err(Error::refused(message).hint(
             "if that is harmless, add --retry-safe; otherwise end the run with `runwatch cancel`",

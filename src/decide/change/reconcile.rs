@@ -31,7 +31,7 @@ pub fn record(
     let cannot_be_skipped = outcome == Some(Outcome::Applied)
         && effect.key.is_none()
         && can_move
-        && session::own(facts).is_none();
+        && session::reserved_for(facts).is_none();
     let other = facts.effects.iter().find(|other| other.key != effect.key && other.is_unsettled());
     // Its --then would be lost, and settling the other one would then requeue the run unasked.
     if let Some(other) = other.filter(|_| cannot_be_skipped) {

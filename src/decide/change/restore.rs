@@ -40,8 +40,5 @@ pub(super) fn fence_out(draft: &mut Draft, actor: &Actor, token_gap: i64) -> Res
     if let Some(ended) = record.ended.as_mut().filter(|_| facts.ended_lease().is_some()) {
         ended.next_token = token;
     }
-    if record.awaits_prompt == Some(facts.token()) {
-        record.awaits_prompt = Some(token);
-    }
     draft.done(Action::Restore, "token raised")
 }

@@ -9,7 +9,6 @@ use super::{lease, reconcile, worker};
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::{judge, stall_mark};
 use crate::decide::run::{progress, proof, session};
-use crate::decide::session::turns;
 use crate::decide::watchdog::backoff;
 use crate::model::*;
 
@@ -67,15 +66,8 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
             draft.done(Action::Park, lease::outcome(draft, "parked"))
         }
         WatchdogAct::EndSession(_) => {
-            let (session, _) = session::exited_while_idle(facts).ok_or_else(has_changed)?;
-            let mut detail = json!({ "session_end": "process_exited" });
-            match turns::halt(session) {
-                None => worker::finish(draft, Ending::Succeeded, Some(Detail::of(&detail))),
-                Some((into, why)) => {
-                    detail["reason"] = why.into();
-                    worker::halt(draft, into, session::is_in_call(session), &Detail::of(&detail))
-                }
-            }
+            expect(session::exited_while_idle(facts).is_some())?;
+            worker::end_session(draft, json!({ "session_end": "process_exited" }))
         }
         WatchdogAct::Reconcile(reconciliation) => {
             reconcile::record(draft, reconciliation, true, lookups)

@@ -4,6 +4,7 @@ use super::draft::{Draft, LeaseEnd, changed, unchanged};
 use super::{effect, lease, row, step};
 use crate::decide::run::owner::held_by;
 use crate::decide::run::{log, session};
+use crate::decide::session::turns;
 use crate::model::*;
 
 pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
@@ -74,7 +75,7 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
 }
 
 fn require_claimable(facts: &Facts, claim: &Claim) -> Result<()> {
-    if !claim.is_session && !facts.is_final() && session::own(facts).is_some() {
+    if !claim.is_session && !facts.is_final() && session::reserved_for(facts).is_some() {
         return Err(Error::refused("the run is an agent's session, which no worker can claim")
             .hint("it goes on with the next prompt in that session"));
     }
@@ -120,7 +121,7 @@ pub fn name(act: &WorkerAct) -> &'static str {
         WorkerAct::Block { .. } | WorkerAct::WaitForPerson(..) => "block",
         WorkerAct::Unblock => "unblock",
         WorkerAct::Release { .. } => "release",
-        WorkerAct::Finish { .. } | WorkerAct::Halt { .. } => "finish",
+        WorkerAct::Finish { .. } | WorkerAct::Halt { .. } | WorkerAct::EndSession(_) => "finish",
     }
 }
 
@@ -176,6 +177,7 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
             phase?;
             halt(draft, *into, *was_in_call, detail)
         }
+        WorkerAct::EndSession(detail) => phase.and_then(|_| end_session(draft, detail.value())),
         WorkerAct::Step { tool, retry, deadline, child } => {
             phase?;
             step::begin(draft, tool, *retry, *deadline, child.clone())
@@ -303,7 +305,17 @@ fn block(
     draft.done(Action::Block, "now BLOCKED")
 }
 
-pub(super) fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<Answer> {
+/// Ends the run of a closed session as its last turn ended. `detail` is a JSON object.
+pub(super) fn end_session(draft: &mut Draft, mut detail: serde_json::Value) -> Result<Answer> {
+    let session = draft.before.record.session.as_deref();
+    let Some((into, why)) = session.and_then(turns::halt) else {
+        return finish(draft, Ending::Succeeded, Some(Detail::of(&detail)));
+    };
+    detail["reason"] = why.into();
+    halt(draft, into, session.is_some_and(session::is_in_call), &Detail::of(&detail))
+}
+
+fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<Answer> {
     match (ending, draft.before.open_effects().next()) {
         (Ending::Succeeded, Some(effect)) => {
             let message = format!("the run cannot succeed while {} is open", effect.name());
@@ -322,12 +334,7 @@ pub(super) fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) 
     draft.done(Action::Finish, format!("finished; now {}", draft.is()))
 }
 
-pub(super) fn halt(
-    draft: &mut Draft,
-    into: Halt,
-    was_in_call: bool,
-    detail: &Detail,
-) -> Result<Answer> {
+fn halt(draft: &mut Draft, into: Halt, was_in_call: bool, detail: &Detail) -> Result<Answer> {
     draft.reason = detail.text_of("reason").map(Note::new);
     if into == Halt::Unfinished {
         lease::interrupt(draft, false);

@@ -4,7 +4,7 @@ pub mod preview;
 
 use self::preview::Preview;
 use super::verdict::Judgement;
-use super::{progress, proof, session};
+use super::{effects, progress, proof, session};
 use crate::decide::engine::sending;
 use crate::model::*;
 
@@ -140,7 +140,7 @@ fn by_verdict(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
     let waited = judged.waited.unwrap_or_default();
     let is_engines_wait = facts.engine.is_some() && facts.state() == Some(State::Blocked);
     let can_resume =
-        facts.lease_owner().is_none() && !progress::would_repeat(facts) && !is_engines_wait;
+        facts.lease_owner().is_none() && !effects::would_repeat(facts) && !is_engines_wait;
     match judged.verdict {
         Verdict::NeedsReconcile => Advice::of(place.command("reconcile", facts)),
         _ if facts.effects.iter().any(|effect| effect.conflict) => {
@@ -165,7 +165,7 @@ fn by_verdict(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
         Verdict::OverBudget if facts.is_working() => write(Remedy::Pause, "it does not end"),
         Verdict::OverBudget => write(Remedy::Cancel, "it does not end"),
         Verdict::Overdue | Verdict::Waiting
-            if facts.engine.is_some() && progress::would_repeat(facts) =>
+            if facts.engine.is_some() && effects::would_repeat(facts) =>
         {
             write(Remedy::Cancel, "its effect was applied")
         }
@@ -239,7 +239,7 @@ pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
         return Advice::of(place.command("history", facts));
     }
     let moves_on = !facts.is_leased() && !facts.is_final();
-    let decides_where = effect.key.is_none() && moves_on && session::own(facts).is_none();
+    let decides_where = effect.key.is_none() && moves_on && session::reserved_for(facts).is_none();
     if decides_where && facts.effects.iter().any(|it| it.key.is_some() && it.is_unsettled()) {
         return Advice::default().warning(Some("Settle the other effects of this run first."));
     }

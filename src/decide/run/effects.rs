@@ -1,5 +1,6 @@
 //! Which effects a run has.
 
+use super::session;
 use crate::model::*;
 
 /// Adds those that it does not have yet, as they were read.
@@ -56,4 +57,29 @@ pub fn explain_unknown(facts: &mut Facts) {
         let effect = unnamed(facts, began_at);
         facts.effects.push(effect);
     }
+}
+
+/// Whether the run was paused after an effect was applied that no worker can know to skip.
+pub fn would_repeat(facts: &Facts) -> bool {
+    let last_lease = facts.record.ended.as_ref().map(|ended| ended.token);
+    let is_unnamed =
+        |detail: &Detail| detail.value().get("key").is_some_and(serde_json::Value::is_null);
+    // A write loads the settled effect itself. A read has only the log's event about it.
+    let is_applied = match facts.effect(None) {
+        Some(effect) => effect.status == EffectStatus::Applied && effect.token >= last_lease,
+        None => facts.log.boundary.as_ref().is_some_and(|event| {
+            event.kind == Kind::EffectReconciled && event.detail.as_ref().is_some_and(is_unnamed)
+        }),
+    };
+    // A session goes on from where it stopped, and not from the top.
+    facts.state() == Some(State::Paused)
+        && session::reserved_for(facts).is_none()
+        && (is_applied || is_applied_in_ledger(facts))
+}
+
+/// An engine's log has no event of runwatch's, and its workers skip nothing.
+pub fn is_applied_in_ledger(facts: &Facts) -> bool {
+    facts.engine.is_some()
+        && !facts.is_final()
+        && facts.effect(None).is_some_and(|effect| effect.status == EffectStatus::Applied)
 }

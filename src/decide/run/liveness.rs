@@ -28,7 +28,10 @@ impl LivenessCheck {
             Some(Promise::Every(interval)) => interval,
             None => beat.and_then(|beat| beat.interval).unwrap_or(policy.beat_every),
         };
-        let since = beat.map(|beat| beat.at).or(unbeaten);
+        Self::since(beat.map(|beat| beat.at).or(unbeaten), interval, now, policy)
+    }
+
+    fn since(since: Option<Time>, interval: Span, now: Time, policy: &Policy) -> Self {
         let liveness = match since.map(|since| now.since(since).count_of(interval)) {
             None => Liveness::Unknown,
             Some(missed) if missed >= policy.down_after.into() => Liveness::Down,
@@ -135,8 +138,9 @@ pub fn is_fresh(beat_summary: &HeartbeatSummary, now: Time, policy: &Policy) -> 
 /// The newest heartbeat of any worker that is not down. One whose clock runs ahead is alive too.
 pub fn newest_alive(heard: &BeatsByWorker, now: Time, policy: &Policy) -> Option<Beat> {
     let is_alive = |beat: &&Beat| {
-        let interval = beat.interval.unwrap_or(policy.beat_every);
-        now < beat.at + interval.times(policy.down_after)
+        LivenessCheck::since(Some(beat.at), beat.interval.unwrap_or(policy.beat_every), now, policy)
+            .liveness
+            != Liveness::Down
     };
     heard.values().flatten().flatten().filter(is_alive).max_by_key(|beat| beat.at).cloned()
 }

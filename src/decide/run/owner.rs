@@ -12,13 +12,13 @@ pub fn is_retry_safe(facts: &Facts, policy: &Policy) -> bool {
 /// Whether the owner of the lease may have changed the outside world without recording it.
 pub fn may_have_acted(facts: &Facts) -> bool {
     // The hook tells of each of a session's calls, so it knows when none is in flight.
-    if let Some(session) = session::holder(facts) {
+    if let Some(session) = session::lease_owner(facts) {
         return session::is_in_call(session);
     }
-    let has_called = facts.session().is_some_and(|agent| agent.has_called);
+    let has_called = session::under_lease(facts).is_some_and(|agent| agent.has_called);
     match facts.state() {
         Some(State::Planning) => !has_stated_phase(facts) || has_called,
-        Some(State::Blocked) => session::may_be_acting(facts),
+        Some(State::Blocked) => session::is_blocked_in_call(facts),
         Some(state) => state.is_working(),
         None => true,
     }

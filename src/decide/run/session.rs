@@ -7,6 +7,35 @@ use crate::model::*;
 const INTERVALS: u32 = 3;
 const SHORTEST_LULL: Span = Span::minutes(1);
 
+/// The agent's session that works under the run's current lease, whether the hook claimed that
+/// lease or a wrapper such as `worker exec` did.
+pub fn under_lease(facts: &Facts) -> Option<&Session> {
+    let session = facts.record.session.as_deref()?;
+    (facts.is_leased() && session.token == facts.token()).then_some(session)
+}
+
+/// The session under the current lease, if the hook claimed that lease. Its events then show all
+/// that the run does, whereas a wrapper's command may do more than its agent reports.
+pub fn lease_owner(facts: &Facts) -> Option<&Session> {
+    under_lease(facts).filter(|_| facts.lease().is_some_and(|lease| is_hook(&lease.owner)))
+}
+
+/// The session for which the run is reserved, so that no worker may claim it: the one that owns its
+/// lease, or owned the last. A run that `RUNWATCH_RUN` named is a job like any other once its
+/// session has closed.
+pub fn reserved_for(facts: &Facts) -> Option<&Session> {
+    let last_owner = || {
+        let (session, ended) = facts.record.session.as_deref().zip(facts.ended_lease())?;
+        (session.token == ended.token && is_hook(&ended.owner)).then_some(session)
+    };
+    let session = lease_owner(facts).or_else(last_owner)?;
+    (!session.is_closed || conversation_part(facts).is_some()).then_some(session)
+}
+
+fn is_hook(owner: &Owner) -> bool {
+    owner.promise == Some(Promise::Never) && owner.command.is_none()
+}
+
 /// What the run's session waits for, if the run is waiting on its account.
 pub fn wait(facts: &Facts) -> Option<Wait> {
     if awaits_prompt(facts) { Some(Wait::Prompt) } else { progress::blocker(facts)?.wait }
@@ -15,19 +44,18 @@ pub fn wait(facts: &Facts) -> Option<Wait> {
 /// Whether the run has no lease, and waits for its session's next prompt to claim it.
 pub fn awaits_prompt(facts: &Facts) -> bool {
     match facts.state() {
-        Some(State::Blocked) => facts.record.awaits_prompt == Some(facts.token()),
+        Some(State::Blocked) => facts.ended_lease().is_some_and(|ended| ended.awaits_prompt),
         // Version 0.1 stored such a run as QUEUED.
-        Some(State::Queued) => own(facts).is_some(),
+        Some(State::Queued) => reserved_for(facts).is_some(),
         _ => false,
     }
 }
 
 /// Whether a person's prompt may claim the run though it is not QUEUED.
 pub fn is_left_for_prompt(facts: &Facts) -> bool {
-    let is_parked = facts.pause().is_some_and(|pause| pause.by_watchdog);
-    own(facts).is_some()
+    reserved_for(facts).is_some()
         && match facts.state() {
-            Some(State::Paused) => is_parked,
+            Some(State::Paused) => facts.is_parked(),
             Some(State::Blocked) => !facts.is_leased() && wait(facts).is_some(),
             state => state == Some(State::Unknown),
         }
@@ -48,29 +76,18 @@ pub fn conversation_part(facts: &Facts) -> Option<(&Session, u32)> {
     Some((session, part))
 }
 
-/// The session to which the run belongs, so that no worker may have it. A run that `RUNWATCH_RUN`
-/// named is a job like any other once its session has closed.
-pub fn own(facts: &Facts) -> Option<&Session> {
-    facts.own_session().filter(|session| !session.is_closed || conversation_part(facts).is_some())
-}
-
 /// A person may leave a session at its prompt for as long as they like.
 pub fn is_at_prompt(facts: &Facts) -> bool {
     wait(facts) == Some(Wait::Prompt)
 }
 
 /// BLOCKED, with a call that may be running all the same.
-pub fn may_be_acting(facts: &Facts) -> bool {
-    wait(facts).is_some() && facts.session().is_some_and(is_in_call)
+pub fn is_blocked_in_call(facts: &Facts) -> bool {
+    wait(facts).is_some() && under_lease(facts).is_some_and(is_in_call)
 }
 
 pub fn is_in_call(session: &Session) -> bool {
     session.has_lost_call || session.calls.iter().any(|call| call.asks != Some(Asks::Answer))
-}
-
-/// The session, if it holds the lease itself. A wrapper's command may do more than its agent tells.
-pub fn holder(facts: &Facts) -> Option<&Session> {
-    facts.own_session().filter(|_| facts.is_leased())
 }
 
 /// Proof that the agent's process has ended.
@@ -80,13 +97,13 @@ pub fn exited(session: &Session) -> Option<ProcessGone> {
 }
 
 pub fn is_gone(facts: &Facts) -> bool {
-    holder(facts).and_then(exited).is_some()
+    lease_owner(facts).and_then(exited).is_some()
 }
 
 /// A session whose process exited with no work under way, as when its terminal is closed. It has
 /// ended as its last turn did, though no event said so.
 pub fn exited_while_idle(facts: &Facts) -> Option<(&Session, ProcessGone)> {
-    let session = facts.own_session()?;
+    let session = reserved_for(facts)?;
     let gone = exited(session)?;
     let is_between_turns = match session.turn {
         Turn::Running | Turn::Asking => false,
@@ -105,7 +122,7 @@ pub fn loops_through_wait(facts: &Facts, now: Time, policy: &Policy) -> bool {
     let is_unattended = match wait(facts) {
         Some(Wait::Question(..)) => true,
         Some(Wait::Prompt) => {
-            facts.session().is_some_and(|it| it.turn == Turn::Ended { was_forced: true })
+            under_lease(facts).is_some_and(|it| it.turn == Turn::Ended { was_forced: true })
         }
         None => false,
     };
@@ -119,7 +136,8 @@ pub fn loops_through_wait(facts: &Facts, now: Time, policy: &Policy) -> bool {
 
 /// Why its last turn failed, while that still tells something of the run.
 pub fn failure(facts: &Facts) -> Option<&str> {
-    let session = if facts.is_leased() { facts.session() } else { facts.record.session.as_deref() };
+    let session =
+        if facts.is_leased() { under_lease(facts) } else { facts.record.session.as_deref() };
     session?.failure.as_deref().filter(|_| !facts.is_final())
 }
 

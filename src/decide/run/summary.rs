@@ -195,7 +195,7 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
         });
     };
     match (&facts.beat_summary.newest, judged.signal.interval, judged.signal.since) {
-        (_, None, _) => match session::holder(facts) {
+        (_, None, _) => match session::lease_owner(facts) {
             Some(Session { agent, calls, .. }) => match calls.first() {
                 Some(call) => format!(
                     "{} has been in {} for {}",

@@ -110,7 +110,7 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (state.is_some_and(State::is_final) && facts.damage.is_none(), Verdict::Done),
         (judged.unreadable.is_some(), Verdict::Unreadable),
         (session::exited_while_idle(facts).is_some(), Verdict::Done),
-        (is_parked(facts), Verdict::Parked),
+        (facts.is_parked(), Verdict::Parked),
         (silent || is_gone(facts), Verdict::Dead),
         (session::loops_through_wait(facts, now, policy), Verdict::Looping),
         (is_freed && still, Verdict::Stalled),
@@ -144,10 +144,6 @@ pub fn is_faster_than_polling(repeats: &Repeats) -> bool {
 
 fn is_gone(facts: &Facts) -> bool {
     is_owner_gone(facts) || session::is_gone(facts)
-}
-
-pub fn is_parked(facts: &Facts) -> bool {
-    facts.state() == Some(State::Paused) && facts.pause().is_some_and(|pause| pause.by_watchdog)
 }
 
 /// The watchdog's mark, until the run moves.

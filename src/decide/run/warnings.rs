@@ -1,7 +1,8 @@
 //! What a run's record lacks, or where it disagrees with itself.
 
+use super::effects;
 use super::liveness::is_owner_gone;
-use super::progress::{self, row_leads};
+use super::progress::row_leads;
 use super::verdict::Judgement;
 use crate::model::WarningCode::*;
 use crate::model::*;
@@ -84,10 +85,10 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
         warn(AwaitedMissing, "the run that it is blocked on does not exist, or was pruned");
     }
     facts.engine.iter().flat_map(|engine| &engine.doubt).for_each(|doubt| warn(Unconfirmed, doubt));
-    if progress::would_repeat(facts) {
+    if effects::would_repeat(facts) {
         let text = "an effect with no key was applied, and a worker would do it again, so `resume` needs --retry-safe";
         warn(AppliedUnnamed, text);
-    } else if progress::is_applied_in_ledger(facts) {
+    } else if effects::is_applied_in_ledger(facts) {
         warn(
             AppliedUnnamed,
             "an earlier attempt's effect was applied, and this attempt may do it again",

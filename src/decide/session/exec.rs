@@ -43,7 +43,7 @@ pub fn last_acts(
         CommandEnd::Signalled(signal) => json!({ "signal": signal }),
         CommandEnd::Vanished => json!({}),
     };
-    let agent = facts.session();
+    let agent = session::under_lease(facts);
     let passing =
         agent.filter(|agent| agent.turn == Turn::Failed).and_then(|agent| agent.failure.as_deref());
     let was_in_call = was_stopped || agent.is_some_and(session::is_in_call);

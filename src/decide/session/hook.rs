@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::refusal::Unheld;
+use super::refusal::RefusalContext;
 use super::turns::{self, Done};
 use crate::decide::run::{progress, session};
 use crate::model::*;
@@ -27,7 +27,7 @@ pub enum FormerLease {
 /// What an event leads to when its session holds no lease.
 pub fn course(
     event: &HookEvent,
-    run: &Unheld,
+    run: &RefusalContext,
     former: Option<FormerLease>,
     tenure: Tenure,
 ) -> Course {
@@ -70,7 +70,7 @@ fn was_revoked(facts: &Facts) -> bool {
 ///
 /// An agent whose run someone else ended must be stopped, so only a person starts the next one. A
 /// cancelled conversation goes on only once it has been retried.
-pub fn moves_past(event: &HookEvent, ended: &Unheld) -> bool {
+pub fn moves_past(event: &HookEvent, ended: &RefusalContext) -> bool {
     ended.has_ended_by_itself() || (has_person_asked(event, ended) && ended.by_operator().is_none())
 }
 
@@ -92,7 +92,7 @@ pub fn missed_with(event: &HookEvent, now: Time) -> MissedEvents {
 }
 
 /// Whether a person has asked for more since the run was taken away. Only that takes it back.
-fn has_person_asked(event: &HookEvent, run: &Unheld) -> bool {
+fn has_person_asked(event: &HookEvent, run: &RefusalContext) -> bool {
     let changed_at = run.last_change.as_ref().map(|change| change.at);
     is_fresh_start(event) || event.missed.prompted_at.is_some_and(|at| Some(at) >= changed_at)
 }
@@ -128,12 +128,12 @@ pub fn acts(
     now: Time,
     policy: &Policy,
 ) -> Vec<WorkerAct> {
-    let known = facts.session().filter(|known| known.id == event.session).cloned();
+    let known = session::under_lease(facts).filter(|known| known.id == event.session).cloned();
     let before = known.unwrap_or_else(|| Session {
         agent: event.agent,
         id: event.session.clone(),
         token: facts.token(),
-        has_called: facts.session().is_some_and(|earlier| earlier.has_called),
+        has_called: session::under_lease(facts).is_some_and(|earlier| earlier.has_called),
         ..Session::default()
     });
     let (session, done) = turns::next(before, event, now, policy);
@@ -153,7 +153,11 @@ pub fn acts(
         HookEventKind::Closed { .. } if is_lent => None,
         HookEventKind::Closed { .. } if is_own_block => Some(release()),
         HookEventKind::Closed { goes_on: true, .. } if tenure == Tenure::Named => Some(release()),
-        HookEventKind::Closed { reason, .. } => Some(ending(&session, reason.as_deref(), facts)),
+        HookEventKind::Closed { .. } if facts.open_effects().next().is_some() => Some(release()),
+        HookEventKind::Closed { reason, .. } => {
+            let detail = json!({ "session_end": reason, "last_step": facts.row.current_tool });
+            Some(WorkerAct::EndSession(Detail::of(&detail)))
+        }
         _ => None,
     };
     let block = match (own, wait) {
@@ -215,22 +219,6 @@ fn record(done: Done, facts: &Facts) -> WorkerAct {
                 detail: Some(detail),
                 key: call.map(ProgressKey::new),
                 to: None,
-            }
-        }
-    }
-}
-
-fn ending(session: &Session, reason: Option<&str>, facts: &Facts) -> WorkerAct {
-    let mut detail = json!({ "session_end": reason, "last_step": facts.row.current_tool });
-    match turns::halt(session) {
-        _ if facts.open_effects().next().is_some() => release(),
-        None => WorkerAct::Finish { ending: Ending::Succeeded, detail: Some(Detail::of(&detail)) },
-        Some((into, why)) => {
-            detail["reason"] = why.into();
-            WorkerAct::Halt {
-                into,
-                was_in_call: session::is_in_call(session),
-                detail: Detail::of(&detail),
             }
         }
     }

@@ -3,14 +3,13 @@
 use crate::decide::fleet::view::hold_note;
 use crate::decide::run::owner::held_by;
 use crate::decide::run::session;
-use crate::decide::run::verdict::is_parked;
 use crate::model::*;
 
 const REASON_CHARACTERS: usize = 200;
 const NEW_RUN: &str = "to go on, start the agent with another RUNWATCH_RUN, or with none";
 
 /// A run on which a session holds no lease, with what is needed to tell the session why.
-pub struct Unheld<'a> {
+pub struct RefusalContext<'a> {
     pub facts: &'a Facts,
     pub source: &'a Source,
     pub access: Access,
@@ -27,7 +26,7 @@ pub struct Hold {
     pub actor: Option<Actor>,
 }
 
-impl Unheld<'_> {
+impl RefusalContext<'_> {
     /// Whether the run's last change was its session's own ending, and nobody else's decision.
     pub fn has_ended_by_itself(&self) -> bool {
         self.last_change.as_ref().is_none_or(|change| change.action == Action::Finish)
@@ -39,7 +38,7 @@ impl Unheld<'_> {
         let is_revoked =
             |change: &LastChange| change.action == Action::Revoke || change.action.is_plain_sql();
         let hint = match facts.state()? {
-            State::Paused if !is_parked(facts) => {
+            State::Paused if !facts.is_parked() => {
                 format!("`{}` lets it go on", self.write_command("resume"))
             }
             State::Unknown if self.last_change.as_ref().is_some_and(is_revoked) => {

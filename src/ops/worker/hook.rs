@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::lease;
 use crate::decide::run::session;
 use crate::decide::session::hook::{self, Course, FormerLease, Tenure};
-use crate::decide::session::refusal::{Hold, Unheld};
+use crate::decide::session::refusal::{Hold, RefusalContext};
 use crate::host::agent::missed::MissedFile;
 use crate::host::deadline;
 use crate::model::*;
@@ -162,7 +162,7 @@ impl Hook<'_> {
             (part, last) = (part + 1, Some(run.facts));
         }
         match last {
-            Some(last) if !hook::moves_past(self.event, &self.unheld(&last)?) => {
+            Some(last) if !hook::moves_past(self.event, &self.refusal_context(&last)?) => {
                 Ok(Some(last.row.id))
             }
             _ => Ok(hook::starts_run(self.event, part > 1)
@@ -209,17 +209,17 @@ impl Hook<'_> {
                 }
             }
         };
-        Ok(hook::course(self.event, &self.unheld(facts)?, former, self.options.tenure()))
+        Ok(hook::course(self.event, &self.refusal_context(facts)?, former, self.options.tenure()))
     }
 
-    fn unheld<'f>(&'f self, facts: &'f Facts) -> Result<Unheld<'f>> {
+    fn refusal_context<'f>(&'f self, facts: &'f Facts) -> Result<RefusalContext<'f>> {
         let policies = self.tx.policies(&[], None)?;
         let hold = |queue: Option<&Queue>| {
             let scope = Scope { queue: queue.cloned(), state: None };
             Ok(Hold { actor: self.tx.policy_author(&scope, "hold")?, queue: scope.queue })
         };
         let holds = policies.holds_on(facts.row.queue.as_ref()).into_iter().map(hold);
-        Ok(Unheld {
+        Ok(RefusalContext {
             facts,
             source: self.source,
             access: self.tx.access(),

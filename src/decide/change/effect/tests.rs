@@ -1,5 +1,5 @@
 use super::push_note;
-use crate::decide::run::progress::would_repeat;
+use crate::decide::run::effects::would_repeat;
 use crate::decide::scene::*;
 use crate::model::*;
 
