@@ -4,15 +4,15 @@
 //! watchdog has itself seen stand still, in one unbroken watch, and never on a timestamp alone.
 
 pub mod conditions;
-pub mod ending;
-pub mod filing;
+pub mod coverage;
 pub mod incidents;
 pub mod observe;
 pub mod outbox;
 pub mod plan;
+pub mod routing;
 pub mod scopes;
+pub mod stale_processes;
 pub mod storm;
-pub mod strays;
 
 use crate::model::*;
 

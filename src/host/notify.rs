@@ -143,12 +143,12 @@ impl Endpoint {
             .fold(String::from_utf8_lossy(&body).into_owned(), |body, secret| {
                 body.replace(secret, "***")
             });
-        let said = excerpt(
+        let output = excerpt(
             &escape(&body.split_whitespace().collect::<Vec<_>>().join(" ")),
             SHOWN_CHARACTERS,
         );
         Err(SendFailure {
-            why: if said.is_empty() { answered } else { format!("{answered}: {said}") },
+            why: if output.is_empty() { answered } else { format!("{answered}: {output}") },
             is_refusal: !status.is_server_error()
                 && ![408, 425, 429].contains(&status.as_u16())
                 && retry_after.is_none(),

@@ -20,9 +20,9 @@ const LONGEST_STEP: Duration = Duration::from_secs(180);
 
 /// When a pass last got a step further.
 #[derive(Default)]
-pub struct Headway(Mutex<Option<Instant>>);
+pub struct LastActivity(Mutex<Option<Instant>>);
 
-impl Headway {
+impl LastActivity {
     pub fn note(&self) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
     }
@@ -35,14 +35,14 @@ impl Headway {
 pub struct Service {
     stop: StopSignal,
     /// How often systemd wants to hear that the process is not hung.
-    reassure_every: Option<Duration>,
+    keepalive_every: Option<Duration>,
 }
 
 impl Service {
     pub fn start() -> Self {
         let stop = StopSignal::catch();
         notify("READY=1");
-        Self { stop, reassure_every: patience().map(|limit| limit / 2) }
+        Self { stop, keepalive_every: timeout().map(|limit| limit / 2) }
     }
 
     /// `status` is escaped to one line: each further line would be a command to systemd.
@@ -51,28 +51,28 @@ impl Service {
     }
 
     /// Tells systemd that `pass` is not hung, for as long as it gets on. `timeouts` are those of its waits.
-    pub fn during<T>(&self, timeouts: Span, pass: impl FnOnce(&Headway) -> T) -> T {
-        let headway = &Headway::default();
-        let Some(every) = self.reassure_every else { return pass(headway) };
+    pub fn during<T>(&self, timeouts: Span, pass: impl FnOnce(&LastActivity) -> T) -> T {
+        let activity = &LastActivity::default();
+        let Some(every) = self.keepalive_every else { return pass(activity) };
         let (_running, ended) = mpsc::channel::<()>();
-        headway.note();
+        activity.note();
         thread::scope(|scope| {
             let _running = _running;
             scope.spawn(move || {
                 while ended.recv_timeout(every / 2) == Err(mpsc::RecvTimeoutError::Timeout) {
-                    if headway.is_within(LONGEST_STEP + timeouts.as_duration()) {
+                    if activity.is_within(LONGEST_STEP + timeouts.as_duration()) {
                         notify("WATCHDOG=1");
                     }
                 }
             });
-            pass(headway)
+            pass(activity)
         })
     }
 
     /// False once it is time to stop.
     pub fn sleep_until(&self, wake: Instant) -> bool {
         let left = || wake.saturating_duration_since(Instant::now());
-        while !self.stop.comes_within(left().min(self.reassure_every.unwrap_or(Duration::MAX))) {
+        while !self.stop.comes_within(left().min(self.keepalive_every.unwrap_or(Duration::MAX))) {
             if left().is_zero() {
                 return true;
             }
@@ -84,7 +84,7 @@ impl Service {
 }
 
 /// systemd's `WatchdogSec`. With no `WATCHDOG_PID` it is meant for whoever sees it.
-fn patience() -> Option<Duration> {
+fn timeout() -> Option<Duration> {
     let number = |name| std::env::var(name).ok()?.parse::<u64>().ok();
     let is_ours = number("WATCHDOG_PID").is_none_or(|pid| pid == u64::from(std::process::id()));
     number("WATCHDOG_USEC").filter(|_| is_ours).map(Duration::from_micros)

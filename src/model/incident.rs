@@ -83,7 +83,7 @@ impl Condition {
         }
     }
 
-    pub fn trouble(&self) -> IncidentKey {
+    pub fn incident_key(&self) -> IncidentKey {
         IncidentKey {
             source: self.source.clone(),
             code: Some(self.code).filter(|code| !matches!(code, ConditionCode::Run(_))),
@@ -109,7 +109,7 @@ pub struct WatchScope(pub String);
 
 /// A digest of where a source is, however it was named.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place(pub String);
+pub struct SourceDigest(pub String);
 
 /// What the watchdogs of one scope last said of themselves, in a ledger that holds their incidents.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -117,8 +117,9 @@ pub struct ScopeRecord {
     pub at: Time,
     pub interval: Span,
     /// Whether another pass was to follow.
-    pub goes_on: bool,
-    pub places: BTreeSet<Place>,
+    #[serde(rename = "goes_on")]
+    pub expects_next_pass: bool,
+    pub places: BTreeSet<SourceDigest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -132,7 +133,7 @@ pub struct Incident {
     /// `None` where it is about the database that stores it.
     pub scope: Option<WatchScope>,
     /// Of its source, where that is another database.
-    pub place: Option<Place>,
+    pub place: Option<SourceDigest>,
     pub opened_at: Time,
     /// Since when the condition has been absent.
     pub clear_since: Option<Time>,
@@ -205,7 +206,7 @@ pub type Elsewhere = BTreeMap<SourceName, BTreeSet<IncidentKey>>;
 pub struct IncidentStore {
     pub source: Source,
     /// It is one of the sources.
-    pub is_watched: bool,
+    pub is_source: bool,
     pub is_writable: bool,
     pub now: Time,
     pub open: Vec<Incident>,

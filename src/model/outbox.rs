@@ -11,13 +11,13 @@ pub struct PendingNotice {
     pub notice: Option<Notice>,
     pub attempts: u32,
     pub due_at: Option<Time>,
-    pub delivery: Delivery,
+    pub delivery: DeliveryState,
 }
 
 /// Stored beside the notice's own members, and never sent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Delivery {
+pub struct DeliveryState {
     /// Of the watchdog that posted it.
     pub scope: Option<WatchScope>,
     pub error: Option<String>,
@@ -28,7 +28,7 @@ pub struct Delivery {
     pub hold_until: Option<Time>,
 }
 
-impl Delivery {
+impl DeliveryState {
     pub fn of(scope: &WatchScope) -> Self {
         Self { scope: Some(scope.clone()), ..Self::default() }
     }

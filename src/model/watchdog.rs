@@ -15,7 +15,7 @@ pub struct Observations {
     pub runs: BTreeMap<RunId, Observation>,
     pub silence: Option<MassSilence>,
     /// Processes that were told to end, and how often.
-    pub signalled: Vec<Signalled>,
+    pub signalled: Vec<SignalledProcess>,
     pub thinned_at: Option<Time>,
     #[serde(flatten)]
     pub unknown: Unknown,
@@ -31,12 +31,13 @@ pub struct Observation {
     #[serde(rename = "beat_checksum")]
     pub beat_change: Option<u64>,
     /// Its beats changed while their times called it dead.
-    #[serde(default)]
-    pub is_misdated: bool,
+    #[serde(default, rename = "is_misdated")]
+    pub has_clock_skew: bool,
     /// Since when all of those have stood still.
     pub since: Time,
     /// What was last said of it, so that nothing is said on every pass.
-    pub remark: Option<Remark>,
+    #[serde(rename = "remark")]
+    pub skip_reason: Option<SkipReason>,
     pub is_probed: bool,
     /// The database refused what the watchdog would do about it.
     pub is_refused: bool,
@@ -47,7 +48,7 @@ pub struct Observation {
 /// Why the watchdog only looks at a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Remark {
+pub enum SkipReason {
     Late,
     Grace,
     MassSilence,
@@ -55,7 +56,8 @@ pub enum Remark {
     SwitchedOff,
     Disagreement,
     Acknowledged,
-    Misdated,
+    #[serde(rename = "misdated")]
+    ClockSkew,
     NoHeartbeats,
 }
 
@@ -66,7 +68,7 @@ pub struct MassSilence {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Signalled {
+pub struct SignalledProcess {
     pub pid: i32,
     pub start_ticks: Option<u64>,
     pub times: u32,
@@ -75,7 +77,7 @@ pub struct Signalled {
 /// The sequence of every working run. Taken a few times per `stall_after` and not on every pass,
 /// so healthy runs cost next to no writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Census {
+pub struct ProgressSample {
     pub taken_at: Time,
     /// Token, sequence, and the epoch milliseconds since which both have stood.
     pub runs: BTreeMap<RunId, (Token, Seq, i64)>,
@@ -106,7 +108,7 @@ pub fn silent_after(interval: Span) -> Span {
 
 /// A time for which a database was watched without a gap.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Watch {
+pub struct WatchPeriod {
     pub since: Time,
     pub last_at: Time,
     /// The times between the last few passes of a `watch --once` that was given no interval, oldest first.
@@ -116,8 +118,8 @@ pub struct Watch {
 
 /// What watchdogs have stored in one database.
 #[derive(Clone, Default)]
-pub struct Memory {
-    pub watch: Option<Watch>,
+pub struct SourceState {
+    pub watch: Option<WatchPeriod>,
     pub observations: Observations,
-    pub census: Option<Census>,
+    pub sample: Option<ProgressSample>,
 }

@@ -2,7 +2,7 @@
 
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
-use super::watchdog::ledgers;
+use super::watchdog::state_db;
 use crate::decide::fleet::account;
 use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::view::{JudgedRun, SourceView, newest_finished, worst_first};
@@ -31,7 +31,7 @@ pub fn board(
 ) -> FleetAnswer {
     let (mut read_status, mut views) = survey_all(sources, options);
     if let Some(first) = views.iter_mut().find(|it| !it.is_past && !it.access.is_snapshot()) {
-        let (backlog, notes) = ledgers::backlog_apart(sources, None);
+        let (backlog, notes) = state_db::undelivered(sources, None);
         first.undelivered.extend(backlog);
         read_status.notes.extend(notes);
     }

@@ -2,7 +2,7 @@
 
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
-use super::watchdog::ledgers;
+use super::watchdog::state_db;
 use crate::decide::doctor::{self, count};
 use crate::decide::fleet::account;
 use crate::decide::fleet::view::SourceView;
@@ -10,7 +10,7 @@ use crate::model::*;
 use crate::store::{Store, Tx};
 
 pub fn doctor(sources: &Sources) -> DoctorAnswer {
-    let (apart, notes) = ledgers::backlog_apart(sources, None);
+    let (apart, notes) = state_db::undelivered(sources, None);
     let first = sources.list.found.first().map(|source| source.name.clone());
     let (mut read_status, visits) = sources.gather(move |store| {
         visit(store, if first.as_ref() == Some(&store.source().name) { &apart } else { &[] })

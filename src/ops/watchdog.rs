@@ -9,15 +9,15 @@ pub mod act;
 mod alert;
 pub mod channels;
 mod deliver;
-mod departed;
-pub mod ledgers;
+mod input;
+mod missing_sources;
 pub mod pass;
-mod sight;
-mod strays;
+mod stale_processes;
+pub mod state_db;
 mod tick;
 mod transport;
 
-use self::sight::{PassInput, look, make_ledger, note_elsewhere, tend_all};
+use self::input::{PassInput, create_state_db, note_elsewhere, process_sources, read_input};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
@@ -29,10 +29,10 @@ use super::read::sources::Sources;
 
 use crate::decide::fleet::measure::measure;
 
-use crate::decide::watchdog::ending::Coverage;
+use crate::decide::watchdog::coverage::Coverage;
 
 use crate::decide::watchdog::{conditions, observe};
-use crate::host::service::Headway;
+use crate::host::service::LastActivity;
 
 use crate::model::*;
 use crate::store::{Intent, Store};
@@ -40,93 +40,94 @@ use crate::store::{Intent, Store};
 pub struct Watchdog {
     options: WatchdogOptions,
     /// The sources that the last pass tended. `None` before the first pass.
-    tended: Option<BTreeSet<SourceName>>,
+    processed: Option<BTreeSet<SourceName>>,
     last_pass: Option<(Instant, Time)>,
     /// How long it took. That was watching too, and is no gap.
     last_length: Span,
     /// What a dry run would have stored.
-    unsaved: BTreeMap<SourceName, Memory>,
+    unsaved: BTreeMap<SourceName, SourceState>,
     /// Stands in for a state folder that cannot be written.
-    last_resort: Option<TempDir>,
+    temp_folder: Option<TempDir>,
 }
 
 impl Watchdog {
     pub fn new(options: WatchdogOptions) -> Self {
-        let (tended, last_pass, last_length, unsaved, last_resort) = Default::default();
-        Self { options, tended, last_pass, last_length, unsaved, last_resort }
+        let (processed, last_pass, last_length, unsaved, temp_folder) = Default::default();
+        Self { options, processed, last_pass, last_length, unsaved, temp_folder }
     }
 
-    pub fn pass(&mut self, sources: &Sources, headway: &Headway) -> PassAnswer {
+    pub fn pass(&mut self, sources: &Sources, activity: &LastActivity) -> PassAnswer {
         let started = (Instant::now(), (sources.clock)());
         let has_jumped = self.last_pass.replace(started).is_some_and(|(instant, time)| {
             observe::has_jumped(time, started.1, (started.0 - instant).into())
         });
-        let (options, mut last_resort) = (&self.options, self.last_resort.take());
-        let watched = ledgers::watched(sources, options.scope.clone());
-        let mut sight = look(options, sources, last_resort.as_ref());
+        let (options, mut temp_folder) = (&self.options, self.temp_folder.take());
+        let watched = state_db::watched(sources, options.scope.clone());
+        let mut input = read_input(options, sources, temp_folder.as_ref());
         let mut pass = Pass {
             options,
             sources,
-            headway,
+            activity,
             watched: &watched,
-            acknowledged: &watched.acknowledged(&sight.ledgers),
-            hooks_until: Default::default(),
+            acknowledged: &watched.acknowledged(&input.homes),
+            commands_deadline: Default::default(),
             period: options.interval.max(self.last_length),
             leases_taken: &Default::default(),
             pending_actions: Vec::new(),
             actions: Vec::new(),
         };
         let is_continued = |name: &SourceName| {
-            !has_jumped && self.tended.as_ref().is_none_or(|tended| tended.contains(name))
+            !has_jumped && self.processed.as_ref().is_none_or(|processed| processed.contains(name))
         };
-        tend_all(&mut pass, &mut sight, std::mem::take(&mut self.unsaved), &is_continued);
-        self.tended = Some(sight.memories.keys().cloned().collect());
+        process_sources(&mut pass, &mut input, std::mem::take(&mut self.unsaved), &is_continued);
+        self.processed = Some(input.states.keys().cloned().collect());
 
-        let PassInput { mut read_status, mut views, mut ledgers, memories } = sight;
-        if !ledgers.iter().any(|ledger| ledger.is_writable) {
-            ledgers.extend(make_ledger(&mut pass, &mut last_resort));
+        let PassInput { mut read_status, mut views, mut homes, states } = input;
+        if !homes.iter().any(|home| home.is_writable) {
+            homes.extend(create_state_db(&mut pass, &mut temp_folder));
         }
-        pass.miss_departed(&ledgers, &mut read_status);
+        pass.report_missing_sources(&homes, &mut read_status);
         if let Some(first) = views.first_mut() {
             first
                 .undelivered
-                .extend(ledgers::backlog_apart(sources, last_resort.as_ref().map(TempDir::path)).0);
+                .extend(state_db::undelivered(sources, temp_folder.as_ref().map(TempDir::path)).0);
         }
         let (fleet, findings) = measure(&views, options.slots, &read_status);
-        let unwatched = Memory::default();
+        let unwatched = SourceState::default();
         let inputs: Vec<_> = views
             .iter()
-            .map(|it| pass.input(it, memories.get(&it.source.name).unwrap_or(&unwatched)))
+            .map(|it| pass.input(it, states.get(&it.source.name).unwrap_or(&unwatched)))
             .collect();
-        let tended: Vec<_> = ledgers
+        let processed: Vec<_> = homes
             .iter()
-            .filter(|it| it.is_watched && it.is_writable)
+            .filter(|it| it.is_source && it.is_writable)
             .map(|it| &it.source.name)
             .collect();
-        let conditions = conditions::all(&inputs, &findings, &read_status, &options.name, &tended);
+        let conditions =
+            conditions::all(&inputs, &findings, &read_status, &options.name, &processed);
         let is_silence_remembered = inputs.iter().any(|input| input.observations.silence.is_some());
         let (settled, elsewhere) = pass.alert(
-            &ledgers,
+            &homes,
             &conditions,
             &Coverage::new(&views, &read_status, is_silence_remembered),
         );
 
         let (problems, mut notices) = (read_status.problems().len(), Vec::new());
-        for (ledger, settled) in ledgers.iter_mut().zip(settled) {
+        for (home, settled) in homes.iter_mut().zip(settled) {
             notices.extend(settled.notices);
-            ledger.has_notices |= settled.has_posted;
+            home.has_notices |= settled.has_posted;
             settled
                 .outcome
-                .unwrap_or_else(|error| read_status.miss(Problem::new(&ledger.source.name, error)));
+                .unwrap_or_else(|error| read_status.miss(Problem::new(&home.source.name, error)));
         }
         if options.dry_run {
-            self.unsaved = memories;
+            self.unsaved = states;
         } else {
-            note_elsewhere(&pass, &ledgers, &elsewhere);
-            pass.deliver(&ledgers);
-            pass.ping(&ledgers, &read_status);
+            note_elsewhere(&pass, &homes, &elsewhere);
+            pass.deliver(&homes);
+            pass.ping(&homes, &read_status);
         }
-        (self.last_length, self.last_resort) = (started.0.elapsed().into(), last_resort);
+        (self.last_length, self.temp_folder) = (started.0.elapsed().into(), temp_folder);
         PassAnswer {
             has_late_problems: read_status.problems().len() > problems,
             read_status,
@@ -144,7 +145,7 @@ impl Watchdog {
         if self.options.dry_run {
             return sources.read_status();
         }
-        each_tended(sources, move |store| {
+        each_state_store(sources, move |store| {
             store.write_watchdog_state(|tx| {
                 let stopped_at = Some(tx.now()?);
                 let own = tx.ticks()?.into_iter().find(|tick| tick.name == name);
@@ -158,7 +159,7 @@ impl Watchdog {
 /// Forgets a watchdog that will not come back.
 pub fn retire(sources: &Sources, name: &str) -> Result<RetireAnswer> {
     let watchdog = name.to_owned();
-    let (read_status, found) = each_tended(sources, move |store| {
+    let (read_status, found) = each_state_store(sources, move |store| {
         store.write_watchdog_state(|tx| tx.forget_watchdog(&watchdog))
     });
     match read_status.problems().first() {
@@ -170,7 +171,7 @@ pub fn retire(sources: &Sources, name: &str) -> Result<RetireAnswer> {
 }
 
 /// Opens each source that keeps ticks, itself or in its ledger, and passes over the rest.
-fn each_tended<T: Send + 'static>(
+fn each_state_store<T: Send + 'static>(
     sources: &Sources,
     work: impl Fn(&Store) -> Result<T> + Send + Sync + 'static,
 ) -> (ReadStatus, Vec<T>) {

@@ -113,10 +113,10 @@ fn pagerduty(routing_key: &str, notice: &Notice) -> Value {
 /// Its labels are its identity, so what moves, as a verdict does, is an annotation.
 fn alert(notice: &Notice, now: Time) -> Value {
     let (condition, message) = (&notice.condition, notice::message(notice));
-    let trouble = condition.trouble();
+    let key = condition.incident_key();
     let named = [
-        ("source", trouble.source.map(|it| it.to_string())),
-        ("run_id", trouble.run_id.map(|it| it.to_string())),
+        ("source", key.source.map(|it| it.to_string())),
+        ("run_id", key.run_id.map(|it| it.to_string())),
     ];
     let mut labels: BTreeMap<_, _> = named
         .into_iter()
@@ -124,7 +124,7 @@ fn alert(notice: &Notice, now: Time) -> Value {
         .collect();
     labels.insert(
         "alertname",
-        format!("runwatch_{}", trouble.code.map_or("run".to_owned(), |code| code.to_string())),
+        format!("runwatch_{}", key.code.map_or("run".to_owned(), |code| code.to_string())),
     );
     labels.insert("key", alert_key(notice));
     let ends_at = match (notice.event, condition.code) {

@@ -61,8 +61,8 @@ pub fn incident(screen: &mut Screen, report: &IncidentReport, now: Time) {
     }
 }
 
-pub fn trials(screen: &mut Screen, answer: &TrialAnswer) {
-    for Trial { receiver, accepted, message, .. } in &answer.receivers {
+pub fn receiver_tests(screen: &mut Screen, answer: &TrialAnswer) {
+    for ReceiverTest { receiver, accepted, message, .. } in &answer.receivers {
         let (tone, word) = if *accepted { (Tone::Good, "OK") } else { (Tone::Bad, "FAILED") };
         screen.line(tone, &format!("{word}: {receiver} {message}"));
     }

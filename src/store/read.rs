@@ -5,7 +5,7 @@ pub mod beats;
 pub mod claims;
 pub mod doctor;
 pub mod effects;
-mod elsewhere;
+mod external_beats;
 pub mod family;
 pub mod finished;
 pub mod history;

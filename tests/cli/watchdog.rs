@@ -36,12 +36,12 @@ fn watch_for(world: &World, minutes: i64, mut before: impl FnMut()) -> (Value, V
 }
 
 /// What was done, without the notes.
-fn pending_actions(actions: &Value) -> Vec<String> {
+fn actions_taken(actions: &Value) -> Vec<String> {
     each(actions, "action").into_iter().filter(|action| action != "note").collect()
 }
 
 /// `opened dead`, `resolved dead`.
-fn turns(notices: &Value) -> Vec<String> {
+fn events(notices: &Value) -> Vec<String> {
     each(notices, "event")
         .iter()
         .zip(each(notices, "code"))

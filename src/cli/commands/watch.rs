@@ -1,5 +1,5 @@
 use crate::cli::flags::choice::choice;
-use crate::host::service::Headway;
+use crate::host::service::LastActivity;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -91,7 +91,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     }
     if args.test {
         let answer = channels::test(&config.watch, (context.clock)())?;
-        context.answer(&answer, |screen| render::watchdog::trials(screen, &answer))?;
+        context.answer(&answer, |screen| render::watchdog::receiver_tests(screen, &answer))?;
         return Ok(if answer.receivers.iter().all(|it| it.accepted) {
             Exit::Done
         } else {
@@ -137,7 +137,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         config: config.watch.clone(),
     });
     if args.once {
-        let answer = watchdog.pass(&args.sources.sources(context)?, &Headway::default());
+        let answer = watchdog.pass(&args.sources.sources(context)?, &LastActivity::default());
         print(context, &answer, true)?;
         return Ok(answer.read_status.exit(false).into());
     }
@@ -147,8 +147,8 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         let started = Instant::now();
         let sources = args.sources.sources(context)?;
         let answer = service
-            .during(sources.timeout.max(pass::hook_timeout(&config.watch)), |headway| {
-                watchdog.pass(&sources, headway)
+            .during(sources.timeout.max(pass::hook_timeout(&config.watch)), |activity| {
+                watchdog.pass(&sources, activity)
             });
         let is_complete = Some(answer.read_status.is_complete());
         // A log that cannot be written is no reason to stop watching.
@@ -166,11 +166,11 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     }
 }
 
-/// A pass in which nothing happened prints nothing, unless `is_news`.
-fn print(context: &Context, answer: &PassAnswer, is_news: bool) -> Result<()> {
+/// A pass in which nothing happened prints nothing, unless `with_summary`.
+fn print(context: &Context, answer: &PassAnswer, with_summary: bool) -> Result<()> {
     match context.format {
-        _ if !is_news && answer.actions.is_empty() && answer.notices.is_empty() => Ok(()),
-        Format::Jsonl => terminal::print(&jsonl::pass(answer, is_news)).map(drop),
-        _ => context.answer(answer, |screen| render::watchdog::lines(screen, answer, is_news)),
+        _ if !with_summary && answer.actions.is_empty() && answer.notices.is_empty() => Ok(()),
+        Format::Jsonl => terminal::print(&jsonl::pass(answer, with_summary)).map(drop),
+        _ => context.answer(answer, |screen| render::watchdog::lines(screen, answer, with_summary)),
     }
 }

@@ -12,7 +12,7 @@ pub fn all(
     findings: &[Finding],
     read_status: &ReadStatus,
     watchdog: &str,
-    tended: &[&SourceName],
+    processed: &[&SourceName],
 ) -> Vec<Condition> {
     let remembered = inputs
         .iter()
@@ -26,7 +26,7 @@ pub fn all(
     // An unreadable row is its run's incident, not its source's.
     let is_about_a_row = |problem: &&Problem| {
         inputs.iter().any(|input| input.view.source.name == problem.source)
-            && (tended.contains(&&problem.source) || problem.code == Code::Unreadable)
+            && (processed.contains(&&problem.source) || problem.code == Code::Unreadable)
     };
     // This pass has ticked since the survey saw the last tick as old.
     let is_own_silence = |finding: &&Finding| matches!(&finding.numbers, Numbers::Watchdog { watchdog: name, .. } if name == watchdog);
@@ -43,11 +43,11 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
         run.judgement.verdict == Verdict::Dead
             && run.facts.lease_owner().is_some_and(|owner| silent.contains(owner))
     };
-    let troubled =
+    let unhealthy =
         view.runs.iter().filter(|run| run.judgement.verdict.needs_attention() && !is_folded(run));
     let condition = |run: &JudgedRun| {
         let mut report = view.report(run);
-        if input.observations.runs.get(&report.run_id).is_some_and(|seen| seen.is_misdated) {
+        if input.observations.runs.get(&report.run_id).is_some_and(|seen| seen.has_clock_skew) {
             report.summary += "; but its beats still change, so check its clock before you revoke";
         }
         Condition {
@@ -63,7 +63,7 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
             ..Condition::new(ConditionCode::Run(report.verdict), report.summary)
         }
     };
-    troubled.map(condition).collect()
+    unhealthy.map(condition).collect()
 }
 
 fn of_finding(finding: &Finding) -> Condition {

@@ -9,37 +9,37 @@ use crate::model::*;
 pub const FLAP_WINDOW: Span = Span::minutes(15);
 
 /// The channels that a watchdog has.
-pub type Audience = BTreeMap<Channel, ChannelKind>;
+pub type Channels = BTreeMap<Channel, ChannelKind>;
 
 /// An incident that changed.
-pub struct Update<'a> {
+pub struct IncidentUpdate<'a> {
     /// As it was read. It is changed only if it still is so.
     pub old: Option<&'a Incident>,
     pub incident: Incident,
     /// It leaves the list of open incidents, or is not put on it.
     pub is_closed: bool,
-    pub turn: Option<NoticeKind>,
+    pub event: Option<NoticeKind>,
     /// Where the notice goes.
     pub channels: BTreeSet<Channel>,
     /// False where the notice is for some channels only, and not for the log.
-    pub is_news: bool,
-    pub ending: Option<Ending>,
+    pub is_logged: bool,
+    pub resolution: Option<Resolution>,
     pub pending_actions: Vec<&'a PendingAction>,
 }
 
 /// Why a trouble is no longer seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Well,
+pub enum Resolution {
+    Cleared,
     /// Its run has ended, so it cannot come back.
-    Final,
+    RunEnded,
     Unwatched,
 }
 
 /// One that is not yet stored or announced. `place` is its source's, and `scope` its watchdog's.
-pub fn blank(
+pub fn unannounced(
     condition: &Condition,
-    place: Option<&Place>,
+    place: Option<&SourceDigest>,
     scope: &WatchScope,
     is_at_home: bool,
     now: Time,
@@ -48,7 +48,7 @@ pub fn blank(
     let parts = (
         IncidentKey {
             source: condition.source.clone().filter(|_| place.is_none()),
-            ..condition.trouble()
+            ..condition.incident_key()
         },
         condition.boundary_seq,
         place.ok_or(scope),
@@ -75,13 +75,23 @@ pub fn blank(
     }
 }
 
-pub fn silent<'a>(incident: Incident) -> Update<'a> {
-    let (old, is_closed, turn, channels, is_news, ending, pending_actions) = Default::default();
-    Update { old, incident, is_closed, turn, channels, is_news, ending, pending_actions }
+pub fn silent<'a>(incident: Incident) -> IncidentUpdate<'a> {
+    let (old, is_closed, event, channels, is_logged, resolution, pending_actions) =
+        Default::default();
+    IncidentUpdate {
+        old,
+        incident,
+        is_closed,
+        event,
+        channels,
+        is_logged,
+        resolution,
+        pending_actions,
+    }
 }
 
-fn hearers(incident: &Incident, audience: &Audience) -> BTreeSet<Channel> {
-    let hears = |(channel, kind): &(&Channel, &ChannelKind)| match incident.condition.code {
+fn recipients(incident: &Incident, configured: &Channels) -> BTreeSet<Channel> {
+    let receives = |(channel, kind): &(&Channel, &ChannelKind)| match incident.condition.code {
         ConditionCode::Storm => **kind == ChannelKind::Pagerduty,
         // It would only add to what that channel has not taken.
         ConditionCode::Fleet(FindingCode::AlertsUndelivered) => {
@@ -89,15 +99,19 @@ fn hearers(incident: &Incident, audience: &Audience) -> BTreeSet<Channel> {
         }
         _ => incident.storm.is_none() || **kind != ChannelKind::Pagerduty,
     };
-    audience.iter().filter(hears).map(|(channel, _)| channel.clone()).collect()
+    configured.iter().filter(receives).map(|(channel, _)| channel.clone()).collect()
 }
 
 /// Whoever heard of its start hears the rest, though another watchdog must deliver it.
-fn announce<'a>(mut incident: Incident, turn: NoticeKind, audience: &Audience) -> Update<'a> {
-    let channels = &incident.told.channels() | &hearers(&incident, audience);
+fn announce<'a>(
+    mut incident: Incident,
+    event: NoticeKind,
+    configured: &Channels,
+) -> IncidentUpdate<'a> {
+    let channels = &incident.told.channels() | &recipients(&incident, configured);
     incident.told = Told::new(channels.clone());
-    let is_news = incident.condition.code != ConditionCode::Storm;
-    Update { turn: Some(turn), channels, is_news, ..silent(incident) }
+    let is_logged = incident.condition.code != ConditionCode::Storm;
+    IncidentUpdate { event: Some(event), channels, is_logged, ..silent(incident) }
 }
 
 /// A run that has done new work since has gone wrong anew. A loop's boundary moves without any.
@@ -110,12 +124,12 @@ pub fn is_superseded(old: &Incident, condition: &Condition, now: Time) -> bool {
 }
 
 /// Its trouble is seen, as `condition`.
-pub fn persist<'a>(
+pub fn on_seen<'a>(
     old: &Incident,
     condition: &Condition,
-    audience: &Audience,
+    configured: &Channels,
     now: Time,
-) -> Option<Update<'a>> {
+) -> Option<IncidentUpdate<'a>> {
     if old.is_resolved
         && !old.is_loop_seen
         && condition.code == ConditionCode::Run(Verdict::Looping)
@@ -151,16 +165,16 @@ pub fn persist<'a>(
     }
     // An acknowledgement that has run out is a promise that was not kept.
     let was_acknowledged = incident.ack.take().is_some();
-    let untold = &hearers(&incident, audience) - &old.told.channels();
+    let unnotified = &recipients(&incident, configured) - &old.told.channels();
     if old.is_resolved {
-        Some(announce(incident, NoticeKind::Opened, audience))
+        Some(announce(incident, NoticeKind::Opened, configured))
     } else if was_acknowledged || is_new_code || (condition.needs_person && !was.needs_person) {
-        Some(announce(incident, NoticeKind::Escalated, audience))
-    } else if !untold.is_empty() {
-        Some(Update {
-            channels: untold,
-            is_news: false,
-            ..announce(incident, NoticeKind::Opened, audience)
+        Some(announce(incident, NoticeKind::Escalated, configured))
+    } else if !unnotified.is_empty() {
+        Some(IncidentUpdate {
+            channels: unnotified,
+            is_logged: false,
+            ..announce(incident, NoticeKind::Opened, configured)
         })
     } else {
         is_changed.then(|| silent(incident))
@@ -169,51 +183,51 @@ pub fn persist<'a>(
 
 pub fn end<'a>(
     old: &Incident,
-    ending: Ending,
-    audience: &Audience,
+    resolution: Resolution,
+    configured: &Channels,
     now: Time,
-) -> Option<Update<'a>> {
+) -> Option<IncidentUpdate<'a>> {
     let clear_since = old.clear_since.unwrap_or(now);
     let mut incident =
         Incident { clear_since: Some(clear_since), is_loop_seen: false, ..old.clone() };
 
     let has_lasted =
-        now.since(clear_since) >= FLAP_WINDOW || old.is_new || ending == Ending::Unwatched;
+        now.since(clear_since) >= FLAP_WINDOW || old.is_new || resolution == Resolution::Unwatched;
     // A slow run that takes a step keeps its acknowledgement for the next.
-    let is_closed = has_lasted && !(ending == Ending::Well && old.is_acknowledged(now));
-    if !old.is_resolved && (has_lasted || !old.is_flapping || ending == Ending::Final) {
+    let is_closed = has_lasted && !(resolution == Resolution::Cleared && old.is_acknowledged(now));
+    if !old.is_resolved && (has_lasted || !old.is_flapping || resolution == Resolution::RunEnded) {
         incident.is_resolved = true;
-        return Some(Update {
+        return Some(IncidentUpdate {
             is_closed,
-            ending: Some(ending),
-            ..announce(incident, NoticeKind::Resolved, audience)
+            resolution: Some(resolution),
+            ..announce(incident, NoticeKind::Resolved, configured)
         });
     }
-    (is_closed || incident != *old).then(|| Update { is_closed, ..silent(incident) })
+    (is_closed || incident != *old).then(|| IncidentUpdate { is_closed, ..silent(incident) })
 }
 
 /// An act is announced though its incident is acknowledged, damped or over.
-pub fn tell_of<'a>(
-    update: &mut Update<'a>,
+pub fn add_action<'a>(
+    update: &mut IncidentUpdate<'a>,
     pending_action: &'a PendingAction,
-    audience: &Audience,
+    configured: &Channels,
 ) {
     update.pending_actions.push(pending_action);
-    if update.is_news {
+    if update.is_logged {
         return;
     }
     let incident = &update.incident;
     let (told, is_open) = (incident.told.channels(), !incident.is_resolved);
     // A pager has no way to hear of an act but as an alert, which only an incident would end.
-    let hears = |(channel, kind): &(&Channel, &ChannelKind)| {
+    let receives = |(channel, kind): &(&Channel, &ChannelKind)| {
         !kind.keeps_alerts() || (is_open && told.contains(channel))
     };
-    update.channels.extend(audience.iter().filter(hears).map(|(channel, _)| channel.clone()));
-    (update.turn, update.is_news) = (Some(NoticeKind::Acted), true);
+    update.channels.extend(configured.iter().filter(receives).map(|(channel, _)| channel.clone()));
+    (update.event, update.is_logged) = (Some(NoticeKind::Acted), true);
 }
 
-pub fn notice(update: &Update, id: Option<i64>, now: Time) -> Option<Notice> {
-    let mut notice = notice_of(&update.incident, update.turn?, now);
+pub fn notice(update: &IncidentUpdate, id: Option<i64>, now: Time) -> Option<Notice> {
+    let mut notice = notice_of(&update.incident, update.event?, now);
     if let Some(pending_action) =
         update.pending_actions.last().filter(|_| notice.event == NoticeKind::Acted)
     {
@@ -228,8 +242,8 @@ pub fn notice(update: &Update, id: Option<i64>, now: Time) -> Option<Notice> {
     Some(Notice {
         incident: id,
         did,
-        unwatched: update.ending == Some(Ending::Unwatched),
-        ended: (update.ending == Some(Ending::Final)).then(|| "ended".to_owned()),
+        unwatched: update.resolution == Some(Resolution::Unwatched),
+        ended: (update.resolution == Some(Resolution::RunEnded)).then(|| "ended".to_owned()),
         ..notice
     })
 }

@@ -6,7 +6,7 @@ use crate::model::*;
 
 /// Cron and a loaded host are late by about this much without anything being wrong.
 const SLACK: Span = Span::seconds(2);
-const CENSUSES_PER_STALL: i64 = 4;
+const SAMPLES_PER_STALL: i64 = 4;
 
 /// Enough to hold a whole cycle of an uneven schedule, such as minutes 0 and 5 of each hour.
 const REMEMBERED_GAPS: usize = 8;
@@ -20,12 +20,12 @@ pub fn watching_since((since, last_at): (Time, Time), interval: Span, now: Time)
 }
 
 /// The longest time between recent passes that were given no interval, and so the schedule's own.
-pub fn learned_interval(last: Option<&Watch>) -> Option<Span> {
+pub fn learned_interval(last: Option<&WatchPeriod>) -> Option<Span> {
     last?.recent_gaps.iter().copied().max()
 }
 
 /// The gaps to remember after a pass at `now` that was given no interval.
-pub fn recent_gaps(last: &Watch, now: Time) -> Vec<Span> {
+pub fn recent_gaps(last: &WatchPeriod, now: Time) -> Vec<Span> {
     let kept = last.recent_gaps.len().saturating_sub(REMEMBERED_GAPS - 1);
     last.recent_gaps[kept..].iter().copied().chain([now.since(last.last_at)]).collect()
 }
@@ -40,17 +40,17 @@ pub fn has_jumped(before: Time, after: Time, passed: Span) -> bool {
 pub fn observe(
     observations: &mut Observations,
     view: &SourceView,
-    census: Option<&Census>,
+    sample: Option<&ProgressSample>,
     watching_since: Time,
 ) {
     let mut known = std::mem::take(&mut observations.runs);
-    let is_in_trouble = |run: &&JudgedRun| {
+    let is_suspect = |run: &&JudgedRun| {
         run.facts.is_leased()
             && (!matches!(run.judgement.signal.liveness, Liveness::Alive | Liveness::Unknown)
                 || run.judgement.verdict.needs_attention()
-                || stalled_since(run, view, census).is_some())
+                || stalled_since(run, view, sample).is_some())
     };
-    for run in view.runs.iter().filter(is_in_trouble) {
+    for run in view.runs.iter().filter(is_suspect) {
         let (token, seq) = (run.facts.token(), run.facts.head());
         let beat = run.facts.beat_summary.newest.as_ref().map(|beat| (beat.at, beat.seq));
         let (beat_change, is_dead) =
@@ -60,9 +60,9 @@ pub fn observe(
             seq,
             beat,
             beat_change,
-            is_misdated: false,
+            has_clock_skew: false,
             since: view.now,
-            remark: None,
+            skip_reason: None,
             is_probed: false,
             is_refused: false,
             repolls: 0,
@@ -73,14 +73,14 @@ pub fn observe(
                 Observation { since: old.since.clamp(watching_since, view.now), ..old }
             }
             Some(old) => Observation {
-                is_misdated: is_dead
+                has_clock_skew: is_dead
                     && old.beat_change.is_some()
                     && old.beat_change != beat_change
                     && matches!(
-                        old.remark,
-                        Some(Remark::Grace | Remark::Misdated | Remark::NoHeartbeats)
+                        old.skip_reason,
+                        Some(SkipReason::Grace | SkipReason::ClockSkew | SkipReason::NoHeartbeats)
                     ),
-                remark: old.remark,
+                skip_reason: old.skip_reason,
                 is_refused: old.is_refused,
                 repolls: old.repolls,
                 repolled_at: old.repolled_at,
@@ -113,17 +113,21 @@ pub fn observe_silence(observations: &mut Observations, view: &SourceView, findi
 }
 
 /// Since when the census has seen the run at its token and sequence, with no unblock between.
-fn counted_since(run: &JudgedRun, census: Option<&Census>) -> Option<Time> {
-    let (token, seq, since) = census?.runs.get(&run.facts.row.id)?;
+fn sampled_since(run: &JudgedRun, sample: Option<&ProgressSample>) -> Option<Time> {
+    let (token, seq, since) = sample?.runs.get(&run.facts.row.id)?;
     let since =
         Time::from_millis(*since).max(clock::last_wait_end(&run.facts).unwrap_or(Time::MIN));
     ((*token, *seq) == (run.facts.token(), run.judgement.new_seq)).then_some(since)
 }
 
 /// Where a stall began, by the progress clock or by the census, whichever knows of the longer.
-pub fn stalled_since(run: &JudgedRun, view: &SourceView, census: Option<&Census>) -> Option<Time> {
+pub fn stalled_since(
+    run: &JudgedRun,
+    view: &SourceView,
+    sample: Option<&ProgressSample>,
+) -> Option<Time> {
     let by_clock = run.judgement.progress_age.map(|age| view.now - age);
-    let since = by_clock.into_iter().chain(counted_since(run, census)).min()?;
+    let since = by_clock.into_iter().chain(sampled_since(run, sample)).min()?;
     let is_past = view.now.since(since) > view.policies.of(&run.facts.row).stall_after;
     (is_past
         && run.facts.is_working()
@@ -133,11 +137,11 @@ pub fn stalled_since(run: &JudgedRun, view: &SourceView, census: Option<&Census>
 }
 
 /// A new census, if one is due.
-pub fn take_census(view: &SourceView, last: Option<&Census>) -> Option<Census> {
+pub fn take_sample(view: &SourceView, last: Option<&ProgressSample>) -> Option<ProgressSample> {
     let working = || view.runs.iter().filter(|run| run.facts.is_working());
     let shortest = working().map(|run| view.policies.of(&run.facts.row).stall_after).min();
     let period = Span::millis(
-        shortest.unwrap_or(view.policies.base().stall_after).as_millis() / CENSUSES_PER_STALL,
+        shortest.unwrap_or(view.policies.base().stall_after).as_millis() / SAMPLES_PER_STALL,
     );
     // One from the future was taken before the clock went back, and its times mean nothing now.
     let last = last.filter(|last| last.taken_at <= view.now);
@@ -145,10 +149,10 @@ pub fn take_census(view: &SourceView, last: Option<&Census>) -> Option<Census> {
         return None;
     }
     let entry = |run: &JudgedRun| {
-        let since = counted_since(run, last).unwrap_or(view.now);
+        let since = sampled_since(run, last).unwrap_or(view.now);
         (run.facts.row.id.clone(), (run.facts.token(), run.judgement.new_seq, since.as_millis()))
     };
-    Some(Census { taken_at: view.now, runs: working().map(entry).collect() })
+    Some(ProgressSample { taken_at: view.now, runs: working().map(entry).collect() })
 }
 
 #[cfg(test)]

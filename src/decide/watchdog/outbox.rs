@@ -85,7 +85,7 @@ pub fn sort(pending: Vec<PendingNotice>, settings: &str, now: Time, timeout: Spa
     queue
 }
 
-fn is_given_up(delivery: &Delivery) -> bool {
+fn is_given_up(delivery: &DeliveryState) -> bool {
     delivery.refusals >= MOST_REFUSALS
 }
 
@@ -100,10 +100,10 @@ pub fn after_failure(
     settings: &str,
     interval: Span,
     now: Time,
-) -> (Delivery, Time) {
+) -> (DeliveryState, Time) {
     let old = &pending.delivery;
     let earlier = if old.refused_with.as_deref() == Some(settings) { old.refusals } else { 0 };
-    let delivery = Delivery {
+    let delivery = DeliveryState {
         scope: old.scope.clone(),
         error: Some(failure.why.clone()),
         refusals: if failure.is_refusal { earlier + 1 } else { 0 },
@@ -117,7 +117,7 @@ pub fn after_failure(
     (delivery, now + wait.map_or(Span::ZERO, |tries| backoff(interval, tries)).min(LONGEST_WAIT))
 }
 
-pub fn what_follows(delivery: &Delivery) -> String {
+pub fn what_follows(delivery: &DeliveryState) -> String {
     match delivery.hold_until {
         _ if is_given_up(delivery) => "it is kept, and rarely tried again unless the receiver's settings change or it takes another".to_owned(),
         Some(until) => format!("as it asks, nothing is sent to it before {}", until.to_second()),

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub enum Task {
-    Note(Remark, String),
+    Note(SkipReason, String),
     ProbeWorker,
     Repoll,
     ProbeEffect(Option<EffectKey>),
@@ -44,7 +44,7 @@ impl Plan {
 pub struct PlanInput<'a> {
     pub view: &'a SourceView,
     pub observations: &'a Observations,
-    pub census: Option<&'a Census>,
+    pub sample: Option<&'a ProgressSample>,
     /// The runs whose incident someone has acknowledged.
     pub acknowledged: &'a BTreeSet<RunId>,
     pub watching_since: Time,
@@ -57,8 +57,9 @@ pub struct PlanInput<'a> {
 pub fn plan(input: &PlanInput, run: &JudgedRun, taken: u32) -> Plan {
     let policy = input.view.policies.of(&run.facts.row);
     let observation = input.observations.runs.get(&run.facts.row.id);
-    let case = Case { input, run, policy: &policy, observation, now: input.view.now, taken };
-    case.plan().needs_person_if(observation.is_some_and(|seen| seen.is_refused))
+    let planner =
+        RunPlanner { input, run, policy: &policy, observation, now: input.view.now, taken };
+    planner.plan().needs_person_if(observation.is_some_and(|seen| seen.is_refused))
 }
 
 /// Whether it counts against `recoveries_per_pass`.
@@ -66,7 +67,7 @@ pub fn takes_lease(action: WatchdogAction) -> bool {
     matches!(action, WatchdogAction::Recover | WatchdogAction::Park)
 }
 
-struct Case<'a> {
+struct RunPlanner<'a> {
     input: &'a PlanInput<'a>,
     run: &'a JudgedRun,
     policy: &'a Policy,
@@ -75,7 +76,7 @@ struct Case<'a> {
     taken: u32,
 }
 
-impl Case<'_> {
+impl RunPlanner<'_> {
     fn plan(&self) -> Plan {
         let (facts, verdict) = (&self.run.facts, self.run.judgement.verdict);
         // It writes to no engine, so it can only probe and page.
@@ -94,15 +95,17 @@ impl Case<'_> {
             return Plan::Wait(None).needs_person_if(verdict.needs_attention());
         }
         if disagrees(facts) {
-            let note = self
-                .note(Remark::Disagreement, "its row and log disagree, so it is left to a person");
-            let is_troubled = verdict.needs_attention() || self.stalled_since().is_some();
-            return if is_troubled { Plan::NeedsPerson(note) } else { Plan::Wait(None) };
+            let note = self.note(
+                SkipReason::Disagreement,
+                "its row and log disagree, so it is left to a person",
+            );
+            let is_unhealthy = verdict.needs_attention() || self.stalled_since().is_some();
+            return if is_unhealthy { Plan::NeedsPerson(note) } else { Plan::Wait(None) };
         }
         let judged = &self.run.judgement;
-        let misdated_until =
-            self.observation.filter(|seen| seen.is_misdated).map(|seen| seen.since);
-        let death = proof::death(facts, judged, misdated_until, self.now, self.policy);
+        let skewed_until =
+            self.observation.filter(|seen| seen.has_clock_skew).map(|seen| seen.since);
+        let death = proof::death(facts, judged, skewed_until, self.now, self.policy);
         let to_park = proof::to_park(facts, judged, death, self.now, self.policy);
         if let Some(death) = death {
             return self.dead(death, to_park);
@@ -114,7 +117,7 @@ impl Case<'_> {
             Verdict::NeedsReconcile => self.unknown(),
             Verdict::Dead => {
                 let why = "it does not send heartbeats as it works, so it keeps its lease";
-                let note = || self.note(Remark::NoHeartbeats, why);
+                let note = || self.note(SkipReason::NoHeartbeats, why);
                 Plan::NeedsPerson(self.working().into_task().or_else(note))
             }
             Verdict::Stalled => self.working().needs_person_if(!self.will_park_in_time()),
@@ -137,25 +140,25 @@ impl Case<'_> {
     }
 
     fn stalled_since(&self) -> Option<Time> {
-        observe::stalled_since(self.run, self.input.view, self.input.census)
+        observe::stalled_since(self.run, self.input.view, self.input.sample)
     }
 
     /// `None` where it has been said.
-    fn note(&self, remark: Remark, why: &str) -> Option<Task> {
-        self.observation.filter(|seen| seen.remark != Some(remark))?;
+    fn note(&self, skip_reason: SkipReason, why: &str) -> Option<Task> {
+        self.observation.filter(|seen| seen.skip_reason != Some(skip_reason))?;
         let summary = summary(&self.run.facts, &self.run.judgement, self.now, self.policy);
-        Some(Task::Note(remark, format!("{summary}; {why}")))
+        Some(Task::Note(skip_reason, format!("{summary}; {why}")))
     }
 
     fn dead(&self, death: DeathProof, to_park: Option<ParkProof>) -> Plan {
         let still_since = self.observation.map_or(self.now, |seen| seen.since);
         let window = self.run.judgement.signal.down_window(self.policy);
-        if self.observation.is_some_and(|seen| seen.is_misdated)
+        if self.observation.is_some_and(|seen| seen.has_clock_skew)
             && self.now.since(still_since) < window
         {
             let why =
                 "its beats still change, so it keeps its lease; check its clock and time zone";
-            return Plan::NeedsPerson(self.note(Remark::Misdated, why));
+            return Plan::NeedsPerson(self.note(SkipReason::ClockSkew, why));
         }
         let plan = match to_park {
             Some(proof) => self.park(proof, still_since),
@@ -167,14 +170,14 @@ impl Case<'_> {
         }
         let why =
             format!("many went quiet at once, so recovery is held for up to {}", hold.exact());
-        Plan::Wait(self.note(Remark::MassSilence, &why))
+        Plan::Wait(self.note(SkipReason::MassSilence, &why))
             .needs_person_if(matches!(plan, Plan::NeedsPerson(_)))
     }
 
     fn park(&self, proof: ParkProof, seen_since: Time) -> Plan {
         if self.input.acknowledged.contains(&self.run.facts.row.id) {
             return Plan::NeedsPerson(
-                self.note(Remark::Acknowledged, "it is acknowledged, so it is not parked"),
+                self.note(SkipReason::Acknowledged, "it is acknowledged, so it is not parked"),
             );
         }
         self.take(WatchdogAct::Park(proof), self.policy.watch_park, seen_since)
@@ -185,15 +188,17 @@ impl Case<'_> {
         let window = self.run.judgement.signal.down_window(self.policy);
         if !is_allowed {
             let why = "the policy has switched off what the watchdog would do";
-            Plan::NeedsPerson(self.note(Remark::SwitchedOff, why))
+            Plan::NeedsPerson(self.note(SkipReason::SwitchedOff, why))
         } else if self.now.since(seen_since) < window {
             let why = format!(
                 "its lease is taken once this watchdog has seen that for {}",
                 window.exact()
             );
-            Plan::Wait(self.note(Remark::Grace, &why))
+            Plan::Wait(self.note(SkipReason::Grace, &why))
         } else if self.taken >= self.input.view.policies.base().recoveries_per_pass {
-            Plan::Wait(self.note(Remark::Capped, "this pass has taken all the leases that it may"))
+            Plan::Wait(
+                self.note(SkipReason::Capped, "this pass has taken all the leases that it may"),
+            )
         } else {
             Plan::Act(Task::Write(act))
         }
@@ -230,7 +235,7 @@ impl Case<'_> {
         let is_unprobed =
             self.policy.watch_probe && self.observation.is_some_and(|seen| !seen.is_probed);
         match self.run.judgement.signal.liveness {
-            Liveness::Late => Plan::Wait(self.note(Remark::Late, "it has missed one beat")),
+            Liveness::Late => Plan::Wait(self.note(SkipReason::Late, "it has missed one beat")),
             Liveness::Suspect if is_unprobed => Plan::Act(Task::ProbeWorker),
             Liveness::Alive | Liveness::Suspect | Liveness::Down | Liveness::Unknown => {
                 Plan::Wait(None)

@@ -2,29 +2,29 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::incidents::{Audience, Update};
+use super::incidents::{Channels, IncidentUpdate};
 use super::outbox::MOST_SINGLE;
 use crate::model::*;
 
 /// Takes the pagers off the incidents that open, if there are many, and marks those with a new storm.
 pub fn gather<'u, 'a: 'u>(
-    updates: impl Iterator<Item = &'u mut Update<'a>>,
-    audience: &Audience,
+    updates: impl Iterator<Item = &'u mut IncidentUpdate<'a>>,
+    configured: &Channels,
     scope: &WatchScope,
     now: Time,
 ) {
-    let pagers = audience.iter().filter(|(_, kind)| **kind == ChannelKind::Pagerduty);
+    let pagers = configured.iter().filter(|(_, kind)| **kind == ChannelKind::Pagerduty);
     let pagers: BTreeSet<_> = pagers.map(|(channel, _)| channel.clone()).collect();
-    let would_ring = |update: &&mut Update| {
-        update.turn == Some(NoticeKind::Opened)
+    let would_page = |update: &&mut IncidentUpdate| {
+        update.event == Some(NoticeKind::Opened)
             && matches!(update.incident.condition.code, ConditionCode::Run(_))
             && !update.channels.is_disjoint(&pagers)
     };
-    let ringing: Vec<_> = updates.filter(would_ring).collect();
-    if ringing.len() <= MOST_SINGLE {
+    let paging: Vec<_> = updates.filter(would_page).collect();
+    if paging.len() <= MOST_SINGLE {
         return;
     }
-    for update in ringing {
+    for update in paging {
         update.channels = &update.channels - &pagers;
         update.incident.told = Told::new(&update.incident.told.channels() - &pagers);
         update.incident.storm = Some(format!("{} {now}", scope.0));

@@ -95,11 +95,12 @@ pub struct AckAnswer {
 /// The answer of `watch --test`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TrialAnswer {
-    pub receivers: Vec<Trial>,
+    pub receivers: Vec<ReceiverTest>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Trial {
+#[schemars(rename = "Trial")]
+pub struct ReceiverTest {
     pub receiver: Channel,
     pub kind: ChannelKind,
     pub accepted: bool,

@@ -5,7 +5,7 @@ use crate::decide::history::outage::Inquiry;
 use crate::model::*;
 use crate::ops::read::sources::Sources;
 use crate::ops::read::view::{self, ReadOptions};
-use crate::ops::watchdog::ledgers;
+use crate::ops::watchdog::state_db;
 use crate::store::Intent;
 
 /// Of the failed runs of one source that are read whole. The others are known from their logs.
@@ -53,21 +53,23 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
             }
         }
     }
-    let watched = ledgers::unscoped(sources);
-    let (apart, _) =
-        ledgers::read(&ledgers::places(sources, None), Intent::Read, &sources.clock, |_, tx| {
-            tx.incidents_since(window.since)
-        });
+    let watched = state_db::unscoped(sources);
+    let (apart, _) = state_db::read(
+        &state_db::locations(sources, None),
+        Intent::Read,
+        &sources.clock,
+        |_, tx| tx.incidents_since(window.since),
+    );
     let own = own
         .into_iter()
         .zip(&views)
         .flat_map(|(all, view)| all.into_iter().map(|it| (it, Some(&view.source.name))));
-    for (incident, ledger) in own.chain(apart.into_iter().flatten().map(|it| (it, None))) {
+    for (incident, home) in own.chain(apart.into_iter().flatten().map(|it| (it, None))) {
         let source =
-            if incident.scope.is_none() { ledger } else { watched.name(incident.place.as_ref()) };
+            if incident.scope.is_none() { home } else { watched.name(incident.place.as_ref()) };
         let is_wanted = match &incident.condition.run_id {
             Some(id) => source.is_some_and(|source| fits(&inquiry, source, id)),
-            None => filter.is_empty() && source.or(ledger).is_some(),
+            None => filter.is_empty() && source.or(home).is_some(),
         };
         if is_wanted {
             inquiry.add_incident(incident, source, window);

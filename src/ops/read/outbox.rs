@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::decide::watchdog::outbox;
-use crate::decide::watchdog::scopes::Watched;
+use crate::decide::watchdog::scopes::WatchedSources;
 use crate::model::*;
 use crate::store::Tx;
 
@@ -11,7 +11,7 @@ use crate::store::Tx;
 pub fn pending(
     tx: &Tx,
     channel: Option<&Channel>,
-    only: Option<&Watched>,
+    only: Option<&WatchedSources>,
     mut each: impl FnMut(PendingNotice) -> bool,
 ) -> Result<()> {
     let scopes = if only.is_some() { tx.scopes()? } else { BTreeMap::new() };
@@ -20,7 +20,7 @@ pub fn pending(
     })
 }
 
-pub fn backlog(tx: &Tx, only: Option<&Watched>) -> Result<Vec<Undelivered>> {
+pub fn backlog(tx: &Tx, only: Option<&WatchedSources>) -> Result<Vec<Undelivered>> {
     let (mut backlog, now) = (Vec::new(), tx.now()?);
     pending(tx, None, only, |pending| {
         outbox::add(&mut backlog, outbox::undelivered(&pending, now));

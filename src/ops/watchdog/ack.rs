@@ -1,6 +1,6 @@
 //! Lists the open incidents, and silences one.
 
-use super::ledgers;
+use super::state_db;
 use crate::model::*;
 use crate::ops::read::sources::Sources;
 use crate::ops::write::pace::Pace;
@@ -21,7 +21,7 @@ fn open_incidents(sources: &Sources) -> (ReadStatus, Vec<(Source, Incident)>) {
         false => Ok(Vec::new()),
     });
     let (apart, problems) =
-        ledgers::read(&ledgers::places(sources, None), Intent::Read, &sources.clock, read);
+        state_db::read(&state_db::locations(sources, None), Intent::Read, &sources.clock, read);
     problems.into_iter().for_each(|problem| read_status.miss(problem));
     (read_status, found.into_iter().chain(apart).flatten().collect())
 }

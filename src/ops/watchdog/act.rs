@@ -4,7 +4,7 @@ use super::pass::{About, Pass, about};
 use crate::decide::change::watchdog::{is_announced, pending_action};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::decide::watchdog::plan::{self, Task};
-use crate::decide::watchdog::strays::ProcessId;
+use crate::decide::watchdog::stale_processes::ProcessId;
 use crate::host::shell;
 use crate::model::*;
 use crate::ops::prune::thin;
@@ -18,7 +18,7 @@ const THIN_EVERY: Span = Span::hours(1);
 
 /// A source that has been ticked in.
 pub struct ProcessedSource {
-    pub memory: Memory,
+    pub state: SourceState,
     /// The acts that are still to be announced, whoever made them.
     pub pending_actions: Vec<PendingAction>,
     /// The first of what could not be written to its runs.
@@ -33,11 +33,11 @@ impl Pass<'_> {
         view: &mut SourceView,
         findings: &[Finding],
         leased: &[ProcessId],
-        unsaved: Option<Memory>,
+        unsaved: Option<SourceState>,
         is_continued: bool,
     ) -> Result<ProcessedSource> {
         let options = self.options;
-        self.headway.note();
+        self.activity.note();
         // An engine is opened so that it cannot be written.
         let is_own = view.access.can_write();
         let store = Store::open(
@@ -48,22 +48,22 @@ impl Pass<'_> {
         if !options.dry_run {
             ledger::make(&store)?;
         }
-        let mut memory = unsaved.map_or_else(
-            || store.read_watchdog_state(|tx| tx.memory()).map(Option::unwrap_or_default),
+        let mut state = unsaved.map_or_else(
+            || store.read_watchdog_state(|tx| tx.state()).map(Option::unwrap_or_default),
             Ok,
         )?;
-        self.tick(&store, view, findings, &mut memory, is_continued)?;
-        let mut observations = memory.observations.clone();
-        let (has_changed, mut fault) = self.act_on_runs(&store, view, &memory, &mut observations);
+        self.tick(&store, view, findings, &mut state, is_continued)?;
+        let mut observations = state.observations.clone();
+        let (has_changed, mut fault) = self.act_on_runs(&store, view, &state, &mut observations);
         let mut upkeep = || {
             if is_own {
-                self.end_strays(&store, view, leased, &mut observations)?;
+                self.end_stale_processes(&store, view, leased, &mut observations)?;
                 self.thin_beats(&store, view, &mut observations)?;
             }
             Ok(())
         };
         fault = fault.or(upkeep().err());
-        if observations != memory.observations && !options.dry_run {
+        if observations != state.observations && !options.dry_run {
             let kept = store.write_watchdog_state(|tx| {
                 tx.put_state_part(StateOwner::All, StatePart::Observations, &observations)
             });
@@ -81,7 +81,7 @@ impl Pass<'_> {
             *view = view::whole(&store, &ReadOptions::default())
                 .inspect_err(|error| view.fault = Some(error.clone()))?;
         }
-        Ok(ProcessedSource { memory: Memory { observations, ..memory }, pending_actions, fault })
+        Ok(ProcessedSource { state: SourceState { observations, ..state }, pending_actions, fault })
     }
 
     /// Whether any was changed, and the first fault. A run that cannot be written stops no other.
@@ -89,10 +89,10 @@ impl Pass<'_> {
         &mut self,
         store: &Store,
         view: &SourceView,
-        memory: &Memory,
+        state: &SourceState,
         observations: &mut Observations,
     ) -> (bool, Option<Error>) {
-        let (input, mut pace) = (self.input(view, memory), Pace::default());
+        let (input, mut pace) = (self.input(view, state), Pace::default());
         let (mut has_changed, mut fault) = (false, None);
         for run in &view.runs {
             let Some(task) = plan::plan(&input, run, self.leases_taken.load(SeqCst)).into_task()
@@ -101,7 +101,7 @@ impl Pass<'_> {
             };
             let id = &run.facts.row.id;
             let mut seen = observations.runs.get_mut(id);
-            self.headway.note();
+            self.activity.note();
             // To wait for each of many locked rows in turn would take all night.
             let is_doubted = matches!(task, Task::Write(_) | Task::ProbeWorker)
                 && view.access.can_write()
@@ -112,7 +112,7 @@ impl Pass<'_> {
             };
             let outcome = match outcome {
                 Ok(true) => {
-                    pace.step(|| self.carry_out(store, view, run, task, seen.as_deref_mut()))
+                    pace.step(|| self.run_task(store, view, run, task, seen.as_deref_mut()))
                 }
                 Ok(false) => Err(Error::new(Code::Locked, "another session holds its row")),
                 Err(error) => return (has_changed, fault.or(Some(error))),
@@ -133,7 +133,7 @@ impl Pass<'_> {
     }
 
     /// Whether it changed the run.
-    fn carry_out(
+    fn run_task(
         &mut self,
         store: &Store,
         view: &SourceView,
@@ -151,15 +151,15 @@ impl Pass<'_> {
                     seen.is_some_and(|seen| std::mem::replace(&mut seen.is_refused, is_refused));
                 // It is tried on each pass, but a refusal is news only once.
                 if !(is_refused && was_refused) {
-                    return self.tell(action, place, outcome);
+                    return self.report_outcome(action, place, outcome);
                 }
             }
-            (Task::Note(remark, message), Some(seen)) => {
-                seen.remark = Some(remark);
+            (Task::Note(skip_reason, message), Some(seen)) => {
+                seen.skip_reason = Some(skip_reason);
                 self.report(WatchdogAction::Note, place, Ok(message));
             }
             (Task::Note(..), None) => {}
-            _ if !self.may_call_out() => {}
+            _ if !self.may_start_call() => {}
             (Task::ProbeEffect(key), _) => return self.probe_effect(store, view, run, key),
             (Task::ProbeWorker, Some(seen)) => {
                 seen.is_probed = true;
@@ -182,10 +182,10 @@ impl Pass<'_> {
     /// Whether it was done. A run that has moved since the survey is simply left for the next pass.
     pub(super) fn write(&mut self, store: &Store, facts: &Facts, act: WatchdogAct) -> Result<bool> {
         let (action, outcome) = (action(&act), self.attempt(store, facts, act));
-        self.tell(action, about(store, facts), outcome)
+        self.report_outcome(action, about(store, facts), outcome)
     }
 
-    fn tell(
+    fn report_outcome(
         &mut self,
         action: WatchdogAction,
         place: About,
@@ -242,11 +242,11 @@ impl Pass<'_> {
         if self.options.dry_run {
             return Ok("would be run".to_owned());
         }
-        let said = shell::run(command, shell::json_line(&view.report(run)), self.timeout())?;
-        Ok(if said.trim().is_empty() {
+        let output = shell::run(command, shell::json_line(&view.report(run)), self.timeout())?;
+        Ok(if output.trim().is_empty() {
             "exited 0".to_owned()
         } else {
-            format!("exited 0: {}", excerpt(said.trim(), 200))
+            format!("exited 0: {}", excerpt(output.trim(), 200))
         })
     }
 
@@ -314,7 +314,11 @@ impl Pass<'_> {
                     );
                     self.pending_actions.push((view.source.name.clone(), seen));
                 }
-                self.tell(WatchdogAction::Reconcile, about(store, &run.facts), Ok(message))
+                self.report_outcome(
+                    WatchdogAction::Reconcile,
+                    about(store, &run.facts),
+                    Ok(message),
+                )
             }
         }
     }

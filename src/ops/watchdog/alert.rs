@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::pass::Pass;
 use super::transport::routes;
-use crate::decide::watchdog::ending::Coverage;
-use crate::decide::watchdog::filing::{Filed, IncidentRouting};
-use crate::decide::watchdog::incidents::{self, Update};
-use crate::decide::watchdog::scopes::Whose;
+use crate::decide::watchdog::coverage::Coverage;
+use crate::decide::watchdog::incidents::{self, IncidentUpdate};
+use crate::decide::watchdog::routing::{Filed, IncidentRouting};
+use crate::decide::watchdog::scopes::Ownership;
 use crate::host::threads::side_by_side;
 use crate::model::*;
 use crate::ops::write::pace;
@@ -24,7 +24,7 @@ impl Pass<'_> {
     /// One for each ledger, and what this scope now keeps in those that are sources.
     pub(super) fn alert(
         &self,
-        ledgers: &[IncidentStore],
+        homes: &[IncidentStore],
         conditions: &[Condition],
         coverage: &Coverage,
     ) -> (Vec<Settled>, Elsewhere) {
@@ -40,66 +40,65 @@ impl Pass<'_> {
         let config = self.sources.list.found.iter().find_map(|source| source.config.as_ref());
         let overview =
             config.iter().fold(overview, |line, file| line.option("--config", file.display()));
-        let audience = &routes(&self.options.config)
+        let configured = &routes(&self.options.config)
             .iter()
             .map(|route| (route.channel(), route.kind()))
             .collect();
         let filing = IncidentRouting {
-            ledgers,
+            homes,
             watched: self.watched,
             coverage,
-            audience,
+            configured,
             overview: &overview,
         };
         let Filed { updates, elsewhere } = filing.file(conditions, &self.pending_actions);
-        let settle = |(ledger, updates): (&IncidentStore, Vec<Update>)| {
+        let settle = |(home, updates): (&IncidentStore, Vec<IncidentUpdate>)| {
             let mut notices = Vec::new();
-            let outcome = self.settle(ledger, &updates, &mut notices);
+            let outcome = self.settle(home, &updates, &mut notices);
             Settled {
                 notices,
                 has_posted: updates.iter().any(|update| !update.channels.is_empty()),
                 outcome,
             }
         };
-        (side_by_side(ledgers.iter().zip(updates).collect(), settle), elsewhere)
+        (side_by_side(homes.iter().zip(updates).collect(), settle), elsewhere)
     }
 
     /// An incident and its notices are stored together, so a crash neither loses nor repeats one.
     fn settle(
         &self,
-        ledger: &IncidentStore,
-        updates: &[Update],
+        home: &IncidentStore,
+        updates: &[IncidentUpdate],
         notices: &mut Vec<Notice>,
     ) -> Result<()> {
         let (options, scope) = (self.options, &self.options.scope);
         if options.dry_run {
-            let news = updates.iter().filter(|update| update.is_news);
+            let news = updates.iter().filter(|update| update.is_logged);
             notices.extend(
-                news.filter_map(|update| incidents::notice(update, update.incident.id, ledger.now)),
+                news.filter_map(|update| incidents::notice(update, update.incident.id, home.now)),
             );
             return Ok(());
         }
-        let mut all = ledger.open.iter().chain(updates.iter().map(|update| &update.incident));
+        let mut all = home.open.iter().chain(updates.iter().map(|update| &update.incident));
         let speaks = all.any(|it| it.scope.as_ref() == Some(scope))
-            || (!ledger.is_watched && !updates.is_empty());
-        if !ledger.is_writable || (updates.is_empty() && !speaks) {
+            || (!home.is_source && !updates.is_empty());
+        if !home.is_writable || (updates.is_empty() && !speaks) {
             return Ok(());
         }
-        let store = Store::open(&ledger.source, Intent::Write, &self.sources.clock)?;
+        let store = Store::open(&home.source, Intent::Write, &self.sources.clock)?;
         if speaks {
-            let record =
-                self.watched.record(ledger.now, options.interval, !options.learns_interval);
+            let record = self.watched.record(home.now, options.interval, !options.learns_interval);
             store.write(|tx| {
                 tx.put_state_part(StateOwner::Scope(scope), StatePart::Scope, &record)
             })?;
         }
         // Another watchdog may be at the same work. What it has opened since this one read is left to it.
-        let (mut newest, mut taken) = (ledger.newest, BTreeSet::new());
-        let write = |tx: &Tx, batch: &mut dyn Iterator<Item = &Update>| {
-            self.headway.note();
+        let (mut newest, mut taken) = (home.newest, BTreeSet::new());
+        let write = |tx: &Tx, batch: &mut dyn Iterator<Item = &IncidentUpdate>| {
+            self.activity.note();
             for incident in tx.incidents_after(newest)? {
-                if let Whose::Ours(trouble) = self.watched.whose(&incident, ledger) {
-                    taken.insert(trouble);
+                if let Ownership::Ours(key) = self.watched.ownership(&incident, home) {
+                    taken.insert(key);
                 }
             }
             let (pending_actions, mut notices) = (tx.pending_actions()?, Vec::new());
@@ -107,7 +106,8 @@ impl Pass<'_> {
                 let is_current = match update.old {
                     Some(old) => tx.open_incident(old.id)?.as_ref() == Some(old),
                     None => {
-                        update.is_closed || !taken.contains(&update.incident.condition.trouble())
+                        update.is_closed
+                            || !taken.contains(&update.incident.condition.incident_key())
                     }
                 };
                 if is_current
@@ -115,7 +115,7 @@ impl Pass<'_> {
                         pending_action.id.is_none() || pending_actions.contains(pending_action)
                     })
                 {
-                    notices.extend(put(tx, update, scope, ledger.now)?);
+                    notices.extend(put(tx, update, scope, home.now)?);
                 }
             }
             newest = tx.newest_incident()?;
@@ -126,7 +126,7 @@ impl Pass<'_> {
 }
 
 /// Gives its notice, if that is news.
-fn put(tx: &Tx, update: &Update, scope: &WatchScope, now: Time) -> Result<Option<Notice>> {
+fn put(tx: &Tx, update: &IncidentUpdate, scope: &WatchScope, now: Time) -> Result<Option<Notice>> {
     let id = match update.old.is_none() && update.is_closed {
         true => None,
         false => tx.put_incident(&update.incident, update.is_closed.then_some(now))?,
@@ -148,6 +148,6 @@ fn put(tx: &Tx, update: &Update, scope: &WatchScope, now: Time) -> Result<Option
     update
         .channels
         .iter()
-        .try_for_each(|channel| tx.post(channel, &notice, Delivery::of(scope)))?;
-    Ok(update.is_news.then_some(notice))
+        .try_for_each(|channel| tx.post(channel, &notice, DeliveryState::of(scope)))?;
+    Ok(update.is_logged.then_some(notice))
 }

@@ -1,9 +1,9 @@
 //! What a person does about the channels: tries them, and deals with what they have not taken.
 
-use super::ledgers;
 use super::pass::hook_timeout;
+use super::state_db;
 use super::transport::{Route, routes};
-use crate::decide::watchdog::scopes::Watched;
+use crate::decide::watchdog::scopes::WatchedSources;
 use crate::decide::watchdog::{incidents, outbox};
 use crate::host::config::watch::WatchConfig;
 use crate::host::process;
@@ -42,7 +42,7 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
         about: Some(now.to_string()),
         ..Condition::new(ConditionCode::Test, message)
     };
-    let incident = incidents::blank(&condition, None, &WatchScope(String::new()), false, now);
+    let incident = incidents::unannounced(&condition, None, &WatchScope(String::new()), false, now);
     let trial = |route: Route| {
         let sent =
             route.open(hook_timeout(config)).map_err(SendFailure::from).and_then(|transport| {
@@ -55,7 +55,7 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
                 std::thread::sleep(outbox::pace(route.kind()).as_duration());
                 send(NoticeKind::Resolved).map(|_| format!("{answer}; the alert was then resolved"))
             });
-        Trial {
+        ReceiverTest {
             receiver: route.channel(),
             kind: route.kind(),
             accepted: sent.is_ok(),
@@ -68,19 +68,19 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
 pub fn backlog(sources: &Sources, order: BacklogOrder, channel: Option<&Channel>) -> BacklogAnswer {
     let (mut read_status, own) =
         sources.gather(|store| Ok(store.access().can_write().then(|| store.source().clone())));
-    let (apart, problems) = ledgers::read(
-        &ledgers::places(sources, None),
+    let (apart, problems) = state_db::read(
+        &state_db::locations(sources, None),
         Intent::Read,
         &sources.clock,
         |source, _| Ok(source.clone()),
     );
     problems.into_iter().for_each(|problem| read_status.miss(problem));
-    let (watched, mut notices) = (ledgers::unscoped(sources), Vec::new());
+    let (watched, mut notices) = (state_db::unscoped(sources), Vec::new());
     for (source, only) in
         own.iter().flatten().map(|it| (it, None)).chain(apart.iter().map(|it| (it, Some(&watched))))
     {
         match Store::open(source, Intent::Write, &sources.clock)
-            .and_then(|store| carry_out(&store, channel, only, order))
+            .and_then(|store| run_task(&store, channel, only, order))
         {
             Ok(done) => done.into_iter().for_each(|one| outbox::add(&mut notices, one)),
             Err(error) => read_status.miss(Problem::new(&source.name, error)),
@@ -93,10 +93,10 @@ pub fn backlog(sources: &Sources, order: BacklogOrder, channel: Option<&Channel>
     }
 }
 
-fn carry_out(
+fn run_task(
     store: &Store,
     channel: Option<&Channel>,
-    only: Option<&Watched>,
+    only: Option<&WatchedSources>,
     order: BacklogOrder,
 ) -> Result<Vec<Undelivered>> {
     let mut all = Vec::new();
@@ -111,7 +111,7 @@ fn carry_out(
         BacklogOrder::Discard => tx.drop_notice(pending.id),
         BacklogOrder::Resend => tx.defer_notice(
             pending.id,
-            Delivery { refusals: 0, hold_until: None, ..pending.delivery.clone() },
+            DeliveryState { refusals: 0, hold_until: None, ..pending.delivery.clone() },
             tx.now()?,
         ),
     })?;

@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use super::pass::Pass;
 use super::transport::{Route, Transport, routes};
-use crate::decide::watchdog::scopes::Whose;
+use crate::decide::watchdog::scopes::Ownership;
 use crate::decide::watchdog::{incidents, outbox};
 use crate::host::config::watch::Receiver;
 use crate::host::notify::Endpoint;
@@ -26,10 +26,10 @@ const MOST_READ: usize = 5000;
 type OutboxItem = (usize, PendingNotice);
 
 impl Pass<'_> {
-    pub(super) fn deliver(&mut self, ledgers: &[IncidentStore]) {
+    pub(super) fn deliver(&mut self, homes: &[IncidentStore]) {
         let drain = |route: Route| {
-            let mut pass = Pass { hooks_until: Default::default(), ..self.fork() };
-            let is_due = ledgers.iter().any(|it| {
+            let mut pass = Pass { commands_deadline: Default::default(), ..self.fork() };
+            let is_due = homes.iter().any(|it| {
                 it.has_notices || (route.kind() == ChannelKind::Alertmanager && !it.open.is_empty())
             });
             if is_due {
@@ -38,7 +38,7 @@ impl Pass<'_> {
                 let settings = transport.as_ref().map(Transport::settings).unwrap_or_default();
                 ChannelSender {
                     pass: &mut pass,
-                    ledgers,
+                    homes,
                     route,
                     transport,
                     settings,
@@ -56,21 +56,19 @@ impl Pass<'_> {
     }
 
     /// Silence at the ping's address must mean that nobody would be paged.
-    pub(super) fn ping(&mut self, ledgers: &[IncidentStore], read_status: &ReadStatus) {
+    pub(super) fn ping(&mut self, homes: &[IncidentStore], read_status: &ReadStatus) {
         let Some(address) = self.options.config.ping.as_ref().filter(|_| read_status.is_complete())
         else {
             return;
         };
-        let is_behind = |ledger: &IncidentStore| {
-            let store = Store::open(&ledger.source, Intent::Read, &self.sources.clock);
+        let is_behind = |home: &IncidentStore| {
+            let store = Store::open(&home.source, Intent::Read, &self.sources.clock);
             let backlog = store.and_then(|it| {
-                it.read(|tx| {
-                    read::outbox::backlog(tx, (!ledger.is_watched).then_some(self.watched))
-                })
+                it.read(|tx| read::outbox::backlog(tx, (!home.is_source).then_some(self.watched)))
             });
             backlog.map_or(true, |backlog| backlog.iter().any(outbox::is_overdue))
         };
-        if ledgers.iter().filter(|ledger| ledger.has_notices).any(is_behind) {
+        if homes.iter().filter(|home| home.has_notices).any(is_behind) {
             return;
         }
         let endpoint = Endpoint::open(&Receiver::webhook(address.clone()), self.timeout());
@@ -85,7 +83,7 @@ impl Pass<'_> {
 /// One channel's round.
 struct ChannelSender<'a, 'p> {
     pass: &'a mut Pass<'p>,
-    ledgers: &'a [IncidentStore],
+    homes: &'a [IncidentStore],
     route: Route<'a>,
     transport: Result<Transport<'a>, String>,
     settings: String,
@@ -116,7 +114,7 @@ impl ChannelSender<'_, '_> {
     }
 
     fn with<T>(&mut self, place: usize, work: impl FnOnce(&Store) -> Result<T>) -> Option<T> {
-        let source = &self.ledgers[place].source;
+        let source = &self.homes[place].source;
         let kept = self.store.take().filter(|(open, _)| *open == place).map(|(_, store)| store);
         let store =
             kept.map_or_else(|| Store::open(source, Intent::Write, &self.pass.sources.clock), Ok);
@@ -144,8 +142,8 @@ impl ChannelSender<'_, '_> {
         let (channel, watched, mut due, mut given_up) =
             (self.route.channel(), self.pass.watched, Vec::new(), Vec::new());
         let most = if self.route.kind().is_chat() { usize::MAX } else { MOST_READ };
-        for (place, ledger) in
-            self.ledgers.iter().enumerate().filter(|(_, it)| it.has_notices && it.is_writable)
+        for (place, home) in
+            self.homes.iter().enumerate().filter(|(_, it)| it.has_notices && it.is_writable)
         {
             let mut pending = Vec::new();
             let read = |tx: &Tx| {
@@ -156,7 +154,7 @@ impl ChannelSender<'_, '_> {
                 read::outbox::pending(
                     tx,
                     Some(&channel),
-                    (!ledger.is_watched).then_some(watched),
+                    (!home.is_source).then_some(watched),
                     each,
                 )
                 .and_then(|()| tx.now())
@@ -177,7 +175,7 @@ impl ChannelSender<'_, '_> {
     fn send_all(&mut self, items: &[OutboxItem], is_last_try: bool) -> bool {
         let (mut lost, interval) = (BTreeSet::new(), self.pass.options.interval);
         for batch in items.chunks(outbox::batch(self.route.kind(), items.len())) {
-            if !self.pass.may_call_out() {
+            if !self.pass.may_start_call() {
                 return false;
             }
             let claimed = self.claim(batch, &mut lost);
@@ -197,18 +195,14 @@ impl ChannelSender<'_, '_> {
                 _ if is_dropped => tx.drop_notice(pending.id),
                 (delivery, due_at) => tx.defer_notice(pending.id, delivery, due_at),
             });
-            let ledger = &self.ledgers[*place];
+            let home = &self.homes[*place];
             let sequel = match is_dropped {
                 true => "it takes other notices, so this one is dropped".to_owned(),
-                false => outbox::what_follows(&after(first, ledger.now).0),
+                false => outbox::what_follows(&after(first, home.now).0),
             };
             let message = format!("the {} {}; {sequel}", self.route.channel(), failure.why);
             let run = notices[0].condition.run_id.as_ref().filter(|_| is_dropped);
-            self.pass.report(
-                WatchdogAction::Deliver,
-                Some((&ledger.source.name, run)),
-                Err(message),
-            );
+            self.pass.report(WatchdogAction::Deliver, Some((&home.source.name, run)), Err(message));
             return false;
         }
         true
@@ -260,16 +254,16 @@ impl ChannelSender<'_, '_> {
     /// Alertmanager forgets its alerts when it restarts, and expects to be told of them again and again.
     fn remind(&mut self) {
         let (channel, mut notices) = (self.route.channel(), Vec::new());
-        for (place, ledger) in
-            self.ledgers.iter().enumerate().filter(|(_, it)| it.is_writable && !it.open.is_empty())
+        for (place, home) in
+            self.homes.iter().enumerate().filter(|(_, it)| it.is_writable && !it.open.is_empty())
         {
             let open =
                 self.with(place, |store| store.read(|tx| tx.open_incidents())).unwrap_or_default();
             let ours = open
                 .iter()
-                .filter(|it| matches!(self.pass.watched.whose(it, ledger), Whose::Ours(_)));
+                .filter(|it| matches!(self.pass.watched.ownership(it, home), Ownership::Ours(_)));
             notices.extend(ours.filter_map(|incident| {
-                Some((place, incidents::reminder(incident, &channel, ledger.now)?))
+                Some((place, incidents::reminder(incident, &channel, home.now)?))
             }));
         }
         let unsent: Vec<_> =
@@ -277,7 +271,7 @@ impl ChannelSender<'_, '_> {
         for batch in unsent.chunks(outbox::batch(self.route.kind(), unsent.len())) {
             match self
                 .pass
-                .may_call_out()
+                .may_start_call()
                 .then(|| self.send(&Vec::from_iter(batch.iter().map(|(_, notice)| notice))))
             {
                 Some(Ok(())) => {}
@@ -285,12 +279,12 @@ impl ChannelSender<'_, '_> {
                     // A rest that is asked for is kept with a notice, as any other is.
                     let ((place, notice), why) = (batch[0], &failure.why);
                     if let hold_until @ Some(_) =
-                        outbox::hold_until(&failure, notice.at.max(self.ledgers[*place].now))
+                        outbox::hold_until(&failure, notice.at.max(self.homes[*place].now))
                     {
-                        let delivery = Delivery {
+                        let delivery = DeliveryState {
                             hold_until,
                             error: Some(why.clone()),
-                            ..Delivery::of(&self.pass.options.scope)
+                            ..DeliveryState::of(&self.pass.options.scope)
                         };
                         self.with(*place, |store| {
                             store.write(|tx| tx.post(&channel, notice, delivery))

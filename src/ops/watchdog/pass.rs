@@ -7,11 +7,11 @@ use std::time::Instant;
 
 use crate::decide::fleet::view::SourceView;
 use crate::decide::watchdog::plan::PlanInput;
-use crate::decide::watchdog::scopes::Watched;
+use crate::decide::watchdog::scopes::WatchedSources;
 use crate::host::config::Config;
 use crate::host::config::watch::WatchConfig;
 use crate::host::process;
-use crate::host::service::Headway;
+use crate::host::service::LastActivity;
 use crate::host::sources::absolute;
 use crate::model::*;
 use crate::ops::demo::DEFAULT_FILE;
@@ -69,12 +69,12 @@ pub(super) struct Pass<'a> {
     pub options: &'a WatchdogOptions,
     pub sources: &'a Sources,
     /// After this no more commands are started, so that slow ones cannot stretch a pass into a gap.
-    pub hooks_until: Arc<OnceLock<Instant>>,
+    pub commands_deadline: Arc<OnceLock<Instant>>,
     /// The time from one tick to the next, if all goes well.
     pub period: Span,
     pub leases_taken: &'a AtomicU32,
-    pub headway: &'a Headway,
-    pub watched: &'a Watched,
+    pub activity: &'a LastActivity,
+    pub watched: &'a WatchedSources,
     pub acknowledged: &'a BTreeMap<SourceName, BTreeSet<RunId>>,
     /// On engines' runs.
     pub pending_actions: Vec<(SourceName, PendingAction)>,
@@ -85,7 +85,7 @@ impl<'p> Pass<'p> {
     /// For another thread. What it does comes back through `join`.
     pub fn fork(&self) -> Self {
         Self {
-            hooks_until: Arc::clone(&self.hooks_until),
+            commands_deadline: Arc::clone(&self.commands_deadline),
             pending_actions: Vec::new(),
             actions: Vec::new(),
             ..*self
@@ -113,7 +113,7 @@ impl<'p> Pass<'p> {
         });
     }
 
-    pub fn input<'a>(&self, view: &'a SourceView, memory: &'a Memory) -> PlanInput<'a>
+    pub fn input<'a>(&self, view: &'a SourceView, state: &'a SourceState) -> PlanInput<'a>
     where
         'p: 'a,
     {
@@ -121,9 +121,9 @@ impl<'p> Pass<'p> {
         PlanInput {
             acknowledged: self.acknowledged.get(&view.source.name).unwrap_or(&NONE),
             view,
-            observations: &memory.observations,
-            census: memory.census.as_ref(),
-            watching_since: memory.watch.as_ref().map_or(view.now, |watch| watch.since),
+            observations: &state.observations,
+            sample: state.sample.as_ref(),
+            watching_since: state.watch.as_ref().map_or(view.now, |watch| watch.since),
             interval: self.options.interval,
             can_repoll: self.options.config.repoll.is_some(),
             can_probe_effects: self.options.config.probe_effect.is_some(),
@@ -135,10 +135,10 @@ impl<'p> Pass<'p> {
     }
 
     /// The first command of a stage always may.
-    pub fn may_call_out(&self) -> bool {
-        self.headway.note();
+    pub fn may_start_call(&self) -> bool {
+        self.activity.note();
         let allowed = self.options.interval.max(Span::seconds(3)).as_duration() / 3;
-        Instant::now() <= *self.hooks_until.get_or_init(|| Instant::now() + allowed)
+        Instant::now() <= *self.commands_deadline.get_or_init(|| Instant::now() + allowed)
     }
 }
 

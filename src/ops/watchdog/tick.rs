@@ -14,11 +14,11 @@ impl Pass<'_> {
         store: &Store,
         view: &mut SourceView,
         findings: &[Finding],
-        memory: &mut Memory,
+        state: &mut SourceState,
         is_continued: bool,
     ) -> Result<()> {
         let (options, now) = (self.options, view.now);
-        let Memory { watch, observations, census } = memory;
+        let SourceState { watch, observations, sample } = state;
         let learned = observe::learned_interval(watch.as_ref()).filter(|_| options.learns_interval);
         let period = self.period.max(learned.unwrap_or_default());
         let since = |last: Option<(Time, Time)>| {
@@ -26,17 +26,17 @@ impl Pass<'_> {
             last.map_or(now, |last| observe::watching_since(last, period, now))
         };
         let last = watch.take();
-        let watch = &*watch.insert(Watch {
+        let watch = &*watch.insert(WatchPeriod {
             since: since(last.as_ref().map(|last| (last.since, last.last_at))),
             last_at: now,
             recent_gaps: last
                 .filter(|_| options.learns_interval)
                 .map_or_else(Vec::new, |last| observe::recent_gaps(&last, now)),
         });
-        let is_census_new =
-            observe::take_census(view, census.as_ref()).map(|new| *census = Some(new)).is_some();
+        let is_sample_new =
+            observe::take_sample(view, sample.as_ref()).map(|new| *sample = Some(new)).is_some();
         let stored = observations.clone();
-        observe::observe(observations, view, census.as_ref(), watch.since);
+        observe::observe(observations, view, sample.as_ref(), watch.since);
         observe::observe_silence(observations, view, findings);
         let own = view.ticks.extract_if(.., |tick| tick.name == options.name).next();
         let tick = Tick {
@@ -51,14 +51,14 @@ impl Pass<'_> {
             ticks.iter().filter(|it| watchdogs::is_spent(it, &ticks, now)).cloned().collect();
         if !options.dry_run {
             store.write_watchdog_state(|tx| {
-                if is_census_new {
-                    tx.put_state_part(StateOwner::All, StatePart::Census, census)?;
+                if is_sample_new {
+                    tx.put_state_part(StateOwner::All, StatePart::ProgressSample, sample)?;
                 }
                 if *observations != stored {
                     tx.put_state_part(StateOwner::All, StatePart::Observations, observations)?;
                 }
                 spent.iter().try_for_each(|old| tx.forget_watchdog(&old.name).map(drop))?;
-                tx.put_state_part(StateOwner::All, StatePart::Watch, watch)?;
+                tx.put_state_part(StateOwner::All, StatePart::WatchPeriod, watch)?;
                 tx.put_tick(&tick)
             })?;
         }

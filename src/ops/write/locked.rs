@@ -181,7 +181,7 @@ impl<'w> Writer<'w> {
                 let incidents = self.tx.open_incidents_of(&facts.row.id)?;
                 lookups.is_acknowledged = incidents.iter().any(|it| {
                     it.scope.is_none()
-                        && it.condition.trouble().code.is_none()
+                        && it.condition.incident_key().code.is_none()
                         && it.is_acknowledged(now)
                 });
             }

@@ -56,18 +56,18 @@ impl Tx<'_> {
             .unwrap_or(0))
     }
 
-    pub fn incident_ledger(
+    pub fn incident_store(
         &self,
         source: &Source,
-        is_watched: bool,
+        is_source: bool,
         scope: &WatchScope,
     ) -> Result<IncidentStore> {
         // Before the open ones, so that none is both unread and taken for old.
         let newest = self.newest_incident()?;
         Ok(IncidentStore {
             source: source.clone(),
-            is_watched,
-            is_writable: !is_watched,
+            is_source,
+            is_writable: !is_source,
             now: self.now()?,
             open: self.open_incidents()?,
             newest,

@@ -15,7 +15,7 @@ struct Posted<N> {
     #[serde(flatten)]
     notice: N,
     #[serde(default)]
-    delivery: Delivery,
+    delivery: DeliveryState,
 }
 
 impl Tx<'_> {
@@ -29,7 +29,7 @@ impl Tx<'_> {
         self.insert("runwatch_outbox", &values, "").map(drop)
     }
 
-    pub fn post(&self, channel: &Channel, notice: &Notice, delivery: Delivery) -> Result<()> {
+    pub fn post(&self, channel: &Channel, notice: &Notice, delivery: DeliveryState) -> Result<()> {
         self.put_outgoing(
             channel.as_str(),
             Value::redacted_json(&Posted { notice, delivery }),
@@ -37,7 +37,7 @@ impl Tx<'_> {
         )
     }
 
-    pub(super) fn put_deed(&self, pending_action: &PendingAction) -> Result<()> {
+    pub(super) fn put_pending_action(&self, pending_action: &PendingAction) -> Result<()> {
         self.put_outgoing(DEEDS, Value::redacted_json(pending_action), pending_action.at)
     }
 
@@ -86,7 +86,7 @@ impl Tx<'_> {
     }
 
     /// Members that this release does not know are kept.
-    pub fn defer_notice(&self, id: i64, delivery: Delivery, due_at: Time) -> Result<()> {
+    pub fn defer_notice(&self, id: i64, delivery: DeliveryState, due_at: Time) -> Result<()> {
         let sql = "SELECT notice FROM runwatch_outbox WHERE id = ?1";
         let stored: Option<Posted<Unknown>> =
             self.driver.first(sql, &[id.into()], |[notice]| notice.parsed()?.ok())?;

@@ -107,7 +107,7 @@ impl Tx<'_> {
         writes
             .pending_action
             .iter()
-            .try_for_each(|pending_action| self.put_deed(pending_action))?;
+            .try_for_each(|pending_action| self.put_pending_action(pending_action))?;
         writes.beat.iter().try_for_each(|beat| self.put_beat(beat))
     }
 

@@ -14,8 +14,10 @@ use crate::store::tx::Tx;
 pub enum StatePart {
     #[strum(serialize = "sightings")]
     Observations,
-    Census,
-    Watch,
+    #[strum(serialize = "census")]
+    ProgressSample,
+    #[strum(serialize = "watch")]
+    WatchPeriod,
     Sources,
     Scope,
     Elsewhere,
@@ -67,13 +69,13 @@ impl Tx<'_> {
         Ok(ticks.into_iter().flatten().collect())
     }
 
-    pub fn memory(&self) -> Result<Memory> {
-        Ok(Memory {
-            watch: self.state_part(StateOwner::All, StatePart::Watch)?,
+    pub fn state(&self) -> Result<SourceState> {
+        Ok(SourceState {
+            watch: self.state_part(StateOwner::All, StatePart::WatchPeriod)?,
             observations: self
                 .state_part(StateOwner::All, StatePart::Observations)?
                 .unwrap_or_default(),
-            census: self.state_part(StateOwner::All, StatePart::Census)?,
+            sample: self.state_part(StateOwner::All, StatePart::ProgressSample)?,
         })
     }
 
@@ -103,22 +105,22 @@ impl Tx<'_> {
     /// `None` where it cannot be read too: to have forgotten only makes a watchdog more careful.
     pub fn state_part<T: DeserializeOwned>(
         &self,
-        whose: StateOwner,
+        ownership: StateOwner,
         part: StatePart,
     ) -> Result<Option<T>> {
         let sql = "SELECT record FROM runwatch_memories WHERE watchdog = ?1 AND part = ?2";
-        let params = [self.own_name(&whose.name()).into(), <&str>::from(part).into()];
+        let params = [self.own_name(&ownership.name()).into(), <&str>::from(part).into()];
         self.driver.first(sql, &params, |[record]| record.parsed()?.ok())
     }
 
     pub fn put_state_part(
         &self,
-        whose: StateOwner,
+        ownership: StateOwner,
         part: StatePart,
         record: &impl Serialize,
     ) -> Result<()> {
         let values = [
-            ("watchdog", self.own_name(&whose.name()).into()),
+            ("watchdog", self.own_name(&ownership.name()).into()),
             ("part", <&str>::from(part).into()),
             ("record", Value::json(record)),
         ];
@@ -127,11 +129,11 @@ impl Tx<'_> {
 
     /// Whether there was such a watchdog.
     pub fn forget_watchdog(&self, name: &str) -> Result<bool> {
-        let memories = self.driver.execute(
+        let states = self.driver.execute(
             "DELETE FROM runwatch_memories WHERE watchdog = ?1",
             &[self.own_name(name).into()],
         )?;
-        Ok(memories
+        Ok(states
             + self.driver.execute(
                 "DELETE FROM runwatch_watchdogs WHERE name = ?1",
                 &[self.own_name(name).into()],

@@ -6,7 +6,7 @@ use std::process::Command;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::{audited, beat, configure, pass, pending_actions, turns, watch_for};
+use super::{actions_taken, audited, beat, configure, events, pass, watch_for};
 use crate::support::{HOUR, MINUTE, Plain, Run, Running, SECOND, WORK, World, assert_has, each};
 
 #[test]
@@ -21,8 +21,8 @@ fn a_quiet_worker_is_noted_then_probed_then_recovered() {
     let (actions, _) = watch_for(&world, 1, || {});
     assert!(each(&actions, "message")[0].contains("missed one beat"), "{actions}");
     let (actions, notices) = watch_for(&world, 4, || {});
-    assert_eq!(pending_actions(&actions), ["probe", "recover"]);
-    assert_eq!(turns(&notices), ["opened dead", "resolved dead"]);
+    assert_eq!(actions_taken(&actions), ["probe", "recover"]);
+    assert_eq!(events(&notices), ["opened dead", "resolved dead"]);
     assert_has(
         &serde_json::from_str(&world.read("probed.json")).unwrap(),
         json!({"run_id": "r", "liveness": "suspect"}),
@@ -49,7 +49,7 @@ fn dead_work_that_is_not_retry_safe_goes_to_a_person() {
     let world = World::initialised();
     world.start("r", "w1", "");
     let (_, notices) = watch_for(&world, 6, || {});
-    assert_eq!(turns(&notices), ["opened dead", "escalated needs_reconcile"]);
+    assert_eq!(events(&notices), ["opened dead", "escalated needs_reconcile"]);
     assert_eq!(notices[1]["needs_person"], true);
     assert_has(&world.status("r"), json!({"state": "UNKNOWN"}));
 }
@@ -60,9 +60,9 @@ fn a_stall_is_marked_repolled_with_back_off_and_cleared_by_progress() {
     configure(&world, "repoll = 'cat >> repolled'");
     let token = world.start("r", "w1", "");
     let (actions, _) = watch_for(&world, 10, || beat(&world, "w1"));
-    assert!(pending_actions(&actions).is_empty());
+    assert!(actions_taken(&actions).is_empty());
     let (actions, _) = watch_for(&world, 9, || beat(&world, "w1"));
-    assert_eq!(pending_actions(&actions), ["mark_stalled", "repoll", "repoll", "repoll"]);
+    assert_eq!(actions_taken(&actions), ["mark_stalled", "repoll", "repoll", "repoll"]);
     assert_eq!(world.read("repolled").lines().count(), 3);
     let run = world.status("r");
     assert_has(&run, json!({"state": "EXECUTING", "lease_token": token, "verdict": "stalled"}));
@@ -72,7 +72,7 @@ fn a_stall_is_marked_repolled_with_back_off_and_cleared_by_progress() {
     world.ok(&format!("worker progress r --token {token} --kind {WORK}"));
     let (actions, notices) = watch_for(&world, 2, || beat(&world, "w1"));
     assert_eq!(
-        (pending_actions(&actions), turns(&notices)),
+        (actions_taken(&actions), events(&notices)),
         (vec!["clear_stalled".into()], vec!["resolved stalled".into()])
     );
     assert_has(&world.status("r"), json!({"verdict": "ok", "marked_stalled_at": null}));
@@ -85,14 +85,14 @@ fn a_quiet_run_is_paged_and_is_parked_only_by_park_after() {
         world.ok("policy set stall_after=2m");
         world.start("r", "w1", flags);
         let (actions, notices) = watch_for(&world, 12, || beat(&world, "w1"));
-        assert_eq!(pending_actions(&actions), ["mark_stalled"]);
-        assert_eq!(turns(&notices), ["opened stalled"]);
+        assert_eq!(actions_taken(&actions), ["mark_stalled"]);
+        assert_eq!(events(&notices), ["opened stalled"]);
         assert_eq!(notices[0]["needs_person"], true);
         world.ok("policy set park_after=13m");
-        assert_eq!(pending_actions(&watch_for(&world, 1, || beat(&world, "w1")).0), [""; 0]);
+        assert_eq!(actions_taken(&watch_for(&world, 1, || beat(&world, "w1")).0), [""; 0]);
         let (actions, notices) = watch_for(&world, 1, || beat(&world, "w1"));
-        assert_eq!(pending_actions(&actions), ["park"]);
-        assert_eq!(turns(&notices), [format!("escalated {verdict}")]);
+        assert_eq!(actions_taken(&actions), ["park"]);
+        assert_eq!(events(&notices), [format!("escalated {verdict}")]);
         assert_has(&world.status("r"), json!({"state": "PAUSED", "verdict": verdict}));
     }
 }
@@ -107,8 +107,8 @@ fn a_stalled_run_is_parked_once_its_worker_reports_too_many_retries() {
         world.ok("worker step r --token 1 --tool fetch --retry");
     };
     watch_for(&world, 3, retry);
-    assert_eq!(pending_actions(&watch_for(&world, 4, || beat(&world, "w1")).0), [""; 0]);
-    assert_eq!(pending_actions(&watch_for(&world, 1, retry).0), ["park"]);
+    assert_eq!(actions_taken(&watch_for(&world, 4, || beat(&world, "w1")).0), [""; 0]);
+    assert_eq!(actions_taken(&watch_for(&world, 1, retry).0), ["park"]);
     world.run("status r").says("reported 4 retries");
 }
 
@@ -119,9 +119,9 @@ fn a_single_pass_learns_its_interval_from_any_schedule() {
         world.start("r", "w1", "--retry-safe");
         let passes = gaps.iter().cycle().take(7).map(|minutes| {
             world.advance(minutes * MINUTE);
-            pending_actions(&world.ok("watch --once")["actions"])
+            actions_taken(&world.ok("watch --once")["actions"])
         });
-        assert!(passes.flatten().any(|pending_action| pending_action == "recover"), "{gaps:?}");
+        assert!(passes.flatten().any(|action| action == "recover"), "{gaps:?}");
     }
 }
 
@@ -147,7 +147,7 @@ fn a_run_that_keeps_killing_its_workers_is_parked_until_resumed() {
             world.operate(0, "resume r");
         }
         world.claim("r", "w1", "--retry-safe");
-        seen.extend(pending_actions(&watch_for(&world, 3, || {}).0));
+        seen.extend(actions_taken(&watch_for(&world, 3, || {}).0));
     }
     assert_eq!(seen, ["recover", "recover", "park", "recover"]);
 }
@@ -166,10 +166,10 @@ fn only_a_loop_of_explicit_fingerprints_is_parked() {
         }
     };
     let (actions, _) = watch_for(&world, 11, repeat);
-    assert_eq!(pending_actions(&actions), [""; 0], "nothing is taken before stall_after");
+    assert_eq!(actions_taken(&actions), [""; 0], "nothing is taken before stall_after");
     let (actions, _) = watch_for(&world, 2, repeat);
     assert_eq!(
-        BTreeSet::from_iter(pending_actions(&actions)),
+        BTreeSet::from_iter(actions_taken(&actions)),
         ["mark_stalled", "park"].map(String::from).into()
     );
     assert_eq!(
@@ -190,9 +190,9 @@ fn an_unknown_effect_is_probed_a_bounded_number_of_times() {
     configure(&world, "probe_effect = 'cat >> asked; echo maybe'");
     lose_mid_payment(&world);
     let (actions, notices) = watch_for(&world, 8, || {});
-    assert_eq!(pending_actions(&actions), ["reconcile"; 3]);
+    assert_eq!(actions_taken(&actions), ["reconcile"; 3]);
     assert_eq!(world.read("asked").lines().count(), 3);
-    assert_eq!(turns(&notices), ["opened needs_reconcile", "escalated needs_reconcile"]);
+    assert_eq!(events(&notices), ["opened needs_reconcile", "escalated needs_reconcile"]);
     assert_eq!(each(&notices, "needs_person"), ["false", "true"]);
     assert_has(&world.status("r"), json!({"state": "UNKNOWN"}));
 }
@@ -239,9 +239,9 @@ fn a_process_that_lost_its_lease_is_ended() {
     world.operate(0, "lease revoke stubborn --force");
     world.operate(0, "cancel cancelled");
 
-    assert_eq!(pending_actions(&pass(&world)["actions"]), ["terminate"; 3]);
+    assert_eq!(actions_taken(&pass(&world)["actions"]), ["terminate"; 3]);
     assert_eq!((revoked.wait(), cancelled.wait()), (None, None));
-    assert_eq!(pending_actions(&pass(&world)["actions"]), ["terminate"]);
+    assert_eq!(actions_taken(&pass(&world)["actions"]), ["terminate"]);
     assert_eq!(stubborn.wait(), None);
     assert!(kept.0.try_wait().unwrap().is_none());
 }
@@ -259,8 +259,8 @@ fn waits_disagreements_and_unreadable_rows_are_only_reported() {
     for _ in 0..7 {
         world.advance(MINUTE);
         let answer = world.json(3, "watch --once --interval 1m");
-        assert!(pending_actions(&answer["actions"]).is_empty(), "{answer}");
-        opened.extend(turns(&answer["notices"]));
+        assert!(actions_taken(&answer["actions"]).is_empty(), "{answer}");
+        opened.extend(events(&answer["notices"]));
     }
     opened.sort();
     assert_eq!(opened, ["opened dead", "opened overdue", "opened unreadable"]);
@@ -272,7 +272,7 @@ fn a_plain_source_is_reported_once_and_never_written() {
     Plain::new(&world).add(Run::executing("r", HOUR).held_by("w1"));
     let before = std::fs::read(world.path("runs.db")).unwrap();
     let (actions, notices) = watch_for(&world, 7, || {});
-    assert_eq!((actions, turns(&notices)), (json!([]), vec!["opened dead".to_owned()]));
+    assert_eq!((actions, events(&notices)), (json!([]), vec!["opened dead".to_owned()]));
     assert_eq!(std::fs::read(world.path("runs.db")).unwrap(), before);
     assert_eq!(each(&world.ok("ack")["incidents"], "run_id"), ["r"]);
 }
@@ -287,7 +287,7 @@ fn a_dry_run_says_what_it_would_do_and_leaves_no_trace() {
     let dump = || world.shell("cat runs.db runs.db-wal 2>/dev/null | cksum").stdout;
     let before = dump();
     assert_eq!(
-        pending_actions(&world.ok("watch --once --interval 1m --name dog --dry-run")["actions"]),
+        actions_taken(&world.ok("watch --once --interval 1m --name dog --dry-run")["actions"]),
         ["recover"]
     );
     assert_eq!(dump(), before);

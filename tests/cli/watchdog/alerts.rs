@@ -4,7 +4,7 @@ use super::receiver::Receiver;
 
 use serde_json::{Value, json};
 
-use super::{audited, beat, configure, pass, pending_actions, turns, watch_for};
+use super::{actions_taken, audited, beat, configure, events, pass, watch_for};
 use crate::support::{MINUTE, World, assert_has, each};
 
 /// A run that is stalled under a worker that is alive.
@@ -48,10 +48,10 @@ fn a_failed_delivery_is_kept_in_order_blocks_no_recovery_and_shows_no_address() 
     configure(&world, &format!("webhook = '{}'", receiver.address));
     world.start("r", "w1", "--retry-safe");
     let (actions, _) = watch_for(&world, 7, || {});
-    assert_eq!(pending_actions(&actions), ["probe", "deliver", "recover", "deliver"]);
+    assert_eq!(actions_taken(&actions), ["probe", "deliver", "recover", "deliver"]);
     assert!(actions.to_string().contains("HTTP 500") && !actions.to_string().contains("s3cret"));
     assert_eq!(
-        turns(&receiver.bodies()),
+        events(&receiver.bodies()),
         ["opened dead", "opened dead", "opened dead", "resolved dead"]
     );
 }
@@ -74,7 +74,7 @@ fn a_receiver_that_never_answers_is_timed_out() {
 #[test]
 fn a_watchdog_with_no_channel_does_not_swallow_the_page() {
     let (world, _) = stalled();
-    assert_eq!(turns(&world.ok("watch --once --name by-hand")["notices"]), ["opened stalled"]);
+    assert_eq!(events(&world.ok("watch --once --name by-hand")["notices"]), ["opened stalled"]);
     configure(&world, "notify = 'cat >> told'");
     watch_for(&world, 3, || {});
     assert_eq!(world.read("told").lines().count(), 1);
@@ -83,16 +83,16 @@ fn a_watchdog_with_no_channel_does_not_swallow_the_page() {
 #[test]
 fn flapping_is_damped() {
     let (world, token) = stalled();
-    let mut seen = turns(&pass(&world)["notices"]);
+    let mut seen = events(&pass(&world)["notices"]);
     // Each deadline clears the stall for a minute, at the same boundary.
     for _ in 0..4 {
         world.ok(&format!("worker step r --token {token} --tool wait --deadline 90s"));
-        seen.extend(turns(&watch_for(&world, 2, || {}).1));
+        seen.extend(events(&watch_for(&world, 2, || {}).1));
     }
     assert_eq!(seen, ["opened stalled", "resolved stalled", "opened stalled"]);
     world.ok(&format!("worker step r --token {token} --tool wait --deadline 1h"));
-    assert!(turns(&watch_for(&world, 15, || {}).1).is_empty());
-    assert_eq!(turns(&watch_for(&world, 2, || {}).1), ["resolved stalled"]);
+    assert!(events(&watch_for(&world, 15, || {}).1).is_empty());
+    assert_eq!(events(&watch_for(&world, 2, || {}).1), ["resolved stalled"]);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn a_stall_after_new_work_is_a_new_incident() {
     let first = pass(&world)["notices"][0]["opened_at"].take();
     world.ok(&format!("worker progress r --token {token} --kind diff_validated"));
     let (_, notices) = watch_for(&world, 4, || {});
-    assert_eq!(turns(&notices), ["resolved stalled", "opened stalled"]);
+    assert_eq!(events(&notices), ["resolved stalled", "opened stalled"]);
     assert_eq!(notices[0]["opened_at"], first);
     assert_has(&notices[1], json!({"opened_at": notices[1]["at"], "flapping": false}));
     assert_ne!(notices[0]["incident"], notices[1]["incident"]);
@@ -113,7 +113,7 @@ fn an_ack_silences_the_escalation_until_it_runs_out() {
     world.ok("policy set beat_every=1m down_after=1");
     world.operate(0, "lease revoke r");
     world.claim("r", "w1", "--retry-safe");
-    assert_eq!(turns(&watch_for(&world, 3, || beat(&world, "w1")).1), ["opened stalled"]);
+    assert_eq!(events(&watch_for(&world, 3, || beat(&world, "w1")).1), ["opened stalled"]);
     world.json(2, "ack r --for 10m");
     world.json(5, "ack other --for 10m --reason x");
     world.ok("ack r --for 10m --reason 'vendor outage' --actor kim");
@@ -121,10 +121,10 @@ fn an_ack_silences_the_escalation_until_it_runs_out() {
     world.operate(0, "pause r");
     world.ok("policy set wait_after=1s");
     let (_, notices) = watch_for(&world, 9, || {});
-    assert!(turns(&notices).is_empty(), "{notices}");
+    assert!(events(&notices).is_empty(), "{notices}");
     world.json(1, "stalled");
     world.run("ack").exits(0).says("vendor outage");
-    assert_eq!(turns(&watch_for(&world, 3, || {}).1), ["escalated overdue"]);
+    assert_eq!(events(&watch_for(&world, 3, || {}).1), ["escalated overdue"]);
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn a_source_that_cannot_be_read_or_has_left_is_an_incident_and_resolves_no_other
     world.db = "*.db".to_owned();
     world.advance(11 * MINUTE);
     let look = |code, flags: &str| {
-        turns(&world.json(code, &format!("watch --once --interval 1m {flags}"))["notices"])
+        events(&world.json(code, &format!("watch --once --interval 1m {flags}"))["notices"])
     };
     assert_eq!(look(0, ""), ["opened fleet_stalled"]);
 
@@ -171,7 +171,7 @@ fn the_only_source_going_away_pages_once() {
         .lines()
         .map(|line| serde_json::from_str::<Value>(line).unwrap())
         .collect();
-    assert_eq!(turns(&told), ["opened source_unreadable", "resolved source_unreadable"]);
+    assert_eq!(events(&told), ["opened source_unreadable", "resolved source_unreadable"]);
 }
 
 #[test]
@@ -192,12 +192,12 @@ fn a_mass_silence_stays_open_while_it_stands_for_a_dead_run() {
         world.start(&format!("r{number}"), &format!("w{number}"), "--retry-safe");
     }
     world.advance(5 * MINUTE);
-    assert_eq!(turns(&pass(&world)["notices"]), ["opened mass_silence"]);
+    assert_eq!(events(&pass(&world)["notices"]), ["opened mass_silence"]);
     let (_, notices) =
         watch_for(&world, 3, || ["w1", "w2"].into_iter().for_each(|worker| beat(&world, worker)));
-    assert!(turns(&notices).is_empty(), "{notices}");
+    assert!(events(&notices).is_empty(), "{notices}");
     beat(&world, "w3");
-    assert_eq!(turns(&pass(&world)["notices"]), ["resolved mass_silence"]);
+    assert_eq!(events(&pass(&world)["notices"]), ["resolved mass_silence"]);
 }
 
 #[test]
@@ -207,8 +207,8 @@ fn a_recovery_that_the_database_refuses_is_told_once_and_goes_to_a_person() {
     let rule = "CREATE TRIGGER own BEFORE UPDATE ON agent_runs WHEN NEW.state = 'UNKNOWN' BEGIN SELECT RAISE(ABORT, 'no'); END";
     world.sqlite().execute(rule, []).unwrap();
     let (actions, notices) = watch_for(&world, 8, || {});
-    assert_eq!(pending_actions(&actions), ["probe", "recover"]);
-    assert_eq!(turns(&notices), ["opened dead", "escalated dead"]);
+    assert_eq!(actions_taken(&actions), ["probe", "recover"]);
+    assert_eq!(events(&notices), ["opened dead", "escalated dead"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{configure, finish, pass, pending_actions, stall, turns, watch_for};
+use super::{actions_taken, configure, events, finish, pass, stall, watch_for};
 use crate::postgres::cluster::{Cluster, client};
 use crate::support::{HOUR, MINUTE, Plain, Run, WORK, World, assert_has, each, wait_until};
 
@@ -18,10 +18,10 @@ fn a_live_loop_is_paged_once_on_its_second_pass() {
         })
     };
     go_round(9);
-    assert!(turns(&pass(&world)["notices"]).is_empty());
-    assert_eq!(turns(&watch_for(&world, 6, || go_round(3)).1), ["opened looping"]);
+    assert!(events(&pass(&world)["notices"]).is_empty());
+    assert_eq!(events(&watch_for(&world, 6, || go_round(3)).1), ["opened looping"]);
     world.ok("worker block r --token 1 --reason why --next-action wait");
-    assert!(turns(&watch_for(&world, 2, || {}).1).is_empty());
+    assert!(events(&watch_for(&world, 2, || {}).1).is_empty());
     world.run("history --since 1h -o markdown").says("Ended: not yet");
     world.operate(0, "cancel r");
     assert_has(&pass(&world)["notices"][0], json!({"event": "resolved", "ended": "CANCELLED"}));
@@ -33,16 +33,16 @@ fn an_acknowledged_run_is_not_parked_and_its_recovery_is_announced() {
     world.ok("policy set stall_after=2m park_after=4m");
     world.start("r", "w", "--retry-safe");
     let beat = || super::beat(&world, "w");
-    assert_eq!(turns(&watch_for(&world, 3, beat).1), ["opened stalled"]);
+    assert_eq!(events(&watch_for(&world, 3, beat).1), ["opened stalled"]);
     world.ok("ack r --for 4h --reason slow");
-    assert!(turns(&watch_for(&world, 8, beat).1).is_empty());
+    assert!(events(&watch_for(&world, 8, beat).1).is_empty());
     // A step ends the stall, and not the acknowledgement.
     world.ok(&format!("worker progress r --token 1 --kind {WORK}"));
-    assert_eq!(turns(&watch_for(&world, 10, beat).1), ["resolved stalled"]);
+    assert_eq!(events(&watch_for(&world, 10, beat).1), ["resolved stalled"]);
     assert_has(&world.status("r"), json!({"state": "EXECUTING", "lease_token": 1}));
     world.run("ack").says("1 open incident");
     let (_, notices) = watch_for(&world, 7, || {});
-    assert_eq!(turns(&notices), ["acted dead", "opened fleet_stalled"]);
+    assert_eq!(events(&notices), ["acted dead", "opened fleet_stalled"]);
     assert!(notices[0]["did"][0].as_str().unwrap().starts_with("lease revoked"));
 }
 
@@ -54,9 +54,9 @@ fn a_worker_whose_beats_change_keeps_its_lease_whatever_their_times() {
         plain.add(Run::executing("r", 0).held_by("w"));
         world.ok("init");
         let (actions, notices) = watch_for(&world, 12, || plain.beat("w", offset, "r"));
-        assert!(!pending_actions(&actions).contains(&"recover".to_owned()), "{actions}");
+        assert!(!actions_taken(&actions).contains(&"recover".to_owned()), "{actions}");
         assert_eq!(notices.as_array().unwrap().last().unwrap()["needs_person"], true);
-        assert!(pending_actions(&watch_for(&world, 6, || {}).0).contains(&"recover".to_owned()));
+        assert!(actions_taken(&watch_for(&world, 6, || {}).0).contains(&"recover".to_owned()));
     }
 }
 
@@ -71,29 +71,29 @@ fn a_ledger_that_is_lost_for_a_while_repeats_and_resolves_nothing() {
     Plain::new(&world).add(Run::executing("r", HOUR).in_state("UNKNOWN"));
     world.ok("init --db a.db");
     let both = "--db a.db --db runs.db";
-    assert_eq!(turns(&look(&world, 0, both)), ["opened needs_reconcile"]);
+    assert_eq!(events(&look(&world, 0, both)), ["opened needs_reconcile"]);
     world.shell("mv a.db away").exits(0);
-    assert_eq!(turns(&look(&world, 3, both)), ["opened source_unreadable"]);
-    assert!(turns(&look(&world, 3, both)).is_empty());
+    assert_eq!(events(&look(&world, 3, both)), ["opened source_unreadable"]);
+    assert!(events(&look(&world, 3, both)).is_empty());
     world.shell("mv away a.db").exits(0);
-    assert_eq!(turns(&look(&world, 0, both)), ["resolved source_unreadable"]);
+    assert_eq!(events(&look(&world, 0, both)), ["resolved source_unreadable"]);
 }
 
 #[test]
 fn a_source_that_takes_no_writes_keeps_its_incidents_and_gets_new_ones_told() {
     let world = World::initialised();
     stall(&world, 1);
-    assert_eq!(turns(&look(&world, 0, "")), ["opened stalled"]);
+    assert_eq!(events(&look(&world, 0, "")), ["opened stalled"]);
     world.start("later", "w", "--beat-every never");
     world.advance(11 * MINUTE);
     let sql = |statement| world.sqlite().execute(statement, []).unwrap();
     sql(
         "CREATE TRIGGER broken BEFORE INSERT ON runwatch_watchdogs BEGIN SELECT RAISE(ABORT, 'no'); END",
     );
-    let told: Vec<_> = (0..3).flat_map(|_| turns(&look(&world, 3, ""))).collect();
+    let told: Vec<_> = (0..3).flat_map(|_| events(&look(&world, 3, ""))).collect();
     assert_eq!(told, ["opened source_unreadable", "opened stalled"]);
     sql("DROP TRIGGER broken");
-    assert_eq!(turns(&look(&world, 0, "")), ["resolved source_unreadable"]);
+    assert_eq!(events(&look(&world, 0, "")), ["resolved source_unreadable"]);
     finish(&world, "later");
     assert_eq!(each(&look(&world, 0, ""), "run_id"), ["later"]);
 }
@@ -103,11 +103,11 @@ fn a_damaged_ledger_is_reported_and_pages_once() {
     let world = World::new();
     Plain::new(&world).add(Run::executing("r", HOUR).in_state("UNKNOWN"));
     world.write(".local/state/runwatch/watchdog.db", "damaged ".repeat(200));
-    let told: Vec<_> = (0..3).flat_map(|_| turns(&look(&world, 3, ""))).collect();
+    let told: Vec<_> = (0..3).flat_map(|_| events(&look(&world, 3, ""))).collect();
     assert_eq!(told, ["opened source_unreadable", "opened needs_reconcile"]);
     world.run("ack").exits(3).says("at least 2 open incidents").says("ledger");
     world.shell("rm .local/state/runwatch/watchdog.db").exits(0);
-    assert_eq!(turns(&look(&world, 0, "")), ["resolved source_unreadable"]);
+    assert_eq!(events(&look(&world, 0, "")), ["resolved source_unreadable"]);
 }
 
 #[test]
@@ -117,17 +117,17 @@ fn other_arguments_take_over_or_close_what_the_old_ones_opened() {
     world.ok("init --db a.db");
     world.ok("enqueue waiting --db a.db");
     world.advance(HOUR);
-    assert_eq!(turns(&look(&world, 3, "--db a.db --db runs.db --db typo.db")).len(), 3);
+    assert_eq!(events(&look(&world, 3, "--db a.db --db runs.db --db typo.db")).len(), 3);
     let told: Vec<_> =
-        (0..6).flat_map(|_| turns(&look(&world, 0, "--db ./a.db --db ./runs.db"))).collect();
+        (0..6).flat_map(|_| events(&look(&world, 0, "--db ./a.db --db ./runs.db"))).collect();
     // For as long as the old watchdog may still be running, each has a fleet of its own.
     assert_eq!(told, ["opened fleet_stalled", "resolved source_unreadable"]);
     world.operate(0, "cancel waiting --db a.db");
     assert_eq!(
-        turns(&look(&world, 0, "--db ./a.db --db ./runs.db")),
+        events(&look(&world, 0, "--db ./a.db --db ./runs.db")),
         ["resolved fleet_stalled"; 2]
     );
-    assert!(turns(&look(&world, 0, "--db a.db")).is_empty());
+    assert!(events(&look(&world, 0, "--db a.db")).is_empty());
     world.advance(25 * HOUR);
     assert_has(
         &look(&world, 0, "--db a.db")[0],
@@ -195,7 +195,7 @@ fn a_verdict_is_acknowledged_for_all_its_runs_and_an_act_is_announced_all_the_sa
     world.ok("ack dead --for 4h --reason outage");
     world.ok("policy set stall_after=1m");
     let (actions, notices) = watch_for(&world, 8, || {});
-    assert!(!pending_actions(&actions).contains(&"park".to_owned()));
+    assert!(!actions_taken(&actions).contains(&"park".to_owned()));
     assert_has(
         &notices[0],
         json!({"run_id": "dead", "did": ["lease revoked: EXECUTING -> QUEUED, token 1 -> 2"]}),

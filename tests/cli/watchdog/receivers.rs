@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::receiver::Receiver;
-use super::{configure, finish, pass, stall, turns, watch_for};
+use super::{configure, events, finish, pass, stall, watch_for};
 use crate::support::{MINUTE, Ran, WORK, World, assert_has, each};
 
 fn receivers<const N: usize>(world: &World, kinds: [&str; N]) -> [Receiver; N] {
@@ -85,7 +85,7 @@ fn many_at_once_reach_people_as_one_and_programs_as_many() {
     let world = World::initialised();
     let [slack, pager, webhook] = receivers(&world, ["slack", "pagerduty", "webhook"]);
     stall(&world, 11);
-    assert_eq!(turns(&pass(&world)["notices"]).len(), 11);
+    assert_eq!(events(&pass(&world)["notices"]).len(), 11);
     assert_eq!([&slack, &pager, &webhook].map(|it| it.heads().len()), [1, 1, 11]);
     assert!(
         slack.bodies()[0]["text"].as_str().unwrap().starts_with("11 notices: 11 OPENED stalled")
@@ -127,7 +127,7 @@ fn refusals_end_the_tries_are_a_finding_and_stop_the_ping() {
             .says("FAILED: slack answered with HTTP 403: said of /hooks/***");
         let (_, notices) = watch_for(&world, 15, || {});
         assert_eq!((receiver.heads().len(), ping.heads().len()), (4, 10));
-        assert_eq!(turns(&notices), ["opened needs_reconcile", "opened alerts_undelivered"]);
+        assert_eq!(events(&notices), ["opened needs_reconcile", "opened alerts_undelivered"]);
         world.run("status").says("1 notice for slack");
         world.run("doctor").exits(1).says("HTTP 403");
         world
@@ -140,7 +140,7 @@ fn refusals_end_the_tries_are_a_finding_and_stop_the_ping() {
             .shell(finding["next"][1].as_str().unwrap())
             .exits(0)
             .says("1 notice will be tried again");
-        assert_eq!(turns(&watch_for(&world, 2, || {}).1), ["resolved alerts_undelivered"]);
+        assert_eq!(events(&watch_for(&world, 2, || {}).1), ["resolved alerts_undelivered"]);
         assert_eq!((receiver.heads().len(), ping.heads().len()), (5, 12));
     }
 }
@@ -157,7 +157,7 @@ fn a_notice_that_was_given_up_goes_to_a_new_address_and_never_after_its_end() {
     finish(&world, "r0");
     watch_for(&world, 3, || {});
     assert_eq!(
-        turns(&right.bodies()),
+        events(&right.bodies()),
         ["opened stalled", "opened stalled", "opened stalled", "resolved stalled"]
     );
     world.ok("stalled");

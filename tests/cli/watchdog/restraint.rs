@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::actions::child_of;
-use super::{audited, beat, configure, pass, pending_actions, turns, watch_for};
+use super::{actions_taken, audited, beat, configure, events, pass, watch_for};
 use crate::support::{HOUR, MINUTE, Plain, Run, Shape, World, assert_has, each, skip, wait_until};
 
 /// A run whose owner died an hour before the watchdog first looks.
@@ -19,14 +19,14 @@ fn a_first_pass_only_reports_and_the_down_window_must_be_seen_whole() {
     let world = long_dead();
     let first = pass(&world);
     assert_eq!(
-        (pending_actions(&first["actions"]), turns(&first["notices"])),
+        (actions_taken(&first["actions"]), events(&first["notices"])),
         (vec![], vec!["opened dead".to_owned()])
     );
-    assert!(pending_actions(&watch_for(&world, 3, || {}).0).is_empty());
+    assert!(actions_taken(&watch_for(&world, 3, || {}).0).is_empty());
     world.advance(MINUTE - 1);
-    assert!(pending_actions(&pass(&world)["actions"]).is_empty());
+    assert!(actions_taken(&pass(&world)["actions"]).is_empty());
     world.advance(1);
-    assert_eq!(pending_actions(&pass(&world)["actions"]), ["recover"]);
+    assert_eq!(actions_taken(&pass(&world)["actions"]), ["recover"]);
 }
 
 #[test]
@@ -36,8 +36,8 @@ fn a_gap_or_a_clock_jump_starts_the_watch_again() {
         pass(&world);
         watch_for(&world, 3, || {});
         world.advance(jump);
-        assert!(pending_actions(&watch_for(&world, 4, || {}).0).is_empty(), "{jump}");
-        assert_eq!(pending_actions(&watch_for(&world, 1, || {}).0), ["recover"], "{jump}");
+        assert!(actions_taken(&watch_for(&world, 4, || {}).0).is_empty(), "{jump}");
+        assert_eq!(actions_taken(&watch_for(&world, 1, || {}).0), ["recover"], "{jump}");
     }
 }
 
@@ -63,7 +63,7 @@ fn a_worker_whose_clock_is_behind_is_not_dead_while_its_beats_move() {
     plain.add(Run::executing("r", HOUR).held_by("w1"));
     world.ok("init");
     let (actions, _) = watch_for(&world, 8, || plain.beat("w1", HOUR, "r"));
-    assert!(pending_actions(&actions).is_empty(), "{actions}");
+    assert!(actions_taken(&actions).is_empty(), "{actions}");
     assert_has(&world.status("r"), json!({"verdict": "dead", "lease_token": 42}));
 }
 
@@ -82,7 +82,7 @@ fn a_sequence_that_does_not_move_is_a_stall_whatever_the_timestamps_say() {
         plain.advance("honest", 42);
     });
     assert_eq!(
-        (pending_actions(&actions), each(&actions, "run_id")),
+        (actions_taken(&actions), each(&actions, "run_id")),
         (vec!["mark_stalled".to_owned()], vec!["faking".to_owned()])
     );
     assert_eq!(each(&world.json(1, "stalled")["runs"], "run_id"), ["faking"]);
@@ -98,13 +98,13 @@ fn mass_silence_is_one_incident_and_holds_recoveries_for_a_bounded_time() {
     world.advance(5 * MINUTE);
     let (actions, notices) = watch_for(&world, 10, || {});
     assert_eq!(
-        (pending_actions(&actions), turns(&notices)),
+        (actions_taken(&actions), events(&notices)),
         (vec![], vec!["opened mass_silence".to_owned()])
     );
-    assert_eq!(pending_actions(&watch_for(&world, 1, || {}).0), ["recover"; 3]);
+    assert_eq!(actions_taken(&watch_for(&world, 1, || {}).0), ["recover"; 3]);
     let (actions, notices) = watch_for(&world, 1, || {});
-    assert_eq!(pending_actions(&actions), ["recover"]);
-    assert!(!turns(&notices).contains(&"opened dead".to_owned()));
+    assert_eq!(actions_taken(&actions), ["recover"]);
+    assert!(!events(&notices).contains(&"opened dead".to_owned()));
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn a_graceful_release_spends_no_crash_budget() {
         world.ok(&format!("worker release r --token {token} --reason deploy"));
     }
     world.claim("r", "w1", "--retry-safe");
-    assert_eq!(pending_actions(&watch_for(&world, 5, || {}).0), ["probe", "recover"]);
+    assert_eq!(actions_taken(&watch_for(&world, 5, || {}).0), ["probe", "recover"]);
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn each_kind_of_action_can_be_switched_off() {
         ("watch_terminate", "terminate"),
         ("watch_reconcile", "reconcile"),
     ];
-    for (switch, pending_action) in switches {
+    for (switch, action) in switches {
         let world = World::initialised();
         configure(&world, "repoll = 'true'\nprobe_effect = 'true'");
         world.ok("policy set stall_after=2m park_after=4m");
@@ -145,9 +145,9 @@ fn each_kind_of_action_can_be_switched_off() {
         world.operate(0, "lease revoke unknown --force");
         world.ok("enqueue planning");
         world.ok("worker claim --worker w4 --run planning");
-        let done = pending_actions(&watch_for(&world, 6, || beat(&world, "w3")).0);
+        let done = actions_taken(&watch_for(&world, 6, || beat(&world, "w3")).0);
         for (_, other) in switches {
-            let is_off = other == pending_action;
+            let is_off = other == action;
             assert_eq!(done.contains(&other.to_owned()), !is_off, "{switch}: {other} in {done:?}");
         }
     }
@@ -168,7 +168,7 @@ fn only_a_verified_process_of_this_host_is_signalled() {
             "UPDATE runwatch_runs SET record = json_set(record, '$.ended.holder.child.{field}', {value})"
         );
         world.sqlite().execute(&edit, []).unwrap();
-        assert!(pending_actions(&pass(&world)["actions"]).is_empty(), "{field}");
+        assert!(actions_taken(&pass(&world)["actions"]).is_empty(), "{field}");
         assert!(child.0.try_wait().unwrap().is_none());
     }
 }

@@ -13,7 +13,7 @@ fn a_watch_breaks_after_two_intervals_or_when_the_clock_goes_back() {
     }
 }
 
-fn sighted(
+fn observed(
     observations: &mut Observations,
     scene: &Scene,
     watching_since: i64,
@@ -26,35 +26,41 @@ fn sighted(
 fn only_a_leased_run_in_trouble_is_sighted() {
     let mut looping = Scene::executing();
     (0..20).for_each(|_| looping.work(confirmed("1")));
-    for (scene, is_sighted) in [
+    for (scene, is_observed) in [
         (silent(59), false),
         (silent(60), true),
         (looping, true),
         (Scene::at(State::Unknown), false),
     ] {
-        assert_eq!(sighted(&mut Observations::default(), &scene, 0).is_some(), is_sighted);
+        assert_eq!(observed(&mut Observations::default(), &scene, 0).is_some(), is_observed);
     }
 }
 
 #[test]
 fn a_sighting_starts_again_with_a_beat_and_is_forgotten_with_the_lease() {
     let (mut scene, observations) = (silent(700), &mut Observations::default());
-    let first = sighted(observations, &scene, 0).unwrap();
-    let (remark, repolled_at) = (Some(Remark::Grace), Some(at(1)));
-    let worn =
-        Observation { remark, is_probed: true, is_refused: true, repolls: 2, repolled_at, ..first };
+    let first = observed(observations, &scene, 0).unwrap();
+    let (skip_reason, repolled_at) = (Some(SkipReason::Grace), Some(at(1)));
+    let worn = Observation {
+        skip_reason,
+        is_probed: true,
+        is_refused: true,
+        repolls: 2,
+        repolled_at,
+        ..first
+    };
     observations.runs.insert(RunId::new("r"), worn.clone());
     scene.wait(Span::seconds(10));
-    assert_eq!(sighted(observations, &scene, 0), Some(Observation { since: at(700), ..worn }));
-    assert_eq!(sighted(observations, &scene, 705), Some(Observation { since: at(705), ..worn }));
+    assert_eq!(observed(observations, &scene, 0), Some(Observation { since: at(700), ..worn }));
+    assert_eq!(observed(observations, &scene, 705), Some(Observation { since: at(705), ..worn }));
     scene.wait_beating(Span::ZERO);
     let again =
         Observation { since: at(710), is_probed: false, beat: Some((at(710), None)), ..worn };
-    assert_eq!(sighted(observations, &scene, 0), Some(again));
+    assert_eq!(observed(observations, &scene, 0), Some(again));
     scene.work(release());
     scene.claim();
     scene.wait(Span::seconds(60));
-    assert_eq!(sighted(observations, &scene, 0).unwrap().repolls, 0);
+    assert_eq!(observed(observations, &scene, 0).unwrap().repolls, 0);
 }
 
 #[test]
@@ -73,44 +79,44 @@ fn a_mass_silence_is_remembered_while_one_of_its_workers_holds_a_dead_run() {
     assert_eq!(since(&["d"], 330), None);
 }
 
-fn census(taken_at: i64, token: i64, since: i64) -> Census {
+fn sample(taken_at: i64, token: i64, since: i64) -> ProgressSample {
     let entry = (Token(token), Seq(0), at(since).as_millis());
-    Census { taken_at: at(taken_at), runs: [(RunId::new("r"), entry)].into() }
+    ProgressSample { taken_at: at(taken_at), runs: [(RunId::new("r"), entry)].into() }
 }
 
 #[test]
 fn the_census_shows_a_stall_that_the_clock_hides() {
-    let since = |scene: &Scene, census| {
+    let since = |scene: &Scene, sample| {
         let view = view(scene, "");
-        stalled_since(&view.runs[0], &view, Some(&census))
+        stalled_since(&view.runs[0], &view, Some(&sample))
     };
     let mut scene = Scene::executing();
-    assert_eq!(since(&scene, census(0, 1, -600)), None);
-    assert_eq!(since(&scene, census(0, 1, -601)), Some(at(-601)));
-    assert_eq!(since(&scene, census(0, 0, -601)), None);
+    assert_eq!(since(&scene, sample(0, 1, -600)), None);
+    assert_eq!(since(&scene, sample(0, 1, -601)), Some(at(-601)));
+    assert_eq!(since(&scene, sample(0, 0, -601)), None);
     scene.work(step(false, Some(Span::hours(1))));
-    assert_eq!(since(&scene, census(0, 1, -601)), None);
+    assert_eq!(since(&scene, sample(0, 1, -601)), None);
     let mut blocked = Scene::at(State::Blocked);
     blocked.wait_beating(Span::hours(1));
-    assert_eq!(since(&blocked, census(0, 1, 0)), None);
+    assert_eq!(since(&blocked, sample(0, 1, 0)), None);
 }
 
 #[test]
 fn a_census_is_taken_four_times_in_a_stall_and_keeps_what_stood_still() {
-    let take = |now, last| take_census(&view(&beating(now), ""), Some(&last));
-    assert_eq!(take(149, census(0, 1, 0)), None);
-    assert_eq!(take(150, census(0, 1, 0)), Some(census(150, 1, 0)));
-    assert_eq!(take(151, census(0, 0, 0)), Some(census(151, 1, 151)));
-    assert_eq!(take(9, census(10, 1, 0)), Some(census(9, 1, 9)));
+    let take = |now, last| take_sample(&view(&beating(now), ""), Some(&last));
+    assert_eq!(take(149, sample(0, 1, 0)), None);
+    assert_eq!(take(150, sample(0, 1, 0)), Some(sample(150, 1, 0)));
+    assert_eq!(take(151, sample(0, 0, 0)), Some(sample(151, 1, 151)));
+    assert_eq!(take(9, sample(10, 1, 0)), Some(sample(9, 1, 9)));
 }
 
 #[test]
 fn the_learned_interval_is_the_longest_of_the_last_eight_gaps() {
-    let mut watch = Watch { since: at(0), last_at: at(0), recent_gaps: Vec::new() };
+    let mut watch = WatchPeriod { since: at(0), last_at: at(0), recent_gaps: Vec::new() };
     assert_eq!(learned_interval(Some(&watch)), None);
     for (pass, gap) in [3300, 300, 300, 300, 300, 300, 300, 300, 300].into_iter().enumerate() {
         let now = watch.last_at + Span::seconds(gap);
-        watch = Watch { recent_gaps: recent_gaps(&watch, now), last_at: now, ..watch };
+        watch = WatchPeriod { recent_gaps: recent_gaps(&watch, now), last_at: now, ..watch };
         let longest = if pass < 8 { 3300 } else { 300 };
         assert_eq!(learned_interval(Some(&watch)), Some(Span::seconds(longest)));
     }

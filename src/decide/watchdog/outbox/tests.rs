@@ -10,7 +10,7 @@ fn the_first_retry_is_at_once_and_later_ones_back_off_up_to_a_limit() {
             notice: None,
             attempts,
             due_at: None,
-            delivery: Delivery::default(),
+            delivery: DeliveryState::default(),
         };
         after_failure(&pending, &String::new().into(), "", Span::seconds(30), at(0)).1
     };

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::{PlanInput, Task};
 use crate::decide::fleet::view::SourceView;
 use crate::decide::scene::*;
-use crate::decide::watchdog::{conditions, observe, plan, strays};
+use crate::decide::watchdog::{conditions, observe, plan, stale_processes};
 use crate::model::*;
 
 /// A pass that has seen the run as it is for `seen_for` seconds.
@@ -34,7 +34,7 @@ impl Pass {
         PlanInput {
             view: &self.view,
             observations: &self.observations,
-            census: None,
+            sample: None,
             watching_since: at(0),
             acknowledged: const { &std::collections::BTreeSet::new() },
             interval: Span::seconds(10),
@@ -47,7 +47,7 @@ impl Pass {
     fn step(&self) -> String {
         let name = match plan::plan(&self.input(), &self.view.runs[0], self.taken).into_task() {
             None => String::new(),
-            Some(Task::Note(remark, _)) => format!("{remark:?}"),
+            Some(Task::Note(skip_reason, _)) => format!("{skip_reason:?}"),
             Some(Task::Write(act)) => format!("{act:?}"),
             Some(step) => format!("{step:?}"),
         };
@@ -73,7 +73,10 @@ fn a_quiet_worker_is_noted_then_probed_once_then_recovered() {
     }
     assert_eq!(planned(&silent(120), "watch_probe=off"), "");
     assert_eq!(pass(&silent(120), "", 0).seen(|seen| seen.is_probed = true).step(), "");
-    assert_eq!(pass(&silent(60), "", 0).seen(|seen| seen.remark = Some(Remark::Late)).step(), "");
+    assert_eq!(
+        pass(&silent(60), "", 0).seen(|seen| seen.skip_reason = Some(SkipReason::Late)).step(),
+        ""
+    );
     let mut blocked = Scene::at(State::Blocked);
     blocked.wait(Span::seconds(120));
     assert_eq!(planned(&blocked, ""), "ProbeWorker");
@@ -211,11 +214,11 @@ fn only_a_process_whose_lease_was_taken_is_a_stray() {
         (ProcessStatus::Stopped, |scene| scene.facts.row.token = Stored::Valid(Token(2)), 1),
         (ProcessStatus::Running, |scene| scene.facts.row = Scene::queued().facts.row, 0),
     ];
-    for (place, (status, then, strays)) in cases.into_iter().enumerate() {
+    for (place, (status, then, count)) in cases.into_iter().enumerate() {
         let mut scene = Scene::executing();
         scene.work(WorkerAct::Start(process(status)));
         then(&mut scene);
-        assert_eq!(strays::strays(&scene.facts).count(), strays, "case {place}");
+        assert_eq!(stale_processes::of_run(&scene.facts).count(), count, "case {place}");
     }
 }
 

@@ -2,14 +2,14 @@
 
 use super::pass::{Pass, about};
 use crate::decide::fleet::view::SourceView;
-use crate::decide::watchdog::strays::{self, ProcessId};
+use crate::decide::watchdog::stale_processes::{self, ProcessId};
 use crate::host::terminate;
 use crate::model::*;
 use crate::ops::read::facts::{Depth, Loader};
 use crate::store::Store;
 
 impl Pass<'_> {
-    pub(super) fn end_strays(
+    pub(super) fn end_stale_processes(
         &mut self,
         store: &Store,
         view: &SourceView,
@@ -18,25 +18,26 @@ impl Pass<'_> {
     ) -> Result<()> {
         let ended: Vec<Facts> = store.read(|tx| {
             let (loader, ids) =
-                (Loader::now(tx, &view.policies)?, tx.lately_ended(&strays::ENDINGS)?);
+                (Loader::now(tx, &view.policies)?, tx.lately_ended(&stale_processes::ENDINGS)?);
             let runs = ids.iter().filter_map(|id| loader.one(id, Depth::Verdict).transpose());
             runs.map(|run| Ok(*run?.facts)).collect()
         })?;
         let earlier = std::mem::take(&mut observations.signalled);
         let runs = view.runs.iter().map(|run| &*run.facts).chain(&ended);
-        for (facts, stray, mut signalled) in strays::to_end(runs, &view.policies, leased, &earlier)
+        for (facts, process, mut signalled) in
+            stale_processes::to_end(runs, &view.policies, leased, &earlier)
         {
-            if !terminate::may_end(stray) {
+            if !terminate::may_end(process) {
                 // Another watchdog may be ending it.
                 observations.signalled.extend((signalled.times > 0).then_some(signalled));
                 continue;
             }
             // Recorded first: the signal follows only a commit under the fence.
-            if let Some(kills) = strays::next_kills(&signalled)
-                && self.write(store, facts, WatchdogAct::Terminated(stray.clone()))?
+            if let Some(kills) = stale_processes::next_kills(&signalled)
+                && self.write(store, facts, WatchdogAct::Terminated(process.clone()))?
             {
-                if let Err(why) = terminate::end(stray, kills) {
-                    let message = format!("process {} took no signal: {why}", stray.pid);
+                if let Err(why) = terminate::end(process, kills) {
+                    let message = format!("process {} took no signal: {why}", process.pid);
                     self.report(WatchdogAction::Terminate, about(store, facts), Err(message));
                 }
                 signalled.times += 1;

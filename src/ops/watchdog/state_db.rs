@@ -7,7 +7,7 @@ use crate::ops::read::outbox::backlog;
 use std::path::Path;
 
 use crate::decide::watchdog::outbox;
-use crate::decide::watchdog::scopes::Watched;
+use crate::decide::watchdog::scopes::WatchedSources;
 use crate::host::service;
 use crate::host::sources::absolute;
 use crate::model::*;
@@ -17,8 +17,8 @@ use crate::store::{Intent, Store, Tx};
 
 const SPARE_FILE: &str = "watchdog-spare.db";
 
-/// In the order in which they are used. `last_resort` is a folder for the life of one process.
-pub fn places(sources: &Sources, last_resort: Option<&Path>) -> Vec<LedgerPlace> {
+/// In the order in which they are used. `temp_folder` is a folder for the life of one process.
+pub fn locations(sources: &Sources, temp_folder: Option<&Path>) -> Vec<LedgerPlace> {
     let file = |path| LedgerPlace { location: Location::File(path), is_configured: false };
     let named = sources
         .list
@@ -26,7 +26,7 @@ pub fn places(sources: &Sources, last_resort: Option<&Path>) -> Vec<LedgerPlace>
         .iter()
         .filter_map(|source| source.ledger.clone())
         .find(|place| place.is_configured);
-    let spares = service::state_folder().into_iter().chain(last_resort.map(Path::to_owned));
+    let spares = service::state_folder().into_iter().chain(temp_folder.map(Path::to_owned));
     let all = named
         .or_else(|| service::own_database().map(file))
         .into_iter()
@@ -38,13 +38,13 @@ pub fn places(sources: &Sources, last_resort: Option<&Path>) -> Vec<LedgerPlace>
 
 /// Reads each of `places` that has been made.
 pub fn read<T>(
-    places: &[LedgerPlace],
+    locations: &[LedgerPlace],
     intent: Intent,
     clock: &Clock,
     read: impl Fn(&Source, &Tx) -> Result<T>,
 ) -> (Vec<T>, Vec<Problem>) {
     let (mut answers, mut problems) = (Vec::new(), Vec::new());
-    for place in places
+    for place in locations
         .iter()
         .filter(|place| !matches!(&place.location, Location::File(path) if !path.exists()))
     {
@@ -68,29 +68,32 @@ pub fn read<T>(
     (answers, problems)
 }
 
-pub fn watched(sources: &Sources, scope: WatchScope) -> Watched {
+pub fn watched(sources: &Sources, scope: WatchScope) -> WatchedSources {
     let place = |source: &Source| {
         let location = absolute(&source.location);
         // Two mappings of one database may give one id to different runs.
         let entry = source.mapping.as_ref().and(source.entry.as_ref());
-        (source.name.clone(), Place(digest(format!("{location} {entry:?}"))[..10].to_owned()))
+        (
+            source.name.clone(),
+            SourceDigest(digest(format!("{location} {entry:?}"))[..10].to_owned()),
+        )
     };
-    Watched::new(scope, sources.list.found.iter().map(place).collect())
+    WatchedSources::new(scope, sources.list.found.iter().map(place).collect())
 }
 
 /// For a command that is no watchdog.
-pub fn unscoped(sources: &Sources) -> Watched {
+pub fn unscoped(sources: &Sources) -> WatchedSources {
     watched(sources, WatchScope(String::new()))
 }
 
 /// What waits in the ledgers to be told of these sources, and a note for each that could not be read.
-pub fn backlog_apart(
+pub fn undelivered(
     sources: &Sources,
-    last_resort: Option<&Path>,
+    temp_folder: Option<&Path>,
 ) -> (Vec<Undelivered>, Vec<String>) {
     let backlog = |_: &Source, tx: &Tx| backlog(tx, Some(&unscoped(sources)));
     let (found, problems) =
-        read(&places(sources, last_resort), Intent::Read, &sources.clock, backlog);
+        read(&locations(sources, temp_folder), Intent::Read, &sources.clock, backlog);
     let all = outbox::total(found.into_iter().flatten());
     let note = |problem: &Problem| {
         format!("undelivered notices are not counted in the ledger {}", problem.to_error())

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
-use super::incidents::{Ending, FLAP_WINDOW};
+use super::incidents::{FLAP_WINDOW, Resolution};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::model::*;
 
@@ -37,29 +37,29 @@ impl<'a> Coverage<'a> {
     }
 
     /// What could not be seen is not over.
-    pub fn ending(&self, trouble: &IncidentKey) -> Option<Ending> {
+    pub fn resolution(&self, key: &IncidentKey) -> Option<Resolution> {
         use crate::model::FindingCode::*;
         let (is_complete, problems) = (self.read_status.is_complete(), self.read_status.problems());
-        let well_if = |is_well: bool| is_well.then_some(Ending::Well);
-        match trouble.code {
-            Some(ConditionCode::SourceUnreadable) => Some(Ending::Well),
+        let cleared_if = |is_cleared: bool| is_cleared.then_some(Resolution::Cleared);
+        match key.code {
+            Some(ConditionCode::SourceUnreadable) => Some(Resolution::Cleared),
             Some(ConditionCode::Storm | ConditionCode::Fleet(AlertsUndelivered)) => {
-                well_if(problems.iter().all(|problem| self.view(&problem.source).is_some()))
+                cleared_if(problems.iter().all(|problem| self.view(&problem.source).is_some()))
             }
             Some(ConditionCode::Fleet(MassSilence)) if self.is_silence_remembered => None,
             Some(ConditionCode::Fleet(
                 FleetStalled | QueueStarved | PassedOver | Deadlock | MassSilence,
-            )) => well_if(is_complete),
-            _ => match (self.views.get(trouble.source.as_ref()?), &trouble.run_id) {
-                (None, _) => is_complete.then_some(Ending::Unwatched),
+            )) => cleared_if(is_complete),
+            _ => match (self.views.get(key.source.as_ref()?), &key.run_id) {
+                (None, _) => is_complete.then_some(Resolution::Unwatched),
                 // With no beats, or no ledger, a run looks better than it is.
                 (Some((view, _)), _) if view.fault.is_some() => None,
-                (Some(_), None) => Some(Ending::Well),
+                (Some(_), None) => Some(Resolution::Cleared),
                 (Some((view, runs)), Some(id)) => {
                     let all =
                         || view.runs.iter().map(|run| run.facts.row.id.clone()).zip(0..).collect();
-                    runs.get_or_init(all).get(id).map_or(Some(Ending::Final), |place| {
-                        of_run(&view.runs[*place], trouble, view.now)
+                    runs.get_or_init(all).get(id).map_or(Some(Resolution::RunEnded), |place| {
+                        of_run(&view.runs[*place], key, view.now)
                     })
                 }
             },
@@ -69,9 +69,9 @@ impl<'a> Coverage<'a> {
 
 fn of_run(
     JudgedRun { facts, judgement }: &JudgedRun,
-    trouble: &IncidentKey,
+    key: &IncidentKey,
     now: Time,
-) -> Option<Ending> {
+) -> Option<Resolution> {
     // A loop that slows down, or waits a little, has made no progress by that.
     let is_lately =
         |repeats: &Repeats| repeats.newest.at.valid().is_some_and(|at| now.since(at) < FLAP_WINDOW);
@@ -82,8 +82,8 @@ fn of_run(
         .is_some_and(|it| it.fills_window && (facts.is_working() || is_lately(it)));
     match judgement.verdict {
         Verdict::Unreadable => None,
-        Verdict::Done => Some(Ending::Final),
-        verdict if trouble.code.is_none() && (verdict.needs_attention() || still_loops) => None,
-        _ => Some(Ending::Well),
+        Verdict::Done => Some(Resolution::RunEnded),
+        verdict if key.code.is_none() && (verdict.needs_attention() || still_loops) => None,
+        _ => Some(Resolution::Cleared),
     }
 }

@@ -7,13 +7,17 @@ use crate::model::*;
 use crate::store::{Intent, StateOwner, StatePart, Store};
 
 /// So many ledgers keep the list of sources. If all did, its cost would be the square of their number.
-const KEEPERS: usize = 8;
+const LIST_COPIES: usize = 8;
 
 impl Pass<'_> {
-    pub(super) fn miss_departed(&self, ledgers: &[IncidentStore], read_status: &mut ReadStatus) {
+    pub(super) fn report_missing_sources(
+        &self,
+        homes: &[IncidentStore],
+        read_status: &mut ReadStatus,
+    ) {
         let options = self.options;
         let mut known: BTreeSet<_> =
-            ledgers.iter().flat_map(|ledger| ledger.sources.iter().flatten().cloned()).collect();
+            homes.iter().flat_map(|home| home.sources.iter().flatten().cloned()).collect();
         known.retain(|name| !options.forget.contains(name));
         let present: BTreeSet<_> = read_status.sources.iter().cloned().collect();
         for name in known.difference(&present) {
@@ -25,15 +29,15 @@ impl Pass<'_> {
             read_status.miss(Problem::new(name, Error::new(Code::Missing, message).hint(hint)));
         }
         known.extend(present);
-        let writable = || ledgers.iter().filter(|ledger| ledger.is_writable && !options.dry_run);
-        let (keepers, others): (Vec<_>, Vec<_>) =
-            writable().partition(|ledger| ledger.sources.is_some());
-        let recruits = others
+        let writable = || homes.iter().filter(|home| home.is_writable && !options.dry_run);
+        let (holders, others): (Vec<_>, Vec<_>) =
+            writable().partition(|home| home.sources.is_some());
+        let new_holders = others
             .iter()
-            .step_by((others.len() / KEEPERS).max(1))
-            .take(KEEPERS.saturating_sub(keepers.len()));
-        for ledger in
-            keepers.iter().chain(recruits).filter(|ledger| ledger.sources.as_ref() != Some(&known))
+            .step_by((others.len() / LIST_COPIES).max(1))
+            .take(LIST_COPIES.saturating_sub(holders.len()));
+        for home in
+            holders.iter().chain(new_holders).filter(|home| home.sources.as_ref() != Some(&known))
         {
             let keep = |store: Store| {
                 store.write(|tx| {
@@ -41,9 +45,9 @@ impl Pass<'_> {
                 })
             };
             if let Err(error) =
-                Store::open(&ledger.source, Intent::Write, &self.sources.clock).and_then(keep)
+                Store::open(&home.source, Intent::Write, &self.sources.clock).and_then(keep)
             {
-                read_status.miss(Problem::new(&ledger.source.name, error));
+                read_status.miss(Problem::new(&home.source.name, error));
             }
         }
     }

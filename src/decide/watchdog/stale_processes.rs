@@ -25,7 +25,7 @@ pub fn leased_processes(views: &[SourceView]) -> Vec<ProcessId> {
 /// The processes that still run under a lease that was taken from them. One that gave its lease
 /// up may be a worker that has gone on to other things. A client of `worker serve` or of the Rust
 /// library is never among them: it learns of the loss at its next call, and takes other work.
-pub fn strays(facts: &Facts) -> impl Iterator<Item = &Process> {
+pub fn of_run(facts: &Facts) -> impl Iterator<Item = &Process> {
     let revoked = facts.record.ended.iter().filter(|ended| ended.revoked).map(|ended| &ended.owner);
     let superseded =
         facts.record.lease.iter().filter(|lease| lease.token != facts.token() && facts.is_leased());
@@ -38,22 +38,22 @@ pub fn to_end<'a>(
     runs: impl Iterator<Item = &'a Facts>,
     policies: &Policies,
     leased: &[ProcessId],
-    earlier: &[Signalled],
-) -> Vec<(&'a Facts, &'a Process, Signalled)> {
+    earlier: &[SignalledProcess],
+) -> Vec<(&'a Facts, &'a Process, SignalledProcess)> {
     let (mut found, mut spared) = (Vec::new(), BTreeSet::from_iter(leased.iter().copied()));
     for facts in runs.filter(|facts| policies.of(&facts.row).watch_terminate) {
-        for stray in strays(facts).filter(|stray| spared.insert(identity(stray))) {
+        for process in of_run(facts).filter(|process| spared.insert(identity(process))) {
             let known =
-                earlier.iter().find(|known| (known.pid, known.start_ticks) == identity(stray));
+                earlier.iter().find(|known| (known.pid, known.start_ticks) == identity(process));
             let times = known.map_or(0, |known| known.times);
-            let (pid, start_ticks) = identity(stray);
-            found.push((facts, stray, Signalled { pid, start_ticks, times }));
+            let (pid, start_ticks) = identity(process);
+            found.push((facts, process, SignalledProcess { pid, start_ticks, times }));
         }
     }
     found
 }
 
 /// Whether the next signal kills; `None` where no more are sent.
-pub fn next_kills(signalled: &Signalled) -> Option<bool> {
+pub fn next_kills(signalled: &SignalledProcess) -> Option<bool> {
     (signalled.times < MOST_SIGNALS).then_some(signalled.times > 0)
 }
