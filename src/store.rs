@@ -5,6 +5,7 @@
 
 mod beats_from;
 mod connect;
+mod database;
 pub mod driver;
 pub mod explore;
 mod ledger;
@@ -25,9 +26,9 @@ use self::beats_from::BeatsFrom;
 #[cfg(feature = "inside")]
 pub use self::connect::OPEN_FILE;
 use self::connect::connect;
+use self::database::Database;
 use self::driver::Driver;
 pub use self::driver::Intent;
-use self::memo::Memo;
 pub use self::read::runs::LoadedRun;
 pub use self::schema::adopt::InitOptions;
 use self::schema::{Schema, detect};
@@ -38,9 +39,7 @@ use crate::model::*;
 /// An open database, and its schema as it was on opening. Its errors name it.
 pub struct Store {
     source: Source,
-    driver: Box<dyn Driver>,
-    schema: Schema,
-    memo: Memo,
+    database: Database,
     beats_from: Option<BeatsFrom>,
     ledger: Option<Ledger>,
     /// It was opened to be written.
@@ -54,7 +53,7 @@ impl Store {
     pub fn open(source: &Source, intent: Intent, clock: &Clock) -> Result<Self> {
         let open = || {
             let store = Self::over(source, connect(&source.location, intent, clock)?, intent)?;
-            let (driver, schema) = (&*store.driver, &store.schema);
+            let (driver, schema) = (&*store.database.driver, &store.database.schema);
             let place = source
                 .ledger
                 .clone()
@@ -82,7 +81,9 @@ impl Store {
         let yields_to_writers =
             schema.is_mapped() && !schema.access.is_snapshot() && driver.reads_block_writers()?;
         let store = Self { yields_to_writers, ..Self::with_schema(source, driver, schema, intent) };
-        if intent != Intent::Read && (!store.schema.is_mapped() || store.access().is_snapshot()) {
+        if intent != Intent::Read
+            && (!store.database.schema.is_mapped() || store.access().is_snapshot())
+        {
             store.require_writable()?;
         }
         Ok(store)
@@ -96,9 +97,7 @@ impl Store {
     ) -> Self {
         Self {
             source: source.clone(),
-            driver,
-            schema,
-            memo: Memo::default(),
+            database: Database::new(driver, schema),
             beats_from: None,
             ledger: None,
             may_write: intent != Intent::Read,
@@ -111,7 +110,7 @@ impl Store {
     }
 
     pub fn access(&self) -> Access {
-        self.schema.access
+        self.database.schema.access
     }
 
     pub fn require_writable(&self) -> Result<()> {
@@ -153,7 +152,7 @@ impl Store {
 
     /// Before rows are deleted.
     pub fn heed_foreign_keys(&self) -> Result<()> {
-        self.driver.heed_foreign_keys()
+        self.database.driver.heed_foreign_keys()
     }
 
     pub fn ledger(&self) -> Option<&LedgerPlace> {
@@ -165,7 +164,7 @@ impl Store {
     }
 
     pub fn actions(&self) -> &Actions {
-        &self.schema.mapping.actions
+        &self.database.schema.mapping.actions
     }
 
     /// For a mapped source. Whether `body` may send it a statement, or may only read it and write its ledger.
@@ -195,15 +194,12 @@ impl Store {
             .as_ref()
             .filter(|_| !self.access().is_snapshot())
             .map(|other| (other, intent));
-        let tx = Tx {
-            beats_from,
-            ledger: self.ledger.as_ref(),
-            ..Tx::new(&*self.driver, &self.schema, &self.memo)
-        };
-        let outcome = match self.yields_to_writers && intent == Intent::Read {
+        let body = |tx: Tx| body(&Tx { beats_from, ledger: self.ledger.as_ref(), ..tx });
+        let outcome = if self.yields_to_writers && intent == Intent::Read {
             // The empty transaction notices a file that was replaced.
-            true => body(&tx).and_then(|value| self.driver.within(intent, || Ok(value))),
-            false => self.driver.within(intent, || body(&tx)),
+            body(self.database.tx()).and_then(|value| self.database.transact(intent, |_| Ok(value)))
+        } else {
+            self.database.transact(intent, body)
         };
         outcome.map_err(|error| error.at(&self.source.name))
     }

@@ -190,6 +190,29 @@ impl dyn Driver + '_ {
         Ok(found)
     }
 
+    /// Runs statements that take no parameters.
+    pub fn execute_all(&self, statements: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        statements.into_iter().try_for_each(|sql| self.execute(sql.as_ref(), &[]).map(drop))
+    }
+
+    /// Inserts one row. `suffix` follows the values, for an `ON CONFLICT` clause.
+    pub fn insert(&self, table: &str, values: &[(&str, Value)], suffix: &str) -> Result<u64> {
+        let names = values.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+        let marks = super::sql_text::marks(1, values.len());
+        let params: Vec<_> = values.iter().map(|(_, value)| value.borrowed()).collect();
+        self.execute(&format!("INSERT INTO {table} ({names}) VALUES ({marks}) {suffix}"), &params)
+    }
+
+    /// Inserts or replaces one row. The first `keys` of `values` are its key.
+    pub fn upsert(&self, table: &str, keys: usize, values: &[(&str, Value)]) -> Result<()> {
+        let (key, rest) = values.split_at(keys);
+        let key: Vec<_> = key.iter().map(|(name, _)| *name).collect();
+        let rest: Vec<_> =
+            rest.iter().map(|(name, _)| format!("{name} = excluded.{name}")).collect();
+        let update = format!("ON CONFLICT ({}) DO UPDATE SET {}", key.join(", "), rest.join(", "));
+        self.insert(table, values, &update).map(drop)
+    }
+
     /// Whether a query of one column yields a row.
     pub fn exists(&self, sql: &str, params: &[Value]) -> Result<bool> {
         Ok(self.first(sql, params, |[_]| Some(()))?.is_some())
@@ -270,6 +293,14 @@ pub trait Dialect: Sync {
     /// A query that moves such a key, `id`, past the rows that were copied in, where one is needed.
     fn resume_serial(&self, _table: &str) -> Option<String> {
         None
+    }
+    /// The statements with which a migration begins.
+    fn before_migration(&self) -> &'static [&'static str] {
+        &[]
+    }
+    /// The statements with which a migration ends.
+    fn after_migration(&self) -> &'static [&'static str] {
+        &[]
     }
     /// The declaration of a time in a public table that runwatch makes.
     fn time_type(&self) -> &'static str;

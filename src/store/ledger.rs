@@ -6,17 +6,13 @@
 use std::cell::OnceCell;
 
 use super::connect::connect;
+use super::database::Database;
 use super::driver::{Driver, Intent};
-use super::schema::{Schema, detect};
+use super::schema::detect;
 use crate::model::*;
 
 /// Of the digest in an identity.
 const DIGITS: usize = 10;
-
-pub struct Opened {
-    pub driver: Box<dyn Driver>,
-    pub schema: Schema,
-}
 
 pub struct Ledger {
     pub place: LedgerPlace,
@@ -25,7 +21,7 @@ pub struct Ledger {
     pub fault: OnceCell<Error>,
     pub clock: Clock,
     /// For reading, and for writing. A reader may have no right to the second.
-    opened: [OnceCell<Result<Option<Opened>>>; 2],
+    opened: [OnceCell<Result<Option<Database>>>; 2],
 }
 
 impl Ledger {
@@ -62,7 +58,7 @@ impl Ledger {
     }
 
     /// `None` where it has not been made yet.
-    pub fn opened(&self, intent: Intent) -> Result<Option<&Opened>> {
+    pub fn opened(&self, intent: Intent) -> Result<Option<&Database>> {
         let [for_reading, for_writing] = &self.opened;
         // Once it has been made, no earlier look at it holds.
         let cell = if intent == Intent::Read && for_writing.get().is_none() {
@@ -76,14 +72,14 @@ impl Ledger {
             .map_err(|error| self.named(error))
     }
 
-    fn open(&self, intent: Intent) -> Result<Option<Opened>> {
+    fn open(&self, intent: Intent) -> Result<Option<Database>> {
         let location = &self.place.location;
         if matches!(location, Location::File(path) if matches!(path.try_exists(), Ok(false))) {
             return Ok(None);
         }
         let driver = connect(location, intent, &self.clock)?;
         let schema = driver.within(Intent::Read, || detect::ledger(&*driver))?;
-        Ok(schema.map(|schema| Opened { driver, schema }))
+        Ok(schema.map(|schema| Database::new(driver, schema)))
     }
 }
 

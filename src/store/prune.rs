@@ -47,6 +47,6 @@ impl Tx<'_> {
             return Ok(());
         }
         let values = [("name", <&str>::from(mark).into()), ("value", to.into())];
-        self.upsert("runwatch_meta", 1, &values)
+        self.driver.upsert("runwatch_meta", 1, &values)
     }
 }

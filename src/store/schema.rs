@@ -7,10 +7,12 @@ pub mod detect;
 pub mod engines;
 pub mod mapped;
 pub mod migrations;
+pub mod policy_row;
 mod states;
 pub mod table;
 pub mod template;
 pub mod trigger;
+pub mod v1;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -29,13 +31,13 @@ pub const LIVE_INDEX: &str = "runwatch_live";
 /// These only save time, and a database that the first release adopted lacks them.
 pub const QUEUE_INDEX: &str = "runwatch_queued";
 pub const SEEN_LIVE_INDEX: &str = "runwatch_runs_live";
-/// Of the parents that are kept in `runwatch_keys`.
-pub const PARENT_INDEX: &str = "runwatch_keys_parent";
 pub const SPELLING_INDEX: &str = "runwatch_runs_spelling";
 
 #[derive(Debug, Default)]
 pub struct Schema {
     pub access: Access,
+    /// The schema version of runwatch's tables; 0 where the database has none.
+    pub version: usize,
     pub runs: Table,
     pub log: Option<Table>,
     pub beats: Option<Table>,
@@ -46,7 +48,6 @@ pub struct Schema {
     pub states: BTreeMap<String, State>,
     pub has_live_index: bool,
     pub has_seen_live_index: bool,
-    pub has_parent_index: bool,
     pub has_queue_index: bool,
     /// Its runs take their sequence from the log.
     pub is_log_numbered: bool,

@@ -33,14 +33,15 @@ impl Store {
             }
             Location::Postgres(_) | Location::D1(_) => self.export_to_sqlite(path, &clock)?,
         }
-        if self.schema.access.taken_at.is_none() {
+        if self.database.schema.access.taken_at.is_none() {
             // A server's copy has what its mapping yielded, and the rest of that mapping.
             let is_whole = matches!(self.source.location, Location::File(_));
             mark(
                 path,
                 taken_at,
                 &clock,
-                (is_whole && self.schema.mapping.runs.is_some()).then_some(&self.schema.mapping),
+                (is_whole && self.database.schema.mapping.runs.is_some())
+                    .then_some(&self.database.schema.mapping),
             )?;
         }
         Ok(taken_at)

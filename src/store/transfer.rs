@@ -7,7 +7,7 @@ use std::path::Path;
 use super::Store;
 use super::connect::connect;
 use super::driver::value::Value;
-use super::driver::{Addition, Driver, Intent, MORE, more_while, sqlite};
+use super::driver::{Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
 use super::schema::columns::{BEATS, Constraint, Holds, LOG, Need, PUBLIC, PublicColumn, RUNS};
 use super::schema::table::{Column, Table};
@@ -47,7 +47,7 @@ impl Store {
                 )
                 .hint("connect as a role that sees every row"))
             })?;
-            if self.schema.is_adopted() {
+            if self.database.schema.is_adopted() {
                 adopt::complete(file, &target, InitOptions::default(), &Default::default())?;
             }
             Ok(())
@@ -78,8 +78,8 @@ impl Store {
         let adoption = adopt::complete(&*driver, target, InitOptions::default(), &movements)?;
         let schema = detect::detect(&*driver, target, Intent::Write)?;
         let loaded = Self::with_schema(target, driver, schema, Intent::Write);
-        finish(&loaded, &Tx::new(&*loaded.driver, &loaded.schema, &loaded.memo))?;
-        loaded.driver.commit().map(|()| Adoption { created: true, ..adoption })
+        finish(&loaded, &loaded.database.tx())?;
+        loaded.database.driver.commit().map(|()| Adoption { created: true, ..adoption })
     }
 }
 
@@ -91,7 +91,7 @@ impl Tx<'_> {
 
     pub fn raise_token_floor(&self, gap: i64) -> Result<()> {
         let floor = self.token_floor().0.saturating_add(gap);
-        self.upsert(
+        self.driver.upsert(
             "runwatch_meta",
             1,
             &[("name", TOKEN_FLOOR.into()), ("value", floor.to_string().into())],
@@ -117,16 +117,11 @@ impl Tx<'_> {
         if !self.schema.is_adopted() {
             return Ok(());
         }
-        if migrations::version(&self.schema.meta)? != migrations::CURRENT {
-            return Err(Error::new(Code::NotAdopted, "the source has an older schema")
-                .hint("run `runwatch init` on it first"));
-        }
-        for statement in
-            migrations::after(0, target.dialect()).iter().flat_map(Addition::statements)
-        {
-            target.execute(&statement, &[])?;
-        }
-        for name in migrations::TABLES {
+        // The copy starts at the source's version, and is migrated once it is whole.
+        migrations::create(target, migrations::stored_version(self.driver, "")?)?;
+        target.execute("DELETE FROM runwatch_meta", &[])?;
+        let created = target.names()?;
+        for name in migrations::TABLES.iter().filter(|name| created.contains(&name.to_string())) {
             let table = self.driver.describe(name)?;
             let names = listed(table.columns.iter().map(|column| quoted(&column.name)));
             let select = format!("SELECT {names} FROM {name}");

@@ -5,7 +5,6 @@ use super::ledger::Ledger;
 use super::memo::Memo;
 use super::schema::mapped;
 use super::schema::table::TableRules;
-use super::sql_text;
 
 use std::collections::BTreeMap;
 
@@ -14,7 +13,8 @@ use strum::IntoEnumIterator;
 use super::driver::value::Value;
 use super::driver::{Dialect, Driver, Intent};
 use super::schema::Schema;
-use super::schema::columns::{PARENT, PARENT_KEY};
+use super::schema::columns::PARENT;
+use super::schema::v1::{self, MovedTable};
 use super::write::formats::OwnerFormats;
 use crate::model::*;
 
@@ -23,6 +23,8 @@ pub struct Tx<'a> {
     pub(super) driver: &'a dyn Driver,
     pub(super) schema: &'a Schema,
     pub memo: &'a Memo,
+    /// runwatch's tables are at schema version 1. This is never so in a write.
+    pub(super) is_v1: bool,
     pub(super) beats_from: Option<(&'a BeatsFrom, Intent)>,
     pub(super) ledger: Option<&'a Ledger>,
     /// In a ledger, the identity of the source that it is read or written for.
@@ -31,7 +33,15 @@ pub struct Tx<'a> {
 
 impl<'a> Tx<'a> {
     pub(super) fn new(driver: &'a dyn Driver, schema: &'a Schema, memo: &'a Memo) -> Self {
-        Self { driver, schema, memo, beats_from: None, ledger: None, on_behalf_of: None }
+        Self {
+            driver,
+            schema,
+            memo,
+            is_v1: false,
+            beats_from: None,
+            ledger: None,
+            on_behalf_of: None,
+        }
     }
 
     pub fn actions(&self) -> &'a Actions {
@@ -174,10 +184,16 @@ impl Tx<'_> {
         match self.schema.runs.has(name) || !self.schema.is_adopted() {
             true => self.schema.runs.select("r", name),
             false if name == PARENT => format!(
-                "(SELECT k.digest FROM runwatch_keys k WHERE k.run_id = CAST(r.run_id AS TEXT) AND k.progress_key = '{PARENT_KEY}')"
+                "(SELECT k.parent_run_id FROM {} k WHERE k.run_id = CAST(r.run_id AS TEXT))",
+                self.relation(&v1::PARENTS)
             ),
             false => format!("x.{name}"),
         }
+    }
+
+    /// What follows FROM to read `table`, at either schema version. It needs an alias.
+    pub(super) fn relation(&self, table: &MovedTable) -> String {
+        if self.is_v1 { format!("({})", table.select) } else { table.name.to_owned() }
     }
 
     /// `rows` is what follows FROM.
@@ -189,30 +205,6 @@ impl Tx<'_> {
     /// A time in `runwatch_meta`, as it was when the store was opened.
     pub(super) fn meta_time(&self, name: &str) -> Option<Time> {
         Time::parse_stored(self.schema.meta.get(name)?)
-    }
-
-    /// `suffix` follows the values, for an `ON CONFLICT` clause.
-    pub(super) fn insert(
-        &self,
-        table: &str,
-        values: &[(&str, Value)],
-        suffix: &str,
-    ) -> Result<u64> {
-        let names = values.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-        let marks = sql_text::marks(1, values.len());
-        let params: Vec<_> = values.iter().map(|(_, value)| value.borrowed()).collect();
-        self.driver
-            .execute(&format!("INSERT INTO {table} ({names}) VALUES ({marks}) {suffix}"), &params)
-    }
-
-    /// The first `keys` of `values` name the row.
-    pub(super) fn upsert(&self, table: &str, keys: usize, values: &[(&str, Value)]) -> Result<()> {
-        let (key, rest) = values.split_at(keys);
-        let key: Vec<_> = key.iter().map(|(name, _)| *name).collect();
-        let rest: Vec<_> =
-            rest.iter().map(|(name, _)| format!("{name} = excluded.{name}")).collect();
-        let update = format!("ON CONFLICT ({}) DO UPDATE SET {}", key.join(", "), rest.join(", "));
-        self.insert(table, values, &update).map(drop)
     }
 }
 

@@ -11,6 +11,7 @@ mod connection;
 mod dialect;
 mod errors;
 mod keywords;
+mod migration;
 mod passfile;
 mod record;
 mod settings;

@@ -97,8 +97,10 @@ impl Tx<'_> {
         self.remove_rows(RUNS, OF_RUN, &key, keep)?;
         total.runs += 1;
         total.audit_events += self.remove_rows("runwatch_audit", AUDIT_OF_RUN, &name, keep)?;
-        self.remove_rows("runwatch_keys", OF_RUN, &name, keep)?;
-        self.remove_rows("runwatch_payloads", OF_RUN, &name, keep)?;
+        for table in ["runwatch_keys", "runwatch_payloads", "runwatch_parents", "runwatch_awaited"]
+        {
+            self.remove_rows(table, OF_RUN, &name, keep)?;
+        }
         self.reduce_effects(id, keep)?;
         self.archive_rows("runwatch_runs", OF_RUN, &name, keep)?;
         self.put_tombstone(facts, tombstone)

@@ -37,7 +37,7 @@ impl Tx<'_> {
         let mut values = vec![("run_id", facts.row.id.as_str().into())];
         values.extend(side.named());
         values.extend(columns::optional().into_iter().map(|name| (name, Value::Null)));
-        self.upsert("runwatch_runs", 1, &values)
+        self.driver.upsert("runwatch_runs", 1, &values)
     }
 
     pub fn row_or_pruned(&self, id: &RunId) -> Result<Option<LoadedRun>> {

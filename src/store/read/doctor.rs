@@ -17,7 +17,8 @@ impl Tx<'_> {
         let mut dropped = Cases::default();
         if schema.access.can_write() {
             let names = self.driver.names()?;
-            let mut expected = migrations::after(0, self.dialect());
+            let version = migrations::stored_version(self.driver, "")?;
+            let mut expected = migrations::steps(0, version, self.dialect());
             if let (Some(log), Some(beats)) = (&schema.log, &schema.beats) {
                 expected.extend(self.dialect().indexes_and_triggers(&schema.runs, log, beats));
             }

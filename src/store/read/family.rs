@@ -2,7 +2,8 @@
 
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::schema::columns::{AWAITED_KEY, PARENT, PARENT_KEY};
+use crate::store::schema::columns::PARENT;
+use crate::store::schema::v1;
 use crate::store::tx::Tx;
 
 /// The runs that a query is about.
@@ -23,14 +24,12 @@ impl Tx<'_> {
         self.may_have_subruns_of("", &[])
     }
 
-    /// Most databases have none, which spares a look-up for each run. `chosen` is about `digest`, the parent.
+    /// Most databases have none, which spares a look-up for each run. `chosen` is a WHERE clause on `parent_run_id`.
     fn may_have_subruns_of(&self, chosen: &str, params: &[Value]) -> Result<bool> {
-        if !self.schema.has_parent_index || self.schema.runs.has(PARENT) {
+        if !self.schema.is_adopted() || self.schema.runs.has(PARENT) {
             return Ok(self.may_have_parents());
         }
-        let sql = format!(
-            "SELECT 1 FROM runwatch_keys WHERE progress_key = '{PARENT_KEY}' {chosen} LIMIT 1"
-        );
+        let sql = format!("SELECT 1 FROM {} k {chosen} LIMIT 1", self.relation(&v1::PARENTS));
         self.driver.exists(&sql, params)
     }
 
@@ -61,12 +60,13 @@ impl Tx<'_> {
         let (parent, from, run) =
             (self.optional(PARENT), self.subruns_from(which), [run.as_str().into()]);
         let sql = format!("SELECT 1 FROM {from} AND CAST({parent} AS TEXT) = ?1 LIMIT 1");
-        Ok(self.may_have_subruns_of("AND digest = ?1", &run)? && self.driver.exists(&sql, &run)?)
+        Ok(self.may_have_subruns_of("WHERE parent_run_id = ?1", &run)?
+            && self.driver.exists(&sql, &run)?)
     }
 
     /// Whether a worker has ever blocked on it through runwatch.
     pub fn was_awaited(&self, run: &RunId) -> Result<bool> {
-        Ok(self.schema.is_adopted()
-            && self.seen_digest(run, &ProgressKey::new(AWAITED_KEY))?.is_some())
+        let sql = format!("SELECT 1 FROM {} k WHERE run_id = ?1", self.relation(&v1::AWAITED));
+        Ok(self.schema.is_adopted() && self.driver.exists(&sql, &[run.as_str().into()])?)
     }
 }

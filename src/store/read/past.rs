@@ -8,7 +8,7 @@ use super::runs::LoadedRun;
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::AuditCells;
-use crate::store::schema::trigger::SAME_FENCE;
+use crate::store::schema::v1;
 use crate::store::tx::Tx;
 
 impl Tx<'_> {
@@ -62,34 +62,41 @@ impl Tx<'_> {
             return Ok(history);
         }
         let sql = format!(
-            "SELECT {}, id FROM runwatch_audit WHERE run_id = ?1 ORDER BY id",
-            AuditCells::select(str::to_owned)
+            "SELECT {}, id, {} FROM runwatch_audit WHERE run_id = ?1 ORDER BY id",
+            AuditCells::select(str::to_owned),
+            if self.is_v1 { "NULL" } else { "same_fence" }
         );
         let params = [run.facts.row.id.as_str().into()];
-        self.driver.all(&sql, &params, |row @ [.., id]: &[Value; AuditCells::WIDTH + 1]| {
-            let cells = AuditCells::take(&mut row.iter());
-            if history.next_write.is_some() && cells.at.time() > Some(at) {
-                return;
-            }
-            match past_write(&cells, id) {
-                Ok(write) if write.at <= at => history.writes.push(write),
-                Ok(write) => history.next_write = Some(write),
-                Err(why) => {
-                    history.damage = Some(Damage::Audit { id: id.count(), why: why.into() })
+        self.driver.all(
+            &sql,
+            &params,
+            |row @ [.., id, same_fence]: &[Value; AuditCells::WIDTH + 2]| {
+                let cells = AuditCells::take(&mut row.iter());
+                if history.next_write.is_some() && cells.at.time() > Some(at) {
+                    return;
                 }
-            }
-        })?;
+                match past_write(&cells, id, same_fence) {
+                    Ok(write) if write.at <= at => history.writes.push(write),
+                    Ok(write) => history.next_write = Some(write),
+                    Err(why) => {
+                        history.damage = Some(Damage::Audit { id: id.count(), why: why.into() })
+                    }
+                }
+            },
+        )?;
         Ok(history)
     }
 }
 
-fn past_write(cells: &AuditCells, id: &Value) -> Result<PastWrite, String> {
-    let told = SAME_FENCE.iter().position(|json| cells.evidence == Value::from(*json));
+fn past_write(cells: &AuditCells, id: &Value, same_fence: &Value) -> Result<PastWrite, String> {
     Ok(PastWrite {
         at: cells.at.time().ok_or("its time cannot be read")?,
         seq: Seq(cells.seq.count()),
         act: audit_row(cells, id),
-        is_same_fence: told.map(|place| place == 0),
+        is_same_fence: same_fence
+            .int()
+            .map(|flag| flag == 1)
+            .or(v1::same_fence_in(&cells.evidence)),
         effect: cells.effect.parsed().transpose().map_err(|error| error.to_string())?,
         image: cells.image.parsed().transpose().map_err(|error| error.to_string())?,
     })

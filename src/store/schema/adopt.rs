@@ -1,14 +1,11 @@
 //! `init`: makes a run database, or adds to someone else's without altering any of it.
 
 use super::columns::{
-    BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PARENT, PARENT_KEY, PublicColumn,
-    RUN_COLUMNS, RUNS,
+    BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
 };
 
 use super::table::{Column, Table, TableRules};
-use super::{
-    PARENT_INDEX, SEEN_LIVE_INDEX, SPELLING_INDEX, Schema, detect, engines, migrations, states,
-};
+use super::{SEEN_LIVE_INDEX, SPELLING_INDEX, Schema, detect, engines, migrations, states};
 use crate::model::*;
 use crate::store::Store;
 use crate::store::connect::connect;
@@ -50,7 +47,7 @@ impl Store {
                 plain.map(|schema| movements(&Tx::new(driver, schema, &Default::default())));
             Ok((plan, moved.transpose()?.unwrap_or_default()))
         })?;
-        if options.dry_run || plan.additions.is_empty() {
+        if options.dry_run || plan.all().next().is_none() {
             return Ok(plan.report());
         }
         let mut built = Vec::new();
@@ -78,10 +75,13 @@ pub(in crate::store) fn complete(
     movements: &Movements,
 ) -> Result<Adoption> {
     let plan = AdoptionPlan::make(driver, source, options)?;
-    for statement in plan.additions.iter().flat_map(|addition| addition.statements()) {
-        driver.execute(&statement, &[])?;
+    if plan.version == 0 {
+        migrations::create(driver, migrations::CURRENT)?;
+    } else {
+        migrations::migrate(driver)?;
     }
-    let mut meta = vec![("schema_version", Value::shown(Some(migrations::CURRENT)))];
+    driver.execute_all(plan.additions.iter().flat_map(Addition::statements))?;
+    let mut meta = Vec::new();
     if !plan.schema.as_ref().is_some_and(Schema::is_adopted) {
         let made: Vec<_> =
             [RUNS, LOG, BEATS].into_iter().filter(|table| plan.adds(table)).collect();
@@ -95,8 +95,7 @@ pub(in crate::store) fn complete(
     }
     meta.extend((options.alongside && plan.adds(RUNS)).then(|| (detect::ALONGSIDE, "true".into())));
     for (name, value) in meta {
-        let sql = "INSERT INTO runwatch_meta (name, value) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-        driver.execute(sql, &[name.into(), value])?;
+        driver.upsert("runwatch_meta", 1, &[("name", name.into()), ("value", value)])?;
     }
     Ok(plan.report())
 }
@@ -104,6 +103,11 @@ pub(in crate::store) fn complete(
 struct AdoptionPlan {
     /// `None` where there is no `agent_runs` yet.
     schema: Option<Schema>,
+    /// The schema version of runwatch's tables; 0 where there are none yet.
+    version: usize,
+    /// What brings runwatch's tables to the current version.
+    steps: Vec<Addition>,
+    /// The public tables, indexes and triggers that are missing or out of date.
     additions: Vec<Addition>,
     refused_states: Vec<State>,
 }
@@ -160,11 +164,8 @@ impl AdoptionPlan {
         let runs = table(RUNS, RUN_COLUMNS, "")?;
         let log = table(LOG, LOG_COLUMNS, LOG_KEY)?;
         let beats = table(BEATS, BEAT_COLUMNS, "")?;
-        let adopted = schema.as_ref().filter(|schema| schema.is_adopted());
-        additions.extend(migrations::after(
-            adopted.map_or(Ok(0), |schema| migrations::version(&schema.meta))?,
-            dialect,
-        ));
+        let version =
+            if has("runwatch_meta") { migrations::stored_version(driver, "")? } else { 0 };
         if has(LOG) && !driver.is_indexed(LOG, "run_id")? {
             additions.push(Addition::index("runwatch_progress_run", LOG, "(run_id, progress_seq)"));
         }
@@ -172,13 +173,6 @@ impl AdoptionPlan {
         let rules = if has(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
         let mut wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
         wanted.extend(dialect.queue_index());
-        wanted.extend((!runs.has(PARENT)).then(|| {
-            Addition::index(
-                PARENT_INDEX,
-                "runwatch_keys",
-                format!("(digest) WHERE progress_key = '{PARENT_KEY}'"),
-            )
-        }));
         wanted.push(Addition::index(
             SEEN_LIVE_INDEX,
             "runwatch_runs",
@@ -208,22 +202,30 @@ impl AdoptionPlan {
         });
         Ok(Self {
             schema,
+            version,
+            steps: migrations::steps(version, migrations::CURRENT, dialect),
             additions: renewed.collect(),
             refused_states: states::refused(&runs, &rules),
         })
     }
 
+    fn all(&self) -> impl Iterator<Item = &Addition> {
+        self.steps.iter().chain(&self.additions)
+    }
+
     fn adds(&self, name: &str) -> bool {
-        self.additions.iter().any(|addition| addition.name() == name)
+        self.all().any(|addition| addition.name() == name)
     }
 
     fn report(&self) -> Adoption {
+        let mut seen = std::collections::HashSet::new();
+        let names = self.all().map(Addition::name).filter(|name| seen.insert(*name));
         Adoption {
             created: self.schema.is_none(),
             refused_states: self.refused_states.clone(),
             schema_version: migrations::CURRENT,
-            added: self.additions.iter().map(|addition| addition.name().to_owned()).collect(),
-            statements: self.additions.iter().flat_map(|addition| addition.statements()).collect(),
+            added: names.map(str::to_owned).collect(),
+            statements: self.all().flat_map(Addition::statements).collect(),
         }
     }
 }

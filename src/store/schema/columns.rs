@@ -9,11 +9,6 @@ pub const LOG: &str = "run_progress";
 pub const BEATS: &str = "heartbeats";
 
 pub const PARENT: &str = "parent_run_id";
-/// Version 1 has no place for a family, and the first release drops what it does not know of a record.
-/// It leaves `runwatch_keys` alone until the run is pruned, so two keys that no worker would type are
-/// used: one for a run's parent, and one that marks a run that another has been blocked on.
-pub const PARENT_KEY: &str = "\u{1}parent";
-pub const AWAITED_KEY: &str = "\u{1}awaited";
 
 /// A column of a public table.
 pub struct PublicColumn {
@@ -57,7 +52,7 @@ pub enum Need {
     Optional,
     /// The same, and the stand-in counts only under the token that it was stored with.
     OfLease,
-    /// A row of `runwatch_keys` stands in; see [`PARENT_KEY`].
+    /// `runwatch_parents` stands in.
     OfFamily,
     /// Nothing: only a mapping yields it. In an owner's table the name could mean anything.
     OfMapping,

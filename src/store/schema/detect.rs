@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::columns::{BEAT_COLUMNS, BEATS, LOG, LOG_COLUMNS, Need, RUN_COLUMNS, RUNS};
 use super::{
-    COPIED_DEADLINE, COPIED_MAPPING, LIVE_INDEX, PARENT_INDEX, QUEUE_INDEX, SEEN_LIVE_INDEX,
-    SNAPSHOT, Schema, engines, mapped, migrations, template,
+    COPIED_DEADLINE, COPIED_MAPPING, LIVE_INDEX, QUEUE_INDEX, SEEN_LIVE_INDEX, SNAPSHOT, Schema,
+    engines, mapped, migrations, template,
 };
 use crate::model::*;
 use crate::store::driver::{Driver, Intent};
@@ -141,6 +141,7 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
     let kept = |key: &str| meta.get(key).is_none_or(|value| value == "true");
     Ok(Schema {
         access: Access { layout, taken_at: None },
+        version: if meta.is_empty() { 0 } else { migrations::version(&meta)? },
         runs: table(RUNS, RUN_COLUMNS)?,
         keeps: KeptTables {
             log: log.is_some() && kept("keeps_log"),
@@ -153,7 +154,6 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         mapping,
         has_live_index: has(LIVE_INDEX),
         has_seen_live_index: has(SEEN_LIVE_INDEX),
-        has_parent_index: has(PARENT_INDEX),
         has_queue_index: has(QUEUE_INDEX),
         ..Schema::default()
     })
@@ -179,7 +179,7 @@ pub fn beats_alone(driver: &dyn Driver) -> Result<Schema> {
 }
 
 /// `runwatch_meta`, unless its version is one that this release cannot read.
-pub fn meta(driver: &dyn Driver) -> Result<BTreeMap<String, String>> {
+fn meta(driver: &dyn Driver) -> Result<BTreeMap<String, String>> {
     let sql = "SELECT name, value FROM runwatch_meta";
     let pairs = driver.all(sql, &[], |[name, value]| (name.string(), value.string()))?;
     let meta = pairs.into_iter().collect();

@@ -1,15 +1,27 @@
-//! The versions of the `runwatch_*` tables. A released step is never edited; a change is a new step.
+//! The versions of the `runwatch_*` tables, and the migration from one to the next.
+//!
+//! A released step is never edited; a change is a new step. Three rules keep a migration safe:
+//!
+//! - It holds the write lock, so it does not rewrite a table that has a row for every run.
+//! - It drops no table or column that an older version is read from. On PostgreSQL a read that
+//!   began just before the migration goes on to see the old rows under the new definitions.
+//! - It leaves `runwatch_runs` and the triggers alone, since the owner's writes lock those in an
+//!   order of their own. `init` replaces triggers that are out of date.
 
 use std::collections::BTreeMap;
 
+use super::v1;
 use crate::model::*;
-use crate::store::driver::{Addition, Dialect};
+use crate::store::driver::{Addition, Dialect, Driver};
 
-/// Step N takes a database from version N - 1 to N. Each entry is a name and its statement.
+/// Step N takes a database from version N - 1 to N. Each entry is a statement, with the name of the
+/// table or index that it creates or alters.
 ///
 /// Triggers write to `runwatch_runs` and `runwatch_audit` from inside other people's
 /// transactions, so those have no constraint that could fail, and use nothing recent.
-const STEPS: &[&[(&str, &str)]] = &[&[
+const STEPS: &[&[(&str, &str)]] = &[STEP_1, STEP_2];
+
+const STEP_1: &[(&str, &str)] = &[
     ("runwatch_meta", "CREATE TABLE runwatch_meta (name TEXT PRIMARY KEY, value TEXT)"),
     (
         "runwatch_runs",
@@ -78,10 +90,26 @@ const STEPS: &[&[(&str, &str)]] = &[&[
         "CREATE TABLE runwatch_outbox (id {serial}, channel TEXT NOT NULL, notice TEXT NOT NULL, \
          attempts BIGINT NOT NULL, due_at TEXT NOT NULL)",
     ),
-]];
+];
+
+const STEP_2: &[(&str, &str)] = &[
+    (
+        "runwatch_parents",
+        "CREATE TABLE runwatch_parents (run_id TEXT PRIMARY KEY, parent_run_id TEXT NOT NULL)",
+    ),
+    (
+        "runwatch_parents_parent",
+        "CREATE INDEX runwatch_parents_parent ON runwatch_parents (parent_run_id)",
+    ),
+    (
+        "runwatch_awaited",
+        "CREATE TABLE runwatch_awaited (run_id TEXT PRIMARY KEY, awaited_by TEXT NOT NULL)",
+    ),
+    ("runwatch_audit", "ALTER TABLE runwatch_audit ADD COLUMN same_fence BIGINT"),
+];
 
 /// The tables that the steps leave. One with a column `id` counts that up by itself.
-pub const TABLES: [&str; 12] = [
+pub const TABLES: &[&str] = &[
     "runwatch_meta",
     "runwatch_runs",
     "runwatch_audit",
@@ -94,32 +122,79 @@ pub const TABLES: [&str; 12] = [
     "runwatch_memories",
     "runwatch_incidents",
     "runwatch_outbox",
+    "runwatch_parents",
+    "runwatch_awaited",
 ];
 
 pub const CURRENT: usize = STEPS.len();
+/// The row of `runwatch_meta` that holds the schema version.
+const VERSION: &str = "schema_version";
 
-/// The stored version, if this release can read it.
+/// The schema version in `runwatch_meta`. `qualifier` is empty, or the table's schema and a dot.
+pub fn stored_version(driver: &dyn Driver, qualifier: &str) -> Result<usize> {
+    let sql = format!("SELECT name, value FROM {qualifier}runwatch_meta WHERE name = '{VERSION}'");
+    let rows = driver.all(&sql, &[], |[name, value]| (name.string(), value.string()))?;
+    version(&rows.into_iter().collect())
+}
+
+/// The schema version among the rows of `runwatch_meta`. It is an error if this release cannot read that version.
 pub fn version(meta: &BTreeMap<String, String>) -> Result<usize> {
-    match meta.get("schema_version").and_then(|text| text.parse().ok()) {
-        Some(version) if version <= CURRENT => Ok(version),
-        Some(version) => {
+    match meta.get(VERSION).and_then(|text| text.parse().ok()) {
+        Some(version) if (1..=CURRENT).contains(&version) => Ok(version),
+        Some(version) if version > CURRENT => {
             let message = format!(
                 "a newer runwatch wrote this database: it has schema version {version}, and this release knows {CURRENT}"
             );
             Err(Error::new(Code::NewerSchema, message)
                 .hint("upgrade runwatch; the database was not touched"))
         }
-        None => Err(Error::new(Code::Damaged, "runwatch_meta holds no schema version")
+        _ => Err(Error::new(Code::Damaged, "runwatch_meta holds no schema version")
             .hint("restore the database from a snapshot")),
     }
 }
 
-/// What takes a database at `version` to the current one, in order.
-pub fn after(version: usize, dialect: &dyn Dialect) -> Vec<Addition> {
+/// The statements that take the tables from version `from` to version `to`, in order.
+pub fn steps(from: usize, to: usize, dialect: &dyn Dialect) -> Vec<Addition> {
     let addition = |(name, sql): &(&str, &str)| {
         Addition::new(name, [sql.replace("{serial}", dialect.serial())])
     };
-    STEPS.iter().skip(version).copied().flatten().map(addition).collect()
+    STEPS[from..to].iter().copied().flatten().map(addition).collect()
+}
+
+/// Creates runwatch's tables as they were at `version`, in a database that has none of them.
+pub fn create(driver: &dyn Driver, version: usize) -> Result<()> {
+    run_steps(driver, 0, version)
+}
+
+/// Brings runwatch's tables to the current version. Call it in a transaction begun with `Intent::Create`.
+pub fn migrate(driver: &dyn Driver) -> Result<()> {
+    // Another process may have migrated the database while this one waited for the lock.
+    let version = stored_version(driver, "")?;
+    if version == CURRENT {
+        return Ok(());
+    }
+    let dialect = driver.dialect();
+    let run = || {
+        driver.execute_all(dialect.before_migration())?;
+        run_steps(driver, version, CURRENT)?;
+        v1::move_data(driver)?;
+        driver.execute_all(dialect.after_migration())
+    };
+    run().map_err(|error| {
+        let message = format!("it cannot be upgraded to schema version {CURRENT}: {error}");
+        let failure = Error { message, cause: None, ..error };
+        match failure.code {
+            Code::Permission => failure.hint(
+                "run `runwatch init` on it once, as the owner of the runwatch_* tables; nothing was changed",
+            ),
+            _ => failure,
+        }
+    })
+}
+
+fn run_steps(driver: &dyn Driver, from: usize, to: usize) -> Result<()> {
+    driver.execute_all(steps(from, to, driver.dialect()).iter().flat_map(Addition::statements))?;
+    driver.upsert("runwatch_meta", 1, &[("name", VERSION.into()), ("value", to.to_string().into())])
 }
 
 #[cfg(test)]

@@ -7,10 +7,6 @@ use super::columns::{Need, RUN_COLUMNS, names};
 use crate::model::*;
 use crate::store::driver::Dialect;
 
-/// The evidence of an audit row whose change left the fence's token and sequence as they were, and
-/// of one that did not. The log cannot tell whether progress came with a change or before it.
-pub const SAME_FENCE: [&str; 2] = [r#"{"same_fence":true}"#, r#"{"same_fence":false}"#];
-
 /// Expressions about the changed row. `token` and `state` alone are those in `runwatch_runs`.
 pub struct Terms<'a> {
     pub id: &'a str,
@@ -31,7 +27,7 @@ pub fn record(dialect: &dyn Dialect, terms: Terms) -> String {
     let is_working = format!("{after} IN ('PLANNING', 'EXECUTING', 'VERIFYING')");
     let is_claim = format!("({is_new_token}) AND {is_working}");
     let is_same_fence = format!("NOT ({is_new_token}) AND {is_same_seq}");
-    let (fence, [same, moved]) = (format!("{whole_token} || ':' || {seq}"), SAME_FENCE);
+    let fence = format!("{whole_token} || ':' || {seq}");
     let of_lease =
         names(RUN_COLUMNS, |need| need == Need::OfLease).into_iter().map(|name| (name, "NULL"));
     let on_new_token = [("token_at", now), ("token_seq", seq)].into_iter().chain(of_lease);
@@ -39,10 +35,10 @@ pub fn record(dialect: &dyn Dialect, terms: Terms) -> String {
         |(name, value)| format!("{name} = CASE WHEN {is_new_token} THEN {value} ELSE {name} END, ");
     let on_new_token: String = on_new_token.map(set).collect();
     format!(
-        "INSERT INTO runwatch_audit (run_id, at, seq, action, worker, state_before, token_before, state_after, token_after, evidence) \
+        "INSERT INTO runwatch_audit (run_id, at, seq, action, worker, state_before, token_before, state_after, token_after, same_fence) \
          SELECT run_id, {now}, {seq}, CASE WHEN state IS NULL THEN '{insert}' WHEN {is_claim} THEN '{claim}' ELSE '{change}' END, \
          {owner}, upper(state), CASE WHEN state IS NOT NULL THEN token END, upper({state}), {token}, \
-         CASE WHEN {is_same_fence} THEN '{same}' ELSE '{moved}' END FROM runwatch_runs WHERE run_id = {id}; \
+         CASE WHEN {is_same_fence} THEN 1 ELSE 0 END FROM runwatch_runs WHERE run_id = {id}; \
          UPDATE runwatch_runs SET {on_new_token}\
          state_at = CASE WHEN state IS NULL OR {before} = {after} THEN state_at ELSE {now} END, \
          unblocked_at = CASE WHEN {before} = 'BLOCKED' AND {is_working} THEN {now} ELSE unblocked_at END, \

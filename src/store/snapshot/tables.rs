@@ -27,9 +27,9 @@ impl Store {
     pub(super) fn copy_tables_that_are_read(&self, path: &Path, clock: &Clock) -> Result<()> {
         // Only a copy of the whole file is consistent without a lock, and keeps indexes and row order.
         let whole = companion(path, ".whole");
-        vacuum_into(&*self.driver, &whole)?;
+        vacuum_into(&*self.database.driver, &whole)?;
         let open = || Sqlite::open(&whole, Intent::Write, clock);
-        let unread = unread_relations(&open()?, &self.schema, clock)?;
+        let unread = unread_relations(&open()?, &self.database.schema, clock)?;
         if unread.is_empty() {
             return std::fs::rename(&whole, path)
                 .map_err(|error| Error::new(Code::Unavailable, error.to_string()));

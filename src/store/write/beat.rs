@@ -61,14 +61,14 @@ impl Tx<'_> {
                 .map_or(Value::Null, |interval| Value::Real(interval.as_seconds())),
         };
         if beat.incarnation.is_some() && self.keeps_incarnations_aside() {
-            self.insert("runwatch_beats", &cells(beat.at.into(), beat.seq).named(), "")?;
+            self.driver.insert("runwatch_beats", &cells(beat.at.into(), beat.seq).named(), "")?;
         }
         let public = cells(self.formats()?.time(BEATS, "ts", beat.at), seq);
         let update = [&public.worker_id, &public.ts, &public.seq, &public.state].map(Value::owned);
         let mut values = public.named();
         // A NULL is left out, so that the owner's default applies.
         values.retain(|(name, value)| beats.has(name) && *value != Value::Null);
-        if self.insert(BEATS, &values, "ON CONFLICT DO NOTHING")? == 0 {
+        if self.driver.insert(BEATS, &values, "ON CONFLICT DO NOTHING")? == 0 {
             // The owner's key allows one row a worker, or one for each of its sequences.
             let sql = "UPDATE heartbeats SET ts = ?2, seq = coalesce(?3, seq), state = ?4 WHERE worker_id = ?1 AND (seq = ?3 \
                        OR (SELECT count(*) FROM (SELECT 1 FROM heartbeats WHERE worker_id = ?1 LIMIT 2) some_rows) = 1)";

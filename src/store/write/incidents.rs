@@ -107,7 +107,7 @@ impl Tx<'_> {
             ("opened_at", incident.opened_at.into()),
             ("record", Value::redacted_json(incident)),
         ];
-        self.insert("runwatch_incidents", &values, "")?;
+        self.driver.insert("runwatch_incidents", &values, "")?;
         find()
     }
 }

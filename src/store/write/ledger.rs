@@ -16,12 +16,8 @@ impl Ledger {
         body: impl FnOnce(&Tx) -> Result<T>,
     ) -> Result<Option<T>> {
         let Some(opened) = self.opened(intent)? else { return Ok(None) };
-        let memo = Default::default();
-        let tx = Tx {
-            on_behalf_of: Some(&self.identity),
-            ..Tx::new(&*opened.driver, &opened.schema, &memo)
-        };
-        opened.driver.within(intent, || body(&tx)).map(Some).map_err(|error| self.named(&error))
+        let body = |tx: Tx| body(&Tx { on_behalf_of: Some(&self.identity), ..tx });
+        opened.transact(intent, body).map(Some).map_err(|error| self.named(&error))
     }
 
     pub(in crate::store) fn write<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
@@ -103,7 +99,7 @@ impl Tx<'_> {
                     ("progress_key", run.as_str().into()),
                     ("digest", Value::json(entry)),
                 ];
-                tx.upsert("runwatch_keys", 2, &values)?;
+                tx.driver.upsert("runwatch_keys", 2, &values)?;
             }
             if is_same || audits_anyway {
                 tx.put_audit_row(&tx.own_name(run.as_str()), audit, Value::Null, now)?;

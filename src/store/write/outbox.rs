@@ -26,7 +26,7 @@ impl Tx<'_> {
             ("attempts", 0.into()),
             ("due_at", at.into()),
         ];
-        self.insert("runwatch_outbox", &values, "").map(drop)
+        self.driver.insert("runwatch_outbox", &values, "").map(drop)
     }
 
     pub fn post(&self, channel: &Channel, notice: &Notice, delivery: DeliveryState) -> Result<()> {

@@ -5,7 +5,6 @@ use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::{LoadedRun, revision_of};
 use crate::store::schema::columns::{self, AuditCells, LOG, LogCells, RUNS, RunCells, SideCells};
-use crate::store::schema::detect;
 use crate::store::tx::Tx;
 
 type Cells = Vec<(&'static str, Value<'static>)>;
@@ -59,8 +58,6 @@ impl Tx<'_> {
         let Decision { after, writes, .. } = decision;
         let before = &run.facts;
         let id = &after.row.id;
-        // A long-lived writer may have been upgraded past since it opened the database.
-        detect::meta(self.driver)?;
         if (&before.row, &before.changes, &before.record)
             != (&after.row, &after.changes, &after.record)
         {
@@ -77,27 +74,26 @@ impl Tx<'_> {
                 detail_json: detail.or(needs_detail.then_some("{}")).into(),
                 recorded_at: self.formats()?.time(LOG, "recorded_at", now),
             };
-            self.insert(LOG, &cells.named(), "")?;
+            self.driver.insert(LOG, &cells.named(), "")?;
         }
+        let run_id = ("run_id", Value::from(id.as_str()));
         if let Some((key, digest)) = &writes.key {
-            self.put_key(id, key.as_str(), digest, "")?;
+            let key = ("progress_key", key.as_str().into());
+            let values = [run_id.clone(), key, ("digest", digest.as_str().into())];
+            self.driver.insert("runwatch_keys", &values, "")?;
         }
         if !run.exists && before.pruned.is_none() && !self.schema.runs.has(columns::PARENT) {
-            // An earlier run of this id may have left one.
+            // An earlier run of this id may have left its parent there.
+            let sql = "DELETE FROM runwatch_parents WHERE run_id = ?1";
+            self.driver.execute(sql, &[id.as_str().into()])?;
             if let Some(parent) = &after.row.parent {
-                self.put_key(
-                    id,
-                    columns::PARENT_KEY,
-                    parent.as_str(),
-                    "ON CONFLICT (run_id, progress_key) DO UPDATE SET digest = excluded.digest",
-                )?;
-            } else {
-                let sql = "DELETE FROM runwatch_keys WHERE run_id = ?1 AND progress_key = ?2";
-                self.driver.execute(sql, &[id.as_str().into(), columns::PARENT_KEY.into()])?;
+                let values = [run_id, ("parent_run_id", parent.as_str().into())];
+                self.driver.insert("runwatch_parents", &values, "")?;
             }
         }
         if let Some(awaited) = &writes.awaited {
-            self.put_key(awaited, columns::AWAITED_KEY, id.as_str(), "ON CONFLICT DO NOTHING")?;
+            let values = [("run_id", awaited.as_str().into()), ("awaited_by", id.as_str().into())];
+            self.driver.insert("runwatch_awaited", &values, "ON CONFLICT DO NOTHING")?;
         }
         writes.inherited.iter().try_for_each(|effect| self.put_effect(id, effect))?;
         if let Some(audit) = &writes.audit {
@@ -109,15 +105,6 @@ impl Tx<'_> {
             .iter()
             .try_for_each(|pending_action| self.put_pending_action(pending_action))?;
         writes.beat.iter().try_for_each(|beat| self.put_beat(beat))
-    }
-
-    fn put_key(&self, run: &RunId, key: &str, digest: &str, on_conflict: &str) -> Result<()> {
-        let values = [
-            ("run_id", run.as_str().into()),
-            ("progress_key", key.into()),
-            ("digest", digest.into()),
-        ];
-        self.insert("runwatch_keys", &values, on_conflict).map(drop)
     }
 
     fn put_run(&self, run: &LoadedRun, after: &Facts) -> Result<()> {
@@ -157,7 +144,7 @@ impl Tx<'_> {
         if !run.exists {
             public.push(("run_id", run.guard.key.clone()));
             self.fill_required(&mut public, after);
-            return self.insert(RUNS, &public, "").map(drop);
+            return self.driver.insert(RUNS, &public, "").map(drop);
         }
         if public.is_empty() { Ok(()) } else { self.guarded_update(run, public) }
     }
@@ -221,7 +208,7 @@ impl Tx<'_> {
         let key = vec![("run_id", after.row.id.to_string().into())];
         let mut cells = [key, side.named(), stand_ins].concat();
         cells.retain(|(name, _)| *name != "state" || state.is_some());
-        self.upsert("runwatch_runs", 1, &cells)
+        self.driver.upsert("runwatch_runs", 1, &cells)
     }
 
     fn put_audit(&self, audit: &Audit, after: &Facts, now: Time) -> Result<()> {
@@ -259,14 +246,14 @@ impl Tx<'_> {
             image,
             effect: audit.effect.as_ref().map_or(Value::Null, Value::redacted_json),
         };
-        self.insert("runwatch_audit", &cells.named(), "").map(drop)
+        self.driver.insert("runwatch_audit", &cells.named(), "").map(drop)
     }
 
     fn put_payload(&self, run: &RunId, payload: Option<&Detail>) -> Result<()> {
         let (key, delete) =
             (Value::from(run.as_str()), "DELETE FROM runwatch_payloads WHERE run_id = ?1");
         let Some(payload) = payload else { return self.driver.execute(delete, &[key]).map(drop) };
-        self.upsert(
+        self.driver.upsert(
             "runwatch_payloads",
             1,
             &[("run_id", key), ("payload", payload.as_json().into())],
@@ -281,6 +268,6 @@ impl Tx<'_> {
             ("unsettled", i64::from(effect.is_unsettled()).into()),
             ("record", Value::json(effect)),
         ];
-        self.upsert("runwatch_effects", 2, &values)
+        self.driver.upsert("runwatch_effects", 2, &values)
     }
 }

@@ -99,7 +99,7 @@ impl Tx<'_> {
             ("watching_since", tick.watching_since.into()),
             ("stopped_at", tick.stopped_at.into()),
         ];
-        self.upsert("runwatch_watchdogs", 1, &values)
+        self.driver.upsert("runwatch_watchdogs", 1, &values)
     }
 
     /// `None` where it cannot be read too: to have forgotten only makes a watchdog more careful.
@@ -124,7 +124,7 @@ impl Tx<'_> {
             ("part", <&str>::from(part).into()),
             ("record", Value::json(record)),
         ];
-        self.upsert("runwatch_memories", 2, &values)
+        self.driver.upsert("runwatch_memories", 2, &values)
     }
 
     /// Whether there was such a watchdog.

@@ -1,6 +1,6 @@
 //! PostgreSQL's own SQL.
 
-use super::{commit, trigger};
+use super::{commit, migration, trigger};
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Dialect, Lock};
@@ -86,6 +86,14 @@ impl Dialect for PostgresDialect {
         Some(format!(
             "SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}"
         ))
+    }
+
+    fn before_migration(&self) -> &'static [&'static str] {
+        migration::BEFORE
+    }
+
+    fn after_migration(&self) -> &'static [&'static str] {
+        migration::AFTER
     }
 
     fn time_type(&self) -> &'static str {

@@ -1,5 +1,4 @@
 use super::*;
-use crate::store::driver::Driver;
 use crate::store::driver::sqlite::Sqlite;
 use crate::store::schema::columns;
 
@@ -7,9 +6,7 @@ use crate::store::schema::columns;
 fn the_steps_make_the_listed_tables_with_a_stand_in_for_each_optional_column() {
     let clock: Clock = std::sync::Arc::new(|| Time::MIN);
     let driver: &dyn Driver = &Sqlite::scratch(&clock).unwrap();
-    for statement in after(0, driver.dialect()).iter().flat_map(Addition::statements) {
-        driver.execute(&statement, &[]).unwrap();
-    }
+    create(driver, CURRENT).unwrap();
     let sql = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rowid";
     assert_eq!(driver.all(sql, &[], |[name]| name.string()).unwrap(), TABLES);
     driver
