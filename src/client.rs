@@ -2,16 +2,16 @@
 
 mod error;
 mod lease;
-mod link;
 mod values;
 
 use std::ffi::OsStr;
 use std::fmt;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use self::error::{CallError, Error, ErrorKind};
+use self::lease::lock;
 pub use self::lease::{Lease, Progress};
-use self::link::SharedLink;
 pub use self::values::Phase;
 use self::values::{checked, span};
 use crate::host::{clock, process};
@@ -41,7 +41,7 @@ pub fn init(database: impl AsRef<OsStr>) -> Result<(), Error> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Worker {
-    link: SharedLink,
+    link: Arc<Mutex<Link>>,
     heartbeats: HeartbeatThread,
     request: Request,
 }
@@ -49,22 +49,14 @@ pub struct Worker {
 impl Worker {
     /// Opens `database`, a path or a `postgres://` URL. It never creates one.
     pub fn connect(database: impl AsRef<OsStr>, name: &str) -> Result<Self, Error> {
-        let request = Request {
-            client: None,
-            worker: checked(name)?,
-            queue: None,
-            run: None,
-            parent: None,
-            first_phase: model::Phase::Executing,
-            retry_safe: false,
-            beat_every: None,
-        };
+        let request = Request::new(checked(name)?);
         let mut source = source(database.as_ref())?;
         // The beats connect later, perhaps after the program has changed its directory.
         source.location = self::source(&command::address(&source).map_err(Error::of)?)?.location;
         let mut link = Link::new(source, &clock::clock());
         link.with(|_| Ok(())).map_err(Error::of)?;
-        Ok(Self { link: SharedLink::new(link), heartbeats: HeartbeatThread::default(), request })
+        let link = Arc::new(Mutex::new(link));
+        Ok(Self { link, heartbeats: HeartbeatThread::default(), request })
     }
 
     /// Claims from this queue only, and puts the runs that it enqueues there.
@@ -117,7 +109,7 @@ impl Worker {
     fn take(&mut self, run: Option<RunId>) -> model::Result<Lease> {
         let client = Some(process::identify(std::process::id() as i32));
         let request = Request { run, client, ..self.request.clone() };
-        let claimed = BeatingLease::claim(&mut self.link.lock(), &mut self.heartbeats, &request)?;
+        let claimed = BeatingLease::claim(&mut lock(&self.link), &mut self.heartbeats, &request)?;
         Ok(Lease::new(self.link.clone(), claimed))
     }
 }

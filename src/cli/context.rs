@@ -60,25 +60,21 @@ impl Context {
 
     /// The databases that were asked for by name. Flags outrank the environment, `--config` too.
     pub fn wanted(&self) -> Result<Vec<String>> {
-        let wanted = self.named()?;
-        wanted.iter().try_for_each(|text| refuse_keywords(text)).map_err(Error::usage)?;
-        Ok(wanted)
-    }
-
-    fn named(&self) -> Result<Vec<String>> {
-        let variable = terminal::variable("RUNWATCH_DB");
-        if !self.databases.is_empty()
-            || (self.global.config.is_some() && !self.config()?.sources.is_empty())
+        let from_env = terminal::variable("RUNWATCH_DB");
+        // A suggested command has the variable's URL without its password, so put that back.
+        let with_password = |typed: &String| {
+            let is_same =
+                |url: &&String| Source::at(url).argument == *typed && typed.contains("://");
+            from_env.iter().find(is_same).unwrap_or(typed).clone()
+        };
+        let mut databases: Vec<_> = self.databases.iter().map(with_password).collect();
+        if databases.is_empty()
+            && (self.global.config.is_none() || self.config()?.sources.is_empty())
         {
-            // A suggested command names the variable's URL without its password.
-            let whole = |typed: &String| {
-                let is_same =
-                    |url: &&String| Source::at(url).argument == *typed && typed.contains("://");
-                variable.iter().find(is_same).unwrap_or(typed).clone()
-            };
-            return Ok(self.databases.iter().map(whole).collect());
+            databases.extend(from_env);
         }
-        Ok(variable.into_iter().collect())
+        databases.iter().try_for_each(|text| refuse_keywords(text)).map_err(Error::usage)?;
+        Ok(databases)
     }
 
     /// Lists globs anew on each call.
@@ -120,11 +116,9 @@ impl Context {
     }
 
     /// A relative may be added later, so a link to none is stored. More often it was mistyped.
-    pub fn doubt_link(&self, store: &Store, to: Option<&RunId>) {
-        if let Some(id) = to.filter(|id| !locate::exists(store, id).unwrap_or(true)) {
-            self.aside(|screen| {
-                screen.line(Tone::Warning, &format!("warning: there is no run {id} here"))
-            });
+    pub fn doubt_link(&self, store: &Store, related: Option<&RunId>) {
+        if let Some(id) = related.filter(|id| !locate::exists(store, id).unwrap_or(true)) {
+            self.warn(&format!("warning: there is no run {id} here"));
         }
     }
 
@@ -140,6 +134,11 @@ impl Context {
     /// Prints an answer as JSON, or as `draw` shows it to a person.
     pub fn answer(&self, answer: &impl Serialize, draw: impl FnOnce(&mut Screen)) -> Result<()> {
         terminal::print(&self.text_of(answer, draw)).map(drop)
+    }
+
+    /// Prints an answer as JSON, or as one line of text for a person.
+    pub fn answer_line(&self, answer: &impl Serialize, line: &str) -> Result<()> {
+        self.answer(answer, |screen| screen.line(Tone::Plain, line))
     }
 
     /// What `answer` prints.
@@ -174,9 +173,12 @@ impl Context {
         terminal::tell(&screen.finish());
     }
 
+    pub fn warn(&self, line: &str) {
+        self.aside(|screen| screen.line(Tone::Warning, line));
+    }
+
     /// The one place that prints an error and picks its exit code.
     pub fn fail(&self, error: &Error) -> ExitCode {
-        let exit = error.code.exit();
         if let Some(code) = self.tell_monitor(error) {
             return code;
         }
@@ -185,7 +187,7 @@ impl Context {
         if !self.is_json() || self.answer(&failure, |_| {}).is_err() {
             self.aside(|screen| screen.error(error));
         }
-        exit.into()
+        error.code.exit().into()
     }
 
     /// Tells whatever monitor is listening of an error. `None` where the format is not a monitor's.

@@ -15,7 +15,6 @@ pub fn variable(name: &str) -> Option<String> {
 
 pub fn look(stream: impl IsTerminal + AsFd, color: ColorChoice) -> Look {
     let is_terminal = stream.is_terminal();
-    let is_dumb = is_dumb();
     let measured = terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0));
     let declared =
         variable("COLUMNS").and_then(|columns| columns.parse().ok()).filter(|columns| *columns > 0);
@@ -24,21 +23,17 @@ pub fn look(stream: impl IsTerminal + AsFd, color: ColorChoice) -> Look {
         .find_map(variable)
         .unwrap_or_default()
         .to_lowercase();
-    Look {
-        width: measured.or(declared).or(is_terminal.then_some(80)),
-        color: match color {
-            ColorChoice::Always => true,
-            ColorChoice::Never => false,
-            ColorChoice::Auto if variable("NO_COLOR").is_some() => false,
-            ColorChoice::Auto if variable("CLICOLOR_FORCE").is_some_and(|value| value != "0") => {
-                true
-            }
-            ColorChoice::Auto => {
-                is_terminal && !is_dumb && variable("CLICOLOR").as_deref() != Some("0")
-            }
-        },
-        unicode: !is_dumb && (locale.contains("utf-8") || locale.contains("utf8")),
-    }
+    let color = match color {
+        ColorChoice::Always => true,
+        ColorChoice::Never => false,
+        ColorChoice::Auto if variable("NO_COLOR").is_some() => false,
+        ColorChoice::Auto if variable("CLICOLOR_FORCE").is_some_and(|value| value != "0") => true,
+        ColorChoice::Auto => {
+            is_terminal && !is_dumb() && variable("CLICOLOR").as_deref() != Some("0")
+        }
+    };
+    let unicode = !is_dumb() && (locale.contains("utf-8") || locale.contains("utf8"));
+    Look { width: measured.or(declared).or(is_terminal.then_some(80)), color, unicode }
 }
 
 /// Writes to standard output. False once the reader has gone, which is no error: the exit code

@@ -17,8 +17,8 @@ pub fn parse(text: &str) -> Result<PathBuf, &'static str> {
 pub fn named() -> Option<PathBuf> {
     let words: Vec<_> = std::env::args_os().filter_map(|word| word.into_string().ok()).collect();
     let own = words.split(|word| word == "--").next()?;
-    own.iter().enumerate().find_map(|(place, word)| match word.strip_prefix("--textfile")? {
-        "" => parse(own.get(place + 1)?).ok(),
+    own.iter().enumerate().find_map(|(index, word)| match word.strip_prefix("--textfile")? {
+        "" => parse(own.get(index + 1)?).ok(),
         rest => parse(rest.strip_prefix('=')?).ok(),
     })
 }
@@ -37,10 +37,8 @@ pub fn write_or_discard(file: &Path, metrics: &str) -> Result<()> {
         return Ok(());
     }
     fs::write(file, "").or_else(|_| fs::remove_file(file)).map_err(|error| {
-        Error::new(
-            Code::Unavailable,
-            format!("{} still holds old metrics: {error}", file.display()),
-        )
-        .hint("remove it; until then only its timestamp shows that it is stale")
+        let message = format!("{} still holds old metrics: {error}", file.display());
+        Error::new(Code::Unavailable, message)
+            .hint("remove it; until then only its timestamp shows that it is stale")
     })
 }

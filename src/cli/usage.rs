@@ -79,10 +79,6 @@ fn subcommands<'a>(words: &[&'a str]) -> Vec<&'a str> {
     let is_value = |place: usize| {
         place > 0 && ["--db", "--config", "-o", "--output", "--color"].contains(&words[place - 1])
     };
-    words
-        .iter()
-        .enumerate()
-        .filter(|(place, word)| !word.starts_with('-') && !is_value(*place))
-        .map(|(_, word)| *word)
-        .collect()
+    let is_positional = |place: &usize| !words[*place].starts_with('-') && !is_value(*place);
+    (0..words.len()).filter(is_positional).map(|place| words[place]).collect()
 }

@@ -1,17 +1,17 @@
 //! A claimed run, and every write that its worker can make.
 
 use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::Serialize;
 
 use super::error::{CallError, Error};
-use super::link::SharedLink;
 use super::values::{Phase, checked, span};
 use crate::model::{
     Answer, ClaimAnswer, Detail, EffectEnd, EffectKey, Ending, Kind, Outcome, WorkerAct,
 };
-use crate::ops::worker::{BeatingLease, effect};
+use crate::ops::worker::{BeatingLease, Link, effect};
 use crate::ops::write;
 
 /// A kind of confirmed work.
@@ -56,12 +56,16 @@ impl Progress {
 #[must_use = "dropping a lease ends its beats"]
 pub struct Lease {
     beating: BeatingLease,
-    link: SharedLink,
+    /// Shared with the worker and its other leases.
+    link: Arc<Mutex<Link>>,
     payload: Option<Detail>,
 }
 
 impl Lease {
-    pub(super) fn new(link: SharedLink, (beating, answer): (BeatingLease, ClaimAnswer)) -> Self {
+    pub(super) fn new(
+        link: Arc<Mutex<Link>>,
+        (beating, answer): (BeatingLease, ClaimAnswer),
+    ) -> Self {
         Self { beating, link, payload: answer.payload }
     }
 
@@ -83,10 +87,8 @@ impl Lease {
     /// Fails if the beats found the lease lost, or could not be written for as long as makes a
     /// worker `down`. It reads no database, so call it freely inside long work.
     pub fn check(&self) -> Result<(), Error> {
-        self.beating
-            .status()
-            .and_then(|status| self.beating.lease.require(status))
-            .map_err(Error::of)
+        let status = self.beating.status().map_err(Error::of)?;
+        self.beating.lease.require(status).map_err(Error::of)
     }
 
     /// Records confirmed work. Events with the same detail count towards a loop.
@@ -147,33 +149,21 @@ impl Lease {
             Err(failure) => failure.did_nothing.then_some(Outcome::NotApplied),
         };
         if let Some(outcome) = outcome {
-            effect::end(
-                &mut self.link.lock(),
-                None,
-                &self.beating.lease,
-                EffectEnd::new(key.clone(), begun.begun, outcome),
-            )
-            .map_err(Error::of)?;
+            let end = EffectEnd::new(key.clone(), begun.begun, outcome);
+            effect::end(&mut lock(&self.link), None, &self.beating.lease, end)
+                .map_err(Error::of)?;
         }
         result.map(Some).map_err(|failure| Error::of_call(key.as_str(), failure))
     }
 
     /// Waits for someone, keeping the lease. A BLOCKED run is not stalled.
     pub fn block(&self, reason: &str, next_action: &str) -> Result<(), Error> {
-        let act = WorkerAct::Block {
-            needs_answer: false,
-            reason: checked(reason)?,
-            next_action: checked(next_action)?,
-            on: None,
-        };
-        self.write(&act).map(drop)
+        self.wait(None, reason, next_action)
     }
 
     /// As [`block`](Self::block), for the end of another run. That run is then the one to look at.
     pub fn block_on(&self, run: &str, reason: &str, next_action: &str) -> Result<(), Error> {
-        let (reason, next_action, on) =
-            (checked(reason)?, checked(next_action)?, Some(checked(run)?));
-        self.write(&WorkerAct::Block { needs_answer: false, reason, next_action, on }).map(drop)
+        self.wait(Some(run), reason, next_action)
     }
 
     /// Goes back to work after [`block`](Self::block).
@@ -198,6 +188,12 @@ impl Lease {
         self.write(&WorkerAct::Release { reason: checked(reason)?, retry_in }).map(drop)
     }
 
+    fn wait(&self, on: Option<&str>, reason: &str, next_action: &str) -> Result<(), Error> {
+        let (reason, next_action) = (checked(reason)?, checked(next_action)?);
+        let on = on.map(checked).transpose()?;
+        self.write(&WorkerAct::Block { needs_answer: false, reason, next_action, on }).map(drop)
+    }
+
     fn advance(
         &self,
         kind: Progress,
@@ -214,10 +210,8 @@ impl Lease {
     }
 
     fn write(&self, act: &WorkerAct) -> Result<Answer, Error> {
-        self.link
-            .lock()
-            .with(|store| write::unreported(store, &self.beating.lease, act))
-            .map_err(Error::of)
+        let lease = &self.beating.lease;
+        lock(&self.link).with(|store| write::unreported(store, lease, act)).map_err(Error::of)
     }
 }
 
@@ -226,6 +220,10 @@ impl fmt::Debug for Lease {
         let mut lease = f.debug_struct("Lease");
         lease.field("run_id", &self.run_id()).field("token", &self.token()).finish_non_exhaustive()
     }
+}
+
+pub(super) fn lock(link: &Mutex<Link>) -> MutexGuard<'_, Link> {
+    link.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn json(detail: &impl Serialize) -> Result<Detail, Error> {

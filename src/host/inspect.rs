@@ -13,17 +13,13 @@ pub fn processes(facts: &mut Facts) {
     }
     // A command is not gone while anything that it started runs on.
     let (held, record) = (facts.is_leased().then(|| facts.token()), &mut *facts.record);
-    let unknown = facts
-        .effects
-        .iter_mut()
-        .filter(|effect| effect.status == EffectStatus::Open && effect.token != held);
+    let is_unknown =
+        |effect: &&mut Effect| effect.status == EffectStatus::Open && effect.token != held;
+    let unknown = facts.effects.iter_mut().filter(is_unknown);
     let callers = unknown.filter_map(|effect| effect.owner.as_mut()).flat_map(Owner::processes_mut);
     let current = record.lease.iter_mut().flat_map(|lease| &mut lease.owner.command);
-    let revoked = record
-        .ended
-        .iter_mut()
-        .filter(|ended| ended.revoked)
-        .flat_map(|ended| &mut ended.owner.command);
+    let revoked = record.ended.iter_mut().filter(|ended| ended.revoked);
+    let revoked = revoked.flat_map(|ended| &mut ended.owner.command);
     for process in callers.chain(current).chain(revoked) {
         if process.status.has_ended() && !lineage::of(process).is_empty() {
             process.status = ProcessStatus::Running;

@@ -67,12 +67,10 @@ pub fn run_with(
     if status.success() {
         return Ok(collect(&stdout));
     }
-    let said = collect(&stderr);
-    let said = said
-        .lines()
-        .rfind(|line| !line.trim().is_empty())
-        .map(|line| format!(": {}", excerpt(line, 200)));
-    Err(format!("failed ({status}){}", said.unwrap_or_default()))
+    let stderr = collect(&stderr);
+    let last_line = stderr.lines().rfind(|line| !line.trim().is_empty());
+    let cause = last_line.map(|line| format!(": {}", excerpt(line, 200)));
+    Err(format!("failed ({status}){}", cause.unwrap_or_default()))
 }
 
 fn capture(stream: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {

@@ -151,10 +151,18 @@ impl Group {
         self.end_processes(Reach::All, relay, grace);
     }
 
-    /// Once the command has ended, gives what it left running in its own session a moment. Whether
-    /// that was enough.
+    /// Waits briefly for the processes that the ended command left in this session. Returns whether
+    /// they all exited.
     pub fn has_run_out(&self) -> bool {
-        self.runs_out(Reach::ExceptDaemons)
+        let started = Instant::now();
+        let mut search = Search::new(&self.identity, Reach::ExceptDaemons);
+        while !search.find().is_empty() {
+            if started.elapsed() >= STRAGGLER_GRACE {
+                return false;
+            }
+            thread::sleep(POLL);
+        }
+        true
     }
 
     /// Once the command has ended, ends what it left running.
@@ -165,7 +173,7 @@ impl Group {
     /// As [`Self::sweep`], but spares the processes in other sessions. Whether there are any.
     pub fn sweep_except_daemons(&mut self, relay: &mut Relay) -> bool {
         // A daemon that the command's last line started may not have left the session yet.
-        if !self.runs_out(Reach::ExceptDaemons) || killpg(self.leader, None).is_ok() {
+        if !self.has_run_out() || killpg(self.leader, None).is_ok() {
             self.end_processes(Reach::ExceptDaemons, relay, STRAGGLER_GRACE);
         }
         !lineage::of(&self.identity).is_empty()
@@ -174,17 +182,6 @@ impl Group {
     /// Lets the processes in other sessions outlive this one.
     pub fn leave_daemons(mut self) {
         self.leaves_daemons = true;
-    }
-
-    fn runs_out(&self, reach: Reach) -> bool {
-        let (started, mut search) = (Instant::now(), Search::new(&self.identity, reach));
-        while !search.find().is_empty() {
-            if started.elapsed() >= STRAGGLER_GRACE {
-                return false;
-            }
-            thread::sleep(POLL);
-        }
-        true
     }
 
     fn end_processes(&mut self, reach: Reach, relay: &mut Relay, grace: Duration) {

@@ -111,11 +111,12 @@ impl<'a> Batch<'a> {
     pub fn preview(&mut self, target: Target, act: &OperatorAct) -> BulkResult {
         self.send(target, act, |store, command| {
             let preview = write::preview(store, target.id, command)?;
-            let is_same = !preview.would_change;
-            Ok((
-                if is_same { BulkOutcome::Unchanged } else { BulkOutcome::WouldChange },
-                preview.answer,
-            ))
+            let outcome = if preview.would_change {
+                BulkOutcome::WouldChange
+            } else {
+                BulkOutcome::Unchanged
+            };
+            Ok((outcome, preview.answer))
         })
     }
 

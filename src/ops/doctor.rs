@@ -43,10 +43,8 @@ fn visit(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<So
     };
     let outcome = (|| {
         if matches!(&storage, Storage::File(file) if file.damage.any()) {
-            return Err(Error::new(
-                Code::Damaged,
-                "the file is damaged, so its data was not judged",
-            ));
+            let message = "the file is damaged, so its data was not judged";
+            return Err(Error::new(Code::Damaged, message));
         }
         let mut view = view::whole(store, &ReadOptions::default())?;
         view.undelivered.extend_from_slice(apart);

@@ -10,11 +10,8 @@ use crate::store::explore::Explorer;
 pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAnswer> {
     let proposals = Explorer::open(source, clock).and_then(|explorer| {
         let known = if table.is_none() { known(&explorer, source)? } else { Vec::new() };
-        if known.is_empty() {
-            Ok((vec![drafted(&explorer, table)?], true))
-        } else {
-            Ok((known, false))
-        }
+        let is_draft = known.is_empty();
+        Ok((if is_draft { vec![drafted(&explorer, table)?] } else { known }, is_draft))
     });
     let (mut proposals, is_draft) = proposals.map_err(|error| error.at(&source.name))?;
     if let ([only], Some(_)) = (proposals.as_mut_slice(), &source.mapping) {
@@ -23,24 +20,18 @@ pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAns
 
     let has_password =
         matches!(&source.location, Location::Postgres(url) if url.secret() != url.to_string());
+    let ledger = source.ledger.as_ref().filter(|ledger| ledger.is_configured);
     for Proposal { mapping, comments, .. } in &mut proposals {
-        (mapping.db, mapping.beats_from) =
-            (Some(absolute(&source.location)), source.beats_from.as_ref().map(absolute));
-        mapping.ledger = source
-            .ledger
-            .as_ref()
-            .filter(|ledger| ledger.is_configured)
-            .map(|ledger| absolute(&ledger.location));
-        comments
-            .extend(has_password.then(|| {
-                "The password is left out: put it in ~/.pgpass or PGPASSWORD.".to_owned()
-            }));
+        mapping.db = Some(absolute(&source.location));
+        mapping.beats_from = source.beats_from.as_ref().map(absolute);
+        mapping.ledger = ledger.map(|ledger| absolute(&ledger.location));
+        if has_password {
+            comments
+                .push("The password is left out: put it in ~/.pgpass or PGPASSWORD.".to_owned());
+        }
     }
-    Ok(MapAnswer {
-        source: source.name.clone(),
-        is_draft,
-        configuration: render::mapping::configuration(&proposals),
-    })
+    let configuration = render::mapping::configuration(&proposals);
+    Ok(MapAnswer { source: source.name.clone(), is_draft, configuration })
 }
 
 fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
@@ -52,11 +43,8 @@ fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
         ..Proposal::default()
     };
     if explorer.has_run_table()? && !own.has_base() {
-        proposals.push(proposal(
-            "runs".to_owned(),
-            "It has an agent_runs table, which needs no mapping.".to_owned(),
-            own.clone(),
-        ));
+        let comment = "It has an agent_runs table, which needs no mapping.";
+        proposals.push(proposal("runs".to_owned(), comment.to_owned(), own.clone()));
     }
     for mapping in explorer.mappings(&own)? {
         let mut name = mapping.preset.clone().unwrap_or_default();
@@ -82,16 +70,16 @@ fn drafted(explorer: &Explorer, wanted: Option<&str>) -> Result<Proposal> {
     let states =
         draft::state_column(table).map(|column| explorer.values(table, column)).transpose()?;
     let mut proposal = draft::draft(table, &states.unwrap_or_default(), &tables);
-    proposal.comments.insert(
-        0,
-        format!(
-            "A DRAFT, from the table {}. Check each guess before you trust a verdict.",
-            table.name
-        ),
-    );
+    let name = &table.name;
+    let warning =
+        format!("A DRAFT, from the table {name}. Check each guess before you trust a verdict.");
+    proposal.comments.insert(0, warning);
     let others: Vec<_> = others.iter().take(5).map(|table| table.name.as_str()).collect();
-    proposal.comments.extend((!others.is_empty()).then(|| {
-        format!("The runs may be in {} instead; choose with --table.", others.join(" or "))
-    }));
+    if !others.is_empty() {
+        let others = others.join(" or ");
+        proposal
+            .comments
+            .push(format!("The runs may be in {others} instead; choose with --table."));
+    }
     Ok(proposal)
 }

@@ -17,12 +17,11 @@ pub fn probe(command: &str, effect: &EffectReport, timeout: Span) -> (Conclusion
         "not-applied" => Conclusion::NotApplied,
         _ => Conclusion::Inconclusive,
     };
-    let said = if printed.trim().is_empty() {
-        "nothing".to_owned()
-    } else {
-        format!("\"{}\"", excerpt(printed.trim(), 500))
+    let output = match printed.trim() {
+        "" => "nothing".to_owned(),
+        text => format!("\"{}\"", excerpt(text, 500)),
     };
-    (conclusion, Note::new(format!("the probe printed {said}")))
+    (conclusion, Note::new(format!("the probe printed {output}")))
 }
 
 /// Probes effect after effect, and records what it finds.
@@ -70,10 +69,8 @@ impl Sweep<'_> {
         // No probe is spent on an effect for which not even "inconclusive" could be recorded.
         let trial = batch.preview(target, &act(Conclusion::Inconclusive, None));
         if trial.result == BulkOutcome::Failed {
-            return BulkResult {
-                message: format!("{name} was not probed: {}", trial.message),
-                ..trial
-            };
+            let message = format!("{name} was not probed: {}", trial.message);
+            return BulkResult { message, ..trial };
         }
         let (outcome, evidence) = probe(self.command, effect, self.timeout);
         let act = act(outcome, Some(evidence.clone()));

@@ -66,11 +66,8 @@ impl Explorer {
                 };
                 let table_sql = written(table_sql, table);
                 if tables.last().is_none_or(|last| last.sql != table_sql) {
-                    tables.push(CatalogTable {
-                        name: table.string(),
-                        sql: table_sql,
-                        columns: Vec::new(),
-                    });
+                    let name = table.string();
+                    tables.push(CatalogTable { name, sql: table_sql, columns: Vec::new() });
                 }
                 let column = CatalogColumn {
                     name: name.string(),
@@ -106,23 +103,17 @@ impl Explorer {
 
     /// From all of its rows, and the labels of an enum that no row has yet.
     pub fn values(&self, table: &CatalogTable, column: &CatalogColumn) -> Result<Vec<String>> {
-        let labels = match self.driver.dialect().is_postgres() {
-            true => format!(
-                "UNION SELECT CAST(enumlabel AS TEXT) FROM pg_enum WHERE enumtypid = pg_typeof((SELECT {} FROM {} LIMIT 0))",
-                column.sql, table.sql
-            ),
-            false => String::new(),
-        };
-        let sql = format!(
-            "SELECT DISTINCT {} FROM {} {labels} ORDER BY 1 LIMIT {MOST_VALUES}",
-            short(&column.sql),
-            table.sql
-        );
-        Ok(self
-            .read(|driver| driver.all(&sql, &[], |[value]| value.name(String::from)))?
-            .into_iter()
-            .flatten()
-            .collect())
+        let (table, column) = (&table.sql, &column.sql);
+        let mut sql = format!("SELECT DISTINCT {} FROM {table}", short(column));
+        if self.driver.dialect().is_postgres() {
+            sql += &format!(
+                " UNION SELECT CAST(enumlabel AS TEXT) FROM pg_enum WHERE enumtypid = pg_typeof((SELECT {column} FROM {table} LIMIT 0))"
+            );
+        }
+        sql += &format!(" ORDER BY 1 LIMIT {MOST_VALUES}");
+        let values =
+            self.read(|driver| driver.all(&sql, &[], |[value]| value.name(String::from)))?;
+        Ok(values.into_iter().flatten().collect())
     }
 }
 

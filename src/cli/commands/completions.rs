@@ -12,7 +12,6 @@ use self::runs::Shell;
 use crate::cli::context::Context;
 use crate::cli::terminal;
 use crate::model::*;
-use crate::render::screen::Tone;
 
 /// Print a shell's completion script, or write the man pages
 ///
@@ -51,10 +50,9 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         }
         (None, _, Some(folder)) => {
             let pages = man::write((context.definition)(), &folder)?;
-            context.answer(&serde_json::json!({ "pages": pages }), |screen| {
-                let pages = counted(pages.len(), "man page");
-                screen.line(Tone::Plain, &format!("wrote {pages} to {}", folder.display()));
-            })?;
+            let line =
+                format!("wrote {} to {}", counted(pages.len(), "man page"), folder.display());
+            context.answer_line(&serde_json::json!({ "pages": pages }), &line)?;
         }
         (None, _, None) => return Err(Error::usage("name a shell, or give --man a folder")),
     }
@@ -63,23 +61,18 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
 
 /// clap's script, which first asks runwatch whether the cursor is on a run.
 fn script(context: &Context, shell: Shell) -> String {
-    let generated = |generator: clap_complete::Shell| {
-        let mut bytes = Vec::new();
-        clap_complete::generate(generator, &mut (context.definition)(), "runwatch", &mut bytes);
-        String::from_utf8_lossy(&bytes).into_owned()
+    let (generator, complete_runs) = match shell {
+        Shell::Bash => (clap_complete::Shell::Bash, include_str!("completions/runs.bash")),
+        Shell::Zsh => (clap_complete::Shell::Zsh, include_str!("completions/runs.zsh")),
+        Shell::Fish => (clap_complete::Shell::Fish, include_str!("completions/runs.fish")),
     };
-    let asking_first = |generator, function: &str| {
-        const ENTRY: &str = "_runwatch() {\n";
-        let entry = format!("{function}\n{ENTRY}    _runwatch_runs \"$@\" && return 0\n");
-        generated(generator).replacen(ENTRY, &entry, 1)
-    };
-    match shell {
-        Shell::Bash => {
-            asking_first(clap_complete::Shell::Bash, include_str!("completions/runs.bash"))
-        }
-        Shell::Zsh => asking_first(clap_complete::Shell::Zsh, include_str!("completions/runs.zsh")),
-        Shell::Fish => {
-            generated(clap_complete::Shell::Fish) + "\n" + include_str!("completions/runs.fish")
-        }
+    let mut bytes = Vec::new();
+    clap_complete::generate(generator, &mut (context.definition)(), "runwatch", &mut bytes);
+    let generated = String::from_utf8_lossy(&bytes);
+    if shell == Shell::Fish {
+        return format!("{generated}\n{complete_runs}");
     }
+    const ENTRY: &str = "_runwatch() {\n";
+    let entry = format!("{complete_runs}\n{ENTRY}    _runwatch_runs \"$@\" && return 0\n");
+    generated.replacen(ENTRY, &entry, 1)
 }

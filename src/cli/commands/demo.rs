@@ -33,12 +33,9 @@ pub fn run(context: &Context, _args: Args) -> Result<ExitCode> {
     let next = demo::tour(&source);
     let answer = DemoAnswer { changed: true, source: source.name.clone(), next, run: () };
     if !context.is_json() {
-        context.answer(&answer, |screen| {
-            screen.line(Tone::Plain, &format!("Made {} with seven runs.", source.name));
-        })?;
+        context.answer_line(&answer, &format!("Made {} with seven runs.", source.name))?;
         show(context, &source.aim(CommandLine::new("stalled")), stalled::run)?;
-        let status = source.about("status", demo::STALLED);
-        show(context, &status, status::run)?;
+        show(context, &source.about("status", demo::STALLED), status::run)?;
     }
     context.answer(&answer, |screen| tour(screen, &answer.next))?;
     Ok(Exit::Done.into())

@@ -48,7 +48,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     context.doubt_link(&store, new.parent.as_ref());
     let answer = write::change(&store, &id, &Command::Enqueue(new))?;
     if !answer.changed && !context.is_json() {
-        context.aside(|screen| screen.line(Tone::Warning, &format!("{}: {}", id, answer.message)));
+        context.warn(&format!("{id}: {}", answer.message));
     }
     context
         .answer(&answer, |screen| screen.raw_line(&screen.paint_id(Tone::Plain, id.as_str())))?;

@@ -130,13 +130,10 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
     };
     if args.report || (context.format == Format::Markdown && query.run.is_none()) {
         let answer = history::outage::report(&sources, &query)?;
-        match context.is_json() {
-            true => context.answer(&Read::new(&answer, &answer.read_status), |_| {})?,
-            false => drop(terminal::print(&render::outage::report(
-                &answer,
-                args.all,
-                !query.filter.is_empty(),
-            ))?),
+        if context.is_json() {
+            context.answer(&Read::new(&answer, &answer.read_status), |_| {})?;
+        } else {
+            terminal::print(&render::outage::report(&answer, args.all, !query.filter.is_empty()))?;
         }
         return Ok(answer.read_status.exit(false).into());
     }
@@ -207,12 +204,8 @@ fn watch(
     let (mut newest, policy) = (timeline.newest(most), timeline.policy.clone());
     let follower = Follower::start(timeline, &mut |entry| newest.keep(entry))?;
     let story = query.run.as_ref().map(|_| Story::default());
-    let answer = HistoryAnswer {
-        policy,
-        summary: follower.summary().clone(),
-        story,
-        events: newest.finish(),
-    };
+    let summary = follower.summary().clone();
+    let answer = HistoryAnswer { policy, summary, story, events: newest.finish() };
     let stop = StopSignal::catch();
     let mut printer = show(context, &answer, most)?;
     follow(context, follower, &stop, |entries| {

@@ -35,17 +35,13 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let options = InitOptions { dry_run: args.dry_run, alongside: args.alongside };
+    let (source, clock) = (context.source()?, &context.clock);
     let mut answer = match &args.from {
-        Some(file) => restore::load(
-            &context.source()?,
-            &Source::at(file),
-            &process::login_name(),
-            &context.clock,
-        )?,
-        None => init::init(&context.source()?, options, &context.clock)?,
+        Some(file) => restore::load(&source, &Source::at(file), &process::login_name(), clock)?,
+        None => init::init(&source, options, clock)?,
     };
     if args.accept_deleted {
-        let count = init::accept_deleted(&context.source()?, &context.clock)?;
+        let count = init::accept_deleted(&source, clock)?;
         (answer.accepted, answer.changed) = (Some(count), answer.changed || count > 0);
     }
     context.answer(&answer, |screen| render::admin::init(screen, &answer))?;

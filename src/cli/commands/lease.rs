@@ -1,14 +1,16 @@
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::cli::flags::fleet::{self, FleetArgs};
+use crate::cli::flags::fleet::FleetArgs;
 use crate::cli::flags::operator::OperatorArgs;
 use crate::cli::flags::read::ReadArgs;
 use crate::cli::flags::target::RequeueArgs;
+use crate::cli::terminal;
 use crate::model::*;
 use crate::ops::board::Listing;
 use crate::ops::inspect;
-use crate::render;
+use crate::render::screen::Screen;
+use crate::render::{self, jsonl};
 
 /// Show who holds a run, take it away, or give it more time
 #[derive(clap::Args)]
@@ -74,29 +76,28 @@ Examples:
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     match args.verb {
         Verb::Show { run: Some(id), fleet, options } => {
-            let answer = inspect::run(
-                &fleet.sources.sources(context)?,
-                &context.full_id(&id)?,
-                &options.options(),
-            )?;
+            let sources = fleet.sources.sources(context)?;
+            let answer = inspect::run(&sources, &context.full_id(&id)?, &options.options())?;
             context.answer(&answer, |screen| render::run::lease(screen, &answer))?;
             Ok(answer.read_status.exit(false).into())
         }
         Verb::Show { run: None, fleet, options } => {
             let (answer, layout) = fleet.read(context, &options.options(), Listing::Leased)?;
-            fleet::answer(context, &answer, |screen| {
-                render::board::leases(screen, &answer, &layout)
-            })?;
+            let draw = |screen: &mut Screen| render::board::leases(screen, &answer, &layout);
+            terminal::print(&context.text_of_list(
+                &answer,
+                &answer.read_status,
+                jsonl::fleet,
+                draw,
+            ))?;
             Ok(answer.read_status.exit(false).into())
         }
         Verb::Revoke { retry_safe, target } => {
             target.carry_out(context, OperatorAct::Revoke { retry_safe })
         }
-        Verb::Extend { run, span, operator } => operator.carry_out(
-            context,
-            &operator.full_id(context, &run)?,
-            operator.operator(false)?,
-            OperatorAct::Extend(span),
-        ),
+        Verb::Extend { run, span, operator } => {
+            let id = operator.full_id(context, &run)?;
+            operator.carry_out(context, &id, operator.operator(false)?, OperatorAct::Extend(span))
+        }
     }
 }

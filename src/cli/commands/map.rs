@@ -34,15 +34,11 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let answer = map::map(&context.source()?, args.table.as_deref(), &context.clock)?;
-    match context.is_json() {
-        true => context.answer(&answer, |_| {})?,
-        false => drop(terminal::print(
-            &answer
-                .configuration
-                .lines()
-                .map(|line| format!("{}\n", escape(line)))
-                .collect::<String>(),
-        )?),
+    if context.is_json() {
+        context.answer(&answer, |_| {})?;
+    } else {
+        let lines = answer.configuration.lines().map(|line| format!("{}\n", escape(line)));
+        terminal::print(&lines.collect::<String>())?;
     }
     Ok(Exit::Done.into())
 }

@@ -105,11 +105,10 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             let changes = settings.iter().map(|setting| (setting.key(), Some(setting.value())));
             store(context, change, &changes.collect::<Vec<_>>())?;
         }
-        Verb::Unset { keys, change } => store(
-            context,
-            change,
-            &keys.iter().map(|key| (key.as_str(), None)).collect::<Vec<_>>(),
-        )?,
+        Verb::Unset { keys, change } => {
+            let changes: Vec<_> = keys.iter().map(|key| (key.as_str(), None)).collect();
+            store(context, change, &changes)?;
+        }
     }
     Ok(Exit::Done.into())
 }

@@ -28,8 +28,7 @@ pub struct Args {
     target: TargetArgs,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    args.target
-        .ended_since(args.since)
-        .carry_out(context, OperatorAct::Retry { retry_safe: args.retry_safe })
+pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
+    args.target.since = args.since;
+    args.target.carry_out(context, OperatorAct::Retry { retry_safe: args.retry_safe })
 }

@@ -2,14 +2,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::cli::flags::fleet::{self, FleetArgs};
+use crate::cli::flags::fleet::FleetArgs;
 use crate::cli::flags::global::Format;
 use crate::cli::flags::read::ReadArgs;
 use crate::cli::{terminal, textfile};
 use crate::model::*;
 use crate::ops::board::Listing;
-use crate::render;
 use crate::render::monitor::{nagios, prometheus};
+use crate::render::screen::Screen;
+use crate::render::{self, jsonl};
 
 /// List what needs attention, worst first; made for cron and monitors
 ///
@@ -64,9 +65,15 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             // A gauge says that something was not read; this says why.
             context.aside(|screen| screen.caveats(&answer.read_status));
         }
-        _ => fleet::answer(context, &answer, |screen| {
-            render::board::stalled(screen, &answer, &layout)
-        })?,
+        _ => {
+            let draw = |screen: &mut Screen| render::board::stalled(screen, &answer, &layout);
+            terminal::print(&context.text_of_list(
+                &answer,
+                &answer.read_status,
+                jsonl::fleet,
+                draw,
+            ))?;
+        }
     }
     Ok(answer.read_status.exit(answer.needs_attention()).into())
 }

@@ -4,13 +4,14 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
-use crate::cli::flags::fleet::{self, FleetArgs};
+use crate::cli::flags::fleet::FleetArgs;
 use crate::cli::flags::read::ReadArgs;
 use crate::cli::terminal;
 use crate::model::*;
 use crate::ops::board::Listing;
 use crate::ops::inspect;
-use crate::render;
+use crate::render::screen::Screen;
+use crate::render::{self, jsonl};
 
 /// The flags that -h shows, so that it fits on a screen.
 const USUAL: [&str; 5] = ["run", "watch", "at", "since", "queue"];
@@ -89,7 +90,7 @@ fn read(context: &Context, args: &Args) -> Result<(String, Exit)> {
             Some(FinishedFilter { runs, since: args.since.clone(), most: args.limit.get() });
     }
     let (answer, layout) = args.fleet.read(context, &options, Listing::NotDone)?;
-    let text =
-        fleet::text_of(context, &answer, |screen| render::board::status(screen, &answer, &layout));
+    let draw = |screen: &mut Screen| render::board::status(screen, &answer, &layout);
+    let text = context.text_of_list(&answer, &answer.read_status, jsonl::fleet, draw);
     Ok((text, answer.read_status.exit(false)))
 }

@@ -10,13 +10,16 @@ pub trait Choice: IntoEnumIterator + EnumMessage + Display + Clone + Send + Sync
     fn word(&self) -> String {
         self.to_string().to_lowercase()
     }
+
+    fn from_word(typed: &str) -> Option<Self> {
+        Self::iter().find(|choice| choice.word().eq_ignore_ascii_case(typed))
+    }
 }
 
 impl<T: IntoEnumIterator + EnumMessage + Display + Clone + Send + Sync + 'static> Choice for T {}
 
 pub fn choice<T: Choice>() -> impl TypedValueParser<Value = T> {
     let value = |choice: T| PossibleValue::new(choice.word()).help(choice.get_documentation());
-    PossibleValuesParser::new(T::iter().map(value)).try_map(|typed| {
-        T::iter().find(|choice| choice.word().eq_ignore_ascii_case(&typed)).ok_or("no such choice")
-    })
+    let parser = PossibleValuesParser::new(T::iter().map(value));
+    parser.try_map(|typed| T::from_word(&typed).ok_or("no such choice"))
 }

@@ -27,15 +27,6 @@ impl Claiming {
     /// For the next run that is due.
     pub fn request(self) -> Request {
         let Self { worker, queue, phase, retry_safe, beat_every } = self;
-        Request {
-            client: None,
-            worker,
-            queue,
-            run: None,
-            parent: None,
-            first_phase: phase,
-            retry_safe,
-            beat_every,
-        }
+        Request { queue, first_phase: phase, retry_safe, beat_every, ..Request::new(worker) }
     }
 }

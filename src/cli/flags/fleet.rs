@@ -2,14 +2,11 @@
 
 use super::choice::choice;
 use crate::cli::context::Context;
-use crate::cli::terminal;
 use crate::model::*;
 use crate::ops::board::{self, Listing};
 use crate::ops::read::sources::Sources;
 use crate::ops::read::view::ReadOptions;
 use crate::render::board::BoardOptions;
-use crate::render::jsonl;
-use crate::render::screen::Screen;
 
 /// Rows of each list that a person is shown.
 const SHOWN: usize = 20;
@@ -59,22 +56,21 @@ pub struct SourceArgs {
 impl SourceArgs {
     pub fn sources(&self, context: &Context) -> Result<Sources> {
         let mut sources = context.sources_within(self.timeout)?;
-        let configured =
-            self.describes_fleet(context)?.then_some(context.config()?.min_sources).flatten();
-        sources.list.expect_at_least(self.min_sources.or(configured).unwrap_or(0));
+        let configured = context.config()?.min_sources;
+        let minimum = self.min_sources.or(for_configured_sources(context, configured)?);
+        sources.list.expect_at_least(minimum.unwrap_or(0));
         Ok(sources)
     }
 
     pub fn slots(&self, context: &Context) -> Result<Option<usize>> {
-        Ok(self
-            .slots
-            .or(self.describes_fleet(context)?.then_some(context.config()?.slots).flatten()))
+        Ok(self.slots.or(for_configured_sources(context, context.config()?.slots)?))
     }
+}
 
-    /// A configuration's numbers are for its own sources, not for a database picked out by hand.
-    fn describes_fleet(&self, context: &Context) -> Result<bool> {
-        Ok(context.wanted()?.is_empty() || context.config()?.sources.is_empty())
-    }
+/// A configured number describes the configured sources, so it is dropped if `--db` names others.
+fn for_configured_sources(context: &Context, number: Option<usize>) -> Result<Option<usize>> {
+    let applies = context.wanted()?.is_empty() || context.config()?.sources.is_empty();
+    Ok(number.filter(|_| applies))
 }
 
 #[derive(clap::Args, Clone, Default)]
@@ -112,32 +108,20 @@ impl FleetArgs {
         let (sources, filter) = (self.sources.sources(context)?, self.filter.filter());
         let answer =
             board::board(&sources, options, self.sources.slots(context)?, listing, &filter);
-        let next =
-            answer.runs.first().filter(|run| run.verdict.needs_attention()).and_then(|run| {
-                let source = sources.list.found.iter().find(|source| source.name == run.source)?;
-                let status = source.about("status", run.run_id.as_str());
-                let at = answer.read_status.as_of.filter(|_| options.at.is_some());
-                let status = at.iter().fold(status, |status, at| status.option("--at", at));
-                let flag = |key: &str| format!("--{}", key.replace('_', "-"));
-                Some(options.overrides.iter().fold(status, |status, setting| {
-                    status.option(&flag(setting.key()), setting.value())
-                }))
-            });
-        Ok((
-            answer,
-            BoardOptions { most: self.length.most(), is_filtered: !filter.is_empty(), next },
-        ))
+        let worst = answer.runs.first().filter(|run| run.verdict.needs_attention());
+        let next = worst.and_then(|run| {
+            let source = sources.list.found.iter().find(|source| source.name == run.source)?;
+            let mut status = source.about("status", run.run_id.as_str());
+            if let Some(at) = answer.read_status.as_of.filter(|_| options.at.is_some()) {
+                status = status.option("--at", at);
+            }
+            for setting in &options.overrides {
+                let flag = format!("--{}", setting.key().replace('_', "-"));
+                status = status.option(&flag, setting.value());
+            }
+            Some(status)
+        });
+        let most = self.length.most();
+        Ok((answer, BoardOptions { most, is_filtered: !filter.is_empty(), next }))
     }
-}
-
-pub fn answer(
-    context: &Context,
-    answer: &FleetAnswer,
-    draw: impl FnOnce(&mut Screen),
-) -> Result<()> {
-    terminal::print(&text_of(context, answer, draw)).map(drop)
-}
-
-pub fn text_of(context: &Context, answer: &FleetAnswer, draw: impl FnOnce(&mut Screen)) -> String {
-    context.text_of_list(answer, &answer.read_status, jsonl::fleet, draw)
 }

@@ -6,15 +6,12 @@ use crate::model::*;
 /// Not done while parsing, since clap would print all of a large value that it refuses.
 pub fn json(flag: &str, argument: Option<&str>) -> Result<Option<Detail>> {
     let Some(argument) = argument else { return Ok(None) };
-    let (origin, text) = match (argument, argument.strip_prefix('@')) {
-        ("-", _) => (
-            format!("{flag} on standard input"),
-            text_file::read(std::io::stdin().lock(), JSON_BYTES),
-        ),
-        (_, Some(path)) => {
-            (format!("{flag} file {path}"), text_file::read_path(path.as_ref(), JSON_BYTES))
-        }
-        (_, None) => (flag.to_owned(), Ok(argument.to_owned())),
+    let (origin, text) = if argument == "-" {
+        (format!("{flag} on standard input"), text_file::read(std::io::stdin().lock(), JSON_BYTES))
+    } else if let Some(path) = argument.strip_prefix('@') {
+        (format!("{flag} file {path}"), text_file::read_path(path.as_ref(), JSON_BYTES))
+    } else {
+        (flag.to_owned(), Ok(argument.to_owned()))
     };
     let refuse = |message: String| {
         Error::usage(message).hint(

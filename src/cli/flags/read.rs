@@ -7,15 +7,13 @@ use crate::ops::read::view::ReadOptions;
 fn past_moment(text: &str) -> Result<When, String> {
     let (when, now) = (text.parse::<When>()?, clock::clock()());
     let at = when.resolve(now, Direction::Past);
-    match at.is_future(now) {
-        true => Err(format!(
-            "{} is {} in the future; a time with no zone is UTC, where it is now {}",
-            at.to_second(),
-            at.since(now),
-            now.format("%R")
-        )),
-        false => Ok(when),
+    if at.is_future(now) {
+        let (at, ahead, now) = (at.to_second(), at.since(now), now.format("%R"));
+        return Err(format!(
+            "{at} is {ahead} in the future; a time with no zone is UTC, where it is now {now}"
+        ));
     }
+    Ok(when)
 }
 
 macro_rules! overrides {

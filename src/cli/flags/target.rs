@@ -30,8 +30,9 @@ pub struct TargetArgs {
     operator: OperatorArgs,
     #[arg(skip)]
     owner_stopped: bool,
+    /// Set by `retry`, the only action that takes `--since`.
     #[arg(skip)]
-    since: Option<When>,
+    pub since: Option<When>,
 }
 
 #[derive(clap::Args)]
@@ -59,26 +60,11 @@ pub struct TreeArgs {
 }
 
 impl TargetArgs {
-    pub fn ended_since(self, since: Option<When>) -> Self {
-        Self { since, ..self }
-    }
-
     pub fn carry_out(&self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
-        match &self.run {
-            Some(id) => {
-                let operator = Operator {
-                    owner_stopped: self.owner_stopped,
-                    ..self.operator.operator(self.force)?
-                };
-                self.operator.carry_out(
-                    context,
-                    &self.operator.full_id(context, id)?,
-                    operator,
-                    act,
-                )
-            }
-            None => self.carry_to_many(context, &act, None),
-        }
+        let Some(id) = &self.run else { return self.carry_to_many(context, &act, None) };
+        let mut operator = self.operator.operator(self.force)?;
+        operator.owner_stopped = self.owner_stopped;
+        self.operator.carry_out(context, &self.operator.full_id(context, id)?, operator, act)
     }
 
     /// The same, and with `tree` for the run's live descendants too.
@@ -88,12 +74,10 @@ impl TargetArgs {
         act: OperatorAct,
         tree: &TreeArgs,
     ) -> Result<ExitCode> {
-        match self.run.as_ref().filter(|_| tree.tree) {
-            Some(root) => {
-                self.carry_to_many(context, &act, Some(&self.operator.full_id(context, root)?))
-            }
-            None => self.carry_out(context, act),
-        }
+        let Some(root) = self.run.as_ref().filter(|_| tree.tree) else {
+            return self.carry_out(context, act);
+        };
+        self.carry_to_many(context, &act, Some(&self.operator.full_id(context, root)?))
     }
 
     fn carry_to_many(

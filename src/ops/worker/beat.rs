@@ -14,6 +14,7 @@ pub struct NewBeat {
     pub interval: Option<Span>,
 }
 
+/// Records the heartbeat, unless its sequence number is not above the last one.
 pub fn beat(store: &Store, new: &NewBeat) -> Result<BeatAnswer> {
     store.write(|tx| record(tx, new))
 }

@@ -31,6 +31,20 @@ pub struct Request {
 }
 
 impl Request {
+    /// A request for the next due run of any queue, on the default terms.
+    pub fn new(worker: WorkerId) -> Self {
+        Self {
+            client: None,
+            worker,
+            queue: None,
+            run: None,
+            parent: None,
+            first_phase: Phase::Executing,
+            retry_safe: false,
+            beat_every: None,
+        }
+    }
+
     pub(super) fn interval(&self, policies: &Policies) -> Span {
         self.beat_every.unwrap_or(policies.get(self.queue.as_ref(), None).beat_every)
     }

@@ -43,10 +43,8 @@ pub fn keep_going(
         let outcome = once(link, job, relay);
         // A command that gives its run back and exits 0 would otherwise be claimed in a tight loop.
         let is_done = |ran: &Ran| ran.succeeded && ran.answer.run.verdict == Verdict::Done;
-        pause = match outcome.as_ref().is_ok_and(is_done) {
-            true => Duration::ZERO,
-            false => (pause * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE),
-        };
+        let backoff = (pause * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        pause = if outcome.as_ref().is_ok_and(is_done) { Duration::ZERO } else { backoff };
         match outcome {
             Err(error) if matches!(error.code, Code::NothingToClaim | Code::CommandFailed) => {}
             Err(error) if error.code != Code::Fenced && !error.code.is_fault() => {
@@ -110,14 +108,12 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
         group.sweep(relay);
         None
     };
-    let mut answer = link
-        .insist(patience, Some(relay), |store| {
-            settle(store, &lease, |facts, policy| {
-                exec::last_acts(facts, exited, job.retry_in, policy)
-            })
-        })
-        .map_err(|error| Error { message: format!("the command {end}, but {error}"), ..error })?;
-
+    let last_acts =
+        |facts: &Facts, policy: &Policy| exec::last_acts(facts, exited, job.retry_in, policy);
+    let mut answer =
+        link.insist(patience, Some(relay), |store| settle(store, &lease, last_acts)).map_err(
+            |error| Error { message: format!("the command {end}, but {error}"), ..error },
+        )?;
     answer.message = format!("the command {end}; {}", answer.message);
     let succeeded = exec::has_succeeded(exited, answer.run.state.valid());
     if let Some(group) = daemons.filter(|_| succeeded) {

@@ -21,13 +21,9 @@ impl IdleBeats {
         let interval = request.interval(&store.read(|tx| tx.policies(&[], None))?);
         // Of its own, so that these beats keep no lease alive.
         let incarnation = Some(Incarnation::new(write::fresh_id().as_str()));
-        let beat = NewBeat {
-            worker: request.worker.clone(),
-            incarnation,
-            seq: None,
-            state: None,
-            interval: Some(interval),
-        };
+        let worker = request.worker.clone();
+        let beat =
+            NewBeat { worker, incarnation, seq: None, state: None, interval: Some(interval) };
         Ok(Self { beat, period: interval.as_duration().mul_f64(EARLY), due_at: Instant::now() })
     }
 

@@ -57,12 +57,8 @@ impl Server {
             return self.check(&lease);
         }
         let request = Request { client: self.client(), ..self.request.clone() };
-        self.leases.push(BeatingLease::attach(
-            &mut self.link,
-            &mut self.heartbeats,
-            &request,
-            lease,
-        )?);
+        let beating = BeatingLease::attach(&mut self.link, &mut self.heartbeats, &request, lease)?;
+        self.leases.push(beating);
         Ok(())
     }
 
@@ -76,12 +72,13 @@ impl Server {
             WorkerAct::Release { .. } | WorkerAct::Finish { .. } | WorkerAct::Halt { .. }
         );
         let answer = self.link.with(|store| write::unreported(store, lease, &act));
-        // A client that could not give its run up has stopped all the same, and the run must turn `dead`.
-        if answer.as_ref().map_or_else(
-            |error| error.code == Code::Fenced || (ends && error.code.is_fault()),
-            |_| ends,
-        ) {
-            self.forget(lease);
+        let is_over = match &answer {
+            Ok(_) => ends,
+            // A client that failed to end its lease has still stopped, so the run must turn `dead`.
+            Err(error) => error.code == Code::Fenced || (ends && error.code.is_fault()),
+        };
+        if is_over {
+            self.leases.retain(|held| held.lease != *lease);
         }
         answer
     }
@@ -93,10 +90,6 @@ impl Server {
 
     fn beating(&self, lease: &LeaseId) -> Option<&BeatingLease> {
         self.leases.iter().find(|held| held.lease == *lease)
-    }
-
-    fn forget(&mut self, lease: &LeaseId) {
-        self.leases.retain(|held| held.lease != *lease);
     }
 
     /// Fails if the lease is lost, or if its heartbeats have failed for so long that it may be taken.
@@ -111,10 +104,9 @@ impl Server {
         self.link.with(|store| {
             write::transact(store, |writer| {
                 if let Some(lease) = under {
-                    let parent = writer.lock(&lease.run)?;
-                    lease
-                        .require(lease::status_in(writer.tx, lease, parent.facts())?)
-                        .map_err(Stop::Refused)?;
+                    let status =
+                        lease::status_in(writer.tx, lease, writer.lock(&lease.run)?.facts())?;
+                    lease.require(status).map_err(Stop::Refused)?;
                 }
                 writer.lock_or_blank(id)?.send(&command)
             })

@@ -16,12 +16,11 @@ pub fn write(definition: clap::Command, folder: &Path) -> Result<Vec<String>> {
     let mut root = definition.disable_help_subcommand(true);
     root.build();
     let mut names = Vec::new();
-    fs::create_dir_all(folder).and_then(|()| write_from(&root, folder, &mut names)).map_err(
-        |error| {
-            let message = format!("the pages cannot be written to {}: {error}", folder.display());
-            Error::new(Code::Unavailable, message).hint("give --man a folder that you may write to")
-        },
-    )?;
+    let written = fs::create_dir_all(folder).and_then(|()| write_from(&root, folder, &mut names));
+    written.map_err(|error| {
+        let message = format!("the pages cannot be written to {}: {error}", folder.display());
+        Error::new(Code::Unavailable, message).hint("give --man a folder that you may write to")
+    })?;
     Ok(names)
 }
 

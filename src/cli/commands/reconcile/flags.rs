@@ -86,15 +86,8 @@ impl Args {
         conclusion: Conclusion,
         evidence: Option<Note>,
     ) -> Reconciliation {
-        let (then, owner_stopped, amend) = (self.then, self.owner_stopped, self.amend);
-        Reconciliation {
-            effect,
-            conclusion,
-            evidence,
-            then,
-            owner_stopped,
-            amend,
-            found_by: FoundBy::Person,
-        }
+        let Self { then, owner_stopped, amend, .. } = *self;
+        let found_by = FoundBy::Person;
+        Reconciliation { effect, conclusion, evidence, then, owner_stopped, amend, found_by }
     }
 }

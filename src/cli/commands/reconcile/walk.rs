@@ -80,7 +80,10 @@ impl Walk<'_> {
     /// `None` where the person passed the effect over.
     fn settle(&mut self, effect: &EffectReport) -> Result<Option<WriteAnswer>> {
         let question = "Did it happen? [a]pplied, [n]ot-applied, [i]nconclusive, Enter skips:";
-        let Some(conclusion) = choose::<Conclusion>(question)? else { return Ok(None) };
+        let Some(conclusion) = reply(question, |text| named(text, Conclusion::iter()))? else {
+            return Ok(None);
+        };
+        let note = |question| reply(question, Note::parse_redacted);
         let evidence = note("Evidence, such as the provider's id (Enter for none):")?;
         while self.reason.is_none() {
             self.reason = note("Reason, for the audit log:")?;
@@ -98,23 +101,20 @@ impl Walk<'_> {
             write::preview(&self.store, &effect.run_id, &command).err()
         };
         if let Some(error) = refusal(&found).filter(|error| error.code == Code::Refused) {
-            self.context.aside(|screen| screen.line(Tone::Warning, &error.message));
+            self.context.warn(&error.message);
+            let allows = |then: &Then| {
+                refusal(&Reconciliation { then: Some(*then), ..found.clone() }).is_none()
+            };
             if refusal(&Reconciliation { owner_stopped: true, ..found.clone() }).is_none() {
                 if terminal::confirm("Did you stop that worker, and look again after?").is_err() {
                     return Ok(None);
                 }
                 found.owner_stopped = true;
-            } else if refusal(&Reconciliation { then: Some(Then::Pause), ..found.clone() })
-                .is_none()
-            {
-                // An engine may lack some of them.
-                let works = |then: &Then| {
-                    refusal(&Reconciliation { then: Some(*then), ..found.clone() }).is_none()
-                };
-                found.then = choose_among("Then", &Then::iter().filter(works).collect::<Vec<_>>())?;
-                if found.then.is_none() {
-                    return Ok(None);
-                }
+            } else if allows(&Then::Pause) {
+                // An engine may not support every destination.
+                let choices: Vec<_> = Then::iter().filter(allows).collect();
+                let Some(then) = ask_then(&choices)? else { return Ok(None) };
+                found.then = Some(then);
             } else {
                 return Ok(None);
             }
@@ -138,22 +138,15 @@ fn reply<T>(question: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<
     }
 }
 
-fn note(question: &str) -> Result<Option<Note>> {
-    reply(question, Note::parse_redacted)
-}
-
-/// By its first letter or its whole name. A "no" is not taken for `not-applied`: it may mean
-/// "I do not know".
-fn choose<T: Choice>(question: &str) -> Result<Option<T>> {
-    reply(question, |text| named(text, T::iter()))
-}
-
-fn choose_among(lead: &str, choices: &[Then]) -> Result<Option<Then>> {
+/// Asks where the run should go once the effect is settled.
+fn ask_then(choices: &[Then]) -> Result<Option<Then>> {
     let words = choices.iter().map(|choice| choice.word());
     let words: Vec<_> = words.map(|word| format!("[{}]{}", &word[..1], &word[1..])).collect();
-    reply(&format!("{lead}: {}?", words.join(", ")), |text| named(text, choices.iter().copied()))
+    reply(&format!("Then: {}?", words.join(", ")), |text| named(text, choices.iter().copied()))
 }
 
+/// Finds a choice by its first letter or its whole name. "no" is not accepted for `not-applied`,
+/// since it may mean "I do not know".
 fn named<T: Choice>(text: &str, mut choices: impl Iterator<Item = T>) -> Result<T, String> {
     let text = text.to_lowercase().replace([' ', '_'], "-");
     let fits = |choice: &T| [&choice.word()[..], &choice.word()[..1]].contains(&&*text);

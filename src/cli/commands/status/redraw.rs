@@ -33,10 +33,8 @@ pub fn repeat(
             // A database may come back; wrong usage will not mend itself.
             Err(error) if error.code.is_fault() => {
                 let failure = Failure { error, complete: Some(false) };
-                (
-                    context.text_of(&failure, |screen| screen.error(&failure.error)),
-                    Exit::CouldNotSee,
-                )
+                let text = context.text_of(&failure, |screen| screen.error(&failure.error));
+                (text, Exit::CouldNotSee)
             }
             Err(error) => return Err(error),
         };

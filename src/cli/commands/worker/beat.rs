@@ -3,7 +3,6 @@ use std::process::ExitCode;
 use crate::cli::context::Context;
 use crate::model::*;
 use crate::ops::worker::beat::{self, NewBeat};
-use crate::render::screen::Tone;
 use crate::store::Intent;
 
 /// Say that a worker is alive; this is never progress
@@ -37,8 +36,6 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     };
     let answer = beat::beat(&context.store(Intent::Write)?, &new)?;
     let what = if answer.changed { "recorded" } else { "ignored, since it is not above the last" };
-    context.answer(&answer, |screen| {
-        screen.line(Tone::Plain, &format!("{}: beat {} {what}", answer.worker, answer.seq))
-    })?;
+    context.answer_line(&answer, &format!("{}: beat {} {what}", answer.worker, answer.seq))?;
     Ok(Exit::Done.into())
 }

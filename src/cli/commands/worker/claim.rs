@@ -4,7 +4,6 @@ use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::model::*;
 use crate::ops::worker::claim;
-use crate::render::screen::Tone;
 use crate::store::Intent;
 
 /// Take a queued run under a new token
@@ -59,8 +58,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         retry_safe,
     };
     let answer = claim::claim(&store, &request, queue.as_ref(), run.as_ref())?;
-    context.answer(&answer, |screen| {
-        screen.line(Tone::Plain, &format!("{}: {}", answer.write.run.run_id, answer.write.message))
-    })?;
+    let line = format!("{}: {}", answer.write.run.run_id, answer.write.message);
+    context.answer_line(&answer, &line)?;
     Ok(Exit::Done.into())
 }

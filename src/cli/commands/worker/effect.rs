@@ -97,29 +97,21 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     match args.verb {
         Verb::Run { effect, not_applied_exit, command } => {
             let detail = effect.detail()?;
-            let lease = LeaseId { run: effect.lease.run, token: effect.lease.token };
+            let lease = effect.lease.id();
             let source = locate::source_of(&context.sources()?, &lease.run)?;
             let program = command.program(context, &source)?;
             let call = Call { lease, key: effect.key, detail, not_applied_exit, program };
             wrapped::report(context, &effect::run(&mut Link::new(source, &context.clock), call)?)
         }
-        Verb::Begin(effect) => effect.lease.write(
-            context,
-            WorkerAct::BeginEffect {
-                key: effect.key.clone(),
-                detail: effect.detail()?,
-                child: None,
-            },
-        ),
-        Verb::End { effect, outcome, of_try, result } => effect.lease.write(
-            context,
-            WorkerAct::EndEffect(EffectEnd {
-                result: input::json("--result", result.as_deref())?,
-                key: effect.key.clone(),
-                of_try: of_try.map(Try),
-                outcome,
-                detail: effect.detail()?,
-            }),
-        ),
+        Verb::Begin(effect) => {
+            let (detail, key) = (effect.detail()?, effect.key);
+            effect.lease.write(context, WorkerAct::BeginEffect { key, detail, child: None })
+        }
+        Verb::End { effect, outcome, of_try, result } => {
+            let result = input::json("--result", result.as_deref())?;
+            let (detail, key) = (effect.detail()?, effect.key);
+            let end = EffectEnd { result, key, of_try: of_try.map(Try), outcome, detail };
+            effect.lease.write(context, WorkerAct::EndEffect(end))
+        }
     }
 }

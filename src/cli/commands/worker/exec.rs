@@ -40,11 +40,9 @@ pub struct Args {
     /// If --run has to be enqueued, make it a subrun of this run
     #[arg(long, value_name = "RUN", requires = "run")]
     parent: Option<RunId>,
-
     /// Keep claiming, with a pause that grows to 10s while nothing succeeds, until signalled
     #[arg(long = "loop", conflicts_with = "run")]
     keep_going: bool,
-
     /// Hold a run back for this long after exit 75, or after its agent's rate limit
     #[arg(long, value_name = "DURATION")]
     retry_in: Option<Span>,

@@ -1,4 +1,3 @@
-use crate::render::screen::Tone;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::str::FromStr;
@@ -45,30 +44,25 @@ pub struct Args {
 /// Prints nothing on standard output while all is well, since the agent would show it to the model or obey it.
 pub fn run(context: &Context, args: &Args) -> ExitCode {
     let mut event = None;
-    let outcome = match args.print_settings {
-        true => print_settings(context, args),
-        false => record(context, args, &mut event),
+    let outcome = if args.print_settings {
+        print_settings(context, args)
+    } else {
+        record(context, args, &mut event)
     };
     let Err(error) = outcome else { return Exit::Done.into() };
     context.aside(|screen| screen.error(&error));
-    let told = [Some(&error.message), error.hint.as_ref()]
-        .into_iter()
-        .flatten()
-        .map(|text| escape(text))
-        .collect::<Vec<_>>()
-        .join("; ");
-    let Reply { output, exit } = match event.filter(|_| error.code == Code::Fenced) {
-        _ if args.print_settings => {
-            Reply { output: None, ..agent::warn(Agent::ClaudeCode, &told, error.code.exit()) }
-        }
-        Some(event) => agent::stop(&event, &format!("runwatch: {told}")),
-        None => agent::warn(
-            args.agent,
-            &format!("runwatch is not watching this session: {told}"),
-            error.code.exit(),
-        ),
+    let hint = error.hint.as_ref().map(|hint| format!("; {}", escape(hint))).unwrap_or_default();
+    let (reason, exit) = (format!("{}{hint}", escape(&error.message)), error.code.exit());
+    let Reply { output, exit } = if args.print_settings {
+        Reply { output: None, ..agent::warn(Agent::ClaudeCode, &reason, exit) }
+    } else if let Some(event) = event.filter(|_| error.code == Code::Fenced) {
+        agent::stop(&event, &format!("runwatch: {reason}"))
+    } else {
+        agent::warn(args.agent, &format!("runwatch is not watching this session: {reason}"), exit)
     };
-    output.iter().for_each(|output| drop(terminal::print(&format!("{output}\n"))));
+    if let Some(output) = output {
+        let _ = terminal::print(&format!("{output}\n"));
+    }
     exit.into()
 }
 
@@ -109,21 +103,16 @@ fn print_settings(context: &Context, args: &Args) -> Result<()> {
     if let Some(queue) = &args.queue {
         command = command.option("--queue", queue);
     }
-
     if args.agent != Agent::ClaudeCode {
         command = command.option("--agent", args.agent);
     }
-    let mut notes = Vec::new();
     if let Err(error) = context.store(Intent::Read).and_then(|store| store.require_writable()) {
-        notes.push(format!(
-            "nothing will be recorded yet: {error}; run `{}`",
-            source.aim(CommandLine::new("init"))
-        ));
+        let init = source.aim(CommandLine::new("init"));
+        context.warn(&format!("nothing will be recorded yet: {error}; run `{init}`"));
     }
     if args.agent == Agent::Codex {
-        notes.push("Codex passes over hooks that it has not been told to trust, and says nothing: review them with /hooks".to_owned());
+        context.warn("Codex passes over hooks that it has not been told to trust, and says nothing: review them with /hooks");
     }
-    context.aside(|screen| notes.iter().for_each(|note| screen.line(Tone::Warning, note)));
     terminal::print(&format!("{:#}\n", agent::settings(args.agent, &by_path(&command)))).map(drop)
 }
 

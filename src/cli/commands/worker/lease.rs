@@ -6,7 +6,6 @@ use crate::cli::context::Context;
 use crate::model::*;
 use crate::ops::worker::lease;
 use crate::ops::write;
-use crate::render::screen::Tone;
 use crate::store::Intent;
 
 #[derive(clap::Args)]
@@ -20,20 +19,22 @@ pub struct LeaseArgs {
 }
 
 impl LeaseArgs {
+    pub fn id(&self) -> LeaseId {
+        LeaseId { run: self.run.clone(), token: self.token }
+    }
+
+    /// Writes `act` under the lease, and prints the answer.
     pub fn write(&self, context: &Context, act: WorkerAct) -> Result<ExitCode> {
         let store = context.store_of(&self.run, Intent::Write)?;
         if let WorkerAct::Block { on, .. } = &act {
             context.doubt_link(&store, on.as_ref());
         }
-        let id = LeaseId { run: self.run.clone(), token: self.token };
-        // Only JSON tells of the run.
+        // Only JSON includes a report on the run, which costs more than the write.
         if context.is_json() {
-            context.answer(&lease::act(&store, &id, &act)?, |_| ())?;
+            context.answer(&lease::act(&store, &self.id(), &act)?, |_| ())?;
         } else {
-            let message = write::unreported(&store, &id, &act)?.message;
-            context.answer(&(), |screen| {
-                screen.line(Tone::Plain, &format!("{}: {message}", self.run))
-            })?;
+            let message = write::unreported(&store, &self.id(), &act)?.message;
+            context.answer_line(&(), &format!("{}: {message}", self.run))?;
         }
         Ok(Exit::Done.into())
     }

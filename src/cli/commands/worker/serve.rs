@@ -41,9 +41,8 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     loop {
         while let Some(patience) = server.rest().filter(|_| input.buffer().is_empty()) {
             let timeout = PollTimeout::try_from(patience).unwrap_or(PollTimeout::MAX);
-            if poll(&mut [PollFd::new(input.get_ref().as_fd(), PollFlags::POLLIN)], timeout)
-                .is_ok_and(|ready| ready > 0)
-            {
+            let mut polled = [PollFd::new(input.get_ref().as_fd(), PollFlags::POLLIN)];
+            if poll(&mut polled, timeout).is_ok_and(|ready| ready > 0) {
                 break;
             }
         }

@@ -167,16 +167,13 @@ fn must<T: FromStr<Err = String>>(name: &str, text: &Option<String>) -> Result<T
 fn one_of<T: Choice>(name: &str, text: &Option<String>) -> Result<Option<T>> {
     read(name, text, |text| {
         let words = || T::iter().map(|choice| choice.word()).collect::<Vec<_>>().join(", ");
-        T::iter()
-            .find(|choice| choice.word().eq_ignore_ascii_case(text))
-            .ok_or_else(|| format!("expected one of {}", words()))
+        T::from_word(text).ok_or_else(|| format!("expected one of {}", words()))
     })
 }
 
 fn detail(name: &str, json: Option<&RawValue>) -> Result<Option<Detail>> {
-    json.map(|json| Detail::parse(json.get()))
-        .transpose()
-        .map_err(|why| usage(format!("{name}: {why}")))
+    let parsed = json.map(|json| Detail::parse(json.get())).transpose();
+    parsed.map_err(|why| usage(format!("{name}: {why}")))
 }
 
 impl Request<'_> {
@@ -190,11 +187,11 @@ impl Request<'_> {
             .parse()
             .map_err(|_| usage(format!("`command` is one of: {}", Verb::VARIANTS.join(", "))))?;
         let detail = detail("detail", self.detail)?;
+        let unchanged = |message: &str| Answer { message: message.to_owned(), ..Answer::default() };
         let act = match verb {
             Verb::Claim => {
-                return Ok(Reply::Claimed(
-                    server.claim(may("run", &self.run)?, may("parent", &self.parent)?)?.into(),
-                ));
+                let claimed = server.claim(may("run", &self.run)?, may("parent", &self.parent)?)?;
+                return Ok(Reply::Claimed(claimed.into()));
             }
             Verb::Status => {
                 return Ok(Reply::Found { run: server.status(&must("run", &self.run)?)?.into() });
@@ -202,15 +199,11 @@ impl Request<'_> {
             Verb::Enqueue => return self.enqueue(server),
             Verb::Check => {
                 server.check(&self.lease("run", &self.run)?)?;
-                return Ok(
-                    Answer { message: "the lease holds".to_owned(), ..Answer::default() }.into()
-                );
+                return Ok(unchanged("the lease holds").into());
             }
             Verb::Attach => {
                 server.attach(self.lease("run", &self.run)?)?;
-                return Ok(
-                    Answer { message: "the lease beats".to_owned(), ..Answer::default() }.into()
-                );
+                return Ok(unchanged("the lease beats").into());
             }
             Verb::Progress => WorkerAct::Progress {
                 kind: given("kind", self.kind.as_deref().map(Kind::named))?,
@@ -269,9 +262,7 @@ impl Request<'_> {
             inherits: None,
         };
         let under = self.token.map(|_| self.lease("parent", &self.parent)).transpose()?;
-        Ok(Reply::Enqueued {
-            changed: server.enqueue(&run_id, new, under.as_ref())?.changed,
-            run_id,
-        })
+        let changed = server.enqueue(&run_id, new, under.as_ref())?.changed;
+        Ok(Reply::Enqueued { changed, run_id })
     }
 }
