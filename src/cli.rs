@@ -1,4 +1,4 @@
-//! The command line.
+//! The command line: parses the arguments, runs one command, and picks the exit code.
 
 mod args;
 pub mod commands;
@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use self::context::Context;
 use crate::model::*;
 
-/// The whole command line, from the process's arguments to its exit code.
+/// Runs the command that the process's arguments name, and returns its exit code.
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     let (cli, matches) = match args::parse(&arguments) {

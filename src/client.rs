@@ -1,4 +1,4 @@
-//! The public client. Its types are its own, so the model can change without breaking callers.
+//! The public Rust client. It has its own types, so the model can change without breaking callers.
 
 mod error;
 mod lease;
@@ -13,11 +13,11 @@ pub use self::error::{CallError, Error, ErrorKind};
 use self::lease::lock;
 pub use self::lease::{Lease, Progress};
 pub use self::values::Phase;
-use self::values::{checked, span};
+use self::values::{parse_arg, span};
 use crate::host::{clock, process};
 use crate::model::{self, Code, RunId, Source};
 use crate::ops;
-use crate::ops::worker::{BeatingLease, HeartbeatThread, Link, Request, command};
+use crate::ops::worker::{BeatingLease, ClaimRequest, Connection, HeartbeatThread, command};
 use crate::store::InitOptions;
 
 /// Creates a run database, or adopts a plain one, as `runwatch init` does. Safe to repeat.
@@ -29,8 +29,8 @@ pub fn init(database: impl AsRef<OsStr>) -> Result<(), Error> {
 
 /// Claims runs from one database, under one name.
 ///
-/// However many leases it holds, it uses two connections: one for their heartbeats, and one on which
-/// their writes take turns. For writes in parallel, connect several workers.
+/// However many leases it holds, it uses two connections: one for their heartbeats, and one on
+/// which their writes take turns. For writes in parallel, connect several workers.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -41,40 +41,40 @@ pub fn init(database: impl AsRef<OsStr>) -> Result<(), Error> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Worker {
-    link: Arc<Mutex<Link>>,
+    db: Arc<Mutex<Connection>>,
     heartbeats: HeartbeatThread,
-    request: Request,
+    request: ClaimRequest,
 }
 
 impl Worker {
     /// Opens `database`, a path or a `postgres://` URL. It never creates one.
     pub fn connect(database: impl AsRef<OsStr>, name: &str) -> Result<Self, Error> {
-        let request = Request::new(checked(name)?);
+        let request = ClaimRequest::new(parse_arg(name)?);
         let mut source = source(database.as_ref())?;
-        // The beats connect later, perhaps after the program has changed its directory.
+        // Make the path absolute: the heartbeat thread connects later, perhaps after a chdir.
         source.location = self::source(&command::address(&source).map_err(Error::of)?)?.location;
-        let mut link = Link::new(source, &clock::clock());
-        link.with(|_| Ok(())).map_err(Error::of)?;
-        let link = Arc::new(Mutex::new(link));
-        Ok(Self { link, heartbeats: HeartbeatThread::default(), request })
+        let mut db = Connection::new(source, &clock::clock());
+        db.with(|_| Ok(())).map_err(Error::of)?;
+        let db = Arc::new(Mutex::new(db));
+        Ok(Self { db, heartbeats: HeartbeatThread::default(), request })
     }
 
     /// Claims from this queue only, and puts the runs that it enqueues there.
     pub fn queue(mut self, queue: &str) -> Result<Self, Error> {
-        self.request.queue = Some(checked(queue)?);
+        self.request.queue = Some(parse_arg(queue)?);
         Ok(self)
     }
 
     /// Makes the runs that it enqueues subruns of `run`.
     pub fn parent(mut self, run: &str) -> Result<Self, Error> {
-        self.request.parent = Some(checked(run)?);
+        self.request.parent = Some(parse_arg(run)?);
         Ok(self)
     }
 
-    /// Where a run's first claim starts: [`Phase::Executing`] unless set.
+    /// Sets the phase in which a run's first claim starts. The default is [`Phase::Executing`].
     #[must_use]
     pub fn first_phase(mut self, phase: Phase) -> Self {
-        self.request.first_phase = phase.stored();
+        self.request.first_phase = phase.to_model();
         self
     }
 
@@ -85,7 +85,7 @@ impl Worker {
         self
     }
 
-    /// How often a lease beats: the policy's `beat_every` unless set, and at most every 10 ms.
+    /// Sets the heartbeat interval, at least 10 ms. The default is the policy's `beat_every`.
     #[must_use]
     pub fn beat_every(mut self, interval: Duration) -> Self {
         self.request.beat_every = Some(span(interval.max(Duration::from_millis(10))));
@@ -103,14 +103,14 @@ impl Worker {
 
     /// Claims this run, and first enqueues it if it does not exist.
     pub fn claim_run(&mut self, run: &str) -> Result<Lease, Error> {
-        self.take(Some(checked(run)?)).map_err(Error::of)
+        self.take(Some(parse_arg(run)?)).map_err(Error::of)
     }
 
     fn take(&mut self, run: Option<RunId>) -> model::Result<Lease> {
         let client = Some(process::identify(std::process::id() as i32));
-        let request = Request { run, client, ..self.request.clone() };
-        let claimed = BeatingLease::claim(&mut lock(&self.link), &mut self.heartbeats, &request)?;
-        Ok(Lease::new(self.link.clone(), claimed))
+        let request = ClaimRequest { run, client, ..self.request.clone() };
+        let claimed = BeatingLease::claim(&mut lock(&self.db), &mut self.heartbeats, &request)?;
+        Ok(Lease::new(self.db.clone(), claimed))
     }
 }
 

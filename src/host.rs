@@ -1,13 +1,13 @@
-//! The machine that runwatch runs on: its clock, files, processes, and what it calls out to.
+//! The machine that runwatch runs on: its clock, files and processes, and the programs it calls.
 
 pub mod agent;
 pub mod client;
 pub mod clock;
 pub mod config;
 pub mod deadline;
+mod descendants;
 pub mod home;
 pub mod inspect;
-mod lineage;
 pub mod notify;
 pub mod process;
 pub mod scratch;

@@ -46,7 +46,7 @@ pub fn main() -> std::process::ExitCode {
     host::supervise::helpers::run().unwrap_or_else(cli::main)
 }
 
-/// For this crate's own tests, in `tests/inside`. It is no part of the library's promises.
+/// The private layers, opened for the tests in `tests/inside`. This is not a stable API.
 #[cfg(feature = "inside")]
 #[doc(hidden)]
 pub mod inside {

@@ -1,4 +1,4 @@
-/// Reads are mostly small allocations, SQLite's too, and on threads the system's allocator is slow.
+/// Reads make many small allocations on several threads, where the system allocator is slow.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -1,4 +1,4 @@
-//! One file a command: parse, call an op, render.
+//! The subcommands, one to a file. Each parses its flags, calls `ops`, and renders the answer.
 
 mod ack;
 mod cancel;
@@ -31,11 +31,13 @@ use super::context::Context;
 use super::flags::global::Format;
 use crate::model::*;
 
-type Define = fn(clap::Command) -> clap::Command;
+/// Adds one subcommand's flags and help text to a clap command.
+type DefineArgs = fn(clap::Command) -> clap::Command;
 
-/// Each command's module has its `Args` and its `run`. Help lists them in these groups.
+/// Declares the subcommands under their help headings. Each module has an `Args` and a `run`.
 macro_rules! commands {
     ($($heading:literal: $($variant:ident $module:ident),*;)*) => {
+        /// A top-level subcommand with its parsed arguments.
         #[derive(Subcommand)]
         pub enum Command {
             $($($variant($module::Args),)*)*
@@ -49,7 +51,7 @@ macro_rules! commands {
             }
         }
 
-        pub const COMMANDS: &[(&str, Define)] =
+        pub const COMMANDS: &[(&str, DefineArgs)] =
             &[$($((stringify!($module), $module::Args::augment_args),)*)*];
 
         pub const GROUPS: &[(&str, &[&str])] = &[$(($heading, &[$(stringify!($module)),*]),)*];
@@ -66,10 +68,11 @@ commands! {
 }
 
 impl Command {
+    /// Refuses an output format that this command does not support.
     pub fn check_format(&self, format: Format) -> Result<()> {
         let only_for = match (format, self) {
             (Format::Table | Format::Json | Format::Jsonl, _) => return Ok(()),
-            // It prints no answer, and exit 2 would stop the agent's tool call.
+            // The hook ignores the format, and a usage error's exit 2 would block the agent's call.
             (_, Self::Worker(args)) if args.is_hook() => return Ok(()),
             (Format::Nagios | Format::Prometheus, Self::Stalled(_))
             | (Format::Markdown, Self::History(_)) => return Ok(()),

@@ -1,4 +1,4 @@
-//! What every command shares: where the databases are, and how to answer.
+//! What every command shares: finding its databases, and printing answers and errors.
 
 use std::cell::OnceCell;
 use std::io::{self, IsTerminal};
@@ -20,10 +20,11 @@ use crate::render::monitor::{nagios, prometheus};
 use crate::render::screen::{Screen, Tone};
 use crate::store::{Intent, Store};
 
+/// The global flags, configuration and clock of one invocation, passed to every command.
 pub struct Context {
     pub format: Format,
     pub clock: Clock,
-    /// The whole command line, for the commands that describe it or parse one.
+    /// Builds the clap definition of the whole command line, for completions and the demo.
     pub definition: fn() -> clap::Command,
     global: Global,
     databases: Vec<String>,
@@ -37,30 +38,32 @@ impl Context {
         Self { format, clock, definition, global, databases, config: OnceCell::new() }
     }
 
-    /// Enough to report an error with.
-    pub fn bare(format: Format) -> Self {
+    /// A context with default flags, for reporting a command line that could not be parsed.
+    pub fn for_errors(format: Format) -> Self {
         let global = Global { config: None, output: format, json: false, color: ColorChoice::Auto };
         Self::new(global, &ArgMatches::default(), clap::Command::default)
     }
 
+    /// The configuration file, loaded on first use.
     pub fn config(&self) -> Result<&Config> {
         if let Some(config) = self.config.get() {
             return Ok(config);
         }
-        let from_variable = || terminal::variable("RUNWATCH_CONFIG").map(Into::into);
+        let from_variable = || terminal::env_var("RUNWATCH_CONFIG").map(Into::into);
         let named = self.global.config.clone().or_else(from_variable);
         let config = Config::load(named.as_deref())?;
         Ok(self.config.get_or_init(|| config))
     }
 
-    /// Each `--db`, and nothing from the environment or the configuration.
-    pub fn typed_databases(&self) -> &[String] {
+    /// The values of the `--db` flags, ignoring the environment and the configuration.
+    pub fn db_flags(&self) -> &[String] {
         &self.databases
     }
 
-    /// The databases that were asked for by name. Flags outrank the environment, `--config` too.
+    /// The databases named by `--db`, or else by `RUNWATCH_DB`. The variable is ignored if
+    /// `--config` names a file that lists sources.
     pub fn wanted(&self) -> Result<Vec<String>> {
-        let from_env = terminal::variable("RUNWATCH_DB");
+        let from_env = terminal::env_var("RUNWATCH_DB");
         // A suggested command has the variable's URL without its password, so put that back.
         let with_password = |typed: &String| {
             let is_same =
@@ -77,12 +80,12 @@ impl Context {
         Ok(databases)
     }
 
-    /// Lists globs anew on each call.
+    /// The databases to read. Globs are expanded again on each call.
     pub fn sources(&self) -> Result<Sources> {
         self.sources_within(None)
     }
 
-    /// `timeout` outranks the configuration's.
+    /// Like [`Self::sources`], with a timeout that overrides the configured one.
     pub fn sources_within(&self, timeout: Option<Span>) -> Result<Sources> {
         let config = self.config()?;
         let timeout = timeout.or(config.timeout).unwrap_or(DEFAULT_TIMEOUT);
@@ -93,7 +96,7 @@ impl Context {
         })
     }
 
-    /// For a command that works on one database.
+    /// The database of a command that works on exactly one. Several are an error.
     pub fn source(&self) -> Result<Source> {
         self.sources()?.list.single()
     }
@@ -102,21 +105,24 @@ impl Context {
         Store::open(&self.source()?, intent, &self.clock)
     }
 
-    /// A person at a terminal may type just the start of an id. A script may not: it could fit another run tomorrow.
-    pub fn full_id(&self, typed: &RunId) -> Result<RunId> {
-        match terminal::is_attended() && io::stdout().is_terminal() && !self.is_json() {
-            true => locate::by_prefix(&self.sources()?, typed),
-            false => Ok(typed.clone()),
+    /// Expands a prefix of a run id, for a person at a terminal. A script must give the whole id,
+    /// since its prefix could match another run tomorrow.
+    pub fn expand_id(&self, typed: &RunId) -> Result<RunId> {
+        if terminal::is_interactive() && io::stdout().is_terminal() && !self.is_json() {
+            locate::by_prefix(&self.sources()?, typed)
+        } else {
+            Ok(typed.clone())
         }
     }
 
-    /// The database that holds a run.
+    /// Opens the database that holds the run `id`.
     pub fn store_of(&self, id: &RunId, intent: Intent) -> Result<Store> {
         Store::open(&locate::source_of(&self.sources()?, id)?, intent, &self.clock)
     }
 
-    /// A relative may be added later, so a link to none is stored. More often it was mistyped.
-    pub fn doubt_link(&self, store: &Store, related: Option<&RunId>) {
+    /// Warns if a parent or awaited run does not exist. It is probably a typo, but it is no error,
+    /// since the run may be enqueued later.
+    pub fn warn_if_missing(&self, store: &Store, related: Option<&RunId>) {
         if let Some(id) = related.filter(|id| !locate::exists(store, id).unwrap_or(true)) {
             self.warn(&format!("warning: there is no run {id} here"));
         }
@@ -126,14 +132,14 @@ impl Context {
         matches!(self.format, Format::Json | Format::Jsonl)
     }
 
-    /// For standard output.
+    /// An empty screen with the width and colours of standard output.
     pub fn screen(&self) -> Screen {
         Screen::new(terminal::look(io::stdout(), self.global.color))
     }
 
     /// Prints an answer as JSON, or as `draw` shows it to a person.
     pub fn answer(&self, answer: &impl Serialize, draw: impl FnOnce(&mut Screen)) -> Result<()> {
-        terminal::print(&self.text_of(answer, draw)).map(drop)
+        terminal::print(&self.format_answer(answer, draw)).map(drop)
     }
 
     /// Prints an answer as JSON, or as one line of text for a person.
@@ -141,8 +147,8 @@ impl Context {
         self.answer(answer, |screen| screen.line(Tone::Plain, line))
     }
 
-    /// What `answer` prints.
-    pub fn text_of(&self, answer: &impl Serialize, draw: impl FnOnce(&mut Screen)) -> String {
+    /// The text that [`Self::answer`] would print.
+    pub fn format_answer(&self, answer: &impl Serialize, draw: impl FnOnce(&mut Screen)) -> String {
         if self.is_json() {
             json::object(answer, self.format == Format::Json && io::stdout().is_terminal())
         } else {
@@ -152,8 +158,8 @@ impl Context {
         }
     }
 
-    /// What is printed of a list, which `lines` writes as JSON lines.
-    pub fn text_of_list<T: Serialize>(
+    /// Like [`Self::format_answer`], for a list. `lines` formats the list for `-o jsonl`.
+    pub fn format_list<T: Serialize>(
         &self,
         answer: &T,
         read_status: &ReadStatus,
@@ -162,15 +168,15 @@ impl Context {
     ) -> String {
         match self.format {
             Format::Jsonl => lines(answer),
-            _ => self.text_of(&json::Read::new(answer, read_status), draw),
+            _ => self.format_answer(&json::Read::new(answer, read_status), draw),
         }
     }
 
-    /// Says something on standard error, beside the answer.
+    /// Prints on standard error, so that the answer on standard output stays clean.
     pub fn aside(&self, draw: impl FnOnce(&mut Screen)) {
         let mut screen = Screen::new(terminal::look(io::stderr(), self.global.color));
         draw(&mut screen);
-        terminal::tell(&screen.finish());
+        terminal::print_stderr(&screen.finish());
     }
 
     pub fn warn(&self, line: &str) {
@@ -179,7 +185,7 @@ impl Context {
 
     /// The one place that prints an error and picks its exit code.
     pub fn fail(&self, error: &Error) -> ExitCode {
-        if let Some(code) = self.tell_monitor(error) {
+        if let Some(code) = self.report_to_monitor(error) {
             return code;
         }
         let failure =
@@ -190,8 +196,8 @@ impl Context {
         error.code.exit().into()
     }
 
-    /// Tells whatever monitor is listening of an error. `None` where the format is not a monitor's.
-    fn tell_monitor(&self, error: &Error) -> Option<ExitCode> {
+    /// Reports an error in Nagios or Prometheus format. Returns `None` for any other format.
+    fn report_to_monitor(&self, error: &Error) -> Option<ExitCode> {
         let has_textfile = self.mark_textfile_failed();
         let (text, code) = match self.format {
             Format::Nagios => (nagios::failure(error), ExitCode::from(Severity::Unknown as u8)),
@@ -205,9 +211,10 @@ impl Context {
         Some(code)
     }
 
-    /// Yesterday's healthy metrics must not outlive a failure. False if no textfile was named.
+    /// Replaces the `--textfile` metrics with a failure, so that old healthy values do not hide it.
+    /// Returns false if the command line has no `--textfile`.
     pub fn mark_textfile_failed(&self) -> bool {
-        let Some(file) = textfile::named() else { return false };
+        let Some(file) = textfile::from_arguments() else { return false };
         if let Err(error) = textfile::write_or_discard(&file, &prometheus::failure((self.clock)()))
         {
             self.aside(|screen| screen.error(&error));

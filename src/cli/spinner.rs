@@ -1,14 +1,14 @@
-//! Shows that long work is going on.
+//! Progress indicators for slow commands.
 
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// Drawn on standard error, and only where that is a terminal.
-pub fn spinner(doing: &'static str) -> ProgressBar {
+/// Starts a spinner. It is drawn on standard error, and only if that is a terminal.
+pub fn spinner(message: &'static str) -> ProgressBar {
     let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     bar.set_style(style("{spinner} {msg} {elapsed}"));
-    bar.set_message(doing);
+    bar.set_message(message);
     bar.enable_steady_tick(Duration::from_millis(150));
     bar
 }

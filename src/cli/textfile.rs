@@ -1,4 +1,4 @@
-//! The file that the node exporter's textfile collector reads.
+//! `--textfile`: the metrics file that the Prometheus node exporter's textfile collector reads.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use crate::host::text_file;
 use crate::model::*;
 
-/// The collector reads no other name, and the rule keeps a slip from replacing a database.
+/// Accepts only `.prom` files. The collector reads no others, and a typo cannot replace a database.
 pub fn parse(text: &str) -> Result<PathBuf, &'static str> {
     text.ends_with(".prom")
         .then(|| text.into())
         .ok_or("the collector reads only names that end in .prom")
 }
 
-/// From the raw arguments, since it is wanted most when they could not be parsed.
-pub fn named() -> Option<PathBuf> {
+/// Finds `--textfile` in the raw arguments, so that even a usage error can be written to it.
+pub fn from_arguments() -> Option<PathBuf> {
     let words: Vec<_> = std::env::args_os().filter_map(|word| word.into_string().ok()).collect();
     let own = words.split(|word| word == "--").next()?;
     own.iter().enumerate().find_map(|(index, word)| match word.strip_prefix("--textfile")? {
@@ -31,7 +31,8 @@ pub fn write(file: &Path, metrics: &str) -> Result<()> {
     })
 }
 
-/// Emptying a file needs neither room on the disk nor a folder that can be written.
+/// Writes the metrics, or else empties or removes the file. Emptying works even on a full disk or
+/// in a read-only folder.
 pub fn write_or_discard(file: &Path, metrics: &str) -> Result<()> {
     if write(file, metrics).is_ok() || !file.is_file() {
         return Ok(());

@@ -1,4 +1,4 @@
-//! Reports a command line that could not be parsed, in the way that its caller understands.
+//! Prints help, or a usage error in the output format that the command line asked for.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -34,15 +34,15 @@ pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     let code = match format(&words) {
         Format::Table | Format::Markdown => {
             let lines: Vec<_> = text.lines().map(escape).collect();
-            terminal::tell(&(lines.join("\n") + "\n"));
-            Context::bare(Format::Table).mark_textfile_failed();
+            terminal::print_stderr(&(lines.join("\n") + "\n"));
+            Context::for_errors(Format::Table).mark_textfile_failed();
             Exit::Usage.into()
         }
         format => {
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
             let error = Error::usage(cause.split_whitespace().collect::<Vec<_>>().join(" "))
                 .hint("see --help");
-            Context::bare(format).fail(&error)
+            Context::for_errors(format).fail(&error)
         }
     };
     // To an agent's harness, exit 2 from a hook means "block this tool call".
@@ -50,12 +50,12 @@ pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     if is_hook { Exit::Attention.into() } else { code }
 }
 
-/// The output format that the line asks for, as far as that can be told.
+/// The output format that an unparsed command line asks for.
 fn format(words: &[&str]) -> Format {
-    let named = words.iter().enumerate().rev().find_map(|(place, word)| {
+    let named = words.iter().enumerate().rev().find_map(|(index, word)| {
         let name = match *word {
             "--json" => "json",
-            "-o" | "--output" => words.get(place + 1)?,
+            "-o" | "--output" => words.get(index + 1)?,
             _ => word
                 .strip_prefix("--output=")
                 .or_else(|| word.strip_prefix("-o"))?
@@ -66,19 +66,19 @@ fn format(words: &[&str]) -> Format {
     named.unwrap_or(Format::Table)
 }
 
-/// What the last `flag` on the line is given.
+/// The value of the last `flag` on an unparsed command line.
 fn value<'a>(words: &[&'a str], flag: &str) -> Option<&'a str> {
-    words.iter().enumerate().rev().find_map(|(place, word)| match word.split_once('=') {
+    words.iter().enumerate().rev().find_map(|(index, word)| match word.split_once('=') {
         Some((name, value)) => (name == flag).then_some(value),
-        None => words.get(place + 1).copied().filter(|_| *word == flag),
+        None => words.get(index + 1).copied().filter(|_| *word == flag),
     })
 }
 
-/// The words that are no flag, and no value of a flag that every command takes.
+/// The words of an unparsed command line that are neither flags nor values of global flags.
 fn subcommands<'a>(words: &[&'a str]) -> Vec<&'a str> {
-    let is_value = |place: usize| {
-        place > 0 && ["--db", "--config", "-o", "--output", "--color"].contains(&words[place - 1])
+    let is_value = |index: usize| {
+        index > 0 && ["--db", "--config", "-o", "--output", "--color"].contains(&words[index - 1])
     };
-    let is_positional = |place: &usize| !words[*place].starts_with('-') && !is_value(*place);
-    (0..words.len()).filter(is_positional).map(|place| words[place]).collect()
+    let is_positional = |index: &usize| !words[*index].starts_with('-') && !is_value(*index);
+    (0..words.len()).filter(is_positional).map(|index| words[index]).collect()
 }

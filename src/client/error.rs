@@ -1,9 +1,10 @@
-//! What can go wrong, sorted by what the caller must do about it.
+//! The client's errors, classified by what the caller must do about them.
 
 use std::fmt;
 
 use crate::model::{self, Code};
 
+/// The error that an effect's closure failed with.
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// What an [`Error`] means for the worker.
@@ -16,7 +17,7 @@ pub enum ErrorKind {
     Unavailable,
     /// The connection broke during the commit, so the write may or may not have been made.
     CommitUnknown,
-    /// A rule forbids it, such as beginning an effect that is still open.
+    /// A rule forbids the write, such as beginning an effect that is still open.
     Refused,
     /// A name, text or detail is empty or past its limit. Nothing was written.
     InvalidInput,
@@ -26,7 +27,7 @@ pub enum ErrorKind {
     EffectNotApplied,
 }
 
-/// An error of the client. Match on its [`kind`](Self::kind).
+/// An error from a [`Worker`](crate::Worker) or a lease. Match on its [`kind`](Self::kind).
 #[derive(Debug)]
 pub struct Error {
     kind: ErrorKind,
@@ -35,16 +36,16 @@ pub struct Error {
 }
 
 impl Error {
-    /// What it means for the worker.
+    /// What the error means for the worker.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
-    /// Not `From`, which would make the model's error part of the public surface.
+    /// Converts an internal error. A `From` impl would make that type part of the public API.
     pub(super) fn of(error: model::Error) -> Self {
         let kind = match error.code {
             Code::OutcomeUnknown => ErrorKind::CommitUnknown,
-            // The client only names a run that it has claimed, so this one was deleted.
+            // The client writes only to runs that it has claimed, so a missing run was deleted.
             Code::Fenced | Code::NoSuchRun | Code::NothingToClaim => ErrorKind::LeaseLost,
             Code::Usage | Code::Config | Code::AmbiguousRun => ErrorKind::InvalidInput,
             code if code.is_fault() => ErrorKind::Unavailable,
@@ -59,11 +60,12 @@ impl Error {
     }
 
     pub(super) fn of_call(key: &str, failure: CallError) -> Self {
-        let (kind, fate) = match failure.did_nothing {
-            true => (ErrorKind::EffectNotApplied, "was not applied"),
-            false => (ErrorKind::EffectUnknown, "failed, and stays open until it is reconciled"),
+        let (kind, outcome) = if failure.did_nothing {
+            (ErrorKind::EffectNotApplied, "was not applied")
+        } else {
+            (ErrorKind::EffectUnknown, "failed, and stays open until it is reconciled")
         };
-        Self { kind, message: format!("effect {key} {fate}"), cause: Some(failure.cause) }
+        Self { kind, message: format!("effect {key} {outcome}"), cause: Some(failure.cause) }
     }
 }
 
@@ -79,7 +81,7 @@ impl std::error::Error for Error {
     }
 }
 
-/// How the closure of [`Lease::effect`](crate::Lease::effect) fails.
+/// The error type of the closure given to [`Lease::effect`](crate::Lease::effect).
 ///
 /// `?` turns any error into one that leaves the effect open, which is always safe.
 #[derive(Debug)]

@@ -7,14 +7,14 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::error::{CallError, Error};
-use super::values::{Phase, checked, span};
+use super::values::{Phase, parse_arg, span};
 use crate::model::{
     Answer, ClaimAnswer, Detail, EffectEnd, EffectKey, Ending, Kind, Outcome, WorkerAct,
 };
-use crate::ops::worker::{BeatingLease, Link, effect};
+use crate::ops::worker::{BeatingLease, Connection, effect};
 use crate::ops::write;
 
-/// A kind of confirmed work.
+/// The kind of confirmed work that [`Lease::progress`] records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Progress {
@@ -33,7 +33,7 @@ pub enum Progress {
 }
 
 impl Progress {
-    fn stored(self) -> Kind {
+    fn to_model(self) -> Kind {
         match self {
             Self::PlanCommitted => Kind::PlanCommitted,
             Self::ToolOutcomeConfirmed => Kind::ToolOutcomeConfirmed,
@@ -57,16 +57,16 @@ impl Progress {
 pub struct Lease {
     beating: BeatingLease,
     /// Shared with the worker and its other leases.
-    link: Arc<Mutex<Link>>,
+    db: Arc<Mutex<Connection>>,
     payload: Option<Detail>,
 }
 
 impl Lease {
     pub(super) fn new(
-        link: Arc<Mutex<Link>>,
+        db: Arc<Mutex<Connection>>,
         (beating, answer): (BeatingLease, ClaimAnswer),
     ) -> Self {
-        Self { beating, link, payload: answer.payload }
+        Self { beating, db, payload: answer.payload }
     }
 
     /// The run's id.
@@ -84,8 +84,8 @@ impl Lease {
         self.payload.as_ref().map(Detail::as_json)
     }
 
-    /// Fails if the beats found the lease lost, or could not be written for as long as makes a
-    /// worker `down`. It reads no database, so call it freely inside long work.
+    /// Fails if the heartbeat thread found the lease lost, or has been unable to write for so long
+    /// that the worker counts as `down`. It reads no database, so call it freely in long work.
     pub fn check(&self) -> Result<(), Error> {
         let status = self.beating.status().map_err(Error::of)?;
         self.beating.lease.require(status).map_err(Error::of)
@@ -93,7 +93,7 @@ impl Lease {
 
     /// Records confirmed work. Events with the same detail count towards a loop.
     pub fn progress(&self, kind: Progress, detail: &impl Serialize) -> Result<(), Error> {
-        self.advance(kind, detail, None)
+        self.record_progress(kind, detail, None)
     }
 
     /// Records confirmed work, and moves the run to another phase with it.
@@ -103,15 +103,15 @@ impl Lease {
         detail: &impl Serialize,
         phase: Phase,
     ) -> Result<(), Error> {
-        self.advance(kind, detail, Some(phase))
+        self.record_progress(kind, detail, Some(phase))
     }
 
-    /// Says what the run is doing now. This is never progress.
+    /// Records which tool the run is calling. This never counts as progress.
     pub fn step(&self, tool: &str) -> Result<(), Error> {
         self.begin_step(tool, None)
     }
 
-    /// As [`step`](Self::step), for one that may take up to `deadline` without being a stall.
+    /// Like [`step`](Self::step), for a call that may take up to `deadline` without being a stall.
     pub fn step_within(&self, tool: &str, deadline: Duration) -> Result<(), Error> {
         self.begin_step(tool, Some(deadline))
     }
@@ -137,7 +137,7 @@ impl Lease {
         key: &str,
         call: impl FnOnce() -> Result<T, CallError>,
     ) -> Result<Option<T>, Error> {
-        let key: EffectKey = checked(key)?;
+        let key: EffectKey = parse_arg(key)?;
         let begin = WorkerAct::BeginEffect { key: key.clone(), detail: None, child: None };
         let begun = self.write(&begin)?;
         if begun.skip == Some(true) {
@@ -150,20 +150,20 @@ impl Lease {
         };
         if let Some(outcome) = outcome {
             let end = EffectEnd::new(key.clone(), begun.begun, outcome);
-            effect::end(&mut lock(&self.link), None, &self.beating.lease, end)
-                .map_err(Error::of)?;
+            effect::end(&mut lock(&self.db), None, &self.beating.lease, end).map_err(Error::of)?;
         }
         result.map(Some).map_err(|failure| Error::of_call(key.as_str(), failure))
     }
 
     /// Waits for someone, keeping the lease. A BLOCKED run is not stalled.
     pub fn block(&self, reason: &str, next_action: &str) -> Result<(), Error> {
-        self.wait(None, reason, next_action)
+        self.write_block(None, reason, next_action)
     }
 
-    /// As [`block`](Self::block), for the end of another run. That run is then the one to look at.
+    /// Like [`block`](Self::block), but waits for another run to end. Reports then point to that
+    /// run.
     pub fn block_on(&self, run: &str, reason: &str, next_action: &str) -> Result<(), Error> {
-        self.wait(Some(run), reason, next_action)
+        self.write_block(Some(run), reason, next_action)
     }
 
     /// Goes back to work after [`block`](Self::block).
@@ -185,33 +185,33 @@ impl Lease {
     /// Gives the run back, to be claimed after `retry_in`. It is UNKNOWN if an effect is open.
     pub fn release(&self, reason: &str, retry_in: Duration) -> Result<(), Error> {
         let retry_in = (!retry_in.is_zero()).then(|| span(retry_in));
-        self.write(&WorkerAct::Release { reason: checked(reason)?, retry_in }).map(drop)
+        self.write(&WorkerAct::Release { reason: parse_arg(reason)?, retry_in }).map(drop)
     }
 
-    fn wait(&self, on: Option<&str>, reason: &str, next_action: &str) -> Result<(), Error> {
-        let (reason, next_action) = (checked(reason)?, checked(next_action)?);
-        let on = on.map(checked).transpose()?;
+    fn write_block(&self, on: Option<&str>, reason: &str, next_action: &str) -> Result<(), Error> {
+        let (reason, next_action) = (parse_arg(reason)?, parse_arg(next_action)?);
+        let on = on.map(parse_arg).transpose()?;
         self.write(&WorkerAct::Block { needs_answer: false, reason, next_action, on }).map(drop)
     }
 
-    fn advance(
+    fn record_progress(
         &self,
         kind: Progress,
         detail: &impl Serialize,
         to: Option<Phase>,
     ) -> Result<(), Error> {
-        let (kind, detail, to) = (kind.stored(), Some(json(detail)?), to.map(Phase::stored));
+        let (kind, detail, to) = (kind.to_model(), Some(json(detail)?), to.map(Phase::to_model));
         self.write(&WorkerAct::Progress { kind, detail, key: None, to }).map(drop)
     }
 
     fn begin_step(&self, tool: &str, deadline: Option<Duration>) -> Result<(), Error> {
-        let (tool, deadline) = (checked(tool)?, deadline.map(span));
+        let (tool, deadline) = (parse_arg(tool)?, deadline.map(span));
         self.write(&WorkerAct::Step { tool, retry: false, deadline, child: None }).map(drop)
     }
 
     fn write(&self, act: &WorkerAct) -> Result<Answer, Error> {
         let lease = &self.beating.lease;
-        lock(&self.link).with(|store| write::unreported(store, lease, act)).map_err(Error::of)
+        lock(&self.db).with(|store| write::unreported(store, lease, act)).map_err(Error::of)
     }
 }
 
@@ -222,8 +222,8 @@ impl fmt::Debug for Lease {
     }
 }
 
-pub(super) fn lock(link: &Mutex<Link>) -> MutexGuard<'_, Link> {
-    link.lock().unwrap_or_else(PoisonError::into_inner)
+pub(super) fn lock(db: &Mutex<Connection>) -> MutexGuard<'_, Connection> {
+    db.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn json(detail: &impl Serialize) -> Result<Detail, Error> {

@@ -1,4 +1,4 @@
-//! What callers give, as the model has it.
+//! Converts the values that callers give to the model's types.
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -12,14 +12,14 @@ use crate::model::{self, Span};
 pub enum Phase {
     /// Deciding what to do.
     Planning,
-    /// Doing it.
+    /// Carrying out the plan.
     Executing,
     /// Checking what was done.
     Verifying,
 }
 
 impl Phase {
-    pub(super) fn stored(self) -> model::Phase {
+    pub(super) fn to_model(self) -> model::Phase {
         match self {
             Self::Planning => model::Phase::Planning,
             Self::Executing => model::Phase::Executing,
@@ -28,7 +28,7 @@ impl Phase {
     }
 }
 
-pub(super) fn checked<T: FromStr<Err = String>>(text: &str) -> Result<T, Error> {
+pub(super) fn parse_arg<T: FromStr<Err = String>>(text: &str) -> Result<T, Error> {
     text.parse().map_err(Error::invalid)
 }
 

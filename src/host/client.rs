@@ -6,25 +6,25 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use super::process;
 use crate::model::*;
 
-/// Programs that only pass another's input on. The real client may outlive them.
-const RELAYS: [&str; 8] =
+/// Programs that only forward another program's input. The real client may outlive them.
+const FORWARDERS: [&str; 8] =
     ["sshd", "sshd-session", "dropbear", "socat", "nc", "ncat", "sudo", "conmon"];
 const STDIN: &str = "/proc/self/fd/0";
 
 /// The ancestor that holds the other end of standard input, if there is one.
 ///
-/// The end of this process counts as proof that the worker has stopped, so the parent is not simply
-/// assumed: it may be a launcher script, or the shell that set up a pipeline.
+/// That process's exit counts as proof that the worker has stopped, so it is not enough to take the
+/// parent, which may be a launcher script or the shell that set up a pipeline.
 pub fn find() -> Option<Process> {
     let kind = fs::metadata(STDIN).ok()?.file_type();
     let peer = socket_peer();
     let is_writer = |pid: i32| peer == Some(pid) || (kind.is_fifo() && holds_write_end(pid));
-    // The farthest, since a launcher in between may have inherited the pipe.
+    // Take the farthest ancestor, since a launcher in between may have inherited the pipe.
     let writer = process::ancestors().filter(|stat| is_writer(stat.pid)).last()?;
-    (!RELAYS.contains(&writer.comm.as_str())).then(|| process::identify(writer.pid))
+    (!FORWARDERS.contains(&writer.comm.as_str())).then(|| process::identify(writer.pid))
 }
 
-/// Node.js gives its children sockets where other languages give them pipes.
+/// The pid at the other end of standard input, if it is a socket, as Node.js gives its children.
 fn socket_peer() -> Option<i32> {
     #[cfg(target_os = "linux")]
     {

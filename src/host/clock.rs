@@ -1,4 +1,4 @@
-//! The clock by which SQLite sources are judged.
+//! This machine's clock, by which SQLite sources are judged.
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -21,17 +21,17 @@ fn system() -> Time {
     Time::from_millis(SystemTime::UNIX_EPOCH.elapsed().map_or(0, |age| Span::from(age).as_millis()))
 }
 
-/// For the reader of an answer that was not judged by the real time.
+/// A note for answers that says so if the test clock is in use.
 pub fn note() -> Option<String> {
     std::env::var_os(VARIABLE)
         .map(|_| format!("the time comes from {VARIABLE}, not from the clock"))
 }
 
-/// Parses a time at which work is to start. A time with no zone is read as UTC, so on a machine in another
-/// zone it is refused: the work would start hours before or after the time that was meant.
+/// Parses a time at which work is to start. A time with no zone is refused unless this machine is
+/// on UTC, because the work could start hours away from the time that was meant.
 pub fn parse_schedule(text: &str) -> Result<When, String> {
     let when: When = text.parse()?;
-    // Each quarter of the year, since London's clocks show UTC only in winter.
+    // Check each quarter of the year, since London's clocks show UTC only in winter.
     let is_on_utc = || {
         (0..4).all(|quarter| (system() + Span::hours(24 * 91).times(quarter)).is_local_time_utc())
     };

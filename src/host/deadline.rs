@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
-/// Runs `work` on a thread, and gives the last value that it sent before it ended or had waited
-/// for `limit`. Work that runs out of time is left behind, so the process should exit.
+/// Runs `work` on a thread, and returns the last value that it sent before it finished or timed
+/// out. Work that times out keeps running, so the process should exit soon.
 ///
-/// Time spent computing is not counted, since a large input must not pass for a locked database.
+/// CPU time does not count towards `limit`, so a large input is not mistaken for a locked database.
 pub fn last_within<T: Send + 'static>(
     limit: Duration,
     work: impl FnOnce(&dyn Fn(T)) + Send + 'static,

@@ -1,8 +1,8 @@
-//! The home folder in a path.
+//! Expands `~` in paths.
 
 use std::path::{Path, PathBuf};
 
-/// A shell does this for an argument, but not for a value in a file, or after `--db=`.
+/// Expands a leading `~`. A shell does not do so for a value in a file, or after `--db=`.
 pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

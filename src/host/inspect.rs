@@ -1,6 +1,6 @@
-//! Looks at the processes that a run has on record.
+//! Checks which of the processes recorded for a run are still running on this host.
 
-use super::{lineage, process};
+use super::{descendants, process};
 use crate::model::*;
 
 /// Fills in the status of every process that is recorded for a run.
@@ -11,7 +11,7 @@ pub fn processes(facts: &mut Facts) {
     for process in facts.processes_mut() {
         process.status = process::status(process);
     }
-    // A command is not gone while anything that it started runs on.
+    // A command counts as running for as long as any of its descendants runs.
     let (held, record) = (facts.is_leased().then(|| facts.token()), &mut *facts.record);
     let is_unknown =
         |effect: &&mut Effect| effect.status == EffectStatus::Open && effect.token != held;
@@ -21,7 +21,7 @@ pub fn processes(facts: &mut Facts) {
     let revoked = record.ended.iter_mut().filter(|ended| ended.revoked);
     let revoked = revoked.flat_map(|ended| &mut ended.owner.command);
     for process in callers.chain(current).chain(revoked) {
-        if process.status.has_ended() && !lineage::of(process).is_empty() {
+        if process.status.has_ended() && !descendants::of(process).is_empty() {
             process.status = ProcessStatus::Running;
         }
     }

@@ -1,4 +1,4 @@
-//! Identifies processes, and tells what became of one that was recorded.
+//! Identifies processes, and checks whether a recorded process still runs.
 
 use std::fs;
 use std::sync::LazyLock;
@@ -11,14 +11,14 @@ use procfs_core::process::Stat;
 
 use crate::model::*;
 
-/// Within these a pid and its start time name one process.
-struct Here {
+/// The host, boot and pid namespace within which a pid and a start time identify one process.
+struct PidScope {
     host: Option<String>,
     boot: Option<String>,
     pid_namespace: Option<String>,
 }
 
-static HERE: LazyLock<Here> = LazyLock::new(|| Here {
+static HERE: LazyLock<PidScope> = LazyLock::new(|| PidScope {
     host: gethostname().ok().map(|name| name.to_string_lossy().into_owned()),
     boot: fs::read_to_string("/proc/sys/kernel/random/boot_id").ok().map(|id| id.trim().to_owned()),
     pid_namespace: fs::read_link("/proc/self/ns/pid")
@@ -30,7 +30,7 @@ pub fn host_name() -> &'static str {
     HERE.host.as_deref().unwrap_or("unknown-host")
 }
 
-/// The person behind `sudo` rather than root.
+/// The user's login name. Under `sudo` it is the person who ran that, not root.
 pub fn login_name() -> Actor {
     let from_env = ["SUDO_USER", "USER", "LOGNAME"]
         .into_iter()
@@ -56,7 +56,7 @@ pub(super) fn ancestors() -> impl Iterator<Item = Stat> {
     std::iter::successors(stat(getppid().as_raw()), |child| stat(child.ppid))
 }
 
-/// The process that has `pid` now.
+/// The identity and status of the process that has `pid` at this moment.
 pub fn identify(pid: i32) -> Process {
     let mut process = Process {
         pid,
@@ -70,8 +70,9 @@ pub fn identify(pid: i32) -> Process {
     process
 }
 
+/// Whether a recorded process still runs. That can be known only in its own pid namespace and boot.
 pub fn status(process: &Process) -> ProcessStatus {
-    // Another boot under the same host name may be another machine, so that proves nothing either.
+    // A different boot id does not prove a reboot: two machines may share a host name.
     let is_here = HERE.boot.is_some()
         && (&process.host, &process.boot, &process.pid_namespace)
             == (&HERE.host, &HERE.boot, &HERE.pid_namespace);
@@ -85,7 +86,7 @@ pub fn status(process: &Process) -> ProcessStatus {
             'T' | 't' => ProcessStatus::Stopped,
             _ => ProcessStatus::Running,
         },
-        // /proc can hide other users' processes, so only the kernel's word counts as gone.
+        // /proc can hide other users' processes, so only ESRCH proves that one is gone.
         (None, _) if kill(Pid::from_raw(process.pid), None) == Err(Errno::ESRCH) => {
             ProcessStatus::Gone
         }

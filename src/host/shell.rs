@@ -1,4 +1,5 @@
-//! Runs a command that an operator gave. Data goes in on standard input or in the environment, never in the command.
+//! Runs a shell command that an operator configured. Data reaches it on standard input or in the
+//! environment, and is never spliced into the command.
 
 use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
@@ -12,23 +13,24 @@ use nix::unistd::Pid;
 
 use crate::model::*;
 
+/// How much of each output stream is kept.
 const KEPT_BYTES: u64 = 16 * 1024;
-/// A process that the command left behind may hold its output open for ever.
-const LAST_OUTPUT: Duration = Duration::from_secs(2);
+/// How long to wait for output after the command exits. A leftover process may hold the pipe open.
+const OUTPUT_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// A command's input.
+/// Formats a value as one line of JSON, for a command's standard input.
 pub fn json_line(value: &impl serde::Serialize) -> Vec<u8> {
     let mut line = serde_json::to_vec(value).unwrap_or_default();
     line.push(b'\n');
     line
 }
 
-/// What it printed if it exited 0; otherwise what went wrong.
+/// Runs `command` with `/bin/sh`. Returns its output if it exits 0, or else what went wrong.
 pub fn run(command: &str, input: Vec<u8>, timeout: Span) -> Result<String, String> {
     run_with(command, &[], input, timeout)
 }
 
-/// The same, with those variables set.
+/// Like [`run`], with extra environment variables. A `None` value sets an empty one.
 pub fn run_with(
     command: &str,
     variables: &[(String, Option<String>)],
@@ -38,7 +40,7 @@ pub fn run_with(
     let mut child = Command::new("/bin/sh")
         .args(["-c", command])
         .envs(variables.iter().map(|(name, value)| (name, value.as_deref().unwrap_or_default())))
-        // Or the command could speak to systemd in the watchdog's name.
+        // Otherwise the command could send notifications to systemd as the watchdog.
         .env_remove("NOTIFY_SOCKET")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -73,6 +75,7 @@ pub fn run_with(
     Err(format!("failed ({status}){}", cause.unwrap_or_default()))
 }
 
+/// Reads a stream on a thread. Output past the limit is discarded, so the command never blocks.
 fn capture(stream: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
@@ -86,9 +89,9 @@ fn capture(stream: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
     receiver
 }
 
-/// Of a command that has ended: all until the end of the stream, or what has come by the time limit.
+/// The captured output of a command that has exited, as far as it arrives within the time limit.
 fn collect(pieces: &Receiver<Vec<u8>>) -> String {
-    let until = Instant::now() + LAST_OUTPUT;
+    let until = Instant::now() + OUTPUT_TIMEOUT;
     let next = || pieces.recv_timeout(until.saturating_duration_since(Instant::now())).ok();
     String::from_utf8_lossy(&std::iter::from_fn(next).flatten().collect::<Vec<_>>()).into_owned()
 }

@@ -1,4 +1,4 @@
-//! A clean stop on TERM or INT.
+//! Lets a long-running command stop cleanly on TERM or INT.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,28 +7,30 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-const NAP: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(50);
 
+/// A flag that is set once this process receives TERM or INT.
 pub struct StopSignal(Arc<AtomicBool>);
 
 impl StopSignal {
-    /// A second signal ends the process at once, in case it hangs.
+    /// Installs the handlers. A second signal ends the process at once, in case the clean stop
+    /// hangs.
     pub fn catch() -> Self {
-        let has_come = Arc::default();
+        let received = Arc::default();
         for signal in [SIGTERM, SIGINT] {
             // Registering fails only for signals that cannot be caught.
-            let _ = flag::register_conditional_default(signal, Arc::clone(&has_come));
-            let _ = flag::register(signal, Arc::clone(&has_come));
+            let _ = flag::register_conditional_default(signal, Arc::clone(&received));
+            let _ = flag::register(signal, Arc::clone(&received));
         }
-        Self(has_come)
+        Self(received)
     }
 
-    /// Waits for no longer than it takes.
+    /// Sleeps until a signal has come or `limit` has passed. Returns whether one has come.
     pub fn comes_within(&self, limit: Duration) -> bool {
-        let (started, has_come) = (Instant::now(), || self.0.load(Ordering::Relaxed));
-        while !has_come() && started.elapsed() < limit {
-            std::thread::sleep(NAP.min(limit.saturating_sub(started.elapsed())));
+        let (started, received) = (Instant::now(), || self.0.load(Ordering::Relaxed));
+        while !received() && started.elapsed() < limit {
+            std::thread::sleep(POLL.min(limit.saturating_sub(started.elapsed())));
         }
-        has_come()
+        received()
     }
 }

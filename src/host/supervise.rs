@@ -1,8 +1,9 @@
-//! Runs a command in a process group of its own, which does not outlive this process.
+//! Runs a command in its own process group, which does not outlive this process.
 //!
-//! The command first waits at a gate, so its pid can be recorded before it does anything. A guard
-//! outside the group waits on a pipe from here, and kills the group if that closes. Both are this
-//! program again (see [`helpers`]), since the kernel's own parent-death signal misses grandchildren.
+//! Two helper processes make that safe (see [`helpers`]). The *gate* waits for a go-ahead and then
+//! execs the command, so the pid can be recorded before the command does anything. The *guard*
+//! stays outside the group and kills it when a pipe from this process closes. The kernel's
+//! parent-death signal would not do, since it misses grandchildren.
 
 pub mod helpers;
 mod signals;
@@ -23,41 +24,46 @@ use nix::unistd::{Pid, getpgid};
 use tempfile::TempPath;
 
 use self::signals::POLL;
-pub use self::signals::Relay;
-use super::lineage::{self, Reach, Search};
+pub use self::signals::SignalRelay;
+use super::descendants::{self, DescendantSearch, SearchScope};
 use super::process;
 use crate::model::*;
 
-/// For what the command leaves behind, such as a `tee` with lines still to write.
-const STRAGGLER_GRACE: Duration = Duration::from_secs(1);
+/// How long processes that the command left behind get to finish, such as a `tee` still writing.
+const LEFTOVER_GRACE: Duration = Duration::from_secs(1);
 
-/// A command to run.
+/// A command for `worker exec` or `worker effect run` to supervise, with its environment.
 #[derive(Clone)]
 pub struct Program {
-    pub words: Vec<OsString>,
-    /// `None` removes a variable.
+    pub argv: Vec<OsString>,
+    /// Changes to the inherited environment. A `None` value removes the variable.
     pub environment: Vec<(&'static str, Option<OsString>)>,
-    /// Sends its output to standard error, so that an answer in JSON stands alone.
-    pub keep_stdout: bool,
+    /// Sends the command's output to standard error, so that runwatch's JSON answer stands alone.
+    pub stdout_to_stderr: bool,
 }
 
-/// Dropping it kills whatever the command has left running, unless it ends by [`Self::leave_daemons`].
-pub struct Group {
+/// A supervised command and the process group that it leads.
+///
+/// Dropping it kills every process that the command started, except after [`Self::leave_daemons`].
+pub struct ProcessGroup {
     leader: Pid,
-    /// Taken while the leader waits at its gate, since afterwards it may be gone.
+    /// The leader's identity, read while it waits at the gate, since later it may be gone.
     identity: Process,
+    /// Until the command starts: the pipe that releases it, and the one that reports a failed exec.
     gate: Option<(PipeWriter, PipeReader)>,
     guard: Option<Child>,
     end: Option<CommandEnd>,
+    /// How long the next poll sleeps. It starts short, so that a quick command adds little delay.
     pause: Duration,
-    was_told_to_stop: bool,
+    got_stop_signal: bool,
     leaves_daemons: bool,
     _file: Option<TempPath>,
 }
 
-impl Group {
-    /// Starts the command, held at its gate. `file` is deleted with the group.
-    pub fn hold(program: &Program, file: Option<TempPath>) -> io::Result<Self> {
+impl ProcessGroup {
+    /// Spawns the command, held at its gate until [`Self::start`]. `file` is deleted with the
+    /// group.
+    pub fn spawn_held(program: &Program, file: Option<TempPath>) -> io::Result<Self> {
         let ((go_reader, go), (report, report_writer)) = (io::pipe()?, io::pipe()?);
         let mut gate = helpers::command(helpers::GATE)?;
         for inherited in [go_reader.as_fd(), report_writer.as_fd()] {
@@ -70,10 +76,10 @@ impl Group {
                 None => gate.env_remove(name),
             };
         }
-        if program.keep_stdout {
+        if program.stdout_to_stderr {
             gate.stdout(io::stderr());
         }
-        let leader = Pid::from_raw(gate.args(&program.words).process_group(0).spawn()?.id() as i32);
+        let leader = Pid::from_raw(gate.args(&program.argv).process_group(0).spawn()?.id() as i32);
         drop((go_reader, report_writer));
         let path = file.as_deref().map(ToOwned::to_owned);
         let mut group = Self {
@@ -83,11 +89,11 @@ impl Group {
             guard: None,
             end: None,
             pause: Duration::from_millis(1),
-            was_told_to_stop: false,
+            got_stop_signal: false,
             leaves_daemons: false,
             _file: file,
         };
-        let mut guard = helpers::command(lineage::GUARD)?;
+        let mut guard = helpers::command(descendants::GUARD)?;
         guard.arg(leader.to_string()).arg(group.identity.start_ticks.unwrap_or(0).to_string());
         guard.args(path).process_group(0);
         guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -99,12 +105,12 @@ impl Group {
         self.identity.clone()
     }
 
-    /// Whether a signal to stop was passed on to it.
-    pub fn was_told_to_stop(&self) -> bool {
-        self.was_told_to_stop
+    /// Whether a stop signal, such as TERM or INT, was forwarded to the command.
+    pub fn got_stop_signal(&self) -> bool {
+        self.got_stop_signal
     }
 
-    /// Opens the gate. An error proves that the command never ran.
+    /// Lets the command run. An error proves that it never did.
     pub fn start(&mut self) -> io::Result<()> {
         let Some((mut go, mut report)) = self.gate.take() else { return Ok(()) };
         go.write_all(b"\n")?;
@@ -114,13 +120,13 @@ impl Group {
         if why.is_empty() { Ok(()) } else { Err(io::Error::other(why)) }
     }
 
-    /// Forwards signals and waits a moment. `Some` once the command has ended.
-    pub fn poll(&mut self, relay: &mut Relay) -> Option<CommandEnd> {
+    /// Forwards pending signals and sleeps briefly. Returns how the command ended, once it has.
+    pub fn poll(&mut self, relay: &mut SignalRelay) -> Option<CommandEnd> {
         if self.end.is_some() {
             return self.end;
         }
         for signal in relay.pending() {
-            self.was_told_to_stop |= signals::STOPPING.contains(&signal);
+            self.got_stop_signal |= signals::STOPPING.contains(&signal);
             match signal {
                 Signal::SIGTSTP => terminal::suspend_with(self.leader),
                 _ => self.signal(signal),
@@ -131,7 +137,7 @@ impl Group {
             Ok(WaitStatus::Signaled(_, signal, _)) => {
                 self.end = Some(CommandEnd::Signalled(signal.as_str()))
             }
-            Ok(WaitStatus::Stopped(_, signal)) => terminal::stopped(self.leader, signal),
+            Ok(WaitStatus::Stopped(_, signal)) => terminal::on_suspended(self.leader, signal),
             Ok(_) => {
                 thread::sleep(self.pause);
                 self.pause = POLL.min(self.pause * 2);
@@ -146,18 +152,18 @@ impl Group {
         self.end
     }
 
-    /// Ends the command and all that it started: TERM, and KILL for whatever is left after `grace`.
-    pub fn stop(mut self, relay: &mut Relay, grace: Duration) {
-        self.end_processes(Reach::All, relay, grace);
+    /// Stops the command and its descendants with TERM, then with KILL after `grace`.
+    pub fn stop(mut self, relay: &mut SignalRelay, grace: Duration) {
+        self.end_processes(SearchScope::All, relay, grace);
     }
 
     /// Waits briefly for the processes that the ended command left in this session. Returns whether
     /// they all exited.
-    pub fn has_run_out(&self) -> bool {
+    pub fn wait_for_leftovers(&self) -> bool {
         let started = Instant::now();
-        let mut search = Search::new(&self.identity, Reach::ExceptDaemons);
+        let mut search = DescendantSearch::new(&self.identity, SearchScope::ExceptDaemons);
         while !search.find().is_empty() {
-            if started.elapsed() >= STRAGGLER_GRACE {
+            if started.elapsed() >= LEFTOVER_GRACE {
                 return false;
             }
             thread::sleep(POLL);
@@ -165,27 +171,27 @@ impl Group {
         true
     }
 
-    /// Once the command has ended, ends what it left running.
-    pub fn sweep(self, relay: &mut Relay) {
-        self.stop(relay, STRAGGLER_GRACE);
+    /// Stops every process that the ended command left running.
+    pub fn stop_leftovers(self, relay: &mut SignalRelay) {
+        self.stop(relay, LEFTOVER_GRACE);
     }
 
-    /// As [`Self::sweep`], but spares the processes in other sessions. Whether there are any.
-    pub fn sweep_except_daemons(&mut self, relay: &mut Relay) -> bool {
-        // A daemon that the command's last line started may not have left the session yet.
-        if !self.has_run_out() || killpg(self.leader, None).is_ok() {
-            self.end_processes(Reach::ExceptDaemons, relay, STRAGGLER_GRACE);
+    /// Stops the leftover processes in this session. Returns whether any daemons remain in others.
+    pub fn stop_all_but_daemons(&mut self, relay: &mut SignalRelay) -> bool {
+        // Wait first: a daemon that was only just started may not have left the session yet.
+        if !self.wait_for_leftovers() || killpg(self.leader, None).is_ok() {
+            self.end_processes(SearchScope::ExceptDaemons, relay, LEFTOVER_GRACE);
         }
-        !lineage::of(&self.identity).is_empty()
+        !descendants::of(&self.identity).is_empty()
     }
 
-    /// Lets the processes in other sessions outlive this one.
+    /// Drops the group without killing the command's daemons.
     pub fn leave_daemons(mut self) {
         self.leaves_daemons = true;
     }
 
-    fn end_processes(&mut self, reach: Reach, relay: &mut Relay, grace: Duration) {
-        let mut search = Search::new(&self.identity, reach);
+    fn end_processes(&mut self, scope: SearchScope, relay: &mut SignalRelay, grace: Duration) {
+        let mut search = DescendantSearch::new(&self.identity, scope);
         let found = search.find();
         self.signal(Signal::SIGTERM);
         for pid in found.into_iter().filter(|pid| getpgid(Some(*pid)) != Ok(self.leader)) {
@@ -204,20 +210,20 @@ impl Group {
 
     fn signal(&self, signal: Signal) {
         let _ = killpg(self.leader, signal);
-        // A stopped process would otherwise never see it.
+        // A suspended process would not act on the signal until it is continued.
         if signals::STOPPING.contains(&signal) {
             let _ = killpg(self.leader, Signal::SIGCONT);
         }
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if !self.leaves_daemons {
             let _ = killpg(self.leader, Signal::SIGKILL);
-            lineage::kill_all(&self.identity, None);
+            descendants::kill_all(&self.identity, None);
         }
-        // The guard goes first, so that it never signals a group id that is free for reuse.
+        // Kill the guard before reaping the leader, so that it never signals a reused group id.
         if let Some(guard) = &mut self.guard {
             let _ = guard.kill();
             let _ = guard.wait();

@@ -1,13 +1,13 @@
-//! Reads text as editors and shells on any system save it, and replaces a file in one step.
+//! Reads UTF-8 or UTF-16 text up to a size limit, and replaces files atomically.
 
 use std::fs::{self, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-/// A reader finds the old text or the new, never a part. Anyone may read the new file.
+/// Replaces the file atomically, so that no reader sees part of it. The new file is world-readable.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
-    // Through a link, so that it is the linked file that changes.
+    // Resolve symbolic links, so that the target is replaced and the link stays.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
     file.write_all(text.as_bytes())?;
@@ -15,10 +15,10 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     file.persist(&path).map(drop).map_err(|failure| failure.error)
 }
 
-/// Reads at most `limit` bytes of text. The error is a clause to follow the file's name.
+/// Reads at most `limit` bytes of text. An error reads on from the file's name: "is not UTF-8".
 pub fn read(source: impl Read, limit: usize) -> Result<String, String> {
     let mut bytes = Vec::new();
-    // UTF-16 may take twice the room, and one byte more shows that there was too much.
+    // UTF-16 takes up to twice the bytes, plus its mark. One byte more detects excess input.
     let most = 2 * limit as u64 + 3;
     source
         .take(most)

@@ -1,4 +1,4 @@
-//! `status` and `stalled` over whole databases.
+//! Reads whole databases into the fleet board that `status`, `stalled` and `lease show` print.
 
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
@@ -8,6 +8,7 @@ use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::view::{JudgedRun, SourceView, newest_finished, worst_first};
 use crate::model::*;
 
+/// Which runs the fleet board lists: those of `status`, of `stalled`, or of `lease show`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Listing {
     NotDone,
@@ -15,6 +16,7 @@ pub enum Listing {
     Leased,
 }
 
+/// Reads every source, and judges its runs.
 pub fn survey_all(sources: &Sources, options: &ReadOptions) -> (ReadStatus, Vec<SourceView>) {
     let options = options.clone();
     let (mut read_status, views) = sources.gather(move |store| view::whole(store, &options));
@@ -22,6 +24,7 @@ pub fn survey_all(sources: &Sources, options: &ReadOptions) -> (ReadStatus, Vec<
     (read_status, views)
 }
 
+/// The fleet's totals and findings, with the runs that `listing` and `filter` select.
 pub fn board(
     sources: &Sources,
     options: &ReadOptions,

@@ -1,5 +1,5 @@
-//! One operator's write, to many runs. Each is its own transaction, fenced on what was previewed
-//! unless a whole family is being stopped.
+//! Applies one operator's action to many runs, each in its own transaction. Each write is fenced on
+//! its preview, except when a whole family is being stopped.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,8 @@ use crate::store::{Intent, Store};
 /// How often a family is read again for subruns that were added while it was being stopped.
 const TREE_ROUNDS: usize = 5;
 
-/// The runs that the filter admits and the act is meant for, worst first.
+/// The runs that match `filter` and that `act` applies to: worst first, or for a retry newest
+/// first.
 pub fn select(
     sources: &Sources,
     filter: &RunFilter,
@@ -31,22 +32,23 @@ pub fn select(
     });
     let (read_status, views) =
         board::survey_all(sources, &ReadOptions { finished, ..ReadOptions::default() });
-    let mut chosen = match is_retry {
-        true => newest_finished(&views, usize::MAX),
-        false => worst_first(&views, |run| filter.admits(&run.facts, run.judgement.verdict)),
+    let mut chosen = if is_retry {
+        newest_finished(&views, usize::MAX)
+    } else {
+        worst_first(&views, |run| filter.admits(&run.facts, run.judgement.verdict))
     };
     chosen.retain(|(_, run)| operator::is_for(act, &run.facts));
     (read_status, chosen.into_iter().map(|(view, run)| view.report(run)).collect())
 }
 
-/// `root` and its live descendants, each after its parent, so that it is stopped before it can add more.
+/// `root` and its live descendants. Parents come first, so each is stopped before it can add more.
 pub fn select_tree(
     sources: &Sources,
     root: &RunId,
     act: &OperatorAct,
 ) -> Result<(ReadStatus, Vec<RunReport>)> {
-    let home = locate::source_of(sources, root)?;
-    let store = Store::open(&home, Intent::Read, &sources.clock)?;
+    let source = locate::source_of(sources, root)?;
+    let store = Store::open(&source, Intent::Read, &sources.clock)?;
     let view = view::whole(&store, &ReadOptions::default())?;
     let links = lineage::links(view.runs.iter().map(|run| &*run.facts));
     let live: BTreeMap<_, _> = view.runs.iter().map(|run| (&run.facts.row.id, run)).collect();
@@ -58,14 +60,14 @@ pub fn select_tree(
         .map(|run| view.report(run))
         .collect();
     if runs.is_empty() {
-        // It says so if there is no such run.
+        // This fails with the usual error if the run does not exist.
         inspect::run(sources, root, &ReadOptions::default())?;
     }
-    Ok((ReadStatus::new(view.now, vec![home.name]), runs))
+    Ok((ReadStatus::new(view.now, vec![source.name]), runs))
 }
 
-/// A run that came to its own end while its family was being stopped is no failure.
-fn forgive_ended(results: &mut [BulkResult], live: &[RunReport]) {
+/// Reports a refused run as unchanged if it ended by itself while its family was being stopped.
+fn excuse_ended_runs(results: &mut [BulkResult], live: &[RunReport]) {
     let live: BTreeSet<_> = live.iter().map(|run| &run.run_id).collect();
     for result in results.iter_mut().filter(|result| !live.contains(&result.run_id)) {
         if result.error.take_if(|error| error.code == Code::Refused).is_some() {
@@ -74,7 +76,7 @@ fn forgive_ended(results: &mut [BulkResult], live: &[RunReport]) {
     }
 }
 
-/// A run, as it was seen.
+/// One run that a bulk write applies to, with its fence at the time when it was selected.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
     pub source: &'a SourceName,
@@ -88,7 +90,8 @@ impl<'a> From<&'a RunReport> for Target<'a> {
     }
 }
 
-/// Carries one order to run after run. No transaction is held between two calls.
+/// Applies one operator's action to a series of runs, opening each database once. No transaction is
+/// held between two runs.
 pub struct Batch<'a> {
     sources: &'a Sources,
     operator: Operator,
@@ -103,7 +106,7 @@ impl<'a> Batch<'a> {
         Self { sources, operator, intent, is_fenced: true, stores: BTreeMap::new() }
     }
 
-    /// For stopping a family. Its runs were chosen for whose they are, which no progress changes.
+    /// Turns fencing off, for stopping a family. Progress does not change which family a run is in.
     pub fn for_tree(self) -> Self {
         Self { is_fenced: false, ..self }
     }
@@ -127,7 +130,8 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Writes what `previews` promised. What they did not is not tried, even if it would work by now.
+    /// Writes to the runs whose preview showed a change. The rest keep their preview as their
+    /// result.
     pub fn write_promised(
         &mut self,
         runs: &[RunReport],
@@ -141,7 +145,7 @@ impl<'a> Batch<'a> {
         runs.iter().zip(previews).map(write).collect()
     }
 
-    /// Goes on to the subruns that were added to `root`'s family while `results` were written.
+    /// Also writes to the subruns that joined `root`'s family while `results` were being written.
     pub fn write_newcomers(
         &mut self,
         root: &RunId,
@@ -151,7 +155,7 @@ impl<'a> Batch<'a> {
         for round in 0..=TREE_ROUNDS {
             let tried: BTreeSet<_> = results.iter().map(|result| result.run_id.clone()).collect();
             let (_, mut runs) = select_tree(self.sources, root, act)?;
-            forgive_ended(results, &runs);
+            excuse_ended_runs(results, &runs);
             runs.retain(|run| !tried.contains(&run.run_id));
             if runs.is_empty() {
                 break;
@@ -167,6 +171,7 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
+    /// Builds the command for `target`, passes it to `deliver`, and turns any error into a result.
     fn send(
         &mut self,
         target: Target,
@@ -184,10 +189,10 @@ impl<'a> Batch<'a> {
         });
         let sent = outcome.as_ref().ok().and_then(|(_, answer)| answer.sent.clone());
         let (result, message, error, run) = match outcome {
-            Ok((fate, answer)) => (fate, answer.message, None, Some(answer.run)),
+            Ok((outcome, answer)) => (outcome, answer.message, None, Some(answer.run)),
             Err(error) => (BulkOutcome::Failed, error.message.clone(), Some(error), None),
         };
-        // Forty runs behind one lock are one wait, not forty.
+        // Remember a lock timeout, so that the other runs in that database do not each wait for it.
         if let Some(error) = error.as_ref().filter(|error| error.code == Code::Locked) {
             self.stores.insert(target.source.clone(), Err(error.clone()));
         }

@@ -1,4 +1,5 @@
-//! A made-up fleet, written through the real write path on a clock that is set back.
+//! The demo's made-up fleet. It is written through the real write path, on a clock that is set
+//! back.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -20,19 +21,19 @@ const LOOPING: &str = "search-33";
 const DEAD: &str = "index-7";
 const BLOCKED: &str = "migrate-5";
 const UNKNOWN: &str = "refund-19";
-/// It waits for the healthy run, which is its subrun.
+/// This run waits for the healthy run, which is its subrun.
 const PARENT: &str = "release-9";
 
 const BEAT_EVERY: Span = Span::seconds(30);
-/// No one beats once the demo has ended, so its policy waits three hours to call a worker down.
+/// Missed heartbeats until a worker is down: three hours' worth, since none come after the demo.
 const DOWN_AFTER: &str = "360";
 
-/// Every demo run's payload, by which a later demo knows a file as its own.
+/// The payload of every demo run. A later demo replaces a file only if it finds this payload.
 fn signature() -> Detail {
     Detail::of(&json!({ "made_by": "runwatch demo" }))
 }
 
-/// Builds the database aside and moves it into place, so a failure leaves nothing half made.
+/// Builds the database in a temporary folder and moves it into place, so no half-made file is left.
 pub fn build(source: &Source, clock: &Clock) -> Result<()> {
     let Location::File(path) = &source.location else {
         return Err(Error::usage("the demo makes a SQLite file").hint("give --db a path"));
@@ -52,14 +53,17 @@ pub fn build(source: &Source, clock: &Clock) -> Result<()> {
     }
 
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let aside = tempfile::tempdir_in(folder.unwrap_or(Path::new("."))).map_err(failed)?;
-    let draft = aside.path().join(DEFAULT_FILE);
-    Stage::new(&Source { location: Location::File(draft.clone()), ..source.clone() }, clock())?
-        .play()?;
+    let staging = tempfile::tempdir_in(folder.unwrap_or(Path::new("."))).map_err(failed)?;
+    let new_file = staging.path().join(DEFAULT_FILE);
+    DemoWriter::new(
+        &Source { location: Location::File(new_file.clone()), ..source.clone() },
+        clock(),
+    )?
+    .write_story()?;
     if !replaces {
         // Unlike a rename, this fails if someone has made the file meanwhile.
-        return tempfile::TempPath::try_from_path(draft)
-            .and_then(|draft| Ok(draft.persist_noclobber(path)?))
+        return tempfile::TempPath::try_from_path(new_file)
+            .and_then(|new_file| Ok(new_file.persist_noclobber(path)?))
             .map_err(failed);
     }
     for companion in companions {
@@ -68,7 +72,7 @@ pub fn build(source: &Source, clock: &Clock) -> Result<()> {
             _ => {}
         }
     }
-    fs::rename(draft, path).map_err(failed)
+    fs::rename(new_file, path).map_err(failed)
 }
 
 fn is_demo(source: &Source, clock: &Clock) -> bool {
@@ -80,7 +84,7 @@ fn is_demo(source: &Source, clock: &Clock) -> bool {
     payloads.is_ok_and(|payloads| payloads.contains(&Some(signature())))
 }
 
-/// What to try next: first what only reads, then two recoveries.
+/// The commands to try next: first those that only read, then two recoveries.
 pub fn tour(source: &Source) -> Vec<CommandLine> {
     let on = |subcommand, run| source.about(subcommand, run);
     vec![
@@ -96,23 +100,25 @@ pub fn tour(source: &Source) -> Vec<CommandLine> {
     ]
 }
 
-/// The database, and the clock by which it is written.
-struct Stage {
+/// Writes the demo's history into a database, on a clock that it sets back for each write.
+struct DemoWriter {
     store: Store,
     now: Time,
+    /// The time that the database's clock shows, in milliseconds since the epoch.
     millis: Arc<AtomicI64>,
 }
 
-/// A run in its worker's hands.
-struct Held<'a> {
-    stage: &'a Stage,
+/// A run that one of the demo's workers has claimed.
+struct DemoRun<'a> {
+    writer: &'a DemoWriter,
     run: RunId,
     worker: WorkerId,
     token: Token,
+    /// When the run was claimed.
     since: Time,
 }
 
-impl Stage {
+impl DemoWriter {
     fn new(source: &Source, now: Time) -> Result<Self> {
         let millis = Arc::new(AtomicI64::new((now - Span::hours(4)).as_millis()));
         let shared = Arc::clone(&millis);
@@ -125,11 +131,11 @@ impl Stage {
         self.millis.store((self.now - ago).as_millis(), Ordering::Relaxed);
     }
 
-    /// Oldest first, as the rows of a real database would have arrived.
-    fn play(self) -> Result<()> {
+    /// Writes the whole story oldest first, as the rows of a real database would have arrived.
+    fn write_story(self) -> Result<()> {
         let minutes = Span::minutes;
-        let patience = [("down_after", Some(DOWN_AFTER))];
-        policy::change(&self.store, &Scope::default(), &patience, &Actor::new("demo"))?;
+        let setting = [("down_after", Some(DOWN_AFTER))];
+        policy::change(&self.store, &Scope::default(), &setting, &Actor::new("demo"))?;
 
         let index = self.start(minutes(194), DEAD, "research", "w3", true)?;
         index.confirm(minutes(191), json!({ "tool": "index_shard", "shard": 4 }))?;
@@ -185,16 +191,16 @@ impl Stage {
         ])
     }
 
-    /// Each worker's beats, from its claim until so long ago.
-    fn beat(&self, workers: &[(&Held, Span)]) -> Result<()> {
+    /// Writes each worker's heartbeats, from its claim until the given time ago.
+    fn beat(&self, workers: &[(&DemoRun, Span)]) -> Result<()> {
         let mut beats = Vec::new();
-        for (held, last) in workers {
+        for (claimed, last) in workers {
             let times = std::iter::successors(Some(self.now - *last), |at| Some(*at - BEAT_EVERY));
-            beats.extend(times.take_while(|at| *at >= held.since).map(|at| Beat {
-                worker: held.worker.clone(),
+            beats.extend(times.take_while(|at| *at >= claimed.since).map(|at| Beat {
+                worker: claimed.worker.clone(),
                 at,
-                seq: Some(at.since(held.since).as_millis() / BEAT_EVERY.as_millis() + 2),
-                state: Some(held.run.to_string()),
+                seq: Some(at.since(claimed.since).as_millis() / BEAT_EVERY.as_millis() + 2),
+                state: Some(claimed.run.to_string()),
                 incarnation: None,
                 interval: Some(BEAT_EVERY),
             }));
@@ -203,6 +209,7 @@ impl Stage {
         self.store.write(|tx| beats.iter().try_for_each(|beat| tx.put_beat(beat)))
     }
 
+    /// Enqueues and claims a run, `ago` before the present.
     fn start(
         &self,
         ago: Span,
@@ -210,7 +217,7 @@ impl Stage {
         queue: &str,
         worker: &str,
         retry_safe: bool,
-    ) -> Result<Held<'_>> {
+    ) -> Result<DemoRun<'_>> {
         self.rewind(ago);
         let parent = (run == HEALTHY).then(|| RunId::new(PARENT));
         let (run, worker) = (RunId::new(run), WorkerId::new(worker));
@@ -234,14 +241,14 @@ impl Stage {
             retry_safe,
         };
         let token = claim::claim(&self.store, &request, None, Some(&run))?.token;
-        Ok(Held { stage: self, run, worker, token, since: self.now - ago })
+        Ok(DemoRun { writer: self, run, worker, token, since: self.now - ago })
     }
 }
 
-impl Held<'_> {
+impl DemoRun<'_> {
     fn send(&self, ago: Span, command: Command) -> Result<()> {
-        self.stage.rewind(ago);
-        write::change(&self.stage.store, &self.run, &command).map(drop)
+        self.writer.rewind(ago);
+        write::change(&self.writer.store, &self.run, &command).map(drop)
     }
 
     fn act(&self, ago: Span, act: WorkerAct) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Examines databases. It only reads, and holds no transaction across two subjects.
+//! `doctor`: checks databases. It only reads, and each group of checks has its own transaction.
 
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
@@ -12,12 +12,12 @@ use crate::store::{Store, Tx};
 pub fn doctor(sources: &Sources) -> DoctorAnswer {
     let (apart, notes) = state_db::undelivered(sources, None);
     let first = sources.list.found.first().map(|source| source.name.clone());
-    let (mut read_status, visits) = sources.gather(move |store| {
-        visit(store, if first.as_ref() == Some(&store.source().name) { &apart } else { &[] })
+    let (mut read_status, examined) = sources.gather(move |store| {
+        examine(store, if first.as_ref() == Some(&store.source().name) { &apart } else { &[] })
     });
     read_status.notes.extend(notes);
     let (mut databases, mut views) = (Vec::new(), Vec::new());
-    for (examination, outcome) in visits {
+    for (examination, outcome) in examined {
         match outcome {
             Ok(view) => views.push(view),
             Err(error) => read_status.miss(Problem::new(&examination.source, error)),
@@ -28,8 +28,8 @@ pub fn doctor(sources: &Sources) -> DoctorAnswer {
     DoctorAnswer { read_status, databases }
 }
 
-/// What was learnt of the file and the schema is reported even where the data cannot be read.
-fn visit(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<SourceView>)> {
+/// Checks one database. The storage and schema checks are returned even if its data is unreadable.
+fn examine(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<SourceView>)> {
     let (source, access) = (store.source(), store.access());
     let storage = store.storage()?;
     let shape = store.read(|tx| tx.shape())?;

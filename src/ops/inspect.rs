@@ -13,6 +13,7 @@ use crate::model::*;
 use crate::store::read::family::Subruns;
 use crate::store::{Intent, Store};
 
+/// Reads one run from the only source that holds it.
 fn find(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<(ReadStatus, SourceView)> {
     let (wanted, options) = (id.clone(), options.clone());
     let (mut read_status, mut views) =
@@ -46,7 +47,7 @@ pub fn family(sources: &Sources, id: &RunId) -> Result<(Source, BTreeSet<RunId>)
     Ok((source, lineage::descendants(&lineage::subruns(&links), id).into_iter().cloned().collect()))
 }
 
-/// One run's unsettled effects, or every effect whose outcome no lease can still report.
+/// One run's unsettled effects or, without `id`, every effect that needs reconciling.
 pub fn effects(sources: &Sources, id: Option<&RunId>) -> Result<EffectsAnswer> {
     let (read_status, views) = match id {
         Some(id) => find(sources, id, &ReadOptions::default())

@@ -6,7 +6,7 @@ use crate::model::*;
 use crate::render;
 use crate::store::explore::Explorer;
 
-/// `table` asks for a draft of that one, whatever else the database holds.
+/// With `table`, drafts a mapping for that table even if the database matches a preset.
 pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAnswer> {
     let proposals = Explorer::open(source, clock).and_then(|explorer| {
         let known = if table.is_none() { known(&explorer, source)? } else { Vec::new() };
@@ -34,6 +34,7 @@ pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAns
     Ok(MapAnswer { source: source.name.clone(), is_draft, configuration })
 }
 
+/// The ways to read the database that need no guess: `agent_runs`, presets, or its configuration.
 fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
     let (own, mut proposals) = (source.mapping.as_deref().cloned().unwrap_or_default(), Vec::new());
     let proposal = |name: String, comment: String, mapping| Proposal {
@@ -57,12 +58,14 @@ fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
         if proposals.iter().any(|other| other.name == name) {
             name = format!("{name}-{}", mapping.schema.as_deref().unwrap_or_default());
         }
-        let (tables, proved, version) = Default::default();
-        proposals.push(proposal(name, comment, Mapping { tables, proved, version, ..mapping }));
+        // The keys that only serve to recognise a preset do not belong in a configuration.
+        let mapping = Mapping { tables: Vec::new(), proved: Vec::new(), version: None, ..mapping };
+        proposals.push(proposal(name, comment, mapping));
     }
     Ok(proposals)
 }
 
+/// Guesses a mapping for the table `wanted`, or else for the table most likely to hold runs.
 fn drafted(explorer: &Explorer, wanted: Option<&str>) -> Result<Proposal> {
     let tables = explorer.catalog()?;
     let candidates = draft::candidates(&tables, wanted)?;

@@ -1,4 +1,4 @@
-//! Asks a command what became of an effect.
+//! Runs a probe: an operator's command that finds out whether a side effect happened.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use super::bulk::{Batch, Target};
 use crate::host::shell;
 use crate::model::*;
 
-/// Anything but a clean exit with one clear word is inconclusive.
+/// Runs the probe. It is conclusive only if it exits 0 and prints just `applied` or `not-applied`.
 pub fn probe(command: &str, effect: &EffectReport, timeout: Span) -> (Conclusion, Note) {
     let printed = match shell::run(command, shell::json_line(effect), timeout) {
         Ok(printed) => printed.replace('\0', "\u{fffd}"),
@@ -24,23 +24,23 @@ pub fn probe(command: &str, effect: &EffectReport, timeout: Span) -> (Conclusion
     (conclusion, Note::new(format!("the probe printed {output}")))
 }
 
-/// Probes effect after effect, and records what it finds.
-pub struct Sweep<'a> {
+/// Runs one probe command for each of several unknown effects, and records what it finds.
+pub struct BulkProbe<'a> {
     pub command: &'a str,
     pub timeout: Span,
     pub dry_run: bool,
-    /// What the operator said, but for each effect and its conclusion.
-    pub given: Reconciliation,
+    /// The operator's flags. The effect, conclusion and evidence are replaced for each effect.
+    pub template: Reconciliation,
 }
 
-impl Sweep<'_> {
+impl BulkProbe<'_> {
     pub fn run(
         &self,
         mut batch: Batch,
         expected: Option<Fence>,
         effects: Vec<EffectReport>,
     ) -> Vec<BulkResult> {
-        // Recording one effect moves its run's fence, and the next is fenced on what that left.
+        // Recording an effect moves its run's fence, so the run's next effect must use the new one.
         let mut moved = BTreeMap::new();
         let settle = |mut effect: EffectReport| {
             let run = (effect.source.clone(), effect.run_id.clone());
@@ -62,11 +62,11 @@ impl Sweep<'_> {
                 conclusion,
                 evidence,
                 found_by: effect.found_by_probe(),
-                ..self.given.clone()
+                ..self.template.clone()
             })
         };
         let name = effect_name(effect.key.as_ref());
-        // No probe is spent on an effect for which not even "inconclusive" could be recorded.
+        // Skip the probe if not even "inconclusive" could be recorded.
         let trial = batch.preview(target, &act(Conclusion::Inconclusive, None));
         if trial.result == BulkOutcome::Failed {
             let message = format!("{name} was not probed: {}", trial.message);

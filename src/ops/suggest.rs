@@ -1,4 +1,4 @@
-//! `policy suggest`: measures the finished runs.
+//! `policy suggest`: measures the runs that succeeded, to propose thresholds for each queue.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use crate::render;
 use crate::store::Store;
 use crate::store::read::finished::Among;
 
-/// Of each queue's runs that succeeded, the newest so many are measured.
+/// How many of each queue's newest successful runs are measured.
 const MEASURED: usize = 1000;
 
 pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
@@ -61,6 +61,7 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
     })
 }
 
+/// Measures the thresholds that one run needed in order not to be flagged.
 fn needs(loader: &Loader, id: &RunId) -> Result<Option<Needs>> {
     let Some(run) = loader.one(id, Depth::Verdict)? else { return Ok(None) };
     let (policy, mut steps) = (loader.policies.of(&run.facts.row), Vec::new());

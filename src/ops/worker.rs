@@ -1,18 +1,19 @@
-//! Workers that hold a lease over time: a wrapped command, an agent's hooks, the Rust client.
+//! The worker's side of a run: claims, heartbeats and effects, for the command line and the
+//! clients.
 
 pub mod beat;
 mod beating;
 pub mod claim;
 pub mod command;
+mod connection;
 pub mod effect;
 pub mod exec;
 mod heartbeats;
 pub mod hook;
 mod idle;
 pub mod lease;
-mod link;
 pub mod serve;
 
-pub use self::beating::{BeatingLease, Request};
+pub use self::beating::{BeatingLease, ClaimRequest};
+pub use self::connection::Connection;
 pub use self::heartbeats::HeartbeatThread;
-pub use self::link::Link;

@@ -1,4 +1,4 @@
-//! Looks at a database before it is known how to read it.
+//! Inspects the tables of a database that has no mapping yet, for `runwatch map`.
 
 use super::connect::connect;
 use super::driver::value::Value;
@@ -24,6 +24,7 @@ const POSTGRES_COLUMNS: &str = "SELECT t.relname, CAST(t.oid AS regclass), a.att
     WHERE t.relkind IN ('r', 'p') AND NOT t.relispartition AND n.nspname !~ '^(pg_|information_schema$)' AND a.attnum > 0 AND NOT a.attisdropped \
     AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(t.oid, 'SELECT') ORDER BY t.relname, t.oid, a.attnum";
 
+/// A read-only connection with which `runwatch map` lists a database's tables and samples them.
 pub struct Explorer {
     driver: Box<dyn Driver>,
 }
@@ -37,7 +38,7 @@ impl Explorer {
         self.driver.within(Intent::Read, || body(&*self.driver))
     }
 
-    /// Not just a table of that name.
+    /// Whether there is an `agent_runs` table with the columns that a read needs.
     pub fn has_run_table(&self) -> Result<bool> {
         self.read(|driver| {
             Ok(driver.names()?.iter().any(|name| name == RUNS)
@@ -45,7 +46,8 @@ impl Explorer {
         })
     }
 
-    /// `own` if it stands alone, or else the preset of each engine: with their queries as they would be run.
+    /// The mappings that fit, with their queries resolved: `own` if it needs no preset, or else the
+    /// preset of each engine that is found.
     pub fn mappings(&self, own: &Mapping) -> Result<Vec<Mapping>> {
         self.read(|driver| {
             let stands_alone = own.stands_alone();
@@ -61,23 +63,25 @@ impl Explorer {
             if self.driver.dialect().is_postgres() { POSTGRES_COLUMNS } else { SQLITE_COLUMNS };
         self.read(|driver| {
             driver.all(sql, &[], |[table, table_sql, name, sql, declared, is_key, references]| {
-                let written = |sql: &Value, name: &Value| {
+                let identifier = |sql: &Value, name: &Value| {
                     sql.name(String::from).unwrap_or_else(|| quoted(&name.string()))
                 };
-                let table_sql = written(table_sql, table);
+                let table_sql = identifier(table_sql, table);
                 if tables.last().is_none_or(|last| last.sql != table_sql) {
                     let name = table.string();
                     tables.push(CatalogTable { name, sql: table_sql, columns: Vec::new() });
                 }
                 let column = CatalogColumn {
                     name: name.string(),
-                    sql: written(sql, name),
+                    sql: identifier(sql, name),
                     declared: declared.string(),
                     is_key: is_key.int() == Some(1),
                     references: references.name(String::from),
                     values: Vec::new(),
                 };
-                tables.last_mut().into_iter().for_each(|table| table.columns.push(column.clone()));
+                if let Some(table) = tables.last_mut() {
+                    table.columns.push(column);
+                }
             })
         })?;
         tables.iter_mut().try_for_each(|table| self.sample(table)).map(|()| tables)
@@ -85,7 +89,7 @@ impl Explorer {
 
     fn sample(&self, table: &mut CatalogTable) -> Result<()> {
         let cells: Vec<_> =
-            table.columns.iter().map(|column| short(&quoted(&column.name))).collect();
+            table.columns.iter().map(|column| truncated(&quoted(&column.name))).collect();
         let sql = format!("SELECT {} FROM {} LIMIT {SAMPLED_ROWS}", cells.join(", "), table.sql);
         self.read(|driver| {
             driver.query(&sql, &[], &mut |row| {
@@ -101,10 +105,10 @@ impl Explorer {
         })
     }
 
-    /// From all of its rows, and the labels of an enum that no row has yet.
+    /// A column's distinct values in the whole table, plus the unused labels of a PostgreSQL enum.
     pub fn values(&self, table: &CatalogTable, column: &CatalogColumn) -> Result<Vec<String>> {
         let (table, column) = (&table.sql, &column.sql);
-        let mut sql = format!("SELECT DISTINCT {} FROM {table}", short(column));
+        let mut sql = format!("SELECT DISTINCT {} FROM {table}", truncated(column));
         if self.driver.dialect().is_postgres() {
             sql += &format!(
                 " UNION SELECT CAST(enumlabel AS TEXT) FROM pg_enum WHERE enumtypid = pg_typeof((SELECT {column} FROM {table} LIMIT 0))"
@@ -117,6 +121,7 @@ impl Explorer {
     }
 }
 
-fn short(column: &str) -> String {
+/// SQL for the start of a column's value, as text.
+fn truncated(column: &str) -> String {
     format!("substr(CAST({column} AS TEXT), 1, {VALUE_CHARACTERS})")
 }

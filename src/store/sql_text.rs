@@ -1,10 +1,12 @@
-//! Tells the code in a statement from its quotes and comments, which must be left as they are.
+//! Builds and rewrites SQL text, leaving string literals, quoted names and comments untouched.
 
+/// The opening and closing delimiters of the text that substitution skips.
 const SKIPPED: [(&str, &str); 5] =
     [("'", "'"), ("\"", "\""), ("--", "\n"), ("/*", "*/"), ("$$", "$$")];
 
-/// Asks `replace` about the rest of `sql` at each `mark` in its code. That gives how many bytes to
-/// take out there, and what to put in.
+/// Replaces placeholders that start with `mark`, outside quotes and comments. `replace` gets the
+/// text from the mark on, and returns how many bytes to remove and what to insert, or `None` to
+/// skip.
 pub fn substitute(
     sql: &str,
     mark: char,
@@ -39,11 +41,12 @@ pub fn word_after_mark(text: &str) -> &str {
     &rest[..rest.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(rest.len())]
 }
 
-/// `?first, ?first+1, …`
+/// A list of `count` numbered parameters: `?first, ?first+1, …`.
 pub fn marks(first: usize, count: usize) -> String {
-    (first..first + count).map(|place| format!("?{place}")).collect::<Vec<_>>().join(", ")
+    (first..first + count).map(|index| format!("?{index}")).collect::<Vec<_>>().join(", ")
 }
 
+/// `name` as a quoted SQL identifier.
 pub fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }

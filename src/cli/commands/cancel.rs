@@ -22,5 +22,5 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    args.target.carry_down(context, OperatorAct::Cancel, &args.tree)
+    args.target.execute_tree(context, OperatorAct::Cancel, &args.tree)
 }

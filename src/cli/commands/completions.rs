@@ -32,7 +32,7 @@ pub struct Args {
     /// Write a man page for each command into this folder
     #[arg(long, value_name = "FOLDER", conflicts_with = "shell", value_hint = ValueHint::DirPath)]
     man: Option<PathBuf>,
-    // How the scripts ask for run ids: the line up to the cursor, then the word that bash replaces.
+    // Set by the scripts to ask for run ids: the line up to the cursor, and bash's current word.
     #[arg(last = true, hide = true, value_hint = ValueHint::Other)]
     typed: Vec<String>,
 }
@@ -42,7 +42,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         (Some(shell), [], _) => drop(terminal::print(&script(context, shell))?),
         (Some(shell), [line, rest @ ..], _) => {
             let word = rest.first().map_or("", String::as_str);
-            // Not 0 tells the script that the cursor is on something other than a run.
+            // A non-zero exit tells the script that the cursor is not on a run id.
             let Some(found) = runs::complete(context, shell, line, word) else {
                 return Ok(Exit::NotFound.into());
             };
@@ -59,7 +59,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     Ok(Exit::Done.into())
 }
 
-/// clap's script, which first asks runwatch whether the cursor is on a run.
+/// The completion script that clap generates, extended to ask runwatch for run ids first.
 fn script(context: &Context, shell: Shell) -> String {
     let (generator, complete_runs) = match shell {
         Shell::Bash => (clap_complete::Shell::Bash, include_str!("completions/runs.bash")),

@@ -24,7 +24,7 @@ Examples:
 pub struct Args {}
 
 pub fn run(context: &Context, _args: Args) -> Result<ExitCode> {
-    let source = match context.typed_databases() {
+    let source = match context.db_flags() {
         [] => Source::at(demo::DEFAULT_FILE),
         [path] => Source::at(path),
         _ => return Err(Error::usage("the demo makes one database").hint("give --db once")),
@@ -41,7 +41,7 @@ pub fn run(context: &Context, _args: Args) -> Result<ExitCode> {
     Ok(Exit::Done.into())
 }
 
-/// Runs a command as if it had been typed, so that what is shown is the real thing.
+/// Prints a command line, then parses and runs it, so that the demo shows real output.
 fn show<A: FromArgMatches>(
     context: &Context,
     command: &CommandLine,
@@ -70,7 +70,7 @@ fn tour(screen: &mut Screen, commands: &[CommandLine]) {
     commands.iter().for_each(|command| screen.command(command));
 }
 
-/// This program's folder, where typing `runwatch` would not find it, as after `cargo run`.
+/// This program's folder, if typing `runwatch` would not find this program, as after `cargo run`.
 fn folder_off_path() -> Option<String> {
     let program = std::env::current_exe().ok()?.canonicalize().ok()?;
     let path = std::env::var_os("PATH").unwrap_or_default();

@@ -45,7 +45,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         actor: process::login_name(),
     };
     let store = context.store(Intent::Write)?;
-    context.doubt_link(&store, new.parent.as_ref());
+    context.warn_if_missing(&store, new.parent.as_ref());
     let answer = write::change(&store, &id, &Command::Enqueue(new))?;
     if !answer.changed && !context.is_json() {
         context.warn(&format!("{id}: {}", answer.message));

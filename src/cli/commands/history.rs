@@ -16,8 +16,8 @@ use crate::render::history::timeline::Printer;
 use crate::render::json::Read;
 use crate::render::{history as render, jsonl};
 
-/// How many of the newest events, or folded lines, a person is shown.
-const SHOWN: usize = 200;
+/// How many of the newest events, or folded lines, a table shows without `--all`.
+const DEFAULT_ROWS: usize = 200;
 
 /// Show what happened: progress and decisions as one timeline
 ///
@@ -67,6 +67,7 @@ pub struct Args {
     options: ReadArgs,
 }
 
+/// The flags that select which events `history` shows.
 #[derive(clap::Args)]
 #[command(
     next_help_heading = "Choosing events (repeatable; * and ? are wildcards)",
@@ -105,7 +106,7 @@ impl EventFilterArgs {
 }
 
 pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
-    args.run = args.run.map(|id| context.full_id(&id)).transpose()?;
+    args.run = args.run.map(|id| context.expand_id(&id)).transpose()?;
     let (root, run) = if args.tree { (args.run.as_ref(), None) } else { (None, args.run.clone()) };
     if args.follow && matches!(context.format, Format::Json | Format::Markdown) {
         let message = format!("-o {} is one document, so it cannot be followed", context.format);
@@ -138,10 +139,10 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
         return Ok(answer.read_status.exit(false).into());
     }
     let timeline = Timeline::open(&sources, &query)?;
-    let most = if args.all || context.format != Format::Table { usize::MAX } else { SHOWN };
+    let most = if args.all || context.format != Format::Table { usize::MAX } else { DEFAULT_ROWS };
     let summary = match (context.format, args.follow) {
-        (Format::Jsonl, _) => stream(context, timeline, args.follow)?,
-        (_, true) => watch(context, timeline, &query, most)?,
+        (Format::Jsonl, _) => print_jsonl(context, timeline, args.follow)?,
+        (_, true) => follow_table(context, timeline, &query, most)?,
         (_, false) => {
             let answer = timeline.collect(most)?;
             match (context.format, query.run.as_ref().zip(answer.story.as_ref())) {
@@ -154,7 +155,7 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
                 (Format::Json, _) => {
                     context.answer(&Read::new(&answer, &answer.summary.read_status), |_| {})?
                 }
-                _ => drop(show(context, &answer, most)?),
+                _ => drop(print_table(context, &answer, most)?),
             }
             answer.summary
         }
@@ -162,7 +163,8 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
     Ok(summary.read_status.exit(false).into())
 }
 
-fn show(context: &Context, answer: &HistoryAnswer, most: usize) -> Result<Printer> {
+/// Prints the newest `most` lines as a table. Returns the printer, with which `--follow` goes on.
+fn print_table(context: &Context, answer: &HistoryAnswer, most: usize) -> Result<Printer> {
     let lines = history::lines(answer, most == usize::MAX);
     let shown = &lines[lines.len().saturating_sub(most)..];
     let hidden = answer.summary.event_count - shown.iter().map(TimelineLine::events).sum::<usize>();
@@ -171,8 +173,8 @@ fn show(context: &Context, answer: &HistoryAnswer, most: usize) -> Result<Printe
     terminal::print(&screen.finish()).map(|_| printer)
 }
 
-/// JSON lines: each event, and last a `summary` that says whether that was all.
-fn stream(context: &Context, mut timeline: Timeline, follows: bool) -> Result<HistorySummary> {
+/// Prints each event as a JSON line, then a `summary` line that says whether the read was complete.
+fn print_jsonl(context: &Context, mut timeline: Timeline, follows: bool) -> Result<HistorySummary> {
     let (mut spool, order) = (Spool::default(), timeline.order());
     let mut keep = |entry: Entry| spool.push(entry.rank(order), |out| jsonl::event(&entry, out));
     let summary = if follows {
@@ -194,8 +196,8 @@ fn stream(context: &Context, mut timeline: Timeline, follows: bool) -> Result<Hi
     Ok(summary)
 }
 
-/// `--follow` for a person.
-fn watch(
+/// `--follow` as a table: prints the newest events so far, then each new one.
+fn follow_table(
     context: &Context,
     timeline: Timeline,
     query: &Query,
@@ -207,17 +209,17 @@ fn watch(
     let summary = follower.summary().clone();
     let answer = HistoryAnswer { policy, summary, story, events: newest.finish() };
     let stop = StopSignal::catch();
-    let mut printer = show(context, &answer, most)?;
+    let mut printer = print_table(context, &answer, most)?;
     follow(context, follower, &stop, |entries| {
         let mut screen = context.screen();
-        entries
-            .iter()
-            .for_each(|entry| printer.line(&mut screen, &TimelineLine::Entry(entry), None));
+        for entry in entries {
+            printer.line(&mut screen, &TimelineLine::Entry(entry), None);
+        }
         terminal::print(&screen.finish()).map(drop)
     })
 }
 
-/// Prints rounds until a signal comes, the reader goes, or no source is left.
+/// Polls for new events and prints them, until a signal, a closed pipe, or the loss of all sources.
 fn follow(
     context: &Context,
     mut follower: Follower,
@@ -225,12 +227,12 @@ fn follow(
     mut print: impl FnMut(&[Entry]) -> Result<()>,
 ) -> Result<HistorySummary> {
     let mut is_stopped = false;
-    while !is_stopped && follower.is_alive() && terminal::has_reader() {
-        // One more round after the signal, so that all that came before it is printed.
+    while !is_stopped && follower.is_alive() && terminal::is_stdout_open() {
+        // Poll once more after a signal, so that every event recorded before it is printed.
         is_stopped = stop.comes_within(follower.pause);
-        let round = follower.round();
-        print(&round.entries)?;
-        for problem in round.problems {
+        let poll = follower.poll();
+        print(&poll.entries)?;
+        for problem in poll.problems {
             context.aside(|screen| screen.error(&problem.to_error()));
         }
     }

@@ -21,11 +21,12 @@ Examples:
   runwatch lease extend deploy-81 --for 30m --reason 'large migration'")]
 pub struct Args {
     #[command(subcommand)]
-    verb: Verb,
+    command: LeaseCommand,
 }
 
+/// A subcommand of `runwatch lease`.
 #[derive(clap::Subcommand)]
-enum Verb {
+enum LeaseCommand {
     /// Show one run's lease, or every lease that is held
     #[command(after_help = "\
 Examples:
@@ -74,17 +75,17 @@ Examples:
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    match args.verb {
-        Verb::Show { run: Some(id), fleet, options } => {
+    match args.command {
+        LeaseCommand::Show { run: Some(id), fleet, options } => {
             let sources = fleet.sources.sources(context)?;
-            let answer = inspect::run(&sources, &context.full_id(&id)?, &options.options())?;
+            let answer = inspect::run(&sources, &context.expand_id(&id)?, &options.options())?;
             context.answer(&answer, |screen| render::run::lease(screen, &answer))?;
             Ok(answer.read_status.exit(false).into())
         }
-        Verb::Show { run: None, fleet, options } => {
+        LeaseCommand::Show { run: None, fleet, options } => {
             let (answer, layout) = fleet.read(context, &options.options(), Listing::Leased)?;
             let draw = |screen: &mut Screen| render::board::leases(screen, &answer, &layout);
-            terminal::print(&context.text_of_list(
+            terminal::print(&context.format_list(
                 &answer,
                 &answer.read_status,
                 jsonl::fleet,
@@ -92,12 +93,12 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             ))?;
             Ok(answer.read_status.exit(false).into())
         }
-        Verb::Revoke { retry_safe, target } => {
-            target.carry_out(context, OperatorAct::Revoke { retry_safe })
+        LeaseCommand::Revoke { retry_safe, target } => {
+            target.execute(context, OperatorAct::Revoke { retry_safe })
         }
-        Verb::Extend { run, span, operator } => {
-            let id = operator.full_id(context, &run)?;
-            operator.carry_out(context, &id, operator.operator(false)?, OperatorAct::Extend(span))
+        LeaseCommand::Extend { run, span, operator } => {
+            let id = operator.expand_id(context, &run)?;
+            operator.execute(context, &id, operator.operator(false)?, OperatorAct::Extend(span))
         }
     }
 }

@@ -26,5 +26,9 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    args.target.carry_down(context, OperatorAct::Pause { retry_safe: args.retry_safe }, &args.tree)
+    args.target.execute_tree(
+        context,
+        OperatorAct::Pause { retry_safe: args.retry_safe },
+        &args.tree,
+    )
 }

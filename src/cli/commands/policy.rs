@@ -21,11 +21,12 @@ Examples:
   runwatch policy set stall_after=2h --queue builds --state verifying")]
 pub struct Args {
     #[command(subcommand)]
-    verb: Verb,
+    command: PolicyCommand,
 }
 
+/// A subcommand of `runwatch policy`.
 #[derive(clap::Subcommand)]
-enum Verb {
+enum PolicyCommand {
     /// List every key with its value and meaning
     #[command(
         after_help = "Examples:\n  runwatch policy show\n  runwatch policy show --queue builds"
@@ -66,6 +67,7 @@ Examples:
     },
 }
 
+/// The flags that limit a policy setting to one queue or state.
 #[derive(clap::Args)]
 struct ScopeArgs {
     /// For the runs of this queue
@@ -76,6 +78,7 @@ struct ScopeArgs {
     state: Option<State>,
 }
 
+/// The flags of `policy set` and `policy unset`: the scope of the change, and who makes it.
 #[derive(clap::Args)]
 struct ChangeArgs {
     #[command(flatten)]
@@ -92,20 +95,20 @@ impl From<ScopeArgs> for Scope {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    match args.verb {
-        Verb::Show(scope) => {
+    match args.command {
+        PolicyCommand::Show(scope) => {
             let answer = policy::show(&context.store(Intent::Read)?, &scope.into())?;
             context.answer(&answer, |screen| render::admin::policy(screen, &answer.values, &[]))?;
         }
-        Verb::Suggest { queue } => {
+        PolicyCommand::Suggest { queue } => {
             let answer = suggest::suggest(&context.store(Intent::Read)?, queue.as_ref())?;
             context.answer(&answer, |screen| render::suggest::suggestions(screen, &answer))?;
         }
-        Verb::Set { settings, change } => {
+        PolicyCommand::Set { settings, change } => {
             let changes = settings.iter().map(|setting| (setting.key(), Some(setting.value())));
             store(context, change, &changes.collect::<Vec<_>>())?;
         }
-        Verb::Unset { keys, change } => {
+        PolicyCommand::Unset { keys, change } => {
             let changes: Vec<_> = keys.iter().map(|key| (key.as_str(), None)).collect();
             store(context, change, &changes)?;
         }
@@ -113,6 +116,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     Ok(Exit::Done.into())
 }
 
+/// Stores each key's new value, or removes the key if it has none, and prints the result.
 fn store(context: &Context, args: ChangeArgs, changes: &[(&str, Option<&str>)]) -> Result<()> {
     let actor = args.actor.unwrap_or_else(process::login_name);
     let answer =

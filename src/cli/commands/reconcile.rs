@@ -1,7 +1,7 @@
 mod flags;
+mod interactive;
 mod list;
 mod probe;
-mod walk;
 
 use std::process::ExitCode;
 
@@ -10,17 +10,19 @@ use crate::cli::context::Context;
 use crate::model::*;
 
 pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
-    args.run = args.run.as_ref().map(|id| args.operator.full_id(context, id)).transpose()?;
+    args.run = args.run.as_ref().map(|id| args.operator.expand_id(context, id)).transpose()?;
     match (&args.run, args.outcome, &args.probe) {
         (Some(id), Some(conclusion), _) => {
-            let found = args.found(args.choice(), conclusion, args.evidence.clone());
+            let found = args.reconciliation(args.choice(), conclusion, args.evidence.clone());
             let act = OperatorAct::Reconcile(found);
-            args.operator.carry_out(context, id, args.operator.operator(false)?, act)
+            args.operator.execute(context, id, args.operator.operator(false)?, act)
         }
         (_, _, Some(command)) => probe::run(context, &args, command),
-        (Some(id), None, None) if walk::is_wanted(context, &args) => walk::run(context, &args, id),
+        (Some(id), None, None) if interactive::is_wanted(context, &args) => {
+            interactive::run(context, &args, id)
+        }
         // A list that exits 0 would let a script believe that it had recorded something.
-        (_, _, None) if args.means_to_write() => Err(Error::usage("there is nothing to record")
+        (_, _, None) if args.has_write_flags() => Err(Error::usage("there is nothing to record")
             .hint("add --outcome or --probe; to list effects, leave out the flags of a write")),
         (_, _, None) => list::run(context, &args),
     }

@@ -1,7 +1,7 @@
-use crate::cli::flags::input;
 use std::process::ExitCode;
 
 use crate::cli::context::Context;
+use crate::cli::flags::input;
 use crate::cli::flags::target::RequeueArgs;
 use crate::model::*;
 
@@ -29,10 +29,10 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let answer = input::json("--answer", args.answer.as_deref())?;
-    // It is kept with the run, and goes into a command's environment.
+    // The answer is stored with the run and passed in an environment variable, so it must be small.
     if answer.as_ref().is_some_and(|answer| answer.as_json().len() > TEXT_BYTES) {
         return Err(Error::usage(format!("--answer may hold {TEXT_BYTES} bytes"))
             .hint("store it elsewhere, and pass its address"));
     }
-    args.target.carry_out(context, OperatorAct::Resume { answer, retry_safe: args.retry_safe })
+    args.target.execute(context, OperatorAct::Resume { answer, retry_safe: args.retry_safe })
 }

@@ -17,7 +17,8 @@ use crate::render::{self, jsonl};
 /// A run needs attention when it is needs_reconcile (an effect's outcome is unknown), unreadable,
 /// dead (no beats and no progress), parked (paused by the watchdog), looping (it repeats itself),
 /// stalled (no progress), churning (claimed again and again), overdue (it has waited too long) or
-/// over_budget (past max_age, max_steps or max_subruns). Findings about the whole fleet are listed too.
+/// over_budget (past max_age, max_steps or max_subruns). Findings about the whole fleet are listed
+/// too.
 ///
 /// Exits 0 if everything was read and nothing needs attention, 1 if something does, and 3 if
 /// anything could not be read. With -o nagios the codes are a plugin's: 0 OK, 1 WARNING,
@@ -62,12 +63,12 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
                 Some(file) => textfile::write(file, &metrics)?,
                 None => drop(terminal::print(&metrics)?),
             }
-            // A gauge says that something was not read; this says why.
+            // The metrics show only that the read was incomplete, so print the reason as well.
             context.aside(|screen| screen.caveats(&answer.read_status));
         }
         _ => {
             let draw = |screen: &mut Screen| render::board::stalled(screen, &answer, &layout);
-            terminal::print(&context.text_of_list(
+            terminal::print(&context.format_list(
                 &answer,
                 &answer.read_status,
                 jsonl::fleet,

@@ -14,7 +14,7 @@ use crate::render::screen::Screen;
 use crate::render::{self, jsonl};
 
 /// The flags that -h shows, so that it fits on a screen.
-const USUAL: [&str; 5] = ["run", "watch", "at", "since", "queue"];
+const SHORT_HELP_FLAGS: [&str; 5] = ["run", "watch", "at", "since", "queue"];
 
 /// Show how one run is doing and what to do next, or the whole fleet
 ///
@@ -27,7 +27,7 @@ const USUAL: [&str; 5] = ["run", "watch", "at", "since", "queue"];
 /// Exits 0 whatever the verdict, and 3 if anything could not be read. For an exit code that
 /// says whether something needs attention, use `stalled`.
 #[derive(clap::Args)]
-#[command(mut_args = |flag| if USUAL.contains(&flag.get_id().as_str()) { flag } else { flag.hide_short_help(true) })]
+#[command(mut_args = |flag| if SHORT_HELP_FLAGS.contains(&flag.get_id().as_str()) { flag } else { flag.hide_short_help(true) })]
 #[command(
     after_help = "See --help for filters, thresholds and examples.",
     after_long_help = "\
@@ -68,7 +68,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
-    args.run = args.run.map(|id| context.full_id(&id)).transpose()?;
+    args.run = args.run.map(|id| context.expand_id(&id)).transpose()?;
     if args.watch {
         return redraw::repeat(context, args.interval, || read(context, &args));
     }
@@ -77,11 +77,12 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
     Ok(exit.into())
 }
 
+/// Reads once, and returns the text to print with the exit code.
 fn read(context: &Context, args: &Args) -> Result<(String, Exit)> {
     let mut options = args.options.options();
     if let Some(id) = &args.run {
         let answer = inspect::run(&args.fleet.sources.sources(context)?, id, &options)?;
-        let text = context.text_of(&answer, |screen| render::run::status(screen, &answer));
+        let text = context.format_answer(&answer, |screen| render::run::status(screen, &answer));
         return Ok((text, answer.read_status.exit(false)));
     }
     let runs = args.fleet.filter.filter();
@@ -91,6 +92,6 @@ fn read(context: &Context, args: &Args) -> Result<(String, Exit)> {
     }
     let (answer, layout) = args.fleet.read(context, &options, Listing::NotDone)?;
     let draw = |screen: &mut Screen| render::board::status(screen, &answer, &layout);
-    let text = context.text_of_list(&answer, &answer.read_status, jsonl::fleet, draw);
+    let text = context.format_list(&answer, &answer.read_status, jsonl::fleet, draw);
     Ok((text, answer.read_status.exit(false)))
 }

@@ -1,4 +1,4 @@
-//! The worker's side of the command line.
+//! `runwatch worker`: the commands with which a worker records what it does.
 
 mod beat;
 mod claim;
@@ -8,8 +8,8 @@ mod exec;
 mod hook;
 mod lease;
 mod serve;
-mod verbs;
 mod wrapped;
+mod writes;
 
 use std::process::ExitCode;
 
@@ -30,17 +30,18 @@ Examples:
   runwatch worker finish deploy-81 --token 1 --outcome succeeded")]
 pub struct Args {
     #[command(subcommand)]
-    verb: Verb,
+    command: WorkerCommand,
 }
 
 impl Args {
     pub fn is_hook(&self) -> bool {
-        matches!(self.verb, Verb::Hook(_))
+        matches!(self.command, WorkerCommand::Hook(_))
     }
 }
 
+/// A subcommand of `runwatch worker`.
 #[derive(clap::Subcommand)]
-enum Verb {
+enum WorkerCommand {
     Exec(exec::Args),
     Hook(hook::Args),
     Serve(serve::Args),
@@ -48,19 +49,19 @@ enum Verb {
     Claim(claim::Args),
     Beat(beat::Args),
     #[command(flatten)]
-    Plain(verbs::Verb),
+    Write(writes::WriteCommand),
     Effect(effect::Args),
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    match args.verb {
-        Verb::Exec(args) => exec::run(context, args),
-        Verb::Hook(args) => Ok(hook::run(context, &args)),
-        Verb::Serve(args) => serve::run(context, args),
-        Verb::Client(args) => client::run(&args),
-        Verb::Claim(args) => claim::run(context, args),
-        Verb::Beat(args) => beat::run(context, args),
-        Verb::Plain(verb) => verbs::run(context, verb),
-        Verb::Effect(args) => effect::run(context, args),
+    match args.command {
+        WorkerCommand::Exec(args) => exec::run(context, args),
+        WorkerCommand::Hook(args) => Ok(hook::run(context, &args)),
+        WorkerCommand::Serve(args) => serve::run(context, args),
+        WorkerCommand::Client(args) => client::run(&args),
+        WorkerCommand::Claim(args) => claim::run(context, args),
+        WorkerCommand::Beat(args) => beat::run(context, args),
+        WorkerCommand::Write(command) => writes::run(context, command),
+        WorkerCommand::Effect(args) => effect::run(context, args),
     }
 }

@@ -1,12 +1,13 @@
-//! A flag whose value is one of an enum's variants. Their documentation is its help.
+//! Flags whose value is a variant of an enum. The variants' doc comments become the help text.
 
 use std::fmt::Display;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use strum::{EnumMessage, IntoEnumIterator};
 
+/// An enum whose variants can be typed as the value of a flag.
 pub trait Choice: IntoEnumIterator + EnumMessage + Display + Clone + Send + Sync + 'static {
-    /// As it is typed.
+    /// The variant's name as a user types it.
     fn word(&self) -> String {
         self.to_string().to_lowercase()
     }

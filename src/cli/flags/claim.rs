@@ -1,11 +1,12 @@
-//! The flags of the commands that claim runs and beat for them.
+//! The flags of the commands that claim runs and send their heartbeats.
 
 use super::choice::choice;
 use crate::model::*;
-use crate::ops::worker::Request;
+use crate::ops::worker::ClaimRequest;
 
+/// The flags with which `worker exec` and `worker serve` claim runs.
 #[derive(clap::Args)]
-pub struct Claiming {
+pub struct ClaimArgs {
     /// Who claims
     #[arg(long)]
     worker: WorkerId,
@@ -23,10 +24,16 @@ pub struct Claiming {
     beat_every: Option<Span>,
 }
 
-impl Claiming {
-    /// For the next run that is due.
-    pub fn request(self) -> Request {
+impl ClaimArgs {
+    /// A request for the next run that is due.
+    pub fn request(self) -> ClaimRequest {
         let Self { worker, queue, phase, retry_safe, beat_every } = self;
-        Request { queue, first_phase: phase, retry_safe, beat_every, ..Request::new(worker) }
+        ClaimRequest {
+            queue,
+            first_phase: phase,
+            retry_safe,
+            beat_every,
+            ..ClaimRequest::new(worker)
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Flags and output shared by the commands that read whole databases.
+//! The flags of the commands that read whole databases.
 
 use super::choice::choice;
 use crate::cli::context::Context;
@@ -8,9 +8,10 @@ use crate::ops::read::sources::Sources;
 use crate::ops::read::view::ReadOptions;
 use crate::render::board::BoardOptions;
 
-/// Rows of each list that a person is shown.
-const SHOWN: usize = 20;
+/// How many rows of each list a table shows without `--all`.
+const DEFAULT_ROWS: usize = 20;
 
+/// The flags that select runs by verdict, state, worker or queue.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Choosing runs", about = None, long_about = None)]
 pub struct FilterArgs {
@@ -39,6 +40,7 @@ impl FilterArgs {
     }
 }
 
+/// The flags that describe the fleet (its slots and number of databases), and the read timeout.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "The fleet", about = None, long_about = None)]
 pub struct SourceArgs {
@@ -73,6 +75,7 @@ fn for_configured_sources(context: &Context, number: Option<usize>) -> Result<Op
     Ok(number.filter(|_| applies))
 }
 
+/// The `--all` flag, which lifts the limit on the rows of a table.
 #[derive(clap::Args, Clone, Default)]
 #[command(about = None, long_about = None)]
 pub struct LengthArgs {
@@ -82,11 +85,12 @@ pub struct LengthArgs {
 }
 
 impl LengthArgs {
-    pub fn most(&self) -> usize {
-        if self.all { usize::MAX } else { SHOWN }
+    pub fn row_limit(&self) -> usize {
+        if self.all { usize::MAX } else { DEFAULT_ROWS }
     }
 }
 
+/// The flags with which `status`, `stalled` and `lease show` list the runs of a fleet.
 #[derive(clap::Args, Clone, Default)]
 #[command(about = None, long_about = None)]
 pub struct FleetArgs {
@@ -99,6 +103,7 @@ pub struct FleetArgs {
 }
 
 impl FleetArgs {
+    /// Reads the fleet. The options that it returns suggest `status` for the worst run.
     pub fn read(
         &self,
         context: &Context,
@@ -121,7 +126,7 @@ impl FleetArgs {
             }
             Some(status)
         });
-        let most = self.length.most();
+        let most = self.length.row_limit();
         Ok((answer, BoardOptions { most, is_filtered: !filter.is_empty(), next }))
     }
 }

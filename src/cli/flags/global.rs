@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, ColorChoice, ValueEnum, ValueHint};
 
-/// After a command's own flags.
+/// The display order that lists a global flag after a command's own flags.
 const LAST: usize = 900;
 
+/// The flags that every command takes, except `--db`, which [`with_db`] adds.
 #[derive(clap::Args)]
 pub struct Global {
     /// Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]
@@ -25,6 +26,7 @@ pub struct Global {
     pub color: ColorChoice,
 }
 
+/// An output format, as chosen by `-o`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Format {
@@ -36,8 +38,8 @@ pub enum Format {
     Markdown,
 }
 
-/// Not one of clap's global options: of those, values after a subcommand silently replace the
-/// ones before it, and a database would go unread.
+/// Adds `--db` to a command and all its subcommands. It cannot be a clap global option: there,
+/// values after a subcommand replace those before it, and a database would silently go unread.
 pub fn with_db(command: clap::Command) -> clap::Command {
     let db = Arg::new("db")
         .long("db")
@@ -55,7 +57,7 @@ pub fn with_db(command: clap::Command) -> clap::Command {
     command.arg(db).mut_subcommands(with_db)
 }
 
-/// Every `--db`, wherever on the line it stood.
+/// The values of every `--db`, before or after any subcommand.
 pub fn databases(matches: &ArgMatches) -> Vec<String> {
     let levels =
         std::iter::successors(Some(matches), |level| level.subcommand().map(|(_, inner)| inner));

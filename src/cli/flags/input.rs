@@ -3,7 +3,8 @@
 use crate::host::text_file;
 use crate::model::*;
 
-/// Not done while parsing, since clap would print all of a large value that it refuses.
+/// Reads and parses the JSON argument of `flag`. This is not a clap value parser, because clap
+/// would print the whole of a large value that it refuses.
 pub fn json(flag: &str, argument: Option<&str>) -> Result<Option<Detail>> {
     let Some(argument) = argument else { return Ok(None) };
     let (origin, text) = if argument == "-" {

@@ -10,6 +10,7 @@ use crate::ops::write;
 use crate::render;
 use crate::store::{Intent, Store};
 
+/// The flags of every operator's write: who acts and why, the fence, and whether to confirm.
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Recording and fencing", about = None, long_about = None)]
 pub struct OperatorArgs {
@@ -31,13 +32,13 @@ pub struct OperatorArgs {
 }
 
 impl OperatorArgs {
-    /// Checks the flags before any database is touched.
+    /// Builds the [`Operator`] for a write to one run. Call it before any database is opened.
     pub fn operator(&self, force: bool) -> Result<Operator> {
         let reason = self.reason.clone().ok_or_else(|| {
             Error::usage("--reason is required")
                 .hint("say why, for whoever reads the history: --reason 'host3 died'")
         })?;
-        if !self.yes && !self.dry_run && self.expect.is_none() && !terminal::is_attended() {
+        if !self.yes && !self.dry_run && self.expect.is_none() && !terminal::is_interactive() {
             return Err(Error::usage("there is no terminal to confirm on")
                 .hint("pass --expect with the fence that `runwatch status RUN` prints, or --yes"));
         }
@@ -51,7 +52,8 @@ impl OperatorArgs {
         })
     }
 
-    /// The same for a write to many runs, where each is fenced on its own preview.
+    /// Builds the [`Operator`] for a write to many runs, each of which is fenced on its own
+    /// preview.
     pub fn operator_for_many(&self, force: bool) -> Result<Operator> {
         if self.expect.is_some() {
             return Err(Error::usage("--expect is the fence of one run")
@@ -63,21 +65,25 @@ impl OperatorArgs {
         })
     }
 
-    pub fn must_ask(&self) -> bool {
-        !self.yes && !self.dry_run && terminal::is_attended()
+    pub fn needs_confirmation(&self) -> bool {
+        !self.yes && !self.dry_run && terminal::is_interactive()
     }
 
-    /// The start of an id will do only where the whole is shown before anything is written.
-    pub fn full_id(&self, context: &Context, typed: &RunId) -> Result<RunId> {
-        if self.must_ask() || self.dry_run { context.full_id(typed) } else { Ok(typed.clone()) }
+    /// Expands a prefix of a run id, but only if a preview will show the whole id before any write.
+    pub fn expand_id(&self, context: &Context, typed: &RunId) -> Result<RunId> {
+        if self.needs_confirmation() || self.dry_run {
+            context.expand_id(typed)
+        } else {
+            Ok(typed.clone())
+        }
     }
 
     pub fn intent(&self) -> Intent {
         if self.dry_run { Intent::Read } else { Intent::Write }
     }
 
-    /// Carries out one act on one run, and prints the answer.
-    pub fn carry_out(
+    /// Applies `act` to one run, and prints the answer.
+    pub fn execute(
         &self,
         context: &Context,
         id: &RunId,
@@ -90,7 +96,8 @@ impl OperatorArgs {
         Ok(Exit::Done.into())
     }
 
-    /// A person is asked with no lock held, and the write is fenced on what they were shown.
+    /// Previews, confirms and writes `act`. No lock is held while the person is asked, so the write
+    /// is fenced on the preview that they saw.
     pub fn write(
         &self,
         context: &Context,
@@ -99,7 +106,7 @@ impl OperatorArgs {
         mut operator: Operator,
         act: OperatorAct,
     ) -> Result<WriteAnswer> {
-        if self.dry_run || self.must_ask() {
+        if self.dry_run || self.needs_confirmation() {
             match write::preview(store, id, &Command::Operator(operator.clone(), act.clone())) {
                 Ok(preview) if self.dry_run => return Ok(preview.answer),
                 Ok(preview) => {

@@ -1,4 +1,4 @@
-//! Flags that change how one read judges.
+//! The flags that change how one read judges runs: `--at`, and overrides of the policy.
 
 use crate::host::clock;
 use crate::model::*;
@@ -16,8 +16,10 @@ fn past_moment(text: &str) -> Result<When, String> {
     Ok(when)
 }
 
+// Declares `ReadArgs`, with one flag for each policy key that a read may override.
 macro_rules! overrides {
     ($($(#[$help:meta])* $key:ident: $value:literal,)*) => {
+        /// The flags that make one read look at a past moment, or use other thresholds.
         #[derive(clap::Args, Clone, Default)]
         #[command(next_help_heading = "Thresholds for this read (default: the stored policy)", about = None, long_about = None)]
         pub struct ReadArgs {

@@ -1,4 +1,4 @@
-//! Aims an operator's write at one run, or at every run that the selectors choose.
+//! Applies an operator's action to one run, to a run and its subruns, or to a selection of runs.
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -12,6 +12,7 @@ use crate::ops::bulk::{self, Batch};
 use crate::render::screen::Screen;
 use crate::render::{self, jsonl};
 
+/// The arguments that say which runs an operator's action applies to: one run, or a selection.
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct TargetArgs {
@@ -28,6 +29,7 @@ pub struct TargetArgs {
     limit: Option<NonZeroUsize>,
     #[command(flatten)]
     operator: OperatorArgs,
+    /// Set by [`RequeueArgs`], since only the commands that requeue take `--owner-stopped`.
     #[arg(skip)]
     owner_stopped: bool,
     /// Set by `retry`, the only action that takes `--since`.
@@ -35,6 +37,7 @@ pub struct TargetArgs {
     pub since: Option<When>,
 }
 
+/// [`TargetArgs`] plus `--owner-stopped`, for the commands that requeue a run.
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct RequeueArgs {
@@ -46,11 +49,12 @@ pub struct RequeueArgs {
 }
 
 impl RequeueArgs {
-    pub fn carry_out(self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
-        TargetArgs { owner_stopped: self.owner_stopped, ..self.target }.carry_out(context, act)
+    pub fn execute(self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
+        TargetArgs { owner_stopped: self.owner_stopped, ..self.target }.execute(context, act)
     }
 }
 
+/// The `--tree` flag of `pause` and `cancel`.
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct TreeArgs {
@@ -60,27 +64,28 @@ pub struct TreeArgs {
 }
 
 impl TargetArgs {
-    pub fn carry_out(&self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
-        let Some(id) = &self.run else { return self.carry_to_many(context, &act, None) };
+    pub fn execute(&self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
+        let Some(id) = &self.run else { return self.execute_bulk(context, &act, None) };
         let mut operator = self.operator.operator(self.force)?;
         operator.owner_stopped = self.owner_stopped;
-        self.operator.carry_out(context, &self.operator.full_id(context, id)?, operator, act)
+        self.operator.execute(context, &self.operator.expand_id(context, id)?, operator, act)
     }
 
-    /// The same, and with `tree` for the run's live descendants too.
-    pub fn carry_down(
+    /// Like [`Self::execute`], but with `--tree` it also acts on the run's live descendants.
+    pub fn execute_tree(
         &self,
         context: &Context,
         act: OperatorAct,
         tree: &TreeArgs,
     ) -> Result<ExitCode> {
         let Some(root) = self.run.as_ref().filter(|_| tree.tree) else {
-            return self.carry_out(context, act);
+            return self.execute(context, act);
         };
-        self.carry_to_many(context, &act, Some(&self.operator.full_id(context, root)?))
+        self.execute_bulk(context, &act, Some(&self.operator.expand_id(context, root)?))
     }
 
-    fn carry_to_many(
+    /// Previews, confirms and writes `act` for the tree under `root`, or else for the selection.
+    fn execute_bulk(
         &self,
         context: &Context,
         act: &OperatorAct,
@@ -91,7 +96,7 @@ impl TargetArgs {
             return Err(Error::usage("no run was named or chosen")
                 .hint("name a run, or choose many with --verdict, --state, --worker or --queue"));
         }
-        // A person ended the cancelled ones on purpose.
+        // By default retry only FAILED runs: a person cancelled the others on purpose.
         if matches!(act, OperatorAct::Retry { .. }) && filter.states.is_empty() {
             filter.states.push(State::Failed);
         }
@@ -118,22 +123,25 @@ impl TargetArgs {
             return answer(context, &previews, propose);
         }
         let changes = previews.count(BulkOutcome::WouldChange);
-        if changes > 0 && self.operator.must_ask() {
+        if changes > 0 && self.operator.needs_confirmation() {
             context.aside(propose);
             terminal::confirm("Go ahead?")?;
         }
         let mut results = batch.write_promised(&runs, previews.results, act);
-        root.map_or(Ok(()), |root| batch.write_newcomers(root, act, &mut results))?;
+        if let Some(root) = root {
+            batch.write_newcomers(root, act, &mut results)?;
+        }
         let done = BulkAnswer::new(previews.read_status, results, over_limit, false);
         answer(context, &done, |screen| render::bulk::results(screen, &done))
     }
 }
 
+/// Prints the results of a write to many runs, and returns its exit code.
 pub fn answer(
     context: &Context,
     answer: &BulkAnswer,
     draw: impl FnOnce(&mut Screen),
 ) -> Result<ExitCode> {
-    terminal::print(&context.text_of_list(answer, &answer.read_status, jsonl::bulk, draw))?;
+    terminal::print(&context.format_list(answer, &answer.read_status, jsonl::bulk, draw))?;
     Ok(answer.exit().into())
 }

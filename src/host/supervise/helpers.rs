@@ -1,4 +1,4 @@
-//! The gate and the guard: this program, started again with a private first argument.
+//! The gate and guard processes. Each is this program, started with a private first argument.
 
 use std::env::{self, ArgsOs};
 use std::fs::{self, File};
@@ -11,10 +11,11 @@ use std::process::{Command, ExitCode};
 use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::unistd::{Pid, close};
 
-use crate::host::lineage::{self, GUARD};
+use crate::host::descendants::{self, GUARD};
 
 pub(super) const GATE: &str = "--internal-gate";
 
+/// A command that starts this program as the helper `role`.
 pub(super) fn command(role: &str) -> io::Result<Command> {
     // This link still leads to the running program after an upgrade has replaced its file.
     let link = Path::new("/proc/self/exe");
@@ -23,7 +24,7 @@ pub(super) fn command(role: &str) -> io::Result<Command> {
     Ok(command)
 }
 
-/// Plays the helper's part, if this process was started as one.
+/// Runs as the gate or the guard, if this process was started as one. Otherwise returns `None`.
 pub fn run() -> Option<ExitCode> {
     let mut arguments = env::args_os();
     let done = match arguments.nth(1)?.to_str()? {
@@ -38,9 +39,9 @@ fn number(arguments: &mut ArgsOs) -> Option<i32> {
     arguments.next()?.to_str()?.parse().ok()
 }
 
-/// Becomes the command once a byte arrives. If the pipe closes first, the command never runs.
+/// Execs the command once a byte arrives. If the pipe closes first, the command never runs.
 fn gate(mut arguments: ArgsOs) -> Option<()> {
-    // The copies close on exec, so the command inherits neither pipe.
+    // The reopened descriptors are close-on-exec, so the command inherits neither pipe.
     let reopen = |fd: RawFd, write: bool| {
         let file = File::options().read(!write).write(write).open(format!("/dev/fd/{fd}"));
         close(fd).ok().and(file.ok())
@@ -53,20 +54,20 @@ fn gate(mut arguments: ArgsOs) -> Option<()> {
     let _ = nix::sys::prctl::set_thp_disable(false);
     let error = Command::new(arguments.next()?)
         .args(arguments)
-        .env(lineage::VARIABLE, lineage::mark_own())
+        .env(descendants::VARIABLE, descendants::mark_self())
         .exec();
     let _ = write!(report, "{error}");
     None
 }
 
-/// Kills the group when standard input closes, which only the supervisor's death does.
+/// Kills the command's processes when standard input closes, which means that the supervisor died.
 fn guard(arguments: ArgsOs) -> Option<()> {
     // A signal sent to every process of a service must not leave the group unguarded.
     let _ = SigSet::all().thread_block();
     let words: Vec<_> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    let command = lineage::guarded(&words)?;
+    let command = descendants::guarded(&words)?;
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
     let _ = killpg(Pid::from_raw(command.pid), Signal::SIGKILL);
-    lineage::kill_all(&command, None);
+    descendants::kill_all(&command, None);
     arguments.skip(2).try_for_each(fs::remove_file).ok()
 }

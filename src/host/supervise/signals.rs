@@ -1,4 +1,4 @@
-//! The signals that a wrapper passes on to its command.
+//! Catches the signals that a wrapper forwards to its command.
 
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -11,18 +11,19 @@ use procfs_core::FromRead;
 use procfs_core::process::Status;
 use signal_hook::iterator::Signals;
 
+/// How often signals and processes are checked while waiting.
 pub(super) const POLL: Duration = Duration::from_millis(50);
 pub(super) const STOPPING: [Signal; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
-/// Catches signals for as long as it lives.
-pub struct Relay {
+/// Catches this process's signals, so that they can be forwarded to a supervised command.
+pub struct SignalRelay {
     signals: Signals,
     asked_to_stop: bool,
 }
 
-impl Relay {
+impl SignalRelay {
     pub fn install() -> io::Result<Self> {
-        // Catching a hang-up that `nohup` ignores would undo that for the command too.
+        // Under `nohup`, leave SIGHUP ignored. Catching it would make the command receive it too.
         let ignored = Status::from_file("/proc/self/status").map_or(0, |status| status.sigign);
         let under_nohup = ignored & (1 << (SIGHUP as i32 - 1)) != 0;
         let caught = STOPPING.into_iter().chain([SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH]);
@@ -42,7 +43,7 @@ impl Relay {
         pending
     }
 
-    /// Waits while no command runs. False, and early, if asked to stop.
+    /// Sleeps for `length` while no command runs. Returns false at once if a stop signal has come.
     pub fn idle(&mut self, length: Duration) -> bool {
         let started = Instant::now();
         loop {

@@ -1,7 +1,7 @@
-//! Job control for a command in a group of its own, which a terminal sees as a background job.
+//! Terminal job control for a supervised command, which the terminal sees as a background job.
 //!
-//! The command gets the terminal only once it asks for it, so a pager further down a pipeline
-//! keeps it otherwise.
+//! The command is brought to the foreground only when it tries to use the terminal. Until then a
+//! pager further down the pipeline can have it.
 
 use std::fs::File;
 
@@ -11,27 +11,27 @@ use nix::unistd::{Pid, getpgrp, tcgetpgrp, tcsetpgrp};
 
 use super::signals::POLL;
 
-/// Moves the terminal, if `from` has it.
-fn pass(from: Pid, to: Pid) -> bool {
+/// Makes `to` the terminal's foreground group, if `from` is. Returns whether it did.
+fn move_foreground(from: Pid, to: Pid) -> bool {
     let Ok(terminal) = File::open("/dev/tty") else { return false };
-    // Unless this is blocked, a background process is stopped for trying.
+    // A background process that calls `tcsetpgrp` is stopped unless it blocks SIGTTOU.
     let blocked = SigSet::from(SIGTTOU);
     let _ = blocked.thread_block();
-    let passed = tcgetpgrp(&terminal) == Ok(from) && tcsetpgrp(&terminal, to).is_ok();
+    let moved = tcgetpgrp(&terminal) == Ok(from) && tcsetpgrp(&terminal, to).is_ok();
     let _ = blocked.thread_unblock();
-    passed
+    moved
 }
 
-/// Whether `group` had the terminal.
+/// Returns this process to the foreground if `group` was there, and says whether it was.
 pub fn take_back(group: Pid) -> bool {
-    pass(group, getpgrp())
+    move_foreground(group, getpgrp())
 }
 
-/// Answers the stop of a command. One that has nothing to do with the terminal is left as it is.
-pub fn stopped(group: Pid, signal: Signal) {
+/// Handles the command's suspension by `signal`, if the terminal caused it.
+pub fn on_suspended(group: Pid, signal: Signal) {
     match signal {
         SIGTTIN | SIGTTOU => {
-            if !pass(getpgrp(), group) {
+            if !move_foreground(getpgrp(), group) {
                 // This job is in the background too, and waits for `fg` like any other.
                 let _ = killpg(getpgrp(), signal);
                 std::thread::sleep(POLL);
@@ -45,7 +45,7 @@ pub fn stopped(group: Pid, signal: Signal) {
     }
 }
 
-/// Stops the command and this process, and continues the one with the other.
+/// Suspends the command and this process. When this process is continued, so is the command.
 pub fn suspend_with(group: Pid) {
     let _ = killpg(group, SIGTSTP);
     let _ = raise(SIGSTOP);

@@ -1,8 +1,8 @@
-//! `history --follow`.
+//! `history --follow`: polls the sources for new events.
 //!
-//! On PostgreSQL rows of different runs commit in any order, so no id or time can serve as a
-//! cursor. Each round instead compares how far every run's logs reach with how far they reached
-//! before, and reads the difference in the same transaction. None is open between rounds.
+//! On PostgreSQL, rows of different runs commit in any order, so no single id or time can serve as
+//! a cursor. Each poll instead compares the end of every run's logs with the previous poll's, and
+//! reads the difference in the same transaction. No transaction stays open between polls.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -12,143 +12,153 @@ use crate::model::*;
 use crate::store::{Store, Tx};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
-/// On a large database the pause grows with the round, so that following stays a light load.
-const PAUSE_PER_ROUND: u32 = 4;
+/// The pause is this many times the last poll's duration, so a large database is lightly loaded.
+const PAUSE_FACTOR: u32 = 4;
 
-struct Tail {
+/// One source that `history --follow` polls, with how far each run's logs have been read.
+struct FollowedSource {
     source: Source,
-    /// Kept open, since that is how a replaced file is noticed.
+    /// The store stays open between polls, since that is how a replaced file is noticed.
     store: Option<Store>,
-    seen: HashMap<RunId, Position>,
-    /// Why its last round failed.
-    trouble: Option<Error>,
+    cursors: HashMap<RunId, Position>,
+    /// Why the last poll of this source failed, if it did.
+    last_error: Option<Error>,
 }
 
+/// Polls the sources of `history --follow` for events that are newer than those already printed.
 pub struct Follower<'a> {
     timeline: Timeline<'a>,
-    tails: Vec<Tail>,
+    sources: Vec<FollowedSource>,
+    /// How long to wait before the next poll.
     pub pause: Duration,
 }
 
-/// What one round found.
+/// What one poll of `history --follow` found: new events, and sources that could not be read.
 #[derive(Default)]
-pub struct Round {
+pub struct Poll {
     pub entries: Vec<Entry>,
-    /// Each is told once.
+    /// Only new problems. One that persists is not reported again.
     pub problems: Vec<Problem>,
 }
 
 impl<'a> Follower<'a> {
-    /// Gives `sink` the events so far.
+    /// Passes the events so far to `sink`, and notes where each log ends.
     pub fn start(mut timeline: Timeline<'a>, sink: Sink) -> Result<Self> {
-        let mut tails = Vec::new();
+        let mut sources = Vec::new();
         for source in timeline.found.clone() {
             let run = timeline.query.run.as_ref();
             let read = timeline.open_store(&source).and_then(|store| {
-                let seen = store.read(|tx| {
+                let cursors = store.read(|tx| {
                     timeline.feed(tx, &source, run, Position::default(), sink)?;
                     tx.positions(run)
                 })?;
-                Ok((store, seen))
+                Ok((store, cursors))
             });
             match read {
                 // Nothing is ever added to a snapshot.
                 Ok((store, _)) if store.access().is_snapshot() => {}
-                Ok((store, seen)) => {
-                    tails.push(Tail { source, store: Some(store), seen, trouble: None })
-                }
+                Ok((store, cursors)) => sources.push(FollowedSource {
+                    source,
+                    store: Some(store),
+                    cursors,
+                    last_error: None,
+                }),
                 Err(error) => timeline.miss(&source, error),
             }
         }
         // What is recorded from here on is new, even if a slow or coarse clock dates it earlier.
         let now = timeline.summary.read_status.moment();
         timeline.window.since.take_if(|since| *since <= now);
-        Ok(Self { timeline, tails, pause: SHORTEST_PAUSE })
+        Ok(Self { timeline, sources, pause: SHORTEST_PAUSE })
     }
 
+    /// Whether any source is left to poll.
     pub fn is_alive(&self) -> bool {
-        !self.tails.is_empty()
+        !self.sources.is_empty()
     }
 
     pub fn summary(&self) -> &HistorySummary {
         &self.timeline.summary
     }
 
-    pub fn round(&mut self) -> Round {
-        let (started, mut round) = (Instant::now(), Round::default());
-        self.tails.retain_mut(|tail| {
+    pub fn poll(&mut self) -> Poll {
+        let (started, mut poll) = (Instant::now(), Poll::default());
+        self.sources.retain_mut(|followed| {
             let counted = self.timeline.summary.event_count;
-            let error = match tail.advance(&mut self.timeline) {
+            let error = match followed.advance(&mut self.timeline) {
                 Ok(entries) => {
-                    round.entries.extend(entries);
-                    tail.trouble = None;
+                    poll.entries.extend(entries);
+                    followed.last_error = None;
                     return true;
                 }
                 Err(error) => error,
             };
             self.timeline.summary.event_count = counted;
-            if tail.trouble.as_ref().is_none_or(|told| told.code != error.code) {
-                round.problems.push(Problem::new(&tail.source.name, error.clone()));
+            if followed.last_error.as_ref().is_none_or(|previous| previous.code != error.code) {
+                poll.problems.push(Problem::new(&followed.source.name, error.clone()));
             }
-            // The positions mean nothing in another file. After anything else they still hold.
+            // The cursors stay valid through these faults. After any other, it may be another file.
             if !matches!(error.code, Code::Locked | Code::TimedOut | Code::Unavailable) {
-                self.timeline.miss(&tail.source, error);
+                self.timeline.miss(&followed.source, error);
                 return false;
             }
-            if !matches!(tail.source.location, Location::File(_)) {
-                tail.store = None;
+            if !matches!(followed.source.location, Location::File(_)) {
+                followed.store = None;
             }
-            tail.trouble = Some(error);
+            followed.last_error = Some(error);
             true
         });
         self.pause =
-            SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_ROUND).min(Duration::from_secs(30));
+            SHORTEST_PAUSE.max(started.elapsed() * PAUSE_FACTOR).min(Duration::from_secs(30));
         let order = self.timeline.order();
-        round.entries.sort_by_key(|entry| entry.rank(order));
-        round
+        poll.entries.sort_by_key(|entry| entry.rank(order));
+        poll
     }
 
-    /// A source that could not be read in the last round may hold more.
+    /// The final summary. It is incomplete if the last poll of any source failed.
     pub fn finish(mut self) -> HistorySummary {
-        for tail in self.tails {
-            tail.trouble.into_iter().for_each(|error| self.timeline.miss(&tail.source, error));
+        for followed in self.sources {
+            if let Some(error) = followed.last_error {
+                self.timeline.miss(&followed.source, error);
+            }
         }
         let mut summary = self.timeline.summary;
-        // They were read at the start, and would now mislead.
+        // These were read at the start, and may be out of date.
         (summary.run, summary.boundary) = (None, None);
         summary
     }
 }
 
-impl Tail {
-    /// Moves the positions only if all that lies before them was read.
+impl FollowedSource {
+    /// Reads the new events. The cursors move only if the whole read succeeds.
     fn advance(&mut self, timeline: &mut Timeline) -> Result<Vec<Entry>> {
         let store = match self.store.take() {
             Some(store) => store,
             None => timeline.open_store(&self.source)?,
         };
         let kept = &*self.store.insert(store);
-        // Until it is adopted a database may gain tables, which only a new look at it finds.
+        // A database that is not adopted may gain tables, which only opening it again finds.
         let fresh = (!kept.access().can_write()).then(|| timeline.open_store(&self.source));
         let fresh = fresh.transpose()?;
+        // An empty read fails if the file has been replaced.
         kept.read(|_| Ok(()))?;
         let mut entries = Vec::new();
-        self.seen = fresh.as_ref().unwrap_or(kept).read(|tx| {
+        self.cursors = fresh.as_ref().unwrap_or(kept).read(|tx| {
             let mut positions = tx.positions(timeline.query.run.as_ref())?;
             for (id, position) in &mut positions {
-                let seen = self.seen.get(id).copied().unwrap_or_default();
+                let seen = self.cursors.get(id).copied().unwrap_or_default();
                 if position.seq < seen.seq || position.audit < seen.audit {
                     require_finished(tx, id)?;
                 }
                 if position.seq > seen.seq || position.audit > seen.audit {
                     timeline.feed(tx, &self.source, Some(id), seen, &mut |entry| {
-                        // One with no sequence has no position, and would come again each time.
-                        let is_placed = entry.seq.is_some() || entry.act().is_some();
-                        entries.extend(is_placed.then_some(entry));
+                        // Skip events with no sequence number, which every poll would repeat.
+                        let has_position = entry.seq.is_some() || entry.act().is_some();
+                        entries.extend(has_position.then_some(entry));
                         Ok(())
                     })?;
                 }
-                // A log that is being pruned gets shorter, and must not be told again.
+                // Never move a cursor back: a log that is being pruned would be printed again.
                 *position = Position {
                     seq: position.seq.max(seen.seq),
                     audit: position.audit.max(seen.audit),
@@ -160,8 +170,8 @@ impl Tail {
     }
 }
 
-/// Only a finished run's log is ever pruned. If another's gets shorter, an older copy was written
-/// over the database, which leaves it the same file.
+/// Fails if a run whose log got shorter is not finished. Only finished runs are pruned, so an older
+/// copy must have been written over the database file.
 fn require_finished(tx: &Tx, id: &RunId) -> Result<()> {
     if tx.row(id)?.is_none_or(|run| run.facts.is_final()) {
         return Ok(());

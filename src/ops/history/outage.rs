@@ -1,4 +1,5 @@
-//! The report of a fleet's incident: its record in a window, its watchdog's incidents, and its runs as they stand.
+//! The fleet's outage report, built from a window of events, the watchdog's incidents, and the
+//! present state of the runs.
 
 use super::{Query, Timeline};
 use crate::decide::history::outage::Inquiry;
@@ -8,7 +9,8 @@ use crate::ops::read::view::{self, ReadOptions};
 use crate::ops::watchdog::state_db;
 use crate::store::Intent;
 
-/// Of the failed runs of one source that are read whole. The others are known from their logs.
+/// How many failed runs of one source are loaded in full. The rest are known only from their
+/// events.
 const MOST_FAILED: usize = 10_000;
 
 pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
@@ -32,15 +34,16 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
         Ok((view::whole(store, &options)?, (incidents, store.read(|tx| tx.policy_history())?)))
     });
     let (views, (own, changes)): (Vec<_>, (Vec<_>, Vec<_>)) = found.into_iter().unzip();
-    changes
-        .into_iter()
-        .filter(|_| filter.is_empty())
-        .for_each(|changes| inquiry.add_policy_changes(changes, window));
+    if filter.is_empty() {
+        for changes in changes {
+            inquiry.add_policy_changes(changes, window);
+        }
+    }
     crate::decide::fleet::account::for_fleet(&mut read_status, &views);
     for problem in read_status.problems() {
         super::miss_once(&mut summary.read_status, problem.clone());
     }
-    // Only an event can tell that a run fits any other filter.
+    // A run with no event in the window can match only a filter on run ids.
     let is_by_name =
         EventFilter { runs: Patterns::default(), family: None, ..filter.clone() }.is_empty();
     let fits = |inquiry: &Inquiry, source: &SourceName, id: &RunId| {

@@ -1,36 +1,36 @@
-//! A lease whose heartbeats are written from a thread apart from the work.
+//! A lease whose heartbeats are written by a background thread.
 
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
-use super::heartbeats::{Health, HeartbeatThread, Monitor, next_beat};
-use super::link::Link;
+use super::connection::Connection;
+use super::heartbeats::{HeartbeatThread, LeaseHealth, LeaseMonitor, next_beat};
 use super::{claim, lease};
 use crate::decide::session::lease::heartbeat_terms;
 use crate::model::*;
 use crate::ops::write;
 use crate::store::{Store, Tx};
 
-/// A process that was suspended has missed its beats with no fault of the store's.
-const LAST_CHANCE: Duration = Duration::from_secs(2);
+/// Extra time for an overdue heartbeat to be written, in case this process was only suspended.
+const OVERDUE_GRACE: Duration = Duration::from_secs(2);
 
-/// What a worker asks for.
+/// Which run a worker wants to claim, and the terms on which it will hold the lease.
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct ClaimRequest {
     /// The long-lived program that claims, if it is known.
     pub client: Option<Process>,
     pub worker: WorkerId,
     pub queue: Option<Queue>,
-    /// Enqueued if it does not exist.
+    /// The run to claim, which is enqueued if it does not exist. `None` takes the next that is due.
     pub run: Option<RunId>,
-    /// Of `run`, if it has to be enqueued.
+    /// The parent of `run`, used only if `run` has to be enqueued.
     pub parent: Option<RunId>,
     pub first_phase: Phase,
     pub retry_safe: bool,
     pub beat_every: Option<Span>,
 }
 
-impl Request {
+impl ClaimRequest {
     /// A request for the next due run of any queue, on the default terms.
     pub fn new(worker: WorkerId) -> Self {
         Self {
@@ -49,7 +49,7 @@ impl Request {
         self.beat_every.unwrap_or(policies.get(self.queue.as_ref(), None).beat_every)
     }
 
-    /// A heartbeat of `lease` with no sequence, as its claim writes one.
+    /// A heartbeat for `lease` with no sequence number, like the one that its claim writes.
     fn beat(&self, lease: &LeaseId, incarnation: Incarnation, interval: Span, at: Time) -> Beat {
         Beat {
             worker: self.worker.clone(),
@@ -62,24 +62,25 @@ impl Request {
     }
 }
 
-/// Dropping it ends the beats.
+/// A held lease that a background thread sends heartbeats for. Dropping it stops them.
 pub struct BeatingLease {
     pub lease: LeaseId,
     /// The silence after which this worker counts as down.
     pub down_window: Span,
-    monitor: Arc<Monitor>,
+    monitor: Arc<LeaseMonitor>,
 }
 
 impl BeatingLease {
     pub fn claim(
-        link: &mut Link,
+        db: &mut Connection,
         heartbeats: &mut HeartbeatThread,
-        request: &Request,
+        request: &ClaimRequest,
     ) -> Result<(Self, ClaimAnswer)> {
-        let registrar = heartbeats.start(link)?;
-        let policies = link.with(|store| store.read(|tx| tx.policies(&[], None)))?;
+        let registrar = heartbeats.start(db)?;
+        let policies = db.with(|store| store.read(|tx| tx.policies(&[], None)))?;
         let interval = request.interval(&policies);
-        // One to a lease, so that workers that share a name keep only their own runs alive.
+        // Each lease has its own incarnation, so workers that share a name keep only their runs
+        // alive.
         let incarnation = Incarnation::new(write::fresh_id().as_str());
         let claim = Claim {
             client: request.client.clone(),
@@ -90,32 +91,32 @@ impl BeatingLease {
             first_phase: Some(request.first_phase),
             retry_safe: request.retry_safe,
         };
-        let answer = link.with(|store| take(store, &claim, request))?;
+        let answer = db.with(|store| claim_or_enqueue(store, &claim, request))?;
         let run = &answer.write.run;
         let lease = LeaseId { run: run.run_id.clone(), token: answer.token };
         let state = run.state.valid();
         let down_window = interval.times(policies.get(run.queue.as_ref(), state).down_after);
-        let last = request.beat(&lease, incarnation, interval, (link.clock)());
+        let last = request.beat(&lease, incarnation, interval, (db.clock)());
         let monitor = registrar.add(lease.clone(), last, interval);
         Ok((Self { lease, down_window, monitor }, answer))
     }
 
-    /// Takes up the heartbeats of a lease that the same client claimed through an earlier process.
+    /// Resumes the heartbeats of a lease that the same client claimed through an earlier process.
     pub fn attach(
-        link: &mut Link,
+        db: &mut Connection,
         heartbeats: &mut HeartbeatThread,
-        request: &Request,
+        request: &ClaimRequest,
         lease: LeaseId,
     ) -> Result<Self> {
-        let registrar = heartbeats.start(link)?;
+        let registrar = heartbeats.start(db)?;
         let (last, interval, down_window) =
-            link.with(|store| store.write(|tx| beat_again(tx, request, &lease)))?;
-        let monitor = registrar.add(lease.clone(), Beat { at: (link.clock)(), ..last }, interval);
+            db.with(|store| store.write(|tx| resume_beats(tx, request, &lease)))?;
+        let monitor = registrar.add(lease.clone(), Beat { at: (db.clock)(), ..last }, interval);
         Ok(Self { lease, down_window, monitor })
     }
 
-    /// Ties the beats to the life of `work`.
-    pub fn follow(&self, work: Process) {
+    /// Stops the heartbeats as soon as the process `work` has ended.
+    pub fn stop_with(&self, work: Process) {
         self.monitor.health().work = Some(work);
     }
 
@@ -124,9 +125,10 @@ impl BeatingLease {
         self.monitor.health().is_beating()
     }
 
-    /// As last seen. An error means that no beat could be written for the whole down window.
+    /// The lease's status as the heartbeat thread last saw it. An error means that no heartbeat
+    /// could be written for the whole down window.
     pub fn status(&self) -> Result<LeaseStatus> {
-        let is_overdue = |health: &mut Health| {
+        let is_overdue = |health: &mut LeaseHealth| {
             health.status == LeaseStatus::Held
                 && health.beat_at.elapsed() > self.down_window.as_duration()
                 && !health.work_has_ended()
@@ -134,7 +136,7 @@ impl BeatingLease {
         let (health, wait) = self
             .monitor
             .changed
-            .wait_timeout_while(self.monitor.health(), LAST_CHANCE, is_overdue)
+            .wait_timeout_while(self.monitor.health(), OVERDUE_GRACE, is_overdue)
             .unwrap_or_else(PoisonError::into_inner);
         if !wait.timed_out() {
             return Ok(health.status.clone());
@@ -156,7 +158,8 @@ impl Drop for BeatingLease {
     }
 }
 
-fn take(store: &Store, claim: &Claim, request: &Request) -> Result<ClaimAnswer> {
+/// Claims the requested run, and first enqueues it if it does not exist.
+fn claim_or_enqueue(store: &Store, claim: &Claim, request: &ClaimRequest) -> Result<ClaimAnswer> {
     let attempt = || claim::claim(store, claim, request.queue.as_ref(), request.run.as_ref());
     match (attempt(), &request.run) {
         (Err(error), Some(id)) if error.code == Code::NoSuchRun => {
@@ -175,8 +178,8 @@ fn take(store: &Store, claim: &Claim, request: &Request) -> Result<ClaimAnswer> 
     }
 }
 
-/// Writes the next heartbeat of a lease that holds. Returns it, with its interval and down window.
-fn beat_again(tx: &Tx, request: &Request, lease: &LeaseId) -> Result<(Beat, Span, Span)> {
+/// Writes the next heartbeat of a held lease. Returns it, with its interval and down window.
+fn resume_beats(tx: &Tx, request: &ClaimRequest, lease: &LeaseId) -> Result<(Beat, Span, Span)> {
     tx.lock_run(&lease.run)?;
     let facts = tx.row(&lease.run)?.ok_or_else(|| lease.lost("deleted"))?.facts;
     lease.require(lease::status_in(tx, lease, &facts)?)?;

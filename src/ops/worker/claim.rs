@@ -1,4 +1,4 @@
-//! Gives a worker a run.
+//! Claims a run for a worker.
 
 use crate::decide::change::worker;
 use crate::model::*;
@@ -14,30 +14,28 @@ pub fn claim(
 ) -> Result<ClaimAnswer> {
     write::transact(store, |writer| {
         if let Some(id) = run {
-            return take(writer, writer.lock(id)?, claim, queue);
+            return claim_locked(writer, writer.lock(id)?, claim, queue);
         }
         let now = writer.tx.now()?;
         let on_offer = |queue: Option<&Queue>, due: &Stamp| {
             worker::is_on_offer(due, now, &writer.policies.get(queue, Some(State::Queued)))
         };
         for id in worker::claim_order(writer.tx.queued(queue, on_offer)?) {
-            match writer.lock_if_queued(&id)?.map(|run| take(writer, run, claim, queue)) {
+            match writer.lock_if_queued(&id)?.map(|run| claim_locked(writer, run, claim, queue)) {
                 // One run that cannot be claimed must not block those behind it.
                 None | Some(Err(Stop::Refused(_))) => {}
                 Some(outcome) => return outcome,
             }
         }
-        let place = queue.map(|queue| format!(" in queue {queue}")).unwrap_or_default();
-        let why = match writer.policies.get(queue, Some(State::Queued)).hold {
-            true => "claims are on hold",
-            false => "no run is queued and due",
-        };
-        let error = Error::new(Code::NothingToClaim, format!("{why}{place}"));
+        let scope = queue.map(|queue| format!(" in queue {queue}")).unwrap_or_default();
+        let is_on_hold = writer.policies.get(queue, Some(State::Queued)).hold;
+        let why = if is_on_hold { "claims are on hold" } else { "no run is queued and due" };
+        let error = Error::new(Code::NothingToClaim, format!("{why}{scope}"));
         Err(Stop::Refused(error.hint("try again later")))
     })
 }
 
-fn take(
+fn claim_locked(
     writer: &Writer,
     mut run: LockedRun,
     claim: &Claim,

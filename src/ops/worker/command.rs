@@ -1,19 +1,19 @@
-//! What the wrappers of a command share.
+//! What `worker exec` and `worker effect run` share: starting the command that they wrap.
 
 use std::ffi::OsString;
 use std::time::Duration;
 
-use crate::host::supervise::{Group, Program, Relay};
+use crate::host::supervise::{ProcessGroup, Program, SignalRelay};
 use crate::model::*;
 
-/// What came of a wrapped command.
-pub struct Ran {
-    /// The run as it was left.
+/// The outcome of a command that `worker exec` or `worker effect run` wrapped.
+pub struct CommandOutcome {
+    /// The run's state after the command ended.
     pub answer: WriteAnswer,
     pub succeeded: bool,
 }
 
-/// Names `source` from any directory. It holds a server's password, so it is never printed.
+/// The absolute path or full URL of `source`. It may contain a password, so never print it.
 pub fn address(source: &Source) -> Result<OsString> {
     match &source.location {
         Location::File(path) => std::path::absolute(path).map(Into::into).map_err(cannot_prepare),
@@ -21,8 +21,8 @@ pub fn address(source: &Source) -> Result<OsString> {
     }
 }
 
-pub fn relay() -> Result<Relay> {
-    Relay::install().map_err(cannot_prepare)
+pub fn relay() -> Result<SignalRelay> {
+    SignalRelay::install().map_err(cannot_prepare)
 }
 
 pub fn cannot_prepare(error: std::io::Error) -> Error {
@@ -30,14 +30,14 @@ pub fn cannot_prepare(error: std::io::Error) -> Error {
         .hint("check this host's limits on processes and files, and its temporary folder")
 }
 
-/// Lets a held command go. An error proves that it never ran.
-pub fn start(group: &mut Group, program: &Program, relay: &mut Relay) -> Result<()> {
+/// Starts a command that is held at its gate. An error proves that it never ran.
+pub fn start(group: &mut ProcessGroup, program: &Program, relay: &mut SignalRelay) -> Result<()> {
     if !relay.idle(Duration::ZERO) {
         return Err(Error::new(Code::CommandFailed, "interrupted before the command started")
             .hint("nothing was done, so it is safe to run again"));
     }
     group.start().map_err(|error| {
-        let name = program.words.first().map(|word| word.to_string_lossy()).unwrap_or_default();
+        let name = program.argv.first().map(|word| word.to_string_lossy()).unwrap_or_default();
         Error::usage(format!("{name} could not be started: {error}"))
             .hint("check its path and that it is executable; a line of shell needs sh -c '...'")
     })

@@ -1,40 +1,42 @@
-//! `worker effect run`: intent, command, outcome.
+//! `worker effect run`: records the intent, runs the command, and records the outcome.
 
 use std::time::Duration;
 
-use super::command::{Ran, cannot_prepare, relay, start};
+use super::command::{CommandOutcome, cannot_prepare, relay, start};
+use super::connection::Connection;
 use super::lease;
-use super::link::Link;
 use crate::decide::session::exec;
-use crate::host::supervise::{Group, Program, Relay};
+use crate::host::supervise::{ProcessGroup, Program, SignalRelay};
 use crate::model::*;
 
-/// An outcome that is lost costs a person a search, so it is worth waiting out a restart for.
-const OUTCOME_PATIENCE: Duration = Duration::from_secs(30);
+/// How long to retry recording an outcome. Losing one means that a person must reconcile by hand.
+const OUTCOME_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub struct Call {
+/// A command that makes one side effect, with the lease and key under which it is recorded.
+pub struct EffectCall {
     pub lease: LeaseId,
     pub key: EffectKey,
     pub detail: Option<Detail>,
+    /// The exit codes that prove that the effect did not happen.
     pub not_applied_exit: Vec<u8>,
     pub program: Program,
 }
 
-/// A call in flight is left to end even if the lease is lost: its late result is evidence.
-pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
-    let Call { lease, key, detail, not_applied_exit, mut program } = call;
+/// Runs the command to its end even if the lease is lost, since its late result is still evidence.
+pub fn run(db: &mut Connection, call: EffectCall) -> Result<CommandOutcome> {
+    let EffectCall { lease, key, detail, not_applied_exit, mut program } = call;
     program.environment.extend(lease::variables(&lease));
     program.environment.push(("RUNWATCH_EFFECT_KEY", Some(key.as_str().into())));
     let mut relay = relay()?;
-    let mut group = Group::hold(&program, None).map_err(cannot_prepare)?;
+    let mut group = ProcessGroup::spawn_held(&program, None).map_err(cannot_prepare)?;
     let begin = WorkerAct::BeginEffect { key: key.clone(), detail, child: Some(group.process()) };
-    let begun = link.with(|store| lease::act(store, &lease, &begin))?;
+    let begun = db.with(|store| lease::act(store, &lease, &begin))?;
     if begun.skip == Some(true) {
-        return Ok(Ran { answer: begun, succeeded: true });
+        return Ok(CommandOutcome { answer: begun, succeeded: true });
     }
-    let said = |outcome| EffectEnd::new(key.clone(), begun.begun, outcome);
+    let ending = |outcome| EffectEnd::new(key.clone(), begun.begun, outcome);
     if let Err(error) = start(&mut group, &program, &mut relay) {
-        end(link, Some(&mut relay), &lease, said(Outcome::NotApplied))?;
+        end(db, Some(&mut relay), &lease, ending(Outcome::NotApplied))?;
         return Err(error);
     }
     let ended = loop {
@@ -43,17 +45,18 @@ pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
         }
     };
     let cut_short = match ended {
-        CommandEnd::Exited(0) if group.was_told_to_stop() => Some(" after it was told to stop"),
-        CommandEnd::Exited(0) if !group.has_run_out() => {
+        CommandEnd::Exited(0) if group.got_stop_signal() => Some(" after it was told to stop"),
+        CommandEnd::Exited(0) if !group.wait_for_leftovers() => {
             Some(" but left work running, which was stopped")
         }
         _ => None,
     };
-    // First, so that nothing that the command left behind can make `not-applied` untrue.
+    // Stop leftover processes before recording, so that none can apply the effect after
+    // `not-applied`.
     if ended == CommandEnd::Exited(0) && cut_short.is_none() {
         group.leave_daemons();
     } else {
-        group.sweep(&mut relay);
+        group.stop_leftovers(&mut relay);
     }
     let Some(outcome) = exec::outcome(ended, cut_short.is_some(), &not_applied_exit) else {
         let left = cut_short.unwrap_or_default();
@@ -63,26 +66,26 @@ pub fn run(link: &mut Link, call: Call) -> Result<Ran> {
                  release the run to have it reconciled",
         ));
     };
-    let answer = end(link, Some(&mut relay), &lease, said(outcome))?;
+    let answer = end(db, Some(&mut relay), &lease, ending(outcome))?;
     let message = format!("the command {ended}; {}", answer.message);
     let answer = WriteAnswer { message, skip: Some(false), ..answer };
-    Ok(Ran { answer, succeeded: outcome == Outcome::Applied })
+    Ok(CommandOutcome { answer, succeeded: outcome == Outcome::Applied })
 }
 
-/// Records a known outcome, through a passing store error.
+/// Records an effect's outcome, and retries while the database has a transient fault.
 pub fn end(
-    link: &mut Link,
-    relay: Option<&mut Relay>,
+    db: &mut Connection,
+    relay: Option<&mut SignalRelay>,
     lease: &LeaseId,
-    said: EffectEnd,
+    ending: EffectEnd,
 ) -> Result<WriteAnswer> {
-    let (key, outcome, act) = (said.key.clone(), said.outcome, WorkerAct::EndEffect(said));
-    link.insist(OUTCOME_PATIENCE, relay, |store| lease::act(store, lease, &act)).map_err(|error| {
-        let fate = match error.code {
+    let (key, outcome, act) = (ending.key.clone(), ending.outcome, WorkerAct::EndEffect(ending));
+    db.retry_for(OUTCOME_TIMEOUT, relay, |store| lease::act(store, lease, &act)).map_err(|error| {
+        let consequence = match error.code {
             Code::Fenced => "that is kept only as a late result",
             _ if error.code.is_fault() => "that may not be on record",
             _ => "that was not recorded",
         };
-        Error { message: format!("effect {key} is {outcome}, but {fate}: {error}"), ..error }
+        Error { message: format!("effect {key} is {outcome}, but {consequence}: {error}"), ..error }
     })
 }

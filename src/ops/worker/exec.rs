@@ -5,44 +5,48 @@ use std::time::{Duration, Instant};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use super::beating::{BeatingLease, Request};
-use super::command::{Ran, cannot_prepare, start};
+use super::beating::{BeatingLease, ClaimRequest};
+use super::command::{CommandOutcome, cannot_prepare, start};
+use super::connection::Connection;
 use super::heartbeats::HeartbeatThread;
 use super::idle::IdleBeats;
 use super::lease;
-use super::link::Link;
 use crate::decide::session::exec::{self, Exited};
-use crate::host::supervise::{Group, Program, Relay};
+use crate::host::supervise::{ProcessGroup, Program, SignalRelay};
 use crate::model::*;
 use crate::ops::write::{self, Stop};
 use crate::store::Store;
 
+/// The bounds of the backoff between claims while no run succeeds.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-pub struct Job {
-    pub request: Request,
+/// What `worker exec` is to do: which runs to claim, and the command to run for each.
+pub struct ExecJob {
+    pub request: ClaimRequest,
     pub program: Program,
-    /// Between TERM and KILL.
+    /// How long the command has between TERM and KILL.
     pub grace: Span,
     /// How long a run that exits 75 is held back.
     pub retry_in: Option<Span>,
 }
 
-/// Works on one run after another until a signal asks it to stop. `tell` hears of each.
-pub fn keep_going(
-    link: &mut Link,
-    job: &Job,
-    relay: &mut Relay,
-    mut tell: impl FnMut(Result<Ran>) -> Result<()>,
+/// Works on one run after another until a stop signal comes. `report` gets each outcome.
+pub fn run_loop(
+    db: &mut Connection,
+    job: &ExecJob,
+    relay: &mut SignalRelay,
+    mut report: impl FnMut(Result<CommandOutcome>) -> Result<()>,
 ) -> Result<()> {
-    // A database that was never there is a mistake; one that goes away later is an outage.
-    let mut beats = link.with(|store| IdleBeats::new(store, &job.request))?;
+    // Fail if the database is missing at the start. If it goes away later, wait for it.
+    let mut beats = db.with(|store| IdleBeats::new(store, &job.request))?;
     let mut pause = Duration::ZERO;
-    while idle(link, &mut beats, relay, pause.mul_f64(1.0 - fastrand::f64() / 4.0)) {
-        let outcome = once(link, job, relay);
+    while idle(db, &mut beats, relay, pause.mul_f64(1.0 - fastrand::f64() / 4.0)) {
+        let outcome = run_once(db, job, relay);
         // A command that gives its run back and exits 0 would otherwise be claimed in a tight loop.
-        let is_done = |ran: &Ran| ran.succeeded && ran.answer.run.verdict == Verdict::Done;
+        let is_done = |outcome: &CommandOutcome| {
+            outcome.succeeded && outcome.answer.run.verdict == Verdict::Done
+        };
         let backoff = (pause * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         pause = if outcome.as_ref().is_ok_and(is_done) { Duration::ZERO } else { backoff };
         match outcome {
@@ -50,18 +54,23 @@ pub fn keep_going(
             Err(error) if error.code != Code::Fenced && !error.code.is_fault() => {
                 return Err(error);
             }
-            outcome => tell(outcome)?,
+            outcome => report(outcome)?,
         }
     }
     Ok(())
 }
 
-/// Waits, and beats meanwhile. False if asked to stop.
-fn idle(link: &mut Link, beats: &mut IdleBeats, relay: &mut Relay, length: Duration) -> bool {
+/// Sleeps for `length`, sending idle heartbeats. Returns false if a stop signal came.
+fn idle(
+    db: &mut Connection,
+    beats: &mut IdleBeats,
+    relay: &mut SignalRelay,
+    length: Duration,
+) -> bool {
     let began = Instant::now();
     loop {
         let left = length.saturating_sub(began.elapsed());
-        let slice = if left.is_zero() { left } else { left.min(beats.beat_if_due(link)) };
+        let slice = if left.is_zero() { left } else { left.min(beats.beat_if_due(db)) };
         let goes_on = relay.idle(slice);
         if !goes_on || slice == left {
             return goes_on;
@@ -69,17 +78,22 @@ fn idle(link: &mut Link, beats: &mut IdleBeats, relay: &mut Relay, length: Durat
     }
 }
 
-pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
+/// Claims one run, runs the command under its lease, and records how it ended.
+pub fn run_once(
+    db: &mut Connection,
+    job: &ExecJob,
+    relay: &mut SignalRelay,
+) -> Result<CommandOutcome> {
     let (beating, claimed) =
-        BeatingLease::claim(link, &mut HeartbeatThread::default(), &job.request)?;
-    let (lease, patience) = (beating.lease.clone(), beating.down_window.as_duration());
-    let mut group = match launch(link, job, relay, &beating, &claimed) {
+        BeatingLease::claim(db, &mut HeartbeatThread::default(), &job.request)?;
+    let (lease, timeout) = (beating.lease.clone(), beating.down_window.as_duration());
+    let mut group = match launch(db, job, relay, &beating, &claimed) {
         Ok(group) => group,
         Err(error) => {
-            // Nothing ran, so the run is as good as before. If this fails too, it turns `dead`.
+            // Nothing ran, so give the run back. If that fails too, the run turns `dead`.
             let release = WorkerAct::Release { reason: Note::new(&error.message), retry_in: None };
             if error.code != Code::Fenced {
-                let _ = link.with(|store| lease::act(store, &lease, &release));
+                let _ = db.with(|store| lease::act(store, &lease, &release));
             }
             return Err(error);
         }
@@ -88,30 +102,30 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
         if let Some(end) = group.poll(relay) {
             break end;
         }
-        if let Ok(LeaseStatus::Lost(error)) | Err(error) = lease_status(link, &beating) {
+        if let Ok(LeaseStatus::Lost(error)) | Err(error) = lease_status(db, &beating) {
             drop(beating);
             group.stop(relay, job.grace.as_duration());
             return Err(Error { message: format!("{error}; the command was stopped"), ..error });
         }
     };
     drop(beating);
-    let exited = Exited { end, was_stopped: group.was_told_to_stop() };
+    let exited = Exited { end, was_stopped: group.got_stop_signal() };
     let has_daemons = exited.is_clean()
-        && group.sweep_except_daemons(relay)
-        && link
-            .insist(patience, Some(relay), |store| may_leave_daemons(store, &lease, exited))
+        && group.stop_all_but_daemons(relay)
+        && db
+            .retry_for(timeout, Some(relay), |store| may_leave_daemons(store, &lease, exited))
             .unwrap_or(false);
-    // Unfinished work must be gone before the run is settled, since another worker may then claim it.
+    // Stop unfinished work before settling the run, since another worker may then claim it.
     let daemons = if has_daemons {
         Some(group)
     } else {
-        group.sweep(relay);
+        group.stop_leftovers(relay);
         None
     };
     let last_acts =
         |facts: &Facts, policy: &Policy| exec::last_acts(facts, exited, job.retry_in, policy);
     let mut answer =
-        link.insist(patience, Some(relay), |store| settle(store, &lease, last_acts)).map_err(
+        db.retry_for(timeout, Some(relay), |store| settle(store, &lease, last_acts)).map_err(
             |error| Error { message: format!("the command {end}, but {error}"), ..error },
         )?;
     answer.message = format!("the command {end}; {}", answer.message);
@@ -119,14 +133,14 @@ pub fn once(link: &mut Link, job: &Job, relay: &mut Relay) -> Result<Ran> {
     if let Some(group) = daemons.filter(|_| succeeded) {
         group.leave_daemons();
     }
-    Ok(Ran { succeeded, answer })
+    Ok(CommandOutcome { succeeded, answer })
 }
 
-/// While the lease can be read and still holds, heartbeats that cannot be written stop no work.
-/// With no sight of the database, the run may already be another worker's.
-fn lease_status(link: &mut Link, beating: &BeatingLease) -> Result<LeaseStatus> {
+/// The lease's status. Failed heartbeats are an error only if the lease cannot be read either,
+/// since the run may then already belong to another worker.
+fn lease_status(db: &mut Connection, beating: &BeatingLease) -> Result<LeaseStatus> {
     beating.status().or_else(|unwritten| {
-        let read = link.with(|store| store.read(|tx| lease::status(tx, &beating.lease)));
+        let read = db.with(|store| store.read(|tx| lease::status(tx, &beating.lease)));
         read.map_err(|_| unwritten)
     })
 }
@@ -137,16 +151,16 @@ fn may_leave_daemons(store: &Store, lease: &LeaseId, exited: Exited) -> Result<b
     })
 }
 
-/// The command does nothing until its process is on record.
+/// Spawns the command, records its process, and only then lets it start.
 fn launch(
-    link: &mut Link,
-    job: &Job,
-    relay: &mut Relay,
+    db: &mut Connection,
+    job: &ExecJob,
+    relay: &mut SignalRelay,
     beating: &BeatingLease,
     claimed: &ClaimAnswer,
-) -> Result<Group> {
+) -> Result<ProcessGroup> {
     let payload = claimed.payload.as_ref().map(Detail::as_json);
-    let file = payload.map(saved).transpose().map_err(cannot_prepare)?;
+    let file = payload.map(save_payload).transpose().map_err(cannot_prepare)?;
     let mut program = job.program.clone();
     program.environment.extend(lease::variables(&beating.lease));
     program.environment.extend([
@@ -156,23 +170,24 @@ fn launch(
         ("RUNWATCH_ANSWER", claimed.answer.as_ref().map(|answer| answer.as_json().into())),
         ("RUNWATCH_FIRST_RUN", Some(claimed.first_run_id.as_str().into())),
     ]);
-    let mut group = Group::hold(&program, file).map_err(cannot_prepare)?;
-    beating.follow(group.process());
+    let mut group = ProcessGroup::spawn_held(&program, file).map_err(cannot_prepare)?;
+    beating.stop_with(group.process());
     let act = WorkerAct::Start(group.process());
-    link.insist(beating.down_window.as_duration(), Some(relay), |store| {
+    db.retry_for(beating.down_window.as_duration(), Some(relay), |store| {
         lease::act(store, &beating.lease, &act)
     })?;
     start(&mut group, &program, relay)?;
     Ok(group)
 }
 
-fn saved(payload: &str) -> std::io::Result<TempPath> {
+fn save_payload(payload: &str) -> std::io::Result<TempPath> {
     let mut file = NamedTempFile::with_prefix("runwatch-payload-")?;
     file.write_all(payload.as_bytes())?;
     Ok(file.into_temp_path())
 }
 
-/// Safe to repeat: a commit that was in doubt shows as a lease that is given up.
+/// Records the lease's final writes. It is safe to repeat after a commit whose outcome is unknown:
+/// if that commit went through, the lease reads as given up and nothing is written.
 fn settle(
     store: &Store,
     lease: &LeaseId,

@@ -6,15 +6,17 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::command::cannot_prepare;
+use super::connection::Connection;
 use super::lease;
-use super::link::Link;
 use crate::host::process;
 use crate::model::*;
 use crate::store::Tx;
 
-/// Heartbeats come after this part of their interval, or each would find the worker `late`.
-pub(super) const EARLY: f64 = 0.8;
-/// A lease joins another's transaction after this part of its period, which saves a commit.
+/// Heartbeats are sent at this fraction of their interval, so that the worker never reads as
+/// `late`.
+pub(super) const PERIOD_FRACTION: f64 = 0.8;
+/// After this fraction of its period, a heartbeat joins another lease's transaction to save a
+/// commit.
 const NEARLY_DUE: f64 = 0.75;
 /// How often leases are checked between heartbeats.
 const CHECK_EVERY: Duration = Duration::from_secs(1);
@@ -23,62 +25,65 @@ const BATCH: usize = 100;
 /// The pause before another try at a run whose row was locked.
 const LOCKED_PAUSE: Duration = Duration::from_millis(50);
 
-/// Starts its thread on first use. The thread ends when this and all of its leases have ended.
+/// A worker's handle on the thread that writes its leases' heartbeats. The thread starts on first
+/// use, and ends once this handle is dropped and no lease needs it.
 #[derive(Default)]
 pub struct HeartbeatThread(Option<Registrar>);
 
-/// Hands leases to the thread.
+/// The channel on which new leases are handed to the heartbeat thread.
 #[derive(Clone)]
-pub(super) struct Registrar(Sender<Scheduled>);
+pub(super) struct Registrar(Sender<ScheduledLease>);
 
-/// What the thread has found out about one lease.
-pub(super) struct Health {
+/// What the heartbeat thread last found about one lease, and whether to keep beating for it.
+pub(super) struct LeaseHealth {
     pub status: LeaseStatus,
+    /// When the last heartbeat was written.
     pub beat_at: Instant,
     /// Why the last heartbeat was not written.
     pub failure: Option<String>,
-    /// No heartbeat is written once this has ended.
+    /// The process that does the lease's work. No heartbeat is written once it has ended.
     pub work: Option<Process>,
     /// Keeps the thread running. It is `None` once the lease needs no more heartbeats.
     registration: Option<Registrar>,
 }
 
-/// A lease's health, shared between its holder and the thread.
-pub(super) struct Monitor {
-    health: Mutex<Health>,
+/// A lease's [`LeaseHealth`], shared between the lease's holder and the heartbeat thread.
+pub(super) struct LeaseMonitor {
+    health: Mutex<LeaseHealth>,
     pub changed: Condvar,
 }
 
 impl HeartbeatThread {
-    pub(super) fn start(&mut self, link: &Link) -> Result<Registrar> {
+    pub(super) fn start(&mut self, db: &Connection) -> Result<Registrar> {
         if let Some(registrar) = &self.0 {
             return Ok(registrar.clone());
         }
         let (sender, arrivals) = mpsc::channel();
-        let beater = Beater { link: link.another(), leases: Vec::new() };
+        let writer = HeartbeatWriter { db: db.duplicate(), leases: Vec::new() };
         let thread = thread::Builder::new().name("runwatch-beats".to_owned());
-        thread.spawn(move || beater.run(&arrivals)).map_err(cannot_prepare)?;
+        thread.spawn(move || writer.run(&arrivals)).map_err(cannot_prepare)?;
         Ok(self.0.insert(Registrar(sender)).clone())
     }
 }
 
 impl Registrar {
     /// Repeats `last`, the heartbeat that was just written for `lease`, until the lease ends.
-    pub fn add(&self, lease: LeaseId, last: Beat, interval: Span) -> Arc<Monitor> {
+    pub fn add(&self, lease: LeaseId, last: Beat, interval: Span) -> Arc<LeaseMonitor> {
         let now = Instant::now();
-        let health = Health {
+        let health = LeaseHealth {
             status: LeaseStatus::Held,
             beat_at: now,
             failure: None,
             work: None,
             registration: Some(self.clone()),
         };
-        let monitor = Arc::new(Monitor { health: Mutex::new(health), changed: Condvar::new() });
+        let monitor =
+            Arc::new(LeaseMonitor { health: Mutex::new(health), changed: Condvar::new() });
         // If the thread has died, the holder finds the heartbeats overdue.
-        let _ = self.0.send(Scheduled {
+        let _ = self.0.send(ScheduledLease {
             lease,
             last,
-            period: interval.as_duration().mul_f64(EARLY),
+            period: interval.as_duration().mul_f64(PERIOD_FRACTION),
             monitor: Arc::clone(&monitor),
             tried_at: now,
             has_failed: false,
@@ -87,13 +92,13 @@ impl Registrar {
     }
 }
 
-impl Monitor {
-    pub fn health(&self) -> MutexGuard<'_, Health> {
+impl LeaseMonitor {
+    pub fn health(&self) -> MutexGuard<'_, LeaseHealth> {
         self.health.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Health {
+impl LeaseHealth {
     pub fn is_beating(&self) -> bool {
         self.registration.is_some()
     }
@@ -113,49 +118,51 @@ pub(super) fn next_beat(last: &Beat, at: Time) -> Beat {
     Beat { at, seq: Some(last.seq.unwrap_or(0).saturating_add(1)), ..last.clone() }
 }
 
-/// The thread's record of one lease.
-struct Scheduled {
+/// A lease in the heartbeat thread's schedule, with what it needs to write the next heartbeat.
+struct ScheduledLease {
     lease: LeaseId,
-    /// Its time is by this machine's clock.
+    /// The last heartbeat written. Its time is by this machine's clock, not the database's.
     last: Beat,
     period: Duration,
-    monitor: Arc<Monitor>,
+    monitor: Arc<LeaseMonitor>,
     tried_at: Instant,
-    /// Its last transaction failed. It is retried alone, in case it was the cause.
+    /// Whether its last transaction failed. It is then retried alone, in case it was the cause.
     has_failed: bool,
 }
 
-impl Scheduled {
-    /// Readers judge by the wall clock, which also runs while the machine sleeps.
+impl ScheduledLease {
+    /// The time since the last heartbeat. The wall clock counts too, because readers judge by it
+    /// and it keeps running while the machine sleeps.
     fn silence(&self, wall: Time) -> Duration {
         self.monitor.health().beat_at.elapsed().max(wall.since(self.last.at).as_duration())
     }
 
-    fn note(&self, change: impl FnOnce(&mut Health)) {
+    fn update_health(&self, change: impl FnOnce(&mut LeaseHealth)) {
         change(&mut self.monitor.health());
         self.monitor.changed.notify_all();
     }
 
     fn end(&self, status: LeaseStatus) {
-        self.note(|health| {
+        self.update_health(|health| {
             health.status = status;
             health.stop_beating();
         });
     }
 }
 
-struct Beater {
-    link: Link,
-    leases: Vec<Scheduled>,
+/// The state of the heartbeat thread: its connection, and the leases that it beats for.
+struct HeartbeatWriter {
+    db: Connection,
+    leases: Vec<ScheduledLease>,
 }
 
-impl Beater {
-    fn run(mut self, arrivals: &Receiver<Scheduled>) {
+impl HeartbeatWriter {
+    fn run(mut self, arrivals: &Receiver<ScheduledLease>) {
         let (mut checked_at, mut checked) = (Instant::now(), 0);
         loop {
             self.leases.retain(|it| it.monitor.health().is_beating());
             let pause = if self.leases.is_empty() {
-                self.link.disconnect();
+                self.db.disconnect();
                 Duration::MAX
             } else {
                 if checked_at.elapsed() >= CHECK_EVERY {
@@ -181,33 +188,37 @@ impl Beater {
     fn check_from(&mut self, start: usize) -> usize {
         let start = if start < self.leases.len() { start } else { 0 };
         let batch = || self.leases.iter().skip(start).take(BATCH);
-        let found = self.link.with(|store| {
+        let found = self.db.with(|store| {
             store.read(|tx| {
                 batch().map(|it| lease::status(tx, &it.lease)).collect::<Result<Vec<_>>>()
             })
         });
-        // A failed read is not reported: the next heartbeat meets the same fault.
-        let found = batch().zip(found.unwrap_or_default());
-        found.filter(|(_, status)| *status != LeaseStatus::Held).for_each(|(it, end)| it.end(end));
+        // A failed read is not reported, since the next heartbeat will meet the same fault.
+        for (scheduled, status) in batch().zip(found.unwrap_or_default()) {
+            if status != LeaseStatus::Held {
+                scheduled.end(status);
+            }
+        }
         start + BATCH
     }
 
     /// Writes the heartbeats that are due. Returns the time until the next attempt.
     fn beat(&mut self) -> Duration {
-        let (wall, may_wait) = ((self.link.clock)(), self.leases.len() == 1);
+        let (wall, may_wait) = ((self.db.clock)(), self.leases.len() == 1);
         if self.leases.iter().any(|it| it.silence(wall) >= it.period) {
-            let is_wanted = |it: &&mut Scheduled| it.silence(wall) >= it.period.mul_f64(NEARLY_DUE);
+            let is_wanted =
+                |it: &&mut ScheduledLease| it.silence(wall) >= it.period.mul_f64(NEARLY_DUE);
             let mut due: Vec<_> = self.leases.iter_mut().filter(is_wanted).collect();
             // A lease that keeps failing goes last, and so holds up no other.
             due.sort_by_key(|it| it.tried_at);
             let groups = due.chunk_by_mut(|one, next| !one.has_failed && !next.has_failed);
             for batch in groups.flat_map(|group| group.chunks_mut(BATCH)) {
-                if !beat_together(&mut self.link, batch, may_wait) {
+                if !write_batch(&mut self.db, batch, may_wait) {
                     return batch[0].period / 4;
                 }
             }
         }
-        let due_in = |it: &Scheduled| {
+        let due_in = |it: &ScheduledLease| {
             it.period.checked_sub(it.silence(wall)).unwrap_or(LOCKED_PAUSE.min(it.period / 4))
         };
         self.leases.iter().map(due_in).min().unwrap_or_default()
@@ -215,47 +226,51 @@ impl Beater {
 }
 
 /// Writes the batch's heartbeats in one transaction, and notes the outcome. False if it failed.
-fn beat_together(link: &mut Link, batch: &mut [&mut Scheduled], may_wait: bool) -> bool {
-    let (began, wall) = (Instant::now(), (link.clock)());
-    let outcome = link.with(|store| store.write(|tx| write(tx, batch, may_wait)));
-    for (place, it) in batch.iter_mut().enumerate() {
+fn write_batch(db: &mut Connection, batch: &mut [&mut ScheduledLease], may_wait: bool) -> bool {
+    let (began, wall) = (Instant::now(), (db.clock)());
+    let outcome = db.with(|store| store.write(|tx| write(tx, batch, may_wait)));
+    for (index, it) in batch.iter_mut().enumerate() {
         (it.tried_at, it.has_failed) = (began, outcome.is_err());
-        match outcome.as_ref().map(|statuses| &statuses[place]) {
+        match outcome.as_ref().map(|statuses| &statuses[index]) {
             Ok(Some(LeaseStatus::Held)) => {
                 it.last = next_beat(&it.last, wall);
-                it.note(|health| (health.beat_at, health.failure) = (began, None));
+                it.update_health(|health| (health.beat_at, health.failure) = (began, None));
             }
             Ok(Some(ended)) => it.end(ended.clone()),
-            Ok(None) => it.note(|health| {
+            Ok(None) => it.update_health(|health| {
                 health.failure = Some("another transaction has locked the run".to_owned());
             }),
             Err(error) => {
-                // It may have been stored, and readers ignore a sequence that comes twice.
+                // The commit may have gone through, and readers ignore a repeated sequence number.
                 if error.code == Code::OutcomeUnknown {
                     it.last = next_beat(&it.last, it.last.at);
                 }
-                it.note(|health| health.failure = Some(error.message.clone()));
+                it.update_health(|health| health.failure = Some(error.message.clone()));
             }
         }
     }
     outcome.is_ok()
 }
 
-/// Gives each lease's status, or `None` where another transaction has locked its run. Waiting for
-/// that lock would silence the worker's other leases, so only a worker's sole lease `may_wait`.
-fn write(tx: &Tx, batch: &[&mut Scheduled], may_wait: bool) -> Result<Vec<Option<LeaseStatus>>> {
+/// Writes a heartbeat for each held lease. Returns each lease's status, or `None` if another
+/// transaction has locked its run. Only a worker's sole lease `may_wait` for that lock, since
+/// waiting would delay the heartbeats of the others.
+fn write(
+    tx: &Tx,
+    batch: &[&mut ScheduledLease],
+    may_wait: bool,
+) -> Result<Vec<Option<LeaseStatus>>> {
     let locked_status = |lease: &LeaseId| {
-        let is_locked = match may_wait {
-            true => tx.lock_run(&lease.run).map(|_| true)?,
-            false => tx.is_row_free(&lease.run)?,
-        };
+        let run = &lease.run;
+        let is_locked =
+            if may_wait { tx.lock_run(run).map(|_| true)? } else { tx.is_row_free(run)? };
         is_locked.then(|| lease::status(tx, lease)).transpose()
     };
     let statuses = batch.iter().map(|it| locked_status(&it.lease)).collect::<Result<Vec<_>>>()?;
     tx.lock_name("worker", batch[0].last.worker.as_str())?;
     let now = tx.now()?;
     for (it, status) in batch.iter().zip(&statuses) {
-        // Asked under the locks, since the work may have ended during the wait for them.
+        // Check under the locks, since the work may have ended during the wait for them.
         let is_working = {
             let health = it.monitor.health();
             health.is_beating() && !health.work_has_ended()

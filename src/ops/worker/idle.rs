@@ -1,15 +1,16 @@
-//! Keeps a worker that holds no run on the board.
+//! Heartbeats for a worker that holds no run.
 
 use std::time::{Duration, Instant};
 
 use super::beat::{self, NewBeat};
-use super::beating::Request;
-use super::heartbeats::EARLY;
-use super::link::Link;
+use super::beating::ClaimRequest;
+use super::connection::Connection;
+use super::heartbeats::PERIOD_FRACTION;
 use crate::model::*;
 use crate::ops::write;
 use crate::store::Store;
 
+/// Sends heartbeats for a worker that holds no run, so that it still shows as alive.
 pub struct IdleBeats {
     beat: NewBeat,
     period: Duration,
@@ -17,21 +18,26 @@ pub struct IdleBeats {
 }
 
 impl IdleBeats {
-    pub fn new(store: &Store, request: &Request) -> Result<Self> {
+    pub fn new(store: &Store, request: &ClaimRequest) -> Result<Self> {
         let interval = request.interval(&store.read(|tx| tx.policies(&[], None))?);
-        // Of its own, so that these beats keep no lease alive.
+        // Use a separate incarnation, so that these heartbeats keep no lease alive.
         let incarnation = Some(Incarnation::new(write::fresh_id().as_str()));
         let worker = request.worker.clone();
         let beat =
             NewBeat { worker, incarnation, seq: None, state: None, interval: Some(interval) };
-        Ok(Self { beat, period: interval.as_duration().mul_f64(EARLY), due_at: Instant::now() })
+        Ok(Self {
+            beat,
+            period: interval.as_duration().mul_f64(PERIOD_FRACTION),
+            due_at: Instant::now(),
+        })
     }
 
-    /// Gives the time until the next. A beat that fails is only missed: the next claim reports the fault.
-    pub fn beat_if_due(&mut self, link: &mut Link) -> Duration {
+    /// Returns the time until the next heartbeat. A failure is ignored: the next claim will report
+    /// it.
+    pub fn beat_if_due(&mut self, db: &mut Connection) -> Duration {
         if self.due_at <= Instant::now() {
             self.due_at = Instant::now() + self.period;
-            let _ = link.with(|store| beat::beat(store, &self.beat));
+            let _ = db.with(|store| beat::beat(store, &self.beat));
         }
         self.due_at.saturating_duration_since(Instant::now())
     }

@@ -1,4 +1,4 @@
-//! Acts under a lease, and looks whether it still holds.
+//! Writes under a lease, and checks whether it still holds.
 
 use std::ffi::OsString;
 
@@ -11,7 +11,7 @@ pub fn act(store: &Store, lease: &LeaseId, act: &WorkerAct) -> Result<WriteAnswe
     write::change(store, &lease.run, &Command::Worker { token: lease.token, act: act.clone() })
 }
 
-/// What lets a command write under it.
+/// The environment variables with which a wrapped command writes under `lease`.
 pub fn variables(lease: &LeaseId) -> [(&'static str, Option<OsString>); 2] {
     [
         ("RUNWATCH_RUN", Some(lease.run.as_str().into())),
@@ -26,6 +26,7 @@ pub fn status(tx: &Tx, lease: &LeaseId) -> Result<LeaseStatus> {
     }
 }
 
+/// Like [`status`], for a run whose facts are already loaded.
 pub fn status_in(tx: &Tx, id: &LeaseId, facts: &Facts) -> Result<LeaseStatus> {
     let was_given_up = !lease::is_held(id, facts) && tx.met(id, &lease::GIVING_UP)?;
     Ok(lease::status(id, facts, was_given_up))

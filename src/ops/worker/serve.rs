@@ -1,22 +1,23 @@
-//! `worker serve`: one worker's leases, kept beating for a client in another process.
+//! `worker serve`: holds one worker's leases and sends their heartbeats, for another process.
 
 use std::cell::OnceCell;
 use std::time::Duration;
 
-use super::beating::{BeatingLease, Request};
+use super::beating::{BeatingLease, ClaimRequest};
+use super::connection::Connection;
 use super::heartbeats::HeartbeatThread;
 use super::idle::IdleBeats;
 use super::lease;
-use super::link::Link;
 use crate::host::client;
 use crate::model::*;
 use crate::ops::read::view::{self, ReadOptions};
 use crate::ops::write::{self, Stop};
 
+/// The state of `worker serve`: the leases that it keeps alive for its client process.
 pub struct Server {
-    link: Link,
-    /// What each claim asks for, but for its run.
-    request: Request,
+    db: Connection,
+    /// The template for each claim, which fills in the run, parent and client.
+    request: ClaimRequest,
     heartbeats: HeartbeatThread,
     leases: Vec<BeatingLease>,
     idle: IdleBeats,
@@ -24,10 +25,10 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(mut link: Link, request: Request) -> Result<Self> {
-        let idle = link.with(|store| IdleBeats::new(store, &request))?;
+    pub fn new(mut db: Connection, request: ClaimRequest) -> Result<Self> {
+        let idle = db.with(|store| IdleBeats::new(store, &request))?;
         Ok(Self {
-            link,
+            db,
             request,
             heartbeats: HeartbeatThread::default(),
             leases: Vec::new(),
@@ -36,28 +37,28 @@ impl Server {
         })
     }
 
-    /// Beats if it holds no run. Gives the time until it should be called again; `None` where its leases beat.
-    pub fn rest(&mut self) -> Option<Duration> {
-        self.leases.is_empty().then(|| self.idle.beat_if_due(&mut self.link))
+    /// Sends an idle heartbeat if one is due, and returns the time until the next. Returns `None`
+    /// while it holds a lease, since the heartbeat thread then covers the worker.
+    pub fn beat_if_idle(&mut self) -> Option<Duration> {
+        self.leases.is_empty().then(|| self.idle.beat_if_due(&mut self.db))
     }
 
-    /// `run` is enqueued under `parent` if it does not exist.
+    /// Claims `run`, or else the next that is due. A missing `run` is enqueued under `parent`.
     pub fn claim(&mut self, run: Option<RunId>, parent: Option<RunId>) -> Result<ClaimAnswer> {
-        let request = Request { run, parent, client: self.client(), ..self.request.clone() };
-        let (beating, answer) =
-            BeatingLease::claim(&mut self.link, &mut self.heartbeats, &request)?;
+        let request = ClaimRequest { run, parent, client: self.client(), ..self.request.clone() };
+        let (beating, answer) = BeatingLease::claim(&mut self.db, &mut self.heartbeats, &request)?;
         self.leases.retain(BeatingLease::is_beating);
         self.leases.push(beating);
         Ok(answer)
     }
 
-    /// Beats for a lease that the client claimed through a server which has since died.
+    /// Resumes the heartbeats of a lease that the client claimed through a server that has died.
     pub fn attach(&mut self, lease: LeaseId) -> Result<()> {
         if self.beating(&lease).is_some() {
             return self.check(&lease);
         }
-        let request = Request { client: self.client(), ..self.request.clone() };
-        let beating = BeatingLease::attach(&mut self.link, &mut self.heartbeats, &request, lease)?;
+        let request = ClaimRequest { client: self.client(), ..self.request.clone() };
+        let beating = BeatingLease::attach(&mut self.db, &mut self.heartbeats, &request, lease)?;
         self.leases.push(beating);
         Ok(())
     }
@@ -71,7 +72,7 @@ impl Server {
             act,
             WorkerAct::Release { .. } | WorkerAct::Finish { .. } | WorkerAct::Halt { .. }
         );
-        let answer = self.link.with(|store| write::unreported(store, lease, &act));
+        let answer = self.db.with(|store| write::unreported(store, lease, &act));
         let is_over = match &answer {
             Ok(_) => ends,
             // A client that failed to end its lease has still stopped, so the run must turn `dead`.
@@ -83,7 +84,8 @@ impl Server {
         answer
     }
 
-    /// Not looked up at the start, when the client may not have opened its end of the pipe yet.
+    /// The client's process. It is found on first use, since at startup its end of the pipe may not
+    /// be open.
     fn client(&self) -> Option<Process> {
         self.client.get_or_init(client::find).clone()
     }
@@ -92,18 +94,23 @@ impl Server {
         self.leases.iter().find(|held| held.lease == *lease)
     }
 
-    /// Fails if the lease is lost, or if its heartbeats have failed for so long that it may be taken.
+    /// Fails if the lease is lost, or if its heartbeats have failed for the whole down window.
     pub fn check(&mut self, lease: &LeaseId) -> Result<()> {
-        lease.require(self.link.with(|store| store.read(|tx| lease::status(tx, lease)))?)?;
+        lease.require(self.db.with(|store| store.read(|tx| lease::status(tx, lease)))?)?;
         self.beating(lease).map_or(Ok(()), |beating| beating.status().map(drop))
     }
 
-    /// A subrun is added under its parent's lease, so a worker that has lost that adds none.
-    pub fn enqueue(&mut self, id: &RunId, new: NewRun, under: Option<&LeaseId>) -> Result<Answer> {
+    /// Enqueues a run. `under` is the parent's lease, so a worker that has lost it adds no subrun.
+    pub fn enqueue(
+        &mut self,
+        id: &RunId,
+        new: NewRun,
+        parent_lease: Option<&LeaseId>,
+    ) -> Result<Answer> {
         let command = Command::Enqueue(new);
-        self.link.with(|store| {
+        self.db.with(|store| {
             write::transact(store, |writer| {
-                if let Some(lease) = under {
+                if let Some(lease) = parent_lease {
                     let status =
                         lease::status_in(writer.tx, lease, writer.lock(&lease.run)?.facts())?;
                     lease.require(status).map_err(Stop::Refused)?;
@@ -114,7 +121,7 @@ impl Server {
     }
 
     pub fn status(&mut self, id: &RunId) -> Result<RunReport> {
-        self.link.with(|store| {
+        self.db.with(|store| {
             let view = view::one(store, id, &ReadOptions::default())?;
             let report = view.runs.first().map(|run| view.report(run));
             let report =

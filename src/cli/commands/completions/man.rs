@@ -8,15 +8,15 @@ use clap_mangen::roff::{Roff, roman};
 
 use crate::model::*;
 
-/// Of the release. With none, the other fields of the title line move up.
+/// The release date. Without a date, the other fields of the title line shift out of place.
 const DATE: &str = "2026-12-25";
 
-/// Gives the names of the files.
+/// Writes the pages into `folder`, and returns their file names.
 pub fn write(definition: clap::Command, folder: &Path) -> Result<Vec<String>> {
     let mut root = definition.disable_help_subcommand(true);
     root.build();
     let mut names = Vec::new();
-    let written = fs::create_dir_all(folder).and_then(|()| write_from(&root, folder, &mut names));
+    let written = fs::create_dir_all(folder).and_then(|()| write_pages(&root, folder, &mut names));
     written.map_err(|error| {
         let message = format!("the pages cannot be written to {}: {error}", folder.display());
         Error::new(Code::Unavailable, message).hint("give --man a folder that you may write to")
@@ -24,7 +24,7 @@ pub fn write(definition: clap::Command, folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn write_from(command: &clap::Command, folder: &Path, names: &mut Vec<String>) -> io::Result<()> {
+fn write_pages(command: &clap::Command, folder: &Path, names: &mut Vec<String>) -> io::Result<()> {
     // clap_mangen would run the lines of the examples together, under the heading EXTRA.
     let man = Man::new(command.clone().after_help(None).after_long_help(None))
         .source(concat!("runwatch ", env!("CARGO_PKG_VERSION")))
@@ -42,15 +42,15 @@ fn write_from(command: &clap::Command, folder: &Path, names: &mut Vec<String>) -
     if command.has_subcommands() {
         man.render_subcommands_section(&mut page)?;
     }
-    let closing = command.get_after_long_help().or(command.get_after_help());
-    page.extend(sections(&closing.map(ToString::to_string).unwrap_or_default()).bytes());
+    let after_help = command.get_after_long_help().or(command.get_after_help());
+    page.extend(sections(&after_help.map(ToString::to_string).unwrap_or_default()).bytes());
     fs::write(folder.join(man.get_filename()), page)?;
     names.push(man.get_filename());
     let mut shown = command.get_subcommands().filter(|inner| !inner.is_hide_set());
-    shown.try_for_each(|inner| write_from(inner, folder, names))
+    shown.try_for_each(|inner| write_pages(inner, folder, names))
 }
 
-/// Each `Heading:` of the text that closes a command's help becomes a section, with its lines kept.
+/// Converts a command's after-help text to roff. Each `Heading:` starts a preformatted section.
 fn sections(text: &str) -> String {
     let mut roff = Roff::new();
     for line in text.lines() {

@@ -8,12 +8,12 @@ use crate::cli::flags::global::Global;
 use crate::model::*;
 use crate::ops::read::locate;
 
-/// Stands at the cursor while the line is parsed: a private-use character, which no one types.
+/// Marks the cursor's position while the line is parsed. No one types this private-use character.
 const CURSOR: char = '\u{e000}';
-/// A person is waiting at the prompt.
-const PATIENCE: Span = Span::seconds(2);
+/// How long to wait for each database. It is short, since a person is waiting at the prompt.
+const READ_TIMEOUT: Span = Span::seconds(2);
 
-/// The words to offer, or `None` if the cursor is not on a run.
+/// The completions to offer, or `None` if the cursor is not on a run id.
 pub fn complete(
     context: &Context,
     shell: Shell,
@@ -26,7 +26,7 @@ pub fn complete(
     let is_program = |word: &String| word.rsplit('/').next() == Some("runwatch");
     words.drain(..words.iter().position(is_program).unwrap_or(0));
     let matches = (context.definition)().ignore_errors(true).try_get_matches_from(&words).ok()?;
-    let begun = begun_id(&matches)?;
+    let prefix = typed_prefix(&matches)?;
     let word = words.last()?.strip_suffix(CURSOR)?;
     let would_be_flag =
         |id: &str| id.starts_with('-') && word.is_empty() && !words.iter().any(|word| word == "--");
@@ -34,25 +34,25 @@ pub fn complete(
     let ids = live_ids(context, &matches).unwrap_or_default();
     let offered =
         ids.iter().map(RunId::as_str).filter(|id| !id.contains(is_unsafe) && !would_be_flag(id));
-    let rests = offered.filter_map(|id| id.strip_prefix(&begun));
+    let suffixes = offered.filter_map(|id| id.strip_prefix(&prefix));
     Some(match shell {
-        Shell::Bash => rests.map(|rest| for_bash(bash_word, rest, quote)).collect(),
-        Shell::Zsh => rests.map(|rest| format!("{word}{rest}")).collect(),
-        Shell::Fish => rests.map(|rest| format!("{begun}{rest}")).collect(),
+        Shell::Bash => suffixes.map(|rest| for_bash(bash_word, rest, quote)).collect(),
+        Shell::Zsh => suffixes.map(|rest| format!("{word}{rest}")).collect(),
+        Shell::Fish => suffixes.map(|rest| format!("{prefix}{rest}")).collect(),
     })
 }
 
 /// What has been typed of the run id at the cursor.
-fn begun_id(matches: &ArgMatches) -> Option<String> {
+fn typed_prefix(matches: &ArgMatches) -> Option<String> {
     match matches.subcommand() {
-        // Its id is a new one.
+        // `enqueue` takes a new id, so existing ones are no help.
         Some(("enqueue", _)) => None,
-        // It takes other names too, so its argument is plain text.
+        // `ack` also takes names that are not runs, so its argument is a plain string.
         Some(("ack", inner)) => {
             let incident = inner.try_get_one::<String>("incident").ok()??;
             incident.strip_suffix(CURSOR).map(str::to_owned)
         }
-        Some((_, inner)) => begun_id(inner),
+        Some((_, inner)) => typed_prefix(inner),
         None => matches
             .ids()
             .filter_map(|id| matches.try_get_many::<RunId>(id.as_str()).ok().flatten())
@@ -61,15 +61,15 @@ fn begun_id(matches: &ArgMatches) -> Option<String> {
     }
 }
 
-/// A database that cannot be read offers nothing; the command itself will say why.
+/// The ids of unfinished runs. Read errors are ignored here; the command itself will report them.
 fn live_ids(context: &Context, matches: &ArgMatches) -> Option<Vec<RunId>> {
     let typed = Context::new(Global::from_arg_matches(matches).ok()?, matches, context.definition);
-    Some(locate::live_ids(&typed.sources_within(Some(PATIENCE)).ok()?))
+    Some(locate::live_ids(&typed.sources_within(Some(READ_TIMEOUT)).ok()?))
 }
 
-/// bash inserts what it is given as it is, so `rest` is quoted to suit the `quote` that is open.
+/// Appends `rest` to `word`, escaped to suit the open `quote`, since bash inserts it unchanged.
 fn for_bash(word: &str, rest: &str, quote: &str) -> String {
-    // Half an escape is left where two ids part at characters that both need one.
+    // Where two ids differ at characters that both need escaping, bash inserts a lone backslash.
     let is_half_escape = quote != "'" && (word.len() - word.trim_end_matches('\\').len()) % 2 == 1;
     let mut text = word[..word.len() - usize::from(is_half_escape)].to_owned();
     for character in rest.chars() {
@@ -85,6 +85,7 @@ fn for_bash(word: &str, rest: &str, quote: &str) -> String {
     text
 }
 
+/// A shell for which runwatch can print a completion script.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Shell {
     Bash,

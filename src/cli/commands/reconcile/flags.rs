@@ -68,7 +68,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn means_to_write(&self) -> bool {
+    /// Whether any flag was given that makes sense only when recording an outcome.
+    pub fn has_write_flags(&self) -> bool {
         let operator = &self.operator;
         self.then.is_some() || self.owner_stopped || operator.yes || operator.expect.is_some()
     }
@@ -80,7 +81,8 @@ impl Args {
         }
     }
 
-    pub fn found(
+    /// The outcome to record, combined with `--then`, `--owner-stopped` and `--amend`.
+    pub fn reconciliation(
         &self,
         effect: EffectChoice,
         conclusion: Conclusion,

@@ -1,4 +1,4 @@
-//! `reconcile` with nothing to record.
+//! `reconcile` without an outcome or a probe: lists the effects whose outcome is unknown.
 
 use std::process::ExitCode;
 
@@ -12,7 +12,8 @@ use crate::render::{self, jsonl};
 
 pub fn run(context: &Context, args: &Args) -> Result<ExitCode> {
     let answer = inspect::effects(&context.sources()?, args.run.as_ref())?;
-    let draw = |screen: &mut Screen| render::effects::list(screen, &answer, args.length.most());
-    terminal::print(&context.text_of_list(&answer, &answer.read_status, jsonl::effects, draw))?;
+    let draw =
+        |screen: &mut Screen| render::effects::list(screen, &answer, args.length.row_limit());
+    terminal::print(&context.format_list(&answer, &answer.read_status, jsonl::effects, draw))?;
     Ok(answer.read_status.exit(false).into())
 }

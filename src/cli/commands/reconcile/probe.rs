@@ -1,5 +1,5 @@
-//! `reconcile --probe`. A probe runs with no lock held, and what it finds is fenced on the run as
-//! the probe saw it.
+//! `reconcile --probe`. The probe runs with no lock held, so its finding is recorded only if the
+//! run has not changed since before the probe.
 
 use std::process::ExitCode;
 
@@ -10,7 +10,7 @@ use crate::cli::terminal;
 use crate::model::*;
 use crate::ops::bulk::Batch;
 use crate::ops::inspect;
-use crate::ops::probe::{self, Sweep};
+use crate::ops::probe::{self, BulkProbe};
 use crate::ops::read::sources::Sources;
 use crate::ops::write;
 use crate::render;
@@ -37,17 +37,18 @@ pub fn run(context: &Context, args: &Args, command: &str) -> Result<ExitCode> {
             let (conclusion, evidence) = probe::probe(command, effect, args.probe_timeout);
             let found = Reconciliation {
                 found_by: effect.found_by_probe(),
-                ..args.found(effect.key.clone().into(), conclusion, Some(evidence))
+                ..args.reconciliation(effect.key.clone().into(), conclusion, Some(evidence))
             };
-            args.operator.carry_out(context, id, operator, OperatorAct::Reconcile(found))
+            args.operator.execute(context, id, operator, OperatorAct::Reconcile(found))
         }
         _ if args.amend => Err(Error::usage("--amend corrects one effect at a time")
             .hint("name it with --effect KEY, or --unnamed")),
-        _ => sweep(context, args, command, &sources, operator, open),
+        _ => probe_many(context, args, command, &sources, operator, open),
     }
 }
 
-fn sweep(
+/// Probes several effects after one confirmation, and prints a result for each.
+fn probe_many(
     context: &Context,
     args: &Args,
     command: &str,
@@ -55,25 +56,25 @@ fn sweep(
     operator: Operator,
     open: EffectsAnswer,
 ) -> Result<ExitCode> {
-    if args.operator.must_ask() && !open.effects.is_empty() {
+    if args.operator.needs_confirmation() && !open.effects.is_empty() {
         context.aside(|screen| {
-            open.effects
-                .iter()
-                .for_each(|effect| screen.line(Tone::Plain, &render::effects::title(effect)));
+            for effect in &open.effects {
+                screen.line(Tone::Plain, &render::effects::title(effect));
+            }
             screen.caveats(&open.read_status);
         });
         let count = counted(open.effects.len(), "effect");
         terminal::confirm(&format!("Probe {count}, and record what is found?"))?;
     }
-    let sweep = Sweep {
+    let probe = BulkProbe {
         command,
         timeout: args.probe_timeout,
         dry_run: args.operator.dry_run,
-        given: args.found(EffectChoice::Only, Conclusion::Inconclusive, None),
+        template: args.reconciliation(EffectChoice::Only, Conclusion::Inconclusive, None),
     };
     let expected = operator.expect;
     let results =
-        sweep.run(Batch::new(sources, operator, args.operator.intent()), expected, open.effects);
+        probe.run(Batch::new(sources, operator, args.operator.intent()), expected, open.effects);
     let answer = BulkAnswer::new(open.read_status, results, 0, args.operator.dry_run);
     target::answer(context, &answer, |screen| render::bulk::results(screen, &answer))
 }

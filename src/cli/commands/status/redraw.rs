@@ -16,7 +16,8 @@ const HOME: &str = "\x1b[H";
 const CLEAR_LINE: &str = "\x1b[2K";
 const CLEAR_BELOW: &str = "\x1b[J";
 
-/// Goes on until a signal ends it or its reader leaves. Off a terminal, answers follow one another.
+/// Prints `read` every `interval`, until a signal or a closed pipe. On a terminal each frame
+/// replaces the last; elsewhere they follow one another.
 pub fn repeat(
     context: &Context,
     interval: Span,
@@ -30,10 +31,10 @@ pub fn repeat(
     loop {
         let (text, exit) = match read() {
             Ok(answer) => answer,
-            // A database may come back; wrong usage will not mend itself.
+            // Keep going after a database fault, which may pass. A usage error will not.
             Err(error) if error.code.is_fault() => {
                 let failure = Failure { error, complete: Some(false) };
-                let text = context.text_of(&failure, |screen| screen.error(&failure.error));
+                let text = context.format_answer(&failure, |screen| screen.error(&failure.error));
                 (text, Exit::CouldNotSee)
             }
             Err(error) => return Err(error),
@@ -50,16 +51,16 @@ pub fn repeat(
     }
 }
 
-/// Columns and rows.
+/// The terminal's size, as columns and rows.
 fn size() -> (usize, usize) {
     let measured = terminal_size::terminal_size_of(io::stdout());
     measured.map_or((80, 24), |(width, height)| (width.0.max(1).into(), height.0.max(4).into()))
 }
 
-/// Cut to the window from below, since the headline and what could not be read come first.
+/// One screenful of `text`. The bottom is cut off, since the headline and any caveats come first.
 fn frame(context: &Context, text: &str, interval: Span) -> String {
     let (columns, rows) = size();
-    // The footer, the gap above it, and the cursor's own row.
+    // Leave rows for the footer, the gap above it, and the cursor.
     let mut room = rows - 3;
     let mut fits = |line: &&str| {
         let left = room.checked_sub(display_width(line).div_ceil(columns).max(1));
@@ -74,7 +75,7 @@ fn frame(context: &Context, text: &str, interval: Span) -> String {
     let lines = shown.into_iter().chain(["", &footer]);
     let body: String = lines
         .map(|line| {
-            // The last row of a line that wraps has the old frame's text after it.
+            // Erase what the previous frame left after the end of a wrapped line.
             let rest = if display_width(line).is_multiple_of(columns) { "" } else { "\x1b[K" };
             format!("{CLEAR_LINE}{line}{rest}\n")
         })

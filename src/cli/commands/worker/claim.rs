@@ -8,9 +8,9 @@ use crate::store::Intent;
 
 /// Take a queued run under a new token
 ///
-/// A claim counts as a beat, and promises more of them unless --beat-every is `never`. Exits 5 if nothing is due. With -o json the answer also has the
-/// payload, the effects that are already applied, the answer that it was resumed with, and the
-/// last owner's last known state.
+/// A claim counts as a beat, and promises more of them unless --beat-every is `never`. Exits 5 if
+/// nothing is due. With -o json the answer also has the payload, the effects that are already
+/// applied, the answer that it was resumed with, and the last owner's last known state.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

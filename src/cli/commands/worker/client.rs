@@ -14,6 +14,7 @@ pub struct Args {
     language: Language,
 }
 
+/// A language for which `worker client` can print a client.
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Language {
     /// Python 3.9 or later

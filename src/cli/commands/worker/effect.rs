@@ -1,14 +1,14 @@
 use std::process::ExitCode;
 
 use super::lease::LeaseArgs;
-use super::wrapped::{self, Wrapped};
+use super::wrapped::{self, CommandArgs};
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::cli::flags::input;
 use crate::model::*;
 use crate::ops::read::locate;
-use crate::ops::worker::Link;
-use crate::ops::worker::effect::{self, Call};
+use crate::ops::worker::Connection;
+use crate::ops::worker::effect::{self, EffectCall};
 
 /// Record a side effect, so that it is never repeated
 #[derive(clap::Args)]
@@ -19,11 +19,12 @@ Examples:
   runwatch worker effect end pay-7 --token 1 --key charge --outcome applied")]
 pub struct Args {
     #[command(subcommand)]
-    verb: Verb,
+    subcommand: EffectCommand,
 }
 
+/// A subcommand of `runwatch worker effect`.
 #[derive(clap::Subcommand)]
-enum Verb {
+enum EffectCommand {
     /// Record the intent, run a command, and record the outcome
     ///
     /// A key that is already applied skips the command, and one that is open is refused (exit 6).
@@ -43,7 +44,7 @@ Examples:
         #[arg(long, value_name = "CODES", value_delimiter = ',', value_parser = clap::value_parser!(u8).range(1..))]
         not_applied_exit: Vec<u8>,
         #[command(flatten)]
-        command: Wrapped,
+        command: CommandArgs,
     },
     /// Record the intent, before acting
     ///
@@ -75,6 +76,7 @@ Examples:
     },
 }
 
+/// The arguments that identify one side effect under a lease.
 #[derive(clap::Args)]
 struct EffectArgs {
     #[command(flatten)]
@@ -94,20 +96,23 @@ impl EffectArgs {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    match args.verb {
-        Verb::Run { effect, not_applied_exit, command } => {
+    match args.subcommand {
+        EffectCommand::Run { effect, not_applied_exit, command } => {
             let detail = effect.detail()?;
             let lease = effect.lease.id();
             let source = locate::source_of(&context.sources()?, &lease.run)?;
             let program = command.program(context, &source)?;
-            let call = Call { lease, key: effect.key, detail, not_applied_exit, program };
-            wrapped::report(context, &effect::run(&mut Link::new(source, &context.clock), call)?)
+            let call = EffectCall { lease, key: effect.key, detail, not_applied_exit, program };
+            wrapped::report(
+                context,
+                &effect::run(&mut Connection::new(source, &context.clock), call)?,
+            )
         }
-        Verb::Begin(effect) => {
+        EffectCommand::Begin(effect) => {
             let (detail, key) = (effect.detail()?, effect.key);
             effect.lease.write(context, WorkerAct::BeginEffect { key, detail, child: None })
         }
-        Verb::End { effect, outcome, of_try, result } => {
+        EffectCommand::End { effect, outcome, of_try, result } => {
             let result = input::json("--result", result.as_deref())?;
             let (detail, key) = (effect.detail()?, effect.key);
             let end = EffectEnd { result, key, of_try: of_try.map(Try), outcome, detail };

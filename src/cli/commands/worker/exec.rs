@@ -1,12 +1,12 @@
 use std::process::ExitCode;
 
-use super::wrapped::{self, Wrapped};
+use super::wrapped::{self, CommandArgs};
 use crate::cli::context::Context;
-use crate::cli::flags::claim::Claiming;
+use crate::cli::flags::claim::ClaimArgs;
 use crate::model::*;
 use crate::ops::read::locate;
-use crate::ops::worker::exec::{self, Job};
-use crate::ops::worker::{Link, Request, command};
+use crate::ops::worker::exec::{self, ExecJob};
+use crate::ops::worker::{ClaimRequest, Connection, command};
 
 /// Run a command as a watched worker: claim, beat, and finish the run
 ///
@@ -17,8 +17,8 @@ use crate::ops::worker::{Link, Request, command};
 /// Its exit code ends the run: 0 succeeds, 75 releases it for a later try, and any other fails
 /// it. With an effect still open the run becomes UNKNOWN. After a signal to stop, exit 0 proves
 /// nothing: the run is requeued if it is retry-safe, and else UNKNOWN. If the lease is lost (exit
-/// 4), or the database cannot be reached for as long as makes a worker `down` (exit 3), the command is
-/// stopped.
+/// 4), or the database cannot be reached for as long as makes a worker `down` (exit 3), the command
+/// is stopped.
 ///
 /// If the command succeeds, a daemon that it started in a session of its own (setsid) is left
 /// running. Everything else that it started is ended, and after any other end its daemons are too.
@@ -33,7 +33,7 @@ Examples:
     -- python3 crawl.py")]
 pub struct Args {
     #[command(flatten)]
-    claiming: Claiming,
+    claim_args: ClaimArgs,
     /// This run, which is enqueued if it does not exist [default: the next that is due]
     #[arg(long)]
     run: Option<RunId>,
@@ -50,28 +50,28 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "5s")]
     grace: Span,
     #[command(flatten)]
-    command: Wrapped,
+    command: CommandArgs,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    let Args { claiming, run, parent, retry_in, grace, .. } = args;
+    let Args { claim_args, run, parent, retry_in, grace, .. } = args;
     let source = match &run {
         Some(id) => locate::source_of(&context.sources()?, id)?,
         None => context.source()?,
     };
-    let job = Job {
-        request: Request { run, parent, ..claiming.request() },
+    let job = ExecJob {
+        request: ClaimRequest { run, parent, ..claim_args.request() },
         program: args.command.program(context, &source)?,
         grace,
         retry_in,
     };
-    let (mut link, mut relay) = (Link::new(source, &context.clock), command::relay()?);
+    let (mut db, mut relay) = (Connection::new(source, &context.clock), command::relay()?);
     if !args.keep_going {
-        return wrapped::report(context, &exec::once(&mut link, &job, &mut relay)?);
+        return wrapped::report(context, &exec::run_once(&mut db, &job, &mut relay)?);
     }
-    exec::keep_going(&mut link, &job, &mut relay, |outcome| {
+    exec::run_loop(&mut db, &job, &mut relay, |outcome| {
         let _exit = match outcome {
-            Ok(ran) => wrapped::report(context, &ran)?,
+            Ok(outcome) => wrapped::report(context, &outcome)?,
             Err(error) => context.fail(&error),
         };
         Ok(())

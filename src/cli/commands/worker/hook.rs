@@ -41,7 +41,7 @@ pub struct Args {
     queue: Option<Queue>,
 }
 
-/// Prints nothing on standard output while all is well, since the agent would show it to the model or obey it.
+/// Prints nothing on standard output on success: the agent would show it to the model, or obey it.
 pub fn run(context: &Context, args: &Args) -> ExitCode {
     let mut event = None;
     let outcome = if args.print_settings {
@@ -66,21 +66,22 @@ pub fn run(context: &Context, args: &Args) -> ExitCode {
     exit.into()
 }
 
-fn record(context: &Context, args: &Args, heard: &mut Option<Arc<HookEvent>>) -> Result<()> {
+/// Records the event on standard input. It is left in `parsed`, for the reply to a refusal.
+fn record(context: &Context, args: &Args, parsed: &mut Option<Arc<HookEvent>>) -> Result<()> {
     if io::stdin().is_terminal() {
         return Err(Error::usage("this command reads a hook event on standard input")
             .hint("--print-settings shows how to have an agent call it"));
     }
     let Some(event) = agent::read(args.agent, io::stdin().lock())? else { return Ok(()) };
-    let run = variable("RUNWATCH_RUN")?;
-    let token = variable("RUNWATCH_TOKEN")?.filter(|_| run.is_some());
+    let run = parse_env_var("RUNWATCH_RUN")?;
+    let token = parse_env_var("RUNWATCH_TOKEN")?.filter(|_| run.is_some());
     let options = HookOptions { run, token, queue: args.queue.clone() };
-    let event = heard.insert(Arc::new(event));
+    let event = parsed.insert(Arc::new(event));
     hook::handle(context.source()?, context.clock.clone(), options, Arc::clone(event))
 }
 
-fn variable<T: FromStr<Err = String>>(name: &str) -> Result<Option<T>> {
-    let parsed = terminal::variable(name).map(|text| text.parse()).transpose();
+fn parse_env_var<T: FromStr<Err = String>>(name: &str) -> Result<Option<T>> {
+    let parsed = terminal::env_var(name).map(|text| text.parse()).transpose();
     parsed.map_err(|why| {
         Error::new(Code::Config, format!("{name}: {why}")).hint("correct or unset it")
     })
@@ -113,11 +114,12 @@ fn print_settings(context: &Context, args: &Args) -> Result<()> {
     if args.agent == Agent::Codex {
         context.warn("Codex passes over hooks that it has not been told to trust, and says nothing: review them with /hooks");
     }
-    terminal::print(&format!("{:#}\n", agent::settings(args.agent, &by_path(&command)))).map(drop)
+    terminal::print(&format!("{:#}\n", agent::settings(args.agent, &with_full_path(&command))))
+        .map(drop)
 }
 
-/// An agent may be started with a PATH that lacks this program.
-fn by_path(command: &CommandLine) -> CommandLine {
+/// Names this program by its full path, since the agent's PATH may not include it.
+fn with_full_path(command: &CommandLine) -> CommandLine {
     let (line, program) = (command.to_string(), std::env::current_exe().ok());
     let program = program.as_ref().and_then(|path| path.to_str()).map(shell_word);
     CommandLine::foreign(

@@ -1,4 +1,4 @@
-//! Names the lease that a worker writes under.
+//! The run and token that a worker's write names.
 
 use std::process::ExitCode;
 
@@ -8,6 +8,7 @@ use crate::ops::worker::lease;
 use crate::ops::write;
 use crate::store::Intent;
 
+/// The arguments that identify the lease under which a worker writes.
 #[derive(clap::Args)]
 pub struct LeaseArgs {
     /// The run that the worker holds
@@ -27,7 +28,7 @@ impl LeaseArgs {
     pub fn write(&self, context: &Context, act: WorkerAct) -> Result<ExitCode> {
         let store = context.store_of(&self.run, Intent::Write)?;
         if let WorkerAct::Block { on, .. } = &act {
-            context.doubt_link(&store, on.as_ref());
+            context.warn_if_missing(&store, on.as_ref());
         }
         // Only JSON includes a report on the run, which costs more than the write.
         if context.is_json() {

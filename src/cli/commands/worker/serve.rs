@@ -6,13 +6,13 @@ use std::process::ExitCode;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use self::request::LONGEST_LINE;
+use self::request::MAX_LINE_BYTES;
 use crate::cli::context::Context;
-use crate::cli::flags::claim::Claiming;
+use crate::cli::flags::claim::ClaimArgs;
 use crate::cli::terminal;
 use crate::model::*;
 use crate::ops::worker::serve::Server;
-use crate::ops::worker::{Link, command};
+use crate::ops::worker::{Connection, command};
 
 /// Take a worker's commands as JSON lines, and beat for it while the pipe is open
 ///
@@ -29,18 +29,18 @@ Examples:
   runwatch worker serve --worker w1 --queue refunds --retry-safe")]
 pub struct Args {
     #[command(flatten)]
-    claiming: Claiming,
+    claim_args: ClaimArgs,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let mut server =
-        Server::new(Link::new(context.source()?, &context.clock), args.claiming.request())?;
-    // Not the buffered one, whose buffer `poll` could not see.
+        Server::new(Connection::new(context.source()?, &context.clock), args.claim_args.request())?;
+    // Bypass std's own stdin buffer, since `poll` cannot see input that waits there.
     let stdin = io::stdin().as_fd().try_clone_to_owned().map_err(command::cannot_prepare)?;
     let mut input = BufReader::new(std::fs::File::from(stdin));
     loop {
-        while let Some(patience) = server.rest().filter(|_| input.buffer().is_empty()) {
-            let timeout = PollTimeout::try_from(patience).unwrap_or(PollTimeout::MAX);
+        while let Some(until_beat) = server.beat_if_idle().filter(|_| input.buffer().is_empty()) {
+            let timeout = PollTimeout::try_from(until_beat).unwrap_or(PollTimeout::MAX);
             let mut polled = [PollFd::new(input.get_ref().as_fd(), PollFlags::POLLIN)];
             if poll(&mut polled, timeout).is_ok_and(|ready| ready > 0) {
                 break;
@@ -50,9 +50,9 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             return Ok(Exit::Done.into());
         };
         let answer = match line {
-            Line::Whole(line) if line.trim_ascii().is_empty() => continue,
-            Line::Whole(line) => request::answer(&mut server, &line),
-            Line::TooLong(start) => request::refuse_as_too_long(&start),
+            InputLine::Whole(line) if line.trim_ascii().is_empty() => continue,
+            InputLine::Whole(line) => request::answer(&mut server, &line),
+            InputLine::TooLong(start) => request::refuse_as_too_long(&start),
         };
         if !terminal::print(&(answer + "\n"))? {
             return Ok(Exit::Done.into());
@@ -60,18 +60,19 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     }
 }
 
-enum Line {
+/// One line of input to `worker serve`.
+enum InputLine {
     Whole(Vec<u8>),
-    /// Its beginning. The rest was read and dropped.
+    /// The start of a line that is over the size limit. The rest was read and dropped.
     TooLong(Vec<u8>),
 }
 
-fn next_line(input: &mut impl BufRead) -> io::Result<Option<Line>> {
+fn next_line(input: &mut impl BufRead) -> io::Result<Option<InputLine>> {
     let mut line = Vec::new();
-    input.take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line)?;
-    if line.len() > LONGEST_LINE && !line.ends_with(b"\n") {
+    input.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
+    if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
         input.skip_until(b'\n')?;
-        return Ok(Some(Line::TooLong(line)));
+        return Ok(Some(InputLine::TooLong(line)));
     }
-    Ok((!line.is_empty()).then_some(Line::Whole(line)))
+    Ok((!line.is_empty()).then_some(InputLine::Whole(line)))
 }

@@ -6,12 +6,12 @@
                 lease.progress({"page": 1})
                 receipt = lease.once("charge", charge)
 
-A method that returns has committed its write. `Worker` may be shared between threads, and `AsyncWorker` is the same
-for asyncio. Beats come from a child process, so they go on while Python is busy, and end when Python does. If that
-process dies, a background thread starts another and resumes the beats.
+A method that returns has committed its write. `Worker` may be shared between threads, and `AsyncWorker` is its
+asyncio counterpart. A child process sends the heartbeats, so they continue while Python is busy, and stop when Python
+exits. If that process dies, a background thread starts another and resumes the heartbeats.
 
-A signal handler may call any method. After `fork`, the leases stay the parent's: a child that leaves a `with` which the
-parent entered ends nothing.
+A signal handler may call any method. After `fork`, the leases still belong to the parent: if the child leaves a `with`
+block that the parent entered, no run or effect is ended.
 """
 
 from __future__ import annotations
@@ -38,8 +38,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# Seconds for which recording an effect's outcome is retried.
 _OUTCOME_PATIENCE = 30.0
-# Seconds between two looks at whether the child process, or the thread that talks to it, still runs.
+# Seconds between checks that the child process, and the thread that talks to it, still run.
 _POLL = 0.25
 _RETRY_PAUSE = 1.0
 # After these commands a lease needs no more beats.
@@ -49,7 +50,7 @@ _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
 
 
 class Error(Exception):
-    """runwatch refused a command. `code` is the one in its JSON errors."""
+    """runwatch refused a command. `code` is the error code from its JSON output."""
 
     def __init__(self, message: str, code: str = "refused") -> None:
         super().__init__(message)
@@ -65,9 +66,9 @@ class Unavailable(Error):
 
 
 class NotApplied(Exception):
-    """Raise it inside an effect that certainly did not happen, so that a later attempt may make it."""
+    """Raise this inside an effect that certainly did not happen, so that a later attempt may try it again."""
 
-    # It says nothing of an effect around that one.
+    # Set by the innermost effect, since the exception proves nothing about an enclosing one.
     _is_spent = False
 
 
@@ -103,18 +104,18 @@ def _mark_subprocesses() -> None:
 
 
 def _is_pending(result: object) -> bool:
-    """Whether `result` stands for work that is still to be done."""
+    """Whether `result` is work that has not finished: a generator, an awaitable or a future."""
     is_lazy = inspect.isgenerator(result) or inspect.isasyncgen(result)
     return is_lazy or inspect.isawaitable(result) or isinstance(result, concurrent.futures.Future)
 
 
 class _Process:
-    """One `runwatch worker serve`. Its pipes are unbuffered, so a forked child has nothing of them to flush."""
+    """One `runwatch worker serve` process. Its pipes are unbuffered, so a forked child has nothing to flush."""
 
     def __init__(self, command: list[str], folder: str | None, environment: dict[str, str]) -> None:
         try:
             with _FORK_LOCK:
-                # In a session of its own, so that Ctrl-C leaves it there to record how the work ended.
+                # A separate session keeps Ctrl-C from killing it before it records the outcome.
                 self._child = subprocess.Popen(
                     command,
                     bufsize=0,
@@ -134,7 +135,7 @@ class _Process:
         return self._child.poll() is None
 
     def exchange(self, line: bytes) -> dict[str, Any]:
-        # One that could not start has closed its input, and its output says why.
+        # A server that failed to start has closed its input, and its output says why.
         with contextlib.suppress(BrokenPipeError):
             rest = memoryview(line)
             while rest:
@@ -179,7 +180,7 @@ os.register_at_fork(before=_FORK_LOCK.acquire, after_in_parent=_FORK_LOCK.releas
 
 
 class _Channel:
-    """A thread that does all the talking to the child process, and replaces a child that has died.
+    """A thread that makes every request to the child process, and replaces a child that has died.
 
     Python runs signal handlers in the main thread only. So no handler can interrupt a line on this thread, and a
     handler's own call simply queues behind the call that it interrupted.
@@ -188,7 +189,7 @@ class _Channel:
     def __init__(self, start: Callable[[], _Process]) -> None:
         self._start = start
         self._process: _Process | None = None
-        # The run and token of each lease that is held, and of those that the present child does not beat for yet.
+        # Leases, as (run, token): all that are held, and those not yet attached to this child.
         self._held: set[tuple[str, int]] = set()
         self._detached: set[tuple[str, int]] = set()
         self._is_closed, self._retry_at = False, 0.0
@@ -226,7 +227,7 @@ class _Channel:
                 self._resume_beats()
 
     def _resume_beats(self) -> None:
-        """A lease that cannot be attached is tried again later. Meanwhile its own calls raise."""
+        """Attaches the held leases to a running child. A failure is retried later; until then their calls raise."""
         try:
             self._running()
             for lease in list(self._detached):
@@ -250,15 +251,15 @@ class _Channel:
         self._detached.discard(lease)
 
     def call(self, command: str, lease: tuple[str, int] | None, line: bytes) -> dict[str, Any]:
-        """For the thread only."""
+        """Sends one request and returns the reply. Call it only on the channel's thread."""
         try:
             self._running()
-            # Work must not go on with no beats, but how it ended is always worth recording.
+            # Attach first, so that work never goes on without heartbeats. Endings need no attach.
             if lease in self._detached and command not in (*_ENDINGS, "effect end"):
                 self._attach(lease)
             reply = self._running().exchange(line)
         except (LeaseLost, Unavailable) as error:
-            # A worker that could not give its run up has stopped all the same, and the run must turn `dead`.
+            # A worker that failed to end its lease has still stopped, so the run must turn `dead`.
             if command in _ENDINGS or isinstance(error, LeaseLost):
                 self._forget(lease)
             raise
@@ -274,19 +275,19 @@ class _Channel:
             self._detached.discard(lease)
 
     def close(self) -> None:
-        """For the thread only."""
+        """Stops the child process and the thread. Call it only on the channel's thread."""
         self._held, self._detached, self._is_closed = set(), set(), True
         if self._process is not None:
             self._process.close()
 
     def close_if_idle(self) -> None:
-        """For the thread only."""
+        """Closes the channel unless it holds a lease. Call it only on the channel's thread."""
         if not self._held:
             self.close()
 
 
 class _Server:
-    """A worker's way to `runwatch worker serve`. A forked child gets a channel of its own, which holds no lease."""
+    """A worker's connection to `runwatch worker serve`. A forked child gets its own channel, which holds no lease."""
 
     def __init__(self, command: list[str], variables: dict[str, str]) -> None:
         self._command, self._variables = command, variables
@@ -297,7 +298,7 @@ class _Server:
         channel = self._channels.get(os.getpid())
         if channel is None:
             if self._start is None:
-                # Fixed now, so that a later child opens the same database whatever the program changes meanwhile.
+                # Capture these once, so that a replacement child opens the same database.
                 environment = {**os.environ, **self._variables}
                 self._start = functools.partial(_Process, self._command, _current_folder(), environment)
             _mark_subprocesses()
@@ -326,7 +327,7 @@ class _Server:
         try:
             channel.wait_for(lambda: claims.append(channel.call("claim", None, line)))
         except BaseException:
-            # After an exception from a signal handler, the run would beat for ever with no one working on it.
+            # Give back an interrupted claim, or it would beat for ever with no one working on it.
             channel.jobs.put(give_back)
             raise
         return claims[0]
@@ -346,7 +347,10 @@ def _current_folder() -> str | None:
 
 
 class Effect:
-    """Act only if `skip` is false, and then set `result`. If it is true, `result` is what the first attempt set."""
+    """One side effect, as a context manager.
+
+    If `skip` is false, make the call and set `result`. If it is true, `result` comes from the attempt that made it.
+    """
 
     def __init__(self, lease: Lease, key: str, detail: Any) -> None:
         self._lease, self._key, self._detail = lease, key, detail
@@ -362,7 +366,7 @@ class Effect:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        """Any exception but NotApplied leaves it open for `runwatch reconcile`: the call may have been delivered."""
+        """Any exception but NotApplied leaves the effect open for `runwatch reconcile`, since it may have happened."""
         if self.skip or self._entered_by != os.getpid():
             return
         if isinstance(error, NotApplied) and not error._is_spent:
@@ -377,13 +381,13 @@ class Effect:
             try:
                 self._end("applied", self.result)
             except (TypeError, ValueError, Error) as failure:
-                # A result that cannot be stored must not cost the outcome.
+                # If the result cannot be stored, still record that the effect was applied.
                 if not isinstance(failure, Error) or failure.code == "usage":
                     self._end("applied", None)
                 raise
 
     def _end(self, outcome: str, result: Any) -> None:
-        # An outcome that is lost costs a person a search, so it is worth waiting out a restart for.
+        # Retry through a restart: a lost outcome means that a person must reconcile by hand.
         deadline = time.monotonic() + _OUTCOME_PATIENCE
         while True:
             try:
@@ -398,8 +402,8 @@ class Effect:
 class Lease:
     """One claim of one run. Every method raises LeaseLost once the run has been taken away.
 
-    At the end of a `with`, a run that is still held succeeds, or fails with the exception, which goes on. After
-    KeyboardInterrupt, SystemExit or a cancelled task it is requeued if it is retry-safe, and is else UNKNOWN.
+    At the end of a `with`, a run that is still held succeeds, or fails with the exception, which is raised again. After
+    KeyboardInterrupt, SystemExit or a cancelled task, the run is requeued if it is retry-safe, and is otherwise UNKNOWN.
     """
 
     def __init__(self, server: _Server, claim: dict[str, Any]) -> None:
@@ -427,25 +431,25 @@ class Lease:
         self._is_held = False
 
     def check(self) -> None:
-        """Raises LeaseLost, or Unavailable if the lease cannot be kept beating, or does nothing."""
+        """Raises LeaseLost if the run was taken away, or Unavailable if its heartbeats cannot be written."""
         self._call("check")
 
     def progress(
         self, detail: Any = None, *, kind: str = "tool_outcome_confirmed", key: str | None = None, to: str | None = None
     ) -> None:
-        """Records confirmed work. The same `detail` again and again is a loop; a `key` is stored only once."""
+        """Records confirmed work. Repeating a `detail` counts as a loop. An event with a `key` is stored only once."""
         self._call("progress", kind=kind, detail=detail, key=key, to=to)
 
     def step(self, tool: str, *, retry: bool = False, deadline: float | None = None) -> None:
-        """Says what it is doing now, and how many seconds that may take. It is never progress."""
+        """Records which tool the run is calling, and how many seconds that may take. This is never progress."""
         self._call("step", tool=tool, retry=retry, deadline=_duration(deadline))
 
     def effect(self, key: str, detail: Any = None) -> Effect:
-        """A side effect, for a `with`. `key` is the same on every attempt; `detail` helps a person to find it."""
+        """A side effect, for a `with`. `key` must be the same on every attempt; `detail` helps a person find it."""
         return Effect(self, key, detail)
 
     def once(self, key: str, call: Callable[[], Any], detail: Any = None) -> Any:
-        """Makes `call` unless an attempt has made it already, and gives its result, which must be JSON."""
+        """Calls `call`, unless an earlier attempt did, and returns its result, which must be JSON-serialisable."""
         with self.effect(key, detail) as effect:
             if not effect.skip:
                 effect.result = call()
@@ -455,7 +459,7 @@ class Lease:
         return effect.result
 
     def subrun(self, run: str | None = None, payload: Any = None, *, queue: str | None = None) -> str:
-        """Enqueues a run that this one waits for, and gives its id. With the same id it is safe to repeat."""
+        """Enqueues a subrun that this run waits for, and returns its id. Repeating it with the same id is safe."""
         return str(self._call("enqueue", run=run, parent=self.run_id, payload=payload, queue=queue)["run_id"])
 
     def block(self, reason: str, next_action: str, *, on: str | None = None) -> None:
@@ -468,12 +472,12 @@ class Lease:
         self._is_blocked = False
 
     def ask(self, question: str, next_action: str = "answer with `runwatch resume --answer`") -> None:
-        """Gives the run up until `runwatch resume --answer`. Its next claim has `answer`."""
+        """Releases the run until a person runs `runwatch resume --answer`. The next lease has that as `answer`."""
         self._call("block", reason=question, next_action=next_action, needs_answer=True)
         self.release("it waits for an answer")
 
     def release(self, reason: str, *, retry_in: float | None = None) -> None:
-        """Gives the run back, for a try after so many seconds."""
+        """Gives the run back, to be claimed again after `retry_in` seconds."""
         self._end("release", reason=reason, retry_in=_duration(retry_in))
 
     def succeed(self, detail: Any = None) -> None:
@@ -506,7 +510,7 @@ class Lease:
 
 
 class Worker:
-    """Claims runs. `db` defaults as it does for the command line. `retry_safe` vouches for every run that it claims."""
+    """Claims runs from `db`, which has the command line's default. `retry_safe` vouches that they may be run again."""
 
     def __init__(
         self,
@@ -529,7 +533,7 @@ class Worker:
         self._server = _Server(command + ["--retry-safe"] * retry_safe, variables)
 
     def claim(self, run: str | None = None, *, parent: str | None = None) -> Lease | None:
-        """Takes `run`, which is enqueued if it does not exist, or else the next that is due. None if there is none."""
+        """Claims `run`, enqueueing it if it does not exist, or else the next run that is due. None if none is due."""
         try:
             return Lease(self._server, self._server.claim(run=run, parent=parent))
         except Error as error:
@@ -538,7 +542,7 @@ class Worker:
             raise
 
     def leases(self, *, poll: float | None = None) -> Iterator[Lease]:
-        """Claims until nothing is due. With `poll` it then looks again every so many seconds, for ever."""
+        """Yields leases until no run is due. With `poll`, it then checks again every `poll` seconds, for ever."""
         while True:
             lease = self.claim()
             if lease is not None:
@@ -549,15 +553,15 @@ class Worker:
                 time.sleep(poll)
 
     def enqueue(self, run: str | None = None, payload: Any = None, *, queue: str | None = None) -> str:
-        """Adds a run, and gives its id."""
+        """Enqueues a run, and returns its id."""
         return str(self._server.call("enqueue", run=run, payload=payload, queue=queue)["run_id"])
 
     def status(self, run: str) -> dict[str, Any]:
-        """What `runwatch status RUN -o json` has under "run"."""
+        """Returns the "run" member of `runwatch status RUN -o json`."""
         return dict(self._server.call("status", run=run)["run"])
 
     def close(self) -> None:
-        """Ends the beats. A run that is still held turns `dead`."""
+        """Stops the heartbeats. A run that is still held turns `dead`."""
         self._server.close()
 
     def __enter__(self) -> Self:
@@ -568,7 +572,7 @@ class Worker:
 
 
 async def _finish(call: Callable[[], T], undo: Callable[[T], object] | None = None) -> T:
-    """Makes `call` in a thread. A task that is cancelled meanwhile waits for it, and has `undo` take it back."""
+    """Runs `call` in a thread. If the task is cancelled meanwhile, waits for the result and passes it to `undo`."""
     future = asyncio.ensure_future(asyncio.to_thread(call))
     try:
         return await asyncio.shield(future)
@@ -581,13 +585,13 @@ async def _finish(call: Callable[[], T], undo: Callable[[T], object] | None = No
 
 
 class AsyncLease:
-    """A Lease for `async with`. `lease` has its run's id, payload and answer."""
+    """A Lease for `async with`. The run's id, payload and answer are attributes of `lease`."""
 
     def __init__(self, lease: Lease) -> None:
         self.lease = lease
 
     async def call(self, method: Callable[..., T], *arguments: Any, **options: Any) -> T:
-        """Any other method of Lease: `await lease.call(Lease.ask, "Refund 42?")`."""
+        """Calls any other method of Lease, as in `await lease.call(Lease.ask, "Refund 42?")`."""
         return await _finish(lambda: method(self.lease, *arguments, **options))
 
     async def progress(self, detail: Any = None, **options: Any) -> None:

@@ -1,4 +1,6 @@
-//! One line of `worker serve`, and its answer. Values are checked as the flags of the same names are.
+//! The protocol of `worker serve`: one JSON request a line, and one reply to each.
+//!
+//! A request's members are validated like the command-line flags of the same names.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -14,12 +16,13 @@ use crate::model::*;
 use crate::ops::worker::serve::Server;
 use crate::ops::write;
 
-/// A detail and a result, and room for the rest.
-pub const LONGEST_LINE: usize = 3 * JSON_BYTES;
+/// The size limit of a request, in bytes: a full detail, a full result, and room for the rest.
+pub const MAX_LINE_BYTES: usize = 3 * JSON_BYTES;
 
+/// The `command` member of a request to `worker serve`.
 #[derive(Clone, Copy, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
-enum Verb {
+enum RequestKind {
     Claim,
     Progress,
     Step,
@@ -40,6 +43,7 @@ enum Verb {
     Status,
 }
 
+/// One request to `worker serve`, not yet validated. Which members it needs depends on `command`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Request<'a> {
@@ -72,13 +76,15 @@ struct Request<'a> {
     payload: Option<&'a RawValue>,
 }
 
+/// One line of output from `worker serve`: a reply, with the `id` of its request.
 #[derive(Serialize)]
-struct Line {
+struct ReplyLine {
     id: Option<Detail>,
     #[serde(flatten)]
     reply: Reply,
 }
 
+/// What `worker serve` replies to one request.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Reply {
@@ -110,10 +116,11 @@ impl From<Answer> for Reply {
     }
 }
 
+/// Executes one request line, and returns the reply line.
 pub fn answer(server: &mut Server, line: &[u8]) -> String {
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     let (id, outcome) = match serde_json::from_slice::<Request>(line) {
-        Ok(request) => (request.id.clone(), request.carry_out(server)),
+        Ok(request) => (request.id.clone(), request.execute(server)),
         Err(error) => {
             let why = excerpt(&error.to_string(), 400);
             (id_of(line), Err(usage(format!("this line is no command: {why}"))))
@@ -122,10 +129,10 @@ pub fn answer(server: &mut Server, line: &[u8]) -> String {
     reply(id, outcome)
 }
 
-/// The answer carries the line's `id` if that is its first member.
+/// The reply to a line over the size limit. It has the request's `id` if that was the first member.
 pub fn refuse_as_too_long(start: &[u8]) -> String {
     let first_member = start.split(|byte| *byte == b',').next().unwrap_or_default();
-    let error = Error::usage(format!("this line is too long: the limit is {LONGEST_LINE} bytes"))
+    let error = Error::usage(format!("this line is too long: the limit is {MAX_LINE_BYTES} bytes"))
         .hint("nothing was written; store large data elsewhere, and send a reference to it");
     reply(id_of(&[first_member, b"}"].concat()), Err(error))
 }
@@ -137,7 +144,7 @@ fn id_of(object: &[u8]) -> Option<Detail> {
 fn reply(id: Option<Detail>, outcome: Result<Reply>) -> String {
     let reply =
         outcome.unwrap_or_else(|error| Reply::Failed { exit: error.code.exit() as u8, error });
-    redact_answer(&serde_json::to_string(&Line { id, reply }).unwrap_or_default()).into_owned()
+    redact_answer(&serde_json::to_string(&ReplyLine { id, reply }).unwrap_or_default()).into_owned()
 }
 
 fn usage(message: String) -> Error {
@@ -152,16 +159,16 @@ fn read<T>(
     text.as_deref().map(parse).transpose().map_err(|why| usage(format!("{name}: {why}")))
 }
 
-fn may<T: FromStr<Err = String>>(name: &str, text: &Option<String>) -> Result<Option<T>> {
+fn optional<T: FromStr<Err = String>>(name: &str, text: &Option<String>) -> Result<Option<T>> {
     read(name, text, str::parse)
 }
 
-fn given<T>(name: &str, value: Option<T>) -> Result<T> {
+fn present<T>(name: &str, value: Option<T>) -> Result<T> {
     value.ok_or_else(|| usage(format!("this command needs `{name}`")))
 }
 
-fn must<T: FromStr<Err = String>>(name: &str, text: &Option<String>) -> Result<T> {
-    given(name, may(name, text)?)
+fn required<T: FromStr<Err = String>>(name: &str, text: &Option<String>) -> Result<T> {
+    present(name, optional(name, text)?)
 }
 
 fn one_of<T: Choice>(name: &str, text: &Option<String>) -> Result<Option<T>> {
@@ -178,73 +185,75 @@ fn detail(name: &str, json: Option<&RawValue>) -> Result<Option<Detail>> {
 
 impl Request<'_> {
     fn lease(&self, name: &str, run: &Option<String>) -> Result<LeaseId> {
-        Ok(LeaseId { run: must(name, run)?, token: given("token", self.token)? })
+        Ok(LeaseId { run: required(name, run)?, token: present("token", self.token)? })
     }
 
-    fn carry_out(&self, server: &mut Server) -> Result<Reply> {
-        let verb = self
-            .command
-            .parse()
-            .map_err(|_| usage(format!("`command` is one of: {}", Verb::VARIANTS.join(", "))))?;
+    fn execute(&self, server: &mut Server) -> Result<Reply> {
+        let kind = self.command.parse().map_err(|_| {
+            usage(format!("`command` is one of: {}", RequestKind::VARIANTS.join(", ")))
+        })?;
         let detail = detail("detail", self.detail)?;
         let unchanged = |message: &str| Answer { message: message.to_owned(), ..Answer::default() };
-        let act = match verb {
-            Verb::Claim => {
-                let claimed = server.claim(may("run", &self.run)?, may("parent", &self.parent)?)?;
+        let act = match kind {
+            RequestKind::Claim => {
+                let claimed =
+                    server.claim(optional("run", &self.run)?, optional("parent", &self.parent)?)?;
                 return Ok(Reply::Claimed(claimed.into()));
             }
-            Verb::Status => {
-                return Ok(Reply::Found { run: server.status(&must("run", &self.run)?)?.into() });
+            RequestKind::Status => {
+                return Ok(Reply::Found {
+                    run: server.status(&required("run", &self.run)?)?.into(),
+                });
             }
-            Verb::Enqueue => return self.enqueue(server),
-            Verb::Check => {
+            RequestKind::Enqueue => return self.enqueue(server),
+            RequestKind::Check => {
                 server.check(&self.lease("run", &self.run)?)?;
                 return Ok(unchanged("the lease holds").into());
             }
-            Verb::Attach => {
+            RequestKind::Attach => {
                 server.attach(self.lease("run", &self.run)?)?;
                 return Ok(unchanged("the lease beats").into());
             }
-            Verb::Progress => WorkerAct::Progress {
-                kind: given("kind", self.kind.as_deref().map(Kind::named))?,
+            RequestKind::Progress => WorkerAct::Progress {
+                kind: present("kind", self.kind.as_deref().map(Kind::named))?,
                 detail,
-                key: may("key", &self.key)?,
+                key: optional("key", &self.key)?,
                 to: one_of("to", &self.to)?,
             },
-            Verb::Step => WorkerAct::Step {
-                tool: must("tool", &self.tool)?,
+            RequestKind::Step => WorkerAct::Step {
+                tool: required("tool", &self.tool)?,
                 retry: self.retry == Some(true),
                 deadline: read("deadline", &self.deadline, Span::parse_positive)?,
                 child: None,
             },
-            Verb::BeginEffect => {
-                WorkerAct::BeginEffect { key: must("key", &self.key)?, detail, child: None }
+            RequestKind::BeginEffect => {
+                WorkerAct::BeginEffect { key: required("key", &self.key)?, detail, child: None }
             }
-            Verb::EndEffect => WorkerAct::EndEffect(EffectEnd {
-                key: must("key", &self.key)?,
+            RequestKind::EndEffect => WorkerAct::EndEffect(EffectEnd {
+                key: required("key", &self.key)?,
                 of_try: self.of_try,
-                outcome: given("outcome", one_of("outcome", &self.outcome)?)?,
+                outcome: present("outcome", one_of("outcome", &self.outcome)?)?,
                 detail,
                 result: self::detail("result", self.result)?,
             }),
-            Verb::Block => WorkerAct::Block {
-                reason: must("reason", &self.reason)?,
-                next_action: must("next_action", &self.next_action)?,
-                on: may("on", &self.on)?,
+            RequestKind::Block => WorkerAct::Block {
+                reason: required("reason", &self.reason)?,
+                next_action: required("next_action", &self.next_action)?,
+                on: optional("on", &self.on)?,
                 needs_answer: self.needs_answer == Some(true),
             },
-            Verb::Unblock => WorkerAct::Unblock,
-            Verb::Release => WorkerAct::Release {
-                reason: must("reason", &self.reason)?,
-                retry_in: may("retry_in", &self.retry_in)?,
+            RequestKind::Unblock => WorkerAct::Unblock,
+            RequestKind::Release => WorkerAct::Release {
+                reason: required("reason", &self.reason)?,
+                retry_in: optional("retry_in", &self.retry_in)?,
             },
-            Verb::Finish => WorkerAct::Finish {
-                ending: given("outcome", one_of("outcome", &self.outcome)?)?,
+            RequestKind::Finish => WorkerAct::Finish {
+                ending: present("outcome", one_of("outcome", &self.outcome)?)?,
                 detail,
             },
-            Verb::Abandon => {
+            RequestKind::Abandon => {
                 let detail =
-                    Detail::of(&json!({ "reason": must::<Note>("reason", &self.reason)? }));
+                    Detail::of(&json!({ "reason": required::<Note>("reason", &self.reason)? }));
                 WorkerAct::Halt { into: Halt::Unfinished, was_in_call: true, detail }
             }
         };
@@ -252,17 +261,17 @@ impl Request<'_> {
     }
 
     fn enqueue(&self, server: &mut Server) -> Result<Reply> {
-        let run_id = may("run", &self.run)?.unwrap_or_else(write::fresh_id);
+        let run_id = optional("run", &self.run)?.unwrap_or_else(write::fresh_id);
         let new = NewRun {
-            queue: may("queue", &self.queue)?,
+            queue: optional("queue", &self.queue)?,
             payload: detail("payload", self.payload)?,
             not_before: read("not_before", &self.not_before, clock::parse_schedule)?,
-            parent: may("parent", &self.parent)?,
+            parent: optional("parent", &self.parent)?,
             actor: server.actor(),
             inherits: None,
         };
-        let under = self.token.map(|_| self.lease("parent", &self.parent)).transpose()?;
-        let changed = server.enqueue(&run_id, new, under.as_ref())?.changed;
+        let parent_lease = self.token.map(|_| self.lease("parent", &self.parent)).transpose()?;
+        let changed = server.enqueue(&run_id, new, parent_lease.as_ref())?.changed;
         Ok(Reply::Enqueued { changed, run_id })
     }
 }

@@ -1,28 +1,29 @@
-//! A connection that outlasts a restart of its database.
+//! A worker's database connection.
 
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::host::supervise::Relay;
+use crate::host::supervise::SignalRelay;
 use crate::model::*;
 use crate::store::{Intent, Store};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
-pub struct Link {
+/// A worker's connection to its database, which reconnects after a fault such as a restart.
+pub struct Connection {
     source: Source,
     pub(super) clock: Clock,
     store: Option<Store>,
 }
 
-impl Link {
+impl Connection {
     /// Connects on first use.
     pub fn new(source: Source, clock: &Clock) -> Self {
         Self { source, clock: clock.clone(), store: None }
     }
 
-    /// A second link to the same database, for another thread.
-    pub fn another(&self) -> Self {
+    /// A separate connection to the same database, for another thread.
+    pub fn duplicate(&self) -> Self {
         Self::new(self.source.clone(), &self.clock)
     }
 
@@ -31,9 +32,9 @@ impl Link {
         self.store = None;
     }
 
-    /// Runs `operation`. After an error of the store's, the next use connects anew.
+    /// Runs `operation`, and once more on a new connection if the open one turns out to be dead.
     pub fn with<T>(&mut self, operation: impl Fn(&Store) -> Result<T>) -> Result<T> {
-        // A connection may have died while it sat idle. Nothing was committed then.
+        // `Unavailable` means that nothing was committed, so it is safe to try again.
         if self.store.is_some() {
             match self.once(&operation) {
                 Err(error) if error.code == Code::Unavailable => {}
@@ -43,18 +44,18 @@ impl Link {
         self.once(&operation)
     }
 
-    /// Tries through store errors, unless `relay` hears a signal to stop. `operation` must be safe
-    /// to repeat after an unknown commit.
-    pub fn insist<T>(
+    /// Retries `operation` through transient faults, for up to `patience` or until a stop signal.
+    /// It must be safe to repeat after a commit whose outcome is unknown.
+    pub fn retry_for<T>(
         &mut self,
-        patience: Duration,
-        mut relay: Option<&mut Relay>,
+        timeout: Duration,
+        mut relay: Option<&mut SignalRelay>,
         operation: impl Fn(&Store) -> Result<T>,
     ) -> Result<T> {
         let started = Instant::now();
         loop {
             match self.once(&operation) {
-                Err(error) if error.code.may_pass() && started.elapsed() < patience => {
+                Err(error) if error.code.may_pass() && started.elapsed() < timeout => {
                     if relay.as_mut().is_some_and(|relay| !relay.idle(Duration::ZERO)) {
                         return Err(error);
                     }
@@ -65,6 +66,7 @@ impl Link {
         }
     }
 
+    /// Runs `operation` once. After a fault the connection is closed, so the next use reconnects.
     fn once<T>(&mut self, operation: impl Fn(&Store) -> Result<T>) -> Result<T> {
         let store = match self.store.take() {
             Some(store) => store,

@@ -1,4 +1,4 @@
-//! `reconcile RUN` on a terminal: one effect at a time, each recorded before the next is shown.
+//! `reconcile RUN` on a terminal: asks about each effect, and records it before showing the next.
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -16,22 +16,25 @@ use crate::render::screen::Tone;
 use crate::store::{Intent, Store};
 
 pub fn is_wanted(context: &Context, args: &Args) -> bool {
-    !args.list && !context.is_json() && args.operator.must_ask() && io::stdout().is_terminal()
+    !args.list
+        && !context.is_json()
+        && args.operator.needs_confirmation()
+        && io::stdout().is_terminal()
 }
 
 pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<ExitCode> {
-    // Where nothing could be recorded, the list says why and what to do.
+    // If the database cannot be written, list the effects instead. The list explains what to do.
     let Ok(store) = context.store_of(id, Intent::Write) else { return list::run(context, args) };
-    let mut walk = Walk { context, args, store, reason: args.operator.reason.clone() };
-    let (mut passed, mut expect) = (Vec::new(), args.operator.expect);
+    let mut dialog = Dialog { context, args, store, reason: args.operator.reason.clone() };
+    let (mut handled, mut expect) = (Vec::new(), args.operator.expect);
     loop {
         let mut open = inspect::effects(&context.sources()?, Some(id))?;
         open.effects.retain(|effect| effect.needs_settling());
         // The unnamed effect comes last, since its answer may have to say where the run goes.
         open.effects.sort_by_key(|effect| effect.key.is_none());
-        let mut ahead = open.effects.iter().filter(|effect| !passed.contains(&effect.key));
+        let mut ahead = open.effects.iter().filter(|effect| !handled.contains(&effect.key));
         let Some(mut effect) = ahead.next().cloned() else {
-            if passed.is_empty() {
+            if handled.is_empty() {
                 return list::run(context, args);
             }
             let left = match open.effects.len() {
@@ -42,48 +45,51 @@ pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<ExitCode> {
             return Ok(open.read_status.exit(false).into());
         };
         effect.fence = expect.take().or(effect.fence);
-        let place = format!("{} of {}", passed.len() + 1, passed.len() + 1 + ahead.count());
+        let position = format!("{} of {}", handled.len() + 1, handled.len() + 1 + ahead.count());
         context.aside(|screen| {
-            screen.line(Tone::Quiet, &place);
+            screen.line(Tone::Quiet, &position);
             render::effects::effect(screen, &effect, open.read_status.moment());
             screen.gap();
         });
-        match walk.settle(&effect) {
+        match dialog.settle(&effect) {
             Ok(Some(answer)) => {
                 context.answer(&answer, |screen| screen.line(Tone::Strong, &answer.message))?;
-                passed.push(effect.key);
+                handled.push(effect.key);
             }
-            Ok(None) => passed.push(effect.key),
+            Ok(None) => handled.push(effect.key),
             Err(error) if error.code == Code::Declined => {
-                terminal::tell("stopped; this effect stays as it was\n");
+                terminal::print_stderr("stopped; this effect stays as it was\n");
                 return Ok(Exit::Attention.into());
             }
-            // Something happened meanwhile, a late result perhaps: show it again as it now stands.
+            // The run changed meanwhile, perhaps by a late result, so show the effect again.
             Err(error) if error.code == Code::Fenced && args.operator.expect.is_none() => {
                 context.aside(|screen| screen.error(&error));
             }
             Err(error) => return Err(error),
         }
-        terminal::tell("\n");
+        terminal::print_stderr("\n");
     }
 }
 
-struct Walk<'a> {
+/// The prompts with which `reconcile RUN` asks a person what became of each unknown effect.
+struct Dialog<'a> {
     context: &'a Context,
     args: &'a Args,
     store: Store,
-    /// Asked for once.
+    /// The reason for the audit log. It is asked for once, and used for every effect.
     reason: Option<Note>,
 }
 
-impl Walk<'_> {
-    /// `None` where the person passed the effect over.
+impl Dialog<'_> {
+    /// Asks about one effect, and records the outcome. Returns `None` if the person skips it.
     fn settle(&mut self, effect: &EffectReport) -> Result<Option<WriteAnswer>> {
         let question = "Did it happen? [a]pplied, [n]ot-applied, [i]nconclusive, Enter skips:";
-        let Some(conclusion) = reply(question, |text| named(text, Conclusion::iter()))? else {
+        let Some(conclusion) =
+            ask_until_valid(question, |text| find_choice(text, Conclusion::iter()))?
+        else {
             return Ok(None);
         };
-        let note = |question| reply(question, Note::parse_redacted);
+        let note = |question| ask_until_valid(question, Note::parse_redacted);
         let evidence = note("Evidence, such as the provider's id (Enter for none):")?;
         while self.reason.is_none() {
             self.reason = note("Reason, for the audit log:")?;
@@ -91,10 +97,10 @@ impl Walk<'_> {
         let mut flags = self.args.operator.clone();
         flags.reason = self.reason.clone();
         let operator = Operator { expect: effect.fence, ..flags.operator(false)? };
-        let mut found = self.args.found(effect.key.clone().into(), conclusion, evidence);
+        let mut found = self.args.reconciliation(effect.key.clone().into(), conclusion, evidence);
         found.amend = effect.conflict;
 
-        // The rules say what else must be asked: whatever would lift their refusal.
+        // Preview the write. If it is refused, find which flag would allow it, and ask for that.
         let refusal = |found: &Reconciliation| {
             let command =
                 Command::Operator(operator.clone(), OperatorAct::Reconcile(found.clone()));
@@ -127,13 +133,16 @@ impl Walk<'_> {
     }
 }
 
-/// Asks until `read` accepts the reply. An empty one is `None`; the end of input stops the walk.
-fn reply<T>(question: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+/// Asks until `read` accepts the reply. An empty reply is `None`, and end of input is `Declined`.
+fn ask_until_valid<T>(
+    question: &str,
+    read: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>> {
     loop {
         let text = terminal::ask(question).ok_or_else(|| Error::new(Code::Declined, "stopped"))?;
         match (!text.is_empty()).then(|| read(&text)).transpose() {
             Ok(value) => return Ok(value),
-            Err(why) => terminal::tell(&format!("{why}\n")),
+            Err(why) => terminal::print_stderr(&format!("{why}\n")),
         }
     }
 }
@@ -142,12 +151,14 @@ fn reply<T>(question: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<
 fn ask_then(choices: &[Then]) -> Result<Option<Then>> {
     let words = choices.iter().map(|choice| choice.word());
     let words: Vec<_> = words.map(|word| format!("[{}]{}", &word[..1], &word[1..])).collect();
-    reply(&format!("Then: {}?", words.join(", ")), |text| named(text, choices.iter().copied()))
+    ask_until_valid(&format!("Then: {}?", words.join(", ")), |text| {
+        find_choice(text, choices.iter().copied())
+    })
 }
 
 /// Finds a choice by its first letter or its whole name. "no" is not accepted for `not-applied`,
 /// since it may mean "I do not know".
-fn named<T: Choice>(text: &str, mut choices: impl Iterator<Item = T>) -> Result<T, String> {
+fn find_choice<T: Choice>(text: &str, mut choices: impl Iterator<Item = T>) -> Result<T, String> {
     let text = text.to_lowercase().replace([' ', '_'], "-");
     let fits = |choice: &T| [&choice.word()[..], &choice.word()[..1]].contains(&&*text);
     choices.find(fits).ok_or_else(|| "type a letter in brackets; Ctrl-D stops".to_owned())

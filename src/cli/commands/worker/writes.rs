@@ -1,4 +1,4 @@
-//! The writes that are each one act under a token.
+//! The worker's simple writes: progress, step, block, unblock, release and finish.
 
 use std::process::ExitCode;
 
@@ -9,8 +9,9 @@ use crate::cli::flags::input;
 use crate::host::process;
 use crate::model::*;
 
+/// A subcommand of `runwatch worker` that makes one write under a lease.
 #[derive(clap::Subcommand)]
-pub enum Verb {
+pub enum WriteCommand {
     /// Record confirmed work: a boundary that the run could resume from
     ///
     /// PLANNING accepts plan_committed. EXECUTING accepts tool_outcome_confirmed, diff_validated,
@@ -119,23 +120,23 @@ Examples:
     },
 }
 
-pub fn run(context: &Context, verb: Verb) -> Result<ExitCode> {
+pub fn run(context: &Context, command: WriteCommand) -> Result<ExitCode> {
     let json = |detail: Option<String>| input::json("--detail", detail.as_deref());
-    let (lease, act) = match verb {
-        Verb::Progress { lease, kind, detail, key, to } => {
+    let (lease, act) = match command {
+        WriteCommand::Progress { lease, kind, detail, key, to } => {
             (lease, WorkerAct::Progress { kind, detail: json(detail)?, key, to })
         }
-        Verb::Step { lease, tool, retry, deadline, pid } => {
+        WriteCommand::Step { lease, tool, retry, deadline, pid } => {
             (lease, WorkerAct::Step { tool, retry, deadline, child: pid.map(process::identify) })
         }
-        Verb::Block { lease, reason, next_action, on, needs_answer } => {
+        WriteCommand::Block { lease, reason, next_action, on, needs_answer } => {
             (lease, WorkerAct::Block { needs_answer, reason, next_action, on })
         }
-        Verb::Unblock { lease } => (lease, WorkerAct::Unblock),
-        Verb::Release { lease, reason, retry_in } => {
+        WriteCommand::Unblock { lease } => (lease, WorkerAct::Unblock),
+        WriteCommand::Release { lease, reason, retry_in } => {
             (lease, WorkerAct::Release { reason, retry_in })
         }
-        Verb::Finish { lease, outcome, detail } => {
+        WriteCommand::Finish { lease, outcome, detail } => {
             (lease, WorkerAct::Finish { ending: outcome, detail: json(detail)? })
         }
     };
