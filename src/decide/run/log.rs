@@ -51,8 +51,6 @@ pub struct ReverseScan<'a> {
     failed_calls: &'a [FailedCall],
     /// The next step will be compared with the steps, so they are read in full and kept.
     is_for_write: bool,
-    /// What an earlier write left of this log.
-    carried: Option<LogTail>,
     /// The lowest sequence read so far.
     reached: Option<Seq>,
     /// An event that is a worker's own has been read.
@@ -69,11 +67,10 @@ impl<'a> ReverseScan<'a> {
     pub fn new(record: &'a Record, policy: &'a Policy, is_for_write: bool) -> Self {
         let rules = fingerprint::rules(policy);
         let note = record.repeats.as_deref().filter(|note| note.rules == rules);
-        let (tail, carried, has_met_worker, reached, stale, events, bytes) = Default::default();
+        let (tail, has_met_worker, reached, stale, events, bytes) = Default::default();
         Self {
             tail,
             skipper: Skipper::new(record, rules),
-            carried,
             has_met_worker,
             policy,
             note: note.cloned(),
@@ -86,13 +83,6 @@ impl<'a> ReverseScan<'a> {
         }
     }
 
-    /// If the log still ends where `tail` did, no older event is needed.
-    pub fn carrying(self, tail: Option<LogTail>) -> Self {
-        let is_plain =
-            self.note.as_ref().is_some_and(|note| note.is_fresh) && self.failed_calls.is_empty();
-        Self { carried: tail.filter(|_| is_plain), ..self }
-    }
-
     /// If `is_brief`, it may end among ignored events, and the tail then has no boundary.
     pub fn brief(mut self, is_brief: bool) -> Self {
         self.skipper.is_brief = is_brief;
@@ -102,10 +92,9 @@ impl<'a> ReverseScan<'a> {
     /// Takes the next older event, or `None` for one whose sequence is not a whole number. True once
     /// older ones could change nothing, or are out of reach.
     pub fn push(&mut self, event: Option<Event>) -> bool {
-        match (self.carried.take().filter(|tail| tail.boundary == event), event) {
-            (Some(tail), _) => self.tail = tail,
-            (None, Some(event)) => self.add(event),
-            (None, None) => self.tail.has_gap = true,
+        match event {
+            Some(event) => self.add(event),
+            None => self.tail.has_gap = true,
         }
         self.is_settled()
     }
@@ -238,26 +227,6 @@ impl<'a> ReverseScan<'a> {
         }
         self.tail
     }
-}
-
-/// What the next write of a run would read again, if its log ends in new steps and nothing else.
-pub fn to_carry(tail: &LogTail) -> Option<LogTail> {
-    let steps = tail.steps.get(..=MEMORY).filter(|steps| repeats::is_fresh(steps))?;
-    let is_plain = steps.iter().all(|step| step.class == EventClass::Work)
-        && tail.head == tail.boundary.as_ref().map(|event| event.seq)
-        && tail.claims.is_empty()
-        && tail.blocked.is_empty()
-        && tail.last_failure.is_none()
-        && !tail.has_gap;
-    let LogTail { head, newest, previous, boundary, .. } = tail;
-    is_plain.then(|| LogTail {
-        head: *head,
-        newest: newest.clone(),
-        previous: previous.clone(),
-        boundary: boundary.clone(),
-        steps: steps.to_vec(),
-        ..LogTail::default()
-    })
 }
 
 /// Enough to fill the loop window and to name a cycle.

@@ -318,10 +318,8 @@ impl<'a> Loader<'a> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
         let is_for_write = matches!(depth, Depth::Write | Depth::Brief);
-        let carried = self.tx.memo.take_tail(&run.facts.row.id).filter(|_| is_for_write);
-        let mut look = ReverseScan::new(&run.facts.record, &policy, is_for_write)
-            .carrying(carried)
-            .brief(depth == Depth::Brief);
+        let mut look =
+            ReverseScan::new(&run.facts.record, &policy, is_for_write).brief(depth == Depth::Brief);
         // At a past moment the log may not have begun.
         let mut from = (last != Some(None)).then_some(last.flatten());
         while let Some(last) = from {
