@@ -39,13 +39,13 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
 
 /// A worker's change with no report on the run, which would cost more than the write.
 pub fn unreported(store: &Store, lease: &LeaseId, act: &WorkerAct) -> Result<Answer> {
+    let command = Command::Worker { token: lease.token, act: act.clone() };
     if is_engines(store) {
-        let command = Command::Worker { token: lease.token, act: act.clone() };
         let WriteAnswer { changed, skip, result, begun, message, .. } =
             change(store, &lease.run, &command)?;
         return Ok(Answer { changed, skip, result, begun, message });
     }
-    transact(store, |writer| writer.act(lease, act))
+    transact(store, |writer| writer.lock(&lease.run)?.send(&command))
 }
 
 fn is_engines(store: &Store) -> bool {

@@ -125,11 +125,6 @@ pub fn name(act: &WorkerAct) -> &'static str {
     }
 }
 
-/// A step confirms nothing, so only the cap on its deadline looks at the run's past.
-pub fn needs_boundary(act: &WorkerAct) -> bool {
-    !matches!(act, WorkerAct::Step { deadline: None, .. })
-}
-
 pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answer> {
     let facts = draft.before;
     if facts.state().is_none() || !facts.is_leased() {

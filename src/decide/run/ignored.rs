@@ -7,8 +7,6 @@ use crate::model::*;
 /// After so many in a row, the database is asked where they began.
 const READ_EVENTS: usize = 256;
 const MOST_KINDS: usize = 32;
-/// A write that can do without the boundary searches so many, and leaves the rest to the next.
-const BRIEF_SEARCH: i64 = 8192;
 
 /// Where to go on reading.
 pub enum Leap {
@@ -34,10 +32,6 @@ pub struct Skipper<'a> {
     has_leapt: bool,
     kinds: Vec<ArcStr>,
     longest: Option<Box<IgnoredStretch>>,
-    /// The search may end before the boundary is found.
-    pub is_brief: bool,
-    /// Where it then ends.
-    end: Option<Seq>,
 }
 
 impl<'a> Skipper<'a> {
@@ -64,23 +58,15 @@ impl<'a> Skipper<'a> {
         self.has_met_known || self.count >= READ_EVENTS
     }
 
-    /// `next` is the sequence below the last one seen. `None` once a brief search has gone far enough.
+    /// `next` is the sequence below the last one seen.
     pub fn leap(&mut self, next: Seq) -> Option<Leap> {
         let met = self.known.take_if(|_| self.has_met_known);
         (self.count, self.has_met_known, self.has_leapt) = (0, false, true);
         if let Some(known) = met {
-            self.end = None;
             return Some(Leap::To(known.after.min(next)));
         }
-        if self.end.is_some_and(|end| next <= end) {
-            self.end_at(next);
-            return None;
-        }
-        if self.is_brief && next.0 > BRIEF_SEARCH {
-            self.end.get_or_insert(Seq(next.0 - BRIEF_SEARCH));
-        }
         let known = self.known.map(|known| known.top.seq).filter(|top| *top <= next);
-        Some(Leap::Search { last: next, floor: known.max(self.end), kinds: self.kinds.clone() })
+        Some(Leap::Search { last: next, floor: known, kinds: self.kinds.clone() })
     }
 
     fn end_at(&mut self, after: Seq) {

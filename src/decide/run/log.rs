@@ -83,12 +83,6 @@ impl<'a> ReverseScan<'a> {
         }
     }
 
-    /// If `is_brief`, it may end among ignored events, and the tail then has no boundary.
-    pub fn brief(mut self, is_brief: bool) -> Self {
-        self.skipper.is_brief = is_brief;
-        self
-    }
-
     /// Takes the next older event, or `None` for one whose sequence is not a whole number. True once
     /// older ones could change nothing, or are out of reach.
     pub fn push(&mut self, event: Option<Event>) -> bool {

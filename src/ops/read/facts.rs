@@ -36,8 +36,6 @@ pub enum Depth {
     Thorough,
     /// Also keeps the steps with which its next one will be compared.
     Write,
-    /// For a write that needs no boundary and answers with no report. The facts may lack it.
-    Brief,
 }
 
 pub struct Loader<'a> {
@@ -317,9 +315,7 @@ impl<'a> Loader<'a> {
     fn read_log(&self, run: &mut LoadedRun, depth: Depth) -> Result<()> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
-        let is_for_write = matches!(depth, Depth::Write | Depth::Brief);
-        let mut look =
-            ReverseScan::new(&run.facts.record, &policy, is_for_write).brief(depth == Depth::Brief);
+        let mut look = ReverseScan::new(&run.facts.record, &policy, depth == Depth::Write);
         // At a past moment the log may not have begun.
         let mut from = (last != Some(None)).then_some(last.flatten());
         while let Some(last) = from {

@@ -72,11 +72,7 @@ impl<'w> Writer<'w> {
     }
 
     pub fn lock(&self, id: &RunId) -> Result<LockedRun<'_>, Stop> {
-        self.lock_to(id, Depth::Write)
-    }
-
-    fn lock_to(&self, id: &RunId, depth: Depth) -> Result<LockedRun<'_>, Stop> {
-        let run = match self.hold(self.tx.lock_run(id)?, id, depth)? {
+        let run = match self.hold(self.tx.lock_run(id)?, id)? {
             None => self.lock_if_pruned(id)?,
             run => run,
         };
@@ -88,21 +84,14 @@ impl<'w> Writer<'w> {
         self.tx.pruned(id)?.map(|_| self.lock_or_blank(id)).transpose()
     }
 
-    /// One act of a worker's, for which no more is read than it needs.
-    pub(super) fn act(&self, lease: &LeaseId, act: &WorkerAct) -> Result<Answer, Stop> {
-        let depth = if change::worker::needs_boundary(act) { Depth::Write } else { Depth::Brief };
-        let command = Command::Worker { token: lease.token, act: act.clone() };
-        self.lock_to(&lease.run, depth)?.send(&command)
-    }
-
     /// `None` if another writer holds it, or has claimed it since it was offered.
     pub fn lock_if_queued(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
-        self.hold(self.tx.lock_if_queued(id)?, id, Depth::Write)
+        self.hold(self.tx.lock_if_queued(id)?, id)
     }
 
     /// If there is no such run, no one else can add it either.
     pub fn lock_by_name(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
-        match self.hold(Some(self.tx.lock_run_by_name(id)?), id, Depth::Write)? {
+        match self.hold(Some(self.tx.lock_run_by_name(id)?), id)? {
             None => self.lock_if_pruned(id),
             run => Ok(run),
         }
@@ -115,14 +104,9 @@ impl<'w> Writer<'w> {
         Ok(LockedRun { writer: self, lock, run, now: loader.now, is_written: false })
     }
 
-    fn hold<'a>(
-        &'a self,
-        lock: Option<RowLock<'a>>,
-        id: &RunId,
-        depth: Depth,
-    ) -> Result<Option<LockedRun<'a>>> {
+    fn hold<'a>(&'a self, lock: Option<RowLock<'a>>, id: &RunId) -> Result<Option<LockedRun<'a>>> {
         let Some(lock) = lock else { return Ok(None) };
-        Ok(self.load_to(id, depth)?.map(|(run, now)| LockedRun {
+        Ok(self.load(id)?.map(|(run, now)| LockedRun {
             writer: self,
             lock,
             run,
@@ -136,12 +120,8 @@ impl<'w> Writer<'w> {
     }
 
     pub(super) fn load(&self, id: &RunId) -> Result<Option<(LoadedRun, Time)>> {
-        self.load_to(id, Depth::Write)
-    }
-
-    fn load_to(&self, id: &RunId, depth: Depth) -> Result<Option<(LoadedRun, Time)>> {
         let loader = self.loader()?;
-        let run = loader.one(id, depth)?;
+        let run = loader.one(id, Depth::Write)?;
         self.tx.ledger_fault().map_or(Ok(run.map(|run| (run, loader.now))), Err)
     }
 

@@ -8,7 +8,7 @@ use crate::support::{WORK, assert_has};
 on_both_stores!(
     a_boundary_is_found_behind_any_noise,
     a_gap_among_ignored_events_is_seen_and_may_be_filled,
-    steps_share_a_long_search_and_hide_nothing,
+    a_step_behind_a_long_search_hides_nothing,
     each_of_many_runs_is_judged_by_its_own_events,
     silent_owners_each_keep_their_own_last_beat,
     a_window_keeps_its_first_moment_and_misses_no_undated_event
@@ -46,7 +46,7 @@ fn a_boundary_is_found_behind_any_noise(bench: &Bench) {
     assert_eq!(boundary(), 2500);
 }
 
-fn steps_share_a_long_search_and_hide_nothing(bench: &Bench) {
+fn a_step_behind_a_long_search_hides_nothing(bench: &Bench) {
     bench.ok("init");
     let insert = |run: &str, kind: &str, which: &str| {
         bench.sql(&format!(
@@ -56,25 +56,18 @@ fn steps_share_a_long_search_and_hide_nothing(bench: &Bench) {
              UPDATE agent_runs SET progress_seq = 20000 WHERE run_id = '{run}'"
         ))
     };
-    // Gives where the stretch that is now remembered begins.
     let step = |run: &str| {
         bench.run(&format!("worker step {run} --token 1 --tool x")).exits(0).says("step x noted");
-        let record =
-            bench.value(&format!("SELECT record FROM runwatch_runs WHERE run_id = '{run}'"));
-        serde_json::from_str::<serde_json::Value>(&record).unwrap()["ignored"]["after"].as_i64()
     };
     bench.start("whole", "w", "");
     insert("whole", "page_read", "n = 1");
     insert("whole", "llm_token", "n > 1");
-    for after in [11_296, 2592, 1] {
-        assert_eq!(step("whole"), Some(after));
-        assert_has(&bench.status("whole"), json!({"warnings": [], "boundary": {"seq": 1}}));
-    }
+    step("whole");
+    assert_has(&bench.status("whole"), json!({"warnings": [], "boundary": {"seq": 1}}));
 
-    // The first search ends on this event.
     bench.start("gap", "w", "");
     insert("gap", "llm_token", "n <> 11552");
-    assert_eq!(step("gap"), None);
+    step("gap");
     insert("gap", "page_read", "n = 11552");
     assert_has(&bench.status("gap"), json!({"boundary": {"seq": 11_552}}));
 }
