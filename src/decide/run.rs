@@ -5,7 +5,6 @@ pub mod budget;
 pub mod clock;
 pub mod effects;
 pub mod fingerprint;
-pub mod ignored;
 pub mod last_failure;
 pub mod liveness;
 pub mod log;

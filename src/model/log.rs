@@ -68,16 +68,6 @@ pub struct RepeatNote {
     pub before: Option<EventHeader>,
 }
 
-/// Events that tell nothing, which a writer has been through so that no one else need be.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct IgnoredStretch {
-    pub after: Seq,
-    /// The newest of them.
-    pub top: EventHeader,
-    /// As in [`RepeatNote`].
-    pub rules: u32,
-}
-
 /// A call of an agent's that failed. It is kept beside the run, since an event would move the fence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailedCall {
@@ -117,8 +107,6 @@ pub struct LogTail {
     /// The newest event that tells of a failure or a release, and its reason.
     pub last_failure: Option<Box<(Seq, String)>>,
     pub has_gap: bool,
-    /// The longest that was passed over on the way to the boundary.
-    pub ignored: Option<Box<IgnoredStretch>>,
     /// Newest first. Kept only where the run is about to be written.
     pub steps: Vec<StepSignature>,
 }

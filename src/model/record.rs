@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Detail, Event, FailedCall, IgnoredStretch, Incarnation, Note, Phase, Process, Promise,
-    RepeatNote, RunId, Seq, Session, Time, Token, Try, WorkerId,
+    Detail, Event, FailedCall, Incarnation, Note, Phase, Process, Promise, RepeatNote, RunId, Seq,
+    Session, Time, Token, Try, WorkerId,
 };
 
 /// The members of a stored record that this release does not know. They are written back as they
@@ -57,8 +57,6 @@ pub struct Record {
     pub resumed_seq: Option<Seq>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<Box<RepeatNote>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ignored: Option<Box<IgnoredStretch>>,
     /// The newest few, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed_calls: Vec<FailedCall>,

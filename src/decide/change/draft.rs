@@ -188,7 +188,6 @@ impl<'a> Draft<'a> {
             effect: self.effect.take(),
         };
         tally::record(&mut self.after, &audit, self.now);
-        self.after.record.ignored.clone_from(&self.before.log.ignored);
         self.writes.audit = Some(audit);
     }
 

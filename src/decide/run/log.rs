@@ -1,7 +1,8 @@
 //! What each event proves, and what the end of a log comes to.
 
+use arcstr::ArcStr;
+
 use super::fingerprint;
-use super::ignored::{Leap, Skipper};
 use super::last_failure::{last_failure, may_be_setback};
 use super::repeats::{self, FEWEST, MEMORY};
 use crate::model::*;
@@ -12,6 +13,11 @@ const MOST_STEPS: usize = 512;
 const EVENTS_PER_STEP: usize = 8;
 /// Or at so many bytes of detail.
 const MOST_BYTES: usize = 32 << 20;
+
+/// After this many ignored events in a row, the database is asked to skip the rest of them.
+const IGNORED_BEFORE_SKIP: usize = 256;
+/// The most kinds of event that one skip passes over.
+const MOST_SKIPPED_KINDS: usize = 32;
 
 /// Of claims, and of blockers.
 const KEPT: usize = 10_000;
@@ -42,73 +48,103 @@ pub fn step(event: &Event, policy: &Policy) -> Option<StepSignature> {
         .then(|| fingerprint::signature(event, class(&event.kind, policy), policy))
 }
 
-/// A reading of one log, from its newest event back.
+/// What the reader of a log should do after it has given a [`ReverseScan`] one event.
+#[derive(Debug, PartialEq)]
+pub enum NextRead {
+    /// Give the scan the next older event.
+    Older,
+    /// Find the newest event up to `last` whose kind is none of `kinds`, call
+    /// [`ReverseScan::resume_at`], and go on from that event.
+    Skip { last: Seq, kinds: Vec<ArcStr> },
+    /// Stop, because older events could change nothing or lie beyond the scan's limits.
+    Done,
+}
+
+/// Builds a [`LogTail`] from a run's events, which it is given from the newest to the oldest.
+///
+/// It first looks for the newest boundary, however far back that is. It then collects earlier
+/// steps until it can tell whether the newest ones are repeats.
 pub struct ReverseScan<'a> {
     tail: LogTail,
     policy: &'a Policy,
-    note: Option<RepeatNote>,
-    /// Those that are older than every event so far.
+    /// What the last write found out about repeats, unless the log or the policy has changed since.
+    note: Option<&'a RepeatNote>,
+    /// The failed calls that are older than every event so far, oldest first.
     failed_calls: &'a [FailedCall],
-    /// The next step will be compared with the steps, so they are read in full and kept.
+    /// A write compares its new step with the earlier ones, so the scan reads them all and keeps them.
     is_for_write: bool,
-    /// The lowest sequence read so far.
-    reached: Option<Seq>,
-    /// An event that is a worker's own has been read.
+    /// The lowest sequence number read so far.
+    oldest_seq: Option<Seq>,
+    /// Whether the scan has read an event that is neither ignored nor a reconciliation.
     has_met_worker: bool,
-    /// So many of the newest steps are known not to be fresh.
-    stale: usize,
-    skipper: Skipper<'a>,
-    /// Read since the boundary.
-    events: usize,
-    bytes: usize,
+    /// How many of the newest steps are known to be repeats or failed calls.
+    stale_steps: usize,
+    /// How many events in a row, ending with the last one read, could have been skipped.
+    ignored_in_a_row: usize,
+    /// The kinds of all events so far that could have been skipped.
+    ignored_kinds: Vec<ArcStr>,
+    events_past_boundary: usize,
+    bytes_past_boundary: usize,
 }
 
 impl<'a> ReverseScan<'a> {
     pub fn new(record: &'a Record, policy: &'a Policy, is_for_write: bool) -> Self {
-        let rules = fingerprint::rules(policy);
-        let note = record.repeats.as_deref().filter(|note| note.rules == rules);
-        let (tail, has_met_worker, reached, stale, events, bytes) = Default::default();
         Self {
-            tail,
-            skipper: Skipper::new(record, rules),
-            has_met_worker,
+            tail: LogTail::default(),
             policy,
-            note: note.cloned(),
+            note: record.repeats.as_deref().filter(|note| note.rules == fingerprint::rules(policy)),
             failed_calls: &record.failed_calls,
             is_for_write,
-            reached,
-            stale,
-            events,
-            bytes,
+            oldest_seq: None,
+            has_met_worker: false,
+            stale_steps: 0,
+            ignored_in_a_row: 0,
+            ignored_kinds: Vec::new(),
+            events_past_boundary: 0,
+            bytes_past_boundary: 0,
         }
     }
 
-    /// Takes the next older event, or `None` for one whose sequence is not a whole number. True once
-    /// older ones could change nothing, or are out of reach.
-    pub fn push(&mut self, event: Option<Event>) -> bool {
+    /// Takes the next older event, or `None` for a row whose sequence is not a whole number.
+    pub fn push(&mut self, event: Option<Event>) -> NextRead {
         match event {
             Some(event) => self.add(event),
             None => self.tail.has_gap = true,
         }
-        self.is_settled()
+        if self.is_settled() {
+            return NextRead::Done;
+        }
+        match self.oldest_seq.and_then(|seq| seq.0.checked_sub(1)) {
+            Some(last) if self.ignored_in_a_row >= IGNORED_BEFORE_SKIP => {
+                NextRead::Skip { last: Seq(last), kinds: self.ignored_kinds.clone() }
+            }
+            _ => NextRead::Older,
+        }
     }
 
-    /// Whether the boundary is still to be found, behind what may be any number of ignored events.
-    pub fn would_leap(&self) -> bool {
-        self.tail.boundary.is_none() && self.skipper.would_leap()
-    }
-
-    /// If so, where to go on.
-    pub fn leap(&mut self) -> Option<Leap> {
-        let next = Seq(self.reached.filter(|_| self.would_leap())?.0.checked_sub(1)?);
-        self.reached = None;
-        self.skipper.leap(next)
-    }
-
-    /// Takes where a search ended, and whether an event above that is missing.
-    pub fn land(&mut self, found: Option<Seq>, has_gap: bool) {
-        self.reached = found.and_then(Seq::next);
+    /// Takes the event at which a skip ended, if any, and whether a skipped sequence number is missing.
+    pub fn resume_at(&mut self, found: Option<Seq>, has_gap: bool) {
+        self.ignored_in_a_row = 0;
+        self.oldest_seq = found.and_then(Seq::next);
         self.tail.has_gap |= has_gap;
+    }
+
+    /// Counts an event before the boundary towards a skip. Claims and failures are reported even
+    /// when their kind is ignored, so they must be read.
+    fn count_ignored(&mut self, kind: &Kind, class: EventClass) {
+        let is_skippable = class == EventClass::Ignored
+            && !kind.is_claim()
+            && (self.tail.last_failure.is_some() || !may_be_setback(kind));
+        match kind {
+            Kind::Other(name) if is_skippable => {
+                self.ignored_in_a_row += 1;
+                let kinds = &mut self.ignored_kinds;
+                if kinds.len() < MOST_SKIPPED_KINDS && !kinds.contains(name) {
+                    kinds.push(name.clone());
+                }
+            }
+            _ => self.ignored_in_a_row = 0,
+        }
     }
 
     /// Takes the failed calls that came after `seq`.
@@ -125,29 +161,27 @@ impl<'a> ReverseScan<'a> {
         let steps = &mut self.tail.steps;
         self.note.take_if(|note| steps.is_empty() && note.through != step.mark.seq);
         steps.push(step);
-        while steps.len() > self.stale + MEMORY && !repeats::is_fresh(&steps[self.stale..]) {
-            self.stale += 1;
+        while steps.len() > self.stale_steps + MEMORY
+            && !repeats::is_fresh(&steps[self.stale_steps..])
+        {
+            self.stale_steps += 1;
         }
     }
 
     fn add(&mut self, event: Event) {
         self.add_failed_calls(event.seq);
         let class = class(&event.kind, self.policy);
-        let may_tell = || {
-            event.kind.is_claim()
-                || (self.tail.last_failure.is_none() && may_be_setback(&event.kind))
-        };
         if self.tail.boundary.is_none() {
-            self.skipper.see(&event, class == EventClass::Ignored && !may_tell());
+            self.count_ignored(&event.kind, class);
+        } else {
+            self.events_past_boundary += 1;
+            self.bytes_past_boundary +=
+                event.detail.as_ref().map_or(0, |detail| detail.as_json().len());
         }
         let tail = &mut self.tail;
         tail.head.get_or_insert(event.seq);
-        tail.has_gap |= self.reached.is_some_and(|newer| Some(newer) > event.seq.next());
-        self.reached = Some(event.seq);
-        if tail.boundary.is_some() {
-            self.events += 1;
-            self.bytes += event.detail.as_ref().map_or(0, |detail| detail.as_json().len());
-        }
+        tail.has_gap |= self.oldest_seq.is_some_and(|newer| Some(newer) > event.seq.next());
+        self.oldest_seq = Some(event.seq);
         if event.kind.is_claim() && tail.claims.len() < KEPT {
             tail.claims.push(event.seq);
         }
@@ -187,8 +221,8 @@ impl<'a> ReverseScan<'a> {
     fn is_out_of_reach(&self) -> bool {
         let most = most_steps(self.policy);
         self.tail.steps.len() >= most
-            || self.events >= most * EVENTS_PER_STEP
-            || self.bytes >= MOST_BYTES
+            || self.events_past_boundary >= most * EVENTS_PER_STEP
+            || self.bytes_past_boundary >= MOST_BYTES
     }
 
     fn knows_enough(&self) -> bool {
@@ -196,9 +230,9 @@ impl<'a> ReverseScan<'a> {
         let is_bare = |step: &StepSignature| {
             step.class > EventClass::Failed && matches!(step.fingerprint, Fingerprint::Distinct(_))
         };
-        let is_compared = steps.len() > self.stale + MEMORY;
-        let is_fresh = steps.first().is_some_and(is_bare)
-            || self.note.as_ref().is_some_and(|note| note.is_fresh);
+        let is_compared = steps.len() > self.stale_steps + MEMORY;
+        let is_fresh =
+            steps.first().is_some_and(is_bare) || self.note.is_some_and(|note| note.is_fresh);
         let is_described = self.note.is_some() && steps.len() > window_steps(self.policy);
         (is_compared
             || is_described
@@ -211,9 +245,7 @@ impl<'a> ReverseScan<'a> {
         if !self.is_settled() {
             self.add_failed_calls(Seq(0));
         }
-        // An event may yet arrive in a gap.
-        self.tail.ignored = self.skipper.finish().filter(|_| !self.tail.has_gap);
-        let note = self.note.as_ref().filter(|_| !self.tail.steps.is_empty());
+        let note = self.note.filter(|_| !self.tail.steps.is_empty());
         summarise(&mut self.tail, note, is_cut, self.policy);
         if !self.is_for_write {
             self.tail.steps = Vec::new();

@@ -11,8 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::decide::history::replay;
-use crate::decide::run::ignored::Leap;
-use crate::decide::run::log::{self, ReverseScan};
+use crate::decide::run::log::{self, NextRead, ReverseScan};
 use crate::decide::run::{budget, effects, liveness, owner, repeats, tally};
 use crate::host::inspect;
 use crate::model::*;
@@ -302,9 +301,10 @@ impl<'a> Loader<'a> {
         self.tx.newest_events(runs, window, |place, facts, events| {
             settled[place] = events.is_some_and(|events| {
                 let policy = policies.of(&facts.row);
-                let mut look = ReverseScan::new(&facts.record, &policy, false);
-                let is_settled = events.drain(..).any(|event| look.push(Some(event)));
-                facts.log = look.finish().into();
+                let mut scan = ReverseScan::new(&facts.record, &policy, false);
+                let is_settled =
+                    events.drain(..).any(|event| scan.push(Some(event)) == NextRead::Done);
+                facts.log = scan.finish().into();
                 is_settled || is_short(facts, window)
             });
         })?;
@@ -315,23 +315,21 @@ impl<'a> Loader<'a> {
     fn read_log(&self, run: &mut LoadedRun, depth: Depth) -> Result<()> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
-        let mut look = ReverseScan::new(&run.facts.record, &policy, depth == Depth::Write);
+        let mut scan = ReverseScan::new(&run.facts.record, &policy, depth == Depth::Write);
         // At a past moment the log may not have begun.
         let mut from = (last != Some(None)).then_some(last.flatten());
         while let Some(last) = from {
-            self.tx.events(run, last, |event| !look.push(event) && !look.would_leap())?;
-            let next = match look.leap() {
-                Some(Leap::To(seq)) => Some(seq),
-                Some(Leap::Search { last, floor, kinds }) => {
-                    let (found, has_gap) = self.tx.newest_but(run, (floor, last), &kinds)?;
-                    look.land(found, has_gap);
-                    found
-                }
-                None => None,
-            };
-            from = next.map(Some);
+            let mut next = NextRead::Done;
+            self.tx.events(run, last, |event| {
+                next = scan.push(event);
+                next == NextRead::Older
+            })?;
+            let NextRead::Skip { last, kinds } = next else { break };
+            let (found, has_gap) = self.tx.newest_of_other_kind(run, last, &kinds)?;
+            scan.resume_at(found, has_gap);
+            from = found.map(Some);
         }
-        let mut tail = look.finish();
+        let mut tail = scan.finish();
         if let (Depth::Thorough, Some(head)) = (depth, tail.head) {
             tail.has_gap |= (self.tx.count_events(run, head)? as i64) < head.0;
         }

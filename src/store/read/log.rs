@@ -100,12 +100,12 @@ impl Tx<'_> {
         self.driver.scan(&sql, &params, |row| more_while(each(self.schema.event(row))))
     }
 
-    /// The newest sequence, up to `last`, of an event whose kind is none of these; `floor` at least.
-    /// And whether a sequence above that is missing.
-    pub fn newest_but(
+    /// Finds the newest event up to `last` whose kind is none of `kinds`. Gives its sequence
+    /// number, and whether a number between it and `last` is missing.
+    pub fn newest_of_other_kind(
         &self,
         run: &LoadedRun,
-        (floor, mut last): (Option<Seq>, Seq),
+        mut last: Seq,
         kinds: &[ArcStr],
     ) -> Result<(Option<Seq>, bool)> {
         let Some(log) = &self.schema.log else { return Ok((None, false)) };
@@ -118,15 +118,14 @@ impl Tx<'_> {
                 .cloned()
                 .chain(kinds.iter().map(|kind| kind.as_str().into()))
                 .collect();
-            let start = Some(Seq(last.0.saturating_sub(width)))
-                .filter(|start| *start > floor.unwrap_or(Seq(0)));
+            let start = Some(Seq(last.0.saturating_sub(width))).filter(|start| *start > Seq(0));
             let above = |start: Option<Seq>| {
                 start.map(|start| format!("{from} AND {seq} > {start}")).unwrap_or(from.clone())
             };
             // In this form SQLite goes forwards, which is twice as quick as backwards.
             let sql = format!(
                 "SELECT max({seq}) FILTER (WHERE (p.kind NOT IN ({others})) IS NOT FALSE), count(*) FROM {}",
-                above(start.or(floor))
+                above(start)
             );
             let read = |[seq, count]: &[Value; 2]| {
                 // One that is no whole number has no place, so nothing is passed over.
@@ -139,14 +138,14 @@ impl Tx<'_> {
             let lacks = |count: u64, below: Seq| {
                 count < last.0.saturating_sub(below.0).max(0).unsigned_abs()
             };
-            if lacks(count, start.or(floor).unwrap_or_default()) {
+            if lacks(count, start.unwrap_or_default()) {
                 has_gap |= found.map_or(Ok(true), |found| {
                     self.count_rows(&above(Some(found)), &of_run).map(|count| lacks(count, found))
                 })?;
             }
             match (found, start) {
                 (None, Some(start)) => (last, width) = (start, width.saturating_mul(16)),
-                _ => return Ok((found.or(floor), has_gap)),
+                _ => return Ok((found, has_gap)),
             }
         }
     }

@@ -36,13 +36,9 @@ fn a_boundary_is_found_behind_any_noise(bench: &Bench) {
     log(9000, "llm_token");
     assert_eq!(boundary(), 2001);
 
-    // What a write has been through is not read again, unless the log has been begun anew.
-    bench.sql("UPDATE run_progress SET kind = 'unseen' WHERE progress_seq = 2500");
+    // An event that is changed among the ignored ones is seen.
+    bench.sql("UPDATE run_progress SET kind = 'page_read' WHERE progress_seq = 2500");
     log(20_000, "heartbeat");
-    assert_eq!(boundary(), 2001);
-    bench.sql(
-        "UPDATE run_progress SET recorded_at = '2020-01-01 00:00:00Z' WHERE progress_seq = 20000",
-    );
     assert_eq!(boundary(), 2500);
 }
 

@@ -1,7 +1,7 @@
 use Verdict::{Looping, Ok, Stalled};
 
 use super::*;
-use crate::decide::run::log::ReverseScan;
+use crate::decide::run::log::{NextRead, ReverseScan};
 use crate::decide::run::progress;
 use crate::decide::scene::*;
 
@@ -170,7 +170,10 @@ fn a_writers_note_changes_only_how_far_back_a_reader_looks() {
                     detail,
                 )
             };
-            let read = (1..=count).rev().take_while(|seq| !look.push(Some(event(*seq)))).count();
+            let read = (1..=count)
+                .rev()
+                .take_while(|seq| look.push(Some(event(*seq))) == NextRead::Older)
+                .count();
             (read, look.finish())
         };
         let ((short, noted), (long, alone)) = (look(&scene.facts.record), look(&Record::default()));
