@@ -91,7 +91,7 @@ impl Scene {
     pub fn recovered(&mut self, times: usize) {
         let (seq, at, action) = (self.facts.seq(), self.now, Action::Recover);
         let recovery = Transition { seq, at, action, before: None, after: None, reason: None };
-        self.facts.transitions.extend(vec![recovery; times]);
+        self.facts.transitions.to_mut().extend(vec![recovery; times]);
     }
 
     /// Confirms each detail, `every` after the last.
@@ -114,8 +114,8 @@ impl Scene {
     /// Time passes, and the owner has just beaten.
     pub fn wait_beating(&mut self, span: Span) {
         self.wait(span);
-        let beat = self.facts.beat_summary.newest.take();
-        self.facts.beat_summary.newest = beat.map(|beat| Beat { at: self.now, ..beat });
+        let beat = self.facts.beat_summary.to_mut().newest.take();
+        self.facts.beat_summary.to_mut().newest = beat.map(|beat| Beat { at: self.now, ..beat });
     }
 
     pub fn state(&self) -> State {

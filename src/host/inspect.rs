@@ -12,10 +12,10 @@ pub fn processes(facts: &mut Facts) {
         process.status = process::status(process);
     }
     // A command counts as running for as long as any of its descendants runs.
-    let (held, record) = (facts.is_leased().then(|| facts.token()), &mut *facts.record);
+    let (held, record) = (facts.is_leased().then(|| facts.token()), facts.record.to_mut());
     let is_unknown =
         |effect: &&mut Effect| effect.status == EffectStatus::Open && effect.token != held;
-    let unknown = facts.effects.iter_mut().filter(is_unknown);
+    let unknown = facts.effects.to_mut().iter_mut().filter(is_unknown);
     let callers = unknown.filter_map(|effect| effect.owner.as_mut()).flat_map(Owner::processes_mut);
     let current = record.lease.iter_mut().flat_map(|lease| &mut lease.owner.command);
     let revoked = record.ended.iter_mut().filter(|ended| ended.revoked);

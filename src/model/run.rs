@@ -319,10 +319,10 @@ impl Facts {
 
     /// Every recorded process, for the host to look at.
     pub fn processes_mut(&mut self) -> impl Iterator<Item = &mut Process> {
-        let record = &mut *self.record;
+        let record = self.record.to_mut();
         let lease = record.lease.iter_mut().map(|lease| &mut lease.owner);
         let ended = record.ended.iter_mut().map(|ended| &mut ended.owner);
-        let effects = self.effects.iter_mut().filter_map(|effect| effect.owner.as_mut());
+        let effects = self.effects.to_mut().iter_mut().filter_map(|effect| effect.owner.as_mut());
         let agent = record.session.iter_mut().flat_map(|session| &mut session.process);
         lease.chain(ended).chain(effects).flat_map(Owner::processes_mut).chain(agent)
     }

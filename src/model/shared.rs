@@ -1,6 +1,6 @@
 //! A part of a run's facts that many runs have in common, or leave blank, so that a fleet fits in memory.
 
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 use std::sync::Arc;
 
 /// It is copied when it is first changed.
@@ -21,8 +21,9 @@ impl<T> Deref for Shared<T> {
     }
 }
 
-impl<T: Clone> DerefMut for Shared<T> {
-    fn deref_mut(&mut self) -> &mut T {
+impl<T: Clone> Shared<T> {
+    /// Gives the value to be changed, after copying it if another run shares it.
+    pub fn to_mut(&mut self) -> &mut T {
         Arc::make_mut(&mut self.0)
     }
 }

@@ -53,7 +53,8 @@ impl<'a> Draft<'a> {
         if old == Some(state) {
             return;
         }
-        self.after.record.left_phase = old.and_then(State::phase).or(self.after.record.left_phase);
+        self.after.record.to_mut().left_phase =
+            old.and_then(State::phase).or(self.after.record.left_phase);
         self.after.row.state = Stored::Valid(state);
         self.after.row.updated_at = Stored::Valid(self.now);
         row::new_state(&mut self.after.changes, old, Some(state), self.now);
@@ -69,7 +70,7 @@ impl<'a> Draft<'a> {
         self.after.row.updated_at = Stored::Valid(self.now);
         let head = self.after.head();
         row::new_token(&mut self.after.changes, token, head, self.now);
-        self.after.record.stall = None;
+        self.after.record.to_mut().stall = None;
         Ok(())
     }
 
@@ -85,7 +86,7 @@ impl<'a> Draft<'a> {
         let next_token = self.after.token();
         if before.is_leased() {
             let revoked = how == LeaseEnd::Revoked;
-            self.after.record.ended = Some(Box::new(EndedLease {
+            self.after.record.to_mut().ended = Some(Box::new(EndedLease {
                 at: self.now,
                 token: before.token(),
                 next_token,
@@ -94,15 +95,16 @@ impl<'a> Draft<'a> {
                 awaits_prompt,
             }));
             let last_beat = before.beat_summary.newest.as_ref().filter(|_| revoked);
-            self.after.record.last_known_state = last_beat.and_then(|beat| beat.state.clone());
+            self.after.record.to_mut().last_known_state =
+                last_beat.and_then(|beat| beat.state.clone());
         } else if let Some(ended) =
-            self.after.record.ended.as_mut().filter(|_| before.ended_lease().is_some())
+            self.after.record.to_mut().ended.as_mut().filter(|_| before.ended_lease().is_some())
         {
             ended.next_token = next_token;
             ended.awaits_prompt = awaits_prompt;
         }
-        self.after.record.lease = None;
-        self.after.record.pause = None;
+        self.after.record.to_mut().lease = None;
+        self.after.record.to_mut().pause = None;
         self.after.owner = None;
         self.after.beat_summary = Default::default();
         self.after.row.owner = None;
@@ -121,7 +123,7 @@ impl<'a> Draft<'a> {
     /// The current lease's record, begun here if the claim was made in plain SQL.
     pub fn lease(&mut self) -> &mut Lease {
         let token = self.after.token();
-        let slot = &mut self.after.record.lease;
+        let slot = &mut self.after.record.to_mut().lease;
         slot.take_if(|lease| lease.token != token);
         slot.get_or_insert_with(|| Box::new(Lease { token, ..Lease::default() }))
     }
@@ -143,7 +145,7 @@ impl<'a> Draft<'a> {
             let row = &self.after.row;
             let kind = row.kind.clone().unwrap_or(Kind::UNNAMED);
             let saved = Event::new(self.after.seq(), kind, row.progress_at.clone(), None);
-            self.after.record.row_boundary = Some(saved);
+            self.after.record.to_mut().row_boundary = Some(saved);
         }
         let event = Event::new(seq, kind.clone(), Stored::Valid(self.now), detail);
         log::append(&mut self.after, &event, self.policy);
@@ -164,8 +166,8 @@ impl<'a> Draft<'a> {
     }
 
     pub fn put_effect(&mut self, effect: Effect) {
-        self.after.effects.retain(|other| other.key != effect.key);
-        self.after.effects.push(effect.clone());
+        self.after.effects.to_mut().retain(|other| other.key != effect.key);
+        self.after.effects.to_mut().push(effect.clone());
         self.effect = Some(effect);
         self.revise();
     }

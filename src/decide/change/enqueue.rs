@@ -27,7 +27,8 @@ pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Ans
     if let Some(Inheritance { origin, reason, answer, applied }) = new.inherits.clone() {
         draft.evidence = Some(Detail::of(&serde_json::json!({ "retry_of": origin.first })));
         (draft.reason, draft.writes.inherited) = (reason, applied);
-        (draft.after.record.retry_of, draft.after.record.answer) = (Some(Box::new(origin)), answer);
+        (draft.after.record.to_mut().retry_of, draft.after.record.to_mut().answer) =
+            (Some(Box::new(origin)), answer);
     }
     // A deleted run, or one in the database that this one was loaded from, may have used lower tokens.
     if facts.changes.top_token > Token(0) {

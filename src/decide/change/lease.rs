@@ -113,7 +113,8 @@ fn keep_unnamed_effect(draft: &mut Draft) {
 pub fn pause(draft: &mut Draft, by_watchdog: bool) -> Result<()> {
     draft.leave(State::Paused, LeaseEnd::Revoked)?;
     let reason = draft.reason.clone().unwrap_or_else(|| Note::new("paused"));
-    draft.after.record.pause = Some(Pause { token: draft.after.token(), by_watchdog, reason });
+    draft.after.record.to_mut().pause =
+        Some(Pause { token: draft.after.token(), by_watchdog, reason });
     Ok(())
 }
 

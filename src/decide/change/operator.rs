@@ -155,11 +155,11 @@ fn resume(draft: &mut Draft, answer: Option<&Detail>, retry_safe: bool) -> Resul
     }
     if let Some(answer) = answer {
         draft.evidence = Some(Detail::with_member(&serde_json::json!({}), "answer", Some(answer)));
-        (draft.after.record.answer, draft.after.record.needs_answer) =
+        (draft.after.record.to_mut().answer, draft.after.record.to_mut().needs_answer) =
             (Some(answer.clone()), false);
     }
     draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)?;
-    draft.after.record.resumed_seq = Some(facts.head());
+    draft.after.record.to_mut().resumed_seq = Some(facts.head());
     draft.done(Action::Resume, outcome(draft, "resumed"))
 }
 

@@ -69,7 +69,7 @@ pub fn record(
     };
     let recorded = format!("{} recorded as {}{conflict}", effect.name(), given.conclusion);
     if effect.key.is_none() && outcome.is_some() {
-        draft.after.record.settled_unnamed_try = effect.last_try.or(Some(Try::FIRST));
+        draft.after.record.to_mut().settled_unnamed_try = effect.last_try.or(Some(Try::FIRST));
     }
     draft.put_effect(effect);
 

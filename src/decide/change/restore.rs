@@ -26,14 +26,14 @@ pub(super) fn fence_out(draft: &mut Draft, actor: &Actor, token_gap: i64) -> Res
     if facts.is_leased() && facts.state().is_some() {
         lease::revoke(draft, false)?;
         // Its processes may be at work for the original, so a watchdog of this copy must not end them.
-        draft.after.record.ended.iter_mut().for_each(|ended| ended.revoked = false);
+        draft.after.record.to_mut().ended.iter_mut().for_each(|ended| ended.revoked = false);
         return draft.done(Action::Revoke, lease::outcome(draft, "lease revoked"));
     }
     // The times stay, so that no wait starts again.
     draft.after.row.token = Stored::Valid(token);
     row::moved(&mut draft.after.changes);
     // These records count only under the token that they name.
-    let record = &mut *draft.after.record;
+    let record = draft.after.record.to_mut();
     if let Some(pause) = record.pause.as_mut().filter(|_| facts.pause().is_some()) {
         pause.token = token;
     }

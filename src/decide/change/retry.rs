@@ -25,7 +25,7 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
     // Only its agent can go on with a conversation, and the hook makes that run at the next prompt.
     if let Some((session, part)) = session::conversation_part(facts) {
         let sequel = session::run_id(&session.id, part.saturating_add(1));
-        draft.after.record.retried_as = Some(sequel.clone());
+        draft.after.record.to_mut().retried_as = Some(sequel.clone());
         let message = format!("the session goes on as {sequel} with its next prompt");
         return draft.done(Action::Retry, message);
     }
@@ -50,7 +50,7 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
     draft.writes.successor = Some((id.clone(), new));
     draft.evidence =
         Some(Detail::of(&serde_json::json!({ "successor": id, "retry_safe": retry_safe })));
-    draft.after.record.retried_as = Some(id.clone());
+    draft.after.record.to_mut().retried_as = Some(id.clone());
     let skipped = match lookups.applied.len() {
         0 => String::new(),
         count => format!(", which skips {}", counted(count, "applied effect")),

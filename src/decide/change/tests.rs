@@ -209,7 +209,7 @@ fn retries_are_counted_until_progress() {
 #[test]
 fn counters_go_past_the_highest_ever_seen_and_never_wrap() {
     let mut scene = Scene::executing();
-    scene.facts.log.head = Some(Seq(7));
+    scene.facts.log.to_mut().head = Some(Seq(7));
     scene.facts.changes.top_token = Token(40);
     scene.work(finish(Ending::Failed));
     assert_eq!((scene.facts.token(), scene.facts.seq()), (Token(41), Seq(8)));

@@ -39,7 +39,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
             if stall_mark(facts, policy).is_some() {
                 return unchanged("already marked");
             }
-            draft.after.record.stall = Some(StallMark {
+            draft.after.record.to_mut().stall = Some(StallMark {
                 token: facts.token(),
                 seq: progress::new_seq(facts, policy),
                 at: now,
@@ -53,7 +53,7 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
         WatchdogAct::ClearStalled if facts.record.stall.is_none() => unchanged("not marked"),
         WatchdogAct::ClearStalled => {
             expect(stall_mark(facts, policy).is_none() || judged.is_inside_deadline(now))?;
-            draft.after.record.stall = None;
+            draft.after.record.to_mut().stall = None;
             draft.done(Action::ClearStalled, "the STALLED mark is cleared")
         }
         WatchdogAct::Park(planned) => {

@@ -52,7 +52,7 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
         client: claim.client.clone(),
         ..Owner::default()
     };
-    after.record.lease = Some(Box::new(Lease {
+    after.record.to_mut().lease = Some(Box::new(Lease {
         token: after.token(),
         owner,
         retry_safe: claim.retry_safe,
@@ -68,7 +68,7 @@ pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
         incarnation: claim.incarnation.clone(),
         interval: claim.promise.and_then(Promise::interval),
     });
-    after.beat_summary.newest = beat.clone();
+    after.beat_summary.to_mut().newest = beat.clone();
     draft.writes.beat = beat;
     draft
         .done(Action::Claim, format!("claimed; {} under token {}", draft.is(), draft.after.token()))
@@ -105,7 +105,7 @@ fn take_back(draft: &mut Draft) {
     if let Some(effect) = draft.before.effect(None).filter(|effect| effect.is_open()) {
         draft.put_effect(Effect { is_dormant: true, ..effect.clone() });
     }
-    draft.after.record.pause = None;
+    draft.after.record.to_mut().pause = None;
 }
 
 /// For the audit log of a refused write.
@@ -162,7 +162,7 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
             step::begin(draft, tool, true, None, None)
         }
         WorkerAct::UpdateSession { session, doing } => {
-            draft.after.record.session = Some(session.clone());
+            draft.after.record.to_mut().session = Some(session.clone());
             match doing.as_ref().filter(|_| phase.is_ok()) {
                 Some(doing) => step::keep(draft, doing),
                 None => changed("heard"),
@@ -193,7 +193,7 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
         WorkerAct::Unblock if phase.is_ok() => unchanged("not blocked"),
         WorkerAct::Unblock => {
             draft.set_state(facts.record.left_phase.unwrap_or(Phase::Executing).into());
-            draft.after.record.needs_answer = false;
+            draft.after.record.to_mut().needs_answer = false;
             draft.revise();
             draft.done(Action::Unblock, format!("unblocked; now {}", draft.is()))
         }
@@ -280,7 +280,7 @@ fn block(
     if needs_answer {
         blocker["needs_answer"] = true.into();
         // The answer on record was to an earlier question.
-        draft.after.record.answer = None;
+        draft.after.record.to_mut().answer = None;
     }
     draft.writes.awaited = on.cloned();
     let blocker = Detail::of(&blocker);
@@ -294,7 +294,7 @@ fn block(
     }
     draft.end_step();
     draft.set_state(State::Blocked);
-    draft.after.record.needs_answer = needs_answer;
+    draft.after.record.to_mut().needs_answer = needs_answer;
     draft.revise();
     draft.reason = Some(reason.clone());
     draft.done(Action::Block, "now BLOCKED")

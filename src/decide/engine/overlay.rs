@@ -32,12 +32,12 @@ pub fn lay_over(
         (entry, doubt) = settled(stored, &row);
         effects::attach(facts, entry.effects.into_iter().map(Ok).collect());
         if entry.row == row {
-            *facts.record = entry.record;
+            facts.record = entry.record.into();
             facts.changes.state_at = entry.at;
             // Its wait counts from the requeue, of which its engine may keep no time.
             if let Some(at) = entry.at.filter(|_| facts.state() == Some(State::Queued)) {
                 let (seq, before, after) = (facts.seq(), Some(State::Unknown), facts.state());
-                facts.transitions.push(Transition {
+                facts.transitions.to_mut().push(Transition {
                     seq,
                     at,
                     action: Action::Reconcile,

@@ -160,7 +160,7 @@ fn mass_silence_takes_three_owners_and_half_within_two_intervals() {
 #[test]
 fn a_conflict_and_a_silent_watchdog_are_findings() {
     let mut scene = Scene::at(State::Unknown);
-    scene.facts.effects[0].conflict = true;
+    scene.facts.effects.to_mut()[0].conflict = true;
     let stopped = Tick { stopped_at: Some(at(-99)), ..tick(at(-99)) };
     let ticks = vec![tick(at(-30)), tick(at(-31)), stopped];
     for is_past in [false, true] {

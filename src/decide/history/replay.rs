@@ -143,7 +143,7 @@ fn stand(row: &mut Row, standing: &StateAndToken) {
 fn play(facts: &mut Facts, write: &PastWrite, history: &RunHistory) {
     if let Some(image) = &write.image {
         (facts.row, facts.changes) = (image.row.clone(), image.changes.clone());
-        *facts.record = image.record.clone();
+        facts.record = image.record.clone().into();
         return;
     }
     let (was, action) = (facts.row.clone(), write.act.known());
@@ -219,7 +219,7 @@ fn advance(facts: &mut Facts, event: &Event) {
     if event.seq > facts.seq() {
         row::moved(&mut facts.changes);
         let token = facts.token();
-        let lease = facts.record.lease.as_mut().filter(|lease| lease.token == token);
+        let lease = facts.record.to_mut().lease.as_mut().filter(|lease| lease.token == token);
         if lease.and_then(|lease| lease.step.take()).is_some() {
             (facts.row.current_tool, facts.row.retry_count) = (None, Some(0));
         }

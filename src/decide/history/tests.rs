@@ -194,7 +194,7 @@ fn effects_are_told_once_for_each_key_and_each_interruption() {
         (None, 3, Open),
     ];
     for (entry, (key, began, status)) in entries.iter_mut().zip(states) {
-        let mut effect = Scene::at(State::Unknown).facts.effects.remove(0);
+        let mut effect = Scene::at(State::Unknown).facts.effects.to_mut().remove(0);
         (effect.key, effect.began_at, effect.status) =
             (key.map(EffectKey::new), Some(at(began)), status);
         let What::Audit(act) = &mut entry.what else { unreachable!() };

@@ -8,13 +8,13 @@ pub fn attach(facts: &mut Facts, effects: Vec<Result<Effect, Damage>>) {
     for effect in effects {
         match effect {
             Ok(effect) if facts.effect(effect.key.as_ref()).is_some() => {}
-            Ok(effect) => facts.effects.push(effect),
+            Ok(effect) => facts.effects.to_mut().push(effect),
             Err(damage) => facts.damage = Some(Box::new(damage)),
         }
     }
     // Most runs have none, and go on sharing one empty list.
     if !facts.effects.is_empty() {
-        facts.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
+        facts.effects.to_mut().sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
     }
 }
 
@@ -53,9 +53,9 @@ pub fn explain_unknown(facts: &mut Facts) {
             facts.log.newest.iter().chain(&facts.log.previous).find(|mark| mark.seq < facts.seq());
         let before = earlier.and_then(|mark| mark.at.valid());
         let began_at = before.or(facts.row.leased_at.valid()).or(facts.row.created_at.valid());
-        facts.effects.retain(|effect| effect.key.is_some());
+        facts.effects.to_mut().retain(|effect| effect.key.is_some());
         let effect = unnamed(facts, began_at);
-        facts.effects.push(effect);
+        facts.effects.to_mut().push(effect);
     }
 }
 

@@ -108,16 +108,16 @@ pub fn add_own_beat(facts: &mut Facts, now: Time) {
     match &reported.heartbeat_at {
         // Of a past moment it tells only that the run was alive later.
         Stored::Valid(at) if *at > now && facts.past.is_some() => {}
-        Stored::Valid(at) if at.is_future(now) => facts.beat_summary.future = Some(*at),
+        Stored::Valid(at) if at.is_future(now) => facts.beat_summary.to_mut().future = Some(*at),
         Stored::Valid(at)
             if facts.beat_summary.newest.as_ref().is_none_or(|beat| beat.at < *at) =>
         {
             let (worker, interval) =
                 (facts.owner.clone().unwrap_or_default(), reported.heartbeat_every);
-            facts.beat_summary.newest =
+            facts.beat_summary.to_mut().newest =
                 Some(Beat { worker, at: *at, seq: None, state: None, incarnation: None, interval });
         }
-        Stored::Invalid(text) => facts.beat_summary.invalid = Some(text.to_string()),
+        Stored::Invalid(text) => facts.beat_summary.to_mut().invalid = Some(text.to_string()),
         Stored::Valid(_) | Stored::Missing => {}
     }
 }

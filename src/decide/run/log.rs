@@ -183,10 +183,10 @@ impl<'a> ReverseScan<'a> {
         tail.has_gap |= self.oldest_seq.is_some_and(|newer| Some(newer) > event.seq.next());
         self.oldest_seq = Some(event.seq);
         if event.kind.is_claim() && tail.claims.len() < KEPT {
-            tail.claims.push(event.seq);
+            tail.claims.to_mut().push(event.seq);
         }
         if event.kind == Kind::BlockerSaved && tail.blocked.len() < KEPT {
-            tail.blocked.extend(event.at.valid().map(|at| (event.seq, at)));
+            tail.blocked.to_mut().extend(event.at.valid().map(|at| (event.seq, at)));
         }
         if class <= EventClass::Noted && tail.last_failure.is_none() {
             tail.last_failure = last_failure(&event).map(Box::new);
@@ -266,13 +266,13 @@ fn most_steps(policy: &Policy) -> usize {
 
 /// Takes an event that runwatch is appending; those are never ignored.
 pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
-    let tail = &mut *facts.log;
+    let tail = facts.log.to_mut();
     (tail.head, tail.previous) = (Some(event.seq), tail.newest.replace(event.mark()));
     if !event.kind.is_reconciliation() {
         tail.blocker = (event.kind == Kind::BlockerSaved).then(|| Box::new(event.clone()));
     }
     if let Some(at) = event.at.valid().filter(|_| event.kind == Kind::BlockerSaved) {
-        tail.blocked.insert(0, (event.seq, at));
+        tail.blocked.to_mut().insert(0, (event.seq, at));
     }
     let Some(step) = step(event, policy) else {
         tail.last_failure = last_failure(event).map(Box::new).or(tail.last_failure.take());
@@ -281,11 +281,12 @@ pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
     if step.class >= EventClass::Reconciled {
         tail.boundary = Some(event.clone());
     }
-    if let Some(spent) = &mut facts.spent.steps {
+    if let Some(spent) = &mut facts.spent.to_mut().steps {
         *spent += 1;
     }
     facts
         .record
+        .to_mut()
         .failed_calls
         .retain(|call| event.seq.0 - call.after.0 <= window_steps(policy) as i64);
     add_newest(facts, step, policy);
@@ -295,13 +296,13 @@ pub fn fail_call(facts: &mut Facts, tool: &Tool, fingerprint: &str, at: Time, po
     let fingerprint = fingerprint::short(fingerprint);
     let call = FailedCall { after: facts.head(), at, tool: tool.to_string(), fingerprint };
     add_newest(facts, fingerprint::of_failed_call(&call), policy);
-    let calls = &mut facts.record.failed_calls;
+    let calls = &mut facts.record.to_mut().failed_calls;
     calls.push(call);
     calls.drain(..calls.len().saturating_sub(2 * MEMORY));
 }
 
 fn add_newest(facts: &mut Facts, step: StepSignature, policy: &Policy) {
-    let (tail, through) = (&mut *facts.log, step.mark.seq);
+    let (tail, through) = (facts.log.to_mut(), step.mark.seq);
     tail.steps.insert(0, step);
     tail.steps.truncate(most_steps(policy));
     let is_fresh = repeats::is_fresh(&tail.steps);
@@ -315,7 +316,7 @@ fn add_newest(facts: &mut Facts, step: StepSignature, policy: &Policy) {
     // What a cut look found is only a bound.
     let note = Some(note).filter(|_| is_fresh || !tail.is_cut);
     summarise(tail, note.as_ref(), tail.is_cut, policy);
-    facts.record.repeats = note.map(Box::new);
+    facts.record.to_mut().repeats = note.map(Box::new);
 }
 
 /// `is_cut` says that older steps were left unread.

@@ -51,7 +51,7 @@ pub fn record(facts: &mut Facts, audit: &Audit, at: Time) {
     let (before, after) = (audit.before.state.valid(), audit.after.state.valid());
     if before != after || ACTIONS.contains(&audit.action) {
         let reason = audit.reason.as_ref().map(Note::to_string);
-        facts.transitions.insert(
+        facts.transitions.to_mut().insert(
             0,
             Transition { seq: audit.seq, at, action: audit.action, before, after, reason },
         );

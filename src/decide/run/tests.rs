@@ -43,7 +43,7 @@ fn a_stale_order_is_audited_by_name() {
 fn a_process_is_reported_until_its_lease_is_given_up() {
     let mut scene = Scene::executing();
     // As after a claim in plain SQL.
-    scene.facts.record.lease = None;
+    scene.facts.record.to_mut().lease = None;
     scene.work(WorkerAct::Start(process(ProcessStatus::Running)));
     assert!(owner::child(&scene.facts).is_some());
     let mut revoked = scene.clone();
@@ -79,8 +79,8 @@ fn a_summary_tells_apart_the_causes_of_one_verdict() {
     begins(&scene, "NEEDS RECONCILE: effect pay was begun");
     let mut settled = scene.facts.effects[0].clone();
     settled.status = EffectStatus::Applied;
-    scene.facts.effects.push(settled);
-    scene.facts.effects[0].conflict = true;
+    scene.facts.effects.to_mut().push(settled);
+    scene.facts.effects.to_mut()[0].conflict = true;
     begins(&scene, "NEEDS RECONCILE: a late result contradicts");
 
     let mut scene = Scene::queued();
@@ -128,7 +128,7 @@ fn a_run_that_no_longer_works_needs_no_readable_sequence() {
 #[test]
 fn damage_hides_a_workers_liveness_only_where_a_bad_beat_may_explain_it() {
     let liveness = |mut scene: Scene, invalid: Option<&str>| {
-        (scene.facts.damage, scene.facts.beat_summary.invalid) =
+        (scene.facts.damage, scene.facts.beat_summary.to_mut().invalid) =
             (Some(Box::new(Damage::Record("torn".into()))), invalid.map(Into::into));
         scene.judged().signal.liveness
     };
@@ -143,7 +143,7 @@ fn what_was_not_kept_of_the_past_is_not_blamed_on_the_owner() {
         let mut scene = Scene::executing();
         let facts = &mut scene.facts;
         (facts.keeps.beats, facts.beat_summary, facts.record) = Default::default();
-        (facts.row.seq, facts.log.head) = (seq, Some(Seq(1)));
+        (facts.row.seq, facts.log.to_mut().head) = (seq, Some(Seq(1)));
         let untold = untold.iter().map(ToString::to_string).collect();
         facts.past = Some(Box::new(Past { head: None, at: at(0), untold }));
         let found = warnings(&scene.facts, &scene.judged(), scene.now);

@@ -250,8 +250,13 @@ impl<'a> Loader<'a> {
         for (run, is_settled) in runs.iter_mut().zip(settled) {
             if !is_settled {
                 self.read_log(run, Depth::Verdict)?;
-                let details =
-                    run.facts.log.boundary.iter_mut().filter_map(|event| event.detail.as_mut());
+                let details = run
+                    .facts
+                    .log
+                    .to_mut()
+                    .boundary
+                    .iter_mut()
+                    .filter_map(|event| event.detail.as_mut());
                 for detail in details.filter(|detail| detail.as_json().len() > LISTED_DETAIL_BYTES)
                 {
                     *detail = Detail::omitted(detail.as_json().len());
@@ -386,7 +391,7 @@ impl<'a> Loader<'a> {
             let facts = &mut run.facts;
             facts.adopted_at = adopted_at;
             if spent != *facts.spent {
-                *facts.spent = spent;
+                facts.spent = spent.into();
             }
             if let Some(since) = tally::since(facts, &policy) {
                 facts.transitions = self.transitions(&facts.row.id, since)?.into();

@@ -67,7 +67,7 @@ impl Tx<'_> {
             facts.row.updated_at = tombstone.ended_at.into();
             facts.row.queue.clone_from(&tombstone.queue);
             facts.row.parent.clone_from(&tombstone.parent);
-            facts.record.retry_of = tombstone.retry_of.clone().map(Box::new);
+            facts.record.to_mut().retry_of = tombstone.retry_of.clone().map(Box::new);
             facts.pruned = Some(Box::new(tombstone));
             Some(run)
         })

@@ -113,7 +113,7 @@ fn an_old_owners_beats_must_show_that_it_stopped() {
     );
 
     let mut scene = interrupted();
-    let owner = scene.facts.effects[0].owner.as_mut().unwrap();
+    let owner = scene.facts.effects.to_mut()[0].owner.as_mut().unwrap();
     owner.promise = Some(Promise::Never);
     scene.lookups.beat_summaries =
         vec![(Some(EffectKey::new("pay")), (*beating(0).facts.beat_summary).clone())];

@@ -158,7 +158,7 @@ fn not_applied_needs_an_owner_that_can_no_longer_act() {
         let mut scene = interrupted();
         scene.lookups.beat_summaries =
             vec![(Some(EffectKey::new("pay")), (*paying().facts.beat_summary).clone())];
-        let owner = scene.facts.effects[0].owner.as_mut().unwrap();
+        let owner = scene.facts.effects.to_mut()[0].owner.as_mut().unwrap();
         (owner.child, owner.promise) = (child.clone(), promise);
         scene.wait(Span::millis(silence));
         let unvouched =
@@ -181,7 +181,8 @@ fn a_worker_that_never_sent_a_heartbeat_is_not_taken_to_have_stopped() {
 fn a_probe_proves_not_applied_only_if_the_caller_had_gone_before_it_looked() {
     for was_caller_gone in [false, true] {
         let mut scene = interrupted();
-        scene.facts.effects[0].owner.as_mut().unwrap().child = Some(process(ProcessStatus::Gone));
+        scene.facts.effects.to_mut()[0].owner.as_mut().unwrap().child =
+            Some(process(ProcessStatus::Gone));
         let found_by = FoundBy::Probe { was_caller_gone };
         let probed = Reconciliation { owner_stopped: false, found_by, ..found(NotApplied) };
         assert_eq!(scene.send(record(probed)).is_ok(), was_caller_gone);

@@ -63,7 +63,7 @@ fn a_proof_is_checked_again_under_the_lock_and_goes_into_the_audit_log() {
     assert_eq!(changes(&mut beating(9000), park()), Err(Code::Fenced));
     assert_eq!(changes(&mut Scene::queued(), park()), Err(Code::Fenced));
     let mut never_beat = silent(9000);
-    never_beat.facts.beat_summary.newest = None;
+    never_beat.facts.beat_summary.to_mut().newest = None;
     assert_eq!(never_beat.verdict(), Verdict::Dead);
     assert_eq!(changes(&mut never_beat, recover()), Err(Code::Fenced));
 

@@ -89,7 +89,7 @@ fn the_watchdogs_mark_outranks_a_refreshed_time_until_the_run_moves() {
     let mut marked = plain(5, None);
     let (at, still_since) = (marked.now, marked.now - Span::hours(1));
     let token = marked.facts.token();
-    marked.facts.record.stall =
+    marked.facts.record.to_mut().stall =
         Some(StallMark { token, seq: Seq(5), at, still_since, retry_count: None });
     assert_eq!(marked.judged().progress_age, Some(Span::hours(1)));
     marked.wait(TICK);

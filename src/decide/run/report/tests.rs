@@ -21,8 +21,8 @@ fn each_flaw_of_the_record_has_its_warning() {
         (State::Executing, |_| {}, &[]),
         (State::Executing, |facts| facts.keeps.log = false, &[NoLog]),
         (State::Executing, |facts| facts.row.seq = Stored::Valid(Seq(1)), &[LogBehindRow]),
-        (State::Executing, |facts| facts.log.head = Some(Seq(1)), &[LogAheadOfRow]),
-        (State::Executing, |facts| facts.log.has_gap = true, &[LogGap]),
+        (State::Executing, |facts| facts.log.to_mut().head = Some(Seq(1)), &[LogAheadOfRow]),
+        (State::Executing, |facts| facts.log.to_mut().has_gap = true, &[LogGap]),
         (State::Executing, |facts| facts.owner = None, &[NoOwner]),
         (State::Executing, |facts| facts.keeps.beats = false, &[]),
         (
@@ -30,8 +30,16 @@ fn each_flaw_of_the_record_has_its_warning() {
             |facts| (facts.keeps.beats, facts.beat_summary, facts.record) = Default::default(),
             &[NoHeartbeats],
         ),
-        (State::Executing, |facts| facts.beat_summary.future = Some(Time::MAX), &[FutureBeat]),
-        (State::Executing, |facts| facts.beat_summary.invalid = Some("x".into()), &[BadBeat]),
+        (
+            State::Executing,
+            |facts| facts.beat_summary.to_mut().future = Some(Time::MAX),
+            &[FutureBeat],
+        ),
+        (
+            State::Executing,
+            |facts| facts.beat_summary.to_mut().invalid = Some("x".into()),
+            &[BadBeat],
+        ),
         (State::Executing, |facts| facts.row.token = Stored::Invalid("x".into()), &[BadToken]),
         (State::Queued, |facts| facts.keeps.beats = false, &[]),
         (State::Queued, |facts| facts.row.not_before = Stored::Valid(Time::MAX), &[]),
@@ -40,7 +48,7 @@ fn each_flaw_of_the_record_has_its_warning() {
             |facts| (facts.row.created_at, facts.row.updated_at) = Default::default(),
             &[NoTime],
         ),
-        (State::Unknown, |facts| facts.effects[0].conflict = true, &[EffectConflict]),
+        (State::Unknown, |facts| facts.effects.to_mut()[0].conflict = true, &[EffectConflict]),
     ];
     for (place, (state, flaw, expected)) in cases.into_iter().enumerate() {
         let mut scene = Scene::at(state);

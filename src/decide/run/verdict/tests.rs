@@ -105,7 +105,7 @@ fn dead_takes_both_silence_and_no_progress() {
 #[test]
 fn an_owner_with_no_beat_counts_from_the_grant_only_where_beats_are_kept() {
     let mut scene = Scene::executing();
-    scene.facts.beat_summary.newest = None;
+    scene.facts.beat_summary.to_mut().newest = None;
     assert_eq!(silent(&scene, Span::minutes(4)), [Ok, Dead, Dead]);
     scene.facts.keeps.beats = false;
     assert_eq!(scene.judged().signal.liveness, Liveness::Unknown);
@@ -208,7 +208,7 @@ fn only_what_a_verdict_needs_makes_it_unreadable() {
 #[test]
 fn a_beat_that_cannot_be_read_is_not_taken_for_death() {
     let mut scene = Scene::executing();
-    scene.facts.beat_summary.invalid = Some("junk".into());
+    scene.facts.beat_summary.to_mut().invalid = Some("junk".into());
     assert_eq!(silent(&scene, Span::minutes(4)), [Ok, Unreadable, Unreadable]);
     scene.wait(Span::minutes(4));
     assert_eq!(scene.judged().signal.liveness, Liveness::Unknown);
@@ -232,7 +232,7 @@ fn each_verdict_gives_its_numbers_and_the_command_that_fits() {
         scene
     };
     let mut parked = later(State::Paused, Scene::wait, 5);
-    parked.facts.record.pause.as_mut().unwrap().by_watchdog = true;
+    parked.facts.record.to_mut().pause.as_mut().unwrap().by_watchdog = true;
     let mut slow = later(State::Executing, Scene::wait_beating, 20);
     slow.work(step(false, Some(Span::hours(1))));
     for (scene, summary, next) in [

@@ -137,7 +137,7 @@ fn a_quiet_run_is_marked_once_and_parked_only_by_an_operators_limit() {
 #[test]
 fn a_worker_that_never_sent_a_heartbeat_keeps_its_lease() {
     let mut scene = silent(300);
-    scene.facts.beat_summary.newest = None;
+    scene.facts.beat_summary.to_mut().newest = None;
     assert_eq!(planned(&scene, ""), "NoHeartbeats");
     scene.wait(Span::hours(1));
     assert_eq!(planned(&scene, ""), "MarkStalled");
@@ -159,11 +159,11 @@ fn repolls_back_off() {
 #[test]
 fn a_record_that_cannot_be_trusted_is_left_alone() {
     for (mut scene, step) in [(silent(240), "Disagreement"), (silent(60), "")] {
-        scene.facts.log.has_gap = true;
+        scene.facts.log.to_mut().has_gap = true;
         assert_eq!(planned(&scene, ""), step);
     }
     let mut scene = silent(240);
-    scene.facts.log.head = Some(Seq(1));
+    scene.facts.log.to_mut().head = Some(Seq(1));
     assert_eq!(planned(&scene, ""), "Disagreement");
     scene.facts.keeps.log = false;
     assert_eq!(planned(&scene, ""), "Recover");
@@ -187,16 +187,17 @@ fn an_unknown_effect_is_probed_with_back_off_and_only_so_often() {
     }
     assert_eq!(planned(&scene, ""), "");
     assert_eq!(planned(&scene, "max_probes=2"), "");
-    scene.facts.effects[0].token = Some(Token(9));
+    scene.facts.effects.to_mut()[0].token = Some(Token(9));
     assert_eq!(planned(&scene, ""), "ProbeEffect", "those probes were of another call");
-    scene.facts.effects[0].conflict = true;
+    scene.facts.effects.to_mut()[0].conflict = true;
     assert_eq!(planned(&scene, ""), "");
 }
 
 #[test]
 fn a_probe_that_could_requeue_waits_for_a_request_that_is_still_on_its_way() {
     let mut scene = interrupted();
-    scene.facts.effects[0].owner.as_mut().unwrap().child = Some(process(ProcessStatus::Gone));
+    scene.facts.effects.to_mut()[0].owner.as_mut().unwrap().child =
+        Some(process(ProcessStatus::Gone));
     scene.wait(Span::seconds(29));
     assert_eq!(planned(&scene, ""), "");
     scene.wait(Span::seconds(1));
@@ -232,7 +233,7 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
     let (dead, mut marked, mut gapped) = (silent(240), beating(601), silent(240));
     let (mut died_again, repeating) = (silent(240), looping(r#"{"fingerprint":1}"#));
     mark(&mut marked);
-    gapped.facts.log.has_gap = true;
+    gapped.facts.log.to_mut().has_gap = true;
     died_again.recovered(3);
     for (scene, in_hand, out_of_hand) in [
         (&dead, "watch_park=off", "watch_revoke=off"),
