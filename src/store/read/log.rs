@@ -27,11 +27,6 @@ pub type EventRow<'a> = [Value<'a>; EVENT_WIDTH];
 impl Tx<'_> {
     /// From a log aliased `p`, with `id` for its run. A detail over `limit` bytes is not loaded.
     pub(super) fn event_columns(&self, log: &Table, id: &str, limit: usize) -> String {
-        self.event_cells(log, id, limit).join(", ")
-    }
-
-    /// The event's own, the parts of its step, and its size.
-    fn event_cells(&self, log: &Table, id: &str, limit: usize) -> [String; 3] {
         let size_of = |name: &str| self.dialect().size_of(&log.select("p", name));
         let size = match self.schema.has_step_parts() {
             true => ["detail_json", "input", "output", "error"]
@@ -53,17 +48,7 @@ impl Tx<'_> {
                 "NULL".to_owned()
             }
         });
-        [cells, parts, size]
-    }
-
-    /// Without the parts of a step where the log has none, since each cell costs.
-    fn window_columns(&self, log: &Table, id: &str) -> String {
-        let [cells, parts, size] = self.event_cells(log, id, LISTED_DETAIL_BYTES);
-        if self.schema.has_step_parts() {
-            format!("{cells}, {parts}, {size}")
-        } else {
-            format!("{cells}, {size}")
-        }
+        format!("{cells}, {parts}, {size}")
     }
 
     /// What follows FROM for one run's events, up to and with `last`.
@@ -197,21 +182,7 @@ impl Tx<'_> {
             }
         };
         for (sql, params) in statements {
-            if schema.has_step_parts() {
-                self.driver.relay(&sql, &params, &mut take)?;
-                continue;
-            }
-            self.driver.relay(
-                &sql,
-                &params,
-                |[cells @ .., size]: &[Value; LogCells::WIDTH + 1]| {
-                    let mut row: EventRow = std::array::from_fn(|place| {
-                        cells.get(place).map(Value::borrowed).unwrap_or_default()
-                    });
-                    row[EVENT_WIDTH - 1] = size.borrowed();
-                    take(&row);
-                },
-            )?;
+            self.driver.relay(&sql, &params, &mut take)?;
         }
         held.into_iter()
             .for_each(|place| give(&mut runs[place].facts, place, &mut window, is_whole));
@@ -237,7 +208,7 @@ impl Tx<'_> {
             && (self.schema.mapping.live.is_some()
                 || runs.iter().all(|run| run.guard.seq == Value::Null))
         {
-            let columns = self.window_columns(log, "p.run_id");
+            let columns = self.event_columns(log, "p.run_id", LISTED_DETAIL_BYTES);
             let window = |(runs, chosen, keys): (&[LoadedRun], String, Vec<Value>)| {
                 let heads: String = (1..=runs.len())
                     .map(|place| {
@@ -257,7 +228,7 @@ impl Tx<'_> {
             return Ok(self.batches(log, runs).map(window).collect());
         }
         let (dialect, rows) = (self.dialect(), &self.schema.runs);
-        let columns = self.window_columns(log, "r.run_id");
+        let columns = self.event_columns(log, "r.run_id", LISTED_DETAIL_BYTES);
         let (live, is_live, events) = (self.live_from(), self.is_live(), &log.relation);
         let head = rows.counter("r", "progress_seq");
         let window =
