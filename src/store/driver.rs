@@ -5,7 +5,6 @@ pub mod d1;
 pub mod decode;
 #[cfg(feature = "postgres")]
 pub mod postgres;
-mod relay;
 pub mod sqlite;
 pub mod value;
 

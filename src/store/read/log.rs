@@ -149,7 +149,7 @@ impl Tx<'_> {
         &self,
         runs: &mut [LoadedRun],
         count: usize,
-        mut each: impl FnMut(usize, &mut Facts, Option<&mut Vec<Event>>) + Send,
+        mut each: impl FnMut(usize, &mut Facts, Option<&mut Vec<Event>>),
     ) -> Result<()> {
         let schema @ Schema { log: Some(log), .. } = self.schema else { return Ok(()) };
         let statements = self.windows(log, runs, count)?;
@@ -182,7 +182,7 @@ impl Tx<'_> {
             }
         };
         for (sql, params) in statements {
-            self.driver.relay(&sql, &params, &mut take)?;
+            self.driver.all(&sql, &params, &mut take)?;
         }
         held.into_iter()
             .for_each(|place| give(&mut runs[place].facts, place, &mut window, is_whole));
