@@ -8,33 +8,21 @@ use crate::model::*;
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/store/presets");
 
+/// The built-in mapping for one workflow engine.
 pub struct Preset {
-    /// Its file's.
+    /// The name of the preset's file, without `.toml`.
     pub name: &'static str,
-    pub tables: Vec<String>,
-    text: &'static str,
+    pub mapping: Mapping,
 }
 
-/// Every read looks for their tables, so only that line is parsed until one fits.
 pub static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
     let read = |file: &'static include_dir::File| {
         let name = file.path().file_name()?.to_str()?.strip_suffix(".toml")?;
-        let text = file.contents_utf8()?;
-        let line = text.lines().find(|line| line.starts_with("tables = "));
-        Some(Preset { name, tables: parse(line.expect("a preset names its tables")).tables, text })
+        let mapping = toml::from_str(file.contents_utf8()?).expect("a preset is a valid mapping");
+        Some(Preset { name, mapping: Mapping { preset: Some(name.to_owned()), ..mapping } })
     };
     FILES.files().filter_map(read).collect()
 });
-
-impl Preset {
-    pub fn mapping(&self) -> Mapping {
-        Mapping { preset: Some(self.name.to_owned()), ..parse(self.text) }
-    }
-}
-
-fn parse(text: &str) -> Mapping {
-    toml::from_str(text).expect("a preset is a valid mapping")
-}
 
 pub fn named(name: &str) -> Result<&'static Preset> {
     let names = || PRESETS.iter().map(|preset| preset.name);

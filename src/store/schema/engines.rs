@@ -18,12 +18,13 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
             |name: &str| tables.iter().any(|table| (&table.0, table.1.as_str()) == (schema, name));
         let presets =
             PRESETS.iter().filter(|preset| wanted.is_none_or(|wanted| wanted.name == preset.name));
-        for preset in
-            presets.filter(|preset| preset.tables.iter().all(|needed| table_names(needed).any(has)))
-        {
+        for preset in presets.filter(|preset| {
+            preset.mapping.tables.iter().all(|needed| table_names(needed).any(has))
+        }) {
             let mut fits = true;
             // A column is named where the table's name is a common one.
             for (table, column) in preset
+                .mapping
                 .tables
                 .iter()
                 .filter_map(|needed| needed.split_once('.'))
@@ -35,16 +36,16 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
             }
             found.extend(fits.then(|| Mapping {
                 schema: schema.clone(),
-                ..preset.mapping().amended(own.clone())
+                ..preset.mapping.clone().amended(own.clone())
             }));
         }
     }
     match wanted {
-        Some(Preset { tables, .. }) if found.is_empty() => {
+        Some(Preset { mapping, .. }) if found.is_empty() => {
             own.schema.iter().try_for_each(|schema| driver.use_schema(schema))?;
             let message = format!(
                 "the preset needs the tables {}, and they are not all there",
-                tables.join(", ")
+                mapping.tables.join(", ")
             );
             Err(Error::new(Code::NotARunDatabase, message)
                 .hint("check `db` and `preset`; the engine makes its tables when it first starts"))
