@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
-use super::commands::{COMMANDS, Command, GROUPS};
+use super::commands::{Command, GROUPS};
 use super::flags::global::{Global, with_db};
 use crate::model::*;
 
@@ -35,17 +35,9 @@ pub struct Cli {
     pub command: Command,
 }
 
-/// Defining every command costs as much as a short one takes to run. So only those that the line
-/// names are defined, and the rest only for help or an error.
 pub fn parse(arguments: &[OsString]) -> Result<(Cli, ArgMatches), clap::Error> {
-    let with = |definition: clap::Command| {
-        let matches = definition.try_get_matches_from(arguments)?;
-        Ok((Cli::from_arg_matches(&matches)?, matches))
-    };
-    let named = COMMANDS.iter().filter(|(name, _)| arguments.iter().any(|word| word == name));
-    let named = named.map(|(name, define)| define(clap::Command::new(*name)));
-    let few = Global::augment_args(clap::Command::new("runwatch")).subcommands(named);
-    with(with_db(few)).or_else(|_| with(definition()))
+    let matches = definition().try_get_matches_from(arguments)?;
+    Ok((Cli::from_arg_matches(&matches)?, matches))
 }
 
 pub fn definition() -> clap::Command {
