@@ -1,4 +1,4 @@
-//! Plain data: what is stored, what is asked for, and what is answered.
+//! Plain data: stored records, commands and answers.
 
 mod answer;
 mod audit;

@@ -1,4 +1,4 @@
-//! Judges what `doctor` read: first the checks, then whether the fleet can be trusted.
+//! Turns the facts that `doctor` read into health checks, and into answers to its questions.
 
 mod cases;
 pub mod count;

@@ -1,4 +1,4 @@
-//! Drafts a mapping for tables that runwatch does not know, from their names, keys and values.
+//! Guesses a mapping for an unfamiliar database from its table names, keys and values. `map` prints the result.
 
 mod names;
 
@@ -7,10 +7,10 @@ use std::cmp::Reverse;
 use self::names::{column, key, link, nouns, time, time_sql};
 use crate::model::*;
 
-/// A table that scores less is not taken for one of runs.
+/// The lowest score at which a table is taken to hold runs.
 const LEAST_SCORE: i32 = 6;
 
-/// A SELECT in the making, a column to a line, each with why it was chosen.
+/// Builds a SELECT for a guessed mapping. Each item is a column's SQL and a comment on why it was chosen.
 #[derive(Default)]
 struct Select(Vec<(String, String)>);
 
@@ -43,6 +43,7 @@ fn has_time(table: &CatalogTable) -> bool {
         .any(|names| time(table, names).is_some())
 }
 
+/// How likely `table` is to hold runs, in points.
 fn score(table: &CatalogTable, all: &[CatalogTable]) -> i32 {
     let words = nouns(&table.name);
     let is_among = |word: Option<&String>, nouns: &[&str]| {
@@ -68,7 +69,7 @@ fn score(table: &CatalogTable, all: &[CatalogTable]) -> i32 {
         (1, column(table, names::ATTEMPTS).is_some()),
         (1, column(table, names::ERROR).is_some()),
         (3, steps_of(table, all).is_some()),
-        // The attempts of a task point at it.
+        // A table that refers to another table of runs probably holds their attempts.
         (
             -4,
             all.iter().any(|other| {
@@ -84,7 +85,7 @@ fn score(table: &CatalogTable, all: &[CatalogTable]) -> i32 {
     signs.iter().filter(|(_, is_so)| *is_so).map(|(points, _)| points).sum()
 }
 
-/// The tables that may hold runs, likeliest first. With `wanted`, that one.
+/// The tables that may hold runs, likeliest first. If `wanted` names a table, only that one.
 pub fn candidates<'a>(
     tables: &'a [CatalogTable],
     wanted: Option<&str>,
@@ -130,7 +131,7 @@ pub fn candidates<'a>(
     }
 }
 
-/// The table of its steps, with the column that names the run and the one that says when.
+/// The table that holds the steps of `runs`, with its column for the run's id and its column for the time.
 fn steps_of<'a>(
     runs: &CatalogTable,
     all: &'a [CatalogTable],
@@ -139,7 +140,7 @@ fn steps_of<'a>(
         let rank = names::STEP_NOUNS
             .iter()
             .position(|noun| nouns(&table.name).last().is_some_and(|last| last == noun))?;
-        // Steps that are inserted ahead of time all begin at once, and one that is only touched has not ended.
+        // Steps with a state may be inserted ahead of time, so their creation time does not show progress.
         let is_planned = state_column(table).is_some();
         let at = time(table, names::ENDED)
             .or_else(|| time(table, names::UPDATED).filter(|_| is_planned))
@@ -149,7 +150,7 @@ fn steps_of<'a>(
     found.min_by_key(|(rank, _)| *rank).map(|(_, steps)| steps)
 }
 
-/// `states` are the values of its state column.
+/// Proposes a mapping that reads runs from `table`. `states` are the distinct values of its state column.
 pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> Proposal {
     let at = |names| time(table, names).map(time_sql);
     let first_of = |times: &[&Option<String>]| match times

@@ -1,4 +1,4 @@
-//! How a whole fleet is doing.
+//! Rules about a whole fleet: its totals, and the problems that no single run shows.
 
 pub mod account;
 pub mod backlog;

@@ -1,4 +1,4 @@
-//! What the record tells: a run at a past moment, its story, and a timeline folded for people.
+//! Rules about history: rebuilding a past moment, summarising a run or an outage, and folding a timeline.
 
 pub mod beats;
 pub mod fold;

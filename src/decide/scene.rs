@@ -1,4 +1,4 @@
-//! One run and a clock, moved only by real transitions.
+//! Fixtures for the unit tests of `decide`.
 
 use super::change::decide;
 use super::fleet::view::SourceView;
@@ -15,13 +15,14 @@ pub const REVOKE: OperatorAct = OperatorAct::Revoke { retry_safe: false };
 pub const PAUSE: OperatorAct = OperatorAct::Pause { retry_safe: false };
 pub const RESUME: OperatorAct = OperatorAct::Resume { answer: None, retry_safe: false };
 
+/// A test fixture: one run and a clock. Its helpers change the run by sending real commands to `decide`.
 #[derive(Clone)]
 pub struct Scene {
     pub facts: Facts,
     pub now: Time,
     pub policy: Policy,
     pub lookups: Lookups,
-    /// Of the last command.
+    /// What the last command would have written.
     pub writes: Writes,
 }
 
@@ -37,7 +38,7 @@ impl Scene {
         Self::at(State::Executing)
     }
 
-    /// Claimed once, unless QUEUED.
+    /// A run in `state`. It has been claimed once, unless `state` is QUEUED.
     pub fn at(state: State) -> Self {
         let mut scene = Self::queued();
         if state != State::Queued {
@@ -87,14 +88,14 @@ impl Scene {
         self.send(forced(act)).unwrap();
     }
 
-    /// As if the watchdog had recovered it so often since its last progress.
+    /// Pretends that the watchdog has recovered the run `times` times since its last progress.
     pub fn recovered(&mut self, times: usize) {
         let (seq, at, action) = (self.facts.seq(), self.now, Action::Recover);
         let recovery = Transition { seq, at, action, before: None, after: None, reason: None };
         self.facts.transitions.to_mut().extend(vec![recovery; times]);
     }
 
-    /// Confirms each detail, `every` after the last.
+    /// Confirms one step for each detail, at intervals of `every`.
     pub fn steps<T: AsRef<str>>(&mut self, details: impl IntoIterator<Item = T>, every: Span) {
         for detail in details {
             self.wait_beating(every);
@@ -106,12 +107,12 @@ impl Scene {
         summary(&self.facts, &self.judged(), self.now, &self.policy)
     }
 
-    /// Time passes with no beat.
+    /// Advances the clock, with no heartbeat.
     pub fn wait(&mut self, span: Span) {
         self.now = self.now + span;
     }
 
-    /// Time passes, and the owner has just beaten.
+    /// Advances the clock, with a heartbeat from the owner at the new time.
     pub fn wait_beating(&mut self, span: Span) {
         self.wait(span);
         let beat = self.facts.beat_summary.to_mut().newest.take();
@@ -196,7 +197,7 @@ pub fn end(key: &str, outcome: Outcome) -> WorkerAct {
     WorkerAct::EndEffect(EffectEnd::new(EffectKey::new(key), None, outcome))
 }
 
-/// Of the run's only effect, with the old owner vouched for.
+/// A reconciliation of the run's only effect, by a person who confirms that the old owner has stopped.
 pub fn found(conclusion: Conclusion) -> Reconciliation {
     let effect = EffectChoice::Only;
     Reconciliation {
@@ -216,19 +217,19 @@ pub fn paying() -> Scene {
     scene
 }
 
-/// UNKNOWN, with `pay` open under token 1.
+/// An UNKNOWN run whose effect `pay` is open under token 1.
 pub fn interrupted() -> Scene {
     let mut scene = paying();
     scene.operate(REVOKE);
     scene
 }
 
-/// So many seconds after every scene begins.
+/// The time that is `seconds` after the start of every scene.
 pub fn at(seconds: i64) -> Time {
     Time::from_millis(Scene::queued().now.as_millis() + seconds * 1000)
 }
 
-/// `settings` are `KEY=VALUE` words.
+/// A view of `runs`. `settings` are policy overrides, as `KEY=VALUE` words.
 pub fn survey_of(runs: Vec<Facts>, now: Time, settings: &str) -> SourceView {
     let settings: Vec<_> = settings.split_whitespace().map(|word| word.parse().unwrap()).collect();
     SourceView::new(
@@ -252,14 +253,14 @@ pub fn named(scene: &Scene, name: &str) -> Facts {
     facts
 }
 
-/// Claimed, and then no beat for so many seconds.
+/// A run that was claimed, and then had no heartbeat for `seconds`.
 pub fn silent(seconds: i64) -> Scene {
     let mut scene = Scene::executing();
     scene.wait(Span::seconds(seconds));
     scene
 }
 
-/// Claimed, and then only beats for so many seconds.
+/// A run that was claimed, and then had heartbeats but no progress for `seconds`.
 pub fn beating(seconds: i64) -> Scene {
     let mut scene = Scene::executing();
     scene.wait_beating(Span::seconds(seconds));
@@ -275,7 +276,7 @@ pub fn mark(scene: &mut Scene) {
     scene.send(by_watchdog(scene, WatchdogAct::MarkStalled { still_since: at(0) })).unwrap();
 }
 
-/// Of a watchdog that ticks every ten seconds.
+/// The tick of a watchdog that runs every ten seconds.
 pub fn tick(last_tick_at: Time) -> Tick {
     let (name, interval_s) = ("a".to_owned(), Span::seconds(10));
     Tick { name, interval_s, last_tick_at, watching_since: at(0), stopped_at: None }

@@ -1,4 +1,5 @@
-//! What commands answer. These types are the JSON contract.
+//! The answers that commands print. These types are the JSON contract, and their doc comments are published in
+//! `docs/output.schema.json`.
 
 mod admin;
 mod bulk;

@@ -1,4 +1,4 @@
-//! The audit log: who did what to a run, and why. None of it is progress.
+//! The audit log records who did what to a run, and why. Nothing in it counts as progress.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use super::{
     WorkerId,
 };
 
-/// A run's state and token at one moment.
+/// A run's state and fencing token, before or after an action in the audit log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "Standing")]
 pub struct StateAndToken {
@@ -18,7 +18,7 @@ pub struct StateAndToken {
     pub token: Option<Token>,
 }
 
-/// A run as a write left it, from which a later reader rebuilds that moment.
+/// A copy of a run after a write. The audit log stores it so that `--at` can rebuild that moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub row: Row,
@@ -27,18 +27,19 @@ pub struct Image {
     pub record: Record,
 }
 
+/// A row that is about to be written to the audit log.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Audit {
     pub action: Action,
     pub actor: Option<Actor>,
     pub reason: Option<Note>,
-    /// The worker whose lease it concerns.
+    /// The worker whose lease the action concerns.
     pub worker: Option<WorkerId>,
-    /// The progress that it followed.
+    /// The sequence number of the last progress before the action.
     pub seq: Seq,
     pub before: StateAndToken,
     pub after: StateAndToken,
     pub evidence: Option<Detail>,
-    /// The effect as this act left it.
+    /// The side effect that the action changed, as it was afterwards.
     pub effect: Option<Effect>,
 }

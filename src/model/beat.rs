@@ -7,33 +7,34 @@ use serde::{Deserialize, Serialize};
 
 use super::{Incarnation, Span, Time, WorkerId};
 
+/// One heartbeat: a worker's signal that its process is alive.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Beat {
     pub worker: WorkerId,
     pub at: Time,
     pub seq: Option<i64>,
-    /// The unit of work in hand.
+    /// What the worker said it was working on, such as a run id.
     pub state: Option<String>,
     pub incarnation: Option<Incarnation>,
     pub interval: Option<Span>,
 }
 
-/// A stored beat, or the text of its time where that cannot be understood.
+/// A heartbeat read from the database. `Err` holds the text of a timestamp that cannot be parsed.
 pub type BeatRow = Result<Beat, String>;
 
-/// What the beats of one worker come to.
+/// One worker's heartbeats, reduced to what is needed to judge its liveness.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HeartbeatSummary {
     pub newest: Option<Beat>,
-    /// The time of a beat that was set aside as from the future.
+    /// The time of a heartbeat that was ignored because it is dated in the future.
     pub future: Option<Time>,
-    /// The text of a time that could not be understood, on a beat stored after every good one.
+    /// The unparseable timestamp of a heartbeat that was stored after every valid one.
     pub invalid: Option<String>,
-    /// Differs after each new beat, whatever time that gives.
+    /// A hash that changes with each new heartbeat, even one with a wrong timestamp.
     pub change: u64,
 }
 
-/// How often a worker said that it would beat.
+/// How often a worker promised to send heartbeats when it claimed a run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Promise {
@@ -61,21 +62,21 @@ impl FromStr for Promise {
     }
 }
 
-/// Each worker's rows, newest first.
+/// Heartbeats by worker id, newest first.
 pub type BeatsByWorker = HashMap<String, Vec<BeatRow>>;
 
-/// The beats that one read has found.
+/// The heartbeats that one read has loaded, for all the workers that it needs.
 #[derive(Default)]
 pub struct KnownBeats {
     pub heard: BeatsByWorker,
-    /// Where an incarnation's beats are kept apart from the others, those.
+    /// The heartbeats in `runwatch_beats`, which records incarnations where the `heartbeats` table cannot.
     pub aside: Option<BeatsByWorker>,
-    /// The workers whose beats of a past moment cannot be believed, and what is wrong with them.
+    /// For a read of a past time: the workers whose heartbeats are incomplete, each with the reason.
     pub lacking: HashMap<WorkerId, &'static str>,
 }
 
 impl KnownBeats {
-    /// Those that bear on a lease of `incarnation`.
+    /// The heartbeats by which to judge a lease that `worker` holds as `incarnation`.
     pub fn rows(&self, worker: &WorkerId, incarnation: Option<&Incarnation>) -> &[BeatRow] {
         let heard = incarnation.and(self.aside.as_ref()).unwrap_or(&self.heard);
         heard.get(worker.as_str()).map_or(&[], Vec::as_slice)

@@ -1,48 +1,51 @@
-//! The tables of a database that runwatch does not know, as far as a draft of its mapping needs them.
+//! The tables of an unfamiliar database, and the mapping that `map` proposes for them.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Mapping, SourceName, State};
 
+/// A table of an unfamiliar database, which `map` inspects to guess where the runs are.
 #[derive(Clone, Debug, Default)]
 pub struct CatalogTable {
     pub name: String,
-    /// As it is written in a query.
+    /// The name as a query must write it, with quotes.
     pub sql: String,
     pub columns: Vec<CatalogColumn>,
 }
 
+/// A column of a table that `map` inspects.
 #[derive(Clone, Debug, Default)]
 pub struct CatalogColumn {
     pub name: String,
     pub sql: String,
-    /// Its type, in lower case.
+    /// The declared type, in lower case.
     pub declared: String,
-    /// It alone is the primary key.
+    /// Whether this column alone is the primary key.
     pub is_key: bool,
-    /// The table of its foreign key.
+    /// The table that its foreign key refers to.
     pub references: Option<String>,
-    /// Some of the different values that it holds, each cut short.
+    /// A sample of its distinct values, each truncated.
     pub values: Vec<String>,
 }
 
-/// One source of a configuration.
+/// The configuration that `map` proposes for one source.
 #[derive(Clone, Debug, Default)]
 pub struct Proposal {
     pub name: String,
-    /// What stands above it.
+    /// Comments to print above the source's TOML.
     pub comments: Vec<String>,
     pub mapping: Mapping,
-    /// The names of states that had to be guessed; `None` where there was no telling.
+    /// The source's own state names, each with the state that it probably means, or `None` if there is no guess.
     pub guessed_states: Vec<(String, Option<State>)>,
 }
 
+/// The answer of `map`: a configuration that lets runwatch read a database.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct MapAnswer {
     pub source: SourceName,
-    /// It was guessed from names, keys and values, and wants checking.
+    /// True if the mapping was guessed from names, keys and values, so a person should check it.
     pub is_draft: bool,
-    /// TOML.
+    /// The configuration, as TOML.
     pub configuration: String,
 }

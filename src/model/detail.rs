@@ -1,4 +1,4 @@
-//! JSON that belongs to someone else: details, payloads, evidence.
+//! Arbitrary JSON that runwatch stores or passes on: event details, payloads and evidence.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::{JSON_BYTES, JSON_DEPTH, quote_long_numbers};
 
-/// Valid JSON on one line, with its numbers and key order as they were written.
+/// Arbitrary JSON, such as an event's detail or a run's payload. Its numbers and key order are kept as written.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Detail(#[schemars(with = "Value")] Box<RawValue>);
@@ -30,7 +30,7 @@ impl Detail {
         Self::of(&all)
     }
 
-    /// Checks JSON that a caller gives.
+    /// Validates JSON from a user or a worker, and puts it on one line.
     pub fn parse(text: &str) -> Result<Self, String> {
         if text.len() > JSON_BYTES {
             return Err(format!(
@@ -51,12 +51,12 @@ impl Detail {
         }
     }
 
-    /// What a column holds: JSON where it is JSON, and otherwise its text.
+    /// Reads a column's text as JSON, or as a JSON string if it is not valid JSON.
     pub fn from_stored(text: &str) -> Self {
         Self::parse(text).unwrap_or_else(|_| Self::of(&text))
     }
 
-    /// Stands in for a detail too large to load or to list.
+    /// A placeholder for a detail that is too large to load or to list.
     pub fn omitted(bytes: usize) -> Self {
         Self::of(&serde_json::json!({ "omitted_bytes": bytes }))
     }
@@ -70,17 +70,17 @@ impl Detail {
         self.0.get()
     }
 
-    /// A number that a `Value` would round is given as text. `Null` where a string has half a surrogate pair.
+    /// Parses the JSON. A number that a `Value` would round becomes a string. Half a surrogate pair gives `Null`.
     pub fn value(&self) -> Value {
         serde_json::from_str(&quote_long_numbers(self.as_json())).unwrap_or_default()
     }
 
-    /// One text member of an object.
+    /// The member `key` of an object, if it is a string.
     pub fn text_of(&self, key: &str) -> Option<String> {
         self.value().get(key)?.as_str().map(str::to_owned)
     }
 
-    /// The same for equal JSON, whatever the order of its keys. Digests of it are stored, so it must not change.
+    /// Text that is equal for equal JSON, whatever the key order. Its digests are stored, so it must not change.
     pub fn canonical(&self) -> String {
         let sorted = |json: &str| {
             serde_json::from_str::<Value>(json).map_or(json.to_owned(), |value| value.to_string())
@@ -109,7 +109,7 @@ pub fn digest_of_parts(parts: &[&[u8]]) -> String {
     hex::encode(parts.iter().fold(Sha256::new(), Digest::chain_update).finalize())
 }
 
-/// Drops the white space between the tokens of valid JSON, and checks its depth on the way.
+/// Removes the white space between the tokens of valid JSON. Fails if the JSON is nested too deeply.
 fn compact(json: &str) -> Result<String, String> {
     let mut kept = String::with_capacity(json.len());
     let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);

@@ -1,14 +1,14 @@
-//! What `doctor` reads before it judges.
+//! The facts that `doctor` reads from a database before it judges them.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use super::{KeptTables, Span, Stamp, State, Stored, excerpt};
 
-/// How many of the newest events, and of the newest beats, are looked at one by one.
+/// How many of the newest events, and of the newest heartbeats, `doctor` inspects one by one.
 pub const SAMPLE_ROWS: usize = 10_000;
 
-/// A count of something found, with the first few to look at.
+/// How often `doctor` found one kind of fault, with the first few examples. Prints as `a, b, c and 4 more`.
 #[derive(Clone, Debug, Default)]
 pub struct Cases {
     pub count: u64,
@@ -48,20 +48,22 @@ impl fmt::Display for Cases {
     }
 }
 
+/// Where a database is stored, with what `doctor` learned about that storage.
 #[derive(Clone, Debug)]
 pub enum Storage {
     File(FileFacts),
     Server(ServerFacts),
-    /// Behind an API that tells nothing of how it is kept.
+    /// Behind an HTTP API, such as D1, that reveals nothing about its storage.
     Hosted,
 }
 
+/// What `doctor` learned about a SQLite database file.
 #[derive(Clone, Debug)]
 pub struct FileFacts {
     pub bytes: u64,
-    /// False where that check would have held up an engine.
+    /// False if the integrity check was skipped, because it would have blocked an engine's writes.
     pub is_checked: bool,
-    /// What SQLite's own check found.
+    /// The errors that SQLite's integrity check found.
     pub damage: Cases,
     /// `None` where the database uses a rollback journal.
     pub wal_bytes: Option<u64>,
@@ -73,6 +75,7 @@ pub struct FileFacts {
     pub lock: Option<HeldLock>,
 }
 
+/// The kind of file system that a SQLite file is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Medium {
     Disk,
@@ -81,6 +84,7 @@ pub enum Medium {
     Unknown,
 }
 
+/// What `doctor` learned about a PostgreSQL server.
 #[derive(Clone, Debug)]
 pub struct ServerFacts {
     pub version: String,
@@ -89,25 +93,26 @@ pub struct ServerFacts {
     pub lock: Option<HeldLock>,
 }
 
-/// A writer that has held its lock, and committed nothing, for at least `held`.
+/// A process that has held a write lock without committing for at least `held`.
 #[derive(Clone, Copy, Debug)]
 pub struct HeldLock {
     pub pid: i64,
     pub held: Span,
 }
 
+/// What `doctor` learned about a database's tables and columns.
 #[derive(Clone, Debug)]
 pub struct SchemaFacts {
     pub keeps: KeptTables,
 
     pub lacking_columns: Vec<&'static str>,
-    /// What `init` added and someone dropped.
+    /// The tables, indexes and triggers that `init` added and someone dropped.
     pub dropped: Cases,
-    /// The columns of a mapping that are not read.
+    /// The columns that a mapping's queries return and runwatch does not know.
     pub strays: Cases,
 }
 
-/// Every run, finished or not, against its log.
+/// The faults that `doctor` found by comparing every run's row, finished or not, with its progress log.
 #[derive(Clone, Debug, Default)]
 pub struct RowCounts {
     pub runs: u64,
@@ -125,26 +130,26 @@ pub struct RowCounts {
     pub future_times: Cases,
 }
 
-/// The audit log's changes of token.
+/// What the audit log shows about fencing tokens, which `doctor` uses to check that writes are fenced.
 #[derive(Clone, Debug, Default)]
 pub struct TokenHistory {
     pub claims: u64,
     pub plain_claims: u64,
     pub refusals: u64,
     pub went_back: Cases,
-    /// Plain SQL took a run into a working state and left its token as it was.
+    /// Runs that plain SQL moved into a working state without raising the token.
     pub unraised: Cases,
 }
 
-/// The newest events and beats.
+/// What `doctor` found in a sample of the newest events and heartbeats.
 #[derive(Clone, Debug, Default)]
 pub struct Sample {
     pub events: u64,
     pub beats: u64,
     pub kinds: BTreeMap<String, u64>,
-    /// Events that count, and have no detail by which a repeat could be told.
+    /// How many progress events have no detail, so that a repeat of them cannot be detected.
     pub bare_events: u64,
-    /// Runs with steps that would be repeats but for a count of tries.
+    /// Runs with steps that differ only in an attempt counter, which hides that they are repeats.
     pub counted_tries: Cases,
     pub bad_times: Cases,
     pub future_times: Cases,
@@ -152,6 +157,7 @@ pub struct Sample {
     pub backward_times: Cases,
 }
 
+/// Everything that `doctor` reads from a database's tables.
 #[derive(Clone, Debug)]
 pub struct DoctorFacts {
     pub shape: SchemaFacts,
@@ -160,22 +166,23 @@ pub struct DoctorFacts {
     pub sample: Sample,
 }
 
-/// One run's row, finished or not, and the size of its log.
+/// The columns of one run's row that `doctor` checks, and the size of that run's log.
 pub struct RunSummary {
     pub id: Option<String>,
     pub state: Stored<State>,
     pub seq: Stored<i64>,
     pub token: Stored<i64>,
-    /// Each with its column's name and its text.
+    /// The row's timestamps, each as column name, parsed time and stored text.
     pub times: [(&'static str, Stamp, String); 2],
-    /// `None` where no log is kept.
+    /// `None` if the database has no progress log.
     pub log: Option<LogSize>,
 }
 
+/// The size of one run's progress log: its highest sequence number, and its number of events.
 pub struct LogSize {
     pub head: u64,
     pub events: u64,
-    /// Distinct sequences.
+    /// How many distinct sequence numbers the events have.
     pub places: u64,
 }
 

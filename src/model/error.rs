@@ -10,6 +10,7 @@ use super::SourceName;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The machine-readable kind of an error. It decides the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
@@ -40,7 +41,7 @@ pub enum Code {
     Refused,
 }
 
-/// What the process tells whoever started it.
+/// The exit code of the runwatch process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Done = 0,
@@ -53,12 +54,12 @@ pub enum Exit {
 }
 
 impl Code {
-    /// The database could not be read or written, as against an answer such as a refusal.
+    /// Whether the database could not be read or written. A refusal is an answer, not a fault.
     pub fn is_fault(self) -> bool {
         self.may_pass() || matches!(self, Self::Damaged | Self::NewerSchema)
     }
 
-    /// A fault that waiting may end: a restart, a lock, a file that is being put back.
+    /// Whether the fault may clear by itself, as a restart, a lock or a file that is being restored does.
     pub fn may_pass(self) -> bool {
         use Code::*;
         matches!(self, Locked | TimedOut | Unavailable | OutcomeUnknown | Incomplete)
@@ -83,12 +84,13 @@ impl Code {
     }
 }
 
+/// An error: a code for scripts, and a message and next step for people.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Error {
     pub code: Code,
     pub message: String,
     pub hint: Option<String>,
-    /// The message as it was before `at` named its source.
+    /// The message without the source name that `at` put before it. `None` until `at` is called.
     #[serde(skip)]
     pub cause: Option<Box<str>>,
 }
@@ -106,7 +108,7 @@ impl Error {
         Self::new(Code::Refused, message)
     }
 
-    /// Names the database that it came from, unless it names one already.
+    /// Prefixes the message with the source that the error came from, unless that was done already.
     #[must_use]
     pub fn at(self, source: &SourceName) -> Self {
         if self.cause.is_some() {

@@ -13,6 +13,7 @@ use strum::{Display, EnumString};
 
 use super::{Detail, Queue, Seq, Stamp, Time};
 
+/// The kind of an event in a run's progress log.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[serde(into = "String", from = "String")]
@@ -30,30 +31,30 @@ pub enum Kind {
     ReconciliationAttempted,
     /// An agent's call that ended in an error.
     CallFailed,
-    /// In a log that someone else wrote.
+    /// Any other name, from a log that runwatch did not write.
     #[strum(default)]
     Other(ArcStr),
 }
 
-/// What an event proves.
+/// Whether an event counts as progress, and if not, what else it shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EventClass {
-    /// Activity only.
+    /// Mere activity, such as a heartbeat or a retry.
     Ignored,
-    /// A wait or an end. It shows that someone was there, and is no progress.
+    /// A wait or an ending. It shows that a worker was there, but is not progress.
     Noted,
-    /// No progress, but a step of a loop.
+    /// A failed call. It is not progress, but it can be a step of a loop.
     Failed,
-    /// A boundary that a reconciliation made.
+    /// A boundary that a reconciliation recorded.
     Reconciled,
-    /// A boundary that a worker made: the fleet moved.
+    /// A boundary that a worker recorded. Only this counts as movement of the fleet.
     Work,
 }
 
 impl Kind {
     pub const UNNAMED: Self = Self::Other(ArcStr::new());
 
-    /// How plain workers that log their claims name them.
+    /// Whether this is `claimed`, which some plain-SQL workers log when they claim a run.
     pub fn is_claim(&self) -> bool {
         matches!(self, Self::Other(name) if name.eq_ignore_ascii_case("claimed"))
     }
@@ -90,13 +91,14 @@ impl From<Kind> for String {
     }
 }
 
+/// One event in a run's progress log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     pub seq: Seq,
     pub kind: Kind,
     pub at: Stamp,
     pub detail: Option<Detail>,
-    /// A hash of the stored detail where that is not UTF-8, so that `detail` has lost some of it.
+    /// A hash of the stored bytes if they are not UTF-8, since `detail` has then lost some of them.
     #[serde(skip)]
     pub bytes_hash: Option<NonZeroU64>,
 }
@@ -111,7 +113,7 @@ impl Event {
     }
 }
 
-/// An event without its detail.
+/// An event of a progress log, without its detail.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EventHeader {
     pub seq: Seq,
@@ -119,10 +121,10 @@ pub struct EventHeader {
     pub at: Stamp,
 }
 
-/// The newest movement that was seen in each queue.
+/// The time of the newest confirmed work in each queue.
 pub type Movements = BTreeMap<Option<Queue>, Time>;
 
-/// An event of any run, or a row's own progress, as the search for movement sees it.
+/// A log event or a row's progress time, which the search for each queue's newest work examines.
 pub struct Activity<'a> {
     pub run_id: Cow<'a, str>,
     pub queue: Option<Queue>,

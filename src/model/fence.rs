@@ -1,4 +1,4 @@
-//! What an operator saw, in a form short enough to type.
+//! The fence, which makes a write fail if the run changed after the operator looked at it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::{Seq, Token};
 
-/// `TOKEN:SEQ`, then `.N` once something else that bears on a decision has changed N times.
+/// The version of a run that an operator saw. A write with `--expect` fails if the run has changed since. It is written
+/// `TOKEN:SEQ`, or `TOKEN:SEQ.N` after N other changes that could affect a decision.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, JsonSchema)]
 #[schemars(with = "String")]
 pub struct Fence {

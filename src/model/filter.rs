@@ -1,4 +1,4 @@
-//! Chooses the runs, or the events, that a command is about. An empty list lets all through.
+//! Filters that choose the runs or events that a command lists. An empty list matches everything.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,7 @@ use super::{
     Actor, Ended, Entry, Facts, Patterns, Queue, RunId, State, Verdict, What, When, WorkerId,
 };
 
+/// The two types of timeline entry that `history` can be limited to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 pub enum EntryType {
     /// Events of the progress log
@@ -16,7 +17,7 @@ pub enum EntryType {
     Audit,
 }
 
-/// Chooses events.
+/// The filters of `history`, which choose the events to list.
 #[derive(Clone, Debug, Default)]
 pub struct EventFilter {
     pub runs: Patterns,
@@ -24,12 +25,11 @@ pub struct EventFilter {
     pub actors: Patterns,
     pub kinds: Patterns,
     pub only: Option<EntryType>,
-    /// Exactly these runs.
+    /// If set, only the events of these runs match.
     pub family: Option<BTreeSet<RunId>>,
 }
 
-/// Chooses the runs that are listed. The fleet's numbers, its findings and what could not be read
-/// are never filtered.
+/// Chooses the runs to list. It never applies to the fleet's totals, its findings or read errors.
 #[derive(Clone, Debug, Default)]
 pub struct RunFilter {
     pub queues: Patterns,
@@ -38,7 +38,7 @@ pub struct RunFilter {
     pub verdicts: Vec<Verdict>,
 }
 
-/// Which finished runs are listed.
+/// Chooses the finished runs to list, and limits how many.
 #[derive(Clone, Debug)]
 pub struct FinishedFilter {
     pub runs: RunFilter,
@@ -79,12 +79,12 @@ impl RunFilter {
             && self.verdicts.is_empty()
     }
 
-    /// Whether it asks for finished runs, which are otherwise left out.
+    /// Whether the filter asks for finished runs, which are otherwise left out.
     pub fn names_finished(&self) -> bool {
         self.states.iter().any(|state| state.is_final()) || self.verdicts.contains(&Verdict::Done)
     }
 
-    /// A finished run has no worker.
+    /// A finished run has no worker, so it never matches a filter on workers.
     pub fn admits_ended(&self, run: &Ended) -> bool {
         self.queues.admit(run.queue.as_ref().map(Queue::as_str))
             && self.workers.is_empty()

@@ -1,4 +1,4 @@
-//! Names and counters, each a type of its own so that none is passed for another.
+//! Newtypes for names and counters, so that one cannot be passed for another.
 
 use std::borrow::Borrow;
 use std::fmt;
@@ -12,7 +12,7 @@ use super::{NAME_BYTES, TEXT_BYTES, excerpt, redact};
 
 pub const LABEL_CHARACTERS: usize = 32;
 
-/// `parse` checks what a caller gives; `new` takes what is already stored, whatever it holds.
+/// Defines string newtypes. `parse` validates a user's input, and `new` accepts whatever is already stored.
 macro_rules! text_types {
     ($($(#[$doc:meta])* $name:ident, $what:literal, $limit:expr;)*) => {$(
         $(#[$doc])*
@@ -57,35 +57,35 @@ text_types! {
     RunId, "a run id", NAME_BYTES;
     /// Names a worker across its restarts.
     WorkerId, "a worker id", NAME_BYTES;
-    /// Names one life of a worker, from a start to the next.
+    /// Names one run of a worker's process, from a start to the next restart.
     Incarnation, "an incarnation", NAME_BYTES;
     /// Names a queue within one database.
     Queue, "a queue", NAME_BYTES;
     /// Names a side effect within a run, across attempts.
     EffectKey, "an effect key", NAME_BYTES;
-    /// Makes a progress event safe to send twice.
+    /// An idempotency key, which makes a progress event safe to send twice.
     ProgressKey, "an idempotency key", NAME_BYTES;
-    /// What a worker is calling.
+    /// The name of the tool that a worker is calling.
     Tool, "a tool name", NAME_BYTES;
-    /// What a person calls a run.
+    /// A readable name for a run, such as its task's name.
     Label, "a label", NAME_BYTES;
-    /// Who acted.
+    /// The person or watchdog that performed an action.
     Actor, "an actor", NAME_BYTES;
     /// A database, by its path or its name in the configuration.
     SourceName, "a source name", NAME_BYTES;
-    /// Words for people: a reason, evidence, a next action.
+    /// Free text for people, such as a reason, evidence or a next action.
     Note, "this text", TEXT_BYTES;
 }
 
 impl Note {
-    /// For what an operator types. It is also kept outside the audit log, and no worker needs it unchanged.
+    /// Parses an operator's text and masks its secrets, since it is also stored outside the audit log.
     pub fn parse_redacted(text: &str) -> Result<Self, String> {
         redact(text).parse()
     }
 }
 
 impl RunId {
-    /// As it is shown to a person: `6 (send_mail)`.
+    /// The id with its label, for display: `6 (send_mail)`.
     pub fn labelled(&self, label: Option<&Label>) -> String {
         match label.filter(|label| label.0 != self.0) {
             Some(label) => format!("{self} ({})", excerpt(&label.0, LABEL_CHARACTERS)),
@@ -114,7 +114,7 @@ macro_rules! counters {
         pub struct $name(pub i64);
 
         impl $name {
-            /// `None` at the end of the range, where going on would repeat a number.
+            /// The next number. `None` on overflow, since a number must never be used twice.
             pub fn next(self) -> Option<Self> {
                 self.0.checked_add(1).map(Self)
             }
@@ -144,7 +144,7 @@ counters! {
 }
 
 impl Actor {
-    /// How a watchdog's acts are stored, and so told from a person's.
+    /// The prefix that distinguishes a watchdog from a person in stored records.
     const WATCHDOG: &str = "watchdog@";
 
     pub fn watchdog(name: &str) -> Self {
@@ -156,7 +156,7 @@ impl Actor {
     }
 }
 
-/// Counts the times that one effect was begun, from 1.
+/// The number of an attempt at one side effect. The first is 1.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]

@@ -1,26 +1,27 @@
-//! A lease that lasts: what its wrapper or its client knows of it.
+//! A lease as its holder sees it, and how the holder's command ended.
 
 use std::fmt;
 
 use super::{Code, CommandLine, Error, RunId, Token};
 
-/// One lease on one run.
+/// Identifies one lease: a run, and the fencing token that the claim issued.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LeaseId {
     pub run: RunId,
     pub token: Token,
 }
 
+/// Whether a worker still holds its lease.
 #[derive(Clone, Debug, PartialEq)]
 pub enum LeaseStatus {
     Held,
-    /// Its own holder released or finished the run.
+    /// The holder itself released or finished the run.
     GivenUp,
     Lost(Error),
 }
 
 impl LeaseId {
-    /// Fails unless it holds.
+    /// Fails unless `status` says that the lease is still held.
     pub fn require(&self, status: LeaseStatus) -> Result<(), Error> {
         match status {
             LeaseStatus::Held => Ok(()),
@@ -29,7 +30,7 @@ impl LeaseId {
         }
     }
 
-    /// `now` is how the run stands.
+    /// The error for a lost lease. `now` describes the run's present state.
     pub fn lost(&self, now: &str) -> Error {
         let Self { run, token } = self;
         Error::new(Code::Fenced, format!("lease {token} on run {run} is lost: the run is {now}"))
@@ -40,12 +41,12 @@ impl LeaseId {
     }
 }
 
-/// How a command ended.
+/// How a worker's child process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CommandEnd {
     Exited(i32),
     Signalled(&'static str),
-    /// Its status could not be had.
+    /// Its exit status could not be read.
     Vanished,
 }
 

@@ -11,7 +11,7 @@ type WildMatch = WildMatchPattern<ANY_TEXT, ANY_CHARACTER>;
 
 const SPECIAL: [char; 3] = ['*', '?', '['];
 
-/// A pattern in the matcher's terms.
+/// Rewrites a pattern to use the matcher's wildcards.
 fn translated(text: &str) -> String {
     let characters: Vec<_> = text.chars().collect();
     let (mut rest, mut pattern) = (characters.as_slice(), String::new());
@@ -28,18 +28,20 @@ fn translated(text: &str) -> String {
     }
 }
 
+/// A list of wildcard patterns. A text matches the list if it matches any of them.
 #[derive(Clone, Debug, Default)]
 pub struct Patterns {
     all: Arc<[Pattern]>,
     hash: u32,
 }
 
+/// One compiled wildcard pattern.
 #[derive(Debug)]
 struct Pattern {
     text: String,
     wild: WildMatch,
-    /// ASCII that every match holds, in some letter case. Each event's kind and members are matched
-    /// against a policy's patterns, and this rules most of them out far sooner.
+    /// ASCII text that every match contains, in some letter case. Checking it first is much faster than matching, and
+    /// every event's kind and members are matched against the policy's patterns.
     needs: Vec<u8>,
 }
 
@@ -78,7 +80,7 @@ impl Patterns {
     }
 
     fn of(texts: &[String], wild: fn(&str) -> WildMatch) -> Self {
-        // It is stored, so it must not be the standard library's, which may change.
+        // The hash is stored, so it cannot be the standard library's, which may change between Rust versions.
         let hash = texts
             .join(",")
             .bytes()
@@ -86,7 +88,7 @@ impl Patterns {
         Self { all: texts.iter().map(|text| Pattern::new(text, wild)).collect(), hash }
     }
 
-    /// Tells one policy's list from another's.
+    /// A stable hash of the list, which shows whether a policy's patterns have changed.
     pub fn hash(&self) -> u32 {
         self.hash
     }
@@ -99,7 +101,7 @@ impl Patterns {
         self.all.iter().any(|pattern| pattern.matches(text))
     }
 
-    /// As a filter, where no pattern at all lets everything through.
+    /// Whether `name` passes these patterns as a filter. An empty list lets everything through.
     pub fn admit(&self, name: Option<&str>) -> bool {
         self.is_empty() || name.is_some_and(|name| self.matches(name))
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::{Patterns, Queue, Row, Span, State, did_you_mean};
 
-/// A type that a policy key can have.
+/// A type that a policy key can have, which converts to and from the stored text.
 trait PolicyValue: Sized {
     fn read(text: &str) -> Result<Self, String>;
     fn write(&self) -> String;
@@ -13,6 +13,7 @@ trait PolicyValue: Sized {
 
 macro_rules! policy {
     ($($key:ident: $type:ty = $default:expr, $about:literal;)*) => {
+        /// The thresholds and switches that apply to one run, such as `stall_after`.
         #[derive(Clone, Debug)]
         pub struct Policy {
             $(pub $key: $type,)*
@@ -20,14 +21,14 @@ macro_rules! policy {
 
         impl Default for Policy {
             fn default() -> Self {
-                // Every transaction starts from it, and its patterns are slow to make.
+                // Every transaction starts from the default, and its patterns are slow to compile.
                 static DEFAULT: LazyLock<Policy> = LazyLock::new(|| Policy { $($key: $default,)* });
                 DEFAULT.clone()
             }
         }
 
         impl Policy {
-            /// Each key, with what it means.
+            /// Every key, with its description.
             pub const KEYS: &[(&str, &str)] = &[$((stringify!($key), $about),)*];
 
             pub fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
@@ -38,7 +39,7 @@ macro_rules! policy {
                 Ok(())
             }
 
-            /// As text that `set` reads back.
+            /// The value of `key`, as text that `set` accepts.
             pub fn get(&self, key: &str) -> Result<String, String> {
                 match key {
                     $(stringify!($key) => Ok(self.$key.write()),)*
@@ -92,12 +93,12 @@ const SMALLEST_LOOP_WINDOW: u32 = 3;
 const OFF: &str = "off";
 
 impl Policy {
-    /// As it is stored, of a key as it was typed.
+    /// The stored spelling of a typed key: `stall-after` becomes `stall_after`.
     pub fn key(typed: &str) -> String {
         typed.trim().replace('-', "_")
     }
 
-    /// Whether a key is about a queue as a whole, and so means nothing for one state.
+    /// Whether a key applies to a queue as a whole, and so cannot be set for one state.
     pub fn is_of_queues(key: &str) -> bool {
         matches!(key, "max_failures" | "expect_every" | "hold")
     }
@@ -185,7 +186,7 @@ impl PolicyValue for Patterns {
     }
 }
 
-/// One key with a value that it accepts.
+/// A policy key with a validated value, such as `stall_after=20m`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setting {
     key: String,
@@ -214,7 +215,7 @@ impl Setting {
         policy.loop_window = policy.loop_window.max(SMALLEST_LOOP_WINDOW);
     }
 
-    /// Says so where it is read as another value.
+    /// A message for the user, if the value is out of range and another is used instead.
     fn note(&self) -> Option<String> {
         let (Self { key, value }, mut policy) = (self, Policy::default());
         self.apply(&mut policy);
@@ -233,7 +234,7 @@ impl std::str::FromStr for Setting {
     }
 }
 
-/// The runs that a setting is for.
+/// The runs that a policy setting applies to. `None` means any queue, or any state.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scope {
     pub queue: Option<Queue>,
@@ -246,17 +247,17 @@ impl Scope {
             && self.state.is_none_or(|own| Some(own) == state)
     }
 
-    /// All runs, then a state, then a queue, then both.
+    /// Orders scopes from weakest to strongest: all runs, a state, a queue, both.
     fn rank(&self) -> (bool, bool) {
         (self.queue.is_some(), self.state.is_some())
     }
 }
 
-/// A database's whole policy, and the overrides of one read.
+/// All of a database's policy settings and one command's overrides, from which each run's `Policy` is resolved.
 #[derive(Clone, Debug, Default)]
 pub struct Policies {
     base: Policy,
-    /// Weakest first.
+    /// The stored settings. A later one overrides an earlier one.
     rules: Vec<(Scope, Setting)>,
     overrides: Vec<Setting>,
 }
@@ -271,7 +272,7 @@ impl Policies {
         policies
     }
 
-    /// Without the overrides, if there are any.
+    /// The stored policy alone. `None` if there are no overrides.
     pub fn stored(&self) -> Option<Self> {
         (!self.overrides.is_empty()).then(|| Self::new(self.rules.clone(), &[]))
     }
@@ -280,7 +281,7 @@ impl Policies {
         &self.base
     }
 
-    /// Of the settings that are not read as they were given.
+    /// A message for each setting whose value is out of range.
     pub fn notes(&self) -> Vec<String> {
         let settings = self.rules.iter().map(|(_, setting)| setting).chain(&self.overrides);
         let mut notes: Vec<_> = settings.filter_map(Setting::note).collect();
@@ -288,14 +289,14 @@ impl Policies {
         notes
     }
 
-    /// The queues whose claims are held; `None` for all.
+    /// The queues whose claims are on hold. A `None` item is a hold on all queues.
     pub fn holds(&self) -> Vec<Option<&Queue>> {
         let scopes = self.rules.iter().filter(|(_, setting)| setting.key == "hold");
         let queues = scopes.map(|(scope, _)| scope.queue.as_ref());
         queues.filter(|queue| self.get(*queue, Some(State::Queued)).hold).collect()
     }
 
-    /// Those of `holds` that keep the runs of `queue` from being claimed.
+    /// The items of `holds` that keep the runs of `queue` from being claimed.
     pub fn holds_on(&self, queue: Option<&Queue>) -> Vec<Option<&Queue>> {
         let is_held = self.get(queue, Some(State::Queued)).hold;
         self.holds()

@@ -1,9 +1,10 @@
-//! A process, named so that a reused pid is never taken for it.
+//! Operating system processes that work on runs.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+/// An operating system process, identified well enough that a reused pid is never mistaken for it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Process {
     pub pid: i32,
@@ -12,18 +13,19 @@ pub struct Process {
     pub pid_namespace: Option<String>,
     /// Clock ticks from boot to the start of the process.
     pub start_ticks: Option<u64>,
-    /// Filled in by whoever looks; a stored value is never believed.
+    /// The status when it was last checked. A stored value is ignored.
     #[serde(skip_deserializing)]
     pub status: ProcessStatus,
 }
 
 impl Process {
-    /// Whether both name one process, whatever each says of its status.
+    /// Whether both identify the same process, whatever their statuses.
     pub fn is_same_as(&self, other: &Self) -> bool {
         *self == Self { status: self.status, ..other.clone() }
     }
 }
 
+/// Whether a recorded process still exists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "snake_case")]
@@ -32,7 +34,7 @@ pub enum ProcessStatus {
     Stopped,
     Zombie,
     Gone,
-    /// It is on another host, or was recorded without its identity.
+    /// The process is on another host, or too little was recorded to identify it.
     #[default]
     #[strum(serialize = "cannot tell")]
     CannotTell,

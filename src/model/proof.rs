@@ -23,7 +23,7 @@ pub enum DeathProof {
     },
 }
 
-/// A recorded process was looked for on its own host, and has ended.
+/// Evidence that a recorded process has ended: it was looked for on its own host.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct ProcessGone {
     pub pid: i32,

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Detail, Origin, Queue, RunId, State, Time, digest};
 
-/// Every member is `None` for a run that version 0.1 pruned, since that kept only the id and its highest token.
+/// What `prune` keeps of a run that it removed, so that the id never runs again. Every field is `None` for a run that
+/// version 0.1 pruned, since that kept only the id and its highest token.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tombstone {
@@ -17,13 +18,13 @@ pub struct Tombstone {
 }
 
 impl Tombstone {
-    /// Whether it says what the run was enqueued with.
+    /// Whether it records what the run was enqueued with.
     pub fn is_complete(&self) -> bool {
         self.state.is_some()
     }
 }
 
-/// Equal for equal payloads, and `None` for no payload.
+/// A digest that is equal for equal payloads. `None` if there is no payload.
 pub fn payload_digest(payload: Option<&Detail>) -> Option<String> {
     payload.map(|payload| digest(payload.canonical()))
 }

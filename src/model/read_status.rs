@@ -1,4 +1,4 @@
-//! What a read saw and what it could not see. Every read's answer carries one.
+//! Which sources a read covered, and what it could not read. The answer of every read includes this.
 
 use std::fmt;
 
@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Code, Error, Exit, SourceName, Time};
 
+/// An error that kept all or part of one source from being read.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Problem {
     pub source: SourceName,
@@ -26,16 +27,17 @@ impl Problem {
     }
 }
 
+/// Which sources a command read and when, and whether it read all of them completely.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ReadStatus {
     pub observed_at: Time,
-    /// Private, so that it cannot be true beside a problem.
+    /// True if `problems` is empty.
     complete: bool,
     pub sources: Vec<SourceName>,
     problems: Vec<Problem>,
-    /// The instant that the answer is about, where that is not now: `--at`, or a snapshot.
+    /// The time that the answer describes, if that is not now: for `--at`, a snapshot or a standby.
     pub as_of: Option<Time>,
-    /// What a reader should know, though nothing was missed.
+    /// Remarks for the reader that do not make the read incomplete.
     pub notes: Vec<String>,
 }
 
@@ -62,12 +64,12 @@ impl ReadStatus {
         &self.problems
     }
 
-    /// The moment that ages count back from.
+    /// The time from which ages are measured.
     pub fn moment(&self) -> Time {
         self.as_of.unwrap_or(self.observed_at)
     }
 
-    /// Not seeing outranks whatever was seen.
+    /// An incomplete read decides the exit code, whatever was found in the rest.
     pub fn exit(&self, needs_attention: bool) -> Exit {
         match (self.complete, needs_attention) {
             (false, _) => Exit::CouldNotSee,
@@ -76,7 +78,7 @@ impl ReadStatus {
         }
     }
 
-    /// The error to give where no source could be read at all.
+    /// The error to report if no source could be read at all.
     pub fn total_failure(&self) -> Option<Error> {
         let failed = |source: &SourceName| {
             self.problems
@@ -86,7 +88,7 @@ impl ReadStatus {
         self.problems.first().filter(|_| self.sources.iter().all(failed)).map(Problem::to_error)
     }
 
-    /// What was not read, and why, as a clause.
+    /// The first few problems, joined for use in a sentence.
     pub fn gaps(&self) -> String {
         const NAMED: usize = 3;
         let named = self.problems.iter().take(NAMED).map(|problem| problem.to_error().message);
@@ -95,7 +97,7 @@ impl ReadStatus {
     }
 }
 
-/// A sentence with numbers in it, and what was not read to get them. In JSON it is one text.
+/// A sentence about the fleet, and what could not be read when it was worked out. In JSON it is one string.
 #[derive(Clone, Debug, Default)]
 pub struct PartialSummary {
     pub text: String,

@@ -124,7 +124,7 @@ fn has_secret(json: &str) -> bool {
     false
 }
 
-/// A JSON string with its quotes. `None` if it holds no secret.
+/// Redacts one JSON string, including its quotes. `None` if it holds no secret.
 fn redact_literal(literal: &str) -> Option<String> {
     if !may_hold_secret(literal) {
         return None;

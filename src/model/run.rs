@@ -12,7 +12,7 @@ use super::{
     WorkerId,
 };
 
-/// A row of `agent_runs`, with stand-ins for the optional columns that it lacks.
+/// A run's row in `agent_runs`. Optional columns that the table lacks are filled in from `runwatch_runs`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub id: RunId,
@@ -59,7 +59,7 @@ impl From<&Row> for EngineRow {
     }
 }
 
-/// What an owner or a mapping says of a run, beside its row. runwatch writes none of it.
+/// Optional columns about a run that its database or mapping provides. runwatch reads them and never writes them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reported {
     pub label: Option<Label>,
@@ -68,26 +68,26 @@ pub struct Reported {
     pub heartbeat_at: Stamp,
     pub heartbeat_every: Option<Span>,
     pub is_owner_gone: bool,
-    /// The end of a sleep, or of a wait's time limit.
+    /// When the run's sleep ends, or its wait times out.
     pub wakes_at: Option<Time>,
     pub waits_for: Option<RunId>,
 }
 
-/// Which of the other two public tables the database's owner writes.
+/// Whether a source has a progress log, and whether it has heartbeats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KeptTables {
     pub log: bool,
     pub beats: bool,
 }
 
-/// What a run has used of its budgets. Each is read only where the row cannot tell, and it matters.
+/// The inputs for checking `max_age` and `max_steps`. Each is read only if it is needed and the row lacks it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spent {
     pub first_event_at: Option<Time>,
     pub steps: Option<u64>,
 }
 
-/// A run in a final state, from its row alone.
+/// A finished run, with only the columns that listings and fleet checks need.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ended {
     pub id: RunId,
@@ -97,34 +97,36 @@ pub struct Ended {
     pub parent: Option<RunId>,
 }
 
-/// A read holds one for each live run, so what most runs lack is behind a pointer.
+/// Everything that is known about one run, which the rules in `decide` take as input.
+///
+/// A read holds one for each live run, so the parts that most runs lack are behind pointers.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Facts {
     pub row: Row,
-    /// `None` where nothing is.
+    /// `None` if the source provides none of these columns for the run.
     pub reported: Option<Box<Reported>>,
     pub changes: RowChanges,
     pub record: Shared<Record>,
     pub keeps: KeptTables,
     pub log: Shared<LogTail>,
-    /// The row's owner, else the worker whose newest beat names the run.
+    /// The row's owner, or else the worker whose newest heartbeat names the run.
     pub owner: Option<WorkerId>,
     pub beat_summary: Shared<HeartbeatSummary>,
     /// The unsettled effects, and any other that a command names.
     pub effects: Shared<Vec<Effect>>,
-    /// Since its last new progress, newest first.
+    /// The state changes and claims since the run's last new progress, newest first.
     pub transitions: Shared<Vec<Transition>>,
-    /// When runwatch began to keep its record of the database.
+    /// When `init` adopted the database.
     pub adopted_at: Option<Time>,
     pub spent: Shared<Spent>,
-    /// `None` where it has no relatives, or they were not needed.
+    /// `None` if the run has no relatives, or they were not needed.
     pub family: Option<Box<Family>>,
-    /// Set where its source is mapped, and is read as it is now.
+    /// Set if the source is mapped and is read as of now.
     pub engine: Option<Box<InEngine>>,
     pub damage: Option<Box<Damage>>,
-    /// Set where these facts were rebuilt for a past moment.
+    /// Set if these facts were rebuilt for a past moment.
     pub past: Option<Box<Past>>,
-    /// Set where the run has finished and `prune` has removed its row.
+    /// Set if the run has finished and `prune` has removed its row.
     pub pruned: Option<Box<Tombstone>>,
 }
 
@@ -151,17 +153,18 @@ pub enum Damage {
         to_string = "its row was deleted while it was live; if that was meant, run `runwatch init --accept-deleted`"
     )]
     Vanished,
-    /// Too little was kept of a past moment. The text says of what.
+    /// Too little was recorded to rebuild a past moment. The text names the missing part.
     #[strum(to_string = "its {0} at that moment is not on record")]
     Unrecorded(&'static str),
 }
 
+/// Marks a run's facts as rebuilt for a past moment, and says what could not be rebuilt.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Past {
     pub at: Time,
-    /// What the record cannot tell of that moment.
+    /// A warning for each part of the run that was not recorded at that moment.
     pub untold: Vec<String>,
-    /// Where its log then ended.
+    /// The highest sequence number in the run's log at that moment.
     pub head: Option<Seq>,
 }
 
@@ -179,7 +182,7 @@ impl Facts {
         reported.or_else(|| self.record.session.as_ref()?.folder.as_ref())
     }
 
-    /// Its own id, unless it is a retry.
+    /// The id of the original run if this one is a retry, and otherwise its own id.
     pub fn first_run(&self) -> &RunId {
         self.record.retry_of.as_ref().map_or(&self.row.id, |origin| &origin.first)
     }
@@ -192,7 +195,7 @@ impl Facts {
         self.state().is_some_and(State::is_final)
     }
 
-    /// NULL counts as 0.
+    /// The fencing token. NULL counts as 0.
     pub fn token(&self) -> Token {
         self.row.token.valid().unwrap_or_default()
     }
@@ -201,15 +204,15 @@ impl Facts {
         self.row.seq.valid().unwrap_or_default()
     }
 
-    /// The higher of the row's and the log's sequence.
+    /// The higher of the row's sequence number and the log's.
     pub fn head(&self) -> Seq {
         self.seq().max(self.log.head.unwrap_or_default())
     }
 
-    /// `None` where the token or the sequence is not a whole number.
+    /// `None` if the token or the sequence number is not a whole number.
     pub fn fence(&self) -> Option<Fence> {
         let readable = self.row.token.invalid().is_none() && self.row.seq.invalid().is_none();
-        // Of a past moment, what is missing was not kept, and so is not 0.
+        // For a past moment, a missing value was not recorded, so it cannot be taken for 0.
         let is_lost =
             self.past.is_some() && (self.row.state.is_missing() || self.row.seq.is_missing());
         (readable && !is_lost).then(|| Fence {
@@ -247,18 +250,18 @@ impl Facts {
         self.state() == Some(State::Paused) && self.pause().is_some_and(|pause| pause.by_watchdog)
     }
 
-    /// The lease that the current token ended.
+    /// The previous lease, if no token has been issued since the one that ended it.
     pub fn ended_lease(&self) -> Option<&EndedLease> {
         self.record.ended.as_deref().filter(|ended| ended.next_token == self.token())
     }
 
-    /// Who has the run, or had it last as far as the row tells.
+    /// The worker that holds the run or last held it, with what the current lease recorded about it.
     pub fn recorded_owner(&self) -> Owner {
         let recorded = self.lease().map(|lease| lease.owner.clone()).unwrap_or_default();
         Owner { worker: self.owner.clone(), ..recorded }
     }
 
-    /// A `leased_at` that was touched under the same token is no new grant.
+    /// When the current lease was granted. Updating `leased_at` under the same token is not a new grant.
     pub fn granted_at(&self) -> Stamp {
         let inserted = self.transitions.iter().find(|it| it.action == Action::SqlInsert);
         let held_by = self.changes.token_at.or(inserted.map(|it| it.at)).or(self.adopted_at);
@@ -269,7 +272,7 @@ impl Facts {
         }
     }
 
-    /// The live runs that it may be waiting for.
+    /// The live runs that this run may be waiting for.
     pub fn awaits(&self) -> &[RunId] {
         self.family.as_ref().map_or(&[], |family| &family.awaits)
     }
@@ -278,7 +281,7 @@ impl Facts {
         self.family.as_ref()?.waits_on.as_ref()
     }
 
-    /// When it came to its final state.
+    /// When the run finished. `None` if it has not, or no time is recorded.
     pub fn ended_at(&self) -> Option<Time> {
         let row = &self.row;
         let at = self.changes.state_at.or(row.updated_at.valid()).or(row.progress_at.valid());
@@ -298,7 +301,7 @@ impl Facts {
         self.effects.iter().filter(|effect| effect.is_open())
     }
 
-    /// One that is open, and that no lease is going to end.
+    /// An open effect that no current lease is going to end.
     pub fn orphaned_effect(&self) -> Option<&Effect> {
         self.open_effects().find(|effect| !self.is_in_flight(effect))
     }
@@ -317,7 +320,7 @@ impl Facts {
         lease.is_some() || ended.is_some() || session.is_some() || !self.effects.is_empty()
     }
 
-    /// Every recorded process, for the host to look at.
+    /// Every process on record for the run, so that the host can fill in each one's status.
     pub fn processes_mut(&mut self) -> impl Iterator<Item = &mut Process> {
         let record = self.record.to_mut();
         let lease = record.lease.iter_mut().map(|lease| &mut lease.owner);

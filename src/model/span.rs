@@ -61,12 +61,12 @@ impl Span {
         Self::millis(self.as_millis().saturating_mul(factor.into()))
     }
 
-    /// How many whole `interval`s fit.
+    /// How many whole `interval`s fit into this span.
     pub fn count_of(self, interval: Self) -> i64 {
         self.as_millis() / interval.as_millis().max(1)
     }
 
-    /// Every unit, so that the text parses back to the same span.
+    /// The span with no rounding, such as `1h2m3s`. The text parses back to the same span.
     pub fn exact(self) -> String {
         if self == Self::ZERO {
             return "0s".to_owned();
@@ -82,7 +82,7 @@ impl Span {
         text
     }
 
-    /// For thresholds and intervals, where zero would mean "always" or "without pause".
+    /// Parses a threshold or an interval. Zero is refused, since it would mean "always" or "without pause".
     pub fn parse_positive(text: &str) -> Result<Self, String> {
         match text.parse()? {
             Self::ZERO => Err("the duration must be above zero, such as 90s".to_owned()),
@@ -91,7 +91,7 @@ impl Span {
     }
 }
 
-/// Even as years, this fits in 64 bits of seconds.
+/// The largest count of any unit that is parsed. Even as years, it fits in 64 bits of seconds.
 const LARGEST_COUNT: f64 = 5e11;
 
 const UNITS: [(i64, &str); 5] =

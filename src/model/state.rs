@@ -1,9 +1,10 @@
-//! The states of a run, and the words for how it is doing.
+//! The states of a run, and the verdicts on it and on its worker.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage, EnumString, IntoStaticStr};
 
+/// The stage of its life cycle that a run is in, as stored in the `state` column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, EnumIter)]
 #[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
 #[derive(EnumMessage, IntoStaticStr, Serialize, Deserialize, JsonSchema)]
@@ -26,7 +27,7 @@ pub enum State {
 impl State {
     pub const FINAL: [Self; 3] = [Self::Succeeded, Self::Failed, Self::Cancelled];
 
-    /// Other people's names that can mean only one thing. `pending` and `active` are not among them.
+    /// Names in other systems that can mean only one state. Ambiguous ones, such as `pending`, are left out.
     pub const SYNONYMS: [(&str, Self); 15] = [
         ("ENQUEUED", Self::Queued),
         ("RUNNING", Self::Executing),
@@ -53,14 +54,14 @@ impl State {
         self.phase().is_some()
     }
 
-    /// What a stored text means, in any letter case and with any padding.
+    /// Parses a stored state or a synonym, ignoring letter case and padding.
     pub fn read(text: &str) -> Option<Self> {
         let text = text.trim_ascii();
         let synonym = || Self::SYNONYMS.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
         text.parse().ok().or_else(|| Some(synonym()?.1))
     }
 
-    /// `Some` for the working states.
+    /// The phase of a working state. `None` for any other state.
     pub fn phase(self) -> Option<Phase> {
         match self {
             Self::Planning => Some(Phase::Planning),
@@ -72,7 +73,7 @@ impl State {
     }
 }
 
-/// A working state.
+/// The three states in which a worker is actively working on a run.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage, Serialize, Deserialize,
 )]
@@ -96,7 +97,7 @@ impl From<Phase> for State {
     }
 }
 
-/// Whether the owner's process answers. Says nothing about its work.
+/// Whether a worker's heartbeats arrive on time. It says nothing about whether the worker makes progress.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
 #[strum(serialize_all = "snake_case")]
 #[derive(Serialize, JsonSchema)]
@@ -109,7 +110,7 @@ pub enum Liveness {
     Unknown,
 }
 
-/// How a run is doing. Ordered worst first.
+/// runwatch's judgement of how a run is doing. Ordered worst first.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, EnumIter, EnumMessage,
 )]
@@ -133,7 +134,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Work that is lost or going nowhere, as against work that is held safely.
+    /// Whether the run's work is lost or stuck, as opposed to safely on hold.
     pub fn is_critical(self) -> bool {
         matches!(self, Self::NeedsReconcile | Self::Dead | Self::Looping | Self::Stalled)
     }

@@ -3,13 +3,14 @@
 use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 
+/// A value read from a column that any program may have written, so it may be missing or invalid.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stored<T> {
     Valid(T),
     #[default]
     Missing,
-    /// The start of the text that could not be understood.
+    /// The start of the stored text, which could not be parsed.
     Invalid(ArcStr),
 }
 
@@ -40,7 +41,7 @@ impl<T> From<Option<T>> for Stored<T> {
 }
 
 impl<T: ToString> Stored<T> {
-    /// As it prints, or as it was stored if it is not understood.
+    /// The value as text, or the stored text if it is invalid.
     pub fn text(&self) -> Option<String> {
         match self {
             Self::Valid(value) => Some(value.to_string()),

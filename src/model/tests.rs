@@ -1,11 +1,11 @@
-//! What holds of the parsers for any input. The seed is fixed, so a failure repeats.
+//! Property tests of the parsers. The seed is fixed, so a failure repeats.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::model::*;
 
-/// Arbitrary text seldom gets past a parser's first check, so most is made of what they look for.
+/// Arbitrary text seldom gets past a parser's first check, so most of the input is nearly valid.
 fn near_misses() -> impl Strategy<Value = String> {
     prop_oneof![
         any::<String>(),

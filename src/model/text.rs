@@ -1,4 +1,4 @@
-//! Keeps other people's text as text: on a terminal, and in a shell command.
+//! Text helpers: escaping for terminals and shells, suggestions for typos, and counts.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::redact;
 
-/// Characters that move the cursor, reorder the line or hide themselves.
+/// Whether a character could move a terminal's cursor, reorder the line or be invisible.
 pub fn is_unsafe(character: char) -> bool {
     character.is_control()
         || matches!(character,
@@ -44,9 +44,9 @@ pub fn escape_id(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
-/// The first `most` characters, and `...` if there were more. Never for an id.
+/// The first `most` characters with secrets masked, and `...` if there were more. Never use it for an id.
 pub fn excerpt(text: &str, most: usize) -> String {
-    // Before the cut, since a URL that is cut inside its password is no longer recognised.
+    // Redact before cutting, since a URL that is cut inside its password is not recognised.
     let text = redact(text);
     match text.char_indices().nth(most) {
         Some((end, _)) => format!("{}...", &text[..end]),
@@ -54,18 +54,18 @@ pub fn excerpt(text: &str, most: usize) -> String {
     }
 }
 
-/// In Unicode's composed form (NFC), so that `é` is the same whether it was typed as one character or two.
+/// `name` in Unicode's composed form (NFC), so that `é` is equal whether typed as one character or two.
 pub fn composed(name: &str) -> String {
     name.nfc().collect()
 }
 
-/// `1 run`, `2 runs`.
+/// A count with its noun: `1 run`, `2 runs`.
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or_default();
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Up to three of `known` that `typed` may have been meant for, nearest first.
+/// Up to three names of `known` that `typed` may be a typo of, nearest first.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let typed = typed.trim().to_lowercase();
     let likeness = |candidate: &str| {
@@ -85,7 +85,7 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec
     scored.into_iter().take(3).map(|(_, candidate)| candidate).collect()
 }
 
-/// A clause to end a message with, or nothing.
+/// A "did you mean" clause to append to a message. Empty if no known name is near.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     nearest(typed, known)
         .first()
@@ -93,7 +93,7 @@ pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -
         .unwrap_or_default()
 }
 
-/// One word for a POSIX shell.
+/// Quotes `text` as one word for a POSIX shell.
 pub fn shell_word(text: &str) -> String {
     let bare =
         |character: char| character.is_ascii_alphanumeric() || "_-./:,+@".contains(character);
@@ -124,11 +124,11 @@ pub fn shell_option(flag: &str, value: impl fmt::Display) -> String {
     format!("{flag}{joint}{}", shell_word(&value))
 }
 
-/// A command that is safe to paste. In JSON it is one line of text.
+/// A suggested shell command, quoted so that it is safe to paste. In JSON it is one line of text.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[schemars(with = "String")]
 pub struct CommandLine {
-    /// Quoted. A flag and its value are one piece, so that a line breaks only between pieces.
+    /// The quoted words. A flag and its value are one piece, so that a line break never separates them.
     pieces: Vec<String>,
     /// An argument that looks like a flag, and so goes last, after `--`.
     last: Option<String>,
@@ -139,7 +139,7 @@ impl CommandLine {
         Self { pieces: vec![format!("runwatch {subcommand}")], last: None }
     }
 
-    /// Another program's, whose words are already quoted.
+    /// A command of another program. `line` must already be quoted.
     pub fn foreign(line: String) -> Self {
         Self { pieces: vec![line], last: None }
     }
@@ -193,14 +193,14 @@ impl Serialize for CommandLine {
     }
 }
 
-/// How many times each occurs.
+/// Counts how many times each item occurs.
 pub fn occurrences<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeMap<T, usize> {
     let mut counts = BTreeMap::new();
     items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
     counts
 }
 
-/// `2 dead, 1 stalled`.
+/// Counts the items and lists the counts: `2 dead, 1 stalled`.
 pub fn breakdown<T: Ord + fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     let counts = occurrences(items).into_iter().map(|(item, count)| format!("{count} {item}"));
     counts.collect::<Vec<_>>().join(", ")

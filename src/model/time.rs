@@ -15,16 +15,16 @@ use serde::{Deserialize, Serialize};
 pub use self::stored::NumberForm;
 use super::{Span, Stored};
 
-/// Milliseconds since the epoch, within the years 1 to 9999.
-// With one value left out, an `Option` of it is no larger. Each live run has many, and of `Span` too.
+/// An instant, as milliseconds since the epoch, within the years 1 to 9999.
+// `NonMaxI64` keeps an `Option<Time>` at eight bytes. Each live run holds many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
 #[schemars(with = "String", description = "RFC 3339, UTC.")]
 pub struct Time(NonMaxI64);
 
-/// A time as read from a column.
+/// A timestamp read from a column, which may be missing or invalid.
 pub type Stamp = Stored<Time>;
 
-/// Tells the time. SQLite sources use one; a PostgreSQL server is its own.
+/// A source of the current time. SQLite sources use one, whereas PostgreSQL sources ask the server.
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
 const DAY_MS: i64 = 86_400_000;
@@ -34,7 +34,7 @@ const LAST_MS: i64 = 253_402_300_799_999;
 impl Time {
     pub const MIN: Self = Self::from_millis(i64::MIN);
     pub const MAX: Self = Self::from_millis(i64::MAX);
-    /// How far ahead a stored time may lie and still be believed.
+    /// How far in the future a stored time may be and still be put down to clock skew.
     pub const SKEW: Span = Span::seconds(60);
 
     pub const fn from_millis(millis: i64) -> Self {
@@ -50,7 +50,7 @@ impl Time {
         self.0.get()
     }
 
-    /// A time as a person types it. A bare duration lies in the direction `bare`.
+    /// Parses a time that a person typed. `bare` says whether `45m` or `03:12` means the past or the future.
     pub fn parse_typed(text: &str, now: Self, bare: Direction) -> Result<Self, String> {
         let typed = text.trim();
         let lower = typed.to_lowercase();
@@ -99,22 +99,22 @@ impl Time {
             })
     }
 
-    /// Zero when `earlier` is in fact later.
+    /// The time elapsed since `earlier`. Zero if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> Span {
         Span::millis(self.as_millis() - earlier.as_millis())
     }
 
-    /// Further ahead of `now` than clocks differ.
+    /// Whether this time is further ahead of `now` than clock skew explains.
     pub fn is_future(self, now: Self) -> bool {
         self.since(now) > Self::SKEW
     }
 
-    /// `2026-08-18 03:12:00Z`, for people.
+    /// Formats the time for people: `2026-08-18 03:12:00Z`.
     pub fn to_second(self) -> String {
         self.format("%F %TZ")
     }
 
-    /// With a `strftime` pattern, in UTC.
+    /// Formats the time in UTC, with a `strftime` pattern.
     pub fn format(self, pattern: &'static str) -> String {
         self.utc().format(pattern).to_string()
     }
@@ -139,14 +139,14 @@ fn time_of_day(text: &str) -> Option<Span> {
     Some(Span::millis((clock - chrono::NaiveTime::MIN).num_milliseconds()))
 }
 
-/// Which way `45m` or `03:12` points.
+/// Whether a typed time such as `45m` or `03:12` refers to the past or the future.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Past,
     Future,
 }
 
-/// A typed time, checked at once and resolved later against the database's clock.
+/// A time as a person typed it, such as `45m ago`. It is validated at once, and resolved by the database's clock.
 #[derive(Clone, Debug)]
 pub struct When(String);
 

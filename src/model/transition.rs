@@ -1,9 +1,10 @@
-//! What the audit log says was done to a run.
+//! The actions and state changes that the audit log records.
 
 use strum::{Display, EnumString, IntoStaticStr};
 
 use super::{Actor, Seq, State, Time};
 
+/// The kind of action that a row of the audit log records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Action {
@@ -20,7 +21,7 @@ pub enum Action {
     Unblock,
     Release,
     Finish,
-    /// A write with a stale token or fence.
+    /// A write was refused because its token or fence was stale.
     Refused,
     LateResult,
     Revoke,
@@ -28,7 +29,7 @@ pub enum Action {
     Pause,
     Resume,
     Cancel,
-    /// A successor was enqueued.
+    /// A retry of the run was enqueued.
     Retry,
     Reconcile,
     Amend,
@@ -43,7 +44,7 @@ pub enum Action {
     Ack,
     /// `init --from` raised the token.
     Restore,
-    /// In a ledger: what is about to be sent to an engine.
+    /// Written to a ledger before a statement or command is sent to an engine.
     Intent,
     /// Written by a trigger: plain SQL added the row.
     SqlInsert,
@@ -66,7 +67,7 @@ impl Action {
 /// A row of the audit log that changed a run's state, or claimed it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transition {
-    /// The progress that it followed.
+    /// The sequence number of the last progress before the change.
     pub seq: Seq,
     pub at: Time,
     pub action: Action,
@@ -75,7 +76,7 @@ pub struct Transition {
     pub reason: Option<String>,
 }
 
-/// The newest row of the audit log that changed a run's state or its token.
+/// The newest row of the audit log that changed a run's state or token. It says who made the change, and why.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LastChange {
     pub at: Time,

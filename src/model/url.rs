@@ -10,7 +10,7 @@ use super::{UrlParts, redact};
 pub struct ServerUrl(pub(super) String);
 
 impl ServerUrl {
-    /// With the password: for connecting, and for nothing that is printed or stored.
+    /// The URL with its password. Use it only to connect, never to print or store.
     pub fn secret(&self) -> &str {
         &self.0
     }

@@ -1,7 +1,7 @@
 //! Splits a URL into its login, address and query.
 
-/// What follows a URL's scheme, still percent-encoded. Connecting and printing split it the same
-/// way, so what is taken for the password is what is hidden.
+/// The parts of a URL after its scheme, still percent-encoded. Connecting and printing both use this split, so the text
+/// that is sent as the password is the text that is hidden.
 pub struct UrlParts<'a> {
     pub user: Option<&'a str>,
     pub password: Option<&'a str>,
@@ -11,7 +11,7 @@ pub struct UrlParts<'a> {
 }
 
 impl<'a> UrlParts<'a> {
-    /// A password is often pasted raw, with `@`, `/` or `?` in it.
+    /// Splits the text after `://`. It allows for a password that was pasted with a raw `@`, `/` or `?` in it.
     pub(super) fn of(rest: &'a str) -> Self {
         let opens_query = |at: &usize| {
             let (before, after) = (&rest[..*at], &rest[at + 1..]);

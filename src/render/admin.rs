@@ -1,4 +1,4 @@
-//! What `init`, `policy`, `snapshot` and `prune` say.
+//! The terminal output of `init`, `policy`, `snapshot` and `prune`.
 
 use indicatif::HumanBytes;
 
@@ -39,7 +39,7 @@ pub fn init(screen: &mut Screen, answer: &InitAnswer) {
     }
 }
 
-/// The values of `keys`, or of every key if there are none.
+/// Prints the values of `keys`, or of every key if `keys` is empty.
 pub fn policy(screen: &mut Screen, values: &PolicyValues, keys: &[&str]) {
     let shown = Policy::KEYS.iter().filter(|(key, _)| keys.is_empty() || keys.contains(key));
     for (key, about) in shown {

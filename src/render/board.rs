@@ -1,4 +1,4 @@
-//! The fleet: the whole board for `status`, and only what is wrong for `stalled`.
+//! The terminal output for a fleet: everything for `status`, and only the problems for `stalled`.
 
 use super::run::{self, boundary};
 use super::screen::{Cell, NONE, RUN_HEADER, Screen, Tone, moment};
@@ -6,15 +6,16 @@ use crate::model::*;
 
 /// How many of a worker's runs are named.
 const HOLDS: usize = 2;
-/// `status RUN` has the rest.
+/// How much of a failure's reason a table shows. `status RUN` has the rest.
 const FAILURE_CHARACTERS: usize = 60;
 const DOING_CHARACTERS: usize = 28;
 
+/// How `status`, `stalled` and `lease show` print a fleet.
 pub struct BoardOptions {
-    /// Rows of each list.
+    /// The most rows to print in each list.
     pub most: usize,
     pub is_filtered: bool,
-    /// Looks closer at the worst run.
+    /// A command to suggest, which shows the worst run in detail.
     pub next: Option<CommandLine>,
 }
 
@@ -32,7 +33,7 @@ fn headline(screen: &mut Screen, answer: &FleetAnswer) {
         (true, true) => Tone::Bad,
         (true, false) => Tone::Good,
     };
-    // The gaps follow in full, each with its next step.
+    // The text leaves out what could not be read, since `caveats` prints that in full.
 
     screen.line(tone, &fleet.summary.text);
     let sources = match read_status.sources.as_slice() {
@@ -93,7 +94,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
             Tone::Plain,
             &format!("boundary {}", boundary(run.boundary.as_ref(), answer.read_status.moment())),
         );
-        // What a source does not keep is said once.
+        // A source's lack of a log or of heartbeats is reported once, not for each run.
         let is_news = |warning: &&Warning| {
             !matches!(warning.code, WarningCode::NoHeartbeats | WarningCode::NoLog)
                 || said.insert((&run.source, warning.message.clone()))
@@ -177,11 +178,11 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
     }
 }
 
-/// The live runs, and under them the finished ones.
+/// Prints a table of the live runs, and then one of the finished runs.
 fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     let (live, finished) =
         answer.runs.split_at(answer.runs.partition_point(|run| run.verdict != Verdict::Done));
-    // A session's long name leaves room for one of the two, and its state says little.
+    // A session's long name leaves room for only one of STATE and DOING, and its state says little.
     let has_agents = live.iter().take(layout.most).any(|run| run.session.is_some());
     let state = if has_agents { 2 } else { 0 };
     let row = |run: &RunReport| {
@@ -213,7 +214,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     filter_note(screen, answer, layout);
 }
 
-/// The step in hand, or what it waits for.
+/// The run's current tool, or else what it waits for.
 fn doing(run: &RunReport) -> Option<String> {
     let waits = || run.blocker.as_ref()?.reason.as_deref();
     run.current_tool
@@ -223,7 +224,7 @@ fn doing(run: &RunReport) -> Option<String> {
         .map(|text| excerpt(text, DOING_CHARACTERS))
 }
 
-/// The run and its verdict, its source if there are several, then `columns`.
+/// Prints each run's name, its verdict and `columns`. The first `needed` of those are never dropped for width.
 fn run_table(
     screen: &mut Screen,
     answer: &FleetAnswer,

@@ -1,4 +1,4 @@
-//! A write to many runs: what is proposed, and what became of each.
+//! The terminal output of a write to many runs: the preview, and the results.
 
 use super::run;
 use std::collections::BTreeMap;
@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::screen::{Screen, Tone};
 use crate::model::*;
 
-/// Every run is shown, however many: nobody should confirm what they could not see.
+/// Prints the preview. It shows every run, since nobody should confirm what they could not see.
 pub fn proposal(screen: &mut Screen, runs: &[RunReport], previews: &BulkAnswer) {
     for (run, preview) in runs.iter().zip(&previews.results) {
         screen.line(Tone::Strong, &name(preview, previews));
@@ -60,7 +60,7 @@ fn outcome(screen: &mut Screen, result: &BulkResult) {
     }
 }
 
-/// Last, where a long list leaves the eye.
+/// Prints the totals. They come last, so that they are still on the screen after a long list.
 fn totals(screen: &mut Screen, answer: &BulkAnswer) {
     let counts = [
         (answer.count(BulkOutcome::Changed), "changed"),

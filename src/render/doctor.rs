@@ -1,9 +1,9 @@
-//! What `doctor` says.
+//! The terminal output of `doctor`.
 
 use super::screen::{Cell, Screen, Tone};
 use crate::model::*;
 
-/// Where a check's message starts.
+/// The column at which a check's message starts.
 const COLUMN: usize = 20;
 
 pub fn doctor(screen: &mut Screen, answer: &DoctorAnswer) {

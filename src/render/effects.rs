@@ -1,10 +1,10 @@
-//! Unknown effects, with all that helps to find each in the outside world.
+//! The terminal output of `reconcile`: each effect, with what a person needs to look it up in the outside system.
 
 use super::run::{self, boundary};
 use super::screen::{Screen, Tone, moment};
 use crate::model::*;
 
-/// More than a run's status shows: this is what the operator searches the outside world by.
+/// This is more than a run's status shows, since the operator searches the outside system by the detail.
 const DETAIL_CHARACTERS: usize = 2000;
 
 pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
@@ -36,7 +36,7 @@ pub fn title(effect: &EffectReport) -> String {
     )
 }
 
-/// For a person who is asked about it, and so is shown no command.
+/// Prints an effect for an interactive prompt, so with no commands to paste.
 pub fn effect(screen: &mut Screen, effect: &EffectReport, now: Time) {
     description(screen, effect, now);
     effect.caution.iter().for_each(|caution| screen.field("caution", Tone::Warning, caution));

@@ -1,4 +1,4 @@
-//! Timelines for people and for scripts.
+//! The output of `history`, for the terminal and as Markdown.
 
 mod lanes;
 pub mod markdown;
@@ -12,7 +12,7 @@ use super::run;
 use super::screen::{Screen, Tone};
 use crate::model::*;
 
-/// `lines` are those to show, after `hidden` older ones. The printer can go on with more.
+/// Prints `lines`, after a note that `hidden` older events are left out. The returned printer can print more.
 pub fn history(
     screen: &mut Screen,
     answer: &HistoryAnswer,

@@ -10,7 +10,7 @@ use crate::model::*;
 /// The version of the JSON contract. Keys are only ever added under it.
 pub const SCHEMA: u32 = 1;
 
-/// What every answer is wrapped in.
+/// The wrapper of every JSON answer, which adds the version of the contract.
 #[derive(Serialize, JsonSchema)]
 pub struct Envelope<T> {
     pub schema: u32,
@@ -18,15 +18,16 @@ pub struct Envelope<T> {
     pub answer: T,
 }
 
+/// The JSON answer of a command that failed.
 #[derive(Serialize, JsonSchema)]
 pub struct Failure {
     pub error: Error,
-    /// False where the cause is that something could not be seen or written.
+    /// False if the cause is that a database could not be read or written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub complete: Option<bool>,
 }
 
-/// A read's answer, with `error` beside it where nothing at all could be read.
+/// The JSON answer of a read, with an `error` member added if nothing at all could be read.
 #[derive(Serialize)]
 pub struct Read<'a, T> {
     #[serde(flatten)]
@@ -41,7 +42,7 @@ impl<'a, T> Read<'a, T> {
     }
 }
 
-/// One object, and a line break.
+/// Serialises an answer as one JSON object, followed by a line break.
 pub fn object(answer: &impl Serialize, pretty: bool) -> String {
     let envelope = Envelope { schema: SCHEMA, answer };
     let text = if pretty {

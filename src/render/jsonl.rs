@@ -1,11 +1,11 @@
-//! Answers as JSON lines: one for each item, and last a `summary` that says whether that was all.
+//! Answers as JSON lines: one line for each item, and a last `summary` line that says whether the list is complete.
 
 use serde::Serialize;
 
 use super::json::{self, Read};
 use crate::model::*;
 
-/// What a line is, as its `type` says.
+/// The `type` member of a line of `-o jsonl` output.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LineType {

@@ -1,4 +1,4 @@
-//! Configurations, as text that can be saved as it is.
+//! Prints the TOML that `map` and `policy suggest` propose, ready to save in a configuration file.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ pub fn configuration(proposals: &[Proposal]) -> String {
     proposals.iter().map(source).collect::<Vec<_>>().join("\n")
 }
 
-/// Quoted where it is not a bare key.
+/// `name` as a TOML key, quoted if necessary.
 fn key(name: &str) -> String {
     let is_bare = !name.is_empty()
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
@@ -42,7 +42,7 @@ fn source(Proposal { name, comments, mapping, guessed_states }: &Proposal) -> St
     text
 }
 
-/// Suggested settings, for a source that keeps its policy in the configuration.
+/// The suggested settings as TOML, for a source that keeps its policy in the configuration.
 pub fn policy(source: &str, queues: &[QueueSuggestions]) -> String {
     let table = |queue: &QueueSuggestions| {
         let within = queue

@@ -1,9 +1,9 @@
-//! One run, for someone who has just been woken: the verdict first, the command to paste last.
+//! The terminal output for one run: the verdict first, and the command to paste last.
 
 use super::screen::{Cell, Screen, Tone, moment};
 use crate::model::*;
 
-/// `-o json` has the rest.
+/// How much of a detail is shown. `-o json` has the rest.
 const DETAIL_CHARACTERS: usize = 200;
 
 pub fn status(screen: &mut Screen, answer: &RunAnswer) {
@@ -205,7 +205,7 @@ fn lease_fields(screen: &mut Screen, run: &RunReport, now: Time) {
                 .map(|every| format!(", due every {}", every.exact()))
                 .unwrap_or_default();
             let text = format!("{}: {beat}{every}", run.liveness);
-            // An agent's hooks send none.
+            // An agent's hooks send no heartbeats.
             if lease.beat_every_s.is_some() || run.session.is_none() {
                 screen.field("heartbeat", run.liveness.into(), &text);
             }
@@ -227,7 +227,7 @@ pub fn boundary(boundary: Option<&Boundary>, now: Time) -> String {
     format!("#{}{kind}{at}", boundary.seq)
 }
 
-/// A detail that was not JSON is shown as its text.
+/// A detail for display. One that is a JSON string is shown without its quotes.
 pub fn detail(detail: &Detail) -> String {
     let is_text = detail.as_json().starts_with('"');
     let text = is_text.then(|| detail.value().as_str().map(str::to_owned)).flatten();
@@ -239,7 +239,7 @@ pub fn process(process: &Process) -> String {
     format!("pid {}{host}: {}", process.pid, process.status)
 }
 
-/// What an operator's write did, or would do.
+/// Prints what an operator's write did, or what a dry run would do.
 pub fn written(screen: &mut Screen, answer: &WriteAnswer) {
     let run = &answer.run;
     let lead = if answer.dry_run { "dry run, nothing changed. " } else { "" };
@@ -254,7 +254,7 @@ pub fn written(screen: &mut Screen, answer: &WriteAnswer) {
     }
 }
 
-/// What a person is asked to confirm.
+/// Prints the write that a person is asked to confirm.
 pub fn proposal(screen: &mut Screen, before: &RunReport, answer: &WriteAnswer) {
     screen.field("run", Tone::Strong, &format!("{} in {}", before.name(), before.source));
     screen.field("now", before.verdict.into(), &before.summary);
@@ -263,7 +263,7 @@ pub fn proposal(screen: &mut Screen, before: &RunReport, answer: &WriteAnswer) {
     answer.sent.iter().for_each(|sent| sending(screen, sent, true));
 }
 
-/// Line for line, since a line break may end a comment.
+/// Prints what is sent to an engine. Its line breaks are kept, since one may end an SQL comment.
 pub fn sending(screen: &mut Screen, sent: &EngineRequest, is_ahead: bool) {
     let mut label = if is_ahead { "sends" } else { "sent" };
     for line in sent.sql.iter().chain(&sent.command).flat_map(|text| text.trim().lines()) {

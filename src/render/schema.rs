@@ -8,7 +8,7 @@ use super::json::{Envelope, Failure, SCHEMA};
 use super::jsonl::LineType as Is;
 use crate::model::*;
 
-/// The definition of each answer, and of each kind of JSON line.
+/// Builds the published JSON Schema, which has a definition for each answer and each kind of JSON line.
 pub struct Contract {
     generator: SchemaGenerator,
     answers: Map<String, Value>,
@@ -81,7 +81,7 @@ impl Contract {
         self.answers.entry(name).or_insert(definition)
     }
 
-    /// A read has `error` too, where nothing at all could be read.
+    /// Adds the answer of a read, which also has `error` if nothing at all could be read.
     fn read<T: JsonSchema>(&mut self, name: &str, of: &str) {
         let error = self.generator.subschema_for::<Error>();
         self.add::<T>(name, of)["properties"]["error"] = error.into();
@@ -97,7 +97,7 @@ impl Contract {
         self.answers.keys().cloned().collect()
     }
 
-    /// A schema that any answer fits, or `only` the one named.
+    /// The schema that every answer fits, or the schema of the answer that `only` names.
     pub fn document(mut self, only: Option<&str>) -> Value {
         let named = self.answers.keys().filter(|name| only.is_none_or(|only| only == *name));
         let choices: Vec<_> =
@@ -113,6 +113,7 @@ impl Contract {
     }
 }
 
+/// An answer with no members, for a schema definition whose members are added by hand.
 #[derive(JsonSchema)]
 struct Nothing {}
 

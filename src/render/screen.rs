@@ -17,7 +17,7 @@ pub const LABEL_WIDTH: usize = 11;
 /// The header of a table's column of run ids, in which nothing is masked.
 pub const RUN_HEADER: &str = "RUN";
 
-/// What the terminal can do.
+/// How to format terminal output: its width, and whether to use colour and Unicode.
 #[derive(Clone, Copy, Debug)]
 pub struct Look {
     /// `None` in a pipe, where nothing is wrapped.
@@ -26,7 +26,7 @@ pub struct Look {
     pub unicode: bool,
 }
 
-/// What a colour means. No meaning is carried by colour alone.
+/// The meaning of a piece of terminal text, which decides its colour. The words must carry the meaning too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
@@ -35,7 +35,7 @@ pub enum Tone {
     Good,
     Warning,
     Bad,
-    /// Could not be seen.
+    /// Something could not be read.
     Blind,
     Command,
 }
@@ -63,7 +63,7 @@ impl From<Liveness> for Tone {
     }
 }
 
-/// A table's cell.
+/// A cell of a terminal table: its tone and its text.
 pub struct Cell(pub Tone, pub String);
 
 impl Cell {
@@ -76,7 +76,7 @@ impl Cell {
     }
 }
 
-/// `2026-08-18 03:12:00Z (47m ago)`.
+/// A time with its distance from now: `2026-08-18 03:12:00Z (47m ago)`.
 pub fn moment(at: Time, now: Time) -> String {
     match at.since(now).as_millis() >= 1000 {
         true => format!("{} (in {})", at.to_second(), at.since(now)),
@@ -84,7 +84,7 @@ pub fn moment(at: Time, now: Time) -> String {
     }
 }
 
-/// The pieces between which a line may break. A time, an age, and a command in backquotes each stay in one.
+/// Splits a line where it may wrap. A timestamp, an age and a command in backquotes are never split.
 fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     let mut pieces = Vec::new();
     let (mut start, mut end, mut is_quoted) = (0, 0, false);
@@ -104,6 +104,7 @@ fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     Box::new(pieces.into_iter())
 }
 
+/// A buffer of terminal output. It escapes, redacts, colours and wraps the text that it is given.
 pub struct Screen {
     pub look: Look,
     text: String,
@@ -118,7 +119,7 @@ impl Screen {
         self.text
     }
 
-    /// Escaped and coloured, for a caller that lays out its own line and gives it to `raw_line`.
+    /// Escapes and colours `text`, for a caller that lays out its own line and gives it to `raw_line`.
     pub fn paint(&self, tone: Tone, text: &str) -> String {
         self.coloured(tone, escape(text))
     }
@@ -143,13 +144,13 @@ impl Screen {
         style.style(text).to_string()
     }
 
-    /// Only for text made of `paint`ed parts.
+    /// Appends a line without escaping it. Use it only for text that `paint` returned.
     pub fn raw_line(&mut self, line: &str) {
         self.text += line.trim_end();
         self.text.push('\n');
     }
 
-    /// One empty line between two parts.
+    /// Appends an empty line, unless the output is empty or already ends in one.
     pub fn gap(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {
             self.text.push('\n');
@@ -175,12 +176,12 @@ impl Screen {
         self.raw_line(&self.paint_id(Tone::Strong, text));
     }
 
-    /// `label      text`, with the text wrapped under itself.
+    /// Prints a label and its text, with the text wrapped under itself.
     pub fn field(&mut self, label: &str, tone: Tone, text: &str) {
         self.hanging(Cell(Tone::Quiet, label.to_owned()), LABEL_WIDTH, tone, text);
     }
 
-    /// Wraps between words only, so that an id is never cut.
+    /// Prints `lead`, then `text` with a hanging indent. It wraps only between words, so an id is never cut.
     pub fn hanging(&mut self, lead: Cell, indent: usize, tone: Tone, text: &str) {
         let text = escape(text);
         let room =
@@ -201,7 +202,7 @@ impl Screen {
         }
     }
 
-    /// Broken with backslashes, so that it can still be pasted.
+    /// Prints a command. A long one is wrapped with backslashes, so that it can still be pasted.
     pub fn command(&mut self, command: &CommandLine) {
         let room = self.look.width.unwrap_or(usize::MAX);
         let mut line = " ".to_owned();
@@ -217,8 +218,8 @@ impl Screen {
         self.raw_line(&self.paint(Tone::Command, &line));
     }
 
-    /// Where the columns do not fit, those after the first `needed` are dropped from the right;
-    /// where even those do not, each row is a paragraph.
+    /// Prints a table. Columns that do not fit are dropped from the right. If even the first `needed` do not fit, each
+    /// row is printed as a paragraph.
     pub fn table(&mut self, headers: &[&str], needed: usize, rows: &[Vec<Cell>]) {
         let width = |column: usize| {
             rows.iter()
@@ -266,7 +267,7 @@ impl Screen {
         }
     }
 
-    /// Says so where a list was cut short.
+    /// Prints how many items were left out, if a list was cut short.
     pub fn left_out(&mut self, total: usize, shown: usize, noun: &str) {
         if total > shown {
             let more = counted(total - shown, &format!("more {noun}"));
@@ -274,7 +275,7 @@ impl Screen {
         }
     }
 
-    /// What a read could not see, and what else qualifies it.
+    /// Prints a read's notes, and what it could not read.
     pub fn caveats(&mut self, read_status: &ReadStatus) {
         for note in &read_status.notes {
             self.line(Tone::Warning, note);

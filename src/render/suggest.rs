@@ -1,4 +1,4 @@
-//! What `policy suggest` proposes, queue by queue.
+//! The terminal output of `policy suggest`.
 
 use super::run;
 use super::screen::{Cell, Screen, Tone};

@@ -1,4 +1,4 @@
-//! What checks and questions both look for in a survey.
+//! Lists of runs and watchdogs that both the checks and the questions report.
 
 use crate::decide::fleet::view::SourceView;
 use crate::decide::fleet::watchdogs::{is_running, is_silent};
@@ -9,7 +9,7 @@ pub fn runs_judged(view: &SourceView, verdict: Verdict) -> Cases {
     runs.map(|run| &run.facts.row.id).collect()
 }
 
-/// The watchdogs that did not stop cleanly: those that tick, and those that have gone silent.
+/// The watchdogs that are running, and those that went silent without stopping cleanly.
 pub fn watchdogs(view: &SourceView) -> (Cases, Cases) {
     let (mut ticking, mut silent) = (Cases::default(), Cases::default());
     for tick in view.ticks.iter() {

@@ -1,4 +1,4 @@
-//! Sorts the rows that `doctor` reads into the cases that it reports.
+//! Counts the faults in the rows, audit events and sampled events that `doctor` reads.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -6,7 +6,7 @@ use std::fmt;
 use crate::decide::run::{log, repeats};
 use crate::model::*;
 
-/// The actions that say something of tokens.
+/// The audit actions that show whether fencing tokens are used correctly.
 pub const ACTIONS: [Action; 5] =
     [Action::Claim, Action::Refused, Action::SqlInsert, Action::SqlClaim, Action::SqlChange];
 
@@ -67,7 +67,7 @@ pub fn change(
     }
 }
 
-/// Members that number the tries at one step.
+/// Patterns for the members of a detail that count the attempts at one step.
 const TRY_COUNTERS: &str = "*attempt*,*retry*,*retries*,try,tries";
 
 pub fn sample(

@@ -1,4 +1,4 @@
-//! The checks of the schema and of what it holds.
+//! `doctor`'s checks of a database's schema and contents.
 
 use super::cases::{runs_judged, watchdogs};
 use crate::decide::fleet::view::SourceView;
@@ -119,7 +119,7 @@ fn log(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Vec<Check> {
 }
 
 fn tokens(DoctorFacts { counts, tokens, .. }: &DoctorFacts, view: &SourceView) -> Vec<Check> {
-    // A mapped source's tokens are whatever its mapping makes of them.
+    // A mapped source's tokens are made up by its mapping, so they prove nothing.
     if view.access.layout == Layout::Mapped {
         return vec![Tokens.note("the system that owns this source does its own fencing")];
     }

@@ -1,4 +1,4 @@
-//! Whether a fleet can be trusted, answered from its data. No evidence is never a yes.
+//! `doctor`'s questions about whether a fleet can be trusted. A lack of evidence never yields a reassuring answer.
 
 use std::cmp::Reverse;
 
@@ -13,6 +13,7 @@ const NO_EVENT: &str = "No event has been logged yet.";
 
 const KINDS_NAMED: usize = 12;
 
+/// The short answer to one of `doctor`'s questions, and the evidence for it.
 type Replied = (Reply, String);
 
 pub fn questions(

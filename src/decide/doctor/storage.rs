@@ -1,14 +1,14 @@
-//! The checks of a file or a server.
+//! `doctor`'s checks of a SQLite file or a PostgreSQL server.
 
 use crate::model::Subject::{Durability, File, Lock, Ownership, Wal};
 use crate::model::*;
 
-/// SQLite folds the WAL back at about 4 MiB, unless a reader stands in the way.
+/// SQLite checkpoints the WAL at about 4 MiB, unless an open read transaction prevents it.
 const LARGE_WAL_BYTES: u64 = 256 << 20;
 
 pub fn storage_checks(storage: &Storage, access: Access) -> Vec<Check> {
     match storage {
-        // No worker writes a snapshot, so only its soundness matters.
+        // No worker writes to a snapshot, so only its integrity matters.
         Storage::File(file) if access.is_snapshot() => vec![soundness(file)],
         Storage::File(file) => {
             let lock = lock(file.lock, |pid| {

@@ -7,7 +7,7 @@ use crate::model::Question::*;
 use crate::model::Reply::*;
 use crate::model::*;
 
-/// A sound database, for a test to spoil.
+/// The facts of a healthy database, to which each test adds one fault.
 struct Patient {
     file: FileFacts,
     server: Option<ServerFacts>,

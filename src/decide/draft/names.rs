@@ -1,4 +1,4 @@
-//! What people call things. In each list the surest name comes first.
+//! Common names for tables, columns and states. In each list, the most reliable name comes first.
 
 use crate::model::*;
 
@@ -160,7 +160,7 @@ const STATES: [(State, &[&str]); 7] = [
     (State::Cancelled, &["aborted", "terminated", "killed", "stopped", "skipped"]),
 ];
 
-/// `startedAt` and `STARTED-AT` are both `started_at`.
+/// Converts a name to snake case: `startedAt` and `STARTED-AT` both become `started_at`.
 pub fn snake(name: &str) -> String {
     let mut out = String::new();
     for (before, letter) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
@@ -191,7 +191,7 @@ pub fn column<'a>(table: &'a CatalogTable, names: &[&str]) -> Option<&'a Catalog
     names.iter().find_map(|name| table.columns.iter().find(|column| snake(&column.name) == *name))
 }
 
-/// With any of the endings that mark a time, and only if what it holds are times.
+/// The first column that is one of `names` plus a suffix such as `_at`, and whose values are all times.
 pub fn time<'a>(table: &'a CatalogTable, names: &[&str]) -> Option<&'a CatalogColumn> {
     let is_time = |value: &String| {
         value == "0" || Time::parse_stored(value).is_some_and(|at| at.as_millis() > 100_000_000_000)
@@ -209,7 +209,7 @@ pub fn time<'a>(table: &'a CatalogTable, names: &[&str]) -> Option<&'a CatalogCo
     names.iter().find_map(|name| table.columns.iter().find(|column| fits(column, name)))
 }
 
-/// Some programs store 0 for no time.
+/// The SQL that reads a time column. It turns 0 into NULL, since some programs store 0 for no time.
 pub fn time_sql(column: &CatalogColumn) -> String {
     if column.values.iter().any(|value| value == "0") {
         format!("nullif({}, 0)", column.sql)

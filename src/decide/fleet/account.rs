@@ -1,4 +1,4 @@
-//! What a reading has to say of its surveys: what was not understood, and the moment that it is of.
+//! Adds to a `ReadStatus` what its sources could not read, and the time that the answer describes.
 
 use super::view::{JudgedRun, SourceView};
 use crate::decide::history::replay;
@@ -7,14 +7,14 @@ use crate::model::*;
 /// How many unreadable rows of one source are named as problems. All of them are in `runs`.
 const NAMED_ROWS: usize = 5;
 
-/// Adds to a reading what its surveys could not understand, and the moment that they are of.
+/// Completes the status of a read of the whole fleet.
 pub fn for_fleet(read_status: &mut ReadStatus, views: &[SourceView]) {
     views.iter().for_each(|view| note_unreadable(read_status, view));
     note_moment(read_status, views);
 }
 
-/// As `for_fleet`, for an answer about one run. What was never recorded of it is a warning in that
-/// answer; only in a fleet would it falsify a count.
+/// Completes the status of a read of one run. If part of the run's past was not recorded, the answer has a warning and
+/// stays complete, since there is no count that it could falsify.
 pub fn for_run(read_status: &mut ReadStatus, view: &SourceView) {
     if !view.runs.iter().any(|run| replay::is_unrecorded(&run.facts)) {
         note_unreadable(read_status, view);
@@ -77,7 +77,7 @@ fn note_moment(read_status: &mut ReadStatus, views: &[SourceView]) {
     }
     match views.iter().all(|view| view.access.is_snapshot() || view.is_behind) {
         true => read_status.as_of = newest,
-        // A server's clock, where there is one, outranks this host's.
+        // Prefer the database's clock to this host's.
         false => read_status.observed_at = newest.unwrap_or(read_status.observed_at),
     }
 }

@@ -1,4 +1,4 @@
-//! Work that waits too long: in a fleet that stands still, in one queue, or while others go by.
+//! Findings about work that waits too long: a stalled fleet, a starved queue, or a run that is passed over.
 
 use super::view::{self, SourceView};
 use super::words::Words;
@@ -9,7 +9,7 @@ struct Waiting<'a> {
     view: &'a SourceView,
     queue: &'a QueueReport,
     limit: Span,
-    /// Unknown for a snapshot beside live sources.
+    /// `None` if the number of slots is unknown, or the source is a snapshot that is read beside live sources.
     idle_slots: Option<usize>,
     is_pooled: bool,
 }
@@ -19,7 +19,7 @@ impl Waiting<'_> {
         self.view.runs.iter().filter(|run| run.facts.row.queue == self.queue.queue)
     }
 
-    /// A long step that was declared explains a wait in its own queue, unless a slot is known to be free.
+    /// Whether a run in this queue declared a long step, which explains the wait unless a slot is known to be free.
     fn is_excused(&self) -> bool {
         self.idle_slots.unwrap_or(0) == 0
             && self.runs().any(|run| run.judgement.is_inside_deadline(self.view.now))
@@ -81,7 +81,7 @@ pub fn find(views: &[SourceView], words: &Words) -> Vec<Finding> {
     stalled.map(|limit| fleet_stalled(&pool, words, limit)).into_iter().chain(own).collect()
 }
 
-/// For a source that deletes finished runs, in place of a finding.
+/// A note about long waits in a source that deletes finished runs, where movement cannot be measured.
 pub fn untold(view: &SourceView) -> Option<String> {
     let is_late = |run: &&view::JudgedRun| {
         run.is_claimable(view.now)
@@ -95,6 +95,7 @@ pub fn untold(view: &SourceView) -> Option<String> {
     ))
 }
 
+/// The measurements behind a finding about waiting work, for one queue or the whole fleet.
 struct Backlog {
     claimable: usize,
     backing_off: usize,
@@ -173,7 +174,7 @@ fn of_queue(code: FindingCode, waiting: &Waiting, backlog: Backlog, words: &Word
     }
 }
 
-/// A run that workers keep taking and giving back is not one that they pass over.
+/// Finds a run that workers leave waiting while the queue moves. One that they take and give back does not count.
 fn passed_over(waiting: &Waiting, words: &Words) -> Option<Finding> {
     let now = waiting.view.now;
     let on_offer = |run: &view::JudgedRun| {

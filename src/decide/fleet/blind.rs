@@ -1,9 +1,9 @@
-//! What a read may have missed, though it met no error.
+//! Blind spots: rows that a read may have missed without any error, on a standby or under row security.
 
 use super::view::SourceView;
 use crate::model::*;
 
-/// `filtered` are the tables that row security applies to.
+/// Records a source's blind spots in `view`. `filtered` are the tables that row security applies to.
 pub fn note(view: &mut SourceView, standby: Option<Standby>, filtered: &[String]) {
     let policy = view.policies.base();
     let mut fault = hidden_rows(policy, filtered);
@@ -32,7 +32,7 @@ pub fn note(view: &mut SourceView, standby: Option<Standby>, filtered: &[String]
     view.fault = view.fault.take().or(fault);
 }
 
-/// Why neither a read nor a recovery can be trusted.
+/// The error to report if row security may hide rows, since neither a read nor a recovery can then be trusted.
 pub fn hidden_rows(policy: &Policy, filtered: &[String]) -> Option<Error> {
     let hint = "connect as a role that sees every row; if these are all the rows that you want, set the policy trust_row_security=true";
     let message =

@@ -1,11 +1,11 @@
-//! What is wrong with a family, though each of its runs may look well.
+//! Findings about related runs, each of which may look healthy alone: deadlocks and orphans.
 
 use std::collections::{BTreeMap, HashSet};
 
 use super::view::{self, JudgedRun, SourceView};
 use crate::model::*;
 
-/// In a message, and in its numbers.
+/// How many runs a finding names in its message, and how many it lists in its numbers.
 const NAMED: usize = 5;
 const LISTED: usize = 20;
 
@@ -64,7 +64,7 @@ fn circle(view: &SourceView) -> Option<Finding> {
     })
 }
 
-/// Every slot is held by a run that waits, in the end, for queued ones.
+/// Finds a deadlock in which every slot is held by a run that waits, directly or not, for queued runs.
 fn full_slots(pool: &[&SourceView], fleet: &Fleet) -> Option<Finding> {
     let slots = fleet.slots.filter(|_| fleet.idle_slots == Some(0))?;
     let (mut holders, mut longest) = (Vec::new(), None);

@@ -1,4 +1,4 @@
-//! What can be wrong with a fleet though no one run shows it.
+//! Collects every finding about a fleet. The rules for mass silence and effect conflicts are here too.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use super::words::Words;
 use super::{backlog, families, flow, watchdogs};
 use crate::model::*;
 
-/// Fewer owners than this going quiet together may be chance.
+/// The fewest owners that must go down together to count as mass silence. Fewer may be chance.
 const SILENT_OWNERS: usize = 3;
 
 pub fn find(views: &[SourceView], fleet: &Fleet, read_status: &ReadStatus) -> Vec<Finding> {

@@ -1,4 +1,4 @@
-//! The fleet's numbers, taken from the runs and never from what workers say of themselves.
+//! The fleet's totals. They come from the runs, never from what workers report about themselves.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use super::words::Words;
 use crate::decide::run::liveness::LivenessCheck;
 use crate::model::*;
 
-/// The fleet's numbers, and what is wrong with it as a whole.
+/// Computes the fleet's totals and its findings.
 pub fn measure(
     views: &[SourceView],
     slots: Option<usize>,
@@ -63,7 +63,7 @@ pub fn measure(
     (fleet, findings)
 }
 
-/// A worker that serves several databases is as alive as its best beat in any of them.
+/// Lists the workers, worst first. One that serves several databases gets its best liveness in any of them.
 fn workers(views: &[SourceView]) -> Vec<WorkerReport> {
     let mut workers: BTreeMap<&WorkerId, WorkerReport> = BTreeMap::new();
     let mut note = |worker, liveness: Liveness, age: Option<Span>, run: Option<&Facts>| {
@@ -97,7 +97,7 @@ fn workers(views: &[SourceView]) -> Vec<WorkerReport> {
             let liveness =
                 LivenessCheck::of(beat_summary, None, None, view.now, view.policies.base())
                     .liveness;
-            // One that went quiet holding nothing has simply left.
+            // A worker that is down and holds no run has simply left.
             if liveness < Liveness::Down {
                 note(worker, liveness, age(beat_summary), None);
             }

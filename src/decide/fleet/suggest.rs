@@ -1,21 +1,21 @@
-//! Thresholds that the runs which succeeded would have kept to.
+//! The rules of `policy suggest`: thresholds that the runs that succeeded would have stayed within.
 
 use crate::decide::run::{budget, repeats};
 use crate::model::*;
 
-/// Fewer finished runs than this tell too little of a queue.
+/// The fewest finished runs that a queue needs for a suggestion.
 pub const FEWEST_RUNS: usize = 30;
-/// One run in so many may be left above a suggestion, so that a freak does not set it.
+/// One run in this many may exceed a suggestion, so that an outlier does not set it.
 const OUTLIER_EVERY: usize = 100;
-/// Room above what was measured, in halves. A budget gets more, since it bounds a whole run.
+/// The margin on a measured value, in halves: 3 means 1.5 times. A budget gets more, since it bounds a whole run.
 const STALL_ROOM: u64 = 3;
 const BUDGET_ROOM: u64 = 4;
 const TIDY_MINUTES: [u64; 12] = [1, 2, 3, 5, 10, 15, 20, 30, 40, 45, 60, 90];
 
-/// What one run needed. Times are milliseconds, so that all three are weighed alike.
+/// The time and steps that one successful run used, as `policy suggest` measures them. Times are milliseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Needs {
-    /// The most that its progress clock showed.
+    /// The longest time that the run worked without progress.
     pub quiet: Option<u64>,
     pub age: Option<u64>,
     pub steps: Option<u64>,
@@ -25,7 +25,7 @@ fn millis(span: Span) -> u64 {
     span.as_millis().unsigned_abs()
 }
 
-/// Of a finished run, with all of its steps and transitions, newest first.
+/// Measures a finished run. `steps` and `transitions` are complete, and newest first.
 pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition]) -> Needs {
     let counted = steps.iter().zip(repeats::counting(steps)).filter(|(_, counts)| *counts);
     let progress =
@@ -69,7 +69,7 @@ pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition])
     }
 }
 
-/// `runs` are the newest of the `finished` that succeeded.
+/// Suggests thresholds for one queue. `runs` are the newest successes among its `finished` runs.
 pub fn for_queue(
     queue: Option<Queue>,
     finished: usize,
@@ -104,7 +104,7 @@ pub fn for_queue(
     QueueSuggestions { queue, finished, measured: runs.len(), suggestions, note }
 }
 
-/// The commands that store them. A setting for the runs with no queue is one for all runs.
+/// The commands that store the suggestions. A setting for the runs with no queue applies to all runs.
 pub fn commands(queues: &[QueueSuggestions], source: &Source, access: Access) -> Vec<CommandLine> {
     let set = |queue: &QueueSuggestions| {
         let settings =
@@ -119,6 +119,7 @@ pub fn commands(queues: &[QueueSuggestions], source: &Source, access: Access) ->
     needs_init.then(|| source.aim(CommandLine::new("init"))).into_iter().chain(sets).collect()
 }
 
+/// Whether a suggested threshold is a duration or a count.
 #[derive(Clone, Copy)]
 enum Unit {
     Time,
@@ -126,7 +127,7 @@ enum Unit {
 }
 
 impl Unit {
-    /// The next value that a person would choose.
+    /// Rounds `least` up to a value that a person would choose.
     fn tidy(self, least: u64) -> u64 {
         let minutes = least.div_ceil(60_000);
         match self {

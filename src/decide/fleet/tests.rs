@@ -18,7 +18,7 @@ fn queued_in(queue: &str) -> Facts {
     facts
 }
 
-/// Its last progress and beat came at this second.
+/// A run whose last progress and last heartbeat came at this second.
 fn moved(seconds: i64) -> Scene {
     let mut scene = beating(seconds);
     scene.work(confirmed("1"));

@@ -9,14 +9,15 @@ use crate::decide::run::verdict::{Judgement, judge};
 use crate::decide::run::{progress, report};
 use crate::model::*;
 
+/// One run's facts, and the judgement that the rules made from them.
 pub struct JudgedRun {
     pub facts: Box<Facts>,
-    /// Boxed, so that a large fleet's fit in the memory that loading it has freed.
+    /// Boxed, so that a large fleet's judgements fit into the memory that was freed after loading it.
     pub judgement: Box<Judgement>,
 }
 
 impl JudgedRun {
-    /// QUEUED and due. One with an open effect, or a time that cannot be read, is not offered.
+    /// Whether the run is QUEUED, due and not on hold. One with an open effect or an unreadable time is not.
     pub fn is_claimable(&self, now: Time) -> bool {
         self.is_due(now) && !self.judgement.is_on_hold
     }
@@ -25,7 +26,7 @@ impl JudgedRun {
         self.is_queued() && self.facts.row.not_before.valid() <= Some(now)
     }
 
-    /// Not yet due, and waiting all the same, since it keeps being given back.
+    /// Whether the run is not yet due only because workers keep giving it back.
     pub fn is_backing_off(&self, now: Time) -> bool {
         self.is_queued()
             && !self.is_due(now)
@@ -46,37 +47,37 @@ impl JudgedRun {
     }
 }
 
-/// A queue whose newest runs to end all failed.
+/// A queue whose most recently finished runs all failed.
 pub struct FailingQueue {
     pub queue: Option<Queue>,
-    /// Newest first, each with its reason.
+    /// The failed runs, newest first, each with its reason.
     pub runs: Vec<(Ended, Option<String>)>,
 }
 
-/// When a run last arrived where one is expected: in a queue, or else anywhere in the source.
+/// When a new run last arrived in a queue or source that has `expect_every` set.
 pub struct Arrivals {
     pub queue: Option<Queue>,
     pub every: Span,
-    /// Any that is recent enough, else the newest.
+    /// The time of any arrival within `every`, or else of the newest one.
     pub last: Option<Time>,
 }
 
-/// One database at one moment.
+/// Everything that one read found in one source at one moment: its judged runs, workers and watchdogs.
 pub struct SourceView {
     pub source: Source,
     pub access: Access,
     pub now: Time,
-    /// `now` is a moment that was asked for, and all else was rebuilt for it.
+    /// Whether `now` is a past time that `--at` asked for, and everything else was rebuilt for it.
     pub is_past: bool,
-    /// `now` is the moment that a standby has replayed.
+    /// Whether the source is a standby, and `now` is the time up to which it has replayed.
     pub is_behind: bool,
-    /// What qualifies this survey, for its reader.
+    /// Remarks for the reader that do not make the read incomplete.
     pub notes: Vec<String>,
-    /// Why runs may be missing from it.
+    /// Why some runs may be missing from `runs`.
     pub gap: Option<String>,
-    /// Why some of what it needs is missing: its beats, its ledger, hidden rows, or what a standby has not replayed.
+    /// Why other data is missing: unreadable heartbeats or ledger, hidden rows, or a standby that lags.
     pub fault: Option<Error>,
-    /// Then no movement can be seen, however much there is.
+    /// Whether the source deletes finished runs, which hides the fleet's movement.
     pub deletes_finished: bool,
     pub policies: Policies,
     /// Every run that is not final, or has an unsettled effect.
@@ -86,17 +87,17 @@ pub struct SourceView {
     pub movements: Movements,
     pub failing: Vec<FailingQueue>,
     pub arrivals: Vec<Arrivals>,
-    /// The times of recent claims, where the database records them.
+    /// The times of recent claims. `None` if the database does not record claims.
     pub claims: Option<Vec<Time>>,
-    /// Workers that beat lately, whether or not they hold a run.
+    /// The workers that sent a heartbeat recently, whether or not they hold a run.
     pub beat_summaries: Vec<(WorkerId, HeartbeatSummary)>,
     pub ticks: Vec<Tick>,
-    /// The notices that wait in it.
+    /// The notifications that are stored in this source and have not been delivered.
     pub undelivered: Vec<Undelivered>,
 }
 
 impl SourceView {
-    /// Judges the runs and notes their movement. That of finished runs is for the caller to add.
+    /// Judges `runs` and records their movement. The caller adds the movement of finished runs.
     #[allow(clippy::vec_box, reason = "each box goes on into a `Judged`")]
     pub fn new(
         source: Source,
@@ -150,7 +151,7 @@ impl SourceView {
         latest(self.now, self.is_past)
     }
 
-    /// For the movement of the runs that are not in it.
+    /// Starts a search for movement among the runs that are not in this view.
     pub fn search(&self) -> Search<'_> {
         let waiting = self
             .runs
@@ -243,7 +244,7 @@ impl SourceView {
     }
 }
 
-/// No later time is believed.
+/// The latest timestamp that a read at `now` accepts. A read of the present allows for clock skew.
 pub fn latest(now: Time, is_past: bool) -> Time {
     if is_past { now } else { now + Time::SKEW }
 }
@@ -263,7 +264,7 @@ pub fn hold_note(source: &Source, access: Access, queue: Option<&Queue>) -> Stri
     }
 }
 
-/// The runs that `is_wanted` chooses, by verdict and then by how long each has stood still.
+/// The runs that `is_wanted` chooses, sorted by verdict and then by how long each has been waiting or quiet.
 pub fn worst_first(
     views: &[SourceView],
     is_wanted: impl Fn(&JudgedRun) -> bool,
@@ -273,7 +274,7 @@ pub fn worst_first(
     wanted.sort_by_key(|(_, JudgedRun { facts, judgement })| {
         // A scheduled run has not begun to wait, however old its row.
         let quiet = judgement.progress_age.filter(|_| judgement.verdict != Verdict::Queued);
-        // One that is held up comes after the run that holds it.
+        // A run that waits for another comes after the run that it waits for.
         let rank = facts
             .waits_on()
             .filter(|_| judgement.verdict == Verdict::Waiting)
@@ -297,7 +298,7 @@ pub fn newest_finished(views: &[SourceView], most: usize) -> Vec<(&SourceView, &
     newest
 }
 
-/// Those that share workers. A snapshot lends neither movement nor slots to a live source.
+/// The sources that share workers. Snapshots are left out if any source is live, since they lend it no slots.
 pub fn pool(views: &[SourceView]) -> Vec<&SourceView> {
     let has_live = views.iter().any(|view| !view.access.is_snapshot());
     views.iter().filter(|view| !has_live || !view.access.is_snapshot()).collect()

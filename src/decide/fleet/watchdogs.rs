@@ -1,18 +1,18 @@
-//! What can be wrong with the watch itself: a watchdog that is silent, or pages that reach nobody.
+//! Findings about the watchdogs themselves: one that is silent, or notifications that reach nobody.
 
 use super::view::SourceView;
 use crate::decide::watchdog::outbox;
 use crate::model::*;
 
-/// For how long the last tick of one that stopped cleanly is kept.
+/// How long the last tick of a watchdog that stopped cleanly is kept.
 const KEPT: Span = Span::hours(7 * 24);
 
 fn is_late(tick: &Tick, now: Time) -> bool {
     now.since(tick.last_tick_at) > tick.silent_after()
 }
 
-/// Another began after its last tick: before it was missed, as under a scheduler that gives each
-/// run a new name; or on its host with other sources, which changes a default name.
+/// Whether another watchdog replaced this one. It must have started after the last tick, and either before that tick
+/// was late (a scheduler may name each run anew) or on the same host (a default name depends on the sources).
 fn has_successor(tick: &Tick, ticks: &[Tick]) -> bool {
     fn host(name: &str) -> Option<&str> {
         let (host, scope) = name.rsplit_once('-')?;
@@ -32,7 +32,7 @@ pub fn is_running(tick: &Tick, now: Time) -> bool {
     tick.stopped_at.is_none() && !is_late(tick, now)
 }
 
-/// Whether a tick no longer tells anyone anything.
+/// Whether a tick can be deleted, because its watchdog was replaced or stopped cleanly long ago.
 pub fn is_spent(tick: &Tick, ticks: &[Tick], now: Time) -> bool {
     is_late(tick, now)
         && (has_successor(tick, ticks) || tick.stopped_at.is_some_and(|at| now.since(at) > KEPT))
@@ -91,7 +91,7 @@ pub fn undelivered(views: &[SourceView], fleet: &Fleet) -> Vec<Finding> {
     let finding = |backlog: &Undelivered| {
         let holds =
             |view: &&SourceView| view.undelivered.iter().any(|it| it.receiver == backlog.receiver);
-        // One that nobody has tried is for a receiver that was taken out of the configuration.
+        // If no watchdog has tried to deliver it, its receiver was removed from the configuration.
         let order =
             if backlog.last_error.is_some() { BacklogOrder::Resend } else { BacklogOrder::Discard };
         let resend = views.iter().filter(holds).take(3).map(|view| {

@@ -1,13 +1,13 @@
-//! How a fleet's numbers are worded.
+//! Wording that the fleet's summary and its findings share.
 
 use crate::model::*;
 
-/// A partial read gives only bounds.
+/// Words a fleet's numbers. After an incomplete read it adds "at least" or "at most", since they are only bounds.
 pub struct Words<'a> {
     pub fleet: &'a Fleet,
     pub at_least: &'static str,
     at_most: &'static str,
-    /// Ends every message of a partial read.
+    /// What could not be read. It is appended to every message.
     pub gaps: Option<String>,
 }
 

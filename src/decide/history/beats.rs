@@ -1,13 +1,13 @@
-//! The beats of a past moment, and whether they can be believed.
+//! Selects the heartbeats for a past moment, and decides whether enough of them were kept to judge liveness.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::model::*;
 
-/// How many beats of one life of a worker are looked at.
+/// How many heartbeats of each incarnation are kept from before the moment.
 const KEPT: usize = 64;
 
-/// The beats of one life of a worker around a moment.
+/// The heartbeats of one incarnation of a worker: the last few before a past moment, and the first after it.
 #[derive(Default)]
 struct Around {
     before: Vec<Beat>,
@@ -20,7 +20,7 @@ impl Around {
         self.before.drain(..self.before.len().saturating_sub(KEPT));
     }
 
-    /// Whether no beat can have been removed from between the two sides.
+    /// Whether it is certain that no heartbeat was removed between the last of `before` and `after`.
     fn is_whole(&self, at: Time) -> bool {
         let (Some(last), Some(next)) = (self.before.last(), &self.after) else { return true };
         let follows = next.seq.is_some_and(|seq| seq.checked_sub(1) == last.seq.or(Some(0)));
@@ -28,7 +28,7 @@ impl Around {
     }
 }
 
-/// Every worker's lives around one moment.
+/// Collects the heartbeats around one past moment, by worker and incarnation.
 #[derive(Default)]
 pub struct Lives(HashMap<WorkerId, HashMap<Option<Incarnation>, Around>>);
 
@@ -60,8 +60,8 @@ impl Lives {
         self.0.get(worker).is_none_or(|lives| lives.values().all(|life| life.is_whole(at)))
     }
 
-    /// The worker's oldest beat on record came later, and was not its first: the table's owner
-    /// deletes old beats, or keeps one row a worker.
+    /// Whether the worker's oldest heartbeat on record is after the moment and was not its first. Then the table's
+    /// owner deletes old heartbeats, or keeps one row for each worker.
     fn starts_later(&self, worker: &WorkerId) -> bool {
         let Some(lives) = self.0.get(worker) else { return false };
         let later = lives.values().filter_map(|life| life.after.as_ref());
@@ -70,7 +70,7 @@ impl Lives {
     }
 }
 
-/// `undated` have a beat whose time cannot be read. Before `thinned_before`, beats were pruned.
+/// `undated` are the workers with an unreadable timestamp. Heartbeats before `thinned_before` were pruned.
 pub fn known(
     mut public: Lives,
     aside: Option<Lives>,
@@ -92,7 +92,7 @@ pub fn known(
     KnownBeats { heard, aside, lacking: lacking.collect() }
 }
 
-/// For a run whose `owner` has beats with that `lack`.
+/// Marks the run's liveness as unknown, because the heartbeats of `owner` are incomplete for the reason `lack`.
 pub fn doubt(facts: &mut Facts, owner: &WorkerId, lack: &str) {
     facts.keeps.beats = false;
     let untold = format!(

@@ -1,4 +1,4 @@
-//! Folds a timeline for people: a silence, or a run of repeats, takes one line.
+//! Shortens a timeline for display: a silence, or a series of repeated events, becomes one line.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -51,7 +51,7 @@ fn fold_repeats<'a>(
     }
 }
 
-/// The shortest cycle that `gists` starts with, and how many more times it comes.
+/// The length of the shortest cycle that `signatures` starts with, and how many more times it occurs.
 fn repeats(gists: &[Option<u64>]) -> Option<(usize, usize)> {
     (1..=LONGEST_CYCLE).find_map(|cycle| {
         let first = gists.get(..cycle).filter(|first| first.iter().all(Option::is_some))?;
@@ -60,8 +60,7 @@ fn repeats(gists: &[Option<u64>]) -> Option<(usize, usize)> {
     })
 }
 
-/// Equal for events that say the same but for their counters and noise. `None` for a decision, which is
-/// always shown.
+/// A hash that is equal for events that differ only in counters and noise. `None` for an entry that is always shown.
 fn gist(entry: &Entry, policy: &Policy) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     (&entry.source, &entry.run_id, entry.name()).hash(&mut hasher);

@@ -1,4 +1,4 @@
-//! What a window of a whole fleet's record comes to: what was hit, why, who did what, and how it ended.
+//! Builds the report of `history --report`: which runs were affected, why, who did what, and how it ended.
 
 use std::collections::BTreeMap;
 
@@ -7,11 +7,12 @@ use crate::decide::run::last_failure::last_failure;
 use crate::decide::run::log;
 use crate::model::*;
 
-/// Who, what and why.
+/// The actor, action and reason by which an outage report groups audit rows.
 type Choice = (Option<Actor>, String, Option<Note>);
+/// Reads an attribute that affected runs may share, such as the worker.
 type Trait = fn(&Hit) -> Option<&str>;
 
-/// Takes the record in any order.
+/// Collects events, runs and incidents in any order, and builds a `FleetOutage` from them.
 #[derive(Default)]
 pub struct Inquiry {
     runs: BTreeMap<(SourceName, RunId), Signs>,
@@ -33,7 +34,7 @@ impl Inquiry {
     pub fn add_entry(&mut self, entry: &Entry, policy: &Policy) {
         let Some(at) = entry.at else { return };
         if let Some(act) = entry.act().filter(|act| act.is_decision()) {
-            // The watchdog's reason is the run's own verdict.
+            // The watchdog's reason is each run's own verdict, so it would keep its actions from being grouped.
             let reason =
                 act.reason.clone().filter(|_| !act.actor.as_ref().is_some_and(Actor::is_watchdog));
             self.responses
@@ -56,7 +57,7 @@ impl Inquiry {
         }
     }
 
-    /// A run as it stands at `now`.
+    /// Adds a run's status at `now`.
     pub fn add_run(&mut self, run: &RunReport, window: Window, now: Time) {
         let quiet_since =
             run.progress_age_s.map(|age| now - age).filter(|_| run.verdict != Verdict::OverBudget);
@@ -101,7 +102,7 @@ impl Inquiry {
         match (condition.code, source.zip(condition.run_id.as_ref())) {
             (ConditionCode::Run(verdict), Some((source, id))) => {
                 let signs = self.signs(source, id);
-                // Its repeats are no recovery.
+                // A looping run's repeats must not count as recovery, so its problem lasts until it clears.
                 let seen =
                     incident.clear_since.filter(|_| verdict == Verdict::Looping).unwrap_or(at);
                 signs.troubles.push((at, seen, verdict.to_string()));
@@ -123,7 +124,7 @@ impl Inquiry {
             .extend(changes.into_iter().filter(|it| window.holds(Some(it.first_at)) == Some(true)));
     }
 
-    /// A retry is no recovery until its successor works.
+    /// Records what became of each retry, since a retried run has not recovered until its retry does work.
     fn follow_retries(&mut self) {
         let retried = self.runs.iter().filter_map(|(key @ (source, _), signs)| {
             let successor = self
@@ -225,7 +226,7 @@ impl Inquiry {
     }
 }
 
-/// A reason without what differs from one run to the next. Three digits alone may be an HTTP status, and stay.
+/// Removes ids and numbers from a failure message, so that runs can be compared. An HTTP error status is kept.
 fn gist(reason: &str, run: &RunId) -> String {
     let is_kept = |word: &&str| {
         !word.contains(|it: char| it.is_ascii_digit())

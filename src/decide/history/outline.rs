@@ -1,4 +1,4 @@
-//! Thins one run's timeline, of any length, to the entries that its story turns on.
+//! Thins one run's timeline, of any length, to the entries that its `Story` needs.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -6,37 +6,38 @@ use crate::decide::run::log;
 use crate::decide::run::repeats::Counter;
 use crate::model::*;
 
-/// More than a picture has columns.
+/// The number of intervals into which the timeline is divided. It is more than the chart has columns.
 const GRAINS: i64 = 1000;
 
+/// One run's timeline, thinned to the entries that its chart and its silences need.
 #[derive(Default)]
 pub struct Outline {
     /// In sequence order.
     pub entries: Vec<Entry>,
-    /// The sequences of those that count as progress.
+    /// The sequence numbers of the entries that count as progress.
     pub counted: HashSet<Seq>,
 }
 
-/// Takes every act, and then the events in sequence order. An event is dropped if it lies between
-/// two of its sort that are too close for a silence or a gap in the picture, and have no act between.
+/// Builds an `Outline`. Push every audit row first, and then the progress events in sequence order.
 pub struct Sieve<'a> {
     counter: Counter<Entry>,
     thinner: Thinner<'a>,
 }
 
+/// Drops the middle of each group of similar events that are too close together to matter for an `Outline`.
 struct Thinner<'a> {
     policy: &'a Policy,
     boundary: Option<&'a Boundary>,
-    /// Where the picture starts, if not at the first event.
+    /// Where the chart starts, if not at the first event.
     since: Option<Time>,
     first_at: Option<Time>,
     acts: BTreeSet<Rank>,
-    /// By weight, and by whether they count.
+    /// The open group for each event class, separately for events that count as progress and those that do not.
     sorts: BTreeMap<(EventClass, bool), Stretch>,
     outline: Outline,
 }
 
-/// An event that was kept, and the last one since.
+/// Similar events, close in time and with no audit row between them. An outline keeps only the first and the last.
 struct Stretch {
     from: Time,
     next_act: Option<Rank>,

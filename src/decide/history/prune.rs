@@ -1,4 +1,4 @@
-//! What may be removed from the record.
+//! The rules for what `prune` may remove.
 
 use crate::decide::family::{self, lineage};
 use std::collections::{HashMap, HashSet};
@@ -6,12 +6,12 @@ use std::ops::Range;
 
 use crate::model::*;
 
-/// For a finished run. `touched_at` is `None` where its age cannot be read.
+/// Whether a finished run may be removed. `touched_at` is `None` if its age cannot be read.
 pub fn may_go(is_unsettled: bool, touched_at: Option<Time>, before: Time) -> bool {
     !is_unsettled && touched_at.is_some_and(|at| at < before)
 }
 
-/// Whether an old beat came after the one before it with none missed, in the same life.
+/// Whether `beat` is older than `before` and follows `last` in the same incarnation, with no heartbeat missed.
 pub fn follows(last: &BeatRow, beat: &BeatRow, before: Time, beat_every: Span) -> bool {
     let (Ok(last), Ok(beat)) = (last, beat) else { return false };
     (last.at..before).contains(&beat.at)
@@ -19,7 +19,7 @@ pub fn follows(last: &BeatRow, beat: &BeatRow, before: Time, beat_every: Span) -
         && beat.incarnation == last.incarnation
 }
 
-/// The rows inside unbroken stretches, given whether each `follows` the one before it.
+/// The rows that can go: each unbroken series without its two ends. `follows[i]` links row `i` to the one before.
 pub fn inner_rows(follows: &[bool]) -> Vec<Range<usize>> {
     let mut ranges: Vec<Range<usize>> = Vec::new();
     for (row, _) in follows.windows(2).enumerate().filter(|(_, pair)| *pair == [true, true]) {
@@ -31,8 +31,8 @@ pub fn inner_rows(follows: &[bool]) -> Vec<Range<usize>> {
     ranges
 }
 
-/// The ancestors of `live` runs, what the BLOCKED ones may have waited for, and the subruns that count towards
-/// `max_subruns`. `links` gives each run's parent.
+/// The runs that must be kept for the sake of `live` ones: their ancestors, the runs that they may have waited for, and
+/// the subruns that count towards `max_subruns`. `links` gives each run's parent.
 pub fn relatives(
     live: &[Box<Facts>],
     links: &[(RunId, RunId)],

@@ -1,8 +1,8 @@
 //! Rebuilds a run's facts for a past moment, so that the usual rules can judge them.
 //!
-//! Each write by runwatch left an image of the run in the audit log. Plain SQL left only state and
-//! token there, and progress is in the log alone, so both are played on top of the last image.
-//! Today's row is used only for what provably has not changed since.
+//! Each write by runwatch left an image of the run in the audit log. Plain SQL left only the state and token there, and
+//! progress is only in the progress log, so both are replayed on top of the last image. The present row is used only
+//! for what provably has not changed since.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,12 @@ use crate::decide::change::row;
 use crate::decide::run::effects;
 use crate::model::*;
 
-/// Whether the run cannot be judged only because too little was kept of it.
+/// Whether the run cannot be judged only because too little of its past was recorded.
 pub fn is_unrecorded(facts: &Facts) -> bool {
     matches!(facts.damage.as_deref(), Some(Damage::Unrecorded(_)))
 }
 
-/// The run without its log, tally and beats. `None` if there was no such run then.
+/// The run at `at`, without its log, transitions and heartbeats. `None` if it did not exist then.
 pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
     if !existed(history, at) {
         return None;
@@ -85,7 +85,7 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
         match (history.writes.first().or(history.next_write.as_ref()), today) {
             (Some(first), _) => {
                 stand(&mut facts.row, &first.act.before);
-                // A trigger notes the owner after the change, and a claim its new one.
+                // A trigger's row and a claim's row both name the owner after the change, not before it.
                 let names_owner = first.image.is_some() && first.act.known() != Some(Action::Claim);
                 facts.row.owner = first.act.worker.clone().filter(|_| names_owner);
             }
@@ -106,7 +106,7 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
         facts.row.owner = facts.row.owner.take().or(row.owner.clone());
         facts.row.leased_at = row.leased_at.clone();
     }
-    // The first release leaves it out of its images.
+    // Images that version 0.1 wrote have no parent.
     facts.row.parent = facts.row.parent.take().or_else(|| today?.parent.clone());
     facts.owner = facts.row.owner.clone();
 
@@ -139,7 +139,7 @@ fn stand(row: &mut Row, standing: &StateAndToken) {
     (row.state, row.token) = (standing.state.clone(), standing.token.into());
 }
 
-/// For a change in plain SQL, does what the trigger did.
+/// Applies one past write to `facts`. For a write in plain SQL, it repeats what the trigger did.
 fn play(facts: &mut Facts, write: &PastWrite, history: &RunHistory) {
     if let Some(image) = &write.image {
         (facts.row, facts.changes) = (image.row.clone(), image.changes.clone());
@@ -178,7 +178,7 @@ fn play(facts: &mut Facts, write: &PastWrite, history: &RunHistory) {
     now.owner = write.act.worker.clone().or(now.owner.take());
 }
 
-/// Where the trigger did not say: whether the progress came first, in a statement of its own.
+/// Guesses whether the progress was written before `write`, in its own statement. Older triggers do not record it.
 fn follows_progress(write: &PastWrite, history: &RunHistory) -> bool {
     let logged = history.last_event.iter().map(|event| (event.seq, &event.at));
     let in_row = history.today.iter().map(|today| (today.seq(), &today.row.progress_at));
@@ -188,7 +188,7 @@ fn follows_progress(write: &PastWrite, history: &RunHistory) -> bool {
     write.seq == Seq(0) || made_at.is_some_and(|at| write.at.since(at) >= Span::seconds(1))
 }
 
-/// Brings the row's progress up to `at`. False where the record cannot tell how far it had come.
+/// Brings the row's progress up to `at`. Returns false if the records do not show how far the run had come.
 fn catch_up(facts: &mut Facts, history: &RunHistory, at: Time) -> bool {
     if let Some(event) = &history.last_event {
         advance(facts, event);
@@ -231,7 +231,7 @@ fn advance(facts: &mut Facts, event: &Event) {
     row.updated_at = row.updated_at.valid().max(event.at.valid()).into();
 }
 
-/// A watchdog keeps only its newest tick, so the record tells of it only if that came before `at`.
+/// A watchdog's tick as of `at`. Only the newest tick is stored, so this is `None` if that came after `at`.
 pub fn tick_at(tick: &Tick, at: Time) -> Option<Tick> {
     let stopped_at = tick.stopped_at.filter(|stopped_at| *stopped_at <= at);
     (tick.last_tick_at <= at).then(|| Tick { stopped_at, ..tick.clone() })

@@ -1,20 +1,21 @@
-//! What the record shows of one run's part in a fleet's trouble.
+//! Collects the evidence on whether an outage affected one run, and what became of that run.
 
 use super::story::answers_trouble;
 use crate::model::*;
 
+/// The problems and outcomes that were seen for one run, while an outage report is being built.
 #[derive(Default)]
 pub struct Signs {
-    /// When each began, when it was seen, and what it was.
+    /// Each problem: when it began, when it was last seen, and its name.
     pub troubles: Vec<(Time, Time, String)>,
-    /// Errors and releases, of which a sound run may have one.
+    /// Errors and releases, in the same form. A healthy run may have one, so only two or more count.
     pub setbacks: Vec<(Time, Time, String)>,
     pub reasons: Vec<(Time, String)>,
     pub fates: Vec<Fate>,
     pub successor: Option<RunId>,
-    /// What became of that one, unless it was hit too.
+    /// What became of the successor, unless it was affected too.
     pub retry_ended: Option<Fate>,
-    /// Of a run that is still live, its last new work.
+    /// `Some` if the run is still live, with the time of its last new progress.
     pub live_with: Option<Option<Time>>,
     pub worker: Option<WorkerId>,
     pub tool: Option<Tool>,
@@ -81,7 +82,7 @@ impl Signs {
         let (began_at, last_at) =
             (self.troubles.first()?.0, self.troubles.iter().map(|(_, seen, _)| *seen).max());
         let last_began = self.troubles.last()?.0;
-        // What says most comes first, and of two such the earlier.
+        // The lowest rank is the most informative outcome. Of two with the same rank, the earlier wins.
         let rank = |fate: &Fate| match fate {
             Fate::Still(_) => Some(0),
             Fate::Retried(_) => Some(1),

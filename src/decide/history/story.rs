@@ -1,4 +1,4 @@
-//! What one run's timeline comes to: its leases, silences, incidents and effects.
+//! Summarises one run's timeline as a `Story`: its leases, silences, incidents and effects.
 
 use std::collections::HashSet;
 
@@ -13,14 +13,14 @@ fn acts(entries: &[Entry]) -> impl Iterator<Item = (Time, &AuditRow)> {
     entries.iter().filter_map(|entry| entry.at.zip(entry.act()))
 }
 
-/// From the audit log; a lease that it does not tell of is taken from the run's row.
+/// The run's leases, from the audit log. A current lease that the log lacks is taken from the run's row.
 pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
     let first_event = entries.iter().find_map(|entry| entry.at);
     let mut leases: Vec<PastLease> = Vec::new();
     for (place, (at, act)) in acts(entries).enumerate() {
         let granted =
             |from| PastLease { worker: act.worker.clone(), from, to: None, revoked: false };
-        // It was granted before the database was adopted.
+        // This lease was granted before the database was adopted.
         if place == 0 && is_working(&act.before) {
             leases.push(granted(first_event.unwrap_or(at).min(at)));
         }
@@ -57,16 +57,16 @@ fn takes_lease(act: &AuditRow) -> bool {
     matches!(act.known(), Some(Revoke | Recover | Park | Pause | Cancel))
 }
 
-/// What a story is told from.
+/// The timeline, heartbeats and present status from which one run's `Story` is built.
 pub struct StoryInput<'a> {
-    /// As an `Outline` has them.
+    /// The entries of the run's `Outline`.
     pub entries: &'a [Entry],
     pub counted: &'a HashSet<Seq>,
     pub run: Option<&'a RunReport>,
     pub policy: &'a Policy,
     pub now: Time,
     pub leases: Vec<PastLease>,
-    /// Those of each lease's owner while it held the run, in order.
+    /// The times of each owner's heartbeats while it held the run, oldest first.
     pub beats: Option<Vec<Time>>,
     pub thinned_before: Option<Time>,
 }
@@ -107,7 +107,7 @@ impl StoryInput<'_> {
         entry.kind().map_or(EventClass::Ignored, |kind| log::class(&kind, self.policy))
     }
 
-    /// Where no log is kept, the row's own time is the only progress on record.
+    /// The time of a boundary that the timeline lacks. With no log, it is the only progress on record.
     fn row_progress(&self) -> Option<Time> {
         let boundary = self.run?.boundary.as_ref();
         boundary?.at.filter(|_| !self.entries.iter().any(|entry| entry.is_boundary(boundary)))
@@ -156,10 +156,10 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
     }
     let state = input.run.and_then(|run| run.state.valid());
     if state.is_some_and(State::is_working) {
-        // Repeats leave the clock running, but they are no silence.
+        // Repeats leave the progress clock running, but they are not silence.
         let has_repeats = input.run.is_some_and(|run| run.repeats.is_some());
         let start = input.clock_start().filter(|_| !has_repeats);
-        // The age is in whole seconds, so the event's own time is the finer of the two.
+        // The age is in whole seconds, so the event's own time is the more precise of the two.
         let exact =
             since.filter(|since| start.is_none_or(|start| start.since(*since).as_millis() < 1000));
         silences.extend(exact.or(start).and_then(|since| input.silence(since, None)));
@@ -167,7 +167,7 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
     silences
 }
 
-/// Whether an act shows that someone, or the watchdog, had seen trouble.
+/// Whether an audit row shows that a person or the watchdog had noticed a problem with the run.
 pub fn answers_trouble(act: &AuditRow) -> bool {
     let verdict = || act.evidence.as_ref()?.value().get("verdict").cloned();
     let was_troubled = || {

@@ -30,7 +30,7 @@ pub fn act(text: &str) -> AuditRow {
 const CLAIM: &str = "claim QUEUED:0 EXECUTING:1";
 const MARK: &str = "mark_stalled EXECUTING:1 EXECUTING:1";
 
-/// Each is an act, or else the kind of an event whose sequence is its second.
+/// A line with a space is an audit row. Any other is an event's kind, and its second is its sequence number.
 fn timeline(lines: &[(i64, &str)]) -> Vec<Entry> {
     let entry = |(seconds, text): &(i64, &str)| Entry {
         source: Source::at("d").name,

@@ -1,4 +1,4 @@
-//! The answers of the commands that look after a whole database.
+//! The answers of `init`, `policy`, `demo`, `prune` and `snapshot`.
 
 use std::collections::BTreeMap;
 
@@ -7,18 +7,20 @@ use serde::Serialize;
 
 use crate::model::{CommandLine, Queue, ReadStatus, SourceName, State, Time};
 
+/// What `init` added to a database so that runwatch can write to it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Adoption {
-    /// The database had no `agent_runs`.
+    /// True if the database had no `agent_runs` table, so `init` created it.
     pub created: bool,
     pub schema_version: usize,
-    /// The tables, indexes and triggers that were added, or would be.
+    /// The tables, indexes and triggers that were added, or that a dry run would add.
     pub added: Vec<String>,
     pub statements: Vec<String>,
-    /// Those that a CHECK or an enum of the owner's leaves out. A write of one is refused.
+    /// The states that a CHECK constraint or enum on the existing table does not allow. Writing one is refused.
     pub refused_states: Vec<State>,
 }
 
+/// The answer of `init`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct InitAnswer {
     pub changed: bool,
@@ -26,19 +28,19 @@ pub struct InitAnswer {
     pub source: SourceName,
     #[serde(flatten)]
     pub adoption: Adoption,
-    /// What `--from` named.
+    /// The snapshot or database that `--from` named.
     pub loaded_from: Option<SourceName>,
-    /// What may go wrong from now on.
     pub warnings: Vec<String>,
     /// After `--from`, the commands that lift the hold on claims.
     pub next: Vec<CommandLine>,
-    /// How many deleted runs `--accept-deleted` took note of.
+    /// How many deleted runs `--accept-deleted` accepted as deleted on purpose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accepted: Option<usize>,
     /// Always null.
     pub run: (),
 }
 
+/// One stored policy setting. A null `queue` or `state` means that it applies to every queue or state.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyRule {
     pub queue: Option<Queue>,
@@ -47,18 +49,20 @@ pub struct PolicyRule {
     pub value: String,
 }
 
+/// The policy in force for one queue and state, and the stored settings that it comes from.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyValues {
-    /// Of stored values that are read as others.
+    /// A message for each stored value that is out of range, saying which value is used instead.
     pub corrections: Vec<String>,
     pub queue: Option<Queue>,
     pub state: Option<State>,
-    /// What holds for runs of that queue and state, as text that `policy set` reads back.
+    /// The value of every key for that queue and state, as text that `policy set` accepts.
     pub policy: BTreeMap<String, String>,
-    /// Every stored setting, weakest first.
+    /// Every stored setting. A later one overrides an earlier one.
     pub rules: Vec<PolicyRule>,
 }
 
+/// The answer of `policy show`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyAnswer {
     #[serde(flatten)]
@@ -67,6 +71,7 @@ pub struct PolicyAnswer {
     pub values: PolicyValues,
 }
 
+/// The answer of `policy set` and `policy unset`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyChange {
     pub changed: bool,
@@ -76,16 +81,18 @@ pub struct PolicyChange {
     pub run: (),
 }
 
+/// The answer of `demo`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct DemoAnswer {
     pub changed: bool,
     pub source: SourceName,
-    /// Commands to try on it.
+    /// Commands to try on the demo database.
     pub next: Vec<CommandLine>,
     /// Always null.
     pub run: (),
 }
 
+/// How many rows of each kind `prune` removed, or would remove.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Pruned {
     pub runs: u64,
@@ -94,19 +101,19 @@ pub struct Pruned {
     pub beats: u64,
 }
 
+/// The answer of `prune`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PruneAnswer {
     /// False for a preview.
     pub changed: bool,
     pub dry_run: bool,
     pub source: SourceName,
-    /// The cut-off.
+    /// Only records older than this time are removed.
     pub before: Time,
-    /// What was removed, or would be.
     pub removed: Pruned,
-    /// Finished runs that stay because an effect of theirs is open or in conflict.
+    /// How many finished runs were kept because they have an effect that is open or in conflict.
     pub kept_unsettled: u64,
-    /// Finished runs that stay because their age cannot be read.
+    /// How many finished runs were kept because their age cannot be read.
     pub kept_undated: u64,
     pub archive: Option<String>,
     pub notes: Vec<String>,
@@ -115,23 +122,24 @@ pub struct PruneAnswer {
     pub run: (),
 }
 
-/// A row as it was stored. A cell that is not text or a number is `{"hex": ...}`.
+/// A row that `prune` writes to its archive file. A cell that is not text or a number is `{"hex": ...}`.
 #[derive(Clone, Debug, Serialize)]
 pub struct ArchivedRow {
     pub table: String,
     pub row: serde_json::Map<String, serde_json::Value>,
 }
 
+/// The answer of `snapshot`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SnapshotAnswer {
     /// Always true: a file was written.
     pub changed: bool,
     pub source: SourceName,
     pub file: String,
-    /// The moment as of which every read of the file judges it.
+    /// When the snapshot was taken. Every read of the file judges its runs as of this time.
     pub taken_at: Time,
     pub bytes: u64,
-    /// What was left out.
+    /// What was left out of the snapshot.
     pub notes: Vec<String>,
     pub next: Vec<CommandLine>,
     /// Always null.

@@ -1,4 +1,4 @@
-//! What became of a write that was aimed at many runs or effects.
+//! The answer of a write to many runs or effects.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -8,36 +8,39 @@ use crate::model::{
     SourceName,
 };
 
+/// Whether a bulk write changed one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Fate")]
 pub enum BulkOutcome {
     Changed,
-    /// Previewed, and not carried out.
+    /// The write was only previewed.
     WouldChange,
-    /// It already stood as asked.
+    /// The run was already in the requested state.
     Unchanged,
     Failed,
 }
 
+/// The result of a bulk write for one run.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BulkResult {
     pub source: SourceName,
     pub run_id: RunId,
-    /// What the write was fenced on.
+    /// The fence that the write was checked against.
     pub fence: Option<Fence>,
     pub result: BulkOutcome,
     pub message: String,
     pub error: Option<Error>,
     /// Null unless a probe was run.
     pub probed: Option<Probed>,
-    /// What went to the engine, or would go.
+    /// The statement or command that was sent to the engine, or that a dry run would send.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<EngineRequest>,
-    /// As it now stands, or would stand. Null after a failure.
+    /// The run after the write, or as a dry run would leave it. Null after a failure.
     pub run: Option<RunReport>,
 }
 
+/// What a probe concluded about one side effect.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Probed {
     pub key: Option<EffectKey>,
@@ -53,7 +56,7 @@ pub struct BulkAnswer {
     pub changed: bool,
     pub dry_run: bool,
     pub failed: usize,
-    /// Runs that matched, and that `--limit` left alone.
+    /// How many matching runs were left alone because of `--limit`.
     pub over_limit: usize,
     pub results: Vec<BulkResult>,
 }
@@ -76,7 +79,7 @@ impl BulkAnswer {
         self.results.iter().filter(|result| result.result == fate).count()
     }
 
-    /// Not seeing outranks being fenced, which outranks a refusal.
+    /// An incomplete read decides the exit code. Otherwise the lowest code among the errors does.
     pub fn exit(&self) -> Exit {
         let errors = self.results.iter().filter_map(|result| result.error.as_ref());
         let unseen = (!self.read_status.is_complete()).then_some(Exit::CouldNotSee);

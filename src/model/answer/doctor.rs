@@ -6,6 +6,7 @@ use strum::Display;
 
 use crate::model::{AccessWord, Cases, CommandLine, ReadStatus, SourceName};
 
+/// The answer of `doctor`: one report for each database.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct DoctorAnswer {
     #[serde(flatten)]
@@ -19,6 +20,7 @@ impl DoctorAnswer {
     }
 }
 
+/// What `doctor` found in one database.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Examination {
     pub source: SourceName,
@@ -33,16 +35,18 @@ impl Examination {
     }
 }
 
+/// The result of one of `doctor`'s health checks.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Check {
     pub check: Subject,
     pub status: Grade,
     pub message: String,
-    /// Every problem has one.
+    /// How to fix it. Never null for a problem.
     pub fix: Option<String>,
     pub next: Vec<CommandLine>,
 }
 
+/// The part of a database that a `doctor` check looks at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
@@ -62,7 +66,7 @@ pub enum Subject {
     Watchdog,
 }
 
-/// Only a problem changes the exit code.
+/// How serious the result of a `doctor` check is. Only `problem` changes the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
@@ -72,7 +76,7 @@ pub enum Grade {
     Problem,
 }
 
-/// What the data says to one question about whether the fleet can be trusted.
+/// One of `doctor`'s questions about whether the fleet can be trusted, with the answer that the data gives.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Trust")]
 pub struct AnsweredQuestion {
@@ -82,6 +86,7 @@ pub struct AnsweredQuestion {
     pub evidence: String,
 }
 
+/// The questions that `doctor` answers about whether a fleet can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Question {
@@ -103,12 +108,13 @@ pub enum Question {
     Boundaries,
 }
 
+/// The short answer to one of `doctor`'s questions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Reply {
     Yes,
     No,
-    /// The question is not one of yes or no, and the evidence answers it.
+    /// It is not a yes-or-no question. The answer is in `evidence`.
     Described,
     CannotTell,
 }
@@ -127,7 +133,7 @@ impl Subject {
         Check { status: Grade::Problem, ..self.ok(message) }.fixed_by(fix)
     }
 
-    /// A problem for each kind of case that was found, given as what it is and its fix.
+    /// A problem for each `(cases, description, fix)` that has any cases, or `otherwise` if none has.
     pub fn unless(self, faults: &[(&Cases, &str, &str)], otherwise: Check) -> Vec<Check> {
         let found = faults.iter().filter(|(cases, ..)| cases.any());
         let problems: Vec<_> = found

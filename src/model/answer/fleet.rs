@@ -1,4 +1,4 @@
-//! What runwatch says about a fleet.
+//! The answers about a whole fleet of runs.
 
 use std::collections::BTreeMap;
 
@@ -11,12 +11,13 @@ use crate::model::{
     SourceName, Span, Tick, Undelivered, Verdict, WorkerId,
 };
 
-/// Counts are null where nothing could be read, and lower bounds where `complete` is false.
+/// Totals over the runs of all sources. A count is null if nothing could be read, and a lower bound if `complete` is
+/// false.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Fleet {
     pub claimable: Option<usize>,
     pub scheduled: Option<usize>,
-    /// Working, or BLOCKED under a lease.
+    /// Runs in a working state, and BLOCKED runs that still hold a lease.
     pub working: Option<usize>,
     pub needs_attention: Option<usize>,
     pub oldest_claimable_s: Option<Span>,
@@ -26,24 +27,25 @@ pub struct Fleet {
     pub complete: bool,
     #[schemars(with = "String")]
     pub summary: PartialSummary,
-    /// Every run that is not done, whatever the filters.
+    /// How many unfinished runs have each verdict. Filters do not apply.
     pub verdicts: BTreeMap<Verdict, usize>,
     pub queues: Vec<QueueReport>,
     pub workers: Vec<WorkerReport>,
     pub watchdogs: Vec<WatchdogReport>,
-    /// Notices that watchdogs have not delivered, by receiver.
+    /// Notifications that watchdogs have not delivered, by receiver.
     pub undelivered: Vec<Undelivered>,
 }
 
+/// The counts and waiting times of one queue in one source.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct QueueReport {
     pub source: SourceName,
     pub queue: Option<Queue>,
     pub claimable: usize,
     pub scheduled: usize,
-    /// Of the scheduled, those that were given back twice or more with nothing new.
+    /// How many of the scheduled runs were given back at least twice with no new progress.
     pub backing_off: usize,
-    /// Runs that are due, and kept from workers by the policy `hold`.
+    /// Runs that are due, but that workers cannot claim because the policy `hold` is set.
     pub held: usize,
     pub working: usize,
     pub oldest_claimable_s: Option<Span>,
@@ -53,6 +55,7 @@ pub struct QueueReport {
     pub verdicts: BTreeMap<Verdict, usize>,
 }
 
+/// One worker: whether it is alive, and which runs it holds.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WorkerReport {
     pub worker: WorkerId,
@@ -61,6 +64,7 @@ pub struct WorkerReport {
     pub holds: Vec<RunId>,
 }
 
+/// One watchdog, and when it last checked a source.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WatchdogReport {
     pub source: SourceName,
@@ -69,7 +73,7 @@ pub struct WatchdogReport {
     pub last_tick_age_s: Span,
 }
 
-/// Ordered worst first.
+/// The kinds of fleet-wide problem, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
 #[strum(serialize_all = "snake_case")]
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -88,6 +92,7 @@ pub enum FindingCode {
     AlertsUndelivered,
 }
 
+/// A problem with the fleet that no single run's verdict shows, such as a starved queue.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Finding {
     pub code: FindingCode,
@@ -100,7 +105,7 @@ pub struct Finding {
     pub next: Vec<CommandLine>,
 }
 
-/// What lets a person check a finding.
+/// The measurements behind a finding, so that a person can check it. Their shape depends on its `code`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Numbers {
@@ -108,7 +113,7 @@ pub enum Numbers {
         queue: Option<Queue>,
         claimable: usize,
         backing_off: usize,
-        /// The longest wait of any of those.
+        /// The longest wait of a run that is claimable or backing off.
         oldest_claimable_s: Span,
         slots: Option<usize>,
         idle_slots: Option<usize>,
@@ -120,7 +125,7 @@ pub enum Numbers {
         queue: Option<Queue>,
         max_failures: u32,
         newest_failure_age_s: Span,
-        /// The commonest, and how many of the runs gave it.
+        /// The most common reason for failure. `reason_count` is how many of the runs gave it.
         reason: Option<String>,
         reason_count: usize,
         /// Newest first.
@@ -133,10 +138,10 @@ pub enum Numbers {
         expect_every_s: Span,
     },
     Family {
-        /// Of the orphans. Null for a deadlock.
+        /// The parent of the orphaned runs. Null for a deadlock.
         parent_run_id: Option<RunId>,
         count: usize,
-        /// The first twenty.
+        /// At most twenty of the runs.
         run_ids: Vec<RunId>,
     },
     Silence {
@@ -203,7 +208,7 @@ impl FleetAnswer {
     }
 }
 
-/// A Nagios plugin's states, numbered by their exit codes.
+/// The result of a check as a Nagios plugin reports it. Each value is its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Severity {

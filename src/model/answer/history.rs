@@ -1,4 +1,4 @@
-//! The record as a timeline: progress and audit events, and what they tell about one run.
+//! The answer of `history`: a timeline of progress and audit events, and a summary of one run's past.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -9,52 +9,53 @@ use crate::model::{
     Time, WorkerId,
 };
 
-/// One event of a timeline.
+/// One event in the timeline of `history`: a progress event or a row of the audit log.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Entry {
     pub source: SourceName,
     pub run_id: RunId,
     /// Null where the stored time cannot be understood.
     pub at: Option<Time>,
-    /// For an audit event, the progress that it followed.
+    /// The event's sequence number. For an audit event, that of the last progress before it.
     pub seq: Option<Seq>,
     #[serde(flatten)]
     pub what: What,
 }
 
+/// The part of a timeline entry that differs between progress events and audit events.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum What {
     Progress {
         kind: String,
         detail: Option<Detail>,
-        /// Whose lease it fell in. Looked up only to filter by it.
+        /// The worker that held the lease at the time. It is looked up only when `--worker` filters by it.
         #[serde(skip)]
         worker: Option<WorkerId>,
     },
     Audit(Box<AuditRow>),
 }
 
-/// A row of the audit log.
+/// A row of the audit log: who did what to a run, and why.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Act")]
 pub struct AuditRow {
-    /// Its place in the database's audit log.
+    /// The row's id in the database's audit log.
     pub id: i64,
     pub action: String,
     pub actor: Option<Actor>,
     pub reason: Option<Note>,
-    /// The worker whose lease it concerns.
+    /// The worker whose lease the action concerns.
     pub worker: Option<WorkerId>,
     pub before: StateAndToken,
     pub after: StateAndToken,
     pub evidence: Option<Detail>,
-    /// The effect as this act left it.
+    /// The side effect that the action changed, as it was afterwards.
     pub effect: Option<EffectState>,
 }
 
 impl AuditRow {
-    /// A person or the watchdog chose it.
+    /// Whether a person or the watchdog chose this action, as opposed to a worker reporting its work.
     pub fn is_decision(&self) -> bool {
         use Action::*;
         matches!(
@@ -78,13 +79,13 @@ impl AuditRow {
         )
     }
 
-    /// `None` for an action of a newer release.
+    /// The parsed action. `None` if this version does not know its name.
     pub fn known(&self) -> Option<Action> {
         self.action.parse().ok()
     }
 }
 
-/// A side effect at one moment.
+/// The state of a side effect at one point in a run's history.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EffectState {
     pub key: Option<EffectKey>,
@@ -112,19 +113,20 @@ impl From<Effect> for EffectState {
     }
 }
 
-/// Sorts a timeline.
+/// The key by which timeline entries are sorted: time, sequence number, audit row id.
 pub type Rank = [i64; 3];
 
+/// The order of a timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SortBy {
-    /// Within one run the sequence outranks the clock.
+    /// For one run, whose sequence numbers are more reliable than its timestamps.
     Sequence,
-    /// Between runs there is only the clock.
+    /// For several runs, whose sequence numbers cannot be compared.
     Time,
 }
 
 impl Entry {
-    /// `None` for an audit event.
+    /// The entry as a progress event. `None` for an audit event.
     pub fn event(&self) -> Option<Event> {
         let What::Progress { kind, detail, .. } = &self.what else { return None };
         Some(Event::new(self.seq?, Kind::named(kind), self.at.into(), detail.clone()))
@@ -144,7 +146,7 @@ impl Entry {
         }
     }
 
-    /// Its kind or its action.
+    /// The kind of a progress event, or the action of an audit event.
     pub fn name(&self) -> &str {
         match &self.what {
             What::Progress { kind, .. } => kind,
@@ -156,7 +158,7 @@ impl Entry {
         self.act().is_none() && boundary.is_some_and(|boundary| Some(boundary.seq) == self.seq)
     }
 
-    /// What has no place of its own goes last.
+    /// The entry's sort key. An entry with no time or no sequence number sorts last.
     pub fn rank(&self, order: SortBy) -> Rank {
         let at = match order {
             SortBy::Sequence => 0,
@@ -166,7 +168,7 @@ impl Entry {
     }
 }
 
-/// The instants that a timeline lies between, both included.
+/// The time range that a timeline covers. Both ends are included, and null means no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Window {
     pub since: Option<Time>,
@@ -174,7 +176,7 @@ pub struct Window {
 }
 
 impl Window {
-    /// `None` where that depends on a time that is not known.
+    /// Whether `at` is inside the window. `None` if the window has a limit and `at` is unknown.
     pub fn holds(&self, at: Option<Time>) -> Option<bool> {
         if *self == Self::default() {
             return Some(true);
@@ -183,35 +185,35 @@ impl Window {
     }
 }
 
-/// A time for which one worker held the run.
+/// A period in which one worker held the run's lease.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "Tenure")]
 pub struct PastLease {
     pub worker: Option<WorkerId>,
     pub from: Time,
-    /// Null while it lasts.
+    /// Null if the worker still holds the lease.
     pub to: Option<Time>,
     pub revoked: bool,
 }
 
-/// A time, longer than `stall_after`, for which a working run made no progress.
+/// A period longer than `stall_after` in which a working run made no progress.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Silence {
     pub from: Time,
-    /// Null while it lasts.
+    /// Null if the silence has not ended.
     pub to: Option<Time>,
     pub length_s: Span,
-    /// The owner's beats meanwhile. Null where they are not on record.
+    /// How many heartbeats the owner sent during the silence. Null if they are not on record.
     pub beats: Option<usize>,
     pub last_beat_at: Option<Time>,
 }
 
-/// From the last progress before trouble to the first confirmed work after it.
+/// A period in which one run was stuck, from its last progress to its first confirmed work afterwards.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[schemars(rename = "Outage")]
 pub struct PastIncident {
     pub began_at: Option<Time>,
-    /// The first recorded act that answered it. Null where there is none.
+    /// When a person or the watchdog first acted on the problem. Null if no action is on record.
     pub detected_at: Option<Time>,
     pub detected_by: Option<Actor>,
     pub recovered_at: Option<Time>,
@@ -221,20 +223,20 @@ pub struct PastIncident {
     pub time_to_recover_s: Option<Span>,
 }
 
-/// What one run's whole record comes to. No filter changes it.
+/// A summary of one run's whole history: its leases, silences, incidents and effects. Filters do not apply.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Story {
     pub leases: Vec<PastLease>,
     pub silences: Vec<Silence>,
     pub incidents: Vec<PastIncident>,
-    /// Each as it last stood.
+    /// Each side effect in its latest state.
     pub effects: Vec<EffectState>,
     #[serde(skip)]
     pub lanes: Lanes,
 }
 
 impl Story {
-    /// The silences that reach into `window`.
+    /// The silences that overlap `window`.
     pub fn silences_in(&self, window: Window) -> &[Silence] {
         let is_over = |it: &&Silence| it.to.is_some() && it.to <= window.since;
         let rest = &self.silences[self.silences.iter().take_while(is_over).count()..];
@@ -243,50 +245,50 @@ impl Story {
     }
 }
 
-/// What the picture of a run is drawn from, beside its leases.
+/// The heartbeats, progress and effects that `history` plots in its chart of one run.
 #[derive(Clone, Debug, Default)]
 pub struct Lanes {
-    /// In order. `None` where no beats are on record.
+    /// The times of the heartbeats, oldest first. `None` if no heartbeats are on record.
     pub beats: Option<Vec<Time>>,
-    /// Before this, beats were thinned.
+    /// Heartbeats before this time were thinned by `prune`.
     pub thinned_before: Option<Time>,
     pub progress: Vec<Time>,
-    /// Each change of an effect, and whether any was unsettled after it.
+    /// Each change of an effect: its time, the new status, and whether any effect was unsettled afterwards.
     pub effects: Vec<(Time, EffectStatus, bool)>,
 }
 
-/// All of `history`'s answer but its events. As JSON lines, it is the last line.
+/// The answer of `history` without its events. With `-o jsonl`, it is the last line.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct HistorySummary {
     #[serde(flatten)]
     pub read_status: ReadStatus,
     #[serde(flatten)]
     pub window: Window,
-    /// Null across runs, and where the run's row is gone.
+    /// Null for a history of several runs, and for a run whose row is gone.
     pub run: Option<RunReport>,
     pub boundary: Option<Boundary>,
-    /// How many events fit the window and the filters.
+    /// How many events match the window and the filters.
     pub event_count: usize,
 }
 
 /// The answer of `history`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct HistoryAnswer {
-    /// By which its repeats are told.
+    /// The policy that decides which events are repeats.
     #[serde(skip)]
     pub policy: Policy,
     #[serde(flatten)]
     pub summary: HistorySummary,
-    /// Null across runs.
+    /// Null for a history of several runs.
     pub story: Option<Story>,
     pub events: Vec<Entry>,
 }
 
-/// A line of a timeline that is folded for people.
+/// One printed line of a timeline: an event, or a line that stands for repeated events or a silence.
 #[derive(Clone, Copy, Debug)]
 pub enum TimelineLine<'a> {
     Entry(&'a Entry),
-    /// The `lines` above came `times` more.
+    /// The previous `lines` lines were repeated `times` more times.
     Repeat {
         lines: usize,
         times: usize,
@@ -296,7 +298,7 @@ pub enum TimelineLine<'a> {
 }
 
 impl TimelineLine<'_> {
-    /// How many events it stands for.
+    /// How many events the line stands for.
     pub fn events(&self) -> usize {
         match self {
             Self::Entry(_) => 1,

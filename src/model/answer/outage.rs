@@ -1,4 +1,4 @@
-//! What went wrong in a fleet in a window of time.
+//! The answer of `history --report`: what went wrong in a fleet during a window of time.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -19,25 +19,26 @@ pub struct OutageAnswer {
     pub outage: FleetOutage,
 }
 
+/// An incident report for a fleet: which runs were affected, why, and what was done about it.
 #[derive(Serialize, JsonSchema)]
 pub struct FleetOutage {
     /// Null if nothing went wrong.
     pub began_at: Option<Time>,
     /// When the watchdog first opened an incident.
     pub first_page_at: Option<Time>,
-    /// Null while it goes on.
+    /// Null if the outage has not ended.
     pub ended_at: Option<Time>,
-    /// In the order in which they were hit.
+    /// The affected runs, in the order in which their problems began.
     pub hits: Vec<Hit>,
     pub cause: Option<SharedCause>,
-    /// What else most of them have in common.
+    /// The worker, tool or queue that at least half of the affected runs share.
     pub common: Vec<InCommon>,
-    /// The watchdog's incidents that are not about one run.
+    /// The watchdog's incidents that concern the fleet instead of one run.
     pub findings: Vec<PastFinding>,
     pub responses: Vec<Response>,
 }
 
-/// A run that went wrong.
+/// A run that failed, got stuck or kept being given back during an outage.
 #[derive(Serialize, JsonSchema)]
 pub struct Hit {
     pub source: SourceName,
@@ -47,33 +48,33 @@ pub struct Hit {
     pub worker: Option<WorkerId>,
     pub tool: Option<Tool>,
     pub began_at: Time,
-    /// Verdicts and events, in the order of their first times.
+    /// The verdicts and events that show what went wrong, in order of first appearance.
     pub what: Vec<String>,
     pub reason: Option<String>,
     pub fate: Fate,
 }
 
-/// `detail` is the verdict of `still`, and otherwise the time.
+/// What became of a run that an outage affected. `detail` is the verdict for `still`, and otherwise a time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case", tag = "outcome", content = "detail")]
 pub enum Fate {
     Still(Verdict),
     NoWorkSince,
     Failed(Time),
-    /// Its successor was hit too, or was not looked at.
+    /// It was retried, and the retry was affected too or is outside the report.
     Retried(Time),
-    /// Its successor has done no work yet.
+    /// It was retried, and the retry has done no work yet.
     RetryWaits,
-    /// Its successor has done work, or succeeded.
+    /// It was retried, and the retry has done work or succeeded.
     RetryRecovered(Time),
     Cancelled(Time),
     Recovered(Time),
-    /// The watchdog found it well.
+    /// The watchdog found that the problem had cleared.
     Cleared(Time),
 }
 
 impl Fate {
-    /// `None` while it goes on.
+    /// When the run's problem ended. `None` if it has not.
     pub fn at(self) -> Option<Time> {
         match self {
             Self::Still(_) | Self::NoWorkSince | Self::RetryWaits => None,
@@ -87,15 +88,17 @@ impl Fate {
     }
 }
 
+/// A failure message that at least half of the affected runs, and at least two, have in common.
 #[derive(Serialize, JsonSchema)]
 pub struct SharedCause {
-    /// As the first run gave it.
+    /// The message as the first run gave it. Ids and numbers are ignored when messages are compared.
     pub reason: String,
     pub runs: usize,
     pub first_at: Time,
     pub last_at: Time,
 }
 
+/// A worker, tool or queue that at least half of the affected runs, and at least two, have in common.
 #[derive(Serialize, JsonSchema)]
 pub struct InCommon {
     /// `worker`, `tool` or `queue`.
@@ -104,16 +107,17 @@ pub struct InCommon {
     pub runs: usize,
 }
 
+/// A fleet-wide problem for which the watchdog opened an incident.
 #[derive(Serialize, JsonSchema)]
 pub struct PastFinding {
     pub code: ConditionCode,
-    /// As it last stood.
+    /// The incident's latest message.
     pub message: String,
     pub opened_at: Time,
     pub ended_at: Option<Time>,
 }
 
-/// One actor's same decision about one run or many, or a change of the policy.
+/// Something that a person or the watchdog did during an outage: one action on some runs, or a policy change.
 #[derive(Serialize, JsonSchema)]
 pub struct Response {
     pub actor: Option<Actor>,

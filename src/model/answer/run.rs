@@ -1,4 +1,4 @@
-//! What runwatch says about one run. These types are the JSON contract.
+//! The answers about one run.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,20 +11,21 @@ use crate::model::{
     WaitsOn, WorkerId,
 };
 
+/// The status of one run: its verdict, the evidence for it, and the commands to run next.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunReport {
     pub source: SourceName,
     pub run_id: RunId,
-    /// What a person calls it, where its source says.
+    /// A readable name for the run, if its source has one.
     pub label: Option<Label>,
     pub queue: Option<Queue>,
     pub parent_run_id: Option<RunId>,
     pub waits_on: Option<WaitsOn>,
-    /// The first run of the line that it retries.
+    /// If the run is a retry, the original run of its chain of retries.
     pub retry_of: Option<RunId>,
     pub retried_as: Option<RunId>,
     pub session: Option<SessionReport>,
-    /// In upper case; as stored if it is not understood.
+    /// The state in upper case, or the stored text if that is not a known state.
     #[serde(serialize_with = "Stored::as_text")]
     #[schemars(with = "Option<String>")]
     pub state: Stored<State>,
@@ -36,7 +37,7 @@ pub struct RunReport {
     pub lease_owner: Option<WorkerId>,
     pub lease: Option<LeaseReport>,
     pub progress_seq: Option<Seq>,
-    /// The progress clock.
+    /// The time without progress, which is compared with `stall_after_s`.
     pub progress_age_s: Option<Span>,
     pub stall_after_s: Span,
     pub heartbeat_at: Option<Time>,
@@ -44,22 +45,22 @@ pub struct RunReport {
     pub heartbeat_state: Option<String>,
     pub current_tool: Option<Tool>,
     pub retry_count: Option<i64>,
-    /// Claims since its last new progress.
+    /// How many times the run was claimed since its last new progress.
     pub claims: u32,
     pub not_before: Option<Time>,
     pub child: Option<Process>,
     pub boundary: Option<Boundary>,
-    /// The newest event that counts as progress. Null if there is none, or none within the look back.
+    /// The newest event that counts as progress. Null if there is none in the part of the log that was read.
     pub last_new: Option<LastNew>,
-    /// Null unless its newest steps are three or more repeats.
+    /// Null unless the run's newest steps are three or more repeats.
     pub repeats: Option<RepeatsReport>,
-    /// Null unless its state is final.
+    /// Null unless the run has finished.
     pub ended_at: Option<Time>,
-    /// Of a run that has not FAILED: the error of its newest attempt or step.
+    /// The error of the newest attempt or step, for a run that has not FAILED.
     pub last_error: Option<String>,
-    /// Why it FAILED, where its log or its row says.
+    /// Why the run FAILED, if its log or its row gives a reason.
     pub failure: Option<String>,
-    /// Why it last went back to the queue, if it has made no progress since.
+    /// Why the run last went back to the queue, if it has made no progress since.
     pub given_back: Option<String>,
     pub blocker: Option<Blocker>,
     /// When the watchdog marked the run STALLED, while that mark holds.
@@ -72,13 +73,13 @@ pub struct RunReport {
 }
 
 impl RunReport {
-    /// For a person.
+    /// The run's id and label, for display.
     pub fn name(&self) -> String {
         self.run_id.labelled(self.label.as_ref())
     }
 }
 
-/// An agent's session, for a person to find and take up again.
+/// The coding agent's session behind a run, with what a person needs to find and resume it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SessionReport {
     pub agent: Agent,
@@ -86,10 +87,11 @@ pub struct SessionReport {
     pub folder: Option<Label>,
     pub transcript: Option<String>,
     pub process: Option<Process>,
-    /// In flight, or cut off when it ended. Oldest first.
+    /// The tool calls that are running, or that were cut off when the session ended. Oldest first.
     pub calls: Vec<CallInFlight>,
 }
 
+/// A tool call that an agent's session began and has not finished.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CallInFlight {
     pub tool: Tool,
@@ -97,17 +99,18 @@ pub struct CallInFlight {
     pub began_at: Time,
 }
 
+/// The terms of the lease under which a worker currently holds a run.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LeaseReport {
     pub granted_at: Option<Time>,
     pub incarnation: Option<Incarnation>,
-    /// Null where the owner sends no beats.
+    /// Null if the owner sends no heartbeats.
     pub beat_every_s: Option<Span>,
     pub deadline: Option<Time>,
     pub retry_safe: bool,
 }
 
-/// The last confirmed boundary.
+/// A run's last confirmed boundary: the newest event that records completed work.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Boundary {
     pub seq: Seq,
@@ -116,6 +119,7 @@ pub struct Boundary {
     pub detail: Option<Detail>,
 }
 
+/// A run's newest event that counts as progress. Repeats of earlier steps do not count.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct LastNew {
     pub seq: Seq,
@@ -123,23 +127,26 @@ pub struct LastNew {
     pub at: Option<Time>,
 }
 
+/// The steps that a run has repeated since it last did anything new.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RepeatsReport {
     pub count: u32,
-    /// The different steps among them, each by its tool or else its kind.
+    /// The distinct steps that repeat, each named by its tool or else by its kind.
     pub cycle: Vec<String>,
-    /// The mean time between them.
+    /// The mean time between repeats.
     pub every_s: Option<Span>,
 }
 
+/// A side effect that a run began, and whose outcome has not been recorded.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct OpenEffect {
     pub key: Option<EffectKey>,
     pub began_at: Option<Time>,
-    /// The current lease began it and may yet end it.
+    /// True if the current lease began the effect, so its worker may still record the outcome.
     pub in_flight: bool,
 }
 
+/// Something odd or missing in a run's data, which a reader of its verdict should know about.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Warning {
     pub code: WarningCode,
@@ -152,12 +159,13 @@ impl std::fmt::Display for Warning {
     }
 }
 
+/// The kinds of warning about a run's data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum WarningCode {
     NoLog,
-    /// A write to its engine was cut short.
+    /// A write to the run's engine was interrupted, so it may or may not have been applied.
     Unconfirmed,
     LogBehindRow,
     LogAheadOfRow,
@@ -169,17 +177,17 @@ pub enum WarningCode {
     BadToken,
     NoTime,
     EffectConflict,
-    /// Work that no key names was applied, so a worker that resumes the run may repeat it.
+    /// An effect with no key was applied, so a worker that resumes the run may repeat it.
     AppliedUnnamed,
-    /// The record cannot tell part of how things stood at a past moment.
+    /// Part of the run's state at the requested past time was not recorded.
     NotRecorded,
-    /// Its parent is missing, is its own descendant, or is too far from the top.
+    /// The run's parent is missing, is also its descendant, or is nested too deeply.
     BadParent,
-    /// It is blocked on a run that does not exist.
+    /// The run is blocked on a run that does not exist.
     AwaitedMissing,
 }
 
-/// An effect, with all that helps to find it in the outside world.
+/// A side effect that `reconcile` lists, with what a person needs to look it up in the outside system.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EffectReport {
     pub source: SourceName,
@@ -193,15 +201,15 @@ pub struct EffectReport {
     pub began_at: Option<Time>,
     pub worker: Option<WorkerId>,
     pub process: Option<Process>,
-    /// Every process on record for that worker has ended.
+    /// Whether every process on record for the effect's worker has ended.
     #[serde(skip)]
     pub is_caller_gone: bool,
-    /// How many times the effect has been begun, where that was recorded.
+    /// How many times the effect has been begun, if that was recorded.
     #[serde(rename = "try")]
     pub last_try: Option<Try>,
     pub attempts: Vec<Attempt>,
     pub late_results: Vec<LateResult>,
-    /// The run's last confirmed boundary: an unnamed effect is whatever came after it.
+    /// The run's last confirmed boundary. An effect with no key stands for whatever the run did after it.
     pub boundary: Option<Boundary>,
     pub fence: Option<Fence>,
     pub next: Vec<CommandLine>,
@@ -215,11 +223,11 @@ pub struct RunAnswer {
     #[serde(flatten)]
     pub read_status: ReadStatus,
     pub run: RunReport,
-    /// Its live family. Empty if it has none.
+    /// The run's unfinished relatives, as the lines of a tree. Empty if it has none.
     pub family: Vec<FamilyLine>,
 }
 
-/// The answer of `reconcile` when it lists.
+/// The answer of `reconcile` when it lists effects.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EffectsAnswer {
     #[serde(flatten)]
@@ -234,17 +242,17 @@ pub struct WriteAnswer {
     pub changed: bool,
     pub dry_run: bool,
     pub message: String,
-    /// As it now stands, or would stand after a dry run.
+    /// The run after the write, or as a dry run would leave it.
     pub run: RunReport,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<bool>,
-    /// With `skip`: what the effect gave when it was applied.
+    /// If `skip` is true, the result that was recorded when the effect was applied.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Detail>,
-    /// Without `skip`: which try this is, for `effect end`.
+    /// If `skip` is false, the number of this try, to pass to `effect end`.
     #[serde(rename = "try", skip_serializing_if = "Option::is_none")]
     pub begun: Option<crate::model::Try>,
-    /// What went to the engine, or would go.
+    /// The statement or command that was sent to the engine, or that a dry run would send.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<EngineRequest>,
 }
@@ -259,30 +267,30 @@ pub struct ClaimAnswer {
     /// The keys of the effects that the worker must not repeat.
     pub applied_effects: Vec<EffectKey>,
     pub last_known_state: Option<String>,
-    /// From `resume --answer`.
+    /// The answer that an operator gave with `resume --answer`.
     pub answer: Option<Detail>,
-    /// Its own id, unless it is a retry.
+    /// The id of the original run if this one is a retry, and otherwise its own id.
     pub first_run_id: RunId,
 }
 
 /// The answer of `worker beat`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BeatAnswer {
-    /// False where `seq` was not above the last.
+    /// False if `seq` was not above that of the worker's last heartbeat.
     pub changed: bool,
     pub worker: WorkerId,
     pub seq: i64,
-    /// Always null: a beat is about a worker.
+    /// Always null: a heartbeat belongs to a worker, not a run.
     pub run: (),
 }
 
 impl EffectReport {
-    /// For what a probe finds when it is given this report.
+    /// The origin to record for a conclusion that a probe drew from this report.
     pub fn found_by_probe(&self) -> FoundBy {
         FoundBy::Probe { was_caller_gone: self.is_caller_gone }
     }
 
-    /// It is not just waiting for its worker to end it.
+    /// Whether a person or a probe must settle the effect, because no worker will or it is in conflict.
     pub fn needs_settling(&self) -> bool {
         self.conflict || !self.in_flight
     }

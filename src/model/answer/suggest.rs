@@ -1,10 +1,11 @@
-//! What `policy suggest` proposes.
+//! The answer of `policy suggest`.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{CommandLine, Queue, ReadStatus};
 
+/// The answer of `policy suggest`: thresholds that fit the runs that succeeded.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SuggestAnswer {
     #[serde(flatten)]
@@ -12,33 +13,36 @@ pub struct SuggestAnswer {
     pub queues: Vec<QueueSuggestions>,
     /// The commands that would store the suggestions.
     pub next: Vec<CommandLine>,
-    /// In place of `next`, where the policy is kept in the configuration: the TOML to add to it.
+    /// The TOML to add to the configuration, if the policy is kept there. It replaces `next`.
     pub configuration: Option<String>,
 }
 
+/// The thresholds that `policy suggest` proposes for one queue.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct QueueSuggestions {
     pub queue: Option<Queue>,
     pub finished: usize,
-    /// How many of its newest runs that succeeded were measured.
+    /// How many of the queue's newest successful runs were measured.
     pub measured: usize,
     pub suggestions: Vec<Suggestion>,
     /// Why a suggestion is missing, or what to know before storing one.
     pub note: Option<String>,
 }
 
+/// The present and the suggested value of one policy key.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Suggestion {
     pub key: &'static str,
     pub present: TriedValue,
     pub suggested: TriedValue,
-    /// The most that any measured run needed.
+    /// The largest value that any measured run needed.
     pub largest: String,
 }
 
+/// A value for a policy key, and how many false alarms it would have raised.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TriedValue {
     pub value: String,
-    /// How many of the measured runs it would have flagged, though they went on to succeed.
+    /// How many of the measured runs the value would have flagged, though they went on to succeed.
     pub flagged: usize,
 }

@@ -65,12 +65,12 @@ pub fn may_hold_secret(text: impl AsRef<[u8]>) -> bool {
     MARKER.is_match(text.as_ref())
 }
 
-/// Where the first marker at or after `from` is.
+/// The offset of the first marker at or after `from`.
 pub fn next_marker(text: &str, from: usize) -> Option<usize> {
     MARKER.find_at(text.as_bytes(), from).map(|marker| marker.start())
 }
 
-/// In order of their starts. They may overlap.
+/// The byte ranges of the secrets in `text`, sorted by start. They may overlap.
 pub fn secrets(text: &str) -> Vec<Range<usize>> {
     let credentials = CREDENTIAL
         .captures_iter(text.as_bytes())
@@ -116,7 +116,7 @@ fn logins(text: &str) -> impl Iterator<Item = Range<usize>> {
     )
 }
 
-/// Counted from the start of the login.
+/// The range of the secret in a URL's login, counted from the start of the login.
 fn login_secret(url: &UrlParts, scheme: &str) -> Option<Range<usize>> {
     let is_web = ["http", "https", "ws", "wss"].contains(&scheme);
     // In `https://example.com/@ann` and `http://[::1]:80/@ann`, the `@` is part of the path.
@@ -133,7 +133,7 @@ fn login_secret(url: &UrlParts, scheme: &str) -> Option<Range<usize>> {
     }
 }
 
-/// Where a `name=value` stands, which says what can end its value.
+/// The syntax around a `name=value` pair, which decides what can end a secret value.
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     /// In a URL's query.
@@ -184,7 +184,7 @@ fn is_in_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"_-.%".contains(&byte)
 }
 
-/// The value that `text` begins with, without its quotes.
+/// The range of the value that `text` begins with, without its quotes.
 fn value(text: &str, place: Place) -> Range<usize> {
     let unescaped = text.trim_start_matches('\\');
     let start = text.len() - unescaped.len() + 1;

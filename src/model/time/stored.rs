@@ -1,4 +1,4 @@
-//! The forms in which databases and languages write a time.
+//! Parses the many forms in which databases and languages store a time.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::{DAY_MS, Time};
 /// The years 2000 to 2199. Within them, no two forms of a number overlap.
 const PLAUSIBLE_MS: Range<f64> = 946_684_800_000.0..7_258_118_400_000.0;
 const JULIAN_EPOCH: f64 = 2_440_587.5;
-/// With a zone, once a `T` between date and time is a space.
+/// Formats with a time zone. A `T` between date and time is replaced by a space before they are tried.
 const ZONED: [&str; 6] = [
     "%F %T%.f %#z",
     "%F %R %#z",
@@ -28,13 +28,13 @@ const UNZONED: [&str; 6] = [
     "%a %b %e %T %Y",
 ];
 
-/// How a number holds a time.
+/// How a numeric column encodes a timestamp.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NumberForm {
-    /// Since the epoch, in units of which a second has so many.
+    /// Time since the Unix epoch. The value is the number of units per second.
     Epoch(i64),
     JulianDays,
-    /// A date and a time run together, as by this `strftime` pattern.
+    /// The digits of a date and time, such as 202608180312, in this `strftime` pattern.
     Compact(&'static str),
 }
 
@@ -45,7 +45,7 @@ impl NumberForm {
 }
 
 impl Time {
-    /// The form is told by the size. One that gives an implausible year is no time.
+    /// Reads a number as a time, guessing its form from its size. `None` unless the year is from 2000 to 2199.
     pub fn from_number(number: f64) -> Option<(Self, NumberForm)> {
         let plausible = |millis: f64, form| {
             PLAUSIBLE_MS.contains(&millis).then(|| (Self::from_millis(millis.round() as i64), form))
@@ -74,12 +74,12 @@ impl Time {
         self.as_millis() as f64 / DAY_MS as f64 + JULIAN_EPOCH
     }
 
-    /// What a language writes for a time that was never set.
+    /// Whether this is a zero value, which some languages write for a time that was never set.
     pub fn is_zero(self) -> bool {
         self.as_millis() == 0 || self == Self::MIN
     }
 
-    /// A time with no zone is UTC. One with only a zone's abbreviation, such as CST, is no time.
+    /// Parses a stored time. No zone means UTC. A zone given only as an abbreviation, such as CST, is refused.
     pub fn parse_stored(text: &str) -> Option<Self> {
         let text = text.trim().trim_matches('"');
         if text.as_bytes().get(4) == Some(&b'-') {
@@ -99,7 +99,7 @@ impl Time {
         }
     }
 
-    /// Versions 1, 6 and 7 hold one.
+    /// The timestamp inside a UUID of version 1, 6 or 7.
     fn in_uuid(text: &str) -> Option<Self> {
         let (seconds, nanos) = uuid::Uuid::try_parse(text).ok()?.get_timestamp()?.to_unix();
         Some(Self::from_millis(
@@ -107,7 +107,7 @@ impl Time {
         ))
     }
 
-    /// As in a `Date` header.
+    /// Parses the time in an HTTP `Date` header.
     pub fn parse_http(text: &str) -> Option<Self> {
         Some(Self::from_millis(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp_millis()))
     }
@@ -150,7 +150,7 @@ impl Time {
             .or_else(|| NaiveDate::parse_from_str(&text, "%F").ok().map(NaiveDateTime::from));
         instant
             .map(|it| Self::from_millis(it.and_utc().timestamp_millis()))
-            // That form also takes a few abbreviations, as the zones of the United States.
+            // The HTTP format also accepts abbreviations as zones of the United States, so only GMT is let through.
             .or_else(|| Self::parse_http(&text).filter(|_| text.ends_with("GMT")))
     }
 }

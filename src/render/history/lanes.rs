@@ -1,4 +1,4 @@
-//! A picture of a run: beats, progress, leases and effects on one time axis.
+//! The chart in `history`: one run's heartbeats, progress, leases and effects on one time axis.
 
 use std::ops::RangeInclusive;
 
@@ -8,6 +8,7 @@ use crate::render::screen::{Screen, Tone};
 
 const COLUMNS: RangeInclusive<usize> = 20..=100;
 
+/// The characters with which the chart of a run's history is drawn.
 struct Glyphs {
     beat: char,
     progress: char,
@@ -22,6 +23,7 @@ const UNICODE: Glyphs =
 const ASCII: Glyphs =
     Glyphs { beat: '*', progress: '#', held: '=', unsettled: '~', axis: '-', tick: '+' };
 
+/// The time axis of the history chart, which maps times to terminal columns.
 struct Axis {
     from: Time,
     to: Time,
@@ -29,7 +31,7 @@ struct Axis {
 }
 
 impl Axis {
-    /// From the run's first event to its last, or to now while it is not over.
+    /// An axis from the run's first event to its last, or to now if the run needs attention.
     fn of(story: &Story, summary: &HistorySummary, columns: usize) -> Option<Self> {
         let now = summary.read_status.moment();
         let leases = story.leases.iter().flat_map(|lease| [lease.from, lease.to.unwrap_or(now)]);
@@ -59,6 +61,7 @@ impl Axis {
     }
 }
 
+/// One row of the history chart, such as the heartbeats.
 struct Lane<'a> {
     axis: &'a Axis,
     cells: Vec<char>,
@@ -75,7 +78,7 @@ impl Lane<'_> {
         self.fill(at, at, glyph);
     }
 
-    /// Only whole, and only in plain letters, which are one cell wide everywhere.
+    /// Writes `text` only if all of it fits and it is ASCII, which is one cell wide on every terminal.
     fn write(&mut self, start: usize, end: usize, text: &str) {
         if text.is_ascii() && start + text.len() <= end {
             self.cells.splice(start..start + text.len(), text.chars());
@@ -139,7 +142,7 @@ fn leases<'a>(axis: &'a Axis, story: &Story, glyphs: &Glyphs) -> Lane<'a> {
             lane.write(axis.column(lease.from) + 1, axis.column(to), &escape(worker.as_str()));
         }
     }
-    // Last, so that the next lease never hides how one ended.
+    // The ends are drawn last, so that the next lease never hides how one ended.
     for lease in &story.leases {
         lease.to.iter().for_each(|to| lane.mark(*to, if lease.revoked { 'x' } else { ']' }));
     }

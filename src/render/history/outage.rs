@@ -4,9 +4,9 @@ use super::page::{Page, code, or_none};
 use super::words;
 use crate::model::*;
 
-/// Of the rows of a table, unless all are asked for.
+/// The most rows in a table, unless `--all` is given.
 const ROWS: usize = 50;
-/// Of the runs of one decision.
+/// How many runs or sources a list names.
 const NAMED: usize = 3;
 
 pub fn report(

@@ -1,7 +1,7 @@
-//! A Markdown page.
+//! A builder for Markdown reports.
 //!
-//! Stored text goes only into code spans. There no renderer makes a link, a mention, an image or
-//! HTML of it, which escaping alone would not prevent.
+//! Stored text goes only into code spans. There no renderer makes a link, a mention, an image or HTML of it, which
+//! escaping alone would not prevent.
 
 use crate::model::*;
 
@@ -21,6 +21,7 @@ pub fn time(at: Option<Time>) -> String {
     at.map_or_else(|| "unknown".to_owned(), Time::to_second)
 }
 
+/// An incident report in Markdown, built block by block.
 #[derive(Default)]
 pub struct Page(String);
 

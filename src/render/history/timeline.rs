@@ -1,4 +1,4 @@
-//! The lines of a timeline: time, sequence, event, and what there is to say of it.
+//! Prints a timeline in columns: time, sequence number, event and details.
 
 use unicode_width::UnicodeWidthStr;
 
@@ -11,11 +11,11 @@ const TIME_WIDTH: usize = "03:12:00".len();
 const WIDEST_ID: usize = 24;
 const KIND_CHARACTERS: usize = 100;
 
-/// Remembers what the lines so far have set up.
+/// Prints a timeline's lines one by one. It keeps the column widths, and the day of the last date heading.
 pub struct Printer {
     day: Option<String>,
     seq_width: usize,
-    /// Across runs, each line names its run.
+    /// The width of the run id column. `None` in the history of one run, which has no such column.
     id_width: Option<usize>,
     names_sources: bool,
 }
@@ -81,7 +81,7 @@ impl Printer {
     }
 }
 
-/// Only progress has a sequence of its own.
+/// The sequence number of a progress event. It is empty for an audit event, which has none of its own.
 fn seq(entry: &Entry) -> String {
     entry.seq.filter(|_| entry.act().is_none()).map(|seq| format!("#{seq}")).unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! The sentences that the terminal and the report share.
+//! The sentences that the terminal timeline and the Markdown report share.
 
 use serde_json::Value;
 
@@ -38,7 +38,7 @@ pub fn repeat(lines: usize, times: usize, until: Option<Time>) -> String {
     format!("{what} {times} more times{until}")
 }
 
-/// `EXECUTING -> UNKNOWN, token 1 -> 2`, as far as either changed.
+/// What an audit row changed, such as `EXECUTING -> UNKNOWN` and `token 1 -> 2`.
 pub fn change(act: &AuditRow) -> Vec<String> {
     fn moved<T: PartialEq + ToString>(before: &Option<T>, after: &Option<T>) -> Option<String> {
         let after = after.as_ref().filter(|_| before != after)?.to_string();
@@ -48,7 +48,7 @@ pub fn change(act: &AuditRow) -> Vec<String> {
     moved(&act.before.state.text(), &act.after.state.text()).into_iter().chain(token).collect()
 }
 
-/// What there is to say of an event beside its name.
+/// The details that are printed after an event's name.
 pub fn particulars(entry: &Entry) -> String {
     let act = match &entry.what {
         What::Progress { detail, .. } => {
@@ -70,7 +70,7 @@ pub fn particulars(entry: &Entry) -> String {
     said.into_iter().flatten().collect::<Vec<_>>().join(": ")
 }
 
-/// The tool or the effect that an act is about.
+/// The tool, engine operation or effect that an audit row is about.
 fn subject(act: &AuditRow) -> Option<String> {
     if act.known() == Some(Action::Step) {
         let evidence = act.evidence.as_ref()?.value();

@@ -2,7 +2,7 @@
 
 use crate::model::*;
 
-/// Nagios may read only 4 KiB, and the performance data comes after this.
+/// Nagios may read only 4 KiB of output, and the performance data comes after the headline.
 const HEADLINE_CHARACTERS: usize = 800;
 
 pub fn report(answer: &FleetAnswer, most: usize) -> String {
@@ -24,12 +24,12 @@ pub fn failure(error: &Error) -> String {
     format!("RUNWATCH {} - {}\n{hint}", Severity::Unknown, plain(&error.message))
 }
 
-/// A bar anywhere in the output would start performance data.
+/// Escapes text for Nagios, where a `|` anywhere in the output would start performance data.
 fn plain(text: &str) -> String {
     escape(text).replace('|', "\\x7c")
 }
 
-/// Often all that a page shows, so it has the worst finding whole.
+/// An alert often shows only the headline, so it includes the whole of the worst finding.
 fn headline(answer: &FleetAnswer) -> String {
     let fleet = &answer.fleet;
     if !answer.read_status.is_complete() {
@@ -56,7 +56,7 @@ fn headline(answer: &FleetAnswer) -> String {
     parts.join("; ")
 }
 
-/// `U` is the convention's "not known". A graph cannot say "at least", so a partial count is one.
+/// The performance data. `U` means unknown. A graph cannot show "at least", so a partial count is unknown too.
 fn performance(answer: &FleetAnswer) -> String {
     let (fleet, read_status) = (&answer.fleet, &answer.read_status);
     let count = |count: Option<usize>| count.map(|count| count.to_string());

@@ -1,4 +1,4 @@
-//! Prometheus's text format. No label holds a run id, and what is not known has no sample.
+//! Prometheus's text format. No label holds a run id, and an unknown value has no sample.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use crate::model::*;
 
-/// Labels, as they stand between the braces, and a value.
+/// One sample of a Prometheus gauge: the text between its braces, and its value.
 type Point = (String, f64);
 
 pub fn report(answer: &FleetAnswer) -> String {
@@ -20,7 +20,7 @@ pub fn report(answer: &FleetAnswer) -> String {
     text + &queues(answer) + &fleet(answer)
 }
 
-/// Says that the check ran and saw nothing.
+/// The metrics for a check that ran and could read nothing.
 pub fn failure(now: Time) -> String {
     heading(false, now)
 }
@@ -122,7 +122,7 @@ fn fleet(answer: &FleetAnswer) -> String {
     .concat()
 }
 
-/// On a partial read a count is a lower bound, and a zero would say more than is known.
+/// The sample for a count. After a partial read a zero is left out, since the count is only a lower bound.
 fn known(is_whole: bool, labels: String, count: usize) -> Option<Point> {
     (is_whole || count > 0).then_some((labels, count as f64))
 }
@@ -131,7 +131,7 @@ fn bare(value: Option<f64>) -> Option<Point> {
     value.map(|value| (String::new(), value))
 }
 
-/// To Prometheus, an empty label is the same as none.
+/// The `source` and `queue` labels. To Prometheus, an empty label is the same as none.
 fn place(source: Option<&SourceName>, queue: Option<&Queue>) -> String {
     labels(&[
         ("source", source.map_or("", SourceName::as_str)),
@@ -146,7 +146,7 @@ fn labels(pairs: &[(&str, &str)]) -> String {
     quoted.collect::<Vec<_>>().join(",")
 }
 
-/// Samples with the same labels add up: a collector rejects a whole file for one duplicate.
+/// Formats a gauge. Samples with the same labels are added up, since a collector rejects a file with a duplicate.
 fn gauge(name: &str, help: &str, samples: impl IntoIterator<Item = Point>) -> String {
     let mut series = BTreeMap::new();
     for (labels, value) in samples {

@@ -3,7 +3,7 @@ use crate::decide::history::tests::act;
 use crate::decide::scene::*;
 use crate::model::*;
 
-/// Made in plain SQL.
+/// A write in plain SQL.
 fn change(seconds: i64, seq: i64, text: &str) -> PastWrite {
     PastWrite {
         at: at(seconds),
@@ -15,7 +15,7 @@ fn change(seconds: i64, seq: i64, text: &str) -> PastWrite {
     }
 }
 
-/// Made by runwatch, and leaving the run as the scene has it.
+/// A write by runwatch, which left the run as the scene has it.
 fn imaged(scene: &Scene, text: &str) -> PastWrite {
     let Facts { row, changes, record, effects, .. } = scene.facts.clone();
     let (seq, image) =
@@ -28,7 +28,7 @@ fn event(seconds: i64, seq: i64) -> Option<Event> {
     Some(Event::new(Seq(seq), Kind::DiffValidated, at, None))
 }
 
-/// Of a run that was claimed at 0, and is at sequence 2 since second 200.
+/// The history of a run that was claimed at second 0, and has been at sequence 2 since second 200.
 fn history(writes: &[PastWrite]) -> RunHistory {
     let mut today = beating(200);
     (0..2).for_each(|_| today.work(confirmed("1")));
