@@ -38,9 +38,7 @@ pub fn state_column(table: &CatalogTable) -> Option<&CatalogColumn> {
 }
 
 fn has_time(table: &CatalogTable) -> bool {
-    [names::STARTED, names::CREATED, names::UPDATED]
-        .iter()
-        .any(|names| time(table, names).is_some())
+    [names::STARTED, names::CREATED, names::UPDATED].iter().any(|it| time(table, it).is_some())
 }
 
 /// How likely `table` is to hold runs, in points.
@@ -49,19 +47,20 @@ fn score(table: &CatalogTable, all: &[CatalogTable]) -> i32 {
     let is_among = |word: Option<&String>, nouns: &[&str]| {
         word.is_some_and(|word| nouns.contains(&word.as_str()))
     };
-    let is_working = |value: &String| {
-        State::read(value).or_else(|| names::likely_state(value)).is_some_and(State::is_working)
+    let is_working = |value: &String| names::likely_state(value).is_some_and(State::is_working);
+    let is_archive = |word| is_among(Some(word), &["failed", "archived", "history", "node"]);
+    // A table that refers to another table of runs probably holds their attempts.
+    let holds_attempts_of = |other: &CatalogTable| {
+        other.sql != table.sql
+            && is_among(nouns(&other.name).last(), &names::RUN_NOUNS)
+            && state_column(other).is_some()
+            && link(table, other).is_some()
+            && link(other, table).is_none()
     };
     let signs = [
         (4, is_among(words.last(), &names::RUN_NOUNS)),
         (2, is_among(words.last(), &names::LESSER_RUN_NOUNS)),
-        (
-            -4,
-            is_among(words.last(), &names::STEP_NOUNS[..6])
-                || words
-                    .iter()
-                    .any(|word| ["failed", "archived", "history", "node"].contains(&word.as_str())),
-        ),
+        (-4, is_among(words.last(), &names::STEP_NOUNS[..6]) || words.iter().any(is_archive)),
         (3, state_column(table).is_some()),
         (2, state_column(table).is_some_and(|state| state.values.iter().any(is_working))),
         (2, time(table, names::STARTED).is_some()),
@@ -69,17 +68,7 @@ fn score(table: &CatalogTable, all: &[CatalogTable]) -> i32 {
         (1, column(table, names::ATTEMPTS).is_some()),
         (1, column(table, names::ERROR).is_some()),
         (3, steps_of(table, all).is_some()),
-        // A table that refers to another table of runs probably holds their attempts.
-        (
-            -4,
-            all.iter().any(|other| {
-                other.sql != table.sql
-                    && is_among(nouns(&other.name).last(), &names::RUN_NOUNS)
-                    && state_column(other).is_some()
-                    && link(table, other).is_some()
-                    && link(other, table).is_none()
-            }),
-        ),
+        (-4, all.iter().any(holds_attempts_of)),
         (-2, key(table).is_some_and(|key| key.values.is_empty())),
     ];
     signs.iter().filter(|(_, is_so)| *is_so).map(|(points, _)| points).sum()
@@ -92,28 +81,19 @@ pub fn candidates<'a>(
 ) -> Result<Vec<&'a CatalogTable>> {
     let is_usable = |table: &&CatalogTable| key(table).is_some() && has_time(table);
     let Some(wanted) = wanted else {
-        let mut found: Vec<_> = tables
-            .iter()
-            .filter(is_usable)
-            .map(|table| (score(table, tables), table))
-            .filter(|(score, _)| *score >= LEAST_SCORE)
-            .collect();
-        found.sort_by_key(|(score, _)| Reverse(*score));
-        let none = || {
-            Error::new(
-                Code::NotARunDatabase,
-                "no table that can be read looks like one of runs, jobs or tasks",
-            )
-            .hint(match tables {
-                [only] => {
-                    format!("draft from the one table anyway: --table {}", shell_word(&only.name))
-                }
-                _ => "name it with --table".to_owned(),
-            })
-        };
-        return Some(found.into_iter().map(|(_, table)| table).collect::<Vec<_>>())
-            .filter(|found| !found.is_empty())
-            .ok_or_else(none);
+        let mut found: Vec<_> = tables.iter().filter(is_usable).collect();
+        found.retain(|table| score(table, tables) >= LEAST_SCORE);
+        found.sort_by_cached_key(|table| Reverse(score(table, tables)));
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let message = "no table that can be read looks like one of runs, jobs or tasks";
+        return Err(Error::new(Code::NotARunDatabase, message).hint(match tables {
+            [only] => {
+                format!("draft from the one table anyway: --table {}", shell_word(&only.name))
+            }
+            _ => "name it with --table".to_owned(),
+        }));
     };
     match tables.iter().find(|table| table.name.eq_ignore_ascii_case(wanted) || table.sql == wanted)
     {
@@ -153,17 +133,13 @@ fn steps_of<'a>(
 /// Proposes a mapping that reads runs from `table`. `states` are the distinct values of its state column.
 pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> Proposal {
     let at = |names| time(table, names).map(time_sql);
-    let first_of = |times: &[&Option<String>]| match times
-        .iter()
-        .copied()
-        .flatten()
-        .map(String::as_str)
-        .collect::<Vec<_>>()
-        .as_slice()
-    {
-        [] => None,
-        [only] => Some((*only).to_owned()),
-        several => Some(format!("coalesce({})", several.join(", "))),
+    let first_of = |times: &[&Option<String>]| {
+        let times: Vec<_> = times.iter().filter_map(|time| time.as_deref()).collect();
+        match times[..] {
+            [] => None,
+            [only] => Some(only.to_owned()),
+            _ => Some(format!("coalesce({})", times.join(", "))),
+        }
     };
     let [started, created, updated, ended, progressed] =
         [names::STARTED, names::CREATED, names::UPDATED, names::ENDED, names::PROGRESSED].map(at);
@@ -187,30 +163,21 @@ pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> P
     runs.add("created_at", created.clone(), "guess");
     let since = first_of(&[&started, &created]);
     runs.add("leased_at", since.clone(), "guess: when its worker began");
-    runs.add(
-        "updated_at",
-        first_of(&[&ended, &at(names::FAILED), &updated, &started, &created]),
-        "guess: dates its end; never progress",
-    );
+    let last_changed = first_of(&[&ended, &at(names::FAILED), &updated, &started, &created]);
+    runs.add("updated_at", last_changed, "guess: dates its end; never progress");
     runs.add("progress_at", progressed.clone(), "guess: check that only finished work moves it");
     runs.add("not_before", at(names::DUE), "guess");
     runs.add("heartbeat_at", at(names::BEAT), "guess: set beat_every if it is not a minute");
     runs.by_name("last_error", column(table, names::ERROR));
     let retries = column(table, names::RETRIES).map(|retries| format!("{} + 1", retries.sql));
-    runs.add(
-        "attempts",
-        column(table, names::ATTEMPTS).map(|it| it.sql.clone()).or(retries),
-        "guess",
-    );
-    let parents = table.columns.iter().filter(|it| {
-        names::snake(&it.name).starts_with("parent_") && names::snake(&it.name).ends_with("_id")
-    });
-    runs.by_name(
-        "parent_run_id",
-        parents
-            .into_iter()
-            .find(|it| it.references.as_ref().is_none_or(|name| *name == table.name)),
-    );
+    let attempts = column(table, names::ATTEMPTS).map(|it| it.sql.clone()).or(retries);
+    runs.add("attempts", attempts, "guess");
+    let is_parent = |column: &&CatalogColumn| {
+        let name = names::snake(&column.name);
+        let is_own_table = column.references.as_ref().is_none_or(|other| *other == table.name);
+        name.starts_with("parent_") && name.ends_with("_id") && is_own_table
+    };
+    runs.by_name("parent_run_id", table.columns.iter().find(is_parent));
     let owner = column(table, names::OWNER);
     runs.by_name("lease_owner", owner);
     mapping.heartbeats = owner.and_then(|owner| beats(table, owner, all));
@@ -228,12 +195,8 @@ pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> P
         }
     }
     let is_used = |column: &&CatalogColumn| runs.0.iter().any(|(sql, _)| sql.contains(&column.sql));
-    let others: Vec<_> = table
-        .columns
-        .iter()
-        .filter(|column| !is_used(column))
-        .map(|column| column.name.as_str())
-        .collect();
+    let others = table.columns.iter().filter(|column| !is_used(column));
+    let others: Vec<_> = others.map(|column| column.name.as_str()).collect();
     comments.extend((!others.is_empty()).then(|| format!("Not used: {}. `runwatch map --help` says what else the query may yield, and how to let runwatch requeue or cancel.", excerpt(&others.join(", "), 300))));
     mapping.runs = runs.from(&table.sql);
     let unknown = states.iter().filter(|name| State::read(name).is_none());
@@ -254,12 +217,9 @@ fn state_from_times(table: &CatalogTable) -> String {
         (is_set(names::ENDED), State::Succeeded),
         (is_set(names::STARTED), State::Executing),
     ];
-    let cases: String = cases
-        .iter()
-        .filter_map(|(test, state)| {
-            Some(format!("WHEN {} THEN '{state}'\n       ", test.as_ref()?))
-        })
-        .collect();
+    let when =
+        |(test, state): (Option<_>, _)| Some(format!("WHEN {} THEN '{state}'\n       ", test?));
+    let cases: String = cases.into_iter().filter_map(when).collect();
     if cases.is_empty() {
         "'it needs a state'".to_owned()
     } else {
@@ -270,23 +230,19 @@ fn state_from_times(table: &CatalogTable) -> String {
 fn steps(runs: &CatalogTable, all: &[CatalogTable]) -> Option<Sql> {
     let ((table, run, at), mut select) = (steps_of(runs, all)?, Select::default());
     select.by_name("run_id", Some(run));
-    let why = match time(table, names::UPDATED).is_some_and(|updated| updated.name == at.name) {
-        true => "CHECK THIS: taken for the end of a step",
-        false => "guess: each row is taken for progress",
+    let why = if time(table, names::UPDATED).is_some_and(|updated| updated.name == at.name) {
+        "CHECK THIS: taken for the end of a step"
+    } else {
+        "guess: each row is taken for progress"
     };
     select.add("recorded_at", Some(at.sql.clone()), why);
-    select.add(
-        "kind",
-        column(table, names::KIND).map(|kind| kind.sql.clone()),
-        "guess: ignore_kinds leaves out beats, retries and errors",
-    );
+    let kind = column(table, names::KIND).map(|kind| kind.sql.clone());
+    select.add("kind", kind, "guess: ignore_kinds leaves out beats, retries and errors");
     select.by_name("step", column(table, names::STEP));
     select.by_name("input", column(table, names::INPUT));
     select.by_name("output", column(table, names::OUTPUT));
     select.by_name("detail_json", column(table, names::DETAIL));
-    let has_succeeded = |name: &&String| {
-        State::read(name).or_else(|| names::likely_state(name)) == Some(State::Succeeded)
-    };
+    let has_succeeded = |name: &&String| names::likely_state(name) == Some(State::Succeeded);
     let done = state_column(table)
         .and_then(|state| Some((&state.sql, state.values.iter().find(has_succeeded)?)));
     let done = done.map(|(state, name)| format!(" AND {state} = '{name}'")).unwrap_or_default();
@@ -299,10 +255,7 @@ fn beats(runs: &CatalogTable, owner: &CatalogColumn, all: &[CatalogTable]) -> Op
     };
     let (workers, mut select) = (all.iter().find(is_owners)?, Select::default());
     select.by_name("worker_id", Some(key(workers)?));
-    select.add(
-        "ts",
-        Some(time_sql(time(workers, names::BEAT)?)),
-        "guess: set beat_every if it is not a minute",
-    );
+    let at = time_sql(time(workers, names::BEAT)?);
+    select.add("ts", Some(at), "guess: set beat_every if it is not a minute");
     select.from(&workers.sql)
 }

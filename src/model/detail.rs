@@ -101,7 +101,7 @@ impl PartialEq for Detail {
 
 /// SHA-256 in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
+    digest_of_parts(&[bytes.as_ref()])
 }
 
 /// The digest of `parts` joined, without the memory to join them.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{KeptTables, Span, Stamp, State, Stored, excerpt};
+use super::{KeptTables, Span, Stamp, State, Stored};
 
 /// How many of the newest events, and of the newest heartbeats, `doctor` inspects one by one.
 pub const SAMPLE_ROWS: usize = 10_000;
@@ -104,7 +104,6 @@ pub struct HeldLock {
 #[derive(Clone, Debug)]
 pub struct SchemaFacts {
     pub keeps: KeptTables,
-
     pub lacking_columns: Vec<&'static str>,
     /// The tables, indexes and triggers that `init` added and someone dropped.
     pub dropped: Cases,
@@ -184,10 +183,4 @@ pub struct LogSize {
     pub events: u64,
     /// How many distinct sequence numbers the events have.
     pub places: u64,
-}
-
-impl Sample {
-    pub fn count_kind(&mut self, kind: &str) {
-        *self.kinds.entry(excerpt(kind, 60)).or_default() += 1;
-    }
 }

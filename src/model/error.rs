@@ -70,12 +70,9 @@ impl Code {
         match self {
             Self::Declined | Self::CommandFailed => Exit::Attention,
             Self::Usage | Self::Config | Self::AmbiguousRun => Exit::Usage,
-            Self::Missing | Self::NotARunDatabase | Self::Damaged | Self::Locked => {
-                Exit::CouldNotSee
-            }
-            Self::Permission | Self::NewerSchema | Self::TimedOut | Self::Unreadable => {
-                Exit::CouldNotSee
-            }
+            Self::Missing | Self::NotARunDatabase | Self::Damaged => Exit::CouldNotSee,
+            Self::Locked | Self::Permission | Self::NewerSchema => Exit::CouldNotSee,
+            Self::TimedOut | Self::Unreadable => Exit::CouldNotSee,
             Self::Unavailable | Self::OutcomeUnknown | Self::Incomplete => Exit::CouldNotSee,
             Self::Fenced => Exit::Fenced,
             Self::NoSuchRun | Self::NothingToClaim => Exit::NotFound,

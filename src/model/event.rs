@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::hash::Hash;
 use std::num::NonZeroU64;
 use std::str::FromStr;
@@ -65,11 +64,6 @@ impl Kind {
 
     pub fn named(name: &str) -> Self {
         Self::from_str(name.trim()).unwrap_or_else(|_| Self::Other(name.into()))
-    }
-
-    /// For clap, which wants a `Result`.
-    pub fn parse(name: &str) -> Result<Self, Infallible> {
-        Ok(Self::named(name))
     }
 }
 

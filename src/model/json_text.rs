@@ -34,13 +34,12 @@ pub(super) fn string_around(json: &str, inside: usize) -> Range<usize> {
 }
 
 /// Puts quotes around each number that a `Value` would round, such as a 21-digit id, so that its digits are kept.
-pub fn quote_long_numbers(json: &str) -> Cow<'_, str> {
+pub fn quote_long_numbers<'a>(json: &'a str) -> Cow<'a, str> {
     if !json_tokens(json).any(is_long_number) {
         return Cow::Borrowed(json);
     }
-    let quoted = |token| match is_long_number(token) {
-        true => Cow::Owned(format!("\"{token}\"")),
-        false => Cow::Borrowed(token),
+    let quoted = |token: &'a str| -> Cow<str> {
+        if is_long_number(token) { format!("\"{token}\"").into() } else { token.into() }
     };
     Cow::Owned(json_tokens(json).map(quoted).collect())
 }

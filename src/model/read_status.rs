@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Code, Error, Exit, SourceName, Time};
+use super::{Code, Error, Exit, SourceName, Time, prefixed};
 
 /// An error that kept all or part of one source from being read.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -43,8 +43,8 @@ pub struct ReadStatus {
 
 impl ReadStatus {
     pub fn new(observed_at: Time, sources: Vec<SourceName>) -> Self {
-        let (problems, as_of, notes) = Default::default();
-        Self { observed_at, complete: true, sources, problems, as_of, notes }
+        let (problems, notes) = (Vec::new(), Vec::new());
+        Self { observed_at, complete: true, sources, problems, as_of: None, notes }
     }
 
     pub fn miss(&mut self, problem: Problem) {
@@ -62,6 +62,11 @@ impl ReadStatus {
 
     pub fn problems(&self) -> &[Problem] {
         &self.problems
+    }
+
+    /// ` in NAME`, to follow a run's name. It is empty if only one source was read.
+    pub fn in_source(&self, name: impl fmt::Display) -> String {
+        prefixed(" in ", (self.sources.len() > 1).then_some(name))
     }
 
     /// The time from which ages are measured.
@@ -106,8 +111,7 @@ pub struct PartialSummary {
 
 impl fmt::Display for PartialSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)?;
-        self.gaps.iter().try_for_each(|gaps| write!(f, "; not read: {gaps}"))
+        write!(f, "{}{}", self.text, prefixed("; not read: ", self.gaps.as_ref()))
     }
 }
 

@@ -97,7 +97,11 @@ fn redact_strings(json: &str, is_kept: impl Fn(&[&str]) -> bool) -> Cow<'_, str>
         match token.as_bytes()[0] {
             b'{' => path.push(""),
             b'}' => drop(path.pop()),
-            b':' => path.last_mut().into_iter().for_each(|name| *name = last_string),
+            b':' => {
+                if let Some(name) = path.last_mut() {
+                    *name = last_string;
+                }
+            }
             b'"' => {
                 last_string = token.trim_matches('"');
                 if let Some(masked) = redact_literal(token).filter(|_| !is_kept(&path)) {

@@ -46,15 +46,13 @@ impl Row {
 impl From<&Row> for EngineRow {
     fn from(row: &Row) -> Self {
         let (token, leased_at) = (row.token.valid(), row.leased_at.valid());
+        let is_final = row.state.valid().is_some_and(State::is_final);
         Self {
             state: row.state.clone(),
             token,
             leased_at,
             owner: row.owner.clone().filter(|_| leased_at.is_none()),
-            ended_at: row
-                .updated_at
-                .valid()
-                .filter(|_| row.state.valid().is_some_and(State::is_final)),
+            ended_at: row.updated_at.valid().filter(|_| is_final),
         }
     }
 }

@@ -65,17 +65,28 @@ pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `prefix` followed by `value`, or nothing if there is no value. It builds optional clauses such as ` by ann`.
+pub fn prefixed(prefix: &str, value: Option<impl fmt::Display>) -> String {
+    value.map(|value| format!("{prefix}{value}")).unwrap_or_default()
+}
+
+/// Lists the first `most` names and counts the rest: `a, b and 3 more`.
+pub fn first_few(names: &[impl ToString], most: usize) -> String {
+    let named: Vec<_> = names.iter().take(most).map(ToString::to_string).collect();
+    match names.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
 /// Up to three names of `known` that `typed` may be a typo of, nearest first.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let typed = typed.trim().to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();
-        let part_of = typed.len() >= 3 && candidate.contains(&typed);
-        strsim::normalized_damerau_levenshtein(&typed, &candidate).max(if part_of {
-            0.7
-        } else {
-            0.0
-        })
+        let is_part = typed.len() >= 3 && candidate.contains(&typed);
+        let floor = if is_part { 0.7 } else { 0.0 };
+        strsim::normalized_damerau_levenshtein(&typed, &candidate).max(floor)
     };
     let mut scored: Vec<_> =
         known.into_iter().map(|candidate| (likeness(candidate), candidate)).collect();
@@ -87,10 +98,8 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec
 
 /// A "did you mean" clause to append to a message. Empty if no known name is near.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(typed, known)
-        .first()
-        .map(|near| format!("; did you mean `{near}`?"))
-        .unwrap_or_default()
+    let near = nearest(typed, known);
+    near.first().map(|near| format!("; did you mean `{near}`?")).unwrap_or_default()
 }
 
 /// Quotes `text` as one word for a POSIX shell.

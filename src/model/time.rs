@@ -88,15 +88,14 @@ impl Time {
             let span: Span = lower.parse().ok()?;
             Some(if bare == Direction::Past { now - span } else { now + span })
         };
-        named
-            .or_else(|| Self::parse_stored(typed))
-            .or_else(ago)
-            .or_else(on_the_clock)
-            .or_else(away)
-            .ok_or_else(|| match typed.contains('/') || typed.matches('.').count() == 2 {
-                true => refuse("day and month could be either way round"),
-                false => refuse("this is not a time"),
-            })
+        let is_ambiguous = typed.contains('/') || typed.matches('.').count() == 2;
+        let why = if is_ambiguous {
+            "day and month could be either way round"
+        } else {
+            "this is not a time"
+        };
+        let time = named.or_else(|| Self::parse_stored(typed)).or_else(ago);
+        time.or_else(on_the_clock).or_else(away).ok_or_else(|| refuse(why))
     }
 
     /// The time elapsed since `earlier`. Zero if `earlier` is in fact later.
@@ -122,10 +121,6 @@ impl Time {
     /// Whether this machine's time zone shows UTC at this instant.
     pub fn is_local_time_utc(self) -> bool {
         Local.offset_from_utc_datetime(&self.utc().naive_utc()).local_minus_utc() == 0
-    }
-
-    fn rfc3339(self) -> String {
-        self.utc().to_rfc3339_opts(SecondsFormat::Millis, true)
     }
 
     fn utc(self) -> DateTime<Utc> {
@@ -205,13 +200,13 @@ impl Sub<Span> for Time {
 /// RFC 3339, UTC, with milliseconds.
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.rfc3339())
+        f.write_str(&self.utc().to_rfc3339_opts(SecondsFormat::Millis, true))
     }
 }
 
 impl Serialize for Time {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.rfc3339())
+        serializer.collect_str(self)
     }
 }
 

@@ -14,26 +14,21 @@ pub fn init(screen: &mut Screen, answer: &InitAnswer) {
         (false, false, true) => "is created",
         (false, false, false) => "is adopted, with no table altered",
     };
-    screen.line(
-        Tone::Strong,
-        &format!("{} {what} (schema version {})", answer.source, adoption.schema_version),
+    let (source, version) = (&answer.source, adoption.schema_version);
+    screen.line(Tone::Strong, &format!("{source} {what} (schema version {version})"));
+    screen.field_if("loaded", Tone::Plain, answer.loaded_from.as_ref());
+    screen.field_if(
+        "accepted",
+        Tone::Plain,
+        answer.accepted.map(|count| counted(count, "deleted run")),
     );
-    if let Some(from) = &answer.loaded_from {
-        screen.field("loaded", Tone::Plain, from.as_str());
-    }
-    answer
-        .accepted
-        .iter()
-        .for_each(|count| screen.field("accepted", Tone::Plain, &counted(*count, "deleted run")));
     answer.warnings.iter().for_each(|warning| screen.field("warning", Tone::Warning, warning));
     if !adoption.added.is_empty() && (answer.dry_run || !adoption.created) {
         let label = if answer.dry_run { "would add" } else { "added" };
         screen.field(label, Tone::Plain, &adoption.added.join(", "));
     }
-    if !answer.next.is_empty() {
-        screen.heading("Stop the old workers, and cancel each live run that they have already done. Then lift the hold:");
-        answer.next.iter().for_each(|command| screen.command(command));
-    }
+    let heading = "Stop the old workers, and cancel each live run that they have already done. Then lift the hold:";
+    screen.advice(heading, None, &answer.next);
     if answer.dry_run && !adoption.added.is_empty() {
         screen.line(Tone::Quiet, "-o json gives the statements");
     }
@@ -75,10 +70,8 @@ pub fn prune(screen: &mut Screen, answer: &PruneAnswer) {
         (false, true) => "would remove records",
         (false, false) => "removed records",
     };
-    screen.line(
-        Tone::Strong,
-        &format!("{}: {what} from before {}", answer.source, answer.before.to_second()),
-    );
+    let before = answer.before.to_second();
+    screen.line(Tone::Strong, &format!("{}: {what} from before {before}", answer.source));
     if runs > 0 {
         let (events, audit) =
             (counted(events, "progress event"), counted(audit_events, "audit event"));
@@ -93,20 +86,16 @@ pub fn prune(screen: &mut Screen, answer: &PruneAnswer) {
         let runs = counted(count, "finished run");
         screen.field("kept", Tone::Warning, &format!("{runs} with {why}"));
     }
-    answer.archive.iter().for_each(|file| screen.field("archive", Tone::Plain, file));
+    screen.field_if("archive", Tone::Plain, answer.archive.as_ref());
     answer.notes.iter().for_each(|note| screen.line(Tone::Warning, note));
-    for command in &answer.next {
-        screen.heading("This was a preview, and nothing was changed. To go ahead:");
-        screen.command(command);
-    }
+    screen.advice("This was a preview, and nothing was changed. To go ahead:", None, &answer.next);
 }
 
 pub fn snapshot(screen: &mut Screen, answer: &SnapshotAnswer) {
     answer.notes.iter().for_each(|note| screen.line(Tone::Warning, note));
-    let SnapshotAnswer { file, source, bytes, taken_at, .. } = answer;
-    screen
-        .line(Tone::Strong, &format!("{file} is a snapshot of {source} ({})", HumanBytes(*bytes)));
-    screen
-        .line(Tone::Plain, &format!("Every read of it is judged as of {}.", taken_at.to_second()));
+    let SnapshotAnswer { file, source, .. } = answer;
+    let (size, taken_at) = (HumanBytes(answer.bytes), answer.taken_at.to_second());
+    screen.line(Tone::Strong, &format!("{file} is a snapshot of {source} ({size})"));
+    screen.line(Tone::Plain, &format!("Every read of it is judged as of {taken_at}."));
     answer.next.iter().for_each(|command| screen.command(command));
 }

@@ -1,6 +1,6 @@
 //! The terminal output for a fleet: everything for `status`, and only the problems for `stalled`.
 
-use super::run::{self, boundary};
+use super::run::boundary;
 use super::screen::{Cell, NONE, RUN_HEADER, Screen, Tone, moment};
 use crate::model::*;
 
@@ -25,16 +25,13 @@ fn ago(age: Option<Span>) -> Cell {
 
 fn headline(screen: &mut Screen, answer: &FleetAnswer) {
     let (fleet, read_status) = (&answer.fleet, &answer.read_status);
-    let tone = match (
-        read_status.is_complete(),
-        fleet.needs_attention > Some(0) || !answer.findings.is_empty(),
-    ) {
+    let needs_attention = fleet.needs_attention > Some(0) || !answer.findings.is_empty();
+    let tone = match (read_status.is_complete(), needs_attention) {
         (false, _) => Tone::Blind,
         (true, true) => Tone::Bad,
         (true, false) => Tone::Good,
     };
     // The text leaves out what could not be read, since `caveats` prints that in full.
-
     screen.line(tone, &fleet.summary.text);
     let sources = match read_status.sources.as_slice() {
         [source] => source.to_string(),
@@ -66,34 +63,22 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) 
     }
     screen.left_out(answer.fleet.watchdogs.len(), layout.most, "watchdog");
     for Undelivered { receiver, undelivered, oldest_age_s, .. } in &answer.fleet.undelivered {
-        screen.field(
-            "unsent",
-            Tone::Warning,
-            &format!(
-                "{} for {receiver}, the oldest for {oldest_age_s}",
-                counted(*undelivered, "notice")
-            ),
-        );
+        let notices = counted(*undelivered, "notice");
+        let text = format!("{notices} for {receiver}, the oldest for {oldest_age_s}");
+        screen.field("unsent", Tone::Warning, &text);
     }
     runs(screen, answer, layout);
-    run::next(screen, "Next", layout.next.as_slice());
+    screen.advice("Next", None, layout.next.as_slice());
 }
 
 pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     headline(screen, answer);
     let mut said = std::collections::HashSet::new();
     for run in answer.runs.iter().take(layout.most) {
-        let source = if answer.read_status.sources.len() > 1 {
-            format!(" in {}", run.source)
-        } else {
-            String::new()
-        };
-        screen.id_heading(&format!("{}{source}", run.name()));
+        screen.id_heading(&(run.name() + &answer.read_status.in_source(&run.source)));
         screen.indented(run.verdict.into(), &run.summary);
-        screen.indented(
-            Tone::Plain,
-            &format!("boundary {}", boundary(run.boundary.as_ref(), answer.read_status.moment())),
-        );
+        let boundary = boundary(run.boundary.as_ref(), answer.read_status.moment());
+        screen.indented(Tone::Plain, &format!("boundary {boundary}"));
         // A source's lack of a log or of heartbeats is reported once, not for each run.
         let is_news = |warning: &&Warning| {
             !matches!(warning.code, WarningCode::NoHeartbeats | WarningCode::NoLog)
@@ -105,7 +90,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions)
     }
     screen.left_out(answer.runs.len(), layout.most, "run");
     filter_note(screen, answer, layout);
-    run::next(screen, "Next", layout.next.as_slice());
+    screen.advice("Next", None, layout.next.as_slice());
 }
 
 pub fn leases(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
@@ -162,12 +147,8 @@ fn queues(screen: &mut Screen, answer: &FleetAnswer, most: usize) {
 
 fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
     let rows = workers.iter().take(most).map(|worker| {
-        let named: Vec<_> = worker.holds.iter().take(HOLDS).map(|id| id.as_str()).collect();
-        let holds = match worker.holds.len() {
-            0 => NONE.to_owned(),
-            count if count > HOLDS => format!("{} and {} more", named.join(", "), count - HOLDS),
-            _ => named.join(", "),
-        };
+        let holds =
+            if worker.holds.is_empty() { NONE.to_owned() } else { first_few(&worker.holds, HOLDS) };
         let liveness = Cell(worker.liveness.into(), worker.liveness.to_string());
         vec![Cell::plain(&worker.worker), liveness, ago(worker.heartbeat_age_s), Cell::plain(holds)]
     });
@@ -180,6 +161,7 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
 
 /// Prints a table of the live runs, and then one of the finished runs.
 fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
+    let now = answer.read_status.moment();
     let (live, finished) =
         answer.runs.split_at(answer.runs.partition_point(|run| run.verdict != Verdict::Done));
     // A session's long name leaves room for only one of STATE and DOING, and its state says little.
@@ -192,9 +174,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
             Cell::or_none(doing(run)),
             Cell::or_none(run.lease_owner.as_ref()),
             Cell::or_none(run.queue.as_ref()),
-            Cell::or_none(
-                run.boundary.as_ref().map(|last| boundary(Some(last), answer.read_status.moment())),
-            ),
+            Cell::or_none(run.boundary.as_ref().map(|last| boundary(Some(last), now))),
         ];
         cells.swap(0, state);
         cells
@@ -205,7 +185,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     let row = |run: &RunReport| {
         vec![
             Cell::or_none(run.state.text()),
-            ago(run.ended_at.map(|at| answer.read_status.moment().since(at))),
+            ago(run.ended_at.map(|at| now.since(at))),
             Cell::or_none(run.failure.as_ref().map(|why| excerpt(why, FAILURE_CHARACTERS))),
             Cell::or_none(run.queue.as_ref()),
         ]
@@ -216,12 +196,9 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
 
 /// The run's current tool, or else what it waits for.
 fn doing(run: &RunReport) -> Option<String> {
-    let waits = || run.blocker.as_ref()?.reason.as_deref();
-    run.current_tool
-        .as_ref()
-        .map(Tool::as_str)
-        .or_else(waits)
-        .map(|text| excerpt(text, DOING_CHARACTERS))
+    let tool = run.current_tool.as_ref().map(Tool::as_str);
+    let text = tool.or_else(|| run.blocker.as_ref()?.reason.as_deref())?;
+    Some(excerpt(text, DOING_CHARACTERS))
 }
 
 /// Prints each run's name, its verdict and `columns`. The first `needed` of those are never dropped for width.

@@ -1,8 +1,8 @@
 //! The terminal output of a write to many runs: the preview, and the results.
 
-use super::run;
 use std::collections::BTreeMap;
 
+use super::run;
 use super::screen::{Screen, Tone};
 use crate::model::*;
 
@@ -36,10 +36,7 @@ pub fn results(screen: &mut Screen, answer: &BulkAnswer) {
 
 fn name(result: &BulkResult, answer: &BulkAnswer) -> String {
     let name = result.run.as_ref().map_or_else(|| result.run_id.to_string(), RunReport::name);
-    match answer.read_status.sources.len() {
-        1 => name,
-        _ => format!("{name} in {}", result.source),
-    }
+    name + &answer.read_status.in_source(&result.source)
 }
 
 fn outcome(screen: &mut Screen, result: &BulkResult) {
@@ -50,11 +47,9 @@ fn outcome(screen: &mut Screen, result: &BulkResult) {
         BulkOutcome::Failed => (Tone::Bad, "FAILED: "),
     };
     screen.indented(tone, &format!("{lead}{}", result.message));
-    result
-        .sent
-        .iter()
-        .filter(|_| result.result == BulkOutcome::WouldChange)
-        .for_each(|sent| run::sending(screen, sent, true));
+    if let (Some(sent), BulkOutcome::WouldChange) = (&result.sent, result.result) {
+        run::sending(screen, sent, true);
+    }
     if let Some(hint) = result.error.as_ref().and_then(|error| error.hint.as_ref()) {
         screen.indented(Tone::Quiet, hint);
     }

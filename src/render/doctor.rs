@@ -16,13 +16,12 @@ pub fn doctor(screen: &mut Screen, answer: &DoctorAnswer) {
     screen.gap();
     screen.caveats(&answer.read_status);
     let problems: usize = answer.databases.iter().map(|database| database.problems()).sum();
+    let found = format!("{} found", counted(problems, "problem"));
     match (problems, answer.read_status.is_complete()) {
         (0, true) => screen.line(Tone::Good, "no problems found"),
         (0, false) => {}
-        (_, true) => screen.line(Tone::Bad, &format!("{} found", counted(problems, "problem"))),
-        (_, false) => {
-            screen.line(Tone::Bad, &format!("at least {} found", counted(problems, "problem")))
-        }
+        (_, true) => screen.line(Tone::Bad, &found),
+        (_, false) => screen.line(Tone::Bad, &format!("at least {found}")),
     }
 }
 

@@ -48,13 +48,12 @@ fn heading(screen: &mut Screen, summary: &HistorySummary) {
     screen.caveats(&summary.read_status);
     screen.gap();
     if let Some(run) = &summary.run {
-        screen.field("run", Tone::Plain, &words::standing(run));
+        screen.field("run", Tone::Plain, &run::standing(run, None));
         let boundary = run::boundary(run.boundary.as_ref(), summary.read_status.moment());
         screen.field("boundary", Tone::Plain, &boundary);
         for warning in &run.warnings {
-            let text = warning.to_string();
-            screen.field("warning", Tone::Warning, &text);
+            screen.field("warning", Tone::Warning, &warning.to_string());
         }
     }
-    words::window(summary.window).iter().for_each(|text| screen.field("window", Tone::Plain, text));
+    screen.field_if("window", Tone::Plain, words::window(summary.window));
 }

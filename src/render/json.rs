@@ -70,9 +70,10 @@ fn terminal_safe(json: String) -> String {
     }
     let mut safe = String::with_capacity(json.len() + 16);
     for character in json.chars() {
-        match is_unsafe(character) {
-            true => safe += &format!("\\u{:04x}", u32::from(character)),
-            false => safe.push(character),
+        if is_unsafe(character) {
+            safe += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            safe.push(character);
         }
     }
     safe

@@ -39,12 +39,10 @@ pub fn fleet(answer: &FleetAnswer) -> String {
         read_status: &'a ReadStatus,
         fleet: &'a Fleet,
     }
+    let summary = Summary { read_status: &answer.read_status, fleet: &answer.fleet };
     lines(LineType::Finding, &answer.findings)
         + &lines(LineType::Run, &answer.runs)
-        + &line(
-            LineType::Summary,
-            Summary { read_status: &answer.read_status, fleet: &answer.fleet },
-        )
+        + &line(LineType::Summary, summary)
 }
 
 pub fn effects(answer: &EffectsAnswer) -> String {

@@ -18,13 +18,14 @@ fn key(name: &str) -> String {
 }
 
 fn source(Proposal { name, comments, mapping, guessed_states }: &Proposal) -> String {
-    let lines = comments.iter().flat_map(|comment| {
-        textwrap::wrap(&escape(comment), COMMENT_WIDTH)
-            .into_iter()
-            .map(|line| format!("# {line}\n"))
-            .collect::<Vec<_>>()
-    });
-    let mut text: String = lines.collect();
+    let mut text = String::new();
+    for comment in comments {
+        text.extend(
+            textwrap::wrap(&escape(comment), COMMENT_WIDTH)
+                .iter()
+                .map(|line| format!("# {line}\n")),
+        );
+    }
     text += &toml::to_string(&BTreeMap::from([("sources", BTreeMap::from([(name, mapping)]))]))
         .unwrap_or_default();
     if !guessed_states.is_empty() {
@@ -44,23 +45,12 @@ fn source(Proposal { name, comments, mapping, guessed_states }: &Proposal) -> St
 
 /// The suggested settings as TOML, for a source that keeps its policy in the configuration.
 pub fn policy(source: &str, queues: &[QueueSuggestions]) -> String {
-    let table = |queue: &QueueSuggestions| {
-        let within = queue
-            .queue
-            .as_ref()
-            .map(|name| format!(".queues.{}", key(name.as_str())))
-            .unwrap_or_default();
-        let settings: String = queue
-            .suggestions
-            .iter()
-            .map(|it| format!("{} = \"{}\"\n", it.key, it.suggested.value))
-            .collect();
+    let table = |QueueSuggestions { queue, suggestions, .. }: &QueueSuggestions| {
+        let within = prefixed(".queues.", queue.as_ref().map(|name| key(name.as_str())));
+        let setting = |it: &Suggestion| format!("{} = \"{}\"\n", it.key, it.suggested.value);
+        let settings: String = suggestions.iter().map(setting).collect();
         format!("[sources.{}.policy{within}]\n{settings}", key(source))
     };
-    queues
-        .iter()
-        .filter(|queue| !queue.suggestions.is_empty())
-        .map(table)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let tables = queues.iter().filter(|queue| !queue.suggestions.is_empty()).map(table);
+    tables.collect::<Vec<_>>().join("\n")
 }

@@ -78,9 +78,10 @@ impl Cell {
 
 /// A time with its distance from now: `2026-08-18 03:12:00Z (47m ago)`.
 pub fn moment(at: Time, now: Time) -> String {
-    match at.since(now).as_millis() >= 1000 {
-        true => format!("{} (in {})", at.to_second(), at.since(now)),
-        false => format!("{} ({} ago)", at.to_second(), now.since(at)),
+    if at.since(now).as_millis() >= 1000 {
+        format!("{} (in {})", at.to_second(), at.since(now))
+    } else {
+        format!("{} ({} ago)", at.to_second(), now.since(at))
     }
 }
 
@@ -181,6 +182,24 @@ impl Screen {
         self.hanging(Cell(Tone::Quiet, label.to_owned()), LABEL_WIDTH, tone, text);
     }
 
+    /// Prints a field only if it has a value.
+    pub fn field_if(&mut self, label: &str, tone: Tone, value: Option<impl ToString>) {
+        if let Some(value) = value {
+            self.field(label, tone, &value.to_string());
+        }
+    }
+
+    /// Prints suggested commands under a heading. The caution comes first, so that it is read before one is pasted.
+    pub fn advice(&mut self, heading: &str, caution: Option<&str>, commands: &[CommandLine]) {
+        if !commands.is_empty() || caution.is_some() {
+            self.heading(heading);
+        }
+        if let Some(caution) = caution {
+            self.line(Tone::Warning, caution);
+        }
+        commands.iter().for_each(|command| self.command(command));
+    }
+
     /// Prints `lead`, then `text` with a hanging indent. It wraps only between words, so an id is never cut.
     pub fn hanging(&mut self, lead: Cell, indent: usize, tone: Tone, text: &str) {
         let text = escape(text);
@@ -222,10 +241,8 @@ impl Screen {
     /// row is printed as a paragraph.
     pub fn table(&mut self, headers: &[&str], needed: usize, rows: &[Vec<Cell>]) {
         let width = |column: usize| {
-            rows.iter()
-                .map(|row| escape(&row[column].1).width())
-                .fold(headers[column].len(), usize::max)
-                + 2
+            let widths = rows.iter().map(|row| escape(&row[column].1).width());
+            widths.fold(headers[column].len(), usize::max) + 2
         };
         let ends = (0..headers.len()).scan(0, |end, column| {
             *end += width(column);
@@ -254,10 +271,8 @@ impl Screen {
 
     fn paragraphs(&mut self, headers: &[&str], rows: &[Vec<Cell>]) {
         for row in rows {
-            let tone = row
-                .iter()
-                .map(|cell| cell.0)
-                .find(|tone| !matches!(tone, Tone::Plain | Tone::Quiet));
+            let tone =
+                row.iter().map(|it| it.0).find(|it| !matches!(it, Tone::Plain | Tone::Quiet));
             self.line(tone.unwrap_or(Tone::Strong), &row[0].1);
             let known = headers.iter().zip(row).skip(1).filter(|(_, cell)| cell.1 != NONE);
             let parts: Vec<_> = known
@@ -287,17 +302,16 @@ impl Screen {
         self.line(Tone::Blind, "INCOMPLETE: not everything could be read");
         for problem in read_status.problems() {
             self.indented(Tone::Blind, &problem.to_error().message);
-            problem
-                .hint
-                .iter()
-                .for_each(|hint| self.hanging(Cell::plain(""), 4, Tone::Plain, hint));
+            if let Some(hint) = &problem.hint {
+                self.hanging(Cell::plain(""), 4, Tone::Plain, hint);
+            }
         }
         self.gap();
     }
 
     pub fn error(&mut self, error: &Error) {
         self.hanging(Cell(Tone::Bad, "error:".to_owned()), 7, Tone::Plain, &error.message);
-        for hint in error.hint.iter() {
+        if let Some(hint) = &error.hint {
             self.hanging(Cell(Tone::Strong, "hint:".to_owned()), 7, Tone::Plain, hint);
         }
     }

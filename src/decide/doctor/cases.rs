@@ -1,12 +1,16 @@
 //! Lists of runs and watchdogs that both the checks and the questions report.
 
-use crate::decide::fleet::view::SourceView;
+use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::decide::fleet::watchdogs::{is_running, is_silent};
 use crate::model::*;
 
+/// The ids of the runs that `is_wanted` chooses.
+pub fn runs_where(view: &SourceView, is_wanted: impl Fn(&JudgedRun) -> bool) -> Cases {
+    view.runs.iter().filter(|run| is_wanted(run)).map(|run| &run.facts.row.id).collect()
+}
+
 pub fn runs_judged(view: &SourceView, verdict: Verdict) -> Cases {
-    let runs = view.runs.iter().filter(|run| run.judgement.verdict == verdict);
-    runs.map(|run| &run.facts.row.id).collect()
+    runs_where(view, |run| run.judgement.verdict == verdict)
 }
 
 /// The watchdogs that are running, and those that went silent without stopping cleanly.

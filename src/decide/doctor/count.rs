@@ -79,7 +79,7 @@ pub fn sample(
     let mut sample =
         Sample { events: events.len() as u64, beats: beats.len() as u64, ..Sample::default() };
     for (run, event) in &events {
-        sample.count_kind(&event.kind.to_string());
+        *sample.kinds.entry(excerpt(&event.kind.to_string(), 60)).or_default() += 1;
         let is_bare = log::step(event, policy)
             .is_some_and(|step| matches!(step.fingerprint, Fingerprint::Distinct(_)))
             && !event.detail.as_ref().is_some_and(Detail::is_omitted);
@@ -104,15 +104,14 @@ pub fn sample(
             sample.counted_tries.add(&own[0].0);
         }
     }
-    let dated: Vec<_> = events
-        .iter()
-        .filter_map(|(run, event)| Some((run, event.seq, event.at.valid()?)))
-        .collect();
-    for ((run, _, before), (same, seq, at)) in dated.iter().zip(dated.iter().skip(1)) {
-        if run == same && before.is_future(*at) {
-            sample
-                .backward_times
-                .add(format_args!("event {seq} of {run} (by {})", before.since(*at)));
+    for own in events.chunk_by(|(run, _), (other, _)| run == other) {
+        let mut previous: Option<Time> = None;
+        for (run, event) in own {
+            let Some(at) = event.at.valid() else { continue };
+            if let Some(before) = previous.replace(at).filter(|before| before.is_future(at)) {
+                let (seq, by) = (event.seq, before.since(at));
+                sample.backward_times.add(format_args!("event {seq} of {run} (by {by})"));
+            }
         }
     }
     sample

@@ -1,7 +1,7 @@
 //! `doctor`'s checks of a database's schema and contents.
 
-use super::cases::{runs_judged, watchdogs};
-use crate::decide::fleet::view::SourceView;
+use super::cases::{runs_judged, runs_where, watchdogs};
+use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::decide::fleet::watchdogs::{describe, test_receivers};
 use crate::decide::watchdog::outbox;
 use crate::model::Subject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
@@ -28,10 +28,7 @@ pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Che
     let mut lacks: Vec<_> =
         tables.into_iter().filter(|(kept, _)| !kept).map(|(_, name)| name).collect();
     lacks.extend(shape.lacking_columns.iter().filter(|_| !access.is_adopted()));
-    let lacking = match lacks.is_empty() {
-        true => String::new(),
-        false => format!("; its owner keeps no {}", lacks.join(", ")),
-    };
+    let lacking = prefixed("; its owner keeps no ", (!lacks.is_empty()).then(|| lacks.join(", ")));
     match access.layout {
         _ if access.is_snapshot() => {
             Schema.ok(format!("a snapshot, which is never written{lacking}"))
@@ -59,23 +56,18 @@ pub fn data_checks(evidence: &DoctorFacts, view: &SourceView) -> Vec<Check> {
 }
 
 fn rows(DoctorFacts { counts, .. }: &DoctorFacts, view: &SourceView) -> Vec<Check> {
-    let damaged = view
-        .runs
-        .iter()
-        .filter_map(|run| Some(format!("{} ({})", run.facts.row.id, run.facts.damage.as_ref()?)));
-    let is_adrift = |family: &Family| {
+    let damage =
+        |run: &JudgedRun| Some(format!("{} ({})", run.facts.row.id, run.facts.damage.as_ref()?));
+    let damaged: Cases = view.runs.iter().filter_map(damage).collect();
+    let has_broken_link = |family: &Family| {
         family.is_awaited_missing
             || family.parent_fault.is_some_and(|fault| !matches!(fault, ParentFault::Ended(_)))
     };
-    let adrift = view
-        .runs
-        .iter()
-        .map(|run| &run.facts)
-        .filter(|run| run.family.as_deref().is_some_and(is_adrift));
+    let unlinked = runs_where(view, |run| run.facts.family.as_deref().is_some_and(has_broken_link));
     Rows.unless(
         &[
             (
-                &adrift.map(|run| &run.row.id).collect::<Cases>(),
+                &unlinked,
                 "runs whose parent or awaited run cannot be followed",
                 "`runwatch status RUN` says why; correct what enqueued or blocked them",
             ),
@@ -89,7 +81,7 @@ fn rows(DoctorFacts { counts, .. }: &DoctorFacts, view: &SourceView) -> Vec<Chec
                 "ids with more than one row",
                 "keep one row of each, and make run_id unique",
             ),
-            (&damaged.collect::<Cases>(), "damaged records", "restore those rows from a snapshot"),
+            (&damaged, "damaged records", "restore those rows from a snapshot"),
         ],
         Rows.ok(format!("{}, all readable", counted(counts.runs, "run"))),
     )
@@ -163,9 +155,7 @@ fn clocks(DoctorFacts { counts, sample, .. }: &DoctorFacts) -> Vec<Check> {
 }
 
 fn effects(view: &SourceView) -> Check {
-    let conflicts =
-        view.runs.iter().filter(|run| run.facts.effects.iter().any(|effect| effect.conflict));
-    let conflicts: Cases = conflicts.map(|run| &run.facts.row.id).collect();
+    let conflicts = runs_where(view, |run| run.facts.effects.iter().any(|effect| effect.conflict));
     let unknown = runs_judged(view, Verdict::NeedsReconcile);
     let check = if conflicts.any() {
         let message = format!("a late result contradicts how an effect was settled: {conflicts}");
@@ -183,14 +173,15 @@ fn effects(view: &SourceView) -> Check {
 }
 
 fn undelivered(backlog: &Undelivered, source: &Source) -> Check {
-    let fix = "see what the receiver answers; once it is mended, `runwatch watch --backlog resend`";
-    match outbox::is_overdue(backlog) {
-        true if backlog.last_error.is_none() => Watchdog.problem(
-            describe(backlog),
-            "start a watchdog with that receiver; if it was removed, `runwatch stalled` prints the command that discards them",
-        ),
-        true => Watchdog.problem(describe(backlog), fix).then(test_receivers(source)),
-        false => Watchdog.note(describe(backlog)),
+    if !outbox::is_overdue(backlog) {
+        Watchdog.note(describe(backlog))
+    } else if backlog.last_error.is_none() {
+        let fix = "start a watchdog with that receiver; if it was removed, `runwatch stalled` prints the command that discards them";
+        Watchdog.problem(describe(backlog), fix)
+    } else {
+        let fix =
+            "see what the receiver answers; once it is mended, `runwatch watch --backlog resend`";
+        Watchdog.problem(describe(backlog), fix).then(test_receivers(source))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::cases::{runs_judged, watchdogs};
+use super::cases::{runs_judged, runs_where, watchdogs};
 use crate::decide::fleet::view::SourceView;
 use crate::decide::run::log;
 use crate::decide::run::repeats::FEWEST;
@@ -164,10 +164,8 @@ fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, view: &SourceView
 
 fn stall_response(view: &SourceView) -> Replied {
     let policy = view.policies.base();
-    let mut text = format!(
-        "After {} the run is judged stalled, whatever its beats say.",
-        policy.stall_after.exact()
-    );
+    let limit = policy.stall_after.exact();
+    let mut text = format!("After {limit} the run is judged stalled, whatever its beats say.");
     let (ticking, _) = watchdogs(view);
     text += &match (ticking.any(), policy.park_after.filter(|_| policy.watch_park)) {
         (false, _) => " No watchdog runs, so nothing acts on that until someone looks.".to_owned(),
@@ -176,11 +174,10 @@ fn stall_response(view: &SourceView) -> Replied {
             format!(" The watchdog reports it, and parks it after {}.", limit.exact())
         }
     };
-    let beating = view.runs.iter().filter(|run| {
+    let beating = runs_where(view, |run| {
         run.judgement.verdict == Verdict::Stalled
             && matches!(run.judgement.signal.liveness, Liveness::Alive | Liveness::Late)
     });
-    let beating: Cases = beating.map(|run| &run.facts.row.id).collect();
     if beating.any() {
         text += &format!(" In that state now: {beating}.");
     }
@@ -189,14 +186,12 @@ fn stall_response(view: &SourceView) -> Replied {
 
 fn needs_reconcile(view: &SourceView) -> Replied {
     let runs = runs_judged(view, Verdict::NeedsReconcile);
-    match runs.any() {
-        true => (Described, format!("{}: {runs}.", counted(runs.count, "run"))),
-        false if view.fault.is_some() => {
-            (CannotTell, "Part of what is kept about this source could not be read.".into())
-        }
-        false => {
-            (Described, "None: no run is UNKNOWN, and no ended lease left an effect open.".into())
-        }
+    if runs.any() {
+        (Described, format!("{}: {runs}.", counted(runs.count, "run")))
+    } else if view.fault.is_some() {
+        (CannotTell, "Part of what is kept about this source could not be read.".into())
+    } else {
+        (Described, "None: no run is UNKNOWN, and no ended lease left an effect open.".into())
     }
 }
 
@@ -211,9 +206,10 @@ fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, view: &SourceVi
     } else if shape.dropped.any() {
         (CannotTell, format!("Changes may go unrecorded without {}.", shape.dropped))
     } else {
-        let unrecorded = match view.policies.base().retry_safe {
-            true => "The policy's retry_safe retries work that recorded no effect.",
-            false => "Interrupted work is reconciled first, unless it was declared retry-safe.",
+        let unrecorded = if view.policies.base().retry_safe {
+            "The policy's retry_safe retries work that recorded no effect."
+        } else {
+            "Interrupted work is reconciled first, unless it was declared retry-safe."
         };
         let text = format!(
             "Each recovery is one fenced transaction, and no token on record was used twice. {unrecorded}"

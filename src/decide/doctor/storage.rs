@@ -16,11 +16,7 @@ pub fn storage_checks(storage: &Storage, access: Access) -> Vec<Check> {
                     "look at it with `ps -fp {pid}`, then let it go on or end it; its open transaction rolls back"
                 )
             });
-            [soundness(file)]
-                .into_iter()
-                .chain(journal(file))
-                .chain([ownership(file), lock])
-                .collect()
+            [vec![soundness(file)], journal(file), vec![ownership(file), lock]].concat()
         }
         Storage::Hosted => Vec::new(),
         Storage::Server(server) => vec![
@@ -40,16 +36,15 @@ fn mebibytes(bytes: u64) -> String {
 
 fn soundness(file: &FileFacts) -> Check {
     if !file.is_checked {
-        return Subject::File
-            .note("its integrity was not checked, since that would hold up its engine's writes")
-            .fixed_by("run doctor on a snapshot, taken at a quiet time");
-    }
-    match file.damage.any() {
-        true => File.problem(
+        File.note("its integrity was not checked, since that would hold up its engine's writes")
+            .fixed_by("run doctor on a snapshot, taken at a quiet time")
+    } else if file.damage.any() {
+        File.problem(
             format!("the file is damaged: {}", file.damage),
             "stop the workers, then restore the file from a backup, or salvage it with `.recover` in the sqlite3 shell",
-        ),
-        false => File.ok(format!("{}, and it passes SQLite's integrity check", mebibytes(file.bytes))),
+        )
+    } else {
+        File.ok(format!("{}, and it passes SQLite's integrity check", mebibytes(file.bytes)))
     }
 }
 
@@ -98,13 +93,13 @@ fn ownership(file: &FileFacts) -> Check {
 }
 
 fn durability(server: &ServerFacts) -> Check {
-    match server.volatile.any() {
-        true => Durability.problem(
-            format!("a crash can undo a commit, and so issue a token twice: {}", server.volatile),
-            "turn those settings on, and `ALTER TABLE ... SET LOGGED` any unlogged table",
-        ),
-        false => Durability.ok(format!("PostgreSQL {} syncs each commit", server.version)),
+    if !server.volatile.any() {
+        return Durability.ok(format!("PostgreSQL {} syncs each commit", server.version));
     }
+    Durability.problem(
+        format!("a crash can undo a commit, and so issue a token twice: {}", server.volatile),
+        "turn those settings on, and `ALTER TABLE ... SET LOGGED` any unlogged table",
+    )
 }
 
 fn lock(lock: Option<HeldLock>, fix: impl Fn(i64) -> String) -> Check {

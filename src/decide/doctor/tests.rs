@@ -167,7 +167,7 @@ fn no_evidence_is_never_a_yes() {
 #[test]
 fn an_answer_names_its_evidence() {
     fn kinds(it: &mut Patient, count: usize) {
-        (0..count).for_each(|kind| it.evidence.sample.count_kind(&format!("k{kind:02}")));
+        it.evidence.sample.kinds.extend((0..count).map(|kind| (format!("k{kind:02}"), 1)));
     }
     fn looping(it: &mut Patient) {
         let mut scene = Scene::executing();
@@ -175,7 +175,11 @@ fn an_answer_names_its_evidence() {
         it.view = view(&scene, "");
     }
     let cases: &[(Question, Flaw, &str)] = &[
-        (ProgressKinds, |it| it.evidence.sample.count_kind("retry"), "event. Ignored: retry (1)."),
+        (
+            ProgressKinds,
+            |it| it.evidence.sample.kinds = [("retry".into(), 1)].into(),
+            "event. Ignored: retry (1).",
+        ),
         (ProgressKinds, |it| kinds(it, 12), "k11 (1)."),
         (ProgressKinds, |it| kinds(it, 14), "k11 (1), 2 more."),
         (RetryLoop, looping, "Looping now: r."),

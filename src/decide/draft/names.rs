@@ -183,8 +183,10 @@ pub fn nouns(table: &str) -> Vec<String> {
         .collect()
 }
 
+/// The state that a stored name certainly means, or else the one that it usually means.
 pub fn likely_state(name: &str) -> Option<State> {
-    STATES.iter().find(|(_, names)| names.contains(&snake(name).as_str())).map(|(state, _)| *state)
+    let usual = || STATES.iter().find(|(_, names)| names.contains(&snake(name).as_str()));
+    State::read(name).or_else(|| Some(usual()?.0))
 }
 
 pub fn column<'a>(table: &'a CatalogTable, names: &[&str]) -> Option<&'a CatalogColumn> {
@@ -220,11 +222,8 @@ pub fn time_sql(column: &CatalogColumn) -> String {
 
 pub fn key(table: &CatalogTable) -> Option<&CatalogColumn> {
     let own = format!("{}_id", nouns(&table.name).last()?);
-    table
-        .columns
-        .iter()
-        .find(|column| column.is_key)
-        .or_else(|| column(table, &["id", &own, "uuid"]))
+    let primary = table.columns.iter().find(|column| column.is_key);
+    primary.or_else(|| column(table, &["id", &own, "uuid"]))
 }
 
 /// The column of `from` that names a row of `to`: by its foreign key, or failing that by its name.
@@ -233,10 +232,8 @@ pub fn link<'a>(from: &'a CatalogTable, to: &CatalogTable) -> Option<&'a Catalog
     let names = [format!("{}_id", words.join("_")), format!("{}_id", words.last()?)];
     let by_name =
         || column(from, &[&names[0], &names[1]]).filter(|column| column.references.is_none());
-    from.columns
-        .iter()
-        .find(|column| {
-            column.references.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&to.name))
-        })
-        .or_else(by_name)
+    let refers_to_it = |column: &&CatalogColumn| {
+        column.references.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&to.name))
+    };
+    from.columns.iter().find(refers_to_it).or_else(by_name)
 }

@@ -40,44 +40,37 @@ fn note_unreadable(read_status: &mut ReadStatus, view: &SourceView) {
         Layout::Mapped => "correct the row, or the source's mapping in the configuration",
         _ => "correct the row, or the worker that wrote it",
     };
-    view.fault.iter().for_each(|fault| {
-        read_status.miss(Problem::new(name, Error { code: Code::Unreadable, ..fault.clone() }))
-    });
-    for gap in view.gap.iter() {
-        read_status.miss(Problem::new(
-            name,
-            Error::new(Code::Unreadable, gap).hint("look in an older snapshot"),
-        ));
-    }
-    for message in rows {
-        read_status.miss(Problem::new(name, Error::new(Code::Unreadable, message).hint(hint)));
+    let fault = view.fault.clone().map(|fault| Error { code: Code::Unreadable, ..fault });
+    let gap = view
+        .gap
+        .iter()
+        .map(|gap| Error::new(Code::Unreadable, gap).hint("look in an older snapshot"));
+    let rows = rows.into_iter().map(|message| Error::new(Code::Unreadable, message).hint(hint));
+    for error in fault.into_iter().chain(gap).chain(rows) {
+        read_status.miss(Problem::new(name, error));
     }
 }
 
 fn note_moment(read_status: &mut ReadStatus, views: &[SourceView]) {
     let newest = views.iter().map(|view| view.now).max();
     for view in views {
-        let name = &view.source.name;
+        let (name, as_of) = (&view.source.name, format!("judged as of {}", view.now.to_second()));
         // A relative time counts back from each source's own clock, and a snapshot's stands still.
         if view.is_past && newest.is_some_and(|newest| newest.is_future(view.now)) {
-            read_status.notes.push(format!("{name} is judged as of {}", view.now.to_second()));
+            read_status.notes.push(format!("{name} is {as_of}"));
         }
         read_status.notes.extend(view.notes.iter().map(|note| format!("{name}: {note}")));
         if view.access.is_snapshot() && !view.is_past {
-            read_status.notes.push(format!(
-                "{name} is a snapshot, judged as of {}, when it was taken",
-                view.now.to_second()
-            ));
+            read_status.notes.push(format!("{name} is a snapshot, {as_of}, when it was taken"));
         }
     }
     if let Some(at) = newest.filter(|_| views.iter().any(|view| view.is_past)) {
         read_status.as_of = Some(at);
         read_status.notes.insert(0, format!("as of {}, rebuilt from the record", at.to_second()));
-        return;
-    }
-    match views.iter().all(|view| view.access.is_snapshot() || view.is_behind) {
-        true => read_status.as_of = newest,
+    } else if views.iter().all(|view| view.access.is_snapshot() || view.is_behind) {
+        read_status.as_of = newest;
+    } else {
         // Prefer the database's clock to this host's.
-        false => read_status.observed_at = newest.unwrap_or(read_status.observed_at),
+        read_status.observed_at = newest.unwrap_or(read_status.observed_at);
     }
 }

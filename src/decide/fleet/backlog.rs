@@ -46,50 +46,32 @@ pub fn find(views: &[SourceView], words: &Words) -> Vec<Finding> {
     let (fleet, pool) = (words.fleet, view::pool(views));
     let waiting = fleet.queues.iter().filter_map(|queue| {
         let view = views.iter().find(|view| view.source.name == queue.source)?;
-        let (limit, is_pooled) = (
-            view.stall_after(queue.queue.as_ref()),
-            pool.iter().any(|it| it.source.name == queue.source),
-        );
+        let limit = view.stall_after(queue.queue.as_ref());
+        let is_pooled = view::is_in_pool(&pool, queue);
         let idle_slots = fleet.idle_slots.filter(|_| is_pooled);
-        (queue.oldest_waiting_s >= Some(limit)).then_some(Waiting {
-            view,
-            queue,
-            limit,
-            idle_slots,
-            is_pooled,
-        })
+        let is_late = queue.oldest_waiting_s >= Some(limit);
+        is_late.then_some(Waiting { view, queue, limit, idle_slots, is_pooled })
     });
     let mut waiting: Vec<_> = waiting.filter(|waiting| !waiting.is_excused()).collect();
-    let limit = waiting
-        .iter()
-        .filter(|waiting| waiting.is_pooled && !waiting.view.deletes_finished)
-        .map(|waiting| waiting.limit)
-        .min();
+    let measurable = waiting.iter().filter(|it| it.is_pooled && !it.view.deletes_finished);
+    let limit = measurable.map(|waiting| waiting.limit).min();
     let stalled = limit.filter(|limit| is_still(fleet.last_movement_age_s, *limit));
-    waiting.retain(|waiting| stalled.is_none() || !waiting.is_pooled);
-    let own =
-        waiting.iter().filter(|waiting| waiting.idle_slots != Some(0)).filter_map(|waiting| {
-            match is_still(waiting.queue.last_movement_age_s, waiting.limit)
-                && !waiting.view.deletes_finished
-            {
-                true => {
-                    Some(of_queue(FindingCode::QueueStarved, waiting, waiting.backlog(), words))
-                }
-                false => passed_over(waiting, words),
-            }
-        });
-    stalled.map(|limit| fleet_stalled(&pool, words, limit)).into_iter().chain(own).collect()
+    waiting.retain(|it| (stalled.is_none() || !it.is_pooled) && it.idle_slots != Some(0));
+    let of_queues = waiting.iter().filter_map(|it| {
+        if is_still(it.queue.last_movement_age_s, it.limit) && !it.view.deletes_finished {
+            Some(of_queue(FindingCode::QueueStarved, it, it.backlog(), words))
+        } else {
+            passed_over(it, words)
+        }
+    });
+    stalled.map(|limit| fleet_stalled(&pool, words, limit)).into_iter().chain(of_queues).collect()
 }
 
 /// A note about long waits in a source that deletes finished runs, where movement cannot be measured.
 pub fn untold(view: &SourceView) -> Option<String> {
-    let is_late = |run: &&view::JudgedRun| {
-        run.is_claimable(view.now)
-            && run.judgement.waited >= Some(view.stall_after(run.facts.row.queue.as_ref()))
-    };
-    let late = view.runs.iter().filter(is_late);
     let (oldest, count) =
-        (late.clone().filter_map(|run| run.judgement.waited).max()?, counted(late.count(), "run"));
+        (view.long_waits().map(|(_, waited)| waited).max()?, view.long_waits().count());
+    let count = counted(count, "run");
     Some(format!(
         "{count} claimable for long (oldest {oldest}); finished runs are deleted, so only --slots can tell whether the queue moves"
     ))
@@ -109,12 +91,12 @@ struct Backlog {
 impl Backlog {
     fn sentence(&self, words: &Words) -> String {
         let (least, claimable, oldest) = (words.at_least, self.claimable, self.oldest);
-        let mut parts = vec![match self.backing_off {
-            0 => format!("{least}{claimable} claimable (oldest {oldest})"),
-            more => {
-                format!("{least}{claimable} claimable and {more} backing off (oldest {oldest})")
-            }
-        }];
+        let backing_off = match self.backing_off {
+            0 => String::new(),
+            count => format!(" and {count} backing off"),
+        };
+        let mut parts =
+            vec![format!("{least}{claimable} claimable{backing_off} (oldest {oldest})")];
         parts.extend(words.slots().filter(|_| self.shows_slots));
         parts.push(words.movement(self.movement));
         let since = if self.movement.is_some() { " since" } else { "" };
@@ -141,8 +123,7 @@ impl Backlog {
 
 fn fleet_stalled(pool: &[&SourceView], words: &Words, limit: Span) -> Finding {
     let fleet = words.fleet;
-    let queues =
-        || fleet.queues.iter().filter(|queue| pool.iter().any(|it| it.source.name == queue.source));
+    let queues = || fleet.queues.iter().filter(|queue| view::is_in_pool(pool, queue));
     let moved_at = pool.iter().flat_map(|view| view.movements.values()).max();
     let since = |times: &Vec<Time>| times.iter().filter(|at| Some(*at) > moved_at).count();
     let backlog = Backlog {

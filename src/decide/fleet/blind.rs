@@ -9,23 +9,17 @@ pub fn note(view: &mut SourceView, standby: Option<Standby>, filtered: &[String]
     let mut fault = hidden_rows(policy, filtered);
     if let Some(Standby { current_at, clock }) = standby {
         let hint = "read the primary, or mend the replication; if the primary is only idle, grant the role pg_read_all_stats";
-        let why = match current_at.map(|at| (at, clock.since(at))) {
-            None => {
-                Some("it is a standby, and how much it has replayed cannot be known".to_owned())
-            }
-            Some((at, behind)) => {
-                view.notes.push(format!(
-                    "it is a standby, judged as of {}, which it has replayed",
-                    at.to_second()
-                ));
-                view.is_behind = true;
-                (behind > policy.beat_every).then(|| {
-                    format!(
-                        "it is a standby, and has nothing from the last {behind} (limit {})",
-                        policy.beat_every.exact()
-                    )
-                })
-            }
+        let why = if let Some(at) = current_at {
+            let (as_of, behind, limit) =
+                (at.to_second(), clock.since(at), policy.beat_every.exact());
+            view.notes
+                .push(format!("it is a standby, judged as of {as_of}, which it has replayed"));
+            view.is_behind = true;
+            (behind > policy.beat_every).then(|| {
+                format!("it is a standby, and has nothing from the last {behind} (limit {limit})")
+            })
+        } else {
+            Some("it is a standby, and how much it has replayed cannot be known".to_owned())
         };
         fault = why.map(|why| Error::new(Code::Unavailable, why).hint(hint)).or(fault);
     }

@@ -20,16 +20,10 @@ fn finding(
     what: impl FnOnce(String) -> String,
 ) -> Finding {
     runs.sort();
-    let named: Vec<_> = runs.iter().take(NAMED).map(|id| id.as_str()).collect();
-    let more = if runs.len() > NAMED {
-        format!(" and {} more", runs.len() - NAMED)
-    } else {
-        String::new()
-    };
     let run_ids = runs.iter().take(LISTED).copied().cloned().collect();
     Finding {
         code,
-        message: format!("{code}: {}", what(named.join(", ") + &more)).into(),
+        message: format!("{code}: {}", what(first_few(&runs, NAMED))).into(),
         source: None,
         numbers: Numbers::Family { parent_run_id: None, count: runs.len(), run_ids },
         next: Vec::new(),
@@ -37,11 +31,9 @@ fn finding(
 }
 
 fn circle(view: &SourceView) -> Option<Finding> {
+    let all = || view.runs.iter().map(|run| &run.facts);
     let those = |fits: fn(&Family) -> bool| {
-        view.runs
-            .iter()
-            .map(|run| &run.facts)
-            .filter(move |run| run.family.as_deref().is_some_and(fits))
+        all().filter(move |run| run.family.as_deref().is_some_and(fits))
     };
     let caught = those(|family| family.is_in_circle);
     let is_paused = |run: &Facts| run.state() == Some(State::Paused);
@@ -51,17 +43,15 @@ fn circle(view: &SourceView) -> Option<Finding> {
         0 => String::new(),
         count => format!(", and hold up {}", counted(count, "other")),
     };
-    let remedy = match is_paused(first) {
-        true => format!("{} is PAUSED, so resuming it may be enough", first.row.id),
-        false => "cancel one in the circle".to_owned(),
+    let remedy = if is_paused(first) {
+        format!("{} is PAUSED, so resuming it may be enough", first.row.id)
+    } else {
+        "cancel one in the circle".to_owned()
     };
     let what = |runs| format!("in {source}, {runs} wait for each other{behind}; {remedy}");
     let found = finding(FindingCode::Deadlock, caught.map(|run| &run.row.id).collect(), what);
-    Some(Finding {
-        source: Some(source.clone()),
-        next: vec![view.place().command("status", first)],
-        ..found
-    })
+    let next = vec![view.place().command("status", first)];
+    Some(Finding { source: Some(source.clone()), next, ..found })
 }
 
 /// Finds a deadlock in which every slot is held by a run that waits, directly or not, for queued runs.
@@ -80,14 +70,8 @@ fn full_slots(pool: &[&SourceView], fleet: &Fleet) -> Option<Finding> {
             awaited.extend(run.facts.awaits());
             holders.push(&run.facts.row.id);
         }
-        let is_starved = |run: &&JudgedRun| {
-            let limit = view.stall_after(run.facts.row.queue.as_ref());
-            awaited.contains(&run.facts.row.id)
-                && run.is_claimable(view.now)
-                && run.judgement.waited >= Some(limit)
-        };
-        longest = longest
-            .max(view.runs.iter().filter(is_starved).filter_map(|run| run.judgement.waited).max());
+        let starved = view.long_waits().filter(|(id, _)| awaited.contains(id));
+        longest = longest.max(starved.map(|(_, waited)| waited).max());
     }
     let (longest, slots) = (longest?, counted(slots, "slot"));
     Some(finding(FindingCode::Deadlock, holders, |runs| {
@@ -101,10 +85,8 @@ fn orphans(view: &SourceView) -> impl Iterator<Item = Finding> {
     let mut by_parent: BTreeMap<_, (State, Vec<_>)> = BTreeMap::new();
     for JudgedRun { facts, .. } in &view.runs {
         let fault = facts.family.as_ref().and_then(|family| family.parent_fault);
-        if let (
-            Some(ParentFault::Ended(state @ (State::Cancelled | State::Failed))),
-            Some(parent),
-        ) = (fault, &facts.row.parent)
+        if let Some(ParentFault::Ended(state @ (State::Cancelled | State::Failed))) = fault
+            && let Some(parent) = &facts.row.parent
         {
             by_parent.entry(parent).or_insert((state, Vec::new())).1.push(&facts.row.id);
         }

@@ -79,18 +79,14 @@ fn conflicts(view: &SourceView) -> impl Iterator<Item = Finding> {
     view.runs.iter().flat_map(move |run| {
         let id = &run.facts.row.id;
         run.facts.effects.iter().filter(|effect| effect.conflict).map(move |effect| {
-            let late = effect
-                .late_results
-                .last()
-                .map(|late| format!(" ({} under token {})", late.outcome, late.token));
+            let late = effect.late_results.last();
+            let late = late.map(|late| format!(" ({} under token {})", late.outcome, late.token));
+            let (late, name) = (late.unwrap_or_default(), effect.name());
+            let message =
+                format!("in run {id}, a late result{late} contradicts how {name} was settled");
             Finding {
                 code: FindingCode::EffectConflict,
-                message: format!(
-                    "effect conflict: in run {id}, a late result{} contradicts how {} was settled",
-                    late.unwrap_or_default(),
-                    effect.name(),
-                )
-                .into(),
+                message: format!("effect conflict: {message}").into(),
                 source: Some(view.source.name.clone()),
                 numbers: Numbers::Conflict { run_id: id.clone(), key: effect.key.clone() },
                 next: vec![view.place().command("reconcile", &run.facts)],

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::findings;
-use super::view::{self, SourceView};
+use super::view::{self, JudgedRun, SourceView};
 use super::words::Words;
 use crate::decide::run::liveness::LivenessCheck;
 use crate::model::*;
@@ -21,8 +21,7 @@ pub fn measure(
     };
     let working = total(|queue| queue.working);
     let pool = view::pool(views);
-    let pooled =
-        || queues.iter().filter(|queue| pool.iter().any(|view| view.source.name == queue.source));
+    let pooled = || queues.iter().filter(|queue| view::is_in_pool(&pool, queue));
     let busy = working.map(|_| pooled().map(|queue| queue.working).sum::<usize>());
     let mut verdicts = BTreeMap::new();
     for (verdict, count) in queues.iter().flat_map(|queue| &queue.verdicts) {
@@ -66,40 +65,37 @@ pub fn measure(
 /// Lists the workers, worst first. One that serves several databases gets its best liveness in any of them.
 fn workers(views: &[SourceView]) -> Vec<WorkerReport> {
     let mut workers: BTreeMap<&WorkerId, WorkerReport> = BTreeMap::new();
-    let mut note = |worker, liveness: Liveness, age: Option<Span>, run: Option<&Facts>| {
-        let blank = || WorkerReport {
-            worker: WorkerId::clone(worker),
-            liveness,
-            heartbeat_age_s: None,
-            holds: Vec::new(),
+    let mut note =
+        |worker, liveness: Liveness, beats: &HeartbeatSummary, now: Time, run: Option<&RunId>| {
+            let blank = || WorkerReport {
+                worker: WorkerId::clone(worker),
+                liveness,
+                heartbeat_age_s: None,
+                holds: Vec::new(),
+            };
+            let age = beats.newest.as_ref().map(|beat| now.since(beat.at).whole_seconds());
+            let report = workers.entry(worker).or_insert_with(blank);
+            report.liveness = report.liveness.min(liveness);
+            report.heartbeat_age_s = report.heartbeat_age_s.into_iter().chain(age).min();
+            report.holds.extend(run.cloned());
         };
-        let report = workers.entry(worker).or_insert_with(blank);
-        report.liveness = report.liveness.min(liveness);
-        report.heartbeat_age_s =
-            report.heartbeat_age_s.into_iter().chain(age.map(Span::whole_seconds)).min();
-        report.holds.extend(run.map(|facts| facts.row.id.clone()));
-    };
-    for view in views {
-        let age = |beat_summary: &HeartbeatSummary| {
-            beat_summary.newest.as_ref().map(|beat| view.now.since(beat.at))
-        };
-        for run in &view.runs {
-            if let Some(owner) = run.facts.lease_owner() {
+    for SourceView { runs, beat_summaries, policies, now, .. } in views {
+        for JudgedRun { facts, judgement } in runs {
+            if let Some(owner) = facts.lease_owner() {
                 note(
                     owner,
-                    run.judgement.signal.liveness,
-                    age(&run.facts.beat_summary),
-                    Some(&run.facts),
+                    judgement.signal.liveness,
+                    &facts.beat_summary,
+                    *now,
+                    Some(&facts.row.id),
                 );
             }
         }
-        for (worker, beat_summary) in &view.beat_summaries {
-            let liveness =
-                LivenessCheck::of(beat_summary, None, None, view.now, view.policies.base())
-                    .liveness;
+        for (worker, beats) in beat_summaries {
+            let liveness = LivenessCheck::of(beats, None, None, *now, policies.base()).liveness;
             // A worker that is down and holds no run has simply left.
             if liveness < Liveness::Down {
-                note(worker, liveness, age(beat_summary), None);
+                note(worker, liveness, beats, *now, None);
             }
         }
     }

@@ -52,19 +52,17 @@ pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition])
         }
     }
     // With no steps at all, the whole of an attempt is without progress.
-    let start = facts
-        .row
-        .leased_at
-        .valid()
-        .filter(|_| !facts.keeps.log && facts.row.progress_at.is_missing());
+    let has_no_steps = !facts.keeps.log && facts.row.progress_at.is_missing();
+    let start = facts.row.leased_at.valid().filter(|_| has_no_steps);
     let whole = facts.ended_at().zip(start).map(|(end, start)| millis(end.since(start)));
     let began_at = budget::began_at(facts).or_else(|| steps.last()?.mark.at.valid());
     Needs {
         quiet: quiet.filter(|_| facts.keeps.log).or(whole),
         age: facts.ended_at().zip(began_at).map(|(end, start)| millis(end.since(start))),
-        steps: match facts.keeps.log {
-            true => Some(steps.len() as u64),
-            false => start.is_none().then(|| facts.seq().0.max(0).unsigned_abs()),
+        steps: if facts.keeps.log {
+            Some(steps.len() as u64)
+        } else {
+            start.is_none().then(|| facts.seq().0.max(0).unsigned_abs())
         },
     }
 }
@@ -78,14 +76,9 @@ pub fn for_queue(
 ) -> QueueSuggestions {
     let policy = policies.get(queue.as_ref(), Some(State::Executing));
     let all = |read: fn(&Needs) -> Option<u64>| runs.iter().filter_map(read).collect();
+    let stall_after = Some(millis(policy.stall_after));
     let suggestions = [
-        suggest(
-            "stall_after",
-            all(|run| run.quiet),
-            Some(millis(policy.stall_after)),
-            STALL_ROOM,
-            Unit::Time,
-        ),
+        suggest("stall_after", all(|run| run.quiet), stall_after, STALL_ROOM, Unit::Time),
         suggest("max_age", all(|run| run.age), policy.max_age.map(millis), BUDGET_ROOM, Unit::Time),
         suggest("max_steps", all(|run| run.steps), policy.max_steps, BUDGET_ROOM, Unit::Count),
     ];
@@ -129,14 +122,11 @@ enum Unit {
 impl Unit {
     /// Rounds `least` up to a value that a person would choose.
     fn tidy(self, least: u64) -> u64 {
-        let minutes = least.div_ceil(60_000);
         match self {
             Self::Time => {
-                60_000
-                    * TIDY_MINUTES
-                        .into_iter()
-                        .find(|tidy| *tidy >= minutes)
-                        .unwrap_or(minutes.next_multiple_of(60))
+                let minutes = least.div_ceil(60_000);
+                let tidy = TIDY_MINUTES.into_iter().find(|tidy| *tidy >= minutes);
+                60_000 * tidy.unwrap_or(minutes.next_multiple_of(60))
             }
             Self::Count => least.max(1).next_multiple_of(10_u64.pow(least.max(100).ilog10() - 1)),
         }

@@ -98,7 +98,7 @@ pub struct SourceView {
 
 impl SourceView {
     /// Judges `runs` and records their movement. The caller adds the movement of finished runs.
-    #[allow(clippy::vec_box, reason = "each box goes on into a `Judged`")]
+    #[allow(clippy::vec_box, reason = "each box is moved into a `JudgedRun`")]
     pub fn new(
         source: Source,
         access: Access,
@@ -153,10 +153,9 @@ impl SourceView {
 
     /// Starts a search for movement among the runs that are not in this view.
     pub fn search(&self) -> Search<'_> {
-        let waiting = self
-            .runs
-            .iter()
-            .filter(|run| run.is_claimable(self.now) || run.is_backing_off(self.now));
+        let is_waiting =
+            |run: &&JudgedRun| run.is_claimable(self.now) || run.is_backing_off(self.now);
+        let waiting = self.runs.iter().filter(is_waiting);
         let queues: BTreeSet<_> = waiting.map(|run| run.facts.row.queue.as_ref()).collect();
         Search {
             policies: &self.policies,
@@ -185,17 +184,20 @@ impl SourceView {
         let needs_force = stored.is_some_and(|stored| {
             judge(&run.facts, self.now, &stored.of(&run.facts.row)).shows_nothing_stuck()
         });
-        report::judged_run(
-            RunSource { needs_force, ..self.place() },
-            &run.facts,
-            &run.judgement,
-            self.now,
-            &policy,
-        )
+        let source = RunSource { needs_force, ..self.place() };
+        report::judged_run(source, &run.facts, &run.judgement, self.now, &policy)
     }
 
     pub fn stall_after(&self, queue: Option<&Queue>) -> Span {
         self.policies.get(queue, Some(State::Queued)).stall_after
+    }
+
+    /// The claimable runs that have waited for `stall_after` or longer, each with its wait.
+    pub fn long_waits(&self) -> impl Iterator<Item = (&RunId, Span)> {
+        self.runs.iter().filter(|run| run.is_claimable(self.now)).filter_map(|run| {
+            let (row, waited) = (&run.facts.row, run.judgement.waited?);
+            (waited >= self.stall_after(row.queue.as_ref())).then_some((&row.id, waited))
+        })
     }
 
     pub fn queues(&self) -> Vec<QueueReport> {
@@ -203,32 +205,19 @@ impl SourceView {
         let blank = |queue: Option<&Queue>| QueueReport {
             source: self.source.name.clone(),
             queue: queue.cloned(),
-            claimable: 0,
-            scheduled: 0,
-            backing_off: 0,
-            held: 0,
-            working: 0,
-            oldest_claimable_s: None,
-            oldest_waiting_s: None,
-            last_movement_age_s: self
-                .movements
-                .get(&queue.cloned())
-                .map(|at| self.now.since(*at).whole_seconds()),
-            verdicts: BTreeMap::new(),
+            ..QueueReport::default()
         };
-        for queue in self.movements.keys() {
-            queues.insert(queue.as_ref(), blank(queue.as_ref()));
+        for (queue, at) in &self.movements {
+            let report = queues.entry(queue.as_ref()).or_insert(blank(queue.as_ref()));
+            report.last_movement_age_s = Some(self.now.since(*at).whole_seconds());
         }
         for run in self.runs.iter().filter(|run| run.judgement.verdict != Verdict::Done) {
             let queue = run.facts.row.queue.as_ref();
             let report = queues.entry(queue).or_insert_with(|| blank(queue));
             *report.verdicts.entry(run.judgement.verdict).or_default() += 1;
             report.working += usize::from(run.holds_slot());
-            let waited = run
-                .judgement
-                .waited
-                .map(Span::whole_seconds)
-                .filter(|_| run.is_queued() && !run.judgement.is_on_hold);
+            let is_waiting = run.is_queued() && !run.judgement.is_on_hold;
+            let waited = run.judgement.waited.map(Span::whole_seconds).filter(|_| is_waiting);
             report.oldest_waiting_s = report.oldest_waiting_s.max(waited);
             report.backing_off += usize::from(run.is_backing_off(self.now));
             if run.is_claimable(self.now) {
@@ -250,7 +239,7 @@ pub fn latest(now: Time, is_past: bool) -> Time {
 }
 
 pub fn hold_note(source: &Source, access: Access, queue: Option<&Queue>) -> String {
-    let place = queue.map(|queue| format!(" in queue {queue}")).unwrap_or_default();
+    let place = prefixed(" in queue ", queue);
     let mut configured = source.mapping.iter().flat_map(|mapping| &mapping.policy.0);
     if access.is_snapshot() {
         format!("claims were on hold{place}")
@@ -275,16 +264,10 @@ pub fn worst_first(
         // A scheduled run has not begun to wait, however old its row.
         let quiet = judgement.progress_age.filter(|_| judgement.verdict != Verdict::Queued);
         // A run that waits for another comes after the run that it waits for.
-        let rank = facts
-            .waits_on()
-            .filter(|_| judgement.verdict == Verdict::Waiting)
-            .map(|end| end.verdict.max(Verdict::Waiting));
-        (
-            rank.unwrap_or(judgement.verdict),
-            rank.is_some(),
-            Reverse(judgement.waited.or(quiet)),
-            &facts.row.id,
-        )
+        let awaited = facts.waits_on().filter(|_| judgement.verdict == Verdict::Waiting);
+        let rank = awaited.map(|awaited| awaited.verdict.max(Verdict::Waiting));
+        let longest_first = Reverse(judgement.waited.or(quiet));
+        (rank.unwrap_or(judgement.verdict), rank.is_some(), longest_first, &facts.row.id)
     });
     wanted
 }
@@ -302,4 +285,8 @@ pub fn newest_finished(views: &[SourceView], most: usize) -> Vec<(&SourceView, &
 pub fn pool(views: &[SourceView]) -> Vec<&SourceView> {
     let has_live = views.iter().any(|view| !view.access.is_snapshot());
     views.iter().filter(|view| !has_live || !view.access.is_snapshot()).collect()
+}
+
+pub fn is_in_pool(pool: &[&SourceView], queue: &QueueReport) -> bool {
+    pool.iter().any(|view| view.source.name == queue.source)
 }

@@ -42,6 +42,7 @@ pub fn silent(view: &SourceView) -> impl Iterator<Item = Finding> {
     view.ticks.iter().filter(|tick| is_silent(tick, view)).map(|tick| {
         let age = view.now.since(tick.last_tick_at);
         let limit = tick.silent_after();
+        let retire = view.source.aim(CommandLine::new("watch")).option("--name", &tick.name);
         Finding {
             code: FindingCode::WatchdogSilent,
             message: format!(
@@ -55,13 +56,7 @@ pub fn silent(view: &SourceView) -> impl Iterator<Item = Finding> {
                 interval_s: tick.interval_s,
                 silent_after_s: limit,
             },
-            next: vec![
-                view
-                    .source
-                    .aim(CommandLine::new("watch"))
-                    .option("--name", &tick.name)
-                    .flag("--retire"),
-            ],
+            next: vec![retire.flag("--retire")],
         }
     })
 }
@@ -94,13 +89,10 @@ pub fn undelivered(views: &[SourceView], fleet: &Fleet) -> Vec<Finding> {
         // If no watchdog has tried to deliver it, its receiver was removed from the configuration.
         let order =
             if backlog.last_error.is_some() { BacklogOrder::Resend } else { BacklogOrder::Discard };
-        let resend = views.iter().filter(holds).take(3).map(|view| {
-            view.source.aim(
-                CommandLine::new("watch")
-                    .option("--backlog", order)
-                    .option("--receiver", &backlog.receiver),
-            )
-        });
+        let command = CommandLine::new("watch").option("--backlog", order);
+        let command = command.option("--receiver", &backlog.receiver);
+        let resend =
+            views.iter().filter(holds).take(3).map(|view| view.source.aim(command.clone()));
         // `watch --test` tries only configured receivers, and refuses to run with none.
         let test = views.first().filter(|_| order == BacklogOrder::Resend);
         let test = test.map(|view| test_receivers(&view.source));

@@ -13,22 +13,14 @@ pub struct Words<'a> {
 
 impl<'a> Words<'a> {
     pub fn new(fleet: &'a Fleet, read_status: &ReadStatus) -> Self {
-        match read_status.is_complete() {
-            true => Self { fleet, at_least: "", at_most: "", gaps: None },
-            false => Self {
-                fleet,
-                at_least: "at least ",
-                at_most: "at most ",
-                gaps: Some(read_status.gaps()),
-            },
-        }
+        let gaps = (!read_status.is_complete()).then(|| read_status.gaps());
+        let (at_least, at_most) = if gaps.is_some() { ("at least ", "at most ") } else { ("", "") };
+        Self { fleet, at_least, at_most, gaps }
     }
 
     pub fn slots(&self) -> Option<String> {
-        Some(format!(
-            "{}{} of {} slots idle",
-            self.at_most, self.fleet.idle_slots?, self.fleet.slots?
-        ))
+        let (idle, slots) = (self.fleet.idle_slots?, self.fleet.slots?);
+        Some(format!("{}{idle} of {slots} slots idle", self.at_most))
     }
 
     pub fn movement(&self, age: Option<Span>) -> String {

@@ -79,13 +79,15 @@ pub fn known(
     at: Time,
 ) -> KnownBeats {
     let (heard, aside) = (public.heard(), aside.map(|mut aside| aside.heard()));
-    let lack = |worker: &WorkerId| match () {
-        () if undated.contains(worker) => Some("include some with no readable time"),
-        () if public.starts_later(worker) => Some("from that moment were not kept"),
-        () if Some(at) < thinned_before && !public.is_whole(worker, at) => {
-            Some("around that moment were pruned")
+    let lack = |worker: &WorkerId| {
+        if undated.contains(worker) {
+            Some("include some with no readable time")
+        } else if public.starts_later(worker) {
+            Some("from that moment were not kept")
+        } else {
+            let has_gap = Some(at) < thinned_before && !public.is_whole(worker, at);
+            has_gap.then_some("around that moment were pruned")
         }
-        () => None,
     };
     let lacking =
         public.0.keys().chain(undated).filter_map(|worker| Some((worker.clone(), lack(worker)?)));
@@ -95,8 +97,9 @@ pub fn known(
 /// Marks the run's liveness as unknown, because the heartbeats of `owner` are incomplete for the reason `lack`.
 pub fn doubt(facts: &mut Facts, owner: &WorkerId, lack: &str) {
     facts.keeps.beats = false;
-    let untold = format!(
-        "the beats of {owner} {lack}, so its liveness is unknown, and dead cannot be told from stalled"
-    );
-    facts.past.iter_mut().for_each(|past| past.untold.push(untold.clone()));
+    if let Some(past) = &mut facts.past {
+        past.untold.push(format!(
+            "the beats of {owner} {lack}, so its liveness is unknown, and dead cannot be told from stalled"
+        ));
+    }
 }

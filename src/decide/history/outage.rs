@@ -1,6 +1,6 @@
 //! Builds the report of `history --report`: which runs were affected, why, who did what, and how it ended.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::signs::Signs;
 use crate::decide::run::last_failure::last_failure;
@@ -37,10 +37,8 @@ impl Inquiry {
             // The watchdog's reason is each run's own verdict, so it would keep its actions from being grouped.
             let reason =
                 act.reason.clone().filter(|_| !act.actor.as_ref().is_some_and(Actor::is_watchdog));
-            self.responses
-                .entry((act.actor.clone(), act.action.clone(), reason))
-                .or_default()
-                .push((at, entry.run_id.clone()));
+            let key = (act.actor.clone(), act.action.clone(), reason);
+            self.responses.entry(key).or_default().push((at, entry.run_id.clone()));
         }
         let signs = self.signs(&entry.source, &entry.run_id);
         match (entry.act(), entry.event()) {
@@ -61,11 +59,8 @@ impl Inquiry {
     pub fn add_run(&mut self, run: &RunReport, window: Window, now: Time) {
         let quiet_since =
             run.progress_age_s.map(|age| now - age).filter(|_| run.verdict != Verdict::OverBudget);
-        let began_at = run
-            .heartbeat_at
-            .filter(|_| run.verdict == Verdict::Dead)
-            .or(quiet_since)
-            .unwrap_or(now);
+        let died_at = run.heartbeat_at.filter(|_| run.verdict == Verdict::Dead);
+        let began_at = died_at.or(quiet_since).unwrap_or(now);
         let signs = self.signs(&run.source, &run.run_id);
         (signs.label, signs.queue) = (run.label.clone(), run.queue.clone());
         let new_at = run.last_new.as_ref().and_then(|new| new.at);
@@ -75,11 +70,12 @@ impl Inquiry {
             signs.troubles.push((began_at, now, run.verdict.to_string()));
             signs.fates.push(Fate::Still(run.verdict));
             signs.reasons.extend(reason.map(|reason| (began_at, reason)));
-            (signs.worker, signs.tool) =
-                (run.lease_owner.clone().or(signs.worker.take()), run.current_tool.clone());
-        } else if let Some(at) = run.ended_at.filter(|at| {
-            run.state.valid() == Some(State::Failed) && window.holds(Some(*at)) == Some(true)
-        }) {
+            signs.worker = run.lease_owner.clone().or(signs.worker.take());
+            signs.tool = run.current_tool.clone();
+        } else if let Some(at) = run.ended_at
+            && run.state.valid() == Some(State::Failed)
+            && window.holds(Some(at)) == Some(true)
+        {
             signs.fail(at, reason);
         }
     }
@@ -91,10 +87,8 @@ impl Inquiry {
         window: Window,
     ) {
         let is_before = incident.clear_since.is_some() && incident.clear_since < window.since;
-        if incident.is_new
-            || is_before
-            || window.until.is_some_and(|until| incident.opened_at > until)
-        {
+        let is_after = window.until.is_some_and(|until| incident.opened_at > until);
+        if incident.is_new || is_before || is_after {
             return;
         }
         let (condition, at) = (&incident.condition, incident.opened_at);
@@ -127,17 +121,13 @@ impl Inquiry {
     /// Records what became of each retry, since a retried run has not recovered until its retry does work.
     fn follow_retries(&mut self) {
         let retried = self.runs.iter().filter_map(|(key @ (source, _), signs)| {
-            let successor = self
-                .runs
-                .get(&(source.clone(), signs.successor.clone()?))
-                .filter(|it| !it.is_hit())?;
-            let end = successor.fates.iter().min_by_key(|fate| fate.at()).map_or(
-                Fate::RetryWaits,
-                |fate| match fate {
-                    Fate::Recovered(at) => Fate::RetryRecovered(*at),
-                    other => *other,
-                },
-            );
+            let successor = self.runs.get(&(source.clone(), signs.successor.clone()?))?;
+            let end = match successor.fates.iter().min_by_key(|fate| fate.at()) {
+                _ if successor.is_hit() => return None,
+                Some(Fate::Recovered(at)) => Fate::RetryRecovered(*at),
+                Some(other) => *other,
+                None => Fate::RetryWaits,
+            };
             Some((key.clone(), end))
         });
         for (key, end) in retried.collect::<Vec<_>>() {
@@ -152,34 +142,25 @@ impl Inquiry {
         for ((source, id), mut signs) in self.runs {
             signs.reasons.sort();
             let own = std::mem::take(&mut signs.reasons);
-            let Some(hit) = signs.hit(source, id, own.last().map(|(_, reason)| reason.clone()))
-            else {
-                continue;
-            };
+            let last_reason = own.last().map(|(_, reason)| reason.clone());
+            let Some(hit) = signs.hit(source, id, last_reason) else { continue };
             let mut by_gist = BTreeMap::new();
             for (at, reason) in own {
                 by_gist.entry(gist(&reason, &hit.run_id)).or_insert((at, at, reason)).1 = at;
             }
-            by_gist
-                .into_iter()
-                .for_each(|(gist, times)| reasons.entry(gist).or_default().push(times));
+            for (gist, times) in by_gist {
+                reasons.entry(gist).or_default().push(times);
+            }
             hits.push(hit);
         }
         hits.sort_by_key(|hit| hit.began_at);
         let is_shared = |count: usize| count >= 2 && count * 2 >= hits.len();
-        let cause = reasons
-            .into_values()
-            .max_by_key(Vec::len)
-            .filter(|runs| is_shared(runs.len()))
-            .and_then(|runs| {
-                let (first_at, _, reason) = runs.iter().min()?.clone();
-                Some(SharedCause {
-                    reason,
-                    runs: runs.len(),
-                    first_at,
-                    last_at: runs.iter().map(|(_, last, _)| *last).max()?,
-                })
-            });
+        let commonest = reasons.into_values().max_by_key(Vec::len);
+        let cause = commonest.filter(|runs| is_shared(runs.len())).and_then(|runs| {
+            let (first_at, _, reason) = runs.iter().min()?.clone();
+            let last_at = runs.iter().map(|(_, last, _)| *last).max()?;
+            Some(SharedCause { reason, runs: runs.len(), first_at, last_at })
+        });
         let traits: [(_, Trait); 3] = [
             ("worker", |hit| hit.worker.as_ref().map(WorkerId::as_str)),
             ("tool", |hit| hit.tool.as_ref().map(Tool::as_str)),
@@ -195,16 +176,9 @@ impl Inquiry {
             self.responses.into_iter().filter_map(|((actor, action, reason), mut acts)| {
                 acts.sort();
                 let (first_at, last_at) = (acts.first()?.0, acts.last()?.0);
-                let runs: std::collections::BTreeSet<_> =
-                    acts.into_iter().map(|(_, id)| id).collect();
-                Some(Response {
-                    actor,
-                    action,
-                    reason,
-                    first_at,
-                    last_at,
-                    runs: runs.into_iter().collect(),
-                })
+                let runs: BTreeSet<_> = acts.into_iter().map(|(_, id)| id).collect();
+                let runs = runs.into_iter().collect();
+                Some(Response { actor, action, reason, first_at, last_at, runs })
             });
         let mut responses: Vec<_> = self.policy_changes.into_iter().chain(responses).collect();
         responses.sort_by_key(|response| response.first_at);
@@ -232,13 +206,9 @@ fn gist(reason: &str, run: &RunId) -> String {
         !word.contains(|it: char| it.is_ascii_digit())
             || (word.len() == 3 && word.starts_with(['4', '5']))
     };
-    let words = reason
-        .split_whitespace()
-        .filter(|word| word.trim_matches(|it: char| !it.is_alphanumeric()) != run.as_str());
-    words
-        .flat_map(|word| word.split(|it: char| !it.is_alphanumeric()))
-        .filter(is_kept)
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
+    let is_punctuation = |it: char| !it.is_alphanumeric();
+    let words =
+        reason.split_whitespace().filter(|word| word.trim_matches(is_punctuation) != run.as_str());
+    let parts = words.flat_map(|word| word.split(is_punctuation)).filter(|part| !part.is_empty());
+    parts.filter(is_kept).collect::<Vec<_>>().join(" ")
 }

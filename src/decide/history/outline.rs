@@ -46,11 +46,16 @@ struct Stretch {
 
 impl<'a> Sieve<'a> {
     pub fn new(policy: &'a Policy, boundary: Option<&'a Boundary>, since: Option<Time>) -> Self {
-        let (first_at, acts, sorts, outline) = Default::default();
-        Self {
-            counter: Counter::default(),
-            thinner: Thinner { policy, boundary, since, first_at, acts, sorts, outline },
-        }
+        let thinner = Thinner {
+            policy,
+            boundary,
+            since,
+            first_at: None,
+            acts: BTreeSet::new(),
+            sorts: BTreeMap::new(),
+            outline: Outline::default(),
+        };
+        Self { counter: Counter::default(), thinner }
     }
 
     pub fn push(&mut self, entry: Entry) {
@@ -67,7 +72,9 @@ impl<'a> Sieve<'a> {
         let Self { counter, mut thinner } = self;
         counter.finish(&mut |entry, counts| thinner.add(entry, counts));
         for ((_, counts), stretch) in thinner.sorts {
-            stretch.last.into_iter().for_each(|entry| thinner.outline.keep(entry, counts));
+            if let Some(entry) = stretch.last {
+                thinner.outline.keep(entry, counts);
+            }
         }
         thinner.outline.entries.sort_by_key(|entry| entry.rank(SortBy::Sequence));
         thinner.outline

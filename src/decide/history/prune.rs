@@ -1,9 +1,9 @@
 //! The rules for what `prune` may remove.
 
-use crate::decide::family::{self, lineage};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use crate::decide::family::{self, lineage};
 use crate::model::*;
 
 /// Whether a finished run may be removed. `touched_at` is `None` if its age cannot be read.
@@ -46,11 +46,8 @@ pub fn relatives(
             next = parents.get(id).copied();
         }
     }
-    let blocked: HashSet<_> = live
-        .iter()
-        .filter(|run| run.state() == Some(State::Blocked))
-        .map(|run| &run.row.id)
-        .collect();
+    let blocked = live.iter().filter(|run| run.state() == Some(State::Blocked));
+    let blocked: HashSet<_> = blocked.map(|run| &run.row.id).collect();
     kept.extend(
         links.iter().filter(|(_, parent)| blocked.contains(parent)).map(|(run, _)| run.clone()),
     );

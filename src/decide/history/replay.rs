@@ -52,13 +52,9 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
 fn existed(history: &RunHistory, at: Time) -> bool {
     let next = history.next_write.as_ref().and_then(|change| change.act.known());
     let is_new = matches!(next, Some(Action::Enqueue | Action::SqlInsert));
-    let is_old = |today: &Facts| today.row.created_at.valid() <= Some(at);
-    !history.writes.is_empty()
-        || (!is_new
-            && history
-                .today
-                .as_ref()
-                .is_some_and(|today| is_old(today) || history.last_event.is_some()))
+    let is_old =
+        |today: &Facts| today.row.created_at.valid() <= Some(at) || history.last_event.is_some();
+    !history.writes.is_empty() || (!is_new && history.today.as_ref().is_some_and(is_old))
 }
 
 fn is_untouched(history: &RunHistory, today: &Facts, at: Time) -> bool {
@@ -73,12 +69,8 @@ fn is_untouched(history: &RunHistory, today: &Facts, at: Time) -> bool {
 fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
     let today = history.today.as_ref().map(|today| &today.row);
     let mut facts = Facts::new(Row::blank(history.id.clone()), history.keeps);
-
-    facts.reported = history
-        .today
-        .as_ref()
-        .and_then(Facts::label)
-        .map(|label| Box::new(Reported { label: Some(label.clone()), ..Reported::default() }));
+    let label = history.today.as_ref().and_then(Facts::label).cloned();
+    facts.reported = label.is_some().then(|| Box::new(Reported { label, ..Reported::default() }));
     facts.row.queue = today.and_then(|row| row.queue.clone());
     facts.row.created_at = today.map(|row| row.created_at.clone()).unwrap_or_default();
     if history.is_audited {
@@ -96,9 +88,9 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
         }
     }
     let imaged = history.writes.iter().rposition(|change| change.image.is_some());
-    history.writes[imaged.unwrap_or(0)..]
-        .iter()
-        .for_each(|change| play(&mut facts, change, history));
+    for write in &history.writes[imaged.unwrap_or(0)..] {
+        play(&mut facts, write, history);
+    }
     let is_same_lease = |row: &&Row| {
         history.is_audited && row.token == facts.row.token && row.leased_at.valid() <= Some(at)
     };
@@ -155,15 +147,14 @@ fn play(facts: &mut Facts, write: &PastWrite, history: &RunHistory) {
         (now.seq, now.kind, now.progress_at) = (Stored::Valid(write.seq), None, Stored::Missing);
         row::moved(changes);
     }
+    let is_same_fence =
+        || write.is_same_fence.unwrap_or_else(|| !has_moved || follows_progress(write, history));
     if action != Some(Action::SqlInsert) {
         if was.token != now.token {
             row::new_token(changes, now.token.valid().unwrap_or_default(), write.seq, write.at);
             (now.owner, now.leased_at) = (None, Stored::Missing);
             (now.current_tool, now.retry_count) = (None, None);
-        } else if write
-            .is_same_fence
-            .unwrap_or_else(|| !has_moved || follows_progress(write, history))
-        {
+        } else if is_same_fence() {
             row::revised(changes);
         } else {
             row::moved(changes);

@@ -40,15 +40,12 @@ impl Signs {
         let count = self.troubles.len() + self.setbacks.len();
         if answers_trouble(act) {
             let verdict = evidence["verdict"].as_str();
-            let age = evidence
-                [if verdict == Some("dead") { "heartbeat_age_s" } else { "progress_age_s" }]
-            .as_f64();
+            let age_key =
+                if verdict == Some("dead") { "heartbeat_age_s" } else { "progress_age_s" };
+            let began_at =
+                evidence[age_key].as_f64().map_or(at, |age| at - Span::from_seconds(age));
             let what = verdict.filter(|verdict| *verdict != "ok").unwrap_or("interrupted");
-            self.troubles.push((
-                age.map_or(at, |age| at - Span::from_seconds(age)),
-                at,
-                what.to_owned(),
-            ));
+            self.troubles.push((began_at, at, what.to_owned()));
             self.tool = evidence["current_tool"].as_str().map(Tool::new).or(self.tool.take());
         }
         match (act.known(), act.after.state.valid().filter(|_| act.before.state != act.after.state))
@@ -92,31 +89,17 @@ impl Signs {
             Fate::Cleared(at) if Some(*at) >= last_at => Some(4),
             _ => None,
         };
-        let fate = self
-            .fates
-            .iter()
-            .filter_map(|fate| Some((rank(fate)?, *fate)))
-            .min_by_key(|(rank, fate)| (*rank, fate.at()));
+        let ranked = self.fates.iter().filter_map(|fate| Some((rank(fate)?, *fate)));
+        let fate = match ranked.min_by_key(|(rank, fate)| (*rank, fate.at())) {
+            Some((_, fate @ Fate::Retried(_))) => self.retry_ended.unwrap_or(fate),
+            Some((_, fate)) => fate,
+            None => Fate::NoWorkSince,
+        };
         let mut what = Vec::new();
         for (.., name) in self.troubles {
             what.extend((!what.contains(&name)).then_some(name));
         }
-        let Self { label, queue, worker, tool, retry_ended, .. } = self;
-        Some(Hit {
-            source,
-            run_id,
-            label,
-            queue,
-            worker,
-            tool,
-            began_at,
-            what,
-            reason,
-            fate: match fate {
-                Some((_, fate @ Fate::Retried(_))) => retry_ended.unwrap_or(fate),
-                Some((_, fate)) => fate,
-                None => Fate::NoWorkSince,
-            },
-        })
+        let Self { label, queue, worker, tool, .. } = self;
+        Some(Hit { source, run_id, label, queue, worker, tool, began_at, what, reason, fate })
     }
 }

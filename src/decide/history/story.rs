@@ -169,14 +169,13 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
 
 /// Whether an audit row shows that a person or the watchdog had noticed a problem with the run.
 pub fn answers_trouble(act: &AuditRow) -> bool {
-    let verdict = || act.evidence.as_ref()?.value().get("verdict").cloned();
-    let was_troubled = || {
-        let verdict = verdict().and_then(|verdict| serde_json::from_value(verdict).ok());
-        verdict.is_some_and(Verdict::needs_attention)
-    };
+    let verdict =
+        || serde_json::from_value(act.evidence.as_ref()?.value().get("verdict")?.clone()).ok();
     match act.known() {
         Some(Action::MarkStalled | Action::Recover | Action::Park | Action::Revoke) => true,
-        Some(Action::Pause | Action::Cancel | Action::Extend) => was_troubled(),
+        Some(Action::Pause | Action::Cancel | Action::Extend) => {
+            verdict().is_some_and(Verdict::needs_attention)
+        }
         _ => {
             act.after.state.valid() == Some(State::Unknown)
                 && act.before.state.valid() != Some(State::Unknown)

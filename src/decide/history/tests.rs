@@ -37,9 +37,10 @@ fn timeline(lines: &[(i64, &str)]) -> Vec<Entry> {
         run_id: RunId::new("r"),
         at: Some(at(*seconds)),
         seq: Some(Seq(*seconds)),
-        what: match text.contains(' ') {
-            true => What::Audit(Box::new(act(text))),
-            false => What::Progress { kind: (*text).to_owned(), detail: None, worker: None },
+        what: if text.contains(' ') {
+            What::Audit(Box::new(act(text)))
+        } else {
+            What::Progress { kind: (*text).to_owned(), detail: None, worker: None }
         },
     };
     lines.iter().map(entry).collect()

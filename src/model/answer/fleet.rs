@@ -37,7 +37,7 @@ pub struct Fleet {
 }
 
 /// The counts and waiting times of one queue in one source.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct QueueReport {
     pub source: SourceName,
     pub queue: Option<Queue>,

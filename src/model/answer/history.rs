@@ -58,25 +58,10 @@ impl AuditRow {
     /// Whether a person or the watchdog chose this action, as opposed to a worker reporting its work.
     pub fn is_decision(&self) -> bool {
         use Action::*;
-        matches!(
-            self.known(),
-            Some(
-                Revoke
-                    | Extend
-                    | Pause
-                    | Resume
-                    | Cancel
-                    | Retry
-                    | Reconcile
-                    | Amend
-                    | Ack
-                    | Recover
-                    | MarkStalled
-                    | ClearStalled
-                    | Park
-                    | Terminate
-            )
-        )
+        const BY_OPERATOR: [Action; 9] =
+            [Revoke, Extend, Pause, Resume, Cancel, Retry, Reconcile, Amend, Ack];
+        const BY_WATCHDOG: [Action; 5] = [Recover, MarkStalled, ClearStalled, Park, Terminate];
+        self.known().is_some_and(|it| BY_OPERATOR.contains(&it) || BY_WATCHDOG.contains(&it))
     }
 
     /// The parsed action. `None` if this version does not know its name.

@@ -55,10 +55,8 @@ impl Time {
         };
         let compact = || {
             let digits = number.to_string();
-            let pattern = [(8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")]
-                .into_iter()
-                .find(|(length, _)| *length == digits.len())?
-                .1;
+            let patterns = [(8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")];
+            let (_, pattern) = patterns.into_iter().find(|(length, _)| *length == digits.len())?;
             let instant =
                 NaiveDateTime::parse_from_str(&format!("{digits:0<14}"), "%Y%m%d%H%M%S").ok()?;
             plausible(instant.and_utc().timestamp_millis() as f64, NumberForm::Compact(pattern))
@@ -118,39 +116,30 @@ impl Time {
             .iter()
             .fold(text, |text, mark| text.split(mark).next().unwrap_or(text));
         let is_offset = |word: &str| word.len() == 5 && word.starts_with(['+', '-']);
+        let is_year = |word: &str| word.parse::<u16>().is_ok() && !word.starts_with('+');
         let text = match text.rsplitn(3, ' ').collect::<Vec<_>>()[..] {
-            [zone, offset, _]
-                if is_offset(offset)
-                    && zone.parse::<u16>().map_or(true, |_| zone.starts_with('+')) =>
-            {
+            [zone, offset, _] if is_offset(offset) && !is_year(zone) => {
                 &text[..text.len() - zone.len() - 1]
             }
             _ => text,
         };
-        let is_numeric = text.get(..4)?.bytes().all(|byte| byte.is_ascii_digit());
-        let text = match is_numeric {
-            true => text
-                .to_uppercase()
-                .trim_end_matches("UTC")
-                .trim_end_matches("GMT")
-                .trim_end()
-                .replacen('T', " ", 1)
-                .replace(',', "."),
-            false if text.starts_with(char::is_alphabetic) => text.to_owned(),
-            false => return None,
+        let text = if text.get(..4)?.bytes().all(|byte| byte.is_ascii_digit()) {
+            let upper = text.to_uppercase();
+            let bare = upper.trim_end_matches("UTC").trim_end_matches("GMT").trim_end();
+            bare.replacen('T', " ", 1).replace(',', ".")
+        } else if text.starts_with(char::is_alphabetic) {
+            text.to_owned()
+        } else {
+            return None;
         };
-        let zoned = ZONED
-            .iter()
-            .find_map(|form| DateTime::parse_from_str(&text, form).ok())
-            .map(|it| it.naive_utc());
-        let instant = zoned
-            .or_else(|| {
-                UNZONED.iter().find_map(|form| NaiveDateTime::parse_from_str(&text, form).ok())
-            })
-            .or_else(|| NaiveDate::parse_from_str(&text, "%F").ok().map(NaiveDateTime::from));
-        instant
-            .map(|it| Self::from_millis(it.and_utc().timestamp_millis()))
-            // The HTTP format also accepts abbreviations as zones of the United States, so only GMT is let through.
-            .or_else(|| Self::parse_http(&text).filter(|_| text.ends_with("GMT")))
+        let zoned = |form| Some(DateTime::parse_from_str(&text, form).ok()?.naive_utc());
+        let unzoned = |form| NaiveDateTime::parse_from_str(&text, form).ok();
+        let date = || NaiveDate::parse_from_str(&text, "%F").ok().map(NaiveDateTime::from);
+        let instant = ZONED.into_iter().find_map(zoned);
+        match instant.or_else(|| UNZONED.into_iter().find_map(unzoned)).or_else(date) {
+            Some(instant) => Some(Self::from_millis(instant.and_utc().timestamp_millis())),
+            // The HTTP format also takes the abbreviations of US zones, so only GMT is let through.
+            None => Self::parse_http(&text).filter(|_| text.ends_with("GMT")),
+        }
     }
 }

@@ -3,8 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::model::*;
-use crate::render::screen::LABEL_WIDTH;
-use crate::render::screen::{Screen, Tone};
+use crate::render::screen::{LABEL_WIDTH, Screen, Tone};
 
 const COLUMNS: RangeInclusive<usize> = 20..=100;
 
@@ -50,10 +49,8 @@ impl Axis {
     }
 
     fn time(&self, column: usize) -> Time {
-        self.from
-            + Span::millis(
-                self.to.since(self.from).as_millis() * column as i64 / self.columns as i64,
-            )
+        let length = self.to.since(self.from).as_millis();
+        self.from + Span::millis(length * column as i64 / self.columns as i64)
     }
 
     fn lane(&self) -> Lane<'_> {
@@ -144,7 +141,9 @@ fn leases<'a>(axis: &'a Axis, story: &Story, glyphs: &Glyphs) -> Lane<'a> {
     }
     // The ends are drawn last, so that the next lease never hides how one ended.
     for lease in &story.leases {
-        lease.to.iter().for_each(|to| lane.mark(*to, if lease.revoked { 'x' } else { ']' }));
+        if let Some(to) = lease.to {
+            lane.mark(to, if lease.revoked { 'x' } else { ']' });
+        }
     }
     lane
 }

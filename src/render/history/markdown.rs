@@ -33,9 +33,9 @@ pub fn report(
     page.block("## Last confirmed boundary");
     page.block(match &summary.boundary {
         Some(it) => {
-            let detail = it.detail.as_ref().map(|detail| format!(": {}", code(detail.as_json())));
+            let detail = prefixed(": ", it.detail.as_ref().map(|detail| code(detail.as_json())));
             let (kind, at) = (or_none(it.kind.as_ref()), time(it.at));
-            format!("Sequence {}, {kind}, at {at}{}", it.seq, detail.unwrap_or_default())
+            format!("Sequence {}, {kind}, at {at}{detail}", it.seq)
         }
         None => "None: no confirmed work is on record.".to_owned(),
     });
@@ -47,8 +47,9 @@ pub fn report(
     );
 
     page.block("## Timeline");
-    let window = words::window(summary.window).map(|window| format!("Window: {window}."));
-    window.iter().for_each(|window| page.block(window));
+    if let Some(window) = words::window(summary.window) {
+        page.block(format!("Window: {window}."));
+    }
     if is_filtered {
         page.block("Filtered: the timeline and the decisions hold only some of the events.");
     }
@@ -100,21 +101,20 @@ fn effect(page: &mut Page, effect: &EffectState) {
     let name = effect.key.as_ref().map_or_else(|| "The unnamed effect".to_owned(), code);
     let conflict = if effect.conflict { ", in conflict" } else { "" };
     page.block(format!("### {name}: {}{conflict}", effect.status));
-    let with = |text: Option<String>| text.map(|text| format!(": {text}")).unwrap_or_default();
-    let by = effect.worker.as_ref().map(|it| format!(" by {}", code(it))).unwrap_or_default();
-    let detail = with(effect.detail.as_ref().map(|detail| code(detail.as_json())));
-    let mut notes = vec![(effect.began_at, format!("begun{by}{detail}"))];
-    notes.extend(effect.late_results.iter().map(|late| {
-        let detail = with(late.detail.as_ref().map(|detail| code(detail.as_json())));
-        (Some(late.at), format!("late result {} under token {}{detail}", late.outcome, late.token))
-    }));
-    notes.extend(effect.attempts.iter().map(|attempt| {
-        let evidence = with(attempt.evidence.as_ref().map(code));
-        (
-            Some(attempt.at),
-            format!("{} found it {}{evidence}", code(&attempt.actor), attempt.outcome),
-        )
-    }));
+    let json =
+        |detail: &Option<Detail>| prefixed(": ", detail.as_ref().map(|it| code(it.as_json())));
+    let by = prefixed(" by ", effect.worker.as_ref().map(code));
+    let mut notes = vec![(effect.began_at, format!("begun{by}{}", json(&effect.detail)))];
+    for LateResult { at, outcome, token, detail, .. } in &effect.late_results {
+        notes.push((
+            Some(*at),
+            format!("late result {outcome} under token {token}{}", json(detail)),
+        ));
+    }
+    for Attempt { at, actor, outcome, evidence, .. } in &effect.attempts {
+        let evidence = prefixed(": ", evidence.as_ref().map(code));
+        notes.push((Some(*at), format!("{} found it {outcome}{evidence}", code(actor))));
+    }
     notes.sort_by_key(|(at, _)| *at);
     page.list(notes.into_iter().map(|(at, note)| format!("{}: {note}", time(at))));
 }

@@ -36,66 +36,43 @@ pub fn report(
         let end = it.ended_at.map_or("still open".to_owned(), Time::to_second);
         [it.opened_at.to_second(), code(it.code), code(&it.message), end]
     };
-    page.table(
-        ["Opened", "Finding", "Last said", "Ended"],
-        outage.findings.iter().take(most).map(row).collect(),
-    );
-    left_out(&mut page, outage.findings.len(), most);
+    let headers = ["Opened", "Finding", "Last said", "Ended"];
+    short_table(&mut page, headers, outage.findings.iter().map(row), most);
 
     page.block("## Who did what");
     let row = |it: &Response| {
         let (first, last) = (it.first_at.to_second(), it.last_at.to_second());
         let when = if first == last { first } else { format!("{first} to {last}") };
-        [
-            when,
-            or_none(it.actor.as_ref()),
-            code(&it.action),
-            some(&it.runs),
-            or_none(it.reason.as_ref()),
-        ]
+        let (actor, reason) = (or_none(it.actor.as_ref()), or_none(it.reason.as_ref()));
+        [when, actor, code(&it.action), some(&it.runs), reason]
     };
-    page.table(
-        ["Time", "Actor", "Decision", "Runs", "Reason"],
-        outage.responses.iter().take(most).map(row).collect(),
-    );
-    left_out(&mut page, outage.responses.len(), most);
+    let headers = ["Time", "Actor", "Decision", "Runs", "Reason"];
+    short_table(&mut page, headers, outage.responses.iter().map(row), most);
 
     page.block("## What was hit");
     let row = |hit: &Hit| {
-        let source = if read_status.sources.len() > 1 {
-            format!(" in {}", code(&hit.source))
-        } else {
-            String::new()
-        };
-        let run = code(hit.run_id.labelled(hit.label.as_ref())) + &source;
-        let fate = hit
-            .fate
-            .at()
-            .map_or(fate(hit.fate), |at| format!("{} at {}", fate(hit.fate), at.to_second()));
+        let run = code(hit.run_id.labelled(hit.label.as_ref()));
         [
             hit.began_at.to_second(),
-            run,
+            run + &read_status.in_source(code(&hit.source)),
             or_none(hit.queue.as_ref()),
             code(hit.what.join(", ")),
             or_none(hit.reason.as_ref()),
-            fate,
+            fate(hit.fate) + &prefixed(" at ", hit.fate.at().map(Time::to_second)),
         ]
     };
-    page.table(
-        ["Began", "Run", "Queue", "Trouble", "Reason", "Outcome"],
-        hits.iter().take(most).map(row).collect(),
-    );
-    left_out(&mut page, hits.len(), most);
+    let headers = ["Began", "Run", "Queue", "Trouble", "Reason", "Outcome"];
+    short_table(&mut page, headers, hits.iter().map(row), most);
     page.finish()
 }
 
 fn course(outage: &FleetOutage, began: Time) -> Vec<String> {
     let (hits, mut facts) = (&outage.hits, vec![format!("Began: {}", began.to_second())]);
-    facts.extend(
-        outage.first_page_at.map(|at| {
-            format!("First incident opened: {}, after {}", at.to_second(), at.since(began))
-        }),
-    );
+    if let Some(at) = outage.first_page_at {
+        facts.push(format!("First incident opened: {}, after {}", at.to_second(), at.since(began)));
+    }
+    let is_mass_silence =
+        |it: &PastFinding| it.code == ConditionCode::Fleet(FindingCode::MassSilence);
     if !hits.is_empty() {
         facts.push(format!(
             "Hit: {}. Of those, at some time: {}",
@@ -111,11 +88,7 @@ fn course(outage: &FleetOutage, began: Time) -> Vec<String> {
                 it.first_at.to_second(),
                 it.last_at.to_second()
             ),
-            None if outage
-                .findings
-                .iter()
-                .any(|it| it.code == ConditionCode::Fleet(FindingCode::MassSilence)) =>
-            {
+            None if outage.findings.iter().any(is_mass_silence) => {
                 "Shared cause: their workers went quiet together".to_owned()
             }
             None => "Shared cause: none on record".to_owned(),
@@ -148,14 +121,20 @@ fn fate(fate: Fate) -> String {
 }
 
 fn some(names: &[impl ToString]) -> String {
-    let named: Vec<_> = names.iter().take(NAMED).map(|name| code(name.to_string())).collect();
-    match names.len() - named.len() {
-        0 => named.join(", "),
-        more => format!("{} in all: {} and {more} more", names.len(), named.join(", ")),
-    }
+    let names: Vec<_> = names.iter().map(|name| code(name.to_string())).collect();
+    let listed = first_few(&names, NAMED);
+    if names.len() > NAMED { format!("{} in all: {listed}", names.len()) } else { listed }
 }
 
-fn left_out(page: &mut Page, count: usize, most: usize) {
+/// A table of the first `most` rows, with a note of how many are left out.
+fn short_table<const N: usize>(
+    page: &mut Page,
+    headers: [&str; N],
+    rows: impl ExactSizeIterator<Item = [String; N]>,
+    most: usize,
+) {
+    let count = rows.len();
+    page.table(headers, rows.take(most).collect());
     if count > most {
         page.block(format!("And {} more; `--all` lists them.", count - most));
     }

@@ -35,10 +35,8 @@ impl Printer {
     }
 
     fn id(&self, entry: &Entry) -> String {
-        match self.names_sources {
-            true => format!("{}:{}", entry.source, entry.run_id),
-            false => entry.run_id.to_string(),
-        }
+        let Entry { source, run_id, .. } = entry;
+        if self.names_sources { format!("{source}:{run_id}") } else { run_id.to_string() }
     }
 
     pub fn line(&mut self, screen: &mut Screen, line: &TimelineLine, boundary: Option<&Boundary>) {
@@ -83,7 +81,7 @@ impl Printer {
 
 /// The sequence number of a progress event. It is empty for an audit event, which has none of its own.
 fn seq(entry: &Entry) -> String {
-    entry.seq.filter(|_| entry.act().is_none()).map(|seq| format!("#{seq}")).unwrap_or_default()
+    prefixed("#", entry.seq.filter(|_| entry.act().is_none()))
 }
 
 fn tone(entry: &Entry) -> Tone {

@@ -7,11 +7,6 @@ use crate::render::run;
 
 const REASON_CHARACTERS: usize = 1000;
 
-pub fn standing(run: &RunReport) -> String {
-    let state = run.state.text_or("in an unknown state");
-    format!("{} is {state}, in {}", run.name(), run.source)
-}
-
 pub fn window(window: Window) -> Option<String> {
     match (window.since.map(Time::to_second), window.until.map(Time::to_second)) {
         (Some(since), Some(until)) => Some(format!("{since} to {until}")),
@@ -34,7 +29,7 @@ pub fn silence(silence: &Silence) -> String {
 
 pub fn repeat(lines: usize, times: usize, until: Option<Time>) -> String {
     let what = if lines == 1 { "the same".to_owned() } else { format!("the same {lines} events") };
-    let until = until.map(|at| format!(", until {}", at.to_second())).unwrap_or_default();
+    let until = prefixed(", until ", until.map(Time::to_second));
     format!("{what} {times} more times{until}")
 }
 
@@ -75,14 +70,12 @@ fn subject(act: &AuditRow) -> Option<String> {
     if act.known() == Some(Action::Step) {
         let evidence = act.evidence.as_ref()?.value();
         let retry = evidence.get("retry_count").and_then(Value::as_i64).filter(|count| *count > 0);
-        let retry = retry.map(|count| format!(", retry {count}")).unwrap_or_default();
-        return Some(format!("{}{retry}", evidence.get("tool")?.as_str()?));
+        return Some(format!("{}{}", evidence.get("tool")?.as_str()?, prefixed(", retry ", retry)));
     }
     if act.known() == Some(Action::Intent) {
-        return Some(format!(
-            "about to {} it in its engine",
-            act.evidence.as_ref()?.value().pointer("/sent/operation")?.as_str()?
-        ));
+        let evidence = act.evidence.as_ref()?.value();
+        let operation = evidence.pointer("/sent/operation")?.as_str()?;
+        return Some(format!("about to {operation} it in its engine"));
     }
     let effect = act.effect.as_ref()?;
     let name = effect_name(effect.key.as_ref());

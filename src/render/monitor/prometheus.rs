@@ -93,10 +93,8 @@ fn fleet(answer: &FleetAnswer) -> String {
         known(is_complete, format!("liveness=\"{liveness}\""), count)
     });
     let backlog = |read: fn(&Undelivered) -> f64| {
-        fleet
-            .undelivered
-            .iter()
-            .map(move |it| (labels(&[("receiver", it.receiver.as_str())]), read(it)))
+        let receivers = fleet.undelivered.iter();
+        receivers.map(move |it| (labels(&[("receiver", it.receiver.as_str())]), read(it)))
     };
     let number = |count: Option<usize>| bare(count.map(|count| count as f64));
     [

@@ -27,7 +27,7 @@ Examples:
         #[command(flatten)]
         lease: LeaseArgs,
         /// What was confirmed
-        #[arg(long, value_parser = Kind::parse)]
+        #[arg(long)]
         kind: Kind,
         /// JSON, @FILE or -
         #[arg(long, value_name = "JSON")]
