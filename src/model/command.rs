@@ -291,6 +291,8 @@ pub struct Lookups {
     pub live_worker: Option<Beat>,
     /// For an enqueue: the existing run's parent is an earlier try of the parent that is given.
     pub is_parent_retried: bool,
+    /// For a retry: the id for its successor, where run ids are integers.
+    pub unused_number: Option<RunId>,
     /// For a retry: how the run came to its end.
     pub last_change: Option<LastChange>,
     /// For a retry: the effects with a key that were applied.

@@ -11,6 +11,7 @@ pub mod value;
 use std::ops::ControlFlow;
 
 use self::value::Value;
+use super::schema::columns::RUNS;
 use super::schema::table::{Table, TableRules};
 use crate::model::*;
 
@@ -102,6 +103,10 @@ pub trait Driver: Send {
     }
     fn rules_of(&self, _table: &str) -> Result<TableRules> {
         Ok(TableRules::default())
+    }
+    /// The next value of the sequence that numbers `agent_runs.run_id`, if it has one.
+    fn next_run_number(&self) -> Result<Option<i64>> {
+        Ok(None)
     }
     /// Of `wanted`, those whose name is taken by an object on another table, or by an older version, each with what drops that.
     fn outdated(&self, _wanted: &[Addition]) -> Result<Vec<(String, String)>> {
@@ -199,7 +204,11 @@ impl dyn Driver + '_ {
         let names = values.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
         let marks = super::sql_text::marks(1, values.len());
         let params: Vec<_> = values.iter().map(|(_, value)| value.borrowed()).collect();
-        self.execute(&format!("INSERT INTO {table} ({names}) VALUES ({marks}) {suffix}"), &params)
+        // An owner's `run_id` may be an identity column that is GENERATED ALWAYS.
+        let is_owners = table == RUNS && self.dialect().is_postgres();
+        let overriding = if is_owners { "OVERRIDING SYSTEM VALUE" } else { "" };
+        let sql = format!("INSERT INTO {table} ({names}) {overriding} VALUES ({marks}) {suffix}");
+        self.execute(&sql, &params)
     }
 
     /// Inserts or replaces one row. The first `keys` of `values` are its key.

@@ -8,4 +8,5 @@ mod ledger;
 mod outbox;
 pub mod policy;
 pub mod run;
+mod run_number;
 pub mod watchdog;

@@ -49,6 +49,16 @@ fn enqueue_again(
         return Err(Error::refused(format!("its successor {id} exists already"))
             .hint("look at that run, and retry it if it failed"));
     }
+    // Whoever counts ids by themselves means new work by this one, and it must not be dropped.
+    if let Some(origin) = &facts.record.retry_of
+        && id.as_str().parse::<i64>().is_ok()
+    {
+        return Err(Error::refused(format!(
+            "run {id} already exists, as a retry of {}",
+            origin.first
+        ))
+        .hint("give the new run an id of its own"));
+    }
     let is_same_payload = match facts.pruned.as_deref() {
         None => payload == new.payload.as_ref(),
         Some(kept) if kept.is_complete() => {

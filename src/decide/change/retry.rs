@@ -32,7 +32,7 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
     may_repeat(facts, lookups, retry_safe || draft.policy.retry_safe)?;
     let retry = facts.record.retry_of.as_ref().map_or(0, |origin| origin.retry).saturating_add(1);
     let origin = Origin { first: facts.first_run().clone(), retry };
-    let id = successor_id(&origin)?;
+    let id = lookups.unused_number.clone().map_or_else(|| successor_id(&origin), Ok)?;
     let inherits = Inheritance {
         origin,
         reason: draft.reason.clone(),

@@ -154,6 +154,9 @@ impl<'w> Writer<'w> {
             }
             Command::Operator(_, OperatorAct::Retry { .. }) if facts.engine.is_none() => {
                 lookups.existing = Some(self.tx.payload(&facts.row.id)?);
+                if facts.is_final() && facts.record.retried_as.is_none() {
+                    lookups.unused_number = self.tx.unused_run_number(&facts.row.id)?;
+                }
                 lookups.last_change = self.tx.last_change(&facts.row.id)?;
                 lookups.applied = self.tx.applied_records(&facts.row.id)?;
             }

@@ -134,6 +134,10 @@ impl Driver for Postgres {
         catalog::filtered_tables(self)
     }
 
+    fn next_run_number(&self) -> Result<Option<i64>> {
+        catalog::next_run_number(self)
+    }
+
     fn rules_of(&self, table: &str) -> Result<TableRules> {
         catalog::rules_of(self, table)
     }

@@ -200,6 +200,13 @@ impl Driver for Sqlite {
         Ok(statement.column_names().map(str::to_owned).collect())
     }
 
+    fn next_run_number(&self) -> Result<Option<i64>> {
+        // The table exists only where some column is AUTOINCREMENT, so an error means no sequence.
+        let sql = "SELECT seq FROM sqlite_sequence WHERE name = 'agent_runs' COLLATE NOCASE";
+        let last = self.connection.query_row(sql, [], |row| row.get::<_, i64>(0));
+        Ok(last.ok().and_then(|last| last.checked_add(1)))
+    }
+
     fn rules_of(&self, table: &str) -> Result<TableRules> {
         let collation = self
             .connection

@@ -14,6 +14,8 @@ on_both_stores!(
     init_says_which_states_are_refused,
     a_check_of_the_owners_own_states_is_warned_of,
     every_queued_run_gets_its_turn,
+    a_retry_takes_a_number_that_no_run_has_had,
+    a_retry_takes_its_number_from_the_owners_sequence,
 );
 
 fn owner_makes(bench: &Bench, id: &str, more: &str) {
@@ -21,6 +23,40 @@ fn owner_makes(bench: &Bench, id: &str, more: &str) {
     bench.sql(&format!(
         "CREATE TABLE agent_runs (run_id {id} PRIMARY KEY, state VARCHAR(20), {columns}{more})"
     ));
+}
+
+fn a_retry_takes_a_number_that_no_run_has_had(bench: &Bench) {
+    owner_makes(bench, "INTEGER", "");
+    bench.sql("INSERT INTO agent_runs (run_id, state) VALUES (7, 'FAILED')");
+    bench.ok("init");
+    let retry = |run: &str| bench.operate(0, &format!("retry {run}"))["run"]["retried_as"].take();
+    assert_eq!([retry("7"), retry("7")], ["8", "8"]);
+    bench.run("enqueue 8").exits(6).says("a retry of 7");
+    for run in ["9", "10"] {
+        bench.ok(&format!("enqueue {run}"));
+    }
+    for run in ["8", "9", "10"] {
+        bench.operate(0, &format!("cancel {run}"));
+    }
+    bench.sql("DELETE FROM agent_runs WHERE run_id > 8");
+    assert_eq!(retry("8"), "11");
+    assert_has(&bench.status("11"), json!({ "state": "QUEUED", "retry_of": "7" }));
+}
+
+fn a_retry_takes_its_number_from_the_owners_sequence(bench: &Bench) {
+    let is_postgres = bench.db.starts_with("postgres");
+    owner_makes(
+        bench,
+        if is_postgres { "BIGINT GENERATED ALWAYS AS IDENTITY" } else { "INTEGER" },
+        "",
+    );
+    let owner_adds = || bench.sql("INSERT INTO agent_runs (state) VALUES ('FAILED')");
+    owner_adds();
+    bench.ok("init");
+    assert_eq!(bench.operate(0, "retry 1 --dry-run")["run"]["retried_as"], "2");
+    assert_eq!(bench.operate(0, "retry 1")["run"]["retried_as"], "2");
+    owner_adds();
+    assert_eq!(bench.status("3")["state"], "FAILED");
 }
 
 fn a_live_run_that_is_deleted_is_missed(bench: &Bench) {
