@@ -51,7 +51,8 @@ pub fn decide(
         Command::Enqueue(new) => enqueue::enqueue(&mut draft, new, lookups),
         Command::Ack(ack) => watchdog::ack(&mut draft, ack),
         Command::Restore { actor, token_gap } => restore::fence_out(&mut draft, actor, *token_gap),
-        Command::Claim(claim) => worker::claim(&mut draft, claim),
+        Command::EarlierEffect(change) => retry::note_earlier_effect(&mut draft, change),
+        Command::Claim(claim) => worker::claim(&mut draft, claim, lookups),
         Command::Worker { token, act } if *token != fence.token => {
             return stale_worker(draft, *token, act);
         }

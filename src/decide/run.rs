@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod budget;
+pub mod chain;
 pub mod clock;
 pub mod effects;
 pub mod fingerprint;

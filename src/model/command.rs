@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
-    Actor, Agent, Beat, Conclusion, DeathProof, Detail, Effect, EffectEnd, EffectKey, Fence,
+    Actor, Agent, Beat, ChainEffect, Conclusion, DeathProof, Detail, EffectEnd, EffectKey, Fence,
     HeartbeatSummary, Incarnation, Kind, LastChange, Note, Origin, ParkProof, Phase, Process,
     ProcessGone, ProgressKey, Promise, Queue, RunId, Session, Span, Time, Token, Tool, Verdict,
     Wait, When, WorkerId,
@@ -29,6 +29,8 @@ pub enum Command {
     },
     /// Records that a person silenced the watchdog about the run.
     Ack(Ack),
+    /// Tells a retry that an effect of an earlier run has changed.
+    EarlierEffect(Box<EffectChange>),
     /// Fences out the workers of the database that this one was loaded from, by raising the token this much.
     Restore {
         actor: Actor,
@@ -52,7 +54,15 @@ pub struct Inheritance {
     pub origin: Origin,
     pub reason: Option<Note>,
     pub answer: Option<Detail>,
-    pub applied: Vec<Effect>,
+}
+
+/// A late result or a reconciliation that changed an effect of a run which has been retried.
+#[derive(Clone, Debug)]
+pub struct EffectChange {
+    pub record: ChainEffect,
+    /// Before this change, the effect was on record as not applied.
+    pub was_not_applied: bool,
+    pub actor: Option<Actor>,
 }
 
 #[derive(Clone, Debug)]
@@ -295,8 +305,8 @@ pub struct Lookups {
     pub unused_number: Option<RunId>,
     /// For a retry: how the run came to its end.
     pub last_change: Option<LastChange>,
-    /// For a retry: the effects with a key that were applied.
-    pub applied: Vec<Effect>,
+    /// The effects that the run and its predecessors recorded, oldest run first.
+    pub chain_effects: Vec<ChainEffect>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,8 +1,7 @@
 //! A decision, as data for the store to apply.
 
 use super::{
-    Audit, Beat, Detail, Effect, Error, Event, Facts, NewRun, PendingAction, ProgressKey, RunId,
-    Try,
+    Audit, Beat, Command, Detail, Error, Event, Facts, PendingAction, ProgressKey, RunId, Try,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -17,10 +16,8 @@ pub struct Writes {
     pub payload: Option<Option<Detail>>,
     /// The run that this one now waits for.
     pub awaited: Option<RunId>,
-    /// A new run's effects, which the run before it applied.
-    pub inherited: Vec<Effect>,
-    /// A run to enqueue in the same transaction.
-    pub successor: Option<(RunId, NewRun)>,
+    /// A command for the run's retry, to be sent in the same transaction.
+    pub successor: Option<(RunId, Command)>,
     /// What a watchdog has to announce.
     pub pending_action: Option<PendingAction>,
 }

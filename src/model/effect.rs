@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Actor, Detail, EffectKey, Note, Owner, Time, Token, Try};
+use super::{Actor, Detail, EffectKey, Note, Owner, RunId, Time, Token, Try};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -137,6 +137,13 @@ impl Effect {
     pub fn name(&self) -> String {
         effect_name(self.key.as_ref())
     }
+}
+
+/// An effect as one run recorded it, in a chain of a run and its retries.
+#[derive(Clone, Debug)]
+pub struct ChainEffect {
+    pub run: RunId,
+    pub effect: Effect,
 }
 
 /// For a sentence: `effect pay`, or `the unnamed effect`.

@@ -80,11 +80,16 @@ pub struct Record {
     pub unknown: Unknown,
 }
 
-/// Of a successor: the run with which its line began, and its own place in that line.
+/// Where a retry stands in its chain, which is a run and all of its retries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
+    /// The run with which the chain began.
     pub first: RunId,
+    /// 1 for the first retry.
     pub retry: u32,
+    /// The earlier runs, oldest first, except those that version 0.1 retried.
+    #[serde(default)]
+    pub predecessors: Vec<RunId>,
 }
 
 /// A worker that holds or held a run, and how to tell whether it still acts.

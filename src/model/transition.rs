@@ -33,6 +33,8 @@ pub enum Action {
     Retry,
     Reconcile,
     Amend,
+    /// An effect changed on a run of which this one is a retry.
+    EarlierEffect,
     /// The watchdog revoked a dead owner's lease.
     Recover,
     MarkStalled,

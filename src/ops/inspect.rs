@@ -9,6 +9,7 @@ use super::read::view::{self, ReadOptions};
 use crate::decide::family::lineage;
 use crate::decide::fleet::account;
 use crate::decide::fleet::view::SourceView;
+use crate::decide::run::chain;
 use crate::model::*;
 use crate::store::read::family::Subruns;
 use crate::store::{Intent, Store};
@@ -41,9 +42,11 @@ pub fn run(sources: &Sources, id: &RunId, options: &ReadOptions) -> Result<RunAn
 
 /// A run and all of its descendants, finished or not, with the source that holds them.
 pub fn family(sources: &Sources, id: &RunId) -> Result<(Source, BTreeSet<RunId>)> {
-    let source = find(sources, id, &ReadOptions::default())?.1.source;
+    let SourceView { source, runs, .. } = find(sources, id, &ReadOptions::default())?.1;
     let links =
         Store::open(&source, Intent::Read, &sources.clock)?.read(|tx| tx.parents(Subruns::All))?;
+    let earlier = chain::earlier_runs(&runs[0].facts).into_iter();
+    let links = chain::relink(links, &earlier.map(|run| (run, id.clone())).collect());
     Ok((source, lineage::descendants(&lineage::subruns(&links), id).into_iter().cloned().collect()))
 }
 

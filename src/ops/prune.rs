@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 
 use self::sweep::{Archive, PruneProgress, Sweep};
 use crate::decide::history::prune;
+use crate::decide::run::chain;
 use crate::model::*;
 use crate::store::Store;
 use crate::store::Tx;
-use crate::store::prune::{FinishedCursor, PruneMark};
+use crate::store::prune::{Finished, FinishedCursor, PruneMark};
 use crate::store::read::family::Subruns;
 
 /// A batch takes no further run after holding the lock for this long.
@@ -88,7 +89,25 @@ fn live_parents(tx: &Tx) -> Result<HashSet<RunId>> {
 fn relatives(tx: &Tx) -> Result<HashSet<RunId>> {
     let policies = tx.policies(&[], None)?;
     let live = Loader::now(tx, &policies)?.live()?.runs;
-    Ok(prune::relatives(&live, &tx.parents(Subruns::All)?, &policies))
+    let links =
+        chain::relink(tx.parents(Subruns::All)?, &chain::takeovers(live.iter().map(|run| &**run)));
+    Ok(prune::relatives(&live, &links, &policies))
+}
+
+/// A chain's record of effects stays as long as its newest retry, since it may yet be corrected.
+fn may_go(tx: &Tx, finished: &Finished, before: Time) -> Result<bool> {
+    let is_old = |it: &Finished| prune::may_go(it.is_unsettled, it.touched_at, before);
+    let facts = &finished.run.facts;
+    if is_old(finished) && facts.record.retried_as.is_some() {
+        for run in chain::earlier_runs(facts).iter().chain([&facts.row.id]) {
+            if !tx.effects_of(run, None)?.is_empty() {
+                let newest =
+                    chain::newest_run(&facts.row.id, |id| Ok(tx.row(id)?.map(|run| run.facts)))?;
+                return Ok(tx.finished(&newest)?.as_ref().is_some_and(is_old));
+            }
+        }
+    }
+    Ok(is_old(finished))
 }
 
 fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
@@ -103,8 +122,7 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
                 let Some(run) = tx.finished(id)? else { continue };
                 answer.kept_unsettled += u64::from(run.is_unsettled);
                 answer.kept_undated += u64::from(run.touched_at.is_none());
-                match (prune::may_go(run.is_unsettled, run.touched_at, sweep.before), sweep.dry_run)
-                {
+                match (may_go(tx, &run, sweep.before)?, sweep.dry_run) {
                     (true, true) => tx.weigh_run(&run, &mut answer.removed)?,
                     (true, false) => old.push(id.clone()),
                     (false, _) => {}
@@ -130,9 +148,8 @@ fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result
         while let Some(id) = ids.pop() {
             if !parents.contains(&id)
                 && let Some(lock) = tx.lock_run(&id)?
-                && let Some(run) = tx
-                    .finished(&id)?
-                    .filter(|run| prune::may_go(run.is_unsettled, run.touched_at, sweep.before))
+                && let Some(run) = tx.finished(&id)?
+                && may_go(tx, &run, sweep.before)?
             {
                 tx.remove_run(lock, &run, keep, &mut total)?;
             }

@@ -29,6 +29,9 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
         return engine::change(store, id, command).map_err(|stop| explain(store, stop));
     }
     transact(store, |writer| {
+        let redirected = writer.redirect(id, command)?;
+        let (id, command) =
+            redirected.as_ref().map_or((id, command), |(id, command)| (id, command));
         let mut run = match command {
             Command::Enqueue(_) => writer.lock_or_blank(id)?,
             _ => writer.lock(id)?,
@@ -62,8 +65,12 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
     require_recoverable(store)?;
     let outcome = store.read(|tx| {
         within(store, tx, |writer| {
-            let (mut run, now) = writer.load(id)?.ok_or_else(|| Stop::Absent(id.clone()))?;
-            let decision = writer.decide(&mut run, command, now)?;
+            let load = |id: &RunId| writer.load(id)?.ok_or_else(|| Stop::Absent(id.clone()));
+            let (mut run, now) = load(id)?;
+            let decision = match writer.redirect(id, command)? {
+                Some((earlier, command)) => writer.decide(&mut load(&earlier)?.0, &command, now)?,
+                None => writer.decide(&mut run, command, now)?,
+            };
             let answer =
                 writer.answer(decision.answer.map_err(Stop::Refused)?, &decision.after, now);
             let sent = decide::engine::order(&run.facts, &decision.after, command)

@@ -1,6 +1,7 @@
 //! Writing: adoption, policy, fences, effects, and the operator's confirmation.
 
 mod adoption;
+mod chains;
 mod effects;
 mod fences;
 mod old_owner;

@@ -6,10 +6,11 @@ use crate::model::*;
 
 /// Enqueue a successor of a FAILED or CANCELLED run
 ///
-/// The successor has the run's queue, payload, parent and due time, and skips the effects that it
-/// applied. The run itself stays final, and is retried only once, so this is safe to repeat.
-/// Selectors choose FAILED runs, newest first, unless --state says otherwise. A run that was cut
-/// off in mid-call needs --retry-safe, or `reconcile RUN --outcome not-applied` first.
+/// The successor has the run's queue, payload, parent and due time. It takes over the run's
+/// subruns, and skips the effects that the run applied. The run itself stays final, and is retried
+/// only once, so this is safe to repeat. Selectors choose FAILED runs, newest first, unless --state
+/// says otherwise. A run that was cut off in mid-call needs --retry-safe, or
+/// `reconcile RUN --outcome not-applied` first.
 ///
 /// An agent's session is never given to a worker: its retry lets the next prompt through.
 #[derive(clap::Args)]

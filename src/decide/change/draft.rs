@@ -166,10 +166,23 @@ impl<'a> Draft<'a> {
     }
 
     pub fn put_effect(&mut self, effect: Effect) {
+        let old = self.before.effect(effect.key.as_ref());
+        self.tell_successor(|draft| EffectChange {
+            record: ChainEffect { run: draft.before.row.id.clone(), effect: effect.clone() },
+            was_not_applied: old.is_some_and(|old| old.status == EffectStatus::NotApplied),
+            actor: draft.actor.clone(),
+        });
         self.after.effects.to_mut().retain(|other| other.key != effect.key);
         self.after.effects.to_mut().push(effect.clone());
         self.effect = Some(effect);
         self.revise();
+    }
+
+    /// Passes a changed effect on to the run's retry, if it has one.
+    pub fn tell_successor(&mut self, change: impl FnOnce(&Self) -> EffectChange) {
+        if let Some(id) = self.before.record.retried_as.clone() {
+            self.writes.successor = Some((id, Command::EarlierEffect(Box::new(change(self)))));
+        }
     }
 
     /// Records the act. Call it last: it takes the run as it now stands.

@@ -1,6 +1,7 @@
 //! A worker's side of a side effect: the intent, the outcome, and an outcome that comes too late.
 
 use super::draft::{Draft, unchanged};
+use crate::decide::run::chain;
 use crate::model::*;
 
 pub fn begin(
@@ -8,10 +9,14 @@ pub fn begin(
     key: &EffectKey,
     detail: Option<Detail>,
     child: Option<Process>,
+    lookups: &Lookups,
 ) -> Result<Answer> {
     let facts = draft.before;
     let earlier = facts.effect(Some(key));
-    match earlier.map(|effect| (effect.conflict, effect.status)) {
+    let shared = chain::deciding(&lookups.chain_effects, key);
+    require_settled(shared.into_iter().filter(|it| it.run != facts.row.id))?;
+    let deciding = shared.map(|it| &it.effect).or(earlier);
+    match deciding.map(|effect| (effect.conflict, effect.status)) {
         Some((true, _)) => {
             let message = format!(
                 "effect {key} is in conflict: a late result contradicts how it was settled"
@@ -26,7 +31,7 @@ pub fn begin(
         }
         Some((false, EffectStatus::Applied)) => {
             let message = format!("skip: effect {key} is already applied");
-            let result = earlier.and_then(|effect| effect.result.clone());
+            let result = deciding.and_then(|effect| effect.result.clone());
             return Ok(Answer { changed: false, skip: Some(true), result, message, begun: None });
         }
         Some((false, EffectStatus::NotApplied)) | None => {}
@@ -55,6 +60,16 @@ pub fn begin(
     Ok(Answer { skip: Some(false), begun, ..answer })
 }
 
+/// Refuses to go on while one of `records` is open or in conflict.
+pub fn require_settled<'a>(mut records: impl Iterator<Item = &'a ChainEffect>) -> Result<()> {
+    let Some(ChainEffect { run, effect }) = records.find(|it| it.effect.is_unsettled()) else {
+        return Ok(());
+    };
+    let reconcile = CommandLine::new("reconcile").argument(run.as_str());
+    Err(Error::refused(format!("the outcome of {} of run {run} is unknown", effect.name()))
+        .hint(format!("settle it with `{reconcile}` first")))
+}
+
 #[derive(serde::Serialize)]
 struct Reported<'a> {
     key: &'a EffectKey,
@@ -70,11 +85,13 @@ fn is_old_news(effect: &Effect, said: &EffectEnd) -> bool {
         && said.of_try.zip(effect.last_try).is_some_and(|(named, last)| named != last)
 }
 
-pub fn end(draft: &mut Draft, said: &EffectEnd) -> Result<Answer> {
+pub fn end(draft: &mut Draft, said: &EffectEnd, lookups: &Lookups) -> Result<Answer> {
     let EffectEnd { key, outcome, detail, result, .. } = said;
     let (outcome, result) = (*outcome, result.clone());
     let facts = draft.before;
-    let Some(effect) = facts.effect(Some(key)) else {
+    let shared = chain::deciding(&lookups.chain_effects, key).map(|it| &it.effect);
+    let skipped = shared.filter(|effect| effect.status == EffectStatus::Applied);
+    let Some(effect) = facts.effect(Some(key)).or(skipped) else {
         return Err(Error::refused(format!("effect {key} was never begun"))
             .hint("call `runwatch worker effect begin` before acting"));
     };

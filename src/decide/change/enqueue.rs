@@ -24,11 +24,11 @@ pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Ans
     row.not_before =
         new.not_before.as_ref().map(|when| when.resolve(draft.now, Direction::Future)).into();
     draft.set_state(State::Queued);
-    if let Some(Inheritance { origin, reason, answer, applied }) = new.inherits.clone() {
+    if let Some(Inheritance { origin, reason, answer }) = new.inherits.clone() {
         draft.evidence = Some(Detail::of(&serde_json::json!({ "retry_of": origin.first })));
-        (draft.reason, draft.writes.inherited) = (reason, applied);
-        (draft.after.record.to_mut().retry_of, draft.after.record.to_mut().answer) =
-            (Some(Box::new(origin)), answer);
+        draft.reason = reason;
+        let record = draft.after.record.to_mut();
+        (record.retry_of, record.answer) = (Some(Box::new(origin)), answer);
     }
     // A deleted run, or one in the database that this one was loaded from, may have used lower tokens.
     if facts.changes.top_token > Token(0) {

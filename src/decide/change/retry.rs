@@ -1,9 +1,8 @@
 //! Enqueues the successor of a run that failed or was cancelled. The run itself stays final.
 
-use uuid::{Builder, Uuid};
-
 use super::draft::{Draft, unchanged};
-use crate::decide::run::session;
+use super::{effect, lease};
+use crate::decide::run::{chain, session};
 use crate::model::*;
 
 pub fn is_retriable(facts: &Facts) -> bool {
@@ -30,15 +29,18 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
         return draft.done(Action::Retry, message);
     }
     may_repeat(facts, lookups, retry_safe || draft.policy.retry_safe)?;
-    let retry = facts.record.retry_of.as_ref().map_or(0, |origin| origin.retry).saturating_add(1);
-    let origin = Origin { first: facts.first_run().clone(), retry };
-    let id = lookups.unused_number.clone().map_or_else(|| successor_id(&origin), Ok)?;
-    let inherits = Inheritance {
-        origin,
-        reason: draft.reason.clone(),
-        answer: facts.record.answer.clone(),
-        applied: lookups.applied.clone(),
-    };
+    let mut origin = facts.record.retry_of.as_deref().cloned().unwrap_or_else(|| Origin {
+        first: facts.row.id.clone(),
+        retry: 0,
+        predecessors: Vec::new(),
+    });
+    origin.retry = origin.retry.saturating_add(1);
+    origin.predecessors.push(facts.row.id.clone());
+    let named = || chain::retry_id(&origin.first, origin.retry).as_str().parse();
+    let id = lookups.unused_number.clone().map_or_else(named, Ok);
+    let id = id.map_err(|why| Error::refused(why).hint("enqueue a new run"))?;
+    let inherits =
+        Inheritance { origin, reason: draft.reason.clone(), answer: facts.record.answer.clone() };
     let new = NewRun {
         queue: facts.row.queue.clone(),
         payload: lookups.existing.clone().flatten(),
@@ -47,11 +49,11 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
         actor: draft.actor.clone().unwrap_or_default(),
         inherits: Some(inherits),
     };
-    draft.writes.successor = Some((id.clone(), new));
+    draft.writes.successor = Some((id.clone(), Command::Enqueue(new)));
     draft.evidence =
         Some(Detail::of(&serde_json::json!({ "successor": id, "retry_safe": retry_safe })));
     draft.after.record.to_mut().retried_as = Some(id.clone());
-    let skipped = match lookups.applied.len() {
+    let skipped = match chain::applied_keys(&lookups.chain_effects).len() {
         0 => String::new(),
         count => format!(", which skips {}", counted(count, "applied effect")),
     };
@@ -60,14 +62,13 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
 
 fn may_repeat(facts: &Facts, lookups: &Lookups, is_retry_safe: bool) -> Result<()> {
     // No word of an operator's makes a payment safe to repeat.
-    if let Some(effect) =
-        facts.effects.iter().find(|effect| effect.key.is_some() && effect.is_unsettled())
-    {
-        return Err(Error::refused(format!("the outcome of {} is unknown", effect.name()))
-            .hint("settle it with `runwatch reconcile RUN` first"));
-    }
+    let records = &lookups.chain_effects;
+    let is_own_unnamed = |it: &ChainEffect| it.run == facts.row.id && it.effect.key.is_none();
+    effect::require_settled(records.iter().filter(|it| !is_own_unnamed(it)))?;
+    let is_applied = |it: &&Effect| it.key.is_none() && it.status == EffectStatus::Applied;
+    let unnamed = records.iter().map(|it| &it.effect).find(is_applied).or(facts.effect(None));
     let hint = "if that is harmless to repeat, add --retry-safe";
-    match facts.effect(None).map(|effect| effect.status).filter(|_| !is_retry_safe) {
+    match unnamed.map(|effect| effect.status).filter(|_| !is_retry_safe) {
         Some(EffectStatus::Open) => {
             let message =
                 "the run was cut off in mid-call, and may have acted without recording it";
@@ -97,12 +98,41 @@ fn was_cancelled_at_work_in_sql(facts: &Facts, lookups: &Lookups) -> bool {
         })
 }
 
-/// The same for every try at this retry. A UUID is followed by a UUID, which its column may demand.
-fn successor_id(Origin { first, retry }: &Origin) -> Result<RunId> {
-    let name = format!("{first}.retry-{retry}");
-    if Uuid::try_parse(first.as_str()).is_err() {
-        return name.parse().map_err(|why: String| Error::refused(why).hint("enqueue a new run"));
+/// Moves a retry's fence, and notes in its history, that an effect of an earlier run has changed.
+pub fn note_earlier_effect(draft: &mut Draft, change: &EffectChange) -> Result<Answer> {
+    let (facts, ChainEffect { run, effect }) = (draft.before, &change.record);
+    let earlier = chain::earlier_runs(facts);
+    if !earlier.contains(run) {
+        return unchanged("no retry of that run");
     }
-    let bits = u128::from_str_radix(&digest(name)[..32], 16).unwrap_or_default();
-    Ok(RunId::new(Builder::from_custom_bytes(bits.to_be_bytes()).into_uuid().to_string()))
+    let status = if effect.conflict { "in conflict" } else { effect.status.into() };
+    let message = format!("{} of run {run} is {status}", effect.name());
+    draft.actor = change.actor.clone();
+    draft.reason = Some(Note::new(&message));
+    // The retry was allowed because nothing had happened, and no worker can skip an unnamed effect.
+    let is_overturned = change.was_not_applied && effect.status != EffectStatus::NotApplied;
+    let is_waiting = !facts.is_leased() && !facts.is_final() && facts.effects.is_empty();
+    if effect.key.is_none() && is_overturned && is_waiting && !draft.policy.retry_safe {
+        draft.put_effect(Effect {
+            token: Some(facts.token()),
+            is_dormant: false,
+            ..effect.clone()
+        });
+        if effect.status == EffectStatus::Applied {
+            let detail = serde_json::json!({ "key": null, "outcome": Outcome::Applied });
+            draft.log(Kind::EffectReconciled, Some(Detail::of(&detail)))?;
+        }
+        lease::pause(draft, false)?;
+    }
+    draft.revise();
+    // Only a damaged record leads back, and following it would never end.
+    if facts
+        .record
+        .retried_as
+        .as_ref()
+        .is_some_and(|id| *id != facts.row.id && !earlier.contains(id))
+    {
+        draft.tell_successor(|_| change.clone());
+    }
+    draft.done(Action::EarlierEffect, message)
 }

@@ -7,12 +7,13 @@ use crate::decide::run::{log, session};
 use crate::decide::session::turns;
 use crate::model::*;
 
-pub fn claim(draft: &mut Draft, claim: &Claim) -> Result<Answer> {
+pub fn claim(draft: &mut Draft, claim: &Claim, lookups: &Lookups) -> Result<Answer> {
     let (facts, now) = (draft.before, draft.now);
     if claim.is_session && session::is_left_for_prompt(facts) {
         take_back(draft);
     } else {
         require_claimable(facts, claim)?;
+        effect::require_settled(lookups.chain_effects.iter().filter(|it| it.effect.is_open()))?;
     }
     if draft.policy.hold {
         return Err(Error::refused("claims are on hold for this run's queue")
@@ -179,10 +180,10 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
         }
         WorkerAct::BeginEffect { key, detail, child } => {
             phase?;
-            effect::begin(draft, key, detail.clone(), child.clone())
+            effect::begin(draft, key, detail.clone(), child.clone(), lookups)
         }
         // Allowed while BLOCKED too: an outcome that is known must never be lost.
-        WorkerAct::EndEffect(said) => effect::end(draft, said),
+        WorkerAct::EndEffect(said) => effect::end(draft, said, lookups),
         WorkerAct::Block { reason, next_action, on, needs_answer } => {
             block(draft, reason, next_action, on.as_ref(), *needs_answer, None)
         }

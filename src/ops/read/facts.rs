@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use crate::decide::history::replay;
 use crate::decide::run::log::{self, NextRead, ReverseScan};
-use crate::decide::run::{budget, effects, liveness, owner, repeats, tally};
+use crate::decide::run::{budget, chain, effects, liveness, owner, repeats, tally};
 use crate::host::inspect;
 use crate::model::*;
 use crate::store::LoadedRun;
@@ -79,10 +79,13 @@ impl<'a> Loader<'a> {
     /// A run with a live relative is judged among all live runs, exactly as the board judges it.
     fn add_family(&self, facts: &mut Facts, draws: bool) -> Result<()> {
         let (id, which) = (&facts.row.id, if self.is_past { Subruns::All } else { Subruns::Live });
-        let has_relatives = facts.row.parent.is_some()
+        let mut has_relatives = facts.row.parent.is_some()
             || family::awaited(facts).is_some()
             || self.tx.has_subruns(id, which)?
             || self.tx.was_awaited(id)?;
+        for earlier in chain::earlier_runs(facts) {
+            has_relatives = has_relatives || self.tx.has_subruns(&earlier, which)?;
+        }
         let mut others = if has_relatives { self.unrelated()?.0 } else { Vec::new() };
         others.retain(|run| run.facts.row.id != *id);
         let mut all: Vec<_> =
@@ -101,8 +104,8 @@ impl<'a> Loader<'a> {
     }
 
     fn relate(&self, runs: &mut [&mut Facts]) -> Result<()> {
-        let ended_then = |id: &RunId| Ok(self.row(id)?.and_then(|run| run.facts.ended()));
-        relatives::add(self.tx, runs, self.now, self.policies, self.is_past.then_some(ended_then))
+        let run_then = |id: &RunId| Ok(self.row(id)?.map(|run| run.facts));
+        relatives::add(self.tx, runs, self.now, self.policies, self.is_past.then_some(run_then))
     }
 
     /// The live runs, each without its family.

@@ -1,10 +1,11 @@
 //! Reads what live runs need to know of their relatives that have ended.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::decide::family;
 use crate::decide::family::lineage::{self, ENDED_ANCESTORS, Relatives};
 use crate::decide::fleet::view;
+use crate::decide::run::chain;
 use crate::model::*;
 use crate::store::Tx;
 use crate::store::read::family::Subruns;
@@ -16,15 +17,21 @@ const NEWEST: usize = 2000;
 const LATE: usize = 200;
 const ENDINGS: [Action; 4] = [Action::Finish, Action::Cancel, Action::Reconcile, Action::SqlChange];
 
-/// Gives each run its family. `ended_then` is set for a past moment, and rebuilds one run for it.
+/// Gives each run its family. `run_then` is set for a past moment, and rebuilds one run for it.
 pub fn add(
     tx: &Tx,
     runs: &mut [&mut Facts],
     now: Time,
     policies: &Policies,
-    ended_then: Option<impl Fn(&RunId) -> Result<Option<Ended>>>,
+    run_then: Option<impl Fn(&RunId) -> Result<Option<Box<Facts>>>>,
 ) -> Result<()> {
-    let is_past = ended_then.is_some();
+    let is_past = run_then.is_some();
+    let ended_then = run_then.as_ref().map(|load| |id: &RunId| load(id).map(|run| run?.ended()));
+    let takeovers = take_over_subruns(runs, |id| match &run_then {
+        Some(load) => load(id),
+        None => Ok(tx.row(id)?.map(|run| run.facts)),
+    })?;
+    let current = |parent: RunId| takeovers.get(&parent).cloned().unwrap_or(parent);
     let mut known = Relatives::default();
     let named: HashSet<_> = runs
         .iter()
@@ -45,6 +52,9 @@ pub fn add(
                     None => found.extend(ended_now(tx, id)?),
                 }
             }
+            for run in &mut found {
+                run.parent = run.parent.take().map(current);
+            }
             wanted = found.iter().filter_map(|run| run.parent.clone()).collect();
             known.ended.extend(found.into_iter().map(|run| (run.id.clone(), run)));
         }
@@ -54,7 +64,9 @@ pub fn add(
     {
         let latest = view::latest(now, is_past);
         let mut note = |run: Ended| {
-            if let Some((parent, at)) = run.parent.zip(run.at).filter(|(_, at)| *at <= latest) {
+            if let Some((parent, at)) =
+                run.parent.map(current).zip(run.at).filter(|(_, at)| *at <= latest)
+            {
                 known
                     .subrun_ends
                     .entry(parent)
@@ -72,12 +84,34 @@ pub fn add(
         }
     }
     if runs.iter().any(|run| policies.of(&run.row).max_subruns.is_some()) {
-        known.subruns = lineage::count_descendants(&tx.parents(Subruns::All)?);
+        known.subruns =
+            lineage::count_descendants(&chain::relink(tx.parents(Subruns::All)?, &takeovers));
     }
     if has_links || !known.subrun_ends.is_empty() || !known.subruns.is_empty() {
         family::relate(runs, &known, now, policies);
     }
     Ok(())
+}
+
+/// Makes the newest retry of each run's parent its parent. Returns those retries by predecessor.
+fn take_over_subruns(
+    runs: &mut [&mut Facts],
+    load: impl Fn(&RunId) -> Result<Option<Box<Facts>>>,
+) -> Result<HashMap<RunId, RunId>> {
+    let mut takeovers = chain::takeovers(runs.iter().map(|run| &**run));
+    let mut ended: HashSet<_> = runs.iter().filter_map(|run| run.row.parent.as_ref()).collect();
+    for run in runs.iter().filter(|run| !run.is_final()) {
+        ended.remove(&run.row.id);
+    }
+    for parent in ended {
+        if !takeovers.contains_key(parent) {
+            takeovers.insert(parent.clone(), chain::newest_run(parent, &load)?);
+        }
+    }
+    for parent in runs.iter_mut().filter_map(|run| run.row.parent.as_mut()) {
+        *parent = takeovers.get(parent).unwrap_or(parent).clone();
+    }
+    Ok(takeovers)
 }
 
 /// A run that was pruned has ended too, so whoever waits for it is not told that it is missing.

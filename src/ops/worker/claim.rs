@@ -1,6 +1,7 @@
 //! Claims a run for a worker.
 
 use crate::decide::change::worker;
+use crate::decide::run::chain;
 use crate::model::*;
 use crate::ops::write::{self, LockedRun, Stop, Writer};
 use crate::store::Store;
@@ -51,7 +52,7 @@ fn claim_locked(
         write: run.answer(answer),
         token: after.token(),
         payload: writer.tx.payload(&after.row.id)?,
-        applied_effects: writer.tx.applied_effects(&after.row.id)?,
+        applied_effects: chain::applied_keys(&writer.chain_effects(&mut after.clone(), None)?),
         last_known_state: after.record.last_known_state.clone(),
         answer: after.record.answer.clone(),
         first_run_id: after.first_run().clone(),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::decide::change;
 use crate::decide::fleet::blind;
 use crate::decide::run::advice::RunSource;
-use crate::decide::run::{effects, report};
+use crate::decide::run::{chain, effects, report};
 use crate::host::inspect;
 use crate::model::*;
 use crate::ops::read::facts::{Depth, Loader};
@@ -158,7 +158,17 @@ impl<'w> Writer<'w> {
                     lookups.unused_number = self.tx.unused_run_number(&facts.row.id)?;
                 }
                 lookups.last_change = self.tx.last_change(&facts.row.id)?;
-                lookups.applied = self.tx.applied_records(&facts.row.id)?;
+                lookups.chain_effects = self.chain_effects(facts, None)?;
+            }
+            Command::Claim(_) if facts.record.retry_of.is_some() => {
+                lookups.chain_effects = self.chain_effects(facts, None)?;
+            }
+            Command::Worker {
+                act:
+                    WorkerAct::BeginEffect { key, .. } | WorkerAct::EndEffect(EffectEnd { key, .. }),
+                ..
+            } if facts.record.retry_of.is_some() => {
+                lookups.chain_effects = self.chain_effects(facts, Some(key))?;
             }
             Command::Watchdog { act: WatchdogAct::Park(_), .. } if facts.engine.is_none() => {
                 let incidents = self.tx.open_incidents_of(&facts.row.id)?;
@@ -189,6 +199,51 @@ impl<'w> Writer<'w> {
                 .map_or(Ok(()), Err)?;
         }
         Ok(change::decide(facts, &lookups, command, now, &self.policies.of(&facts.row)))
+    }
+
+    /// What the run and its predecessors recorded of the effect `key`, or of all effects. A record
+    /// that cannot be read marks the run as damaged, since to leave it out could repeat the effect.
+    pub fn chain_effects(
+        &self,
+        facts: &mut Facts,
+        key: Option<&EffectKey>,
+    ) -> Result<Vec<ChainEffect>> {
+        let mut records = Vec::new();
+        for run in chain::earlier_runs(facts).into_iter().chain([facts.row.id.clone()]) {
+            for effect in self.tx.effects_of(&run, key)? {
+                match effect {
+                    Ok(effect) => records.push(ChainEffect { run: run.clone(), effect }),
+                    Err(damage) => facts.damage = Some(Box::new(damage)),
+                }
+            }
+        }
+        Ok(chain::without_copies(facts, records))
+    }
+
+    /// Where a retry is asked to reconcile a call that an earlier run made: that run, and the
+    /// command with that run's fence.
+    pub(super) fn redirect(
+        &self,
+        id: &RunId,
+        command: &Command,
+    ) -> Result<Option<(RunId, Command)>> {
+        let Command::Operator(operator, act @ OperatorAct::Reconcile(given)) = command else {
+            return Ok(None);
+        };
+        if self.tx.row(id)?.is_none_or(|run| run.facts.record.retry_of.is_none()) {
+            return Ok(None);
+        }
+        let Some((LoadedRun { mut facts, .. }, _)) = self.load(id)? else { return Ok(None) };
+        let records = self.chain_effects(&mut facts, None)?;
+        let Some(run) = chain::run_to_reconcile(&facts, &records, &given.effect) else {
+            return Ok(None);
+        };
+        // In this order, a change to the effect is caught by one fence or the other.
+        let fence = |id| self.tx.row(id).map(|run| run.and_then(|run| run.facts.fence()));
+        let (earlier, own) = (fence(run)?, fence(id)?);
+        let is_stale = operator.expect.is_some() && operator.expect != own;
+        let operator = Operator { expect: operator.expect.and(earlier), ..operator.clone() };
+        Ok((!is_stale).then(|| (run.clone(), Command::Operator(operator, act.clone()))))
     }
 
     pub(super) fn report(&self, facts: &Facts, now: Time) -> RunReport {
@@ -236,9 +291,19 @@ impl LockedRun<'_> {
         }
         let decision = self.writer.decide(&mut self.run, command, self.now)?;
         self.lock.apply(&self.run, &decision, self.now)?;
-        if let Some((id, new)) = decision.writes.successor {
-            // Both are written, or neither.
-            self.writer.lock_or_blank(&id)?.send(&Command::Enqueue(new)).map_err(Stop::undoing)?;
+        match decision.writes.successor {
+            // Both runs are written, or neither.
+            Some((id, enqueue @ Command::Enqueue(_))) => {
+                self.writer.lock_or_blank(&id)?.send(&enqueue).map_err(Stop::undoing)?;
+            }
+            // A changed effect is kept even if the retry is gone, or cannot be written.
+            Some((id, command)) => {
+                let sent = self.writer.lock(&id).and_then(|mut retry| retry.send(&command));
+                if let Err(failure @ Stop::Failed(_)) = sent {
+                    return Err(failure);
+                }
+            }
+            None => {}
         }
         *self.run.facts = decision.after;
         // The owner's defaults have had their say.

@@ -18,7 +18,7 @@ pub struct FinishedCursor(Option<Value<'static>>);
 
 /// A run in a final state.
 pub struct Finished {
-    run: LoadedRun,
+    pub run: LoadedRun,
     /// The last time that anything happened to it; `None` where that cannot be read.
     pub touched_at: Option<Time>,
     pub is_unsettled: bool,

@@ -51,23 +51,16 @@ impl Tx<'_> {
         self.driver.all(&sql, &params, |[record]| parsed(record))
     }
 
-    /// Those with a key. One that cannot be read is an error, since to leave it out would repeat it.
-    pub fn applied_records(&self, run: &RunId) -> Result<Vec<Effect>> {
-        let sql = "SELECT record FROM runwatch_effects WHERE run_id = ?1 AND status = 'applied' AND effect_key <> ''";
-        let effects: Result<_, _> = self
-            .driver
-            .all(sql, &[run.as_str().into()], |[record]| parsed(record))?
-            .into_iter()
-            .collect();
-        effects.map_err(|damage| {
-            Error::new(Code::Damaged, damage.to_string()).hint("run `runwatch doctor`")
-        })
-    }
-
-    pub fn applied_effects(&self, run: &RunId) -> Result<Vec<EffectKey>> {
-        let sql = "SELECT effect_key FROM runwatch_effects WHERE run_id = ?1 AND status = 'applied' ORDER BY effect_key";
-        let keys =
-            self.driver.all(sql, &[run.as_str().into()], |[key]| key.name(EffectKey::new))?;
-        Ok(keys.into_iter().flatten().collect())
+    /// The effect with `key` that the run recorded, or all of its effects.
+    pub fn effects_of(
+        &self,
+        run: &RunId,
+        key: Option<&EffectKey>,
+    ) -> Result<Vec<Result<Effect, Damage>>> {
+        if let Some(key) = key {
+            return self.chosen_effects(run, &EffectChoice::Key(key.clone()));
+        }
+        let sql = "SELECT record FROM runwatch_effects WHERE run_id = ?1";
+        self.driver.all(sql, &[run.as_str().into()], |[record]| parsed(record))
     }
 }

@@ -95,7 +95,6 @@ impl Tx<'_> {
             let values = [("run_id", awaited.as_str().into()), ("awaited_by", id.as_str().into())];
             self.driver.insert("runwatch_awaited", &values, "ON CONFLICT DO NOTHING")?;
         }
-        writes.inherited.iter().try_for_each(|effect| self.put_effect(id, effect))?;
         if let Some(audit) = &writes.audit {
             self.put_audit(audit, after, now)?;
         }
