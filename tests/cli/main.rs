@@ -9,6 +9,7 @@ mod faults;
 mod fleet;
 mod history;
 mod inspect;
+mod migration;
 mod postgres;
 mod project;
 mod recover;

@@ -2,6 +2,8 @@
 
 mod leftovers;
 mod plain;
+#[cfg(feature = "postgres")]
+mod store;
 
 pub use crate::common::skip;
 
@@ -14,6 +16,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub use self::plain::{Plain, Run, Shape};
+#[cfg(feature = "postgres")]
+pub use self::store::Store;
 
 /// Lengths of time are milliseconds.
 pub const SECOND: i64 = 1000;
@@ -22,6 +26,11 @@ pub const HOUR: i64 = 60 * MINUTE;
 /// 2026-08-18 04:00:00 UTC.
 pub const START: i64 = 1_787_025_600_000;
 pub const WORK: &str = "tool_outcome_confirmed";
+
+/// The real time, in epoch milliseconds.
+pub fn system_time() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64
+}
 
 pub fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_runwatch"))
@@ -73,8 +82,7 @@ impl World {
     }
 
     pub fn now(&self) -> i64 {
-        let system = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as i64;
-        self.clock.as_ref().map_or_else(system, |clock| clock.load(Ordering::SeqCst))
+        self.clock.as_ref().map_or_else(system_time, |clock| clock.load(Ordering::SeqCst))
     }
 
     /// Moves time, for processes that are running too. It may go back.

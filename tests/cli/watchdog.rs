@@ -6,7 +6,7 @@ mod alerts;
 mod incidents;
 pub mod injections;
 mod proxies;
-mod receiver;
+pub mod receiver;
 mod receivers;
 mod restraint;
 mod service;

@@ -1,6 +1,7 @@
 //! What the tests of the binary and those of its inside share.
 
 pub mod cluster;
+pub mod database;
 
 use std::io::Write;
 

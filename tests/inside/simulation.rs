@@ -4,6 +4,7 @@
 
 mod defaults;
 mod faults;
+mod migration;
 mod model;
 mod operator;
 mod pages;
@@ -64,6 +65,19 @@ fn and_in_an_owners_tables() {
 fn and_on_postgres() {
     let Some(server) = crate::common::cluster::Cluster::own() else { return };
     simulate(&server.database());
+}
+
+#[test]
+fn a_failed_migration_leaves_version_1_whole() {
+    const TEST: &str = "a_failed_migration_leaves_version_1_whole";
+    if let (Some(folder), Ok(store)) = (env::var_os(FOLDER), env::var(STORE)) {
+        migration::fail_each_call(Path::new(&folder), &store);
+        return std::fs::write(Path::new(&folder).join(RAN), "").unwrap();
+    }
+    in_own_process(TEST, "sqlite");
+    if let Some(server) = crate::common::cluster::Cluster::own() {
+        in_own_process(TEST, &server.database());
+    }
 }
 
 fn simulate(store: &str) {

@@ -1,0 +1,139 @@
+//! Collects the answers of read commands, and compares them with each other and with those of version 0.1.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::fixture::{Case, Fixture};
+use crate::support::Ran;
+
+/// The exit code and the JSON answer of each command.
+pub type Answers = BTreeMap<String, Value>;
+
+/// Answers of version 0.1 that were wrong: the command, a JSON pointer into its answer, and the right value.
+const CORRECTIONS: &[(&str, &str, &str)] = &[];
+
+/// The answers that version 0.1 gave, without their prose and their nulls.
+pub fn recorded(case: Case) -> Answers {
+    let mut answers = Answers::new();
+    for line in case.read("answers.jsonl").lines() {
+        let mut stored: Value = serde_json::from_str(line).unwrap();
+        let command = stored["command"].as_str().unwrap().to_owned();
+        for (_, pointer, right) in CORRECTIONS.iter().filter(|(it, ..)| *it == command) {
+            if let Some(wrong) = stored["answer"].pointer_mut(pointer) {
+                *wrong = serde_json::from_str(right).unwrap();
+            }
+        }
+        answers.insert(command, json!({"exit": stored["exit"], "answer": stored["answer"]}));
+    }
+    answers
+}
+
+/// Runs each command with `-o json`, through `run`.
+pub fn collect(
+    commands: impl IntoIterator<Item = impl ToString>,
+    run: impl Fn(&str) -> Ran,
+) -> Answers {
+    let answer = |command: String| {
+        let ran = run(&format!("-o json {command}"));
+        let mut answer = ran.json();
+        remove_incidentals(&mut answer);
+        (command, json!({"exit": ran.code, "answer": answer}))
+    };
+    commands.into_iter().map(|command| answer(command.to_string())).collect()
+}
+
+/// Removes what a migration may change: the spare runs and queue that tests write to, and doctor's notes on storage.
+fn remove_incidentals(value: &mut Value) {
+    match value {
+        Value::Array(items) => {
+            items.retain(|item| {
+                let is_spare = ["run_id", "queue", "action"]
+                    .iter()
+                    .any(|key| item[key].as_str().is_some_and(|it| it.contains("spare")));
+                let is_about_storage =
+                    ["file", "wal", "schema", "ledger"].iter().any(|it| item["check"] == *it);
+                !(is_spare || (is_about_storage && item["status"] != "problem"))
+            });
+            items.iter_mut().for_each(remove_incidentals);
+        }
+        Value::Object(members) => members.values_mut().for_each(remove_incidentals),
+        _ => {}
+    }
+}
+
+impl Fixture {
+    /// The answers to the commands that `make.sh` recorded, and to more.
+    pub fn all_answers(&self) -> Answers {
+        let mut commands: Vec<_> = recorded(self.case).into_keys().collect();
+        commands.extend(
+            [
+                "stalled --at 5m",
+                "history --since 1h --report",
+                "watch --once --dry-run --interval 5m --name dog",
+            ]
+            .map(String::from),
+        );
+        if !self.case.is_mapped() {
+            commands.extend(
+                ["history payment --tree", "reconcile payment --list", "prune --older-than 1m"]
+                    .map(String::from),
+            );
+        }
+        collect(commands, |line| self.run(line))
+    }
+
+    /// A few answers that together show every kind of record, for tests that ask many times.
+    pub fn key_answers(&self) -> Answers {
+        let last = if self.case.is_mapped() { "reconcile" } else { "policy show" };
+        collect(["status", "history", "ack", last], |line| self.run(line))
+    }
+}
+
+#[track_caller]
+pub fn assert_same(actual: &Answers, expected: &Answers) {
+    assert_no_differences(actual, expected, false);
+}
+
+/// Asserts that `actual` holds all that version 0.1 answered. It may have more members.
+#[track_caller]
+pub fn assert_kept(actual: &Answers, recorded: &Answers) {
+    assert_no_differences(actual, recorded, true);
+}
+
+#[track_caller]
+fn assert_no_differences(actual: &Answers, expected: &Answers, may_add: bool) {
+    let mut found = Vec::new();
+    for (command, expected) in expected {
+        differences(&actual[command], expected, &format!("`{command}` "), may_add, &mut found);
+    }
+    assert!(found.is_empty(), "{}", found.join("\n"));
+}
+
+fn differences(
+    actual: &Value,
+    expected: &Value,
+    path: &str,
+    may_add: bool,
+    found: &mut Vec<String>,
+) {
+    match (actual, expected) {
+        (Value::Object(members), Value::Object(expected_members)) => {
+            let added =
+                members.keys().filter(|key| !may_add && !expected_members.contains_key(*key));
+            for key in expected_members.keys().chain(added) {
+                differences(&actual[key], &expected[key], &format!("{path}/{key}"), may_add, found);
+            }
+        }
+        (Value::Array(items), Value::Array(expected)) if items.len() == expected.len() => {
+            for (index, (item, expected)) in items.iter().zip(expected).enumerate() {
+                differences(item, expected, &format!("{path}/{index}"), may_add, found);
+            }
+        }
+        _ if actual != expected => {
+            let [actual, expected] = [actual, expected].map(Value::to_string);
+            found.push(format!("{path} is {actual:.600}, not {expected:.600}"));
+        }
+        _ => {}
+    }
+}
