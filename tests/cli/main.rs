@@ -13,6 +13,7 @@ mod migration;
 mod postgres;
 mod project;
 mod recover;
+mod source_kinds;
 mod support;
 mod watchdog;
 mod worker;
