@@ -10,6 +10,7 @@ mod families;
 mod large;
 mod leases;
 mod measure;
+mod migration;
 mod paging;
 mod parts;
 
@@ -29,7 +30,7 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 15] = [
+    let parts: [(&str, Part); 16] = [
         ("status", parts::status),
         ("stalled", parts::stalled),
         ("scaling", parts::scaling),
@@ -45,6 +46,7 @@ fn main() {
         ("watchdog", parts::watchdog),
         ("paging", paging::paging),
         ("postgres", parts::postgres),
+        ("migration", migration::migration),
     ];
     let bench = Bench::new();
     println!("| Work | runwatch | Beside | Its time | Ratio | Goal |\n|---|---|---|---|---|---|");
