@@ -9,7 +9,7 @@ mod snapshot;
 
 use crate::support::{WORK, World};
 
-/// A run that applied the effect `mail`, made one step and succeeded. Gives its last token.
+/// Makes a run that applied the effect `mail`, made one step and succeeded. Returns its last token.
 fn finish(world: &World, run: &str) -> i64 {
     world.ok(&format!("enqueue {run} --payload '{{\"to\": \"private\"}}'"));
     let token = world.claim(run, "w1", "");

@@ -10,14 +10,14 @@ use tempfile::TempDir;
 
 use crate::support::{Running, World, wait_until};
 
-/// The run that no advice about another may touch.
+/// A second run in each test, which the commands that are suggested for another run must not change.
 pub const NEIGHBOUR: &str = "neighbour";
 
-/// Follows all the advice on the screen of `line`, and then the advice of each screen that this leads to.
-/// Gives the commands that were pasted, each on one line. The world is left as it was.
+/// Runs every command that the output of `line` suggests, and then those that their output suggests.
+/// Returns the commands that were run, each on one line. The world is left as it was.
 pub fn follow(world: &World, line: &str) -> BTreeSet<String> {
     let neighbour = neighbour(world);
-    let mut reader = Reader { world, first: line, neighbour, pasted: BTreeSet::new() };
+    let mut reader = AdviceFollower { world, first: line, neighbour, pasted: BTreeSet::new() };
     reader.read(line, 5);
     reader.pasted
 }
@@ -37,18 +37,19 @@ fn neighbour(world: &World) -> [Value; 2] {
     [run["state"].clone(), run["fence"].clone()]
 }
 
-struct Reader<'a> {
+/// Runs the commands that an answer suggests, each from the same starting state.
+struct AdviceFollower<'a> {
     world: &'a World,
     first: &'a str,
     neighbour: [Value; 2],
     pasted: BTreeSet<String>,
 }
 
-impl Reader<'_> {
+impl AdviceFollower<'_> {
     fn read(&mut self, line: &str, depth: usize) {
-        let saved = Saved::of(self.world);
+        let backup = Backup::of(self.world);
         let screen = self.world.shell(&format!("COLUMNS=60 {line}")).stdout;
-        saved.restore(self.world);
+        backup.restore(self.world);
         let json = self.world.shell(&line.replacen("runwatch", "runwatch --json", 1)).json();
         let commands = BTreeSet::from_iter([printed(&screen), in_json(&json)].concat());
         let init = commands.iter().find(|command| command.starts_with("runwatch init"));
@@ -56,7 +57,7 @@ impl Reader<'_> {
             assert!(above.replace('\n', " ").contains("has stopped"), "{screen}");
         }
         for command in &commands {
-            saved.restore(self.world);
+            backup.restore(self.world);
             if let Some(init) = init.filter(|init| *init != command) {
                 self.paste(init);
             }
@@ -76,7 +77,7 @@ impl Reader<'_> {
                 _ => {}
             }
         }
-        saved.restore(self.world);
+        backup.restore(self.world);
     }
 
     fn paste(&self, command: &str) {
@@ -84,7 +85,7 @@ impl Reader<'_> {
             self.world.shell(command).exits(0);
             return;
         }
-        // A watchdog that works does not end.
+        // A working watchdog never exits by itself.
         let mut shell = self.world.program("sh");
         let mut watchdog =
             Running(shell.args(["-c", &format!("exec {command} > /dev/null")]).spawn().unwrap());
@@ -117,14 +118,14 @@ fn in_json(value: &Value) -> Vec<String> {
     }
 }
 
-/// A copy of a world's folder. It is put back in the same place, since a ledger knows a source by its path.
-struct Saved(TempDir);
+/// A backup of a world's folder. It is restored to the same path, since a ledger knows a source by its path.
+struct Backup(TempDir);
 
-impl Saved {
+impl Backup {
     fn of(world: &World) -> Self {
-        let saved = Self(TempDir::new().unwrap());
-        world.shell(&format!("cp -a . '{}'", saved.0.path().display())).exits(0);
-        saved
+        let backup = Self(TempDir::new().unwrap());
+        world.shell(&format!("cp -a . '{}'", backup.0.path().display())).exits(0);
+        backup
     }
 
     fn restore(&self, world: &World) {

@@ -2,10 +2,10 @@
 #![cfg(feature = "postgres")]
 
 mod advice;
-mod cut_short;
 mod d1;
 mod draft;
 mod faults;
+mod interrupted;
 mod mappings;
 mod own_tables;
 mod presets;
@@ -13,21 +13,22 @@ mod recovery;
 
 use std::path::{Path, PathBuf};
 
-use crate::postgres::cluster::{self, Cluster};
+use crate::postgres::cluster::Cluster;
 use crate::support::{START, World};
 
 fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/engines")
 }
 
-/// A world that holds one dump.
+/// A world whose database holds the dump of a real engine.
 struct Recorded {
     world: World,
     dump: String,
 }
 
 impl Recorded {
-    /// On SQLite the clock stands where the dump was taken. `None` where it needs PostgreSQL, and there is none.
+    /// Loads the fixture `name`. On SQLite the clock is set to the moment of the dump. Returns `None` if the
+    /// dump needs PostgreSQL and that is not installed.
     fn of(name: &str) -> Option<Self> {
         Self::from(&fixtures().join(name).join("dump.sql"))
     }
@@ -53,7 +54,7 @@ impl Recorded {
         self.db.contains("://")
     }
 
-    /// A server has a clock of its own, which only the mark of a snapshot stops.
+    /// Stops a server's clock at the moment of the dump, by marking the database as a snapshot.
     fn stop_clock(self) -> Self {
         if self.is_server() {
             self.sql(&format!(
@@ -68,7 +69,7 @@ impl Recorded {
         self.dump.lines().filter_map(|line| line.strip_prefix(&format!("-- {key}: "))).collect()
     }
 
-    /// The id of the first run whose story has `words`.
+    /// The id of the first run whose description in the dump's header contains `words`.
     fn run_that(&self, words: &str) -> &str {
         self.header("run")
             .iter()
@@ -82,19 +83,12 @@ impl Recorded {
     /// The one cell that `select` yields, as text.
     #[track_caller]
     fn value(&self, select: &str) -> String {
-        let sql = format!("SELECT CAST(({select}) AS TEXT)");
-        match self.is_server() {
-            true => cluster::client(&self.db).query_one(&sql, &[]).unwrap().get(0),
-            false => self.sqlite().query_row(&sql, [], |row| row.get(0)).unwrap(),
-        }
+        self.database().value(select)
     }
 
     #[track_caller]
     fn sql(&self, statements: &str) {
-        match self.is_server() {
-            true => cluster::client(&self.db).batch_execute(statements).unwrap(),
-            false => self.sqlite().execute_batch(statements).unwrap(),
-        }
+        self.database().execute(statements);
     }
 }
 
@@ -106,7 +100,7 @@ impl std::ops::Deref for Recorded {
     }
 }
 
-/// Makes the world's database the source `app`, with more keys.
+/// Configures the world's database as the source `app`, with `keys` added to its entry.
 fn configure(world: &World, keys: &str) {
     let db = if world.db.contains("://") { world.db.clone() } else { "~/runs.db".to_owned() };
     world.write(".config/runwatch/config.toml", format!("[sources.app]\ndb = '{db}'\n{keys}"));

@@ -15,7 +15,7 @@ mod users;
 
 use crate::support::{WORK, World};
 
-/// A count that a longer run sets in the environment.
+/// The size of a random test: `usual`, unless the environment variable asks for another.
 fn size(variable: &str, usual: u32) -> u32 {
     std::env::var(variable).map_or(usual, |count| count.parse().expect("a whole number"))
 }
@@ -24,7 +24,7 @@ fn progress(run: &str, token: i64) -> String {
     format!("worker progress {run} --token {token} --kind {WORK}")
 }
 
-/// `doctor` finds no fault, and SQLite's own check agrees.
+/// Asserts that both `doctor` and SQLite's integrity check pass.
 #[track_caller]
 fn assert_sound(world: &World) {
     world.run("doctor").exits(0);

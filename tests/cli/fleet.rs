@@ -5,10 +5,10 @@ mod bulk;
 mod caveats;
 mod config;
 mod findings;
-mod flow;
 mod mapped;
 mod monitors;
 mod probes;
+mod queues;
 mod rate_limit_day;
 mod terminal;
 mod unreadable;
@@ -21,7 +21,7 @@ fn plain<'a>(world: &'a World, name: &str) -> Plain<'a> {
     Plain::at(world, name, Shape::FULL)
 }
 
-/// The findings' codes, whatever else needs attention.
+/// The codes of the findings that `status` reports.
 fn findings(world: &World, flags: &str) -> Vec<String> {
     each(&world.ok(&format!("status {flags}"))["findings"], "code")
 }
@@ -31,7 +31,7 @@ fn sample<'a>(metrics: &'a str, series: &str) -> Option<&'a str> {
     metrics.lines().find_map(|line| line.strip_prefix(&format!("runwatch_{series} ")))
 }
 
-/// Runs the real promtool, which must be satisfied.
+/// Runs the real promtool, and asserts that it succeeds.
 #[track_caller]
 fn promtool(arguments: &[&str], input: &str) {
     if Command::new("promtool").arg("--version").output().is_err() {

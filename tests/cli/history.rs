@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::support::{SECOND, WORK, World};
 
-/// Records progress a second from now.
+/// Moves the clock on by a second, and records progress.
 fn work(world: &World, run: &str, token: i64, call: i64) {
     world.advance(SECOND);
     world.ok(&format!(
@@ -19,7 +19,7 @@ fn work(world: &World, run: &str, token: i64, call: i64) {
     ));
 }
 
-/// The lines that are whole so far.
+/// Parses the complete lines of output that is still being written.
 fn json_lines(text: &str) -> Vec<Value> {
     let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
     whole.map(|line| serde_json::from_str(line).unwrap()).collect()

@@ -14,7 +14,9 @@ macro_rules! on_both_stores {
         mod on_postgres {
             $(#[test]
             fn $case() {
-                super::Bench::postgres().iter().for_each(super::$case);
+                if let Some(bench) = super::Bench::postgres() {
+                    super::$case(&bench);
+                }
             })*
         }
     };
@@ -28,22 +30,22 @@ mod families;
 mod faults;
 mod injections;
 mod libpq;
-mod moving;
 mod owners;
 mod scale;
-mod sight;
 mod soak;
-mod spelling;
+mod state_names;
+mod transfer;
 mod upkeep;
+mod visibility;
 mod workers;
 
 use self::cluster::Cluster;
 use crate::support::World;
 
-/// A world on the system's clock, and a way to its database that bypasses runwatch.
+/// A world on either store, on the system's clock, with direct SQL access to its database.
 struct Bench {
     world: World,
-    /// `None` on SQLite.
+    /// The PostgreSQL server, or `None` on SQLite.
     server: Option<&'static Cluster>,
 }
 
@@ -64,20 +66,13 @@ impl Bench {
 
     #[track_caller]
     fn sql(&self, statements: &str) {
-        match self.server {
-            Some(_) => self.client().batch_execute(statements).unwrap(),
-            None => self.world.sqlite().execute_batch(statements).unwrap(),
-        }
+        self.database().execute(statements);
     }
 
     /// The one cell that `select` yields, as text.
     #[track_caller]
     fn value(&self, select: &str) -> String {
-        let sql = format!("SELECT CAST(({select}) AS TEXT)");
-        match self.server {
-            Some(_) => self.client().query_one(&sql, &[]).unwrap().get(0),
-            None => self.world.sqlite().query_row(&sql, [], |row| row.get(0)).unwrap(),
-        }
+        self.database().value(select)
     }
 
     /// A quoted time, `age` milliseconds old.

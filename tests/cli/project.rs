@@ -1,7 +1,7 @@
 //! What holds for the project as a whole: its layers, its help, its generated files, its demo.
 
-mod circles;
 mod completions;
+mod cycles;
 mod demo;
 mod docs;
 mod help;

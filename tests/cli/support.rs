@@ -15,15 +15,17 @@ use std::time::{Duration, Instant, SystemTime};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::common::database::Database;
+
 pub use self::plain::{Plain, Run, Shape};
 #[cfg(feature = "postgres")]
 pub use self::store::Store;
 
-/// Lengths of time are milliseconds.
+/// Durations in these tests are in milliseconds.
 pub const SECOND: i64 = 1000;
 pub const MINUTE: i64 = 60 * SECOND;
 pub const HOUR: i64 = 60 * MINUTE;
-/// 2026-08-18 04:00:00 UTC.
+/// The time at which the test clock starts: 2026-08-18 04:00:00 UTC.
 pub const START: i64 = 1_787_025_600_000;
 pub const WORK: &str = "tool_outcome_confirmed";
 
@@ -36,17 +38,18 @@ pub fn binary() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_runwatch"))
 }
 
-/// Dropping it kills whatever its programs have left running.
+/// One test's sandbox: a temporary folder, a clock and a cleared environment. Dropping it kills whatever its
+/// programs have left running.
 pub struct World {
     folder: TempDir,
-    /// `None` on the system's clock.
+    /// The test clock in epoch milliseconds, or `None` if the world uses the system's clock.
     clock: Option<AtomicI64>,
     /// What `RUNWATCH_DB` holds: `runs.db` in the folder, unless a test changes it.
     pub db: String,
 }
 
 impl World {
-    /// Time stands at `START` until `advance` moves it.
+    /// A world whose clock stands at `START` until `advance` moves it.
     pub fn new() -> Self {
         let mut world = Self::on_system_clock();
         world.clock = Some(AtomicI64::new(START));
@@ -54,12 +57,12 @@ impl World {
         world
     }
 
-    /// For tests of triggers and of servers, which read their own clocks.
+    /// A world on the system's clock, for tests of triggers and of servers, which read their own clocks.
     pub fn on_system_clock() -> Self {
         Self { folder: TempDir::new().unwrap(), clock: None, db: "runs.db".to_owned() }
     }
 
-    /// With a database of runwatch's own.
+    /// A world with a database that `init` has made.
     pub fn initialised() -> Self {
         let world = Self::new();
         world.ok("init");
@@ -76,7 +79,7 @@ impl World {
         std::fs::write(path, content).unwrap();
     }
 
-    /// Empty if there is no such file.
+    /// The text of a file in the folder, or an empty string if there is no such file.
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap_or_default()
     }
@@ -85,7 +88,7 @@ impl World {
         self.clock.as_ref().map_or_else(system_time, |clock| clock.load(Ordering::SeqCst))
     }
 
-    /// Moves time, for processes that are running too. It may go back.
+    /// Moves the clock, for running processes too. `millis` may be negative.
     pub fn advance(&self, millis: i64) {
         let now = self.clock.as_ref().expect("a manual clock").fetch_add(millis, Ordering::SeqCst)
             + millis;
@@ -107,7 +110,7 @@ impl World {
         command
     }
 
-    /// `line` is split as a shell would split it.
+    /// A runwatch command. `line` is split as a shell would split it.
     pub fn command(&self, line: &str) -> Command {
         let mut command = self.program(binary());
         command.args(shlex::split(line).expect("balanced quotes"));
@@ -118,7 +121,7 @@ impl World {
         Ran::of(self.command(line), "")
     }
 
-    /// A command as a person would paste it.
+    /// Runs a script in `sh`, as a person would paste it.
     pub fn shell(&self, script: &str) -> Ran {
         let mut command = self.program("sh");
         command.args(["-c", script]);
@@ -141,13 +144,13 @@ impl World {
         self.ok(&format!("status {run}"))["run"].take()
     }
 
-    /// An operator's write, with a reason and no question.
+    /// Runs an operator's write with `--reason` and `--yes`, and returns its JSON answer.
     #[track_caller]
     pub fn operate(&self, code: i32, line: &str) -> Value {
         self.json(code, &format!("{line} --reason drill --yes"))
     }
 
-    /// Enqueues `run`, claims it in EXECUTING with `flags`, and gives the token.
+    /// Enqueues `run`, claims it in EXECUTING with `flags`, and returns the token.
     #[track_caller]
     pub fn start(&self, run: &str, worker: &str, flags: &str) -> i64 {
         self.ok(&format!("enqueue {run}"));
@@ -157,6 +160,15 @@ impl World {
     #[track_caller]
     pub fn claim(&self, run: &str, worker: &str, flags: &str) -> i64 {
         self.ok(&format!("worker claim --worker {worker} --run {run} --phase executing {flags}"))["token"].as_i64().unwrap()
+    }
+
+    /// Direct SQL access to the database that `RUNWATCH_DB` names, on either store.
+    pub fn database(&self) -> Database {
+        if self.db.contains("://") {
+            Database::at(&self.db)
+        } else {
+            Database::at(self.path(&self.db).display())
+        }
     }
 
     /// A connection of the test's own to `runs.db`.
@@ -177,6 +189,7 @@ impl Drop for World {
     }
 }
 
+/// The exit code and output of a command that has ended.
 #[derive(Debug)]
 pub struct Ran {
     pub code: Option<i32>,
@@ -206,7 +219,7 @@ impl Ran {
         self
     }
 
-    /// On either stream.
+    /// Asserts that standard output or standard error contains `text`.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
         assert!(
@@ -232,7 +245,7 @@ impl Running {
         nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.0.id() as i32), signal).unwrap();
     }
 
-    /// Its exit code; `None` if a signal ended it.
+    /// Waits for the process to end. Returns its exit code, or `None` if a signal ended it.
     #[track_caller]
     pub fn wait(&mut self) -> Option<i32> {
         wait_until("the process ends", || self.0.try_wait().unwrap().is_some());
@@ -247,7 +260,7 @@ impl Drop for Running {
     }
 }
 
-/// The limit only keeps a failure from hanging; no test depends on how long it took.
+/// Polls until `holds` is true. The time limit only keeps a failing test from hanging.
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
@@ -257,7 +270,7 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// Seeded anew, or by `RUNWATCH_TEST_SEED`. The harness shows the seed if the test fails.
+/// A generator with a random seed, or with `RUNWATCH_TEST_SEED`. The harness shows the seed if the test fails.
 pub fn random() -> fastrand::Rng {
     let given = std::env::var("RUNWATCH_TEST_SEED");
     let seed =

@@ -3,13 +3,13 @@
 mod agents;
 mod client;
 mod daemons;
+mod descendants;
+mod doc_examples;
 mod effect_run;
 mod example;
 mod exec;
 mod hook;
 mod input;
-mod lineage;
-mod manual;
 mod python;
 pub mod serve;
 mod sessions;
@@ -23,7 +23,7 @@ fn line_in(world: &World, name: &str) -> String {
     world.read(name).trim().to_owned()
 }
 
-/// A zombie counts as ended: not every machine has an init that reaps.
+/// Whether the process has ended. A zombie counts as ended, since not every machine has an init that reaps.
 fn has_ended(pid: &str) -> bool {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
     stat.rsplit_once(") ").is_none_or(|(_, rest)| rest.starts_with('Z'))

@@ -16,27 +16,28 @@ use super::skip;
 /// Statics get no destructor, and a killed test none at all. So a shell waits for the end of a
 /// pipe that only this process holds, and then cleans up.
 const REAPER: &str = r#"read -r _; "$1" stop -D "$2/data" -m immediate; cd / && rm -rf "$2""#;
-/// `admin` needs no password, and `robot` needs a certificate.
+/// The server's `pg_hba.conf`. `admin` needs no password, and `robot` needs a certificate.
 const ACCESS: &str = "local all admin trust\nlocal replication admin trust\nlocal all all scram-sha-256\nhostssl all admin 127.0.0.1/32 trust\nhostssl all robot 127.0.0.1/32 cert\n";
 
+/// A PostgreSQL server that is stopped and deleted when the test process ends.
 pub struct Cluster {
     pub folder: PathBuf,
     pub port: u16,
     programs: PathBuf,
-    /// Who runs the server when the tests run as root, which PostgreSQL refuses.
+    /// The user who runs the server when the tests run as root, since PostgreSQL refuses to run as root.
     owner: Option<User>,
     reaper: Option<Child>,
     databases: AtomicU32,
 }
 
 impl Cluster {
-    /// For tests that leave the server itself alone.
+    /// One server for all tests that neither stop nor reconfigure it.
     pub fn shared() -> Option<&'static Self> {
         static SHARED: OnceLock<Option<Cluster>> = OnceLock::new();
         SHARED.get_or_init(Self::own).as_ref()
     }
 
-    /// Listens on a socket in its folder, and nowhere else.
+    /// Starts a server for one test. It listens only on a socket in its folder.
     pub fn own() -> Option<Self> {
         let cluster = Self::stopped(5432)?;
         cluster.start();
@@ -62,7 +63,7 @@ impl Cluster {
         cluster.reaper = Some(reaper.spawn().unwrap());
         cluster.run("initdb", "-D data -U admin -A trust -E UTF8 --no-locale --no-sync");
         cluster.write("data/pg_hba.conf", ACCESS);
-        // The zone and the style are there to be ignored. What a killed server wrote survives in
+        // The odd time zone and date style must not affect runwatch. What a killed server wrote survives in
         // the system's cache, so no test needs fsync.
         cluster.configure(&format!(
             "listen_addresses = ''\nport = {port}\nunix_socket_directories = '{}'\nmax_connections = 200\n\
@@ -77,7 +78,7 @@ impl Cluster {
         writeln!(file.unwrap(), "{lines}").unwrap();
     }
 
-    /// A file that the server alone may read.
+    /// Writes a file that only the server may read.
     pub fn write(&self, name: &str, content: &str) {
         let path = self.folder.join(name);
         fs::write(&path, content).unwrap();
@@ -89,7 +90,7 @@ impl Cluster {
         self.run("pg_ctl", "start -D data -l log -w -t 120");
     }
 
-    /// Stops as in a crash, with no checkpoint.
+    /// Stops the server as a crash would, with no checkpoint.
     pub fn crash(&self) {
         self.run("pg_ctl", "stop -D data -m immediate -w");
     }
@@ -107,7 +108,7 @@ impl Cluster {
         self.url("admin", &name)
     }
 
-    /// A standby of this server, which follows it if `streams`.
+    /// Starts a standby of this server. It keeps replicating only if `streams` is true.
     pub fn standby(&self, streams: bool) -> Self {
         let standby = Self::stopped(self.port).unwrap();
         fs::remove_dir_all(standby.folder.join("data")).unwrap();
@@ -163,7 +164,7 @@ impl Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        // Waiting closes its standard input first.
+        // `wait` first closes the reaper's standard input, which makes it clean up.
         let _ = self.reaper.as_mut().map(Child::wait);
     }
 }

@@ -1,11 +1,11 @@
-//! What the tests of the binary and those of its inside share.
+//! Helpers that `tests/cli` and `tests/inside` share.
 
 pub mod cluster;
 pub mod database;
 
 use std::io::Write;
 
-/// Says that a test cannot run on this machine. That fails it with `RUNWATCH_REQUIRE_TOOLS=1`.
+/// Reports that a test cannot run on this machine. With `RUNWATCH_REQUIRE_TOOLS=1` it fails the test instead.
 #[track_caller]
 pub fn skip(why: &str) {
     let is_required = std::env::var("RUNWATCH_REQUIRE_TOOLS").is_ok_and(|value| value == "1");

@@ -1,7 +1,7 @@
-//! The fleet's view, a single run's and `--at` agree, whoever wrote the run and however.
+//! The fleet's status, a single run's status and `--at` agree, whoever wrote the run and however.
 //!
 //! The triggers are the only rule that is written twice, since they run in other people's SQL.
-//! Comparing a past moment with what was seen then holds them to the rule in `decide`.
+//! Comparing `--at` with what was seen at the time checks the triggers against the rule in `decide`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use runwatch::inside::ops::{init, write};
 use runwatch::inside::store::{InitOptions, Intent, Store};
 use serde_json::{Value, json};
 
-/// In 2001, so that a time from the real clock stands out.
+/// The clock's start, in epoch seconds. It is in 2001, so that a time from the real clock stands out.
 const START: i64 = 1_000_000_000;
 const RUNS: [&str; 2] = ["a", "b"];
 /// An owner's tables, with none of the optional columns.
@@ -25,7 +25,7 @@ const OWNERS: &str = "
         progress_at INTEGER, updated_at INTEGER, lease_token INTEGER);
     CREATE TABLE run_progress (run_id TEXT, progress_seq INTEGER, kind TEXT, detail_json TEXT, recorded_at INTEGER);
     CREATE TABLE heartbeats (worker_id TEXT, ts INTEGER, seq INTEGER, state TEXT)";
-/// What a past view must have right even where plain SQL wrote the row.
+/// The members that `--at` must get right even where plain SQL wrote the row.
 const ALWAYS_KEPT: [&str; 10] = [
     "last_new",
     "repeats",
@@ -39,13 +39,14 @@ const ALWAYS_KEPT: [&str; 10] = [
     "open_effects",
 ];
 
+/// One random change to a run.
 #[derive(Clone, Debug)]
 enum Move {
     Claim,
     Beat,
     Work(WorkerAct),
     Operate(OperatorAct),
-    /// In one statement: progress of a kind, a new state, and whether the token rises.
+    /// One plain-SQL statement: the kind of its progress, the new state, and whether the token rises.
     Sql(Option<&'static str>, Option<&'static str>, bool),
 }
 
@@ -114,6 +115,7 @@ fn moves() -> impl Strategy<Value = Move> {
     ]
 }
 
+/// A run database on a manual clock, which the test writes through runwatch and with plain SQL.
 struct Database {
     store: Store,
     sql: rusqlite::Connection,
@@ -146,7 +148,7 @@ impl Database {
         Self { store, sql, now, _folder: folder }
     }
 
-    /// A refusal is as good a move as any.
+    /// Makes a move. It may be refused, which is also worth testing.
     fn make(&self, run: &str, step: Move) {
         let (id, worker) = (RunId::new(run), WorkerId::new(format!("of-{run}")));
         let command = match step {
@@ -215,7 +217,7 @@ impl Database {
         comparable(view.report(&view.runs[0]))
     }
 
-    /// Its runs by id, and its own numbers.
+    /// The fleet's runs by id, and the fleet's totals.
     fn fleet(&self, at: Option<i64>) -> (Value, Value) {
         let view = view::whole(&self.store, &options(at)).unwrap();
         let runs = view
@@ -235,7 +237,7 @@ fn options(at: Option<i64>) -> ReadOptions {
     }
 }
 
-/// A past view suggests no write, on purpose, and so has no caution about one.
+/// A report without its suggested commands and its caution, which `--at` leaves out on purpose.
 fn comparable(report: RunReport) -> Value {
     json!(RunReport { next: Vec::new(), caution: None, ..report })
 }

@@ -13,6 +13,7 @@ use runwatch::inside::store::{InitOptions, Intent, Store};
 const START: i64 = 1_000_000_000;
 const STALL_AFTER: i64 = 600;
 
+/// What the model knows of a run.
 struct Run {
     parent: Option<usize>,
     moved_at: i64,
@@ -20,21 +21,22 @@ struct Run {
     is_live: bool,
 }
 
-/// The run's verdict, and for one that waits, the worst at the end of any chain from it.
-fn expected(runs: &[Run], place: usize, now: i64) -> (Verdict, Option<Verdict>) {
+/// The run's expected verdict. For a run that waits, also the worst verdict among the runs at the end of its
+/// waits.
+fn expected(runs: &[Run], index: usize, now: i64) -> (Verdict, Option<Verdict>) {
     let subruns =
-        (0..runs.len()).filter(|sub| runs[*sub].is_live && runs[*sub].parent == Some(place));
+        (0..runs.len()).filter(|sub| runs[*sub].is_live && runs[*sub].parent == Some(index));
     let worst =
         subruns.map(|sub| expected(runs, sub, now)).map(|(own, end)| end.unwrap_or(own)).min();
-    let freed_at = if worst.is_none() { runs[place].subrun_ended_at } else { 0 };
-    match (now - runs[place].moved_at.max(freed_at) > STALL_AFTER, worst) {
+    let freed_at = if worst.is_none() { runs[index].subrun_ended_at } else { 0 };
+    match (now - runs[index].moved_at.max(freed_at) > STALL_AFTER, worst) {
         (false, _) => (Verdict::Ok, None),
         (true, None) => (Verdict::Stalled, None),
         (true, worst) => (Verdict::Waiting, worst),
     }
 }
 
-/// Gives how often a run was seen to wait.
+/// Runs one seed, and returns how often a run was seen to wait.
 fn simulate(seed: u64) -> usize {
     let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
     let (source, hand) = (
@@ -48,18 +50,18 @@ fn simulate(seed: u64) -> usize {
     init::init(&source, InitOptions::default(), &clock).unwrap();
     let (store, mut rng) =
         (Store::open(&source, Intent::Write, &clock).unwrap(), Rng::with_seed(seed));
-    let id = |place: usize| RunId::new(place.to_string());
-    let send = |place, command| write::change(&store, &id(place), &command).map(drop).unwrap();
-    let act = |place, act| send(place, Command::Worker { token: Token(1), act });
+    let id = |index: usize| RunId::new(index.to_string());
+    let send = |index, command| write::change(&store, &id(index), &command).map(drop).unwrap();
+    let act = |index, act| send(index, Command::Worker { token: Token(1), act });
     let (mut runs, mut waits) = (Vec::<Run>::new(), 0);
     for _ in 0..30 {
         let now = hand.load(Ordering::SeqCst) + rng.i64(1..250);
         hand.store(now, Ordering::SeqCst);
-        let live: Vec<_> = (0..runs.len()).filter(|place| runs[*place].is_live).collect();
+        let live: Vec<_> = (0..runs.len()).filter(|index| runs[*index].is_live).collect();
         match (rng.u8(..4), rng.choice(live.clone())) {
-            (0, Some(place)) => {
+            (0, Some(index)) => {
                 act(
-                    place,
+                    index,
                     WorkerAct::Progress {
                         kind: Kind::DiffValidated,
                         detail: None,
@@ -67,12 +69,12 @@ fn simulate(seed: u64) -> usize {
                         to: None,
                     },
                 );
-                runs[place].moved_at = now;
+                runs[index].moved_at = now;
             }
-            (1, Some(place)) => {
-                act(place, WorkerAct::Finish { ending: Ending::Succeeded, detail: None });
-                runs[place].is_live = false;
-                if let Some(parent) = runs[place].parent {
+            (1, Some(index)) => {
+                act(index, WorkerAct::Finish { ending: Ending::Succeeded, detail: None });
+                runs[index].is_live = false;
+                if let Some(parent) = runs[index].parent {
                     runs[parent].subrun_ended_at = now;
                 }
             }
@@ -105,14 +107,14 @@ fn simulate(seed: u64) -> usize {
         }
         let fleet = view::whole(&store, &ReadOptions::default()).unwrap();
         for run in &fleet.runs {
-            let (told, place) = (fleet.report(run), run.facts.row.id.as_str().parse().unwrap());
-            let seen = (told.verdict, told.waits_on.as_ref().map(|end| end.verdict));
+            let (report, index) = (fleet.report(run), run.facts.row.id.as_str().parse().unwrap());
+            let seen = (report.verdict, report.waits_on.as_ref().map(|end| end.verdict));
             assert_eq!(
                 seen,
-                expected(&runs, place, now),
-                "run {place}; replay it with SIM_SEED={seed} SIM_COUNT=1"
+                expected(&runs, index, now),
+                "run {index}; replay it with SIM_SEED={seed} SIM_COUNT=1"
             );
-            waits += usize::from(told.waits_on.is_some());
+            waits += usize::from(report.waits_on.is_some());
         }
     }
     waits

@@ -16,9 +16,10 @@ use strum::{EnumIter, IntoEnumIterator};
 const START: i64 = 1_000_000_000;
 const MOVES: u64 = 45;
 
+/// The way in which a simulated worker behaves.
 #[derive(Clone, Copy, Debug, PartialEq, EnumIter)]
 enum Habit {
-    /// New steps, with a test run twice now and then.
+    /// Makes new steps, and sometimes runs a test twice.
     Works,
     /// Polls slowly, and gets its answer within `stall_after`.
     Polls,
@@ -34,13 +35,14 @@ enum Habit {
     Flails,
     /// Redoes its first step on each claim, and then backs off.
     BacksOff,
-    /// Each of its runs gets somewhere, and fails.
+    /// Each of its runs makes progress, and then fails.
     Fails,
 }
 
 impl Habit {
-    /// What it is to be called, and by which move at the latest. `None` for honest work.
-    fn trouble(self) -> Option<(&'static str, u64)> {
+    /// The verdict or finding that this habit must get, and by which move at the latest. `None` for healthy
+    /// work.
+    fn expected_problem(self) -> Option<(&'static str, u64)> {
         match self {
             Self::Works | Self::Polls | Self::Asks | Self::Yields => None,
             Self::Loops => Some(("looping", 16)),
@@ -52,6 +54,7 @@ impl Habit {
     }
 }
 
+/// A simulated worker, with its own database and the run that it holds.
 struct Worker {
     store: Store,
     now: Arc<AtomicI64>,
@@ -102,7 +105,7 @@ impl Worker {
         }));
     }
 
-    /// No two are the same text.
+    /// A detail about `item` with random noise in it, so that no two have the same text.
     fn noisy(&mut self, item: u64) -> Detail {
         let output = format!("ended in {}ms, see /tmp/{}", self.rng.u32(..), self.rng.u32(..));
         Detail::of(
@@ -175,7 +178,7 @@ impl Worker {
     }
 
     /// The verdicts and findings that need attention.
-    fn troubles(&self) -> Vec<String> {
+    fn problems(&self) -> Vec<String> {
         let views = [view::whole(&self.store, &ReadOptions::default()).unwrap()];
         let (_, findings) = measure(&views, Some(2), &ReadStatus::new(views[0].now, Vec::new()));
         let verdicts =
@@ -204,8 +207,8 @@ fn simulate(habit: Habit, seed: u64) {
     (0..honest_moves).for_each(|n| worker.step(1000 + n));
     for n in 0..MOVES {
         worker.make_move(habit, n);
-        let seen = worker.troubles();
-        let is_right = match habit.trouble() {
+        let seen = worker.problems();
+        let is_right = match habit.expected_problem() {
             None => seen.is_empty(),
             Some((name, by)) => seen == [name] || (seen.is_empty() && n + 1 < by),
         };
@@ -217,7 +220,7 @@ fn simulate(habit: Habit, seed: u64) {
 }
 
 #[test]
-fn each_habit_is_called_what_it_is() {
+fn each_habit_gets_its_verdict_in_time() {
     let number =
         |name, default| std::env::var(name).map_or(default, |text| text.parse().expect(name));
     let first = number("SIM_SEED", 0);

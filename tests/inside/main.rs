@@ -10,6 +10,6 @@ mod plans;
 mod simulation;
 mod trees;
 
-/// As in the binary. It makes a long run shorter.
+/// The binary's allocator, which makes long simulations faster.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -1,4 +1,4 @@
-//! What runs often must cost what the live runs cost, however long the history.
+//! The cost of a frequent statement must depend on the live runs, and not on the length of the history.
 
 use std::sync::{Arc, Mutex};
 
@@ -14,7 +14,7 @@ use runwatch::inside::store::schema::table::Table;
 use runwatch::inside::store::{InitOptions, Intent, Store};
 
 const NOW: i64 = 1_787_025_600;
-/// These hold only what is live or what a person set, or are only asked for their first row.
+/// Tables that may be scanned. They hold only live or configured rows, or only their first row is read.
 const SMALL: [&str; 9] = [
     "runwatch_keys_parent",
     "runwatch_runs_live",
@@ -27,13 +27,14 @@ const SMALL: [&str; 9] = [
     "runwatch_watchdogs",
 ];
 
+/// A statement that runwatch ran, with its query plan and the number of rows that were read.
 struct Statement {
     sql: String,
     plan: Vec<String>,
     rows: usize,
 }
 
-/// Notes each statement's plan, and how many rows were taken from it.
+/// A driver that records each statement's query plan, and how many of its rows were read.
 struct Recorder(Sqlite, Arc<Mutex<Vec<Statement>>>);
 
 impl Recorder {
@@ -171,7 +172,7 @@ fn no_statement_scans_history_except_back_from_its_newest_row() {
 }
 
 #[test]
-fn three_times_the_history_is_not_one_row_more_to_read() {
+fn a_longer_history_adds_no_rows_to_read() {
     for is_adopted in [false, true] {
         let rows = |finished| {
             statements(finished, is_adopted)

@@ -6,8 +6,8 @@ mod defaults;
 mod faults;
 mod migration;
 mod model;
+mod notices;
 mod operator;
-mod pages;
 mod plain;
 mod sql;
 mod watchdog;
@@ -23,15 +23,16 @@ use std::time::Instant;
 
 use strum::IntoEnumIterator;
 
-use self::world::{Reached, Rig, Shared, World};
+use self::world::{Reached, Setup, Shared, World};
 
 const QUICK_SEEDS: u64 = 50;
-/// A server is slower.
+/// PostgreSQL is slower, so it runs one seed for every so many on SQLite.
 const SEEDS_PER_SERVER_SEED: u64 = 5;
 const MOVES: usize = 60;
-/// Of two minutes each. A lease that nobody works on is parked well within them.
+/// The rounds without faults, of two minutes each. A lease that nobody works on is parked well within them.
 const CALM_ROUNDS: usize = 30;
-/// Set in the process that runs the seeds.
+/// The environment variable that holds the working folder. It is set only in the child process that runs the
+/// seeds.
 const FOLDER: &str = "SIM_FOLDER";
 const RAN: &str = "ran";
 
@@ -57,12 +58,12 @@ fn the_defaults_do_no_harm() {
 }
 
 #[test]
-fn and_in_an_owners_tables() {
+fn the_promises_also_hold_in_an_owners_tables() {
     simulate("adopted");
 }
 
 #[test]
-fn and_on_postgres() {
+fn the_promises_also_hold_on_postgres() {
     let Some(server) = crate::common::cluster::Cluster::own() else { return };
     simulate(&server.database());
 }
@@ -84,7 +85,8 @@ fn simulate(store: &str) {
     in_own_process("promises_hold_under_faults", store);
 }
 
-/// Keeps the faults from other tests, and the watchdog from the user's files.
+/// Runs `test` in a child process. That keeps its faults from other tests, and its watchdog from the user's
+/// files.
 fn in_own_process(test: &str, store: &str) {
     let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
     let name = module_path!().split_once("::").unwrap().1;
@@ -118,8 +120,8 @@ fn run_replayable(seed: u64, run: impl FnOnce()) {
 fn run_seeds(folder: &Path, store: &str) {
     let (first, count) = seeds(QUICK_SEEDS);
     let count = if store.contains("://") { count.div_ceil(SEEDS_PER_SERVER_SEED) } else { count };
-    let (rig, started) = (Rig::new(folder, store), Instant::now());
-    let shared = Arc::new(Mutex::new(World::new(rig)));
+    let (setup, started) = (Setup::new(folder, store), Instant::now());
+    let shared = Arc::new(Mutex::new(World::new(setup)));
     for seed in first..first + count {
         run_replayable(seed, || run_seed(&shared, seed));
     }
@@ -139,7 +141,7 @@ fn run_seed(shared: &Shared, seed: u64) {
         let roll = world().rng.u8(..100);
         match roll {
             0..52 => world().move_a_worker(),
-            52..62 => world().upset_a_worker(),
+            52..62 => world().pause_or_crash_a_worker(),
             62..76 => world().deliver_one(),
             76..86 => world().look(),
             86..88 => world().jump_clock(),

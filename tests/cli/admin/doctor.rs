@@ -1,3 +1,5 @@
+//! `doctor`: each fault that it must find, and a healthy database that it must pass.
+
 use std::os::unix::fs::FileExt;
 
 use serde_json::Value;
@@ -41,7 +43,7 @@ fn a_healthy_database_with_no_watchdog_is_clean() {
 }
 
 #[test]
-fn a_bare_database_says_what_it_cannot_tell() {
+fn a_database_with_no_log_lists_what_cannot_be_checked() {
     let world = World::new();
     Plain::at(&world, "runs.db", Shape::BARE).add(Run::executing("r1", MINUTE));
     let answer = world.ok("doctor");
@@ -56,7 +58,7 @@ fn a_bare_database_says_what_it_cannot_tell() {
 }
 
 #[test]
-fn it_names_each_fault_of_the_record_in_finished_runs_too() {
+fn faults_are_named_in_finished_runs_too() {
     let world = World::new();
     let plain = Plain::new(&world);
     for id in ["behind", "ahead", "gap", "back", "sound"] {
@@ -108,7 +110,7 @@ fn it_finds_reused_tokens_and_a_dropped_trigger() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn it_names_the_process_that_sits_on_the_write_lock() {
+fn it_names_the_process_that_holds_the_write_lock() {
     let world = World::initialised();
     let holder = world.sqlite();
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
@@ -135,7 +137,7 @@ fn a_damaged_or_missing_file_never_passes() {
     let answer = world.json(3, "doctor --db sound.db --db absent.db");
     assert_eq!(each(&answer["databases"], "source"), ["sound.db"]);
 
-    // A page that no verdict reads.
+    // The damage goes into a page that no verdict reads.
     let query = "SELECT (rootpage - 1) * page_size FROM sqlite_master, pragma_page_size WHERE name = 'runwatch_payloads'";
     let offset = column(&world, query)[0].parse().unwrap();
     world.sqlite().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();

@@ -1,3 +1,5 @@
+//! `prune`: what it removes, what it keeps, and how a pruned id behaves afterwards.
+
 use serde_json::{Value, json};
 
 use super::{column, finish};
@@ -136,11 +138,11 @@ fn a_pruned_session_goes_on_as_a_new_run() {
 }
 
 #[test]
-fn thinning_keeps_the_ends_of_each_stretch_across_pages() {
+fn thinning_keeps_the_first_and_last_heartbeat_between_gaps_across_batches() {
     let world = World::new();
     let plain = Plain::new(&world);
     plain.execute("BEGIN");
-    // Minutes ago: 6000 to 1500, a silence, then 1490 to now.
+    // Heartbeats from 6000 to 1500 minutes ago, then a silence, then from 1490 minutes ago until now.
     for age in (0..=6000).rev().filter(|age| !(1491..1500).contains(age)) {
         plain.beat("steady", age * MINUTE, "");
     }

@@ -1,3 +1,5 @@
+//! Every JSON answer fits the schema that `runwatch schema` prints.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -29,18 +31,18 @@ fn one_answers_schema_refuses_other_answers() {
     world.run("schema flete").exits(2).says("fleet");
 }
 
-/// Holds output to its own definition, and remembers which definitions it has used.
-struct Inspector {
+/// Validates answers against the published JSON Schema, and remembers which definitions it has used.
+struct SchemaChecker {
     world: World,
     schema: Value,
     used: BTreeMap<String, Validator>,
 }
 
-impl Inspector {
+impl SchemaChecker {
     #[track_caller]
     fn check(&mut self, name: &str, answer: &Value) {
         let validator = self.used.entry(name.to_owned()).or_insert_with(|| {
-            // The published schema allows keys that are added later; today's must all be in it.
+            // The published schema allows unknown keys. This strict copy shows that it lists every current key.
             let strict = json!({
                 "$schema": self.schema["$schema"],
                 "$defs": self.schema["$defs"],
@@ -61,7 +63,7 @@ impl Inspector {
         self.check(name, &answer);
     }
 
-    /// `end` is the definition of the last line.
+    /// Validates each line of a command's `-o jsonl` output. `end` names the definition of the last line.
     #[track_caller]
     fn lines(&mut self, end: &str, line: &str) {
         for text in self.world.run(&format!("-o jsonl {line}")).stdout.lines() {
@@ -80,7 +82,7 @@ impl Inspector {
 fn every_command_answers_as_its_definition_says() {
     let world = World::new();
     let schema = world.run("schema").exits(0).json();
-    let mut inspector = Inspector { world, schema, used: BTreeMap::new() };
+    let mut checker = SchemaChecker { world, schema, used: BTreeMap::new() };
     let order = "--reason drill --yes";
     for (name, line) in [
         ("fleet", "stalled"),
@@ -110,11 +112,11 @@ fn every_command_answers_as_its_definition_says() {
         ("error", "status absent"),
         ("error", "status --no-such-flag"),
     ] {
-        inspector.json(name, line);
+        checker.json(name, line);
     }
-    inspector.world.advance(HOUR);
-    inspector.lines("fleet_end_line", "stalled");
-    inspector.lines("bulk_end_line", "lease revoke --verdict dead --reason drill --dry-run");
+    checker.world.advance(HOUR);
+    checker.lines("fleet_end_line", "stalled");
+    checker.lines("bulk_end_line", "lease revoke --verdict dead --reason drill --dry-run");
     for (name, line) in [
         ("fleet", "status"),
         ("fleet", "lease show"),
@@ -139,24 +141,24 @@ fn every_command_answers_as_its_definition_says() {
         ("fleet", "status --db copy.db --db absent.db"),
         ("prune", "prune --older-than 1m"),
     ] {
-        inspector.json(name, line);
+        checker.json(name, line);
     }
-    inspector.world.start("r4", "w4", "--beat-every never");
+    checker.world.start("r4", "w4", "--beat-every never");
     for _ in 0..5 {
-        inspector.world.advance(4 * MINUTE);
-        inspector.lines("watch_end_line", "watch --once --interval 4m --name night");
+        checker.world.advance(4 * MINUTE);
+        checker.lines("watch_end_line", "watch --once --interval 4m --name night");
     }
-    inspector.json("incidents", "ack");
-    inspector.json("ack", "ack r1 --for 1h --reason drill");
-    inspector.json("watch_backlog", "watch --backlog resend");
-    inspector.world.write("pages.toml", "[watch]\nnotify = 'true'");
-    inspector.json("watch_test", "watch --test --config pages.toml");
-    inspector.json("retire", "watch --retire --name night");
-    inspector.lines("effects_end_line", "reconcile");
-    inspector.lines("history_end_line", "history r1");
+    checker.json("incidents", "ack");
+    checker.json("ack", "ack r1 --for 1h --reason drill");
+    checker.json("watch_backlog", "watch --backlog resend");
+    checker.world.write("pages.toml", "[watch]\nnotify = 'true'");
+    checker.json("watch_test", "watch --test --config pages.toml");
+    checker.json("retire", "watch --retire --name night");
+    checker.lines("effects_end_line", "reconcile");
+    checker.lines("history_end_line", "history r1");
 
-    let choices = inspector.schema["anyOf"].as_array().unwrap().iter();
+    let choices = checker.schema["anyOf"].as_array().unwrap().iter();
     let defined: BTreeSet<_> =
         choices.filter_map(|choice| choice["$ref"].as_str()?.strip_prefix("#/$defs/")).collect();
-    assert_eq!(defined, inspector.used.keys().map(String::as_str).collect());
+    assert_eq!(defined, checker.used.keys().map(String::as_str).collect());
 }

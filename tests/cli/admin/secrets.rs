@@ -1,3 +1,5 @@
+//! Passwords are masked in output, notices and the audit log, and new databases are private.
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 

@@ -1,3 +1,5 @@
+//! `snapshot` of a SQLite database.
+
 use std::fs;
 
 use serde_json::json;

@@ -1,9 +1,9 @@
-//! The advice of the board, of its findings and of the commands for upkeep.
+//! The commands that the fleet's status, its findings and the maintenance commands suggest.
 
 use super::{assert_pasted, follow};
 use crate::support::{HOUR, MINUTE, Plain, Run, SECOND, World, each};
 
-/// Gives the first finding's commands.
+/// Returns the commands that the first finding suggests.
 #[track_caller]
 fn check(world: &World, flags: &str, code: &str, expected: &[&str]) -> Vec<String> {
     let findings = world.json(1, &format!("stalled {flags}"))["findings"].take();

@@ -1,16 +1,16 @@
-//! The advice on one run, for each verdict.
+//! The commands that are suggested for one run, for each verdict.
 
 use super::{NEIGHBOUR, assert_pasted, follow};
 use crate::support::{HOUR, MINUTE, Plain, Run, Shape, WORK, World};
 
-/// Reads as a flag, a pattern, a list and shell syntax.
+/// A run id that could be mistaken for a flag, a pattern, a list or shell syntax.
 const ODD: &str = "-a*, 'b' $(c)";
 
 fn odd() -> String {
     shlex::try_quote(ODD).unwrap().into_owned()
 }
 
-/// A command about the odd run.
+/// Runs a command on the run `ODD`.
 fn about(world: &World, code: i32, line: &str) {
     world.json(code, &format!("{line} -- {}", odd()));
 }
@@ -35,7 +35,7 @@ fn started(flags: &str) -> World {
     world
 }
 
-/// It has stopped to wait, and its worker has let go of it.
+/// A world whose run is BLOCKED, and has been released by its worker.
 fn blocked(flags: &str) -> World {
     let world = started("");
     about(
@@ -47,7 +47,7 @@ fn blocked(flags: &str) -> World {
     world
 }
 
-/// Gives the run's screen.
+/// Asserts the run's verdict and the commands that are suggested for it. Returns its status screen.
 #[track_caller]
 fn check(world: &World, verdict: &str, expected: &[&str]) -> String {
     let line = format!("status -- {}", odd());
@@ -81,7 +81,7 @@ fn a_run_that_only_a_flag_calls_stalled_is_revoked_by_force() {
 }
 
 #[test]
-fn a_run_that_gets_nowhere_is_paused() {
+fn a_run_that_makes_no_new_progress_is_paused() {
     let world = started("");
     for _ in 0..9 {
         let event = format!(r#"--kind {WORK} --detail '{{"fingerprint":"f"}}'"#);

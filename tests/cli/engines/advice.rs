@@ -1,4 +1,5 @@
-//! The advice on an engine's runs. tests/engine_advice.py pastes the engines' own commands into the real engines.
+//! The commands that are suggested for an engine's runs. `tests/engine_advice.py` runs the engines' own commands
+//! against the real engines.
 
 use super::mappings::with;
 use super::recovery::dbos;
@@ -50,7 +51,7 @@ fn the_advice_fits_the_actions_that_a_mapping_has() {
 }
 
 #[test]
-fn the_operators_word_is_asked_for_only_where_the_engine_does_not_fence() {
+fn owner_stopped_is_asked_for_only_where_the_engine_does_not_fence() {
     for fences in [true, false] {
         let world = jobs(&["requeue", "hold"], &format!("actions.fences = {fences}"));
         world.operate(0, "pause stuck --retry-safe");

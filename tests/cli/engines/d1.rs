@@ -1,4 +1,4 @@
-//! D1, through a stand-in for its HTTP API on loopback.
+//! Cloudflare D1, through a mock of its HTTP API on loopback.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -15,7 +15,7 @@ use crate::support::{Ran, Running, START, World, each, read_request};
 const TOKEN: &str = "test-token";
 const DATABASE: &str = "d1://account/fleet";
 
-/// More runs than one statement can bind, and more beats than one page holds.
+/// SQL for more runs than one statement can bind, and more heartbeats than one page holds.
 fn seed() -> String {
     let (now, count) = (START / 1000, |to| {
         format!("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {to})")
@@ -30,8 +30,8 @@ fn seed() -> String {
     )
 }
 
-/// Gives its address, and the answers that it will give before any true one.
-fn stand_in() -> (String, Arc<Mutex<Vec<String>>>) {
+/// Starts the mock API. Returns its address, and a list of scripted responses that it sends before any real one.
+fn mock_api() -> (String, Arc<Mutex<Vec<String>>>) {
     let (listener, scripted) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::<String>::new())));
     let (address, answers) =
@@ -73,7 +73,7 @@ fn rows(database: &rusqlite::Connection, request: &Value) -> rusqlite::Result<Va
         _ => Value::Null,
     };
     let rows = statement.query_map(rusqlite::params_from_iter(bound), |row| {
-        (0..columns.len()).map(|place| row.get(place).map(cell)).collect()
+        (0..columns.len()).map(|index| row.get(index).map(cell)).collect()
     })?;
     Ok(json!({"rows": rows.collect::<rusqlite::Result<Vec<Value>>>()?, "columns": columns}))
 }
@@ -117,7 +117,7 @@ fn gives_beats_and_runs(address: &str) {
 
 #[test]
 fn beats_and_runs_are_read() {
-    gives_beats_and_runs(&stand_in().0);
+    gives_beats_and_runs(&mock_api().0);
 }
 
 #[test]
@@ -143,13 +143,13 @@ fn the_same_on_miniflare() {
 
 #[test]
 fn no_refusal_reads_as_an_empty_table() {
-    let (world, (address, scripted)) = (local_runs(), stand_in());
+    let (world, (address, scripted)) = (local_runs(), mock_api());
     let failure = |status: &str, why: &str| {
         format!("{status}\r\n\r\n{}", json!({"success": false, "errors": [{"message": why}]}))
     };
     for (answers, said) in [
         (vec![failure("200 OK", "D1 DB is overloaded")], "overloaded"),
-        // An empty one is a true answer, so this fails once it has been opened.
+        // An empty script entry lets the real response through, so this read fails after the database is open.
         ([failure("200 OK", "later"), String::new(), String::new(), String::new()].into(), "later"),
         (
             vec![format!(

@@ -1,10 +1,10 @@
-//! `map`, on the shapes that home-made tables really have.
+//! `map` drafts a mapping for the kinds of tables that applications really have.
 
 use super::mappings::with;
 use crate::postgres::cluster::{self, Cluster};
 use crate::support::{World, each};
 
-/// Drafts, saves, and gives the draft with the verdicts of the live runs.
+/// Runs `map` and saves its draft. Returns the draft, and the verdicts that it gives the live runs.
 fn drafted(world: &World, flags: &str) -> (String, String) {
     world.run("stalled").exits(3).says("runwatch map");
     let draft = world.run(&format!("map {flags}")).exits(0).stdout;
@@ -18,7 +18,7 @@ fn drafted(world: &World, flags: &str) -> (String, String) {
 }
 
 #[test]
-fn a_fresh_updated_at_hides_no_stuck_run() {
+fn a_recent_updated_at_hides_no_stuck_run() {
     for columns in ["OLD created_at", "OLD started_at", "OLD createdAt, NULL startedAt"] {
         let (draft, verdicts) = drafted(
             &with(&format!(
@@ -57,7 +57,7 @@ fn steps_that_are_planned_ahead_count_when_they_end() {
 }
 
 #[test]
-fn with_no_state_column_the_times_tell() {
+fn with_no_state_column_the_state_comes_from_the_times() {
     let world = with("CREATE TABLE jobs (id INTEGER PRIMARY KEY, attempts, reserved_at, available_at, created_at);
         CREATE TABLE failed_jobs (id INTEGER PRIMARY KEY, exception, failed_at, created_at);
         INSERT INTO jobs VALUES (1, 1, OLD, OLD, OLD), (2, 0, 0, NOW, NOW)");
@@ -101,7 +101,7 @@ fn steps_with_inputs_and_outputs_show_a_loop() {
 }
 
 #[test]
-fn a_draft_names_the_columns_that_it_left_and_a_stray_state_names_its_cure() {
+fn a_draft_lists_unused_columns_and_an_unknown_state_gives_its_fix() {
     let world = with(
         "CREATE TABLE tasks AS SELECT 1 id, 'crunching' stage, OLD grabbed_on, NOW last_advance",
     );

@@ -1,4 +1,4 @@
-//! Nothing that is wrong with an engine's database reads as an empty, healthy fleet.
+//! A fault in an engine's database is reported, and never reads as an empty, healthy fleet.
 
 use super::{Recorded, configure, fixtures};
 use crate::support::each;
@@ -93,7 +93,7 @@ fn init_keeps_out_of_an_engines_schema() {
     apart.run("init").exits(6).says("--alongside");
     apart.ok("init --alongside");
     apart.run("stalled").exits(0).says("also holds pg-boss");
-    // As the first release left it.
+    // Version 0.1 did not store this row.
     apart.sql("DELETE FROM runwatch_meta WHERE name = 'alongside'");
     apart.run("stalled").exits(1).says("agent_runs is empty");
 }

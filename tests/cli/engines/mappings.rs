@@ -1,11 +1,11 @@
-//! What a mapping may leave out, and what more it can say.
+//! The required and the optional parts of a mapping.
 
 use serde_json::json;
 
 use super::configure;
 use crate::support::{HOUR, MINUTE, START, World, assert_has, each};
 
-/// `OLD` is an hour ago, and `NOW` is now.
+/// A world whose database is made by `sql`, in which `OLD` stands for an hour ago and `NOW` for the present.
 pub fn with(sql: &str) -> World {
     let world = World::new();
     let sql = sql
@@ -16,7 +16,7 @@ pub fn with(sql: &str) -> World {
 }
 
 #[test]
-fn an_id_a_state_and_one_time_will_do() {
+fn an_id_a_state_and_one_time_are_enough() {
     let world = with(
         "CREATE TABLE jobs AS SELECT 1 id, 'running' s, OLD t UNION SELECT 2, 'In_Progress', NOW UNION SELECT 3, 'done', OLD",
     );

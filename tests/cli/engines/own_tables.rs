@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{World, assert_has};
 
-/// Job 7 has hung. A job that ends is deleted.
+/// A mapped table in which job 7 has hung. Its actions delete a job that ends.
 fn hung_job() -> World {
     let world = World::new();
     let table = "CREATE TABLE jobs (id INTEGER PRIMARY KEY, status, worker, started);

@@ -1,4 +1,4 @@
-//! Each preset against what its engine wrote.
+//! Each preset, on a database that its real engine wrote.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,12 +10,12 @@ use crate::support::{HOUR, MINUTE, assert_has, each};
 fn assert_verdicts(recorded: &Recorded, how: &str) {
     let flags = format!("{} {how}", recorded.header("flags")[0]);
     let board = recorded.ok(&format!("status --since 2020-01-01 {flags}"));
-    let told: BTreeMap<_, _> =
+    let verdicts: BTreeMap<_, _> =
         each(&board["runs"], "run_id").into_iter().zip(each(&board["runs"], "verdict")).collect();
     for run in recorded.header("run") {
         let [id, verdict, _] = run.split(" | ").collect::<Vec<_>>()[..] else { panic!("{run}") };
         let about = format!("{}, {how}: {run}", recorded.header("program")[0]);
-        assert_eq!(told.get(id).map(String::as_str), Some(verdict), "{about}\n{board:#}");
+        assert_eq!(verdicts.get(id).map(String::as_str), Some(verdict), "{about}\n{board:#}");
         if how.is_empty() {
             assert_eq!(recorded.status(&format!("{id} {flags}"))["verdict"], verdict, "{about}");
         }
@@ -39,7 +39,7 @@ fn every_recorded_run_gets_its_true_verdict() {
         assert_verdicts(&recorded, "--config saved.toml");
         recorded.ok("snapshot copy.db");
         if recorded.is_server() {
-            // The copy of a snapshot is given no mark of its own.
+            // A copy of a database that is marked as a snapshot gets no mark of its own, so the test adds one.
             let mark = format!(
                 "CREATE TABLE runwatch_snapshot AS SELECT '{}' AS taken_at",
                 recorded.header("at")[0]
@@ -72,7 +72,7 @@ fn every_recorded_run_gets_its_true_verdict() {
 }
 
 #[test]
-fn a_dbos_wait_ends_with_its_time_and_a_back_off_is_none() {
+fn a_dbos_wait_ends_at_its_time_limit_and_a_back_off_is_not_a_wait() {
     let dbos = Recorded::of("dbos-sqlite").unwrap();
     let verdicts =
         || ["sleeping", "receiving", "retrying"].map(|run| dbos.status(run)["verdict"].take());
@@ -121,7 +121,7 @@ fn labels_and_errors_are_shown_beside_bare_ids() {
 }
 
 #[test]
-fn where_successes_are_deleted_movement_cannot_be_told() {
+fn movement_is_unknown_where_successes_are_deleted() {
     let Some(worker) = Recorded::of("graphile-worker").map(Recorded::stop_clock) else { return };
     let answer = worker.json(1, "stalled --stall-after 45s --max-failures 1");
     assert_has(&answer, json!({"findings": [], "fleet": {"last_movement_age_s": null}}));
@@ -160,7 +160,7 @@ fn a_source_amends_its_preset_and_has_a_policy() {
 }
 
 #[test]
-fn a_queue_that_moves_behind_the_tail_is_not_starved() {
+fn a_queue_whose_progress_is_not_among_the_newest_rows_is_not_starved() {
     let dbos = Recorded::of("dbos-sqlite").unwrap();
     dbos.advance(HOUR);
     let add = |queue: &str, count, age| {
@@ -183,7 +183,7 @@ fn a_paused_dag_has_no_claimable_task() {
     assert_eq!(airflow.status("scheduled/r1/fetch")["state"], "PAUSED");
 }
 
-/// With two windows in one query, SQLite sorts every task run to find those of one flow run.
+/// With two window functions in one query, SQLite would sort every task run to find those of one flow run.
 #[test]
 fn the_steps_of_one_prefect_run_are_found_by_an_index() {
     let preset: toml::Table =

@@ -7,7 +7,7 @@ use super::{Recorded, configure};
 use crate::postgres::cluster::Cluster;
 use crate::support::{HOUR, MINUTE, World, assert_has, each};
 
-/// Its `hung` workflow has stalled.
+/// The DBOS fixture on SQLite, an hour later, when its workflow `hung` has stalled.
 pub fn dbos() -> Recorded {
     let dbos = Recorded::of("dbos-sqlite").unwrap();
     dbos.advance(HOUR);
@@ -76,7 +76,7 @@ fn procrastinate_requeues_only_once_its_old_worker_is_stopped() {
     engine.operate(0, &format!("lease revoke {killed} --retry-safe --owner-stopped"));
     assert_eq!([hung, killed].map(status), ["succeeded", "todo"]);
 
-    // A worker takes it, which moves neither attempts nor a sequence.
+    // A worker takes the job, which changes neither its attempts nor a sequence number.
     let fence = engine.status(killed)["fence"].take();
     engine.sql(&format!("UPDATE procrastinate_jobs SET status = 'doing' WHERE id = {killed}"));
     engine.operate(4, &format!("cancel {killed} --expect {fence}"));
@@ -181,7 +181,7 @@ fn a_statement_that_misses_its_run_is_rolled_back() {
 }
 
 #[test]
-fn a_command_gets_its_values_beside_it() {
+fn a_command_gets_its_values_in_its_environment() {
     let world = home_made(
         "cancel.command = 'printf %s \"$RUNWATCH_RUN_ID\" > id; cat > run.json'\nrequeue.command = 'echo no such queue >&2; exit 1'",
     );

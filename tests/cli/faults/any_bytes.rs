@@ -1,4 +1,4 @@
-//! Whatever is stored stays text, in every form of output. `RUNWATCH_TEST_CASES` sets how many
+//! Any stored bytes are printed as harmless text, in every output format. `RUNWATCH_TEST_CASES` sets how many
 //! databases are tried; the seed is fixed.
 
 use proptest::prelude::*;
@@ -55,6 +55,7 @@ const PIECES: [&[u8]; 30] = [
     b"9999-12-31 23:59:60",
 ];
 
+/// A SQLite value of any type. Its text need not be valid UTF-8.
 #[derive(Clone, Debug)]
 enum Cell {
     Null,
@@ -91,25 +92,25 @@ fn cell() -> impl Strategy<Value = Cell> {
     ]
 }
 
-/// Each run has one odd text in all its names. Then odd cells land anywhere.
+/// Adds runs that each have one of `names` in all of their name columns, and then writes `cells` anywhere.
 fn fill(world: &World, names: &[Vec<u8>], cells: &[(usize, usize, Cell)]) {
     let plain = Plain::new(world);
     plain.execute("BEGIN");
-    for (place, state) in STATES.iter().cycle().take(RUNS).enumerate() {
-        let id = format!("r{place}");
+    for (index, state) in STATES.iter().cycle().take(RUNS).enumerate() {
+        let id = format!("r{index}");
         plain.add(Run { seq: 2, ..Run::executing(&id, 5 * HOUR).in_state(state).held_by(&id) });
-        plain.beat(&id, place as i64 % 3 * 3 * MINUTE, &id);
+        plain.beat(&id, index as i64 % 3 * 3 * MINUTE, &id);
     }
     let additions = "ALTER TABLE agent_runs ADD current_tool; ALTER TABLE agent_runs ADD retry_count; \
                      ALTER TABLE heartbeats ADD incarnation; ALTER TABLE heartbeats ADD interval_s";
     plain.sql.execute_batch(additions).unwrap();
-    for (place, name) in names.iter().enumerate() {
+    for (index, name) in names.iter().enumerate() {
         for update in [
             "agent_runs SET run_id = ?1 || run_id, lease_owner = ?1, queue = ?1, current_tool = ?1 WHERE run_id = ?2",
             "run_progress SET run_id = ?1 || run_id, kind = ?1, detail_json = ?1 WHERE run_id = ?2",
             "heartbeats SET worker_id = ?1, state = ?1 WHERE worker_id = ?2",
         ] {
-            let (name, id) = (Cell::Text(name.clone()), format!("r{place}"));
+            let (name, id) = (Cell::Text(name.clone()), format!("r{index}"));
             plain.sql.execute(&format!("UPDATE {update}"), (name.bound(), id)).unwrap();
         }
     }
@@ -124,7 +125,7 @@ fn fill(world: &World, names: &[Vec<u8>], cells: &[(usize, usize, Cell)]) {
     plain.execute("COMMIT");
 }
 
-/// Runs a command that must neither crash nor print what a terminal would obey.
+/// Runs a command that must neither crash nor print a terminal control sequence.
 #[track_caller]
 fn shown(world: &World, arguments: &str) -> String {
     let ran = world.shell(&format!("COLUMNS=60 LANG=C.UTF-8 exec runwatch {arguments}"));
@@ -164,7 +165,8 @@ fn check_prometheus(text: &str) {
     }
 }
 
-/// No markup of the data's outside a code span, and every row of a table as wide as its head.
+/// Asserts that stored text makes no markup outside a code span, and that each table row is as wide as its
+/// header.
 fn check_markdown(text: &str) {
     let mut width = None;
     for line in text.lines() {
@@ -183,7 +185,7 @@ fn check_markdown(text: &str) {
     }
 }
 
-/// A shell hands each suggested command its run's id as one word, and runs nothing else.
+/// Asserts that a shell passes each suggested command its run's id as one word, and runs nothing else.
 fn check_commands(world: &World, runs: &[Value]) {
     let mut script = "runwatch() { printf '%s\\0' \"$@\"; printf '\\0\\0'; }\n".to_owned();
     let mut ids = Vec::new();
@@ -211,7 +213,7 @@ fn check_everything(world: &World) {
     }
     check_nagios(&shown(world, "stalled -o nagios"));
     check_prometheus(&shown(world, "stalled -o prometheus"));
-    // Details may hold numbers and escapes that are JSON and that `Value` cannot take.
+    // Details may hold numbers and escapes that are valid JSON, but that `Value` cannot parse.
     let board = shown(world, "status -o json").replace("1e999", "1").replace("\\ud800\"}", "\"}");
     let board: Value = serde_json::from_str(&board).unwrap();
     let runs = board["runs"].as_array().unwrap();

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use super::progress;
 use crate::support::{Ran, Running, World, binary, skip};
 
-/// The mount lasts as long as the process that holds its namespace.
+/// A tmpfs of one megabyte. The mount lasts as long as the process that holds its namespace.
 struct SmallDisk<'a> {
     world: &'a World,
     holder: Running,
@@ -49,7 +49,7 @@ fn a_full_disk_fails_writes_whole_and_can_still_be_read() {
     let write = format!("{} --detail @../large.json", progress("r1", token));
     let seq = || disk.run("status r1").exits(0).json()["run"]["progress_seq"].take();
 
-    // It fills under a write.
+    // The disk fills up during a write.
     let mut acknowledged = 0;
     let refusal = loop {
         match disk.run(&write) {
@@ -63,7 +63,7 @@ fn a_full_disk_fails_writes_whole_and_can_still_be_read() {
     disk.shell("rm spare").exits(0);
     disk.run(&write).exits(0);
 
-    // Something else fills it while the database is closed, so not even a -shm can be made.
+    // Something else fills the disk while the database is closed, so not even a -shm file can be made.
     disk.shell("test ! -e runs.db-shm && ! cat /dev/zero > ballast").exits(0);
     assert_eq!(seq(), acknowledged + 1);
     disk.run(&write).exits(3).says("full");
@@ -78,7 +78,7 @@ fn a_full_disk_fails_writes_whole_and_can_still_be_read() {
     disk.run("doctor").exits(0);
 }
 
-/// Needs no mount, so it runs everywhere.
+/// This test needs no mount, so it runs everywhere.
 #[test]
 fn a_file_size_limit_fails_a_write_whole() {
     let world = World::initialised();
@@ -87,7 +87,7 @@ fn a_file_size_limit_fails_a_write_whole() {
     let write = format!("{} --detail @large.json", progress("r1", token));
     let limited = format!("ulimit -f 1000; '{}' {write}", binary().display());
     world.shell(&format!("trap '' XFSZ; {limited}")).exits(3);
-    // With the signal left alone, the process dies in the middle of its commit.
+    // Where SIGXFSZ is not ignored, the process dies in the middle of its commit.
     assert_ne!(world.shell(&format!("ulimit -c 0; {limited}")).code, Some(0));
     assert_eq!(world.ok(&write)["run"]["progress_seq"], 1);
     super::assert_sound(&world);

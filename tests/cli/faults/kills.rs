@@ -18,12 +18,13 @@ use super::{assert_sound, progress, size};
 use crate::support::{Running, World, skip};
 
 const WORKERS: u64 = 32;
-/// How much longer it may go on for want of a stop, a fenced write or a payment.
+/// How many more kills the test may make while it has not yet seen a stop, a fenced write and a payment.
 const SPARE_KILLS: u32 = 2000;
 const POLL: Duration = Duration::from_millis(5);
 
+/// Counts what has happened across all workers.
 #[derive(Debug, Default)]
-struct Tally {
+struct Counts {
     kills: AtomicU32,
     stops: AtomicU32,
     fenced: AtomicU32,
@@ -31,15 +32,15 @@ struct Tally {
     paid: AtomicU32,
 }
 
-impl Tally {
-    /// Until then, some check of the test has nothing to look at.
+impl Counts {
+    /// Whether enough has happened for every check of the test to have something to look at.
     fn has_met_everything(&self, kills: u32) -> bool {
         self.kills.load(SeqCst) >= kills
             && [&self.stops, &self.fenced, &self.paid].iter().all(|count| count.load(SeqCst) > 0)
     }
 }
 
-/// What a process said it had recorded.
+/// A write that a process reported as recorded, and that must therefore be in the database.
 enum Acknowledged {
     Run,
     Claim { token: i64 },
@@ -48,30 +49,31 @@ enum Acknowledged {
     Outcome,
 }
 
+/// A thread that works on runs by starting one `runwatch worker` process after another.
 struct Worker<'a> {
     world: &'a World,
-    tally: &'a Tally,
+    counts: &'a Counts,
     random: fastrand::Rng,
-    /// Polls that its last whole call took. Signals are spread over as many.
+    /// How many polls the last complete call took. Signals are sent at a random point within that time.
     pace: u32,
-    told: Vec<(String, Acknowledged)>,
+    acknowledged: Vec<(String, Acknowledged)>,
 }
 
 impl Worker<'_> {
-    /// The answer, if the process lived to exit 0.
+    /// Runs a command, and perhaps signals it. Returns its answer if it lived to exit 0.
     fn call(&mut self, line: &str) -> Option<Value> {
         let mut command = self.world.command(&format!("-o json {line}"));
         let mut process = Running(command.stdout(Stdio::piped()).spawn().unwrap());
         let fate = self.random.u8(..12);
         let moment = self.random.u32(..self.pace);
         let mut polls = 0;
-        // Until it is waited for, its pid is no other process's.
+        // A process keeps its pid until it is waited for, so the signal cannot reach another process.
         while process.0.try_wait().unwrap().is_none() {
             if polls == moment && fate < 4 {
                 process.signal(Signal::SIGKILL);
             } else if polls == moment && fate == 4 {
                 process.signal(Signal::SIGSTOP);
-                self.tally.stops.fetch_add(1, SeqCst);
+                self.counts.stops.fetch_add(1, SeqCst);
                 std::thread::sleep(POLL * self.random.u32(1..60));
                 process.signal(if self.random.bool() { Signal::SIGCONT } else { Signal::SIGKILL });
             }
@@ -79,7 +81,7 @@ impl Worker<'_> {
             polls += 1;
         }
         let Some(code) = process.wait() else {
-            self.tally.kills.fetch_add(1, SeqCst);
+            self.counts.kills.fetch_add(1, SeqCst);
             return None;
         };
         self.pace = polls + 1;
@@ -90,17 +92,17 @@ impl Worker<'_> {
         };
         let is_locked = code == 3 && answer["error"]["code"] == "locked";
         assert!(matches!(code, 0 | 4..=6) || is_locked, "{line}: {answer}");
-        self.tally.fenced.fetch_add((code == 4).into(), SeqCst);
+        self.counts.fenced.fetch_add((code == 4).into(), SeqCst);
         (code == 0).then_some(answer)
     }
 
     fn note(&mut self, run: &str, what: Acknowledged) {
-        self.told.push((run.to_owned(), what));
+        self.acknowledged.push((run.to_owned(), what));
     }
 
     fn round(&mut self, name: &str) {
-        // Few enough ids that workers meet on them.
-        let run = &format!("run-{}", self.random.u32(..16 + self.tally.kills.load(SeqCst) / 4));
+        // There are few enough ids that workers compete for them.
+        let run = &format!("run-{}", self.random.u32(..16 + self.counts.kills.load(SeqCst) / 4));
         if self.call(&format!("enqueue {run}")).is_some() {
             self.note(run, Acknowledged::Run);
         } else {
@@ -122,7 +124,7 @@ impl Worker<'_> {
             self.note(run, Acknowledged::Intent);
             if self.call(&format!("worker effect end {effect} --outcome applied")).is_some() {
                 self.note(run, Acknowledged::Outcome);
-                self.tally.paid.fetch_add(1, SeqCst);
+                self.counts.paid.fetch_add(1, SeqCst);
             }
         }
     }
@@ -131,26 +133,26 @@ impl Worker<'_> {
 #[test]
 fn every_acknowledged_write_outlives_kills_and_stops() {
     let kills = size("RUNWATCH_TEST_KILLS", 100);
-    let (world, tally) = (&World::initialised(), &Tally::default());
+    let (world, counts) = (&World::initialised(), &Counts::default());
     let work = |seed| {
         let random = fastrand::Rng::with_seed(seed);
-        let mut worker = Worker { world, tally, random, pace: 40, told: Vec::new() };
-        while !tally.has_met_everything(kills) && tally.kills.load(SeqCst) < kills + SPARE_KILLS {
+        let mut worker = Worker { world, counts, random, pace: 40, acknowledged: Vec::new() };
+        while !counts.has_met_everything(kills) && counts.kills.load(SeqCst) < kills + SPARE_KILLS {
             worker.round(&format!("w{seed}"));
         }
-        worker.told
+        worker.acknowledged
     };
-    let told: Vec<_> = std::thread::scope(|scope| {
+    let acknowledged: Vec<_> = std::thread::scope(|scope| {
         let workers: Vec<_> = (0..WORKERS).map(|seed| scope.spawn(move || work(seed))).collect();
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
-    println!("{tally:?}, {} acknowledged writes", told.len());
-    assert!(tally.has_met_everything(kills), "{tally:?}");
+    println!("{counts:?}, {} acknowledged writes", acknowledged.len());
+    assert!(counts.has_met_everything(kills), "{counts:?}");
 
     let sql = world.sqlite();
     let has = |query: &str| sql.prepare(query).unwrap().exists([]).unwrap();
     let (mut tokens, mut payments) = (HashSet::new(), HashMap::new());
-    for (run, what) in &told {
+    for (run, what) in &acknowledged {
         let (table, rest) = match what {
             Acknowledged::Run => ("agent_runs", String::new()),
             Acknowledged::Claim { token } => {
@@ -177,7 +179,7 @@ fn every_acknowledged_write_outlives_kills_and_stops() {
                 WHERE progress_seq != (SELECT count(*) FROM run_progress WHERE run_id = r.run_id)";
     assert!(!has(torn), "row and log disagree");
 
-    // A revocation in the middle of a payment rightly leaves it to a person.
+    // A revocation in the middle of a payment leaves an unknown effect, as it should.
     let effects = world.ok("reconcile")["effects"].take();
     for effect in effects.as_array().unwrap().iter().filter(|effect| effect["in_flight"] == false) {
         let run = effect["run_id"].as_str().unwrap().to_owned();

@@ -6,14 +6,14 @@ use super::progress;
 use crate::support::{MINUTE, Plain, Ran, Run, World, assert_has, each};
 
 const HUGE: usize = 100_000_000;
-/// Less than one huge value.
+/// The memory limit, which is less than one huge value takes.
 const MEMORY_MIB: usize = 64;
 
 fn capped(world: &World, memory_mib: usize, line: &str) -> Ran {
     world.shell(&format!("ulimit -d {}; ulimit -t 20; exec runwatch {line}", memory_mib * 1024))
 }
 
-/// `big` has a huge value in each of `cells`, and `small` is stalled beside it.
+/// A world in which the run `big` has a huge value in each of `cells`, beside the stalled run `small`.
 fn with_huge(cells: &[(&str, &str)]) -> World {
     let world = World::new();
     let plain = Plain::new(&world);
@@ -34,7 +34,7 @@ fn with_huge(cells: &[(&str, &str)]) -> World {
     world
 }
 
-/// Every kind of read ends with `code`, and still tells of the run beside the huge one.
+/// Asserts that every kind of read exits with `code`, and still reports the run `small`.
 #[track_caller]
 fn assert_reads(world: &World, memory_mib: usize, code: i32) {
     for line in ["status", "status -o json", "status --at now"] {

@@ -47,7 +47,7 @@ fn the_watchdog_writes_to_the_file_that_was_moved_over_its_own() {
     world.ok("worker claim --worker w1 --beat-every never --db next.db");
     world.advance(11 * MINUTE);
     let mut dog = world.spawn("dog", "watch --interval 1s -o jsonl");
-    // Between passes it must hold no -wal, which SQLite would replay into the new file.
+    // Between passes the watchdog must keep no -wal file, since SQLite would replay it into the new database.
     wait_until("a pass is over", || world.read("dog.out").contains("summary"));
     wait_until("it is stopped between two passes", || {
         dog.signal(Signal::SIGSTOP);

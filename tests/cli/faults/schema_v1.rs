@@ -11,32 +11,33 @@ fn fixture(name: &str) -> String {
     std::fs::read_to_string(folder.join(name)).unwrap()
 }
 
-/// Results of the first release that were wrong, and what they are now.
+/// The answers of version 0.1 that were wrong, each with its path and the right value.
 const CORRECTED: [(&str, &str); 2] = [
     // The progress clock of a BLOCKED run stands still.
     ("status.runs[2].progress_age_s", "1"),
-    // It counts repeats, where it counted events.
+    // `loop_window` counts repeats. In version 0.1 it counted events.
     ("policy show --queue mail.policy.loop_window", r#""8""#),
 ];
 
-/// Later releases may add keys and correct results, and nothing else.
-fn assert_kept(actual: &Value, stored: &Value, place: &str) {
-    let corrected = CORRECTED.iter().find(|(at, _)| *at == place);
+/// Asserts that `actual` holds all of `stored`. A later release may only add keys and make the listed
+/// corrections.
+fn assert_kept(actual: &Value, stored: &Value, path: &str) {
+    let corrected = CORRECTED.iter().find(|(at, _)| *at == path);
     let corrected: Option<Value> = corrected.map(|(_, json)| serde_json::from_str(json).unwrap());
     let stored = corrected.as_ref().unwrap_or(stored);
     match (actual, stored) {
         (Value::Object(actual), Value::Object(stored)) => {
             for (key, stored) in stored {
-                let actual = actual.get(key).unwrap_or_else(|| panic!("{place}.{key} is gone"));
-                assert_kept(actual, stored, &format!("{place}.{key}"));
+                let actual = actual.get(key).unwrap_or_else(|| panic!("{path}.{key} is gone"));
+                assert_kept(actual, stored, &format!("{path}.{key}"));
             }
         }
         (Value::Array(actual), Value::Array(stored)) if actual.len() == stored.len() => {
             for (index, (actual, stored)) in actual.iter().zip(stored).enumerate() {
-                assert_kept(actual, stored, &format!("{place}[{index}]"));
+                assert_kept(actual, stored, &format!("{path}[{index}]"));
             }
         }
-        _ => assert_eq!(actual, stored, "{place}"),
+        _ => assert_eq!(actual, stored, "{path}"),
     }
 }
 

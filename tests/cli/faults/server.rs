@@ -1,4 +1,4 @@
-//! What only a PostgreSQL server can do to a read.
+//! Faults that only a PostgreSQL server can cause in a read.
 
 use crate::postgres::cluster::{Cluster, client};
 

@@ -13,10 +13,10 @@ const OWNER: u32 = 61_001;
 const ON_CALL: u32 = 61_002;
 const READS: [&str; 5] = ["status", "stalled", "history r1", "reconcile", "status r1 --at now"];
 
-/// A database in `data/`, with one run under token 1.
-struct Shared(World);
+/// A database in `data/` that several users can reach. It has one run, under token 1.
+struct SharedDatabase(World);
 
-impl Shared {
+impl SharedDatabase {
     fn new() -> Self {
         let mut world = World::new();
         world.db = "data/runs.db".to_owned();
@@ -41,7 +41,8 @@ impl Shared {
         fs::set_permissions(self.0.path(name), Permissions::from_mode(mode)).unwrap();
     }
 
-    /// As `user` under root, whom no permission stops; otherwise as whoever runs the tests.
+    /// Runs a command as `user` if the tests run as root, since permissions do not stop root. Otherwise it runs
+    /// as the current user.
     fn run(&self, user: u32, line: &str) -> Ran {
         let mut command = self.0.program(self.0.path("runwatch"));
         command.args(["-o", "json"]).args(line.split(' '));
@@ -60,7 +61,7 @@ impl Shared {
     }
 }
 
-/// False for a root that has no other ids to take, as in some containers.
+/// Whether the tests can switch to another user. In some containers even root cannot.
 fn can_change_user() -> bool {
     let file = tempfile::NamedTempFile::new().unwrap();
     geteuid().is_root() && chown(file.path(), Some(OWNER), None).is_ok()
@@ -71,7 +72,7 @@ fn a_read_only_folder_is_read_and_never_written() {
     if geteuid().is_root() && !can_change_user() {
         return skip("no folder is read-only to root, and there is no other user");
     }
-    let shared = Shared::new();
+    let shared = SharedDatabase::new();
     shared.run(OWNER, &progress("r1", 1)).exits(0);
     shared.chmod("data", 0o555);
     let reads = READS.map(|line| shared.run(OWNER, line));
@@ -88,7 +89,7 @@ fn the_owner_can_still_write_after_another_user_has_read() {
     if !can_change_user() {
         return skip("it takes root to be two users");
     }
-    let shared = Shared::new();
+    let shared = SharedDatabase::new();
     for line in READS.into_iter().chain(["doctor", "watch --once --dry-run"]) {
         shared.run(ON_CALL, line).exits(0);
         assert_eq!(shared.files(), 1, "{line} left a file behind");

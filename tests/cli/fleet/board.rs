@@ -1,3 +1,5 @@
+//! `status` for a whole fleet: its layout, its filters, and the databases that it finds.
+
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 

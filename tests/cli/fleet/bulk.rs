@@ -1,3 +1,5 @@
+//! Operators' writes to many runs at once.
+
 use serde_json::{Value, json};
 
 use super::plain;

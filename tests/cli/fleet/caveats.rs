@@ -1,4 +1,4 @@
-//! Answers that must not pass for the whole, live truth, and secrets that must not show.
+//! An answer that is filtered, old or pruned says so, and no answer shows a password.
 
 use crate::support::{HOUR, World};
 

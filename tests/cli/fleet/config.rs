@@ -1,3 +1,5 @@
+//! The configuration file: where it is found, what outranks it, and its error messages.
+
 use serde_json::json;
 
 use super::plain;

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{findings, plain};
 use crate::support::{HOUR, MINUTE, Plain, Run, SECOND, World, assert_has};
 
-/// The finding is absent a millisecond before the world's clock has moved by `wait`, and there from then on.
+/// Asserts that the finding is absent one millisecond before `wait` has passed, and present from then on.
 #[track_caller]
 fn begins_after(world: &World, wait: i64, flags: &str, code: &str) {
     world.advance(wait - 1);
@@ -85,7 +85,7 @@ fn a_queue_starves_beside_one_that_moves_unless_the_slots_are_full() {
 }
 
 #[test]
-fn silence_is_massive_once_the_third_owner_is_down() {
+fn mass_silence_begins_once_the_third_owner_is_down() {
     let world = World::new();
     silent_owners(&Plain::new(&world), &[MINUTE, MINUTE, 0]);
     begins_after(&world, 4 * MINUTE, "", "mass_silence");

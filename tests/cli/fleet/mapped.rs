@@ -1,3 +1,5 @@
+//! Reading a mapped source as part of a fleet.
+
 use serde_json::json;
 
 use crate::support::{HOUR, START, World, assert_has, each};

@@ -1,3 +1,5 @@
+//! The Nagios and Prometheus output formats.
+
 use std::os::unix::fs::MetadataExt;
 
 use super::{promtool, sample};
@@ -122,7 +124,7 @@ fn no_error_leaves_a_healthy_textfile() {
 }
 
 #[test]
-fn a_slip_cannot_replace_a_database_with_metrics() {
+fn a_mistyped_path_cannot_replace_a_database_with_metrics() {
     let world = World::new();
     healthy(&world);
     world.run("stalled -o prometheus --textfile runs.db").exits(2).says(".prom");

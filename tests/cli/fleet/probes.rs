@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{MINUTE, Running, World, assert_has, each};
 
-/// Says `applied` for the key `charge`, `not-applied` for `mail`, and fails for any other.
+/// A probe that prints `applied` for the key `charge` and `not-applied` for `mail`, and fails for any other.
 const PROBE: &str = r#"tee -a asked > effect
 grep -q '"key":"charge"' effect && exec echo applied
 grep -q '"key":"mail"' effect && exec echo not-applied
@@ -33,9 +33,9 @@ fn every_open_effect_is_probed_but_none_in_flight() {
     world.ok(&format!("worker effect begin live --token {token} --key charge"));
     let answer = world.operate(0, "reconcile --probe 'sh probe.sh' --owner-stopped");
     assert_eq!(each(&answer["results"], "run_id"), ["two", "two", "odd"]);
-    for (place, outcome) in ["applied", "not-applied", "inconclusive"].iter().enumerate() {
+    for (index, outcome) in ["applied", "not-applied", "inconclusive"].iter().enumerate() {
         assert_has(
-            &answer["results"][place],
+            &answer["results"][index],
             json!({"result": "changed", "probed": {"outcome": outcome}}),
         );
     }

@@ -1,4 +1,4 @@
-//! What needs a person, on a real pseudo-terminal.
+//! Prompts and redrawn screens, on a real pseudo-terminal.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -11,6 +11,7 @@ use super::bulk::host_died;
 use super::probes::interrupted;
 use crate::support::{MINUTE, Running, World, assert_has, wait_until};
 
+/// A runwatch process on a pseudo-terminal, which the test reads from and types into.
 struct Terminal {
     process: Running,
     keyboard: File,
@@ -36,7 +37,7 @@ impl Terminal {
         Self { process: Running(command.spawn().unwrap()), keyboard, unread }
     }
 
-    /// Gives all that was printed up to `text`.
+    /// Waits for `text`, and returns all that was printed up to it.
     #[track_caller]
     fn shows(&self, text: &str) -> String {
         let end = || {
@@ -148,7 +149,7 @@ fn the_watched_board_is_redrawn_in_place_and_fits_the_window() {
 }
 
 #[test]
-fn the_start_of_an_id_will_do_on_a_terminal_alone() {
+fn an_id_prefix_is_accepted_only_on_a_terminal() {
     let world = World::initialised();
     ["7f3a9c01", "7f3a5d22", "123456"]
         .into_iter()

@@ -1,4 +1,4 @@
-//! Every way to fail to read a source, in every format. The sound source is still reported.
+//! Every way in which a source can be unreadable, in every output format. The healthy source is still reported.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -23,7 +23,8 @@ fn no_format_looks_healthy(world: &World, flags: &str, source: &str, code: &str)
     check(|line| world.command(line), flags, source, code);
 }
 
-/// Side by side, since a lock is waited for.
+/// Checks that each read reports `source` with the error `code`. The reads run in parallel, since each may wait
+/// for a lock.
 #[track_caller]
 fn check(command: impl Fn(&str) -> Command, flags: &str, source: &str, code: &str) {
     let lines = [

@@ -1,11 +1,11 @@
-//! One whole incident, told in every form.
+//! One whole incident, shown in every output format.
 
 use serde_json::json;
 
 use super::work;
 use crate::support::{HOUR, MINUTE, Ran, SECOND, World, assert_has, skip};
 
-/// Stall, death, revoke, UNKNOWN, late result, reconcile, success.
+/// A run that stalls, dies and is revoked, gets a late result, is reconciled, and succeeds.
 fn staged() -> World {
     let world = World::initialised();
     let act = |wait, code, line: &str| {
@@ -45,7 +45,7 @@ fn the_script_in_the_docs_rebuilds_each_step_from_a_snapshot() {
     let docs = include_str!("../../../docs/postmortem.md");
     let script = docs.split("```").find_map(|block| block.strip_prefix("sh\n#!/bin/sh\n"));
     world.write("postmortem.sh", script.unwrap());
-    let told = world.shell("sh postmortem.sh incident.db pay").exits(0).stdout;
+    let printed = world.shell("sh postmortem.sh incident.db pay").exits(0).stdout;
     let expected = "\
 04:00:00 enqueue oncall QUEUED queued unknown -
 04:00:01 claim w1 EXECUTING ok alive -
@@ -63,11 +63,11 @@ fn the_script_in_the_docs_rebuilds_each_step_from_a_snapshot() {
 detected in 2763s, recovered in 181s
 effect charge: applied, evidence: ledger row 7
 ";
-    assert_eq!(told.replace('\t', " "), expected);
+    assert_eq!(printed.replace('\t', " "), expected);
 }
 
 #[test]
-fn the_story_has_the_leases_and_the_silence() {
+fn the_history_shows_the_leases_and_the_silence() {
     let story = staged().ok("history pay --kind claim")["story"].take();
     assert_has(
         &story["leases"][0],

@@ -1,4 +1,4 @@
-//! The report of a fleet's incident.
+//! `history --report`, on an outage that hit a whole fleet.
 
 use serde_json::json;
 
@@ -7,7 +7,7 @@ use crate::support::{HOUR, MINUTE, WORK, World, assert_has};
 const REPORT: &str = "history --since 2h -o markdown";
 
 #[test]
-fn it_tells_when_what_why_who_and_how_it_ended() {
+fn the_report_says_when_what_why_who_and_how_it_ended() {
     let world = World::initialised();
     world.start("old", "w", "");
     world.ok("worker finish old --token 1 --outcome failed");

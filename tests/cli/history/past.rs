@@ -1,15 +1,16 @@
-//! `--at`.
+//! `--at` shows a past moment as it was.
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::support::{HOUR, MINUTE, Plain, Run, SECOND, Shape, World, assert_has, each};
 
-/// Many of these are refused in any given state, and refusals are on record too.
+/// The commands that the test picks from at random. Many are refused in a given state, and refusals are recorded
+/// too.
 const MOVES: &[&str] = &[
     "worker claim --worker w{run} --run {run} --phase executing",
     "worker claim --worker w{run} --run {run} --phase executing --retry-safe --beat-every 5m",
-    "worker claim --worker wa --run {run} --incarnation life{token}",
+    "worker claim --worker wa --run {run} --incarnation start{token}",
     "worker beat --worker w{run} --state {run}",
     "worker beat --worker wa --incarnation life0",
     "worker progress {run} --token {token} --kind plan_committed --to executing",
@@ -35,7 +36,7 @@ const MOVES: &[&str] = &[
     "enqueue c{token} --queue other",
 ];
 
-/// All that is about the moment itself, and not about the reading of it.
+/// The status of the fleet and of the run `a`, without the members that depend on when it was read.
 fn view(world: &World, flags: &str) -> Value {
     let mut fleet = world.ok(&format!("status {flags}"));
     let mut one = world.ok(&format!("status a {flags}"))["run"].take();
@@ -107,7 +108,7 @@ fn a_past_view_says_so_and_suggests_no_write() {
 }
 
 #[test]
-fn a_snapshot_cannot_tell_of_what_came_after_it() {
+fn a_snapshot_cannot_show_a_later_moment() {
     let world = World::initialised();
     world.start("r", "w", "");
     world.advance(HOUR);
@@ -118,7 +119,7 @@ fn a_snapshot_cannot_tell_of_what_came_after_it() {
 }
 
 #[test]
-fn a_plain_database_never_passes_today_off_as_then() {
+fn a_plain_database_never_shows_its_present_state_as_past() {
     let world = World::new();
     let plain = Plain::new(&world);
     plain.add(Run::executing("moved", HOUR).held_by("w"));

@@ -1,4 +1,4 @@
-//! On PostgreSQL, where rows have no order and commit in any.
+//! `history` on PostgreSQL, where rows have no order and may commit in any order.
 #![cfg(feature = "postgres")]
 
 use nix::sys::signal::Signal;
@@ -19,8 +19,8 @@ fn following_misses_no_row_that_commits_late() {
     let Some(world) = on_server() else { return };
     world.start("slow", "w1", "");
     let mut tail = world.spawn("tail", "history --follow -o jsonl");
-    let told = || names(&json_lines(&world.read("tail.out")));
-    wait_until("the past is printed", || told().len() == 2);
+    let printed = || names(&json_lines(&world.read("tail.out")));
+    wait_until("the past is printed", || printed().len() == 2);
     let mut slow = client(&world.db);
     slow.batch_execute(
         "BEGIN; UPDATE agent_runs SET state = 'VERIFYING', progress_seq = 1 WHERE run_id = 'slow'; \
@@ -28,11 +28,11 @@ fn following_misses_no_row_that_commits_late() {
     )
     .unwrap();
     world.ok("enqueue fast");
-    wait_until("the later row is printed", || told().len() == 3);
+    wait_until("the later row is printed", || printed().len() == 3);
     slow.batch_execute("COMMIT").unwrap();
     tail.signal(Signal::SIGTERM);
     assert_eq!(tail.wait(), Some(0));
-    let mut late = told().split_off(2);
+    let mut late = printed().split_off(2);
     late.sort();
     assert_eq!(late, ["fast:enqueue", "slow:built", "slow:sql_change"]);
 }
@@ -42,14 +42,14 @@ fn following_catches_up_after_a_lost_connection() {
     let Some(world) = on_server() else { return };
     world.ok("enqueue first");
     let _tail = world.spawn("tail", "history --follow -o jsonl");
-    let told = || names(&json_lines(&world.read("tail.out")));
-    wait_until("the past is printed", || told().len() == 1);
+    let printed = || names(&json_lines(&world.read("tail.out")));
+    wait_until("the past is printed", || printed().len() == 1);
     let cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
                WHERE datname = current_database() AND pid <> pg_backend_pid()";
     client(&world.db).batch_execute(cut).unwrap();
     world.ok("enqueue second");
-    wait_until("it is back", || told().len() == 2);
-    assert_eq!(told(), ["first:enqueue", "second:enqueue"]);
+    wait_until("it is back", || printed().len() == 2);
+    assert_eq!(printed(), ["first:enqueue", "second:enqueue"]);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn a_window_is_echoed_or_refused_with_an_example() {
 }
 
 #[test]
-fn sources_merge_by_instant_and_a_missing_one_is_told() {
+fn sources_merge_by_time_and_a_missing_one_is_reported() {
     let world = World::new();
     let (one, two) =
         (Plain::at(&world, "1.db", Shape::FULL), Plain::at(&world, "2.db", Shape::FULL));
@@ -76,7 +76,7 @@ fn sources_merge_by_instant_and_a_missing_one_is_told() {
         json!({"schema": 1, "type": "progress", "source": "1.db", "detail": "{oops"}),
     );
     assert_has(&lines[3], json!({"type": "summary", "complete": false, "event_count": 3}));
-    // Its row is gone, and its record is not.
+    // The run's row is gone, but its events remain.
     assert_has(&world.ok("history a --db 1.db"), json!({"run": null, "event_count": 2}));
 }
 
@@ -119,7 +119,7 @@ fn a_long_record_is_sorted_and_a_slow_reader_holds_no_lock() {
         Running(world.command("history -o jsonl").stdout(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(reader.0.stdout.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.next().unwrap().contains(&format!("\"r{EVENTS}\"")));
-    // With a rollback journal, any open read would refuse this.
+    // With a rollback journal, this write would fail if a read were still open.
     plain.beat("w", 0, "");
     for run in (1..EVENTS).rev() {
         assert!(lines.next().unwrap().contains(&format!("\"r{run}\"")));

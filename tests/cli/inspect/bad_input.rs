@@ -1,3 +1,5 @@
+//! Files that are not run databases, damaged rows, mistyped ids and wrong usage.
+
 use std::fs;
 
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! Repeats and budgets, as other people's logs and an agent's hooks give them.
+//! Loops and budgets, as they show in plain-SQL logs and in an agent's hook events.
 
 use serde_json::{Value, json};
 
@@ -32,7 +32,7 @@ fn status_and_history_show_the_cycle_and_change_no_detail() {
 }
 
 #[test]
-fn a_loop_beyond_the_look_back_says_that_its_numbers_are_bounds() {
+fn a_loop_longer_than_the_scan_says_that_its_numbers_are_bounds() {
     let world = World::new();
     let plain = logged(&world, []);
     (0..600).for_each(|_| plain.append("r", 0, WORK, r#"{"tool":"poll"}"#));
@@ -46,8 +46,8 @@ fn ignore_keys_names_more_noise_and_doctor_says_when_it_should() {
     logged(&world, (0..6).map(|attempt| json!({"tool": "send", "attempt": attempt})));
     let could_fake = || {
         let questions = world.run("doctor -o json").json()["databases"][0]["questions"].take();
-        let place = each(&questions, "question").iter().position(|name| name == "retry_loop");
-        questions[place.unwrap()]["answer"].clone()
+        let index = each(&questions, "question").iter().position(|name| name == "retry_loop");
+        questions[index.unwrap()]["answer"].clone()
     };
     assert_eq!((world.status("r")["verdict"].take(), could_fake()), (json!("ok"), json!("yes")));
     world.ok("init");
@@ -59,7 +59,7 @@ fn ignore_keys_names_more_noise_and_doctor_says_when_it_should() {
 }
 
 #[test]
-fn a_writers_note_holds_only_under_the_policy_that_made_it() {
+fn a_stored_repeat_count_holds_only_under_the_policy_that_made_it() {
     let world = World::initialised();
     let token = world.start("r", "w", "");
     for n in 0..6 {
@@ -119,7 +119,7 @@ fn the_same_failed_call_is_a_loop_and_slow_polls_are_left_alone() {
 }
 
 #[test]
-fn a_run_past_max_steps_is_over_budget_and_the_watchdog_only_tells() {
+fn a_run_past_max_steps_is_over_budget_and_the_watchdog_only_notifies() {
     let world = World::new();
     let plain = logged(&world, [json!(1), json!(2)]);
     plain.append("r", 0, "llm_token", "{}");
@@ -132,8 +132,8 @@ fn a_run_past_max_steps_is_over_budget_and_the_watchdog_only_tells() {
     world.ok("policy set max_steps=4 stall_after=2h");
     world.run("stalled -o nagios").exits(1).says("5 steps (max_steps 4)");
     for pass in 0..10 {
-        let told = world.run("watch --once --interval 1m -o jsonl").stdout;
-        assert_eq!(told.contains(r#""event":"opened""#), pass == 0, "{told}");
+        let printed = world.run("watch --once --interval 1m -o jsonl").stdout;
+        assert_eq!(printed.contains(r#""event":"opened""#), pass == 0, "{printed}");
         world.advance(MINUTE);
     }
     assert_has(
@@ -154,7 +154,7 @@ fn a_run_with_no_created_at_is_as_old_as_its_first_event() {
 }
 
 #[test]
-fn a_lease_from_before_adoption_cannot_be_touched_into_a_new_one() {
+fn a_fresh_timestamp_does_not_renew_a_lease_from_before_adoption() {
     let world = World::new();
     let plain = logged(&world, []);
     world.ok("init");

@@ -1,4 +1,4 @@
-//! Ordinary input, which must not give a wrong answer in silence.
+//! Ordinary input that must not silently give a wrong answer.
 
 use nix::sys::signal::Signal;
 use serde_json::json;
@@ -110,7 +110,7 @@ fn a_restore_says_what_may_happen_twice() {
 }
 
 #[test]
-fn a_snapshot_that_is_cut_short_leaves_nothing_for_long() {
+fn what_an_interrupted_snapshot_leaves_is_cleaned_up() {
     let world = World::initialised();
     world.shell("mkdir out").exits(0);
     let ballast = "CREATE TABLE ballast AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000) SELECT zeroblob(1000) FROM n";

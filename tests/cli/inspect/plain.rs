@@ -1,3 +1,5 @@
+//! Reading a plain database, which its owner made and `init` has not adopted.
+
 use serde_json::json;
 
 use crate::support::{
@@ -66,7 +68,7 @@ fn mixed_time_forms_are_compared_as_instants() {
     let world = World::new();
     let plain = Plain::new(&world);
     plain.add(Run::executing("r", 0).held_by("w"));
-    // It sorts last as text, and is the oldest.
+    // This heartbeat sorts last as text, but is the oldest.
     plain.execute("INSERT INTO heartbeats VALUES ('w', '2026-08-18T12:00:00+09:00', 9, 'r')");
     plain.beat("w", 5 * SECOND, "r");
     for form in [
@@ -84,7 +86,7 @@ fn mixed_time_forms_are_compared_as_instants() {
 }
 
 #[test]
-fn the_log_stands_where_it_and_the_row_disagree() {
+fn the_log_outranks_the_row_where_they_disagree() {
     let world = World::new();
     let plain = Plain::new(&world);
     plain.beat("w", 0, "");

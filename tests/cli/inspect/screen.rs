@@ -1,3 +1,5 @@
+//! The table output: its layout, its width and its colour.
+
 use crate::support::{HOUR, Plain, Run, World};
 
 const LONG_ID: &str = "tenant-4471/nightly-import/0b9f6c1e-7d2a-4c53-9a41-5e8d2f7b6c90";

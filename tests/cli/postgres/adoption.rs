@@ -8,7 +8,8 @@ use crate::support::{HOUR, Plain, Ran, Run, WORK, World, assert_has, each, wait_
 
 const ID: &str = "0b9d5c1e-7f3a-4c2b-9a10-5e6f7a8b9c0d";
 
-/// `time` is a column's type, and `written` turns a `timestamptz` called `t` into it.
+/// Checks reads and writes where times have the SQL type `time`. `written` converts a `timestamptz` named `t` to
+/// that type.
 fn is_read_and_written(time: &str, written: &str, detail: &str) {
     let Some(bench) = Bench::postgres() else { return };
     bench.sql(&format!(
@@ -74,7 +75,7 @@ fn writers_go_on_while_indexes_are_built() {
     wait_until("the build waits for the slow writer", || bench.value(waiting) == "1");
     bench.sql("SET lock_timeout = 1; UPDATE agent_runs SET note = 'quick' WHERE run_id = 'fine'");
 
-    // A build that is cut short leaves an invalid index, which the next `init` must replace.
+    // An interrupted build leaves an invalid index, which the next `init` must replace.
     bench.value(&waiting.replace("count(*)", "pg_cancel_backend(pid)"));
     assert_eq!(init.wait(), Some(3));
     slow.batch_execute("COMMIT").unwrap();

@@ -1,4 +1,4 @@
-//! A world on a throwaway server.
+//! A world whose database is on a throwaway server.
 
 pub use crate::common::cluster::{Cluster, client};
 use crate::support::World;

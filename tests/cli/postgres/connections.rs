@@ -1,4 +1,4 @@
-//! The ways in that `psql` users know, and the password that none of them may show.
+//! The ways to connect that `psql` users know. None of them may show the password.
 
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
@@ -58,7 +58,7 @@ fn a_password_comes_from_the_url_a_variable_or_a_file_and_is_never_shown() {
     for (mode, code) in [(0o644, 3), (0o600, 0)] {
         std::fs::set_permissions(bench.path(".pgpass"), PermissionsExt::from_mode(mode)).unwrap();
         run(code, "status r1", &bare, &[]);
-        // A hook's settings leave the password out, so they are printed only if that works.
+        // A hook's settings leave the password out, so they are printed only if connecting without it works.
         let settings =
             run(if code == 0 { 0 } else { 6 }, "worker hook --print-settings", &secret, &[]);
         settings.says(if code == 0 { "PreToolUse" } else { ".pgpass" });
@@ -85,7 +85,7 @@ pub fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
     CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
 }
 
-/// A certificate and its key.
+/// Issues a certificate for `name`. Returns it and its key.
 pub fn certify(name: &str, issuer: &CertifiedIssuer<KeyPair>) -> (String, String) {
     let mut params = CertificateParams::new([name.to_owned()]).unwrap();
     params.distinguished_name.push(DnType::CommonName, name);

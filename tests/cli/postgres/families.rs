@@ -19,7 +19,7 @@ on_both_stores![
     a_deep_tree_shows_the_run_to_look_at,
 ];
 
-/// Each run is `ID:PARENT:STATE:MINUTES`, in a table that runwatch made.
+/// Adds runs to tables that `init` made. Each is given as `ID:PARENT:STATE:MINUTES`.
 fn add(bench: &Bench, runs: &str) {
     bench.ok("init");
     let rows = runs.split_whitespace().map(|run| {
@@ -34,7 +34,7 @@ fn add(bench: &Bench, runs: &str) {
         "INSERT INTO agent_runs ({columns}) VALUES {}",
         rows.collect::<Vec<_>>().join(", ")
     ));
-    // The triggers have just noted each row, which would keep it from being pruned.
+    // The triggers have just recorded each row, and so recent a record would keep it from being pruned.
     bench.sql("UPDATE runwatch_audit SET at = '2020-01-01T00:00:00.000Z'");
 }
 
@@ -129,11 +129,11 @@ fn a_tree_is_stopped_through_runs_that_have_ended(bench: &Bench) {
     assert_has(&orphaned, json!({"code": "orphaned", "parent_run_id": "top", "run_ids": ["own"]}));
     bench.shell(&orphaned["next"][0].as_str().unwrap().replace("--dry-run", "--yes")).exits(0);
     assert_eq!(each(&bench.ok("status")["runs"], "run_id"), ["other"]);
-    let told = std::collections::BTreeSet::from_iter(each(
+    let notified = std::collections::BTreeSet::from_iter(each(
         &bench.ok("history top --tree")["events"],
         "run_id",
     ));
-    assert_eq!(Vec::from_iter(told), ["leaf", "mid", "own", "top"]);
+    assert_eq!(Vec::from_iter(notified), ["leaf", "mid", "own", "top"]);
     bench.run("cancel absent --tree --reason drill --yes").exits(5);
 }
 

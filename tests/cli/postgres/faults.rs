@@ -17,11 +17,12 @@ enum Fault {
     NeverArrives,
     AnswerIsLost,
     AnswerAndServerAreLost,
-    /// Both sides stay connected and hear nothing, as if the client had been paused.
+    /// Both sides stay connected and receive nothing, as if the client had been paused.
     IsHeldBack,
 }
 
-/// Relays between runwatch and the bench's server. Gives `--db` for it, and whether it has struck.
+/// Starts a proxy to the server that injects `fault`. Returns the `--db` flag for it, and a flag that is set
+/// once the fault has happened.
 fn relay(bench: &Bench, fault: Fault) -> (String, Arc<AtomicBool>) {
     let folder = &bench.server.unwrap().folder;
     let (socket, own) = (folder.join(".s.PGSQL.5432"), bench.path(".s.PGSQL.5432"));

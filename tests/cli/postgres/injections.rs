@@ -1,4 +1,4 @@
-//! The watchdog's six failures on a server, and a restart of the server itself.
+//! The watchdog's six injected failures on PostgreSQL, and a restart of the server itself.
 
 use serde_json::json;
 

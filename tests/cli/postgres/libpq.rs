@@ -1,4 +1,4 @@
-//! Each setting, given to psql and to runwatch side by side.
+//! Each libpq setting has the same result in runwatch as in psql.
 
 use std::net::TcpListener;
 
@@ -6,19 +6,21 @@ use super::cluster::{Cluster, client};
 use super::connections::{authority, certify};
 use crate::support::{Ran, World, skip};
 
-/// `ann` may come in either way, `plain` only without TLS, and `clear` is asked for a password in clear text.
+/// The server's `pg_hba.conf`. `ann` may connect with or without TLS, `plain` only without, and `clear` must
+/// send a password in clear text.
 const ACCESS: &str = "local all admin trust\nhost all ann 127.0.0.1/32 trust\nhostnossl all plain 127.0.0.1/32 trust\nhost all clear 127.0.0.1/32 password\n";
-/// Its one run is named for how the session is connected.
+/// A run database whose one run is named after the reader's connection: `encrypted` or `plain`.
 const MIRROR: &str = "CREATE VIEW agent_runs AS SELECT CASE WHEN ssl THEN 'encrypted' ELSE 'plain' END AS run_id, 'QUEUED' AS state, 0 AS progress_seq, \
     NULL::text AS progress_kind, now() AS progress_at, now() AS updated_at, 0 AS lease_token FROM pg_stat_ssl WHERE pid = pg_backend_pid(); \
     CREATE ROLE ann SUPERUSER LOGIN; CREATE ROLE plain SUPERUSER LOGIN; CREATE ROLE clear SUPERUSER LOGIN PASSWORD 'pw'";
 
-struct Trial {
+/// A server that listens on loopback with TLS, and a world that connects to it.
+struct TlsServer {
     server: Cluster,
     world: World,
 }
 
-impl Trial {
+impl TlsServer {
     fn new() -> Option<Self> {
         let server = Cluster::stopped(
             TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(),
@@ -39,8 +41,8 @@ impl Trial {
         Some(Self { server, world })
     }
 
-    /// How psql and how runwatch get in: `encrypted`, `plain` or `refused`.
-    fn ways(&self, login: &str, settings: &str, variables: &str) -> [String; 2] {
+    /// How psql and runwatch each connect: `encrypted`, `plain` or `refused`.
+    fn connection_results(&self, login: &str, settings: &str, variables: &str) -> [String; 2] {
         let url = format!(
             "postgres://{login}@localhost:{}/runs0?hostaddr=127.0.0.1{settings}",
             self.server.port
@@ -57,13 +59,11 @@ impl Trial {
 }
 
 #[test]
-fn runwatch_gets_in_as_psql_does() {
-    let Some(trial) = Trial::new() else { return };
-    trial
-        .world
-        .write("etc/pg_service.conf", b"# caf\xe9\n[shared]\nsslmode=disable\nkeepalives=1\n");
-    trial.world.write("passwords", b"# caf\xe9\n*:*:*:clear:pw\n");
-    trial.world.shell("chmod 600 passwords").exits(0);
+fn runwatch_connects_as_psql_does() {
+    let Some(tls) = TlsServer::new() else { return };
+    tls.world.write("etc/pg_service.conf", b"# caf\xe9\n[shared]\nsslmode=disable\nkeepalives=1\n");
+    tls.world.write("passwords", b"# caf\xe9\n*:*:*:clear:pw\n");
+    tls.world.shell("chmod 600 passwords").exits(0);
     let with_tls = [
         ("ann", "", "", "encrypted"),
         ("ann", "&ssl=true", "", "encrypted"),
@@ -95,13 +95,13 @@ fn runwatch_gets_in_as_psql_does() {
     ];
     for (login, settings, variables, way) in with_tls {
         assert_eq!(
-            trial.ways(login, settings, variables),
+            tls.connection_results(login, settings, variables),
             [way; 2],
             "{login} {settings} {variables}"
         );
     }
-    // Older versions of psql do not know these, or read an empty list as none.
-    trial.world.write("root.crl", "");
+    // Older versions of psql lack these settings, or treat an empty revocation list as no list.
+    tls.world.write("root.crl", "");
     for (settings, variables) in [
         ("", "PGREQUIREAUTH=scram-sha-256"),
         ("&sslrootcert=system", "PGSSLMODE=prefer"),
@@ -109,14 +109,13 @@ fn runwatch_gets_in_as_psql_does() {
         ("&sslcertmode=require", ""),
     ] {
         assert_eq!(
-            trial.ways("clear:pw", settings, variables)[1],
+            tls.connection_results("clear:pw", settings, variables)[1],
             "refused",
             "{settings} {variables}"
         );
     }
-    let port = trial.server.port;
-    trial
-        .world
+    let port = tls.server.port;
+    tls.world
         .run(&format!("status --db postgres://clear:wrong@127.0.0.1:{port},%2Fabsent/runs0"))
         .exits(3)
         .says("password authentication failed");
@@ -125,8 +124,7 @@ fn runwatch_gets_in_as_psql_does() {
         "jdbc:postgresql://HOST/runs0?user=ann&ApplicationName=x",
         "postgresql://ann@HOST/runs0?schema=public&connection_limit=5",
     ] {
-        trial
-            .world
+        tls.world
             .run(&format!("status --db '{}'", url.replace("HOST", &format!("127.0.0.1:{port}"))))
             .exits(0)
             .says("encrypted");
@@ -135,18 +133,18 @@ fn runwatch_gets_in_as_psql_does() {
 
 #[test]
 fn a_certificate_that_rustls_cannot_check_is_no_reason_for_plain_text() {
-    let Some(trial) = Trial::new() else { return };
+    let Some(tls) = TlsServer::new() else { return };
     for key in ["rsa:2048", "ec -pkeyopt ec_paramgen_curve:P-521"] {
         let make = format!(
             "openssl req -new -newkey {key} -nodes -subj /CN=localhost -keyout key -out request && openssl x509 -req -signkey key -in request -out certificate"
         );
-        if trial.world.shell(&make).code != Some(0) {
+        if tls.world.shell(&make).code != Some(0) {
             return skip("there is no openssl");
         }
-        trial.server.crash();
-        trial.server.write("data/server.crt", &trial.world.read("certificate"));
-        trial.server.write("data/server.key", &trial.world.read("key"));
-        trial.server.start();
-        assert_eq!(trial.ways("ann", "", ""), ["encrypted"; 2], "{key}");
+        tls.server.crash();
+        tls.server.write("data/server.crt", &tls.world.read("certificate"));
+        tls.server.write("data/server.key", &tls.world.read("key"));
+        tls.server.start();
+        assert_eq!(tls.connection_results("ann", "", ""), ["encrypted"; 2], "{key}");
     }
 }

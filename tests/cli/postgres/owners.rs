@@ -1,4 +1,4 @@
-//! What owners do to their own tables, on both stores.
+//! Changes that owners make to their own tables, on both stores.
 
 use serde_json::json;
 
@@ -153,7 +153,7 @@ fn every_queued_run_gets_its_turn(bench: &Bench) {
         rows.join(", ")
     ));
     bench.ok("init");
-    // The first 128 have had their turn, and were given back.
+    // The first 128 runs have been claimed and released.
     bench.sql("UPDATE agent_runs SET updated_at = '2021-01-01 00:00:00' WHERE run_id NOT IN ('r128', 'r129', 'r130')");
     for index in ["", "DROP INDEX IF EXISTS runwatch_queued"] {
         bench.sql(index);

@@ -1,4 +1,4 @@
-//! What is read another way when there is much of it, on both stores.
+//! Reads that take another path when there is much data, on both stores.
 
 use serde_json::json;
 
@@ -36,7 +36,7 @@ fn a_boundary_is_found_behind_any_noise(bench: &Bench) {
     log(9000, "llm_token");
     assert_eq!(boundary(), 2001);
 
-    // An event that is changed among the ignored ones is seen.
+    // A change to one event among the ignored ones is noticed.
     bench.sql("UPDATE run_progress SET kind = 'page_read' WHERE progress_seq = 2500");
     log(20_000, "heartbeat");
     assert_eq!(boundary(), 2500);

@@ -1,4 +1,4 @@
-//! Workers and two watchdogs drain a queue while the server crashes. What the workers were told,
+//! Workers and two watchdogs drain a queue while the server crashes. The answers that the workers got,
 //! which they write to files, is then checked against what the database holds.
 
 use std::collections::BTreeSet;
@@ -10,7 +10,7 @@ fn soak(workers: usize, runs: usize) {
     let Some(server) = Cluster::own() else { return };
     let world = server.world();
     world.ok("init");
-    // A claim whose outcome could not be learnt is left for a watchdog to recover.
+    // A claim whose outcome the worker could not learn is left for a watchdog to recover.
     world.ok("policy set beat_every=10s recovery_backoff=1ms");
     let column = |sql: &str| -> Vec<String> {
         client(&world.db).query(sql, &[]).unwrap().iter().map(|row| row.get(0)).collect()
@@ -39,7 +39,7 @@ fn soak(workers: usize, runs: usize) {
         })
         .collect();
     fleet.extend(dogs);
-    // Each wait is for one more run, so only a fleet that stands still runs out of time.
+    // Each wait is for one more run, so only a fleet that makes no progress times out.
     let reach = |goal: usize| {
         for count in 1..=goal {
             wait_until("another run is done", || {
@@ -47,7 +47,7 @@ fn soak(workers: usize, runs: usize) {
             });
         }
     };
-    // One that has never reached its database takes it for a mistake, and exits.
+    // A process that has never reached its database exits, so the crash waits until all have connected.
     let ticking = "SELECT name FROM runwatch_watchdogs UNION SELECT worker_id FROM heartbeats";
     wait_until("all have started", || column(ticking).len() == fleet.len());
     reach(runs / 3);

@@ -33,9 +33,9 @@ fn a_snapshot_of_a_server_is_a_sqlite_file() {
 }
 
 #[test]
-fn prune_archives_and_keeps_ids_and_the_ends_of_stretches() {
+fn prune_archives_and_keeps_ids_and_the_heartbeats_around_gaps() {
     let Some(bench) = with_a_finished_run() else { return };
-    // Microseconds, which a time that had passed through milliseconds would not find again.
+    // These times have microseconds, so a time that was rounded to milliseconds would not match its row.
     bench.sql(&format!(
         "INSERT INTO heartbeats (worker_id, ts, seq) SELECT 'gone', CAST({} AS timestamptz) \
          + n * interval '10.000123 s', n FROM generate_series(1, 4500) n",
@@ -56,7 +56,7 @@ fn doctor_finds_a_gap_an_unlogged_table_and_an_idle_writer() {
     let Some(bench) = with_a_finished_run() else { return };
     let sound =
         bench.run("doctor").says("every table, index and trigger is there").says("none missing");
-    // A throwaway server need not sync.
+    // The throwaway server runs with `fsync` off.
     assert_eq!(
         sound.stdout.matches("PROBLEM").count(),
         sound.stdout.matches("PROBLEM  durability").count()

@@ -1,4 +1,4 @@
-//! Workers that hold a connection for long, or many at once.
+//! Workers that hold a connection for a long time, and many workers at once.
 
 use serde_json::json;
 
@@ -92,7 +92,7 @@ fn many_leases_share_two_connections_and_a_locked_run_silences_no_other() {
     let top = bench.value("SELECT coalesce(max(seq), 0) FROM heartbeats");
     let beating = format!("SELECT count(DISTINCT state) FROM heartbeats WHERE seq > {top} + 1");
     wait_until("the others beat on", || bench.value(&beating) == "22");
-    // Two for each worker, the one that holds the lock, and the one that asks.
+    // The connections are two for each worker, the test's that holds the lock, and the one that counts them.
     let connections =
         "SELECT count(*) <= 6 FROM pg_stat_activity WHERE datname = current_database()";
     wait_until("no other connection is open", || bench.value(connections) == "true");

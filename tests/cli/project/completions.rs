@@ -1,3 +1,5 @@
+//! Shell completions and man pages.
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;

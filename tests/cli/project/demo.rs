@@ -1,3 +1,5 @@
+//! `demo`, and the commands that it prints.
+
 use crate::support::{HOUR, MINUTE, World, each};
 
 const VERDICTS: [&str; 7] =

@@ -1,6 +1,8 @@
+//! `--help`: its order, its length and its examples.
+
 use crate::support::World;
 
-/// The names from `Commands:` to the next part that lists something else.
+/// The subcommands that a help text lists.
 fn listed(help: &str) -> Vec<&str> {
     let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let entries = lines
@@ -22,7 +24,7 @@ pub fn helps(world: &World, command: &str) -> Vec<(String, String)> {
     all
 }
 
-/// The arguments of each `runwatch` in an example, up to a pipe, a redirection or a remark.
+/// The arguments of each `runwatch` in an example, up to a pipe, a redirection or a comment.
 fn invocations(example: &str) -> Vec<Vec<String>> {
     let example = example.split("    ").next().unwrap();
     let words = shlex::split(example).unwrap_or_else(|| panic!("unbalanced quotes: {example}"));

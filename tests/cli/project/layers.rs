@@ -1,4 +1,4 @@
-//! Imports point one way, and no re-export gets round that.
+//! A layer imports only the layers below it, and no re-export gets round that.
 
 use std::collections::BTreeSet;
 
@@ -62,7 +62,7 @@ fn a_module_re_exports_only_its_descendants() {
     assert_finds(forwarded(Tree::real()), &[]);
 }
 
-/// A made-up crate: a store, and `more`.
+/// A made-up crate with a `store` module and the files in `more`.
 fn with_store(more: &[(&str, &str)]) -> Tree {
     let base = [
         ("lib.rs", "mod cli; mod model; mod ops; mod store;"),

@@ -1,8 +1,8 @@
-//! Rules touch nothing outside, and each way to the outside has one home.
+//! The rules do no input or output, and each kind of input or output is confined to one module.
 
 use super::tree::{Kind, Reference, Target, Tree, assert_finds, layer};
 
-/// With these a `Path` reads the file system, and `std::fs` is never named.
+/// With these methods a `Path` reads the file system without naming `std::fs`.
 const FILE_METHODS: [&str; 7] =
     ["canonicalize", "exists", "is_dir", "is_file", "metadata", "read_dir", "read_link"];
 
@@ -38,13 +38,13 @@ fn impurity(it: &Reference) -> Option<String> {
                 ["std", "time", "SystemTime" | "Instant" | "UNIX_EPOCH", ..] if is_pure => {
                     &path[..3]
                 }
-                // A glob of either would hide the names above.
+                // A glob import of either module would hide the names above.
                 ["std"] | ["std", "time"]
                     if is_pure && matches!(it.kind, Kind::Use { name: None, .. }) =>
                 {
                     &path
                 }
-                // A lone word is not a crate.
+                // A path of one word does not name a crate.
                 [_] if !is_use => return None,
                 ["clap", ..] if is_pure => &path[..1],
                 ["rusqlite", ..] if own != "store" => &path[..1],

@@ -13,32 +13,34 @@ use super::{files, root};
 const PRELUDE: [&str; 11] =
     ["Box", "Default", "Err", "None", "Ok", "Option", "Result", "Self", "Some", "String", "Vec"];
 
+/// The parsed modules of a crate.
 pub struct Tree {
     pub modules: BTreeMap<Path, Module>,
 }
 
+/// What a path resolves to.
 #[derive(Clone, PartialEq)]
 pub enum Target {
     Module(Path),
     Item(Path, String),
-    /// In another crate, or local to a function.
+    /// An item of another crate, or one that is local to a function.
     Outside(Path),
 }
 
-/// One mention, with one thing that it names.
+/// A path in the source code, with one item or module that it resolves to.
 pub struct Reference<'a> {
     pub module: &'a [String],
     pub file: &'a str,
     pub kind: &'a Kind,
-    /// As it is written.
+    /// The path as it is written.
     pub path: &'a [String],
     pub is_test: bool,
     /// `None` if the path leads into the crate, and to nothing there.
     pub target: Option<Target>,
 }
 
-/// The lookups under way, since globs may lead back to where they began.
-type Open = Vec<(Path, String)>;
+/// The name lookups in progress. They are tracked because glob imports may form a cycle.
+type LookupsInProgress = Vec<(Path, String)>;
 
 impl Tree {
     pub fn real() -> &'static Self {
@@ -58,7 +60,7 @@ impl Tree {
         Self::of(&sources)
     }
 
-    /// Each file's path below `src`, and its text.
+    /// Builds a tree from each file's path below `src` and its text.
     pub fn of(sources: &[(impl AsRef<str>, impl AsRef<str>)]) -> Self {
         let mut modules = BTreeMap::new();
         for (file, text) in sources {
@@ -69,7 +71,7 @@ impl Tree {
         Self { modules }
     }
 
-    /// Whether it, or a module that it is in, is declared under `#[cfg(test)]`.
+    /// Whether `module`, or a module that contains it, is declared under `#[cfg(test)]`.
     pub fn is_test_only(&self, module: &[String]) -> bool {
         module.iter().enumerate().any(|(depth, name)| {
             let mut declared =
@@ -78,7 +80,7 @@ impl Tree {
         })
     }
 
-    /// What `rule` objects to, each after the name of its file.
+    /// The objections of `rule` to all references, each prefixed with the name of its file.
     pub fn check(&self, rule: impl Fn(&Reference) -> Option<String>) -> BTreeSet<String> {
         let objection = |it: &Reference| Some(format!("{}: {}", it.file, rule(it)?));
         self.references().iter().filter_map(objection).collect()
@@ -112,11 +114,11 @@ impl Tree {
             };
             let paths = module.macro_words.iter().map(with);
             return paths
-                .flat_map(|it| self.resolve(at, &it, &mut Open::new()))
+                .flat_map(|it| self.resolve(at, &it, &mut LookupsInProgress::new()))
                 .map(Some)
                 .collect();
         }
-        let found = self.resolve(at, path, &mut Open::new());
+        let found = self.resolve(at, path, &mut LookupsInProgress::new());
         if found.is_empty() {
             return vec![None];
         }
@@ -124,8 +126,9 @@ impl Tree {
         found.into_iter().filter(|it| !(is_word && it.is_module())).map(Some).collect()
     }
 
-    /// More than one, where a module and a function share a name.
-    fn resolve(&self, at: &[String], path: &[String], open: &mut Open) -> Vec<Target> {
+    /// What `path` names in the module `at`. There are several targets where a module and a function share a
+    /// name.
+    fn resolve(&self, at: &[String], path: &[String], open: &mut LookupsInProgress) -> Vec<Target> {
         let mut found = vec![Target::Module(at.to_vec())];
         for (place, name) in path.iter().enumerate() {
             let Some(scope) = found.iter().find(|it| it.is_module()).or(found.first()) else {
@@ -168,7 +171,7 @@ impl Tree {
         name: &str,
         from: &[String],
         (is_last, guess): (bool, bool),
-        open: &mut Open,
+        open: &mut LookupsInProgress,
     ) -> Vec<Target> {
         let lookup = (scope.to_vec(), name.to_owned());
         let Some(module) = self.modules.get(scope) else { return Vec::new() };
@@ -211,8 +214,13 @@ impl Tree {
         found
     }
 
-    /// The module of `path::*`, if it is one of the crate's.
-    fn globbed(&self, at: &[String], path: &[String], open: &mut Open) -> Option<Path> {
+    /// The module that `path::*` imports from, if it belongs to this crate.
+    fn globbed(
+        &self,
+        at: &[String],
+        path: &[String],
+        open: &mut LookupsInProgress,
+    ) -> Option<Path> {
         let inside = [path, &["self".to_owned()]].concat();
         self.resolve(at, &inside, open).into_iter().find_map(|target| match target {
             Target::Module(module) => Some(module),
@@ -226,7 +234,7 @@ impl Target {
         matches!(self, Self::Module(_))
     }
 
-    /// The module that it is, or is defined in.
+    /// The module that the target is, or is defined in.
     pub fn home(&self) -> Option<&[String]> {
         match self {
             Self::Module(module) | Self::Item(module, _) => Some(module),
@@ -244,7 +252,7 @@ impl std::fmt::Display for Target {
     }
 }
 
-/// The first folder below `src`.
+/// The layer that `module` belongs to, which is its first folder below `src`.
 pub fn layer(module: &[String]) -> &str {
     module.first().map_or("lib", String::as_str)
 }

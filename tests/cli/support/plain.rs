@@ -4,9 +4,10 @@ use rusqlite::{Connection, params};
 
 use super::{SECOND, WORK, World};
 
+/// Which optional tables and columns a plain database has.
 #[derive(Clone, Copy)]
 pub struct Shape {
-    /// `lease_owner`, `leased_at`, `queue`, `created_at` and `not_before`.
+    /// Whether `agent_runs` has `lease_owner`, `leased_at`, `queue`, `created_at` and `not_before`.
     pub optional: bool,
     pub log: bool,
     pub beats: bool,
@@ -47,6 +48,7 @@ impl<'a> Run<'a> {
     }
 }
 
+/// A plain database in a world, with helpers that write to it as a plain-SQL worker would.
 pub struct Plain<'a> {
     pub sql: Connection,
     world: &'a World,
@@ -54,7 +56,7 @@ pub struct Plain<'a> {
 }
 
 impl<'a> Plain<'a> {
-    /// `runs.db`, with every table.
+    /// Creates `runs.db` with every table and optional column.
     pub fn new(world: &'a World) -> Self {
         Self::at(world, "runs.db", Shape::FULL)
     }
@@ -82,7 +84,8 @@ impl<'a> Plain<'a> {
         Self { sql, world, shape }
     }
 
-    /// As `CURRENT_TIMESTAMP` writes it, with a fraction only where there is one.
+    /// The time `age` milliseconds ago, as `CURRENT_TIMESTAMP` writes it, with a fraction only where there is
+    /// one.
     pub fn ago(&self, age: i64) -> String {
         chrono::DateTime::from_timestamp_millis(self.world.now() - age)
             .unwrap()
@@ -90,7 +93,7 @@ impl<'a> Plain<'a> {
             .to_string()
     }
 
-    /// Gives the count of rows changed.
+    /// Runs a statement, and returns the number of rows that it changed.
     pub fn execute(&self, statement: &str) -> usize {
         self.sql.execute(statement, []).unwrap()
     }
@@ -131,7 +134,7 @@ impl<'a> Plain<'a> {
         }
     }
 
-    /// Adds to the log alone.
+    /// Adds an event to the log, and leaves the run's row alone.
     pub fn event(&self, run: &str, seq: i64, age: i64, kind: &str, detail: &str) {
         self.sql
             .execute(
@@ -141,7 +144,7 @@ impl<'a> Plain<'a> {
             .unwrap();
     }
 
-    /// Moves row and log on together.
+    /// Adds an event to the log, and updates the run's row to match.
     pub fn append(&self, run: &str, age: i64, kind: &str, detail: &str) {
         let sql = "UPDATE agent_runs SET progress_seq = progress_seq + 1, progress_kind = ?2, progress_at = ?3, updated_at = ?3 \
                    WHERE run_id = ?1 RETURNING progress_seq";
@@ -159,7 +162,7 @@ impl<'a> Plain<'a> {
             .unwrap();
     }
 
-    /// A worker's fenced update. Gives the count of rows changed.
+    /// Makes a worker's fenced update, and returns the number of rows that it changed.
     pub fn advance(&self, run: &str, token: i64) -> usize {
         let sql = "UPDATE agent_runs SET state = 'EXECUTING', progress_seq = progress_seq + 1, progress_at = ?3 \
                    WHERE run_id = ?1 AND lease_token = ?2";

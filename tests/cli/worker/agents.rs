@@ -25,7 +25,7 @@ fn recording(agent: &str, name: &str) -> String {
     format!("{}/tests/fixtures/agents/{agent}/{name}.jsonl", env!("CARGO_MANIFEST_DIR"))
 }
 
-/// Up to the first event with one of those names.
+/// Replays a recorded session through the hook, up to the first event that `before` names.
 fn replay(agent: &str, name: &str, before: &[&str]) -> World {
     let world = World::initialised();
     let text = std::fs::read_to_string(recording(agent, name)).unwrap();

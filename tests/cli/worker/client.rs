@@ -1,3 +1,5 @@
+//! The Rust client library.
+
 use std::time::Duration;
 
 use runwatch::{CallError, ErrorKind, Lease, Phase, Progress, Worker};

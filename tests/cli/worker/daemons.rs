@@ -57,7 +57,7 @@ fn the_work_of_an_unfinished_wrapper_inside_the_command_is_no_daemon() {
     for wrapper in ["effect run --key k", "exec --worker w --run inner"] {
         let world = World::initialised();
         world.write("call.sh", "trap '' TERM; echo $$ > daemon; exec sleep 600");
-        // The inner command ends on TERM, and its child keeps only the inner wrapper's mark.
+        // The inner command ends on TERM, and its child's environment names only the inner wrapper.
         let inner = "sh -c 'env -i PATH=\"$PATH\" setsid sh call.sh; true' > /dev/null 2>&1";
         exec(&world, &format!("runwatch worker {wrapper} -- {inner} &\n{AWAIT_START}"));
         let call = line_in(&world, "daemon");

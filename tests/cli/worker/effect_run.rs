@@ -1,3 +1,5 @@
+//! `worker effect run` performs a side effect at most once, wherever its worker is killed.
+
 use nix::sys::signal::Signal;
 use serde_json::json;
 
@@ -94,7 +96,7 @@ fn fresh(past: &[&str]) -> World {
     world
 }
 
-/// Every process that works in the world's folder, the guards too.
+/// Waits until every process in the world's folder has ended, the helper processes included.
 fn all_end(world: &World) {
     let folder = world.path("").canonicalize().unwrap();
     wait_until("no process is left", || {
@@ -105,8 +107,8 @@ fn all_end(world: &World) {
 
 #[test]
 fn a_worker_killed_at_any_stage_never_acts_twice() {
-    for (place, stage) in STAGES.iter().enumerate() {
-        let world = fresh(&STAGES[..place]);
+    for (index, stage) in STAGES.iter().enumerate() {
+        let world = fresh(&STAGES[..index]);
         let worker = world.spawn("worker", WORKER);
         line_in(&world, &format!("at-{stage}"));
         worker.signal(Signal::SIGKILL);
@@ -131,7 +133,7 @@ fn a_worker_killed_while_it_waits_to_record_the_outcome_never_acts_twice() {
     recover(&world);
 }
 
-/// The moments between the stages. Whichever of them a kill hits, the outcome must be the same.
+/// This reaches the moments between the stages. The outcome must be the same whichever of them a kill hits.
 #[test]
 fn a_worker_killed_at_a_random_moment_never_acts_twice() {
     let mut random = random();

@@ -1,3 +1,5 @@
+//! `worker exec`: the lease, heartbeats, signals and exit codes of a wrapped command.
+
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::json;
@@ -5,7 +7,7 @@ use serde_json::json;
 use super::{count, has_ended, line_in};
 use crate::support::{MINUTE, Ran, Running, World, assert_has, wait_until};
 
-/// Leaves its own pid in `child`, and that of a process of its own in `grandchild`.
+/// A script that writes its own pid to `child`, and the pid of a process that it starts to `grandchild`.
 const FAMILY: &str = "sleep 600 & echo $! > grandchild; echo $$ > child; wait";
 const AWAIT_GO: &str = "until [ -e go ]; do sleep 0.02; done";
 
@@ -26,7 +28,7 @@ fn family_ends(world: &World) {
     }
 }
 
-/// Stops it at a moment when it holds no lock, which would keep every other writer out.
+/// Stops the wrapper at a moment when it holds no lock, since that would keep every other writer out.
 fn suspend(world: &World, wrapper: &Running) {
     let sql = world.sqlite();
     sql.execute_batch("BEGIN IMMEDIATE").unwrap();
@@ -38,7 +40,7 @@ fn suspend(world: &World, wrapper: &Running) {
     wait_until("it stops", || std::fs::read_dir(&tasks).unwrap().flatten().all(is_stopped));
 }
 
-/// The thread that beats ends once it has seen that the lease is over.
+/// Whether the wrapper's heartbeat thread is still running. It ends once it has seen that the lease is over.
 fn watches_its_lease(wrapper: &Running) -> bool {
     let tasks = std::fs::read_dir(format!("/proc/{}/task", wrapper.0.id())).unwrap().flatten();
     let mut names = tasks.filter_map(|task| std::fs::read_to_string(task.path().join("comm")).ok());
@@ -77,7 +79,7 @@ fn a_killed_wrapper_is_dead_and_leaves_no_process_or_file() {
 
 #[test]
 fn a_stopped_wrapper_that_is_revoked_and_continued_changes_nothing() {
-    // Whether its command is still at work, or has ended well in the meantime.
+    // The command may still be running, or may have succeeded in the meantime.
     for command_ends in [false, true] {
         let world = World::initialised();
         let script = format!("sleep 600 & echo $! > grandchild; echo $$ > child; {AWAIT_GO}");
@@ -87,7 +89,7 @@ fn a_stopped_wrapper_that_is_revoked_and_continued_changes_nothing() {
         if command_ends {
             world.write("go", "");
             wait_until("the command ends", || has_ended(&child));
-            // What it started runs on.
+            // The process that the command started keeps running.
             assert_eq!(world.status("r")["child"]["status"], "running");
         }
         world.advance(5 * MINUTE);
@@ -136,7 +138,7 @@ fn the_exit_code_ends_the_run_unless_the_command_moved_it() {
 
 #[test]
 fn a_command_that_gave_the_run_up_may_go_on() {
-    // Whether the next lease still holds when the wrapper looks, or has come and gone.
+    // The next lease may still be held when the wrapper checks, or may already have ended.
     for next_ends in [false, true] {
         let world = World::initialised();
         let script = format!(
@@ -249,7 +251,7 @@ fn beats_outlast_a_passing_store_error() {
 #[test]
 fn a_store_that_cannot_be_written_does_not_stop_the_work() {
     let world = World::initialised();
-    // It outlasts the down window several times over.
+    // The command runs for several times the down window.
     let mut wrapper = spawn(&world, "--run r --beat-every 250ms", "echo > began; sleep 5");
     wait_until("it begins", || world.path("began").exists());
     let full =

@@ -1,3 +1,5 @@
+//! `worker hook`, on hand-made events.
+
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};

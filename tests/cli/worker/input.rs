@@ -1,3 +1,5 @@
+//! The JSON and the times that workers pass in.
+
 use serde_json::json;
 
 use super::count;

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::count;
 use crate::support::{Ran, World, assert_has, skip, wait_until};
 
-/// With runs `a` and `b` queued. `None` on a machine with no Python.
+/// Runs a Python script in a world where the runs `a` and `b` are queued. Returns `None` on a machine with no
+/// Python.
 pub fn run(script: &str) -> Option<(World, Ran)> {
     let world = World::on_system_clock();
     if world.shell("python3 -c 'import asyncio'").code != Some(0) {
@@ -104,7 +105,7 @@ fn a_missing_database_is_an_exception_that_names_it() {
 }
 
 #[test]
-fn not_applied_speaks_of_the_innermost_effect_only() {
+fn not_applied_ends_only_the_innermost_effect() {
     let script = "import runwatch
 async def mail(): pass
 with runwatch.Worker('w').claim('a') as lease, lease.effect('pay'):

@@ -1,4 +1,4 @@
-//! `worker serve`, spoken to directly.
+//! The JSON lines protocol of `worker serve`, without a client library.
 
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::os::fd::OwnedFd;
@@ -12,6 +12,7 @@ use crate::support::{Ran, Running, World, assert_has, wait_until};
 
 const SERVE: &str = "worker serve --worker w --beat-every 200ms";
 
+/// A `worker serve` process, with pipes for requests and answers.
 pub struct Client {
     pub server: Running,
     answers: Lines<BufReader<ChildStdout>>,
@@ -35,7 +36,7 @@ impl Client {
 }
 
 #[test]
-fn a_line_that_is_too_long_is_called_so_and_the_next_is_served() {
+fn a_line_that_is_too_long_is_refused_and_the_next_is_served() {
     let world = World::initialised();
     let long =
         format!(r#"{{"id": 1, "command": "enqueue", "payload": "{}"}}"#, "x".repeat(13 << 20));
@@ -65,7 +66,7 @@ fn the_process_on_record_is_the_one_that_writes_the_lines() {
     wait_until("it has claimed", || count(&world, "agent_runs WHERE state = 'EXECUTING'") == 2);
     assert_has(&world.status("socket")["child"], ours);
 
-    // The shell only set the pipeline up, so its end would prove nothing.
+    // The shell only set the pipeline up, so its exit would not show that the worker has ended.
     let claim = json!({"command": "claim", "run": "piped"});
     world.shell(&format!("echo '{claim}' | runwatch {SERVE}")).exits(0);
     assert_eq!(world.status("piped")["child"], Value::Null);

@@ -27,7 +27,7 @@ impl Agent {
         Self { process: Running(command.spawn().unwrap()), calls: 0 }
     }
 
-    /// Why the agent was told to stop, if it was.
+    /// Sends a hook event. Returns the reason if the hook told the agent to stop.
     fn send(&mut self, name: &str, mut event: Value) -> Option<String> {
         (event["hook_event_name"], event["session_id"]) = (name.into(), "s".into());
         writeln!(self.process.0.stdin.as_mut().unwrap(), "{event}").unwrap();
@@ -65,7 +65,7 @@ impl Agent {
     }
 }
 
-/// In mid-turn, with no call in flight.
+/// A session in the middle of a turn, with no call in flight.
 fn working() -> (World, Agent) {
     let world = World::initialised();
     let mut agent = Agent::start(&world);
@@ -272,7 +272,7 @@ fn a_locked_database_neither_lets_a_refused_call_through_nor_stops_another() {
     assert!(agent.begin_call("deploy").unwrap().contains("cancelled it"));
     let other = json!({"hook_event_name": "PreToolUse", "session_id": "t"}).to_string();
     let answer = Ran::of(world.command("worker hook"), other).exits(3);
-    // The wait for the lock itself would end later, with another message.
+    // Without the hook's own time limit, the wait for the lock would end later, with another message.
     assert!(answer.says("locked or slow").json().get("continue").is_none());
 }
 

@@ -17,7 +17,7 @@ use strum::IntoEnumIterator;
 use self::fleet::{Fleet, Reached};
 
 pub const QUICK_SEEDS: u64 = 24;
-/// Of five minutes each.
+/// The rounds of one seed, of five minutes each.
 const ROUNDS: usize = 60;
 
 pub fn run_seeds(folder: &Path, (first, count): (u64, u64)) {

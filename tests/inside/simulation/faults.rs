@@ -1,6 +1,6 @@
-//! A driver that fails on cue. Once it has taken over, the store opens every SQLite file through it.
+//! A driver that injects faults. After `take_over`, the store opens every SQLite file through it.
 //!
-//! Reads run on threads of their own, so the cue belongs to the process. The simulation has a
+//! Reads run on threads of their own, so the fault plan is global. The simulation therefore has a
 //! process to itself.
 
 use runwatch::inside::store::driver::postgres::Postgres;
@@ -15,6 +15,7 @@ use runwatch::inside::store::driver::value::Value;
 use runwatch::inside::store::driver::{Dialect, Driver, Flow, Rows};
 use runwatch::inside::store::schema::table::Table;
 
+/// A failure of the database driver, and when it happens.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     /// After this many calls, one fails.
@@ -25,31 +26,33 @@ pub enum Fault {
     LostAnswer(u32),
 }
 
+/// What is to go wrong during one operation.
 #[derive(Default)]
-pub struct Cue {
+pub struct FaultPlan {
     pub fault: Option<Fault>,
     pub has_fired: bool,
-    /// Called once, with no lock held, after this many writes and before the next.
-    pub interlude: Option<(u32, Box<dyn FnOnce() + Send>)>,
+    /// A function that is called once, with no lock held, after this many writes and before the next.
+    pub interruption: Option<(u32, Box<dyn FnOnce() + Send>)>,
 }
 
-/// The one file, and the server that stands for it, if any.
+/// The only file that may be opened, and the server to use in its stead, if any.
 static FILE: OnceLock<(PathBuf, Option<Location>)> = OnceLock::new();
-static CUE: Mutex<Cue> = Mutex::new(Cue { fault: None, has_fired: false, interlude: None });
-/// Opening a connection and preparing its statements would be most of a seed's cost.
+static PLAN: Mutex<FaultPlan> =
+    Mutex::new(FaultPlan { fault: None, has_fired: false, interruption: None });
+/// Connections for reuse. Opening one and preparing its statements would be most of a seed's cost.
 static IDLE: Mutex<Vec<(Intent, Box<dyn Driver>)>> = Mutex::new(Vec::new());
 
-/// From now on this process can open no other file.
+/// Routes all connections of this process through the faulty driver. No other file can be opened afterwards.
 pub fn take_over(file: &Path, server: Option<Location>) {
     FILE.set((file.to_owned(), server)).expect("one simulation a process");
     OPEN_FILE.get_or_init(|| connect);
 }
 
-/// Runs `body` under `cue`, and says whether its fault fired.
-pub fn under<T>(given: Cue, body: impl FnOnce() -> T) -> (T, bool) {
-    let outer = std::mem::replace(&mut *cue(), given);
+/// Runs `body` under a fault plan. Returns its result, and whether the fault happened.
+pub fn with_plan<T>(given: FaultPlan, body: impl FnOnce() -> T) -> (T, bool) {
+    let outer = std::mem::replace(&mut *plan(), given);
     let value = body();
-    (value, std::mem::replace(&mut *cue(), outer).has_fired)
+    (value, std::mem::replace(&mut *plan(), outer).has_fired)
 }
 
 fn connect(path: &Path, intent: Intent, clock: &Clock) -> Result<Box<dyn Driver>> {
@@ -63,7 +66,7 @@ fn connect(path: &Path, intent: Intent, clock: &Clock) -> Result<Box<dyn Driver>
         (None, Some(Location::Postgres(url))) => Box::new(Postgres::open(url)?),
         (None, _) => Box::new(Sqlite::open(path, intent, clock)?),
     };
-    Ok(Box::new(Faulty {
+    Ok(Box::new(FaultyDriver {
         intent,
         real: Some(real),
         clock: clock.clone(),
@@ -71,35 +74,36 @@ fn connect(path: &Path, intent: Intent, clock: &Clock) -> Result<Box<dyn Driver>
     }))
 }
 
-fn cue() -> MutexGuard<'static, Cue> {
-    CUE.lock().unwrap()
+fn plan() -> MutexGuard<'static, FaultPlan> {
+    PLAN.lock().unwrap()
 }
 
-fn fire(cue: &mut Cue) -> Result<()> {
-    cue.has_fired = true;
-    cue.fault.take_if(|fault| !matches!(fault, Fault::Outage(_)));
+fn fire(plan: &mut FaultPlan) -> Result<()> {
+    plan.has_fired = true;
+    plan.fault.take_if(|fault| !matches!(fault, Fault::Outage(_)));
     Err(Error::new(Code::Unavailable, "injected fault"))
 }
 
 fn call() -> Result<()> {
-    let mut cue = cue();
-    match &mut cue.fault {
-        Some(Fault::Call(0) | Fault::Outage(0)) => return fire(&mut cue),
+    let mut plan = plan();
+    match &mut plan.fault {
+        Some(Fault::Call(0) | Fault::Outage(0)) => return fire(&mut plan),
         Some(Fault::Call(left) | Fault::Outage(left)) => *left -= 1,
         Some(Fault::LostAnswer(_)) | None => {}
     }
     Ok(())
 }
 
-struct Faulty {
+/// A driver that passes each call on to a real one, unless the fault plan makes it fail.
+struct FaultyDriver {
     intent: Intent,
-    /// Taken on drop.
+    /// The real driver. It goes back to `IDLE` on drop.
     real: Option<Box<dyn Driver>>,
     clock: Clock,
     is_writing: std::cell::Cell<bool>,
 }
 
-impl Faulty {
+impl FaultyDriver {
     fn real(&self) -> &dyn Driver {
         self.real.as_deref().unwrap()
     }
@@ -109,13 +113,13 @@ impl Faulty {
     }
 }
 
-impl Drop for Faulty {
+impl Drop for FaultyDriver {
     fn drop(&mut self) {
         IDLE.lock().unwrap().extend(self.real.take().map(|real| (self.intent, real)));
     }
 }
 
-impl Driver for Faulty {
+impl Driver for FaultyDriver {
     fn dialect(&self) -> &'static dyn Dialect {
         self.real().dialect()
     }
@@ -123,19 +127,19 @@ impl Driver for Faulty {
     fn begin(&self, intent: Intent) -> Result<()> {
         self.is_writing.set(intent == Intent::Write);
         if self.is_writing.get() {
-            let due = cue()
-                .interlude
+            let due = plan()
+                .interruption
                 .take_if(|(left, _)| left.checked_sub(1).map(|fewer| *left = fewer).is_none());
-            due.into_iter().for_each(|(_, interlude)| interlude());
+            due.into_iter().for_each(|(_, interruption)| interruption());
         }
         self.or_fault()?.begin(intent)
     }
 
     fn commit(&self) -> Result<()> {
         self.or_fault()?.commit()?;
-        let mut cue = cue();
-        match cue.fault.as_mut().filter(|_| self.is_writing.get()) {
-            Some(Fault::LostAnswer(0)) => return fire(&mut cue),
+        let mut plan = plan();
+        match plan.fault.as_mut().filter(|_| self.is_writing.get()) {
+            Some(Fault::LostAnswer(0)) => return fire(&mut plan),
             Some(Fault::LostAnswer(left)) => *left -= 1,
             _ => {}
         }

@@ -6,7 +6,7 @@ use runwatch::inside::model::*;
 use runwatch::inside::ops::policy;
 use runwatch::inside::store::{Intent, Store};
 
-use super::faults::{self, Cue, Fault};
+use super::faults::{self, Fault, FaultPlan};
 use super::world::manual_clock;
 use crate::common::database::{Database, changed_tables};
 
@@ -34,8 +34,8 @@ pub fn fail_each_call(folder: &Path, store: &str) {
     let mut calls = 0;
     while database.schema_version() == "1" {
         assert_eq!(changed_tables(&original, &database.contents()), [""; 0], "after {calls} calls");
-        let cue = Cue { fault: Some(Fault::Outage(calls)), ..Cue::default() };
-        let (outcome, has_failed) = faults::under(cue, write);
+        let plan = FaultPlan { fault: Some(Fault::Outage(calls)), ..FaultPlan::default() };
+        let (outcome, has_failed) = faults::with_plan(plan, write);
         assert_eq!(outcome.is_err(), has_failed, "after {calls} calls");
         assert!(has_failed || database.schema_version() == "2", "the write did not migrate");
         calls += 1;

@@ -1,15 +1,16 @@
-//! The promises, checked after every move. This file uses nothing of runwatch's: it reads the
+//! The invariants, checked after every move. This file uses nothing of runwatch's: it reads the
 //! tables with its own SQL, and compares them with what stood before and with who just wrote.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::sql::{Sql, stamp};
 
-/// In seconds, as are all times here.
+/// The heartbeat interval. All times here are in seconds.
 pub const BEAT_EVERY: i64 = 30;
 pub const WATCH_EVERY: i64 = 120;
 const DOWN_WINDOW: i64 = 4 * BEAT_EVERY;
 
+/// A run as the model reads it from the tables.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
     pub state: String,
@@ -31,6 +32,7 @@ impl Run {
 
 pub type Runs = BTreeMap<String, Run>;
 
+/// A run, and the token under which a worker holds it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lease {
     pub run: String,
@@ -54,6 +56,7 @@ pub enum Writer<'a> {
     Watchdog { name: &'a str, saw: &'a Runs, now: i64 },
 }
 
+/// What the simulation knows independently of runwatch, to check runwatch against.
 #[derive(Default)]
 pub struct Model {
     pub runs: Runs,
@@ -61,11 +64,11 @@ pub struct Model {
     pub disputed: BTreeSet<String>,
     /// What really happened outside.
     pub calls: Vec<Call>,
-    /// Calls of which a person said that they did not and would not happen.
+    /// The calls that a person reconciled as not applied.
     pub denied: BTreeSet<Call>,
     /// The acknowledged beats of each lease's holder.
     pub beats: Vec<(Lease, i64)>,
-    /// The first and last tick of the unbroken watch, which all watchdogs share.
+    /// The first and last tick of the current unbroken period of watching, which all watchdogs share.
     watch: Option<(i64, i64)>,
 }
 
@@ -95,7 +98,7 @@ impl Model {
         self.calls.iter().filter(move |call| call.lease.run == run && call.key == key)
     }
 
-    /// Gives the runs that changed.
+    /// Checks the invariants after a write by `writer`, and returns the runs that changed.
     pub fn check(&mut self, sql: &Sql, writer: &Writer) -> Vec<(String, Run)> {
         if let Writer::Watchdog { name, now, .. } = writer {
             self.follow_watch(sql, name, *now);
@@ -158,7 +161,7 @@ impl Model {
         }
     }
 
-    /// A pass that failed before its tick is no part of the watch.
+    /// Extends the period of watching. A pass that failed before its tick does not count.
     fn follow_watch(&mut self, sql: &Sql, name: &str, now: i64) {
         let query = format!(
             "SELECT 1 FROM runwatch_watchdogs WHERE name = '{name}' AND last_tick_at = {}",

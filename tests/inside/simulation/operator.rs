@@ -13,7 +13,7 @@ impl World {
     pub fn look(&mut self) {
         let Some(board) = self.read_board() else { return };
         for run in &board.runs {
-            if self.model.waits_for_a_person(run.run_id.as_str()) || self.mishap(45) {
+            if self.model.waits_for_a_person(run.run_id.as_str()) || self.goes_wrong(45) {
                 let order = self.order(&board, run);
                 if self.rng.bool() {
                     self.delayed.push(order);
@@ -24,7 +24,8 @@ impl World {
         }
     }
 
-    /// Whether any run waited. The others must get on with no help from a person.
+    /// Acts on the runs that wait for a person, and returns whether there were any. The other runs must finish
+    /// without help.
     pub fn help_those_waiting(&mut self) -> bool {
         if !self.model.runs.keys().any(|id| self.model.waits_for_a_person(id)) {
             return false;
@@ -40,19 +41,19 @@ impl World {
     }
 
     fn read_board(&mut self) -> Option<FleetAnswer> {
-        let cue = self.cue(30, 0);
+        let plan = self.fault_plan(30, 0);
         let read = || {
             board(
-                &self.rig.sources,
+                &self.setup.sources,
                 &ReadOptions::default(),
                 None,
                 Listing::NotDone,
                 &RunFilter::default(),
             )
         };
-        let (board, has_failed) = faults::under(cue, read);
+        let (board, has_failed) = faults::with_plan(plan, read);
         let exit = board.read_status.exit(board.needs_attention());
-        self.signature(format_args!("board: {exit:?}, {}", board.fleet.summary));
+        self.trace(format_args!("board: {exit:?}, {}", board.fleet.summary));
         self.check(&Writer::Nobody);
         self.reach(Reached::FailedRead, has_failed);
         if has_failed {
@@ -86,22 +87,22 @@ impl World {
         let open = run.open_effects.iter().find(|effect| !effect.in_flight);
         let mut denies = Vec::new();
         let act = match conflict.or(open.map(|effect| &effect.key)) {
-            _ if self.mishap(20) => match self.rng.u8(..6) {
+            _ if self.goes_wrong(20) => match self.rng.u8(..6) {
                 0 => OperatorAct::Cancel,
                 1 => OperatorAct::Resume { answer: None, retry_safe: false },
                 2 => OperatorAct::Extend(Span::minutes(5)),
                 _ => OperatorAct::Pause { retry_safe: false },
             },
             Some(key) => {
-                let word = self.word(&id, key.clone(), conflict.is_some());
-                if word.conclusion == Conclusion::NotApplied {
+                let finding = self.search_outside_world(&id, key.clone(), conflict.is_some());
+                if finding.conclusion == Conclusion::NotApplied {
                     let key = if key.is_some() { PAY } else { MAIL };
                     let coming = self.workers.iter().filter_map(Worker::call_on_its_way);
                     denies.extend(coming.filter(|call| call.key == key && call.lease.run == id));
                     let is_known = key == MAIL && self.is_mail_logged(&id);
                     denies.extend(self.model.calls_of(&id, key).filter(|_| !is_known).cloned());
                 }
-                OperatorAct::Reconcile(word)
+                OperatorAct::Reconcile(finding)
             }
             None if self.model.waits_for_a_person(&id) && run.lease_owner.is_none() => {
                 OperatorAct::Resume { answer: None, retry_safe: false }
@@ -113,22 +114,27 @@ impl World {
             actor,
             reason,
             expect: run.fence,
-            force: !self.mishap(20),
+            force: !self.goes_wrong(20),
             owner_stopped: false,
             verdicts: Vec::new(),
         };
         Request::Order { run: id, command: Command::Operator(order, act), saw, denies }
     }
 
-    /// What a search of the outside world finds now. It can miss a call, and never invents one.
-    fn word(&mut self, run: &str, key: Option<EffectKey>, amend: bool) -> Reconciliation {
+    /// Searches the outside world for an effect. The search can miss a call, but never invents one.
+    fn search_outside_world(
+        &mut self,
+        run: &str,
+        key: Option<EffectKey>,
+        amend: bool,
+    ) -> Reconciliation {
         let has_happened = match key {
             Some(_) => self.model.calls_of(run, PAY).next().is_some(),
             None => self.model.calls_of(run, MAIL).next().is_some() && !self.is_mail_logged(run),
         };
-        let conclusion = if !amend && self.mishap(10) {
+        let conclusion = if !amend && self.goes_wrong(10) {
             Conclusion::Inconclusive
-        } else if has_happened && !self.mishap(40) {
+        } else if has_happened && !self.goes_wrong(40) {
             Conclusion::Applied
         } else {
             Conclusion::NotApplied
@@ -138,7 +144,7 @@ impl World {
             effect: key.into(),
             conclusion,
             evidence: None,
-            owner_stopped: !self.mishap(25),
+            owner_stopped: !self.goes_wrong(25),
             amend,
             found_by: FoundBy::Person,
         }

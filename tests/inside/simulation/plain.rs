@@ -9,7 +9,7 @@ const SENT: &str = "mail_sent";
 
 impl World {
     pub fn plain_claim(&mut self, name: &str) -> Option<(Lease, Stage)> {
-        let (sql, now) = (&self.rig.sql, self.rig.sql.time(self.now()));
+        let (sql, now) = (&self.setup.sql, self.setup.sql.time(self.now()));
         let (owner, is_due) = match sql {
             Sql::Adopted(_) => (String::new(), "true".to_owned()),
             Sql::Own(_) => (
@@ -30,7 +30,7 @@ impl World {
         let lease =
             sql.rows(&claim).pop().map(|[run, token]| Lease { run, token: token.parse().unwrap() });
         self.commit();
-        self.signature(format_args!("{name} claims {lease:?}"));
+        self.trace(format_args!("{name} claims {lease:?}"));
         self.check(&Writer::Claimant);
         lease.map(|lease| (lease, Stage::Plan))
     }
@@ -45,7 +45,7 @@ impl World {
             _ => ("SUCCEEDED", "run_succeeded", None),
         };
         let (sql, now, Lease { run, token }) =
-            (&self.rig.sql, self.rig.sql.time(self.now()), lease);
+            (&self.setup.sql, self.setup.sql.time(self.now()), lease);
         let advance = format!(
             "UPDATE agent_runs SET state = {}, progress_seq = progress_seq + 1, progress_kind = '{kind}', progress_at = {now}, updated_at = {now}, \
              lease_token = lease_token + {} WHERE run_id = '{run}' AND lease_token = {token} RETURNING 1",
@@ -58,20 +58,20 @@ impl World {
             sql.run(&format!("INSERT INTO run_progress SELECT run_id, progress_seq, progress_kind, NULL, progress_at FROM agent_runs WHERE run_id = '{run}'"));
         }
         self.commit();
-        self.signature(format_args!("plain {kind} under {lease:?}: {is_held}"));
+        self.trace(format_args!("plain {kind} under {lease:?}: {is_held}"));
         self.check(&Writer::Worker(lease));
         self.reach(Reached::StalePlainWorker, !is_held);
         next.filter(|_| is_held)
     }
 
     pub fn plain_beat(&self, name: &str, seq: i64, Lease { run, .. }: &Lease) {
-        let now = self.rig.sql.time(self.now());
-        self.rig.sql.run(&format!("INSERT INTO heartbeats (worker_id, ts, seq, state) VALUES ('{name}', {now}, {seq}, '{run}')"));
+        let now = self.setup.sql.time(self.now());
+        self.setup.sql.run(&format!("INSERT INTO heartbeats (worker_id, ts, seq, state) VALUES ('{name}', {now}, {seq}, '{run}')"));
     }
 
     pub fn is_mail_logged(&self, run: &str) -> bool {
         !self
-            .rig
+            .setup
             .sql
             .column(&format!(
                 "SELECT 1 FROM run_progress WHERE run_id = '{run}' AND kind = '{SENT}'"
@@ -80,7 +80,7 @@ impl World {
     }
 
     fn commit(&self) {
-        self.rig.sql.restamp(self.now());
-        self.rig.sql.run("COMMIT");
+        self.setup.sql.restamp(self.now());
+        self.setup.sql.run("COMMIT");
     }
 }

@@ -10,6 +10,7 @@ pub const ADOPTED: &str = "PRAGMA journal_mode = WAL; \
     CREATE TABLE run_progress (run_id TEXT, progress_seq INTEGER, kind TEXT, detail_json TEXT, recorded_at INTEGER); \
     CREATE TABLE heartbeats (worker_id TEXT, ts INTEGER, seq INTEGER, state TEXT)";
 
+/// A direct connection to the simulation's database, by the kind of database.
 pub enum Sql {
     Own(rusqlite::Connection),
     Adopted(rusqlite::Connection),
@@ -17,7 +18,8 @@ pub enum Sql {
 }
 
 impl Sql {
-    /// Each cell as text, with NULL empty. The simulation's names and numbers are safe to paste.
+    /// The rows of a query, with each cell as text and NULL as an empty string. The simulation's names and
+    /// numbers need no escaping.
     pub fn rows<const N: usize>(&self, statement: &str) -> Vec<[String; N]> {
         match self {
             Self::Own(sql) | Self::Adopted(sql) => {
@@ -28,14 +30,14 @@ impl Sql {
                 };
                 let mut prepared = sql.prepare_cached(statement).unwrap();
                 let rows = prepared.query_map([], |row| {
-                    Ok(std::array::from_fn(|place| text(row.get_ref_unwrap(place))))
+                    Ok(std::array::from_fn(|index| text(row.get_ref_unwrap(index))))
                 });
                 rows.unwrap().map(Result::unwrap).collect()
             }
             Self::Postgres(client) => {
                 let row = |message| match message {
-                    SimpleQueryMessage::Row(row) => Some(std::array::from_fn(|place| {
-                        row.get(place).unwrap_or_default().to_owned()
+                    SimpleQueryMessage::Row(row) => Some(std::array::from_fn(|index| {
+                        row.get(index).unwrap_or_default().to_owned()
                     })),
                     _ => None,
                 };
@@ -58,7 +60,7 @@ impl Sql {
         self.rows::<0>(statement);
     }
 
-    /// As the public tables hold it.
+    /// A time in the form that the public tables hold.
     pub fn time(&self, seconds: i64) -> String {
         match self {
             Self::Own(_) => format!("datetime({seconds}, 'unixepoch')"),
@@ -96,7 +98,7 @@ impl Sql {
     }
 }
 
-/// As runwatch's own tables hold it.
+/// A time in the form that runwatch's own tables hold.
 pub fn stamp(seconds: i64) -> String {
     chrono::DateTime::from_timestamp(seconds, 0).unwrap().format("'%FT%T.000Z'").to_string()
 }

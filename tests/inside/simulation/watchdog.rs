@@ -13,10 +13,10 @@ use super::world::{Reached, Shared, World};
 pub fn let_time_pass(shared: &Shared) {
     let turns = {
         let mut world = shared.lock().unwrap();
-        let now = world.now() + if world.mishap(20) { WATCH_EVERY / 4 } else { WATCH_EVERY };
+        let now = world.now() + if world.goes_wrong(20) { WATCH_EVERY / 4 } else { WATCH_EVERY };
         world.set_clock(now);
         world.beat_all();
-        [("first", !world.mishap(20)), ("second", world.mishap(40))]
+        [("first", !world.goes_wrong(20)), ("second", world.goes_wrong(40))]
     };
     for (name, _) in turns.into_iter().filter(|(_, has_turn)| *has_turn) {
         pass(shared, name);
@@ -25,27 +25,30 @@ pub fn let_time_pass(shared: &Shared) {
 
 fn pass(shared: &Shared, name: &'static str) {
     let mut world = shared.lock().unwrap();
-    let (sources, saw, mut cue) =
-        (world.rig.sources.clone(), world.model.runs.clone(), world.cue(110, 4));
-    if world.mishap(40) {
+    let (sources, saw, mut plan) =
+        (world.setup.sources.clone(), world.model.runs.clone(), world.fault_plan(110, 4));
+    if world.goes_wrong(40) {
         let (shared, saw) = (Arc::clone(shared), saw.clone());
-        let interlude = move || {
-            faults::under(Default::default(), || shared.lock().unwrap().cut_in(name, &saw));
+        let interruption = move || {
+            faults::with_plan(Default::default(), || {
+                shared.lock().unwrap().interrupt_pass(name, &saw)
+            });
         };
-        cue.interlude = Some((world.rng.u32(..3), Box::new(interlude)));
+        plan.interruption = Some((world.rng.u32(..3), Box::new(interruption)));
     }
-    world.signature(format_args!("watchdog {name} starts a pass, {:?}", cue.fault));
+    world.trace(format_args!("watchdog {name} starts a pass, {:?}", plan.fault));
     drop(world);
-    let (answer, has_failed) =
-        faults::under(cue, || Watchdog::new(options(name)).pass(&sources, &Default::default()));
+    let (answer, has_failed) = faults::with_plan(plan, || {
+        Watchdog::new(options(name)).pass(&sources, &Default::default())
+    });
 
     let mut world = shared.lock().unwrap();
-    world.signature(format_args!("watchdog {name}: {:?} {}", answer.actions, answer.summary));
+    world.trace(format_args!("watchdog {name}: {:?} {}", answer.actions, answer.summary));
     world.check_pass(name, &saw);
     world.reach(Reached::FailedPass, has_failed);
-    let (now, World { pages, rig, model, .. }) = (world.now(), &mut *world);
-    let events = pages.check(&rig.sql, &saw, &model.runs, now, !has_failed);
-    world.signature(format_args!("watchdog {name} posted {events:?}"));
+    let (now, World { notices, setup, model, .. }) = (world.now(), &mut *world);
+    let events = notices.check(&setup.sql, &saw, &model.runs, now, !has_failed);
+    world.trace(format_args!("watchdog {name} posted {events:?}"));
     world.reach(Reached::Paged, events.contains(&"opened".to_owned()));
     world.reach(Reached::Resolved, events.contains(&"resolved".to_owned()));
     assert!(
@@ -57,16 +60,16 @@ fn pass(shared: &Shared, name: &'static str) {
 }
 
 impl World {
-    /// Between a watchdog's look and its write, a paused worker wakes or a delayed call arrives.
-    fn cut_in(&mut self, name: &str, saw: &Runs) {
+    /// Makes a move between a watchdog's read and its write: a paused worker wakes, or a delayed call arrives.
+    fn interrupt_pass(&mut self, name: &str, saw: &Runs) {
         self.check_pass(name, saw);
         self.reach(Reached::MoveDuringPass, true);
         match self.rng.u8(..3) {
             0 => self.deliver_one(),
             roll => {
-                let place = self.rng.usize(..self.workers.len());
-                self.workers[place].is_paused = false;
-                if roll == 1 { self.beat_all() } else { self.move_worker(place) }
+                let index = self.rng.usize(..self.workers.len());
+                self.workers[index].is_paused = false;
+                if roll == 1 { self.beat_all() } else { self.move_worker(index) }
             }
         }
     }
@@ -91,7 +94,7 @@ fn options(name: &str) -> WatchdogOptions {
         learns_interval: false,
         dry_run: false,
         forget: Vec::new(),
-        // With no address it sends nothing, and its notices stay for the model to take.
+        // A receiver with no address is sent nothing, so its notices stay in the outbox for the model to take.
         config: toml::from_str(
             "receivers = [{ kind = 'webhook', url = { env = 'SIM_NO_ADDRESS' } }]",
         )

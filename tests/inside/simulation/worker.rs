@@ -23,75 +23,81 @@ pub enum Stage {
     Release,
 }
 
+/// A simulated worker, which writes through runwatch or with plain SQL.
 #[derive(Clone, Debug)]
 pub struct Worker {
     pub name: &'static str,
     pub is_plain: bool,
     pub is_paused: bool,
     pub job: Option<(Lease, Stage)>,
-    life: u32,
+    incarnation: u32,
     beats: i64,
 }
 
 impl Worker {
-    pub fn crew() -> Vec<Self> {
+    pub fn all() -> Vec<Self> {
         let new = |(name, is_plain)| Self {
             name,
             is_plain,
             is_paused: false,
             job: None,
-            life: 0,
+            incarnation: 0,
             beats: 0,
         };
         [("w1", false), ("w2", false), ("w3", false), ("sql", true)].map(new).into()
     }
 
-    /// The call that it will make whatever the database says by then.
+    /// The outside call that the worker is about to make, whatever the database says by then.
     pub fn call_on_its_way(&self) -> Option<Call> {
         let (lease, _) = self.job.clone().filter(|(_, stage)| matches!(stage, Stage::Call(_)))?;
         Some(Call { key: if self.is_plain { MAIL } else { PAY }, lease })
     }
 
     fn identity(&self) -> (WorkerId, Incarnation) {
-        (WorkerId::new(self.name), Incarnation::new(self.life.to_string()))
+        (WorkerId::new(self.name), Incarnation::new(self.incarnation.to_string()))
     }
 }
 
 impl World {
     pub fn move_a_worker(&mut self) {
-        let place = self.rng.usize(..self.workers.len());
-        if !self.workers[place].is_paused {
-            self.move_worker(place);
+        let index = self.rng.usize(..self.workers.len());
+        if !self.workers[index].is_paused {
+            self.move_worker(index);
         }
     }
 
-    pub fn upset_a_worker(&mut self) {
-        let (place, is_crash) = (self.rng.usize(..self.workers.len()), self.mishap(30));
+    pub fn pause_or_crash_a_worker(&mut self) {
+        let (index, is_crash) = (self.rng.usize(..self.workers.len()), self.goes_wrong(30));
         self.reach(Reached::Crash, is_crash);
-        let worker = &mut self.workers[place];
+        let worker = &mut self.workers[index];
         if is_crash {
-            *worker =
-                Worker { job: None, is_paused: false, life: worker.life + 1, beats: 0, ..*worker };
+            *worker = Worker {
+                job: None,
+                is_paused: false,
+                incarnation: worker.incarnation + 1,
+                beats: 0,
+                ..*worker
+            };
         } else {
             worker.is_paused ^= true;
         }
-        self.signature(format_args!("{:?}", self.workers[place]));
+        self.trace(format_args!("{:?}", self.workers[index]));
     }
 
-    /// Each worker takes one lease as far as it goes.
+    /// Lets each worker take one lease and work until that lease ends.
     pub fn work_a_round(&mut self) {
-        for place in 0..self.workers.len() {
+        for index in 0..self.workers.len() {
             let has_ended = (0..20).any(|_| {
-                self.move_worker(place);
-                self.workers[place].job.is_none()
+                self.move_worker(index);
+                self.workers[index].job.is_none()
             });
-            assert!(has_ended, "every lease ends: {:?}", self.workers[place]);
+            assert!(has_ended, "every lease ends: {:?}", self.workers[index]);
         }
     }
 
     pub fn beat_all(&mut self) {
-        for place in 0..self.workers.len() {
-            let worker = &mut self.workers[place];
+        for index in 0..self.workers.len() {
+            let worker = &mut self.workers[index];
             let Some((lease, _)) = worker.job.clone().filter(|_| !worker.is_paused) else {
                 continue;
             };
@@ -107,11 +113,11 @@ impl World {
         }
     }
 
-    pub fn move_worker(&mut self, place: usize) {
-        let worker = self.workers[place].clone();
+    pub fn move_worker(&mut self, index: usize) {
+        let worker = self.workers[index].clone();
         let has_queued = self.model.runs.values().any(|run| run.state == "QUEUED");
         let job = match (worker.job.clone(), worker.is_plain) {
-            (None, _) if !has_queued && !self.mishap(10) => None,
+            (None, _) if !has_queued && !self.goes_wrong(10) => None,
             (None, true) => self.plain_claim(worker.name),
             (None, false) => self.claim(&worker),
             (Some((lease, Stage::Call(begun))), _) => {
@@ -124,16 +130,16 @@ impl World {
         };
         // The worst moment for a pause: the go-ahead is given, and the outcome is not yet recorded.
         let is_exposed = matches!(job, Some((_, Stage::Call(_) | Stage::End(..))));
-        self.workers[place].is_paused = is_exposed && self.mishap(40);
-        self.workers[place].job = job;
+        self.workers[index].is_paused = is_exposed && self.goes_wrong(40);
+        self.workers[index].job = job;
     }
 
     fn call_out(&mut self, worker: &Worker) -> Outcome {
-        if !worker.is_plain && self.mishap(20) {
+        if !worker.is_plain && self.goes_wrong(20) {
             return Outcome::NotApplied;
         }
         let call = worker.call_on_its_way().unwrap();
-        self.signature(format_args!("{call:?}"));
+        self.trace(format_args!("{call:?}"));
         let is_repeat = self.model.calls_of(&call.lease.run, call.key).next().is_some();
         self.model.call(call);
         self.reach(Reached::RepeatOnFalseWord, is_repeat);
@@ -149,7 +155,7 @@ impl World {
             incarnation: Some(incarnation),
             promise: None,
             first_phase: Some(if self.rng.bool() { Phase::Planning } else { Phase::Executing }),
-            // True of these workers, which record all that they do.
+            // These workers record every effect, so they are indeed safe to retry.
             retry_safe: self.rng.bool(),
         };
         let run = self.send(Request::Claim(claim))?.ok()??.run;
@@ -157,7 +163,7 @@ impl World {
         Some((Lease { run: run.run_id.to_string(), token: run.lease_token?.0 }, stage))
     }
 
-    /// Gives the next stage, or none once the lease is over.
+    /// Does one stage of the work. Returns the next stage, or `None` once the lease is over.
     fn work(&mut self, lease: &Lease, stage: Stage) -> Option<Stage> {
         let (act, next) = self.choose(lease, stage);
 
@@ -177,7 +183,7 @@ impl World {
             Some(Ok(_)) => next,
             Some(Err(Code::Fenced)) => None,
             Some(Err(Code::Refused)) => Some(Stage::Release),
-            // It may or may not have been recorded.
+            // The write may or may not have been recorded.
             Some(Err(_)) | None => Some(stage),
         }
     }
@@ -186,8 +192,8 @@ impl World {
         let (key, note) = (EffectKey::new(PAY), || Note::new("simulated"));
         let progress = |kind, key, to| WorkerAct::Progress { kind, detail: None, key, to };
         let finish = |ending| WorkerAct::Finish { ending, detail: None };
-        let may_stray = matches!(stage, Stage::Begin | Stage::End(..) | Stage::Finish);
-        if may_stray && self.mishap(30) {
+        let may_deviate = matches!(stage, Stage::Begin | Stage::End(..) | Stage::Finish);
+        if may_deviate && self.goes_wrong(30) {
             return match self.rng.u8(..10) {
                 0 => (finish(Ending::Failed), None),
                 1 => (WorkerAct::Release { reason: note(), retry_in: None }, None),

@@ -1,6 +1,6 @@
 //! The database, the clock, and a network that delays, repeats and reorders calls.
 
-use super::pages::{Pages, STALL_AFTER};
+use super::notices::{Notices, STALL_AFTER};
 use super::sql::{ADOPTED, Sql};
 use std::collections::BTreeMap;
 use std::fmt::Arguments;
@@ -18,19 +18,19 @@ use runwatch::inside::ops::worker::claim;
 use runwatch::inside::ops::write;
 use runwatch::inside::store::{InitOptions, Intent, Store};
 
-use super::faults::{self, Cue, Fault};
+use super::faults::{self, Fault, FaultPlan};
 use super::model::{BEAT_EVERY, Call, Lease, Model, Run, Writer};
 use super::worker::Worker;
 
 const FILE: &str = "runs.db";
-/// In 2001, so that a time from the real clock stands out.
+/// The clock's start, in epoch seconds. It is in 2001, so that a time from the real clock stands out.
 pub const START: i64 = 1_000_000_000;
 const RUNS: [&str; 3] = ["a", "b", "c"];
 
-/// Others move in the middle of a watchdog's pass, so the pass cannot borrow the world.
+/// The world behind a lock. Others move in the middle of a watchdog's pass, so the pass cannot borrow it.
 pub type Shared = Arc<Mutex<World>>;
 
-/// The paths that a set of seeds must reach.
+/// The situations that a set of seeds must reach, so that no check passes because nothing happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
 pub enum Reached {
     StaleWorker,
@@ -59,6 +59,7 @@ pub enum Reached {
     Success,
 }
 
+/// A call from a worker or an operator to runwatch.
 #[derive(Clone, Debug)]
 pub enum Request {
     Enqueue(&'static str),
@@ -75,15 +76,15 @@ pub fn manual_clock() -> (Clock, Arc<AtomicI64>) {
     (Arc::new(move || Time::from_millis(read.load(Ordering::SeqCst) * 1000)), now)
 }
 
-/// What outlasts a seed.
-pub struct Rig {
+/// The database and the clock, which all seeds share.
+pub struct Setup {
     pub sources: Sources,
-    /// For the model and the plain workers.
+    /// The connection of the model and the plain workers.
     pub sql: Sql,
     now: Arc<AtomicI64>,
 }
 
-impl Rig {
+impl Setup {
     /// `store` is `own`, `adopted`, or the URL of an empty database.
     pub fn new(folder: &Path, store: &str) -> Self {
         let (file, (clock, now)) = (folder.join(FILE), manual_clock());
@@ -114,31 +115,32 @@ impl Rig {
     }
 }
 
+/// The whole state of one seed: the database, the model, the workers and the network.
 pub struct World {
-    pub rig: Rig,
+    pub setup: Setup,
     pub rng: Rng,
     pub model: Model,
-    pub pages: Pages,
+    pub notices: Notices,
     pub workers: Vec<Worker>,
-    /// Calls on their way. Nobody waits for their answers any more.
+    /// Requests that are still in the network. Nobody waits for their answers any more.
     pub delayed: Vec<Request>,
     pub reached: BTreeMap<Reached, u64>,
     pub is_calm: bool,
     store: Store,
-    /// Each seed has its own, so that some get far and some meet a fault at every turn.
+    /// The chance of a fault. Each seed has its own, so that some get far and some meet a fault at every turn.
     fault_percent: u8,
     latest: i64,
     is_traced: bool,
 }
 
 impl World {
-    pub fn new(rig: Rig) -> Self {
+    pub fn new(setup: Setup) -> Self {
         Self {
-            store: rig.open(),
-            rig,
+            store: setup.open(),
+            setup,
             rng: Rng::with_seed(0),
             model: Model::default(),
-            pages: Pages::default(),
+            notices: Notices::default(),
             workers: Vec::new(),
             delayed: Vec::new(),
             reached: BTreeMap::new(),
@@ -149,23 +151,24 @@ impl World {
         }
     }
 
-    /// Nothing of an earlier seed may remain, or this one would not replay alone.
+    /// Resets the world for `seed`. Nothing of an earlier seed may remain, or this one would not replay alone.
     pub fn start(&mut self, seed: u64) {
-        // By name, so that `agent_runs` goes before the table to which its trigger writes.
+        // The tables are emptied in order of name, so that `agent_runs` goes before the table to which its
+        // trigger writes.
         for table in self
-            .rig
+            .setup
             .sql
             .tables()
             .iter()
             .filter(|name| !["runwatch_meta", "runwatch_policy"].contains(&name.as_str()))
         {
-            self.rig.sql.run(&format!("DELETE FROM {table}"));
+            self.setup.sql.run(&format!("DELETE FROM {table}"));
         }
-        self.store = self.rig.open();
+        self.store = self.setup.open();
         self.rng = Rng::with_seed(seed);
         self.model = Model::default();
-        self.pages = Pages::default();
-        self.workers = Worker::crew();
+        self.notices = Notices::default();
+        self.workers = Worker::all();
         self.delayed.clear();
         self.is_calm = false;
         self.fault_percent = self.rng.u8(2..20);
@@ -177,7 +180,7 @@ impl World {
     }
 
     pub fn stop_faults(&mut self) {
-        self.signature(format_args!("the faults stop"));
+        self.trace(format_args!("the faults stop"));
         self.is_calm = true;
         self.set_clock(self.latest);
         self.workers.iter_mut().for_each(|worker| worker.is_paused = false);
@@ -186,7 +189,7 @@ impl World {
         }
     }
 
-    pub fn signature(&self, what: Arguments) {
+    pub fn trace(&self, what: Arguments) {
         if self.is_traced {
             eprintln!("{:>6}s {what}", self.now() - START);
         }
@@ -198,28 +201,28 @@ impl World {
         }
     }
 
-    /// Never once the faults have stopped.
-    pub fn mishap(&mut self, percent: u8) -> bool {
+    /// True with a chance of `percent`, and never once the faults have stopped.
+    pub fn goes_wrong(&mut self, percent: u8) -> bool {
         !self.is_calm && self.rng.u8(..100) < percent
     }
 
-    /// Perhaps a fault, for an operation of about so many calls and writes.
-    pub fn cue(&mut self, calls: u32, writes: u32) -> Cue {
-        let fault = self.mishap(self.fault_percent).then(|| match self.rng.u8(..4) {
+    /// A random fault plan, often empty, for an operation of about so many driver calls and writes.
+    pub fn fault_plan(&mut self, calls: u32, writes: u32) -> FaultPlan {
+        let fault = self.goes_wrong(self.fault_percent).then(|| match self.rng.u8(..4) {
             0 if writes > 0 => Fault::LostAnswer(self.rng.u32(..writes)),
             1 => Fault::Outage(self.rng.u32(..calls)),
             _ => Fault::Call(self.rng.u32(..calls)),
         });
-        Cue { fault, ..Cue::default() }
+        FaultPlan { fault, ..FaultPlan::default() }
     }
 
     pub fn now(&self) -> i64 {
-        self.rig.now.load(Ordering::SeqCst)
+        self.setup.now.load(Ordering::SeqCst)
     }
 
     pub fn set_clock(&mut self, now: i64) {
         self.latest = self.latest.max(now);
-        self.rig.now.store(now, Ordering::SeqCst);
+        self.setup.now.store(now, Ordering::SeqCst);
     }
 
     pub fn jump_clock(&mut self) {
@@ -230,20 +233,21 @@ impl World {
 
     pub fn check(&mut self, writer: &Writer) -> Vec<Run> {
         let disputed = self.model.disputed.len();
-        let changed = self.model.check(&self.rig.sql, writer);
+        let changed = self.model.check(&self.setup.sql, writer);
         self.reach(Reached::Conflict, self.model.disputed.len() > disputed);
         for (id, run) in &changed {
-            self.pages.note_change(id, self.latest, matches!(writer, Writer::Watchdog { .. }));
-            self.signature(format_args!("    now {run:?}"));
+            self.notices.note_change(id, self.latest, matches!(writer, Writer::Watchdog { .. }));
+            self.trace(format_args!("    now {run:?}"));
             self.reach(Reached::Unknown, run.state == "UNKNOWN");
             self.reach(Reached::Success, run.state == "SUCCEEDED");
         }
         changed.into_iter().map(|(_, run)| run).collect()
     }
 
-    /// `None` where the caller gave up waiting; the call may still arrive.
+    /// Sends a request through the network. Returns `None` if the caller gave up waiting; the request may still
+    /// arrive.
     pub fn send(&mut self, request: Request) -> Option<Result<Option<WriteAnswer>>> {
-        if self.mishap(self.fault_percent) {
+        if self.goes_wrong(self.fault_percent) {
             self.delayed.push(request.clone());
             if self.rng.bool() {
                 return None;
@@ -260,13 +264,13 @@ impl World {
         }
     }
 
-    /// Makes the call, and checks both what it did and what it said.
+    /// Carries out a request, and checks both its effect and its answer.
     pub fn deliver(&mut self, request: &Request) -> Result<Option<WriteAnswer>> {
-        let cue = self.cue(20, 1);
-        let fault = cue.fault;
-        let (answer, has_fired) = faults::under(cue, || perform(&self.store, request));
+        let plan = self.fault_plan(20, 1);
+        let fault = plan.fault;
+        let (answer, has_fired) = faults::with_plan(plan, || perform(&self.store, request));
         let said = answer.as_ref().map(|answer| answer.as_ref().map(|answer| &answer.message));
-        self.signature(format_args!("{request:?} {fault:?}\n        {said:?}"));
+        self.trace(format_args!("{request:?} {fault:?}\n        {said:?}"));
 
         let writer = match request {
             Request::Enqueue(_) => Writer::Enqueuer,
@@ -286,10 +290,14 @@ impl World {
         }
         let changed = self.check(if code.is_none() || is_lost { &writer } else { &Writer::Nobody });
         assert!(!is_stale || code == Some(Code::Fenced), "a stale writer is told so: {said:?}");
-        if let Ok(Some(WriteAnswer { run: told, .. })) = &answer {
-            let stored = &self.model.runs[told.run_id.as_str()];
+        if let Ok(Some(WriteAnswer { run: reported, .. })) = &answer {
+            let stored = &self.model.runs[reported.run_id.as_str()];
             assert_eq!(
-                (told.state.text(), told.lease_token, told.progress_seq.map(|seq| seq.0)),
+                (
+                    reported.state.text(),
+                    reported.lease_token,
+                    reported.progress_seq.map(|seq| seq.0)
+                ),
                 (Some(stored.state.clone()), Some(Token(stored.token)), Some(stored.seq)),
                 "an acknowledged write is stored"
             );

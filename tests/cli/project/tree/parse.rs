@@ -1,4 +1,4 @@
-//! What each module of one file defines and names, as it is written.
+//! Parses one source file into the items that its modules define and the paths that they mention.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,15 +6,17 @@ use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use syn::visit::{self, Visit};
 use syn::{Expr, GenericArgument, Item, PathArguments, Type, UseTree, Visibility};
 
+/// The segments of a Rust path.
 pub type Path = Vec<String>;
 
 /// Stands for a macro's variable in a path.
 pub const VARIABLE: &str = "$";
 const DEFINERS: [&str; 7] = ["struct", "enum", "trait", "type", "fn", "const", "static"];
 
+/// The items that one module defines and the paths that it mentions.
 #[derive(Default)]
 pub struct Module {
-    /// Below `src`.
+    /// The file's path below `src`.
     pub file: String,
     pub is_inline: bool,
     pub items: Vec<Definition>,
@@ -25,6 +27,7 @@ pub struct Module {
     pub variables: BTreeSet<String>,
 }
 
+/// An item that a module defines.
 pub struct Definition {
     pub name: String,
     pub is_module: bool,
@@ -32,16 +35,18 @@ pub struct Definition {
     pub is_test: bool,
 }
 
+/// A path as it is written in a module, before it is resolved.
 pub struct Mention {
     pub path: Path,
     pub kind: Kind,
-    /// It is under `#[cfg(test)]` within its module.
+    /// Whether the mention is under `#[cfg(test)]` within its module.
     pub is_test: bool,
 }
 
+/// The syntax in which a path is mentioned.
 #[derive(PartialEq)]
 pub enum Kind {
-    /// A glob has no name.
+    /// A `use` declaration. A glob import has no name.
     Use {
         name: Option<String>,
         is_pub: bool,
@@ -61,17 +66,18 @@ pub enum Kind {
 /// Adds the module at `path`, and those written inside it.
 pub fn parse(file: &str, text: &str, path: Path, modules: &mut BTreeMap<Path, Module>) {
     let syntax = syn::parse_file(text).unwrap_or_else(|error| panic!("{file}: {error}"));
-    Reader { file, path, modules, is_test: false }.read(&syntax.items, false);
+    ModuleParser { file, path, modules, is_test: false }.read(&syntax.items, false);
 }
 
-struct Reader<'a> {
+/// A syntax visitor that fills in the `Module` at `path`.
+struct ModuleParser<'a> {
     file: &'a str,
     path: Path,
     modules: &'a mut BTreeMap<Path, Module>,
     is_test: bool,
 }
 
-impl Reader<'_> {
+impl ModuleParser<'_> {
     fn read(mut self, items: &[Item], is_inline: bool) {
         let module = Module { file: self.file.to_owned(), is_inline, ..Module::default() };
         self.modules.insert(self.path.clone(), module);
@@ -109,7 +115,8 @@ impl Reader<'_> {
         self.mention(path, Kind::Use { name, is_pub });
     }
 
-    /// Items that a macro spells out, as in `pub struct Policy`. Those of an `impl` are not the module's.
+    /// Adds the items that a macro call spells out, as in `pub struct Policy`. Those inside an `impl` are
+    /// skipped.
     fn define_spelt_out(&mut self, tokens: TokenStream) {
         let (mut previous, mut is_in_impl) = (String::new(), false);
         for token in tokens {
@@ -140,7 +147,7 @@ macro_rules! scopes {
     )*};
 }
 
-impl Visit<'_> for Reader<'_> {
+impl Visit<'_> for ModuleParser<'_> {
     scopes! {
         visit_stmt Stmt  visit_expr Expr  visit_arm Arm  visit_impl_item ImplItem
         visit_trait_item TraitItem  visit_field Field  visit_field_value FieldValue
@@ -174,7 +181,7 @@ impl Visit<'_> for Reader<'_> {
                 self.define(&module.ident, is_pub(&module.vis), true);
                 if let Some((_, items)) = &module.content {
                     let path = [self.path.clone(), vec![module.ident.to_string()]].concat();
-                    Reader { path, modules: self.modules, ..*self }.read(items, true);
+                    ModuleParser { path, modules: self.modules, ..*self }.read(items, true);
                 }
             }
             Item::Use(item) => self.read_use(&item.tree, &[], is_pub(&item.vis)),
@@ -240,7 +247,7 @@ impl Visit<'_> for Reader<'_> {
         visit::visit_macro(self, call);
     }
 
-    /// The inside of a macro or an attribute has no grammar, so this goes by the look of it.
+    /// The inside of a macro or an attribute has no fixed grammar, so paths are recognised by their tokens.
     fn visit_token_stream(&mut self, tokens: &TokenStream) {
         use TokenTree::{Group, Ident, Literal, Punct};
         let tokens = Vec::from_iter(tokens.clone());
@@ -311,7 +318,7 @@ fn path_from<'a>(first: &syn::Ident, mut rest: &'a [TokenTree]) -> (Path, &'a [T
     (path, rest)
 }
 
-/// The type that `alias` only gives another name: it fills in none of its arguments.
+/// The type that `alias` merely renames, if it fills in none of that type's arguments.
 fn bare(alias: &syn::ItemType) -> Option<&syn::Path> {
     let Type::Path(syn::TypePath { path, .. }) = &*alias.ty else { return None };
     let is_passed_on = |argument: &GenericArgument| match argument {

@@ -26,7 +26,7 @@ const JOBS: usize = 14;
 /// Longer than any default limit on a run that makes no progress.
 const LONG_QUIET_SECONDS: i64 = 45 * 60;
 
-/// The paths that a set of seeds must reach.
+/// The situations that a set of seeds must reach, so that no check passes because nothing happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
 pub enum Reached {
     SlowLeftAlone,
@@ -50,6 +50,7 @@ pub enum Reached {
     Success,
 }
 
+/// The whole state of one seed: the database, the workers and the outside world.
 pub struct Fleet {
     pub store: Store,
     pub sources: Sources,
@@ -57,7 +58,7 @@ pub struct Fleet {
     pub rng: Rng,
     pub workers: Vec<Worker>,
     pub reached: BTreeSet<Reached>,
-    /// Each job and effect that has happened outside.
+    /// Each effect that has really happened in the outside world, with its job.
     pub done: BTreeSet<(RunId, &'static str)>,
     /// The jobs whose mail a worker has confirmed, so that the next worker does not send it.
     pub confirmed_mails: BTreeSet<RunId>,
@@ -66,7 +67,7 @@ pub struct Fleet {
     pub is_on_hold: bool,
     /// What the operator found out some time ago, and has yet to record.
     pub findings: Vec<(RunId, Reconciliation)>,
-    /// What the probe reads: a line for each payment.
+    /// The file that the probe reads. It has a line for each payment.
     bank: PathBuf,
     now: Arc<AtomicI64>,
 }
@@ -97,7 +98,7 @@ impl Fleet {
             sources: Sources { list, clock, timeout: Span::hours(1) },
             sql: Sql::Own(rusqlite::Connection::open(&file).unwrap()),
             rng: Rng::with_seed(seed),
-            workers: Worker::crew(),
+            workers: Worker::all(),
             reached: BTreeSet::new(),
             done: BTreeSet::new(),
             confirmed_mails: BTreeSet::new(),
@@ -122,15 +123,15 @@ impl Fleet {
         self.reached.extend(is_reached.then_some(path));
     }
 
-    pub fn signature(&self, what: Arguments) {
+    pub fn trace(&self, what: Arguments) {
         if std::env::var_os("SIM_TRACE").is_some() {
             eprintln!("{:>4}m {what}", (self.now() - START) / 60);
         }
     }
 
-    /// A call to the outside world.
+    /// Performs an effect in the outside world.
     pub fn carry_out(&mut self, job: &RunId, effect: &'static str) {
-        self.signature(format_args!("{effect} of {job} happens"));
+        self.trace(format_args!("{effect} of {job} happens"));
         assert!(
             self.done.insert((job.clone(), effect)),
             "no effect is repeated: {effect} of {job}"
@@ -153,7 +154,7 @@ impl Fleet {
         let answer = Watchdog::new(self.options()).pass(&self.sources, &Default::default());
         assert!(answer.read_status.is_complete(), "{}", answer.summary);
         for action in &answer.actions {
-            self.signature(format_args!("watchdog: {:?} {}", action.run_id, action.message));
+            self.trace(format_args!("watchdog: {:?} {}", action.run_id, action.message));
             self.note(action);
         }
         for (lease, habit, quiet_since) in honest {
@@ -185,7 +186,8 @@ impl Fleet {
     }
 
     fn options(&self) -> WatchdogOptions {
-        // It finds a payment by the receipt in the effect's detail, and cannot tell of a mail.
+        // The probe finds a payment by the receipt in the effect's detail. It cannot tell whether a mail was
+        // sent.
         let probe = format!(
             "effect=$(cat); case $effect in *'\"key\":null'*) exit 1;; esac; \
              if echo \"$effect\" | grep -qFf {}; then echo applied; else echo not-applied; fi",

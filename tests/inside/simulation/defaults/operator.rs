@@ -1,4 +1,4 @@
-//! An operator who tells no lie, but passes `--yes`, and sends each order to every run.
+//! An operator who reports only true outcomes, but passes `--yes` and sends each command to every run.
 
 use runwatch::inside::model::*;
 use runwatch::inside::ops::{inspect, policy, write};
@@ -25,7 +25,7 @@ impl Fleet {
                 Some(Err(error)) if error.message.contains("which try") => {
                     self.reach(Reached::StaleFindingRefused, true);
                 }
-                // It is sent again later, as by a script that retries until it is accepted.
+                // The reconciliation is sent again later, as by a script that retries until it is accepted.
                 _ => self.findings.push((run, found)),
             }
         }
@@ -66,7 +66,7 @@ impl Fleet {
         }
     }
 
-    /// Looks in the outside world, once no worker is still at the job.
+    /// Checks the outside world for unknown effects, once no worker is still working on the job.
     fn look_for_effects(&mut self) {
         for effect in inspect::effects(&self.sources, None).unwrap().effects {
             let job = job_of(&effect.run_id);
@@ -106,12 +106,12 @@ impl Fleet {
             verdicts: Vec::new(),
         };
         let answer = write::change(&self.store, run, &Command::Operator(operator, act.clone()));
-        self.signature(format_args!("{run}: {act:?}: {:?}", answer.as_ref().map(|it| &it.message)));
+        self.trace(format_args!("{run}: {act:?}: {:?}", answer.as_ref().map(|it| &it.message)));
         answer
     }
 }
 
-/// A retry of `job3` is `job3.retry-1`.
+/// The job that a run belongs to. The run `job3.retry-1` belongs to `job3`.
 fn job_of(run: &RunId) -> RunId {
     RunId::new(run.as_str().split('.').next().unwrap())
 }

@@ -15,6 +15,7 @@ use super::fleet::{Fleet, Reached, receipt};
 pub const MAIL: &str = "mail";
 pub const PAY: &str = "pay";
 
+/// The way in which a simulated worker behaves. All of these workers are healthy.
 #[derive(Clone, Copy, Debug, PartialEq, strum::EnumIter)]
 pub enum Habit {
     /// One of its steps may take an hour or two.
@@ -31,7 +32,7 @@ pub enum Habit {
     Polling,
     /// Stops sending heartbeats in mid-call, and makes the call much later.
     Freezing,
-    /// The same, and records the process that makes the call.
+    /// Freezes in the same way, and records the process that makes the call.
     FreezingWithProcess,
 }
 
@@ -61,21 +62,22 @@ enum Stage {
     Finish,
 }
 
+/// The run that a worker holds, and how far it has got with it.
 pub struct Job {
     pub lease: LeaseId,
-    /// The first run of its line of retries.
+    /// The job's name, which is the id of its first run.
     pub name: RunId,
     pub quiet_since: i64,
-    /// For so many more rounds it does nothing at all.
+    /// The number of rounds for which the worker stays frozen.
     pub frozen_rounds: u32,
-    /// For so many more rounds it is in a long step.
+    /// The number of rounds for which the worker stays in a long step.
     slow_rounds: u32,
     stage: Stage,
     has_answer: bool,
     caller: Option<Caller>,
 }
 
-/// A real process, so that the watchdog can see it and end it.
+/// The process that makes a worker's call. It is real, so that the watchdog can see it and end it.
 struct Caller(Child);
 
 impl Drop for Caller {
@@ -85,6 +87,7 @@ impl Drop for Caller {
     }
 }
 
+/// A simulated worker, and the job that it holds.
 pub struct Worker {
     pub habit: Habit,
     pub job: Option<Job>,
@@ -93,7 +96,7 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn crew() -> Vec<Self> {
+    pub fn all() -> Vec<Self> {
         Habit::iter().map(|habit| Self { habit, job: None, restarts: 0 }).collect()
     }
 
@@ -118,7 +121,7 @@ impl Fleet {
         }
     }
 
-    /// The watchdog has signalled the process that `message` names.
+    /// Cleans up after the watchdog has signalled the process that `message` names.
     pub fn reap_terminated(&mut self, message: &str) {
         for worker in &mut self.workers {
             let caller = worker.job.as_ref().and_then(|job| job.caller.as_ref());
@@ -134,7 +137,7 @@ impl Fleet {
             match worker.job.take() {
                 None => worker.job = self.claim(worker),
                 Some(_) if self.chance(4) => {
-                    self.signature(format_args!("{} is killed", worker.id()));
+                    self.trace(format_args!("{} is killed", worker.id()));
                     worker.die();
                 }
                 Some(job) => worker.job = self.go_on(worker.habit, job),
@@ -148,7 +151,7 @@ impl Fleet {
             Habit::PlainSql => self.claim_in_sql(&worker.id())?,
             _ => self.claim_through_runwatch(worker)?,
         };
-        self.signature(format_args!("{} claims {lease:?}", worker.id()));
+        self.trace(format_args!("{} claims {lease:?}", worker.id()));
         Some(Job {
             lease,
             name,
@@ -199,7 +202,7 @@ impl Fleet {
         changed
     }
 
-    /// Gives the job back, unless the worker is done with it.
+    /// Takes the job's next step. Returns the job, unless the worker is done with it.
     fn go_on(&mut self, habit: Habit, mut job: Job) -> Option<Job> {
         if job.frozen_rounds > 0 {
             job.frozen_rounds -= 1;
@@ -214,7 +217,7 @@ impl Fleet {
         job.stage = self.step(habit, &mut job)?;
         job.quiet_since = self.now();
         match habit.left_alone() {
-            // To block is to say that all is confirmed and nothing is about to happen.
+            // Blocking declares that all work is confirmed and that no effect is about to happen.
             Some(_) if habit == Habit::Waiting && job.stage != Stage::Begin => {}
             Some(_) if self.chance(20) => job.slow_rounds = self.rng.u32(9..16),
             None if matches!(job.stage, Stage::Pay(_) | Stage::End(..)) && self.chance(50) => {
@@ -306,9 +309,9 @@ impl Fleet {
         }
     }
 
-    /// `None` once the lease is lost.
+    /// Sends a worker's write. Returns `None` once the lease is lost.
     fn send(&self, job: &Job, act: WorkerAct) -> Option<WriteAnswer> {
-        self.signature(format_args!("{:?}: {act:?}", job.lease));
+        self.trace(format_args!("{:?}: {act:?}", job.lease));
         let command = Command::Worker { token: job.lease.token, act };
         write::change(&self.store, &job.lease.run, &command)
             .inspect_err(|error| assert_eq!(error.code, Code::Fenced, "{error}"))

@@ -1,4 +1,4 @@
-//! Queues that fail, fall silent or pass work over, and the finished runs that show it.
+//! Findings about queues: repeated failures, no new runs, and runs that are passed over.
 
 use serde_json::json;
 
@@ -136,7 +136,7 @@ fn a_deadline_excuses_only_its_own_queue_of_its_own_source() {
 }
 
 #[test]
-fn a_snapshot_lends_neither_movement_nor_slots() {
+fn a_snapshot_adds_neither_movement_nor_slots_to_a_live_fleet() {
     let world = World::new();
     Plain::at(&world, "busy.db", Shape::FULL).add(Run::executing("moving", SECOND));
     world.ok("snapshot frozen.db --db busy.db");

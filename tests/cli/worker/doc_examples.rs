@@ -1,4 +1,4 @@
-//! Runs the very examples that docs/workers.md shows.
+//! Runs the examples in docs/workers.md, exactly as they are printed.
 
 use std::process::{Command, Stdio};
 
@@ -9,9 +9,9 @@ use crate::support::{Ran, Running, World, assert_has, skip, wait_until};
 
 const PAGE: &str = include_str!("../../../docs/workers.md");
 
-fn block(language: &str, place: usize) -> &'static str {
+fn block(language: &str, index: usize) -> &'static str {
     let opening = format!("```{language}\n");
-    PAGE.split(&opening).nth(place + 1).unwrap().split("```").next().unwrap()
+    PAGE.split(&opening).nth(index + 1).unwrap().split("```").next().unwrap()
 }
 
 #[track_caller]
@@ -28,7 +28,7 @@ fn queued() -> World {
     world
 }
 
-/// `None` on a machine with no Python.
+/// The `python3` command, or `None` on a machine with no Python.
 fn python(world: &World) -> Option<Command> {
     let probe =
         world.program("python3").args(["-c", "import sqlite3"]).stderr(Stdio::null()).status();
@@ -82,7 +82,7 @@ fn the_python_worker() {
 fn the_python_worker_stops_on_zero_rows() {
     let world = queued();
     let Some(mut python) = python(&world) else { return };
-    // Its second page then waits for a reader.
+    // The worker then blocks on its second page, which is a named pipe.
     world.shell("mkfifo page-2.txt").exits(0);
     let mut worker = Running(python.spawn().unwrap());
     wait_until("it has moved and beaten", || {

@@ -1,42 +1,42 @@
-//! What a wrapped command starts outside its own process group.
+//! Processes that a wrapped command starts outside its own process group.
 
 use nix::sys::signal::Signal;
 
 use super::{has_ended, line_in};
 use crate::support::{MINUTE, World, wait_until};
 
-/// `timeout` puts what it runs in a group of its own.
-const STRAY: &str = "timeout 600 sh -c 'echo $$ > stray; exec sleep 600'; true";
+/// A script that starts such a process: `timeout` puts what it runs in a group of its own.
+const DETACHED: &str = "timeout 600 sh -c 'echo $$ > detached; exec sleep 600'; true";
 
 #[test]
 fn it_ends_with_a_killed_wrapper_and_with_a_lost_lease() {
     for is_killed in [true, false] {
         let world = World::initialised();
-        world.write("job.sh", STRAY);
+        world.write("job.sh", DETACHED);
         let mut wrapper = world.spawn("exec", "worker exec --worker w --run r -- sh job.sh");
-        let stray = line_in(&world, "stray");
+        let detached = line_in(&world, "detached");
         if is_killed {
             wrapper.signal(Signal::SIGKILL);
         } else {
             world.operate(0, "lease revoke r --force");
         }
         assert_eq!(wrapper.wait(), (!is_killed).then_some(4));
-        wait_until("the stray has ended", || has_ended(&stray));
+        wait_until("the detached process has ended", || has_ended(&detached));
     }
 }
 
 #[test]
 fn the_watchdog_ends_it_under_a_stopped_wrapper() {
     let world = World::initialised();
-    world.write("job.sh", STRAY);
+    world.write("job.sh", DETACHED);
     let wrapper =
         world.spawn("exec", "worker exec --worker w --run r --beat-every 1h -- sh job.sh");
-    let stray = line_in(&world, "stray");
+    let detached = line_in(&world, "detached");
     wrapper.signal(Signal::SIGSTOP);
     world.operate(0, "lease revoke r --force");
     world.advance(MINUTE);
     world.ok("watch --once");
-    wait_until("the stray has ended", || has_ended(&stray));
+    wait_until("the detached process has ended", || has_ended(&detached));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A copy that is not current, and rows that cannot be seen.
+//! Reads that cannot see everything: on a lagging standby, and under row-level security.
 
 use super::Bench;
 use super::cluster::{Cluster, client};

@@ -1,4 +1,4 @@
-//! No file imports one that imports it, however long the way round.
+//! No file imports itself, directly or through other files.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -18,7 +18,7 @@ fn imports(tree: &Tree) -> Imports<'_> {
             }
             (_, Some(Target::Item(home, name))) => (home, name),
             (Kind::Use { name: None, .. }, Some(Target::Module(home))) => (home, "*".to_owned()),
-            // Naming a module takes nothing from it. The paths that go through it do.
+            // Naming a module imports no item from it. Only the paths that go through it do.
             _ => continue,
         };
         if let Some(module) = tree.modules.get(&home).filter(|module| module.file != it.file) {
@@ -43,8 +43,8 @@ fn shortest_circle<'a>(imports: &Imports<'a>, start: &'a str) -> Option<Vec<&'a 
     None
 }
 
-/// The shortest circle through each file that is in one.
-fn circles(tree: &Tree) -> BTreeSet<String> {
+/// The shortest import cycle through each file that is in one.
+fn cycles(tree: &Tree) -> BTreeSet<String> {
     let imports = imports(tree);
     let show = |mut files: Vec<&str>| {
         let first = (0..files.len()).min_by_key(|&place| files[place]).unwrap();
@@ -58,14 +58,14 @@ fn circles(tree: &Tree) -> BTreeSet<String> {
 
 #[test]
 fn no_files_import_each_other() {
-    assert_finds(circles(Tree::real()), &[]);
+    assert_finds(cycles(Tree::real()), &[]);
 }
 
 #[test]
-fn a_circle_is_found_through_globs_and_macros() {
+fn a_cycle_is_found_through_globs_and_macros() {
     let model = "mod ids; mod run; mod time; pub use self::{ids::*, run::*, time::*};";
     let with_time = |time| {
-        circles(&Tree::of(&[
+        cycles(&Tree::of(&[
             ("lib.rs", "mod model;"),
             ("model.rs", model),
             ("model/ids.rs", "use super::Time; counters! { Token, Time; }"),
@@ -87,7 +87,7 @@ fn a_circle_is_found_through_globs_and_macros() {
 fn a_parent_imports_a_child_only_by_using_it() {
     let with_parent = |parent| {
         let child = ("ops/link.rs", "use super::Shared; pub struct Link;");
-        circles(&Tree::of(&[("lib.rs", "mod ops;"), ("ops.rs", parent), child]))
+        cycles(&Tree::of(&[("lib.rs", "mod ops;"), ("ops.rs", parent), child]))
     };
     assert_finds(with_parent("mod link; pub use link::Link; struct Shared;"), &[]);
     assert_finds(

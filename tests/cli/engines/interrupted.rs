@@ -1,4 +1,4 @@
-//! Whatever cuts a write to an engine short, the next command explains what is left.
+//! When a write to an engine is interrupted, the next command explains the state that it left.
 
 use std::path::PathBuf;
 
@@ -30,28 +30,29 @@ fn kill(mut process: Running) {
     assert_eq!(process.wait(), None);
 }
 
-/// The commit before which runwatch is killed.
+/// One of the three commits of a write to an engine.
 #[derive(Clone, Copy, PartialEq)]
-enum Cut {
+enum Commit {
     Intent,
     Engine,
     Confirming,
 }
 
-/// Each commit is held up by a lock of the test's. A reader holds up the engine's, since it has a rollback journal.
-fn cut(dbos: &Recorded, line: &str, cut: Cut) {
+/// Runs `line`, and kills it just before one of its commits. The test holds a lock that delays that commit. A
+/// read lock is enough for the engine's database, which has a rollback journal.
+fn kill_before(dbos: &Recorded, line: &str, commit: Commit) {
     let (earlier, status) = (intents(dbos), in_dbos(dbos, "hung"));
     let lock_ledger = || holding(Connection::open(ledger_file(dbos)).unwrap(), "BEGIN IMMEDIATE");
-    let ledger = (cut == Cut::Intent).then(lock_ledger);
+    let ledger = (commit == Commit::Intent).then(lock_ledger);
     let reader = holding(dbos.sqlite(), "BEGIN; SELECT count(*) FROM workflow_status");
     let process = dbos.spawn("operator", &format!("{line} --reason drill --yes"));
-    match cut {
-        Cut::Intent => {
+    match commit {
+        Commit::Intent => {
             wait_until("the statement has run", || dbos.path("runs.db-journal").exists())
         }
         _ => wait_until("the intent is stored", || intents(dbos) > earlier),
     }
-    if cut == Cut::Confirming {
+    if commit == Commit::Confirming {
         let _ledger = lock_ledger();
         drop(reader);
         wait_until("the engine has it", || in_dbos(dbos, "hung") != status);
@@ -70,16 +71,16 @@ fn with_ledger() -> Recorded {
 #[test]
 fn a_revoke_that_is_killed() {
     for (at, in_engine, verdict, said) in [
-        (Cut::Intent, "PENDING", "stalled", "lease revoke"),
-        (Cut::Engine, "PENDING", "stalled", "did not reach the engine"),
-        (Cut::Confirming, "CANCELLED", "needs_reconcile", "it went through"),
+        (Commit::Intent, "PENDING", "stalled", "lease revoke"),
+        (Commit::Engine, "PENDING", "stalled", "did not reach the engine"),
+        (Commit::Confirming, "CANCELLED", "needs_reconcile", "it went through"),
     ] {
         let dbos = with_ledger();
-        cut(&dbos, "lease revoke hung", at);
+        kill_before(&dbos, "lease revoke hung", at);
         assert_eq!(in_dbos(&dbos, "hung"), in_engine);
         assert_eq!(dbos.status("hung")["verdict"], verdict);
         dbos.run("status hung").says(said);
-        assert_eq!(acts(&dbos, "hung").len(), usize::from(at != Cut::Intent));
+        assert_eq!(acts(&dbos, "hung").len(), usize::from(at != Commit::Intent));
         if verdict == "stalled" {
             dbos.operate(0, "lease revoke hung");
         }
@@ -92,13 +93,13 @@ fn a_revoke_that_is_killed() {
 #[test]
 fn a_requeue_that_is_killed_settles_its_effect_only_if_it_went_through() {
     for (at, verdict) in [
-        (Cut::Intent, "needs_reconcile"),
-        (Cut::Engine, "needs_reconcile"),
-        (Cut::Confirming, "queued"),
+        (Commit::Intent, "needs_reconcile"),
+        (Commit::Engine, "needs_reconcile"),
+        (Commit::Confirming, "queued"),
     ] {
         let dbos = with_ledger();
         dbos.operate(0, "lease revoke hung");
-        cut(&dbos, "reconcile hung --outcome not-applied --owner-stopped", at);
+        kill_before(&dbos, "reconcile hung --outcome not-applied --owner-stopped", at);
         assert_eq!(dbos.status("hung")["verdict"], verdict);
     }
 }
@@ -134,7 +135,7 @@ fn a_job_that_finishes_meanwhile_is_never_requeued() {
 }
 
 #[test]
-fn an_effect_outlives_its_row_and_a_retry_behind_our_back() {
+fn an_effect_outlives_its_row_and_a_retry_by_the_engine() {
     let dbos = dbos();
     ["hung", "killed"].iter().for_each(|run| drop(dbos.operate(0, &format!("lease revoke {run}"))));
     dbos.sql("DELETE FROM workflow_status WHERE workflow_uuid = 'killed'; UPDATE workflow_status SET status = 'PENDING' WHERE workflow_uuid = 'hung'");

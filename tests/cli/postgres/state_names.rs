@@ -1,4 +1,4 @@
-//! A state means the same to a verdict, a claim, `prune` and the fence of a past moment.
+//! A state in any letter case or padding means the same to a verdict, a claim, `prune` and `--at`.
 
 use super::Bench;
 use crate::support::{HOUR, each, wait_until};

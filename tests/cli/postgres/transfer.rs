@@ -1,4 +1,4 @@
-//! From a SQLite file to a server, and back.
+//! `init --from` moves a SQLite database to a server, and `snapshot` moves it back.
 
 use serde_json::{Value, json};
 

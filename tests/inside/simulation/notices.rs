@@ -1,4 +1,4 @@
-//! The promises about pages. As the model does, it uses nothing of runwatch's: it takes the notices
+//! The invariants about notices. Like the model, this file uses nothing of runwatch's: it takes the notices
 //! out of the outbox, as a receiver would.
 
 use super::sql::Sql;
@@ -10,32 +10,33 @@ use super::model::Runs;
 
 pub const STALL_AFTER: i64 = 120;
 
+/// What a receiver knows from the notices that it has got.
 #[derive(Default)]
-pub struct Pages {
-    /// The key of each trouble that stands announced: a run's, or a finding's.
+pub struct Notices {
+    /// The key of each incident that has been announced and not resolved, by its run or its finding.
     open: BTreeMap<String, String>,
-    /// For each run, a time that nothing written of it is later than.
+    /// For each run, an upper bound on every time that was written to it.
     changed_by: BTreeMap<String, i64>,
-    /// The runs that a watchdog has changed, and not yet said so.
+    /// The runs that a watchdog has changed without announcing it yet.
     unannounced: BTreeSet<String>,
     /// The runs to which an operator has given more time.
     extended: BTreeSet<String>,
 }
 
-impl Pages {
+impl Notices {
     pub fn note_change(&mut self, id: &str, latest: i64, by_watchdog: bool) {
         self.changed_by.insert(id.to_owned(), latest);
         self.unannounced.extend(by_watchdog.then(|| id.to_owned()));
     }
 
-    /// Whether a run was in trouble when a pass began, and has not moved since.
+    /// Whether a run needed attention when a pass began, and has not changed since.
     fn lasts(&self, id: &str, saw: &Runs, runs: &Runs, now: i64) -> bool {
         let Some(run) = runs.get(id).filter(|run| saw[id] == **run) else { return false };
         let is_working = run.may_be_held() && run.state != "BLOCKED" && !self.extended.contains(id);
         run.state == "UNKNOWN" || (is_working && now - self.changed_by[id] > STALL_AFTER)
     }
 
-    /// After a pass that began with `saw`. Gives the events of its notices.
+    /// Checks the notices of a pass that began with the runs `saw`, and returns their events.
     pub fn check(
         &mut self,
         sql: &Sql,
@@ -56,7 +57,7 @@ impl Pages {
         for notice in notices.values().map(|text| serde_json::from_str::<Value>(text).unwrap()) {
             let text = |name: &str| notice[name].as_str().unwrap_or_default().to_owned();
             let is_of_run = !notice["run_id"].is_null() && notice["code"] != "effect_conflict";
-            let trouble = if is_of_run {
+            let subject = if is_of_run {
                 text("run_id")
             } else {
                 text("code") + &text("run_id") + &text("about")
@@ -64,30 +65,30 @@ impl Pages {
             let key = Some(text("key"));
             match &*text("event") {
                 "opened" => assert_eq!(
-                    self.open.insert(trouble.clone(), text("key")),
+                    self.open.insert(subject.clone(), text("key")),
                     None,
-                    "one trouble is opened once: {notice}"
+                    "one incident is opened once: {notice}"
                 ),
                 "escalated" => assert_eq!(
-                    self.open.get(&trouble),
+                    self.open.get(&subject),
                     key.as_ref(),
-                    "one trouble has one key: {notice}"
+                    "one incident has one key: {notice}"
                 ),
                 "resolved" => {
                     assert_eq!(
-                        self.open.remove(&trouble),
+                        self.open.remove(&subject),
                         key,
-                        "one trouble has one key: {notice}"
+                        "one incident has one key: {notice}"
                     );
                     assert!(
-                        !self.lasts(&trouble, saw, runs, now),
-                        "no trouble is resolved while it lasts: {notice}"
+                        !self.lasts(&subject, saw, runs, now),
+                        "no incident is resolved while it lasts: {notice}"
                     );
                 }
                 _ => {}
             }
             if notice["did"].is_array() {
-                self.unannounced.remove(&trouble);
+                self.unannounced.remove(&subject);
             }
             events.push(text("event"));
         }
@@ -97,11 +98,11 @@ impl Pages {
                 self.open.contains_key(id)
                     || (self.open.contains_key("mass_silence") && runs[id].may_be_held())
             };
-            let untold: Vec<_> =
+            let unannounced: Vec<_> =
                 runs.keys().filter(|id| self.lasts(id, saw, runs, now) && !is_told(id)).collect();
             assert!(
-                untold.is_empty(),
-                "every trouble that lasts is announced: {untold:?}, of {:?}",
+                unannounced.is_empty(),
+                "every incident that lasts is announced: {unannounced:?}, of {:?}",
                 self.open
             );
         }
