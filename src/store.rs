@@ -13,14 +13,14 @@ mod memo;
 mod presets;
 pub mod prune;
 pub mod read;
+mod records;
 pub mod schema;
+mod side_database;
 mod snapshot;
 mod sql_text;
 mod transfer;
 mod tx;
 pub mod write;
-
-use self::ledger::Ledger;
 
 use self::beats_from::BeatsFrom;
 #[cfg(feature = "inside")]
@@ -29,9 +29,12 @@ use self::connect::connect;
 use self::database::Database;
 use self::driver::Driver;
 pub use self::driver::Intent;
+use self::ledger::Ledger;
 pub use self::read::runs::LoadedRun;
 pub use self::schema::adopt::InitOptions;
 use self::schema::{Schema, detect};
+use self::side_database::SideDatabase;
+pub use self::side_database::{create_private_folder, refuse_if_lost};
 pub use self::tx::Tx;
 pub use self::write::watchdog::{StateOwner, StatePart};
 use crate::model::*;
@@ -41,6 +44,7 @@ pub struct Store {
     source: Source,
     database: Database,
     beats_from: Option<BeatsFrom>,
+    /// Where a mapped source's records are.
     ledger: Option<Ledger>,
     /// It was opened to be written.
     may_write: bool,
@@ -53,18 +57,15 @@ impl Store {
     pub fn open(source: &Source, intent: Intent, clock: &Clock) -> Result<Self> {
         let open = || {
             let store = Self::over(source, connect(&source.location, intent, clock)?, intent)?;
-            let (driver, schema) = (&*store.database.driver, &store.database.schema);
-            let place = source
-                .ledger
-                .clone()
-                .filter(|_| schema.is_mapped() && !schema.access.is_snapshot());
-            let ledger = place
-                .map(|place| {
-                    driver.within(Intent::Read, || {
-                        Ledger::new(place, source, driver, &schema.mapping, clock)
-                    })
-                })
-                .transpose()?;
+            let Database { driver, schema, .. } = &store.database;
+            let ledger = if !schema.is_mapped() {
+                None
+            } else if schema.access.is_snapshot() {
+                Some(Ledger::of_snapshot(source, clock))
+            } else {
+                let find = || Ledger::new(source, &**driver, &schema.mapping, clock);
+                Some(driver.within(Intent::Read, find)?)
+            };
             let beats_from =
                 source.beats_from.clone().map(|location| BeatsFrom::new(location, clock));
             Ok(Self { beats_from, ledger, ..store })
@@ -155,12 +156,18 @@ impl Store {
         self.database.driver.heed_foreign_keys()
     }
 
+    /// Where the watchdog keeps its state, if this is a mapped source.
     pub fn ledger(&self) -> Option<&LedgerPlace> {
-        self.ledger.as_ref().map(|ledger| &ledger.place)
+        self.source.ledger.as_ref().filter(|_| self.state().is_some())
     }
 
+    /// The clock with which this source's side databases are opened.
     pub fn ledger_clock(&self) -> Option<&Clock> {
-        self.ledger.as_ref().map(|ledger| &ledger.clock)
+        self.state().map(|state| &state.clock)
+    }
+
+    fn state(&self) -> Option<&SideDatabase> {
+        self.ledger.as_ref()?.state()
     }
 
     pub fn actions(&self) -> &Actions {
@@ -170,20 +177,23 @@ impl Store {
     /// For a mapped source. Whether `body` may send it a statement, or may only read it and write its ledger.
     pub fn write_through_mapping<T>(&self, body: impl FnOnce(&Tx, bool) -> Result<T>) -> Result<T> {
         let may_send = self.may_write && self.actions().is_on() && self.actions().has_statement();
-        self.transact(if may_send { Intent::Write } else { Intent::Read }, |tx| body(tx, may_send))
+        let body = |tx: &Tx| body(tx, may_send);
+        if may_send { self.transact(Intent::Write, body) } else { self.write_ledger(body) }
     }
 
     /// Where a watchdog keeps its record of this source: here, or in the ledger. `None` if that has not been made.
     pub fn read_watchdog_state<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
-        match &self.ledger {
-            Some(ledger) => ledger.within(Intent::Read, body),
+        match self.state() {
+            Some(state) => state.transact(Intent::Read, body),
             None => self.read(body).map(Some),
         }
     }
 
     pub fn write_watchdog_state<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        match &self.ledger {
-            Some(ledger) => ledger.write(body),
+        match self.state() {
+            Some(state) => state
+                .transact(Intent::Write, body)?
+                .ok_or_else(|| state.explain(Error::new(Code::Missing, "it has not been made"))),
             None => self.write(body),
         }
     }

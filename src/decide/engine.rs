@@ -138,28 +138,11 @@ pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<E
     Ok(Some(sending))
 }
 
-/// Clauses for the answer to a write that left the run as `facts`: what of it the engine, or a colleague, cannot see.
-pub fn caveats(
-    facts: &Facts,
-    answer: &Answer,
-    was_sent: bool,
-    ledger: Option<&LedgerPlace>,
-) -> String {
+/// Whether a write that left the run as `facts` stopped it only in the ledger, unknown to its engine.
+pub fn is_held_unseen(facts: &Facts, answer: &Answer, was_sent: bool) -> bool {
     let is_overlaid =
         facts.engine.as_ref().is_some_and(|engine| engine.row.state != facts.row.state);
-    let mut clauses = String::new();
-    if answer.changed && is_overlaid && !was_sent {
-        clauses += "; its own row is unchanged, and no worker was stopped";
-    }
-    if let Some(ledger) =
-        ledger.filter(|ledger| answer.changed && is_overlaid && !ledger.is_configured)
-    {
-        clauses += &format!(
-            "; only readers of {} will see this, so a team should set `ledger`",
-            ledger.location
-        );
-    }
-    clauses
+    answer.changed && is_overlaid && !was_sent
 }
 
 /// Whether a statement left its run as that operation should. `None` is a row that is gone.
@@ -209,7 +192,6 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
         effects: after.effects.to_vec(),
         writes,
         intent: None,
-        unknown: stored.unknown,
     }
 }
 

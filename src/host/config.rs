@@ -101,12 +101,18 @@ impl Config {
 
     /// `own` is what a source's entry says.
     pub fn ledger(&self, own: Option<&String>) -> Option<LedgerPlace> {
-        let configured = own.or(self.ledger.as_ref()).map(|text| self.locate(text.trim()));
-        let is_configured = configured.is_some();
-        Some(LedgerPlace {
-            location: configured.or_else(|| Some(Location::File(service::own_database()?)))?,
-            is_configured,
-        })
+        let personal = service::own_database();
+        let Some(named) = own.or(self.ledger.as_ref()) else {
+            return personal.map(LedgerPlace::file);
+        };
+        let location = self.locate(named.trim());
+        // Those who share the configuration see the second marker, whichever account they use.
+        let folders =
+            [&personal, &self.file].into_iter().filter_map(|file| file.as_ref()?.parent());
+        let marker =
+            format!(".runwatch-ledger-{}", &digest(super::home::absolute(&location))[..10]);
+        let marker_files = folders.map(|folder| folder.join(&marker)).collect();
+        Some(LedgerPlace { location, is_configured: true, personal, marker_files })
     }
 
     /// The named file, which must exist; or else the user's own, which need not.

@@ -16,16 +16,6 @@ use crate::model::*;
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
-/// Its name from any directory.
-pub fn absolute(location: &Location) -> String {
-    match location {
-        Location::File(path) => {
-            std::path::absolute(path).unwrap_or(path.clone()).display().to_string()
-        }
-        server => server.to_string(),
-    }
-}
-
 pub const DEFAULT_FILE: &str = "runwatch.db";
 
 #[derive(Clone, Debug, Default)]
@@ -225,7 +215,10 @@ impl SourceList {
     /// The glob crate's own walk takes a folder that it may not enter for one with no match.
     fn walk(&mut self, at: PathBuf, rest: &[Component]) {
         let Some((next, after)) = rest.split_first() else {
-            if !COMPANIONS.iter().any(|suffix| at.to_string_lossy().ends_with(suffix))
+            if !COMPANIONS
+                .iter()
+                .chain(&[LEDGER_SUFFIX])
+                .any(|suffix| at.to_string_lossy().ends_with(suffix))
                 && !at.is_dir()
             {
                 self.push_file(at);

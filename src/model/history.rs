@@ -32,6 +32,8 @@ pub struct RunHistory {
     pub today: Option<Facts>,
     /// Whether the audit log was already kept at that moment.
     pub is_audited: bool,
+    /// The writes are from a ledger, so they leave out whatever the engine did by itself.
+    pub is_from_ledger: bool,
     /// The writes up to that moment, oldest first.
     pub writes: Vec<PastWrite>,
     pub next_write: Option<PastWrite>,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator};
 
-use super::{Actor, Effect, Record, State, Stored, Time, Token, Unknown, WorkerId};
+use super::{Actor, Effect, Record, State, Stored, Time, Token, WorkerId};
 
 /// One of an engine's own operations.
 #[derive(
@@ -154,8 +154,6 @@ pub struct LedgerEntry {
     /// How many writes have moved its fence.
     pub writes: u32,
     pub intent: Option<Box<Unconfirmed>>,
-    #[serde(flatten)]
-    pub unknown: Unknown,
 }
 
 impl LedgerEntry {
@@ -164,6 +162,23 @@ impl LedgerEntry {
         self.state.is_some()
             || self.intent.is_some()
             || self.effects.iter().any(Effect::is_unsettled)
+    }
+
+    /// Combines two entries for one run that were written in different ledgers.
+    /// A run that either holds stays held, and an effect that either has open stays open.
+    pub fn merged(&self, other: &Self) -> Self {
+        let is_held = |entry: &Self| entry.state.is_some() || entry.intent.is_some();
+        let prefers_other = (is_held(other), other.at) > (is_held(self), self.at);
+        let (kept, rest) = if prefers_other { (other, self) } else { (self, other) };
+        let mut merged = Self { writes: self.writes + other.writes, ..kept.clone() };
+        for effect in &rest.effects {
+            match merged.effects.iter_mut().find(|known| known.key == effect.key) {
+                Some(known) if effect.is_unsettled() => known.clone_from(effect),
+                Some(_) => {}
+                None => merged.effects.push(effect.clone()),
+            }
+        }
+        merged
     }
 }
 

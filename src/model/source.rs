@@ -72,11 +72,26 @@ impl Source {
     }
 }
 
+/// The database that the `ledger` key names, or else the user's own state database. It holds the
+/// watchdog's state for mapped sources. If it is named, it is their ledger too.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LedgerPlace {
     pub location: Location,
-    /// It is not the one in the state folder.
+    /// The configuration names it.
     pub is_configured: bool,
+    /// The user's own state database, if another is named. Version 0.1 may have left records there.
+    pub personal: Option<PathBuf>,
+    /// Files that are created once a named ledger has been used. They tell a ledger that has gone
+    /// missing from one that has not been created yet.
+    pub marker_files: Vec<PathBuf>,
+}
+
+impl LedgerPlace {
+    /// A file of the user's own, which the configuration does not name.
+    pub fn file(path: PathBuf) -> Self {
+        let location = Location::File(path);
+        Self { location, is_configured: false, personal: None, marker_files: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -175,6 +190,8 @@ impl Access {
 
 /// What SQLite adds to a database's name for its own files beside it.
 pub const COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
+/// What is added to a mapped SQLite database's name for its default ledger.
+pub const LEDGER_SUFFIX: &str = ".runwatch";
 
 pub fn companion(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();

@@ -1,20 +1,14 @@
-//! Makes a ledger when it is first written to.
+//! Creates the databases that hold a mapped source's records and its watchdog's state.
 
 use super::init;
 use crate::model::*;
-use crate::store::{InitOptions, Intent, Store};
-use std::os::unix::fs::DirBuilderExt;
-
-pub fn nowhere() -> Error {
-    Error::new(Code::Config, "there is no state folder for a ledger")
-        .hint("set `ledger` in the configuration")
-}
+use crate::store::{self, InitOptions, Intent, Store};
 
 pub fn source(place: &LedgerPlace) -> Source {
     Source { location: place.location.clone(), ..Source::at(&place.location.to_string()) }
 }
 
-/// That of a mapped source, unless it is there.
+/// Creates the database that holds the watchdog's state for a mapped source, unless it exists.
 pub fn make(store: &Store) -> Result<()> {
     match (store.ledger().zip(store.ledger_clock()), store.read_watchdog_state(|_| Ok(()))?) {
         (Some((place, clock)), None) => {
@@ -24,19 +18,43 @@ pub fn make(store: &Store) -> Result<()> {
     }
 }
 
+/// Makes a mapped source's ledger ready for a write.
+pub fn prepare(store: &Store) -> Result<()> {
+    if store.ledger().is_some_and(|place| place.is_configured) {
+        make(store)?;
+    }
+    store.prepare_ledger()
+}
+
+/// Opens the source with the user's own state database as its ledger, for a write that is no reason to
+/// create one beside the source. The first other write moves the record there.
+pub fn with_personal_ledger(store: &Store) -> Option<Result<Store>> {
+    let (place, clock) = store.ledger().zip(store.ledger_clock())?;
+    let ledger = Some(LedgerPlace { is_configured: true, ..place.clone() });
+    let source = Source { ledger, ..store.source().clone() };
+    Some(make(store).and_then(|()| Store::open(&source, Intent::Read, clock)))
+}
+
+/// Creates the database at `place`. It refuses to replace a named ledger that has gone missing.
 pub fn create(place: &LedgerPlace, clock: &Clock) -> Result<Store> {
     let source = source(place);
-    if let Location::File(path) = &place.location {
-        // `init` says what is wrong if this fails.
-        let mode = if place.is_configured { 0o777 } else { 0o700 };
-        let _ = path
-            .parent()
-            .map(|folder| std::fs::DirBuilder::new().recursive(true).mode(mode).create(folder));
+    let named =
+        |error: Error| Error { message: format!("the ledger {error}"), cause: None, ..error };
+    if let Ok(existing) = Store::open(&source, Intent::Write, clock) {
+        return Ok(existing);
     }
-    init::init(&source, InitOptions::default(), clock).map_err(|error| Error {
-        message: format!("the ledger {error}"),
-        cause: None,
-        ..error
-    })?;
+    store::refuse_if_lost(&place.location, &place.marker_files)
+        .map_err(|error| named(error.at(&source.name)))?;
+    if let Location::File(path) = &place.location
+        && let Some(folder) = path.parent()
+    {
+        // `init` says what is wrong if this fails.
+        let _ = if place.is_configured {
+            std::fs::create_dir_all(folder)
+        } else {
+            store::create_private_folder(folder)
+        };
+    }
+    init::init(&source, InitOptions::default(), clock).map_err(named)?;
     Store::open(&source, Intent::Write, clock)
 }

@@ -1,7 +1,7 @@
 //! `map`: the configuration by which a database is read, or a draft of one.
 
 use crate::decide::draft;
-use crate::host::sources::absolute;
+use crate::host::home::absolute;
 use crate::model::*;
 use crate::render;
 use crate::store::explore::Explorer;

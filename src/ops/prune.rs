@@ -1,5 +1,6 @@
 //! Removes old finished runs, and thins old beats.
 
+mod ledger;
 pub mod sweep;
 pub mod thin;
 
@@ -33,7 +34,7 @@ pub fn prune(
     report: &dyn Fn(PruneProgress),
 ) -> Result<PruneAnswer> {
     store.heed_foreign_keys()?;
-    store.require_writable()?;
+    super::write::require_recoverable(store)?;
     let before = store.read(|tx| tx.now())? - options.older_than;
     let archive = options.archive.as_deref().filter(|_| !options.dry_run);
     let sweep = Sweep {
@@ -66,6 +67,12 @@ pub fn prune(
 }
 
 fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) -> Result<()> {
+    if !sweep.store.access().can_write() {
+        answer.notes.push(
+            "on a mapped source only the ledger is pruned; the engine's own rows stay".to_owned(),
+        );
+        return if options.beats_only { Ok(()) } else { ledger::sweep_entries(sweep, answer) };
+    }
     if !options.beats_only {
         sweep_runs(sweep, answer)?;
         while !sweep.dry_run
@@ -100,7 +107,7 @@ fn may_go(tx: &Tx, finished: &Finished, before: Time) -> Result<bool> {
     let facts = &finished.run.facts;
     if is_old(finished) && facts.record.retried_as.is_some() {
         for run in chain::earlier_runs(facts).iter().chain([&facts.row.id]) {
-            if !tx.effects_of(run, None)?.is_empty() {
+            if !tx.records().effects_of(run, None)?.is_empty() {
                 let newest =
                     chain::newest_run(&facts.row.id, |id| Ok(tx.row(id)?.map(|run| run.facts)))?;
                 return Ok(tx.finished(&newest)?.as_ref().is_some_and(is_old));

@@ -34,10 +34,6 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
         .beats_from
         .as_ref()
         .map(|place| format!("its beats are in {place}, and not in the copy"));
-    let ledger =
-        store.ledger().filter(|_| !matches!(store.read_watchdog_state(|_| Ok(())), Ok(None)));
-    let ledger = ledger
-        .map(|ledger| format!("what its ledger {} holds is not in the copy", ledger.location));
     Ok(SnapshotAnswer {
         changed: true,
         source: store.source().name.clone(),
@@ -45,7 +41,7 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
         taken_at,
         bytes,
         next: vec![next],
-        notes: beats.into_iter().chain(ledger).collect(),
+        notes: Vec::from_iter(beats),
         run: (),
     })
 }

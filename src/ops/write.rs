@@ -9,6 +9,7 @@ pub mod pace;
 
 use self::locked::within;
 pub use self::locked::{LockedRun, Stop, Writer};
+use super::ledger;
 use super::read::locate;
 use crate::decide;
 use crate::model::*;
@@ -26,7 +27,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
         store.prefetch_owner_beats(id)?;
     }
     if is_engines(store) && !matches!(command, Command::Enqueue(_)) {
-        return engine::change(store, id, command).map_err(|stop| explain(store, stop));
+        return change_on_engine(store, id, command);
     }
     transact(store, |writer| {
         let redirected = writer.redirect(id, command)?;
@@ -38,6 +39,24 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
         };
         run.send(command).map(|answer| run.answer(answer))
     })
+}
+
+fn change_on_engine(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswer> {
+    let mut personal = None;
+    if store.ledger_to_create() != Ok(None) {
+        if matches!(command, Command::Ack(_)) {
+            personal = ledger::with_personal_ledger(store).transpose()?;
+        } else {
+            // No ledger is created for a write that is refused, unless the refusal is one that is audited.
+            match preview(store, id, command) {
+                Err(error) if error.code != Code::Fenced => return Err(error),
+                _ => {}
+            }
+        }
+    }
+    let store = personal.as_ref().unwrap_or(store);
+    ledger::prepare(store)?;
+    engine::change(store, id, command).map_err(|stop| explain(store, stop))
 }
 
 /// A worker's change with no report on the run, which would cost more than the write.
@@ -57,7 +76,7 @@ fn is_engines(store: &Store) -> bool {
 
 /// Fails unless an operator's write can be recorded: in the database itself, or in its ledger.
 pub fn require_recoverable(store: &Store) -> Result<()> {
-    if store.ledger().is_some() { Ok(()) } else { store.require_writable() }
+    if is_engines(store) { Ok(()) } else { store.require_writable() }
 }
 
 /// The same decision, with no lock and no writes.
@@ -83,7 +102,11 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
             })
         })
     });
-    outcome?.map_err(|stop| explain(store, stop))
+    let mut preview = outcome?.map_err(|stop| explain(store, stop))?;
+    if let Some(place) = store.ledger_to_create()?.filter(|_| preview.would_change) {
+        preview.answer.message += &format!("; this creates the ledger, {place}");
+    }
+    Ok(preview)
 }
 
 /// What is still known of a pruned run, for a worker that asks how its subrun ended.

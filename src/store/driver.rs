@@ -194,6 +194,18 @@ impl dyn Driver + '_ {
         Ok(found)
     }
 
+    /// `rows` is what follows FROM.
+    pub fn count_rows(&self, rows: &str, params: &[Value]) -> Result<u64> {
+        let sql = format!("SELECT count(*) FROM {rows}");
+        Ok(self.first(&sql, params, |[count]| Some(count.count()))?.unwrap_or(0))
+    }
+
+    /// Excludes other writers of `name` until the commit. `name` is a `kind` of thing that has no row to lock.
+    pub fn lock_name(&self, kind: &str, name: &str) -> Result<()> {
+        let Some(sql) = self.dialect().lock_name() else { return Ok(()) };
+        self.exists(sql, &[format!("runwatch {kind} {name}").into()]).map(drop)
+    }
+
     /// Runs statements that take no parameters.
     pub fn execute_all(&self, statements: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
         statements.into_iter().try_for_each(|sql| self.execute(sql.as_ref(), &[]).map(drop))
@@ -302,6 +314,8 @@ pub trait Dialect: Sync {
     fn resume_serial(&self, _table: &str) -> Option<String> {
         None
     }
+    /// The statements that give `table` the columns `key` as its key. Its other indexes may be lost.
+    fn replace_key(&self, table: &str, key: &str) -> Vec<String>;
     /// The statements with which a migration begins.
     fn before_migration(&self) -> &'static [&'static str] {
         &[]

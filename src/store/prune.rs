@@ -34,6 +34,7 @@ impl Tx<'_> {
     /// Runs that finished before this may have been removed by `prune`.
     pub fn runs_pruned_before(&self) -> Option<Time> {
         self.meta_time(PruneMark::RunsPruned.into())
+            .or_else(|| self.read_ledger_if_able(|records| records.entries_pruned_before())?)
     }
 
     /// Read anew, since a long-lived store's copy of `runwatch_meta` is as old as the store.

@@ -4,7 +4,6 @@ pub mod audit;
 pub mod beats;
 pub mod claims;
 pub mod doctor;
-pub mod effects;
 mod external_beats;
 pub mod family;
 pub mod finished;

@@ -6,10 +6,10 @@ use super::transfer::keep_mapping;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Store;
 use super::driver::sqlite::Sqlite;
 use super::driver::{Driver, Intent};
 use super::schema::SNAPSHOT;
+use super::{Store, ledger};
 use crate::model::*;
 
 impl Store {
@@ -32,6 +32,14 @@ impl Store {
                 self.read(|_| Ok(()))?;
             }
             Location::Postgres(_) | Location::D1(_) => self.export_to_sqlite(path, &clock)?,
+        }
+        if self.ledger.is_some() {
+            // After the copy, so that no change in the copy lacks its record.
+            let records = self.read(|tx| tx.read_records(|records| records.export()))?;
+            let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, &clock)?;
+            if let Some(records) = records {
+                copy.within(Intent::Write, || ledger::copy_into(copy, &[records]))?;
+            }
         }
         if self.database.schema.access.taken_at.is_none() {
             // A server's copy has what its mapping yielded, and the rest of that mapping.

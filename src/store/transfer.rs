@@ -119,6 +119,9 @@ impl Tx<'_> {
         }
         // The copy starts at the source's version, and is migrated once it is whole.
         migrations::create(target, migrations::stored_version(self.driver, "")?)?;
+        if self.schema.meta.contains_key(migrations::IS_LEDGER) {
+            migrations::key_effects_by_source(target, "")?;
+        }
         target.execute("DELETE FROM runwatch_meta", &[])?;
         let created = target.names()?;
         for name in migrations::TABLES.iter().filter(|name| created.contains(&name.to_string())) {

@@ -3,17 +3,18 @@
 use super::beats_from::BeatsFrom;
 use super::ledger::Ledger;
 use super::memo::Memo;
+use super::records::Records;
 use super::schema::mapped;
 use super::schema::table::TableRules;
+use super::sql_text::literal;
 
 use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
-use super::driver::value::Value;
 use super::driver::{Dialect, Driver, Intent};
 use super::schema::Schema;
-use super::schema::columns::PARENT;
+use super::schema::columns::{AUDIT, PARENT};
 use super::schema::v1::{self, MovedTable};
 use super::write::formats::OwnerFormats;
 use crate::model::*;
@@ -27,21 +28,14 @@ pub struct Tx<'a> {
     pub(super) is_v1: bool,
     pub(super) beats_from: Option<(&'a BeatsFrom, Intent)>,
     pub(super) ledger: Option<&'a Ledger>,
-    /// In a ledger, the identity of the source that it is read or written for.
-    pub(super) on_behalf_of: Option<&'a str>,
+    /// The value of the `source` column in the rows that are read and written. It is empty
+    /// unless this is a side database.
+    pub(super) source: &'a str,
 }
 
 impl<'a> Tx<'a> {
     pub(super) fn new(driver: &'a dyn Driver, schema: &'a Schema, memo: &'a Memo) -> Self {
-        Self {
-            driver,
-            schema,
-            memo,
-            is_v1: false,
-            beats_from: None,
-            ledger: None,
-            on_behalf_of: None,
-        }
+        Self { driver, schema, memo, is_v1: false, beats_from: None, ledger: None, source: "" }
     }
 
     pub fn actions(&self) -> &'a Actions {
@@ -54,7 +48,32 @@ impl<'a> Tx<'a> {
 
     /// A run's or a watchdog's name, as this database stores it.
     pub(super) fn own_name(&self, name: &str) -> String {
-        self.on_behalf_of.map_or_else(|| name.to_owned(), |identity| format!("{identity}:{name}"))
+        if self.source.is_empty() { name.to_owned() } else { format!("{}:{name}", self.source) }
+    }
+
+    /// The records in this database, which must have runwatch's tables.
+    pub fn records(&self) -> Records<'a> {
+        Records { is_v1: self.is_v1, ..Records::new(self.driver, self.source) }
+    }
+
+    /// The records in this database; `None` unless it is adopted.
+    pub fn own_records(&self) -> Option<Records<'a>> {
+        self.schema.is_adopted().then(|| self.records())
+    }
+
+    /// What follows FROM to read the audit rows of this database's own runs. It needs an alias.
+    pub(super) fn audit(&self) -> String {
+        self.records().rows(AUDIT)
+    }
+
+    /// Runs `body` on a mapped source's watchdog state. A failure gives `None`, and makes the read incomplete.
+    pub(super) fn in_watchdog_state<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Option<T> {
+        let state = self.ledger?.state()?;
+        state.transact(Intent::Read, body).map_err(|error| state.fault.set(error)).ok()?
+    }
+
+    pub fn has_ledger(&self) -> bool {
+        self.ledger.is_some()
     }
 }
 
@@ -145,8 +164,7 @@ impl Tx<'_> {
         names.extend(State::SYNONYMS.map(|(name, state)| (name.to_owned(), state)));
         names.extend(self.schema.states.clone());
         let fitting = names.iter().filter(|(_, state)| fits(**state));
-        let quoted: Vec<_> =
-            fitting.map(|(name, _)| format!("'{}'", name.replace('\'', "''"))).collect();
+        let quoted: Vec<_> = fitting.map(|(name, _)| literal(name)).collect();
         // A mapping's state may be a long expression, which is worth evaluating only once.
         let state = if self.schema.is_mapped() {
             "r.state".to_owned()
@@ -194,12 +212,6 @@ impl Tx<'_> {
     /// What follows FROM to read `table`, at either schema version. It needs an alias.
     pub(super) fn relation(&self, table: &MovedTable) -> String {
         if self.is_v1 { format!("({})", table.select) } else { table.name.to_owned() }
-    }
-
-    /// `rows` is what follows FROM.
-    pub(super) fn count_rows(&self, rows: &str, params: &[Value]) -> Result<u64> {
-        let sql = format!("SELECT count(*) FROM {rows}");
-        Ok(self.driver.first(&sql, params, |[count]| Some(count.count()))?.unwrap_or(0))
     }
 
     /// A time in `runwatch_meta`, as it was when the store was opened.

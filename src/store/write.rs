@@ -4,7 +4,6 @@ pub mod beat;
 mod engine;
 pub mod formats;
 pub mod incidents;
-mod ledger;
 mod outbox;
 pub mod policy;
 pub mod run;

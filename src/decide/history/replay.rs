@@ -30,7 +30,11 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
                         .to_owned(),
                 );
             }
-            today.clone()
+            let mut facts = today.clone();
+            if let Some(next) = &history.next_write {
+                undo_ledger(&mut facts, history, next);
+            }
+            facts
         }
         None => rebuild(history, at, &mut untold),
     };
@@ -43,6 +47,11 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
     let mut last: BTreeMap<_, _> = changed.map(|effect| (&effect.key, effect)).collect();
     last.retain(|_, effect| effect.is_unsettled());
     effects::attach(&mut facts, last.into_values().cloned().map(Ok).collect());
+    if let Some(today) = history.today.as_ref().filter(|_| history.next_write.is_none()) {
+        // A write to an engine that was cut short has left its effect in no audit row.
+        effects::attach(&mut facts, today.effects.iter().cloned().map(Ok).collect());
+    }
+    facts.engine = None;
     facts.damage = history.damage.clone().map(Box::new).or(facts.damage);
     let head = history.last_event.as_ref().map(|event| event.seq);
     facts.past = Some(Box::new(Past { at, untold, head }));
@@ -60,10 +69,32 @@ fn existed(history: &RunHistory, at: Time) -> bool {
 fn is_untouched(history: &RunHistory, today: &Facts, at: Time) -> bool {
     let row = &today.row;
     let newest = row.updated_at.valid().max(row.progress_at.valid()).max(row.leased_at.valid());
-    history.next_write.is_none()
+    (history.next_write.is_none() || history.is_from_ledger)
         && history.next_event.is_none()
         && newest <= Some(at)
         && (history.is_audited || row.updated_at.valid().is_some())
+}
+
+/// Takes the ledger's later writes out of today's facts. `next` is the first of those writes.
+fn undo_ledger(facts: &mut Facts, history: &RunHistory, next: &PastWrite) {
+    stand(&mut facts.row, &next.act.before);
+    facts.row.owner = next.act.worker.clone().filter(|_| facts.is_leased());
+    facts.owner = facts.row.owner.clone();
+    facts.changes.state_at = history.writes.last().map(|write| write.at);
+    facts.record = Default::default();
+    facts.effects = Default::default();
+    facts.transitions = Default::default();
+}
+
+/// The state in which a ledger's last write left the run counts only if the run was later found in that same state.
+fn play_ledger(facts: &mut Facts, history: &RunHistory) {
+    let today = history.today.as_ref().map(|today| &today.row.state);
+    let later = history.next_write.as_ref().map(|next| &next.act.before.state).or(today);
+    if let Some(last) = history.writes.last().filter(|last| Some(&last.act.after.state) == later) {
+        stand(&mut facts.row, &last.act.after);
+        facts.row.updated_at = Stored::Valid(last.at);
+        facts.changes.state_at = Some(last.at);
+    }
 }
 
 fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
@@ -87,9 +118,13 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
             (None, None) => {}
         }
     }
-    let imaged = history.writes.iter().rposition(|change| change.image.is_some());
-    for write in &history.writes[imaged.unwrap_or(0)..] {
-        play(&mut facts, write, history);
+    if history.is_from_ledger {
+        play_ledger(&mut facts, history);
+    } else {
+        let imaged = history.writes.iter().rposition(|change| change.image.is_some());
+        for write in &history.writes[imaged.unwrap_or(0)..] {
+            play(&mut facts, write, history);
+        }
     }
     let is_same_lease = |row: &&Row| {
         history.is_audited && row.token == facts.row.token && row.leased_at.valid() <= Some(at)
@@ -110,7 +145,9 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
              lease are unknown"
                 .to_owned(),
         );
-    } else if history.writes.last().is_none_or(|change| change.image.is_none()) {
+    } else if !history.is_from_ledger
+        && history.writes.last().is_none_or(|change| change.image.is_none())
+    {
         untold.push(
             "plain SQL wrote the row, so its tool, retries and not_before were not kept".to_owned(),
         );

@@ -51,8 +51,8 @@ impl<'a> RunSource<'a> {
 
     /// Whether a write can reach the run, if need be after `init`.
     fn takes_writes(&self, facts: &Facts) -> bool {
-        facts.engine.is_some()
-            || (self.access.layout != Layout::Mapped && !self.access.is_snapshot())
+        !self.access.is_snapshot()
+            && (facts.engine.is_some() || self.access.layout != Layout::Mapped)
     }
 
     /// Fenced writes, after the `init` that they need. With no write to suggest, the run's history.

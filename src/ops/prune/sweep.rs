@@ -33,13 +33,18 @@ impl Sweep<'_> {
         let mut started = Instant::now();
         let value = self.store.write(|tx| {
             started = Instant::now();
-            let Some(archive) = &self.archive else { return body(tx, None) };
-            let value = body(tx, Some(&|row| archive.add(&row)))?;
-            archive.sync().map(|()| value)
+            self.archiving(|archiver| body(tx, archiver))
         })?;
         // For the reason that `write::pace` gives.
         std::thread::sleep(started.elapsed());
         Ok(value)
+    }
+
+    /// Runs `body`, and returns only when the rows that it archived are on disk.
+    pub fn archiving<T>(&self, body: impl FnOnce(Archiver) -> Result<T>) -> Result<T> {
+        let Some(archive) = &self.archive else { return body(None) };
+        let value = body(Some(&|row| archive.add(&row)))?;
+        archive.sync().map(|()| value)
     }
 }
 

@@ -156,24 +156,26 @@ impl<'a> Loader<'a> {
         Ok(liveness::newest_alive(&heard, self.now, self.policies.base()))
     }
 
-    /// A past run comes with its effects.
-    fn row(&self, id: &RunId) -> Result<Option<LoadedRun>> {
-        let today = self.tx.row(id)?;
-        if !self.is_past && self.tx.has_ledger() {
-            let id = &today.as_ref().map_or(id, |run| &run.facts.row.id).clone();
-            let entry = self.ledger_entries(Some(id)).remove(id);
-            let is_open = entry.as_ref().is_some_and(LedgerEntry::is_open);
-            let mut run = today.or_else(|| is_open.then(|| self.gone(id)));
-            run.iter_mut().for_each(|run| {
-                overlay::lay_over(
-                    &mut run.facts,
-                    &Arc::new(self.tx.actions().clone()),
-                    self.tx.address(),
-                    entry.clone(),
-                )
-            });
-            return Ok(run);
+    /// The run as it stands today, with what its ledger adds.
+    fn row_today(&self, id: &RunId) -> Result<Option<LoadedRun>> {
+        let row = self.tx.row(id)?;
+        if !self.tx.has_ledger() {
+            return Ok(row);
         }
+        let id = &row.as_ref().map_or(id, |run| &run.facts.row.id).clone();
+        let entry = self.ledger_entries(Some(id)).remove(id);
+        let is_open = entry.as_ref().is_some_and(LedgerEntry::is_open);
+        let mut run = row.or_else(|| is_open.then(|| self.gone(id)));
+        if let Some(run) = &mut run {
+            let actions = Arc::new(self.tx.actions().clone());
+            overlay::lay_over(&mut run.facts, &actions, self.tx.address(), entry);
+        }
+        Ok(run)
+    }
+
+    /// The run at the moment of this read. A past run comes with its effects.
+    fn row(&self, id: &RunId) -> Result<Option<LoadedRun>> {
+        let today = self.row_today(id)?;
         if !self.is_past {
             return Ok(today);
         }
@@ -187,7 +189,7 @@ impl<'a> Loader<'a> {
 
     /// Without a ledger that is out of reach, runs are judged as their engine has them, and the fault is kept.
     fn ledger_entries(&self, run: Option<&RunId>) -> BTreeMap<RunId, LedgerEntry> {
-        self.tx.in_ledger_if_able(|tx| tx.ledger_entries(run)).unwrap_or_default()
+        self.tx.read_ledger_if_able(|records| records.entries(run)).unwrap_or_default()
     }
 
     /// A run that has no row, if it was live when it last had one.
@@ -227,7 +229,8 @@ impl<'a> Loader<'a> {
     }
 
     fn add_effects(&self, facts: &mut Facts) -> Result<()> {
-        let unsettled = self.tx.unsettled_effects(Some(&facts.row.id))?;
+        let Some(records) = self.tx.own_records() else { return Ok(()) };
+        let unsettled = records.unsettled_effects(Some(&facts.row.id))?;
         effects::attach(facts, unsettled.into_values().flatten().collect());
         Ok(())
     }
@@ -246,7 +249,8 @@ impl<'a> Loader<'a> {
     /// A few statements for all runs, and more only for those that they do not settle.
     fn live_now(&self) -> Result<Vec<LoadedRun>> {
         let mut runs = self.tx.live_rows()?;
-        let mut unsettled = self.tx.unsettled_effects(None)?;
+        let unsettled = self.tx.own_records().map(|records| records.unsettled_effects(None));
+        let mut unsettled = unsettled.transpose()?.unwrap_or_default();
         let mut vanished = self.tx.vanished(&runs)?;
         vanished.retain(|id| !unsettled.contains_key(id));
         let settled = self.add_newest_tails(&mut runs)?;

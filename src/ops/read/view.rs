@@ -36,8 +36,10 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
         if tx.access().can_write() && !view.is_past {
             view.undelivered = outbox::backlog(tx, None)?;
         }
+        if view.is_past {
+            view.gap = pruned_note(tx, Some(view.now));
+        }
         view.fault = view.fault.take().or(tx.ledger_fault());
-        view.gap = pruned_note(tx, Some(view.now)).filter(|_| view.is_past);
         // Where successes are deleted, the runs that are left to see have all failed.
         if view.deletes_finished {
             view.notes.extend(backlog::untold(&view));
@@ -118,7 +120,7 @@ fn judged<T>(
     let (now, is_past) = (at.map_or_else(|| tx.now(), Ok)?, at.is_some());
     let (runs, rest) = load(&Loader { tx, policies: &policies, now, is_past })?;
     let mut view = SourceView::new(store.source().clone(), store.access(), now, policies, runs);
-    view.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
+    view.notes.extend(tx.notes());
     Ok((
         SourceView {
             is_past,

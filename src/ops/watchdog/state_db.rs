@@ -8,8 +8,8 @@ use std::path::Path;
 
 use crate::decide::watchdog::outbox;
 use crate::decide::watchdog::scopes::WatchedSources;
+use crate::host::home::absolute;
 use crate::host::service;
-use crate::host::sources::absolute;
 use crate::model::*;
 use crate::ops::ledger;
 use crate::ops::read::sources::Sources;
@@ -19,7 +19,7 @@ const SPARE_FILE: &str = "watchdog-spare.db";
 
 /// In the order in which they are used. `temp_folder` is a folder for the life of one process.
 pub fn locations(sources: &Sources, temp_folder: Option<&Path>) -> Vec<LedgerPlace> {
-    let file = |path| LedgerPlace { location: Location::File(path), is_configured: false };
+    let file = LedgerPlace::file;
     let named = sources
         .list
         .found

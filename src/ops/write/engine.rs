@@ -1,30 +1,28 @@
 //! Carries out a decision on another system's database, and in its ledger.
 //!
-//! The two cannot commit together. So a statement runs first, under the row's lock and uncommitted; then the
-//! intent commits in the ledger; then the engine commits; then the ledger confirms. Wherever that is cut short,
-//! the next read finds the intent, and tells from the engine's row what became of it.
+//! Where the ledger is in the engine's own database, a statement commits together with its record.
+//! Otherwise the statement runs first, under the row's lock and uncommitted; then the intent commits in
+//! the ledger; then the engine commits; then the ledger confirms. Wherever that is cut short, the next read
+//! finds the intent, and tells from the engine's row what became of it.
 
 use super::locked::{Stop, Writer, within};
 use crate::decide::engine::{self, COMMAND_TIME, overlay};
 use crate::host::shell;
 use crate::model::*;
-use crate::ops::ledger;
 use crate::store::{Store, Tx};
 
-/// A write whose intent the ledger has.
-struct Announced {
+/// A write that sends a statement or a command to the engine.
+struct EngineWrite {
     facts: Facts,
     after: Facts,
     audit: Audit,
-    sending: EngineRequest,
-    entry: LedgerEntry,
+    request: EngineRequest,
+    /// The ledger's entry while the write is unconfirmed; `None` if the two committed together.
+    pending: Option<LedgerEntry>,
     report: RunReport,
 }
 
 pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswer, Stop> {
-    if store.actions().is_on() || !matches!(command, Command::Operator(..)) {
-        ledger::make(store)?;
-    }
     // A database may find row 7 as `007`, and the ledger must know it under one id.
     let id = &store.read(|tx| tx.row(id))?.map_or_else(|| id.clone(), |run| run.facts.row.id);
     let begun = store.write_through_mapping(|tx, may_send| {
@@ -33,12 +31,12 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
         }
         within(store, tx, |writer| begin(writer, id, command))
     });
-    let (mut answer, announced) = begun??;
-    let sent = announced.as_ref().map(|announced| announced.sending.clone());
-    let decided_state = announced.as_ref().and_then(|announced| announced.after.state());
-    if let Some(announced) = announced {
-        run_command(&announced)?;
-        if let Err(error) = store.read(|tx| confirm(tx, &announced)) {
+    let (mut answer, write) = begun??;
+    let sent = write.as_ref().map(|write| write.request.clone());
+    let decided_state = write.as_ref().and_then(|write| write.after.state());
+    if let Some(write @ EngineWrite { pending: Some(pending), .. }) = &write {
+        run_command(write)?;
+        if let Err(error) = store.write_ledger(|tx| confirm(tx, write, pending)) {
             answer.message +=
                 &format!("; the engine has it, but the ledger could not confirm that ({error})");
         }
@@ -56,7 +54,9 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
                 let ending = decided_state.filter(|state| state.is_final());
                 facts.row.state = Stored::Valid(ending.unwrap_or(if_gone));
             }
-            answer.message += &engine::caveats(&facts, &answer, sent.is_some(), store.ledger());
+            if engine::is_held_unseen(&facts, &answer, sent.is_some()) {
+                answer.message += "; its own row is unchanged, and no worker was stopped";
+            }
             Ok(WriteAnswer { sent, ..writer.answer(answer, &facts, now) })
         })
         .map_err(Stop::Failed)
@@ -70,13 +70,13 @@ fn begin(
     writer: &Writer,
     id: &RunId,
     command: &Command,
-) -> Result<(Answer, Option<Announced>), Stop> {
+) -> Result<(Answer, Option<EngineWrite>), Stop> {
     let tx = writer.tx;
     let (mut run, now) = writer.load(id)?.ok_or_else(|| Stop::Absent(id.clone()))?;
     let Decision { after, writes, answer } = writer.decide(&mut run, command, now)?;
     let facts = &run.facts;
     let Some(InEngine { row, entry: seen, .. }) = facts.engine.as_deref() else {
-        return Err(Stop::Refused(ledger::nowhere()));
+        return Err(Stop::Refused(Error::refused("it is not a mapped source")));
     };
     let sending = match &answer {
         Ok(_) => engine::order(facts, &after, command).map_err(Stop::Refused)?,
@@ -115,51 +115,49 @@ fn begin(
         engine::check_result(sending.operation, row.as_ref())?;
         left = row.unwrap_or_default();
     }
-    let entry = engine::announce(
-        facts,
-        &sending,
-        engine::entry(facts, &after, left),
-        audit.actor.clone(),
-        now,
-    );
-    let intent = Audit {
-        action: Action::Intent,
-        after: audit.before.clone(),
-        effect: None,
-        evidence: None,
-        ..audit.clone()
+    let done = engine::entry(facts, &after, left);
+    let pending = if sending.sql.is_some() && tx.commits_with_ledger() {
+        put(&done, &engine::audit(facts, &audit, &done.row, Some(&sending)))?;
+        None
+    } else {
+        let pending = engine::announce(facts, &sending, done, audit.actor.clone(), now);
+        let intent = Audit {
+            action: Action::Intent,
+            after: audit.before.clone(),
+            effect: None,
+            evidence: None,
+            ..audit.clone()
+        };
+        put(&pending, &engine::audit(facts, &intent, row, Some(&sending)))?;
+        Some(pending)
     };
-    put(&entry, &engine::audit(facts, &intent, row, Some(&sending)))?;
     let report = writer.report(facts, now);
-    Ok((
-        answer.map_err(Stop::Refused)?,
-        Some(Announced { facts: *run.facts, after, audit, sending, entry, report }),
-    ))
+    let write = EngineWrite { facts: *run.facts, after, audit, request: sending, pending, report };
+    Ok((answer.map_err(Stop::Refused)?, Some(write)))
 }
 
-/// With no lock held, since the engine's command needs the row.
-fn run_command(Announced { sending, report, .. }: &Announced) -> Result<()> {
-    let Some(command) = &sending.command else { return Ok(()) };
-    shell::run_with(command, &sending.values, shell::json_line(report), COMMAND_TIME)
+/// Runs the write's shell command, if it has one. No lock is held, since the command needs the row.
+fn run_command(EngineWrite { request, report, .. }: &EngineWrite) -> Result<()> {
+    let Some(command) = &request.command else { return Ok(()) };
+    shell::run_with(command, &request.values, shell::json_line(report), COMMAND_TIME)
         .map(drop)
         .map_err(|why| {
-            Error::new(Code::OutcomeUnknown, format!("the `{}` command {why}", sending.operation))
+            Error::new(Code::OutcomeUnknown, format!("the `{}` command {why}", request.operation))
             .hint("its intent is in the ledger; look at the run in its engine before you repeat it")
         })
 }
 
-fn confirm(
-    tx: &Tx,
-    Announced { facts, after, audit, sending, entry, .. }: &Announced,
-) -> Result<()> {
+/// Replaces the `pending` entry, now that the engine has the write.
+fn confirm(tx: &Tx, write: &EngineWrite, pending: &LedgerEntry) -> Result<()> {
+    let EngineWrite { facts, after, audit, request, .. } = write;
     let id = &facts.row.id;
     // What a statement left is known from under the lock. By now a worker may have taken the run.
-    let then = match entry.intent.as_ref().filter(|intent| !intent.is_command) {
+    let done = match pending.intent.as_ref().filter(|intent| !intent.is_command) {
         Some(intent) => engine::entry(facts, after, intent.then.row.clone()),
         None => {
             engine::unless_ended(engine::entry(facts, after, row_now(tx, id)?.unwrap_or_default()))
         }
     };
-    let audit = engine::audit(facts, audit, &then.row, Some(sending));
-    tx.put_in_ledger(id, Some(entry), &then, &audit, true).map(drop)
+    let audit = engine::audit(facts, audit, &done.row, Some(request));
+    tx.put_in_ledger(id, Some(pending), &done, &audit, true).map(drop)
 }

@@ -137,7 +137,10 @@ impl<'w> Writer<'w> {
             .effect()
             .filter(|choice| *choice != EffectChoice::Only || facts.effects.is_empty())
         {
-            effects::attach(facts, self.tx.chosen_effects(&facts.row.id, &choice)?);
+            // A ledger's entry has brought all of its run's effects already.
+            if let Some(records) = self.tx.own_records() {
+                effects::attach(facts, records.chosen_effects(&facts.row.id, &choice)?);
+            }
             inspect::processes(facts);
         }
         match command {
@@ -210,7 +213,7 @@ impl<'w> Writer<'w> {
     ) -> Result<Vec<ChainEffect>> {
         let mut records = Vec::new();
         for run in chain::earlier_runs(facts).into_iter().chain([facts.row.id.clone()]) {
-            for effect in self.tx.effects_of(&run, key)? {
+            for effect in self.tx.records().effects_of(&run, key)? {
                 match effect {
                     Ok(effect) => records.push(ChainEffect { run: run.clone(), effect }),
                     Err(damage) => facts.damage = Some(Box::new(damage)),

@@ -3,14 +3,13 @@
 use serde_json::json;
 
 use crate::model::*;
-use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::tx::Tx;
+use crate::store::driver::{Driver, more_while};
 
 /// Takes each row before it is removed. If it fails, the row stays.
 pub type Archiver<'a> = Option<&'a dyn Fn(ArchivedRow) -> Result<()>>;
 
-impl Tx<'_> {
+impl dyn Driver + '_ {
     /// `filter` speaks of the table as `b`.
     pub(in crate::store) fn remove_rows(
         &self,
@@ -20,7 +19,7 @@ impl Tx<'_> {
         keep: Archiver,
     ) -> Result<u64> {
         self.archive_rows(table, filter, params, keep)?;
-        self.driver.execute(&format!("DELETE FROM {table} AS b WHERE {filter}"), params)
+        self.execute(&format!("DELETE FROM {table} AS b WHERE {filter}"), params)
     }
 
     pub(in crate::store) fn archive_rows(
@@ -32,9 +31,9 @@ impl Tx<'_> {
     ) -> Result<()> {
         let Some(keep) = keep else { return Ok(()) };
         let all = format!("SELECT * FROM {table} b");
-        let names = self.driver.columns_of(&all)?;
+        let names = self.columns_of(&all)?;
         let mut kept = Ok(());
-        self.driver.query(&format!("{all} WHERE {filter}"), params, &mut |cells| {
+        self.query(&format!("{all} WHERE {filter}"), params, &mut |cells| {
             let row = names.iter().cloned().zip(cells.iter().map(lossless)).collect();
             kept = keep(ArchivedRow { table: table.to_owned(), row });
             more_while(kept.is_ok())

@@ -104,6 +104,6 @@ impl Tx<'_> {
         let BeatTable { table, order, .. } = beats;
         let filter = format!("b.worker_id = ?1 AND {order} >= ?2 AND {order} < ?3");
         let params = [&page.worker, &page.places[rows.start], &page.places[rows.end]];
-        self.remove_rows(&table.relation, &filter, &params.map(Value::borrowed), keep)
+        self.driver.remove_rows(&table.relation, &filter, &params.map(Value::borrowed), keep)
     }
 }

@@ -10,8 +10,10 @@ use crate::store::write::run::RowLock;
 
 const PAGE_RUNS: usize = 200;
 const OF_RUN: &str = "b.run_id = ?1";
-/// SQLite would give the newest row's id out again, and a follower would miss that row.
-const AUDIT_OF_RUN: &str = "b.run_id = ?1 AND b.id < (SELECT max(id) FROM runwatch_audit)";
+/// Leaves out the rows of sources that use this database as their ledger.
+const OF_OWN_RUN: &str = "b.run_id = ?1 AND b.source = ''";
+/// Keeps the newest audit row. SQLite would give its id out again, and a follower would miss that next row.
+const IS_NOT_NEWEST: &str = "b.id < (SELECT max(id) FROM runwatch_audit)";
 
 #[derive(Default)]
 pub struct FinishedCursor(Option<Value<'static>>);
@@ -26,7 +28,7 @@ pub struct Finished {
 
 impl Tx<'_> {
     pub fn count_finished(&self) -> Result<u64> {
-        self.count_rows(&format!("{RUNS} r WHERE {}", self.state_is(State::is_final)), &[])
+        self.driver.count_rows(&format!("{RUNS} r WHERE {}", self.state_is(State::is_final)), &[])
     }
 
     /// The next page; empty at the end.
@@ -44,10 +46,10 @@ impl Tx<'_> {
     /// `None` unless every row with this id is final.
     pub fn finished(&self, id: &RunId) -> Result<Option<Finished>> {
         let Some(run) = self.row(id)? else { return Ok(None) };
-        let (key, name) = ([run.guard.key.borrowed()], [id.as_str().into()]);
+        let key = [run.guard.key.borrowed()];
         let unfinished =
             format!("{RUNS} r WHERE r.run_id = ?1 AND NOT {}", self.state_is(State::is_final));
-        if self.count_rows(&unfinished, &key)? > 0 {
+        if self.driver.count_rows(&unfinished, &key)? > 0 {
             return Ok(None);
         }
         let mut stamps = vec![run.facts.row.updated_at.clone(), run.facts.row.progress_at.clone()];
@@ -58,12 +60,10 @@ impl Tx<'_> {
             );
             stamps.extend(self.driver.first(&sql, &key, |[at]| Some(at.stamp()))?);
         }
-        let sql = "SELECT max(at) FROM runwatch_audit WHERE run_id = ?1";
-        stamps.extend(self.driver.first(sql, &name, |[at]| Some(at.stamp()))?);
+        stamps.push(self.records().last_audited_at(id)?);
         let is_dated = !stamps.iter().any(|stamp| matches!(stamp, Stored::Invalid(_)));
         let touched_at = stamps.iter().filter_map(Stamp::valid).max().filter(|_| is_dated);
-        let is_unsettled =
-            self.count_rows("runwatch_effects WHERE run_id = ?1 AND unsettled = 1", &name)? > 0;
+        let is_unsettled = !self.records().unsettled_effects(Some(id))?.is_empty();
         Ok(Some(Finished { run, touched_at, is_unsettled }))
     }
 
@@ -71,10 +71,11 @@ impl Tx<'_> {
     pub fn weigh_run(&self, finished: &Finished, total: &mut Pruned) -> Result<()> {
         let run = &finished.run;
         total.runs += 1;
-        total.events +=
-            self.count_rows(&format!("{LOG} b WHERE {OF_RUN}"), &[run.guard.key.borrowed()])?;
-        total.audit_events += self.count_rows(
-            &format!("runwatch_audit b WHERE {AUDIT_OF_RUN}"),
+        total.events += self
+            .driver
+            .count_rows(&format!("{LOG} b WHERE {OF_RUN}"), &[run.guard.key.borrowed()])?;
+        total.audit_events += self.driver.count_rows(
+            &format!("{} b WHERE {OF_RUN} AND {IS_NOT_NEWEST}", self.audit()),
             &[run.facts.row.id.as_str().into()],
         )?;
         Ok(())
@@ -93,16 +94,21 @@ impl Tx<'_> {
         let (key, name) = ([finished.run.guard.key.borrowed()], [id.as_str().into()]);
         let tombstone = self.tombstone_of(facts)?;
         // The log first, in case the owner's has a foreign key.
-        total.events += self.remove_rows(LOG, OF_RUN, &key, keep)?;
-        self.remove_rows(RUNS, OF_RUN, &key, keep)?;
+        total.events += self.driver.remove_rows(LOG, OF_RUN, &key, keep)?;
+        self.driver.remove_rows(RUNS, OF_RUN, &key, keep)?;
         total.runs += 1;
-        total.audit_events += self.remove_rows("runwatch_audit", AUDIT_OF_RUN, &name, keep)?;
+        total.audit_events += self.driver.remove_rows(
+            "runwatch_audit",
+            &format!("{OF_OWN_RUN} AND {IS_NOT_NEWEST}"),
+            &name,
+            keep,
+        )?;
         for table in ["runwatch_keys", "runwatch_payloads", "runwatch_parents", "runwatch_awaited"]
         {
-            self.remove_rows(table, OF_RUN, &name, keep)?;
+            self.driver.remove_rows(table, OF_RUN, &name, keep)?;
         }
         self.reduce_effects(id, keep)?;
-        self.archive_rows("runwatch_runs", OF_RUN, &name, keep)?;
+        self.driver.archive_rows("runwatch_runs", OF_RUN, &name, keep)?;
         self.put_tombstone(facts, tombstone)
     }
 
@@ -110,14 +116,14 @@ impl Tx<'_> {
     fn reduce_effects(&self, id: &RunId, keep: Archiver) -> Result<()> {
         let name = [id.as_str().into()];
         let applied = "b.status = 'applied' AND b.effect_key <> ''";
-        self.archive_rows("runwatch_effects", OF_RUN, &name, keep)?;
-        let others = format!("{OF_RUN} AND NOT ({applied})");
-        self.remove_rows("runwatch_effects", &others, &name, None)?;
-        let sql = "SELECT record FROM runwatch_effects WHERE run_id = ?1";
+        self.driver.archive_rows("runwatch_effects", OF_OWN_RUN, &name, keep)?;
+        let others = format!("{OF_OWN_RUN} AND NOT ({applied})");
+        self.driver.remove_rows("runwatch_effects", &others, &name, None)?;
+        let sql = "SELECT record FROM runwatch_effects WHERE run_id = ?1 AND source = ''";
         let effects = self.driver.all(sql, &name, |[record]| record.parsed::<Effect>()?.ok())?;
         effects.into_iter().flatten().try_for_each(|effect| {
             let (attempts, late_results) = (Vec::new(), Vec::new());
-            self.put_effect(
+            self.records().put_effect(
                 id,
                 &Effect { detail: None, owner: None, attempts, late_results, ..effect },
             )
@@ -130,6 +136,6 @@ impl Tx<'_> {
             "b.id IN (SELECT id FROM runwatch_incidents WHERE closed_at < ?1 \
              AND id < (SELECT max(id) FROM runwatch_incidents) ORDER BY id LIMIT {PAGE_RUNS})"
         );
-        self.remove_rows("runwatch_incidents", &filter, &[before.into()], keep)
+        self.driver.remove_rows("runwatch_incidents", &filter, &[before.into()], keep)
     }
 }

@@ -26,8 +26,9 @@ impl Tx<'_> {
         actions: &[Action],
         mut each: impl FnMut(Transition) -> bool,
     ) -> Result<()> {
+        let audit = self.audit();
         let sql = format!(
-            "SELECT seq, at, action, state_before, state_after, substr(reason, 1, {REASON_CHARACTERS}) FROM runwatch_audit \
+            "SELECT seq, at, action, state_before, state_after, substr(reason, 1, {REASON_CHARACTERS}) FROM {audit} a \
              WHERE run_id = ?1 AND seq >= ?2 AND ({} OR state_before <> state_after) ORDER BY seq DESC, id DESC",
             action_in(actions)
         );
@@ -47,8 +48,9 @@ impl Tx<'_> {
 
     /// The runs that the newest rows tell to have failed, newest first.
     pub fn lately_failed(&self) -> Result<Vec<RunId>> {
+        let audit = self.audit();
         let sql = format!(
-            "SELECT run_id FROM runwatch_audit WHERE id > (SELECT max(id) FROM runwatch_audit) - {FAILURE_ROWS} \
+            "SELECT run_id FROM {audit} a WHERE id > (SELECT max(id) FROM runwatch_audit) - {FAILURE_ROWS} \
              AND state_after = 'FAILED' ORDER BY id DESC LIMIT {LATE_ROWS}"
         );
         self.driver.all(&sql, &[], |[id]| RunId::new(id.string()))
@@ -64,8 +66,9 @@ impl Tx<'_> {
         &self,
         mut each: impl FnMut(&str, Option<Time>, Option<Action>, Option<State>) -> bool,
     ) -> Result<()> {
-        let sql = "SELECT run_id, at, action, state_after FROM runwatch_audit ORDER BY id DESC";
-        self.driver.scan(sql, &[], |[id, at, action, state]| {
+        let audit = self.audit();
+        let sql = format!("SELECT run_id, at, action, state_after FROM {audit} a ORDER BY id DESC");
+        self.driver.scan(&sql, &[], |[id, at, action, state]| {
             let id = id.text().unwrap_or_default();
             more_while(each(&id, at.time(), action.word(), self.schema.state(state).valid()))
         })
@@ -73,8 +76,9 @@ impl Tx<'_> {
 
     /// The token of the newest claim that `worker` made on the run.
     pub fn last_token_of(&self, run: &RunId, worker: &WorkerId) -> Result<Option<Token>> {
+        let audit = self.audit();
         let sql = format!(
-            "SELECT token_after FROM runwatch_audit WHERE run_id = ?1 AND worker = ?2 AND {} ORDER BY seq DESC, id DESC",
+            "SELECT token_after FROM {audit} a WHERE run_id = ?1 AND worker = ?2 AND {} ORDER BY seq DESC, id DESC",
             action_in(&[Action::Claim])
         );
         self.driver.first(&sql, &[run.as_str().into(), worker.as_str().into()], |[token]| {
@@ -83,8 +87,9 @@ impl Tx<'_> {
     }
 
     pub fn last_change(&self, run: &RunId) -> Result<Option<LastChange>> {
+        let audit = self.audit();
         let sql = format!(
-            "SELECT at, action, state_before, actor, substr(reason, 1, {REASON_CHARACTERS}) FROM runwatch_audit \
+            "SELECT at, action, state_before, actor, substr(reason, 1, {REASON_CHARACTERS}) FROM {audit} a \
              WHERE run_id = ?1 AND (state_before <> state_after OR token_before <> token_after) ORDER BY seq DESC, id DESC"
         );
         self.driver.first(&sql, &[run.as_str().into()], |[at, action, before, actor, reason]| {
@@ -96,8 +101,9 @@ impl Tx<'_> {
 
     /// Whether one of `actions` met the run under this lease.
     pub fn met(&self, lease: &LeaseId, actions: &[Action]) -> Result<bool> {
+        let audit = self.audit();
         let sql = format!(
-            "SELECT 1 FROM runwatch_audit WHERE run_id = ?1 AND token_before = ?2 AND {}",
+            "SELECT 1 FROM {audit} a WHERE run_id = ?1 AND token_before = ?2 AND {}",
             action_in(actions)
         );
         self.driver.exists(&sql, &[lease.run.as_str().into(), lease.token.into()])
@@ -105,8 +111,9 @@ impl Tx<'_> {
 
     /// Runs that one of `actions` ended lately.
     pub fn lately_ended(&self, actions: &[Action]) -> Result<Vec<RunId>> {
+        let audit = self.audit();
         let sql = format!(
-            "SELECT DISTINCT run_id FROM (SELECT run_id, action, state_after FROM runwatch_audit ORDER BY id DESC LIMIT {LATE_ROWS}) newest \
+            "SELECT DISTINCT run_id FROM (SELECT run_id, action, state_after FROM {audit} a ORDER BY id DESC LIMIT {LATE_ROWS}) newest \
              WHERE {} AND state_after IN ('CANCELLED', 'FAILED', 'SUCCEEDED')",
             action_in(actions),
         );

@@ -4,7 +4,7 @@ use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
 use crate::store::schema::QUEUE_INDEX;
-use crate::store::schema::columns::RUNS;
+use crate::store::schema::columns::{EFFECTS, RUNS};
 use crate::store::tx::Tx;
 
 /// A claim chooses among this many of the oldest runs that are due.
@@ -20,11 +20,11 @@ impl Tx<'_> {
         let in_queue = queue.map(|_| format!("AND CAST({} AS TEXT) = ?1", self.optional("queue")));
         let order = self.dialect().arrival(&self.schema.runs, "r", "updated_at");
         let params: Vec<Value> = queue.iter().map(|queue| queue.as_str().into()).collect();
-        let mut due = Vec::new();
+        let (effects, mut due) = (self.records().rows(EFFECTS), Vec::new());
         let mut read = |from: &str, stretch: &str, order: Option<&str>| {
             let sql = format!(
                 "SELECT r.run_id, r.updated_at, {}, {} FROM {} {} WHERE {} AND {stretch} AND {} {} AND NOT EXISTS \
-                 (SELECT 1 FROM runwatch_effects e WHERE e.run_id = CAST(r.run_id AS TEXT) AND e.unsettled = 1 AND e.status = 'open') {}",
+                 (SELECT 1 FROM {effects} e WHERE e.run_id = CAST(r.run_id AS TEXT) AND e.unsettled = 1 AND e.status = 'open') {}",
                 self.optional("not_before"),
                 self.optional("queue"),
                 from,

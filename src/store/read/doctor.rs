@@ -100,7 +100,8 @@ impl Tx<'_> {
         mut each: impl FnMut(&str, Action, [StateAndToken; 2]),
     ) -> Result<()> {
         let sql = format!(
-            "SELECT run_id, action, state_before, token_before, state_after, token_after FROM runwatch_audit WHERE {} ORDER BY id",
+            "SELECT run_id, action, state_before, token_before, state_after, token_after FROM {} a WHERE {} ORDER BY id",
+            self.audit(),
             action_in(actions)
         );
         self.driver.scan(&sql, &[], |[id, action, from, from_token, to, to_token]| {
@@ -114,11 +115,12 @@ impl Tx<'_> {
     pub fn below_top_token(&self) -> Result<Vec<[String; 3]>> {
         let sql = format!(
             "SELECT r.run_id, x.top_token, r.lease_token FROM {} {} WHERE {} AND {} < x.top_token \
-             AND NOT EXISTS (SELECT 1 FROM runwatch_audit a WHERE a.run_id = x.run_id AND a.token_after < a.token_before)",
+             AND NOT EXISTS (SELECT 1 FROM {audit} a WHERE a.run_id = x.run_id AND a.token_after < a.token_before)",
             self.live_from(),
             self.side_join(),
             self.is_live(),
             self.schema.runs.counter("r", "lease_token"),
+            audit = self.audit(),
         );
         self.driver.all(&sql, &[], |row| row.each_ref().map(Value::or_null))
     }

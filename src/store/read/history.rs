@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::log::EVENT_WIDTH;
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Flow, MORE, more_while};
+use crate::store::driver::{Flow, more_while};
+use crate::store::records::Records;
 use crate::store::schema::columns::{AuditCells, LogCells};
 use crate::store::schema::table::Table;
 use crate::store::tx::{Tx, action_in};
@@ -75,12 +76,7 @@ impl Tx<'_> {
         each: &mut dyn FnMut(Entry) -> Result<()>,
     ) -> Result<Flaws> {
         let mut feed = Feed { slice, each, flaws: Flaws::default(), outcome: Ok(()) };
-        if self.schema.is_adopted() {
-            self.feed_acts(&mut feed)?;
-        }
-        if feed.outcome.is_ok() {
-            self.in_ledger(|tx| tx.feed_acts(&mut feed))?;
-        }
+        self.read_records(|records| feed_audit(records, &mut feed))?;
         if let Some(log) = &self.schema.log {
             let since = slice.window.since.filter(|_| slice.run.is_none());
             match since.map(|at| self.ids_since(at)).transpose()?.flatten() {
@@ -144,9 +140,10 @@ impl Tx<'_> {
         let runs = &self.schema.runs;
         let claimer = match self.schema.is_adopted() {
             true => format!(
-                "(SELECT a.worker FROM runwatch_audit a WHERE a.run_id = CAST(p.run_id AS TEXT) \
+                "(SELECT a.worker FROM {} a WHERE a.run_id = CAST(p.run_id AS TEXT) \
                  AND a.seq < {seq} AND a.{} \
                  ORDER BY a.seq DESC, a.id DESC LIMIT 1)",
+                self.audit(),
                 action_in(&[Action::Claim, Action::SqlClaim, Action::SqlInsert])
             ),
             false => "NULL".to_owned(),
@@ -157,33 +154,6 @@ impl Tx<'_> {
             format!("{claimer}, {owner}, {leased_at}"),
             format!("LEFT JOIN {} r ON {}", runs.relation, self.dialect().same_run(runs, log)),
         )
-    }
-
-    fn feed_acts(&self, feed: &mut Feed) -> Result<()> {
-        let slice = feed.slice;
-        let mut params = vec![slice.after.audit.unwrap_or(i64::MIN).into()];
-        let prefix = self.own_name("");
-        params.extend(slice.run.map(|id| Value::from(self.own_name(id.as_str()))));
-        // `id + 0`, so that one run's rows are found by its index and not by a range of ids.
-        let chosen = if slice.run.is_some() { "id + 0 > ?1 AND run_id = ?2" } else { "id > ?1" };
-        let columns =
-            AuditCells::select(|name| if name == "image" { "NULL" } else { name }.to_owned());
-        let sql = format!("SELECT {columns}, id FROM runwatch_audit WHERE {chosen}");
-        self.driver.scan(&sql, &params, |row @ [.., id]: &[Value; AuditCells::WIDTH + 1]| {
-            let cells = AuditCells::take(&mut row.iter());
-            let stored = cells.run_id.string();
-            let Some(run) = stored.strip_prefix(&prefix) else { return MORE };
-            let mut damage = None;
-            let flow = feed.offer([&run.into(), &cells.at, &cells.seq], |_| {
-                let row = audit_row(&cells, id);
-                let why =
-                    row.effect.is_none().then(|| cells.effect.parsed::<Effect>()?.err()).flatten();
-                damage = why.map(|why| Damage::Audit { id: row.id, why: why.to_string().into() });
-                What::Audit(Box::new(row))
-            });
-            feed.flaws.damaged.extend(damage);
-            flow
-        })
     }
 
     /// How far the logs of one run, or of every run, reach. A run with no event is not listed.
@@ -205,37 +175,34 @@ impl Tx<'_> {
                 position.seq = position.seq.max(seq.int().map(Seq));
             })?;
         }
-        if self.schema.is_adopted() {
-            self.add_audit_positions(run, &mut positions)?;
+        let newest = self.read_records(|records| records.newest_audit_ids(run))?;
+        for (run, id) in newest.into_iter().flatten() {
+            positions.entry(run).or_default().audit = id;
         }
-        self.in_ledger(|tx| tx.add_audit_positions(run, &mut positions))?;
         Ok(positions)
-    }
-
-    fn add_audit_positions(
-        &self,
-        run: Option<&RunId>,
-        positions: &mut HashMap<RunId, Position>,
-    ) -> Result<()> {
-        let params: Vec<Value> = run.iter().map(|id| self.own_name(id.as_str()).into()).collect();
-        let (chosen, prefix) =
-            (if run.is_some() { "WHERE run_id = ?1" } else { "" }, self.own_name(""));
-        let sql = format!("SELECT run_id, max(id) FROM runwatch_audit {chosen} GROUP BY run_id");
-        self.driver
-            .all(&sql, &params, |[id, last]| {
-                if let Some(id) = id.string().strip_prefix(&prefix) {
-                    positions.entry(RunId::new(id)).or_default().audit = last.int();
-                }
-            })
-            .map(drop)
     }
 }
 
-pub fn audit_row(cells: &AuditCells, id: &Value) -> AuditRow {
-    // A trigger's evidence is for rebuilding a past moment, and says nothing to a person.
+fn feed_audit(records: &Records, feed: &mut Feed) -> Result<()> {
+    records.scan_audit(feed.slice.run, feed.slice.after.audit, false, |cells| {
+        let mut damage = None;
+        let flow = feed.offer([&cells.run_id, &cells.at, &cells.seq], |_| {
+            let row = audit_row(cells);
+            let why =
+                row.effect.is_none().then(|| cells.effect.parsed::<Effect>()?.err()).flatten();
+            damage = why.map(|why| Damage::Audit { id: row.id, why: why.to_string().into() });
+            What::Audit(Box::new(row))
+        });
+        feed.flaws.damaged.extend(damage);
+        flow
+    })
+}
+
+pub fn audit_row(cells: &AuditCells) -> AuditRow {
+    // What the triggers of schema version 1 put in `evidence` is a flag, and is not for people.
     let is_shown = !cells.action.word().is_some_and(Action::is_plain_sql);
     AuditRow {
-        id: id.count(),
+        id: cells.id.count(),
         action: cells.action.name(String::from).unwrap_or_default(),
         actor: cells.actor.name(Actor::new),
         reason: cells.reason.name(Note::new),

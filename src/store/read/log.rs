@@ -125,7 +125,9 @@ impl Tx<'_> {
             };
             if lacks(count, start.unwrap_or_default()) {
                 has_gap |= found.map_or(Ok(true), |found| {
-                    self.count_rows(&above(Some(found)), &of_run).map(|count| lacks(count, found))
+                    self.driver
+                        .count_rows(&above(Some(found)), &of_run)
+                        .map(|count| lacks(count, found))
                 })?;
             }
             match (found, start) {
@@ -139,7 +141,8 @@ impl Tx<'_> {
     pub fn count_events(&self, run: &LoadedRun, last: Seq) -> Result<u64> {
         let Some(log) = &self.schema.log else { return Ok(0) };
         let (from, params) = self.of_run(log, run, Some(last));
-        self.count_rows(&format!("{from} AND {} > 0", log.counter("p", "progress_seq")), &params)
+        self.driver
+            .count_rows(&format!("{from} AND {} > 0", log.counter("p", "progress_seq")), &params)
     }
 
     /// Gives `each` the facts of each of the live `runs` and its events from the row's last `count`

@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use super::history::audit_row;
 use super::runs::LoadedRun;
 use crate::model::*;
-use crate::store::driver::value::Value;
+use crate::store::driver::MORE;
+use crate::store::records::Records;
 use crate::store::schema::columns::AuditCells;
 use crate::store::schema::v1;
 use crate::store::tx::Tx;
@@ -14,10 +15,12 @@ use crate::store::tx::Tx;
 impl Tx<'_> {
     /// Every run but those that were certainly done at `at`.
     pub fn maybe_live_at(&self, at: Time) -> Result<BTreeSet<RunId>> {
-        if let Some(ids) = self.ids_since(at)? {
-            return Ok(ids);
+        // A ledger holds only the runs that someone wrote to, so all of those are looked at.
+        let in_ledger = self.read_ledger_if_able(|records| records.entries(None));
+        let mut ids: BTreeSet<_> = in_ledger.unwrap_or_default().into_keys().collect();
+        if let Some(recent) = self.ids_since(at)? {
+            return Ok(&ids | &recent);
         }
-        let mut ids: BTreeSet<_> = self.unsettled_effects(None)?.into_keys().collect();
         let columns = self.bounded(&["r.run_id", "r.state", "r.updated_at", "r.progress_at"]);
         let sql = format!("SELECT {columns} FROM {} r", self.schema.runs.relation);
         self.driver.all(&sql, &[], |[id, state, updated_at, progress_at]| {
@@ -31,8 +34,10 @@ impl Tx<'_> {
                 ids.extend(id.name(RunId::new));
             }
         })?;
-        if self.schema.is_adopted() {
-            self.driver.all("SELECT run_id, at FROM runwatch_audit", &[], |[id, changed_at]| {
+        if let Some(records) = self.own_records() {
+            ids.extend(records.unsettled_effects(None)?.into_keys());
+            let sql = format!("SELECT run_id, at FROM {} a", self.audit());
+            self.driver.all(&sql, &[], |[id, changed_at]| {
                 ids.extend(id.name(RunId::new).filter(|_| changed_at.time() > Some(at)));
             })?;
         }
@@ -44,8 +49,9 @@ impl Tx<'_> {
         let mut history = RunHistory {
             id: run.facts.row.id.clone(),
             keeps: self.keeps(),
-            today: run.exists.then(|| (*run.facts).clone()),
+            today: (run.exists || run.facts.engine.is_some()).then(|| (*run.facts).clone()),
             is_audited: self.is_audited(at),
+            is_from_ledger: self.has_ledger(),
             ..RunHistory::default()
         };
         self.events(run, None, |event| {
@@ -58,42 +64,34 @@ impl Tx<'_> {
             }
             history.last_event.is_none()
         })?;
-        if !self.schema.is_adopted() {
-            return Ok(history);
-        }
-        let sql = format!(
-            "SELECT {}, id, {} FROM runwatch_audit WHERE run_id = ?1 ORDER BY id",
-            AuditCells::select(str::to_owned),
-            if self.is_v1 { "NULL" } else { "same_fence" }
-        );
-        let params = [run.facts.row.id.as_str().into()];
-        self.driver.all(
-            &sql,
-            &params,
-            |row @ [.., id, same_fence]: &[Value; AuditCells::WIDTH + 2]| {
-                let cells = AuditCells::take(&mut row.iter());
-                if history.next_write.is_some() && cells.at.time() > Some(at) {
-                    return;
+        let mut add = |cells: &AuditCells| {
+            if history.next_write.is_some() && cells.at.time() > Some(at) {
+                return MORE;
+            }
+            match past_write(cells) {
+                Ok(write) if write.at <= at => history.writes.push(write),
+                Ok(write) => history.next_write = Some(write),
+                Err(why) => {
+                    history.damage = Some(Damage::Audit { id: cells.id.count(), why: why.into() })
                 }
-                match past_write(&cells, id, same_fence) {
-                    Ok(write) if write.at <= at => history.writes.push(write),
-                    Ok(write) => history.next_write = Some(write),
-                    Err(why) => {
-                        history.damage = Some(Damage::Audit { id: id.count(), why: why.into() })
-                    }
-                }
-            },
-        )?;
+            }
+            MORE
+        };
+        let mut scan =
+            |records: &Records| records.scan_audit(Some(&run.facts.row.id), None, true, &mut add);
+        self.read_ledger_if_able(&mut scan);
+        self.own_records().map(|records| scan(&records)).transpose()?;
         Ok(history)
     }
 }
 
-fn past_write(cells: &AuditCells, id: &Value, same_fence: &Value) -> Result<PastWrite, String> {
+fn past_write(cells: &AuditCells) -> Result<PastWrite, String> {
     Ok(PastWrite {
         at: cells.at.time().ok_or("its time cannot be read")?,
         seq: Seq(cells.seq.count()),
-        act: audit_row(cells, id),
-        is_same_fence: same_fence
+        act: audit_row(cells),
+        is_same_fence: cells
+            .same_fence
             .int()
             .map(|flag| flag == 1)
             .or(v1::same_fence_in(&cells.evidence)),

@@ -139,7 +139,12 @@ impl AdoptionPlan {
                 return Err(Error::refused(format!(
                     "a {} source is read-only, and cannot be adopted",
                     schema.access.word()
-                )));
+                ))
+                .hint(if schema.access.is_snapshot() {
+                    "point --db at the live database, or load the snapshot into a new one with `init --from`"
+                } else {
+                    "it needs no init; read it with `runwatch stalled`"
+                }));
             }
             Err(error) if error.code != Code::NotARunDatabase || has(RUNS) => return Err(error),
             Err(_) if may_create => None,

@@ -8,6 +8,10 @@ pub const RUNS: &str = "agent_runs";
 pub const LOG: &str = "run_progress";
 pub const BEATS: &str = "heartbeats";
 
+pub const AUDIT: &str = "runwatch_audit";
+pub const EFFECTS: &str = "runwatch_effects";
+pub const ENGINE_RUNS: &str = "runwatch_engine_runs";
+
 pub const PARENT: &str = "parent_run_id";
 
 /// A column of a public table.
@@ -62,7 +66,7 @@ pub enum Need {
 macro_rules! cells {
     ($(#[$doc:meta])* $cells:ident { $($name:ident,)* }) => {
         $(#[$doc])*
-        #[derive(Default)]
+        #[derive(Clone, Default)]
         pub struct $cells<'a> {
             $(pub $name: Value<'a>,)*
         }
@@ -170,10 +174,10 @@ cells!(
 );
 
 cells!(
-    /// `runwatch_audit`, but for its id.
+    /// A row of `runwatch_audit`, without its `source`.
     AuditCells {
-        run_id, at, seq, action, actor, reason, worker, state_before, token_before, state_after,
-        token_after, evidence, image, effect,
+        id, run_id, at, seq, action, actor, reason, worker, state_before, token_before, state_after,
+        token_after, evidence, image, effect, same_fence,
     }
 );
 

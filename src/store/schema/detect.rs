@@ -117,11 +117,15 @@ fn taken_at(driver: &dyn Driver) -> Result<Time> {
 }
 
 fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> Result<Schema> {
-    let (layout, meta) = match has("runwatch_meta") {
-        true => (Layout::Adopted, meta(driver)?),
+    // A ledger has `runwatch_meta` too, and may be in a snapshot or on this role's search path.
+    let is_adoption = |meta: &BTreeMap<_, _>| {
+        meta.contains_key("adopted_at") || !meta.contains_key(migrations::IS_LEDGER)
+    };
+    let (layout, meta) = match has("runwatch_meta").then(|| meta(driver)).transpose()? {
+        Some(meta) if is_adoption(&meta) => (Layout::Adopted, meta),
         // Its workers would not know the names that runwatch writes.
-        false if !mapping.states.is_empty() => (Layout::Mapped, BTreeMap::new()),
-        false => (Layout::Plain, BTreeMap::new()),
+        _ if !mapping.states.is_empty() => (Layout::Mapped, BTreeMap::new()),
+        _ => (Layout::Plain, BTreeMap::new()),
     };
     let states = mapping.state_names();
     let is_revived =
@@ -159,11 +163,14 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
     })
 }
 
-/// `None` where `init` has not been run in it.
-pub fn ledger(driver: &dyn Driver) -> Result<Option<Schema>> {
-    let names = driver.names()?;
-    let has = |name: &str| names.iter().any(|known| known == name);
-    has("runwatch_meta").then(|| public(driver, &has, Mapping::default())).transpose()
+/// The schema of a database that is used only for runwatch's own tables; `None` if it has none.
+pub fn own_tables(driver: &dyn Driver) -> Result<Option<Schema>> {
+    if !driver.names()?.iter().any(|name| name == "runwatch_meta") {
+        return Ok(None);
+    }
+    let meta = meta(driver)?;
+    let access = Access { layout: Layout::Adopted, taken_at: None };
+    Ok(Some(Schema { access, version: migrations::version(&meta)?, meta, ..Schema::default() }))
 }
 
 /// Of a database that is read for its beats.

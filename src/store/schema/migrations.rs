@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use super::v1;
 use crate::model::*;
 use crate::store::driver::{Addition, Dialect, Driver};
+use crate::store::records::Records;
 
 /// Step N takes a database from version N - 1 to N. Each entry is a statement, with the name of the
 /// table or index that it creates or alters.
@@ -106,6 +107,17 @@ const STEP_2: &[(&str, &str)] = &[
         "CREATE TABLE runwatch_awaited (run_id TEXT PRIMARY KEY, awaited_by TEXT NOT NULL)",
     ),
     ("runwatch_audit", "ALTER TABLE runwatch_audit ADD COLUMN same_fence BIGINT"),
+    ("runwatch_audit", "ALTER TABLE runwatch_audit ADD COLUMN source TEXT NOT NULL DEFAULT ''"),
+    ("runwatch_effects", "ALTER TABLE runwatch_effects ADD COLUMN source TEXT NOT NULL DEFAULT ''"),
+    (
+        "runwatch_engine_runs",
+        "CREATE TABLE runwatch_engine_runs (source TEXT NOT NULL, run_id TEXT NOT NULL, \
+         record TEXT NOT NULL, PRIMARY KEY (source, run_id))",
+    ),
+    (
+        "runwatch_sources",
+        "CREATE TABLE runwatch_sources (source TEXT PRIMARY KEY, pruned_before TEXT)",
+    ),
 ];
 
 /// The tables that the steps leave. One with a column `id` counts that up by itself.
@@ -124,11 +136,15 @@ pub const TABLES: &[&str] = &[
     "runwatch_outbox",
     "runwatch_parents",
     "runwatch_awaited",
+    "runwatch_engine_runs",
+    "runwatch_sources",
 ];
 
 pub const CURRENT: usize = STEPS.len();
 /// The row of `runwatch_meta` that holds the schema version.
 const VERSION: &str = "schema_version";
+/// The row of `runwatch_meta` that says that [`key_effects_by_source`] has been run.
+pub const IS_LEDGER: &str = "is_ledger";
 
 /// The schema version in `runwatch_meta`. `qualifier` is empty, or the table's schema and a dot.
 pub fn stored_version(driver: &dyn Driver, qualifier: &str) -> Result<usize> {
@@ -166,6 +182,28 @@ pub fn create(driver: &dyn Driver, version: usize) -> Result<()> {
     run_steps(driver, 0, version)
 }
 
+/// Creates runwatch's tables for use as a ledger, with no public tables.
+pub fn create_ledger(driver: &dyn Driver) -> Result<()> {
+    create(driver, CURRENT).and_then(|()| key_effects_by_source(driver, ""))
+}
+
+/// Adds `source` to the key of `runwatch_effects`, so that runs of different sources may share an id.
+///
+/// This rewrites the table, which takes seconds for a million effects. So it is no part of a step, and is
+/// done only once a database is used as a ledger.
+pub fn key_effects_by_source(driver: &dyn Driver, qualifier: &str) -> Result<()> {
+    let meta = format!("{qualifier}runwatch_meta");
+    if driver.exists(&format!("SELECT 1 FROM {meta} WHERE name = '{IS_LEDGER}'"), &[])? {
+        return Ok(());
+    }
+    let effects = format!("{qualifier}runwatch_effects");
+    driver.execute_all(driver.dialect().replace_key(&effects, "run_id, effect_key, source"))?;
+    driver.execute_all([format!(
+        "CREATE INDEX IF NOT EXISTS runwatch_effects_unsettled ON {effects} (run_id) WHERE unsettled = 1"
+    )])?;
+    driver.upsert(&meta, 1, &[("name", IS_LEDGER.into()), ("value", "true".into())])
+}
+
 /// Brings runwatch's tables to the current version. Call it in a transaction begun with `Intent::Create`.
 pub fn migrate(driver: &dyn Driver) -> Result<()> {
     // Another process may have migrated the database while this one waited for the lock.
@@ -178,6 +216,13 @@ pub fn migrate(driver: &dyn Driver) -> Result<()> {
         driver.execute_all(dialect.before_migration())?;
         run_steps(driver, version, CURRENT)?;
         v1::move_data(driver)?;
+        let entries = v1::take_ledger_entries(driver)?;
+        if !entries.is_empty() {
+            key_effects_by_source(driver, "")?;
+        }
+        for (source, run, entry) in &entries {
+            Records::new(driver, source).put_entry(run, entry)?;
+        }
         driver.execute_all(dialect.after_migration())
     };
     run().map_err(|error| {

@@ -4,7 +4,7 @@ use crate::model::*;
 use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::{LoadedRun, revision_of};
-use crate::store::schema::columns::{self, AuditCells, LOG, LogCells, RUNS, RunCells, SideCells};
+use crate::store::schema::columns::{self, LOG, LogCells, RUNS, RunCells, SideCells};
 use crate::store::tx::Tx;
 
 type Cells = Vec<(&'static str, Value<'static>)>;
@@ -38,14 +38,13 @@ impl Tx<'_> {
 
     /// For a run that others may be adding at this moment, and so may have no row to lock.
     pub fn lock_run_by_name(&self, id: &RunId) -> Result<RowLock<'_>> {
-        self.lock_name("run", id.as_str())?;
+        self.driver.lock_name("run", id.as_str())?;
         self.lock_run(id).map(|_| RowLock(self))
     }
 
-    /// Excludes other writers of `name`, which is a `kind` of thing with no row to lock.
+    /// Excludes other writers of `name` until the commit. `name` is a `kind` of thing that has no row to lock.
     pub fn lock_name(&self, kind: &str, name: &str) -> Result<()> {
-        let Some(sql) = self.dialect().lock_name() else { return Ok(()) };
-        self.driver.exists(sql, &[format!("runwatch {kind} {name}").into()]).map(drop)
+        self.driver.lock_name(kind, name)
     }
 
     fn lock_row(&self, id: &RunId, lock: Lock, only: String) -> Result<Option<RowLock<'_>>> {
@@ -212,40 +211,14 @@ impl Tx<'_> {
 
     fn put_audit(&self, audit: &Audit, after: &Facts, now: Time) -> Result<()> {
         if let Some(effect) = &audit.effect {
-            self.put_effect(&after.row.id, effect)?;
+            self.records().put_effect(&after.row.id, effect)?;
         }
         let image = Image {
             row: after.row.clone(),
             changes: after.changes.clone(),
             record: (*after.record).clone(),
         };
-        self.put_audit_row(after.row.id.as_str(), audit, Value::redacted_json(&image), now)
-    }
-
-    pub(super) fn put_audit_row(
-        &self,
-        run: &str,
-        audit: &Audit,
-        image: Value,
-        now: Time,
-    ) -> Result<()> {
-        let cells = AuditCells {
-            run_id: run.into(),
-            at: now.into(),
-            seq: audit.seq.into(),
-            action: <&str>::from(audit.action).into(),
-            actor: Value::shown(audit.actor.as_ref()),
-            reason: Value::shown(audit.reason.as_ref().map(|reason| redact(reason.as_str()))),
-            worker: Value::shown(audit.worker.as_ref()),
-            state_before: audit.before.state.text().into(),
-            token_before: audit.before.token.into(),
-            state_after: audit.after.state.text().into(),
-            token_after: audit.after.token.into(),
-            evidence: Value::shown(audit.evidence.as_ref().map(|it| redact(it.as_json()))),
-            image,
-            effect: audit.effect.as_ref().map_or(Value::Null, Value::redacted_json),
-        };
-        self.driver.insert("runwatch_audit", &cells.named(), "").map(drop)
+        self.records().put_audit(&after.row.id, audit, Some(&image), now)
     }
 
     fn put_payload(&self, run: &RunId, payload: Option<&Detail>) -> Result<()> {
@@ -257,16 +230,5 @@ impl Tx<'_> {
             1,
             &[("run_id", key), ("payload", payload.as_json().into())],
         )
-    }
-
-    pub(in crate::store) fn put_effect(&self, run: &RunId, effect: &Effect) -> Result<()> {
-        let values = [
-            ("run_id", run.as_str().into()),
-            ("effect_key", effect.key.as_ref().map_or("", EffectKey::as_str).into()),
-            ("status", <&str>::from(effect.status).into()),
-            ("unsettled", i64::from(effect.is_unsettled()).into()),
-            ("record", Value::json(effect)),
-        ];
-        self.driver.upsert("runwatch_effects", 2, &values)
     }
 }

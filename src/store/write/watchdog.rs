@@ -48,7 +48,7 @@ impl StateOwner<'_> {
 impl Tx<'_> {
     pub fn ticks(&self) -> Result<Vec<Tick>> {
         if !self.schema.is_adopted() {
-            return Ok(self.in_ledger_if_able(|tx| tx.ticks()).unwrap_or_default());
+            return Ok(self.in_watchdog_state(|tx| tx.ticks()).unwrap_or_default());
         }
         let sql = "SELECT name, interval_ms, last_tick_at, watching_since, stopped_at FROM runwatch_watchdogs ORDER BY name";
         let prefix = self.own_name("");

@@ -88,6 +88,11 @@ impl Dialect for PostgresDialect {
         ))
     }
 
+    fn replace_key(&self, table: &str, key: &str) -> Vec<String> {
+        let name = table.rsplit('.').next().unwrap_or(table);
+        vec![format!("ALTER TABLE {table} DROP CONSTRAINT {name}_pkey, ADD PRIMARY KEY ({key})")]
+    }
+
     fn before_migration(&self) -> &'static [&'static str] {
         migration::BEFORE
     }

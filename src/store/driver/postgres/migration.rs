@@ -8,8 +8,15 @@ pub const BEFORE: &[&str] = &[
      FROM pg_class WHERE oid = 'runwatch_meta'::regclass; END $$",
 ];
 
+pub const AFTER: &[&str] = &[
+    COPY_GRANTS,
+    // Without statistics the planner takes `source = ''` to be rare. A small sample is enough to correct that.
+    "SET LOCAL default_statistics_target = 10",
+    "ANALYZE runwatch_audit (source), runwatch_effects (source)",
+];
+
 /// Gives each new table the owner and the grants of `runwatch_audit`, so that every role keeps its access.
-pub const AFTER: &[&str] = &["DO $$
+const COPY_GRANTS: &str = "DO $$
 DECLARE audit record; new_table regclass; privilege record;
 BEGIN
   SELECT relnamespace, relowner, relacl INTO audit FROM pg_class WHERE oid = 'runwatch_audit'::regclass;
@@ -23,4 +30,4 @@ BEGIN
     END LOOP;
     EXECUTE format('ALTER TABLE %s OWNER TO %s', new_table, audit.relowner::regrole);
   END LOOP;
-END $$"];
+END $$";

@@ -77,6 +77,18 @@ impl Dialect for SqliteDialect {
         "INTEGER PRIMARY KEY"
     }
 
+    /// SQLite cannot alter a key, so the table is copied.
+    fn replace_key(&self, table: &str, key: &str) -> Vec<String> {
+        vec![
+            format!("CREATE TABLE {table}_new AS SELECT * FROM {table}"),
+            format!("DROP TABLE {table}"),
+            // Otherwise any view of the owner's that no longer compiles would stop the rename.
+            "PRAGMA legacy_alter_table = ON".to_owned(),
+            format!("ALTER TABLE {table}_new RENAME TO {table}"),
+            format!("CREATE UNIQUE INDEX {table}_key ON {table} ({key})"),
+        ]
+    }
+
     fn time_type(&self) -> &'static str {
         "TEXT"
     }

@@ -1,0 +1,84 @@
+//! Reads, writes and prunes what a ledger keeps about an engine's runs.
+
+use std::collections::BTreeMap;
+
+use super::Records;
+use crate::model::*;
+use crate::store::driver::value::Value;
+use crate::store::prune::Archiver;
+use crate::store::schema::columns::{AUDIT, EFFECTS, ENGINE_RUNS};
+
+impl Records<'_> {
+    /// The entry of one run or of each, with its effects.
+    pub fn entries(&self, run: Option<&RunId>) -> Result<BTreeMap<RunId, LedgerEntry>> {
+        let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
+        let chosen = if run.is_some() { "WHERE run_id = ?1" } else { "" };
+        let sql = format!("SELECT run_id, record FROM {} r {chosen}", self.rows(ENGINE_RUNS));
+        let rows = self.driver.all(&sql, &params, |[id, record]| {
+            (RunId::new(id.string()), record.parsed::<LedgerEntry>().and_then(Result::ok))
+        })?;
+        if rows.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let mut effects = self.effects_where("1 = 1", run)?;
+        let with_effects = |(id, entry): (RunId, Option<LedgerEntry>)| {
+            let own: Result<Vec<_>, _> = effects.remove(&id).into_iter().flatten().collect();
+            let (Some(mut entry), Ok(own)) = (entry, own) else {
+                let message = format!("its entry for run {id} cannot be read");
+                return Err(Error::new(Code::Damaged, message));
+            };
+            entry.effects.extend(own);
+            entry.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
+            Ok((id, entry))
+        };
+        rows.into_iter().map(with_effects).collect()
+    }
+
+    /// Replaces the run's entry and its effects.
+    pub(in crate::store) fn put_entry(&self, run: &RunId, entry: &LedgerEntry) -> Result<()> {
+        self.remove(EFFECTS, run, None)?;
+        entry.effects.iter().try_for_each(|effect| self.put_effect(run, effect))?;
+        let record = Value::json(&LedgerEntry { effects: Vec::new(), ..entry.clone() });
+        let values =
+            [("source", self.source.into()), ("run_id", run.as_str().into()), ("record", record)];
+        self.driver.upsert(&self.table(ENGINE_RUNS), 2, &values)
+    }
+
+    /// Keeps other writers off the run's entry until the commit, and reads that entry.
+    pub fn lock_entry(&self, run: &RunId) -> Result<Option<LedgerEntry>> {
+        self.driver.lock_name("entry", &format!("{}:{run}", self.source))?;
+        Ok(self.entries(Some(run))?.remove(run))
+    }
+
+    /// Removes the run's entry, effects and audit rows. Gives the number of audit rows.
+    pub fn remove_entry(&self, run: &RunId, archiver: Archiver) -> Result<u64> {
+        self.remove(ENGINE_RUNS, run, archiver)?;
+        self.remove(EFFECTS, run, archiver)?;
+        self.remove(AUDIT, run, archiver)
+    }
+
+    fn remove(&self, table: &str, run: &RunId, archiver: Archiver) -> Result<u64> {
+        let filter = format!("run_id = ?1 AND {}", self.is_of_source());
+        self.driver.remove_rows(&self.table(table), &filter, &[run.as_str().into()], archiver)
+    }
+
+    pub fn count_audit_rows(&self, run: &RunId) -> Result<u64> {
+        let rows = format!("{} a WHERE run_id = ?1", self.rows(AUDIT));
+        self.driver.count_rows(&rows, &[run.as_str().into()])
+    }
+
+    /// The latest cut-off with which `prune` has removed entries of this source.
+    pub fn entries_pruned_before(&self) -> Result<Option<Time>> {
+        if self.is_v1 {
+            return Ok(None);
+        }
+        let sql = format!("SELECT pruned_before FROM {} s", self.rows("runwatch_sources"));
+        self.driver.first(&sql, &[], |[at]| at.time())
+    }
+
+    pub fn note_entries_pruned(&self, before: Time) -> Result<()> {
+        let latest = self.entries_pruned_before()?.max(Some(before));
+        let values = [("source", self.source.into()), ("pruned_before", latest.into())];
+        self.driver.upsert(&self.table("runwatch_sources"), 1, &values)
+    }
+}
