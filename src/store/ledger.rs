@@ -219,6 +219,13 @@ impl Tx<'_> {
         ledger.fault.get().or_else(|| ledger.state()?.fault.get()).cloned()
     }
 
+    /// What to tell the reader if the configuration names a ledger that does not exist.
+    pub fn ledger_note(&self) -> Option<String> {
+        let named = self.ledger.filter(|ledger| ledger.is_named)?.state()?;
+        let note = format!("its ledger {} has not been created; the first write does that", named.location);
+        (named.transact(Intent::Read, |_| Ok(())) == Ok(None)).then_some(note)
+    }
+
     /// Whether what this transaction writes to the ledger commits together with its statements.
     pub fn commits_with_ledger(&self) -> bool {
         self.ledger.is_some_and(Ledger::is_in_source)

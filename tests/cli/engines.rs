@@ -6,6 +6,7 @@ mod d1;
 mod draft;
 mod faults;
 mod interrupted;
+mod ledger;
 mod mappings;
 mod own_tables;
 mod presets;

@@ -120,7 +120,7 @@ fn judged<T>(
     let (now, is_past) = (at.map_or_else(|| tx.now(), Ok)?, at.is_some());
     let (runs, rest) = load(&Loader { tx, policies: &policies, now, is_past })?;
     let mut view = SourceView::new(store.source().clone(), store.access(), now, policies, runs);
-    view.notes.extend(tx.notes());
+    view.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
     Ok((
         SourceView {
             is_past,

@@ -11,7 +11,7 @@ use crate::postgres::cluster;
 use crate::support::{Running, each, wait_until};
 
 fn ledger_file(dbos: &Recorded) -> PathBuf {
-    dbos.path(".local/state/runwatch/watchdog.db")
+    dbos.path("runs.db.runwatch")
 }
 
 fn holding(connection: Connection, sql: &str) -> Connection {
@@ -21,7 +21,7 @@ fn holding(connection: Connection, sql: &str) -> Connection {
 
 fn intents(dbos: &Recorded) -> i64 {
     let sql =
-        "SELECT count(*) FROM runwatch_audit WHERE action = 'intent' AND run_id LIKE '%:hung'";
+        "SELECT count(*) FROM runwatch_audit WHERE action = 'intent' AND run_id = 'hung'";
     Connection::open(ledger_file(dbos)).unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
 }
 
@@ -146,20 +146,17 @@ fn an_effect_outlives_its_row_and_a_retry_by_the_engine() {
 }
 
 #[test]
-fn a_ledger_that_is_damaged_or_lost_is_named() {
+fn a_ledger_that_is_damaged_is_named() {
     let dbos = dbos();
     configure(&dbos, "ledger = '~/team.db'");
     dbos.operate(0, "lease revoke hung");
     holding(
         Connection::open(dbos.path("team.db")).unwrap(),
-        "UPDATE runwatch_keys SET digest = '{\"effects\": 3}'",
+        "UPDATE runwatch_engine_runs SET record = '{\"effects\": 3}'",
     );
     dbos.run("stalled").exits(3).says("its entry for run hung").says("STALLED");
     dbos.write("team.db", "not a database, though it is long enough to have a header; ".repeat(4));
     dbos.run("stalled").exits(3).says("team.db").says("STALLED");
     dbos.run("cancel killed --reason drill --yes").exits(3).says("team.db");
     assert_eq!(in_dbos(&dbos, "killed"), "PENDING");
-    std::fs::remove_file(dbos.path("team.db")).unwrap();
-    dbos.run("status hung").says("if it was lost");
-    dbos.run("reconcile hung --outcome applied --reason drill --yes").exits(6).says("same ledger");
 }

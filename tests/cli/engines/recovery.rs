@@ -44,7 +44,10 @@ fn a_dbos_workflow_is_held_until_it_is_reconciled() {
             "QUEUED"
         );
         assert_eq!(in_dbos(&dbos, "hung"), "ENQUEUED");
-        assert_eq!(acts(&dbos, "hung"), ["intent", "revoke", "intent", "reconcile"]);
+        // On a server the ledger commits with the engine, so no intent is recorded first.
+        let mut expected = vec!["intent", "revoke", "intent", "reconcile"];
+        expected.retain(|action| *action != "intent" || !dbos.is_server());
+        assert_eq!(acts(&dbos, "hung"), expected);
         dbos.operate(0, "pause queued");
         assert_has(&dbos.status("queued"), json!({"state": "PAUSED", "verdict": "waiting"}));
         dbos.operate(0, "resume queued");
@@ -222,7 +225,7 @@ fn a_team_shares_a_ledger_on_a_server() {
     [&*dbos, &colleague].iter().for_each(|world| {
         world.write(".config/runwatch/config.toml", format!("ledger = '{}'", ledger.db))
     });
-    dbos.run("status hung").says("has not been made");
+    dbos.run("status hung").says("has not been created");
     dbos.operate(0, "lease revoke hung --force");
     let db = dbos.db.replace("admin", "colleague:pw");
     assert_eq!(colleague.status(&format!("hung --db '{db}'"))["verdict"], "needs_reconcile");
