@@ -222,7 +222,10 @@ impl Tx<'_> {
     /// What to tell the reader if the configuration names a ledger that does not exist.
     pub fn ledger_note(&self) -> Option<String> {
         let named = self.ledger.filter(|ledger| ledger.is_named)?.state()?;
-        let note = format!("its ledger {} has not been created; the first write does that", named.location);
+        let note = format!(
+            "its ledger {} has not been created; the first write does that",
+            named.location
+        );
         (named.transact(Intent::Read, |_| Ok(())) == Ok(None)).then_some(note)
     }
 

@@ -20,8 +20,7 @@ fn holding(connection: Connection, sql: &str) -> Connection {
 }
 
 fn intents(dbos: &Recorded) -> i64 {
-    let sql =
-        "SELECT count(*) FROM runwatch_audit WHERE action = 'intent' AND run_id = 'hung'";
+    let sql = "SELECT count(*) FROM runwatch_audit WHERE action = 'intent' AND run_id = 'hung'";
     Connection::open(ledger_file(dbos)).unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
 }
 

@@ -65,7 +65,10 @@ fn a_schema_in_the_source_is_open_to_the_roles_that_can_read_the_runs() {
     );
     let url = |role: &str| dbos.db.replace("admin", &format!("ledger_{role}:pw"));
     let revoke = |run: &str| {
-        dbos.run(&format!("lease revoke {run} --force --reason drill --yes --db '{}'", url("operator")))
+        dbos.run(&format!(
+            "lease revoke {run} --force --reason drill --yes --db '{}'",
+            url("operator")
+        ))
     };
     revoke("hung").exits(6).says("lacks CREATE").says("set `ledger`");
     assert_eq!(in_dbos(&dbos, "hung"), "PENDING");
@@ -83,7 +86,9 @@ fn a_schema_in_the_source_is_open_to_the_roles_that_can_read_the_runs() {
     assert_eq!([may("monitor", "INSERT"), may("outsider", "SELECT")], ["false"; 2]);
 
     dbos.sql("GRANT SELECT ON ALL TABLES IN SCHEMA dbos TO ledger_outsider; ALTER ROLE ledger_outsider LOGIN PASSWORD 'pw'");
-    dbos.run(&format!("stalled --db '{}'", url("outsider"))).exits(3).says("USAGE on the schema runwatch");
+    dbos.run(&format!("stalled --db '{}'", url("outsider")))
+        .exits(3)
+        .says("USAGE on the schema runwatch");
 }
 
 #[test]

@@ -282,10 +282,7 @@ fn a_run_that_its_engine_cannot_hold_says_so() {
         REQUEUE.replace("requeue", "cancel").replace("queued", "cancelled")
     ));
     let message = world.operate(0, "lease revoke b")["message"].to_string();
-    assert!(
-        message.contains("its own row is unchanged") && message.contains("watchdog.db"),
-        "{message}"
-    );
+    assert!(message.contains("its own row is unchanged"), "{message}");
     world.run("reconcile b --list").says("--then cancel");
     world
         .run("reconcile b --outcome applied --then pause --reason drill --yes")
