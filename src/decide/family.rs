@@ -75,9 +75,6 @@ pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &
         if let Some(at) = known.subrun_ends.get(&id) {
             family(runs[place]).subrun_ended_at = Some(*at);
         }
-        if let Some(count) = known.subruns.get(&id) {
-            family(runs[place]).subruns = Some(*count);
-        }
     }
     let is_held_up = blame(runs, &awaited_by, now, policies);
     // No subrun's end frees a run that has named what it waits for.

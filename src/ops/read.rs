@@ -6,6 +6,6 @@ pub mod finished;
 pub mod locate;
 pub mod movement;
 pub mod outbox;
-mod relatives;
+pub mod relatives;
 pub mod sources;
 pub mod view;

@@ -6,7 +6,7 @@ use runwatch::inside::model::*;
 use runwatch::inside::ops::read::view::{self, ReadOptions};
 use runwatch::inside::ops::worker::beat::{self, NewBeat};
 use runwatch::inside::ops::worker::claim;
-use runwatch::inside::ops::{init, write};
+use runwatch::inside::ops::{init, policy, write};
 use runwatch::inside::store::driver::sqlite::Sqlite;
 use runwatch::inside::store::driver::value::Value;
 use runwatch::inside::store::driver::{Dialect, Driver, Flow};
@@ -123,6 +123,10 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
     let store = Store::over(&source, Box::new(recorder), Intent::Write).unwrap();
     assert_eq!(view::whole(&store, &ReadOptions::default()).unwrap().runs.len(), 2);
     view::one(&store, &RunId::new("stuck"), &ReadOptions::default()).unwrap();
+    // Counting subruns walks every run, which a worker's writes must not do.
+    let unrecorded = Store::open(&source, Intent::Write, &clock).unwrap();
+    let limit = [("max_subruns", Some("1000"))];
+    policy::change(&unrecorded, &Scope::default(), &limit, &Actor::new("test")).unwrap();
     let worker = WorkerId::new("w");
     let request = Claim {
         client: None,

@@ -16,8 +16,6 @@ pub struct Relatives {
     pub ended: HashMap<RunId, Ended>,
     /// By parent, the newest end of a subrun.
     pub subrun_ends: HashMap<RunId, Time>,
-    /// By run, how many descendants it has.
-    pub subruns: HashMap<RunId, u64>,
 }
 
 impl Relatives {

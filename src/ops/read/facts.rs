@@ -67,17 +67,16 @@ impl<'a> Loader<'a> {
         self.read_log(&mut run, depth)?;
         self.complete(std::slice::from_mut(&mut run), false)?;
         let policy = self.policies.of(&run.facts.row);
-        let may_matter = || {
-            policy.max_subruns.is_some() || family::may_be_waiting(&run.facts, self.now, &policy)
-        };
-        if depth == Depth::Thorough || (depth == Depth::Write && may_matter()) {
+        if depth == Depth::Thorough
+            || (depth == Depth::Write && family::may_be_waiting(&run.facts, self.now, &policy))
+        {
             self.add_family(&mut run.facts, depth == Depth::Thorough)?;
         }
         Ok(Some(run))
     }
 
     /// A run with a live relative is judged among all live runs, exactly as the board judges it.
-    fn add_family(&self, facts: &mut Facts, draws: bool) -> Result<()> {
+    fn add_family(&self, facts: &mut Facts, is_thorough: bool) -> Result<()> {
         let (id, which) = (&facts.row.id, if self.is_past { Subruns::All } else { Subruns::Live });
         let mut has_relatives = facts.row.parent.is_some()
             || family::awaited(facts).is_some()
@@ -90,8 +89,11 @@ impl<'a> Loader<'a> {
         others.retain(|run| run.facts.row.id != *id);
         let mut all: Vec<_> =
             std::iter::once(facts).chain(others.iter_mut().map(|run| &mut *run.facts)).collect();
+        if is_thorough {
+            relatives::count_subruns(self.tx, &mut all, self.policies)?;
+        }
         self.relate(&mut all)?;
-        if draws && has_relatives {
+        if is_thorough && has_relatives {
             let lines = tree::draw(
                 &all.iter().map(|run| &**run).collect::<Vec<_>>(),
                 0,
@@ -123,6 +125,7 @@ impl<'a> Loader<'a> {
     pub fn live(&self) -> Result<Live> {
         let (mut runs, known) = self.unrelated()?;
         let mut all: Vec<_> = runs.iter_mut().map(|run| &mut *run.facts).collect();
+        relatives::count_subruns(self.tx, &mut all, self.policies)?;
         self.relate(&mut all)?;
         let beat_summaries = known.heard.iter().map(|(worker, rows)| {
             (WorkerId::new(worker), liveness::beat_summary(rows, None, self.now))

@@ -83,11 +83,7 @@ pub fn add(
             }
         }
     }
-    if runs.iter().any(|run| policies.of(&run.row).max_subruns.is_some()) {
-        known.subruns =
-            lineage::count_descendants(&chain::relink(tx.parents(Subruns::All)?, &takeovers));
-    }
-    if has_links || !known.subrun_ends.is_empty() || !known.subruns.is_empty() {
+    if has_links || !known.subrun_ends.is_empty() {
         family::relate(runs, &known, now, policies);
     }
     Ok(())
@@ -112,6 +108,21 @@ fn take_over_subruns(
         *parent = takeovers.get(parent).unwrap_or(parent).clone();
     }
     Ok(takeovers)
+}
+
+/// Counts each run's descendants, if `max_subruns` applies to any of them. This walks every run.
+pub fn count_subruns(tx: &Tx, runs: &mut [&mut Facts], policies: &Policies) -> Result<()> {
+    if runs.iter().any(|run| policies.of(&run.row).max_subruns.is_some()) {
+        let takeovers = chain::takeovers(runs.iter().map(|run| &**run));
+        let links = chain::relink(tx.parents(Subruns::All)?, &takeovers);
+        let counts = lineage::count_descendants(&links);
+        for run in runs {
+            if let Some(count) = counts.get(&run.row.id) {
+                run.family.get_or_insert_default().subruns = Some(*count);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// A run that was pruned has ended too, so whoever waits for it is not told that it is missing.

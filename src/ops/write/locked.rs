@@ -9,6 +9,7 @@ use crate::decide::run::{chain, effects, report};
 use crate::host::inspect;
 use crate::model::*;
 use crate::ops::read::facts::{Depth, Loader};
+use crate::ops::read::relatives;
 use crate::store::write::run::RowLock;
 use crate::store::{LoadedRun, Store, Tx};
 
@@ -200,6 +201,7 @@ impl<'w> Writer<'w> {
         if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
             blind::hidden_rows(self.policies.base(), &self.tx.filtered_tables()?)
                 .map_or(Ok(()), Err)?;
+            relatives::count_subruns(self.tx, &mut [&mut **facts], &self.policies)?;
         }
         Ok(change::decide(facts, &lookups, command, now, &self.policies.of(&facts.row)))
     }
