@@ -3,6 +3,7 @@
 pub mod account;
 pub mod backlog;
 pub mod blind;
+pub mod endings;
 pub mod families;
 pub mod findings;
 pub mod flow;

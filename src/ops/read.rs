@@ -1,6 +1,7 @@
 //! The one read path: sources, the facts of their runs, and surveys.
 
 mod beats;
+mod endings;
 pub mod facts;
 pub mod finished;
 pub mod locate;

@@ -7,60 +7,6 @@ use super::view::{Arrivals, FailingQueue, SourceView};
 use super::words;
 use crate::model::*;
 
-/// The newest runs to end in each queue, as many as decide whether it is failing.
-pub struct Endings<'a> {
-    policies: &'a Policies,
-    now: Time,
-    latest: Time,
-    queues: BTreeMap<Option<Queue>, Vec<Ended>>,
-}
-
-impl<'a> Endings<'a> {
-    pub fn new(view: &'a SourceView) -> Self {
-        Self {
-            policies: &view.policies,
-            now: view.now,
-            latest: view.latest(),
-            queues: BTreeMap::new(),
-        }
-    }
-
-    /// Of two that ended at once, the one that is seen first is taken for the newer.
-    pub fn see(&mut self, run: Ended) {
-        if run.at.is_none_or(|at| at > self.latest) {
-            return;
-        }
-        let most = self.most(run.queue.as_ref());
-        let newest = self.queues.entry(run.queue.clone()).or_default();
-        let place = newest.partition_point(|other| other.at >= run.at);
-        if place < most && newest.iter().all(|other| other.id != run.id) {
-            newest.insert(place, run);
-            newest.truncate(most);
-        }
-    }
-
-    fn most(&self, queue: Option<&Queue>) -> usize {
-        self.policies.get(queue, None).max_failures as usize
-    }
-
-    /// Whether a failure at that time could make a queue a failing one.
-    fn is_recent(&self, queue: Option<&Queue>, at: Option<Time>) -> bool {
-        at.is_some_and(|at| self.now.since(at) <= self.policies.get(queue, None).wait_after)
-    }
-
-    /// The queues that are failing as far as was seen.
-    pub fn suspects(&self) -> impl Iterator<Item = (&Option<Queue>, &Vec<Ended>)> {
-        self.queues.iter().filter(|(queue, runs)| {
-            runs.iter().all(|run| run.state == State::Failed)
-                && self.is_recent(queue.as_ref(), runs[0].at)
-        })
-    }
-
-    pub fn failing(&self) -> impl Iterator<Item = (&Option<Queue>, &Vec<Ended>)> {
-        self.suspects().filter(|(queue, runs)| runs.len() == self.most(queue.as_ref()))
-    }
-}
-
 /// Where runs are expected, with no arrival yet noted. A setting for all runs is about the whole source.
 pub fn expected(policies: &Policies) -> Vec<Arrivals> {
     let scopes = policies.rules().iter().filter(|(_, setting)| setting.key() == "expect_every");

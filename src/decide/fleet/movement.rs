@@ -63,9 +63,9 @@ impl Search<'_> {
         }
     }
 
-    pub fn see_end(&mut self, run: Ended) {
-        if let Some(at) = self.believed(run.at).filter(|_| run.state == State::Succeeded) {
-            note(&mut self.movements, run.queue, at);
+    pub fn add_movements(&mut self, found: &Movements) {
+        for (queue, at) in found {
+            note(&mut self.movements, queue.clone(), *at);
         }
     }
 
@@ -90,7 +90,7 @@ impl Search<'_> {
     }
 
     /// The oldest time at which a movement not yet seen could still clear a queue.
-    fn horizon(&self) -> Option<Time> {
+    pub fn horizon(&self) -> Option<Time> {
         let uncleared = self
             .waiting
             .iter()

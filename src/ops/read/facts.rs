@@ -4,6 +4,7 @@
 //! each step's rule is in `decide`.
 
 use super::beats::BeatReader;
+use super::endings::RecentEndings;
 use super::relatives;
 use crate::decide::engine::overlay;
 use crate::decide::family::{self, tree};
@@ -51,6 +52,7 @@ pub struct Live {
     pub runs: Vec<Box<Facts>>,
     /// The workers that beat lately, whether or not they hold a run.
     pub beat_summaries: Vec<(WorkerId, HeartbeatSummary)>,
+    pub endings: RecentEndings,
 }
 
 impl<'a> Loader<'a> {
@@ -92,7 +94,7 @@ impl<'a> Loader<'a> {
         if is_thorough {
             relatives::count_subruns(self.tx, &mut all, self.policies)?;
         }
-        self.relate(&mut all)?;
+        self.relate(&mut all, &mut RecentEndings::default())?;
         if is_thorough && has_relatives {
             let lines = tree::draw(
                 &all.iter().map(|run| &**run).collect::<Vec<_>>(),
@@ -105,9 +107,16 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn relate(&self, runs: &mut [&mut Facts]) -> Result<()> {
+    fn relate(&self, runs: &mut [&mut Facts], endings: &mut RecentEndings) -> Result<()> {
         let run_then = |id: &RunId| Ok(self.row(id)?.map(|run| run.facts));
-        relatives::add(self.tx, runs, self.now, self.policies, self.is_past.then_some(run_then))
+        relatives::add(
+            self.tx,
+            runs,
+            self.now,
+            self.policies,
+            endings,
+            self.is_past.then_some(run_then),
+        )
     }
 
     /// The live runs, each without its family.
@@ -126,11 +135,13 @@ impl<'a> Loader<'a> {
         let (mut runs, known) = self.unrelated()?;
         let mut all: Vec<_> = runs.iter_mut().map(|run| &mut *run.facts).collect();
         relatives::count_subruns(self.tx, &mut all, self.policies)?;
-        self.relate(&mut all)?;
+        let mut endings = RecentEndings::default();
+        self.relate(&mut all, &mut endings)?;
         let beat_summaries = known.heard.iter().map(|(worker, rows)| {
             (WorkerId::new(worker), liveness::beat_summary(rows, None, self.now))
         });
         Ok(Live {
+            endings,
             runs: runs.into_iter().map(|run| run.facts).collect(),
             beat_summaries: beat_summaries
                 .filter(|(worker, _)| !known.lacking.contains_key(worker))

@@ -1,10 +1,10 @@
 //! Reads what the live runs cannot tell: how runs have been ending, and when one last arrived.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
+use super::endings::{NEWEST, RecentEndings};
 use super::facts::{Depth, Loader};
-use crate::decide::fleet::flow::{self, Endings};
+use crate::decide::fleet::flow;
 use crate::decide::fleet::view::{FailingQueue, JudgedRun, SourceView};
 use crate::decide::run::progress;
 use crate::decide::run::verdict::judge;
@@ -12,12 +12,6 @@ use crate::model::*;
 use crate::store::Tx;
 use crate::store::read::finished::Among;
 
-/// So many of the newest finished runs are read for all queues at once, and again for a suspect one.
-const NEWEST: usize = 2000;
-/// A database with no audit log has no other way to show a queue that is behind the rest.
-const NEWEST_UNAUDITED: usize = 50_000;
-/// Runs that failed lately, though they arrived before all of those.
-const LATE_FAILURES: usize = 50;
 /// Of a failing queue's runs, so many are asked for their reason.
 const REASONS: usize = 20;
 
@@ -25,25 +19,21 @@ pub(super) fn loader<'a>(tx: &'a Tx, view: &'a SourceView) -> Loader<'a> {
     Loader { tx, policies: &view.policies, now: view.now, is_past: view.is_past }
 }
 
-pub fn failing(tx: &Tx, view: &SourceView) -> Result<Vec<FailingQueue>> {
-    let (mut endings, is_adopted) = (Endings::new(view), tx.access().is_adopted());
-    let most = (!view.is_past).then_some(if is_adopted { NEWEST } else { NEWEST_UNAUDITED });
-    let mut failed = HashSet::new();
-    let saw_all = tx.ended(Among::All, most, |run| {
-        failed.extend((run.state == State::Failed).then(|| run.id.clone()));
-        endings.see(run);
-    })?;
-    if !saw_all && is_adopted {
-        let unseen = tx.lately_failed()?.into_iter().filter(|id| !failed.contains(id));
-        for id in unseen.take(LATE_FAILURES) {
-            tx.ended(Among::Run(&id), None, |run| endings.see(run))?;
+pub fn failing(
+    tx: &Tx,
+    view: &SourceView,
+    recent: &mut RecentEndings,
+) -> Result<Vec<FailingQueue>> {
+    let (policies, now) = (&view.policies, view.now);
+    let endings = recent.get(tx, policies, now, view.is_past)?;
+    if !endings.is_complete {
+        // Other queues may have crowded out a queue's successes, or the rest of its failures.
+        let suspects: Vec<_> =
+            endings.with_only_failures(now, policies).map(|(queue, _)| queue.clone()).collect();
+        for queue in &suspects {
+            let most = NEWEST.max(policies.get(queue.as_ref(), None).max_failures as usize);
+            tx.ended(Among::Queue(queue.as_ref()), Some(most), |run| endings.add(run, policies))?;
         }
-    }
-    let suspects: Vec<_> =
-        endings.suspects().filter(|_| !saw_all).map(|(queue, _)| queue.clone()).collect();
-    for queue in &suspects {
-        let most = NEWEST.max(view.policies.get(queue.as_ref(), None).max_failures as usize);
-        tx.ended(Among::Queue(queue.as_ref()), Some(most), |run| endings.see(run))?;
     }
     let with_reason = |(place, run): (usize, &Ended)| {
         let loaded =
@@ -52,7 +42,7 @@ pub fn failing(tx: &Tx, view: &SourceView) -> Result<Vec<FailingQueue>> {
             loaded.and_then(|it| progress::failure(&it.facts, &view.policies.of(&it.facts.row)));
         Ok((run.clone(), reason))
     };
-    let failing = endings.failing().map(|(queue, runs)| {
+    let failing = endings.failing(now, policies).map(|(queue, runs)| {
         let runs = runs.iter().enumerate().map(with_reason).collect::<Result<_>>()?;
         Ok(FailingQueue { queue: queue.clone(), runs })
     });

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::endings::RecentEndings;
 use super::facts::Depth;
 use crate::decide::fleet::movement::{self, Distance, OLD_ROWS, Search};
 use crate::decide::fleet::view::{self, SourceView};
@@ -14,11 +15,11 @@ use crate::store::Tx;
 const MOST_SEARCHES: usize = 8;
 
 /// Adds both to a survey of the live runs.
-pub fn add(tx: &Tx, view: &mut SourceView) -> Result<()> {
+pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result<()> {
     let is_past = view.is_past;
     let loader = super::finished::loader(tx, view);
     if tx.moves_by_endings() {
-        return from_endings(tx, view);
+        return from_endings(tx, view, recent);
     }
     let mut base = view.search();
     // An adopted database walks its finished runs once, in `init`, and follows its audit log after.
@@ -58,11 +59,15 @@ pub fn add(tx: &Tx, view: &mut SourceView) -> Result<()> {
     Ok(())
 }
 
-fn from_endings(tx: &Tx, view: &mut SourceView) -> Result<()> {
+fn from_endings(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result<()> {
+    let endings = recent.get(tx, &view.policies, view.now, view.is_past)?;
     let mut search = view.search();
-    // Only a queue with waiting work is worth more than the tail.
-    let since = search.waiting.iter().map(|(_, horizon)| *horizon).min().unwrap_or(view.now);
-    tx.ended_since(since, |run| search.see_end(run))?;
+    search.add_movements(&endings.successes);
+    // Older endings are worth reading only for a queue that would otherwise look stuck.
+    if let Some(since) = search.horizon().filter(|_| !endings.is_complete) {
+        tx.ended_since(since, |run| endings.add(run, &view.policies))?;
+        search.add_movements(&endings.successes);
+    }
     view.movements = search.movements;
     Ok(())
 }

@@ -2,20 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::endings::RecentEndings;
 use crate::decide::family;
 use crate::decide::family::lineage::{self, ENDED_ANCESTORS, Relatives};
-use crate::decide::fleet::view;
 use crate::decide::run::chain;
 use crate::model::*;
 use crate::store::Tx;
 use crate::store::read::family::Subruns;
 use crate::store::read::finished::Among;
-
-/// Subruns that have ended are sought among so many of the newest finished runs, however many a parent has.
-const NEWEST: usize = 2000;
-/// And among so many more that the audit log tells to have ended lately.
-const LATE: usize = 200;
-const ENDINGS: [Action; 4] = [Action::Finish, Action::Cancel, Action::Reconcile, Action::SqlChange];
 
 /// Gives each run its family. `run_then` is set for a past moment, and rebuilds one run for it.
 pub fn add(
@@ -23,6 +17,7 @@ pub fn add(
     runs: &mut [&mut Facts],
     now: Time,
     policies: &Policies,
+    recent: &mut RecentEndings,
     run_then: Option<impl Fn(&RunId) -> Result<Option<Box<Facts>>>>,
 ) -> Result<()> {
     let is_past = run_then.is_some();
@@ -62,25 +57,19 @@ pub fn add(
     if runs.iter().any(|run| family::may_be_waiting(run, now, &policies.of(&run.row)))
         && tx.has_parents()?
     {
-        let latest = view::latest(now, is_past);
-        let mut note = |run: Ended| {
-            if let Some((parent, at)) =
-                run.parent.map(current).zip(run.at).filter(|(_, at)| *at <= latest)
-            {
-                known
-                    .subrun_ends
-                    .entry(parent)
-                    .and_modify(|newest| *newest = at.max(*newest))
-                    .or_insert(at);
-            }
-        };
-        each_newly_ended(tx, is_past, &mut note)?;
+        let endings = recent.get(tx, policies, now, is_past)?;
         // Today's rows do not tell of a subrun that has been started again since.
         if let Some(ended) = &ended_then {
             let changed = tx.maybe_live_at(now)?;
             for (id, _) in tx.parents(Subruns::All)?.iter().filter(|(id, _)| changed.contains(id)) {
-                ended(id)?.into_iter().for_each(&mut note);
+                if let Some(run) = ended(id)? {
+                    endings.add_to_parent(&run);
+                }
             }
+        }
+        for (parent, at) in &endings.by_parent {
+            let newest = known.subrun_ends.entry(current(parent.clone())).or_insert(*at);
+            *newest = (*at).max(*newest);
         }
     }
     if has_links || !known.subrun_ends.is_empty() {
@@ -133,18 +122,4 @@ fn ended_now(tx: &Tx, id: &RunId) -> Result<Option<Ended>> {
         ended = tx.pruned(id)?.and_then(|run| run.facts.ended());
     }
     Ok(ended)
-}
-
-fn each_newly_ended(tx: &Tx, is_past: bool, mut each: impl FnMut(Ended)) -> Result<()> {
-    let mut seen = HashSet::new();
-    let saw_all = tx.ended(Among::All, (!is_past).then_some(NEWEST), |run| {
-        seen.extend((!is_past).then(|| run.id.clone()));
-        each(run);
-    })?;
-    if !saw_all && tx.access().is_adopted() {
-        for id in tx.lately_ended(&ENDINGS)?.iter().filter(|id| !seen.contains(*id)).take(LATE) {
-            tx.ended(Among::Run(id), None, &mut each)?;
-        }
-    }
-    Ok(())
 }

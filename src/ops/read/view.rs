@@ -20,8 +20,8 @@ pub struct ReadOptions {
 
 pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
-        let (mut view, beat_summaries) = judged(store, tx, options, |loader| {
-            loader.live().map(|live| (live.runs, live.beat_summaries))
+        let (mut view, (beat_summaries, mut endings)) = judged(store, tx, options, |loader| {
+            loader.live().map(|live| (live.runs, (live.beat_summaries, live.endings)))
         })?;
         view.beat_summaries = beat_summaries;
         for tick in tx.ticks()? {
@@ -44,13 +44,13 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
         if view.deletes_finished {
             view.notes.extend(backlog::untold(&view));
         } else {
-            view.failing = finished::failing(tx, &view)?;
+            view.failing = finished::failing(tx, &view, &mut endings)?;
         }
         finished::add_arrivals(tx, &mut view)?;
         if let Some(filter) = &options.finished {
             finished::add_listed(tx, &mut view, filter)?;
         }
-        movement::add(tx, &mut view)?;
+        movement::add(tx, &mut view, &mut endings)?;
         with_blind_spots(tx, view)
     })
 }

@@ -4,10 +4,10 @@ use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::tx::{Tx, action_in};
 
-/// How many of the newest rows are searched for runs that have ended.
-const LATE_ROWS: usize = 2000;
-/// And for runs that have failed.
-const FAILURE_ROWS: usize = 10_000;
+/// How many of the newest audit rows are searched for the actions that ended a run.
+const ACTION_ROWS: usize = 2000;
+/// How many of the newest audit rows are searched for runs that have ended.
+const ENDING_ROWS: usize = 10_000;
 /// More than a summary shows.
 const REASON_CHARACTERS: usize = 400;
 
@@ -46,14 +46,17 @@ impl Tx<'_> {
         )
     }
 
-    /// The runs that the newest rows tell to have failed, newest first.
-    pub fn lately_failed(&self) -> Result<Vec<RunId>> {
+    /// The runs that the newest audit rows show to have ended, newest first, each with its final state.
+    pub fn audited_endings(&self) -> Result<Vec<(RunId, State)>> {
         let audit = self.audit();
         let sql = format!(
-            "SELECT run_id FROM {audit} a WHERE id > (SELECT max(id) FROM runwatch_audit) - {FAILURE_ROWS} \
-             AND state_after = 'FAILED' ORDER BY id DESC LIMIT {LATE_ROWS}"
+            "SELECT run_id, state_after FROM {audit} a WHERE id > (SELECT max(id) FROM runwatch_audit) - {ENDING_ROWS} \
+             AND (state_after = 'FAILED' OR state_after IN ('CANCELLED', 'SUCCEEDED') AND state_before <> state_after) ORDER BY id DESC"
         );
-        self.driver.all(&sql, &[], |[id]| RunId::new(id.string()))
+        let rows = self.driver.all(&sql, &[], |[id, state]| {
+            id.name(RunId::new).zip(self.schema.state(state).valid())
+        })?;
+        Ok(rows.into_iter().flatten().collect())
     }
 
     pub fn adopted_at(&self) -> Option<Time> {
@@ -113,7 +116,7 @@ impl Tx<'_> {
     pub fn lately_ended(&self, actions: &[Action]) -> Result<Vec<RunId>> {
         let audit = self.audit();
         let sql = format!(
-            "SELECT DISTINCT run_id FROM (SELECT run_id, action, state_after FROM {audit} a ORDER BY id DESC LIMIT {LATE_ROWS}) newest \
+            "SELECT DISTINCT run_id FROM (SELECT run_id, action, state_after FROM {audit} a ORDER BY id DESC LIMIT {ACTION_ROWS}) newest \
              WHERE {} AND state_after IN ('CANCELLED', 'FAILED', 'SUCCEEDED')",
             action_in(actions),
         );
