@@ -1,17 +1,16 @@
 //! Turns `--db` and the configuration into a list of databases, and says what it could not list.
 
 use std::collections::HashSet;
+use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
-use std::sync::mpsc;
-use std::time::Instant;
-use std::{fs, thread};
 
 use glob::{MatchOptions, Pattern};
 
 use super::config::{Config, SourceEntry};
 use super::home::expand_home;
+use super::threads::with_timeout;
 use crate::model::*;
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
@@ -90,13 +89,14 @@ impl SourceList {
         let patterns: Vec<_> = patterns.collect();
         let expand = |(text, folder): (String, PathBuf)| Self::expand(&text, &folder);
         // Only a glob touches the disk here, and so only a glob can hang.
-        let listings = match patterns.iter().any(|(text, _)| text.contains(WILDCARDS)) {
-            true => within(timeout, patterns.into_iter(), expand),
-            false => patterns.into_iter().map(expand).map(Some).collect(),
+        let listings = if patterns.iter().any(|(text, _)| text.contains(WILDCARDS)) {
+            with_timeout(patterns, timeout.as_duration(), expand)
+        } else {
+            patterns.into_iter().map(expand).map(Ok).collect()
         };
         let mut all = Self::default();
         for (name, listing) in names.iter().zip(listings) {
-            let Some(mut listing) = listing else {
+            let Ok(mut listing) = listing else {
                 all.problems.push(hung(&Source::at(name).name, timeout));
                 continue;
             };
@@ -111,14 +111,15 @@ impl SourceList {
 
     /// Takes out what was found. A file that cannot even be looked at becomes a problem.
     fn identify(&mut self, timeout: Span) -> Vec<(Identity, Source)> {
-        let locations = self.found.iter().map(|source| source.location.clone());
+        let locations = self.found.iter().map(|source| source.location.clone()).collect();
         let mut known = Vec::new();
-        for (identity, source) in
-            within(timeout, locations, identity).into_iter().zip(self.found.drain(..))
+        for (identity, source) in with_timeout(locations, timeout.as_duration(), identity)
+            .into_iter()
+            .zip(self.found.drain(..))
         {
             match identity {
-                Some(identity) => known.push((identity, source)),
-                None => self.problems.push(hung(&source.name, timeout)),
+                Ok(identity) => known.push((identity, source)),
+                Err(_) => self.problems.push(hung(&source.name, timeout)),
             }
         }
         known
@@ -324,24 +325,3 @@ fn hung(name: &SourceName, timeout: Span) -> Problem {
     let message = format!("its folder gave no answer within {}", timeout.exact());
     Problem::new(name, Error::new(Code::TimedOut, message).hint("check its disk or mount"))
 }
-
-/// Looks at all of `items` at once. `None` for each that gave no answer in time.
-fn within<I: Send + 'static, T: Send + 'static>(
-    timeout: Span,
-    items: impl Iterator<Item = I>,
-    look: fn(I) -> T,
-) -> Vec<Option<T>> {
-    let start = |item| {
-        let (sender, receiver) = mpsc::channel();
-        // With no thread the sender is dropped, which is no answer too.
-        let _ = thread::Builder::new().spawn(move || drop(sender.send(look(item))));
-        receiver
-    };
-    let answers: Vec<_> = items.map(start).collect();
-    let started = Instant::now();
-    let left = || timeout.as_duration().saturating_sub(started.elapsed());
-    answers.iter().map(|answer| answer.recv_timeout(left()).ok()).collect()
-}
-
-#[cfg(test)]
-mod tests;

@@ -1,28 +1,23 @@
 //! Reads many databases side by side, so that one that hangs or fails hides no other.
 
-use crate::host::clock;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::io::ErrorKind;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use crate::host::sources::SourceList;
+use crate::host::{clock, threads};
 use crate::model::*;
 use crate::store::{Intent, Store};
 
-/// Reads at once, each with a page cache of its own.
-const SIDE_BY_SIDE: usize = 4;
-/// A read this slow is probably waiting, and no longer holds up the start of the next.
-const SLOW: Duration = Duration::from_millis(250);
 pub const DEFAULT_TIMEOUT: Span = Span::seconds(20);
 
-/// Threads that overran. They outlive the read that started them, so the process keeps the list.
-static OVERDUE: Mutex<Vec<(SourceName, JoinHandle<()>)>> = Mutex::new(Vec::new());
+/// The sources whose read timed out. Each pointer stays alive for as long as its thread hangs.
+static TIMED_OUT: Mutex<Vec<Weak<Source>>> = Mutex::new(Vec::new());
 
-/// A command that reads again and again must not start a thread each time for a source that hangs.
+/// A command that reads again and again must not pile up threads on a source that hangs.
 fn is_still_hung(name: &SourceName) -> bool {
-    let mut overdue = OVERDUE.lock().unwrap_or_else(PoisonError::into_inner);
-    overdue.retain(|(_, thread)| !thread.is_finished());
-    overdue.iter().any(|(hung, _)| hung == name)
+    let mut timed_out = TIMED_OUT.lock().unwrap_or_else(PoisonError::into_inner);
+    timed_out.retain(|source| source.strong_count() > 0);
+    timed_out.iter().filter_map(Weak::upgrade).any(|source| source.name == *name)
 }
 
 /// The databases that a command covers, and how to reach them.
@@ -66,44 +61,30 @@ impl Sources {
         read_status
     }
 
-    /// A thread that overruns is left behind: one stuck in a system call cannot be stopped.
+    /// Calls `work` on every source in parallel, each within the timeout.
     pub fn each<T: Send + 'static>(
         &self,
         work: impl Fn(&Source) -> Result<T> + Send + Sync + 'static,
     ) -> Vec<Result<T>> {
-        let work = Arc::new(work);
-        let (sender, receiver) = mpsc::channel();
-        let timed_out =
-            Error::new(Code::TimedOut, format!("no answer within {}", self.timeout.exact()))
-                .hint("check its disk or server; --timeout allows longer");
-        let mut results: Vec<Result<T>> =
-            self.list.found.iter().map(|_| Err(timed_out.clone())).collect();
-        let sources = self.list.found.iter().cloned().enumerate();
-        let mut waiting = sources.filter(|(_, source)| !is_still_hung(&source.name)).peekable();
-        let mut running: Vec<(usize, Instant, JoinHandle<()>)> = Vec::new();
-        while waiting.peek().is_some() || !running.is_empty() {
-            let busy = running.iter().filter(|(_, started, _)| started.elapsed() < SLOW).count();
-            for (place, source) in waiting.by_ref().take(SIDE_BY_SIDE.saturating_sub(busy)) {
-                let (work, sender) = (Arc::clone(&work), sender.clone());
-                let read = move || drop(sender.send((place, work(&source))));
-                match thread::Builder::new().spawn(read) {
-                    Ok(thread) => running.push((place, Instant::now(), thread)),
-                    Err(error) => {
-                        let message = format!("no thread to read it with: {error}");
-                        results[place] = Err(Error::new(Code::Unavailable, message));
-                    }
-                }
+        let message = format!("no answer within {}", self.timeout.exact());
+        let timed_out = Error::new(Code::TimedOut, message)
+            .hint("check its disk or server; --timeout allows longer");
+        let sources: Vec<_> = self.list.found.iter().cloned().map(Arc::new).collect();
+        let pointers: Vec<_> = sources.iter().map(Arc::downgrade).collect();
+        let results = threads::with_timeout(sources, self.timeout.as_duration(), move |source| {
+            (!is_still_hung(&source.name)).then(|| work(&source))
+        });
+        let answer = |(result, source): (std::io::Result<_>, _)| match result {
+            Ok(Some(answer)) => answer,
+            Ok(None) => Err(timed_out.clone()),
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                TIMED_OUT.lock().unwrap_or_else(PoisonError::into_inner).push(source);
+                Err(timed_out.clone())
             }
-            let timeout = self.timeout.as_duration();
-            if let Ok((place, result)) = receiver.recv_timeout(timeout.min(SLOW / 4)) {
-                running.retain(|(other, ..)| *other != place);
-                results[place] = result;
-                continue;
+            Err(error) => {
+                Err(Error::new(Code::Unavailable, format!("no thread to read it with: {error}")))
             }
-            let late = running.extract_if(.., |(_, started, _)| started.elapsed() >= timeout);
-            let late = late.map(|(place, _, thread)| (self.list.found[place].name.clone(), thread));
-            OVERDUE.lock().unwrap_or_else(PoisonError::into_inner).extend(late);
-        }
-        results
+        };
+        results.into_iter().zip(pointers).map(answer).collect()
     }
 }
