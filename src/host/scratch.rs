@@ -4,7 +4,6 @@ use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -13,8 +12,6 @@ use tempfile::TempDir;
 
 /// Held while the folder is in use.
 const LOCK: &str = "lock";
-/// The first release's have no lock.
-const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 pub struct Scratch {
     folder: TempDir,
@@ -53,10 +50,5 @@ impl Scratch {
 }
 
 fn is_abandoned(folder: &Path) -> bool {
-    let is_old = || {
-        fs::metadata(folder)
-            .and_then(|it| it.modified())
-            .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED_AFTER))
-    };
-    File::open(folder.join(LOCK)).map_or_else(|_| is_old(), |lock| lock.try_lock().is_ok())
+    File::open(folder.join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok())
 }
