@@ -138,7 +138,7 @@ impl Config {
         // A lone CR is how classic Mac editors end a line.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let mut config: Self = toml::from_str(&text).map_err(|error| {
-            fault(&file, &text, error.span().map_or(0, |span| span.start), error.message())
+            syntax_error(&file, &text, error.span().map_or(0, |span| span.start), error.message())
         })?;
         if let Some(why) = config.ledger.as_deref().and_then(|text| {
             refuse_keywords(text)
@@ -157,73 +157,57 @@ impl Config {
     }
 }
 
-/// Names the file, the line and the key, and never quotes a value: some are secrets.
-fn fault(file: &Path, text: &str, offset: usize, message: &str) -> Error {
-    let number =
-        text.as_bytes()[..offset.min(text.len())].iter().filter(|byte| **byte == b'\n').count();
-    let line = text.lines().nth(number).unwrap_or_default().trim();
-    // A secret that was pasted alone may end in `=`.
-    let is_bare = |character: char| character.is_ascii_alphanumeric() || "_-.".contains(character);
-    let key = line.split_once('=').filter(|(_, value)| !value.trim_matches(['=', ' ']).is_empty());
-    let key =
-        key.map(|(key, _)| key.trim()).filter(|key| !key.is_empty() && key.chars().all(is_bare));
-    let table = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-    let key = key.or(table
-        .filter(|name| name.trim_matches(['[', ']']).chars().all(is_bare))
-        .and(Some(line)));
-    let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
-    let (message, hint) = match (message.starts_with("unknown field"), quoted.split_first()) {
-        (true, Some((unknown, known))) => (
-            format!("unknown key `{unknown}`{}", did_you_mean(unknown, known.iter().copied())),
-            match *unknown {
-                "receivers" | "receiver" => {
-                    "each receiver is a table under [[watch.receivers]]".to_owned()
-                }
-                "notify" | "webhook" | "ping" => {
-                    "it belongs under [watch], above the first receiver".to_owned()
-                }
-                "slots" | "min_sources" | "ledger" => {
-                    "it belongs above the first [table]".to_owned()
-                }
-                key if Policy::knows(key) => "thresholds go under [sources.NAME.policy], \
-                     or into the database with `runwatch policy set`"
-                    .to_owned(),
-                _ => format!("the keys here are {}", known.join(", ")),
-            },
-        ),
-        _ => {
-            let message = match message
-                .strip_prefix("invalid type: string")
-                .and_then(|rest| rest.rsplit_once(", expected"))
-            {
-                Some((_, expected)) => format!("expected{expected}, and found text in quotes"),
-                None => message.trim().to_owned(),
-            };
-            let hint = match () {
-                () if line.starts_with("```") => "remove the Markdown fence around the text",
-                () if line.contains("receivers") || line.starts_with("kind") => {
-                    "each receiver is a table under [[watch.receivers]], \
-                     with a `kind` and a `url`"
-                }
-                () if line.starts_with("[[") => "write each source as a table: [sources.NAME]",
-                () if line.contains(['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) => {
-                    "the line has curly quotes; use straight ones"
-                }
-                () if line.contains(['\u{a0}', '\u{3000}', '\u{200b}', '\u{feff}']) => {
-                    "the line has an invisible or non-breaking space; retype it"
-                }
-                () if line.contains('\\') => {
-                    "in \"double quotes\" a backslash starts an escape; use 'single quotes'"
-                }
-                () => "the file is TOML: key = \"text\", or key = 8",
-            };
-            (
-                key.map_or_else(|| message.clone(), |key| format!("`{key}`: {message}")),
-                hint.to_owned(),
-            )
-        }
+/// Words an error at byte `offset` of the file. It names the line and the key, and never quotes a
+/// value, since some values are secrets.
+fn syntax_error(file: &Path, text: &str, offset: usize, message: &str) -> Error {
+    let number = text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+    let line = text.lines().nth(number).unwrap_or_default().trim_ascii();
+    let error = |message: &str| {
+        Error::new(Code::Config, format!("{}:{}: {message}", file.display(), number + 1))
     };
-    Error::new(Code::Config, format!("{}:{}: {message}", file.display(), number + 1)).hint(hint)
+    // serde gives the unknown key and the known ones only in its message, each in backticks.
+    let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+    if let [unknown, known @ ..] = &quoted[..]
+        && message.starts_with("unknown field")
+    {
+        let hint = if Policy::knows(unknown) {
+            "thresholds go under [sources.NAME.policy], or into the database with `runwatch policy set`".to_owned()
+        } else {
+            format!("the keys here are {}", known.join(", "))
+        };
+        let suggestion = did_you_mean(unknown, known.iter().copied());
+        return error(&format!("unknown key `{unknown}`{suggestion}")).hint(hint);
+    }
+    let message = match message
+        .strip_prefix("invalid type: string")
+        .and_then(|rest| rest.rsplit_once(", expected"))
+    {
+        Some((_value, expected)) => format!("expected{expected}, and found text in quotes"),
+        None => message.trim().to_owned(),
+    };
+    // Pasted text brings curly quotes, invisible spaces and Markdown fences.
+    let hint = match line.chars().find(|character| !character.is_ascii() || *character == '`') {
+        Some(odd) => format!(
+            "the line has the character {odd:?}; TOML takes only straight quotes and plain spaces"
+        ),
+        None => "the file is TOML, with tables such as [sources.NAME] and [[watch.receivers]]"
+            .to_owned(),
+    };
+    error(&key_of(line).map_or(message.clone(), |key| format!("`{key}`: {message}"))).hint(hint)
+}
+
+/// The key that a line sets, or the whole line if it is a table's header.
+fn key_of(line: &str) -> Option<&str> {
+    let key = match line.split_once('=') {
+        // A secret that was pasted alone may end in `=`.
+        Some((key, value)) => {
+            Some(key.trim()).filter(|_| !value.trim_matches(['=', ' ']).is_empty())
+        }
+        None => Some(line).filter(|_| line.starts_with('[')),
+    };
+    key.filter(|key| {
+        !key.is_empty() && key.chars().all(|it| it.is_ascii_alphanumeric() || "_-.[]".contains(it))
+    })
 }
 
 /// psql's `host=… password=…`, which would otherwise be taken for a file's name and printed.

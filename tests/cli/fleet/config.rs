@@ -40,7 +40,7 @@ fn an_error_names_the_file_the_line_and_the_key() {
     for (text, said) in [
         ("\nslot = 8", "c.toml:2: unknown key `slot`; did you mean `slots`?"),
         ("[sources.a]\ndb = 'a'\nrun = 'x'", "c.toml:3: unknown key `run`; did you mean `runs`?"),
-        ("[sources.a]\ndb = 'a'\nslots = 2", "it belongs above the first [table]"),
+        ("[sources.a]\ndb = 'a'\nslots = 2", "c.toml:3: unknown key `slots`"),
         ("stall_after = '20m'", "runwatch policy set"),
         ("slots = -1", "c.toml:1: `slots`: expected a whole number"),
         ("timeout = 30", "c.toml:1: `timeout`: expected a duration in quotes"),
@@ -52,8 +52,9 @@ fn an_error_names_the_file_the_line_and_the_key() {
             "c.toml:1: `[sources.a]`: a mapping needs a `runs` query",
         ),
         ("[sources.a]\ndb = 'a'\nstates.busy = 'EXECUTNG'", "did you mean `EXECUTING`?"),
-        ("timeout = \u{201c}5s\u{201d}", "curly quotes"),
-        ("```toml\nslots = 1\n```", "Markdown fence"),
+        ("timeout = \u{201c}5s\u{201d}", "has the character '\u{201c}'"),
+        ("slots\u{a0}= 1", r"has the character '\u{a0}'"),
+        ("```toml\nslots = 1\n```", "has the character '`'"),
     ] {
         world.write("c.toml", text);
         world.run("status --config c.toml").exits(2).says(said);
