@@ -78,6 +78,11 @@ pub fn live_run(number: u64) -> String {
     format!("run-{}", (Size::FULL.finished + number) * 2_654_435_761 % 4_294_967_296)
 }
 
+/// The path of the binary that is measured.
+pub fn binary() -> String {
+    std::env::var("RUNWATCH_BENCH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_runwatch").to_owned())
+}
+
 pub struct Bench {
     pub folder: PathBuf,
 }
@@ -97,7 +102,12 @@ impl Bench {
     }
 
     pub fn runwatch(&self, database: &str, line: &str) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_runwatch"), &["--db", database]);
+        self.binary(&binary(), database, line)
+    }
+
+    /// Runs `line` with any build of runwatch.
+    pub fn binary(&self, program: &str, database: &str, line: &str) -> Command {
+        let mut command = self.program(program, &["--db", database]);
         command
             .args(shlex::split(line).unwrap())
             .env("RUNWATCH_TEST_CLOCK", self.folder.join("clock"));

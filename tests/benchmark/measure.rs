@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 
 pub const PEAK_FLAG: &str = "--peak-of";
 
@@ -14,6 +15,14 @@ pub fn time(mut command: Command) -> Duration {
     let taken = started.elapsed();
     assert!(matches!(status.code(), Some(0 | 1)), "{command:?}: {status}");
     taken
+}
+
+/// The user and system time of all child processes that have ended.
+pub fn children_cpu() -> Duration {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
+    Duration::from_micros(
+        (usage.user_time() + usage.system_time()).num_microseconds().unsigned_abs(),
+    )
 }
 
 /// The median of each, after one round that warms the caches.

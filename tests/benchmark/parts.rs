@@ -5,7 +5,7 @@ use std::os::unix::net::UnixDatagram;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::data::{Bench, NOW, Size, some_run};
+use crate::data::{Bench, NOW, Size, binary, some_run};
 use crate::measure::{memory_row, peak, proc_figure, row, side_by_side, time};
 
 const WORKING: &str = "r.state IN ('PLANNING', 'EXECUTING', 'VERIFYING')";
@@ -231,7 +231,7 @@ pub fn agents(bench: &Bench) {
     let [update, insert] = fenced_write("plain");
     let script = include_str!("client.py");
     let output = bench
-        .program("python3", &["-c", script, &db, env!("CARGO_BIN_EXE_runwatch"), &update, &insert])
+        .program("python3", &["-c", script, &db, &binary(), &update, &insert])
         .output()
         .unwrap();
     let (ours, theirs) = serde_json::from_slice(&output.stdout).unwrap();

@@ -2,7 +2,8 @@
 //!
 //! Words choose parts by name. It needs the `sqlite3` shell and about 4 GB under `target/tmp`.
 //! With `RUNWATCH_BENCH_POSTGRES` set to the URL of an empty database, it also loads that with
-//! `psql` and times the reads there.
+//! `psql` and times the reads there. `RUNWATCH_BENCH_BINARY` names a binary to measure in place of
+//! the one that cargo builds, and `RUNWATCH_BENCH_OLDER` an earlier release to compare it with.
 
 mod data;
 mod engines;
@@ -11,6 +12,7 @@ mod large;
 mod leases;
 mod measure;
 mod migration;
+mod older;
 mod paging;
 mod parts;
 
@@ -30,7 +32,7 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 16] = [
+    let parts: [(&str, Part); 17] = [
         ("status", parts::status),
         ("stalled", parts::stalled),
         ("scaling", parts::scaling),
@@ -45,6 +47,7 @@ fn main() {
         ("many", parts::many),
         ("watchdog", parts::watchdog),
         ("paging", paging::paging),
+        ("older", older::older),
         ("postgres", parts::postgres),
         ("migration", migration::migration),
     ];
