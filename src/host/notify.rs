@@ -1,9 +1,11 @@
 //! HTTP to a receiver, or to the ping's address. Addresses and keys are secrets, so no message quotes one.
 
-use base64::Engine;
+use std::io::Read;
 
+use ::http::Uri;
+use base64::Engine;
 use percent_encoding::percent_decode_str;
-use ureq::http::{Response, Uri};
+use reqwest::blocking::RequestBuilder;
 
 use super::config::secret::Secret;
 use super::config::watch::Receiver;
@@ -91,7 +93,7 @@ impl Endpoint {
             .collect();
         // One may be part of another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        let client = http::client(&address, timeout.as_duration())?;
+        let client = http::Client::new(&address, timeout.as_duration())?;
         Ok(Self { client, address, authorization, key: key.unwrap_or_default(), secrets })
     }
 
@@ -102,27 +104,18 @@ impl Endpoint {
 
     /// Gives what came back.
     pub fn post(&self, json: &str, now: Time) -> Result<String, SendFailure> {
-        let request = self.client.agent.post(&self.address).content_type("application/json");
-        self.check(self.authorized(request).send(json), now)
+        self.send(self.client.post(json), now)
     }
 
     pub fn get(&self, now: Time) -> Result<String, SendFailure> {
-        let request = self.client.agent.get(&self.address);
-        self.check(self.authorized(request).call(), now)
+        self.send(self.client.get(), now)
     }
 
-    fn authorized<B>(&self, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
-        self.authorization
-            .iter()
-            .fold(request, |request, value| request.header("Authorization", value))
-    }
-
-    fn check(
-        &self,
-        response: Result<Response<ureq::Body>, ureq::Error>,
-        now: Time,
-    ) -> Result<String, SendFailure> {
-        let mut response = response.map_err(|error| self.client.failure(&error))?;
+    fn send(&self, mut request: RequestBuilder, now: Time) -> Result<String, SendFailure> {
+        if let Some(authorization) = &self.authorization {
+            request = request.header("Authorization", authorization);
+        }
+        let response = request.send().map_err(|error| self.client.failure(&error))?;
         let status = response.status();
         let answered = format!("answered with HTTP {}{}", status.as_u16(), self.client.route());
         if status.is_success() {
@@ -133,10 +126,7 @@ impl Endpoint {
             header("Retry-After").and_then(|text| retry_after(text, header("Date"), now));
         let mut body = Vec::new();
         // What was read is enough.
-        let _ = std::io::copy(
-            &mut std::io::Read::take(response.body_mut().as_reader(), READ_BYTES),
-            &mut body,
-        );
+        let _ = response.take(READ_BYTES).read_to_end(&mut body);
         let body = self
             .secrets
             .iter()

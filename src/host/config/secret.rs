@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use http::Uri;
 use serde::Deserialize;
-use ureq::http::Uri;
 
 use crate::host::home::expand_home;
 use crate::host::text_file;

@@ -1,6 +1,7 @@
 //! Against a real Alertmanager.
 
-use std::net::TcpListener;
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 
 use serde_json::Value;
@@ -9,15 +10,11 @@ use super::{configure, finish, pass};
 use crate::support::{Running, World, skip, wait_until};
 
 fn alerts(host: &str) -> Option<Vec<Value>> {
-    let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-    let text = agent
-        .get(format!("http://{host}/api/v2/alerts"))
-        .call()
-        .ok()?
-        .body_mut()
-        .read_to_string()
-        .ok()?;
-    serde_json::from_str(&text).ok()
+    let mut stream = TcpStream::connect(host).ok()?;
+    write!(stream, "GET /api/v2/alerts HTTP/1.0\r\nHost: {host}\r\n\r\n").ok()?;
+    let answer = std::io::read_to_string(stream).ok()?;
+    let (_, text) = answer.split_once("\r\n\r\n")?;
+    serde_json::from_str(text).ok()
 }
 
 fn start(world: &World, host: &str) -> Option<Running> {

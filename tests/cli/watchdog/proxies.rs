@@ -9,7 +9,7 @@ fn a_request_takes_the_way_that_curl_would() {
     let world = World::initialised();
     for (scheme, variables, way) in [
         ("http", "http_proxy=http://{}", "POST http://localhost"),
-        ("http", "http_proxy=me:p%40ss@{}", "Proxy-Authorization: Basic bWU6cEBzcw=="),
+        ("http", "http_proxy=me:p%40ss@{}", "authorization: Basic bWU6cEBzcw=="),
         ("http", "ALL_PROXY=http://{};http_proxy=", "POST http://localhost"),
         ("http", "https_proxy=http://{};HTTP_PROXY=http://{}", "direct"),
         ("http", "http_proxy=http://{};no_proxy=a.example, .LOCALHOST", "direct"),
@@ -32,7 +32,8 @@ fn a_request_takes_the_way_that_curl_would() {
         if way == "direct" {
             assert_eq!((ran.code, receiver.heads().len()), (Some(0), 1), "{variables}");
         } else {
-            ran.exits(3).says("403").says("through the proxy in");
+            let refusal = if scheme == "https" { "tunnel error" } else { "403" };
+            ran.exits(3).says(refusal).says("through the proxy in");
             assert!(proxy.heads()[0].contains(way), "{variables}: {:?}", proxy.heads());
         }
     }
@@ -52,7 +53,9 @@ fn a_range_is_exempt_and_no_proxy_is_passed_over() {
         .exits(3)
         .says("http_proxy is not");
     assert!(receiver.heads().is_empty());
-    world
-        .shell(&format!("ALL_PROXY=socks5://{closed} no_proxy=127.0.0.0/8 runwatch watch --test"))
-        .exits(0);
+    for exempt in ["127.0.0.0/8", "'*'", "'a.example 127.0.0.1'"] {
+        world
+            .shell(&format!("ALL_PROXY=socks5://{closed} no_proxy={exempt} runwatch watch --test"))
+            .exits(0);
+    }
 }

@@ -1,5 +1,6 @@
 //! One statement over D1's HTTP API. The token goes into a header, and into no message.
 
+use std::io::Read;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -20,7 +21,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Api {
     client: http::Client,
-    address: String,
     token: String,
 }
 
@@ -60,28 +60,23 @@ impl Api {
         let base = variable(BASE).unwrap_or_else(|| USUAL_BASE.to_owned());
         let address =
             format!("{}/accounts/{account}/d1/database/{database}/raw", base.trim_end_matches('/'));
-        let client = http::client(&address, TIMEOUT)
+        let client = http::Client::new(&address, TIMEOUT)
             .map_err(|why| Error::new(Code::Unavailable, format!("D1 {why}")))?;
-        Ok(Self { client, address, token })
+        Ok(Self { client, token })
     }
 
     pub fn ask(&self, sql: &str, params: &[Json]) -> Result<Rows> {
         let (body, mut tries) = (json!({ "sql": sql, "params": params }).to_string(), 0);
-        let lost = |error| {
+        let lost = |error: &(dyn std::error::Error + 'static)| {
             Error::new(
                 Code::Unavailable,
-                format!("the request to D1 {}", self.client.failure(&error)),
+                format!("the request to D1 {}", self.client.failure(error)),
             )
             .hint(format!("check the network, {TOKEN} and {BASE}"))
         };
         loop {
-            let request = self
-                .client
-                .agent
-                .post(&self.address)
-                .header("Authorization", format!("Bearer {}", self.token));
-            let mut response =
-                request.content_type("application/json").send(&body).map_err(lost)?;
+            let request = self.client.post(&body).bearer_auth(&self.token);
+            let response = request.send().map_err(|error| lost(&error))?;
             let status = response.status().as_u16();
             let asked = response
                 .headers()
@@ -93,12 +88,11 @@ impl Api {
                 std::thread::sleep(wait);
                 continue;
             }
-            let bytes = response
-                .body_mut()
-                .with_config()
-                .limit(LARGEST_ANSWER)
-                .read_to_vec()
-                .map_err(lost)?;
+            let mut bytes = Vec::new();
+            response.take(LARGEST_ANSWER).read_to_end(&mut bytes).map_err(|error| lost(&error))?;
+            if bytes.len() as u64 == LARGEST_ANSWER {
+                return Err(lost(&std::io::Error::other("the answer is too large")));
+            }
             return self.rows(status, serde_json::from_slice(&bytes).unwrap_or_default());
         }
     }
