@@ -20,6 +20,7 @@ use crate::model::*;
 const USUAL_FILE: &str = "runwatch/config.toml";
 const LARGEST_BYTES: usize = 1024 * 1024;
 
+/// The contents of the configuration file.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -29,18 +30,19 @@ pub struct Config {
     pub min_sources: Option<usize>,
     #[serde(deserialize_with = "duration")]
     pub timeout: Option<Span>,
-    /// For the mapped sources that name none of their own.
+    /// The ledger of every mapped source that does not name its own.
     pub ledger: Option<String>,
     pub sources: BTreeMap<String, Spanned<SourceEntry>>,
     pub watch: WatchConfig,
-    /// Where it was read from.
+    /// The file that the configuration was read from.
     #[serde(skip)]
     pub file: Option<PathBuf>,
-    /// It was named by a flag or a variable, so a suggested command must name it too.
+    /// Whether a flag or a variable named the file. A suggested command must then name it too.
     #[serde(skip)]
     pub is_named: bool,
 }
 
+/// One `[sources.NAME]` table of the configuration.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "Mapping")]
 pub struct SourceEntry {
@@ -49,7 +51,7 @@ pub struct SourceEntry {
     /// A path, a URL or another source's name.
     pub beats_from: Option<String>,
     pub ledger: Option<String>,
-    /// `None` where it has no other key.
+    /// `None` if the table has no key other than `db`.
     pub mapping: Option<Arc<Mapping>>,
 }
 
@@ -57,17 +59,17 @@ impl TryFrom<Mapping> for SourceEntry {
     type Error = String;
 
     fn try_from(mut mapping: Mapping) -> Result<Self, String> {
-        let place = |key: &str, text: String| match refuse_keywords(&text) {
+        let location = |key: &str, text: String| match refuse_keywords(&text) {
             Err(why) => Err(format!("`{key}`: {why}")),
             Ok(()) if text.trim().is_empty() => {
                 Err(format!("`{key}`: expected a path, a glob or a URL"))
             }
             Ok(()) => Ok(text.trim().to_owned()),
         };
-        let db = place("db", mapping.db.take().ok_or("missing field `db`")?)?;
+        let db = location("db", mapping.db.take().ok_or("missing field `db`")?)?;
         let beats_from =
-            mapping.beats_from.take().map(|text| place("beats_from", text)).transpose()?;
-        let ledger = mapping.ledger.take().map(|text| place("ledger", text)).transpose()?;
+            mapping.beats_from.take().map(|text| location("beats_from", text)).transpose()?;
+        let ledger = mapping.ledger.take().map(|text| location("ledger", text)).transpose()?;
         let has_base = mapping.has_base();
         if !has_base && mapping.queries().iter().any(|query| query.is_some()) {
             return Err("a mapping needs a `runs` query, or a `preset` to amend".to_owned());
@@ -78,7 +80,7 @@ impl TryFrom<Mapping> for SourceEntry {
 }
 
 impl Config {
-    /// Where its relative paths begin.
+    /// The folder from which the file's relative paths start.
     pub fn folder(&self) -> &Path {
         self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
     }
@@ -89,7 +91,7 @@ impl Config {
         exact.or_else(|| self.sources.keys().find(|name| composed(name) == composed(typed)))
     }
 
-    /// A path, which starts at the file's folder; a URL; or a source's name.
+    /// Resolves a path, a URL or a source's name. A relative path starts at the file's folder.
     pub fn locate(&self, text: &str) -> Location {
         let beside = self.folder();
         let other = self.source_name(text).map(|name| self.sources[name].get_ref());
@@ -115,7 +117,8 @@ impl Config {
         Some(LedgerPlace { location, is_configured: true, personal, marker_files })
     }
 
-    /// The named file, which must exist; or else the user's own, which need not.
+    /// Loads the named file, which must exist. With no name, loads the user's or the system's file
+    /// if there is one.
     pub fn load(named: Option<&Path>) -> Result<Self> {
         let usual = || {
             let own = etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir());
@@ -210,15 +213,17 @@ fn key_of(line: &str) -> Option<&str> {
     })
 }
 
-/// psql's `host=… password=…`, which would otherwise be taken for a file's name and printed.
+/// Refuses a connection string such as `host=… password=…`, which would otherwise be taken for a
+/// file name and printed.
 pub fn refuse_keywords(text: &str) -> Result<(), &'static str> {
     let is_keyword = |word: &str| {
         ["password=", "dbname=", "host=", "service="].iter().any(|key| word.starts_with(key))
     };
-    match text.split_whitespace().any(is_keyword) && !Path::new(text).exists() {
-        true => Err(
+    if text.split_whitespace().any(is_keyword) && !Path::new(text).exists() {
+        Err(
             "a PostgreSQL database is named by a URL, such as postgres://user@host/name, not by keywords",
-        ),
-        false => Ok(()),
+        )
+    } else {
+        Ok(())
     }
 }

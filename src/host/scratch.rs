@@ -1,4 +1,4 @@
-//! A private folder for a file in the making, which does not outlive its process.
+//! Private temporary folders that do not outlive their process.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -10,16 +10,18 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 use tempfile::TempDir;
 
-/// Held while the folder is in use.
+/// The file that stays locked while the folder is in use.
 const LOCK: &str = "lock";
 
+/// A private temporary folder for a file that is being written. It is removed on drop, or when a
+/// signal ends the process.
 pub struct Scratch {
     folder: TempDir,
     _lock: File,
 }
 
 impl Scratch {
-    /// Also removes those that a killed process left in `parent`.
+    /// Creates the folder, and removes any that a killed process left in `parent`.
     pub fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
         let others = fs::read_dir(parent).into_iter().flatten().flatten();
         let others = others.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
@@ -34,11 +36,11 @@ impl Scratch {
         let path = folder.path().to_owned();
         std::thread::Builder::new().spawn(move || {
             let signal = signals.forever().next()?;
-            // A file may be made in it while it is emptied.
+            // Another thread may create a file in the folder while it is being emptied.
             let _ = (0..3).any(|_| fs::remove_dir_all(&path).is_ok());
             emulate_default_handler(signal).ok()
         })?;
-        // Named only once it is locked.
+        // The file gets its name only once it is locked, or another process could remove the folder.
         let lock = tempfile::NamedTempFile::new_in(folder.path())?;
         let _ = lock.as_file().try_lock();
         Ok(Self { _lock: lock.persist(folder.path().join(LOCK))?, folder })

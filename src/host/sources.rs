@@ -17,6 +17,7 @@ const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 pub const DEFAULT_FILE: &str = "runwatch.db";
 
+/// The databases that `--db` and the configuration select, and the problems met in finding them.
 #[derive(Clone, Debug, Default)]
 pub struct SourceList {
     pub found: Vec<Source>,
@@ -25,8 +26,8 @@ pub struct SourceList {
 }
 
 impl SourceList {
-    /// `wanted` are paths, globs, URLs or configured names; if there are none, all that is
-    /// configured. Even a look at a folder can hang on a dead mount, so each has `timeout`.
+    /// `wanted` holds paths, globs, URLs or configured names. If it is empty, all configured
+    /// sources are used. Listing a folder can hang on a dead mount, so each listing has `timeout`.
     pub fn resolve(wanted: &[String], config: &Config, timeout: Span) -> Self {
         let mut all = Self::find(wanted, config, timeout);
         for source in all.found.iter_mut().filter(|source| source.ledger.is_none()) {
@@ -38,7 +39,7 @@ impl SourceList {
                 source.argument.insert_str(0, "./");
             }
         }
-        // A suggested command has to come to the same ledger.
+        // A suggested command must use the same ledger.
         for source in all.found.iter_mut().filter(|_| config.is_named && config.ledger.is_some()) {
             source.config.clone_from(&config.file);
         }
@@ -62,7 +63,7 @@ impl SourceList {
             return all;
         }
         let mut found = all.identify(timeout);
-        let is_mapped = |(_, source): &&(Identity, Source)| source.mapping.is_some();
+        let is_mapped = |(_, source): &&(SourceIdentity, Source)| source.mapping.is_some();
         let mut mapped: Vec<_> = found.iter().filter(is_mapped).cloned().collect();
         mapped.extend(Self::list(&mappings, config, timeout).identify(timeout));
         for (identity, source) in found.iter_mut().filter(|(_, source)| source.mapping.is_none()) {
@@ -109,8 +110,9 @@ impl SourceList {
         all
     }
 
-    /// Takes out what was found. A file that cannot even be looked at becomes a problem.
-    fn identify(&mut self, timeout: Span) -> Vec<(Identity, Source)> {
+    /// Drains `found`, and pairs each source with its identity. A file whose metadata cannot be
+    /// read in time becomes a problem.
+    fn identify(&mut self, timeout: Span) -> Vec<(SourceIdentity, Source)> {
         let locations = self.found.iter().map(|source| source.location.clone()).collect();
         let mut known = Vec::new();
         for (identity, source) in with_timeout(locations, timeout.as_duration(), identity)
@@ -125,7 +127,7 @@ impl SourceList {
         known
     }
 
-    /// Fewer than `least` is a partial read: a database may have left its glob.
+    /// Adds a problem if fewer than `least` databases were found, since one may have left its glob.
     pub fn expect_at_least(&mut self, least: usize) {
         if self.found.len() < least {
             let message =
@@ -136,7 +138,7 @@ impl SourceList {
         }
     }
 
-    /// For a command that works on one database.
+    /// The only source, for a command that works on one database.
     pub fn single(mut self) -> Result<Source> {
         if let Some(problem) = self.problems.first() {
             return Err(problem.to_error());
@@ -165,8 +167,8 @@ impl SourceList {
             (source.entry, source.ledger) =
                 (Some(name.to_owned()), config.ledger(entry.ledger.as_ref()));
             (source.mapping, source.beats_from) = (mapping.clone(), beats_from.clone());
-            // The name stands for the URL, password and all.
-            // Nor does a path say which of two mappings is meant.
+            // Suggested commands use the configured name, because a URL may hold a password
+            // and a path does not say which of two mappings is meant.
             if is_server || (is_one && mapping.as_deref().and_then(selection).is_some()) {
                 source.argument = name.to_owned();
             }
@@ -203,7 +205,7 @@ impl SourceList {
         }
         sources.walk(folder.to_owned(), &pattern.components().collect::<Vec<_>>());
         let is_unmatched = sources.found.is_empty() && sources.problems.is_empty();
-        // Only a star is never meant as part of a name.
+        // `?` and `[` may be part of a file's name, but `*` always means a pattern.
         if is_unmatched && !text.contains('*') {
             sources.push_file(whole);
         } else if is_unmatched {
@@ -251,10 +253,10 @@ impl SourceList {
         {
             let path = at.join(entry.file_name());
             // `**` follows no link, so it cannot go round in a circle.
-            match word == "**" && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                true => self.walk(path, rest),
-                false if word != "**" || after.is_empty() => self.walk(path, after),
-                false => {}
+            if word == "**" && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                self.walk(path, rest);
+            } else if word != "**" || after.is_empty() {
+                self.walk(path, after);
             }
         }
     }
@@ -298,26 +300,27 @@ fn is_misread(source: &Source, config: &Config) -> bool {
         && (is_other_source || text.starts_with('~') || Location::parse(text) != source.location)
 }
 
-/// What a mapping chooses of its database.
+/// The keys of a mapping that decide which runs it selects, as text to compare.
 fn selection(Mapping { preset, schema, runs, .. }: &Mapping) -> Option<String> {
     (preset.is_some() || schema.is_some() || runs.is_some())
         .then(|| format!("{:?}", (preset, schema, runs)))
 }
 
+/// Identifies a database however it was named, so that it is read only once.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Identity {
+enum SourceIdentity {
     File { device: u64, inode: u64 },
     Name(String),
 }
 
-fn identity(location: Location) -> Identity {
+fn identity(location: Location) -> SourceIdentity {
     let file = match &location {
         Location::File(path) => fs::metadata(path).ok(),
         Location::Postgres(_) | Location::D1(_) => None,
     };
     file.map_or_else(
-        || Identity::Name(location.to_string()),
-        |file| Identity::File { device: file.dev(), inode: file.ino() },
+        || SourceIdentity::Name(location.to_string()),
+        |file| SourceIdentity::File { device: file.dev(), inode: file.ino() },
     )
 }
 

@@ -5,109 +5,116 @@ use serde::{Deserialize, Serialize};
 use super::shared::one_blank;
 use super::{Event, EventClass, EventHeader, Seq, Shared, Span, Stamp, Time};
 
-/// Tells whether two events say the same thing.
+/// A hash of what a step did. A step with the same fingerprint as an earlier one is a repeat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fingerprint {
-    /// The worker's own `detail.fingerprint`.
+    /// The hash of the `detail.fingerprint` that the worker gave.
     Explicit(u64),
-    /// Kind and detail, less noise.
+    /// The hash of the event's kind and detail, with noise such as timestamps removed.
     Derived(u64),
-    /// An empty detail proves no repeat.
+    /// The event has no detail to compare, so it equals no other.
     Distinct(Seq),
 }
 
-/// A call that was answered with an error.
+/// Hashes of a tool call that returned an error, used to spot a reworded call that fails the same
+/// way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ErrorAnswer {
-    /// Of the tool and its answer.
+    /// The hash of the tool and its error.
     pub answer: u64,
-    /// Of the call, less the numbers and ids that tell one item of a batch from the next.
+    /// The hash of the call, without the numbers and ids that differ between the items of a batch.
     pub wording: u64,
 }
 
-/// A step, which is a boundary or a failed call, as the search for repeats sees it.
+/// What is kept of one step (a progress event or a failed call) to compare it with others for
+/// repeats.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StepSignature {
     pub mark: EventHeader,
     pub class: EventClass,
     pub fingerprint: Fingerprint,
     pub error: Option<ErrorAnswer>,
-    /// Its tool, where the detail names one.
+    /// The step's tool, if its detail names one.
     pub name: Option<String>,
 }
 
-/// The repeats since the newest step that was new.
+/// Describes the repeated steps that a run has made since its last new step.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Repeats {
     pub count: u32,
-    /// The newest of them fill the loop window.
+    /// Whether there are enough repeats in a row to reach the policy's `loop_window`.
     pub fills_window: bool,
-    /// The mean time between them.
+    /// The mean time between repeats.
     pub pace: Option<Span>,
-    /// The different steps among them, in order.
+    /// The names of the distinct steps that repeat, in order.
     pub cycle: Vec<String>,
-    /// By the worker's own fingerprints.
+    /// Whether all repeats were recognised by fingerprints that the worker gave.
     pub is_explicit: bool,
     pub newest: EventHeader,
-    /// When its first call failed, if no step has ever been new.
+    /// When the run's first call failed, if no step has ever been new.
     pub first_at: Option<Time>,
 }
 
-/// What a writer found of a run's repeats, so that readers need not look as far back. They find the
-/// same without it, unless the repeats reach beyond their look back.
+/// A stored summary of a run's repeats, which each write updates so that reads need to scan fewer
+/// events. A read reaches the same result without it, unless the repeats outlast the scan's limits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RepeatNote {
-    /// The newest step then.
+    /// The sequence number of the newest step when the note was written.
     pub through: Seq,
     /// A hash of the policy keys that fingerprints depend on.
     pub rules: u32,
     pub count: u32,
+    /// Whether that step was progress and no repeat.
     pub is_fresh: bool,
-    /// The newest step that was new, where `through` was not.
+    /// The last new step, if the step at `through` was not new.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before: Option<EventHeader>,
 }
 
-/// A call of an agent's that failed. It is kept beside the run, since an event would move the fence.
+/// A failed tool call of an agent. It is stored in the run's record, because a log event would move
+/// the run's fence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailedCall {
-    /// The event that it followed.
+    /// The sequence number of the run's newest event when the call failed.
     pub after: Seq,
     pub at: Time,
     pub tool: String,
     pub fingerprint: String,
 }
 
-/// A summary of a run's log, built from its newest event back, and no further than needed.
+/// A summary of the newest part of a run's progress log: all that a verdict needs from the log.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LogTail {
-    /// The highest sequence, ignored or not.
+    /// The highest sequence number, even if its event is ignored.
     pub head: Option<Seq>,
     /// The newest event that is not ignored.
     pub newest: Option<EventHeader>,
-    /// The one before it.
+    /// The second newest event that is not ignored.
     pub previous: Option<EventHeader>,
+    /// The newest event that confirms work, even if it is a repeat.
     pub boundary: Option<Event>,
-    /// The newest event that is no reconciliation, where that is a saved blocker.
+    /// The saved blocker, if no event other than a reconciliation or an ignored one follows it.
     pub blocker: Option<Box<Event>>,
     /// The newest boundary that counts as progress.
     pub last_new: Option<EventHeader>,
-    /// The newest boundary that is no repeat. A third repeat takes `last_new` back to it.
-    /// Kept only where it has repeats, or is about to be written.
+    /// The newest boundary that is no repeat. From the third repeat on, `last_new` is this event.
+    /// It is kept only if the run has repeats or is about to be written.
     pub last_fresh: Option<Box<EventHeader>>,
-    /// The look back ended among repeats, so those two are only where it ended.
+    /// Whether the scan reached its limits among repeats. `last_new` and `last_fresh` then show
+    /// only where it stopped.
     pub is_cut: bool,
     pub repeats: Option<Box<Repeats>>,
     /// When a worker last made progress.
     pub worked_at: Option<Stamp>,
-    /// `claimed` events, newest first.
+    /// The sequence numbers of `claimed` events, newest first.
     pub claims: Shared<Vec<Seq>>,
-    /// Saved blockers, newest first.
+    /// The sequence number and time of each saved blocker, newest first.
     pub blocked: Shared<Vec<(Seq, Time)>>,
-    /// The newest event that tells of a failure or a release, and its reason.
+    /// The newest event that reports a failure or a release, and its reason.
     pub last_failure: Option<Box<(Seq, String)>>,
+    /// Whether a sequence number is missing from the part of the log that was read.
     pub has_gap: bool,
-    /// Newest first. Kept only where the run is about to be written.
+    /// The recent steps, newest first. They are kept only if the run is about to be written.
     pub steps: Vec<StepSignature>,
 }
 

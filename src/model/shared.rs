@@ -1,9 +1,9 @@
-//! A part of a run's facts that many runs have in common, or leave blank, so that a fleet fits in memory.
+//! Copy-on-write parts of a run's facts, so that a large fleet fits in memory.
 
 use std::ops::Deref;
 use std::sync::Arc;
 
-/// It is copied when it is first changed.
+/// A copy-on-write pointer to a value that many runs have in common, such as an empty list.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shared<T>(Arc<T>);
 
@@ -28,7 +28,8 @@ impl<T: Clone> Shared<T> {
     }
 }
 
-/// Gives each part one blank value for all runs. A `static` cannot be generic.
+/// Implements `Default` so that all runs share one empty value of each type. It is a macro because
+/// a `static` cannot be generic.
 macro_rules! one_blank {
     ($($part:ty),*) => {$(
         impl Default for Shared<$part> {

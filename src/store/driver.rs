@@ -15,6 +15,7 @@ use super::schema::columns::RUNS;
 use super::schema::table::{Table, TableRules};
 use crate::model::*;
 
+/// What a connection or a transaction is opened for: to read, to write, or to create the database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
     Read,
@@ -23,22 +24,24 @@ pub enum Intent {
     Create,
 }
 
+/// A row callback's answer: go on to the next row, or stop.
 pub type Flow = ControlFlow<()>;
 pub const MORE: Flow = ControlFlow::Continue(());
 
-/// Goes on while `more` holds.
+/// Goes on to the next row if `more` is true.
 pub fn more_while(more: bool) -> Flow {
     if more { MORE } else { ControlFlow::Break(()) }
 }
 
-/// What a reader knows beforehand that it will take.
+/// How many rows of a query its caller will read. PostgreSQL can then fetch them without a cursor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rows {
     First,
     All,
 }
 
-/// Statements use `?1`, `?2` for parameters.
+/// A connection to one kind of database: SQLite, PostgreSQL or D1. Statements use `?1`, `?2` for
+/// parameters.
 pub trait Driver: Send {
     fn dialect(&self) -> &'static dyn Dialect;
     fn begin(&self, intent: Intent) -> Result<()>;
@@ -51,7 +54,7 @@ pub trait Driver: Send {
         params: &[Value],
         each: &mut dyn FnMut(&[Value]) -> Flow,
     ) -> Result<()>;
-    /// The same, for a reader that will not stop midway.
+    /// Like `query`, for a caller that knows in advance how many rows it will read.
     fn query_whole(
         &self,
         sql: &str,
@@ -61,9 +64,9 @@ pub trait Driver: Send {
     ) -> Result<()> {
         self.query(sql, params, each)
     }
-    /// In a write, call it after the lock is held.
+    /// The database's clock. In a write, call it after the lock is held.
     fn now(&self) -> Result<Time>;
-    /// The tables, views, indexes and triggers, in lower case.
+    /// The names of the tables, views, indexes and triggers, in lower case.
     fn names(&self) -> Result<Vec<String>>;
     fn describe(&self, table: &str) -> Result<Table>;
     /// The names of the columns that a query yields.
@@ -76,7 +79,7 @@ pub trait Driver: Send {
     fn tables(&self) -> Result<Vec<(Option<String>, String)>> {
         Ok(self.names()?.into_iter().map(|name| (None, name)).collect())
     }
-    /// From now on, a bare name is first sought there.
+    /// Makes later statements look for unqualified names in this schema first.
     fn use_schema(&self, _schema: &str) -> Result<()> {
         Err(Error::new(Code::Config, "`schema` is for PostgreSQL alone")
             .hint("take it out of the configuration"))
@@ -85,7 +88,8 @@ pub trait Driver: Send {
     fn reads_block_writers(&self) -> Result<bool> {
         Ok(false)
     }
-    /// Says that it is another system's, and so has no table of runwatch's in which to note a commit.
+    /// Marks the database as another system's, which has no table of runwatch's in which to record
+    /// a commit.
     fn treat_as_foreign(&self) {}
     /// How many runs one statement should ask about.
     fn batch(&self) -> usize {
@@ -93,11 +97,11 @@ pub trait Driver: Send {
     }
     /// Whether an index finds rows by `column`.
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool>;
-    /// In a read. `None` unless the database is a standby.
+    /// The replication state, if the database is a standby. Call it in a read.
     fn standby(&self) -> Option<Standby> {
         None
     }
-    /// Those of which this transaction may have been shown only some rows.
+    /// The tables in which row-level security may have hidden rows from this transaction.
     fn filtered_tables(&self) -> Result<Vec<String>> {
         Ok(Vec::new())
     }
@@ -108,16 +112,18 @@ pub trait Driver: Send {
     fn next_run_number(&self) -> Result<Option<i64>> {
         Ok(None)
     }
-    /// Of `wanted`, those whose name is taken by an object on another table, or by an older version, each with what drops that.
+    /// The objects in `wanted` whose name is taken by an older version or by an object on another
+    /// table, each with the statement that drops that object.
     fn outdated(&self, _wanted: &[Addition]) -> Result<Vec<(String, String)>> {
         Ok(Vec::new())
     }
-    /// Outside a transaction, before deleting: has the owner's foreign keys obeyed, where that is a connection's choice.
+    /// Turns on the enforcement of foreign keys, where each connection chooses that. Call it
+    /// outside a transaction, before deleting rows.
     fn heed_foreign_keys(&self) -> Result<()> {
         Ok(())
     }
-    /// Outside a transaction: builds an index while others write to its table, where the
-    /// store can. False if it built nothing.
+    /// Builds an index without blocking writers, and returns false if it built none. Call it
+    /// outside a transaction.
     fn build_online(&self, _index: &Index) -> Result<bool> {
         Ok(false)
     }
@@ -239,7 +245,7 @@ impl dyn Driver + '_ {
     }
 }
 
-/// How a write takes hold of a run's row.
+/// What a write does if another writer has locked the run's row: wait, or skip the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lock {
     Wait,
@@ -247,10 +253,10 @@ pub enum Lock {
     Skip,
 }
 
-/// An object that `init` adds, unless the database has one of that name.
+/// An index, trigger or table that `init` creates, unless the database has an object of that name.
 #[derive(Clone)]
 pub enum Addition {
-    /// On a public table, which may be large and in use.
+    /// An index on a public table, which may be large and in use.
     Index(Index),
     Other {
         name: String,
@@ -258,16 +264,17 @@ pub enum Addition {
     },
 }
 
+/// The definition of an index that `init` creates on a public table.
 #[derive(Clone)]
 pub struct Index {
     pub name: &'static str,
     pub table: &'static str,
-    /// Its keys in brackets, and any condition.
+    /// The indexed columns in brackets, and any WHERE clause.
     pub keys: String,
 }
 
 impl Index {
-    /// `how` follows CREATE INDEX, with a space before it.
+    /// The CREATE INDEX statement. `how` is empty, or an option such as " CONCURRENTLY".
     pub fn statement(&self, how: &str) -> String {
         format!("CREATE INDEX{how} {} ON {} {}", self.name, self.table, self.keys)
     }
@@ -300,17 +307,20 @@ impl Addition {
     }
 }
 
+/// The fragments of SQL that differ between SQLite and PostgreSQL.
 pub trait Dialect: Sync {
     fn is_postgres(&self) -> bool {
         false
     }
 
-    /// Ends a join of runs `r` with their events, so that each run's rows come together.
+    /// The clause that ends a join of runs `r` with their events, so that each run's rows come
+    /// together.
     fn run_by_run(&self) -> &'static str;
 
     /// The declaration of a key that counts up by itself.
     fn serial(&self) -> &'static str;
-    /// A query that moves such a key, `id`, past the rows that were copied in, where one is needed.
+    /// A query that advances the auto-increment key `id` past the rows that were copied in, if the
+    /// database needs one.
     fn resume_serial(&self, _table: &str) -> Option<String> {
         None
     }
@@ -330,19 +340,19 @@ pub trait Dialect: Sync {
     fn indexes_and_triggers(&self, runs: &Table, log: &Table, beats: &Table) -> Vec<Addition>;
     /// The condition of a partial index of the rows of `runwatch_runs` that were last seen live.
     fn was_live(&self) -> &'static str;
-    /// Where the live index does not give the queued runs oldest first, one that does.
+    /// An index that gives the queued runs oldest first, if the index of live runs does not.
     fn queue_index(&self) -> Option<Addition> {
         None
     }
     /// True of a row of `runs`, aliased `r`, that is not final. It matches the partial index.
     fn is_live(&self, runs: &Table) -> String;
-    /// What follows `agent_runs r` to make the planner use that index.
+    /// The hint after `agent_runs r` that makes the planner use the index of live runs.
     fn use_live_index(&self) -> &'static str;
     /// `state` as [`State::read`] takes it: in upper case, and without its padding.
     fn state_word(&self, state: &str) -> String;
 
-    /// Conditions on `r.state`, each one stretch of the live index, that between them hold every
-    /// spelling of `state`. Just `1 = 1` where that index does not order by state.
+    /// Conditions on `r.state` that together match every spelling of `state`, each one a range of
+    /// the index of live runs. Just `1 = 1` if that index is not ordered by state.
     fn stretches(&self, _state: State) -> Vec<String> {
         vec!["1 = 1".to_owned()]
     }
@@ -366,7 +376,8 @@ pub trait Dialect: Sync {
     /// An expression that orders `table`, aliased `alias`, from its oldest row to its newest
     /// without sorting it; `time` is the column that says when a row was added.
     fn arrival(&self, table: &Table, alias: &str, time: &str) -> Option<String>;
-    /// The same where it is a time, which can be compared with one in quotes; `-infinity` for none.
+    /// The ordering expression of `arrival`, if it is a timestamp that can be compared with a
+    /// quoted time. A missing time is `-infinity`.
     fn time_key(&self, _table: &Table, _alias: &str, _time: &str) -> Option<String> {
         None
     }

@@ -1,4 +1,4 @@
-//! The engines that runwatch knows by their tables: one mapping a file.
+//! The built-in mappings for workflow engines, one TOML file for each.
 
 use std::sync::LazyLock;
 

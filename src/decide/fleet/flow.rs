@@ -1,4 +1,4 @@
-//! What goes wrong at either end of a queue: nothing arrives, or all that leaves has failed.
+//! Findings about a queue's flow: no run arrives, or every run that ends has failed.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -7,7 +7,8 @@ use super::view::{Arrivals, FailingQueue, SourceView};
 use super::words;
 use crate::model::*;
 
-/// Where runs are expected, with no arrival yet noted. A setting for all runs is about the whole source.
+/// One entry for each queue that has `expect_every`, with no arrival noted yet. A setting for all
+/// runs applies to the source as a whole.
 pub fn expected(policies: &Policies) -> Vec<Arrivals> {
     let scopes = policies.rules().iter().filter(|(_, setting)| setting.key() == "expect_every");
     let queues: std::collections::BTreeSet<_> =
@@ -31,8 +32,8 @@ pub fn find(view: &SourceView) -> impl Iterator<Item = Finding> {
 
 fn runs_failing(view: &SourceView, FailingQueue { queue, runs }: &FailingQueue) -> Finding {
     let mut reasons: BTreeMap<&String, (usize, Reverse<usize>)> = BTreeMap::new();
-    for (place, reason) in runs.iter().filter_map(|(_, reason)| reason.as_ref()).enumerate() {
-        reasons.entry(reason).or_insert((0, Reverse(place))).0 += 1;
+    for (index, reason) in runs.iter().filter_map(|(_, reason)| reason.as_ref()).enumerate() {
+        reasons.entry(reason).or_insert((0, Reverse(index))).0 += 1;
     }
     let commonest = reasons
         .into_iter()
@@ -63,7 +64,7 @@ fn runs_failing(view: &SourceView, FailingQueue { queue, runs }: &FailingQueue) 
     }
 }
 
-/// To see why; to keep more from failing; and what would be done again once the cause is mended.
+/// The commands that show the failures, hold the queue, and preview a retry.
 fn after_failures(view: &SourceView, queue: Option<&Queue>) -> Vec<CommandLine> {
     let mut next = vec![words::status_of(&view.source, queue).option("--state", "failed")];
     if let Some(queue) = queue.filter(|_| view.access.can_write() && !view.is_past) {

@@ -1,52 +1,57 @@
-//! When each queue last moved, and how far back that is looked for.
+//! Finds when each queue last made progress, and decides how far back to search for that.
 
 use std::collections::{BTreeMap, HashSet};
 
 use crate::decide::run::log;
 use crate::model::*;
 
-/// Read even when nothing hangs on it, so that the board has a figure for each active queue.
-/// Rows arrive only roughly in time order, so it is also how many old rows in a row end a search.
+/// How many rows are read even if no queue looks stuck, so that each active queue has a figure.
+/// Rows are only roughly in time order, so a search also ends after this many old rows in a row.
 const TAIL_ROWS: usize = 1000;
-/// Past the horizon only a figure in a message is at stake, so the search gives up here.
+/// How many old rows are read in search of any progress at all. Only a figure in a message depends
+/// on it.
 pub const OLD_ROWS: usize = 50_000;
 
+/// Records that `queue` made progress at `at`, unless later progress is known.
 pub fn note(movements: &mut Movements, queue: Option<Queue>, at: Time) {
     let newest = movements.entry(queue).or_insert(at);
     *newest = at.max(*newest);
 }
 
-/// A search through what finished runs did. Live runs tell their movement from their own facts.
+/// The state of a search through finished runs for the time at which each queue last made progress.
 #[derive(Clone)]
 pub struct Search<'a> {
     pub policies: &'a Policies,
-    /// No later time is believed.
+    /// Times later than this are disregarded.
     pub latest: Time,
-    /// Their events are passed over, since their own facts tell which were repeats.
+    /// The runs whose events are skipped, because their own facts show which events were repeats.
     pub live: HashSet<RunId>,
-    /// Queues with waiting work, each with the time after which a movement would clear it.
+    /// The queues with waiting runs, each with the time after which progress shows that it is not
+    /// stuck.
     pub waiting: Vec<(Option<Queue>, Time)>,
     pub movements: Movements,
-    /// The runs whose events gave those, where they may have been repeats.
+    /// For each queue, the run that gave its newest progress, if that event may have been a repeat.
     pub unchecked: BTreeMap<Option<Queue>, RunId>,
 }
 
-/// How far back one table has been read.
+/// Counts the rows that a backward search through one table has read, to decide when it stops.
 #[derive(Default)]
-pub struct Distance {
+pub struct RowsRead {
     rows: usize,
+    /// How many rows in a row were too old to matter.
     old_rows: usize,
 }
 
 impl Search<'_> {
-    pub fn believed(&self, at: Option<Time>) -> Option<Time> {
+    /// Drops a time that lies in the future.
+    pub fn unless_future(&self, at: Option<Time>) -> Option<Time> {
         at.filter(|at| *at <= self.latest)
     }
 
-    /// Its time, if it is a movement and `known` is older.
-    pub fn news(&self, activity: &Activity, known: Option<Time>) -> Option<Time> {
+    /// The activity's time, if it is progress of a finished run and is later than `known`.
+    pub fn newer_progress(&self, activity: &Activity, known: Option<Time>) -> Option<Time> {
         let policy = || self.policies.get(activity.queue.as_ref(), None);
-        self.believed(activity.at).filter(|at| {
+        self.unless_future(activity.at).filter(|at| {
             Some(*at) > known
                 && !self.live.contains(&*activity.run_id)
                 && log::is_work(activity.kind.as_ref(), &policy())
@@ -54,7 +59,9 @@ impl Search<'_> {
     }
 
     pub fn see(&mut self, activity: Activity) {
-        if let Some(at) = self.news(&activity, self.movements.get(&activity.queue).copied()) {
+        if let Some(at) =
+            self.newer_progress(&activity, self.movements.get(&activity.queue).copied())
+        {
             match activity.kind {
                 Some(Kind::RunSucceeded) => self.unchecked.remove(&activity.queue),
                 _ => self.unchecked.insert(activity.queue.clone(), RunId::new(activity.run_id)),
@@ -69,27 +76,29 @@ impl Search<'_> {
         }
     }
 
-    /// Takes a row dated `at`, and says whether the one before it is worth reading.
-    pub fn goes_on(&self, distance: &mut Distance, at: Option<Time>) -> bool {
+    /// Counts a row dated `at`, and says whether the next older row is worth reading.
+    pub fn should_continue(&self, rows_read: &mut RowsRead, at: Option<Time>) -> bool {
         let horizon = self.horizon();
-        // With no queue to clear, a row matters only if it could refresh one's figure.
+        // If no queue looks stuck, a row matters only if it could be a queue's newest progress.
         let matters_after = horizon.or_else(|| self.movements.values().min().copied());
-        distance.rows += 1;
-        distance.old_rows =
-            if matters_after.is_some() && at > matters_after { 0 } else { distance.old_rows + 1 };
+        rows_read.rows += 1;
+        rows_read.old_rows =
+            if matters_after.is_some() && at > matters_after { 0 } else { rows_read.old_rows + 1 };
         match (self.movements.is_empty(), horizon) {
-            (true, _) => distance.old_rows < OLD_ROWS,
-            (false, Some(_)) => distance.old_rows < TAIL_ROWS,
-            (false, None) => distance.rows < TAIL_ROWS && distance.old_rows < TAIL_ROWS / 8,
+            (true, _) => rows_read.old_rows < OLD_ROWS,
+            (false, Some(_)) => rows_read.old_rows < TAIL_ROWS,
+            (false, None) => rows_read.rows < TAIL_ROWS && rows_read.old_rows < TAIL_ROWS / 8,
         }
     }
 
-    /// Each costs two look-ups, so only a few are spent on a figure that nothing hangs on.
-    pub fn is_worth_a_look(&self, looked_at: usize) -> bool {
+    /// Whether to check one more finished run. Each check takes two queries, so few are made unless
+    /// a queue looks stuck.
+    pub fn should_check_run(&self, looked_at: usize) -> bool {
         looked_at < TAIL_ROWS / 20 || self.horizon().is_some()
     }
 
-    /// The oldest time at which a movement not yet seen could still clear a queue.
+    /// How far back progress could still show that a queue is not stuck. `None` if no queue looks
+    /// stuck.
     pub fn horizon(&self) -> Option<Time> {
         let uncleared = self
             .waiting
@@ -102,8 +111,8 @@ impl Search<'_> {
         self.movements.values().max().copied()
     }
 
-    /// The claims since the last movement, by whichever log knows of more. `None` where neither
-    /// the owner's log nor an audit log records claims.
+    /// The times of the claims since the last progress, from whichever log has more. `None` if
+    /// neither the progress log nor an audit log records claims.
     pub fn claims(&self, logged: Vec<Time>, audited: Option<Vec<Time>>) -> Option<Vec<Time>> {
         let since = |claims: Vec<Time>| {
             claims.into_iter().filter(|at| Some(*at) >= self.moved_at()).collect::<Vec<_>>()

@@ -1,4 +1,4 @@
-//! What each event proves, and what the end of a log comes to.
+//! Classifies a run's events, and sums up the end of its log in a [`LogTail`].
 
 use arcstr::ArcStr;
 
@@ -7,11 +7,12 @@ use super::last_failure::{last_failure, may_be_setback};
 use super::repeats::{self, FEWEST, MEMORY};
 use crate::model::*;
 
-/// Once the boundary is found, the look back ends at so many steps, or at what the loop window needs.
+/// The most steps that a scan collects, unless the loop window needs more.
 const MOST_STEPS: usize = 512;
-/// Or at so many events for each of those steps, since ignored ones lie between.
+/// Past the boundary, a scan reads at most this many events for each step, since ignored events lie
+/// between steps.
 const EVENTS_PER_STEP: usize = 8;
-/// Or at so many bytes of detail.
+/// Past the boundary, a scan reads at most this many bytes of detail.
 const MOST_BYTES: usize = 32 << 20;
 
 /// After this many ignored events in a row, the database is asked to skip the rest of them.
@@ -19,7 +20,7 @@ const IGNORED_BEFORE_SKIP: usize = 256;
 /// The most kinds of event that one skip passes over.
 const MOST_SKIPPED_KINDS: usize = 32;
 
-/// Of claims, and of blockers.
+/// The most claims, and the most blockers, that a scan keeps.
 const KEPT: usize = 10_000;
 
 pub fn class(kind: &Kind, policy: &Policy) -> EventClass {
@@ -32,7 +33,7 @@ pub fn class(kind: &Kind, policy: &Policy) -> EventClass {
     }
 }
 
-/// A row that names no kind is taken at its word.
+/// Whether progress of this kind is a worker's work. A run's row that names no kind counts as work.
 pub fn is_work(kind: Option<&Kind>, policy: &Policy) -> bool {
     kind.is_none_or(|kind| class(kind, policy) == EventClass::Work)
 }
@@ -42,7 +43,7 @@ pub fn is_step(kind: &Kind, policy: &Policy) -> bool {
     class(kind, policy) >= EventClass::Failed
 }
 
-/// `None` for an event that is no step.
+/// The event's signature, or `None` if the event is not a step.
 pub fn step(event: &Event, policy: &Policy) -> Option<StepSignature> {
     is_step(&event.kind, policy)
         .then(|| fingerprint::signature(event, class(&event.kind, policy), policy))
@@ -196,7 +197,7 @@ impl<'a> ReverseScan<'a> {
         } else if class > EventClass::Ignored {
             tail.newest = Some(event.mark());
         }
-        // To reconcile an effect does not answer what a run waits for.
+        // Reconciling an effect does not resolve a blocker.
         if class > EventClass::Ignored
             && !event.kind.is_reconciliation()
             && !std::mem::replace(&mut self.has_met_worker, true)
@@ -214,25 +215,27 @@ impl<'a> ReverseScan<'a> {
         }
     }
 
+    /// Whether the scan can stop.
     fn is_settled(&self) -> bool {
-        self.tail.boundary.is_some() && (self.is_out_of_reach() || self.knows_enough())
+        self.tail.boundary.is_some() && (self.has_reached_limit() || self.knows_enough())
     }
 
-    fn is_out_of_reach(&self) -> bool {
+    fn has_reached_limit(&self) -> bool {
         let most = most_steps(self.policy);
         self.tail.steps.len() >= most
             || self.events_past_boundary >= most * EVENTS_PER_STEP
             || self.bytes_past_boundary >= MOST_BYTES
     }
 
+    /// Whether older steps could not change which of the newest steps are repeats.
     fn knows_enough(&self) -> bool {
         let steps = &self.tail.steps;
-        let is_bare = |step: &StepSignature| {
+        let cannot_repeat = |step: &StepSignature| {
             step.class > EventClass::Failed && matches!(step.fingerprint, Fingerprint::Distinct(_))
         };
         let is_compared = steps.len() > self.stale_steps + MEMORY;
         let is_fresh =
-            steps.first().is_some_and(is_bare) || self.note.is_some_and(|note| note.is_fresh);
+            steps.first().is_some_and(cannot_repeat) || self.note.is_some_and(|note| note.is_fresh);
         let is_described = self.note.is_some() && steps.len() > window_steps(self.policy);
         (is_compared
             || is_described
@@ -255,7 +258,7 @@ impl<'a> ReverseScan<'a> {
     }
 }
 
-/// Enough to fill the loop window and to name a cycle.
+/// How many steps it takes to fill the loop window and to name a cycle.
 fn window_steps(policy: &Policy) -> usize {
     MEMORY.max(policy.loop_window as usize) + MEMORY
 }
@@ -264,7 +267,7 @@ fn most_steps(policy: &Policy) -> usize {
     MOST_STEPS.max(window_steps(policy) + 1)
 }
 
-/// Takes an event that runwatch is appending; those are never ignored.
+/// Updates the facts for an event that runwatch is appending. Such an event is never ignored.
 pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
     let tail = facts.log.to_mut();
     (tail.head, tail.previous) = (Some(event.seq), tail.newest.replace(event.mark()));
@@ -313,13 +316,14 @@ fn add_newest(facts: &mut Facts, step: StepSignature, policy: &Policy) {
         note.count = earlier.saturating_add(u32::from(repeats::score(&tail.steps) > 0));
         note.before = tail.last_fresh.as_deref().cloned();
     }
-    // What a cut look found is only a bound.
+    // If the scan reached its limits, the count is only a lower bound, and must not be stored.
     let note = Some(note).filter(|_| is_fresh || !tail.is_cut);
     summarise(tail, note.as_ref(), tail.is_cut, policy);
     facts.record.to_mut().repeats = note.map(Box::new);
 }
 
-/// `is_cut` says that older steps were left unread.
+/// Works out the tail's repeats and last progress from its steps. `is_cut` means that the scan
+/// reached its limits first.
 fn summarise(tail: &mut LogTail, note: Option<&RepeatNote>, is_cut: bool, policy: &Policy) {
     let steps = &tail.steps;
     let (fresh, count) = match note {

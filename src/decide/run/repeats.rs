@@ -2,12 +2,13 @@
 
 use crate::model::*;
 
-/// A step is compared with this many before it.
+/// Each step is compared with this many earlier steps.
 pub const MEMORY: usize = 32;
 /// Fewer repeats in a row are ordinary, as when a test is run twice.
 pub const FEWEST: u32 = 3;
 
-/// What the first of `steps` adds to a loop: 0 if it is no repeat, 2 if it repeats the very step before.
+/// How much the first of `steps` counts towards a loop: 0 if it is no repeat, 2 if it repeats the
+/// step just before it, and 1 for any other repeat.
 pub fn score(steps: &[StepSignature]) -> u32 {
     let Some((step, earlier)) = steps.split_first() else { return 0 };
     let is_reworded = |other: &StepSignature| {
@@ -27,25 +28,26 @@ pub fn is_fresh(steps: &[StepSignature]) -> bool {
     steps.first().is_some_and(|step| step.class > EventClass::Failed) && score(steps) == 0
 }
 
-/// For each step, whether it counts as progress now that all of them are known.
+/// For each of a run's steps, whether it counts as progress.
 pub fn counting(steps: &[StepSignature]) -> Vec<bool> {
     let (mut counter, mut counts) = (Counter::default(), vec![false; steps.len()]);
-    let mut settle = |place: usize, is_counted| counts[place] = is_counted;
+    let mut settle = |index: usize, is_counted| counts[index] = is_counted;
     steps
         .iter()
         .enumerate()
         .rev()
-        .for_each(|(place, step)| counter.push(step.clone(), place, &mut settle));
+        .for_each(|(index, step)| counter.push(step.clone(), index, &mut settle));
     counter.finish(&mut settle);
     counts
 }
 
-/// Takes steps from the oldest on, each with an item, and says which count as soon as that is sure.
+/// Decides which steps count as progress while they are streamed from oldest to newest. Each step
+/// carries an item `T`, which is handed back with the decision.
 pub struct Counter<T> {
     recent: Vec<StepSignature>,
-    /// Since the last fresh step.
+    /// The number of repeats since the last new step.
     repeats: u32,
-    /// They count unless more repeats follow.
+    /// The items of the steps that count as progress unless more repeats follow.
     unsure: Vec<T>,
 }
 
@@ -83,11 +85,12 @@ impl<T> Counter<T> {
 
 /// How many steps come after the newest fresh one, and how many of those are repeats.
 pub fn stale(steps: &[StepSignature]) -> (usize, u32) {
-    let stale = (0..steps.len()).find(|place| is_fresh(&steps[*place..])).unwrap_or(steps.len());
-    (stale, (0..stale).filter(|place| score(&steps[*place..]) > 0).count() as u32)
+    let stale = (0..steps.len()).find(|index| is_fresh(&steps[*index..])).unwrap_or(steps.len());
+    (stale, (0..stale).filter(|index| score(&steps[*index..]) > 0).count() as u32)
 }
 
-/// Of the `count` repeats since `fresh`, which need not all be among `steps`.
+/// Describes the `count` repeats since the new step `fresh`. The oldest of them may be missing from
+/// `steps`.
 pub fn describe(
     steps: &[StepSignature],
     count: u32,
@@ -95,7 +98,7 @@ pub fn describe(
     policy: &Policy,
 ) -> Option<Repeats> {
     let newest = steps.first().filter(|_| count > 0)?;
-    let scores = (0..steps.len()).map(|place| score(&steps[place..]));
+    let scores = (0..steps.len()).map(|index| score(&steps[index..]));
     let mut total = 0;
     // A failure that is new in its wording does not end a loop, since it is no progress.
     let filled_at = scores.clone().take(stale(steps).0).position(|score| {
@@ -106,8 +109,8 @@ pub fn describe(
         let span = newest.mark.at.valid()?.since(oldest.at.valid()?);
         Some(Span::millis(span.as_millis().checked_div(gaps as i64)?))
     };
-    // One pause does not hide a quick loop, nor does a slow start.
-    let lately = filled_at.and_then(|place| mean(&steps[place].mark, place));
+    // The faster of two means is used, so that neither a pause nor a slow start hides a fast loop.
+    let lately = filled_at.and_then(|index| mean(&steps[index].mark, index));
     let overall = fresh.and_then(|fresh| mean(fresh, count as usize));
     let repeats = steps.iter().zip(scores).filter(|(_, score)| *score > 0).map(|(step, _)| step);
     let shown: Vec<_> = repeats.take(MEMORY.min(count as usize)).collect();
@@ -122,7 +125,8 @@ pub fn describe(
     })
 }
 
-/// It starts where the `count` repeats did, so that it reads the same from one look to the next.
+/// Names the distinct steps of a loop. The list starts where the `count` repeats started, so that
+/// it is the same at every read.
 fn cycle(newest: &[&StepSignature], count: usize) -> Vec<String> {
     let mut different: Vec<&StepSignature> = Vec::new();
     for step in newest.iter().rev() {

@@ -10,6 +10,8 @@ use crate::host::text_file;
 
 const LARGEST_BYTES: usize = 16 * 1024;
 
+/// A configuration value that is never printed. It is written inline, or read from a file or an
+/// environment variable.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub enum Secret {
@@ -51,16 +53,17 @@ impl TryFrom<toml::Value> for Secret {
 }
 
 impl Secret {
-    /// A relative path starts at the configuration's folder.
+    /// Makes a relative file path start at `folder`, the configuration's folder.
     pub fn anchor(&mut self, folder: &Path) {
         if let Self::File(path) = self {
             *path = folder.join(&path);
         }
     }
 
-    /// Read on each use, so that only a watchdog needs it, and a new one needs no restart.
+    /// Reads the value. This happens at each use, so that only a watchdog needs access, and a
+    /// rotated secret needs no restart.
     pub fn read(&self) -> Result<String, String> {
-        let (text, place) = match self {
+        let (text, origin) = match self {
             Self::Text(text) => (Ok(text.clone()), "its value".to_owned()),
             Self::Variable(name) => (
                 std::env::var(name).map_err(|_| "is not set".to_owned()),
@@ -70,18 +73,18 @@ impl Secret {
                 (text_file::read_path(path, LARGEST_BYTES), format!("the file {}", path.display()))
             }
         };
-        let text = text.map_err(|why| format!("{place} {why}"))?;
+        let text = text.map_err(|why| format!("{origin} {why}"))?;
         match text.trim() {
-            "" => Err(format!("{place} is empty")),
+            "" => Err(format!("{origin} is empty")),
             text if text.contains(|it: char| !it.is_ascii_graphic()) => {
-                Err(format!("{place} must be one word of ASCII, with nothing else"))
+                Err(format!("{origin} must be one word of ASCII, with nothing else"))
             }
             text => Ok(text.to_owned()),
         }
     }
 }
 
-/// An HTTP address.
+/// An HTTP or HTTPS URL from the configuration. It is kept as a secret, since it may hold a token.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Secret")]
 pub struct Address(pub Secret);

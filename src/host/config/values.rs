@@ -12,7 +12,7 @@ pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Spa
     Span::parse_positive(&text).map(Some).map_err(de::Error::custom)
 }
 
-/// In quotes too, as a template or a generator may write it.
+/// Reads a whole number, even in quotes, as a template or a generator may write it.
 pub fn count<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
     let count = match toml::Value::deserialize(deserializer)? {
         toml::Value::Integer(number) => number.try_into().ok(),

@@ -1,7 +1,7 @@
 //! Sorts any number of lines in constant memory.
 //!
 //! A database yields events in no useful order, and must be let go before a slow reader is written
-//! to. So lines collect here: in memory, and beyond that as sorted stretches of a temporary file.
+//! to. So lines collect here: in memory, and beyond that as sorted chunks of a temporary file.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -13,28 +13,31 @@ use std::os::unix::fs::FileExt;
 
 use crate::model::*;
 
-const HELD_BYTES: usize = 4 << 20;
+const MEMORY_BYTES: usize = 4 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 const SMALLEST_BUFFER_BYTES: usize = 1 << 10;
 
+/// Collects lines of output in any order, and gives them back sorted by rank. It is an external
+/// merge sort: sorting in a temporary SQLite table made `history` take twice as long.
 pub struct Spool {
+    /// How many bytes of lines are held in memory before they are written to the file.
     limit: usize,
     bytes: Vec<u8>,
     lines: Vec<(Rank, Range<usize>)>,
     file: Option<BufWriter<File>>,
-    /// Where each sorted stretch starts in the file, and how many lines it has.
-    stretches: Vec<(u64, usize)>,
+    /// Where each sorted chunk starts in the file, and how many lines it has.
+    chunks: Vec<(u64, usize)>,
 }
 
 impl Default for Spool {
     fn default() -> Self {
-        Self::holding(HELD_BYTES)
+        Self::holding(MEMORY_BYTES)
     }
 }
 
 impl Spool {
     fn holding(limit: usize) -> Self {
-        Self { limit, bytes: Vec::new(), lines: Vec::new(), file: None, stretches: Vec::new() }
+        Self { limit, bytes: Vec::new(), lines: Vec::new(), file: None, chunks: Vec::new() }
     }
 
     /// Adds the line that `write` appends.
@@ -50,7 +53,7 @@ impl Spool {
             Some(file) => file,
             none => none.insert(BufWriter::with_capacity(BUFFER_BYTES, tempfile::tempfile()?)),
         };
-        self.stretches.push((file.stream_position()?, self.lines.len()));
+        self.chunks.push((file.stream_position()?, self.lines.len()));
         self.lines.sort_by_key(|(rank, _)| *rank);
         for (rank, range) in self.lines.drain(..) {
             for number in rank.into_iter().chain([range.len() as i64]) {
@@ -62,8 +65,8 @@ impl Spool {
         file.flush()
     }
 
-    /// Gives the lines in order, many at a time, for as long as `write` says. Equal ranks keep the
-    /// order in which they came.
+    /// Gives `write` the lines in order, many at a time, until it returns false. Lines of equal
+    /// rank keep the order in which they were added.
     pub fn drain(mut self, mut write: impl FnMut(&[u8]) -> Result<bool>) -> Result<bool> {
         let mut batch = Vec::new();
         if self.file.is_none() {
@@ -72,24 +75,24 @@ impl Spool {
             return write(&batch);
         }
         self.spill().map_err(explain)?;
-        let Self { file: Some(file), stretches, .. } = self else { return Ok(true) };
-        let size = (HELD_BYTES / stretches.len()).clamp(SMALLEST_BUFFER_BYTES, BUFFER_BYTES);
+        let Self { file: Some(file), chunks, .. } = self else { return Ok(true) };
+        let size = (MEMORY_BYTES / chunks.len()).clamp(SMALLEST_BUFFER_BYTES, BUFFER_BYTES);
         let mut readers = Vec::new();
         let mut heads = BinaryHeap::new();
-        for (place, (offset, left)) in stretches.into_iter().enumerate() {
+        for (index, (offset, left)) in chunks.into_iter().enumerate() {
             let input = BufReader::with_capacity(size, ReadAt { file: file.get_ref(), offset });
-            let mut stretch = Stretch { input, left };
-            let head = stretch.head().map_err(explain)?;
-            heads.extend(head.map(|(rank, length)| Reverse((rank, place, length))));
-            readers.push(stretch);
+            let mut chunk = Chunk { input, left };
+            let head = chunk.head().map_err(explain)?;
+            heads.extend(head.map(|(rank, length)| Reverse((rank, index, length))));
+            readers.push(chunk);
         }
         while let Some(mut first) = heads.peek_mut() {
-            let Reverse((_, place, length)) = *first;
+            let Reverse((_, index, length)) = *first;
             let start = batch.len();
             batch.resize(start + length, 0);
-            readers[place].input.read_exact(&mut batch[start..]).map_err(explain)?;
-            match readers[place].head().map_err(explain)? {
-                Some((rank, length)) => *first = Reverse((rank, place, length)),
+            readers[index].input.read_exact(&mut batch[start..]).map_err(explain)?;
+            match readers[index].head().map_err(explain)? {
+                Some((rank, length)) => *first = Reverse((rank, index, length)),
                 None => drop(PeekMut::pop(first)),
             }
             if batch.len() >= BUFFER_BYTES {
@@ -103,7 +106,7 @@ impl Spool {
     }
 }
 
-/// Reads at an offset of its own, so that every stretch shares one descriptor.
+/// Reads a file from an offset of its own, so that all chunks can share one file descriptor.
 struct ReadAt<'a> {
     file: &'a File,
     offset: u64,
@@ -117,12 +120,14 @@ impl Read for ReadAt<'_> {
     }
 }
 
-struct Stretch<'a> {
+/// A reader of one sorted chunk of lines in the spool's temporary file.
+struct Chunk<'a> {
     input: BufReader<ReadAt<'a>>,
+    /// How many of its lines are still unread.
     left: usize,
 }
 
-impl Stretch<'_> {
+impl Chunk<'_> {
     /// The rank and length of the next line.
     fn head(&mut self) -> io::Result<Option<(Rank, usize)>> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };

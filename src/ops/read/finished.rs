@@ -1,4 +1,5 @@
-//! Reads what the live runs cannot tell: how runs have been ending, and when one last arrived.
+//! Adds to a view what only finished runs show: failing queues, the last arrivals, and the list of
+//! finished runs.
 
 use std::cmp::Reverse;
 
@@ -12,7 +13,7 @@ use crate::model::*;
 use crate::store::Tx;
 use crate::store::read::finished::Among;
 
-/// Of a failing queue's runs, so many are asked for their reason.
+/// How many of a failing queue's runs are loaded to find why they failed.
 const REASONS: usize = 20;
 
 pub(super) fn loader<'a>(tx: &'a Tx, view: &'a SourceView) -> Loader<'a> {
@@ -35,9 +36,9 @@ pub fn failing(
             tx.ended(Among::Queue(queue.as_ref()), Some(most), |run| endings.add(run, policies))?;
         }
     }
-    let with_reason = |(place, run): (usize, &Ended)| {
+    let with_reason = |(index, run): (usize, &Ended)| {
         let loaded =
-            if place < REASONS { loader(tx, view).one(&run.id, Depth::Verdict)? } else { None };
+            if index < REASONS { loader(tx, view).one(&run.id, Depth::Verdict)? } else { None };
         let reason =
             loaded.and_then(|it| progress::failure(&it.facts, &view.policies.of(&it.facts.row)));
         Ok((run.clone(), reason))
@@ -49,7 +50,8 @@ pub fn failing(
     failing.collect()
 }
 
-/// A queue that is not silent shows that within its newest rows. A silent one is read whole.
+/// Finds when a run last arrived in each queue that expects runs. The search stops at the first
+/// recent arrival, so only a silent queue is read whole.
 pub fn add_arrivals(tx: &Tx, view: &mut SourceView) -> Result<()> {
     let (mut expected, latest) = (flow::expected(&view.policies), view.latest());
     for arrivals in &mut expected {
@@ -63,7 +65,8 @@ pub fn add_arrivals(tx: &Tx, view: &mut SourceView) -> Result<()> {
     Ok(())
 }
 
-/// It walks the rows of all finished runs, and loads only those that are listed.
+/// Adds the finished runs that `filter` asks for. It scans the rows of all finished runs, and loads
+/// only those that it lists.
 pub fn add_listed(tx: &Tx, view: &mut SourceView, filter: &FinishedFilter) -> Result<()> {
     let since = filter.since.as_ref().map(|when| when.resolve(view.now, Direction::Past));
     let (mut newest, mut count) = (Vec::new(), 0_usize);
@@ -90,7 +93,7 @@ pub fn add_listed(tx: &Tx, view: &mut SourceView, filter: &FinishedFilter) -> Re
             JudgedRun { facts, judgement: Box::new(judgement) }
         }));
     }
-    // One with an unknown effect is among the live runs.
+    // A finished run with an unknown effect is already listed among the live runs.
     finished.retain(|run| run.judgement.verdict == Verdict::Done);
     if count > filter.most {
         let (most, all) = (filter.most, counted(count, "finished run"));

@@ -1,24 +1,25 @@
-//! Finds when finished runs last moved, and the claims since.
+//! Reads when each queue's finished runs last made progress, and the claims since then.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::endings::RecentEndings;
 use super::facts::Depth;
-use crate::decide::fleet::movement::{self, Distance, OLD_ROWS, Search};
+use crate::decide::fleet::movement::{self, OLD_ROWS, RowsRead, Search};
 use crate::decide::fleet::view::{self, SourceView};
 use crate::decide::run::progress;
 use crate::model::*;
 use crate::store::LoadedRun;
 use crate::store::Tx;
 
-/// How often the search starts again without the finished runs that it found to have ended in repeats.
+/// The most times that the log is searched. Each new search leaves out the finished runs that
+/// turned out to have ended in repeats.
 const MOST_SEARCHES: usize = 8;
 
-/// Adds both to a survey of the live runs.
+/// Adds each queue's last progress, and the recent claims, to a view of the live runs.
 pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result<()> {
     let is_past = view.is_past;
     let loader = super::finished::loader(tx, view);
-    if tx.moves_by_endings() {
+    if tx.shows_progress_by_endings() {
         return from_endings(tx, view, recent);
     }
     let mut base = view.search();
@@ -28,7 +29,7 @@ pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result
     for (queue, at) in
         at_adoption.map_or_else(|| unlogged(tx, &base, is_past).map(Vec::from_iter), Ok)?
     {
-        if base.believed(Some(at)).is_some() {
+        if base.unless_future(Some(at)).is_some() {
             movement::note(&mut base.movements, queue, at);
         }
     }
@@ -72,32 +73,42 @@ fn from_endings(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> R
     Ok(())
 }
 
-/// Goes back through the log, and gives the times of the claims in it too.
+/// Searches the progress log from its newest event. Also gives the times of the claims that it
+/// passed.
 fn from_log<'a>(tx: &Tx, mut search: Search<'a>, is_past: bool) -> Result<(Search<'a>, Vec<Time>)> {
-    let (mut distance, mut claims) = (Distance::default(), Vec::new());
+    let (mut rows_read, mut claims) = (RowsRead::default(), Vec::new());
     tx.logged(is_past, |activity| {
-        let at = search.believed(activity.at);
+        let at = search.unless_future(activity.at);
         claims.extend(at.filter(|_| activity.kind.as_ref().is_some_and(Kind::is_claim)));
         search.see(activity);
-        search.goes_on(&mut distance, at)
+        search.should_continue(&mut rows_read, at)
     })?;
     Ok((search, claims))
 }
 
-/// What `init` stores.
+/// Each queue's last progress that is not in the log. `init` stores it, so that later reads need
+/// not scan all finished runs.
 pub fn at_adoption(tx: &Tx) -> Result<Movements> {
     let (policies, latest) = (&Policies::default(), view::latest(tx.now()?, false));
-    let (live, waiting, movements, unchecked) = Default::default();
-    unlogged(tx, &Search { policies, latest, live, waiting, movements, unchecked }, false)
+    let search = Search {
+        policies,
+        latest,
+        live: HashSet::new(),
+        waiting: Vec::new(),
+        movements: Movements::new(),
+        unchecked: BTreeMap::new(),
+    };
+    unlogged(tx, &search, false)
 }
 
-/// Of runs that succeeded where the log has not reached the row. Now, a newer one that is logged
-/// stands for them all; at a past moment its event may not have been written yet.
+/// Each queue's last progress among succeeded runs whose row is ahead of their log. For the
+/// present, a newer logged run makes older ones irrelevant. For a past moment it does not, since
+/// its event may have come later.
 fn unlogged(tx: &Tx, search: &Search, is_past: bool) -> Result<Movements> {
     let mut newest: BTreeMap<Option<Queue>, (Time, RunId, Seq)> = BTreeMap::new();
     tx.succeeded(is_past, &search.movements, |activity, seq| {
         let known = newest.get(&activity.queue).map(|(at, ..)| *at);
-        if let Some(at) = search.news(&activity, known).filter(|_| seq > Seq(0)) {
+        if let Some(at) = search.newer_progress(&activity, known).filter(|_| seq > Seq(0)) {
             newest.insert(activity.queue, (at, RunId::new(activity.run_id), seq));
         }
     })?;
@@ -108,17 +119,17 @@ fn unlogged(tx: &Tx, search: &Search, is_past: bool) -> Result<Movements> {
     Ok(movements)
 }
 
-/// The same for runs that have succeeded since adoption.
+/// Adds the unlogged progress of runs that plain SQL has set to SUCCEEDED since adoption.
 fn finished_in_plain_sql(tx: &Tx, search: &mut Search) -> Result<()> {
-    let (mut distance, mut finished) = (Distance::default(), Vec::new());
+    let (mut rows_read, mut finished) = (RowsRead::default(), Vec::new());
     tx.newest_actions(|id, at, action, state| {
         if action.is_some_and(Action::is_plain_sql) && state == Some(State::Succeeded) {
             finished.push(RunId::new(id));
         }
-        search.goes_on(&mut distance, at) && finished.len() < OLD_ROWS
+        search.should_continue(&mut rows_read, at) && finished.len() < OLD_ROWS
     })?;
     for (looked_at, id) in finished.iter().enumerate() {
-        if !search.is_worth_a_look(looked_at) {
+        if !search.should_check_run(looked_at) {
             break;
         }
         let Some(LoadedRun { facts, .. }) = tx.row(id)? else { continue };
@@ -138,9 +149,9 @@ fn finished_in_plain_sql(tx: &Tx, search: &mut Search) -> Result<()> {
 fn audited_claims(tx: &Tx, search: &Search) -> Result<Vec<Time>> {
     let (mut claims, mut rows, moved_at) = (Vec::new(), 0, search.moved_at());
     tx.newest_actions(|_, at, action, _| {
-        let believed = search.believed(at);
-        claims.extend(believed.filter(|_| action.is_some_and(Action::is_claim)));
-        rows += usize::from(believed.is_some());
+        let unless_future = search.unless_future(at);
+        claims.extend(unless_future.filter(|_| action.is_some_and(Action::is_claim)));
+        rows += usize::from(unless_future.is_some());
         at >= moved_at && rows < OLD_ROWS
     })?;
     Ok(claims)

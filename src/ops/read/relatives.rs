@@ -58,7 +58,7 @@ pub fn add(
         && tx.has_parents()?
     {
         let endings = recent.get(tx, policies, now, is_past)?;
-        // Today's rows do not tell of a subrun that has been started again since.
+        // The current rows do not show the end of a subrun that has been restarted since.
         if let Some(ended) = &ended_then {
             let changed = tx.maybe_live_at(now)?;
             for (id, _) in tx.parents(Subruns::All)?.iter().filter(|(id, _)| changed.contains(id)) {
@@ -114,7 +114,8 @@ pub fn count_subruns(tx: &Tx, runs: &mut [&mut Facts], policies: &Policies) -> R
     Ok(())
 }
 
-/// A run that was pruned has ended too, so whoever waits for it is not told that it is missing.
+/// How a run ended, if it has. A pruned run has ended too, so a run that waits for it is not told
+/// that it is missing.
 fn ended_now(tx: &Tx, id: &RunId) -> Result<Option<Ended>> {
     let mut ended = None;
     tx.ended(Among::Run(id), None, |run| ended = Some(run))?;

@@ -20,12 +20,12 @@ fn is_still_hung(name: &SourceName) -> bool {
     timed_out.iter().filter_map(Weak::upgrade).any(|source| source.name == *name)
 }
 
-/// The databases that a command covers, and how to reach them.
+/// The databases that a command reads, with the clock and the timeout to read them with.
 #[derive(Clone)]
 pub struct Sources {
     pub list: SourceList,
     pub clock: Clock,
-    /// For each source.
+    /// How long the work on one source may take.
     pub timeout: Span,
 }
 
@@ -48,7 +48,7 @@ impl Sources {
         (read_status, answers)
     }
 
-    /// A reading that so far lacks only what could not be listed.
+    /// A status that so far holds only the problems of listing the sources.
     pub fn read_status(&self) -> ReadStatus {
         let mut read_status = ReadStatus::new(
             (self.clock)(),

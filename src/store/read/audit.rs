@@ -1,4 +1,4 @@
-//! Asks the audit log for what a run's record does not keep.
+//! Reads from the audit log what a run's record does not keep.
 
 use crate::model::*;
 use crate::store::driver::more_while;
@@ -8,7 +8,7 @@ use crate::store::tx::{Tx, action_in};
 const ACTION_ROWS: usize = 2000;
 /// How many of the newest audit rows are searched for runs that have ended.
 const ENDING_ROWS: usize = 10_000;
-/// More than a summary shows.
+/// How much of a reason is loaded. A summary shows less than this.
 const REASON_CHARACTERS: usize = 400;
 
 impl Tx<'_> {
@@ -17,8 +17,8 @@ impl Tx<'_> {
         self.adopted_at().is_some_and(|adopted_at| adopted_at <= at)
     }
 
-    /// Goes back through a run's changes of state, and its `actions`, as far as the progress at
-    /// `since`, while `each` says.
+    /// Gives `each` a run's changes of state and its `actions`, newest first, back to the progress
+    /// at `since` or until it returns false.
     pub fn transitions(
         &self,
         run: &RunId,
@@ -63,8 +63,8 @@ impl Tx<'_> {
         self.meta_time("adopted_at")
     }
 
-    /// Goes back through every run's rows while `each` says. It gets each one's run, time, action
-    /// and state afterwards.
+    /// Gives `each` the run, time, action and resulting state of every audit row, newest first,
+    /// until it returns false.
     pub fn newest_actions(
         &self,
         mut each: impl FnMut(&str, Option<Time>, Option<Action>, Option<State>) -> bool,
@@ -102,7 +102,7 @@ impl Tx<'_> {
         })
     }
 
-    /// Whether one of `actions` met the run under this lease.
+    /// Whether one of `actions` was recorded for the run under this lease.
     pub fn met(&self, lease: &LeaseId, actions: &[Action]) -> Result<bool> {
         let audit = self.audit();
         let sql = format!(
@@ -112,7 +112,7 @@ impl Tx<'_> {
         self.driver.exists(&sql, &[lease.run.as_str().into(), lease.token.into()])
     }
 
-    /// Runs that one of `actions` ended lately.
+    /// The runs that one of `actions` ended, among the newest audit rows.
     pub fn lately_ended(&self, actions: &[Action]) -> Result<Vec<RunId>> {
         let audit = self.audit();
         let sql = format!(

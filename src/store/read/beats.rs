@@ -1,4 +1,4 @@
-//! Reads the newest beats without walking the whole table.
+//! Reads the newest heartbeats without scanning the whole table.
 
 mod incarnations;
 
@@ -15,10 +15,11 @@ use crate::store::tx::Tx;
 
 /// How many of one worker's newest rows are looked at.
 const ROWS_PER_WORKER: usize = 64;
-/// Rows arrive only roughly in time order, so the tail ends after this many old ones in a row.
+/// Rows are only roughly in time order, so a scan of recent heartbeats ends after this many old
+/// rows in a row.
 const OLD_ROWS: usize = 1000;
 
-/// A worker, and the incarnation that a lease was given to.
+/// A worker, and the incarnation (one process of it) that holds a lease, if the claim named one.
 pub type WorkerIncarnation = (WorkerId, Option<Incarnation>);
 
 pub fn beat_row(row: &[Value; BeatCells::WIDTH]) -> BeatRow {
@@ -35,25 +36,27 @@ pub fn beat_row(row: &[Value; BeatCells::WIDTH]) -> BeatRow {
     })
 }
 
-/// For rows that came in no order. One whose time cannot be read may be the newest.
+/// Sorts unordered rows from the newest and drops the oldest. A row with an unreadable time goes
+/// first, since it may be the newest.
 fn keep_newest(rows: &mut Vec<BeatRow>) {
     rows.sort_by_key(|row| Reverse(row.as_ref().map_or(Time::MAX, |beat| beat.at)));
     rows.truncate(ROWS_PER_WORKER);
 }
 
 impl Tx<'_> {
-    /// What `beat_row` reads, from a table aliased `b`.
+    /// The select list that `beat_row` decodes, from a table aliased `b`.
     pub(in crate::store) fn beat_columns(&self, table: &Table) -> String {
         BeatCells::select(|name| self.dialect().bounded(&table.select("b", name)))
     }
 
-    /// Whether beats of an incarnation are in `runwatch_beats`, for want of a column.
+    /// Whether heartbeats with an incarnation are stored in `runwatch_beats`, because `heartbeats`
+    /// has no column for it.
     pub fn keeps_incarnations_aside(&self) -> bool {
         self.schema.is_adopted()
             && !self.schema.beats.as_ref().is_some_and(|beats| beats.has("incarnation"))
     }
 
-    /// One worker's newest beats that bear on a lease of `incarnation`.
+    /// One worker's newest heartbeats that count for a lease of `incarnation`.
     pub fn beat_rows(
         &self,
         worker: &str,
@@ -69,7 +72,7 @@ impl Tx<'_> {
             );
             return self.driver.all(&sql, &params, beat_row);
         }
-        let of_life = if incarnation.is_some() {
+        let of_incarnation = if incarnation.is_some() {
             "AND (CAST(b.incarnation AS TEXT) = ?2 OR b.incarnation IS NULL)"
         } else {
             ""
@@ -80,7 +83,7 @@ impl Tx<'_> {
         let (columns, from) =
             (self.memo.beat_columns.get_or_init(|| self.beat_columns(beats)), &beats.relation);
         let sql = format!(
-            "SELECT {columns} FROM {from} b WHERE b.worker_id = ?1 {of_life} {order} {limit}"
+            "SELECT {columns} FROM {from} b WHERE b.worker_id = ?1 {of_incarnation} {order} {limit}"
         );
         let mut rows = self.driver.all(&sql, &params, beat_row)?;
         // A column with no declared type holds numeric ids as numbers, which no text equals.
@@ -96,26 +99,28 @@ impl Tx<'_> {
         Ok(rows)
     }
 
-    /// The same of many, by their places; one that never beat may be left out.
+    /// Gives `each` the index and the newest heartbeats of each of `owners`. One that never sent a
+    /// heartbeat may be left out.
     pub fn each_ones_beats(
         &self,
-        lives: &[WorkerIncarnation],
+        owners: &[WorkerIncarnation],
         mut each: impl FnMut(usize, Vec<BeatRow>),
     ) -> Result<()> {
-        let shared = self.beats_of_busy_workers(lives)?;
+        let shared = self.beats_of_busy_workers(owners)?;
         if shared.is_empty() {
-            return self.look_up_beats(lives, each);
+            return self.look_up_beats(owners, each);
         }
-        let others = lives.iter().cloned().enumerate().filter(|(at, _)| !shared.contains_key(at));
-        let (places, others): (Vec<_>, Vec<_>) = others.unzip();
-        shared.into_iter().for_each(|(place, rows)| each(place, rows));
-        self.look_up_beats(&others, |other, rows| each(places[other], rows))
+        let others = owners.iter().cloned().enumerate().filter(|(at, _)| !shared.contains_key(at));
+        let (indexes, others): (Vec<_>, Vec<_>) = others.unzip();
+        shared.into_iter().for_each(|(index, rows)| each(index, rows));
+        self.look_up_beats(&others, |other, rows| each(indexes[other], rows))
     }
 
-    /// One lookup for each life. A server is asked about thousands in one statement.
+    /// Makes one index lookup for each of `owners`. On PostgreSQL all of them go into one
+    /// statement.
     fn look_up_beats(
         &self,
-        lives: &[WorkerIncarnation],
+        owners: &[WorkerIncarnation],
         mut each: impl FnMut(usize, Vec<BeatRow>),
     ) -> Result<()> {
         let order = self
@@ -124,47 +129,49 @@ impl Tx<'_> {
             .as_ref()
             .and_then(|beats| Some((beats, self.dialect().newest_first(beats, "b", "ts")?)));
         let Some((beats, order)) = order.filter(|(beats, _)| {
-            self.dialect().is_postgres() && lives.len() > 1 && beats.declared("worker_id") == "text"
+            self.dialect().is_postgres()
+                && owners.len() > 1
+                && beats.declared("worker_id") == "text"
         }) else {
-            return lives.iter().zip(0..).try_for_each(|((worker, life), place)| {
-                self.beat_rows(worker.as_str(), life.as_ref()).map(|rows| each(place, rows))
+            return owners.iter().zip(0..).try_for_each(|((worker, incarnation), index)| {
+                self.beat_rows(worker.as_str(), incarnation.as_ref()).map(|rows| each(index, rows))
             });
         };
-        let of_life = match beats.has("incarnation") {
-            true => {
-                "AND (w.life IS NULL OR CAST(b.incarnation AS TEXT) = w.life OR b.incarnation IS NULL)"
-            }
-            false if self.keeps_incarnations_aside() => "AND w.life IS NULL",
-            false => "",
+        let of_incarnation = if beats.has("incarnation") {
+            "AND (w.incarnation IS NULL OR CAST(b.incarnation AS TEXT) = w.incarnation OR b.incarnation IS NULL)"
+        } else if self.keeps_incarnations_aside() {
+            "AND w.incarnation IS NULL"
+        } else {
+            ""
         };
         let mut newest = format!(
-            "(SELECT {} FROM {} b WHERE b.worker_id = w.id {of_life} {order} LIMIT {ROWS_PER_WORKER})",
+            "(SELECT {} FROM {} b WHERE b.worker_id = w.id {of_incarnation} {order} LIMIT {ROWS_PER_WORKER})",
             self.beat_columns(beats),
             beats.relation
         );
         if self.keeps_incarnations_aside() {
             newest += &format!(
-                " UNION ALL (SELECT {} FROM runwatch_beats b WHERE b.worker_id = w.id AND b.incarnation = w.life ORDER BY b.id DESC LIMIT {ROWS_PER_WORKER})",
+                " UNION ALL (SELECT {} FROM runwatch_beats b WHERE b.worker_id = w.id AND b.incarnation = w.incarnation ORDER BY b.id DESC LIMIT {ROWS_PER_WORKER})",
                 BeatCells::select(|name| self.dialect().bounded(&format!("b.{name}")))
             );
         }
         let sql = format!(
-            "SELECT n.*, w.place - 1 FROM ROWS FROM (json_to_recordset(CAST(CAST(?1 AS TEXT) AS JSON)) AS (id TEXT, life TEXT)) \
-             WITH ORDINALITY w(id, life, place) CROSS JOIN LATERAL ({newest}) n"
+            "SELECT n.*, w.number - 1 FROM ROWS FROM (json_to_recordset(CAST(CAST(?1 AS TEXT) AS JSON)) AS (id TEXT, incarnation TEXT)) \
+             WITH ORDINALITY w(id, incarnation, number) CROSS JOIN LATERAL ({newest}) n"
         );
-        let wanted: Vec<_> = lives
+        let wanted: Vec<_> = owners
             .iter()
-            .map(|(worker, life)| serde_json::json!({"id": worker, "life": life}))
+            .map(|(worker, incarnation)| serde_json::json!({"id": worker, "incarnation": incarnation}))
             .collect();
         // The rows of one worker come together.
         let mut held = (0, Vec::new());
         self.driver.all(
             &sql,
             &[serde_json::Value::from(wanted).to_string().into()],
-            |[row @ .., place]: &[Value; BeatCells::WIDTH + 1]| {
-                if held.0 != place.count::<usize>() {
-                    let (place, rows) = std::mem::replace(&mut held, (place.count(), Vec::new()));
-                    each(place, rows);
+            |[row @ .., number]: &[Value; BeatCells::WIDTH + 1]| {
+                if held.0 != number.count::<usize>() {
+                    let (index, rows) = std::mem::replace(&mut held, (number.count(), Vec::new()));
+                    each(index, rows);
                 }
                 held.1.push(beat_row(row));
             },
@@ -180,8 +187,8 @@ impl Tx<'_> {
             || (is_ordered && self.driver.is_indexed(BEATS, "worker_id")?))
     }
 
-    /// Reads back from the newest row, through the tail of beats since `horizon`. With no index to
-    /// ask instead, it goes on until it has met all `owners`, or to the end if it `seeks_all`.
+    /// Reads the heartbeats since `horizon`, from the newest. If no index can find one worker's
+    /// rows, it goes on until it has met all `owners`, or to the table's end if `seeks_all`.
     pub fn recent_beats(
         &self,
         owners: &HashSet<&str>,
@@ -198,7 +205,7 @@ impl Tx<'_> {
             order => order.clone().unwrap_or_default(),
         };
         let sql = format!("SELECT {} FROM {} b {rest}", self.beat_columns(beats), beats.relation);
-        let (mut heard, mut unmet) = (BeatsByWorker::new(), owners.clone());
+        let (mut by_worker, mut unmet) = (BeatsByWorker::new(), owners.clone());
         let (mut count, mut old, mut since_met) = (0, 0, 0);
         self.driver.scan(&sql, &[], |row| {
             let cells = BeatCells::take(&mut row.iter());
@@ -209,22 +216,22 @@ impl Tx<'_> {
             if in_tail {
                 let beat = beat_row(row);
                 old = if beat.as_ref().is_ok_and(|beat| beat.at < horizon) { old + 1 } else { 0 };
-                let rows = heard.entry(worker.into_owned()).or_default();
+                let rows = by_worker.entry(worker.into_owned()).or_default();
                 rows.push(beat);
                 if order.is_none() && rows.len() > ROWS_PER_WORKER {
                     keep_newest(rows);
                 }
                 rows.truncate(ROWS_PER_WORKER);
             } else if (seeks_all || owners.contains(&*worker))
-                && heard.get(&*worker).is_none_or(|rows| rows.len() < ROWS_PER_WORKER / 8)
+                && by_worker.get(&*worker).is_none_or(|rows| rows.len() < ROWS_PER_WORKER / 8)
             {
-                heard.entry(worker.into_owned()).or_default().push(beat_row(row));
+                by_worker.entry(worker.into_owned()).or_default().push(beat_row(row));
             }
             let still_seeks = seeks_all || !unmet.is_empty() || since_met < OLD_ROWS;
             more_while(in_tail || (!is_indexed && still_seeks))
         })?;
-        heard.values_mut().filter(|_| order.is_none()).for_each(keep_newest);
-        Ok(heard)
+        by_worker.values_mut().filter(|_| order.is_none()).for_each(keep_newest);
+        Ok(by_worker)
     }
 
     /// Every beat of one worker or of all, in no order. Returns the workers that have a beat whose
@@ -259,8 +266,9 @@ impl Tx<'_> {
         self.driver.all(&sql, &[], |row| beat_row(row).into_iter().for_each(&mut each)).map(drop)
     }
 
-    /// Hops through the index from one worker to the next, so the cost is not that of their beats.
-    pub fn load_latest_beats(&self, heard: &mut BeatsByWorker) -> Result<()> {
+    /// Adds the newest heartbeat of each worker that is not yet in `by_worker`. It hops through the
+    /// index from one worker to the next, so the cost does not grow with their heartbeats.
+    pub fn load_latest_beats(&self, by_worker: &mut BeatsByWorker) -> Result<()> {
         let Some(beats) = &self.schema.beats else { return Ok(()) };
         let next = |after: &str| {
             format!(
@@ -271,11 +279,11 @@ impl Tx<'_> {
         let mut found =
             self.driver.first(&next("IS NOT NULL"), &[], |[worker]| Some(worker.owned()))?;
         while let Some(key) = found {
-            if let Entry::Vacant(unheard) = heard.entry(key.string()) {
-                let mut rows = self.beat_rows(unheard.key(), None)?;
+            if let Entry::Vacant(entry) = by_worker.entry(key.string()) {
+                let mut rows = self.beat_rows(entry.key(), None)?;
                 keep_newest(&mut rows);
                 rows.truncate(1);
-                unheard.insert(rows);
+                entry.insert(rows);
             }
             found = self.driver.first(&next("> ?1"), &[key], |[worker]| Some(worker.owned()))?;
         }

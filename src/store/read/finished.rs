@@ -7,7 +7,7 @@ use crate::store::driver::value::Value;
 use crate::store::schema::columns::PARENT;
 use crate::store::tx::Tx;
 
-/// The runs that a query is about.
+/// Which runs a query for endings or arrivals covers: all, one queue's, or a single run.
 #[derive(Clone, Copy)]
 pub enum Among<'a> {
     All,
@@ -23,8 +23,8 @@ impl Among<'_> {
 }
 
 impl Tx<'_> {
-    /// The finished runs: the newest `most` as far as the store keeps an order, else all of them.
-    /// False if some may have been left out.
+    /// Gives `each` the finished runs: the newest `most` if the table has a cheap order, or else
+    /// all. Returns false if some may have been left out.
     pub fn ended(
         &self,
         among: Among,
@@ -50,7 +50,8 @@ impl Tx<'_> {
         Ok(Some(self.ended_where(&is_among, &params, &rest, &mut each)?) != limit)
     }
 
-    /// Those that ended from `at` on, and the tail whenever it did.
+    /// Gives `each` at least the runs that ended from `at` on, and the newest [`TAIL`] whenever
+    /// they ended.
     pub fn ended_since(&self, at: Time, mut each: impl FnMut(Ended)) -> Result<()> {
         if !self.has_recent() {
             return self.ended(Among::All, None, each).map(drop);
@@ -68,7 +69,8 @@ impl Tx<'_> {
         .map(drop)
     }
 
-    /// Gives how many rows it read. `rest` follows the condition.
+    /// Gives `each` the finished runs that match `condition`, and returns the number of rows.
+    /// `rest` is any ORDER BY and LIMIT.
     fn ended_where(
         &self,
         condition: &str,
@@ -116,7 +118,8 @@ impl Tx<'_> {
         Ok(rows.len())
     }
 
-    /// Each run's `created_at`, or else its `updated_at`: about newest first, while `each` says.
+    /// Gives `each` every run's `created_at`, or else its `updated_at`, roughly newest first, until
+    /// it returns false.
     pub fn arrivals(&self, among: Among, mut each: impl FnMut(Time) -> bool) -> Result<()> {
         let runs = &self.schema.runs;
         let order = self.dialect().newest_first(runs, "r", "updated_at").unwrap_or_default();

@@ -1,5 +1,5 @@
-//! Reaches a mapped source's runs through the keys that its `live`, `recent` and `find` yield, a few to
-//! a statement, so that none holds up the engine.
+//! Reads a mapped source's runs by the keys that its `live`, `recent` and `find` queries give. Each
+//! statement takes few keys, so that none blocks the engine for long.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -10,12 +10,14 @@ use crate::store::schema::mapped;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
-/// The finished runs that every read looks at. One that needs more takes this many again, and so on, doubling.
+/// How many recently finished runs every read looks at. A read that needs more fetches pages that
+/// double in size.
 pub const TAIL: usize = 500;
 const LARGEST_PAGE: usize = 64_000;
 const KEYS_PER_STATEMENT: usize = 100;
 
-/// Takes a condition on the runs, aliased `r`, and what it binds. False once it has seen enough.
+/// A callback that reads one batch of runs, given a condition on the alias `r` and its parameters.
+/// It returns false to stop.
 pub type ReadRuns<'a> = &'a mut dyn FnMut(&str, &[Value]) -> Result<bool>;
 
 impl Tx<'_> {
@@ -23,7 +25,7 @@ impl Tx<'_> {
         if self.schema.runs.has(RUN_KEY) { RUN_KEY } else { "run_id" }
     }
 
-    /// What follows FROM for the runs, aliased `r`, whose keys a query in brackets yields.
+    /// The FROM text for the runs, aliased `r`, whose keys the bracketed query `keys` gives.
     pub(in crate::store) fn among(&self, keys: &str) -> String {
         format!(
             "(SELECT * FROM {} m WHERE m.{} IN {keys}) r",
@@ -32,7 +34,8 @@ impl Tx<'_> {
         )
     }
 
-    /// The same for the live runs and the tail, where a mapping tells those from the rest; otherwise for all.
+    /// The FROM text for the live and the recently finished runs, if the mapping has queries for
+    /// those. Otherwise it selects all runs.
     pub(in crate::store) fn near_from(&self) -> String {
         let mapping = &self.schema.mapping;
         match mapped::bracketed(&mapping.live).zip(mapped::recent(mapping, TAIL, 0)) {
@@ -42,7 +45,8 @@ impl Tx<'_> {
         }
     }
 
-    /// True of the run, aliased `r`, with that id. Binds from `?1`.
+    /// A condition that selects the run with this id under the alias `r`, and its parameters from
+    /// `?1`.
     pub(in crate::store) fn run_is<'a>(&self, id: &'a RunId) -> (String, Vec<Value<'a>>) {
         match mapped::finder(&self.schema.mapping) {
             Some(keys) => (
@@ -53,7 +57,7 @@ impl Tx<'_> {
         }
     }
 
-    /// Whether the runs that ended lately can be had without the others.
+    /// Whether the mapping has a `recent` query, which lists the runs that ended lately.
     pub fn has_recent(&self) -> bool {
         self.schema.mapping.recent.is_some()
     }
@@ -71,7 +75,7 @@ impl Tx<'_> {
         Ok(true)
     }
 
-    /// False where the mapping has no `live`.
+    /// Calls `read` for each batch of live runs. Returns false if the mapping has no `live` query.
     pub(super) fn by_live_keys(&self, read: ReadRuns) -> Result<bool> {
         let Some(sql) = mapped::bare(&self.schema.mapping.live) else { return Ok(false) };
         let (mut keys, mut seen) = (self.keys(sql)?, HashSet::new());
@@ -79,7 +83,8 @@ impl Tx<'_> {
         self.by_keys(&keys, read).map(|_| true)
     }
 
-    /// Newest first, through `most` of them or all. False if some may have been left out.
+    /// Calls `read` for each batch of finished runs, newest first, up to `most` runs. Returns false
+    /// if some may have been left out.
     pub(super) fn by_recent_keys(&self, most: Option<usize>, read: ReadRuns) -> Result<bool> {
         // A run that ends meanwhile moves the others to the next page.
         let (mut offset, mut seen) = (0, HashSet::new());
@@ -100,7 +105,8 @@ impl Tx<'_> {
         Ok(false)
     }
 
-    /// Those that were live at `at`, or have been since. `None` where only a walk through all runs can tell.
+    /// The runs that have been live at any time since `at`. `None` if only a scan of all runs can
+    /// tell.
     pub(super) fn ids_since(&self, at: Time) -> Result<Option<BTreeSet<RunId>>> {
         if !self.has_recent() {
             return Ok(None);

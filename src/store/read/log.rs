@@ -15,24 +15,27 @@ use crate::store::schema::table::Table;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
-/// A log this far ahead of its row is read on its own.
+/// A log that is this many events ahead of its run's row is left out of the fleet's query, and read
+/// separately.
 const WINDOW_OVERFLOW: usize = 32;
-/// Sequences that are searched at once, at first.
+/// How many sequence numbers the first query of a skip covers. Each later query covers more.
 const FIRST_SEARCH: i64 = 4096;
 
 pub const EVENT_WIDTH: usize = LogCells::WIDTH + StepCells::WIDTH + 1;
-/// What `event_columns` lists.
+/// One row of the columns that `event_columns` selects.
 pub type EventRow<'a> = [Value<'a>; EVENT_WIDTH];
 
 impl Tx<'_> {
-    /// From a log aliased `p`, with `id` for its run. A detail over `limit` bytes is not loaded.
+    /// The select list for an event from a log aliased `p`. `id` is the expression for its run. A
+    /// detail of over `limit` bytes is not loaded.
     pub(super) fn event_columns(&self, log: &Table, id: &str, limit: usize) -> String {
         let size_of = |name: &str| self.dialect().size_of(&log.select("p", name));
-        let size = match self.schema.has_step_parts() {
-            true => ["detail_json", "input", "output", "error"]
+        let size = if self.schema.has_step_parts() {
+            ["detail_json", "input", "output", "error"]
                 .map(|name| format!("coalesce({}, 0)", size_of(name)))
-                .join(" + "),
-            false => size_of("detail_json"),
+                .join(" + ")
+        } else {
+            size_of("detail_json")
         };
         let if_small =
             |name: &str| format!("CASE WHEN {size} <= {limit} THEN {} END", log.select("p", name));
@@ -51,16 +54,18 @@ impl Tx<'_> {
         format!("{cells}, {parts}, {size}")
     }
 
-    /// What follows FROM for one run's events, up to and with `last`.
+    /// The FROM and WHERE text that selects one run's events up to and including `last`, with its
+    /// parameters.
     fn of_run<'a>(
         &self,
         log: &Table,
         run: &'a LoadedRun,
         last: Option<Seq>,
     ) -> (String, Vec<Value<'a>>) {
-        let (mut chosen, mut params) = match run.exists {
-            true => ("p.run_id = ?1".to_owned(), vec![run.guard.key.borrowed()]),
-            false => self.dialect().id_is(log, "p", &run.facts.row.id),
+        let (mut chosen, mut params) = if run.exists {
+            ("p.run_id = ?1".to_owned(), vec![run.guard.key.borrowed()])
+        } else {
+            self.dialect().id_is(log, "p", &run.facts.row.id)
         };
         if let Some(last) = last {
             params.push(last.into());
@@ -69,7 +74,7 @@ impl Tx<'_> {
         (format!("{} p WHERE {chosen}", log.relation), params)
     }
 
-    /// Goes back through a run's log from `last`, for as long as `each` says.
+    /// Gives `each` a run's events from `last` backwards, until it returns false.
     pub fn events(
         &self,
         run: &LoadedRun,
@@ -113,7 +118,7 @@ impl Tx<'_> {
                 above(start)
             );
             let read = |[seq, count]: &[Value; 2]| {
-                // One that is no whole number has no place, so nothing is passed over.
+                // A sequence that is not a whole number cannot be ordered, so nothing is skipped.
                 Some((
                     (*seq != Value::Null).then(|| seq.int().map_or(last, Seq)),
                     count.count::<u64>(),
@@ -137,7 +142,7 @@ impl Tx<'_> {
         }
     }
 
-    /// Of sequences from 1 to `last`.
+    /// How many events a run has with sequence numbers from 1 to `last`.
     pub fn count_events(&self, run: &LoadedRun, last: Seq) -> Result<u64> {
         let Some(log) = &self.schema.log else { return Ok(0) };
         let (from, params) = self.of_run(log, run, Some(last));
@@ -145,9 +150,9 @@ impl Tx<'_> {
             .count_rows(&format!("{from} AND {} > 0", log.counter("p", "progress_seq")), &params)
     }
 
-    /// Gives `each` the facts of each of the live `runs` and its events from the row's last `count`
-    /// sequences on, newest first. Where it gets `None`, even after a window, that log has to be
-    /// read on its own. It gives the place of the run too.
+    /// Reads about the newest `count` events of all live `runs` in a few statements. `each` gets a
+    /// run's index, its facts, and its events from the newest. If it gets `None`, even after a list
+    /// of events, that run's log must be read separately.
     pub fn newest_events(
         &self,
         runs: &mut [LoadedRun],
@@ -156,24 +161,24 @@ impl Tx<'_> {
     ) -> Result<()> {
         let schema @ Schema { log: Some(log), .. } = self.schema else { return Ok(()) };
         let statements = self.windows(log, runs, count)?;
-        let places: HashMap<_, _> =
+        let indexes: HashMap<_, _> =
             runs.iter().map(|run| run.facts.row.id.clone()).zip(0..).collect();
         // One window is held at a time, so that a large fleet's details need not fit in memory.
         let (mut held, mut window, mut is_whole) = (None::<usize>, Vec::new(), true);
         let mut is_given = vec![false; runs.len()];
         let mut give =
-            |facts: &mut Facts, place: usize, window: &mut Vec<Event>, is_whole: bool| {
+            |facts: &mut Facts, index: usize, window: &mut Vec<Event>, is_whole: bool| {
                 window.sort_by_key(|event| Reverse(event.seq));
-                let is_first = !std::mem::replace(&mut is_given[place], true);
-                each(place, facts, (is_whole && is_first).then_some(window));
+                let is_first = !std::mem::replace(&mut is_given[index], true);
+                each(index, facts, (is_whole && is_first).then_some(window));
                 window.clear();
             };
         let mut take = |row @ [id, .., bytes]: &EventRow| {
             let Some(id) = id.text() else { return };
-            if held.is_none_or(|place| runs[place].facts.row.id.as_str() != id) {
-                let Some(&next) = places.get(&*id) else { return };
-                if let Some(place) = held.replace(next) {
-                    give(&mut runs[place].facts, place, &mut window, is_whole);
+            if held.is_none_or(|index| runs[index].facts.row.id.as_str() != id) {
+                let Some(&next) = indexes.get(&*id) else { return };
+                if let Some(index) = held.replace(next) {
+                    give(&mut runs[index].facts, index, &mut window, is_whole);
                 }
                 is_whole = true;
             }
@@ -187,13 +192,14 @@ impl Tx<'_> {
         for (sql, params) in statements {
             self.driver.all(&sql, &params, &mut take)?;
         }
-        held.into_iter()
-            .for_each(|place| give(&mut runs[place].facts, place, &mut window, is_whole));
-        // Two rows with one id would share a place.
-        let has_twins = places.len() < runs.len();
-        for (place, run) in runs.iter_mut().enumerate() {
+        if let Some(index) = held {
+            give(&mut runs[index].facts, index, &mut window, is_whole);
+        }
+        // The events of two rows with the same id cannot be told apart.
+        let has_twins = indexes.len() < runs.len();
+        for (index, run) in runs.iter_mut().enumerate() {
             if has_twins || run.facts.row.seq.invalid().is_some() {
-                each(place, &mut run.facts, None);
+                each(index, &mut run.facts, None);
             }
         }
         Ok(())
@@ -214,8 +220,8 @@ impl Tx<'_> {
             let columns = self.event_columns(log, "p.run_id", LISTED_DETAIL_BYTES);
             let window = |(runs, chosen, keys): (&[LoadedRun], String, Vec<Value>)| {
                 let heads: String = (1..=runs.len())
-                    .map(|place| {
-                        format!(" WHEN ?{place} THEN CAST(?{} AS BIGINT)", runs.len() + place)
+                    .map(|index| {
+                        format!(" WHEN ?{index} THEN CAST(?{} AS BIGINT)", runs.len() + index)
                     })
                     .collect();
                 let seqs = runs.iter().map(|run| Value::from(run.facts.seq()));
@@ -241,17 +247,18 @@ impl Tx<'_> {
             && !self.schema.is_mapped()
             && rows.declared("run_id") == log.declared("run_id")
             && (self.schema.is_ours(LOG) || self.driver.is_indexed(LOG, "run_id")?);
-        let sql = match must_look_up {
+        let sql = if must_look_up {
             // The LIMIT also keeps parallel workers from mixing the rows of several runs.
-            true => format!(
+            format!(
                 "SELECT {columns} FROM {live} CROSS JOIN LATERAL (SELECT * FROM {events} p WHERE {window} LIMIT {}) p WHERE {is_live}",
                 count + WINDOW_OVERFLOW + 1
-            ),
+            )
+        } else {
             // CROSS JOIN keeps SQLite from starting at the log, which would walk all of history.
-            false => format!(
+            format!(
                 "SELECT {columns} FROM {live} CROSS JOIN {events} p WHERE {is_live} AND {window} {}",
                 dialect.run_by_run()
-            ),
+            )
         };
         Ok(vec![(sql, Vec::new())])
     }
@@ -293,7 +300,7 @@ impl Tx<'_> {
 }
 
 impl Schema {
-    /// `None` where the sequence is not a whole number, so that the event has no place in the log.
+    /// `None` where the sequence is not a whole number, since such an event cannot be ordered.
     pub(super) fn event(&self, row: &EventRow) -> Option<Event> {
         let cells = LogCells::take(&mut row.iter());
         let kind = cells.kind.name(Kind::from).unwrap_or(Kind::UNNAMED);
@@ -307,17 +314,19 @@ impl Schema {
         })
     }
 
-    /// One that was not loaded reads as its size.
+    /// The event's detail. One that was too large to load becomes a note of its size.
     pub(super) fn detail(&self, row @ [.., bytes]: &EventRow) -> Option<Detail> {
         let row = &mut row.iter();
         let (cells, parts) = (LogCells::take(row), StepCells::take(row));
         let is_unloaded = [&cells.detail_json, &parts.input, &parts.output, &parts.error]
             .iter()
             .all(|cell| **cell == Value::Null);
-        match self.has_step_parts() {
-            true if !is_unloaded || bytes.int() == Some(0) => self.joined_detail(&cells, &parts),
-            _ if is_unloaded => bytes.int().map(|_| Detail::omitted(bytes.count())),
-            _ => cells.detail_json.detail(),
+        if self.has_step_parts() && (!is_unloaded || bytes.int() == Some(0)) {
+            self.joined_detail(&cells, &parts)
+        } else if is_unloaded {
+            bytes.int().map(|_| Detail::omitted(bytes.count()))
+        } else {
+            cells.detail_json.detail()
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Reads what finished runs last did. Live runs tell that from their own facts.
+//! Reads the last progress of finished runs. That of live runs comes from their own facts.
 
 use crate::model::*;
 use crate::store::driver::more_while;
@@ -9,21 +9,25 @@ use crate::store::tx::Tx;
 /// A search never goes further than this, so a server with no index need not sort the whole log.
 const MOST_ROWS: usize = 200_000;
 
-/// With no index a server sorts what it is asked for, and most searches end within this.
+/// How far back the first query on an unindexed log goes. A server must sort all that it is asked
+/// for, and most searches end within this time.
 const LATELY: Span = Span::hours(1);
 
 impl Tx<'_> {
-    /// What `init` found of the runs that had succeeded by then. `None` unless it is adopted.
+    /// Each queue's last unlogged progress, as `init` stored it. `None` unless the database is
+    /// adopted.
     pub fn movements_at_adoption(&self) -> Option<Vec<(Option<Queue>, Time)>> {
         self.schema.meta.get("movements").map(|json| serde_json::from_str(json).unwrap_or_default())
     }
 
-    /// Whether its log and its rows cannot be searched for movement, so that only the ends of runs tell of it.
-    pub fn moves_by_endings(&self) -> bool {
+    /// Whether only the ends of runs can show a queue's progress, because the log cannot be
+    /// searched across runs.
+    pub fn shows_progress_by_endings(&self) -> bool {
         self.has_recent() || self.schema.is_log_numbered
     }
 
-    /// The events of every run: the newest, for as long as `each` says, or else `all` in no order.
+    /// Gives `each` the events of all runs, newest first, until it returns false. With `all`, or if
+    /// the log has no cheap order, it gets every event in any order.
     pub fn logged(&self, all: bool, mut each: impl FnMut(Activity) -> bool) -> Result<()> {
         let Some(log) = &self.schema.log else { return Ok(()) };
         let order = self.dialect().newest_first(log, "p", "recorded_at").filter(|_| !all);
@@ -36,15 +40,16 @@ impl Tx<'_> {
             (&log.relation, &runs.relation, self.dialect().same_run(runs, log));
         // A join is made whole before an unindexed sort; a look-up is made only for the rows that
         // are read, but needs an index that fits.
-        let sql = |chosen: &str| match order.is_some()
-            && runs.declared("run_id") == log.declared("run_id")
-        {
-            true => format!(
-                "SELECT {event}, (SELECT {queue} FROM {rows} r {side} WHERE {of_run} LIMIT 1) FROM {from} p {chosen} {rest}"
-            ),
-            false => format!(
-                "SELECT {event}, {queue} FROM {from} p LEFT JOIN {rows} r ON {of_run} {side} {chosen} {rest}"
-            ),
+        let sql = |chosen: &str| {
+            if order.is_some() && runs.declared("run_id") == log.declared("run_id") {
+                format!(
+                    "SELECT {event}, (SELECT {queue} FROM {rows} r {side} WHERE {of_run} LIMIT 1) FROM {from} p {chosen} {rest}"
+                )
+            } else {
+                format!(
+                    "SELECT {event}, {queue} FROM {from} p LEFT JOIN {rows} r ON {of_run} {side} {chosen} {rest}"
+                )
+            }
         };
         let key = self
             .dialect()
@@ -71,8 +76,9 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// The row of each run that succeeded, with its sequence. It walks every finished run, and for
-    /// `only_unlogged` looks up each in the log. It may leave out those that moved before what is `known`.
+    /// Gives `each` the last progress and the sequence number of every succeeded run, scanning all
+    /// finished runs. `only_unlogged` keeps those whose row is ahead of their log. Progress older
+    /// than `known` may be left out.
     pub fn succeeded(
         &self,
         only_unlogged: bool,

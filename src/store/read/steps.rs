@@ -1,4 +1,5 @@
-//! A mapping's log: it numbers a run's events itself, and may yield a step in parts.
+//! Reads the log of a mapped source, which numbers a run's events itself and may give a step in
+//! several columns.
 
 use std::collections::HashMap;
 
@@ -15,17 +16,17 @@ use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
 impl Tx<'_> {
-    /// Groups of runs, each with a condition on their events and its keys. A condition on a list
-    /// reaches the index inside a mapping's query, which a join does not.
+    /// Splits `runs` into batches, each with a condition that selects its events and the keys to
+    /// bind. An IN list can use an index inside the mapping's query, and a join cannot.
     pub(super) fn batches<'a>(
         &self,
         log: &Table,
         runs: &'a [LoadedRun],
     ) -> impl Iterator<Item = (&'a [LoadedRun], String, Vec<Value<'a>>)> {
         // With an index, one run to a statement costs no more, and holds SQLite's lock least.
-        let is_brief = self.schema.mapping.live.is_some()
+        let is_one_by_one = self.schema.mapping.live.is_some()
             && self.driver.reads_block_writers().unwrap_or(false);
-        runs.chunks(if is_brief { 1 } else { self.driver.batch() }).map(move |runs| {
+        runs.chunks(if is_one_by_one { 1 } else { self.driver.batch() }).map(move |runs| {
             let key = |run: &'a LoadedRun| {
                 if self.dialect().can_hold(log, &run.facts.row.id) {
                     run.guard.key.borrowed()
@@ -41,7 +42,7 @@ impl Tx<'_> {
         })
     }
 
-    /// Gives each run with no sequence of its own that of its newest event.
+    /// Gives each run whose row has no sequence number that of its newest event.
     pub(super) fn add_heads(&self, runs: &mut [LoadedRun]) -> Result<()> {
         let lacks = |run: &LoadedRun| run.facts.row.seq.is_missing();
         let Some(log) =
@@ -74,7 +75,7 @@ impl Schema {
                 .is_some_and(|log| StepCells::NAMES.iter().any(|name| log.has(name)))
     }
 
-    /// Its detail, with the parts as members.
+    /// An event's detail, with the step's name, input, output and error added as members.
     pub(super) fn joined_detail(&self, cells: &LogCells, parts: &StepCells) -> Option<Detail> {
         let mut members = match decode::json(&cells.detail_json) {
             Json::Object(members) => members,

@@ -18,13 +18,14 @@ const FEWEST_INCARNATIONS: usize = 16;
 const FURTHER_ROWS: usize = 8;
 
 impl Tx<'_> {
-    /// The newest rows of those `lives` whose worker has many of them, by their places in `lives`.
+    /// The newest rows of those `owners` whose worker has many incarnations, keyed by the index in
+    /// `owners`.
     pub(super) fn beats_of_busy_workers(
         &self,
-        lives: &[WorkerIncarnation],
+        owners: &[WorkerIncarnation],
     ) -> Result<HashMap<usize, Vec<BeatRow>>> {
         let mut found = HashMap::new();
-        if lives.len() < FEWEST_INCARNATIONS {
+        if owners.len() < FEWEST_INCARNATIONS {
             return Ok(found);
         }
         let beats = self.schema.beats.as_ref();
@@ -36,18 +37,21 @@ impl Tx<'_> {
             return Ok(found);
         };
         let mut workers: HashMap<&WorkerId, HashMap<&str, usize>> = HashMap::new();
-        for (place, (worker, life)) in lives.iter().enumerate() {
-            workers.entry(worker).or_default().extend(life.as_ref().map(|it| (it.as_str(), place)));
+        for (index, (worker, incarnation)) in owners.iter().enumerate() {
+            workers
+                .entry(worker)
+                .or_default()
+                .extend(incarnation.as_ref().map(|it| (it.as_str(), index)));
         }
-        workers.retain(|_, places| places.len() >= FEWEST_INCARNATIONS);
-        for (worker, places) in workers {
+        workers.retain(|_, indexes| indexes.len() >= FEWEST_INCARNATIONS);
+        for (worker, indexes) in workers {
             let (columns, from) = (self.beat_columns(beats), &beats.relation);
             let sql = format!("SELECT {columns} FROM {from} b WHERE b.worker_id = ?1 {order}");
-            let (mut unmet, mut further) = (places.len(), places.len() * FURTHER_ROWS);
-            found.extend(places.values().map(|place| (*place, Vec::new())));
+            let (mut unmet, mut further) = (indexes.len(), indexes.len() * FURTHER_ROWS);
+            found.extend(indexes.values().map(|index| (*index, Vec::new())));
             self.driver.scan(&sql, &[worker.as_str().into()], |row| {
-                let mut give = |place: &usize| {
-                    let rows = found.entry(*place).or_default();
+                let mut give = |index: &usize| {
+                    let rows = found.entry(*index).or_default();
                     unmet -= usize::from(rows.is_empty());
                     if rows.len() < ROWS_PER_WORKER {
                         rows.push(beat_row(row));
@@ -55,8 +59,12 @@ impl Tx<'_> {
                 };
                 // A heartbeat that names no incarnation counts for all of them.
                 match BeatCells::take(&mut row.iter()).incarnation.text() {
-                    Some(life) => places.get(&*life).into_iter().for_each(&mut give),
-                    None => places.values().for_each(&mut give),
+                    Some(incarnation) => {
+                        if let Some(index) = indexes.get(&*incarnation) {
+                            give(index);
+                        }
+                    }
+                    None => indexes.values().for_each(&mut give),
                 }
                 further -= usize::from(unmet == 0);
                 more_while(further > 0)
