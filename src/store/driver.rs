@@ -5,6 +5,7 @@ pub mod d1;
 pub mod decode;
 #[cfg(feature = "postgres")]
 pub mod postgres;
+mod relay;
 pub mod sqlite;
 pub mod value;
 

@@ -157,7 +157,7 @@ impl Tx<'_> {
         &self,
         runs: &mut [LoadedRun],
         count: usize,
-        mut each: impl FnMut(usize, &mut Facts, Option<&mut Vec<Event>>),
+        mut each: impl FnMut(usize, &mut Facts, Option<&mut Vec<Event>>) + Send,
     ) -> Result<()> {
         let schema @ Schema { log: Some(log), .. } = self.schema else { return Ok(()) };
         let statements = self.windows(log, runs, count)?;
@@ -190,7 +190,7 @@ impl Tx<'_> {
             }
         };
         for (sql, params) in statements {
-            self.driver.all(&sql, &params, &mut take)?;
+            self.driver.relay(&sql, &params, &mut take)?;
         }
         if let Some(index) = held {
             give(&mut runs[index].facts, index, &mut window, is_whole);

@@ -68,7 +68,7 @@ impl Tx<'_> {
         let (mut queues, mut owners) = Default::default();
         let mut read = |from: &str, condition: &str, params: &[Value]| {
             self.driver
-                .all(&self.select_rows(from, condition), params, |row| {
+                .relay(&self.select_rows(from, condition), params, |row| {
                     let mut run = schema.loaded(row, keeps);
                     let Facts { row, owner, .. } = &mut *run.facts;
                     share(&mut queues, &mut row.queue);
@@ -76,7 +76,7 @@ impl Tx<'_> {
                     owner.clone_from(&row.owner);
                     runs.push(run);
                 })
-                .map(|_| true)
+                .map(|()| true)
         };
         let all = format!("{} r", self.schema.runs.relation);
         if !self.by_live_keys(&mut |chosen, keys| {
