@@ -1,11 +1,16 @@
 //! Values that a connection works out once, and keeps between its transactions.
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+
 use super::schema::table::TableRules;
-use std::cell::OnceCell;
-
 use super::write::formats::OwnerFormats;
+use crate::model::*;
 
-/// A connection's cache of values that depend only on the database's schema and formats.
+/// A worker holds few runs at a time.
+const MOST_TAILS: usize = 64;
+
+/// What a database connection caches between its transactions, so that repeated writes cost less.
 #[derive(Default)]
 pub struct Memo {
     pub(super) formats: OnceCell<OwnerFormats>,
@@ -15,4 +20,21 @@ pub struct Memo {
     pub(super) event_columns: OnceCell<String>,
     pub(super) beat_columns: OnceCell<String>,
     pub(super) rules: OnceCell<TableRules>,
+    /// The end of each run's log, as this connection's last write to the run left it.
+    tails: RefCell<HashMap<RunId, LogTail>>,
+}
+
+impl Memo {
+    pub fn keep_tail(&self, run: &RunId, tail: LogTail) {
+        let mut tails = self.tails.borrow_mut();
+        if tails.len() >= MOST_TAILS {
+            tails.clear();
+        }
+        tails.insert(run.clone(), tail);
+    }
+
+    /// The caller must check the tail against the log, which may have grown or been rolled back.
+    pub fn take_tail(&self, run: &RunId) -> Option<LogTail> {
+        self.tails.borrow_mut().remove(run)
+    }
 }

@@ -341,7 +341,10 @@ impl<'a> Loader<'a> {
     fn read_log(&self, run: &mut LoadedRun, depth: Depth) -> Result<()> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
-        let mut scan = ReverseScan::new(&run.facts.record, &policy, depth == Depth::Write);
+        let is_for_write = depth == Depth::Write;
+        let cached = self.tx.memo.take_tail(&run.facts.row.id).filter(|_| is_for_write);
+        let mut scan =
+            ReverseScan::new(&run.facts.record, &policy, is_for_write).with_cached(cached);
         // At a past moment the log may not have begun.
         let mut from = (last != Some(None)).then_some(last.flatten());
         while let Some(last) = from {

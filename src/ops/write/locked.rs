@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::decide::change;
 use crate::decide::fleet::blind;
 use crate::decide::run::advice::RunSource;
-use crate::decide::run::{chain, effects, report};
+use crate::decide::run::{chain, effects, log, report};
 use crate::host::inspect;
 use crate::model::*;
 use crate::ops::read::facts::{Depth, Loader};
@@ -318,6 +318,9 @@ impl LockedRun<'_> {
         {
             let id = self.facts().row.id.clone();
             self.run.facts.row.queue = self.writer.tx.row(&id)?.and_then(|run| run.facts.row.queue);
+        }
+        if let Some(tail) = log::cacheable(&self.facts().log) {
+            self.writer.tx.memo.keep_tail(&self.facts().row.id, tail);
         }
         decision.answer.map_err(Stop::Refused)
     }
