@@ -49,6 +49,11 @@ pub fn run(context: &Context, args: &Args) -> ExitCode {
     } else {
         record(context, args, &mut event)
     };
+    if outcome.is_ok() && !args.print_settings {
+        // Nothing was printed. An ordinary exit would have the allocator return the memory of the
+        // hook's thread page by page, which the agent would wait for at every tool call.
+        signal_hook::low_level::exit(Exit::Done as i32);
+    }
     let Err(error) = outcome else { return Exit::Done.into() };
     context.aside(|screen| screen.error(&error));
     let hint = error.hint.as_ref().map(|hint| format!("; {}", escape(hint))).unwrap_or_default();
