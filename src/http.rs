@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ::http::Uri;
+use http::Uri;
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::blocking::RequestBuilder;
 use reqwest::{Method, Proxy, redirect};

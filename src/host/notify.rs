@@ -2,14 +2,14 @@
 
 use std::io::Read;
 
-use ::http::Uri;
 use base64::Engine;
+use http::Uri;
 use percent_encoding::percent_decode_str;
 use reqwest::blocking::RequestBuilder;
 
 use super::config::secret::Secret;
 use super::config::watch::Receiver;
-use crate::http;
+use crate::http::Client;
 use crate::model::*;
 
 const PAGERDUTY: &str = "https://events.pagerduty.com/v2/enqueue";
@@ -21,7 +21,7 @@ const SHORTEST_SECRET: usize = 6;
 
 /// A receiver whose secrets have been read.
 pub struct Endpoint {
-    client: http::Client,
+    client: Client,
     address: String,
     authorization: Option<String>,
     /// PagerDuty's routing key, or ntfy's topic.
@@ -93,7 +93,7 @@ impl Endpoint {
             .collect();
         // One may be part of another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        let client = http::Client::new(&address, timeout.as_duration())?;
+        let client = Client::new(&address, timeout.as_duration())?;
         Ok(Self { client, address, authorization, key: key.unwrap_or_default(), secrets })
     }
 

@@ -16,7 +16,7 @@ use runwatch::inside::store::{InitOptions, Intent, Store};
 const NOW: i64 = 1_787_025_600;
 /// Tables that may be scanned. They hold only live or configured rows, or only their first row is read.
 const SMALL: [&str; 9] = [
-    "runwatch_keys_parent",
+    "runwatch_parents_parent",
     "runwatch_runs_live",
     "runwatch_live",
     "runwatch_effects_unsettled",
