@@ -39,16 +39,16 @@ pub use self::tx::Tx;
 pub use self::write::watchdog::{StateOwner, StatePart};
 use crate::model::*;
 
-/// An open database, and its schema as it was on opening. Its errors name it.
+/// An open source: its database, with its ledger and heartbeats if those are elsewhere. Its errors name the source.
 pub struct Store {
     source: Source,
     database: Database,
     beats_from: Option<BeatsFrom>,
     /// Where a mapped source's records are.
     ledger: Option<Ledger>,
-    /// It was opened to be written.
+    /// The store was opened for writing.
     may_write: bool,
-    /// Another system's writers would wait for a read, so each statement of one stands alone.
+    /// A read transaction would block the engine's writers, so each statement of a read runs on its own.
     yields_to_writers: bool,
 }
 
@@ -151,7 +151,7 @@ impl Store {
         self.transact(Intent::Write, body)
     }
 
-    /// Before rows are deleted.
+    /// Turns on foreign key enforcement. Call it before deleting rows.
     pub fn heed_foreign_keys(&self) -> Result<()> {
         self.database.driver.heed_foreign_keys()
     }
@@ -214,7 +214,7 @@ impl Store {
         outcome.map_err(|error| error.at(&self.source.name))
     }
 
-    /// Before a write that needs the liveness of a run's owner, since nothing is fetched under a lock.
+    /// Fetches the owner's heartbeats from `beats_from` before a write, so that this is not done under the lock.
     pub fn prefetch_owner_beats(&self, id: &RunId) -> Result<()> {
         let Some(other) = &self.beats_from else { return Ok(()) };
         let run = self.read(|tx| tx.row(id))?;

@@ -1,7 +1,7 @@
-//! A run in another system's database: what the ledger adds to its row, and what a decision asks of the engine.
+//! Decides how a command is carried out on a mapped source: what its engine is sent, and what its ledger stores.
 //!
-//! A command is decided as on any run. Only the carrying out differs: the state that the decision leads to
-//! names the engine's operation, and all else that it changed goes to the ledger.
+//! The command is first decided as for any run. The resulting state selects the engine's operation, and every other
+//! change goes to the ledger.
 
 pub mod overlay;
 pub mod sending;
@@ -9,7 +9,7 @@ pub mod sending;
 use self::sending::sending;
 use crate::model::*;
 
-/// A command that was started so lately may still be running.
+/// The time limit of an action's shell command. One that started more recently may still be running.
 pub const COMMAND_TIME: Span = Span::seconds(60);
 
 pub const STOP_FIRST: &str =
@@ -26,7 +26,7 @@ fn cannot(facts: &Facts, operation: Operation) -> Error {
         .hint(hint)
 }
 
-/// Before any other rule: what is never done on an engine, or not on this one.
+/// Refuses a command that no engine supports, or that this mapping does not allow. It runs before all other rules.
 pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
     let Some(engine) = &facts.engine else { return Ok(()) };
     let act = match command {
@@ -72,7 +72,7 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
 }
 
 fn switched_off(facts: &Facts, engine: &InEngine, operation: Operation) -> Error {
-    // A requeue is printed only by `status`, for a run that is stuck, and under its caution.
+    // Only `status` prints a requeue command, since it checks that the run is stuck and adds a warning.
     let command = sending::pasted(facts, operation).filter(|_| operation == Operation::Cancel);
     let hint = match (command, engine.actions.get(operation)) {
         (Some(line), _) => format!("its engine's own command is `{line}`; or set actions.writes = true in the configuration"),
@@ -82,7 +82,7 @@ fn switched_off(facts: &Facts, engine: &InEngine, operation: Operation) -> Error
     Error::new(Code::NotAdopted, "this mapped source is read-only").hint(hint)
 }
 
-/// What the engine must do for the run to stand as `after`; `None` where the ledger alone can see to it.
+/// The request that makes the engine's run match `after`; `None` if a write to the ledger is enough.
 pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<EngineRequest>> {
     let Some(engine) = &facts.engine else { return Ok(None) };
     let (actions, reconciliation) = (&engine.actions, command.reconciliation());
@@ -107,7 +107,7 @@ pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<E
     let can_hold = actions.hold.is_some() && actions.is_on();
     let operation = match after.state().filter(|_| after.row.state != facts.row.state) {
         None => return Ok(None),
-        // It is already as far from a worker as its engine can put it.
+        // The run is already held, so there is nothing more for its engine to do.
         Some(State::Unknown | State::Paused)
             if engine.is_held || facts.state() == Some(State::Unknown) =>
         {
@@ -138,14 +138,14 @@ pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<E
     Ok(Some(sending))
 }
 
-/// Whether a write that left the run as `facts` stopped it only in the ledger, unknown to its engine.
+/// Whether a write stopped the run only in the ledger, without its engine knowing. `facts` is the run afterwards.
 pub fn is_held_unseen(facts: &Facts, answer: &Answer, was_sent: bool) -> bool {
     let is_overlaid =
         facts.engine.as_ref().is_some_and(|engine| engine.row.state != facts.row.state);
     answer.changed && is_overlaid && !was_sent
 }
 
-/// Whether a statement left its run as that operation should. `None` is a row that is gone.
+/// Fails unless a statement left the run in a state that fits `operation`. `row` is `None` if it was deleted.
 pub fn check_result(operation: Operation, row: Option<&EngineRow>) -> Result<()> {
     let state = row.map(|row| row.state.valid());
     let fits = match (operation, state) {
@@ -166,7 +166,7 @@ pub fn check_result(operation: Operation, row: Option<&EngineRow>) -> Result<()>
     })
 }
 
-/// The entry once the decision has been carried out, and the engine's row is `row`.
+/// The ledger entry to store once the decision has been carried out and has left the engine's row as `row`.
 pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
     let stored = facts
         .engine
@@ -178,7 +178,7 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
         matches!(state, State::Unknown | State::Paused) && Some(*state) != row.state.valid()
     };
     let mut record = (*after.record).clone();
-    // The draft raised the token, which here only the engine does.
+    // The decision raised the token, but on a mapped source only the engine's token counts.
     let token = row.token.unwrap_or_default();
     record.ended.iter_mut().for_each(|ended| ended.next_token = token);
     record.pause.iter_mut().for_each(|pause| pause.token = token);
@@ -195,13 +195,13 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
     }
 }
 
-/// The entry after a command. That holds no lock, so the run may have come to its own end meanwhile.
+/// Drops the entry's hold if the run has ended. A shell command holds no lock, so the run may finish meanwhile.
 pub fn unless_ended(entry: LedgerEntry) -> LedgerEntry {
     let has_ended = matches!(entry.row.state.valid(), Some(State::Succeeded | State::Failed));
     LedgerEntry { state: entry.state.filter(|_| !has_ended), ..entry }
 }
 
-/// The entry while `sending` is on its way. `then` is what it will be.
+/// The ledger entry to store while `request` is unconfirmed. `then` is the entry for when it has succeeded.
 pub fn announce(
     facts: &Facts,
     sending: &EngineRequest,
@@ -222,7 +222,7 @@ pub fn announce(
     LedgerEntry { writes, intent: Some(Box::new(intent)), ..entry(facts, facts, before) }
 }
 
-/// As the ledger stores it: with the engine's own numbers, and what was sent.
+/// The audit row as the ledger stores it: with the engine's token and sequence, and the request that was sent.
 pub fn audit(
     facts: &Facts,
     audit: &Audit,

@@ -1,4 +1,4 @@
-//! Recovery on another system's database: what may be sent to it, and what the ledger keeps of its runs.
+//! Recovery of a mapped source's runs: what can be sent to its engine, and what its ledger records.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use strum::{Display, EnumIter, IntoEnumIterator};
 
 use super::{Actor, Effect, Record, State, Stored, Time, Token, WorkerId};
 
-/// One of an engine's own operations.
+/// An operation that runwatch can ask an engine (the system that owns a mapped database) to perform on a run.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize, JsonSchema,
 )]
@@ -23,17 +23,17 @@ pub enum Operation {
     Fail,
 }
 
-/// A mapping's `actions`.
+/// A mapping's `actions` table: how to perform each recovery operation on the engine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Actions {
-    /// Unset, they are carried out unless a preset was not proved on this version.
+    /// Whether runwatch may perform the actions. The default is yes, except for a preset on an untested version.
     pub writes: Option<bool>,
     /// The engine refuses the writes of a worker that has lost its run.
     pub fences: Option<bool>,
-    /// What happens when such a worker wakes, as a sentence.
+    /// A sentence that warns the operator of what a worker does if it wakes after losing its run.
     pub old_worker: Option<String>,
-    /// Locks a run's row on PostgreSQL, where `runs` is too complex a query for that.
+    /// A statement that locks a run's row on PostgreSQL, for a `runs` query that cannot take FOR UPDATE.
     pub lock: Option<String>,
     pub cancel: Option<ActionTemplate>,
     pub requeue: Option<ActionTemplate>,
@@ -82,7 +82,7 @@ impl Actions {
     }
 }
 
-/// How an operation is carried out: by its statement if it has one, and else by its shell command.
+/// The SQL statement or shell command that performs an operation on an engine. The statement is preferred.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "ActionTemplateInput")]
 pub struct ActionTemplate {
@@ -96,6 +96,7 @@ pub struct ActionTemplate {
     deny_unknown_fields,
     expecting = "a statement in quotes, or a table with `sql` or `command`"
 )]
+/// The two ways to write an [`ActionTemplate`] in the configuration.
 enum ActionTemplateInput {
     Statement(String),
     Table { sql: Option<String>, command: Option<String> },
@@ -116,7 +117,7 @@ impl TryFrom<ActionTemplateInput> for ActionTemplate {
     }
 }
 
-/// Exactly what goes to an engine.
+/// A statement or shell command that is ready to send to an engine, with its parameter values.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct EngineRequest {
     pub operation: Operation,
@@ -127,37 +128,37 @@ pub struct EngineRequest {
     pub values: Vec<(String, Option<String>)>,
 }
 
-/// What tells one spell of a run in its engine from the next.
+/// The columns of an engine's row for a run that show whether the run has changed state or begun a new attempt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct EngineRow {
     pub state: Stored<State>,
     pub token: Option<Token>,
     pub leased_at: Option<Time>,
-    /// Only where there is no `leased_at`, since an engine may forget a dead worker's name.
+    /// The lease's owner. It is set only if there is no `leased_at`, since an engine may forget a dead worker's name.
     pub owner: Option<WorkerId>,
-    /// Tells one end of a run from the next, where an engine forgets the attempt between them.
+    /// When the run ended. It distinguishes two endings if the engine has no trace of the attempt between them.
     pub ended_at: Option<Time>,
 }
 
-/// What the ledger keeps of one run.
+/// What a mapped source's ledger stores about one run, because the engine has nowhere to store it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LedgerEntry {
-    /// The engine's row as the last write left it. `state` and `record` hold only while it stays so.
+    /// The engine's row after runwatch's last write. `state` and `record` apply only while the row still matches.
     pub row: EngineRow,
-    /// When that was.
+    /// When runwatch last changed the run's state.
     pub at: Option<Time>,
-    /// UNKNOWN or PAUSED, which the engine has no word for.
+    /// UNKNOWN or PAUSED, if runwatch put the run in one of these states and the engine cannot represent it.
     pub state: Option<State>,
     pub record: Record,
     pub effects: Vec<Effect>,
-    /// How many writes have moved its fence.
+    /// How many of runwatch's writes have changed the run's fence.
     pub writes: u32,
     pub intent: Option<Box<Unconfirmed>>,
 }
 
 impl LedgerEntry {
-    /// Whether the run may be of interest though its engine has ended it.
+    /// Whether the run is held, or has an unconfirmed write or an unsettled effect. Its engine may have ended it.
     pub fn is_open(&self) -> bool {
         self.state.is_some()
             || self.intent.is_some()
@@ -182,7 +183,7 @@ impl LedgerEntry {
     }
 }
 
-/// A write that was recorded before it was sent, and has not been confirmed.
+/// A write to an engine that was recorded in the ledger beforehand, and whose outcome is not recorded yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unconfirmed {
     pub operation: Operation,
@@ -190,35 +191,35 @@ pub struct Unconfirmed {
     pub at: Time,
     pub is_command: bool,
     pub before: EngineRow,
-    /// The entry, if it went through.
+    /// The ledger entry that applies if the write reached the engine.
     pub then: LedgerEntry,
 }
 
-/// Where an engine's tables are, for a command that must reach the same ones.
+/// Where an engine's tables are. An action's shell command is given this so that it reaches the same tables.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct EngineAddress {
-    /// With no password. A file's is `sqlite:///` and its absolute path.
+    /// The database's URL, without its password. For a file it is `sqlite:///` followed by the absolute path.
     pub url: String,
     pub schema: Option<String>,
 }
 
-/// Of a run in another system's database.
+/// The extra facts about a run of a mapped source: its engine's row and actions, and its ledger entry.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct InEngine {
     pub actions: Arc<Actions>,
     pub address: Arc<EngineAddress>,
-    /// Before the ledger was laid over it.
+    /// The engine's own row, before the ledger entry was applied.
     pub row: EngineRow,
-    /// As it is stored.
+    /// The run's ledger entry as it is stored.
     pub entry: Option<Box<LedgerEntry>>,
-    /// Its state is the ledger's.
+    /// The run's state (UNKNOWN or PAUSED) comes from the ledger and not from the engine.
     pub is_held: bool,
-    /// What became of a write that was cut short.
+    /// A sentence about the outcome of an unconfirmed write, if the entry has one.
     pub doubt: Option<String>,
 }
 
 impl InEngine {
-    /// The ledger has stopped the run, and its engine knows nothing of that.
+    /// Whether the ledger holds the run while its engine still shows it as being worked on.
     pub fn is_loose(&self) -> bool {
         self.is_held && self.row.state.valid().is_some_and(State::is_working)
     }

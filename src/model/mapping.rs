@@ -1,4 +1,4 @@
-//! How to read a database with a schema of its own. A user's source and a preset are both written so.
+//! How to read a database that has its own schema. Configured sources and presets share this format.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 
 use super::{Actions, Queue, Scope, Setting, State, did_you_mean};
 
-/// docs/mappings.md says what each key means.
+/// A `[sources.NAME]` table or a preset: how to read and recover a database's runs. See docs/mappings.md.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(
     default,
@@ -17,19 +17,19 @@ use super::{Actions, Queue, Scope, Setting, State, did_you_mean};
     expecting = "a table such as [sources.NAME], with db = \"PATH\" in it"
 )]
 pub struct Mapping {
-    /// These three may hold a password, so they are taken out as soon as the configuration is read.
+    /// `db`, `beats_from` and `ledger` may contain passwords, so they are removed once the configuration is read.
     pub db: Option<String>,
     pub beats_from: Option<String>,
     pub ledger: Option<String>,
-    /// Its name in the ledger, in place of one made from where it is.
+    /// The source's name in a shared ledger. By default the name is derived from its location.
     pub identity: Option<String>,
     pub preset: Option<String>,
     pub schema: Option<String>,
-    /// What recognises a preset. `a|b` is either, and `a.b` a table with that column.
+    /// The tables by which a preset is recognised. `a|b` means either table, and `a.b` table `a` with column `b`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<String>,
     pub version: Option<Sql>,
-    /// What `version` yielded where the preset was proved.
+    /// The results of the `version` query for which the preset has been tested.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub proved: Vec<String>,
     pub deletes_finished: Option<bool>,
@@ -57,17 +57,17 @@ impl Mapping {
         [runs, progress, heartbeats, live, recent, find, version]
     }
 
-    /// It says where the runs are.
+    /// Whether the mapping says how to read the runs, with a `runs` query or a preset.
     pub fn has_base(&self) -> bool {
         self.runs.is_some() || self.preset.is_some()
     }
 
-    /// And amends no preset.
+    /// Whether the mapping has its own `runs` query and uses no preset.
     pub fn stands_alone(&self) -> bool {
         self.runs.is_some() && self.preset.is_none()
     }
 
-    /// This preset, with the keys that `own` has in place of its own.
+    /// This preset, overridden by the keys that are set in `own`.
     pub fn amended(mut self, mut own: Self) -> Self {
         for (query, given) in self.queries().into_iter().zip(own.queries()) {
             *query = given.take().or(query.take());
@@ -86,13 +86,13 @@ impl Mapping {
         self
     }
 
-    /// By their names in upper case.
+    /// runwatch's state for each of the source's state names, which are in upper case.
     pub fn state_names(&self) -> BTreeMap<String, State> {
         self.states.iter().map(|(theirs, ours)| (theirs.trim().to_uppercase(), ours.0)).collect()
     }
 }
 
-/// A query, or a part of one.
+/// A query in a mapping, or a fragment of one: either plain text or a choice of texts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     untagged,
@@ -104,7 +104,7 @@ pub enum Sql {
 }
 
 impl Sql {
-    /// `None` until the choice has been made.
+    /// The SQL text; `None` for a choice that has not been resolved for a database.
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
@@ -113,6 +113,7 @@ impl Sql {
     }
 }
 
+/// Alternative texts for one query, chosen by the kind of database and by what its schema has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SqlChoice {
@@ -124,6 +125,7 @@ pub struct SqlChoice {
     pub otherwise: Option<String>,
 }
 
+/// A value in a mapping's `states` table. If it is misspelt, the error suggests a state.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct MappedState(pub State);
@@ -144,7 +146,7 @@ impl TryFrom<String> for MappedState {
     }
 }
 
-/// Settings for all runs, and under `queues` for each queue. Of two for the same, the later holds.
+/// A mapping's `policy` table: settings for all runs and for single queues. A later setting overrides an earlier.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Map<String, Value>", into = "Map<String, Value>")]
 pub struct PolicyTable(pub Vec<(Scope, Setting)>);

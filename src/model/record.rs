@@ -1,7 +1,7 @@
-//! What runwatch keeps about a run beside its public row.
+//! What runwatch stores about a run in addition to its row in `agent_runs`.
 //!
-//! Plain-SQL workers change the row without knowing of any of this, so each part names the token
-//! that it was recorded with and means nothing under another.
+//! Plain-SQL workers change the row without updating this data. So each part names the token that it was recorded
+//! under, and is ignored under any other token.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ use super::{
 /// came, for the later release that added them.
 pub type Unknown = BTreeMap<String, serde_json::Value>;
 
-/// When the row last changed, kept by triggers too, so it also covers plain-SQL writes.
+/// When a run's token and state last changed, and how often. Triggers update it for plain-SQL writes too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RowChanges {
     pub token_at: Option<Time>,
@@ -26,12 +26,13 @@ pub struct RowChanges {
     pub unblocked_at: Option<Time>,
     /// The highest token that the run ever had.
     pub top_token: Token,
-    /// Claims in the run's whole life.
+    /// How many times the run has ever been claimed.
     pub claims: u32,
-    /// The fence's suffix.
+    /// The fence's suffix, which counts the changes that left the token and the sequence the same.
     pub revision: u32,
 }
 
+/// runwatch's own state for one run, such as its lease and its pause. It is stored as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
@@ -39,37 +40,37 @@ pub struct Record {
     pub lease: Option<Box<Lease>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended: Option<Box<EndedLease>>,
-    /// Where the next claim or unblock resumes.
+    /// The phase that the run left, in which the next claim or unblock resumes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left_phase: Option<Phase>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pause: Option<Pause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stall: Option<StallMark>,
-    /// The state of the last beat of an owner that lost the run.
+    /// The state in the last heartbeat of an owner that lost the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_known_state: Option<String>,
-    /// The row's own progress, in a database with no log, from before runwatch wrote over it.
+    /// The row's last progress before runwatch overwrote it. It is needed only in a database with no log.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub row_boundary: Option<Event>,
-    /// The sequence at the last `resume`. Claims logged up to it are forgiven.
+    /// The sequence at the last `resume`. Claims up to it do not count against the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resumed_seq: Option<Seq>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<Box<RepeatNote>>,
-    /// The newest few, oldest first.
+    /// The newest few failed tool calls, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed_calls: Vec<FailedCall>,
-    /// The last that a hook told of. It outlives its lease, so that a person can find it.
+    /// The last agent session that a hook reported. It outlives its lease, so that a person can find it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<Box<Session>>,
     /// The last try of the unnamed effect whose outcome was recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled_unnamed_try: Option<Try>,
-    /// What was asked when it last blocked has not been answered.
+    /// The question that the run asked when it last blocked has not been answered.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub needs_answer: bool,
-    /// Every claim is given it, until the run asks again.
+    /// The operator's answer. Every claim receives it until the run asks again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<Detail>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,7 +93,7 @@ pub struct Origin {
     pub predecessors: Vec<RunId>,
 }
 
-/// A worker that holds or held a run, and how to tell whether it still acts.
+/// A worker that holds or held a run's lease, with what is needed to check whether it is still alive.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Owner {
@@ -105,7 +106,7 @@ pub struct Owner {
     /// The command that `worker exec` runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<Process>,
-    /// The process of the step or effect in hand.
+    /// The process of the current step or effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub child: Option<Process>,
     /// The program that claimed the run through `worker serve` or the Rust client. It may hold
@@ -130,6 +131,7 @@ impl Owner {
     }
 }
 
+/// The current lease on a run: who holds it, under which token, and on what terms.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Lease {
@@ -149,28 +151,30 @@ pub struct Lease {
     pub unknown: Unknown,
 }
 
-/// What the worker began after the progress at `after`. The next progress ends it.
+/// The step that a worker is in. It began after the progress event `after`, and the next progress ends it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub after: Seq,
     pub deadline: Option<Time>,
 }
 
+/// A run's most recent lease that has ended. Its owner may still be running.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EndedLease {
     pub at: Time,
     pub token: Token,
-    /// The token that fenced it out, carried on while no one claims the run.
+    /// The token that fenced out this lease. It follows the run's token until the next claim.
     pub next_token: Token,
     #[serde(rename = "holder")]
     pub owner: Owner,
-    /// It was taken away rather than given up, so its processes are nobody's.
+    /// The lease was revoked rather than released, so any processes that it left are orphans.
     pub revoked: bool,
     /// The run is BLOCKED until the next prompt of the session that owned this lease.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_prompt: bool,
 }
 
+/// Who paused a run and why. It applies only while the run still has `token`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pause {
     pub token: Token,
@@ -178,13 +182,13 @@ pub struct Pause {
     pub reason: Note,
 }
 
-/// The watchdog saw the run stand still at `seq`.
+/// The watchdog's record that a run has stalled at the sequence `seq`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StallMark {
     pub token: Token,
     pub seq: Seq,
     pub at: Time,
-    /// Since when the watchdog knows that nothing moved.
+    /// The time since which the watchdog knows that the run has made no progress.
     pub still_since: Time,
     /// The row's `retry_count` when the run was marked.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -9,28 +9,29 @@ use serde::Serialize;
 
 use super::{CommandLine, Mapping, ServerUrl, SourceName, Time, without_password};
 
+/// A database that runwatch reads runs from: where it is, and how it is configured.
 #[derive(Clone, Debug)]
 pub struct Source {
     pub name: SourceName,
     pub location: Location,
-    /// What the configuration says of it, if more than where it is.
+    /// The source's entry in the configuration, if that gives more than a location.
     pub mapping: Option<Arc<Mapping>>,
-    /// The database that has its `heartbeats` table, if another does.
+    /// The separate database that holds this source's `heartbeats` table, if there is one.
     pub beats_from: Option<Location>,
-    /// Where its audit log and unknown effects go, if it is mapped.
+    /// The named ledger, or else the user's own state database. It is used only if the source is mapped.
     pub ledger: Option<LedgerPlace>,
     /// The name of its entry in the configuration.
     pub entry: Option<String>,
-    /// The configuration without which `--db` would not find the source, or not read it right.
+    /// The configuration file that a suggested command needs in order to find and read this source.
     pub config: Option<PathBuf>,
     /// The configuration that a flag or a variable named. `watch` finds its receivers there.
     pub named_config: Option<PathBuf>,
-    /// What to pass to `--db` to come back here. Never holds a password.
+    /// The value of `--db` that selects this source. It never contains a password.
     pub argument: String,
 }
 
 impl Source {
-    /// A command with one argument, such as a run.
+    /// A suggested command for this source that takes one argument, such as a run id.
     pub fn about(&self, subcommand: &str, argument: &str) -> CommandLine {
         self.aim(CommandLine::new(subcommand).argument(argument))
     }
@@ -57,7 +58,7 @@ impl Source {
         self.aim_with(command, self.config.as_deref())
     }
 
-    /// The same for a `watch` that sends notices.
+    /// Points a suggested `watch` command at this source, and at the configuration that lists the receivers.
     pub fn aim_with_receivers(&self, command: CommandLine) -> CommandLine {
         self.aim_with(command, self.named_config.as_deref())
     }
@@ -94,6 +95,7 @@ impl LedgerPlace {
     }
 }
 
+/// Where a database is: a SQLite file, a PostgreSQL server or Cloudflare D1.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     File(PathBuf),
@@ -103,7 +105,7 @@ pub enum Location {
 }
 
 impl Location {
-    /// A URL may be written as an application's is: with a driver after `+`, or for JDBC.
+    /// Parses a path or URL. It accepts applications' forms too, such as `postgresql+psycopg://` and `jdbc:`.
     pub fn parse(text: &str) -> Self {
         let url = text.trim();
         let (is_jdbc, url) = url.strip_prefix("jdbc:").map_or((false, url), |url| (true, url));
@@ -188,7 +190,7 @@ impl Access {
     }
 }
 
-/// What SQLite adds to a database's name for its own files beside it.
+/// The suffixes of the files that SQLite creates beside a database.
 pub const COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 /// What is added to a mapped SQLite database's name for its default ledger.
 pub const LEDGER_SUFFIX: &str = ".runwatch";
@@ -215,10 +217,10 @@ pub enum AccessWord {
     Snapshot,
 }
 
-/// A server that replays what another has written.
+/// How up to date a PostgreSQL standby (a read-only replica) is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Standby {
-    /// Until when it is known to have all that its primary had.
+    /// The latest time up to which the standby is known to have all of its primary's writes.
     pub current_at: Option<Time>,
     pub clock: Time,
 }

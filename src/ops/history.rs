@@ -1,4 +1,4 @@
-//! `history`: the record of one run, or of every run, as a timeline.
+//! `history`: the events and audit rows of one run, or of every run, as a timeline.
 
 pub mod follow;
 pub mod outage;
@@ -18,10 +18,10 @@ use crate::model::*;
 use crate::store::read::history::{Flaws, Slice};
 use crate::store::{Intent, Store, Tx};
 
-/// Of one run, so many of the newest events are folded into the lines that a person is shown.
+/// How many of a run's newest events are folded into the lines of its timeline.
 const FOLDED_EVENTS: usize = 10_000;
 
-/// What was asked for.
+/// What `history` was asked to show: the run, the time window and the filter.
 #[derive(Clone, Debug, Default)]
 pub struct Query {
     pub run: Option<RunId>,
@@ -31,23 +31,23 @@ pub struct Query {
     pub options: ReadOptions,
 }
 
-/// A query whose sources were found and whose times are settled.
+/// A `history` query that is ready to read: its sources have been found and its times resolved.
 pub struct Timeline<'a> {
     sources: &'a Sources,
     query: &'a Query,
     found: Vec<Source>,
-    /// The run's own.
+    /// The policy of the queried run, or the default one if the query is about all runs.
     pub policy: Policy,
-    /// What the next read keeps to.
+    /// The time window of the next read.
     window: Window,
     pub summary: HistorySummary,
 }
 
-/// Takes each event that fits, in no order.
+/// A callback that receives each timeline entry that passes the filter, in no set order.
 pub type Sink<'a> = &'a mut dyn FnMut(Entry) -> Result<()>;
 
 impl<'a> Timeline<'a> {
-    /// Only this first look is bound by the time-out: a long record takes long to read.
+    /// Finds the query's sources. Only this step has a time-out, since reading a long history takes long.
     pub fn open(sources: &'a Sources, query: &'a Query) -> Result<Self> {
         let (id, options) = (query.run.clone(), query.options.clone());
         let (mut read_status, found) =
@@ -107,14 +107,14 @@ impl<'a> Timeline<'a> {
                     )
                 })
             });
-            // That is no fault of the source.
+            // An error from the sink is returned, and not reported as a problem with the source.
             refusal?;
             read.unwrap_or_else(|error| self.miss(&source, error));
         }
         Ok(())
     }
 
-    /// Across runs it keeps `most` events. One run's are folded before they are cut short.
+    /// A buffer for the newest `most` entries. For one run it is larger, since entries are folded before they are cut.
     pub fn newest(&self, most: usize) -> Newest {
         let most = if self.query.run.is_some() { most.max(FOLDED_EVENTS) } else { most };
         Newest { order: self.order(), most, events: Vec::new() }
@@ -216,14 +216,14 @@ impl<'a> Timeline<'a> {
     }
 }
 
-/// A record is read more than once, and each read may meet the same problem.
+/// Adds a problem unless it is known already. A history is read more than once, and each read may meet it.
 fn miss_once(read_status: &mut ReadStatus, problem: Problem) {
     if !read_status.problems().contains(&problem) {
         read_status.miss(problem);
     }
 }
 
-/// The end of a timeline.
+/// A bounded buffer that keeps the newest entries of a timeline.
 pub struct Newest {
     order: SortBy,
     most: usize,
@@ -250,8 +250,8 @@ impl Newest {
     }
 }
 
-/// A survey that holds the run, or just the source's moment. `None` if the source knows nothing of
-/// the run; one whose row is gone, or was not there yet, may still have a record.
+/// A view of the source that has the run `id`, or no runs if `id` is `None`. Returns `None` if the source knows nothing
+/// of the run. A run with no row may still have a history.
 fn look(store: &Store, id: Option<&RunId>, options: &ReadOptions) -> Result<Option<SourceView>> {
     let Some(id) = id else { return view::bare(store, options).map(Some) };
     let view = view::one(store, id, options)?;
@@ -260,7 +260,7 @@ fn look(store: &Store, id: Option<&RunId>, options: &ReadOptions) -> Result<Opti
     Ok(is_known.then_some(view))
 }
 
-/// `None` where no owner has a beat on record.
+/// The times of the owners' heartbeats during `leases`; `None` if no owner has any heartbeat on record.
 fn beats_during(tx: &Tx, leases: &[PastLease], now: Time) -> Result<Option<Vec<Time>>> {
     let workers: BTreeSet<_> = leases.iter().filter_map(|lease| lease.worker.as_ref()).collect();
     let (mut times, mut heard) = (Vec::new(), false);
@@ -278,7 +278,7 @@ fn beats_during(tx: &Tx, leases: &[PastLease], now: Time) -> Result<Option<Vec<T
     Ok(heard.then_some(times))
 }
 
-/// As a person is shown them: folded, unless `all`.
+/// The timeline's lines for display. Similar entries are folded together unless `all` is set.
 pub fn lines(answer: &HistoryAnswer, all: bool) -> Vec<TimelineLine<'_>> {
     if all {
         return answer.events.iter().map(TimelineLine::Entry).collect();

@@ -30,7 +30,7 @@ fn refusals(adoption: &Adoption) -> Option<String> {
     })
 }
 
-/// Takes note that the live runs which are gone from `agent_runs` were deleted on purpose.
+/// Records that the live runs which have vanished from `agent_runs` were deleted on purpose.
 pub fn accept_deleted(source: &Source, clock: &Clock) -> Result<usize> {
     let store = Store::open(source, Intent::Write, clock)?;
     let gone = store.read(|tx| tx.vanished(&tx.live_rows()?))?;

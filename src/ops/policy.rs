@@ -10,7 +10,7 @@ pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {
     })
 }
 
-/// Each change is a key, and its new value or `None` to unset it.
+/// Applies `changes` to the stored policy. Each is a key with its new value, or with `None` to unset it.
 pub fn change(
     store: &Store,
     scope: &Scope,

@@ -87,12 +87,12 @@ fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) ->
     thin::sweep_beats(sweep, &mut answer.removed.beats)
 }
 
-/// They stay, so that a subrun's parent is never missing for having been pruned.
+/// The parents of live subruns. They are not pruned, so that no subrun seems to have lost its parent.
 fn live_parents(tx: &Tx) -> Result<HashSet<RunId>> {
     Ok(tx.parents(Subruns::Live)?.into_iter().map(|(_, parent)| parent).collect())
 }
 
-/// Finished runs on which the verdict or the family of a live one hangs.
+/// The finished runs that a live run's verdict or family depends on.
 fn relatives(tx: &Tx) -> Result<HashSet<RunId>> {
     let policies = tx.policies(&[], None)?;
     let live = Loader::now(tx, &policies)?.live()?.runs;
@@ -101,7 +101,7 @@ fn relatives(tx: &Tx) -> Result<HashSet<RunId>> {
     Ok(prune::relatives(&live, &links, &policies))
 }
 
-/// A chain's record of effects stays as long as its newest retry, since it may yet be corrected.
+/// Whether a run can be pruned. A retried run with effects stays as long as its newest retry, which may correct them.
 fn may_go(tx: &Tx, finished: &Finished, before: Time) -> Result<bool> {
     let is_old = |it: &Finished| prune::may_go(it.is_unsettled, it.touched_at, before);
     let facts = &finished.run.facts;
@@ -148,7 +148,7 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
     }
 }
 
-/// Judges each run again under its lock, since a late result may have reopened it.
+/// Removes one batch of `ids`. Each run is checked again under its lock, since a late result may have reopened it.
 fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result<Pruned> {
     sweep.batch(|tx, keep| {
         let (started, parents) = (Instant::now(), live_parents(tx)?);
@@ -168,7 +168,7 @@ fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result
     })
 }
 
-/// Earlier batches stand, whatever the error says of its own.
+/// Adds to an error what the earlier batches removed, since those have committed.
 fn interrupted(error: Error, answer: &PruneAnswer) -> Error {
     if answer.dry_run || answer.removed == Pruned::default() {
         return error;

@@ -39,7 +39,7 @@ pub fn load(source: &Source, from: &Source, actor: &Actor, clock: &Clock) -> Res
     })
 }
 
-/// Gives the commands that lift the hold.
+/// Puts claims on hold in every queue, and returns the commands that lift the hold.
 fn hold_claims(
     source: &Source,
     tx: &Tx,

@@ -1,4 +1,4 @@
-//! Takes a snapshot. The file appears whole or not at all, and never in place of another.
+//! Takes a snapshot. The file is created atomically, and never replaces another.
 
 use crate::host::scratch::Scratch;
 use std::fs::{self, File, Permissions};
@@ -46,7 +46,7 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     })
 }
 
-/// Gives the copy's size. It holds payloads and results, so only its owner can read it.
+/// Moves the copy to `target`, and returns its size. It holds payloads and results, so only its owner may read it.
 fn publish(copy: &Path, target: &Path) -> io::Result<u64> {
     let file = File::open(copy)?;
     let metadata = file.metadata()?;

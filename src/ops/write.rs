@@ -15,7 +15,7 @@ use crate::decide;
 use crate::model::*;
 use crate::store::Store;
 
-/// What a command would do, and the run as it stands without it.
+/// The result of a dry run: what a command would do, and the run as it is beforehand.
 pub struct Preview {
     pub before: RunReport,
     pub would_change: bool,
@@ -59,7 +59,7 @@ fn change_on_engine(store: &Store, id: &RunId, command: &Command) -> Result<Writ
     engine::change(store, id, command).map_err(|stop| explain(store, stop))
 }
 
-/// A worker's change with no report on the run, which would cost more than the write.
+/// Applies a worker's change without building a report on the run, which would cost more than the write.
 pub fn unreported(store: &Store, lease: &LeaseId, act: &WorkerAct) -> Result<Answer> {
     let command = Command::Worker { token: lease.token, act: act.clone() };
     if is_engines(store) {
@@ -79,7 +79,7 @@ pub fn require_recoverable(store: &Store) -> Result<()> {
     if is_engines(store) { Ok(()) } else { store.require_writable() }
 }
 
-/// The same decision, with no lock and no writes.
+/// Decides a command as `change` would, but takes no lock and writes nothing.
 pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> {
     require_recoverable(store)?;
     let outcome = store.read(|tx| {
@@ -117,12 +117,12 @@ pub fn pruned_report(store: &Store, id: &RunId) -> Result<Option<RunReport>> {
     })
 }
 
-/// Commits before it answers, unless `body` failed.
+/// Runs `body` in a write transaction, which commits unless `body` returns [`Stop::Failed`].
 pub fn transact<T>(store: &Store, body: impl FnOnce(&Writer) -> Result<T, Stop>) -> Result<T> {
     store.write(|tx| within(store, tx, body))?.map_err(|stop| explain(store, stop))
 }
 
-/// After the transaction, so that no writer waits on the search for a near id.
+/// Turns a `Stop` into an error. Call it after the transaction, so that no writer waits on the search for similar ids.
 fn explain(store: &Store, stop: Stop) -> Error {
     match stop {
         Stop::Refused(error) | Stop::Failed(error) => error,

@@ -1,4 +1,4 @@
-//! A source's beats, where another database keeps them.
+//! The separate database from which a source's heartbeats are read.
 
 use std::cell::{OnceCell, RefCell};
 
@@ -7,14 +7,15 @@ use super::driver::{Driver, Intent};
 use super::schema::{Schema, detect};
 use crate::model::*;
 
+/// The database that a source's `beats_from` key names, which holds its `heartbeats` table.
 pub struct BeatsFrom {
     location: Location,
     clock: Clock,
-    /// Opened when first needed, which a worker's write never does.
+    /// The connection, which is opened on first use. A worker's write never uses it.
     opened: OnceCell<Result<(Box<dyn Driver>, Schema)>>,
-    /// Why a read that had opened it had to do without it.
+    /// The first error that made a read go on without these heartbeats.
     pub(super) fault: OnceCell<Error>,
-    /// What a write may know.
+    /// Heartbeats that were fetched before a write, since this database is not read under the write lock.
     pub(super) kept: RefCell<BeatsByWorker>,
 }
 

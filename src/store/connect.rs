@@ -21,7 +21,7 @@ pub fn connect(location: &Location, intent: Intent, clock: &Clock) -> Result<Box
     }
 }
 
-/// Where the simulation puts a driver that fails on cue.
+/// A hook with which the simulation opens SQLite files through a driver that injects failures.
 #[cfg(feature = "inside")]
 pub static OPEN_FILE: std::sync::OnceLock<OpenFile> = std::sync::OnceLock::new();
 #[cfg(feature = "inside")]

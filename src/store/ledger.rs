@@ -35,12 +35,12 @@ pub struct Ledger {
     clock: Clock,
     /// The records of all three places in one database in memory, if more than `home` has any.
     merged: RefCell<OnceCell<Option<Sqlite>>>,
-    /// Why a read had to do without the records.
+    /// The first error that made a read go on without the records.
     fault: OnceCell<Error>,
 }
 
 impl Ledger {
-    /// Call it in a transaction on the source.
+    /// Finds the source's ledger and the places used earlier. Call it in a transaction on the source.
     pub fn new(
         source: &Source,
         driver: &dyn Driver,
@@ -93,7 +93,7 @@ impl Ledger {
         matches!(self.home, Some(Home::InSource { .. }))
     }
 
-    /// `driver` is the source's, in a transaction. `None` where there are no records yet.
+    /// Runs `body` on the records; `None` if there are none yet. `driver` is the source's, in a transaction.
     fn read<T>(
         &self,
         driver: &dyn Driver,
@@ -219,7 +219,7 @@ impl Tx<'_> {
         ledger.fault.get().or_else(|| ledger.state()?.fault.get()).cloned()
     }
 
-    /// What to tell the reader if the configuration names a ledger that does not exist.
+    /// A note for the user if the configuration names a ledger that does not exist.
     pub fn ledger_note(&self) -> Option<String> {
         let named = self.ledger.filter(|ledger| ledger.is_named)?.state()?;
         let note = format!(

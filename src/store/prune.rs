@@ -1,4 +1,4 @@
-//! Removes what is old.
+//! The statements with which `prune` removes old runs and heartbeats.
 
 mod archive;
 pub mod beats;
@@ -11,11 +11,11 @@ pub use self::runs::{Finished, FinishedCursor};
 use super::tx::Tx;
 use crate::model::*;
 
-/// How far pruning has reached, kept in `runwatch_meta`. A mark only ever moves forward.
+/// A cut-off time in `runwatch_meta` that records how far pruning has reached. It only moves forward.
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum PruneMark {
-    /// Beats are missing before this.
+    /// Heartbeats before this time have been thinned.
     #[strum(serialize = "beats_thinned_before")]
     BeatsThinned,
     /// The cut-off of the last whole pass over the beats, whether or not it removed any.
@@ -26,7 +26,7 @@ pub enum PruneMark {
 }
 
 impl Tx<'_> {
-    /// Before this, `prune` left only the ends of each unbroken stretch of beats.
+    /// The time before which `prune` has left only the first and last of each unbroken series of heartbeats.
     pub fn beats_thinned_before(&self) -> Option<Time> {
         self.meta_time(PruneMark::BeatsThinned.into())
     }
@@ -37,7 +37,7 @@ impl Tx<'_> {
             .or_else(|| self.read_ledger_if_able(|records| records.entries_pruned_before())?)
     }
 
-    /// Read anew, since a long-lived store's copy of `runwatch_meta` is as old as the store.
+    /// Reads the mark from the database, since the schema's copy of `runwatch_meta` may be out of date.
     pub fn prune_mark(&self, mark: PruneMark) -> Result<Option<Time>> {
         let sql = "SELECT value FROM runwatch_meta WHERE name = ?1";
         self.driver.first(sql, &[<&str>::from(mark).into()], |[at]| at.time())

@@ -1,5 +1,5 @@
-//! What a database holds. Queries are built from this, so a plain, an adopted and a mapped
-//! database share one read path.
+//! Describes a database's tables. Queries are built from this description, so plain, adopted and mapped databases share
+//! one read path.
 
 pub mod adopt;
 pub mod columns;
@@ -21,18 +21,19 @@ use self::table::Table;
 use super::driver::value::Value;
 use crate::model::*;
 
-/// Marks a copy made by `snapshot`.
+/// The table that marks a database as a snapshot, and records when it was taken.
 pub const SNAPSHOT: &str = "runwatch_snapshot";
-/// A mapping's `deadline` in a copy of what it yields, under a name that no owner's table has.
+/// The name of a mapping's `deadline` column in a snapshot. It cannot clash with a column of the owner's.
 pub const COPIED_DEADLINE: &str = "runwatch_deadline";
-/// In such a copy, the rest of the mapping.
+/// The table in which a snapshot of a mapped source stores that source's mapping.
 pub const COPIED_MAPPING: &str = "runwatch_mapping";
 pub const LIVE_INDEX: &str = "runwatch_live";
-/// These only save time, and a database that the first release adopted lacks them.
+/// This index and the next two only save time. A database that version 0.1 adopted may lack them.
 pub const QUEUE_INDEX: &str = "runwatch_queued";
 pub const SEEN_LIVE_INDEX: &str = "runwatch_runs_live";
 pub const SPELLING_INDEX: &str = "runwatch_runs_spelling";
 
+/// The tables, columns and indexes that a database was found to have when it was opened.
 #[derive(Debug, Default)]
 pub struct Schema {
     pub access: Access,
@@ -49,14 +50,14 @@ pub struct Schema {
     pub has_live_index: bool,
     pub has_seen_live_index: bool,
     pub has_queue_index: bool,
-    /// Its runs take their sequence from the log.
+    /// The mapping yields no `progress_seq` for a run, so its sequence is taken from the log.
     pub is_log_numbered: bool,
-    /// As far as the configuration or a preset gives one, with its queries as they are run.
+    /// The mapping from the configuration or a preset, with its queries resolved. It may be empty.
     pub mapping: Mapping,
     pub address: Arc<EngineAddress>,
-    /// What its reader should know.
+    /// Warnings about the schema, for the user.
     pub notes: Vec<String>,
-    /// Of a mapping's columns, those that runwatch does not know.
+    /// A warning for each column that the mapping yields and runwatch does not know.
     pub strays: Vec<String>,
 }
 
@@ -70,7 +71,7 @@ impl Schema {
         self.access.layout == Layout::Mapped
     }
 
-    /// In the order of [`columns::PUBLIC`].
+    /// The three public tables, in the order of [`columns::PUBLIC`].
     pub fn public(&self) -> [Option<&Table>; 3] {
         [Some(&self.runs), self.log.as_ref(), self.beats.as_ref()]
     }

@@ -12,7 +12,7 @@ use crate::model::*;
 
 /// A ledger or the watchdog's state database, as one mapped source uses it. It is opened on first use.
 pub struct SideDatabase {
-    /// What it is called in an error, such as "its ledger".
+    /// What errors call this database, such as "its ledger".
     role: &'static str,
     pub location: Location,
     /// The value of the `source` column in this source's rows.
@@ -22,7 +22,7 @@ pub struct SideDatabase {
     pub clock: Clock,
     /// The connection, and what it was opened for. A reader may have no right to write.
     opened: RefCell<Option<(Database, Intent)>>,
-    /// Why a read had to do without it.
+    /// The first error that made a read go on without this database.
     pub fault: OnceCell<Error>,
 }
 

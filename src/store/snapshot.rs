@@ -1,4 +1,4 @@
-//! Writes a consistent copy of a database, marked with the moment that it is of.
+//! Writes a consistent copy of a database, marked with the time when it was taken.
 
 mod tables;
 
@@ -13,9 +13,9 @@ use super::{Store, ledger};
 use crate::model::*;
 
 impl Store {
-    /// `path` is absolute, does not exist, and is in a scratch folder. A copy of a snapshot keeps that one's moment.
+    /// Copies the database to `path`, a new absolute path in a scratch folder. Returns the time that the copy shows.
     pub fn snapshot_to(&self, path: &Path) -> Result<Time> {
-        // Before the copy, which sees the database as it was when the copy began.
+        // The clock is read first, because the copy shows the database as it was when copying began.
         let taken_at = self.read(|tx| match tx.standby() {
             Some(Standby { current_at: None, .. }) => Err(Error::new(
                 Code::Unavailable,
@@ -34,7 +34,7 @@ impl Store {
             Location::Postgres(_) | Location::D1(_) => self.export_to_sqlite(path, &clock)?,
         }
         if self.ledger.is_some() {
-            // After the copy, so that no change in the copy lacks its record.
+            // The ledger is read after the copy, so that no change in the copy lacks its record.
             let records = self.read(|tx| tx.read_records(|records| records.export()))?;
             let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, &clock)?;
             if let Some(records) = records {
@@ -42,7 +42,7 @@ impl Store {
             }
         }
         if self.database.schema.access.taken_at.is_none() {
-            // A server's copy has what its mapping yielded, and the rest of that mapping.
+            // A server's copy already has its mapping, which `export_to_sqlite` stored.
             let is_whole = matches!(self.source.location, Location::File(_));
             mark(
                 path,
@@ -56,10 +56,10 @@ impl Store {
     }
 }
 
-/// With its mapping, a copy needs no configuration, and is judged by the same policy.
+/// Marks the copy as a snapshot. `mapping` is stored in it, so that it can be read with no configuration.
 fn mark(path: &Path, taken_at: Time, clock: &Clock, mapping: Option<&Mapping>) -> Result<()> {
     let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, clock)?;
-    // One file, which can be mailed, and read in a folder that cannot be written.
+    // Without a write-ahead log the snapshot is one file, and can be read in a read-only folder.
     copy.exists("PRAGMA journal_mode = DELETE", &[])?;
     copy.within(Intent::Write, || {
         mapping.map_or(Ok(()), |mapping| {

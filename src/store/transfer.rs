@@ -1,5 +1,5 @@
-//! Copies a run database from one store into an empty one, keeping its shape: what lived beside a
-//! table for want of a column still does.
+//! Copies a run database into an empty one, which may be of another kind. The copy has the same columns, so a value
+//! that was in a stand-in column stays in one.
 
 use super::sql_text::quoted;
 use std::path::Path;
@@ -15,17 +15,18 @@ use super::schema::{COPIED_DEADLINE, COPIED_MAPPING, detect, migrations};
 use super::tx::Tx;
 use crate::model::*;
 
-/// In `runwatch_meta`.
+/// The row of `runwatch_meta` that holds [`Tx::token_floor`].
 const TOKEN_FLOOR: &str = "token_floor";
 /// Bounds on one INSERT.
 const BATCH_CELLS: usize = 4000;
 const BATCH_BYTES: usize = 4 << 20;
 
+/// What a copy of a database is for, which decides whether its tables get constraints.
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
-    /// Keeps whatever the source holds, sound or not.
+    /// A snapshot, which keeps whatever the source holds, valid or not.
     Evidence,
-    /// Will be written to, so its keys and types are enforced.
+    /// A database that will be written to, so its keys and types are enforced.
     Live,
 }
 
@@ -52,7 +53,7 @@ impl Store {
             }
             Ok(())
         })?;
-        // So that the one file is the whole of it.
+        // Without a write-ahead log, the copy is a single file.
         file.exists("PRAGMA journal_mode = DELETE", &[]).map(drop)
     }
 
@@ -72,7 +73,7 @@ impl Store {
         // On an error the connection is dropped, which rolls the transaction back.
         let driver = connect(&target.location, Intent::Create, clock)?;
         driver.begin(Intent::Create)?;
-        // What goes wrong here is about the target, and is not given the name of the source.
+        // The inner error is about the target, so it must bypass `read`, which would add the source's name.
         let movements =
             self.read(|tx| Ok(tx.copy_to(&*driver, Purpose::Live).and_then(|()| movements(tx))))??;
         let adoption = adopt::complete(&*driver, target, InitOptions::default(), &movements)?;
@@ -230,7 +231,7 @@ pub fn keep_mapping(copy: &dyn Driver, mapping: &Mapping) -> Result<()> {
         .map(drop)
 }
 
-/// A public column is declared as `init` would declare it; one of the owner's, by its kind.
+/// The type and constraint of a copied column: as `init` declares it, or else by its type in the source.
 fn declaration(public: &[PublicColumn], column: &Column) -> (Holds, Constraint) {
     let by_kind = match column.declared.split([' ', '(']).next().unwrap_or_default() {
         "int" | "integer" | "bigint" | "smallint" => Holds::Integer,

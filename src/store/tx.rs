@@ -1,4 +1,4 @@
-//! An open transaction, and the pieces that its statements are made of.
+//! An open transaction, and the SQL fragments that its statements share.
 
 use super::beats_from::BeatsFrom;
 use super::ledger::Ledger;
@@ -19,7 +19,7 @@ use super::schema::v1::{self, MovedTable};
 use super::write::formats::OwnerFormats;
 use crate::model::*;
 
-/// Each file of `read`, `write` and `prune` adds the statements for one subject.
+/// An open transaction on one database. Each file in `read`, `write` and `prune` adds methods for one subject.
 pub struct Tx<'a> {
     pub(super) driver: &'a dyn Driver,
     pub(super) schema: &'a Schema,
@@ -46,7 +46,7 @@ impl<'a> Tx<'a> {
         &self.schema.address
     }
 
-    /// A run's or a watchdog's name, as this database stores it.
+    /// The stored form of a run's or watchdog's name. In a side database it is prefixed with the source.
     pub(super) fn own_name(&self, name: &str) -> String {
         if self.source.is_empty() { name.to_owned() } else { format!("{}:{name}", self.source) }
     }
@@ -78,7 +78,7 @@ impl<'a> Tx<'a> {
 }
 
 impl Tx<'_> {
-    /// The database's clock. A snapshot's stands at the moment when it was taken, and a standby's at what it has replayed.
+    /// The database's clock. For a snapshot it is when that was taken, and for a standby how far it has replayed.
     pub fn now(&self) -> Result<Time> {
         self.access()
             .taken_at
@@ -90,7 +90,7 @@ impl Tx<'_> {
         self.schema.access
     }
 
-    /// What the reader of this source should know.
+    /// Warnings about the source's schema and mapping, for the user.
     pub fn notes(&self) -> Vec<String> {
         [&self.schema.notes[..], &self.schema.strays].concat()
     }
@@ -128,17 +128,17 @@ impl Tx<'_> {
         self.driver.standby()
     }
 
-    /// After a read: the tables of which it may have been shown only some rows.
+    /// The tables read so far in which row security may have hidden rows.
     pub fn filtered_tables(&self) -> Result<Vec<String>> {
         self.driver.filtered_tables()
     }
 
-    /// A list of columns that others write; see `Dialect::bounded`.
+    /// A SELECT list that limits the size of each column; see `Dialect::bounded`.
     pub(super) fn bounded(&self, columns: &[&str]) -> String {
         columns.iter().map(|column| self.dialect().bounded(column)).collect::<Vec<_>>().join(", ")
     }
 
-    /// `agent_runs r`, for a query that also says `is_live`.
+    /// What follows FROM to read the live runs as `r`. The query must also have the condition `is_live`.
     pub(super) fn live_from(&self) -> String {
         if let Some(keys) = mapped::bracketed(&self.schema.mapping.live) {
             return self.among(&keys);
@@ -147,8 +147,8 @@ impl Tx<'_> {
         format!("{} r {index}", self.schema.runs.relation)
     }
 
-    /// True of every run that is not final. It matches the live index, which also holds a final
-    /// state that is padded or has another name.
+    /// A condition that holds for every run that is not final. It implies the live index's condition, which is wider:
+    /// that index also has runs whose final state is padded or has another name.
     pub(super) fn is_live(&self) -> String {
         let is_not_final = format!("NOT {}", self.state_is(State::is_final));
         match self.schema.has_live_index {
@@ -157,7 +157,7 @@ impl Tx<'_> {
         }
     }
 
-    /// True of a row, aliased `r`, whose state `fits`, however it is spelt.
+    /// A condition that holds for the row `r` if its state satisfies `fits`, under any of that state's names.
     pub(super) fn state_is(&self, fits: impl Fn(State) -> bool) -> String {
         let mut names: BTreeMap<_, _> =
             State::iter().map(|state| (state.to_string(), state)).collect();
@@ -176,7 +176,7 @@ impl Tx<'_> {
             return "(1 = 0)".to_owned();
         }
         let is_any = format!("coalesce({word}, '') IN ({})", quoted.join(", "));
-        // A walk through every run spends most of its time on that, and few states need it.
+        // Normalising the state is most of the cost of a full scan, so the usual names are compared first.
         let usual: Vec<_> =
             State::iter().filter(|state| fits(*state)).map(|state| format!("'{state}'")).collect();
         match self.schema.is_mapped()
@@ -189,7 +189,7 @@ impl Tx<'_> {
         }
     }
 
-    /// Joins `runwatch_runs x` to `agent_runs r`, where there is one.
+    /// Joins `runwatch_runs x` to `agent_runs r`. It is empty unless the database is adopted.
     pub(super) fn side_join(&self) -> &'static str {
         match self.schema.is_adopted() {
             true => "LEFT JOIN runwatch_runs x ON x.run_id = CAST(r.run_id AS TEXT)",
@@ -197,7 +197,7 @@ impl Tx<'_> {
         }
     }
 
-    /// An optional column, or its stand-in.
+    /// An expression for an optional column of `agent_runs`, or for runwatch's stand-in if the table lacks it.
     pub(super) fn optional(&self, name: &str) -> String {
         match self.schema.runs.has(name) || !self.schema.is_adopted() {
             true => self.schema.runs.select("r", name),

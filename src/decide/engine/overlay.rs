@@ -1,4 +1,4 @@
-//! Lays what the ledger keeps of a run over its engine's row.
+//! Applies a run's ledger entry to the facts that were read from its engine.
 
 use std::sync::Arc;
 
@@ -8,12 +8,12 @@ use crate::model::*;
 /// A fence's suffix is below this.
 const CHECK_NUMBERS: u32 = 100_000;
 
-/// What a run is taken to be, if the ledger still has something on it and its row is gone.
+/// The state to assume for a run that has a ledger entry but whose row the engine has deleted.
 pub fn state_if_gone(deletes_finished: bool) -> State {
     if deletes_finished { State::Succeeded } else { State::Cancelled }
 }
 
-/// `facts` are the engine's alone.
+/// Applies the ledger entry `stored` to `facts`, which so far come from the engine alone.
 pub fn lay_over(
     facts: &mut Facts,
     actions: &Arc<Actions>,
@@ -21,7 +21,7 @@ pub fn lay_over(
     stored: Option<LedgerEntry>,
 ) {
     let row = EngineRow::from(&facts.row);
-    // An engine may start or end an attempt with no change to a token or a sequence.
+    // An engine may start or end an attempt without changing a token or sequence, so the fence has a checksum.
     let spell = (&row, stored.as_ref().map_or(0, |entry| entry.writes));
     let check = u32::from_str_radix(&digest(serde_json::json!(spell).to_string())[..7], 16)
         .unwrap_or_default();
@@ -34,7 +34,7 @@ pub fn lay_over(
         if entry.row == row {
             facts.record = entry.record.into();
             facts.changes.state_at = entry.at;
-            // Its wait counts from the requeue, of which its engine may keep no time.
+            // The run has waited since the requeue, whose time the engine may not record.
             if let Some(at) = entry.at.filter(|_| facts.state() == Some(State::Queued)) {
                 let (seq, before, after) = (facts.seq(), Some(State::Unknown), facts.state());
                 facts.transitions.to_mut().push(Transition {
@@ -62,7 +62,7 @@ pub fn lay_over(
     }));
 }
 
-/// The engine's row tells whether a write that was cut short reached it.
+/// Works out from the engine's row whether an unconfirmed write arrived. Returns the entry to use, and a note.
 fn settled(stored: &LedgerEntry, row: &EngineRow) -> (LedgerEntry, Option<String>) {
     let Some(intent) = &stored.intent else { return (stored.clone(), None) };
     let by = intent.actor.as_ref().map(|actor| format!(" by {actor}")).unwrap_or_default();
@@ -80,7 +80,7 @@ fn settled(stored: &LedgerEntry, row: &EngineRow) -> (LedgerEntry, Option<String
             Some(format!("{what}, and did not reach the engine; repeat it if it is still wanted")),
         );
     }
-    // Whichever way it went, no effect that may be open is taken for settled.
+    // The outcome is unknown, so an effect that is unsettled in either entry stays unsettled.
     let mut entry = stored.clone();
     for effect in intent.then.effects.iter().filter(|effect| effect.is_unsettled()) {
         entry.effects.retain(|other| other.key != effect.key);

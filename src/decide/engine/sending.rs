@@ -1,8 +1,8 @@
-//! What goes to an engine. Values travel beside a statement or a command, and never inside it.
+//! Builds requests for an engine. Values are passed as parameters or variables, never spliced into the text.
 
 use crate::model::*;
 
-/// Of an id such as `DAG/RUN/TASK`.
+/// How many parts an id such as `DAG/RUN/TASK` is split into, for `:part_1` and the rest.
 const PARTS: usize = 3;
 
 fn of_run(facts: &Facts) -> Vec<(String, Option<String>)> {
@@ -29,7 +29,7 @@ fn variable(name: &str) -> String {
     format!("RUNWATCH_{}", name.to_uppercase())
 }
 
-/// `None` where the mapping has no such action.
+/// The request that performs `operation` on the run; `None` if the mapping has no such action.
 pub fn sending(facts: &Facts, operation: Operation, operator: &Operator) -> Option<EngineRequest> {
     let ActionTemplate { sql, command } = facts.engine.as_ref()?.actions.get(operation)?.clone();
     let mut values = of_run(facts);
@@ -44,7 +44,7 @@ pub fn sending(facts: &Facts, operation: Operation, operator: &Operator) -> Opti
     Some(EngineRequest { operation, command: command.filter(|_| sql.is_none()), sql, values })
 }
 
-/// The engine's own command, for a person to run. Each `"$RUNWATCH_…"` gives way to its value, quoted.
+/// The action's shell command for a person to paste. Each `"$RUNWATCH_…"` is replaced by its quoted value.
 pub fn pasted(facts: &Facts, operation: Operation) -> Option<String> {
     let command = facts.engine.as_ref()?.actions.get(operation)?.command.as_ref()?;
     let values = of_run(facts);
@@ -58,7 +58,7 @@ pub fn pasted(facts: &Facts, operation: Operation) -> Option<String> {
         Some(text)
             .filter(|text: &&str| !text.contains("$RUNWATCH_") && !text.contains("${RUNWATCH_"))
     };
-    // In one pass, so that no value is searched for another's name.
+    // One pass is used, so that a value which looks like a variable is not replaced in turn.
     let (mut line, mut rest) = (String::new(), command.trim());
     while let Some((before, after)) = rest.split_once("\"$RUNWATCH_") {
         let (name, after) = after.split_once('"')?;

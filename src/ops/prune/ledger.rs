@@ -46,7 +46,7 @@ fn old_entries(
     Ok(old)
 }
 
-/// False if someone has written to the run since `seen` was read.
+/// Removes the run's records. Returns false, and removes nothing, if its entry has changed since `seen` was read.
 fn remove(sweep: &Sweep, id: &RunId, seen: &LedgerEntry) -> Result<bool> {
     sweep.store.write_ledger(|tx| {
         tx.in_ledger(|records| {

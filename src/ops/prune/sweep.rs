@@ -12,13 +12,14 @@ use crate::ops::snapshot::cannot_create;
 use crate::store::prune::Archiver;
 use crate::store::{Store, Tx};
 
-/// How far long work has got.
+/// How far a `prune` has got, for its progress display.
 #[derive(Clone, Copy, Debug)]
 pub enum PruneProgress {
     Runs { seen: u64, of: u64 },
     Beats { removed: u64 },
 }
 
+/// One pass of `prune` over a database: its cut-off time, its archive and its progress callback.
 pub struct Sweep<'a> {
     pub store: &'a Store,
     pub before: Time,
@@ -28,14 +29,14 @@ pub struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    /// One transaction. What it removes is in the archive, and on disk, before it commits.
+    /// Runs `body` in one transaction. The rows that it removes are archived on disk before it commits.
     pub fn batch<T>(&self, body: impl FnOnce(&Tx, Archiver) -> Result<T>) -> Result<T> {
         let mut started = Instant::now();
         let value = self.store.write(|tx| {
             started = Instant::now();
             self.archiving(|archiver| body(tx, archiver))
         })?;
-        // For the reason that `write::pace` gives.
+        // SQLite's lock has no queue, so a pause is needed to let other writers in.
         std::thread::sleep(started.elapsed());
         Ok(value)
     }
@@ -48,7 +49,7 @@ impl Sweep<'_> {
     }
 }
 
-/// A new file of JSON lines.
+/// The file of JSON lines to which `prune --archive` writes each row that it removes.
 pub struct Archive {
     path: PathBuf,
     file: RefCell<BufWriter<File>>,

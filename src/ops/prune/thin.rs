@@ -1,4 +1,4 @@
-//! Thins old beats down to the first and last of each unbroken stretch, so that gaps stay.
+//! Thins old heartbeats to the first and last of each unbroken series, so that gaps stay visible.
 
 use super::sweep::{PruneProgress, Sweep};
 use crate::decide::history::prune;
@@ -6,10 +6,10 @@ use crate::model::*;
 use crate::store::Store;
 use crate::store::prune::{BeatCursor, BeatPage, BeatTable, PruneMark};
 
-/// Each pass leaves a beat at its cut-off, so passes in quick succession would remove nothing.
+/// The longest interval between passes. Each leaves a heartbeat at its cut-off, so frequent ones would remove nothing.
 const LONGEST_REST: Span = Span::hours(1);
 
-/// Gives the number of beats removed. Between passes it costs one small read.
+/// Thins heartbeats if a pass is due, and returns how many it removed. Otherwise it costs one small read.
 pub fn thin_beats(store: &Store, older_than: Span) -> Result<u64> {
     store.require_writable()?;
     let (now, checked) =
@@ -41,6 +41,7 @@ pub(super) fn sweep_beats(sweep: &Sweep, removed: &mut u64) -> Result<()> {
     Ok(())
 }
 
+/// One pass that removes old heartbeats, worker by worker.
 struct Thinning<'a> {
     sweep: &'a Sweep<'a>,
     now: Time,
@@ -79,7 +80,7 @@ impl Thinning<'_> {
         }
     }
 
-    /// For each row. `continues` says it of the first, which ended the page before.
+    /// For each row, whether it continues an unbroken series. `continues` is the answer for the page's first row.
     fn follows(&self, page: &BeatPage, continues: bool) -> Vec<bool> {
         let pairs = page.beats.iter().zip(page.beats.iter().skip(1)).zip(1..);
         let rest = pairs.map(|((last, beat), row)| {

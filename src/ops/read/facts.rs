@@ -20,17 +20,17 @@ use crate::store::LoadedRun;
 use crate::store::Tx;
 use crate::store::read::family::Subruns;
 
-/// Enough events to settle a healthy run's tail, where its writer noted that its newest step is new.
+/// How many events to fetch for each run, if its record notes that its newest step is no repeat.
 const SHORT_WINDOW: usize = 3;
-/// And where it did not.
+/// How many events to fetch for each run otherwise, in order to check for repeats.
 const LONG_WINDOW: usize = repeats::MEMORY + 4;
-/// A statement for one run costs about as much as the long window for so many others.
+/// A separate statement for one run costs about as much as fetching the long window for this many runs.
 const RUNS_PER_STATEMENT: usize = 8;
 
-/// How much is spent on one run.
+/// How much to load about one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
-    /// What its verdict needs, but for its family.
+    /// What the run's verdict needs, except its family.
     Verdict,
     /// Also draws its family, and searches its whole log for gaps.
     Thorough,
@@ -38,6 +38,7 @@ pub enum Depth {
     Write,
 }
 
+/// Loads the [`Facts`] of runs from one transaction, for the present or for a past moment.
 pub struct Loader<'a> {
     pub tx: &'a Tx<'a>,
     pub policies: &'a Policies,
@@ -46,17 +47,17 @@ pub struct Loader<'a> {
     pub is_past: bool,
 }
 
-/// Every run that is not final or has an unsettled effect.
+/// The facts of every run in a source that is not final or has an unsettled effect.
 pub struct Live {
     #[allow(clippy::vec_box, reason = "facts move from list to list, and are large")]
     pub runs: Vec<Box<Facts>>,
-    /// The workers that beat lately, whether or not they hold a run.
+    /// The workers that sent a heartbeat recently, whether or not they hold a run.
     pub beat_summaries: Vec<(WorkerId, HeartbeatSummary)>,
     pub endings: RecentEndings,
 }
 
 impl<'a> Loader<'a> {
-    /// It reads the clock, so in a write the lock comes first.
+    /// A loader for the present. It reads the clock, so in a write the lock must be taken first.
     pub fn now(tx: &'a Tx, policies: &'a Policies) -> Result<Self> {
         Ok(Self { tx, policies, now: tx.now()?, is_past: false })
     }
@@ -149,7 +150,7 @@ impl<'a> Loader<'a> {
         })
     }
 
-    /// One worker's beats now, as they bear on a lease of `incarnation`.
+    /// Summarises a worker's heartbeats for a lease that was taken by `incarnation`.
     pub fn beat_summary(
         &self,
         worker: &WorkerId,
@@ -201,7 +202,7 @@ impl<'a> Loader<'a> {
         }))
     }
 
-    /// Without a ledger that is out of reach, runs are judged as their engine has them, and the fault is kept.
+    /// The ledger's entries. If it cannot be read there are none, and `Tx::ledger_fault` has the error.
     fn ledger_entries(&self, run: Option<&RunId>) -> BTreeMap<RunId, LedgerEntry> {
         self.tx.read_ledger_if_able(|records| records.entries(run)).unwrap_or_default()
     }
@@ -225,7 +226,7 @@ impl<'a> Loader<'a> {
         run
     }
 
-    /// Also adds the runs that their engine has ended and the ledger has not.
+    /// Applies the ledger's entries to `runs`, and adds the runs that their engine has ended but the ledger has open.
     fn add_ledger(&self, runs: &mut Vec<LoadedRun>) -> Result<()> {
         let (mut entries, actions) =
             (self.ledger_entries(None), Arc::new(self.tx.actions().clone()));
@@ -260,7 +261,7 @@ impl<'a> Loader<'a> {
         Ok(runs)
     }
 
-    /// A few statements for all runs, and more only for those that they do not settle.
+    /// Loads the live runs with a few bulk statements. A run's log is read separately only if those are not enough.
     fn live_now(&self) -> Result<Vec<LoadedRun>> {
         let mut runs = self.tx.live_rows()?;
         let unsettled = self.tx.own_records().map(|records| records.unsettled_effects(None));
@@ -303,7 +304,7 @@ impl<'a> Loader<'a> {
         Ok(runs)
     }
 
-    /// For each run, whether its newest events settled its tail.
+    /// Loads the newest events of all runs in bulk. Returns, for each run, whether those were enough.
     fn add_newest_tails(&self, runs: &mut [LoadedRun]) -> Result<Vec<bool>> {
         let is_noted = |facts: &Facts| {
             facts
@@ -337,7 +338,7 @@ impl<'a> Loader<'a> {
         Ok(settled)
     }
 
-    /// From its newest event, until older ones could change nothing.
+    /// Reads the run's log backwards from its newest event, until older events could change nothing.
     fn read_log(&self, run: &mut LoadedRun, depth: Depth) -> Result<()> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
@@ -366,7 +367,7 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    /// Newest first, from the progress at `since`.
+    /// The run's changes of state since the sequence `since`, newest first.
     pub fn transitions(&self, run: &RunId, since: Seq) -> Result<Vec<Transition>> {
         let mut found = Vec::new();
         self.tx.transitions(run, since, &tally::ACTIONS, |change| {
@@ -395,7 +396,7 @@ impl<'a> Loader<'a> {
         Ok(spent)
     }
 
-    /// For runs that have their row, log and effects.
+    /// Adds heartbeats, budget usage, transitions and processes to runs that have their row, log and effects.
     fn complete(&self, runs: &mut [LoadedRun], is_fleet: bool) -> Result<KnownBeats> {
         let known = self.tx.with_beats(|tx| {
             BeatReader { tx, policy: self.policies.base(), now: self.now, is_past: self.is_past }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::sources::Sources;
 use crate::model::*;
 
-/// The one of `hits` there should be. A run is absent only if every source was read.
+/// The single item of `hits`, or an error. The run is reported as absent only if every source was read.
 pub fn only<T>(
     sources: &Sources,
     read_status: &ReadStatus,
@@ -53,7 +53,7 @@ pub fn no_such_run(id: &RunId, known: &[RunId], searched: &[Source]) -> Error {
     Error::new(Code::NoSuchRun, format!("there is no run {id} in {place}")).hint(hint)
 }
 
-/// The source to write to. With several, all must be seen: an unread one may hold the same id.
+/// The source that holds the run, for a write. Every source must be readable, since another may have the same id.
 pub fn source_of(sources: &Sources, id: &RunId) -> Result<Source> {
     if let ([source], []) = (sources.list.found.as_slice(), sources.list.problems.as_slice()) {
         return Ok(source.clone());
@@ -73,21 +73,21 @@ pub fn source_of(sources: &Sources, id: &RunId) -> Result<Source> {
     Ok(source)
 }
 
-/// Of the runs that are not finished, in order, as far as they can be read.
+/// The sorted ids of the unfinished runs in the sources that can be read.
 pub fn live_ids(sources: &Sources) -> Vec<RunId> {
     let (_, lists) = sources.gather(|store| store.read(|tx| tx.known_ids(false)));
     Vec::from_iter(BTreeSet::from_iter(lists.concat()))
 }
 
-/// Also true of a run that was pruned.
+/// Whether the source has the run, or has pruned it.
 pub fn exists(store: &Store, id: &RunId) -> Result<bool> {
     store.read(|tx| Ok(tx.has_run(id)? || tx.pruned(id)?.is_some()))
 }
 
-/// Shorter than this, the start of an id is more likely a slip.
+/// The shortest prefix of an id that is accepted. A shorter one is more likely a typing mistake.
 const SHORTEST_PREFIX: usize = 4;
 
-/// The run whose id begins with `typed`, among the live and the newest. `typed` itself if a run has that id, or none begins so.
+/// Expands `typed` to the live or recent run whose id begins with it. An exact id, or no match, is returned as it is.
 pub fn by_prefix(sources: &Sources, typed: &RunId) -> Result<RunId> {
     if typed.as_str().len() < SHORTEST_PREFIX {
         return Ok(typed.clone());

@@ -8,7 +8,7 @@ use crate::decide::history::replay;
 use crate::model::*;
 use crate::store::{Store, Tx};
 
-/// How one read looks at the databases.
+/// The options of a read command: policy overrides, a past moment, and which finished runs to list.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     pub overrides: Vec<Setting>,
@@ -55,7 +55,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     })
 }
 
-/// A survey that holds this run, or none.
+/// A view of the source that contains only the run `id`, or no run if it is not there.
 pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let load = |loader: &Loader| {
@@ -83,7 +83,7 @@ pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceVie
     })
 }
 
-/// A survey that holds no run: just the database and its moment.
+/// A view of the source that contains no runs, only its policy and its time.
 pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let policies = tx.policies(&options.overrides, None).unwrap_or_default();
@@ -102,7 +102,7 @@ pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     })
 }
 
-/// What to tell a reader who looks back to `since`, or without limit.
+/// A warning if runs may have been pruned from the period that starts at `since`, or from all time.
 pub fn pruned_note(tx: &Tx, since: Option<Time>) -> Option<String> {
     let before = tx.runs_pruned_before().filter(|before| since < Some(*before))?;
     Some(format!("runs that finished before {} may have been pruned", before.to_second()))
@@ -145,7 +145,7 @@ fn moment(tx: &Tx, options: &ReadOptions) -> Result<Time> {
     Ok(at.min(now))
 }
 
-/// Last, since it is about the tables that have been read.
+/// Notes a standby's lag and any row security. Call it last, since it checks the tables that have been read.
 fn with_blind_spots(tx: &Tx, mut view: SourceView) -> Result<SourceView> {
     blind::note(&mut view, tx.standby(), &tx.filtered_tables()?);
     Ok(view)

@@ -1,9 +1,9 @@
 //! Carries out a decision on another system's database, and in its ledger.
 //!
 //! Where the ledger is in the engine's own database, a statement commits together with its record.
-//! Otherwise the statement runs first, under the row's lock and uncommitted; then the intent commits in
-//! the ledger; then the engine commits; then the ledger confirms. Wherever that is cut short, the next read
-//! finds the intent, and tells from the engine's row what became of it.
+//! Otherwise there are four steps: the statement runs under the row's lock, the intent commits in the ledger, the
+//! engine commits, and the ledger confirms. If this is interrupted, the next read finds the intent, and works out the
+//! outcome from the engine's row.
 
 use super::locked::{Stop, Writer, within};
 use crate::decide::engine::{self, COMMAND_TIME, overlay};
@@ -48,7 +48,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
                 || tx.now().map(|now| (tx.rowless(id).facts, now)),
                 |(run, now)| Ok((run.facts, now)),
             )?;
-            // Its engine deletes what has ended.
+            // The row is gone, so the engine deletes runs that have ended.
             if facts.engine.is_none() {
                 let if_gone = overlay::state_if_gone(tx.deletes_finished());
                 let ending = decided_state.filter(|state| state.is_final());
@@ -100,7 +100,7 @@ fn begin(
         .hint("look again with `runwatch status`")),
     };
     let Some(sending) = sending else {
-        // What moves no fence must not pass for an answer to an intent either.
+        // A write that leaves the fence alone keeps the entry as it is, so that it does not clear a pending intent.
         let kept = seen.as_deref().filter(|_| after.fence() == facts.fence()).cloned();
         put(
             &kept.unwrap_or_else(|| engine::entry(facts, &after, row.clone())),
@@ -151,7 +151,7 @@ fn run_command(EngineWrite { request, report, .. }: &EngineWrite) -> Result<()> 
 fn confirm(tx: &Tx, write: &EngineWrite, pending: &LedgerEntry) -> Result<()> {
     let EngineWrite { facts, after, audit, request, .. } = write;
     let id = &facts.row.id;
-    // What a statement left is known from under the lock. By now a worker may have taken the run.
+    // Use the row that the statement left under the lock, since a worker may have claimed the run by now.
     let done = match pending.intent.as_ref().filter(|intent| !intent.is_command) {
         Some(intent) => engine::entry(facts, after, intent.then.row.clone()),
         None => {

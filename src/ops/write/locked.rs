@@ -13,17 +13,17 @@ use crate::ops::read::relatives;
 use crate::store::write::run::RowLock;
 use crate::store::{LoadedRun, Store, Tx};
 
-/// Why a transaction gives no answer.
+/// Why a write ended without an answer, which decides whether its transaction commits.
 pub enum Stop {
-    /// The rules said no. What was written stands, such as the refusal's audit row.
+    /// The rules refused the command. The transaction commits, so that the refusal's audit row is kept.
     Refused(Error),
     Absent(RunId),
-    /// All is undone.
+    /// An error occurred. The transaction is rolled back.
     Failed(Error),
 }
 
 impl Stop {
-    /// For a refusal that must take back the writes before it.
+    /// Turns a refusal into a failure, so that the writes before it are rolled back.
     pub fn undoing(self) -> Self {
         match self {
             Self::Refused(error) => Self::Failed(error),
@@ -38,7 +38,7 @@ impl From<Error> for Stop {
     }
 }
 
-/// A failure undoes the transaction, and a refusal does not.
+/// Runs `body` with a [`Writer`]. A failure becomes the outer error, which rolls back; any other `Stop` is the inner.
 pub(super) fn within<T>(
     store: &Store,
     tx: &Tx,
@@ -50,7 +50,7 @@ pub(super) fn within<T>(
     }
 }
 
-/// An open transaction, in which runs are locked.
+/// A write transaction with the policy loaded. Runs are locked and changed through it.
 pub struct Writer<'a> {
     pub tx: &'a Tx<'a>,
     store: &'a Store,
@@ -85,12 +85,12 @@ impl<'w> Writer<'w> {
         self.tx.pruned(id)?.map(|_| self.lock_or_blank(id)).transpose()
     }
 
-    /// `None` if another writer holds it, or has claimed it since it was offered.
+    /// Locks a QUEUED run; `None` if another writer holds its lock, or has claimed it since it was listed.
     pub fn lock_if_queued(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
         self.hold(self.tx.lock_if_queued(id)?, id)
     }
 
-    /// If there is no such run, no one else can add it either.
+    /// Locks a run by its id. If there is no such run, no one else can add it until the commit.
     pub fn lock_by_name(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
         match self.hold(Some(self.tx.lock_run_by_name(id)?), id)? {
             None => self.lock_if_pruned(id),
@@ -98,7 +98,7 @@ impl<'w> Writer<'w> {
         }
     }
 
-    /// A run that has no row takes an enqueue, and nothing else.
+    /// Locks a run for an enqueue. If it has no row yet, the result is an empty run that accepts only that command.
     pub fn lock_or_blank(&self, id: &RunId) -> Result<LockedRun<'_>> {
         let (lock, loader) = (self.tx.lock_run_by_name(id)?, self.loader()?);
         let run = loader.one(id, Depth::Write)?.map_or_else(|| loader.blank(id), Ok)?;
@@ -197,7 +197,7 @@ impl<'w> Writer<'w> {
                 lookups.live_worker = loader.live_worker()?;
             }
         }
-        // A worker acts on what it did itself, and its writes are too many to ask each time.
+        // Row security is not checked for workers: they act only on their own runs, and write too often.
         if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
             blind::hidden_rows(self.policies.base(), &self.tx.filtered_tables()?)
                 .map_or(Ok(()), Err)?;
@@ -276,7 +276,7 @@ impl<'w> Writer<'w> {
 }
 
 impl LockedRun<'_> {
-    /// As the last command left it.
+    /// The run as the last command left it.
     pub fn facts(&self) -> &Facts {
         &self.run.facts
     }
@@ -311,7 +311,7 @@ impl LockedRun<'_> {
             None => {}
         }
         *self.run.facts = decision.after;
-        // The owner's defaults have had their say.
+        // The owner's column default may have given the new run a queue.
         if !self.run.exists
             && self.facts().pruned.is_none()
             && self.writer.tx.has_default_queue()?
@@ -325,7 +325,7 @@ impl LockedRun<'_> {
         decision.answer.map_err(Stop::Refused)
     }
 
-    /// With the run as it now stands.
+    /// Adds a report on the run, as it is after the command, to `answer`.
     pub fn answer(&self, answer: Answer) -> WriteAnswer {
         self.writer.answer(answer, self.facts(), self.now)
     }

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use crate::model::*;
 use crate::store::{Store, Tx};
 
-/// Of writing, after which there is as long a rest.
+/// How long a series of writes may go on before it pauses for as long again.
 const TURN: Duration = Duration::from_millis(20);
 
+/// Inserts pauses into a series of writes, so that other writers can take the lock.
 #[derive(Default)]
 pub struct Pace {
     busy: Duration,
@@ -27,7 +28,7 @@ impl Pace {
 }
 
 /// Gives `write` the `items`, in as many short transactions as that takes, under the lock on incidents.
-/// `done` gets what each has committed.
+/// The results of each batch are added to `done` once it has committed.
 pub fn in_batches<'i, I, T>(
     store: &Store,
     items: &'i [I],
@@ -47,7 +48,7 @@ pub fn in_batches<'i, I, T>(
     Ok(())
 }
 
-/// The same, where each item is written alone.
+/// Like [`in_batches`], but `write` takes one item at a time.
 pub fn each<I>(store: &Store, items: &[I], write: impl Fn(&Tx, &I) -> Result<()>) -> Result<()> {
     in_batches(
         store,

@@ -22,7 +22,7 @@ pub fn obstacle(ledger: &Path) -> Option<&'static str> {
     access(ledger.parent()?, AccessFlags::W_OK).err().map(|_| "its folder is not writable")
 }
 
-/// The file appears whole or not at all, since readers would take half of one for damage.
+/// Creates the ledger file atomically, since a reader would report a half-made one as damaged.
 pub fn create(ledger: &Path, database: &Path, clock: &Clock) -> io::Result<()> {
     let folder = ledger.parent().unwrap_or(ledger);
     let new = tempfile::Builder::new().suffix(LEDGER_SUFFIX).tempfile_in(folder)?.into_temp_path();
@@ -35,7 +35,7 @@ pub fn create(ledger: &Path, database: &Path, clock: &Clock) -> io::Result<()> {
     add_tables().map_err(io::Error::other)?;
     copy_access(database, &new)?;
     match new.persist_noclobber(ledger) {
-        // Another operator was quicker.
+        // Another process created it first.
         Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(()),
         Err(failure) => Err(failure.error),
         Ok(()) => fs::File::open(folder)?.sync_all(),

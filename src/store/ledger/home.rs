@@ -13,7 +13,7 @@ use crate::store::side_database::SideDatabase;
 /// How many digits of a digest an identity has.
 const IDENTITY_DIGITS: usize = 10;
 
-/// One place that may hold a mapped source's records.
+/// A database or schema that may hold a mapped source's ledger.
 pub enum Home {
     /// A database other than the source's.
     Apart(Box<SideDatabase>),

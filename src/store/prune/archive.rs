@@ -6,11 +6,11 @@ use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Driver, more_while};
 
-/// Takes each row before it is removed. If it fails, the row stays.
+/// An optional callback that archives each row before `prune` removes it. If it fails, the row stays.
 pub type Archiver<'a> = Option<&'a dyn Fn(ArchivedRow) -> Result<()>>;
 
 impl dyn Driver + '_ {
-    /// `filter` speaks of the table as `b`.
+    /// Archives and deletes the rows that match `filter`, in which the table is called `b`.
     pub(in crate::store) fn remove_rows(
         &self,
         table: &str,

@@ -10,25 +10,25 @@ use crate::store::schema::columns::BeatCells;
 use crate::store::schema::table::Table;
 use crate::store::tx::Tx;
 
-/// Few enough that removing them holds up no worker.
+/// The heartbeats in a page. Removing this many is quick enough not to delay workers.
 const PAGE_ROWS: usize = 2000;
 
-/// A table of beats that has an order to walk it in.
+/// A table of heartbeats that `prune` can thin, with the order in which its rows arrived.
 pub struct BeatTable {
     table: Table,
-    /// An expression over the alias `b`.
+    /// The expression to order by, in which the table is called `b`.
     order: String,
-    /// It repeats rows of `heartbeats`, with the columns that the owner's table lacks.
+    /// This is `runwatch_beats`, which repeats rows of `heartbeats` with the columns that the owner's table lacks.
     pub is_copy: bool,
 }
 
-/// A place among one worker's beats.
+/// The position in one worker's heartbeats at which the next page starts.
 pub struct BeatCursor {
     worker: Value<'static>,
     from: Option<Value<'static>>,
 }
 
-/// Some of one worker's beats, in the order of their arrival.
+/// A page of one worker's heartbeats, in the order of their arrival.
 pub struct BeatPage {
     pub beats: Vec<BeatRow>,
     worker: Value<'static>,
@@ -36,7 +36,7 @@ pub struct BeatPage {
 }
 
 impl BeatPage {
-    /// Whether a statement can tell a row from the one before it.
+    /// Whether the row's sort key differs from the previous row's, so that a DELETE can separate the two.
     pub fn is_distinct(&self, row: usize) -> bool {
         self.places[row] != self.places[row - 1] && self.places[row] != Value::Null
     }
@@ -49,7 +49,7 @@ impl BeatPage {
 }
 
 impl Tx<'_> {
-    /// Leaves out a `heartbeats` that has no order, such as a view.
+    /// The tables to thin. It omits a `heartbeats` that has no row order, such as a view.
     pub fn beat_tables(&self) -> Result<Vec<BeatTable>> {
         let public = self.schema.beats.iter().filter_map(|table| {
             let order = self.dialect().arrival(table, "b", "ts")?;
@@ -59,7 +59,7 @@ impl Tx<'_> {
         Ok(public.chain([BeatTable { table, order: "b.id".to_owned(), is_copy: true }]).collect())
     }
 
-    /// The start of the beats of the first worker, or of the one that follows `after`'s.
+    /// A cursor at the first heartbeat of the worker that follows `after`, or of the first worker.
     pub fn next_beater(
         &self,
         beats: &BeatTable,
@@ -93,7 +93,7 @@ impl Tx<'_> {
         Ok(BeatPage { beats, worker: cursor.worker.clone(), places })
     }
 
-    /// `rows` ends before the page's last row.
+    /// Removes a range of the page's rows, which must not include its last row.
     pub fn remove_beats(
         &self,
         beats: &BeatTable,

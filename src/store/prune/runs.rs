@@ -1,4 +1,4 @@
-//! Finds finished runs and removes them, all but what stops anything from happening twice.
+//! Finds finished runs and removes them. What is needed to stop a run or effect from repeating is kept.
 
 use super::archive::Archiver;
 use crate::model::*;
@@ -15,10 +15,11 @@ const OF_OWN_RUN: &str = "b.run_id = ?1 AND b.source = ''";
 /// Keeps the newest audit row. SQLite would give its id out again, and a follower would miss that next row.
 const IS_NOT_NEWEST: &str = "b.id < (SELECT max(id) FROM runwatch_audit)";
 
+/// The last run id that `prune` has paged through; `None` at the start.
 #[derive(Default)]
 pub struct FinishedCursor(Option<Value<'static>>);
 
-/// A run in a final state.
+/// A run in a final state, with what `prune` needs to decide whether to remove it.
 pub struct Finished {
     pub run: LoadedRun,
     /// The last time that anything happened to it; `None` where that cannot be read.
@@ -31,7 +32,7 @@ impl Tx<'_> {
         self.driver.count_rows(&format!("{RUNS} r WHERE {}", self.state_is(State::is_final)), &[])
     }
 
-    /// The next page; empty at the end.
+    /// The next page of finished runs' ids. It is empty at the end.
     pub fn finished_ids(&self, cursor: &mut FinishedCursor) -> Result<Vec<RunId>> {
         let sql = format!(
             "SELECT r.run_id FROM {RUNS} r WHERE r.run_id {} AND {} ORDER BY r.run_id LIMIT {PAGE_RUNS}",
@@ -43,7 +44,7 @@ impl Tx<'_> {
         Ok(keys.iter().map(|key| RunId::new(key.string())).collect())
     }
 
-    /// `None` unless every row with this id is final.
+    /// Loads a finished run; `None` unless every row with this id is final.
     pub fn finished(&self, id: &RunId) -> Result<Option<Finished>> {
         let Some(run) = self.row(id)? else { return Ok(None) };
         let key = [run.guard.key.borrowed()];
@@ -67,7 +68,7 @@ impl Tx<'_> {
         Ok(Some(Finished { run, touched_at, is_unsettled }))
     }
 
-    /// Adds what `remove_run` would.
+    /// Adds to `total` what `remove_run` would remove, for a dry run.
     pub fn weigh_run(&self, finished: &Finished, total: &mut Pruned) -> Result<()> {
         let run = &finished.run;
         total.runs += 1;
@@ -81,7 +82,7 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// `finished` was read under that lock.
+    /// Removes a run, and leaves a tombstone. `finished` must have been read under the lock.
     pub fn remove_run(
         &self,
         _: RowLock,
@@ -93,7 +94,7 @@ impl Tx<'_> {
         let id = &facts.row.id;
         let (key, name) = ([finished.run.guard.key.borrowed()], [id.as_str().into()]);
         let tombstone = self.tombstone_of(facts)?;
-        // The log first, in case the owner's has a foreign key.
+        // The log goes first, in case the owner's table has a foreign key to the run.
         total.events += self.driver.remove_rows(LOG, OF_RUN, &key, keep)?;
         self.driver.remove_rows(RUNS, OF_RUN, &key, keep)?;
         total.runs += 1;

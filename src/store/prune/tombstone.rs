@@ -9,14 +9,14 @@ use crate::store::read::runs::LoadedRun;
 use crate::store::schema::columns::{self, SideCells};
 use crate::store::tx::Tx;
 
-/// The row's `record`. If plain SQL adds the id again, this reads as a `Record` with nothing in it.
+/// The JSON in a pruned run's `record` column. If plain SQL adds the id again, it reads as an empty `Record`.
 #[derive(Serialize, Deserialize)]
 struct TombstoneRecord {
     pruned: Tombstone,
 }
 
 impl Tx<'_> {
-    /// Call it before the run's payload is removed.
+    /// Builds the run's tombstone. Call it before the run's payload is removed.
     pub(super) fn tombstone_of(&self, facts: &Facts) -> Result<Tombstone> {
         Ok(Tombstone {
             state: facts.state(),
@@ -44,7 +44,7 @@ impl Tx<'_> {
         self.row(id)?.map_or_else(|| self.pruned(id), |run| Ok(Some(run)))
     }
 
-    /// For an id that has no row: the run as far as it is still known, if it was pruned.
+    /// Rebuilds a pruned run from its tombstone. Call it only for an id that has no row.
     pub fn pruned(&self, id: &RunId) -> Result<Option<LoadedRun>> {
         if !self.schema.is_adopted() || self.prune_mark(PruneMark::RunsPruned)?.is_none() {
             return Ok(None);

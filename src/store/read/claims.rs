@@ -11,7 +11,7 @@ use crate::store::tx::Tx;
 const CANDIDATES: usize = 128;
 
 impl Tx<'_> {
-    /// The oldest QUEUED runs with no open effect that are `on_offer` by their queue and `not_before`, each with its `updated_at`.
+    /// The oldest QUEUED runs that have no open effect and pass `on_offer`, each with its `updated_at`.
     pub fn queued(
         &self,
         queue: Option<&Queue>,
@@ -44,7 +44,7 @@ impl Tx<'_> {
             })?;
             Ok::<_, Error>(due.len() == most)
         };
-        // Rows arrive in one order, and a run that is given back goes to the end in another.
+        // A requeued run keeps its rowid but gets a new `updated_at`, so a long queue is read in both orders.
         let is_by_time = self.dialect().is_postgres() && order.is_some();
         for (place, stretch) in self.dialect().stretches(State::Queued).iter().enumerate() {
             let (live, is_indexed) = (self.live_from(), place == 0 && self.schema.has_queue_index);

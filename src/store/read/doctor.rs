@@ -1,4 +1,4 @@
-//! Reads the schema, every run with its log, every change of token, and the newest rows.
+//! Reads what `doctor` checks: the schema, each run with its log, each change of token, and the newest rows.
 
 mod storage;
 
@@ -37,7 +37,7 @@ impl Tx<'_> {
         })
     }
 
-    /// A run then has no sequence that its log could disagree with.
+    /// Whether runs take their sequence from the log, so that the two cannot disagree.
     fn numbers_its_log(&self) -> bool {
         self.schema.is_log_numbered || self.has_recent()
     }
@@ -93,7 +93,7 @@ impl Tx<'_> {
         self.driver.all(&sql, &[], |[id]| id.or_null())
     }
 
-    /// Each audit row with one of `actions`, oldest first: its run, and how that stood before and after.
+    /// Calls `each` for the audit rows with one of `actions`, oldest first, with the state and token before and after.
     pub fn each_change(
         &self,
         actions: &[Action],
@@ -110,8 +110,8 @@ impl Tx<'_> {
         })
     }
 
-    /// Live runs below their highest token, with it and the present one, where the audit log has no
-    /// step back: a token that was set to NULL, or a row that was deleted, hides it.
+    /// The id, highest token and current token of each live run whose token went back without an audit row. That
+    /// happens if the token was set to NULL, or the row was deleted and added again.
     pub fn below_top_token(&self) -> Result<Vec<[String; 3]>> {
         let sql = format!(
             "SELECT r.run_id, x.top_token, r.lease_token FROM {} {} WHERE {} AND {} < x.top_token \

@@ -1,4 +1,4 @@
-//! Reads audit events and then progress: one run's in sequence, and otherwise as the database finds cheapest.
+//! Reads audit rows and then progress events. One run's come in sequence, and those of all runs in no set order.
 
 use std::collections::HashMap;
 
@@ -11,19 +11,19 @@ use crate::store::schema::columns::{AuditCells, LogCells};
 use crate::store::schema::table::Table;
 use crate::store::tx::{Tx, action_in};
 
-/// The part of the record to read.
+/// Which part of a source's history to read: the run, the time window and the starting position.
 #[derive(Clone, Copy)]
 pub struct Slice<'a> {
     pub source: &'a SourceName,
     pub run: Option<&'a RunId>,
-    /// Only with `run`.
+    /// The position to resume after. It applies only if `run` is set.
     pub after: Position,
     pub window: Window,
     /// Whether to find out whose lease each progress event fell in.
     pub with_workers: bool,
 }
 
-/// What could not be understood of a part of the record.
+/// The entries that a read of the history could not fully decode.
 #[derive(Default)]
 pub struct Flaws {
     /// Events that were left out, because their time cannot be read.
@@ -32,7 +32,7 @@ pub struct Flaws {
     pub damaged: Vec<Damage>,
 }
 
-/// Hands entries on until one is refused, and counts those that it cannot place in the window.
+/// Passes the timeline entries within a window to a callback until that fails, and counts those with no time.
 struct Feed<'a> {
     slice: Slice<'a>,
     each: &'a mut dyn FnMut(Entry) -> Result<()>,
@@ -61,7 +61,7 @@ impl Feed<'_> {
 }
 
 impl Tx<'_> {
-    /// Reads nothing of the tables that a timeline is made from, so that they count as read.
+    /// Queries the timeline's tables without reading a row, so that `filtered_tables` checks them.
     pub fn touch_record(&self) -> Result<()> {
         let audit = self.schema.is_adopted().then_some("runwatch_audit");
         let tables = self.schema.log.iter().map(|log| log.relation.as_str()).chain(audit);
@@ -135,7 +135,7 @@ impl Tx<'_> {
         )
     }
 
-    /// An event's last claimer, its row's owner and since when, and the join that they need.
+    /// The SELECT list for an event's last claimer, its run's owner and its `leased_at`, and the join that it needs.
     fn owners(&self, log: &Table, seq: &str) -> (String, String) {
         let runs = &self.schema.runs;
         let claimer = match self.schema.is_adopted() {
@@ -156,7 +156,7 @@ impl Tx<'_> {
         )
     }
 
-    /// How far the logs of one run, or of every run, reach. A run with no event is not listed.
+    /// The newest event and audit row of one run, or of every run. A run with neither is not listed.
     pub fn positions(&self, run: Option<&RunId>) -> Result<HashMap<RunId, Position>> {
         let mut positions: HashMap<RunId, Position> = HashMap::new();
 
@@ -165,7 +165,7 @@ impl Tx<'_> {
                 Some(id) => self.dialect().id_is(log, "p", id),
                 None => ("1 = 1".to_owned(), Vec::new()),
             };
-            // The cast keeps a stray text, which sorts above every number, from hiding the rest.
+            // Text sorts above every number, so without the cast one text value would hide the real maximum.
             let sql = format!(
                 "SELECT p.run_id, max(CAST(p.progress_seq AS BIGINT)) FROM {} p WHERE {chosen} GROUP BY p.run_id",
                 log.relation

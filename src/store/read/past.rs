@@ -1,5 +1,4 @@
-//! Reads what runs are rebuilt from for a past moment. Unlike a read of the present, these walk
-//! finished history.
+//! Reads the history from which runs are rebuilt for `--at`. Unlike a read of the present, it scans finished runs.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +12,7 @@ use crate::store::schema::v1;
 use crate::store::tx::Tx;
 
 impl Tx<'_> {
-    /// Every run but those that were certainly done at `at`.
+    /// The ids of all runs except those that had certainly finished by `at`.
     pub fn maybe_live_at(&self, at: Time) -> Result<BTreeSet<RunId>> {
         // A ledger holds only the runs that someone wrote to, so all of those are looked at.
         let in_ledger = self.read_ledger_if_able(|records| records.entries(None));
@@ -44,7 +43,7 @@ impl Tx<'_> {
         Ok(ids)
     }
 
-    /// `run` is its row as it is today.
+    /// The events and audit rows from which to rebuild a run as it was at `at`. `run` is the run as it is today.
     pub fn run_history(&self, run: &LoadedRun, at: Time) -> Result<RunHistory> {
         let mut history = RunHistory {
             id: run.facts.row.id.clone(),

@@ -1,4 +1,4 @@
-//! Reads the rows of runs, with what runwatch keeps beside them.
+//! Reads the rows of runs from `agent_runs`, joined with `runwatch_runs`.
 
 use std::collections::HashSet;
 use std::hash::Hash;
@@ -14,23 +14,24 @@ use crate::store::tx::Tx;
 
 /// How many of the newest runs are searched for one that was mistyped.
 const RECENT_IDS: usize = 5000;
-/// The row, what is beside it, and the size of its id.
+/// The number of selected cells: the row, its `runwatch_runs` row, its reported columns, and its id's size.
 const WIDTH: usize = RunCells::WIDTH + SideCells::WIDTH + ReportedCells::WIDTH + 1;
 
 /// A run's facts, and the cells by which a write finds and guards its row.
 pub struct LoadedRun {
     pub facts: Box<Facts>,
-    /// False where it has no row.
+    /// Whether the run has a row in `agent_runs`.
     pub exists: bool,
-    /// Boxed, so that a large fleet's are freed in pieces that can be used again.
+    /// It is boxed so that the memory of a large fleet is freed in reusable pieces.
     pub(in crate::store) guard: Box<Guard>,
 }
 
+/// The cells of a run's row exactly as they were read. An UPDATE uses them to find the row and check it.
 #[derive(Default)]
 pub(in crate::store) struct Guard {
     pub key: Value<'static>,
     pub state: Value<'static>,
-    /// `runwatch_runs` has the same.
+    /// `runwatch_runs` already has this state.
     pub is_state_known: bool,
     pub seq: Value<'static>,
     pub token: Value<'static>,
@@ -52,7 +53,7 @@ impl Tx<'_> {
         self.driver.exists(&sql, &params)
     }
 
-    /// Without log, beats or effects.
+    /// Loads one run's row, without its log, heartbeats or effects.
     pub fn row(&self, id: &RunId) -> Result<Option<LoadedRun>> {
         let (is_it, params) = self.run_is(id);
         let sql = self.select_rows(&format!("{} r", self.schema.runs.relation), &is_it);
@@ -61,7 +62,7 @@ impl Tx<'_> {
         self.add_heads(run.as_mut_slice()).map(|()| run)
     }
 
-    /// The same of every run that is not final.
+    /// Loads the row of every run that is not final, without logs, heartbeats or effects.
     pub fn live_rows(&self) -> Result<Vec<LoadedRun>> {
         let (from, is_live) = (self.live_from(), self.is_live());
         let (mut runs, schema, keeps) = (Vec::new(), self.schema, self.keeps());
@@ -103,7 +104,7 @@ impl Tx<'_> {
         Ok(ids)
     }
 
-    /// A run that has no row, with the highest token that an earlier run of that id may have had.
+    /// A run that is about to be enqueued, with the highest token that an earlier run of that id may have had.
     pub fn blank(&self, id: &RunId) -> Result<LoadedRun> {
         if !self.dialect().can_hold(&self.schema.runs, id) {
             let kind = self.schema.runs.declared("run_id");
@@ -115,7 +116,7 @@ impl Tx<'_> {
         if let Some(pruned) = self.pruned(id)? {
             return Ok(pruned);
         }
-        // An earlier run of another spelling is the same run to the owner, so its spelling is kept.
+        // The owner's table may treat differently written ids as equal, so an earlier run's form of the id is reused.
         let key = self.rules()?.id_key.as_deref().unwrap_or("run_id");
         let sql = format!(
             "SELECT run_id, coalesce(top_token, 0) FROM runwatch_runs WHERE {key} = ?1 ORDER BY 2 DESC"
@@ -195,7 +196,7 @@ impl Schema {
         LoadedRun { facts, exists: true, guard }
     }
 
-    /// Each part counts only while the row still has the token, or the state, that it describes.
+    /// Adds the data from `runwatch_runs`. Each part applies only while the row has the token or state it describes.
     fn add_side(&self, facts: &mut Facts, side: &SideCells, same_token: bool) {
         let same_state = self.state(&side.state) == facts.row.state;
         let revision = side.revision.count();

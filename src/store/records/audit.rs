@@ -7,7 +7,7 @@ use crate::store::driver::value::Value;
 use crate::store::schema::columns::{AUDIT, AuditCells};
 
 impl Records<'_> {
-    /// Adds a row. `image` is the run after the write, which a ledger does not keep.
+    /// Adds an audit row. `image` is the run after the write, which a ledger does not store.
     pub(in crate::store) fn put_audit(
         &self,
         run: &RunId,
@@ -34,7 +34,7 @@ impl Records<'_> {
         })
     }
 
-    /// If `cells.id` is NULL, the database chooses it.
+    /// Inserts an audit row as it is. If `cells.id` is NULL, the database chooses the id.
     pub(super) fn insert_audit(&self, cells: AuditCells) -> Result<()> {
         let mut values = cells.named();
         values.retain(|(name, value)| *name != "id" || *value != Value::Null);

@@ -1,4 +1,4 @@
-//! `init`: makes a run database, or adds to someone else's without altering any of it.
+//! `init`: creates a run database, or adopts an existing one without altering its tables.
 
 use super::columns::{
     BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
@@ -23,7 +23,7 @@ pub struct InitOptions {
 pub(in crate::store) const LOG_KEY: &str = ", PRIMARY KEY (run_id, progress_seq)";
 
 impl Store {
-    /// `movements` finds what only a walk through all finished runs can, for readers to start from.
+    /// Creates or adopts the database. `movements` scans the finished runs once, so that later reads need not.
     pub fn init(
         source: &Source,
         options: InitOptions,
@@ -67,7 +67,7 @@ impl Store {
     }
 }
 
-/// Under the lock: adds what is still missing, since another `init` may have got here first.
+/// Adds what is still missing, under the write lock. It plans again, since another `init` may have run meanwhile.
 pub(in crate::store) fn complete(
     driver: &dyn Driver,
     source: &Source,
@@ -100,6 +100,7 @@ pub(in crate::store) fn complete(
     Ok(plan.report())
 }
 
+/// The statements that `init` must run on a database to make it an up-to-date run database.
 struct AdoptionPlan {
     /// `None` where there is no `agent_runs` yet.
     schema: Option<Schema>,
@@ -174,7 +175,7 @@ impl AdoptionPlan {
         if has(LOG) && !driver.is_indexed(LOG, "run_id")? {
             additions.push(Addition::index("runwatch_progress_run", LOG, "(run_id, progress_seq)"));
         }
-        // By name, so that `init` also restores what the owner's own migration dropped.
+        // These are checked by name, so that `init` also restores any that the owner's own migration dropped.
         let rules = if has(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
         let mut wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
         wanted.extend(dialect.queue_index());
@@ -235,7 +236,7 @@ impl AdoptionPlan {
     }
 }
 
-/// Empty run tables there would be read in the engine's place.
+/// Refuses a database that holds an engine, since new, empty run tables would be read in the engine's place.
 fn refuse_engines(driver: &dyn Driver, source: &Source, options: InitOptions) -> Result<()> {
     let found = engines::find(driver, &Mapping::default())?;
     let is_apart = engines::on_path(driver, &found)?.is_empty();

@@ -14,15 +14,16 @@ pub const ENGINE_RUNS: &str = "runwatch_engine_runs";
 
 pub const PARENT: &str = "parent_run_id";
 
-/// A column of a public table.
+/// The definition of a column of `agent_runs`, `run_progress` or `heartbeats`.
 pub struct PublicColumn {
     pub name: &'static str,
     pub holds: Holds,
-    /// Where runwatch makes the table.
+    /// The constraint that the column gets if runwatch creates the table.
     pub constraint: Constraint,
     pub need: Need,
 }
 
+/// The constraint in a column's declaration. It displays as SQL.
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Constraint {
     #[strum(to_string = "")]
@@ -35,34 +36,35 @@ pub enum Constraint {
     Zero,
 }
 
+/// The type of a public column, independent of the kind of database.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holds {
     Text,
     Integer,
     Real,
     Time,
-    /// Of whatever type `agent_runs.run_id` is.
+    /// The same type as `agent_runs.run_id`.
     RunId,
 }
 
-/// What it means that a table lacks the column.
+/// How much runwatch needs a public column, and so what happens if the owner's table lacks it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Need {
-    /// It cannot be read.
+    /// Without the column, the table cannot be read.
     ToRead,
-    /// It cannot be adopted.
+    /// Without the column, the database cannot be adopted.
     ToWrite,
     /// `runwatch_runs` or `runwatch_beats` stands in, and must have a column of that name.
     Optional,
-    /// The same, and the stand-in counts only under the token that it was stored with.
+    /// Like `Optional`, but the stand-in applies only under the token that it was stored with.
     OfLease,
     /// `runwatch_parents` stands in.
     OfFamily,
-    /// Nothing: only a mapping yields it. In an owner's table the name could mean anything.
+    /// Only a mapping yields the column. In an owner's table the name could mean anything, so it is ignored.
     OfMapping,
 }
 
-/// A struct with a cell for each column, which is read from a row or written to one.
+/// Defines a struct with one cell for each column of a row, for reading or writing that row.
 macro_rules! cells {
     ($(#[$doc:meta])* $cells:ident { $($name:ident,)* }) => {
         $(#[$doc])*
@@ -95,7 +97,7 @@ macro_rules! cells {
     };
 }
 
-/// A public table. `=> field` names the field of [`Row`] that a column is read into and written from.
+/// Defines a public table's columns and cells. `=> field` names the field of [`Row`] that a column maps to.
 macro_rules! table {
     ($list:ident, $cells:ident { $($name:ident: $holds:ident $constraint:ident, $need:ident $(=> $field:ident)?;)* }) => {
         pub const $list: &[PublicColumn] = &[$(PublicColumn {
@@ -124,7 +126,7 @@ macro_rules! table {
                 $(row.$field = Field::read(&self.$name);)+
             }
 
-            /// `time` gives a time in the format of the column that it names.
+            /// The cells for `row`, by column name. `time` formats a time for the named column.
             pub fn written(row: &Row, time: impl Fn(&'static str, Time) -> Value<'static>) -> Vec<(&'static str, Value<'static>)> {
                 vec![$((stringify!($name), row.$field.write(|at| time(stringify!($name), at))),)+]
             }
@@ -169,7 +171,7 @@ table!(BEAT_COLUMNS, BeatCells {
 });
 
 cells!(
-    /// `runwatch_runs`, but for its key and the stand-ins.
+    /// A row of `runwatch_runs`, without its key and the stand-ins for optional columns.
     SideCells { token, state, token_at, token_seq, state_at, unblocked_at, top_token, claims, revision, revision_of, record, }
 );
 
@@ -182,16 +184,16 @@ cells!(
 );
 
 cells!(
-    /// What a run may have beside its row, and runwatch never writes.
+    /// Optional columns that an owner or a mapping may report for a run. runwatch only reads them.
     ReportedCells { label, last_error, attempts, heartbeat_at, owner_gone, heartbeat_every_s, wakes_at, waits_for, }
 );
 /// In an owner's table these names could mean anything, so only a mapping yields them.
 pub const REPORTED_BY_MAPPINGS: [&str; 3] = ["heartbeat_every_s", "wakes_at", "waits_for"];
-/// What a mapping's `live`, `recent` and `find` know a run by, if not by its id.
+/// The column that a mapping's `live`, `recent` and `find` queries identify a run by, if not by its id.
 pub const RUN_KEY: &str = "run_key";
 
 cells!(
-    /// What a mapping may yield of a step. They become members of its detail.
+    /// Optional columns that a mapping may yield for a step. They become members of the event's detail.
     StepCells { step, input, output, error, }
 );
 
@@ -213,7 +215,7 @@ pub fn optional() -> Vec<&'static str> {
 }
 
 impl Holds {
-    /// `id` is the type of a run's id.
+    /// The SQL type to declare. `time` is the database's type for times, and `id` the type of a run's id.
     pub fn declared<'a>(self, time: &'a str, id: &'a str) -> &'a str {
         match self {
             Self::Text => "TEXT",
@@ -225,7 +227,7 @@ impl Holds {
     }
 }
 
-/// A type that a field of [`Row`] can have.
+/// The type of a field of [`Row`], which can be converted from and to a cell.
 trait Field {
     fn read(cell: &Value) -> Self;
     fn write(&self, time: impl Fn(Time) -> Value<'static>) -> Value<'static>;

@@ -1,4 +1,4 @@
-//! Finds out whose schema a database has, and whether it is frozen.
+//! Detects whether a database is plain, adopted or mapped, and whether it is a snapshot.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::store::driver::{Driver, Intent};
 /// In `runwatch_meta`: the run tables were put beside an engine on purpose.
 pub const ALONGSIDE: &str = "alongside";
 
-/// Inside a transaction.
+/// Reads the database's schema. Call it in a transaction.
 pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Schema> {
     let names = driver.names()?;
     let has = |name: &str| names.iter().any(|known| known == name);
@@ -32,7 +32,7 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
     } else if has(RUNS) && own.preset.is_none() && own.schema.is_none() {
         let mut schema = public(driver, &has, own.clone())?;
         let beside = if intent == Intent::Read { engines::find(driver, &own)? } else { Vec::new() };
-        // The first release's `init` put empty tables beside an engine's, which then read as a healthy fleet.
+        // Version 0.1 could create empty run tables beside an engine's. Those would read as a healthy fleet.
         if !beside.is_empty()
             && !schema.meta.contains_key(ALONGSIDE)
             && !driver.exists(&format!("SELECT 1 FROM {RUNS} LIMIT 1"), &[])?
@@ -52,7 +52,7 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
             found => through(only_engine(driver, source, found)?)?,
         }
     };
-    // The first release marked such a copy by that column alone.
+    // Version 0.1 marked a snapshot of a mapped source by this column alone.
     if taken_at.is_some() && !schema.is_adopted() && schema.runs.has(COPIED_DEADLINE) {
         schema.access.layout = Layout::Mapped;
     }
@@ -92,7 +92,7 @@ fn only_engine(driver: &dyn Driver, source: &Source, found: Vec<Mapping>) -> Res
     }
 }
 
-/// A server's snapshot holds what its mapping yielded, in tables with the public names; a file's, its own tables.
+/// The mapping stored in a snapshot. A server's snapshot has no queries, since it holds their results as tables.
 fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Mapping> {
     let stored =
         driver.first(&format!("SELECT mapping FROM {COPIED_MAPPING}"), &[], |[json]| {
@@ -123,14 +123,14 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
     };
     let (layout, meta) = match has("runwatch_meta").then(|| meta(driver)).transpose()? {
         Some(meta) if is_adoption(&meta) => (Layout::Adopted, meta),
-        // Its workers would not know the names that runwatch writes.
+        // The owner's workers use their own state names, so runwatch must not write its names here.
         _ if !mapping.states.is_empty() => (Layout::Mapped, BTreeMap::new()),
         _ => (Layout::Plain, BTreeMap::new()),
     };
     let states = mapping.state_names();
     let is_revived =
         |state: &&State| states.get(&state.to_string()).is_some_and(|ours| !ours.is_final());
-    // The index of live runs leaves these out, and runwatch writes them itself.
+    // The index of live runs omits the final states, and runwatch writes them itself.
     if let Some(state) = State::FINAL.iter().find(is_revived).filter(|_| layout == Layout::Adopted)
     {
         return Err(Error::new(
@@ -173,7 +173,7 @@ pub fn own_tables(driver: &dyn Driver) -> Result<Option<Schema>> {
     Ok(Some(Schema { access, version: migrations::version(&meta)?, meta, ..Schema::default() }))
 }
 
-/// Of a database that is read for its beats.
+/// The schema of a `beats_from` database, of which only `heartbeats` is read.
 pub fn beats_alone(driver: &dyn Driver) -> Result<Schema> {
     if !driver.names()?.iter().any(|name| name == BEATS) {
         return Err(Error::new(Code::NotARunDatabase, format!("it has no {BEATS} table"))

@@ -5,7 +5,7 @@ use crate::store::driver::Driver;
 use crate::store::presets::{self, PRESETS, Preset};
 use crate::store::sql_text::quoted;
 
-/// The preset of each, with the schema that it is in. `own` may narrow the search, and amends them.
+/// The preset and schema of each engine in the database. `own` may narrow the search, and overrides the presets.
 pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
     let wanted = own.preset.as_deref().map(presets::named).transpose()?;
     let tables = driver.tables()?;
@@ -22,7 +22,7 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
             preset.mapping.tables.iter().all(|needed| table_names(needed).any(has))
         }) {
             let mut fits = true;
-            // A column is named where the table's name is a common one.
+            // A preset also names a column if its table's name is too common to identify the engine.
             for (table, column) in preset
                 .mapping
                 .tables
@@ -54,7 +54,7 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
     }
 }
 
-/// Such as `dbos, pg-boss (schema jobs)`.
+/// Lists engines for a message, such as `dbos, pg-boss (schema jobs)`.
 pub fn names(engines: &[Mapping]) -> String {
     let name = |Mapping { preset, schema, .. }: &Mapping| {
         let schema = schema.as_ref().map(|schema| format!(" (schema {schema})"));
@@ -63,7 +63,7 @@ pub fn names(engines: &[Mapping]) -> String {
     engines.iter().map(name).collect::<Vec<_>>().join(", ")
 }
 
-/// The one whose schema the connection has put first, as `options=-csearch_path=dbos` does.
+/// The engines in the connection's current schema, which `options=-csearch_path=dbos` selects.
 pub fn on_path<'a>(driver: &dyn Driver, engines: &'a [Mapping]) -> Result<Vec<&'a Mapping>> {
     let current = match driver.dialect().is_postgres() {
         true => driver.first("SELECT current_schema()", &[], |[name]| name.name(String::from))?,
@@ -72,7 +72,7 @@ pub fn on_path<'a>(driver: &dyn Driver, engines: &'a [Mapping]) -> Result<Vec<&'
     Ok(engines.iter().filter(|engine| engine.schema == current).collect())
 }
 
-/// Of an entry of a preset's `tables`.
+/// The table names in one entry of a preset's `tables`.
 pub fn table_names(needed: &str) -> impl Iterator<Item = &str> {
     needed.split('|').filter_map(|name| name.split('.').next())
 }

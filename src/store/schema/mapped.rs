@@ -9,10 +9,10 @@ use crate::model::*;
 use crate::store::driver::{Driver, more_while};
 use crate::store::sql_text::{substitute, word_after_mark};
 
-/// A run needs one of these.
+/// A mapping's `runs` query must yield at least one of these columns.
 const TIMES: [&str; 4] = ["updated_at", "progress_at", "leased_at", "created_at"];
 
-/// A query as it can follow FROM or IN. The line break ends a trailing comment.
+/// The query in brackets, ready to follow FROM or IN. The line break ends a trailing comment.
 pub fn bracketed(query: &Option<Sql>) -> Option<String> {
     Some(format!("({}\n)", bare(query)?))
 }
@@ -30,7 +30,7 @@ pub fn finder(mapping: &Mapping) -> Option<String> {
     Some(substitute(&bracketed(&mapping.find)?, ':', bind))
 }
 
-/// So many of the keys that `recent` yields, after the first `offset`.
+/// The `recent` query, limited to `count` keys after the first `offset`.
 pub fn recent(mapping: &Mapping, count: usize, offset: usize) -> Option<String> {
     let rows = |rest: &str| {
         (word_after_mark(rest) == "rows").then(|| (":rows".len(), (offset + count).to_string()))
@@ -41,6 +41,7 @@ pub fn recent(mapping: &Mapping, count: usize, offset: usize) -> Option<String> 
     ))
 }
 
+/// Checks a mapping's queries against a database, and collects warnings about unknown columns.
 struct Queries<'a> {
     driver: &'a dyn Driver,
     mapping: &'a Mapping,
@@ -104,7 +105,7 @@ impl Queries<'_> {
     }
 }
 
-/// Gives `table` each of those columns that it lacks, from the expression beside it.
+/// Adds to `table` each column of `defaults` that it lacks, computed by the expression given there.
 fn fill(mut table: Table, defaults: &[(&str, &str)]) -> Table {
     let lacking: Vec<_> = defaults.iter().filter(|(name, _)| !table.has(name)).collect();
     if !lacking.is_empty() {
@@ -118,7 +119,7 @@ fn fill(mut table: Table, defaults: &[(&str, &str)]) -> Table {
     table
 }
 
-/// `mapping` has been resolved for this database.
+/// The schema of a mapped source. `mapping` must have been resolved for this database.
 pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
     let mut queries = Queries { driver, mapping: &mapping, strays: Vec::new() };
     let Some(runs) = bracketed(&mapping.runs) else {

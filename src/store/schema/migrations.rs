@@ -120,7 +120,7 @@ const STEP_2: &[(&str, &str)] = &[
     ),
 ];
 
-/// The tables that the steps leave. One with a column `id` counts that up by itself.
+/// Every table that the steps create. A column called `id` in any of them is auto-incremented.
 pub const TABLES: &[&str] = &[
     "runwatch_meta",
     "runwatch_runs",

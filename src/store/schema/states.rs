@@ -1,4 +1,4 @@
-//! Which of runwatch's states the owner's table would not take.
+//! Finds the states that the owner's CHECK constraints or enum would reject.
 
 use regex::bytes::Regex;
 use strum::IntoEnumIterator;
@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 use super::table::{Table, TableRules};
 use crate::model::*;
 
-/// `state IN (…)`, and PostgreSQL's `state = ANY (ARRAY[…])`; in a domain, `VALUE`.
+/// Matches `state IN (…)` and PostgreSQL's `state = ANY (ARRAY[…])`. In a domain the column is called `VALUE`.
 const LIST: &str =
     r#"(?i-u)\b(?:state|value)\b[^,'=]{0,24}?(?:\sin|=\s*any)\s*\(+(?:array\[)?([^)\]]*)"#;
 
@@ -26,7 +26,7 @@ pub fn refused(runs: &Table, rules: &TableRules) -> Vec<State> {
             .map(str::to_owned)
             .collect();
         let is_whole = is_whole_check(&rules.checks, found.get(0)?.range()) == Some(true);
-        // Otherwise a list that lacks these is part of some other rule.
+        // A list within a larger condition counts only if it looks complete: it has QUEUED and a final state.
         (is_whole
             || (has(&list, State::Queued) && State::FINAL.iter().any(|state| has(&list, *state))))
         .then_some(list)
@@ -36,7 +36,7 @@ pub fn refused(runs: &Table, rules: &TableRules) -> Vec<State> {
         .map(|column| column.labels.clone())
         .filter(|labels| !labels.is_empty());
     let lists: Vec<_> = lists.chain(labels).collect();
-    // runwatch marks a stall beside the row, and never writes that state.
+    // STALLED is never written to the row; runwatch marks a stall in its own table.
     State::iter()
         .filter(|state| *state != State::Stalled && lists.iter().any(|list| !has(list, *state)))
         .collect()

@@ -3,9 +3,10 @@
 use super::columns::{Need, PublicColumn, names};
 use crate::model::*;
 
+/// A column of a table or query, as the database describes it.
 #[derive(Clone, Debug, Default)]
 pub struct Column {
-    /// In lower case, as is `declared`, unless the store tells cases apart.
+    /// The name and the declared type are in lower case, unless the database distinguishes case.
     pub name: String,
     pub declared: String,
     pub not_null: bool,
@@ -13,12 +14,13 @@ pub struct Column {
     pub labels: Vec<String>,
 }
 
+/// A table, or a mapping's query that stands for one, with its columns.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     /// What goes after FROM: a name, or a query in brackets.
     pub relation: String,
     pub columns: Vec<Column>,
-    /// A real table, and on SQLite one with a rowid.
+    /// Whether this is a real table (on SQLite, one with a rowid), so that its rows can be read in arrival order.
     pub is_ordered: bool,
 }
 
@@ -68,16 +70,16 @@ impl Table {
         )))
     }
 
-    /// Fails unless it has each of `columns` that is needed for as much as `need`.
+    /// Fails unless the table has each of `columns` whose need is `need` or stronger.
     pub fn fit(self, what: &str, columns: &[PublicColumn], need: Need) -> Result<Self> {
         self.require(what, &names(columns, |own| own <= need))
     }
 }
 
-/// What the owner's definition of `agent_runs` says beyond its columns.
+/// The collation, default and constraints in the owner's definition of `agent_runs`.
 #[derive(Clone, Debug, Default)]
 pub struct TableRules {
-    /// Where it takes several spellings for one id: an expression of a text `run_id` that compares as its own does.
+    /// If differently written ids are equal in the table: an expression that compares a text `run_id` likewise.
     pub id_key: Option<String>,
     pub has_default_queue: bool,
     /// The text of its CHECK constraints.

@@ -7,10 +7,10 @@ use crate::model::*;
 use crate::store::driver::Driver;
 use crate::store::sql_text::{substitute, word_after_mark};
 
-/// Definitions may use others, so deep. One that uses itself is then left as it stands, and fails.
+/// How deeply definitions may nest. A recursive one is left unexpanded after that, so its query fails.
 const DEEPEST: usize = 6;
 
-/// Makes each choice, and puts each `{name}` in. Inside a transaction.
+/// Picks each query's text for this database, and expands each `{name}` in it. Call it in a transaction.
 pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
     mapping.schema.iter().try_for_each(|schema| driver.use_schema(schema))?;
     let names = driver.names()?;

@@ -7,14 +7,14 @@ use super::columns::{Need, RUN_COLUMNS, names};
 use crate::model::*;
 use crate::store::driver::Dialect;
 
-/// Expressions about the changed row. `token` and `state` alone are those in `runwatch_runs`.
+/// The SQL expressions, in one dialect, by which a trigger refers to the run that was changed.
 pub struct Terms<'a> {
     pub id: &'a str,
     pub now: &'a str,
     pub owner: &'a str,
     pub state: &'a str,
     pub token: &'a str,
-    /// As integers, and 0 where they are none.
+    /// The new token and sequence as integers. Each is 0 if its column holds no integer.
     pub whole_token: &'a str,
     pub seq: &'a str,
     pub is_new_token: &'a str,

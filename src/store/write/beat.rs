@@ -10,7 +10,7 @@ use crate::store::tx::Tx;
 const SEARCHED_ROWS: usize = 1000;
 
 impl Tx<'_> {
-    /// The sequence of the last beat that had one, in exactly this incarnation or lack of one.
+    /// The worker's last heartbeat sequence in this incarnation. `None` matches heartbeats that have no incarnation.
     pub fn last_beat_seq(
         &self,
         worker: &WorkerId,
@@ -30,7 +30,7 @@ impl Tx<'_> {
         };
         // Where time gives the order, two beats may share a second.
         let order = if order.is_empty() { "ORDER BY".to_owned() } else { order + "," };
-        // Bounded, or a new incarnation's first beat would walk all of the worker's past.
+        // The limit stops a new incarnation's first heartbeat from scanning all of the worker's earlier ones.
         let sql = format!(
             "SELECT b.seq, {life} FROM {table} b WHERE b.worker_id = ?1 {order} b.seq DESC NULLS LAST LIMIT {SEARCHED_ROWS}"
         );
@@ -69,7 +69,7 @@ impl Tx<'_> {
         // A NULL is left out, so that the owner's default applies.
         values.retain(|(name, value)| beats.has(name) && *value != Value::Null);
         if self.driver.insert(BEATS, &values, "ON CONFLICT DO NOTHING")? == 0 {
-            // The owner's key allows one row a worker, or one for each of its sequences.
+            // The owner's unique key allows one row for each worker, or one for each worker and sequence.
             let sql = "UPDATE heartbeats SET ts = ?2, seq = coalesce(?3, seq), state = ?4 WHERE worker_id = ?1 AND (seq = ?3 \
                        OR (SELECT count(*) FROM (SELECT 1 FROM heartbeats WHERE worker_id = ?1 LIMIT 2) some_rows) = 1)";
             self.driver.execute(sql, &update)?;

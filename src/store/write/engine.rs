@@ -16,7 +16,7 @@ fn bound<'a>(
     let sql = substitute(sql.trim().trim_end_matches(';'), ':', |rest| {
         let name = Some(word_after_mark(rest))
             .filter(|name| name.starts_with(|it: char| it.is_ascii_alphabetic()))?;
-        // SQLite would take it for NULL.
+        // An unknown name is an error, because SQLite would bind it as NULL.
         params.push(value(name).or_else(|| unknown.replace(name.to_owned()).and(None))?);
         Some((name.len() + 1, format!("?{}", params.len())))
     });
@@ -31,7 +31,7 @@ fn bound<'a>(
 }
 
 impl Tx<'_> {
-    /// Until the commit. On SQLite the transaction has already done it.
+    /// Locks the engine's row for a run until the commit. On SQLite the transaction already holds that lock.
     pub fn lock_in_engine(&self, id: &RunId) -> Result<()> {
         let Some(lock) = self.dialect().lock(Lock::Wait) else { return Ok(()) };
         let locked = match &self.schema.mapping.actions.lock {
@@ -50,7 +50,7 @@ impl Tx<'_> {
         })
     }
 
-    /// An error leaves the transaction to be rolled back.
+    /// Runs the request's statement, which must change exactly one row. After an error the caller must roll back.
     pub fn send_statement(&self, sending: &EngineRequest, run: &LoadedRun) -> Result<()> {
         let (operation, Some(sql)) = (sending.operation, &sending.sql) else { return Ok(()) };
         let value = |name: &str| match name {

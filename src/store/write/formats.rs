@@ -10,11 +10,12 @@ use crate::store::schema::columns::{Holds, Need, PUBLIC, RUNS};
 
 const SAMPLE_ROWS: usize = 64;
 
+/// The format in which the owner stores times in one column.
 #[derive(Clone, Debug, PartialEq)]
 enum TimeFormat {
     Number(NumberForm),
     FractionalSeconds,
-    /// One of the above, stored as text.
+    /// A numeric format that is stored as text.
     Digits(Box<TimeFormat>),
     /// `zone` is as the owner writes it: empty, `Z`, `+09:00`.
     Calendar {
@@ -46,7 +47,7 @@ impl TimeFormat {
                 form
             });
         }
-        // Any other form is left for one that every reader knows.
+        // For any other text, the caller falls back on a format that every reader knows.
         let rest = text
             .get(19..)
             .filter(|_| text.get(4..5) == Some("-") && text.get(16..17) == Some(":"))?;
@@ -58,7 +59,7 @@ impl TimeFormat {
         Some(Self::Calendar { separator: text.chars().nth(10)?, digits, zone: zone.to_owned() })
     }
 
-    /// For a column with no value to go by. `like` is the form of its neighbours.
+    /// The format for a column that has no sample value, from its declared type. `like` is another column's format.
     fn declared(declared: &str, like: Option<&Self>) -> Self {
         let is_number = ["int", "real", "double", "float", "numeric"]
             .iter()
@@ -100,7 +101,7 @@ impl TimeFormat {
     }
 }
 
-/// Learnt from the newest rows of the tables that runwatch did not make.
+/// How the database's owner writes states and times, learnt from the newest rows of its tables.
 #[derive(Default)]
 pub struct OwnerFormats {
     times: HashMap<(&'static str, &'static str), TimeFormat>,
@@ -114,7 +115,7 @@ impl OwnerFormats {
         self.times.get(&(table, column)).map_or_else(|| time.into(), |form| form.write(time))
     }
 
-    /// In the letter case of `current`, the row's own state, or else of the table's.
+    /// The text to store for `state`, in the letter case of the row's `current` state, or else of other rows.
     pub fn state(&self, state: State, current: &Value) -> String {
         let name = state.to_string();
         if let Some(label) = self.labels.iter().find(|label| label.eq_ignore_ascii_case(&name)) {
@@ -142,7 +143,7 @@ impl OwnerFormats {
             let times =
                 columns.iter().filter(|it| it.holds == Holds::Time && it.need != Need::OfMapping);
             let mut times: Vec<_> = times.map(|column| (column.name, None)).collect();
-            // Its format is the one that a column with no value takes.
+            // The arrival column goes first, since its format is the default for columns that have no value.
             times.sort_by_key(|(column, _)| *column != arrival);
             let listed = ["state"].iter().chain(times.iter().map(|(column, _)| column));
             let listed: Vec<_> =

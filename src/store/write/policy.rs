@@ -33,7 +33,7 @@ impl Tx<'_> {
         ))
     }
 
-    /// Each change, as the command that made it.
+    /// Each change of the policy, described as the command that made it.
     pub fn policy_history(&self) -> Result<Vec<Response>> {
         let response = |PolicyRow { at, actor, queue, state, name, value, .. }| {
             let mut action = value.map_or(format!("policy unset {name}"), |value| {

@@ -9,11 +9,11 @@ use crate::store::tx::Tx;
 
 type Cells = Vec<(&'static str, Value<'static>)>;
 
-/// Proof that a run's row, or the name of one that has none, is locked until the commit.
+/// Proof that a run is locked until the commit: by its row, or by its id if it has no row.
 pub struct RowLock<'a>(&'a Tx<'a>);
 
 impl RowLock<'_> {
-    /// `run` is what the decision was made on, read under this lock.
+    /// Writes a decision. `run` is what the decision was made on, and must have been read under this lock.
     pub fn apply(&self, run: &LoadedRun, decision: &Decision, now: Time) -> Result<()> {
         self.0.put_decision(run, decision, now)
     }
@@ -31,12 +31,12 @@ impl Tx<'_> {
         self.lock_row(id, Lock::Skip, format!("AND {is_queued}"))
     }
 
-    /// Whether a write to it would not have to wait.
+    /// Whether the run's row can be locked without waiting.
     pub fn is_row_free(&self, id: &RunId) -> Result<bool> {
         Ok(self.lock_row(id, Lock::Skip, String::new())?.is_some() || !self.has_run(id)?)
     }
 
-    /// For a run that others may be adding at this moment, and so may have no row to lock.
+    /// Locks a run by its id as well as its row, since others may be adding it at this moment.
     pub fn lock_run_by_name(&self, id: &RunId) -> Result<RowLock<'_>> {
         self.driver.lock_name("run", id.as_str())?;
         self.lock_run(id).map(|_| RowLock(self))
@@ -120,7 +120,7 @@ impl Tx<'_> {
         if state != run.guard.state {
             public.push(("state", state.clone()));
         }
-        // First, so that the triggers find the change already known and do not record it again.
+        // `runwatch_runs` is written first, so that the triggers find the change there and do not record it again.
         if state != run.guard.state
             || !aside.is_empty()
             || (&before.changes, &before.record) != (&after.changes, &after.record)
@@ -184,7 +184,7 @@ impl Tx<'_> {
         }
     }
 
-    /// `state` is `None` where it is there already, since to write it again would touch its index.
+    /// Writes the run's row in `runwatch_runs`. `state` is `None` if unchanged, which spares an index update.
     fn put_side(&self, after: &Facts, state: Option<Value<'static>>) -> Result<()> {
         let changes = &after.changes;
         let side = SideCells {

@@ -10,6 +10,7 @@ use crate::store::schema::table::Table;
 
 pub struct PostgresDialect;
 
+/// A group of PostgreSQL column types that runwatch treats alike.
 #[derive(Clone, Copy, PartialEq)]
 enum Family {
     Text,
@@ -49,13 +50,13 @@ fn state_in(runs: &Table, prefix: &str, states: &[State]) -> String {
     }
 }
 
-/// The planner takes an `=` that it has no statistics for to be rare, as live runs are. Of a
-/// NOT IN it assumes the opposite, and walks the table.
+/// The condition of the live index. It uses `=` because the planner assumes that an equality without statistics matches
+/// few rows. With NOT IN it would assume the opposite, and scan the table.
 fn is_live(runs: &Table, prefix: &str) -> String {
     format!("CASE WHEN {} THEN 0 ELSE 1 END = 1", state_in(runs, prefix, &State::FINAL))
 }
 
-/// Rows have no order of their own here, so their time stands in. Text has no order in time.
+/// An expression that orders rows by the column `time`, since there is no rowid. `None` if that column is text.
 fn time_order(table: &Table, prefix: &str, time: &str) -> Option<String> {
     let column = format!("{prefix}{time}");
     let (order, oldest) = match family(table, time) {
@@ -158,7 +159,7 @@ impl Dialect for PostgresDialect {
         match family(table, "run_id") {
             Family::Uuid => id.parse::<uuid::Uuid>().is_ok_and(|uuid| uuid.to_string() == id),
             Family::Integer => id.parse::<i64>().is_ok_and(|number| number.to_string() == id),
-            // It pads every id with spaces.
+            // `character(n)` pads every id with spaces.
             Family::Text if table.declared("run_id").starts_with("character(") => {
                 !id.ends_with(' ')
             }

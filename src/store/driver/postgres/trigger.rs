@@ -41,7 +41,7 @@ EXCEPTION WHEN OTHERS THEN
   RETURN NULL;
 END $$"#;
 
-/// So that no caller's own schema or temporary table can stand in for runwatch's.
+/// Fixes the function's search path, so that a caller's schema or temporary table cannot replace runwatch's.
 const PIN_SCHEMA: &str = "DO $$ BEGIN EXECUTE format('ALTER FUNCTION runwatch_record() SET search_path = pg_catalog, %I, %s, pg_temp', \
     current_schema(), (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = 'agent_runs'::regclass)); END $$";
 
@@ -49,7 +49,7 @@ pub fn additions(dialect: &dyn Dialect) -> [Addition; 2] {
     let terms = Terms {
         id: "this",
         now: "moment",
-        // It is optional, and the owner may add or drop it.
+        // `lease_owner` is optional, and the owner may add or drop it.
         owner: "(to_jsonb(NEW) ->> 'lease_owner')",
         state: "new_state",
         token: "new_token",

@@ -21,8 +21,8 @@ fn integer_or_zero(value: &str) -> String {
     format!("coalesce(CAST({value} AS INTEGER), 0)")
 }
 
-/// Makes sure that the run has a row in `runwatch_runs`. No conflict clause: the statement that
-/// fired the trigger would override it.
+/// A statement that gives the run a row in `runwatch_runs` if it has none. It has no conflict clause, because the
+/// statement that fired the trigger would override that.
 fn remember(row: &str, state: &str) -> String {
     format!(
         "INSERT INTO runwatch_runs (run_id, token, state, top_token) SELECT CAST({row}.run_id AS TEXT), {row}.lease_token, {state}, {} \
@@ -31,7 +31,7 @@ fn remember(row: &str, state: &str) -> String {
     )
 }
 
-/// Records a change that runwatch did not make: its own are in `runwatch_runs` before they land.
+/// The trigger that records plain-SQL changes. It skips runwatch's own, which reach `runwatch_runs` first.
 fn recorder(name: &str, is_update: bool, runs: &Table) -> Addition {
     let (event, when, first, is_same_seq) = match is_update {
         true => (
@@ -43,7 +43,7 @@ fn recorder(name: &str, is_update: bool, runs: &Table) -> Addition {
         false => ("INSERT", "", remember("NEW", "NULL"), "0"),
     };
     let id = "CAST(NEW.run_id AS TEXT)";
-    // It is optional. Inside, the name is the column's if there is one, and otherwise the NULL's; so the owner may drop it.
+    // The owner may drop `lease_owner`. The inner query then resolves that name to the outer query's NULL.
     let row = if runs.is_ordered { "rowid = NEW.rowid" } else { "run_id = NEW.run_id" };
     let owner = format!(
         "(SELECT (SELECT lease_owner FROM agent_runs WHERE {row}) FROM (SELECT NULL AS lease_owner))"
@@ -147,7 +147,7 @@ impl Dialect for SqliteDialect {
         format!("upper(trim({state}, char(32, 9, 10, 12, 13)))")
     }
 
-    /// As it is usually spelt, padded behind, padded in front, and stored as a blob.
+    /// The index ranges for the state as usual, with trailing padding, with leading padding, and stored as a blob.
     fn stretches(&self, state: State) -> Vec<String> {
         let key = "r.state COLLATE NOCASE";
         vec![

@@ -1,4 +1,4 @@
-//! Looks at what holds a database: a file, or a server.
+//! Inspects the file or server that holds a database, for `doctor`.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -9,7 +9,7 @@ use crate::model::*;
 use crate::store::Store;
 use crate::store::driver::sqlite::lock_holder;
 
-/// No write of a worker's takes this long.
+/// A lock held for this long is reported, since no worker's write takes so long.
 const HELD: Span = Span::seconds(2);
 
 impl Store {
@@ -33,7 +33,7 @@ impl Store {
             })
         };
         let pragma = |sql| self.read(|tx| tx.driver.all(sql, &[], |[text]| text.or_null()));
-        // It reads the whole file in one statement.
+        // The check reads the whole file in one statement, which could block the engine's writers.
         let damage =
             if self.yields_to_writers { Vec::new() } else { pragma("PRAGMA integrity_check(20)")? };
         let damage = damage.iter().flat_map(|text| text.lines());
@@ -81,7 +81,7 @@ impl Store {
     }
 }
 
-/// Watches without taking the lock. A busy writer is often seen holding it too, but commits.
+/// Finds a process that holds the write lock without committing. It only watches, and never takes the lock.
 fn held_lock<V: PartialEq>(
     path: &Path,
     version: impl Fn() -> Result<V>,
