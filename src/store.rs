@@ -10,6 +10,7 @@ pub mod driver;
 pub mod explore;
 mod ledger;
 mod memo;
+mod policy;
 mod presets;
 pub mod prune;
 pub mod read;
@@ -174,14 +175,15 @@ impl Store {
         &self.database.schema.mapping.actions
     }
 
-    /// For a mapped source. Whether `body` may send it a statement, or may only read it and write its ledger.
+    /// Runs `body` for a write to a mapped source. Its second argument says whether it may send the engine a
+    /// statement. If not, it may only read the source and write the ledger.
     pub fn write_through_mapping<T>(&self, body: impl FnOnce(&Tx, bool) -> Result<T>) -> Result<T> {
         let may_send = self.may_write && self.actions().is_on() && self.actions().has_statement();
         let body = |tx: &Tx| body(tx, may_send);
         if may_send { self.transact(Intent::Write, body) } else { self.write_ledger(body) }
     }
 
-    /// Where a watchdog keeps its record of this source: here, or in the ledger. `None` if that has not been made.
+    /// Runs `body` on the database that holds this source's watchdog state; `None` if that does not exist yet.
     pub fn read_watchdog_state<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
         match self.state() {
             Some(state) => state.transact(Intent::Read, body),
@@ -218,7 +220,9 @@ impl Store {
     pub fn prefetch_owner_beats(&self, id: &RunId) -> Result<()> {
         let Some(other) = &self.beats_from else { return Ok(()) };
         let run = self.read(|tx| tx.row(id))?;
-        run.iter().flat_map(|run| &run.facts.owner).for_each(|owner| other.keep(owner));
+        if let Some(owner) = run.and_then(|run| run.facts.owner) {
+            other.keep(&owner);
+        }
         Ok(())
     }
 }

@@ -4,9 +4,8 @@
 //! change goes to the ledger.
 
 pub mod overlay;
-pub mod sending;
+pub mod request;
 
-use self::sending::sending;
 use crate::model::*;
 
 /// The time limit of an action's shell command. One that started more recently may still be running.
@@ -15,7 +14,7 @@ pub const COMMAND_TIME: Span = Span::seconds(60);
 pub const STOP_FIRST: &str =
     "stop that worker, check the outside system again, then add --owner-stopped";
 
-fn cannot(facts: &Facts, operation: Operation) -> Error {
+fn unsupported(facts: &Facts, operation: Operation) -> Error {
     let can_cancel = facts.engine.as_ref().is_some_and(|engine| engine.actions.cancel.is_some());
     let hint = match operation {
         Operation::Hold if can_cancel => "`cancel` ends it, and `lease revoke` keeps it for reconciling; or add actions.hold to its mapping".to_owned(),
@@ -65,15 +64,16 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
         }
         Some(OperatorAct::Reconcile(_)) if !facts.effects.is_empty() => Ok(()),
         Some(_) if engine.actions.is_on() => Ok(()),
-        Some(OperatorAct::Cancel) => Err(switched_off(facts, engine, Operation::Cancel)),
-        Some(OperatorAct::Pause { .. }) => Err(switched_off(facts, engine, Operation::Hold)),
-        _ => Err(switched_off(facts, engine, Operation::Requeue)),
+        Some(OperatorAct::Cancel) => Err(writes_disabled(facts, engine, Operation::Cancel)),
+        Some(OperatorAct::Pause { .. }) => Err(writes_disabled(facts, engine, Operation::Hold)),
+        _ => Err(writes_disabled(facts, engine, Operation::Requeue)),
     }
 }
 
-fn switched_off(facts: &Facts, engine: &InEngine, operation: Operation) -> Error {
+fn writes_disabled(facts: &Facts, engine: &InEngine, operation: Operation) -> Error {
     // Only `status` prints a requeue command, since it checks that the run is stuck and adds a warning.
-    let command = sending::pasted(facts, operation).filter(|_| operation == Operation::Cancel);
+    let command =
+        request::command_to_paste(facts, operation).filter(|_| operation == Operation::Cancel);
     let hint = match (command, engine.actions.get(operation)) {
         (Some(line), _) => format!("its engine's own command is `{line}`; or set actions.writes = true in the configuration"),
         (None, Some(_)) => "`runwatch status RUN` shows what fits; or set actions.writes = true in the configuration".to_owned(),
@@ -83,7 +83,11 @@ fn switched_off(facts: &Facts, engine: &InEngine, operation: Operation) -> Error
 }
 
 /// The request that makes the engine's run match `after`; `None` if a write to the ledger is enough.
-pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<EngineRequest>> {
+pub fn request_for(
+    facts: &Facts,
+    after: &Facts,
+    command: &Command,
+) -> Result<Option<EngineRequest>> {
     let Some(engine) = &facts.engine else { return Ok(None) };
     let (actions, reconciliation) = (&engine.actions, command.reconciliation());
     let has_stopped = reconciliation.is_some_and(|given| given.owner_stopped)
@@ -126,20 +130,21 @@ pub fn order(facts: &Facts, after: &Facts, command: &Command) -> Result<Option<E
         )));
     };
     if !actions.is_on() {
-        return Err(switched_off(facts, engine, operation));
+        return Err(writes_disabled(facts, engine, operation));
     }
-    let sending = sending(facts, operation, operator).ok_or_else(|| cannot(facts, operation))?;
+    let request =
+        request::build(facts, operation, operator).ok_or_else(|| unsupported(facts, operation))?;
     let had_worker =
         facts.is_leased() || facts.ended_lease().is_some() || facts.state() == Some(State::Unknown);
     if operation == Operation::Requeue && had_worker && actions.fences != Some(true) && !has_stopped
     {
         return may_wake("the run is not requeued");
     }
-    Ok(Some(sending))
+    Ok(Some(request))
 }
 
 /// Whether a write stopped the run only in the ledger, without its engine knowing. `facts` is the run afterwards.
-pub fn is_held_unseen(facts: &Facts, answer: &Answer, was_sent: bool) -> bool {
+pub fn stopped_only_in_ledger(facts: &Facts, answer: &Answer, was_sent: bool) -> bool {
     let is_overlaid =
         facts.engine.as_ref().is_some_and(|engine| engine.row.state != facts.row.state);
     answer.changed && is_overlaid && !was_sent
@@ -180,8 +185,12 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
     let mut record = (*after.record).clone();
     // The decision raised the token, but on a mapped source only the engine's token counts.
     let token = row.token.unwrap_or_default();
-    record.ended.iter_mut().for_each(|ended| ended.next_token = token);
-    record.pause.iter_mut().for_each(|pause| pause.token = token);
+    if let Some(ended) = &mut record.ended {
+        ended.next_token = token;
+    }
+    if let Some(pause) = &mut record.pause {
+        pause.token = token;
+    }
     (record.repeats, record.row_boundary) = (None, None);
     let writes = stored.writes + u32::from(after.fence() != facts.fence());
     LedgerEntry {
@@ -196,23 +205,23 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
 }
 
 /// Drops the entry's hold if the run has ended. A shell command holds no lock, so the run may finish meanwhile.
-pub fn unless_ended(entry: LedgerEntry) -> LedgerEntry {
+pub fn without_hold_if_ended(entry: LedgerEntry) -> LedgerEntry {
     let has_ended = matches!(entry.row.state.valid(), Some(State::Succeeded | State::Failed));
     LedgerEntry { state: entry.state.filter(|_| !has_ended), ..entry }
 }
 
 /// The ledger entry to store while `request` is unconfirmed. `then` is the entry for when it has succeeded.
-pub fn announce(
+pub fn pending_entry(
     facts: &Facts,
-    sending: &EngineRequest,
+    request: &EngineRequest,
     then: LedgerEntry,
     actor: Option<Actor>,
     at: Time,
 ) -> LedgerEntry {
     let before = facts.engine.as_ref().map(|engine| engine.row.clone()).unwrap_or_default();
-    let (writes, is_command) = (then.writes, sending.sql.is_none());
+    let (writes, is_command) = (then.writes, request.sql.is_none());
     let intent = Unconfirmed {
-        operation: sending.operation,
+        operation: request.operation,
         actor,
         at,
         is_command,
@@ -227,12 +236,12 @@ pub fn audit(
     facts: &Facts,
     audit: &Audit,
     row: &EngineRow,
-    sending: Option<&EngineRequest>,
+    request: Option<&EngineRequest>,
 ) -> Audit {
     let mut evidence =
         audit.evidence.as_ref().map(Detail::value).filter(|it| it.is_object()).unwrap_or_default();
-    if let Some(sending) = sending {
-        evidence["sent"] = serde_json::json!(sending);
+    if let Some(request) = request {
+        evidence["sent"] = serde_json::json!(request);
     }
     let after = StateAndToken { state: audit.after.state.clone(), token: row.token };
     Audit {

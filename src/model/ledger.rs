@@ -215,12 +215,12 @@ pub struct InEngine {
     /// The run's state (UNKNOWN or PAUSED) comes from the ledger and not from the engine.
     pub is_held: bool,
     /// A sentence about the outcome of an unconfirmed write, if the entry has one.
-    pub doubt: Option<String>,
+    pub unconfirmed_note: Option<String>,
 }
 
 impl InEngine {
     /// Whether the ledger holds the run while its engine still shows it as being worked on.
-    pub fn is_loose(&self) -> bool {
+    pub fn is_held_only_in_ledger(&self) -> bool {
         self.is_held && self.row.state.valid().is_some_and(State::is_working)
     }
 }

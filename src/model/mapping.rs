@@ -189,11 +189,11 @@ impl From<PolicyTable> for Map<String, Value> {
     fn from(policy: PolicyTable) -> Self {
         let mut table = Value::Object(Self::new());
         for (scope, setting) in policy.0 {
-            let place = match &scope.queue {
+            let target = match &scope.queue {
                 Some(queue) => &mut table[QUEUES][queue.as_str()],
                 None => &mut table,
             };
-            place[setting.key()] = setting.value().into();
+            target[setting.key()] = setting.value().into();
         }
         table.as_object().cloned().unwrap_or_default()
     }

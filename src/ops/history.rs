@@ -15,7 +15,7 @@ use crate::decide::history::fold;
 use crate::decide::history::outline::{Outline, Sieve};
 use crate::decide::history::story::{self, StoryInput};
 use crate::model::*;
-use crate::store::read::history::{Flaws, Slice};
+use crate::store::read::history::{HistoryFlaws, HistorySlice};
 use crate::store::{Intent, Store, Tx};
 
 /// How many of a run's newest events are folded into the lines of its timeline.
@@ -51,7 +51,7 @@ impl<'a> Timeline<'a> {
     pub fn open(sources: &'a Sources, query: &'a Query) -> Result<Self> {
         let (id, options) = (query.run.clone(), query.options.clone());
         let (mut read_status, found) =
-            sources.gather(move |store| look(store, id.as_ref(), &options));
+            sources.gather(move |store| view_if_known(store, id.as_ref(), &options));
         let mut views: Vec<_> = found.into_iter().flatten().collect();
         if let Some(id) = &query.run {
             views = vec![locate::only(sources, &read_status, id, views, |view| &view.source)?];
@@ -115,9 +115,9 @@ impl<'a> Timeline<'a> {
     }
 
     /// A buffer for the newest `most` entries. For one run it is larger, since entries are folded before they are cut.
-    pub fn newest(&self, most: usize) -> Newest {
+    pub fn newest(&self, most: usize) -> NewestEntries {
         let most = if self.query.run.is_some() { most.max(FOLDED_EVENTS) } else { most };
-        Newest { order: self.order(), most, events: Vec::new() }
+        NewestEntries { order: self.order(), most, events: Vec::new() }
     }
 
     pub fn collect(mut self, most: usize) -> Result<HistoryAnswer> {
@@ -164,8 +164,8 @@ impl<'a> Timeline<'a> {
         }
         let filter = &self.query.filter;
         let (window, with_workers) = (self.window, !filter.workers.is_empty());
-        let slice = Slice { source: &source.name, run, after, window, with_workers };
-        let Flaws { undated, damaged } = tx.entries(slice, &mut |entry| {
+        let slice = HistorySlice { source: &source.name, run, after, window, with_workers };
+        let HistoryFlaws { undated, damaged } = tx.entries(slice, &mut |entry| {
             if !filter.admits(&entry) {
                 return Ok(());
             }
@@ -194,8 +194,13 @@ impl<'a> Timeline<'a> {
         let now = self.summary.read_status.moment();
         let window = Window { since: None, until: self.query.options.at.as_ref().map(|_| now) };
         let after = Position::default();
-        let slice =
-            Slice { source: &source.name, run: Some(id), after, window, with_workers: false };
+        let slice = HistorySlice {
+            source: &source.name,
+            run: Some(id),
+            after,
+            window,
+            with_workers: false,
+        };
         let mut sieve = Sieve::new(&self.policy, self.summary.boundary.as_ref(), self.window.since);
         tx.entries(slice, &mut |entry| {
             sieve.push(entry);
@@ -224,13 +229,13 @@ fn miss_once(read_status: &mut ReadStatus, problem: Problem) {
 }
 
 /// A bounded buffer that keeps the newest entries of a timeline.
-pub struct Newest {
+pub struct NewestEntries {
     order: SortBy,
     most: usize,
     events: Vec<Entry>,
 }
 
-impl Newest {
+impl NewestEntries {
     pub fn keep(&mut self, entry: Entry) -> Result<()> {
         self.events.push(entry);
         if self.events.len() > self.most.saturating_mul(2) {
@@ -252,7 +257,11 @@ impl Newest {
 
 /// A view of the source that has the run `id`, or no runs if `id` is `None`. Returns `None` if the source knows nothing
 /// of the run. A run with no row may still have a history.
-fn look(store: &Store, id: Option<&RunId>, options: &ReadOptions) -> Result<Option<SourceView>> {
+fn view_if_known(
+    store: &Store,
+    id: Option<&RunId>,
+    options: &ReadOptions,
+) -> Result<Option<SourceView>> {
     let Some(id) = id else { return view::bare(store, options).map(Some) };
     let view = view::one(store, id, options)?;
     let is_known = !view.runs.is_empty()
@@ -263,19 +272,19 @@ fn look(store: &Store, id: Option<&RunId>, options: &ReadOptions) -> Result<Opti
 /// The times of the owners' heartbeats during `leases`; `None` if no owner has any heartbeat on record.
 fn beats_during(tx: &Tx, leases: &[PastLease], now: Time) -> Result<Option<Vec<Time>>> {
     let workers: BTreeSet<_> = leases.iter().filter_map(|lease| lease.worker.as_ref()).collect();
-    let (mut times, mut heard) = (Vec::new(), false);
+    let (mut times, mut has_beats) = (Vec::new(), false);
     for worker in workers {
         let own: Vec<_> =
             leases.iter().filter(|lease| lease.worker.as_ref() == Some(worker)).collect();
         tx.each_beat(Some(worker), |beat| {
-            heard = true;
+            has_beats = true;
             if own.iter().any(|lease| (lease.from..=lease.to.unwrap_or(now)).contains(&beat.at)) {
                 times.push(beat.at);
             }
         })?;
     }
     times.sort();
-    Ok(heard.then_some(times))
+    Ok(has_beats.then_some(times))
 }
 
 /// The timeline's lines for display. Similar entries are folded together unless `all` is set.

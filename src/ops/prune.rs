@@ -15,7 +15,7 @@ use crate::decide::run::chain;
 use crate::model::*;
 use crate::store::Store;
 use crate::store::Tx;
-use crate::store::prune::{Finished, FinishedCursor, PruneMark};
+use crate::store::prune::{FinishedCursor, PruneCandidate, PruneMark};
 use crate::store::read::family::Subruns;
 
 /// A batch takes no further run after holding the lock for this long.
@@ -62,7 +62,7 @@ pub fn prune(
     }
     let is_any = answer.removed != Pruned::default();
     answer.changed |= is_any && !options.dry_run;
-    answer.next.extend((is_any && options.dry_run).then(|| for_real(store, options)));
+    answer.next.extend((is_any && options.dry_run).then(|| confirming_command(store, options)));
     Ok(answer)
 }
 
@@ -76,7 +76,7 @@ fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) ->
     if !options.beats_only {
         sweep_runs(sweep, answer)?;
         while !sweep.dry_run
-            && sweep.batch(|tx, keep| tx.remove_closed_incidents(sweep.before, keep))? > 0
+            && sweep.batch(|tx, archiver| tx.remove_closed_incidents(sweep.before, archiver))? > 0
         {
             answer.changed = true;
         }
@@ -102,8 +102,8 @@ fn relatives(tx: &Tx) -> Result<HashSet<RunId>> {
 }
 
 /// Whether a run can be pruned. A retried run with effects stays as long as its newest retry, which may correct them.
-fn may_go(tx: &Tx, finished: &Finished, before: Time) -> Result<bool> {
-    let is_old = |it: &Finished| prune::may_go(it.is_unsettled, it.touched_at, before);
+fn may_go(tx: &Tx, finished: &PruneCandidate, before: Time) -> Result<bool> {
+    let is_old = |it: &PruneCandidate| prune::may_go(it.is_unsettled, it.touched_at, before);
     let facts = &finished.run.facts;
     if is_old(finished) && facts.record.retried_as.is_some() {
         for run in chain::earlier_runs(facts).iter().chain([&facts.row.id]) {
@@ -130,7 +130,7 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
                 answer.kept_unsettled += u64::from(run.is_unsettled);
                 answer.kept_undated += u64::from(run.touched_at.is_none());
                 match (may_go(tx, &run, sweep.before)?, sweep.dry_run) {
-                    (true, true) => tx.weigh_run(&run, &mut answer.removed)?,
+                    (true, true) => tx.count_removable(&run, &mut answer.removed)?,
                     (true, false) => old.push(id.clone()),
                     (false, _) => {}
                 }
@@ -150,7 +150,7 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
 
 /// Removes one batch of `ids`. Each run is checked again under its lock, since a late result may have reopened it.
 fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result<Pruned> {
-    sweep.batch(|tx, keep| {
+    sweep.batch(|tx, archiver| {
         let (started, parents) = (Instant::now(), live_parents(tx)?);
         while let Some(id) = ids.pop() {
             if !parents.contains(&id)
@@ -158,7 +158,7 @@ fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result
                 && let Some(run) = tx.finished(&id)?
                 && may_go(tx, &run, sweep.before)?
             {
-                tx.remove_run(lock, &run, keep, &mut total)?;
+                tx.remove_run(lock, &run, archiver, &mut total)?;
             }
             if started.elapsed() > BATCH_TIME {
                 break;
@@ -181,7 +181,7 @@ fn interrupted(error: Error, answer: &PruneAnswer) -> Error {
     Error { message, ..error }
 }
 
-fn for_real(store: &Store, options: &PruneOptions) -> CommandLine {
+fn confirming_command(store: &Store, options: &PruneOptions) -> CommandLine {
     let mut command = CommandLine::new("prune").option("--older-than", options.older_than.exact());
     if options.beats_only {
         command = command.flag("--beats-only");

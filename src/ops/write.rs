@@ -34,7 +34,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
         let (id, command) =
             redirected.as_ref().map_or((id, command), |(id, command)| (id, command));
         let mut run = match command {
-            Command::Enqueue(_) => writer.lock_or_blank(id)?,
+            Command::Enqueue(_) => writer.lock_for_enqueue(id)?,
             _ => writer.lock(id)?,
         };
         run.send(command).map(|answer| run.answer(answer))
@@ -92,7 +92,7 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
             };
             let answer =
                 writer.answer(decision.answer.map_err(Stop::Refused)?, &decision.after, now);
-            let sent = decide::engine::order(&run.facts, &decision.after, command)
+            let sent = decide::engine::request_for(&run.facts, &decision.after, command)
                 .map_err(Stop::Refused)?;
             let before = writer.report(&run.facts, now);
             Ok(Preview {

@@ -41,7 +41,7 @@ impl BeatsFrom {
     pub(super) fn opened(&self) -> Result<&(Box<dyn Driver>, Schema)> {
         let open = || {
             let driver = connect(&self.location, Intent::Read, &self.clock)?;
-            let schema = driver.within(Intent::Read, || detect::beats_alone(&*driver))?;
+            let schema = driver.within(Intent::Read, || detect::beats_schema(&*driver))?;
             Ok((driver, schema))
         };
         self.opened.get_or_init(open).as_ref().map_err(|error| self.named(error))

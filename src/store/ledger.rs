@@ -10,7 +10,7 @@ mod postgres;
 
 use std::cell::{OnceCell, RefCell};
 
-use self::home::Home;
+use self::home::LedgerHome;
 use super::driver::sqlite::Sqlite;
 use super::driver::{Driver, Intent};
 use super::records::{RecordSet, Records};
@@ -25,13 +25,13 @@ const SNAPSHOT_SOURCE: &str = "snapshot";
 /// Where one mapped source's records are read from and written to.
 pub struct Ledger {
     /// `None` for a D1 source with no named ledger, since nothing can be kept beside it.
-    home: Option<Home>,
+    home: Option<LedgerHome>,
     /// The configuration names `home`.
     is_named: bool,
     /// The user's own state database, where version 0.1 kept the records by default.
-    personal: Option<Home>,
+    personal: Option<LedgerHome>,
     /// The place beside the source, if the configuration names another.
-    bypassed: Option<Home>,
+    bypassed: Option<LedgerHome>,
     clock: Clock,
     /// The records of all three places in one database in memory, if more than `home` has any.
     merged: RefCell<OnceCell<Option<Sqlite>>>,
@@ -47,18 +47,20 @@ impl Ledger {
         mapping: &Mapping,
         clock: &Clock,
     ) -> Result<Self> {
-        let beside = Home::beside(source, mapping, clock);
+        let beside = LedgerHome::beside(source, mapping, clock);
         let Some(place) = &source.ledger else { return Ok(Self::at(beside, clock)) };
         let identity = home::identity(source, driver, mapping)?;
-        let shared = Some(Home::at(place, &identity, clock));
+        let shared = Some(LedgerHome::at(place, &identity, clock));
         if !place.is_configured {
             return Ok(Self { personal: shared, ..Self::at(beside, clock) });
         }
         let personal = place.personal.clone().map(LedgerPlace::file);
-        let is_other = |home: &Home| home.location() != Some(&place.location);
+        let is_other = |home: &LedgerHome| home.location() != Some(&place.location);
         Ok(Self {
             is_named: true,
-            personal: personal.map(|place| Home::at(&place, &identity, clock)).filter(is_other),
+            personal: personal
+                .map(|place| LedgerHome::at(&place, &identity, clock))
+                .filter(is_other),
             bypassed: beside.filter(is_other),
             ..Self::at(shared, clock)
         })
@@ -68,10 +70,10 @@ impl Ledger {
     pub fn of_snapshot(source: &Source, clock: &Clock) -> Self {
         let file =
             SideDatabase::new("its records in", source.location.clone(), SNAPSHOT_SOURCE, clock);
-        Self::at(Some(Home::Apart(file.into())), clock)
+        Self::at(Some(LedgerHome::Apart(file.into())), clock)
     }
 
-    fn at(home: Option<Home>, clock: &Clock) -> Self {
+    fn at(home: Option<LedgerHome>, clock: &Clock) -> Self {
         Self {
             home,
             is_named: false,
@@ -90,7 +92,7 @@ impl Ledger {
 
     /// Whether the ledger is written in the source's own transaction.
     pub fn is_in_source(&self) -> bool {
-        matches!(self.home, Some(Home::InSource { .. }))
+        matches!(self.home, Some(LedgerHome::InSource { .. }))
     }
 
     /// Runs `body` on the records; `None` if there are none yet. `driver` is the source's, in a transaction.
@@ -153,7 +155,9 @@ impl Store {
         let Some(ledger) = &self.ledger else { return Ok(None) };
         self.read(|tx| match &ledger.home {
             Some(home) if home.transact(tx.driver, Intent::Read, |_| Ok(()))?.is_some() => Ok(None),
-            Some(Home::Apart(named)) if ledger.is_named => Ok(Some(named.location.to_string())),
+            Some(LedgerHome::Apart(named)) if ledger.is_named => {
+                Ok(Some(named.location.to_string()))
+            }
             Some(home) => home.check_creatable(tx.driver).map(Some),
             None => Err(home::cannot_create("beside a D1 database", "runwatch only reads D1")),
         })

@@ -7,7 +7,7 @@ mod tombstone;
 
 pub use self::archive::Archiver;
 pub use self::beats::{BeatCursor, BeatPage, BeatTable};
-pub use self::runs::{Finished, FinishedCursor};
+pub use self::runs::{FinishedCursor, PruneCandidate};
 use super::tx::Tx;
 use crate::model::*;
 

@@ -31,7 +31,7 @@ pub const LIVE_INDEX: &str = "runwatch_live";
 /// This index and the next two only save time. A database that version 0.1 adopted may lack them.
 pub const QUEUE_INDEX: &str = "runwatch_queued";
 pub const SEEN_LIVE_INDEX: &str = "runwatch_runs_live";
-pub const SPELLING_INDEX: &str = "runwatch_runs_spelling";
+pub const ID_COLLATION_INDEX: &str = "runwatch_runs_spelling";
 
 /// The tables, columns and indexes that a database was found to have when it was opened.
 #[derive(Debug, Default)]
@@ -58,7 +58,7 @@ pub struct Schema {
     /// Warnings about the schema, for the user.
     pub notes: Vec<String>,
     /// A warning for each column that the mapping yields and runwatch does not know.
-    pub strays: Vec<String>,
+    pub unknown_columns: Vec<String>,
 }
 
 impl Schema {

@@ -2,7 +2,7 @@
 
 mod tables;
 
-use super::transfer::keep_mapping;
+use super::transfer::store_mapping;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -44,7 +44,7 @@ impl Store {
         if self.database.schema.access.taken_at.is_none() {
             // A server's copy already has its mapping, which `export_to_sqlite` stored.
             let is_whole = matches!(self.source.location, Location::File(_));
-            mark(
+            mark_as_snapshot(
                 path,
                 taken_at,
                 &clock,
@@ -57,13 +57,18 @@ impl Store {
 }
 
 /// Marks the copy as a snapshot. `mapping` is stored in it, so that it can be read with no configuration.
-fn mark(path: &Path, taken_at: Time, clock: &Clock, mapping: Option<&Mapping>) -> Result<()> {
+fn mark_as_snapshot(
+    path: &Path,
+    taken_at: Time,
+    clock: &Clock,
+    mapping: Option<&Mapping>,
+) -> Result<()> {
     let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, clock)?;
     // Without a write-ahead log the snapshot is one file, and can be read in a read-only folder.
     copy.exists("PRAGMA journal_mode = DELETE", &[])?;
     copy.within(Intent::Write, || {
         mapping.map_or(Ok(()), |mapping| {
-            keep_mapping(copy, &Mapping { actions: Actions::default(), ..mapping.clone() })
+            store_mapping(copy, &Mapping { actions: Actions::default(), ..mapping.clone() })
         })?;
         copy.execute(&format!("CREATE TABLE {SNAPSHOT} (taken_at TEXT NOT NULL)"), &[])?;
         copy.execute(&format!("INSERT INTO {SNAPSHOT} VALUES (?1)"), &[taken_at.into()]).map(drop)

@@ -9,7 +9,9 @@ use super::connect::connect;
 use super::driver::value::Value;
 use super::driver::{Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
-use super::schema::columns::{BEATS, Constraint, Holds, LOG, Need, PUBLIC, PublicColumn, RUNS};
+use super::schema::columns::{
+    BEATS, ColumnType, Constraint, LOG, Need, PUBLIC, PublicColumn, RUNS,
+};
 use super::schema::table::{Column, Table};
 use super::schema::{COPIED_DEADLINE, COPIED_MAPPING, detect, migrations};
 use super::tx::Tx;
@@ -23,9 +25,9 @@ const BATCH_BYTES: usize = 4 << 20;
 
 /// What a copy of a database is for, which decides whether its tables get constraints.
 #[derive(Clone, Copy, PartialEq)]
-enum Purpose {
+enum CopyPurpose {
     /// A snapshot, which keeps whatever the source holds, valid or not.
-    Evidence,
+    Snapshot,
     /// A database that will be written to, so its keys and types are enforced.
     Live,
 }
@@ -37,7 +39,7 @@ impl Store {
         let file: &dyn Driver = &sqlite::Sqlite::open(path, Intent::Create, clock)?;
         file.within(Intent::Create, || {
             self.read(|tx| {
-                tx.copy_to(file, Purpose::Evidence)?;
+                tx.copy_to(file, CopyPurpose::Snapshot)?;
                 let hidden = tx.filtered_tables()?;
                 if hidden.is_empty() || tx.policies(&[], None)?.base().trust_row_security {
                     return Ok(());
@@ -74,8 +76,9 @@ impl Store {
         let driver = connect(&target.location, Intent::Create, clock)?;
         driver.begin(Intent::Create)?;
         // The inner error is about the target, so it must bypass `read`, which would add the source's name.
-        let movements =
-            self.read(|tx| Ok(tx.copy_to(&*driver, Purpose::Live).and_then(|()| movements(tx))))??;
+        let movements = self.read(|tx| {
+            Ok(tx.copy_to(&*driver, CopyPurpose::Live).and_then(|()| movements(tx)))
+        })??;
         let adoption = adopt::complete(&*driver, target, InitOptions::default(), &movements)?;
         let schema = detect::detect(&*driver, target, Intent::Write)?;
         let loaded = Self::with_schema(target, driver, schema, Intent::Write);
@@ -99,7 +102,7 @@ impl Tx<'_> {
         )
     }
 
-    fn copy_to(&self, target: &dyn Driver, purpose: Purpose) -> Result<()> {
+    fn copy_to(&self, target: &dyn Driver, purpose: CopyPurpose) -> Result<()> {
         let is_taken = |name: &String| [RUNS, LOG, BEATS, "runwatch_meta"].contains(&name.as_str());
         if let Some(name) = target.names()?.into_iter().find(is_taken) {
             return Err(Error::refused(format!("the database is not empty: it has {name}"))
@@ -113,7 +116,7 @@ impl Tx<'_> {
                 self.schema.mapping.clone();
             let rest =
                 Mapping { preset, deletes_finished, ignore_paths, policy, ..Mapping::default() };
-            keep_mapping(target, &rest)?;
+            store_mapping(target, &rest)?;
         }
         if !self.schema.is_adopted() {
             return Ok(());
@@ -142,7 +145,7 @@ impl Tx<'_> {
         target: &dyn Driver,
         table: &Table,
         (name, public, time): (&str, &[PublicColumn], &str),
-        purpose: Purpose,
+        purpose: CopyPurpose,
     ) -> Result<()> {
         let is_mapped = self.schema.is_mapped();
         let new_name = |column: &Column| match column.name.as_str() {
@@ -152,15 +155,16 @@ impl Tx<'_> {
         let types: Vec<_> =
             table.columns.iter().map(|column| declaration(public, column)).collect();
         let time_type = target.dialect().time_type();
-        let declared = listed(table.columns.iter().zip(&types).map(|(column, (holds, rule))| {
-            let rule = if purpose == Purpose::Live { *rule } else { Constraint::Null };
-            format!("{} {}{rule}", new_name(column), holds.declared(time_type, "TEXT"))
-        }));
+        let declared =
+            listed(table.columns.iter().zip(&types).map(|(column, (column_type, rule))| {
+                let rule = if purpose == CopyPurpose::Live { *rule } else { Constraint::Null };
+                format!("{} {}{rule}", new_name(column), column_type.declared(time_type, "TEXT"))
+            }));
         // The column also says, of a snapshot, that its source was mapped.
         let lacks_deadline = is_mapped && name == RUNS && !table.has("deadline");
         let declared =
             if lacks_deadline { format!("{declared}, {COPIED_DEADLINE} TEXT") } else { declared };
-        let key = if (name, purpose) == (LOG, Purpose::Live) { adopt::LOG_KEY } else { "" };
+        let key = if (name, purpose) == (LOG, CopyPurpose::Live) { adopt::LOG_KEY } else { "" };
         target.execute(&format!("CREATE TABLE {name} ({declared}{key})"), &[])?;
         // SQLite takes the order of the rows for the order in which they arrived.
         let order =
@@ -170,16 +174,16 @@ impl Tx<'_> {
         let select =
             format!("SELECT {cells} FROM {} t {}", table.relation, order.unwrap_or_default());
         let names = listed(table.columns.iter().map(new_name));
-        self.copy_rows(&select, target, name, &names, |place, cell| {
-            let is_state = is_mapped && name == RUNS && table.columns[place].name == "state";
-            match (types[place].0 == Holds::Time).then(|| cell.stamp()) {
+        self.copy_rows(&select, target, name, &names, |index, cell| {
+            let is_state = is_mapped && name == RUNS && table.columns[index].name == "state";
+            match (types[index].0 == ColumnType::Time).then(|| cell.stamp()) {
                 Some(stamp) if stamp.invalid().is_none() => stamp.valid().into(),
                 _ if is_state => self.schema.state(cell).text().into(),
                 _ => cell.owned(),
             }
         })?;
         let index = match name {
-            _ if purpose == Purpose::Live => return Ok(()),
+            _ if purpose == CopyPurpose::Live => return Ok(()),
             RUNS => "run_id",
             LOG => "run_id, progress_seq",
             _ => "worker_id",
@@ -212,7 +216,7 @@ impl Tx<'_> {
         let (mut rows, mut cells, mut bytes, mut outcome) = (Vec::new(), Vec::new(), 0, Ok(()));
         self.driver.query(select, &[], &mut |row| {
             rows.push(format!("({})", super::sql_text::marks(cells.len() + 1, row.len())));
-            cells.extend(row.iter().enumerate().map(|(place, cell)| convert(place, cell)));
+            cells.extend(row.iter().enumerate().map(|(index, cell)| convert(index, cell)));
             bytes += row.iter().filter_map(Value::text).map(|text| text.len()).sum::<usize>();
             if cells.len() < BATCH_CELLS && bytes < BATCH_BYTES {
                 return MORE;
@@ -225,22 +229,22 @@ impl Tx<'_> {
     }
 }
 
-pub fn keep_mapping(copy: &dyn Driver, mapping: &Mapping) -> Result<()> {
+pub fn store_mapping(copy: &dyn Driver, mapping: &Mapping) -> Result<()> {
     copy.execute(&format!("CREATE TABLE {COPIED_MAPPING} (mapping TEXT NOT NULL)"), &[])?;
     copy.execute(&format!("INSERT INTO {COPIED_MAPPING} VALUES (?1)"), &[Value::json(mapping)])
         .map(drop)
 }
 
 /// The type and constraint of a copied column: as `init` declares it, or else by its type in the source.
-fn declaration(public: &[PublicColumn], column: &Column) -> (Holds, Constraint) {
+fn declaration(public: &[PublicColumn], column: &Column) -> (ColumnType, Constraint) {
     let by_kind = match column.declared.split([' ', '(']).next().unwrap_or_default() {
-        "int" | "integer" | "bigint" | "smallint" => Holds::Integer,
-        "real" | "double" | "float" => Holds::Real,
-        _ => Holds::Text,
+        "int" | "integer" | "bigint" | "smallint" => ColumnType::Integer,
+        "real" | "double" | "float" => ColumnType::Real,
+        _ => ColumnType::Text,
     };
     let known =
         public.iter().find(|known| known.name == column.name && known.need != Need::OfMapping);
-    known.map_or((by_kind, Constraint::Null), |known| (known.holds, known.constraint))
+    known.map_or((by_kind, Constraint::Null), |known| (known.column_type, known.constraint))
 }
 
 fn listed(items: impl Iterator<Item = String>) -> String {

@@ -92,7 +92,7 @@ impl Tx<'_> {
 
     /// Warnings about the source's schema and mapping, for the user.
     pub fn notes(&self) -> Vec<String> {
-        [&self.schema.notes[..], &self.schema.strays].concat()
+        [&self.schema.notes[..], &self.schema.unknown_columns].concat()
     }
 
     pub fn deletes_finished(&self) -> bool {
@@ -151,9 +151,10 @@ impl Tx<'_> {
     /// that index also has runs whose final state is padded or has another name.
     pub(super) fn is_live(&self) -> String {
         let is_not_final = format!("NOT {}", self.state_is(State::is_final));
-        match self.schema.has_live_index {
-            true => format!("{} AND {is_not_final}", self.dialect().is_live(&self.schema.runs)),
-            false => is_not_final,
+        if self.schema.has_live_index {
+            format!("{} AND {is_not_final}", self.dialect().is_live(&self.schema.runs))
+        } else {
+            is_not_final
         }
     }
 
@@ -190,7 +191,7 @@ impl Tx<'_> {
     }
 
     /// Joins `runwatch_runs x` to `agent_runs r`. It is empty unless the database is adopted.
-    pub(super) fn side_join(&self) -> &'static str {
+    pub(super) fn tracking_join(&self) -> &'static str {
         match self.schema.is_adopted() {
             true => "LEFT JOIN runwatch_runs x ON x.run_id = CAST(r.run_id AS TEXT)",
             false => "",

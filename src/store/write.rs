@@ -5,7 +5,6 @@ mod engine;
 pub mod formats;
 pub mod incidents;
 mod outbox;
-pub mod policy;
 pub mod run;
 mod run_number;
 pub mod watchdog;

@@ -6,7 +6,7 @@ use crate::decide::run::effects;
 use crate::model::*;
 
 /// A fence's suffix is below this.
-const CHECK_NUMBERS: u32 = 100_000;
+const CHECKSUM_LIMIT: u32 = 100_000;
 
 /// The state to assume for a run that has a ledger entry but whose row the engine has deleted.
 pub fn state_if_gone(deletes_finished: bool) -> State {
@@ -14,7 +14,7 @@ pub fn state_if_gone(deletes_finished: bool) -> State {
 }
 
 /// Applies the ledger entry `stored` to `facts`, which so far come from the engine alone.
-pub fn lay_over(
+pub fn apply_ledger(
     facts: &mut Facts,
     actions: &Arc<Actions>,
     address: &Arc<EngineAddress>,
@@ -22,14 +22,14 @@ pub fn lay_over(
 ) {
     let row = EngineRow::from(&facts.row);
     // An engine may start or end an attempt without changing a token or sequence, so the fence has a checksum.
-    let spell = (&row, stored.as_ref().map_or(0, |entry| entry.writes));
-    let check = u32::from_str_radix(&digest(serde_json::json!(spell).to_string())[..7], 16)
+    let version = (&row, stored.as_ref().map_or(0, |entry| entry.writes));
+    let checksum = u32::from_str_radix(&digest(serde_json::json!(version).to_string())[..7], 16)
         .unwrap_or_default();
-    facts.changes.revision = check % (CHECK_NUMBERS - 1) + 1;
-    let (mut is_held, mut doubt) = (false, None);
+    facts.changes.revision = checksum % (CHECKSUM_LIMIT - 1) + 1;
+    let (mut is_held, mut unconfirmed_note) = (false, None);
     if let Some(stored) = &stored {
         let entry;
-        (entry, doubt) = settled(stored, &row);
+        (entry, unconfirmed_note) = resolve_intent(stored, &row);
         effects::attach(facts, entry.effects.into_iter().map(Ok).collect());
         if entry.row == row {
             facts.record = entry.record.into();
@@ -58,12 +58,12 @@ pub fn lay_over(
         row,
         entry: stored.map(Box::new),
         is_held,
-        doubt,
+        unconfirmed_note,
     }));
 }
 
 /// Works out from the engine's row whether an unconfirmed write arrived. Returns the entry to use, and a note.
-fn settled(stored: &LedgerEntry, row: &EngineRow) -> (LedgerEntry, Option<String>) {
+fn resolve_intent(stored: &LedgerEntry, row: &EngineRow) -> (LedgerEntry, Option<String>) {
     let Some(intent) = &stored.intent else { return (stored.clone(), None) };
     let by = intent.actor.as_ref().map(|actor| format!(" by {actor}")).unwrap_or_default();
     let what = format!("a {}{by} at {} was not confirmed", intent.operation, intent.at.to_second());

@@ -5,7 +5,7 @@ pub mod preview;
 use self::preview::Preview;
 use super::verdict::Judgement;
 use super::{effects, progress, proof, session};
-use crate::decide::engine::sending;
+use crate::decide::engine::request;
 use crate::model::*;
 
 const MAY_APPROVE: &str = "This run may be waiting for a person's approval, and resuming it lets the work go on. \
@@ -220,7 +220,7 @@ fn answers(place: RunSource, run: Preview) -> Advice {
 
 /// The command of an engine to which runwatch does not write. A cancel repeats nothing, so it is preferred.
 fn engines_command(facts: &Facts, actions: &Actions, wanted: Remedy) -> Option<Advice> {
-    let pasted = |operation| sending::pasted(facts, operation).map(CommandLine::foreign);
+    let pasted = |operation| request::command_to_paste(facts, operation).map(CommandLine::foreign);
     if let Some(cancel) = pasted(Operation::Cancel) {
         return Some(Advice::of(cancel));
     }
@@ -267,7 +267,7 @@ pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
     };
     let (pause, cancel) = (Some(Then::Pause), Some(Then::Cancel));
     // Pausing neither repeats the work nor calls it done, but only if the run's engine knows of the pause.
-    let if_applied = match facts.engine.as_deref().is_some_and(InEngine::is_loose) {
+    let if_applied = match facts.engine.as_deref().is_some_and(InEngine::is_held_only_in_ledger) {
         _ if !decides_where => &[None][..],
         true => &[cancel, pause],
         false => &[pause, cancel],

@@ -18,8 +18,13 @@ pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) ->
         1 => "; 1 run waits for it".to_owned(),
         many => format!("; {many} runs wait for it"),
     };
-    let is_loose = facts.engine.as_ref().is_some_and(|engine| engine.is_loose());
-    let loose = if is_loose { "; its engine cannot hold it, and may run it again" } else { "" };
+    let is_held_only_in_ledger =
+        facts.engine.as_ref().is_some_and(|engine| engine.is_held_only_in_ledger());
+    let loose = if is_held_only_in_ledger {
+        "; its engine cannot hold it, and may run it again"
+    } else {
+        ""
+    };
     let failed = because("; its last turn failed: ", session::failure(facts).map(str::to_owned));
     format!("{label}: {}{failed}{loose}{waiters}", cause(facts, judged, now, policy))
 }

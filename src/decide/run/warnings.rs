@@ -84,7 +84,11 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     if facts.family.as_ref().is_some_and(|family| family.is_awaited_missing) {
         warn(AwaitedMissing, "the run that it is blocked on does not exist, or was pruned");
     }
-    facts.engine.iter().flat_map(|engine| &engine.doubt).for_each(|doubt| warn(Unconfirmed, doubt));
+    facts
+        .engine
+        .iter()
+        .flat_map(|engine| &engine.unconfirmed_note)
+        .for_each(|doubt| warn(Unconfirmed, doubt));
     if effects::would_repeat(facts) {
         let text = "an effect with no key was applied, and a worker would do it again, so `resume` needs --retry-safe";
         warn(AppliedUnnamed, text);

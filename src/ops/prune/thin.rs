@@ -32,10 +32,10 @@ pub(super) fn sweep_beats(sweep: &Sweep, removed: &mut u64) -> Result<()> {
         .read(|tx| Ok((tx.now()?, tx.policies(&[], None)?.base().beat_every, tx.beat_tables()?)))?;
     let thinning = Thinning { sweep, now, beat_every };
     for table in tables {
-        let mut worker = store.read(|tx| tx.next_beater(&table, None))?;
+        let mut worker = store.read(|tx| tx.next_worker_cursor(&table, None))?;
         while let Some(start) = worker {
             thinning.worker(&table, &start, removed)?;
-            worker = store.read(|tx| tx.next_beater(&table, Some(&start)))?;
+            worker = store.read(|tx| tx.next_worker_cursor(&table, Some(&start)))?;
         }
     }
     Ok(())
@@ -61,11 +61,11 @@ impl Thinning<'_> {
                 .sum();
             if count > 0 && !sweep.dry_run {
                 // Read again under the lock, since a VACUUM may have renumbered the rows.
-                count = sweep.batch(|tx, keep| {
+                count = sweep.batch(|tx, archiver| {
                     page = tx.beat_page(table, cursor)?;
                     tx.advance_prune_mark(PruneMark::BeatsThinned, sweep.before)?;
                     let ranges = prune::inner_rows(&self.follows(&page, continues));
-                    ranges.iter().map(|rows| tx.remove_beats(table, &page, rows, keep)).sum()
+                    ranges.iter().map(|rows| tx.remove_beats(table, &page, rows, archiver)).sum()
                 })?;
             }
             *removed += if table.is_copy { 0 } else { count };

@@ -48,7 +48,7 @@ pub struct Loader<'a> {
 }
 
 /// The facts of every run in a source that is not final or has an unsettled effect.
-pub struct Live {
+pub struct LiveRuns {
     #[allow(clippy::vec_box, reason = "facts move from list to list, and are large")]
     pub runs: Vec<Box<Facts>>,
     /// The workers that sent a heartbeat recently, whether or not they hold a run.
@@ -127,12 +127,12 @@ impl<'a> Loader<'a> {
     }
 
     /// A run that is about to be enqueued.
-    pub fn blank(&self, id: &RunId) -> Result<LoadedRun> {
-        let mut run = self.tx.blank(id)?;
+    pub fn new_run(&self, id: &RunId) -> Result<LoadedRun> {
+        let mut run = self.tx.new_run(id)?;
         self.add_effects(&mut run.facts).map(|()| run)
     }
 
-    pub fn live(&self) -> Result<Live> {
+    pub fn live(&self) -> Result<LiveRuns> {
         let (mut runs, known) = self.unrelated()?;
         let mut all: Vec<_> = runs.iter_mut().map(|run| &mut *run.facts).collect();
         relatives::count_subruns(self.tx, &mut all, self.policies)?;
@@ -141,7 +141,7 @@ impl<'a> Loader<'a> {
         let beat_summaries = known.heard.iter().map(|(worker, rows)| {
             (WorkerId::new(worker), liveness::beat_summary(rows, None, self.now))
         });
-        Ok(Live {
+        Ok(LiveRuns {
             endings,
             runs: runs.into_iter().map(|run| run.facts).collect(),
             beat_summaries: beat_summaries
@@ -166,9 +166,9 @@ impl<'a> Loader<'a> {
 
     /// The newest heartbeat of any worker that is not down.
     pub fn live_worker(&self) -> Result<Option<Beat>> {
-        let mut heard = BeatsByWorker::new();
-        self.tx.load_latest_beats(&mut heard)?;
-        Ok(liveness::newest_alive(&heard, self.now, self.policies.base()))
+        let mut by_worker = BeatsByWorker::new();
+        self.tx.load_latest_beats(&mut by_worker)?;
+        Ok(liveness::newest_alive(&by_worker, self.now, self.policies.base()))
     }
 
     /// The run as it stands today, with what its ledger adds.
@@ -183,7 +183,7 @@ impl<'a> Loader<'a> {
         let mut run = row.or_else(|| is_open.then(|| self.gone(id)));
         if let Some(run) = &mut run {
             let actions = Arc::new(self.tx.actions().clone());
-            overlay::lay_over(&mut run.facts, &actions, self.tx.address(), entry);
+            overlay::apply_ledger(&mut run.facts, &actions, self.tx.address(), entry);
         }
         Ok(run)
     }
@@ -194,7 +194,7 @@ impl<'a> Loader<'a> {
         if !self.is_past {
             return Ok(today);
         }
-        let mut run = today.unwrap_or_else(|| self.tx.rowless(id));
+        let mut run = today.unwrap_or_else(|| self.tx.without_row(id));
         let then = replay::run_at(&self.tx.run_history(&run, self.now)?, self.now);
         Ok(then.map(|facts| {
             *run.facts = facts;
@@ -215,13 +215,13 @@ impl<'a> Loader<'a> {
     }
 
     fn as_vanished(&self, id: &RunId) -> LoadedRun {
-        let mut run = self.tx.rowless(id);
+        let mut run = self.tx.without_row(id);
         run.facts.damage = Some(Box::new(Damage::Vanished));
         run
     }
 
     fn gone(&self, id: &RunId) -> LoadedRun {
-        let mut run = self.tx.rowless(id);
+        let mut run = self.tx.without_row(id);
         run.facts.row.state = Stored::Valid(overlay::state_if_gone(self.tx.deletes_finished()));
         run
     }
@@ -232,7 +232,7 @@ impl<'a> Loader<'a> {
             (self.ledger_entries(None), Arc::new(self.tx.actions().clone()));
         for LoadedRun { facts, .. } in runs.iter_mut() {
             let entry = entries.remove(&facts.row.id);
-            overlay::lay_over(facts, &actions, self.tx.address(), entry);
+            overlay::apply_ledger(facts, &actions, self.tx.address(), entry);
         }
         for id in entries.iter().filter(|(_, entry)| entry.is_open()).map(|(id, _)| id) {
             if let Some(mut run) = self.row(id)?.filter(|run| effects::is_open(&run.facts)) {
@@ -289,7 +289,7 @@ impl<'a> Loader<'a> {
         }
         for (id, own) in unsettled {
             // If the owner deleted the row, the effect is no less unknown.
-            let mut run = self.tx.row(&id)?.unwrap_or_else(|| self.tx.rowless(&id));
+            let mut run = self.tx.row(&id)?.unwrap_or_else(|| self.tx.without_row(&id));
             if !run.exists {
                 run.facts.damage = Some(Box::new(Damage::Deleted));
             }
@@ -325,8 +325,8 @@ impl<'a> Loader<'a> {
             |facts: &Facts| is_short(facts, window) && facts.record.failed_calls.is_empty();
         let mut settled: Vec<_> = runs.iter().map(|run| is_bare(&run.facts)).collect();
         let policies = self.policies;
-        self.tx.newest_events(runs, window, |place, facts, events| {
-            settled[place] = events.is_some_and(|events| {
+        self.tx.newest_events(runs, window, |index, facts, events| {
+            settled[index] = events.is_some_and(|events| {
                 let policy = policies.of(&facts.row);
                 let mut scan = ReverseScan::new(&facts.record, &policy, false);
                 let is_settled =

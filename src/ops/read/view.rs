@@ -94,7 +94,7 @@ pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
             policies,
             Vec::new(),
         );
-        tx.touch_record()?;
+        tx.touch_history()?;
         with_blind_spots(
             tx,
             SourceView { is_past: options.at.is_some(), notes: Vec::new(), ..view },

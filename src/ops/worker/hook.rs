@@ -110,7 +110,7 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()>
         let Some(id) = hook.run_id()? else { return Ok(()) };
         let (mut run, is_new) = match writer.lock_by_name(&id)? {
             Some(run) => (run, false),
-            None => (hook.enqueue(writer.lock_or_blank(&id)?)?, true),
+            None => (hook.enqueue(writer.lock_for_enqueue(&id)?)?, true),
         };
         // A new run that its session did not claim would be left in the queue for a worker.
         let settle = |stop: Stop| if is_new { stop.undoing() } else { stop };

@@ -115,7 +115,7 @@ impl Server {
                         lease::status_in(writer.tx, lease, writer.lock(&lease.run)?.facts())?;
                     lease.require(status).map_err(Stop::Refused)?;
                 }
-                writer.lock_or_blank(id)?.send(&command)
+                writer.lock_for_enqueue(id)?.send(&command)
             })
         })
     }

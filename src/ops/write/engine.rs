@@ -45,7 +45,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
         .read(|tx| {
             let writer = Writer::new(store, tx)?;
             let (mut facts, now) = writer.load(id)?.map_or_else(
-                || tx.now().map(|now| (tx.rowless(id).facts, now)),
+                || tx.now().map(|now| (tx.without_row(id).facts, now)),
                 |(run, now)| Ok((run.facts, now)),
             )?;
             // The row is gone, so the engine deletes runs that have ended.
@@ -54,7 +54,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
                 let ending = decided_state.filter(|state| state.is_final());
                 facts.row.state = Stored::Valid(ending.unwrap_or(if_gone));
             }
-            if engine::is_held_unseen(&facts, &answer, sent.is_some()) {
+            if engine::stopped_only_in_ledger(&facts, &answer, sent.is_some()) {
                 answer.message += "; its own row is unchanged, and no worker was stopped";
             }
             Ok(WriteAnswer { sent, ..writer.answer(answer, &facts, now) })
@@ -78,8 +78,8 @@ fn begin(
     let Some(InEngine { row, entry: seen, .. }) = facts.engine.as_deref() else {
         return Err(Stop::Refused(Error::refused("it is not a mapped source")));
     };
-    let sending = match &answer {
-        Ok(_) => engine::order(facts, &after, command).map_err(Stop::Refused)?,
+    let request = match &answer {
+        Ok(_) => engine::request_for(facts, &after, command).map_err(Stop::Refused)?,
         Err(_) => None,
     };
     let Some(audit) = writes.audit else {
@@ -99,7 +99,7 @@ fn begin(
         )
         .hint("look again with `runwatch status`")),
     };
-    let Some(sending) = sending else {
+    let Some(request) = request else {
         // A write that leaves the fence alone keeps the entry as it is, so that it does not clear a pending intent.
         let kept = seen.as_deref().filter(|_| after.fence() == facts.fence()).cloned();
         put(
@@ -109,18 +109,18 @@ fn begin(
         return answer.map(|answer| (answer, None)).map_err(Stop::Refused);
     };
     let mut left = row.clone();
-    if sending.sql.is_some() {
-        tx.send_statement(&sending, &run)?;
+    if request.sql.is_some() {
+        tx.send_statement(&request, &run)?;
         let row = row_now(tx, id)?;
-        engine::check_result(sending.operation, row.as_ref())?;
+        engine::check_result(request.operation, row.as_ref())?;
         left = row.unwrap_or_default();
     }
     let done = engine::entry(facts, &after, left);
-    let pending = if sending.sql.is_some() && tx.commits_with_ledger() {
-        put(&done, &engine::audit(facts, &audit, &done.row, Some(&sending)))?;
+    let pending = if request.sql.is_some() && tx.commits_with_ledger() {
+        put(&done, &engine::audit(facts, &audit, &done.row, Some(&request)))?;
         None
     } else {
-        let pending = engine::announce(facts, &sending, done, audit.actor.clone(), now);
+        let pending = engine::pending_entry(facts, &request, done, audit.actor.clone(), now);
         let intent = Audit {
             action: Action::Intent,
             after: audit.before.clone(),
@@ -128,11 +128,11 @@ fn begin(
             evidence: None,
             ..audit.clone()
         };
-        put(&pending, &engine::audit(facts, &intent, row, Some(&sending)))?;
+        put(&pending, &engine::audit(facts, &intent, row, Some(&request)))?;
         Some(pending)
     };
     let report = writer.report(facts, now);
-    let write = EngineWrite { facts: *run.facts, after, audit, request: sending, pending, report };
+    let write = EngineWrite { facts: *run.facts, after, audit, request, pending, report };
     Ok((answer.map_err(Stop::Refused)?, Some(write)))
 }
 
@@ -154,9 +154,11 @@ fn confirm(tx: &Tx, write: &EngineWrite, pending: &LedgerEntry) -> Result<()> {
     // Use the row that the statement left under the lock, since a worker may have claimed the run by now.
     let done = match pending.intent.as_ref().filter(|intent| !intent.is_command) {
         Some(intent) => engine::entry(facts, after, intent.then.row.clone()),
-        None => {
-            engine::unless_ended(engine::entry(facts, after, row_now(tx, id)?.unwrap_or_default()))
-        }
+        None => engine::without_hold_if_ended(engine::entry(
+            facts,
+            after,
+            row_now(tx, id)?.unwrap_or_default(),
+        )),
     };
     let audit = engine::audit(facts, audit, &done.row, Some(request));
     tx.put_in_ledger(id, Some(pending), &done, &audit, true).map(drop)

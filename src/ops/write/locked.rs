@@ -82,7 +82,7 @@ impl<'w> Writer<'w> {
 
     /// A pruned run still answers a command, as the finished run that it was.
     fn lock_if_pruned(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
-        self.tx.pruned(id)?.map(|_| self.lock_or_blank(id)).transpose()
+        self.tx.pruned(id)?.map(|_| self.lock_for_enqueue(id)).transpose()
     }
 
     /// Locks a QUEUED run; `None` if another writer holds its lock, or has claimed it since it was listed.
@@ -99,9 +99,9 @@ impl<'w> Writer<'w> {
     }
 
     /// Locks a run for an enqueue. If it has no row yet, the result is an empty run that accepts only that command.
-    pub fn lock_or_blank(&self, id: &RunId) -> Result<LockedRun<'_>> {
+    pub fn lock_for_enqueue(&self, id: &RunId) -> Result<LockedRun<'_>> {
         let (lock, loader) = (self.tx.lock_run_by_name(id)?, self.loader()?);
-        let run = loader.one(id, Depth::Write)?.map_or_else(|| loader.blank(id), Ok)?;
+        let run = loader.one(id, Depth::Write)?.map_or_else(|| loader.new_run(id), Ok)?;
         Ok(LockedRun { writer: self, lock, run, now: loader.now, is_written: false })
     }
 
@@ -252,8 +252,8 @@ impl<'w> Writer<'w> {
     }
 
     pub(super) fn report(&self, facts: &Facts, now: Time) -> RunReport {
-        let place = RunSource::new(self.store.source(), self.store.access());
-        report::run(place, facts, now, &self.policies.of(&facts.row))
+        let source = RunSource::new(self.store.source(), self.store.access());
+        report::run(source, facts, now, &self.policies.of(&facts.row))
     }
 
     pub(super) fn answer(
@@ -299,7 +299,7 @@ impl LockedRun<'_> {
         match decision.writes.successor {
             // Both runs are written, or neither.
             Some((id, enqueue @ Command::Enqueue(_))) => {
-                self.writer.lock_or_blank(&id)?.send(&enqueue).map_err(Stop::undoing)?;
+                self.writer.lock_for_enqueue(&id)?.send(&enqueue).map_err(Stop::undoing)?;
             }
             // A changed effect is kept even if the retry is gone, or cannot be written.
             Some((id, command)) => {

@@ -14,7 +14,7 @@ use crate::store::side_database::SideDatabase;
 const IDENTITY_DIGITS: usize = 10;
 
 /// A database or schema that may hold a mapped source's ledger.
-pub enum Home {
+pub enum LedgerHome {
     /// A database other than the source's.
     Apart(Box<SideDatabase>),
     /// The schema `runwatch` in the source's own PostgreSQL database.
@@ -26,7 +26,7 @@ pub enum Home {
     },
 }
 
-impl Home {
+impl LedgerHome {
     /// The default place. The source's name there holds no path, so the two can be moved together.
     pub fn beside(source: &Source, mapping: &Mapping, clock: &Clock) -> Option<Self> {
         let kind = mapping.preset.as_ref().or(mapping.identity.as_ref()).or(source.entry.as_ref());

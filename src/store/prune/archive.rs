@@ -16,9 +16,9 @@ impl dyn Driver + '_ {
         table: &str,
         filter: &str,
         params: &[Value],
-        keep: Archiver,
+        archiver: Archiver,
     ) -> Result<u64> {
-        self.archive_rows(table, filter, params, keep)?;
+        self.archive_rows(table, filter, params, archiver)?;
         self.execute(&format!("DELETE FROM {table} AS b WHERE {filter}"), params)
     }
 
@@ -27,18 +27,18 @@ impl dyn Driver + '_ {
         table: &str,
         filter: &str,
         params: &[Value],
-        keep: Archiver,
+        archiver: Archiver,
     ) -> Result<()> {
-        let Some(keep) = keep else { return Ok(()) };
+        let Some(archiver) = archiver else { return Ok(()) };
         let all = format!("SELECT * FROM {table} b");
         let names = self.columns_of(&all)?;
-        let mut kept = Ok(());
+        let mut outcome = Ok(());
         self.query(&format!("{all} WHERE {filter}"), params, &mut |cells| {
             let row = names.iter().cloned().zip(cells.iter().map(lossless)).collect();
-            kept = keep(ArchivedRow { table: table.to_owned(), row });
-            more_while(kept.is_ok())
+            outcome = archiver(ArchivedRow { table: table.to_owned(), row });
+            more_while(outcome.is_ok())
         })?;
-        kept
+        outcome
     }
 }
 

@@ -32,18 +32,18 @@ pub struct BeatCursor {
 pub struct BeatPage {
     pub beats: Vec<BeatRow>,
     worker: Value<'static>,
-    places: Vec<Value<'static>>,
+    sort_keys: Vec<Value<'static>>,
 }
 
 impl BeatPage {
     /// Whether the row's sort key differs from the previous row's, so that a DELETE can separate the two.
     pub fn is_distinct(&self, row: usize) -> bool {
-        self.places[row] != self.places[row - 1] && self.places[row] != Value::Null
+        self.sort_keys[row] != self.sort_keys[row - 1] && self.sort_keys[row] != Value::Null
     }
 
     /// The next page, which starts with this one's last row.
     pub fn rest(&self) -> Option<BeatCursor> {
-        let last = self.places.get(PAGE_ROWS - 1).filter(|last| **last != self.places[0])?;
+        let last = self.sort_keys.get(PAGE_ROWS - 1).filter(|last| **last != self.sort_keys[0])?;
         Some(BeatCursor { worker: self.worker.clone(), from: Some(last.clone()) })
     }
 }
@@ -60,7 +60,7 @@ impl Tx<'_> {
     }
 
     /// A cursor at the first heartbeat of the worker that follows `after`, or of the first worker.
-    pub fn next_beater(
+    pub fn next_worker_cursor(
         &self,
         beats: &BeatTable,
         after: Option<&BeatCursor>,
@@ -86,11 +86,12 @@ impl Tx<'_> {
             table.relation,
             if cursor.from.is_some() { ">= ?2" } else { "IS NOT NULL" },
         );
-        let placed =
-            |[place, beat @ ..]: &[Value; BeatCells::WIDTH + 1]| (place.owned(), beat_row(beat));
-        let rows = self.driver.all(&sql, &params, placed)?;
-        let (places, beats) = rows.into_iter().unzip();
-        Ok(BeatPage { beats, worker: cursor.worker.clone(), places })
+        let keyed = |[sort_key, beat @ ..]: &[Value; BeatCells::WIDTH + 1]| {
+            (sort_key.owned(), beat_row(beat))
+        };
+        let rows = self.driver.all(&sql, &params, keyed)?;
+        let (sort_keys, beats) = rows.into_iter().unzip();
+        Ok(BeatPage { beats, worker: cursor.worker.clone(), sort_keys })
     }
 
     /// Removes a range of the page's rows, which must not include its last row.
@@ -99,11 +100,11 @@ impl Tx<'_> {
         beats: &BeatTable,
         page: &BeatPage,
         rows: &Range<usize>,
-        keep: Archiver,
+        archiver: Archiver,
     ) -> Result<u64> {
         let BeatTable { table, order, .. } = beats;
         let filter = format!("b.worker_id = ?1 AND {order} >= ?2 AND {order} < ?3");
-        let params = [&page.worker, &page.places[rows.start], &page.places[rows.end]];
-        self.driver.remove_rows(&table.relation, &filter, &params.map(Value::borrowed), keep)
+        let params = [&page.worker, &page.sort_keys[rows.start], &page.sort_keys[rows.end]];
+        self.driver.remove_rows(&table.relation, &filter, &params.map(Value::borrowed), archiver)
     }
 }

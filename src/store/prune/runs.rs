@@ -20,7 +20,7 @@ const IS_NOT_NEWEST: &str = "b.id < (SELECT max(id) FROM runwatch_audit)";
 pub struct FinishedCursor(Option<Value<'static>>);
 
 /// A run in a final state, with what `prune` needs to decide whether to remove it.
-pub struct Finished {
+pub struct PruneCandidate {
     pub run: LoadedRun,
     /// The last time that anything happened to it; `None` where that cannot be read.
     pub touched_at: Option<Time>,
@@ -45,7 +45,7 @@ impl Tx<'_> {
     }
 
     /// Loads a finished run; `None` unless every row with this id is final.
-    pub fn finished(&self, id: &RunId) -> Result<Option<Finished>> {
+    pub fn finished(&self, id: &RunId) -> Result<Option<PruneCandidate>> {
         let Some(run) = self.row(id)? else { return Ok(None) };
         let key = [run.guard.key.borrowed()];
         let unfinished =
@@ -65,11 +65,11 @@ impl Tx<'_> {
         let is_dated = !stamps.iter().any(|stamp| matches!(stamp, Stored::Invalid(_)));
         let touched_at = stamps.iter().filter_map(Stamp::valid).max().filter(|_| is_dated);
         let is_unsettled = !self.records().unsettled_effects(Some(id))?.is_empty();
-        Ok(Some(Finished { run, touched_at, is_unsettled }))
+        Ok(Some(PruneCandidate { run, touched_at, is_unsettled }))
     }
 
     /// Adds to `total` what `remove_run` would remove, for a dry run.
-    pub fn weigh_run(&self, finished: &Finished, total: &mut Pruned) -> Result<()> {
+    pub fn count_removable(&self, finished: &PruneCandidate, total: &mut Pruned) -> Result<()> {
         let run = &finished.run;
         total.runs += 1;
         total.events += self
@@ -86,8 +86,8 @@ impl Tx<'_> {
     pub fn remove_run(
         &self,
         _: RowLock,
-        finished: &Finished,
-        keep: Archiver,
+        finished: &PruneCandidate,
+        archiver: Archiver,
         total: &mut Pruned,
     ) -> Result<()> {
         let facts = &finished.run.facts;
@@ -95,29 +95,29 @@ impl Tx<'_> {
         let (key, name) = ([finished.run.guard.key.borrowed()], [id.as_str().into()]);
         let tombstone = self.tombstone_of(facts)?;
         // The log goes first, in case the owner's table has a foreign key to the run.
-        total.events += self.driver.remove_rows(LOG, OF_RUN, &key, keep)?;
-        self.driver.remove_rows(RUNS, OF_RUN, &key, keep)?;
+        total.events += self.driver.remove_rows(LOG, OF_RUN, &key, archiver)?;
+        self.driver.remove_rows(RUNS, OF_RUN, &key, archiver)?;
         total.runs += 1;
         total.audit_events += self.driver.remove_rows(
             "runwatch_audit",
             &format!("{OF_OWN_RUN} AND {IS_NOT_NEWEST}"),
             &name,
-            keep,
+            archiver,
         )?;
         for table in ["runwatch_keys", "runwatch_payloads", "runwatch_parents", "runwatch_awaited"]
         {
-            self.driver.remove_rows(table, OF_RUN, &name, keep)?;
+            self.driver.remove_rows(table, OF_RUN, &name, archiver)?;
         }
-        self.reduce_effects(id, keep)?;
-        self.driver.archive_rows("runwatch_runs", OF_RUN, &name, keep)?;
+        self.reduce_effects(id, archiver)?;
+        self.driver.archive_rows("runwatch_runs", OF_RUN, &name, archiver)?;
         self.put_tombstone(facts, tombstone)
     }
 
     /// Keeps the keys that were applied, so that they are skipped if plain SQL adds the id again.
-    fn reduce_effects(&self, id: &RunId, keep: Archiver) -> Result<()> {
+    fn reduce_effects(&self, id: &RunId, archiver: Archiver) -> Result<()> {
         let name = [id.as_str().into()];
         let applied = "b.status = 'applied' AND b.effect_key <> ''";
-        self.driver.archive_rows("runwatch_effects", OF_OWN_RUN, &name, keep)?;
+        self.driver.archive_rows("runwatch_effects", OF_OWN_RUN, &name, archiver)?;
         let others = format!("{OF_OWN_RUN} AND NOT ({applied})");
         self.driver.remove_rows("runwatch_effects", &others, &name, None)?;
         let sql = "SELECT record FROM runwatch_effects WHERE run_id = ?1 AND source = ''";
@@ -132,11 +132,11 @@ impl Tx<'_> {
     }
 
     /// Removes a batch of the watchdog's incidents that closed before the cut-off.
-    pub fn remove_closed_incidents(&self, before: Time, keep: Archiver) -> Result<u64> {
+    pub fn remove_closed_incidents(&self, before: Time, archiver: Archiver) -> Result<u64> {
         let filter = format!(
             "b.id IN (SELECT id FROM runwatch_incidents WHERE closed_at < ?1 \
              AND id < (SELECT max(id) FROM runwatch_incidents) ORDER BY id LIMIT {PAGE_RUNS})"
         );
-        self.driver.remove_rows("runwatch_incidents", &filter, &[before.into()], keep)
+        self.driver.remove_rows("runwatch_incidents", &filter, &[before.into()], archiver)
     }
 }

@@ -6,7 +6,7 @@ use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::prune::PruneMark;
 use crate::store::read::runs::LoadedRun;
-use crate::store::schema::columns::{self, SideCells};
+use crate::store::schema::columns::{self, TrackingCells};
 use crate::store::tx::Tx;
 
 /// The JSON in a pruned run's `record` column. If plain SQL adds the id again, it reads as an empty `Record`.
@@ -29,13 +29,13 @@ impl Tx<'_> {
     }
 
     pub(super) fn put_tombstone(&self, facts: &Facts, pruned: Tombstone) -> Result<()> {
-        let side = SideCells {
+        let tracking = TrackingCells {
             top_token: facts.changes.top_token.max(facts.token()).into(),
             record: Value::json(&TombstoneRecord { pruned }),
-            ..SideCells::default()
+            ..TrackingCells::default()
         };
         let mut values = vec![("run_id", facts.row.id.as_str().into())];
-        values.extend(side.named());
+        values.extend(tracking.named());
         values.extend(columns::optional().into_iter().map(|name| (name, Value::Null)));
         self.driver.upsert("runwatch_runs", 1, &values)
     }
@@ -58,7 +58,7 @@ impl Tx<'_> {
         self.driver.first(&sql, &[id.as_str().into()], |[id, top_token, record]| {
             let stored = record.parsed::<TombstoneRecord>().and_then(Result::ok);
             let tombstone = stored.map(|record| record.pruned).unwrap_or_default();
-            let mut run = self.rowless(&RunId::new(id.string()));
+            let mut run = self.without_row(&RunId::new(id.string()));
             let facts = &mut *run.facts;
             facts.changes.top_token = Token(top_token.count());
             facts.changes.state_at = tombstone.ended_at;

@@ -21,14 +21,14 @@ impl Tx<'_> {
         let order = self.dialect().arrival(&self.schema.runs, "r", "updated_at");
         let params: Vec<Value> = queue.iter().map(|queue| queue.as_str().into()).collect();
         let (effects, mut due) = (self.records().rows(EFFECTS), Vec::new());
-        let mut read = |from: &str, stretch: &str, order: Option<&str>| {
+        let mut read = |from: &str, range: &str, order: Option<&str>| {
             let sql = format!(
-                "SELECT r.run_id, r.updated_at, {}, {} FROM {} {} WHERE {} AND {stretch} AND {} {} AND NOT EXISTS \
+                "SELECT r.run_id, r.updated_at, {}, {} FROM {} {} WHERE {} AND {range} AND {} {} AND NOT EXISTS \
                  (SELECT 1 FROM {effects} e WHERE e.run_id = CAST(r.run_id AS TEXT) AND e.unsettled = 1 AND e.status = 'open') {}",
                 self.optional("not_before"),
                 self.optional("queue"),
                 from,
-                self.side_join(),
+                self.tracking_join(),
                 self.is_live(),
                 self.state_is(|state| state == State::Queued),
                 in_queue.as_deref().unwrap_or_default(),
@@ -46,12 +46,12 @@ impl Tx<'_> {
         };
         // A requeued run keeps its rowid but gets a new `updated_at`, so a long queue is read in both orders.
         let is_by_time = self.dialect().is_postgres() && order.is_some();
-        for (place, stretch) in self.dialect().stretches(State::Queued).iter().enumerate() {
-            let (live, is_indexed) = (self.live_from(), place == 0 && self.schema.has_queue_index);
-            if read(&live, stretch, order.as_deref())? && !is_by_time {
+        for (index, range) in self.dialect().stretches(State::Queued).iter().enumerate() {
+            let (live, is_indexed) = (self.live_from(), index == 0 && self.schema.has_queue_index);
+            if read(&live, range, order.as_deref())? && !is_by_time {
                 let from =
                     if is_indexed { format!("{RUNS} r INDEXED BY {QUEUE_INDEX}") } else { live };
-                read(&from, stretch, Some("r.updated_at"))?;
+                read(&from, range, Some("r.updated_at"))?;
             }
         }
         Ok(due)

@@ -27,7 +27,7 @@ impl Tx<'_> {
         }
         Ok(SchemaFacts {
             keeps: self.keeps(),
-            strays: schema.strays.iter().collect(),
+            strays: schema.unknown_columns.iter().collect(),
 
             lacking_columns: columns::optional()
                 .into_iter()
@@ -105,8 +105,8 @@ impl Tx<'_> {
             action_in(actions)
         );
         self.driver.scan(&sql, &[], |[id, action, from, from_token, to, to_token]| {
-            let sides = [state_and_token(from, from_token), state_and_token(to, to_token)];
-            more_while(action.word().map(|action| each(&id.or_null(), action, sides)).is_some())
+            let states = [state_and_token(from, from_token), state_and_token(to, to_token)];
+            more_while(action.word().map(|action| each(&id.or_null(), action, states)).is_some())
         })
     }
 
@@ -117,7 +117,7 @@ impl Tx<'_> {
             "SELECT r.run_id, x.top_token, r.lease_token FROM {} {} WHERE {} AND {} < x.top_token \
              AND NOT EXISTS (SELECT 1 FROM {audit} a WHERE a.run_id = x.run_id AND a.token_after < a.token_before)",
             self.live_from(),
-            self.side_join(),
+            self.tracking_join(),
             self.is_live(),
             self.schema.runs.counter("r", "lease_token"),
             audit = self.audit(),

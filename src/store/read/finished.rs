@@ -96,7 +96,7 @@ impl Tx<'_> {
         let sql = format!(
             "SELECT {columns}, {state_at} FROM {} r {} WHERE {condition} AND {is_final} {rest}",
             runs.relation,
-            self.side_join(),
+            self.tracking_join(),
         );
         let rows = self.driver.all(
             &sql,
@@ -133,7 +133,7 @@ impl Tx<'_> {
             let sql = format!(
                 "SELECT {columns} FROM {} r {} WHERE {condition} {order}",
                 runs.relation,
-                self.side_join()
+                self.tracking_join()
             );
             self.driver.scan(&sql, params, |[created_at, updated_at, queue]| {
                 let at = created_at

@@ -13,7 +13,7 @@ use crate::store::tx::{Tx, action_in};
 
 /// Which part of a source's history to read: the run, the time window and the starting position.
 #[derive(Clone, Copy)]
-pub struct Slice<'a> {
+pub struct HistorySlice<'a> {
     pub source: &'a SourceName,
     pub run: Option<&'a RunId>,
     /// The position to resume after. It applies only if `run` is set.
@@ -25,7 +25,7 @@ pub struct Slice<'a> {
 
 /// The entries that a read of the history could not fully decode.
 #[derive(Default)]
-pub struct Flaws {
+pub struct HistoryFlaws {
     /// Events that were left out, because their time cannot be read.
     pub undated: usize,
     /// Audit rows that are given without their effect.
@@ -33,14 +33,14 @@ pub struct Flaws {
 }
 
 /// Passes the timeline entries within a window to a callback until that fails, and counts those with no time.
-struct Feed<'a> {
-    slice: Slice<'a>,
+struct EntryFeed<'a> {
+    slice: HistorySlice<'a>,
     each: &'a mut dyn FnMut(Entry) -> Result<()>,
-    flaws: Flaws,
+    flaws: HistoryFlaws,
     outcome: Result<()>,
 }
 
-impl Feed<'_> {
+impl EntryFeed<'_> {
     fn offer(
         &mut self,
         [id, at, seq]: [&Value; 3],
@@ -62,7 +62,7 @@ impl Feed<'_> {
 
 impl Tx<'_> {
     /// Queries the timeline's tables without reading a row, so that `filtered_tables` checks them.
-    pub fn touch_record(&self) -> Result<()> {
+    pub fn touch_history(&self) -> Result<()> {
         let audit = self.schema.is_adopted().then_some("runwatch_audit");
         let tables = self.schema.log.iter().map(|log| log.relation.as_str()).chain(audit);
         tables.into_iter().try_for_each(|table| {
@@ -72,10 +72,10 @@ impl Tx<'_> {
 
     pub fn entries(
         &self,
-        slice: Slice,
+        slice: HistorySlice,
         each: &mut dyn FnMut(Entry) -> Result<()>,
-    ) -> Result<Flaws> {
-        let mut feed = Feed { slice, each, flaws: Flaws::default(), outcome: Ok(()) };
+    ) -> Result<HistoryFlaws> {
+        let mut feed = EntryFeed { slice, each, flaws: HistoryFlaws::default(), outcome: Ok(()) };
         self.read_records(|records| feed_audit(records, &mut feed))?;
         if let Some(log) = &self.schema.log {
             let since = slice.window.since.filter(|_| slice.run.is_none());
@@ -89,7 +89,7 @@ impl Tx<'_> {
         feed.outcome.map(|()| feed.flaws)
     }
 
-    fn feed_progress(&self, log: &Table, run: Option<&RunId>, feed: &mut Feed) -> Result<()> {
+    fn feed_progress(&self, log: &Table, run: Option<&RunId>, feed: &mut EntryFeed) -> Result<()> {
         if feed.outcome.is_err() {
             return Ok(());
         }
@@ -111,9 +111,10 @@ impl Tx<'_> {
             chosen += &format!(" AND ({key} >= '{since}' OR {key} = '-infinity')");
         }
         chosen.extend(run.map(|_| format!(" ORDER BY {seq}")));
-        let (owners, join) = match slice.with_workers {
-            true => self.owners(log, &seq),
-            false => ("NULL, NULL, NULL".to_owned(), String::new()),
+        let (owners, join) = if slice.with_workers {
+            self.owners(log, &seq)
+        } else {
+            ("NULL, NULL, NULL".to_owned(), String::new())
         };
         let event = self.event_columns(log, &self.bounded(&["p.run_id"]), JSON_BYTES);
         let sql = format!("SELECT {event}, {owners} FROM {} p {join} WHERE {chosen}", log.relation);
@@ -183,7 +184,7 @@ impl Tx<'_> {
     }
 }
 
-fn feed_audit(records: &Records, feed: &mut Feed) -> Result<()> {
+fn feed_audit(records: &Records, feed: &mut EntryFeed) -> Result<()> {
     records.scan_audit(feed.slice.run, feed.slice.after.audit, false, |cells| {
         let mut damage = None;
         let flow = feed.offer([&cells.run_id, &cells.at, &cells.seq], |_| {

@@ -33,7 +33,7 @@ impl Tx<'_> {
         let order = self.dialect().newest_first(log, "p", "recorded_at").filter(|_| !all);
         let rest =
             order.as_ref().map(|order| format!("{order} LIMIT {MOST_ROWS}")).unwrap_or_default();
-        let (runs, side) = (&self.schema.runs, self.side_join());
+        let (runs, side) = (&self.schema.runs, self.tracking_join());
         let event = self.bounded(&["p.run_id", "p.kind", "p.recorded_at"]);
         let queue = self.bounded(&[&self.optional("queue")]);
         let (from, rows, of_run) =
@@ -85,7 +85,7 @@ impl Tx<'_> {
         known: &Movements,
         mut each: impl FnMut(Activity, Seq),
     ) -> Result<()> {
-        let (queue, side) = (self.optional("queue"), self.side_join());
+        let (queue, side) = (self.optional("queue"), self.tracking_join());
         let row = ["r.progress_seq", "r.run_id", "r.progress_kind", "r.progress_at", &queue];
         let (row, has_succeeded) = (self.bounded(&row), self.state_is(|it| it == State::Succeeded));
         let runs = &self.schema.runs;

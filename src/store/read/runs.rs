@@ -7,7 +7,7 @@ use crate::model::*;
 use crate::store::driver::decode;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::{
-    Need, REPORTED_BY_MAPPINGS, ReportedCells, RunCells, SideCells,
+    Need, REPORTED_BY_MAPPINGS, ReportedCells, RunCells, TrackingCells,
 };
 use crate::store::schema::{COPIED_DEADLINE, Schema};
 use crate::store::tx::Tx;
@@ -15,7 +15,7 @@ use crate::store::tx::Tx;
 /// How many of the newest runs are searched for one that was mistyped.
 const RECENT_IDS: usize = 5000;
 /// The number of selected cells: the row, its `runwatch_runs` row, its reported columns, and its id's size.
-const WIDTH: usize = RunCells::WIDTH + SideCells::WIDTH + ReportedCells::WIDTH + 1;
+const WIDTH: usize = RunCells::WIDTH + TrackingCells::WIDTH + ReportedCells::WIDTH + 1;
 
 /// A run's facts, and the cells by which a write finds and guards its row.
 pub struct LoadedRun {
@@ -23,12 +23,12 @@ pub struct LoadedRun {
     /// Whether the run has a row in `agent_runs`.
     pub exists: bool,
     /// It is boxed so that the memory of a large fleet is freed in reusable pieces.
-    pub(in crate::store) guard: Box<Guard>,
+    pub(in crate::store) guard: Box<RowGuard>,
 }
 
 /// The cells of a run's row exactly as they were read. An UPDATE uses them to find the row and check it.
 #[derive(Default)]
-pub(in crate::store) struct Guard {
+pub(in crate::store) struct RowGuard {
     pub key: Value<'static>,
     pub state: Value<'static>,
     /// `runwatch_runs` already has this state.
@@ -66,7 +66,7 @@ impl Tx<'_> {
     pub fn live_rows(&self) -> Result<Vec<LoadedRun>> {
         let (from, is_live) = (self.live_from(), self.is_live());
         let (mut runs, schema, keeps) = (Vec::new(), self.schema, self.keeps());
-        let (mut queues, mut owners) = Default::default();
+        let (mut queues, mut owners) = (HashSet::new(), HashSet::new());
         let mut read = |from: &str, condition: &str, params: &[Value]| {
             self.driver
                 .relay(&self.select_rows(from, condition), params, |row| {
@@ -105,7 +105,7 @@ impl Tx<'_> {
     }
 
     /// A run that is about to be enqueued, with the highest token that an earlier run of that id may have had.
-    pub fn blank(&self, id: &RunId) -> Result<LoadedRun> {
+    pub fn new_run(&self, id: &RunId) -> Result<LoadedRun> {
         if !self.dialect().can_hold(&self.schema.runs, id) {
             let kind = self.schema.runs.declared("run_id");
             return Err(Error::refused(format!(
@@ -125,20 +125,20 @@ impl Tx<'_> {
             Some((RunId::new(id.string()), top.count()))
         })?;
         let (id, top) = earlier.unwrap_or((id.clone(), 0));
-        let mut blank = self.rowless(&id);
-        blank.facts.changes.top_token = Token(top).max(self.token_floor());
-        Ok(blank)
+        let mut new_run = self.without_row(&id);
+        new_run.facts.changes.top_token = Token(top).max(self.token_floor());
+        Ok(new_run)
     }
 
-    pub fn rowless(&self, id: &RunId) -> LoadedRun {
+    pub fn without_row(&self, id: &RunId) -> LoadedRun {
         let facts = Box::new(Facts::new(Row::blank(id.clone()), self.keeps()));
-        let guard = Box::new(Guard { key: id.to_string().into(), ..Guard::default() });
+        let guard = Box::new(RowGuard { key: id.to_string().into(), ..RowGuard::default() });
         LoadedRun { facts, exists: false, guard }
     }
 
     fn select_rows(&self, from: &str, condition: &str) -> String {
         let columns = self.memo.row_columns.get_or_init(|| self.row_columns());
-        format!("SELECT {columns} FROM {from} {} WHERE {condition}", self.side_join())
+        format!("SELECT {columns} FROM {from} {} WHERE {condition}", self.tracking_join())
     }
 
     fn row_columns(&self) -> String {
@@ -152,7 +152,7 @@ impl Tx<'_> {
                 _ => self.optional(name),
             })
         });
-        let side = SideCells::select(|name| match name {
+        let tracking = TrackingCells::select(|name| match name {
             _ if !schema.is_adopted() => "NULL".to_owned(),
             // The triggers copy these from the owner's row.
             "token" | "state" => dialect.bounded(&format!("x.{name}")),
@@ -164,15 +164,15 @@ impl Tx<'_> {
                 false => "NULL".to_owned(),
             }
         });
-        format!("{row}, {side}, {reported}, {}", dialect.size_of("r.run_id"))
+        format!("{row}, {tracking}, {reported}, {}", dialect.size_of("r.run_id"))
     }
 }
 
 impl Schema {
     fn loaded(&self, cells: &[Value; WIDTH], keeps: KeptTables) -> LoadedRun {
         let ([.., id_bytes], cells) = (cells, &mut cells.iter());
-        let (mut own, side) = (RunCells::take(cells), SideCells::take(cells));
-        let same_token = side.token.int() == own.lease_token.int();
+        let (mut own, tracking) = (RunCells::take(cells), TrackingCells::take(cells));
+        let same_token = tracking.token.int() == own.lease_token.int();
         if !same_token && self.is_adopted() {
             own.forget(|column| column.need == Need::OfLease && !self.runs.has(column.name));
         }
@@ -187,31 +187,31 @@ impl Schema {
         };
         facts.damage = damage.map(Box::new);
         if self.is_adopted() {
-            self.add_side(&mut facts, &side, same_token);
+            self.add_tracking(&mut facts, &tracking, same_token);
         }
         let RunCells { run_id, state, progress_seq, lease_token, .. } = &own;
         let [key, state, seq, token] = [run_id, state, progress_seq, lease_token].map(Value::owned);
-        let is_state_known = state != Value::Null && side.state == state;
-        let guard = Box::new(Guard { key, state, is_state_known, seq, token });
+        let is_state_known = state != Value::Null && tracking.state == state;
+        let guard = Box::new(RowGuard { key, state, is_state_known, seq, token });
         LoadedRun { facts, exists: true, guard }
     }
 
     /// Adds the data from `runwatch_runs`. Each part applies only while the row has the token or state it describes.
-    fn add_side(&self, facts: &mut Facts, side: &SideCells, same_token: bool) {
-        let same_state = self.state(&side.state) == facts.row.state;
-        let revision = side.revision.count();
+    fn add_tracking(&self, facts: &mut Facts, tracking: &TrackingCells, same_token: bool) {
+        let same_state = self.state(&tracking.state) == facts.row.state;
+        let revision = tracking.revision.count();
         let is_revised =
-            revision > 0 && side.revision_of.text().as_deref() == Some(&revision_of(facts));
+            revision > 0 && tracking.revision_of.text().as_deref() == Some(&revision_of(facts));
         facts.changes = RowChanges {
-            token_at: side.token_at.time().filter(|_| same_token),
-            token_seq: side.token_seq.int().map(Seq).filter(|_| same_token),
-            state_at: side.state_at.time().filter(|_| same_state),
-            unblocked_at: side.unblocked_at.time(),
-            top_token: Token(side.top_token.count()),
-            claims: side.claims.count(),
+            token_at: tracking.token_at.time().filter(|_| same_token),
+            token_seq: tracking.token_seq.int().map(Seq).filter(|_| same_token),
+            state_at: tracking.state_at.time().filter(|_| same_state),
+            unblocked_at: tracking.unblocked_at.time(),
+            top_token: Token(tracking.top_token.count()),
+            claims: tracking.claims.count(),
             revision: if is_revised { revision } else { 0 },
         };
-        match side.record.parsed::<Record>() {
+        match tracking.record.parsed::<Record>() {
             Some(Ok(record)) => facts.record = record.into(),
             Some(Err(error)) => {
                 facts.damage = Some(Box::new(Damage::Record(error.to_string().into())))

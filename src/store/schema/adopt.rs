@@ -5,7 +5,7 @@ use super::columns::{
 };
 
 use super::table::{Column, Table, TableRules};
-use super::{SEEN_LIVE_INDEX, SPELLING_INDEX, Schema, detect, engines, migrations, states};
+use super::{ID_COLLATION_INDEX, SEEN_LIVE_INDEX, Schema, detect, engines, migrations, states};
 use crate::model::*;
 use crate::store::Store;
 use crate::store::connect::connect;
@@ -185,25 +185,23 @@ impl AdoptionPlan {
             format!("(run_id) WHERE {}", dialect.was_live()),
         ));
         wanted.extend(
-            rules
-                .id_key
-                .as_ref()
-                .map(|key| Addition::index(SPELLING_INDEX, "runwatch_runs", format!("(({key}))"))),
+            rules.id_key.as_ref().map(|key| {
+                Addition::index(ID_COLLATION_INDEX, "runwatch_runs", format!("(({key}))"))
+            }),
         );
-        let (outdated, is_new) =
+        let (outdated, new_tables) =
             (driver.outdated(&[wanted.as_slice(), &additions].concat())?, additions.len());
         additions.append(&mut wanted);
-        let renewed = additions.into_iter().zip(0..).filter_map(|(addition, place)| {
+        let renewed = additions.into_iter().zip(0..).filter_map(|(addition, index)| {
             let drops: Vec<_> = outdated
                 .iter()
                 .filter(|(name, _)| name == addition.name())
                 .map(|(_, drop)| drop.clone())
                 .collect();
-            match drops.is_empty() {
-                true => (place < is_new || !has(addition.name())).then_some(addition),
-                false => {
-                    Some(Addition::new(addition.name(), [drops, addition.statements()].concat()))
-                }
+            if drops.is_empty() {
+                (index < new_tables || !has(addition.name())).then_some(addition)
+            } else {
+                Some(Addition::new(addition.name(), [drops, addition.statements()].concat()))
             }
         });
         Ok(Self {
@@ -260,7 +258,7 @@ fn new_table(name: &str, columns: &[PublicColumn], time: &str, id: &str) -> (Tab
     let (mut table, mut declarations) =
         (Table { relation: name.to_owned(), columns: Vec::new(), is_ordered: true }, Vec::new());
     for column in columns.iter().filter(|column| column.need != Need::OfMapping) {
-        let declared = column.holds.declared(time, id);
+        let declared = column.column_type.declared(time, id);
         declarations.push(format!("{} {declared}{}", column.name, column.constraint));
         let (name, not_null) = (
             column.name.to_owned(),

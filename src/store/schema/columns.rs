@@ -17,7 +17,7 @@ pub const PARENT: &str = "parent_run_id";
 /// The definition of a column of `agent_runs`, `run_progress` or `heartbeats`.
 pub struct PublicColumn {
     pub name: &'static str,
-    pub holds: Holds,
+    pub column_type: ColumnType,
     /// The constraint that the column gets if runwatch creates the table.
     pub constraint: Constraint,
     pub need: Need,
@@ -38,7 +38,7 @@ pub enum Constraint {
 
 /// The type of a public column, independent of the kind of database.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Holds {
+pub enum ColumnType {
     Text,
     Integer,
     Real,
@@ -99,10 +99,10 @@ macro_rules! cells {
 
 /// Defines a public table's columns and cells. `=> field` names the field of [`Row`] that a column maps to.
 macro_rules! table {
-    ($list:ident, $cells:ident { $($name:ident: $holds:ident $constraint:ident, $need:ident $(=> $field:ident)?;)* }) => {
+    ($list:ident, $cells:ident { $($name:ident: $column_type:ident $constraint:ident, $need:ident $(=> $field:ident)?;)* }) => {
         pub const $list: &[PublicColumn] = &[$(PublicColumn {
             name: stringify!($name),
-            holds: Holds::$holds,
+            column_type: ColumnType::$column_type,
             constraint: Constraint::$constraint,
             need: Need::$need,
         },)*];
@@ -172,7 +172,7 @@ table!(BEAT_COLUMNS, BeatCells {
 
 cells!(
     /// A row of `runwatch_runs`, without its key and the stand-ins for optional columns.
-    SideCells { token, state, token_at, token_seq, state_at, unblocked_at, top_token, claims, revision, revision_of, record, }
+    TrackingCells { token, state, token_at, token_seq, state_at, unblocked_at, top_token, claims, revision, revision_of, record, }
 );
 
 cells!(
@@ -214,7 +214,7 @@ pub fn optional() -> Vec<&'static str> {
     names(RUN_COLUMNS, |need| matches!(need, Need::Optional | Need::OfLease))
 }
 
-impl Holds {
+impl ColumnType {
     /// The SQL type to declare. `time` is the database's type for times, and `id` the type of a run's id.
     pub fn declared<'a>(self, time: &'a str, id: &'a str) -> &'a str {
         match self {

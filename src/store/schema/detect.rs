@@ -19,16 +19,16 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
     let has = |name: &str| names.iter().any(|known| known == name);
     let taken_at = has(SNAPSHOT).then(|| taken_at(driver)).transpose()?;
     let own = source.mapping.as_deref().cloned().unwrap_or_default();
-    let through = |mapping| mapped::schema(driver, template::resolve(driver, mapping)?);
+    let mapped_schema = |mapping| mapped::schema(driver, template::resolve(driver, mapping)?);
     let mut schema = if has(COPIED_MAPPING) {
-        let mut copied = through(
+        let mut copied = mapped_schema(
             copied_mapping(driver, &has)?
                 .amended(Mapping { policy: own.policy, ..Mapping::default() }),
         )?;
-        copied.strays.clear();
+        copied.unknown_columns.clear();
         copied
     } else if own.stands_alone() {
-        through(own)?
+        mapped_schema(own)?
     } else if has(RUNS) && own.preset.is_none() && own.schema.is_none() {
         let mut schema = public(driver, &has, own.clone())?;
         let beside = if intent == Intent::Read { engines::find(driver, &own)? } else { Vec::new() };
@@ -37,7 +37,7 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
             && !schema.meta.contains_key(ALONGSIDE)
             && !driver.exists(&format!("SELECT 1 FROM {RUNS} LIMIT 1"), &[])?
         {
-            schema = through(only_engine(driver, source, beside)?)?;
+            schema = mapped_schema(only_engine(driver, source, beside)?)?;
             schema.notes.push(format!("{RUNS} is empty, so the engine beside it is read"));
         } else if !beside.is_empty() {
             schema.notes.push(format!(
@@ -48,8 +48,8 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
         schema
     } else {
         match engines::find(driver, &own)? {
-            found if found.is_empty() => return Err(foreign(source, &driver.tables()?)),
-            found => through(only_engine(driver, source, found)?)?,
+            found if found.is_empty() => return Err(not_a_run_database(source, &driver.tables()?)),
+            found => mapped_schema(only_engine(driver, source, found)?)?,
         }
     };
     // Version 0.1 marked a snapshot of a mapped source by this column alone.
@@ -174,7 +174,7 @@ pub fn own_tables(driver: &dyn Driver) -> Result<Option<Schema>> {
 }
 
 /// The schema of a `beats_from` database, of which only `heartbeats` is read.
-pub fn beats_alone(driver: &dyn Driver) -> Result<Schema> {
+pub fn beats_schema(driver: &dyn Driver) -> Result<Schema> {
     if !driver.names()?.iter().any(|name| name == BEATS) {
         return Err(Error::new(Code::NotARunDatabase, format!("it has no {BEATS} table"))
             .hint("check `beats_from` in the configuration"));
@@ -193,7 +193,7 @@ fn meta(driver: &dyn Driver) -> Result<BTreeMap<String, String>> {
     migrations::version(&meta).map(|_| meta)
 }
 
-fn foreign(source: &Source, tables: &[(Option<String>, String)]) -> Error {
+fn not_a_run_database(source: &Source, tables: &[(Option<String>, String)]) -> Error {
     let command = |name| source.aim(CommandLine::new(name));
     let (message, hint) = match tables.iter().find(|(_, name)| name == RUNS) {
         Some((Some(schema), _)) => (

@@ -65,9 +65,10 @@ pub fn names(engines: &[Mapping]) -> String {
 
 /// The engines in the connection's current schema, which `options=-csearch_path=dbos` selects.
 pub fn on_path<'a>(driver: &dyn Driver, engines: &'a [Mapping]) -> Result<Vec<&'a Mapping>> {
-    let current = match driver.dialect().is_postgres() {
-        true => driver.first("SELECT current_schema()", &[], |[name]| name.name(String::from))?,
-        false => None,
+    let current = if driver.dialect().is_postgres() {
+        driver.first("SELECT current_schema()", &[], |[name]| name.name(String::from))?
+    } else {
+        None
     };
     Ok(engines.iter().filter(|engine| engine.schema == current).collect())
 }

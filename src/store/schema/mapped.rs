@@ -42,13 +42,13 @@ pub fn recent(mapping: &Mapping, count: usize, offset: usize) -> Option<String> 
 }
 
 /// Checks a mapping's queries against a database, and collects warnings about unknown columns.
-struct Queries<'a> {
+struct QueryChecker<'a> {
     driver: &'a dyn Driver,
     mapping: &'a Mapping,
-    strays: Vec<String>,
+    unknown_columns: Vec<String>,
 }
 
-impl Queries<'_> {
+impl QueryChecker<'_> {
     fn name(&self, key: &str) -> String {
         let whose = self
             .mapping
@@ -86,7 +86,7 @@ impl Queries<'_> {
         let mut columns = Vec::new();
         for name in names.iter().map(|name| name.to_lowercase()) {
             if known().all(|known| known != name) {
-                self.strays.push(format!(
+                self.unknown_columns.push(format!(
                     "{} yields `{name}`, which is not read{}",
                     self.name(key),
                     did_you_mean(&name, known())
@@ -106,7 +106,7 @@ impl Queries<'_> {
 }
 
 /// Adds to `table` each column of `defaults` that it lacks, computed by the expression given there.
-fn fill(mut table: Table, defaults: &[(&str, &str)]) -> Table {
+fn with_defaults(mut table: Table, defaults: &[(&str, &str)]) -> Table {
     let lacking: Vec<_> = defaults.iter().filter(|(name, _)| !table.has(name)).collect();
     if !lacking.is_empty() {
         let added: String =
@@ -121,7 +121,7 @@ fn fill(mut table: Table, defaults: &[(&str, &str)]) -> Table {
 
 /// The schema of a mapped source. `mapping` must have been resolved for this database.
 pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
-    let mut queries = Queries { driver, mapping: &mapping, strays: Vec::new() };
+    let mut queries = QueryChecker { driver, mapping: &mapping, unknown_columns: Vec::new() };
     let Some(runs) = bracketed(&mapping.runs) else {
         return Err(Error::new(
             Code::NotARunDatabase,
@@ -181,7 +181,7 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         ("lease_token", none),
     ];
     let numbered = "row_number() OVER (PARTITION BY m.run_id ORDER BY m.recorded_at)";
-    let (version, strays) = (version(&queries)?, queries.strays);
+    let (version, unknown_columns) = (version(&queries)?, queries.unknown_columns);
     let is_proved = version.as_ref().is_some_and(|version| mapping.proved.contains(version));
     let mut notes = Vec::new();
     if let Some((name, version)) = mapping.preset.as_ref().zip(version).filter(|_| !is_proved) {
@@ -195,20 +195,20 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
     Ok(Schema {
         access: Access { layout: Layout::Mapped, taken_at: None },
         is_log_numbered: !runs.has("progress_seq"),
-        runs: fill(runs, &defaults),
+        runs: with_defaults(runs, &defaults),
         keeps: KeptTables { log: log.is_some(), beats: beats.is_some() },
-        log: log.map(|log| fill(log, &[("progress_seq", numbered), ("kind", "'step'")])),
+        log: log.map(|log| with_defaults(log, &[("progress_seq", numbered), ("kind", "'step'")])),
         beats,
 
         states: mapping.state_names(),
         notes,
-        strays,
+        unknown_columns,
         mapping,
         ..Schema::default()
     })
 }
 
-fn version(queries: &Queries) -> Result<Option<String>> {
+fn version(queries: &QueryChecker) -> Result<Option<String>> {
     let Some(sql) = bare(&queries.mapping.version) else { return Ok(None) };
     let mut found = None;
     // Not `first`, which may put it in brackets, where a closing semicolon is an error.

@@ -48,9 +48,10 @@ impl Table {
 
     /// A counter that compares as a number even if it was declared as text.
     pub fn counter(&self, alias: &str, name: &str) -> String {
-        match ["text", "char"].iter().any(|word| self.declared(name).contains(word)) {
-            true => format!("CAST({alias}.{name} AS BIGINT)"),
-            false => self.select(alias, name),
+        if ["text", "char"].iter().any(|word| self.declared(name).contains(word)) {
+            format!("CAST({alias}.{name} AS BIGINT)")
+        } else {
+            self.select(alias, name)
         }
     }
 

@@ -8,7 +8,7 @@ use crate::store::driver::Driver;
 use crate::store::sql_text::{substitute, word_after_mark};
 
 /// How deeply definitions may nest. A recursive one is left unexpanded after that, so its query fails.
-const DEEPEST: usize = 6;
+const MAX_DEPTH: usize = 6;
 
 /// Picks each query's text for this database, and expands each `{name}` in it. Call it in a transaction.
 pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
@@ -61,7 +61,7 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
 }
 
 fn expand(sql: &str, parts: &BTreeMap<String, String>) -> String {
-    (0..DEEPEST).fold(sql.to_owned(), |sql, _| expand_once(&sql, parts))
+    (0..MAX_DEPTH).fold(sql.to_owned(), |sql, _| expand_once(&sql, parts))
 }
 
 fn expand_once(sql: &str, parts: &BTreeMap<String, String>) -> String {

@@ -8,26 +8,36 @@ use crate::model::*;
 use crate::store::driver::Dialect;
 
 /// The SQL expressions, in one dialect, by which a trigger refers to the run that was changed.
-pub struct Terms<'a> {
+pub struct TriggerTerms<'a> {
     pub id: &'a str,
     pub now: &'a str,
     pub owner: &'a str,
     pub state: &'a str,
     pub token: &'a str,
     /// The new token and sequence as integers. Each is 0 if its column holds no integer.
-    pub whole_token: &'a str,
+    pub integer_token: &'a str,
     pub seq: &'a str,
     pub is_new_token: &'a str,
     pub is_same_seq: &'a str,
 }
 
-pub fn record(dialect: &dyn Dialect, terms: Terms) -> String {
-    let Terms { id, now, owner, state, token, whole_token, seq, is_new_token, is_same_seq } = terms;
+pub fn record(dialect: &dyn Dialect, terms: TriggerTerms) -> String {
+    let TriggerTerms {
+        id,
+        now,
+        owner,
+        state,
+        token,
+        integer_token,
+        seq,
+        is_new_token,
+        is_same_seq,
+    } = terms;
     let (before, after) = (dialect.state_word("state"), dialect.state_word(state));
     let is_working = format!("{after} IN ('PLANNING', 'EXECUTING', 'VERIFYING')");
     let is_claim = format!("({is_new_token}) AND {is_working}");
     let is_same_fence = format!("NOT ({is_new_token}) AND {is_same_seq}");
-    let fence = format!("{whole_token} || ':' || {seq}");
+    let fence = format!("{integer_token} || ':' || {seq}");
     let of_lease =
         names(RUN_COLUMNS, |need| need == Need::OfLease).into_iter().map(|name| (name, "NULL"));
     let on_new_token = [("token_at", now), ("token_seq", seq)].into_iter().chain(of_lease);
@@ -43,7 +53,7 @@ pub fn record(dialect: &dyn Dialect, terms: Terms) -> String {
          state_at = CASE WHEN state IS NULL OR {before} = {after} THEN state_at ELSE {now} END, \
          unblocked_at = CASE WHEN {before} = 'BLOCKED' AND {is_working} THEN {now} ELSE unblocked_at END, \
          claims = coalesce(claims, 0) + CASE WHEN {is_claim} THEN 1 ELSE 0 END, \
-         top_token = CASE WHEN {whole_token} > coalesce(top_token, 0) THEN {whole_token} ELSE coalesce(top_token, 0) END, \
+         top_token = CASE WHEN {integer_token} > coalesce(top_token, 0) THEN {integer_token} ELSE coalesce(top_token, 0) END, \
          revision = CASE WHEN NOT ({is_same_fence}) THEN 0 WHEN revision_of = {fence} THEN revision + 1 ELSE 1 END, \
          revision_of = {fence}, token = {token}, state = {state} WHERE run_id = {id};",
         insert = Action::SqlInsert,

@@ -17,26 +17,31 @@ impl Tx<'_> {
         incarnation: Option<&Incarnation>,
     ) -> Result<Option<i64>> {
         let Some(beats) = &self.schema.beats else { return Ok(None) };
-        let (table, order, life) = match (incarnation, self.keeps_incarnations_aside()) {
-            (Some(_), true) => ("runwatch_beats", "ORDER BY b.id DESC".to_owned(), "b.incarnation"),
-            (None, true) => {
-                (BEATS, self.dialect().newest_first(beats, "b", "ts").unwrap_or_default(), "NULL")
-            }
-            (_, false) => (
-                BEATS,
-                self.dialect().newest_first(beats, "b", "ts").unwrap_or_default(),
-                "b.incarnation",
-            ),
-        };
+        let (table, order, incarnation_column) =
+            match (incarnation, self.keeps_incarnations_aside()) {
+                (Some(_), true) => {
+                    ("runwatch_beats", "ORDER BY b.id DESC".to_owned(), "b.incarnation")
+                }
+                (None, true) => (
+                    BEATS,
+                    self.dialect().newest_first(beats, "b", "ts").unwrap_or_default(),
+                    "NULL",
+                ),
+                (_, false) => (
+                    BEATS,
+                    self.dialect().newest_first(beats, "b", "ts").unwrap_or_default(),
+                    "b.incarnation",
+                ),
+            };
         // Where time gives the order, two beats may share a second.
         let order = if order.is_empty() { "ORDER BY".to_owned() } else { order + "," };
         // The limit stops a new incarnation's first heartbeat from scanning all of the worker's earlier ones.
         let sql = format!(
-            "SELECT b.seq, {life} FROM {table} b WHERE b.worker_id = ?1 {order} b.seq DESC NULLS LAST LIMIT {SEARCHED_ROWS}"
+            "SELECT b.seq, {incarnation_column} FROM {table} b WHERE b.worker_id = ?1 {order} b.seq DESC NULLS LAST LIMIT {SEARCHED_ROWS}"
         );
         let mut last = None;
-        self.driver.scan(&sql, &[worker.as_str().into()], |[seq, life]| {
-            last = seq.int().filter(|_| life.name(Incarnation::new).as_ref() == incarnation);
+        self.driver.scan(&sql, &[worker.as_str().into()], |[seq, stored]| {
+            last = seq.int().filter(|_| stored.name(Incarnation::new).as_ref() == incarnation);
             more_while(last.is_none())
         })?;
         Ok(last)

@@ -8,7 +8,7 @@ use crate::store::sql_text::{substitute, word_after_mark};
 use crate::store::tx::Tx;
 
 /// Turns each `:name` into a parameter.
-fn bound<'a>(
+fn bind_names<'a>(
     sql: &str,
     value: impl Fn(&str) -> Option<Value<'a>>,
 ) -> Result<(String, Vec<Value<'a>>)> {
@@ -38,7 +38,7 @@ impl Tx<'_> {
             Some(_) if !self.has_run(id)? => Ok(false),
             Some(sql) => {
                 let (sql, params) =
-                    bound(sql, |name| (name == "run_id").then(|| id.as_str().into()))?;
+                    bind_names(sql, |name| (name == "run_id").then(|| id.as_str().into()))?;
                 self.driver.execute(&sql, &params).map(|rows| rows > 0)
             }
             None => self.find(id, lock),
@@ -51,18 +51,18 @@ impl Tx<'_> {
     }
 
     /// Runs the request's statement, which must change exactly one row. After an error the caller must roll back.
-    pub fn send_statement(&self, sending: &EngineRequest, run: &LoadedRun) -> Result<()> {
-        let (operation, Some(sql)) = (sending.operation, &sending.sql) else { return Ok(()) };
+    pub fn send_statement(&self, request: &EngineRequest, run: &LoadedRun) -> Result<()> {
+        let (operation, Some(sql)) = (request.operation, &request.sql) else { return Ok(()) };
         let value = |name: &str| match name {
             "run_id" => Some(run.guard.key.borrowed()),
             "lease_token" => Some(run.guard.token.borrowed()),
-            _ => sending
+            _ => request
                 .values
                 .iter()
                 .find(|(known, _)| known == name)
                 .map(|(_, value)| value.as_deref().into()),
         };
-        let (sql, params) = bound(sql, value)?;
+        let (sql, params) = bind_names(sql, value)?;
         let refuse = |what: String| {
             Error::refused(format!("the `{operation}` statement {what}; nothing was changed"))
         };

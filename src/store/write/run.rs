@@ -4,7 +4,7 @@ use crate::model::*;
 use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::{LoadedRun, revision_of};
-use crate::store::schema::columns::{self, LOG, LogCells, RUNS, RunCells, SideCells};
+use crate::store::schema::columns::{self, LOG, LogCells, RUNS, RunCells, TrackingCells};
 use crate::store::tx::Tx;
 
 type Cells = Vec<(&'static str, Value<'static>)>;
@@ -97,12 +97,13 @@ impl Tx<'_> {
         if let Some(audit) = &writes.audit {
             self.put_audit(audit, after, now)?;
         }
-        writes.payload.iter().try_for_each(|payload| self.put_payload(id, payload.as_ref()))?;
-        writes
-            .pending_action
-            .iter()
-            .try_for_each(|pending_action| self.put_pending_action(pending_action))?;
-        writes.beat.iter().try_for_each(|beat| self.put_beat(beat))
+        if let Some(payload) = &writes.payload {
+            self.put_payload(id, payload.as_ref())?;
+        }
+        if let Some(action) = &writes.pending_action {
+            self.put_pending_action(action)?;
+        }
+        writes.beat.as_ref().map_or(Ok(()), |beat| self.put_beat(beat))
     }
 
     fn put_run(&self, run: &LoadedRun, after: &Facts) -> Result<()> {
@@ -115,17 +116,17 @@ impl Tx<'_> {
         let cells = |row| RunCells::written(row, |column, time| formats.time(RUNS, column, time));
         let changed =
             cells(&after.row).into_iter().zip(cells(&before.row)).filter(|(new, old)| new != old);
-        let (mut public, aside): (Cells, Cells) =
+        let (mut public, stand_ins): (Cells, Cells) =
             changed.map(|(new, _)| new).partition(|(name, _)| self.schema.runs.has(name));
         if state != run.guard.state {
             public.push(("state", state.clone()));
         }
         // `runwatch_runs` is written first, so that the triggers find the change there and do not record it again.
         if state != run.guard.state
-            || !aside.is_empty()
+            || !stand_ins.is_empty()
             || (&before.changes, &before.record) != (&after.changes, &after.record)
         {
-            self.put_side(
+            self.put_tracking(
                 after,
                 Some(state).filter(|state| !run.guard.is_state_known || *state != run.guard.state),
             )?;
@@ -160,8 +161,11 @@ impl Tx<'_> {
 
     /// The lock already excludes other writers. The guard is there in case it ever does not.
     fn guarded_update(&self, run: &LoadedRun, cells: Cells) -> Result<()> {
-        let sets: Vec<_> =
-            cells.iter().zip(4..).map(|((name, _), place)| format!("{name} = ?{place}")).collect();
+        let sets: Vec<_> = cells
+            .iter()
+            .zip(4..)
+            .map(|((name, _), number)| format!("{name} = ?{number}"))
+            .collect();
         let sql = format!(
             "UPDATE {RUNS} SET {} WHERE run_id = ?1 AND lease_token IS NOT DISTINCT FROM ?2 AND progress_seq IS NOT DISTINCT FROM ?3",
             sets.join(", "),
@@ -185,9 +189,9 @@ impl Tx<'_> {
     }
 
     /// Writes the run's row in `runwatch_runs`. `state` is `None` if unchanged, which spares an index update.
-    fn put_side(&self, after: &Facts, state: Option<Value<'static>>) -> Result<()> {
+    fn put_tracking(&self, after: &Facts, state: Option<Value<'static>>) -> Result<()> {
         let changes = &after.changes;
-        let side = SideCells {
+        let tracking = TrackingCells {
             token: after.row.token.valid().into(),
             state: state.clone().unwrap_or_default(),
             token_at: changes.token_at.into(),
@@ -204,7 +208,7 @@ impl Tx<'_> {
             (RunCells::written(&after.row, |_, time| time.into()), columns::optional());
         stand_ins.retain(|(name, _)| optional.contains(name) && !self.schema.runs.has(name));
         let key = vec![("run_id", after.row.id.to_string().into())];
-        let mut cells = [key, side.named(), stand_ins].concat();
+        let mut cells = [key, tracking.named(), stand_ins].concat();
         cells.retain(|(name, _)| *name != "state" || state.is_some());
         self.driver.upsert("runwatch_runs", 1, &cells)
     }

@@ -25,6 +25,7 @@ impl Preview<'_> {
         let command = Command::Operator(operator, act.clone());
         let decision =
             change::decide(self.facts, &Lookups::default(), &command, self.now, self.policy);
-        decision.answer.is_ok() && engine::order(self.facts, &decision.after, &command).is_ok()
+        decision.answer.is_ok()
+            && engine::request_for(self.facts, &decision.after, &command).is_ok()
     }
 }

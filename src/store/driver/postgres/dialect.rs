@@ -12,7 +12,7 @@ pub struct PostgresDialect;
 
 /// A group of PostgreSQL column types that runwatch treats alike.
 #[derive(Clone, Copy, PartialEq)]
-enum Family {
+enum TypeFamily {
     Text,
     Uuid,
     Integer,
@@ -22,14 +22,14 @@ enum Family {
     Other,
 }
 
-fn family(table: &Table, column: &str) -> Family {
+fn family(table: &Table, column: &str) -> TypeFamily {
     match table.declared(column).split([' ', '(']).next().unwrap_or_default() {
-        "text" | "character" | "citext" => Family::Text,
-        "uuid" => Family::Uuid,
-        "smallint" | "integer" | "bigint" => Family::Integer,
-        "numeric" | "real" | "double" => Family::Fraction,
-        "timestamp" => Family::Timestamp,
-        _ => Family::Other,
+        "text" | "character" | "citext" => TypeFamily::Text,
+        "uuid" => TypeFamily::Uuid,
+        "smallint" | "integer" | "bigint" => TypeFamily::Integer,
+        "numeric" | "real" | "double" => TypeFamily::Fraction,
+        "timestamp" => TypeFamily::Timestamp,
+        _ => TypeFamily::Other,
     }
 }
 
@@ -61,11 +61,11 @@ fn time_order(table: &Table, prefix: &str, time: &str) -> Option<String> {
     let column = format!("{prefix}{time}");
     let (order, oldest) = match family(table, time) {
         _ if !table.is_ordered => return None,
-        Family::Timestamp => (column, "'-infinity'"),
-        Family::Integer | Family::Fraction => {
+        TypeFamily::Timestamp => (column, "'-infinity'"),
+        TypeFamily::Integer | TypeFamily::Fraction => {
             (format!("CASE WHEN {column} < 1e11 THEN {column} * 1000.0 ELSE {column} END"), "0")
         }
-        Family::Text | Family::Uuid | Family::Other => return None,
+        TypeFamily::Text | TypeFamily::Uuid | TypeFamily::Other => return None,
     };
     Some(if table.is_not_null(time) { order } else { format!("coalesce({order}, {oldest})") })
 }
@@ -147,8 +147,8 @@ impl Dialect for PostgresDialect {
     /// An id that the column cannot hold is bound as NULL.
     fn id_is<'a>(&self, table: &Table, alias: &str, id: &'a RunId) -> (String, Vec<Value<'a>>) {
         let test = match family(table, "run_id") {
-            Family::Text | Family::Uuid => format!("{alias}.run_id = ?1"),
-            Family::Integer => format!("{alias}.run_id = CAST(?1 AS BIGINT)"),
+            TypeFamily::Text | TypeFamily::Uuid => format!("{alias}.run_id = ?1"),
+            TypeFamily::Integer => format!("{alias}.run_id = CAST(?1 AS BIGINT)"),
             _ => format!("CAST({alias}.run_id AS TEXT) = ?1"),
         };
         (test, vec![self.can_hold(table, id).then_some(id.as_str()).into()])
@@ -157,10 +157,10 @@ impl Dialect for PostgresDialect {
     fn can_hold(&self, table: &Table, id: &RunId) -> bool {
         let id = id.as_str();
         match family(table, "run_id") {
-            Family::Uuid => id.parse::<uuid::Uuid>().is_ok_and(|uuid| uuid.to_string() == id),
-            Family::Integer => id.parse::<i64>().is_ok_and(|number| number.to_string() == id),
+            TypeFamily::Uuid => id.parse::<uuid::Uuid>().is_ok_and(|uuid| uuid.to_string() == id),
+            TypeFamily::Integer => id.parse::<i64>().is_ok_and(|number| number.to_string() == id),
             // `character(n)` pads every id with spaces.
-            Family::Text if table.declared("run_id").starts_with("character(") => {
+            TypeFamily::Text if table.declared("run_id").starts_with("character(") => {
                 !id.ends_with(' ')
             }
             _ => true,
@@ -168,9 +168,10 @@ impl Dialect for PostgresDialect {
     }
 
     fn same_run(&self, runs: &Table, log: &Table) -> &'static str {
-        match family(runs, "run_id") == family(log, "run_id") {
-            true => "p.run_id = r.run_id",
-            false => "CAST(p.run_id AS TEXT) = CAST(r.run_id AS TEXT)",
+        if family(runs, "run_id") == family(log, "run_id") {
+            "p.run_id = r.run_id"
+        } else {
+            "CAST(p.run_id AS TEXT) = CAST(r.run_id AS TEXT)"
         }
     }
 
@@ -191,7 +192,7 @@ impl Dialect for PostgresDialect {
     }
 
     fn time_key(&self, table: &Table, alias: &str, time: &str) -> Option<String> {
-        self.arrival(table, alias, time).filter(|_| family(table, time) == Family::Timestamp)
+        self.arrival(table, alias, time).filter(|_| family(table, time) == TypeFamily::Timestamp)
     }
 
     fn beside_text(&self, column: &str) -> String {

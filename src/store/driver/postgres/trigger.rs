@@ -6,7 +6,7 @@
 
 use crate::store::driver::{Addition, Dialect};
 
-use crate::store::schema::trigger::{Terms, record};
+use crate::store::schema::trigger::{TriggerTerms, record};
 
 const FUNCTION: &str = r#"CREATE OR REPLACE FUNCTION runwatch_record() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
@@ -46,14 +46,14 @@ const PIN_SCHEMA: &str = "DO $$ BEGIN EXECUTE format('ALTER FUNCTION runwatch_re
     current_schema(), (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = 'agent_runs'::regclass)); END $$";
 
 pub fn additions(dialect: &dyn Dialect) -> [Addition; 2] {
-    let terms = Terms {
+    let terms = TriggerTerms {
         id: "this",
         now: "moment",
         // `lease_owner` is optional, and the owner may add or drop it.
         owner: "(to_jsonb(NEW) ->> 'lease_owner')",
         state: "new_state",
         token: "new_token",
-        whole_token: "coalesce(new_token, 0)",
+        integer_token: "coalesce(new_token, 0)",
         seq: "new_seq",
         is_new_token: "is_new_token",
         is_same_seq: "TG_OP = 'UPDATE' AND OLD.progress_seq IS NOT DISTINCT FROM NEW.progress_seq",

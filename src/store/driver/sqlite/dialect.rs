@@ -5,7 +5,7 @@ use crate::store::driver::value::Value;
 use crate::store::driver::{Addition, Dialect, Lock};
 use crate::store::schema::columns::{BEATS, RUNS};
 use crate::store::schema::table::Table;
-use crate::store::schema::trigger::{self, Terms};
+use crate::store::schema::trigger::{self, TriggerTerms};
 use crate::store::schema::{LIVE_INDEX, QUEUE_INDEX};
 
 pub struct SqliteDialect;
@@ -23,7 +23,7 @@ fn integer_or_zero(value: &str) -> String {
 
 /// A statement that gives the run a row in `runwatch_runs` if it has none. It has no conflict clause, because the
 /// statement that fired the trigger would override that.
-fn remember(row: &str, state: &str) -> String {
+fn ensure_tracking_row(row: &str, state: &str) -> String {
     format!(
         "INSERT INTO runwatch_runs (run_id, token, state, top_token) SELECT CAST({row}.run_id AS TEXT), {row}.lease_token, {state}, {} \
          WHERE NOT EXISTS (SELECT 1 FROM runwatch_runs WHERE run_id = CAST({row}.run_id AS TEXT));",
@@ -32,15 +32,16 @@ fn remember(row: &str, state: &str) -> String {
 }
 
 /// The trigger that records plain-SQL changes. It skips runwatch's own, which reach `runwatch_runs` first.
-fn recorder(name: &str, is_update: bool, runs: &Table) -> Addition {
-    let (event, when, first, is_same_seq) = match is_update {
-        true => (
+fn recording_trigger(name: &str, is_update: bool, runs: &Table) -> Addition {
+    let (event, when, first, is_same_seq) = if is_update {
+        (
             "UPDATE OF state, lease_token",
             "AND (OLD.state IS NOT NEW.state OR OLD.lease_token IS NOT NEW.lease_token)",
-            remember("OLD", "OLD.state"),
+            ensure_tracking_row("OLD", "OLD.state"),
             "OLD.progress_seq IS NEW.progress_seq",
-        ),
-        false => ("INSERT", "", remember("NEW", "NULL"), "0"),
+        )
+    } else {
+        ("INSERT", "", ensure_tracking_row("NEW", "NULL"), "0")
     };
     let id = "CAST(NEW.run_id AS TEXT)";
     // The owner may drop `lease_owner`. The inner query then resolves that name to the outer query's NULL.
@@ -48,13 +49,13 @@ fn recorder(name: &str, is_update: bool, runs: &Table) -> Addition {
     let owner = format!(
         "(SELECT (SELECT lease_owner FROM agent_runs WHERE {row}) FROM (SELECT NULL AS lease_owner))"
     );
-    let terms = Terms {
+    let terms = TriggerTerms {
         id,
         now: NOW,
         owner: &owner,
         state: "NEW.state",
         token: "NEW.lease_token",
-        whole_token: &integer_or_zero("NEW.lease_token"),
+        integer_token: &integer_or_zero("NEW.lease_token"),
         seq: &integer_or_zero("NEW.progress_seq"),
         is_new_token: "token IS NOT NEW.lease_token",
         is_same_seq,
@@ -97,7 +98,7 @@ impl Dialect for SqliteDialect {
         // Keeps the highest token of a deleted run, so that its id never gets one twice.
         let on_delete = format!(
             "CREATE TRIGGER runwatch_on_delete AFTER DELETE ON agent_runs WHEN OLD.run_id IS NOT NULL BEGIN {} END",
-            remember("OLD", "OLD.state"),
+            ensure_tracking_row("OLD", "OLD.state"),
         );
         vec![
             Addition::index(
@@ -106,8 +107,8 @@ impl Dialect for SqliteDialect {
                 format!("(state COLLATE NOCASE) WHERE {}", is_live("state")),
             ),
             Addition::index("runwatch_heartbeats_worker", BEATS, "(worker_id)"),
-            recorder("runwatch_on_insert", false, runs),
-            recorder("runwatch_on_update", true, runs),
+            recording_trigger("runwatch_on_insert", false, runs),
+            recording_trigger("runwatch_on_update", true, runs),
             Addition::new("runwatch_on_delete", [on_delete]),
         ]
     }

@@ -5,7 +5,7 @@ use crate::model::*;
 /// How many parts an id such as `DAG/RUN/TASK` is split into, for `:part_1` and the rest.
 const PARTS: usize = 3;
 
-fn of_run(facts: &Facts) -> Vec<(String, Option<String>)> {
+fn run_values(facts: &Facts) -> Vec<(String, Option<String>)> {
     let engine = facts.engine.as_deref();
     let owner = facts.owner.as_ref().or(facts
         .record
@@ -21,7 +21,8 @@ fn of_run(facts: &Facts) -> Vec<(String, Option<String>)> {
         ("source_url", engine.map(|it| it.address.url.clone())),
         ("schema", engine.and_then(|it| it.address.schema.clone())),
     ];
-    let parts = (1..=PARTS).map(|place| (format!("part_{place}"), parts.next().map(str::to_owned)));
+    let parts =
+        (1..=PARTS).map(|number| (format!("part_{number}"), parts.next().map(str::to_owned)));
     named.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(parts).collect()
 }
 
@@ -30,9 +31,9 @@ fn variable(name: &str) -> String {
 }
 
 /// The request that performs `operation` on the run; `None` if the mapping has no such action.
-pub fn sending(facts: &Facts, operation: Operation, operator: &Operator) -> Option<EngineRequest> {
+pub fn build(facts: &Facts, operation: Operation, operator: &Operator) -> Option<EngineRequest> {
     let ActionTemplate { sql, command } = facts.engine.as_ref()?.actions.get(operation)?.clone();
-    let mut values = of_run(facts);
+    let mut values = run_values(facts);
     values.extend(
         [("actor", operator.actor.to_string()), ("reason", operator.reason.to_string())]
             .map(|(name, value)| (name.to_owned(), Some(value))),
@@ -45,9 +46,9 @@ pub fn sending(facts: &Facts, operation: Operation, operator: &Operator) -> Opti
 }
 
 /// The action's shell command for a person to paste. Each `"$RUNWATCH_…"` is replaced by its quoted value.
-pub fn pasted(facts: &Facts, operation: Operation) -> Option<String> {
+pub fn command_to_paste(facts: &Facts, operation: Operation) -> Option<String> {
     let command = facts.engine.as_ref()?.actions.get(operation)?.command.as_ref()?;
-    let values = of_run(facts);
+    let values = run_values(facts);
     let word = |piece: &str| {
         let (_, value) =
             values.iter().find(|(name, _)| piece.strip_prefix('$') == Some(&variable(name)))?;
