@@ -171,14 +171,11 @@ impl Store {
         self.ledger.as_ref()?.state()
     }
 
-    pub fn actions(&self) -> &Actions {
-        &self.database.schema.mapping.actions
-    }
-
     /// Runs `body` for a write to a mapped source. Its second argument says whether it may send the engine a
     /// statement. If not, it may only read the source and write the ledger.
     pub fn write_through_mapping<T>(&self, body: impl FnOnce(&Tx, bool) -> Result<T>) -> Result<T> {
-        let may_send = self.may_write && self.actions().is_on() && self.actions().has_statement();
+        let actions = &self.database.schema.mapping.actions;
+        let may_send = self.may_write && actions.is_on() && actions.has_statement();
         let body = |tx: &Tx| body(tx, may_send);
         if may_send { self.transact(Intent::Write, body) } else { self.write_ledger(body) }
     }

@@ -173,12 +173,7 @@ pub fn check_result(operation: Operation, row: Option<&EngineRow>) -> Result<()>
 
 /// The ledger entry to store once the decision has been carried out and has left the engine's row as `row`.
 pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
-    let stored = facts
-        .engine
-        .as_ref()
-        .and_then(|engine| engine.entry.as_deref())
-        .cloned()
-        .unwrap_or_default();
+    let stored = facts.engine.as_ref().and_then(|engine| engine.entry.as_deref());
     let is_overlaid = |state: &State| {
         matches!(state, State::Unknown | State::Paused) && Some(*state) != row.state.valid()
     };
@@ -192,7 +187,7 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
         pause.token = token;
     }
     (record.repeats, record.row_boundary) = (None, None);
-    let writes = stored.writes + u32::from(after.fence() != facts.fence());
+    let writes = stored.map_or(0, |entry| entry.writes) + u32::from(after.fence() != facts.fence());
     LedgerEntry {
         state: after.state().filter(is_overlaid),
         at: after.changes.state_at,

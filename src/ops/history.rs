@@ -92,20 +92,13 @@ impl<'a> Timeline<'a> {
     /// Reads each source in one transaction, so `sink` must not wait for anyone.
     pub fn read(&mut self, sink: Sink) -> Result<()> {
         for source in self.found.clone() {
-            let mut refusal = Ok(());
+            let (run, mut refusal) = (self.query.run.as_ref(), Ok(()));
+            let mut forward = |entry| {
+                refusal = sink(entry);
+                refusal.clone()
+            };
             let read = self.open_store(&source).and_then(|store| {
-                store.read(|tx| {
-                    self.feed(
-                        tx,
-                        &source,
-                        self.query.run.as_ref(),
-                        Position::default(),
-                        &mut |entry| {
-                            refusal = sink(entry);
-                            refusal.clone()
-                        },
-                    )
-                })
+                store.read(|tx| self.feed(tx, &source, run, Position::default(), &mut forward))
             });
             // An error from the sink is returned, and not reported as a problem with the source.
             refusal?;

@@ -186,8 +186,6 @@ fn confirming_command(store: &Store, options: &PruneOptions) -> CommandLine {
     if options.beats_only {
         command = command.flag("--beats-only");
     }
-    if let Some(file) = &options.archive {
-        command = command.option("--archive", file.display());
-    }
-    store.source().aim(command).flag("--yes")
+    let archive = options.archive.as_ref().map(|file| file.display());
+    store.source().aim(command.option_if("--archive", archive)).flag("--yes")
 }

@@ -29,11 +29,8 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
     let file = file.to_string_lossy().into_owned();
     let next = CommandLine::new("status").option("--db", &file);
-    let beats = store
-        .source()
-        .beats_from
-        .as_ref()
-        .map(|place| format!("its beats are in {place}, and not in the copy"));
+    let beats = store.source().beats_from.as_ref();
+    let beats = beats.map(|location| format!("its beats are in {location}, and not in the copy"));
     Ok(SnapshotAnswer {
         changed: true,
         source: store.source().name.clone(),

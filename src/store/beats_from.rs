@@ -31,11 +31,8 @@ impl BeatsFrom {
     }
 
     pub(super) fn named(&self, error: &Error) -> Error {
-        Error {
-            message: format!("its beats in {} cannot be read: {error}", self.location),
-            cause: None,
-            ..error.clone()
-        }
+        let message = format!("its beats in {} cannot be read: {error}", self.location);
+        Error { message, cause: None, ..error.clone() }
     }
 
     pub(super) fn opened(&self) -> Result<&(Box<dyn Driver>, Schema)> {

@@ -47,7 +47,6 @@ impl Tx<'_> {
         if self.prune_mark(mark)? >= Some(to) {
             return Ok(());
         }
-        let values = [("name", <&str>::from(mark).into()), ("value", to.into())];
-        self.driver.upsert("runwatch_meta", 1, &values)
+        self.driver.put_meta(mark.into(), to.into())
     }
 }

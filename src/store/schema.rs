@@ -7,7 +7,7 @@ pub mod detect;
 pub mod engines;
 pub mod mapped;
 pub mod migrations;
-pub mod policy_row;
+
 mod states;
 pub mod table;
 pub mod template;
@@ -18,6 +18,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use self::table::Table;
+use super::driver::Driver;
 use super::driver::value::Value;
 use crate::model::*;
 
@@ -59,6 +60,13 @@ pub struct Schema {
     pub notes: Vec<String>,
     /// A warning for each column that the mapping yields and runwatch does not know.
     pub unknown_columns: Vec<String>,
+}
+
+impl dyn Driver + '_ {
+    /// Sets a row of `runwatch_meta`.
+    pub(super) fn put_meta(&self, name: &str, value: Value) -> Result<()> {
+        self.upsert("runwatch_meta", 1, &[("name", name.into()), ("value", value)])
+    }
 }
 
 impl Schema {

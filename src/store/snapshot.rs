@@ -44,13 +44,9 @@ impl Store {
         if self.database.schema.access.taken_at.is_none() {
             // A server's copy already has its mapping, which `export_to_sqlite` stored.
             let is_whole = matches!(self.source.location, Location::File(_));
-            mark_as_snapshot(
-                path,
-                taken_at,
-                &clock,
-                (is_whole && self.database.schema.mapping.runs.is_some())
-                    .then_some(&self.database.schema.mapping),
-            )?;
+            let mapping =
+                Some(&self.database.schema.mapping).filter(|it| is_whole && it.runs.is_some());
+            mark_as_snapshot(path, taken_at, &clock, mapping)?;
         }
         Ok(taken_at)
     }
@@ -67,9 +63,9 @@ fn mark_as_snapshot(
     // Without a write-ahead log the snapshot is one file, and can be read in a read-only folder.
     copy.exists("PRAGMA journal_mode = DELETE", &[])?;
     copy.within(Intent::Write, || {
-        mapping.map_or(Ok(()), |mapping| {
-            store_mapping(copy, &Mapping { actions: Actions::default(), ..mapping.clone() })
-        })?;
+        if let Some(mapping) = mapping {
+            store_mapping(copy, &Mapping { actions: Actions::default(), ..mapping.clone() })?;
+        }
         copy.execute(&format!("CREATE TABLE {SNAPSHOT} (taken_at TEXT NOT NULL)"), &[])?;
         copy.execute(&format!("INSERT INTO {SNAPSHOT} VALUES (?1)"), &[taken_at.into()]).map(drop)
     })

@@ -95,11 +95,7 @@ impl Tx<'_> {
 
     pub fn raise_token_floor(&self, gap: i64) -> Result<()> {
         let floor = self.token_floor().0.saturating_add(gap);
-        self.driver.upsert(
-            "runwatch_meta",
-            1,
-            &[("name", TOKEN_FLOOR.into()), ("value", floor.to_string().into())],
-        )
+        self.driver.put_meta(TOKEN_FLOOR, floor.to_string().into())
     }
 
     fn copy_to(&self, target: &dyn Driver, purpose: CopyPurpose) -> Result<()> {

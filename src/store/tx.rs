@@ -75,9 +75,7 @@ impl<'a> Tx<'a> {
     pub fn has_ledger(&self) -> bool {
         self.ledger.is_some()
     }
-}
 
-impl Tx<'_> {
     /// The database's clock. For a snapshot it is when that was taken, and for a standby how far it has replayed.
     pub fn now(&self) -> Result<Time> {
         self.access()

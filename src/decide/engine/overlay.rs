@@ -67,27 +67,19 @@ fn resolve_intent(stored: &LedgerEntry, row: &EngineRow) -> (LedgerEntry, Option
     let Some(intent) = &stored.intent else { return (stored.clone(), None) };
     let by = intent.actor.as_ref().map(|actor| format!(" by {actor}")).unwrap_or_default();
     let what = format!("a {}{by} at {} was not confirmed", intent.operation, intent.at.to_second());
-    let has_moved = *row != intent.before;
-    if !intent.is_command && has_moved && *row == intent.then.row {
-        return (
-            intent.then.clone(),
-            Some(format!("{what}, and the engine shows that it went through")),
-        );
-    }
-    if !intent.is_command && !has_moved {
-        return (
-            stored.clone(),
-            Some(format!("{what}, and did not reach the engine; repeat it if it is still wanted")),
-        );
-    }
-    // The outcome is unknown, so an effect that is unsettled in either entry stays unsettled.
     let mut entry = stored.clone();
-    for effect in intent.then.effects.iter().filter(|effect| effect.is_unsettled()) {
-        entry.effects.retain(|other| other.key != effect.key);
-        entry.effects.push(effect.clone());
-    }
-    (
-        entry,
-        Some(format!("{what}, and may or may not have reached the engine; look at the run there")),
-    )
+    let outcome = if !intent.is_command && *row == intent.before {
+        "did not reach the engine; repeat it if it is still wanted"
+    } else if !intent.is_command && *row == intent.then.row {
+        entry = intent.then.clone();
+        "the engine shows that it went through"
+    } else {
+        // The outcome is unknown, so an effect that is unsettled in either entry stays unsettled.
+        for effect in intent.then.effects.iter().filter(|effect| effect.is_unsettled()) {
+            entry.effects.retain(|other| other.key != effect.key);
+            entry.effects.push(effect.clone());
+        }
+        "may or may not have reached the engine; look at the run there"
+    };
+    (entry, Some(format!("{what}, and {outcome}")))
 }

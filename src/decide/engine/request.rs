@@ -7,11 +7,7 @@ const PARTS: usize = 3;
 
 fn run_values(facts: &Facts) -> Vec<(String, Option<String>)> {
     let engine = facts.engine.as_deref();
-    let owner = facts.owner.as_ref().or(facts
-        .record
-        .ended
-        .as_ref()
-        .and_then(|ended| ended.owner.worker.as_ref()));
+    let owner = facts.owner.as_ref().or_else(|| facts.record.ended.as_ref()?.owner.worker.as_ref());
     let mut parts = facts.row.id.as_str().splitn(PARTS, '/');
     let named = [
         ("run_id", Some(facts.row.id.to_string())),
@@ -26,10 +22,6 @@ fn run_values(facts: &Facts) -> Vec<(String, Option<String>)> {
     named.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(parts).collect()
 }
 
-fn variable(name: &str) -> String {
-    format!("RUNWATCH_{}", name.to_uppercase())
-}
-
 /// The request that performs `operation` on the run; `None` if the mapping has no such action.
 pub fn build(facts: &Facts, operation: Operation, operator: &Operator) -> Option<EngineRequest> {
     let ActionTemplate { sql, command } = facts.engine.as_ref()?.actions.get(operation)?.clone();
@@ -40,7 +32,11 @@ pub fn build(facts: &Facts, operation: Operation, operator: &Operator) -> Option
     );
     match &sql {
         Some(sql) => values.retain(|(name, _)| sql.contains(&format!(":{name}"))),
-        None => values.iter_mut().for_each(|(name, _)| *name = variable(name)),
+        None => {
+            for (name, _) in &mut values {
+                *name = format!("RUNWATCH_{}", name.to_uppercase());
+            }
+        }
     }
     Some(EngineRequest { operation, command: command.filter(|_| sql.is_none()), sql, values })
 }
@@ -49,9 +45,8 @@ pub fn build(facts: &Facts, operation: Operation, operator: &Operator) -> Option
 pub fn command_to_paste(facts: &Facts, operation: Operation) -> Option<String> {
     let command = facts.engine.as_ref()?.actions.get(operation)?.command.as_ref()?;
     let values = run_values(facts);
-    let word = |piece: &str| {
-        let (_, value) =
-            values.iter().find(|(name, _)| piece.strip_prefix('$') == Some(&variable(name)))?;
+    let word = |wanted: &str| {
+        let (_, value) = values.iter().find(|(name, _)| name.to_uppercase() == wanted)?;
         Some(shell_word(value.as_deref().unwrap_or_default()))
     };
     // A variable in any other form would be empty in a person's shell.
@@ -63,7 +58,7 @@ pub fn command_to_paste(facts: &Facts, operation: Operation) -> Option<String> {
     let (mut line, mut rest) = (String::new(), command.trim());
     while let Some((before, after)) = rest.split_once("\"$RUNWATCH_") {
         let (name, after) = after.split_once('"')?;
-        line += &format!("{}{}", plain(before)?, word(&format!("$RUNWATCH_{name}"))?);
+        line += &format!("{}{}", plain(before)?, word(name)?);
         rest = after;
     }
     Some(line + plain(rest)?)

@@ -55,10 +55,8 @@ impl Thinning<'_> {
         loop {
             let cursor = rest.as_ref().unwrap_or(start);
             let mut page = sweep.store.read(|tx| tx.beat_page(table, cursor))?;
-            let mut count: u64 = prune::inner_rows(&self.follows(&page, continues))
-                .iter()
-                .map(|rows| rows.len() as u64)
-                .sum();
+            let ranges = prune::inner_rows(&self.follows(&page, continues));
+            let mut count: u64 = ranges.iter().map(|rows| rows.len() as u64).sum();
             if count > 0 && !sweep.dry_run {
                 // Read again under the lock, since a VACUUM may have renumbered the rows.
                 count = sweep.batch(|tx, archiver| {

@@ -48,6 +48,7 @@ pub struct Loader<'a> {
 }
 
 /// The facts of every run in a source that is not final or has an unsettled effect.
+#[derive(Default)]
 pub struct LiveRuns {
     #[allow(clippy::vec_box, reason = "facts move from list to list, and are large")]
     pub runs: Vec<Box<Facts>>,
@@ -97,12 +98,8 @@ impl<'a> Loader<'a> {
         }
         self.relate(&mut all, &mut RecentEndings::default())?;
         if is_thorough && has_relatives {
-            let lines = tree::draw(
-                &all.iter().map(|run| &**run).collect::<Vec<_>>(),
-                0,
-                self.now,
-                self.policies,
-            );
+            let family: Vec<_> = all.iter().map(|run| &**run).collect();
+            let lines = tree::draw(&family, 0, self.now, self.policies);
             all[0].family.get_or_insert_default().tree = lines;
         }
         Ok(())
@@ -272,15 +269,9 @@ impl<'a> Loader<'a> {
         for (run, is_settled) in runs.iter_mut().zip(settled) {
             if !is_settled {
                 self.read_log(run, Depth::Verdict)?;
-                let details = run
-                    .facts
-                    .log
-                    .to_mut()
-                    .boundary
-                    .iter_mut()
-                    .filter_map(|event| event.detail.as_mut());
-                for detail in details.filter(|detail| detail.as_json().len() > LISTED_DETAIL_BYTES)
-                {
+                let detail =
+                    run.facts.log.to_mut().boundary.as_mut().and_then(|it| it.detail.as_mut());
+                if let Some(detail) = detail.filter(|it| it.as_json().len() > LISTED_DETAIL_BYTES) {
                     *detail = Detail::omitted(detail.as_json().len());
                 }
             }
@@ -307,11 +298,8 @@ impl<'a> Loader<'a> {
     /// Loads the newest events of all runs in bulk. Returns, for each run, whether those were enough.
     fn add_newest_tails(&self, runs: &mut [LoadedRun]) -> Result<Vec<bool>> {
         let is_noted = |facts: &Facts| {
-            facts
-                .record
-                .repeats
-                .as_ref()
-                .is_some_and(|note| note.is_fresh && note.through == facts.seq())
+            let note = facts.record.repeats.as_ref();
+            note.is_some_and(|note| note.is_fresh && note.through == facts.seq())
         };
         let is_short = |facts: &Facts, window: usize| facts.seq().0 < window as i64;
         let unsure =

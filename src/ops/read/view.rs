@@ -1,6 +1,7 @@
 //! Reads and judges one database: all of its live runs, or one run.
 
-use super::facts::{Depth, Loader};
+use super::endings::RecentEndings;
+use super::facts::{Depth, LiveRuns, Loader};
 use super::{finished, movement, outbox};
 use crate::decide::fleet::view::SourceView;
 use crate::decide::fleet::{backlog, blind};
@@ -20,10 +21,7 @@ pub struct ReadOptions {
 
 pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
-        let (mut view, (beat_summaries, mut endings)) = judged(store, tx, options, |loader| {
-            loader.live().map(|live| (live.runs, (live.beat_summaries, live.endings)))
-        })?;
-        view.beat_summaries = beat_summaries;
+        let (mut view, mut endings) = judged(store, tx, options, |loader| loader.live())?;
         for tick in tx.ticks()? {
             match if view.is_past { replay::tick_at(&tick, view.now) } else { Some(tick.clone()) } {
                 Some(tick) => view.ticks.push(tick),
@@ -58,13 +56,14 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
 /// A view of the source that contains only the run `id`, or no run if it is not there.
 pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
-        let load = |loader: &Loader| {
-            let run = loader
-                .one(id, Depth::Thorough)?
-                .map_or_else(|| loader.if_vanished(id), |run| Ok(Some(run)))?;
-            Ok((Vec::from_iter(run.map(|run| run.facts)), ()))
-        };
-        let (view, ()) = judged(store, tx, options, load)?;
+        let (view, _) = judged(store, tx, options, |loader| {
+            let run = match loader.one(id, Depth::Thorough)? {
+                None => loader.if_vanished(id)?,
+                run => run,
+            };
+            let runs = Vec::from_iter(run.map(|run| run.facts));
+            Ok(LiveRuns { runs, ..LiveRuns::default() })
+        })?;
         match pruned_note(tx, Some(view.now)).filter(|_| view.is_past && view.runs.is_empty()) {
             Some(note) => Err(Error::new(
                 Code::Incomplete,
@@ -87,18 +86,12 @@ pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceVie
 pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let policies = tx.policies(&options.overrides, None).unwrap_or_default();
-        let view = SourceView::new(
-            store.source().clone(),
-            store.access(),
-            moment(tx, options)?,
-            policies,
-            Vec::new(),
-        );
+        let now = moment(tx, options)?;
+        let view =
+            SourceView::new(store.source().clone(), store.access(), now, policies, Vec::new());
         tx.touch_history()?;
-        with_blind_spots(
-            tx,
-            SourceView { is_past: options.at.is_some(), notes: Vec::new(), ..view },
-        )
+        let is_past = options.at.is_some();
+        with_blind_spots(tx, SourceView { is_past, notes: Vec::new(), ..view })
     })
 }
 
@@ -108,28 +101,24 @@ pub fn pruned_note(tx: &Tx, since: Option<Time>) -> Option<String> {
     Some(format!("runs that finished before {} may have been pruned", before.to_second()))
 }
 
-fn judged<T>(
+/// Judges the runs that `load` gives, at the moment and under the policy that `options` ask for.
+fn judged(
     store: &Store,
     tx: &Tx,
     options: &ReadOptions,
-    load: impl FnOnce(&Loader) -> Result<(Vec<Box<Facts>>, T)>,
-) -> Result<(SourceView, T)> {
+    load: impl FnOnce(&Loader) -> Result<LiveRuns>,
+) -> Result<(SourceView, RecentEndings)> {
     let at = options.at.as_ref().map(|_| moment(tx, options)).transpose()?;
     // Before the clock, since on SQLite the first statement fixes what the read sees.
     let policies = tx.policies(&options.overrides, at)?;
     let (now, is_past) = (at.map_or_else(|| tx.now(), Ok)?, at.is_some());
-    let (runs, rest) = load(&Loader { tx, policies: &policies, now, is_past })?;
+    let LiveRuns { runs, beat_summaries, endings } =
+        load(&Loader { tx, policies: &policies, now, is_past })?;
     let mut view = SourceView::new(store.source().clone(), store.access(), now, policies, runs);
     view.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
-    Ok((
-        SourceView {
-            is_past,
-            fault: tx.ledger_fault().or(tx.beats_fault()),
-            deletes_finished: tx.deletes_finished(),
-            ..view
-        },
-        rest,
-    ))
+    let fault = tx.ledger_fault().or(tx.beats_fault());
+    let deletes_finished = tx.deletes_finished();
+    Ok((SourceView { is_past, fault, beat_summaries, deletes_finished, ..view }, endings))
 }
 
 /// The instant that a read is about, by the database's own clock.

@@ -44,10 +44,10 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     store
         .read(|tx| {
             let writer = Writer::new(store, tx)?;
-            let (mut facts, now) = writer.load(id)?.map_or_else(
-                || tx.now().map(|now| (tx.without_row(id).facts, now)),
-                |(run, now)| Ok((run.facts, now)),
-            )?;
+            let (mut facts, now) = match writer.load(id)? {
+                Some((run, now)) => (run.facts, now),
+                None => (tx.without_row(id).facts, tx.now()?),
+            };
             // The row is gone, so the engine deletes runs that have ended.
             if facts.engine.is_none() {
                 let if_gone = overlay::state_if_gone(tx.deletes_finished());
@@ -85,19 +85,12 @@ fn begin(
     let Some(audit) = writes.audit else {
         return answer.map(|answer| (answer, None)).map_err(Stop::Refused);
     };
-    let put = |entry: &LedgerEntry, audit: &Audit| match tx.put_in_ledger(
-        id,
-        seen.as_deref(),
-        entry,
-        audit,
-        false,
-    )? {
-        true => Ok(()),
-        false => Err(Error::new(
-            Code::Fenced,
-            "someone else wrote to the run meanwhile; nothing was changed",
-        )
-        .hint("look again with `runwatch status`")),
+    let put = |entry: &LedgerEntry, audit: &Audit| {
+        if tx.put_in_ledger(id, seen.as_deref(), entry, audit, false)? {
+            return Ok(());
+        }
+        let message = "someone else wrote to the run meanwhile; nothing was changed";
+        Err(Error::new(Code::Fenced, message).hint("look again with `runwatch status`"))
     };
     let Some(request) = request else {
         // A write that leaves the fence alone keeps the entry as it is, so that it does not clear a pending intent.

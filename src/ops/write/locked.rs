@@ -73,16 +73,20 @@ impl<'w> Writer<'w> {
     }
 
     pub fn lock(&self, id: &RunId) -> Result<LockedRun<'_>, Stop> {
-        let run = match self.hold(self.tx.lock_run(id)?, id)? {
-            None => self.lock_if_pruned(id)?,
-            run => run,
-        };
-        run.ok_or_else(|| Stop::Absent(id.clone()))
+        self.or_pruned(self.hold(self.tx.lock_run(id)?, id)?, id)?
+            .ok_or_else(|| Stop::Absent(id.clone()))
     }
 
-    /// A pruned run still answers a command, as the finished run that it was.
-    fn lock_if_pruned(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
-        self.tx.pruned(id)?.map(|_| self.lock_for_enqueue(id)).transpose()
+    /// Falls back on a pruned run, which answers commands as the finished run that it was.
+    fn or_pruned<'a>(
+        &'a self,
+        run: Option<LockedRun<'a>>,
+        id: &RunId,
+    ) -> Result<Option<LockedRun<'a>>> {
+        if run.is_some() || self.tx.pruned(id)?.is_none() {
+            return Ok(run);
+        }
+        self.lock_for_enqueue(id).map(Some)
     }
 
     /// Locks a QUEUED run; `None` if another writer holds its lock, or has claimed it since it was listed.
@@ -92,10 +96,7 @@ impl<'w> Writer<'w> {
 
     /// Locks a run by its id. If there is no such run, no one else can add it until the commit.
     pub fn lock_by_name(&self, id: &RunId) -> Result<Option<LockedRun<'_>>> {
-        match self.hold(Some(self.tx.lock_run_by_name(id)?), id)? {
-            None => self.lock_if_pruned(id),
-            run => Ok(run),
-        }
+        self.or_pruned(self.hold(Some(self.tx.lock_run_by_name(id)?), id)?, id)
     }
 
     /// Locks a run for an enqueue. If it has no row yet, the result is an empty run that accepts only that command.
@@ -107,13 +108,8 @@ impl<'w> Writer<'w> {
 
     fn hold<'a>(&'a self, lock: Option<RowLock<'a>>, id: &RunId) -> Result<Option<LockedRun<'a>>> {
         let Some(lock) = lock else { return Ok(None) };
-        Ok(self.load(id)?.map(|(run, now)| LockedRun {
-            writer: self,
-            lock,
-            run,
-            now,
-            is_written: false,
-        }))
+        let Some((run, now)) = self.load(id)? else { return Ok(None) };
+        Ok(Some(LockedRun { writer: self, lock, run, now, is_written: false }))
     }
 
     fn loader(&self) -> Result<Loader<'_>> {

@@ -98,12 +98,9 @@ impl Tx<'_> {
         total.events += self.driver.remove_rows(LOG, OF_RUN, &key, archiver)?;
         self.driver.remove_rows(RUNS, OF_RUN, &key, archiver)?;
         total.runs += 1;
-        total.audit_events += self.driver.remove_rows(
-            "runwatch_audit",
-            &format!("{OF_OWN_RUN} AND {IS_NOT_NEWEST}"),
-            &name,
-            archiver,
-        )?;
+        let audit_rows = format!("{OF_OWN_RUN} AND {IS_NOT_NEWEST}");
+        total.audit_events +=
+            self.driver.remove_rows("runwatch_audit", &audit_rows, &name, archiver)?;
         for table in ["runwatch_keys", "runwatch_payloads", "runwatch_parents", "runwatch_awaited"]
         {
             self.driver.remove_rows(table, OF_RUN, &name, archiver)?;
@@ -120,15 +117,12 @@ impl Tx<'_> {
         self.driver.archive_rows("runwatch_effects", OF_OWN_RUN, &name, archiver)?;
         let others = format!("{OF_OWN_RUN} AND NOT ({applied})");
         self.driver.remove_rows("runwatch_effects", &others, &name, None)?;
-        let sql = "SELECT record FROM runwatch_effects WHERE run_id = ?1 AND source = ''";
-        let effects = self.driver.all(sql, &name, |[record]| record.parsed::<Effect>()?.ok())?;
-        effects.into_iter().flatten().try_for_each(|effect| {
+        for effect in self.records().effects_of(id, None)?.into_iter().flatten() {
             let (attempts, late_results) = (Vec::new(), Vec::new());
-            self.records().put_effect(
-                id,
-                &Effect { detail: None, owner: None, attempts, late_results, ..effect },
-            )
-        })
+            let reduced = Effect { detail: None, owner: None, attempts, late_results, ..effect };
+            self.records().put_effect(id, &reduced)?;
+        }
+        Ok(())
     }
 
     /// Removes a batch of the watchdog's incidents that closed before the cut-off.

@@ -24,12 +24,8 @@ impl Tx<'_> {
         let sql = format!("SELECT {columns} FROM {} r", self.schema.runs.relation);
         self.driver.all(&sql, &[], |[id, state, updated_at, progress_at]| {
             let is_final = self.schema.state(state).valid().is_some_and(State::is_final);
-            if !is_final
-                || updated_at
-                    .time()
-                    .max(progress_at.time())
-                    .is_none_or(|changed_at| changed_at > at)
-            {
+            let changed_at = updated_at.time().max(progress_at.time());
+            if !is_final || changed_at.is_none_or(|changed_at| changed_at > at) {
                 ids.extend(id.name(RunId::new));
             }
         })?;
@@ -85,15 +81,12 @@ impl Tx<'_> {
 }
 
 fn past_write(cells: &AuditCells) -> Result<PastWrite, String> {
+    let same_fence = cells.same_fence.int().map(|flag| flag == 1);
     Ok(PastWrite {
         at: cells.at.time().ok_or("its time cannot be read")?,
         seq: Seq(cells.seq.count()),
         act: audit_row(cells),
-        is_same_fence: cells
-            .same_fence
-            .int()
-            .map(|flag| flag == 1)
-            .or(v1::same_fence_in(&cells.evidence)),
+        is_same_fence: same_fence.or(v1::same_fence_in(&cells.evidence)),
         effect: cells.effect.parsed().transpose().map_err(|error| error.to_string())?,
         image: cells.image.parsed().transpose().map_err(|error| error.to_string())?,
     })

@@ -94,9 +94,7 @@ pub(in crate::store) fn complete(
         ]);
     }
     meta.extend((options.alongside && plan.adds(RUNS)).then(|| (detect::ALONGSIDE, "true".into())));
-    for (name, value) in meta {
-        driver.upsert("runwatch_meta", 1, &[("name", name.into()), ("value", value)])?;
-    }
+    meta.into_iter().try_for_each(|(name, value)| driver.put_meta(name, value))?;
     Ok(plan.report())
 }
 
@@ -184,20 +182,15 @@ impl AdoptionPlan {
             "runwatch_runs",
             format!("(run_id) WHERE {}", dialect.was_live()),
         ));
-        wanted.extend(
-            rules.id_key.as_ref().map(|key| {
-                Addition::index(ID_COLLATION_INDEX, "runwatch_runs", format!("(({key}))"))
-            }),
-        );
+        if let Some(key) = &rules.id_key {
+            wanted.push(Addition::index(ID_COLLATION_INDEX, "runwatch_runs", format!("(({key}))")));
+        }
         let (outdated, new_tables) =
             (driver.outdated(&[wanted.as_slice(), &additions].concat())?, additions.len());
         additions.append(&mut wanted);
         let renewed = additions.into_iter().zip(0..).filter_map(|(addition, index)| {
-            let drops: Vec<_> = outdated
-                .iter()
-                .filter(|(name, _)| name == addition.name())
-                .map(|(_, drop)| drop.clone())
-                .collect();
+            let own = outdated.iter().filter(|(name, _)| name == addition.name());
+            let drops: Vec<_> = own.map(|(_, drop)| drop.clone()).collect();
             if drops.is_empty() {
                 (index < new_tables || !has(addition.name())).then_some(addition)
             } else {
@@ -260,14 +253,10 @@ fn new_table(name: &str, columns: &[PublicColumn], time: &str, id: &str) -> (Tab
     for column in columns.iter().filter(|column| column.need != Need::OfMapping) {
         let declared = column.column_type.declared(time, id);
         declarations.push(format!("{} {declared}{}", column.name, column.constraint));
-        let (name, not_null) = (
-            column.name.to_owned(),
-            matches!(column.constraint, Constraint::NotNull | Constraint::Key),
-        );
         table.columns.push(Column {
-            name,
+            name: column.name.to_owned(),
             declared: declared.to_lowercase(),
-            not_null,
+            not_null: matches!(column.constraint, Constraint::NotNull | Constraint::Key),
             labels: Vec::new(),
         });
     }

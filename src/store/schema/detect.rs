@@ -21,12 +21,9 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
     let own = source.mapping.as_deref().cloned().unwrap_or_default();
     let mapped_schema = |mapping| mapped::schema(driver, template::resolve(driver, mapping)?);
     let mut schema = if has(COPIED_MAPPING) {
-        let mut copied = mapped_schema(
-            copied_mapping(driver, &has)?
-                .amended(Mapping { policy: own.policy, ..Mapping::default() }),
-        )?;
-        copied.unknown_columns.clear();
-        copied
+        let policy = Mapping { policy: own.policy, ..Mapping::default() };
+        let copied = mapped_schema(copied_mapping(driver, &has)?.amended(policy))?;
+        Schema { unknown_columns: Vec::new(), ..copied }
     } else if own.stands_alone() {
         mapped_schema(own)?
     } else if has(RUNS) && own.preset.is_none() && own.schema.is_none() {

@@ -16,28 +16,21 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
     for schema in schemas {
         let has =
             |name: &str| tables.iter().any(|table| (&table.0, table.1.as_str()) == (schema, name));
-        let presets =
-            PRESETS.iter().filter(|preset| wanted.is_none_or(|wanted| wanted.name == preset.name));
-        for preset in presets.filter(|preset| {
-            preset.mapping.tables.iter().all(|needed| table_names(needed).any(has))
-        }) {
-            let mut fits = true;
-            // A preset also names a column if its table's name is too common to identify the engine.
-            for (table, column) in preset
-                .mapping
-                .tables
-                .iter()
-                .filter_map(|needed| needed.split_once('.'))
-                .filter(|_| wanted.is_none())
+        let qualifier = schema.as_deref().map(|schema| quoted(schema) + ".").unwrap_or_default();
+        // A preset also names a column if its table's name is too common to identify the engine.
+        let has_column = |(table, column): (&str, &str)| {
+            driver.describe(&format!("{qualifier}{table}")).is_ok_and(|table| table.has(column))
+        };
+        for Preset { name, mapping, .. } in PRESETS.iter() {
+            let mut columns = mapping.tables.iter().filter_map(|needed| needed.split_once('.'));
+            if mapping.tables.iter().all(|needed| table_names(needed).any(has))
+                && wanted.map_or_else(|| columns.all(has_column), |wanted| wanted.name == *name)
             {
-                let within =
-                    schema.as_deref().map(|schema| quoted(schema) + ".").unwrap_or_default();
-                fits &= driver.describe(&(within + table)).is_ok_and(|table| table.has(column));
+                found.push(Mapping {
+                    schema: schema.clone(),
+                    ..mapping.clone().amended(own.clone())
+                });
             }
-            found.extend(fits.then(|| Mapping {
-                schema: schema.clone(),
-                ..preset.mapping.clone().amended(own.clone())
-            }));
         }
     }
     match wanted {

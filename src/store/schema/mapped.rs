@@ -23,22 +23,20 @@ pub fn bare(query: &Option<Sql>) -> Option<&str> {
 
 /// `find`, with its `:run_id` as `?1`.
 pub fn finder(mapping: &Mapping) -> Option<String> {
-    let bind = |rest: &str| {
-        (word_after_mark(rest) == "run_id")
-            .then(|| (":run_id".len(), "CAST(?1 AS TEXT)".to_owned()))
-    };
-    Some(substitute(&bracketed(&mapping.find)?, ':', bind))
+    Some(with_parameter(&bracketed(&mapping.find)?, "run_id", "CAST(?1 AS TEXT)"))
 }
 
 /// The `recent` query, limited to `count` keys after the first `offset`.
 pub fn recent(mapping: &Mapping, count: usize, offset: usize) -> Option<String> {
-    let rows = |rest: &str| {
-        (word_after_mark(rest) == "rows").then(|| (":rows".len(), (offset + count).to_string()))
-    };
-    Some(format!(
-        "{}\nLIMIT {count} OFFSET {offset}",
-        substitute(bare(&mapping.recent)?, ':', rows)
-    ))
+    let query = with_parameter(bare(&mapping.recent)?, "rows", &(offset + count).to_string());
+    Some(format!("{query}\nLIMIT {count} OFFSET {offset}"))
+}
+
+/// Replaces each `:name` in `sql` by `value`.
+fn with_parameter(sql: &str, name: &str, value: &str) -> String {
+    substitute(sql, ':', |rest| {
+        (word_after_mark(rest) == name).then(|| (name.len() + 1, value.to_owned()))
+    })
 }
 
 /// Checks a mapping's queries against a database, and collects warnings about unknown columns.
@@ -50,11 +48,8 @@ struct QueryChecker<'a> {
 
 impl QueryChecker<'_> {
     fn name(&self, key: &str) -> String {
-        let whose = self
-            .mapping
-            .preset
-            .as_ref()
-            .map_or("mapping".to_owned(), |name| format!("{name} preset"));
+        let preset = self.mapping.preset.as_ref();
+        let whose = preset.map_or("mapping".to_owned(), |name| format!("{name} preset"));
         format!("the {whose}'s `{key}` query")
     }
 
@@ -129,13 +124,8 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         )
         .hint("check `db` and `preset` in the configuration"));
     };
-    let runs = queries.table(
-        "runs",
-        runs,
-        &["run_id", "state"],
-        RUN_COLUMNS,
-        &[ReportedCells::NAMES, &[RUN_KEY]].concat(),
-    )?;
+    let optional = [ReportedCells::NAMES, &[RUN_KEY]].concat();
+    let runs = queries.table("runs", runs, &["run_id", "state"], RUN_COLUMNS, &optional)?;
     let Some(time) = TIMES.into_iter().find(|name| runs.has(name)) else {
         return Err(Error::new(
             Code::NotARunDatabase,
@@ -143,16 +133,9 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         )
         .hint(format!("name one of {} with AS", TIMES.join(", "))));
     };
+    let needed = ["run_id", "recorded_at"];
     let log = bracketed(&mapping.progress)
-        .map(|log| {
-            queries.table(
-                "progress",
-                log,
-                &["run_id", "recorded_at"],
-                LOG_COLUMNS,
-                StepCells::NAMES,
-            )
-        })
+        .map(|log| queries.table("progress", log, &needed, LOG_COLUMNS, StepCells::NAMES))
         .transpose()?;
     let beats = bracketed(&mapping.heartbeats)
         .map(|beats| queries.table("heartbeats", beats, &["worker_id", "ts"], BEAT_COLUMNS, &[]))

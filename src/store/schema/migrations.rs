@@ -239,7 +239,7 @@ pub fn migrate(driver: &dyn Driver) -> Result<()> {
 
 fn run_steps(driver: &dyn Driver, from: usize, to: usize) -> Result<()> {
     driver.execute_all(steps(from, to, driver.dialect()).iter().flat_map(Addition::statements))?;
-    driver.upsert("runwatch_meta", 1, &[("name", VERSION.into()), ("value", to.to_string().into())])
+    driver.put_meta(VERSION, to.to_string().into())
 }
 
 #[cfg(test)]

@@ -46,12 +46,8 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
         parts.insert(name, choose(sql)?.unwrap_or_else(|| "NULL".to_owned()));
     }
     for query in mapping.queries() {
-        let text = query
-            .take()
-            .map(&mut choose)
-            .transpose()?
-            .flatten()
-            .filter(|text| !text.trim().is_empty());
+        let Some(sql) = query.take() else { continue };
+        let text = choose(sql)?.filter(|text| !text.trim().is_empty());
         *query = text.map(|text| Sql::Text(expand(&text, &parts)));
     }
     let statements =
@@ -61,13 +57,10 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
 }
 
 fn expand(sql: &str, parts: &BTreeMap<String, String>) -> String {
-    (0..MAX_DEPTH).fold(sql.to_owned(), |sql, _| expand_once(&sql, parts))
-}
-
-fn expand_once(sql: &str, parts: &BTreeMap<String, String>) -> String {
-    substitute(sql, '{', |rest| {
+    let definition = |rest: &str| {
         let name = word_after_mark(rest);
         let part = parts.get(name).filter(|_| rest[1 + name.len()..].starts_with('}'))?;
         Some((name.len() + 2, part.trim().to_owned()))
-    })
+    };
+    (0..MAX_DEPTH).fold(sql.to_owned(), |sql, _| substitute(&sql, '{', definition))
 }

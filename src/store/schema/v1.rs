@@ -5,10 +5,10 @@
 //! migration copies from the same definitions, so that both give the same answers.
 
 use super::columns::{AUDIT, AuditCells, EFFECTS};
-use super::policy_row::PolicyRow;
 use crate::model::*;
 use crate::store::driver::Driver;
 use crate::store::driver::value::Value;
+use crate::store::policy::PolicyRow;
 use crate::store::sql_text::literal;
 
 /// A table that version 1 lacks or has in another shape.

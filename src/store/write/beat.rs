@@ -17,22 +17,15 @@ impl Tx<'_> {
         incarnation: Option<&Incarnation>,
     ) -> Result<Option<i64>> {
         let Some(beats) = &self.schema.beats else { return Ok(None) };
-        let (table, order, incarnation_column) =
-            match (incarnation, self.keeps_incarnations_aside()) {
-                (Some(_), true) => {
-                    ("runwatch_beats", "ORDER BY b.id DESC".to_owned(), "b.incarnation")
-                }
-                (None, true) => (
-                    BEATS,
-                    self.dialect().newest_first(beats, "b", "ts").unwrap_or_default(),
-                    "NULL",
-                ),
-                (_, false) => (
-                    BEATS,
-                    self.dialect().newest_first(beats, "b", "ts").unwrap_or_default(),
-                    "b.incarnation",
-                ),
-            };
+        let newest_first = self.dialect().newest_first(beats, "b", "ts").unwrap_or_default();
+        let is_separate = self.keeps_incarnations_aside();
+        let (table, order, incarnation_column) = match incarnation {
+            Some(_) if is_separate => {
+                ("runwatch_beats", "ORDER BY b.id DESC".into(), "b.incarnation")
+            }
+            None if is_separate => (BEATS, newest_first, "NULL"),
+            _ => (BEATS, newest_first, "b.incarnation"),
+        };
         // Where time gives the order, two beats may share a second.
         let order = if order.is_empty() { "ORDER BY".to_owned() } else { order + "," };
         // The limit stops a new incarnation's first heartbeat from scanning all of the worker's earlier ones.

@@ -56,11 +56,7 @@ impl Tx<'_> {
         let value = |name: &str| match name {
             "run_id" => Some(run.guard.key.borrowed()),
             "lease_token" => Some(run.guard.token.borrowed()),
-            _ => request
-                .values
-                .iter()
-                .find(|(known, _)| known == name)
-                .map(|(_, value)| value.as_deref().into()),
+            _ => Some(request.values.iter().find(|(known, _)| known == name)?.1.as_deref().into()),
         };
         let (sql, params) = bind_names(sql, value)?;
         let refuse = |what: String| {

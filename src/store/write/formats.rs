@@ -130,9 +130,7 @@ impl OwnerFormats {
             _ => name,
         }
     }
-}
 
-impl OwnerFormats {
     pub fn learn(driver: &dyn Driver, schema: &Schema) -> Result<Self> {
         let labels = schema.runs.column("state").map(|column| column.labels.clone());
         let mut formats = Self { labels: labels.unwrap_or_default(), ..Self::default() };

@@ -126,10 +126,8 @@ impl Tx<'_> {
             || !stand_ins.is_empty()
             || (&before.changes, &before.record) != (&after.changes, &after.record)
         {
-            self.put_tracking(
-                after,
-                Some(state).filter(|state| !run.guard.is_state_known || *state != run.guard.state),
-            )?;
+            let is_new = !run.guard.is_state_known || state != run.guard.state;
+            self.put_tracking(after, is_new.then_some(state))?;
         }
         public.retain_mut(|(name, value)| {
             if *value == Value::Null
@@ -226,13 +224,12 @@ impl Tx<'_> {
     }
 
     fn put_payload(&self, run: &RunId, payload: Option<&Detail>) -> Result<()> {
-        let (key, delete) =
-            (Value::from(run.as_str()), "DELETE FROM runwatch_payloads WHERE run_id = ?1");
-        let Some(payload) = payload else { return self.driver.execute(delete, &[key]).map(drop) };
-        self.driver.upsert(
-            "runwatch_payloads",
-            1,
-            &[("run_id", key), ("payload", payload.as_json().into())],
-        )
+        let key = Value::from(run.as_str());
+        let Some(payload) = payload else {
+            let sql = "DELETE FROM runwatch_payloads WHERE run_id = ?1";
+            return self.driver.execute(sql, &[key]).map(drop);
+        };
+        let values = [("run_id", key), ("payload", payload.as_json().into())];
+        self.driver.upsert("runwatch_payloads", 1, &values)
     }
 }
