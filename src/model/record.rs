@@ -77,8 +77,6 @@ pub struct Record {
     pub retry_of: Option<Box<Origin>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retried_as: Option<RunId>,
-    #[serde(flatten)]
-    pub unknown: Unknown,
 }
 
 /// Where a retry stands in its chain, which is a run and all of its retries.
@@ -147,8 +145,6 @@ pub struct Lease {
     /// A deadline that an operator granted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extended_until: Option<Time>,
-    #[serde(flatten)]
-    pub unknown: Unknown,
 }
 
 /// The step that a worker is in. It began after the progress event `after`, and the next progress ends it.
