@@ -119,7 +119,8 @@ pub struct ScopeRecord {
     /// Whether another pass was to follow.
     #[serde(rename = "goes_on")]
     pub expects_next_pass: bool,
-    pub places: BTreeSet<SourceDigest>,
+    #[serde(rename = "places")]
+    pub sources: BTreeSet<SourceDigest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -133,7 +134,8 @@ pub struct Incident {
     /// `None` where it is about the database that stores it.
     pub scope: Option<WatchScope>,
     /// Of its source, where that is another database.
-    pub place: Option<SourceDigest>,
+    #[serde(rename = "place")]
+    pub source_digest: Option<SourceDigest>,
     pub opened_at: Time,
     /// Since when the condition has been absent.
     pub clear_since: Option<Time>,
@@ -198,27 +200,45 @@ impl Told {
     }
 }
 
-/// Troubles, by the source that keeps their incidents.
-pub type Elsewhere = BTreeMap<SourceName, BTreeSet<IncidentKey>>;
-
-/// A database that keeps incidents, as one pass read it before it read any run.
+/// A database that stores incidents (their "home"), as one pass read it before it read any run.
 #[derive(Clone, Debug)]
 pub struct IncidentStore {
     pub source: Source,
-    /// It is one of the sources.
+    /// Whether it is one of the watched sources.
     pub is_source: bool,
+    /// Whether it takes new incidents that are about the fleet or about other databases.
+    pub is_state_db: bool,
     pub is_writable: bool,
+    /// The time by this database's clock.
     pub now: Time,
     pub open: Vec<Incident>,
-    /// The highest id of any incident.
-    pub newest: i64,
+    /// The highest id of any incident, open or closed.
+    pub newest_id: i64,
     pub scopes: BTreeMap<WatchScope, ScopeRecord>,
-    /// The sources that this scope has had, if they are kept here.
-    pub sources: Option<BTreeSet<SourceName>>,
-    /// What this scope keeps in other ledgers, for when one of those cannot be read.
-    pub elsewhere: Elsewhere,
+    /// Every source that the watchdog's scope has had, if this database holds a copy of that list.
+    pub known_sources: Option<BTreeSet<SourceName>>,
+    /// Whether its outbox holds any notice.
     pub has_notices: bool,
     pub pending_actions: Vec<PendingAction>,
+}
+
+impl IncidentStore {
+    /// A state database that holds nothing.
+    pub fn empty(source: Source, now: Time) -> Self {
+        Self {
+            source,
+            is_source: false,
+            is_state_db: true,
+            is_writable: true,
+            now,
+            open: Vec::new(),
+            newest_id: 0,
+            scopes: BTreeMap::new(),
+            known_sources: None,
+            has_notices: false,
+            pending_actions: Vec::new(),
+        }
+    }
 }
 
 #[derive(

@@ -17,53 +17,56 @@ pub mod state_db;
 mod tick;
 mod transport;
 
-use self::input::{PassInput, create_state_db, note_elsewhere, process_sources, read_input};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use tempfile::TempDir;
 
+use self::input::PassInput;
 use self::pass::{Pass, WatchdogOptions};
-
 use super::read::sources::Sources;
-
-use crate::decide::fleet::measure::measure;
-
-use crate::decide::watchdog::coverage::Coverage;
-
-use crate::decide::watchdog::{conditions, observe};
+use crate::decide::watchdog::observe;
 use crate::host::service::LastActivity;
-
 use crate::model::*;
 use crate::store::{Intent, Store};
 
+/// A running watchdog: its options, and the little that it carries from one pass to the next.
 pub struct Watchdog {
     options: WatchdogOptions,
-    /// The sources that the last pass tended. `None` before the first pass.
-    processed: Option<BTreeSet<SourceName>>,
-    last_pass: Option<(Instant, Time)>,
-    /// How long it took. That was watching too, and is no gap.
-    last_length: Span,
-    /// What a dry run would have stored.
+    last_pass: Option<LastPass>,
+    /// The state that a dry run would have stored.
     unsaved: BTreeMap<SourceName, SourceState>,
-    /// Stands in for a state folder that cannot be written.
+    /// Holds the state database while the state folder cannot be written.
     temp_folder: Option<TempDir>,
+}
+
+/// What a watchdog needs to know of its previous pass to detect a gap in its watch.
+struct LastPass {
+    started: Instant,
+    /// The wall clock's time at `started`.
+    started_at: Time,
+    duration: Span,
+    ticked_in: BTreeSet<SourceName>,
 }
 
 impl Watchdog {
     pub fn new(options: WatchdogOptions) -> Self {
-        let (processed, last_pass, last_length, unsaved, temp_folder) = Default::default();
-        Self { options, processed, last_pass, last_length, unsaved, temp_folder }
+        Self { options, last_pass: None, unsaved: BTreeMap::new(), temp_folder: None }
     }
 
     pub fn pass(&mut self, sources: &Sources, activity: &LastActivity) -> PassAnswer {
-        let started = (Instant::now(), (sources.clock)());
-        let has_jumped = self.last_pass.replace(started).is_some_and(|(instant, time)| {
-            observe::has_jumped(time, started.1, (started.0 - instant).into())
-        });
-        let (options, mut temp_folder) = (&self.options, self.temp_folder.take());
+        let (options, started, started_at) = (&self.options, Instant::now(), (sources.clock)());
+        let (mut interrupted, mut period) = (BTreeSet::new(), options.interval);
+        if let Some(last) = &self.last_pass {
+            let has_jumped =
+                observe::has_jumped(last.started_at, started_at, (started - last.started).into());
+            let names = sources.list.found.iter().map(|source| source.name.clone());
+            interrupted.extend(names.filter(|name| has_jumped || !last.ticked_in.contains(name)));
+            // The time that a slow pass took is not a gap.
+            period = period.max(last.duration);
+        }
         let watched = state_db::watched(sources, options.scope.clone());
-        let mut input = read_input(options, sources, temp_folder.as_ref());
+        let mut input = PassInput::read(options, sources, self.temp_folder.as_ref());
         let mut pass = Pass {
             options,
             sources,
@@ -71,69 +74,36 @@ impl Watchdog {
             watched: &watched,
             acknowledged: &watched.acknowledged(&input.homes),
             commands_deadline: Default::default(),
-            period: options.interval.max(self.last_length),
+            period,
             leases_taken: &Default::default(),
-            pending_actions: Vec::new(),
+            engine_actions: Vec::new(),
             actions: Vec::new(),
         };
-        let is_continued = |name: &SourceName| {
-            !has_jumped && self.processed.as_ref().is_none_or(|processed| processed.contains(name))
-        };
-        process_sources(&mut pass, &mut input, std::mem::take(&mut self.unsaved), &is_continued);
-        self.processed = Some(input.states.keys().cloned().collect());
-
-        let PassInput { mut read_status, mut views, mut homes, states } = input;
-        if !homes.iter().any(|home| home.is_writable) {
-            homes.extend(create_state_db(&mut pass, &mut temp_folder));
+        input.process_sources(&mut pass, std::mem::take(&mut self.unsaved), &interrupted);
+        input.ensure_state_db(&mut pass, &mut self.temp_folder);
+        pass.report_missing_sources(&mut input);
+        if let Some(first) = input.views.first_mut() {
+            let temp_folder = self.temp_folder.as_ref().map(TempDir::path);
+            first.undelivered.extend(state_db::undelivered(sources, temp_folder).0);
         }
-        pass.report_missing_sources(&homes, &mut read_status);
-        if let Some(first) = views.first_mut() {
-            first
-                .undelivered
-                .extend(state_db::undelivered(sources, temp_folder.as_ref().map(TempDir::path)).0);
-        }
-        let (fleet, findings) = measure(&views, options.slots, &read_status);
-        let unwatched = SourceState::default();
-        let inputs: Vec<_> = views
-            .iter()
-            .map(|it| pass.input(it, states.get(&it.source.name).unwrap_or(&unwatched)))
-            .collect();
-        let processed: Vec<_> = homes
-            .iter()
-            .filter(|it| it.is_source && it.is_writable)
-            .map(|it| &it.source.name)
-            .collect();
-        let conditions =
-            conditions::all(&inputs, &findings, &read_status, &options.name, &processed);
-        let is_silence_remembered = inputs.iter().any(|input| input.observations.silence.is_some());
-        let (settled, elsewhere) = pass.alert(
-            &homes,
-            &conditions,
-            &Coverage::new(&views, &read_status, is_silence_remembered),
-        );
-
-        let (problems, mut notices) = (read_status.problems().len(), Vec::new());
-        for (home, settled) in homes.iter_mut().zip(settled) {
-            notices.extend(settled.notices);
-            home.has_notices |= settled.has_posted;
-            settled
-                .outcome
-                .unwrap_or_else(|error| read_status.miss(Problem::new(&home.source.name, error)));
-        }
+        let (summary, updates) = pass.decide_incidents(&input);
+        let problems = input.read_status.problems().len();
+        let notices = pass.store_incidents(&mut input, updates);
+        let ticked_in = input.states.keys().cloned().collect();
         if options.dry_run {
-            self.unsaved = states;
+            self.unsaved = input.states;
         } else {
-            note_elsewhere(&pass, &homes, &elsewhere);
-            pass.deliver(&homes);
-            pass.ping(&homes, &read_status);
+            pass.deliver(&input.homes);
+            pass.ping(&input.homes, &input.read_status);
         }
-        (self.last_length, self.temp_folder) = (started.0.elapsed().into(), temp_folder);
+        let duration = started.elapsed().into();
+        self.last_pass = Some(LastPass { started, started_at, duration, ticked_in });
         PassAnswer {
-            has_late_problems: read_status.problems().len() > problems,
-            read_status,
+            has_late_problems: input.read_status.problems().len() > problems,
+            read_status: input.read_status,
             watchdog: options.name.clone(),
             dry_run: options.dry_run,
-            summary: fleet.summary.to_string(),
+            summary,
             actions: pass.actions,
             notices,
         }

@@ -12,7 +12,7 @@ pub fn all(
     findings: &[Finding],
     read_status: &ReadStatus,
     watchdog: &str,
-    processed: &[&SourceName],
+    homes: &[IncidentStore],
 ) -> Vec<Condition> {
     let remembered = inputs
         .iter()
@@ -23,10 +23,12 @@ pub fn all(
         _ => &[],
     });
     let silent = remembered.chain(found).collect();
-    // An unreadable row is its run's incident, not its source's.
+    // A problem in a source that was read and ticked in is about one run, which has its own incident.
     let is_about_a_row = |problem: &&Problem| {
+        let has_ticked =
+            |home: &IncidentStore| home.is_writable && home.source.name == problem.source;
         inputs.iter().any(|input| input.view.source.name == problem.source)
-            && (processed.contains(&&problem.source) || problem.code == Code::Unreadable)
+            && (homes.iter().any(has_ticked) || problem.code == Code::Unreadable)
     };
     // This pass has ticked since the survey saw the last tick as old.
     let is_own_silence = |finding: &&Finding| matches!(&finding.numbers, Numbers::Watchdog { watchdog: name, .. } if name == watchdog);

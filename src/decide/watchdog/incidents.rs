@@ -1,120 +1,113 @@
-//! One incident's life, and when it is worth a notice: when it opens, when it escalates and when it
-//! ends, and never because a pass ran.
+//! The state machine of one incident. It sends a notice when it opens, escalates or is resolved, and
+//! never just because a pass ran.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::*;
 
-/// An incident that returns within this of its end is flapping, and must then stay clear as long.
+/// An incident that returns this soon after it was resolved is flapping. It must then stay clear for
+/// this long before it is resolved again.
 pub const FLAP_WINDOW: Span = Span::minutes(15);
 
-/// The channels that a watchdog has.
+/// The notification channels that a watchdog is configured with.
 pub type Channels = BTreeMap<Channel, ChannelKind>;
 
-/// An incident that changed.
-pub struct IncidentUpdate<'a> {
-    /// As it was read. It is changed only if it still is so.
-    pub old: Option<&'a Incident>,
+/// A change to one incident, and the notice that announces it, if any.
+pub struct IncidentUpdate {
+    /// The incident as it was read, unless it is new. The update is dropped if the stored row differs from it.
+    pub old: Option<Incident>,
     pub incident: Incident,
-    /// It leaves the list of open incidents, or is not put on it.
+    /// Whether the incident leaves the list of open incidents. A new one is then not stored at all.
     pub is_closed: bool,
+    /// The kind of notice to send, if any.
     pub event: Option<NoticeKind>,
-    /// Where the notice goes.
+    /// The channels that get the notice.
     pub channels: BTreeSet<Channel>,
-    /// False where the notice is for some channels only, and not for the log.
+    /// Whether the pass's output lists the notice. A storm's, or one that catches up a new channel, is not listed.
     pub is_logged: bool,
     pub resolution: Option<Resolution>,
-    pub pending_actions: Vec<&'a PendingAction>,
+    /// The watchdog's actions that the notice reports.
+    pub actions: Vec<PendingAction>,
 }
 
-/// Why a trouble is no longer seen.
+/// Why an incident's condition is absent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resolution {
+    /// The pass checked the condition, and it does not hold.
     Cleared,
-    /// Its run has ended, so it cannot come back.
+    /// The run has ended, so the condition cannot come back.
     RunEnded,
+    /// No watchdog checks the condition any more.
     Unwatched,
 }
 
-/// One that is not yet stored or announced. `place` is its source's, and `scope` its watchdog's.
+/// Makes an incident that is neither stored nor announced yet.
 pub fn unannounced(
     condition: &Condition,
-    place: Option<&SourceDigest>,
+    source: Option<&SourceDigest>,
     scope: &WatchScope,
-    is_at_home: bool,
     now: Time,
 ) -> Incident {
-    // The same in whichever ledger, so that a pager takes a trouble that is filed twice for one.
-    let parts = (
-        IncidentKey {
-            source: condition.source.clone().filter(|_| place.is_none()),
-            ..condition.incident_key()
-        },
-        condition.boundary_seq,
-        place.ok_or(scope),
-    );
-    let (id, clear_since, is_flapping, is_loop_seen, earlier_codes, storm, ack, told, unknown) =
-        Default::default();
+    // The key does not depend on the incident's home, so a pager merges an incident that is opened in two.
+    let name = condition.source.clone().filter(|_| source.is_none());
+    let key = IncidentKey { source: name, ..condition.incident_key() };
+    let parts = (key, condition.boundary_seq, source.ok_or(scope));
     Incident {
+        id: None,
         key: Some(digest(serde_json::to_string(&parts).unwrap_or_default())[..16].to_owned()),
         condition: condition.clone(),
-        scope: (!is_at_home).then(|| scope.clone()),
-        place: place.filter(|_| !is_at_home).cloned(),
+        scope: Some(scope.clone()),
+        source_digest: source.cloned(),
         opened_at: now,
+        clear_since: None,
         is_resolved: true,
+        is_flapping: false,
         is_new: true,
-        id,
-        clear_since,
-        is_flapping,
-        is_loop_seen,
-        earlier_codes,
-        storm,
-        ack,
-        told,
-        unknown,
+        is_loop_seen: false,
+        earlier_codes: BTreeSet::new(),
+        storm: None,
+        ack: None,
+        told: Told::default(),
+        unknown: Unknown::default(),
     }
 }
 
-pub fn silent<'a>(incident: Incident) -> IncidentUpdate<'a> {
-    let (old, is_closed, event, channels, is_logged, resolution, pending_actions) =
-        Default::default();
+/// An update that stores `incident` and sends no notice.
+pub fn silent(incident: Incident) -> IncidentUpdate {
     IncidentUpdate {
-        old,
+        old: None,
         incident,
-        is_closed,
-        event,
-        channels,
-        is_logged,
-        resolution,
-        pending_actions,
+        is_closed: false,
+        event: None,
+        channels: BTreeSet::new(),
+        is_logged: false,
+        resolution: None,
+        actions: Vec::new(),
     }
 }
 
-fn recipients(incident: &Incident, configured: &Channels) -> BTreeSet<Channel> {
+fn recipients(incident: &Incident, channels: &Channels) -> BTreeSet<Channel> {
     let receives = |(channel, kind): &(&Channel, &ChannelKind)| match incident.condition.code {
         ConditionCode::Storm => **kind == ChannelKind::Pagerduty,
-        // It would only add to what that channel has not taken.
+        // Notifying a channel of its own backlog would only lengthen that backlog.
         ConditionCode::Fleet(FindingCode::AlertsUndelivered) => {
             incident.condition.about.as_deref() != Some(channel.as_str())
         }
         _ => incident.storm.is_none() || **kind != ChannelKind::Pagerduty,
     };
-    configured.iter().filter(receives).map(|(channel, _)| channel.clone()).collect()
+    channels.iter().filter(receives).map(|(channel, _)| channel.clone()).collect()
 }
 
-/// Whoever heard of its start hears the rest, though another watchdog must deliver it.
-fn announce<'a>(
-    mut incident: Incident,
-    event: NoticeKind,
-    configured: &Channels,
-) -> IncidentUpdate<'a> {
-    let channels = &incident.told.channels() | &recipients(&incident, configured);
+/// A channel that got one notice of an incident gets all later ones, even if another watchdog must deliver them.
+fn announce(mut incident: Incident, event: NoticeKind, channels: &Channels) -> IncidentUpdate {
+    let channels = &incident.told.channels() | &recipients(&incident, channels);
     incident.told = Told::new(channels.clone());
     let is_logged = incident.condition.code != ConditionCode::Storm;
     IncidentUpdate { event: Some(event), channels, is_logged, ..silent(incident) }
 }
 
-/// A run that has done new work since has gone wrong anew. A loop's boundary moves without any.
+/// Whether `condition` needs a new incident, because the run has made progress since `old` was resolved.
+/// A loop does not, since its boundary moves without progress.
 pub fn is_superseded(old: &Incident, condition: &Condition, now: Time) -> bool {
     let is_same = old.condition.boundary_seq == condition.boundary_seq
         || condition.code == ConditionCode::Run(Verdict::Looping);
@@ -123,17 +116,15 @@ pub fn is_superseded(old: &Incident, condition: &Condition, now: Time) -> bool {
         && !(old.is_acknowledged(now) && condition.code == old.condition.code)
 }
 
-/// Its trouble is seen, as `condition`.
-pub fn on_seen<'a>(
+/// The update, if any, for an incident whose condition this pass has seen.
+pub fn on_seen(
     old: &Incident,
     condition: &Condition,
-    configured: &Channels,
+    channels: &Channels,
     now: Time,
-) -> Option<IncidentUpdate<'a>> {
-    if old.is_resolved
-        && !old.is_loop_seen
-        && condition.code == ConditionCode::Run(Verdict::Looping)
-    {
+) -> Option<IncidentUpdate> {
+    let is_loop = condition.code == ConditionCode::Run(Verdict::Looping);
+    if old.is_resolved && is_loop && !old.is_loop_seen {
         return Some(silent(Incident { is_loop_seen: true, ..old.clone() }));
     }
     let was = &old.condition;
@@ -151,97 +142,82 @@ pub fn on_seen<'a>(
         is_flapping: old.is_flapping || (old.is_resolved && !old.is_new),
         ..old.clone()
     };
-    let is_recoded = condition.code != was.code;
-    let is_new_code = is_recoded && !old.earlier_codes.contains(&condition.code);
+    let has_other_code = condition.code != was.code;
+    let is_new_code = has_other_code && !old.earlier_codes.contains(&condition.code);
     if old.is_resolved {
-        (incident.earlier_codes, incident.storm) = Default::default();
-    } else if is_recoded {
+        incident.earlier_codes.clear();
+        incident.storm = None;
+    } else if has_other_code {
         incident.earlier_codes.insert(was.code);
         incident.condition.needs_person |= was.needs_person && !is_new_code;
     }
-    let is_changed = old.clear_since.is_some() || is_recoded;
+    let is_changed = old.clear_since.is_some() || has_other_code;
     if old.is_acknowledged(now) && !old.is_resolved {
         return is_changed.then(|| silent(incident));
     }
-    // An acknowledgement that has run out is a promise that was not kept.
-    let was_acknowledged = incident.ack.take().is_some();
-    let unnotified = &recipients(&incident, configured) - &old.told.channels();
+    let has_ack_expired = incident.ack.take().is_some();
+    let unnotified = &recipients(&incident, channels) - &old.told.channels();
     if old.is_resolved {
-        Some(announce(incident, NoticeKind::Opened, configured))
-    } else if was_acknowledged || is_new_code || (condition.needs_person && !was.needs_person) {
-        Some(announce(incident, NoticeKind::Escalated, configured))
+        Some(announce(incident, NoticeKind::Opened, channels))
+    } else if has_ack_expired || is_new_code || (condition.needs_person && !was.needs_person) {
+        Some(announce(incident, NoticeKind::Escalated, channels))
     } else if !unnotified.is_empty() {
-        Some(IncidentUpdate {
-            channels: unnotified,
-            is_logged: false,
-            ..announce(incident, NoticeKind::Opened, configured)
-        })
+        let opened = announce(incident, NoticeKind::Opened, channels);
+        Some(IncidentUpdate { channels: unnotified, is_logged: false, ..opened })
     } else {
         is_changed.then(|| silent(incident))
     }
 }
 
-pub fn end<'a>(
+/// The update, if any, for an incident whose condition this pass has found absent.
+pub fn on_absent(
     old: &Incident,
-    resolution: Resolution,
-    configured: &Channels,
+    reason: Resolution,
+    channels: &Channels,
     now: Time,
-) -> Option<IncidentUpdate<'a>> {
+) -> Option<IncidentUpdate> {
     let clear_since = old.clear_since.unwrap_or(now);
     let mut incident =
         Incident { clear_since: Some(clear_since), is_loop_seen: false, ..old.clone() };
-
     let has_lasted =
-        now.since(clear_since) >= FLAP_WINDOW || old.is_new || resolution == Resolution::Unwatched;
-    // A slow run that takes a step keeps its acknowledgement for the next.
-    let is_closed = has_lasted && !(resolution == Resolution::Cleared && old.is_acknowledged(now));
-    if !old.is_resolved && (has_lasted || !old.is_flapping || resolution == Resolution::RunEnded) {
+        now.since(clear_since) >= FLAP_WINDOW || old.is_new || reason == Resolution::Unwatched;
+    // An acknowledged incident stays open, so that a slow run is still silenced after its next step.
+    let is_closed = has_lasted && !(reason == Resolution::Cleared && old.is_acknowledged(now));
+    if !old.is_resolved && (has_lasted || !old.is_flapping || reason == Resolution::RunEnded) {
         incident.is_resolved = true;
-        return Some(IncidentUpdate {
-            is_closed,
-            resolution: Some(resolution),
-            ..announce(incident, NoticeKind::Resolved, configured)
-        });
+        let resolved = announce(incident, NoticeKind::Resolved, channels);
+        return Some(IncidentUpdate { is_closed, resolution: Some(reason), ..resolved });
     }
     (is_closed || incident != *old).then(|| IncidentUpdate { is_closed, ..silent(incident) })
 }
 
-/// An act is announced though its incident is acknowledged, damped or over.
-pub fn add_action<'a>(
-    update: &mut IncidentUpdate<'a>,
-    pending_action: &'a PendingAction,
-    configured: &Channels,
-) {
-    update.pending_actions.push(pending_action);
+/// Makes `update` report an action, even if its incident is acknowledged, flapping or resolved.
+pub fn add_action(update: &mut IncidentUpdate, action: &PendingAction, channels: &Channels) {
+    update.actions.push(action.clone());
     if update.is_logged {
         return;
     }
     let incident = &update.incident;
-    let (told, is_open) = (incident.told.channels(), !incident.is_resolved);
-    // A pager has no way to hear of an act but as an alert, which only an incident would end.
+    // A receiver that keeps alerts would open one for the action, and only an open incident would resolve it.
     let receives = |(channel, kind): &(&Channel, &ChannelKind)| {
-        !kind.keeps_alerts() || (is_open && told.contains(channel))
+        !kind.keeps_alerts()
+            || (!incident.is_resolved && incident.told.channels().contains(channel))
     };
-    update.channels.extend(configured.iter().filter(receives).map(|(channel, _)| channel.clone()));
-    (update.event, update.is_logged) = (Some(NoticeKind::Acted), true);
+    update.channels.extend(channels.iter().filter(receives).map(|(channel, _)| channel.clone()));
+    update.event = Some(NoticeKind::Acted);
+    update.is_logged = true;
 }
 
+/// The notice that `update` sends, if any. `id` is the number under which its incident is stored.
 pub fn notice(update: &IncidentUpdate, id: Option<i64>, now: Time) -> Option<Notice> {
     let mut notice = notice_of(&update.incident, update.event?, now);
-    if let Some(pending_action) =
-        update.pending_actions.last().filter(|_| notice.event == NoticeKind::Acted)
-    {
-        (notice.condition.code, notice.condition.message) =
-            (ConditionCode::Run(pending_action.verdict), pending_action.summary.clone());
+    if let Some(action) = update.actions.last().filter(|_| notice.event == NoticeKind::Acted) {
+        notice.condition.code = ConditionCode::Run(action.verdict);
+        notice.condition.message = action.summary.clone();
     }
-    let did = update
-        .pending_actions
-        .iter()
-        .map(|pending_action| pending_action.message.clone())
-        .collect();
     Some(Notice {
         incident: id,
-        did,
+        did: update.actions.iter().map(|action| action.message.clone()).collect(),
         unwatched: update.resolution == Some(Resolution::Unwatched),
         ended: (update.resolution == Some(Resolution::RunEnded)).then(|| "ended".to_owned()),
         ..notice
@@ -263,12 +239,14 @@ pub fn notice_of(incident: &Incident, event: NoticeKind, at: Time) -> Notice {
     }
 }
 
-/// What a channel that forgets is told again of an incident that it has heard of.
-pub fn reminder(incident: &Incident, channel: &Channel, now: Time) -> Option<Notice> {
-    incident.told.channels().contains(channel).then(|| match incident.is_resolved {
-        true => notice_of(incident, NoticeKind::Resolved, incident.clear_since.unwrap_or(now)),
-        false => notice_of(incident, NoticeKind::Opened, now),
-    })
+/// The notice that repeats an incident's present state to `channel`, if the channel was notified of it.
+pub fn renewal(incident: &Incident, channel: &Channel, now: Time) -> Option<Notice> {
+    let (event, at) = if incident.is_resolved {
+        (NoticeKind::Resolved, incident.clear_since.unwrap_or(now))
+    } else {
+        (NoticeKind::Opened, now)
+    };
+    incident.told.channels().contains(channel).then(|| notice_of(incident, event, at))
 }
 
 #[cfg(test)]

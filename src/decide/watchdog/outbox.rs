@@ -6,7 +6,7 @@ use super::backoff;
 use crate::model::*;
 
 /// More notices than this go to people as one.
-pub const MOST_SINGLE: usize = 10;
+pub const DIGEST_THRESHOLD: usize = 10;
 /// A notice that has waited this long is a finding.
 pub const PATIENCE: Span = Span::minutes(10);
 const LONGEST_WAIT: Span = Span::minutes(10);
@@ -27,7 +27,7 @@ pub fn sending_time(timeout: Span) -> Span {
 pub fn batch(kind: ChannelKind, due: usize) -> usize {
     match kind {
         ChannelKind::Alertmanager => ALERTS_PER_REQUEST,
-        _ if kind.is_chat() && due > MOST_SINGLE => due,
+        _ if kind.is_chat() && due > DIGEST_THRESHOLD => due,
         _ => 1,
     }
 }

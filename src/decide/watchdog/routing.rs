@@ -1,9 +1,10 @@
-//! Matches what a pass saw with the incidents of all its ledgers.
+//! Matches the conditions that a pass saw with the stored incidents, and chooses the database, or
+//! "home", that stores each change.
 //!
-//! A trouble stays in the ledger where it was opened. A new one goes to its own source, or else to
-//! the first ledger that can be written.
+//! A new incident goes to the source that it is about, if that can be written, and otherwise to the
+//! state database. An open incident stays where it is. That includes one that version 0.1 stored in
+//! a source that it is not about.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::coverage::Coverage;
@@ -12,287 +13,222 @@ use super::scopes::{Ownership, WatchedSources};
 use super::storm;
 use crate::model::*;
 
+/// What a pass needs to turn the conditions that it saw into updates of incidents.
 pub struct IncidentRouting<'a> {
     pub homes: &'a [IncidentStore],
     pub watched: &'a WatchedSources,
     pub coverage: &'a Coverage<'a>,
-    pub configured: &'a Channels,
-    /// What shows the whole fleet's trouble, for a notice that has no command of its own.
+    pub channels: &'a Channels,
+    /// The `stalled` command for the fleet, which a condition suggests if it has no command of its own.
     pub overview: &'a CommandLine,
 }
 
-/// The incidents of each trouble, each with its ledger's place. The first is the one that is kept up.
-type Known<'a> = BTreeMap<IncidentKey, Vec<(usize, &'a Incident)>>;
-/// Each with its ledger's place and its trouble.
-type Updates<'a> = Vec<(usize, IncidentKey, IncidentUpdate<'a>)>;
+/// The stored incidents of each key, each with the index of its home. A key has several only if it
+/// was opened again while a home could not be read. The first is then updated, and all are resolved.
+type StoredIncidents<'a> = BTreeMap<IncidentKey, Vec<(usize, &'a Incident)>>;
 
-pub struct Filed<'a> {
-    /// For each ledger.
-    pub updates: Vec<Vec<IncidentUpdate<'a>>>,
-    /// See [`IncidentStore::elsewhere`].
-    pub elsewhere: Elsewhere,
+/// A change to an incident, with the index of the database that will store it.
+struct RoutedUpdate {
+    home: usize,
+    key: IncidentKey,
+    update: IncidentUpdate,
 }
 
-impl<'a> IncidentRouting<'a> {
-    /// `unstored` are the acts on engines' runs.
-    pub fn file(
+impl RoutedUpdate {
+    fn new(home: usize, key: &IncidentKey, old: &Incident, mut update: IncidentUpdate) -> Self {
+        update.old = old.id.map(|_| old.clone());
+        Self { home, key: key.clone(), update }
+    }
+}
+
+impl IncidentRouting<'_> {
+    /// Returns the updates for each home. `engine_actions` are this pass's actions on engines' runs.
+    pub fn route(
         &self,
-        conditions: &[Condition],
-        unstored: &'a [(SourceName, PendingAction)],
-    ) -> Filed<'a> {
-        let (mut known, mut storms, mut updates) = (Known::new(), Known::new(), Updates::new());
-        for (place, home) in self.homes.iter().enumerate() {
-            for incident in &home.open {
-                let index = if incident.condition.code == ConditionCode::Storm {
-                    &mut storms
-                } else {
-                    &mut known
-                };
-                match self.watched.ownership(incident, home) {
-                    Ownership::Ours(key) => index.entry(key).or_default().push((place, incident)),
-                    Ownership::Abandoned => updates.extend(self.end(
-                        place,
-                        incident,
-                        &incident.condition.incident_key(),
-                        Resolution::Unwatched,
-                    )),
+        conditions: Vec<Condition>,
+        engine_actions: &[(SourceName, PendingAction)],
+    ) -> Vec<Vec<IncidentUpdate>> {
+        let mut stored = StoredIncidents::new();
+        let mut storms = StoredIncidents::new();
+        let mut updates = Vec::new();
+        for (home, store) in self.homes.iter().enumerate() {
+            for incident in &store.open {
+                let is_storm = incident.condition.code == ConditionCode::Storm;
+                let by_key = if is_storm { &mut storms } else { &mut stored };
+                match self.watched.ownership(incident, store) {
+                    Ownership::Ours(key) => by_key.entry(key).or_default().push((home, incident)),
+                    Ownership::Abandoned => {
+                        let key = incident.condition.incident_key();
+                        updates.extend(self.resolve(home, &key, incident, Resolution::Unwatched));
+                    }
                     Ownership::Theirs => {}
                 }
             }
         }
-        known
-            .values_mut()
-            .for_each(|same| same.sort_by_key(|(_, it)| (it.is_resolved, it.opened_at)));
-        updates.extend(self.follow(&known, conditions));
+        for same in stored.values_mut() {
+            same.sort_by_key(|(_, incident)| (incident.is_resolved, incident.opened_at));
+        }
+        updates.extend(self.compare(&stored, conditions));
+
+        let scope = &self.watched.scope;
         if let Some(first) = self.homes.first() {
-            storm::gather(
-                updates.iter_mut().map(|(.., update)| update),
-                self.configured,
-                &self.watched.scope,
+            storm::group(
+                updates.iter_mut().map(|it| &mut it.update),
+                self.channels,
+                scope,
                 first.now,
             );
         }
-        let mut storm_conditions = storm::conditions(standing(&known, &updates).map(|(.., it)| it));
-        storm_conditions.retain(|it| {
-            storms.contains_key(&it.incident_key())
-                || it.about.iter().any(|id| storm::is_of(id, &self.watched.scope))
-        });
-        let elsewhere = self.elsewhere(&known, &updates);
-        // First, so that a page waits for none of the incidents that it stands for.
-        let mut updates: Updates =
-            self.follow(&storms, &storm_conditions).into_iter().chain(updates).collect();
-        self.add_pending_actions(&known, &mut updates, unstored);
-        let mut by_home: Vec<Vec<_>> = self.homes.iter().map(|_| Vec::new()).collect();
-        for (place, _, update) in
-            updates.into_iter().filter(|(place, ..)| self.homes[*place].is_writable)
-        {
-            by_home[place].push(update);
+        let mut storm_conditions = storm::conditions(after_updates(&stored, &updates));
+        storm_conditions
+            .retain(|it| storms.contains_key(&it.incident_key()) || storm::is_of(it, scope));
+        // Storms are stored first, so that their page does not wait for all of their members.
+        updates.splice(..0, self.compare(&storms, storm_conditions));
+
+        for (home, store) in self.homes.iter().enumerate() {
+            for action in &store.pending_actions {
+                self.add_action(&stored, &mut updates, &store.source.name, action, Some(home));
+            }
         }
-        Filed { updates: by_home, elsewhere }
+        for (source, action) in engine_actions {
+            self.add_action(&stored, &mut updates, source, action, None);
+        }
+        let mut by_home: Vec<Vec<_>> = self.homes.iter().map(|_| Vec::new()).collect();
+        for routed in updates.into_iter().filter(|it| self.homes[it.home].is_writable) {
+            by_home[routed.home].push(routed.update);
+        }
+        by_home
     }
 
-    fn follow(&self, known: &Known<'a>, conditions: &[Condition]) -> Updates<'a> {
-        let (mut updates, mut seen) = (Updates::new(), BTreeSet::new());
-        for condition in conditions {
-            let condition = &self.with_command(condition);
+    /// Opens or updates an incident for each condition, and resolves the incidents that have none.
+    fn compare(&self, stored: &StoredIncidents, conditions: Vec<Condition>) -> Vec<RoutedUpdate> {
+        let (mut updates, mut seen) = (Vec::new(), BTreeSet::new());
+        for mut condition in conditions {
             let key = condition.incident_key();
             if !seen.insert(key.clone()) {
                 continue;
             }
-            let mut first = known.get(&key).and_then(|same| same.first());
-            let is_superseded = |(place, old): &mut &(usize, &Incident)| {
-                let home = &self.homes[*place];
-                home.is_writable && incidents::is_superseded(old, condition, home.now)
-            };
-            if let Some(&(place, old)) = first.take_if(is_superseded) {
-                updates.push((
-                    place,
-                    key.clone(),
-                    IncidentUpdate {
-                        old: Some(old),
-                        is_closed: true,
-                        ..incidents::silent(old.clone())
-                    },
-                ));
+            if condition.next.is_empty() {
+                condition.next.push(self.overview.to_string());
             }
-            let update = match first {
-                Some(&(place, old)) => {
-                    incidents::on_seen(old, condition, self.configured, self.homes[place].now)
-                        .map(|update| (place, IncidentUpdate { old: Some(old), ..update }))
-                }
-                None => self.home(&key, known).and_then(|place| {
-                    let unannounced = self.unannounced(condition, place);
-                    Some((
-                        place,
-                        incidents::on_seen(
-                            &unannounced,
-                            condition,
-                            self.configured,
-                            unannounced.opened_at,
-                        )?,
-                    ))
-                }),
+            let on_seen = |home: usize, old: &Incident| {
+                let update =
+                    incidents::on_seen(old, &condition, self.channels, self.homes[home].now)?;
+                Some(RoutedUpdate::new(home, &key, old, update))
             };
-            updates.extend(update.map(|(place, update)| (place, key, update)));
+            if let Some(&(home, old)) = stored.get(&key).and_then(|same| same.first()) {
+                let store = &self.homes[home];
+                if !(store.is_writable && incidents::is_superseded(old, &condition, store.now)) {
+                    updates.extend(on_seen(home, old));
+                    continue;
+                }
+                let closed = IncidentUpdate { is_closed: true, ..incidents::silent(old.clone()) };
+                updates.push(RoutedUpdate::new(home, &key, old, closed));
+            }
+            if let Some(home) = self.home_for(&key, stored) {
+                updates.extend(on_seen(home, &self.new_incident(&condition, home)));
+            }
         }
-        for (key, same) in known.iter().filter(|(key, _)| !seen.contains(key)) {
-            let Some(resolution) = self.coverage.resolution(key) else { continue };
+        for (key, same) in stored.iter().filter(|(key, _)| !seen.contains(key)) {
+            let Some(reason) = self.coverage.resolution(key) else { continue };
             updates.extend(
-                same.iter().filter_map(|(place, old)| self.end(*place, old, key, resolution)),
+                same.iter().filter_map(|(home, old)| self.resolve(*home, key, old, reason)),
             );
         }
         updates
     }
 
-    fn with_command<'c>(&self, condition: &'c Condition) -> Cow<'c, Condition> {
-        match condition.next.is_empty() {
-            true => {
-                Cow::Owned(Condition { next: vec![self.overview.to_string()], ..condition.clone() })
-            }
-            false => Cow::Borrowed(condition),
-        }
-    }
-
-    fn end(
+    fn resolve(
         &self,
-        place: usize,
-        old: &'a Incident,
+        home: usize,
         key: &IncidentKey,
-        resolution: Resolution,
-    ) -> Option<(usize, IncidentKey, IncidentUpdate<'a>)> {
-        let update = incidents::end(old, resolution, self.configured, self.homes[place].now)?;
-        Some((place, key.clone(), IncidentUpdate { old: Some(old), ..update }))
+        old: &Incident,
+        reason: Resolution,
+    ) -> Option<RoutedUpdate> {
+        let update = incidents::on_absent(old, reason, self.channels, self.homes[home].now)?;
+        Some(RoutedUpdate::new(home, key, old, update))
     }
 
-    fn unannounced(&self, condition: &Condition, place: usize) -> Incident {
-        let (home, source) = (&self.homes[place], condition.source.as_ref());
-        let is_at_home = is_home(home, &condition.incident_key());
-        incidents::unannounced(
-            condition,
-            self.watched.place(source),
-            &self.watched.scope,
-            is_at_home,
-            home.now,
-        )
+    fn new_incident(&self, condition: &Condition, home: usize) -> Incident {
+        let store = &self.homes[home];
+        let source = self.watched.digest(condition.source.as_ref());
+        let incident = incidents::unannounced(condition, source, &self.watched.scope, store.now);
+        if is_own_source(store, &condition.incident_key()) {
+            return Incident { scope: None, source_digest: None, ..incident };
+        }
+        incident
     }
 
-    /// `None` where a new trouble waits for a later pass.
-    fn home(&self, key: &IncidentKey, known: &Known) -> Option<usize> {
-        if self.out_of_reach().any(|(_, keys)| keys.contains(key)) {
-            return None;
-        }
-        if let Some(own) = self.homes.iter().position(|home| home.is_writable && is_home(home, key))
-        {
-            return Some(own);
-        }
-        // A source that fails for one pass is paged for itself, and may take its own incidents in the next.
+    /// The home of a new incident, or `None` if the incident must wait for a later pass.
+    fn home_for(&self, key: &IncidentKey, stored: &StoredIncidents) -> Option<usize> {
+        let own = self.homes.iter().position(|it| it.is_writable && is_own_source(it, key));
+        // An adopted source that refuses writes is paged as unreadable first. It may accept its own
+        // incidents in the next pass, so they go to the state database only if the fault lasts.
+        let code = Some(ConditionCode::SourceUnreadable);
+        let fault = IncidentKey { source: key.source.clone(), code, run_id: None, about: None };
+        let has_lasted = stored.get(&fault).is_some_and(|same| !same[0].1.is_resolved);
         let view = key.source.as_ref().and_then(|source| self.coverage.view(source));
-        let unreadable = Some(ConditionCode::SourceUnreadable);
-        let fault =
-            IncidentKey { source: key.source.clone(), code: unreadable, run_id: None, about: None };
-        let has_lasted = || known.get(&fault).is_some_and(|same| !same[0].1.is_resolved);
-        if key.code != unreadable && view.is_some_and(|it| it.access.can_write()) && !has_lasted() {
-            return None;
-        }
-        self.homes.iter().position(|home| home.is_writable)
+        let waits = key.code != code && view.is_some_and(|it| it.access.can_write()) && !has_lasted;
+        own.or_else(|| self.state_db().filter(|_| !waits))
     }
 
-    /// What is on record in the ledgers that could not be read.
-    fn out_of_reach(&self) -> impl Iterator<Item = (&SourceName, &BTreeSet<IncidentKey>)> {
-        let apart = self.homes.iter().rev().take_while(|home| !home.is_source);
-        apart.flat_map(|home| &home.elsewhere).filter(|(name, _)| {
-            self.coverage.has_problem(name) && self.homes.iter().all(|it| it.source.name != **name)
-        })
+    fn state_db(&self) -> Option<usize> {
+        self.homes.iter().position(|store| store.is_state_db && store.is_writable)
     }
 
-    fn elsewhere(&self, known: &Known<'a>, updates: &Updates<'a>) -> Elsewhere {
-        let mut all: BTreeMap<_, _> =
-            self.out_of_reach().map(|(name, keys)| (name.clone(), keys.clone())).collect();
-        for (place, key, incident) in standing(known, updates) {
-            let home = &self.homes[place];
-            if home.is_source && incident.scope.is_some() && !incident.is_resolved {
-                all.entry(home.source.name.clone()).or_default().insert(key.clone());
-            }
-        }
-        all
-    }
-
-    /// Each goes with its run's incident, where one transaction can hold both, and otherwise alone.
-    fn add_pending_actions(
+    /// Adds an action to the notice of its run's incident, or else gives it a notice of its own. An action
+    /// that is `stored_in` a home is deleted in the transaction that posts its notice, so it must stay there.
+    fn add_action(
         &self,
-        known: &Known<'a>,
-        updates: &mut Updates<'a>,
-        unstored: &'a [(SourceName, PendingAction)],
+        stored: &StoredIncidents,
+        updates: &mut Vec<RoutedUpdate>,
+        source: &SourceName,
+        action: &PendingAction,
+        stored_in: Option<usize>,
     ) {
-        let stored = self.homes.iter().enumerate().flat_map(|(place, home)| {
-            home.pending_actions
-                .iter()
-                .map(move |pending_action| (Some(place), &home.source.name, pending_action))
-        });
-        for (kept_in, source, pending_action) in stored
-            .chain(unstored.iter().map(|(source, pending_action)| (None, source, pending_action)))
-        {
-            let view = self.coverage.view(source);
-            let status = view.map(|it| it.source.about("status", pending_action.run_id.as_str()));
-            let condition = Condition {
-                source: Some(source.clone()),
-                run_id: Some(pending_action.run_id.clone()),
-                label: pending_action.label.clone(),
-                needs_person: false,
-                next: status.iter().map(ToString::to_string).collect(),
-                ..Condition::new(
-                    ConditionCode::Run(pending_action.verdict),
-                    pending_action.summary.clone(),
-                )
-            };
-            let (key, fits) =
-                (condition.incident_key(), |place: usize| kept_in.is_none_or(|own| own == place));
-            if !updates.iter().any(|(place, other, _)| fits(*place) && *other == key) {
-                let same =
-                    known.get(&key).and_then(|same| same.iter().find(|(place, _)| fits(*place)));
-                let alone = kept_in.or_else(|| self.homes.iter().position(|it| it.is_writable));
-                updates.extend(match same {
-                    Some(&(place, old)) => Some((
-                        place,
-                        key.clone(),
-                        IncidentUpdate { old: Some(old), ..incidents::silent(old.clone()) },
-                    )),
-                    None => alone.map(|place| {
-                        (
-                            place,
-                            key.clone(),
-                            IncidentUpdate {
-                                is_closed: true,
-                                ..incidents::silent(self.unannounced(&condition, place))
-                            },
-                        )
-                    }),
-                });
-            }
-            if let Some((.., update)) =
-                updates.iter_mut().rfind(|(place, other, _)| fits(*place) && *other == key)
-            {
-                incidents::add_action(update, pending_action, self.configured);
-            }
+        let status =
+            self.coverage.view(source).map(|it| it.source.about("status", action.run_id.as_str()));
+        let condition = Condition {
+            source: Some(source.clone()),
+            run_id: Some(action.run_id.clone()),
+            label: action.label.clone(),
+            needs_person: false,
+            next: status.iter().map(ToString::to_string).collect(),
+            ..Condition::new(ConditionCode::Run(action.verdict), action.summary.clone())
+        };
+        let key = condition.incident_key();
+        let fits = |home: usize| stored_in.is_none_or(|own| own == home);
+        if let Some(routed) = updates.iter_mut().rfind(|it| fits(it.home) && it.key == key) {
+            return incidents::add_action(&mut routed.update, action, self.channels);
         }
+        let (home, incident) = match stored.get(&key).into_iter().flatten().find(|it| fits(it.0)) {
+            Some(&(home, incident)) => (home, incident.clone()),
+            None => {
+                let Some(home) = stored_in.or_else(|| self.state_db()) else { return };
+                (home, self.new_incident(&condition, home))
+            }
+        };
+        let is_closed = incident.id.is_none();
+        let mut update = IncidentUpdate { is_closed, ..incidents::silent(incident.clone()) };
+        incidents::add_action(&mut update, action, self.channels);
+        updates.push(RoutedUpdate::new(home, &key, &incident, update));
     }
 }
 
-fn is_home(home: &IncidentStore, key: &IncidentKey) -> bool {
-    home.is_source
-        && key.source.as_ref() == Some(&home.source.name)
+/// Whether `store` is the source that the incident is about. A source cannot be relied on to store its own failure.
+fn is_own_source(store: &IncidentStore, key: &IncidentKey) -> bool {
+    store.is_source
+        && key.source.as_ref() == Some(&store.source.name)
         && key.code != Some(ConditionCode::SourceUnreadable)
 }
 
-/// The incidents as they will stand.
-fn standing<'s>(
-    known: &'s Known,
-    updates: &'s Updates,
-) -> impl Iterator<Item = (usize, &'s IncidentKey, &'s Incident)> {
-    let changed: BTreeSet<_> =
-        updates.iter().map(|(place, _, update)| (*place, update.incident.id)).collect();
-    let old =
-        known.iter().flat_map(|(key, same)| same.iter().map(move |(place, it)| (*place, key, *it)));
-    let new = updates.iter().map(|(place, key, update)| (*place, key, &update.incident));
-    old.filter(move |(place, _, it)| !changed.contains(&(*place, it.id))).chain(new)
+/// The incidents as they will be once `updates` are stored.
+fn after_updates<'a>(
+    stored: &'a StoredIncidents,
+    updates: &'a [RoutedUpdate],
+) -> impl Iterator<Item = &'a Incident> {
+    let changed: BTreeSet<_> = updates.iter().map(|it| (it.home, it.update.incident.id)).collect();
+    let unchanged =
+        stored.values().flatten().filter(move |(home, it)| !changed.contains(&(*home, it.id)));
+    unchanged.map(|(_, incident)| *incident).chain(updates.iter().map(|it| &it.update.incident))
 }

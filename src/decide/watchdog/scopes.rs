@@ -1,39 +1,41 @@
-//! Whose an incident is, where watchdogs with different sources share a ledger.
+//! Decides which watchdog is responsible for an incident, where watchdogs with different sources share a database.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::*;
 
-/// For how long an incident is left to a scope that may only be slow to come back.
+/// How long an incident is left to a scope whose watchdogs are silent, in case they come back.
 const ABANDONED_AFTER: Span = Span::hours(24);
 
-/// The sources of one watchdog.
+/// The sources of one watchdog, which can be looked up by name or by digest.
 pub struct WatchedSources {
     pub scope: WatchScope,
     names: BTreeMap<SourceDigest, SourceName>,
-    places: BTreeMap<SourceName, SourceDigest>,
+    digests: BTreeMap<SourceName, SourceDigest>,
 }
 
+/// Which watchdog is responsible for a stored incident.
 pub enum Ownership {
-    /// With its source as this watchdog names it.
+    /// This watchdog. The key names the source as this watchdog does.
     Ours(IncidentKey),
+    /// A watchdog with other sources.
     Theirs,
-    /// No watchdog has its source, or its set of sources, any more.
+    /// None: the watchdogs that opened it have been silent for too long.
     Abandoned,
 }
 
 impl WatchedSources {
-    pub fn new(scope: WatchScope, places: BTreeMap<SourceName, SourceDigest>) -> Self {
-        let names = places.iter().map(|(name, place)| (place.clone(), name.clone())).collect();
-        Self { scope, names, places }
+    pub fn new(scope: WatchScope, digests: BTreeMap<SourceName, SourceDigest>) -> Self {
+        let names = digests.iter().map(|(name, digest)| (digest.clone(), name.clone())).collect();
+        Self { scope, names, digests }
     }
 
-    pub fn place(&self, source: Option<&SourceName>) -> Option<&SourceDigest> {
-        self.places.get(source?)
+    pub fn digest(&self, source: Option<&SourceName>) -> Option<&SourceDigest> {
+        self.digests.get(source?)
     }
 
-    pub fn name(&self, place: Option<&SourceDigest>) -> Option<&SourceName> {
-        self.names.get(place?)
+    pub fn name(&self, digest: Option<&SourceDigest>) -> Option<&SourceName> {
+        self.names.get(digest?)
     }
 
     pub fn record(&self, at: Time, interval: Span, expects_next_pass: bool) -> ScopeRecord {
@@ -41,31 +43,32 @@ impl WatchedSources {
             at,
             interval,
             expects_next_pass,
-            places: self.names.keys().cloned().collect(),
+            sources: self.names.keys().cloned().collect(),
         }
     }
 
-    fn overlaps(&self, record: &ScopeRecord) -> bool {
-        record.places.iter().any(|place| self.names.contains_key(place))
+    /// Whether the scope of `record` watches any of these sources.
+    pub fn overlaps(&self, record: &ScopeRecord) -> bool {
+        record.sources.iter().any(|digest| self.names.contains_key(digest))
     }
 
-    /// Whether a notice in a ledger that is none of the sources is about these.
+    /// Whether a notice that `scope` posted in a state database may be about these sources.
     pub fn concerns(
         &self,
-        delivery: &DeliveryState,
+        scope: Option<&WatchScope>,
         scopes: &BTreeMap<WatchScope, ScopeRecord>,
     ) -> bool {
-        let is_shared = |scope| scopes.get(scope).is_none_or(|record| self.overlaps(record));
-        delivery.scope.as_ref().is_none_or(|scope| *scope == self.scope || is_shared(scope))
+        let other = scope.filter(|scope| **scope != self.scope).and_then(|scope| scopes.get(scope));
+        other.is_none_or(|record| self.overlaps(record))
     }
 
     pub fn ownership(&self, incident: &Incident, home: &IncidentStore) -> Ownership {
         let key = incident.condition.incident_key();
         let name = match &incident.scope {
             None => home.is_source.then_some(&home.source.name),
-            Some(_) => self.name(incident.place.as_ref()),
+            Some(_) => self.name(incident.source_digest.as_ref()),
         };
-        let scope = match (name, &incident.scope) {
+        let record = match (name, &incident.scope) {
             (Some(name), _) => {
                 return Ownership::Ours(IncidentKey { source: Some(name.clone()), ..key });
             }
@@ -73,46 +76,40 @@ impl WatchedSources {
             (None, Some(scope)) => home.scopes.get(scope),
             (None, None) => return Ownership::Theirs,
         };
-        let overlaps = home.is_source || scope.is_some_and(|record| self.overlaps(record));
-        let timeout = match scope {
+        let overlaps = home.is_source || record.is_some_and(|record| self.overlaps(record));
+        let timeout = match record {
             Some(record) if key.run_id.is_none() && (record.expects_next_pass || overlaps) => {
                 silent_after(record.interval)
             }
             Some(record) => silent_after(record.interval).max(ABANDONED_AFTER),
             None => ABANDONED_AFTER,
         };
-        match home.now.since(scope.map_or(incident.opened_at, |record| record.at)) > timeout {
-            true if overlaps && key.source.is_none() => Ownership::Ours(key),
-            true => Ownership::Abandoned,
-            false => Ownership::Theirs,
+        if home.now.since(record.map_or(incident.opened_at, |record| record.at)) <= timeout {
+            Ownership::Theirs
+        } else if overlaps && key.source.is_none() {
+            Ownership::Ours(key)
+        } else {
+            Ownership::Abandoned
         }
     }
 
     /// The runs of each source whose incident, or whose storm, is acknowledged.
     pub fn acknowledged(&self, homes: &[IncidentStore]) -> BTreeMap<SourceName, BTreeSet<RunId>> {
-        let mut runs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        let acknowledged = homes
-            .iter()
-            .flat_map(|home| home.open.iter().filter(|it| it.is_acknowledged(home.now)));
-        let storms: BTreeSet<_> = acknowledged
-            .filter(|it| it.condition.code == ConditionCode::Storm)
-            .filter_map(|it| it.condition.about.as_ref())
+        let open = || homes.iter().flat_map(|home| home.open.iter().map(move |it| (home, it)));
+        let storms: BTreeSet<_> = open()
+            .filter(|(home, it)| {
+                it.condition.code == ConditionCode::Storm && it.is_acknowledged(home.now)
+            })
+            .filter_map(|(_, it)| it.condition.about.as_ref())
             .collect();
-        for home in homes {
-            let is_covered = |it: &&Incident| {
-                it.is_acknowledged(home.now)
-                    || it.storm.as_ref().is_some_and(|storm| storms.contains(storm))
-            };
-            for incident in home.open.iter().filter(is_covered) {
-                if let Ownership::Ours(IncidentKey {
-                    source: Some(source),
-                    code: None,
-                    run_id,
-                    ..
-                }) = self.ownership(incident, home)
-                {
-                    runs.entry(source).or_default().extend(run_id);
-                }
+        let mut runs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (home, incident) in open() {
+            if (incident.is_acknowledged(home.now)
+                || incident.storm.iter().any(|id| storms.contains(id)))
+                && let Ownership::Ours(key) = self.ownership(incident, home)
+                && let (Some(source), None) = (key.source, key.code)
+            {
+                runs.entry(source).or_default().extend(key.run_id);
             }
         }
         runs

@@ -1,41 +1,42 @@
-//! Many runs that go wrong in one pass ring a pager once: as a storm, which ends with the last of them.
+//! Storms. When many runs go wrong in one pass, a pager gets one alert for them all, which is resolved with the last of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::incidents::{Channels, IncidentUpdate};
-use super::outbox::MOST_SINGLE;
+use super::outbox::DIGEST_THRESHOLD;
 use crate::model::*;
 
-/// Takes the pagers off the incidents that open, if there are many, and marks those with a new storm.
-pub fn gather<'u, 'a: 'u>(
-    updates: impl Iterator<Item = &'u mut IncidentUpdate<'a>>,
-    configured: &Channels,
+/// If many of `updates` would page, removes the pagers from their channels and makes them members of a new storm.
+pub fn group<'a>(
+    updates: impl Iterator<Item = &'a mut IncidentUpdate>,
+    channels: &Channels,
     scope: &WatchScope,
     now: Time,
 ) {
-    let pagers = configured.iter().filter(|(_, kind)| **kind == ChannelKind::Pagerduty);
+    let pagers = channels.iter().filter(|(_, kind)| **kind == ChannelKind::Pagerduty);
     let pagers: BTreeSet<_> = pagers.map(|(channel, _)| channel.clone()).collect();
     let would_page = |update: &&mut IncidentUpdate| {
         update.event == Some(NoticeKind::Opened)
             && matches!(update.incident.condition.code, ConditionCode::Run(_))
             && !update.channels.is_disjoint(&pagers)
     };
-    let paging: Vec<_> = updates.filter(would_page).collect();
-    if paging.len() <= MOST_SINGLE {
+    let members: Vec<_> = updates.filter(would_page).collect();
+    if members.len() <= DIGEST_THRESHOLD {
         return;
     }
-    for update in paging {
+    for update in members {
         update.channels = &update.channels - &pagers;
         update.incident.told = Told::new(&update.incident.told.channels() - &pagers);
         update.incident.storm = Some(format!("{} {now}", scope.0));
     }
 }
 
-pub fn is_of(storm: &str, scope: &WatchScope) -> bool {
-    storm.split(' ').next() == Some(&scope.0)
+/// Whether a watchdog of `scope` began the storm.
+pub fn is_of(storm: &Condition, scope: &WatchScope) -> bool {
+    storm.about.as_ref().is_some_and(|id| id.split(' ').next() == Some(&scope.0))
 }
 
-/// One for each storm that stands for any of `incidents`.
+/// One condition for each storm that has an unresolved member among `incidents`.
 pub fn conditions<'a>(incidents: impl Iterator<Item = &'a Incident>) -> Vec<Condition> {
     let mut storms: BTreeMap<&String, Vec<&Condition>> = BTreeMap::new();
     for incident in incidents.filter(|incident| !incident.is_resolved) {
@@ -44,15 +45,12 @@ pub fn conditions<'a>(incidents: impl Iterator<Item = &'a Incident>) -> Vec<Cond
         }
     }
     let condition = |(storm, members): (&String, Vec<&Condition>)| {
+        let (count, first) = (counted(members.len(), "run"), members[0]);
         let codes = breakdown(members.iter().map(|member| member.code));
-        let first = members[0].run_id.as_ref().map(|id| id.labelled(members[0].label.as_ref()));
-        let message = format!(
-            "{} went wrong at once: {}; the first is {}, {}",
-            counted(members.len(), "run"),
-            codes,
-            first.unwrap_or_default(),
-            members[0].message
-        );
+        let run =
+            first.run_id.as_ref().map(|id| id.labelled(first.label.as_ref())).unwrap_or_default();
+        let message =
+            format!("{count} went wrong at once: {codes}; the first is {run}, {}", first.message);
         Condition { about: Some(storm.clone()), ..Condition::new(ConditionCode::Storm, message) }
     };
     storms.into_iter().map(condition).collect()

@@ -57,22 +57,30 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
         }
     }
     let watched = state_db::unscoped(sources);
-    let (apart, _) = state_db::read(
-        &state_db::locations(sources, None),
-        Intent::Read,
-        &sources.clock,
-        |_, tx| tx.incidents_since(window.since),
-    );
+    let (in_state_dbs, _) = state_db::read(sources, None, Intent::Read, |_, tx| {
+        // Other fleets may share a state database.
+        let mut scopes = tx.scopes()?;
+        scopes.retain(|_, record| watched.overlaps(record));
+        let mut incidents = tx.incidents_since(window.since)?;
+        incidents.retain(|it| match &it.source_digest {
+            Some(digest) => watched.name(Some(digest)).is_some(),
+            None => it.scope.as_ref().is_some_and(|scope| scopes.contains_key(scope)),
+        });
+        Ok(incidents)
+    });
     let own = own
         .into_iter()
         .zip(&views)
         .flat_map(|(all, view)| all.into_iter().map(|it| (it, Some(&view.source.name))));
-    for (incident, home) in own.chain(apart.into_iter().flatten().map(|it| (it, None))) {
-        let source =
-            if incident.scope.is_none() { home } else { watched.name(incident.place.as_ref()) };
+    for (incident, home) in own.chain(in_state_dbs.into_iter().flatten().map(|it| (it, None))) {
+        let source = if incident.scope.is_none() {
+            home
+        } else {
+            watched.name(incident.source_digest.as_ref())
+        };
         let is_wanted = match &incident.condition.run_id {
             Some(id) => source.is_some_and(|source| fits(&inquiry, source, id)),
-            None => filter.is_empty() && source.or(home).is_some(),
+            None => filter.is_empty(),
         };
         if is_wanted {
             inquiry.add_incident(incident, source, window);

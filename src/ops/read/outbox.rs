@@ -16,7 +16,8 @@ pub fn pending(
 ) -> Result<()> {
     let scopes = if only.is_some() { tx.scopes()? } else { BTreeMap::new() };
     tx.pending_notices(channel, |pending| {
-        only.is_some_and(|it| !it.concerns(&pending.delivery, &scopes)) || each(pending)
+        only.is_some_and(|it| !it.concerns(pending.delivery.scope.as_ref(), &scopes))
+            || each(pending)
     })
 }
 

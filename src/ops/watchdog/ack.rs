@@ -5,25 +5,17 @@ use crate::model::*;
 use crate::ops::read::sources::Sources;
 use crate::ops::write::pace::Pace;
 use crate::ops::write::{self, Stop};
-use crate::store::{Intent, Store, Tx};
+use crate::store::{Intent, Store};
 
-/// Each with the database that stores it.
+/// The incidents that `ack` lists, each with the database that stores it.
 fn open_incidents(sources: &Sources) -> (ReadStatus, Vec<(Source, Incident)>) {
-    let read = |source: &Source, tx: &Tx| {
-        let open = tx
-            .open_incidents()?
-            .into_iter()
-            .filter(|it| !it.is_resolved || (it.ack.is_some() && it.clear_since.is_none()));
+    let (read_status, found) = state_db::read_all_homes(sources, |source, tx| {
+        let is_listed =
+            |it: &Incident| !it.is_resolved || (it.ack.is_some() && it.clear_since.is_none());
+        let open = tx.open_incidents()?.into_iter().filter(is_listed);
         Ok(open.map(|incident| (source.clone(), incident)).collect::<Vec<_>>())
-    };
-    let (mut read_status, found) = sources.gather(move |store| match store.access().can_write() {
-        true => store.read(|tx| read(store.source(), tx)),
-        false => Ok(Vec::new()),
     });
-    let (apart, problems) =
-        state_db::read(&state_db::locations(sources, None), Intent::Read, &sources.clock, read);
-    problems.into_iter().for_each(|problem| read_status.miss(problem));
-    (read_status, found.into_iter().chain(apart).flatten().collect())
+    (read_status, found.concat())
 }
 
 fn report(incident: Incident) -> IncidentReport {

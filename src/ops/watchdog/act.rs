@@ -312,7 +312,7 @@ impl Pass<'_> {
                         message,
                         view.now,
                     );
-                    self.pending_actions.push((view.source.name.clone(), seen));
+                    self.engine_actions.push((view.source.name.clone(), seen));
                 }
                 self.report_outcome(
                     WatchdogAction::Reconcile,

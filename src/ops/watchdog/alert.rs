@@ -1,71 +1,71 @@
-//! Brings the stored incidents in line with what a pass saw, and posts their notices.
+//! Brings the stored incidents in line with what a pass saw, and posts their notices to the outbox.
 
 use std::collections::BTreeSet;
 
+use super::input::PassInput;
 use super::pass::Pass;
 use super::transport::routes;
+use crate::decide::fleet::measure::measure;
+use crate::decide::watchdog::conditions;
 use crate::decide::watchdog::coverage::Coverage;
 use crate::decide::watchdog::incidents::{self, IncidentUpdate};
-use crate::decide::watchdog::routing::{Filed, IncidentRouting};
+use crate::decide::watchdog::routing::IncidentRouting;
 use crate::decide::watchdog::scopes::Ownership;
 use crate::host::threads::side_by_side;
 use crate::model::*;
 use crate::ops::write::pace;
 use crate::store::{Intent, StateOwner, StatePart, Store, Tx};
 
-/// What became of one ledger.
-pub struct Settled {
-    pub notices: Vec<Notice>,
-    pub has_posted: bool,
-    pub outcome: Result<()>,
-}
-
 impl Pass<'_> {
-    /// One for each ledger, and what this scope now keeps in those that are sources.
-    pub(super) fn alert(
-        &self,
-        homes: &[IncidentStore],
-        conditions: &[Condition],
-        coverage: &Coverage,
-    ) -> (Vec<Settled>, Elsewhere) {
-        let overview = self
-            .sources
-            .list
-            .found
+    /// Judges the fleet as the pass's actions left it. Returns its summary, and the updates for each home.
+    pub(super) fn decide_incidents(&self, input: &PassInput) -> (String, Vec<Vec<IncidentUpdate>>) {
+        let PassInput { read_status, views, homes, states } = input;
+        let (fleet, findings) = measure(views, self.options.slots, read_status);
+        let no_state = SourceState::default();
+        let plans: Vec<_> = views
             .iter()
-            .take(3)
-            .fold(CommandLine::new("stalled"), |line, source| {
-                line.option("--db", &source.argument)
-            });
-        let config = self.sources.list.found.iter().find_map(|source| source.config.as_ref());
-        let overview =
-            config.iter().fold(overview, |line, file| line.option("--config", file.display()));
-        let configured = &routes(&self.options.config)
-            .iter()
-            .map(|route| (route.channel(), route.kind()))
+            .map(|it| self.input(it, states.get(&it.source.name).unwrap_or(&no_state)))
             .collect();
-        let filing = IncidentRouting {
+        let conditions = conditions::all(&plans, &findings, read_status, &self.options.name, homes);
+        let has_mass_silence = states.values().any(|state| state.observations.silence.is_some());
+        let routing = IncidentRouting {
             homes,
             watched: self.watched,
-            coverage,
-            configured,
-            overview: &overview,
+            coverage: &Coverage::new(views, read_status, has_mass_silence),
+            channels: &routes(&self.options.config)
+                .iter()
+                .map(|it| (it.channel(), it.kind()))
+                .collect(),
+            overview: &overview(&self.sources.list.found),
         };
-        let Filed { updates, elsewhere } = filing.file(conditions, &self.pending_actions);
-        let settle = |(home, updates): (&IncidentStore, Vec<IncidentUpdate>)| {
-            let mut notices = Vec::new();
-            let outcome = self.settle(home, &updates, &mut notices);
-            Settled {
-                notices,
-                has_posted: updates.iter().any(|update| !update.channels.is_empty()),
-                outcome,
-            }
-        };
-        (side_by_side(homes.iter().zip(updates).collect(), settle), elsewhere)
+        (fleet.summary.to_string(), routing.route(conditions, &self.engine_actions))
     }
 
-    /// An incident and its notices are stored together, so a crash neither loses nor repeats one.
-    fn settle(
+    /// Stores the updates of each home, in parallel. Returns the notices that the pass's output lists.
+    pub(super) fn store_incidents(
+        &self,
+        input: &mut PassInput,
+        updates: Vec<Vec<IncidentUpdate>>,
+    ) -> Vec<Notice> {
+        let store = |(home, updates): (&mut IncidentStore, Vec<IncidentUpdate>)| {
+            let mut notices = Vec::new();
+            home.has_notices |= updates.iter().any(|update| !update.channels.is_empty());
+            let outcome = self.store_in(home, &updates, &mut notices);
+            (notices, outcome.err().map(|error| Problem::new(&home.source.name, error)))
+        };
+        let mut all = Vec::new();
+        for (notices, problem) in side_by_side(input.homes.iter_mut().zip(updates).collect(), store)
+        {
+            all.extend(notices);
+            if let Some(problem) = problem {
+                input.read_status.miss(problem);
+            }
+        }
+        all
+    }
+
+    /// An incident and its notices commit together, so a crash neither loses nor repeats a notice.
+    fn store_in(
         &self,
         home: &IncidentStore,
         updates: &[IncidentUpdate],
@@ -73,81 +73,79 @@ impl Pass<'_> {
     ) -> Result<()> {
         let (options, scope) = (self.options, &self.options.scope);
         if options.dry_run {
-            let news = updates.iter().filter(|update| update.is_logged);
-            notices.extend(
-                news.filter_map(|update| incidents::notice(update, update.incident.id, home.now)),
-            );
+            let logged = updates.iter().filter(|update| update.is_logged);
+            notices.extend(logged.filter_map(|it| incidents::notice(it, it.incident.id, home.now)));
             return Ok(());
         }
         let mut all = home.open.iter().chain(updates.iter().map(|update| &update.incident));
-        let speaks = all.any(|it| it.scope.as_ref() == Some(scope))
+        let needs_scope_record = all.any(|it| it.scope.as_ref() == Some(scope))
             || (!home.is_source && !updates.is_empty());
-        if !home.is_writable || (updates.is_empty() && !speaks) {
+        if !home.is_writable || (updates.is_empty() && !needs_scope_record) {
             return Ok(());
         }
         let store = Store::open(&home.source, Intent::Write, &self.sources.clock)?;
-        if speaks {
+        if needs_scope_record {
             let record = self.watched.record(home.now, options.interval, !options.learns_interval);
             store.write(|tx| {
                 tx.put_state_part(StateOwner::Scope(scope), StatePart::Scope, &record)
             })?;
         }
-        // Another watchdog may be at the same work. What it has opened since this one read is left to it.
-        let (mut newest, mut taken) = (home.newest, BTreeSet::new());
+        // Another watchdog may be storing the same updates. Whatever it has changed since this pass read is left alone.
+        let (mut newest_id, mut opened_by_others) = (home.newest_id, BTreeSet::new());
         let write = |tx: &Tx, batch: &mut dyn Iterator<Item = &IncidentUpdate>| {
             self.activity.note();
-            for incident in tx.incidents_after(newest)? {
+            for incident in tx.incidents_after(newest_id)? {
                 if let Ownership::Ours(key) = self.watched.ownership(&incident, home) {
-                    taken.insert(key);
+                    opened_by_others.insert(key);
                 }
             }
-            let (pending_actions, mut notices) = (tx.pending_actions()?, Vec::new());
+            let (pending, mut notices) = (tx.pending_actions()?, Vec::new());
             for update in batch {
-                let is_current = match update.old {
+                let is_current = match &update.old {
                     Some(old) => tx.open_incident(old.id)?.as_ref() == Some(old),
                     None => {
                         update.is_closed
-                            || !taken.contains(&update.incident.condition.incident_key())
+                            || !opened_by_others.contains(&update.incident.condition.incident_key())
                     }
                 };
                 if is_current
-                    && update.pending_actions.iter().all(|pending_action| {
-                        pending_action.id.is_none() || pending_actions.contains(pending_action)
-                    })
+                    && update.actions.iter().all(|it| it.id.is_none() || pending.contains(it))
                 {
                     notices.extend(put(tx, update, scope, home.now)?);
                 }
             }
-            newest = tx.newest_incident()?;
+            newest_id = tx.newest_incident()?;
             Ok(notices)
         };
         pace::in_batches(&store, updates, write, notices)
     }
 }
 
-/// Gives its notice, if that is news.
+/// The `stalled` command for the first few of `sources`.
+fn overview(sources: &[Source]) -> CommandLine {
+    let with_db = |line: CommandLine, source: &Source| line.option("--db", &source.argument);
+    let line = sources.iter().take(3).fold(CommandLine::new("stalled"), with_db);
+    let config = sources.iter().find_map(|source| source.config.as_ref());
+    line.option_if("--config", config.map(|file| file.display()))
+}
+
+/// Stores one update and posts its notice. Returns the notice if the pass's output lists it.
 fn put(tx: &Tx, update: &IncidentUpdate, scope: &WatchScope, now: Time) -> Result<Option<Notice>> {
-    let id = match update.old.is_none() && update.is_closed {
-        true => None,
-        false => tx.put_incident(&update.incident, update.is_closed.then_some(now))?,
+    let id = if update.old.is_none() && update.is_closed {
+        None
+    } else {
+        tx.put_incident(&update.incident, update.is_closed.then_some(now))?
     };
-    update
-        .pending_actions
-        .iter()
-        .filter_map(|pending_action| pending_action.id)
-        .try_for_each(|id| tx.drop_notice(id))?;
+    update.actions.iter().filter_map(|action| action.id).try_for_each(|id| tx.drop_notice(id))?;
     let Some(mut notice) = incidents::notice(update, id, now) else { return Ok(None) };
-    if let Some(run) = notice
-        .condition
-        .run_id
-        .as_ref()
-        .filter(|_| notice.ended.is_some() && update.incident.scope.is_none())
+    // Only the run's own source has the state in which it ended.
+    if let (Some(run), Some(_), None) =
+        (&notice.condition.run_id, &notice.ended, &update.incident.scope)
     {
         notice.ended = tx.row(run)?.and_then(|run| run.facts.row.state.text()).or(notice.ended);
     }
-    update
-        .channels
-        .iter()
-        .try_for_each(|channel| tx.post(channel, &notice, DeliveryState::of(scope)))?;
+    for channel in &update.channels {
+        tx.post(channel, &notice, DeliveryState::of(scope))?;
+    }
     Ok(update.is_logged.then_some(notice))
 }

@@ -42,7 +42,7 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
         about: Some(now.to_string()),
         ..Condition::new(ConditionCode::Test, message)
     };
-    let incident = incidents::unannounced(&condition, None, &WatchScope(String::new()), false, now);
+    let incident = incidents::unannounced(&condition, None, &WatchScope(String::new()), now);
     let trial = |route: Route| {
         let sent =
             route.open(hook_timeout(config)).map_err(SendFailure::from).and_then(|transport| {
@@ -66,20 +66,13 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
 }
 
 pub fn backlog(sources: &Sources, order: BacklogOrder, channel: Option<&Channel>) -> BacklogAnswer {
-    let (mut read_status, own) =
-        sources.gather(|store| Ok(store.access().can_write().then(|| store.source().clone())));
-    let (apart, problems) = state_db::read(
-        &state_db::locations(sources, None),
-        Intent::Read,
-        &sources.clock,
-        |source, _| Ok(source.clone()),
-    );
-    problems.into_iter().for_each(|problem| read_status.miss(problem));
+    let (mut read_status, homes) =
+        state_db::read_all_homes(sources, |source, _| Ok(source.clone()));
     let (watched, mut notices) = (state_db::unscoped(sources), Vec::new());
-    for (source, only) in
-        own.iter().flatten().map(|it| (it, None)).chain(apart.iter().map(|it| (it, Some(&watched))))
-    {
-        match Store::open(source, Intent::Write, &sources.clock)
+    for source in homes {
+        let is_source = sources.list.found.iter().any(|it| it.location == source.location);
+        let only = (!is_source).then_some(&watched);
+        match Store::open(&source, Intent::Write, &sources.clock)
             .and_then(|store| run_task(&store, channel, only, order))
         {
             Ok(done) => done.into_iter().for_each(|one| outbox::add(&mut notices, one)),

@@ -263,7 +263,7 @@ impl ChannelSender<'_, '_> {
                 .iter()
                 .filter(|it| matches!(self.pass.watched.ownership(it, home), Ownership::Ours(_)));
             notices.extend(ours.filter_map(|incident| {
-                Some((place, incidents::reminder(incident, &channel, home.now)?))
+                Some((place, incidents::renewal(incident, &channel, home.now)?))
             }));
         }
         let unsent: Vec<_> =

@@ -1,6 +1,6 @@
-//! The first stages of a pass: reading every source and ledger, and tending the sources.
+//! The first stages of a pass: it reads every database, acts on the sources, and makes sure of a state database.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tempfile::TempDir;
 
@@ -15,164 +15,147 @@ use crate::model::*;
 use crate::ops::ledger;
 use crate::ops::read::sources::Sources;
 use crate::ops::read::view::{self, ReadOptions};
-use crate::store::{Intent, StateOwner, StatePart, Store, Tx};
+use crate::store::{StateOwner, StatePart, Store, Tx};
 
-/// What one pass has read. No database is held open, since there may be more than the process can have files.
+/// What one pass has read. It holds no database open, since there may be more than the limit on open files.
 pub struct PassInput {
     pub read_status: ReadStatus,
     pub views: Vec<SourceView>,
-    /// The sources' own come first.
+    /// The databases that store incidents: the writable sources, then the state databases.
     pub homes: Vec<IncidentStore>,
+    /// The watchdog's state for each source in which this pass has ticked.
     pub states: BTreeMap<SourceName, SourceState>,
 }
 
-fn read_home(
-    tx: &Tx,
-    source: &Source,
-    is_source: bool,
-    scope: &WatchScope,
-    name: &str,
-) -> Result<IncidentStore> {
-    let mut home = tx.incident_store(source, is_source, scope)?;
-    if home.sources.is_none() && name.ends_with(&scope.0) {
-        home.sources = tx.state_part(StateOwner::Named(name), StatePart::Sources)?;
+fn read_home(tx: &Tx, source: &Source, scope: &WatchScope, name: &str) -> Result<IncidentStore> {
+    let mut home = tx.incident_store(source, scope)?;
+    if home.known_sources.is_none() && name.ends_with(&scope.0) {
+        home.known_sources = tx.state_part(StateOwner::Named(name), StatePart::Sources)?;
     }
     Ok(home)
 }
 
-/// Incidents are read before runs, so that none is ended by a view that is older than it.
-pub fn read_input(
-    options: &WatchdogOptions,
-    sources: &Sources,
-    temp_folder: Option<&TempDir>,
-) -> PassInput {
-    let (scope, name) = (options.scope.clone(), options.name.clone());
-    let places = state_db::locations(sources, temp_folder.map(TempDir::path));
-    let (apart, problems) =
-        state_db::read(&places, options.intent(), &sources.clock, |source, tx| {
-            read_home(tx, source, false, &scope, &name)
+impl PassInput {
+    /// Reads incidents before runs, so that no incident is resolved by a view that is older than it.
+    pub fn read(
+        options: &WatchdogOptions,
+        sources: &Sources,
+        temp_folder: Option<&TempDir>,
+    ) -> Self {
+        let (scope, name) = (options.scope.clone(), options.name.clone());
+        let read = |source: &Source, tx: &Tx| read_home(tx, source, &scope, &name);
+        let (state_dbs, problems) =
+            state_db::read(sources, temp_folder.map(TempDir::path), options.intent(), read);
+        let (mut read_status, found) = sources.gather(move |store| {
+            let read = || store.read(|tx| read_home(tx, store.source(), &scope, &name));
+            let home = store.access().can_write().then(read);
+            Ok((home, view::whole(store, &ReadOptions::default())?))
         });
-    let (mut read_status, found) = sources.gather(move |store| {
-        let home = store
-            .access()
-            .can_write()
-            .then(|| store.read(|tx| read_home(tx, store.source(), true, &scope, &name)));
-        Ok((home, view::whole(store, &ReadOptions::default())?))
-    });
-    let (own, views): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-    account::for_fleet(&mut read_status, &views);
-    let mut homes = Vec::new();
-    for (home, view) in own.into_iter().zip(&views) {
-        homes.extend(home.and_then(|it| {
-            it.map_err(|error| read_status.miss(Problem::new(&view.source.name, error))).ok()
-        }));
-    }
-    problems.into_iter().for_each(|problem| read_status.miss(problem));
-    homes.extend(apart);
-    PassInput { read_status, views, homes, states: BTreeMap::new() }
-}
-
-pub fn process_sources(
-    pass: &mut Pass,
-    input: &mut PassInput,
-    mut unsaved: BTreeMap<SourceName, SourceState>,
-    is_continued: &(dyn Fn(&SourceName) -> bool + Sync),
-) {
-    let PassInput { read_status, views, homes, states } = input;
-    let ((_, findings), leased) =
-        (measure(views, pass.options.slots, read_status), leased_processes(views));
-    let processable = views.iter_mut().filter(|view| view.access.can_write() || view.has_ledger());
-    let work =
-        processable.map(|view| (pass.fork(), unsaved.remove(&view.source.name), view)).collect();
-    let outcomes = side_by_side(work, |(mut pass, unsaved, view): (Pass, _, &mut SourceView)| {
-        let is_continued = is_continued(&view.source.name);
-        (pass.process_source(view, &findings, &leased, unsaved, is_continued), pass, &*view)
-    });
-    for (outcome, part, view) in outcomes {
-        let name = &view.source.name;
-        pass.join(part);
-        match outcome {
-            Ok(processed) => {
-                if let Some(home) =
-                    homes.iter_mut().find(|it| it.is_source && it.source.name == *name)
-                {
-                    (home.is_writable, home.now, home.pending_actions) =
-                        (true, view.now, processed.pending_actions);
-                }
-                processed
-                    .fault
-                    .into_iter()
-                    .for_each(|fault| read_status.miss(Problem::new(name, fault)));
-                states.insert(name.clone(), processed.state);
+        let (own, views): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        account::for_fleet(&mut read_status, &views);
+        let doubling = state_db::among_sources(sources).map(|source| &source.name);
+        let mut homes = Vec::new();
+        for (home, view) in own.into_iter().zip(&views) {
+            let is_state_db = doubling == Some(&view.source.name);
+            match home {
+                // A source counts as writable once this pass has ticked in it.
+                Some(Ok(home)) => homes.push(IncidentStore {
+                    is_source: true,
+                    is_state_db,
+                    is_writable: false,
+                    ..home
+                }),
+                Some(Err(error)) => read_status.miss(Problem::new(&view.source.name, error)),
+                None => {}
             }
-            // With no state folder to write to, an engine is watched all the same.
-            Err(_)
-                if view.has_ledger()
-                    && view.fault.is_none()
-                    && view.source.ledger.as_ref().is_some_and(|it| !it.is_configured) => {}
-            Err(error) => read_status.miss(Problem::new(name, error)),
+        }
+        problems.into_iter().for_each(|problem| read_status.miss(problem));
+        homes.extend(state_dbs);
+        Self { read_status, views, homes, states: BTreeMap::new() }
+    }
+
+    /// Ticks in each source and acts on its runs, in parallel. The watch on the sources in
+    /// `interrupted` begins again. `unsaved` is the state that the last pass of a dry run left.
+    pub(super) fn process_sources(
+        &mut self,
+        pass: &mut Pass,
+        mut unsaved: BTreeMap<SourceName, SourceState>,
+        interrupted: &BTreeSet<SourceName>,
+    ) {
+        let Self { read_status, views, homes, states } = self;
+        let (_, findings) = measure(views, pass.options.slots, read_status);
+        let leased = leased_processes(views);
+        let with_state =
+            views.iter_mut().filter(|view| view.access.can_write() || view.has_ledger());
+        let work = with_state.map(|view| (pass.fork(), unsaved.remove(&view.source.name), view));
+        let outcomes = side_by_side(
+            work.collect(),
+            |(mut pass, unsaved, view): (Pass, _, &mut SourceView)| {
+                let is_continued = !interrupted.contains(&view.source.name);
+                (pass.process_source(view, &findings, &leased, unsaved, is_continued), pass, &*view)
+            },
+        );
+        for (outcome, forked, view) in outcomes {
+            let name = &view.source.name;
+            pass.join(forked);
+            match outcome {
+                Ok(processed) => {
+                    if let Some(home) =
+                        homes.iter_mut().find(|it| it.is_source && it.source.name == *name)
+                    {
+                        home.is_writable = true;
+                        home.now = view.now;
+                        home.pending_actions = processed.pending_actions;
+                    }
+                    if let Some(fault) = processed.fault {
+                        read_status.miss(Problem::new(name, fault));
+                    }
+                    states.insert(name.clone(), processed.state);
+                }
+                // An engine is still watched when the state folder cannot be written.
+                Err(_)
+                    if view.has_ledger()
+                        && view.fault.is_none()
+                        && view.source.ledger.as_ref().is_some_and(|it| !it.is_configured) => {}
+                Err(error) => read_status.miss(Problem::new(name, error)),
+            }
         }
     }
-}
 
-/// The first that can be made. A dry run has one that is never written.
-pub fn create_state_db(
-    pass: &mut Pass,
-    temp_folder: &mut Option<TempDir>,
-) -> Option<IncidentStore> {
-    let (sources, scope) = (pass.sources, &pass.options.scope);
-    let make = |place: &LedgerPlace| {
-        let store = ledger::create(place, &sources.clock).ok()?;
-        store.read(|tx| tx.incident_store(store.source(), false, scope)).ok()
-    };
-    if pass.options.dry_run {
-        let (open, newest, scopes, known, elsewhere, has_notices, pending_actions) =
-            Default::default();
-        let (source, now) = (Source::at(""), (sources.clock)());
-        return Some(IncidentStore {
-            source,
-            is_source: false,
-            is_writable: true,
-            now,
-            open,
-            newest,
-            scopes,
-            sources: known,
-            elsewhere,
-            has_notices,
-            pending_actions,
-        });
-    }
-    state_db::locations(sources, None).iter().find_map(make).or_else(|| {
-        *temp_folder = temp_folder.take().or_else(|| TempDir::new().ok());
+    /// Makes sure that `homes` has a writable state database, by creating the first that can be created.
+    pub(super) fn ensure_state_db(&mut self, pass: &mut Pass, temp_folder: &mut Option<TempDir>) {
+        let (sources, homes) = (pass.sources, &mut self.homes);
+        if homes.iter().any(|home| home.is_source && home.is_state_db && home.is_writable) {
+            return;
+        }
+        if pass.options.dry_run {
+            return homes.push(IncidentStore::empty(Source::at(""), (sources.clock)()));
+        }
+        let create = |location: &LedgerPlace| {
+            let store: Store = ledger::create(location, &sources.clock)?;
+            store.read(|tx| tx.incident_store(store.source(), &pass.options.scope))
+        };
+        for location in state_db::locations(sources, temp_folder.as_ref().map(TempDir::path)) {
+            let name = ledger::source(&location).name;
+            if homes.iter().any(|home| home.source.location == location.location) {
+                return;
+            }
+            match self.read_status.is_whole(&name).then(|| create(&location)) {
+                Some(Ok(home)) => {
+                    return homes.insert(homes.partition_point(|it| it.is_source), home);
+                }
+                // Other hosts may rely on a named database, so a spare must not replace it unnoticed.
+                Some(Err(error)) if location.is_configured => {
+                    self.read_status.miss(Problem::new(&name, error))
+                }
+                Some(Err(_)) | None => {}
+            }
+        }
+        *temp_folder = TempDir::new().ok();
+        homes.extend(
+            temp_folder.iter().flat_map(|folder| create(&state_db::spare_in(folder.path()))),
+        );
         let why = "no ledger can be written, so incidents are forgotten when this process ends, and are then paged again; set `ledger` in the configuration";
         pass.report(WatchdogAction::Note, None, Err(why.to_owned()));
-        make(state_db::locations(sources, Some(temp_folder.as_ref()?.path())).last()?)
-    })
-}
-
-/// Without it, what one source keeps for the others would be opened again when that source is lost.
-pub fn note_elsewhere(pass: &Pass, homes: &[IncidentStore], elsewhere: &Elsewhere) {
-    let (sources, apart) = (pass.sources, homes.iter().find(|home| !home.is_source));
-    if sources.list.found.len() < 2
-        || apart.map_or(elsewhere.is_empty(), |it| it.elsewhere == *elsewhere)
-    {
-        return;
     }
-    let store = match apart {
-        Some(home) => Store::open(&home.source, Intent::Write, &sources.clock).ok(),
-        None => state_db::locations(sources, None)
-            .first()
-            .and_then(|place| ledger::create(place, &sources.clock).ok()),
-    };
-    // A watchdog needs no state folder of its own.
-    let _ = store.map(|it| {
-        it.write(|tx| {
-            tx.put_state_part(
-                StateOwner::Scope(&pass.options.scope),
-                StatePart::Elsewhere,
-                elsewhere,
-            )
-        })
-    });
 }

@@ -77,7 +77,7 @@ pub(super) struct Pass<'a> {
     pub watched: &'a WatchedSources,
     pub acknowledged: &'a BTreeMap<SourceName, BTreeSet<RunId>>,
     /// On engines' runs.
-    pub pending_actions: Vec<(SourceName, PendingAction)>,
+    pub engine_actions: Vec<(SourceName, PendingAction)>,
     pub actions: Vec<ActionReport>,
 }
 
@@ -86,7 +86,7 @@ impl<'p> Pass<'p> {
     pub fn fork(&self) -> Self {
         Self {
             commands_deadline: Arc::clone(&self.commands_deadline),
-            pending_actions: Vec::new(),
+            engine_actions: Vec::new(),
             actions: Vec::new(),
             ..*self
         }
@@ -94,7 +94,7 @@ impl<'p> Pass<'p> {
 
     pub fn join(&mut self, other: Self) {
         self.actions.extend(other.actions);
-        self.pending_actions.extend(other.pending_actions);
+        self.engine_actions.extend(other.engine_actions);
     }
 
     pub fn report(

@@ -1,9 +1,8 @@
-//! The databases that keep incidents and are none of the sources.
+//! The watchdog's state database, which stores the incidents and notices that no source can.
 //!
-//! The ledger takes those that no adopted source can. A spare stands in while the ledger cannot be
-//! used, or every pass would page anew.
+//! It is the database that `ledger` names in the configuration, or else a file in the state folder.
+//! A spare file stands in while it cannot be used, because otherwise every pass would page again.
 
-use crate::ops::read::outbox::backlog;
 use std::path::Path;
 
 use crate::decide::watchdog::outbox;
@@ -12,52 +11,56 @@ use crate::host::home::absolute;
 use crate::host::service;
 use crate::model::*;
 use crate::ops::ledger;
+use crate::ops::read::outbox::backlog;
 use crate::ops::read::sources::Sources;
 use crate::store::{Intent, Store, Tx};
 
 const SPARE_FILE: &str = "watchdog-spare.db";
 
-/// In the order in which they are used. `temp_folder` is a folder for the life of one process.
+pub fn spare_in(folder: &Path) -> LedgerPlace {
+    LedgerPlace::file(folder.join(SPARE_FILE))
+}
+
+fn primary(sources: &Sources) -> Option<LedgerPlace> {
+    let mut named = sources.list.found.iter().filter_map(|source| source.ledger.clone());
+    named.find(|it| it.is_configured).or_else(|| service::own_database().map(LedgerPlace::file))
+}
+
+/// The adopted source that doubles as the state database: the only source, or the one that `ledger` names.
+pub fn among_sources(sources: &Sources) -> Option<&Source> {
+    let (found, primary) = (&sources.list.found, primary(sources).map(|it| it.location));
+    found.iter().find(|source| found.len() == 1 || Some(&source.location) == primary.as_ref())
+}
+
+/// The state database and its spares, in order of preference, except any that is also a source.
 pub fn locations(sources: &Sources, temp_folder: Option<&Path>) -> Vec<LedgerPlace> {
-    let file = LedgerPlace::file;
-    let named = sources
-        .list
-        .found
-        .iter()
-        .filter_map(|source| source.ledger.clone())
-        .find(|place| place.is_configured);
-    let spares = service::state_folder().into_iter().chain(temp_folder.map(Path::to_owned));
-    let all = named
-        .or_else(|| service::own_database().map(file))
-        .into_iter()
-        .chain(spares.map(|folder| file(folder.join(SPARE_FILE))));
-    // A source that is also the ledger keeps its incidents as a source.
-    all.filter(|place| sources.list.found.iter().all(|source| source.location != place.location))
+    let spares = [service::state_folder().as_deref().map(spare_in), temp_folder.map(spare_in)];
+    let all = primary(sources).into_iter().chain(spares.into_iter().flatten());
+    all.filter(|it| sources.list.found.iter().all(|source| source.location != it.location))
         .collect()
 }
 
-/// Reads each of `places` that has been made.
+/// Runs `read` on each of the [`locations`] that exists.
 pub fn read<T>(
-    locations: &[LedgerPlace],
+    sources: &Sources,
+    temp_folder: Option<&Path>,
     intent: Intent,
-    clock: &Clock,
     read: impl Fn(&Source, &Tx) -> Result<T>,
 ) -> (Vec<T>, Vec<Problem>) {
     let (mut answers, mut problems) = (Vec::new(), Vec::new());
-    for place in locations
-        .iter()
-        .filter(|place| !matches!(&place.location, Location::File(path) if !path.exists()))
-    {
-        let (source, is_server) =
-            (ledger::source(place), !matches!(place.location, Location::File(_)));
-        let opened = Store::open(&source, intent, clock)
+    for source in locations(sources, temp_folder).iter().map(ledger::source) {
+        let is_server = match &source.location {
+            Location::File(path) if !path.exists() => continue,
+            location => !matches!(location, Location::File(_)),
+        };
+        let opened = Store::open(&source, intent, &sources.clock)
             .and_then(|store| store.require_writable().map(|()| store));
         match opened.and_then(|store| store.read(|tx| read(&source, tx))) {
             Ok(answer) => answers.push(answer),
-            Err(error)
-                if error.code == Code::NotAdopted
-                    || (is_server && error.code == Code::NotARunDatabase) => {}
-            Err(error) if matches!(error.code, Code::Damaged | Code::NotARunDatabase) => {
+            // The database exists, but no watchdog has made its tables yet.
+            Err(Error { code: Code::NotAdopted, .. }) => {}
+            Err(Error { code: Code::NotARunDatabase, .. }) if is_server => {}
+            Err(error @ Error { code: Code::Damaged | Code::NotARunDatabase, .. }) => {
                 let hint =
                     "it is the watchdog's ledger: restore it, or move it away to begin a new one";
                 problems.push(Problem::new(&source.name, error.hint(hint)))
@@ -68,35 +71,43 @@ pub fn read<T>(
     (answers, problems)
 }
 
-pub fn watched(sources: &Sources, scope: WatchScope) -> WatchedSources {
-    let place = |source: &Source| {
-        let location = absolute(&source.location);
-        // Two mappings of one database may give one id to different runs.
-        let entry = source.mapping.as_ref().and(source.entry.as_ref());
-        (
-            source.name.clone(),
-            SourceDigest(digest(format!("{location} {entry:?}"))[..10].to_owned()),
-        )
-    };
-    WatchedSources::new(scope, sources.list.found.iter().map(place).collect())
+/// Runs `body` on every database that can store incidents: the writable sources, then the state databases.
+pub fn read_all_homes<T: Send + 'static>(
+    sources: &Sources,
+    body: fn(&Source, &Tx) -> Result<T>,
+) -> (ReadStatus, Vec<T>) {
+    let (mut read_status, own) = sources.gather(move |store| {
+        store.access().can_write().then(|| store.read(|tx| body(store.source(), tx))).transpose()
+    });
+    let (others, problems) = read(sources, None, Intent::Read, body);
+    problems.into_iter().for_each(|problem| read_status.miss(problem));
+    (read_status, own.into_iter().flatten().chain(others).collect())
 }
 
-/// For a command that is no watchdog.
+pub fn watched(sources: &Sources, scope: WatchScope) -> WatchedSources {
+    let with_digest = |source: &Source| {
+        // Two mappings of one database may give one id to different runs.
+        let entry = source.mapping.as_ref().and(source.entry.as_ref());
+        let digest = digest(format!("{} {entry:?}", absolute(&source.location)));
+        (source.name.clone(), SourceDigest(digest[..10].to_owned()))
+    };
+    WatchedSources::new(scope, sources.list.found.iter().map(with_digest).collect())
+}
+
+/// The sources of a command that is not a watchdog, and so has no scope.
 pub fn unscoped(sources: &Sources) -> WatchedSources {
     watched(sources, WatchScope(String::new()))
 }
 
-/// What waits in the ledgers to be told of these sources, and a note for each that could not be read.
+/// Counts the notices about `sources` that wait in the state databases, with a note for each that cannot be read.
 pub fn undelivered(
     sources: &Sources,
     temp_folder: Option<&Path>,
 ) -> (Vec<Undelivered>, Vec<String>) {
-    let backlog = |_: &Source, tx: &Tx| backlog(tx, Some(&unscoped(sources)));
-    let (found, problems) =
-        read(&locations(sources, temp_folder), Intent::Read, &sources.clock, backlog);
-    let all = outbox::total(found.into_iter().flatten());
+    let count = |_: &Source, tx: &Tx| backlog(tx, Some(&unscoped(sources)));
+    let (found, problems) = read(sources, temp_folder, Intent::Read, count);
     let note = |problem: &Problem| {
         format!("undelivered notices are not counted in the ledger {}", problem.to_error())
     };
-    (all, problems.iter().map(note).collect())
+    (outbox::total(found.into_iter().flatten()), problems.iter().map(note).collect())
 }

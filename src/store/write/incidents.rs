@@ -56,28 +56,16 @@ impl Tx<'_> {
             .unwrap_or(0))
     }
 
-    pub fn incident_store(
-        &self,
-        source: &Source,
-        is_source: bool,
-        scope: &WatchScope,
-    ) -> Result<IncidentStore> {
-        // Before the open ones, so that none is both unread and taken for old.
-        let newest = self.newest_incident()?;
+    /// Reads this database as a state database of a watchdog of `scope`.
+    pub fn incident_store(&self, source: &Source, scope: &WatchScope) -> Result<IncidentStore> {
         Ok(IncidentStore {
-            source: source.clone(),
-            is_source,
-            is_writable: !is_source,
-            now: self.now()?,
+            // Read before `open`, so that an incident that is opened in between counts as newer.
+            newest_id: self.newest_incident()?,
             open: self.open_incidents()?,
-            newest,
             scopes: self.scopes()?,
-            sources: self.state_part(StateOwner::Scope(scope), StatePart::Sources)?,
-            elsewhere: self
-                .state_part(StateOwner::Scope(scope), StatePart::Elsewhere)?
-                .unwrap_or_default(),
+            known_sources: self.state_part(StateOwner::Scope(scope), StatePart::Sources)?,
             has_notices: self.driver.exists("SELECT 1 FROM runwatch_outbox LIMIT 1", &[])?,
-            pending_actions: Vec::new(),
+            ..IncidentStore::empty(source.clone(), self.now()?)
         })
     }
 

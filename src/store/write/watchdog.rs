@@ -20,7 +20,6 @@ pub enum StatePart {
     WatchPeriod,
     Sources,
     Scope,
-    Elsewhere,
 }
 
 const SCOPE_PREFIX: &str = "scope:";

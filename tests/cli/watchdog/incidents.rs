@@ -66,7 +66,7 @@ fn look(world: &World, code: i32, flags: &str) -> Value {
 }
 
 #[test]
-fn a_ledger_that_is_lost_for_a_while_repeats_and_resolves_nothing() {
+fn an_adopted_source_that_is_lost_for_a_while_repeats_and_resolves_nothing() {
     let world = World::new();
     Plain::new(&world).add(Run::executing("r", HOUR).in_state("UNKNOWN"));
     world.ok("init --db a.db");
@@ -77,6 +77,69 @@ fn a_ledger_that_is_lost_for_a_while_repeats_and_resolves_nothing() {
     assert!(events(&look(&world, 3, both)).is_empty());
     world.shell("mv away a.db").exits(0);
     assert_eq!(events(&look(&world, 0, both)), ["resolved source_unreadable"]);
+}
+
+/// Two adopted sources, `runs.db` and `a.db`, and a run that nobody claims.
+fn stalled_fleet() -> World {
+    let world = World::initialised();
+    world.ok("init --db a.db");
+    world.ok("enqueue waiting");
+    world.advance(HOUR);
+    world
+}
+
+fn stored_incidents(world: &World) -> i64 {
+    let sql = "SELECT count(*) FROM runwatch_incidents";
+    world.sqlite().query_row(sql, [], |row| row.get(0)).unwrap()
+}
+
+const BOTH: &str = "--db runs.db --db a.db";
+
+#[test]
+fn a_finding_about_several_sources_is_kept_in_the_state_database_and_reported() {
+    let world = stalled_fleet();
+    assert_eq!(events(&look(&world, 0, BOTH)), ["opened fleet_stalled"]);
+    assert_eq!(stored_incidents(&world), 0);
+    assert_eq!(each(&world.ok(&format!("ack {BOTH}"))["incidents"], "code"), ["fleet_stalled"]);
+    world.run(&format!("history --since 1h -o markdown {BOTH}")).says("fleet stalled");
+    world.ok("init --db other.db");
+    assert!(
+        !world.run("history --since 1h -o markdown --db other.db").stdout.contains("fleet stalled")
+    );
+}
+
+#[test]
+fn hosts_page_once_if_they_have_one_source_or_share_a_state_database() {
+    for (sources, config) in
+        [("", ""), (BOTH, "ledger = '~/shared.db'"), (BOTH, "ledger = '~/a.db'")]
+    {
+        let world = stalled_fleet();
+        world.write(".config/runwatch/config.toml", config);
+        assert_eq!(events(&look(&world, 0, sources)), ["opened fleet_stalled"], "{config}");
+        assert!(!world.path(".local/state/runwatch").exists(), "{config}");
+        assert!(events(&look(&world, 0, sources)).is_empty(), "{config}");
+    }
+}
+
+#[test]
+fn a_named_state_database_that_cannot_be_created_is_reported_on_every_pass() {
+    let world = stalled_fleet();
+    world.write(".config/runwatch/config.toml", "ledger = '~/runs.db/shared.db'");
+    let notices: Vec<_> = (0..3).flat_map(|_| events(&look(&world, 3, BOTH))).collect();
+    assert_eq!(notices, ["opened source_unreadable", "opened fleet_stalled"]);
+}
+
+/// Version 0.1 stored a fleet's incidents in its first adopted source, as a `ledger` that names that source does.
+#[test]
+fn an_incident_in_a_source_that_it_is_not_about_is_carried_on_and_resolved_there() {
+    let world = stalled_fleet();
+    world.write(".config/runwatch/config.toml", "ledger = '~/runs.db'");
+    let opened = look(&world, 0, BOTH);
+    world.write(".config/runwatch/config.toml", "");
+    assert!(events(&look(&world, 0, BOTH)).is_empty());
+    world.operate(0, "cancel waiting");
+    assert_has(&look(&world, 0, BOTH)[0], json!({"event": "resolved", "key": opened[0]["key"]}));
+    assert_eq!(stored_incidents(&world), 1);
 }
 
 #[test]

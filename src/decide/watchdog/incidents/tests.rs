@@ -17,8 +17,7 @@ struct Fixture {
 
 impl Fixture {
     fn new() -> Self {
-        let incident =
-            unannounced(&seen(Stalled, false), None, &WatchScope(String::new()), true, at(0));
+        let incident = unannounced(&seen(Stalled, false), None, &WatchScope(String::new()), at(0));
         Self {
             incident,
             configured: [(Channel::new(Channel::COMMAND), ChannelKind::Command)].into(),
@@ -50,7 +49,7 @@ impl Fixture {
     }
 
     fn miss(&mut self, now: i64) -> String {
-        self.take(end(&self.incident, Resolution::Cleared, &self.configured, at(now)))
+        self.take(on_absent(&self.incident, Resolution::Cleared, &self.configured, at(now)))
     }
 }
 
@@ -79,7 +78,9 @@ fn one_that_flaps_must_stay_clear_before_it_is_resolved_again() {
     ];
     assert_eq!(events, ["RESOLVED", "OPENED", "saved", "saved"]);
     assert_eq!(
-        end(&fixture.incident, Resolution::RunEnded, &fixture.configured, at(5)).unwrap().event,
+        on_absent(&fixture.incident, Resolution::RunEnded, &fixture.configured, at(5))
+            .unwrap()
+            .event,
         Some(NoticeKind::Resolved)
     );
     assert_eq!([100, 999, 1000].map(|now| fixture.miss(now)), ["saved", "", "RESOLVED closed"]);
