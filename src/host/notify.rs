@@ -3,21 +3,31 @@
 use std::io::Read;
 
 use base64::Engine;
-use http::Uri;
 use percent_encoding::percent_decode_str;
 use reqwest::blocking::RequestBuilder;
 
-use super::config::secret::Secret;
+use super::config::secret::{Address, Secret};
 use super::config::watch::Receiver;
 use crate::http::Client;
 use crate::model::*;
 
-const PAGERDUTY: &str = "https://events.pagerduty.com/v2/enqueue";
 /// Of an answer's body.
 const READ_BYTES: u64 = 4096;
 const SHOWN_CHARACTERS: usize = 160;
 /// A shorter part of an address is no secret, and would blot out ordinary words.
 const SHORTEST_SECRET: usize = 6;
+
+/// The parts of a request that a kind of receiver may need changed from what the configuration says.
+pub struct RequestTarget {
+    pub path: String,
+    /// The query string's parts, which are joined with `&`.
+    pub query: Vec<String>,
+    /// PagerDuty's routing key, or ntfy's topic.
+    pub key: Option<String>,
+}
+
+/// Turns a configured address into the one at which a kind of receiver takes notices.
+pub type AdjustTarget = fn(&mut RequestTarget) -> Result<(), String>;
 
 /// A receiver whose secrets have been read.
 pub struct Endpoint {
@@ -31,46 +41,35 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// An error ends a sentence about the receiver.
-    pub fn open(receiver: &Receiver, timeout: Span) -> Result<Self, String> {
+    pub fn open(
+        receiver: &Receiver,
+        default_url: Option<&str>,
+        adjust: AdjustTarget,
+        timeout: Span,
+    ) -> Result<Self, String> {
         let unusable = |key: &str, why| format!("has no usable `{key}`: {why}");
         let read = |key, secret: &Option<Secret>| {
             secret.as_ref().map(Secret::read).transpose().map_err(|why| unusable(key, why))
         };
-        let uri = match &receiver.url {
-            Some(url) => url.read().map_err(|why| unusable("url", why))?,
-            None => Uri::from_static(PAGERDUTY),
+        let default_url = Address(Secret::Text(default_url.unwrap_or_default().to_owned()));
+        let uri = receiver
+            .url
+            .as_ref()
+            .unwrap_or(&default_url)
+            .read()
+            .map_err(|why| unusable("url", why))?;
+        let token = read("token", &receiver.token)?;
+        let mut target = RequestTarget {
+            path: uri.path().to_owned(),
+            query: Vec::from_iter(uri.query().map(str::to_owned)),
+            key: read("routing_key", &receiver.routing_key)?.or(read("topic", &receiver.topic)?),
         };
-        let (token, mut key) = (
-            read("token", &receiver.token)?,
-            read("routing_key", &receiver.routing_key)?.or(read("topic", &receiver.topic)?),
-        );
+        adjust(&mut target)?;
+        let RequestTarget { path, query, key } = target;
         let authority = uri.authority().map_or("", |authority| authority.as_str());
         let (login, host) = authority
             .rsplit_once('@')
             .map_or((None, authority), |(login, host)| (Some(login), host));
-        let (mut path, mut query) = (uri.path().to_owned(), Vec::from_iter(uri.query()));
-        let folder = uri.path().trim_end_matches('/');
-        match receiver.kind {
-            // It takes JSON only at its root.
-            ChannelKind::Ntfy => match folder
-                .rsplit_once('/')
-                .filter(|(_, last)| key.as_deref().is_none_or(|topic| topic == *last))
-            {
-                Some((root, topic)) => (path, key) = (format!("{root}/"), Some(topic.to_owned())),
-                None if key.is_none() => {
-                    return Err("has no topic: end its `url` with one".to_owned());
-                }
-                None => {}
-            },
-            ChannelKind::Alertmanager if !folder.ends_with("/alerts") => {
-                path = format!("{folder}/api/v2/alerts")
-            }
-            // Or it answers 204 for a message that it does not keep.
-            ChannelKind::Discord if !uri.query().unwrap_or_default().contains("wait=") => {
-                query.push("wait=true")
-            }
-            _ => {}
-        }
         let query = if query.is_empty() { String::new() } else { format!("?{}", query.join("&")) };
         let address = format!("{}://{host}{path}{query}", uri.scheme_str().unwrap_or_default());
         let basic = login.map(|login| {
@@ -98,7 +97,7 @@ impl Endpoint {
     }
 
     /// Changes with its settings, and is too short to give them away.
-    pub fn settings(&self) -> String {
+    pub fn settings_digest(&self) -> String {
         digest(format!("{} {:?} {}", self.address, self.authorization, self.key))[..4].to_owned()
     }
 

@@ -47,18 +47,6 @@ pub enum ChannelKind {
     Alertmanager,
 }
 
-impl ChannelKind {
-    /// It holds an alert open until it is told that it is over.
-    pub fn keeps_alerts(self) -> bool {
-        matches!(self, Self::Pagerduty | Self::Alertmanager)
-    }
-
-    /// People read each message.
-    pub fn is_chat(self) -> bool {
-        matches!(self, Self::Slack | Self::Discord | Self::Ntfy)
-    }
-}
-
 /// Why a channel did not take a notice.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SendFailure {

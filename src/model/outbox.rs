@@ -14,6 +14,13 @@ pub struct PendingNotice {
     pub delivery: DeliveryState,
 }
 
+impl PendingNotice {
+    /// The key of the notice's incident, or nothing if the notice is damaged.
+    pub fn key(&self) -> &str {
+        self.notice.as_ref().map_or("", |notice| &notice.key)
+    }
+}
+
 /// Stored beside the notice's own members, and never sent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -12,10 +12,10 @@ mod deliver;
 mod input;
 mod missing_sources;
 pub mod pass;
+mod receivers;
 mod stale_processes;
 pub mod state_db;
 mod tick;
-mod transport;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;

@@ -20,32 +20,52 @@ const DISCORD_NO_EMBEDS: u32 = 1 << 2;
 const ALERT_LIFE: Span = Span::hours(24);
 const TEST_ALERT_LIFE: Span = Span::minutes(2);
 
-/// For one request. `key` is PagerDuty's routing key, or ntfy's topic.
-pub fn body(kind: ChannelKind, key: &str, notices: &[&Notice], now: Time) -> String {
-    let Some(last) = notices.last() else { return String::new() };
-    let message =
-        || if notices.len() > 1 { notice::digest(notices) } else { notice::message(last) };
-    let body = match kind {
-        ChannelKind::Command | ChannelKind::Webhook => return webhook_body(last),
-        ChannelKind::Slack => json!({
-            "text": message().fitted(true, SLACK_TEXT, for_slack),
-            "mrkdwn": false, "parse": "none", "unfurl_links": false, "unfurl_media": false,
-        }),
-        ChannelKind::Discord => json!({
-            // Nothing in a code block is markup, and a joiner keeps the text from ending the block.
-            "content": message().fitted(true, DISCORD_CONTENT, |text| format!("```\n{}\n```", text.replace("``", "`\u{200d}`\u{200d}"))),
-            "allowed_mentions": { "parse": [] },
-            "flags": DISCORD_NO_EMBEDS,
-        }),
-        ChannelKind::Ntfy => ntfy(key, &message(), notices),
-        ChannelKind::Pagerduty => pagerduty(key, last),
-        ChannelKind::Alertmanager => {
-            // Of two about one incident, the later stands.
-            let latest: BTreeMap<_, _> = notices.iter().map(|it| (alert_key(it), it)).collect();
-            latest.values().map(|notice| alert(notice, now)).collect()
+/// The notices that go to a receiver in one request.
+pub struct Batch<'a> {
+    pub notices: &'a [&'a Notice],
+    /// PagerDuty's routing key, or ntfy's topic.
+    pub key: &'a str,
+    pub now: Time,
+}
+
+impl Batch<'_> {
+    fn message(&self) -> Message {
+        match self.notices {
+            [only] => notice::message(only),
+            many => notice::digest(many),
         }
-    };
-    body.to_string()
+    }
+}
+
+pub fn command(batch: &Batch) -> String {
+    batch.notices.iter().map(|it| serde_json::to_string(it).unwrap_or_default() + "\n").collect()
+}
+
+pub fn webhook(batch: &Batch) -> String {
+    batch.notices.iter().map(|notice| webhook_body(notice)).collect()
+}
+
+pub fn slack(batch: &Batch) -> String {
+    let text = batch.message().fitted(true, SLACK_TEXT, for_slack);
+    json!({ "text": text, "mrkdwn": false, "parse": "none", "unfurl_links": false, "unfurl_media": false }).to_string()
+}
+
+pub fn discord(batch: &Batch) -> String {
+    // Nothing in a code block is markup, and a zero-width joiner keeps the text from ending the block.
+    let block = |text: &str| format!("```\n{}\n```", text.replace("``", "`\u{200d}`\u{200d}"));
+    let content = batch.message().fitted(true, DISCORD_CONTENT, block);
+    json!({ "content": content, "allowed_mentions": { "parse": [] }, "flags": DISCORD_NO_EMBEDS })
+        .to_string()
+}
+
+pub fn pagerduty(batch: &Batch) -> String {
+    batch.notices.iter().map(|notice| pagerduty_event(batch.key, notice).to_string()).collect()
+}
+
+pub fn alertmanager(batch: &Batch) -> String {
+    // Only the latest notice of each incident is sent.
+    let latest: BTreeMap<_, _> = batch.notices.iter().map(|it| (alert_key(it), it)).collect();
+    Value::from_iter(latest.values().map(|notice| alert(notice, batch.now))).to_string()
 }
 
 fn for_slack(text: &str) -> String {
@@ -71,7 +91,8 @@ fn webhook_body(notice: &Notice) -> String {
     json::object(&Body { text, mrkdwn: false, parse: "none", unfurl_links: false, notice }, false)
 }
 
-fn ntfy(topic: &str, message: &Message, notices: &[&Notice]) -> Value {
+pub fn ntfy(batch: &Batch) -> String {
+    let message = batch.message();
     let priority = |notice: &&Notice| match notice.event {
         NoticeKind::Resolved => 2,
         NoticeKind::Opened | NoticeKind::Escalated if notice.condition.needs_person => 5,
@@ -80,11 +101,12 @@ fn ntfy(topic: &str, message: &Message, notices: &[&Notice]) -> Value {
     };
     let quoted = message.fitted(false, NTFY_MESSAGE, |text| Value::from(text).to_string());
     json!({
-        "topic": topic,
+        "topic": batch.key,
         "title": message.title,
         "message": serde_json::from_str::<Value>(&quoted).unwrap_or_default(),
-        "priority": notices.iter().map(priority).max(),
+        "priority": batch.notices.iter().map(priority).max(),
     })
+    .to_string()
 }
 
 /// Keys of the first release's incidents repeat across databases.
@@ -93,7 +115,7 @@ fn alert_key(notice: &Notice) -> String {
     format!("{}-{}", notice.key, &digest(source)[..6])
 }
 
-fn pagerduty(routing_key: &str, notice: &Notice) -> Value {
+fn pagerduty_event(routing_key: &str, notice: &Notice) -> Value {
     let (condition, message) = (&notice.condition, notice::message(notice));
     let mut event = json!({ "routing_key": routing_key, "dedup_key": alert_key(notice), "event_action": "resolve" });
     if notice.event != NoticeKind::Resolved {

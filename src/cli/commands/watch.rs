@@ -147,7 +147,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         let started = Instant::now();
         let sources = args.sources.sources(context)?;
         let answer = service
-            .during(sources.timeout.max(pass::hook_timeout(&config.watch)), |activity| {
+            .during(sources.timeout.max(pass::call_timeout(&config.watch)), |activity| {
                 watchdog.pass(&sources, activity)
             });
         let is_complete = Some(answer.read_status.is_complete());

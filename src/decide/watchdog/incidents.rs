@@ -10,7 +10,18 @@ use crate::model::*;
 pub const FLAP_WINDOW: Span = Span::minutes(15);
 
 /// The notification channels that a watchdog is configured with.
-pub type Channels = BTreeMap<Channel, ChannelKind>;
+pub type Channels = BTreeMap<Channel, Alerting>;
+
+/// Whether a kind of receiver keeps an alert open for an incident, and what that asks of the watchdog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Alerting {
+    /// It keeps no alerts. Each notice is a message of its own.
+    Messages,
+    /// It pages a person for each alert, so many alerts at once are sent as one storm.
+    Pages,
+    /// It forgets its alerts when it restarts, so each pass sends them again.
+    Renewed,
+}
 
 /// A change to one incident, and the notice that announces it, if any.
 pub struct IncidentUpdate {
@@ -87,13 +98,13 @@ pub fn silent(incident: Incident) -> IncidentUpdate {
 }
 
 fn recipients(incident: &Incident, channels: &Channels) -> BTreeSet<Channel> {
-    let receives = |(channel, kind): &(&Channel, &ChannelKind)| match incident.condition.code {
-        ConditionCode::Storm => **kind == ChannelKind::Pagerduty,
+    let receives = |(channel, kind): &(&Channel, &Alerting)| match incident.condition.code {
+        ConditionCode::Storm => **kind == Alerting::Pages,
         // Notifying a channel of its own backlog would only lengthen that backlog.
         ConditionCode::Fleet(FindingCode::AlertsUndelivered) => {
             incident.condition.about.as_deref() != Some(channel.as_str())
         }
-        _ => incident.storm.is_none() || **kind != ChannelKind::Pagerduty,
+        _ => incident.storm.is_none() || **kind != Alerting::Pages,
     };
     channels.iter().filter(receives).map(|(channel, _)| channel.clone()).collect()
 }
@@ -199,8 +210,8 @@ pub fn add_action(update: &mut IncidentUpdate, action: &PendingAction, channels:
     }
     let incident = &update.incident;
     // A receiver that keeps alerts would open one for the action, and only an open incident would resolve it.
-    let receives = |(channel, kind): &(&Channel, &ChannelKind)| {
-        !kind.keeps_alerts()
+    let receives = |(channel, kind): &(&Channel, &Alerting)| {
+        **kind == Alerting::Messages
             || (!incident.is_resolved && incident.told.channels().contains(channel))
     };
     update.channels.extend(channels.iter().filter(receives).map(|(channel, _)| channel.clone()));

@@ -16,31 +16,28 @@ const MOST_REFUSALS: u32 = 3;
 /// After those it is tried only so many times more, at doubling gaps.
 const LATE_TRIES: u32 = 5;
 const FIRST_LATE_TRY: Span = Span::minutes(30);
-const ALERTS_PER_REQUEST: usize = 200;
 
 /// For how long a notice that is being sent is kept from other watchdogs.
-pub fn sending_time(timeout: Span) -> Span {
+pub fn claim_duration(timeout: Span) -> Span {
     timeout.times(2)
 }
 
-/// How many of `due` notices go in one request.
-pub fn batch(kind: ChannelKind, due: usize) -> usize {
-    match kind {
-        ChannelKind::Alertmanager => ALERTS_PER_REQUEST,
-        _ if kind.is_chat() && due > DIGEST_THRESHOLD => due,
-        _ => 1,
-    }
+/// How many notices a kind of receiver gets in one request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Batching {
+    Single,
+    /// One at a time, or all in one digest if more than [`DIGEST_THRESHOLD`] are due.
+    Digest,
+    UpTo(usize),
 }
 
-/// The least time between two requests, from each service's published limit.
-pub fn pace(kind: ChannelKind) -> Span {
-    match kind {
-        ChannelKind::Slack => Span::seconds(1),
-        ChannelKind::Discord | ChannelKind::Pagerduty => Span::millis(500),
-        ChannelKind::Command
-        | ChannelKind::Webhook
-        | ChannelKind::Ntfy
-        | ChannelKind::Alertmanager => Span::ZERO,
+impl Batching {
+    pub fn size(self, due: usize) -> usize {
+        match self {
+            Self::Digest if due > DIGEST_THRESHOLD => due,
+            Self::Single | Self::Digest => 1,
+            Self::UpTo(most) => most,
+        }
     }
 }
 
@@ -67,7 +64,7 @@ pub fn sort(pending: Vec<PendingNotice>, settings: &str, now: Time, timeout: Spa
     let (mut queue, mut firsts) = (Queue::default(), BTreeMap::new());
     for pending in pending {
         let Some(notice) = &pending.notice else { continue };
-        let is_waiting = is_ahead(pending.due_at, now, LONGEST_WAIT.max(sending_time(timeout)));
+        let is_waiting = is_ahead(pending.due_at, now, LONGEST_WAIT.max(claim_duration(timeout)));
         let is_late_try = pending.delivery.refusals < MOST_REFUSALS + LATE_TRIES
             && !is_ahead(pending.due_at, now, backoff(FIRST_LATE_TRY, LATE_TRIES));
         if is_given_up(&pending.delivery)

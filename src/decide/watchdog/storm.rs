@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::incidents::{Channels, IncidentUpdate};
+use super::incidents::{Alerting, Channels, IncidentUpdate};
 use super::outbox::DIGEST_THRESHOLD;
 use crate::model::*;
 
@@ -13,7 +13,7 @@ pub fn group<'a>(
     scope: &WatchScope,
     now: Time,
 ) {
-    let pagers = channels.iter().filter(|(_, kind)| **kind == ChannelKind::Pagerduty);
+    let pagers = channels.iter().filter(|(_, kind)| **kind == Alerting::Pages);
     let pagers: BTreeSet<_> = pagers.map(|(channel, _)| channel.clone()).collect();
     let would_page = |update: &&mut IncidentUpdate| {
         update.event == Some(NoticeKind::Opened)

@@ -16,8 +16,8 @@ pub struct WatchConfig {
     pub probe_worker: Option<String>,
     pub repoll: Option<String>,
     pub probe_effect: Option<String>,
-    pub notify: Option<String>,
-    /// Once the file is loaded, it is the first of the receivers.
+    /// Loading moves `notify` and `webhook` to the front of `receivers`.
+    notify: Option<String>,
     webhook: Option<Address>,
     pub receivers: Vec<Receiver>,
     pub ping: Option<Address>,
@@ -37,6 +37,9 @@ pub struct Receiver {
     pub token: Option<Secret>,
     pub routing_key: Option<Secret>,
     pub topic: Option<Secret>,
+    /// The `notify` command, if this receiver stands for it.
+    #[serde(skip)]
+    pub command: Option<String>,
 }
 
 fn kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ChannelKind, D::Error> {
@@ -49,9 +52,12 @@ fn kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ChannelKind, D::Er
 }
 
 impl Receiver {
+    fn new(kind: ChannelKind, url: Option<Address>, command: Option<String>) -> Self {
+        Self { kind, url, command, name: None, token: None, routing_key: None, topic: None }
+    }
+
     pub fn webhook(url: Address) -> Self {
-        let (name, token, routing_key, topic) = Default::default();
-        Self { kind: ChannelKind::Webhook, name, url: Some(url), token, routing_key, topic }
+        Self::new(ChannelKind::Webhook, Some(url), None)
     }
 
     pub fn channel(&self) -> Channel {
@@ -111,6 +117,9 @@ impl WatchConfig {
                 topic.as_mut(),
             ];
             secrets.into_iter().flatten().for_each(|secret| secret.anchor(folder));
+        }
+        if let Some(command) = self.notify.take() {
+            self.receivers.insert(0, Receiver::new(ChannelKind::Command, None, Some(command)));
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::input::PassInput;
 use super::pass::Pass;
-use super::transport::routes;
+use super::receivers::profile;
 use crate::decide::fleet::measure::measure;
 use crate::decide::watchdog::conditions;
 use crate::decide::watchdog::coverage::Coverage;
@@ -28,14 +28,12 @@ impl Pass<'_> {
             .collect();
         let conditions = conditions::all(&plans, &findings, read_status, &self.options.name, homes);
         let has_mass_silence = states.values().any(|state| state.observations.silence.is_some());
+        let receivers = self.options.config.receivers.iter();
         let routing = IncidentRouting {
             homes,
             watched: self.watched,
             coverage: &Coverage::new(views, read_status, has_mass_silence),
-            channels: &routes(&self.options.config)
-                .iter()
-                .map(|it| (it.channel(), it.kind()))
-                .collect(),
+            channels: &receivers.map(|it| (it.channel(), profile(it.kind).alerting)).collect(),
             overview: &overview(&self.sources.list.found),
         };
         (fleet.summary.to_string(), routing.route(conditions, &self.engine_actions))

@@ -1,11 +1,12 @@
-//! What a person does about the channels: tries them, and deals with what they have not taken.
+//! The operator's commands about receivers: `watch --test`, `watch --backlog`, and the check at start-up.
 
-use super::pass::hook_timeout;
+use super::pass::call_timeout;
+use super::receivers::{Transport, profile};
 use super::state_db;
-use super::transport::{Route, routes};
+use crate::decide::watchdog::incidents::{self, Alerting};
+use crate::decide::watchdog::outbox;
 use crate::decide::watchdog::scopes::WatchedSources;
-use crate::decide::watchdog::{incidents, outbox};
-use crate::host::config::watch::WatchConfig;
+use crate::host::config::watch::{Receiver, WatchConfig};
 use crate::host::process;
 use crate::host::threads::side_by_side;
 use crate::model::*;
@@ -14,101 +15,101 @@ use crate::ops::read::sources::Sources;
 use crate::ops::write::pace;
 use crate::store::{Intent, Store};
 
-/// A watchdog that could reach nobody should not start. Gives what is wrong with the channels that it must do without.
+/// Describes each receiver that cannot be used. If none can, that is an error, and the watchdog does not start.
 pub fn check(config: &WatchConfig) -> Result<Vec<String>> {
-    let (routes, fault) = (routes(config), |route: &Route| {
-        Some(format!("the {} {}", route.channel(), route.open(hook_timeout(config)).err()?))
-    });
-    let faults: Vec<_> = routes.iter().filter_map(fault).collect();
-    match faults.first().filter(|_| faults.len() == routes.len()) {
+    let fault = |receiver: &Receiver| {
+        let why = Transport::open(receiver, call_timeout(config)).err()?;
+        Some(format!("the {} {why}", receiver.channel()))
+    };
+    let faults: Vec<_> = config.receivers.iter().filter_map(fault).collect();
+    match faults.first().filter(|_| faults.len() == config.receivers.len()) {
         Some(fault) => Err(Error::new(Code::Config, fault)
             .hint("correct that, then try it with `runwatch watch --test`")),
         None => Ok(faults),
     }
 }
 
-/// Sends each channel a notice, and ends it where it would stay open.
+/// Sends each receiver a test notice, and resolves it where it would otherwise stay open.
 pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
-    if routes(config).is_empty() {
+    if config.receivers.is_empty() {
         let hint = "add a [[watch.receivers]] table with a `kind` and a `url`, and name the file with --config";
         return Err(Error::new(Code::Config, "no receiver is configured").hint(hint));
     }
-    let message = format!(
-        "this is a test from `runwatch watch --test` on {}; nothing is wrong",
-        process::host_name()
-    );
+    let host = process::host_name();
+    let message =
+        format!("this is a test from `runwatch watch --test` on {host}; nothing is wrong");
     let condition = Condition {
         needs_person: false,
         about: Some(now.to_string()),
         ..Condition::new(ConditionCode::Test, message)
     };
     let incident = incidents::unannounced(&condition, None, &WatchScope(String::new()), now);
-    let trial = |route: Route| {
-        let sent =
-            route.open(hook_timeout(config)).map_err(SendFailure::from).and_then(|transport| {
-                let send =
-                    |event| transport.send(&[&incidents::notice_of(&incident, event, now)], now);
-                let answer = send(NoticeKind::Opened)?;
-                if route.kind() != ChannelKind::Pagerduty {
-                    return Ok(answer);
-                }
-                std::thread::sleep(outbox::pace(route.kind()).as_duration());
-                send(NoticeKind::Resolved).map(|_| format!("{answer}; the alert was then resolved"))
-            });
+    let send_test = |receiver: &Receiver| -> Result<String, SendFailure> {
+        let transport = Transport::open(receiver, call_timeout(config))?;
+        let send = |event| transport.send(&[&incidents::notice_of(&incident, event, now)], now);
+        let (answer, profile) = (send(NoticeKind::Opened)?, profile(receiver.kind));
+        if profile.alerting != Alerting::Pages {
+            return Ok(answer);
+        }
+        std::thread::sleep(profile.min_gap.as_duration());
+        send(NoticeKind::Resolved).map(|_| format!("{answer}; the alert was then resolved"))
+    };
+    let receivers = side_by_side(config.receivers.iter().collect(), |receiver: &Receiver| {
+        let sent = send_test(receiver);
         ReceiverTest {
-            receiver: route.channel(),
-            kind: route.kind(),
+            receiver: receiver.channel(),
+            kind: receiver.kind,
             accepted: sent.is_ok(),
             message: sent.unwrap_or_else(|failure| failure.why),
         }
-    };
-    Ok(TrialAnswer { receivers: side_by_side(routes(config), trial) })
+    });
+    Ok(TrialAnswer { receivers })
 }
 
-pub fn backlog(sources: &Sources, order: BacklogOrder, channel: Option<&Channel>) -> BacklogAnswer {
+/// Resends or discards the undelivered notices of one channel, or of all.
+pub fn backlog(
+    sources: &Sources,
+    action: BacklogOrder,
+    channel: Option<&Channel>,
+) -> BacklogAnswer {
     let (mut read_status, homes) =
         state_db::read_all_homes(sources, |source, _| Ok(source.clone()));
-    let (watched, mut notices) = (state_db::unscoped(sources), Vec::new());
+    let (watched, mut affected) = (state_db::unscoped(sources), Vec::new());
     for source in homes {
         let is_source = sources.list.found.iter().any(|it| it.location == source.location);
-        let only = (!is_source).then_some(&watched);
-        match Store::open(&source, Intent::Write, &sources.clock)
-            .and_then(|store| run_task(&store, channel, only, order))
+        let store = Store::open(&source, Intent::Write, &sources.clock);
+        match store
+            .and_then(|store| apply(&store, action, channel, (!is_source).then_some(&watched)))
         {
-            Ok(done) => done.into_iter().for_each(|one| outbox::add(&mut notices, one)),
+            Ok(done) => affected.extend(done),
             Err(error) => read_status.miss(Problem::new(&source.name, error)),
         }
     }
-    BacklogAnswer {
-        read_status,
-        notices: notices.iter().map(|it| it.undelivered).sum(),
-        receivers: notices,
-    }
+    BacklogAnswer { read_status, notices: affected.len(), receivers: outbox::total(affected) }
 }
 
-fn run_task(
+fn apply(
     store: &Store,
+    action: BacklogOrder,
     channel: Option<&Channel>,
     only: Option<&WatchedSources>,
-    order: BacklogOrder,
 ) -> Result<Vec<Undelivered>> {
     let mut all = Vec::new();
-    store.read(|tx| {
+    let now = store.read(|tx| {
         read::outbox::pending(tx, channel, only, |pending| {
             all.push(pending);
             true
-        })
+        })?;
+        tx.now()
     })?;
-    pace::each(store, &all, |tx, pending| match order {
-        _ if !tx.claim_notice(pending, pending.due_at.unwrap_or(tx.now()?))? => Ok(()),
+    pace::each(store, &all, |tx, pending| match action {
+        _ if !tx.claim_notice(pending, now)? => Ok(()),
         BacklogOrder::Discard => tx.drop_notice(pending.id),
-        BacklogOrder::Resend => tx.defer_notice(
-            pending.id,
-            DeliveryState { refusals: 0, hold_until: None, ..pending.delivery.clone() },
-            tx.now()?,
-        ),
+        BacklogOrder::Resend => {
+            let delivery =
+                DeliveryState { refusals: 0, hold_until: None, ..pending.delivery.clone() };
+            tx.defer_notice(pending.id, delivery, now)
+        }
     })?;
-    store
-        .read(|tx| tx.now())
-        .map(|now| all.iter().map(|pending| outbox::undelivered(pending, now)).collect())
+    Ok(all.iter().map(|pending| outbox::undelivered(pending, now)).collect())
 }

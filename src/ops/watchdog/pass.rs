@@ -18,7 +18,7 @@ use crate::ops::demo::DEFAULT_FILE;
 use crate::ops::read::sources::Sources;
 use crate::store::{Intent, Store};
 
-const HOOK_TIMEOUT: Span = Span::seconds(10);
+const DEFAULT_CALL_TIMEOUT: Span = Span::seconds(10);
 
 pub struct WatchdogOptions {
     pub name: String,
@@ -35,8 +35,8 @@ pub struct WatchdogOptions {
     pub config: WatchConfig,
 }
 
-pub fn hook_timeout(config: &WatchConfig) -> Span {
-    config.timeout.unwrap_or(HOOK_TIMEOUT)
+pub fn call_timeout(config: &WatchConfig) -> Span {
+    config.timeout.unwrap_or(DEFAULT_CALL_TIMEOUT)
 }
 
 impl WatchdogOptions {
@@ -131,7 +131,7 @@ impl<'p> Pass<'p> {
     }
 
     pub fn timeout(&self) -> Span {
-        hook_timeout(&self.options.config)
+        call_timeout(&self.options.config)
     }
 
     /// The first command of a stage always may.

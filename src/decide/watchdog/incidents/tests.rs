@@ -18,10 +18,7 @@ struct Fixture {
 impl Fixture {
     fn new() -> Self {
         let incident = unannounced(&seen(Stalled, false), None, &WatchScope(String::new()), at(0));
-        Self {
-            incident,
-            configured: [(Channel::new(Channel::COMMAND), ChannelKind::Command)].into(),
-        }
+        Self { incident, configured: [(Channel::new(Channel::COMMAND), Alerting::Messages)].into() }
     }
 
     fn stalled() -> Self {
@@ -132,7 +129,7 @@ fn a_new_channel_alone_is_caught_up() {
     let update = on_seen(
         &fixture.incident,
         &seen(Stalled, false),
-        &[(slack.clone(), ChannelKind::Slack)].into(),
+        &[(slack.clone(), Alerting::Messages)].into(),
         at(1),
     )
     .unwrap();
