@@ -162,13 +162,13 @@ fn a_source_that_takes_no_writes_keeps_its_incidents_and_gets_new_ones_told() {
 }
 
 #[test]
-fn a_damaged_ledger_is_reported_and_pages_once() {
+fn a_damaged_state_database_is_reported_and_pages_once() {
     let world = World::new();
     Plain::new(&world).add(Run::executing("r", HOUR).in_state("UNKNOWN"));
     world.write(".local/state/runwatch/watchdog.db", "damaged ".repeat(200));
     let told: Vec<_> = (0..3).flat_map(|_| events(&look(&world, 3, ""))).collect();
     assert_eq!(told, ["opened source_unreadable", "opened needs_reconcile"]);
-    world.run("ack").exits(3).says("at least 2 open incidents").says("ledger");
+    world.run("ack").exits(3).says("at least 2 open incidents").says("state database");
     world.shell("rm .local/state/runwatch/watchdog.db").exits(0);
     assert_eq!(events(&look(&world, 0, "")), ["resolved source_unreadable"]);
 }
@@ -200,7 +200,7 @@ fn other_arguments_take_over_or_close_what_the_old_ones_opened() {
 }
 
 #[test]
-fn two_fleets_that_share_a_ledger_keep_to_their_own() {
+fn two_fleets_that_share_a_state_database_keep_to_their_own() {
     let world = World::new();
     for name in ["a", "b"] {
         Plain::at(&world, &format!("{name}.db"), crate::support::Shape::FULL)
