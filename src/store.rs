@@ -21,6 +21,7 @@ mod snapshot;
 mod sql_text;
 mod transfer;
 mod tx;
+mod watchdog;
 pub mod write;
 
 use self::beats_from::BeatsFrom;
@@ -37,7 +38,7 @@ use self::schema::{Schema, detect};
 use self::side_database::SideDatabase;
 pub use self::side_database::{create_private_folder, refuse_if_lost};
 pub use self::tx::Tx;
-pub use self::write::watchdog::{StateOwner, StatePart};
+pub use self::watchdog::state::StatePart;
 use crate::model::*;
 
 /// An open source: its database, with its ledger and heartbeats if those are elsewhere. Its errors name the source.

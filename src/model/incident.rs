@@ -9,7 +9,7 @@ use strum::Display;
 
 use super::{
     Ack, Channel, FindingCode, Label, PendingAction, RunId, Seq, Source, SourceName, Span, Time,
-    Unknown, Verdict, digest,
+    Verdict,
 };
 
 /// A run's verdict, a finding's code, `source_unreadable`, `storm` or `test`.
@@ -128,8 +128,9 @@ pub struct Incident {
     /// `None` until it is stored.
     #[serde(skip)]
     pub id: Option<i64>,
-    /// `None` in one of the first release's.
-    pub key: Option<String>,
+    /// The same in all of its notices, so that a pager takes them for one alert.
+    #[serde(rename = "key")]
+    pub dedup_key: String,
     pub condition: Condition,
     /// `None` where it is about the database that stores it.
     pub scope: Option<WatchScope>,
@@ -154,49 +155,13 @@ pub struct Incident {
     /// The storm that stands for it at a pager.
     pub storm: Option<String>,
     pub ack: Option<Ack>,
-    #[serde(flatten)]
-    pub told: Told,
-    #[serde(flatten)]
-    pub unknown: Unknown,
+    /// The channels that have been sent a notice of it.
+    pub notified: BTreeSet<Channel>,
 }
 
 impl Incident {
-    /// The same in all of its notices.
-    pub fn key(&self) -> String {
-        self.key.clone().unwrap_or_else(|| self.subject()[..16].to_owned())
-    }
-
-    /// What the first release finds its row by.
-    pub fn subject(&self) -> String {
-        let Condition { code, run_id, boundary_seq, about, source, .. } = &self.condition;
-        let source = self.scope.as_ref().and(source.as_ref());
-        let parts = (code, run_id, boundary_seq, about, &self.scope, source);
-        digest(serde_json::to_string(&parts).unwrap_or_default())
-    }
-
     pub fn is_acknowledged(&self, now: Time) -> bool {
         self.ack.as_ref().is_some_and(|ack| now < ack.until)
-    }
-}
-
-/// The channels that heard of an incident. The first release cannot read a list with a receiver in it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Told {
-    told: BTreeSet<Channel>,
-    #[serde(default)]
-    told_receivers: BTreeSet<Channel>,
-}
-
-impl Told {
-    pub fn new(channels: BTreeSet<Channel>) -> Self {
-        let is_first =
-            |channel: &Channel| [Channel::COMMAND, Channel::WEBHOOK].contains(&channel.as_str());
-        let (told, told_receivers) = channels.into_iter().partition(is_first);
-        Self { told, told_receivers }
-    }
-
-    pub fn channels(&self) -> BTreeSet<Channel> {
-        &self.told | &self.told_receivers
     }
 }
 

@@ -1,6 +1,6 @@
 //! A notice that is still to be delivered.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{Channel, Notice, Time, WatchScope};
 
@@ -22,7 +22,7 @@ impl PendingNotice {
 }
 
 /// Stored beside the notice's own members, and never sent.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct DeliveryState {
     /// Of the watchdog that posted it.

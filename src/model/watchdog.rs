@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{RunId, Seq, Span, Time, Token, Unknown, WorkerId};
+use super::{RunId, Seq, Span, Time, Token, WorkerId};
 
 /// About the few runs that are in trouble. Written on every pass.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,8 +17,6 @@ pub struct Observations {
     /// Processes that were told to end, and how often.
     pub signalled: Vec<SignalledProcess>,
     pub thinned_at: Option<Time>,
-    #[serde(flatten)]
-    pub unknown: Unknown,
 }
 
 /// What the watchdog itself has seen of a run, whatever its timestamps say.

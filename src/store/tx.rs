@@ -46,11 +46,6 @@ impl<'a> Tx<'a> {
         &self.schema.address
     }
 
-    /// The stored form of a run's or watchdog's name. In a side database it is prefixed with the source.
-    pub(super) fn own_name(&self, name: &str) -> String {
-        if self.source.is_empty() { name.to_owned() } else { format!("{}:{name}", self.source) }
-    }
-
     /// The records in this database, which must have runwatch's tables.
     pub fn records(&self) -> Records<'a> {
         Records { is_v1: self.is_v1, ..Records::new(self.driver, self.source) }

@@ -3,8 +3,5 @@
 pub mod beat;
 mod engine;
 pub mod formats;
-pub mod incidents;
-mod outbox;
 pub mod run;
 mod run_number;
-pub mod watchdog;

@@ -24,7 +24,7 @@ const SMALL: [&str; 9] = [
     "runwatch_outbox",
     "runwatch_policy",
     "runwatch_meta",
-    "runwatch_watchdogs",
+    "runwatch_ticks",
 ];
 
 /// A statement that runwatch ran, with its query plan and the number of rows that were read.

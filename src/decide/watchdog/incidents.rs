@@ -65,7 +65,7 @@ pub fn unannounced(
     let parts = (key, condition.boundary_seq, source.ok_or(scope));
     Incident {
         id: None,
-        key: Some(digest(serde_json::to_string(&parts).unwrap_or_default())[..16].to_owned()),
+        dedup_key: digest(serde_json::to_string(&parts).unwrap_or_default())[..16].to_owned(),
         condition: condition.clone(),
         scope: Some(scope.clone()),
         source_digest: source.cloned(),
@@ -78,8 +78,7 @@ pub fn unannounced(
         earlier_codes: BTreeSet::new(),
         storm: None,
         ack: None,
-        told: Told::default(),
-        unknown: Unknown::default(),
+        notified: BTreeSet::new(),
     }
 }
 
@@ -111,8 +110,8 @@ fn recipients(incident: &Incident, channels: &Channels) -> BTreeSet<Channel> {
 
 /// A channel that got one notice of an incident gets all later ones, even if another watchdog must deliver them.
 fn announce(mut incident: Incident, event: NoticeKind, channels: &Channels) -> IncidentUpdate {
-    let channels = &incident.told.channels() | &recipients(&incident, channels);
-    incident.told = Told::new(channels.clone());
+    incident.notified.extend(recipients(&incident, channels));
+    let channels = incident.notified.clone();
     let is_logged = incident.condition.code != ConditionCode::Storm;
     IncidentUpdate { event: Some(event), channels, is_logged, ..silent(incident) }
 }
@@ -144,7 +143,6 @@ pub fn on_seen(
     }
 
     let mut incident = Incident {
-        key: Some(old.key()),
         condition: Condition { source: was.source.clone(), ..condition.clone() },
         clear_since: None,
         is_resolved: false,
@@ -167,7 +165,7 @@ pub fn on_seen(
         return is_changed.then(|| silent(incident));
     }
     let has_ack_expired = incident.ack.take().is_some();
-    let unnotified = &recipients(&incident, channels) - &old.told.channels();
+    let unnotified = &recipients(&incident, channels) - &old.notified;
     if old.is_resolved {
         Some(announce(incident, NoticeKind::Opened, channels))
     } else if has_ack_expired || is_new_code || (condition.needs_person && !was.needs_person) {
@@ -212,7 +210,7 @@ pub fn add_action(update: &mut IncidentUpdate, action: &PendingAction, channels:
     // A receiver that keeps alerts would open one for the action, and only an open incident would resolve it.
     let receives = |(channel, kind): &(&Channel, &Alerting)| {
         **kind == Alerting::Messages
-            || (!incident.is_resolved && incident.told.channels().contains(channel))
+            || (!incident.is_resolved && incident.notified.contains(channel))
     };
     update.channels.extend(channels.iter().filter(receives).map(|(channel, _)| channel.clone()));
     update.event = Some(NoticeKind::Acted);
@@ -240,7 +238,7 @@ pub fn notice_of(incident: &Incident, event: NoticeKind, at: Time) -> Notice {
         event,
         at,
         incident: incident.id,
-        key: incident.key(),
+        key: incident.dedup_key.clone(),
         opened_at: incident.opened_at,
         flapping: incident.is_flapping,
         did: Vec::new(),
@@ -257,7 +255,7 @@ pub fn renewal(incident: &Incident, channel: &Channel, now: Time) -> Option<Noti
     } else {
         (NoticeKind::Opened, now)
     };
-    incident.told.channels().contains(channel).then(|| notice_of(incident, event, at))
+    incident.notified.contains(channel).then(|| notice_of(incident, event, at))
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ pub fn group<'a>(
     }
     for update in members {
         update.channels = &update.channels - &pagers;
-        update.incident.told = Told::new(&update.incident.told.channels() - &pagers);
+        update.incident.notified = &update.incident.notified - &pagers;
         update.incident.storm = Some(format!("{} {now}", scope.0));
     }
 }

@@ -66,7 +66,7 @@ impl Receiver {
 
     fn check(&self) -> Result<(), &'static str> {
         let is_pager = self.kind == ChannelKind::Pagerduty;
-        // A name is printed, so it must not be a pasted URL. The outbox keeps names with a colon for itself.
+        // A name is printed, so it must not be a pasted URL.
         let is_name = |name: &String| {
             !name.trim().is_empty() && !name.contains(|it| it == ':' || is_unsafe(it))
         };

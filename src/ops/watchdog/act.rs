@@ -11,7 +11,7 @@ use crate::ops::prune::thin;
 use crate::ops::read::view::{self, ReadOptions};
 use crate::ops::write::pace::Pace;
 use crate::ops::{ledger, probe, write};
-use crate::store::{Intent, StateOwner, StatePart, Store};
+use crate::store::{Intent, StatePart, Store};
 use std::sync::atomic::Ordering::SeqCst;
 
 const THIN_EVERY: Span = Span::hours(1);
@@ -65,7 +65,7 @@ impl Pass<'_> {
         fault = fault.or(upkeep().err());
         if observations != state.observations && !options.dry_run {
             let kept = store.write_watchdog_state(|tx| {
-                tx.put_state_part(StateOwner::All, StatePart::Observations, &observations)
+                tx.put_state_part(StatePart::Observations, &observations)
             });
             fault = fault.or(kept.err());
         }

@@ -14,7 +14,7 @@ use crate::decide::watchdog::scopes::Ownership;
 use crate::host::threads::side_by_side;
 use crate::model::*;
 use crate::ops::write::pace;
-use crate::store::{Intent, StateOwner, StatePart, Store, Tx};
+use crate::store::{Intent, Store, Tx};
 
 impl Pass<'_> {
     /// Judges the fleet as the pass's actions left it. Returns its summary, and the updates for each home.
@@ -84,9 +84,7 @@ impl Pass<'_> {
         let store = Store::open(&home.source, Intent::Write, &self.sources.clock)?;
         if needs_scope_record {
             let record = self.watched.record(home.now, options.interval, !options.learns_interval);
-            store.write(|tx| {
-                tx.put_state_part(StateOwner::Scope(scope), StatePart::Scope, &record)
-            })?;
+            store.write(|tx| tx.put_scope_record(scope, &record))?;
         }
         // Another watchdog may be storing the same updates. Whatever it has changed since this pass read is left alone.
         let (mut newest_id, mut opened_by_others) = (home.newest_id, BTreeSet::new());
@@ -134,7 +132,11 @@ fn put(tx: &Tx, update: &IncidentUpdate, scope: &WatchScope, now: Time) -> Resul
     } else {
         tx.put_incident(&update.incident, update.is_closed.then_some(now))?
     };
-    update.actions.iter().filter_map(|action| action.id).try_for_each(|id| tx.drop_notice(id))?;
+    update
+        .actions
+        .iter()
+        .filter_map(|action| action.id)
+        .try_for_each(|id| tx.drop_pending_action(id))?;
     let Some(mut notice) = incidents::notice(update, id, now) else { return Ok(None) };
     // Only the run's own source has the state in which it ended.
     if let (Some(run), Some(_), None) =

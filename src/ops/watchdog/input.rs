@@ -15,7 +15,7 @@ use crate::model::*;
 use crate::ops::ledger;
 use crate::ops::read::sources::Sources;
 use crate::ops::read::view::{self, ReadOptions};
-use crate::store::{StateOwner, StatePart, Store, Tx};
+use crate::store::Tx;
 
 /// What one pass has read. It holds no database open, since there may be more than the limit on open files.
 pub struct PassInput {
@@ -27,14 +27,6 @@ pub struct PassInput {
     pub states: BTreeMap<SourceName, SourceState>,
 }
 
-fn read_home(tx: &Tx, source: &Source, scope: &WatchScope, name: &str) -> Result<IncidentStore> {
-    let mut home = tx.incident_store(source, scope)?;
-    if home.known_sources.is_none() && name.ends_with(&scope.0) {
-        home.known_sources = tx.state_part(StateOwner::Named(name), StatePart::Sources)?;
-    }
-    Ok(home)
-}
-
 impl PassInput {
     /// Reads incidents before runs, so that no incident is resolved by a view that is older than it.
     pub fn read(
@@ -42,12 +34,12 @@ impl PassInput {
         sources: &Sources,
         temp_folder: Option<&TempDir>,
     ) -> Self {
-        let (scope, name) = (options.scope.clone(), options.name.clone());
-        let read = |source: &Source, tx: &Tx| read_home(tx, source, &scope, &name);
+        let scope = options.scope.clone();
+        let read = |source: &Source, tx: &Tx| tx.incident_store(source, &scope);
         let (state_dbs, problems) =
             state_db::read(sources, temp_folder.map(TempDir::path), options.intent(), read);
         let (mut read_status, found) = sources.gather(move |store| {
-            let read = || store.read(|tx| read_home(tx, store.source(), &scope, &name));
+            let read = || store.read(|tx| tx.incident_store(store.source(), &scope));
             let home = store.access().can_write().then(read);
             Ok((home, view::whole(store, &ReadOptions::default())?))
         });
@@ -132,7 +124,7 @@ impl PassInput {
             return homes.push(IncidentStore::empty(Source::at(""), (sources.clock)()));
         }
         let create = |location: &LedgerPlace| {
-            let store: Store = ledger::create(location, &sources.clock)?;
+            let store = ledger::create(location, &sources.clock)?;
             store.read(|tx| tx.incident_store(store.source(), &pass.options.scope))
         };
         for location in state_db::locations(sources, temp_folder.as_ref().map(TempDir::path)) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::input::PassInput;
 use super::pass::Pass;
 use crate::model::*;
-use crate::store::{Intent, StateOwner, StatePart, Store};
+use crate::store::{Intent, Store};
 
 /// How many databases store the list of sources. If all did, the cost would grow with the square of their number.
 const LIST_COPIES: usize = 8;
@@ -30,11 +30,8 @@ impl Pass<'_> {
         let spread = others.iter().step_by((others.len() / LIST_COPIES).max(1));
         let all = holders.iter().chain(spread.take(LIST_COPIES.saturating_sub(holders.len())));
         for home in all.filter(|home| home.known_sources.as_ref() != Some(&known)) {
-            let owner = StateOwner::Scope(&options.scope);
-            let saved =
-                Store::open(&home.source, Intent::Write, &self.sources.clock).and_then(|store| {
-                    store.write(|tx| tx.put_state_part(owner, StatePart::Sources, &known))
-                });
+            let saved = Store::open(&home.source, Intent::Write, &self.sources.clock)
+                .and_then(|store| store.write(|tx| tx.put_known_sources(&options.scope, &known)));
             if let Err(error) = saved {
                 read_status.miss(Problem::new(&home.source.name, error));
             }

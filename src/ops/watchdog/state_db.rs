@@ -61,8 +61,7 @@ pub fn read<T>(
             Err(Error { code: Code::NotAdopted, .. }) => {}
             Err(Error { code: Code::NotARunDatabase, .. }) if is_server => {}
             Err(error @ Error { code: Code::Damaged | Code::NotARunDatabase, .. }) => {
-                let hint =
-                    "it is the watchdog's state database: restore it, or move it away to begin a new one";
+                let hint = "it is the watchdog's state database: restore it, or move it away to begin a new one";
                 problems.push(Problem::new(&source.name, error.hint(hint)))
             }
             Err(error) => problems.push(Problem::new(&source.name, error)),
@@ -107,7 +106,10 @@ pub fn undelivered(
     let count = |_: &Source, tx: &Tx| backlog(tx, Some(&unscoped(sources)));
     let (found, problems) = read(sources, temp_folder, Intent::Read, count);
     let note = |problem: &Problem| {
-        format!("undelivered notices are not counted in the watchdog's state database {}", problem.to_error())
+        format!(
+            "undelivered notices are not counted in the watchdog's state database {}",
+            problem.to_error()
+        )
     };
     (outbox::total(found.into_iter().flatten()), problems.iter().map(note).collect())
 }

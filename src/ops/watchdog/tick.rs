@@ -5,7 +5,7 @@ use crate::decide::fleet::view::SourceView;
 use crate::decide::fleet::watchdogs;
 use crate::decide::watchdog::observe;
 use crate::model::*;
-use crate::store::{StateOwner, StatePart, Store};
+use crate::store::{StatePart, Store};
 
 impl Pass<'_> {
     /// Before any act: a database that cannot be written is one in which workers cannot beat.
@@ -52,13 +52,13 @@ impl Pass<'_> {
         if !options.dry_run {
             store.write_watchdog_state(|tx| {
                 if is_sample_new {
-                    tx.put_state_part(StateOwner::All, StatePart::ProgressSample, sample)?;
+                    tx.put_state_part(StatePart::ProgressSample, sample)?;
                 }
                 if *observations != stored {
-                    tx.put_state_part(StateOwner::All, StatePart::Observations, observations)?;
+                    tx.put_state_part(StatePart::Observations, observations)?;
                 }
                 spent.iter().try_for_each(|old| tx.forget_watchdog(&old.name).map(drop))?;
-                tx.put_state_part(StateOwner::All, StatePart::WatchPeriod, watch)?;
+                tx.put_state_part(StatePart::WatchPeriod, watch)?;
                 tx.put_tick(&tick)
             })?;
         }

@@ -118,6 +118,28 @@ const STEP_2: &[(&str, &str)] = &[
         "runwatch_sources",
         "CREATE TABLE runwatch_sources (source TEXT PRIMARY KEY, pruned_before TEXT)",
     ),
+    (
+        "runwatch_ticks",
+        "CREATE TABLE runwatch_ticks (source TEXT, name TEXT, interval_ms BIGINT, last_tick_at TEXT, \
+         watching_since TEXT, stopped_at TEXT, PRIMARY KEY (source, name))",
+    ),
+    (
+        "runwatch_source_states",
+        "CREATE TABLE runwatch_source_states (source TEXT, part TEXT, record TEXT, PRIMARY KEY (source, part))",
+    ),
+    (
+        "runwatch_scopes",
+        "CREATE TABLE runwatch_scopes (scope TEXT PRIMARY KEY, record TEXT, known_sources TEXT)",
+    ),
+    (
+        "runwatch_pending_actions",
+        "CREATE TABLE runwatch_pending_actions (id {serial}, record TEXT)",
+    ),
+    ("runwatch_outbox", "ALTER TABLE runwatch_outbox ADD COLUMN scope TEXT"),
+    ("runwatch_outbox", "ALTER TABLE runwatch_outbox ADD COLUMN last_error TEXT"),
+    ("runwatch_outbox", "ALTER TABLE runwatch_outbox ADD COLUMN refusals BIGINT"),
+    ("runwatch_outbox", "ALTER TABLE runwatch_outbox ADD COLUMN refused_with TEXT"),
+    ("runwatch_outbox", "ALTER TABLE runwatch_outbox ADD COLUMN hold_until TEXT"),
 ];
 
 /// Every table that the steps create. A column called `id` in any of them is auto-incremented.
@@ -138,6 +160,10 @@ pub const TABLES: &[&str] = &[
     "runwatch_awaited",
     "runwatch_engine_runs",
     "runwatch_sources",
+    "runwatch_ticks",
+    "runwatch_source_states",
+    "runwatch_scopes",
+    "runwatch_pending_actions",
 ];
 
 pub const CURRENT: usize = STEPS.len();

@@ -4,19 +4,16 @@
 //! standbys and read-only roles cannot migrate, so they are read through the definitions here. The
 //! migration copies from the same definitions, so that both give the same answers.
 
+mod moved_table;
+pub mod watchdog;
+
+pub use self::moved_table::MovedTable;
 use super::columns::{AUDIT, AuditCells, EFFECTS};
 use crate::model::*;
 use crate::store::driver::Driver;
 use crate::store::driver::value::Value;
 use crate::store::policy::PolicyRow;
 use crate::store::sql_text::literal;
-
-/// A table that version 1 lacks or has in another shape.
-pub struct MovedTable {
-    pub name: &'static str,
-    /// Yields the table's rows, with its columns in order, from a version 1 database.
-    pub select: &'static str,
-}
 
 pub const PARENTS: MovedTable = MovedTable {
     name: "runwatch_parents",
@@ -87,9 +84,12 @@ pub fn take_ledger_entries(driver: &dyn Driver) -> Result<Vec<(String, RunId, Le
 
 /// Moves the data of version 1 into the tables and columns that step 2 has just added.
 pub fn move_data(driver: &dyn Driver) -> Result<()> {
-    for MovedTable { name, select } in [PARENTS, AWAITED] {
+    for MovedTable { name, select } in
+        [PARENTS, AWAITED, watchdog::TICKS, watchdog::SOURCE_STATES, watchdog::SCOPES]
+    {
         driver.execute(&format!("INSERT INTO {name} {select}"), &[])?;
     }
+    driver.execute_all(watchdog::AFTER_COPYING)?;
     driver.execute_all([
         "DROP INDEX IF EXISTS runwatch_keys_parent",
         "DELETE FROM runwatch_keys WHERE progress_key IN ('\u{1}parent', '\u{1}awaited')",

@@ -121,8 +121,8 @@ fn it_names_the_process_that_holds_the_write_lock() {
 #[test]
 fn a_silent_watchdog_is_a_problem() {
     let world = World::initialised();
-    let sql = "INSERT INTO runwatch_watchdogs (name, interval_ms, last_tick_at, watching_since) \
-               VALUES ('night', 30000, '2026-08-18T04:00:00Z', '2026-08-18T04:00:00Z')";
+    let sql = "INSERT INTO runwatch_ticks (source, name, interval_ms, last_tick_at, watching_since) \
+               VALUES ('', 'night', 30000, '2026-08-18T04:00:00Z', '2026-08-18T04:00:00Z')";
     world.sqlite().execute(sql, []).unwrap();
     world.run("doctor").exits(0).says("running: night");
     world.advance(HOUR);

@@ -48,7 +48,7 @@ fn soak(workers: usize, runs: usize) {
         }
     };
     // A process that has never reached its database exits, so the crash waits until all have connected.
-    let ticking = "SELECT name FROM runwatch_watchdogs UNION SELECT worker_id FROM heartbeats";
+    let ticking = "SELECT name FROM runwatch_ticks UNION SELECT worker_id FROM heartbeats";
     wait_until("all have started", || column(ticking).len() == fleet.len());
     reach(runs / 3);
     server.crash();

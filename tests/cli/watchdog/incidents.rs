@@ -151,7 +151,7 @@ fn a_source_that_takes_no_writes_keeps_its_incidents_and_gets_new_ones_told() {
     world.advance(11 * MINUTE);
     let sql = |statement| world.sqlite().execute(statement, []).unwrap();
     sql(
-        "CREATE TRIGGER broken BEFORE INSERT ON runwatch_watchdogs BEGIN SELECT RAISE(ABORT, 'no'); END",
+        "CREATE TRIGGER broken BEFORE INSERT ON runwatch_ticks BEGIN SELECT RAISE(ABORT, 'no'); END",
     );
     let told: Vec<_> = (0..3).flat_map(|_| events(&look(&world, 3, ""))).collect();
     assert_eq!(told, ["opened source_unreadable", "opened stalled"]);

@@ -167,7 +167,7 @@ fn a_notice_that_was_given_up_goes_to_a_new_address_and_never_after_its_end() {
 fn a_notice_that_cannot_be_read_is_kept_and_reported() {
     let world = World::initialised();
     configure(&world, "notify = 'cat >> told'");
-    world.sqlite().execute("INSERT INTO runwatch_outbox VALUES (1, 'command', '{}', 0, '2026-08-18T04:00:00.000Z')", []).unwrap();
+    world.sqlite().execute("INSERT INTO runwatch_outbox (id, channel, notice, attempts, due_at) VALUES (1, 'command', '{}', 0, '2026-08-18T04:00:00.000Z')", []).unwrap();
     stall(&world, 1);
     pass(&world);
     assert_eq!(world.read("told").lines().count(), 1);

@@ -258,7 +258,7 @@ fn a_pass_over_healthy_runs_writes_only_its_tick() {
     let token = world.start("r", "w1", "");
     pass(&world);
     let stored = || {
-        let sql = "SELECT (SELECT group_concat(record) FROM runwatch_memories WHERE part <> 'watch') || (SELECT count(*) FROM runwatch_audit)";
+        let sql = "SELECT (SELECT group_concat(record) FROM runwatch_source_states WHERE part <> 'watch_period') || (SELECT count(*) FROM runwatch_audit)";
         world.sqlite().query_row(sql, [], |row| row.get::<_, String>(0)).unwrap()
     };
     let before = stored();

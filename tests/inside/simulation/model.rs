@@ -164,7 +164,7 @@ impl Model {
     /// Extends the period of watching. A pass that failed before its tick does not count.
     fn follow_watch(&mut self, sql: &Sql, name: &str, now: i64) {
         let query = format!(
-            "SELECT 1 FROM runwatch_watchdogs WHERE name = '{name}' AND last_tick_at = {}",
+            "SELECT 1 FROM runwatch_ticks WHERE name = '{name}' AND last_tick_at = {}",
             stamp(now)
         );
         if !sql.column(&query).is_empty() {

@@ -31,7 +31,7 @@ impl Fixture {
     fn take(&mut self, update: Option<IncidentUpdate>) -> String {
         let Some(update) = update else { return String::new() };
         assert_eq!(update.event.is_some(), update.is_logged && !update.channels.is_empty());
-        assert_eq!(update.incident.key(), self.incident.key());
+        assert_eq!(update.incident.dedup_key, self.incident.dedup_key);
         self.incident = update.incident;
         update.event.map_or("saved".to_owned(), |event| event.to_string())
             + if update.is_closed { " closed" } else { "" }
@@ -134,9 +134,5 @@ fn a_new_channel_alone_is_caught_up() {
     )
     .unwrap();
     assert_eq!((update.channels, update.is_logged), ([slack].into(), false));
-    let stored = serde_json::to_value(&update.incident).unwrap();
-    assert_eq!(
-        [&stored["told"], &stored["told_receivers"]],
-        [&serde_json::json!(["command"]), &serde_json::json!(["slack"])]
-    );
+    assert_eq!(update.incident.notified, ["command", "slack"].map(Channel::new).into());
 }

@@ -1,0 +1,5 @@
+//! Reads and writes the watchdog's own tables.
+
+mod incidents;
+mod outbox;
+pub mod state;
