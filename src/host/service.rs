@@ -54,10 +54,9 @@ impl Service {
     pub fn during<T>(&self, timeouts: Span, pass: impl FnOnce(&LastActivity) -> T) -> T {
         let activity = &LastActivity::default();
         let Some(every) = self.keepalive_every else { return pass(activity) };
-        let (_running, ended) = mpsc::channel::<()>();
         activity.note();
         thread::scope(|scope| {
-            let _running = _running;
+            let (_running, ended) = mpsc::channel::<()>();
             scope.spawn(move || {
                 while ended.recv_timeout(every / 2) == Err(mpsc::RecvTimeoutError::Timeout) {
                     if activity.is_within(LONGEST_STEP + timeouts.as_duration()) {
@@ -115,9 +114,7 @@ pub fn state_folder() -> Option<PathBuf> {
         .or_else(|| Some(etcetera::choose_base_strategy().ok()?.state_dir()?.join("runwatch")))
 }
 
-pub const OWN_FILE: &str = "watchdog.db";
-
 /// The ledger, unless the configuration names one.
 pub fn own_database() -> Option<PathBuf> {
-    Some(state_folder()?.join(OWN_FILE))
+    Some(state_folder()?.join("watchdog.db"))
 }

@@ -1,7 +1,6 @@
 //! Incidents: conditions that last, and the few notices that each one sends.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,8 +13,9 @@ use super::{
 
 /// A run's verdict, a finding's code, `source_unreadable`, `storm` or `test`.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize, JsonSchema,
 )]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[schemars(rename = "Trouble")]
 pub enum ConditionCode {
@@ -24,21 +24,11 @@ pub enum ConditionCode {
     Storm,
     Test,
     #[serde(untagged)]
+    #[strum(transparent)]
     Run(Verdict),
     #[serde(untagged)]
+    #[strum(transparent)]
     Fleet(FindingCode),
-}
-
-impl fmt::Display for ConditionCode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::SourceUnreadable => f.write_str("source_unreadable"),
-            Self::Storm => f.write_str("storm"),
-            Self::Test => f.write_str("test"),
-            Self::Run(verdict) => verdict.fmt(f),
-            Self::Fleet(code) => code.fmt(f),
-        }
-    }
 }
 
 /// Something that is wrong now.
@@ -66,20 +56,18 @@ pub struct Condition {
 impl Condition {
     /// One that is about nothing in particular, and needs a person.
     pub fn new(code: ConditionCode, message: String) -> Self {
-        let (source, run_id, label, boundary_seq, boundary_kind, boundary_at, about, next) =
-            Default::default();
         Self {
             code,
-            source,
-            run_id,
-            label,
-            boundary_seq,
-            boundary_kind,
-            boundary_at,
-            about,
+            source: None,
+            run_id: None,
+            label: None,
+            boundary_seq: None,
+            boundary_kind: None,
+            boundary_at: None,
+            about: None,
             message,
             needs_person: true,
-            next,
+            next: Vec::new(),
         }
     }
 

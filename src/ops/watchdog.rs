@@ -28,7 +28,7 @@ use super::read::sources::Sources;
 use crate::decide::watchdog::observe;
 use crate::host::service::LastActivity;
 use crate::model::*;
-use crate::store::{Intent, Store};
+use crate::store::{Intent, Store, Tx};
 
 /// A running watchdog: its options, and the little that it carries from one pass to the next.
 pub struct Watchdog {
@@ -115,51 +115,36 @@ impl Watchdog {
         if self.options.dry_run {
             return sources.read_status();
         }
-        each_state_store(sources, move |store| {
-            store.write_watchdog_state(|tx| {
-                let stopped_at = Some(tx.now()?);
-                let own = tx.ticks()?.into_iter().find(|tick| tick.name == name);
-                own.map_or(Ok(()), |tick| tx.put_tick(&Tick { stopped_at, ..tick }))
-            })
-        })
-        .0
+        let mark_stopped = move |tx: &Tx| {
+            let stopped_at = Some(tx.now()?);
+            let own = tx.ticks()?.into_iter().find(|tick| tick.name == name);
+            own.map_or(Ok(()), |tick| tx.put_tick(&Tick { stopped_at, ..tick }))
+        };
+        write_each_state(sources, mark_stopped).0
     }
 }
 
 /// Forgets a watchdog that will not come back.
 pub fn retire(sources: &Sources, name: &str) -> Result<RetireAnswer> {
     let watchdog = name.to_owned();
-    let (read_status, found) = each_state_store(sources, move |store| {
-        store.write_watchdog_state(|tx| tx.forget_watchdog(&watchdog))
-    });
-    match read_status.problems().first() {
-        Some(problem) => Err(problem.to_error()),
-        None => {
-            Ok(RetireAnswer { changed: found.contains(&true), watchdog: name.to_owned(), run: () })
-        }
+    let (read_status, found) = write_each_state(sources, move |tx| tx.forget_watchdog(&watchdog));
+    if let Some(problem) = read_status.problems().first() {
+        return Err(problem.to_error());
     }
+    Ok(RetireAnswer { changed: found.contains(&Some(true)), watchdog: name.to_owned(), run: () })
 }
 
-/// Opens each source that keeps ticks, itself or in its ledger, and passes over the rest.
-fn each_state_store<T: Send + 'static>(
+/// Runs `write` on the watchdog's state for each source. It gives `None` for a source that has no such state.
+fn write_each_state<T: Send + 'static>(
     sources: &Sources,
-    work: impl Fn(&Store) -> Result<T> + Send + Sync + 'static,
-) -> (ReadStatus, Vec<T>) {
+    write: impl Fn(&Tx) -> Result<T> + Send + Sync + 'static,
+) -> (ReadStatus, Vec<Option<T>>) {
     let clock = sources.clock.clone();
-    let results = sources.each(move |source| {
-        let store = Store::open(source, Intent::Read, &clock)?;
-        match store.ledger() {
-            Some(_) => store.read_watchdog_state(|_| Ok(()))?.map(|()| work(&store)).transpose(),
-            None => work(&Store::open(source, Intent::Write, &clock)?).map(Some),
+    sources.gather(move |store| {
+        if store.access().can_write() {
+            return Store::open(store.source(), Intent::Write, &clock)?.write(&write).map(Some);
         }
-    });
-    let (mut read_status, mut answers) = (sources.read_status(), Vec::new());
-    for (source, result) in sources.list.found.iter().zip(results) {
-        match result {
-            Ok(answer) => answers.extend(answer),
-            Err(error) if error.code == Code::NotAdopted => {}
-            Err(error) => read_status.miss(Problem::new(&source.name, error)),
-        }
-    }
-    (read_status, answers)
+        let exists = store.ledger().is_some() && store.read_watchdog_state(|_| Ok(()))?.is_some();
+        exists.then(|| store.write_watchdog_state(&write)).transpose()
+    })
 }

@@ -59,13 +59,10 @@ fn title(notice: &Notice) -> String {
     let run =
         run_id.as_ref().map(|id| RunId::new(excerpt(id.as_str(), 80)).labelled(label.as_ref()));
     let source = source.as_ref().map(|name| excerpt(name.as_str(), 80));
-    match code {
-        ConditionCode::Test => "TEST from runwatch".to_owned(),
-        _ => short(
-            &format!("{} {code}: {}", notice.event, place(run.as_ref(), source.as_ref())),
-            240,
-        ),
+    if *code == ConditionCode::Test {
+        return "TEST from runwatch".to_owned();
     }
+    short(&format!("{} {code}: {}", notice.event, place(run.as_ref(), source.as_ref())), 240)
 }
 
 pub fn message(notice: &Notice) -> Message {
@@ -74,11 +71,8 @@ pub fn message(notice: &Notice) -> Message {
     if let Some(seq) = condition.boundary_seq.filter(|_| !is_over) {
         let kind = condition.boundary_kind.as_ref().map(|kind| format!(", {}", short(kind, 60)));
         let at = condition.boundary_at.map(|at| format!(", at {}", moment(at, notice.at)));
-        lines.push(format!(
-            "last boundary: sequence {seq}{}{}",
-            kind.unwrap_or_default(),
-            at.unwrap_or_default()
-        ));
+        let (kind, at) = (kind.unwrap_or_default(), at.unwrap_or_default());
+        lines.push(format!("last boundary: sequence {seq}{kind}{at}"));
     }
     let commands = condition
         .next
@@ -95,28 +89,23 @@ pub fn digest(notices: &[&Notice]) -> Message {
         counts.iter().map(|((event, code), count)| format!("{count} {event} {code}")).collect();
     let mut worst = notices.to_vec();
     // What is about the fleet may well explain the rest.
-    worst.sort_by_key(|it| {
-        (
-            it.event == NoticeKind::Resolved,
-            it.condition.run_id.is_some(),
-            it.did.is_empty(),
-            !it.condition.needs_person,
-        )
+    worst.sort_by_key(|Notice { event, condition, did, .. }| {
+        let is_resolved = *event == NoticeKind::Resolved;
+        (is_resolved, condition.run_id.is_some(), did.is_empty(), !condition.needs_person)
     });
-    let acts = notices.iter().map(|notice| notice.did.len()).sum::<usize>();
-    let mut lines = Vec::from_iter(
-        (acts > 0).then(|| format!("the watchdog made {}", counted(acts, "change"))),
-    );
+    let mut lines = Vec::new();
+    let changes: usize = notices.iter().map(|notice| notice.did.len()).sum();
+    if changes > 0 {
+        lines.push(format!("the watchdog made {}", counted(changes, "change")));
+    }
     lines.extend(worst.iter().take(LISTED).map(|notice| short(&sentence(notice), 180)));
-    lines.push(format!(
-        "and {} more; `runwatch ack` lists those that are open",
-        notices.len().saturating_sub(LISTED)
-    ));
-    let commands = message(worst[0]).commands;
+    let more = notices.len().saturating_sub(LISTED);
+    lines.push(format!("and {more} more; `runwatch ack` lists those that are open"));
+    let title = short(&format!("{}: {}", counted(notices.len(), "notice"), counts.join(", ")), 240);
     Message {
-        title: short(&format!("{}: {}", counted(notices.len(), "notice"), counts.join(", ")), 240),
+        title,
         lines,
-        commands,
+        commands: worst.first().map(|it| message(it).commands).unwrap_or_default(),
     }
 }
 

@@ -136,19 +136,10 @@ fn pagerduty_event(routing_key: &str, notice: &Notice) -> Value {
 fn alert(notice: &Notice, now: Time) -> Value {
     let (condition, message) = (&notice.condition, notice::message(notice));
     let key = condition.incident_key();
-    let named = [
-        ("source", key.source.map(|it| it.to_string())),
-        ("run_id", key.run_id.map(|it| it.to_string())),
-    ];
-    let mut labels: BTreeMap<_, _> = named
-        .into_iter()
-        .filter_map(|(name, text)| Some((name, excerpt(&escape(&text?), 200))))
-        .collect();
-    labels.insert(
-        "alertname",
-        format!("runwatch_{}", key.code.map_or("run".to_owned(), |code| code.to_string())),
-    );
-    labels.insert("key", alert_key(notice));
+    let name = key.code.map_or("runwatch_run".to_owned(), |code| format!("runwatch_{code}"));
+    let mut labels = BTreeMap::from([("alertname", name), ("key", alert_key(notice))]);
+    labels.extend(key.source.map(|it| ("source", excerpt(&escape(it.as_str()), 200))));
+    labels.extend(key.run_id.map(|it| ("run_id", excerpt(&escape(it.as_str()), 200))));
     let ends_at = match (notice.event, condition.code) {
         (NoticeKind::Resolved, _) => notice.at.min(now),
         (_, ConditionCode::Test) => now + TEST_ALERT_LIFE,

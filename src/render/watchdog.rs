@@ -28,9 +28,10 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
     }
     if with_summary {
         let read_status = &answer.read_status;
-        let summary = match answer.has_late_problems {
-            true => format!("INCOMPLETE: {}", read_status.gaps()),
-            false => answer.summary.clone(),
+        let summary = if answer.has_late_problems {
+            format!("INCOMPLETE: {}", read_status.gaps())
+        } else {
+            answer.summary.clone()
         };
         let tone = if read_status.is_complete() { Tone::Strong } else { Tone::Blind };
         line(read_status.observed_at, tone, &format!("pass: {summary}"));
@@ -39,15 +40,12 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
 
 pub fn incidents(screen: &mut Screen, answer: &IncidentsAnswer) {
     let least = if answer.read_status.is_complete() { "" } else { "at least " };
-    screen.line(
-        Tone::Strong,
-        &format!("{least}{}", counted(answer.incidents.len(), "open incident")),
-    );
+    let count = counted(answer.incidents.len(), "open incident");
+    screen.line(Tone::Strong, &format!("{least}{count}"));
     screen.caveats(&answer.read_status);
-    answer
-        .incidents
-        .iter()
-        .for_each(|report| incident(screen, report, answer.read_status.moment()));
+    for report in &answer.incidents {
+        incident(screen, report, answer.read_status.moment());
+    }
 }
 
 pub fn incident(screen: &mut Screen, report: &IncidentReport, now: Time) {
@@ -66,4 +64,16 @@ pub fn receiver_tests(screen: &mut Screen, answer: &TrialAnswer) {
         let (tone, word) = if *accepted { (Tone::Good, "OK") } else { (Tone::Bad, "FAILED") };
         screen.line(tone, &format!("{word}: {receiver} {message}"));
     }
+}
+
+pub fn backlog(screen: &mut Screen, answer: &BacklogAnswer, action: BacklogOrder) {
+    let outcome = match action {
+        BacklogOrder::Resend => "will be tried again by the next pass",
+        BacklogOrder::Discard => "discarded",
+    };
+    screen.line(Tone::Plain, &format!("{} {outcome}", counted(answer.notices, "notice")));
+    for Undelivered { receiver, undelivered, .. } in &answer.receivers {
+        screen.field(receiver.as_str(), Tone::Plain, &counted(*undelivered, "notice"));
+    }
+    screen.caveats(&answer.read_status);
 }

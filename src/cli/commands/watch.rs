@@ -92,31 +92,13 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     if args.test {
         let answer = channels::test(&config.watch, (context.clock)())?;
         context.answer(&answer, |screen| render::watchdog::receiver_tests(screen, &answer))?;
-        return Ok(if answer.receivers.iter().all(|it| it.accepted) {
-            Exit::Done
-        } else {
-            Exit::CouldNotSee
-        }
-        .into());
+        let is_accepted = answer.receivers.iter().all(|it| it.accepted);
+        return Ok(if is_accepted { Exit::Done } else { Exit::CouldNotSee }.into());
     }
-    if let Some(order) = args.backlog {
-        let answer = channels::backlog(
-            &args.sources.sources(context)?,
-            order,
-            args.receiver.map(Channel::new).as_ref(),
-        );
-        let what = if order == BacklogOrder::Resend {
-            "will be tried again by the next pass"
-        } else {
-            "discarded"
-        };
-        context.answer(&answer, |screen| {
-            screen.line(Tone::Plain, &format!("{} {what}", counted(answer.notices, "notice")));
-            answer.receivers.iter().for_each(|it| {
-                screen.field(it.receiver.as_str(), Tone::Plain, &counted(it.undelivered, "notice"))
-            });
-            screen.caveats(&answer.read_status);
-        })?;
+    if let Some(action) = args.backlog {
+        let channel = args.receiver.map(Channel::new);
+        let answer = channels::backlog(&args.sources.sources(context)?, action, channel.as_ref());
+        context.answer(&answer, |screen| render::watchdog::backlog(screen, &answer, action))?;
         return Ok(answer.read_status.exit(false).into());
     }
     if !args.dry_run {
@@ -146,17 +128,11 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     loop {
         let started = Instant::now();
         let sources = args.sources.sources(context)?;
-        let answer = service
-            .during(sources.timeout.max(pass::call_timeout(&config.watch)), |activity| {
-                watchdog.pass(&sources, activity)
-            });
-        let is_complete = Some(answer.read_status.is_complete());
+        let timeout = sources.timeout.max(pass::call_timeout(&config.watch));
+        let answer = service.during(timeout, |activity| watchdog.pass(&sources, activity));
+        let is_complete = answer.read_status.is_complete();
         // A log that cannot be written is no reason to stop watching.
-        let _ = print(
-            context,
-            &answer,
-            std::mem::replace(&mut was_complete, is_complete) != is_complete,
-        );
+        let _ = print(context, &answer, was_complete.replace(is_complete) != Some(is_complete));
         service.report(&answer.summary);
         if !service.sleep_until(started + interval.as_duration()) {
             let stopped = watchdog.stop(&sources);

@@ -32,10 +32,6 @@ impl<'a> Coverage<'a> {
         self.views.get(source).map(|(view, _)| *view)
     }
 
-    pub fn has_problem(&self, source: &SourceName) -> bool {
-        !self.read_status.is_whole(source)
-    }
-
     /// What could not be seen is not over.
     pub fn resolution(&self, key: &IncidentKey) -> Option<Resolution> {
         use crate::model::FindingCode::*;

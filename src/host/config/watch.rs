@@ -93,7 +93,9 @@ impl WatchConfig {
     /// Checks the receivers, and gives each a name of its own. `folder` is the configuration's.
     pub(super) fn settle(&mut self, folder: &Path) -> Result<(), String> {
         self.receivers.splice(..0, self.webhook.take().map(Receiver::webhook));
-        self.ping.iter_mut().for_each(|ping| ping.0.anchor(folder));
+        if let Some(ping) = &mut self.ping {
+            ping.0.anchor(folder);
+        }
         let mut taken = BTreeSet::from([Channel::new(Channel::COMMAND)]);
         for receiver in &mut self.receivers {
             receiver
@@ -103,20 +105,15 @@ impl WatchConfig {
                 let mut names = (2..).map(|number| format!("{}-{number}", receiver.kind));
                 receiver.name = names.find(|name| !taken.contains(&Channel::new(name)));
             }
-            if !taken.insert(receiver.channel()) {
-                return Err(format!(
-                    "the name {} is taken; give the receiver another",
-                    receiver.channel()
-                ));
+            let name = receiver.channel();
+            if !taken.insert(name.clone()) {
+                return Err(format!("the name {name} is taken; give the receiver another"));
             }
             let Receiver { url, token, routing_key, topic, .. } = receiver;
-            let secrets = [
-                url.as_mut().map(|url| &mut url.0),
-                token.as_mut(),
-                routing_key.as_mut(),
-                topic.as_mut(),
-            ];
-            secrets.into_iter().flatten().for_each(|secret| secret.anchor(folder));
+            let url = url.iter_mut().map(|url| &mut url.0);
+            for secret in url.chain(token).chain(routing_key).chain(topic) {
+                secret.anchor(folder);
+            }
         }
         if let Some(command) = self.notify.take() {
             self.receivers.insert(0, Receiver::new(ChannelKind::Command, None, Some(command)));

@@ -44,55 +44,48 @@ pub fn ack(
     reason: Note,
 ) -> Result<AckAnswer> {
     let (chosen, mut pace, mut last) = (choose(sources, target)?, Pace::default(), None);
+    let ack_from = |now| Ack { until: now + length, actor: actor.clone(), reason: reason.clone() };
     for some in chosen.chunk_by(|a, b| a.0.name == b.0.name) {
         let store = Store::open(&some[0].0, Intent::Write, &sources.clock)?;
         for (_, incident) in some {
-            last = Some(pace.step(|| {
-                silence(sources, &store, incident, length, actor.clone(), reason.clone())
-            })?);
+            let silenced = pace.step(|| silence(&store, incident, ack_from))?;
+            pace.step(|| record_in_ledger(sources, &silenced));
+            last = Some(report(silenced));
         }
     }
-    last.map(|last| AckAnswer { count: chosen.len(), ..last })
-        .ok_or_else(|| Error::new(Code::NoSuchRun, "no incident is open"))
+    let incident = last.ok_or_else(|| Error::new(Code::NoSuchRun, "no incident is open"))?;
+    Ok(AckAnswer { changed: true, count: chosen.len(), incident, run: () })
 }
 
-fn silence(
-    sources: &Sources,
-    store: &Store,
-    chosen: &Incident,
-    length: Span,
-    actor: Actor,
-    reason: Note,
-) -> Result<AckAnswer> {
-    let answer = write::transact(store, |writer| {
+fn silence(store: &Store, chosen: &Incident, ack_from: impl Fn(Time) -> Ack) -> Result<Incident> {
+    write::transact(store, |writer| {
         let tx = writer.tx;
         tx.lock_incidents()?;
-        let incident = tx.open_incident(chosen.id)?;
-        let mut incident =
-            incident.ok_or_else(|| Error::new(Code::NoSuchRun, "the incident has just ended"))?;
-        let ack = Ack { until: tx.now()? + length, actor, reason };
+        let ended = || Error::new(Code::NoSuchRun, "the incident has just ended");
+        let mut incident = tx.open_incident(chosen.id)?.ok_or_else(ended)?;
+        let ack = ack_from(tx.now()?);
         if let Some(id) = incident.condition.run_id.as_ref().filter(|_| incident.scope.is_none()) {
             match writer.lock(id).and_then(|mut run| run.send(&Command::Ack(ack.clone()))) {
-                // A run that is gone or cannot be written has no record of it, and is silenced all the same.
+                // If the run is gone or refuses the write, its history lacks the entry, but it is still silenced.
                 Ok(_) | Err(Stop::Refused(_) | Stop::Absent(_)) => {}
                 Err(failure) => return Err(failure),
             }
         }
         incident.ack = Some(ack);
         tx.put_incident(&incident, None)?;
-        Ok(AckAnswer { changed: true, count: 1, incident: report(incident), run: () })
-    })?;
-    let IncidentReport { condition, ack, .. } = &answer.incident;
-    let home =
-        sources.list.found.iter().find(|source| Some(&source.name) == condition.source.as_ref());
-    let engine = home
-        .and_then(|source| Store::open(source, Intent::Read, &sources.clock).ok())
-        .filter(|store| store.ledger().is_some());
-    if let Some(((store, id), ack)) = engine.zip(condition.run_id.as_ref()).zip(ack.clone()) {
-        // It is silenced, whether or not its history can be told so.
-        let _ = write::change(&store, id, &Command::Ack(ack));
+        Ok(incident)
+    })
+}
+
+/// Adds the acknowledgement to the history of a mapped source's run. The incident stays silenced if that fails.
+fn record_in_ledger(sources: &Sources, Incident { condition, ack, .. }: &Incident) {
+    let source = sources.list.found.iter().find(|it| Some(&it.name) == condition.source.as_ref());
+    if let (Some(source), Some(id), Some(ack)) = (source, &condition.run_id, ack)
+        && let Ok(store) = Store::open(source, Intent::Read, &sources.clock)
+        && store.ledger().is_some()
+    {
+        let _ = write::change(&store, id, &Command::Ack(ack.clone()));
     }
-    Ok(answer)
 }
 
 fn choose(sources: &Sources, target: &str) -> Result<Vec<(Source, Incident)>> {

@@ -1,9 +1,9 @@
 //! Carries out the step that is planned for each run of one database.
 
-use super::pass::{About, Pass, about};
+use super::pass::Pass;
 use crate::decide::change::watchdog::{is_announced, pending_action};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
-use crate::decide::watchdog::plan::{self, Task};
+use crate::decide::watchdog::plan::{self, PlanInput, Task};
 use crate::decide::watchdog::stale_processes::ProcessId;
 use crate::host::shell;
 use crate::model::*;
@@ -40,29 +40,25 @@ impl Pass<'_> {
         self.activity.note();
         // An engine is opened so that it cannot be written.
         let is_own = view.access.can_write();
-        let store = Store::open(
-            &view.source,
-            if is_own { options.intent() } else { Intent::Read },
-            &self.sources.clock,
-        )?;
+        let intent = if is_own { options.intent() } else { Intent::Read };
+        let store = Store::open(&view.source, intent, &self.sources.clock)?;
         if !options.dry_run {
             ledger::make(&store)?;
         }
-        let mut state = unsaved.map_or_else(
-            || store.read_watchdog_state(|tx| tx.state()).map(Option::unwrap_or_default),
-            Ok,
-        )?;
+        let mut state = match unsaved {
+            Some(state) => state,
+            None => store.read_watchdog_state(|tx| tx.state())?.unwrap_or_default(),
+        };
         self.tick(&store, view, findings, &mut state, is_continued)?;
         let mut observations = state.observations.clone();
-        let (has_changed, mut fault) = self.act_on_runs(&store, view, &state, &mut observations);
-        let mut upkeep = || {
-            if is_own {
-                self.end_stale_processes(&store, view, leased, &mut observations)?;
-                self.thin_beats(&store, view, &mut observations)?;
-            }
-            Ok(())
-        };
-        fault = fault.or(upkeep().err());
+        let input = self.input(view, &state);
+        let mut runner = TaskRunner { pass: self, store: &store, view, has_changed: false };
+        let mut fault = runner.run_tasks(&input, &mut observations);
+        if is_own {
+            let ended = runner.end_stale_processes(leased, &mut observations);
+            fault = fault.or(ended.and_then(|()| runner.thin_beats(&mut observations)).err());
+        }
+        let has_changed = runner.has_changed;
         if observations != state.observations && !options.dry_run {
             let kept = store.write_watchdog_state(|tx| {
                 tx.put_state_part(StatePart::Observations, &observations)
@@ -83,204 +79,184 @@ impl Pass<'_> {
         }
         Ok(ProcessedSource { state: SourceState { observations, ..state }, pending_actions, fault })
     }
+}
 
-    /// Whether any was changed, and the first fault. A run that cannot be written stops no other.
-    fn act_on_runs(
+/// Carries out one pass's tasks in one source.
+pub(super) struct TaskRunner<'a, 'p> {
+    pub pass: &'a mut Pass<'p>,
+    pub store: &'a Store,
+    pub view: &'a SourceView,
+    /// Whether a task has changed a run, so that `view` is out of date.
+    has_changed: bool,
+}
+
+impl TaskRunner<'_, '_> {
+    pub fn report(
         &mut self,
-        store: &Store,
-        view: &SourceView,
-        state: &SourceState,
-        observations: &mut Observations,
-    ) -> (bool, Option<Error>) {
-        let (input, mut pace) = (self.input(view, state), Pace::default());
-        let (mut has_changed, mut fault) = (false, None);
-        for run in &view.runs {
-            let Some(task) = plan::plan(&input, run, self.leases_taken.load(SeqCst)).into_task()
-            else {
-                continue;
-            };
-            let id = &run.facts.row.id;
-            let mut seen = observations.runs.get_mut(id);
-            self.activity.note();
-            // To wait for each of many locked rows in turn would take all night.
-            let is_doubted = matches!(task, Task::Write(_) | Task::ProbeWorker)
-                && view.access.can_write()
-                && (fault.is_some() || seen.as_ref().is_some_and(|seen| seen.is_refused));
-            let outcome = match is_doubted && !self.options.dry_run {
-                true => store.write(|tx| tx.is_row_free(id)),
-                false => Ok(true),
-            };
-            let outcome = match outcome {
-                Ok(true) => {
-                    pace.step(|| self.run_task(store, view, run, task, seen.as_deref_mut()))
-                }
-                Ok(false) => Err(Error::new(Code::Locked, "another session holds its row")),
-                Err(error) => return (has_changed, fault.or(Some(error))),
-            };
-            match outcome {
-                Ok(is_changed) => has_changed |= is_changed,
-                Err(error) => {
-                    seen.into_iter().for_each(|seen| seen.is_refused = true);
-                    let why = error.cause.as_deref().unwrap_or(&error.message);
-                    fault.get_or_insert(Error {
-                        hint: error.hint.clone(),
-                        ..Error::new(error.code, format!("run {id} could not be written: {why}"))
-                    });
-                }
-            }
-        }
-        (has_changed, fault)
+        action: WatchdogAction,
+        run: Option<&RunId>,
+        outcome: Result<String, String>,
+    ) {
+        self.pass.report(action, Some(&self.view.source.name), run, outcome);
     }
 
-    /// Whether it changed the run.
+    /// Returns the first fault. A run that cannot be written does not stop the tasks of other runs.
+    fn run_tasks(&mut self, input: &PlanInput, observations: &mut Observations) -> Option<Error> {
+        let (view, mut pace, mut fault) = (self.view, Pace::default(), None);
+        let may_write = view.access.can_write() && !self.pass.options.dry_run;
+        for run in &view.runs {
+            let plan = plan::plan(input, run, self.pass.leases_taken.load(SeqCst));
+            let Some(task) = plan.into_task() else { continue };
+            let id = &run.facts.row.id;
+            let mut seen = observations.runs.get_mut(id);
+            self.pass.activity.note();
+            // After one failure, test each row's lock first. Waiting for many locked rows in turn would take hours.
+            let may_be_locked = may_write
+                && matches!(task, Task::Write(_) | Task::ProbeWorker)
+                && (fault.is_some() || seen.as_ref().is_some_and(|seen| seen.is_refused));
+            let outcome = match may_be_locked.then(|| self.store.write(|tx| tx.is_row_free(id))) {
+                None | Some(Ok(true)) => {
+                    pace.step(|| self.run_task(run, task, seen.as_deref_mut()))
+                }
+                Some(Ok(false)) => Err(Error::new(Code::Locked, "another session holds its row")),
+                Some(Err(error)) => return fault.or(Some(error)),
+            };
+            let Err(error) = outcome else { continue };
+            if let Some(seen) = seen {
+                seen.is_refused = true;
+            }
+            let why = error.cause.as_deref().unwrap_or(&error.message);
+            let message = format!("run {id} could not be written: {why}");
+            fault.get_or_insert(Error { hint: error.hint, ..Error::new(error.code, message) });
+        }
+        fault
+    }
+
     fn run_task(
         &mut self,
-        store: &Store,
-        view: &SourceView,
         run: &JudgedRun,
         task: Task,
         seen: Option<&mut Observation>,
-    ) -> Result<bool> {
-        let place = about(store, &run.facts);
+    ) -> Result<()> {
+        let id = &run.facts.row.id;
         match (task, seen) {
             (Task::Write(act), seen) => {
-                let (action, outcome) =
-                    (action(&act), self.attempt_within_cap(store, view, &run.facts, act));
+                let (action, outcome) = (action(&act), self.attempt(&run.facts, act));
                 let is_refused = outcome.as_ref().is_err_and(|error| !error.code.is_fault());
                 let was_refused =
                     seen.is_some_and(|seen| std::mem::replace(&mut seen.is_refused, is_refused));
-                // It is tried on each pass, but a refusal is news only once.
+                // A refused write is tried on every pass, but reported only once.
                 if !(is_refused && was_refused) {
-                    return self.report_outcome(action, place, outcome);
+                    self.has_changed |= self.report_outcome(action, id, outcome)?;
                 }
             }
-            (Task::Note(skip_reason, message), Some(seen)) => {
-                seen.skip_reason = Some(skip_reason);
-                self.report(WatchdogAction::Note, place, Ok(message));
+            (Task::Note(reason, message), Some(seen)) => {
+                seen.skip_reason = Some(reason);
+                self.report(WatchdogAction::Note, Some(id), Ok(message));
             }
-            (Task::Note(..), None) => {}
-            _ if !self.may_start_call() => {}
-            (Task::ProbeEffect(key), _) => return self.probe_effect(store, view, run, key),
+            (Task::Note(..) | Task::ProbeWorker | Task::Repoll, None) => {}
+            _ if !self.pass.may_start_call() => {}
+            (Task::ProbeEffect(key), _) => self.has_changed |= self.probe_effect(run, key)?,
             (Task::ProbeWorker, Some(seen)) => {
                 seen.is_probed = true;
-                let found = self.probe_worker(view, run);
-                self.write(store, &run.facts, WatchdogAct::Probed(Note::new(found)))?;
+                self.write(&run.facts, WatchdogAct::Probed(self.probe_worker(run)))?;
             }
             (Task::Repoll, Some(seen)) => {
-                (seen.repolls, seen.repolled_at) = (seen.repolls + 1, Some(view.now));
-                let worded = |clause| format!("the re-poll command {clause}");
-                if let Some(command) = &self.options.config.repoll {
-                    let outcome = self.call(command, view, run).map(worded).map_err(worded);
-                    self.report(WatchdogAction::Repoll, place, outcome);
+                seen.repolls += 1;
+                seen.repolled_at = Some(self.view.now);
+                if let Some(command) = &self.pass.options.config.repoll {
+                    let outcome = self.call("the re-poll command", command, run);
+                    self.report(WatchdogAction::Repoll, Some(id), outcome);
                 }
             }
-            (Task::ProbeWorker | Task::Repoll, None) => {}
         }
-        Ok(false)
+        Ok(())
     }
 
-    /// Whether it was done. A run that has moved since the survey is simply left for the next pass.
-    pub(super) fn write(&mut self, store: &Store, facts: &Facts, act: WatchdogAct) -> Result<bool> {
-        let (action, outcome) = (action(&act), self.attempt(store, facts, act));
-        self.report_outcome(action, about(store, facts), outcome)
+    /// Attempts a write and reports it. Returns whether it was committed.
+    pub fn write(&mut self, facts: &Facts, act: WatchdogAct) -> Result<bool> {
+        self.report_outcome(action(&act), &facts.row.id, self.attempt(facts, act))
     }
 
+    /// Returns whether the write was committed. A refusal is reported here, and a fault is returned.
     fn report_outcome(
         &mut self,
         action: WatchdogAction,
-        place: About,
+        run: &RunId,
         outcome: Result<Option<String>>,
     ) -> Result<bool> {
-        match outcome {
-            Ok(None) => Ok(false),
-            Ok(Some(message)) => {
-                self.report(action, place, Ok(message));
-                Ok(!self.options.dry_run)
-            }
-            Err(error) if error.code.is_fault() => Err(error),
-            Err(error) => {
-                self.report(action, place, Err(format!("not done: {error}")));
-                Ok(false)
-            }
-        }
+        let outcome = match outcome.transpose() {
+            None => return Ok(false),
+            Some(Err(error)) if error.code.is_fault() => return Err(error),
+            Some(outcome) => outcome.map_err(|error| format!("not done: {error}")),
+        };
+        let is_committed = outcome.is_ok() && !self.pass.options.dry_run;
+        self.report(action, Some(run), outcome);
+        Ok(is_committed)
     }
 
-    fn attempt(&self, store: &Store, facts: &Facts, act: WatchdogAct) -> Result<Option<String>> {
+    /// Sends one fenced write, and returns its message. Returns `None` if the run has changed since it
+    /// was read, or if the pass has taken all the leases that it may. The next pass then decides again.
+    fn attempt(&self, facts: &Facts, act: WatchdogAct) -> Result<Option<String>> {
+        let (options, id, taken) = (self.pass.options, &facts.row.id, self.pass.leases_taken);
         let Some(saw) = facts.fence() else { return Ok(None) };
-        let command = Command::Watchdog { actor: Actor::watchdog(&self.options.name), saw, act };
-        let answer = match self.options.dry_run {
-            true => write::preview(store, &facts.row.id, &command).map(|preview| preview.answer),
-            false => write::change(store, &facts.row.id, &command),
+        let leases = u32::from(plan::takes_lease(action(&act)));
+        let command = Command::Watchdog { actor: Actor::watchdog(&options.name), saw, act };
+        // Sources are processed in parallel, so a lease is counted before it is taken.
+        let is_capped =
+            taken.fetch_add(leases, SeqCst) >= self.view.policies.base().recoveries_per_pass;
+        let answer = if is_capped && leases > 0 {
+            Ok(None)
+        } else if options.dry_run {
+            write::preview(self.store, id, &command).map(|preview| Some(preview.answer))
+        } else {
+            write::change(self.store, id, &command).map(Some)
         };
-        match answer {
-            Ok(answer) => Ok((answer.changed || answer.dry_run).then_some(answer.message)),
+        let outcome = match answer {
+            Ok(answer) => Ok(answer.filter(|it| it.changed || it.dry_run).map(|it| it.message)),
             Err(Error { code: Code::Fenced | Code::NoSuchRun, .. }) => Ok(None),
             Err(error) => Err(error),
-        }
-    }
-
-    /// Sources are tended side by side, so a lease is counted before it is taken.
-    fn attempt_within_cap(
-        &self,
-        store: &Store,
-        view: &SourceView,
-        facts: &Facts,
-        act: WatchdogAct,
-    ) -> Result<Option<String>> {
-        let (count, most) =
-            (u32::from(plan::takes_lease(action(&act))), view.policies.base().recoveries_per_pass);
-        let is_allowed = self.leases_taken.fetch_add(count, SeqCst) < most || count == 0;
-        let outcome = if is_allowed { self.attempt(store, facts, act) } else { Ok(None) };
+        };
         if !matches!(outcome, Ok(Some(_))) {
-            self.leases_taken.fetch_sub(count, SeqCst);
+            taken.fetch_sub(leases, SeqCst);
         }
         outcome
     }
 
-    /// Runs a configured command with the run as JSON on its standard input. Gives a clause.
-    fn call(&self, command: &str, view: &SourceView, run: &JudgedRun) -> Result<String, String> {
-        if self.options.dry_run {
-            return Ok("would be run".to_owned());
+    /// Runs a configured command with the run as JSON on its standard input, and says how `name` ended.
+    fn call(&self, name: &str, command: &str, run: &JudgedRun) -> Result<String, String> {
+        if self.pass.options.dry_run {
+            return Ok(format!("{name} would be run"));
         }
-        let output = shell::run(command, shell::json_line(&view.report(run)), self.timeout())?;
-        Ok(if output.trim().is_empty() {
-            "exited 0".to_owned()
-        } else {
-            format!("exited 0: {}", excerpt(output.trim(), 200))
-        })
+        match shell::run(command, shell::json_line(&self.view.report(run)), self.pass.timeout()) {
+            Ok(output) if output.trim().is_empty() => Ok(format!("{name} exited 0")),
+            Ok(output) => Ok(format!("{name} exited 0: {}", excerpt(output.trim(), 200))),
+            Err(why) => Err(format!("{name} {why}")),
+        }
     }
 
-    fn probe_worker(&self, view: &SourceView, run: &JudgedRun) -> String {
-        let report = view.report(run);
+    fn probe_worker(&self, run: &JudgedRun) -> Note {
+        let report = self.view.report(run);
         let mut found = vec![format!("suspect ({})", report.summary)];
-        found
-            .extend(report.child.map(|child| format!("process {} is {}", child.pid, child.status)));
-        if let Some(command) = &self.options.config.probe_worker {
-            found.push(format!(
-                "the probe {}",
-                self.call(command, view, run).unwrap_or_else(|why| why)
-            ));
+        found.extend(report.child.map(|it| format!("process {} is {}", it.pid, it.status)));
+        if let Some(command) = &self.pass.options.config.probe_worker {
+            found.push(self.call("the probe", command, run).unwrap_or_else(|why| why));
         }
-        found.join("; ").replace('\0', "\u{fffd}")
+        Note::new(found.join("; ").replace('\0', "\u{fffd}"))
     }
 
-    fn probe_effect(
-        &mut self,
-        store: &Store,
-        view: &SourceView,
-        run: &JudgedRun,
-        key: Option<EffectKey>,
-    ) -> Result<bool> {
+    /// Returns whether the probe's answer was recorded.
+    fn probe_effect(&mut self, run: &JudgedRun, key: Option<EffectKey>) -> Result<bool> {
+        let (view, facts, action) = (self.view, &run.facts, WatchdogAction::Reconcile);
         let effect = view.effects(run).into_iter().find(|effect| effect.key == key);
-        let (Some(effect), Some(command)) = (effect, &self.options.config.probe_effect) else {
+        let (Some(effect), Some(command)) = (effect, &self.pass.options.config.probe_effect) else {
             return Ok(false);
         };
-        if self.options.dry_run {
-            let message = "the probe would be run".to_owned();
-            self.report(WatchdogAction::Reconcile, about(store, &run.facts), Ok(message));
+        if self.pass.options.dry_run {
+            self.report(action, Some(&facts.row.id), Ok("the probe would be run".to_owned()));
             return Ok(false);
         }
-        let (conclusion, evidence) = probe::probe(command, &effect, self.timeout());
+        let (conclusion, evidence) = probe::probe(command, &effect, self.pass.timeout());
         let act = |conclusion, evidence| {
             WatchdogAct::Reconcile(Reconciliation {
                 effect: key.clone().into(),
@@ -292,53 +268,39 @@ impl Pass<'_> {
                 found_by: effect.found_by_probe(),
             })
         };
-        match self.attempt(store, &run.facts, act(conclusion, evidence.clone())) {
-            // The answer needs a person's word too. It is kept for them, and counts as a try.
-            Err(Error { code: Code::Refused, message, .. }) => self.write(
-                store,
-                &run.facts,
-                act(Conclusion::Inconclusive, Note::new(format!("{evidence}, but {message}"))),
-            ),
-            outcome => {
-                let message = outcome?;
-                // An engine's ledger keeps no deeds.
-                if let Some(message) = message.clone().filter(|_| {
-                    run.facts.engine.is_some() && is_announced(&act(conclusion, evidence))
-                }) {
-                    let seen = pending_action(
-                        &run.facts,
-                        run.judgement.verdict,
-                        view.report(run).summary,
-                        message,
-                        view.now,
-                    );
-                    self.engine_actions.push((view.source.name.clone(), seen));
-                }
-                self.report_outcome(
-                    WatchdogAction::Reconcile,
-                    about(store, &run.facts),
-                    Ok(message),
-                )
+        let message = match self.attempt(facts, act(conclusion, evidence.clone())) {
+            // A person must confirm this answer. It is recorded for them as inconclusive, and counts as a try.
+            Err(Error { code: Code::Refused, message, .. }) => {
+                let evidence = Note::new(format!("{evidence}, but {message}"));
+                return self.write(facts, act(Conclusion::Inconclusive, evidence));
             }
+            outcome => outcome?,
+        };
+        // A ledger stores no pending actions, so this pass must announce the action itself.
+        if let Some(message) = message.clone()
+            && facts.engine.is_some()
+            && is_announced(&act(conclusion, evidence))
+        {
+            let summary = view.report(run).summary;
+            let pending = pending_action(facts, run.judgement.verdict, summary, message, view.now);
+            self.pass.engine_actions.push((view.source.name.clone(), pending));
         }
+        self.report_outcome(action, &facts.row.id, Ok(message))
     }
 
-    fn thin_beats(
-        &mut self,
-        store: &Store,
-        view: &SourceView,
-        observations: &mut Observations,
-    ) -> Result<()> {
-        let is_due = observations.thinned_at.is_none_or(|at| view.now.since(at) >= THIN_EVERY)
-            && !self.options.dry_run;
-        let Some(age) = self.options.config.thin_beats_after.filter(|_| is_due) else {
-            return Ok(());
-        };
-        observations.thinned_at = Some(view.now);
-        let removed = thin::thin_beats(store, age)?;
+    fn thin_beats(&mut self, observations: &mut Observations) -> Result<()> {
+        let (options, now) = (self.pass.options, self.view.now);
+        let is_due = !options.dry_run
+            && observations.thinned_at.is_none_or(|at| now.since(at) >= THIN_EVERY);
+        let Some(age) = options.config.thin_beats_after.filter(|_| is_due) else { return Ok(()) };
+        observations.thinned_at = Some(now);
+        let removed = thin::thin_beats(self.store, age)?;
         if removed > 0 {
-            let message = format!("removed {removed} old beats");
-            self.report(WatchdogAction::ThinBeats, Some((&view.source.name, None)), Ok(message));
+            self.report(
+                WatchdogAction::ThinBeats,
+                None,
+                Ok(format!("removed {removed} old beats")),
+            );
         }
         Ok(())
     }

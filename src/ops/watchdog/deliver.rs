@@ -71,7 +71,7 @@ impl Pass<'_> {
         if let Err(failure) =
             endpoint.map_err(SendFailure::from).and_then(|it| it.get(read_status.observed_at))
         {
-            self.report(WatchdogAction::Ping, None, Err(format!("the ping {}", failure.why)));
+            self.report(WatchdogAction::Ping, None, None, Err(format!("the ping {}", failure.why)));
         }
     }
 }
@@ -119,7 +119,7 @@ impl ChannelSender<'_, '_> {
         let outcome = store.and_then(|store| work(&self.store.insert((home, store)).1));
         if let Err(error) = &outcome {
             let why = format!("the outbox failed: {error}");
-            self.pass.report(WatchdogAction::Deliver, Some((&source.name, None)), Err(why));
+            self.pass.report(WatchdogAction::Deliver, Some(&source.name), None, Err(why));
         }
         outcome.ok()
     }
@@ -200,7 +200,7 @@ impl ChannelSender<'_, '_> {
             (None, outbox::what_follows(&after(first, home.now).0))
         };
         let message = format!("the {} {}; {sequel}", self.channel, failure.why);
-        self.pass.report(WatchdogAction::Deliver, Some((&home.source.name, run)), Err(message));
+        self.pass.report(WatchdogAction::Deliver, Some(&home.source.name), run, Err(message));
     }
 
     /// Returns the items of `batch` that this watchdog may send. `lost` collects the keys of the incidents
@@ -275,7 +275,7 @@ impl ChannelSender<'_, '_> {
                 let delivery = DeliveryState { hold_until, error: Some(failure.why), ..delivery };
                 self.with(*home, |store| store.write(|tx| tx.post(&channel, notice, delivery)));
             }
-            return self.pass.report(WatchdogAction::Deliver, None, Err(message));
+            return self.pass.report(WatchdogAction::Deliver, None, None, Err(message));
         }
     }
 }

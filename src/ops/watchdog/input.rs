@@ -148,6 +148,6 @@ impl PassInput {
             temp_folder.iter().flat_map(|folder| create(&state_db::spare_in(folder.path()))),
         );
         let why = "no state database can be written, so incidents are forgotten when this process ends, and are then paged again; set `ledger` in the configuration";
-        pass.report(WatchdogAction::Note, None, Err(why.to_owned()));
+        pass.report(WatchdogAction::Note, None, None, Err(why.to_owned()));
     }
 }

@@ -16,7 +16,7 @@ use crate::host::service::LastActivity;
 use crate::model::*;
 use crate::ops::demo::DEFAULT_FILE;
 use crate::ops::read::sources::Sources;
-use crate::store::{Intent, Store};
+use crate::store::Intent;
 
 const DEFAULT_CALL_TIMEOUT: Span = Span::seconds(10);
 
@@ -100,14 +100,15 @@ impl<'p> Pass<'p> {
     pub fn report(
         &mut self,
         action: WatchdogAction,
-        place: About,
+        source: Option<&SourceName>,
+        run: Option<&RunId>,
         outcome: Result<String, String>,
     ) {
         self.actions.push(ActionReport {
             at: (self.sources.clock)(),
             action,
-            source: place.map(|(source, _)| source.clone()),
-            run_id: place.and_then(|(_, run)| run.cloned()),
+            source: source.cloned(),
+            run_id: run.cloned(),
             failed: outcome.is_err(),
             message: outcome.unwrap_or_else(|why| why),
         });
@@ -140,11 +141,4 @@ impl<'p> Pass<'p> {
         let allowed = self.options.interval.max(Span::seconds(3)).as_duration() / 3;
         Instant::now() <= *self.commands_deadline.get_or_init(|| Instant::now() + allowed)
     }
-}
-
-/// The source and the run that an action is about.
-pub(super) type About<'a> = Option<(&'a SourceName, Option<&'a RunId>)>;
-
-pub(super) fn about<'a>(store: &'a Store, facts: &'a Facts) -> About<'a> {
-    Some((&store.source().name, Some(&facts.row.id)))
 }

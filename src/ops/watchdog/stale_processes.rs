@@ -1,22 +1,19 @@
 //! Ends the processes that outlived a lease which was taken from them.
 
-use super::pass::{Pass, about};
-use crate::decide::fleet::view::SourceView;
+use super::act::TaskRunner;
 use crate::decide::watchdog::stale_processes::{self, ProcessId};
 use crate::host::terminate;
 use crate::model::*;
 use crate::ops::read::facts::{Depth, Loader};
-use crate::store::Store;
 
-impl Pass<'_> {
+impl TaskRunner<'_, '_> {
     pub(super) fn end_stale_processes(
         &mut self,
-        store: &Store,
-        view: &SourceView,
         leased: &[ProcessId],
         observations: &mut Observations,
     ) -> Result<()> {
-        let ended: Vec<Facts> = store.read(|tx| {
+        let view = self.view;
+        let ended: Vec<Facts> = self.store.read(|tx| {
             let (loader, ids) =
                 (Loader::now(tx, &view.policies)?, tx.lately_ended(&stale_processes::ENDINGS)?);
             let runs = ids.iter().filter_map(|id| loader.one(id, Depth::Verdict).transpose());
@@ -34,11 +31,11 @@ impl Pass<'_> {
             }
             // Recorded first: the signal follows only a commit under the fence.
             if let Some(kills) = stale_processes::next_kills(&signalled)
-                && self.write(store, facts, WatchdogAct::Terminated(process.clone()))?
+                && self.write(facts, WatchdogAct::Terminated(process.clone()))?
             {
                 if let Err(why) = terminate::end(process, kills) {
                     let message = format!("process {} took no signal: {why}", process.pid);
-                    self.report(WatchdogAction::Terminate, about(store, facts), Err(message));
+                    self.report(WatchdogAction::Terminate, Some(&facts.row.id), Err(message));
                 }
                 signalled.times += 1;
             }

@@ -21,29 +21,27 @@ impl Pass<'_> {
         let SourceState { watch, observations, sample } = state;
         let learned = observe::learned_interval(watch.as_ref()).filter(|_| options.learns_interval);
         let period = self.period.max(learned.unwrap_or_default());
-        let since = |last: Option<(Time, Time)>| {
-            let last = last.filter(|_| is_continued);
-            last.map_or(now, |last| observe::watching_since(last, period, now))
+        let unbroken_since = |since, last_at| {
+            if is_continued { observe::watching_since((since, last_at), period, now) } else { now }
         };
         let last = watch.take();
-        let watch = &*watch.insert(WatchPeriod {
-            since: since(last.as_ref().map(|last| (last.since, last.last_at))),
-            last_at: now,
-            recent_gaps: last
-                .filter(|_| options.learns_interval)
-                .map_or_else(Vec::new, |last| observe::recent_gaps(&last, now)),
-        });
-        let is_sample_new =
-            observe::take_sample(view, sample.as_ref()).map(|new| *sample = Some(new)).is_some();
+        let since = last.as_ref().map_or(now, |last| unbroken_since(last.since, last.last_at));
+        let gaps =
+            last.filter(|_| options.learns_interval).map(|it| observe::recent_gaps(&it, now));
+        *watch = Some(WatchPeriod { since, last_at: now, recent_gaps: gaps.unwrap_or_default() });
+        let new_sample = observe::take_sample(view, sample.as_ref());
+        let is_sample_new = new_sample.is_some();
+        *sample = new_sample.or(sample.take());
         let stored = observations.clone();
-        observe::observe(observations, view, sample.as_ref(), watch.since);
+        observe::observe(observations, view, sample.as_ref(), since);
         observe::observe_silence(observations, view, findings);
         let own = view.ticks.extract_if(.., |tick| tick.name == options.name).next();
         let tick = Tick {
             name: options.name.clone(),
             interval_s: options.interval,
             last_tick_at: now,
-            watching_since: since(own.map(|tick| (tick.watching_since, tick.last_tick_at))),
+            watching_since: own
+                .map_or(now, |it| unbroken_since(it.watching_since, it.last_tick_at)),
             stopped_at: options.learns_interval.then_some(now),
         };
         let mut ticks = [view.ticks.as_slice(), std::slice::from_ref(&tick)].concat();
