@@ -1,7 +1,7 @@
-//! What the watchdog does about what it sees.
+//! The watchdog's rules.
 //!
-//! A wrong recovery does as much harm as a missed stall. So a lease is taken only on what the
-//! watchdog has itself seen stand still, in one unbroken watch, and never on a timestamp alone.
+//! A wrong recovery does as much harm as a missed stall. So the watchdog takes a lease only after it has
+//! itself seen the run stand still, with no gap between its passes, and never on a timestamp alone.
 
 pub mod conditions;
 pub mod coverage;
@@ -19,7 +19,7 @@ use crate::model::*;
 /// A back-off stops doubling here.
 const MOST_DOUBLINGS: u32 = 7;
 
-/// `first`, doubled for each earlier try.
+/// Exponential back-off: `first`, doubled for each earlier try.
 pub fn backoff(first: Span, tries: u32) -> Span {
     first.times(1 << tries.min(MOST_DOUBLINGS))
 }

@@ -152,7 +152,7 @@ impl Config {
         }
         config
             .watch
-            .settle(file.parent().unwrap_or(Path::new("")))
+            .resolve(file.parent().unwrap_or(Path::new("")))
             .map_err(|why| Error::new(Code::Config, format!("{}: {why}", file.display())))?;
         config.file = Some(file);
         config.is_named = named.is_some();

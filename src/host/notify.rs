@@ -1,4 +1,5 @@
-//! HTTP to a receiver, or to the ping's address. Addresses and keys are secrets, so no message quotes one.
+//! HTTP requests to a receiver or to the `ping` address. Addresses and keys are secrets, so no message
+//! quotes one.
 
 use std::io::Read;
 
@@ -11,10 +12,10 @@ use super::config::watch::Receiver;
 use crate::http::Client;
 use crate::model::*;
 
-/// Of an answer's body.
+/// How much of an error response's body is read.
 const READ_BYTES: u64 = 4096;
 const SHOWN_CHARACTERS: usize = 160;
-/// A shorter part of an address is no secret, and would blot out ordinary words.
+/// Shorter parts of an address are not masked, since that would blot out ordinary words.
 const SHORTEST_SECRET: usize = 6;
 
 /// The parts of a request that a kind of receiver may need changed from what the configuration says.
@@ -29,18 +30,19 @@ pub struct RequestTarget {
 /// Turns a configured address into the one at which a kind of receiver takes notices.
 pub type AdjustTarget = fn(&mut RequestTarget) -> Result<(), String>;
 
-/// A receiver whose secrets have been read.
+/// An HTTP receiver that is ready for requests: its address and credentials have been read.
 pub struct Endpoint {
     client: Client,
     address: String,
     authorization: Option<String>,
     /// PagerDuty's routing key, or ntfy's topic.
     pub key: String,
+    /// The strings to mask in the receiver's answers.
     secrets: Vec<String>,
 }
 
 impl Endpoint {
-    /// An error ends a sentence about the receiver.
+    /// Reads the receiver's secrets. An error is a phrase that follows the receiver's name.
     pub fn open(
         receiver: &Receiver,
         default_url: Option<&str>,
@@ -90,18 +92,18 @@ impl Endpoint {
             .chain([token, key.clone(), basic].into_iter().flatten())
             .filter(|it| it.len() >= SHORTEST_SECRET)
             .collect();
-        // One may be part of another.
+        // Longest first, since one secret may contain another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         let client = Client::new(&address, timeout.as_duration())?;
         Ok(Self { client, address, authorization, key: key.unwrap_or_default(), secrets })
     }
 
-    /// Changes with its settings, and is too short to give them away.
+    /// A digest that changes with the receiver's settings, and is too short to reveal them.
     pub fn settings_digest(&self) -> String {
         digest(format!("{} {:?} {}", self.address, self.authorization, self.key))[..4].to_owned()
     }
 
-    /// Gives what came back.
+    /// Posts `json`, and describes the answer.
     pub fn post(&self, json: &str, now: Time) -> Result<String, SendFailure> {
         self.send(self.client.post(json), now)
     }
@@ -124,7 +126,7 @@ impl Endpoint {
         let retry_after =
             header("Retry-After").and_then(|text| retry_after(text, header("Date"), now));
         let mut body = Vec::new();
-        // What was read is enough.
+        // The body only adds detail to the error, so any part of it is enough.
         let _ = response.take(READ_BYTES).read_to_end(&mut body);
         let body = self
             .secrets
@@ -146,7 +148,7 @@ impl Endpoint {
     }
 }
 
-/// Seconds, or a date by the server's clock.
+/// Parses `Retry-After`, which is a number of seconds or a date by the server's clock.
 fn retry_after(text: &str, server_now: Option<&str>, now: Time) -> Option<Span> {
     let date = Time::parse_http;
     let seconds = text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);

@@ -1,4 +1,4 @@
-//! Life as a service: a clean stop on a signal, and systemd's notify protocol.
+//! Running as a service: a clean stop on a signal, systemd's notify protocol, and the state folder.
 
 use std::io;
 #[cfg(target_os = "linux")]
@@ -15,10 +15,10 @@ use etcetera::BaseStrategy;
 use super::stop::StopSignal;
 use crate::model::*;
 
-/// No one wait of a pass comes near this.
+/// A pass that shows no activity for this long, beyond its time-outs, is hung.
 const LONGEST_STEP: Duration = Duration::from_secs(180);
 
-/// When a pass last got a step further.
+/// When the current watchdog pass last made progress. systemd gets keep-alives only while that is recent.
 #[derive(Default)]
 pub struct LastActivity(Mutex<Option<Instant>>);
 
@@ -32,9 +32,11 @@ impl LastActivity {
     }
 }
 
+/// The watchdog process as a service: it catches the stop signal, and sends systemd its status and
+/// keep-alives.
 pub struct Service {
     stop: StopSignal,
-    /// How often systemd wants to hear that the process is not hung.
+    /// How often to send systemd a keep-alive, if it asks for them.
     keepalive_every: Option<Duration>,
 }
 
@@ -45,12 +47,13 @@ impl Service {
         Self { stop, keepalive_every: timeout().map(|limit| limit / 2) }
     }
 
-    /// `status` is escaped to one line: each further line would be a command to systemd.
+    /// Sends systemd `status`, escaped to one line, because it would read each further line as a command.
     pub fn report(&self, status: &str) {
         notify(&format!("WATCHDOG=1\nSTATUS={}", excerpt(&escape(status), 500)));
     }
 
-    /// Tells systemd that `pass` is not hung, for as long as it gets on. `timeouts` are those of its waits.
+    /// Runs `pass`, and sends keep-alives for as long as it shows activity. `timeouts` is its longest
+    /// time-out.
     pub fn during<T>(&self, timeouts: Span, pass: impl FnOnce(&LastActivity) -> T) -> T {
         let activity = &LastActivity::default();
         let Some(every) = self.keepalive_every else { return pass(activity) };
@@ -68,7 +71,7 @@ impl Service {
         })
     }
 
-    /// False once it is time to stop.
+    /// Sleeps until `wake`. Returns false at once if a signal asks the process to stop.
     pub fn sleep_until(&self, wake: Instant) -> bool {
         let left = || wake.saturating_duration_since(Instant::now());
         while !self.stop.comes_within(left().min(self.keepalive_every.unwrap_or(Duration::MAX))) {
@@ -82,14 +85,14 @@ impl Service {
     }
 }
 
-/// systemd's `WatchdogSec`. With no `WATCHDOG_PID` it is meant for whoever sees it.
+/// systemd's `WatchdogSec`, unless `WATCHDOG_PID` names another process.
 fn timeout() -> Option<Duration> {
     let number = |name| std::env::var(name).ok()?.parse::<u64>().ok();
     let is_ours = number("WATCHDOG_PID").is_none_or(|pid| pid == u64::from(std::process::id()));
     number("WATCHDOG_USEC").filter(|_| is_ours).map(Duration::from_micros)
 }
 
-/// By hand, since the sd-notify crate cannot reach a socket in the abstract namespace.
+/// Sends systemd a message. The sd-notify crate is not used, because it cannot reach an abstract socket.
 fn notify(message: &str) {
     let Some(name) = std::env::var_os("NOTIFY_SOCKET") else { return };
     let send = || -> io::Result<usize> {
@@ -102,11 +105,12 @@ fn notify(message: &str) {
         socket.set_write_timeout(Some(Duration::from_secs(1)))?;
         socket.send_to_addr(format!("{message}\n").as_bytes(), &address?)
     };
-    // That systemd does not listen is no reason to stop watching.
+    // The watchdog carries on even if systemd is not listening.
     let _ = send();
 }
 
-/// Where a watchdog keeps what no watched database can: systemd's `StateDirectory`, or the user's.
+/// The folder for the watchdog's state database: systemd's `StateDirectory`, or else the user's state
+/// folder.
 pub fn state_folder() -> Option<PathBuf> {
     let from_systemd = std::env::var_os("STATE_DIRECTORY")
         .and_then(|folders| std::env::split_paths(&folders).next());
@@ -114,7 +118,7 @@ pub fn state_folder() -> Option<PathBuf> {
         .or_else(|| Some(etcetera::choose_base_strategy().ok()?.state_dir()?.join("runwatch")))
 }
 
-/// The ledger, unless the configuration names one.
+/// The watchdog's state database, unless the configuration names one.
 pub fn own_database() -> Option<PathBuf> {
     Some(state_folder()?.join("watchdog.db"))
 }

@@ -1,4 +1,4 @@
-//! Where notices go, and how the sending of one has gone.
+//! The channels that notices are sent to, and the outcome of sending.
 
 use std::fmt;
 
@@ -8,14 +8,13 @@ use strum::{Display, EnumIter, EnumString};
 
 use super::{Label, RunId, Span, Time, Verdict, composed};
 
-/// The `notify` command, or a receiver, by its name.
+/// The name of a destination for notices: a configured receiver, or `command` for the `notify` command.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Channel(String);
 
 impl Channel {
     pub const COMMAND: &str = "command";
-    pub const WEBHOOK: &str = "webhook";
 
     pub fn new(name: impl AsRef<str>) -> Self {
         Self(composed(name.as_ref()))
@@ -32,6 +31,7 @@ impl fmt::Display for Channel {
     }
 }
 
+/// The kind of service that receives notices, which decides their format.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumString, Serialize, JsonSchema,
 )]
@@ -47,12 +47,12 @@ pub enum ChannelKind {
     Alertmanager,
 }
 
-/// Why a channel did not take a notice.
+/// Why a receiver did not accept a notice, and whether a retry could help.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SendFailure {
-    /// Ends a sentence about the channel, and holds no secret.
+    /// A phrase that follows the channel's name, such as "timed out". It holds no secret.
     pub why: String,
-    /// The same request would get the same answer.
+    /// Whether the same request would be rejected again, as after HTTP 403.
     pub is_refusal: bool,
     pub retry_after: Option<Span>,
 }
@@ -63,27 +63,28 @@ impl From<String> for SendFailure {
     }
 }
 
-/// Something that a watchdog did to a run. It is stored with the act, and removed with its notice.
+/// Something that a watchdog did to a run and has not yet reported in a notice. It is stored in the same
+/// transaction as the change, so a crash cannot leave the change unreported.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PendingAction {
-    /// `None` for one on an engine's run, which is not stored.
+    /// `None` for an action on an engine's run, which is not stored.
     #[serde(skip)]
     pub id: Option<i64>,
     pub at: Time,
     pub run_id: RunId,
     pub label: Option<Label>,
-    /// With `summary`, what it saw.
+    /// The run's verdict before the action. `summary` describes it.
     pub verdict: Verdict,
     pub summary: String,
     pub message: String,
 }
 
-/// The notices that one channel has not taken.
+/// A summary of the notices that wait to be delivered to one receiver.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Undelivered {
     pub receiver: Channel,
     pub undelivered: usize,
-    /// Of those, the ones that were refused so often that they are rarely tried again.
+    /// How many of them were refused so often that they are rarely tried again.
     pub given_up: usize,
     pub oldest_age_s: Span,
     pub last_error: Option<String>,

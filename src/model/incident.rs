@@ -1,4 +1,4 @@
-//! Incidents: conditions that last, and the few notices that each one sends.
+//! Conditions that the watchdog sees, the incidents that track them, and the notices that incidents send.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,7 @@ use super::{
     Verdict,
 };
 
-/// A run's verdict, a finding's code, `source_unreadable`, `storm` or `test`.
+/// What kind of thing is wrong: a run's verdict, a finding's code, `source_unreadable`, `storm` or `test`.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize, JsonSchema,
 )]
@@ -20,7 +20,7 @@ use super::{
 #[schemars(rename = "Trouble")]
 pub enum ConditionCode {
     SourceUnreadable,
-    /// Stands, at a pager, for many runs that went wrong at once.
+    /// Many runs went wrong at once, and a pager gets one alert for them all.
     Storm,
     Test,
     #[serde(untagged)]
@@ -31,7 +31,7 @@ pub enum ConditionCode {
     Fleet(FindingCode),
 }
 
-/// Something that is wrong now.
+/// Something that a watchdog pass found wrong with a run, a source or the fleet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Condition {
     pub code: ConditionCode,
@@ -46,15 +46,16 @@ pub struct Condition {
     pub boundary_at: Option<Time>,
     /// The queue, effect, watchdog or receiver that a finding is about.
     pub about: Option<String>,
-    /// With the numbers to check it by.
+    /// What is wrong, with the numbers that let a person check it.
     pub message: String,
     /// The watchdog has nothing left to try.
     pub needs_person: bool,
+    /// Commands that a person could run next.
     pub next: Vec<String>,
 }
 
 impl Condition {
-    /// One that is about nothing in particular, and needs a person.
+    /// Makes a condition that names no source or run, and needs a person.
     pub fn new(code: ConditionCode, message: String) -> Self {
         Self {
             code,
@@ -81,66 +82,72 @@ impl Condition {
     }
 }
 
-/// What one incident is about. A run has one, however its verdict or its boundary moves.
+/// Identifies what an incident is about, so that a condition finds its open incident. A run has one key,
+/// however its verdict changes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct IncidentKey {
     pub source: Option<SourceName>,
-    /// `None` for a run's own.
+    /// `None` if the incident is about a run's verdict.
     pub code: Option<ConditionCode>,
     pub run_id: Option<RunId>,
     pub about: Option<String>,
 }
 
-/// A digest of the sources that a watchdog was asked to watch, as they were named.
+/// A digest of the sources that a watchdog was asked to watch. Watchdogs with the same scope watch the same
+/// fleet.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct WatchScope(pub String);
 
-/// A digest of where a source is, however it was named.
+/// A digest of a source's location, which identifies the source whatever name a watchdog gives it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SourceDigest(pub String);
 
-/// What the watchdogs of one scope last said of themselves, in a ledger that holds their incidents.
+/// The last pass of the watchdogs of one scope. Other watchdogs read it to tell whether that scope's
+/// incidents are abandoned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScopeRecord {
     pub at: Time,
     pub interval: Span,
-    /// Whether another pass was to follow.
+    /// False for a `watch --once` that was given no interval.
     #[serde(rename = "goes_on")]
     pub expects_next_pass: bool,
     #[serde(rename = "places")]
     pub sources: BTreeSet<SourceDigest>,
 }
 
+/// The stored record of one lasting problem, from the pass that first sees it until it is closed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Incident {
     /// `None` until it is stored.
     #[serde(skip)]
     pub id: Option<i64>,
-    /// The same in all of its notices, so that a pager takes them for one alert.
+    /// Sent with each of the incident's notices, so that a pager takes them for one alert.
     #[serde(rename = "key")]
     pub dedup_key: String,
     pub condition: Condition,
-    /// `None` where it is about the database that stores it.
+    /// The scope of the watchdog that opened it. `None` if the incident is stored in the source that it is
+    /// about.
     pub scope: Option<WatchScope>,
-    /// Of its source, where that is another database.
+    /// The source that the incident is about, if it is stored in another database.
     #[serde(rename = "place")]
     pub source_digest: Option<SourceDigest>,
     pub opened_at: Time,
     /// Since when the condition has been absent.
     pub clear_since: Option<Time>,
-    /// It does not stand announced. It is kept a while longer, in case it comes back.
+    /// Whether the incident is resolved, or not yet announced. A resolved one stays open for a while in case
+    /// it comes back.
     pub is_resolved: bool,
     pub is_flapping: bool,
-    /// It has never been announced.
+    /// Whether the incident has never been announced.
     #[serde(default)]
     pub is_new: bool,
-    /// The last pass saw a loop, which is announced if the next sees it too.
+    /// Whether the last pass saw a loop. A loop is announced only when two passes in a row see it.
     #[serde(default)]
     pub is_loop_seen: bool,
-    /// The other codes under which it has been announced.
+    /// The codes under which the incident was announced before. Going back to one is no escalation.
     #[serde(default)]
     pub earlier_codes: BTreeSet<ConditionCode>,
-    /// The storm that stands for it at a pager.
+    /// The id of the storm that pagers were sent instead of this incident.
     pub storm: Option<String>,
     pub ack: Option<Ack>,
     /// The channels that have been sent a notice of it.
@@ -194,6 +201,7 @@ impl IncidentStore {
     }
 }
 
+/// The change in an incident that a notice announces.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize, JsonSchema,
 )]
@@ -203,29 +211,32 @@ impl IncidentStore {
 pub enum NoticeKind {
     Opened,
     Escalated,
-    /// The watchdog did something to a run, and no other notice tells of it.
+    /// The watchdog did something to a run, and no other notice reports it.
     Acted,
     Resolved,
 }
 
+/// A notification about an incident, as receivers get it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Notice {
     pub event: NoticeKind,
     pub at: Time,
-    /// For `ack`. Null in a dry run, and for an act on a run that has no incident.
+    /// The incident's number, for `ack`. Null in a dry run, and for an action on a run that has no incident.
     pub incident: Option<i64>,
-    /// With `source`, the same in every notice of one incident. Numbers repeat across databases.
+    /// Together with `source`, identifies the incident in all of its notices. Incident numbers repeat across
+    /// databases.
     pub key: String,
     pub opened_at: Time,
-    /// It came back soon after it was resolved, so its next end is announced only once it lasts.
+    /// The incident came back soon after it was resolved, so it is resolved again only once it stays clear.
     pub flapping: bool,
     /// What the watchdog has done to the run since the last notice.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub did: Vec<String>,
-    /// It is closed only because no watchdog looks at it any more.
+    /// The incident is closed only because no watchdog checks it any more.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unwatched: bool,
-    /// Where it is resolved because its run is over: the final state, or else `ended`.
+    /// Set if the incident is resolved because its run is over: the run's final state, or `ended` if that is
+    /// not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended: Option<String>,
     #[serde(flatten)]

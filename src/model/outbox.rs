@@ -1,13 +1,14 @@
-//! A notice that is still to be delivered.
+//! The outbox, where notices wait to be delivered.
 
 use serde::Deserialize;
 
 use super::{Channel, Notice, Time, WatchScope};
 
+/// One row of the outbox: a notice that waits to be delivered to one channel.
 pub struct PendingNotice {
     pub id: i64,
     pub channel: Channel,
-    /// `None` where it cannot be read. It may be a later release's, and is left for it.
+    /// `None` if the stored notice is damaged. It is then reported, and kept until someone discards it.
     pub notice: Option<Notice>,
     pub attempts: u32,
     pub due_at: Option<Time>,
@@ -21,17 +22,17 @@ impl PendingNotice {
     }
 }
 
-/// Stored beside the notice's own members, and never sent.
+/// How the attempts to deliver one notice have gone so far.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct DeliveryState {
-    /// Of the watchdog that posted it.
+    /// The scope of the watchdog that posted the notice.
     pub scope: Option<WatchScope>,
     pub error: Option<String>,
     pub refusals: u32,
-    /// A short digest of the settings that were refused. With others it is tried again.
+    /// A digest of the receiver's settings at the last refusal. If they change, the notice is tried again.
     pub refused_with: Option<String>,
-    /// The receiver asked to be sent nothing until then.
+    /// The end of the receiver's `Retry-After`.
     pub hold_until: Option<Time>,
 }
 
@@ -41,7 +42,7 @@ impl DeliveryState {
     }
 }
 
-/// What a person does about notices that were not delivered.
+/// What `watch --backlog` does with the undelivered notices.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumMessage,
 )]

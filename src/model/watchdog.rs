@@ -1,4 +1,4 @@
-//! What watchdogs remember between passes. All but the ticks is shared, whatever their names.
+//! What watchdogs store between passes. Each has its own tick, and all watchdogs of a source share the rest.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,51 +7,57 @@ use serde::{Deserialize, Serialize};
 
 use super::{RunId, Seq, Span, Time, Token, WorkerId};
 
-/// About the few runs that are in trouble. Written on every pass.
+/// What watchdogs have seen of one source's unhealthy runs, and what they have already done about them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Observations {
     #[serde(rename = "sightings")]
     pub runs: BTreeMap<RunId, Observation>,
     pub silence: Option<MassSilence>,
-    /// Processes that were told to end, and how often.
     pub signalled: Vec<SignalledProcess>,
+    /// When old heartbeats were last deleted.
     pub thinned_at: Option<Time>,
 }
 
-/// What the watchdog itself has seen of a run, whatever its timestamps say.
+/// What the watchdog itself has seen of one unhealthy run across passes. Unlike the run's timestamps, it
+/// does not depend on the worker's clock.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observation {
     pub token: Token,
     pub seq: Seq,
+    /// The time and sequence of the newest heartbeat.
     pub beat: Option<(Time, Option<i64>)>,
-    /// See `HeartbeatSummary::change`.
+    /// A checksum that changes with each new heartbeat.
     #[serde(rename = "beat_checksum")]
     pub beat_change: Option<u64>,
-    /// Its beats changed while their times called it dead.
+    /// Whether new heartbeats arrived while their timestamps made the run look dead.
     #[serde(default, rename = "is_misdated")]
     pub has_clock_skew: bool,
-    /// Since when all of those have stood still.
+    /// Since when the token, sequence and heartbeat have not changed.
     pub since: Time,
-    /// What was last said of it, so that nothing is said on every pass.
+    /// The reason that was last logged, so that it is not logged on every pass.
     #[serde(rename = "remark")]
     pub skip_reason: Option<SkipReason>,
     pub is_probed: bool,
-    /// The database refused what the watchdog would do about it.
+    /// Whether the database refused the watchdog's last write to the run.
     pub is_refused: bool,
     pub repolls: u32,
     pub repolled_at: Option<Time>,
 }
 
-/// Why the watchdog only looks at a run.
+/// Why the watchdog does not act on an unhealthy run in this pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SkipReason {
+    /// The worker has missed only one heartbeat.
     Late,
+    /// The watchdog has not yet seen the run stand still for long enough.
     Grace,
     MassSilence,
+    /// The pass has reached `recoveries_per_pass`.
     Capped,
     SwitchedOff,
+    /// The run's row and its log disagree.
     Disagreement,
     Acknowledged,
     #[serde(rename = "misdated")]
@@ -59,12 +65,15 @@ pub enum SkipReason {
     NoHeartbeats,
 }
 
+/// Many workers that stopped sending heartbeats together, which suggests an outage. Recoveries are delayed
+/// meanwhile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MassSilence {
     pub since: Time,
     pub workers: BTreeSet<WorkerId>,
 }
 
+/// A worker process that outlived its lease, and how many signals the watchdog has sent it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SignalledProcess {
     pub pid: i32,
@@ -72,24 +81,24 @@ pub struct SignalledProcess {
     pub times: u32,
 }
 
-/// The sequence of every working run. Taken a few times per `stall_after` and not on every pass,
-/// so healthy runs cost next to no writes.
+/// The progress sequence of every working run at one moment, from which the watchdog detects a stall without
+/// trusting timestamps. It is taken four times per `stall_after`, so healthy runs cause few writes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProgressSample {
     pub taken_at: Time,
-    /// Token, sequence, and the epoch milliseconds since which both have stood.
+    /// Each run's token and sequence, and the time in epoch milliseconds since which both are unchanged.
     pub runs: BTreeMap<RunId, (Token, Seq, i64)>,
 }
 
-/// A watchdog's own record of itself in one database.
+/// A watchdog's own heartbeat for one source, which it updates on every pass.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Tick {
     pub name: String,
     pub interval_s: Span,
     pub last_tick_at: Time,
-    /// Since when it has watched without a gap.
+    /// Since when the watchdog has run without a gap.
     pub watching_since: Time,
-    /// Set when it stopped cleanly.
+    /// When the watchdog stopped cleanly, if it did.
     pub stopped_at: Option<Time>,
 }
 
@@ -99,12 +108,13 @@ impl Tick {
     }
 }
 
-/// Three missed ticks. A pass takes time of its own, which a very short interval would not allow for.
+/// How long without a tick makes a watchdog silent: three intervals, and at least the time that a pass may
+/// take.
 pub fn silent_after(interval: Span) -> Span {
     interval.times(3).max(Span::seconds(5))
 }
 
-/// A time for which a database was watched without a gap.
+/// The latest period during which watchdogs have checked a source without a gap.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WatchPeriod {
     pub since: Time,
@@ -114,7 +124,7 @@ pub struct WatchPeriod {
     pub recent_gaps: Vec<Span>,
 }
 
-/// What watchdogs have stored in one database.
+/// What watchdogs store about one source between passes, apart from ticks and incidents.
 #[derive(Clone, Default)]
 pub struct SourceState {
     pub watch: Option<WatchPeriod>,

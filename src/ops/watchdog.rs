@@ -1,8 +1,7 @@
 //! The watchdog: one pass over every source. The loop around it belongs to the caller.
 //!
-//! A pass keeps nothing that matters in this process. Ticks, observations, incidents and undelivered
-//! notices are stored, and each recovery is one fenced transaction, so a watchdog that is killed,
-//! restarted or run twice recovers each run once.
+//! Ticks, observations, incidents and undelivered notices are all stored, and each recovery is one fenced
+//! transaction. So a watchdog that is killed, restarted or run twice still recovers each run once.
 
 pub mod ack;
 pub mod act;
@@ -109,7 +108,7 @@ impl Watchdog {
         }
     }
 
-    /// Records a clean stop, so that its silence is not taken for a fault.
+    /// Records a clean stop, so that the missing ticks are not reported as `watchdog_silent`.
     pub fn stop(&self, sources: &Sources) -> ReadStatus {
         let name = self.options.name.clone();
         if self.options.dry_run {

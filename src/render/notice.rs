@@ -1,12 +1,12 @@
-//! A notice in words: one line for a log, and a few for a phone.
+//! Notices as text: one line for a log, or a short message for a chat or a pager.
 
 use super::screen::moment;
 use crate::model::*;
 
-/// In a digest.
+/// How many notices a digest lists.
 const LISTED: usize = 8;
 
-pub fn place(run: Option<&impl ToString>, source: Option<&impl ToString>) -> String {
+pub fn describe_subject(run: Option<&impl ToString>, source: Option<&impl ToString>) -> String {
     let parts: Vec<_> =
         run.map(ToString::to_string).into_iter().chain(source.map(ToString::to_string)).collect();
     if parts.is_empty() { "the fleet".to_owned() } else { parts.join(" in ") }
@@ -14,7 +14,7 @@ pub fn place(run: Option<&impl ToString>, source: Option<&impl ToString>) -> Str
 
 pub fn subject(condition: &Condition) -> String {
     let run = condition.run_id.as_ref().map(|id| id.labelled(condition.label.as_ref()));
-    place(run.as_ref(), condition.source.as_ref())
+    describe_subject(run.as_ref(), condition.source.as_ref())
 }
 
 fn what(notice: &Notice) -> String {
@@ -43,7 +43,7 @@ pub fn sentence(notice: &Notice) -> String {
     format!("{}{number} {}: {}", notice.event, subject(&notice.condition), what(notice))
 }
 
-/// Its parts are escaped, and each is cut so that the next is not lost.
+/// A notice, or a digest of notices, as text for a person. Each part is already escaped and shortened.
 pub struct Message {
     pub title: String,
     pub lines: Vec<String>,
@@ -62,7 +62,10 @@ fn title(notice: &Notice) -> String {
     if *code == ConditionCode::Test {
         return "TEST from runwatch".to_owned();
     }
-    short(&format!("{} {code}: {}", notice.event, place(run.as_ref(), source.as_ref())), 240)
+    short(
+        &format!("{} {code}: {}", notice.event, describe_subject(run.as_ref(), source.as_ref())),
+        240,
+    )
 }
 
 pub fn message(notice: &Notice) -> Message {
@@ -88,7 +91,7 @@ pub fn digest(notices: &[&Notice]) -> Message {
     let counts: Vec<_> =
         counts.iter().map(|((event, code), count)| format!("{count} {event} {code}")).collect();
     let mut worst = notices.to_vec();
-    // What is about the fleet may well explain the rest.
+    // Unresolved notices come first. Among them the fleet's come first, since they may explain the rest.
     worst.sort_by_key(|Notice { event, condition, did, .. }| {
         let is_resolved = *event == NoticeKind::Resolved;
         (is_resolved, condition.run_id.is_some(), did.is_empty(), !condition.needs_person)
@@ -110,18 +113,18 @@ pub fn digest(notices: &[&Notice]) -> Message {
 }
 
 impl Message {
-    /// `dress` makes the text fit its receiver, and what it gives is at most `most` bytes. A command
-    /// is never cut: half of one may name another run.
-    pub fn fitted(&self, with_title: bool, most: usize, dress: impl Fn(&str) -> String) -> String {
+    /// The message as at most `most` bytes, after `encode` has put it in the receiver's format. A command is
+    /// never cut, because part of one may name another run.
+    pub fn fitted(&self, with_title: bool, most: usize, encode: impl Fn(&str) -> String) -> String {
         let mut lines: Vec<_> =
             with_title.then_some(&self.title).into_iter().chain(&self.lines).cloned().collect();
         let mut commands: Vec<_> =
-            self.commands.iter().filter(|line| dress(line).len() <= most / 3).cloned().collect();
+            self.commands.iter().filter(|line| encode(line).len() <= most / 3).cloned().collect();
         if commands.is_empty() && !self.commands.is_empty() {
             commands.push("runwatch stalled".to_owned());
         }
         loop {
-            let text = dress(&[lines.as_slice(), &commands].concat().join("\n"));
+            let text = encode(&[lines.as_slice(), &commands].concat().join("\n"));
             match lines.iter_mut().max_by_key(|line| line.len()) {
                 Some(longest) if text.len() > most && longest.chars().count() > 16 => {
                     *longest = excerpt(longest, longest.chars().count() * 3 / 4)

@@ -1,4 +1,5 @@
-//! What each kind of receiver is sent. Stored text makes no mention, link or markup in any of them.
+//! The request body for each kind of receiver. Stored text cannot become a mention, link or markup in any of
+//! them.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +10,15 @@ use super::json;
 use super::notice::{self, Message, sentence};
 use crate::model::*;
 
-/// In bytes, which are never fewer than the characters that each limit is stated in.
+/// The limits are in bytes, which is safe where a service counts characters.
 const SLACK_TEXT: usize = 3000;
 const DISCORD_CONTENT: usize = 2000;
-/// With the title, and escaped as JSON, it stays under 4,096.
+/// Keeps the whole JSON body, with its title, under ntfy's 4,096 bytes.
 const NTFY_MESSAGE: usize = 2800;
 const PAGERDUTY_SUMMARY: usize = 1024;
 const DISCORD_NO_EMBEDS: u32 = 1 << 2;
-/// Long, so that a watchdog that dies resolves nothing. Each pass renews it.
+/// How long an alert lasts unless a pass renews it. It is long, so that a dead watchdog resolves nothing
+/// soon.
 const ALERT_LIFE: Span = Span::hours(24);
 const TEST_ALERT_LIFE: Span = Span::minutes(2);
 
@@ -72,7 +74,7 @@ fn for_slack(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-/// The notice, and a `text` that Slack shows as it is: no mention, link or markup comes of it.
+/// The notice's members, and a `text` with the options that make Slack show it as plain text.
 fn webhook_body(notice: &Notice) -> String {
     #[derive(Serialize)]
     struct Body<'a> {
@@ -109,7 +111,8 @@ pub fn ntfy(batch: &Batch) -> String {
     .to_string()
 }
 
-/// Keys of the first release's incidents repeat across databases.
+/// Adds a digest of the source to the incident's key, since keys from schema version 1 may repeat across
+/// databases.
 fn alert_key(notice: &Notice) -> String {
     let source = notice.condition.source.as_ref().map_or("", SourceName::as_str);
     format!("{}-{}", notice.key, &digest(source)[..6])
@@ -132,7 +135,8 @@ fn pagerduty_event(routing_key: &str, notice: &Notice) -> Value {
     event
 }
 
-/// Its labels are its identity, so what moves, as a verdict does, is an annotation.
+/// Alertmanager identifies an alert by its labels, so anything that changes, such as the verdict, is an
+/// annotation.
 fn alert(notice: &Notice, now: Time) -> Value {
     let (condition, message) = (&notice.condition, notice::message(notice));
     let key = condition.incident_key();

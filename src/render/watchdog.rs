@@ -1,10 +1,10 @@
-//! What the watchdog says: log lines, what its receivers answered, and the list of incidents.
+//! The output of `watch` and `ack` for a terminal.
 
-use super::notice::{place, sentence, subject};
+use super::notice::{describe_subject, sentence, subject};
 use super::screen::{Screen, Tone, moment};
 use crate::model::*;
 
-/// A log: one line an event, never wrapped. `summary` is for a pass whose outcome is news.
+/// Prints a pass as a log, with one unwrapped line for each event.
 pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
     let dry = if answer.dry_run { "dry run: " } else { "" };
     let mut line = |at: Time, tone, text: &str| {
@@ -19,8 +19,8 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
             }
             _ => Tone::Plain,
         };
-        let place = place(action.run_id.as_ref(), action.source.as_ref());
-        line(action.at, tone, &format!("{} {place}: {}", action.action, action.message));
+        let subject = describe_subject(action.run_id.as_ref(), action.source.as_ref());
+        line(action.at, tone, &format!("{} {subject}: {}", action.action, action.message));
     }
     for notice in &answer.notices {
         let tone = if notice.event == NoticeKind::Resolved { Tone::Good } else { Tone::Bad };

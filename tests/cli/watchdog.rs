@@ -21,7 +21,8 @@ fn pass(world: &World) -> Value {
     world.ok("watch --once --interval 1m --name dog")
 }
 
-/// A pass a minute for `minutes`, with `before` each. Gives all their actions and notices.
+/// Makes one pass a minute for `minutes`, calling `before` ahead of each. Returns all their actions and
+/// notices.
 #[track_caller]
 fn watch_for(world: &World, minutes: i64, mut before: impl FnMut()) -> (Value, Value) {
     let (mut actions, mut notices) = (Vec::new(), Vec::new());
@@ -35,12 +36,12 @@ fn watch_for(world: &World, minutes: i64, mut before: impl FnMut()) -> (Value, V
     (actions.into(), notices.into())
 }
 
-/// What was done, without the notes.
+/// The names of the actions, without the notes.
 fn actions_taken(actions: &Value) -> Vec<String> {
     each(actions, "action").into_iter().filter(|action| action != "note").collect()
 }
 
-/// `opened dead`, `resolved dead`.
+/// Each notice's event and code, such as `opened dead`.
 fn events(notices: &Value) -> Vec<String> {
     each(notices, "event")
         .iter()
@@ -64,7 +65,7 @@ fn beat(world: &World, worker: &str) {
     world.ok(&format!("worker beat --worker {worker}"));
 }
 
-/// Runs `r0` and on, which have stalled under a worker that does not beat.
+/// Starts runs `r0`, `r1` and so on under a worker that sends no heartbeats, and lets them stall.
 fn stall(world: &World, count: usize) {
     (0..count).for_each(|number| {
         assert_eq!(world.start(&format!("r{number}"), "w", "--beat-every never"), 1)

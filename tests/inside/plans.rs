@@ -154,7 +154,7 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
         .read(|tx| {
             tx.lately_ended(&[Action::Cancel])
                 .and(tx.open_incidents())
-                .and(tx.pending_notices(Some(&Channel::new(Channel::WEBHOOK)), |_| true))
+                .and(tx.pending_notices(Some(&Channel::new("webhook")), |_| true))
         })
         .unwrap();
     std::mem::take(&mut *recorded.lock().unwrap())

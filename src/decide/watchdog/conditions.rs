@@ -1,4 +1,4 @@
-//! What is wrong now, as the conditions from which incidents are made.
+//! Turns a pass's verdicts, findings and read failures into conditions, from which incidents are made.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use super::plan::{self, Plan, PlanInput};
 use crate::decide::fleet::view::JudgedRun;
 use crate::model::*;
 
-/// All that one pass saw. `watchdog` is its own name, and it has ticked in the `tended` sources.
+/// Every condition that one pass saw. `watchdog` is the name of the watchdog that made the pass.
 pub fn all(
     inputs: &[PlanInput],
     findings: &[Finding],
@@ -30,7 +30,7 @@ pub fn all(
         inputs.iter().any(|input| input.view.source.name == problem.source)
             && (homes.iter().any(has_ticked) || problem.code == Code::Unreadable)
     };
-    // This pass has ticked since the survey saw the last tick as old.
+    // This watchdog has ticked since it read its own last tick as old.
     let is_own_silence = |finding: &&Finding| matches!(&finding.numbers, Numbers::Watchdog { watchdog: name, .. } if name == watchdog);
     let problems = read_status.problems().iter().filter(|problem| !is_about_a_row(problem));
     let findings = findings.iter().filter(|finding| !is_own_silence(finding));
@@ -38,15 +38,18 @@ pub fn all(
     problems.map(of_problem).chain(findings.map(of_finding)).chain(runs).collect()
 }
 
-/// The dead runs of `silent` workers are left out: a mass silence is one incident.
+/// The conditions of one source's runs. The dead runs of `silent` workers are left out, because a mass
+/// silence is one incident.
 pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition> {
     let view = input.view;
-    let is_folded = |run: &JudgedRun| {
+    let is_in_mass_silence = |run: &JudgedRun| {
         run.judgement.verdict == Verdict::Dead
             && run.facts.lease_owner().is_some_and(|owner| silent.contains(owner))
     };
-    let unhealthy =
-        view.runs.iter().filter(|run| run.judgement.verdict.needs_attention() && !is_folded(run));
+    let unhealthy = view
+        .runs
+        .iter()
+        .filter(|run| run.judgement.verdict.needs_attention() && !is_in_mass_silence(run));
     let condition = |run: &JudgedRun| {
         let mut report = view.report(run);
         if input.observations.runs.get(&report.run_id).is_some_and(|seen| seen.has_clock_skew) {
@@ -60,7 +63,8 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
             boundary_at: report.boundary.as_ref().and_then(|boundary| boundary.at),
             boundary_kind: report.boundary.and_then(|boundary| boundary.kind),
             needs_person: matches!(plan::plan(input, run, 0), Plan::NeedsPerson(_)),
-            // Not the write itself: by the time that a page is read, its fence may be old.
+            // Suggest `status` and not the recovery itself, whose fence may be out of date when the page is
+            // read.
             next: vec![view.place().command("status", &run.facts).to_string()],
             ..Condition::new(ConditionCode::Run(report.verdict), report.summary)
         }

@@ -1,4 +1,4 @@
-//! Whether a pass could tell that a trouble which it does not see is over.
+//! Decides whether a condition that a pass did not see is over, or merely could not be checked.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
@@ -7,14 +7,14 @@ use super::incidents::{FLAP_WINDOW, Resolution};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::model::*;
 
-/// Each run's place in its survey.
+/// The index of each run in its source's view, built on first use.
 type Runs = OnceCell<HashMap<RunId, usize>>;
 
-/// What a pass was able to look at.
+/// The sources that one pass could read. An incident is resolved only if the pass could check its condition.
 pub struct Coverage<'a> {
     views: BTreeMap<&'a SourceName, (&'a SourceView, Runs)>,
     read_status: &'a ReadStatus,
-    /// Dead runs are still folded into a mass silence, so its incident stands for them.
+    /// Whether a mass silence still covers dead runs, so that its incident must stay open.
     is_silence_remembered: bool,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Coverage<'a> {
         self.views.get(source).map(|(view, _)| *view)
     }
 
-    /// What could not be seen is not over.
+    /// Why the condition of `key` is absent, or `None` if this pass cannot tell that it is over.
     pub fn resolution(&self, key: &IncidentKey) -> Option<Resolution> {
         use crate::model::FindingCode::*;
         let (is_complete, problems) = (self.read_status.is_complete(), self.read_status.problems());
@@ -48,14 +48,14 @@ impl<'a> Coverage<'a> {
             )) => cleared_if(is_complete),
             _ => match (self.views.get(key.source.as_ref()?), &key.run_id) {
                 (None, _) => is_complete.then_some(Resolution::Unwatched),
-                // With no beats, or no ledger, a run looks better than it is.
+                // Without its heartbeats or its ledger, a run may look healthier than it is.
                 (Some((view, _)), _) if view.fault.is_some() => None,
                 (Some(_), None) => Some(Resolution::Cleared),
                 (Some((view, runs)), Some(id)) => {
                     let all =
                         || view.runs.iter().map(|run| run.facts.row.id.clone()).zip(0..).collect();
-                    runs.get_or_init(all).get(id).map_or(Some(Resolution::RunEnded), |place| {
-                        of_run(&view.runs[*place], key, view.now)
+                    runs.get_or_init(all).get(id).map_or(Some(Resolution::RunEnded), |index| {
+                        of_run(&view.runs[*index], key, view.now)
                     })
                 }
             },
@@ -68,14 +68,14 @@ fn of_run(
     key: &IncidentKey,
     now: Time,
 ) -> Option<Resolution> {
-    // A loop that slows down, or waits a little, has made no progress by that.
-    let is_lately =
+    // A loop that slows down or pauses briefly has not ended.
+    let is_recent =
         |repeats: &Repeats| repeats.newest.at.valid().is_some_and(|at| now.since(at) < FLAP_WINDOW);
     let still_loops = facts
         .log
         .repeats
         .as_ref()
-        .is_some_and(|it| it.fills_window && (facts.is_working() || is_lately(it)));
+        .is_some_and(|it| it.fills_window && (facts.is_working() || is_recent(it)));
     match judgement.verdict {
         Verdict::Unreadable => None,
         Verdict::Done => Some(Resolution::RunEnded),

@@ -1,25 +1,26 @@
-//! What the watchdog has seen for itself: an unbroken watch, and sequences that stand still.
+//! The watchdog's own evidence: how long it has watched without a gap, and which runs have not moved
+//! meanwhile.
 
 use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::decide::run::clock;
 use crate::model::*;
 
-/// Cron and a loaded host are late by about this much without anything being wrong.
+/// How late cron or a loaded host may start a pass without anything being wrong.
 const SLACK: Span = Span::seconds(2);
 const SAMPLES_PER_STALL: i64 = 4;
 
 /// Enough to hold a whole cycle of an uneven schedule, such as minutes 0 and 5 of each hour.
 const REMEMBERED_GAPS: usize = 8;
 
-/// Since when a watch that began at `since`, and last ticked at `last_at`, has been unbroken. Over
-/// a gap, workers may have been unable to write too.
+/// When the current watch began: `since`, or `now` if there was a gap after the tick at `last_at`. During a
+/// gap, workers may have been unable to write too.
 pub fn watching_since((since, last_at): (Time, Time), interval: Span, now: Time) -> Time {
     let is_unbroken =
         now + SLACK >= last_at && now <= last_at + interval.times(2) + SLACK && since <= now;
     if is_unbroken { since } else { now }
 }
 
-/// The longest time between recent passes that were given no interval, and so the schedule's own.
+/// The interval of a schedule that gives none: the longest gap between its recent passes.
 pub fn learned_interval(last: Option<&WatchPeriod>) -> Option<Span> {
     last?.recent_gaps.iter().copied().max()
 }
@@ -30,13 +31,13 @@ pub fn recent_gaps(last: &WatchPeriod, now: Time) -> Vec<Span> {
     last.recent_gaps[kept..].iter().copied().chain([now.since(last.last_at)]).collect()
 }
 
-/// Whether the wall clock moved otherwise than time passed: it was set, or the host slept.
+/// Whether the wall clock disagrees with the time that `passed`, because it was set or the host slept.
 pub fn has_jumped(before: Time, after: Time, passed: Span) -> bool {
     (after.as_millis() - before.as_millis()).abs_diff(passed.as_millis())
         > SLACK.as_millis().unsigned_abs()
 }
 
-/// Brings the observations up to date. Only runs in trouble have one.
+/// Updates the observations from `view`. Only an unhealthy run with a lease has one.
 pub fn observe(
     observations: &mut Observations,
     view: &SourceView,
@@ -112,7 +113,7 @@ pub fn observe_silence(observations: &mut Observations, view: &SourceView, findi
     });
 }
 
-/// Since when the census has seen the run at its token and sequence, with no unblock between.
+/// Since when samples have shown the run at its present token and sequence, with no unblock in between.
 fn sampled_since(run: &JudgedRun, sample: Option<&ProgressSample>) -> Option<Time> {
     let (token, seq, since) = sample?.runs.get(&run.facts.row.id)?;
     let since =
@@ -120,7 +121,7 @@ fn sampled_since(run: &JudgedRun, sample: Option<&ProgressSample>) -> Option<Tim
     ((*token, *seq) == (run.facts.token(), run.judgement.new_seq)).then_some(since)
 }
 
-/// Where a stall began, by the progress clock or by the census, whichever knows of the longer.
+/// When the run stalled, if it has: the earlier of what its timestamps and the samples say.
 pub fn stalled_since(
     run: &JudgedRun,
     view: &SourceView,
@@ -136,14 +137,14 @@ pub fn stalled_since(
     .then_some(since)
 }
 
-/// A new census, if one is due.
+/// Takes a new progress sample, if one is due.
 pub fn take_sample(view: &SourceView, last: Option<&ProgressSample>) -> Option<ProgressSample> {
     let working = || view.runs.iter().filter(|run| run.facts.is_working());
     let shortest = working().map(|run| view.policies.of(&run.facts.row).stall_after).min();
     let period = Span::millis(
         shortest.unwrap_or(view.policies.base().stall_after).as_millis() / SAMPLES_PER_STALL,
     );
-    // One from the future was taken before the clock went back, and its times mean nothing now.
+    // A sample from the future was taken before the clock was set back, so its times are useless.
     let last = last.filter(|last| last.taken_at <= view.now);
     if last.is_some_and(|last| view.now.since(last.taken_at) < period) {
         return None;

@@ -1,23 +1,23 @@
-//! Which notices are sent, in what order and how many at once, and when one is tried again.
+//! Which notices are sent, in what order and in what batches, and when a failed one is retried.
 
 use std::collections::BTreeMap;
 
 use super::backoff;
 use crate::model::*;
 
-/// More notices than this go to people as one.
+/// More notices than this at once become one digest in a chat, or one storm at a pager.
 pub const DIGEST_THRESHOLD: usize = 10;
-/// A notice that has waited this long is a finding.
+/// How long a notice may wait before `alerts_undelivered` is raised.
 pub const PATIENCE: Span = Span::minutes(10);
 const LONGEST_WAIT: Span = Span::minutes(10);
 const LONGEST_HOLD: Span = Span::hours(1);
-/// A proxy or a deployment may refuse by mistake, but not for long.
+/// A notice is given up after this many refusals. A proxy or a deployment may refuse a few by mistake.
 const MOST_REFUSALS: u32 = 3;
-/// After those it is tried only so many times more, at doubling gaps.
+/// How many more times a notice that was given up is tried, at doubling gaps.
 const LATE_TRIES: u32 = 5;
 const FIRST_LATE_TRY: Span = Span::minutes(30);
 
-/// For how long a notice that is being sent is kept from other watchdogs.
+/// How long a claim keeps other watchdogs from a notice that is being sent.
 pub fn claim_duration(timeout: Span) -> Span {
     timeout.times(2)
 }
@@ -41,25 +41,28 @@ impl Batching {
     }
 }
 
-/// A time further off than any wait was written before the clock went back.
+/// Whether `at` is in the future. A time more than `most` ahead was written before the clock was set back,
+/// and is ignored.
 fn is_ahead(at: Option<Time>, now: Time, most: Span) -> bool {
     at.is_some_and(|at| now < at && at <= now + most)
 }
 
-/// Whether its receiver has asked for a rest, which holds for all that receiver's notices.
+/// Whether the notice carries a `Retry-After` that still lasts. That delays all of its receiver's notices.
 pub fn is_held(pending: &PendingNotice, now: Time) -> bool {
     is_ahead(pending.delivery.hold_until, now, LONGEST_HOLD)
 }
 
-/// One ledger's notices for one channel, sorted by what becomes of them.
+/// The notices in one outbox that a channel could be sent now.
 #[derive(Default)]
 pub struct Queue {
-    /// Each with the attempts of its incident's first. The fewest go first, so one that always fails holds up no other.
+    /// Each notice, with the attempts made on the oldest notice of its incident. The fewest go first, so
+    /// that a notice which always fails delays no other incident.
     pub due: Vec<(u32, PendingNotice)>,
+    /// The notices that were refused too often. They are tried only if the receiver accepts another.
     pub given_up: Vec<PendingNotice>,
 }
 
-/// `pending` is oldest first, and `settings` is a digest of the channel's.
+/// Sorts `pending`, which is oldest first. `settings` is a digest of the receiver's settings.
 pub fn sort(pending: Vec<PendingNotice>, settings: &str, now: Time, timeout: Span) -> Queue {
     let (mut queue, mut firsts) = (Queue::default(), BTreeMap::new());
     for pending in pending {
@@ -74,7 +77,7 @@ pub fn sort(pending: Vec<PendingNotice>, settings: &str, now: Time, timeout: Spa
             queue.given_up.push(pending);
             continue;
         }
-        // An end never overtakes its start.
+        // While one notice of an incident waits, its later notices wait too.
         let first = firsts.entry(notice.key.clone()).or_insert(Some(pending.attempts));
         *first = first.filter(|_| !is_waiting);
         queue.due.extend(first.map(|attempts| (attempts, pending)));
@@ -90,7 +93,7 @@ pub fn hold_until(failure: &SendFailure, now: Time) -> Option<Time> {
     failure.retry_after.map(|wait| now + wait.min(LONGEST_HOLD))
 }
 
-/// How a notice stands after a failure, and when it is due again. The first retry is on the next pass.
+/// A notice's delivery state after a failure, and when it is due again. The first retry is on the next pass.
 pub fn after_failure(
     pending: &PendingNotice,
     failure: &SendFailure,
@@ -136,7 +139,7 @@ pub fn undelivered(pending: &PendingNotice, now: Time) -> Undelivered {
     }
 }
 
-/// Keeps one entry for each channel.
+/// Adds `more` to the entry for its channel.
 pub fn add(backlog: &mut Vec<Undelivered>, more: Undelivered) {
     let Some(sum) = backlog.iter_mut().find(|sum| sum.receiver == more.receiver) else {
         return backlog.push(more);

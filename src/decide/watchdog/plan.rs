@@ -1,4 +1,4 @@
-//! What the watchdog does about each run that it sees: one bounded task, or none.
+//! Chooses at most one task for each run in each pass.
 
 use super::{backoff, observe};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
@@ -8,8 +8,10 @@ use crate::decide::run::{proof, session};
 use crate::model::*;
 use std::collections::BTreeSet;
 
+/// One step that the watchdog takes for one run during a pass.
 #[derive(Clone, Debug)]
 pub enum Task {
+    /// Log why it does not act.
     Note(SkipReason, String),
     ProbeWorker,
     Repoll,
@@ -17,13 +19,13 @@ pub enum Task {
     Write(WatchdogAct),
 }
 
-/// Who has a run in hand.
+/// What the watchdog does next about one run, and whether the run needs a person.
 #[derive(Clone, Debug)]
 pub enum Plan {
     Act(Task),
-    /// Nothing is due yet, or nothing is wrong. It may say why.
+    /// Nothing is wrong, or no action is due yet. The task, if any, logs why.
     Wait(Option<Task>),
-    /// The watchdog has nothing left that would mend it, though it may go on with a task.
+    /// The watchdog cannot recover the run, though it may still have a task for it.
     NeedsPerson(Option<Task>),
 }
 
@@ -40,7 +42,7 @@ impl Plan {
     }
 }
 
-/// One database as one pass sees it.
+/// What the watchdog needs to plan tasks for one source's runs.
 pub struct PlanInput<'a> {
     pub view: &'a SourceView,
     pub observations: &'a Observations,
@@ -62,11 +64,12 @@ pub fn plan(input: &PlanInput, run: &JudgedRun, taken: u32) -> Plan {
     planner.plan().needs_person_if(observation.is_some_and(|seen| seen.is_refused))
 }
 
-/// Whether it counts against `recoveries_per_pass`.
+/// Whether `action` counts against `recoveries_per_pass`.
 pub fn takes_lease(action: WatchdogAction) -> bool {
     matches!(action, WatchdogAction::Recover | WatchdogAction::Park)
 }
 
+/// Works out the [`Plan`] for one run.
 struct RunPlanner<'a> {
     input: &'a PlanInput<'a>,
     run: &'a JudgedRun,
@@ -79,7 +82,7 @@ struct RunPlanner<'a> {
 impl RunPlanner<'_> {
     fn plan(&self) -> Plan {
         let (facts, verdict) = (&self.run.facts, self.run.judgement.verdict);
-        // It writes to no engine, so it can only probe and page.
+        // The watchdog never writes to an engine, so it can only probe and page.
         if facts.engine.is_some() && self.run.judgement.unreadable.is_none() {
             let plan = match verdict {
                 Verdict::NeedsReconcile => self.unknown(),
@@ -143,7 +146,7 @@ impl RunPlanner<'_> {
         observe::stalled_since(self.run, self.input.view, self.input.sample)
     }
 
-    /// `None` where it has been said.
+    /// A task that logs `why`, unless that reason has already been logged for the run.
     fn note(&self, skip_reason: SkipReason, why: &str) -> Option<Task> {
         self.observation.filter(|seen| seen.skip_reason != Some(skip_reason))?;
         let summary = summary(&self.run.facts, &self.run.judgement, self.now, self.policy);
@@ -183,7 +186,8 @@ impl RunPlanner<'_> {
         self.take(WatchdogAct::Park(proof), self.policy.watch_park, seen_since)
     }
 
-    /// Every way of taking a lease passes the same three checks.
+    /// Plans to take the lease, if the policy allows it, the grace period is over and the pass is under its
+    /// cap.
     fn take(&self, act: WatchdogAct, is_allowed: bool, seen_since: Time) -> Plan {
         let window = self.run.judgement.signal.down_window(self.policy);
         if !is_allowed {
@@ -261,7 +265,7 @@ impl RunPlanner<'_> {
     }
 }
 
-/// When any watchdog probed the effect's current call.
+/// The times at which any watchdog probed the current call of `effect`.
 fn probes(effect: &Effect) -> impl DoubleEndedIterator<Item = Time> + Clone {
     let own = effect
         .attempts
@@ -277,7 +281,7 @@ fn probeable<'a>(
     can_probe: bool,
 ) -> impl Iterator<Item = &'a Effect> {
     let most = if can_probe && policy.watch_reconcile { policy.max_probes as usize } else { 0 };
-    // An effect keeps only so many attempts, so no more than that could be counted.
+    // An effect stores only its latest attempts, so a higher limit would never be reached.
     let most = most.min(EFFECT_NOTES);
     facts.open_effects().filter(move |effect| {
         !effect.conflict && !facts.is_in_flight(effect) && probes(effect).count() < most

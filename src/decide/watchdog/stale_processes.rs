@@ -1,30 +1,31 @@
-//! Which processes outlived a lease that was taken from them, and what they are sent.
+//! Finds stale processes, which still run after their lease was taken from them, and chooses their signals.
 
 use std::collections::BTreeSet;
 
 use crate::decide::fleet::view::SourceView;
 use crate::model::*;
 
-/// TERM, then KILL. One that survives both is stuck in the kernel, and more would not help.
+/// TERM, then KILL. A process that survives both is stuck in the kernel, and more signals would not help.
 const MOST_SIGNALS: u32 = 2;
 /// The actions that end a run for good and may leave its process behind.
 pub const ENDINGS: [Action; 2] = [Action::Cancel, Action::Reconcile];
 
+/// A pid with the process's start time, which tells it from a later process with the same pid.
 pub type ProcessId = (i32, Option<u64>);
 
 fn identity(process: &Process) -> ProcessId {
     (process.pid, process.start_ticks)
 }
 
-/// A process that lost one lease may hold another, and is then left alone.
+/// The processes that hold a lease. They are never signalled, even if they have lost another.
 pub fn leased_processes(views: &[SourceView]) -> Vec<ProcessId> {
     let leases = views.iter().flat_map(|view| &view.runs).filter_map(|run| run.facts.lease());
     leases.flat_map(|lease| lease.owner.processes()).map(identity).collect()
 }
 
-/// The processes that still run under a lease that was taken from them. One that gave its lease
-/// up may be a worker that has gone on to other things. A client of `worker serve` or of the Rust
-/// library is never among them: it learns of the loss at its next call, and takes other work.
+/// A run's stale processes. A process that released its lease is not one, since it may have gone on to other
+/// work. Nor is a client of `worker serve` or of the Rust library, which learns of the loss at its next
+/// call.
 pub fn of_run(facts: &Facts) -> impl Iterator<Item = &Process> {
     let revoked = facts.record.ended.iter().filter(|ended| ended.revoked).map(|ended| &ended.owner);
     let superseded =
@@ -33,7 +34,7 @@ pub fn of_run(facts: &Facts) -> impl Iterator<Item = &Process> {
     holders.flat_map(Owner::dedicated_processes).filter(|process| process.status.is_present())
 }
 
-/// Each stray of `runs` once, with its run and the signals that it has had.
+/// Each stale process of `runs` once, with its run and the count of signals that it has been sent.
 pub fn to_end<'a>(
     runs: impl Iterator<Item = &'a Facts>,
     policies: &Policies,
@@ -53,7 +54,7 @@ pub fn to_end<'a>(
     found
 }
 
-/// Whether the next signal kills; `None` where no more are sent.
+/// Whether the next signal is KILL, or `None` if no more are sent.
 pub fn next_kills(signalled: &SignalledProcess) -> Option<bool> {
     (signalled.times < MOST_SIGNALS).then_some(signalled.times > 0)
 }

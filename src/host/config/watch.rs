@@ -1,4 +1,4 @@
-//! The configuration's `watch` table: the only place from which the watchdog takes a command or an address.
+//! The configuration's `[watch]` table. The watchdog takes commands and addresses from nowhere else.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,6 +10,7 @@ use super::secret::{Address, Secret};
 use super::values::duration;
 use crate::model::*;
 
+/// The `[watch]` table of the configuration: the watchdog's probe commands, receivers and time-out.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WatchConfig {
@@ -27,6 +28,7 @@ pub struct WatchConfig {
     pub thin_beats_after: Option<Span>,
 }
 
+/// A configured destination for notices, such as a Slack webhook or a PagerDuty service.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Receiver {
@@ -91,7 +93,7 @@ impl Receiver {
 
 impl WatchConfig {
     /// Checks the receivers, and gives each a name of its own. `folder` is the configuration's.
-    pub(super) fn settle(&mut self, folder: &Path) -> Result<(), String> {
+    pub(super) fn resolve(&mut self, folder: &Path) -> Result<(), String> {
         self.receivers.splice(..0, self.webhook.take().map(Receiver::webhook));
         if let Some(ping) = &mut self.ping {
             ping.0.anchor(folder);

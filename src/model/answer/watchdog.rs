@@ -8,6 +8,7 @@ use crate::model::{
     Ack, Channel, ChannelKind, Condition, Notice, ReadStatus, RunId, SourceName, Time,
 };
 
+/// The kind of an entry in a watchdog pass's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
@@ -28,7 +29,7 @@ pub enum WatchdogAction {
     ThinBeats,
 }
 
-/// One thing that a pass did, or in a dry run would do.
+/// One thing that a watchdog pass did, or in a dry run would do.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ActionReport {
     pub at: Time,
@@ -47,7 +48,7 @@ pub struct PassAnswer {
     pub watchdog: String,
     pub dry_run: bool,
     pub summary: String,
-    /// Something could not be read or written after `summary` was made, so it does not say so.
+    /// Whether a write failed after `summary` was made, so that `summary` does not mention it.
     #[serde(skip)]
     pub has_late_problems: bool,
     pub actions: Vec<ActionReport>,
@@ -63,6 +64,7 @@ pub struct RetireAnswer {
     pub run: (),
 }
 
+/// An open incident, as `ack` shows it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct IncidentReport {
     pub incident: i64,
@@ -84,7 +86,7 @@ pub struct IncidentsAnswer {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AckAnswer {
     pub changed: bool,
-    /// How many were silenced. The last is shown.
+    /// How many incidents were silenced. The other fields describe the last of them.
     pub count: usize,
     #[serde(flatten)]
     pub incident: IncidentReport,
@@ -98,13 +100,14 @@ pub struct TrialAnswer {
     pub receivers: Vec<ReceiverTest>,
 }
 
+/// The outcome of sending one receiver a test notice.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Trial")]
 pub struct ReceiverTest {
     pub receiver: Channel,
     pub kind: ChannelKind,
     pub accepted: bool,
-    /// What came back.
+    /// The receiver's answer, or why the request failed.
     pub message: String,
 }
 
@@ -113,7 +116,7 @@ pub struct ReceiverTest {
 pub struct BacklogAnswer {
     #[serde(flatten)]
     pub read_status: ReadStatus,
-    /// How many were made due, or removed.
+    /// How many notices were made due again, or discarded.
     pub notices: usize,
     pub receivers: Vec<crate::model::Undelivered>,
 }

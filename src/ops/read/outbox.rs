@@ -7,7 +7,8 @@ use crate::decide::watchdog::scopes::WatchedSources;
 use crate::model::*;
 use crate::store::Tx;
 
-/// `only` is given for a ledger that is none of the sources, since other fleets may share it.
+/// Calls `each` for the undelivered notices until it returns false. `only` selects those about certain
+/// sources, for a state database that other fleets may share.
 pub fn pending(
     tx: &Tx,
     channel: Option<&Channel>,

@@ -1,4 +1,4 @@
-//! Lists the open incidents, and silences one.
+//! Lists the open incidents, and acknowledges them.
 
 use super::state_db;
 use crate::model::*;
@@ -35,7 +35,7 @@ pub fn list(sources: &Sources) -> IncidentsAnswer {
     }
 }
 
-/// `target` is a run, a condition, a source, or failing those an incident's number.
+/// Silences the incidents that `target` names: a run, a code or a source, or else an incident's number.
 pub fn ack(
     sources: &Sources,
     target: &str,

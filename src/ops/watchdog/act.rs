@@ -1,4 +1,4 @@
-//! Carries out the step that is planned for each run of one database.
+//! Carries out the task that is planned for each run of one source.
 
 use super::pass::Pass;
 use crate::decide::change::watchdog::{is_announced, pending_action};
@@ -16,18 +16,18 @@ use std::sync::atomic::Ordering::SeqCst;
 
 const THIN_EVERY: Span = Span::hours(1);
 
-/// A source that has been ticked in.
+/// The outcome of a watchdog pass in one source, once it has ticked there and run its tasks.
 pub struct ProcessedSource {
     pub state: SourceState,
-    /// The acts that are still to be announced, whoever made them.
+    /// The actions that no notice has reported yet, whichever watchdog took them.
     pub pending_actions: Vec<PendingAction>,
-    /// The first of what could not be written to its runs.
+    /// The first write to the source's runs that failed.
     pub fault: Option<Error>,
 }
 
 impl Pass<'_> {
-    /// Leaves `survey` as its acts left the database. A dry run gives what it would have stored as
-    /// `unsaved`.
+    /// Ticks in one source, runs its tasks, and brings `view` up to date with their changes. In a dry run,
+    /// `unsaved` is the state that the previous pass would have stored.
     pub(super) fn process_source(
         &mut self,
         view: &mut SourceView,
@@ -38,7 +38,7 @@ impl Pass<'_> {
     ) -> Result<ProcessedSource> {
         let options = self.options;
         self.activity.note();
-        // An engine is opened so that it cannot be written.
+        // An engine's database is opened read-only.
         let is_own = view.access.can_write();
         let intent = if is_own { options.intent() } else { Intent::Read };
         let store = Store::open(&view.source, intent, &self.sources.clock)?;
@@ -65,14 +65,15 @@ impl Pass<'_> {
             });
             fault = fault.or(kept.err());
         }
-        // Before the runs, so that no act is announced with the state that came before it.
+        // Read the actions before the runs, so that no action is reported with the state from before it.
         let pending_actions = if is_own && !options.dry_run {
             store.read(|tx| tx.pending_actions())?
         } else {
             Vec::new()
         };
         if has_changed || !pending_actions.is_empty() {
-            // Alerts are about what the recoveries left. Two surveys at once would double the memory.
+            // Incidents are about the runs as the tasks left them. The old runs are freed first, to halve
+            // the memory.
             view.runs = Vec::new();
             *view = view::whole(&store, &ReadOptions::default())
                 .inspect_err(|error| view.fault = Some(error.clone()))?;
@@ -81,7 +82,7 @@ impl Pass<'_> {
     }
 }
 
-/// Carries out one pass's tasks in one source.
+/// Carries out a watchdog pass's tasks in one source.
 pub(super) struct TaskRunner<'a, 'p> {
     pub pass: &'a mut Pass<'p>,
     pub store: &'a Store,

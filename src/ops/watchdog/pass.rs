@@ -1,4 +1,4 @@
-//! How a watchdog was started, and one of its passes in the making.
+//! A watchdog's options, and the context that the stages of one pass share.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicU32;
@@ -20,14 +20,14 @@ use crate::store::Intent;
 
 const DEFAULT_CALL_TIMEOUT: Span = Span::seconds(10);
 
+/// A watchdog's settings, from the flags of `watch` and the configuration.
 pub struct WatchdogOptions {
     pub name: String,
-    /// See [`scope`].
     pub scope: WatchScope,
     pub interval: Span,
     pub slots: Option<usize>,
-    /// `--once` with no `--interval`. Its interval is learned from earlier passes. It may have been
-    /// run by hand, so a next pass that does not come is no fault.
+    /// Set for `--once` without `--interval`. The interval is then learned from earlier passes, and a next
+    /// pass that never comes is not reported, since the command may have been run by hand.
     pub learns_interval: bool,
     pub dry_run: bool,
     /// Sources that were removed on purpose.
@@ -45,44 +45,46 @@ impl WatchdogOptions {
     }
 }
 
-/// A short name for a set of sources as it was asked for. Watchdogs that share it judge the same
-/// fleet, so one may resolve what the other opened.
+/// The scope of a watchdog that was given the sources `wanted`.
 pub fn scope(wanted: &[String], config: &Config) -> WatchScope {
     let file = config.file.as_ref().filter(|_| !config.sources.is_empty());
     let usual = file.map_or(DEFAULT_FILE.into(), |file| file.display().to_string());
-    // The same from any directory, and wherever the password is kept.
-    let place = |text: &String| match Location::parse(text) {
+    // The scope must not depend on the working directory, or on where a password is kept.
+    let location = |text: &String| match Location::parse(text) {
         named if config.sources.contains_key(text) => named.to_string(),
         other => absolute(&other),
     };
-    let places: BTreeSet<_> =
-        if wanted.is_empty() { [place(&usual)].into() } else { wanted.iter().map(place).collect() };
-    WatchScope(digest(Vec::from_iter(places).join("\0"))[..6].to_owned())
+    let locations: BTreeSet<_> = if wanted.is_empty() {
+        [location(&usual)].into()
+    } else {
+        wanted.iter().map(location).collect()
+    };
+    WatchScope(digest(Vec::from_iter(locations).join("\0"))[..6].to_owned())
 }
 
 pub fn default_name(scope: &WatchScope) -> String {
     format!("{}-{}", process::host_name(), scope.0)
 }
 
-/// One pass in the making.
+/// The context of one watchdog pass, which also collects the pass's log.
 pub(super) struct Pass<'a> {
     pub options: &'a WatchdogOptions,
     pub sources: &'a Sources,
-    /// After this no more commands are started, so that slow ones cannot stretch a pass into a gap.
+    /// No command or request starts after this, so that slow ones cannot delay the next tick into a gap.
     pub commands_deadline: Arc<OnceLock<Instant>>,
-    /// The time from one tick to the next, if all goes well.
+    /// The expected time from one tick to the next.
     pub period: Span,
     pub leases_taken: &'a AtomicU32,
     pub activity: &'a LastActivity,
     pub watched: &'a WatchedSources,
     pub acknowledged: &'a BTreeMap<SourceName, BTreeSet<RunId>>,
-    /// On engines' runs.
+    /// This pass's actions on engines' runs, which no database stores as pending.
     pub engine_actions: Vec<(SourceName, PendingAction)>,
     pub actions: Vec<ActionReport>,
 }
 
 impl<'p> Pass<'p> {
-    /// For another thread. What it does comes back through `join`.
+    /// Makes a context with an empty log for another thread. [`Pass::join`] merges it back.
     pub fn fork(&self) -> Self {
         Self {
             commands_deadline: Arc::clone(&self.commands_deadline),
@@ -135,7 +137,8 @@ impl<'p> Pass<'p> {
         call_timeout(&self.options.config)
     }
 
-    /// The first command of a stage always may.
+    /// Whether there is time for another command or request. The first call starts the clock, so it always
+    /// succeeds.
     pub fn may_start_call(&self) -> bool {
         self.activity.note();
         let allowed = self.options.interval.max(Span::seconds(3)).as_duration() / 3;

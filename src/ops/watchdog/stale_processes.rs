@@ -1,4 +1,4 @@
-//! Ends the processes that outlived a lease which was taken from them.
+//! Signals the processes that still run after their lease was taken from them.
 
 use super::act::TaskRunner;
 use crate::decide::watchdog::stale_processes::{self, ProcessId};
@@ -29,7 +29,7 @@ impl TaskRunner<'_, '_> {
                 observations.signalled.extend((signalled.times > 0).then_some(signalled));
                 continue;
             }
-            // Recorded first: the signal follows only a commit under the fence.
+            // The signal is sent only after its record has committed under the fence.
             if let Some(kills) = stale_processes::next_kills(&signalled)
                 && self.write(facts, WatchdogAct::Terminated(process.clone()))?
             {

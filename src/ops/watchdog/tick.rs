@@ -1,4 +1,4 @@
-//! A watchdog's sign of life in one database, with what it has seen there.
+//! Stores a watchdog's tick for one source, together with what it has observed there.
 
 use super::pass::Pass;
 use crate::decide::fleet::view::SourceView;
@@ -8,7 +8,7 @@ use crate::model::*;
 use crate::store::{StatePart, Store};
 
 impl Pass<'_> {
-    /// Before any act: a database that cannot be written is one in which workers cannot beat.
+    /// A pass ticks before it acts. If the tick cannot be written, workers cannot write heartbeats either.
     pub(super) fn tick(
         &self,
         store: &Store,

@@ -1,4 +1,4 @@
-//! Reads beats from wherever a source keeps them.
+//! Reads a source's heartbeats, which `beats_from` may place in another database.
 
 use crate::model::*;
 use crate::store::beats_from::BeatsFrom;
@@ -13,7 +13,8 @@ impl BeatsFrom {
         driver.within(Intent::Read, || body(&tx)).map_err(|error| self.named(&error))
     }
 
-    /// If they cannot be had, the write goes ahead with the worker's liveness unknown.
+    /// Fetches a worker's heartbeats before a write. If that fails, the write goes ahead with the worker's
+    /// liveness unknown.
     pub fn keep(&self, worker: &WorkerId) {
         let rows = self.read(|tx| tx.beat_rows(worker.as_str(), None)).unwrap_or_default();
         self.kept.replace([(worker.to_string(), rows)].into());
@@ -21,7 +22,8 @@ impl BeatsFrom {
 }
 
 impl Tx<'_> {
-    /// Runs `body` where the beats are. `None` where they are elsewhere, and out of reach.
+    /// Runs `body` on the database that holds the heartbeats. Returns `None` if that is another database,
+    /// and it cannot be read or this transaction is a write.
     pub fn with_beats<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
         match self.beats_from {
             None => body(self).map(Some),
@@ -32,14 +34,14 @@ impl Tx<'_> {
         }
     }
 
-    /// What was fetched before this write.
+    /// The worker's heartbeats that were fetched before this write.
     pub fn kept_beats(&self, worker: &WorkerId) -> Vec<BeatRow> {
         self.beats_from
             .and_then(|(other, _)| other.kept.borrow().get(worker.as_str()).cloned())
             .unwrap_or_default()
     }
 
-    /// Why a read has to do without them.
+    /// Why the database that holds the heartbeats could not be read.
     pub fn beats_fault(&self) -> Option<Error> {
         self.beats_from?.0.fault.get().cloned()
     }

@@ -1,4 +1,4 @@
-//! Finds the runs that were live when last seen, and no longer have a row.
+//! Finds vanished runs: those that were live when runwatch last saw them, and whose row has been deleted.
 
 use std::collections::HashSet;
 
@@ -8,11 +8,11 @@ use crate::store::schema::columns::RUNS;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
-/// With no index, only so many of the newest are looked at.
+/// Without the index of live runs, only this many of the newest are checked.
 const UNINDEXED: usize = 2000;
 
 impl Tx<'_> {
-    /// `live` are those that have one.
+    /// All vanished runs. `live` are the live runs that do have a row.
     pub fn vanished(&self, live: &[LoadedRun]) -> Result<Vec<RunId>> {
         if !self.schema.is_adopted() || self.deletes_finished() {
             return Ok(Vec::new());
@@ -35,7 +35,7 @@ impl Tx<'_> {
         self.vanished_among(&absent)
     }
 
-    /// Of runs that were not found among the live ones.
+    /// The vanished runs among `absent`, which were not found among the live runs.
     pub fn vanished_among(&self, absent: &[RunId]) -> Result<Vec<RunId>> {
         let mut gone = Vec::new();
         if !self.schema.is_adopted() {
@@ -50,7 +50,7 @@ impl Tx<'_> {
                 self.dialect().was_live()
             );
             for id in self.driver.all(&sql, &params, |[id]| RunId::new(id.string()))? {
-                // The triggers keep an id that is too large, or no text, in a form that finds no row.
+                // The triggers store an id that is too long, or is not text, in a form that matches no row.
                 if id.as_str().len() <= TEXT_BYTES
                     && !id.as_str().contains(char::REPLACEMENT_CHARACTER)
                     && self.dialect().can_hold(runs, &id)
@@ -60,14 +60,14 @@ impl Tx<'_> {
                 }
             }
         }
-        // A row that is hidden is not gone.
+        // A row that row security hides has not been deleted.
         if !gone.is_empty() && self.filtered_tables()?.iter().any(|table| table == RUNS) {
             gone.clear();
         }
         Ok(gone)
     }
 
-    /// Its highest token and its effects stay.
+    /// Stops reporting a run as vanished. Its highest token and its effects are kept.
     pub fn forget_state(&self, id: &RunId) -> Result<()> {
         if self.has_run(id)? {
             return Ok(());

@@ -282,7 +282,7 @@ fn a_dry_run_says_what_it_would_do_and_leaves_no_trace() {
     let world = World::initialised();
     world.start("r", "w1", "--retry-safe");
     watch_for(&world, 4, || {});
-    configure(&world, "notify = 'touch told'");
+    configure(&world, "notify = 'touch notices'");
     world.advance(MINUTE);
     let dump = || world.shell("cat runs.db runs.db-wal 2>/dev/null | cksum").stdout;
     let before = dump();
@@ -291,5 +291,5 @@ fn a_dry_run_says_what_it_would_do_and_leaves_no_trace() {
         ["recover"]
     );
     assert_eq!(dump(), before);
-    assert!(!world.path("told").exists());
+    assert!(!world.path("notices").exists());
 }

@@ -75,9 +75,9 @@ fn a_receiver_that_never_answers_is_timed_out() {
 fn a_watchdog_with_no_channel_does_not_swallow_the_page() {
     let (world, _) = stalled();
     assert_eq!(events(&world.ok("watch --once --name by-hand")["notices"]), ["opened stalled"]);
-    configure(&world, "notify = 'cat >> told'");
+    configure(&world, "notify = 'cat >> notices'");
     watch_for(&world, 3, || {});
-    assert_eq!(world.read("told").lines().count(), 1);
+    assert_eq!(world.read("notices").lines().count(), 1);
 }
 
 #[test]
@@ -136,29 +136,29 @@ fn a_source_that_cannot_be_read_or_has_left_is_an_incident_and_resolves_no_other
     world.ok("enqueue waiting --db b.db");
     world.db = "*.db".to_owned();
     world.advance(11 * MINUTE);
-    let look = |code, flags: &str| {
+    let next_pass = |code, flags: &str| {
         events(&world.json(code, &format!("watch --once --interval 1m {flags}"))["notices"])
     };
-    assert_eq!(look(0, ""), ["opened fleet_stalled"]);
+    assert_eq!(next_pass(0, ""), ["opened fleet_stalled"]);
 
     world.shell("mv b.db b.good; rm -f b.db-*; echo damaged > b.db").exits(0);
-    assert_eq!(look(3, ""), ["opened source_unreadable"]);
+    assert_eq!(next_pass(3, ""), ["opened source_unreadable"]);
     world.shell("rm b.db").exits(0);
-    assert!(look(3, "").is_empty());
+    assert!(next_pass(3, "").is_empty());
     assert_eq!(receiver.requests.lock().unwrap().len(), 1, "only a complete pass pings");
     world.shell("mv b.good b.db").exits(0);
-    assert_eq!(look(0, ""), ["resolved source_unreadable"]);
+    assert_eq!(next_pass(0, ""), ["resolved source_unreadable"]);
 
     world.shell("rm b.db*").exits(0);
     world.run("watch --once --interval 1m").exits(3).says("--forget b.db");
-    assert_eq!(look(0, "--forget b.db"), ["resolved fleet_stalled"]);
-    assert!(look(0, "").is_empty());
+    assert_eq!(next_pass(0, "--forget b.db"), ["resolved fleet_stalled"]);
+    assert!(next_pass(0, "").is_empty());
 }
 
 #[test]
 fn the_only_source_going_away_pages_once() {
     let world = World::initialised();
-    configure(&world, "notify = 'cat >> told'");
+    configure(&world, "notify = 'cat >> notices'");
     pass(&world);
     world.shell("mv runs.db away").exits(0);
     for _ in 0..3 {
@@ -166,23 +166,23 @@ fn the_only_source_going_away_pages_once() {
     }
     world.shell("mv away runs.db").exits(0);
     pass(&world);
-    let told: Value = world
-        .read("told")
+    let notices: Value = world
+        .read("notices")
         .lines()
         .map(|line| serde_json::from_str::<Value>(line).unwrap())
         .collect();
-    assert_eq!(events(&told), ["opened source_unreadable", "resolved source_unreadable"]);
+    assert_eq!(events(&notices), ["opened source_unreadable", "resolved source_unreadable"]);
 }
 
 #[test]
 fn a_notice_that_is_always_rejected_holds_up_no_other() {
     let world = World::initialised();
-    configure(&world, "notify = 'grep -v poison >> told'");
+    configure(&world, "notify = 'grep -v poison >> notices'");
     world.start("a-poison", "w1", "--beat-every 1h");
     world.start("good", "w1", "--beat-every 1h");
     world.advance(11 * MINUTE);
     watch_for(&world, 2, || {});
-    assert_eq!(world.read("told").lines().count(), 1);
+    assert_eq!(world.read("notices").lines().count(), 1);
 }
 
 #[test]
@@ -201,7 +201,7 @@ fn a_mass_silence_stays_open_while_it_stands_for_a_dead_run() {
 }
 
 #[test]
-fn a_recovery_that_the_database_refuses_is_told_once_and_goes_to_a_person() {
+fn a_recovery_that_the_database_refuses_is_announced_once_and_goes_to_a_person() {
     let world = World::initialised();
     world.start("r", "w1", "");
     let rule = "CREATE TRIGGER own BEFORE UPDATE ON agent_runs WHEN NEW.state = 'UNKNOWN' BEGIN SELECT RAISE(ABORT, 'no'); END";

@@ -1,4 +1,4 @@
-//! One trouble is one incident, whatever moves and whatever fails.
+//! One problem is one incident, however its verdict changes and whichever database fails.
 
 use serde_json::{Value, json};
 
@@ -60,7 +60,7 @@ fn a_worker_whose_beats_change_keeps_its_lease_whatever_their_times() {
     }
 }
 
-fn look(world: &World, code: i32, flags: &str) -> Value {
+fn next_pass(world: &World, code: i32, flags: &str) -> Value {
     world.advance(MINUTE);
     world.json(code, &format!("watch --once --interval 1m {flags}"))["notices"].take()
 }
@@ -71,12 +71,12 @@ fn an_adopted_source_that_is_lost_for_a_while_repeats_and_resolves_nothing() {
     Plain::new(&world).add(Run::executing("r", HOUR).in_state("UNKNOWN"));
     world.ok("init --db a.db");
     let both = "--db a.db --db runs.db";
-    assert_eq!(events(&look(&world, 0, both)), ["opened needs_reconcile"]);
+    assert_eq!(events(&next_pass(&world, 0, both)), ["opened needs_reconcile"]);
     world.shell("mv a.db away").exits(0);
-    assert_eq!(events(&look(&world, 3, both)), ["opened source_unreadable"]);
-    assert!(events(&look(&world, 3, both)).is_empty());
+    assert_eq!(events(&next_pass(&world, 3, both)), ["opened source_unreadable"]);
+    assert!(events(&next_pass(&world, 3, both)).is_empty());
     world.shell("mv away a.db").exits(0);
-    assert_eq!(events(&look(&world, 0, both)), ["resolved source_unreadable"]);
+    assert_eq!(events(&next_pass(&world, 0, both)), ["resolved source_unreadable"]);
 }
 
 /// Two adopted sources, `runs.db` and `a.db`, and a run that nobody claims.
@@ -98,7 +98,7 @@ const BOTH: &str = "--db runs.db --db a.db";
 #[test]
 fn a_finding_about_several_sources_is_kept_in_the_state_database_and_reported() {
     let world = stalled_fleet();
-    assert_eq!(events(&look(&world, 0, BOTH)), ["opened fleet_stalled"]);
+    assert_eq!(events(&next_pass(&world, 0, BOTH)), ["opened fleet_stalled"]);
     assert_eq!(stored_incidents(&world), 0);
     assert_eq!(each(&world.ok(&format!("ack {BOTH}"))["incidents"], "code"), ["fleet_stalled"]);
     world.run(&format!("history --since 1h -o markdown {BOTH}")).says("fleet stalled");
@@ -115,9 +115,9 @@ fn hosts_page_once_if_they_have_one_source_or_share_a_state_database() {
     {
         let world = stalled_fleet();
         world.write(".config/runwatch/config.toml", config);
-        assert_eq!(events(&look(&world, 0, sources)), ["opened fleet_stalled"], "{config}");
+        assert_eq!(events(&next_pass(&world, 0, sources)), ["opened fleet_stalled"], "{config}");
         assert!(!world.path(".local/state/runwatch").exists(), "{config}");
-        assert!(events(&look(&world, 0, sources)).is_empty(), "{config}");
+        assert!(events(&next_pass(&world, 0, sources)).is_empty(), "{config}");
     }
 }
 
@@ -125,7 +125,7 @@ fn hosts_page_once_if_they_have_one_source_or_share_a_state_database() {
 fn a_named_state_database_that_cannot_be_created_is_reported_on_every_pass() {
     let world = stalled_fleet();
     world.write(".config/runwatch/config.toml", "ledger = '~/runs.db/shared.db'");
-    let notices: Vec<_> = (0..3).flat_map(|_| events(&look(&world, 3, BOTH))).collect();
+    let notices: Vec<_> = (0..3).flat_map(|_| events(&next_pass(&world, 3, BOTH))).collect();
     assert_eq!(notices, ["opened source_unreadable", "opened fleet_stalled"]);
 }
 
@@ -134,31 +134,34 @@ fn a_named_state_database_that_cannot_be_created_is_reported_on_every_pass() {
 fn an_incident_in_a_source_that_it_is_not_about_is_carried_on_and_resolved_there() {
     let world = stalled_fleet();
     world.write(".config/runwatch/config.toml", "ledger = '~/runs.db'");
-    let opened = look(&world, 0, BOTH);
+    let opened = next_pass(&world, 0, BOTH);
     world.write(".config/runwatch/config.toml", "");
-    assert!(events(&look(&world, 0, BOTH)).is_empty());
+    assert!(events(&next_pass(&world, 0, BOTH)).is_empty());
     world.operate(0, "cancel waiting");
-    assert_has(&look(&world, 0, BOTH)[0], json!({"event": "resolved", "key": opened[0]["key"]}));
+    assert_has(
+        &next_pass(&world, 0, BOTH)[0],
+        json!({"event": "resolved", "key": opened[0]["key"]}),
+    );
     assert_eq!(stored_incidents(&world), 1);
 }
 
 #[test]
-fn a_source_that_takes_no_writes_keeps_its_incidents_and_gets_new_ones_told() {
+fn a_source_that_takes_no_writes_keeps_its_incidents_and_gets_new_ones_announced() {
     let world = World::initialised();
     stall(&world, 1);
-    assert_eq!(events(&look(&world, 0, "")), ["opened stalled"]);
+    assert_eq!(events(&next_pass(&world, 0, "")), ["opened stalled"]);
     world.start("later", "w", "--beat-every never");
     world.advance(11 * MINUTE);
     let sql = |statement| world.sqlite().execute(statement, []).unwrap();
     sql(
         "CREATE TRIGGER broken BEFORE INSERT ON runwatch_ticks BEGIN SELECT RAISE(ABORT, 'no'); END",
     );
-    let told: Vec<_> = (0..3).flat_map(|_| events(&look(&world, 3, ""))).collect();
-    assert_eq!(told, ["opened source_unreadable", "opened stalled"]);
+    let notices: Vec<_> = (0..3).flat_map(|_| events(&next_pass(&world, 3, ""))).collect();
+    assert_eq!(notices, ["opened source_unreadable", "opened stalled"]);
     sql("DROP TRIGGER broken");
-    assert_eq!(events(&look(&world, 0, "")), ["resolved source_unreadable"]);
+    assert_eq!(events(&next_pass(&world, 0, "")), ["resolved source_unreadable"]);
     finish(&world, "later");
-    assert_eq!(each(&look(&world, 0, ""), "run_id"), ["later"]);
+    assert_eq!(each(&next_pass(&world, 0, ""), "run_id"), ["later"]);
 }
 
 #[test]
@@ -166,11 +169,11 @@ fn a_damaged_state_database_is_reported_and_pages_once() {
     let world = World::new();
     Plain::new(&world).add(Run::executing("r", HOUR).in_state("UNKNOWN"));
     world.write(".local/state/runwatch/watchdog.db", "damaged ".repeat(200));
-    let told: Vec<_> = (0..3).flat_map(|_| events(&look(&world, 3, ""))).collect();
-    assert_eq!(told, ["opened source_unreadable", "opened needs_reconcile"]);
+    let notices: Vec<_> = (0..3).flat_map(|_| events(&next_pass(&world, 3, ""))).collect();
+    assert_eq!(notices, ["opened source_unreadable", "opened needs_reconcile"]);
     world.run("ack").exits(3).says("at least 2 open incidents").says("state database");
     world.shell("rm .local/state/runwatch/watchdog.db").exits(0);
-    assert_eq!(events(&look(&world, 0, "")), ["resolved source_unreadable"]);
+    assert_eq!(events(&next_pass(&world, 0, "")), ["resolved source_unreadable"]);
 }
 
 #[test]
@@ -180,20 +183,20 @@ fn other_arguments_take_over_or_close_what_the_old_ones_opened() {
     world.ok("init --db a.db");
     world.ok("enqueue waiting --db a.db");
     world.advance(HOUR);
-    assert_eq!(events(&look(&world, 3, "--db a.db --db runs.db --db typo.db")).len(), 3);
-    let told: Vec<_> =
-        (0..6).flat_map(|_| events(&look(&world, 0, "--db ./a.db --db ./runs.db"))).collect();
+    assert_eq!(events(&next_pass(&world, 3, "--db a.db --db runs.db --db typo.db")).len(), 3);
+    let notices: Vec<_> =
+        (0..6).flat_map(|_| events(&next_pass(&world, 0, "--db ./a.db --db ./runs.db"))).collect();
     // For as long as the old watchdog may still be running, each has a fleet of its own.
-    assert_eq!(told, ["opened fleet_stalled", "resolved source_unreadable"]);
+    assert_eq!(notices, ["opened fleet_stalled", "resolved source_unreadable"]);
     world.operate(0, "cancel waiting --db a.db");
     assert_eq!(
-        events(&look(&world, 0, "--db ./a.db --db ./runs.db")),
+        events(&next_pass(&world, 0, "--db ./a.db --db ./runs.db")),
         ["resolved fleet_stalled"; 2]
     );
-    assert!(events(&look(&world, 0, "--db a.db")).is_empty());
+    assert!(events(&next_pass(&world, 0, "--db a.db")).is_empty());
     world.advance(25 * HOUR);
     assert_has(
-        &look(&world, 0, "--db a.db")[0],
+        &next_pass(&world, 0, "--db a.db")[0],
         json!({"event": "resolved", "run_id": "r", "unwatched": true}),
     );
     assert_eq!(world.ok("ack --db a.db")["incidents"], json!([]));
@@ -207,10 +210,10 @@ fn two_fleets_that_share_a_state_database_keep_to_their_own() {
             .add(Run::executing(name, HOUR).in_state("UNKNOWN"));
     }
     configure(&world, "notify = 'false'");
-    look(&world, 0, "--db a.db");
-    configure(&world, "notify = 'cat >> told'");
-    (0..12).for_each(|_| drop(look(&world, 0, "--db b.db")));
-    assert_eq!(world.read("told").lines().count(), 1);
+    next_pass(&world, 0, "--db a.db");
+    configure(&world, "notify = 'cat >> notices'");
+    (0..12).for_each(|_| drop(next_pass(&world, 0, "--db b.db")));
+    assert_eq!(world.read("notices").lines().count(), 1);
     assert_eq!(
         ["a", "b"].map(|name| each(
             &world.json(1, &format!("stalled --db {name}.db"))["findings"],
@@ -222,7 +225,7 @@ fn two_fleets_that_share_a_state_database_keep_to_their_own() {
 }
 
 #[test]
-fn more_databases_than_open_files_are_tended() {
+fn more_databases_than_open_files_are_watched() {
     let world = World::initialised();
     world.shell("mkdir many; for n in $(seq 150); do cp runs.db many/$n.db; done; ulimit -Sn 256; runwatch watch --once --db 'many/*.db'").exits(0);
 }
@@ -236,14 +239,14 @@ fn a_locked_row_stops_no_other_recovery_and_is_not_resolved() {
         .for_each(|run| assert_eq!(world.start(run, run, "--beat-every 100ms --retry-safe"), 1));
     let mut holder = client(&world.db);
     holder.batch_execute("BEGIN; SELECT 1 FROM agent_runs WHERE run_id = 'a' FOR UPDATE").unwrap();
-    let _dog = world.spawn("dog", "watch --interval 200ms");
-    let has_said = |parts: &[&str]| {
+    let _watchdog = world.spawn("dog", "watch --interval 200ms");
+    let has_logged = |parts: &[&str]| {
         world.read("dog.out").lines().any(|line| parts.iter().all(|part| line.contains(part)))
     };
     wait_until("one is recovered and the other goes to a person", || {
-        has_said(&[" b in ", "the watchdog acted"]) && has_said(&[" a in ", "needs a person"])
+        has_logged(&[" b in ", "the watchdog acted"]) && has_logged(&[" a in ", "needs a person"])
     });
-    assert!(!has_said(&[" RESOLVED ", " a in "]));
+    assert!(!has_logged(&[" RESOLVED ", " a in "]));
     drop(holder);
     wait_until("that one is recovered too", || world.status("a")["state"] == "QUEUED");
 }

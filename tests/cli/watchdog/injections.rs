@@ -62,7 +62,7 @@ pub fn beats_go_on_while_the_loop_repeats(world: &World) {
     let mut looper = worker(world, "w1", token, script);
     wait_until("it has retried", || world.status("r")["retry_count"].as_i64() >= Some(2));
     world.ok("policy set stall_after=500ms retry_budget=1000");
-    let _dog = watchdog(world);
+    let _watchdog = watchdog(world);
 
     let standing = json!({"state": "EXECUTING", "token": token});
     let evidence = json!({
@@ -87,7 +87,7 @@ pub fn a_worker_is_paused_between_dispatch_and_outcome(world: &World) {
                   runwatch worker effect end --key pay --outcome applied";
     let mut payer = worker(world, "w1", token, script);
     await_stop(&payer);
-    let _dog = watchdog(world);
+    let _watchdog = watchdog(world);
 
     let evidence = json!({"verdict": "dead", "heartbeat_state": "paying", "progress_seq": 0, "lease_token": token});
     assert_has(
@@ -116,7 +116,7 @@ pub fn the_old_worker_resumes_after_replacement(world: &World) {
     let script = format!("beat working; kill -STOP $$; runwatch worker progress --kind {WORK}");
     let mut old = worker(world, "w1", token, &script);
     await_stop(&old);
-    let _dog = watchdog(world);
+    let _watchdog = watchdog(world);
 
     let evidence = json!({"heartbeat_state": "working", "progress_seq": 1, "lease_token": token});
     assert_has(
@@ -140,7 +140,7 @@ pub fn the_old_worker_resumes_after_replacement(world: &World) {
 
 pub fn a_progress_event_is_sent_twice(world: &World) {
     let token = world.start("r", "w1", "--beat-every 1h");
-    let _dog = watchdog(world);
+    let _watchdog = watchdog(world);
     let line = format!("worker progress r --token {token} --kind {WORK} --key call-1 --json");
     let senders = ["one", "two"].map(|name| world.spawn(name, &line));
     assert_eq!(senders.map(|mut sender| sender.wait()), [Some(0); 2]);
@@ -166,13 +166,13 @@ pub fn the_store_is_unavailable(world: &World, outage: impl FnOnce(&mut dyn FnMu
     world.ok(&format!("worker progress r --token {token} --kind {WORK}"));
     world.ok("worker beat --worker w1 --state working");
     world.ok("policy set recovery_backoff=1ms");
-    let mut dog = None;
+    let mut service = None;
     outage(&mut || {
         let script = format!(
             "runwatch worker progress --kind {WORK} --json > answer || exit; echo step 2 >> advanced"
         );
         assert_eq!(worker(world, "w1", token, &script).wait(), Some(3));
-        dog = Some(world.spawn("dog", "watch --interval 100ms --name dog"));
+        service = Some(world.spawn("dog", "watch --interval 100ms --name dog"));
         wait_until("the watchdog says so", || world.read("dog.out").contains("COULD NOT SEE"));
     });
     assert!(!world.path("advanced").exists() && !world.read("answer").contains("changed"));
@@ -191,8 +191,8 @@ pub fn the_store_is_unavailable(world: &World, outage: impl FnOnce(&mut dyn FnMu
 pub fn the_watchdog_is_killed_in_mid_recovery(world: &World) {
     let token = world.start("r", "w1", &format!("{QUICK} --retry-safe"));
     world.ok("worker beat --worker w1 --state working");
-    // First once it has the evidence, then once it has revoked the lease but told no one. If its
-    // first pass is late enough to do that, it has opened no incident, and tells only that it acted.
+    // First once it has the evidence, then once it has revoked the lease but notified no one. If its
+    // first pass is late enough to do that, it has opened no incident, and reports only that it acted.
     for (moment, hook) in [
         ("probed", "probe_worker = 'touch probed; kill -9 $PPID'"),
         (
@@ -207,10 +207,10 @@ pub fn the_watchdog_is_killed_in_mid_recovery(world: &World) {
         assert!(world.path(moment).exists());
         assert_eq!(audited(world, "r", "recover").len(), usize::from(moment == "revoked"));
     }
-    configure(world, "notify = 'cat >> told'\ntimeout = '1s'");
-    let _dog = watchdog(world);
+    configure(world, "notify = 'cat >> notices'\ntimeout = '1s'");
+    let _watchdog = watchdog(world);
     wait_until("the kept notice is delivered", || {
-        ["\"resolved\"", "\"acted\""].iter().any(|event| world.read("told").contains(event))
+        ["\"resolved\"", "\"acted\""].iter().any(|event| world.read("notices").contains(event))
     });
 
     let recoveries = audited(world, "r", "recover");

@@ -7,7 +7,7 @@ use crate::support::{Ran, World};
 #[test]
 fn a_request_takes_the_way_that_curl_would() {
     let world = World::initialised();
-    for (scheme, variables, way) in [
+    for (scheme, variables, route) in [
         ("http", "http_proxy=http://{}", "POST http://localhost"),
         ("http", "http_proxy=me:p%40ss@{}", "authorization: Basic bWU6cEBzcw=="),
         ("http", "ALL_PROXY=http://{};http_proxy=", "POST http://localhost"),
@@ -29,12 +29,12 @@ fn a_request_takes_the_way_that_curl_would() {
             (world.command("watch --test"), variables.replace("{}", &proxy.host));
         command.envs(variables.split(';').filter_map(|pair| pair.split_once('=')));
         let ran = Ran::of(command, "");
-        if way == "direct" {
+        if route == "direct" {
             assert_eq!((ran.code, receiver.heads().len()), (Some(0), 1), "{variables}");
         } else {
             let refusal = if scheme == "https" { "tunnel error" } else { "403" };
             ran.exits(3).says(refusal).says("through the proxy in");
-            assert!(proxy.heads()[0].contains(way), "{variables}: {:?}", proxy.heads());
+            assert!(proxy.heads()[0].contains(route), "{variables}: {:?}", proxy.heads());
         }
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::support::read_request;
 
+/// A stand-in for a receiver of notices, which records every request.
 pub struct Receiver {
     /// With no scheme and no path.
     pub host: String,
@@ -16,7 +17,8 @@ pub struct Receiver {
 }
 
 impl Receiver {
-    /// It answers with each of `statuses`, then with 200. 0 is no answer, and 429 asks for five minutes' rest.
+    /// Answers with each of `statuses`, then with 200. For 0 it sends no answer, and 429 comes with a
+    /// `Retry-After` of five minutes.
     pub fn start(statuses: &[u16]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let host = listener.local_addr().unwrap().to_string();

@@ -70,8 +70,11 @@ fn stored_text_makes_no_mention_and_breaks_no_limit() {
     let text = |receiver: &Receiver, pointer| {
         receiver.bodies().pointer(pointer).unwrap().as_str().unwrap().to_owned()
     };
-    let (said, posted) = (text(&slack, "/0/text"), text(&discord, "/0/content"));
-    assert!(said.len() <= 3000 && !said.contains('<') && said.contains("limit 10m"), "{said}");
+    let (message, posted) = (text(&slack, "/0/text"), text(&discord, "/0/content"));
+    assert!(
+        message.len() <= 3000 && !message.contains('<') && message.contains("limit 10m"),
+        "{message}"
+    );
     assert!(posted.len() <= 2000 && posted.matches("```").count() == 2, "{posted}");
     assert_eq!(discord.bodies()[0]["allowed_mentions"], json!({"parse": []}));
     assert!(
@@ -100,7 +103,7 @@ fn many_at_once_reach_people_as_one_and_programs_as_many() {
 }
 
 #[test]
-fn a_receiver_that_asks_for_a_rest_is_sent_nothing_meanwhile() {
+fn a_receiver_that_sends_retry_after_is_sent_nothing_meanwhile() {
     let (world, receiver) = (World::initialised(), Receiver::start(&[429]));
     configure(&world, &receiver.entry("webhook"));
     stall(&world, 2);
@@ -166,11 +169,11 @@ fn a_notice_that_was_given_up_goes_to_a_new_address_and_never_after_its_end() {
 #[test]
 fn a_notice_that_cannot_be_read_is_kept_and_reported() {
     let world = World::initialised();
-    configure(&world, "notify = 'cat >> told'");
+    configure(&world, "notify = 'cat >> notices'");
     world.sqlite().execute("INSERT INTO runwatch_outbox (id, channel, notice, attempts, due_at) VALUES (1, 'command', '{}', 0, '2026-08-18T04:00:00.000Z')", []).unwrap();
     stall(&world, 1);
     pass(&world);
-    assert_eq!(world.read("told").lines().count(), 1);
+    assert_eq!(world.read("notices").lines().count(), 1);
     world.run("stalled").says("cannot read");
     assert_eq!(world.ok("watch --backlog discard")["notices"], 1);
     assert_eq!(world.json(1, "stalled")["findings"], json!([]));
@@ -203,7 +206,7 @@ fn secrets_come_from_a_file_or_the_environment() {
 #[test]
 fn a_receiver_that_is_written_wrongly_is_named() {
     let world = World::initialised();
-    for (entry, said) in [
+    for (entry, text) in [
         ("[[watch.receivers]]\nkind = 'teams'", "expected one of webhook, slack"),
         ("[[watch.receivers]]\nkind = 'slack'", "needs a `url`"),
         ("[[watch.receivers]]\nkind = 'PagerDuty'", "needs a `routing_key`"),
@@ -211,7 +214,7 @@ fn a_receiver_that_is_written_wrongly_is_named() {
         ("[watch.receivers]\nkind = 'slack'", "[[watch.receivers]]"),
     ] {
         configure(&world, entry);
-        world.run("watch --test").exits(2).says(said);
+        world.run("watch --test").exits(2).says(text);
     }
 }
 

@@ -44,15 +44,15 @@ fn a_gap_or_a_clock_jump_starts_the_watch_again() {
 #[test]
 fn a_running_watchdog_notices_a_jump_that_is_shorter_than_a_gap() {
     let world = long_dead();
-    let mut dog = world.spawn("dog", "watch --interval 3s --name dog");
+    let mut service = world.spawn("dog", "watch --interval 3s --name dog");
     let tick = |key: &str| world.ok("status")["fleet"]["watchdogs"][0][key].clone();
     wait_until("it ticks", || !tick("last_tick_at").is_null());
     // No gap between its ticks, but the clock has all but stood still while seconds passed.
     world.advance(1);
     wait_until("it ticks again", || tick("last_tick_at") == "2026-08-18T05:00:00.001Z");
     assert_eq!(tick("watching_since"), tick("last_tick_at"));
-    dog.signal(nix::sys::signal::Signal::SIGTERM);
-    assert_eq!(dog.wait(), Some(0));
+    service.signal(nix::sys::signal::Signal::SIGTERM);
+    assert_eq!(service.wait(), Some(0));
     assert!(audited(&world, "r", "recover").is_empty());
 }
 
@@ -136,8 +136,8 @@ fn each_kind_of_action_can_be_switched_off() {
         configure(&world, "repoll = 'true'\nprobe_effect = 'true'");
         world.ok("policy set stall_after=2m park_after=4m");
         world.ok(&format!("policy set {switch}=off"));
-        let _child = child_of(&world, "stray", "exec sleep 600");
-        world.operate(0, "cancel stray");
+        let _child = child_of(&world, "stale", "exec sleep 600");
+        world.operate(0, "cancel stale");
         world.start("dead", "w2", "--retry-safe");
         world.ok("policy set stall_after=1h --state planning");
         world.start("stuck", "w3", "--retry-safe");
@@ -218,32 +218,32 @@ fn it_would_not_signal_pid_1_or_another_users_process() {
 #[test]
 fn stored_text_reaches_a_command_only_on_standard_input() {
     let world = World::initialised();
-    configure(&world, "notify = 'cat >> told'\nprobe_worker = 'cat >> told'");
+    configure(&world, "notify = 'cat >> notices'\nprobe_worker = 'cat >> notices'");
     world.start("'$(touch pwned)'", "'`touch pwned`'", "--retry-safe");
     world.write("runwatch.toml", "[watch]\nnotify = 'touch pwned'");
     watch_for(&world, 5, || {});
-    assert!(world.read("told").contains("$(touch pwned)"));
+    assert!(world.read("notices").contains("$(touch pwned)"));
     assert!(!world.path("pwned").exists());
 }
 
 #[test]
 fn watchdogs_that_run_at_once_recover_each_run_once_and_page_once() {
     let world = World::initialised();
-    configure(&world, "notify = 'cat >> told'");
+    configure(&world, "notify = 'cat >> notices'");
     let runs = ["a", "b", "c", "d", "e"];
     for run in runs {
         world.start(run, "w1", "--retry-safe");
     }
     for _ in 0..7 {
         world.advance(MINUTE);
-        let dogs = ["one", "one", "two"]
+        let watchdogs = ["one", "one", "two"]
             .map(|name| world.spawn(name, &format!("watch --once --interval 1m --name {name}")));
-        assert_eq!(dogs.map(|mut dog| dog.wait()), [Some(0); 3]);
+        assert_eq!(watchdogs.map(|mut service| service.wait()), [Some(0); 3]);
     }
     for run in runs {
         assert_eq!(audited(&world, run, "recover").len(), 1, "{run}");
-        let told = world.read("told");
-        let about = told.lines().filter(|line| line.contains(&format!(r#""run_id":"{run}""#)));
+        let notices = world.read("notices");
+        let about = notices.lines().filter(|line| line.contains(&format!(r#""run_id":"{run}""#)));
         assert_eq!(
             about.map(|line| line.contains(r#""event":"opened""#)).collect::<Vec<_>>(),
             [true, false],
@@ -281,7 +281,7 @@ fn its_own_slow_pass_is_no_gap() {
     world.write("hold-2", "");
     world.ok("policy set stall_after=1ms");
     world.ok("enqueue waiting");
-    let _dog = world.spawn("dog", "watch --interval 100ms");
+    let _watchdog = world.spawn("dog", "watch --interval 100ms");
     let tick = || world.ok("status")["fleet"]["watchdogs"][0].clone();
     wait_until("the first pass is held", || world.read("calls") == "\n");
     let first = tick();

@@ -9,9 +9,9 @@ use super::pass;
 use crate::support::{MINUTE, Running, World, each, wait_until};
 
 fn ticking(world: &World) -> Running {
-    let dog = world.spawn("dog", "watch --interval 1m --name dog -o jsonl");
+    let service = world.spawn("dog", "watch --interval 1m --name dog -o jsonl");
     wait_until("its first pass is over", || world.read("dog.out").ends_with('\n'));
-    dog
+    service
 }
 
 #[test]
@@ -20,9 +20,9 @@ fn a_watchdog_that_was_killed_is_silent_and_one_that_stopped_is_not() {
         [(Signal::SIGKILL, vec!["watchdog_silent"]), (Signal::SIGTERM, vec![])]
     {
         let world = World::initialised();
-        let mut dog = ticking(&world);
-        dog.signal(signal);
-        assert_eq!(dog.wait(), (signal == Signal::SIGTERM).then_some(0));
+        let mut service = ticking(&world);
+        service.signal(signal);
+        assert_eq!(service.wait(), (signal == Signal::SIGTERM).then_some(0));
         assert_eq!(
             serde_json::from_str::<Value>(&world.read("dog.out")).unwrap()["type"],
             "summary"
@@ -62,7 +62,7 @@ fn it_speaks_systemds_notify_protocol() {
     ] {
         let socket = UnixDatagram::bind_addr(&address.unwrap()).unwrap();
         socket.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
-        let hear = || {
+        let receive = || {
             let mut buffer = [0; 1024];
             let length = socket.recv(&mut buffer).unwrap();
             String::from_utf8_lossy(&buffer[..length]).into_owned()
@@ -72,14 +72,14 @@ fn it_speaks_systemds_notify_protocol() {
             .env("NOTIFY_SOCKET", name)
             .env("WATCHDOG_USEC", "200000")
             .stdout(std::process::Stdio::null());
-        let mut dog = Running(command.spawn().unwrap());
-        assert_eq!(hear(), "READY=1\n");
-        let status = std::iter::repeat_with(hear).find(|said| said != "WATCHDOG=1\n").unwrap();
+        let mut service = Running(command.spawn().unwrap());
+        assert_eq!(receive(), "READY=1\n");
+        let status = std::iter::repeat_with(receive).find(|text| text != "WATCHDOG=1\n").unwrap();
         assert!(status.starts_with("WATCHDOG=1\nSTATUS=OK: "));
-        assert_eq!(hear(), "WATCHDOG=1\n");
-        dog.signal(Signal::SIGTERM);
-        while hear() != "STOPPING=1\n" {}
-        assert_eq!(dog.wait(), Some(0));
+        assert_eq!(receive(), "WATCHDOG=1\n");
+        service.signal(Signal::SIGTERM);
+        while receive() != "STOPPING=1\n" {}
+        assert_eq!(service.wait(), Some(0));
     }
 }
 
@@ -99,18 +99,18 @@ fn systemd_hears_from_it_while_a_pass_waits() {
         .env("NOTIFY_SOCKET", world.path("notify"))
         .env("WATCHDOG_USEC", "200000")
         .stdout(std::process::Stdio::null());
-    let mut dog = Running(command.spawn().unwrap());
-    let (mut buffer, mut heard) = ([0; 1024], 0);
-    while heard < 20 {
+    let mut service = Running(command.spawn().unwrap());
+    let (mut buffer, mut keepalives) = ([0; 1024], 0);
+    while keepalives < 20 {
         let length = socket.recv(&mut buffer).unwrap();
-        heard +=
+        keepalives +=
             usize::from(&buffer[..length] == b"WATCHDOG=1\n" && world.path("waiting").exists());
     }
     world.write("go", "");
     // Unread, the socket would fill up and block the watchdog.
     drop(socket);
-    dog.signal(Signal::SIGTERM);
-    dog.wait();
+    service.signal(Signal::SIGTERM);
+    service.wait();
 }
 
 #[test]

@@ -10,6 +10,7 @@ fn seen(verdict: Verdict, needs_person: bool) -> Condition {
     }
 }
 
+/// One incident, which each call takes through one pass.
 struct Fixture {
     incident: Incident,
     configured: Channels,
@@ -27,7 +28,7 @@ impl Fixture {
         fixture
     }
 
-    /// The update as its turn, or else as `saved`, and whether it closes.
+    /// Applies the update. Returns its event, or `saved` if it has none, and whether it closes the incident.
     fn take(&mut self, update: Option<IncidentUpdate>) -> String {
         let Some(update) = update else { return String::new() };
         assert_eq!(update.event.is_some(), update.is_logged && !update.channels.is_empty());
@@ -51,7 +52,7 @@ impl Fixture {
 }
 
 #[test]
-fn an_incident_is_told_when_it_opens_escalates_and_ends() {
+fn an_incident_is_announced_when_it_opens_escalates_and_ends() {
     let mut fixture = Fixture::stalled();
     assert_eq!(
         [
@@ -93,7 +94,7 @@ fn each_verdict_escalates_only_once() {
 }
 
 #[test]
-fn a_loop_is_told_when_two_passes_in_a_row_see_it() {
+fn a_loop_is_announced_when_two_passes_in_a_row_see_it() {
     let mut fixture = Fixture::new();
     assert_eq!([fixture.see(0, Looping, true), fixture.miss(1)], ["saved", "saved closed"]);
     let mut fixture = Fixture::new();

@@ -23,7 +23,7 @@ fn observed(
 }
 
 #[test]
-fn only_a_leased_run_in_trouble_is_sighted() {
+fn only_a_leased_run_that_is_unhealthy_is_observed() {
     let mut looping = Scene::executing();
     (0..20).for_each(|_| looping.work(confirmed("1")));
     for (scene, is_observed) in [
@@ -37,11 +37,11 @@ fn only_a_leased_run_in_trouble_is_sighted() {
 }
 
 #[test]
-fn a_sighting_starts_again_with_a_beat_and_is_forgotten_with_the_lease() {
+fn an_observation_starts_again_with_a_beat_and_is_forgotten_with_the_lease() {
     let (mut scene, observations) = (silent(700), &mut Observations::default());
     let first = observed(observations, &scene, 0).unwrap();
     let (skip_reason, repolled_at) = (Some(SkipReason::Grace), Some(at(1)));
-    let worn = Observation {
+    let aged = Observation {
         skip_reason,
         is_probed: true,
         is_refused: true,
@@ -49,13 +49,13 @@ fn a_sighting_starts_again_with_a_beat_and_is_forgotten_with_the_lease() {
         repolled_at,
         ..first
     };
-    observations.runs.insert(RunId::new("r"), worn.clone());
+    observations.runs.insert(RunId::new("r"), aged.clone());
     scene.wait(Span::seconds(10));
-    assert_eq!(observed(observations, &scene, 0), Some(Observation { since: at(700), ..worn }));
-    assert_eq!(observed(observations, &scene, 705), Some(Observation { since: at(705), ..worn }));
+    assert_eq!(observed(observations, &scene, 0), Some(Observation { since: at(700), ..aged }));
+    assert_eq!(observed(observations, &scene, 705), Some(Observation { since: at(705), ..aged }));
     scene.wait_beating(Span::ZERO);
     let again =
-        Observation { since: at(710), is_probed: false, beat: Some((at(710), None)), ..worn };
+        Observation { since: at(710), is_probed: false, beat: Some((at(710), None)), ..aged };
     assert_eq!(observed(observations, &scene, 0), Some(again));
     scene.work(release());
     scene.claim();
@@ -85,7 +85,7 @@ fn sample(taken_at: i64, token: i64, since: i64) -> ProgressSample {
 }
 
 #[test]
-fn the_census_shows_a_stall_that_the_clock_hides() {
+fn the_sample_shows_a_stall_that_the_clock_hides() {
     let since = |scene: &Scene, sample| {
         let view = view(scene, "");
         stalled_since(&view.runs[0], &view, Some(&sample))
@@ -102,7 +102,7 @@ fn the_census_shows_a_stall_that_the_clock_hides() {
 }
 
 #[test]
-fn a_census_is_taken_four_times_in_a_stall_and_keeps_what_stood_still() {
+fn a_sample_is_taken_four_times_in_a_stall_and_keeps_what_stood_still() {
     let take = |now, last| take_sample(&view(&beating(now), ""), Some(&last));
     assert_eq!(take(149, sample(0, 1, 0)), None);
     assert_eq!(take(150, sample(0, 1, 0)), Some(sample(150, 1, 0)));

@@ -43,7 +43,7 @@ impl Pass {
         }
     }
 
-    /// The name of the task, or of its remark or write.
+    /// The name of the planned task, or of its skip reason or write.
     fn step(&self) -> String {
         let name = match plan::plan(&self.input(), &self.view.runs[0], self.taken).into_task() {
             None => String::new(),
@@ -205,7 +205,7 @@ fn a_probe_that_could_requeue_waits_for_a_request_that_is_still_on_its_way() {
 }
 
 #[test]
-fn only_a_process_whose_lease_was_taken_is_a_stray() {
+fn only_a_process_whose_lease_was_taken_is_stale() {
     type Then = fn(&mut Scene);
     let cases: [(ProcessStatus, Then, usize); 6] = [
         (ProcessStatus::Running, |_| {}, 0),
@@ -215,11 +215,11 @@ fn only_a_process_whose_lease_was_taken_is_a_stray() {
         (ProcessStatus::Stopped, |scene| scene.facts.row.token = Stored::Valid(Token(2)), 1),
         (ProcessStatus::Running, |scene| scene.facts.row = Scene::queued().facts.row, 0),
     ];
-    for (place, (status, then, count)) in cases.into_iter().enumerate() {
+    for (index, (status, then, count)) in cases.into_iter().enumerate() {
         let mut scene = Scene::executing();
         scene.work(WorkerAct::Start(process(status)));
         then(&mut scene);
-        assert_eq!(stale_processes::of_run(&scene.facts).count(), count, "case {place}");
+        assert_eq!(stale_processes::of_run(&scene.facts).count(), count, "case {index}");
     }
 }
 
@@ -235,7 +235,7 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
     mark(&mut marked);
     gapped.facts.log.to_mut().has_gap = true;
     died_again.recovered(3);
-    for (scene, in_hand, out_of_hand) in [
+    for (scene, recoverable, unrecoverable) in [
         (&dead, "watch_park=off", "watch_revoke=off"),
         (&died_again, "watch_revoke=off", "watch_park=off"),
         (&marked, "park_after=1h", ""),
@@ -243,8 +243,8 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
         (&repeating, "", "watch_park=off"),
         (&Scene::at(State::Unknown), "", "watch_reconcile=off"),
     ] {
-        assert!(!needs_person(view(scene, in_hand)), "{in_hand}");
-        assert!(needs_person(view(scene, out_of_hand)), "{out_of_hand}");
+        assert!(!needs_person(view(scene, recoverable)), "{recoverable}");
+        assert!(needs_person(view(scene, unrecoverable)), "{unrecoverable}");
     }
     assert!(needs_person(view(&gapped, "")));
     let mut unfenced = dead.clone();
