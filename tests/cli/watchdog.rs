@@ -9,6 +9,7 @@ mod proxies;
 pub mod receiver;
 mod receivers;
 mod restraint;
+mod schema_v1;
 mod service;
 
 use serde_json::Value;

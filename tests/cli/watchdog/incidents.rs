@@ -267,3 +267,14 @@ fn a_verdict_is_acknowledged_for_all_its_runs_and_an_act_is_announced_all_the_sa
         json!({"run_id": "dead", "did": ["lease revoked: EXECUTING -> QUEUED, token 1 -> 2"]}),
     );
 }
+
+#[test]
+fn a_damaged_incident_is_replaced_once() {
+    let world = World::initialised();
+    stall(&world, 1);
+    let first = pass(&world)["notices"][0].take();
+    world.sqlite().execute("UPDATE runwatch_incidents SET record = '{'", []).unwrap();
+    let second = pass(&world)["notices"][0].take();
+    assert_has(&second, json!({"event": "opened", "incident": 1, "key": first["key"]}));
+    assert!(events(&pass(&world)["notices"]).is_empty());
+}
