@@ -36,7 +36,7 @@ pub use self::read::runs::LoadedRun;
 pub use self::schema::adopt::InitOptions;
 use self::schema::{Schema, detect};
 use self::side_database::SideDatabase;
-pub use self::side_database::{create_private_folder, refuse_if_lost};
+pub use self::side_database::{create_private_folder, mark_as_used, refuse_if_lost};
 pub use self::tx::Tx;
 pub use self::watchdog::state::StatePart;
 use crate::model::*;

@@ -85,12 +85,7 @@ impl SideDatabase {
         if self.opened.borrow().is_none() {
             return refuse_if_lost(&self.location, &self.marker_files);
         }
-        for file in self.marker_files.iter().filter(|file| !file.exists()) {
-            let text = format!("runwatch has used the ledger {}.\n", self.location);
-            // One marker is enough, and a folder may well be read-only.
-            let _ = file.parent().map(create_private_folder);
-            let _ = std::fs::write(file, text);
-        }
+        mark_as_used(&self.location, &self.marker_files);
         Ok(())
     }
 
@@ -102,6 +97,15 @@ impl SideDatabase {
         let driver = connect(&self.location, intent, &self.clock)?;
         let schema = driver.within(Intent::Read, || detect::own_tables(&*driver))?;
         Ok(schema.map(|schema| Database::new(driver, schema)))
+    }
+}
+
+/// Creates the marker files of a named ledger that exists, so that its loss will be noticed.
+pub fn mark_as_used(location: &Location, marker_files: &[PathBuf]) {
+    for file in marker_files.iter().filter(|file| !file.exists()) {
+        // One marker is enough, and a folder may well be read-only.
+        let _ = file.parent().map(create_private_folder);
+        let _ = std::fs::write(file, format!("runwatch has used the ledger {location}.\n"));
     }
 }
 

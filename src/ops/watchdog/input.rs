@@ -15,7 +15,7 @@ use crate::model::*;
 use crate::ops::ledger;
 use crate::ops::read::sources::Sources;
 use crate::ops::read::view::{self, ReadOptions};
-use crate::store::Tx;
+use crate::store::{Tx, mark_as_used};
 
 /// What one pass has read. It holds no database open, since there may be more than the limit on open files.
 pub struct PassInput {
@@ -129,19 +129,18 @@ impl PassInput {
         };
         for location in state_db::locations(sources, temp_folder.as_ref().map(TempDir::path)) {
             let name = ledger::source(&location).name;
-            if homes.iter().any(|home| home.source.location == location.location) {
-                return;
-            }
-            match self.read_status.is_whole(&name).then(|| create(&location)) {
-                Some(Ok(home)) => {
-                    return homes.insert(homes.partition_point(|it| it.is_source), home);
+            if !homes.iter().any(|home| home.source.location == location.location) {
+                match self.read_status.is_whole(&name).then(|| create(&location)) {
+                    Some(Ok(home)) => homes.insert(homes.partition_point(|it| it.is_source), home),
+                    // Other hosts may rely on a named database, so a spare must not replace it unnoticed.
+                    Some(Err(error)) if location.is_configured => {
+                        self.read_status.miss(Problem::new(&name, error));
+                        continue;
+                    }
+                    Some(Err(_)) | None => continue,
                 }
-                // Other hosts may rely on a named database, so a spare must not replace it unnoticed.
-                Some(Err(error)) if location.is_configured => {
-                    self.read_status.miss(Problem::new(&name, error))
-                }
-                Some(Err(_)) | None => {}
             }
+            return mark_as_used(&location.location, &location.marker_files);
         }
         *temp_folder = TempDir::new().ok();
         homes.extend(

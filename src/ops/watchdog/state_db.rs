@@ -13,7 +13,7 @@ use crate::model::*;
 use crate::ops::ledger;
 use crate::ops::read::outbox::backlog;
 use crate::ops::read::sources::Sources;
-use crate::store::{Intent, Store, Tx};
+use crate::store::{self, Intent, Store, Tx};
 
 const SPARE_FILE: &str = "watchdog-spare.db";
 
@@ -40,7 +40,7 @@ pub fn locations(sources: &Sources, temp_folder: Option<&Path>) -> Vec<LedgerPla
         .collect()
 }
 
-/// Runs `read` on each of the [`locations`] that exists.
+/// Runs `read` on each of the [`locations`] that exists. A named one that has gone missing is a problem.
 pub fn read<T>(
     sources: &Sources,
     temp_folder: Option<&Path>,
@@ -48,26 +48,32 @@ pub fn read<T>(
     read: impl Fn(&Source, &Tx) -> Result<T>,
 ) -> (Vec<T>, Vec<Problem>) {
     let (mut answers, mut problems) = (Vec::new(), Vec::new());
-    for source in locations(sources, temp_folder).iter().map(ledger::source) {
-        let is_server = match &source.location {
-            Location::File(path) if !path.exists() => continue,
-            location => !matches!(location, Location::File(_)),
-        };
-        let opened = Store::open(&source, intent, &sources.clock)
-            .and_then(|store| store.require_writable().map(|()| store));
-        match opened.and_then(|store| store.read(|tx| read(&source, tx))) {
-            Ok(answer) => answers.push(answer),
-            // The database exists, but no watchdog has made its tables yet.
-            Err(Error { code: Code::NotAdopted, .. }) => {}
-            Err(Error { code: Code::NotARunDatabase, .. }) if is_server => {}
-            Err(error @ Error { code: Code::Damaged | Code::NotARunDatabase, .. }) => {
-                let hint = "it is the watchdog's state database: restore it, or move it away to begin a new one";
-                problems.push(Problem::new(&source.name, error.hint(hint)))
-            }
-            Err(error) => problems.push(Problem::new(&source.name, error)),
+    for place in locations(sources, temp_folder) {
+        let source = ledger::source(&place);
+        let outcome = open(&source, intent, &sources.clock).and_then(|opened| match opened {
+            Some(store) => store.read(|tx| read(&source, tx)).map(|answer| answers.push(answer)),
+            None => store::refuse_if_lost(&place.location, &place.marker_files),
+        });
+        let Err(mut error) = outcome else { continue };
+        if matches!(error.code, Code::Damaged | Code::NotARunDatabase) {
+            error = error.hint("it is the watchdog's state database: restore it, or move it away to begin a new one");
         }
+        problems.push(Problem::new(&source.name, error));
     }
     (answers, problems)
+}
+
+/// Opens a state database. Returns `None` if it, or runwatch's tables in it, have not been created.
+fn open(source: &Source, intent: Intent, clock: &Clock) -> Result<Option<Store>> {
+    let is_server = match &source.location {
+        Location::File(path) if !path.exists() => return Ok(None),
+        location => !matches!(location, Location::File(_)),
+    };
+    match Store::open(source, intent, clock).and_then(|it| it.require_writable().map(|()| it)) {
+        Err(Error { code: Code::NotAdopted, .. }) => Ok(None),
+        Err(Error { code: Code::NotARunDatabase, .. }) if is_server => Ok(None),
+        opened => opened.map(Some),
+    }
 }
 
 /// Runs `body` on every database that can store incidents: the writable sources, then the state databases.

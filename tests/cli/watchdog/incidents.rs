@@ -116,7 +116,7 @@ fn hosts_page_once_if_they_have_one_source_or_share_a_state_database() {
         let world = stalled_fleet();
         world.write(".config/runwatch/config.toml", config);
         assert_eq!(events(&next_pass(&world, 0, sources)), ["opened fleet_stalled"], "{config}");
-        assert!(!world.path(".local/state/runwatch").exists(), "{config}");
+        assert!(!world.path(".local/state/runwatch/watchdog.db").exists(), "{config}");
         assert!(events(&next_pass(&world, 0, sources)).is_empty(), "{config}");
     }
 }
@@ -127,6 +127,19 @@ fn a_named_state_database_that_cannot_be_created_is_reported_on_every_pass() {
     world.write(".config/runwatch/config.toml", "ledger = '~/runs.db/shared.db'");
     let notices: Vec<_> = (0..3).flat_map(|_| events(&next_pass(&world, 3, BOTH))).collect();
     assert_eq!(notices, ["opened source_unreadable", "opened fleet_stalled"]);
+}
+
+#[test]
+fn a_named_state_database_that_has_gone_missing_is_not_made_again() {
+    let world = stalled_fleet();
+    world.write(".config/runwatch/config.toml", "ledger = '~/shared.db'");
+    next_pass(&world, 0, BOTH);
+    world.shell("rm shared.db*").exits(0);
+    world.run(&format!("watch --once {BOTH}")).exits(3).says("gone missing");
+    world.run(&format!("ack {BOTH}")).exits(3).says("gone missing");
+    assert!(!world.path("shared.db").exists());
+    world.ok("init --db shared.db");
+    next_pass(&world, 0, BOTH);
 }
 
 /// Version 0.1 stored a fleet's incidents in its first adopted source, as a `ledger` that names that source does.
