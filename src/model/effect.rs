@@ -6,11 +6,12 @@ use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
 
 use super::{Actor, Detail, EffectKey, Note, Owner, RunId, Time, Token, Try};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum EffectStatus {
+    #[default]
     Open,
     Applied,
     NotApplied,
@@ -98,7 +99,7 @@ pub struct LateResult {
     pub detail: Option<Detail>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Effect {
     /// `None` for the unnamed effect: whatever an interrupted run did without recording it.
     pub key: Option<EffectKey>,

@@ -44,10 +44,6 @@ pub fn begin(
     draft.evidence = Some(Detail::of(&Reported { key, outcome: None, detail: detail.as_ref() }));
     draft.put_effect(Effect {
         key: Some(key.clone()),
-        status: EffectStatus::Open,
-        conflict: false,
-        result: None,
-        is_dormant: false,
         last_try: begun,
         detail,
         began_at: Some(draft.now),
@@ -55,6 +51,7 @@ pub fn begin(
         owner: Some(owner),
         attempts: earlier.map(|effect| effect.attempts.clone()).unwrap_or_default(),
         late_results: earlier.map(|effect| effect.late_results.clone()).unwrap_or_default(),
+        ..Effect::default()
     });
     let answer = draft.done(Action::EffectBegin, format!("go ahead: effect {key} is begun"))?;
     Ok(Answer { skip: Some(false), begun, ..answer })
@@ -143,14 +140,8 @@ pub fn end(draft: &mut Draft, said: &EffectEnd, lookups: &Lookups) -> Result<Ans
 /// Changes no state and settles nothing, but may prove that a settlement was wrong.
 pub fn keep_late_result(draft: &mut Draft, token: Token, said: &EffectEnd) {
     let EffectEnd { key, outcome, detail, result, .. } = said.clone();
-    let Some(mut effect) = draft
-        .before
-        .effect(Some(&key))
-        .filter(|it| it.token != Some(token) || !is_old_news(it, said))
-        .cloned()
-    else {
-        return;
-    };
+    let is_news = |it: &&Effect| it.token != Some(token) || !is_old_news(it, said);
+    let Some(mut effect) = draft.before.effect(Some(&key)).filter(is_news).cloned() else { return };
     // Sent again, it must not reopen a conflict that a person has settled.
     if effect.late_results.iter().any(|late| (late.token, late.outcome) == (token, outcome)) {
         return;

@@ -76,7 +76,6 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
             draft.reason = Some(found.clone());
             draft.done(Action::Probe, format!("probed: {found}"))
         }
-
         WatchdogAct::Terminated(process) => {
             let message =
                 format!("process {} outlived its lease, and was told to end", process.pid);

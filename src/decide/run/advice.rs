@@ -49,6 +49,10 @@ impl<'a> RunSource<'a> {
         self.source.about(subcommand, facts.row.id.as_str())
     }
 
+    fn history(&self, facts: &Facts) -> Advice {
+        Advice::of(self.command("history", facts))
+    }
+
     /// Whether a write can reach the run, if need be after `init`.
     fn takes_writes(&self, facts: &Facts) -> bool {
         !self.access.is_snapshot()
@@ -58,7 +62,7 @@ impl<'a> RunSource<'a> {
     /// Fenced writes, after the `init` that they need. With no write to suggest, the run's history.
     fn writes(&self, facts: &Facts, commands: Vec<CommandLine>, reason: &str) -> Advice {
         let Some(fence) = facts.fence().filter(|_| !commands.is_empty()) else {
-            return Advice::of(self.command("history", facts));
+            return self.history(facts);
         };
         let init = (self.access.layout == Layout::Plain)
             .then(|| self.source.aim(CommandLine::new("init")));
@@ -127,8 +131,7 @@ fn by_verdict(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
     let facts = run.facts;
     let write = |remedy, cause: &str| match facts.engine.as_ref() {
         Some(engine) if !engine.actions.is_on() && judged.verdict.needs_attention() => {
-            engines_command(facts, &engine.actions, remedy)
-                .unwrap_or_else(|| Advice::of(place.command("history", facts)))
+            engines_command(facts, &engine.actions, remedy).unwrap_or_else(|| place.history(facts))
         }
         _ => own_command(place, run, remedy, &format!("{}: {cause}", judged.verdict)),
     };
@@ -173,7 +176,7 @@ fn by_verdict(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
             resume(&format!("cleared after {waited}"))
         }
         Verdict::Parked | Verdict::Overdue | Verdict::Waiting | Verdict::Unreadable => {
-            Advice::of(place.command("history", facts))
+            place.history(facts)
         }
         Verdict::Ok | Verdict::Queued | Verdict::Done => Advice::default(),
     }
@@ -193,7 +196,7 @@ fn own_command(place: RunSource, run: Preview, wanted: Remedy, reason: &str) -> 
     let Some((remedy, owner_stopped)) = ways.find(|(remedy, owner_stopped)| {
         place.takes_writes(facts) && run.accepts(&remedy.act(), *owner_stopped)
     }) else {
-        return Advice::of(place.command("history", facts));
+        return place.history(facts);
     };
     let command = place
         .command(remedy.into(), facts)
@@ -210,7 +213,7 @@ fn answers(place: RunSource, run: Preview) -> Advice {
     let facts = run.facts;
     let act = OperatorAct::Resume { answer: Some(Detail::of(&true)), retry_safe: false };
     if !place.takes_writes(facts) || !run.accepts(&act, false) {
-        return Advice::of(place.command("history", facts));
+        return place.history(facts);
     }
     let answer = |json| place.command("resume", facts).option("--answer", json);
     place
@@ -236,7 +239,7 @@ pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
         return Advice::default();
     }
     if !place.takes_writes(facts) {
-        return Advice::of(place.command("history", facts));
+        return place.history(facts);
     }
     let moves_on = !facts.is_leased() && !facts.is_final();
     let decides_where = effect.key.is_none() && moves_on && session::reserved_for(facts).is_none();

@@ -30,18 +30,11 @@ pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
     let is_in_step = facts.lease().is_some_and(|lease| lease.step.is_some());
     owner.child.take_if(|child| child.status.has_ended() && !is_in_step);
     Effect {
-        key: None,
-        status: EffectStatus::Open,
-        conflict: false,
-        detail: None,
         began_at,
         token: Some(facts.token()),
         owner: Some(owner),
-        attempts: Vec::new(),
-        late_results: Vec::new(),
-        result: None,
-        is_dormant: false,
         last_try: Some(facts.record.settled_unnamed_try.map_or(Try::FIRST, Try::next)),
+        ..Effect::default()
     }
 }
 

@@ -1,6 +1,6 @@
 //! What an event comes to when it is compared with others.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -116,9 +116,7 @@ fn error_answer(signature: &StepSignature, input: &[u8], output: &[u8]) -> Optio
 }
 
 fn hash(value: &impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 #[cfg(test)]

@@ -83,14 +83,10 @@ pub fn wakes_at(facts: &Facts, policy: &Policy) -> Option<Time> {
     facts.reported.as_ref()?.wakes_at.filter(|_| facts.is_leased() && !is_backing_off())
 }
 
-/// Why a step failed since its last progress.
+/// Why a step failed since the run's last progress.
 fn step_error<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a String> {
-    facts
-        .log
-        .last_failure
-        .as_deref()
-        .filter(|(seq, _)| *seq > new_seq(facts, policy))
-        .map(|(_, reason)| reason)
+    let (seq, reason) = facts.log.last_failure.as_deref()?;
+    (*seq > new_seq(facts, policy)).then_some(reason)
 }
 
 /// Of a run that has not failed for good.
@@ -157,12 +153,8 @@ pub fn is_repeating(facts: &Facts, repeats: &Repeats) -> bool {
 
 /// Why it failed, where its log or its row says.
 pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
-    let logged = facts
-        .log
-        .last_failure
-        .as_deref()
-        .filter(|(seq, _)| *seq >= new_seq(facts, policy))
-        .map(|(_, reason)| reason);
+    let newest = facts.log.last_failure.as_deref();
+    let logged = newest.filter(|(seq, _)| *seq >= new_seq(facts, policy)).map(|(_, reason)| reason);
     let reported = facts.reported.as_ref().and_then(|it| it.last_error.as_ref());
     reported.or(logged).filter(|_| facts.state() == Some(State::Failed)).cloned()
 }

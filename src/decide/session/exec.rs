@@ -38,10 +38,17 @@ pub fn last_acts(
     let told = |why: &str| format!("the command {end} {why}");
     let release =
         |why: &str, retry_in| WorkerAct::Release { reason: Note::new(told(why)), retry_in };
-    let mut detail = match end {
+    let detail = match end {
         CommandEnd::Exited(code) => json!({ "exit_code": code }),
         CommandEnd::Signalled(signal) => json!({ "signal": signal }),
         CommandEnd::Vanished => json!({}),
+    };
+    let halt = |into, was_in_call, why: Option<&str>| {
+        let mut detail = detail.clone();
+        if let Some(why) = why {
+            detail["reason"] = told(why).into();
+        }
+        WorkerAct::Halt { into, was_in_call, detail: Detail::of(&detail) }
     };
     let agent = session::under_lease(facts);
     let passing =
@@ -62,12 +69,7 @@ pub fn last_acts(
         }
         // Another try starts the command from the top, and so would make its calls again.
         (_, Some(cause)) if has_called && !is_retry_safe(facts, policy) => {
-            detail["reason"] = told(&format!("after its turn failed: {cause}")).into();
-            WorkerAct::Halt {
-                into: Halt::Unfinished,
-                was_in_call: true,
-                detail: Detail::of(&detail),
-            }
+            halt(Halt::Unfinished, true, Some(&format!("after its turn failed: {cause}")))
         }
         (CommandEnd::Exited(TRY_LATER), _) => release("to ask for a later try", retry_in),
         (_, Some(cause)) => release(
@@ -75,12 +77,7 @@ pub fn last_acts(
             retry_in.or(Some(back_off(facts, policy))),
         ),
         _ if was_stopped && (end == CommandEnd::Exited(0) || is_retry_safe(facts, policy)) => {
-            detail["reason"] = told("as its worker shut down").into();
-            WorkerAct::Halt {
-                into: Halt::Unfinished,
-                was_in_call: true,
-                detail: Detail::of(&detail),
-            }
+            halt(Halt::Unfinished, true, Some("as its worker shut down"))
         }
         (CommandEnd::Exited(0), _) if facts.open_effects().next().is_some() => {
             release("with an effect still open", None)
@@ -89,15 +86,9 @@ pub fn last_acts(
             WorkerAct::Finish { ending: Ending::Succeeded, detail: Some(Detail::of(&detail)) }
         }
         _ => {
-            if let Some((_, why)) = agent.and_then(turns::halt) {
-                detail["reason"] = told(&format!("({why})")).into();
-            }
+            let why = agent.and_then(turns::halt).map(|(_, why)| format!("({why})"));
             let was_in_call = was_in_call || !matches!(end, CommandEnd::Exited(_));
-            WorkerAct::Halt {
-                into: broken.map_or(Halt::Failed, |(into, _)| into),
-                was_in_call,
-                detail: Detail::of(&detail),
-            }
+            halt(broken.map_or(Halt::Failed, |(into, _)| into), was_in_call, why.as_deref())
         }
     };
     was_prompting.then_some(WorkerAct::Unblock).into_iter().chain([last]).collect()

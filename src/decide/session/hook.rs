@@ -184,7 +184,6 @@ fn doing(
         let tool = match event.kind {
             HookEventKind::Opened => "session started",
             HookEventKind::Prompted { .. } => "turn started",
-
             _ => return None,
         };
         return Some(CurrentStep { tool: Tool::new(tool), deadline: None });

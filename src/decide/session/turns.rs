@@ -1,7 +1,6 @@
 //! A session's turns and calls, as a state machine: a session and an event give the next session.
 
-use crate::decide::run::fingerprint::of_call;
-use crate::decide::run::fingerprint::short;
+use crate::decide::run::fingerprint::{of_call, short};
 use crate::decide::run::session;
 use crate::model::*;
 
