@@ -1,4 +1,4 @@
-//! The one entry to every change of a run.
+//! The single entry point for every change to a run.
 //!
 //! The fence is checked first, so a stale actor learns that it is stale before it learns of any
 //! other rule. A stale write is audited; any other refusal writes nothing.
@@ -40,7 +40,7 @@ pub fn decide(
     }
     let fence = match (command, writable(facts)) {
         (_, Ok(fence)) => fence,
-        // It writes nothing to a run that exists.
+        // An enqueue writes nothing to a run that exists, so it needs no fence.
         (Command::Enqueue(_), Err(_)) => Fence::default(),
         (_, Err(error)) => return refuse(error),
     };
@@ -90,7 +90,8 @@ fn stops_work(command: &Command) -> bool {
     )
 }
 
-/// Whoever saw it repeat itself knows all that there is to know. Else a quick loop could never be stopped.
+/// Whether the run has only repeated itself since the fence `seen`. Such a view still counts as
+/// current, or a fast loop could never be stopped.
 fn has_only_looped(facts: &Facts, seen: Fence, fence: Fence, now: Time, policy: &Policy) -> bool {
     seen.token == fence.token
         && [0, seen.revision].contains(&fence.revision)
@@ -99,7 +100,7 @@ fn has_only_looped(facts: &Facts, seen: Fence, fence: Fence, now: Time, policy: 
         && judge(facts, now, policy).verdict == Verdict::Looping
 }
 
-/// A write that could not be fenced, or that would write over a record it cannot read, is no write.
+/// The run's fence. Refuses a run that has none, or whose damaged record a write would replace.
 fn writable(facts: &Facts) -> Result<Fence> {
     if let Some(damage) = &facts.damage {
         return Err(Error::new(Code::Damaged, damage.to_string()).hint("run `runwatch doctor`"));

@@ -1,4 +1,5 @@
-//! Who waits for whom. Every walk here is a loop with a memory, so no chain or circle can hang it.
+//! Works out which runs wait for which. No walk here recurses or revisits a run, so no long chain
+//! or cycle can hang it.
 
 pub mod lineage;
 pub mod tree;
@@ -10,7 +11,7 @@ use super::run::progress;
 use super::run::verdict::judge;
 use crate::model::*;
 
-/// The run that it is blocked on.
+/// The run that this one is blocked on.
 pub fn awaited(facts: &Facts) -> Option<RunId> {
     let reported = || facts.reported.as_ref()?.waits_for.clone().filter(|_| !facts.is_final());
     progress::blocker(facts)
@@ -19,7 +20,7 @@ pub fn awaited(facts: &Facts) -> Option<RunId> {
         .filter(|on| *on != facts.row.id)
 }
 
-/// Whether the end of a subrun could change its verdict.
+/// Whether the end of a subrun could change the run's verdict.
 pub fn may_be_waiting(facts: &Facts, now: Time, policy: &Policy) -> bool {
     let judged = judge(facts, now, policy);
     let is_long_blocked =
@@ -33,8 +34,8 @@ fn family(facts: &mut Facts) -> &mut Family {
     facts.family.get_or_insert_default()
 }
 
-/// Gives each run that has relatives its family. `runs` are all the live ones of a source, or one
-/// that has no live relative.
+/// Sets `family` on each run that has relatives. `runs` are all the live runs of a source, or a
+/// single run that has no live relative.
 pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &Policies) {
     let places: HashMap<RunId, usize> =
         runs.iter().map(|run| run.row.id.clone()).zip(0..).collect();
@@ -77,7 +78,7 @@ pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &
         }
     }
     let is_held_up = blame(runs, &awaited_by, now, policies);
-    // No subrun's end frees a run that has named what it waits for.
+    // A run that has named what it waits for is not freed by the end of a subrun.
     let by_name = |place: usize| Vec::from_iter(named[place].filter(|_| is_held_up[place]));
     let by_any = |place: usize| {
         let family = runs[place].family.as_ref().filter(|family| family.is_deadlocked);
@@ -88,7 +89,7 @@ pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &
     }
 }
 
-/// Peels off the runs that none waits for, until only circles are left.
+/// The runs in a cycle of waits, found by repeatedly removing those that no run waits for.
 fn in_circles(count: usize, awaits: impl Fn(usize) -> Vec<usize>) -> Vec<usize> {
     let mut waiters = vec![0; count];
     (0..count).flat_map(&awaits).for_each(|place| waiters[place] += 1);
@@ -102,8 +103,8 @@ fn in_circles(count: usize, awaits: impl Fn(usize) -> Vec<usize>) -> Vec<usize> 
     (0..count).filter(|place| waiters[*place] > 0).collect()
 }
 
-/// From each run at the end of a chain, worst first, back through all that are held up by it.
-/// Tells of each run whether it is held up.
+/// Sets `waits_on` by walking back from each run at the end of a chain of waits, worst first.
+/// Returns, for each run, whether it stands still because of another.
 fn blame(
     runs: &mut [&mut Facts],
     awaited_by: &[Vec<usize>],

@@ -1,4 +1,4 @@
-//! How one run is doing.
+//! The rules that judge a single run, and describe it.
 
 pub mod advice;
 pub mod budget;

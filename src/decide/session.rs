@@ -1,4 +1,4 @@
-//! Leases that last: a wrapped command, an agent's hooks, the client.
+//! Rules for long-lived leases: those of a wrapped command, an agent's session and a client.
 
 pub mod exec;
 pub mod hook;

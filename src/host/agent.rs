@@ -19,10 +19,10 @@ use crate::model::*;
 const HOOK_SECONDS: u32 = 30;
 /// Codex allows no more for a session's last events.
 const CODEX_LAST_SECONDS: u32 = 3;
-/// To each of them, this exit code means "do not make this tool call".
+/// To all three agents, this exit code means "do not make this tool call".
 const REFUSE_THE_CALL: u8 = 2;
 
-/// `None` for an event that says nothing about a run.
+/// Parses the hook event on `input`. `None` for an event that says nothing about a run.
 pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
     // Only the pages that are filled take memory, and a buffer that grew would be copied.
     let mut head = Vec::with_capacity(HOOK_EVENT_BYTES);
@@ -50,7 +50,7 @@ pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
     }))
 }
 
-/// For an event of any size, in constant memory.
+/// Parses an event of any size in constant memory, and keeps only a digest of its large members.
 fn stream(agent: Agent, input: impl Read) -> Result<Option<HookEvent>, String> {
     let mut input = Digesting(input, Sha256::new());
     let wire: Wire<IgnoredAny> =
@@ -58,7 +58,7 @@ fn stream(agent: Agent, input: impl Read) -> Result<Option<HookEvent>, String> {
     wire.event(agent, Some(hex::encode(input.1.finalize())))
 }
 
-/// What has the agent run `command` on each event.
+/// The agent's settings that make it run `command` on each event.
 pub fn settings(agent: Agent, command: &CommandLine) -> Value {
     let entry = |name: &&str| {
         let timeout = match (agent, *name) {
@@ -74,7 +74,7 @@ pub fn settings(agent: Agent, command: &CommandLine) -> Value {
     json!({ "hooks": events::names(agent).iter().map(entry).collect::<Map<_, _>>() })
 }
 
-/// A hook's standard output and exit code.
+/// What `worker hook` answers to the agent: its standard output and its exit code.
 pub struct Reply {
     pub output: Option<Value>,
     pub exit: u8,
@@ -91,7 +91,7 @@ pub fn stop(event: &HookEvent, why: &str) -> Reply {
         },
         Agent::Codex if is_call => {
             event.process.iter().for_each(process::interrupt_codex);
-            // There, this output would let the call through.
+            // In Codex, the usual output would let the call through.
             Reply { output: None, exit: REFUSE_THE_CALL }
         }
         Agent::Codex => Reply { output: Some(output), exit: 0 },
@@ -104,7 +104,7 @@ pub fn stop(event: &HookEvent, why: &str) -> Reply {
     }
 }
 
-/// Tells the person of a fault of the hook's own, and stops nothing.
+/// Shows the person an error of the hook itself, without stopping the agent.
 pub fn warn(agent: Agent, text: &str, exit: Exit) -> Reply {
     let exit = match (agent, exit) {
         // They read the output only after exit 0, and Gemini takes most other codes for a refusal.
@@ -119,6 +119,7 @@ fn explain(error: serde_json::Error) -> String {
     format!("is not a hook event: {}", excerpt(&error.to_string(), 200))
 }
 
+/// A reader that computes the SHA-256 of everything read through it.
 struct Digesting<R>(R, Sha256);
 
 impl<R: Read> Read for Digesting<R> {

@@ -11,17 +11,18 @@ use super::{
     Wait, When, WorkerId,
 };
 
+/// A request to change one run, which `decide::change` accepts or refuses.
 #[derive(Clone, Debug)]
 pub enum Command {
     Enqueue(NewRun),
     Claim(Claim),
-    /// By the holder of `token`.
+    /// A write by the worker whose lease has `token`.
     Worker {
         token: Token,
         act: WorkerAct,
     },
     Operator(Operator, OperatorAct),
-    /// Only if the run still stands at `saw`.
+    /// A watchdog's write, which is refused unless the run's fence is still `saw`.
     Watchdog {
         actor: Actor,
         saw: Fence,
@@ -38,6 +39,7 @@ pub enum Command {
     },
 }
 
+/// What a run is enqueued with.
 #[derive(Clone, Debug)]
 pub struct NewRun {
     pub queue: Option<Queue>,
@@ -48,7 +50,7 @@ pub struct NewRun {
     pub inherits: Option<Inheritance>,
 }
 
-/// What a retry takes over from the run before it.
+/// What a retry takes over from its predecessor when it is enqueued.
 #[derive(Clone, Debug)]
 pub struct Inheritance {
     pub origin: Origin,
@@ -65,30 +67,34 @@ pub struct EffectChange {
     pub actor: Option<Actor>,
 }
 
+/// A worker's request for the lease of a queued run.
 #[derive(Clone, Debug)]
 pub struct Claim {
     /// The long-lived program that claims, if it is known.
     pub client: Option<Process>,
     pub worker: WorkerId,
     pub incarnation: Option<Incarnation>,
+    /// How often the worker says that it will send heartbeats.
     pub promise: Option<Promise>,
-    /// Where a run that was never claimed starts. `None` if the worker did not say.
+    /// The phase in which a run starts at its first claim. `None` if the worker did not say.
     pub first_phase: Option<Phase>,
     pub retry_safe: bool,
     /// The claim is made by the hook, for an agent's session, and not by a worker.
     pub is_session: bool,
 }
 
+/// A write that a worker makes to a run under its lease.
 #[derive(Clone, Debug)]
 pub enum WorkerAct {
     /// Records the process that does the lease's work.
     Start(Process),
-    /// Records how an agent's session stands, and the step in hand if it has one.
+    /// Records the state of an agent's session, and its current step if it has one.
     UpdateSession {
         session: Box<Session>,
         doing: Option<CurrentStep>,
     },
-    /// Ends a lease whose work did not come to its end. It `was_in_call` if it may have acted without saying so.
+    /// Ends a lease whose work was stopped. With `was_in_call`, it may have acted without saying
+    /// so.
     Halt {
         into: Halt,
         was_in_call: bool,
@@ -139,18 +145,19 @@ pub enum WorkerAct {
     },
 }
 
+/// The tool that an agent's session is running, and when that call times out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CurrentStep {
     pub tool: Tool,
     pub deadline: Option<Time>,
 }
 
-/// Where a run goes whose work was stopped.
+/// The state that a run is left in when its work is stopped before the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Halt {
     Failed,
     Cancelled,
-    /// Back to the queue if it is retry-safe, and else UNKNOWN.
+    /// QUEUED if the work is safe to repeat, and otherwise UNKNOWN.
     Unfinished,
 }
 
@@ -163,20 +170,23 @@ pub enum Ending {
     Failed,
 }
 
-/// What every operator's write carries.
+/// Who makes a manual write, why, and under which safety conditions.
 #[derive(Clone, Debug)]
 pub struct Operator {
     pub actor: Actor,
     pub reason: Note,
+    /// The write is refused unless the run still has this fence.
     pub expect: Option<Fence>,
     /// Go ahead though the run is healthy or cannot be judged.
     pub force: bool,
-    /// The worker that had the run can no longer act, which an engine may not see to.
+    /// The operator vouches that the run's worker has stopped, which some engines cannot ensure.
     pub owner_stopped: bool,
-    /// If there are any, act only while the run has one of these. No beat moves the fence.
+    /// If not empty, the run must still have one of these. A heartbeat can change a verdict without
+    /// moving the fence.
     pub verdicts: Vec<Verdict>,
 }
 
+/// A manual change to a run, such as `pause`, `cancel` or `retry`.
 #[derive(Clone, Debug)]
 pub enum OperatorAct {
     Revoke { retry_safe: bool },
@@ -188,6 +198,7 @@ pub enum OperatorAct {
     Reconcile(Reconciliation),
 }
 
+/// A request to record whether a side effect with an unknown outcome really happened.
 #[derive(Clone, Debug)]
 pub struct Reconciliation {
     pub effect: EffectChoice,
@@ -212,9 +223,10 @@ pub enum FoundBy {
     },
 }
 
+/// Which of a run's side effects a command is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum EffectChoice {
-    /// The run's only candidate.
+    /// None was named, so the run must have exactly one candidate.
     Only,
     Unnamed,
     Key(EffectKey),
@@ -237,6 +249,7 @@ pub enum Then {
     Fail,
 }
 
+/// A change that the watchdog makes to a run, or an event that it records about one.
 #[derive(Clone, Debug)]
 pub enum WatchdogAct {
     /// Revokes a dead owner's lease.
@@ -284,10 +297,10 @@ impl Command {
     }
 }
 
-/// What one command needs to know beyond the run's facts.
+/// Stored data that only some commands need, which is read in addition to the run's `Facts`.
 #[derive(Clone, Debug, Default)]
 pub struct Lookups {
-    /// The owner's table gives a queue to a run that has none.
+    /// The owner's table has a default value for `queue`.
     pub has_default_queue: bool,
     /// Someone has acknowledged the run's incident.
     pub is_acknowledged: bool,
@@ -295,20 +308,21 @@ pub struct Lookups {
     pub existing: Option<Option<Detail>>,
     /// The digest stored under the command's idempotency key.
     pub seen_digest: Option<String>,
-    /// The beats of each worker that began one of the effects.
+    /// For a reconciliation: the heartbeats of the worker that began each effect.
     pub beat_summaries: Vec<(Option<EffectKey>, HeartbeatSummary)>,
     /// For an effect with no worker on record: the newest heartbeat of any worker that is not down.
     pub live_worker: Option<Beat>,
-    /// For an enqueue: the existing run's parent is an earlier try of the parent that is given.
+    /// For an enqueue: the stored parent and the given parent are in one chain of retries.
     pub is_parent_retried: bool,
     /// For a retry: the id for its successor, where run ids are integers.
     pub unused_number: Option<RunId>,
-    /// For a retry: how the run came to its end.
+    /// For a retry: the audit row of the change that ended the run.
     pub last_change: Option<LastChange>,
     /// The effects that the run and its predecessors recorded, oldest run first.
     pub chain_effects: Vec<ChainEffect>,
 }
 
+/// A person's acknowledgement of an incident, which silences its notifications until a given time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ack {
     pub until: Time,

@@ -4,24 +4,26 @@ use super::{
     Audit, Beat, Command, Detail, Error, Event, Facts, PendingAction, ProgressKey, RunId, Try,
 };
 
+/// The rows that a command adds, besides the changes to the run's own row.
 #[derive(Clone, Debug, Default)]
 pub struct Writes {
     pub event: Option<Event>,
     /// The event's idempotency key, and the digest of its content.
     pub key: Option<(ProgressKey, String)>,
-    /// It carries the effect that changed, if one did.
+    /// The audit row. It carries the effect that changed, if one did.
     pub audit: Option<Audit>,
     pub beat: Option<Beat>,
-    /// A new run's payload, or that it has none.
+    /// Set only for a new run: its payload, or `Some(None)` if it has none.
     pub payload: Option<Option<Detail>>,
-    /// The run that this one now waits for.
+    /// The run that this one has blocked on.
     pub awaited: Option<RunId>,
     /// A command for the run's retry, to be sent in the same transaction.
     pub successor: Option<(RunId, Command)>,
-    /// What a watchdog has to announce.
+    /// A watchdog's action that people must be notified of.
     pub pending_action: Option<PendingAction>,
 }
 
+/// The result of applying the rules to one command: the changed run, what to store, and the reply.
 #[derive(Clone, Debug)]
 pub struct Decision {
     /// The run as it stands once the writes are applied.
@@ -31,14 +33,15 @@ pub struct Decision {
     pub answer: Result<Answer, Error>,
 }
 
+/// The reply to a command that was accepted.
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
     pub changed: bool,
     /// For `effect begin`: whether the effect was already applied.
     pub skip: Option<bool>,
-    /// And then what it gave.
+    /// For a skipped effect: the result that was recorded when it was applied.
     pub result: Option<Detail>,
-    /// Or else which try this is.
+    /// For an effect that may go ahead: the number of this try.
     pub begun: Option<Try>,
     /// What happened, as a sentence.
     pub message: String,

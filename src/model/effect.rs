@@ -6,6 +6,7 @@ use strum::{Display, EnumIter, EnumMessage, IntoStaticStr};
 
 use super::{Actor, Detail, EffectKey, Note, Owner, RunId, Time, Token, Try};
 
+/// Whether a side effect happened. It is `open` from its start until an outcome is recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -17,7 +18,7 @@ pub enum EffectStatus {
     NotApplied,
 }
 
-/// What a worker knows after its call.
+/// Whether a side effect happened, as the worker that made the call reports it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 #[strum(serialize_all = "kebab-case")]
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -29,7 +30,7 @@ pub enum Outcome {
     NotApplied,
 }
 
-/// What a person or a probe found out.
+/// What a person or a probe found when they looked for a side effect in the outside system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 #[strum(serialize_all = "kebab-case")]
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -62,11 +63,11 @@ impl From<Outcome> for EffectStatus {
     }
 }
 
-/// What a worker says of a call that it made.
+/// A worker's report of how a side effect ended, from `worker effect end`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct EffectEnd {
     pub key: EffectKey,
-    /// `None` means the one in flight.
+    /// The try that the report is about. `None` means the one in flight.
     pub of_try: Option<Try>,
     pub outcome: Outcome,
     pub detail: Option<Detail>,
@@ -79,7 +80,7 @@ impl EffectEnd {
     }
 }
 
-/// One try at reconciling.
+/// One recorded attempt to reconcile a side effect: who looked for it, and what they found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Attempt {
     pub at: Time,
@@ -99,6 +100,7 @@ pub struct LateResult {
     pub detail: Option<Detail>,
 }
 
+/// The stored record of one side effect of a run, such as a payment: who began it, and its outcome.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Effect {
     /// `None` for the unnamed effect: whatever an interrupted run did without recording it.
@@ -114,13 +116,14 @@ pub struct Effect {
     pub owner: Option<Owner>,
     pub attempts: Vec<Attempt>,
     pub late_results: Vec<LateResult>,
-    /// How many times it has been begun. `None` in a record from before tries were counted.
+    /// How many times this run has begun it. `None` in old records, which did not count tries.
     #[serde(default, rename = "try", skip_serializing_if = "Option::is_none")]
     pub last_try: Option<Try>,
-    /// What the call gave, for the attempts that skip it.
+    /// The call's result, which is handed to workers that skip the effect.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Detail>,
-    /// Of an unnamed effect of a run that was ended in mid-call. Its outcome matters only to a retry.
+    /// Set on the unnamed effect of a run that ended in mid-call. It needs no attention, since its
+    /// outcome matters only to a retry.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_dormant: bool,
 }
@@ -130,7 +133,7 @@ impl Effect {
         self.status == EffectStatus::Open && !self.is_dormant
     }
 
-    /// Someone still has to say what happened.
+    /// Whether a person or a worker still has to say what happened.
     pub fn is_unsettled(&self) -> bool {
         self.is_open() || self.conflict
     }
@@ -147,7 +150,7 @@ pub struct ChainEffect {
     pub effect: Effect,
 }
 
-/// For a sentence: `effect pay`, or `the unnamed effect`.
+/// An effect's name in a sentence: `effect pay`, or `the unnamed effect`.
 pub fn effect_name(key: Option<&EffectKey>) -> String {
     key.map_or_else(|| "the unnamed effect".to_owned(), |key| format!("effect {key}"))
 }

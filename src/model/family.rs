@@ -1,36 +1,38 @@
-//! How a run stands to the runs that it waits for, and to those above it.
+//! A run's relations to its parent, its subruns and the runs that it waits for.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Label, RunId, Span, State, Time, Verdict};
 
+/// What a read found out about one run's parent, its subruns and the runs that it waits for.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Family {
     /// Its live subruns, and the live run that it is blocked on.
     pub awaits: Vec<RunId>,
-    /// Set where it is held up by those, unless the chain has no end.
+    /// The run to blame, if this one stands still because of `awaits`. `None` in a deadlock.
     pub waits_on: Option<WaitsOn>,
-    /// It is held up, and every chain from it leads into a circle.
+    /// The run stands still, and every chain of waits from it leads into a cycle.
     pub is_deadlocked: bool,
-    /// It is held up by runs that wait, in the end, for it.
+    /// The run is itself part of a cycle of waits.
     pub is_in_circle: bool,
     /// How many runs have it as their `waits_on`.
     pub waiters: u32,
-    /// When the newest of its subruns that are known to have ended did.
+    /// The latest known time at which one of its subruns ended.
     pub subrun_ended_at: Option<Time>,
-    /// The same of the run that it is blocked on.
+    /// When the run that it is blocked on ended.
     pub awaited_ended_at: Option<Time>,
     pub is_awaited_missing: bool,
     pub parent_fault: Option<ParentFault>,
-    /// Where its parent is not live: that parent, and its ancestors as far as a live one.
+    /// If its parent is not live: that parent, and its ancestors up to the first live one.
     pub above: Vec<RunId>,
-    /// All descendants. Counted only where `max_subruns` is set.
+    /// The number of its descendants. They are counted only if `max_subruns` is set.
     pub subruns: Option<u64>,
-    /// Drawn only for a run that is read on its own.
+    /// The family tree to show. It is filled only when a single run is read.
     pub tree: Vec<FamilyLine>,
 }
 
+/// What is wrong with the parent of a live run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ParentFault {
     Ended(State),
@@ -39,24 +41,24 @@ pub enum ParentFault {
     TooDeep,
 }
 
-/// The worst live run at the end of a chain of waits.
+/// The run to blame for a wait: the live run with the worst verdict at the end of a chain of waits.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct WaitsOn {
     pub run_id: RunId,
     pub verdict: Verdict,
 }
 
-/// One line of a family's tree, from the top down.
+/// One line of the tree of parents and subruns that `status RUN` shows.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct FamilyLine {
     pub depth: usize,
     pub run_id: RunId,
     pub label: Option<Label>,
     pub verdict: Verdict,
-    /// Its progress clock, or how long it has waited.
+    /// The time since the run's last progress, or how long it has waited.
     pub age_s: Option<Span>,
-    /// The live runs below it that have no line.
+    /// How many live descendants have no line of their own.
     pub folded: usize,
-    /// The levels between it and the line that it hangs from.
+    /// How many generations are left out between this line and the one that it hangs from.
     pub skipped: usize,
 }

@@ -1,9 +1,10 @@
-//! What an agent's hooks tell, in one vocabulary for every agent.
+//! The events that coding agents send to `worker hook`, in one form for every agent.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, Label, Process, Span, Time, Tool};
 
+/// One event from a coding agent's session, such as a prompt or the start of a tool call.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HookEvent {
     pub agent: Agent,
@@ -12,23 +13,24 @@ pub struct HookEvent {
     pub subagent: Option<String>,
     pub folder: Option<Label>,
     pub transcript: Option<String>,
-    /// The agent's own, where it could be found.
+    /// The agent's process, if it could be found.
     pub process: Option<Process>,
     pub kind: HookEventKind,
     pub missed: MissedEvents,
 }
 
-/// What matters of a session's earlier events that the database was too slow to record.
+/// A summary of a session's hook events that went unrecorded because the database was unavailable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MissedEvents {
-    /// When a person last prompted it.
+    /// When a person last prompted the session.
     pub prompted_at: Option<Time>,
     pub has_called: bool,
 }
 
+/// What happened in an agent's session, according to a hook event.
 #[derive(Clone, Debug, PartialEq)]
 pub enum HookEventKind {
-    /// A person opened the session, or took it up again.
+    /// A person opened or resumed the session.
     Opened,
     /// The agent has shortened its own history, and goes on as it was.
     Compacted,
@@ -37,7 +39,7 @@ pub enum HookEventKind {
         by_person: bool,
         prompt: String,
     },
-    /// One that `is_question` does nothing but ask a person.
+    /// A tool call began. With `is_question`, the tool does nothing but ask a person.
     CallBegan {
         call: CallReport,
         timeout: Option<Span>,
@@ -55,7 +57,7 @@ pub enum HookEventKind {
     /// The agent says that it waits for a prompt.
     Idle,
     SubagentEnded,
-    /// `answer` is a digest. A turn `was_forced` by a hook that refused to let the last one end.
+    /// `answer` is a digest. With `was_forced`, a hook had refused to let the previous turn end.
     TurnEnded {
         answer: String,
         was_forced: bool,
@@ -65,22 +67,23 @@ pub enum HookEventKind {
         cause: String,
     },
     Interrupted,
-    /// The process `goes_on` with another session, as after /clear.
+    /// The session ended. With `goes_on`, its process continues with another, as after /clear.
     Closed {
         reason: Option<String>,
         goes_on: bool,
     },
 }
 
-/// Work that will wake the agent when it ends.
+/// Work that goes on after an agent's turn has ended, and that will start its next turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Background {
-    /// Their calls are seen.
+    /// Only subagents, whose calls send hook events.
     Subagents,
-    /// Nothing is heard of them until they end.
+    /// Shell commands, which send no event until they end.
     Commands,
 }
 
+/// A tool call as one hook event describes it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CallReport {
     pub tool: Tool,
@@ -88,11 +91,11 @@ pub struct CallReport {
     pub content: CallContent,
 }
 
-/// What a call said and got. It may be secret, so only a digest is ever stored.
+/// The input and output of a tool call. They may be secret, so only a digest is ever stored.
 #[derive(Clone, Debug, PartialEq)]
 pub enum CallContent {
-    /// Each as JSON, or empty.
+    /// Each is JSON, or empty if the event has none.
     Held { input: String, output: String },
-    /// Of an event that was too large to hold.
+    /// The digest of a whole event that was too large to hold in memory.
     Digest(String),
 }

@@ -1,4 +1,4 @@
-//! What is kept of an agent's session between two of its events. It holds names and digests only.
+//! What is stored of an agent's session between two hook events. It holds no prompt and no output.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -6,6 +6,7 @@ use strum::{Display, EnumIter, EnumMessage};
 
 use super::{Label, Note, Process, RunId, Time, Token, Tool};
 
+/// A coding agent whose hooks runwatch understands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 #[strum(serialize_all = "kebab-case")]
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -29,7 +30,7 @@ impl Agent {
         }
     }
 
-    /// The name of its program.
+    /// The name of the agent's executable.
     pub fn program(self) -> &'static str {
         match self {
             Self::ClaudeCode => "claude",
@@ -39,6 +40,7 @@ impl Agent {
     }
 }
 
+/// The state of one conversation with a coding agent, as its hook events have reported it so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -47,14 +49,14 @@ pub struct Session {
     pub folder: Option<Label>,
     pub transcript: Option<String>,
     pub process: Option<Process>,
-    /// Of the lease under which it was heard.
+    /// The token of the lease under which its events were recorded.
     pub token: Token,
     pub turn: Turn,
     /// A digest of the turn's prompt.
     pub prompt: String,
-    /// Why a turn failed, until the session gets something done.
+    /// Why the last turn failed. The next confirmed call or turn clears it.
     pub failure: Option<String>,
-    /// In flight, oldest first.
+    /// The tool calls in flight, oldest first.
     pub calls: Vec<Call>,
     /// The id of the main agent's last call that had an event of its own.
     pub last_call: Option<String>,
@@ -66,10 +68,11 @@ pub struct Session {
     pub has_lost_call: bool,
 }
 
-/// How the main agent's newest turn stands.
+/// The state of an agent's newest turn, which runs from a prompt to the agent's final answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Turn {
+    /// The session is open, and has had no prompt yet.
     #[default]
     Unbegun,
     Running,
@@ -79,6 +82,8 @@ pub enum Turn {
     Awaiting {
         until: Option<Time>,
     },
+    /// It ended well. It `was_forced` if it ran only because a hook refused to let the last one
+    /// end.
     Ended {
         was_forced: bool,
     },
@@ -86,26 +91,31 @@ pub enum Turn {
     Interrupted,
 }
 
+/// A tool call that an agent has begun and not yet ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub tool: Tool,
     pub id: Option<String>,
     pub subagent: Option<String>,
-    /// A digest, by which an event with no id finds it.
+    /// A digest of the call's input, which matches it to events that have no id.
     pub input: String,
     pub began_at: Time,
     pub deadline: Option<Time>,
+    /// Set while the call waits for a person.
     pub asks: Option<Asks>,
 }
 
+/// What an agent's tool call needs from a person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Asks {
-    /// No event tells that it was given, so the call may be running.
+    /// Permission to run. No event reports that it was given, so the call may be running.
     Permission,
+    /// The answer to a question. Such a call changes nothing outside the session.
     Answer,
 }
 
+/// Why a BLOCKED run is waiting, and what would let it go on.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Blocker {
     pub reason: Option<String>,

@@ -1,4 +1,5 @@
-//! Writing: adoption, policy, fences, effects, and the operator's confirmation.
+//! Commands that write: adoption, policy, fences, effects, retries, and the operator's
+//! confirmation.
 
 mod adoption;
 mod chains;

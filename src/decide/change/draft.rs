@@ -1,9 +1,10 @@
-//! A change to a run in the making: the few moves from which every transition is built.
+//! The basic edits from which every change to a run is built.
 
 use super::row;
 use crate::decide::run::{log, progress, session, tally};
 use crate::model::*;
 
+/// A change to one run while it is being decided: the run before and after, and the rows to add.
 pub struct Draft<'a> {
     pub before: &'a Facts,
     pub after: Facts,
@@ -16,7 +17,7 @@ pub struct Draft<'a> {
     effect: Option<Effect>,
 }
 
-/// How a lease came to its end.
+/// Whether a lease was given up by its worker, or taken away from it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LeaseEnd {
     GivenUp,
@@ -43,7 +44,7 @@ impl<'a> Draft<'a> {
         self.before.row.state.text_or("NULL")
     }
 
-    /// The state after it.
+    /// The state after the change, for a message.
     pub fn is(&self) -> String {
         self.after.row.state.text_or("")
     }
@@ -114,13 +115,13 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// As `leave`, but a run with an open effect becomes UNKNOWN, where no worker can claim it.
+    /// Like `leave`, but a run with an open effect becomes UNKNOWN, so that no worker can claim it.
     pub fn leave_unless_open(&mut self, state: State, how: LeaseEnd) -> Result<()> {
         let has_open = self.after.open_effects().next().is_some();
         self.leave(if has_open { State::Unknown } else { state }, how)
     }
 
-    /// The current lease's record, begun here if the claim was made in plain SQL.
+    /// The record of the current lease. It is created here if the claim was made in plain SQL.
     pub fn lease(&mut self) -> &mut Lease {
         let token = self.after.token();
         let slot = &mut self.after.record.to_mut().lease;
@@ -128,7 +129,7 @@ impl<'a> Draft<'a> {
         slot.get_or_insert_with(|| Box::new(Lease { token, ..Lease::default() }))
     }
 
-    /// Forgets the step in hand. The columns are left alone unless a step of ours set them.
+    /// Clears the current step. The row's columns are left alone unless runwatch set them.
     pub fn end_step(&mut self) {
         if self.after.lease().is_some_and(|lease| lease.step.is_some()) {
             self.lease().step = None;
@@ -137,7 +138,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Moves row and log on together.
+    /// Appends an event to the progress log, and moves the row to the same sequence number.
     pub fn log(&mut self, kind: Kind, detail: Option<Detail>) -> Result<()> {
         let at_end = || Error::refused("progress_seq is at its largest value");
         let seq = self.after.head().next().ok_or_else(at_end)?;
@@ -185,7 +186,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Records the act. Call it last: it takes the run as it now stands.
+    /// Adds the audit row. Call it last, since it records the run as it stands.
     pub fn audit(&mut self, action: Action) {
         let standing = |facts: &Facts| StateAndToken {
             state: facts.row.state.clone(),
@@ -206,13 +207,13 @@ impl<'a> Draft<'a> {
         self.writes.audit = Some(audit);
     }
 
-    /// Records the act and answers that it changed the run.
+    /// Adds the audit row, and answers that the run has changed.
     pub fn done(&mut self, action: Action, message: impl Into<String>) -> Result<Answer> {
         self.audit(action);
         changed(message)
     }
 
-    /// Keeps the writes, whatever the answer.
+    /// The writes are kept even if `answer` is a refusal.
     pub fn into_decision(self, answer: Result<Answer>) -> Decision {
         Decision { after: self.after, writes: self.writes, answer }
     }

@@ -1,4 +1,4 @@
-//! A worker's side of a side effect: the intent, the outcome, and an outcome that comes too late.
+//! A worker's writes about a side effect: its start, its outcome, and an outcome that arrives late.
 
 use super::draft::{Draft, unchanged};
 use crate::decide::run::chain;
@@ -67,6 +67,7 @@ pub fn require_settled<'a>(mut records: impl Iterator<Item = &'a ChainEffect>) -
         .hint(format!("settle it with `{reconcile}` first")))
 }
 
+/// What a worker sent about an effect, in the form that the audit log and the progress log store.
 #[derive(serde::Serialize)]
 struct Reported<'a> {
     key: &'a EffectKey,
@@ -76,7 +77,7 @@ struct Reported<'a> {
     detail: Option<&'a Detail>,
 }
 
-/// That an earlier try did not happen says nothing of this one.
+/// Whether a `not-applied` is about an earlier try, and so says nothing of the current one.
 fn is_old_news(effect: &Effect, said: &EffectEnd) -> bool {
     said.outcome == Outcome::NotApplied
         && said.of_try.zip(effect.last_try).is_some_and(|(named, last)| named != last)
@@ -116,8 +117,8 @@ pub fn end(draft: &mut Draft, said: &EffectEnd, lookups: &Lookups) -> Result<Ans
         );
         return Err(Error::refused(message).hint("add --try with what `effect begin` answered"));
     }
-    // The worker may have taken a slow call for one that failed. To refuse the news that it
-    // happened would let it be begun again.
+    // The worker may have taken a slow call for a failed one. Refusing its report that the call
+    // succeeded would let the effect be begun again.
     let is_own_news = outcome == Outcome::Applied && effect.token == Some(facts.token());
     if !facts.is_in_flight(effect) && !is_own_news {
         let message = format!(
@@ -137,12 +138,13 @@ pub fn end(draft: &mut Draft, said: &EffectEnd, lookups: &Lookups) -> Result<Ans
     draft.done(Action::EffectEnd, format!("effect {key} is {outcome}"))
 }
 
-/// Changes no state and settles nothing, but may prove that a settlement was wrong.
+/// Records an outcome that a worker reports under a stale token. It settles nothing, but marks a
+/// conflict if it contradicts how the effect was settled.
 pub fn keep_late_result(draft: &mut Draft, token: Token, said: &EffectEnd) {
     let EffectEnd { key, outcome, detail, result, .. } = said.clone();
     let is_news = |it: &&Effect| it.token != Some(token) || !is_old_news(it, said);
     let Some(mut effect) = draft.before.effect(Some(&key)).filter(is_news).cloned() else { return };
-    // Sent again, it must not reopen a conflict that a person has settled.
+    // A repeated report must not reopen a conflict that a person has settled.
     if effect.late_results.iter().any(|late| (late.token, late.outcome) == (token, outcome)) {
         return;
     }
@@ -156,6 +158,7 @@ pub fn keep_late_result(draft: &mut Draft, token: Token, said: &EffectEnd) {
     draft.put_effect(effect);
 }
 
+/// Appends `note`, and keeps only the newest `EFFECT_NOTES`.
 pub fn push_note<T>(notes: &mut Vec<T>, note: T) {
     notes.push(note);
     if notes.len() > EFFECT_NOTES {

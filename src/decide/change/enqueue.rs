@@ -49,7 +49,7 @@ fn enqueue_again(
         return Err(Error::refused(format!("its successor {id} exists already"))
             .hint("look at that run, and retry it if it failed"));
     }
-    // Whoever counts ids by themselves means new work by this one, and it must not be dropped.
+    // An application that counts its own ids means new work by this one, which must not be dropped.
     if let Some(origin) = &facts.record.retry_of
         && id.as_str().parse::<i64>().is_ok()
     {
@@ -67,7 +67,7 @@ fn enqueue_again(
         // Nothing is left to compare with, and a repeat is the safer reading.
         Some(_) => return unchanged(format!("already {}", finished_and_pruned(facts))),
     };
-    // A retry delegates what its first run did, and that work must not be done again.
+    // A retry enqueues the same subruns as its predecessor, and they must not run twice.
     let is_same_parent = facts.row.parent == new.parent || lookups.is_parent_retried;
     let is_same_queue = facts.row.queue == new.queue || lookups.has_default_queue;
     if !is_same_queue || !is_same_payload || !is_same_parent {

@@ -1,4 +1,4 @@
-//! Taking a lease away, as operators, reconciliations and the watchdog all do.
+//! Takes a lease away, for an operator, a reconciliation or the watchdog.
 
 use super::draft::{Draft, LeaseEnd};
 use crate::decide::run::owner::{self, is_retry_safe};
@@ -20,7 +20,7 @@ pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
     draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)
 }
 
-/// Work cut off in mid-flight may have acted without saying so.
+/// Opens the unnamed effect if the interrupted worker may have acted without recording it.
 pub fn interrupt(draft: &mut Draft, retry_safe: bool) {
     match unrecorded_work(draft).filter(|_| !retry_safe) {
         Some(effect) => draft.put_effect(effect),
@@ -39,7 +39,7 @@ fn unrecorded_work(draft: &Draft) -> Option<Effect> {
     {
         return None;
     }
-    // Not the progress clock: a repeat does not restart that, and a wait moves it.
+    // The progress clock will not do here: a repeat does not restart it, and a wait shifts it.
     let confirmed = progress::boundary(facts).and_then(|boundary| boundary.at);
     let since = confirmed.max(facts.granted_at().valid());
     Some(effects::unnamed(
@@ -48,14 +48,16 @@ fn unrecorded_work(draft: &Draft) -> Option<Effect> {
     ))
 }
 
-/// For a run that ends in mid-call. Nothing repeats its work, so only a retry needs the outcome.
+/// Records a dormant unnamed effect for a run that ends in mid-call. Only a retry needs its
+/// outcome.
 pub fn note_cut_off(draft: &mut Draft) {
     if let Some(effect) = unrecorded_work(draft) {
         draft.put_effect(Effect { is_dormant: true, ..effect });
     }
 }
 
-/// It leaves a run that was paused in mid-call as it would have left it then.
+/// Cancels the run. One that was paused in mid-call ends as if it had been cancelled at that
+/// moment.
 pub fn cancel(draft: &mut Draft) -> Result<()> {
     let facts = draft.before;
     let is_of_pause = |effect: &&Effect| {
@@ -77,7 +79,8 @@ pub fn cancel(draft: &mut Draft) -> Result<()> {
     draft.leave(State::Cancelled, LeaseEnd::Revoked)
 }
 
-/// An engine, or plain SQL, may start another attempt while the effect of the last one is unknown.
+/// Extends an open unnamed effect to the current worker. An engine, or plain SQL, may start another
+/// attempt while the effect of the last one is unknown.
 fn widen_unnamed_effect(draft: &mut Draft) {
     let facts = draft.before;
     let Some(effect) = facts.effect(None).filter(|effect| effect.is_open() && facts.is_working())
@@ -103,7 +106,8 @@ fn widen_unnamed_effect(draft: &mut Draft) {
     });
 }
 
-/// A plain UNKNOWN run's effect follows from its state alone, so it is stored before that changes.
+/// Stores an open unnamed effect. If plain SQL made the run UNKNOWN, the effect is only inferred
+/// from that state, and would be lost when the state changes.
 fn keep_unnamed_effect(draft: &mut Draft) {
     if let Some(effect) = draft.before.effect(None).filter(|effect| effect.is_open()) {
         draft.put_effect(effect.clone());
@@ -118,12 +122,13 @@ pub fn pause(draft: &mut Draft, by_watchdog: bool) -> Result<()> {
     Ok(())
 }
 
+/// The message for a change of state, such as `paused: EXECUTING -> PAUSED, token 1 -> 2`.
 pub fn outcome(draft: &Draft, what: &str) -> String {
     let (before, after) = (draft.before.token(), draft.after.token());
     let open = draft.after.open_effects().next();
     let open =
         open.map(|effect| format!("; {} must be reconciled", effect.name())).unwrap_or_default();
-    // An engine keeps its own count.
+    // runwatch issues no tokens for an engine's run.
     let token = if draft.before.engine.is_some() {
         String::new()
     } else {
@@ -132,7 +137,7 @@ pub fn outcome(draft: &Draft, what: &str) -> String {
     format!("{what}: {} -> {}{token}{open}", draft.was(), draft.is())
 }
 
-/// What was seen when the decision was made.
+/// The verdict and the numbers behind it, for the audit row.
 pub fn evidence(facts: &Facts, judged: &Judgement, now: Time) -> Detail {
     let beat = facts.beat_summary.newest.as_ref();
     Detail::of(&serde_json::json!({

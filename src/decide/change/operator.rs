@@ -1,4 +1,4 @@
-//! The manual transitions. None of them needs the owner's help.
+//! The changes that an operator makes. None of them needs the worker's cooperation.
 
 use super::draft::{Draft, LeaseEnd, unchanged};
 use super::lease::{cancel, evidence, interrupt, outcome, pause, revoke};
@@ -7,7 +7,7 @@ use crate::decide::run::verdict::judge;
 use crate::decide::run::{effects, progress, session, summary};
 use crate::model::*;
 
-/// For the audit log of a refused write.
+/// The act's name in the audit row of a refused write.
 pub fn name(act: &OperatorAct) -> &'static str {
     match act {
         OperatorAct::Revoke { .. } => "revoke",
@@ -46,7 +46,7 @@ pub fn act(
     let blind = match act {
         OperatorAct::Revoke { .. } => facts.is_leased() && judged.shows_nothing_stuck(),
         OperatorAct::Reconcile(_) | OperatorAct::Retry { .. } => false,
-        // A word that runwatch does not know may be one of the owner's final states.
+        // A state that runwatch does not know may be one of the owner's final states.
         _ => facts.state().is_none(),
     };
     if blind && !operator.force {
@@ -163,7 +163,8 @@ fn resume(draft: &mut Draft, answer: Option<&Detail>, retry_safe: bool) -> Resul
     draft.done(Action::Resume, outcome(draft, "resumed"))
 }
 
-/// `lease revoke --queue q` means the leases in q; its queued runs are not so many failures.
+/// Whether a bulk command includes this run. For example, `lease revoke --queue q` passes over
+/// queued runs, and does not report each of them as a failure.
 pub fn is_for(act: &OperatorAct, facts: &Facts) -> bool {
     match (act, facts.state()) {
         (OperatorAct::Retry { .. }, _) => {

@@ -1,4 +1,4 @@
-//! Settles what became of an effect, and only then lets its run go on.
+//! Records the outcome of an effect, and lets its run go on once none is unsettled.
 
 use super::draft::{Draft, LeaseEnd};
 use super::effect::push_note;
@@ -8,7 +8,7 @@ use crate::decide::run::liveness::LivenessCheck;
 use crate::decide::run::{proof, session};
 use crate::model::*;
 
-/// `is_fenced` says whether the request names the state of the run that was looked into.
+/// `is_fenced` says whether the request names the fence at which the effect was looked for.
 pub fn record(
     draft: &mut Draft,
     given: &Reconciliation,
@@ -33,7 +33,7 @@ pub fn record(
         && can_move
         && session::reserved_for(facts).is_none();
     let other = facts.effects.iter().find(|other| other.key != effect.key && other.is_unsettled());
-    // Its --then would be lost, and settling the other one would then requeue the run unasked.
+    // Otherwise --then would be lost, and settling the other effect would requeue the run unasked.
     if let Some(other) = other.filter(|_| cannot_be_skipped) {
         return Err(Error::refused(format!("{} must be settled first", other.name()))
             .hint("record the unnamed effect last, since its --then decides where the run goes"));
@@ -187,7 +187,8 @@ fn only(facts: &Facts, amend: bool) -> Result<&Effect> {
     }
 }
 
-/// Someone may have settled the try that was looked for, and another worker begun the next.
+/// Refuses an unfenced `not-applied` after the first try. Someone may have settled the try that was
+/// looked for, and another worker may have begun the next.
 fn require_first_try(effect: &Effect) -> Result<()> {
     let Some(Try(last)) = effect.last_try.filter(|last| last.is_repeat()) else { return Ok(()) };
     let message = format!(
@@ -199,7 +200,8 @@ fn require_first_try(effect: &Effect) -> Result<()> {
     ))
 }
 
-/// The fence guards the database only: an old owner that still runs can still make its call.
+/// Refuses `not-applied` while the old worker may still make its call. A fence protects only the
+/// database.
 fn require_stopped(
     draft: &Draft,
     effect: &Effect,
@@ -214,7 +216,7 @@ fn require_stopped(
             format!("no worker is on record for it, and {worker} beat {} ago", draft.now.since(*at))
         }),
     };
-    // A person may weigh a worker's silence. A probe's answer is acted on with no such thought.
+    // A person can judge a worker's silence. A probe cannot, so it needs the process to have ended.
     let is_unproved = found_by == FoundBy::Probe { was_caller_gone: false };
     let unproved = || is_unproved.then(|| "its process is not known to have ended".to_owned());
     let Some(sign) = sign_of_life.or_else(unproved) else { return Ok(()) };
@@ -252,7 +254,7 @@ fn sign_of_life(
         draft.policy,
     );
     match (stopped, &beat_summary.newest) {
-        // A wrapper's silence does not show that all which its command started has ended.
+        // A wrapper may fall silent while processes that its command started are still running.
         (Some(_), _) if owner.command.as_ref().is_some_and(|it| !it.status.has_ended()) => {
             Some("its processes cannot be seen from here".to_owned())
         }

@@ -14,8 +14,8 @@ pub fn token_gap(now: Time) -> i64 {
     SMALLEST_TOKEN_GAP + now.since(GAP_COUNTED_FROM).as_millis() / 1000
 }
 
-/// For a run that is not final. A lease is revoked, since its worker may have done anything since the copy was made.
-/// Any other run stays as it is, under the new token.
+/// Raises the token of a run that is not final. A lease is revoked, since its worker may have done
+/// anything since the copy was made. Any other run stays as it is.
 pub(super) fn fence_out(draft: &mut Draft, actor: &Actor, token_gap: i64) -> Result<Answer> {
     let facts = draft.before;
     draft.actor = Some(actor.clone());

@@ -21,7 +21,7 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
     if let Some(successor) = &facts.record.retried_as {
         return unchanged(format!("already retried as {successor}"));
     }
-    // Only its agent can go on with a conversation, and the hook makes that run at the next prompt.
+    // Only the agent can continue a conversation. The hook creates that run at the next prompt.
     if let Some((session, part)) = session::conversation_part(facts) {
         let sequel = session::run_id(&session.id, part.saturating_add(1));
         draft.after.record.to_mut().retried_as = Some(sequel.clone());
@@ -61,7 +61,7 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
 }
 
 fn may_repeat(facts: &Facts, lookups: &Lookups, is_retry_safe: bool) -> Result<()> {
-    // No word of an operator's makes a payment safe to repeat.
+    // Not even --retry-safe allows a retry while an effect with a key is unsettled.
     let records = &lookups.chain_effects;
     let is_own_unnamed = |it: &ChainEffect| it.run == facts.row.id && it.effect.key.is_none();
     effect::require_settled(records.iter().filter(|it| !is_own_unnamed(it)))?;

@@ -1,11 +1,11 @@
-//! What each kind of change does to the times and counts that are kept of a row, and so to its fence.
+//! How each kind of change updates a run's `RowChanges`, and so its fence.
 //!
-//! runwatch's own writes and the replay of plain SQL both go by this. `store::schema::trigger` says
-//! the same in SQL.
+//! runwatch's own writes use these rules, and so does the replay of plain-SQL writes.
+//! `store::schema::trigger` repeats them in SQL.
 
 use crate::model::*;
 
-/// `seq` is the row's at that moment.
+/// `seq` is the row's sequence number when the token changed.
 pub fn new_token(changes: &mut RowChanges, token: Token, seq: Seq, at: Time) {
     (changes.token_at, changes.token_seq) = (Some(at), Some(seq));
     changes.top_token = changes.top_token.max(token);

@@ -1,4 +1,4 @@
-//! What a worker says that it is doing, which is never progress.
+//! Records the step that a worker is on. A step never counts as progress.
 
 use super::draft::{Draft, changed};
 use crate::decide::run::{clock, progress};
@@ -17,7 +17,7 @@ pub fn begin(
     note(draft, tool, retries, deadline, child)
 }
 
-/// As `begin`, for a step that may be in hand already. The same tool again keeps its count of failures.
+/// Like `begin`, for a step that may be current already. The same tool keeps its retry count.
 pub fn keep(draft: &mut Draft, CurrentStep { tool, deadline }: &CurrentStep) -> Result<Answer> {
     let (facts, deadline) = (draft.before, capped(draft, *deadline));
     let is_same_tool = facts.row.current_tool.as_ref() == Some(tool);

@@ -1,4 +1,4 @@
-//! The watchdog's transitions. Each is judged again here, under the write lock.
+//! The changes that the watchdog makes. The run is judged again here, under the write lock.
 
 use std::mem::discriminant;
 
@@ -91,7 +91,8 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
     Ok(answer)
 }
 
-/// The one part of a proof that only the watchdog saw, and that the run's record cannot confirm.
+/// When the watchdog last saw a heartbeat arrive with a wrong time. The run's record cannot confirm
+/// it.
 fn misdated_until(act: &WatchdogAct) -> Option<Time> {
     use DeathProof::MisdatedHeartbeatsStopped as Misdated;
     match *act {
@@ -101,7 +102,7 @@ fn misdated_until(act: &WatchdogAct) -> Option<Time> {
     }
 }
 
-/// Adds the proof that `act` carries to what the audit log will hold of it.
+/// Adds the proof in `act` to the evidence for the audit row.
 fn with_proof(evidence: Detail, act: &WatchdogAct) -> Detail {
     let proof = match act {
         WatchdogAct::Recover(proof) => json!(proof),
@@ -131,8 +132,8 @@ fn why_parked(proof: ParkProof, seen: &str) -> String {
     }
 }
 
-/// Whether people are told of the act. Marks and probes leave the run to its worker, and a person
-/// who closed an idle session needs no page about it.
+/// Whether people are notified of the act. Marks and probes leave the run to its worker, and a
+/// person who closed an idle session needs no page about it.
 pub fn is_announced(act: &WatchdogAct) -> bool {
     match act {
         WatchdogAct::Recover(_) | WatchdogAct::Park(_) | WatchdogAct::Terminated(_) => true,

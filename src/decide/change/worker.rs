@@ -60,7 +60,8 @@ pub fn claim(draft: &mut Draft, claim: &Claim, lookups: &Lookups) -> Result<Answ
         is_phase_stated: claim.first_phase == Some(phase),
         ..Lease::default()
     }));
-    // No `seq`: the worker's own next beat must still be above its last.
+    // The claim counts as a heartbeat. It has no `seq`, so the worker's next one is not taken for a
+    // replay.
     let beat = (claim.promise != Some(Promise::Never)).then(|| Beat {
         worker: claim.worker.clone(),
         at: now,
@@ -100,8 +101,9 @@ fn require_claimable(facts: &Facts, claim: &Claim) -> Result<()> {
     Ok(())
 }
 
-/// A conversation goes on from where it stopped, with a person present, so the call that was cut
-/// off is not made again. Its outcome stays on record as unknown, and no longer holds the run back.
+/// Lets a person's prompt reclaim a session's run. The conversation continues from where it
+/// stopped, so an interrupted call is not made again. Its outcome stays unknown, but does not block
+/// the run.
 fn take_back(draft: &mut Draft) {
     if let Some(effect) = draft.before.effect(None).filter(|effect| effect.is_open()) {
         draft.put_effect(Effect { is_dormant: true, ..effect.clone() });
@@ -109,7 +111,7 @@ fn take_back(draft: &mut Draft) {
     draft.after.record.to_mut().pause = None;
 }
 
-/// For the audit log of a refused write.
+/// The act's name in the audit row of a refused write.
 pub fn name(act: &WorkerAct) -> &'static str {
     match act {
         WorkerAct::Start(_) => "start",
@@ -150,7 +152,8 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
                 "{kind} {to:?} {}",
                 detail.as_ref().map(Detail::canonical).unwrap_or_default()
             ));
-            // Before the phase: the first delivery may have moved the run on from it.
+            // A repeat is checked before the phase, since the first delivery may have changed the
+            // phase.
             if let Some((key, seen)) = key.as_ref().zip(lookups.seen_digest.as_ref()) {
                 return repeated(key, *seen == content);
             }
@@ -347,7 +350,7 @@ fn halt(draft: &mut Draft, into: Halt, was_in_call: bool, detail: &Detail) -> Re
     draft.done(Action::Finish, format!("finished; now {}", draft.is()))
 }
 
-/// What `worker progress` takes in each phase.
+/// The kinds of event that `worker progress` accepts in `phase`.
 pub fn accepted_in(phase: Phase) -> &'static [Kind] {
     match phase {
         Phase::Planning => &[Kind::PlanCommitted],
@@ -361,7 +364,7 @@ pub fn accepted_in(phase: Phase) -> &'static [Kind] {
     }
 }
 
-/// Whether a QUEUED run may be offered. One whose time cannot be read is not.
+/// Whether a QUEUED run may be claimed. One whose `not_before` cannot be read may not.
 pub fn is_on_offer(not_before: &Stamp, now: Time, policy: &Policy) -> bool {
     !policy.hold && not_before.invalid().is_none() && not_before.valid() <= Some(now)
 }

@@ -1,32 +1,32 @@
-//! Who descends from whom.
+//! Follows the links between parents and their subruns.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::model::*;
 
-/// More ancestors than this are a mistake.
+/// A run with this many ancestors is taken for a mistake.
 const DEEPEST: usize = 1000;
-/// A live run's place in its family is sought through so many ancestors that have ended.
+/// How many finished ancestors are followed in search of a live one.
 pub const ENDED_ANCESTORS: usize = DEEPEST;
 
-/// What is read of the runs that are not live.
+/// What a read has loaded about the finished relatives of the live runs.
 #[derive(Default)]
 pub struct Relatives {
-    /// The finished ones among the live runs' ancestors, and among those that they are blocked on.
+    /// The finished runs that are ancestors of live runs, or that live runs are blocked on.
     pub ended: HashMap<RunId, Ended>,
-    /// By parent, the newest end of a subrun.
+    /// For each parent, when a subrun last ended.
     pub subrun_ends: HashMap<RunId, Time>,
 }
 
 impl Relatives {
-    /// `parent`, and its ancestors for as long as they have ended.
+    /// `parent` and its ancestors, up to the first that has not finished.
     pub fn above(&self, parent: RunId) -> Vec<RunId> {
         let next = |id: &RunId| self.ended.get(id)?.parent.clone();
         std::iter::successors(Some(parent), next).take(ENDED_ANCESTORS).collect()
     }
 }
 
-/// For each run, whether it is its own ancestor or too far down.
+/// For each run, whether it is its own ancestor or has too many ancestors.
 pub fn faults(runs: &[&mut Facts], places: &HashMap<RunId, usize>) -> Vec<Option<ParentFault>> {
     let parent = |place: usize| places.get(runs[place].row.parent.as_ref()?).copied();
     let (mut faults, mut depths) = (vec![None; runs.len()], vec![0; runs.len()]);
@@ -49,7 +49,7 @@ pub fn faults(runs: &[&mut Facts], places: &HashMap<RunId, usize>) -> Vec<Option
     faults
 }
 
-/// Each run with its parent, and the same of its ancestors that have ended.
+/// The `(run, parent)` pairs of `runs` and of their finished ancestors.
 pub fn links<'a>(runs: impl Iterator<Item = &'a Facts>) -> Vec<(RunId, RunId)> {
     let mut links = HashMap::new();
     for run in runs {
@@ -62,6 +62,7 @@ pub fn links<'a>(runs: impl Iterator<Item = &'a Facts>) -> Vec<(RunId, RunId)> {
     links
 }
 
+/// The direct subruns of each parent.
 pub type Subruns<'a> = HashMap<&'a RunId, Vec<&'a RunId>>;
 
 pub fn subruns(links: &[(RunId, RunId)]) -> Subruns<'_> {
@@ -84,7 +85,7 @@ pub fn descendants<'a>(subruns: &Subruns<'a>, root: &'a RunId) -> Vec<&'a RunId>
     found
 }
 
-/// How many descendants each run has that has any.
+/// The number of descendants of each run that has any.
 pub fn count_descendants(links: &[(RunId, RunId)]) -> HashMap<RunId, u64> {
     let (subruns, parents): (_, HashMap<_, _>) =
         (subruns(links), links.iter().map(|(run, parent)| (run, parent)).collect());

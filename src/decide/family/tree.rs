@@ -5,18 +5,18 @@ use std::collections::{HashMap, HashSet};
 use crate::decide::run::verdict::judge;
 use crate::model::*;
 
-/// The tree starts so many levels above the run.
+/// How many of the run's ancestors are shown.
 const LEVELS_ABOVE: usize = 3;
-/// So that a UUID at the bottom fits 80 columns.
+/// The deepest level that is shown, so that a UUID there still fits 80 columns.
 const DEEPEST: usize = 4;
-/// Of one run's subruns, the worst are shown.
+/// How many subruns of one run are shown, worst first.
 const WIDEST: usize = 6;
 const MOST_LINES: usize = 24;
 
-/// Empty for a run with no live relative.
+/// The tree around `runs[own]`. It is empty if that run has no live relative.
 pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<FamilyLine> {
     let places: HashMap<_, _> = runs.iter().map(|run| &run.row.id).zip(0_usize..).collect();
-    // Through ancestors that have ended, and so are not among the runs.
+    // The nearest ancestor among `runs`, which passes over those that have finished.
     let parent = |place: usize| {
         let family = runs[place]
             .family
@@ -69,7 +69,7 @@ pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<
         };
         let hidden = subruns.split_off(room.min(subruns.len()));
         let above = |start| std::iter::successors(Some(start), |place| parent(*place));
-        // The run to look at is never folded away.
+        // The run to blame is always shown.
         let far =
             culprit.and_then(|end| Some((end, above(end).position(|it| hidden.contains(&it))?)));
         let folded = hidden.into_iter().map(size).sum::<usize>() - usize::from(far.is_some());

@@ -13,6 +13,7 @@ const MAY_APPROVE: &str = "This run may be waiting for a person's approval, and 
 const ANSWER_MAY_APPROVE: &str =
     "An answer may approve what this run asked for. Read its question first, then give one answer.";
 
+/// The commands suggested for a run or an effect, and what to check before running them.
 #[derive(Default)]
 pub struct Advice {
     pub next: Vec<CommandLine>,
@@ -31,12 +32,13 @@ impl Advice {
     }
 }
 
-/// Where a run lives, and whether runwatch can write there.
+/// The database that a run is in and the access to it, which a suggested command has to fit.
 #[derive(Clone, Copy)]
 pub struct RunSource<'a> {
     pub source: &'a Source,
     pub access: Access,
-    /// Only a flag of this read calls the run stuck. A write goes by the stored policy.
+    /// The run is stuck only by a threshold on this read's command line. A write uses the stored
+    /// policy, and so needs `--force`.
     pub needs_force: bool,
 }
 
@@ -59,7 +61,8 @@ impl<'a> RunSource<'a> {
             && (facts.engine.is_some() || self.access.layout != Layout::Mapped)
     }
 
-    /// Fenced writes, after the `init` that they need. With no write to suggest, the run's history.
+    /// Adds the fence and a reason to `commands`, and an `init` before them if one is needed. If
+    /// there is no write to suggest, it suggests the run's history.
     fn writes(&self, facts: &Facts, commands: Vec<CommandLine>, reason: &str) -> Advice {
         let Some(fence) = facts.fence().filter(|_| !commands.is_empty()) else {
             return self.history(facts);
@@ -73,7 +76,7 @@ impl<'a> RunSource<'a> {
     }
 }
 
-/// What an operator can do about a run.
+/// A command that can be suggested for a stuck run.
 #[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 enum Remedy {
@@ -106,7 +109,7 @@ fn stop_first(facts: &Facts) -> String {
 
 pub fn for_run(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
     let facts = run.facts;
-    // What would have helped then may do harm now.
+    // A command that would have helped at a past moment may do harm today.
     if let Some(past) = &facts.past {
         let history = place.command("history", facts).option("--at", past.at);
         return if judged.verdict.needs_attention() {
@@ -118,7 +121,7 @@ pub fn for_run(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
     by_verdict(place, run, judged).warning(about_old_worker(facts, judged))
 }
 
-/// For a run on an engine whose worker may be stuck, and not gone.
+/// The caution for an engine's run whose worker may be stuck, and so may still act.
 fn about_old_worker(facts: &Facts, judged: &Judgement) -> Option<String> {
     let actions = &facts.engine.as_ref()?.actions;
     let has_worker = (facts.is_working() && judged.verdict.needs_attention())
@@ -232,7 +235,7 @@ fn engines_command(facts: &Facts, actions: &Actions, wanted: Remedy) -> Option<A
     Some(Advice::of(requeue).warning((actions.fences != Some(true)).then(|| stop_first(facts))))
 }
 
-/// One command for each thing that the operator may find out.
+/// One `reconcile` command for each outcome that the operator may find.
 pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
     let facts = run.facts;
     if facts.is_in_flight(effect) && !effect.conflict {

@@ -2,7 +2,7 @@
 
 use crate::model::*;
 
-/// A budget that a run is past: what it has used, and its limit.
+/// A budget that a run has exceeded, with the amount used and then the limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Excess {
     Age(Span, Span),
@@ -10,12 +10,12 @@ pub enum Excess {
     Subruns(u64, u64),
 }
 
-/// Whether its first event has to be read, for its age.
+/// Whether the run's first event must be read to learn its age.
 pub fn needs_first_event(facts: &Facts, policy: &Policy) -> bool {
     policy.max_age.is_some() && !facts.is_final() && facts.row.created_at.valid().is_none()
 }
 
-/// Whether its steps have to be counted. It cannot have more of them than events.
+/// Whether the run's steps must be counted. It cannot have more steps than events.
 pub fn needs_steps(facts: &Facts, policy: &Policy) -> bool {
     let is_near = |most| facts.head().0.unsigned_abs() >= most;
     policy.max_steps.is_some_and(is_near) && !facts.is_final() && facts.keeps.log

@@ -4,7 +4,8 @@ use super::progress::{self, usable};
 use super::tally;
 use crate::model::*;
 
-/// `Err` says why a time that it needs cannot be used.
+/// The time that a clock counts from. `Ok(None)` if there is none, and `Err` says why the stored
+/// time cannot be used.
 pub type Since = Result<Option<Time>, String>;
 
 fn or(first: Since, second: impl FnOnce() -> Since) -> Since {
@@ -27,7 +28,8 @@ fn granted(facts: &Facts, now: Time) -> Since {
     if facts.is_leased() { usable("the lease's grant", &facts.granted_at(), now) } else { Ok(None) }
 }
 
-/// The last sign that someone works on the run, progress or not. A worker that repeats itself is not dead.
+/// When someone last worked on the run, even without progress. A worker that repeats itself is not
+/// dead.
 pub fn active_since(facts: &Facts, now: Time) -> Since {
     let unblocked_at = facts.changes.unblocked_at.filter(|_| facts.is_leased());
     let newest = acted(facts, now)?.max(granted(facts, now)?);
@@ -36,7 +38,7 @@ pub fn active_since(facts: &Facts, now: Time) -> Since {
     })
 }
 
-/// Where the progress clock would have started, had it never stopped for a wait.
+/// When the progress clock started, moved forward by the time that the run has spent BLOCKED.
 pub fn start(facts: &Facts, now: Time, policy: &Policy) -> Since {
     let active = active_since(facts, now)?;
     if let Some(freed_at) = freed_at(facts, now, policy) {
@@ -45,7 +47,8 @@ pub fn start(facts: &Facts, now: Time, policy: &Policy) -> Since {
     let woke_at = progress::wakes_at(facts, policy).filter(|at| *at <= now);
     let known =
         progressed(facts, now, policy)?.max(granted(facts, now)?).max(last_end(facts)).max(woke_at);
-    // A row that has only ever told of activity may be touched for ever.
+    // A row that only reports activity may be touched for ever, so its clock starts at its
+    // creation.
     let is_touched = progress::row_leads(facts)
         && facts.seq() > Seq(0)
         && !facts.row.kind.as_ref().is_some_and(Kind::is_claim);
@@ -61,7 +64,7 @@ pub fn start(facts: &Facts, now: Time, policy: &Policy) -> Since {
     Ok(Some(start + earlier_waits(facts, start, now) + blocked.unwrap_or_default()))
 }
 
-/// When the last run that it waited for ended, if none is left.
+/// When the last of the runs that this one waited for ended. `None` while any is still live.
 pub fn last_end(facts: &Facts) -> Option<Time> {
     let family = facts.family.as_ref().filter(|family| family.awaits.is_empty())?;
     family.subrun_ended_at.max(family.awaited_ended_at)
@@ -76,7 +79,7 @@ pub fn freed_at(facts: &Facts, now: Time, policy: &Policy) -> Option<Time> {
     (is_named || ended_at >= blocked_at).then(|| ended_at.max(blocked_at))
 }
 
-/// Of the waits that are over, the part after `start`.
+/// How long the run was BLOCKED after `start`, in waits that are over.
 fn earlier_waits(facts: &Facts, start: Time, now: Time) -> Span {
     let (mut total, mut since) = (0, start);
     for change in facts.transitions.iter().rev().filter(|change| change.before != change.after) {
@@ -88,7 +91,8 @@ fn earlier_waits(facts: &Facts, start: Time, now: Time) -> Span {
     Span::millis(total)
 }
 
-/// Not `updated_at` first: a worker that keeps saying "still waiting" refreshes it.
+/// When the run became BLOCKED. `updated_at` is the last resort, since a worker that keeps saying
+/// "still waiting" refreshes it.
 fn blocked_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
     let new_seq = progress::new_seq(facts, policy);
     let first_blocker =
@@ -98,8 +102,8 @@ fn blocked_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
     or(or(known, || acted(facts, now)), || updated(facts, now))
 }
 
-/// Since when it has been PAUSED, or has waited for a worker. If BLOCKED, earlier by its other waits
-/// since its last progress.
+/// Since when the run has been QUEUED and due, PAUSED or BLOCKED. A BLOCKED run's earlier waits
+/// since its last progress count too.
 pub fn waiting_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
     match facts.state() {
         Some(State::Queued) => queued_since(facts, now, policy),
@@ -131,7 +135,7 @@ fn queued_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
     or(Ok(since), || acted(facts, now))
 }
 
-/// Of a block, or of a wait for another run.
+/// When the run was last unblocked, or the last run that it waited for ended.
 pub fn last_wait_end(facts: &Facts) -> Option<Time> {
     facts.changes.unblocked_at.max(last_end(facts))
 }

@@ -1,9 +1,10 @@
-//! Which effects a run has.
+//! Which effects a run has, and whether a worker would repeat one.
 
 use super::session;
 use crate::model::*;
 
-/// Adds those that it does not have yet, as they were read.
+/// Adds loaded effects that the run does not have yet. One that could not be read marks it as
+/// damaged.
 pub fn attach(facts: &mut Facts, effects: Vec<Result<Effect, Damage>>) {
     for effect in effects {
         match effect {
@@ -18,12 +19,12 @@ pub fn attach(facts: &mut Facts, effects: Vec<Result<Effect, Damage>>) {
     }
 }
 
-/// Whether the run is of interest to a reader of the fleet.
+/// Whether a read of the fleet includes the run: it is live, or has an unsettled effect.
 pub fn is_open(facts: &Facts) -> bool {
     !facts.is_final() || facts.effects.iter().any(Effect::is_unsettled)
 }
 
-/// An unnamed effect for whatever the current or last holder did.
+/// An open unnamed effect, which stands for whatever the current or last owner did.
 pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
     let mut owner = facts.recorded_owner();
     // The end of an earlier step's process does not show that the worker has stopped.
@@ -38,7 +39,7 @@ pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
     }
 }
 
-/// Gives an UNKNOWN run that nobody explained its unnamed effect.
+/// Gives an unnamed effect to an UNKNOWN run that has no unsettled effect on record.
 pub fn explain_unknown(facts: &mut Facts) {
     if facts.state() == Some(State::Unknown) && !facts.effects.iter().any(Effect::is_unsettled) {
         // The row's own event may be the one that gave up on the call, and so came after it.
@@ -70,7 +71,8 @@ pub fn would_repeat(facts: &Facts) -> bool {
         && (is_applied || is_applied_in_ledger(facts))
 }
 
-/// An engine's log has no event of runwatch's, and its workers skip nothing.
+/// Whether the ledger says that an engine's live run applied an effect. An engine's workers skip
+/// nothing, and its log has no event about the reconciliation.
 pub fn is_applied_in_ledger(facts: &Facts) -> bool {
     facts.engine.is_some()
         && !facts.is_final()

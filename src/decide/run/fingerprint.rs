@@ -1,4 +1,4 @@
-//! What an event comes to when it is compared with others.
+//! Reduces an event to a fingerprint, so that a repeated step can be recognised.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::LazyLock;
@@ -11,12 +11,13 @@ use crate::model::*;
 /// The members that may name a step, best first.
 const NAMES: [&str; 6] = ["tool", "tool_name", "step", "name", "node", "action"];
 const NAME_CHARACTERS: usize = 40;
-/// Of a digest that is kept beside a run, since each audit row has a copy.
+/// The length of a digest in a run's record. It is short because each audit row has a copy.
 const DIGEST_CHARACTERS: usize = 16;
-/// An answer is an error only if it says so this soon. Later, it may be quoting a file.
+/// An output is an error only if it says so within this many bytes. Later, it may be quoting a
+/// file.
 const ERROR_WITHIN: usize = 400;
 
-/// The group is what follows an error's name where there is no error.
+/// Matches the mention of an error. Group 1 matches if it is an empty one, such as `"error": null`.
 static ERROR: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?i-u)traceback \(|(?:error|exception|failed)["']?: *(null|none|false|0\b|""|''|\[\]|\{\})?"#;
     Regex::new(pattern).expect("a valid pattern")
@@ -70,7 +71,7 @@ pub fn of_failed_call(call: &FailedCall) -> StepSignature {
     }
 }
 
-/// For a call whose content is not stored. `at` is when it ended.
+/// The fingerprint of an agent's call, whose content is not stored. `at` is when it ended.
 pub fn of_call(tool: &str, content: &CallContent, at: Time, policy: &Policy) -> String {
     match content {
         CallContent::Digest(whole) => whole.clone(),
@@ -87,7 +88,7 @@ pub fn short(digest: &str) -> String {
     digest.chars().take(DIGEST_CHARACTERS).collect()
 }
 
-/// Tells whether two policies make the same fingerprints of the same steps.
+/// A hash of the policy keys that fingerprints depend on.
 pub fn rules(policy: &Policy) -> u32 {
     policy.ignore_keys.hash().rotate_left(16) ^ policy.ignore_kinds.hash()
 }
@@ -115,6 +116,7 @@ fn error_answer(signature: &StepSignature, input: &[u8], output: &[u8]) -> Optio
     Some(ErrorAnswer { answer: hash(&(&signature.name, output)), wording: hash(&wording) })
 }
 
+/// For comparisons within one process only. The value may change between Rust releases.
 fn hash(value: &impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }

@@ -1,4 +1,4 @@
-//! Why a run failed or was given back, from details that others wrote.
+//! Finds why a run failed or was released, in event details that its worker wrote.
 
 use crate::model::*;
 
@@ -18,7 +18,7 @@ pub fn may_be_setback(kind: &Kind) -> bool {
     }
 }
 
-/// For an event that tells of a failure or a release.
+/// The sequence number and the reason of `event`, if it reports a failure or a release.
 pub fn last_failure(event: &Event) -> Option<(Seq, String)> {
     let detail = event.detail.as_ref().filter(|_| may_be_setback(&event.kind))?;
     Some((event.seq, excerpt(&reason(detail)?, REASON_CHARACTERS)))

@@ -1,20 +1,22 @@
-//! Whether a worker answers, from its beats alone.
+//! Judges whether a worker is alive, from its heartbeats alone.
 
 use crate::model::*;
 
+/// Whether a worker is alive, with the heartbeat time and interval that this was judged by.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LivenessCheck {
     pub liveness: Liveness,
-    /// `None` where no beats were promised.
+    /// The expected time between heartbeats. `None` if none are expected.
     pub interval: Option<Span>,
-    /// The newest beat, or what stands for it.
+    /// The time of the newest heartbeat, or else the time since which one has been expected.
     pub since: Option<Time>,
 }
 
 impl LivenessCheck {
     pub const UNKNOWN: Self = Self { liveness: Liveness::Unknown, interval: None, since: None };
 
-    /// `unbeaten` is where to count from if the worker has no beat, where one can be expected.
+    /// `unbeaten` is the time to count from if the worker should have sent a heartbeat and has sent
+    /// none.
     pub fn of(
         beat_summary: &HeartbeatSummary,
         promise: Option<Promise>,
@@ -48,7 +50,7 @@ impl LivenessCheck {
     }
 }
 
-/// Sums up a worker's rows, given newest first, for a lease held by `incarnation`.
+/// Summarises a worker's heartbeat rows, given newest first, for a lease held by `incarnation`.
 pub fn beat_summary(
     rows: &[BeatRow],
     incarnation: Option<&Incarnation>,
@@ -102,11 +104,11 @@ fn checksum(numbers: impl IntoIterator<Item = i64>) -> i64 {
     numbers.into_iter().fold(0, |sum, number| (sum ^ number).wrapping_mul(FNV_PRIME))
 }
 
-/// A run's row may carry a beat of its own.
+/// Takes into account a heartbeat that is stored in the run's own row, as some engines do.
 pub fn add_own_beat(facts: &mut Facts, now: Time) {
     let Some(reported) = facts.reported.as_ref().filter(|_| facts.is_leased()) else { return };
     match &reported.heartbeat_at {
-        // Of a past moment it tells only that the run was alive later.
+        // For a past moment, it shows only that the run was alive later.
         Stored::Valid(at) if *at > now && facts.past.is_some() => {}
         Stored::Valid(at) if at.is_future(now) => facts.beat_summary.to_mut().future = Some(*at),
         Stored::Valid(at)
@@ -122,7 +124,8 @@ pub fn add_own_beat(facts: &mut Facts, now: Time) {
     }
 }
 
-/// Its source says so. That is not about a lease which runwatch has granted since.
+/// Whether the source itself reports that the run's worker is gone. That does not apply to a lease
+/// which runwatch has granted.
 pub fn is_owner_gone(facts: &Facts) -> bool {
     facts.reported.as_ref().is_some_and(|it| it.is_owner_gone)
         && facts.is_leased()
@@ -130,7 +133,7 @@ pub fn is_owner_gone(facts: &Facts) -> bool {
         && facts.past.is_none()
 }
 
-/// Whether a worker's own rows could show it no more alive than `pulse` does.
+/// Whether the summary already shows the worker alive, so that no more rows need to be read.
 pub fn is_fresh(beat_summary: &HeartbeatSummary, now: Time, policy: &Policy) -> bool {
     LivenessCheck::of(beat_summary, None, None, now, policy).liveness == Liveness::Alive
 }
@@ -145,8 +148,8 @@ pub fn newest_alive(heard: &BeatsByWorker, now: Time, policy: &Policy) -> Option
     heard.values().flatten().flatten().filter(is_alive).max_by_key(|beat| beat.at).cloned()
 }
 
-/// The sequence of a new beat, and whether it counts. One that is not above the incarnation's
-/// `last` is a replay, and proves nothing about now.
+/// The sequence number of a new heartbeat, and whether it counts. One that is not above the
+/// incarnation's `last` is a replay, and does not show that the worker is alive.
 pub fn next_beat(given: Option<i64>, last: Option<i64>) -> (i64, bool) {
     let seq = given.unwrap_or_else(|| last.unwrap_or(0).saturating_add(1));
     (seq, Some(seq) > last)

@@ -1,4 +1,5 @@
-//! What is left of a detail without its noise: the parts that differ between two steps that did the same.
+//! Removes the noise from an event's detail: times, ids and other parts that differ between two
+//! steps which did the same thing.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -8,20 +9,20 @@ use serde_json::value::RawValue;
 
 use crate::model::*;
 
-/// Each level is parsed anew, so what lies deeper is taken as one text.
+/// JSON that is nested deeper is treated as plain text, since each level is parsed separately.
 const DEEPEST: usize = 8;
-/// So is an object or an array with more members, since a list of them takes many times the memory of their text.
+/// An object or array with more members is treated as plain text, to bound memory.
 const WIDEST: usize = 50_000;
-/// A member with a stamp's name is one only this near to its event's own time.
+/// A member that is named like a timestamp is noise only if it is this close to the event's time.
 const STAMP_WITHIN: Span = Span::minutes(5);
 const STAMP_NAMES: [&str; 6] = ["ts", "t", "at", "now", "date", "when"];
 const STAMP_ENDINGS: [&str; 6] = ["_at", "At", "_ts", "time", "Time", "stamp"];
-/// A time or an id after one of these says how far the work has come.
+/// A time or an id after one of these words says how far the work has come, so it is kept.
 const CURSOR_WORDS: [&str; 8] =
     ["until", "since", "cursor", "watermark", "through", "upto", "offset", "checkpoint"];
 const CURSOR_WITHIN: usize = 20;
-/// Beside one of these, a `description` is of the call, and an agent words it anew for each try.
-/// Elsewhere it may be what the call is to store.
+/// Beside one of these members, `description` describes the call, and an agent rewords it for each
+/// try. Elsewhere it may be the data that the call stores.
 const DESCRIBED: [&str; 10] =
     ["command", "cmd", "script", "code", "prompt", "pattern", "query", "url", "path", "file_path"];
 const TIMINGS: [&str; 4] = ["duration", "elapsed", "latency", "took"];
@@ -60,7 +61,7 @@ static OUTPUT_NOISE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?-u){}", kinds.join("|"))).expect("a valid pattern")
 });
 
-/// The part of a detail that a value is in. Each has its own noise.
+/// The part of an event's detail that a value is in, which decides what counts as noise there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     Other,
@@ -68,9 +69,11 @@ pub enum Part {
     Output,
 }
 
+/// The members of a JSON object, with their values left unparsed.
 pub type Members<'a> = BTreeMap<String, &'a RawValue>;
 
-/// Writes JSON without its noise, in a form that is the same whatever the order of its members.
+/// Rewrites an event's JSON without timestamps, generated ids and ignored keys, and with its
+/// members sorted, so that two steps can be compared.
 pub struct Cleaner<'a> {
     /// The event's own time.
     pub at: Option<Time>,
@@ -78,14 +81,14 @@ pub struct Cleaner<'a> {
 }
 
 impl Cleaner<'_> {
-    /// Empty if it was all noise.
+    /// The JSON without its noise. Empty if it was all noise.
     pub fn clean(&self, json: &str, part: Part) -> Vec<u8> {
         let mut kept = Vec::with_capacity(json.len());
         self.value(json, part, 0, &mut kept);
         kept
     }
 
-    /// The same for members that are parsed already.
+    /// Like `clean`, for an object that is parsed already.
     pub fn clean_members(&self, members: &Members) -> Vec<u8> {
         let mut kept = Vec::with_capacity(64);
         self.object(members, Part::Other, 0, &mut kept);
@@ -138,7 +141,7 @@ impl Cleaner<'_> {
         self.list(*b"{}", members, part, depth, kept);
     }
 
-    /// One that held nothing but noise is noise.
+    /// Writes an object or an array, unless it held nothing but noise.
     fn list<'a>(
         &self,
         [open, close]: [u8; 2],
@@ -165,7 +168,7 @@ impl Cleaner<'_> {
         }
     }
 
-    /// How a member is read. `None` if it is noise.
+    /// The part whose rules apply to a member. `None` if the member is noise.
     fn part_of(&self, name: &str, json: &str, part: Part) -> Option<Part> {
         if part == Part::Input || name.is_empty() {
             return Some(part);
@@ -179,7 +182,7 @@ impl Cleaner<'_> {
             |part: &&str| word.as_bytes().windows(part.len()).any(|own| own == part.as_bytes());
         let is_timing = || TIMINGS.iter().any(has);
         if CURSOR_WORDS.iter().any(has) {
-            // Of an input, everything is kept.
+            // A cursor is treated as an input, of which everything is kept.
             return Some(Part::Input);
         }
         let part = if name == "error" { Part::Output } else { part };

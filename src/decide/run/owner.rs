@@ -11,7 +11,7 @@ pub fn is_retry_safe(facts: &Facts, policy: &Policy) -> bool {
 
 /// Whether the owner of the lease may have changed the outside world without recording it.
 pub fn may_have_acted(facts: &Facts) -> bool {
-    // The hook tells of each of a session's calls, so it knows when none is in flight.
+    // The hook sees each of a session's calls, so it knows when none is in flight.
     if let Some(session) = session::lease_owner(facts) {
         return session::is_in_call(session);
     }
@@ -24,7 +24,8 @@ pub fn may_have_acted(facts: &Facts) -> bool {
     }
 }
 
-/// A claim through runwatch may leave the phase unsaid. One in plain SQL wrote the state itself.
+/// Whether the worker named its phase. A claim through runwatch may leave it out, whereas a claim
+/// in plain SQL wrote the state itself.
 fn has_stated_phase(facts: &Facts) -> bool {
     facts.lease().is_none_or(|lease| lease.is_phase_stated || lease.owner.worker.is_none())
 }
@@ -36,14 +37,15 @@ pub fn child(facts: &Facts) -> Option<&Process> {
     current.or_else(revoked)
 }
 
-/// A plain UNKNOWN run counts too: its last owner may still be acting.
+/// Whether the run should have an owner and names none. That includes a run which plain SQL made
+/// UNKNOWN, since its last owner may still be acting.
 pub fn lacks_owner(facts: &Facts) -> bool {
     facts.owner.is_none()
         && (facts.is_leased()
             || (facts.state() == Some(State::Unknown) && facts.ended_lease().is_none()))
 }
 
-/// The owner of a run with no `lease_owner` is the worker whose newest beat names it.
+/// Gives each run with no `lease_owner` the worker whose newest heartbeat names it.
 pub fn infer<'a>(runs: impl Iterator<Item = &'a mut Facts>, heard: &BeatsByWorker, now: Time) {
     let mut runs = runs.filter(|facts| lacks_owner(facts)).peekable();
     if runs.peek().is_none() {
@@ -70,12 +72,13 @@ pub fn infer<'a>(runs: impl Iterator<Item = &'a mut Facts>, heard: &BeatsByWorke
     }
 }
 
-/// A clause for a message, or nothing.
+/// `, held by WORKER` for a message, or nothing if the run has no owner.
 pub fn held_by(facts: &Facts) -> String {
     facts.lease_owner().map(|owner| format!(", held by {owner}")).unwrap_or_default()
 }
 
-/// The whole text, and each word of it that is not a bare number: `step 3 of r9` names no run 3.
+/// The run ids that a heartbeat's state may name: the whole text, and each word that is not a bare
+/// number. So `step 3 of r9` does not name a run 3.
 fn names_in(state: &str) -> impl Iterator<Item = &str> {
     let words = state
         .split(|character: char| character.is_whitespace() || "\"',;:=()[]{}".contains(character));

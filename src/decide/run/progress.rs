@@ -1,4 +1,4 @@
-//! Where a run last got to, and when. The log outranks the row.
+//! Finds a run's last progress, and its time. The progress log outranks the run's row.
 
 use serde::Deserialize;
 
@@ -6,7 +6,8 @@ use super::log;
 use super::repeats::FEWEST;
 use crate::model::*;
 
-/// The log has not reached the row's sequence, so the row's own time has to be trusted.
+/// Whether the log has not reached the row's sequence, so that the row's own time has to be
+/// trusted.
 pub fn row_leads(facts: &Facts) -> bool {
     match facts.log.head {
         Some(head) => facts.seq() > head,
@@ -22,7 +23,7 @@ pub fn active_seq(facts: &Facts) -> Seq {
     }
 }
 
-/// Its time.
+/// The time of the event at `active_seq`.
 pub fn active_at(facts: &Facts) -> &Stamp {
     if row_leads(facts) && !facts.row.progress_at.is_missing() {
         return &facts.row.progress_at;
@@ -39,7 +40,8 @@ fn row_counts(facts: &Facts, policy: &Policy) -> bool {
     row_leads(facts) && !is_in_flight && facts.row.kind.as_ref().is_none_or(counts)
 }
 
-/// The newest progress that counts. Where the look back was cut, the oldest step that it reached.
+/// The newest event that counts as progress. If the log's scan was cut short, the oldest step that
+/// it reached.
 pub fn last_new(facts: &Facts, policy: &Policy) -> Option<EventHeader> {
     let row = &facts.row;
     let saved =
@@ -61,23 +63,24 @@ pub fn last_new(facts: &Facts, policy: &Policy) -> Option<EventHeader> {
     Some(EventHeader { seq: facts.seq(), kind: row.kind.clone().unwrap_or(Kind::UNNAMED), at })
 }
 
-/// Its sequence; 0 where there is none.
+/// The sequence number of the last progress, or 0 if there is none.
 pub fn new_seq(facts: &Facts, policy: &Policy) -> Seq {
     last_new(facts, policy).map(|mark| mark.seq).unwrap_or_default()
 }
 
-/// Its time.
+/// The time of the last progress.
 pub fn new_at(facts: &Facts, policy: &Policy) -> Stamp {
     last_new(facts, policy).map(|mark| mark.at).unwrap_or_default()
 }
 
-/// Its newest steps, where they are too many repeats to count.
+/// The run's newest steps, if enough of them are repeats that they do not count as progress.
 pub fn repeats<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a Repeats> {
     let repeats = facts.log.repeats.as_deref().filter(|_| !row_counts(facts, policy));
     repeats.filter(|repeats| repeats.count >= FEWEST || repeats.fills_window)
 }
 
-/// The end of its sleep or timed wait. After a failure, or among repeats, that is only a back-off.
+/// When the run's sleep or timed wait ends. One after a failure, or among repeats, is only a
+/// back-off and is left out.
 pub fn wakes_at(facts: &Facts, policy: &Policy) -> Option<Time> {
     let is_backing_off = || step_error(facts, policy).is_some() || repeats(facts, policy).is_some();
     facts.reported.as_ref()?.wakes_at.filter(|_| facts.is_leased() && !is_backing_off())
@@ -89,13 +92,13 @@ fn step_error<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a String> {
     (*seq > new_seq(facts, policy)).then_some(reason)
 }
 
-/// Of a run that has not failed for good.
+/// The newest error of a run that has not finished.
 pub fn last_error(facts: &Facts, policy: &Policy) -> Option<String> {
     let reported = facts.reported.as_ref().and_then(|it| it.last_error.as_ref());
     reported.or(step_error(facts, policy)).filter(|_| !facts.is_final()).cloned()
 }
 
-/// A time that a verdict needs: `Err` says why it cannot be used.
+/// Checks a stored time that a verdict needs. `Err` says why it cannot be used.
 pub fn usable(name: &str, stamp: &Stamp, now: Time) -> Result<Option<Time>, String> {
     match stamp {
         Stored::Valid(at) if at.is_future(now) => {
@@ -107,7 +110,7 @@ pub fn usable(name: &str, stamp: &Stamp, now: Time) -> Result<Option<Time>, Stri
     }
 }
 
-/// The last confirmed boundary.
+/// The last event that confirmed real work, from which the run could safely go on.
 pub fn boundary(facts: &Facts) -> Option<Boundary> {
     if row_stands(facts) {
         let kind = facts.row.kind.as_ref().map(Kind::to_string);
@@ -123,7 +126,7 @@ fn boundary_event(facts: &Facts) -> Option<&Event> {
     facts.log.boundary.iter().chain(&facts.record.row_boundary).max_by_key(|event| event.seq)
 }
 
-/// The owner keeps no log, so its row is the only boundary there is.
+/// Whether the run's row is its only record of progress, because the owner keeps no log.
 pub fn row_stands(facts: &Facts) -> bool {
     !facts.keeps.log && row_leads(facts) && facts.seq() > Seq(0)
 }
@@ -151,7 +154,7 @@ pub fn is_repeating(facts: &Facts, repeats: &Repeats) -> bool {
     facts.is_leased() && in_lease && repeats.fills_window
 }
 
-/// Why it failed, where its log or its row says.
+/// Why a FAILED run failed, if its log or its row says.
 pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
     let newest = facts.log.last_failure.as_deref();
     let logged = newest.filter(|(seq, _)| *seq >= new_seq(facts, policy)).map(|(_, reason)| reason);
@@ -159,7 +162,7 @@ pub fn failure(facts: &Facts, policy: &Policy) -> Option<String> {
     reported.or(logged).filter(|_| facts.state() == Some(State::Failed)).cloned()
 }
 
-/// A pause does not take the question back.
+/// Whether the run has asked a question that is still open. A pause does not withdraw it.
 pub fn needs_answer(facts: &Facts) -> bool {
     facts.record.needs_answer || blocker(facts).is_some_and(|blocker| blocker.needs_answer)
 }

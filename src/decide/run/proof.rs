@@ -104,11 +104,12 @@ fn retries_at_one_sequence(facts: &Facts, policy: &Policy) -> Option<i64> {
     if step.is_some_and(|step| step.after >= progress::active_seq(facts)) {
         return Some(count);
     }
-    // A column that plain SQL keeps may count the run's whole life, so only its rise is used.
+    // A plain-SQL worker may count retries since the run began, so only the rise is used.
     Some(count.saturating_sub(stall_mark(facts, policy)?.retry_count?))
 }
 
-/// Equal details may be honest work, such as polling. Equal fingerprints are the worker's own word.
+/// Proof of a loop from fingerprints that the worker itself gave. Equal details alone may be honest
+/// work, such as polling.
 fn explicit_loop(
     facts: &Facts,
     judged: &Judgement,

@@ -3,7 +3,7 @@
 use super::progress;
 use crate::model::*;
 
-/// A loop that waits is still going if its newest step is within so many of its own intervals.
+/// A loop with waits in it is still going while its newest step is at most this many intervals old.
 const INTERVALS: u32 = 3;
 const SHORTEST_LULL: Span = Span::minutes(1);
 
@@ -36,7 +36,7 @@ fn is_hook(owner: &Owner) -> bool {
     owner.promise == Some(Promise::Never) && owner.command.is_none()
 }
 
-/// What the run's session waits for, if the run is waiting on its account.
+/// What the run's session needs from a person, if that is why the run is waiting.
 pub fn wait(facts: &Facts) -> Option<Wait> {
     if awaits_prompt(facts) { Some(Wait::Prompt) } else { progress::blocker(facts)?.wait }
 }
@@ -76,12 +76,12 @@ pub fn conversation_part(facts: &Facts) -> Option<(&Session, u32)> {
     Some((session, part))
 }
 
-/// A person may leave a session at its prompt for as long as they like.
+/// Whether the session is idle at its prompt, where a person may leave it for as long as they like.
 pub fn is_at_prompt(facts: &Facts) -> bool {
     wait(facts) == Some(Wait::Prompt)
 }
 
-/// BLOCKED, with a call that may be running all the same.
+/// Whether the session waits for a person while one of its calls may be running.
 pub fn is_blocked_in_call(facts: &Facts) -> bool {
     wait(facts).is_some() && under_lease(facts).is_some_and(is_in_call)
 }
@@ -117,7 +117,8 @@ pub fn exited_while_idle(facts: &Facts) -> Option<(&Session, ProcessGone)> {
     (is_idle && facts.open_effects().next().is_none()).then_some((session, gone))
 }
 
-/// Whether its wait is only a moment in a loop: of refusals, or of turns that a hook forces.
+/// Whether the session's wait is only a moment in a loop of denied calls, or of turns that a hook
+/// forces.
 pub fn loops_through_wait(facts: &Facts, now: Time, policy: &Policy) -> bool {
     let is_unattended = match wait(facts) {
         Some(Wait::Question(..)) => true,
@@ -134,7 +135,7 @@ pub fn loops_through_wait(facts: &Facts, now: Time, policy: &Policy) -> bool {
         })
 }
 
-/// Why its last turn failed, while that still tells something of the run.
+/// Why the session's last turn failed, unless the run has finished or has another lease.
 pub fn failure(facts: &Facts) -> Option<&str> {
     let session =
         if facts.is_leased() { under_lease(facts) } else { facts.record.session.as_deref() };

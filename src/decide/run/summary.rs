@@ -7,7 +7,7 @@ use super::verdict::{Judgement, stall_mark};
 use super::{progress, tally};
 use crate::model::*;
 
-/// Steps of a cycle that are named.
+/// How many steps of a loop's cycle are named.
 const NAMED_STEPS: usize = 6;
 const REASON_CHARACTERS: usize = 160;
 

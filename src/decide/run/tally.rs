@@ -3,24 +3,25 @@
 use super::progress;
 use crate::model::*;
 
-/// Given back so often with nothing new, a run is waiting whatever its back-off.
+/// After this many releases with no progress, a run counts as waiting even during its back-off.
 const COMES_BACK: u32 = 2;
-/// The look back through a run's transitions ends here.
+/// How many of a run's transitions are read at most.
 pub const MOST_TRANSITIONS: usize = 10_000;
-/// These are transitions even where the state stays.
+/// The actions that count as transitions even if the state does not change.
 pub const ACTIONS: [Action; 5] =
     [Action::Claim, Action::SqlClaim, Action::Recover, Action::Enqueue, Action::SqlInsert];
 
+/// How often a run has been claimed, recovered and released since its last progress.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
-    /// These two also start again at a `resume`.
+    /// A `resume` resets this count, and `recoveries` too.
     pub claims: u32,
     pub recoveries: u32,
-    /// Of the claims, those that its owner counted.
+    /// The claims that the source's own attempt counter shows.
     pub attempts: u32,
     /// When an operator or the watchdog last put it in the queue.
     pub requeued_at: Option<Time>,
-    /// How often its workers have given it back since.
+    /// How often its workers have released it since `requeued_at`.
     pub releases: u32,
 }
 
@@ -30,7 +31,8 @@ impl Tally {
     }
 }
 
-/// The sequence from which transitions matter; `None` where there can be none. Needs the log read.
+/// The sequence number from which the run's transitions must be read, or `None` if it can have
+/// none. The run's log must be loaded.
 pub fn since(facts: &Facts, policy: &Policy) -> Option<Seq> {
     let (changes, record) = (&facts.changes, &facts.record);
     let (seq, at) = match facts.log.last_fresh.as_ref().filter(|_| facts.log.repeats.is_some()) {
@@ -46,7 +48,7 @@ pub fn since(facts: &Facts, policy: &Policy) -> Option<Seq> {
     (facts.adopted_at.is_some() && (was_claimed || has_waited || may_be_touched)).then_some(seq)
 }
 
-/// Notes a write of runwatch's own, as the next read will find it.
+/// Adds a write of runwatch's own to the run's transitions, as the next read would find it.
 pub fn record(facts: &mut Facts, audit: &Audit, at: Time) {
     let (before, after) = (audit.before.state.valid(), audit.after.state.valid());
     if before != after || ACTIONS.contains(&audit.action) {
@@ -70,7 +72,7 @@ fn is_requeue(change: &&Transition) -> bool {
     change.after == Some(State::Queued) && change.before.is_some_and(|state| state != State::Queued)
 }
 
-/// By the audit log or by the owner's own, whichever knows of more.
+/// Counts by runwatch's audit log or by the source's own records, whichever shows more.
 pub fn of(facts: &Facts, policy: &Policy) -> Tally {
     let counted = recent(facts, policy).take_while(|change| change.action != Action::Resume);
     let count = |fits: fn(Action) -> bool| {
@@ -94,8 +96,8 @@ pub fn of(facts: &Facts, policy: &Policy) -> Tally {
     }
 }
 
-/// An owner counts a run's attempts over its whole life, so they are held against it only if it has nothing
-/// to show for them: it repeats itself, or had long stood still when the newest began.
+/// The source's attempt counter, if those attempts achieved nothing: the run repeats itself, or had
+/// long stood still when the newest began. Otherwise 0, since progress never resets that counter.
 fn fruitless_attempts(facts: &Facts, policy: &Policy) -> u32 {
     let Some(attempts) = facts.reported.as_ref().and_then(|it| it.attempts) else { return 0 };
     let moved_at = progress::new_at(facts, policy)
@@ -106,7 +108,7 @@ fn fruitless_attempts(facts: &Facts, policy: &Policy) -> u32 {
     let stood_still = moved_at
         .is_none_or(|moved_at| tried_at.is_some_and(|at| at.since(moved_at) > policy.stall_after));
     let is_fruitless = stood_still || progress::repeats(facts, policy).is_some();
-    // What it waits for is judged in its place.
+    // A run that waits for others is not blamed; they are judged instead.
     if is_fruitless && facts.record.resumed_seq.is_none() && facts.awaits().is_empty() {
         attempts
     } else {

@@ -8,35 +8,35 @@ use super::session;
 use super::tally::{self, Tally};
 use crate::model::*;
 
-/// Repeats that come this far apart or more are polling, until nothing new has come for too long.
+/// Repeats this far apart count as polling, until the run has made no progress for `stall_after`.
 const POLLING_PACE: Span = Span::seconds(15);
 
-/// A verdict, with the numbers that led to it.
+/// A run's verdict, with the measurements that led to it.
 #[derive(Clone, Debug)]
 pub struct Judgement {
     pub verdict: Verdict,
     pub signal: LivenessCheck,
     pub progress_age: Option<Span>,
-    /// Since the last sign of work, progress or not.
+    /// The time since the last sign of work, whether or not that was progress.
     pub quiet: Option<Span>,
-    /// For how long it has been BLOCKED, PAUSED, or QUEUED and due.
+    /// How long the run has been BLOCKED, PAUSED, or QUEUED and due.
     pub waited: Option<Span>,
-    /// The declared deadline that runs longest, open or not.
+    /// The latest declared deadline, even if it has passed.
     pub deadline: Option<Time>,
-    /// The sequence of its newest progress that counts.
+    /// The sequence number of the newest event that counts as progress.
     pub new_seq: Seq,
     pub tally: Tally,
     pub excess: Option<Excess>,
-    /// It stands still, and has a live run to wait for.
+    /// The run stands still, and has a live run to wait for.
     pub is_held_up: bool,
-    /// QUEUED where the policy holds claims back.
+    /// The run is QUEUED, and the `hold` policy stops it from being claimed.
     pub is_on_hold: bool,
     /// What could not be understood. It makes the read incomplete, whatever the verdict.
     pub unreadable: Option<String>,
 }
 
 impl Judgement {
-    /// Then it takes `--force` to revoke the lease.
+    /// Whether the run looks well or cannot be judged, so that revoking its lease needs `--force`.
     pub fn shows_nothing_stuck(&self) -> bool {
         self.is_held_up
             || matches!(self.verdict, Verdict::Ok | Verdict::OverBudget | Verdict::Unreadable)
@@ -146,7 +146,7 @@ fn is_gone(facts: &Facts) -> bool {
     is_owner_gone(facts) || session::is_gone(facts)
 }
 
-/// The watchdog's mark, until the run moves.
+/// The watchdog's STALLED mark, unless the run has moved since.
 pub fn stall_mark<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a StallMark> {
     facts.record.stall.as_ref().filter(|mark| {
         facts.is_working()
@@ -160,7 +160,8 @@ fn progress_clock(facts: &Facts, now: Time, policy: &Policy) -> Since {
     Ok(clock::start(facts, now, policy)?.map(|start| start.min(marked)))
 }
 
-/// A sequence that the watchdog saw stand still outranks a timestamp that was refreshed.
+/// When the run was last active. A sequence that the watchdog saw stand still outranks a timestamp
+/// that was refreshed.
 fn by_mark(facts: &Facts, active_at: Time, policy: &Policy) -> Time {
     let mark = stall_mark(facts, policy).filter(|mark| mark.seq == progress::active_seq(facts));
     mark.map_or(active_at, |mark| mark.still_since.min(active_at))

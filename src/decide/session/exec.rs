@@ -1,4 +1,4 @@
-//! What the end of a wrapped command means.
+//! Decides what becomes of a run when the command under `worker exec` ends.
 
 use crate::decide::run::owner::is_retry_safe;
 use serde_json::json;
@@ -9,11 +9,11 @@ use crate::model::*;
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_LATER: i32 = 75;
-/// Why a turn may fail through no fault of its run.
+/// The causes of a failed turn that are temporary, so that a later try may succeed.
 const PASSING_CAUSES: [&str; 3] = ["rate_limit", "overloaded", "server_error"];
 const LONGEST_BACK_OFF: Span = Span::hours(1);
 
-/// How a wrapped command came to its end.
+/// How the command under `worker exec` ended, and whether it had been told to stop.
 #[derive(Clone, Copy, Debug)]
 pub struct Exited {
     pub end: CommandEnd,
@@ -28,7 +28,7 @@ impl Exited {
     }
 }
 
-/// What ends a lease that the command left held. `retry_in` holds it back where a later try is due.
+/// The writes that end a lease which the command left held. `retry_in` delays a later try.
 pub fn last_acts(
     facts: &Facts,
     Exited { end, was_stopped }: Exited,
@@ -94,7 +94,7 @@ pub fn last_acts(
     was_prompting.then_some(WorkerAct::Unblock).into_iter().chain([last]).collect()
 }
 
-/// It doubles with each release since the run's last progress.
+/// The delay before the next try. It doubles with each release since the run's last progress.
 fn back_off(facts: &Facts, policy: &Policy) -> Span {
     let doubled =
         policy.recovery_backoff.times(2_u32.saturating_pow(tally::of(facts, policy).releases));
@@ -131,7 +131,8 @@ pub fn may_leave_daemons(facts: &Facts, token: Token, exited: Exited) -> bool {
             .is_none_or(is_at_rest)
 }
 
-/// What a command that makes an effect has proved. One that `was_cut_short` has proved nothing by exit 0.
+/// The outcome that the exit of `worker effect run`'s command proves, if any. Exit 0 proves nothing
+/// if the command `was_cut_short`.
 pub fn outcome(end: CommandEnd, was_cut_short: bool, not_applied_exit: &[u8]) -> Option<Outcome> {
     match end {
         CommandEnd::Exited(0) => (!was_cut_short).then_some(Outcome::Applied),

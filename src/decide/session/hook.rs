@@ -7,24 +7,26 @@ use super::turns::{self, Done};
 use crate::decide::run::{progress, session};
 use crate::model::*;
 
-/// What an event leads to.
+/// What `worker hook` does with one event of an agent's session.
 #[derive(Debug, PartialEq)]
 pub enum Course {
     Ignore,
+    /// Claim the run, and then record the event.
     Claim,
+    /// Record the event under the lease that the session holds.
     Act(Token),
-    /// The agent is stopped.
+    /// Stop the agent, with this explanation.
     Refuse(Error),
 }
 
-/// How the lease that a session once had on its run came to an end.
+/// How a session's last lease on its run ended: the session gave it up, or it was taken away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FormerLease {
     GivenUp,
     Lost,
 }
 
-/// What an event leads to when its session holds no lease.
+/// Decides what to do with an event whose session holds no lease.
 pub fn course(
     event: &HookEvent,
     run: &RefusalContext,
@@ -38,7 +40,7 @@ pub fn course(
         // The agent ended the run itself, and may go on to say so.
         Some(FormerLease::GivenUp) if !can_take_back => return Course::Ignore,
         Some(former) => former == FormerLease::Lost,
-        // Or /clear, which gives the session a new id, would get round the fence.
+        // Otherwise /clear, which gives the session a new id, would get round the fence.
         None => was_revoked(facts) && facts.state() != Some(State::Queued),
     };
     let is_shut_out = has_lost_lease && (!can_take_back || facts.is_leased());
@@ -81,7 +83,7 @@ pub fn starts_run(event: &HookEvent, is_sequel: bool) -> bool {
     !is_close(event) && (is_new_work || !is_sequel)
 }
 
-/// What is missed once `event` too has gone unrecorded.
+/// The session's missed events, with `event` added to them.
 pub fn missed_with(event: &HookEvent, now: Time) -> MissedEvents {
     use HookEventKind::{BatchEnded, CallBegan, CallEnded};
     let is_call = matches!(event.kind, CallBegan { .. } | CallEnded { .. } | BatchEnded(_));
@@ -109,14 +111,14 @@ fn is_close(event: &HookEvent) -> bool {
     matches!(event.kind, HookEventKind::Closed { .. })
 }
 
-/// Whose run the session writes to.
+/// How the run that an agent's session writes to was chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tenure {
-    /// One that is named after the session.
+    /// The run is named after the session.
     Own,
-    /// One that its environment names, and that a later session may go on with.
+    /// `RUNWATCH_RUN` names the run, and a later session may continue it.
     Named,
-    /// A wrapper's, whose command decides how it ends.
+    /// A wrapper such as `worker exec` holds the lease, and its command decides how the run ends.
     Lent,
 }
 
@@ -188,7 +190,8 @@ fn doing(
         };
         return Some(CurrentStep { tool: Tool::new(tool), deadline: None });
     };
-    // Or a loop of calls with time limits would always be inside one.
+    // A repeating session gets no deadline, or a loop of calls with time limits would always be
+    // inside one.
     let is_repeating = progress::repeats(facts, policy).is_some();
     Some(CurrentStep { deadline: doing.deadline.filter(|_| !is_repeating), ..doing })
 }

@@ -3,14 +3,14 @@
 use crate::decide::run::owner::held_by;
 use crate::model::*;
 
-/// How a worker ends its own lease.
+/// The audit actions by which a worker ends its own lease.
 pub const GIVING_UP: [Action; 2] = [Action::Release, Action::Finish];
 
 pub fn is_held(lease: &LeaseId, facts: &Facts) -> bool {
     facts.token() == lease.token && facts.is_leased()
 }
 
-/// `was_given_up` is what the audit log says.
+/// `was_given_up` says whether the audit log has one of the `GIVING_UP` actions for this lease.
 pub fn status(lease: &LeaseId, facts: &Facts, was_given_up: bool) -> LeaseStatus {
     if is_held(lease, facts) {
         return LeaseStatus::Held;
@@ -40,7 +40,8 @@ pub fn heartbeat_terms(
     })
 }
 
-/// Plain SQL does not say who wrote, so this goes by what a worker would write.
+/// Whether the lease's own worker seems to have ended it in plain SQL. Such a write names no
+/// author, so this goes by the state and token that a worker would leave.
 fn left_in_plain_sql(lease: &LeaseId, facts: &Facts) -> bool {
     let is_unraised = facts.token() == lease.token;
     let is_next = Some(facts.token()) == lease.token.next() && facts.ended_lease().is_none();

@@ -8,7 +8,7 @@ use crate::model::*;
 const REASON_CHARACTERS: usize = 200;
 const NEW_RUN: &str = "to go on, start the agent with another RUNWATCH_RUN, or with none";
 
-/// A run on which a session holds no lease, with what is needed to tell the session why.
+/// What the hook needs to decide whether a session without a lease must stop, and to tell it why.
 pub struct RefusalContext<'a> {
     pub facts: &'a Facts,
     pub source: &'a Source,
@@ -19,7 +19,7 @@ pub struct RefusalContext<'a> {
     pub now: Time,
 }
 
-/// A stored `hold=true`.
+/// A stored `hold=true` policy, which stops new claims, and who set it.
 pub struct Hold {
     /// `None` for a hold on all queues.
     pub queue: Option<Queue>,

@@ -4,10 +4,10 @@ use crate::decide::run::fingerprint::{of_call, short};
 use crate::decide::run::session;
 use crate::model::*;
 
-/// An agent that never tells of a call's end must not make the record grow for ever.
+/// Bounds the record of an agent that never reports the end of its calls.
 const MOST_CALLS: usize = 64;
 
-/// What an event has shown to be over.
+/// A tool call or a turn that a hook event has shown to be finished, and whether it succeeded.
 #[derive(Debug, PartialEq)]
 pub enum Done {
     Confirmed { tool: Tool, call: Option<String>, fingerprint: String },
@@ -15,6 +15,7 @@ pub enum Done {
     FailedTurn(String),
 }
 
+/// Applies one hook event to a session, and collects the calls and turns that the event finishes.
 struct Machine<'a> {
     session: Session,
     done: Vec<Done>,
@@ -35,7 +36,7 @@ pub fn next(
     machine.session.has_lost_call |= event.missed.has_called;
     machine.hear(&event.kind);
     let Machine { mut session, done, .. } = machine;
-    // The agent may change its directory, and is known by the one that it began in.
+    // The agent may change its directory. The session keeps the one that it began in.
     session.folder = session.folder.or(event.folder.clone());
     session.transcript = event.transcript.clone().or(session.transcript);
     session.process = event.process.clone().or(session.process);
@@ -74,7 +75,8 @@ impl Machine<'_> {
                 self.session.prompt = short(prompt);
                 self.go_on();
             }
-            // After a failure the notice comes too, and must not pass for a wait.
+            // The idle notification also comes while a question is open, and must not end that
+            // wait.
             Idle if self.session.calls.iter().any(|call| call.asks.is_some()) => {}
             Idle => match self.session.turn {
                 // Only an interrupt ends a turn with no event.
@@ -92,7 +94,8 @@ impl Machine<'_> {
         }
     }
 
-    /// The main agent is at work. Calls that an interrupt cut off were kept for the session's end only.
+    /// Marks the main agent's turn as running. Interrupted calls are dropped, since they mattered
+    /// only if the session ended there.
     fn go_on(&mut self) {
         if self.subagent.is_none() {
             if self.session.turn == Turn::Interrupted {
@@ -116,7 +119,8 @@ impl Machine<'_> {
         short(&of_call(call.tool.as_str(), &content, self.now, self.policy))
     }
 
-    /// By its id, else by its input, else by its tool alone: a hook or a person may have changed the input.
+    /// Finds a call in flight by its id, else by its input, else by its tool alone, since a hook or
+    /// a person may have changed the input.
     fn find(&self, report: &CallReport, fits: impl Fn(&Call) -> bool) -> Option<usize> {
         let (calls, input) = (&self.session.calls, self.input(report));
         let may_be = |call: &Call| {
@@ -133,7 +137,7 @@ impl Machine<'_> {
     fn begin(&mut self, report: &CallReport, timeout: Option<Span>, is_question: bool) {
         self.go_on();
         let input = self.input(report);
-        // No event tells of a refusal. The same call again does.
+        // No event reports a denied permission, but the same call again implies one.
         self.refuse(|call| call.asks.is_some() && call.input == input);
         self.session.calls.retain(|call| call.id.is_none() || call.id != report.id);
         self.note_call(report);
@@ -149,7 +153,7 @@ impl Machine<'_> {
     }
 
     fn ask(&mut self, report: &CallReport) {
-        // One that asks for an answer is told of in both ways.
+        // A call that asks for an answer also sends a permission request.
         let is_unasked = |call: &Call| call.asks != Some(Asks::Permission);
         if self.find(report, is_unasked).is_none() {
             self.begin(report, None, false);
@@ -204,7 +208,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Takes those calls of the event's own agent for failed.
+    /// Counts the matching calls of the event's own agent as failed.
     fn refuse(&mut self, was_refused: impl Fn(&Call) -> bool) {
         let refused = self
             .session
@@ -237,7 +241,8 @@ impl Machine<'_> {
     }
 }
 
-/// `is_lent` says that a wrapper started the agent, which then has its first prompt already.
+/// What the session needs from a person, if anything. `is_lent` says that a wrapper started the
+/// agent, which then has its first prompt already.
 pub fn wait(session: &Session, is_lent: bool) -> Option<Wait> {
     let question =
         session.calls.iter().find_map(|call| Some(Wait::Question(call.tool.clone(), call.asks?)));
@@ -265,7 +270,8 @@ pub fn doing(session: &Session) -> Option<CurrentStep> {
     }
 }
 
-/// How the run ends with the session, and why. `None` where its last turn ended well.
+/// The state that the run ends in if the session closes, and why. `None` if its last turn ended
+/// well.
 pub fn halt(session: &Session) -> Option<(Halt, String)> {
     let tools: Vec<_> = session.calls.iter().map(|call| call.tool.as_str()).collect();
     let in_flight =

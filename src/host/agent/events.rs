@@ -1,4 +1,4 @@
-//! Each agent's events, in the one vocabulary.
+//! Translates each agent's hook JSON into a `HookEvent`.
 
 use std::borrow::Cow;
 
@@ -16,7 +16,7 @@ const ASKING_TOOLS: [&str; 4] =
     ["AskUserQuestion", "ExitPlanMode", "request_user_input", "ask_user"];
 const ASKING_NOTICES: [&str; 3] = ["permission_prompt", "elicitation_dialog", "ToolPermission"];
 
-/// The events that its settings ask for.
+/// The events that the agent's settings subscribe the hook to.
 pub fn names(agent: Agent) -> &'static [&'static str] {
     match agent {
         Agent::ClaudeCode => &[
@@ -58,9 +58,9 @@ pub fn names(agent: Agent) -> &'static [&'static str] {
     }
 }
 
-/// A member that may be large, or secret.
+/// A member of a hook event that may be large, and so is either borrowed as raw JSON or skipped.
 pub trait Body {
-    /// Empty where it was not kept.
+    /// The member's JSON. Empty if it was skipped.
     fn json(&self) -> &str;
 }
 
@@ -76,6 +76,7 @@ impl Body for serde::de::IgnoredAny {
     }
 }
 
+/// A hook event as the agents send it, with the members of all their formats.
 #[derive(Deserialize)]
 pub struct Wire<B> {
     hook_event_name: String,
@@ -113,7 +114,8 @@ fn value(body: &Option<impl Body>) -> Value {
 }
 
 impl<B: Body> Wire<B> {
-    /// `whole` is the digest of an event that was too large to hold. `None` for one that says nothing of a run.
+    /// `whole` is the digest of an event that was too large to hold in memory. Returns `None` for
+    /// an event that says nothing about a run.
     pub fn event(self, agent: Agent, whole: Option<String>) -> Result<Option<HookEvent>, String> {
         // New events keep being added, so only a name that none could have is an error.
         let event = self.hook_event_name.trim();
@@ -222,14 +224,15 @@ fn report(tool: Option<&str>, id: Option<&str>, content: CallContent) -> CallRep
     }
 }
 
-/// One that runs in the background comes back at once, whatever its time limit.
+/// A call's time limit. A background call has none, since it returns at once.
 fn timeout(input: &Value) -> Option<Span> {
     let millis = input["timeout"].as_f64().or(input["timeout_ms"].as_f64())?;
     (millis > 0.0 && input["run_in_background"] != true)
         .then(|| Span::from_seconds(millis / 1000.0))
 }
 
-/// A command that timed out arrives as a success, and Gemini tells of an exit code only in words.
+/// Whether a call failed though its event reports success. A command that timed out arrives as a
+/// success, and Gemini gives an exit code only inside the text for its model.
 fn has_failed(response: &Value) -> bool {
     let told = response["llmContent"].as_str().unwrap_or_default();
     let is_shell = told.contains("\nProcess Group PGID: ");
@@ -243,7 +246,7 @@ fn has_failed(response: &Value) -> bool {
         || told.lines().take(2).any(|line| line.starts_with("Command was automatically cancelled"))
 }
 
-/// What the model was told, less the number of the command's process group.
+/// The text that Gemini gave its model, without the process group id, which differs on every call.
 fn gemini_output(response: &str) -> Cow<'_, str> {
     let Value::String(told) = outline(member(response, "llmContent")) else {
         return response.into();

@@ -1,6 +1,7 @@
 //! Keeps a note of a session's unrecorded events in the state folder, until its next event is recorded.
 //!
-//! A fault here is passed over: the hook has already told the person that an event was not recorded.
+//! Errors are ignored here, since the hook has already told the person that an event was not
+//! recorded.
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use crate::host::service::state_folder;
 use crate::model::*;
 
+/// The file that holds one session's `MissedEvents`. It has no path if there is no state folder.
 pub struct MissedFile(Option<PathBuf>);
 
 impl MissedFile {

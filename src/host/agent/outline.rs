@@ -14,7 +14,7 @@ pub fn outline(json: &str) -> Value {
     levels(json, &MEMBERS_KEPT)
 }
 
-/// For `deserialize_with`.
+/// `outline`, for serde's `deserialize_with`.
 pub fn outlined<'de, D: Deserializer<'de>>(member: D) -> Result<Option<Value>, D::Error> {
     Ok(Option::<Box<RawValue>>::deserialize(member)?.map(|json| outline(json.get())))
 }

@@ -8,11 +8,12 @@ use nix::unistd::Pid;
 use crate::host::process;
 use crate::model::*;
 
-/// Shells and launchers may lie between.
+/// How far up to look. Shells and launchers may stand between the agent and its hook.
 const MOST_ANCESTORS: usize = 6;
 const RUNTIMES: [&str; 3] = ["node", "nodejs", "bun"];
 
-/// Only one that bears the agent's name will do: any other may end with the hook, and pass for a dead agent.
+/// The nearest ancestor with the agent's name. Any other process may end with the hook, and would
+/// then look like a dead agent.
 pub fn find(agent: Agent) -> Option<Process> {
     let is_named = |name: &str| name.split(['.', '-']).next() == Some(agent.program());
     let is_agent = |pid: i32, name: &str| {
@@ -42,8 +43,8 @@ pub fn find(agent: Agent) -> Option<Process> {
         .map(|stat| process::identify(stat.pid))
 }
 
-/// No answer of a hook's ends a turn of Codex. `codex exec` runs one session, and so can be interrupted;
-/// the server behind its terminal interface may run others.
+/// Sends SIGINT to `codex exec`, since no hook reply can end a Codex turn. The server behind
+/// Codex's terminal interface is left alone, as it may run other sessions.
 pub fn interrupt_codex(agent: &Process) {
     if process::arguments(agent.pid).iter().any(|word| word == "exec") && agent.status.is_present()
     {

@@ -16,10 +16,11 @@ use crate::model::*;
 use crate::ops::write::{self, LockedRun, Stop};
 use crate::store::{Intent, Store, Tx};
 
-/// The agent stands still meanwhile. With the start of the process, an event takes under 2 seconds.
+/// The agent is blocked while its hook runs. With the start of the process, this keeps an event
+/// under 2 s.
 const LONGEST_WAIT: Duration = Duration::from_millis(1800);
 
-/// What the session's environment and the hook's flags say.
+/// The run, lease and queue that `worker hook` was given by its flags and environment.
 pub struct HookOptions {
     pub run: Option<RunId>,
     /// A wrapper's lease on `run`.
@@ -135,6 +136,7 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()>
     refusal.map_or(outcome, Err)
 }
 
+/// One hook event being handled in an open transaction.
 struct Hook<'a> {
     tx: &'a Tx<'a>,
     source: &'a Source,

@@ -6,11 +6,11 @@ use crate::store::schema::columns::PARENT;
 use crate::store::schema::v1;
 use crate::store::tx::Tx;
 
-/// The runs that a query is about.
+/// Whether a query about subruns covers only live runs, or finished ones too.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Subruns {
     Live,
-    /// It walks every run.
+    /// This scans every run.
     All,
 }
 
@@ -40,7 +40,7 @@ impl Tx<'_> {
         }
     }
 
-    /// Each of them, with its parent.
+    /// Every `(subrun, parent)` pair.
     pub fn parents(&self, which: Subruns) -> Result<Vec<(RunId, RunId)>> {
         if !self.may_have_parents() {
             return Ok(Vec::new());
@@ -64,7 +64,7 @@ impl Tx<'_> {
             && self.driver.exists(&sql, &run)?)
     }
 
-    /// Whether a worker has ever blocked on it through runwatch.
+    /// Whether a worker has ever blocked on `run` through runwatch.
     pub fn was_awaited(&self, run: &RunId) -> Result<bool> {
         let sql = format!("SELECT 1 FROM {} k WHERE run_id = ?1", self.relation(&v1::AWAITED));
         Ok(self.schema.is_adopted() && self.driver.exists(&sql, &[run.as_str().into()])?)

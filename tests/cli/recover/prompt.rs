@@ -3,7 +3,7 @@ use std::io::{Read, Write};
 
 use crate::support::{HOUR, Running, World};
 
-/// A command on a terminal of its own.
+/// A runwatch command that runs on a pseudo-terminal, so that it asks for confirmation.
 struct Terminal {
     process: Running,
     keyboard: File,

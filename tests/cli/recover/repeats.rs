@@ -1,4 +1,4 @@
-//! With default settings, no write of an operator's or a worker's lets work be done twice.
+//! With default settings, no write by an operator or a worker lets work be done twice.
 
 use serde_json::json;
 

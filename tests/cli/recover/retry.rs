@@ -1,4 +1,4 @@
-//! Going on: retries, answers and holds.
+//! Retries, answers to a run's question, and holds on a queue.
 
 use serde_json::json;
 

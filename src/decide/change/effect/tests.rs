@@ -11,7 +11,7 @@ fn amend(conclusion: Conclusion) -> Command {
     record(Reconciliation { amend: true, ..found(conclusion) })
 }
 
-/// From the first owner.
+/// A result that the run's first owner reports under its stale token.
 fn report_late(scene: &mut Scene, outcome: Outcome) {
     scene.refusal(Command::Worker { token: Token(1), act: end("pay", outcome) });
 }

@@ -1,9 +1,9 @@
-//! Asks the rules for writes whether they would accept a command, so that none is suggested only to be refused.
+//! Tries a command against the rules for writes, so that no suggested command would be refused.
 
 use crate::decide::{change, engine};
 use crate::model::*;
 
-/// A run as one read saw it.
+/// A run as one read saw it, against which operator commands are tried without writing anything.
 #[derive(Clone, Copy)]
 pub struct Preview<'a> {
     pub facts: &'a Facts,

@@ -8,7 +8,7 @@ fn wait_for(scene: &mut Scene, reason: &str, span: Span) {
     scene.wait_beating(span);
 }
 
-/// Just before, at and after `span` from now.
+/// The verdicts just before `span` has passed, at that moment, and just after.
 fn around(scene: &Scene, span: Span) -> [Verdict; 3] {
     [-1, 0, 1].map(|off| {
         let mut scene = scene.clone();

@@ -4,7 +4,8 @@ use crate::decide::scene::*;
 use crate::model::Verdict::*;
 use crate::model::*;
 
-/// `look` a millisecond before `span` has passed, then at it, then a millisecond after.
+/// The results of `look` a millisecond before `span` has passed, at that moment, and a millisecond
+/// later.
 fn around<T>(
     scene: &Scene,
     span: Span,
