@@ -41,7 +41,7 @@ remove "token guard" src/decide/change.rs \
     'if \*token != fence\.token' 'if false'
 remove "sequence in the fence" src/model/run.rs \
     '^ *seq: self\.seq(),$' 'seq: Seq(0),'
-remove "open-effect rule" src/decide/change/draft.rs \
+remove "open-effect rule" src/decide/change/edit.rs \
     'if has_open {' 'if false {'
 remove "watchdog's grace" src/decide/watchdog/plan.rs \
     'if self\.now\.since(seen_since) < window' 'if false'

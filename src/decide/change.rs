@@ -3,7 +3,7 @@
 //! The fence is checked first, so a stale actor learns that it is stale before it learns of any
 //! other rule. A stale write is audited; any other refusal writes nothing.
 
-mod draft;
+mod edit;
 mod effect;
 mod enqueue;
 mod lease;
@@ -16,7 +16,7 @@ mod step;
 pub mod watchdog;
 pub mod worker;
 
-use self::draft::Draft;
+use self::edit::RunEdit;
 use super::engine;
 use crate::decide::run::owner::held_by;
 use crate::decide::run::progress;
@@ -30,8 +30,8 @@ pub fn decide(
     now: Time,
     policy: &Policy,
 ) -> Decision {
-    let refuse = |error| Draft::new(facts, now, policy).into_decision(Err(error));
-    let mut draft = Draft::new(facts, now, policy);
+    let refuse = |error| RunEdit::new(facts, now, policy).into_decision(Err(error));
+    let mut edit = RunEdit::new(facts, now, policy);
     if let Err(error) = enqueue::refuse_if_pruned(facts, command) {
         return refuse(error);
     }
@@ -48,34 +48,34 @@ pub fn decide(
         seen != fence && !(stops_work(command) && has_only_looped(facts, seen, fence, now, policy))
     };
     let answer = match command {
-        Command::Enqueue(new) => enqueue::enqueue(&mut draft, new, lookups),
-        Command::Ack(ack) => watchdog::ack(&mut draft, ack),
-        Command::Restore { actor, token_gap } => restore::fence_out(&mut draft, actor, *token_gap),
-        Command::EarlierEffect(change) => retry::note_earlier_effect(&mut draft, change),
-        Command::Claim(claim) => worker::claim(&mut draft, claim, lookups),
+        Command::Enqueue(new) => enqueue::enqueue(&mut edit, new, lookups),
+        Command::Ack(ack) => watchdog::ack(&mut edit, ack),
+        Command::Restore { actor, token_gap } => restore::fence_out(&mut edit, actor, *token_gap),
+        Command::EarlierEffect(change) => retry::note_earlier_effect(&mut edit, change),
+        Command::Claim(claim) => worker::claim(&mut edit, claim, lookups),
         Command::Worker { token, act } if *token != fence.token => {
-            return stale_worker(draft, *token, act);
+            return stale_worker(edit, *token, act);
         }
-        Command::Worker { act, .. } => worker::act(&mut draft, act, lookups),
+        Command::Worker { act, .. } => worker::act(&mut edit, act, lookups),
         Command::Operator(operator, act) => {
-            draft.actor = Some(operator.actor.clone());
-            draft.reason = Some(operator.reason.clone());
+            edit.actor = Some(operator.actor.clone());
+            edit.reason = Some(operator.reason.clone());
             if let Some(expected) = operator.expect.filter(|seen| is_stale(*seen)) {
                 let evidence = serde_json::json!({ "write": operator::name(act), "expected": expected, "fence": fence });
-                draft.evidence = Some(Detail::of(&evidence));
-                draft.audit(Action::Refused);
-                return draft.into_decision(Err(moved(expected, fence)));
+                edit.evidence = Some(Detail::of(&evidence));
+                edit.audit(Action::Refused);
+                return edit.into_decision(Err(moved(expected, fence)));
             }
-            operator::act(&mut draft, act, operator, lookups)
+            operator::act(&mut edit, act, operator, lookups)
         }
         Command::Watchdog { saw, .. } if is_stale(*saw) => Err(moved(*saw, fence)),
         Command::Watchdog { actor, act, .. } => {
-            draft.actor = Some(actor.clone());
-            watchdog::act(&mut draft, act, lookups)
+            edit.actor = Some(actor.clone());
+            watchdog::act(&mut edit, act, lookups)
         }
     };
     match answer {
-        Ok(answer) => draft.into_decision(Ok(answer)),
+        Ok(answer) => edit.into_decision(Ok(answer)),
         Err(error) => refuse(error),
     }
 }
@@ -119,38 +119,38 @@ fn moved(expected: Fence, fence: Fence) -> Error {
     .hint("look again with `runwatch status`, and decide on what it shows")
 }
 
-fn stale_worker(mut draft: Draft, token: Token, act: &WorkerAct) -> Decision {
-    let facts = draft.before;
+fn stale_worker(mut edit: RunEdit, token: Token, act: &WorkerAct) -> Decision {
+    let facts = edit.before;
     let ended = facts.record.ended.as_ref().filter(|ended| ended.token == token);
     let sender = ended.and_then(|ended| ended.owner.worker.clone());
-    draft.actor = sender.as_ref().map(|worker| Actor::new(worker.as_str()));
+    edit.actor = sender.as_ref().map(|worker| Actor::new(worker.as_str()));
     let mut evidence = serde_json::json!({ "write": worker::name(act), "token": token });
     let mut action = Action::Refused;
     match act {
-        WorkerAct::EndEffect(said @ EffectEnd { key, outcome, .. }) => {
+        WorkerAct::EndEffect(report @ EffectEnd { key, outcome, .. }) => {
             evidence["key"] = key.as_str().into();
             evidence["outcome"] = outcome.to_string().into();
-            effect::keep_late_result(&mut draft, token, said);
+            effect::keep_late_result(&mut edit, token, report);
             action = Action::LateResult;
         }
         WorkerAct::BeginEffect { key, .. } => evidence["key"] = key.as_str().into(),
         WorkerAct::Progress { kind, .. } => evidence["kind"] = kind.to_string().into(),
         _ => {}
     }
-    draft.evidence = Some(match act {
+    edit.evidence = Some(match act {
         WorkerAct::Progress { detail, .. } => {
             Detail::with_member(&evidence, "detail", detail.as_ref())
         }
         _ => Detail::of(&evidence),
     });
-    draft.audit(action);
-    if let Some(audit) = &mut draft.writes.audit {
+    edit.audit(action);
+    if let Some(audit) = &mut edit.writes.audit {
         audit.worker = sender;
     }
     let held = held_by(facts);
-    let (state, own) = (draft.was(), facts.token());
+    let (state, own) = (edit.old_state(), facts.token());
     let message = format!("token {token} is stale: the run is {state} at token {own}{held}");
-    draft.into_decision(Err(Error::new(Code::Fenced, message).hint("stop working on this run")))
+    edit.into_decision(Err(Error::new(Code::Fenced, message).hint("stop working on this run")))
 }
 
 #[cfg(test)]

@@ -37,70 +37,72 @@ fn family(facts: &mut Facts) -> &mut Family {
 /// Sets `family` on each run that has relatives. `runs` are all the live runs of a source, or a
 /// single run that has no live relative.
 pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &Policies) {
-    let places: HashMap<RunId, usize> =
+    let indexes: HashMap<RunId, usize> =
         runs.iter().map(|run| run.row.id.clone()).zip(0..).collect();
-    let faults = lineage::faults(runs, &places);
+    let faults = lineage::faults(runs, &indexes);
     let (mut awaited_by, mut named) = (vec![Vec::new(); runs.len()], vec![None; runs.len()]);
-    for place in 0..runs.len() {
+    for index in 0..runs.len() {
         let (id, parent, is_live) =
-            (runs[place].row.id.clone(), runs[place].row.parent.clone(), !runs[place].is_final());
+            (runs[index].row.id.clone(), runs[index].row.parent.clone(), !runs[index].is_final());
         let live = |runs: &[&mut Facts], id: &RunId| {
-            places.get(id).copied().filter(|place| !runs[*place].is_final())
+            indexes.get(id).copied().filter(|index| !runs[*index].is_final())
         };
         if let Some(parent) = parent {
             let above = live(runs, &parent)
-                .filter(|_| is_live && faults[place] != Some(ParentFault::OwnAncestor));
+                .filter(|_| is_live && faults[index] != Some(ParentFault::OwnAncestor));
             let ended = match (live(runs, &parent), known.ended.get(&parent)) {
                 (Some(_), _) => None,
                 (None, run) => {
                     Some(run.map_or(ParentFault::Missing, |run| ParentFault::Ended(run.state)))
                 }
             };
-            let own = family(runs[place]);
-            own.parent_fault = faults[place].or(ended).filter(|_| is_live);
+            let own = family(runs[index]);
+            own.parent_fault = faults[index].or(ended).filter(|_| is_live);
             own.above = ended.map(|_| known.above(parent)).unwrap_or_default();
             if let Some(above) = above {
                 family(runs[above]).awaits.push(id.clone());
-                awaited_by[place].push(above);
+                awaited_by[index].push(above);
             }
         }
-        if let Some(on) = awaited(runs[place]) {
+        if let Some(on) = awaited(runs[index]) {
             let (target, ended) = (live(runs, &on), known.ended.get(&on));
-            let own = family(runs[place]);
+            let own = family(runs[index]);
             own.awaited_ended_at = ended.and_then(|run| run.at);
             own.is_awaited_missing = target.is_none() && ended.is_none();
             own.awaits.extend(target.map(|_| on));
-            named[place] = target;
-            target.into_iter().for_each(|target| awaited_by[target].push(place));
+            named[index] = target;
+            if let Some(target) = target {
+                awaited_by[target].push(index);
+            }
         }
         if let Some(at) = known.subrun_ends.get(&id) {
-            family(runs[place]).subrun_ended_at = Some(*at);
+            family(runs[index]).subrun_ended_at = Some(*at);
         }
     }
     let is_held_up = blame(runs, &awaited_by, now, policies);
     // A run that has named what it waits for is not freed by the end of a subrun.
-    let by_name = |place: usize| Vec::from_iter(named[place].filter(|_| is_held_up[place]));
-    let by_any = |place: usize| {
-        let family = runs[place].family.as_ref().filter(|family| family.is_deadlocked);
-        family.iter().flat_map(|family| &family.awaits).map(|id| places[id]).collect()
+    let by_name = |index: usize| Vec::from_iter(named[index].filter(|_| is_held_up[index]));
+    let by_any = |index: usize| {
+        let family = runs[index].family.as_ref().filter(|family| family.is_deadlocked);
+        family.iter().flat_map(|family| &family.awaits).map(|id| indexes[id]).collect()
     };
-    for place in [in_circles(runs.len(), by_name), in_circles(runs.len(), by_any)].concat() {
-        family(runs[place]).is_in_circle = true;
+    for index in [in_cycles(runs.len(), by_name), in_cycles(runs.len(), by_any)].concat() {
+        family(runs[index]).is_in_circle = true;
     }
 }
 
 /// The runs in a cycle of waits, found by repeatedly removing those that no run waits for.
-fn in_circles(count: usize, awaits: impl Fn(usize) -> Vec<usize>) -> Vec<usize> {
+fn in_cycles(count: usize, awaits: impl Fn(usize) -> Vec<usize>) -> Vec<usize> {
     let mut waiters = vec![0; count];
-    (0..count).flat_map(&awaits).for_each(|place| waiters[place] += 1);
-    let mut free: Vec<_> = (0..count).filter(|place| waiters[*place] == 0).collect();
-    while let Some(place) = free.pop() {
-        for next in awaits(place) {
+    (0..count).flat_map(&awaits).for_each(|index| waiters[index] += 1);
+    let mut free: Vec<_> = (0..count).filter(|index| waiters[*index] == 0).collect();
+    while let Some(index) = free.pop() {
+        for next in awaits(index) {
             waiters[next] -= 1;
             free.extend((waiters[next] == 0).then_some(next));
         }
     }
-    (0..count).filter(|place| waiters[*place] > 0).collect()
+    (0..count).filter(|index| waiters[*index] > 0).collect()
 }
 
 /// Sets `waits_on` by walking back from each run at the end of a chain of waits, worst first.
@@ -112,19 +114,19 @@ fn blame(
     policies: &Policies,
 ) -> Vec<bool> {
     let (mut is_unblamed, mut ends) = (vec![false; runs.len()], Vec::new());
-    for (place, run) in runs
+    for (index, run) in runs
         .iter()
         .enumerate()
-        .filter(|(place, run)| !run.awaits().is_empty() || !awaited_by[*place].is_empty())
+        .filter(|(index, run)| !run.awaits().is_empty() || !awaited_by[*index].is_empty())
     {
         let judged = judge(run, now, &policies.of(&run.row));
-        is_unblamed[place] = judged.is_held_up;
+        is_unblamed[index] = judged.is_held_up;
         if !judged.is_held_up {
             ends.push((
                 judged.verdict,
                 std::cmp::Reverse(judged.progress_age),
                 run.row.id.clone(),
-                place,
+                index,
             ));
         }
     }
@@ -132,11 +134,11 @@ fn blame(
     let is_held_up = is_unblamed.clone();
     for (verdict, _, run_id, end) in ends {
         let (mut rest, mut waiters) = (awaited_by[end].clone(), 0);
-        while let Some(place) = rest.pop() {
-            if std::mem::take(&mut is_unblamed[place]) {
-                family(runs[place]).waits_on = Some(WaitsOn { run_id: run_id.clone(), verdict });
+        while let Some(index) = rest.pop() {
+            if std::mem::take(&mut is_unblamed[index]) {
+                family(runs[index]).waits_on = Some(WaitsOn { run_id: run_id.clone(), verdict });
                 waiters += 1;
-                rest.extend(&awaited_by[place]);
+                rest.extend(&awaited_by[index]);
             }
         }
         family(runs[end]).waiters = waiters;

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use self::events::Wire;
+use self::events::RawEvent;
 use crate::model::*;
 
 /// A hook that runs out of time lets the call through, so it gets far longer than it needs.
@@ -32,9 +32,9 @@ pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
         Ok(_) => {
             // A tool's output may hold any bytes, and only its digest is kept.
             let (text, ..) = encoding_rs::UTF_8.decode(&head);
-            serde_json::from_str::<Wire<&RawValue>>(&text)
+            serde_json::from_str::<RawEvent<&RawValue>>(&text)
                 .map_err(explain)
-                .and_then(|wire| wire.event(agent, None))
+                .and_then(|raw| raw.event(agent, None))
         }
     };
     let event = event.map_err(|why| {
@@ -52,10 +52,10 @@ pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
 
 /// Parses an event of any size in constant memory, and keeps only a digest of its large members.
 fn stream(agent: Agent, input: impl Read) -> Result<Option<HookEvent>, String> {
-    let mut input = Digesting(input, Sha256::new());
-    let wire: Wire<IgnoredAny> =
+    let mut input = HashingReader(input, Sha256::new());
+    let raw: RawEvent<IgnoredAny> =
         serde_json::from_reader(BufReader::new(&mut input)).map_err(explain)?;
-    wire.event(agent, Some(hex::encode(input.1.finalize())))
+    raw.event(agent, Some(hex::encode(input.1.finalize())))
 }
 
 /// The agent's settings that make it run `command` on each event.
@@ -90,7 +90,9 @@ pub fn stop(event: &HookEvent, why: &str) -> Reply {
             exit: if is_call { REFUSE_THE_CALL } else { Exit::Fenced as u8 },
         },
         Agent::Codex if is_call => {
-            event.process.iter().for_each(process::interrupt_codex);
+            if let Some(codex) = &event.process {
+                process::interrupt_codex(codex);
+            }
             // In Codex, the usual output would let the call through.
             Reply { output: None, exit: REFUSE_THE_CALL }
         }
@@ -120,9 +122,9 @@ fn explain(error: serde_json::Error) -> String {
 }
 
 /// A reader that computes the SHA-256 of everything read through it.
-struct Digesting<R>(R, Sha256);
+struct HashingReader<R>(R, Sha256);
 
-impl<R: Read> Read for Digesting<R> {
+impl<R: Read> Read for HashingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
         self.1.update(&buffer[..count]);

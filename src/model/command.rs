@@ -91,7 +91,7 @@ pub enum WorkerAct {
     /// Records the state of an agent's session, and its current step if it has one.
     UpdateSession {
         session: Box<Session>,
-        doing: Option<CurrentStep>,
+        current_step: Option<CurrentStep>,
     },
     /// Ends a lease whose work was stopped. With `was_in_call`, it may have acted without saying
     /// so.

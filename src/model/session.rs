@@ -102,13 +102,13 @@ pub struct Call {
     pub began_at: Time,
     pub deadline: Option<Time>,
     /// Set while the call waits for a person.
-    pub asks: Option<Asks>,
+    pub asks: Option<QuestionKind>,
 }
 
 /// What an agent's tool call needs from a person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Asks {
+pub enum QuestionKind {
     /// Permission to run. No event reports that it was given, so the call may be running.
     Permission,
     /// The answer to a question. Such a call changes nothing outside the session.
@@ -134,7 +134,7 @@ pub struct Blocker {
 #[serde(rename_all = "snake_case")]
 pub enum Wait {
     /// A reply about a call of this tool.
-    Question(Tool, Asks),
+    Question(Tool, QuestionKind),
     /// The next prompt.
     Prompt,
 }
@@ -143,8 +143,8 @@ impl Wait {
     /// The blocker's reason and next action, which are only for people to read.
     pub fn texts(&self, agent: Agent) -> (Note, Note) {
         let reason = match self {
-            Self::Question(tool, Asks::Permission) => format!("{tool}: asked, or running"),
-            Self::Question(tool, Asks::Answer) => format!("{tool} waits for a person"),
+            Self::Question(tool, QuestionKind::Permission) => format!("{tool}: asked, or running"),
+            Self::Question(tool, QuestionKind::Answer) => format!("{tool} waits for a person"),
             Self::Prompt => "the agent waits for a person".to_owned(),
         };
         (Note::new(reason), Note::new(format!("answer in the {} session", agent.title())))
@@ -160,8 +160,8 @@ impl Wait {
         let question = |tool: &str, kind| Self::Question(Tool::new(tool), kind);
         Some(match reason.strip_suffix(" waits for a person") {
             Some("the agent") => Self::Prompt,
-            Some(tool) => question(tool, Asks::Answer),
-            None => question(reason.strip_suffix(": asked, or running")?, Asks::Permission),
+            Some(tool) => question(tool, QuestionKind::Answer),
+            None => question(reason.strip_suffix(": asked, or running")?, QuestionKind::Permission),
         })
     }
 }

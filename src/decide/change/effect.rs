@@ -1,17 +1,17 @@
 //! A worker's writes about a side effect: its start, its outcome, and an outcome that arrives late.
 
-use super::draft::{Draft, unchanged};
+use super::edit::{RunEdit, unchanged};
 use crate::decide::run::chain;
 use crate::model::*;
 
 pub fn begin(
-    draft: &mut Draft,
+    edit: &mut RunEdit,
     key: &EffectKey,
     detail: Option<Detail>,
     child: Option<Process>,
     lookups: &Lookups,
 ) -> Result<Answer> {
-    let facts = draft.before;
+    let facts = edit.before;
     let earlier = facts.effect(Some(key));
     let shared = chain::deciding(&lookups.chain_effects, key);
     require_settled(shared.into_iter().filter(|it| it.run != facts.row.id))?;
@@ -41,19 +41,20 @@ pub fn begin(
     let mut owner = facts.recorded_owner();
     // A process that has already ended cannot be the one that makes this call.
     owner.child = child.or(owner.child.filter(|earlier| !earlier.status.has_ended()));
-    draft.evidence = Some(Detail::of(&Reported { key, outcome: None, detail: detail.as_ref() }));
-    draft.put_effect(Effect {
+    edit.evidence =
+        Some(Detail::of(&EffectEvidence { key, outcome: None, detail: detail.as_ref() }));
+    edit.put_effect(Effect {
         key: Some(key.clone()),
         last_try: begun,
         detail,
-        began_at: Some(draft.now),
+        began_at: Some(edit.now),
         token: Some(facts.token()),
         owner: Some(owner),
         attempts: earlier.map(|effect| effect.attempts.clone()).unwrap_or_default(),
         late_results: earlier.map(|effect| effect.late_results.clone()).unwrap_or_default(),
         ..Effect::default()
     });
-    let answer = draft.done(Action::EffectBegin, format!("go ahead: effect {key} is begun"))?;
+    let answer = edit.done(Action::EffectBegin, format!("go ahead: effect {key} is begun"))?;
     Ok(Answer { skip: Some(false), begun, ..answer })
 }
 
@@ -69,7 +70,7 @@ pub fn require_settled<'a>(mut records: impl Iterator<Item = &'a ChainEffect>) -
 
 /// What a worker sent about an effect, in the form that the audit log and the progress log store.
 #[derive(serde::Serialize)]
-struct Reported<'a> {
+struct EffectEvidence<'a> {
     key: &'a EffectKey,
     #[serde(skip_serializing_if = "Option::is_none")]
     outcome: Option<Outcome>,
@@ -78,15 +79,15 @@ struct Reported<'a> {
 }
 
 /// Whether a `not-applied` is about an earlier try, and so says nothing of the current one.
-fn is_old_news(effect: &Effect, said: &EffectEnd) -> bool {
-    said.outcome == Outcome::NotApplied
-        && said.of_try.zip(effect.last_try).is_some_and(|(named, last)| named != last)
+fn is_about_earlier_try(effect: &Effect, report: &EffectEnd) -> bool {
+    report.outcome == Outcome::NotApplied
+        && report.of_try.zip(effect.last_try).is_some_and(|(named, last)| named != last)
 }
 
-pub fn end(draft: &mut Draft, said: &EffectEnd, lookups: &Lookups) -> Result<Answer> {
-    let EffectEnd { key, outcome, detail, result, .. } = said;
+pub fn end(edit: &mut RunEdit, report: &EffectEnd, lookups: &Lookups) -> Result<Answer> {
+    let EffectEnd { key, outcome, detail, result, .. } = report;
     let (outcome, result) = (*outcome, result.clone());
-    let facts = draft.before;
+    let facts = edit.before;
     let shared = chain::deciding(&lookups.chain_effects, key).map(|it| &it.effect);
     let skipped = shared.filter(|effect| effect.status == EffectStatus::Applied);
     let Some(effect) = facts.effect(Some(key)).or(skipped) else {
@@ -94,12 +95,12 @@ pub fn end(draft: &mut Draft, said: &EffectEnd, lookups: &Lookups) -> Result<Ans
             .hint("call `runwatch worker effect begin` before acting"));
     };
     if let Some((Try(named), Try(last))) =
-        said.of_try.zip(effect.last_try).filter(|(named, last)| named > last)
+        report.of_try.zip(effect.last_try).filter(|(named, last)| named > last)
     {
         return Err(Error::refused(format!("effect {key} has no try {named}; its last is {last}"))
             .hint("give --try what `effect begin` answered"));
     }
-    if is_old_news(effect, said) {
+    if is_about_earlier_try(effect, report) {
         return unchanged(format!(
             "that was an earlier try of effect {key}, which is {}",
             effect.status
@@ -110,7 +111,7 @@ pub fn end(draft: &mut Draft, said: &EffectEnd, lookups: &Lookups) -> Result<Ans
     }
     if let Some(Try(last)) = effect.last_try.filter(|last| last.is_repeat())
         && outcome == Outcome::NotApplied
-        && said.of_try.is_none()
+        && report.of_try.is_none()
     {
         let message = format!(
             "effect {key} is on try {last}, and this report may be a delayed one about an earlier try"
@@ -119,8 +120,8 @@ pub fn end(draft: &mut Draft, said: &EffectEnd, lookups: &Lookups) -> Result<Ans
     }
     // The worker may have taken a slow call for a failed one. Refusing its report that the call
     // succeeded would let the effect be begun again.
-    let is_own_news = outcome == Outcome::Applied && effect.token == Some(facts.token());
-    if !facts.is_in_flight(effect) && !is_own_news {
+    let is_own_success = outcome == Outcome::Applied && effect.token == Some(facts.token());
+    if !facts.is_in_flight(effect) && !is_own_success {
         let message = format!(
             "effect {key} is {}, and this lease has no call of it in flight",
             effect.status
@@ -128,34 +129,36 @@ pub fn end(draft: &mut Draft, said: &EffectEnd, lookups: &Lookups) -> Result<Ans
         return Err(Error::refused(message)
             .hint("a person settles or corrects it with `runwatch reconcile`"));
     }
-    let evidence = Detail::of(&Reported { key, outcome: Some(outcome), detail: detail.as_ref() });
+    let evidence =
+        Detail::of(&EffectEvidence { key, outcome: Some(outcome), detail: detail.as_ref() });
     if outcome == Outcome::Applied && facts.state() != Some(State::Blocked) {
-        draft.end_step();
-        draft.log(Kind::DeliveryConfirmed, Some(evidence.clone()))?;
+        edit.end_step();
+        edit.log(Kind::DeliveryConfirmed, Some(evidence.clone()))?;
     }
-    draft.evidence = Some(evidence);
-    draft.put_effect(Effect { status: outcome.into(), result, ..effect.clone() });
-    draft.done(Action::EffectEnd, format!("effect {key} is {outcome}"))
+    edit.evidence = Some(evidence);
+    edit.put_effect(Effect { status: outcome.into(), result, ..effect.clone() });
+    edit.done(Action::EffectEnd, format!("effect {key} is {outcome}"))
 }
 
 /// Records an outcome that a worker reports under a stale token. It settles nothing, but marks a
 /// conflict if it contradicts how the effect was settled.
-pub fn keep_late_result(draft: &mut Draft, token: Token, said: &EffectEnd) {
-    let EffectEnd { key, outcome, detail, result, .. } = said.clone();
-    let is_news = |it: &&Effect| it.token != Some(token) || !is_old_news(it, said);
-    let Some(mut effect) = draft.before.effect(Some(&key)).filter(is_news).cloned() else { return };
+pub fn keep_late_result(edit: &mut RunEdit, token: Token, report: &EffectEnd) {
+    let EffectEnd { key, outcome, detail, result, .. } = report.clone();
+    let is_news = |it: &&Effect| it.token != Some(token) || !is_about_earlier_try(it, report);
+    let Some(mut effect) = edit.before.effect(Some(&key)).filter(is_news).cloned() else { return };
     // A repeated report must not reopen a conflict that a person has settled.
     if effect.late_results.iter().any(|late| (late.token, late.outcome) == (token, outcome)) {
         return;
     }
-    effect.conflict |= match effect.token == Some(token) {
-        true => !effect.is_open() && effect.status != outcome.into(),
+    effect.conflict |= if effect.token == Some(token) {
+        !effect.is_open() && effect.status != outcome.into()
+    } else {
         // It was begun again since, which only a `not-applied` allows.
-        false => outcome == Outcome::Applied,
+        outcome == Outcome::Applied
     };
     effect.result = effect.result.or(result);
-    push_note(&mut effect.late_results, LateResult { at: draft.now, token, outcome, detail });
-    draft.put_effect(effect);
+    push_note(&mut effect.late_results, LateResult { at: edit.now, token, outcome, detail });
+    edit.put_effect(effect);
 }
 
 /// Appends `note`, and keeps only the newest `EFFECT_NOTES`.

@@ -1,12 +1,12 @@
 //! Adds a run.
 
-use super::draft::{Draft, unchanged};
+use super::edit::{RunEdit, unchanged};
 use crate::model::*;
 
 /// Safe to repeat: the same run again changes nothing, and a different one under its id is refused.
 /// This holds for a run that has finished, and after it has been pruned.
-pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Answer> {
-    let facts = draft.before;
+pub fn enqueue(edit: &mut RunEdit, new: &NewRun, lookups: &Lookups) -> Result<Answer> {
+    let facts = edit.before;
     if let Some(payload) = &lookups.existing {
         return enqueue_again(facts, payload.as_ref(), new, lookups);
     }
@@ -14,27 +14,27 @@ pub fn enqueue(draft: &mut Draft, new: &NewRun, lookups: &Lookups) -> Result<Ans
         return Err(Error::refused("a run cannot be its own parent")
             .hint("give --parent the run that delegates to it"));
     }
-    draft.actor = Some(new.actor.clone());
-    draft.writes.payload = Some(new.payload.clone());
-    let row = &mut draft.after.row;
+    edit.actor = Some(new.actor.clone());
+    edit.writes.payload = Some(new.payload.clone());
+    let row = &mut edit.after.row;
     (row.seq, row.token) = (Stored::Valid(Seq(0)), Stored::Valid(Token(0)));
     (row.queue, row.retry_count) = (new.queue.clone(), Some(0));
     row.parent = new.parent.clone();
-    row.created_at = Stored::Valid(draft.now);
+    row.created_at = Stored::Valid(edit.now);
     row.not_before =
-        new.not_before.as_ref().map(|when| when.resolve(draft.now, Direction::Future)).into();
-    draft.set_state(State::Queued);
+        new.not_before.as_ref().map(|when| when.resolve(edit.now, Direction::Future)).into();
+    edit.set_state(State::Queued);
     if let Some(Inheritance { origin, reason, answer }) = new.inherits.clone() {
-        draft.evidence = Some(Detail::of(&serde_json::json!({ "retry_of": origin.first })));
-        draft.reason = reason;
-        let record = draft.after.record.to_mut();
+        edit.evidence = Some(Detail::of(&serde_json::json!({ "retry_of": origin.first })));
+        edit.reason = reason;
+        let record = edit.after.record.to_mut();
         (record.retry_of, record.answer) = (Some(Box::new(origin)), answer);
     }
     // A deleted run, or one in the database that this one was loaded from, may have used lower tokens.
     if facts.changes.top_token > Token(0) {
-        draft.raise_token()?;
+        edit.raise_token()?;
     }
-    draft.done(Action::Enqueue, "enqueued")
+    edit.done(Action::Enqueue, "enqueued")
 }
 
 /// `payload` is the one that is stored for the existing run.

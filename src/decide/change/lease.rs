@@ -1,40 +1,40 @@
 //! Takes a lease away, for an operator, a reconciliation or the watchdog.
 
-use super::draft::{Draft, LeaseEnd};
+use super::edit::{LeaseEnd, RunEdit};
 use crate::decide::run::owner::{self, is_retry_safe};
 use crate::decide::run::verdict::Judgement;
 use crate::decide::run::{clock, effects, progress, session};
 use crate::model::*;
 
-pub fn revoke(draft: &mut Draft, retry_safe: bool) -> Result<()> {
-    let facts = draft.before;
+pub fn revoke(edit: &mut RunEdit, retry_safe: bool) -> Result<()> {
+    let facts = edit.before;
     let is_sessions_own_wait =
         session::lease_owner(facts).is_some() && session::wait(facts).is_some();
     if facts.state() == Some(State::Blocked)
         && !is_sessions_own_wait
         && !session::is_blocked_in_call(facts)
     {
-        return draft.leave(State::Blocked, LeaseEnd::Revoked);
+        return edit.leave(State::Blocked, LeaseEnd::Revoked);
     }
-    interrupt(draft, retry_safe);
-    draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)
+    interrupt(edit, retry_safe);
+    edit.leave_unless_open(State::Queued, LeaseEnd::Revoked)
 }
 
 /// Opens the unnamed effect if the interrupted worker may have acted without recording it.
-pub fn interrupt(draft: &mut Draft, retry_safe: bool) {
-    match unrecorded_work(draft).filter(|_| !retry_safe) {
-        Some(effect) => draft.put_effect(effect),
+pub fn interrupt(edit: &mut RunEdit, retry_safe: bool) {
+    match unrecorded_work(edit).filter(|_| !retry_safe) {
+        Some(effect) => edit.put_effect(effect),
         None => {
-            keep_unnamed_effect(draft);
-            widen_unnamed_effect(draft);
+            keep_unnamed_effect(edit);
+            widen_unnamed_effect(edit);
         }
     }
 }
 
-fn unrecorded_work(draft: &Draft) -> Option<Effect> {
-    let facts = draft.before;
+fn unrecorded_work(edit: &RunEdit) -> Option<Effect> {
+    let facts = edit.before;
     if !owner::may_have_acted(facts)
-        || is_retry_safe(facts, draft.policy)
+        || is_retry_safe(facts, edit.policy)
         || facts.open_effects().next().is_some()
     {
         return None;
@@ -44,22 +44,22 @@ fn unrecorded_work(draft: &Draft) -> Option<Effect> {
     let since = confirmed.max(facts.granted_at().valid());
     Some(effects::unnamed(
         facts,
-        since.or_else(|| clock::active_since(facts, draft.now).ok().flatten()),
+        since.or_else(|| clock::active_since(facts, edit.now).ok().flatten()),
     ))
 }
 
 /// Records a dormant unnamed effect for a run that ends in mid-call. Only a retry needs its
 /// outcome.
-pub fn note_cut_off(draft: &mut Draft) {
-    if let Some(effect) = unrecorded_work(draft) {
-        draft.put_effect(Effect { is_dormant: true, ..effect });
+pub fn note_cut_off(edit: &mut RunEdit) {
+    if let Some(effect) = unrecorded_work(edit) {
+        edit.put_effect(Effect { is_dormant: true, ..effect });
     }
 }
 
 /// Cancels the run. One that was paused in mid-call ends as if it had been cancelled at that
 /// moment.
-pub fn cancel(draft: &mut Draft) -> Result<()> {
-    let facts = draft.before;
+pub fn cancel(edit: &mut RunEdit) -> Result<()> {
+    let facts = edit.before;
     let is_of_pause = |effect: &&Effect| {
         let ended = facts.ended_lease().map(|ended| ended.token);
         facts.state() == Some(State::Paused)
@@ -68,21 +68,21 @@ pub fn cancel(draft: &mut Draft) -> Result<()> {
     };
     let untouched =
         facts.effect(None).filter(|effect| effect.is_open() && effect.attempts.is_empty());
-    keep_unnamed_effect(draft);
+    keep_unnamed_effect(edit);
     // An engine's run is not retried here, and its old worker is not fenced out.
     if facts.engine.is_none() {
         match untouched.filter(is_of_pause) {
-            Some(effect) => draft.put_effect(Effect { is_dormant: true, ..effect.clone() }),
-            None => note_cut_off(draft),
+            Some(effect) => edit.put_effect(Effect { is_dormant: true, ..effect.clone() }),
+            None => note_cut_off(edit),
         }
     }
-    draft.leave(State::Cancelled, LeaseEnd::Revoked)
+    edit.leave(State::Cancelled, LeaseEnd::Revoked)
 }
 
 /// Extends an open unnamed effect to the current worker. An engine, or plain SQL, may start another
 /// attempt while the effect of the last one is unknown.
-fn widen_unnamed_effect(draft: &mut Draft) {
-    let facts = draft.before;
+fn widen_unnamed_effect(edit: &mut RunEdit) {
+    let facts = edit.before;
     let Some(effect) = facts.effect(None).filter(|effect| effect.is_open() && facts.is_working())
     else {
         return;
@@ -98,7 +98,7 @@ fn widen_unnamed_effect(draft: &mut Draft) {
     );
     let detail = (!earlier.is_empty())
         .then(|| Detail::of(&serde_json::json!({ "earlier_workers": earlier })));
-    draft.put_effect(Effect {
+    edit.put_effect(Effect {
         detail,
         token: Some(facts.token()),
         owner: Some(facts.recorded_owner()),
@@ -108,33 +108,33 @@ fn widen_unnamed_effect(draft: &mut Draft) {
 
 /// Stores an open unnamed effect. If plain SQL made the run UNKNOWN, the effect is only inferred
 /// from that state, and would be lost when the state changes.
-fn keep_unnamed_effect(draft: &mut Draft) {
-    if let Some(effect) = draft.before.effect(None).filter(|effect| effect.is_open()) {
-        draft.put_effect(effect.clone());
+fn keep_unnamed_effect(edit: &mut RunEdit) {
+    if let Some(effect) = edit.before.effect(None).filter(|effect| effect.is_open()) {
+        edit.put_effect(effect.clone());
     }
 }
 
-pub fn pause(draft: &mut Draft, by_watchdog: bool) -> Result<()> {
-    draft.leave(State::Paused, LeaseEnd::Revoked)?;
-    let reason = draft.reason.clone().unwrap_or_else(|| Note::new("paused"));
-    draft.after.record.to_mut().pause =
-        Some(Pause { token: draft.after.token(), by_watchdog, reason });
+pub fn pause(edit: &mut RunEdit, by_watchdog: bool) -> Result<()> {
+    edit.leave(State::Paused, LeaseEnd::Revoked)?;
+    let reason = edit.reason.clone().unwrap_or_else(|| Note::new("paused"));
+    edit.after.record.to_mut().pause =
+        Some(Pause { token: edit.after.token(), by_watchdog, reason });
     Ok(())
 }
 
 /// The message for a change of state, such as `paused: EXECUTING -> PAUSED, token 1 -> 2`.
-pub fn outcome(draft: &Draft, what: &str) -> String {
-    let (before, after) = (draft.before.token(), draft.after.token());
-    let open = draft.after.open_effects().next();
+pub fn outcome(edit: &RunEdit, what: &str) -> String {
+    let (before, after) = (edit.before.token(), edit.after.token());
+    let open = edit.after.open_effects().next();
     let open =
         open.map(|effect| format!("; {} must be reconciled", effect.name())).unwrap_or_default();
     // runwatch issues no tokens for an engine's run.
-    let token = if draft.before.engine.is_some() {
+    let token = if edit.before.engine.is_some() {
         String::new()
     } else {
         format!(", token {before} -> {after}")
     };
-    format!("{what}: {} -> {}{token}{open}", draft.was(), draft.is())
+    format!("{what}: {} -> {}{token}{open}", edit.old_state(), edit.new_state())
 }
 
 /// The verdict and the numbers behind it, for the audit row.

@@ -1,6 +1,6 @@
 //! The changes that an operator makes. None of them needs the worker's cooperation.
 
-use super::draft::{Draft, LeaseEnd, unchanged};
+use super::edit::{LeaseEnd, RunEdit, unchanged};
 use super::lease::{cancel, evidence, interrupt, outcome, pause, revoke};
 use super::{reconcile, retry};
 use crate::decide::run::verdict::judge;
@@ -21,12 +21,12 @@ pub fn name(act: &OperatorAct) -> &'static str {
 }
 
 pub fn act(
-    draft: &mut Draft,
+    edit: &mut RunEdit,
     act: &OperatorAct,
     operator: &Operator,
     lookups: &Lookups,
 ) -> Result<Answer> {
-    let facts = draft.before;
+    let facts = edit.before;
     if facts.is_final() && !matches!(act, OperatorAct::Reconcile(_) | OperatorAct::Retry { .. }) {
         let hint = match facts.state() {
             _ if retry::is_retriable(facts) && facts.engine.is_none() => {
@@ -35,22 +35,22 @@ pub fn act(
             _ => "to do the work again, enqueue a new run",
         };
         return Err(
-            Error::refused(format!("the run is {}, which is final", draft.was())).hint(hint)
+            Error::refused(format!("the run is {}, which is final", edit.old_state())).hint(hint)
         );
     }
-    let judged = judge(facts, draft.now, draft.policy);
+    let judged = judge(facts, edit.now, edit.policy);
     if !operator.verdicts.is_empty() && !operator.verdicts.contains(&judged.verdict) {
         let message = format!("the run is {} by now; nothing was changed", judged.verdict);
         return Err(Error::new(Code::Fenced, message).hint("look again with `runwatch status`"));
     }
-    let blind = match act {
+    let needs_force = match act {
         OperatorAct::Revoke { .. } => facts.is_leased() && judged.shows_nothing_stuck(),
         OperatorAct::Reconcile(_) | OperatorAct::Retry { .. } => false,
         // A state that runwatch does not know may be one of the owner's final states.
         _ => facts.state().is_none(),
     };
-    if blind && !operator.force {
-        let summary = summary::summary(facts, &judged, draft.now, draft.policy);
+    if needs_force && !operator.force {
+        let summary = summary::summary(facts, &judged, edit.now, edit.policy);
         let hint = match act {
             OperatorAct::Extend(_) => "correct its state in agent_runs first",
             _ => "if you are sure, add --force",
@@ -59,65 +59,66 @@ pub fn act(
             Error::refused(format!("nothing shows that the run is stuck ({summary})")).hint(hint)
         );
     }
-    draft.evidence = Some(evidence(facts, &judged, draft.now));
+    edit.evidence = Some(evidence(facts, &judged, edit.now));
     match act {
         OperatorAct::Revoke { retry_safe } => {
-            needs_lease(draft, "revoke")?;
-            revoke(draft, *retry_safe)?;
-            draft.done(Action::Revoke, outcome(draft, "lease revoked"))
+            needs_lease(edit, "revoke")?;
+            revoke(edit, *retry_safe)?;
+            edit.done(Action::Revoke, outcome(edit, "lease revoked"))
         }
-        OperatorAct::Extend(span) => extend(draft, *span),
+        OperatorAct::Extend(span) => extend(edit, *span),
         OperatorAct::Pause { .. } if facts.state() == Some(State::Paused) && !facts.is_parked() => {
             unchanged("already PAUSED")
         }
         OperatorAct::Pause { retry_safe } => {
-            interrupt(draft, *retry_safe);
-            pause(draft, false)?;
-            draft.done(Action::Pause, outcome(draft, "paused"))
+            interrupt(edit, *retry_safe);
+            pause(edit, false)?;
+            edit.done(Action::Pause, outcome(edit, "paused"))
         }
-        OperatorAct::Resume { answer, retry_safe } => resume(draft, answer.as_ref(), *retry_safe),
-        OperatorAct::Retry { retry_safe } => retry::retry(draft, *retry_safe, lookups),
+        OperatorAct::Resume { answer, retry_safe } => resume(edit, answer.as_ref(), *retry_safe),
+        OperatorAct::Retry { retry_safe } => retry::retry(edit, *retry_safe, lookups),
         OperatorAct::Cancel => {
-            cancel(draft)?;
-            draft.done(Action::Cancel, outcome(draft, "cancelled"))
+            cancel(edit)?;
+            edit.done(Action::Cancel, outcome(edit, "cancelled"))
         }
         OperatorAct::Reconcile(reconciliation) => {
-            reconcile::record(draft, reconciliation, operator.expect.is_some(), lookups)
+            reconcile::record(edit, reconciliation, operator.expect.is_some(), lookups)
         }
     }
 }
 
-fn needs_lease(draft: &Draft, verb: &str) -> Result<()> {
-    if draft.before.is_leased() {
+fn needs_lease(edit: &RunEdit, verb: &str) -> Result<()> {
+    if edit.before.is_leased() {
         return Ok(());
     }
-    let hint = match draft.before.state() {
+    let hint = match edit.before.state() {
         Some(State::Unknown) => "settle its effects with `runwatch reconcile`",
         Some(State::Paused | State::Blocked) => "`runwatch resume` requeues it",
         _ => "`runwatch pause` keeps workers from claiming it",
     };
-    Err(Error::refused(format!("the run is {} and has no lease to {verb}", draft.was())).hint(hint))
+    Err(Error::refused(format!("the run is {} and has no lease to {verb}", edit.old_state()))
+        .hint(hint))
 }
 
-fn extend(draft: &mut Draft, span: Span) -> Result<Answer> {
-    needs_lease(draft, "extend")?;
-    if draft.before.state() == Some(State::Blocked) {
+fn extend(edit: &mut RunEdit, span: Span) -> Result<Answer> {
+    needs_lease(edit, "extend")?;
+    if edit.before.state() == Some(State::Blocked) {
         return Err(Error::refused(
             "a BLOCKED run cannot stall, so a deadline would change nothing",
         )
         .hint("to allow longer waits, raise wait_after with `runwatch policy set`"));
     }
-    let until = draft.now + span;
-    draft.lease().extended_until = Some(until);
-    draft.revise();
-    draft.done(
+    let until = edit.now + span;
+    edit.lease().extended_until = Some(until);
+    edit.revise();
+    edit.done(
         Action::Extend,
         format!("deadline granted until {} (in {})", until.to_second(), span.exact()),
     )
 }
 
-fn resume(draft: &mut Draft, answer: Option<&Detail>, retry_safe: bool) -> Result<Answer> {
-    let facts = draft.before;
+fn resume(edit: &mut RunEdit, answer: Option<&Detail>, retry_safe: bool) -> Result<Answer> {
+    let facts = edit.before;
     if session::awaits_prompt(facts) && answer.is_none() {
         return unchanged("the session goes on with its next prompt");
     }
@@ -132,7 +133,7 @@ fn resume(draft: &mut Draft, answer: Option<&Detail>, retry_safe: bool) -> Resul
         _ => {
             let message = format!(
                 "only a PAUSED run, or a BLOCKED one with no owner, can be resumed; this one is {}",
-                draft.was()
+                edit.old_state()
             );
             return Err(Error::refused(message).hint("`runwatch status RUN` shows what fits"));
         }
@@ -147,20 +148,20 @@ fn resume(draft: &mut Draft, answer: Option<&Detail>, retry_safe: bool) -> Resul
         return Err(Error::refused("the run has no open question, so it takes no answer")
             .hint("leave out --answer; a worker asks with `worker block --needs-answer`"));
     }
-    if effects::would_repeat(facts) && !retry_safe && !draft.policy.retry_safe {
+    if effects::would_repeat(facts) && !retry_safe && !edit.policy.retry_safe {
         let message = "the run applied an effect with no key, and a worker would do it again";
         return Err(Error::refused(message).hint(
             "if that is harmless, add --retry-safe; otherwise end the run with `runwatch cancel`",
         ));
     }
     if let Some(answer) = answer {
-        draft.evidence = Some(Detail::with_member(&serde_json::json!({}), "answer", Some(answer)));
-        (draft.after.record.to_mut().answer, draft.after.record.to_mut().needs_answer) =
+        edit.evidence = Some(Detail::with_member(&serde_json::json!({}), "answer", Some(answer)));
+        (edit.after.record.to_mut().answer, edit.after.record.to_mut().needs_answer) =
             (Some(answer.clone()), false);
     }
-    draft.leave_unless_open(State::Queued, LeaseEnd::Revoked)?;
-    draft.after.record.to_mut().resumed_seq = Some(facts.head());
-    draft.done(Action::Resume, outcome(draft, "resumed"))
+    edit.leave_unless_open(State::Queued, LeaseEnd::Revoked)?;
+    edit.after.record.to_mut().resumed_seq = Some(facts.head());
+    edit.done(Action::Resume, outcome(edit, "resumed"))
 }
 
 /// Whether a bulk command includes this run. For example, `lease revoke --queue q` passes over

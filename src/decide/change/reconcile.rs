@@ -1,6 +1,6 @@
 //! Records the outcome of an effect, and lets its run go on once none is unsettled.
 
-use super::draft::{Draft, LeaseEnd};
+use super::edit::{LeaseEnd, RunEdit};
 use super::effect::push_note;
 use super::lease;
 use crate::decide::engine::STOP_FIRST;
@@ -10,12 +10,12 @@ use crate::model::*;
 
 /// `is_fenced` says whether the request names the fence at which the effect was looked for.
 pub fn record(
-    draft: &mut Draft,
+    edit: &mut RunEdit,
     given: &Reconciliation,
     is_fenced: bool,
     lookups: &Lookups,
 ) -> Result<Answer> {
-    let facts = draft.before;
+    let facts = edit.before;
     let mut effect = choose(facts, given)?.clone();
     let outcome = given.conclusion.outcome();
     let can_move = !facts.is_leased() && !facts.is_final();
@@ -24,7 +24,7 @@ pub fn record(
             require_first_try(&effect)?;
         }
         if !given.owner_stopped {
-            require_stopped(draft, &effect, given.found_by, lookups)?;
+            require_stopped(edit, &effect, given.found_by, lookups)?;
         }
     }
     // A session goes on from where it stopped, so it has nothing to skip.
@@ -48,9 +48,9 @@ pub fn record(
     }
 
     settle(&mut effect, outcome, given.amend);
-    let actor = draft.actor.clone().unwrap_or_else(|| Actor::new("unknown"));
+    let actor = edit.actor.clone().unwrap_or_else(|| Actor::new("unknown"));
     let (found, evidence) = (given.conclusion, given.evidence.clone());
-    let attempt = Attempt { at: draft.now, actor, outcome: found, evidence, token: effect.token };
+    let attempt = Attempt { at: edit.now, actor, outcome: found, evidence, token: effect.token };
     push_note(&mut effect.attempts, attempt);
     let detail = Detail::of(
         &serde_json::json!({ "key": effect.key, "outcome": given.conclusion, "evidence": given.evidence }),
@@ -60,8 +60,8 @@ pub fn record(
     } else {
         Kind::ReconciliationAttempted
     };
-    draft.log(kind, Some(detail.clone()))?;
-    draft.evidence = Some(detail);
+    edit.log(kind, Some(detail.clone()))?;
+    edit.evidence = Some(detail);
     let conflict = if effect.conflict {
         ", which a late result contradicts (settle that with --amend)"
     } else {
@@ -69,22 +69,24 @@ pub fn record(
     };
     let recorded = format!("{} recorded as {}{conflict}", effect.name(), given.conclusion);
     if effect.key.is_none() && outcome.is_some() {
-        draft.after.record.to_mut().settled_unnamed_try = effect.last_try.or(Some(Try::FIRST));
+        edit.after.record.to_mut().settled_unnamed_try = effect.last_try.or(Some(Try::FIRST));
     }
-    draft.put_effect(effect);
+    edit.put_effect(effect);
 
-    let unsettled = draft.after.effects.iter().filter(|effect| effect.is_unsettled()).count();
+    let unsettled = edit.after.effects.iter().filter(|effect| effect.is_unsettled()).count();
     if can_move {
-        move_on(draft, given.then, unsettled)?;
+        move_on(edit, given.then, unsettled)?;
     }
-    let message = match (draft.after.state() == facts.state(), unsettled) {
-        (false, _) => lease::outcome(draft, &recorded),
-        (true, 0) => format!("{recorded}; the run stays {}", draft.is()),
-        (true, _) => format!("{recorded}; the run stays {} with {unsettled} to settle", draft.is()),
+    let message = match (edit.after.state() == facts.state(), unsettled) {
+        (false, _) => lease::outcome(edit, &recorded),
+        (true, 0) => format!("{recorded}; the run stays {}", edit.new_state()),
+        (true, _) => {
+            format!("{recorded}; the run stays {} with {unsettled} to settle", edit.new_state())
+        }
     };
     let is_unused = given.then.is_some() && (unsettled > 0 || !can_move);
     let message = if is_unused { format!("{message}, so --then was not used") } else { message };
-    draft.done(if given.amend { Action::Amend } else { Action::Reconcile }, message)
+    edit.done(if given.amend { Action::Amend } else { Action::Reconcile }, message)
 }
 
 fn settle(effect: &mut Effect, outcome: Option<Outcome>, amend: bool) {
@@ -111,21 +113,21 @@ fn settle(effect: &mut Effect, outcome: Option<Outcome>, amend: bool) {
     }
 }
 
-fn move_on(draft: &mut Draft, then: Option<Then>, unsettled: usize) -> Result<()> {
-    let state = draft.before.state();
+fn move_on(edit: &mut RunEdit, then: Option<Then>, unsettled: usize) -> Result<()> {
+    let state = edit.before.state();
     if unsettled > 0 {
-        let reopened = state == Some(State::Queued) && draft.after.open_effects().next().is_some();
-        return if reopened { draft.leave(State::Unknown, LeaseEnd::Revoked) } else { Ok(()) };
+        let reopened = state == Some(State::Queued) && edit.after.open_effects().next().is_some();
+        return if reopened { edit.leave(State::Unknown, LeaseEnd::Revoked) } else { Ok(()) };
     }
     let target = match then.or((state == Some(State::Unknown)).then_some(Then::Requeue)) {
         None => return Ok(()),
-        Some(Then::Pause) => return lease::pause(draft, false),
+        Some(Then::Pause) => return lease::pause(edit, false),
         Some(Then::Requeue) => State::Queued,
         Some(Then::Cancel) => State::Cancelled,
         Some(Then::Succeed) => State::Succeeded,
         Some(Then::Fail) => State::Failed,
     };
-    draft.leave(target, LeaseEnd::Revoked)
+    edit.leave(target, LeaseEnd::Revoked)
 }
 
 fn choose<'a>(facts: &'a Facts, given: &Reconciliation) -> Result<&'a Effect> {
@@ -203,7 +205,7 @@ fn require_first_try(effect: &Effect) -> Result<()> {
 /// Refuses `not-applied` while the old worker may still make its call. A fence protects only the
 /// database.
 fn require_stopped(
-    draft: &Draft,
+    edit: &RunEdit,
     effect: &Effect,
     found_by: FoundBy,
     lookups: &Lookups,
@@ -211,9 +213,9 @@ fn require_stopped(
     let owner = effect.owner.as_ref();
     let worker = owner.and_then(|owner| owner.worker.as_ref());
     let sign_of_life = match owner.filter(|_| worker.is_some()) {
-        Some(owner) => sign_of_life(draft, effect, owner, lookups),
+        Some(owner) => sign_of_life(edit, effect, owner, lookups),
         None => lookups.live_worker.as_ref().map(|Beat { worker, at, .. }| {
-            format!("no worker is on record for it, and {worker} beat {} ago", draft.now.since(*at))
+            format!("no worker is on record for it, and {worker} beat {} ago", edit.now.since(*at))
         }),
     };
     // A person can judge a worker's silence. A probe cannot, so it needs the process to have ended.
@@ -227,7 +229,7 @@ fn require_stopped(
 
 /// Why `owner` may still be running. `None` if its processes have ended or its heartbeats have stopped.
 fn sign_of_life(
-    draft: &Draft,
+    edit: &RunEdit,
     effect: &Effect,
     owner: &Owner,
     lookups: &Lookups,
@@ -244,14 +246,15 @@ fn sign_of_life(
     if beat_summary.future.is_some() || beat_summary.invalid.is_some() {
         return Some("it has beats whose time cannot be believed".to_owned());
     }
-    let unbeaten = effect.began_at.filter(|_| draft.before.keeps.beats);
-    let signal = LivenessCheck::of(&beat_summary, owner.promise, unbeaten, draft.now, draft.policy);
+    let expected_since = effect.began_at.filter(|_| edit.before.keeps.beats);
+    let signal =
+        LivenessCheck::of(&beat_summary, owner.promise, expected_since, edit.now, edit.policy);
     let stopped = proof::heartbeats_stopped(
         &beat_summary,
         owner.promise,
         &signal,
         effect.began_at,
-        draft.policy,
+        edit.policy,
     );
     match (stopped, &beat_summary.newest) {
         // A wrapper may fall silent while processes that its command started are still running.
@@ -260,7 +263,7 @@ fn sign_of_life(
         }
         (Some(_), _) => None,
         (None, Some(beat)) if !matches!(signal.liveness, Liveness::Down | Liveness::Unknown) => {
-            Some(format!("it beat {} ago", draft.now.since(beat.at)))
+            Some(format!("it beat {} ago", edit.now.since(beat.at)))
         }
         (None, _) => Some("nothing shows that it stopped".to_owned()),
     }

@@ -1,6 +1,6 @@
 //! Makes a database that was loaded from a copy safe to use, though its original may have gone on working.
 
-use super::draft::Draft;
+use super::edit::RunEdit;
 use super::{lease, row};
 use crate::model::*;
 
@@ -16,29 +16,31 @@ pub fn token_gap(now: Time) -> i64 {
 
 /// Raises the token of a run that is not final. A lease is revoked, since its worker may have done
 /// anything since the copy was made. Any other run stays as it is.
-pub(super) fn fence_out(draft: &mut Draft, actor: &Actor, token_gap: i64) -> Result<Answer> {
-    let facts = draft.before;
-    draft.actor = Some(actor.clone());
-    draft.reason = Some(Note::new("the database was loaded with `init --from`"));
+pub(super) fn fence_out(edit: &mut RunEdit, actor: &Actor, token_gap: i64) -> Result<Answer> {
+    let facts = edit.before;
+    edit.actor = Some(actor.clone());
+    edit.reason = Some(Note::new("the database was loaded with `init --from`"));
     let token = Token(facts.token().max(facts.changes.top_token).0.saturating_add(token_gap));
-    draft.after.changes.top_token = token;
+    edit.after.changes.top_token = token;
     // A state that runwatch does not know may be one of the owner's final states, so it is not replaced.
     if facts.is_leased() && facts.state().is_some() {
-        lease::revoke(draft, false)?;
+        lease::revoke(edit, false)?;
         // Its processes may be at work for the original, so a watchdog of this copy must not end them.
-        draft.after.record.to_mut().ended.iter_mut().for_each(|ended| ended.revoked = false);
-        return draft.done(Action::Revoke, lease::outcome(draft, "lease revoked"));
+        if let Some(ended) = &mut edit.after.record.to_mut().ended {
+            ended.revoked = false;
+        }
+        return edit.done(Action::Revoke, lease::outcome(edit, "lease revoked"));
     }
     // The times stay, so that no wait starts again.
-    draft.after.row.token = Stored::Valid(token);
-    row::moved(&mut draft.after.changes);
+    edit.after.row.token = Stored::Valid(token);
+    row::moved(&mut edit.after.changes);
     // These records count only under the token that they name.
-    let record = draft.after.record.to_mut();
+    let record = edit.after.record.to_mut();
     if let Some(pause) = record.pause.as_mut().filter(|_| facts.pause().is_some()) {
         pause.token = token;
     }
     if let Some(ended) = record.ended.as_mut().filter(|_| facts.ended_lease().is_some()) {
         ended.next_token = token;
     }
-    draft.done(Action::Restore, "token raised")
+    edit.done(Action::Restore, "token raised")
 }

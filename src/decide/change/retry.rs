@@ -1,6 +1,6 @@
 //! Enqueues the successor of a run that failed or was cancelled. The run itself stays final.
 
-use super::draft::{Draft, unchanged};
+use super::edit::{RunEdit, unchanged};
 use super::{effect, lease};
 use crate::decide::run::{chain, session};
 use crate::model::*;
@@ -9,12 +9,12 @@ pub fn is_retriable(facts: &Facts) -> bool {
     matches!(facts.state(), Some(State::Failed | State::Cancelled))
 }
 
-pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<Answer> {
-    let facts = draft.before;
+pub fn retry(edit: &mut RunEdit, retry_safe: bool, lookups: &Lookups) -> Result<Answer> {
+    let facts = edit.before;
     if !is_retriable(facts) {
         return Err(Error::refused(format!(
             "only a FAILED or CANCELLED run can be retried; this one is {}",
-            draft.was()
+            edit.old_state()
         ))
         .hint("`runwatch status RUN` shows what fits"));
     }
@@ -24,11 +24,11 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
     // Only the agent can continue a conversation. The hook creates that run at the next prompt.
     if let Some((session, part)) = session::conversation_part(facts) {
         let sequel = session::run_id(&session.id, part.saturating_add(1));
-        draft.after.record.to_mut().retried_as = Some(sequel.clone());
+        edit.after.record.to_mut().retried_as = Some(sequel.clone());
         let message = format!("the session goes on as {sequel} with its next prompt");
-        return draft.done(Action::Retry, message);
+        return edit.done(Action::Retry, message);
     }
-    may_repeat(facts, lookups, retry_safe || draft.policy.retry_safe)?;
+    may_repeat(facts, lookups, retry_safe || edit.policy.retry_safe)?;
     let mut origin = facts.record.retry_of.as_deref().cloned().unwrap_or_else(|| Origin {
         first: facts.row.id.clone(),
         retry: 0,
@@ -40,24 +40,24 @@ pub fn retry(draft: &mut Draft, retry_safe: bool, lookups: &Lookups) -> Result<A
     let id = lookups.unused_number.clone().map_or_else(named, Ok);
     let id = id.map_err(|why| Error::refused(why).hint("enqueue a new run"))?;
     let inherits =
-        Inheritance { origin, reason: draft.reason.clone(), answer: facts.record.answer.clone() };
+        Inheritance { origin, reason: edit.reason.clone(), answer: facts.record.answer.clone() };
     let new = NewRun {
         queue: facts.row.queue.clone(),
         payload: lookups.existing.clone().flatten(),
-        not_before: facts.row.not_before.valid().filter(|due| *due > draft.now).map(When::from),
+        not_before: facts.row.not_before.valid().filter(|due| *due > edit.now).map(When::from),
         parent: facts.row.parent.clone(),
-        actor: draft.actor.clone().unwrap_or_default(),
+        actor: edit.actor.clone().unwrap_or_default(),
         inherits: Some(inherits),
     };
-    draft.writes.successor = Some((id.clone(), Command::Enqueue(new)));
-    draft.evidence =
+    edit.writes.successor = Some((id.clone(), Command::Enqueue(new)));
+    edit.evidence =
         Some(Detail::of(&serde_json::json!({ "successor": id, "retry_safe": retry_safe })));
-    draft.after.record.to_mut().retried_as = Some(id.clone());
+    edit.after.record.to_mut().retried_as = Some(id.clone());
     let skipped = match chain::applied_keys(&lookups.chain_effects).len() {
         0 => String::new(),
         count => format!(", which skips {}", counted(count, "applied effect")),
     };
-    draft.done(Action::Retry, format!("retried as {id}{skipped}"))
+    edit.done(Action::Retry, format!("retried as {id}{skipped}"))
 }
 
 fn may_repeat(facts: &Facts, lookups: &Lookups, is_retry_safe: bool) -> Result<()> {
@@ -99,32 +99,28 @@ fn was_cancelled_at_work_in_sql(facts: &Facts, lookups: &Lookups) -> bool {
 }
 
 /// Moves a retry's fence, and notes in its history, that an effect of an earlier run has changed.
-pub fn note_earlier_effect(draft: &mut Draft, change: &EffectChange) -> Result<Answer> {
-    let (facts, ChainEffect { run, effect }) = (draft.before, &change.record);
+pub fn note_earlier_effect(edit: &mut RunEdit, change: &EffectChange) -> Result<Answer> {
+    let (facts, ChainEffect { run, effect }) = (edit.before, &change.record);
     let earlier = chain::earlier_runs(facts);
     if !earlier.contains(run) {
         return unchanged("no retry of that run");
     }
     let status = if effect.conflict { "in conflict" } else { effect.status.into() };
     let message = format!("{} of run {run} is {status}", effect.name());
-    draft.actor = change.actor.clone();
-    draft.reason = Some(Note::new(&message));
+    edit.actor = change.actor.clone();
+    edit.reason = Some(Note::new(&message));
     // The retry was allowed because nothing had happened, and no worker can skip an unnamed effect.
     let is_overturned = change.was_not_applied && effect.status != EffectStatus::NotApplied;
     let is_waiting = !facts.is_leased() && !facts.is_final() && facts.effects.is_empty();
-    if effect.key.is_none() && is_overturned && is_waiting && !draft.policy.retry_safe {
-        draft.put_effect(Effect {
-            token: Some(facts.token()),
-            is_dormant: false,
-            ..effect.clone()
-        });
+    if effect.key.is_none() && is_overturned && is_waiting && !edit.policy.retry_safe {
+        edit.put_effect(Effect { token: Some(facts.token()), is_dormant: false, ..effect.clone() });
         if effect.status == EffectStatus::Applied {
             let detail = serde_json::json!({ "key": null, "outcome": Outcome::Applied });
-            draft.log(Kind::EffectReconciled, Some(Detail::of(&detail)))?;
+            edit.log(Kind::EffectReconciled, Some(Detail::of(&detail)))?;
         }
-        lease::pause(draft, false)?;
+        lease::pause(edit, false)?;
     }
-    draft.revise();
+    edit.revise();
     // Only a damaged record leads back, and following it would never end.
     if facts
         .record
@@ -132,7 +128,7 @@ pub fn note_earlier_effect(draft: &mut Draft, change: &EffectChange) -> Result<A
         .as_ref()
         .is_some_and(|id| *id != facts.row.id && !earlier.contains(id))
     {
-        draft.tell_successor(|_| change.clone());
+        edit.notify_successor(|_| change.clone());
     }
-    draft.done(Action::EarlierEffect, message)
+    edit.done(Action::EarlierEffect, message)
 }

@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use serde_json::json;
 
-use super::draft::{Draft, unchanged};
+use super::edit::{RunEdit, unchanged};
 use super::{lease, reconcile, worker};
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::{judge, stall_mark};
@@ -12,24 +12,24 @@ use crate::decide::run::{progress, proof, session};
 use crate::decide::watchdog::backoff;
 use crate::model::*;
 
-pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<Answer> {
-    let (facts, now, policy) = (draft.before, draft.now, draft.policy);
+pub fn act(edit: &mut RunEdit, act: &WatchdogAct, lookups: &Lookups) -> Result<Answer> {
+    let (facts, now, policy) = (edit.before, edit.now, edit.policy);
     let judged = judge(facts, now, policy);
     let seen = summary(facts, &judged, now, policy);
     let has_changed = || Error::new(Code::Fenced, format!("the run has changed: {seen}"));
     let expect = |fits: bool| fits.then_some(()).ok_or_else(has_changed);
     let death = proof::death(facts, &judged, misdated_until(act), now, policy);
-    draft.evidence = Some(with_proof(lease::evidence(facts, &judged, now), act));
-    draft.reason = Some(Note::new(&seen));
+    edit.evidence = Some(with_proof(lease::evidence(facts, &judged, now), act));
+    edit.reason = Some(Note::new(&seen));
     let answer = match act {
         WatchdogAct::Recover(_) => {
             expect(death.is_some())?;
-            lease::revoke(draft, false)?;
-            if draft.after.state() == Some(State::Queued) {
+            lease::revoke(edit, false)?;
+            if edit.after.state() == Some(State::Queued) {
                 let backoff = backoff(policy.recovery_backoff, judged.tally.recoveries);
-                draft.after.row.not_before = Stored::Valid(now + backoff);
+                edit.after.row.not_before = Stored::Valid(now + backoff);
             }
-            draft.done(Action::Recover, lease::outcome(draft, "lease revoked"))
+            edit.done(Action::Recover, lease::outcome(edit, "lease revoked"))
         }
         WatchdogAct::MarkStalled { still_since } => {
             let is_still =
@@ -39,53 +39,53 @@ pub fn act(draft: &mut Draft, act: &WatchdogAct, lookups: &Lookups) -> Result<An
             if stall_mark(facts, policy).is_some() {
                 return unchanged("already marked");
             }
-            draft.after.record.to_mut().stall = Some(StallMark {
+            edit.after.record.to_mut().stall = Some(StallMark {
                 token: facts.token(),
                 seq: progress::new_seq(facts, policy),
                 at: now,
                 still_since: *still_since,
                 retry_count: Some(facts.row.retry_count.unwrap_or(0)),
             });
-            let marked = judge(&draft.after, now, policy);
-            draft.reason = Some(Note::new(summary(&draft.after, &marked, now, policy)));
-            draft.done(Action::MarkStalled, "marked STALLED; its worker keeps the lease")
+            let marked = judge(&edit.after, now, policy);
+            edit.reason = Some(Note::new(summary(&edit.after, &marked, now, policy)));
+            edit.done(Action::MarkStalled, "marked STALLED; its worker keeps the lease")
         }
         WatchdogAct::ClearStalled if facts.record.stall.is_none() => unchanged("not marked"),
         WatchdogAct::ClearStalled => {
             expect(stall_mark(facts, policy).is_none() || judged.is_inside_deadline(now))?;
-            draft.after.record.to_mut().stall = None;
-            draft.done(Action::ClearStalled, "the STALLED mark is cleared")
+            edit.after.record.to_mut().stall = None;
+            edit.done(Action::ClearStalled, "the STALLED mark is cleared")
         }
         WatchdogAct::Park(planned) => {
             let found = proof::to_park(facts, &judged, death, now, policy);
             let still_holds = found.is_some_and(|it| discriminant(&it) == discriminant(planned));
             expect(still_holds && !lookups.is_acknowledged)?;
-            draft.reason = Some(Note::new(why_parked(*planned, &seen)));
-            lease::interrupt(draft, false);
-            lease::pause(draft, true)?;
-            draft.done(Action::Park, lease::outcome(draft, "parked"))
+            edit.reason = Some(Note::new(why_parked(*planned, &seen)));
+            lease::interrupt(edit, false);
+            lease::pause(edit, true)?;
+            edit.done(Action::Park, lease::outcome(edit, "parked"))
         }
         WatchdogAct::EndSession(_) => {
             expect(session::exited_while_idle(facts).is_some())?;
-            worker::end_session(draft, json!({ "session_end": "process_exited" }))
+            worker::end_session(edit, json!({ "session_end": "process_exited" }))
         }
         WatchdogAct::Reconcile(reconciliation) => {
-            reconcile::record(draft, reconciliation, true, lookups)
+            reconcile::record(edit, reconciliation, true, lookups)
         }
         WatchdogAct::Probed(found) => {
-            draft.reason = Some(found.clone());
-            draft.done(Action::Probe, format!("probed: {found}"))
+            edit.reason = Some(found.clone());
+            edit.done(Action::Probe, format!("probed: {found}"))
         }
         WatchdogAct::Terminated(process) => {
             let message =
                 format!("process {} outlived its lease, and was told to end", process.pid);
-            draft.reason = Some(Note::new(&message));
-            draft.evidence = Some(Detail::of(&serde_json::json!({ "child": process })));
-            draft.done(Action::Terminate, message)
+            edit.reason = Some(Note::new(&message));
+            edit.evidence = Some(Detail::of(&serde_json::json!({ "child": process })));
+            edit.done(Action::Terminate, message)
         }
     }?;
     if answer.changed && is_announced(act) {
-        draft.writes.pending_action =
+        edit.writes.pending_action =
             Some(pending_action(facts, judged.verdict, seen, answer.message.clone(), now));
     }
     Ok(answer)
@@ -163,11 +163,11 @@ pub fn pending_action(
     }
 }
 
-pub fn ack(draft: &mut Draft, Ack { until, actor, reason }: &Ack) -> Result<Answer> {
-    let verdict = judge(draft.before, draft.now, draft.policy).verdict;
-    (draft.actor, draft.reason) = (Some(actor.clone()), Some(reason.clone()));
-    draft.evidence = Some(Detail::of(&json!({ "verdict": verdict, "until": until })));
-    draft.done(Action::Ack, format!("silenced until {}", until.to_second()))
+pub fn ack(edit: &mut RunEdit, Ack { until, actor, reason }: &Ack) -> Result<Answer> {
+    let verdict = judge(edit.before, edit.now, edit.policy).verdict;
+    (edit.actor, edit.reason) = (Some(actor.clone()), Some(reason.clone()));
+    edit.evidence = Some(Detail::of(&json!({ "verdict": verdict, "until": until })));
+    edit.done(Action::Ack, format!("silenced until {}", until.to_second()))
 }
 
 #[cfg(test)]

@@ -1,21 +1,21 @@
 //! What a worker may do: claim a run, and act on it under its token.
 
-use super::draft::{Draft, LeaseEnd, changed, unchanged};
+use super::edit::{LeaseEnd, RunEdit, changed, unchanged};
 use super::{effect, lease, row, step};
 use crate::decide::run::owner::held_by;
 use crate::decide::run::{log, session};
 use crate::decide::session::turns;
 use crate::model::*;
 
-pub fn claim(draft: &mut Draft, claim: &Claim, lookups: &Lookups) -> Result<Answer> {
-    let (facts, now) = (draft.before, draft.now);
+pub fn claim(edit: &mut RunEdit, claim: &Claim, lookups: &Lookups) -> Result<Answer> {
+    let (facts, now) = (edit.before, edit.now);
     if claim.is_session && session::is_left_for_prompt(facts) {
-        take_back(draft);
+        take_back(edit);
     } else {
         require_claimable(facts, claim)?;
         effect::require_settled(lookups.chain_effects.iter().filter(|it| it.effect.is_open()))?;
     }
-    if draft.policy.hold {
+    if edit.policy.hold {
         return Err(Error::refused("claims are on hold for this run's queue")
             .hint("`runwatch status` shows how to lift the hold"));
     }
@@ -31,11 +31,11 @@ pub fn claim(draft: &mut Draft, claim: &Claim, lookups: &Lookups) -> Result<Answ
         }
         Stored::Valid(_) | Stored::Missing => {}
     }
-    draft.actor = Some(Actor::new(claim.worker.as_str()));
-    draft.raise_token()?;
+    edit.actor = Some(Actor::new(claim.worker.as_str()));
+    edit.raise_token()?;
     let phase = facts.record.left_phase.or(claim.first_phase).unwrap_or(Phase::Planning);
-    draft.set_state(phase.into());
-    let after = &mut draft.after;
+    edit.set_state(phase.into());
+    let after = &mut edit.after;
     // Claims rewrite `updated_at`, and a run's wait must not start again with each one.
     if after.row.created_at.is_missing() {
         after.row.created_at = facts.row.updated_at.valid().into();
@@ -71,9 +71,11 @@ pub fn claim(draft: &mut Draft, claim: &Claim, lookups: &Lookups) -> Result<Answ
         interval: claim.promise.and_then(Promise::interval),
     });
     after.beat_summary.to_mut().newest = beat.clone();
-    draft.writes.beat = beat;
-    draft
-        .done(Action::Claim, format!("claimed; {} under token {}", draft.is(), draft.after.token()))
+    edit.writes.beat = beat;
+    edit.done(
+        Action::Claim,
+        format!("claimed; {} under token {}", edit.new_state(), edit.after.token()),
+    )
 }
 
 fn require_claimable(facts: &Facts, claim: &Claim) -> Result<()> {
@@ -104,11 +106,11 @@ fn require_claimable(facts: &Facts, claim: &Claim) -> Result<()> {
 /// Lets a person's prompt reclaim a session's run. The conversation continues from where it
 /// stopped, so an interrupted call is not made again. Its outcome stays unknown, but does not block
 /// the run.
-fn take_back(draft: &mut Draft) {
-    if let Some(effect) = draft.before.effect(None).filter(|effect| effect.is_open()) {
-        draft.put_effect(Effect { is_dormant: true, ..effect.clone() });
+fn take_back(edit: &mut RunEdit) {
+    if let Some(effect) = edit.before.effect(None).filter(|effect| effect.is_open()) {
+        edit.put_effect(Effect { is_dormant: true, ..effect.clone() });
     }
-    draft.after.record.to_mut().pause = None;
+    edit.after.record.to_mut().pause = None;
 }
 
 /// The act's name in the audit row of a refused write.
@@ -128,24 +130,24 @@ pub fn name(act: &WorkerAct) -> &'static str {
     }
 }
 
-pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answer> {
-    let facts = draft.before;
+pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &Lookups) -> Result<Answer> {
+    let facts = edit.before;
     if facts.state().is_none() || !facts.is_leased() {
-        let message = format!("the run is {}, and no worker holds it", draft.was());
+        let message = format!("the run is {}, and no worker holds it", edit.old_state());
         return Err(Error::refused(message)
             .hint("a worker writes only between its claim and the end of its lease"));
     }
-    draft.actor = facts.owner.as_ref().map(|owner| Actor::new(owner.as_str()));
+    edit.actor = facts.owner.as_ref().map(|owner| Actor::new(owner.as_str()));
     let phase = facts.state().and_then(State::phase).ok_or_else(|| {
         Error::refused(format!("`{}` needs a working state, and the run is BLOCKED", name(act)))
             .hint("call `runwatch worker unblock` first")
     });
     match act {
         WorkerAct::Start(process) => {
-            draft.lease().owner.command = Some(process.clone());
-            draft.evidence =
+            edit.lease().owner.command = Some(process.clone());
+            edit.evidence =
                 Some(Detail::of(&serde_json::json!({ "pid": process.pid, "host": process.host })));
-            draft.done(Action::Start, "process recorded")
+            edit.done(Action::Start, "process recorded")
         }
         WorkerAct::Progress { kind, detail, key, to } => {
             let content = digest(format!(
@@ -157,65 +159,65 @@ pub fn act(draft: &mut Draft, act: &WorkerAct, lookups: &Lookups) -> Result<Answ
             if let Some((key, seen)) = key.as_ref().zip(lookups.seen_digest.as_ref()) {
                 return repeated(key, *seen == content);
             }
-            draft.writes.key = key.clone().map(|key| (key, content));
-            advance(draft, phase?, kind, detail.clone(), *to)
+            edit.writes.key = key.clone().map(|key| (key, content));
+            advance(edit, phase?, kind, detail.clone(), *to)
         }
         WorkerAct::FailCall { tool, fingerprint } => {
             phase?;
-            log::fail_call(&mut draft.after, tool, fingerprint, draft.now, draft.policy);
-            step::begin(draft, tool, true, None, None)
+            log::fail_call(&mut edit.after, tool, fingerprint, edit.now, edit.policy);
+            step::begin(edit, tool, true, None, None)
         }
-        WorkerAct::UpdateSession { session, doing } => {
-            draft.after.record.to_mut().session = Some(session.clone());
-            match doing.as_ref().filter(|_| phase.is_ok()) {
-                Some(doing) => step::keep(draft, doing),
+        WorkerAct::UpdateSession { session, current_step } => {
+            edit.after.record.to_mut().session = Some(session.clone());
+            match current_step.as_ref().filter(|_| phase.is_ok()) {
+                Some(current_step) => step::keep(edit, current_step),
                 None => changed("heard"),
             }
         }
         WorkerAct::Halt { into, was_in_call, detail } => {
             phase?;
-            halt(draft, *into, *was_in_call, detail)
+            halt(edit, *into, *was_in_call, detail)
         }
-        WorkerAct::EndSession(detail) => phase.and_then(|_| end_session(draft, detail.value())),
+        WorkerAct::EndSession(detail) => phase.and_then(|_| end_session(edit, detail.value())),
         WorkerAct::Step { tool, retry, deadline, child } => {
             phase?;
-            step::begin(draft, tool, *retry, *deadline, child.clone())
+            step::begin(edit, tool, *retry, *deadline, child.clone())
         }
         WorkerAct::BeginEffect { key, detail, child } => {
             phase?;
-            effect::begin(draft, key, detail.clone(), child.clone(), lookups)
+            effect::begin(edit, key, detail.clone(), child.clone(), lookups)
         }
         // Allowed while BLOCKED too: an outcome that is known must never be lost.
-        WorkerAct::EndEffect(said) => effect::end(draft, said, lookups),
+        WorkerAct::EndEffect(report) => effect::end(edit, report, lookups),
         WorkerAct::Block { reason, next_action, on, needs_answer } => {
-            block(draft, reason, next_action, on.as_ref(), *needs_answer, None)
+            block(edit, reason, next_action, on.as_ref(), *needs_answer, None)
         }
         WorkerAct::WaitForPerson(agent, wait) => {
             let (reason, next_action) = wait.texts(*agent);
-            block(draft, &reason, &next_action, None, false, Some(wait))
+            block(edit, &reason, &next_action, None, false, Some(wait))
         }
         WorkerAct::Unblock if phase.is_ok() => unchanged("not blocked"),
         WorkerAct::Unblock => {
-            draft.set_state(facts.record.left_phase.unwrap_or(Phase::Executing).into());
-            draft.after.record.to_mut().needs_answer = false;
-            draft.revise();
-            draft.done(Action::Unblock, format!("unblocked; now {}", draft.is()))
+            edit.set_state(facts.record.left_phase.unwrap_or(Phase::Executing).into());
+            edit.after.record.to_mut().needs_answer = false;
+            edit.revise();
+            edit.done(Action::Unblock, format!("unblocked; now {}", edit.new_state()))
         }
         WorkerAct::Release { reason, retry_in } => {
-            draft.reason = Some(reason.clone());
+            edit.reason = Some(reason.clone());
             match phase {
-                Ok(_) => draft.leave_unless_open(State::Queued, LeaseEnd::GivenUp)?,
+                Ok(_) => edit.leave_unless_open(State::Queued, LeaseEnd::GivenUp)?,
                 // It still waits for someone; `resume` requeues it.
-                Err(_) => draft.leave(State::Blocked, LeaseEnd::GivenUp)?,
+                Err(_) => edit.leave(State::Blocked, LeaseEnd::GivenUp)?,
             }
             if let Some(delay) = retry_in {
-                draft.after.row.not_before = Stored::Valid(draft.now + *delay);
+                edit.after.row.not_before = Stored::Valid(edit.now + *delay);
             }
-            draft.done(Action::Release, format!("released; now {}", draft.is()))
+            edit.done(Action::Release, format!("released; now {}", edit.new_state()))
         }
         WorkerAct::Finish { ending, detail } => {
             phase?;
-            finish(draft, *ending, detail.clone())
+            finish(edit, *ending, detail.clone())
         }
     }
 }
@@ -229,7 +231,7 @@ fn repeated(key: &ProgressKey, same_content: bool) -> Result<Answer> {
 }
 
 fn advance(
-    draft: &mut Draft,
+    edit: &mut RunEdit,
     phase: Phase,
     kind: &Kind,
     detail: Option<Detail>,
@@ -238,7 +240,7 @@ fn advance(
     let accepted = accepted_in(phase);
     if !accepted.contains(kind) {
         let names: Vec<_> = accepted.iter().map(Kind::to_string).collect();
-        let (state, names) = (draft.was(), names.join(", "));
+        let (state, names) = (edit.old_state(), names.join(", "));
         let hint = format!(
             "{state} accepts {names}, and --to moves the run to another state; for activity that confirms nothing, use `worker step`"
         );
@@ -249,28 +251,28 @@ fn advance(
         return Err(Error::refused("a run cannot go from PLANNING to VERIFYING")
             .hint("use `--to executing`"));
     }
-    draft.end_step();
-    draft.log(kind.clone(), detail)?;
-    draft.set_state(to.unwrap_or(phase).into());
+    edit.end_step();
+    edit.log(kind.clone(), detail)?;
+    edit.set_state(to.unwrap_or(phase).into());
     if to.is_some() {
-        draft.lease().is_phase_stated = true;
+        edit.lease().is_phase_stated = true;
     }
-    let message = format!("recorded {kind} at sequence {}", draft.after.seq());
-    if draft.after.state() != draft.before.state() {
-        return draft.done(Action::Move, format!("{message}; now {}", draft.is()));
+    let message = format!("recorded {kind} at sequence {}", edit.after.seq());
+    if edit.after.state() != edit.before.state() {
+        return edit.done(Action::Move, format!("{message}; now {}", edit.new_state()));
     }
     changed(message)
 }
 
 fn block(
-    draft: &mut Draft,
+    edit: &mut RunEdit,
     reason: &Note,
     next_action: &Note,
     on: Option<&RunId>,
     needs_answer: bool,
     wait: Option<&Wait>,
 ) -> Result<Answer> {
-    if on == Some(&draft.before.row.id) {
+    if on == Some(&edit.before.row.id) {
         return Err(Error::refused("a run cannot wait for itself")
             .hint("give --on the run whose end it needs"));
     }
@@ -284,70 +286,70 @@ fn block(
     if needs_answer {
         blocker["needs_answer"] = true.into();
         // The answer on record was to an earlier question.
-        draft.after.record.to_mut().answer = None;
+        edit.after.record.to_mut().answer = None;
     }
-    draft.writes.awaited = on.cloned();
+    edit.writes.awaited = on.cloned();
     let blocker = Detail::of(&blocker);
-    let saved = draft.before.log.blocker.as_ref().and_then(|event| event.detail.as_ref());
+    let saved = edit.before.log.blocker.as_ref().and_then(|event| event.detail.as_ref());
     let is_new = saved != Some(&blocker);
-    if !is_new && draft.before.state() == Some(State::Blocked) {
+    if !is_new && edit.before.state() == Some(State::Blocked) {
         return unchanged("already blocked for this reason");
     }
     if is_new {
-        draft.log(Kind::BlockerSaved, Some(blocker))?;
+        edit.log(Kind::BlockerSaved, Some(blocker))?;
     }
-    draft.end_step();
-    draft.set_state(State::Blocked);
-    draft.after.record.to_mut().needs_answer = needs_answer;
-    draft.revise();
-    draft.reason = Some(reason.clone());
-    draft.done(Action::Block, "now BLOCKED")
+    edit.end_step();
+    edit.set_state(State::Blocked);
+    edit.after.record.to_mut().needs_answer = needs_answer;
+    edit.revise();
+    edit.reason = Some(reason.clone());
+    edit.done(Action::Block, "now BLOCKED")
 }
 
 /// Ends the run of a closed session as its last turn ended. `detail` is a JSON object.
-pub(super) fn end_session(draft: &mut Draft, mut detail: serde_json::Value) -> Result<Answer> {
-    let session = draft.before.record.session.as_deref();
+pub(super) fn end_session(edit: &mut RunEdit, mut detail: serde_json::Value) -> Result<Answer> {
+    let session = edit.before.record.session.as_deref();
     let Some((into, why)) = session.and_then(turns::halt) else {
-        return finish(draft, Ending::Succeeded, Some(Detail::of(&detail)));
+        return finish(edit, Ending::Succeeded, Some(Detail::of(&detail)));
     };
     detail["reason"] = why.into();
-    halt(draft, into, session.is_some_and(session::is_in_call), &Detail::of(&detail))
+    halt(edit, into, session.is_some_and(session::is_in_call), &Detail::of(&detail))
 }
 
-fn finish(draft: &mut Draft, ending: Ending, detail: Option<Detail>) -> Result<Answer> {
-    match (ending, draft.before.open_effects().next()) {
+fn finish(edit: &mut RunEdit, ending: Ending, detail: Option<Detail>) -> Result<Answer> {
+    match (ending, edit.before.open_effects().next()) {
         (Ending::Succeeded, Some(effect)) => {
             let message = format!("the run cannot succeed while {} is open", effect.name());
             return Err(Error::refused(message)
                 .hint("record its outcome with `runwatch worker effect end`"));
         }
         (Ending::Succeeded, None) => {
-            draft.log(Kind::RunSucceeded, detail)?;
-            draft.leave(State::Succeeded, LeaseEnd::GivenUp)?;
+            edit.log(Kind::RunSucceeded, detail)?;
+            edit.leave(State::Succeeded, LeaseEnd::GivenUp)?;
         }
         (Ending::Failed, _) => {
-            draft.log(Kind::RunFailed, detail)?;
-            draft.leave_unless_open(State::Failed, LeaseEnd::GivenUp)?;
+            edit.log(Kind::RunFailed, detail)?;
+            edit.leave_unless_open(State::Failed, LeaseEnd::GivenUp)?;
         }
     }
-    draft.done(Action::Finish, format!("finished; now {}", draft.is()))
+    edit.done(Action::Finish, format!("finished; now {}", edit.new_state()))
 }
 
-fn halt(draft: &mut Draft, into: Halt, was_in_call: bool, detail: &Detail) -> Result<Answer> {
-    draft.reason = detail.text_of("reason").map(Note::new);
+fn halt(edit: &mut RunEdit, into: Halt, was_in_call: bool, detail: &Detail) -> Result<Answer> {
+    edit.reason = detail.text_of("reason").map(Note::new);
     if into == Halt::Unfinished {
-        lease::interrupt(draft, false);
-        draft.leave_unless_open(State::Queued, LeaseEnd::GivenUp)?;
-        return draft.done(Action::Release, format!("released; now {}", draft.is()));
+        lease::interrupt(edit, false);
+        edit.leave_unless_open(State::Queued, LeaseEnd::GivenUp)?;
+        return edit.done(Action::Release, format!("released; now {}", edit.new_state()));
     }
     if was_in_call {
-        lease::note_cut_off(draft);
+        lease::note_cut_off(edit);
     }
     if into == Halt::Failed {
-        return finish(draft, Ending::Failed, Some(detail.clone()));
+        return finish(edit, Ending::Failed, Some(detail.clone()));
     }
-    draft.leave(State::Cancelled, LeaseEnd::GivenUp)?;
-    draft.done(Action::Finish, format!("finished; now {}", draft.is()))
+    edit.leave(State::Cancelled, LeaseEnd::GivenUp)?;
+    edit.done(Action::Finish, format!("finished; now {}", edit.new_state()))
 }
 
 /// The kinds of event that `worker progress` accepts in `phase`.

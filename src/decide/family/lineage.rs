@@ -27,23 +27,23 @@ impl Relatives {
 }
 
 /// For each run, whether it is its own ancestor or has too many ancestors.
-pub fn faults(runs: &[&mut Facts], places: &HashMap<RunId, usize>) -> Vec<Option<ParentFault>> {
-    let parent = |place: usize| places.get(runs[place].row.parent.as_ref()?).copied();
+pub fn faults(runs: &[&mut Facts], indexes: &HashMap<RunId, usize>) -> Vec<Option<ParentFault>> {
+    let parent = |index: usize| indexes.get(runs[index].row.parent.as_ref()?).copied();
     let (mut faults, mut depths) = (vec![None; runs.len()], vec![0; runs.len()]);
     let mut walked_from = vec![None; runs.len()];
     for start in 0..runs.len() {
         let (mut path, mut next) = (Vec::new(), Some(start));
-        while let Some(place) = next.filter(|place| walked_from[*place].is_none()) {
-            walked_from[place] = Some(start);
-            path.push(place);
-            next = parent(place);
+        while let Some(index) = next.filter(|index| walked_from[*index].is_none()) {
+            walked_from[index] = Some(start);
+            path.push(index);
+            next = parent(index);
         }
-        if let Some(met) = next.and_then(|met| path.iter().position(|place| *place == met)) {
-            path.drain(met..).for_each(|place| faults[place] = Some(ParentFault::OwnAncestor));
+        if let Some(met) = next.and_then(|met| path.iter().position(|index| *index == met)) {
+            path.drain(met..).for_each(|index| faults[index] = Some(ParentFault::OwnAncestor));
         }
-        for place in path.into_iter().rev() {
-            depths[place] = parent(place).map_or(0, |parent| depths[parent] + 1);
-            faults[place] = (depths[place] >= DEEPEST).then_some(ParentFault::TooDeep);
+        for index in path.into_iter().rev() {
+            depths[index] = parent(index).map_or(0, |parent| depths[parent] + 1);
+            faults[index] = (depths[index] >= DEEPEST).then_some(ParentFault::TooDeep);
         }
     }
     faults
@@ -63,10 +63,10 @@ pub fn links<'a>(runs: impl Iterator<Item = &'a Facts>) -> Vec<(RunId, RunId)> {
 }
 
 /// The direct subruns of each parent.
-pub type Subruns<'a> = HashMap<&'a RunId, Vec<&'a RunId>>;
+pub type SubrunsByParent<'a> = HashMap<&'a RunId, Vec<&'a RunId>>;
 
-pub fn subruns(links: &[(RunId, RunId)]) -> Subruns<'_> {
-    let (mut subruns, mut seen) = (Subruns::new(), HashSet::new());
+pub fn subruns(links: &[(RunId, RunId)]) -> SubrunsByParent<'_> {
+    let (mut subruns, mut seen) = (SubrunsByParent::new(), HashSet::new());
     // Two rows may have one id.
     for (run, parent) in links.iter().filter(|(run, _)| seen.insert(run)) {
         subruns.entry(parent).or_default().push(run);
@@ -75,12 +75,12 @@ pub fn subruns(links: &[(RunId, RunId)]) -> Subruns<'_> {
 }
 
 /// `root` and all below it, each after its parent.
-pub fn descendants<'a>(subruns: &Subruns<'a>, root: &'a RunId) -> Vec<&'a RunId> {
-    let (mut found, mut place) = (vec![root], 0);
-    while let Some(run) = found.get(place) {
+pub fn descendants<'a>(subruns: &SubrunsByParent<'a>, root: &'a RunId) -> Vec<&'a RunId> {
+    let (mut found, mut index) = (vec![root], 0);
+    while let Some(run) = found.get(index) {
         // Each run has one parent, so only the root can be met twice.
         found.extend(subruns.get(*run).into_iter().flatten().filter(|run| **run != root));
-        place += 1;
+        index += 1;
     }
     found
 }

@@ -15,52 +15,54 @@ const MOST_LINES: usize = 24;
 
 /// The tree around `runs[own]`. It is empty if that run has no live relative.
 pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<FamilyLine> {
-    let places: HashMap<_, _> = runs.iter().map(|run| &run.row.id).zip(0_usize..).collect();
+    let indexes: HashMap<_, _> = runs.iter().map(|run| &run.row.id).zip(0_usize..).collect();
     // The nearest ancestor among `runs`, which passes over those that have finished.
-    let parent = |place: usize| {
-        let family = runs[place]
+    let parent = |index: usize| {
+        let family = runs[index]
             .family
             .as_ref()
             .filter(|it| it.parent_fault != Some(ParentFault::OwnAncestor))?;
-        runs[place].row.parent.iter().chain(&family.above).find_map(|id| places.get(id).copied())
+        runs[index].row.parent.iter().chain(&family.above).find_map(|id| indexes.get(id).copied())
     };
     let path: Vec<_> =
-        std::iter::successors(Some(own), |place| parent(*place)).take(LEVELS_ABOVE + 1).collect();
+        std::iter::successors(Some(own), |index| parent(*index)).take(LEVELS_ABOVE + 1).collect();
     let mut below = vec![Vec::new(); runs.len()];
-    for place in (0..runs.len()).filter(|place| *place != path[path.len() - 1]) {
-        parent(place).into_iter().for_each(|parent| below[parent].push(place));
+    for index in (0..runs.len()).filter(|index| *index != path[path.len() - 1]) {
+        if let Some(parent) = parent(index) {
+            below[parent].push(index);
+        }
     }
-    let judged = |place: usize| judge(runs[place], now, &policies.of(&runs[place].row));
-    let size = |place: usize| {
-        let (mut rest, mut seen) = (vec![place], HashSet::new());
-        while let Some(place) = rest.pop() {
-            if seen.insert(place) {
-                rest.extend(&below[place]);
+    let judged = |index: usize| judge(runs[index], now, &policies.of(&runs[index].row));
+    let size = |index: usize| {
+        let (mut rest, mut seen) = (vec![index], HashSet::new());
+        while let Some(index) = rest.pop() {
+            if seen.insert(index) {
+                rest.extend(&below[index]);
             }
         }
         seen.len()
     };
-    let line = |place: usize, depth| {
-        let (judged, run_id) = (judged(place), runs[place].row.id.clone());
+    let line = |index: usize, depth| {
+        let (judged, run_id) = (judged(index), runs[index].row.id.clone());
         let age_s = judged.waited.or(judged.progress_age).map(Span::whole_seconds);
         FamilyLine {
             depth,
             run_id,
-            label: runs[place].label().cloned(),
+            label: runs[index].label().cloned(),
             verdict: judged.verdict,
             age_s,
             folded: 0,
             skipped: 0,
         }
     };
-    let culprit = runs[own].waits_on().and_then(|end| places.get(&end.run_id).copied());
+    let culprit = runs[own].waits_on().and_then(|end| indexes.get(&end.run_id).copied());
     let (mut lines, mut rest) = (Vec::new(), vec![(path[path.len() - 1], 0)]);
-    while let Some((place, depth)) = rest.pop() {
-        let mut subruns = below[place].clone();
-        subruns.sort_by_cached_key(|place| {
+    while let Some((index, depth)) = rest.pop() {
+        let mut subruns = below[index].clone();
+        subruns.sort_by_cached_key(|index| {
             let verdict =
-                runs[*place].waits_on().map_or_else(|| judged(*place).verdict, |end| end.verdict);
-            (!path.contains(place), verdict, &runs[*place].row.id)
+                runs[*index].waits_on().map_or_else(|| judged(*index).verdict, |end| end.verdict);
+            (!path.contains(index), verdict, &runs[*index].row.id)
         });
         let room = if depth < DEEPEST {
             WIDEST.min(MOST_LINES.saturating_sub(lines.len() + rest.len() + 1))
@@ -68,14 +70,14 @@ pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<
             0
         };
         let hidden = subruns.split_off(room.min(subruns.len()));
-        let above = |start| std::iter::successors(Some(start), |place| parent(*place));
+        let above = |start| std::iter::successors(Some(start), |index| parent(*index));
         // The run to blame is always shown.
         let far =
             culprit.and_then(|end| Some((end, above(end).position(|it| hidden.contains(&it))?)));
         let folded = hidden.into_iter().map(size).sum::<usize>() - usize::from(far.is_some());
-        lines.push(FamilyLine { folded, ..line(place, depth) });
+        lines.push(FamilyLine { folded, ..line(index, depth) });
         lines.extend(far.map(|(end, skipped)| FamilyLine { skipped, ..line(end, depth + 1) }));
-        rest.extend(subruns.into_iter().rev().map(|place| (place, depth + 1)));
+        rest.extend(subruns.into_iter().rev().map(|index| (index, depth + 1)));
     }
     if lines.len() == 1 { Vec::new() } else { lines }
 }

@@ -2,7 +2,7 @@
 
 pub mod preview;
 
-use self::preview::Preview;
+use self::preview::DryRun;
 use super::verdict::Judgement;
 use super::{effects, progress, proof, session};
 use crate::decide::engine::request;
@@ -107,18 +107,18 @@ fn stop_first(facts: &Facts) -> String {
     format!("First make sure that {} has stopped.", worker_name(facts.lease_owner().or_else(ended)))
 }
 
-pub fn for_run(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
+pub fn for_run(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
     let facts = run.facts;
     // A command that would have helped at a past moment may do harm today.
     if let Some(past) = &facts.past {
-        let history = place.command("history", facts).option("--at", past.at);
+        let history = target.command("history", facts).option("--at", past.at);
         return if judged.verdict.needs_attention() {
             Advice::of(history)
         } else {
             Advice::default()
         };
     }
-    by_verdict(place, run, judged).warning(about_old_worker(facts, judged))
+    by_verdict(target, run, judged).warning(about_old_worker(facts, judged))
 }
 
 /// The caution for an engine's run whose worker may be stuck, and so may still act.
@@ -130,17 +130,20 @@ fn about_old_worker(facts: &Facts, judged: &Judgement) -> Option<String> {
     Some(format!("{}{check}", actions.old_worker.as_ref().filter(|_| has_worker)?))
 }
 
-fn by_verdict(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
+fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
     let facts = run.facts;
     let write = |remedy, cause: &str| match facts.engine.as_ref() {
         Some(engine) if !engine.actions.is_on() && judged.verdict.needs_attention() => {
-            engines_command(facts, &engine.actions, remedy).unwrap_or_else(|| place.history(facts))
+            engines_command(facts, &engine.actions, remedy).unwrap_or_else(|| target.history(facts))
         }
-        _ => own_command(place, run, remedy, &format!("{}: {cause}", judged.verdict)),
+        _ => own_command(target, run, remedy, &format!("{}: {cause}", judged.verdict)),
     };
-    let resume = |cause: &str| match progress::needs_answer(facts) {
-        true => answers(place, run),
-        false => write(Remedy::Resume, cause),
+    let resume = |cause: &str| {
+        if progress::needs_answer(facts) {
+            answers(target, run)
+        } else {
+            write(Remedy::Resume, cause)
+        }
     };
     let quiet = judged.progress_age.unwrap_or_default();
     let waited = judged.waited.unwrap_or_default();
@@ -148,14 +151,14 @@ fn by_verdict(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
     let can_resume =
         facts.lease_owner().is_none() && !effects::would_repeat(facts) && !is_engines_wait;
     match judged.verdict {
-        Verdict::NeedsReconcile => Advice::of(place.command("reconcile", facts)),
+        Verdict::NeedsReconcile => Advice::of(target.command("reconcile", facts)),
         _ if facts.effects.iter().any(|effect| effect.conflict) => {
-            Advice::of(place.command("reconcile", facts))
+            Advice::of(target.command("reconcile", facts))
         }
         Verdict::Waiting if session::awaits_prompt(facts) => Advice::default(),
         Verdict::Waiting if judged.is_held_up => {
             let run = facts.waits_on().map(|end| &end.run_id).or(facts.awaits().first());
-            run.map(|run| Advice::of(place.source.about("status", run.as_str())))
+            run.map(|run| Advice::of(target.source.about("status", run.as_str())))
                 .unwrap_or_default()
         }
         Verdict::Stalled if !facts.is_leased() => {
@@ -179,14 +182,14 @@ fn by_verdict(place: RunSource, run: Preview, judged: &Judgement) -> Advice {
             resume(&format!("cleared after {waited}"))
         }
         Verdict::Parked | Verdict::Overdue | Verdict::Waiting | Verdict::Unreadable => {
-            place.history(facts)
+            target.history(facts)
         }
         Verdict::Ok | Verdict::Queued | Verdict::Done => Advice::default(),
     }
 }
 
 /// The runwatch command for `wanted`. An engine that cannot do that may still be able to cancel the run.
-fn own_command(place: RunSource, run: Preview, wanted: Remedy, reason: &str) -> Advice {
+fn own_command(target: RunSource, run: DryRun, wanted: Remedy, reason: &str) -> Advice {
     let facts = run.facts;
     let is_blocked = facts.state() == Some(State::Blocked);
     let remedies = match facts.engine {
@@ -197,29 +200,29 @@ fn own_command(place: RunSource, run: Preview, wanted: Remedy, reason: &str) -> 
     };
     let mut ways = remedies.iter().flat_map(|remedy| [(*remedy, false), (*remedy, true)]);
     let Some((remedy, owner_stopped)) = ways.find(|(remedy, owner_stopped)| {
-        place.takes_writes(facts) && run.accepts(&remedy.act(), *owner_stopped)
+        target.takes_writes(facts) && run.accepts(&remedy.act(), *owner_stopped)
     }) else {
-        return place.history(facts);
+        return target.history(facts);
     };
-    let command = place
+    let command = target
         .command(remedy.into(), facts)
-        .flag_if(place.needs_force && remedy == Remedy::Revoke, "--force")
+        .flag_if(target.needs_force && remedy == Remedy::Revoke, "--force")
         .flag_if(owner_stopped, "--owner-stopped");
     let may_approve = remedy == Remedy::Resume && is_blocked && facts.awaits().is_empty();
-    place
+    target
         .writes(facts, vec![command], reason)
         .warning(may_approve.then_some(MAY_APPROVE))
         .warning(owner_stopped.then(|| stop_first(facts)))
 }
 
-fn answers(place: RunSource, run: Preview) -> Advice {
+fn answers(target: RunSource, run: DryRun) -> Advice {
     let facts = run.facts;
     let act = OperatorAct::Resume { answer: Some(Detail::of(&true)), retry_safe: false };
-    if !place.takes_writes(facts) || !run.accepts(&act, false) {
-        return place.history(facts);
+    if !target.takes_writes(facts) || !run.accepts(&act, false) {
+        return target.history(facts);
     }
-    let answer = |json| place.command("resume", facts).option("--answer", json);
-    place
+    let answer = |json| target.command("resume", facts).option("--answer", json);
+    target
         .writes(facts, vec![answer("true"), answer("false")], "answered")
         .warning(Some(ANSWER_MAY_APPROVE))
 }
@@ -236,13 +239,13 @@ fn engines_command(facts: &Facts, actions: &Actions, wanted: Remedy) -> Option<A
 }
 
 /// One `reconcile` command for each outcome that the operator may find.
-pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
+pub fn for_effect(target: RunSource, run: DryRun, effect: &Effect) -> Advice {
     let facts = run.facts;
     if facts.is_in_flight(effect) && !effect.conflict {
         return Advice::default();
     }
-    if !place.takes_writes(facts) {
-        return place.history(facts);
+    if !target.takes_writes(facts) {
+        return target.history(facts);
     }
     let moves_on = !facts.is_leased() && !facts.is_final();
     let decides_where = effect.key.is_none() && moves_on && session::reserved_for(facts).is_none();
@@ -263,7 +266,7 @@ pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
         let is_accepted =
             |then: &&Option<Then>| run.accepts(&OperatorAct::Reconcile(found(**then)), false);
         let then = destinations.iter().find(is_accepted)?;
-        let command = place.command("reconcile", facts).option("--outcome", conclusion);
+        let command = target.command("reconcile", facts).option("--outcome", conclusion);
         let command = command
             .option_if("--effect", effect.key.as_ref())
             .flag_if(effect.key.is_none() && facts.effects.len() > 1, "--unnamed")
@@ -273,10 +276,12 @@ pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
     };
     let (pause, cancel) = (Some(Then::Pause), Some(Then::Cancel));
     // Pausing neither repeats the work nor calls it done, but only if the run's engine knows of the pause.
-    let if_applied = match facts.engine.as_deref().is_some_and(InEngine::is_held_only_in_ledger) {
-        _ if !decides_where => &[None][..],
-        true => &[cancel, pause],
-        false => &[pause, cancel],
+    let if_applied = if !decides_where {
+        &[None][..]
+    } else if facts.engine.as_deref().is_some_and(InEngine::is_held_only_in_ledger) {
+        &[cancel, pause]
+    } else {
+        &[pause, cancel]
     };
     let owner = effect.owner.as_ref();
     let may_act = !proof::is_caller_gone(effect);
@@ -289,5 +294,5 @@ pub fn for_effect(place: RunSource, run: Preview, effect: &Effect) -> Advice {
         )
     });
     let commands = applied.into_iter().chain(not_applied).collect();
-    place.writes(facts, commands, "checked the outside system").warning(caution)
+    target.writes(facts, commands, "checked the outside system").warning(caution)
 }

@@ -6,31 +6,31 @@ use crate::model::*;
 
 /// The time that a clock counts from. `Ok(None)` if there is none, and `Err` says why the stored
 /// time cannot be used.
-pub type Since = Result<Option<Time>, String>;
+pub type ClockStart = Result<Option<Time>, String>;
 
-fn or(first: Since, second: impl FnOnce() -> Since) -> Since {
+fn or(first: ClockStart, second: impl FnOnce() -> ClockStart) -> ClockStart {
     first?.map_or_else(second, |at| Ok(Some(at)))
 }
 
-fn updated(facts: &Facts, now: Time) -> Since {
+fn updated(facts: &Facts, now: Time) -> ClockStart {
     usable("updated_at", &facts.row.updated_at, now)
 }
 
-fn acted(facts: &Facts, now: Time) -> Since {
+fn acted(facts: &Facts, now: Time) -> ClockStart {
     usable("its last progress", progress::active_at(facts), now)
 }
 
-fn progressed(facts: &Facts, now: Time, policy: &Policy) -> Since {
+fn progressed(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
     usable("its last progress", &progress::new_at(facts, policy), now)
 }
 
-fn granted(facts: &Facts, now: Time) -> Since {
+fn granted(facts: &Facts, now: Time) -> ClockStart {
     if facts.is_leased() { usable("the lease's grant", &facts.granted_at(), now) } else { Ok(None) }
 }
 
 /// When someone last worked on the run, even without progress. A worker that repeats itself is not
 /// dead.
-pub fn active_since(facts: &Facts, now: Time) -> Since {
+pub fn active_since(facts: &Facts, now: Time) -> ClockStart {
     let unblocked_at = facts.changes.unblocked_at.filter(|_| facts.is_leased());
     let newest = acted(facts, now)?.max(granted(facts, now)?);
     or(Ok(newest.max(usable("its last unblock", &unblocked_at.into(), now)?)), || {
@@ -39,7 +39,7 @@ pub fn active_since(facts: &Facts, now: Time) -> Since {
 }
 
 /// When the progress clock started, moved forward by the time that the run has spent BLOCKED.
-pub fn start(facts: &Facts, now: Time, policy: &Policy) -> Since {
+pub fn start(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
     let active = active_since(facts, now)?;
     if let Some(freed_at) = freed_at(facts, now, policy) {
         return Ok(Some(freed_at));
@@ -93,7 +93,7 @@ fn earlier_waits(facts: &Facts, start: Time, now: Time) -> Span {
 
 /// When the run became BLOCKED. `updated_at` is the last resort, since a worker that keeps saying
 /// "still waiting" refreshes it.
-fn blocked_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
+fn blocked_since(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
     let new_seq = progress::new_seq(facts, policy);
     let first_blocker =
         facts.log.blocked.iter().rfind(|(seq, _)| *seq > new_seq).map(|(_, at)| *at);
@@ -104,7 +104,7 @@ fn blocked_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
 
 /// Since when the run has been QUEUED and due, PAUSED or BLOCKED. A BLOCKED run's earlier waits
 /// since its last progress count too.
-pub fn waiting_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
+pub fn waiting_since(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
     match facts.state() {
         Some(State::Queued) => queued_since(facts, now, policy),
         Some(State::Blocked) => {
@@ -123,7 +123,7 @@ pub fn waiting_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
     }
 }
 
-fn queued_since(facts: &Facts, now: Time, policy: &Policy) -> Since {
+fn queued_since(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
     let (row, tally) = (&facts.row, tally::of(facts, policy));
     let due = match &row.not_before {
         Stored::Valid(_) if tally.keeps_coming_back() => None,

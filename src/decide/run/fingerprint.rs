@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::noise::{Cleaner, Members, Part};
+use super::noise::{DetailPart, Members, NoiseFilter};
 use crate::model::*;
 
 /// The members that may name a step, best first.
@@ -33,7 +33,7 @@ pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSigna
     let Some(json) = detail.map(Detail::as_json).filter(|json| !is_blank(json)) else {
         return signature;
     };
-    let cleaner = Cleaner { at: event.at.valid(), ignore_keys: &policy.ignore_keys };
+    let filter = NoiseFilter { at: event.at.valid(), ignore_keys: &policy.ignore_keys };
     let members = json.starts_with('{').then(|| serde_json::from_str::<Members>(json).ok());
     let kept = match members.flatten() {
         Some(mut members) => {
@@ -44,16 +44,15 @@ pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSigna
                     ..signature
                 };
             }
-            let [input, output] =
-                [("input", Part::Input), ("output", Part::Output)].map(|(name, part)| {
-                    members.remove(name).map(|it| cleaner.clean(it.get(), part)).unwrap_or_default()
+            let [input, output] = [("input", DetailPart::Input), ("output", DetailPart::Output)]
+                .map(|(name, part)| {
+                    members.remove(name).map(|it| filter.clean(it.get(), part)).unwrap_or_default()
                 });
             signature.error = error_answer(&signature, &input, &output);
-            let rest =
-                if members.is_empty() { Vec::new() } else { cleaner.clean_members(&members) };
+            let rest = if members.is_empty() { Vec::new() } else { filter.clean_members(&members) };
             [rest, input, output]
         }
-        None => [cleaner.clean(json, Part::Other), Vec::new(), Vec::new()],
+        None => [filter.clean(json, DetailPart::Other), Vec::new(), Vec::new()],
     };
     if kept.iter().any(|part| !part.is_empty()) {
         signature.fingerprint = Fingerprint::Derived(hash(&(&event.kind, kept, event.bytes_hash)));
@@ -76,9 +75,9 @@ pub fn of_call(tool: &str, content: &CallContent, at: Time, policy: &Policy) -> 
     match content {
         CallContent::Digest(whole) => whole.clone(),
         CallContent::Held { input, output } => {
-            let cleaner = Cleaner { at: Some(at), ignore_keys: &policy.ignore_keys };
+            let filter = NoiseFilter { at: Some(at), ignore_keys: &policy.ignore_keys };
             let (input, output) =
-                (cleaner.clean(input, Part::Input), cleaner.clean(output, Part::Output));
+                (filter.clean(input, DetailPart::Input), filter.clean(output, DetailPart::Output));
             digest_of_parts(&[tool.as_bytes(), &[0], &input, &[0], &output])
         }
     }

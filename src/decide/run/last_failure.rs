@@ -30,10 +30,10 @@ fn reason(detail: &Detail) -> Option<String> {
         REASONS.iter().find_map(|name| value.get(name).filter(|it| !it.is_null()).cloned())
     };
     // An error is often an object with a message of its own.
-    let said = named(&value).map(|said| named(&said).unwrap_or(said));
+    let reason = named(&value).map(|reason| named(&reason).unwrap_or(reason));
     let counted =
         |name: &str| Some(format!("{} {}", name.replace('_', " "), value.get(name)?.as_i64()?));
-    let text = match said.as_ref().unwrap_or(&value) {
+    let text = match reason.as_ref().unwrap_or(&value) {
         serde_json::Value::String(text) => text.trim().to_owned(),
         other => {
             counted("exit_code").or_else(|| counted("signal")).unwrap_or_else(|| other.to_string())

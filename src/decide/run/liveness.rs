@@ -20,7 +20,7 @@ impl LivenessCheck {
     pub fn of(
         beat_summary: &HeartbeatSummary,
         promise: Option<Promise>,
-        unbeaten: Option<Time>,
+        expected_since: Option<Time>,
         now: Time,
         policy: &Policy,
     ) -> Self {
@@ -30,7 +30,7 @@ impl LivenessCheck {
             Some(Promise::Every(interval)) => interval,
             None => beat.and_then(|beat| beat.interval).unwrap_or(policy.beat_every),
         };
-        Self::since(beat.map(|beat| beat.at).or(unbeaten), interval, now, policy)
+        Self::since(beat.map(|beat| beat.at).or(expected_since), interval, now, policy)
     }
 
     fn since(since: Option<Time>, interval: Span, now: Time, policy: &Policy) -> Self {
@@ -77,11 +77,11 @@ pub fn beat_summary(
             beat_summary.future = Some(beat.at);
             continue;
         }
-        if let (Some(life), Some(seq)) = (theirs, beat.seq) {
-            match highest.iter_mut().find(|(known, _)| *known == life) {
+        if let (Some(theirs), Some(seq)) = (theirs, beat.seq) {
+            match highest.iter_mut().find(|(known, _)| *known == theirs) {
                 Some((_, last)) if seq <= *last => continue,
                 Some((_, last)) => *last = seq,
-                None => highest.push((life, seq)),
+                None => highest.push((theirs, seq)),
             }
         }
         (last_stored, top_seq) = (beat.at.as_millis(), top_seq.max(beat.seq));
@@ -139,13 +139,13 @@ pub fn is_fresh(beat_summary: &HeartbeatSummary, now: Time, policy: &Policy) -> 
 }
 
 /// The newest heartbeat of any worker that is not down. One whose clock runs ahead is alive too.
-pub fn newest_alive(heard: &BeatsByWorker, now: Time, policy: &Policy) -> Option<Beat> {
+pub fn newest_alive(beats: &BeatsByWorker, now: Time, policy: &Policy) -> Option<Beat> {
     let is_alive = |beat: &&Beat| {
         LivenessCheck::since(Some(beat.at), beat.interval.unwrap_or(policy.beat_every), now, policy)
             .liveness
             != Liveness::Down
     };
-    heard.values().flatten().flatten().filter(is_alive).max_by_key(|beat| beat.at).cloned()
+    beats.values().flatten().flatten().filter(is_alive).max_by_key(|beat| beat.at).cloned()
 }
 
 /// The sequence number of a new heartbeat, and whether it counts. One that is not above the

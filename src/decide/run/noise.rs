@@ -26,7 +26,7 @@ const CURSOR_WITHIN: usize = 20;
 const DESCRIBED: [&str; 10] =
     ["command", "cmd", "script", "code", "prompt", "pattern", "query", "url", "path", "file_path"];
 const TIMINGS: [&str; 4] = ["duration", "elapsed", "latency", "took"];
-const MADE_UP_IDS: [&str; 14] = [
+const GENERATED_IDS: [&str; 14] = [
     "persistedoutputpath",
     "backgroundoutputpath",
     "messageid",
@@ -63,7 +63,7 @@ static OUTPUT_NOISE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The part of an event's detail that a value is in, which decides what counts as noise there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum DetailPart {
     Other,
     Input,
     Output,
@@ -74,15 +74,15 @@ pub type Members<'a> = BTreeMap<String, &'a RawValue>;
 
 /// Rewrites an event's JSON without timestamps, generated ids and ignored keys, and with its
 /// members sorted, so that two steps can be compared.
-pub struct Cleaner<'a> {
+pub struct NoiseFilter<'a> {
     /// The event's own time.
     pub at: Option<Time>,
     pub ignore_keys: &'a Patterns,
 }
 
-impl Cleaner<'_> {
+impl NoiseFilter<'_> {
     /// The JSON without its noise. Empty if it was all noise.
-    pub fn clean(&self, json: &str, part: Part) -> Vec<u8> {
+    pub fn clean(&self, json: &str, part: DetailPart) -> Vec<u8> {
         let mut kept = Vec::with_capacity(json.len());
         self.value(json, part, 0, &mut kept);
         kept
@@ -91,17 +91,17 @@ impl Cleaner<'_> {
     /// Like `clean`, for an object that is parsed already.
     pub fn clean_members(&self, members: &Members) -> Vec<u8> {
         let mut kept = Vec::with_capacity(64);
-        self.object(members, Part::Other, 0, &mut kept);
+        self.object(members, DetailPart::Other, 0, &mut kept);
         kept
     }
 
-    fn value(&self, json: &str, part: Part, depth: usize, kept: &mut Vec<u8>) {
+    fn value(&self, json: &str, part: DetailPart, depth: usize, kept: &mut Vec<u8>) {
         // Numbers stay as they were written, since two long ids may parse to one float.
         let opens = |mark: char| depth < DEEPEST && json.starts_with(mark) && !is_too_wide(json);
         if opens('{')
             && let Ok(mut members) = serde_json::from_str::<Members>(json)
         {
-            if part == Part::Input
+            if part == DetailPart::Input
                 && depth == 0
                 && DESCRIBED.iter().any(|name| members.contains_key(*name))
             {
@@ -113,11 +113,11 @@ impl Cleaner<'_> {
         {
             self.list(*b"[]", items.iter().map(|item| ("", item.get())), part, depth, kept);
         } else if opens('"')
-            && part != Part::Other
+            && part != DetailPart::Other
             && let Ok(text) = serde_json::from_str::<String>(json)
         {
             self.text(&text, part, depth, kept);
-        } else if part == Part::Output && json.starts_with(['{', '[', '"']) {
+        } else if part == DetailPart::Output && json.starts_with(['{', '[', '"']) {
             scrub(json, kept);
         } else {
             kept.extend(json.bytes());
@@ -125,18 +125,18 @@ impl Cleaner<'_> {
     }
 
     /// Calls and their results are often JSON inside a string.
-    fn text(&self, text: &str, part: Part, depth: usize, kept: &mut Vec<u8>) {
+    fn text(&self, text: &str, part: DetailPart, depth: usize, kept: &mut Vec<u8>) {
         let inner = text.trim();
         if inner.starts_with(['{', '[']) && serde_json::from_str::<&RawValue>(inner).is_ok() {
             self.value(inner, part, depth, kept);
-        } else if part == Part::Output && !text.is_empty() {
+        } else if part == DetailPart::Output && !text.is_empty() {
             scrub(text, kept);
         } else {
             ["\"", text, "\""].iter().for_each(|piece| kept.extend(piece.as_bytes()));
         }
     }
 
-    fn object(&self, members: &Members, part: Part, depth: usize, kept: &mut Vec<u8>) {
+    fn object(&self, members: &Members, part: DetailPart, depth: usize, kept: &mut Vec<u8>) {
         let members = members.iter().map(|(name, value)| (name.as_str(), value.get()));
         self.list(*b"{}", members, part, depth, kept);
     }
@@ -146,7 +146,7 @@ impl Cleaner<'_> {
         &self,
         [open, close]: [u8; 2],
         members: impl ExactSizeIterator<Item = (&'a str, &'a str)>,
-        part: Part,
+        part: DetailPart,
         depth: usize,
         kept: &mut Vec<u8>,
     ) {
@@ -157,20 +157,18 @@ impl Cleaner<'_> {
             let before = kept.len();
             kept.extend(name.bytes().chain(*b":"));
             self.value(json, part, depth + 1, kept);
-            match kept.len() == before + name.len() + 1 {
-                true => kept.truncate(before),
-                false => kept.push(b','),
+            if kept.len() == before + name.len() + 1 {
+                kept.truncate(before)
+            } else {
+                kept.push(b',')
             }
         }
-        match kept.len() == start + 1 && !was_empty {
-            true => kept.truncate(start),
-            false => kept.push(close),
-        }
+        if kept.len() == start + 1 && !was_empty { kept.truncate(start) } else { kept.push(close) }
     }
 
     /// The part whose rules apply to a member. `None` if the member is noise.
-    fn part_of(&self, name: &str, json: &str, part: Part) -> Option<Part> {
-        if part == Part::Input || name.is_empty() {
+    fn part_of(&self, name: &str, json: &str, part: DetailPart) -> Option<DetailPart> {
+        if part == DetailPart::Input || name.is_empty() {
             return Some(part);
         }
         if self.ignore_keys.matches(name) {
@@ -183,14 +181,15 @@ impl Cleaner<'_> {
         let is_timing = || TIMINGS.iter().any(has);
         if CURSOR_WORDS.iter().any(has) {
             // A cursor is treated as an input, of which everything is kept.
-            return Some(Part::Input);
+            return Some(DetailPart::Input);
         }
-        let part = if name == "error" { Part::Output } else { part };
-        let is_made_up = part == Part::Output && (MADE_UP_IDS.contains(&&*word) || is_timing());
+        let part = if name == "error" { DetailPart::Output } else { part };
+        let is_generated =
+            part == DetailPart::Output && (GENERATED_IDS.contains(&&*word) || is_timing());
         let is_named_as_stamp = STAMP_NAMES.contains(&&*word)
             || STAMP_ENDINGS.iter().any(|ending| name.ends_with(ending))
             || has(&"timestamp");
-        (!(is_made_up || is_named_as_stamp && self.is_about_now(json))).then_some(part)
+        (!(is_generated || is_named_as_stamp && self.is_about_now(json))).then_some(part)
     }
 
     fn is_about_now(&self, json: &str) -> bool {

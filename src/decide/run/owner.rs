@@ -46,13 +46,13 @@ pub fn lacks_owner(facts: &Facts) -> bool {
 }
 
 /// Gives each run with no `lease_owner` the worker whose newest heartbeat names it.
-pub fn infer<'a>(runs: impl Iterator<Item = &'a mut Facts>, heard: &BeatsByWorker, now: Time) {
+pub fn infer<'a>(runs: impl Iterator<Item = &'a mut Facts>, beats: &BeatsByWorker, now: Time) {
     let mut runs = runs.filter(|facts| lacks_owner(facts)).peekable();
     if runs.peek().is_none() {
         return;
     }
     let newest: Vec<Beat> =
-        heard.values().filter_map(|rows| liveness::beat_summary(rows, None, now).newest).collect();
+        beats.values().filter_map(|rows| liveness::beat_summary(rows, None, now).newest).collect();
     let mut named: HashMap<&str, Vec<&Beat>> = HashMap::new();
     for beat in &newest {
         for name in beat.state.iter().flat_map(|state| names_in(state)) {

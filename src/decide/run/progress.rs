@@ -17,9 +17,10 @@ pub fn row_leads(facts: &Facts) -> bool {
 
 /// The sequence of the newest event that is not ignored, whether or not it is progress.
 pub fn active_seq(facts: &Facts) -> Seq {
-    match row_leads(facts) {
-        true => facts.seq(),
-        false => facts.log.newest.as_ref().map_or(Seq(0), |mark| mark.seq),
+    if row_leads(facts) {
+        facts.seq()
+    } else {
+        facts.log.newest.as_ref().map_or(Seq(0), |header| header.seq)
     }
 }
 
@@ -28,7 +29,7 @@ pub fn active_at(facts: &Facts) -> &Stamp {
     if row_leads(facts) && !facts.row.progress_at.is_missing() {
         return &facts.row.progress_at;
     }
-    facts.log.newest.as_ref().map_or(&Stored::Missing, |mark| &mark.at)
+    facts.log.newest.as_ref().map_or(&Stored::Missing, |header| &header.at)
 }
 
 /// Whether the row's own progress has to be trusted, and is of a kind that counts.
@@ -52,12 +53,12 @@ pub fn last_new(facts: &Facts, policy: &Policy) -> Option<EventHeader> {
         .clone()
         .into_iter()
         .chain(saved.map(Event::mark))
-        .max_by_key(|mark| mark.seq);
+        .max_by_key(|header| header.seq);
     if !row_counts(facts, policy) {
         return logged;
     }
     let at = match &row.progress_at {
-        Stored::Missing => logged.map(|mark| mark.at).unwrap_or_default(),
+        Stored::Missing => logged.map(|header| header.at).unwrap_or_default(),
         at => at.clone(),
     };
     Some(EventHeader { seq: facts.seq(), kind: row.kind.clone().unwrap_or(Kind::UNNAMED), at })
@@ -65,12 +66,12 @@ pub fn last_new(facts: &Facts, policy: &Policy) -> Option<EventHeader> {
 
 /// The sequence number of the last progress, or 0 if there is none.
 pub fn new_seq(facts: &Facts, policy: &Policy) -> Seq {
-    last_new(facts, policy).map(|mark| mark.seq).unwrap_or_default()
+    last_new(facts, policy).map(|header| header.seq).unwrap_or_default()
 }
 
 /// The time of the last progress.
 pub fn new_at(facts: &Facts, policy: &Policy) -> Stamp {
-    last_new(facts, policy).map(|mark| mark.at).unwrap_or_default()
+    last_new(facts, policy).map(|header| header.at).unwrap_or_default()
 }
 
 /// The run's newest steps, if enough of them are repeats that they do not count as progress.

@@ -1,6 +1,6 @@
 //! Turns facts and a judgement into reports.
 
-use super::advice::preview::Preview;
+use super::advice::preview::DryRun;
 use super::advice::{self, Advice, RunSource};
 use super::session;
 use super::summary::summary;
@@ -10,12 +10,12 @@ use super::{owner, progress, proof, tally};
 use crate::model::*;
 
 /// Judges and reports in one go.
-pub fn run(place: RunSource, facts: &Facts, now: Time, policy: &Policy) -> RunReport {
-    judged_run(place, facts, &judge(facts, now, policy), now, policy)
+pub fn run(target: RunSource, facts: &Facts, now: Time, policy: &Policy) -> RunReport {
+    judged_run(target, facts, &judge(facts, now, policy), now, policy)
 }
 
 pub fn judged_run(
-    place: RunSource,
+    target: RunSource,
     facts: &Facts,
     judged: &Judgement,
     now: Time,
@@ -28,9 +28,9 @@ pub fn judged_run(
         began_at: effect.began_at,
         in_flight: facts.is_in_flight(effect),
     });
-    let Advice { next, caution } = advice::for_run(place, Preview { facts, now, policy }, judged);
+    let Advice { next, caution } = advice::for_run(target, DryRun { facts, now, policy }, judged);
     RunReport {
-        source: place.source.name.clone(),
+        source: target.source.name.clone(),
         run_id: row.id.clone(),
         label: facts.label().cloned(),
         queue: row.queue.clone(),
@@ -91,14 +91,14 @@ pub fn judged_run(
 }
 
 /// The run's unsettled effects.
-pub fn effects(place: RunSource, facts: &Facts, now: Time, policy: &Policy) -> Vec<EffectReport> {
+pub fn effects(target: RunSource, facts: &Facts, now: Time, policy: &Policy) -> Vec<EffectReport> {
     let unsettled = facts.effects.iter().filter(|effect| effect.is_unsettled());
     let reports = unsettled.map(|effect| {
         let owner = effect.owner.as_ref();
         let Advice { next, caution } =
-            advice::for_effect(place, Preview { facts, now, policy }, effect);
+            advice::for_effect(target, DryRun { facts, now, policy }, effect);
         EffectReport {
-            source: place.source.name.clone(),
+            source: target.source.name.clone(),
             run_id: facts.row.id.clone(),
             label: facts.label().cloned(),
             key: effect.key.clone(),

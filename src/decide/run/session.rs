@@ -5,7 +5,7 @@ use crate::model::*;
 
 /// A loop with waits in it is still going while its newest step is at most this many intervals old.
 const INTERVALS: u32 = 3;
-const SHORTEST_LULL: Span = Span::minutes(1);
+const SHORTEST_GAP: Span = Span::minutes(1);
 
 /// The agent's session that works under the run's current lease, whether the hook claimed that
 /// lease or a wrapper such as `worker exec` did.
@@ -87,7 +87,8 @@ pub fn is_blocked_in_call(facts: &Facts) -> bool {
 }
 
 pub fn is_in_call(session: &Session) -> bool {
-    session.has_lost_call || session.calls.iter().any(|call| call.asks != Some(Asks::Answer))
+    session.has_lost_call
+        || session.calls.iter().any(|call| call.asks != Some(QuestionKind::Answer))
 }
 
 /// Proof that the agent's process has ended.
@@ -129,9 +130,9 @@ pub fn loops_through_wait(facts: &Facts, now: Time, policy: &Policy) -> bool {
     };
     is_unattended
         && progress::repeats(facts, policy).is_some_and(|repeats| {
-            let lull = repeats.pace.unwrap_or_default().times(INTERVALS).max(SHORTEST_LULL);
+            let gap = repeats.pace.unwrap_or_default().times(INTERVALS).max(SHORTEST_GAP);
             progress::is_repeating(facts, repeats)
-                && repeats.newest.at.valid().is_some_and(|at| now.since(at) <= lull)
+                && repeats.newest.at.valid().is_some_and(|at| now.since(at) <= gap)
         })
 }
 

@@ -1,7 +1,7 @@
 //! A run's verdict: the first rule that fits.
 
 use super::budget::{self, Excess};
-use super::clock::{self, Since};
+use super::clock::{self, ClockStart};
 use super::liveness::{LivenessCheck, is_owner_gone};
 use super::progress;
 use super::session;
@@ -155,7 +155,7 @@ pub fn stall_mark<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a StallMark
     })
 }
 
-fn progress_clock(facts: &Facts, now: Time, policy: &Policy) -> Since {
+fn progress_clock(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
     let marked = stall_mark(facts, policy).map_or(Time::MAX, |mark| mark.still_since);
     Ok(clock::start(facts, now, policy)?.map(|start| start.min(marked)))
 }
@@ -202,8 +202,8 @@ fn deadline(facts: &Facts, clock_start: Option<Time>, policy: &Policy) -> Option
 fn unreadable(
     facts: &Facts,
     judged: &Judgement,
-    clock: Since,
-    waited: Since,
+    clock: ClockStart,
+    waited: ClockStart,
 ) -> Result<(), String> {
     if let Some(damage) = &facts.damage {
         return Err(damage.to_string());

@@ -15,9 +15,10 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
         && !facts.keeps.log
         && (facts.is_leased() || !facts.row.progress_at.is_missing())
     {
-        let text = match facts.row.progress_at.is_missing() {
-            true => "no steps are recorded, so a slow run cannot be told from a stuck one",
-            false => "the owner keeps no run_progress log, so progress_at is taken on trust",
+        let text = if facts.row.progress_at.is_missing() {
+            "no steps are recorded, so a slow run cannot be told from a stuck one"
+        } else {
+            "the owner keeps no run_progress log, so progress_at is taken on trust"
         };
         warn(NoLog, text);
     } else if row_leads(facts) && facts.keeps.log {
@@ -84,11 +85,9 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     if facts.family.as_ref().is_some_and(|family| family.is_awaited_missing) {
         warn(AwaitedMissing, "the run that it is blocked on does not exist, or was pruned");
     }
-    facts
-        .engine
-        .iter()
-        .flat_map(|engine| &engine.unconfirmed_note)
-        .for_each(|doubt| warn(Unconfirmed, doubt));
+    if let Some(note) = facts.engine.as_ref().and_then(|engine| engine.unconfirmed_note.as_ref()) {
+        warn(Unconfirmed, note);
+    }
     if effects::would_repeat(facts) {
         let text = "an effect with no key was applied, and a worker would do it again, so `resume` needs --retry-safe";
         warn(AppliedUnnamed, text);

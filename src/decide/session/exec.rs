@@ -10,7 +10,7 @@ use crate::model::*;
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_LATER: i32 = 75;
 /// The causes of a failed turn that are temporary, so that a later try may succeed.
-const PASSING_CAUSES: [&str; 3] = ["rate_limit", "overloaded", "server_error"];
+const TRANSIENT_CAUSES: [&str; 3] = ["rate_limit", "overloaded", "server_error"];
 const LONGEST_BACK_OFF: Span = Span::hours(1);
 
 /// How the command under `worker exec` ended, and whether it had been told to stop.
@@ -35,9 +35,9 @@ pub fn last_acts(
     retry_in: Option<Span>,
     policy: &Policy,
 ) -> Vec<WorkerAct> {
-    let told = |why: &str| format!("the command {end} {why}");
+    let reason_for = |why: &str| format!("the command {end} {why}");
     let release =
-        |why: &str, retry_in| WorkerAct::Release { reason: Note::new(told(why)), retry_in };
+        |why: &str, retry_in| WorkerAct::Release { reason: Note::new(reason_for(why)), retry_in };
     let detail = match end {
         CommandEnd::Exited(code) => json!({ "exit_code": code }),
         CommandEnd::Signalled(signal) => json!({ "signal": signal }),
@@ -46,15 +46,15 @@ pub fn last_acts(
     let halt = |into, was_in_call, why: Option<&str>| {
         let mut detail = detail.clone();
         if let Some(why) = why {
-            detail["reason"] = told(why).into();
+            detail["reason"] = reason_for(why).into();
         }
         WorkerAct::Halt { into, was_in_call, detail: Detail::of(&detail) }
     };
     let agent = session::under_lease(facts);
-    let passing =
+    let transient =
         agent.filter(|agent| agent.turn == Turn::Failed).and_then(|agent| agent.failure.as_deref());
     let was_in_call = was_stopped || agent.is_some_and(session::is_in_call);
-    let passing = passing.filter(|cause| PASSING_CAUSES.contains(cause) && !was_in_call);
+    let transient = transient.filter(|cause| TRANSIENT_CAUSES.contains(cause) && !was_in_call);
     let has_called = agent.is_some_and(|agent| agent.has_called);
     // An agent may exit 0 after a signal, and a script may pass over its agent's exit code.
     let is_over = |agent: &&Session| {
@@ -63,7 +63,7 @@ pub fn last_acts(
     let broken = agent.filter(is_over).and_then(turns::halt);
     // An agent that has exited no longer waits for a person.
     let was_prompting = session::wait(facts).is_some();
-    let last = match (end, passing) {
+    let last = match (end, transient) {
         _ if facts.state() == Some(State::Blocked) && !was_prompting => {
             release("while the run was blocked", None)
         }

@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::refusal::RefusalContext;
-use super::turns::{self, Done};
+use super::turns::{self, Completion};
 use crate::decide::run::{progress, session};
 use crate::model::*;
 
 /// What `worker hook` does with one event of an agent's session.
 #[derive(Debug, PartialEq)]
-pub enum Course {
+pub enum HookDecision {
     Ignore,
     /// Claim the run, and then record the event.
     Claim,
@@ -27,28 +27,28 @@ pub enum FormerLease {
 }
 
 /// Decides what to do with an event whose session holds no lease.
-pub fn course(
+pub fn decision(
     event: &HookEvent,
     run: &RefusalContext,
     former: Option<FormerLease>,
-    tenure: Tenure,
-) -> Course {
-    let (facts, is_lent) = (run.facts, tenure == Tenure::Lent);
-    let can_take_back = has_person_asked(event, run) && !is_lent && !facts.is_final();
+    mode: RunMode,
+) -> HookDecision {
+    let (facts, is_wrapped) = (run.facts, mode == RunMode::Wrapped);
+    let can_take_back = has_person_asked(event, run) && !is_wrapped && !facts.is_final();
     let has_lost_lease = match former {
-        None if is_close(event) => return Course::Ignore,
+        None if is_close(event) => return HookDecision::Ignore,
         // The agent ended the run itself, and may go on to say so.
-        Some(FormerLease::GivenUp) if !can_take_back => return Course::Ignore,
+        Some(FormerLease::GivenUp) if !can_take_back => return HookDecision::Ignore,
         Some(former) => former == FormerLease::Lost,
         // Otherwise /clear, which gives the session a new id, would get round the fence.
         None => was_revoked(facts) && facts.state() != Some(State::Queued),
     };
     let is_shut_out = has_lost_lease && (!can_take_back || facts.is_leased());
-    let refusal = run.by_operator().filter(|_| !is_lent);
+    let refusal = run.by_operator().filter(|_| !is_wrapped);
     refusal
-        .or_else(|| is_shut_out.then(|| run.lease_lost(is_lent)))
+        .or_else(|| is_shut_out.then(|| run.lease_lost(is_wrapped)))
         .or_else(|| run.by_hold())
-        .map_or(Course::Claim, Course::Refuse)
+        .map_or(HookDecision::Claim, HookDecision::Refuse)
 }
 
 pub fn claim(worker: WorkerId) -> Command {
@@ -113,20 +113,20 @@ fn is_close(event: &HookEvent) -> bool {
 
 /// How the run that an agent's session writes to was chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tenure {
+pub enum RunMode {
     /// The run is named after the session.
     Own,
     /// `RUNWATCH_RUN` names the run, and a later session may continue it.
     Named,
     /// A wrapper such as `worker exec` holds the lease, and its command decides how the run ends.
-    Lent,
+    Wrapped,
 }
 
 /// The writes for `event` under a lease that holds.
 pub fn acts(
     event: &HookEvent,
     facts: &Facts,
-    tenure: Tenure,
+    mode: RunMode,
     now: Time,
     policy: &Policy,
 ) -> Vec<WorkerAct> {
@@ -138,23 +138,24 @@ pub fn acts(
         has_called: session::under_lease(facts).is_some_and(|earlier| earlier.has_called),
         ..Session::default()
     });
-    let (session, done) = turns::next(before, event, now, policy);
-    let is_lent = tenure == Tenure::Lent;
-    let (waited, wait) = (session::wait(facts), turns::wait(&session, is_lent));
+    let (session, completed) = turns::next(before, event, now, policy);
+    let is_wrapped = mode == RunMode::Wrapped;
+    let (waited, wait) = (session::wait(facts), turns::wait(&session, is_wrapped));
     let was_blocked = facts.state() == Some(State::Blocked);
     // The agent blocked the run itself, and only it knows when that is over.
     let own = progress::blocker(facts).filter(|_| waited.is_none());
     let is_own_block = was_blocked && waited.is_none();
-    let has_news = match is_own_block {
-        true => own.is_some() && done.iter().any(|done| matches!(done, Done::Confirmed { .. })),
-        false => !done.is_empty() || wait != waited,
+    let has_changed = if is_own_block {
+        own.is_some() && completed.iter().any(|it| matches!(it, Completion::Confirmed { .. }))
+    } else {
+        !completed.is_empty() || wait != waited
     };
-    let mut acts = Vec::from_iter((was_blocked && has_news).then_some(WorkerAct::Unblock));
-    acts.extend(done.into_iter().filter(|_| has_news).map(|done| record(done, facts)));
+    let mut acts = Vec::from_iter((was_blocked && has_changed).then_some(WorkerAct::Unblock));
+    acts.extend(completed.into_iter().filter(|_| has_changed).map(|it| record(it, facts)));
     let ending = match &event.kind {
-        HookEventKind::Closed { .. } if is_lent => None,
+        HookEventKind::Closed { .. } if is_wrapped => None,
         HookEventKind::Closed { .. } if is_own_block => Some(release()),
-        HookEventKind::Closed { goes_on: true, .. } if tenure == Tenure::Named => Some(release()),
+        HookEventKind::Closed { goes_on: true, .. } if mode == RunMode::Named => Some(release()),
         HookEventKind::Closed { .. } if facts.open_effects().next().is_some() => Some(release()),
         HookEventKind::Closed { reason, .. } => {
             let detail = json!({ "session_end": reason, "last_step": facts.row.current_tool });
@@ -163,26 +164,26 @@ pub fn acts(
         _ => None,
     };
     let block = match (own, wait) {
-        (Some(own), _) if has_news => Some(block_again(own)),
-        (_, Some(wait)) if has_news && !is_own_block => {
+        (Some(own), _) if has_changed => Some(block_again(own)),
+        (_, Some(wait)) if has_changed && !is_own_block => {
             Some(WorkerAct::WaitForPerson(session.agent, wait))
         }
         _ => None,
     };
-    let doing =
-        doing(&session, event, facts, policy).filter(|_| block.is_none() && !session.is_closed);
-    acts.push(WorkerAct::UpdateSession { session: Box::new(session), doing });
+    let current_step = current_step(&session, event, facts, policy)
+        .filter(|_| block.is_none() && !session.is_closed);
+    acts.push(WorkerAct::UpdateSession { session: Box::new(session), current_step });
     acts.extend(ending.or(block));
     acts
 }
 
-fn doing(
+fn current_step(
     session: &Session,
     event: &HookEvent,
     facts: &Facts,
     policy: &Policy,
 ) -> Option<CurrentStep> {
-    let Some(doing) = turns::doing(session) else {
+    let Some(current_step) = turns::current_step(session) else {
         let tool = match event.kind {
             HookEventKind::Opened => "session started",
             HookEventKind::Prompted { .. } => "turn started",
@@ -193,7 +194,7 @@ fn doing(
     // A repeating session gets no deadline, or a loop of calls with time limits would always be
     // inside one.
     let is_repeating = progress::repeats(facts, policy).is_some();
-    Some(CurrentStep { deadline: doing.deadline.filter(|_| !is_repeating), ..doing })
+    Some(CurrentStep { deadline: current_step.deadline.filter(|_| !is_repeating), ..current_step })
 }
 
 fn block_again(Blocker { reason, next_action, on, needs_answer, .. }: Blocker) -> WorkerAct {
@@ -205,15 +206,15 @@ fn release() -> WorkerAct {
     WorkerAct::Release { reason: Note::new("the session ended"), retry_in: None }
 }
 
-fn record(done: Done, facts: &Facts) -> WorkerAct {
+fn record(completed: Completion, facts: &Facts) -> WorkerAct {
     let step = |tool, retry| WorkerAct::Step { tool, retry, deadline: None, child: None };
     let phase = facts.state().and_then(State::phase).or(facts.record.left_phase);
-    match done {
-        Done::Failed { tool, fingerprint } => WorkerAct::FailCall { tool, fingerprint },
-        Done::FailedTurn(cause) => step(Tool::new(format!("turn failed: {cause}")), true),
+    match completed {
+        Completion::Failed { tool, fingerprint } => WorkerAct::FailCall { tool, fingerprint },
+        Completion::FailedTurn(cause) => step(Tool::new(format!("turn failed: {cause}")), true),
         // While a run plans or verifies, a tool's result confirms nothing.
-        Done::Confirmed { tool, .. } if phase != Some(Phase::Executing) => step(tool, false),
-        Done::Confirmed { tool, call, fingerprint } => {
+        Completion::Confirmed { tool, .. } if phase != Some(Phase::Executing) => step(tool, false),
+        Completion::Confirmed { tool, call, fingerprint } => {
             let detail =
                 Detail::of(&json!({ "tool": tool, "call": call, "fingerprint": fingerprint }));
             WorkerAct::Progress {

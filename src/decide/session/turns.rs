@@ -9,16 +9,16 @@ const MOST_CALLS: usize = 64;
 
 /// A tool call or a turn that a hook event has shown to be finished, and whether it succeeded.
 #[derive(Debug, PartialEq)]
-pub enum Done {
+pub enum Completion {
     Confirmed { tool: Tool, call: Option<String>, fingerprint: String },
     Failed { tool: Tool, fingerprint: String },
     FailedTurn(String),
 }
 
 /// Applies one hook event to a session, and collects the calls and turns that the event finishes.
-struct Machine<'a> {
+struct EventHandler<'a> {
     session: Session,
-    done: Vec<Done>,
+    completed: Vec<Completion>,
     subagent: &'a Option<String>,
     now: Time,
     policy: &'a Policy,
@@ -29,26 +29,27 @@ pub fn next(
     event: &HookEvent,
     now: Time,
     policy: &Policy,
-) -> (Session, Vec<Done>) {
-    let mut machine = Machine { session, done: Vec::new(), subagent: &event.subagent, now, policy };
+) -> (Session, Vec<Completion>) {
+    let mut handler =
+        EventHandler { session, completed: Vec::new(), subagent: &event.subagent, now, policy };
     // An unrecorded call may still be in flight.
-    machine.session.has_called |= event.missed.has_called;
-    machine.session.has_lost_call |= event.missed.has_called;
-    machine.hear(&event.kind);
-    let Machine { mut session, done, .. } = machine;
+    handler.session.has_called |= event.missed.has_called;
+    handler.session.has_lost_call |= event.missed.has_called;
+    handler.apply(&event.kind);
+    let EventHandler { mut session, completed, .. } = handler;
     // The agent may change its directory. The session keeps the one that it began in.
     session.folder = session.folder.or(event.folder.clone());
     session.transcript = event.transcript.clone().or(session.transcript);
     session.process = event.process.clone().or(session.process);
     session.calls.drain(..session.calls.len().saturating_sub(MOST_CALLS));
-    if done.iter().any(|done| matches!(done, Done::Confirmed { .. })) {
+    if completed.iter().any(|it| matches!(it, Completion::Confirmed { .. })) {
         session.failure = None;
     }
-    (session, done)
+    (session, completed)
 }
 
-impl Machine<'_> {
-    fn hear(&mut self, kind: &HookEventKind) {
+impl EventHandler<'_> {
+    fn apply(&mut self, kind: &HookEventKind) {
         use HookEventKind::*;
         match kind {
             CallBegan { call, timeout, is_question } => self.begin(call, *timeout, *is_question),
@@ -59,7 +60,7 @@ impl Machine<'_> {
             Asked => match self.session.calls.as_mut_slice() {
                 [] => self.session.turn = Turn::Asking,
                 calls if calls.iter().any(|call| call.asks.is_some()) => {}
-                [.., newest] => newest.asks = Some(Asks::Permission),
+                [.., newest] => newest.asks = Some(QuestionKind::Permission),
             },
             Closed { .. } => self.session.is_closed = true,
             // A subagent's own turns are not the session's.
@@ -71,16 +72,16 @@ impl Machine<'_> {
                 (self.session.turn, self.session.is_closed) = (Turn::Unbegun, false);
             }
             Prompted { prompt, .. } => {
-                self.refuse(|call| call.asks.is_some());
+                self.fail_calls(|call| call.asks.is_some());
                 self.session.prompt = short(prompt);
-                self.go_on();
+                self.mark_running();
             }
             // The idle notification also comes while a question is open, and must not end that
             // wait.
             Idle if self.session.calls.iter().any(|call| call.asks.is_some()) => {}
             Idle => match self.session.turn {
                 // Only an interrupt ends a turn with no event.
-                Turn::Running | Turn::Asking => self.hear(&Interrupted),
+                Turn::Running | Turn::Asking => self.apply(&Interrupted),
                 Turn::Awaiting { .. } => self.session.turn = Turn::Ended { was_forced: false },
                 _ => {}
             },
@@ -88,7 +89,7 @@ impl Machine<'_> {
             TurnFailed { cause } => {
                 self.end_calls();
                 (self.session.turn, self.session.failure) = (Turn::Failed, Some(cause.clone()));
-                self.done.push(Done::FailedTurn(cause.clone()));
+                self.completed.push(Completion::FailedTurn(cause.clone()));
             }
             Interrupted => self.session.turn = Turn::Interrupted,
         }
@@ -96,7 +97,7 @@ impl Machine<'_> {
 
     /// Marks the main agent's turn as running. Interrupted calls are dropped, since they mattered
     /// only if the session ended there.
-    fn go_on(&mut self) {
+    fn mark_running(&mut self) {
         if self.subagent.is_none() {
             if self.session.turn == Turn::Interrupted {
                 self.session.calls.clear();
@@ -135,10 +136,10 @@ impl Machine<'_> {
     }
 
     fn begin(&mut self, report: &CallReport, timeout: Option<Span>, is_question: bool) {
-        self.go_on();
+        self.mark_running();
         let input = self.input(report);
         // No event reports a denied permission, but the same call again implies one.
-        self.refuse(|call| call.asks.is_some() && call.input == input);
+        self.fail_calls(|call| call.asks.is_some() && call.input == input);
         self.session.calls.retain(|call| call.id.is_none() || call.id != report.id);
         self.note_call(report);
         self.session.calls.push(Call {
@@ -148,39 +149,40 @@ impl Machine<'_> {
             input,
             began_at: self.now,
             deadline: timeout.map(|timeout| self.now + timeout),
-            asks: is_question.then_some(Asks::Answer),
+            asks: is_question.then_some(QuestionKind::Answer),
         });
     }
 
     fn ask(&mut self, report: &CallReport) {
         // A call that asks for an answer also sends a permission request.
-        let is_unasked = |call: &Call| call.asks != Some(Asks::Permission);
+        let is_unasked = |call: &Call| call.asks != Some(QuestionKind::Permission);
         if self.find(report, is_unasked).is_none() {
             self.begin(report, None, false);
         }
-        let Some(place) = self.find(report, is_unasked) else { return };
-        let mut call = self.session.calls.remove(place);
+        let Some(index) = self.find(report, is_unasked) else { return };
+        let mut call = self.session.calls.remove(index);
         // An agent asks one question at a time, so an earlier one with no result was refused.
         let count = self.session.calls.len();
-        self.refuse(|other| other.asks == Some(Asks::Permission));
-        call.asks = call.asks.or(Some(Asks::Permission));
-        let place = place.saturating_sub(count - self.session.calls.len());
-        self.session.calls.insert(place, call);
+        self.fail_calls(|other| other.asks == Some(QuestionKind::Permission));
+        call.asks = call.asks.or(Some(QuestionKind::Permission));
+        let index = index.saturating_sub(count - self.session.calls.len());
+        self.session.calls.insert(index, call);
     }
 
     fn end(&mut self, report: &CallReport, has_failed: bool) {
-        if let Some(place) = self.find(report, |_| true) {
-            self.session.calls.remove(place);
+        if let Some(index) = self.find(report, |_| true) {
+            self.session.calls.remove(index);
         }
         // A result may trail the end of its turn.
         if matches!(self.session.turn, Turn::Unbegun | Turn::Asking) {
-            self.go_on();
+            self.mark_running();
         }
         self.note_call(report);
         let (tool, fingerprint) = (report.tool.clone(), self.fingerprint(report));
-        self.done.push(match has_failed {
-            true => Done::Failed { tool, fingerprint },
-            false => Done::Confirmed { tool, call: report.id.clone(), fingerprint },
+        self.completed.push(if has_failed {
+            Completion::Failed { tool, fingerprint }
+        } else {
+            Completion::Confirmed { tool, call: report.id.clone(), fingerprint }
         });
     }
 
@@ -192,7 +194,7 @@ impl Machine<'_> {
     }
 
     fn end_batch(&mut self, reports: &[CallReport]) {
-        self.refuse(|call| {
+        self.fail_calls(|call| {
             reports.iter().any(|report| report.id == call.id) || call.asks.is_some()
         });
         // A call that the agent finds invalid has no event of its own.
@@ -200,7 +202,7 @@ impl Machine<'_> {
             && reports.iter().all(|report| report.id != self.session.last_call)
         {
             for report in reports.iter().take(MOST_CALLS) {
-                self.done.push(Done::Failed {
+                self.completed.push(Completion::Failed {
                     tool: report.tool.clone(),
                     fingerprint: self.input(report),
                 });
@@ -209,17 +211,18 @@ impl Machine<'_> {
     }
 
     /// Counts the matching calls of the event's own agent as failed.
-    fn refuse(&mut self, was_refused: impl Fn(&Call) -> bool) {
+    fn fail_calls(&mut self, was_refused: impl Fn(&Call) -> bool) {
         let refused = self
             .session
             .calls
             .extract_if(.., |call| call.subagent == *self.subagent && was_refused(call));
-        self.done
-            .extend(refused.map(|call| Done::Failed { tool: call.tool, fingerprint: call.input }));
+        self.completed.extend(
+            refused.map(|call| Completion::Failed { tool: call.tool, fingerprint: call.input }),
+        );
     }
 
     fn end_calls(&mut self) {
-        self.refuse(|call| call.asks.is_some());
+        self.fail_calls(|call| call.asks.is_some());
         self.session.calls.retain(|call| call.subagent != *self.subagent);
     }
 
@@ -237,28 +240,32 @@ impl Machine<'_> {
             }
         };
         let fingerprint = digest([&self.session.prompt, answer].join(" "));
-        self.done.push(Done::Confirmed { tool: Tool::new("turn"), call: None, fingerprint });
+        self.completed.push(Completion::Confirmed {
+            tool: Tool::new("turn"),
+            call: None,
+            fingerprint,
+        });
     }
 }
 
-/// What the session needs from a person, if anything. `is_lent` says that a wrapper started the
+/// What the session needs from a person, if anything. `is_wrapped` says that a wrapper started the
 /// agent, which then has its first prompt already.
-pub fn wait(session: &Session, is_lent: bool) -> Option<Wait> {
+pub fn wait(session: &Session, is_wrapped: bool) -> Option<Wait> {
     let question =
         session.calls.iter().find_map(|call| Some(Wait::Question(call.tool.clone(), call.asks?)));
     match session.turn {
         _ if session.is_closed => None,
         Turn::Interrupted => Some(Wait::Prompt),
         _ if question.is_some() => question,
-        Turn::Asking => Some(Wait::Question(Tool::new("a dialog"), Asks::Answer)),
-        Turn::Unbegun if is_lent => None,
+        Turn::Asking => Some(Wait::Question(Tool::new("a dialog"), QuestionKind::Answer)),
+        Turn::Unbegun if is_wrapped => None,
         Turn::Unbegun | Turn::Ended { .. } => session.calls.is_empty().then_some(Wait::Prompt),
         Turn::Running | Turn::Awaiting { .. } | Turn::Failed => None,
     }
 }
 
 /// The oldest call in flight, with the deadline that runs longest.
-pub fn doing(session: &Session) -> Option<CurrentStep> {
+pub fn current_step(session: &Session) -> Option<CurrentStep> {
     let oldest = session.calls.first().map(|call| call.tool.clone());
     let deadline = session.calls.iter().filter_map(|call| call.deadline).max();
     match session.turn {

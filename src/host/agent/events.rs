@@ -14,7 +14,8 @@ const LONGEST_NAME: usize = 512;
 /// Tools whose whole work is to ask a person.
 const ASKING_TOOLS: [&str; 4] =
     ["AskUserQuestion", "ExitPlanMode", "request_user_input", "ask_user"];
-const ASKING_NOTICES: [&str; 3] = ["permission_prompt", "elicitation_dialog", "ToolPermission"];
+const ASKING_NOTIFICATIONS: [&str; 3] =
+    ["permission_prompt", "elicitation_dialog", "ToolPermission"];
 
 /// The events that the agent's settings subscribe the hook to.
 pub fn names(agent: Agent) -> &'static [&'static str] {
@@ -59,18 +60,18 @@ pub fn names(agent: Agent) -> &'static [&'static str] {
 }
 
 /// A member of a hook event that may be large, and so is either borrowed as raw JSON or skipped.
-pub trait Body {
+pub trait LargeMember {
     /// The member's JSON. Empty if it was skipped.
     fn json(&self) -> &str;
 }
 
-impl Body for &RawValue {
+impl LargeMember for &RawValue {
     fn json(&self) -> &str {
         self.get()
     }
 }
 
-impl Body for serde::de::IgnoredAny {
+impl LargeMember for serde::de::IgnoredAny {
     fn json(&self) -> &str {
         ""
     }
@@ -78,7 +79,7 @@ impl Body for serde::de::IgnoredAny {
 
 /// A hook event as the agents send it, with the members of all their formats.
 #[derive(Deserialize)]
-pub struct Wire<B> {
+pub struct RawEvent<B> {
     hook_event_name: String,
     session_id: String,
     agent_id: Option<String>,
@@ -105,15 +106,15 @@ pub struct Wire<B> {
     error: Option<B>,
 }
 
-fn json(body: &Option<impl Body>) -> &str {
-    body.as_ref().map_or("", Body::json)
+fn json(body: &Option<impl LargeMember>) -> &str {
+    body.as_ref().map_or("", LargeMember::json)
 }
 
-fn value(body: &Option<impl Body>) -> Value {
+fn value(body: &Option<impl LargeMember>) -> Value {
     outline(json(body))
 }
 
-impl<B: Body> Wire<B> {
+impl<B: LargeMember> RawEvent<B> {
     /// `whole` is the digest of an event that was too large to hold in memory. Returns `None` for
     /// an event that says nothing about a run.
     pub fn event(self, agent: Agent, whole: Option<String>) -> Result<Option<HookEvent>, String> {
@@ -191,7 +192,9 @@ impl<B: Body> Wire<B> {
             }
             "Notification" => match self.notification_type.as_deref()? {
                 "idle_prompt" => HookEventKind::Idle,
-                notice => ASKING_NOTICES.contains(&notice).then_some(HookEventKind::Asked)?,
+                notification => {
+                    ASKING_NOTIFICATIONS.contains(&notification).then_some(HookEventKind::Asked)?
+                }
             },
             "SubagentStop" => HookEventKind::SubagentEnded,
             "Stop" | "AfterAgent" => HookEventKind::TurnEnded {
@@ -234,28 +237,31 @@ fn timeout(input: &Value) -> Option<Span> {
 /// Whether a call failed though its event reports success. A command that timed out arrives as a
 /// success, and Gemini gives an exit code only inside the text for its model.
 fn has_failed(response: &Value) -> bool {
-    let told = response["llmContent"].as_str().unwrap_or_default();
-    let is_shell = told.contains("\nProcess Group PGID: ");
+    let content = response["llmContent"].as_str().unwrap_or_default();
+    let is_shell = content.contains("\nProcess Group PGID: ");
     ["interrupted", "isError", "is_error"].into_iter().any(|name| response[name] == true)
         || !response["timedOutAfterMs"].is_null()
         || (!response["llmContent"].is_null() && !response["error"].is_null())
         || (is_shell
-            && told
+            && content
                 .lines()
                 .any(|line| line.strip_prefix("Exit Code: ").is_some_and(|code| code != "0")))
-        || told.lines().take(2).any(|line| line.starts_with("Command was automatically cancelled"))
+        || content
+            .lines()
+            .take(2)
+            .any(|line| line.starts_with("Command was automatically cancelled"))
 }
 
 /// The text that Gemini gave its model, without the process group id, which differs on every call.
 fn gemini_output(response: &str) -> Cow<'_, str> {
-    let Value::String(told) = outline(member(response, "llmContent")) else {
+    let Value::String(content) = outline(member(response, "llmContent")) else {
         return response.into();
     };
-    let mut kept = String::with_capacity(told.len() + 1);
-    let lines = told.lines().filter(|line| !line.starts_with("Process Group PGID: "));
+    let mut kept = String::with_capacity(content.len() + 1);
+    let lines = content.lines().filter(|line| !line.starts_with("Process Group PGID: "));
     kept.extend(lines.flat_map(|line| [line, "\n"]));
     kept.pop();
-    drop(told);
+    drop(content);
     Value::from(kept).to_string().into()
 }
 

@@ -49,11 +49,9 @@ fn levels(json: &str, members_kept: &[usize]) -> Value {
     }
     let members = members_kept.first().into_iter().flat_map(|most| first_members(json, *most));
     let members = members.map(|(name, value)| (name, levels(value, &members_kept[1..])));
-    match json.starts_with('{') {
-        true => members
-            .map(|(name, value)| (name.unwrap_or_default(), value))
-            .collect::<Map<_, _>>()
-            .into(),
-        false => members.map(|(_, value)| value).collect(),
+    if json.starts_with('{') {
+        members.map(|(name, value)| (name.unwrap_or_default(), value)).collect::<Map<_, _>>().into()
+    } else {
+        members.map(|(_, value)| value).collect()
     }
 }

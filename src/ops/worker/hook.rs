@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::lease;
 use crate::decide::run::session;
-use crate::decide::session::hook::{self, Course, FormerLease, Tenure};
+use crate::decide::session::hook::{self, FormerLease, HookDecision, RunMode};
 use crate::decide::session::refusal::{Hold, RefusalContext};
 use crate::host::agent::missed::MissedFile;
 use crate::host::deadline;
@@ -29,11 +29,11 @@ pub struct HookOptions {
 }
 
 impl HookOptions {
-    fn tenure(&self) -> Tenure {
+    fn mode(&self) -> RunMode {
         match (self.token, &self.run) {
-            (Some(_), _) => Tenure::Lent,
-            (None, Some(_)) => Tenure::Named,
-            (None, None) => Tenure::Own,
+            (Some(_), _) => RunMode::Wrapped,
+            (None, Some(_)) => RunMode::Named,
+            (None, None) => RunMode::Own,
         }
     }
 }
@@ -76,7 +76,9 @@ fn handle_in_time(
         let attempt = || {
             let store = Store::open(&source, Intent::Write, &clock)?;
             let refusal = check(&store, &options, &event)?;
-            refusal.iter().for_each(|refusal| answer(Err(refusal.clone())));
+            if let Some(refusal) = &refusal {
+                answer(Err(refusal.clone()));
+            }
             match record(&store, &options, &event) {
                 Err(error) if error.code != Code::Fenced => Err(refusal.unwrap_or(error)),
                 outcome => outcome,
@@ -94,9 +96,9 @@ fn check(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<Opti
         let hook = Hook { tx, source: store.source(), options, event };
         let Some(id) = hook.run_id()? else { return Ok(None) };
         let Some(run) = tx.row(&id)? else { return Ok(None) };
-        Ok(match hook.course(&run.facts)? {
-            Course::Refuse(refusal) => Some(refusal),
-            Course::Ignore | Course::Claim | Course::Act(_) => None,
+        Ok(match hook.decision(&run.facts)? {
+            HookDecision::Refuse(refusal) => Some(refusal),
+            HookDecision::Ignore | HookDecision::Claim | HookDecision::Act(_) => None,
         })
     })
 }
@@ -115,15 +117,15 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()>
         };
         // A new run that its session did not claim would be left in the queue for a worker.
         let settle = |stop: Stop| if is_new { stop.undoing() } else { stop };
-        match hook.course(run.facts())? {
-            Course::Ignore => Ok(()),
-            Course::Act(token) => hook.act(&mut run, token),
-            Course::Claim => {
+        match hook.decision(run.facts())? {
+            HookDecision::Ignore => Ok(()),
+            HookDecision::Act(token) => hook.act(&mut run, token),
+            HookDecision::Claim => {
                 run.send(&hook::claim(hook.worker())).map_err(settle)?;
                 let token = run.facts().token();
                 hook.act(&mut run, token)
             }
-            Course::Refuse(error) => {
+            HookDecision::Refuse(error) => {
                 refusal = Some(error.clone());
                 // Sent under its stale token, the event is refused and goes into the audit log.
                 match hook.token(run.facts())?.map(|token| hook.act(&mut run, token)) {
@@ -199,19 +201,19 @@ impl Hook<'_> {
         }
     }
 
-    fn course(&self, facts: &Facts) -> Result<Course> {
+    fn decision(&self, facts: &Facts) -> Result<HookDecision> {
         let former = match self.token(facts)? {
             None => None,
             Some(token) => {
                 let id = LeaseId { run: facts.row.id.clone(), token };
                 match lease::status_in(self.tx, &id, facts)? {
-                    LeaseStatus::Held => return Ok(Course::Act(token)),
+                    LeaseStatus::Held => return Ok(HookDecision::Act(token)),
                     LeaseStatus::GivenUp => Some(FormerLease::GivenUp),
                     LeaseStatus::Lost(_) => Some(FormerLease::Lost),
                 }
             }
         };
-        Ok(hook::course(self.event, &self.refusal_context(facts)?, former, self.options.tenure()))
+        Ok(hook::decision(self.event, &self.refusal_context(facts)?, former, self.options.mode()))
     }
 
     fn refusal_context<'f>(&'f self, facts: &'f Facts) -> Result<RefusalContext<'f>> {
@@ -233,8 +235,8 @@ impl Hook<'_> {
 
     fn act(&self, run: &mut LockedRun, token: Token) -> Result<(), Stop> {
         let was_leased = run.facts().is_leased();
-        let tenure = self.options.tenure();
-        let acts = hook::acts(self.event, run.facts(), tenure, run.now(), &run.policy());
+        let mode = self.options.mode();
+        let acts = hook::acts(self.event, run.facts(), mode, run.now(), &run.policy());
         for act in acts {
             run.send(&Command::Worker { token, act }).map_err(|stop| match stop {
                 // Any refusal but the fence undoes the acts before it, such as an unblock.

@@ -5,13 +5,13 @@ use crate::model::*;
 
 /// A run as one read saw it, against which operator commands are tried without writing anything.
 #[derive(Clone, Copy)]
-pub struct Preview<'a> {
+pub struct DryRun<'a> {
     pub facts: &'a Facts,
     pub now: Time,
     pub policy: &'a Policy,
 }
 
-impl Preview<'_> {
+impl DryRun<'_> {
     /// Whether an operator's command would be carried out, with or without `--owner-stopped`.
     pub fn accepts(&self, act: &OperatorAct, owner_stopped: bool) -> bool {
         let operator = Operator {

@@ -126,11 +126,15 @@ fn a_sessions_wait_is_read_from_its_member_or_from_the_words_of_version_0_1() {
     };
     let bash = |kind| Some(Wait::Question(Tool::new("Bash"), kind));
     assert_eq!(wait_of(r#"{"reason":"any words","wait":"prompt"}"#), Some(Wait::Prompt));
-    assert_eq!(wait_of(r#"{"wait":{"question":["Bash","answer"]}}"#), bash(Asks::Answer));
+    assert_eq!(wait_of(r#"{"wait":{"question":["Bash","answer"]}}"#), bash(QuestionKind::Answer));
     for (reason, next_action, wait) in [
         ("the agent waits for a person", "answer in the Codex session", Some(Wait::Prompt)),
-        ("Bash waits for a person", "answer in the Gemini CLI session", bash(Asks::Answer)),
-        ("Bash: asked, or running", "answer in the Claude Code session", bash(Asks::Permission)),
+        ("Bash waits for a person", "answer in the Gemini CLI session", bash(QuestionKind::Answer)),
+        (
+            "Bash: asked, or running",
+            "answer in the Claude Code session",
+            bash(QuestionKind::Permission),
+        ),
         ("the refund waits for a person", "approve it", None),
     ] {
         let stored = serde_json::json!({ "reason": reason, "next_action": next_action });

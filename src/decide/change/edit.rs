@@ -5,7 +5,7 @@ use crate::decide::run::{log, progress, session, tally};
 use crate::model::*;
 
 /// A change to one run while it is being decided: the run before and after, and the rows to add.
-pub struct Draft<'a> {
+pub struct RunEdit<'a> {
     pub before: &'a Facts,
     pub after: Facts,
     pub writes: Writes,
@@ -32,20 +32,28 @@ pub fn unchanged(message: impl Into<String>) -> Result<Answer> {
     Ok(Answer { changed: false, message: message.into(), ..Answer::default() })
 }
 
-impl<'a> Draft<'a> {
+impl<'a> RunEdit<'a> {
     pub fn new(before: &'a Facts, now: Time, policy: &'a Policy) -> Self {
-        let (after, writes) = (before.clone(), Writes::default());
-        let (actor, reason, evidence, effect) = Default::default();
-        Self { before, after, writes, now, policy, actor, reason, evidence, effect }
+        Self {
+            before,
+            after: before.clone(),
+            writes: Writes::default(),
+            now,
+            policy,
+            actor: None,
+            reason: None,
+            evidence: None,
+            effect: None,
+        }
     }
 
     /// The state before the change, for a message.
-    pub fn was(&self) -> String {
+    pub fn old_state(&self) -> String {
         self.before.row.state.text_or("NULL")
     }
 
     /// The state after the change, for a message.
-    pub fn is(&self) -> String {
+    pub fn new_state(&self) -> String {
         self.after.row.state.text_or("")
     }
 
@@ -168,10 +176,10 @@ impl<'a> Draft<'a> {
 
     pub fn put_effect(&mut self, effect: Effect) {
         let old = self.before.effect(effect.key.as_ref());
-        self.tell_successor(|draft| EffectChange {
-            record: ChainEffect { run: draft.before.row.id.clone(), effect: effect.clone() },
+        self.notify_successor(|edit| EffectChange {
+            record: ChainEffect { run: edit.before.row.id.clone(), effect: effect.clone() },
             was_not_applied: old.is_some_and(|old| old.status == EffectStatus::NotApplied),
-            actor: draft.actor.clone(),
+            actor: edit.actor.clone(),
         });
         self.after.effects.to_mut().retain(|other| other.key != effect.key);
         self.after.effects.to_mut().push(effect.clone());
@@ -180,7 +188,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Passes a changed effect on to the run's retry, if it has one.
-    pub fn tell_successor(&mut self, change: impl FnOnce(&Self) -> EffectChange) {
+    pub fn notify_successor(&mut self, change: impl FnOnce(&Self) -> EffectChange) {
         if let Some(id) = self.before.record.retried_as.clone() {
             self.writes.successor = Some((id, Command::EarlierEffect(Box::new(change(self)))));
         }
@@ -188,7 +196,7 @@ impl<'a> Draft<'a> {
 
     /// Adds the audit row. Call it last, since it records the run as it stands.
     pub fn audit(&mut self, action: Action) {
-        let standing = |facts: &Facts| StateAndToken {
+        let state_and_token = |facts: &Facts| StateAndToken {
             state: facts.row.state.clone(),
             token: facts.row.token.valid(),
         };
@@ -198,8 +206,8 @@ impl<'a> Draft<'a> {
             reason: self.reason.clone(),
             worker: self.after.lease_owner().or(self.before.lease_owner()).cloned(),
             seq: self.after.head(),
-            before: standing(self.before),
-            after: standing(&self.after),
+            before: state_and_token(self.before),
+            after: state_and_token(&self.after),
             evidence: self.evidence.take(),
             effect: self.effect.take(),
         };
