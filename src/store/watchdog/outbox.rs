@@ -57,7 +57,7 @@ impl Tx<'_> {
     ) -> Result<()> {
         let sql = format!(
             "SELECT id, channel, notice, attempts, due_at, scope, last_error, refusals, refused_with, hold_until \
-             FROM {} o {} ORDER BY id",
+             FROM {} AS runwatch_outbox {} ORDER BY id",
             self.relation(&v1::watchdog::OUTBOX),
             if channel.is_some() { "WHERE channel = ?1" } else { "" }
         );
