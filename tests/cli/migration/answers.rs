@@ -10,23 +10,43 @@ use crate::support::Ran;
 /// The exit code and the JSON answer of each command.
 pub type Answers = BTreeMap<String, Value>;
 
-/// Answers of version 0.1 that were wrong: the command, a JSON pointer into its answer, and the right value.
-const CORRECTIONS: &[(&str, &str, &str)] = &[];
-
-/// The answers that version 0.1 gave, without their prose and their nulls.
+/// The answers that version 0.1 gave, without their prose and their nulls, and with its mistakes corrected.
 pub fn recorded(case: Case) -> Answers {
     let mut answers = Answers::new();
     for line in case.read("answers.jsonl").lines() {
-        let mut stored: Value = serde_json::from_str(line).unwrap();
+        let stored: Value = serde_json::from_str(line).unwrap();
         let command = stored["command"].as_str().unwrap().to_owned();
-        for (_, pointer, right) in CORRECTIONS.iter().filter(|(it, ..)| *it == command) {
-            if let Some(wrong) = stored["answer"].pointer_mut(pointer) {
-                *wrong = serde_json::from_str(right).unwrap();
-            }
-        }
         answers.insert(command, json!({"exit": stored["exit"], "answer": stored["answer"]}));
     }
+    if !case.is_mapped() {
+        give_subrun_to_retry(&mut answers);
+    }
     answers
+}
+
+/// Version 0.1 called the subrun of a retried run an orphan. It belongs to the newest retry.
+fn give_subrun_to_retry(answers: &mut Answers) {
+    let family =
+        json!([{"run_id": "payment.retry-2", "depth": 0}, {"run_id": "payment-child", "depth": 1}]);
+    for (command, stored) in answers {
+        let answer = &mut stored["answer"];
+        match command.as_str() {
+            "status" | "stalled" => {
+                answer["findings"].as_array_mut().unwrap().retain(|it| it["code"] != "orphaned");
+                let mut runs = answer["runs"].as_array_mut().unwrap().iter_mut();
+                if let Some(subrun) = runs.find(|run| run["run_id"] == "payment-child") {
+                    subrun["parent_run_id"] = json!("payment.retry-2");
+                }
+            }
+            "status payment" => answer["family"] = json!([]),
+            "status payment.retry-2" => answer["family"] = family.clone(),
+            "status payment-child" => {
+                answer["family"] = family.clone();
+                answer["run"]["parent_run_id"] = json!("payment.retry-2");
+            }
+            _ => {}
+        }
+    }
 }
 
 /// Runs each command with `-o json`, through `run`.
