@@ -131,11 +131,13 @@ impl Fixture {
     }
 
     /// Adds healthy jobs to the mapped sources, for writes that touch none of the fixture's runs.
+    /// One has just succeeded, so that a deadline for another does not change the fleet's findings.
     pub fn with_spare_jobs(self) -> Self {
         let now = self.now();
         for source in MAPPED_SOURCES.iter().filter_map(|name| self.databases.get(name)) {
             source.execute(&format!(
-                "INSERT INTO jobs VALUES ('spare', 'running', 'w2', '{now}'), ('spare-2', 'running', 'w2', '{now}')"
+                "INSERT INTO jobs VALUES ('spare', 'running', 'w2', '{now}'), ('spare-2', 'running', 'w2', '{now}'),
+                   ('spare-3', 'succeeded', 'w2', '{now}')"
             ));
         }
         self

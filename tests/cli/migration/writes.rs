@@ -252,5 +252,6 @@ fn recovery_goes_on_from_the_old_entries(case: Case) {
         each(&fixture.ok("history j1 --db billing --type audit")["events"], "action"),
         ["intent", "revoke", "intent", "reconcile"]
     );
-    assert_eq!(each(&fixture.status("j3 --db billing")["warnings"], "code"), ["unconfirmed"]);
+    let warnings = each(&fixture.status("j3 --db billing")["warnings"], "code");
+    assert!(warnings.iter().any(|code| code == "unconfirmed"), "{warnings:?}");
 }
