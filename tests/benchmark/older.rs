@@ -99,7 +99,7 @@ fn compare_all(store: &str, sides: &[Side; 2]) {
         ("history RUN", 61, &format!("history {run}")),
         ("history -o jsonl", 3, "history -o jsonl"),
         ("enqueue", 41, "enqueue new-ROUND"),
-        ("pause", 41, "pause new-ROUND --force --reason benchmark"),
+        ("pause", 41, "pause new-ROUND --force --yes --reason benchmark"),
         ("worker claim", 41, "worker claim --worker new"),
         (
             "worker progress",
