@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 
-use super::commands::{Command, GROUPS};
+use super::commands::{COMMANDS, Command, GROUPS};
 use super::flags::global::{Global, with_db};
 use crate::model::*;
 
@@ -35,9 +35,18 @@ pub struct Cli {
     pub command: Command,
 }
 
+/// Parses the command line. Defining every subcommand takes about a fifth of a short command's
+/// time, so only those that the line names are defined at first. Help and errors use the full
+/// definition.
 pub fn parse(arguments: &[OsString]) -> Result<(Cli, ArgMatches), clap::Error> {
-    let matches = definition().try_get_matches_from(arguments)?;
-    Ok((Cli::from_arg_matches(&matches)?, matches))
+    let with = |definition: clap::Command| {
+        let matches = definition.try_get_matches_from(arguments)?;
+        Ok((Cli::from_arg_matches(&matches)?, matches))
+    };
+    let named = COMMANDS.iter().filter(|(name, _)| arguments.iter().any(|word| word == name));
+    let named = named.map(|(name, define)| define(clap::Command::new(*name)));
+    let few = Global::augment_args(clap::Command::new("runwatch")).subcommands(named);
+    with(with_db(few)).or_else(|_| with(definition()))
 }
 
 pub fn definition() -> clap::Command {

@@ -25,11 +25,14 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 
 use super::context::Context;
 use super::flags::global::Format;
 use crate::model::*;
+
+/// Adds one subcommand's flags and help text to a clap command.
+type DefineArgs = fn(clap::Command) -> clap::Command;
 
 /// Declares the subcommands under their help headings. Each module has an `Args` and a `run`.
 macro_rules! commands {
@@ -47,6 +50,9 @@ macro_rules! commands {
                 }
             }
         }
+
+        pub const COMMANDS: &[(&str, DefineArgs)] =
+            &[$($((stringify!($module), $module::Args::augment_args),)*)*];
 
         pub const GROUPS: &[(&str, &[&str])] = &[$(($heading, &[$(stringify!($module)),*]),)*];
     };

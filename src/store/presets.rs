@@ -8,21 +8,36 @@ use crate::model::*;
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/store/presets");
 
-/// The built-in mapping for one workflow engine.
+/// A built-in mapping for one workflow engine, with the tables by which the engine is recognised.
 pub struct Preset {
     /// The name of the preset's file, without `.toml`.
     pub name: &'static str,
-    pub mapping: Mapping,
+    pub tables: Vec<String>,
+    text: &'static str,
 }
 
+/// Every read looks for the presets' tables, and parsing all files would slow a short read by a
+/// quarter. So only the `tables` line is parsed until a preset fits, and that key must be on one
+/// line.
 pub static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
     let read = |file: &'static include_dir::File| {
         let name = file.path().file_name()?.to_str()?.strip_suffix(".toml")?;
-        let mapping = toml::from_str(file.contents_utf8()?).expect("a preset is a valid mapping");
-        Some(Preset { name, mapping: Mapping { preset: Some(name.to_owned()), ..mapping } })
+        let text = file.contents_utf8()?;
+        let line = text.lines().find(|line| line.starts_with("tables = "));
+        Some(Preset { name, tables: parse(line.expect("a preset names its tables")).tables, text })
     };
     FILES.files().filter_map(read).collect()
 });
+
+impl Preset {
+    pub fn mapping(&self) -> Mapping {
+        Mapping { preset: Some(self.name.to_owned()), ..parse(self.text) }
+    }
+}
+
+fn parse(text: &str) -> Mapping {
+    toml::from_str(text).expect("a preset is a valid mapping")
+}
 
 pub fn named(name: &str) -> Result<&'static Preset> {
     let names = || PRESETS.iter().map(|preset| preset.name);

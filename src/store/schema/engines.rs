@@ -21,24 +21,25 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
         let has_column = |(table, column): (&str, &str)| {
             driver.describe(&format!("{qualifier}{table}")).is_ok_and(|table| table.has(column))
         };
-        for Preset { name, mapping, .. } in PRESETS.iter() {
-            let mut columns = mapping.tables.iter().filter_map(|needed| needed.split_once('.'));
-            if mapping.tables.iter().all(|needed| table_names(needed).any(has))
-                && wanted.map_or_else(|| columns.all(has_column), |wanted| wanted.name == *name)
+        for preset in PRESETS.iter() {
+            let mut columns = preset.tables.iter().filter_map(|needed| needed.split_once('.'));
+            if preset.tables.iter().all(|needed| table_names(needed).any(has))
+                && wanted
+                    .map_or_else(|| columns.all(has_column), |wanted| wanted.name == preset.name)
             {
                 found.push(Mapping {
                     schema: schema.clone(),
-                    ..mapping.clone().amended(own.clone())
+                    ..preset.mapping().amended(own.clone())
                 });
             }
         }
     }
     match wanted {
-        Some(Preset { mapping, .. }) if found.is_empty() => {
+        Some(Preset { tables, .. }) if found.is_empty() => {
             own.schema.iter().try_for_each(|schema| driver.use_schema(schema))?;
             let message = format!(
                 "the preset needs the tables {}, and they are not all there",
-                mapping.tables.join(", ")
+                tables.join(", ")
             );
             Err(Error::new(Code::NotARunDatabase, message)
                 .hint("check `db` and `preset`; the engine makes its tables when it first starts"))
