@@ -43,8 +43,8 @@ impl Side<'_> {
         let script = "import sys, runwatch\n\
             with runwatch.Worker('python', sys.argv[1], program=sys.argv[2]) as worker:\n \
             lease = worker.claim(sys.argv[3])\n \
-            for n in range(500): lease.progress({'n': n})\n\
-            assert n == 499";
+            for n in range(200): lease.progress({'n': n})\n\
+            assert n == 199";
         let run = format!("python-{round}");
         self.bench.program("python3", &["-c", script, &self.database, &self.program, &run])
     }
@@ -52,9 +52,15 @@ impl Side<'_> {
 
 pub fn older(bench: &Bench) {
     let Ok(older) = std::env::var("RUNWATCH_BENCH_OLDER") else { return };
-    let programs = [("new", binary()), ("old", older)];
     let plain = bench.folder.join(bench.plain("tenth", Size::TENTH));
     let copies = tempfile::tempdir_in(&bench.folder).unwrap();
+    // How a program's file came into the page cache changes its start-up time by up to a fifth,
+    // so both are copied afresh.
+    let programs = [("new", binary()), ("old", older)].map(|(name, program)| {
+        let copy = copies.path().join(name);
+        fs::copy(program, &copy).unwrap();
+        (name, copy.display().to_string())
+    });
     let sides = programs.clone().map(|(name, program)| {
         let copy = copies.path().join(format!("{name}.db"));
         fs::copy(&plain, &copy).unwrap();
@@ -94,19 +100,19 @@ fn compare_all(store: &str, sides: &[Side; 2]) {
     // `ROUND` in a line becomes the number of the round.
     let lines = [
         ("status", 7, "status -o json"),
-        ("status RUN", 61, &format!("status {run} -o json")),
+        ("status RUN", 41, &format!("status {run} -o json")),
         ("stalled", 7, "stalled -o json"),
-        ("history RUN", 61, &format!("history {run}")),
+        ("history RUN", 41, &format!("history {run}")),
         ("history -o jsonl", 3, "history -o jsonl"),
         ("enqueue", 41, "enqueue new-ROUND"),
         ("pause", 41, "pause new-ROUND --force --yes --reason benchmark"),
         ("worker claim", 41, "worker claim --worker new"),
         (
             "worker progress",
-            81,
+            51,
             &format!("worker progress {run} --token 1 --kind diff_validated --detail [ROUND]"),
         ),
-        ("worker beat", 61, "worker beat --worker w2"),
+        ("worker beat", 41, "worker beat --worker w2"),
         ("watch --once", 7, "watch --once --interval 1m"),
     ];
     for (work, rounds, line) in lines {
@@ -114,8 +120,8 @@ fn compare_all(store: &str, sides: &[Side; 2]) {
             side.command(&line.replace("ROUND", &round.to_string()))
         });
     }
-    compare(&format!("{store}: `worker hook`"), 81, sides, Side::hook);
-    compare(&format!("{store}: the Python client, 500 writes"), 5, sides, Side::python_client);
+    compare(&format!("{store}: `worker hook`"), 51, sides, Side::hook);
+    compare(&format!("{store}: the Python client, 200 writes"), 3, sides, Side::python_client);
 }
 
 /// Prints the medians of wall time. The ratio of CPU time is beside them, since load disturbs it less.
