@@ -22,7 +22,7 @@ pub fn side_by_side<I: Send, T: Send>(items: Vec<I>, work: impl Fn(I) -> T + Syn
     }
     let work = |item| catch_unwind(AssertUnwindSafe(|| work(item)));
     let results = thread::scope(|scope| {
-        schedule(items, &work, MOST_JOBS, Duration::MAX, |job| {
+        schedule(items, work, MOST_JOBS, Duration::MAX, |job| {
             // If the system refuses another thread, the job runs on this one.
             let job = Arc::new(Mutex::new(Some(job)));
             let run = move || job.lock().ok()?.take().map(|job| job());
