@@ -17,7 +17,7 @@ pub struct Preset {
 }
 
 /// Every read looks for the presets' tables, and parsing all files would slow a short read by a
-/// quarter. So only the `tables` line is parsed until a preset fits, and that key must be on one
+/// fifth. So only the `tables` line is parsed until a preset fits, and that key must be on one
 /// line.
 pub static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
     let read = |file: &'static include_dir::File| {
