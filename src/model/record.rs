@@ -3,18 +3,12 @@
 //! Plain-SQL workers change the row without updating this data. So each part names the token that it was recorded
 //! under, and is ignored under any other token.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::{
     Detail, Event, FailedCall, Incarnation, Note, Phase, Process, Promise, RepeatNote, RunId, Seq,
     Session, Time, Token, Try, WorkerId,
 };
-
-/// The members of a stored record that this release does not know. They are written back as they
-/// came, for the later release that added them.
-pub type Unknown = BTreeMap<String, serde_json::Value>;
 
 /// When a run's token and state last changed, and how often. Triggers update it for plain-SQL writes too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
