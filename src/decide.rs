@@ -2,10 +2,10 @@
 
 pub mod change;
 pub mod doctor;
-pub mod draft;
 pub mod engine;
 pub mod family;
 pub mod fleet;
+pub mod guess_mapping;
 pub mod history;
 pub mod run;
 #[cfg(test)]

@@ -6,7 +6,7 @@ pub mod outage;
 pub mod outline;
 pub mod prune;
 pub mod replay;
-mod signs;
+mod run_evidence;
 pub mod story;
 
 #[cfg(test)]

@@ -116,11 +116,13 @@ pub struct SchemaFacts {
 pub struct RowCounts {
     pub runs: u64,
     pub events: u64,
+    /// Run ids that have more than one row.
     pub twins: Cases,
     pub unreadable: Cases,
     pub log_behind: Cases,
     pub log_ahead: Cases,
     pub gaps: Cases,
+    /// Runs whose log has the same sequence number twice.
     pub repeats: Cases,
     pub bad_tokens: Cases,
     /// Working runs with a NULL token, which no fenced update can match.
@@ -137,19 +139,19 @@ pub struct TokenHistory {
     pub refusals: u64,
     pub went_back: Cases,
     /// Runs that plain SQL moved into a working state without raising the token.
-    pub unraised: Cases,
+    pub claims_with_old_token: Cases,
 }
 
 /// What `doctor` found in a sample of the newest events and heartbeats.
 #[derive(Clone, Debug, Default)]
-pub struct Sample {
+pub struct RecentSample {
     pub events: u64,
     pub beats: u64,
     pub kinds: BTreeMap<String, u64>,
     /// How many progress events have no detail, so that a repeat of them cannot be detected.
-    pub bare_events: u64,
+    pub events_without_detail: u64,
     /// Runs with steps that differ only in an attempt counter, which hides that they are repeats.
-    pub counted_tries: Cases,
+    pub hidden_repeats: Cases,
     pub bad_times: Cases,
     pub future_times: Cases,
     /// Events dated well before the event that they follow.
@@ -162,7 +164,7 @@ pub struct DoctorFacts {
     pub shape: SchemaFacts,
     pub counts: RowCounts,
     pub tokens: TokenHistory,
-    pub sample: Sample,
+    pub sample: RecentSample,
 }
 
 /// The columns of one run's row that `doctor` checks, and the size of that run's log.

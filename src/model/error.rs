@@ -8,6 +8,7 @@ use strum::Display;
 
 use super::SourceName;
 
+/// The result of an operation that can fail with runwatch's `Error`.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The machine-readable kind of an error. It decides the exit code.

@@ -7,6 +7,7 @@ use wildmatch::WildMatchPattern;
 /// The matcher has no escapes, so it is given two Unicode noncharacters as its wildcards.
 const ANY_TEXT: char = '\u{fdd0}';
 const ANY_CHARACTER: char = '\u{fdd1}';
+/// The wildcard matcher, with those two characters as its wildcards.
 type WildMatch = WildMatchPattern<ANY_TEXT, ANY_CHARACTER>;
 
 const SPECIAL: [char; 3] = ['*', '?', '['];
@@ -42,24 +43,25 @@ struct Pattern {
     wild: WildMatch,
     /// ASCII text that every match contains, in some letter case. Checking it first is much faster than matching, and
     /// every event's kind and members are matched against the policy's patterns.
-    needs: Vec<u8>,
+    required_text: Vec<u8>,
 }
 
 impl Pattern {
     fn new(text: &str, wild: fn(&str) -> WildMatch) -> Self {
         let pattern = translated(text);
         let literals = pattern.split([ANY_TEXT, ANY_CHARACTER]).filter(|part| part.is_ascii());
-        let needs = literals.max_by_key(|part| part.len()).unwrap_or_default().into();
-        Self { text: text.to_owned(), wild: wild(&pattern), needs }
+        let required_text = literals.max_by_key(|part| part.len()).unwrap_or_default().into();
+        Self { text: text.to_owned(), wild: wild(&pattern), required_text }
     }
 
     fn matches(&self, text: &str) -> bool {
-        let has_needs = || {
+        let has_required_text = || {
             text.as_bytes()
-                .windows(self.needs.len())
-                .any(|part| part.eq_ignore_ascii_case(&self.needs))
+                .windows(self.required_text.len())
+                .any(|part| part.eq_ignore_ascii_case(&self.required_text))
         };
-        (self.needs.is_empty() || has_needs() || !text.is_ascii()) && self.wild.matches(text)
+        (self.required_text.is_empty() || has_required_text() || !text.is_ascii())
+            && self.wild.matches(text)
     }
 }
 

@@ -320,6 +320,7 @@ impl Policies {
         }
     }
 
+    /// The policy for one run, by its queue and state.
     pub fn of(&self, row: &Row) -> Cow<'_, Policy> {
         self.get(row.queue.as_ref(), row.state.valid())
     }

@@ -47,6 +47,7 @@ impl ReadStatus {
         Self { observed_at, complete: true, sources, problems, as_of: None, notes }
     }
 
+    /// Records something that could not be read, which makes the read incomplete.
     pub fn miss(&mut self, problem: Problem) {
         self.complete = false;
         self.problems.push(problem);
@@ -56,6 +57,7 @@ impl ReadStatus {
         self.complete
     }
 
+    /// Whether all of `source` was read.
     pub fn is_whole(&self, source: &SourceName) -> bool {
         self.problems.iter().all(|problem| problem.source != *source)
     }

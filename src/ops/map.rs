@@ -1,6 +1,6 @@
 //! `map`: the configuration by which a database is read, or a draft of one.
 
-use crate::decide::draft;
+use crate::decide::guess_mapping;
 use crate::host::home::absolute;
 use crate::model::*;
 use crate::render;
@@ -68,11 +68,12 @@ fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
 /// Guesses a mapping for the table `wanted`, or else for the table most likely to hold runs.
 fn drafted(explorer: &Explorer, wanted: Option<&str>) -> Result<Proposal> {
     let tables = explorer.catalog()?;
-    let candidates = draft::candidates(&tables, wanted)?;
+    let candidates = guess_mapping::candidates(&tables, wanted)?;
     let (table, others) = (candidates[0], &candidates[1..]);
-    let states =
-        draft::state_column(table).map(|column| explorer.values(table, column)).transpose()?;
-    let mut proposal = draft::draft(table, &states.unwrap_or_default(), &tables);
+    let states = guess_mapping::state_column(table)
+        .map(|column| explorer.values(table, column))
+        .transpose()?;
+    let mut proposal = guess_mapping::propose(table, &states.unwrap_or_default(), &tables);
     let name = &table.name;
     let warning =
         format!("A DRAFT, from the table {name}. Check each guess before you trust a verdict.");

@@ -8,7 +8,7 @@ use crate::model::*;
 const HOLDS: usize = 2;
 /// How much of a failure's reason a table shows. `status RUN` has the rest.
 const FAILURE_CHARACTERS: usize = 60;
-const DOING_CHARACTERS: usize = 28;
+const STEP_CHARACTERS: usize = 28;
 
 /// How `status`, `stalled` and `lease show` print a fleet.
 pub struct BoardOptions {
@@ -46,14 +46,14 @@ fn headline(screen: &mut Screen, answer: &FleetAnswer) {
     }
 }
 
-pub fn status(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
+pub fn status(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     headline(screen, answer);
-    queues(screen, answer, layout.most);
-    workers(screen, &answer.fleet.workers, layout.most);
+    queues(screen, answer, options.most);
+    workers(screen, &answer.fleet.workers, options.most);
     if !answer.fleet.watchdogs.is_empty() {
         screen.gap();
     }
-    for watchdog in answer.fleet.watchdogs.iter().take(layout.most) {
+    for watchdog in answer.fleet.watchdogs.iter().take(options.most) {
         let now = watchdog.tick.last_tick_at + watchdog.last_tick_age_s;
         let stopped =
             if watchdog.tick.stopped_at.is_some() { ", then stopped cleanly" } else { "" };
@@ -61,39 +61,39 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) 
         let text = format!("{name} last ticked {at}{stopped}, in {}", watchdog.source);
         screen.field("watchdog", Tone::Plain, &text);
     }
-    screen.left_out(answer.fleet.watchdogs.len(), layout.most, "watchdog");
+    screen.left_out(answer.fleet.watchdogs.len(), options.most, "watchdog");
     for Undelivered { receiver, undelivered, oldest_age_s, .. } in &answer.fleet.undelivered {
         let notices = counted(*undelivered, "notice");
         let text = format!("{notices} for {receiver}, the oldest for {oldest_age_s}");
         screen.field("unsent", Tone::Warning, &text);
     }
-    runs(screen, answer, layout);
-    screen.advice("Next", None, layout.next.as_slice());
+    runs(screen, answer, options);
+    screen.advice("Next", None, options.next.as_slice());
 }
 
-pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
+pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     headline(screen, answer);
-    let mut said = std::collections::HashSet::new();
-    for run in answer.runs.iter().take(layout.most) {
+    let mut reported = std::collections::HashSet::new();
+    for run in answer.runs.iter().take(options.most) {
         screen.id_heading(&(run.name() + &answer.read_status.in_source(&run.source)));
         screen.indented(run.verdict.into(), &run.summary);
         let boundary = boundary(run.boundary.as_ref(), answer.read_status.moment());
         screen.indented(Tone::Plain, &format!("boundary {boundary}"));
         // A source's lack of a log or of heartbeats is reported once, not for each run.
-        let is_news = |warning: &&Warning| {
+        let is_new = |warning: &&Warning| {
             !matches!(warning.code, WarningCode::NoHeartbeats | WarningCode::NoLog)
-                || said.insert((&run.source, warning.message.clone()))
+                || reported.insert((&run.source, warning.message.clone()))
         };
-        for warning in run.warnings.iter().filter(is_news) {
+        for warning in run.warnings.iter().filter(is_new) {
             screen.indented(Tone::Quiet, &warning.to_string());
         }
     }
-    screen.left_out(answer.runs.len(), layout.most, "run");
-    filter_note(screen, answer, layout);
-    screen.advice("Next", None, layout.next.as_slice());
+    screen.left_out(answer.runs.len(), options.most, "run");
+    filter_note(screen, answer, options);
+    screen.advice("Next", None, options.next.as_slice());
 }
 
-pub fn leases(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
+pub fn leases(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     let least = if answer.read_status.is_complete() { "" } else { "at least " };
     screen.line(Tone::Strong, &format!("{least}{} held", counted(answer.runs.len(), "lease")));
     screen.caveats(&answer.read_status);
@@ -109,8 +109,8 @@ pub fn leases(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) 
         ]
     };
     let columns = ["WORKER", "LIVENESS", "FENCE", "GRANTED", "DEADLINE"];
-    run_table(screen, answer, &answer.runs, layout.most, &columns, 3, row);
-    filter_note(screen, answer, layout);
+    run_table(screen, answer, &answer.runs, options.most, &columns, 3, row);
+    filter_note(screen, answer, options);
 }
 
 fn queues(screen: &mut Screen, answer: &FleetAnswer, most: usize) {
@@ -160,18 +160,18 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
 }
 
 /// Prints a table of the live runs, and then one of the finished runs.
-fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
+fn runs(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     let now = answer.read_status.moment();
     let (live, finished) =
         answer.runs.split_at(answer.runs.partition_point(|run| run.verdict != Verdict::Done));
     // A session's long name leaves room for only one of STATE and DOING, and its state says little.
-    let has_agents = live.iter().take(layout.most).any(|run| run.session.is_some());
+    let has_agents = live.iter().take(options.most).any(|run| run.session.is_some());
     let state = if has_agents { 2 } else { 0 };
     let row = |run: &RunReport| {
         let mut cells = vec![
             Cell::or_none(run.state.text()),
             ago(run.progress_age_s.filter(|_| run.lease.is_some() || run.boundary.is_some())),
-            Cell::or_none(doing(run)),
+            Cell::or_none(current_step(run)),
             Cell::or_none(run.lease_owner.as_ref()),
             Cell::or_none(run.queue.as_ref()),
             Cell::or_none(run.boundary.as_ref().map(|last| boundary(Some(last), now))),
@@ -181,7 +181,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
     };
     let mut columns = ["STATE", "PROGRESS", "DOING", "WORKER", "QUEUE", "BOUNDARY"];
     columns.swap(0, state);
-    run_table(screen, answer, live, layout.most, &columns, 2, row);
+    run_table(screen, answer, live, options.most, &columns, 2, row);
     let row = |run: &RunReport| {
         vec![
             Cell::or_none(run.state.text()),
@@ -190,15 +190,15 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
             Cell::or_none(run.queue.as_ref()),
         ]
     };
-    run_table(screen, answer, finished, layout.most, &["STATE", "ENDED", "WHY", "QUEUE"], 3, row);
-    filter_note(screen, answer, layout);
+    run_table(screen, answer, finished, options.most, &["STATE", "ENDED", "WHY", "QUEUE"], 3, row);
+    filter_note(screen, answer, options);
 }
 
 /// The run's current tool, or else what it waits for.
-fn doing(run: &RunReport) -> Option<String> {
+fn current_step(run: &RunReport) -> Option<String> {
     let tool = run.current_tool.as_ref().map(Tool::as_str);
     let text = tool.or_else(|| run.blocker.as_ref()?.reason.as_deref())?;
-    Some(excerpt(text, DOING_CHARACTERS))
+    Some(excerpt(text, STEP_CHARACTERS))
 }
 
 /// Prints each run's name, its verdict and `columns`. The first `needed` of those are never dropped for width.
@@ -232,8 +232,8 @@ fn run_table(
     screen.left_out(runs.len(), most, "run");
 }
 
-fn filter_note(screen: &mut Screen, answer: &FleetAnswer, layout: &BoardOptions) {
-    if layout.is_filtered {
+fn filter_note(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
+    if options.is_filtered {
         screen.gap();
         let runs = counted(answer.runs.len(), "run");
         let text =

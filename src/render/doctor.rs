@@ -11,7 +11,7 @@ pub fn doctor(screen: &mut Screen, answer: &DoctorAnswer) {
         screen.heading(&format!("{} ({})", database.source, database.access));
         database.checks.iter().for_each(|found| check(screen, found));
         screen.gap();
-        database.questions.iter().for_each(|trust| question(screen, trust));
+        database.questions.iter().for_each(|answered| question(screen, answered));
     }
     screen.gap();
     screen.caveats(&answer.read_status);
@@ -27,9 +27,9 @@ pub fn doctor(screen: &mut Screen, answer: &DoctorAnswer) {
 
 fn check(screen: &mut Screen, check: &Check) {
     let (tone, status) = match check.status {
-        Grade::Ok => (Tone::Good, "ok"),
-        Grade::Note => (Tone::Warning, "note"),
-        Grade::Problem => (Tone::Bad, "PROBLEM"),
+        CheckStatus::Ok => (Tone::Good, "ok"),
+        CheckStatus::Note => (Tone::Warning, "note"),
+        CheckStatus::Problem => (Tone::Bad, "PROBLEM"),
     };
     let lead = Cell(tone, format!("{status:<9}{}", check.check));
     screen.hanging(lead, COLUMN, Tone::Plain, &check.message);
@@ -40,13 +40,13 @@ fn check(screen: &mut Screen, check: &Check) {
     check.next.iter().for_each(|command| screen.command(command));
 }
 
-fn question(screen: &mut Screen, trust: &AnsweredQuestion) {
-    let answer = match trust.answer {
+fn question(screen: &mut Screen, answered: &AnsweredQuestion) {
+    let answer = match answered.answer {
         Reply::Yes => " Yes.",
         Reply::No => " No.",
         Reply::Described => "",
         Reply::CannotTell => " Cannot tell.",
     };
-    screen.line(Tone::Strong, &format!("{}{answer}", trust.text));
-    screen.indented(Tone::Plain, &trust.evidence);
+    screen.line(Tone::Strong, &format!("{}{answer}", answered.text));
+    screen.indented(Tone::Plain, &answered.evidence);
 }

@@ -1,6 +1,6 @@
 //! The output of `history`, for the terminal and as Markdown.
 
-mod lanes;
+mod chart;
 pub mod markdown;
 pub mod outage;
 mod page;
@@ -22,7 +22,7 @@ pub fn history(
     let summary = &answer.summary;
     heading(screen, summary);
     if let Some(story) = &answer.story {
-        lanes::draw(screen, story, summary);
+        chart::draw(screen, story, summary);
     }
     screen.gap();
     if hidden > 0 {
@@ -48,7 +48,7 @@ fn heading(screen: &mut Screen, summary: &HistorySummary) {
     screen.caveats(&summary.read_status);
     screen.gap();
     if let Some(run) = &summary.run {
-        screen.field("run", Tone::Plain, &run::standing(run, None));
+        screen.field("run", Tone::Plain, &run::state_line(run, None));
         let boundary = run::boundary(run.boundary.as_ref(), summary.read_status.moment());
         screen.field("boundary", Tone::Plain, &boundary);
         for warning in &run.warnings {

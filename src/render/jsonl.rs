@@ -19,6 +19,7 @@ pub enum LineType {
 }
 
 fn line<T: Serialize>(r#type: LineType, item: T) -> String {
+    /// An item with the `type` member that every JSON line has.
     #[derive(Serialize)]
     struct Typed<T> {
         r#type: LineType,
@@ -33,6 +34,7 @@ fn lines<T: Serialize>(r#type: LineType, items: &[T]) -> String {
 }
 
 pub fn fleet(answer: &FleetAnswer) -> String {
+    /// The last JSON line of `status` or `stalled`: the fleet's totals, and what was read.
     #[derive(Serialize)]
     struct Summary<'a> {
         #[serde(flatten)]

@@ -77,9 +77,9 @@ fn session(screen: &mut Screen, session: &SessionReport, run: &RunReport, now: T
 }
 
 fn family(screen: &mut Screen, run: &RunReport, family: &[FamilyLine]) {
-    let rows = family.iter().enumerate().map(|(place, line)| {
+    let rows = family.iter().enumerate().map(|(index, line)| {
         let goes_on = |depth| {
-            let next = family[place + 1..].iter().find(|next| next.depth <= depth);
+            let next = family[index + 1..].iter().find(|next| next.depth <= depth);
             next.is_some_and(|next| next.depth == depth)
         };
         let branch = |depth| match (depth == line.depth, goes_on(depth)) {
@@ -121,11 +121,11 @@ fn opening(screen: &mut Screen, answer: &RunAnswer) {
     screen.line(if is_sure { run.verdict.into() } else { Tone::Blind }, &run.summary);
     screen.caveats(&answer.read_status);
     screen.gap();
-    screen.field("run", Tone::Plain, &standing(run, run.queue.as_ref()));
+    screen.field("run", Tone::Plain, &state_line(run, run.queue.as_ref()));
 }
 
 /// A run's name, state and source: `r1 is QUEUED, queue mail, in runs.db`.
-pub fn standing(run: &RunReport, queue: Option<&Queue>) -> String {
+pub fn state_line(run: &RunReport, queue: Option<&Queue>) -> String {
     let (state, queue) = (run.state.text_or("in an unknown state"), prefixed(", queue ", queue));
     format!("{} is {state}{queue}, in {}", run.name(), run.source)
 }

@@ -47,7 +47,7 @@ impl Contract {
         all.add::<PruneAnswer>("prune", "`prune`");
         all.add::<DemoAnswer>("demo", "`demo`");
         let pages = all.generator.subschema_for::<Vec<String>>();
-        require(all.add::<Nothing>("man_pages", "`completions --man`"), "pages", pages.into());
+        require(all.add::<EmptyAnswer>("man_pages", "`completions --man`"), "pages", pages.into());
         all.add_lines();
         all
     }
@@ -68,7 +68,7 @@ impl Contract {
         self.line::<ReadStatus>("effects_end_line", Is::Summary, "The last of that list");
         self.line::<BulkResult>("result_line", Is::Result, "One run of a write with selectors");
         let end = self.line::<BulkAnswer>("bulk_end_line", Is::Summary, "The last of such a write");
-        forget(end, "results");
+        remove_member(end, "results");
         self.line::<ActionReport>("action_line", Is::Action, "What `watch` did");
         self.line::<Notice>("notice_line", Is::Notice, "What `watch` told of");
         self.line::<PassAnswer>("watch_end_line", Is::Summary, "The last of a pass of `watch`");
@@ -115,7 +115,7 @@ impl Contract {
 
 /// An answer with no members, for a schema definition whose members are added by hand.
 #[derive(JsonSchema)]
-struct Nothing {}
+struct EmptyAnswer {}
 
 fn require(definition: &mut Value, key: &str, schema: Value) {
     definition["properties"][key] = schema;
@@ -124,7 +124,7 @@ fn require(definition: &mut Value, key: &str, schema: Value) {
     }
 }
 
-fn forget(definition: &mut Value, key: &str) {
+fn remove_member(definition: &mut Value, key: &str) {
     if let Some(properties) = definition["properties"].as_object_mut() {
         properties.remove(key);
     }

@@ -22,9 +22,9 @@ pub fn suggestions(screen: &mut Screen, answer: &SuggestAnswer) {
         };
         screen.heading(&format!("{name}: {} finished{measured}", queue.finished));
         let rows = queue.suggestions.iter().map(|it| {
-            let flags = |tried: &TriedValue| {
-                let tone = if tried.flagged > 0 { Tone::Warning } else { Tone::Plain };
-                Cell(tone, tried.flagged.to_string())
+            let flags = |candidate: &CandidateValue| {
+                let tone = if candidate.flagged > 0 { Tone::Warning } else { Tone::Plain };
+                Cell(tone, candidate.flagged.to_string())
             };
             let suggested = Cell(Tone::Strong, it.suggested.value.clone());
             vec![

@@ -10,6 +10,7 @@ use crate::model::*;
 pub const ACTIONS: [Action; 5] =
     [Action::Claim, Action::Refused, Action::SqlInsert, Action::SqlClaim, Action::SqlChange];
 
+/// Adds the faults of one run's row and log to `counts`.
 pub fn run(counts: &mut RowCounts, run: &RunSummary, now: Time) {
     let id = run.id.as_deref().unwrap_or("NULL");
     let with = |what: &str, text: &str| format!("{id} ({what} {})", excerpt(text, 40));
@@ -47,6 +48,7 @@ pub fn run(counts: &mut RowCounts, run: &RunSummary, now: Time) {
     }
 }
 
+/// Adds one audit row of run `id` to `tokens`.
 pub fn change(
     tokens: &mut TokenHistory,
     id: &str,
@@ -62,7 +64,9 @@ pub fn change(
     match before.token.zip(after.token).filter(|(from, to)| to < from && action != Action::Refused)
     {
         Some((from, to)) => tokens.went_back.add(format_args!("{id} ({from} to {to})")),
-        None if action == Action::SqlChange && was_unheld && is_working => tokens.unraised.add(id),
+        None if action == Action::SqlChange && was_unheld && is_working => {
+            tokens.claims_with_old_token.add(id)
+        }
         None => {}
     }
 }
@@ -70,21 +74,26 @@ pub fn change(
 /// Patterns for the members of a detail that count the attempts at one step.
 const TRY_COUNTERS: &str = "*attempt*,*retry*,*retries*,try,tries";
 
+/// Inspects the newest events and heartbeats. Each is paired with its run's id or its worker's id.
 pub fn sample(
     mut events: Vec<(String, Event)>,
     beats: &[(String, Stamp)],
     policy: &Policy,
     now: Time,
-) -> Sample {
-    let mut sample =
-        Sample { events: events.len() as u64, beats: beats.len() as u64, ..Sample::default() };
+) -> RecentSample {
+    let mut sample = RecentSample {
+        events: events.len() as u64,
+        beats: beats.len() as u64,
+        ..RecentSample::default()
+    };
     for (run, event) in &events {
         *sample.kinds.entry(excerpt(&event.kind.to_string(), 60)).or_default() += 1;
         let is_bare = log::step(event, policy)
             .is_some_and(|step| matches!(step.fingerprint, Fingerprint::Distinct(_)))
             && !event.detail.as_ref().is_some_and(Detail::is_omitted);
         let is_work = log::class(&event.kind, policy) == EventClass::Work;
-        sample.bare_events += u64::from(is_bare && is_work && event.kind != Kind::RunSucceeded);
+        sample.events_without_detail +=
+            u64::from(is_bare && is_work && event.kind != Kind::RunSucceeded);
         note_time(&mut sample, &event.at, now, format_args!("event {} of {run}", event.seq));
     }
     for (worker, at) in beats {
@@ -93,15 +102,15 @@ pub fn sample(
     events.sort_by(|(run, event), (other, next)| (run, event.seq).cmp(&(other, next.seq)));
     let mut keys = policy.ignore_keys.texts();
     keys.extend(TRY_COUNTERS.split(',').map(String::from));
-    let wary = Policy { ignore_keys: Patterns::in_any_case(keys), ..policy.clone() };
+    let ignoring_counters = Policy { ignore_keys: Patterns::in_any_case(keys), ..policy.clone() };
     for own in events.chunk_by(|(run, _), (other, _)| run == other) {
         let uncounted = |policy| {
             let steps: Vec<_> =
                 own.iter().rev().filter_map(|(_, event)| log::step(event, policy)).collect();
             repeats::counting(&steps).into_iter().filter(|counts| !counts).count()
         };
-        if uncounted(&wary) > uncounted(policy) {
-            sample.counted_tries.add(&own[0].0);
+        if uncounted(&ignoring_counters) > uncounted(policy) {
+            sample.hidden_repeats.add(&own[0].0);
         }
     }
     for own in events.chunk_by(|(run, _), (other, _)| run == other) {
@@ -117,7 +126,7 @@ pub fn sample(
     sample
 }
 
-fn note_time(sample: &mut Sample, stamp: &Stamp, now: Time, what: fmt::Arguments) {
+fn note_time(sample: &mut RecentSample, stamp: &Stamp, now: Time, what: fmt::Arguments) {
     match stamp.valid() {
         Some(at) if at.is_future(now) => {
             sample.future_times.add(format_args!("{what} ({} ahead)", at.since(now)))

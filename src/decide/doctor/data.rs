@@ -4,7 +4,7 @@ use super::cases::{runs_judged, runs_where, watchdogs};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::decide::fleet::watchdogs::{describe, test_receivers};
 use crate::decide::watchdog::outbox;
-use crate::model::Subject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
+use crate::model::CheckSubject::{Clocks, Effects, Gaps, Log, Rows, Schema, Tokens, Watchdog};
 use crate::model::*;
 
 const ONE_TRANSACTION: &str = "have the worker update the row and insert the event in one transaction, \
@@ -118,7 +118,7 @@ fn tokens(DoctorFacts { counts, tokens, .. }: &DoctorFacts, view: &SourceView) -
     Tokens.unless(
         &[
             (&tokens.went_back, "tokens that went back", RAISE),
-            (&tokens.unraised, "claims that kept the old token", RAISE),
+            (&tokens.claims_with_old_token, "claims that kept the old token", RAISE),
             (
                 &counts.bad_tokens,
                 "tokens that are not whole numbers",

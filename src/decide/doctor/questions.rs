@@ -14,7 +14,7 @@ const NO_EVENT: &str = "No event has been logged yet.";
 const KINDS_NAMED: usize = 12;
 
 /// The short answer to one of `doctor`'s questions, and the evidence for it.
-type Replied = (Reply, String);
+type ReplyWithEvidence = (Reply, String);
 
 pub fn questions(
     storage: &Storage,
@@ -31,16 +31,16 @@ pub fn questions(
         (Question::RestartSafe, restart_safe(evidence, view)),
         (Question::Boundaries, boundaries(evidence)),
     ];
-    let trust = |(question, (answer, evidence)): (Question, Replied)| AnsweredQuestion {
-        question,
-        text: question.to_string(),
-        answer,
-        evidence,
+    let answered = |(question, (answer, evidence)): (Question, ReplyWithEvidence)| {
+        AnsweredQuestion { question, text: question.to_string(), answer, evidence }
     };
-    answers.into_iter().map(trust).collect()
+    answers.into_iter().map(answered).collect()
 }
 
-fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, view: &SourceView) -> Replied {
+fn progress_kinds(
+    DoctorFacts { shape, sample, .. }: &DoctorFacts,
+    view: &SourceView,
+) -> ReplyWithEvidence {
     if !shape.keeps.log {
         return (CannotTell, "There is no log, so any change of progress_at counts.".into());
     }
@@ -55,9 +55,9 @@ fn progress_kinds(DoctorFacts { shape, sample, .. }: &DoctorFacts, view: &Source
         ("Ignored", &[EventClass::Ignored]),
     ];
     let mut text = format!("Read from the newest {}.", counted(sample.events, "event"));
-    for (label, weights) in groups {
+    for (label, classes) in groups {
         let fits =
-            |kind: &str| weights.contains(&log::class(&Kind::named(kind), view.policies.base()));
+            |kind: &str| classes.contains(&log::class(&Kind::named(kind), view.policies.base()));
         let named = kinds.iter().filter(|(kind, _)| fits(kind));
         let mut named: Vec<_> = named.map(|(kind, count)| format!("{kind} ({count})")).collect();
         if named.len() > KINDS_NAMED {
@@ -75,11 +75,12 @@ fn durable(
     storage: &Storage,
     DoctorFacts { counts, tokens, .. }: &DoctorFacts,
     view: &SourceView,
-) -> Replied {
+) -> ReplyWithEvidence {
     if counts.log_behind.any() {
         return (No, format!("Progress was claimed and never logged: {}.", counts.log_behind));
     }
-    let is_ours = view.access.is_adopted() && tokens.claims > 0 && tokens.plain_claims == 0;
+    let is_all_through_runwatch =
+        view.access.is_adopted() && tokens.claims > 0 && tokens.plain_claims == 0;
     match storage {
         _ if view.access.is_snapshot() => {
             (CannotTell, "A snapshot does not show how its source is stored.".into())
@@ -92,7 +93,7 @@ fn durable(
             Medium::Network | Medium::Unknown => {
                 (CannotTell, "The file is not known to be on a local disk.".into())
             }
-            Medium::Disk if is_ours => {
+            Medium::Disk if is_all_through_runwatch => {
                 (Yes, "Every claim on record went through runwatch, which syncs each commit to disk.".into())
             }
             Medium::Disk => (
@@ -103,10 +104,13 @@ fn durable(
     }
 }
 
-fn fenced(DoctorFacts { counts, tokens, .. }: &DoctorFacts, view: &SourceView) -> Replied {
+fn fenced(
+    DoctorFacts { counts, tokens, .. }: &DoctorFacts,
+    view: &SourceView,
+) -> ReplyWithEvidence {
     let faults = [
         (&tokens.went_back, "Tokens went back"),
-        (&tokens.unraised, "Claims kept the old token"),
+        (&tokens.claims_with_old_token, "Claims kept the old token"),
         (&counts.bad_tokens, "Tokens are not whole numbers"),
         (&counts.no_token, "Working runs have no token"),
     ];
@@ -134,24 +138,27 @@ fn fenced(DoctorFacts { counts, tokens, .. }: &DoctorFacts, view: &SourceView) -
     }
 }
 
-fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, view: &SourceView) -> Replied {
+fn retry_loop(
+    DoctorFacts { shape, sample, .. }: &DoctorFacts,
+    view: &SourceView,
+) -> ReplyWithEvidence {
     let looping = runs_judged(view, Verdict::Looping);
     let now = if looping.any() { format!(" Looping now: {looping}.") } else { String::new() };
     if !shape.keeps.log {
         (Yes, "With no log, a loop that touches progress_at looks like work.".into())
     } else if sample.events == 0 {
         (CannotTell, NO_EVENT.into())
-    } else if sample.bare_events > 0 {
+    } else if sample.events_without_detail > 0 {
         let of = counted(sample.events, "event");
-        let bare = sample.bare_events;
+        let bare = sample.events_without_detail;
         let text = format!(
             "Of the newest {of}, {bare} counted with no detail by which to tell a repeat. Give each a detail.fingerprint.{now}"
         );
         (Yes, text)
-    } else if sample.counted_tries.any() {
+    } else if sample.hidden_repeats.any() {
         let text = format!(
             "Steps that differ only in a count of tries pass for new ones: {}. Add that member to ignore_keys, or give each step a detail.fingerprint.{now}",
-            sample.counted_tries
+            sample.hidden_repeats
         );
         (Yes, text)
     } else {
@@ -162,7 +169,7 @@ fn retry_loop(DoctorFacts { shape, sample, .. }: &DoctorFacts, view: &SourceView
     }
 }
 
-fn stall_response(view: &SourceView) -> Replied {
+fn stall_response(view: &SourceView) -> ReplyWithEvidence {
     let policy = view.policies.base();
     let limit = policy.stall_after.exact();
     let mut text = format!("After {limit} the run is judged stalled, whatever its beats say.");
@@ -184,7 +191,7 @@ fn stall_response(view: &SourceView) -> Replied {
     (Described, text)
 }
 
-fn needs_reconcile(view: &SourceView) -> Replied {
+fn needs_reconcile(view: &SourceView) -> ReplyWithEvidence {
     let runs = runs_judged(view, Verdict::NeedsReconcile);
     if runs.any() {
         (Described, format!("{}: {runs}.", counted(runs.count, "run")))
@@ -195,13 +202,16 @@ fn needs_reconcile(view: &SourceView) -> Replied {
     }
 }
 
-fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, view: &SourceView) -> Replied {
+fn restart_safe(
+    DoctorFacts { shape, tokens, .. }: &DoctorFacts,
+    view: &SourceView,
+) -> ReplyWithEvidence {
     if view.access.layout == Layout::Mapped {
         (CannotTell, "runwatch's own recoveries are fenced and kept in its ledger. The engine's own retries are neither.".into())
     } else if !view.access.is_adopted() {
         let text = "runwatch does not recover runs here, and other recoveries leave no record.";
         (CannotTell, text.into())
-    } else if tokens.went_back.any() || tokens.unraised.any() {
+    } else if tokens.went_back.any() || tokens.claims_with_old_token.any() {
         (No, "A token has been used twice, so a worker that was fenced out may write again.".into())
     } else if shape.dropped.any() {
         (CannotTell, format!("Changes may go unrecorded without {}.", shape.dropped))
@@ -218,7 +228,7 @@ fn restart_safe(DoctorFacts { shape, tokens, .. }: &DoctorFacts, view: &SourceVi
     }
 }
 
-fn boundaries(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Replied {
+fn boundaries(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> ReplyWithEvidence {
     if !shape.keeps.log {
         (No, "There is no log, so only each row's own claim remains.".into())
     } else if counts.log_behind.any() {

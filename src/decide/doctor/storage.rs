@@ -1,6 +1,6 @@
 //! `doctor`'s checks of a SQLite file or a PostgreSQL server.
 
-use crate::model::Subject::{Durability, File, Lock, Ownership, Wal};
+use crate::model::CheckSubject::{Durability, File, Lock, Ownership, Wal};
 use crate::model::*;
 
 /// SQLite checkpoints the WAL at about 4 MiB, unless an open read transaction prevents it.
@@ -9,14 +9,14 @@ const LARGE_WAL_BYTES: u64 = 256 << 20;
 pub fn storage_checks(storage: &Storage, access: Access) -> Vec<Check> {
     match storage {
         // No worker writes to a snapshot, so only its integrity matters.
-        Storage::File(file) if access.is_snapshot() => vec![soundness(file)],
+        Storage::File(file) if access.is_snapshot() => vec![integrity(file)],
         Storage::File(file) => {
             let lock = lock(file.lock, |pid| {
                 format!(
                     "look at it with `ps -fp {pid}`, then let it go on or end it; its open transaction rolls back"
                 )
             });
-            [vec![soundness(file)], journal(file), vec![ownership(file), lock]].concat()
+            [vec![integrity(file)], journal(file), vec![ownership(file), lock]].concat()
         }
         Storage::Hosted => Vec::new(),
         Storage::Server(server) => vec![
@@ -34,7 +34,7 @@ fn mebibytes(bytes: u64) -> String {
     format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
 }
 
-fn soundness(file: &FileFacts) -> Check {
+fn integrity(file: &FileFacts) -> Check {
     if !file.is_checked {
         File.note("its integrity was not checked, since that would hold up its engine's writes")
             .fixed_by("run doctor on a snapshot, taken at a quiet time")

@@ -8,16 +8,17 @@ use crate::model::Reply::*;
 use crate::model::*;
 
 /// The facts of a healthy database, to which each test adds one fault.
-struct Patient {
+struct Fixture {
     file: FileFacts,
     server: Option<ServerFacts>,
     evidence: DoctorFacts,
     view: SourceView,
 }
 
-type Flaw = fn(&mut Patient);
+/// A change that gives the fixture one fault.
+type Fault = fn(&mut Fixture);
 
-fn patient(flaw: Flaw) -> Patient {
+fn fixture(add_fault: Fault) -> Fixture {
     let file = FileFacts {
         is_checked: true,
         bytes: 3 << 19,
@@ -39,15 +40,15 @@ fn patient(flaw: Flaw) -> Patient {
         },
         counts: RowCounts { runs: 1, events: 1, ..RowCounts::default() },
         tokens: TokenHistory { claims: 1, ..TokenHistory::default() },
-        sample: Sample { events: 1, ..Sample::default() },
+        sample: RecentSample { events: 1, ..RecentSample::default() },
     };
     let view = SourceView { ticks: vec![tick(at(-30))], ..view(&Scene::executing(), "") };
-    let mut patient = Patient { file, server: None, evidence, view };
-    flaw(&mut patient);
-    patient
+    let mut fixture = Fixture { file, server: None, evidence, view };
+    add_fault(&mut fixture);
+    fixture
 }
 
-impl Patient {
+impl Fixture {
     fn on_server(&mut self) -> &mut ServerFacts {
         let version = "15".to_owned();
         self.server.insert(ServerFacts { version, volatile: Cases::default(), lock: None })
@@ -69,20 +70,20 @@ impl Patient {
         checks
     }
 
-    fn graded(&self, grade: Grade) -> String {
-        let checks = self.checks().into_iter().filter(|check| check.status == grade);
+    fn subjects_with(&self, status: CheckStatus) -> String {
+        let checks = self.checks().into_iter().filter(|check| check.status == status);
         checks.map(|check| check.check.to_string()).collect::<Vec<_>>().join(" ")
     }
 
     fn asked(&self, question: Question) -> AnsweredQuestion {
         let answers = questions(&self.storage(), &self.evidence, &self.view);
-        answers.into_iter().find(|trust| trust.question == question).unwrap()
+        answers.into_iter().find(|answered| answered.question == question).unwrap()
     }
 }
 
 #[test]
 fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
-    let cases: &[(Flaw, &str)] = &[
+    let cases: &[(Fault, &str)] = &[
         (|_| {}, ""),
         (|it| it.file.damage.add("x"), "file"),
         (|it| it.file.wal_bytes = Some((256 << 20) + 1), "wal"),
@@ -100,16 +101,18 @@ fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
         (|it| it.view = view(&Scene::at(State::Unknown), ""), "effects"),
         (|it| it.view.ticks = vec![tick(at(-31))], "watchdog"),
     ];
-    for (place, (flaw, expected)) in cases.iter().enumerate() {
-        let patient = patient(*flaw);
-        assert_eq!(patient.graded(Grade::Problem), *expected, "case {place}");
-        assert!(patient.checks().iter().all(|it| it.status != Grade::Problem || it.fix.is_some()));
+    for (index, (add_fault, expected)) in cases.iter().enumerate() {
+        let fixture = fixture(*add_fault);
+        assert_eq!(fixture.subjects_with(CheckStatus::Problem), *expected, "case {index}");
+        assert!(
+            fixture.checks().iter().all(|it| it.status != CheckStatus::Problem || it.fix.is_some())
+        );
     }
 }
 
 #[test]
 fn what_cannot_be_checked_is_a_note() {
-    let cases: &[(Flaw, &str)] = &[
+    let cases: &[(Fault, &str)] = &[
         (|_| {}, "wal"),
         (|it| it.file.is_world_writable = true, "wal ownership"),
         (|it| it.evidence.shape.keeps.log = false, "wal schema log"),
@@ -118,17 +121,17 @@ fn what_cannot_be_checked_is_a_note() {
         (|it| it.view.access = MAPPED, "wal schema tokens"),
         (|it| it.view.ticks.clear(), "wal watchdog"),
     ];
-    for (place, (flaw, expected)) in cases.iter().enumerate() {
-        assert_eq!(patient(*flaw).graded(Grade::Note), *expected, "case {place}");
+    for (index, (add_fault, expected)) in cases.iter().enumerate() {
+        assert_eq!(fixture(*add_fault).subjects_with(CheckStatus::Note), *expected, "case {index}");
     }
-    assert!(patient(|_| {}).checks()[0].message.starts_with("1.5 MiB"));
-    let unwatched = patient(|it| it.view.ticks.clear()).checks().pop().unwrap();
+    assert!(fixture(|_| {}).checks()[0].message.starts_with("1.5 MiB"));
+    let unwatched = fixture(|it| it.view.ticks.clear()).checks().pop().unwrap();
     assert_eq!(unwatched.next[0].to_string(), "runwatch watch --db d");
 }
 
 #[test]
-fn no_evidence_is_never_a_yes() {
-    let cases: &[(Question, Flaw, Reply)] = &[
+fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
+    let cases: &[(Question, Fault, Reply)] = &[
         (ProgressKinds, |it| it.evidence.shape.keeps.log = false, CannotTell),
         (ProgressKinds, |it| it.evidence.sample.events = 0, CannotTell),
         (Durable, |_| {}, Yes),
@@ -148,33 +151,33 @@ fn no_evidence_is_never_a_yes() {
         (Fenced, |it| it.evidence.tokens.claims = 0, CannotTell),
         (RetryLoop, |_| {}, No),
         (RetryLoop, |it| it.evidence.shape.keeps.log = false, Yes),
-        (RetryLoop, |it| it.evidence.sample.bare_events = 1, Yes),
+        (RetryLoop, |it| it.evidence.sample.events_without_detail = 1, Yes),
         (RetryLoop, |it| it.evidence.sample.events = 0, CannotTell),
         (RestartSafe, |_| {}, Yes),
         (RestartSafe, |it| it.unadopted(PLAIN), CannotTell),
-        (RestartSafe, |it| it.evidence.tokens.unraised.add("x"), No),
+        (RestartSafe, |it| it.evidence.tokens.claims_with_old_token.add("x"), No),
         (RestartSafe, |it| it.evidence.shape.dropped.add("x"), CannotTell),
         (Boundaries, |_| {}, Yes),
         (Boundaries, |it| it.evidence.shape.keeps.log = false, No),
         (Boundaries, |it| it.evidence.counts.gaps.add("x"), No),
         (Boundaries, |it| it.evidence.counts.events = 0, CannotTell),
     ];
-    for (place, (question, flaw, reply)) in cases.iter().enumerate() {
-        assert_eq!(patient(*flaw).asked(*question).answer, *reply, "case {place}");
+    for (index, (question, add_fault, reply)) in cases.iter().enumerate() {
+        assert_eq!(fixture(*add_fault).asked(*question).answer, *reply, "case {index}");
     }
 }
 
 #[test]
 fn an_answer_names_its_evidence() {
-    fn kinds(it: &mut Patient, count: usize) {
+    fn kinds(it: &mut Fixture, count: usize) {
         it.evidence.sample.kinds.extend((0..count).map(|kind| (format!("k{kind:02}"), 1)));
     }
-    fn looping(it: &mut Patient) {
+    fn looping(it: &mut Fixture) {
         let mut scene = Scene::executing();
         (0..20).for_each(|_| scene.work(confirmed("1")));
         it.view = view(&scene, "");
     }
-    let cases: &[(Question, Flaw, &str)] = &[
+    let cases: &[(Question, Fault, &str)] = &[
         (
             ProgressKinds,
             |it| it.evidence.sample.kinds = [("retry".into(), 1)].into(),
@@ -187,8 +190,8 @@ fn an_answer_names_its_evidence() {
         (StallResponse, |it| it.view = view(&beating(601), ""), "In that state now: r."),
         (NeedsReconcile, |it| it.view = view(&Scene::at(State::Unknown), ""), "1 run: r."),
     ];
-    for (question, flaw, ending) in cases {
-        let evidence = patient(*flaw).asked(*question).evidence;
+    for (question, add_fault, ending) in cases {
+        let evidence = fixture(*add_fault).asked(*question).evidence;
         assert!(evidence.ends_with(ending), "{evidence}");
     }
 }

@@ -1,11 +1,11 @@
 //! Findings about work that waits too long: a stalled fleet, a starved queue, or a run that is passed over.
 
 use super::view::{self, SourceView};
-use super::words::Words;
+use super::words::FleetWording;
 use crate::model::*;
 
 /// A queue in which a run has waited for `limit` or longer.
-struct Waiting<'a> {
+struct LateQueue<'a> {
     view: &'a SourceView,
     queue: &'a QueueReport,
     limit: Span,
@@ -14,7 +14,7 @@ struct Waiting<'a> {
     is_pooled: bool,
 }
 
-impl Waiting<'_> {
+impl LateQueue<'_> {
     fn runs(&self) -> impl Iterator<Item = &view::JudgedRun> {
         self.view.runs.iter().filter(|run| run.facts.row.queue == self.queue.queue)
     }
@@ -38,11 +38,11 @@ impl Waiting<'_> {
     }
 }
 
-fn is_still(movement: Option<Span>, limit: Span) -> bool {
+fn has_not_moved(movement: Option<Span>, limit: Span) -> bool {
     movement.is_none_or(|age| age >= limit)
 }
 
-pub fn find(views: &[SourceView], words: &Words) -> Vec<Finding> {
+pub fn find(views: &[SourceView], words: &FleetWording) -> Vec<Finding> {
     let (fleet, pool) = (words.fleet, view::pool(views));
     let waiting = fleet.queues.iter().filter_map(|queue| {
         let view = views.iter().find(|view| view.source.name == queue.source)?;
@@ -50,15 +50,15 @@ pub fn find(views: &[SourceView], words: &Words) -> Vec<Finding> {
         let is_pooled = view::is_in_pool(&pool, queue);
         let idle_slots = fleet.idle_slots.filter(|_| is_pooled);
         let is_late = queue.oldest_waiting_s >= Some(limit);
-        is_late.then_some(Waiting { view, queue, limit, idle_slots, is_pooled })
+        is_late.then_some(LateQueue { view, queue, limit, idle_slots, is_pooled })
     });
     let mut waiting: Vec<_> = waiting.filter(|waiting| !waiting.is_excused()).collect();
     let measurable = waiting.iter().filter(|it| it.is_pooled && !it.view.deletes_finished);
     let limit = measurable.map(|waiting| waiting.limit).min();
-    let stalled = limit.filter(|limit| is_still(fleet.last_movement_age_s, *limit));
+    let stalled = limit.filter(|limit| has_not_moved(fleet.last_movement_age_s, *limit));
     waiting.retain(|it| (stalled.is_none() || !it.is_pooled) && it.idle_slots != Some(0));
     let of_queues = waiting.iter().filter_map(|it| {
-        if is_still(it.queue.last_movement_age_s, it.limit) && !it.view.deletes_finished {
+        if has_not_moved(it.queue.last_movement_age_s, it.limit) && !it.view.deletes_finished {
             Some(of_queue(FindingCode::QueueStarved, it, it.backlog(), words))
         } else {
             passed_over(it, words)
@@ -89,7 +89,7 @@ struct Backlog {
 }
 
 impl Backlog {
-    fn sentence(&self, words: &Words) -> String {
+    fn sentence(&self, words: &FleetWording) -> String {
         let (least, claimable, oldest) = (words.at_least, self.claimable, self.oldest);
         let backing_off = match self.backing_off {
             0 => String::new(),
@@ -121,7 +121,7 @@ impl Backlog {
     }
 }
 
-fn fleet_stalled(pool: &[&SourceView], words: &Words, limit: Span) -> Finding {
+fn fleet_stalled(pool: &[&SourceView], words: &FleetWording, limit: Span) -> Finding {
     let fleet = words.fleet;
     let queues = || fleet.queues.iter().filter(|queue| view::is_in_pool(pool, queue));
     let moved_at = pool.iter().flat_map(|view| view.movements.values()).max();
@@ -144,7 +144,12 @@ fn fleet_stalled(pool: &[&SourceView], words: &Words, limit: Span) -> Finding {
     }
 }
 
-fn of_queue(code: FindingCode, waiting: &Waiting, backlog: Backlog, words: &Words) -> Finding {
+fn of_queue(
+    code: FindingCode,
+    waiting: &LateQueue,
+    backlog: Backlog,
+    words: &FleetWording,
+) -> Finding {
     let (source, queue) = (&waiting.view.source, waiting.queue.queue.as_ref());
     Finding {
         code,
@@ -156,7 +161,7 @@ fn of_queue(code: FindingCode, waiting: &Waiting, backlog: Backlog, words: &Word
 }
 
 /// Finds a run that workers leave waiting while the queue moves. One that they take and give back does not count.
-fn passed_over(waiting: &Waiting, words: &Words) -> Option<Finding> {
+fn passed_over(waiting: &LateQueue, words: &FleetWording) -> Option<Finding> {
     let now = waiting.view.now;
     let on_offer = |run: &view::JudgedRun| {
         let offered_at = run.facts.changes.state_at.max(run.facts.row.not_before.valid());

@@ -10,7 +10,7 @@ const NAMED: usize = 5;
 const LISTED: usize = 20;
 
 pub fn find(views: &[SourceView], fleet: &Fleet) -> Vec<Finding> {
-    let own = views.iter().flat_map(|view| circle(view).into_iter().chain(orphans(view)));
+    let own = views.iter().flat_map(|view| deadlock_cycle(view).into_iter().chain(orphans(view)));
     own.chain(full_slots(&view::pool(views), fleet)).collect()
 }
 
@@ -30,7 +30,7 @@ fn finding(
     }
 }
 
-fn circle(view: &SourceView) -> Option<Finding> {
+fn deadlock_cycle(view: &SourceView) -> Option<Finding> {
     let all = || view.runs.iter().map(|run| &run.facts);
     let those = |fits: fn(&Family) -> bool| {
         all().filter(move |run| run.family.as_deref().is_some_and(fits))
@@ -61,9 +61,9 @@ fn full_slots(pool: &[&SourceView], fleet: &Fleet) -> Option<Finding> {
     for view in pool {
         let mut awaited = HashSet::new();
         for run in view.runs.iter().filter(|run| run.holds_slot()) {
-            let still = run.judgement.waited.or(run.judgement.progress_age);
+            let idle_for = run.judgement.waited.or(run.judgement.progress_age);
             if run.facts.awaits().is_empty()
-                || still < Some(view.policies.of(&run.facts.row).stall_after)
+                || idle_for < Some(view.policies.of(&run.facts.row).stall_after)
             {
                 return None;
             }
@@ -81,6 +81,7 @@ fn full_slots(pool: &[&SourceView], fleet: &Fleet) -> Option<Finding> {
     }))
 }
 
+/// One finding for each failed or cancelled run that still has live subruns.
 fn orphans(view: &SourceView) -> impl Iterator<Item = Finding> {
     let mut by_parent: BTreeMap<_, (State, Vec<_>)> = BTreeMap::new();
     for JudgedRun { facts, .. } in &view.runs {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::view::SourceView;
-use super::words::Words;
+use super::words::FleetWording;
 use super::{backlog, families, flow, watchdogs};
 use crate::model::*;
 
@@ -11,7 +11,7 @@ use crate::model::*;
 const SILENT_OWNERS: usize = 3;
 
 pub fn find(views: &[SourceView], fleet: &Fleet, read_status: &ReadStatus) -> Vec<Finding> {
-    let words = Words::new(fleet, read_status);
+    let words = FleetWording::new(fleet, read_status);
     let mut findings = backlog::find(views, &words);
     findings.extend(mass_silence(views, &words));
     findings.extend(families::find(views, fleet));
@@ -28,7 +28,8 @@ pub fn find(views: &[SourceView], fleet: &Fleet, read_status: &ReadStatus) -> Ve
     findings
 }
 
-fn mass_silence(views: &[SourceView], words: &Words) -> Option<Finding> {
+/// Finds that at least three owners, and half of all, went down within two heartbeat intervals of each other.
+fn mass_silence(views: &[SourceView], words: &FleetWording) -> Option<Finding> {
     let owners = words.fleet.workers.iter().filter(|worker| !worker.holds.is_empty());
     let is_down: BTreeMap<&WorkerId, bool> =
         owners.map(|owner| (&owner.worker, owner.liveness == Liveness::Down)).collect();

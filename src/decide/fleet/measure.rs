@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::findings;
 use super::view::{self, JudgedRun, SourceView};
-use super::words::Words;
+use super::words::FleetWording;
 use crate::decide::run::liveness::LivenessCheck;
 use crate::model::*;
 
@@ -39,8 +39,8 @@ pub fn measure(
         scheduled: total(|queue| queue.scheduled),
         working,
         needs_attention: total(|queue| {
-            let troubled = queue.verdicts.iter().filter(|(verdict, _)| verdict.needs_attention());
-            troubled.map(|(_, count)| count).sum()
+            let unhealthy = queue.verdicts.iter().filter(|(verdict, _)| verdict.needs_attention());
+            unhealthy.map(|(_, count)| count).sum()
         }),
         oldest_claimable_s: queues.iter().filter_map(|queue| queue.oldest_claimable_s).max(),
         slots,
@@ -113,7 +113,7 @@ fn summary(fleet: &Fleet, findings: &[Finding], read_status: &ReadStatus) -> Par
     else {
         return format!("COULD NOT SEE: {}", read_status.gaps()).into();
     };
-    let words = Words::new(fleet, read_status);
+    let words = FleetWording::new(fleet, read_status);
     let least = words.at_least;
     let mut parts = Vec::new();
     if attention > 0 {

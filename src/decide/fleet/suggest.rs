@@ -8,9 +8,9 @@ pub const FEWEST_RUNS: usize = 30;
 /// One run in this many may exceed a suggestion, so that an outlier does not set it.
 const OUTLIER_EVERY: usize = 100;
 /// The margin on a measured value, in halves: 3 means 1.5 times. A budget gets more, since it bounds a whole run.
-const STALL_ROOM: u64 = 3;
-const BUDGET_ROOM: u64 = 4;
-const TIDY_MINUTES: [u64; 12] = [1, 2, 3, 5, 10, 15, 20, 30, 40, 45, 60, 90];
+const STALL_MARGIN: u64 = 3;
+const BUDGET_MARGIN: u64 = 4;
+const ROUND_MINUTES: [u64; 12] = [1, 2, 3, 5, 10, 15, 20, 30, 40, 45, 60, 90];
 
 /// The time and steps that one successful run used, as `policy suggest` measures them. Times are milliseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -78,9 +78,15 @@ pub fn for_queue(
     let all = |read: fn(&Needs) -> Option<u64>| runs.iter().filter_map(read).collect();
     let stall_after = Some(millis(policy.stall_after));
     let suggestions = [
-        suggest("stall_after", all(|run| run.quiet), stall_after, STALL_ROOM, Unit::Time),
-        suggest("max_age", all(|run| run.age), policy.max_age.map(millis), BUDGET_ROOM, Unit::Time),
-        suggest("max_steps", all(|run| run.steps), policy.max_steps, BUDGET_ROOM, Unit::Count),
+        suggest("stall_after", all(|run| run.quiet), stall_after, STALL_MARGIN, Unit::Time),
+        suggest(
+            "max_age",
+            all(|run| run.age),
+            policy.max_age.map(millis),
+            BUDGET_MARGIN,
+            Unit::Time,
+        ),
+        suggest("max_steps", all(|run| run.steps), policy.max_steps, BUDGET_MARGIN, Unit::Count),
     ];
     let note = match &suggestions {
         _ if finished < FEWEST_RUNS => {
@@ -121,12 +127,12 @@ enum Unit {
 
 impl Unit {
     /// Rounds `least` up to a value that a person would choose.
-    fn tidy(self, least: u64) -> u64 {
+    fn round_up(self, least: u64) -> u64 {
         match self {
             Self::Time => {
                 let minutes = least.div_ceil(60_000);
-                let tidy = TIDY_MINUTES.into_iter().find(|tidy| *tidy >= minutes);
-                60_000 * tidy.unwrap_or(minutes.next_multiple_of(60))
+                let round = ROUND_MINUTES.into_iter().find(|round| *round >= minutes);
+                60_000 * round.unwrap_or(minutes.next_multiple_of(60))
             }
             Self::Count => least.max(1).next_multiple_of(10_u64.pow(least.max(100).ilog10() - 1)),
         }
@@ -146,16 +152,16 @@ fn suggest(
     key: &'static str,
     mut needs: Vec<u64>,
     present: Option<u64>,
-    room: u64,
+    margin: u64,
     unit: Unit,
 ) -> Option<Suggestion> {
     needs.sort_unstable();
     let largest = *needs.last()?;
     let usual = needs[needs.len() - 1 - needs.len() / OUTLIER_EVERY];
-    let tried = |limit: Option<u64>| TriedValue {
+    let candidate = |limit: Option<u64>| CandidateValue {
         value: limit.map_or_else(|| "off".to_owned(), |limit| unit.text(limit)),
         flagged: needs.iter().filter(|need| limit.is_some_and(|limit| **need > limit)).count(),
     };
-    let suggested = tried(Some(unit.tidy(usual.saturating_mul(room).div_ceil(2))));
-    Some(Suggestion { key, present: tried(present), suggested, largest: unit.text(largest) })
+    let suggested = candidate(Some(unit.round_up(usual.saturating_mul(margin).div_ceil(2))));
+    Some(Suggestion { key, present: candidate(present), suggested, largest: unit.text(largest) })
 }

@@ -26,7 +26,7 @@ fn moved(seconds: i64) -> Scene {
 }
 
 #[test]
-fn each_run_is_counted_where_it_stands() {
+fn each_run_is_counted_by_its_state() {
     let (mut later, mut let_go) = (Scene::queued(), Scene::at(State::Blocked));
     later.facts.row.not_before = Stored::Valid(at(31));
     let_go.work(release());
@@ -141,7 +141,7 @@ fn a_declared_long_step_excuses_its_queue_unless_a_slot_is_free() {
 fn mass_silence_takes_three_owners_and_half_within_two_intervals() {
     let found = |last_beats: &[i64]| {
         let owners = last_beats.iter().enumerate();
-        let runs = owners.map(|(place, last)| named(&beating(*last), &place.to_string()));
+        let runs = owners.map(|(index, last)| named(&beating(*last), &index.to_string()));
         let mut view = survey_of(runs.collect(), at(500), "");
         view.beat_summaries =
             vec![(WorkerId::new("idle"), (*beating(500).facts.beat_summary).clone())];

@@ -238,18 +238,19 @@ pub fn latest(now: Time, is_past: bool) -> Time {
     if is_past { now } else { now + Time::SKEW }
 }
 
+/// A note that claims are on hold, with how to lift the hold. A `queue` of `None` means all queues.
 pub fn hold_note(source: &Source, access: Access, queue: Option<&Queue>) -> String {
-    let place = prefixed(" in queue ", queue);
+    let in_queue = prefixed(" in queue ", queue);
     let mut configured = source.mapping.iter().flat_map(|mapping| &mapping.policy.0);
     if access.is_snapshot() {
-        format!("claims were on hold{place}")
+        format!("claims were on hold{in_queue}")
     } else if configured.any(|(scope, it)| it.key() == "hold" && scope.queue.as_ref() == queue) {
         format!(
-            "the configuration sets `hold`{place}, which stops only the workers that read it; take it out there to lift it"
+            "the configuration sets `hold`{in_queue}, which stops only the workers that read it; take it out there to lift it"
         )
     } else {
         let lift = CommandLine::new("policy unset").argument("hold").option_if("--queue", queue);
-        format!("claims are on hold{place}; `{}` lets them go on", source.aim(lift))
+        format!("claims are on hold{in_queue}; `{}` lets them go on", source.aim(lift))
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::model::*;
 
 /// Words a fleet's numbers. After an incomplete read it adds "at least" or "at most", since they are only bounds.
-pub struct Words<'a> {
+pub struct FleetWording<'a> {
     pub fleet: &'a Fleet,
     pub at_least: &'static str,
     at_most: &'static str,
@@ -11,7 +11,7 @@ pub struct Words<'a> {
     pub gaps: Option<String>,
 }
 
-impl<'a> Words<'a> {
+impl<'a> FleetWording<'a> {
     pub fn new(fleet: &'a Fleet, read_status: &ReadStatus) -> Self {
         let gaps = (!read_status.is_complete()).then(|| read_status.gaps());
         let (at_least, at_most) = if gaps.is_some() { ("at least ", "at most ") } else { ("", "") };

@@ -9,12 +9,12 @@ const KEPT: usize = 64;
 
 /// The heartbeats of one incarnation of a worker: the last few before a past moment, and the first after it.
 #[derive(Default)]
-struct Around {
+struct BeatsAround {
     before: Vec<Beat>,
     after: Option<Beat>,
 }
 
-impl Around {
+impl BeatsAround {
     fn trim(&mut self) {
         self.before.sort_by_key(|beat| beat.at);
         self.before.drain(..self.before.len().saturating_sub(KEPT));
@@ -30,12 +30,12 @@ impl Around {
 
 /// Collects the heartbeats around one past moment, by worker and incarnation.
 #[derive(Default)]
-pub struct Lives(HashMap<WorkerId, HashMap<Option<Incarnation>, Around>>);
+pub struct Lives(HashMap<WorkerId, HashMap<Option<Incarnation>, BeatsAround>>);
 
 impl Lives {
     pub fn add(&mut self, beat: Beat, at: Time) {
-        let lives = self.0.entry(beat.worker.clone()).or_default();
-        let around = lives.entry(beat.incarnation.clone()).or_default();
+        let incarnations = self.0.entry(beat.worker.clone()).or_default();
+        let around = incarnations.entry(beat.incarnation.clone()).or_default();
         if beat.at <= at {
             around.before.push(beat);
             if around.before.len() > 2 * KEPT {
@@ -46,26 +46,32 @@ impl Lives {
         }
     }
 
-    fn heard(&mut self) -> BeatsByWorker {
-        let newest_first = |lives: &mut HashMap<_, Around>| {
-            lives.values_mut().for_each(Around::trim);
-            let mut beats: Vec<_> = lives.values().flat_map(|life| &life.before).collect();
+    fn newest_by_worker(&mut self) -> BeatsByWorker {
+        let newest_first = |incarnations: &mut HashMap<_, BeatsAround>| {
+            incarnations.values_mut().for_each(BeatsAround::trim);
+            let mut beats: Vec<_> =
+                incarnations.values().flat_map(|around| &around.before).collect();
             beats.sort_by_key(|beat| (beat.at, &beat.incarnation));
             beats.into_iter().rev().cloned().map(Ok).collect()
         };
-        self.0.iter_mut().map(|(worker, lives)| (worker.to_string(), newest_first(lives))).collect()
+        self.0
+            .iter_mut()
+            .map(|(worker, incarnations)| (worker.to_string(), newest_first(incarnations)))
+            .collect()
     }
 
     fn is_whole(&self, worker: &WorkerId, at: Time) -> bool {
-        self.0.get(worker).is_none_or(|lives| lives.values().all(|life| life.is_whole(at)))
+        self.0
+            .get(worker)
+            .is_none_or(|incarnations| incarnations.values().all(|around| around.is_whole(at)))
     }
 
     /// Whether the worker's oldest heartbeat on record is after the moment and was not its first. Then the table's
     /// owner deletes old heartbeats, or keeps one row for each worker.
     fn starts_later(&self, worker: &WorkerId) -> bool {
-        let Some(lives) = self.0.get(worker) else { return false };
-        let later = lives.values().filter_map(|life| life.after.as_ref());
-        lives.values().all(|life| life.before.is_empty())
+        let Some(incarnations) = self.0.get(worker) else { return false };
+        let later = incarnations.values().filter_map(|around| around.after.as_ref());
+        incarnations.values().all(|around| around.before.is_empty())
             && later.min_by_key(|beat| beat.at).is_some_and(|beat| !matches!(beat.seq, Some(0 | 1)))
     }
 }
@@ -78,8 +84,9 @@ pub fn known(
     thinned_before: Option<Time>,
     at: Time,
 ) -> KnownBeats {
-    let (heard, aside) = (public.heard(), aside.map(|mut aside| aside.heard()));
-    let lack = |worker: &WorkerId| {
+    let (heard, aside) =
+        (public.newest_by_worker(), aside.map(|mut aside| aside.newest_by_worker()));
+    let reason = |worker: &WorkerId| {
         if undated.contains(worker) {
             Some("include some with no readable time")
         } else if public.starts_later(worker) {
@@ -90,16 +97,16 @@ pub fn known(
         }
     };
     let lacking =
-        public.0.keys().chain(undated).filter_map(|worker| Some((worker.clone(), lack(worker)?)));
+        public.0.keys().chain(undated).filter_map(|worker| Some((worker.clone(), reason(worker)?)));
     KnownBeats { heard, aside, lacking: lacking.collect() }
 }
 
-/// Marks the run's liveness as unknown, because the heartbeats of `owner` are incomplete for the reason `lack`.
-pub fn doubt(facts: &mut Facts, owner: &WorkerId, lack: &str) {
+/// Marks the run's liveness as unknown, because the heartbeats of `owner` are incomplete for `reason`.
+pub fn doubt(facts: &mut Facts, owner: &WorkerId, reason: &str) {
     facts.keeps.beats = false;
     if let Some(past) = &mut facts.past {
         past.untold.push(format!(
-            "the beats of {owner} {lack}, so its liveness is unknown, and dead cannot be told from stalled"
+            "the beats of {owner} {reason}, so its liveness is unknown, and dead cannot be told from stalled"
         ));
     }
 }

@@ -36,32 +36,32 @@ fn fold_repeats<'a>(
     policy: &Policy,
     lines: &mut Vec<TimelineLine<'a>>,
 ) {
-    let gists: Vec<_> = entries
+    let signatures: Vec<_> = entries
         .iter()
-        .map(|entry| gist(entry, policy).filter(|_| !entry.is_boundary(boundary)))
+        .map(|entry| signature(entry, policy).filter(|_| !entry.is_boundary(boundary)))
         .collect();
-    let mut place = 0;
-    while place < entries.len() {
-        let (cycle, times) = repeats(&gists[place..]).unwrap_or((1, 0));
-        lines.extend(entries[place..place + cycle].iter().map(TimelineLine::Entry));
-        place += cycle * (times + 1);
+    let mut index = 0;
+    while index < entries.len() {
+        let (cycle, times) = repeats(&signatures[index..]).unwrap_or((1, 0));
+        lines.extend(entries[index..index + cycle].iter().map(TimelineLine::Entry));
+        index += cycle * (times + 1);
         if times > 0 {
-            lines.push(TimelineLine::Repeat { lines: cycle, times, until: entries[place - 1].at });
+            lines.push(TimelineLine::Repeat { lines: cycle, times, until: entries[index - 1].at });
         }
     }
 }
 
 /// The length of the shortest cycle that `signatures` starts with, and how many more times it occurs.
-fn repeats(gists: &[Option<u64>]) -> Option<(usize, usize)> {
+fn repeats(signatures: &[Option<u64>]) -> Option<(usize, usize)> {
     (1..=LONGEST_CYCLE).find_map(|cycle| {
-        let first = gists.get(..cycle).filter(|first| first.iter().all(Option::is_some))?;
-        let times = gists[cycle..].chunks(cycle).take_while(|next| *next == first).count();
+        let first = signatures.get(..cycle).filter(|first| first.iter().all(Option::is_some))?;
+        let times = signatures[cycle..].chunks(cycle).take_while(|next| *next == first).count();
         (times >= FEWEST_REPEATS).then_some((cycle, times))
     })
 }
 
 /// A hash that is equal for events that differ only in counters and noise. `None` for an entry that is always shown.
-fn gist(entry: &Entry, policy: &Policy) -> Option<u64> {
+fn signature(entry: &Entry, policy: &Policy) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     (&entry.source, &entry.run_id, entry.name()).hash(&mut hasher);
     match &entry.what {

@@ -2,28 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::signs::Signs;
+use super::run_evidence::RunEvidence;
 use crate::decide::run::last_failure::last_failure;
 use crate::decide::run::log;
 use crate::model::*;
 
 /// The actor, action and reason by which an outage report groups audit rows.
-type Choice = (Option<Actor>, String, Option<Note>);
+type ActionKey = (Option<Actor>, String, Option<Note>);
 /// Reads an attribute that affected runs may share, such as the worker.
-type Trait = fn(&Hit) -> Option<&str>;
+type Attribute = fn(&AffectedRun) -> Option<&str>;
 
 /// Collects events, runs and incidents in any order, and builds a `FleetOutage` from them.
 #[derive(Default)]
 pub struct Inquiry {
-    runs: BTreeMap<(SourceName, RunId), Signs>,
-    responses: BTreeMap<Choice, Vec<(Time, RunId)>>,
+    runs: BTreeMap<(SourceName, RunId), RunEvidence>,
+    responses: BTreeMap<ActionKey, Vec<(Time, RunId)>>,
     findings: Vec<PastFinding>,
     policy_changes: Vec<Response>,
     first_page_at: Option<Time>,
 }
 
 impl Inquiry {
-    fn signs(&mut self, source: &SourceName, id: &RunId) -> &mut Signs {
+    fn evidence(&mut self, source: &SourceName, id: &RunId) -> &mut RunEvidence {
         self.runs.entry((source.clone(), id.clone())).or_default()
     }
 
@@ -40,14 +40,18 @@ impl Inquiry {
             let key = (act.actor.clone(), act.action.clone(), reason);
             self.responses.entry(key).or_default().push((at, entry.run_id.clone()));
         }
-        let signs = self.signs(&entry.source, &entry.run_id);
+        let evidence = self.evidence(&entry.source, &entry.run_id);
         match (entry.act(), entry.event()) {
-            (Some(act), _) => signs.add_act(act, at),
+            (Some(act), _) => evidence.add_audit_row(act, at),
             (None, Some(event)) => match (last_failure(&event), &event.kind) {
-                (reason, Kind::RunFailed) => signs.fail(at, reason.map(|(_, reason)| reason)),
-                (Some((_, reason)), kind) => signs.set_back(at, &kind.to_string(), Some(reason)),
+                (reason, Kind::RunFailed) => {
+                    evidence.add_failure(at, reason.map(|(_, reason)| reason))
+                }
+                (Some((_, reason)), kind) => {
+                    evidence.add_error(at, &kind.to_string(), Some(reason))
+                }
                 (None, kind) if log::class(kind, policy) == EventClass::Work => {
-                    signs.fates.push(Fate::Recovered(at))
+                    evidence.outcomes.push(RunOutcome::Recovered(at))
                 }
                 (None, _) => {}
             },
@@ -61,22 +65,23 @@ impl Inquiry {
             run.progress_age_s.map(|age| now - age).filter(|_| run.verdict != Verdict::OverBudget);
         let died_at = run.heartbeat_at.filter(|_| run.verdict == Verdict::Dead);
         let began_at = died_at.or(quiet_since).unwrap_or(now);
-        let signs = self.signs(&run.source, &run.run_id);
-        (signs.label, signs.queue) = (run.label.clone(), run.queue.clone());
+        let evidence = self.evidence(&run.source, &run.run_id);
+        (evidence.label, evidence.queue) = (run.label.clone(), run.queue.clone());
         let new_at = run.last_new.as_ref().and_then(|new| new.at);
-        signs.live_with = (!run.state.valid().is_some_and(State::is_final)).then_some(new_at);
+        evidence.live_progress_at =
+            (!run.state.valid().is_some_and(State::is_final)).then_some(new_at);
         let reason = run.failure.clone().or(run.last_error.clone()).or(run.given_back.clone());
         if run.verdict.needs_attention() && window.until.is_none_or(|until| began_at <= until) {
-            signs.troubles.push((began_at, now, run.verdict.to_string()));
-            signs.fates.push(Fate::Still(run.verdict));
-            signs.reasons.extend(reason.map(|reason| (began_at, reason)));
-            signs.worker = run.lease_owner.clone().or(signs.worker.take());
-            signs.tool = run.current_tool.clone();
+            evidence.problems.push((began_at, now, run.verdict.to_string()));
+            evidence.outcomes.push(RunOutcome::Still(run.verdict));
+            evidence.reasons.extend(reason.map(|reason| (began_at, reason)));
+            evidence.worker = run.lease_owner.clone().or(evidence.worker.take());
+            evidence.tool = run.current_tool.clone();
         } else if let Some(at) = run.ended_at
             && run.state.valid() == Some(State::Failed)
             && window.holds(Some(at)) == Some(true)
         {
-            signs.fail(at, reason);
+            evidence.add_failure(at, reason);
         }
     }
 
@@ -95,13 +100,13 @@ impl Inquiry {
         self.first_page_at = Some(self.first_page_at.map_or(at, |first| first.min(at)));
         match (condition.code, source.zip(condition.run_id.as_ref())) {
             (ConditionCode::Run(verdict), Some((source, id))) => {
-                let signs = self.signs(source, id);
+                let evidence = self.evidence(source, id);
                 // A looping run's repeats must not count as recovery, so its problem lasts until it clears.
                 let seen =
                     incident.clear_since.filter(|_| verdict == Verdict::Looping).unwrap_or(at);
-                signs.troubles.push((at, seen, verdict.to_string()));
-                signs.fates.extend(incident.clear_since.map(Fate::Cleared));
-                signs.label = signs.label.take().or(condition.label.clone());
+                evidence.problems.push((at, seen, verdict.to_string()));
+                evidence.outcomes.extend(incident.clear_since.map(RunOutcome::Cleared));
+                evidence.label = evidence.label.take().or(condition.label.clone());
             }
             (ConditionCode::Storm, _) => {}
             (code, _) => self.findings.push(PastFinding {
@@ -120,18 +125,18 @@ impl Inquiry {
 
     /// Records what became of each retry, since a retried run has not recovered until its retry does work.
     fn follow_retries(&mut self) {
-        let retried = self.runs.iter().filter_map(|(key @ (source, _), signs)| {
-            let successor = self.runs.get(&(source.clone(), signs.successor.clone()?))?;
-            let end = match successor.fates.iter().min_by_key(|fate| fate.at()) {
-                _ if successor.is_hit() => return None,
-                Some(Fate::Recovered(at)) => Fate::RetryRecovered(*at),
+        let retried = self.runs.iter().filter_map(|(key @ (source, _), evidence)| {
+            let successor = self.runs.get(&(source.clone(), evidence.successor.clone()?))?;
+            let end = match successor.outcomes.iter().min_by_key(|fate| fate.at()) {
+                _ if successor.is_affected() => return None,
+                Some(RunOutcome::Recovered(at)) => RunOutcome::RetryRecovered(*at),
                 Some(other) => *other,
-                None => Fate::RetryWaits,
+                None => RunOutcome::RetryWaits,
             };
             Some((key.clone(), end))
         });
         for (key, end) in retried.collect::<Vec<_>>() {
-            self.runs.entry(key).or_default().retry_ended = Some(end);
+            self.runs.entry(key).or_default().retry_outcome = Some(end);
         }
     }
 
@@ -139,17 +144,18 @@ impl Inquiry {
         self.follow_retries();
         let mut reasons: BTreeMap<String, Vec<(Time, Time, String)>> = BTreeMap::new();
         let mut hits = Vec::new();
-        for ((source, id), mut signs) in self.runs {
-            signs.reasons.sort();
-            let own = std::mem::take(&mut signs.reasons);
+        for ((source, id), mut evidence) in self.runs {
+            evidence.reasons.sort();
+            let own = std::mem::take(&mut evidence.reasons);
             let last_reason = own.last().map(|(_, reason)| reason.clone());
-            let Some(hit) = signs.hit(source, id, last_reason) else { continue };
-            let mut by_gist = BTreeMap::new();
+            let Some(hit) = evidence.into_affected_run(source, id, last_reason) else { continue };
+            let mut by_message = BTreeMap::new();
             for (at, reason) in own {
-                by_gist.entry(gist(&reason, &hit.run_id)).or_insert((at, at, reason)).1 = at;
+                by_message.entry(normalized(&reason, &hit.run_id)).or_insert((at, at, reason)).1 =
+                    at;
             }
-            for (gist, times) in by_gist {
-                reasons.entry(gist).or_default().push(times);
+            for (message, times) in by_message {
+                reasons.entry(message).or_default().push(times);
             }
             hits.push(hit);
         }
@@ -161,15 +167,15 @@ impl Inquiry {
             let last_at = runs.iter().map(|(_, last, _)| *last).max()?;
             Some(SharedCause { reason, runs: runs.len(), first_at, last_at })
         });
-        let traits: [(_, Trait); 3] = [
+        let attributes: [(_, Attribute); 3] = [
             ("worker", |hit| hit.worker.as_ref().map(WorkerId::as_str)),
             ("tool", |hit| hit.tool.as_ref().map(Tool::as_str)),
             ("queue", |hit| hit.queue.as_ref().map(Queue::as_str)),
         ];
-        let common = traits.into_iter().filter_map(|(what, read)| {
+        let common = attributes.into_iter().filter_map(|(what, read)| {
             let counts = occurrences(hits.iter().filter_map(read));
             let (name, count) = counts.into_iter().max_by_key(|(_, count)| *count)?;
-            is_shared(count).then(|| InCommon { what, name: name.to_owned(), runs: count })
+            is_shared(count).then(|| SharedAttribute { what, name: name.to_owned(), runs: count })
         });
         let common = common.collect();
         let responses =
@@ -201,7 +207,7 @@ impl Inquiry {
 }
 
 /// Removes ids and numbers from a failure message, so that runs can be compared. An HTTP error status is kept.
-fn gist(reason: &str, run: &RunId) -> String {
+fn normalized(reason: &str, run: &RunId) -> String {
     let is_kept = |word: &&str| {
         !word.contains(|it: char| it.is_ascii_digit())
             || (word.len() == 3 && word.starts_with(['4', '5']))

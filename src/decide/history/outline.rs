@@ -7,7 +7,7 @@ use crate::decide::run::repeats::Counter;
 use crate::model::*;
 
 /// The number of intervals into which the timeline is divided. It is more than the chart has columns.
-const GRAINS: i64 = 1000;
+const INTERVALS: i64 = 1000;
 
 /// One run's timeline, thinned to the entries that its chart and its silences need.
 #[derive(Default)]
@@ -31,16 +31,16 @@ struct Thinner<'a> {
     /// Where the chart starts, if not at the first event.
     since: Option<Time>,
     first_at: Option<Time>,
-    acts: BTreeSet<Rank>,
+    audit_ranks: BTreeSet<Rank>,
     /// The open group for each event class, separately for events that count as progress and those that do not.
-    sorts: BTreeMap<(EventClass, bool), Stretch>,
+    groups: BTreeMap<(EventClass, bool), EventGroup>,
     outline: Outline,
 }
 
 /// Similar events, close in time and with no audit row between them. An outline keeps only the first and the last.
-struct Stretch {
+struct EventGroup {
     from: Time,
-    next_act: Option<Rank>,
+    next_audit_row: Option<Rank>,
     last: Option<Entry>,
 }
 
@@ -51,8 +51,8 @@ impl<'a> Sieve<'a> {
             boundary,
             since,
             first_at: None,
-            acts: BTreeSet::new(),
-            sorts: BTreeMap::new(),
+            audit_ranks: BTreeSet::new(),
+            groups: BTreeMap::new(),
             outline: Outline::default(),
         };
         Self { counter: Counter::default(), thinner }
@@ -71,8 +71,8 @@ impl<'a> Sieve<'a> {
     pub fn finish(self) -> Outline {
         let Self { counter, mut thinner } = self;
         counter.finish(&mut |entry, counts| thinner.add(entry, counts));
-        for ((_, counts), stretch) in thinner.sorts {
-            if let Some(entry) = stretch.last {
+        for ((_, counts), group) in thinner.groups {
+            if let Some(entry) = group.last {
                 thinner.outline.keep(entry, counts);
             }
         }
@@ -91,7 +91,7 @@ impl Outline {
 impl Thinner<'_> {
     fn add(&mut self, entry: Entry, counts: bool) {
         let rank = entry.rank(SortBy::Sequence);
-        self.acts.extend(entry.act().map(|_| rank));
+        self.audit_ranks.extend(entry.act().map(|_| rank));
         let (Some(kind), Some(at), false) =
             (entry.kind(), entry.at, entry.is_boundary(self.boundary))
         else {
@@ -99,20 +99,22 @@ impl Thinner<'_> {
         };
         let first_at = *self.first_at.get_or_insert(at);
         let origin = self.since.filter(|since| *since <= at).unwrap_or(first_at);
-        let grain =
-            Span::millis(at.since(origin).as_millis() / GRAINS).min(self.policy.stall_after);
-        let next_act = self.acts.range(rank..).next().copied();
-        let sort = (log::class(&kind, self.policy), counts);
-        let goes_on = |stretch: &&mut Stretch| {
-            let last_at = stretch.last.as_ref().and_then(|last| last.at).unwrap_or(stretch.from);
-            stretch.next_act == next_act && last_at <= at && at.since(stretch.from) <= grain
+        let resolution =
+            Span::millis(at.since(origin).as_millis() / INTERVALS).min(self.policy.stall_after);
+        let next_audit_row = self.audit_ranks.range(rank..).next().copied();
+        let key = (log::class(&kind, self.policy), counts);
+        let continues = |group: &&mut EventGroup| {
+            let last_at = group.last.as_ref().and_then(|last| last.at).unwrap_or(group.from);
+            group.next_audit_row == next_audit_row
+                && last_at <= at
+                && at.since(group.from) <= resolution
         };
-        if let Some(stretch) = self.sorts.get_mut(&sort).filter(goes_on) {
-            stretch.last = Some(entry);
+        if let Some(group) = self.groups.get_mut(&key).filter(continues) {
+            group.last = Some(entry);
             return;
         }
-        let ended = self.sorts.insert(sort, Stretch { from: at, next_act, last: None });
-        for entry in ended.and_then(|stretch| stretch.last).into_iter().chain([entry]) {
+        let ended = self.groups.insert(key, EventGroup { from: at, next_audit_row, last: None });
+        for entry in ended.and_then(|group| group.last).into_iter().chain([entry]) {
             self.outline.keep(entry, counts);
         }
     }

@@ -66,6 +66,7 @@ fn existed(history: &RunHistory, at: Time) -> bool {
     !history.writes.is_empty() || (!is_new && history.today.as_ref().is_some_and(is_old))
 }
 
+/// Whether the present row provably has not changed since `at`.
 fn is_untouched(history: &RunHistory, today: &Facts, at: Time) -> bool {
     let row = &today.row;
     let newest = row.updated_at.valid().max(row.progress_at.valid()).max(row.leased_at.valid());
@@ -77,7 +78,7 @@ fn is_untouched(history: &RunHistory, today: &Facts, at: Time) -> bool {
 
 /// Takes the ledger's later writes out of today's facts. `next` is the first of those writes.
 fn undo_ledger(facts: &mut Facts, history: &RunHistory, next: &PastWrite) {
-    stand(&mut facts.row, &next.act.before);
+    set_state_and_token(&mut facts.row, &next.act.before);
     facts.row.owner = next.act.worker.clone().filter(|_| facts.is_leased());
     facts.owner = facts.row.owner.clone();
     facts.changes.state_at = history.writes.last().map(|write| write.at);
@@ -91,7 +92,7 @@ fn play_ledger(facts: &mut Facts, history: &RunHistory) {
     let today = history.today.as_ref().map(|today| &today.row.state);
     let later = history.next_write.as_ref().map(|next| &next.act.before.state).or(today);
     if let Some(last) = history.writes.last().filter(|last| Some(&last.act.after.state) == later) {
-        stand(&mut facts.row, &last.act.after);
+        set_state_and_token(&mut facts.row, &last.act.after);
         facts.row.updated_at = Stored::Valid(last.at);
         facts.changes.state_at = Some(last.at);
     }
@@ -107,7 +108,7 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
     if history.is_audited {
         match (history.writes.first().or(history.next_write.as_ref()), today) {
             (Some(first), _) => {
-                stand(&mut facts.row, &first.act.before);
+                set_state_and_token(&mut facts.row, &first.act.before);
                 // A trigger's row and a claim's row both name the owner after the change, not before it.
                 let names_owner = first.image.is_some() && first.act.known() != Some(Action::Claim);
                 facts.row.owner = first.act.worker.clone().filter(|_| names_owner);
@@ -121,9 +122,9 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
     if history.is_from_ledger {
         play_ledger(&mut facts, history);
     } else {
-        let imaged = history.writes.iter().rposition(|change| change.image.is_some());
-        for write in &history.writes[imaged.unwrap_or(0)..] {
-            play(&mut facts, write, history);
+        let last_image = history.writes.iter().rposition(|change| change.image.is_some());
+        for write in &history.writes[last_image.unwrap_or(0)..] {
+            apply_write(&mut facts, write, history);
         }
     }
     let is_same_lease = |row: &&Row| {
@@ -164,12 +165,12 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
     facts
 }
 
-fn stand(row: &mut Row, standing: &StateAndToken) {
-    (row.state, row.token) = (standing.state.clone(), standing.token.into());
+fn set_state_and_token(row: &mut Row, side: &StateAndToken) {
+    (row.state, row.token) = (side.state.clone(), side.token.into());
 }
 
 /// Applies one past write to `facts`. For a write in plain SQL, it repeats what the trigger did.
-fn play(facts: &mut Facts, write: &PastWrite, history: &RunHistory) {
+fn apply_write(facts: &mut Facts, write: &PastWrite, history: &RunHistory) {
     if let Some(image) = &write.image {
         (facts.row, facts.changes) = (image.row.clone(), image.changes.clone());
         facts.record = image.record.clone().into();
@@ -177,7 +178,7 @@ fn play(facts: &mut Facts, write: &PastWrite, history: &RunHistory) {
     }
     let (was, action) = (facts.row.clone(), write.act.known());
     let (now, changes) = (&mut facts.row, &mut facts.changes);
-    stand(now, &write.act.after);
+    set_state_and_token(now, &write.act.after);
     now.updated_at = Stored::Valid(write.at);
     let has_moved = was.seq.valid() != Some(write.seq);
     if has_moved {
@@ -240,6 +241,7 @@ fn catch_up(facts: &mut Facts, history: &RunHistory, at: Time) -> bool {
     is_dated && stayed
 }
 
+/// Applies a progress event to the row, unless the row already includes it.
 fn advance(facts: &mut Facts, event: &Event) {
     if event.seq < facts.seq() || (event.seq == facts.seq() && facts.row.kind.is_some()) {
         return;

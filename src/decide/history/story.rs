@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use crate::decide::run::log;
 use crate::model::*;
 
-fn is_working(standing: &StateAndToken) -> bool {
-    standing.state.valid().is_some_and(State::is_working)
+fn is_working(side: &StateAndToken) -> bool {
+    side.state.valid().is_some_and(State::is_working)
 }
 
-fn acts(entries: &[Entry]) -> impl Iterator<Item = (Time, &AuditRow)> {
+fn audit_rows(entries: &[Entry]) -> impl Iterator<Item = (Time, &AuditRow)> {
     entries.iter().filter_map(|entry| entry.at.zip(entry.act()))
 }
 
@@ -17,11 +17,11 @@ fn acts(entries: &[Entry]) -> impl Iterator<Item = (Time, &AuditRow)> {
 pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
     let first_event = entries.iter().find_map(|entry| entry.at);
     let mut leases: Vec<PastLease> = Vec::new();
-    for (place, (at, act)) in acts(entries).enumerate() {
+    for (index, (at, act)) in audit_rows(entries).enumerate() {
         let granted =
             |from| PastLease { worker: act.worker.clone(), from, to: None, revoked: false };
         // This lease was granted before the database was adopted.
-        if place == 0 && is_working(&act.before) {
+        if index == 0 && is_working(&act.before) {
             leases.push(granted(first_event.unwrap_or(at).min(at)));
         }
         let is_new_token = act.before.token != act.after.token;
@@ -82,7 +82,7 @@ pub fn story(input: StoryInput) -> Story {
         leases: input.leases.clone(),
         ..Story::default()
     };
-    for (at, act) in acts(input.entries) {
+    for (at, act) in audit_rows(input.entries) {
         let Some(effect) = &act.effect else { continue };
         match story.effects.iter_mut().rev().find(|other| other.key == effect.key) {
             // Each interruption opens an unnamed effect of its own.
@@ -92,13 +92,13 @@ pub fn story(input: StoryInput) -> Story {
             _ => story.effects.push(effect.clone()),
         }
         let is_unsettled = |it: &EffectState| it.conflict || it.status == EffectStatus::Open;
-        story.lanes.effects.push((at, effect.status, story.effects.iter().any(is_unsettled)));
+        story.chart.effects.push((at, effect.status, story.effects.iter().any(is_unsettled)));
     }
     let progress = input.entries.iter().filter(|entry| is_progress(entry, input.counted));
-    story.lanes.progress =
+    story.chart.progress =
         progress.filter_map(|entry| entry.at).chain(input.row_progress()).collect();
-    story.lanes.beats = input.beats;
-    story.lanes.thinned_before = input.thinned_before;
+    story.chart.beats = input.beats;
+    story.chart.thinned_before = input.thinned_before;
     story
 }
 
@@ -136,7 +136,7 @@ impl StoryInput<'_> {
 
 fn silences(input: &StoryInput) -> Vec<Silence> {
     let mut silences = Vec::new();
-    let first_act = acts(input.entries).next();
+    let first_act = audit_rows(input.entries).next();
     // With no audit log to say otherwise, the time between two events was time at work.
     let mut works = first_act.is_none_or(|(_, act)| is_working(&act.before));
     let mut since = None;
@@ -168,7 +168,7 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
 }
 
 /// Whether an audit row shows that a person or the watchdog had noticed a problem with the run.
-pub fn answers_trouble(act: &AuditRow) -> bool {
+pub fn reacts_to_problem(act: &AuditRow) -> bool {
     let verdict =
         || serde_json::from_value(act.evidence.as_ref()?.value().get("verdict")?.clone()).ok();
     match act.known() {
@@ -185,7 +185,7 @@ pub fn answers_trouble(act: &AuditRow) -> bool {
 
 fn incidents(input: &StoryInput) -> Vec<PastIncident> {
     let mut incidents: Vec<PastIncident> = Vec::new();
-    let mut well_at = None;
+    let mut last_healthy_at = None;
     let opened = |began_at: Option<Time>, detected_at: Option<Time>, detected_by| PastIncident {
         began_at,
         detected_at,
@@ -207,24 +207,29 @@ fn incidents(input: &StoryInput) -> Vec<PastIncident> {
                 open.time_to_recover_s =
                     open.detected_at.map(|from| at.since(from).whole_seconds());
             }
-            (None, Some(act)) if answers_trouble(act) => {
+            (None, Some(act)) if reacts_to_problem(act) => {
                 let by_evidence = || {
                     let age = act.evidence.as_ref()?.value().get("progress_age_s")?.as_f64()?;
                     Some(at - Span::from_seconds(age))
                 };
-                incidents.push(opened(well_at.or_else(by_evidence), Some(at), act.actor.clone()));
+                incidents.push(opened(
+                    last_healthy_at.or_else(by_evidence),
+                    Some(at),
+                    act.actor.clone(),
+                ));
             }
             _ => {}
         }
         let starts_work = |act: &AuditRow| is_working(&act.after) && !is_working(&act.before);
         if is_work || entry.act().is_some_and(starts_work) {
-            well_at = Some(at);
+            last_healthy_at = Some(at);
         }
     }
     let is_unanswered = incidents.last().is_none_or(|incident| incident.recovered_at.is_some());
-    let is_troubled = |run: &RunReport| !run.state.is_missing() && run.verdict.needs_attention();
-    if is_unanswered && input.run.is_some_and(is_troubled) {
-        incidents.push(opened(well_at.or(input.clock_start()), None, None));
+    let needs_attention =
+        |run: &RunReport| !run.state.is_missing() && run.verdict.needs_attention();
+    if is_unanswered && input.run.is_some_and(needs_attention) {
+        incidents.push(opened(last_healthy_at.or(input.clock_start()), None, None));
     }
     incidents
 }

@@ -74,14 +74,14 @@ fn a_long_log_is_thinned_and_keeps_its_silence() {
     };
     let entries: Vec<_> = (1..=100_000).map(event).collect();
     assert!(outline(&entries).entries.len() < 10_000);
-    let story = told(&entries, None);
+    let story = story_of(&entries, None);
     let silences: Vec<_> =
         story.silences.iter().map(|silence| (silence.from, silence.to)).collect();
     assert_eq!(silences, [(at(7000), Some(at(7900)))]);
-    assert_eq!(story.lanes.progress.last(), Some(&at(10_900)));
+    assert_eq!(story.chart.progress.last(), Some(&at(10_900)));
 }
 
-fn told(entries: &[Entry], scene: Option<&Scene>) -> Story {
+fn story_of(entries: &[Entry], scene: Option<&Scene>) -> Story {
     let run = scene.map(report);
     let Outline { entries, counted } = &outline(entries);
     story(StoryInput {
@@ -109,7 +109,7 @@ fn spans(spans: impl Iterator<Item = (Option<Time>, Option<Time>)>) -> String {
 
 #[test]
 fn a_lease_lasts_through_a_block_and_ends_with_its_token_or_its_work() {
-    let story = told(
+    let story = story_of(
         &timeline(&[
             (0, "work"),
             (1, "block EXECUTING:1 BLOCKED:1"),
@@ -124,7 +124,7 @@ fn a_lease_lasts_through_a_block_and_ends_with_its_token_or_its_work() {
     assert_eq!(spans(story.leases.iter().map(|it| (Some(it.from), it.to))), "0..3 3..4 5..6");
     assert_eq!(story.leases.iter().map(|it| it.revoked).collect::<Vec<_>>(), [false, true, false]);
     for lines in [&[][..], &[(0, CLAIM)]] {
-        let leases = told(&timeline(lines), Some(&beating(9))).leases;
+        let leases = story_of(&timeline(lines), Some(&beating(9))).leases;
         assert_eq!(spans(leases.iter().map(|it| (Some(it.from), it.to))), "0..");
         assert_eq!(leases[0].worker, Some(WorkerId::new("w")));
     }
@@ -133,7 +133,7 @@ fn a_lease_lasts_through_a_block_and_ends_with_its_token_or_its_work() {
 #[test]
 fn a_silence_is_time_at_work_past_stall_after() {
     let silences = |lines: &[(i64, &str)], scene| {
-        spans(told(&timeline(lines), scene).silences.iter().map(|it| (Some(it.from), it.to)))
+        spans(story_of(&timeline(lines), scene).silences.iter().map(|it| (Some(it.from), it.to)))
     };
     assert_eq!(
         silences(&[(0, "work"), (600, "work"), (700, "retry"), (1201, "work")], None),
@@ -147,18 +147,18 @@ fn a_silence_is_time_at_work_past_stall_after() {
     assert_eq!(silences(&[(-1, CLAIM)], Some(&stalled)), "0..");
     let mut finer = stalled.clone();
     finer.wait(Span::millis(999));
-    let silence = &told(&timeline(&[(0, CLAIM)]), Some(&finer)).silences[0];
+    let silence = &story_of(&timeline(&[(0, CLAIM)]), Some(&finer)).silences[0];
     assert_eq!(
         (silence.from, silence.beats, silence.last_beat_at),
         (at(0), Some(2), Some(at(601)))
     );
-    assert_eq!(told(&timeline(&[(-1, "work"), (601, "work")]), None).silences[0].beats, None);
+    assert_eq!(story_of(&timeline(&[(-1, "work"), (601, "work")]), None).silences[0].beats, None);
 }
 
 #[test]
-fn an_outage_runs_from_the_last_work_through_its_answer_to_the_next() {
+fn an_incident_runs_from_the_last_work_through_detection_to_recovery() {
     let outages = |lines: &[(i64, &str)], scene| {
-        let incidents = told(&timeline(lines), scene).incidents;
+        let incidents = story_of(&timeline(lines), scene).incidents;
         spans(
             incidents
                 .iter()
@@ -184,7 +184,7 @@ fn an_outage_runs_from_the_last_work_through_its_answer_to_the_next() {
 }
 
 #[test]
-fn effects_are_told_once_for_each_key_and_each_interruption() {
+fn effects_are_listed_once_for_each_key_and_each_interruption() {
     use EffectStatus::{Applied, Open};
     let mut entries = timeline(&[(0, MARK); 5]);
     let states = [
@@ -201,12 +201,12 @@ fn effects_are_told_once_for_each_key_and_each_interruption() {
         let What::Audit(act) = &mut entry.what else { unreachable!() };
         act.effect = Some(effect.into());
     }
-    let story = told(&entries, None);
+    let story = story_of(&entries, None);
     assert_eq!(
         story.effects.iter().map(|it| it.status).collect::<Vec<_>>(),
         [Applied, Applied, Open]
     );
-    let unsettled: Vec<_> = story.lanes.effects.iter().map(|lane| lane.2).collect();
+    let unsettled: Vec<_> = story.chart.effects.iter().map(|lane| lane.2).collect();
     assert_eq!(unsettled, [true, false, true, false, true]);
 }
 
@@ -214,7 +214,7 @@ fn effects_are_told_once_for_each_key_and_each_interruption() {
 fn the_progress_lane_takes_the_boundary_from_the_row_only_where_the_log_lacks_it() {
     let mut scene = beating(5);
     scene.work(confirmed("1"));
-    let lane = |lines: &[(i64, &str)]| told(&timeline(lines), Some(&scene)).lanes.progress;
+    let lane = |lines: &[(i64, &str)]| story_of(&timeline(lines), Some(&scene)).chart.progress;
     assert_eq!(lane(&[(1, "work"), (2, "retry")]), [at(1)]);
     assert_eq!(lane(&[]), [at(5)]);
 }

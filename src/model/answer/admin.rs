@@ -94,6 +94,7 @@ pub struct DemoAnswer {
 
 /// How many rows of each kind `prune` removed, or would remove.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[schemars(rename = "Pruned")]
 pub struct Pruned {
     pub runs: u64,
     pub events: u64,

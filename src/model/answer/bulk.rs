@@ -75,8 +75,8 @@ impl BulkAnswer {
         answer
     }
 
-    pub fn count(&self, fate: BulkOutcome) -> usize {
-        self.results.iter().filter(|result| result.result == fate).count()
+    pub fn count(&self, outcome: BulkOutcome) -> usize {
+        self.results.iter().filter(|result| result.result == outcome).count()
     }
 
     /// An incomplete read decides the exit code. Otherwise the lowest code among the errors does.

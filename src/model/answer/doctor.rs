@@ -22,6 +22,7 @@ impl DoctorAnswer {
 
 /// What `doctor` found in one database.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Examination")]
 pub struct Examination {
     pub source: SourceName,
     pub access: AccessWord,
@@ -31,15 +32,15 @@ pub struct Examination {
 
 impl Examination {
     pub fn problems(&self) -> usize {
-        self.checks.iter().filter(|check| check.status == Grade::Problem).count()
+        self.checks.iter().filter(|check| check.status == CheckStatus::Problem).count()
     }
 }
 
 /// The result of one of `doctor`'s health checks.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Check {
-    pub check: Subject,
-    pub status: Grade,
+    pub check: CheckSubject,
+    pub status: CheckStatus,
     pub message: String,
     /// How to fix it. Never null for a problem.
     pub fix: Option<String>,
@@ -50,7 +51,8 @@ pub struct Check {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-pub enum Subject {
+#[schemars(rename = "Subject")]
+pub enum CheckSubject {
     File,
     Wal,
     Ownership,
@@ -70,7 +72,8 @@ pub enum Subject {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-pub enum Grade {
+#[schemars(rename = "Grade")]
+pub enum CheckStatus {
     Ok,
     Note,
     Problem,
@@ -119,18 +122,18 @@ pub enum Reply {
     CannotTell,
 }
 
-impl Subject {
+impl CheckSubject {
     pub fn ok(self, message: impl Into<String>) -> Check {
-        let (message, status) = (message.into(), Grade::Ok);
+        let (message, status) = (message.into(), CheckStatus::Ok);
         Check { check: self, status, message, fix: None, next: Vec::new() }
     }
 
     pub fn note(self, message: impl Into<String>) -> Check {
-        Check { status: Grade::Note, ..self.ok(message) }
+        Check { status: CheckStatus::Note, ..self.ok(message) }
     }
 
     pub fn problem(self, message: impl Into<String>, fix: impl Into<String>) -> Check {
-        Check { status: Grade::Problem, ..self.ok(message) }.fixed_by(fix)
+        Check { status: CheckStatus::Problem, ..self.ok(message) }.fixed_by(fix)
     }
 
     /// A problem for each `(cases, description, fix)` that has any cases, or `otherwise` if none has.

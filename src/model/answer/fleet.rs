@@ -15,7 +15,9 @@ use crate::model::{
 /// false.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Fleet {
+    /// QUEUED runs that are due, and not on hold.
     pub claimable: Option<usize>,
+    /// QUEUED runs that are not due yet.
     pub scheduled: Option<usize>,
     /// Runs in a working state, and BLOCKED runs that still hold a lease.
     pub working: Option<usize>,
@@ -61,6 +63,7 @@ pub struct WorkerReport {
     pub worker: WorkerId,
     pub liveness: Liveness,
     pub heartbeat_age_s: Option<Span>,
+    /// The runs whose leases it holds.
     pub holds: Vec<RunId>,
 }
 

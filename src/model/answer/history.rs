@@ -11,6 +11,7 @@ use crate::model::{
 
 /// One event in the timeline of `history`: a progress event or a row of the audit log.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Entry")]
 pub struct Entry {
     pub source: SourceName,
     pub run_id: RunId,
@@ -217,7 +218,7 @@ pub struct Story {
     /// Each side effect in its latest state.
     pub effects: Vec<EffectState>,
     #[serde(skip)]
-    pub lanes: Lanes,
+    pub chart: ChartData,
 }
 
 impl Story {
@@ -232,7 +233,7 @@ impl Story {
 
 /// The heartbeats, progress and effects that `history` plots in its chart of one run.
 #[derive(Clone, Debug, Default)]
-pub struct Lanes {
+pub struct ChartData {
     /// The times of the heartbeats, oldest first. `None` if no heartbeats are on record.
     pub beats: Option<Vec<Time>>,
     /// Heartbeats before this time were thinned by `prune`.

@@ -29,10 +29,10 @@ pub struct FleetOutage {
     /// Null if the outage has not ended.
     pub ended_at: Option<Time>,
     /// The affected runs, in the order in which their problems began.
-    pub hits: Vec<Hit>,
+    pub hits: Vec<AffectedRun>,
     pub cause: Option<SharedCause>,
     /// The worker, tool or queue that at least half of the affected runs share.
-    pub common: Vec<InCommon>,
+    pub common: Vec<SharedAttribute>,
     /// The watchdog's incidents that concern the fleet instead of one run.
     pub findings: Vec<PastFinding>,
     pub responses: Vec<Response>,
@@ -40,7 +40,8 @@ pub struct FleetOutage {
 
 /// A run that failed, got stuck or kept being given back during an outage.
 #[derive(Serialize, JsonSchema)]
-pub struct Hit {
+#[schemars(rename = "Hit")]
+pub struct AffectedRun {
     pub source: SourceName,
     pub run_id: RunId,
     pub label: Option<Label>,
@@ -51,13 +52,14 @@ pub struct Hit {
     /// The verdicts and events that show what went wrong, in order of first appearance.
     pub what: Vec<String>,
     pub reason: Option<String>,
-    pub fate: Fate,
+    pub fate: RunOutcome,
 }
 
 /// What became of a run that an outage affected. `detail` is the verdict for `still`, and otherwise a time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case", tag = "outcome", content = "detail")]
-pub enum Fate {
+#[schemars(rename = "Fate")]
+pub enum RunOutcome {
     Still(Verdict),
     NoWorkSince,
     Failed(Time),
@@ -73,7 +75,7 @@ pub enum Fate {
     Cleared(Time),
 }
 
-impl Fate {
+impl RunOutcome {
     /// When the run's problem ended. `None` if it has not.
     pub fn at(self) -> Option<Time> {
         match self {
@@ -100,7 +102,8 @@ pub struct SharedCause {
 
 /// A worker, tool or queue that at least half of the affected runs, and at least two, have in common.
 #[derive(Serialize, JsonSchema)]
-pub struct InCommon {
+#[schemars(rename = "InCommon")]
+pub struct SharedAttribute {
     /// `worker`, `tool` or `queue`.
     pub what: &'static str,
     pub name: String,
@@ -119,6 +122,7 @@ pub struct PastFinding {
 
 /// Something that a person or the watchdog did during an outage: one action on some runs, or a policy change.
 #[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Response")]
 pub struct Response {
     pub actor: Option<Actor>,
     pub action: String,

@@ -244,6 +244,7 @@ pub struct WriteAnswer {
     pub message: String,
     /// The run after the write, or as a dry run would leave it.
     pub run: RunReport,
+    /// For `effect begin`: true if the effect was applied before, so the worker must not repeat it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skip: Option<bool>,
     /// If `skip` is true, the result that was recorded when the effect was applied.

@@ -33,15 +33,16 @@ pub struct QueueSuggestions {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Suggestion {
     pub key: &'static str,
-    pub present: TriedValue,
-    pub suggested: TriedValue,
+    pub present: CandidateValue,
+    pub suggested: CandidateValue,
     /// The largest value that any measured run needed.
     pub largest: String,
 }
 
 /// A value for a policy key, and how many false alarms it would have raised.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct TriedValue {
+#[schemars(rename = "TriedValue")]
+pub struct CandidateValue {
     pub value: String,
     /// How many of the measured runs the value would have flagged, though they went on to succeed.
     pub flagged: usize,

@@ -135,7 +135,7 @@ fn login_secret(url: &UrlParts, scheme: &str) -> Option<Range<usize>> {
 
 /// The syntax around a `name=value` pair, which decides what can end a secret value.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Syntax {
     /// In a URL's query.
     Query,
     /// After a `;`, as in an ODBC or JDBC connection string.
@@ -152,13 +152,13 @@ fn settings(text: &str) -> impl Iterator<Item = Range<usize>> {
         let name_length =
             before.bytes().rev().take(LONGEST_NAME).take_while(|byte| is_in_name(*byte)).count();
         let (lead, name) = before.split_at(before.len() - name_length);
-        let place = match lead {
+        let syntax = match lead {
             // The backslash is that of `\u0026`, an `&` in JSON.
-            _ if lead.ends_with(['?', '&', '#', '\\']) || lead.ends_with("&amp;") => Place::Query,
-            _ if lead.trim_end_matches(' ').ends_with(';') => Place::List,
-            _ => Place::Alone,
+            _ if lead.ends_with(['?', '&', '#', '\\']) || lead.ends_with("&amp;") => Syntax::Query,
+            _ if lead.trim_end_matches(' ').ends_with(';') => Syntax::List,
+            _ => Syntax::Alone,
         };
-        let is_parameter = place == Place::Query || lead.ends_with(';');
+        let is_parameter = syntax == Syntax::Query || lead.ends_with(';');
         let is_secret =
             if is_parameter { is_secret_parameter(name) } else { is_secret_anywhere(name) };
         if !is_secret && !is_access_token(name, &text[at + 1..]) {
@@ -166,8 +166,8 @@ fn settings(text: &str) -> impl Iterator<Item = Range<usize>> {
         }
         // libpq allows spaces around the `=`.
         let after = &text[at + 1..];
-        let after = if place == Place::Query { after } else { after.trim_start_matches(' ') };
-        let (start, value) = (text.len() - after.len(), value(after, place));
+        let after = if syntax == Syntax::Query { after } else { after.trim_start_matches(' ') };
+        let (start, value) = (text.len() - after.len(), value(after, syntax));
         searched = start + value.end;
         Some(start + value.start..searched)
     })
@@ -185,13 +185,13 @@ fn is_in_name(byte: u8) -> bool {
 }
 
 /// The range of the value that `text` begins with, without its quotes.
-fn value(text: &str, place: Place) -> Range<usize> {
+fn value(text: &str, syntax: Syntax) -> Range<usize> {
     let unescaped = text.trim_start_matches('\\');
     let start = text.len() - unescaped.len() + 1;
     let closing = match unescaped.as_bytes().first() {
         Some(b'{') => b'}',
         Some(quote @ (b'\'' | b'"')) => *quote,
-        _ => return 0..bare_length(text, place),
+        _ => return 0..bare_length(text, syntax),
     };
     // libpq escapes a quote with a backslash, and ODBC by doubling it.
     let (bytes, mut end) = (text.as_bytes(), start);
@@ -207,14 +207,14 @@ fn value(text: &str, place: Place) -> Range<usize> {
 }
 
 /// A password is often pasted with a raw `&` or `;` in it, so these end a value only before another setting.
-fn bare_length(text: &str, place: Place) -> usize {
+fn bare_length(text: &str, syntax: Syntax) -> usize {
     let begins_setting = |text: &str| {
         let mut name = text.trim_start_matches("amp;").bytes().take(LONGEST_NAME);
-        name.find(|byte| !is_in_name(*byte) && (*byte != b' ' || place != Place::List))
+        name.find(|byte| !is_in_name(*byte) && (*byte != b' ' || syntax != Syntax::List))
             == Some(b'=')
     };
     let is_end = |(at, character): &(usize, char)| match character {
-        '&' if place != Place::Query => false,
+        '&' if syntax != Syntax::Query => false,
         '&' | ';' => begins_setting(&text[at + 1..]),
         other => other.is_whitespace() || *other == '"',
     };
@@ -224,7 +224,7 @@ fn bare_length(text: &str, place: Place) -> usize {
     let is_before_space = rest.starts_with(' ') && !text[..end].ends_with(';');
     if let Some(more) = rest.find([';', '=', '"', '\n']).filter(|_| is_before_space)
         && rest[more..].starts_with(';')
-        && (place == Place::List || begins_setting(&rest[more + 1..]))
+        && (syntax == Syntax::List || begins_setting(&rest[more + 1..]))
     {
         end += more;
     }

@@ -83,16 +83,16 @@ fn incident(outage: &PastIncident) -> [String; 6] {
 }
 
 fn timeline_row(line: &TimelineLine, answer: &HistoryAnswer) -> [String; 4] {
-    let aside = |text: String| [String::new(), String::new(), String::new(), format!("*{text}*")];
+    let remark = |text: String| [String::new(), String::new(), String::new(), format!("*{text}*")];
     match *line {
-        TimelineLine::Silence(silence) => aside(words::silence(silence)),
-        TimelineLine::Repeat { lines, times, until } => aside(words::repeat(lines, times, until)),
+        TimelineLine::Silence(silence) => remark(words::silence(silence)),
+        TimelineLine::Repeat { lines, times, until } => remark(words::repeat(lines, times, until)),
         TimelineLine::Entry(entry) => {
             let seq = entry.seq.filter(|_| entry.act().is_none()).map(|seq| seq.to_string());
             let is_boundary = entry.is_boundary(answer.summary.boundary.as_ref());
             let mark = if is_boundary { " **(boundary)**" } else { "" };
             let event = code(entry.name()) + mark;
-            [time(entry.at), seq.unwrap_or_default(), event, code(words::particulars(entry))]
+            [time(entry.at), seq.unwrap_or_default(), event, code(words::details(entry))]
         }
     }
 }

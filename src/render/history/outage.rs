@@ -19,10 +19,10 @@ pub fn report(
     page.block("## Summary");
     let mut facts = vec![format!("As of: {}", read_status.moment().to_second())];
     facts.extend(words::window(*window).map(|window| format!("Window: {window}")));
-    facts.push(format!("Databases: {}", some(&read_status.sources)));
+    facts.push(format!("Databases: {}", short_list(&read_status.sources)));
     facts.extend(is_filtered.then(|| "Filtered: only some runs and events are counted".to_owned()));
     match outage.began_at {
-        Some(began) => facts.extend(course(outage, began)),
+        Some(began) => facts.extend(outage_summary(outage, began)),
         None if read_status.is_complete() => {
             facts.push("No failure, stall or recovery is on record".to_owned())
         }
@@ -44,13 +44,13 @@ pub fn report(
         let (first, last) = (it.first_at.to_second(), it.last_at.to_second());
         let when = if first == last { first } else { format!("{first} to {last}") };
         let (actor, reason) = (or_none(it.actor.as_ref()), or_none(it.reason.as_ref()));
-        [when, actor, code(&it.action), some(&it.runs), reason]
+        [when, actor, code(&it.action), short_list(&it.runs), reason]
     };
     let headers = ["Time", "Actor", "Decision", "Runs", "Reason"];
     short_table(&mut page, headers, outage.responses.iter().map(row), most);
 
     page.block("## What was hit");
-    let row = |hit: &Hit| {
+    let row = |hit: &AffectedRun| {
         let run = code(hit.run_id.labelled(hit.label.as_ref()));
         [
             hit.began_at.to_second(),
@@ -66,7 +66,7 @@ pub fn report(
     page.finish()
 }
 
-fn course(outage: &FleetOutage, began: Time) -> Vec<String> {
+fn outage_summary(outage: &FleetOutage, began: Time) -> Vec<String> {
     let (hits, mut facts) = (&outage.hits, vec![format!("Began: {}", began.to_second())]);
     if let Some(at) = outage.first_page_at {
         facts.push(format!("First incident opened: {}, after {}", at.to_second(), at.since(began)));
@@ -93,7 +93,7 @@ fn course(outage: &FleetOutage, began: Time) -> Vec<String> {
             }
             None => "Shared cause: none on record".to_owned(),
         });
-        facts.extend(outage.common.iter().map(|InCommon { what, name, runs: count }| {
+        facts.extend(outage.common.iter().map(|SharedAttribute { what, name, runs: count }| {
             format!("In common: the {what} {}, in {count} of {} runs", code(name), hits.len())
         }));
         facts.push(format!("Outcome: {}", breakdown(hits.iter().map(|hit| fate(hit.fate)))));
@@ -105,22 +105,22 @@ fn course(outage: &FleetOutage, began: Time) -> Vec<String> {
     facts
 }
 
-fn fate(fate: Fate) -> String {
+fn fate(fate: RunOutcome) -> String {
     let words = match fate {
-        Fate::Still(verdict) => return format!("still {}", code(verdict)),
-        Fate::NoWorkSince => "with no work since",
-        Fate::Failed(_) => "left failed",
-        Fate::Retried(_) => "retried",
-        Fate::RetryWaits => "retried with no work since",
-        Fate::RetryRecovered(_) => "retried and recovered",
-        Fate::Cancelled(_) => "cancelled",
-        Fate::Recovered(_) => "recovered",
-        Fate::Cleared(_) => "cleared",
+        RunOutcome::Still(verdict) => return format!("still {}", code(verdict)),
+        RunOutcome::NoWorkSince => "with no work since",
+        RunOutcome::Failed(_) => "left failed",
+        RunOutcome::Retried(_) => "retried",
+        RunOutcome::RetryWaits => "retried with no work since",
+        RunOutcome::RetryRecovered(_) => "retried and recovered",
+        RunOutcome::Cancelled(_) => "cancelled",
+        RunOutcome::Recovered(_) => "recovered",
+        RunOutcome::Cleared(_) => "cleared",
     };
     words.to_owned()
 }
 
-fn some(names: &[impl ToString]) -> String {
+fn short_list(names: &[impl ToString]) -> String {
     let names: Vec<_> = names.iter().map(|name| code(name.to_string())).collect();
     let listed = first_few(&names, NAMED);
     if names.len() > NAMED { format!("{} in all: {listed}", names.len()) } else { listed }

@@ -42,13 +42,13 @@ impl Printer {
     pub fn line(&mut self, screen: &mut Screen, line: &TimelineLine, boundary: Option<&Boundary>) {
         let indent =
             TIME_WIDTH + 2 + self.id_width.map_or(0, |width| width + 2) + self.seq_width + 2;
-        let mut aside = |tone, text: String| {
+        let mut remark = |tone, text: String| {
             screen.hanging(Cell::plain(""), indent, tone, &format!("... {text}"));
         };
         match *line {
-            TimelineLine::Silence(silence) => aside(Tone::Bad, words::silence(silence)),
+            TimelineLine::Silence(silence) => remark(Tone::Bad, words::silence(silence)),
             TimelineLine::Repeat { lines, times, until } => {
-                aside(Tone::Warning, words::repeat(lines, times, until))
+                remark(Tone::Warning, words::repeat(lines, times, until))
             }
             TimelineLine::Entry(entry) => {
                 self.entry(screen, entry, indent, entry.is_boundary(boundary));
@@ -70,7 +70,7 @@ impl Printer {
         }
         lead += &format!("{:>width$}  ", seq(entry), width = self.seq_width);
         let name = excerpt(entry.name(), KIND_CHARACTERS);
-        let text = format!("{name} {}", words::particulars(entry));
+        let text = format!("{name} {}", words::details(entry));
         let tone = if is_boundary { Tone::Good } else { tone(entry) };
         screen.hanging(Cell::plain(lead), indent, tone, &text);
         if is_boundary {

@@ -44,7 +44,7 @@ pub fn change(act: &AuditRow) -> Vec<String> {
 }
 
 /// The details that are printed after an event's name.
-pub fn particulars(entry: &Entry) -> String {
+pub fn details(entry: &Entry) -> String {
     let act = match &entry.what {
         What::Progress { detail, .. } => {
             let detail = detail.as_ref().filter(|detail| detail.as_json() != "{}");
@@ -61,8 +61,8 @@ pub fn particulars(entry: &Entry) -> String {
     parts.extend(change(act));
     parts.extend(subject(act));
     let reason = act.reason.as_ref().map(|reason| excerpt(reason.as_str(), REASON_CHARACTERS));
-    let said = [Some(parts.join(", ")).filter(|text| !text.is_empty()), reason];
-    said.into_iter().flatten().collect::<Vec<_>>().join(": ")
+    let pieces = [Some(parts.join(", ")).filter(|text| !text.is_empty()), reason];
+    pieces.into_iter().flatten().collect::<Vec<_>>().join(": ")
 }
 
 /// The tool, engine operation or effect that an audit row is about.

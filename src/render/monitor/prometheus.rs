@@ -7,7 +7,7 @@ use strum::IntoEnumIterator;
 use crate::model::*;
 
 /// One sample of a Prometheus gauge: the text between its braces, and its value.
-type Point = (String, f64);
+type Sample = (String, f64);
 
 pub fn report(answer: &FleetAnswer) -> String {
     let read_status = &answer.read_status;
@@ -33,17 +33,19 @@ fn heading(is_complete: bool, now: Time) -> String {
 
 fn queues(answer: &FleetAnswer) -> String {
     let queues = || answer.fleet.queues.iter();
-    let place = |queue: &QueueReport| place(Some(&queue.source), queue.queue.as_ref());
+    let queue_labels =
+        |queue: &QueueReport| queue_labels(Some(&queue.source), queue.queue.as_ref());
     let count = |queue: &QueueReport, labels: String, count: usize| {
         known(answer.read_status.is_whole(&queue.source), labels, count)
     };
     let counts = |read: fn(&QueueReport) -> usize| {
-        queues().filter_map(move |queue| count(queue, place(queue), read(queue)))
+        queues().filter_map(move |queue| count(queue, queue_labels(queue), read(queue)))
     };
     let ages = |read: fn(&QueueReport) -> Option<Span>| {
         // Two names can be escaped alike, and ages must not add up as counts do.
         let mut longest = BTreeMap::new();
-        for (labels, age) in queues().filter_map(|queue| Some((place(queue), read(queue)?))) {
+        for (labels, age) in queues().filter_map(|queue| Some((queue_labels(queue), read(queue)?)))
+        {
             let known = longest.entry(labels).or_insert(age);
             *known = age.max(*known);
         }
@@ -51,7 +53,7 @@ fn queues(answer: &FleetAnswer) -> String {
     };
     let verdicts = queues().flat_map(|queue| {
         Verdict::iter().filter(|verdict| *verdict != Verdict::Done).filter_map(move |verdict| {
-            let labels = format!("{},verdict=\"{verdict}\"", place(queue));
+            let labels = format!("{},verdict=\"{verdict}\"", queue_labels(queue));
             count(queue, labels, queue.verdicts.get(&verdict).copied().unwrap_or(0))
         })
     });
@@ -83,11 +85,13 @@ fn fleet(answer: &FleetAnswer) -> String {
     let (fleet, is_complete) = (&answer.fleet, answer.read_status.is_complete());
     let found = answer.findings.iter().map(|finding| {
         let queue = finding.numbers.queue();
-        (format!("code=\"{}\",{}", finding.code, place(finding.source.as_ref(), queue)), 1.0)
+        (format!("code=\"{}\",{}", finding.code, queue_labels(finding.source.as_ref(), queue)), 1.0)
     });
     let unfound = FindingCode::iter()
         .filter(|code| answer.findings.iter().all(|finding| finding.code != *code))
-        .filter_map(|code| known(is_complete, format!("code=\"{code}\",{}", place(None, None)), 0));
+        .filter_map(|code| {
+            known(is_complete, format!("code=\"{code}\",{}", queue_labels(None, None)), 0)
+        });
     let workers = Liveness::iter().filter_map(|liveness| {
         let count = fleet.workers.iter().filter(|worker| worker.liveness == liveness).count();
         known(is_complete, format!("liveness=\"{liveness}\""), count)
@@ -121,16 +125,16 @@ fn fleet(answer: &FleetAnswer) -> String {
 }
 
 /// The sample for a count. After a partial read a zero is left out, since the count is only a lower bound.
-fn known(is_whole: bool, labels: String, count: usize) -> Option<Point> {
+fn known(is_whole: bool, labels: String, count: usize) -> Option<Sample> {
     (is_whole || count > 0).then_some((labels, count as f64))
 }
 
-fn bare(value: Option<f64>) -> Option<Point> {
+fn bare(value: Option<f64>) -> Option<Sample> {
     value.map(|value| (String::new(), value))
 }
 
 /// The `source` and `queue` labels. To Prometheus, an empty label is the same as none.
-fn place(source: Option<&SourceName>, queue: Option<&Queue>) -> String {
+fn queue_labels(source: Option<&SourceName>, queue: Option<&Queue>) -> String {
     labels(&[
         ("source", source.map_or("", SourceName::as_str)),
         ("queue", queue.map_or("", Queue::as_str)),
@@ -145,7 +149,7 @@ fn labels(pairs: &[(&str, &str)]) -> String {
 }
 
 /// Formats a gauge. Samples with the same labels are added up, since a collector rejects a file with a duplicate.
-fn gauge(name: &str, help: &str, samples: impl IntoIterator<Item = Point>) -> String {
+fn gauge(name: &str, help: &str, samples: impl IntoIterator<Item = Sample>) -> String {
     let mut series = BTreeMap::new();
     for (labels, value) in samples {
         *series.entry(labels).or_insert(0.0) += value;

@@ -51,7 +51,7 @@ fn untold(facts: &Facts) -> String {
 }
 
 #[test]
-fn a_run_is_told_of_only_while_it_is_known_to_have_existed() {
+fn a_run_is_rebuilt_only_while_it_is_known_to_have_existed() {
     assert!(run_at(&history(&[]), at(-1)).is_none());
     assert!(run_at(&history(&[]), at(0)).is_some());
     assert!(run_at(&RunHistory { last_event: event(-1, 1), ..history(&[]) }, at(-1)).is_some());
@@ -67,7 +67,7 @@ fn a_run_is_told_of_only_while_it_is_known_to_have_existed() {
 }
 
 #[test]
-fn todays_row_stands_only_if_nothing_has_touched_it_since() {
+fn the_present_row_is_used_only_if_nothing_has_touched_it_since() {
     let mut plain = RunHistory { is_audited: false, ..history(&[]) };
     let facts = run_at(&plain, at(200)).unwrap();
     assert!(!is_unrecorded(&facts) && untold(&facts).contains("the row stands"));
@@ -80,7 +80,7 @@ fn todays_row_stands_only_if_nothing_has_touched_it_since() {
 }
 
 #[test]
-fn before_its_first_change_a_run_stood_as_that_change_found_it() {
+fn a_run_starts_in_the_state_that_its_first_write_found() {
     let owner = |mut next: PastWrite| {
         next.act.worker = Some(WorkerId::new("v"));
         let facts = then(&RunHistory { next_write: Some(next), ..history(&[]) });
@@ -113,7 +113,7 @@ fn plain_sql_is_played_on_the_last_image_as_the_triggers_saw_it() {
 }
 
 #[test]
-fn the_log_moves_an_image_on_and_ends_its_step() {
+fn a_later_event_advances_an_image_and_ends_its_step() {
     let mut scene = Scene::executing();
     scene.work(confirmed("1"));
     scene.work(step(false, Some(Span::hours(1))));
@@ -152,7 +152,7 @@ fn with_no_log_progress_is_known_only_where_it_provably_stayed() {
 }
 
 #[test]
-fn each_effect_stands_as_its_last_change_left_it() {
+fn each_effect_is_rebuilt_from_its_last_change() {
     let mut scene = Scene::executing();
     scene.work(begin("pay"));
     let begun = imaged(&scene, "effect_begin EXECUTING:1 EXECUTING:1");
@@ -163,7 +163,7 @@ fn each_effect_stands_as_its_last_change_left_it() {
 }
 
 #[test]
-fn a_tick_is_told_of_only_if_it_came_before() {
+fn a_tick_is_reported_only_if_it_came_before_the_moment() {
     let stopped = Tick { stopped_at: Some(at(2)), ..tick(at(1)) };
     assert_eq!(tick_at(&stopped, at(0)), None);
     assert_eq!(tick_at(&stopped, at(1)), Some(tick(at(1))));
@@ -181,7 +181,7 @@ fn an_event_that_only_dates_the_row_leaves_its_fence_alone() {
 }
 
 #[test]
-fn progress_before_a_plain_change_leaves_it_a_suffix_and_progress_with_it_does_not() {
+fn a_plain_write_revises_the_fence_unless_it_also_made_progress() {
     let fence = |is_same_fence, logged_at| {
         let write =
             PastWrite { is_same_fence, ..change(50, 1, "sql_change EXECUTING:1 VERIFYING:1") };
@@ -189,9 +189,5 @@ fn progress_before_a_plain_change_leaves_it_a_suffix_and_progress_with_it_does_n
         then(&history).fence().unwrap().to_string()
     };
     assert_eq!([fence(Some(true), 50), fence(Some(false), 49)], ["1:1.1", "1:1"]);
-    assert_eq!(
-        [fence(None, 49), fence(None, 50)],
-        ["1:1.1", "1:1"],
-        "the first release's triggers"
-    );
+    assert_eq!([fence(None, 49), fence(None, 50)], ["1:1.1", "1:1"], "the triggers of version 0.1");
 }

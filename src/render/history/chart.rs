@@ -34,8 +34,8 @@ impl Axis {
     fn of(story: &Story, summary: &HistorySummary, columns: usize) -> Option<Self> {
         let now = summary.read_status.moment();
         let leases = story.leases.iter().flat_map(|lease| [lease.from, lease.to.unwrap_or(now)]);
-        let effects = story.lanes.effects.iter().map(|(at, ..)| *at);
-        let times: Vec<_> = leases.chain(effects).chain(story.lanes.progress.clone()).collect();
+        let effects = story.chart.effects.iter().map(|(at, ..)| *at);
+        let times: Vec<_> = leases.chain(effects).chain(story.chart.progress.clone()).collect();
         let is_open = summary.run.as_ref().is_some_and(|run| run.verdict.needs_attention());
         let last = if is_open { now } else { now.min(*times.iter().max()?) };
         let from = summary.window.since.max(Some(*times.iter().min()?))?;
@@ -98,25 +98,25 @@ pub fn draw(screen: &mut Screen, story: &Story, summary: &HistorySummary) {
     screen.gap();
 
     let mut beats = axis.lane();
-    if let Some(before) = story.lanes.thinned_before.filter(|before| *before > axis.from) {
+    if let Some(before) = story.chart.thinned_before.filter(|before| *before > axis.from) {
         beats.fill(axis.from, before, '?');
         legend.push("? pruned".to_owned());
     }
-    match &story.lanes.beats {
+    match &story.chart.beats {
         Some(times) => times.iter().for_each(|at| beats.mark(*at, glyphs.beat)),
         None => beats.write(0, axis.columns, "(none on record)"),
     }
     beats.print(screen, "beats", Tone::Plain);
 
     let mut progress = axis.lane();
-    story.lanes.progress.iter().for_each(|at| progress.mark(*at, glyphs.progress));
+    story.chart.progress.iter().for_each(|at| progress.mark(*at, glyphs.progress));
     progress.print(screen, "progress", Tone::Good);
 
     leases(&axis, story, glyphs).print(screen, "leases", Tone::Command);
     if story.leases.iter().any(|lease| lease.revoked) {
         legend.push("x revoked".to_owned());
     }
-    if !story.lanes.effects.is_empty() {
+    if !story.chart.effects.is_empty() {
         effects(&axis, story, glyphs).print(screen, "effects", Tone::Warning);
         legend.push(format!("{} open, A applied, N not applied", glyphs.unsettled));
     }
@@ -149,7 +149,7 @@ fn leases<'a>(axis: &'a Axis, story: &Story, glyphs: &Glyphs) -> Lane<'a> {
 }
 
 fn effects<'a>(axis: &'a Axis, story: &Story, glyphs: &Glyphs) -> Lane<'a> {
-    let (mut lane, changes) = (axis.lane(), &story.lanes.effects);
+    let (mut lane, changes) = (axis.lane(), &story.chart.effects);
     let ends = changes.iter().skip(1).map(|(at, ..)| *at).chain([axis.to]);
     for ((at, ..), end) in changes.iter().zip(ends).filter(|((.., is_unsettled), _)| *is_unsettled)
     {

@@ -12,9 +12,9 @@ const LEAST_SCORE: i32 = 6;
 
 /// Builds a SELECT for a guessed mapping. Each item is a column's SQL and a comment on why it was chosen.
 #[derive(Default)]
-struct Select(Vec<(String, String)>);
+struct SelectBuilder(Vec<(String, String)>);
 
-impl Select {
+impl SelectBuilder {
     fn add(&mut self, name: &str, value: Option<String>, why: &str) {
         let named = |value| if value == name { value } else { format!("{value} AS {name}") };
         self.0.extend(value.map(|value| (named(value), why.to_owned())));
@@ -25,8 +25,8 @@ impl Select {
     }
 
     fn from(self, rest: &str) -> Option<Sql> {
-        let lines = self.0.iter().enumerate().map(|(place, (column, why))| {
-            let comma = if place + 1 < self.0.len() { "," } else { "" };
+        let lines = self.0.iter().enumerate().map(|(index, (column, why))| {
+            let comma = if index + 1 < self.0.len() { "," } else { "" };
             format!("  {:<44} -- {why}\n", format!("{column}{comma}"))
         });
         Some(Sql::Text(format!("SELECT\n{}FROM {rest}", lines.collect::<String>())))
@@ -57,7 +57,7 @@ fn score(table: &CatalogTable, all: &[CatalogTable]) -> i32 {
             && link(table, other).is_some()
             && link(other, table).is_none()
     };
-    let signs = [
+    let clues = [
         (4, is_among(words.last(), &names::RUN_NOUNS)),
         (2, is_among(words.last(), &names::LESSER_RUN_NOUNS)),
         (-4, is_among(words.last(), &names::STEP_NOUNS[..6]) || words.iter().any(is_archive)),
@@ -71,7 +71,7 @@ fn score(table: &CatalogTable, all: &[CatalogTable]) -> i32 {
         (-4, all.iter().any(holds_attempts_of)),
         (-2, key(table).is_some_and(|key| key.values.is_empty())),
     ];
-    signs.iter().filter(|(_, is_so)| *is_so).map(|(points, _)| points).sum()
+    clues.iter().filter(|(_, is_so)| *is_so).map(|(points, _)| points).sum()
 }
 
 /// The tables that may hold runs, likeliest first. If `wanted` names a table, only that one.
@@ -131,7 +131,7 @@ fn steps_of<'a>(
 }
 
 /// Proposes a mapping that reads runs from `table`. `states` are the distinct values of its state column.
-pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> Proposal {
+pub fn propose(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> Proposal {
     let at = |names| time(table, names).map(time_sql);
     let first_of = |times: &[&Option<String>]| {
         let times: Vec<_> = times.iter().filter_map(|time| time.as_deref()).collect();
@@ -143,8 +143,10 @@ pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> P
     };
     let [started, created, updated, ended, progressed] =
         [names::STARTED, names::CREATED, names::UPDATED, names::ENDED, names::PROGRESSED].map(at);
-    let (mut runs, mut proposal) =
-        (Select::default(), Proposal { name: names::snake(&table.name), ..Proposal::default() });
+    let (mut runs, mut proposal) = (
+        SelectBuilder::default(),
+        Proposal { name: names::snake(&table.name), ..Proposal::default() },
+    );
     let (mapping, comments) = (&mut proposal.mapping, &mut proposal.comments);
     runs.by_name("run_id", key(table));
     match state_column(table) {
@@ -180,8 +182,8 @@ pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> P
     runs.by_name("parent_run_id", table.columns.iter().find(is_parent));
     let owner = column(table, names::OWNER);
     runs.by_name("lease_owner", owner);
-    mapping.heartbeats = owner.and_then(|owner| beats(table, owner, all));
-    mapping.progress = steps(table, all);
+    mapping.heartbeats = owner.and_then(|owner| heartbeats_query(table, owner, all));
+    mapping.progress = progress_query(table, all);
     let unused = time(table, names::UPDATED).map(|column| column.sql.as_str());
     match (since, unused) {
         (None, Some(name)) if progressed.is_none() => {
@@ -205,6 +207,7 @@ pub fn draft(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> P
     proposal
 }
 
+/// SQL that works out a run's state from which of its times are set, for a table with no state column.
 fn state_from_times(table: &CatalogTable) -> String {
     let is_set =
         |names| time(table, names).map(|column| format!("{} IS NOT NULL", time_sql(column)));
@@ -227,8 +230,8 @@ fn state_from_times(table: &CatalogTable) -> String {
     }
 }
 
-fn steps(runs: &CatalogTable, all: &[CatalogTable]) -> Option<Sql> {
-    let ((table, run, at), mut select) = (steps_of(runs, all)?, Select::default());
+fn progress_query(runs: &CatalogTable, all: &[CatalogTable]) -> Option<Sql> {
+    let ((table, run, at), mut select) = (steps_of(runs, all)?, SelectBuilder::default());
     select.by_name("run_id", Some(run));
     let why = if time(table, names::UPDATED).is_some_and(|updated| updated.name == at.name) {
         "CHECK THIS: taken for the end of a step"
@@ -249,11 +252,15 @@ fn steps(runs: &CatalogTable, all: &[CatalogTable]) -> Option<Sql> {
     select.from(&format!("{} WHERE {} IS NOT NULL{done}", table.sql, time_sql(at)))
 }
 
-fn beats(runs: &CatalogTable, owner: &CatalogColumn, all: &[CatalogTable]) -> Option<Sql> {
+fn heartbeats_query(
+    runs: &CatalogTable,
+    owner: &CatalogColumn,
+    all: &[CatalogTable],
+) -> Option<Sql> {
     let is_owners = |table: &&CatalogTable| {
         table.sql != runs.sql && link(runs, table).is_some_and(|column| column.name == owner.name)
     };
-    let (workers, mut select) = (all.iter().find(is_owners)?, Select::default());
+    let (workers, mut select) = (all.iter().find(is_owners)?, SelectBuilder::default());
     select.by_name("worker_id", Some(key(workers)?));
     let at = time_sql(time(workers, names::BEAT)?);
     select.add("ts", Some(at), "guess: set beat_every if it is not a minute");
