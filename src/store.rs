@@ -81,12 +81,10 @@ impl Store {
             driver.treat_as_foreign();
             driver.heed_foreign_keys()?;
         }
-        let yields_to_writers =
-            schema.is_mapped() && !schema.access.is_snapshot() && driver.reads_block_writers()?;
+        let is_live_engine = schema.is_mapped() && !schema.access.is_snapshot();
+        let yields_to_writers = is_live_engine && driver.reads_block_writers()?;
         let store = Self { yields_to_writers, ..Self::with_schema(source, driver, schema, intent) };
-        if intent != Intent::Read
-            && (!store.database.schema.is_mapped() || store.access().is_snapshot())
-        {
+        if intent != Intent::Read && !is_live_engine {
             store.require_writable()?;
         }
         Ok(store)
@@ -199,11 +197,8 @@ impl Store {
     }
 
     fn transact<T>(&self, intent: Intent, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        let beats_from = self
-            .beats_from
-            .as_ref()
-            .filter(|_| !self.access().is_snapshot())
-            .map(|other| (other, intent));
+        let beats_from = self.beats_from.as_ref().filter(|_| !self.access().is_snapshot());
+        let beats_from = beats_from.map(|other| (other, intent));
         let body = |tx: Tx| body(&Tx { beats_from, ledger: self.ledger.as_ref(), ..tx });
         let outcome = if self.yields_to_writers && intent == Intent::Read {
             // The empty transaction notices a file that was replaced.

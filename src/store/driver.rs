@@ -14,6 +14,7 @@ use std::ops::ControlFlow;
 use self::value::Value;
 use super::schema::columns::RUNS;
 use super::schema::table::{Table, TableRules};
+use super::sql_text::{listed, marks};
 use crate::model::*;
 
 /// What a connection or a transaction is opened for: to read, to write, or to create the database.
@@ -28,6 +29,8 @@ pub enum Intent {
 /// A row callback's answer: go on to the next row, or stop.
 pub type Flow = ControlFlow<()>;
 pub const MORE: Flow = ControlFlow::Continue(());
+/// A callback that gets the cells of each row of a query.
+pub type EachRow<'a> = &'a mut dyn FnMut(&[Value]) -> Flow;
 
 /// Goes on to the next row if `more` is true.
 pub fn more_while(more: bool) -> Flow {
@@ -49,20 +52,9 @@ pub trait Driver: Send {
     fn commit(&self) -> Result<()>;
     fn rollback(&self);
     fn execute(&self, sql: &str, params: &[Value]) -> Result<u64>;
-    fn query(
-        &self,
-        sql: &str,
-        params: &[Value],
-        each: &mut dyn FnMut(&[Value]) -> Flow,
-    ) -> Result<()>;
+    fn query(&self, sql: &str, params: &[Value], each: EachRow) -> Result<()>;
     /// Like `query`, for a caller that knows in advance how many rows it will read.
-    fn query_whole(
-        &self,
-        sql: &str,
-        params: &[Value],
-        _rows: Rows,
-        each: &mut dyn FnMut(&[Value]) -> Flow,
-    ) -> Result<()> {
+    fn query_whole(&self, sql: &str, params: &[Value], _rows: Rows, each: EachRow) -> Result<()> {
         self.query(sql, params, each)
     }
     /// The database's clock. In a write, call it after the lock is held.
@@ -220,8 +212,8 @@ impl dyn Driver + '_ {
 
     /// Inserts one row. `suffix` follows the values, for an `ON CONFLICT` clause.
     pub fn insert(&self, table: &str, values: &[(&str, Value)], suffix: &str) -> Result<u64> {
-        let names = values.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-        let marks = super::sql_text::marks(1, values.len());
+        let names = listed(values.iter().map(|(name, _)| *name));
+        let marks = marks(1, values.len());
         let params: Vec<_> = values.iter().map(|(_, value)| value.borrowed()).collect();
         // An owner's `run_id` may be an identity column that is GENERATED ALWAYS.
         let is_owners = table == RUNS && self.dialect().is_postgres();
@@ -233,11 +225,9 @@ impl dyn Driver + '_ {
     /// Inserts or replaces one row. The first `keys` of `values` are its key.
     pub fn upsert(&self, table: &str, keys: usize, values: &[(&str, Value)]) -> Result<()> {
         let (key, rest) = values.split_at(keys);
-        let key: Vec<_> = key.iter().map(|(name, _)| *name).collect();
-        let rest: Vec<_> =
-            rest.iter().map(|(name, _)| format!("{name} = excluded.{name}")).collect();
-        let update = format!("ON CONFLICT ({}) DO UPDATE SET {}", key.join(", "), rest.join(", "));
-        self.insert(table, values, &update).map(drop)
+        let key = listed(key.iter().map(|(name, _)| *name));
+        let rest = listed(rest.iter().map(|(name, _)| format!("{name} = excluded.{name}")));
+        self.insert(table, values, &format!("ON CONFLICT ({key}) DO UPDATE SET {rest}")).map(drop)
     }
 
     /// Whether a query of one column yields a row.
@@ -283,10 +273,8 @@ impl Index {
 
 impl Addition {
     pub fn new(name: &str, statements: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self::Other {
-            name: name.to_owned(),
-            statements: statements.into_iter().map(Into::into).collect(),
-        }
+        let statements = statements.into_iter().map(Into::into).collect();
+        Self::Other { name: name.to_owned(), statements }
     }
 
     pub fn index(name: &'static str, table: &'static str, keys: impl Into<String>) -> Self {

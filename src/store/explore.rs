@@ -5,7 +5,7 @@ use super::driver::value::Value;
 use super::driver::{Driver, Intent, MORE};
 use super::schema::columns::{Need, RUN_COLUMNS, RUNS};
 use super::schema::{engines, template};
-use super::sql_text::quoted;
+use super::sql_text::{listed, quoted};
 use crate::model::*;
 
 const SAMPLED_ROWS: usize = 200;
@@ -88,17 +88,13 @@ impl Explorer {
     }
 
     fn sample(&self, table: &mut CatalogTable) -> Result<()> {
-        let cells: Vec<_> =
-            table.columns.iter().map(|column| truncated(&quoted(&column.name))).collect();
-        let sql = format!("SELECT {} FROM {} LIMIT {SAMPLED_ROWS}", cells.join(", "), table.sql);
+        let cells = listed(table.columns.iter().map(|column| truncated(&quoted(&column.name))));
+        let sql = format!("SELECT {cells} FROM {} LIMIT {SAMPLED_ROWS}", table.sql);
         self.read(|driver| {
             driver.query(&sql, &[], &mut |row| {
                 for (column, value) in table.columns.iter_mut().zip(row) {
-                    let is_new = |value: &String| {
-                        column.values.len() < MOST_VALUES && !column.values.contains(value)
-                    };
-                    let value = value.name(String::from).filter(is_new);
-                    column.values.extend(value);
+                    let value = value.name(String::from).filter(|it| !column.values.contains(it));
+                    column.values.extend(value.filter(|_| column.values.len() < MOST_VALUES));
                 }
                 MORE
             })

@@ -58,29 +58,22 @@ impl Tx<'_> {
             Some(setting.map(|setting| (Scope { queue, state }, setting)))
         };
         let configured = self.schema.mapping.policy.0.iter().cloned().map(Ok);
-        Ok(Policies::new(
-            configured.chain(stored.into_iter().filter_map(rule)).collect::<Result<_>>()?,
-            overrides,
-        ))
+        let rules = configured.chain(stored.into_iter().filter_map(rule));
+        Ok(Policies::new(rules.collect::<Result<_>>()?, overrides))
     }
 
     /// Each change of the policy, described as the command that made it.
     pub fn policy_history(&self) -> Result<Vec<Response>> {
-        let response = |PolicyRow { at, actor, queue, state, name, value, .. }| {
-            let mut action = value.map_or(format!("policy unset {name}"), |value| {
-                format!("policy set {name}={value}")
-            });
+        let response = |PolicyRow { at, actor, queue, state, name, value }| {
+            let mut action = match value {
+                Some(value) => format!("policy set {name}={value}"),
+                None => format!("policy unset {name}"),
+            };
             action.extend(queue.map(|queue| format!(" --queue {queue}")));
             action.extend(state.map(|state| format!(" --state {state}")));
+            let at = at?;
             let actor = actor.map(Actor::new);
-            Some(Response {
-                actor,
-                action,
-                reason: None,
-                first_at: at?,
-                last_at: at?,
-                runs: Vec::new(),
-            })
+            Some(Response { actor, action, reason: None, first_at: at, last_at: at, runs: vec![] })
         };
         Ok(self.policy_rows()?.into_iter().filter_map(response).collect())
     }

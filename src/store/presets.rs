@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 
+use super::sql_text::listed;
 use crate::model::*;
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/store/presets");
@@ -43,10 +44,7 @@ pub fn named(name: &str) -> Result<&'static Preset> {
     let names = || PRESETS.iter().map(|preset| preset.name);
     let wanted = name.trim().to_lowercase().replace(['_', ' '], "-");
     PRESETS.iter().find(|preset| preset.name == wanted).ok_or_else(|| {
-        Error::new(
-            Code::Config,
-            format!("there is no preset `{name}`{}", did_you_mean(name, names())),
-        )
-        .hint(format!("the presets are {}", names().collect::<Vec<_>>().join(", ")))
+        let message = format!("there is no preset `{name}`{}", did_you_mean(name, names()));
+        Error::new(Code::Config, message).hint(format!("the presets are {}", listed(names())))
     })
 }

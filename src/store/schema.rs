@@ -7,7 +7,6 @@ pub mod detect;
 pub mod engines;
 pub mod mapped;
 pub mod migrations;
-
 mod states;
 pub mod table;
 pub mod template;

@@ -43,7 +43,12 @@ pub fn word_after_mark(text: &str) -> &str {
 
 /// A list of `count` numbered parameters: `?first, ?first+1, …`.
 pub fn marks(first: usize, count: usize) -> String {
-    (first..first + count).map(|index| format!("?{index}")).collect::<Vec<_>>().join(", ")
+    listed((first..first + count).map(|index| format!("?{index}")))
+}
+
+/// The items, with commas between them.
+pub fn listed(items: impl IntoIterator<Item = impl std::borrow::Borrow<str>>) -> String {
+    Vec::from_iter(items).join(", ")
 }
 
 /// `name` as a quoted SQL identifier.
@@ -54,4 +59,9 @@ pub fn quoted(name: &str) -> String {
 /// `text` as a string literal.
 pub fn literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
+}
+
+/// The items as a list of string literals.
+pub fn literals(items: impl IntoIterator<Item = impl ToString>) -> String {
+    listed(items.into_iter().map(|item| literal(&item.to_string())))
 }

@@ -1,7 +1,6 @@
 //! Copies a run database into an empty one, which may be of another kind. The copy has the same columns, so a value
 //! that was in a stand-in column stays in one.
 
-use super::sql_text::quoted;
 use std::path::Path;
 
 use super::Store;
@@ -14,6 +13,7 @@ use super::schema::columns::{
 };
 use super::schema::table::{Column, Table};
 use super::schema::{COPIED_DEADLINE, COPIED_MAPPING, detect, migrations};
+use super::sql_text::{listed, marks, quoted};
 use super::tx::Tx;
 use crate::model::*;
 
@@ -44,11 +44,10 @@ impl Store {
                 if hidden.is_empty() || tx.policies(&[], None)?.base().trust_row_security {
                     return Ok(());
                 }
-                Err(Error::new(
-                    Code::Permission,
-                    format!("row security may hide rows of {} from the copy", hidden.join(", ")),
-                )
-                .hint("connect as a role that sees every row"))
+                let tables = hidden.join(", ");
+                let message = format!("row security may hide rows of {tables} from the copy");
+                Err(Error::new(Code::Permission, message)
+                    .hint("connect as a role that sees every row"))
             })?;
             if self.database.schema.is_adopted() {
                 adopt::complete(file, &target, InitOptions::default(), &Default::default())?;
@@ -151,15 +150,15 @@ impl Tx<'_> {
         let types: Vec<_> =
             table.columns.iter().map(|column| declaration(public, column)).collect();
         let time_type = target.dialect().time_type();
-        let declared =
+        let mut declared =
             listed(table.columns.iter().zip(&types).map(|(column, (column_type, rule))| {
                 let rule = if purpose == CopyPurpose::Live { *rule } else { Constraint::Null };
                 format!("{} {}{rule}", new_name(column), column_type.declared(time_type, "TEXT"))
             }));
         // The column also says, of a snapshot, that its source was mapped.
-        let lacks_deadline = is_mapped && name == RUNS && !table.has("deadline");
-        let declared =
-            if lacks_deadline { format!("{declared}, {COPIED_DEADLINE} TEXT") } else { declared };
+        if is_mapped && name == RUNS && !table.has("deadline") {
+            declared += &format!(", {COPIED_DEADLINE} TEXT");
+        }
         let key = if (name, purpose) == (LOG, CopyPurpose::Live) { adopt::LOG_KEY } else { "" };
         target.execute(&format!("CREATE TABLE {name} ({declared}{key})"), &[])?;
         // SQLite takes the order of the rows for the order in which they arrived.
@@ -184,9 +183,7 @@ impl Tx<'_> {
             LOG => "run_id, progress_seq",
             _ => "worker_id",
         };
-        target
-            .execute(&format!("CREATE INDEX runwatch_copied_{name} ON {name} ({index})"), &[])
-            .map(drop)
+        target.execute_all([format!("CREATE INDEX runwatch_copied_{name} ON {name} ({index})")])
     }
 
     fn copy_rows(
@@ -199,19 +196,18 @@ impl Tx<'_> {
     ) -> Result<()> {
         let flush = |rows: &mut Vec<String>, cells: &mut Vec<Value>| {
             let sql = format!("INSERT INTO {table} ({names}) VALUES {}", listed(rows.drain(..)));
-            target.execute(&sql, &std::mem::take(cells)).map(drop).map_err(|error| {
-                match error.code {
-                    Code::Refused => {
-                        Error::refused(format!("a row of {table} cannot be loaded: {error}"))
-                            .hint("correct or delete it in the source; nothing was loaded")
-                    }
-                    _ => error,
+            let inserted = target.execute(&sql, &std::mem::take(cells));
+            inserted.map(drop).map_err(|error| match error.code {
+                Code::Refused => {
+                    Error::refused(format!("a row of {table} cannot be loaded: {error}"))
+                        .hint("correct or delete it in the source; nothing was loaded")
                 }
+                _ => error,
             })
         };
         let (mut rows, mut cells, mut bytes, mut outcome) = (Vec::new(), Vec::new(), 0, Ok(()));
         self.driver.query(select, &[], &mut |row| {
-            rows.push(format!("({})", super::sql_text::marks(cells.len() + 1, row.len())));
+            rows.push(format!("({})", marks(cells.len() + 1, row.len())));
             cells.extend(row.iter().enumerate().map(|(index, cell)| convert(index, cell)));
             bytes += row.iter().filter_map(Value::text).map(|text| text.len()).sum::<usize>();
             if cells.len() < BATCH_CELLS && bytes < BATCH_BYTES {
@@ -241,8 +237,4 @@ fn declaration(public: &[PublicColumn], column: &Column) -> (ColumnType, Constra
     let known =
         public.iter().find(|known| known.name == column.name && known.need != Need::OfMapping);
     known.map_or((by_kind, Constraint::Null), |known| (known.column_type, known.constraint))
-}
-
-fn listed(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
 }

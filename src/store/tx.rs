@@ -6,7 +6,7 @@ use super::memo::Memo;
 use super::records::Records;
 use super::schema::mapped;
 use super::schema::table::TableRules;
-use super::sql_text::literal;
+use super::sql_text::{listed, literals};
 
 use std::collections::BTreeMap;
 
@@ -73,10 +73,8 @@ impl<'a> Tx<'a> {
 
     /// The database's clock. For a snapshot it is when that was taken, and for a standby how far it has replayed.
     pub fn now(&self) -> Result<Time> {
-        self.access()
-            .taken_at
-            .or_else(|| self.standby()?.current_at)
-            .map_or_else(|| self.driver.now(), Ok)
+        let frozen_at = self.access().taken_at.or_else(|| self.standby()?.current_at);
+        frozen_at.map_or_else(|| self.driver.now(), Ok)
     }
 
     pub fn access(&self) -> Access {
@@ -108,9 +106,8 @@ impl<'a> Tx<'a> {
         if let Some(rules) = self.memo.rules.get() {
             return Ok(rules);
         }
-        self.driver
-            .rules_of(&self.schema.runs.relation)
-            .map(|rules| self.memo.rules.get_or_init(|| rules))
+        let rules = self.driver.rules_of(&self.schema.runs.relation)?;
+        Ok(self.memo.rules.get_or_init(|| rules))
     }
 
     pub fn has_default_queue(&self) -> Result<bool> {
@@ -128,7 +125,7 @@ impl<'a> Tx<'a> {
 
     /// A SELECT list that limits the size of each column; see `Dialect::bounded`.
     pub(super) fn bounded(&self, columns: &[&str]) -> String {
-        columns.iter().map(|column| self.dialect().bounded(column)).collect::<Vec<_>>().join(", ")
+        listed(columns.iter().map(|column| self.dialect().bounded(column)))
     }
 
     /// What follows FROM to read the live runs as `r`. The query must also have the condition `is_live`.
@@ -157,30 +154,22 @@ impl<'a> Tx<'a> {
             State::iter().map(|state| (state.to_string(), state)).collect();
         names.extend(State::SYNONYMS.map(|(name, state)| (name.to_owned(), state)));
         names.extend(self.schema.states.clone());
-        let fitting = names.iter().filter(|(_, state)| fits(**state));
-        let quoted: Vec<_> = fitting.map(|(name, _)| literal(name)).collect();
-        // A mapping's state may be a long expression, which is worth evaluating only once.
-        let state = if self.schema.is_mapped() {
-            "r.state".to_owned()
-        } else {
-            self.dialect().bounded("r.state")
-        };
-        let word = self.dialect().state_word(&state);
-        if quoted.is_empty() {
+        let fitting =
+            literals(names.iter().filter(|(_, state)| fits(**state)).map(|(name, _)| name));
+        if fitting.is_empty() {
             return "(1 = 0)".to_owned();
         }
-        let is_any = format!("coalesce({word}, '') IN ({})", quoted.join(", "));
-        // Normalising the state is most of the cost of a full scan, so the usual names are compared first.
-        let usual: Vec<_> =
-            State::iter().filter(|state| fits(*state)).map(|state| format!("'{state}'")).collect();
-        match self.schema.is_mapped()
-            || !self.schema.states.is_empty()
-            || self.schema.has_live_index
-            || usual.is_empty()
-        {
-            true => format!("({is_any})"),
-            false => format!("(coalesce({} IN ({}), 1 = 0) OR {is_any})", state, usual.join(", ")),
+        // A mapping's state may be a long expression, which is worth evaluating only once.
+        let is_mapped = self.schema.is_mapped();
+        let state = if is_mapped { "r.state".to_owned() } else { self.bounded(&["r.state"]) };
+        let is_any = format!("coalesce({}, '') IN ({fitting})", self.dialect().state_word(&state));
+        let usual = literals(State::iter().filter(|state| fits(*state)));
+        let has_own_names = is_mapped || !self.schema.states.is_empty();
+        if has_own_names || self.schema.has_live_index || usual.is_empty() {
+            return format!("({is_any})");
         }
+        // Normalising the state is most of the cost of a full scan, so the usual names are compared first.
+        format!("(coalesce({state} IN ({usual}), 1 = 0) OR {is_any})")
     }
 
     /// Joins `runwatch_runs x` to `agent_runs r`. It is empty unless the database is adopted.
@@ -189,6 +178,11 @@ impl<'a> Tx<'a> {
             true => "LEFT JOIN runwatch_runs x ON x.run_id = CAST(r.run_id AS TEXT)",
             false => "",
         }
+    }
+
+    /// What follows FROM to read every run as `r`, with its `tracking_join`.
+    pub(super) fn tracked_from(&self) -> String {
+        format!("{} r {}", self.schema.runs.relation, self.tracking_join())
     }
 
     /// An expression for an optional column of `agent_runs`, or for runwatch's stand-in if the table lacks it.
@@ -216,6 +210,5 @@ impl<'a> Tx<'a> {
 
 /// True of an audit row with one of `actions`.
 pub fn action_in(actions: &[Action]) -> String {
-    let quoted: Vec<_> = actions.iter().map(|action| format!("'{action}'")).collect();
-    format!("action IN ({})", quoted.join(", "))
+    format!("action IN ({})", literals(actions))
 }

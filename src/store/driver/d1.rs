@@ -9,16 +9,17 @@ use serde_json::Value as Json;
 use self::api::Api;
 use super::sqlite::dialect::SqliteDialect;
 use super::value::Value;
-use super::{Dialect, Driver, Flow, Intent, sqlite};
+use super::{Dialect, Driver, EachRow, Intent, sqlite};
 use crate::model::*;
 use crate::store::schema::table::Table;
 
 /// An answer comes whole, so a scan that may stop early asks for its rows in pages that grow.
 const FIRST_PAGE: usize = 2048;
 const LARGEST_PAGE: usize = 32_768;
-/// It binds no more than 100 parameters, and a run may take two.
+/// D1 binds no more than 100 parameters, and a run may take two.
 const BATCH: usize = 50;
 
+/// A read-only connection to a Cloudflare D1 database.
 pub struct D1 {
     api: Api,
     clock: Clock,
@@ -80,22 +81,15 @@ impl Driver for D1 {
         Err(read_only())
     }
 
-    fn query(
-        &self,
-        sql: &str,
-        params: &[Value],
-        each: &mut dyn FnMut(&[Value]) -> Flow,
-    ) -> Result<()> {
-        let (params, mut offset): (Vec<_>, _) = (params.iter().map(parameter).collect(), 0);
+    fn query(&self, sql: &str, params: &[Value], each: EachRow) -> Result<()> {
+        let params: Vec<_> = params.iter().map(parameter).collect();
+        let mut offset = 0;
         loop {
             let page = (offset * 4).clamp(FIRST_PAGE, LARGEST_PAGE);
-            let rows = self
-                .api
-                .ask(&format!("SELECT * FROM ({sql}\n) LIMIT {page} OFFSET {offset}"), &params)?
-                .rows;
-            if rows.iter().any(|row| each(&row.iter().map(cell).collect::<Vec<_>>()).is_break())
-                || rows.len() < page
-            {
+            let paged = format!("SELECT * FROM ({sql}\n) LIMIT {page} OFFSET {offset}");
+            let rows = self.api.ask(&paged, &params)?.rows;
+            let stops = |row: &Vec<Json>| each(&Vec::from_iter(row.iter().map(cell))).is_break();
+            if rows.iter().any(stops) || rows.len() < page {
                 return Ok(());
             }
             offset += page;

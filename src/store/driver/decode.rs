@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use super::value::Value;
 use crate::model::*;
 
-/// Extensions inside extensions are followed so far.
+/// How deeply nested MessagePack extensions are unpacked.
 const DEEPEST: usize = 8;
 
 /// MessagePack, a pickle in base64, JSON, or else text. Bytes may come as PostgreSQL prints them: `\x…`.
@@ -60,10 +60,8 @@ pub fn remove(json: &mut Json, path: &str) {
 fn unpack(mut bytes: &[u8], depth: usize) -> Option<Json> {
     let mut values = Vec::new();
     while !bytes.is_empty() {
-        values.push(from_msgpack(
-            rmpv::decode::read_value_with_max_depth(&mut bytes, JSON_DEPTH).ok()?,
-            depth,
-        ));
+        let value = rmpv::decode::read_value_with_max_depth(&mut bytes, JSON_DEPTH).ok()?;
+        values.push(from_msgpack(value, depth));
     }
     if values.len() > 1 { Some(values.into()) } else { values.pop() }
 }
@@ -80,14 +78,13 @@ fn from_msgpack(value: rmpv::Value, depth: usize) -> Json {
         F32(number) => number.into(),
         F64(number) => number.into(),
         String(text) => lossless(text.as_bytes()),
-        Binary(bytes) => lossless(&bytes),
         Array(items) => items.into_iter().map(|item| from_msgpack(item, depth)).collect(),
         Map(members) => Json::Object(members.into_iter().map(member).collect()),
         // Python libraries pack an object's class and fields into one.
-        Ext(_, bytes) => (depth < DEEPEST)
-            .then(|| unpack(&bytes, depth + 1))
-            .flatten()
-            .unwrap_or_else(|| lossless(&bytes)),
+        Ext(_, bytes) if depth < DEEPEST => {
+            unpack(&bytes, depth + 1).unwrap_or_else(|| lossless(&bytes))
+        }
+        Binary(bytes) | Ext(_, bytes) => lossless(&bytes),
     }
 }
 

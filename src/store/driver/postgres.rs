@@ -24,7 +24,7 @@ use std::time::Duration;
 use self::connection::Connection;
 use self::settings::ConnectionSettings;
 use super::value::Value;
-use super::{Addition, Dialect, Driver, Flow, Index, Intent, Rows};
+use super::{Addition, Dialect, Driver, EachRow, Index, Intent, Rows};
 use crate::model::*;
 use crate::store::schema::table::{Column, Table, TableRules};
 
@@ -69,13 +69,11 @@ impl Postgres {
             .hint("give the role a SELECT policy on it, or connect as a role that has one"))
     }
 
-    /// For this transaction alone, as a pooler asks.
+    /// Puts the chosen schema first on the search path, for this transaction alone, as a pooler asks.
     fn enter_schema(&self) -> Result<()> {
         let sql = "SELECT set_config('search_path', concat_ws(',', quote_ident(?1), nullif(current_setting('search_path'), '')), true)";
-        self.schema
-            .borrow()
-            .iter()
-            .try_for_each(|schema| self.driver().exists(sql, &[schema.as_str().into()]).map(drop))
+        let Some(schema) = &*self.schema.borrow() else { return Ok(()) };
+        self.driver().exists(sql, &[schema.as_str().into()]).map(drop)
     }
 
     fn driver(&self) -> &dyn Driver {
@@ -103,26 +101,23 @@ impl Driver for Postgres {
             errors::explain(&error)
         })?;
         drop(connection);
-        let standby = if is_standby && intent == Intent::Read {
-            self.with(catalog::standby)
-        } else {
-            Ok(None)
+        let prepare = || {
+            let reads_standby = is_standby && intent == Intent::Read;
+            self.standby.set(reads_standby.then(|| self.with(catalog::standby)).transpose()?);
+            self.enter_schema()
         };
-        standby
-            .map(|standby| self.standby.set(standby))
-            .and_then(|()| self.enter_schema())
-            .inspect_err(|_| self.rollback())
+        prepare().inspect_err(|_| self.rollback())
     }
 
     fn commit(&self) -> Result<()> {
         let connection = &mut *self.connection.borrow_mut();
         if !connection.has_written {
             connection.rollback();
-            return Ok(());
-        }
-        match self.is_foreign.get() {
-            true => commit::commit_unkeyed(connection),
-            false => commit::commit(connection, &self.settings),
+            Ok(())
+        } else if self.is_foreign.get() {
+            commit::commit_unkeyed(connection)
+        } else {
+            commit::commit(connection, &self.settings)
         }
     }
 
@@ -158,22 +153,11 @@ impl Driver for Postgres {
         self.with(|connection| connection.execute(sql, params))
     }
 
-    fn query(
-        &self,
-        sql: &str,
-        params: &[Value],
-        each: &mut dyn FnMut(&[Value]) -> Flow,
-    ) -> Result<()> {
+    fn query(&self, sql: &str, params: &[Value], each: EachRow) -> Result<()> {
         self.with(|connection| connection.query(sql, params, each))
     }
 
-    fn query_whole(
-        &self,
-        sql: &str,
-        params: &[Value],
-        rows: Rows,
-        each: &mut dyn FnMut(&[Value]) -> Flow,
-    ) -> Result<()> {
+    fn query_whole(&self, sql: &str, params: &[Value], rows: Rows, each: EachRow) -> Result<()> {
         self.with(|connection| connection.query_whole(sql, params, rows, each))
     }
 
@@ -202,19 +186,16 @@ impl Driver for Postgres {
                    FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid \
                    WHERE c.oid = to_regclass(?1) AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum";
         let mut is_ordered = false;
-        let columns = self.driver().all(
-            sql,
-            &[table.into()],
-            |[name, declared, not_null, kind, labels]| {
-                is_ordered = matches!(kind.text().as_deref(), Some("r" | "p"));
-                Column {
-                    name: name.string(),
-                    declared: declared.string(),
-                    not_null: not_null.int() == Some(1),
-                    labels: labels.parsed().and_then(Result::ok).unwrap_or_default(),
-                }
-            },
-        )?;
+        let column = |[name, declared, not_null, kind, labels]: &[Value; 5]| {
+            is_ordered = matches!(kind.text().as_deref(), Some("r" | "p"));
+            Column {
+                name: name.string(),
+                declared: declared.string(),
+                not_null: not_null.int() == Some(1),
+                labels: labels.parsed().and_then(Result::ok).unwrap_or_default(),
+            }
+        };
+        let columns = self.driver().all(sql, &[table.into()], column)?;
         Ok(Table { relation: table.to_owned(), columns, is_ordered })
     }
 
@@ -237,19 +218,17 @@ impl Driver for Postgres {
     /// PostgreSQL passes over a schema that the role may not use, as if it were empty.
     fn use_schema(&self, schema: &str) -> Result<()> {
         let sql = "SELECT CAST(has_schema_privilege(oid, 'USAGE') AS INTEGER) FROM pg_namespace WHERE nspname = ?1";
-        match self.driver().first(sql, &[schema.into()], |[may]| may.int())? {
-            Some(1) => {
-                self.schema.replace(Some(schema.to_owned()));
-                self.enter_schema()
-            }
-            Some(_) => Err(Error::new(
-                Code::Permission,
-                format!("this role may not use the schema {schema}"),
-            )
-            .hint("grant it USAGE on the schema, and SELECT on its tables")),
-            None => Err(Error::new(Code::Missing, format!("there is no schema {schema}"))
-                .hint("correct `schema` in the configuration")),
+        let Some(may_use) = self.driver().first(sql, &[schema.into()], |[may]| may.int())? else {
+            return Err(Error::new(Code::Missing, format!("there is no schema {schema}"))
+                .hint("correct `schema` in the configuration"));
+        };
+        if may_use != 1 {
+            let message = format!("this role may not use the schema {schema}");
+            return Err(Error::new(Code::Permission, message)
+                .hint("grant it USAGE on the schema, and SELECT on its tables"));
         }
+        self.schema.replace(Some(schema.to_owned()));
+        self.enter_schema()
     }
 
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool> {
@@ -261,23 +240,20 @@ impl Driver for Postgres {
     fn build_online(&self, index: &Index) -> Result<bool> {
         let Index { name, table, .. } = index;
         let lock = "hashtextextended('runwatch index', 0)";
-        let is_true = |connection: &mut Connection, sql: &str| {
-            Ok::<_, postgres::Error>(connection.value(sql)?.as_deref() == Some("t"))
-        };
         self.with(|connection| {
             // PostgreSQL cannot do it for a partitioned table.
             let is_whole =
                 format!("SELECT relkind = 'r' FROM pg_class WHERE oid = to_regclass('{table}')");
-            if !is_true(connection, &is_whole)? {
+            if !connection.is_true(&is_whole)? {
                 return Ok(false);
             }
             // Polled, since a build waits for every open statement, and so would for its waiter.
-            while !is_true(connection, &format!("SELECT pg_try_advisory_lock({lock})"))? {
+            while !connection.is_true(&format!("SELECT pg_try_advisory_lock({lock})"))? {
                 std::thread::sleep(Duration::from_millis(100));
             }
             let is_valid =
                 format!("SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('{name}')");
-            let is_needed = !is_true(connection, &is_valid)?;
+            let is_needed = !connection.is_true(&is_valid)?;
             if is_needed {
                 connection.value(&format!("DROP INDEX CONCURRENTLY IF EXISTS {name}"))?;
                 connection.value(&index.statement(" CONCURRENTLY"))?;

@@ -88,15 +88,11 @@ impl dyn Driver + '_ {
             self.take(sql, params, Some(Rows::All), |row: &[Value; N]| {
                 batch.push(row);
                 if batch.is_full() {
-                    let (cells, bytes) = (
-                        Vec::with_capacity(batch.cells.len()),
-                        Vec::with_capacity(BATCH_BYTES / 2),
-                    );
+                    let cells = Vec::with_capacity(batch.cells.len());
+                    let bytes = Vec::with_capacity(BATCH_BYTES / 2);
                     let full = mem::replace(&mut batch, Batch { cells, bytes });
-                    helper
-                        .get_or_insert_with(start)
-                        .send(full)
-                        .unwrap_or_else(|unsent| decode(unsent.0));
+                    let sender = helper.get_or_insert_with(start);
+                    sender.send(full).unwrap_or_else(|unsent| decode(unsent.0));
                 }
                 MORE
             })

@@ -16,7 +16,7 @@ pub use self::errors::lock_holder;
 use self::file::DatabaseFile;
 pub use self::file::is_blank;
 use super::value::Value;
-use super::{Addition, Dialect, Driver, Flow, Intent};
+use super::{Addition, Dialect, Driver, EachRow, Intent};
 use crate::model::*;
 use crate::store::schema::table::{Column, Table, TableRules};
 
@@ -38,12 +38,11 @@ impl Sqlite {
         connection.busy_handler(Some(patient())).map_err(explain)?;
         connection.set_prepared_statement_cache_capacity(64);
 
-        // Anything less can undo a commit on power loss, and so issue a token twice. FULL is
-        // not enough with a rollback journal, nor a plain fsync on macOS.
         if intent != Intent::Read {
-            connection
-                .execute_batch("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
-                .map_err(explain)?;
+            // Anything less can undo a commit on power loss, and so issue a token twice. FULL is
+            // not enough with a rollback journal, nor a plain fsync on macOS.
+            let durable = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
+            connection.execute_batch(durable).map_err(explain)?;
             // As in SQLite's own builds. The owner may well have keys that its writers do not obey.
             connection.execute_batch("PRAGMA foreign_keys = OFF").map_err(explain)?;
         }
@@ -87,12 +86,7 @@ impl Sqlite {
         Ok(statement)
     }
 
-    fn stream(
-        &self,
-        sql: &str,
-        params: &[Value],
-        each: &mut dyn FnMut(&[Value]) -> Flow,
-    ) -> rusqlite::Result<()> {
+    fn stream(&self, sql: &str, params: &[Value], each: EachRow) -> rusqlite::Result<()> {
         let mut statement = self.prepare(sql, params)?;
         let width = statement.column_count();
         let mut rows = statement.raw_query();
@@ -168,12 +162,7 @@ impl Driver for Sqlite {
         changed.map(|rows| rows as u64).map_err(|error| self.explain(error))
     }
 
-    fn query(
-        &self,
-        sql: &str,
-        params: &[Value],
-        each: &mut dyn FnMut(&[Value]) -> Flow,
-    ) -> Result<()> {
+    fn query(&self, sql: &str, params: &[Value], each: EachRow) -> Result<()> {
         self.stream(sql, params, each).map_err(|error| self.explain(error))
     }
 
@@ -208,11 +197,9 @@ impl Driver for Sqlite {
     }
 
     fn rules_of(&self, table: &str) -> Result<TableRules> {
-        let collation = self
-            .connection
-            .column_metadata(None, table, "run_id")
-            .ok()
-            .and_then(|(_, collation, ..)| Some(collation?.to_string_lossy().to_uppercase()));
+        let metadata = self.connection.column_metadata(None, table, "run_id").ok();
+        let collation =
+            metadata.and_then(|(_, name, ..)| Some(name?.to_string_lossy().to_uppercase()));
         let id_key = collation
             .filter(|name| ["NOCASE", "RTRIM"].contains(&name.as_str()))
             .map(|name| format!("run_id COLLATE {name}"));
@@ -240,9 +227,8 @@ impl Driver for Sqlite {
     }
 
     fn heed_foreign_keys(&self) -> Result<()> {
-        self.connection
-            .execute_batch("PRAGMA foreign_keys = ON")
-            .map_err(|error| self.explain(error))
+        let outcome = self.connection.execute_batch("PRAGMA foreign_keys = ON");
+        outcome.map_err(|error| self.explain(error))
     }
 
     fn reads_block_writers(&self) -> Result<bool> {

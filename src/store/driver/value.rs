@@ -70,10 +70,8 @@ impl<'a> Value<'a> {
     /// Tells apart cells whose `text` is the same because they are not UTF-8.
     pub fn hash_if_lossy(&self) -> Option<NonZeroU64> {
         let (Self::Text(bytes) | Self::Blob(bytes)) = self else { return None };
-        str::from_utf8(bytes)
-            .is_err()
-            .then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes))
-            .and_then(NonZeroU64::new)
+        str::from_utf8(bytes).err()?;
+        NonZeroU64::new(BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes))
     }
 
     /// Text of a bounded length, where empty means none.
@@ -120,6 +118,11 @@ impl<'a> Value<'a> {
             Self::Real(number) => Some(*number),
             _ => self.text()?.trim().parse().ok(),
         }
+    }
+
+    /// A positive number of seconds.
+    pub fn interval(&self) -> Option<Span> {
+        self.number().map(Span::from_seconds).filter(|interval| *interval > Span::ZERO)
     }
 
     pub fn time(&self) -> Option<Time> {

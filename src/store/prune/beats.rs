@@ -65,15 +65,8 @@ impl Tx<'_> {
         beats: &BeatTable,
         after: Option<&BeatCursor>,
     ) -> Result<Option<BeatCursor>> {
-        let params: Vec<_> = after.iter().map(|cursor| cursor.worker.borrowed()).collect();
-        let sql = format!(
-            "SELECT b.worker_id FROM {} b WHERE b.worker_id {} ORDER BY b.worker_id LIMIT 1",
-            beats.table.relation,
-            if after.is_some() { "> ?1" } else { "IS NOT NULL" },
-        );
-        self.driver.first(&sql, &params, |[worker]| {
-            Some(BeatCursor { worker: worker.owned(), from: None })
-        })
+        let worker = self.next_worker(&beats.table, after.map(|cursor| &cursor.worker))?;
+        Ok(worker.map(|worker| BeatCursor { worker, from: None }))
     }
 
     pub fn beat_page(&self, beats: &BeatTable, cursor: &BeatCursor) -> Result<BeatPage> {
@@ -89,8 +82,7 @@ impl Tx<'_> {
         let keyed = |[sort_key, beat @ ..]: &[Value; BeatCells::WIDTH + 1]| {
             (sort_key.owned(), beat_row(beat))
         };
-        let rows = self.driver.all(&sql, &params, keyed)?;
-        let (sort_keys, beats) = rows.into_iter().unzip();
+        let (sort_keys, beats) = self.driver.all(&sql, &params, keyed)?.into_iter().unzip();
         Ok(BeatPage { beats, worker: cursor.worker.clone(), sort_keys })
     }
 

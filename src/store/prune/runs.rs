@@ -4,7 +4,7 @@ use super::archive::Archiver;
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::LoadedRun;
-use crate::store::schema::columns::{LOG, RUNS};
+use crate::store::schema::columns::{AUDIT, EFFECTS, LOG, RUNS};
 use crate::store::tx::Tx;
 use crate::store::write::run::RowLock;
 
@@ -70,15 +70,13 @@ impl Tx<'_> {
 
     /// Adds to `total` what `remove_run` would remove, for a dry run.
     pub fn count_removable(&self, finished: &PruneCandidate, total: &mut Pruned) -> Result<()> {
-        let run = &finished.run;
+        let LoadedRun { facts, guard, .. } = &finished.run;
+        let events = format!("{LOG} b WHERE {OF_RUN}");
+        let audit_rows = format!("{} b WHERE {OF_RUN} AND {IS_NOT_NEWEST}", self.audit());
         total.runs += 1;
-        total.events += self
-            .driver
-            .count_rows(&format!("{LOG} b WHERE {OF_RUN}"), &[run.guard.key.borrowed()])?;
-        total.audit_events += self.driver.count_rows(
-            &format!("{} b WHERE {OF_RUN} AND {IS_NOT_NEWEST}", self.audit()),
-            &[run.facts.row.id.as_str().into()],
-        )?;
+        total.events += self.driver.count_rows(&events, &[guard.key.borrowed()])?;
+        total.audit_events +=
+            self.driver.count_rows(&audit_rows, &[facts.row.id.as_str().into()])?;
         Ok(())
     }
 
@@ -99,8 +97,7 @@ impl Tx<'_> {
         self.driver.remove_rows(RUNS, OF_RUN, &key, archiver)?;
         total.runs += 1;
         let audit_rows = format!("{OF_OWN_RUN} AND {IS_NOT_NEWEST}");
-        total.audit_events +=
-            self.driver.remove_rows("runwatch_audit", &audit_rows, &name, archiver)?;
+        total.audit_events += self.driver.remove_rows(AUDIT, &audit_rows, &name, archiver)?;
         for table in ["runwatch_keys", "runwatch_payloads", "runwatch_parents", "runwatch_awaited"]
         {
             self.driver.remove_rows(table, OF_RUN, &name, archiver)?;
@@ -114,9 +111,9 @@ impl Tx<'_> {
     fn reduce_effects(&self, id: &RunId, archiver: Archiver) -> Result<()> {
         let name = [id.as_str().into()];
         let applied = "b.status = 'applied' AND b.effect_key <> ''";
-        self.driver.archive_rows("runwatch_effects", OF_OWN_RUN, &name, archiver)?;
+        self.driver.archive_rows(EFFECTS, OF_OWN_RUN, &name, archiver)?;
         let others = format!("{OF_OWN_RUN} AND NOT ({applied})");
-        self.driver.remove_rows("runwatch_effects", &others, &name, None)?;
+        self.driver.remove_rows(EFFECTS, &others, &name, None)?;
         for effect in self.records().effects_of(id, None)?.into_iter().flatten() {
             let (attempts, late_results) = (Vec::new(), Vec::new());
             let reduced = Effect { detail: None, owner: None, attempts, late_results, ..effect };

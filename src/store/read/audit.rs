@@ -1,7 +1,7 @@
 //! Reads from the audit log what a run's record does not keep.
 
 use crate::model::*;
-use crate::store::driver::more_while;
+use crate::store::driver::{MORE, more_while};
 use crate::store::tx::{Tx, action_in};
 
 /// How many of the newest audit rows are searched for the actions that ended a run.
@@ -32,18 +32,13 @@ impl Tx<'_> {
              WHERE run_id = ?1 AND seq >= ?2 AND ({} OR state_before <> state_after) ORDER BY seq DESC, id DESC",
             action_in(actions)
         );
-        self.driver.scan(
-            &sql,
-            &[run.as_str().into(), since.into()],
-            |[seq, at, action, before, after, reason]| {
-                let Some((at, action)) = at.time().zip(action.word()) else {
-                    return more_while(true);
-                };
-                let [before, after] = [before, after].map(|state| self.schema.state(state).valid());
-                let (seq, reason) = (Seq(seq.count()), reason.name(String::from));
-                more_while(each(Transition { seq, at, action, before, after, reason }))
-            },
-        )
+        let params = [run.as_str().into(), since.into()];
+        self.driver.scan(&sql, &params, |[seq, at, action, before, after, reason]| {
+            let Some((at, action)) = at.time().zip(action.word()) else { return MORE };
+            let [before, after] = [before, after].map(|state| self.schema.state(state).valid());
+            let (seq, reason) = (Seq(seq.count()), reason.name(String::from));
+            more_while(each(Transition { seq, at, action, before, after, reason }))
+        })
     }
 
     /// The runs that the newest audit rows show to have ended, newest first, each with its final state.
@@ -84,9 +79,8 @@ impl Tx<'_> {
             "SELECT token_after FROM {audit} a WHERE run_id = ?1 AND worker = ?2 AND {} ORDER BY seq DESC, id DESC",
             action_in(&[Action::Claim])
         );
-        self.driver.first(&sql, &[run.as_str().into(), worker.as_str().into()], |[token]| {
-            token.int().map(Token)
-        })
+        let params = [run.as_str().into(), worker.as_str().into()];
+        self.driver.first(&sql, &params, |[token]| token.int().map(Token))
     }
 
     pub fn last_change(&self, run: &RunId) -> Result<Option<LastChange>> {
@@ -104,11 +98,8 @@ impl Tx<'_> {
 
     /// Whether one of `actions` was recorded for the run under this lease.
     pub fn met(&self, lease: &LeaseId, actions: &[Action]) -> Result<bool> {
-        let audit = self.audit();
-        let sql = format!(
-            "SELECT 1 FROM {audit} a WHERE run_id = ?1 AND token_before = ?2 AND {}",
-            action_in(actions)
-        );
+        let rows = format!("{} a WHERE run_id = ?1 AND token_before = ?2", self.audit());
+        let sql = format!("SELECT 1 FROM {rows} AND {}", action_in(actions));
         self.driver.exists(&sql, &[lease.run.as_str().into(), lease.token.into()])
     }
 

@@ -6,6 +6,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::collections::hash_map::Entry;
 
+use serde_json::json;
+
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
@@ -25,14 +27,13 @@ pub type WorkerIncarnation = (WorkerId, Option<Incarnation>);
 pub fn beat_row(row: &[Value; BeatCells::WIDTH]) -> BeatRow {
     let cells = BeatCells::take(&mut row.iter());
     let stamp = cells.ts.stamp();
-    let interval = cells.interval_s.number().map(Span::from_seconds);
     Ok(Beat {
         worker: WorkerId::new(cells.worker_id.string()),
         at: stamp.valid().ok_or_else(|| stamp.text_or("NULL"))?,
         seq: cells.seq.int(),
         state: cells.state.name(String::from),
         incarnation: cells.incarnation.name(Incarnation::new),
-        interval: interval.filter(|interval| *interval > Span::ZERO),
+        interval: cells.interval_s.interval(),
     })
 }
 
@@ -77,23 +78,19 @@ impl Tx<'_> {
         } else {
             ""
         };
-        let order = self.dialect().newest_first(beats, "b", "ts").unwrap_or_default();
-        let limit =
-            if order.is_empty() { String::new() } else { format!("LIMIT {ROWS_PER_WORKER}") };
-        let (columns, from) =
-            (self.memo.beat_columns.get_or_init(|| self.beat_columns(beats)), &beats.relation);
-        let sql = format!(
-            "SELECT {columns} FROM {from} b WHERE b.worker_id = ?1 {of_incarnation} {order} {limit}"
-        );
+        let order = self.dialect().newest_first(beats, "b", "ts");
+        let newest = order.as_ref().map(|order| format!("{order} LIMIT {ROWS_PER_WORKER}"));
+        let columns = self.memo.beat_columns.get_or_init(|| self.beat_columns(beats));
+        let rows = format!("{} b WHERE b.worker_id = ?1 {of_incarnation}", beats.relation);
+        let sql = format!("SELECT {columns} FROM {rows} {}", newest.unwrap_or_default());
         let mut rows = self.driver.all(&sql, &params, beat_row)?;
         // A column with no declared type holds numeric ids as numbers, which no text equals.
-        if let (true, Ok(number)) =
-            (rows.is_empty() && beats.declared("worker_id").is_empty(), worker.parse())
-        {
+        let is_untyped = beats.declared("worker_id").is_empty();
+        if let Some(number) = worker.parse().ok().filter(|_| rows.is_empty() && is_untyped) {
             params[0] = Value::Int(number);
             rows = self.driver.all(&sql, &params, beat_row)?;
         }
-        if order.is_empty() {
+        if order.is_none() {
             keep_newest(&mut rows);
         }
         Ok(rows)
@@ -116,6 +113,12 @@ impl Tx<'_> {
         self.look_up_beats(&others, |other, rows| each(indexes[other], rows))
     }
 
+    /// The heartbeats table with the clause that orders it from the newest, if it has a cheap order.
+    fn ordered_beats(&self) -> Option<(&Table, String)> {
+        let beats = self.schema.beats.as_ref()?;
+        Some((beats, self.dialect().newest_first(beats, "b", "ts")?))
+    }
+
     /// Makes one index lookup for each of `owners`. On PostgreSQL all of them go into one
     /// statement.
     fn look_up_beats(
@@ -123,16 +126,10 @@ impl Tx<'_> {
         owners: &[WorkerIncarnation],
         mut each: impl FnMut(usize, Vec<BeatRow>),
     ) -> Result<()> {
-        let order = self
-            .schema
-            .beats
-            .as_ref()
-            .and_then(|beats| Some((beats, self.dialect().newest_first(beats, "b", "ts")?)));
-        let Some((beats, order)) = order.filter(|(beats, _)| {
-            self.dialect().is_postgres()
-                && owners.len() > 1
-                && beats.declared("worker_id") == "text"
-        }) else {
+        let is_batched = self.dialect().is_postgres() && owners.len() > 1;
+        let ordered = is_batched.then(|| self.ordered_beats()).flatten();
+        let Some((beats, order)) = ordered.filter(|(it, _)| it.declared("worker_id") == "text")
+        else {
             return owners.iter().zip(0..).try_for_each(|((worker, incarnation), index)| {
                 self.beat_rows(worker.as_str(), incarnation.as_ref()).map(|rows| each(index, rows))
             });
@@ -159,23 +156,18 @@ impl Tx<'_> {
             "SELECT n.*, w.number - 1 FROM ROWS FROM (json_to_recordset(CAST(CAST(?1 AS TEXT) AS JSON)) AS (id TEXT, incarnation TEXT)) \
              WITH ORDINALITY w(id, incarnation, number) CROSS JOIN LATERAL ({newest}) n"
         );
-        let wanted: Vec<_> = owners
-            .iter()
-            .map(|(worker, incarnation)| serde_json::json!({"id": worker, "incarnation": incarnation}))
-            .collect();
+        let wanted =
+            owners.iter().map(|(id, incarnation)| json!({"id": id, "incarnation": incarnation}));
+        let params = [Value::json(&Vec::from_iter(wanted))];
         // The rows of one worker come together.
         let mut held = (0, Vec::new());
-        self.driver.all(
-            &sql,
-            &[serde_json::Value::from(wanted).to_string().into()],
-            |[row @ .., number]: &[Value; BeatCells::WIDTH + 1]| {
-                if held.0 != number.count::<usize>() {
-                    let (index, rows) = std::mem::replace(&mut held, (number.count(), Vec::new()));
-                    each(index, rows);
-                }
-                held.1.push(beat_row(row));
-            },
-        )?;
+        self.driver.all(&sql, &params, |[row @ .., number]: &[Value; BeatCells::WIDTH + 1]| {
+            if held.0 != number.count::<usize>() {
+                let (index, rows) = std::mem::replace(&mut held, (number.count(), Vec::new()));
+                each(index, rows);
+            }
+            held.1.push(beat_row(row));
+        })?;
         each(held.0, held.1);
         Ok(())
     }
@@ -270,23 +262,28 @@ impl Tx<'_> {
     /// index from one worker to the next, so the cost does not grow with their heartbeats.
     pub fn load_latest_beats(&self, by_worker: &mut BeatsByWorker) -> Result<()> {
         let Some(beats) = &self.schema.beats else { return Ok(()) };
-        let next = |after: &str| {
-            format!(
-                "SELECT b.worker_id FROM {} b WHERE b.worker_id {after} ORDER BY b.worker_id LIMIT 1",
-                beats.relation
-            )
-        };
-        let mut found =
-            self.driver.first(&next("IS NOT NULL"), &[], |[worker]| Some(worker.owned()))?;
-        while let Some(key) = found {
+        let mut last = None;
+        while let Some(key) = self.next_worker(beats, last.as_ref())? {
             if let Entry::Vacant(entry) = by_worker.entry(key.string()) {
                 let mut rows = self.beat_rows(entry.key(), None)?;
                 keep_newest(&mut rows);
                 rows.truncate(1);
                 entry.insert(rows);
             }
-            found = self.driver.first(&next("> ?1"), &[key], |[worker]| Some(worker.owned()))?;
+            last = Some(key);
         }
         Ok(())
+    }
+
+    /// The id of the worker that follows `after` in a table of heartbeats, or of the first worker.
+    pub fn next_worker(
+        &self,
+        beats: &Table,
+        after: Option<&Value>,
+    ) -> Result<Option<Value<'static>>> {
+        let chosen = if after.is_some() { "> ?1" } else { "IS NOT NULL" };
+        let rows = format!("{} b WHERE b.worker_id {chosen}", beats.relation);
+        let sql = format!("SELECT b.worker_id FROM {rows} ORDER BY b.worker_id LIMIT 1");
+        self.driver.first(&sql, after.cloned().as_slice(), |[worker]| Some(worker.owned()))
     }
 }

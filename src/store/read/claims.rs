@@ -23,11 +23,10 @@ impl Tx<'_> {
         let (effects, mut due) = (self.records().rows(EFFECTS), Vec::new());
         let mut read = |from: &str, range: &str, order: Option<&str>| {
             let sql = format!(
-                "SELECT r.run_id, r.updated_at, {}, {} FROM {} {} WHERE {} AND {range} AND {} {} AND NOT EXISTS \
+                "SELECT r.run_id, r.updated_at, {}, {} FROM {from} {} WHERE {} AND {range} AND {} {} AND NOT EXISTS \
                  (SELECT 1 FROM {effects} e WHERE e.run_id = CAST(r.run_id AS TEXT) AND e.unsettled = 1 AND e.status = 'open') {}",
                 self.optional("not_before"),
                 self.optional("queue"),
-                from,
                 self.tracking_join(),
                 self.is_live(),
                 self.state_is(|state| state == State::Queued),
@@ -36,9 +35,8 @@ impl Tx<'_> {
             );
             let most = due.len() + CANDIDATES;
             self.driver.scan(&sql, &params, |[id, updated_at, not_before, queue]| {
-                let id = id
-                    .name(RunId::new)
-                    .filter(|_| on_offer(queue.name(Queue::new).as_ref(), &not_before.stamp()));
+                let is_on_offer = || on_offer(queue.name(Queue::new).as_ref(), &not_before.stamp());
+                let id = id.name(RunId::new).filter(|_| is_on_offer());
                 due.extend(id.map(|id| (updated_at.time(), id)));
                 more_while(due.len() < most)
             })?;

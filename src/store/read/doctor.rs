@@ -3,7 +3,6 @@
 mod storage;
 
 use super::history::state_and_token;
-
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{MORE, more_while};
@@ -25,27 +24,16 @@ impl Tx<'_> {
             let expected = expected.iter().map(|addition| addition.name()).chain([LOG, BEATS]);
             dropped = expected.filter(|name| !names.iter().any(|known| known == name)).collect();
         }
-        Ok(SchemaFacts {
-            keeps: self.keeps(),
-            strays: schema.unknown_columns.iter().collect(),
-
-            lacking_columns: columns::optional()
-                .into_iter()
-                .filter(|name| !schema.runs.has(name))
-                .collect(),
-            dropped,
-        })
-    }
-
-    /// Whether runs take their sequence from the log, so that the two cannot disagree.
-    fn numbers_its_log(&self) -> bool {
-        self.schema.is_log_numbered || self.has_recent()
+        let lacking = columns::optional().into_iter().filter(|name| !schema.runs.has(name));
+        let strays = schema.unknown_columns.iter().collect();
+        Ok(SchemaFacts { keeps: self.keeps(), strays, lacking_columns: lacking.collect(), dropped })
     }
 
     pub fn each_run(&self, mut each: impl FnMut(RunSummary)) -> Result<()> {
         let runs = &self.schema.runs;
-        let log =
-            self.schema.log.as_ref().filter(|_| self.schema.keeps.log && !self.numbers_its_log());
+        // Runs that take their sequence from the log cannot disagree with it.
+        let is_log_numbered = self.schema.is_log_numbered || self.has_recent();
+        let log = self.schema.log.as_ref().filter(|_| self.schema.keeps.log && !is_log_numbered);
         let (logged, join) = match log {
             Some(log) => {
                 let (seq, same_run) =
@@ -62,34 +50,27 @@ impl Tx<'_> {
         let own = ["run_id", "state", "progress_seq", "lease_token", "progress_at", "updated_at"];
         let own = own.map(|name| self.dialect().bounded(&runs.select("r", name))).join(", ");
         let sql = format!("SELECT {own}, {logged} FROM {} {join}", self.near_from());
-        self.driver.scan(
-            &sql,
-            &[],
-            |[id, state, seq, token, progress_at, updated_at, head, events, places]| {
-                let times = [("progress_at", progress_at), ("updated_at", updated_at)];
-                each(RunSummary {
-                    id: id.text().map(String::from),
-                    state: self.schema.state(state),
-                    seq: seq.stored(seq.int()),
-                    token: token.stored(token.int()),
-                    times: times.map(|(name, cell)| (name, cell.stamp(), cell.or_null())),
-                    log: log.map(|_| LogSize {
-                        head: head.count(),
-                        events: events.count(),
-                        places: places.count(),
-                    }),
-                });
-                MORE
-            },
-        )
+        self.driver.scan(&sql, &[], |row: &[Value; 9]| {
+            let [id, state, seq, token, progress_at, updated_at, head, events, places] = row;
+            let times = [("progress_at", progress_at), ("updated_at", updated_at)];
+            let size =
+                LogSize { head: head.count(), events: events.count(), places: places.count() };
+            each(RunSummary {
+                id: id.text().map(String::from),
+                state: self.schema.state(state),
+                seq: seq.stored(seq.int()),
+                token: token.stored(token.int()),
+                times: times.map(|(name, cell)| (name, cell.stamp(), cell.or_null())),
+                log: log.is_some().then_some(size),
+            });
+            MORE
+        })
     }
 
     /// The ids that more than one row has.
     pub fn twins(&self) -> Result<Vec<String>> {
-        let sql = format!(
-            "SELECT r.run_id FROM {} GROUP BY r.run_id HAVING count(*) > 1",
-            self.near_from()
-        );
+        let from = self.near_from();
+        let sql = format!("SELECT r.run_id FROM {from} GROUP BY r.run_id HAVING count(*) > 1");
         self.driver.all(&sql, &[], |[id]| id.or_null())
     }
 

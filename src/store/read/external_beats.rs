@@ -36,9 +36,8 @@ impl Tx<'_> {
 
     /// The worker's heartbeats that were fetched before this write.
     pub fn kept_beats(&self, worker: &WorkerId) -> Vec<BeatRow> {
-        self.beats_from
-            .and_then(|(other, _)| other.kept.borrow().get(worker.as_str()).cloned())
-            .unwrap_or_default()
+        let Some((other, _)) = self.beats_from else { return Vec::new() };
+        other.kept.borrow().get(worker.as_str()).cloned().unwrap_or_default()
     }
 
     /// Why the database that holds the heartbeats could not be read.

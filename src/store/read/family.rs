@@ -46,14 +46,10 @@ impl Tx<'_> {
             return Ok(Vec::new());
         }
         let (parent, from) = (self.optional(PARENT), self.subruns_from(which));
-        let sql = format!(
-            "SELECT {} FROM {from} AND {parent} IS NOT NULL",
-            self.bounded(&["r.run_id", &parent])
-        );
-        let links = self
-            .driver
-            .all(&sql, &[], |[id, parent]| id.name(RunId::new).zip(parent.name(RunId::new)))?;
-        Ok(links.into_iter().flatten().collect())
+        let columns = self.bounded(&["r.run_id", &parent]);
+        let sql = format!("SELECT {columns} FROM {from} AND {parent} IS NOT NULL");
+        let link = |[id, parent]: &[Value; 2]| id.name(RunId::new).zip(parent.name(RunId::new));
+        Ok(self.driver.all(&sql, &[], link)?.into_iter().flatten().collect())
     }
 
     pub fn has_subruns(&self, run: &RunId, which: Subruns) -> Result<bool> {

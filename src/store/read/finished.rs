@@ -80,41 +80,23 @@ impl Tx<'_> {
     ) -> Result<usize> {
         let runs = &self.schema.runs;
         let state_at = if self.schema.is_adopted() { "x.state_at" } else { "NULL" };
-        let (queue, [progress_at, updated_at]) = (
-            self.optional("queue"),
-            ["progress_at", "updated_at"].map(|name| runs.select("r", name)),
-        );
-        let columns = self.bounded(&[
-            "r.run_id",
-            "r.state",
-            &queue,
-            &updated_at,
-            &progress_at,
-            &self.optional(PARENT),
-        ]);
-        let is_final = self.state_is(State::is_final);
+        let [queue, parent] = ["queue", PARENT].map(|name| self.optional(name));
+        let [progress_at, updated_at] =
+            ["progress_at", "updated_at"].map(|name| runs.select("r", name));
+        let columns =
+            self.bounded(&["r.run_id", "r.state", &queue, &updated_at, &progress_at, &parent]);
+        let (from, is_final) = (self.tracked_from(), self.state_is(State::is_final));
         let sql = format!(
-            "SELECT {columns}, {state_at} FROM {} r {} WHERE {condition} AND {is_final} {rest}",
-            runs.relation,
-            self.tracking_join(),
+            "SELECT {columns}, {state_at} FROM {from} WHERE {condition} AND {is_final} {rest}"
         );
-        let rows = self.driver.all(
-            &sql,
-            params,
-            |[id, state, queue, updated_at, progress_at, parent, state_at]| {
-                let at = [state_at, updated_at, progress_at].into_iter().find_map(Value::time);
-                if let Some((id, state)) = id.name(RunId::new).zip(self.schema.state(state).valid())
-                {
-                    each(Ended {
-                        id,
-                        queue: queue.name(Queue::new),
-                        state,
-                        at,
-                        parent: parent.name(RunId::new),
-                    });
-                }
-            },
-        )?;
+        let rows = self.driver.all(&sql, params, |row: &[Value; 7]| {
+            let [id, state, queue, updated_at, progress_at, parent, state_at] = row;
+            let at = [state_at, updated_at, progress_at].into_iter().find_map(Value::time);
+            if let Some((id, state)) = id.name(RunId::new).zip(self.schema.state(state).valid()) {
+                let (queue, parent) = (queue.name(Queue::new), parent.name(RunId::new));
+                each(Ended { id, queue, state, at, parent });
+            }
+        })?;
         Ok(rows.len())
     }
 
@@ -123,23 +105,15 @@ impl Tx<'_> {
     pub fn arrivals(&self, among: Among, mut each: impl FnMut(Time) -> bool) -> Result<()> {
         let runs = &self.schema.runs;
         let order = self.dialect().newest_first(runs, "r", "updated_at").unwrap_or_default();
-        let columns = self.bounded(&[
-            &self.optional("created_at"),
-            &runs.select("r", "updated_at"),
-            &self.optional("queue"),
-        ]);
+        let [created_at, queue] = ["created_at", "queue"].map(|name| self.optional(name));
+        let columns = self.bounded(&[&created_at, &runs.select("r", "updated_at"), &queue]);
+        let from = self.tracked_from();
         let mut wants_more = true;
         let mut read = |condition: &str, params: &[Value]| {
-            let sql = format!(
-                "SELECT {columns} FROM {} r {} WHERE {condition} {order}",
-                runs.relation,
-                self.tracking_join()
-            );
+            let sql = format!("SELECT {columns} FROM {from} WHERE {condition} {order}");
             self.driver.scan(&sql, params, |[created_at, updated_at, queue]| {
-                let at = created_at
-                    .time()
-                    .or(updated_at.time())
-                    .filter(|_| among.admits(queue.name(Queue::new).as_ref()));
+                let is_among = among.admits(queue.name(Queue::new).as_ref());
+                let at = created_at.time().or(updated_at.time()).filter(|_| is_among);
                 wants_more &= at.is_none_or(&mut each);
                 more_while(wants_more)
             })?;

@@ -64,10 +64,10 @@ impl Tx<'_> {
     /// Queries the timeline's tables without reading a row, so that `filtered_tables` checks them.
     pub fn touch_history(&self) -> Result<()> {
         let audit = self.schema.is_adopted().then_some("runwatch_audit");
-        let tables = self.schema.log.iter().map(|log| log.relation.as_str()).chain(audit);
-        tables.into_iter().try_for_each(|table| {
-            self.driver.exists(&format!("SELECT 1 FROM {table} t LIMIT 0"), &[]).map(drop)
-        })
+        for table in self.schema.log.iter().map(|log| log.relation.as_str()).chain(audit) {
+            self.driver.exists(&format!("SELECT 1 FROM {table} t LIMIT 0"), &[])?;
+        }
+        Ok(())
     }
 
     pub fn entries(
@@ -89,24 +89,25 @@ impl Tx<'_> {
         feed.outcome.map(|()| feed.flaws)
     }
 
+    /// A condition on the log `p` that selects one run's events, or all, and its parameters.
+    fn events_of<'a>(&self, log: &Table, run: Option<&'a RunId>) -> (String, Vec<Value<'a>>) {
+        run.map_or(("1 = 1".to_owned(), Vec::new()), |id| self.dialect().id_is(log, "p", id))
+    }
+
     fn feed_progress(&self, log: &Table, run: Option<&RunId>, feed: &mut EntryFeed) -> Result<()> {
         if feed.outcome.is_err() {
             return Ok(());
         }
         let slice = feed.slice;
         let seq = log.counter("p", "progress_seq");
-        let (mut chosen, mut params) = match run {
-            Some(id) => self.dialect().id_is(log, "p", id),
-            None => ("1 = 1".to_owned(), Vec::new()),
-        };
+        let (mut chosen, mut params) = self.events_of(log, run);
         if let Some(after) = slice.after.seq {
             params.push(after.into());
             chosen += &format!(" AND {seq} > ?{}", params.len());
         }
         let key = self.dialect().time_key(log, "p", "recorded_at").filter(|_| run.is_none());
-        if let Some((key, since)) =
-            key.zip(slice.window.since.filter(|since| since.as_millis() > 0))
-        {
+        let since = slice.window.since.filter(|since| since.as_millis() > 0);
+        if let Some((key, since)) = key.zip(since) {
             // An event with no time is counted as left out.
             chosen += &format!(" AND ({key} >= '{since}' OR {key} = '-infinity')");
         }
@@ -118,22 +119,18 @@ impl Tx<'_> {
         };
         let event = self.event_columns(log, &self.bounded(&["p.run_id"]), JSON_BYTES);
         let sql = format!("SELECT {event}, {owners} FROM {} p {join} WHERE {chosen}", log.relation);
-        self.driver.scan(
-            &sql,
-            &params,
-            |[event @ .., claimer, owner, leased_at]: &[Value; EVENT_WIDTH + 3]| {
-                let cells = LogCells::take(&mut event.iter());
-                feed.offer([&cells.run_id, &cells.recorded_at, &cells.progress_seq], |at| {
-                    let kind = cells.kind.name(String::from).unwrap_or_default();
-                    // The last worker to claim the run before the event; with no claim on record, the row's owner.
-                    let worker = claimer
-                        .name(WorkerId::new)
-                        .or_else(|| owner.name(WorkerId::new).filter(|_| at >= leased_at.time()));
-                    let worker = worker.filter(|_| !Kind::named(&kind).is_reconciliation());
-                    What::Progress { worker, detail: self.schema.detail(event), kind }
-                })
-            },
-        )
+        self.driver.scan(&sql, &params, |row: &[Value; EVENT_WIDTH + 3]| {
+            let [event @ .., claimer, owner, leased_at] = row;
+            let cells = LogCells::take(&mut event.iter());
+            feed.offer([&cells.run_id, &cells.recorded_at, &cells.progress_seq], |at| {
+                let kind = cells.kind.name(String::from).unwrap_or_default();
+                // The last worker to claim the run before the event; with no claim on record, the row's owner.
+                let owner = || owner.name(WorkerId::new).filter(|_| at >= leased_at.time());
+                let worker = claimer.name(WorkerId::new).or_else(owner);
+                let worker = worker.filter(|_| !Kind::named(&kind).is_reconciliation());
+                What::Progress { worker, detail: self.schema.detail(event), kind }
+            })
+        })
     }
 
     /// The SELECT list for an event's last claimer, its run's owner and its `leased_at`, and the join that it needs.
@@ -149,23 +146,17 @@ impl Tx<'_> {
             ),
             false => "NULL".to_owned(),
         };
-        let [owner, leased_at] =
-            ["lease_owner", "leased_at"].map(|name| self.bounded(&[&runs.select("r", name)]));
-        (
-            format!("{claimer}, {owner}, {leased_at}"),
-            format!("LEFT JOIN {} r ON {}", runs.relation, self.dialect().same_run(runs, log)),
-        )
+        let lease =
+            self.bounded(&[&runs.select("r", "lease_owner"), &runs.select("r", "leased_at")]);
+        let same_run = self.dialect().same_run(runs, log);
+        (format!("{claimer}, {lease}"), format!("LEFT JOIN {} r ON {same_run}", runs.relation))
     }
 
     /// The newest event and audit row of one run, or of every run. A run with neither is not listed.
     pub fn positions(&self, run: Option<&RunId>) -> Result<HashMap<RunId, Position>> {
         let mut positions: HashMap<RunId, Position> = HashMap::new();
-
         if let Some(log) = &self.schema.log {
-            let (chosen, params) = match run {
-                Some(id) => self.dialect().id_is(log, "p", id),
-                None => ("1 = 1".to_owned(), Vec::new()),
-            };
+            let (chosen, params) = self.events_of(log, run);
             // Text sorts above every number, so without the cast one text value would hide the real maximum.
             let sql = format!(
                 "SELECT p.run_id, max(CAST(p.progress_seq AS BIGINT)) FROM {} p WHERE {chosen} GROUP BY p.run_id",

@@ -27,11 +27,8 @@ impl Tx<'_> {
 
     /// The FROM text for the runs, aliased `r`, whose keys the bracketed query `keys` gives.
     pub(in crate::store) fn among(&self, keys: &str) -> String {
-        format!(
-            "(SELECT * FROM {} m WHERE m.{} IN {keys}) r",
-            self.schema.runs.relation,
-            self.key()
-        )
+        let runs = &self.schema.runs.relation;
+        format!("(SELECT * FROM {runs} m WHERE m.{} IN {keys}) r", self.key())
     }
 
     /// The FROM text for the live and the recently finished runs, if the mapping has queries for
@@ -48,13 +45,11 @@ impl Tx<'_> {
     /// A condition that selects the run with this id under the alias `r`, and its parameters from
     /// `?1`.
     pub(in crate::store) fn run_is<'a>(&self, id: &'a RunId) -> (String, Vec<Value<'a>>) {
-        match mapped::finder(&self.schema.mapping) {
-            Some(keys) => (
-                format!("r.{} IN {keys} AND CAST(r.run_id AS TEXT) = ?1", self.key()),
-                vec![id.as_str().into()],
-            ),
-            None => self.dialect().id_is(&self.schema.runs, "r", id),
-        }
+        let Some(keys) = mapped::finder(&self.schema.mapping) else {
+            return self.dialect().id_is(&self.schema.runs, "r", id);
+        };
+        let is_it = format!("r.{} IN {keys} AND CAST(r.run_id AS TEXT) = ?1", self.key());
+        (is_it, vec![id.as_str().into()])
     }
 
     /// Whether the mapping has a `recent` query, which lists the runs that ended lately.

@@ -44,13 +44,9 @@ impl Tx<'_> {
             "detail_json" => if_small(name),
             _ => self.dialect().bounded(&log.select("p", name)),
         });
-        let parts = StepCells::select(|name| {
-            if self.schema.has_step_parts() && log.has(name) {
-                if_small(name)
-            } else {
-                "NULL".to_owned()
-            }
-        });
+        let has_part = |name: &str| self.schema.has_step_parts() && log.has(name);
+        let parts =
+            StepCells::select(|name| if has_part(name) { if_small(name) } else { "NULL".into() });
         format!("{cells}, {parts}, {size}")
     }
 
@@ -103,11 +99,8 @@ impl Tx<'_> {
         loop {
             let (from, of_run) = self.of_run(log, run, Some(last));
             let others = marks(of_run.len() + 1, kinds.len());
-            let params: Vec<_> = of_run
-                .iter()
-                .cloned()
-                .chain(kinds.iter().map(|kind| kind.as_str().into()))
-                .collect();
+            let mut params = of_run.clone();
+            params.extend(kinds.iter().map(|kind| Value::from(kind.as_str())));
             let start = Some(Seq(last.0.saturating_sub(width))).filter(|start| *start > Seq(0));
             let above = |start: Option<Seq>| {
                 start.map(|start| format!("{from} AND {seq} > {start}")).unwrap_or(from.clone())
@@ -119,21 +112,18 @@ impl Tx<'_> {
             );
             let read = |[seq, count]: &[Value; 2]| {
                 // A sequence that is not a whole number cannot be ordered, so nothing is skipped.
-                Some((
-                    (*seq != Value::Null).then(|| seq.int().map_or(last, Seq)),
-                    count.count::<u64>(),
-                ))
+                let found = (*seq != Value::Null).then(|| seq.int().map_or(last, Seq));
+                Some((found, count.count::<u64>()))
             };
             let (found, count) = self.driver.first(&sql, &params, read)?.unwrap_or_default();
             let lacks = |count: u64, below: Seq| {
                 count < last.0.saturating_sub(below.0).max(0).unsigned_abs()
             };
             if lacks(count, start.unwrap_or_default()) {
-                has_gap |= found.map_or(Ok(true), |found| {
-                    self.driver
-                        .count_rows(&above(Some(found)), &of_run)
-                        .map(|count| lacks(count, found))
-                })?;
+                has_gap |= match found {
+                    Some(seq) => lacks(self.driver.count_rows(&above(found), &of_run)?, seq),
+                    None => true,
+                };
             }
             match (found, start) {
                 (None, Some(start)) => (last, width) = (start, width.saturating_mul(16)),
@@ -219,20 +209,14 @@ impl Tx<'_> {
         {
             let columns = self.event_columns(log, "p.run_id", LISTED_DETAIL_BYTES);
             let window = |(runs, chosen, keys): (&[LoadedRun], String, Vec<Value>)| {
-                let heads: String = (1..=runs.len())
-                    .map(|index| {
-                        format!(" WHEN ?{index} THEN CAST(?{} AS BIGINT)", runs.len() + index)
-                    })
-                    .collect();
+                let head =
+                    |at: usize| format!(" WHEN ?{at} THEN CAST(?{} AS BIGINT)", runs.len() + at);
+                let heads: String = (1..=runs.len()).map(head).collect();
                 let seqs = runs.iter().map(|run| Value::from(run.facts.seq()));
-                let params = keys.iter().map(Value::owned).chain(seqs).collect();
-                (
-                    format!(
-                        "SELECT {columns} FROM {} p WHERE {chosen} AND {seq} > CASE p.run_id{heads} END - {count} ORDER BY p.run_id",
-                        log.relation
-                    ),
-                    params,
-                )
+                let is_new = format!("{seq} > CASE p.run_id{heads} END - {count}");
+                let rows = format!("{} p WHERE {chosen} AND {is_new}", log.relation);
+                let sql = format!("SELECT {columns} FROM {rows} ORDER BY p.run_id");
+                (sql, keys.iter().map(Value::owned).chain(seqs).collect())
             };
             return Ok(self.batches(log, runs).map(window).collect());
         }
@@ -274,10 +258,8 @@ impl Tx<'_> {
     pub fn first_event_at(&self, run: &LoadedRun) -> Result<Option<Time>> {
         let Some(log) = &self.schema.log else { return Ok(None) };
         let ((from, params), at) = (self.of_run(log, run, None), self.bounded(&["p.recorded_at"]));
-        let sql = format!(
-            "SELECT {at} FROM {from} ORDER BY {} LIMIT 1",
-            log.counter("p", "progress_seq")
-        );
+        let seq = log.counter("p", "progress_seq");
+        let sql = format!("SELECT {at} FROM {from} ORDER BY {seq} LIMIT 1");
         self.driver.first(&sql, &params, |[at]| at.time())
     }
 
@@ -305,22 +287,16 @@ impl Schema {
         let cells = LogCells::take(&mut row.iter());
         let kind = cells.kind.name(Kind::from).unwrap_or(Kind::UNNAMED);
         let (seq, at) = (Seq(cells.progress_seq.int()?), cells.recorded_at.stamp());
-        Some(Event {
-            seq,
-            kind,
-            at,
-            detail: self.detail(row),
-            bytes_hash: cells.detail_json.hash_if_lossy(),
-        })
+        let bytes_hash = cells.detail_json.hash_if_lossy();
+        Some(Event { seq, kind, at, detail: self.detail(row), bytes_hash })
     }
 
     /// The event's detail. One that was too large to load becomes a note of its size.
     pub(super) fn detail(&self, row @ [.., bytes]: &EventRow) -> Option<Detail> {
         let row = &mut row.iter();
         let (cells, parts) = (LogCells::take(row), StepCells::take(row));
-        let is_unloaded = [&cells.detail_json, &parts.input, &parts.output, &parts.error]
-            .iter()
-            .all(|cell| **cell == Value::Null);
+        let contents = [&cells.detail_json, &parts.input, &parts.output, &parts.error];
+        let is_unloaded = contents.iter().all(|cell| **cell == Value::Null);
         if self.has_step_parts() && (!is_unloaded || bytes.int() == Some(0)) {
             self.joined_detail(&cells, &parts)
         } else if is_unloaded {

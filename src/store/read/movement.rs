@@ -51,11 +51,8 @@ impl Tx<'_> {
                 )
             }
         };
-        let key = self
-            .dialect()
-            .time_key(log, "p", "recorded_at")
-            .filter(|_| !all && !self.schema.is_adopted());
-        let parts = match key {
+        let key = self.dialect().time_key(log, "p", "recorded_at");
+        let parts = match key.filter(|_| !all && !self.schema.is_adopted()) {
             Some(key) => {
                 let since = self.now()? - LATELY;
                 vec![format!("WHERE {key} >= '{since}'"), format!("WHERE {key} < '{since}'")]
@@ -85,21 +82,16 @@ impl Tx<'_> {
         known: &Movements,
         mut each: impl FnMut(Activity, Seq),
     ) -> Result<()> {
-        let (queue, side) = (self.optional("queue"), self.tracking_join());
+        let queue = self.optional("queue");
         let row = ["r.progress_seq", "r.run_id", "r.progress_kind", "r.progress_at", &queue];
         let (row, has_succeeded) = (self.bounded(&row), self.state_is(|it| it == State::Succeeded));
         let runs = &self.schema.runs;
-        let mut sql = format!("SELECT {row} FROM {} r {side} WHERE {has_succeeded}", runs.relation);
+        let mut sql = format!("SELECT {row} FROM {} WHERE {has_succeeded}", self.tracked_from());
         let mut queues = Vec::new();
-        if let Some((key, oldest)) =
-            self.dialect().time_key(runs, "r", "progress_at").zip(known.values().min())
-        {
-            queues.extend(
-                known
-                    .keys()
-                    .take(self.driver.batch())
-                    .map(|queue| Value::from(queue.as_ref().map_or("", Queue::as_str))),
-            );
+        let key = self.dialect().time_key(runs, "r", "progress_at");
+        if let Some((key, oldest)) = key.zip(known.values().min()) {
+            let names = known.keys().map(|queue| queue.as_ref().map_or("", Queue::as_str));
+            queues.extend(names.take(self.driver.batch()).map(Value::from));
             sql += &format!(
                 " AND ({key} > '{oldest}' OR coalesce(CAST({queue} AS TEXT), '') NOT IN ({}))",
                 marks(1, queues.len())
@@ -113,11 +105,8 @@ impl Tx<'_> {
                 " AND NOT EXISTS (SELECT 1 FROM {from} p WHERE {of_run} AND {logged} >= {own})"
             );
         }
-        self.driver
-            .all(&sql, &queues, |[seq, row @ ..]: &[Value; 5]| {
-                each(activity(row), Seq(seq.count()))
-            })
-            .map(drop)
+        let give = |[seq, row @ ..]: &[Value; 5]| each(activity(row), Seq(seq.count()));
+        self.driver.all(&sql, &queues, give).map(drop)
     }
 }
 

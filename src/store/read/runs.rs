@@ -68,21 +68,20 @@ impl Tx<'_> {
         let (mut runs, schema, keeps) = (Vec::new(), self.schema, self.keeps());
         let (mut queues, mut owners) = (HashSet::new(), HashSet::new());
         let mut read = |from: &str, condition: &str, params: &[Value]| {
-            self.driver
-                .relay(&self.select_rows(from, condition), params, |row| {
-                    let mut run = schema.loaded(row, keeps);
-                    let Facts { row, owner, .. } = &mut *run.facts;
-                    share(&mut queues, &mut row.queue);
-                    share(&mut owners, &mut row.owner);
-                    owner.clone_from(&row.owner);
-                    runs.push(run);
-                })
-                .map(|()| true)
+            self.driver.relay(&self.select_rows(from, condition), params, |row| {
+                let mut run = schema.loaded(row, keeps);
+                let Facts { row, owner, .. } = &mut *run.facts;
+                share(&mut queues, &mut row.queue);
+                share(&mut owners, &mut row.owner);
+                owner.clone_from(&row.owner);
+                runs.push(run);
+            })
         };
         let all = format!("{} r", self.schema.runs.relation);
-        if !self.by_live_keys(&mut |chosen, keys| {
-            read(&all, &format!("{chosen} AND {is_live}"), keys)
-        })? {
+        let has_live_query = self.by_live_keys(&mut |chosen, keys| {
+            read(&all, &format!("{chosen} AND {is_live}"), keys).map(|()| true)
+        })?;
+        if !has_live_query {
             read(&from, &is_live, &[])?;
         }
         self.add_heads(&mut runs).map(|()| runs)
@@ -97,9 +96,8 @@ impl Tx<'_> {
             with_finished.then(|| format!("{} {order} LIMIT {RECENT_IDS}", self.near_from()));
         let mut ids = Vec::new();
         for from in [live].into_iter().chain(newest) {
-            self.driver.all(&format!("SELECT r.run_id FROM {from}"), &[], |[id]| {
-                ids.extend(id.name(RunId::new))
-            })?;
+            let sql = format!("SELECT r.run_id FROM {from}");
+            self.driver.all(&sql, &[], |[id]| ids.extend(id.name(RunId::new)))?;
         }
         Ok(ids)
     }
@@ -108,10 +106,8 @@ impl Tx<'_> {
     pub fn new_run(&self, id: &RunId) -> Result<LoadedRun> {
         if !self.dialect().can_hold(&self.schema.runs, id) {
             let kind = self.schema.runs.declared("run_id");
-            return Err(Error::refused(format!(
-                "run ids here are of type {kind}, and {id} is not one"
-            ))
-            .hint("write it as the database prints it"));
+            let message = format!("run ids here are of type {kind}, and {id} is not one");
+            return Err(Error::refused(message).hint("write it as the database prints it"));
         }
         if let Some(pruned) = self.pruned(id)? {
             return Ok(pruned);
@@ -238,11 +234,7 @@ fn reported(cells: &ReportedCells) -> Option<Box<Reported>> {
         last_error: decode::text(&cells.last_error),
         attempts: cells.attempts.int().and_then(|count| count.try_into().ok()),
         heartbeat_at: cells.heartbeat_at.stamp(),
-        heartbeat_every: cells
-            .heartbeat_every_s
-            .number()
-            .map(Span::from_seconds)
-            .filter(|every| *every > Span::ZERO),
+        heartbeat_every: cells.heartbeat_every_s.interval(),
         is_owner_gone: cells.owner_gone.text().is_some_and(|text| is_true(&text)),
         wakes_at: cells.wakes_at.time(),
         waits_for: cells.waits_for.name(RunId::new),

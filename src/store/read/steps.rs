@@ -28,28 +28,19 @@ impl Tx<'_> {
             && self.driver.reads_block_writers().unwrap_or(false);
         runs.chunks(if is_one_by_one { 1 } else { self.driver.batch() }).map(move |runs| {
             let key = |run: &'a LoadedRun| {
-                if self.dialect().can_hold(log, &run.facts.row.id) {
-                    run.guard.key.borrowed()
-                } else {
-                    Value::Null
-                }
+                let can_hold = self.dialect().can_hold(log, &run.facts.row.id);
+                if can_hold { run.guard.key.borrowed() } else { Value::Null }
             };
-            (
-                runs,
-                format!("p.run_id IN ({})", marks(1, runs.len())),
-                runs.iter().map(key).collect(),
-            )
+            let chosen = format!("p.run_id IN ({})", marks(1, runs.len()));
+            (runs, chosen, runs.iter().map(key).collect())
         })
     }
 
     /// Gives each run whose row has no sequence number that of its newest event.
     pub(super) fn add_heads(&self, runs: &mut [LoadedRun]) -> Result<()> {
         let lacks = |run: &LoadedRun| run.facts.row.seq.is_missing();
-        let Some(log) =
-            self.schema.log.as_ref().filter(|_| self.schema.is_mapped() && runs.iter().any(lacks))
-        else {
-            return Ok(());
-        };
+        let is_needed = self.schema.is_mapped() && runs.iter().any(lacks);
+        let Some(log) = self.schema.log.as_ref().filter(|_| is_needed) else { return Ok(()) };
         let mut heads = HashMap::new();
         for (_, chosen, keys) in self.batches(log, runs) {
             let sql = format!(
@@ -68,11 +59,8 @@ impl Tx<'_> {
 impl Schema {
     /// Whether the log has any of [`StepCells`].
     pub(super) fn has_step_parts(&self) -> bool {
-        self.is_mapped()
-            && self
-                .log
-                .as_ref()
-                .is_some_and(|log| StepCells::NAMES.iter().any(|name| log.has(name)))
+        let has_part = |log: &Table| StepCells::NAMES.iter().any(|name| log.has(name));
+        self.is_mapped() && self.log.as_ref().is_some_and(has_part)
     }
 
     /// An event's detail, with the step's name, input, output and error added as members.
@@ -91,9 +79,8 @@ impl Schema {
         // Two calls of which only the name is known may well have done different things.
         let is_compared_by_parts =
             self.log.iter().any(|log| log.has("output")) || cells.detail_json == Value::Null;
-        let number = (input.is_null() && output.is_null() && is_compared_by_parts)
-            .then(|| cells.progress_seq.int())
-            .flatten();
+        let is_bare = input.is_null() && output.is_null() && is_compared_by_parts;
+        let number = cells.progress_seq.int().filter(|_| is_bare);
         let (step, error) = (parts.step.name(String::from), decode::text(&parts.error));
         let parts = [
             ("step", step.into()),
@@ -102,12 +89,8 @@ impl Schema {
             ("error", error.into()),
             ("number", number.into()),
         ];
-        members.extend(
-            parts
-                .into_iter()
-                .filter(|(_, part)| !part.is_null())
-                .map(|(name, part)| (name.to_owned(), part)),
-        );
+        let given = parts.into_iter().filter(|(_, part)| !part.is_null());
+        members.extend(given.map(|(name, part)| (name.to_owned(), part)));
         Some(Detail::of(&members))
     }
 }

@@ -17,18 +17,12 @@ impl Tx<'_> {
         if !self.schema.is_adopted() || self.deletes_finished() {
             return Ok(Vec::new());
         }
-        let from = match self.schema.has_seen_live_index {
-            true => "runwatch_runs".to_owned(),
-            false => {
-                let order = if self.dialect().is_postgres() { "" } else { "ORDER BY rowid DESC" };
-                format!("(SELECT run_id, state FROM runwatch_runs {order} LIMIT {UNINDEXED})")
-            }
-        };
+        let order = if self.dialect().is_postgres() { "" } else { "ORDER BY rowid DESC" };
+        let newest = format!("(SELECT run_id, state FROM runwatch_runs {order} LIMIT {UNINDEXED})");
+        let from = if self.schema.has_seen_live_index { "runwatch_runs" } else { &newest };
         let present: HashSet<_> = live.iter().map(|run| run.facts.row.id.as_str()).collect();
-        let (sql, mut absent) = (
-            format!("SELECT run_id FROM {from} r WHERE {}", self.dialect().was_live()),
-            Vec::new(),
-        );
+        let sql = format!("SELECT run_id FROM {from} r WHERE {}", self.dialect().was_live());
+        let mut absent = Vec::new();
         self.driver.all(&sql, &[], |[id]| {
             absent.extend(id.text().filter(|id| !present.contains(&**id)).map(RunId::new))
         })?;

@@ -3,7 +3,6 @@
 use super::columns::{
     BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
 };
-
 use super::table::{Column, Table, TableRules};
 use super::{ID_COLLATION_INDEX, SEEN_LIVE_INDEX, Schema, detect, engines, migrations, states};
 use crate::model::*;
@@ -121,25 +120,17 @@ impl AdoptionPlan {
         if !has(RUNS) {
             refuse_engines(driver, source, options)?;
         }
-        let detected = match has(RUNS) || source.mapping.as_ref().is_some_and(|it| it.has_base()) {
-            true => detect::detect(driver, source, Intent::Create),
-            false => Err(Error::new(
-                Code::NotARunDatabase,
-                format!("not a run database: it has no {RUNS} table"),
-            )),
+        let detected = if has(RUNS) || source.mapping.as_ref().is_some_and(|it| it.has_base()) {
+            detect::detect(driver, source, Intent::Create)
+        } else {
+            let message = format!("not a run database: it has no {RUNS} table");
+            Err(Error::new(Code::NotARunDatabase, message))
         };
         let schema = match detected {
-            Ok(schema)
-                if schema.access.layout != Layout::Mapped && !schema.access.is_snapshot() =>
-            {
-                Some(schema)
-            }
-            Ok(schema) => {
-                return Err(Error::refused(format!(
-                    "a {} source is read-only, and cannot be adopted",
-                    schema.access.word()
-                ))
-                .hint(if schema.access.is_snapshot() {
+            Ok(schema) if !schema.is_mapped() && !schema.access.is_snapshot() => Some(schema),
+            Ok(Schema { access, .. }) => {
+                let message = format!("a {} source is read-only, and cannot be adopted", access.word());
+                return Err(Error::refused(message).hint(if access.is_snapshot() {
                     "point --db at the live database, or load the snapshot into a new one with `init --from`"
                 } else {
                     "it needs no init; read it with `runwatch stalled`"
@@ -152,16 +143,13 @@ impl AdoptionPlan {
             )),
         };
         let mut additions = Vec::new();
-        let id = schema
-            .as_ref()
-            .map(|schema| schema.runs.declared("run_id"))
-            .filter(|id| !id.is_empty());
+        let id = schema.as_ref().map(|schema| schema.runs.declared("run_id"));
+        let id = id.filter(|id| !id.is_empty()).unwrap_or("TEXT");
         let mut table = |name: &str, columns: &[PublicColumn], key: &str| {
             if has(name) {
                 return driver.describe(name)?.fit(name, columns, Need::ToWrite);
             }
-            let (table, declared) =
-                new_table(name, columns, dialect.time_type(), id.unwrap_or("TEXT"));
+            let (table, declared) = new_table(name, columns, dialect.time_type(), id);
             additions.push(Addition::new(name, [format!("CREATE TABLE {name} ({declared}{key})")]));
             Ok(table)
         };
@@ -177,11 +165,8 @@ impl AdoptionPlan {
         let rules = if has(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
         let mut wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
         wanted.extend(dialect.queue_index());
-        wanted.push(Addition::index(
-            SEEN_LIVE_INDEX,
-            "runwatch_runs",
-            format!("(run_id) WHERE {}", dialect.was_live()),
-        ));
+        let was_live = format!("(run_id) WHERE {}", dialect.was_live());
+        wanted.push(Addition::index(SEEN_LIVE_INDEX, "runwatch_runs", was_live));
         if let Some(key) = &rules.id_key {
             wanted.push(Addition::index(ID_COLLATION_INDEX, "runwatch_runs", format!("(({key}))")));
         }
@@ -234,16 +219,13 @@ fn refuse_engines(driver: &dyn Driver, source: &Source, options: InitOptions) ->
     if found.is_empty() || (is_apart && options.alongside) {
         return Ok(());
     }
-    let other = if is_apart {
-        "; for run tables of your own outside its schema, add --alongside"
-    } else {
-        ""
-    };
-    Err(Error::refused(format!(
-        "the database holds {}, which is mapped and needs no init",
-        engines::names(&found)
-    ))
-    .hint(format!("read it with `{}`{other}", source.aim(CommandLine::new("stalled")))))
+    let held = engines::names(&found);
+    let mut hint = format!("read it with `{}`", source.aim(CommandLine::new("stalled")));
+    if is_apart {
+        hint += "; for run tables of your own outside its schema, add --alongside";
+    }
+    Err(Error::refused(format!("the database holds {held}, which is mapped and needs no init"))
+        .hint(hint))
 }
 
 /// A table that does not exist yet, and the declarations of its columns.

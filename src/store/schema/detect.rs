@@ -78,26 +78,22 @@ fn only_engine(driver: &dyn Driver, source: &Source, found: Vec<Mapping>) -> Res
     match (found.as_slice(), engines::on_path(driver, &found)?.as_slice()) {
         ([only], _) => Ok(only.clone()),
         (_, [chosen]) if chosen.schema.as_deref() != Some("public") => Ok(Mapping::clone(chosen)),
-        _ => Err(Error::new(
-            Code::NotARunDatabase,
-            format!("it holds more than one engine: {}", engines::names(&found)),
-        )
-        .hint(format!(
-            "`{}` prints a configuration with a source for each",
-            source.aim(CommandLine::new("map"))
-        ))),
+        _ => {
+            let message = format!("it holds more than one engine: {}", engines::names(&found));
+            let map = source.aim(CommandLine::new("map"));
+            Err(Error::new(Code::NotARunDatabase, message)
+                .hint(format!("`{map}` prints a configuration with a source for each")))
+        }
     }
 }
 
 /// The mapping stored in a snapshot. A server's snapshot has no queries, since it holds their results as tables.
 fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Mapping> {
-    let stored =
-        driver.first(&format!("SELECT mapping FROM {COPIED_MAPPING}"), &[], |[json]| {
-            json.parsed()?.ok()
+    let sql = format!("SELECT mapping FROM {COPIED_MAPPING}");
+    let stored: Mapping =
+        driver.first(&sql, &[], |[json]| json.parsed()?.ok())?.ok_or_else(|| {
+            Error::new(Code::Damaged, "the snapshot's mapping cannot be read").hint("take it again")
         })?;
-    let stored: Mapping = stored.ok_or_else(|| {
-        Error::new(Code::Damaged, "the snapshot's mapping cannot be read").hint("take it again")
-    })?;
     if stored.runs.is_some() {
         return Ok(stored);
     }
@@ -130,11 +126,10 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
     // The index of live runs omits the final states, and runwatch writes them itself.
     if let Some(state) = State::FINAL.iter().find(is_revived).filter(|_| layout == Layout::Adopted)
     {
-        return Err(Error::new(
-            Code::Config,
-            format!("in an adopted database {state} is always final"),
-        )
-        .hint("take it out of `states` in the configuration"));
+        let message = format!("in an adopted database {state} is always final");
+        return Err(
+            Error::new(Code::Config, message).hint("take it out of `states` in the configuration")
+        );
     }
     let table = |name, columns| driver.describe(name)?.fit(name, columns, Need::ToRead);
     let log = has(LOG).then(|| table(LOG, LOG_COLUMNS)).transpose()?;
@@ -176,10 +171,8 @@ pub fn beats_schema(driver: &dyn Driver) -> Result<Schema> {
         return Err(Error::new(Code::NotARunDatabase, format!("it has no {BEATS} table"))
             .hint("check `beats_from` in the configuration"));
     }
-    Ok(Schema {
-        beats: Some(driver.describe(BEATS)?.fit(BEATS, BEAT_COLUMNS, Need::ToRead)?),
-        ..Schema::default()
-    })
+    let beats = driver.describe(BEATS)?.fit(BEATS, BEAT_COLUMNS, Need::ToRead)?;
+    Ok(Schema { beats: Some(beats), ..Schema::default() })
 }
 
 /// `runwatch_meta`, unless its version is one that this release cannot read.

@@ -23,24 +23,21 @@ pub fn find(driver: &dyn Driver, own: &Mapping) -> Result<Vec<Mapping>> {
         };
         for preset in PRESETS.iter() {
             let mut columns = preset.tables.iter().filter_map(|needed| needed.split_once('.'));
-            if preset.tables.iter().all(|needed| table_names(needed).any(has))
-                && wanted
-                    .map_or_else(|| columns.all(has_column), |wanted| wanted.name == preset.name)
+            let has_tables = preset.tables.iter().all(|needed| table_names(needed).any(has));
+            if has_tables
+                && wanted.map_or_else(|| columns.all(has_column), |it| it.name == preset.name)
             {
-                found.push(Mapping {
-                    schema: schema.clone(),
-                    ..preset.mapping().amended(own.clone())
-                });
+                let mapping = preset.mapping().amended(own.clone());
+                found.push(Mapping { schema: schema.clone(), ..mapping });
             }
         }
     }
     match wanted {
         Some(Preset { tables, .. }) if found.is_empty() => {
             own.schema.iter().try_for_each(|schema| driver.use_schema(schema))?;
-            let message = format!(
-                "the preset needs the tables {}, and they are not all there",
-                tables.join(", ")
-            );
+            let tables = tables.join(", ");
+            let message =
+                format!("the preset needs the tables {tables}, and they are not all there");
             Err(Error::new(Code::NotARunDatabase, message)
                 .hint("check `db` and `preset`; the engine makes its tables when it first starts"))
         }

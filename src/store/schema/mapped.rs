@@ -53,6 +53,12 @@ impl QueryChecker<'_> {
         format!("the {whose}'s `{key}` query")
     }
 
+    /// The columns of the bracketed query `relation`, which the mapping gives as `key`.
+    fn columns_of(&self, key: &str, relation: &str) -> Result<Vec<String>> {
+        let names = self.driver.columns_of(&format!("SELECT * FROM {relation} m"));
+        names.map_err(|error| self.failed(key, error))
+    }
+
     fn failed(&self, key: &str, error: Error) -> Error {
         let hint = match (error.code, &self.mapping.preset) {
             (Code::Permission, _) => "grant this role SELECT on the tables that it reads",
@@ -73,25 +79,17 @@ impl QueryChecker<'_> {
         public: &[PublicColumn],
         more: &[&str],
     ) -> Result<Table> {
-        let names = self
-            .driver
-            .columns_of(&format!("SELECT * FROM {relation} m"))
-            .map_err(|error| self.failed(key, error))?;
+        let names = self.columns_of(key, &relation)?;
         let known = || public.iter().map(|column| column.name).chain(more.iter().copied());
         let mut columns = Vec::new();
         for name in names.iter().map(|name| name.to_lowercase()) {
             if known().all(|known| known != name) {
-                self.unknown_columns.push(format!(
-                    "{} yields `{name}`, which is not read{}",
-                    self.name(key),
-                    did_you_mean(&name, known())
-                ));
+                let (query, near) = (self.name(key), did_you_mean(&name, known()));
+                self.unknown_columns
+                    .push(format!("{query} yields `{name}`, which is not read{near}"));
             }
-            let declared = if name == "run_id" {
-                self.driver.type_of(&relation, &name)?
-            } else {
-                String::new()
-            };
+            let declared = (name == "run_id").then(|| self.driver.type_of(&relation, &name));
+            let declared = declared.transpose()?.unwrap_or_default();
             columns.push(Column { name, declared, ..Column::default() });
         }
         Table { relation, columns, is_ordered: false }
@@ -118,20 +116,16 @@ fn with_defaults(mut table: Table, defaults: &[(&str, &str)]) -> Table {
 pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
     let mut queries = QueryChecker { driver, mapping: &mapping, unknown_columns: Vec::new() };
     let Some(runs) = bracketed(&mapping.runs) else {
-        return Err(Error::new(
-            Code::NotARunDatabase,
-            format!("{} is not given for this kind of database", queries.name("runs")),
-        )
-        .hint("check `db` and `preset` in the configuration"));
+        let message = format!("{} is not given for this kind of database", queries.name("runs"));
+        return Err(Error::new(Code::NotARunDatabase, message)
+            .hint("check `db` and `preset` in the configuration"));
     };
     let optional = [ReportedCells::NAMES, &[RUN_KEY]].concat();
     let runs = queries.table("runs", runs, &["run_id", "state"], RUN_COLUMNS, &optional)?;
     let Some(time) = TIMES.into_iter().find(|name| runs.has(name)) else {
-        return Err(Error::new(
-            Code::NotARunDatabase,
-            format!("{} yields no time", queries.name("runs")),
-        )
-        .hint(format!("name one of {} with AS", TIMES.join(", "))));
+        let message = format!("{} yields no time", queries.name("runs"));
+        return Err(Error::new(Code::NotARunDatabase, message)
+            .hint(format!("name one of {} with AS", TIMES.join(", "))));
     };
     let needed = ["run_id", "recorded_at"];
     let log = bracketed(&mapping.progress)
@@ -140,14 +134,9 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
     let beats = bracketed(&mapping.heartbeats)
         .map(|beats| queries.table("heartbeats", beats, &["worker_id", "ts"], BEAT_COLUMNS, &[]))
         .transpose()?;
-    for (key, query) in
-        [("live", bare(&mapping.live)), ("recent", recent(&mapping, 1, 0).as_deref())]
-    {
-        if let Some(keys) = query {
-            driver
-                .columns_of(&format!("SELECT * FROM ({keys}\n) k"))
-                .map_err(|error| queries.failed(key, error))?;
-        }
+    bracketed(&mapping.live).map(|live| queries.columns_of("live", &live)).transpose()?;
+    if let Some(keys) = recent(&mapping, 1, 0) {
+        queries.columns_of("recent", &format!("({keys}\n)"))?;
     }
     let none = "CAST(NULL AS BIGINT)";
     // With a log, a NULL is read as the number of the run's newest event.
@@ -182,7 +171,6 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         keeps: KeptTables { log: log.is_some(), beats: beats.is_some() },
         log: log.map(|log| with_defaults(log, &[("progress_seq", numbered), ("kind", "'step'")])),
         beats,
-
         states: mapping.state_names(),
         notes,
         unknown_columns,

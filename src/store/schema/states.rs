@@ -19,22 +19,14 @@ pub fn refused(runs: &Table, rules: &TableRules) -> Vec<State> {
         list.iter().any(|name| name.eq_ignore_ascii_case(state.into()))
     };
     let lists = lists.filter_map(|found| {
-        let list = String::from_utf8_lossy(&found[1])
-            .split(['\'', '"'])
-            .skip(1)
-            .step_by(2)
-            .map(str::to_owned)
-            .collect();
+        let text = String::from_utf8_lossy(&found[1]);
+        let list = text.split(['\'', '"']).skip(1).step_by(2).map(str::to_owned).collect();
         let is_whole = is_whole_check(&rules.checks, found.get(0)?.range()) == Some(true);
         // A list within a larger condition counts only if it looks complete: it has QUEUED and a final state.
-        (is_whole
-            || (has(&list, State::Queued) && State::FINAL.iter().any(|state| has(&list, *state))))
-        .then_some(list)
+        let has_final = State::FINAL.iter().any(|state| has(&list, *state));
+        (is_whole || (has(&list, State::Queued) && has_final)).then_some(list)
     });
-    let labels = runs
-        .column("state")
-        .map(|column| column.labels.clone())
-        .filter(|labels| !labels.is_empty());
+    let labels = Some(runs.state_labels().to_vec()).filter(|labels| !labels.is_empty());
     let lists: Vec<_> = lists.chain(labels).collect();
     // STALLED is never written to the row; runwatch marks a stall in its own table.
     State::iter()
@@ -44,12 +36,10 @@ pub fn refused(runs: &Table, rules: &TableRules) -> Vec<State> {
 
 /// Whether nothing but brackets and casts stands around a list in its CHECK.
 fn is_whole_check(checks: &str, list: std::ops::Range<usize>) -> Option<bool> {
-    let (before, after) =
-        (checks.get(..list.start)?.to_lowercase(), checks.get(list.end..)?.to_lowercase());
-    let after = after.replace("::text", "");
+    let before = checks.get(..list.start)?.to_lowercase();
+    let after = checks.get(list.end..)?.to_lowercase().replace("::text", "");
     let after = after.trim_start_matches(|it: char| it.is_whitespace() || ")[]".contains(it));
-    let is_first = before
-        .trim_end_matches(|it: char| it.is_whitespace() || "(\"".contains(it))
-        .ends_with("check");
+    let before = before.trim_end_matches(|it: char| it.is_whitespace() || "(\"".contains(it));
+    let is_first = before.ends_with("check");
     Some(is_first && !["or", "=", "<", "!", "is "].iter().any(|word| after.starts_with(word)))
 }

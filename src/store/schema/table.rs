@@ -41,6 +41,11 @@ impl Table {
         self.column(name).is_some_and(|column| column.not_null)
     }
 
+    /// The values of the `state` column's type, if that is an enum.
+    pub fn state_labels(&self) -> &[String] {
+        self.column("state").map_or(&[], |column| &column.labels)
+    }
+
     /// `alias.name`, or NULL where the table has no such column.
     pub fn select(&self, alias: &str, name: &str) -> String {
         if self.has(name) { format!("{alias}.{name}") } else { "NULL".to_owned() }
@@ -61,11 +66,8 @@ impl Table {
             return Ok(self);
         }
         let noun = if missing.len() == 1 { "column" } else { "columns" };
-        Err(Error::new(
-            Code::NotARunDatabase,
-            format!("{what} lacks the {noun} {}", missing.join(", ")),
-        )
-        .hint(format!(
+        let message = format!("{what} lacks the {noun} {}", missing.join(", "));
+        Err(Error::new(Code::NotARunDatabase, message).hint(format!(
             "it needs {}; for a table with names of its own, `runwatch map` drafts a mapping",
             needed.join(", ")
         )))

@@ -17,9 +17,8 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
     let has = |name: &str| names.iter().any(|known| known == name);
     let mut tables = BTreeMap::new();
     // This also fails where row security hides a table.
-    for name in
-        mapping.tables.iter().flat_map(|needed| table_names(needed)).filter(|name| has(name))
-    {
+    let needed = mapping.tables.iter().flat_map(|needed| table_names(needed));
+    for name in needed.filter(|name| has(name)) {
         tables.insert(name.to_owned(), driver.describe(name)?);
     }
     let mut choose = |sql: Sql| -> Result<Option<String>> {

@@ -22,21 +22,11 @@ pub struct TriggerTerms<'a> {
 }
 
 pub fn record(dialect: &dyn Dialect, terms: TriggerTerms) -> String {
-    let TriggerTerms {
-        id,
-        now,
-        owner,
-        state,
-        token,
-        integer_token,
-        seq,
-        is_new_token,
-        is_same_seq,
-    } = terms;
+    let TriggerTerms { id, now, owner, state, token, integer_token, seq, is_new_token, .. } = terms;
     let (before, after) = (dialect.state_word("state"), dialect.state_word(state));
     let is_working = format!("{after} IN ('PLANNING', 'EXECUTING', 'VERIFYING')");
     let is_claim = format!("({is_new_token}) AND {is_working}");
-    let is_same_fence = format!("NOT ({is_new_token}) AND {is_same_seq}");
+    let is_same_fence = format!("NOT ({is_new_token}) AND {}", terms.is_same_seq);
     let fence = format!("{integer_token} || ':' || {seq}");
     let of_lease =
         names(RUN_COLUMNS, |need| need == Need::OfLease).into_iter().map(|name| (name, "NULL"));

@@ -94,11 +94,9 @@ fn unread_relations(copy: &dyn Driver, schema: &Schema, clock: &Clock) -> Result
     let (mut unread, mut virtual_tables) = (Vec::new(), Vec::new());
     for relation in &relations {
         let name = relation.name.to_lowercase();
+        let is_shadow = "SELECT 1 FROM pragma_table_list(?1) WHERE type = 'shadow'";
         let is_storage = virtual_tables.iter().any(|prefix| name.starts_with(prefix))
-            && copy.exists(
-                "SELECT 1 FROM pragma_table_list(?1) WHERE type = 'shadow'",
-                &[name.as_str().into()],
-            )?;
+            && copy.exists(is_shadow, &[name.as_str().into()])?;
         if !is_storage && !is_read_by_name(&name, schema) && !is_needed(relation)? {
             unread.push(relation.name.clone());
         } else if relation.sql.starts_with("CREATE VIRTUAL") {
@@ -110,12 +108,10 @@ fn unread_relations(copy: &dyn Driver, schema: &Schema, clock: &Clock) -> Result
 
 fn queries(schema: &Schema) -> Vec<String> {
     let tables = schema.public().into_iter().flatten();
-    let mut queries: Vec<_> =
-        tables.map(|table| format!("SELECT * FROM {} t", table.relation)).collect();
+    let whole = tables.map(|table| format!("SELECT * FROM {} t", table.relation));
     let mut mapping = schema.mapping.clone();
-    queries
-        .extend(mapping.queries().into_iter().filter_map(|it| mapped::bare(it).map(str::to_owned)));
-    queries
+    let own = mapping.queries().into_iter().filter_map(|it| mapped::bare(it).map(str::to_owned));
+    whole.chain(own).collect()
 }
 
 /// runwatch's own tables, and those by which a preset is recognised.

@@ -77,10 +77,8 @@ impl Tx<'_> {
             (Value::from(incident.dedup_key.as_str()), Value::redacted_json(incident));
         if let Some(id) = incident.id {
             let sql = "UPDATE runwatch_incidents SET record = ?2, closed_at = ?3 WHERE id = ?1";
-            return self
-                .driver
-                .execute(sql, &[id.into(), record, closed_at.into()])
-                .map(|_| Some(id));
+            self.driver.execute(sql, &[id.into(), record, closed_at.into()])?;
+            return Ok(Some(id));
         }
         let values = [
             ("subject", key.borrowed()),

@@ -32,9 +32,8 @@ impl Tx<'_> {
     }
 
     pub fn drop_pending_action(&self, id: i64) -> Result<()> {
-        self.driver
-            .execute("DELETE FROM runwatch_pending_actions WHERE id = ?1", &[id.into()])
-            .map(drop)
+        let sql = "DELETE FROM runwatch_pending_actions WHERE id = ?1";
+        self.driver.execute(sql, &[id.into()]).map(drop)
     }
 
     pub fn post(&self, channel: &Channel, notice: &Notice, delivery: DeliveryState) -> Result<()> {
@@ -44,9 +43,8 @@ impl Tx<'_> {
             ("attempts", 0.into()),
             ("due_at", notice.at.into()),
         ];
-        self.driver
-            .insert("runwatch_outbox", &[&values[..], &delivery_columns(delivery)].concat(), "")
-            .map(drop)
+        let values = [&values[..], &delivery_columns(delivery)].concat();
+        self.driver.insert("runwatch_outbox", &values, "").map(drop)
     }
 
     /// Calls `each` for the notices of one channel or of all, oldest first, until it returns false.

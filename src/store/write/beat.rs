@@ -54,9 +54,7 @@ impl Tx<'_> {
             seq: seq.into(),
             state: beat.state.as_deref().or(beats.is_not_null("state").then_some("")).into(),
             incarnation: Value::shown(beat.incarnation.as_ref()),
-            interval_s: beat
-                .interval
-                .map_or(Value::Null, |interval| Value::Real(interval.as_seconds())),
+            interval_s: beat.interval.map_or(Value::Null, |it| Value::Real(it.as_seconds())),
         };
         if beat.incarnation.is_some() && self.keeps_incarnations_aside() {
             self.driver.insert("runwatch_beats", &cells(beat.at.into(), beat.seq).named(), "")?;

@@ -7,6 +7,7 @@ use crate::store::driver::value::Value;
 use crate::store::driver::{Driver, MORE};
 use crate::store::schema::Schema;
 use crate::store::schema::columns::{ColumnType, Need, PUBLIC, RUNS};
+use crate::store::sql_text::listed;
 
 const SAMPLE_ROWS: usize = 64;
 
@@ -41,29 +42,21 @@ impl TimeFormat {
                 }
                 form => Self::Number(form),
             };
-            return Some(if matches!(sample, Value::Text(_)) {
-                Self::Digits(Box::new(form))
-            } else {
-                form
-            });
+            let is_text = matches!(sample, Value::Text(_));
+            return Some(if is_text { Self::Digits(Box::new(form)) } else { form });
         }
         // For any other text, the caller falls back on a format that every reader knows.
-        let rest = text
-            .get(19..)
-            .filter(|_| text.get(4..5) == Some("-") && text.get(16..17) == Some(":"))?;
-        let rest = rest.split(" m=").next()?;
-        let zone = rest.trim_start_matches(|character: char| {
-            ".,".contains(character) || character.is_ascii_digit()
-        });
+        let is_iso = text.get(4..5) == Some("-") && text.get(16..17) == Some(":");
+        let rest = text.get(19..).filter(|_| is_iso)?.split(" m=").next()?;
+        let zone = rest.trim_start_matches(|it: char| ".,".contains(it) || it.is_ascii_digit());
         let digits = (rest.len() - zone.len()).saturating_sub(1);
         Some(Self::Calendar { separator: text.chars().nth(10)?, digits, zone: zone.to_owned() })
     }
 
     /// The format for a column that has no sample value, from its declared type. `like` is another column's format.
     fn declared(declared: &str, like: Option<&Self>) -> Self {
-        let is_number = ["int", "real", "double", "float", "numeric"]
-            .iter()
-            .any(|word| declared.contains(word));
+        let number_types = ["int", "real", "double", "float", "numeric"];
+        let is_number = number_types.iter().any(|word| declared.contains(word));
         match like {
             _ if declared.contains("time zone") => Self::own(),
             Some(Self::Calendar { .. }) | None if is_number => Self::Number(NumberForm::Epoch(1)),
@@ -75,17 +68,15 @@ impl TimeFormat {
 
     fn write(&self, time: Time) -> Value<'static> {
         match self {
-            Self::Number(NumberForm::Epoch(per_second)) => Value::Int(
-                (i128::from(time.as_millis()) * i128::from(*per_second) / 1000)
-                    .try_into()
-                    .unwrap_or(i64::MAX),
-            ),
+            Self::Number(NumberForm::Epoch(per_second)) => {
+                let count = i128::from(time.as_millis()) * i128::from(*per_second) / 1000;
+                Value::Int(count.try_into().unwrap_or(i64::MAX))
+            }
             Self::Number(NumberForm::JulianDays) => Value::Real(time.julian_days()),
             Self::Number(NumberForm::Compact(pattern)) => {
                 time.format(pattern).parse().ok().map(Value::Int).unwrap_or_default()
             }
             Self::FractionalSeconds => Value::Real(time.as_millis() as f64 / 1000.0),
-
             Self::Digits(form) => form.write(time).text().map(String::from).into(),
             Self::Calendar { separator, digits, zone } => {
                 let epoch = Time::parse_stored(&format!("1970-01-02T00:00:00{zone}"));
@@ -132,9 +123,7 @@ impl OwnerFormats {
     }
 
     pub fn learn(driver: &dyn Driver, schema: &Schema) -> Result<Self> {
-        let labels = schema.runs.column("state").map(|column| column.labels.clone());
-        let mut formats = Self { labels: labels.unwrap_or_default(), ..Self::default() };
-
+        let mut formats = Self { labels: schema.runs.state_labels().to_vec(), ..Self::default() };
         let (dialect, mut usual) = (driver.dialect(), None);
         for (table, (name, columns, arrival)) in schema.public().into_iter().zip(PUBLIC) {
             let Some(table) = table.filter(|_| !schema.is_ours(name)) else { continue };
@@ -144,12 +133,11 @@ impl OwnerFormats {
             let mut times: Vec<_> = times.map(|column| (column.name, None)).collect();
             // The arrival column goes first, since its format is the default for columns that have no value.
             times.sort_by_key(|(column, _)| *column != arrival);
-            let listed = ["state"].iter().chain(times.iter().map(|(column, _)| column));
-            let listed: Vec<_> =
-                listed.map(|column| dialect.bounded(&table.select("t", column))).collect();
+            let names = ["state"].iter().chain(times.iter().map(|(column, _)| column));
+            let cells = listed(names.map(|column| dialect.bounded(&table.select("t", column))));
             let order = dialect.newest_first(table, "t", arrival).unwrap_or_default();
-            let (listed, from) = (listed.join(", "), &table.relation);
-            let sql = format!("SELECT {listed} FROM {from} t {order} LIMIT {SAMPLE_ROWS}");
+            let sql =
+                format!("SELECT {cells} FROM {} t {order} LIMIT {SAMPLE_ROWS}", table.relation);
             driver.query(&sql, &[], &mut |row| {
                 let [state, cells @ ..] = row else { return MORE };
                 for ((_, format), cell) in times.iter_mut().zip(cells) {

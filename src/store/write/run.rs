@@ -5,6 +5,7 @@ use crate::store::driver::Lock;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::{LoadedRun, revision_of};
 use crate::store::schema::columns::{self, LOG, LogCells, RUNS, RunCells, TrackingCells};
+use crate::store::sql_text::listed;
 use crate::store::tx::Tx;
 
 type Cells = Vec<(&'static str, Value<'static>)>;
@@ -130,13 +131,12 @@ impl Tx<'_> {
             self.put_tracking(after, is_new.then_some(state))?;
         }
         public.retain_mut(|(name, value)| {
-            if *value == Value::Null
-                && self.schema.runs.is_not_null(name)
-                && matches!(*name, "lease_owner" | "current_tool")
-            {
+            let is_refused = *value == Value::Null && self.schema.runs.is_not_null(name);
+            if is_refused && matches!(*name, "lease_owner" | "current_tool") {
                 *value = "".into();
+                return true;
             }
-            *value != Value::Null || !self.schema.runs.is_not_null(name)
+            !is_refused
         });
         if !run.exists {
             public.push(("run_id", run.guard.key.clone()));
@@ -159,29 +159,21 @@ impl Tx<'_> {
 
     /// The lock already excludes other writers. The guard is there in case it ever does not.
     fn guarded_update(&self, run: &LoadedRun, cells: Cells) -> Result<()> {
-        let sets: Vec<_> = cells
-            .iter()
-            .zip(4..)
-            .map(|((name, _), number)| format!("{name} = ?{number}"))
-            .collect();
+        let sets = listed(cells.iter().zip(4..).map(|((name, _), at)| format!("{name} = ?{at}")));
         let sql = format!(
-            "UPDATE {RUNS} SET {} WHERE run_id = ?1 AND lease_token IS NOT DISTINCT FROM ?2 AND progress_seq IS NOT DISTINCT FROM ?3",
-            sets.join(", "),
+            "UPDATE {RUNS} SET {sets} WHERE run_id = ?1 AND lease_token IS NOT DISTINCT FROM ?2 AND progress_seq IS NOT DISTINCT FROM ?3"
         );
-        let guard =
-            [run.guard.key.borrowed(), run.guard.token.borrowed(), run.guard.seq.borrowed()];
-        let params: Vec<_> =
-            guard.into_iter().chain(cells.iter().map(|(_, value)| value.borrowed())).collect();
-        match self.driver.execute(&sql, &params)? {
+        let guard = [&run.guard.key, &run.guard.token, &run.guard.seq];
+        let values = guard.into_iter().chain(cells.iter().map(|(_, value)| value));
+        let unchanged = |code, why: &str| Error::new(code, format!("{why}; nothing was changed"));
+        match self.driver.execute(&sql, &Vec::from_iter(values.map(Value::borrowed)))? {
             1 => Ok(()),
-            0 => Err(Error::new(
-                Code::Fenced,
-                "the run moved while it was being written; nothing was changed",
+            0 => Err(unchanged(Code::Fenced, "the run moved while it was being written")
+                .hint("look again")),
+            rows => Err(unchanged(
+                Code::Refused,
+                &format!("{rows} rows of agent_runs have this run_id"),
             )
-            .hint("look again")),
-            rows => Err(Error::refused(format!(
-                "{rows} rows of agent_runs have this run_id; nothing was changed"
-            ))
             .hint("make run_id unique")),
         }
     }

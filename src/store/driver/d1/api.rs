@@ -10,12 +10,12 @@ use crate::http;
 use crate::model::*;
 
 const TOKEN: &str = "CLOUDFLARE_API_TOKEN";
-/// Wrangler reads the same.
+/// The variable that overrides the API's address. Wrangler reads it too.
 const BASE: &str = "CLOUDFLARE_API_BASE_URL";
 const USUAL_BASE: &str = "https://api.cloudflare.com/client/v4";
 const TIMEOUT: Duration = Duration::from_secs(15);
 const LARGEST_ANSWER: u64 = 64 << 20;
-/// A 429 or a 5xx is tried so often, unless it asks for a longer wait than this.
+/// A 429 or a 5xx is tried this many times, unless it asks to wait longer than `LONGEST_WAIT`.
 const TRIES: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
@@ -37,19 +37,13 @@ impl Api {
             !part.is_empty()
                 && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         };
-        let path = url
-            .secret()
-            .split_once("://")
-            .and_then(|(_, rest)| rest.trim_end_matches('/').split_once('/'));
-        let Some((account, database)) =
-            path.filter(|(account, database)| is_id(account) && is_id(database))
-        else {
-            return Err(Error::new(
-                Code::Missing,
-                "a D1 database is named d1://ACCOUNT_ID/DATABASE_ID",
-            )
-            .hint("`wrangler whoami` and `wrangler d1 list` print them"));
-        };
+        let path = url.secret().split_once("://").map_or("", |(_, path)| path);
+        let (account, database) = path.trim_end_matches('/').split_once('/').unwrap_or_default();
+        if !is_id(account) || !is_id(database) {
+            let message = "a D1 database is named d1://ACCOUNT_ID/DATABASE_ID";
+            return Err(Error::new(Code::Missing, message)
+                .hint("`wrangler whoami` and `wrangler d1 list` print them"));
+        }
         let variable = |name| {
             Some(std::env::var(name).ok()?.trim().to_owned()).filter(|text| !text.is_empty())
         };
@@ -68,20 +62,16 @@ impl Api {
     pub fn ask(&self, sql: &str, params: &[Json]) -> Result<Rows> {
         let (body, mut tries) = (json!({ "sql": sql, "params": params }).to_string(), 0);
         let lost = |error: &(dyn std::error::Error + 'static)| {
-            Error::new(
-                Code::Unavailable,
-                format!("the request to D1 {}", self.client.failure(error)),
-            )
-            .hint(format!("check the network, {TOKEN} and {BASE}"))
+            let message = format!("the request to D1 {}", self.client.failure(error));
+            Error::new(Code::Unavailable, message)
+                .hint(format!("check the network, {TOKEN} and {BASE}"))
         };
         loop {
             let request = self.client.post(&body).bearer_auth(&self.token);
             let response = request.send().map_err(|error| lost(&error))?;
             let status = response.status().as_u16();
-            let asked = response
-                .headers()
-                .get("Retry-After")
-                .and_then(|wait| wait.to_str().ok()?.trim().parse().ok());
+            let retry_after = response.headers().get("Retry-After");
+            let asked = retry_after.and_then(|wait| wait.to_str().ok()?.trim().parse().ok());
             tries += 1;
             let wait = asked.map_or(LONGEST_WAIT * tries / 10, Duration::from_secs);
             if (status == 429 || status >= 500) && tries < TRIES && wait <= LONGEST_WAIT {
@@ -101,20 +91,17 @@ impl Api {
     fn rows(&self, status: u16, mut answer: Json) -> Result<Rows> {
         let is_success =
             status == 200 && answer["success"] == true && answer["result"][0]["success"] != false;
-        let results = answer
-            .pointer_mut("/result/0/results")
-            .filter(|results| is_success && results["rows"].is_array());
-        if let Some(rows) = results.and_then(|results| serde_json::from_value(results.take()).ok())
+        if is_success
+            && let Some(results) = answer.pointer_mut("/result/0/results")
+            && results["rows"].is_array()
+            && let Ok(rows) = serde_json::from_value(results.take())
         {
             return Ok(rows);
         }
-        let said = ["/errors/0/message", "/result/0/error"]
-            .iter()
-            .find_map(|path| answer.pointer(path)?.as_str());
-        let said = said.map_or_else(
-            || "no rows and no reason".to_owned(),
-            |said| excerpt(&said.replace(&self.token, "..."), 300),
-        );
+        let said =
+            answer["errors"][0]["message"].as_str().or(answer["result"][0]["error"].as_str());
+        let said = said.map(|said| excerpt(&said.replace(&self.token, "..."), 300));
+        let said = said.as_deref().unwrap_or("no rows and no reason");
         let (code, hint) = match status {
             401 | 403 => {
                 (Code::Permission, "the token needs the permission D1 Read on that account")

@@ -6,16 +6,9 @@ use crate::model::digest;
 
 /// Bytes that are no text must still differ where they did. Their digest loses its digits, lest it be taken for a random id.
 pub fn lossless(bytes: &[u8]) -> Json {
-    str::from_utf8(bytes)
-        .map_or_else(
-            |_| {
-                format!(
-                    "{} bytes, {}",
-                    bytes.len(),
-                    digest(bytes).replace(|it: char| it.is_ascii_digit(), "")
-                )
-            },
-            str::to_owned,
-        )
-        .into()
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let letters = digest(bytes).replace(|it: char| it.is_ascii_digit(), "");
+    format!("{} bytes, {letters}", bytes.len()).into()
 }

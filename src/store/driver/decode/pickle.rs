@@ -11,12 +11,8 @@ pub fn json(bytes: &[u8]) -> Option<Json> {
     loop {
         let code = *rest.split_off_first()?;
         let mut number = |width: usize| {
-            Some(
-                rest.split_off(..width)?
-                    .iter()
-                    .rev()
-                    .fold(0, |sum, byte| sum << 8 | u64::from(*byte)),
-            )
+            let little_endian = rest.split_off(..width)?;
+            Some(little_endian.iter().rfold(0, |sum, byte| sum << 8 | u64::from(*byte)))
         };
         match code {
             b'.' => break,
@@ -36,21 +32,8 @@ pub fn json(bytes: &[u8]) -> Option<Json> {
             // A class, after its module and its name.
             0x93 => class = class.or(Some(values.len())),
             // These only build containers and objects of what came before.
-            b'('
-            | b')'
-            | b']'
-            | b'}'
-            | b'a'
-            | b'e'
-            | b's'
-            | b'u'
-            | b't'
-            | b'R'
-            | b'b'
-            | 0x81
-            | 0x85..=0x87
-            | 0x8f..=0x92
-            | 0x94 => {}
+            0x81 | 0x85..=0x87 | 0x8f..=0x92 | 0x94 => {}
+            _ if b"()]}aesutRb".contains(&code) => {}
             _ => return None,
         }
     }

@@ -15,13 +15,13 @@ const IS_FILTERED: &str = "c.relrowsecurity AND NOT c.relispartition AND row_sec
      FROM pg_policy p, unnest(p.polroles) AS granted (id), LATERAL (SELECT pg_get_expr(p.polqual, p.polrelid) = 'true') AS test (shows_all) \
      WHERE p.polrelid = c.oid AND p.polcmd IN ('r', '*') AND CASE WHEN id = 0 THEN true ELSE pg_has_role(id, 'USAGE') END), false)";
 
-pub fn standby(connection: &mut Connection) -> Result<Option<Standby>, postgres::Error> {
+pub fn standby(connection: &mut Connection) -> Result<Standby, postgres::Error> {
     let told = connection.value(CURRENT_AT)?.unwrap_or_default();
     let (clock, current_at) = told.split_once('|').unwrap_or_default();
-    Ok(Some(Standby {
+    Ok(Standby {
         current_at: Time::parse_stored(current_at),
         clock: Time::parse_stored(clock).unwrap_or(Time::MAX),
-    }))
+    })
 }
 
 /// A transaction holds a lock on each table that it has read, also through a view or a mapping's query.

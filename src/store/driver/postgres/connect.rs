@@ -60,9 +60,8 @@ fn fits(client: &mut Client, wanted: &str) -> Result<bool> {
         "read-only" => (read_only, true),
         _ => return Err(invalid("target_session_attrs", "one that psql knows")),
     };
-    let rows = client
-        .simple_query(&format!("SELECT 1 WHERE {test}"))
-        .map_err(|error| errors::explain(&error))?;
+    let sql = format!("SELECT 1 WHERE {test}");
+    let rows = client.simple_query(&sql).map_err(|error| errors::explain(&error))?;
     Ok(rows.iter().any(|message| matches!(message, SimpleQueryMessage::Row(_))) == is_so)
 }
 
@@ -117,14 +116,11 @@ fn connect_to(
     std::thread::Builder::new().spawn(move || drop(sender.send(handshake(config, tls)))).map_err(
         |error| Error::new(Code::Unavailable, format!("no thread to connect with: {error}")),
     )?;
-    match receiver.recv_timeout(timeout) {
-        Ok(outcome) => outcome.map_err(|error| refusal(&error, &place)),
-        Err(_) => Err(Error::new(
-            Code::TimedOut,
-            format!("no answer from {place} within {}s", timeout.as_secs()),
-        )
-        .hint("check the server and the network; connect_timeout in the URL allows longer")),
-    }
+    let outcome = receiver.recv_timeout(timeout).map_err(|_| {
+        Error::new(Code::TimedOut, format!("no answer from {place} within {}s", timeout.as_secs()))
+            .hint("check the server and the network; connect_timeout in the URL allows longer")
+    })?;
+    outcome.map_err(|error| refusal(&error, &place))
 }
 
 fn configuration(settings: &ConnectionSettings) -> Result<Config> {
@@ -142,7 +138,7 @@ fn configuration(settings: &ConnectionSettings) -> Result<Config> {
     Ok(config)
 }
 
-/// It does without TLS where the server's rules ask for that. Not where TLS itself fails, since psql's might not.
+/// Tries again without TLS if the server's rules reject it. Not if TLS itself fails, since psql's might work.
 fn handshake(mut config: Config, tls: MakeRustlsConnect) -> Result<Client, postgres::Error> {
     let is_unlisted =
         |error: &postgres::Error| error.code().is_some_and(|state| state.code() == "28000");

@@ -1,6 +1,5 @@
 //! One connection: binds parameters, and reads rows as text.
 
-use std::error::Error as StdError;
 use std::time::Duration;
 
 use bytes::BytesMut;
@@ -12,7 +11,7 @@ use super::settings::ConnectionSettings;
 use super::{connect, record};
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Flow, Intent, Rows};
+use crate::store::driver::{EachRow, Intent, Rows};
 use crate::store::sql_text;
 
 /// Most scans stop early, so batches start small and grow.
@@ -34,10 +33,14 @@ impl Connection {
         Ok(Self { client, intent: Intent::Read, has_written: false, open_cursor: None })
     }
 
-    /// Whether the server is a standby.
+    /// Begins a transaction, and returns whether the server is a standby.
     pub fn begin(&mut self, intent: Intent) -> Result<bool, Error> {
         (self.intent, self.has_written, self.open_cursor) = (intent, false, None);
-        Ok(self.value(&begin_statements(intent))?.as_deref() == Some("t"))
+        self.is_true(&begin_statements(intent))
+    }
+
+    pub fn is_true(&mut self, sql: &str) -> Result<bool, Error> {
+        Ok(self.value(sql)?.as_deref() == Some("t"))
     }
 
     pub fn rollback(&mut self) {
@@ -68,15 +71,14 @@ impl Connection {
         sql: &str,
         params: &[Value],
         rows: Rows,
-        each: &mut dyn FnMut(&[Value]) -> Flow,
+        each: EachRow,
     ) -> Result<(), Error> {
         // The client asks for each type in its binary form, and that of a record's text is the text.
         let limit = if rows == Rows::First { "LIMIT 1" } else { "" };
         let sql = format!("SELECT CAST(ROW(whole.*) AS TEXT) FROM ({sql}\n) whole {limit}");
         let (sql, typed) = bind(&sql, params);
-        let mut found = self
-            .client
-            .query_typed_raw(&sql, typed.iter().map(|(text, kind)| (text, kind.clone())))?;
+        let typed = typed.iter().map(|(text, kind)| (text, kind.clone()));
+        let mut found = self.client.query_typed_raw(&sql, typed)?;
         let mut wants_more = true;
         // To the end, so that an error after the last row is not lost.
         while let Some(row) = found.next()? {
@@ -86,12 +88,7 @@ impl Connection {
     }
 
     /// Through a cursor, so that it can stop early.
-    pub fn query(
-        &mut self,
-        sql: &str,
-        params: &[Value],
-        each: &mut dyn FnMut(&[Value]) -> Flow,
-    ) -> Result<(), Error> {
+    pub fn query(&mut self, sql: &str, params: &[Value], each: EachRow) -> Result<(), Error> {
         let (cursor, mut close) = self.declare(sql, params)?;
         let mut batch = FIRST_BATCH;
         loop {
@@ -115,13 +112,12 @@ impl Connection {
     pub fn columns_of(&mut self, select: &str) -> Result<Vec<String>, Error> {
         let (cursor, close) = self.declare(select, &[])?;
         let messages = self.client.simple_query(&format!("{close}FETCH 0 FROM {cursor}"))?;
-        let names = messages.iter().find_map(|message| match message {
-            SimpleQueryMessage::RowDescription(columns) => {
-                Some(columns.iter().map(|column| column.name().to_owned()).collect())
+        for message in messages {
+            if let SimpleQueryMessage::RowDescription(columns) = message {
+                return Ok(columns.iter().map(|column| column.name().to_owned()).collect());
             }
-            _ => None,
-        });
-        Ok(names.unwrap_or_default())
+        }
+        Ok(Vec::new())
     }
 
     /// Gives the cursor's name, and what must precede the first fetch.
@@ -147,15 +143,14 @@ fn bind<'a>(sql: &str, params: &'a [Value]) -> (String, Vec<(AsText<'a>, Type)>)
     (sql, params.iter().map(AsText).zip(kinds).collect())
 }
 
+type BindError = Box<dyn std::error::Error + Sync + Send>;
+
+/// A parameter that is sent in text form, whatever its type.
 #[derive(Debug)]
 struct AsText<'a>(&'a Value<'a>);
 
 impl ToSql for AsText<'_> {
-    fn to_sql(
-        &self,
-        _: &Type,
-        out: &mut BytesMut,
-    ) -> Result<IsNull, Box<dyn StdError + Sync + Send>> {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, BindError> {
         match self.0 {
             Value::Null => return Ok(IsNull::Yes),
             Value::Text(bytes) | Value::Blob(bytes) => out.extend_from_slice(bytes),
@@ -187,27 +182,19 @@ fn numbered(sql: &str, count: usize) -> (String, Vec<bool>) {
     (sql, used)
 }
 
-#[cfg(test)]
-mod tests;
-
 /// How long a lock is waited for. Longer than a writer may idle, so a paused one is outlasted.
 const PATIENCE: Duration = Duration::from_secs(8);
 
 const WRITER_IDLE: Duration = Duration::from_secs(5);
 
 fn begin_statements(intent: Intent) -> String {
-    let (mode, first, idle, patience) = match intent {
-        Intent::Read => ("REPEATABLE READ, READ ONLY", "", Duration::from_secs(60), PATIENCE),
-        // Each statement after a row's lock must see what the last holder committed.
-        Intent::Write => ("READ COMMITTED", "", WRITER_IDLE, PATIENCE),
-        // The owner's writers queue up behind a CREATE TRIGGER that waits, so it gives up early.
-        Intent::Create => (
-            "READ COMMITTED",
-            "SELECT pg_advisory_xact_lock(hashtextextended('runwatch init', 0));",
-            Duration::from_secs(60),
-            Duration::from_secs(3),
-        ),
-    };
+    // In a write, each statement after a row's lock must see what the last holder committed.
+    let mode = if intent == Intent::Read { "REPEATABLE READ, READ ONLY" } else { "READ COMMITTED" };
+    let idle = if intent == Intent::Write { WRITER_IDLE } else { Duration::from_secs(60) };
+    let lock_init = "SELECT pg_advisory_xact_lock(hashtextextended('runwatch init', 0));";
+    // The owner's writers queue up behind a CREATE TRIGGER that waits, so it gives up early.
+    let (first, patience) =
+        if intent == Intent::Create { (lock_init, Duration::from_secs(3)) } else { ("", PATIENCE) };
     // A commit that is acknowledged and then lost would issue its token twice.
     format!(
         "BEGIN ISOLATION LEVEL {mode}; SET LOCAL idle_in_transaction_session_timeout = {}; {first} \
@@ -219,3 +206,6 @@ fn begin_statements(intent: Intent) -> String {
         patience.as_millis(),
     )
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,6 +7,7 @@ use crate::store::driver::{Addition, Dialect, Lock};
 use crate::store::schema::LIVE_INDEX;
 use crate::store::schema::columns::{BEATS, LOG, RUNS};
 use crate::store::schema::table::Table;
+use crate::store::sql_text::literals;
 
 pub struct PostgresDialect;
 
@@ -18,7 +19,6 @@ enum TypeFamily {
     Integer,
     Fraction,
     Timestamp,
-
     Other,
 }
 
@@ -34,26 +34,21 @@ fn family(table: &Table, column: &str) -> TypeFamily {
 }
 
 /// An index may not cast an enum to text, so an enum is compared with its own labels.
-fn state_in(runs: &Table, prefix: &str, states: &[State]) -> String {
-    let labels = runs.column("state").map_or(&[][..], |column| &column.labels);
+fn is_final(runs: &Table, prefix: &str) -> String {
+    let labels = runs.state_labels();
     if labels.is_empty() {
-        let names: Vec<_> = states.iter().map(|state| format!("'{state}'")).collect();
-        return format!("upper(CAST({prefix}state AS TEXT)) IN ({})", names.join(", "));
+        return format!("upper(CAST({prefix}state AS TEXT)) IN ({})", literals(State::FINAL));
     }
-    let fits =
-        |label: &&String| states.iter().any(|state| label.eq_ignore_ascii_case(state.into()));
-    let names: Vec<_> = labels.iter().filter(fits).map(|label| format!("'{label}'")).collect();
-    if names.is_empty() {
-        "false".to_owned()
-    } else {
-        format!("{prefix}state IN ({})", names.join(", "))
-    }
+    let is_final =
+        |label: &&String| State::FINAL.iter().any(|state| label.eq_ignore_ascii_case(state.into()));
+    let names = literals(labels.iter().filter(is_final));
+    if names.is_empty() { "false".to_owned() } else { format!("{prefix}state IN ({names})") }
 }
 
 /// The condition of the live index. It uses `=` because the planner assumes that an equality without statistics matches
 /// few rows. With NOT IN it would assume the opposite, and scan the table.
 fn is_live(runs: &Table, prefix: &str) -> String {
-    format!("CASE WHEN {} THEN 0 ELSE 1 END = 1", state_in(runs, prefix, &State::FINAL))
+    format!("CASE WHEN {} THEN 0 ELSE 1 END = 1", is_final(runs, prefix))
 }
 
 /// An expression that orders rows by the column `time`, since there is no rowid. `None` if that column is text.
@@ -120,9 +115,8 @@ impl Dialect for PostgresDialect {
             ("runwatch_progress_time", LOG, log, "recorded_at"),
             ("runwatch_heartbeats_time", BEATS, beats, "ts"),
         ] {
-            additions.extend(
-                key(table, time).map(|key| Addition::index(index, name, format!("({key})"))),
-            );
+            let keys = key(table, time).map(|key| format!("({key})"));
+            additions.extend(keys.map(|keys| Addition::index(index, name, keys)));
         }
         additions.extend(trigger::additions(self));
         additions

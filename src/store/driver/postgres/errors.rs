@@ -25,44 +25,29 @@ pub fn cause(error: &postgres::Error) -> String {
 pub fn explain(error: &postgres::Error) -> Error {
     let cause = cause(error);
     let state = error.code().map_or("", |state| state.code());
-    let (code, message, hint) = match (state, state.get(..2).unwrap_or_default()) {
-        _ if is_lost(error) => (
-            Code::Unavailable,
-            format!("the connection was lost ({cause})"),
-            "nothing was changed; try again",
-        ),
-        ("55P03", _) => (
-            Code::Locked,
-            "another transaction holds a lock, and did not let go in time".to_owned(),
+    let because = |what: &str| format!("{what} ({cause})");
+    match (state, state.get(..2).unwrap_or_default()) {
+        _ if is_lost(error) => Error::new(Code::Unavailable, because("the connection was lost"))
+            .hint("nothing was changed; try again"),
+        ("55P03", _) => Error::new(Code::Locked, "another transaction holds a lock, and did not let go in time").hint(
             "try again; if it lasts, look in pg_stat_activity for a session that is idle in transaction, \
              and set idle_in_transaction_session_timeout for its role",
         ),
-        (_, "40") => (Code::Locked, cause, "nothing was changed; try again"),
-        ("57014", _) => (Code::TimedOut, cause, "try again, or raise the role's statement_timeout"),
-        ("42501", _) => (
-            Code::Permission,
-            cause,
+        (_, "40") => Error::new(Code::Locked, cause).hint("nothing was changed; try again"),
+        ("57014", _) => Error::new(Code::TimedOut, cause)
+            .hint("try again, or raise the role's statement_timeout"),
+        ("42501", _) => Error::new(Code::Permission, cause).hint(
             "a reader needs SELECT on the run tables and runwatch_*; a writer INSERT, UPDATE and DELETE too; \
              `init` needs their owner",
         ),
-        ("25006", _) => (
-            Code::Permission,
-            format!("the server or the role is read-only ({cause})"),
-            "connect to the primary, as a role that may write",
-        ),
-        ("22021" | "22P05", _) => (
-            Code::Refused,
-            format!("PostgreSQL cannot store this text ({cause})"),
-            "nothing was changed; leave out NUL characters and bytes that are not UTF-8",
-        ),
-        (_, "22" | "23" | "P0") => (
-            Code::Refused,
-            format!("a type or rule of the database refused a value ({cause})"),
-            "nothing was changed; the owner's tables must accept the public columns and states",
-        ),
-        (_, "53" | "58") => (Code::Unavailable, cause, "check the server's disk, memory and log"),
-        (_, "XX") => (Code::Damaged, cause, "check the server's log"),
-        _ => (Code::Unreadable, cause, "`runwatch doctor` checks the schema"),
-    };
-    Error::new(code, message).hint(hint)
+        ("25006", _) => Error::new(Code::Permission, because("the server or the role is read-only"))
+            .hint("connect to the primary, as a role that may write"),
+        ("22021" | "22P05", _) => Error::refused(because("PostgreSQL cannot store this text"))
+            .hint("nothing was changed; leave out NUL characters and bytes that are not UTF-8"),
+        (_, "22" | "23" | "P0") => Error::refused(because("a type or rule of the database refused a value"))
+            .hint("nothing was changed; the owner's tables must accept the public columns and states"),
+        (_, "53" | "58") => Error::new(Code::Unavailable, cause).hint("check the server's disk, memory and log"),
+        (_, "XX") => Error::new(Code::Damaged, cause).hint("check the server's log"),
+        _ => Error::new(Code::Unreadable, cause).hint("`runwatch doctor` checks the schema"),
+    }
 }

@@ -88,7 +88,7 @@ pub fn variables() -> impl Iterator<Item = (&'static str, &'static str)> {
     KEYWORDS.iter().map(|(key, name, _)| (*key, *name)).filter(|(_, name)| !name.is_empty())
 }
 
-/// As libpq says it now. `None` for one that changes nothing here.
+/// Turns an old or foreign spelling of a setting into libpq's own. `None` if it changes nothing here.
 pub fn translate(key: &str, value: String) -> Result<Option<(&'static str, String)>> {
     let mode = |name: &str| Ok(Some(("sslmode", name.to_owned())));
     match (key, value.as_str()) {
@@ -106,10 +106,9 @@ pub fn translate(key: &str, value: String) -> Result<Option<(&'static str, Strin
             Some((key, ..)) => Ok(Some((key, value))),
             None => {
                 let near = did_you_mean(key, KEYWORDS.iter().map(|(known, ..)| *known));
-                Err(Error::usage(format!(
-                    "`{key}` is not a connection setting that runwatch knows{near}"
-                ))
-                .hint("it takes those of psql"))
+                let message =
+                    format!("`{key}` is not a connection setting that runwatch knows{near}");
+                Err(Error::usage(message).hint("it takes those of psql"))
             }
         },
     }
@@ -123,13 +122,10 @@ pub fn check(key: &str, value: &str) -> Result<()> {
 }
 
 pub fn unhonoured(key: &str) -> Error {
-    let variable =
-        variables().find(|(known, _)| *known == key).map(|(_, name)| format!(" ({name})"));
-    Error::usage(format!(
-        "runwatch cannot honour {key}{}, so it does not connect",
-        variable.unwrap_or_default()
-    ))
-    .hint(
-        "leave that out for runwatch; sslmode=verify-full and channel_binding=require are honoured",
-    )
+    let variable = variables().find(|(known, _)| *known == key);
+    let variable = variable.map(|(_, name)| format!(" ({name})")).unwrap_or_default();
+    let hint =
+        "leave that out for runwatch; sslmode=verify-full and channel_binding=require are honoured";
+    Error::usage(format!("runwatch cannot honour {key}{variable}, so it does not connect"))
+        .hint(hint)
 }

@@ -8,10 +8,10 @@ use percent_encoding::percent_decode_str;
 
 use crate::model::*;
 
-/// Debian's.
+/// Where Debian keeps the system's `pg_service.conf`.
 const SYSTEM_FOLDER: &str = "/etc/postgresql-common";
 
-/// No `Debug`: it holds the password.
+/// The libpq keywords of one connection. It has no `Debug`, since it holds the password.
 pub struct ConnectionSettings {
     values: BTreeMap<String, String>,
     home: PathBuf,
@@ -41,10 +41,9 @@ impl ConnectionSettings {
         let name = settings.get("fallback_application_name").unwrap_or("runwatch");
         settings.offer("application_name", name.to_owned())?;
         if let Some(path) = settings.values.remove("search_path") {
-            settings.values.entry("options".to_owned()).or_default().push_str(&format!(
-                " -csearch_path={}",
-                path.replace('\\', "\\\\").replace(' ', "\\ ")
-            ));
+            let path = path.replace('\\', "\\\\").replace(' ', "\\ ");
+            let options = settings.values.entry("options".to_owned()).or_default();
+            *options += &format!(" -csearch_path={path}");
         }
         settings.values.iter().try_for_each(|(key, value)| keywords::check(key, value))?;
         Ok(settings)
@@ -73,11 +72,8 @@ impl ConnectionSettings {
         for file in &files {
             let bytes = std::fs::read(file).unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
-            let mut lines = text
-                .trim_start_matches('\u{feff}')
-                .lines()
-                .map(str::trim)
-                .skip_while(|line| !line.starts_with(&heading));
+            let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+            let mut lines = lines.skip_while(|line| !line.starts_with(&heading));
             if lines.next().is_some() {
                 return lines
                     .take_while(|line| !line.starts_with('['))

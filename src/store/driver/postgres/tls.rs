@@ -64,10 +64,10 @@ pub fn connector(
         ("require", None) => None,
         // Anyone can get some certificate from a public authority.
         (_, None) => {
-            return Err(Error::usage(format!(
-                "sslmode={name} needs a root certificate of your own"
-            ))
-            .hint("name its file with sslrootcert, or use verify-full"));
+            let message = format!("sslmode={name} needs a root certificate of your own");
+            return Err(
+                Error::usage(message).hint("name its file with sslrootcert, or use verify-full")
+            );
         }
     };
     // `ring` has no post-quantum key exchange; the provider that has is a long C build.
@@ -108,16 +108,13 @@ fn versions(settings: &ConnectionSettings) -> Result<Vec<&'static SupportedProto
         settings.get(key).map_or(Some(usual), place).ok_or_else(|| keywords::unhonoured(key))
     };
     let allowed = bound("ssl_min_protocol_version", 0)?..=bound("ssl_max_protocol_version", 3)?;
-    let known = [(3, &rustls::version::TLS13), (2, &rustls::version::TLS12)];
-    let versions: Vec<_> = known
-        .into_iter()
-        .filter(|(place, _)| allowed.contains(place))
-        .map(|(_, version)| version)
-        .collect();
-    if versions.is_empty() {
+    let known = [(3, &rustls::version::TLS13), (2, &rustls::version::TLS12)].into_iter();
+    let chosen = known.filter_map(|(place, version)| allowed.contains(&place).then_some(version));
+    let chosen: Vec<_> = chosen.collect();
+    if chosen.is_empty() {
         Err(keywords::unhonoured("ssl_max_protocol_version"))
     } else {
-        Ok(versions)
+        Ok(chosen)
     }
 }
 
@@ -169,13 +166,8 @@ impl ServerCertVerifier for Verifier {
             let parsed = ParsedCertificate::try_from(own)?;
             let mut store = RootCertStore::empty();
             store.add_parsable_certificates(roots.iter().cloned());
-            verify_server_cert_signed_by_trust_anchor(
-                &parsed,
-                &store,
-                chain,
-                now,
-                self.algorithms.all,
-            )?;
+            let algorithms = self.algorithms.all;
+            verify_server_cert_signed_by_trust_anchor(&parsed, &store, chain, now, algorithms)?;
             if self.checks_name {
                 verify_server_name(&parsed, name)?;
             }
@@ -208,11 +200,10 @@ impl ServerCertVerifier for Verifier {
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        let more = [SignatureScheme::ECDSA_NISTP521_SHA512, SignatureScheme::ED448];
-        self.algorithms
-            .supported_schemes()
-            .into_iter()
-            .chain(more.into_iter().filter(|_| self.is_anonymous))
-            .collect()
+        let mut schemes = self.algorithms.supported_schemes();
+        if self.is_anonymous {
+            schemes.extend([SignatureScheme::ECDSA_NISTP521_SHA512, SignatureScheme::ED448]);
+        }
+        schemes
     }
 }

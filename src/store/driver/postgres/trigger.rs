@@ -5,7 +5,6 @@
 //! owner from changing that column's type.
 
 use crate::store::driver::{Addition, Dialect};
-
 use crate::store::schema::trigger::{TriggerTerms, record};
 
 const FUNCTION: &str = r#"CREATE OR REPLACE FUNCTION runwatch_record() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$

@@ -100,12 +100,9 @@ impl Dialect for SqliteDialect {
             "CREATE TRIGGER runwatch_on_delete AFTER DELETE ON agent_runs WHEN OLD.run_id IS NOT NULL BEGIN {} END",
             ensure_tracking_row("OLD", "OLD.state"),
         );
+        let live_keys = format!("(state COLLATE NOCASE) WHERE {}", is_live("state"));
         vec![
-            Addition::index(
-                LIVE_INDEX,
-                RUNS,
-                format!("(state COLLATE NOCASE) WHERE {}", is_live("state")),
-            ),
+            Addition::index(LIVE_INDEX, RUNS, live_keys),
             Addition::index("runwatch_heartbeats_worker", BEATS, "(worker_id)"),
             recording_trigger("runwatch_on_insert", false, runs),
             recording_trigger("runwatch_on_update", true, runs),
@@ -122,11 +119,8 @@ impl Dialect for SqliteDialect {
     }
 
     fn queue_index(&self) -> Option<Addition> {
-        Some(Addition::index(
-            QUEUE_INDEX,
-            RUNS,
-            "(updated_at) WHERE state COLLATE NOCASE = 'QUEUED'",
-        ))
+        let keys = "(updated_at) WHERE state COLLATE NOCASE = 'QUEUED'";
+        Some(Addition::index(QUEUE_INDEX, RUNS, keys))
     }
 
     /// A column of numbers stores `007` as 7.

@@ -42,29 +42,22 @@ pub fn is_blank(path: &Path) -> bool {
 impl DatabaseFile {
     pub fn open(path: &Path, intent: Intent) -> Result<(Connection, Self)> {
         let may_create = intent == Intent::Create && is_blank(path);
-        let mut is_unlocked = false;
-        let mut opened = None;
-        if !may_create {
-            let metadata = inspect(path, intent)?;
-            is_unlocked = intent == Intent::Read && must_not_make_wal(path, &metadata);
-            opened = Some(metadata);
-        } else if let Some(folder) =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
-        {
-            return Err(Error::new(
-                Code::Missing,
-                format!("there is no folder {}", folder.display()),
-            )
-            .hint("make it, or correct --db"));
-        } else {
+        let opened = (!may_create).then(|| inspect(path, intent)).transpose()?;
+        let is_unlocked = intent == Intent::Read
+            && opened.as_ref().is_some_and(|file| must_not_make_wal(path, file));
+        if may_create {
+            if let Some(folder) =
+                path.parent().filter(|it| !it.as_os_str().is_empty() && !it.is_dir())
+            {
+                let message = format!("there is no folder {}", folder.display());
+                return Err(Error::new(Code::Missing, message).hint("make it, or correct --db"));
+            }
             // If this fails, SQLite says why when it opens the file.
             let _ = create_private(path);
         }
         let mode = match intent {
             Intent::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
-            Intent::Create if may_create => {
-                OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE
-            }
+            _ if may_create => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
             Intent::Write | Intent::Create => OpenFlags::SQLITE_OPEN_READ_WRITE,
         };
         // Always a URI, so that a file called `:memory:` or `file:x` is just a file.
@@ -74,9 +67,8 @@ impl DatabaseFile {
         let flags = mode | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(uri, flags)
             .map_err(|error| errors::explain(error, Some(path)))?;
-        let opened = opened
-            .map_or_else(|| fs::metadata(path), Ok)
-            .map_err(|error| io_error(path, &error))?;
+        let opened = opened.map_or_else(|| fs::metadata(path), Ok);
+        let opened = opened.map_err(|error| io_error(path, &error))?;
         Ok((connection, Self { path: absolute, opened, is_unlocked }))
     }
 
@@ -94,11 +86,9 @@ impl DatabaseFile {
         let is_written =
             || now.modified().ok() != self.opened.modified().ok() || now.len() != self.opened.len();
         if self.is_unlocked && is_written() {
-            return Err(Error::new(
-                Code::Locked,
-                "the file changed during a read that could take no lock",
-            )
-            .hint("run the command again, or as the file's owner"));
+            let message = "the file changed during a read that could take no lock";
+            return Err(Error::new(Code::Locked, message)
+                .hint("run the command again, or as the file's owner"));
         }
         Ok(())
     }
@@ -120,10 +110,8 @@ fn inspect(path: &Path, intent: Intent) -> Result<Metadata> {
     if metadata.is_dir() {
         let folder = glob::Pattern::escape(&path.to_string_lossy());
         let glob = shell_option("--db", Path::new(&folder).join("*.db").display());
-        return foreign(
-            "this is a directory, not a database file",
-            format!("name the file, or a glob such as {glob}"),
-        );
+        let hint = format!("name the file, or a glob such as {glob}");
+        return foreign("this is a directory, not a database file", hint);
     }
     if !metadata.is_file() {
         return foreign("this is not a regular file", "point --db at a SQLite database".to_owned());
@@ -137,11 +125,8 @@ fn inspect(path: &Path, intent: Intent) -> Result<Metadata> {
         return foreign("the file is empty (0 bytes)", hint);
     }
     // Checked here because SQLite falls back to reading, and leaves files behind before it fails.
-    let needed = if intent == Intent::Read {
-        AccessFlags::R_OK
-    } else {
-        AccessFlags::R_OK | AccessFlags::W_OK
-    };
+    let mut needed = AccessFlags::R_OK;
+    needed.set(AccessFlags::W_OK, intent != Intent::Read);
     access(path, needed).map_err(|errno| io_error(path, &errno.into()))?;
     Ok(metadata)
 }
@@ -186,17 +171,14 @@ fn io_error(path: &Path, error: &io::Error) -> Error {
                 .hint("it reads SQLite files, and postgres://, sqlite:// and d1:// URLs")
         }
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
+            let db = shell_option("--db", &shown);
             Error::new(Code::Missing, "no such file").hint(format!(
-                "name the database with --db or RUNWATCH_DB, \
-             or make a new one with `runwatch init {}`",
-                shell_option("--db", &shown),
-            ))
+"name the database with --db or RUNWATCH_DB, or make a new one with `runwatch init {db}`"
+))
         }
         io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
-            Error::new(Code::Permission, "permission denied").hint(
-                "run as the database's owner, \
-             or as a user with access to it and its folder",
-            )
+            Error::new(Code::Permission, "permission denied")
+                .hint("run as the database's owner, or as a user with access to it and its folder")
         }
         _ => Error::new(Code::Unavailable, error.to_string())
             .hint("check the path and its file system"),

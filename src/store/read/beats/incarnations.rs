@@ -28,20 +28,14 @@ impl Tx<'_> {
         if owners.len() < FEWEST_INCARNATIONS {
             return Ok(found);
         }
-        let beats = self.schema.beats.as_ref();
-        let beats =
-            beats.filter(|it| it.has("incarnation") && !it.declared("worker_id").is_empty());
-        let Some((beats, order)) =
-            beats.and_then(|beats| Some((beats, self.dialect().newest_first(beats, "b", "ts")?)))
-        else {
+        let Some((beats, order)) = self.ordered_beats() else { return Ok(found) };
+        if !beats.has("incarnation") || beats.declared("worker_id").is_empty() {
             return Ok(found);
-        };
+        }
         let mut workers: HashMap<&WorkerId, HashMap<&str, usize>> = HashMap::new();
         for (index, (worker, incarnation)) in owners.iter().enumerate() {
-            workers
-                .entry(worker)
-                .or_default()
-                .extend(incarnation.as_ref().map(|it| (it.as_str(), index)));
+            let indexes = workers.entry(worker).or_default();
+            indexes.extend(incarnation.as_ref().map(|it| (it.as_str(), index)));
         }
         workers.retain(|_, indexes| indexes.len() >= FEWEST_INCARNATIONS);
         for (worker, indexes) in workers {

@@ -53,18 +53,14 @@ impl Store {
 
     fn server_facts(&self) -> Result<ServerFacts> {
         self.read(|tx| {
-            let texts = |sql| tx.driver.all(sql, &[], |[text]| text.or_null());
-            let mut volatile: Cases = texts(
-                "SELECT name || ' is off' FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') \
-                 AND reset_val = 'off' ORDER BY name",
-            )?
-            .into_iter()
-            .collect();
+            let texts = |sql: &str| tx.driver.all(sql, &[], |[text]| text.or_null());
+            let off = "SELECT name || ' is off' FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') \
+                       AND reset_val = 'off' ORDER BY name";
             let ours = "c.relkind = 'r' AND pg_table_is_visible(c.oid) AND \
                         (c.relname IN ('agent_runs', 'run_progress') OR left(c.relname, 9) = 'runwatch_')";
             let unlogged =
                 format!("SELECT c.relname || ' is unlogged' FROM pg_class c WHERE c.relpersistence = 'u' AND {ours}");
-            tx.driver.all(&unlogged, &[], |[text]| volatile.add(text.or_null()))?;
+            let volatile = texts(off)?.into_iter().chain(texts(&unlogged)?).collect();
             let idle = format!(
                 "SELECT CAST(a.pid AS BIGINT), CAST(extract(epoch FROM clock_timestamp() - a.state_change) * 1000 AS BIGINT) \
                  FROM pg_stat_activity a JOIN pg_locks l ON l.pid = a.pid JOIN pg_class c ON c.oid = l.relation \

@@ -9,9 +9,6 @@ fn the_steps_make_the_listed_tables_with_a_stand_in_for_each_optional_column() {
     create(driver, CURRENT).unwrap();
     let sql = "SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY rowid";
     assert_eq!(driver.all(sql, &[], |[name]| name.string()).unwrap(), TABLES);
-    driver
-        .describe("runwatch_runs")
-        .unwrap()
-        .require("runwatch_runs", &columns::optional())
-        .unwrap();
+    let tracking = driver.describe("runwatch_runs").unwrap();
+    tracking.require("runwatch_runs", &columns::optional()).unwrap();
 }
