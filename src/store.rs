@@ -156,14 +156,9 @@ impl Store {
         self.database.driver.heed_foreign_keys()
     }
 
-    /// Where the watchdog keeps its state, if this is a mapped source.
-    pub fn ledger(&self) -> Option<&LedgerPlace> {
-        self.source.ledger.as_ref().filter(|_| self.state().is_some())
-    }
-
-    /// The clock with which this source's side databases are opened.
-    pub fn ledger_clock(&self) -> Option<&Clock> {
-        self.state().map(|state| &state.clock)
+    /// Where the watchdog keeps its state if this is a mapped source, and the clock to open that with.
+    pub fn ledger(&self) -> Option<(&LedgerPlace, &Clock)> {
+        Some((self.source.ledger.as_ref()?, &self.state()?.clock))
     }
 
     fn state(&self) -> Option<&SideDatabase> {
@@ -212,8 +207,7 @@ impl Store {
     /// Fetches the owner's heartbeats from `beats_from` before a write, so that this is not done under the lock.
     pub fn prefetch_owner_beats(&self, id: &RunId) -> Result<()> {
         let Some(other) = &self.beats_from else { return Ok(()) };
-        let run = self.read(|tx| tx.row(id))?;
-        if let Some(owner) = run.and_then(|run| run.facts.owner) {
+        if let Some(owner) = self.read(|tx| tx.row(id))?.and_then(|run| run.facts.owner) {
             other.keep(&owner);
         }
         Ok(())

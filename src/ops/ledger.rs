@@ -10,7 +10,7 @@ pub fn source(place: &LedgerPlace) -> Source {
 
 /// Creates the database that holds the watchdog's state for a mapped source, unless it exists.
 pub fn make(store: &Store) -> Result<()> {
-    match (store.ledger().zip(store.ledger_clock()), store.read_watchdog_state(|_| Ok(()))?) {
+    match (store.ledger(), store.read_watchdog_state(|_| Ok(()))?) {
         (Some((place, clock)), None) => {
             create(place, clock).and_then(|_| store.write_watchdog_state(|_| Ok(())))
         }
@@ -20,7 +20,7 @@ pub fn make(store: &Store) -> Result<()> {
 
 /// Makes a mapped source's ledger ready for a write.
 pub fn prepare(store: &Store) -> Result<()> {
-    if store.ledger().is_some_and(|place| place.is_configured) {
+    if store.ledger().is_some_and(|(place, _)| place.is_configured) {
         make(store)?;
     }
     store.prepare_ledger()
@@ -29,7 +29,7 @@ pub fn prepare(store: &Store) -> Result<()> {
 /// Opens the source with the user's own state database as its ledger, for a write that is no reason to
 /// create one beside the source. The first other write moves the record there.
 pub fn with_personal_ledger(store: &Store) -> Option<Result<Store>> {
-    let (place, clock) = store.ledger().zip(store.ledger_clock())?;
+    let (place, clock) = store.ledger()?;
     let ledger = Some(LedgerPlace { is_configured: true, ..place.clone() });
     let source = Source { ledger, ..store.source().clone() };
     Some(make(store).and_then(|()| Store::open(&source, Intent::Read, clock)))

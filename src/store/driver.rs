@@ -361,7 +361,9 @@ pub trait Dialect: Sync {
         None
     }
     /// What follows a SELECT of one row of `agent_runs` to lock it; `None` where `begin` has.
-    fn lock(&self, lock: Lock) -> Option<&'static str>;
+    fn lock(&self, _lock: Lock) -> Option<&'static str> {
+        None
+    }
     /// An expression that orders `table`, aliased `alias`, from its oldest row to its newest
     /// without sorting it; `time` is the column that says when a row was added.
     fn arrival(&self, table: &Table, alias: &str, time: &str) -> Option<String>;

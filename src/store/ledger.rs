@@ -55,12 +55,11 @@ impl Ledger {
             return Ok(Self { personal: shared, ..Self::at(beside, clock) });
         }
         let personal = place.personal.clone().map(LedgerPlace::file);
+        let personal = personal.map(|place| LedgerHome::at(&place, &identity, clock));
         let is_other = |home: &LedgerHome| home.location() != Some(&place.location);
         Ok(Self {
             is_named: true,
-            personal: personal
-                .map(|place| LedgerHome::at(&place, &identity, clock))
-                .filter(is_other),
+            personal: personal.filter(is_other),
             bypassed: beside.filter(is_other),
             ..Self::at(shared, clock)
         })
@@ -226,10 +225,8 @@ impl Tx<'_> {
     /// A note for the user if the configuration names a ledger that does not exist.
     pub fn ledger_note(&self) -> Option<String> {
         let named = self.ledger.filter(|ledger| ledger.is_named)?.state()?;
-        let note = format!(
-            "its ledger {} has not been created; the first write does that",
-            named.location
-        );
+        let place = &named.location;
+        let note = format!("its ledger {place} has not been created; the first write does that");
         (named.transact(Intent::Read, |_| Ok(())) == Ok(None)).then_some(note)
     }
 

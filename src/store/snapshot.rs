@@ -2,13 +2,13 @@
 
 mod tables;
 
-use super::transfer::store_mapping;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::driver::sqlite::Sqlite;
 use super::driver::{Driver, Intent};
 use super::schema::SNAPSHOT;
+use super::transfer::store_mapping;
 use super::{Store, ledger};
 use crate::model::*;
 
@@ -41,25 +41,19 @@ impl Store {
                 copy.within(Intent::Write, || ledger::copy_into(copy, &[records]))?;
             }
         }
-        if self.database.schema.access.taken_at.is_none() {
+        if !self.access().is_snapshot() {
             // A server's copy already has its mapping, which `export_to_sqlite` stored.
             let is_whole = matches!(self.source.location, Location::File(_));
             let mapping =
                 Some(&self.database.schema.mapping).filter(|it| is_whole && it.runs.is_some());
-            mark_as_snapshot(path, taken_at, &clock, mapping)?;
+            mark_as_snapshot(&Sqlite::open(path, Intent::Write, &clock)?, taken_at, mapping)?;
         }
         Ok(taken_at)
     }
 }
 
 /// Marks the copy as a snapshot. `mapping` is stored in it, so that it can be read with no configuration.
-fn mark_as_snapshot(
-    path: &Path,
-    taken_at: Time,
-    clock: &Clock,
-    mapping: Option<&Mapping>,
-) -> Result<()> {
-    let copy: &dyn Driver = &Sqlite::open(path, Intent::Write, clock)?;
+fn mark_as_snapshot(copy: &dyn Driver, taken_at: Time, mapping: Option<&Mapping>) -> Result<()> {
     // Without a write-ahead log the snapshot is one file, and can be read in a read-only folder.
     copy.exists("PRAGMA journal_mode = DELETE", &[])?;
     copy.within(Intent::Write, || {

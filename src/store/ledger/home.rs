@@ -138,10 +138,8 @@ pub fn identity(source: &Source, driver: &dyn Driver, mapping: &Mapping) -> Resu
             let sql =
                 "SELECT system_identifier || '/' || current_database() FROM pg_control_system()";
             let hint = "set `identity` for the source in the configuration, to any name of its own";
-            driver
-                .first(sql, &[], |[place]| Some(place.string()))
-                .map_err(|error| error.hint(hint))?
-                .unwrap_or_default()
+            let place = driver.first(sql, &[], |[place]| Some(place.string()));
+            place.map_err(|error| error.hint(hint))?.unwrap_or_default()
         }
         server @ Location::D1(_) => server.to_string(),
     };

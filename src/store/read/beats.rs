@@ -276,7 +276,7 @@ impl Tx<'_> {
     }
 
     /// The id of the worker that follows `after` in a table of heartbeats, or of the first worker.
-    pub fn next_worker(
+    pub(in crate::store) fn next_worker(
         &self,
         beats: &Table,
         after: Option<&Value>,

@@ -54,11 +54,8 @@ impl Records<'_> {
         let mut params = vec![after_id.unwrap_or(i64::MIN).into()];
         params.extend(run.map(|id| Value::from(id.as_str())));
         // With `id + 0`, one run's rows are found by its index and not by a range of ids.
-        let chosen = if run.is_some() {
-            "id + 0 > ?1 AND run_id = ?2 ORDER BY id + 0"
-        } else {
-            "id > ?1 ORDER BY id"
-        };
+        let of_run = "id + 0 > ?1 AND run_id = ?2 ORDER BY id + 0";
+        let chosen = if run.is_some() { of_run } else { "id > ?1 ORDER BY id" };
         let columns = AuditCells::select(|name| {
             if name == "image" && !with_images { "NULL" } else { name }.to_owned()
         });
@@ -69,10 +66,7 @@ impl Records<'_> {
     }
 
     /// The id of the newest row, for one run or for each.
-    pub(in crate::store) fn newest_audit_ids(
-        &self,
-        run: Option<&RunId>,
-    ) -> Result<Vec<(RunId, Option<i64>)>> {
+    pub fn newest_audit_ids(&self, run: Option<&RunId>) -> Result<Vec<(RunId, Option<i64>)>> {
         let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
         let chosen = if run.is_some() { "WHERE run_id = ?1" } else { "" };
         // The index alone answers this, unless `source` is tested. Another source's id does no harm as a cursor.

@@ -7,8 +7,9 @@ use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::EFFECTS;
 
-/// Effects by their run. An effect that cannot be read is given as damage to that run.
-type EffectsByRun = BTreeMap<RunId, Vec<Result<Effect, Damage>>>;
+/// One run's effects. An effect that cannot be read is given as damage to that run.
+type Effects = Vec<Result<Effect, Damage>>;
+type EffectsByRun = BTreeMap<RunId, Effects>;
 
 fn parsed(record: &Value) -> Result<Effect, Damage> {
     let effect = record.parsed().ok_or_else(|| Damage::Effect("NULL".into()))?;
@@ -21,19 +22,13 @@ impl Records<'_> {
         self.effects_where("unsettled = 1", run)
     }
 
-    /// The effects for which the SQL `condition` holds, of one run or of all.
-    pub(super) fn effects_where(
-        &self,
-        condition: &str,
-        run: Option<&RunId>,
-    ) -> Result<EffectsByRun> {
+    /// The effects for which the SQL `filter` holds, of one run or of all.
+    pub(super) fn effects_where(&self, filter: &str, run: Option<&RunId>) -> Result<EffectsByRun> {
         let mut effects = EffectsByRun::new();
         let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
         let chosen = if run.is_some() { "AND run_id = ?1" } else { "" };
-        let sql = format!(
-            "SELECT run_id, record FROM {} e WHERE {condition} {chosen}",
-            self.rows(EFFECTS)
-        );
+        let rows = self.rows(EFFECTS);
+        let sql = format!("SELECT run_id, record FROM {rows} e WHERE {filter} {chosen}");
         self.driver.all(&sql, &params, |[id, record]| {
             effects.entry(RunId::new(id.string())).or_default().push(parsed(record))
         })?;
@@ -41,11 +36,7 @@ impl Records<'_> {
     }
 
     /// The effects that a command may be about, settled or not.
-    pub fn chosen_effects(
-        &self,
-        run: &RunId,
-        choice: &EffectChoice,
-    ) -> Result<Vec<Result<Effect, Damage>>> {
+    pub fn chosen_effects(&self, run: &RunId, choice: &EffectChoice) -> Result<Effects> {
         let (rest, key) = match choice {
             EffectChoice::Key(key) => ("AND effect_key = ?2", Some(key.as_str())),
             EffectChoice::Unnamed => ("AND effect_key = ?2", Some("")),
@@ -58,11 +49,7 @@ impl Records<'_> {
     }
 
     /// The effect with `key` that the run recorded, or all of its effects.
-    pub fn effects_of(
-        &self,
-        run: &RunId,
-        key: Option<&EffectKey>,
-    ) -> Result<Vec<Result<Effect, Damage>>> {
+    pub fn effects_of(&self, run: &RunId, key: Option<&EffectKey>) -> Result<Effects> {
         match key {
             Some(key) => self.chosen_effects(run, &EffectChoice::Key(key.clone())),
             None => Ok(self.effects_where("1 = 1", Some(run))?.into_values().flatten().collect()),

@@ -129,7 +129,8 @@ impl AdoptionPlan {
         let schema = match detected {
             Ok(schema) if !schema.is_mapped() && !schema.access.is_snapshot() => Some(schema),
             Ok(Schema { access, .. }) => {
-                let message = format!("a {} source is read-only, and cannot be adopted", access.word());
+                let message =
+                    format!("a {} source is read-only, and cannot be adopted", access.word());
                 return Err(Error::refused(message).hint(if access.is_snapshot() {
                     "point --db at the live database, or load the snapshot into a new one with `init --from`"
                 } else {

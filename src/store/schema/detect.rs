@@ -90,10 +90,9 @@ fn only_engine(driver: &dyn Driver, source: &Source, found: Vec<Mapping>) -> Res
 /// The mapping stored in a snapshot. A server's snapshot has no queries, since it holds their results as tables.
 fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Mapping> {
     let sql = format!("SELECT mapping FROM {COPIED_MAPPING}");
-    let stored: Mapping =
-        driver.first(&sql, &[], |[json]| json.parsed()?.ok())?.ok_or_else(|| {
-            Error::new(Code::Damaged, "the snapshot's mapping cannot be read").hint("take it again")
-        })?;
+    let stored = driver.first(&sql, &[], |[json]| json.parsed::<Mapping>()?.ok())?;
+    let message = "the snapshot's mapping cannot be read";
+    let stored = stored.ok_or_else(|| Error::new(Code::Damaged, message).hint("take it again"))?;
     if stored.runs.is_some() {
         return Ok(stored);
     }
@@ -127,9 +126,8 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
     if let Some(state) = State::FINAL.iter().find(is_revived).filter(|_| layout == Layout::Adopted)
     {
         let message = format!("in an adopted database {state} is always final");
-        return Err(
-            Error::new(Code::Config, message).hint("take it out of `states` in the configuration")
-        );
+        let hint = "take it out of `states` in the configuration";
+        return Err(Error::new(Code::Config, message).hint(hint));
     }
     let table = |name, columns| driver.describe(name)?.fit(name, columns, Need::ToRead);
     let log = has(LOG).then(|| table(LOG, LOG_COLUMNS)).transpose()?;
@@ -185,24 +183,17 @@ fn meta(driver: &dyn Driver) -> Result<BTreeMap<String, String>> {
 
 fn not_a_run_database(source: &Source, tables: &[(Option<String>, String)]) -> Error {
     let command = |name| source.aim(CommandLine::new(name));
-    let (message, hint) = match tables.iter().find(|(_, name)| name == RUNS) {
-        Some((Some(schema), _)) => (
-            format!(
-                "its {RUNS} table is in the schema {schema}, which is not on this role's search_path"
-            ),
-            "add options=-csearch_path%3DSCHEMA to the URL's query, and grant the role USAGE on it"
-                .to_owned(),
-        ),
-        _ if tables.is_empty() => (
-            "the database has no tables".to_owned(),
-            format!("check --db, or make it a run database with `{}`", command("init")),
-        ),
-        _ => (
-            format!(
-                "not a run database: it has no {RUNS} table, and no engine that runwatch knows"
-            ),
-            format!("check --db; for tables of your own, `{}` drafts a mapping", command("map")),
-        ),
-    };
-    Error::new(Code::NotARunDatabase, message).hint(hint)
+    let error = |message: &str| Error::new(Code::NotARunDatabase, message);
+    if let Some((Some(schema), _)) = tables.iter().find(|(_, name)| name == RUNS) {
+        let place = format!("the schema {schema}, which is not on this role's search_path");
+        let hint =
+            "add options=-csearch_path%3DSCHEMA to the URL's query, and grant the role USAGE on it";
+        return error(&format!("its {RUNS} table is in {place}")).hint(hint);
+    }
+    if tables.is_empty() {
+        return error("the database has no tables")
+            .hint(format!("check --db, or make it a run database with `{}`", command("init")));
+    }
+    error(&format!("not a run database: it has no {RUNS} table, and no engine that runwatch knows"))
+        .hint(format!("check --db; for tables of your own, `{}` drafts a mapping", command("map")))
 }

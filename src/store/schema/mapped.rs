@@ -134,7 +134,9 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
     let beats = bracketed(&mapping.heartbeats)
         .map(|beats| queries.table("heartbeats", beats, &["worker_id", "ts"], BEAT_COLUMNS, &[]))
         .transpose()?;
-    bracketed(&mapping.live).map(|live| queries.columns_of("live", &live)).transpose()?;
+    if let Some(keys) = bracketed(&mapping.live) {
+        queries.columns_of("live", &keys)?;
+    }
     if let Some(keys) = recent(&mapping, 1, 0) {
         queries.columns_of("recent", &format!("({keys}\n)"))?;
     }

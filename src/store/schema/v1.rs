@@ -84,9 +84,8 @@ pub fn take_ledger_entries(driver: &dyn Driver) -> Result<Vec<(String, RunId, Le
 
 /// Moves the data of version 1 into the tables and columns that step 2 has just added.
 pub fn move_data(driver: &dyn Driver) -> Result<()> {
-    for MovedTable { name, select } in
-        [PARENTS, AWAITED, watchdog::TICKS, watchdog::SOURCE_STATES, watchdog::SCOPES]
-    {
+    let moved = [PARENTS, AWAITED, watchdog::TICKS, watchdog::SOURCE_STATES, watchdog::SCOPES];
+    for MovedTable { name, select } in moved {
         driver.execute(&format!("INSERT INTO {name} {select}"), &[])?;
     }
     driver.execute_all(watchdog::AFTER_COPYING)?;

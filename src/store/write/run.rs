@@ -165,17 +165,16 @@ impl Tx<'_> {
         );
         let guard = [&run.guard.key, &run.guard.token, &run.guard.seq];
         let values = guard.into_iter().chain(cells.iter().map(|(_, value)| value));
-        let unchanged = |code, why: &str| Error::new(code, format!("{why}; nothing was changed"));
-        match self.driver.execute(&sql, &Vec::from_iter(values.map(Value::borrowed)))? {
-            1 => Ok(()),
-            0 => Err(unchanged(Code::Fenced, "the run moved while it was being written")
-                .hint("look again")),
-            rows => Err(unchanged(
-                Code::Refused,
-                &format!("{rows} rows of agent_runs have this run_id"),
-            )
-            .hint("make run_id unique")),
+        let rows = self.driver.execute(&sql, &Vec::from_iter(values.map(Value::borrowed)))?;
+        if rows == 0 {
+            let message = "the run moved while it was being written; nothing was changed";
+            return Err(Error::new(Code::Fenced, message).hint("look again"));
         }
+        if rows > 1 {
+            let message = format!("{rows} rows of {RUNS} have this run_id; nothing was changed");
+            return Err(Error::refused(message).hint("make run_id unique"));
+        }
+        Ok(())
     }
 
     /// Writes the run's row in `runwatch_runs`. `state` is `None` if unchanged, which spares an index update.

@@ -50,16 +50,13 @@ pub fn connect(settings: &ConnectionSettings) -> Result<Client> {
 }
 
 fn fits(client: &mut Client, wanted: &str) -> Result<bool> {
-    let (standby, read_only) =
-        ("pg_is_in_recovery()", "current_setting('transaction_read_only') = 'on'");
-    let (test, is_so) = match wanted {
+    let test = match wanted {
         "any" => return Ok(true),
-        "primary" => (standby, false),
-        "standby" | "prefer-standby" => (standby, true),
-        "read-write" => (read_only, false),
-        "read-only" => (read_only, true),
+        "primary" | "standby" | "prefer-standby" => "pg_is_in_recovery()",
+        "read-write" | "read-only" => "current_setting('transaction_read_only') = 'on'",
         _ => return Err(invalid("target_session_attrs", "one that psql knows")),
     };
+    let is_so = !matches!(wanted, "primary" | "read-write");
     let sql = format!("SELECT 1 WHERE {test}");
     let rows = client.simple_query(&sql).map_err(|error| errors::explain(&error))?;
     Ok(rows.iter().any(|message| matches!(message, SimpleQueryMessage::Row(_))) == is_so)

@@ -1,11 +1,11 @@
 //! Where and how to connect: the URL first, then a service file, then the `PG*` variables.
 
-use super::keywords;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
+use super::keywords;
 use crate::model::*;
 
 /// Where Debian keeps the system's `pg_service.conf`.

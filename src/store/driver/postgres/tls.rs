@@ -1,6 +1,5 @@
 //! `sslmode`, as libpq means it.
 
-use super::keywords;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,6 +15,7 @@ use rustls::{
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::keywords;
 use super::settings::ConnectionSettings;
 use crate::model::*;
 
@@ -65,9 +65,8 @@ pub fn connector(
         // Anyone can get some certificate from a public authority.
         (_, None) => {
             let message = format!("sslmode={name} needs a root certificate of your own");
-            return Err(
-                Error::usage(message).hint("name its file with sslrootcert, or use verify-full")
-            );
+            let hint = "name its file with sslrootcert, or use verify-full";
+            return Err(Error::usage(message).hint(hint));
         }
     };
     // `ring` has no post-quantum key exchange; the provider that has is a long C build.
@@ -108,14 +107,13 @@ fn versions(settings: &ConnectionSettings) -> Result<Vec<&'static SupportedProto
         settings.get(key).map_or(Some(usual), place).ok_or_else(|| keywords::unhonoured(key))
     };
     let allowed = bound("ssl_min_protocol_version", 0)?..=bound("ssl_max_protocol_version", 3)?;
-    let known = [(3, &rustls::version::TLS13), (2, &rustls::version::TLS12)].into_iter();
-    let chosen = known.filter_map(|(place, version)| allowed.contains(&place).then_some(version));
-    let chosen: Vec<_> = chosen.collect();
-    if chosen.is_empty() {
-        Err(keywords::unhonoured("ssl_max_protocol_version"))
-    } else {
-        Ok(chosen)
+    let mut versions = Vec::new();
+    versions.extend(allowed.contains(&3).then_some(&rustls::version::TLS13));
+    versions.extend(allowed.contains(&2).then_some(&rustls::version::TLS12));
+    if versions.is_empty() {
+        return Err(keywords::unhonoured("ssl_max_protocol_version"));
     }
+    Ok(versions)
 }
 
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
@@ -142,14 +140,10 @@ struct Verifier {
 
 impl Verifier {
     /// An anonymous server's signature proves nothing, so one that rustls cannot check is no reason to do without encryption.
-    fn is_uncheckable(
-        &self,
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> bool {
+    fn is_uncheckable(&self, certificate: &CertificateDer, scheme: SignatureScheme) -> bool {
         self.is_anonymous
             && (ParsedCertificate::try_from(certificate).is_err()
-                || !self.algorithms.supported_schemes().contains(&signature.scheme))
+                || !self.algorithms.supported_schemes().contains(&scheme))
     }
 }
 
@@ -181,7 +175,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        if self.is_uncheckable(certificate, signature) {
+        if self.is_uncheckable(certificate, signature.scheme) {
             return Ok(HandshakeSignatureValid::assertion());
         }
         verify_tls12_signature(message, certificate, signature, &self.algorithms)
@@ -193,7 +187,7 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        if self.is_uncheckable(certificate, signature) {
+        if self.is_uncheckable(certificate, signature.scheme) {
             return Ok(HandshakeSignatureValid::assertion());
         }
         verify_tls13_signature(message, certificate, signature, &self.algorithms)

@@ -2,7 +2,7 @@
 
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Addition, Dialect, Lock};
+use crate::store::driver::{Addition, Dialect};
 use crate::store::schema::columns::{BEATS, RUNS};
 use crate::store::schema::table::Table;
 use crate::store::schema::trigger::{self, TriggerTerms};
@@ -160,10 +160,6 @@ impl Dialect for SqliteDialect {
         let params =
             vec![id.as_str().into(), number.into(), Value::Blob(id.as_str().as_bytes().into())];
         (format!("{alias}.run_id IN (?1, ?2, ?3)"), params)
-    }
-
-    fn lock(&self, _lock: Lock) -> Option<&'static str> {
-        None
     }
 
     fn arrival(&self, table: &Table, alias: &str, _time: &str) -> Option<String> {

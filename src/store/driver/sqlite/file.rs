@@ -173,8 +173,9 @@ fn io_error(path: &Path, error: &io::Error) -> Error {
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
             let db = shell_option("--db", &shown);
             Error::new(Code::Missing, "no such file").hint(format!(
-"name the database with --db or RUNWATCH_DB, or make a new one with `runwatch init {db}`"
-))
+                "name the database with --db or RUNWATCH_DB, \
+                 or make a new one with `runwatch init {db}`"
+            ))
         }
         io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
             Error::new(Code::Permission, "permission denied")
