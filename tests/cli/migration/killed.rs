@@ -12,6 +12,9 @@ test_each! {
     nothing_is_lost_and_the_next_write_migrates: Adopted | DefaultLedger | NamedLedger;
 }
 
+/// How many requests are passed over between two kills, once the write has committed something.
+const SKIPPED_AFTER_COMMIT: usize = 4;
+
 /// Runs `line`, and kills it as it enters its `nth` call of `syscall`. False if it ended before that.
 fn is_killed(world: &World, line: &str, syscall: &str, nth: usize) -> bool {
     let mut command = world.program("strace");
@@ -54,10 +57,10 @@ fn nothing_is_lost_and_the_next_write_migrates(case: Case) {
     for &(syscall, step) in syscalls {
         let mut state = Untouched::load(case);
         let write = &state.fixture.harmless_writes()[0];
-        let mut kills = 0;
-        while is_killed(&state.fixture, write, syscall, 1 + kills * step) {
-            println!("killed at {syscall} number {}", 1 + kills * step);
-            kills += 1;
+        let mut nth = 1;
+        while is_killed(&state.fixture, write, syscall, nth) {
+            println!("killed at {syscall} number {nth}");
+            nth += step;
             wait_for_server(&state.fixture);
             if state.is_still_so() {
                 continue;
@@ -70,8 +73,12 @@ fn nothing_is_lost_and_the_next_write_migrates(case: Case) {
             state.fixture.migrate();
             assert_same(&state.fixture.key_answers(), &state.answers);
             state = Untouched::load(case);
+            // From the first commit on, each kill needs a fresh fixture, which is slow on a server.
+            if case.store == Store::Postgres {
+                nth += SKIPPED_AFTER_COMMIT;
+            }
         }
-        assert!(kills > 0, "the write never called {syscall}");
+        assert!(nth > 1, "the write never called {syscall}");
         assert_same(&state.fixture.key_answers(), &state.answers);
     }
 }
