@@ -20,7 +20,9 @@ test_each! {
 
 fn reads_keep_the_old_answers_and_change_nothing(case: Case) {
     let fixture = case.load();
-    let files = || fixture.shell("find . -type f ! -name '*-wal' ! -name '*-shm' | sort").stdout;
+    // A read may leave a marker that it has seen a named ledger, so that its loss is noticed.
+    let find = "find . -type f ! -name '*-wal' ! -name '*-shm' ! -name '.runwatch-ledger-*' | sort";
+    let files = || fixture.shell(find).stdout;
     let (contents, files_before) = (fixture.contents(), files());
     assert_kept(&fixture.all_answers(), &answers::recorded(case));
     if case.is_mapped() {
