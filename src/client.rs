@@ -22,9 +22,8 @@ use crate::store::InitOptions;
 
 /// Creates a run database, or adopts a plain one, as `runwatch init` does. Safe to repeat.
 pub fn init(database: impl AsRef<OsStr>) -> Result<(), Error> {
-    ops::init::init(&source(database.as_ref())?, InitOptions::default(), &clock::clock())
-        .map(drop)
-        .map_err(Error::of)
+    let source = source(database.as_ref())?;
+    ops::init::init(&source, InitOptions::default(), &clock::clock()).map(drop).map_err(Error::of)
 }
 
 /// Claims runs from one database, under one name.
@@ -109,22 +108,20 @@ impl Worker {
     fn take(&mut self, run: Option<RunId>) -> model::Result<Lease> {
         let client = Some(process::identify(std::process::id() as i32));
         let request = ClaimRequest { run, client, ..self.request.clone() };
-        let claimed = BeatingLease::claim(&mut lock(&self.db), &mut self.heartbeats, &request)?;
-        Ok(Lease::new(self.db.clone(), claimed))
+        let (beating, answer) =
+            BeatingLease::claim(&mut lock(&self.db), &mut self.heartbeats, &request)?;
+        Ok(Lease { beating, db: self.db.clone(), payload: answer.payload })
     }
 }
 
 impl fmt::Debug for Worker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Worker")
-            .field("name", &self.request.worker.as_str())
-            .finish_non_exhaustive()
+        let name = self.request.worker.as_str();
+        f.debug_struct("Worker").field("name", &name).finish_non_exhaustive()
     }
 }
 
 fn source(database: &OsStr) -> Result<Source, Error> {
-    database
-        .to_str()
-        .map(Source::at)
-        .ok_or_else(|| Error::invalid("the database's path is not UTF-8"))
+    let text = database.to_str().ok_or_else(|| Error::invalid("the database's path is not UTF-8"));
+    text.map(Source::at)
 }

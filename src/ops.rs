@@ -1,4 +1,4 @@
-//! One file a use case: read, decide, write.
+//! One file for each use case: read, decide, write.
 
 pub mod board;
 pub mod bulk;

@@ -46,7 +46,7 @@ macro_rules! commands {
         impl Command {
             pub fn run(self, context: &Context) -> Result<ExitCode> {
                 match self {
-                    $($(Self::$variant(args) => $module::run(context, args),)*)*
+                    $($(Self::$variant(args) => $module::run(context, args).map(ExitCode::from),)*)*
                 }
             }
         }

@@ -89,11 +89,8 @@ impl Context {
     pub fn sources_within(&self, timeout: Option<Span>) -> Result<Sources> {
         let config = self.config()?;
         let timeout = timeout.or(config.timeout).unwrap_or(DEFAULT_TIMEOUT);
-        Ok(Sources {
-            list: SourceList::resolve(&self.wanted()?, config, timeout),
-            clock: self.clock.clone(),
-            timeout,
-        })
+        let list = SourceList::resolve(&self.wanted()?, config, timeout);
+        Ok(Sources { list, clock: self.clock.clone(), timeout })
     }
 
     /// The database of a command that works on exactly one. Several are an error.
@@ -142,9 +139,14 @@ impl Context {
         terminal::print(&self.format_answer(answer, draw)).map(drop)
     }
 
-    /// Prints an answer as JSON, or as one line of text for a person.
-    pub fn answer_line(&self, answer: &impl Serialize, line: &str) -> Result<()> {
-        self.answer(answer, |screen| screen.line(Tone::Plain, line))
+    /// Like [`Self::answer`], for a command that has succeeded. Returns its exit code.
+    pub fn done(&self, answer: &impl Serialize, draw: impl FnOnce(&mut Screen)) -> Result<Exit> {
+        self.answer(answer, draw).map(|()| Exit::Done)
+    }
+
+    /// Like [`Self::done`], where a person is shown one line of text.
+    pub fn done_line(&self, answer: &impl Serialize, line: &str) -> Result<Exit> {
+        self.done(answer, |screen| screen.line(Tone::Plain, line))
     }
 
     /// The text that [`Self::answer`] would print.
@@ -185,38 +187,32 @@ impl Context {
 
     /// The one place that prints an error and picks its exit code.
     pub fn fail(&self, error: &Error) -> ExitCode {
-        if let Some(code) = self.report_to_monitor(error) {
-            return code;
-        }
-        let failure =
-            Failure { error: error.clone(), complete: error.code.is_fault().then_some(false) };
-        if !self.is_json() || self.answer(&failure, |_| {}).is_err() {
-            self.aside(|screen| screen.error(error));
-        }
-        error.code.exit().into()
-    }
-
-    /// Reports an error in Nagios or Prometheus format. Returns `None` for any other format.
-    fn report_to_monitor(&self, error: &Error) -> Option<ExitCode> {
-        let has_textfile = self.mark_textfile_failed();
-        let (text, code) = match self.format {
-            Format::Nagios => (nagios::failure(error), ExitCode::from(Severity::Unknown as u8)),
-            Format::Prometheus if has_textfile => (String::new(), error.code.exit().into()),
-            Format::Prometheus => (prometheus::failure((self.clock)()), error.code.exit().into()),
-            _ => return None,
+        let (has_textfile, exit) = (self.mark_textfile_failed(), error.code.exit().into());
+        let is_shown = match self.format {
+            Format::Nagios => terminal::print(&nagios::failure(error)).is_ok(),
+            // Metrics cannot hold the message, so it goes to standard error as well.
+            Format::Prometheus if !has_textfile => {
+                let _ = terminal::print(&prometheus::failure((self.clock)()));
+                false
+            }
+            Format::Json | Format::Jsonl => {
+                let complete = error.code.is_fault().then_some(false);
+                self.answer(&Failure { error: error.clone(), complete }, |_| {}).is_ok()
+            }
+            Format::Prometheus | Format::Table | Format::Markdown => false,
         };
-        if terminal::print(&text).is_err() || self.format == Format::Prometheus {
+        if !is_shown {
             self.aside(|screen| screen.error(error));
         }
-        Some(code)
+        if self.format == Format::Nagios { ExitCode::from(Severity::Unknown as u8) } else { exit }
     }
 
     /// Replaces the `--textfile` metrics with a failure, so that old healthy values do not hide it.
     /// Returns false if the command line has no `--textfile`.
     pub fn mark_textfile_failed(&self) -> bool {
         let Some(file) = textfile::from_arguments() else { return false };
-        if let Err(error) = textfile::write_or_discard(&file, &prometheus::failure((self.clock)()))
-        {
+        let metrics = prometheus::failure((self.clock)());
+        if let Err(error) = textfile::write_or_discard(&file, &metrics) {
             self.aside(|screen| screen.error(&error));
         }
         true

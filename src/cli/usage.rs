@@ -17,10 +17,10 @@ pub fn report(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     if !error.use_stderr() {
         let color =
             value(&words, "--color").and_then(|name| ColorChoice::from_str(name, true).ok());
-        let (help, look) =
-            (error.render(), terminal::look(std::io::stdout(), color.unwrap_or_default()));
-        let _ =
-            terminal::print(&if look.color { help.ansi().to_string() } else { help.to_string() });
+        let look = terminal::look(std::io::stdout(), color.unwrap_or_default());
+        let help = error.render();
+        let help = if look.color { help.ansi().to_string() } else { help.to_string() };
+        let _ = terminal::print(&help);
         return Exit::Done.into();
     }
     // clap quotes what it did not expect, which may be a URL with a password in it.

@@ -8,9 +8,7 @@ use serde::Serialize;
 
 use super::error::{CallError, Error};
 use super::values::{Phase, parse_arg, span};
-use crate::model::{
-    Answer, ClaimAnswer, Detail, EffectEnd, EffectKey, Ending, Kind, Outcome, WorkerAct,
-};
+use crate::model::{Answer, Detail, EffectEnd, EffectKey, Ending, Kind, Outcome, WorkerAct};
 use crate::ops::worker::{BeatingLease, Connection, effect};
 use crate::ops::write;
 
@@ -55,20 +53,13 @@ impl Progress {
 /// the same care as after a crash.
 #[must_use = "dropping a lease ends its beats"]
 pub struct Lease {
-    beating: BeatingLease,
+    pub(super) beating: BeatingLease,
     /// Shared with the worker and its other leases.
-    db: Arc<Mutex<Connection>>,
-    payload: Option<Detail>,
+    pub(super) db: Arc<Mutex<Connection>>,
+    pub(super) payload: Option<Detail>,
 }
 
 impl Lease {
-    pub(super) fn new(
-        db: Arc<Mutex<Connection>>,
-        (beating, answer): (BeatingLease, ClaimAnswer),
-    ) -> Self {
-        Self { beating, db, payload: answer.payload }
-    }
-
     /// The run's id.
     pub fn run_id(&self) -> &str {
         self.beating.lease.run.as_str()

@@ -17,7 +17,7 @@ pub enum Listing {
 }
 
 /// Reads every source, and judges its runs.
-pub fn survey_all(sources: &Sources, options: &ReadOptions) -> (ReadStatus, Vec<SourceView>) {
+pub fn view_all(sources: &Sources, options: &ReadOptions) -> (ReadStatus, Vec<SourceView>) {
     let options = options.clone();
     let (mut read_status, views) = sources.gather(move |store| view::whole(store, &options));
     account::for_fleet(&mut read_status, &views);
@@ -32,7 +32,7 @@ pub fn board(
     listing: Listing,
     filter: &RunFilter,
 ) -> FleetAnswer {
-    let (mut read_status, mut views) = survey_all(sources, options);
+    let (mut read_status, mut views) = view_all(sources, options);
     if let Some(first) = views.iter_mut().find(|it| !it.is_past && !it.access.is_snapshot()) {
         let (backlog, notes) = state_db::undelivered(sources, None);
         first.undelivered.extend(backlog);

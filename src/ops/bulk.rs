@@ -25,13 +25,10 @@ pub fn select(
     since: Option<&When>,
 ) -> (ReadStatus, Vec<RunReport>) {
     let is_retry = matches!(act, OperatorAct::Retry { .. });
-    let finished = is_retry.then(|| FinishedFilter {
-        runs: filter.clone(),
-        since: since.cloned(),
-        most: usize::MAX,
-    });
+    let (runs, since) = (filter.clone(), since.cloned());
+    let finished = is_retry.then_some(FinishedFilter { runs, since, most: usize::MAX });
     let (read_status, views) =
-        board::survey_all(sources, &ReadOptions { finished, ..ReadOptions::default() });
+        board::view_all(sources, &ReadOptions { finished, ..ReadOptions::default() });
     let mut chosen = if is_retry {
         newest_finished(&views, usize::MAX)
     } else {
@@ -53,12 +50,9 @@ pub fn select_tree(
     let links = lineage::links(view.runs.iter().map(|run| &*run.facts));
     let live: BTreeMap<_, _> = view.runs.iter().map(|run| (&run.facts.row.id, run)).collect();
     let family = lineage::descendants(&lineage::subruns(&links), root);
-    let runs: Vec<_> = family
-        .into_iter()
-        .filter_map(|id| live.get(id))
-        .filter(|run| operator::is_for(act, &run.facts))
-        .map(|run| view.report(run))
-        .collect();
+    let runs = family.into_iter().filter_map(|id| live.get(id));
+    let runs = runs.filter(|run| operator::is_for(act, &run.facts));
+    let runs: Vec<_> = runs.map(|run| view.report(run)).collect();
     if runs.is_empty() {
         // This fails with the usual error if the run does not exist.
         inspect::run(sources, root, &ReadOptions::default())?;
@@ -94,7 +88,7 @@ impl<'a> From<&'a RunReport> for Target<'a> {
 /// held between two runs.
 pub struct Batch<'a> {
     sources: &'a Sources,
-    operator: Operator,
+    pub operator: Operator,
     intent: Intent,
     /// Whether a run is left alone if it has moved since it was chosen.
     is_fenced: bool,
@@ -180,12 +174,10 @@ impl<'a> Batch<'a> {
     ) -> BulkResult {
         let operator =
             Operator { expect: target.fence.filter(|_| self.is_fenced), ..self.operator.clone() };
-        let outcome = self.store(target.source).and_then(|store| match target.fence {
-            Some(_) => deliver(store, &Command::Operator(operator, act.clone())),
-            None => {
-                Err(Error::refused("its token or sequence is not a number, so it has no fence")
-                    .hint("correct the row"))
-            }
+        let outcome = self.store(target.source).and_then(|store| {
+            let message = "its token or sequence is not a number, so it has no fence";
+            target.fence.ok_or_else(|| Error::refused(message).hint("correct the row"))?;
+            deliver(store, &Command::Operator(operator, act.clone()))
         });
         let sent = outcome.as_ref().ok().and_then(|(_, answer)| answer.sent.clone());
         let (result, message, error, run) = match outcome {

@@ -55,11 +55,8 @@ pub fn build(source: &Source, clock: &Clock) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let staging = tempfile::tempdir_in(folder.unwrap_or(Path::new("."))).map_err(failed)?;
     let new_file = staging.path().join(DEFAULT_FILE);
-    DemoWriter::new(
-        &Source { location: Location::File(new_file.clone()), ..source.clone() },
-        clock(),
-    )?
-    .write_story()?;
+    let staged = Source { location: Location::File(new_file.clone()), ..source.clone() };
+    DemoWriter::new(&staged, clock())?.write_story()?;
     if !replaces {
         // Unlike a rename, this fails if someone has made the file meanwhile.
         return tempfile::TempPath::try_from_path(new_file)
@@ -146,7 +143,10 @@ impl DemoWriter {
         let detail = Some(Detail::of(&json!({ "order": 4417, "cents": 2350 })));
         let key = EffectKey::new("refund-4417");
         refund.act(minutes(73), WorkerAct::BeginEffect { key, detail, child: None })?;
-        refund.revoke(minutes(62), "w2 was killed in the middle of a call")?;
+        let reason = Note::new("w2 was killed in the middle of a call");
+        let operator = Operator::new(Actor::new("demo"), reason);
+        let revoke = OperatorAct::Revoke { retry_safe: false };
+        refund.send(minutes(62), Command::Operator(operator, revoke))?;
 
         let deploy = self.start(minutes(55), STALLED, "deploys", "w9", false)?;
         deploy.confirm(minutes(52), json!({ "tool": "build_image", "tag": "4f2a" }))?;
@@ -157,10 +157,8 @@ impl DemoWriter {
         migrate.confirm(minutes(38), json!({ "tool": "plan_migration", "tables": 3 }))?;
         let reason = Note::new("dropping a column needs approval");
         let next_action = Note::new("approve change 212");
-        migrate.act(
-            minutes(36),
-            WorkerAct::Block { needs_answer: false, reason, next_action, on: None },
-        )?;
+        let block = WorkerAct::Block { needs_answer: false, reason, next_action, on: None };
+        migrate.act(minutes(36), block)?;
 
         for ago in [26, 20, 14] {
             deploy.step(minutes(ago), "wait_for_rollout", true, None)?;
@@ -222,14 +220,7 @@ impl DemoWriter {
         let parent = (run == HEALTHY).then(|| RunId::new(PARENT));
         let (run, worker) = (RunId::new(run), WorkerId::new(worker));
         let (queue, payload) = (Some(Queue::new(queue)), Some(signature()));
-        let new = NewRun {
-            inherits: None,
-            queue,
-            parent,
-            payload,
-            not_before: None,
-            actor: Actor::new("demo"),
-        };
+        let new = NewRun { queue, parent, payload, ..NewRun::by(Actor::new("demo")) };
         write::change(&self.store, &run, &Command::Enqueue(new))?;
         let request = Claim {
             client: None,
@@ -262,18 +253,5 @@ impl DemoRun<'_> {
 
     fn step(&self, ago: Span, tool: &str, retry: bool, deadline: Option<Span>) -> Result<()> {
         self.act(ago, WorkerAct::Step { tool: Tool::new(tool), retry, deadline, child: None })
-    }
-
-    fn revoke(&self, ago: Span, reason: &str) -> Result<()> {
-        let (actor, reason) = (Actor::new("demo"), Note::new(reason));
-        let operator = Operator {
-            actor,
-            reason,
-            expect: None,
-            force: false,
-            owner_stopped: false,
-            verdicts: Vec::new(),
-        };
-        self.send(ago, Command::Operator(operator, OperatorAct::Revoke { retry_safe: false }))
     }
 }

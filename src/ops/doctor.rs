@@ -35,12 +35,8 @@ fn examine(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<
     let shape = store.read(|tx| tx.shape())?;
     let mut checks = doctor::storage_checks(&storage, access);
     checks.push(doctor::schema_check(&shape, source, access));
-    let mut examination = Examination {
-        source: source.name.clone(),
-        access: access.word(),
-        checks,
-        questions: Vec::new(),
-    };
+    let (source, access) = (source.name.clone(), access.word());
+    let mut examination = Examination { source, access, checks, questions: Vec::new() };
     let outcome = (|| {
         if matches!(&storage, Storage::File(file) if file.damage.any()) {
             let message = "the file is damaged, so its data was not judged";

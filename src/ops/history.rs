@@ -34,7 +34,7 @@ pub struct Query {
 /// A `history` query that is ready to read: its sources have been found and its times resolved.
 pub struct Timeline<'a> {
     sources: &'a Sources,
-    query: &'a Query,
+    pub query: &'a Query,
     found: Vec<Source>,
     /// The policy of the queried run, or the default one if the query is about all runs.
     pub policy: Policy,
@@ -117,23 +117,14 @@ impl<'a> Timeline<'a> {
         let mut newest = self.newest(most);
         let mut keep = |entry| newest.keep(entry);
         let story = match (&self.query.run, self.found.first().cloned()) {
-            (Some(id), Some(source)) => {
-                let read = self.open_store(&source).and_then(|store| {
-                    store.read(|tx| {
-                        self.feed(tx, &source, Some(id), Position::default(), &mut keep)?;
-                        self.story(tx, &source, id)
-                    })
-                });
-                Some(read?)
-            }
+            (Some(id), Some(source)) => Some(self.open_store(&source)?.read(|tx| {
+                self.feed(tx, &source, Some(id), Position::default(), &mut keep)?;
+                self.story(tx, &source, id)
+            })?),
             _ => self.read(&mut keep).map(|()| None)?,
         };
-        Ok(HistoryAnswer {
-            policy: self.policy,
-            summary: self.summary,
-            story,
-            events: newest.finish(),
-        })
+        let Self { policy, summary, .. } = self;
+        Ok(HistoryAnswer { policy, summary, story, events: newest.finish() })
     }
 
     fn open_store(&self, source: &Source) -> Result<Store> {
@@ -166,10 +157,9 @@ impl<'a> Timeline<'a> {
             sink(entry)
         })?;
         if let Some(first) = damaged.first() {
-            let more = if damaged.len() > 1 {
-                format!(", and {} more", damaged.len() - 1)
-            } else {
-                String::new()
+            let more = match damaged.len() - 1 {
+                0 => String::new(),
+                more => format!(", and {more} more"),
             };
             let hint = "what it says of an effect is left out; `runwatch status RUN` tells how that stands now";
             self.miss(source, Error::new(Code::Unreadable, format!("{first}{more}")).hint(hint));
@@ -186,14 +176,8 @@ impl<'a> Timeline<'a> {
     fn story(&self, tx: &Tx, source: &Source, id: &RunId) -> Result<Story> {
         let now = self.summary.read_status.moment();
         let window = Window { since: None, until: self.query.options.at.as_ref().map(|_| now) };
-        let after = Position::default();
-        let slice = HistorySlice {
-            source: &source.name,
-            run: Some(id),
-            after,
-            window,
-            with_workers: false,
-        };
+        let (source, after) = (&source.name, Position::default());
+        let slice = HistorySlice { source, run: Some(id), after, window, with_workers: false };
         let mut sieve = Sieve::new(&self.policy, self.summary.boundary.as_ref(), self.window.since);
         tx.entries(slice, &mut |entry| {
             sieve.push(entry);

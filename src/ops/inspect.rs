@@ -52,10 +52,10 @@ pub fn family(sources: &Sources, id: &RunId) -> Result<(Source, BTreeSet<RunId>)
 
 /// One run's unsettled effects or, without `id`, every effect that needs reconciling.
 pub fn effects(sources: &Sources, id: Option<&RunId>) -> Result<EffectsAnswer> {
+    let options = ReadOptions::default();
     let (read_status, views) = match id {
-        Some(id) => find(sources, id, &ReadOptions::default())
-            .map(|(read_status, view)| (read_status, vec![view]))?,
-        None => board::survey_all(sources, &ReadOptions::default()),
+        Some(id) => find(sources, id, &options).map(|(status, view)| (status, vec![view]))?,
+        None => board::view_all(sources, &options),
     };
     let of_runs = views.iter().flat_map(|view| view.runs.iter().map(|run| view.effects(run)));
     let mut effects: Vec<_> = of_runs.flatten().collect();

@@ -37,11 +37,9 @@ pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAns
 /// The ways to read the database that need no guess: `agent_runs`, presets, or its configuration.
 fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
     let (own, mut proposals) = (source.mapping.as_deref().cloned().unwrap_or_default(), Vec::new());
-    let proposal = |name: String, comment: String, mapping| Proposal {
-        name,
-        comments: vec![comment],
-        mapping,
-        ..Proposal::default()
+    let proposal = |name: String, comment: String, mapping| {
+        let comments = vec![comment];
+        Proposal { name, comments, mapping, ..Proposal::default() }
     };
     if explorer.has_run_table()? && !own.has_base() {
         let comment = "It has an agent_runs table, which needs no mapping.";
@@ -81,9 +79,8 @@ fn drafted(explorer: &Explorer, wanted: Option<&str>) -> Result<Proposal> {
     let others: Vec<_> = others.iter().take(5).map(|table| table.name.as_str()).collect();
     if !others.is_empty() {
         let others = others.join(" or ");
-        proposal
-            .comments
-            .push(format!("The runs may be in {others} instead; choose with --table."));
+        let comment = format!("The runs may be in {others} instead; choose with --table.");
+        proposal.comments.push(comment);
     }
     Ok(proposal)
 }

@@ -20,19 +20,14 @@ pub fn change(
     let is_misplaced =
         |(key, value): &&(&str, Option<&str>)| value.is_some() && Policy::is_of_queues(key);
     if let Some((key, _)) = changes.iter().find(is_misplaced).filter(|_| scope.state.is_some()) {
-        return Err(Error::usage(format!(
-            "{key} is about a whole queue, not the runs in one state"
-        ))
-        .hint("leave out --state"));
+        let message = format!("{key} is about a whole queue, not the runs in one state");
+        return Err(Error::usage(message).hint("leave out --state"));
     }
     if store.access().layout == Layout::Mapped {
-        return Err(Error::new(
-            Code::NotAdopted,
-            "a mapped source keeps its policy in the configuration",
-        )
-        .hint(
-            "put the settings under [sources.NAME.policy] there; `runwatch map` prints the source",
-        ));
+        let message = "a mapped source keeps its policy in the configuration";
+        let hint =
+            "put the settings under [sources.NAME.policy] there; `runwatch map` prints the source";
+        return Err(Error::new(Code::NotAdopted, message).hint(hint));
     }
     store.write(|tx| {
         let mut changed = false;
@@ -61,14 +56,12 @@ fn values(tx: &Tx, scope: &Scope) -> Result<PolicyValues> {
         key: setting.key().to_owned(),
         value: setting.value().to_owned(),
     });
+    let with_value = |key: &str| (key.to_owned(), policy.get(key).unwrap_or_default());
     Ok(PolicyValues {
         corrections: policies.notes(),
         queue: scope.queue.clone(),
         state: scope.state,
-        policy: Policy::KEYS
-            .iter()
-            .map(|(key, _)| ((*key).to_owned(), policy.get(key).unwrap_or_default()))
-            .collect(),
+        policy: Policy::KEYS.iter().map(|(key, _)| with_value(key)).collect(),
         rules: rules.collect(),
     })
 }

@@ -34,17 +34,13 @@ pub struct BulkProbe<'a> {
 }
 
 impl BulkProbe<'_> {
-    pub fn run(
-        &self,
-        mut batch: Batch,
-        expected: Option<Fence>,
-        effects: Vec<EffectReport>,
-    ) -> Vec<BulkResult> {
+    pub fn run(&self, mut batch: Batch, effects: Vec<EffectReport>) -> Vec<BulkResult> {
         // Recording an effect moves its run's fence, so the run's next effect must use the new one.
         let mut moved = BTreeMap::new();
         let settle = |mut effect: EffectReport| {
             let run = (effect.source.clone(), effect.run_id.clone());
-            effect.fence = moved.get(&run).copied().unwrap_or(expected.or(effect.fence));
+            effect.fence =
+                moved.get(&run).copied().unwrap_or(batch.operator.expect.or(effect.fence));
             let result = self.settle(&mut batch, &effect);
             if let (BulkOutcome::Changed, Some(after)) = (result.result, &result.run) {
                 moved.insert(run, after.fence);

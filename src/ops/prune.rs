@@ -4,12 +4,12 @@ mod ledger;
 pub mod sweep;
 pub mod thin;
 
-use super::read::facts::Loader;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use self::sweep::{Archive, PruneProgress, Sweep};
+use super::read::facts::Loader;
 use crate::decide::history::prune;
 use crate::decide::run::chain;
 use crate::model::*;
@@ -21,6 +21,7 @@ use crate::store::read::family::Subruns;
 /// A batch takes no further run after holding the lock for this long.
 const BATCH_TIME: Duration = Duration::from_millis(50);
 
+/// What `prune` was asked to remove, and where to archive it.
 pub struct PruneOptions {
     pub older_than: Span,
     pub dry_run: bool,
@@ -35,31 +36,24 @@ pub fn prune(
 ) -> Result<PruneAnswer> {
     store.heed_foreign_keys()?;
     super::write::require_recoverable(store)?;
-    let before = store.read(|tx| tx.now())? - options.older_than;
-    let archive = options.archive.as_deref().filter(|_| !options.dry_run);
-    let sweep = Sweep {
-        store,
-        before,
-        dry_run: options.dry_run,
-        archive: archive.map(Archive::create).transpose()?,
-        report,
-    };
+    let (before, dry_run) = (store.read(|tx| tx.now())? - options.older_than, options.dry_run);
+    let path = options.archive.as_deref().filter(|_| !dry_run);
+    let archive = path.map(Archive::create).transpose()?;
+    let sweep = Sweep { store, before, dry_run, archive, report };
     let mut answer = PruneAnswer {
         changed: false,
-        dry_run: options.dry_run,
+        dry_run,
         source: store.source().name.clone(),
         before,
         removed: Pruned::default(),
         kept_unsettled: 0,
         kept_undated: 0,
-        archive: archive.map(|path| path.to_string_lossy().into_owned()),
+        archive: path.map(|path| path.to_string_lossy().into_owned()),
         notes: Vec::new(),
         next: Vec::new(),
         run: (),
     };
-    if let Err(error) = sweep_all(&sweep, options, &mut answer) {
-        return Err(interrupted(error, &answer));
-    }
+    sweep_all(&sweep, options, &mut answer).map_err(|error| interrupted(error, &answer))?;
     let is_any = answer.removed != Pruned::default();
     answer.changed |= is_any && !options.dry_run;
     answer.next.extend((is_any && options.dry_run).then(|| confirming_command(store, options)));
@@ -68,9 +62,8 @@ pub fn prune(
 
 fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) -> Result<()> {
     if !sweep.store.access().can_write() {
-        answer.notes.push(
-            "on a mapped source only the ledger is pruned; the engine's own rows stay".to_owned(),
-        );
+        let note = "on a mapped source only the ledger is pruned; the engine's own rows stay";
+        answer.notes.push(note.to_owned());
         return if options.beats_only { Ok(()) } else { ledger::sweep_entries(sweep, answer) };
     }
     if !options.beats_only {
@@ -85,11 +78,6 @@ fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) ->
         answer.notes.push("heartbeats has no row order to go by, so it is not thinned".to_owned());
     }
     thin::sweep_beats(sweep, &mut answer.removed.beats)
-}
-
-/// The parents of live subruns. They are not pruned, so that no subrun seems to have lost its parent.
-fn live_parents(tx: &Tx) -> Result<HashSet<RunId>> {
-    Ok(tx.parents(Subruns::Live)?.into_iter().map(|(_, parent)| parent).collect())
 }
 
 /// The finished runs that a live run's verdict or family depends on.
@@ -120,12 +108,12 @@ fn may_go(tx: &Tx, finished: &PruneCandidate, before: Time) -> Result<bool> {
 fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
     let of = sweep.store.read(|tx| tx.count_finished())?;
     let (mut cursor, mut seen) = (FinishedCursor::default(), 0);
-    let parents = sweep.store.read(relatives)?;
+    let relatives = sweep.store.read(relatives)?;
     loop {
         let mut old = Vec::new();
         let page = sweep.store.read(|tx| {
             let ids = tx.finished_ids(&mut cursor)?;
-            for id in ids.iter().filter(|id| !parents.contains(*id)) {
+            for id in ids.iter().filter(|id| !relatives.contains(*id)) {
                 let Some(run) = tx.finished(id)? else { continue };
                 answer.kept_unsettled += u64::from(run.is_unsettled);
                 answer.kept_undated += u64::from(run.touched_at.is_none());
@@ -151,7 +139,10 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
 /// Removes one batch of `ids`. Each run is checked again under its lock, since a late result may have reopened it.
 fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result<Pruned> {
     sweep.batch(|tx, archiver| {
-        let (started, parents) = (Instant::now(), live_parents(tx)?);
+        let started = Instant::now();
+        // The parents of live subruns stay, so that no subrun seems to have lost its parent.
+        let parents: HashSet<_> =
+            tx.parents(Subruns::Live)?.into_iter().map(|(_, parent)| parent).collect();
         while let Some(id) = ids.pop() {
             if !parents.contains(&id)
                 && let Some(lock) = tx.lock_run(&id)?
@@ -182,10 +173,8 @@ fn interrupted(error: Error, answer: &PruneAnswer) -> Error {
 }
 
 fn confirming_command(store: &Store, options: &PruneOptions) -> CommandLine {
-    let mut command = CommandLine::new("prune").option("--older-than", options.older_than.exact());
-    if options.beats_only {
-        command = command.flag("--beats-only");
-    }
+    let command = CommandLine::new("prune").option("--older-than", options.older_than.exact());
+    let command = command.flag_if(options.beats_only, "--beats-only");
     let archive = options.archive.as_ref().map(|file| file.display());
     store.source().aim(command.option_if("--archive", archive)).flag("--yes")
 }

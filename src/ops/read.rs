@@ -1,4 +1,4 @@
-//! The one read path: sources, the facts of their runs, and surveys.
+//! The one read path: sources, the facts of their runs, and views of the judged runs.
 
 mod beats;
 mod endings;

@@ -1,6 +1,5 @@
 //! Takes a snapshot. The file is created atomically, and never replaces another.
 
-use crate::host::scratch::Scratch;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -8,6 +7,7 @@ use std::path::Path;
 
 use tempfile::TempPath;
 
+use crate::host::scratch::Scratch;
 use crate::model::*;
 use crate::store::Store;
 
@@ -28,19 +28,11 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     let bytes = publish(&copy, &target).map_err(failed)?;
     File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
     let file = file.to_string_lossy().into_owned();
-    let next = CommandLine::new("status").option("--db", &file);
+    let next = vec![CommandLine::new("status").option("--db", &file)];
     let beats = store.source().beats_from.as_ref();
     let beats = beats.map(|location| format!("its beats are in {location}, and not in the copy"));
-    Ok(SnapshotAnswer {
-        changed: true,
-        source: store.source().name.clone(),
-        file,
-        taken_at,
-        bytes,
-        next: vec![next],
-        notes: Vec::from_iter(beats),
-        run: (),
-    })
+    let (source, notes) = (store.source().name.clone(), Vec::from_iter(beats));
+    Ok(SnapshotAnswer { changed: true, source, file, taken_at, bytes, next, notes, run: () })
 }
 
 /// Moves the copy to `target`, and returns its size. It holds payloads and results, so only its owner may read it.

@@ -1,9 +1,9 @@
 //! `policy suggest`: measures the runs that succeeded, to propose thresholds for each queue.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::read::facts::{Depth, Loader};
+use super::read::finished::keep_newest;
 use crate::decide::fleet::suggest::{self, FEWEST_RUNS, Needs};
 use crate::decide::run::log;
 use crate::model::*;
@@ -20,44 +20,31 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
         let loader = Loader::now(tx, &policies)?;
         let mut found: BTreeMap<Option<Queue>, (usize, Vec<Ended>)> = BTreeMap::new();
         found.extend(only.map(|queue| (Some(queue.clone()), Default::default())));
-        let keep_newest = |runs: &mut Vec<Ended>| {
-            runs.sort_by_key(|run| Reverse(run.at));
-            runs.truncate(MEASURED);
-        };
         tx.ended(only.map_or(Among::All, |queue| Among::Queue(Some(queue))), None, |run| {
             let (finished, succeeded) = found.entry(run.queue.clone()).or_default();
             *finished += 1;
             succeeded.extend((run.state == State::Succeeded).then_some(run));
             if succeeded.len() > 2 * MEASURED {
-                keep_newest(succeeded);
+                keep_newest(succeeded, MEASURED);
             }
         })?;
         let mut queues = Vec::new();
         for (queue, (finished, mut succeeded)) in found {
-            keep_newest(&mut succeeded);
+            keep_newest(&mut succeeded, MEASURED);
             let runs = succeeded.iter().filter(|_| finished >= FEWEST_RUNS);
-            let needs = runs
-                .filter_map(|run| needs(&loader, &run.id).transpose())
-                .collect::<Result<Vec<_>>>()?;
+            let needs = runs.filter_map(|run| needs(&loader, &run.id).transpose());
+            let needs = needs.collect::<Result<Vec<_>>>()?;
             queues.push(suggest::for_queue(queue, finished, &needs, &policies));
         }
         let (source, is_mapped) = (store.source(), store.access().layout == Layout::Mapped);
         let next =
             if is_mapped { Vec::new() } else { suggest::commands(&queues, source, store.access()) };
-        let name = if source.name.as_str() == source.location.to_string() {
-            "NAME"
-        } else {
-            source.name.as_str()
-        };
-        let configuration = is_mapped
-            .then(|| render::mapping::policy(name, &queues))
-            .filter(|text| !text.is_empty());
-        Ok(SuggestAnswer {
-            read_status: ReadStatus::new(loader.now, vec![store.source().name.clone()]),
-            queues,
-            next,
-            configuration,
-        })
+        let is_named = source.name.as_str() != source.location.to_string();
+        let name = if is_named { source.name.as_str() } else { "NAME" };
+        let configuration = is_mapped.then(|| render::mapping::policy(name, &queues));
+        let configuration = configuration.filter(|text| !text.is_empty());
+        let read_status = ReadStatus::new(loader.now, vec![source.name.clone()]);
+        Ok(SuggestAnswer { read_status, queues, next, configuration })
     })
 }
 

@@ -65,7 +65,8 @@ impl Watchdog {
             period = period.max(last.duration);
         }
         let watched = state_db::watched(sources, options.scope.clone());
-        let mut input = PassInput::read(options, sources, self.temp_folder.as_ref());
+        let temp_folder = self.temp_folder.as_ref().map(TempDir::path);
+        let mut input = PassInput::read(options, sources, temp_folder);
         let mut pass = Pass {
             options,
             sources,

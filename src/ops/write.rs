@@ -26,7 +26,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
         store.prefetch_owner_beats(id)?;
     }
-    if is_engines(store) && !matches!(command, Command::Enqueue(_)) {
+    if is_live_engine(store) && !matches!(command, Command::Enqueue(_)) {
         return change_on_engine(store, id, command);
     }
     transact(store, |writer| {
@@ -46,12 +46,11 @@ fn change_on_engine(store: &Store, id: &RunId, command: &Command) -> Result<Writ
     if store.ledger_to_create() != Ok(None) {
         if matches!(command, Command::Ack(_)) {
             personal = ledger::with_personal_ledger(store).transpose()?;
-        } else {
+        } else if let Err(error) = preview(store, id, command)
+            && error.code != Code::Fenced
+        {
             // No ledger is created for a write that is refused, unless the refusal is one that is audited.
-            match preview(store, id, command) {
-                Err(error) if error.code != Code::Fenced => return Err(error),
-                _ => {}
-            }
+            return Err(error);
         }
     }
     let store = personal.as_ref().unwrap_or(store);
@@ -62,7 +61,7 @@ fn change_on_engine(store: &Store, id: &RunId, command: &Command) -> Result<Writ
 /// Applies a worker's change without building a report on the run, which would cost more than the write.
 pub fn unreported(store: &Store, lease: &LeaseId, act: &WorkerAct) -> Result<Answer> {
     let command = Command::Worker { token: lease.token, act: act.clone() };
-    if is_engines(store) {
+    if is_live_engine(store) {
         let WriteAnswer { changed, skip, result, begun, message, .. } =
             change(store, &lease.run, &command)?;
         return Ok(Answer { changed, skip, result, begun, message });
@@ -70,13 +69,13 @@ pub fn unreported(store: &Store, lease: &LeaseId, act: &WorkerAct) -> Result<Ans
     transact(store, |writer| writer.lock(&lease.run)?.send(&command))
 }
 
-fn is_engines(store: &Store) -> bool {
+fn is_live_engine(store: &Store) -> bool {
     store.access().layout == Layout::Mapped && !store.access().is_snapshot()
 }
 
 /// Fails unless an operator's write can be recorded: in the database itself, or in its ledger.
 pub fn require_recoverable(store: &Store) -> Result<()> {
-    if is_engines(store) { Ok(()) } else { store.require_writable() }
+    if is_live_engine(store) { Ok(()) } else { store.require_writable() }
 }
 
 /// Decides a command as `change` would, but takes no lock and writes nothing.
@@ -94,12 +93,9 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
                 writer.answer(decision.answer.map_err(Stop::Refused)?, &decision.after, now);
             let sent = decide::engine::request_for(&run.facts, &decision.after, command)
                 .map_err(Stop::Refused)?;
-            let before = writer.report(&run.facts, now);
-            Ok(Preview {
-                before,
-                would_change: answer.changed,
-                answer: WriteAnswer { changed: false, dry_run: true, sent, ..answer },
-            })
+            let (before, would_change) = (writer.report(&run.facts, now), answer.changed);
+            let answer = WriteAnswer { changed: false, dry_run: true, sent, ..answer };
+            Ok(Preview { before, would_change, answer })
         })
     });
     let mut preview = outcome?.map_err(|stop| explain(store, stop))?;

@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::host::process;
 use crate::model::*;
@@ -32,26 +30,20 @@ pub struct Args {
     actor: Option<Actor>,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let sources = context.sources()?;
     let (Some(target), Some(length), Some(reason)) = (args.incident, args.length, args.reason)
     else {
         let answer = ack::list(&sources);
         context.answer(&answer, |screen| render::watchdog::incidents(screen, &answer))?;
-        return Ok(answer.read_status.exit(false).into());
+        return Ok(answer.read_status.exit(false));
     };
-    let answer = ack::ack(
-        &sources,
-        &target,
-        length,
-        args.actor.unwrap_or_else(process::login_name),
-        reason,
-    )?;
-    context.answer(&answer, |screen| {
+    let actor = args.actor.unwrap_or_else(process::login_name);
+    let answer = ack::ack(&sources, &target, length, actor, reason)?;
+    context.done(&answer, |screen| {
         render::watchdog::incident(screen, &answer.incident, (context.clock)());
         if answer.count > 1 {
             screen.line(render::screen::Tone::Plain, &format!("and {} more", answer.count - 1));
         }
-    })?;
-    Ok(Exit::Done.into())
+    })
 }

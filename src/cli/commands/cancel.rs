@@ -1,7 +1,5 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
-use crate::cli::flags::target::{TargetArgs, TreeArgs};
+use crate::cli::flags::target::TreeArgs;
 use crate::model::*;
 
 /// End a run for good
@@ -16,11 +14,9 @@ Examples:
   runwatch cancel --queue nightly --state queued --reason 'superseded'")]
 pub struct Args {
     #[command(flatten)]
-    tree: TreeArgs,
-    #[command(flatten)]
-    target: TargetArgs,
+    target: TreeArgs,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    args.target.execute_tree(context, OperatorAct::Cancel, &args.tree)
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
+    args.target.execute(context, OperatorAct::Cancel)
 }

@@ -4,7 +4,6 @@ mod man;
 mod runs;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::ValueHint;
 
@@ -37,14 +36,14 @@ pub struct Args {
     typed: Vec<String>,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     match (args.shell, args.typed.as_slice(), args.man) {
         (Some(shell), [], _) => drop(terminal::print(&script(context, shell))?),
         (Some(shell), [line, rest @ ..], _) => {
             let word = rest.first().map_or("", String::as_str);
             // A non-zero exit tells the script that the cursor is not on a run id.
             let Some(found) = runs::complete(context, shell, line, word) else {
-                return Ok(Exit::NotFound.into());
+                return Ok(Exit::NotFound);
             };
             terminal::print(&found.iter().map(|word| format!("{word}\n")).collect::<String>())?;
         }
@@ -52,11 +51,11 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             let pages = man::write((context.definition)(), &folder)?;
             let line =
                 format!("wrote {} to {}", counted(pages.len(), "man page"), folder.display());
-            context.answer_line(&serde_json::json!({ "pages": pages }), &line)?;
+            context.done_line(&serde_json::json!({ "pages": pages }), &line)?;
         }
         (None, _, None) => return Err(Error::usage("name a shell, or give --man a folder")),
     }
-    Ok(Exit::Done.into())
+    Ok(Exit::Done)
 }
 
 /// The completion script that clap generates, extended to ask runwatch for run ids first.

@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use clap::FromArgMatches;
 
 use super::{stalled, status};
@@ -23,7 +21,7 @@ Examples:
   runwatch demo --db /tmp/demo.db")]
 pub struct Args {}
 
-pub fn run(context: &Context, _args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, _args: Args) -> Result<Exit> {
     let source = match context.db_flags() {
         [] => Source::at(demo::DEFAULT_FILE),
         [path] => Source::at(path),
@@ -33,19 +31,18 @@ pub fn run(context: &Context, _args: Args) -> Result<ExitCode> {
     let next = demo::tour(&source);
     let answer = DemoAnswer { changed: true, source: source.name.clone(), next, run: () };
     if !context.is_json() {
-        context.answer_line(&answer, &format!("Made {} with seven runs.", source.name))?;
+        context.done_line(&answer, &format!("Made {} with seven runs.", source.name))?;
         show(context, &source.aim(CommandLine::new("stalled")), stalled::run)?;
         show(context, &source.about("status", demo::STALLED), status::run)?;
     }
-    context.answer(&answer, |screen| tour(screen, &answer.next))?;
-    Ok(Exit::Done.into())
+    context.done(&answer, |screen| tour(screen, &answer.next))
 }
 
 /// Prints a command line, then parses and runs it, so that the demo shows real output.
-fn show<A: FromArgMatches>(
+fn show<A: FromArgMatches, T>(
     context: &Context,
     command: &CommandLine,
-    run: fn(&Context, A) -> Result<ExitCode>,
+    run: fn(&Context, A) -> Result<T>,
 ) -> Result<()> {
     let color = if context.screen().look.color { "always" } else { "never" };
     context.answer(&(), |screen| {

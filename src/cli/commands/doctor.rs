@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::spinner::spinner;
 use crate::model::*;
@@ -25,7 +23,7 @@ pub struct Args {
     timeout: Span,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let sources = context.sources_within(Some(args.timeout))?;
     let spinner = spinner("examining");
     let answer = doctor::doctor(&sources);
@@ -33,5 +31,5 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     context.answer(&Read::new(&answer, &answer.read_status), |screen| {
         render::doctor::doctor(screen, &answer)
     })?;
-    Ok(answer.read_status.exit(answer.needs_attention()).into())
+    Ok(answer.read_status.exit(answer.needs_attention()))
 }

@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::flags::input;
 use crate::host::{clock, process};
@@ -34,7 +32,7 @@ pub struct Args {
     not_before: Option<When>,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let id = args.run.unwrap_or_else(write::fresh_id);
     let new = NewRun {
         inherits: None,
@@ -50,7 +48,5 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     if !answer.changed && !context.is_json() {
         context.warn(&format!("{id}: {}", answer.message));
     }
-    context
-        .answer(&answer, |screen| screen.raw_line(&screen.paint_id(Tone::Plain, id.as_str())))?;
-    Ok(Exit::Done.into())
+    context.done(&answer, |screen| screen.raw_line(&screen.paint_id(Tone::Plain, id.as_str())))
 }

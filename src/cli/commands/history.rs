@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::cli::flags::global::Format;
@@ -105,7 +103,7 @@ impl EventFilterArgs {
     }
 }
 
-pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
     args.run = args.run.map(|id| context.expand_id(&id)).transpose()?;
     let (root, run) = if args.tree { (args.run.as_ref(), None) } else { (None, args.run.clone()) };
     if args.follow && matches!(context.format, Format::Json | Format::Markdown) {
@@ -122,33 +120,28 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
         let (source, family) = inspect::family(&sources, root)?;
         (sources.list.found, filter.family) = (vec![source], Some(family));
     }
-    let query = Query {
-        run,
-        since: args.since.clone(),
-        until: args.until.clone(),
-        filter,
-        options: args.options.options(),
-    };
+    let (since, until) = (args.since, args.until);
+    let query = Query { run, since, until, filter, options: args.options.options() };
+    let is_filtered = !query.filter.is_empty();
     if args.report || (context.format == Format::Markdown && query.run.is_none()) {
         let answer = history::outage::report(&sources, &query)?;
         if context.is_json() {
             context.answer(&Read::new(&answer, &answer.read_status), |_| {})?;
         } else {
-            terminal::print(&render::outage::report(&answer, args.all, !query.filter.is_empty()))?;
+            terminal::print(&render::outage::report(&answer, args.all, is_filtered))?;
         }
-        return Ok(answer.read_status.exit(false).into());
+        return Ok(answer.read_status.exit(false));
     }
     let timeline = Timeline::open(&sources, &query)?;
     let most = if args.all || context.format != Format::Table { usize::MAX } else { DEFAULT_ROWS };
     let summary = match (context.format, args.follow) {
         (Format::Jsonl, _) => print_jsonl(context, timeline, args.follow)?,
-        (_, true) => follow_table(context, timeline, &query, most)?,
+        (_, true) => follow_table(context, timeline, most)?,
         (_, false) => {
             let answer = timeline.collect(most)?;
             match (context.format, query.run.as_ref().zip(answer.story.as_ref())) {
                 (Format::Markdown, Some((id, story))) => {
-                    let (lines, is_filtered) =
-                        (history::lines(&answer, args.all), !query.filter.is_empty());
+                    let lines = history::lines(&answer, args.all);
                     let report = markdown::report(id.as_str(), &answer, story, &lines, is_filtered);
                     terminal::print(&report)?;
                 }
@@ -160,7 +153,7 @@ pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
             answer.summary
         }
     };
-    Ok(summary.read_status.exit(false).into())
+    Ok(summary.read_status.exit(false))
 }
 
 /// Prints the newest `most` lines as a table. Returns the printer, with which `--follow` goes on.
@@ -197,15 +190,10 @@ fn print_jsonl(context: &Context, mut timeline: Timeline, follows: bool) -> Resu
 }
 
 /// `--follow` as a table: prints the newest events so far, then each new one.
-fn follow_table(
-    context: &Context,
-    timeline: Timeline,
-    query: &Query,
-    most: usize,
-) -> Result<HistorySummary> {
+fn follow_table(context: &Context, timeline: Timeline, most: usize) -> Result<HistorySummary> {
     let (mut newest, policy) = (timeline.newest(most), timeline.policy.clone());
+    let story = timeline.query.run.as_ref().map(|_| Story::default());
     let follower = Follower::start(timeline, &mut |entry| newest.keep(entry))?;
-    let story = query.run.as_ref().map(|_| Story::default());
     let summary = follower.summary().clone();
     let answer = HistoryAnswer { policy, summary, story, events: newest.finish() };
     let stop = StopSignal::catch();

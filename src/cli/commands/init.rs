@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::host::process;
 use crate::model::*;
@@ -33,7 +31,7 @@ pub struct Args {
     accept_deleted: bool,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let options = InitOptions { dry_run: args.dry_run, alongside: args.alongside };
     let (source, clock) = (context.source()?, &context.clock);
     let mut answer = match &args.from {
@@ -44,6 +42,5 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         let count = init::accept_deleted(&source, clock)?;
         (answer.accepted, answer.changed) = (Some(count), answer.changed || count > 0);
     }
-    context.answer(&answer, |screen| render::admin::init(screen, &answer))?;
-    Ok(Exit::Done.into())
+    context.done(&answer, |screen| render::admin::init(screen, &answer))
 }

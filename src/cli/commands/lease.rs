@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::flags::fleet::FleetArgs;
 use crate::cli::flags::operator::OperatorArgs;
@@ -74,31 +72,27 @@ Examples:
     },
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     match args.command {
         LeaseCommand::Show { run: Some(id), fleet, options } => {
             let sources = fleet.sources.sources(context)?;
             let answer = inspect::run(&sources, &context.expand_id(&id)?, &options.options())?;
             context.answer(&answer, |screen| render::run::lease(screen, &answer))?;
-            Ok(answer.read_status.exit(false).into())
+            Ok(answer.read_status.exit(false))
         }
         LeaseCommand::Show { run: None, fleet, options } => {
             let (answer, layout) = fleet.read(context, &options.options(), Listing::Leased)?;
             let draw = |screen: &mut Screen| render::board::leases(screen, &answer, &layout);
-            terminal::print(&context.format_list(
-                &answer,
-                &answer.read_status,
-                jsonl::fleet,
-                draw,
-            ))?;
-            Ok(answer.read_status.exit(false).into())
+            let text = context.format_list(&answer, &answer.read_status, jsonl::fleet, draw);
+            terminal::print(&text)?;
+            Ok(answer.read_status.exit(false))
         }
         LeaseCommand::Revoke { retry_safe, target } => {
             target.execute(context, OperatorAct::Revoke { retry_safe })
         }
         LeaseCommand::Extend { run, span, operator } => {
             let id = operator.expand_id(context, &run)?;
-            operator.execute(context, &id, operator.operator(false)?, OperatorAct::Extend(span))
+            operator.execute(context, &id, operator.operator()?, OperatorAct::Extend(span))
         }
     }
 }

@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::terminal;
 use crate::model::*;
@@ -32,7 +30,7 @@ pub struct Args {
     table: Option<String>,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let answer = map::map(&context.source()?, args.table.as_deref(), &context.clock)?;
     if context.is_json() {
         context.answer(&answer, |_| {})?;
@@ -40,5 +38,5 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         let lines = answer.configuration.lines().map(|line| format!("{}\n", escape(line)));
         terminal::print(&lines.collect::<String>())?;
     }
-    Ok(Exit::Done.into())
+    Ok(Exit::Done)
 }

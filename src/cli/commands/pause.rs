@@ -1,7 +1,5 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
-use crate::cli::flags::target::{TargetArgs, TreeArgs};
+use crate::cli::flags::target::TreeArgs;
 use crate::model::*;
 
 /// Hold a run until someone resumes it
@@ -20,15 +18,9 @@ pub struct Args {
     #[arg(long)]
     retry_safe: bool,
     #[command(flatten)]
-    tree: TreeArgs,
-    #[command(flatten)]
-    target: TargetArgs,
+    target: TreeArgs,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    args.target.execute_tree(
-        context,
-        OperatorAct::Pause { retry_safe: args.retry_safe },
-        &args.tree,
-    )
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
+    args.target.execute(context, OperatorAct::Pause { retry_safe: args.retry_safe })
 }

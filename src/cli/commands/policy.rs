@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::host::process;
@@ -94,33 +92,31 @@ impl From<ScopeArgs> for Scope {
     }
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     match args.command {
         PolicyCommand::Show(scope) => {
             let answer = policy::show(&context.store(Intent::Read)?, &scope.into())?;
-            context.answer(&answer, |screen| render::admin::policy(screen, &answer.values, &[]))?;
+            context.done(&answer, |screen| render::admin::policy(screen, &answer.values, &[]))
         }
         PolicyCommand::Suggest { queue } => {
             let answer = suggest::suggest(&context.store(Intent::Read)?, queue.as_ref())?;
-            context.answer(&answer, |screen| render::suggest::suggestions(screen, &answer))?;
+            context.done(&answer, |screen| render::suggest::suggestions(screen, &answer))
         }
         PolicyCommand::Set { settings, change } => {
             let changes = settings.iter().map(|setting| (setting.key(), Some(setting.value())));
-            store(context, change, &changes.collect::<Vec<_>>())?;
+            store(context, change, changes.collect())
         }
         PolicyCommand::Unset { keys, change } => {
-            let changes: Vec<_> = keys.iter().map(|key| (key.as_str(), None)).collect();
-            store(context, change, &changes)?;
+            store(context, change, keys.iter().map(|key| (key.as_str(), None)).collect())
         }
     }
-    Ok(Exit::Done.into())
 }
 
 /// Stores each key's new value, or removes the key if it has none, and prints the result.
-fn store(context: &Context, args: ChangeArgs, changes: &[(&str, Option<&str>)]) -> Result<()> {
+fn store(context: &Context, args: ChangeArgs, changes: Vec<(&str, Option<&str>)>) -> Result<Exit> {
     let actor = args.actor.unwrap_or_else(process::login_name);
     let answer =
-        policy::change(&context.store(Intent::Write)?, &args.scope.into(), changes, &actor)?;
+        policy::change(&context.store(Intent::Write)?, &args.scope.into(), &changes, &actor)?;
     let keys: Vec<_> = changes.iter().map(|(key, _)| *key).collect();
-    context.answer(&answer, |screen| render::admin::policy(screen, &answer.values, &keys))
+    context.done(&answer, |screen| render::admin::policy(screen, &answer.values, &keys))
 }

@@ -1,5 +1,4 @@
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use indicatif::ProgressBar;
 
@@ -41,15 +40,14 @@ pub struct Args {
     dry_run: bool,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let Args { older_than, archive, beats_only, yes, dry_run } = args;
     let options = PruneOptions { older_than, dry_run: dry_run || !yes, beats_only, archive };
     let store = context.store(if options.dry_run { Intent::Read } else { Intent::Write })?;
     let bar = spinner("looking for old rows");
     let answer = prune::prune(&store, &options, &|progress| show(&bar, progress))?;
     bar.finish_and_clear();
-    context.answer(&answer, |screen| render::admin::prune(screen, &answer))?;
-    Ok(Exit::Done.into())
+    context.done(&answer, |screen| render::admin::prune(screen, &answer))
 }
 
 fn show(bar: &ProgressBar, progress: PruneProgress) {

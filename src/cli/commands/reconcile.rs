@@ -3,19 +3,17 @@ mod interactive;
 mod list;
 mod probe;
 
-use std::process::ExitCode;
-
 pub use self::flags::Args;
 use crate::cli::context::Context;
 use crate::model::*;
 
-pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
     args.run = args.run.as_ref().map(|id| args.operator.expand_id(context, id)).transpose()?;
     match (&args.run, args.outcome, &args.probe) {
         (Some(id), Some(conclusion), _) => {
             let found = args.reconciliation(args.choice(), conclusion, args.evidence.clone());
             let act = OperatorAct::Reconcile(found);
-            args.operator.execute(context, id, args.operator.operator(false)?, act)
+            args.operator.execute(context, id, args.operator.operator()?, act)
         }
         (_, _, Some(command)) => probe::run(context, &args, command),
         (Some(id), None, None) if interactive::is_wanted(context, &args) => {

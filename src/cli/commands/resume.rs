@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::flags::input;
 use crate::cli::flags::target::RequeueArgs;
@@ -27,7 +25,7 @@ pub struct Args {
     target: RequeueArgs,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let answer = input::json("--answer", args.answer.as_deref())?;
     // The answer is stored with the run and passed in an environment variable, so it must be small.
     if answer.as_ref().is_some_and(|answer| answer.as_json().len() > TEXT_BYTES) {

@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::flags::target::TargetArgs;
 use crate::model::*;
@@ -29,7 +27,7 @@ pub struct Args {
     target: TargetArgs,
 }
 
-pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
     args.target.since = args.since;
     args.target.execute(context, OperatorAct::Retry { retry_safe: args.retry_safe })
 }

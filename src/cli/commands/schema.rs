@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::terminal;
 use crate::model::*;
@@ -18,7 +16,7 @@ pub struct Args {
     answer: Option<String>,
 }
 
-pub fn run(_context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(_context: &Context, args: Args) -> Result<Exit> {
     let contract = Contract::new();
     let names = contract.names();
     if let Some(name) = args.answer.as_ref().filter(|name| !names.contains(name)) {
@@ -26,5 +24,5 @@ pub fn run(_context: &Context, args: Args) -> Result<ExitCode> {
             .hint(format!("choose one of {}", names.join(", "))));
     }
     terminal::print(&format!("{:#}\n", contract.document(args.answer.as_deref())))?;
-    Ok(Exit::Done.into())
+    Ok(Exit::Done)
 }

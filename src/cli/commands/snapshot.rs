@@ -1,5 +1,4 @@
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::model::*;
@@ -22,8 +21,7 @@ pub struct Args {
     file: PathBuf,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let answer = snapshot::snapshot(&context.store(Intent::Read)?, &args.file)?;
-    context.answer(&answer, |screen| render::admin::snapshot(screen, &answer))?;
-    Ok(Exit::Done.into())
+    context.done(&answer, |screen| render::admin::snapshot(screen, &answer))
 }

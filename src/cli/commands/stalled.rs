@@ -68,12 +68,8 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         }
         _ => {
             let draw = |screen: &mut Screen| render::board::stalled(screen, &answer, &layout);
-            terminal::print(&context.format_list(
-                &answer,
-                &answer.read_status,
-                jsonl::fleet,
-                draw,
-            ))?;
+            let text = context.format_list(&answer, &answer.read_status, jsonl::fleet, draw);
+            terminal::print(&text)?;
         }
     }
     Ok(answer.read_status.exit(answer.needs_attention()).into())

@@ -1,7 +1,6 @@
 mod redraw;
 
 use std::num::NonZeroUsize;
-use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::cli::flags::fleet::FleetArgs;
@@ -67,14 +66,14 @@ pub struct Args {
     options: ReadArgs,
 }
 
-pub fn run(context: &Context, mut args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
     args.run = args.run.map(|id| context.expand_id(&id)).transpose()?;
     if args.watch {
         return redraw::repeat(context, args.interval, || read(context, &args));
     }
     let (text, exit) = read(context, &args)?;
     terminal::print(&text)?;
-    Ok(exit.into())
+    Ok(exit)
 }
 
 /// Reads once, and returns the text to print with the exit code.

@@ -1,17 +1,14 @@
-use crate::cli::flags::choice::choice;
-use crate::host::service::LastActivity;
-use std::process::ExitCode;
 use std::time::Instant;
 
 use crate::cli::context::Context;
+use crate::cli::flags::choice::choice;
 use crate::cli::flags::fleet::SourceArgs;
 use crate::cli::flags::global::Format;
 use crate::cli::terminal;
-use crate::host::service::Service;
+use crate::host::service::{LastActivity, Service};
 use crate::model::*;
 use crate::ops::watchdog::pass::{self, WatchdogOptions};
 use crate::ops::watchdog::{self, Watchdog, channels};
-use crate::render::screen::Tone;
 use crate::render::{self, jsonl};
 
 const DEFAULT_INTERVAL: Span = Span::seconds(30);
@@ -77,35 +74,30 @@ pub struct Args {
     sources: SourceArgs,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let config = context.config()?;
     let scope = pass::scope(&context.wanted()?, config);
     let name = args.name.as_ref().map_or_else(|| pass::default_name(&scope), ToString::to_string);
     if args.retire {
         let answer = watchdog::retire(&args.sources.sources(context)?, &name)?;
         let what = if answer.changed { "is retired" } else { "is not on record" };
-        context.answer(&answer, |screen| {
-            screen.line(Tone::Plain, &format!("watchdog {name} {what}"))
-        })?;
-        return Ok(Exit::Done.into());
+        return context.done_line(&answer, &format!("watchdog {name} {what}"));
     }
     if args.test {
         let answer = channels::test(&config.watch, (context.clock)())?;
         context.answer(&answer, |screen| render::watchdog::receiver_tests(screen, &answer))?;
         let is_accepted = answer.receivers.iter().all(|it| it.accepted);
-        return Ok(if is_accepted { Exit::Done } else { Exit::CouldNotSee }.into());
+        return Ok(if is_accepted { Exit::Done } else { Exit::CouldNotSee });
     }
     if let Some(action) = args.backlog {
         let channel = args.receiver.map(Channel::new);
         let answer = channels::backlog(&args.sources.sources(context)?, action, channel.as_ref());
         context.answer(&answer, |screen| render::watchdog::backlog(screen, &answer, action))?;
-        return Ok(answer.read_status.exit(false).into());
+        return Ok(answer.read_status.exit(false));
     }
     if !args.dry_run {
         let faults = channels::check(&config.watch)?;
-        context.aside(|screen| {
-            faults.iter().for_each(|fault| screen.line(Tone::Warning, &format!("warning: {fault}")))
-        });
+        faults.iter().for_each(|fault| context.warn(&format!("warning: {fault}")));
     }
     let interval = args.interval.unwrap_or(DEFAULT_INTERVAL);
     let mut watchdog = Watchdog::new(WatchdogOptions {
@@ -121,7 +113,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     if args.once {
         let answer = watchdog.pass(&args.sources.sources(context)?, &LastActivity::default());
         print(context, &answer, true)?;
-        return Ok(answer.read_status.exit(false).into());
+        return Ok(answer.read_status.exit(false));
     }
     let service = Service::start();
     let mut was_complete = None;
@@ -137,7 +129,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
         if !service.sleep_until(started + interval.as_duration()) {
             let stopped = watchdog.stop(&sources);
             context.aside(|screen| screen.caveats(&stopped));
-            return Ok(Exit::Done.into());
+            return Ok(Exit::Done);
         }
     }
 }

@@ -54,14 +54,15 @@ enum WorkerCommand {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    match args.command {
+    let exit = match args.command {
         WorkerCommand::Exec(args) => exec::run(context, args),
-        WorkerCommand::Hook(args) => Ok(hook::run(context, &args)),
+        WorkerCommand::Hook(args) => return Ok(hook::run(context, &args)),
         WorkerCommand::Serve(args) => serve::run(context, args),
         WorkerCommand::Client(args) => client::run(&args),
         WorkerCommand::Claim(args) => claim::run(context, args),
         WorkerCommand::Beat(args) => beat::run(context, args),
         WorkerCommand::Write(command) => writes::run(context, command),
         WorkerCommand::Effect(args) => effect::run(context, args),
-    }
+    };
+    exit.map(ExitCode::from)
 }

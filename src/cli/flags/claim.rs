@@ -27,13 +27,7 @@ pub struct ClaimArgs {
 impl ClaimArgs {
     /// A request for the next run that is due.
     pub fn request(self) -> ClaimRequest {
-        let Self { worker, queue, phase, retry_safe, beat_every } = self;
-        ClaimRequest {
-            queue,
-            first_phase: phase,
-            retry_safe,
-            beat_every,
-            ..ClaimRequest::new(worker)
-        }
+        let Self { worker, queue, phase: first_phase, retry_safe, beat_every } = self;
+        ClaimRequest { queue, first_phase, retry_safe, beat_every, ..ClaimRequest::new(worker) }
     }
 }

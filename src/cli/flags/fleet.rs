@@ -116,10 +116,8 @@ impl FleetArgs {
         let worst = answer.runs.first().filter(|run| run.verdict.needs_attention());
         let next = worst.and_then(|run| {
             let source = sources.list.found.iter().find(|source| source.name == run.source)?;
-            let mut status = source.about("status", run.run_id.as_str());
-            if let Some(at) = answer.read_status.as_of.filter(|_| options.at.is_some()) {
-                status = status.option("--at", at);
-            }
+            let at = answer.read_status.as_of.filter(|_| options.at.is_some());
+            let mut status = source.about("status", run.run_id.as_str()).option_if("--at", at);
             for setting in &options.overrides {
                 let flag = format!("--{}", setting.key().replace('_', "-"));
                 status = status.option(&flag, setting.value());

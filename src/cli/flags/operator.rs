@@ -1,7 +1,5 @@
 //! What every operator's write shares: a reason, a fence, and a confirmation.
 
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::terminal;
 use crate::host::process;
@@ -33,7 +31,7 @@ pub struct OperatorArgs {
 
 impl OperatorArgs {
     /// Builds the [`Operator`] for a write to one run. Call it before any database is opened.
-    pub fn operator(&self, force: bool) -> Result<Operator> {
+    pub fn operator(&self) -> Result<Operator> {
         let reason = self.reason.clone().ok_or_else(|| {
             Error::usage("--reason is required")
                 .hint("say why, for whoever reads the history: --reason 'host3 died'")
@@ -42,24 +40,18 @@ impl OperatorArgs {
             return Err(Error::usage("there is no terminal to confirm on")
                 .hint("pass --expect with the fence that `runwatch status RUN` prints, or --yes"));
         }
-        Ok(Operator {
-            actor: self.actor.clone().unwrap_or_else(process::login_name),
-            reason,
-            expect: self.expect,
-            force,
-            owner_stopped: false,
-            verdicts: Vec::new(),
-        })
+        let actor = self.actor.clone().unwrap_or_else(process::login_name);
+        Ok(Operator { expect: self.expect, ..Operator::new(actor, reason) })
     }
 
     /// Builds the [`Operator`] for a write to many runs, each of which is fenced on its own
     /// preview.
-    pub fn operator_for_many(&self, force: bool) -> Result<Operator> {
+    pub fn operator_for_many(&self) -> Result<Operator> {
         if self.expect.is_some() {
             return Err(Error::usage("--expect is the fence of one run")
                 .hint("leave it out to act on many runs, or act on that run alone"));
         }
-        self.operator(force).map_err(|error| match self.reason {
+        self.operator().map_err(|error| match self.reason {
             Some(_) => error.hint("see what would happen with --dry-run, then pass --yes"),
             None => error,
         })
@@ -89,11 +81,10 @@ impl OperatorArgs {
         id: &RunId,
         operator: Operator,
         act: OperatorAct,
-    ) -> Result<ExitCode> {
+    ) -> Result<Exit> {
         let answer =
             self.write(context, &context.store_of(id, self.intent())?, id, operator, act)?;
-        context.answer(&answer, |screen| render::run::written(screen, &answer))?;
-        Ok(Exit::Done.into())
+        context.done(&answer, |screen| render::run::written(screen, &answer))
     }
 
     /// Previews, confirms and writes `act`. No lock is held while the person is asked, so the write

@@ -1,7 +1,6 @@
 //! Applies an operator's action to one run, to a run and its subruns, or to a selection of runs.
 
 use std::num::NonZeroUsize;
-use std::process::ExitCode;
 
 use super::fleet::FilterArgs;
 use super::operator::OperatorArgs;
@@ -49,39 +48,38 @@ pub struct RequeueArgs {
 }
 
 impl RequeueArgs {
-    pub fn execute(self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
+    pub fn execute(self, context: &Context, act: OperatorAct) -> Result<Exit> {
         TargetArgs { owner_stopped: self.owner_stopped, ..self.target }.execute(context, act)
     }
 }
 
-/// The `--tree` flag of `pause` and `cancel`.
+/// [`TargetArgs`] plus `--tree`, for `pause` and `cancel`.
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct TreeArgs {
     /// Also act on the run's live descendants, even those that move or are added meanwhile
     #[arg(long, requires = "run")]
     tree: bool,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+impl TreeArgs {
+    pub fn execute(self, context: &Context, act: OperatorAct) -> Result<Exit> {
+        let Self { tree, target } = self;
+        let Some(root) = target.run.as_ref().filter(|_| tree) else {
+            return target.execute(context, act);
+        };
+        target.execute_bulk(context, &act, Some(&target.operator.expand_id(context, root)?))
+    }
 }
 
 impl TargetArgs {
-    pub fn execute(&self, context: &Context, act: OperatorAct) -> Result<ExitCode> {
+    pub fn execute(&self, context: &Context, act: OperatorAct) -> Result<Exit> {
         let Some(id) = &self.run else { return self.execute_bulk(context, &act, None) };
-        let mut operator = self.operator.operator(self.force)?;
-        operator.owner_stopped = self.owner_stopped;
+        let Self { force, owner_stopped, .. } = *self;
+        let operator = Operator { force, owner_stopped, ..self.operator.operator()? };
         self.operator.execute(context, &self.operator.expand_id(context, id)?, operator, act)
-    }
-
-    /// Like [`Self::execute`], but with `--tree` it also acts on the run's live descendants.
-    pub fn execute_tree(
-        &self,
-        context: &Context,
-        act: OperatorAct,
-        tree: &TreeArgs,
-    ) -> Result<ExitCode> {
-        let Some(root) = self.run.as_ref().filter(|_| tree.tree) else {
-            return self.execute(context, act);
-        };
-        self.execute_bulk(context, &act, Some(&self.operator.expand_id(context, root)?))
     }
 
     /// Previews, confirms and writes `act` for the tree under `root`, or else for the selection.
@@ -90,7 +88,7 @@ impl TargetArgs {
         context: &Context,
         act: &OperatorAct,
         root: Option<&RunId>,
-    ) -> Result<ExitCode> {
+    ) -> Result<Exit> {
         let mut filter = self.filter.filter();
         if filter.is_empty() && root.is_none() && self.since.is_none() {
             return Err(Error::usage("no run was named or chosen")
@@ -100,11 +98,9 @@ impl TargetArgs {
         if matches!(act, OperatorAct::Retry { .. }) && filter.states.is_empty() {
             filter.states.push(State::Failed);
         }
-        let operator = Operator {
-            verdicts: filter.verdicts.clone(),
-            owner_stopped: self.owner_stopped,
-            ..self.operator.operator_for_many(self.force)?
-        };
+        let Self { force, owner_stopped, .. } = *self;
+        let mut operator = Operator { force, owner_stopped, ..self.operator.operator_for_many()? };
+        operator.verdicts = filter.verdicts.clone();
         let sources = context.sources()?;
         let (read_status, mut runs) = match root {
             Some(root) => bulk::select_tree(&sources, root, act)?,
@@ -141,7 +137,7 @@ pub fn answer(
     context: &Context,
     answer: &BulkAnswer,
     draw: impl FnOnce(&mut Screen),
-) -> Result<ExitCode> {
+) -> Result<Exit> {
     terminal::print(&context.format_list(answer, &answer.read_status, jsonl::bulk, draw))?;
-    Ok(answer.exit().into())
+    Ok(answer.exit())
 }

@@ -57,12 +57,10 @@ impl<'a> Follower<'a> {
             match read {
                 // Nothing is ever added to a snapshot.
                 Ok((store, _)) if store.access().is_snapshot() => {}
-                Ok((store, cursors)) => sources.push(FollowedSource {
-                    source,
-                    store: Some(store),
-                    cursors,
-                    last_error: None,
-                }),
+                Ok((store, cursors)) => {
+                    let store = Some(store);
+                    sources.push(FollowedSource { source, store, cursors, last_error: None });
+                }
                 Err(error) => timeline.miss(&source, error),
             }
         }
@@ -132,10 +130,7 @@ impl<'a> Follower<'a> {
 impl FollowedSource {
     /// Reads the new events. The cursors move only if the whole read succeeds.
     fn advance(&mut self, timeline: &mut Timeline) -> Result<Vec<Entry>> {
-        let store = match self.store.take() {
-            Some(store) => store,
-            None => timeline.open_store(&self.source)?,
-        };
+        let store = self.store.take().map_or_else(|| timeline.open_store(&self.source), Ok)?;
         let kept = &*self.store.insert(store);
         // A database that is not adopted may gain tables, which only opening it again finds.
         let fresh = (!kept.access().can_write()).then(|| timeline.open_store(&self.source));
@@ -159,10 +154,8 @@ impl FollowedSource {
                     })?;
                 }
                 // Never move a cursor back: a log that is being pruned would be printed again.
-                *position = Position {
-                    seq: position.seq.max(seen.seq),
-                    audit: position.audit.max(seen.audit),
-                };
+                position.seq = position.seq.max(seen.seq);
+                position.audit = position.audit.max(seen.audit);
             }
             Ok(positions)
         })?;

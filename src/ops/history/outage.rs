@@ -26,11 +26,8 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
     let finished = Some(FinishedFilter { runs, since: query.since.clone(), most: MOST_FAILED });
     let options = ReadOptions { finished, ..query.options.clone() };
     let (mut read_status, found) = sources.gather(move |store| {
-        let incidents = if store.access().is_adopted() {
-            store.read(|tx| tx.incidents_since(window.since))?
-        } else {
-            Vec::new()
-        };
+        let read_incidents = || store.read(|tx| tx.incidents_since(window.since));
+        let incidents = if store.access().is_adopted() { read_incidents()? } else { Vec::new() };
         Ok((view::whole(store, &options)?, (incidents, store.read(|tx| tx.policy_history())?)))
     });
     let (views, (own, changes)): (Vec<_>, (Vec<_>, Vec<_>)) = found.into_iter().unzip();
@@ -73,11 +70,8 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
         .zip(&views)
         .flat_map(|(all, view)| all.into_iter().map(|it| (it, Some(&view.source.name))));
     for (incident, home) in own.chain(in_state_dbs.into_iter().flatten().map(|it| (it, None))) {
-        let source = if incident.scope.is_none() {
-            home
-        } else {
-            watched.name(incident.source_digest.as_ref())
-        };
+        let by_digest = watched.name(incident.source_digest.as_ref());
+        let source = if incident.scope.is_none() { home } else { by_digest };
         let is_wanted = match &incident.condition.run_id {
             Some(id) => source.is_some_and(|source| fits(&inquiry, source, id)),
             None => filter.is_empty(),

@@ -141,11 +141,9 @@ impl Chunk<'_> {
 
 fn explain(error: io::Error) -> Error {
     let folder = std::env::temp_dir();
-    Error::new(
-        Code::Unavailable,
-        format!("events could not be sorted in {}: {error}", folder.display()),
-    )
-    .hint("set TMPDIR to a folder with room, or narrow the window with --since")
+    let message = format!("events could not be sorted in {}: {error}", folder.display());
+    Error::new(Code::Unavailable, message)
+        .hint("set TMPDIR to a folder with room, or narrow the window with --since")
 }
 
 #[cfg(test)]

@@ -31,12 +31,8 @@ impl BeatReader<'_> {
         } else if needs_all_workers {
             let horizon = self.now - policy.beat_every.times(policy.down_after);
             let owners = owners.into_iter().map(WorkerId::as_str).collect();
-            known.heard = self.tx.recent_beats(
-                &owners,
-                can_look_up,
-                !can_look_up && any_lacks_owner(runs),
-                horizon,
-            )?;
+            let seeks_all = !can_look_up && any_lacks_owner(runs);
+            known.heard = self.tx.recent_beats(&owners, can_look_up, seeks_all, horizon)?;
             known.aside = self.tx.keeps_incarnations_aside().then(BeatsByWorker::new);
         }
         owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.heard, self.now);
@@ -55,11 +51,8 @@ impl BeatReader<'_> {
             let incarnation = owner::incarnation(facts);
             let key = (owner.clone(), incarnation.cloned());
             let beat_summary = summaries.entry(key.clone()).or_insert_with(|| {
-                Shared::from(liveness::beat_summary(
-                    known.rows(owner, incarnation),
-                    incarnation,
-                    self.now,
-                ))
+                let rows = known.rows(owner, incarnation);
+                Shared::from(liveness::beat_summary(rows, incarnation, self.now))
             });
             if (can_look_up || (incarnation.is_some() && !self.is_past))
                 && !liveness::is_fresh(beat_summary, self.now, policy)
@@ -71,11 +64,9 @@ impl BeatReader<'_> {
         }
         let (owners, mut beat_summaries): (Vec<_>, Vec<_>) = silent.into_iter().unzip();
         self.tx.each_ones_beats(&owners, |index, rows| {
-            let found =
-                Shared::from(liveness::beat_summary(&rows, owners[index].1.as_ref(), self.now));
-            beat_summaries[index]
-                .iter_mut()
-                .for_each(|beat_summary| beat_summary.clone_from(&found));
+            let found = liveness::beat_summary(&rows, owners[index].1.as_ref(), self.now);
+            let found = Shared::from(found);
+            beat_summaries[index].iter_mut().for_each(|summary| summary.clone_from(&found));
         })?;
         Ok(known)
     }

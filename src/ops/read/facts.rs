@@ -3,14 +3,14 @@
 //! Only the fetching differs between those. Every run then takes the same steps in `complete`, and
 //! each step's rule is in `decide`.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use super::beats::BeatReader;
 use super::endings::RecentEndings;
 use super::relatives;
 use crate::decide::engine::overlay;
 use crate::decide::family::{self, tree};
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use crate::decide::history::replay;
 use crate::decide::run::log::{self, NextRead, ReverseScan};
 use crate::decide::run::{budget, chain, effects, liveness, owner, repeats, tally};
@@ -107,14 +107,8 @@ impl<'a> Loader<'a> {
 
     fn relate(&self, runs: &mut [&mut Facts], endings: &mut RecentEndings) -> Result<()> {
         let run_then = |id: &RunId| Ok(self.row(id)?.map(|run| run.facts));
-        relatives::add(
-            self.tx,
-            runs,
-            self.now,
-            self.policies,
-            endings,
-            self.is_past.then_some(run_then),
-        )
+        let run_then = self.is_past.then_some(run_then);
+        relatives::add(self.tx, runs, self.now, self.policies, endings, run_then)
     }
 
     /// The live runs, each without its family.
@@ -135,16 +129,13 @@ impl<'a> Loader<'a> {
         relatives::count_subruns(self.tx, &mut all, self.policies)?;
         let mut endings = RecentEndings::default();
         self.relate(&mut all, &mut endings)?;
-        let beat_summaries = known.heard.iter().map(|(worker, rows)| {
+        let summaries = known.heard.iter().map(|(worker, rows)| {
             (WorkerId::new(worker), liveness::beat_summary(rows, None, self.now))
         });
-        Ok(LiveRuns {
-            endings,
-            runs: runs.into_iter().map(|run| run.facts).collect(),
-            beat_summaries: beat_summaries
-                .filter(|(worker, _)| !known.lacking.contains_key(worker))
-                .collect(),
-        })
+        let beat_summaries =
+            summaries.filter(|(worker, _)| !known.lacking.contains_key(worker)).collect();
+        let runs = runs.into_iter().map(|run| run.facts).collect();
+        Ok(LiveRuns { runs, beat_summaries, endings })
     }
 
     /// Summarises a worker's heartbeats for a lease that was taken by `incarnation`.
@@ -154,11 +145,8 @@ impl<'a> Loader<'a> {
         incarnation: Option<&Incarnation>,
     ) -> Result<HeartbeatSummary> {
         let rows = self.tx.with_beats(|tx| tx.beat_rows(worker.as_str(), incarnation))?;
-        Ok(liveness::beat_summary(
-            &rows.unwrap_or_else(|| self.tx.kept_beats(worker)),
-            incarnation,
-            self.now,
-        ))
+        let rows = rows.unwrap_or_else(|| self.tx.kept_beats(worker));
+        Ok(liveness::beat_summary(&rows, incarnation, self.now))
     }
 
     /// The newest heartbeat of any worker that is not down.
@@ -304,11 +292,8 @@ impl<'a> Loader<'a> {
         let is_short = |facts: &Facts, window: usize| facts.seq().0 < window as i64;
         let unsure =
             runs.iter().filter(|run| !is_short(&run.facts, SHORT_WINDOW) && !is_noted(&run.facts));
-        let window = if unsure.count() * RUNS_PER_STATEMENT > runs.len() {
-            LONG_WINDOW
-        } else {
-            SHORT_WINDOW
-        };
+        let are_many_unsure = unsure.count() * RUNS_PER_STATEMENT > runs.len();
+        let window = if are_many_unsure { LONG_WINDOW } else { SHORT_WINDOW };
         let is_bare =
             |facts: &Facts| is_short(facts, window) && facts.record.failed_calls.is_empty();
         let mut settled: Vec<_> = runs.iter().map(|run| is_bare(&run.facts)).collect();
@@ -377,9 +362,8 @@ impl<'a> Loader<'a> {
         }
         if budget::needs_steps(&run.facts, policy) {
             let kinds = self.tx.count_kinds(run, head)?.into_iter();
-            spent.steps = Some(
-                kinds.filter(|(kind, _)| log::is_step(kind, policy)).map(|(_, count)| count).sum(),
-            );
+            let steps = kinds.filter(|(kind, _)| log::is_step(kind, policy));
+            spent.steps = Some(steps.map(|(_, count)| count).sum());
         }
         Ok(spent)
     }

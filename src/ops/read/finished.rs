@@ -65,15 +65,17 @@ pub fn add_arrivals(tx: &Tx, view: &mut SourceView) -> Result<()> {
     Ok(())
 }
 
+/// Keeps the `most` runs that ended last, newest first.
+pub fn keep_newest(runs: &mut Vec<Ended>, most: usize) {
+    runs.sort_by_key(|run| Reverse(run.at));
+    runs.truncate(most);
+}
+
 /// Adds the finished runs that `filter` asks for. It scans the rows of all finished runs, and loads
 /// only those that it lists.
 pub fn add_listed(tx: &Tx, view: &mut SourceView, filter: &FinishedFilter) -> Result<()> {
     let since = filter.since.as_ref().map(|when| when.resolve(view.now, Direction::Past));
     let (mut newest, mut count) = (Vec::new(), 0_usize);
-    let cut = |newest: &mut Vec<Ended>| {
-        newest.sort_by_key(|run| Reverse(run.at));
-        newest.truncate(filter.most);
-    };
     tx.ended(Among::All, None, |run| {
         let had_ended = !view.is_past || run.at <= Some(view.now);
         if had_ended && run.at >= since && filter.runs.admits_ended(&run) {
@@ -81,10 +83,10 @@ pub fn add_listed(tx: &Tx, view: &mut SourceView, filter: &FinishedFilter) -> Re
             newest.push(run);
         }
         if newest.len() > filter.most.saturating_mul(2) {
-            cut(&mut newest);
+            keep_newest(&mut newest, filter.most);
         }
     })?;
-    cut(&mut newest);
+    keep_newest(&mut newest, filter.most);
     let mut finished = Vec::new();
     for run in newest {
         let facts = loader(tx, view).one(&run.id, Depth::Verdict)?.map(|run| run.facts);

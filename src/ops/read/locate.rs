@@ -1,10 +1,10 @@
 //! Finds the one database that holds a run.
 
-use crate::store::Store;
 use std::collections::BTreeSet;
 
 use super::sources::Sources;
 use crate::model::*;
+use crate::store::Store;
 
 /// The single item of `hits`, or an error. The run is reported as absent only if every source was read.
 pub fn only<T>(
@@ -16,11 +16,9 @@ pub fn only<T>(
 ) -> Result<T> {
     if hits.len() > 1 {
         let names: Vec<_> = hits.iter().map(|hit| source(hit).name.as_str()).collect();
-        return Err(Error::new(
-            Code::AmbiguousRun,
-            format!("run {id} is in more than one database: {}", names.join(", ")),
-        )
-        .hint(format!("choose one, such as {}", source(&hits[0]).flags())));
+        let message = format!("run {id} is in more than one database: {}", names.join(", "));
+        let hint = format!("choose one, such as {}", source(&hits[0]).flags());
+        return Err(Error::new(Code::AmbiguousRun, message).hint(hint));
     }
     hits.pop().ok_or_else(|| match read_status.problems() {
         [] => {
@@ -28,14 +26,13 @@ pub fn only<T>(
             no_such_run(id, &known.concat(), &sources.list.found)
         }
         [problem] if read_status.sources.len() <= 1 => problem.to_error(),
-        _ => Error::new(
-            Code::Incomplete,
-            format!(
-                "run {id} was not found, but may be in what was not read: {}",
-                read_status.gaps()
-            ),
-        )
-        .hint("restore access to those, or name the right database with --db"),
+        _ => {
+            let gaps = read_status.gaps();
+            let message =
+                format!("run {id} was not found, but may be in what was not read: {gaps}");
+            Error::new(Code::Incomplete, message)
+                .hint("restore access to those, or name the right database with --db")
+        }
     })
 }
 
@@ -108,13 +105,10 @@ pub fn by_prefix(sources: &Sources, typed: &RunId) -> Result<RunId> {
         _ if found.contains(typed) || !read_status.is_complete() => Ok(typed.clone()),
         [] => Ok(typed.clone()),
         [only] => Ok(RunId::clone(only)),
-        [first, second, ..] => Err(Error::new(
-            Code::AmbiguousRun,
-            format!(
-                "{} begin with {typed}, such as {first} and {second}",
-                counted(found.len(), "run")
-            ),
-        )
-        .hint("type more of the id")),
+        [first, second, ..] => {
+            let runs = counted(found.len(), "run");
+            let message = format!("{runs} begin with {typed}, such as {first} and {second}");
+            Err(Error::new(Code::AmbiguousRun, message).hint("type more of the id"))
+        }
     }
 }

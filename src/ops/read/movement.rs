@@ -26,9 +26,8 @@ pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result
     // An adopted database walks its finished runs once, in `init`, and follows its audit log after.
     let at_adoption = tx.movements_at_adoption().filter(|_| !is_past);
     let follows_audit = at_adoption.is_some();
-    for (queue, at) in
-        at_adoption.map_or_else(|| unlogged(tx, &base, is_past).map(Vec::from_iter), Ok)?
-    {
+    let walk = || unlogged(tx, &base, is_past).map(Vec::from_iter);
+    for (queue, at) in at_adoption.map_or_else(walk, Ok)? {
         if base.unless_future(Some(at)).is_some() {
             movement::note(&mut base.movements, queue, at);
         }
@@ -135,12 +134,8 @@ fn finished_in_plain_sql(tx: &Tx, search: &mut Search) -> Result<()> {
         let Some(LoadedRun { facts, .. }) = tx.row(id)? else { continue };
         if facts.seq() > Seq(0) && !tx.is_logged(id, facts.seq())? {
             let Row { queue, kind, progress_at, .. } = facts.row;
-            search.see(Activity {
-                run_id: id.as_str().into(),
-                queue,
-                kind,
-                at: progress_at.valid(),
-            });
+            let (run_id, at) = (id.as_str().into(), progress_at.valid());
+            search.see(Activity { run_id, queue, kind, at });
         }
     }
     Ok(())

@@ -21,11 +21,13 @@ pub fn add(
     run_then: Option<impl Fn(&RunId) -> Result<Option<Box<Facts>>>>,
 ) -> Result<()> {
     let is_past = run_then.is_some();
-    let ended_then = run_then.as_ref().map(|load| |id: &RunId| load(id).map(|run| run?.ended()));
-    let takeovers = take_over_subruns(runs, |id| match &run_then {
+    let load = |id: &RunId| match &run_then {
         Some(load) => load(id),
         None => Ok(tx.row(id)?.map(|run| run.facts)),
-    })?;
+    };
+    let ended =
+        |id: &RunId| if is_past { load(id).map(|run| run?.ended()) } else { ended_now(tx, id) };
+    let takeovers = take_over_subruns(runs, load)?;
     let current = |parent: RunId| takeovers.get(&parent).cloned().unwrap_or(parent);
     let mut known = Relatives::default();
     let named: HashSet<_> = runs
@@ -39,13 +41,9 @@ pub fn add(
         let mut wanted = named;
         for _ in 0..ENDED_ANCESTORS {
             let mut found = Vec::new();
-            for id in
-                wanted.iter().filter(|id| !live.contains(id) && !known.ended.contains_key(*id))
-            {
-                match &ended_then {
-                    Some(ended) => found.extend(ended(id)?),
-                    None => found.extend(ended_now(tx, id)?),
-                }
+            wanted.retain(|id| !live.contains(id) && !known.ended.contains_key(id));
+            for id in &wanted {
+                found.extend(ended(id)?);
             }
             for run in &mut found {
                 run.parent = run.parent.take().map(current);
@@ -59,7 +57,7 @@ pub fn add(
     {
         let endings = recent.get(tx, policies, now, is_past)?;
         // The current rows do not show the end of a subrun that has been restarted since.
-        if let Some(ended) = &ended_then {
+        if is_past {
             let changed = tx.maybe_live_at(now)?;
             for (id, _) in tx.parents(Subruns::All)?.iter().filter(|(id, _)| changed.contains(id)) {
                 if let Some(run) = ended(id)? {

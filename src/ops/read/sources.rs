@@ -50,10 +50,8 @@ impl Sources {
 
     /// A status that so far holds only the problems of listing the sources.
     pub fn read_status(&self) -> ReadStatus {
-        let mut read_status = ReadStatus::new(
-            (self.clock)(),
-            self.list.found.iter().map(|source| source.name.clone()).collect(),
-        );
+        let names = self.list.found.iter().map(|source| source.name.clone()).collect();
+        let mut read_status = ReadStatus::new((self.clock)(), names);
         let has_no_clock =
             self.list.found.iter().any(|source| !matches!(source.location, Location::Postgres(_)));
         read_status.notes.extend(clock::note().filter(|_| has_no_clock));

@@ -64,21 +64,19 @@ pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceVie
             let runs = Vec::from_iter(run.map(|run| run.facts));
             Ok(LiveRuns { runs, ..LiveRuns::default() })
         })?;
-        match pruned_note(tx, Some(view.now)).filter(|_| view.is_past && view.runs.is_empty()) {
-            Some(note) => Err(Error::new(
-                Code::Incomplete,
-                format!("there is no record of run {id} then, and {note}"),
-            )
-            .hint("look in an older snapshot, or in the archive")),
-            None if !view.runs.is_empty() => with_blind_spots(tx, view),
-            None => match with_blind_spots(tx, SourceView { fault: None, ..view })? {
-                SourceView { fault: Some(fault), .. } => {
-                    let message = format!("run {id} was not found, but {}", fault.message);
-                    Err(Error { code: Code::Incomplete, message, ..fault })
-                }
-                view => Ok(view),
-            },
+        let pruned = pruned_note(tx, Some(view.now));
+        if !view.runs.is_empty() {
+            return with_blind_spots(tx, view);
         }
+        if let Some(note) = pruned.filter(|_| view.is_past) {
+            let message = format!("there is no record of run {id} then, and {note}");
+            let hint = "look in an older snapshot, or in the archive";
+            return Err(Error::new(Code::Incomplete, message).hint(hint));
+        }
+        let view = with_blind_spots(tx, SourceView { fault: None, ..view })?;
+        let Some(fault) = view.fault else { return Ok(view) };
+        let message = format!("run {id} was not found, but {}", fault.message);
+        Err(Error { code: Code::Incomplete, message, ..fault })
     })
 }
 

@@ -18,21 +18,14 @@ fn open_incidents(sources: &Sources) -> (ReadStatus, Vec<(Source, Incident)>) {
     (read_status, found.concat())
 }
 
-fn report(incident: Incident) -> IncidentReport {
-    IncidentReport {
-        incident: incident.id.unwrap_or(0),
-        opened_at: incident.opened_at,
-        condition: incident.condition,
-        ack: incident.ack,
-    }
+fn report(Incident { id, opened_at, condition, ack, .. }: Incident) -> IncidentReport {
+    IncidentReport { incident: id.unwrap_or(0), opened_at, condition, ack }
 }
 
 pub fn list(sources: &Sources) -> IncidentsAnswer {
     let (read_status, found) = open_incidents(sources);
-    IncidentsAnswer {
-        read_status,
-        incidents: found.into_iter().map(|(_, incident)| report(incident)).collect(),
-    }
+    let incidents = found.into_iter().map(|(_, incident)| report(incident)).collect();
+    IncidentsAnswer { read_status, incidents }
 }
 
 /// Silences the incidents that `target` names: a run, a code or a source, or else an incident's number.
@@ -103,26 +96,18 @@ fn choose(sources: &Sources, target: &str) -> Result<Vec<(Source, Incident)>> {
         found = others.into_iter().filter(|(_, incident)| incident.id == number).collect();
     }
     let is_verdict = |(_, it): &(Source, Incident)| matches!(it.condition.code, ConditionCode::Run(verdict) if verdict.to_string() == target);
-    if !found.is_empty() && found.iter().all(is_verdict) {
-        return Ok(found);
-    }
-    let (code, message, hint) = match (found.pop(), found.len()) {
-        (Some(one), 0) => return Ok(vec![one]),
-        (Some(_), more) => (
-            Code::Usage,
-            format!("{} open incidents fit `{target}`", more + 1),
-            "give a run or a number, with --db if they are in several databases",
-        ),
-        (None, _) if read_status.is_complete() => (
-            Code::NoSuchRun,
-            format!("no open incident fits `{target}`"),
-            "only `runwatch watch` opens incidents",
-        ),
-        (None, _) => {
-            let gaps = read_status.gaps();
-            let message = format!("no open incident fits `{target}` in what could be read: {gaps}");
-            return Err(Error::new(Code::Incomplete, message));
+
+    let hint = |rest: &str| format!("`runwatch ack` lists them; {rest}");
+    let none_fits = format!("no open incident fits `{target}`");
+    match found.len() {
+        0 if read_status.is_complete() => Err(Error::new(Code::NoSuchRun, none_fits)
+            .hint(hint("only `runwatch watch` opens incidents"))),
+        0 => {
+            let message = format!("{none_fits} in what could be read: {}", read_status.gaps());
+            Err(Error::new(Code::Incomplete, message))
         }
-    };
-    Err(Error::new(code, message).hint(format!("`runwatch ack` lists them; {hint}")))
+        count if count == 1 || found.iter().all(is_verdict) => Ok(found),
+        count => Err(Error::usage(format!("{count} open incidents fit `{target}`"))
+            .hint(hint("give a run or a number, with --db if they are in several databases"))),
+    }
 }

@@ -1,5 +1,7 @@
 //! Carries out the task that is planned for each run of one source.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use super::pass::Pass;
 use crate::decide::change::watchdog::{is_announced, pending_action};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
@@ -12,7 +14,6 @@ use crate::ops::read::view::{self, ReadOptions};
 use crate::ops::write::pace::Pace;
 use crate::ops::{ledger, probe, write};
 use crate::store::{Intent, StatePart, Store};
-use std::sync::atomic::Ordering::SeqCst;
 
 const THIN_EVERY: Span = Span::hours(1);
 
@@ -66,11 +67,9 @@ impl Pass<'_> {
             fault = fault.or(kept.err());
         }
         // Read the actions before the runs, so that no action is reported with the state from before it.
-        let pending_actions = if is_own && !options.dry_run {
-            store.read(|tx| tx.pending_actions())?
-        } else {
-            Vec::new()
-        };
+        let is_stored = is_own && !options.dry_run;
+        let pending_actions =
+            if is_stored { store.read(|tx| tx.pending_actions())? } else { Vec::new() };
         if has_changed || !pending_actions.is_empty() {
             // Incidents are about the runs as the tasks left them. The old runs are freed first, to halve
             // the memory.
@@ -297,11 +296,8 @@ impl TaskRunner<'_, '_> {
         observations.thinned_at = Some(now);
         let removed = thin::thin_beats(self.store, age)?;
         if removed > 0 {
-            self.report(
-                WatchdogAction::ThinBeats,
-                None,
-                Ok(format!("removed {removed} old beats")),
-            );
+            let message = format!("removed {removed} old beats");
+            self.report(WatchdogAction::ThinBeats, None, Ok(message));
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use super::input::PassInput;
 use super::pass::Pass;
 use super::receivers::profile;
 use crate::decide::fleet::measure::measure;
+use crate::decide::fleet::view::SourceView;
 use crate::decide::watchdog::conditions;
 use crate::decide::watchdog::coverage::Coverage;
 use crate::decide::watchdog::incidents::{self, IncidentUpdate};
@@ -22,10 +23,8 @@ impl Pass<'_> {
         let PassInput { read_status, views, homes, states } = input;
         let (fleet, findings) = measure(views, self.options.slots, read_status);
         let no_state = SourceState::default();
-        let plans: Vec<_> = views
-            .iter()
-            .map(|it| self.input(it, states.get(&it.source.name).unwrap_or(&no_state)))
-            .collect();
+        let state_of = |view: &SourceView| states.get(&view.source.name).unwrap_or(&no_state);
+        let plans: Vec<_> = views.iter().map(|view| self.input(view, state_of(view))).collect();
         let conditions = conditions::all(&plans, &findings, read_status, &self.options.name, homes);
         let has_mass_silence = states.values().any(|state| state.observations.silence.is_some());
         let receivers = self.options.config.receivers.iter();
@@ -132,11 +131,9 @@ fn put(tx: &Tx, update: &IncidentUpdate, scope: &WatchScope, now: Time) -> Resul
     } else {
         tx.put_incident(&update.incident, update.is_closed.then_some(now))?
     };
-    update
-        .actions
-        .iter()
-        .filter_map(|action| action.id)
-        .try_for_each(|id| tx.drop_pending_action(id))?;
+    for id in update.actions.iter().filter_map(|action| action.id) {
+        tx.drop_pending_action(id)?;
+    }
     let Some(mut notice) = incidents::notice(update, id, now) else { return Ok(None) };
     // Only the run's own source has the state in which it ended.
     if let (Some(run), Some(_), None) =

@@ -56,12 +56,9 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
     };
     let receivers = side_by_side(config.receivers.iter().collect(), |receiver: &Receiver| {
         let sent = send_test(receiver);
-        ReceiverTest {
-            receiver: receiver.channel(),
-            kind: receiver.kind,
-            accepted: sent.is_ok(),
-            message: sent.unwrap_or_else(|failure| failure.why),
-        }
+        let accepted = sent.is_ok();
+        let message = sent.unwrap_or_else(|failure| failure.why);
+        ReceiverTest { receiver: receiver.channel(), kind: receiver.kind, accepted, message }
     });
     Ok(TrialAnswer { receivers })
 }
@@ -77,10 +74,9 @@ pub fn backlog(
     let (watched, mut affected) = (state_db::unscoped(sources), Vec::new());
     for source in homes {
         let is_source = sources.list.found.iter().any(|it| it.location == source.location);
+        let only = (!is_source).then_some(&watched);
         let store = Store::open(&source, Intent::Write, &sources.clock);
-        match store
-            .and_then(|store| apply(&store, action, channel, (!is_source).then_some(&watched)))
-        {
+        match store.and_then(|store| apply(&store, action, channel, only)) {
             Ok(done) => affected.extend(done),
             Err(error) => read_status.miss(Problem::new(&source.name, error)),
         }

@@ -134,9 +134,8 @@ impl ChannelSender<'_, '_> {
     fn read(&mut self) -> Option<(Vec<OutboxItem>, Vec<OutboxItem>)> {
         let (mut due, mut given_up, channel) = (Vec::new(), Vec::new(), self.channel.clone());
         let most = if self.profile.batching == Batching::Digest { usize::MAX } else { MOST_READ };
-        for (index, home) in
-            self.homes.iter().enumerate().filter(|(_, it)| it.has_notices && it.is_writable)
-        {
+        let homes = self.homes.iter().enumerate();
+        for (index, home) in homes.filter(|(_, it)| it.has_notices && it.is_writable) {
             let (mut pending, only) = (Vec::new(), (!home.is_source).then_some(self.pass.watched));
             let read = |tx: &Tx| {
                 read::outbox::pending(tx, Some(&channel), only, |one| {
@@ -150,12 +149,10 @@ impl ChannelSender<'_, '_> {
                 return None;
             }
             let queue = outbox::sort(pending, &self.settings_digest(), now, self.pass.timeout());
-            due.extend(
-                queue.due.into_iter().map(|(attempts, pending)| (attempts, (index, pending))),
-            );
+            due.extend(queue.due.into_iter().map(|(tries, pending)| (tries, (index, pending))));
             given_up.extend(queue.given_up.into_iter().map(|pending| (index, pending)));
         }
-        due.sort_by_key(|(attempts, _)| *attempts);
+        due.sort_by_key(|(tries, _)| *tries);
         Some((due.into_iter().map(|(_, item)| item).collect(), given_up))
     }
 
@@ -223,10 +220,8 @@ impl ChannelSender<'_, '_> {
                 }
                 Ok(won)
             };
-            if self
-                .with(some[0].0, |store| pace::in_batches(store, some, claim, &mut claimed))
-                .is_none()
-            {
+            let claim_all = |store: &Store| pace::in_batches(store, some, claim, &mut claimed);
+            if self.with(some[0].0, claim_all).is_none() {
                 lost.extend(some.iter().map(|(_, pending)| pending.key()));
             }
         }
@@ -245,12 +240,10 @@ impl ChannelSender<'_, '_> {
     /// Sends the state of each open incident again, unless this pass has just sent a notice of it.
     fn renew_alerts(&mut self) {
         let (channel, mut renewals) = (self.channel.clone(), Vec::new());
-        for (index, home) in
-            self.homes.iter().enumerate().filter(|(_, it)| it.is_writable && !it.open.is_empty())
-        {
-            for incident in
-                self.with(index, |store| store.read(|tx| tx.open_incidents())).unwrap_or_default()
-            {
+        let homes = self.homes.iter().enumerate();
+        for (index, home) in homes.filter(|(_, it)| it.is_writable && !it.open.is_empty()) {
+            let open = self.with(index, |store| store.read(|tx| tx.open_incidents()));
+            for incident in open.unwrap_or_default() {
                 if let Ownership::Ours(_) = self.pass.watched.ownership(&incident, home)
                     && let Some(notice) = incidents::renewal(&incident, &channel, home.now)
                     && !self.sent.contains(&notice.key)

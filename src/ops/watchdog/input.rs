@@ -1,6 +1,7 @@
 //! The first stages of a pass: it reads every database, acts on the sources, and makes sure of a state database.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use tempfile::TempDir;
 
@@ -29,15 +30,10 @@ pub struct PassInput {
 
 impl PassInput {
     /// Reads incidents before runs, so that no incident is resolved by a view that is older than it.
-    pub fn read(
-        options: &WatchdogOptions,
-        sources: &Sources,
-        temp_folder: Option<&TempDir>,
-    ) -> Self {
+    pub fn read(options: &WatchdogOptions, sources: &Sources, temp_folder: Option<&Path>) -> Self {
         let scope = options.scope.clone();
         let read = |source: &Source, tx: &Tx| tx.incident_store(source, &scope);
-        let (state_dbs, problems) =
-            state_db::read(sources, temp_folder.map(TempDir::path), options.intent(), read);
+        let (state_dbs, problems) = state_db::read(sources, temp_folder, options.intent(), read);
         let (mut read_status, found) = sources.gather(move |store| {
             let read = || store.read(|tx| tx.incident_store(store.source(), &scope));
             let home = store.access().can_write().then(read);
@@ -80,21 +76,17 @@ impl PassInput {
         let with_state =
             views.iter_mut().filter(|view| view.access.can_write() || view.has_ledger());
         let work = with_state.map(|view| (pass.fork(), unsaved.remove(&view.source.name), view));
-        let outcomes = side_by_side(
-            work.collect(),
-            |(mut pass, unsaved, view): (Pass, _, &mut SourceView)| {
-                let is_continued = !interrupted.contains(&view.source.name);
-                (pass.process_source(view, &findings, &leased, unsaved, is_continued), pass, &*view)
-            },
-        );
+        let outcomes = side_by_side(Vec::from_iter(work), |(mut pass, unsaved, view)| {
+            let is_continued = !interrupted.contains(&view.source.name);
+            (pass.process_source(view, &findings, &leased, unsaved, is_continued), pass, &*view)
+        });
         for (outcome, forked, view) in outcomes {
             let name = &view.source.name;
             pass.join(forked);
             match outcome {
                 Ok(processed) => {
-                    if let Some(home) =
-                        homes.iter_mut().find(|it| it.is_source && it.source.name == *name)
-                    {
+                    let home = homes.iter_mut().find(|it| it.is_source && it.source.name == *name);
+                    if let Some(home) = home {
                         home.is_writable = true;
                         home.now = view.now;
                         home.pending_actions = processed.pending_actions;
@@ -143,9 +135,8 @@ impl PassInput {
             return mark_as_used(&location.location, &location.marker_files);
         }
         *temp_folder = TempDir::new().ok();
-        homes.extend(
-            temp_folder.iter().flat_map(|folder| create(&state_db::spare_in(folder.path()))),
-        );
+        let spare = temp_folder.as_ref().map(|folder| state_db::spare_in(folder.path()));
+        homes.extend(spare.iter().flat_map(create));
         let why = "no state database can be written, so incidents are forgotten when this process ends, and are then paged again; set `ledger` in the configuration";
         pass.report(WatchdogAction::Note, None, None, Err(why.to_owned()));
     }

@@ -21,9 +21,8 @@ impl TaskRunner<'_, '_> {
         })?;
         let earlier = std::mem::take(&mut observations.signalled);
         let runs = view.runs.iter().map(|run| &*run.facts).chain(&ended);
-        for (facts, process, mut signalled) in
-            stale_processes::to_end(runs, &view.policies, leased, &earlier)
-        {
+        let stale = stale_processes::to_end(runs, &view.policies, leased, &earlier);
+        for (facts, process, mut signalled) in stale {
             if !terminate::may_end(process) {
                 // Another watchdog may be ending it.
                 observations.signalled.extend((signalled.times > 0).then_some(signalled));

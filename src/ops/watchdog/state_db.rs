@@ -112,10 +112,8 @@ pub fn undelivered(
     let count = |_: &Source, tx: &Tx| backlog(tx, Some(&unscoped(sources)));
     let (found, problems) = read(sources, temp_folder, Intent::Read, count);
     let note = |problem: &Problem| {
-        format!(
-            "undelivered notices are not counted in the watchdog's state database {}",
-            problem.to_error()
-        )
+        let error = problem.to_error();
+        format!("undelivered notices are not counted in the watchdog's state database {error}")
     };
     (outbox::total(found.into_iter().flatten()), problems.iter().map(note).collect())
 }

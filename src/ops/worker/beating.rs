@@ -133,19 +133,16 @@ impl BeatingLease {
                 && health.beat_at.elapsed() > self.down_window.as_duration()
                 && !health.work_has_ended()
         };
-        let (health, wait) = self
-            .monitor
-            .changed
-            .wait_timeout_while(self.monitor.health(), OVERDUE_GRACE, is_overdue)
-            .unwrap_or_else(PoisonError::into_inner);
+        let health = self.monitor.health();
+        let waited = self.monitor.changed.wait_timeout_while(health, OVERDUE_GRACE, is_overdue);
+        let (health, wait) = waited.unwrap_or_else(PoisonError::into_inner);
         if !wait.timed_out() {
             return Ok(health.status.clone());
         }
         let cause = health.failure.as_deref().unwrap_or("the database does not answer");
+        let (window, run) = (self.down_window.exact(), &self.lease.run);
         let message = format!(
-            "no beat could be written for {}, so run {} may be given to another worker: {cause}",
-            self.down_window.exact(),
-            self.lease.run
+            "no beat could be written for {window}, so run {run} may be given to another worker: {cause}"
         );
         Err(Error::new(Code::Unavailable, message)
             .hint("restore the database; `runwatch status RUN` then shows how to recover the run"))
@@ -163,15 +160,8 @@ fn claim_or_enqueue(store: &Store, claim: &Claim, request: &ClaimRequest) -> Res
     let attempt = || claim::claim(store, claim, request.queue.as_ref(), request.run.as_ref());
     match (attempt(), &request.run) {
         (Err(error), Some(id)) if error.code == Code::NoSuchRun => {
-            let (queue, actor) = (request.queue.clone(), Actor::new(request.worker.as_str()));
-            let new = NewRun {
-                inherits: None,
-                queue,
-                parent: request.parent.clone(),
-                payload: None,
-                not_before: None,
-                actor,
-            };
+            let (queue, parent) = (request.queue.clone(), request.parent.clone());
+            let new = NewRun { queue, parent, ..NewRun::by(Actor::new(request.worker.as_str())) };
             write::change(store, id, &Command::Enqueue(new)).and_then(|_| attempt())
         }
         (outcome, _) => outcome,

@@ -44,7 +44,7 @@ impl Connection {
         self.once(&operation)
     }
 
-    /// Retries `operation` through transient faults, for up to `patience` or until a stop signal.
+    /// Retries `operation` through transient faults, for up to `timeout` or until a stop signal.
     /// It must be safe to repeat after a commit whose outcome is unknown.
     pub fn retry_for<T>(
         &mut self,

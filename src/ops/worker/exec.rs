@@ -1,7 +1,7 @@
 //! `worker exec`: runs a command under a lease.
 
 use std::io::Write;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tempfile::{NamedTempFile, TempPath};
 
@@ -41,7 +41,7 @@ pub fn run_loop(
     // Fail if the database is missing at the start. If it goes away later, wait for it.
     let mut beats = db.with(|store| IdleBeats::new(store, &job.request))?;
     let mut pause = Duration::ZERO;
-    while idle(db, &mut beats, relay, pause.mul_f64(1.0 - fastrand::f64() / 4.0)) {
+    while beats.sleep(db, relay, pause.mul_f64(1.0 - fastrand::f64() / 4.0)) {
         let outcome = run_once(db, job, relay);
         // A command that gives its run back and exits 0 would otherwise be claimed in a tight loop.
         let is_done = |outcome: &CommandOutcome| {
@@ -58,24 +58,6 @@ pub fn run_loop(
         }
     }
     Ok(())
-}
-
-/// Sleeps for `length`, sending idle heartbeats. Returns false if a stop signal came.
-fn idle(
-    db: &mut Connection,
-    beats: &mut IdleBeats,
-    relay: &mut SignalRelay,
-    length: Duration,
-) -> bool {
-    let began = Instant::now();
-    loop {
-        let left = length.saturating_sub(began.elapsed());
-        let slice = if left.is_zero() { left } else { left.min(beats.beat_if_due(db)) };
-        let goes_on = relay.idle(slice);
-        if !goes_on || slice == left {
-            return goes_on;
-        }
-    }
 }
 
 /// Claims one run, runs the command under its lease, and records how it ended.
@@ -124,10 +106,9 @@ pub fn run_once(
     };
     let last_acts =
         |facts: &Facts, policy: &Policy| exec::last_acts(facts, exited, job.retry_in, policy);
-    let mut answer =
-        db.retry_for(timeout, Some(relay), |store| settle(store, &lease, last_acts)).map_err(
-            |error| Error { message: format!("the command {end}, but {error}"), ..error },
-        )?;
+    let settled = db.retry_for(timeout, Some(relay), |store| settle(store, &lease, last_acts));
+    let mut answer = settled
+        .map_err(|error| Error { message: format!("the command {end}, but {error}"), ..error })?;
     answer.message = format!("the command {end}; {}", answer.message);
     let succeeded = exec::has_succeeded(exited, answer.run.state.valid());
     if let Some(group) = daemons.filter(|_| succeeded) {
@@ -194,8 +175,8 @@ fn settle(
     acts: impl Fn(&Facts, &Policy) -> Vec<WorkerAct>,
 ) -> Result<WriteAnswer> {
     write::transact(store, |writer| {
-        let status =
-            writer.tx.lock_run(&lease.run).and_then(|_| lease::status(writer.tx, lease))?;
+        writer.tx.lock_run(&lease.run)?;
+        let status = lease::status(writer.tx, lease)?;
         if let LeaseStatus::Lost(error) = status {
             return Err(Stop::Refused(error));
         }

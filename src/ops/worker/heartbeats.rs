@@ -188,11 +188,8 @@ impl HeartbeatWriter {
     fn check_from(&mut self, start: usize) -> usize {
         let start = if start < self.leases.len() { start } else { 0 };
         let batch = || self.leases.iter().skip(start).take(BATCH);
-        let found = self.db.with(|store| {
-            store.read(|tx| {
-                batch().map(|it| lease::status(tx, &it.lease)).collect::<Result<Vec<_>>>()
-            })
-        });
+        let read = |tx: &Tx| batch().map(|it| lease::status(tx, &it.lease)).collect();
+        let found: Result<Vec<_>> = self.db.with(|store| store.read(read));
         // A failed read is not reported, since the next heartbeat will meet the same fault.
         for (scheduled, status) in batch().zip(found.unwrap_or_default()) {
             if status != LeaseStatus::Held {

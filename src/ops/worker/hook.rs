@@ -46,7 +46,26 @@ pub fn handle(
     options: HookOptions,
     event: Arc<HookEvent>,
 ) -> Result<()> {
-    let outcome = handle_in_time(source, clock.clone(), options, Arc::clone(&event));
+    let message = "the database is locked or slow, so this event was not recorded";
+    let hint = format!("`{}` says what holds it", source.aim(CommandLine::new("doctor")));
+    let too_slow = Error::new(Code::TimedOut, message).hint(hint).at(&source.name);
+    let (thread_clock, thread_event) = (clock.clone(), Arc::clone(&event));
+    // A write that is still waiting after `LONGEST_WAIT` is undone when the process exits.
+    let outcome = deadline::last_within(LONGEST_WAIT, move |answer| {
+        let attempt = || {
+            let store = Store::open(&source, Intent::Write, &thread_clock)?;
+            let refusal = check(&store, &options, &thread_event)?;
+            if let Some(refusal) = &refusal {
+                answer(Err(refusal.clone()));
+            }
+            match record(&store, &options, &thread_event) {
+                Err(error) if error.code != Code::Fenced => Err(refusal.unwrap_or(error)),
+                outcome => outcome,
+            }
+        };
+        answer(attempt());
+    });
+    let outcome = outcome.unwrap_or(Err(too_slow));
     let missed = match outcome.as_ref().map_err(|error| error.code) {
         Err(Code::TimedOut | Code::Locked | Code::Unavailable) => {
             hook::missed_with(&event, clock())
@@ -57,36 +76,6 @@ pub fn handle(
         MissedFile::of(&event.session).write(missed);
     }
     outcome
-}
-
-/// A write that is still waiting after `LONGEST_WAIT` is undone when the process exits.
-fn handle_in_time(
-    source: Source,
-    clock: Clock,
-    options: HookOptions,
-    event: Arc<HookEvent>,
-) -> Result<()> {
-    let too_slow = Error::new(
-        Code::TimedOut,
-        "the database is locked or slow, so this event was not recorded",
-    )
-    .hint(format!("`{}` says what holds it", source.aim(CommandLine::new("doctor"))))
-    .at(&source.name);
-    let outcome = deadline::last_within(LONGEST_WAIT, move |answer| {
-        let attempt = || {
-            let store = Store::open(&source, Intent::Write, &clock)?;
-            let refusal = check(&store, &options, &event)?;
-            if let Some(refusal) = &refusal {
-                answer(Err(refusal.clone()));
-            }
-            match record(&store, &options, &event) {
-                Err(error) if error.code != Code::Fenced => Err(refusal.unwrap_or(error)),
-                outcome => outcome,
-            }
-        };
-        answer(attempt());
-    });
-    outcome.unwrap_or(Err(too_slow))
 }
 
 /// Why the agent must stop, if it must. This only reads, so a locked database lets no call through.
@@ -180,14 +169,8 @@ impl Hook<'_> {
             let hint = "give the hook the same database as the worker that set RUNWATCH_RUN";
             return Err(Error::new(Code::NoSuchRun, message).hint(hint).into());
         }
-        run.send(&Command::Enqueue(NewRun {
-            inherits: None,
-            queue: self.options.queue.clone(),
-            parent: None,
-            payload: None,
-            not_before: None,
-            actor: Actor::new(self.worker().as_str()),
-        }))?;
+        let new = NewRun::by(Actor::new(self.worker().as_str()));
+        run.send(&Command::Enqueue(NewRun { queue: self.options.queue.clone(), ..new }))?;
         Ok(run)
     }
 

@@ -6,6 +6,7 @@ use super::beat::{self, NewBeat};
 use super::beating::ClaimRequest;
 use super::connection::Connection;
 use super::heartbeats::PERIOD_FRACTION;
+use crate::host::supervise::SignalRelay;
 use crate::model::*;
 use crate::ops::write;
 use crate::store::Store;
@@ -25,11 +26,21 @@ impl IdleBeats {
         let worker = request.worker.clone();
         let beat =
             NewBeat { worker, incarnation, seq: None, state: None, interval: Some(interval) };
-        Ok(Self {
-            beat,
-            period: interval.as_duration().mul_f64(PERIOD_FRACTION),
-            due_at: Instant::now(),
-        })
+        let period = interval.as_duration().mul_f64(PERIOD_FRACTION);
+        Ok(Self { beat, period, due_at: Instant::now() })
+    }
+
+    /// Sleeps for `span`, sending heartbeats. Returns false if a stop signal came.
+    pub fn sleep(&mut self, db: &mut Connection, relay: &mut SignalRelay, span: Duration) -> bool {
+        let began = Instant::now();
+        loop {
+            let left = span.saturating_sub(began.elapsed());
+            let slice = if left.is_zero() { left } else { left.min(self.beat_if_due(db)) };
+            let goes_on = relay.idle(slice);
+            if !goes_on || slice == left {
+                return goes_on;
+            }
+        }
     }
 
     /// Returns the time until the next heartbeat. A failure is ignored: the next claim will report

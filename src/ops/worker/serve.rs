@@ -27,14 +27,8 @@ pub struct Server {
 impl Server {
     pub fn new(mut db: Connection, request: ClaimRequest) -> Result<Self> {
         let idle = db.with(|store| IdleBeats::new(store, &request))?;
-        Ok(Self {
-            db,
-            request,
-            heartbeats: HeartbeatThread::default(),
-            leases: Vec::new(),
-            idle,
-            client: OnceCell::new(),
-        })
+        let heartbeats = HeartbeatThread::default();
+        Ok(Self { db, request, heartbeats, leases: Vec::new(), idle, client: OnceCell::new() })
     }
 
     /// Sends an idle heartbeat if one is due, and returns the time until the next. Returns `None`
@@ -100,7 +94,7 @@ impl Server {
         self.beating(lease).map_or(Ok(()), |beating| beating.status().map(drop))
     }
 
-    /// Enqueues a run. `under` is the parent's lease, so a worker that has lost it adds no subrun.
+    /// Enqueues a run. With `parent_lease`, a worker that has lost that lease adds no subrun.
     pub fn enqueue(
         &mut self,
         id: &RunId,
@@ -123,13 +117,11 @@ impl Server {
     pub fn status(&mut self, id: &RunId) -> Result<RunReport> {
         self.db.with(|store| {
             let view = view::one(store, id, &ReadOptions::default())?;
-            let report = view.runs.first().map(|run| view.report(run));
-            let report =
-                report.map_or_else(|| write::pruned_report(store, id), |it| Ok(Some(it)))?;
-            report.ok_or_else(|| {
-                Error::new(Code::NoSuchRun, format!("there is no run {id}"))
-                    .hint("enqueue it first")
-            })
+            if let Some(run) = view.runs.first() {
+                return Ok(view.report(run));
+            }
+            let absent = Error::new(Code::NoSuchRun, format!("there is no run {id}"));
+            write::pruned_report(store, id)?.ok_or(absent.hint("enqueue it first"))
         })
     }
 

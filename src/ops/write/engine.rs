@@ -41,25 +41,24 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
                 &format!("; the engine has it, but the ledger could not confirm that ({error})");
         }
     }
-    store
-        .read(|tx| {
-            let writer = Writer::new(store, tx)?;
-            let (mut facts, now) = match writer.load(id)? {
-                Some((run, now)) => (run.facts, now),
-                None => (tx.without_row(id).facts, tx.now()?),
-            };
-            // The row is gone, so the engine deletes runs that have ended.
-            if facts.engine.is_none() {
-                let if_gone = overlay::state_if_gone(tx.deletes_finished());
-                let ending = decided_state.filter(|state| state.is_final());
-                facts.row.state = Stored::Valid(ending.unwrap_or(if_gone));
-            }
-            if engine::stopped_only_in_ledger(&facts, &answer, sent.is_some()) {
-                answer.message += "; its own row is unchanged, and no worker was stopped";
-            }
-            Ok(WriteAnswer { sent, ..writer.answer(answer, &facts, now) })
-        })
-        .map_err(Stop::Failed)
+    let answer = store.read(|tx| {
+        let writer = Writer::new(store, tx)?;
+        let (mut facts, now) = match writer.load(id)? {
+            Some((run, now)) => (run.facts, now),
+            None => (tx.without_row(id).facts, tx.now()?),
+        };
+        // The row is gone, so the engine deletes runs that have ended.
+        if facts.engine.is_none() {
+            let if_gone = overlay::state_if_gone(tx.deletes_finished());
+            let ending = decided_state.filter(|state| state.is_final());
+            facts.row.state = Stored::Valid(ending.unwrap_or(if_gone));
+        }
+        if engine::stopped_only_in_ledger(&facts, &answer, sent.is_some()) {
+            answer.message += "; its own row is unchanged, and no worker was stopped";
+        }
+        Ok(WriteAnswer { sent, ..writer.answer(answer, &facts, now) })
+    })?;
+    Ok(answer)
 }
 
 fn row_now(tx: &Tx, id: &RunId) -> Result<Option<EngineRow>> {
@@ -95,10 +94,8 @@ fn begin(
     let Some(request) = request else {
         // A write that leaves the fence alone keeps the entry as it is, so that it does not clear a pending intent.
         let kept = seen.as_deref().filter(|_| after.fence() == facts.fence()).cloned();
-        put(
-            &kept.unwrap_or_else(|| engine::entry(facts, &after, row.clone())),
-            &engine::audit(facts, &audit, row, None),
-        )?;
+        let entry = kept.unwrap_or_else(|| engine::entry(facts, &after, row.clone()));
+        put(&entry, &engine::audit(facts, &audit, row, None))?;
         return answer.map(|answer| (answer, None)).map_err(Stop::Refused);
     };
     let mut left = row.clone();
@@ -132,12 +129,11 @@ fn begin(
 /// Runs the write's shell command, if it has one. No lock is held, since the command needs the row.
 fn run_command(EngineWrite { request, report, .. }: &EngineWrite) -> Result<()> {
     let Some(command) = &request.command else { return Ok(()) };
-    shell::run_with(command, &request.values, shell::json_line(report), COMMAND_TIME)
-        .map(drop)
-        .map_err(|why| {
-            Error::new(Code::OutcomeUnknown, format!("the `{}` command {why}", request.operation))
+    let ran = shell::run_with(command, &request.values, shell::json_line(report), COMMAND_TIME);
+    ran.map(drop).map_err(|why| {
+        Error::new(Code::OutcomeUnknown, format!("the `{}` command {why}", request.operation))
             .hint("its intent is in the ledger; look at the run in its engine before you repeat it")
-        })
+    })
 }
 
 /// Replaces the `pending` entry, now that the engine has the write.
@@ -147,11 +143,10 @@ fn confirm(tx: &Tx, write: &EngineWrite, pending: &LedgerEntry) -> Result<()> {
     // Use the row that the statement left under the lock, since a worker may have claimed the run by now.
     let done = match pending.intent.as_ref().filter(|intent| !intent.is_command) {
         Some(intent) => engine::entry(facts, after, intent.then.row.clone()),
-        None => engine::without_hold_if_ended(engine::entry(
-            facts,
-            after,
-            row_now(tx, id)?.unwrap_or_default(),
-        )),
+        None => {
+            let row = row_now(tx, id)?.unwrap_or_default();
+            engine::without_hold_if_ended(engine::entry(facts, after, row))
+        }
     };
     let audit = engine::audit(facts, audit, &done.row, Some(request));
     tx.put_in_ledger(id, Some(pending), &done, &audit, true).map(drop)

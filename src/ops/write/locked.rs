@@ -130,10 +130,8 @@ impl<'w> Writer<'w> {
         now: Time,
     ) -> Result<Decision> {
         let (facts, mut lookups) = (&mut run.facts, Lookups::default());
-        if let Some(choice) = command
-            .effect()
-            .filter(|choice| *choice != EffectChoice::Only || facts.effects.is_empty())
-        {
+        let is_unread = |choice: &_| *choice != EffectChoice::Only || facts.effects.is_empty();
+        if let Some(choice) = command.effect().filter(is_unread) {
             // A ledger's entry has brought all of its run's effects already.
             if let Some(records) = self.tx.own_records() {
                 effects::attach(facts, records.chosen_effects(&facts.row.id, &choice)?);
@@ -186,9 +184,8 @@ impl<'w> Writer<'w> {
         let loader = Loader { tx: self.tx, policies: &self.policies, now, is_past: false };
         for effect in facts.effects.iter().filter(|_| command.reconciliation().is_some()) {
             if let Some(Owner { worker: Some(worker), incarnation, .. }) = &effect.owner {
-                lookups
-                    .beat_summaries
-                    .push((effect.key.clone(), loader.beat_summary(worker, incarnation.as_ref())?));
+                let summary = loader.beat_summary(worker, incarnation.as_ref())?;
+                lookups.beat_summaries.push((effect.key.clone(), summary));
             } else if facts.engine.is_none() {
                 lookups.live_worker = loader.live_worker()?;
             }
@@ -252,22 +249,10 @@ impl<'w> Writer<'w> {
         report::run(source, facts, now, &self.policies.of(&facts.row))
     }
 
-    pub(super) fn answer(
-        &self,
-        Answer { changed, skip, result, begun, message }: Answer,
-        after: &Facts,
-        now: Time,
-    ) -> WriteAnswer {
-        WriteAnswer {
-            changed,
-            dry_run: false,
-            message,
-            run: self.report(after, now),
-            skip,
-            result,
-            begun,
-            sent: None,
-        }
+    pub(super) fn answer(&self, answer: Answer, after: &Facts, now: Time) -> WriteAnswer {
+        let Answer { changed, skip, result, begun, message } = answer;
+        let run = self.report(after, now);
+        WriteAnswer { changed, dry_run: false, message, run, skip, result, begun, sent: None }
     }
 }
 

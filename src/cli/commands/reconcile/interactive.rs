@@ -1,7 +1,6 @@
 //! `reconcile RUN` on a terminal: asks about each effect, and records it before showing the next.
 
 use std::io::{self, IsTerminal};
-use std::process::ExitCode;
 use strum::IntoEnumIterator;
 
 use super::flags::Args;
@@ -22,7 +21,7 @@ pub fn is_wanted(context: &Context, args: &Args) -> bool {
         && io::stdout().is_terminal()
 }
 
-pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<ExitCode> {
+pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<Exit> {
     // If the database cannot be written, list the effects instead. The list explains what to do.
     let Ok(store) = context.store_of(id, Intent::Write) else { return list::run(context, args) };
     let mut dialog = Dialog { context, args, store, reason: args.operator.reason.clone() };
@@ -42,7 +41,7 @@ pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<ExitCode> {
                 count => format!("{} left to settle", counted(count, "effect")),
             };
             context.aside(|screen| screen.line(Tone::Strong, &left));
-            return Ok(open.read_status.exit(false).into());
+            return Ok(open.read_status.exit(false));
         };
         effect.fence = expect.take().or(effect.fence);
         let position = format!("{} of {}", handled.len() + 1, handled.len() + 1 + ahead.count());
@@ -59,7 +58,7 @@ pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<ExitCode> {
             Ok(None) => handled.push(effect.key),
             Err(error) if error.code == Code::Declined => {
                 terminal::print_stderr("stopped; this effect stays as it was\n");
-                return Ok(Exit::Attention.into());
+                return Ok(Exit::Attention);
             }
             // The run changed meanwhile, perhaps by a late result, so show the effect again.
             Err(error) if error.code == Code::Fenced && args.operator.expect.is_none() => {
@@ -84,11 +83,8 @@ impl Dialog<'_> {
     /// Asks about one effect, and records the outcome. Returns `None` if the person skips it.
     fn settle(&mut self, effect: &EffectReport) -> Result<Option<WriteAnswer>> {
         let question = "Did it happen? [a]pplied, [n]ot-applied, [i]nconclusive, Enter skips:";
-        let Some(conclusion) =
-            ask_until_valid(question, |text| find_choice(text, Conclusion::iter()))?
-        else {
-            return Ok(None);
-        };
+        let conclusion = ask_until_valid(question, |text| find_choice(text, Conclusion::iter()))?;
+        let Some(conclusion) = conclusion else { return Ok(None) };
         let note = |question| ask_until_valid(question, Note::parse_redacted);
         let evidence = note("Evidence, such as the provider's id (Enter for none):")?;
         while self.reason.is_none() {
@@ -96,7 +92,7 @@ impl Dialog<'_> {
         }
         let mut flags = self.args.operator.clone();
         flags.reason = self.reason.clone();
-        let operator = Operator { expect: effect.fence, ..flags.operator(false)? };
+        let operator = Operator { expect: effect.fence, ..flags.operator()? };
         let mut found = self.args.reconciliation(effect.key.clone().into(), conclusion, evidence);
         found.amend = effect.conflict;
 

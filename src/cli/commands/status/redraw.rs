@@ -2,7 +2,6 @@
 //! the last frame stays on the screen with its commands ready to paste.
 
 use std::io::{self, IsTerminal};
-use std::process::ExitCode;
 
 use textwrap::core::display_width;
 
@@ -22,7 +21,7 @@ pub fn repeat(
     context: &Context,
     interval: Span,
     read: impl Fn() -> Result<(String, Exit)>,
-) -> Result<ExitCode> {
+) -> Result<Exit> {
     let is_in_place = !context.is_json() && io::stdout().is_terminal() && !terminal::is_dumb();
     if is_in_place {
         // Scrolls what was on the screen into the terminal's history instead of drawing over it.
@@ -45,7 +44,7 @@ pub fn repeat(
             (false, false) => text + "\n",
         };
         if !terminal::print(&frame)? {
-            return Ok(exit.into());
+            return Ok(exit);
         }
         std::thread::sleep(interval.as_duration());
     }

@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::model::*;
 use crate::ops::worker::beat::{self, NewBeat};
@@ -26,16 +24,11 @@ pub struct Args {
     state: Option<Note>,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
-    let new = NewBeat {
-        interval: None,
-        worker: args.worker,
-        incarnation: args.incarnation,
-        seq: args.seq,
-        state: args.state.map(|state| state.to_string()),
-    };
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
+    let Args { worker, seq, incarnation, state } = args;
+    let state = state.map(|state| state.to_string());
+    let new = NewBeat { worker, incarnation, seq, state, interval: None };
     let answer = beat::beat(&context.store(Intent::Write)?, &new)?;
     let what = if answer.changed { "recorded" } else { "ignored, since it is not above the last" };
-    context.answer_line(&answer, &format!("{}: beat {} {what}", answer.worker, answer.seq))?;
-    Ok(Exit::Done.into())
+    context.done_line(&answer, &format!("{}: beat {} {what}", answer.worker, answer.seq))
 }

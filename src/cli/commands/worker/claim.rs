@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::model::*;
@@ -42,7 +40,7 @@ pub struct Args {
     incarnation: Option<Incarnation>,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let Args { worker, queue, run, phase, retry_safe, beat_every, incarnation } = args;
     let store = match &run {
         Some(id) => context.store_of(id, Intent::Write)?,
@@ -59,6 +57,5 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     };
     let answer = claim::claim(&store, &request, queue.as_ref(), run.as_ref())?;
     let line = format!("{}: {}", answer.write.run.run_id, answer.write.message);
-    context.answer_line(&answer, &line)?;
-    Ok(Exit::Done.into())
+    context.done_line(&answer, &line)
 }

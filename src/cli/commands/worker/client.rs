@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use crate::cli::terminal;
 use crate::model::*;
 
@@ -21,9 +19,9 @@ enum Language {
     Python,
 }
 
-pub fn run(args: &Args) -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<Exit> {
     terminal::print(match args.language {
         Language::Python => include_str!("client/runwatch.py"),
     })?;
-    Ok(Exit::Done.into())
+    Ok(Exit::Done)
 }

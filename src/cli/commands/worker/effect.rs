@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use super::lease::LeaseArgs;
 use super::wrapped::{self, CommandArgs};
 use crate::cli::context::Context;
@@ -95,7 +93,7 @@ impl EffectArgs {
     }
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     match args.subcommand {
         EffectCommand::Run { effect, not_applied_exit, command } => {
             let detail = effect.detail()?;
@@ -103,10 +101,8 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             let source = locate::source_of(&context.sources()?, &lease.run)?;
             let program = command.program(context, &source)?;
             let call = EffectCall { lease, key: effect.key, detail, not_applied_exit, program };
-            wrapped::report(
-                context,
-                &effect::run(&mut Connection::new(source, &context.clock), call)?,
-            )
+            let outcome = effect::run(&mut Connection::new(source, &context.clock), call)?;
+            wrapped::report(context, &outcome)
         }
         EffectCommand::Begin(effect) => {
             let (detail, key) = (effect.detail()?, effect.key);

@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use super::wrapped::{self, CommandArgs};
 use crate::cli::context::Context;
 use crate::cli::flags::claim::ClaimArgs;
@@ -53,7 +51,7 @@ pub struct Args {
     command: CommandArgs,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let Args { claim_args, run, parent, retry_in, grace, .. } = args;
     let source = match &run {
         Some(id) => locate::source_of(&context.sources()?, id)?,
@@ -71,10 +69,10 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
     }
     exec::run_loop(&mut db, &job, &mut relay, |outcome| {
         let _exit = match outcome {
-            Ok(outcome) => wrapped::report(context, &outcome)?,
+            Ok(outcome) => wrapped::report(context, &outcome)?.into(),
             Err(error) => context.fail(&error),
         };
         Ok(())
     })?;
-    Ok(Exit::Done.into())
+    Ok(Exit::Done)
 }

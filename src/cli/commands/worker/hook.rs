@@ -56,7 +56,7 @@ pub fn run(context: &Context, args: &Args) -> ExitCode {
     }
     let Err(error) = outcome else { return Exit::Done.into() };
     context.aside(|screen| screen.error(&error));
-    let hint = error.hint.as_ref().map(|hint| format!("; {}", escape(hint))).unwrap_or_default();
+    let hint = prefixed("; ", error.hint.as_deref().map(escape));
     let (reason, exit) = (format!("{}{hint}", escape(&error.message)), error.code.exit());
     let Reply { output, exit } = if args.print_settings {
         Reply { output: None, ..agent::warn(Agent::ClaudeCode, &reason, exit) }
@@ -95,23 +95,16 @@ fn parse_env_var<T: FromStr<Err = String>>(name: &str) -> Result<Option<T>> {
 fn print_settings(context: &Context, args: &Args) -> Result<()> {
     // A hook runs in whatever directory the agent is in.
     let absolute = |path: &std::path::Path| std::path::absolute(path).unwrap_or(path.to_owned());
-    let source = context.source()?;
+    let mut source = context.source()?;
     hook::require_reachable_by_argument(&source, &context.clock)?;
-    let source = Source {
-        argument: match &source.location {
-            Location::File(path) => absolute(path).display().to_string(),
-            Location::Postgres(_) | Location::D1(_) => source.argument.clone(),
-        },
-        config: source.config.as_deref().map(absolute),
-        ..source
-    };
-    let mut command = source.aim(CommandLine::new("worker hook"));
-    if let Some(queue) = &args.queue {
-        command = command.option("--queue", queue);
+    if let Location::File(path) = &source.location {
+        source.argument = absolute(path).display().to_string();
     }
-    if args.agent != Agent::ClaudeCode {
-        command = command.option("--agent", args.agent);
-    }
+    source.config = source.config.as_deref().map(absolute);
+    let command = source
+        .aim(CommandLine::new("worker hook"))
+        .option_if("--queue", args.queue.as_ref())
+        .option_if("--agent", Some(args.agent).filter(|agent| *agent != Agent::ClaudeCode));
     if let Err(error) = context.store(Intent::Read).and_then(|store| store.require_writable()) {
         let init = source.aim(CommandLine::new("init"));
         context.warn(&format!("nothing will be recorded yet: {error}; run `{init}`"));
@@ -119,15 +112,14 @@ fn print_settings(context: &Context, args: &Args) -> Result<()> {
     if args.agent == Agent::Codex {
         context.warn("Codex passes over hooks that it has not been told to trust, and says nothing: review them with /hooks");
     }
-    terminal::print(&format!("{:#}\n", agent::settings(args.agent, &with_full_path(&command))))
-        .map(drop)
+    let settings = agent::settings(args.agent, &with_full_path(&command));
+    terminal::print(&format!("{settings:#}\n")).map(drop)
 }
 
 /// Names this program by its full path, since the agent's PATH may not include it.
 fn with_full_path(command: &CommandLine) -> CommandLine {
     let (line, program) = (command.to_string(), std::env::current_exe().ok());
     let program = program.as_ref().and_then(|path| path.to_str()).map(shell_word);
-    CommandLine::foreign(
-        program.map_or(line.clone(), |program| line.replacen("runwatch", &program, 1)),
-    )
+    let full = program.map(|program| line.replacen("runwatch", &program, 1));
+    CommandLine::foreign(full.unwrap_or(line))
 }

@@ -1,7 +1,5 @@
 //! The run and token that a worker's write names.
 
-use std::process::ExitCode;
-
 use crate::cli::context::Context;
 use crate::model::*;
 use crate::ops::worker::lease;
@@ -25,18 +23,16 @@ impl LeaseArgs {
     }
 
     /// Writes `act` under the lease, and prints the answer.
-    pub fn write(&self, context: &Context, act: WorkerAct) -> Result<ExitCode> {
+    pub fn write(&self, context: &Context, act: WorkerAct) -> Result<Exit> {
         let store = context.store_of(&self.run, Intent::Write)?;
         if let WorkerAct::Block { on, .. } = &act {
             context.warn_if_missing(&store, on.as_ref());
         }
         // Only JSON includes a report on the run, which costs more than the write.
         if context.is_json() {
-            context.answer(&lease::act(&store, &self.id(), &act)?, |_| ())?;
-        } else {
-            let message = write::unreported(&store, &self.id(), &act)?.message;
-            context.answer_line(&(), &format!("{}: {message}", self.run))?;
+            return context.done(&lease::act(&store, &self.id(), &act)?, |_| ());
         }
-        Ok(Exit::Done.into())
+        let message = write::unreported(&store, &self.id(), &act)?.message;
+        context.done_line(&(), &format!("{}: {message}", self.run))
     }
 }

@@ -2,7 +2,6 @@ mod request;
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::fd::AsFd;
-use std::process::ExitCode;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
@@ -32,7 +31,7 @@ pub struct Args {
     claim_args: ClaimArgs,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
+pub fn run(context: &Context, args: Args) -> Result<Exit> {
     let mut server =
         Server::new(Connection::new(context.source()?, &context.clock), args.claim_args.request())?;
     // Bypass std's own stdin buffer, since `poll` cannot see input that waits there.
@@ -46,33 +45,29 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
                 break;
             }
         }
-        let Some(line) = next_line(&mut input).map_err(command::cannot_prepare)? else {
-            return Ok(Exit::Done.into());
-        };
-        let answer = match line {
-            InputLine::Whole(line) if line.trim_ascii().is_empty() => continue,
-            InputLine::Whole(line) => request::answer(&mut server, &line),
-            InputLine::TooLong(start) => request::refuse_as_too_long(&start),
+        let line = next_line(&mut input).map_err(command::cannot_prepare)?;
+        let answer = match line.as_slice() {
+            [] => return Ok(Exit::Done),
+            start if is_too_long(start) => request::refuse_as_too_long(start),
+            blank if blank.trim_ascii().is_empty() => continue,
+            line => request::answer(&mut server, line),
         };
         if !terminal::print(&(answer + "\n"))? {
-            return Ok(Exit::Done.into());
+            return Ok(Exit::Done);
         }
     }
 }
 
-/// One line of input to `worker serve`.
-enum InputLine {
-    Whole(Vec<u8>),
-    /// The start of a line that is over the size limit. The rest was read and dropped.
-    TooLong(Vec<u8>),
-}
-
-fn next_line(input: &mut impl BufRead) -> io::Result<Option<InputLine>> {
+/// Reads one line, which is empty at the end of input. Of one that is too long, only the start is kept.
+fn next_line(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
     let mut line = Vec::new();
     input.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
-    if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
+    if is_too_long(&line) {
         input.skip_until(b'\n')?;
-        return Ok(Some(InputLine::TooLong(line)));
     }
-    Ok((!line.is_empty()).then_some(InputLine::Whole(line)))
+    Ok(line)
+}
+
+fn is_too_long(line: &[u8]) -> bool {
+    line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n")
 }

@@ -1,13 +1,12 @@
 //! What `worker exec` and `worker effect run` share: the wrapped command, and reporting its end.
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 
 use crate::cli::context::Context;
 use crate::host::supervise::Program;
 use crate::model::*;
 use crate::ops::worker::command::{self, CommandOutcome};
-use crate::render::screen::{Screen, Tone};
+use crate::render::screen::Tone;
 
 /// The command after `--` that `worker exec` or `worker effect run` wraps.
 #[derive(clap::Args)]
@@ -29,16 +28,14 @@ impl CommandArgs {
 }
 
 /// Prints the outcome. Standard output belongs to the wrapped command, unless JSON was asked for.
-pub fn report(context: &Context, outcome: &CommandOutcome) -> Result<ExitCode> {
+pub fn report(context: &Context, outcome: &CommandOutcome) -> Result<Exit> {
     let CommandOutcome { answer, succeeded } = outcome;
-    let tone = if *succeeded { Tone::Plain } else { Tone::Warning };
-    let draw = |screen: &mut Screen| {
-        screen.line(tone, &format!("{}: {}", answer.run.run_id, answer.message))
-    };
     if context.is_json() {
-        context.answer(answer, draw)?;
+        context.answer(answer, |_| {})?;
     } else {
-        context.aside(draw);
+        let tone = if *succeeded { Tone::Plain } else { Tone::Warning };
+        let line = format!("{}: {}", answer.run.run_id, answer.message);
+        context.aside(|screen| screen.line(tone, &line));
     }
-    Ok(if *succeeded { Exit::Done } else { Exit::Attention }.into())
+    Ok(if *succeeded { Exit::Done } else { Exit::Attention })
 }

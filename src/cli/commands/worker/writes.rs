@@ -1,7 +1,5 @@
 //! The worker's simple writes: progress, step, block, unblock, release and finish.
 
-use std::process::ExitCode;
-
 use super::lease::LeaseArgs;
 use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
@@ -120,7 +118,7 @@ Examples:
     },
 }
 
-pub fn run(context: &Context, command: WriteCommand) -> Result<ExitCode> {
+pub fn run(context: &Context, command: WriteCommand) -> Result<Exit> {
     let json = |detail: Option<String>| input::json("--detail", detail.as_deref());
     let (lease, act) = match command {
         WriteCommand::Progress { lease, kind, detail, key, to } => {

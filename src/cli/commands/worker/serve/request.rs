@@ -201,9 +201,8 @@ impl Request<'_> {
                 return Ok(Reply::Claimed(claimed.into()));
             }
             RequestKind::Status => {
-                return Ok(Reply::Found {
-                    run: server.status(&required("run", &self.run)?)?.into(),
-                });
+                let run = server.status(&required("run", &self.run)?)?.into();
+                return Ok(Reply::Found { run });
             }
             RequestKind::Enqueue => return self.enqueue(server),
             RequestKind::Check => {
