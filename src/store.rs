@@ -174,30 +174,39 @@ impl Store {
         if may_send { self.transact(Intent::Write, body) } else { self.write_ledger(body) }
     }
 
+    /// Runs `body`, which may read the source and write its ledger.
+    pub fn write_ledger<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
+        let is_in_source = self.ledger.as_ref().is_some_and(Ledger::is_in_source);
+        self.transact(if is_in_source { Intent::Write } else { Intent::Read }, body)
+    }
+
     /// Runs `body` on the database that holds this source's watchdog state; `None` if that does not exist yet.
     pub fn read_watchdog_state<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<Option<T>> {
         match self.state() {
-            Some(state) => state.transact(Intent::Read, body),
+            Some(state) => Tx::on_side(state, Intent::Read, body),
             None => self.read(body).map(Some),
         }
     }
 
     pub fn write_watchdog_state<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         match self.state() {
-            Some(state) => state
-                .transact(Intent::Write, body)?
+            Some(state) => Tx::on_side(state, Intent::Write, body)?
                 .ok_or_else(|| state.explain(Error::new(Code::Missing, "it has not been made"))),
             None => self.write(body),
         }
     }
 
     fn transact<T>(&self, intent: Intent, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        let beats_from = self.beats_from.as_ref().filter(|_| !self.access().is_snapshot());
-        let beats_from = beats_from.map(|other| (other, intent));
-        let body = |tx: Tx| body(&Tx { beats_from, ledger: self.ledger.as_ref(), ..tx });
+        let beats_from = self
+            .beats_from
+            .as_ref()
+            .filter(|_| !self.access().is_snapshot())
+            .map(|other| (other, intent));
+        let body =
+            || body(&Tx { beats_from, ledger: self.ledger.as_ref(), ..Tx::on(&self.database) });
         let outcome = if self.yields_to_writers && intent == Intent::Read {
             // The empty transaction notices a file that was replaced.
-            body(self.database.tx()).and_then(|value| self.database.transact(intent, |_| Ok(value)))
+            body().and_then(|value| self.database.transact(intent, || Ok(value)))
         } else {
             self.database.transact(intent, body)
         };

@@ -7,6 +7,8 @@
 mod file;
 mod home;
 mod postgres;
+mod prepare;
+mod within_tx;
 
 use std::cell::{OnceCell, RefCell};
 
@@ -16,7 +18,6 @@ use super::driver::{Driver, Intent};
 use super::records::{RecordSet, Records};
 use super::schema::migrations;
 use super::side_database::SideDatabase;
-use super::{Store, Tx};
 use crate::model::*;
 
 /// The value of the `source` column in a snapshot, which holds the records of one source.
@@ -113,23 +114,30 @@ impl Ledger {
 
     fn write<T>(&self, driver: &dyn Driver, body: impl FnOnce(&Records) -> Result<T>) -> Result<T> {
         self.merged.take();
+        let body = |records: &Records| {
+            // Operators write seldom, so one lock for the whole ledger is enough.
+            records.driver.lock_name("ledger", records.qualifier)?;
+            migrations::key_effects_by_source(records.driver, records.qualifier)?;
+            body(records)
+        };
         let written = self.home.as_ref().map(|home| home.transact(driver, Intent::Write, body));
         let missing = || Error::new(Code::Missing, "its ledger has gone missing").hint("try again");
         written.transpose()?.flatten().ok_or_else(missing)
     }
 
-    /// The records that are still in the places that were used earlier.
-    fn records_elsewhere(&self, driver: &dyn Driver) -> Result<Vec<RecordSet>> {
-        let mut sets = Vec::new();
-        for home in self.bypassed.iter().chain(&self.personal) {
-            let set = home.transact(driver, Intent::Read, |records| records.export())?;
-            sets.extend(set.filter(|set| !set.entries.is_empty()));
-        }
-        Ok(sets)
+    /// The records at `home`; `None` if it has none.
+    fn export(home: Option<&LedgerHome>, driver: &dyn Driver) -> Result<Option<RecordSet>> {
+        let Some(home) = home else { return Ok(None) };
+        let set = home.transact(driver, Intent::Read, |records| records.export())?;
+        Ok(set.filter(|set| !set.entries.is_empty()))
     }
 
+    /// Copies the records of all places into memory; `None` if the earlier places have none.
     fn merge(&self, driver: &dyn Driver) -> Result<Option<Sqlite>> {
-        let mut sets = self.records_elsewhere(driver)?;
+        let mut sets = Vec::new();
+        for earlier in [&self.bypassed, &self.personal] {
+            sets.extend(Self::export(earlier.as_ref(), driver)?);
+        }
         if sets.is_empty() {
             return Ok(None);
         }
@@ -145,122 +153,4 @@ impl Ledger {
 pub fn copy_into(copy: &dyn Driver, sets: &[RecordSet]) -> Result<()> {
     migrations::create_ledger(copy)?;
     sets.iter().try_for_each(|set| Records::new(copy, SNAPSHOT_SOURCE).import(set))
-}
-
-impl Store {
-    /// Where the next write would create the ledger; `None` if it exists.
-    /// It is an error if the ledger cannot be created there.
-    pub fn ledger_to_create(&self) -> Result<Option<String>> {
-        let Some(ledger) = &self.ledger else { return Ok(None) };
-        self.read(|tx| match &ledger.home {
-            Some(home) if home.transact(tx.driver, Intent::Read, |_| Ok(()))?.is_some() => Ok(None),
-            Some(LedgerHome::Apart(named)) if ledger.is_named => {
-                Ok(Some(named.location.to_string()))
-            }
-            Some(home) => home.check_creatable(tx.driver).map(Some),
-            None => Err(home::cannot_create("beside a D1 database", "runwatch only reads D1")),
-        })
-    }
-
-    /// Before a write: creates the default ledger if need be, and brings in the records from earlier places.
-    /// A named ledger must exist by now.
-    pub fn prepare_ledger(&self) -> Result<()> {
-        let Some(ledger) = &self.ledger else { return Ok(()) };
-        if let Some(home) = ledger.home.as_ref().filter(|_| !ledger.is_named) {
-            let created = home.create(&self.database, &self.source, &ledger.clock);
-            created.map_err(|error| error.at(&self.source.name))?;
-        }
-        let imported = self.write_ledger(|tx| {
-            let sets = ledger.records_elsewhere(tx.driver)?;
-            ledger.write(tx.driver, |records| {
-                migrations::key_effects_by_source(records.driver, records.qualifier)?;
-                sets.iter().try_for_each(|set| records.import(set))
-            })?;
-            Ok(sets)
-        })?;
-        // The records beside the source stay there, for readers who lack the configuration.
-        let (Some(personal), Some(last)) = (&ledger.personal, imported.last()) else {
-            return Ok(());
-        };
-        let remove = |records: &Records| {
-            if records.export()? == *last {
-                for run in last.entries.keys() {
-                    records.remove_entry(run, None)?;
-                }
-            }
-            Ok(())
-        };
-        personal.transact(&*self.database.driver, Intent::Write, remove).map(drop)
-    }
-
-    /// Runs `body`, which may read the source and write its ledger.
-    pub fn write_ledger<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        let is_in_source = self.ledger.as_ref().is_some_and(Ledger::is_in_source);
-        self.transact(if is_in_source { Intent::Write } else { Intent::Read }, body)
-    }
-}
-
-impl Tx<'_> {
-    /// Runs `body` on the source's records: its own if it is adopted, and its ledger's if it is mapped.
-    /// `None` where it has none.
-    pub fn read_records<T>(&self, body: impl FnOnce(&Records) -> Result<T>) -> Result<Option<T>> {
-        match self.ledger {
-            Some(ledger) => ledger.read(self.driver, body),
-            None => self.own_records().map(|records| body(&records)).transpose(),
-        }
-    }
-
-    /// Runs `body` on the source's ledger. A failure gives `None`, and is kept for [`Self::ledger_fault`].
-    pub fn read_ledger_if_able<T>(&self, body: impl FnOnce(&Records) -> Result<T>) -> Option<T> {
-        let ledger = self.ledger?;
-        ledger.read(self.driver, body).map_err(|error| ledger.fault.set(error)).ok()?
-    }
-
-    /// Why this read had to do without the ledger, or without the watchdog's state.
-    pub fn ledger_fault(&self) -> Option<Error> {
-        let ledger = self.ledger?;
-        ledger.fault.get().or_else(|| ledger.state()?.fault.get()).cloned()
-    }
-
-    /// A note for the user if the configuration names a ledger that does not exist.
-    pub fn ledger_note(&self) -> Option<String> {
-        let named = self.ledger.filter(|ledger| ledger.is_named)?.state()?;
-        let place = &named.location;
-        let note = format!("its ledger {place} has not been created; the first write does that");
-        (named.transact(Intent::Read, |_| Ok(())) == Ok(None)).then_some(note)
-    }
-
-    /// Whether what this transaction writes to the ledger commits together with its statements.
-    pub fn commits_with_ledger(&self) -> bool {
-        self.ledger.is_some_and(Ledger::is_in_source)
-    }
-
-    /// Runs `body` on the ledger. Unless [`Self::commits_with_ledger`], its writes commit at once.
-    pub fn in_ledger<T>(&self, body: impl FnOnce(&Records) -> Result<T>) -> Result<T> {
-        let ledger = self.ledger.ok_or_else(|| Error::refused("it has no ledger"))?;
-        ledger.write(self.driver, body)
-    }
-
-    /// Stores `entry` and `audit` if the run's entry is still `seen`, and says whether it was.
-    /// With `always_audits`, the audit row is stored either way.
-    pub fn put_in_ledger(
-        &self,
-        run: &RunId,
-        seen: Option<&LedgerEntry>,
-        entry: &LedgerEntry,
-        audit: &Audit,
-        always_audits: bool,
-    ) -> Result<bool> {
-        let now = self.now()?;
-        self.in_ledger(|records| {
-            let is_same = records.lock_entry(run)?.as_ref() == seen;
-            if is_same {
-                records.put_entry(run, entry)?;
-            }
-            if is_same || always_audits {
-                records.put_audit(run, audit, None, now)?;
-            }
-            Ok(is_same)
-        })
-    }
 }

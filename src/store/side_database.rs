@@ -7,7 +7,6 @@ use super::connect::connect;
 use super::database::Database;
 use super::driver::Intent;
 use super::schema::detect;
-use super::tx::Tx;
 use crate::model::*;
 
 /// A ledger or the watchdog's state database, as one mapped source uses it. It is opened on first use.
@@ -50,12 +49,14 @@ impl SideDatabase {
     pub fn transact<T>(
         &self,
         intent: Intent,
-        body: impl FnOnce(&Tx) -> Result<T>,
+        body: impl FnOnce(&Database) -> Result<T>,
     ) -> Result<Option<T>> {
-        let body = |tx: Tx| body(&Tx { source: &self.source, ..tx });
         let outcome = self.open(intent).and_then(|()| {
             let opened = self.opened.borrow();
-            opened.as_ref().map(|(database, _)| database.transact(intent, body)).transpose()
+            opened
+                .as_ref()
+                .map(|(database, _)| database.transact(intent, || body(database)))
+                .transpose()
         });
         outcome.map_err(|error| self.explain(error))
     }

@@ -81,7 +81,7 @@ impl Store {
         let adoption = adopt::complete(&*driver, target, InitOptions::default(), &movements)?;
         let schema = detect::detect(&*driver, target, Intent::Write)?;
         let loaded = Self::with_schema(target, driver, schema, Intent::Write);
-        finish(&loaded, &loaded.database.tx())?;
+        finish(&loaded, &Tx::on(&loaded.database))?;
         loaded.database.driver.commit().map(|()| Adoption { created: true, ..adoption })
     }
 }

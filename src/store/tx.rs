@@ -1,21 +1,22 @@
 //! An open transaction, and the SQL fragments that its statements share.
 
-use super::beats_from::BeatsFrom;
-use super::ledger::Ledger;
-use super::memo::Memo;
-use super::records::Records;
-use super::schema::mapped;
-use super::schema::table::TableRules;
-use super::sql_text::{listed, literals};
-
 use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
+use super::beats_from::BeatsFrom;
+use super::database::Database;
 use super::driver::{Dialect, Driver, Intent};
+use super::ledger::Ledger;
+use super::memo::Memo;
+use super::records::Records;
 use super::schema::Schema;
 use super::schema::columns::{AUDIT, PARENT};
+use super::schema::mapped;
+use super::schema::table::TableRules;
 use super::schema::v1::{self, MovedTable};
+use super::side_database::SideDatabase;
+use super::sql_text::{listed, literals};
 use super::write::formats::OwnerFormats;
 use crate::model::*;
 
@@ -36,6 +37,21 @@ pub struct Tx<'a> {
 impl<'a> Tx<'a> {
     pub(super) fn new(driver: &'a dyn Driver, schema: &'a Schema, memo: &'a Memo) -> Self {
         Self { driver, schema, memo, is_v1: false, beats_from: None, ledger: None, source: "" }
+    }
+
+    /// The transaction that is open on `database`.
+    pub(super) fn on(database: &'a Database) -> Self {
+        let tx = Self::new(&*database.driver, &database.schema, database.memo());
+        Self { is_v1: database.is_v1(), ..tx }
+    }
+
+    /// Runs `body` in a transaction on a side database; `None` if that has not been created.
+    pub(super) fn on_side<T>(
+        side: &SideDatabase,
+        intent: Intent,
+        body: impl FnOnce(&Tx) -> Result<T>,
+    ) -> Result<Option<T>> {
+        side.transact(intent, |database| body(&Tx { source: &side.source, ..Tx::on(database) }))
     }
 
     pub fn actions(&self) -> &'a Actions {
@@ -64,7 +80,7 @@ impl<'a> Tx<'a> {
     /// Runs `body` on a mapped source's watchdog state. A failure gives `None`, and makes the read incomplete.
     pub(super) fn in_watchdog_state<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Option<T> {
         let state = self.ledger?.state()?;
-        state.transact(Intent::Read, body).map_err(|error| state.fault.set(error)).ok()?
+        Tx::on_side(state, Intent::Read, body).map_err(|error| state.fault.set(error)).ok()?
     }
 
     pub fn has_ledger(&self) -> bool {

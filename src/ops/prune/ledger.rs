@@ -50,7 +50,7 @@ fn old_entries(
 fn remove(sweep: &Sweep, id: &RunId, seen: &LedgerEntry) -> Result<bool> {
     sweep.store.write_ledger(|tx| {
         tx.in_ledger(|records| {
-            if records.lock_entry(id)?.as_ref() != Some(seen) {
+            if records.entries(Some(id))?.get(id) != Some(seen) {
                 return Ok(false);
             }
             sweep.archiving(|archiver| records.remove_entry(id, archiver))?;

@@ -69,7 +69,10 @@ impl LedgerHome {
         body: impl FnOnce(&Records) -> Result<T>,
     ) -> Result<Option<T>> {
         match self {
-            Self::Apart(database) => database.transact(intent, |tx| body(&tx.records())),
+            Self::Apart(side) => side.transact(intent, |database| {
+                let records = Records::new(&*database.driver, &side.source);
+                body(&Records { is_v1: database.is_v1(), ..records })
+            }),
             Self::InSource { source, version } => {
                 if version.get().is_none() || intent != Intent::Read {
                     version.set(postgres::version(driver).map_err(postgres::explain)?);

@@ -29,9 +29,6 @@ BEGIN
     EXECUTE format('GRANT USAGE ON SCHEMA runwatch TO %I', reader.name);
     EXECUTE format('GRANT SELECT %s ON ALL TABLES IN SCHEMA runwatch TO %I',
       CASE WHEN reader.may_write THEN ', INSERT, UPDATE, DELETE' END, reader.name);
-    IF reader.may_write THEN
-      EXECUTE format('GRANT UPDATE ON ALL SEQUENCES IN SCHEMA runwatch TO %I', reader.name);
-    END IF;
   END LOOP;
 END $$";
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Records;
+use super::engine_runs::{StoredEntry, damaged_entry};
 use crate::model::*;
 use crate::store::driver::MORE;
 use crate::store::driver::value::Value;
@@ -11,7 +12,7 @@ use crate::store::schema::columns::{AUDIT, AuditCells};
 /// Everything that a ledger holds about one source, in memory.
 #[derive(Default, PartialEq)]
 pub struct RecordSet {
-    pub entries: BTreeMap<RunId, LedgerEntry>,
+    pub entries: BTreeMap<RunId, StoredEntry>,
     /// The cells of each audit row, oldest first.
     audit: Vec<Vec<Value<'static>>>,
     pruned_before: Option<Time>,
@@ -19,7 +20,7 @@ pub struct RecordSet {
 
 impl Records<'_> {
     pub fn export(&self) -> Result<RecordSet> {
-        let (entries, pruned_before) = (self.entries(None)?, self.entries_pruned_before()?);
+        let (entries, pruned_before) = (self.stored_entries(None)?, self.entries_pruned_before()?);
         let mut audit = Vec::new();
         if !entries.is_empty() {
             self.scan_audit(None, None, false, |cells| {
@@ -35,7 +36,7 @@ impl Records<'_> {
     pub fn import(&self, set: &RecordSet) -> Result<()> {
         let table = self.table(AUDIT);
         let newest = format!("SELECT max(id) FROM {table}");
-        let mut newest_id = self.driver.first(&newest, &[], |[id]| id.int())?;
+        let newest_id = self.driver.first(&newest, &[], |[id]| id.int())?;
         let is_known = format!(
             "SELECT 1 FROM {} a WHERE run_id = ?1 AND at = ?2 AND action = ?3 AND id <= ?4",
             self.rows(AUDIT)
@@ -47,22 +48,24 @@ impl Records<'_> {
                 [&cells.run_id, &cells.at, &cells.action, &known_through].map(Value::borrowed);
             if !self.driver.exists(&is_known, &key)? {
                 changed.insert(RunId::new(cells.run_id.string()));
-                // A row keeps its id where it can, since `history` shows it.
-                newest_id = cells.id.int().max(newest_id.map(|id| id.saturating_add(1)));
-                self.insert_audit(AuditCells { id: newest_id.into(), ..cells })?;
+                // `history` shows a row's id, so the row keeps it if the log is empty.
+                let id = if newest_id.is_none() { cells.id.clone() } else { Value::Null };
+                self.insert_audit(AuditCells { id, ..cells })?;
             }
         }
-        for (run, entry) in &set.entries {
-            match self.lock_entry(run)? {
-                None => self.put_entry(run, entry)?,
-                Some(known) if changed.contains(run) => {
-                    self.put_entry(run, &known.merged(entry))?
-                }
-                Some(_) => {}
-            }
-        }
-        if let Some(sql) = self.driver.dialect().resume_serial(&table) {
+        if let (None, Some(sql)) = (newest_id, self.driver.dialect().resume_serial(&table)) {
             self.driver.exists(&sql, &[])?;
+        }
+        let mut known = self.stored_entries(None)?;
+        for (run, entry) in &set.entries {
+            match (known.remove(run), entry) {
+                (None, Ok(entry)) => self.put_entry(run, entry)?,
+                // A damaged entry keeps reads incomplete, and must not stop writes to other runs.
+                (None, Err(text)) => self.put_entry_text(run, text.as_str().into())?,
+                _ if !changed.contains(run) => {}
+                (Some(Ok(known)), Ok(entry)) => self.put_entry(run, &known.merged(entry))?,
+                _ => return Err(damaged_entry(run)),
+            }
         }
         set.pruned_before.map_or(Ok(()), |before| self.note_entries_pruned(before))
     }

@@ -8,28 +8,46 @@ use crate::store::driver::value::Value;
 use crate::store::prune::Archiver;
 use crate::store::schema::columns::{AUDIT, EFFECTS, ENGINE_RUNS};
 
+/// A run's entry, or its stored text if that cannot be read.
+pub type StoredEntry = Result<LedgerEntry, String>;
+
+pub fn damaged_entry(run: &RunId) -> Error {
+    Error::new(Code::Damaged, format!("its entry for run {run} cannot be read"))
+}
+
 impl Records<'_> {
     /// The entry of one run or of each, with its effects.
     pub fn entries(&self, run: Option<&RunId>) -> Result<BTreeMap<RunId, LedgerEntry>> {
+        let readable = |(id, entry): (RunId, StoredEntry)| match entry {
+            Ok(entry) => Ok((id, entry)),
+            Err(_) => Err(damaged_entry(&id)),
+        };
+        self.stored_entries(run)?.into_iter().map(readable).collect()
+    }
+
+    pub(super) fn stored_entries(
+        &self,
+        run: Option<&RunId>,
+    ) -> Result<BTreeMap<RunId, StoredEntry>> {
         let params: Vec<Value> = run.iter().map(|id| id.as_str().into()).collect();
         let chosen = if run.is_some() { "WHERE run_id = ?1" } else { "" };
         let sql = format!("SELECT run_id, record FROM {} r {chosen}", self.rows(ENGINE_RUNS));
         let rows = self.driver.all(&sql, &params, |[id, record]| {
-            (RunId::new(id.string()), record.parsed::<LedgerEntry>().and_then(Result::ok))
+            let entry = record.parsed().and_then(Result::ok).ok_or_else(|| record.string());
+            (RunId::new(id.string()), entry)
         })?;
         if rows.is_empty() {
             return Ok(BTreeMap::new());
         }
         let mut effects = self.effects_where("1 = 1", run)?;
-        let with_effects = |(id, entry): (RunId, Option<LedgerEntry>)| {
-            let own: Result<Vec<_>, _> = effects.remove(&id).into_iter().flatten().collect();
-            let (Some(mut entry), Ok(own)) = (entry, own) else {
-                let message = format!("its entry for run {id} cannot be read");
-                return Err(Error::new(Code::Damaged, message));
-            };
-            entry.effects.extend(own);
-            entry.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
-            Ok((id, entry))
+        let with_effects = |(id, mut stored): (RunId, StoredEntry)| {
+            if let Ok(entry) = &mut stored {
+                for effect in effects.remove(&id).into_iter().flatten() {
+                    entry.effects.push(effect.map_err(|_| damaged_entry(&id))?);
+                }
+                entry.effects.sort_by(|a, b| (a.began_at, &a.key).cmp(&(b.began_at, &b.key)));
+            }
+            Ok((id, stored))
         };
         rows.into_iter().map(with_effects).collect()
     }
@@ -38,16 +56,13 @@ impl Records<'_> {
     pub(in crate::store) fn put_entry(&self, run: &RunId, entry: &LedgerEntry) -> Result<()> {
         self.remove(EFFECTS, run, None)?;
         entry.effects.iter().try_for_each(|effect| self.put_effect(run, effect))?;
-        let record = Value::json(&LedgerEntry { effects: Vec::new(), ..entry.clone() });
+        self.put_entry_text(run, Value::json(&LedgerEntry { effects: Vec::new(), ..entry.clone() }))
+    }
+
+    pub(super) fn put_entry_text(&self, run: &RunId, record: Value) -> Result<()> {
         let values =
             [("source", self.source.into()), ("run_id", run.as_str().into()), ("record", record)];
         self.driver.upsert(&self.table(ENGINE_RUNS), 2, &values)
-    }
-
-    /// Keeps other writers off the run's entry until the commit, and reads that entry.
-    pub fn lock_entry(&self, run: &RunId) -> Result<Option<LedgerEntry>> {
-        self.driver.lock_name("entry", &format!("{}:{run}", self.source))?;
-        Ok(self.entries(Some(run))?.remove(run))
     }
 
     /// Removes the run's entry, effects and audit rows. Gives the number of audit rows.
