@@ -16,6 +16,7 @@ use crate::model::*;
 use crate::ops::read::locate;
 use crate::ops::read::sources::{DEFAULT_TIMEOUT, Sources};
 use crate::render::json::{self, Failure};
+use crate::render::jsonl;
 use crate::render::monitor::{nagios, prometheus};
 use crate::render::screen::{Screen, Tone};
 use crate::store::{Intent, Store};
@@ -172,6 +173,11 @@ impl Context {
             Format::Jsonl => lines(answer),
             _ => self.format_answer(&json::Read::new(answer, read_status), draw),
         }
+    }
+
+    /// Prints the runs of a fleet in the chosen format.
+    pub fn answer_fleet(&self, fleet: &FleetAnswer, draw: impl FnOnce(&mut Screen)) -> Result<()> {
+        terminal::print(&self.format_list(fleet, &fleet.read_status, jsonl::fleet, draw)).map(drop)
     }
 
     /// Prints on standard error, so that the answer on standard output stays clean.

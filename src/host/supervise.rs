@@ -48,14 +48,15 @@ pub struct Program {
 pub struct ProcessGroup {
     leader: Pid,
     /// The leader's identity, read while it waits at the gate, since later it may be gone.
-    identity: Process,
+    pub identity: Process,
     /// Until the command starts: the pipe that releases it, and the one that reports a failed exec.
     gate: Option<(PipeWriter, PipeReader)>,
     guard: Option<Child>,
     end: Option<CommandEnd>,
     /// How long the next poll sleeps. It starts short, so that a quick command adds little delay.
     pause: Duration,
-    got_stop_signal: bool,
+    /// Whether a stop signal, such as TERM or INT, was forwarded to the command.
+    pub got_stop_signal: bool,
     leaves_daemons: bool,
     _file: Option<TempPath>,
 }
@@ -99,15 +100,6 @@ impl ProcessGroup {
         guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         group.guard = Some(guard.spawn()?);
         Ok(group)
-    }
-
-    pub fn process(&self) -> Process {
-        self.identity.clone()
-    }
-
-    /// Whether a stop signal, such as TERM or INT, was forwarded to the command.
-    pub fn got_stop_signal(&self) -> bool {
-        self.got_stop_signal
     }
 
     /// Lets the command run. An error proves that it never did.

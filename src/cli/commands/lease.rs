@@ -3,12 +3,10 @@ use crate::cli::flags::fleet::FleetArgs;
 use crate::cli::flags::operator::OperatorArgs;
 use crate::cli::flags::read::ReadArgs;
 use crate::cli::flags::target::RequeueArgs;
-use crate::cli::terminal;
 use crate::model::*;
 use crate::ops::board::Listing;
 use crate::ops::inspect;
-use crate::render::screen::Screen;
-use crate::render::{self, jsonl};
+use crate::render;
 
 /// Show who holds a run, take it away, or give it more time
 #[derive(clap::Args)]

@@ -8,9 +8,8 @@ use crate::cli::flags::read::ReadArgs;
 use crate::cli::{terminal, textfile};
 use crate::model::*;
 use crate::ops::board::Listing;
+use crate::render;
 use crate::render::monitor::{nagios, prometheus};
-use crate::render::screen::Screen;
-use crate::render::{self, jsonl};
 
 /// List what needs attention, worst first; made for cron and monitors
 ///

@@ -29,7 +29,8 @@ pub fn run(db: &mut Connection, call: EffectCall) -> Result<CommandOutcome> {
     program.environment.push(("RUNWATCH_EFFECT_KEY", Some(key.as_str().into())));
     let mut relay = relay()?;
     let mut group = ProcessGroup::spawn_held(&program, None).map_err(cannot_prepare)?;
-    let begin = WorkerAct::BeginEffect { key: key.clone(), detail, child: Some(group.process()) };
+    let begin =
+        WorkerAct::BeginEffect { key: key.clone(), detail, child: Some(group.identity.clone()) };
     let begun = db.with(|store| lease::act(store, &lease, &begin))?;
     if begun.skip == Some(true) {
         return Ok(CommandOutcome { answer: begun, succeeded: true });
@@ -45,7 +46,7 @@ pub fn run(db: &mut Connection, call: EffectCall) -> Result<CommandOutcome> {
         }
     };
     let cut_short = match ended {
-        CommandEnd::Exited(0) if group.got_stop_signal() => Some(" after it was told to stop"),
+        CommandEnd::Exited(0) if group.got_stop_signal => Some(" after it was told to stop"),
         CommandEnd::Exited(0) if !group.wait_for_leftovers() => {
             Some(" but left work running, which was stopped")
         }

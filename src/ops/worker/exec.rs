@@ -91,7 +91,7 @@ pub fn run_once(
         }
     };
     drop(beating);
-    let exited = Exited { end, was_stopped: group.got_stop_signal() };
+    let exited = Exited { end, was_stopped: group.got_stop_signal };
     let has_daemons = exited.is_clean()
         && group.stop_all_but_daemons(relay)
         && db
@@ -152,8 +152,8 @@ fn launch(
         ("RUNWATCH_FIRST_RUN", Some(claimed.first_run_id.as_str().into())),
     ]);
     let mut group = ProcessGroup::spawn_held(&program, file).map_err(cannot_prepare)?;
-    beating.stop_with(group.process());
-    let act = WorkerAct::Start(group.process());
+    beating.stop_with(group.identity.clone());
+    let act = WorkerAct::Start(group.identity.clone());
     db.retry_for(beating.down_window.as_duration(), Some(relay), |store| {
         lease::act(store, &beating.lease, &act)
     })?;

@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use super::value::Value;
 use crate::model::*;
 
-/// How deeply nested MessagePack extensions are unpacked.
+/// Extensions inside extensions are followed so far.
 const DEEPEST: usize = 8;
 
 /// MessagePack, a pickle in base64, JSON, or else text. Bytes may come as PostgreSQL prints them: `\x…`.
@@ -78,13 +78,14 @@ fn from_msgpack(value: rmpv::Value, depth: usize) -> Json {
         F32(number) => number.into(),
         F64(number) => number.into(),
         String(text) => lossless(text.as_bytes()),
+        Binary(bytes) => lossless(&bytes),
         Array(items) => items.into_iter().map(|item| from_msgpack(item, depth)).collect(),
         Map(members) => Json::Object(members.into_iter().map(member).collect()),
         // Python libraries pack an object's class and fields into one.
         Ext(_, bytes) if depth < DEEPEST => {
             unpack(&bytes, depth + 1).unwrap_or_else(|| lossless(&bytes))
         }
-        Binary(bytes) | Ext(_, bytes) => lossless(&bytes),
+        Ext(_, bytes) => lossless(&bytes),
     }
 }
 

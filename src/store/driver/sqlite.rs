@@ -43,7 +43,7 @@ impl Sqlite {
             // not enough with a rollback journal, nor a plain fsync on macOS.
             let durable = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
             connection.execute_batch(durable).map_err(explain)?;
-            // As in SQLite's own builds. The owner may well have keys that its writers do not obey.
+            // This is SQLite's usual default. The owner's own writers may not obey its foreign keys.
             connection.execute_batch("PRAGMA foreign_keys = OFF").map_err(explain)?;
         }
         // The journal mode of an adopted database is its owner's choice.
@@ -143,8 +143,8 @@ impl Driver for Sqlite {
     fn begin(&self, intent: Intent) -> Result<()> {
         self.file.iter().try_for_each(DatabaseFile::check_same)?;
         // A transaction that reads and then asks to write is refused at once if another writes.
-        self.execute(if intent == Intent::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[])
-            .map(drop)
+        let begin = if intent == Intent::Read { "BEGIN" } else { "BEGIN IMMEDIATE" };
+        self.execute(begin, &[]).map(drop)
     }
 
     fn commit(&self) -> Result<()> {

@@ -70,8 +70,8 @@ impl<'a> Value<'a> {
     /// Tells apart cells whose `text` is the same because they are not UTF-8.
     pub fn hash_if_lossy(&self) -> Option<NonZeroU64> {
         let (Self::Text(bytes) | Self::Blob(bytes)) = self else { return None };
-        str::from_utf8(bytes).err()?;
-        NonZeroU64::new(BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes))
+        let hash = || BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes);
+        if str::from_utf8(bytes).is_ok() { None } else { NonZeroU64::new(hash()) }
     }
 
     /// Text of a bounded length, where empty means none.

@@ -98,10 +98,11 @@ impl Api {
         {
             return Ok(rows);
         }
-        let said =
-            answer["errors"][0]["message"].as_str().or(answer["result"][0]["error"].as_str());
-        let said = said.map(|said| excerpt(&said.replace(&self.token, "..."), 300));
-        let said = said.as_deref().unwrap_or("no rows and no reason");
+        let paths = ["/errors/0/message", "/result/0/error"];
+        let reason = match paths.iter().find_map(|path| answer.pointer(path)?.as_str()) {
+            Some(reason) => excerpt(&reason.replace(&self.token, "..."), 300),
+            None => "no rows and no reason".to_owned(),
+        };
         let (code, hint) = match status {
             401 | 403 => {
                 (Code::Permission, "the token needs the permission D1 Read on that account")
@@ -113,6 +114,6 @@ impl Api {
             500.. => (Code::Unavailable, "try again"),
             _ => (Code::Unreadable, "check the database's tables"),
         };
-        Err(Error::new(code, format!("D1 answered HTTP {status}: {said}")).hint(hint))
+        Err(Error::new(code, format!("D1 answered HTTP {status}: {reason}")).hint(hint))
     }
 }

@@ -3,6 +3,9 @@
 
 use serde_json::Value as Json;
 
+/// The opcodes that only build containers and objects from earlier values, or memoize one.
+const STRUCTURAL: &[u8] = b"()]}aesutRb\x81\x85\x86\x87\x8f\x90\x91\x92\x94";
+
 /// One value stands alone, and an exception reads as `Name: message`. `None` unless it is whole, and of
 /// protocol 4 or 5.
 pub fn json(bytes: &[u8]) -> Option<Json> {
@@ -12,7 +15,7 @@ pub fn json(bytes: &[u8]) -> Option<Json> {
         let code = *rest.split_off_first()?;
         let mut number = |width: usize| {
             let little_endian = rest.split_off(..width)?;
-            Some(little_endian.iter().rfold(0, |sum, byte| sum << 8 | u64::from(*byte)))
+            Some(little_endian.iter().rev().fold(0, |sum, byte| sum << 8 | u64::from(*byte)))
         };
         match code {
             b'.' => break,
@@ -31,9 +34,7 @@ pub fn json(bytes: &[u8]) -> Option<Json> {
             }
             // A class, after its module and its name.
             0x93 => class = class.or(Some(values.len())),
-            // These only build containers and objects of what came before.
-            0x81 | 0x85..=0x87 | 0x8f..=0x92 | 0x94 => {}
-            _ if b"()]}aesutRb".contains(&code) => {}
+            _ if STRUCTURAL.contains(&code) => {}
             _ => return None,
         }
     }

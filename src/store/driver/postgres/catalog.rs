@@ -16,12 +16,10 @@ const IS_FILTERED: &str = "c.relrowsecurity AND NOT c.relispartition AND row_sec
      WHERE p.polrelid = c.oid AND p.polcmd IN ('r', '*') AND CASE WHEN id = 0 THEN true ELSE pg_has_role(id, 'USAGE') END), false)";
 
 pub fn standby(connection: &mut Connection) -> Result<Standby, postgres::Error> {
-    let told = connection.value(CURRENT_AT)?.unwrap_or_default();
-    let (clock, current_at) = told.split_once('|').unwrap_or_default();
-    Ok(Standby {
-        current_at: Time::parse_stored(current_at),
-        clock: Time::parse_stored(clock).unwrap_or(Time::MAX),
-    })
+    let times = connection.value(CURRENT_AT)?.unwrap_or_default();
+    let (clock, current_at) = times.split_once('|').unwrap_or_default();
+    let clock = Time::parse_stored(clock).unwrap_or(Time::MAX);
+    Ok(Standby { current_at: Time::parse_stored(current_at), clock })
 }
 
 /// A transaction holds a lock on each table that it has read, also through a view or a mapping's query.

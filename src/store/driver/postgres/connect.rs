@@ -93,9 +93,8 @@ fn connect_to(
         passfile::password(&settings.file("passfile", ".pgpass")?, [host, port, dbname, user])
     };
     let password = settings.get("password").map(str::to_owned).or_else(|| stored(host));
-    if let Some(password) =
-        password.or_else(|| stored("localhost").filter(|_| SOCKET_FOLDERS.contains(&host)))
-    {
+    let for_socket = || stored("localhost").filter(|_| SOCKET_FOLDERS.contains(&host));
+    if let Some(password) = password.or_else(for_socket) {
         config.password(password);
     }
     let timeout = match settings.get("connect_timeout").map(|text| text.trim().parse::<i64>()) {

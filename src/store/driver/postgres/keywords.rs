@@ -124,8 +124,7 @@ pub fn check(key: &str, value: &str) -> Result<()> {
 pub fn unhonoured(key: &str) -> Error {
     let variable = variables().find(|(known, _)| *known == key);
     let variable = variable.map(|(_, name)| format!(" ({name})")).unwrap_or_default();
-    let hint =
-        "leave that out for runwatch; sslmode=verify-full and channel_binding=require are honoured";
-    Error::usage(format!("runwatch cannot honour {key}{variable}, so it does not connect"))
-        .hint(hint)
+    Error::usage(format!("runwatch cannot honour {key}{variable}, so it does not connect")).hint(
+        "leave that out for runwatch; sslmode=verify-full and channel_binding=require are honoured",
+    )
 }

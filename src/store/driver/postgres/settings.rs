@@ -41,9 +41,9 @@ impl ConnectionSettings {
         let name = settings.get("fallback_application_name").unwrap_or("runwatch");
         settings.offer("application_name", name.to_owned())?;
         if let Some(path) = settings.values.remove("search_path") {
-            let path = path.replace('\\', "\\\\").replace(' ', "\\ ");
-            let options = settings.values.entry("options".to_owned()).or_default();
-            *options += &format!(" -csearch_path={path}");
+            let option =
+                format!(" -csearch_path={}", path.replace('\\', "\\\\").replace(' ', "\\ "));
+            settings.values.entry("options".to_owned()).or_default().push_str(&option);
         }
         settings.values.iter().try_for_each(|(key, value)| keywords::check(key, value))?;
         Ok(settings)

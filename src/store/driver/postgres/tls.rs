@@ -36,14 +36,15 @@ pub fn connector(
         }
     };
     let is_direct = settings.get("sslnegotiation").is_some_and(|how| how != "postgres");
-    if (wants_system && name != "verify-full") || (is_direct && mode != SslMode::Require) {
-        let (setting, least) = if wants_system {
-            ("sslrootcert=system", "verify-full")
-        } else {
-            ("sslnegotiation", "require")
-        };
-        return Err(Error::usage(format!("sslmode={name} is too weak for {setting}"))
-            .hint(format!("use sslmode={least}")));
+    let too_weak = |setting: &str, least: &str| {
+        Err(Error::usage(format!("sslmode={name} is too weak for {setting}"))
+            .hint(format!("use sslmode={least}")))
+    };
+    if wants_system && name != "verify-full" {
+        return too_weak("sslrootcert=system", "verify-full");
+    }
+    if is_direct && mode != SslMode::Require {
+        return too_weak("sslnegotiation", "require");
     }
     let mode = if is_socket { SslMode::Disable } else { mode };
     let root_file = settings.file("sslrootcert", ".postgresql/root.crt").filter(|_| !wants_system);
@@ -65,8 +66,9 @@ pub fn connector(
         // Anyone can get some certificate from a public authority.
         (_, None) => {
             let message = format!("sslmode={name} needs a root certificate of your own");
-            let hint = "name its file with sslrootcert, or use verify-full";
-            return Err(Error::usage(message).hint(hint));
+            return Err(
+                Error::usage(message).hint("name its file with sslrootcert, or use verify-full")
+            );
         }
     };
     // `ring` has no post-quantum key exchange; the provider that has is a long C build.
@@ -107,9 +109,9 @@ fn versions(settings: &ConnectionSettings) -> Result<Vec<&'static SupportedProto
         settings.get(key).map_or(Some(usual), place).ok_or_else(|| keywords::unhonoured(key))
     };
     let allowed = bound("ssl_min_protocol_version", 0)?..=bound("ssl_max_protocol_version", 3)?;
-    let mut versions = Vec::new();
-    versions.extend(allowed.contains(&3).then_some(&rustls::version::TLS13));
-    versions.extend(allowed.contains(&2).then_some(&rustls::version::TLS12));
+    let known = [(3, &rustls::version::TLS13), (2, &rustls::version::TLS12)];
+    let usable = known.into_iter().filter(|(place, _)| allowed.contains(place));
+    let versions: Vec<_> = usable.map(|(_, version)| version).collect();
     if versions.is_empty() {
         return Err(keywords::unhonoured("ssl_max_protocol_version"));
     }

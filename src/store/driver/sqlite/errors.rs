@@ -23,41 +23,45 @@ pub fn explain(error: rusqlite::Error, path: Option<&Path>) -> Error {
         rusqlite::Error::SqlInputError { msg, .. } => msg.clone(),
         other => other.to_string(),
     };
-    let because = |what: &str| format!("{what} ({cause})");
     let extended_code = error.sqlite_error().map(|error| error.extended_code.get());
-    match error.sqlite_error_code() {
-        _ if extended_code == Some(ffi::SQLITE_READONLY_ROLLBACK) => {
-            let message = "a writer crashed and left a journal that a reader may not roll back";
-            let hint =
-                "any write, or opening the file with the sqlite3 shell as its owner, recovers it";
-            Error::new(Code::Locked, message).hint(hint)
-        }
-        Some(ErrorCode::NotADatabase) => {
-            Error::new(Code::NotARunDatabase, "not a SQLite database, or its header is damaged")
-                .hint("check --db, or restore the file from a snapshot")
-        }
-        Some(ErrorCode::DatabaseCorrupt) => {
-            Error::new(Code::Damaged, because("the database is damaged")).hint(
-                "restore it from a snapshot, or salvage it with `.recover` in the sqlite3 shell",
-            )
-        }
-        Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::CannotOpen) => {
-            let message = because("no access to the file, its folder or its -wal and -shm files");
-            Error::new(Code::Permission, message)
-                .hint("run as the database's owner; a writer needs to write the folder too")
-        }
-        Some(ErrorCode::DiskFull) => Error::new(Code::Unavailable, "the disk is full")
-            .hint("free some space; nothing was recorded"),
-        Some(ErrorCode::SystemIoFailure) => Error::new(Code::Unavailable, cause)
-            .hint("check the disk: it may be full, failing or a network mount"),
-        Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch) => {
-            let hint =
-                "nothing was changed; the owner's tables must accept the public columns and states";
-            Error::refused(because("a rule of the database's owner refused the write")).hint(hint)
-        }
-        _ => Error::new(Code::Unreadable, cause)
-            .hint("`runwatch doctor` checks the file and its schema"),
+    if extended_code == Some(ffi::SQLITE_READONLY_ROLLBACK) {
+        let message = "a writer crashed and left a journal that a reader may not roll back";
+        return Error::new(Code::Locked, message).hint(
+            "any write, or opening the file with the sqlite3 shell as its owner, recovers it",
+        );
     }
+    let (code, message, hint) = match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase) => (
+            Code::NotARunDatabase,
+            "not a SQLite database, or its header is damaged".to_owned(),
+            "check --db, or restore the file from a snapshot",
+        ),
+        Some(ErrorCode::DatabaseCorrupt) => (
+            Code::Damaged,
+            format!("the database is damaged ({cause})"),
+            "restore it from a snapshot, or salvage it with `.recover` in the sqlite3 shell",
+        ),
+        Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::CannotOpen) => (
+            Code::Permission,
+            format!("no access to the file, its folder or its -wal and -shm files ({cause})"),
+            "run as the database's owner; a writer needs to write the folder too",
+        ),
+        Some(ErrorCode::DiskFull) => (
+            Code::Unavailable,
+            "the disk is full".to_owned(),
+            "free some space; nothing was recorded",
+        ),
+        Some(ErrorCode::SystemIoFailure) => {
+            (Code::Unavailable, cause, "check the disk: it may be full, failing or a network mount")
+        }
+        Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch) => (
+            Code::Refused,
+            format!("a rule of the database's owner refused the write ({cause})"),
+            "nothing was changed; the owner's tables must accept the public columns and states",
+        ),
+        _ => (Code::Unreadable, cause, "`runwatch doctor` checks the file and its schema"),
+    };
+    Error::new(code, message).hint(hint)
 }
 
 fn locked(holder: Option<i32>) -> Error {
@@ -73,8 +77,12 @@ fn locked(holder: Option<i32>) -> Error {
 /// The process that holds the write lock, where the system tells.
 pub fn lock_holder(path: &Path) -> Option<i32> {
     let path = fs::canonicalize(path).ok()?;
-    let files = [&path, &companion(&path, "-shm")].map(fs::metadata).into_iter().flatten();
-    let inodes: Vec<_> = files.map(|it| (major(it.dev()), minor(it.dev()), it.ino())).collect();
+    let files = [path.clone(), companion(&path, "-shm")];
+    let inodes: Vec<_> = files
+        .iter()
+        .filter_map(|file| fs::metadata(file).ok())
+        .map(|it| (major(it.dev()), minor(it.dev()), it.ino()))
+        .collect();
     let locks = Locks::from_file("/proc/locks").ok()?;
     let writers = locks.0.into_iter().filter(|lock| {
         matches!(lock.kind, LockKind::Write)

@@ -42,13 +42,12 @@ pub fn is_blank(path: &Path) -> bool {
 impl DatabaseFile {
     pub fn open(path: &Path, intent: Intent) -> Result<(Connection, Self)> {
         let may_create = intent == Intent::Create && is_blank(path);
-        let opened = (!may_create).then(|| inspect(path, intent)).transpose()?;
+        let existing = if may_create { None } else { Some(inspect(path, intent)?) };
         let is_unlocked = intent == Intent::Read
-            && opened.as_ref().is_some_and(|file| must_not_make_wal(path, file));
+            && existing.as_ref().is_some_and(|metadata| must_not_make_wal(path, metadata));
         if may_create {
-            if let Some(folder) =
-                path.parent().filter(|it| !it.as_os_str().is_empty() && !it.is_dir())
-            {
+            let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.is_dir();
+            if let Some(folder) = path.parent().filter(is_missing) {
                 let message = format!("there is no folder {}", folder.display());
                 return Err(Error::new(Code::Missing, message).hint("make it, or correct --db"));
             }
@@ -67,7 +66,7 @@ impl DatabaseFile {
         let flags = mode | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(uri, flags)
             .map_err(|error| errors::explain(error, Some(path)))?;
-        let opened = opened.map_or_else(|| fs::metadata(path), Ok);
+        let opened = existing.map_or_else(|| fs::metadata(path), Ok);
         let opened = opened.map_err(|error| io_error(path, &error))?;
         Ok((connection, Self { path: absolute, opened, is_unlocked }))
     }
@@ -87,8 +86,8 @@ impl DatabaseFile {
             || now.modified().ok() != self.opened.modified().ok() || now.len() != self.opened.len();
         if self.is_unlocked && is_written() {
             let message = "the file changed during a read that could take no lock";
-            return Err(Error::new(Code::Locked, message)
-                .hint("run the command again, or as the file's owner"));
+            let hint = "run the command again, or as the file's owner";
+            return Err(Error::new(Code::Locked, message).hint(hint));
         }
         Ok(())
     }
@@ -173,8 +172,7 @@ fn io_error(path: &Path, error: &io::Error) -> Error {
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
             let db = shell_option("--db", &shown);
             Error::new(Code::Missing, "no such file").hint(format!(
-                "name the database with --db or RUNWATCH_DB, \
-                 or make a new one with `runwatch init {db}`"
+                "name the database with --db or RUNWATCH_DB, or make a new one with `runwatch init {db}`"
             ))
         }
         io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
