@@ -1,4 +1,4 @@
-//! Cloudflare D1, through its HTTP API. It is SQLite with no transactions, and it is only read.
+//! The driver for Cloudflare D1, which is SQLite behind an HTTP API.
 
 mod api;
 
@@ -13,13 +13,13 @@ use super::{Dialect, Driver, EachRow, Intent, sqlite};
 use crate::model::*;
 use crate::store::schema::table::Table;
 
-/// An answer comes whole, so a scan that may stop early asks for its rows in pages that grow.
+/// Each response arrives whole, so a scan that may stop early fetches rows in growing pages.
 const FIRST_PAGE: usize = 2048;
 const LARGEST_PAGE: usize = 32_768;
-/// D1 binds no more than 100 parameters, and a run may take two.
+/// Runs for each statement. D1 binds at most 100 parameters, and a run may need two.
 const BATCH: usize = 50;
 
-/// A read-only connection to a Cloudflare D1 database.
+/// The [`Driver`] for a Cloudflare D1 database. It is read-only, and has no transactions.
 pub struct D1 {
     api: Api,
     clock: Clock,
@@ -50,7 +50,7 @@ fn parameter(value: &Value) -> Json {
 fn cell(json: &Json) -> Value<'_> {
     match json {
         Json::Null => Value::Null,
-        Json::Bool(is_so) => Value::Int((*is_so).into()),
+        Json::Bool(value) => Value::Int((*value).into()),
         Json::Number(number) => {
             number.as_i64().map_or(Value::Real(number.as_f64().unwrap_or_default()), Value::Int)
         }
@@ -118,7 +118,8 @@ impl Driver for D1 {
         Ok(self.api.ask(&format!("{select} LIMIT 0"), &[])?.columns)
     }
 
-    /// Each question is a request, so one pass through the newest rows costs less than an index would.
+    /// Always false. Each indexed lookup would be a request, so one scan of the newest rows is
+    /// cheaper.
     fn is_indexed(&self, _table: &str, _column: &str) -> Result<bool> {
         Ok(false)
     }

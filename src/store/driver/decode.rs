@@ -1,20 +1,21 @@
-//! Values that an engine serialised before it stored them, as JSON. Nothing in them is ever run.
+//! Decodes the values that engines serialise into their columns. No stored code is ever executed.
 
 mod bytes;
 mod pickle;
 
-use self::bytes::lossless;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value as Json;
 
+use self::bytes::lossless;
 use super::value::Value;
 use crate::model::*;
 
-/// Extensions inside extensions are followed so far.
-const DEEPEST: usize = 8;
+/// How deeply nested MessagePack extension values are unpacked.
+const MAX_EXTENSION_DEPTH: usize = 8;
 
-/// MessagePack, a pickle in base64, JSON, or else text. Bytes may come as PostgreSQL prints them: `\x…`.
+/// Decodes a cell as MessagePack, a base64 pickle or JSON, or else takes it as text. Binary data
+/// may arrive in PostgreSQL's hex form, `\x…`.
 pub fn json(cell: &Value) -> Json {
     let (Value::Text(bytes) | Value::Blob(bytes)) = cell else {
         return cell.int().map(Json::from).or(cell.number().map(Json::from)).unwrap_or_default();
@@ -31,7 +32,7 @@ pub fn json(cell: &Value) -> Json {
         .unwrap_or_else(|| lossless(bytes))
 }
 
-/// For a person: what it says, without the marks of JSON where it is plain text.
+/// A cell as short text for a person: a plain string, an error's message, or else its JSON.
 pub fn text(cell: &Value) -> Option<String> {
     let text = match json(cell) {
         Json::Null => return None,
@@ -44,19 +45,22 @@ pub fn text(cell: &Value) -> Option<String> {
     Some(excerpt(text.trim(), NAME_BYTES)).filter(|text| !text.is_empty())
 }
 
-/// Takes out the member at a path of keys such as `tool_calls.id`, through any arrays on the way.
+/// Removes the member at a dotted path such as `tool_calls.id`, from each item of any array on the
+/// way.
 pub fn remove(json: &mut Json, path: &str) {
     match (json, path.split_once('.')) {
         (Json::Array(items), _) => items.iter_mut().for_each(|item| remove(item, path)),
         (Json::Object(members), Some((key, rest))) => {
-            members.get_mut(key).into_iter().for_each(|member| remove(member, rest))
+            if let Some(member) = members.get_mut(key) {
+                remove(member, rest);
+            }
         }
         (Json::Object(members), None) => drop(members.remove(path)),
         _ => {}
     }
 }
 
-/// Several values end to end are an array.
+/// Decodes MessagePack. Several values in a row become an array.
 fn unpack(mut bytes: &[u8], depth: usize) -> Option<Json> {
     let mut values = Vec::new();
     while !bytes.is_empty() {
@@ -73,7 +77,7 @@ fn from_msgpack(value: rmpv::Value, depth: usize) -> Json {
     };
     match value {
         Nil => Json::Null,
-        Boolean(is_so) => is_so.into(),
+        Boolean(value) => value.into(),
         Integer(number) => number.as_i64().map_or_else(|| number.as_u64().into(), Json::from),
         F32(number) => number.into(),
         F64(number) => number.into(),
@@ -81,8 +85,8 @@ fn from_msgpack(value: rmpv::Value, depth: usize) -> Json {
         Binary(bytes) => lossless(&bytes),
         Array(items) => items.into_iter().map(|item| from_msgpack(item, depth)).collect(),
         Map(members) => Json::Object(members.into_iter().map(member).collect()),
-        // Python libraries pack an object's class and fields into one.
-        Ext(_, bytes) if depth < DEEPEST => {
+        // Python libraries pack an object's class and fields into an extension value.
+        Ext(_, bytes) if depth < MAX_EXTENSION_DEPTH => {
             unpack(&bytes, depth + 1).unwrap_or_else(|| lossless(&bytes))
         }
         Ext(_, bytes) => lossless(&bytes),

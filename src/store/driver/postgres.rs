@@ -1,8 +1,9 @@
 //! The PostgreSQL driver.
 //!
-//! Values cross as text both ways, and the server infers each parameter's type, so one statement
-//! serves a `uuid`, an enum or a `jsonb` column alike. But for the lock of `build_online`,
-//! nothing outlives a transaction (no named statement, no session setting), as a pooler asks.
+//! Values travel as text in both directions, and the server infers each parameter's type, so one
+//! statement serves a `uuid`, an enum or a `jsonb` column alike. To work behind a connection
+//! pooler, nothing outlives a transaction: no named statement, and no session setting. The one
+//! exception is the advisory lock in `build_online`.
 
 mod catalog;
 mod commit;
@@ -28,11 +29,15 @@ use super::{Addition, Dialect, Driver, EachRow, Index, Intent, Rows};
 use crate::model::*;
 use crate::store::schema::table::{Column, Table, TableRules};
 
+/// The [`Driver`] for a PostgreSQL database: one connection, which is reopened if it is lost.
 pub struct Postgres {
     settings: ConnectionSettings,
     connection: RefCell<Connection>,
+    /// The schema that each transaction puts first on its search path.
     schema: RefCell<Option<String>>,
+    /// Whether this is another system's database, which has no `runwatch_commits` table.
     is_foreign: Cell<bool>,
+    /// How current the server was when the last read began, if it is a standby.
     standby: Cell<Option<Standby>>,
 }
 
@@ -55,7 +60,8 @@ impl Postgres {
         act(&mut self.connection.borrow_mut()).map_err(|error| errors::explain(&error))
     }
 
-    /// Row security with no policy for this role shows an empty table, and raises no error.
+    /// Fails if row-level security has no policy for this role. The table would silently read as
+    /// empty.
     fn require_visible(&self, table: &str) -> Result<()> {
         let sql = "SELECT 1 WHERE row_security_active(to_regclass(?1)) AND NOT EXISTS \
                    (SELECT 1 FROM pg_policy p, unnest(p.polroles) AS granted (id) \
@@ -69,7 +75,7 @@ impl Postgres {
             .hint("give the role a SELECT policy on it, or connect as a role that has one"))
     }
 
-    /// Puts the chosen schema first on the search path, for this transaction alone, as a pooler asks.
+    /// Puts the configured schema first on the search path, for this transaction only.
     fn enter_schema(&self) -> Result<()> {
         let sql = "SELECT set_config('search_path', concat_ws(',', quote_ident(?1), nullif(current_setting('search_path'), '')), true)";
         let Some(schema) = &*self.schema.borrow() else { return Ok(()) };
@@ -86,7 +92,8 @@ impl Driver for Postgres {
         &dialect::PostgresDialect
     }
 
-    /// The one place that reconnects: nothing is in doubt before a transaction has begun.
+    /// Reconnects if the connection was lost. That is safe only here, before a transaction has
+    /// begun.
     fn begin(&self, intent: Intent) -> Result<()> {
         let mut connection = self.connection.borrow_mut();
         let is_standby = match connection.begin(intent) {
@@ -113,8 +120,9 @@ impl Driver for Postgres {
         let connection = &mut *self.connection.borrow_mut();
         if !connection.has_written {
             connection.rollback();
-            Ok(())
-        } else if self.is_foreign.get() {
+            return Ok(());
+        }
+        if self.is_foreign.get() {
             commit::commit_unkeyed(connection)
         } else {
             commit::commit(connection, &self.settings)
@@ -162,14 +170,15 @@ impl Driver for Postgres {
     }
 
     fn now(&self) -> Result<Time> {
-        let told = self.with(|connection| connection.value("SELECT clock_timestamp()"))?;
-        told.as_deref().and_then(Time::parse_stored).ok_or_else(|| {
+        let text = self.with(|connection| connection.value("SELECT clock_timestamp()"))?;
+        text.as_deref().and_then(Time::parse_stored).ok_or_else(|| {
             Error::new(Code::Unreadable, "the server's clock cannot be read")
                 .hint("check the time on its host")
         })
     }
 
-    /// An index whose build was cut short, or whose table was renamed, is left out, so that `init` builds it again.
+    /// Omits an index whose build was interrupted or whose table was renamed, so that `init`
+    /// rebuilds it.
     fn names(&self) -> Result<Vec<String>> {
         let sql = "WITH seen AS (SELECT c.oid, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
                      WHERE n.nspname = ANY (current_schemas(false)) AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'i', 'I')) \
@@ -210,12 +219,13 @@ impl Driver for Postgres {
 
     fn tables(&self) -> Result<Vec<(Option<String>, String)>> {
         let sql = "SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace \
-   WHERE c.relkind IN ('r', 'p', 'v') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)' \
-   ORDER BY array_position(current_schemas(false), n.nspname), 1, 2";
+                   WHERE c.relkind IN ('r', 'p', 'v') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)' \
+                   ORDER BY array_position(current_schemas(false), n.nspname), 1, 2";
         self.driver().all(sql, &[], |[schema, name]| (Some(schema.string()), name.string()))
     }
 
-    /// PostgreSQL passes over a schema that the role may not use, as if it were empty.
+    /// Checks the privilege first, since PostgreSQL treats a schema that the role may not use as
+    /// empty.
     fn use_schema(&self, schema: &str) -> Result<()> {
         let sql = "SELECT CAST(has_schema_privilege(oid, 'USAGE') AS INTEGER) FROM pg_namespace WHERE nspname = ?1";
         let Some(may_use) = self.driver().first(sql, &[schema.into()], |[may]| may.int())? else {
@@ -241,14 +251,15 @@ impl Driver for Postgres {
         let Index { name, table, .. } = index;
         let lock = "hashtextextended('runwatch index', 0)";
         self.with(|connection| {
-            // PostgreSQL cannot do it for a partitioned table.
-            let is_whole =
+            // PostgreSQL cannot build an index concurrently on a partitioned table.
+            let is_plain_table =
                 format!("SELECT relkind = 'r' FROM pg_class WHERE oid = to_regclass('{table}')");
-            if !connection.is_true(&is_whole)? {
+            if !is_true(connection, &is_plain_table)? {
                 return Ok(false);
             }
-            // Polled, since a build waits for every open statement, and so would for its waiter.
-            while !connection.is_true(&format!("SELECT pg_try_advisory_lock({lock})"))? {
+            // Poll for the lock. A build waits for every open statement, so blocking would
+            // deadlock.
+            while !is_true(connection, &format!("SELECT pg_try_advisory_lock({lock})"))? {
                 std::thread::sleep(Duration::from_millis(100));
             }
             let is_valid =

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection};
 
-use self::errors::PATIENCE;
+use self::errors::LOCK_TIMEOUT;
 pub use self::errors::lock_holder;
 use self::file::DatabaseFile;
 pub use self::file::is_blank;
@@ -20,9 +20,10 @@ use super::{Addition, Dialect, Driver, EachRow, Intent};
 use crate::model::*;
 use crate::store::schema::table::{Column, Table, TableRules};
 
-/// True of an index or a trigger of runwatch's that went with a table when that was renamed.
+/// An SQL condition that matches runwatch's indexes and triggers on a table that was since renamed.
 const MISPLACED: &str = "name GLOB 'runwatch_*' AND tbl_name NOT GLOB 'runwatch_*' AND lower(tbl_name) NOT IN ('agent_runs', 'run_progress', 'heartbeats')";
 
+/// The [`Driver`] for a SQLite database, in a file or in memory.
 pub struct Sqlite {
     connection: Connection,
     /// `None` for a database in memory.
@@ -35,7 +36,7 @@ impl Sqlite {
         let is_new = intent == Intent::Create && is_blank(path);
         let (mut connection, file) = DatabaseFile::open(path, intent)?;
         let explain = |error| errors::explain(error, Some(path));
-        connection.busy_handler(Some(patient())).map_err(explain)?;
+        connection.busy_handler(Some(busy_handler())).map_err(explain)?;
         connection.set_prepared_statement_cache_capacity(64);
 
         if intent != Intent::Read {
@@ -49,9 +50,9 @@ impl Sqlite {
         // The journal mode of an adopted database is its owner's choice.
         if is_new {
             let started = Instant::now();
-            // This pragma does not call the busy handler, and another `init` may be at it too.
+            // This pragma does not call the busy handler, and another `init` may be running it too.
             while let Err(error) = connection.execute_batch("PRAGMA journal_mode = WAL") {
-                if !errors::is_busy(&error) || started.elapsed() > PATIENCE {
+                if !errors::is_busy(&error) || started.elapsed() > LOCK_TIMEOUT {
                     return Err(explain(error));
                 }
                 std::thread::sleep(Duration::from_millis(5));
@@ -60,7 +61,7 @@ impl Sqlite {
         Ok(Self { connection, file: Some(file), clock: clock.clone() })
     }
 
-    /// An empty database that touches no file.
+    /// An empty database in memory.
     pub fn scratch(clock: &Clock) -> Result<Self> {
         let connection =
             Connection::open_in_memory().map_err(|error| errors::explain(error, None))?;
@@ -73,7 +74,7 @@ impl Sqlite {
 
     fn prepare(&self, sql: &str, params: &[Value]) -> rusqlite::Result<CachedStatement<'_>> {
         let mut statement = self.connection.prepare_cached(sql)?;
-        for (place, value) in (1..).zip(params) {
+        for (index, value) in (1..).zip(params) {
             let value = match value {
                 Value::Null => ValueRef::Null,
                 Value::Int(number) => ValueRef::Integer(*number),
@@ -81,7 +82,7 @@ impl Sqlite {
                 Value::Text(bytes) => ValueRef::Text(bytes),
                 Value::Blob(bytes) => ValueRef::Blob(bytes),
             };
-            statement.raw_bind_parameter::<usize, _>(place, value)?;
+            statement.raw_bind_parameter::<usize, _>(index, value)?;
         }
         Ok(statement)
     }
@@ -90,11 +91,11 @@ impl Sqlite {
         let mut statement = self.prepare(sql, params)?;
         let width = statement.column_count();
         let mut rows = statement.raw_query();
-        let mut spare: Vec<Value<'static>> = Vec::with_capacity(width);
+        let mut reusable: Vec<Value<'static>> = Vec::with_capacity(width);
         while let Some(row) = rows.next()? {
-            let mut cells: Vec<Value> = spare;
-            for place in 0..width {
-                cells.push(match row.get_ref(place)? {
+            let mut cells: Vec<Value> = reusable;
+            for index in 0..width {
+                cells.push(match row.get_ref(index)? {
                     ValueRef::Null => Value::Null,
                     ValueRef::Integer(number) => Value::Int(number),
                     ValueRef::Real(number) => Value::Real(number),
@@ -107,21 +108,22 @@ impl Sqlite {
             }
             // Collecting in place keeps the allocation, and ends the borrow of the row.
             cells.clear();
-            spare = cells.into_iter().map(|_| Value::Null).collect();
+            reusable = cells.into_iter().map(|_| Value::Null).collect();
         }
         Ok(())
     }
 }
 
-/// SQLite's own back-off grows to 100 ms, so among many writers the longest waiter starves.
-fn patient() -> impl FnMut(i32) -> bool + Send {
+/// A busy handler that retries after short random pauses. SQLite's own backoff grows to 100 ms, so
+/// among many writers the one that has waited longest starves.
+fn busy_handler() -> impl FnMut(i32) -> bool + Send {
     let mut started = Instant::now();
     move |tries| {
         if tries == 0 {
             started = Instant::now();
         }
         std::thread::sleep(Duration::from_micros(fastrand::u64(500..8000)));
-        started.elapsed() < PATIENCE
+        started.elapsed() < LOCK_TIMEOUT
     }
 }
 
@@ -142,7 +144,7 @@ impl Driver for Sqlite {
 
     fn begin(&self, intent: Intent) -> Result<()> {
         self.file.iter().try_for_each(DatabaseFile::check_same)?;
-        // A transaction that reads and then asks to write is refused at once if another writes.
+        // Take the write lock now: upgrading a read transaction fails at once if another writes.
         let begin = if intent == Intent::Read { "BEGIN" } else { "BEGIN IMMEDIATE" };
         self.execute(begin, &[]).map(drop)
     }

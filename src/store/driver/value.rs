@@ -1,4 +1,4 @@
-//! One cell or parameter, and how it is understood whatever type it was stored with.
+//! A database value, with conversions that accept whatever type it was stored as.
 
 use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 
 use crate::model::*;
 
-/// Text is kept as bytes, so that a key which is not UTF-8 still finds its row.
+/// One cell of a result row, or one parameter of a statement, in any driver. Text is kept as bytes,
+/// so that a key which is not UTF-8 still finds its row.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value<'a> {
     #[default]
@@ -40,7 +41,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Anything that prints, as text; `None` is NULL.
+    /// A displayable value as text. `None` becomes NULL.
     pub fn shown(value: Option<impl ToString>) -> Self {
         value.map(|value| value.to_string()).into()
     }
@@ -49,7 +50,8 @@ impl<'a> Value<'a> {
         serde_json::to_string(value).ok().into()
     }
 
-    /// For the audit log, incidents and the outbox, which are kept for people to read.
+    /// JSON with secrets removed, for records that people read: the audit log, incidents, the
+    /// outbox.
     pub fn redacted_json(value: &impl Serialize) -> Self {
         serde_json::to_string(value).ok().map(|json| redact_json(&json).into_owned()).into()
     }
@@ -59,7 +61,7 @@ impl<'a> Value<'a> {
             Self::Null => None,
             Self::Int(number) => Some(number.to_string().into()),
             Self::Real(number) => Some(number.to_string().into()),
-            // The strict check first, since it is several times quicker on good text.
+            // Try the strict conversion first, since it is several times faster on valid text.
             Self::Text(bytes) | Self::Blob(bytes) => Some(
                 str::from_utf8(bytes)
                     .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed),
@@ -67,35 +69,35 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Tells apart cells whose `text` is the same because they are not UTF-8.
+    /// A hash of bytes that are not UTF-8, to distinguish cells whose lossy `text` is the same.
     pub fn hash_if_lossy(&self) -> Option<NonZeroU64> {
         let (Self::Text(bytes) | Self::Blob(bytes)) = self else { return None };
         let hash = || BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes);
         if str::from_utf8(bytes).is_ok() { None } else { NonZeroU64::new(hash()) }
     }
 
-    /// Text of a bounded length, where empty means none.
+    /// Builds a name from the text, cut to a bounded length. NULL and empty text give `None`.
     pub fn name<'s, T>(&'s self, new: impl FnOnce(Cow<'s, str>) -> T) -> Option<T> {
         let text = self.text().filter(|text| !text.is_empty())?;
         Some(new(if text.len() > TEXT_BYTES { excerpt(&text, TEXT_BYTES).into() } else { text }))
     }
 
-    /// As text, where NULL is empty.
+    /// The value as text. NULL becomes the empty string.
     pub fn string(&self) -> String {
         self.text().unwrap_or_default().into_owned()
     }
 
-    /// As text for a person.
+    /// The value as text for a person. NULL becomes the word `NULL`.
     pub fn or_null(&self) -> String {
         self.text().map_or_else(|| "NULL".to_owned(), String::from)
     }
 
-    /// Zero where it is no count.
+    /// The value as a count, or zero if it is not a whole number in `T`'s range.
     pub fn count<T: TryFrom<i64> + Default>(&self) -> T {
         self.int().and_then(|count| count.try_into().ok()).unwrap_or_default()
     }
 
-    /// One of an enum's names.
+    /// Parses the text, usually as the name of an enum's variant.
     pub fn word<T: FromStr>(&self) -> Option<T> {
         self.text()?.parse().ok()
     }
@@ -103,7 +105,7 @@ impl<'a> Value<'a> {
     pub fn int(&self) -> Option<i64> {
         match self {
             Self::Int(number) => Some(*number),
-            // Beyond this a float no longer tells neighbouring whole numbers apart.
+            // Beyond this, a float cannot represent every whole number.
             Self::Real(number) if number.fract() == 0.0 && number.abs() < 9e15 => {
                 Some(*number as i64)
             }
@@ -138,7 +140,8 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Tells a value that is absent from one that is there and was not `understood`.
+    /// Classifies this cell, given the result of parsing it: valid, missing, or present but
+    /// invalid.
     pub fn stored<T>(&self, understood: Option<T>) -> Stored<T> {
         match understood {
             Some(value) => Stored::Valid(value),
@@ -149,6 +152,7 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The value as a time that is valid, missing or invalid. A zero time counts as missing.
     pub fn stamp(&self) -> Stamp {
         match self.instant() {
             Some(time) if time.is_zero() => Stored::Missing,
@@ -160,7 +164,7 @@ impl<'a> Value<'a> {
         self.text().filter(|text| !text.trim().is_empty()).map(|text| Detail::from_stored(&text))
     }
 
-    /// JSON that runwatch wrote itself.
+    /// Deserialises JSON that runwatch wrote itself. NULL gives `None`.
     pub fn parsed<T: DeserializeOwned>(&self) -> Option<Result<T, serde_json::Error>> {
         self.text().map(|text| serde_json::from_str(&text))
     }
@@ -196,7 +200,7 @@ impl From<Token> for Value<'_> {
     }
 }
 
-/// In the form of runwatch's own tables, where text order is time order.
+/// Writes a time as runwatch's own tables hold it: as text that sorts in time order.
 impl From<Time> for Value<'_> {
     fn from(time: Time) -> Self {
         time.to_string().into()

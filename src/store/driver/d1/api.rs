@@ -1,4 +1,4 @@
-//! One statement over D1's HTTP API. The token goes into a header, and into no message.
+//! A client for D1's HTTP API. The API token is sent in a header, and never appears in a message.
 
 use std::io::Read;
 use std::time::Duration;
@@ -10,20 +10,22 @@ use crate::http;
 use crate::model::*;
 
 const TOKEN: &str = "CLOUDFLARE_API_TOKEN";
-/// The variable that overrides the API's address. Wrangler reads it too.
+/// The variable that overrides the API's address. Wrangler reads the same one.
 const BASE: &str = "CLOUDFLARE_API_BASE_URL";
 const USUAL_BASE: &str = "https://api.cloudflare.com/client/v4";
 const TIMEOUT: Duration = Duration::from_secs(15);
 const LARGEST_ANSWER: u64 = 64 << 20;
-/// A 429 or a 5xx is tried this many times, unless it asks to wait longer than `LONGEST_WAIT`.
+/// How often a request is tried after a 429 or 5xx, and the longest `Retry-After` that is obeyed.
 const TRIES: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
+/// The address and credentials with which SQL statements are sent to one D1 database.
 pub struct Api {
     client: http::Client,
     token: String,
 }
 
+/// The result of one D1 statement: its column names, and its rows as JSON values.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Rows {
@@ -87,7 +89,8 @@ impl Api {
         }
     }
 
-    /// An error may come inside a 200, at either level.
+    /// Extracts the rows from a response. Even a 200 may hold an error, for the request or the
+    /// statement.
     fn rows(&self, status: u16, mut answer: Json) -> Result<Rows> {
         let is_success =
             status == 200 && answer["success"] == true && answer["result"][0]["success"] != false;

@@ -1,13 +1,14 @@
-//! What a Python pickle says, as the flat list of its plain values. The crates that read pickles give
-//! up at an instance of a class, which is what every stored error is.
+//! Reads a Python pickle as the flat list of its plain values. `serde-pickle` can read instances of
+//! classes, but drops the class name, which a stored error needs.
 
 use serde_json::Value as Json;
 
 /// The opcodes that only build containers and objects from earlier values, or memoize one.
 const STRUCTURAL: &[u8] = b"()]}aesutRb\x81\x85\x86\x87\x8f\x90\x91\x92\x94";
 
-/// One value stands alone, and an exception reads as `Name: message`. `None` unless it is whole, and of
-/// protocol 4 or 5.
+/// Decodes a complete pickle of protocol 4 or 5. A single value is returned as itself, an exception
+/// as `Name: message`, and anything else as a list. The opcodes are those of Python's
+/// `pickletools`.
 pub fn json(bytes: &[u8]) -> Option<Json> {
     let mut rest = bytes.strip_prefix(b"\x80\x04").or(bytes.strip_prefix(b"\x80\x05"))?;
     let (mut values, mut class) = (Vec::<Json>::new(), None);
@@ -32,7 +33,7 @@ pub fn json(bytes: &[u8]) -> Option<Json> {
                 let length = number(if matches!(code, b'X' | b'B') { 4 } else { 1 })?;
                 values.push(super::bytes::lossless(rest.split_off(..length.try_into().ok()?)?));
             }
-            // A class, after its module and its name.
+            // STACK_GLOBAL: the two values before it are a module and a class name.
             0x93 => class = class.or(Some(values.len())),
             _ if STRUCTURAL.contains(&code) => {}
             _ => return None,

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::*;
 
 #[test]
-fn what_python_pickles_is_read() {
+fn python_pickles_are_decoded() {
     for (stored, read) in [
         ("gAROLg==", json!(null)),
         ("gARLAS4=", json!(1)),
@@ -34,7 +34,7 @@ fn msgpack_is_read_from_a_blob_and_from_its_hex() {
 }
 
 #[test]
-fn a_path_reaches_through_arrays_and_no_further() {
+fn removing_a_path_reaches_through_arrays_but_not_into_other_members() {
     let mut value = json!([{"id": 1, "calls": [{"id": 2, "args": {"id": 3}}]}]);
     ["id", "calls.id"].iter().for_each(|path| remove(&mut value, path));
     assert_eq!(value, json!([{"calls": [{"args": {"id": 3}}]}]));
@@ -42,7 +42,7 @@ fn a_path_reaches_through_arrays_and_no_further() {
 
 proptest! {
     #[test]
-    fn no_bytes_panic(bytes: Vec<u8>) {
+    fn arbitrary_bytes_never_panic(bytes: Vec<u8>) {
         let pickled = BASE64_STANDARD.encode([b"\x80\x04", &bytes[..]].concat());
         prop_assert!(text(&pickled.into()).is_none_or(|text| !text.is_empty()));
         prop_assert!(text(&Value::Blob(bytes.into())).is_none_or(|text| !text.is_empty()));

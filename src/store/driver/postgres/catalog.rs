@@ -1,15 +1,16 @@
-//! What the server says of itself and of the owner's tables, beyond their columns.
+//! Queries of PostgreSQL's catalog: standby lag, row security, constraints, and stale triggers.
 
 use super::connection::Connection;
 use crate::model::*;
 use crate::store::driver::{Addition, Driver};
 use crate::store::schema::table::TableRules;
 
-/// The last commit tells little of an idle primary. The last message does, once all that it announced is replayed.
+/// Selects the server's clock, and the time up to which a standby is current. An idle primary has
+/// no recent commit, so its last message also counts once all that it announced is replayed.
 const CURRENT_AT: &str = "SELECT concat(clock_timestamp(), '|', greatest(pg_last_xact_replay_timestamp(), \
     (SELECT last_msg_send_time FROM pg_stat_wal_receiver WHERE status = 'streaming' AND pg_last_wal_replay_lsn() >= latest_end_lsn)))";
 
-/// True of a table `c` whose row security may hide a row from this role.
+/// An SQL condition: row security on the table `c` may hide a row from this role.
 const IS_FILTERED: &str = "c.relrowsecurity AND NOT c.relispartition AND row_security_active(c.oid) AND NOT coalesce( \
     (SELECT bool_or(p.polpermissive AND shows_all) AND bool_and(p.polpermissive OR shows_all) \
      FROM pg_policy p, unnest(p.polroles) AS granted (id), LATERAL (SELECT pg_get_expr(p.polqual, p.polrelid) = 'true') AS test (shows_all) \
@@ -22,7 +23,8 @@ pub fn standby(connection: &mut Connection) -> Result<Standby, postgres::Error> 
     Ok(Standby { current_at: Time::parse_stored(current_at), clock })
 }
 
-/// A transaction holds a lock on each table that it has read, also through a view or a mapping's query.
+/// The tables read in this transaction whose rows may have been hidden by row security. They are
+/// found by the transaction's locks, which also cover reads through a view or a mapping's query.
 pub fn filtered_tables(driver: &dyn Driver) -> Result<Vec<String>> {
     let sql = format!(
         "SELECT c.relname FROM pg_class c WHERE CASE WHEN {IS_FILTERED} THEN c.oid IN \
@@ -59,7 +61,8 @@ pub fn rules_of(driver: &dyn Driver, table: &str) -> Result<TableRules> {
     Ok(rules.unwrap_or_default())
 }
 
-/// The names of runwatch's indexes and triggers that went with a table when it was renamed, each with what drops it.
+/// Selects runwatch's indexes and triggers on tables that were since renamed, with their DROP
+/// statements.
 const MISPLACED: &str = "SELECT c.relname AS name, 'DROP INDEX ' || CAST(CAST(c.oid AS regclass) AS TEXT) AS undo \
       FROM pg_class c JOIN pg_index i ON i.indexrelid = c.oid JOIN pg_class t ON t.oid = i.indrelid \
       WHERE c.relname ~ '^runwatch_' AND pg_table_is_visible(c.oid) AND NOT t.relispartition AND t.relname !~ '^(runwatch_|(agent_runs|run_progress|heartbeats)$)' \

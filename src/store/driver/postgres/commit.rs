@@ -1,8 +1,8 @@
-//! Commits, and finds out what happened when the answer to a COMMIT is lost.
+//! Commits, and finds out what happened if the connection is lost during COMMIT.
 //!
-//! Every write inserts a random key into `runwatch_commits` before it sends COMMIT. To insert that
-//! key again waits for the transaction to end, and conflicts exactly if it committed. The
-//! transaction's id would not do: after a crash the server may give the same id to another.
+//! Every write inserts a random key into `runwatch_commits` before it sends COMMIT. Inserting that
+//! key again waits for the transaction to end, and conflicts if and only if it committed. The
+//! transaction's id would not do, since after a crash the server may reuse it.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -12,11 +12,11 @@ use super::settings::ConnectionSettings;
 use crate::model::*;
 use crate::store::driver::{Addition, Intent};
 
-/// How long a server that is restarting is waited for.
-const SETTLE_WITHIN: Duration = Duration::from_secs(20);
-/// A key is kept for an hour, so its absence proves something only well within that.
+/// How long to wait for a restarting server, to learn whether a commit went through.
+const RESOLVE_WITHIN: Duration = Duration::from_secs(20);
+/// How long a missing key proves that a commit failed. Keys are deleted after an hour.
 const KEY_TRUSTED: Duration = Duration::from_secs(30 * 60);
-const FORGET_OLD_KEYS: &str = "DELETE FROM runwatch_commits WHERE key = ANY (ARRAY(SELECT key FROM runwatch_commits \
+const DELETE_OLD_KEYS: &str = "DELETE FROM runwatch_commits WHERE key = ANY (ARRAY(SELECT key FROM runwatch_commits \
     WHERE at < now() - interval '1 hour' ORDER BY at LIMIT 256 FOR UPDATE SKIP LOCKED))";
 
 pub fn table() -> Addition {
@@ -29,33 +29,41 @@ pub fn table() -> Addition {
 
 pub fn commit(connection: &mut Connection, settings: &ConnectionSettings) -> Result<()> {
     let sent_at = SystemTime::now();
-    // This also fails in a transaction that has failed, whose COMMIT would quietly roll back.
-    let sweep = if fastrand::u8(..32) == 0 { FORGET_OLD_KEYS } else { "" };
+    // The INSERT also detects an aborted transaction, whose COMMIT would silently roll back.
+    let cleanup = if fastrand::u8(..32) == 0 { DELETE_OLD_KEYS } else { "" };
     let insert = "INSERT INTO runwatch_commits (key) VALUES (gen_random_uuid()) RETURNING key";
-    let key =
-        connection.value(&format!("{insert}; {sweep}")).map_err(|error| errors::explain(&error))?;
+    let key = connection
+        .value(&format!("{insert}; {cleanup}"))
+        .map_err(|error| errors::explain(&error))?;
     match connection.value("COMMIT") {
         Ok(_) => Ok(()),
         Err(error) if !errors::is_lost(&error) => Err(errors::explain(&error)),
         Err(_) if connection.intent == Intent::Create => {
             Err(unknown().hint("run `runwatch init` again; it is safe to repeat"))
         }
-        Err(_) => settle(settings, &key.unwrap_or_default(), sent_at),
+        Err(_) => resolve_lost_commit(settings, &key.unwrap_or_default(), sent_at),
     }
 }
 
-/// In another system's database. There the ledger's intent tells later what became of a lost answer.
+/// Commits in another system's database, which has no `runwatch_commits`. If the reply is lost, the
+/// intent in the ledger later shows what happened.
 pub fn commit_unkeyed(connection: &mut Connection) -> Result<()> {
-    // The SELECT fails in a transaction that has failed, whose COMMIT would quietly roll back.
-    connection.value("SELECT 1; COMMIT").map(drop).map_err(|error| match errors::is_lost(&error) {
-        true => unknown().hint("when the server is back, `runwatch status RUN` says which"),
-        false => errors::explain(&error),
-    })
+    // The SELECT detects an aborted transaction, whose COMMIT would silently roll back.
+    match connection.value("SELECT 1; COMMIT") {
+        Ok(_) => Ok(()),
+        Err(error) if !errors::is_lost(&error) => Err(errors::explain(&error)),
+        Err(_) => Err(unknown().hint("when the server is back, `runwatch status RUN` says which")),
+    }
 }
 
-fn settle(settings: &ConnectionSettings, key: &str, sent_at: SystemTime) -> Result<()> {
+/// Reconnects to learn whether the transaction that inserted `key` committed.
+fn resolve_lost_commit(
+    settings: &ConnectionSettings,
+    key: &str,
+    sent_at: SystemTime,
+) -> Result<()> {
     let started = Instant::now();
-    while started.elapsed() < SETTLE_WITHIN {
+    while started.elapsed() < RESOLVE_WITHIN {
         match has_committed(settings, key) {
             Some(true) => return Ok(()),
             Some(false) if sent_at.elapsed().is_ok_and(|age| age < KEY_TRUSTED) => {

@@ -1,4 +1,4 @@
-//! Tries each host in turn, within a time limit.
+//! Opens a connection as libpq would: tries each host in turn, within a time limit.
 
 use std::error::Error as _;
 use std::path::Path;
@@ -14,26 +14,28 @@ use super::{errors, keywords, passfile, tls};
 use crate::model::*;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Where Debian, and where PostgreSQL's own build, put the socket.
+/// The default folders of the server's socket: Debian's, and that of PostgreSQL's own build.
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
-/// The keywords that the client library reads as they are.
+/// The keywords that are passed to the client library unchanged.
 const PASSED_ON: [&str; 5] = ["user", "dbname", "options", "application_name", "channel_binding"];
 
 pub fn connect(settings: &ConnectionSettings) -> Result<Client> {
     let list = |key| settings.get(key).unwrap_or_default().split(',').collect::<Vec<_>>();
     let (addresses, ports) = (list("hostaddr"), list("port"));
     let hosts = if settings.get("host").is_some() { list("host") } else { addresses.clone() };
-    let attempt = |place: usize| {
-        let port = ports.get(place).unwrap_or(&ports[0]);
-        connect_to(settings, hosts[place], addresses.get(place).unwrap_or(&""), port)
+    let attempt = |index: usize| {
+        let port = ports.get(index).unwrap_or(&ports[0]);
+        connect_to(settings, hosts[index], addresses.get(index).unwrap_or(&""), port)
     };
     let wanted = settings.get("target_session_attrs").unwrap_or("any");
-    let (mut spare, mut last) = (None, None);
-    for place in 0..hosts.len() {
-        match attempt(place).and_then(|mut client| Ok((fits(&mut client, wanted)?, client))) {
+    let (mut fallback, mut last) = (None, None);
+    for index in 0..hosts.len() {
+        match attempt(index)
+            .and_then(|mut client| Ok((matches_target(&mut client, wanted)?, client)))
+        {
             Ok((true, client)) => return Ok(client),
-            Ok((false, client)) => spare = spare.or(Some(client)),
-            // A server that is there and says no ends the search, or a wrong password would read as another host's fault.
+            Ok((false, client)) => fallback = fallback.or(Some(client)),
+            // Stop at a server that refuses, or a later host's error would hide a wrong password.
             Err(error) if !matches!(error.code, Code::Unavailable | Code::TimedOut) => {
                 return Err(error);
             }
@@ -42,24 +44,27 @@ pub fn connect(settings: &ConnectionSettings) -> Result<Client> {
     }
     let unfit = Error::new(Code::Unavailable, format!("no server that answered is {wanted}"))
         .hint("check the hosts, and target_session_attrs");
-    match spare {
+    match fallback {
         Some(client) if wanted == "prefer-standby" => Ok(client),
         Some(_) => Err(unfit),
         None => Err(last.unwrap_or(unfit)),
     }
 }
 
-fn fits(client: &mut Client, wanted: &str) -> Result<bool> {
-    let test = match wanted {
+/// Whether the server is the kind that `target_session_attrs` asks for.
+fn matches_target(client: &mut Client, wanted: &str) -> Result<bool> {
+    let (standby, read_only) =
+        ("pg_is_in_recovery()", "current_setting('transaction_read_only') = 'on'");
+    let (test, expected) = match wanted {
         "any" => return Ok(true),
         "primary" | "standby" | "prefer-standby" => "pg_is_in_recovery()",
         "read-write" | "read-only" => "current_setting('transaction_read_only') = 'on'",
         _ => return Err(invalid("target_session_attrs", "one that psql knows")),
     };
-    let is_so = !matches!(wanted, "primary" | "read-write");
-    let sql = format!("SELECT 1 WHERE {test}");
-    let rows = client.simple_query(&sql).map_err(|error| errors::explain(&error))?;
-    Ok(rows.iter().any(|message| matches!(message, SimpleQueryMessage::Row(_))) == is_so)
+    let rows = client
+        .simple_query(&format!("SELECT 1 WHERE {test}"))
+        .map_err(|error| errors::explain(&error))?;
+    Ok(rows.iter().any(|message| matches!(message, SimpleQueryMessage::Row(_))) == expected)
 }
 
 fn invalid(key: &str, wanted: &str) -> Error {
@@ -67,6 +72,7 @@ fn invalid(key: &str, wanted: &str) -> Error {
         .hint("correct the URL or the PG* variable; in a password, write @ as %40 and / as %2F")
 }
 
+/// Connects to one host. An empty `host`, `address` or `port` takes its default.
 fn connect_to(
     settings: &ConnectionSettings,
     host: &str,
@@ -105,18 +111,22 @@ fn connect_to(
     };
     let (mode, tls) = tls::connector(settings, is_socket)?;
     config.ssl_mode(mode).connect_timeout(timeout);
-    let place =
+    let endpoint =
         if is_socket { format!("{host}/.s.PGSQL.{port}") } else { format!("{host} port {port}") };
-    // The library's own limit ends at the socket, and a frozen server still accepts one.
+    // Connect on a thread. The library's timeout covers only the socket, which a frozen server
+    // accepts.
     let (sender, receiver) = mpsc::channel();
     std::thread::Builder::new().spawn(move || drop(sender.send(handshake(config, tls)))).map_err(
         |error| Error::new(Code::Unavailable, format!("no thread to connect with: {error}")),
     )?;
     let outcome = receiver.recv_timeout(timeout).map_err(|_| {
-        Error::new(Code::TimedOut, format!("no answer from {place} within {}s", timeout.as_secs()))
-            .hint("check the server and the network; connect_timeout in the URL allows longer")
+        Error::new(
+            Code::TimedOut,
+            format!("no answer from {endpoint} within {}s", timeout.as_secs()),
+        )
+        .hint("check the server and the network; connect_timeout in the URL allows longer")
     })?;
-    outcome.map_err(|error| refusal(&error, &place))
+    outcome.map_err(|error| explain_failure(&error, &endpoint))
 }
 
 fn configuration(settings: &ConnectionSettings) -> Result<Config> {
@@ -128,21 +138,24 @@ fn configuration(settings: &ConnectionSettings) -> Result<Config> {
     let mut config: Config = words.parse().map_err(|error| {
         Error::usage(errors::cause(&error)).hint("correct the URL or the PG* variable")
     })?;
-    // A host that vanishes sends nothing, and would be waited on for hours.
+    // Without keepalives, a host that vanishes would be waited on for hours.
     config.keepalives_idle(Duration::from_secs(10)).keepalives_interval(Duration::from_secs(5));
     config.keepalives_retries(4).tcp_user_timeout(Duration::from_secs(30));
     Ok(config)
 }
 
-/// Tries again without TLS if the server's rules reject it. Not if TLS itself fails, since psql's might work.
+/// Connects. With `sslmode=prefer` it retries without TLS if `pg_hba.conf` rejects the first try.
+/// It does not if TLS itself fails, since psql's TLS might have worked.
 fn handshake(mut config: Config, tls: MakeRustlsConnect) -> Result<Client, postgres::Error> {
-    let is_unlisted =
+    let is_hba_rejection =
         |error: &postgres::Error| error.code().is_some_and(|state| state.code() == "28000");
     match config.connect(tls.clone()) {
-        Err(first) if config.get_ssl_mode() == SslMode::Prefer && is_unlisted(&first) => config
-            .ssl_mode(SslMode::Disable)
-            .connect(tls)
-            .map_err(|second| if is_unlisted(&second) { first } else { second }),
+        Err(first) if config.get_ssl_mode() == SslMode::Prefer && is_hba_rejection(&first) => {
+            config
+                .ssl_mode(SslMode::Disable)
+                .connect(tls)
+                .map_err(|second| if is_hba_rejection(&second) { first } else { second })
+        }
         outcome => outcome,
     }
 }
@@ -152,7 +165,7 @@ fn is_tls(error: &postgres::Error) -> bool {
     source.and_then(std::io::Error::get_ref).is_some_and(|inner| inner.is::<rustls::Error>())
 }
 
-fn refusal(error: &postgres::Error, place: &str) -> Error {
+fn explain_failure(error: &postgres::Error, endpoint: &str) -> Error {
     let cause = errors::cause(error);
     let state = error.code().map_or("", |state| state.code());
     let (code, hint) = match state {
@@ -169,5 +182,5 @@ fn refusal(error: &postgres::Error, place: &str) -> Error {
         ),
         _ => (Code::Unavailable, "check that the server is up, and the host and port"),
     };
-    Error::new(code, format!("cannot connect to {place}: {cause}")).hint(hint)
+    Error::new(code, format!("cannot connect to {endpoint}: {cause}")).hint(hint)
 }

@@ -14,16 +14,17 @@ use crate::store::driver::value::Value;
 use crate::store::driver::{EachRow, Intent, Rows};
 use crate::store::sql_text;
 
-/// Most scans stop early, so batches start small and grow.
+/// Rows fetched from a cursor at a time. Most scans stop early, so batches start small and grow.
 const FIRST_BATCH: usize = 64;
 const LARGEST_BATCH: usize = 4096;
 
+/// One session with a PostgreSQL server, and the state of its current transaction.
 pub struct Connection {
     client: Client,
     pub intent: Intent,
     /// Whether this transaction may have changed anything.
     pub has_written: bool,
-    /// The last cursor. It is closed along with the next statement, to save a round trip.
+    /// The last cursor used. It is closed along with the next statement, to save a round trip.
     open_cursor: Option<&'static str>,
 }
 
@@ -44,11 +45,11 @@ impl Connection {
     }
 
     pub fn rollback(&mut self) {
-        // It fails only where the connection is gone, and the transaction with it.
+        // This fails only if the connection is gone, which has ended the transaction anyway.
         let _ = self.client.batch_execute("ROLLBACK");
     }
 
-    /// Runs statements that hold no outside text, and gives the first cell that they yield.
+    /// Runs SQL that contains no untrusted text, and returns the first cell of the result.
     pub fn value(&mut self, sql: &str) -> Result<Option<String>, Error> {
         Ok(self.client.simple_query(sql)?.iter().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => row.try_get(0).ok().flatten().map(str::to_owned),
@@ -65,7 +66,7 @@ impl Connection {
         self.send(sql, params)
     }
 
-    /// In one round trip, and with a plan for all rows, which may be a parallel one.
+    /// Runs a query without a cursor: one round trip, and the server may use a parallel plan.
     pub fn query_whole(
         &mut self,
         sql: &str,
@@ -73,22 +74,27 @@ impl Connection {
         rows: Rows,
         each: EachRow,
     ) -> Result<(), Error> {
-        // The client asks for each type in its binary form, and that of a record's text is the text.
+        // The client library asks for binary results, so cast each row to one text value.
         let limit = if rows == Rows::First { "LIMIT 1" } else { "" };
         let sql = format!("SELECT CAST(ROW(whole.*) AS TEXT) FROM ({sql}\n) whole {limit}");
         let (sql, typed) = bind(&sql, params);
         let typed = typed.iter().map(|(text, kind)| (text, kind.clone()));
         let mut found = self.client.query_typed_raw(&sql, typed)?;
         let mut wants_more = true;
-        // To the end, so that an error after the last row is not lost.
+        // Read to the end, so that an error after the last row is not lost.
         while let Some(row) = found.next()? {
             wants_more = wants_more && each(&record::cells(row.try_get(0)?)).is_continue();
         }
         Ok(())
     }
 
-    /// Through a cursor, so that it can stop early.
-    pub fn query(&mut self, sql: &str, params: &[Value], each: EachRow) -> Result<(), Error> {
+    /// Runs a query through a cursor, so that `each` can stop it early.
+    pub fn query(
+        &mut self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(&[Value]) -> Flow,
+    ) -> Result<(), Error> {
         let (cursor, mut close) = self.declare(sql, params)?;
         let mut batch = FIRST_BATCH;
         loop {
@@ -96,7 +102,7 @@ impl Connection {
             let mut count = 0;
             for message in self.client.simple_query(&fetch)? {
                 let SimpleQueryMessage::Row(row) = message else { continue };
-                let cells = (0..row.len()).map(|place| row.try_get(place).map(Value::from));
+                let cells = (0..row.len()).map(|index| row.try_get(index).map(Value::from));
                 if each(&cells.collect::<Result<Vec<_>, _>>()?).is_break() {
                     return Ok(());
                 }
@@ -120,7 +126,8 @@ impl Connection {
         Ok(Vec::new())
     }
 
-    /// Gives the cursor's name, and what must precede the first fetch.
+    /// Declares a cursor. Returns its name, and SQL that closes the previous one before the first
+    /// fetch.
     fn declare(&mut self, sql: &str, params: &[Value]) -> Result<(&'static str, String), Error> {
         let cursor =
             if self.open_cursor == Some("runwatch_a") { "runwatch_b" } else { "runwatch_a" };
@@ -143,9 +150,7 @@ fn bind<'a>(sql: &str, params: &'a [Value]) -> (String, Vec<(AsText<'a>, Type)>)
     (sql, params.iter().map(AsText).zip(kinds).collect())
 }
 
-type BindError = Box<dyn std::error::Error + Sync + Send>;
-
-/// A parameter that is sent in text form, whatever its type.
+/// A parameter that is sent in text format, whatever type the server infers for it.
 #[derive(Debug)]
 struct AsText<'a>(&'a Value<'a>);
 
@@ -170,32 +175,38 @@ impl ToSql for AsText<'_> {
     to_sql_checked!();
 }
 
-/// Turns `?1` into `$1`, except in the quotes and comments that a mapping may hold, and tells
-/// which of the `count` parameters appear.
+/// Rewrites `?1` as `$1`, outside quotes and comments. Also returns which parameters are used.
 fn numbered(sql: &str, count: usize) -> (String, Vec<bool>) {
     let mut used = vec![false; count];
     let sql = sql_text::substitute(sql, '?', |rest| {
-        let place: usize = sql_text::word_after_mark(rest).parse().ok()?;
-        *used.get_mut(place.checked_sub(1)?)? = true;
+        let index: usize = sql_text::word_after_mark(rest).parse().ok()?;
+        *used.get_mut(index.checked_sub(1)?)? = true;
         Some((1, "$".to_owned()))
     });
     (sql, used)
 }
 
-/// How long a lock is waited for. Longer than a writer may idle, so a paused one is outlasted.
-const PATIENCE: Duration = Duration::from_secs(8);
+/// How long to wait for a lock. It exceeds `WRITER_IDLE`, so a suspended writer is outlasted.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
 
+/// How long a write may sit idle in its transaction before the server ends it.
 const WRITER_IDLE: Duration = Duration::from_secs(5);
 
 fn begin_statements(intent: Intent) -> String {
-    // In a write, each statement after a row's lock must see what the last holder committed.
-    let mode = if intent == Intent::Read { "REPEATABLE READ, READ ONLY" } else { "READ COMMITTED" };
-    let idle = if intent == Intent::Write { WRITER_IDLE } else { Duration::from_secs(60) };
-    let lock_init = "SELECT pg_advisory_xact_lock(hashtextextended('runwatch init', 0));";
-    // The owner's writers queue up behind a CREATE TRIGGER that waits, so it gives up early.
-    let (first, patience) =
-        if intent == Intent::Create { (lock_init, Duration::from_secs(3)) } else { ("", PATIENCE) };
-    // A commit that is acknowledged and then lost would issue its token twice.
+    let (mode, first, idle, lock_timeout) = match intent {
+        Intent::Read => ("REPEATABLE READ, READ ONLY", "", Duration::from_secs(60), LOCK_TIMEOUT),
+        // A statement that follows a row lock must see what the lock's last holder committed.
+        Intent::Write => ("READ COMMITTED", "", WRITER_IDLE, LOCK_TIMEOUT),
+        // The owner's writers queue behind a waiting CREATE TRIGGER, so give up on a lock early.
+        Intent::Create => (
+            "READ COMMITTED",
+            "SELECT pg_advisory_xact_lock(hashtextextended('runwatch init', 0));",
+            Duration::from_secs(60),
+            Duration::from_secs(3),
+        ),
+    };
+    // Force synchronous commit: a commit that is acknowledged and then lost would issue a token
+    // twice.
     format!(
         "BEGIN ISOLATION LEVEL {mode}; SET LOCAL idle_in_transaction_session_timeout = {}; {first} \
          SET LOCAL lock_timeout = {}; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; \
@@ -203,7 +214,7 @@ fn begin_statements(intent: Intent) -> String {
          SELECT pg_is_in_recovery(); SELECT set_config('synchronous_commit', 'on', true) \
          WHERE current_setting('synchronous_commit') = 'off' AND current_setting('transaction_read_only') = 'off'",
         idle.as_millis(),
-        patience.as_millis(),
+        lock_timeout.as_millis(),
     )
 }
 

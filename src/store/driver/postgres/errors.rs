@@ -6,7 +6,7 @@ use postgres::error::Severity;
 
 use crate::model::*;
 
-/// Whether the connection is gone, as against a statement that the server turned down.
+/// Whether the connection is gone, as opposed to the server refusing a statement.
 pub fn is_lost(error: &postgres::Error) -> bool {
     error.as_db_error().is_none_or(|error| {
         matches!(error.parsed_severity(), Some(Severity::Fatal | Severity::Panic))

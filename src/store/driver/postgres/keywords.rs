@@ -1,19 +1,21 @@
-//! libpq's settings, and what is done with each. One that protects a connection is honoured or refused, never passed over.
+//! libpq's connection keywords, and what runwatch does with each. A keyword that protects the
+//! connection is either honoured or refused, never ignored.
 
 use crate::model::*;
 
+/// What runwatch does with one of libpq's connection keywords.
 #[derive(Clone, Copy)]
-enum Treatment {
+enum KeywordSupport {
     Honoured,
-    /// It only tunes a client.
-    Harmless,
-    /// Any other value asks for a protection that is not here.
+    /// Ignored, since leaving it out cannot weaken the connection.
+    Ignored,
+    /// Only these values are accepted. Any other asks for a protection that runwatch lacks.
     Only(&'static [&'static str]),
 }
-use Treatment::{Harmless, Honoured, Only};
+use KeywordSupport::{Honoured, Ignored, Only};
 
-/// Each keyword, and the variable that stands in for it.
-const KEYWORDS: &[(&str, &str, Treatment)] = &[
+/// Each keyword, with the environment variable that supplies its default.
+const KEYWORDS: &[(&str, &str, KeywordSupport)] = &[
     ("host", "PGHOST", Honoured),
     ("hostaddr", "PGHOSTADDR", Honoured),
     ("port", "PGPORT", Honoured),
@@ -46,27 +48,27 @@ const KEYWORDS: &[(&str, &str, Treatment)] = &[
     ("replication", "", Only(&["0", "false", "off", "no"])),
     ("scram_client_key", "", Only(&[])),
     ("scram_server_key", "", Only(&[])),
-    ("client_encoding", "", Harmless),
-    ("keepalives", "", Harmless),
-    ("keepalives_idle", "", Harmless),
-    ("keepalives_interval", "", Harmless),
-    ("keepalives_count", "", Harmless),
-    ("tcp_user_timeout", "", Harmless),
-    ("load_balance_hosts", "", Harmless),
-    ("max_protocol_version", "", Harmless),
-    ("sslcompression", "", Harmless),
-    ("sslpassword", "", Harmless),
-    ("sslkeylogfile", "", Harmless),
-    ("krbsrvname", "", Harmless),
-    ("gsslib", "", Harmless),
-    ("gssdelegation", "", Harmless),
-    ("oauth_issuer", "", Harmless),
-    ("oauth_client_id", "", Harmless),
-    ("oauth_client_secret", "", Harmless),
-    ("oauth_scope", "", Harmless),
+    ("client_encoding", "", Ignored),
+    ("keepalives", "", Ignored),
+    ("keepalives_idle", "", Ignored),
+    ("keepalives_interval", "", Ignored),
+    ("keepalives_count", "", Ignored),
+    ("tcp_user_timeout", "", Ignored),
+    ("load_balance_hosts", "", Ignored),
+    ("max_protocol_version", "", Ignored),
+    ("sslcompression", "", Ignored),
+    ("sslpassword", "", Ignored),
+    ("sslkeylogfile", "", Ignored),
+    ("krbsrvname", "", Ignored),
+    ("gsslib", "", Ignored),
+    ("gssdelegation", "", Ignored),
+    ("oauth_issuer", "", Ignored),
+    ("oauth_client_id", "", Ignored),
+    ("oauth_client_secret", "", Ignored),
+    ("oauth_scope", "", Ignored),
 ];
 
-/// What other drivers put in a URL for their pools and caches.
+/// Settings that other drivers put in a URL for their pools and caches. They are ignored.
 const OF_OTHER_DRIVERS: [&str; 14] = [
     "pgbouncer",
     "connection_limit",
@@ -88,13 +90,13 @@ pub fn variables() -> impl Iterator<Item = (&'static str, &'static str)> {
     KEYWORDS.iter().map(|(key, name, _)| (*key, *name)).filter(|(_, name)| !name.is_empty())
 }
 
-/// Turns an old or foreign spelling of a setting into libpq's own. `None` if it changes nothing here.
+/// Translates a setting, perhaps another driver's, to libpq's keyword. `None` if it is ignored.
 pub fn translate(key: &str, value: String) -> Result<Option<(&'static str, String)>> {
     let mode = |name: &str| Ok(Some(("sslmode", name.to_owned())));
     match (key, value.as_str()) {
         ("ssl" | "requiressl", "true" | "1") | ("sslmode", "no-verify") => mode("require"),
         ("requiressl", _) => mode("prefer"),
-        // It must not outrank an sslmode.
+        // Ignored, so that it cannot override an `sslmode`.
         ("ssl", "false" | "0") => Ok(None),
         ("ssl", name) => mode(name),
         ("ApplicationName", _) => Ok(Some(("application_name", value))),
@@ -102,7 +104,7 @@ pub fn translate(key: &str, value: String) -> Result<Option<(&'static str, Strin
         ("schema" | "currentSchema" | "search_path", _) => Ok(Some(("search_path", value))),
         _ if OF_OTHER_DRIVERS.contains(&key) => Ok(None),
         _ => match KEYWORDS.iter().find(|(known, ..)| *known == key) {
-            Some((.., Harmless)) => Ok(None),
+            Some((.., Ignored)) => Ok(None),
             Some((key, ..)) => Ok(Some((key, value))),
             None => {
                 let near = did_you_mean(key, KEYWORDS.iter().map(|(known, ..)| *known));
@@ -114,6 +116,7 @@ pub fn translate(key: &str, value: String) -> Result<Option<(&'static str, Strin
     }
 }
 
+/// Refuses a value that asks for a protection that runwatch lacks.
 pub fn check(key: &str, value: &str) -> Result<()> {
     match KEYWORDS.iter().find(|(known, ..)| *known == key) {
         Some((.., Only(allowed))) if !allowed.contains(&value) => Err(unhonoured(key)),

@@ -3,7 +3,8 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-/// As `psql` does, this passes over a file that others may read.
+/// The password for `[host, port, database, user]`. Like psql, it ignores a file that others can
+/// read.
 pub fn password(file: &Path, wanted: [&str; 4]) -> Option<String> {
     if std::fs::metadata(file).ok()?.permissions().mode() & 0o077 != 0 {
         return None;

@@ -1,4 +1,4 @@
-//! A row as PostgreSQL prints a record: `(1,,"a ""b""")`.
+//! Parses a row in PostgreSQL's text form for records: `(1,,"a ""b""")`.
 
 use std::borrow::Cow;
 
@@ -21,7 +21,8 @@ pub fn cells(record: &str) -> Vec<Value<'_>> {
     cells
 }
 
-/// With the bytes that it takes up. Inside, each quote and backslash is doubled.
+/// Parses a quoted cell, in which quotes and backslashes are doubled. Also returns its length in
+/// bytes.
 fn quoted(text: &[u8]) -> (Value<'_>, usize) {
     let (mut cell, mut from) = (Cow::Borrowed(&[][..]), 1);
     while let Some(length) = text[from..].iter().position(|byte| b"\"\\".contains(byte)) {

@@ -8,10 +8,11 @@ use percent_encoding::percent_decode_str;
 use super::keywords;
 use crate::model::*;
 
-/// Where Debian keeps the system's `pg_service.conf`.
+/// Where Debian keeps the system-wide `pg_service.conf`.
 const SYSTEM_FOLDER: &str = "/etc/postgresql-common";
 
-/// The libpq keywords of one connection. It has no `Debug`, since it holds the password.
+/// The libpq keywords for one PostgreSQL connection, merged from the URL, a service file and the
+/// environment. It has no `Debug`, since it holds the password.
 pub struct ConnectionSettings {
     values: BTreeMap<String, String>,
     home: PathBuf,
@@ -21,9 +22,9 @@ impl ConnectionSettings {
     pub fn resolve(url: &ServerUrl, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let home = variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);
         let mut settings = Self { values: BTreeMap::new(), home: home.unwrap_or_default() };
-        // The first value for a keyword stands, so the strongest come first.
+        // The first value offered for a keyword wins, so go in order of precedence.
         for (key, value) in pairs(&url.parts())?.into_iter().rev() {
-            settings.offer(&key, value)?;
+            settings.set_default(&key, value)?;
         }
         let service = settings.get("service").map(str::to_owned).or_else(|| variable("PGSERVICE"));
         if let Some(service) = service.filter(|service| !service.is_empty()) {
@@ -33,13 +34,13 @@ impl ConnectionSettings {
             settings.read_service(&service, [own, Path::new(&shared).join("pg_service.conf")])?;
         }
         for (key, name) in keywords::variables().chain([("requiressl", "PGREQUIRESSL")]) {
-            settings.offer(key, variable(name).unwrap_or_default())?;
+            settings.set_default(key, variable(name).unwrap_or_default())?;
         }
         let login = nix::unistd::User::from_uid(nix::unistd::geteuid()).ok().flatten();
-        settings.offer("user", login.map(|user| user.name).unwrap_or_default())?;
-        settings.offer("dbname", settings.get("user").unwrap_or_default().to_owned())?;
+        settings.set_default("user", login.map(|user| user.name).unwrap_or_default())?;
+        settings.set_default("dbname", settings.get("user").unwrap_or_default().to_owned())?;
         let name = settings.get("fallback_application_name").unwrap_or("runwatch");
-        settings.offer("application_name", name.to_owned())?;
+        settings.set_default("application_name", name.to_owned())?;
         if let Some(path) = settings.values.remove("search_path") {
             let option =
                 format!(" -csearch_path={}", path.replace('\\', "\\\\").replace(' ', "\\ "));
@@ -53,13 +54,15 @@ impl ConnectionSettings {
         self.values.get(key).map(String::as_str)
     }
 
-    /// The file that `key` names, or else its usual place under the home folder. As for psql, one that is absent is none.
-    pub fn file(&self, key: &str, usual: &str) -> Option<PathBuf> {
-        Some(self.get(key).map_or_else(|| self.home.join(usual), PathBuf::from))
+    /// The file that `key` names, or else `usual` in the home folder. As in psql, a missing one is
+    /// `None`.
+    pub fn file(&self, key: &str, default: &str) -> Option<PathBuf> {
+        Some(self.get(key).map_or_else(|| self.home.join(default), PathBuf::from))
             .filter(|path| path.try_exists().unwrap_or(self.get(key).is_some()))
     }
 
-    fn offer(&mut self, key: &str, value: String) -> Result<()> {
+    /// Sets `key`, unless it already has a value or `value` is empty.
+    fn set_default(&mut self, key: &str, value: String) -> Result<()> {
         let is_set = !value.is_empty();
         if let Some((key, value)) = keywords::translate(key, value)?.filter(|_| is_set) {
             self.values.entry(key.to_owned()).or_insert(value);
@@ -78,7 +81,9 @@ impl ConnectionSettings {
                 return lines
                     .take_while(|line| !line.starts_with('['))
                     .filter_map(|line| line.split_once('=').filter(|_| !line.starts_with('#')))
-                    .try_for_each(|(key, value)| self.offer(key.trim(), value.trim().to_owned()));
+                    .try_for_each(|(key, value)| {
+                        self.set_default(key.trim(), value.trim().to_owned())
+                    });
             }
         }
         let [own, shared] = files.each_ref().map(|file| file.display());
@@ -87,7 +92,7 @@ impl ConnectionSettings {
     }
 }
 
-/// The keywords that a URL sets, weakest first.
+/// The keywords that a URL sets. A later one overrides an earlier one.
 fn pairs(url: &UrlParts) -> Result<Vec<(String, String)>> {
     let (hosts, dbname) = url.address.split_once('/').unwrap_or((url.address, ""));
     let (hosts, ports): (Vec<_>, Vec<_>) = hosts.split(',').map(host_and_port).unzip();

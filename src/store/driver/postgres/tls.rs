@@ -1,4 +1,4 @@
-//! `sslmode`, as libpq means it.
+//! Sets up TLS with libpq's meanings of `sslmode` and the other `ssl*` keywords.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -48,22 +48,29 @@ pub fn connector(
     }
     let mode = if is_socket { SslMode::Disable } else { mode };
     let root_file = settings.file("sslrootcert", ".postgresql/root.crt").filter(|_| !wants_system);
-    let has_list = settings.file("sslcrl", ".postgresql/root.crl").is_some()
+    let has_revocation_list = settings.file("sslcrl", ".postgresql/root.crl").is_some()
         || settings.get("sslcrldir").is_some();
-    if has_list && mode != SslMode::Disable && (root_file.is_some() || name == "verify-full") {
+    if has_revocation_list
+        && mode != SslMode::Disable
+        && (root_file.is_some() || name == "verify-full")
+    {
         let hint = "runwatch reads no revocation list; leave out sslcrl, sslcrldir and ~/.postgresql/root.crl for it";
         return Err(keywords::unhonoured("sslcrl").hint(hint));
     }
-    let is_named = settings.get("sslrootcert").filter(|_| !wants_system);
+    let named_root = settings.get("sslrootcert").filter(|_| !wants_system);
     let roots = match (name, root_file) {
         _ if mode != SslMode::Require => None,
         (_, Some(file)) => Some(certificates(&file)?),
-        ("verify-ca" | "verify-full", None) if is_named.is_some() => {
-            return Err(unread(Path::new(is_named.unwrap_or_default()), "there is no such file"));
+        ("verify-ca" | "verify-full", None) if named_root.is_some() => {
+            return Err(unusable_file(
+                Path::new(named_root.unwrap_or_default()),
+                "there is no such file",
+            ));
         }
         ("verify-full", None) => Some(rustls_native_certs::load_native_certs().certs),
         ("require", None) => None,
-        // Anyone can get some certificate from a public authority.
+        // The system's roots prove nothing without a name check: anyone can get a public
+        // certificate.
         (_, None) => {
             let message = format!("sslmode={name} needs a root certificate of your own");
             return Err(
@@ -71,7 +78,7 @@ pub fn connector(
             );
         }
     };
-    // `ring` has no post-quantum key exchange; the provider that has is a long C build.
+    // `ring` lacks post-quantum key exchange, but the provider that has it needs a long C build.
     #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let algorithms = provider.signature_verification_algorithms;
@@ -93,7 +100,7 @@ pub fn connector(
             let key_file =
                 settings.file("sslkey", ".postgresql/postgresql.key").unwrap_or(file.clone());
             let key = PrivateKeyDer::from_pem_file(&key_file)
-                .map_err(|error| unread(&key_file, error))?;
+                .map_err(|error| unusable_file(&key_file, error))?;
             builder.with_client_auth_cert(certificates(&file)?, key).map_err(unusable)?
         }
         None => builder.with_no_client_auth(),
@@ -105,12 +112,12 @@ pub fn connector(
 fn versions(settings: &ConnectionSettings) -> Result<Vec<&'static SupportedProtocolVersion>> {
     const NAMES: [&str; 4] = ["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"];
     let bound = |key, usual| {
-        let place = |text: &str| NAMES.iter().position(|name| name.eq_ignore_ascii_case(text));
-        settings.get(key).map_or(Some(usual), place).ok_or_else(|| keywords::unhonoured(key))
+        let index = |text: &str| NAMES.iter().position(|name| name.eq_ignore_ascii_case(text));
+        settings.get(key).map_or(Some(usual), index).ok_or_else(|| keywords::unhonoured(key))
     };
     let allowed = bound("ssl_min_protocol_version", 0)?..=bound("ssl_max_protocol_version", 3)?;
     let known = [(3, &rustls::version::TLS13), (2, &rustls::version::TLS12)];
-    let usable = known.into_iter().filter(|(place, _)| allowed.contains(place));
+    let usable = known.into_iter().filter(|(index, _)| allowed.contains(index));
     let versions: Vec<_> = usable.map(|(_, version)| version).collect();
     if versions.is_empty() {
         return Err(keywords::unhonoured("ssl_max_protocol_version"));
@@ -121,28 +128,34 @@ fn versions(settings: &ConnectionSettings) -> Result<Vec<&'static SupportedProto
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let found: Vec<_> = CertificateDer::pem_file_iter(file)
         .and_then(Iterator::collect)
-        .map_err(|error| unread(file, error))?;
-    if found.is_empty() { Err(unread(file, "it holds no certificate")) } else { Ok(found) }
+        .map_err(|error| unusable_file(file, error))?;
+    if found.is_empty() { Err(unusable_file(file, "it holds no certificate")) } else { Ok(found) }
 }
 
-fn unread(file: &Path, why: impl std::fmt::Display) -> Error {
+fn unusable_file(file: &Path, why: impl std::fmt::Display) -> Error {
     Error::usage(format!("{} cannot be used: {why}", file.display()))
         .hint("sslrootcert, sslcert and sslkey name PEM files, the key without a passphrase")
 }
 
+/// Checks a PostgreSQL server's TLS certificate as strictly as the connection's `sslmode` asks.
 #[derive(Debug)]
 struct Verifier {
-    /// `None` where the mode asks for encryption alone.
+    /// The trusted root certificates. `None` if the mode asks only for encryption.
     roots: Option<Vec<CertificateDer<'static>>>,
     checks_name: bool,
-    /// Nothing rests on who the server is.
+    /// Whether neither a root certificate nor channel binding depends on the server's identity.
     is_anonymous: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl Verifier {
-    /// An anonymous server's signature proves nothing, so one that rustls cannot check is no reason to do without encryption.
-    fn is_uncheckable(&self, certificate: &CertificateDer, scheme: SignatureScheme) -> bool {
+    /// Whether to accept a signature that rustls cannot check. An anonymous server's signature
+    /// proves nothing anyway, and refusing it would only prevent encryption.
+    fn is_uncheckable(
+        &self,
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> bool {
         self.is_anonymous
             && (ParsedCertificate::try_from(certificate).is_err()
                 || !self.algorithms.supported_schemes().contains(&scheme))

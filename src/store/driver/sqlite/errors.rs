@@ -1,15 +1,18 @@
 //! Turns SQLite's errors into a cause and a next step.
 
-use nix::sys::stat::{major, minor};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
+use nix::sys::stat::{major, minor};
 use procfs_core::{FromRead, LockKind, Locks};
 use rusqlite::{ErrorCode, ffi};
 
 use crate::model::*;
+
+/// How long to wait for a lock.
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(6);
 
 pub fn is_busy(error: &rusqlite::Error) -> bool {
     matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
@@ -65,7 +68,7 @@ pub fn explain(error: rusqlite::Error, path: Option<&Path>) -> Error {
 }
 
 fn locked(holder: Option<i32>) -> Error {
-    let waited = PATIENCE.as_secs();
+    let waited = LOCK_TIMEOUT.as_secs();
     match holder {
         Some(pid) => Error::new(Code::Locked, format!("the database is locked by process {pid} (waited {waited}s)"))
             .hint(format!("look at it with `ps -fp {pid}`; a writer that is paused inside a transaction blocks all others")),
@@ -74,7 +77,7 @@ fn locked(holder: Option<i32>) -> Error {
     }
 }
 
-/// The process that holds the write lock, where the system tells.
+/// The pid of the process that holds the database's write lock, if `/proc/locks` shows one.
 pub fn lock_holder(path: &Path) -> Option<i32> {
     let path = fs::canonicalize(path).ok()?;
     let files = [path.clone(), companion(&path, "-shm")];
@@ -90,6 +93,3 @@ pub fn lock_holder(path: &Path) -> Option<i32> {
     });
     writers.filter_map(|lock| lock.pid).find(|pid| u32::try_from(*pid) != Ok(std::process::id()))
 }
-
-/// How long a lock is waited for.
-pub const PATIENCE: Duration = Duration::from_secs(6);

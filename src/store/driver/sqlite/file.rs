@@ -1,4 +1,4 @@
-//! Opens a database file without creating, deleting or spoiling anything beside it.
+//! Opens a SQLite file without creating, deleting or damaging its `-wal` and `-shm` files.
 
 use std::fs::{self, Metadata, OpenOptions, Permissions};
 use std::io::{self, Read};
@@ -15,13 +15,16 @@ use super::errors;
 use crate::model::*;
 use crate::store::driver::Intent;
 
-/// The smallest `-shm` that is in use.
+/// The smallest size of a `-shm` file that is in use.
 const SHM_BYTES: u64 = 32 * 1024;
 
+/// The identity of an open SQLite file, kept to detect that the file was deleted or replaced.
 pub struct DatabaseFile {
     path: PathBuf,
+    /// The file's metadata when it was opened.
     opened: Metadata,
-    /// Read with no locks, so the read holds only if nothing wrote meanwhile.
+    /// Whether it is read without locks, in which case a read is valid only if nothing wrote
+    /// meanwhile.
     is_unlocked: bool,
 }
 
@@ -29,7 +32,7 @@ fn has_wal_content(path: &Path) -> bool {
     fs::metadata(companion(path, "-wal")).is_ok_and(|wal| wal.len() > 0)
 }
 
-/// Whether `init` may make a new database here.
+/// Whether `path` is missing or empty, so that `init` may create a database there.
 pub fn is_blank(path: &Path) -> bool {
     let is_blank = match fs::metadata(path) {
         Ok(metadata) => metadata.is_file() && metadata.len() == 0,
@@ -75,7 +78,8 @@ impl DatabaseFile {
         &self.path
     }
 
-    /// SQLite goes on reading and writing a file that was deleted or replaced, and says nothing.
+    /// Fails if the file was deleted or replaced. SQLite itself would silently go on using the old
+    /// one.
     pub fn check_same(&self) -> Result<()> {
         let now = fs::metadata(&self.path).map_err(|error| io_error(&self.path, &error))?;
         if (now.dev(), now.ino()) != (self.opened.dev(), self.opened.ino()) {
@@ -93,8 +97,8 @@ impl DatabaseFile {
     }
 }
 
-/// A database holds payloads and results, so other users cannot read a new one. SQLite gives its `-wal` and `-shm`
-/// the same mode. An empty file that was made beforehand keeps what it allows its group.
+/// Creates the file closed to other users, since it will hold payloads and results. SQLite gives
+/// the `-wal` and `-shm` the same mode. An existing empty file keeps its group's permissions.
 fn create_private(path: &Path) -> io::Result<()> {
     match fs::metadata(path) {
         Ok(empty) => fs::set_permissions(path, Permissions::from_mode(empty.mode() & 0o770)),
@@ -102,6 +106,7 @@ fn create_private(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Checks that `path` is a non-empty file that this user may open for `intent`.
 fn inspect(path: &Path, intent: Intent) -> Result<Metadata> {
     let metadata = fs::metadata(path).map_err(|error| io_error(path, &error))?;
     let foreign =
@@ -115,38 +120,40 @@ fn inspect(path: &Path, intent: Intent) -> Result<Metadata> {
     if !metadata.is_file() {
         return foreign("this is not a regular file", "point --db at a SQLite database".to_owned());
     }
-    // It would open as a valid database with nothing in it.
+    // SQLite would open an empty file as a valid database with no tables.
     if metadata.len() == 0 {
-        let hint = match has_wal_content(path) {
-            true => "a -wal file beside it still holds data: copy both somewhere safe, then restore the database".to_owned(),
-            false => format!("check --db, or make it a run database with `runwatch init {}`", shell_option("--db", path.display())),
+        let hint = if has_wal_content(path) {
+            "a -wal file beside it still holds data: copy both somewhere safe, then restore the database".to_owned()
+        } else {
+            let db = shell_option("--db", path.display());
+            format!("check --db, or make it a run database with `runwatch init {db}`")
         };
         return foreign("the file is empty (0 bytes)", hint);
     }
-    // Checked here because SQLite falls back to reading, and leaves files behind before it fails.
+    // Check first: SQLite would fall back to read-only, and leave files behind before it fails.
     let mut needed = AccessFlags::R_OK;
     needed.set(AccessFlags::W_OK, intent != Intent::Read);
     access(path, needed).map_err(|errno| io_error(path, &errno.into()))?;
     Ok(metadata)
 }
 
-/// A reader of a WAL database makes `-wal` and `-shm` if they are absent. Made by another user they
-/// lock the owner out, and in a read-only folder or on a full disk they cannot be made at all.
+/// Whether a reader must avoid creating the `-wal` and `-shm` files, as SQLite otherwise would. If
+/// another user creates them the owner is locked out, and on a read-only or full disk it fails.
 fn must_not_make_wal(path: &Path, metadata: &Metadata) -> bool {
     let user = geteuid();
     let Ok(real) = fs::canonicalize(path) else { return false };
     let is_ours = user.is_root() || user.as_raw() == metadata.uid();
-    if is_ours && real.parent().is_some_and(takes_new_files) {
+    if is_ours && real.parent().is_some_and(can_create_files) {
         return false;
     }
-    // A writer that found the disk full leaves a stub of a `-shm`.
+    // A writer that found the disk full leaves a truncated `-shm`.
     let has_index = fs::metadata(companion(&real, "-shm")).is_ok_and(|shm| shm.len() >= SHM_BYTES);
     let is_in_use = companion(&real, "-wal").exists() && has_index;
-    // Closing the file drops this process's locks on it; with no `-shm` it holds none.
+    // `is_wal` comes last: closing the file drops this process's locks, but unused it has none.
     !is_in_use && !has_wal_content(&real) && is_wal(&real)
 }
 
-fn takes_new_files(folder: &Path) -> bool {
+fn can_create_files(folder: &Path) -> bool {
     // Some file systems count no blocks at all.
     let is_full = statvfs(folder).is_ok_and(|disk| {
         let free = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());

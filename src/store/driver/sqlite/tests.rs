@@ -10,7 +10,7 @@ fn a_writer_syncs_as_far_as_sqlite_can() {
     assert_eq!(setting("PRAGMA fullfsync"), [Some(1)]);
 }
 
-/// Earlier releases can lose committed WAL writes when connections share a file.
+/// Earlier SQLite versions can lose committed WAL writes when connections share a file.
 #[test]
 fn the_bundled_sqlite_has_the_wal_fix() {
     assert!(rusqlite::version_number() >= 3_051_003, "{}", rusqlite::version());
