@@ -23,7 +23,8 @@ pub struct Args {
     /// Create the run tables in a SQLite file that holds other tables
     #[arg(long)]
     alongside: bool,
-    /// Load this SQLite database or snapshot into an empty database, with claims on hold, leases revoked and tokens raised
+    /// Load this SQLite database or snapshot into an empty database, with claims on hold, leases
+    /// revoked and tokens raised
     #[arg(long, value_name = "FILE", conflicts_with_all = ["dry_run", "alongside"])]
     from: Option<String>,
     /// Stop reporting the live runs that were deleted from agent_runs

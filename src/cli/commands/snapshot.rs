@@ -8,9 +8,10 @@ use crate::store::Intent;
 
 /// Copy a live database to a file that remembers when it was taken
 ///
-/// The copy is one consistent SQLite file that only you can read, with only the tables that runwatch
-/// reads. Every read command takes it as --db, and judges it as of the moment when it was taken,
-/// however much later that is. runwatch does not write to a snapshot, and never overwrites a file.
+/// The copy is one consistent SQLite file that only you can read, with only the tables that
+/// runwatch reads. Every read command takes it as --db, and judges it as of the moment when it was
+/// taken, however much later that is. runwatch does not write to a snapshot, and never overwrites a
+/// file.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -63,11 +63,8 @@ impl OperatorArgs {
 
     /// Expands a prefix of a run id, but only if a preview will show the whole id before any write.
     pub fn expand_id(&self, context: &Context, typed: &RunId) -> Result<RunId> {
-        if self.needs_confirmation() || self.dry_run {
-            context.expand_id(typed)
-        } else {
-            Ok(typed.clone())
-        }
+        let is_previewed = self.needs_confirmation() || self.dry_run;
+        if is_previewed { context.expand_id(typed) } else { Ok(typed.clone()) }
     }
 
     pub fn intent(&self) -> Intent {

@@ -40,7 +40,8 @@ pub struct TargetArgs {
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct RequeueArgs {
-    /// Vouch that the old worker can no longer act; an engine that would not fence it out needs this
+    /// Vouch that the old worker can no longer act; an engine that would not fence it out needs
+    /// this
     #[arg(long)]
     owner_stopped: bool,
     #[command(flatten)]

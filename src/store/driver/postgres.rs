@@ -228,14 +228,18 @@ impl Driver for Postgres {
     /// empty.
     fn use_schema(&self, schema: &str) -> Result<()> {
         let sql = "SELECT CAST(has_schema_privilege(oid, 'USAGE') AS INTEGER) FROM pg_namespace WHERE nspname = ?1";
-        let Some(may_use) = self.driver().first(sql, &[schema.into()], |[may]| may.int())? else {
-            return Err(Error::new(Code::Missing, format!("there is no schema {schema}"))
-                .hint("correct `schema` in the configuration"));
-        };
-        if may_use != 1 {
-            let message = format!("this role may not use the schema {schema}");
-            return Err(Error::new(Code::Permission, message)
-                .hint("grant it USAGE on the schema, and SELECT on its tables"));
+        match self.driver().first(sql, &[schema.into()], |[may]| may.int())? {
+            Some(1) => {
+                self.schema.replace(Some(schema.to_owned()));
+                self.enter_schema()
+            }
+            Some(_) => {
+                let message = format!("this role may not use the schema {schema}");
+                Err(Error::new(Code::Permission, message)
+                    .hint("grant it USAGE on the schema, and SELECT on its tables"))
+            }
+            None => Err(Error::new(Code::Missing, format!("there is no schema {schema}"))
+                .hint("correct `schema` in the configuration")),
         }
         self.schema.replace(Some(schema.to_owned()));
         self.enter_schema()

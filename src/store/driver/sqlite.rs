@@ -44,7 +44,7 @@ impl Sqlite {
             // not enough with a rollback journal, nor a plain fsync on macOS.
             let durable = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
             connection.execute_batch(durable).map_err(explain)?;
-            // This is SQLite's usual default. The owner's own writers may not obey its foreign keys.
+            // SQLite's usual default. The owner's own writers may not obey its foreign keys.
             connection.execute_batch("PRAGMA foreign_keys = OFF").map_err(explain)?;
         }
         // The journal mode of an adopted database is its owner's choice.

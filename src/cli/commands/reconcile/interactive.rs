@@ -15,10 +15,8 @@ use crate::render::screen::Tone;
 use crate::store::{Intent, Store};
 
 pub fn is_wanted(context: &Context, args: &Args) -> bool {
-    !args.list
-        && !context.is_json()
-        && args.operator.needs_confirmation()
-        && io::stdout().is_terminal()
+    let shows_text = !context.is_json() && io::stdout().is_terminal();
+    shows_text && !args.list && args.operator.needs_confirmation()
 }
 
 pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<Exit> {
@@ -130,10 +128,7 @@ impl Dialog<'_> {
 }
 
 /// Asks until `read` accepts the reply. An empty reply is `None`, and end of input is `Declined`.
-fn ask_until_valid<T>(
-    question: &str,
-    read: impl Fn(&str) -> Result<T, String>,
-) -> Result<Option<T>> {
+fn prompt<T>(question: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>> {
     loop {
         let text = terminal::ask(question).ok_or_else(|| Error::new(Code::Declined, "stopped"))?;
         match (!text.is_empty()).then(|| read(&text)).transpose() {
@@ -147,7 +142,7 @@ fn ask_until_valid<T>(
 fn ask_then(choices: &[Then]) -> Result<Option<Then>> {
     let words = choices.iter().map(|choice| choice.word());
     let words: Vec<_> = words.map(|word| format!("[{}]{}", &word[..1], &word[1..])).collect();
-    ask_until_valid(&format!("Then: {}?", words.join(", ")), |text| {
+    prompt(&format!("Then: {}?", words.join(", ")), |text| {
         find_choice(text, choices.iter().copied())
     })
 }

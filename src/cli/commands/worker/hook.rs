@@ -33,7 +33,8 @@ pub struct Args {
     /// Which agent calls it
     #[arg(long, default_value = "claude-code", ignore_case = true, value_parser = choice::<Agent>())]
     agent: Agent,
-    /// Print the block to merge into ~/.claude/settings.json, ~/.codex/hooks.json or ~/.gemini/settings.json
+    /// Print the block to merge into ~/.claude/settings.json, ~/.codex/hooks.json or
+    /// ~/.gemini/settings.json
     #[arg(long)]
     print_settings: bool,
     /// The queue of the runs that it makes, so that they can have a policy of their own

@@ -32,16 +32,15 @@ pub fn commit(connection: &mut Connection, settings: &ConnectionSettings) -> Res
     // The INSERT also detects an aborted transaction, whose COMMIT would silently roll back.
     let cleanup = if fastrand::u8(..32) == 0 { DELETE_OLD_KEYS } else { "" };
     let insert = "INSERT INTO runwatch_commits (key) VALUES (gen_random_uuid()) RETURNING key";
-    let key = connection
-        .value(&format!("{insert}; {cleanup}"))
-        .map_err(|error| errors::explain(&error))?;
+    let inserted = connection.value(&format!("{insert}; {cleanup}"));
+    let key = inserted.map_err(|error| errors::explain(&error))?;
     match connection.value("COMMIT") {
         Ok(_) => Ok(()),
         Err(error) if !errors::is_lost(&error) => Err(errors::explain(&error)),
         Err(_) if connection.intent == Intent::Create => {
             Err(unknown().hint("run `runwatch init` again; it is safe to repeat"))
         }
-        Err(_) => resolve_lost_commit(settings, &key.unwrap_or_default(), sent_at),
+        Err(_) => find_outcome(settings, &key.unwrap_or_default(), sent_at),
     }
 }
 
@@ -57,11 +56,7 @@ pub fn commit_unkeyed(connection: &mut Connection) -> Result<()> {
 }
 
 /// Reconnects to learn whether the transaction that inserted `key` committed.
-fn resolve_lost_commit(
-    settings: &ConnectionSettings,
-    key: &str,
-    sent_at: SystemTime,
-) -> Result<()> {
+fn find_outcome(settings: &ConnectionSettings, key: &str, sent_at: SystemTime) -> Result<()> {
     let started = Instant::now();
     while started.elapsed() < RESOLVE_WITHIN {
         match has_committed(settings, key) {

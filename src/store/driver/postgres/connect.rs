@@ -23,16 +23,16 @@ pub fn connect(settings: &ConnectionSettings) -> Result<Client> {
     let list = |key| settings.get(key).unwrap_or_default().split(',').collect::<Vec<_>>();
     let (addresses, ports) = (list("hostaddr"), list("port"));
     let hosts = if settings.get("host").is_some() { list("host") } else { addresses.clone() };
+    let wanted = settings.get("target_session_attrs").unwrap_or("any");
     let attempt = |index: usize| {
         let port = ports.get(index).unwrap_or(&ports[0]);
-        connect_to(settings, hosts[index], addresses.get(index).unwrap_or(&""), port)
+        let mut client =
+            connect_to(settings, hosts[index], addresses.get(index).unwrap_or(&""), port)?;
+        matches_target(&mut client, wanted).map(|is_match| (is_match, client))
     };
-    let wanted = settings.get("target_session_attrs").unwrap_or("any");
     let (mut fallback, mut last) = (None, None);
     for index in 0..hosts.len() {
-        match attempt(index)
-            .and_then(|mut client| Ok((matches_target(&mut client, wanted)?, client)))
-        {
+        match attempt(index) {
             Ok((true, client)) => return Ok(client),
             Ok((false, client)) => fallback = fallback.or(Some(client)),
             // Stop at a server that refuses, or a later host's error would hide a wrong password.
@@ -120,11 +120,9 @@ fn connect_to(
         |error| Error::new(Code::Unavailable, format!("no thread to connect with: {error}")),
     )?;
     let outcome = receiver.recv_timeout(timeout).map_err(|_| {
-        Error::new(
-            Code::TimedOut,
-            format!("no answer from {endpoint} within {}s", timeout.as_secs()),
-        )
-        .hint("check the server and the network; connect_timeout in the URL allows longer")
+        let message = format!("no answer from {endpoint} within {}s", timeout.as_secs());
+        Error::new(Code::TimedOut, message)
+            .hint("check the server and the network; connect_timeout in the URL allows longer")
     })?;
     outcome.map_err(|error| explain_failure(&error, &endpoint))
 }
@@ -151,10 +149,8 @@ fn handshake(mut config: Config, tls: MakeRustlsConnect) -> Result<Client, postg
         |error: &postgres::Error| error.code().is_some_and(|state| state.code() == "28000");
     match config.connect(tls.clone()) {
         Err(first) if config.get_ssl_mode() == SslMode::Prefer && is_hba_rejection(&first) => {
-            config
-                .ssl_mode(SslMode::Disable)
-                .connect(tls)
-                .map_err(|second| if is_hba_rejection(&second) { first } else { second })
+            let plain = config.ssl_mode(SslMode::Disable).connect(tls);
+            plain.map_err(|second| if is_hba_rejection(&second) { first } else { second })
         }
         outcome => outcome,
     }

@@ -78,12 +78,12 @@ impl ConnectionSettings {
             let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
             let mut lines = lines.skip_while(|line| !line.starts_with(&heading));
             if lines.next().is_some() {
-                return lines
-                    .take_while(|line| !line.starts_with('['))
-                    .filter_map(|line| line.split_once('=').filter(|_| !line.starts_with('#')))
-                    .try_for_each(|(key, value)| {
-                        self.set_default(key.trim(), value.trim().to_owned())
-                    });
+                let section = lines.take_while(|line| !line.starts_with('['));
+                let lines = section.filter(|line| !line.starts_with('#'));
+                for (key, value) in lines.filter_map(|line| line.split_once('=')) {
+                    self.set_default(key.trim(), value.trim().to_owned())?;
+                }
+                return Ok(());
             }
         }
         let [own, shared] = files.each_ref().map(|file| file.display());

@@ -50,10 +50,8 @@ pub fn connector(
     let root_file = settings.file("sslrootcert", ".postgresql/root.crt").filter(|_| !wants_system);
     let has_revocation_list = settings.file("sslcrl", ".postgresql/root.crl").is_some()
         || settings.get("sslcrldir").is_some();
-    if has_revocation_list
-        && mode != SslMode::Disable
-        && (root_file.is_some() || name == "verify-full")
-    {
+    let verifies = mode != SslMode::Disable && (root_file.is_some() || name == "verify-full");
+    if has_revocation_list && verifies {
         let hint = "runwatch reads no revocation list; leave out sslcrl, sslcrldir and ~/.postgresql/root.crl for it";
         return Err(keywords::unhonoured("sslcrl").hint(hint));
     }
@@ -62,10 +60,8 @@ pub fn connector(
         _ if mode != SslMode::Require => None,
         (_, Some(file)) => Some(certificates(&file)?),
         ("verify-ca" | "verify-full", None) if named_root.is_some() => {
-            return Err(unusable_file(
-                Path::new(named_root.unwrap_or_default()),
-                "there is no such file",
-            ));
+            let file = Path::new(named_root.unwrap_or_default());
+            return Err(unusable_file(file, "there is no such file"));
         }
         ("verify-full", None) => Some(rustls_native_certs::load_native_certs().certs),
         ("require", None) => None,
