@@ -4,10 +4,9 @@
 //! every descendant inherits two marks:
 //!
 //! 1. An environment variable, which lists the commands of all the wrappers above it.
-//!
 //! 2. Its soft limit on file locks, which Linux ignores. This survives `env -i`, and can be read
-//! for another user's process. A nested wrapper overwrites it with its own command's mark, so the
-//! search also follows that wrapper's guard.
+//!    for another user's process. A nested wrapper overwrites it with its own command's mark, so
+//!    the search also follows that wrapper's guard.
 
 use std::fs;
 
