@@ -61,7 +61,9 @@ pub fn decide(
             edit.actor = Some(operator.actor.clone());
             edit.reason = Some(operator.reason.clone());
             if let Some(expected) = operator.expect.filter(|seen| is_stale(*seen)) {
-                let evidence = serde_json::json!({ "write": operator::name(act), "expected": expected, "fence": fence });
+                let write: &str = act.into();
+                let evidence =
+                    serde_json::json!({ "write": write, "expected": expected, "fence": fence });
                 edit.evidence = Some(Detail::of(&evidence));
                 edit.audit(Action::Refused);
                 return edit.into_decision(Err(moved(expected, fence)));
@@ -112,11 +114,10 @@ fn writable(facts: &Facts) -> Result<Fence> {
 }
 
 fn moved(expected: Fence, fence: Fence) -> Error {
-    Error::new(
-        Code::Fenced,
-        format!("the run has moved: its fence is {fence}, not {expected}; nothing was changed"),
-    )
-    .hint("look again with `runwatch status`, and decide on what it shows")
+    let message =
+        format!("the run has moved: its fence is {fence}, not {expected}; nothing was changed");
+    Error::new(Code::Fenced, message)
+        .hint("look again with `runwatch status`, and decide on what it shows")
 }
 
 fn stale_worker(mut edit: RunEdit, token: Token, act: &WorkerAct) -> Decision {

@@ -36,18 +36,13 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
         Command::Operator(_, act) => Some(act),
         _ => None,
     };
-    let intent = engine.entry.as_ref().and_then(|entry| entry.intent.as_ref());
+    let intent = engine.entry.as_ref().and_then(|entry| entry.intent.as_deref());
+    let is_on_its_way = |it: &Unconfirmed| it.is_command && now.since(it.at) <= COMMAND_TIME;
     match act {
-        Some(_)
-            if intent.is_some_and(|intent| {
-                intent.is_command && now.since(intent.at) <= COMMAND_TIME
-            }) =>
-        {
-            Err(Error::new(
-                Code::Fenced,
-                "a command for this run may still be on its way to the engine; nothing was changed",
-            )
-            .hint("look again in a minute"))
+        Some(_) if intent.is_some_and(is_on_its_way) => {
+            let message =
+                "a command for this run may still be on its way to the engine; nothing was changed";
+            Err(Error::new(Code::Fenced, message).hint("look again in a minute"))
         }
         Some(OperatorAct::Revoke { .. } | OperatorAct::Resume { .. })
             if facts.state() == Some(State::Blocked) && engine.actions.is_on() =>
@@ -56,11 +51,8 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
                 .hint("give it what it waits for, or cancel it"))
         }
         Some(OperatorAct::Retry { .. } | OperatorAct::Resume { answer: Some(_), .. }) => {
-            Err(Error::new(
-                Code::NotAdopted,
-                "runwatch adds no run to an engine, and hands its workers nothing",
-            )
-            .hint("use the engine's own tools"))
+            let message = "runwatch adds no run to an engine, and hands its workers nothing";
+            Err(Error::new(Code::NotAdopted, message).hint("use the engine's own tools"))
         }
         Some(OperatorAct::Reconcile(_)) if !facts.effects.is_empty() => Ok(()),
         Some(_) if engine.actions.is_on() => Ok(()),
@@ -93,12 +85,10 @@ pub fn request_for(
     let has_stopped = reconciliation.is_some_and(|given| given.owner_stopped)
         || matches!(command, Command::Operator(operator, _) if operator.owner_stopped);
     let may_wake = |why: &str| {
-        let known = actions
-            .old_worker
-            .as_deref()
-            .unwrap_or("Its engine does not fence out a worker that wakes up.");
-        Err(Error::refused(format!("{why}, since its old worker may still be running. {known}"))
-            .hint(STOP_FIRST))
+        let usual = "Its engine does not fence out a worker that wakes up.";
+        let known = actions.old_worker.as_deref().unwrap_or(usual);
+        let message = format!("{why}, since its old worker may still be running. {known}");
+        Err(Error::refused(message).hint(STOP_FIRST))
     };
     let is_nameless =
         |effect: &Effect| effect.owner.as_ref().is_none_or(|owner| owner.worker.is_none());
@@ -125,9 +115,8 @@ pub fn request_for(
         Some(_) => Operation::Requeue,
     };
     let Command::Operator(operator, _) = command else {
-        return Err(Error::refused(format!(
-            "the watchdog writes to no engine, so a person must {operation} it"
-        )));
+        let message = format!("the watchdog writes to no engine, so a person must {operation} it");
+        return Err(Error::refused(message));
     };
     if !actions.is_on() {
         return Err(writes_disabled(facts, engine, operation));
@@ -162,13 +151,13 @@ pub fn check_result(operation: Operation, row: Option<&EngineRow>) -> Result<()>
             state.is_none_or(|state| state != State::Queued && !state.is_working())
         }),
     };
-    let stands = row.map_or("gone".to_owned(), |row| row.state.text_or("NULL"));
-    fits.then_some(()).ok_or_else(|| {
-        Error::refused(format!(
-            "the `{operation}` statement left the run {stands}, so it was rolled back"
-        ))
-        .hint("correct the statement, or `states`, in the configuration")
-    })
+    if fits {
+        return Ok(());
+    }
+    let state = row.map_or("gone".to_owned(), |row| row.state.text_or("NULL"));
+    let message =
+        format!("the `{operation}` statement left the run {state}, so it was rolled back");
+    Err(Error::refused(message).hint("correct the statement, or `states`, in the configuration"))
 }
 
 /// The ledger entry to store once the decision has been carried out and has left the engine's row as `row`.
@@ -214,15 +203,8 @@ pub fn pending_entry(
     at: Time,
 ) -> LedgerEntry {
     let before = facts.engine.as_ref().map(|engine| engine.row.clone()).unwrap_or_default();
-    let (writes, is_command) = (then.writes, request.sql.is_none());
-    let intent = Unconfirmed {
-        operation: request.operation,
-        actor,
-        at,
-        is_command,
-        before: before.clone(),
-        then,
-    };
+    let (writes, operation, is_command) = (then.writes, request.operation, request.sql.is_none());
+    let intent = Unconfirmed { operation, actor, at, is_command, before: before.clone(), then };
     LedgerEntry { writes, intent: Some(Box::new(intent)), ..entry(facts, facts, before) }
 }
 
@@ -239,10 +221,6 @@ pub fn audit(
         evidence["sent"] = serde_json::json!(request);
     }
     let after = StateAndToken { state: audit.after.state.clone(), token: row.token };
-    Audit {
-        seq: facts.head(),
-        after,
-        evidence: (!evidence.is_null()).then(|| Detail::of(&evidence)),
-        ..audit.clone()
-    }
+    let evidence = (!evidence.is_null()).then(|| Detail::of(&evidence));
+    Audit { seq: facts.head(), after, evidence, ..audit.clone() }
 }

@@ -4,6 +4,7 @@
 pub mod lineage;
 pub mod tree;
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use self::lineage::Relatives;
@@ -14,10 +15,8 @@ use crate::model::*;
 /// The run that this one is blocked on.
 pub fn awaited(facts: &Facts) -> Option<RunId> {
     let reported = || facts.reported.as_ref()?.waits_for.clone().filter(|_| !facts.is_final());
-    progress::blocker(facts)
-        .and_then(|blocker| blocker.on)
-        .or_else(reported)
-        .filter(|on| *on != facts.row.id)
+    let named = progress::blocker(facts).and_then(|blocker| blocker.on);
+    named.or_else(reported).filter(|on| *on != facts.row.id)
 }
 
 /// Whether the end of a subrun could change the run's verdict.
@@ -50,12 +49,9 @@ pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &
         if let Some(parent) = parent {
             let above = live(runs, &parent)
                 .filter(|_| is_live && faults[index] != Some(ParentFault::OwnAncestor));
-            let ended = match (live(runs, &parent), known.ended.get(&parent)) {
-                (Some(_), _) => None,
-                (None, run) => {
-                    Some(run.map_or(ParentFault::Missing, |run| ParentFault::Ended(run.state)))
-                }
-            };
+            let finished = known.ended.get(&parent).map(|run| ParentFault::Ended(run.state));
+            let ended =
+                live(runs, &parent).is_none().then_some(finished.unwrap_or(ParentFault::Missing));
             let own = family(runs[index]);
             own.parent_fault = faults[index].or(ended).filter(|_| is_live);
             own.above = ended.map(|_| known.above(parent)).unwrap_or_default();
@@ -114,20 +110,14 @@ fn blame(
     policies: &Policies,
 ) -> Vec<bool> {
     let (mut is_unblamed, mut ends) = (vec![false; runs.len()], Vec::new());
-    for (index, run) in runs
-        .iter()
-        .enumerate()
-        .filter(|(index, run)| !run.awaits().is_empty() || !awaited_by[*index].is_empty())
-    {
+    for (index, run) in runs.iter().enumerate() {
+        if run.awaits().is_empty() && awaited_by[index].is_empty() {
+            continue;
+        }
         let judged = judge(run, now, &policies.of(&run.row));
         is_unblamed[index] = judged.is_held_up;
         if !judged.is_held_up {
-            ends.push((
-                judged.verdict,
-                std::cmp::Reverse(judged.progress_age),
-                run.row.id.clone(),
-                index,
-            ));
+            ends.push((judged.verdict, Reverse(judged.progress_age), run.row.id.clone(), index));
         }
     }
     ends.sort();

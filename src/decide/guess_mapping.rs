@@ -95,20 +95,19 @@ pub fn candidates<'a>(
             _ => "name it with --table".to_owned(),
         }));
     };
-    match tables.iter().find(|table| table.name.eq_ignore_ascii_case(wanted) || table.sql == wanted)
-    {
-        Some(table) if is_usable(&table) => Ok(vec![table]),
-        Some(_) => Err(Error::new(
-            Code::NotARunDatabase,
-            format!("{wanted} has no column that looks like an id, or none that looks like a time"),
-        )
-        .hint("write its `runs` query by hand; `runwatch map --help` has an example")),
-        None => Err(Error::usage(format!(
-            "there is no table {wanted}{}",
-            did_you_mean(wanted, tables.iter().map(|table| table.name.as_str()))
-        ))
-        .hint("leave out --table to have one chosen")),
+    let is_wanted = |it: &&CatalogTable| it.name.eq_ignore_ascii_case(wanted) || it.sql == wanted;
+    let Some(table) = tables.iter().find(is_wanted) else {
+        let similar = did_you_mean(wanted, tables.iter().map(|table| table.name.as_str()));
+        let message = format!("there is no table {wanted}{similar}");
+        return Err(Error::usage(message).hint("leave out --table to have one chosen"));
+    };
+    if is_usable(&table) {
+        return Ok(vec![table]);
     }
+    let message =
+        format!("{wanted} has no column that looks like an id, or none that looks like a time");
+    Err(Error::new(Code::NotARunDatabase, message)
+        .hint("write its `runs` query by hand; `runwatch map --help` has an example"))
 }
 
 /// The table that holds the steps of `runs`, with its column for the run's id and its column for the time.
@@ -117,9 +116,8 @@ fn steps_of<'a>(
     all: &'a [CatalogTable],
 ) -> Option<(&'a CatalogTable, &'a CatalogColumn, &'a CatalogColumn)> {
     let found = all.iter().filter(|table| table.sql != runs.sql).filter_map(|table| {
-        let rank = names::STEP_NOUNS
-            .iter()
-            .position(|noun| nouns(&table.name).last().is_some_and(|last| last == noun))?;
+        let last_noun = nouns(&table.name).pop()?;
+        let rank = names::STEP_NOUNS.iter().position(|noun| *noun == last_noun)?;
         // Steps with a state may be inserted ahead of time, so their creation time does not show progress.
         let is_planned = state_column(table).is_some();
         let at = time(table, names::ENDED)
@@ -143,10 +141,8 @@ pub fn propose(table: &CatalogTable, states: &[String], all: &[CatalogTable]) ->
     };
     let [started, created, updated, ended, progressed] =
         [names::STARTED, names::CREATED, names::UPDATED, names::ENDED, names::PROGRESSED].map(at);
-    let (mut runs, mut proposal) = (
-        SelectBuilder::default(),
-        Proposal { name: names::snake(&table.name), ..Proposal::default() },
-    );
+    let mut runs = SelectBuilder::default();
+    let mut proposal = Proposal { name: names::snake(&table.name), ..Proposal::default() };
     let (mapping, comments) = (&mut proposal.mapping, &mut proposal.comments);
     runs.by_name("run_id", key(table));
     match state_column(table) {
@@ -154,10 +150,9 @@ pub fn propose(table: &CatalogTable, states: &[String], all: &[CatalogTable]) ->
         None => runs.add("state", Some(state_from_times(table)), "guess: it has no state column"),
     }
     if state_column(table).is_none() && ended.is_none() {
-        comments.push(
-            "No column says that a run has ended, so the guess is that finished rows are deleted."
-                .to_owned(),
-        );
+        let comment =
+            "No column says that a run has ended, so the guess is that finished rows are deleted.";
+        comments.push(comment.to_owned());
         mapping.deletes_finished = Some(true);
     }
     runs.by_name("label", column(table, names::LABEL));

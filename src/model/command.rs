@@ -40,7 +40,7 @@ pub enum Command {
 }
 
 /// What a run is enqueued with.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct NewRun {
     pub queue: Option<Queue>,
     pub payload: Option<Detail>,
@@ -75,7 +75,7 @@ pub struct EffectChange {
 }
 
 /// A worker's request for the lease of a queued run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Claim {
     /// The long-lived program that claims, if it is known.
     pub client: Option<Process>,
@@ -178,7 +178,7 @@ pub enum Ending {
 }
 
 /// Who makes a manual write, why, and under which safety conditions.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Operator {
     pub actor: Actor,
     pub reason: Note,
@@ -202,7 +202,8 @@ impl Operator {
 }
 
 /// A manual change to a run, such as `pause`, `cancel` or `retry`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum OperatorAct {
     Revoke { retry_safe: bool },
     Extend(Span),

@@ -101,7 +101,7 @@ pub struct HeldLock {
 }
 
 /// What `doctor` learned about a database's tables and columns.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct SchemaFacts {
     pub keeps: KeptTables,
     pub lacking_columns: Vec<&'static str>,

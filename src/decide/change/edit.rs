@@ -72,9 +72,8 @@ impl<'a> RunEdit<'a> {
     /// Fences out whoever holds the current token.
     pub fn raise_token(&mut self) -> Result<()> {
         let highest = self.after.token().max(self.after.changes.top_token);
-        let token = highest
-            .next()
-            .ok_or_else(|| Error::refused("lease_token is at its largest value and cannot rise"))?;
+        let at_end = || Error::refused("lease_token is at its largest value and cannot rise");
+        let token = highest.next().ok_or_else(at_end)?;
         self.after.row.token = Stored::Valid(token);
         self.after.row.updated_at = Stored::Valid(self.now);
         let head = self.after.head();
@@ -93,9 +92,10 @@ impl<'a> RunEdit<'a> {
         self.end_step();
         self.raise_token()?;
         let next_token = self.after.token();
+        let record = self.after.record.to_mut();
         if before.is_leased() {
             let revoked = how == LeaseEnd::Revoked;
-            self.after.record.to_mut().ended = Some(Box::new(EndedLease {
+            record.ended = Some(Box::new(EndedLease {
                 at: self.now,
                 token: before.token(),
                 next_token,
@@ -104,16 +104,14 @@ impl<'a> RunEdit<'a> {
                 awaits_prompt,
             }));
             let last_beat = before.beat_summary.newest.as_ref().filter(|_| revoked);
-            self.after.record.to_mut().last_known_state =
-                last_beat.and_then(|beat| beat.state.clone());
-        } else if let Some(ended) =
-            self.after.record.to_mut().ended.as_mut().filter(|_| before.ended_lease().is_some())
+            record.last_known_state = last_beat.and_then(|beat| beat.state.clone());
+        } else if let Some(ended) = record.ended.as_mut().filter(|_| before.ended_lease().is_some())
         {
             ended.next_token = next_token;
             ended.awaits_prompt = awaits_prompt;
         }
-        self.after.record.to_mut().lease = None;
-        self.after.record.to_mut().pause = None;
+        record.lease = None;
+        record.pause = None;
         self.after.owner = None;
         self.after.beat_summary = Default::default();
         self.after.row.owner = None;

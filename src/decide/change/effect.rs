@@ -94,19 +94,16 @@ pub fn end(edit: &mut RunEdit, report: &EffectEnd, lookups: &Lookups) -> Result<
         return Err(Error::refused(format!("effect {key} was never begun"))
             .hint("call `runwatch worker effect begin` before acting"));
     };
-    if let Some((Try(named), Try(last))) =
-        report.of_try.zip(effect.last_try).filter(|(named, last)| named > last)
-    {
+    let tries = report.of_try.zip(effect.last_try);
+    if let Some((Try(named), Try(last))) = tries.filter(|(named, last)| named > last) {
         return Err(Error::refused(format!("effect {key} has no try {named}; its last is {last}"))
             .hint("give --try what `effect begin` answered"));
     }
+    let status = effect.status;
     if is_about_earlier_try(effect, report) {
-        return unchanged(format!(
-            "that was an earlier try of effect {key}, which is {}",
-            effect.status
-        ));
+        return unchanged(format!("that was an earlier try of effect {key}, which is {status}"));
     }
-    if effect.status == outcome.into() {
+    if status == outcome.into() {
         return unchanged(format!("effect {key} is already {outcome}"));
     }
     if let Some(Try(last)) = effect.last_try.filter(|last| last.is_repeat())
@@ -122,10 +119,8 @@ pub fn end(edit: &mut RunEdit, report: &EffectEnd, lookups: &Lookups) -> Result<
     // succeeded would let the effect be begun again.
     let is_own_success = outcome == Outcome::Applied && effect.token == Some(facts.token());
     if !facts.is_in_flight(effect) && !is_own_success {
-        let message = format!(
-            "effect {key} is {}, and this lease has no call of it in flight",
-            effect.status
-        );
+        let message =
+            format!("effect {key} is {status}, and this lease has no call of it in flight");
         return Err(Error::refused(message)
             .hint("a person settles or corrects it with `runwatch reconcile`"));
     }

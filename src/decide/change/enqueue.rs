@@ -53,11 +53,8 @@ fn enqueue_again(
     if let Some(origin) = &facts.record.retry_of
         && id.as_str().parse::<i64>().is_ok()
     {
-        return Err(Error::refused(format!(
-            "run {id} already exists, as a retry of {}",
-            origin.first
-        ))
-        .hint("give the new run an id of its own"));
+        let message = format!("run {id} already exists, as a retry of {}", origin.first);
+        return Err(Error::refused(message).hint("give the new run an id of its own"));
     }
     let is_same_payload = match facts.pruned.as_deref() {
         None => payload == new.payload.as_ref(),

@@ -31,6 +31,10 @@ pub fn interrupt(edit: &mut RunEdit, retry_safe: bool) {
     }
 }
 
+pub fn open_unnamed_effect(facts: &Facts) -> Option<&Effect> {
+    facts.effect(None).filter(|effect| effect.is_open())
+}
+
 fn unrecorded_work(edit: &RunEdit) -> Option<Effect> {
     let facts = edit.before;
     if !owner::may_have_acted(facts)
@@ -42,10 +46,8 @@ fn unrecorded_work(edit: &RunEdit) -> Option<Effect> {
     // The progress clock will not do here: a repeat does not restart it, and a wait shifts it.
     let confirmed = progress::boundary(facts).and_then(|boundary| boundary.at);
     let since = confirmed.max(facts.granted_at().valid());
-    Some(effects::unnamed(
-        facts,
-        since.or_else(|| clock::active_since(facts, edit.now).ok().flatten()),
-    ))
+    let active_since = || clock::active_since(facts, edit.now).ok().flatten();
+    Some(effects::unnamed(facts, since.or_else(active_since)))
 }
 
 /// Records a dormant unnamed effect for a run that ends in mid-call. Only a retry needs its
@@ -66,8 +68,7 @@ pub fn cancel(edit: &mut RunEdit) -> Result<()> {
             && effect.token == ended
             && ended.and_then(Token::next) == Some(facts.token())
     };
-    let untouched =
-        facts.effect(None).filter(|effect| effect.is_open() && effect.attempts.is_empty());
+    let untouched = open_unnamed_effect(facts).filter(|effect| effect.attempts.is_empty());
     keep_unnamed_effect(edit);
     // An engine's run is not retried here, and its old worker is not fenced out.
     if facts.engine.is_none() {
@@ -83,33 +84,22 @@ pub fn cancel(edit: &mut RunEdit) -> Result<()> {
 /// attempt while the effect of the last one is unknown.
 fn widen_unnamed_effect(edit: &mut RunEdit) {
     let facts = edit.before;
-    let Some(effect) = facts.effect(None).filter(|effect| effect.is_open() && facts.is_working())
-    else {
-        return;
-    };
-    let mut earlier = effect
-        .detail
-        .as_ref()
-        .and_then(|detail| detail.value()["earlier_workers"].as_array().cloned())
-        .unwrap_or_default();
+    let Some(effect) = open_unnamed_effect(facts).filter(|_| facts.is_working()) else { return };
+    let noted = effect.detail.as_ref().map(Detail::value).unwrap_or_default();
+    let mut earlier = noted["earlier_workers"].as_array().cloned().unwrap_or_default();
     let last = effect.owner.as_ref().and_then(|owner| owner.worker.as_ref());
-    earlier.extend(
-        last.filter(|last| Some(*last) != facts.owner.as_ref()).map(|last| last.as_str().into()),
-    );
+    let replaced = last.filter(|last| Some(*last) != facts.owner.as_ref());
+    earlier.extend(replaced.map(|worker| worker.as_str().into()));
     let detail = (!earlier.is_empty())
         .then(|| Detail::of(&serde_json::json!({ "earlier_workers": earlier })));
-    edit.put_effect(Effect {
-        detail,
-        token: Some(facts.token()),
-        owner: Some(facts.recorded_owner()),
-        ..effect.clone()
-    });
+    let (token, owner) = (Some(facts.token()), Some(facts.recorded_owner()));
+    edit.put_effect(Effect { detail, token, owner, ..effect.clone() });
 }
 
 /// Stores an open unnamed effect. If plain SQL made the run UNKNOWN, the effect is only inferred
 /// from that state, and would be lost when the state changes.
 fn keep_unnamed_effect(edit: &mut RunEdit) {
-    if let Some(effect) = edit.before.effect(None).filter(|effect| effect.is_open()) {
+    if let Some(effect) = open_unnamed_effect(edit.before) {
         edit.put_effect(effect.clone());
     }
 }
@@ -129,11 +119,8 @@ pub fn outcome(edit: &RunEdit, what: &str) -> String {
     let open =
         open.map(|effect| format!("; {} must be reconciled", effect.name())).unwrap_or_default();
     // runwatch issues no tokens for an engine's run.
-    let token = if edit.before.engine.is_some() {
-        String::new()
-    } else {
-        format!(", token {before} -> {after}")
-    };
+    let token = edit.before.engine.is_none().then(|| format!(", token {before} -> {after}"));
+    let token = token.unwrap_or_default();
     format!("{what}: {} -> {}{token}{open}", edit.old_state(), edit.new_state())
 }
 

@@ -7,19 +7,6 @@ use crate::decide::run::verdict::judge;
 use crate::decide::run::{effects, progress, session, summary};
 use crate::model::*;
 
-/// The act's name in the audit row of a refused write.
-pub fn name(act: &OperatorAct) -> &'static str {
-    match act {
-        OperatorAct::Revoke { .. } => "revoke",
-        OperatorAct::Extend(_) => "extend",
-        OperatorAct::Pause { .. } => "pause",
-        OperatorAct::Resume { .. } => "resume",
-        OperatorAct::Retry { .. } => "retry",
-        OperatorAct::Cancel => "cancel",
-        OperatorAct::Reconcile(_) => "reconcile",
-    }
-}
-
 pub fn act(
     edit: &mut RunEdit,
     act: &OperatorAct,
@@ -28,15 +15,13 @@ pub fn act(
 ) -> Result<Answer> {
     let facts = edit.before;
     if facts.is_final() && !matches!(act, OperatorAct::Reconcile(_) | OperatorAct::Retry { .. }) {
-        let hint = match facts.state() {
-            _ if retry::is_retriable(facts) && facts.engine.is_none() => {
-                "to do the work again, use `runwatch retry`"
-            }
-            _ => "to do the work again, enqueue a new run",
+        let hint = if retry::is_retriable(facts) && facts.engine.is_none() {
+            "to do the work again, use `runwatch retry`"
+        } else {
+            "to do the work again, enqueue a new run"
         };
-        return Err(
-            Error::refused(format!("the run is {}, which is final", edit.old_state())).hint(hint)
-        );
+        let message = format!("the run is {}, which is final", edit.old_state());
+        return Err(Error::refused(message).hint(hint));
     }
     let judged = judge(facts, edit.now, edit.policy);
     if !operator.verdicts.is_empty() && !operator.verdicts.contains(&judged.verdict) {
@@ -55,9 +40,8 @@ pub fn act(
             OperatorAct::Extend(_) => "correct its state in agent_runs first",
             _ => "if you are sure, add --force",
         };
-        return Err(
-            Error::refused(format!("nothing shows that the run is stuck ({summary})")).hint(hint)
-        );
+        let message = format!("nothing shows that the run is stuck ({summary})");
+        return Err(Error::refused(message).hint(hint));
     }
     edit.evidence = Some(evidence(facts, &judged, edit.now));
     match act {
@@ -103,18 +87,15 @@ fn needs_lease(edit: &RunEdit, verb: &str) -> Result<()> {
 fn extend(edit: &mut RunEdit, span: Span) -> Result<Answer> {
     needs_lease(edit, "extend")?;
     if edit.before.state() == Some(State::Blocked) {
-        return Err(Error::refused(
-            "a BLOCKED run cannot stall, so a deadline would change nothing",
-        )
-        .hint("to allow longer waits, raise wait_after with `runwatch policy set`"));
+        let message = "a BLOCKED run cannot stall, so a deadline would change nothing";
+        return Err(Error::refused(message)
+            .hint("to allow longer waits, raise wait_after with `runwatch policy set`"));
     }
     let until = edit.now + span;
     edit.lease().extended_until = Some(until);
     edit.revise();
-    edit.done(
-        Action::Extend,
-        format!("deadline granted until {} (in {})", until.to_second(), span.exact()),
-    )
+    let message = format!("deadline granted until {} (in {})", until.to_second(), span.exact());
+    edit.done(Action::Extend, message)
 }
 
 fn resume(edit: &mut RunEdit, answer: Option<&Detail>, retry_safe: bool) -> Result<Answer> {
@@ -139,10 +120,9 @@ fn resume(edit: &mut RunEdit, answer: Option<&Detail>, retry_safe: bool) -> Resu
         }
     }
     if answer.is_none() && progress::needs_answer(facts) {
-        return Err(Error::refused(
-            "the run has asked a question, and goes on only with an answer",
-        )
-        .hint("`runwatch status RUN` shows it; give --answer JSON"));
+        let message = "the run has asked a question, and goes on only with an answer";
+        let hint = "`runwatch status RUN` shows it; give --answer JSON";
+        return Err(Error::refused(message).hint(hint));
     }
     if answer.is_some() && !progress::needs_answer(facts) {
         return Err(Error::refused("the run has no open question, so it takes no answer")
@@ -156,8 +136,8 @@ fn resume(edit: &mut RunEdit, answer: Option<&Detail>, retry_safe: bool) -> Resu
     }
     if let Some(answer) = answer {
         edit.evidence = Some(Detail::with_member(&serde_json::json!({}), "answer", Some(answer)));
-        (edit.after.record.to_mut().answer, edit.after.record.to_mut().needs_answer) =
-            (Some(answer.clone()), false);
+        edit.after.record.to_mut().answer = Some(answer.clone());
+        edit.after.record.to_mut().needs_answer = false;
     }
     edit.leave_unless_open(State::Queued, LeaseEnd::Revoked)?;
     edit.after.record.to_mut().resumed_seq = Some(facts.head());

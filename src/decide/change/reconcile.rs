@@ -18,6 +18,7 @@ pub fn record(
     let facts = edit.before;
     let mut effect = choose(facts, given)?.clone();
     let outcome = given.conclusion.outcome();
+    let is_applied = outcome == Some(Outcome::Applied);
     let can_move = !facts.is_leased() && !facts.is_final();
     if outcome == Some(Outcome::NotApplied) {
         if !is_fenced {
@@ -28,10 +29,8 @@ pub fn record(
         }
     }
     // A session goes on from where it stopped, so it has nothing to skip.
-    let cannot_be_skipped = outcome == Some(Outcome::Applied)
-        && effect.key.is_none()
-        && can_move
-        && session::reserved_for(facts).is_none();
+    let cannot_be_skipped =
+        is_applied && effect.key.is_none() && can_move && session::reserved_for(facts).is_none();
     let other = facts.effects.iter().find(|other| other.key != effect.key && other.is_unsettled());
     // Otherwise --then would be lost, and settling the other effect would requeue the run unasked.
     if let Some(other) = other.filter(|_| cannot_be_skipped) {
@@ -52,21 +51,14 @@ pub fn record(
     let (found, evidence) = (given.conclusion, given.evidence.clone());
     let attempt = Attempt { at: edit.now, actor, outcome: found, evidence, token: effect.token };
     push_note(&mut effect.attempts, attempt);
-    let detail = Detail::of(
-        &serde_json::json!({ "key": effect.key, "outcome": given.conclusion, "evidence": given.evidence }),
-    );
-    let kind = if outcome == Some(Outcome::Applied) {
-        Kind::EffectReconciled
-    } else {
-        Kind::ReconciliationAttempted
-    };
+    let detail =
+        serde_json::json!({ "key": effect.key, "outcome": found, "evidence": given.evidence });
+    let detail = Detail::of(&detail);
+    let kind = if is_applied { Kind::EffectReconciled } else { Kind::ReconciliationAttempted };
     edit.log(kind, Some(detail.clone()))?;
     edit.evidence = Some(detail);
-    let conflict = if effect.conflict {
-        ", which a late result contradicts (settle that with --amend)"
-    } else {
-        ""
-    };
+    let warning = ", which a late result contradicts (settle that with --amend)";
+    let conflict = if effect.conflict { warning } else { "" };
     let recorded = format!("{} recorded as {}{conflict}", effect.name(), given.conclusion);
     if effect.key.is_none() && outcome.is_some() {
         edit.after.record.to_mut().settled_unnamed_try = effect.last_try.or(Some(Try::FIRST));
@@ -77,35 +69,33 @@ pub fn record(
     if can_move {
         move_on(edit, given.then, unsettled)?;
     }
-    let message = match (edit.after.state() == facts.state(), unsettled) {
+    let state = edit.new_state();
+    let mut message = match (edit.after.state() == facts.state(), unsettled) {
         (false, _) => lease::outcome(edit, &recorded),
-        (true, 0) => format!("{recorded}; the run stays {}", edit.new_state()),
-        (true, _) => {
-            format!("{recorded}; the run stays {} with {unsettled} to settle", edit.new_state())
-        }
+        (true, 0) => format!("{recorded}; the run stays {state}"),
+        (true, _) => format!("{recorded}; the run stays {state} with {unsettled} to settle"),
     };
-    let is_unused = given.then.is_some() && (unsettled > 0 || !can_move);
-    let message = if is_unused { format!("{message}, so --then was not used") } else { message };
+    if given.then.is_some() && (unsettled > 0 || !can_move) {
+        message += ", so --then was not used";
+    }
     edit.done(if given.amend { Action::Amend } else { Action::Reconcile }, message)
 }
 
 fn settle(effect: &mut Effect, outcome: Option<Outcome>, amend: bool) {
+    let is_of_this_call = |late: &LateResult| Some(late.token) == effect.token;
     match (outcome, amend) {
         (None, false) => {}
         // "I no longer know" takes an earlier answer back.
         (None, true) => effect.status = EffectStatus::Open,
         (Some(outcome), false) => {
-            effect.conflict = effect
-                .late_results
-                .iter()
-                .any(|late| Some(late.token) == effect.token && late.outcome != outcome);
+            let contradicts = |late: &LateResult| is_of_this_call(late) && late.outcome != outcome;
+            effect.conflict = effect.late_results.iter().any(contradicts);
             effect.status = outcome.into();
         }
         (Some(outcome), true) => {
             effect.conflict = false;
             // Clearing a conflict about an earlier call says nothing of a later one that is open.
-            let is_about_this_call =
-                effect.late_results.last().is_some_and(|late| Some(late.token) == effect.token);
+            let is_about_this_call = effect.late_results.last().is_some_and(is_of_this_call);
             if outcome == Outcome::Applied || !effect.is_open() || is_about_this_call {
                 effect.status = outcome.into();
             }
@@ -180,11 +170,8 @@ fn only(facts: &Facts, amend: bool) -> Result<&Effect> {
         })),
         several => {
             let names: Vec<_> = several.iter().map(|effect| effect.name()).collect();
-            Err(Error::usage(format!(
-                "there is more than one to choose from: {}",
-                names.join(", ")
-            ))
-            .hint("name one with --effect KEY, or --unnamed"))
+            let message = format!("there is more than one to choose from: {}", names.join(", "));
+            Err(Error::usage(message).hint("name one with --effect KEY, or --unnamed"))
         }
     }
 }
@@ -193,10 +180,8 @@ fn only(facts: &Facts, amend: bool) -> Result<&Effect> {
 /// looked for, and another worker may have begun the next.
 fn require_first_try(effect: &Effect) -> Result<()> {
     let Some(Try(last)) = effect.last_try.filter(|last| last.is_repeat()) else { return Ok(()) };
-    let message = format!(
-        "{} is on try {last}, so not-applied must say which try it is about",
-        effect.name()
-    );
+    let name = effect.name();
+    let message = format!("{name} is on try {last}, so not-applied must say which try it is about");
     Err(Error::refused(message).hint(
         "`runwatch reconcile RUN` shows this try, and its fence; look for it, then add --expect FENCE",
     ))
@@ -246,16 +231,10 @@ fn sign_of_life(
     if beat_summary.future.is_some() || beat_summary.invalid.is_some() {
         return Some("it has beats whose time cannot be believed".to_owned());
     }
-    let expected_since = effect.began_at.filter(|_| edit.before.keeps.beats);
-    let signal =
-        LivenessCheck::of(&beat_summary, owner.promise, expected_since, edit.now, edit.policy);
-    let stopped = proof::heartbeats_stopped(
-        &beat_summary,
-        owner.promise,
-        &signal,
-        effect.began_at,
-        edit.policy,
-    );
+    let (promise, began_at, policy) = (owner.promise, effect.began_at, edit.policy);
+    let expected_since = began_at.filter(|_| edit.before.keeps.beats);
+    let signal = LivenessCheck::of(&beat_summary, promise, expected_since, edit.now, policy);
+    let stopped = proof::heartbeats_stopped(&beat_summary, promise, &signal, began_at, policy);
     match (stopped, &beat_summary.newest) {
         // A wrapper may fall silent while processes that its command started are still running.
         (Some(_), _) if owner.command.as_ref().is_some_and(|it| !it.status.has_ended()) => {

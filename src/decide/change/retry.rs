@@ -12,11 +12,9 @@ pub fn is_retriable(facts: &Facts) -> bool {
 pub fn retry(edit: &mut RunEdit, retry_safe: bool, lookups: &Lookups) -> Result<Answer> {
     let facts = edit.before;
     if !is_retriable(facts) {
-        return Err(Error::refused(format!(
-            "only a FAILED or CANCELLED run can be retried; this one is {}",
-            edit.old_state()
-        ))
-        .hint("`runwatch status RUN` shows what fits"));
+        let state = edit.old_state();
+        let message = format!("only a FAILED or CANCELLED run can be retried; this one is {state}");
+        return Err(Error::refused(message).hint("`runwatch status RUN` shows what fits"));
     }
     if let Some(successor) = &facts.record.retried_as {
         return unchanged(format!("already retried as {successor}"));
@@ -122,12 +120,8 @@ pub fn note_earlier_effect(edit: &mut RunEdit, change: &EffectChange) -> Result<
     }
     edit.revise();
     // Only a damaged record leads back, and following it would never end.
-    if facts
-        .record
-        .retried_as
-        .as_ref()
-        .is_some_and(|id| *id != facts.row.id && !earlier.contains(id))
-    {
+    let leads_on = |id: &RunId| *id != facts.row.id && !earlier.contains(id);
+    if facts.record.retried_as.as_ref().is_some_and(leads_on) {
         edit.notify_successor(|_| change.clone());
     }
     edit.done(Action::EarlierEffect, message)

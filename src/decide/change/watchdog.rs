@@ -152,15 +152,8 @@ pub fn pending_action(
     message: String,
     at: Time,
 ) -> PendingAction {
-    PendingAction {
-        id: None,
-        at,
-        run_id: facts.row.id.clone(),
-        label: facts.label().cloned(),
-        verdict,
-        summary,
-        message,
-    }
+    let (run_id, label) = (facts.row.id.clone(), facts.label().cloned());
+    PendingAction { id: None, at, run_id, label, verdict, summary, message }
 }
 
 pub fn ack(edit: &mut RunEdit, Ack { until, actor, reason }: &Ack) -> Result<Answer> {

@@ -72,10 +72,8 @@ pub fn claim(edit: &mut RunEdit, claim: &Claim, lookups: &Lookups) -> Result<Ans
     });
     after.beat_summary.to_mut().newest = beat.clone();
     edit.writes.beat = beat;
-    edit.done(
-        Action::Claim,
-        format!("claimed; {} under token {}", edit.new_state(), edit.after.token()),
-    )
+    let message = format!("claimed; {} under token {}", edit.new_state(), edit.after.token());
+    edit.done(Action::Claim, message)
 }
 
 fn require_claimable(facts: &Facts, claim: &Claim) -> Result<()> {
@@ -107,7 +105,7 @@ fn require_claimable(facts: &Facts, claim: &Claim) -> Result<()> {
 /// stopped, so an interrupted call is not made again. Its outcome stays unknown, but does not block
 /// the run.
 fn take_back(edit: &mut RunEdit) {
-    if let Some(effect) = edit.before.effect(None).filter(|effect| effect.is_open()) {
+    if let Some(effect) = lease::open_unnamed_effect(edit.before) {
         edit.put_effect(Effect { is_dormant: true, ..effect.clone() });
     }
     edit.after.record.to_mut().pause = None;
@@ -150,10 +148,8 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &Lookups) -> Result<Ans
             edit.done(Action::Start, "process recorded")
         }
         WorkerAct::Progress { kind, detail, key, to } => {
-            let content = digest(format!(
-                "{kind} {to:?} {}",
-                detail.as_ref().map(Detail::canonical).unwrap_or_default()
-            ));
+            let canonical = detail.as_ref().map(Detail::canonical).unwrap_or_default();
+            let content = digest(format!("{kind} {to:?} {canonical}"));
             // A repeat is checked before the phase, since the first delivery may have changed the
             // phase.
             if let Some((key, seen)) = key.as_ref().zip(lookups.seen_digest.as_ref()) {

@@ -112,8 +112,6 @@ pub fn sample(
         if uncounted(&ignoring_counters) > uncounted(policy) {
             sample.hidden_repeats.add(&own[0].0);
         }
-    }
-    for own in events.chunk_by(|(run, _), (other, _)| run == other) {
         let mut previous: Option<Time> = None;
         for (run, event) in own {
             let Some(at) = event.at.valid() else { continue };

@@ -39,7 +39,6 @@ pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Che
             .then(init),
         Layout::Mapped => Schema
             .note(format!("read through a mapping, and written only through its actions{lacking}")),
-
         Layout::Adopted if lacks.is_empty() => Schema.ok("every table, index and trigger is there"),
         Layout::Adopted => Schema.note(format!("adopted{lacking}")),
     }
@@ -64,27 +63,16 @@ fn rows(DoctorFacts { counts, .. }: &DoctorFacts, view: &SourceView) -> Vec<Chec
             || family.parent_fault.is_some_and(|fault| !matches!(fault, ParentFault::Ended(_)))
     };
     let unlinked = runs_where(view, |run| run.facts.family.as_deref().is_some_and(has_broken_link));
-    Rows.unless(
-        &[
-            (
-                &unlinked,
-                "runs whose parent or awaited run cannot be followed",
-                "`runwatch status RUN` says why; correct what enqueued or blocked them",
-            ),
-            (
-                &counts.unreadable,
-                "rows that cannot be understood",
-                "correct each row, and the worker that wrote it",
-            ),
-            (
-                &counts.twins,
-                "ids with more than one row",
-                "keep one row of each, and make run_id unique",
-            ),
-            (&damaged, "damaged records", "restore those rows from a snapshot"),
-        ],
-        Rows.ok(format!("{}, all readable", counted(counts.runs, "run"))),
-    )
+    let correct_link = "`runwatch status RUN` says why; correct what enqueued or blocked them";
+    let correct_row = "correct each row, and the worker that wrote it";
+    let keep_one = "keep one row of each, and make run_id unique";
+    let faults = [
+        (&unlinked, "runs whose parent or awaited run cannot be followed", correct_link),
+        (&counts.unreadable, "rows that cannot be understood", correct_row),
+        (&counts.twins, "ids with more than one row", keep_one),
+        (&damaged, "damaged records", "restore those rows from a snapshot"),
+    ];
+    Rows.unless(&faults, Rows.ok(format!("{}, all readable", counted(counts.runs, "run"))))
 }
 
 fn log(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Vec<Check> {
@@ -93,13 +81,11 @@ fn log(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Vec<Check> {
             Log.note("there is no log to check the rows against, so progress_at is taken on trust");
         return vec![note.fixed_by("have workers add a row to run_progress with each step")];
     }
-    let mut checks = Log.unless(
-        &[
-            (&counts.log_behind, "the log is behind the row", ONE_TRANSACTION),
-            (&counts.log_ahead, "the log is ahead of the row", ONE_TRANSACTION),
-        ],
-        Log.ok("every row agrees with its log"),
-    );
+    let faults = [
+        (&counts.log_behind, "the log is behind the row", ONE_TRANSACTION),
+        (&counts.log_ahead, "the log is ahead of the row", ONE_TRANSACTION),
+    ];
+    let mut checks = Log.unless(&faults, Log.ok("every row agrees with its log"));
     checks.extend(Gaps.unless(
         &[
             (&counts.gaps, "logs with gaps", "log every step that raises progress_seq, and remove history only with `runwatch prune`"),
@@ -115,43 +101,33 @@ fn tokens(DoctorFacts { counts, tokens, .. }: &DoctorFacts, view: &SourceView) -
     if view.access.layout == Layout::Mapped {
         return vec![Tokens.note("the system that owns this source does its own fencing")];
     }
-    Tokens.unless(
-        &[
-            (&tokens.went_back, "tokens that went back", RAISE),
-            (&tokens.claims_with_old_token, "claims that kept the old token", RAISE),
-            (
-                &counts.bad_tokens,
-                "tokens that are not whole numbers",
-                "store lease_token as an integer that counts up",
-            ),
-            (
-                &counts.no_token,
-                "working runs with no token",
-                "set lease_token in each claim, since NULL matches no fenced UPDATE",
-            ),
-        ],
-        match view.access.is_adopted() {
-            true => Tokens.ok("none went back, and every recorded claim raised one"),
-            false => Tokens.note("with no audit log, a token that went back leaves no trace"),
-        },
-    )
+    let store_integer = "store lease_token as an integer that counts up";
+    let set_token = "set lease_token in each claim, since NULL matches no fenced UPDATE";
+    let faults = [
+        (&tokens.went_back, "tokens that went back", RAISE),
+        (&tokens.claims_with_old_token, "claims that kept the old token", RAISE),
+        (&counts.bad_tokens, "tokens that are not whole numbers", store_integer),
+        (&counts.no_token, "working runs with no token", set_token),
+    ];
+    let otherwise = if view.access.is_adopted() {
+        Tokens.ok("none went back, and every recorded claim raised one")
+    } else {
+        Tokens.note("with no audit log, a token that went back leaves no trace")
+    };
+    Tokens.unless(&faults, otherwise)
 }
 
 fn clocks(DoctorFacts { counts, sample, .. }: &DoctorFacts) -> Vec<Check> {
-    Clocks.unless(
-        &[
-            (&counts.future_times, "rows dated in the future", SET_CLOCK),
-            (&sample.future_times, "dated in the future", SET_CLOCK),
-            (&sample.backward_times, "dated before the event that they follow", SET_CLOCK),
-            (&counts.bad_times, "rows with a time that cannot be read", WRITE_TIMES),
-            (&sample.bad_times, "times that cannot be read", WRITE_TIMES),
-        ],
-        Clocks.ok(format!(
-            "no time is amiss in any row, or in the newest {} and {}",
-            counted(sample.events, "event"),
-            counted(sample.beats, "beat"),
-        )),
-    )
+    let faults = [
+        (&counts.future_times, "rows dated in the future", SET_CLOCK),
+        (&sample.future_times, "dated in the future", SET_CLOCK),
+        (&sample.backward_times, "dated before the event that they follow", SET_CLOCK),
+        (&counts.bad_times, "rows with a time that cannot be read", WRITE_TIMES),
+        (&sample.bad_times, "times that cannot be read", WRITE_TIMES),
+    ];
+    let (events, beats) = (counted(sample.events, "event"), counted(sample.beats, "beat"));
+    let message = format!("no time is amiss in any row, or in the newest {events} and {beats}");
+    Clocks.unless(&faults, Clocks.ok(message))
 }
 
 fn effects(view: &SourceView) -> Check {
@@ -188,10 +164,8 @@ fn undelivered(backlog: &Undelivered, source: &Source) -> Check {
 fn watchdog(view: &SourceView) -> Check {
     let (ticking, silent) = watchdogs(view);
     let check = if silent.any() {
-        Watchdog.problem(
-            format!("silent, without having stopped cleanly: {silent}"),
-            "start it again, or retire it",
-        )
+        let message = format!("silent, without having stopped cleanly: {silent}");
+        Watchdog.problem(message, "start it again, or retire it")
     } else if ticking.any() {
         return Watchdog.ok(format!("running: {ticking}"));
     } else {

@@ -37,10 +37,8 @@ pub fn questions(
     answers.into_iter().map(answered).collect()
 }
 
-fn progress_kinds(
-    DoctorFacts { shape, sample, .. }: &DoctorFacts,
-    view: &SourceView,
-) -> ReplyWithEvidence {
+fn progress_kinds(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
+    let DoctorFacts { shape, sample, .. } = evidence;
     if !shape.keeps.log {
         return (CannotTell, "There is no log, so any change of progress_at counts.".into());
     }
@@ -71,11 +69,8 @@ fn progress_kinds(
     (Described, text)
 }
 
-fn durable(
-    storage: &Storage,
-    DoctorFacts { counts, tokens, .. }: &DoctorFacts,
-    view: &SourceView,
-) -> ReplyWithEvidence {
+fn durable(storage: &Storage, evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
+    let DoctorFacts { counts, tokens, .. } = evidence;
     if counts.log_behind.any() {
         return (No, format!("Progress was claimed and never logged: {}.", counts.log_behind));
     }
@@ -104,10 +99,8 @@ fn durable(
     }
 }
 
-fn fenced(
-    DoctorFacts { counts, tokens, .. }: &DoctorFacts,
-    view: &SourceView,
-) -> ReplyWithEvidence {
+fn fenced(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
+    let DoctorFacts { counts, tokens, .. } = evidence;
     let faults = [
         (&tokens.went_back, "Tokens went back"),
         (&tokens.claims_with_old_token, "Claims kept the old token"),
@@ -138,10 +131,8 @@ fn fenced(
     }
 }
 
-fn retry_loop(
-    DoctorFacts { shape, sample, .. }: &DoctorFacts,
-    view: &SourceView,
-) -> ReplyWithEvidence {
+fn retry_loop(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
+    let DoctorFacts { shape, sample, .. } = evidence;
     let looping = runs_judged(view, Verdict::Looping);
     let now = if looping.any() { format!(" Looping now: {looping}.") } else { String::new() };
     if !shape.keeps.log {
@@ -202,10 +193,8 @@ fn needs_reconcile(view: &SourceView) -> ReplyWithEvidence {
     }
 }
 
-fn restart_safe(
-    DoctorFacts { shape, tokens, .. }: &DoctorFacts,
-    view: &SourceView,
-) -> ReplyWithEvidence {
+fn restart_safe(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
+    let DoctorFacts { shape, tokens, .. } = evidence;
     if view.access.layout == Layout::Mapped {
         (CannotTell, "runwatch's own recoveries are fenced and kept in its ledger. The engine's own retries are neither.".into())
     } else if !view.access.is_adopted() {

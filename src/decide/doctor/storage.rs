@@ -50,11 +50,9 @@ fn integrity(file: &FileFacts) -> Check {
 
 fn journal(file: &FileFacts) -> Vec<Check> {
     let Some(bytes) = file.wal_bytes else {
-        return vec![
-            Wal.note("it uses a rollback journal, so a long read holds up writers").fixed_by(
-                "on a local disk, `PRAGMA journal_mode = WAL` lets them work side by side",
-            ),
-        ];
+        let note = Wal.note("it uses a rollback journal, so a long read holds up writers");
+        let fix = "on a local disk, `PRAGMA journal_mode = WAL` lets them work side by side";
+        return vec![note.fixed_by(fix)];
     };
     let size = match file.medium {
         Medium::Network => Wal.problem(
@@ -74,12 +72,11 @@ fn journal(file: &FileFacts) -> Vec<Check> {
 }
 
 fn ownership(file: &FileFacts) -> Check {
-    let owner = file.owner;
-    if file.foreign_files.any() {
+    let (owner, foreign) = (file.owner, &file.foreign_files);
+    if foreign.any() {
         Ownership.problem(
             format!(
-                "user {owner} owns the database but not its {}, so that user's writes may fail",
-                file.foreign_files
+                "user {owner} owns the database but not its {foreign}, so that user's writes may fail"
             ),
             format!("`chown {owner}` those files; do not delete them, since they may hold commits"),
         )

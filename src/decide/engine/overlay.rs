@@ -37,14 +37,9 @@ pub fn apply_ledger(
             // The run has waited since the requeue, whose time the engine may not record.
             if let Some(at) = entry.at.filter(|_| facts.state() == Some(State::Queued)) {
                 let (seq, before, after) = (facts.seq(), Some(State::Unknown), facts.state());
-                facts.transitions.to_mut().push(Transition {
-                    seq,
-                    at,
-                    action: Action::Reconcile,
-                    before,
-                    after,
-                    reason: None,
-                });
+                let action = Action::Reconcile;
+                let requeue = Transition { seq, at, action, before, after, reason: None };
+                facts.transitions.to_mut().push(requeue);
             }
             if let Some(state) = entry.state {
                 (facts.row.state, facts.row.owner, facts.owner, is_held) =

@@ -26,10 +26,8 @@ fn run_values(facts: &Facts) -> Vec<(String, Option<String>)> {
 pub fn build(facts: &Facts, operation: Operation, operator: &Operator) -> Option<EngineRequest> {
     let ActionTemplate { sql, command } = facts.engine.as_ref()?.actions.get(operation)?.clone();
     let mut values = run_values(facts);
-    values.extend(
-        [("actor", operator.actor.to_string()), ("reason", operator.reason.to_string())]
-            .map(|(name, value)| (name.to_owned(), Some(value))),
-    );
+    values.push(("actor".to_owned(), Some(operator.actor.to_string())));
+    values.push(("reason".to_owned(), Some(operator.reason.to_string())));
     match &sql {
         Some(sql) => values.retain(|(name, _)| sql.contains(&format!(":{name}"))),
         None => {

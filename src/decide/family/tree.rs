@@ -18,14 +18,12 @@ pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<
     let indexes: HashMap<_, _> = runs.iter().map(|run| &run.row.id).zip(0_usize..).collect();
     // The nearest ancestor among `runs`, which passes over those that have finished.
     let parent = |index: usize| {
-        let family = runs[index]
-            .family
-            .as_ref()
-            .filter(|it| it.parent_fault != Some(ParentFault::OwnAncestor))?;
+        let family = runs[index].family.as_ref();
+        let family = family.filter(|it| it.parent_fault != Some(ParentFault::OwnAncestor))?;
         runs[index].row.parent.iter().chain(&family.above).find_map(|id| indexes.get(id).copied())
     };
-    let path: Vec<_> =
-        std::iter::successors(Some(own), |index| parent(*index)).take(LEVELS_ABOVE + 1).collect();
+    let above = |start| std::iter::successors(Some(start), |index| parent(*index));
+    let path: Vec<_> = above(own).take(LEVELS_ABOVE + 1).collect();
     let mut below = vec![Vec::new(); runs.len()];
     for index in (0..runs.len()).filter(|index| *index != path[path.len() - 1]) {
         if let Some(parent) = parent(index) {
@@ -45,15 +43,8 @@ pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<
     let line = |index: usize, depth| {
         let (judged, run_id) = (judged(index), runs[index].row.id.clone());
         let age_s = judged.waited.or(judged.progress_age).map(Span::whole_seconds);
-        FamilyLine {
-            depth,
-            run_id,
-            label: runs[index].label().cloned(),
-            verdict: judged.verdict,
-            age_s,
-            folded: 0,
-            skipped: 0,
-        }
+        let (label, verdict) = (runs[index].label().cloned(), judged.verdict);
+        FamilyLine { depth, run_id, label, verdict, age_s, folded: 0, skipped: 0 }
     };
     let culprit = runs[own].waits_on().and_then(|end| indexes.get(&end.run_id).copied());
     let (mut lines, mut rest) = (Vec::new(), vec![(path[path.len() - 1], 0)]);
@@ -64,13 +55,9 @@ pub fn draw(runs: &[&Facts], own: usize, now: Time, policies: &Policies) -> Vec<
                 runs[*index].waits_on().map_or_else(|| judged(*index).verdict, |end| end.verdict);
             (!path.contains(index), verdict, &runs[*index].row.id)
         });
-        let room = if depth < DEEPEST {
-            WIDEST.min(MOST_LINES.saturating_sub(lines.len() + rest.len() + 1))
-        } else {
-            0
-        };
+        let lines_left = MOST_LINES.saturating_sub(lines.len() + rest.len() + 1);
+        let room = if depth < DEEPEST { WIDEST.min(lines_left) } else { 0 };
         let hidden = subruns.split_off(room.min(subruns.len()));
-        let above = |start| std::iter::successors(Some(start), |index| parent(*index));
         // The run to blame is always shown.
         let far =
             culprit.and_then(|end| Some((end, above(end).position(|it| hidden.contains(&it))?)));

@@ -41,10 +41,8 @@ fn note_unreadable(read_status: &mut ReadStatus, view: &SourceView) {
         _ => "correct the row, or the worker that wrote it",
     };
     let fault = view.fault.clone().map(|fault| Error { code: Code::Unreadable, ..fault });
-    let gap = view
-        .gap
-        .iter()
-        .map(|gap| Error::new(Code::Unreadable, gap).hint("look in an older snapshot"));
+    let gap = view.gap.as_ref().map(|gap| Error::new(Code::Unreadable, gap));
+    let gap = gap.map(|error| error.hint("look in an older snapshot"));
     let rows = rows.into_iter().map(|message| Error::new(Code::Unreadable, message).hint(hint));
     for error in fault.into_iter().chain(gap).chain(rows) {
         read_status.miss(Problem::new(name, error));

@@ -100,9 +100,8 @@ impl Backlog {
         parts.extend(words.slots().filter(|_| self.shows_slots));
         parts.push(words.movement(self.movement));
         let since = if self.movement.is_some() { " since" } else { "" };
-        parts.extend(
-            self.claims.map(|claims| format!("{least}{}{since}", counted(claims, "claim"))),
-        );
+        let claims = self.claims.map(|claims| counted(claims, "claim"));
+        parts.extend(claims.map(|claims| format!("{least}{claims}{since}")));
         format!("{} (limit {})", parts.join(", "), self.limit.exact())
     }
 
@@ -151,13 +150,8 @@ fn of_queue(
     words: &FleetWording,
 ) -> Finding {
     let (source, queue) = (&waiting.view.source, waiting.queue.queue.as_ref());
-    Finding {
-        code,
-        message: super::words::of_queue(code, source, queue, &backlog.sentence(words)),
-        source: Some(source.name.clone()),
-        numbers: backlog.numbers(words.fleet, queue.cloned()),
-        next: vec![super::words::status_of(source, queue)],
-    }
+    let numbers = backlog.numbers(words.fleet, queue.cloned());
+    super::words::queue_finding(code, source, queue, &backlog.sentence(words), numbers)
 }
 
 /// Finds a run that workers leave waiting while the queue moves. One that they take and give back does not count.

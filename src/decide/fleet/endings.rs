@@ -62,10 +62,8 @@ impl Endings {
     ) -> impl Iterator<Item = (&Option<Queue>, &Vec<Ended>)> {
         self.by_queue.iter().filter(move |(queue, runs)| {
             let newest = runs.first().and_then(|run| run.at);
-            runs.iter().all(|run| run.state == State::Failed)
-                && newest.is_some_and(|at| {
-                    now.since(at) <= policies.get(queue.as_ref(), None).wait_after
-                })
+            let is_recent = |at| now.since(at) <= policies.get(queue.as_ref(), None).wait_after;
+            runs.iter().all(|run| run.state == State::Failed) && newest.is_some_and(is_recent)
         })
     }
 

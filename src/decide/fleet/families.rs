@@ -94,10 +94,8 @@ fn orphans(view: &SourceView) -> impl Iterator<Item = Finding> {
     }
     by_parent.into_iter().map(|(parent, (state, runs))| {
         let (source, count) = (&view.source, counted(runs.len(), "live subrun"));
-        let remedy = match view.access.can_write() {
-            true => "; if their work is not wanted, run this without --dry-run",
-            false => "",
-        };
+        let advice = "; if their work is not wanted, run this without --dry-run";
+        let remedy = if view.access.can_write() { advice } else { "" };
         let what = |runs| {
             format!("in {}, {parent} is {state}, and has {count}: {runs}{remedy}", source.name)
         };

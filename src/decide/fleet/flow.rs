@@ -1,18 +1,17 @@
 //! Findings about a queue's flow: no run arrives, or every run that ends has failed.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::{Arrivals, FailingQueue, SourceView};
-use super::words;
+use super::words::{queue_finding, status_of};
 use crate::model::*;
 
 /// One entry for each queue that has `expect_every`, with no arrival noted yet. A setting for all
 /// runs applies to the source as a whole.
 pub fn expected(policies: &Policies) -> Vec<Arrivals> {
     let scopes = policies.rules().iter().filter(|(_, setting)| setting.key() == "expect_every");
-    let queues: std::collections::BTreeSet<_> =
-        scopes.map(|(scope, _)| scope.queue.clone()).collect();
+    let queues: BTreeSet<_> = scopes.map(|(scope, _)| scope.queue.clone()).collect();
     let expect = |queue: Option<Queue>| {
         let every = policies.get(queue.as_ref(), Some(State::Queued)).expect_every?;
         Some(Arrivals { queue, every, last: None })
@@ -35,38 +34,30 @@ fn runs_failing(view: &SourceView, FailingQueue { queue, runs }: &FailingQueue) 
     for (index, reason) in runs.iter().filter_map(|(_, reason)| reason.as_ref()).enumerate() {
         reasons.entry(reason).or_insert((0, Reverse(index))).0 += 1;
     }
-    let commonest = reasons
-        .into_iter()
-        .max_by_key(|(_, rank)| *rank)
-        .map(|(reason, (count, _))| (reason, count));
-    let why = commonest.map_or_else(
-        || "none logged a reason".to_owned(),
-        |(reason, count)| format!("{count} of them with: {reason}"),
-    );
+    let commonest = reasons.into_iter().max_by_key(|(_, rank)| *rank);
+    let why = match commonest {
+        Some((reason, (count, _))) => format!("{count} of them with: {reason}"),
+        None => "none logged a reason".to_owned(),
+    };
     let age = view.now.since(runs.first().and_then(|(run, _)| run.at).unwrap_or(view.now));
-    let what = format!(
-        "at least the last {} to end FAILED, the newest {age} ago; {why}",
-        counted(runs.len(), "run")
-    );
-    Finding {
-        code: FindingCode::RunsFailing,
-        message: words::of_queue(FindingCode::RunsFailing, &view.source, queue.as_ref(), &what),
-        source: Some(view.source.name.clone()),
-        numbers: Numbers::Failures {
-            queue: queue.clone(),
-            max_failures: runs.len() as u32,
-            newest_failure_age_s: age.whole_seconds(),
-            reason: commonest.map(|(reason, _)| reason.clone()),
-            reason_count: commonest.map_or(0, |(_, count)| count),
-            run_ids: runs.iter().map(|(run, _)| run.id.clone()).collect(),
-        },
-        next: after_failures(view, queue.as_ref()),
-    }
+    let count = counted(runs.len(), "run");
+    let what = format!("at least the last {count} to end FAILED, the newest {age} ago; {why}");
+    let numbers = Numbers::Failures {
+        queue: queue.clone(),
+        max_failures: runs.len() as u32,
+        newest_failure_age_s: age.whole_seconds(),
+        reason: commonest.map(|(reason, _)| reason.clone()),
+        reason_count: commonest.map_or(0, |(_, (count, _))| count),
+        run_ids: runs.iter().map(|(run, _)| run.id.clone()).collect(),
+    };
+    let found =
+        queue_finding(FindingCode::RunsFailing, &view.source, queue.as_ref(), &what, numbers);
+    Finding { next: after_failures(view, queue.as_ref()), ..found }
 }
 
 /// The commands that show the failures, hold the queue, and preview a retry.
 fn after_failures(view: &SourceView, queue: Option<&Queue>) -> Vec<CommandLine> {
-    let mut next = vec![words::status_of(&view.source, queue).option("--state", "failed")];
+    let mut next = vec![status_of(&view.source, queue).option("--state", "failed")];
     if let Some(queue) = queue.filter(|_| view.access.can_write() && !view.is_past) {
         let policy = view.policies.get(Some(queue), Some(State::Queued));
         let hold = CommandLine::new("policy set").argument("hold=true").option("--queue", queue);
@@ -88,15 +79,12 @@ fn queue_silent(view: &SourceView, Arrivals { queue, every, last }: &Arrivals) -
         |age| format!("the last run arrived {age} ago"),
     );
     let what = format!("{seen} (expected every {}); check what enqueues them", every.exact());
-    Finding {
-        code: FindingCode::QueueSilent,
-        message: words::of_queue(FindingCode::QueueSilent, &view.source, queue.as_ref(), &what),
-        source: Some(view.source.name.clone()),
-        numbers: Numbers::Arrivals {
-            queue: queue.clone(),
-            last_arrival_age_s: age.map(Span::whole_seconds),
-            expect_every_s: *every,
-        },
-        next: vec![words::status_of(&view.source, queue.as_ref()).option("--verdict", "done")],
-    }
+    let numbers = Numbers::Arrivals {
+        queue: queue.clone(),
+        last_arrival_age_s: age.map(Span::whole_seconds),
+        expect_every_s: *every,
+    };
+    let next = vec![status_of(&view.source, queue.as_ref()).option("--verdict", "done")];
+    let code = FindingCode::QueueSilent;
+    Finding { next, ..queue_finding(code, &view.source, queue.as_ref(), &what, numbers) }
 }

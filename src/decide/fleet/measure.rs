@@ -82,13 +82,8 @@ fn workers(views: &[SourceView]) -> Vec<WorkerReport> {
     for SourceView { runs, beat_summaries, policies, now, .. } in views {
         for JudgedRun { facts, judgement } in runs {
             if let Some(owner) = facts.lease_owner() {
-                note(
-                    owner,
-                    judgement.signal.liveness,
-                    &facts.beat_summary,
-                    *now,
-                    Some(&facts.row.id),
-                );
+                let liveness = judgement.signal.liveness;
+                note(owner, liveness, &facts.beat_summary, *now, Some(&facts.row.id));
             }
         }
         for (worker, beats) in beat_summaries {
@@ -130,9 +125,8 @@ fn summary(fleet: &Fleet, findings: &[Finding], read_status: &ReadStatus) -> Par
     };
     parts.push(format!("{least}{working} working"));
     parts.push(format!("{least}{claimable} claimable"));
-    parts.extend(
-        fleet.scheduled.filter(|count| *count > 0).map(|count| format!("{least}{count} scheduled")),
-    );
+    let scheduled = fleet.scheduled.filter(|count| *count > 0);
+    parts.extend(scheduled.map(|count| format!("{least}{count} scheduled")));
     parts.extend(words.slots());
     parts.push(words.movement(fleet.last_movement_age_s));
     PartialSummary { text: format!("{label}: {}", parts.join(", ")), gaps: words.gaps }

@@ -59,9 +59,8 @@ impl Search<'_> {
     }
 
     pub fn see(&mut self, activity: Activity) {
-        if let Some(at) =
-            self.newer_progress(&activity, self.movements.get(&activity.queue).copied())
-        {
+        let known = self.movements.get(&activity.queue).copied();
+        if let Some(at) = self.newer_progress(&activity, known) {
             match activity.kind {
                 Some(Kind::RunSucceeded) => self.unchecked.remove(&activity.queue),
                 _ => self.unchecked.insert(activity.queue.clone(), RunId::new(activity.run_id)),
@@ -100,11 +99,8 @@ impl Search<'_> {
     /// How far back progress could still show that a queue is not stuck. `None` if no queue looks
     /// stuck.
     pub fn horizon(&self) -> Option<Time> {
-        let uncleared = self
-            .waiting
-            .iter()
-            .filter(|(queue, horizon)| self.movements.get(queue) <= Some(horizon));
-        uncleared.map(|(_, horizon)| *horizon).min()
+        let is_stuck = |queue, horizon| self.movements.get(queue) <= Some(horizon);
+        self.waiting.iter().filter(|(queue, at)| is_stuck(queue, at)).map(|(_, at)| *at).min()
     }
 
     pub fn moved_at(&self) -> Option<Time> {

@@ -36,9 +36,8 @@ pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition])
     moments.reverse();
     moments.sort_by_key(|(seq, _, change)| (*seq, change.is_some()));
     let is_working = |state: Option<State>| state.is_some_and(State::is_working);
-    let mut works = transitions
-        .last()
-        .is_none_or(|first| is_working(first.before) || first.action == Action::SqlInsert);
+    let began_at_work = |it: &Transition| is_working(it.before) || it.action == Action::SqlInsert;
+    let mut works = transitions.last().is_none_or(began_at_work);
     let mut last = facts.row.leased_at.valid().filter(|_| transitions.is_empty());
     let (mut clock, mut quiet) = (0, None);
     for (_, at, change) in moments {
@@ -54,17 +53,14 @@ pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition])
     // With no steps at all, the whole of an attempt is without progress.
     let has_no_steps = !facts.keeps.log && facts.row.progress_at.is_missing();
     let start = facts.row.leased_at.valid().filter(|_| has_no_steps);
-    let whole = facts.ended_at().zip(start).map(|(end, start)| millis(end.since(start)));
+    let until_end = |start: Option<Time>| Some(millis(facts.ended_at()?.since(start?)));
     let began_at = budget::began_at(facts).or_else(|| steps.last()?.mark.at.valid());
-    Needs {
-        quiet: quiet.filter(|_| facts.keeps.log).or(whole),
-        age: facts.ended_at().zip(began_at).map(|(end, start)| millis(end.since(start))),
-        steps: if facts.keeps.log {
-            Some(steps.len() as u64)
-        } else {
-            start.is_none().then(|| facts.seq().0.max(0).unsigned_abs())
-        },
+    let age = until_end(began_at);
+    if facts.keeps.log {
+        return Needs { quiet, age, steps: Some(steps.len() as u64) };
     }
+    let steps = start.is_none().then(|| facts.seq().0.max(0).unsigned_abs());
+    Needs { quiet: until_end(start), age, steps }
 }
 
 /// Suggests thresholds for one queue. `runs` are the newest successes among its `finished` runs.
@@ -76,16 +72,10 @@ pub fn for_queue(
 ) -> QueueSuggestions {
     let policy = policies.get(queue.as_ref(), Some(State::Executing));
     let all = |read: fn(&Needs) -> Option<u64>| runs.iter().filter_map(read).collect();
-    let stall_after = Some(millis(policy.stall_after));
+    let (stall_after, max_age) = (Some(millis(policy.stall_after)), policy.max_age.map(millis));
     let suggestions = [
         suggest("stall_after", all(|run| run.quiet), stall_after, STALL_MARGIN, Unit::Time),
-        suggest(
-            "max_age",
-            all(|run| run.age),
-            policy.max_age.map(millis),
-            BUDGET_MARGIN,
-            Unit::Time,
-        ),
+        suggest("max_age", all(|run| run.age), max_age, BUDGET_MARGIN, Unit::Time),
         suggest("max_steps", all(|run| run.steps), policy.max_steps, BUDGET_MARGIN, Unit::Count),
     ];
     let note = match &suggestions {

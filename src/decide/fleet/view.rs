@@ -157,14 +157,13 @@ impl SourceView {
             |run: &&JudgedRun| run.is_claimable(self.now) || run.is_backing_off(self.now);
         let waiting = self.runs.iter().filter(is_waiting);
         let queues: BTreeSet<_> = waiting.map(|run| run.facts.row.queue.as_ref()).collect();
+        let with_horizon =
+            |queue: Option<&Queue>| (queue.cloned(), self.now - self.stall_after(queue));
         Search {
             policies: &self.policies,
             latest: self.latest(),
             live: self.runs.iter().map(|run| run.facts.row.id.clone()).collect(),
-            waiting: queues
-                .into_iter()
-                .map(|queue| (queue.cloned(), self.now - self.stall_after(queue)))
-                .collect(),
+            waiting: queues.into_iter().map(with_horizon).collect(),
             movements: self.movements.clone(),
             unchecked: BTreeMap::new(),
         }

@@ -71,10 +71,9 @@ pub fn describe(backlog: &Undelivered) -> String {
         || "no watchdog with that receiver has tried it".to_owned(),
         |why| format!("it {why}"),
     );
+    let (notices, limit) = (counted(*undelivered, "notice"), outbox::PATIENCE.exact());
     format!(
-        "{} for {receiver} not delivered, the oldest for {oldest_age_s} (limit {}); {why}",
-        counted(*undelivered, "notice"),
-        outbox::PATIENCE.exact()
+        "{notices} for {receiver} not delivered, the oldest for {oldest_age_s} (limit {limit}); {why}"
     )
 }
 

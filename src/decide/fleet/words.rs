@@ -31,15 +31,18 @@ impl<'a> FleetWording<'a> {
     }
 }
 
-/// The message of a finding about one queue.
-pub fn of_queue(
+/// A finding about one queue, which suggests that queue's `status`.
+pub fn queue_finding(
     code: FindingCode,
     source: &Source,
     queue: Option<&Queue>,
     what: &str,
-) -> PartialSummary {
+    numbers: Numbers,
+) -> Finding {
+    let (title, next) = (code.to_string().replace('_', " "), vec![status_of(source, queue)]);
     let queue = queue.map(|name| format!("{name} in ")).unwrap_or_default();
-    format!("{}: {queue}{}: {what}", code.to_string().replace('_', " "), source.name).into()
+    let message = format!("{title}: {queue}{}: {what}", source.name).into();
+    Finding { code, message, source: Some(source.name.clone()), numbers, next }
 }
 
 pub fn status_of(source: &Source, queue: Option<&Queue>) -> CommandLine {

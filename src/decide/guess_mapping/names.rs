@@ -176,11 +176,8 @@ pub fn nouns(table: &str) -> Vec<String> {
         word.strip_suffix("ies")
             .map_or_else(|| word.trim_end_matches('s').to_owned(), |stem| format!("{stem}y"))
     };
-    snake(table)
-        .split('_')
-        .filter(|word| !matches!(*word, "" | "entity" | "table"))
-        .map(singular)
-        .collect()
+    let is_noun = |word: &&str| !matches!(*word, "" | "entity" | "table");
+    snake(table).split('_').filter(is_noun).map(singular).collect()
 }
 
 /// The state that a stored name certainly means, or else the one that it usually means.

@@ -54,16 +54,12 @@ impl Lives {
             beats.sort_by_key(|beat| (beat.at, &beat.incarnation));
             beats.into_iter().rev().cloned().map(Ok).collect()
         };
-        self.0
-            .iter_mut()
-            .map(|(worker, incarnations)| (worker.to_string(), newest_first(incarnations)))
-            .collect()
+        let workers = self.0.iter_mut();
+        workers.map(|(worker, beats)| (worker.to_string(), newest_first(beats))).collect()
     }
 
     fn is_whole(&self, worker: &WorkerId, at: Time) -> bool {
-        self.0
-            .get(worker)
-            .is_none_or(|incarnations| incarnations.values().all(|around| around.is_whole(at)))
+        self.0.get(worker).into_iter().flat_map(HashMap::values).all(|around| around.is_whole(at))
     }
 
     /// Whether the worker's oldest heartbeat on record is after the moment and was not its first. Then the table's

@@ -41,21 +41,17 @@ impl Inquiry {
             self.responses.entry(key).or_default().push((at, entry.run_id.clone()));
         }
         let evidence = self.evidence(&entry.source, &entry.run_id);
-        match (entry.act(), entry.event()) {
-            (Some(act), _) => evidence.add_audit_row(act, at),
-            (None, Some(event)) => match (last_failure(&event), &event.kind) {
-                (reason, Kind::RunFailed) => {
-                    evidence.add_failure(at, reason.map(|(_, reason)| reason))
-                }
-                (Some((_, reason)), kind) => {
-                    evidence.add_error(at, &kind.to_string(), Some(reason))
-                }
-                (None, kind) if log::class(kind, policy) == EventClass::Work => {
-                    evidence.outcomes.push(RunOutcome::Recovered(at))
-                }
-                (None, _) => {}
-            },
-            (None, None) => {}
+        if let Some(act) = entry.act() {
+            return evidence.add_audit_row(act, at);
+        }
+        let Some(event) = entry.event() else { return };
+        match (last_failure(&event).map(|(_, reason)| reason), &event.kind) {
+            (reason, Kind::RunFailed) => evidence.add_failure(at, reason),
+            (Some(reason), kind) => evidence.add_error(at, &kind.to_string(), Some(reason)),
+            (None, kind) if log::class(kind, policy) == EventClass::Work => {
+                evidence.outcomes.push(RunOutcome::Recovered(at))
+            }
+            (None, _) => {}
         }
     }
 

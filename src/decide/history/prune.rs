@@ -48,9 +48,8 @@ pub fn relatives(
     }
     let blocked = live.iter().filter(|run| run.state() == Some(State::Blocked));
     let blocked: HashSet<_> = blocked.map(|run| &run.row.id).collect();
-    kept.extend(
-        links.iter().filter(|(_, parent)| blocked.contains(parent)).map(|(run, _)| run.clone()),
-    );
+    let awaited = links.iter().filter(|(_, parent)| blocked.contains(parent));
+    kept.extend(awaited.map(|(run, _)| run.clone()));
     kept.extend(live.iter().filter_map(|facts| family::awaited(facts)));
     let subruns = lineage::subruns(links);
     for run in live.iter().filter(|run| policies.of(&run.row).max_subruns.is_some()) {

@@ -26,8 +26,7 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
             if !history.is_audited {
                 untold.push(
                     "no history of states was kept then; the row stands because its times say \
-                     that it has not changed since"
-                        .to_owned(),
+                     that it has not changed since",
                 );
             }
             let mut facts = today.clone();
@@ -54,6 +53,7 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
     facts.engine = None;
     facts.damage = history.damage.clone().map(Box::new).or(facts.damage);
     let head = history.last_event.as_ref().map(|event| event.seq);
+    let untold = untold.into_iter().map(str::to_owned).collect();
     facts.past = Some(Box::new(Past { at, untold, head }));
     Some(facts)
 }
@@ -98,7 +98,7 @@ fn play_ledger(facts: &mut Facts, history: &RunHistory) {
     }
 }
 
-fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
+fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<&str>) -> Facts {
     let today = history.today.as_ref().map(|today| &today.row);
     let mut facts = Facts::new(Row::blank(history.id.clone()), history.keeps);
     let label = history.today.as_ref().and_then(Facts::label).cloned();
@@ -143,21 +143,17 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<String>) -> Facts {
         facts.damage = Some(Box::new(Damage::Unrecorded("state")));
         untold.push(
             "no history of states was kept then, and the row has changed since: its state and \
-             lease are unknown"
-                .to_owned(),
+             lease are unknown",
         );
     } else if !history.is_from_ledger
         && history.writes.last().is_none_or(|change| change.image.is_none())
     {
-        untold.push(
-            "plain SQL wrote the row, so its tool, retries and not_before were not kept".to_owned(),
-        );
+        untold.push("plain SQL wrote the row, so its tool, retries and not_before were not kept");
     }
     if !knows_progress {
         let row = &mut facts.row;
         (row.seq, row.kind, row.progress_at) = (Stored::Missing, None, Stored::Missing);
-        untold
-            .push("no log was kept, and the row has moved on: its progress is unknown".to_owned());
+        untold.push("no log was kept, and the row has moved on: its progress is unknown");
         if facts.is_leased() {
             facts.damage.get_or_insert(Box::new(Damage::Unrecorded("progress")));
         }

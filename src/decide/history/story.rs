@@ -17,12 +17,11 @@ fn audit_rows(entries: &[Entry]) -> impl Iterator<Item = (Time, &AuditRow)> {
 pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
     let first_event = entries.iter().find_map(|entry| entry.at);
     let mut leases: Vec<PastLease> = Vec::new();
+    let granted = |worker, from| PastLease { worker, from, to: None, revoked: false };
     for (index, (at, act)) in audit_rows(entries).enumerate() {
-        let granted =
-            |from| PastLease { worker: act.worker.clone(), from, to: None, revoked: false };
         // This lease was granted before the database was adopted.
         if index == 0 && is_working(&act.before) {
-            leases.push(granted(first_event.unwrap_or(at).min(at)));
+            leases.push(granted(act.worker.clone(), first_event.unwrap_or(at).min(at)));
         }
         let is_new_token = act.before.token != act.after.token;
         let holds = is_working(&act.after) || act.after.state.valid() == Some(State::Blocked);
@@ -33,7 +32,7 @@ pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
             open.revoked = !is_held && takes_lease(act);
         }
         if !is_held && is_working(&act.after) {
-            leases.push(granted(at));
+            leases.push(granted(act.worker.clone(), at));
         }
     }
     let current =
@@ -43,9 +42,8 @@ pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
             Some(open) => open.worker = open.worker.take().or(run.lease_owner.clone()),
             None => {
                 let boundary_at = run.boundary.as_ref().and_then(|boundary| boundary.at);
-                leases.extend(lease.granted_at.or(first_event).or(boundary_at).map(|from| {
-                    PastLease { worker: run.lease_owner.clone(), from, to: None, revoked: false }
-                }));
+                let from = lease.granted_at.or(first_event).or(boundary_at);
+                leases.extend(from.map(|from| granted(run.lease_owner.clone(), from)));
             }
         }
     }
@@ -171,29 +169,26 @@ fn silences(input: &StoryInput) -> Vec<Silence> {
 pub fn reacts_to_problem(act: &AuditRow) -> bool {
     let verdict =
         || serde_json::from_value(act.evidence.as_ref()?.value().get("verdict")?.clone()).ok();
+    let is_unknown = |side: &StateAndToken| side.state.valid() == Some(State::Unknown);
     match act.known() {
         Some(Action::MarkStalled | Action::Recover | Action::Park | Action::Revoke) => true,
         Some(Action::Pause | Action::Cancel | Action::Extend) => {
             verdict().is_some_and(Verdict::needs_attention)
         }
-        _ => {
-            act.after.state.valid() == Some(State::Unknown)
-                && act.before.state.valid() != Some(State::Unknown)
-        }
+        _ => is_unknown(&act.after) && !is_unknown(&act.before),
     }
 }
 
 fn incidents(input: &StoryInput) -> Vec<PastIncident> {
     let mut incidents: Vec<PastIncident> = Vec::new();
     let mut last_healthy_at = None;
-    let opened = |began_at: Option<Time>, detected_at: Option<Time>, detected_by| PastIncident {
+    let between = |from: Option<Time>, to: Option<Time>| Some(to?.since(from?).whole_seconds());
+    let opened = |began_at, detected_at, detected_by| PastIncident {
         began_at,
         detected_at,
         detected_by,
         recovered_at: None,
-        time_to_detect_s: detected_at
-            .zip(began_at)
-            .map(|(to, from)| to.since(from).whole_seconds()),
+        time_to_detect_s: between(began_at, detected_at),
         time_to_recover_s: None,
     };
     for entry in input.entries {
@@ -204,19 +199,15 @@ fn incidents(input: &StoryInput) -> Vec<PastIncident> {
         match (open, entry.act()) {
             (Some(open), _) if is_work => {
                 open.recovered_at = Some(at);
-                open.time_to_recover_s =
-                    open.detected_at.map(|from| at.since(from).whole_seconds());
+                open.time_to_recover_s = between(open.detected_at, Some(at));
             }
             (None, Some(act)) if reacts_to_problem(act) => {
                 let by_evidence = || {
                     let age = act.evidence.as_ref()?.value().get("progress_age_s")?.as_f64()?;
                     Some(at - Span::from_seconds(age))
                 };
-                incidents.push(opened(
-                    last_healthy_at.or_else(by_evidence),
-                    Some(at),
-                    act.actor.clone(),
-                ));
+                let began_at = last_healthy_at.or_else(by_evidence);
+                incidents.push(opened(began_at, Some(at), act.actor.clone()));
             }
             _ => {}
         }

@@ -111,12 +111,8 @@ pub fn for_run(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
     let facts = run.facts;
     // A command that would have helped at a past moment may do harm today.
     if let Some(past) = &facts.past {
-        let history = target.command("history", facts).option("--at", past.at);
-        return if judged.verdict.needs_attention() {
-            Advice::of(history)
-        } else {
-            Advice::default()
-        };
+        let history = Advice::of(target.command("history", facts).option("--at", past.at));
+        return if judged.verdict.needs_attention() { history } else { Advice::default() };
     }
     by_verdict(target, run, judged).warning(about_old_worker(facts, judged))
 }
@@ -222,9 +218,8 @@ fn answers(target: RunSource, run: DryRun) -> Advice {
         return target.history(facts);
     }
     let answer = |json| target.command("resume", facts).option("--answer", json);
-    target
-        .writes(facts, vec![answer("true"), answer("false")], "answered")
-        .warning(Some(ANSWER_MAY_APPROVE))
+    let commands = vec![answer("true"), answer("false")];
+    target.writes(facts, commands, "answered").warning(Some(ANSWER_MAY_APPROVE))
 }
 
 /// The command of an engine to which runwatch does not write. A cancel repeats nothing, so it is preferred.

@@ -33,9 +33,8 @@ fn granted(facts: &Facts, now: Time) -> ClockStart {
 pub fn active_since(facts: &Facts, now: Time) -> ClockStart {
     let unblocked_at = facts.changes.unblocked_at.filter(|_| facts.is_leased());
     let newest = acted(facts, now)?.max(granted(facts, now)?);
-    or(Ok(newest.max(usable("its last unblock", &unblocked_at.into(), now)?)), || {
-        updated(facts, now)
-    })
+    let unblocked = usable("its last unblock", &unblocked_at.into(), now)?;
+    or(Ok(newest.max(unblocked)), || updated(facts, now))
 }
 
 /// When the progress clock started, moved forward by the time that the run has spent BLOCKED.
@@ -108,11 +107,8 @@ pub fn waiting_since(facts: &Facts, now: Time, policy: &Policy) -> ClockStart {
     match facts.state() {
         Some(State::Queued) => queued_since(facts, now, policy),
         Some(State::Blocked) => {
-            let earlier = earlier_waits(
-                facts,
-                progress::new_at(facts, policy).valid().unwrap_or(Time::MIN),
-                now,
-            );
+            let moved_at = progress::new_at(facts, policy).valid().unwrap_or(Time::MIN);
+            let earlier = earlier_waits(facts, moved_at, now);
             Ok(blocked_since(facts, now, policy)?.map(|since| since - earlier))
         }
         Some(State::Paused) => {

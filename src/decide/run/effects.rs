@@ -43,12 +43,8 @@ pub fn unnamed(facts: &Facts, began_at: Option<Time>) -> Effect {
 pub fn explain_unknown(facts: &mut Facts) {
     if facts.state() == Some(State::Unknown) && !facts.effects.iter().any(Effect::is_unsettled) {
         // The row's own event may be the one that gave up on the call, and so came after it.
-        let earlier = facts
-            .log
-            .newest
-            .iter()
-            .chain(&facts.log.previous)
-            .find(|header| header.seq < facts.seq());
+        let earlier =
+            facts.log.newest.iter().chain(&facts.log.previous).find(|it| it.seq < facts.seq());
         let before = earlier.and_then(|header| header.at.valid());
         let began_at = before.or(facts.row.leased_at.valid()).or(facts.row.created_at.valid());
         facts.effects.to_mut().retain(|effect| effect.key.is_some());

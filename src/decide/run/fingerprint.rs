@@ -39,10 +39,8 @@ pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSigna
         Some(mut members) => {
             signature.name = name(&members);
             if let Some(own) = members.remove("fingerprint").filter(|own| !is_blank(own.get())) {
-                return StepSignature {
-                    fingerprint: Fingerprint::Explicit(hash(&own.get())),
-                    ..signature
-                };
+                signature.fingerprint = Fingerprint::Explicit(hash(&own.get()));
+                return signature;
             }
             let [input, output] = [("input", DetailPart::Input), ("output", DetailPart::Output)]
                 .map(|(name, part)| {

@@ -8,7 +8,7 @@ const REASONS: [&str; 7] =
 
 const REASON_CHARACTERS: usize = 300;
 
-pub fn may_be_setback(kind: &Kind) -> bool {
+pub fn may_report_failure(kind: &Kind) -> bool {
     match kind {
         Kind::Other(name) => {
             let name = name.to_ascii_lowercase();
@@ -20,7 +20,7 @@ pub fn may_be_setback(kind: &Kind) -> bool {
 
 /// The sequence number and the reason of `event`, if it reports a failure or a release.
 pub fn last_failure(event: &Event) -> Option<(Seq, String)> {
-    let detail = event.detail.as_ref().filter(|_| may_be_setback(&event.kind))?;
+    let detail = event.detail.as_ref().filter(|_| may_report_failure(&event.kind))?;
     Some((event.seq, excerpt(&reason(detail)?, REASON_CHARACTERS)))
 }
 

@@ -15,8 +15,8 @@ pub struct LivenessCheck {
 impl LivenessCheck {
     pub const UNKNOWN: Self = Self { liveness: Liveness::Unknown, interval: None, since: None };
 
-    /// `unbeaten` is the time to count from if the worker should have sent a heartbeat and has sent
-    /// none.
+    /// `expected_since` is the time to count from if the worker should have sent a heartbeat and
+    /// has sent none.
     pub fn of(
         beat_summary: &HeartbeatSummary,
         promise: Option<Promise>,
@@ -107,13 +107,12 @@ fn checksum(numbers: impl IntoIterator<Item = i64>) -> i64 {
 /// Takes into account a heartbeat that is stored in the run's own row, as some engines do.
 pub fn add_own_beat(facts: &mut Facts, now: Time) {
     let Some(reported) = facts.reported.as_ref().filter(|_| facts.is_leased()) else { return };
+    let newest_at = facts.beat_summary.newest.as_ref().map(|beat| beat.at);
     match &reported.heartbeat_at {
         // For a past moment, it shows only that the run was alive later.
         Stored::Valid(at) if *at > now && facts.past.is_some() => {}
         Stored::Valid(at) if at.is_future(now) => facts.beat_summary.to_mut().future = Some(*at),
-        Stored::Valid(at)
-            if facts.beat_summary.newest.as_ref().is_none_or(|beat| beat.at < *at) =>
-        {
+        Stored::Valid(at) if Some(*at) > newest_at => {
             let (worker, interval) =
                 (facts.owner.clone().unwrap_or_default(), reported.heartbeat_every);
             facts.beat_summary.to_mut().newest =
@@ -141,9 +140,8 @@ pub fn is_fresh(beat_summary: &HeartbeatSummary, now: Time, policy: &Policy) -> 
 /// The newest heartbeat of any worker that is not down. One whose clock runs ahead is alive too.
 pub fn newest_alive(beats: &BeatsByWorker, now: Time, policy: &Policy) -> Option<Beat> {
     let is_alive = |beat: &&Beat| {
-        LivenessCheck::since(Some(beat.at), beat.interval.unwrap_or(policy.beat_every), now, policy)
-            .liveness
-            != Liveness::Down
+        let interval = beat.interval.unwrap_or(policy.beat_every);
+        LivenessCheck::since(Some(beat.at), interval, now, policy).liveness != Liveness::Down
     };
     beats.values().flatten().flatten().filter(is_alive).max_by_key(|beat| beat.at).cloned()
 }

@@ -3,7 +3,7 @@
 use arcstr::ArcStr;
 
 use super::fingerprint;
-use super::last_failure::{last_failure, may_be_setback};
+use super::last_failure::{last_failure, may_report_failure};
 use super::repeats::{self, FEWEST, MEMORY};
 use crate::model::*;
 
@@ -145,7 +145,7 @@ impl<'a> ReverseScan<'a> {
     fn count_ignored(&mut self, kind: &Kind, class: EventClass) {
         let is_skippable = class == EventClass::Ignored
             && !kind.is_claim()
-            && (self.tail.last_failure.is_some() || !may_be_setback(kind));
+            && (self.tail.last_failure.is_some() || !may_report_failure(kind));
         match kind {
             Kind::Other(name) if is_skippable => {
                 self.ignored_in_a_row += 1;
@@ -247,9 +247,8 @@ impl<'a> ReverseScan<'a> {
         let is_fresh =
             steps.first().is_some_and(cannot_repeat) || self.note.is_some_and(|note| note.is_fresh);
         let is_described = self.note.is_some() && steps.len() > window_steps(self.policy);
-        (is_compared
-            || is_described
-            || (is_fresh && !self.is_for_write && self.tail.previous.is_some()))
+        let suffices_for_read = is_fresh && !self.is_for_write && self.tail.previous.is_some();
+        (is_compared || is_described || suffices_for_read)
             && steps.iter().any(|step| step.class == EventClass::Work)
     }
 
@@ -317,11 +316,8 @@ pub fn append(facts: &mut Facts, event: &Event, policy: &Policy) {
     if let Some(spent) = &mut facts.spent.to_mut().steps {
         *spent += 1;
     }
-    facts
-        .record
-        .to_mut()
-        .failed_calls
-        .retain(|call| event.seq.0 - call.after.0 <= window_steps(policy) as i64);
+    let calls = &mut facts.record.to_mut().failed_calls;
+    calls.retain(|call| event.seq.0 - call.after.0 <= window_steps(policy) as i64);
     add_newest(facts, step, policy);
 }
 

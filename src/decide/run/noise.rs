@@ -101,10 +101,8 @@ impl NoiseFilter<'_> {
         if opens('{')
             && let Ok(mut members) = serde_json::from_str::<Members>(json)
         {
-            if part == DetailPart::Input
-                && depth == 0
-                && DESCRIBED.iter().any(|name| members.contains_key(*name))
-            {
+            let is_call = part == DetailPart::Input && depth == 0;
+            if is_call && DESCRIBED.iter().any(|name| members.contains_key(*name)) {
                 members.remove("description");
             }
             self.object(&members, part, depth, kept);

@@ -24,6 +24,11 @@ pub fn active_seq(facts: &Facts) -> Seq {
     }
 }
 
+/// The step that the lease's worker declared, unless an event has followed it.
+pub fn current_step(facts: &Facts) -> Option<&Step> {
+    facts.lease()?.step.as_ref().filter(|step| step.after >= active_seq(facts))
+}
+
 /// The time of the event at `active_seq`.
 pub fn active_at(facts: &Facts) -> &Stamp {
     if row_leads(facts) && !facts.row.progress_at.is_missing() {
@@ -47,13 +52,8 @@ pub fn last_new(facts: &Facts, policy: &Policy) -> Option<EventHeader> {
     let row = &facts.row;
     let saved =
         facts.record.row_boundary.as_ref().filter(|event| log::is_work(Some(&event.kind), policy));
-    let logged = facts
-        .log
-        .last_new
-        .clone()
-        .into_iter()
-        .chain(saved.map(Event::mark))
-        .max_by_key(|header| header.seq);
+    let logged = facts.log.last_new.clone().into_iter().chain(saved.map(Event::mark));
+    let logged = logged.max_by_key(|header| header.seq);
     if !row_counts(facts, policy) {
         return logged;
     }

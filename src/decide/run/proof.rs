@@ -86,10 +86,8 @@ pub fn to_park(
     let retries = retries_at_one_sequence(facts, policy)
         .filter(|count| *count > policy.retry_budget.into())
         .map(|count| ParkProof::Retries { count });
-    let limit = policy
-        .park_after
-        .filter(|limit| still > *limit)
-        .map(|park_after_s| ParkProof::OperatorsLimit { park_after_s });
+    let limit = policy.park_after.filter(|limit| still > *limit);
+    let limit = limit.map(|park_after_s| ParkProof::OperatorsLimit { park_after_s });
     retries.or_else(|| explicit_loop(facts, judged, now - still, policy)).or(limit)
 }
 
@@ -100,8 +98,7 @@ fn retries_at_one_sequence(facts: &Facts, policy: &Policy) -> Option<i64> {
         return None;
     }
     let count = facts.row.retry_count?;
-    let step = facts.lease().and_then(|lease| lease.step.as_ref());
-    if step.is_some_and(|step| step.after >= progress::active_seq(facts)) {
+    if progress::current_step(facts).is_some() {
         return Some(count);
     }
     // A plain-SQL worker may count retries since the run began, so only the rise is used.

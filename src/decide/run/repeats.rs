@@ -32,11 +32,9 @@ pub fn is_fresh(steps: &[StepSignature]) -> bool {
 pub fn counting(steps: &[StepSignature]) -> Vec<bool> {
     let (mut counter, mut counts) = (Counter::default(), vec![false; steps.len()]);
     let mut settle = |index: usize, is_counted| counts[index] = is_counted;
-    steps
-        .iter()
-        .enumerate()
-        .rev()
-        .for_each(|(index, step)| counter.push(step.clone(), index, &mut settle));
+    for (index, step) in steps.iter().enumerate().rev() {
+        counter.push(step.clone(), index, &mut settle);
+    }
     counter.finish(&mut settle);
     counts
 }
@@ -63,11 +61,8 @@ impl<T> Counter<T> {
         self.recent.truncate(MEMORY);
         self.recent.insert(0, step);
         let is_fresh = is_fresh(&self.recent);
-        self.repeats = if is_fresh {
-            0
-        } else {
-            self.repeats.saturating_add(u32::from(score(&self.recent) > 0))
-        };
+        let is_repeat = !is_fresh && score(&self.recent) > 0;
+        self.repeats = if is_fresh { 0 } else { self.repeats.saturating_add(is_repeat.into()) };
         if has_failed {
             settle(item, false);
         } else {

@@ -28,6 +28,7 @@ pub fn judged_run(
         began_at: effect.began_at,
         in_flight: facts.is_in_flight(effect),
     });
+    let last_new = progress::last_new(facts, policy).filter(|new| new.seq > Seq(0));
     let Advice { next, caution } = advice::for_run(target, DryRun { facts, now, policy }, judged);
     RunReport {
         source: target.source.name.clone(),
@@ -65,13 +66,11 @@ pub fn judged_run(
         not_before: row.not_before.valid(),
         child: owner::child(facts).cloned(),
         boundary: progress::boundary(facts),
-        last_new: progress::last_new(facts, policy)
-            .filter(|new| new.seq > Seq(0) && !facts.log.is_cut)
-            .map(|new| LastNew {
-                seq: new.seq,
-                kind: Some(new.kind.to_string()).filter(|kind| !kind.is_empty()),
-                at: new.at.valid(),
-            }),
+        last_new: last_new.filter(|_| !facts.log.is_cut).map(|new| LastNew {
+            seq: new.seq,
+            kind: Some(new.kind.to_string()).filter(|kind| !kind.is_empty()),
+            at: new.at.valid(),
+        }),
         repeats: progress::repeats(facts, policy).map(|repeats| RepeatsReport {
             count: repeats.count,
             cycle: repeats.cycle.clone(),

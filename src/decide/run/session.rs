@@ -147,12 +147,6 @@ pub fn report(session: &Session) -> SessionReport {
     let Session { agent, id, folder, transcript, process, calls, .. } = session.clone();
     let in_flight =
         |Call { tool, subagent, began_at, .. }| CallInFlight { tool, subagent, began_at };
-    SessionReport {
-        agent,
-        id,
-        folder,
-        transcript,
-        process,
-        calls: calls.into_iter().map(in_flight).collect(),
-    }
+    let calls = calls.into_iter().map(in_flight).collect();
+    SessionReport { agent, id, folder, transcript, process, calls }
 }

@@ -18,15 +18,10 @@ pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) ->
         1 => "; 1 run waits for it".to_owned(),
         many => format!("; {many} runs wait for it"),
     };
-    let is_held_only_in_ledger =
-        facts.engine.as_ref().is_some_and(|engine| engine.is_held_only_in_ledger());
-    let loose = if is_held_only_in_ledger {
-        "; its engine cannot hold it, and may run it again"
-    } else {
-        ""
-    };
+    let may_rerun = facts.engine.as_deref().is_some_and(InEngine::is_held_only_in_ledger);
+    let rerun = if may_rerun { "; its engine cannot hold it, and may run it again" } else { "" };
     let failed = because("; its last turn failed: ", session::failure(facts).map(str::to_owned));
-    format!("{label}: {}{failed}{loose}{waiters}", cause(facts, judged, now, policy))
+    format!("{label}: {}{failed}{rerun}{waiters}", cause(facts, judged, now, policy))
 }
 
 fn age(span: Option<Span>) -> String {
@@ -47,12 +42,9 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
         Verdict::Done if !facts.is_final() => "its agent exited with no call in flight".to_owned(),
         Verdict::Done => {
             let ago = facts.ended_at().map(|at| format!(" {} ago", now.since(at)));
-            format!(
-                "{state}{}{}{}",
-                ago.unwrap_or_default(),
-                because(": ", progress::failure(facts, policy)),
-                because("; retried as ", facts.record.retried_as.as_ref().map(RunId::to_string))
-            )
+            let why = because(": ", progress::failure(facts, policy));
+            let retry = facts.record.retried_as.as_ref().map(RunId::to_string);
+            format!("{state}{}{why}{}", ago.unwrap_or_default(), because("; retried as ", retry))
         }
         Verdict::Parked => format!("paused by the watchdog {waited} ago{}", why_waiting(facts)),
         Verdict::Dead if session::is_gone(facts) => {
@@ -78,17 +70,13 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
                 Some(WaitsOn { run_id, verdict }) => {
                     format!("for {run_id}, which is {verdict}; {own}")
                 }
-                None => {
-                    format!("for runs that are in a deadlock; {own}")
-                }
+                None => format!("for runs that are in a deadlock; {own}"),
             }
         }
-        Verdict::Stalled if facts.state() == Some(State::Blocked) => {
-            format!(
-                "still BLOCKED {quiet} after the last run that it waited for ended (limit {limit}); {}",
-                worker()
-            )
-        }
+        Verdict::Stalled if facts.state() == Some(State::Blocked) => format!(
+            "still BLOCKED {quiet} after the last run that it waited for ended (limit {limit}); {}",
+            worker()
+        ),
         Verdict::Waiting if session::is_at_prompt(facts) => {
             "the agent waits for a person's next prompt".to_owned()
         }
@@ -136,18 +124,14 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
                 judged.deadline.map(|at| format!(", deadline passed {} ago", now.since(at)));
             let marked =
                 if stall_mark(facts, policy).is_some() { "; marked by the watchdog" } else { "" };
-            let missed = missed.unwrap_or_default();
-            format!(
-                "no progress for {quiet} (limit {limit}{missed}){repeats}; {}{marked}",
-                worker()
-            )
+            let (missed, worker) = (missed.unwrap_or_default(), worker());
+            format!("no progress for {quiet} (limit {limit}{missed}){repeats}; {worker}{marked}")
         }
         Verdict::Ok => match judged.deadline.filter(|_| judged.is_inside_deadline(now)) {
-            Some(at) if judged.progress_age > Some(policy.stall_after) => format!(
-                "no progress for {quiet}, inside a deadline {} away; {}",
-                at.since(now),
-                worker()
-            ),
+            Some(at) if judged.progress_age > Some(policy.stall_after) => {
+                let left = at.since(now);
+                format!("no progress for {quiet}, inside a deadline {left} away; {}", worker())
+            }
             _ if progress::new_seq(facts, policy).0 == 0 => {
                 format!("started {quiet} ago, no progress yet (limit {limit}); {}", worker())
             }
@@ -157,9 +141,7 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
 }
 
 fn because(lead: &str, reason: Option<String>) -> String {
-    reason
-        .map(|reason| format!("{lead}{}", excerpt(&reason, REASON_CHARACTERS)))
-        .unwrap_or_default()
+    prefixed(lead, reason.map(|reason| excerpt(&reason, REASON_CHARACTERS)))
 }
 
 fn looping(facts: &Facts, now: Time, policy: &Policy) -> String {
@@ -177,18 +159,14 @@ fn looping(facts: &Facts, now: Time, policy: &Policy) -> String {
     }
     // The first round was no repeat.
     let times = counted(*count as usize / cycle.len().max(1) + 1, "time");
-    let ago =
-        |at: Stamp| at.valid().map(|at| format!(" ({} ago)", now.since(at))).unwrap_or_default();
-    match progress::last_new(facts, policy) {
-        Some(new) if facts.log.is_cut => {
-            format!(
-                "{steps}, at least {times}; nothing new as far back as #{}{}",
-                new.seq,
-                ago(new.at)
-            )
-        }
-        Some(new) => format!("{steps}, {times}; nothing new since #{}{}", new.seq, ago(new.at)),
-        None => format!("{steps}, {times}; no progress yet"),
+    let Some(EventHeader { seq, at, .. }) = progress::last_new(facts, policy) else {
+        return format!("{steps}, {times}; no progress yet");
+    };
+    let ago = at.valid().map(|at| format!(" ({} ago)", now.since(at))).unwrap_or_default();
+    if facts.log.is_cut {
+        format!("{steps}, at least {times}; nothing new as far back as #{seq}{ago}")
+    } else {
+        format!("{steps}, {times}; nothing new since #{seq}{ago}")
     }
 }
 
@@ -202,12 +180,9 @@ fn worker(facts: &Facts, judged: &Judgement, now: Time) -> String {
     match (&facts.beat_summary.newest, judged.signal.interval, judged.signal.since) {
         (_, None, _) => match session::lease_owner(facts) {
             Some(Session { agent, calls, .. }) => match calls.first() {
-                Some(call) => format!(
-                    "{} has been in {} for {}",
-                    agent.title(),
-                    call.tool,
-                    now.since(call.began_at)
-                ),
+                Some(Call { tool, began_at, .. }) => {
+                    format!("{} has been in {tool} for {}", agent.title(), now.since(*began_at))
+                }
                 None => format!("{} has no call in flight", agent.title()),
             },
             None => format!("worker {owner} sends no heartbeats"),

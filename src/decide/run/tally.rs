@@ -53,10 +53,8 @@ pub fn record(facts: &mut Facts, audit: &Audit, at: Time) {
     let (before, after) = (audit.before.state.valid(), audit.after.state.valid());
     if before != after || ACTIONS.contains(&audit.action) {
         let reason = audit.reason.as_ref().map(Note::to_string);
-        facts.transitions.to_mut().insert(
-            0,
-            Transition { seq: audit.seq, at, action: audit.action, before, after, reason },
-        );
+        let change = Transition { seq: audit.seq, at, action: audit.action, before, after, reason };
+        facts.transitions.to_mut().insert(0, change);
     }
 }
 
@@ -109,11 +107,8 @@ fn fruitless_attempts(facts: &Facts, policy: &Policy) -> u32 {
         .is_none_or(|moved_at| tried_at.is_some_and(|at| at.since(moved_at) > policy.stall_after));
     let is_fruitless = stood_still || progress::repeats(facts, policy).is_some();
     // A run that waits for others is not blamed; they are judged instead.
-    if is_fruitless && facts.record.resumed_seq.is_none() && facts.awaits().is_empty() {
-        attempts
-    } else {
-        0
-    }
+    let is_to_blame = facts.record.resumed_seq.is_none() && facts.awaits().is_empty();
+    if is_fruitless && is_to_blame { attempts } else { 0 }
 }
 
 /// Why it last went back to the queue, if it has made no progress since.
@@ -125,9 +120,8 @@ pub fn given_back(facts: &Facts, policy: &Policy) -> Option<String> {
             && (last.is_some()
                 || facts.log.claims.last() < Some(seq) && !facts.log.claims.is_empty())
     });
-    let reason = last
-        .and_then(|change| change.reason.as_deref())
-        .or(logged.map(|(_, reason)| reason.as_str()));
+    let audited = last.and_then(|change| change.reason.as_ref());
+    let reason = audited.or(logged.map(|(_, reason)| reason));
     reason.filter(|_| !facts.is_final()).map(|reason| excerpt(reason, 300))
 }
 

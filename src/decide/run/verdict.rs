@@ -102,11 +102,11 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
             && (is_faster_than_polling(repeats) || still)
             && !judged.is_inside_deadline(now)
     });
+    let is_unknown = state == Some(State::Unknown) || facts.orphaned_effect().is_some();
+    let is_retried_in_vain = judged.tally.attempts >= policy.max_claims;
+    let has_wait_limit = waits && !is_freed && !is_timed && !is_at_prompt;
     let rules = [
-        (
-            state == Some(State::Unknown) || facts.orphaned_effect().is_some(),
-            Verdict::NeedsReconcile,
-        ),
+        (is_unknown, Verdict::NeedsReconcile),
         (state.is_some_and(State::is_final) && facts.damage.is_none(), Verdict::Done),
         (judged.unreadable.is_some(), Verdict::Unreadable),
         (session::exited_while_idle(facts).is_some(), Verdict::Done),
@@ -114,18 +114,8 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (silent || is_gone(facts), Verdict::Dead),
         (session::loops_through_wait(facts, now, policy), Verdict::Looping),
         (is_freed && still, Verdict::Stalled),
-        (
-            state == Some(State::Blocked) && judged.tally.attempts >= policy.max_claims,
-            Verdict::Churning,
-        ),
-        (
-            waits
-                && !is_freed
-                && !is_timed
-                && !is_at_prompt
-                && past(judged.waited, policy.wait_after),
-            Verdict::Overdue,
-        ),
+        (state == Some(State::Blocked) && is_retried_in_vain, Verdict::Churning),
+        (has_wait_limit && past(judged.waited, policy.wait_after), Verdict::Overdue),
         (waits && judged.excess.is_some(), Verdict::OverBudget),
         (waits, Verdict::Waiting),
         (judged.tally.claims >= policy.max_claims, Verdict::Churning),
@@ -176,27 +166,16 @@ fn signal(facts: &Facts, now: Time, policy: &Policy) -> LivenessCheck {
     }
     let promise = facts.lease().and_then(|lease| lease.owner.promise);
     let granted = facts.granted_at().valid().or(facts.row.updated_at.valid());
-    LivenessCheck::of(
-        &facts.beat_summary,
-        promise,
-        granted.filter(|_| facts.keeps.beats),
-        now,
-        policy,
-    )
+    let expected_since = granted.filter(|_| facts.keeps.beats);
+    LivenessCheck::of(&facts.beat_summary, promise, expected_since, now, policy)
 }
 
 fn deadline(facts: &Facts, clock_start: Option<Time>, policy: &Policy) -> Option<Time> {
-    let lease = facts.lease();
-    let step = lease.and_then(|lease| lease.step.as_ref());
-    let own = step
-        .filter(|step| step.after >= progress::active_seq(facts))
-        .and_then(|step| step.deadline);
+    let own = progress::current_step(facts).and_then(|step| step.deadline);
     let clamped = own.zip(clock_start).map(|(own, start)| own.min(start + policy.max_deadline));
     let mapped = facts.row.deadline.valid().filter(|_| facts.is_leased());
-    clamped
-        .max(mapped)
-        .max(progress::wakes_at(facts, policy))
-        .max(lease.and_then(|lease| lease.extended_until))
+    let extended = facts.lease().and_then(|lease| lease.extended_until);
+    clamped.max(mapped).max(progress::wakes_at(facts, policy)).max(extended)
 }
 
 fn unreadable(

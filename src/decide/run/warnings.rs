@@ -11,11 +11,9 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     let mut found = Vec::new();
     let mut warn = |code, message: &str| found.push(Warning { code, message: message.to_owned() });
     let (row, log) = (facts.seq(), facts.log.head.unwrap_or_default());
-    if row_leads(facts)
-        && !facts.keeps.log
-        && (facts.is_leased() || !facts.row.progress_at.is_missing())
-    {
-        let text = if facts.row.progress_at.is_missing() {
+    let is_undated = facts.row.progress_at.is_missing();
+    if row_leads(facts) && !facts.keeps.log && (facts.is_leased() || !is_undated) {
+        let text = if is_undated {
             "no steps are recorded, so a slow run cannot be told from a stuck one"
         } else {
             "the owner keeps no run_progress log, so progress_at is taken on trust"
@@ -33,11 +31,8 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     }
     let is_working = facts.is_working();
     let has_own_beat = facts.reported.as_ref().is_some_and(|it| !it.heartbeat_at.is_missing());
-    if facts.is_leased()
-        && !facts.keeps.beats
-        && facts.beat_summary.newest.is_none()
-        && facts.lease().is_none()
-    {
+    let has_no_beats = !facts.keeps.beats && facts.beat_summary.newest.is_none();
+    if facts.is_leased() && has_no_beats && facts.lease().is_none() {
         let text = "no heartbeats are kept, so dead cannot be told from stalled";
         warn(NoHeartbeats, text);
     } else if is_working && facts.owner.is_none() && !has_own_beat && !is_owner_gone(facts) {
@@ -59,18 +54,13 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
         warn(BadToken, &text);
     }
     let is_due = facts.row.not_before.valid() <= Some(now);
-    if facts.state() == Some(State::Queued)
-        && is_due
-        && judged.waited.is_none()
-        && facts.row.created_at.is_missing()
-        && facts.row.updated_at.is_missing()
-    {
+    let has_no_time = facts.row.created_at.is_missing() && facts.row.updated_at.is_missing();
+    if facts.state() == Some(State::Queued) && is_due && judged.waited.is_none() && has_no_time {
         let text = "created_at and updated_at are NULL, so its wait cannot be measured";
         warn(NoTime, text);
     }
-    if let Some((fault, parent)) =
-        facts.family.as_ref().and_then(|it| it.parent_fault).zip(facts.row.parent.as_ref())
-    {
+    let fault = facts.family.as_ref().and_then(|family| family.parent_fault);
+    if let Some((fault, parent)) = fault.zip(facts.row.parent.as_ref()) {
         match fault {
             ParentFault::Missing => {
                 warn(BadParent, &format!("its parent {parent} does not exist, or was pruned"))
@@ -92,10 +82,8 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
         let text = "an effect with no key was applied, and a worker would do it again, so `resume` needs --retry-safe";
         warn(AppliedUnnamed, text);
     } else if effects::is_applied_in_ledger(facts) {
-        warn(
-            AppliedUnnamed,
-            "an earlier attempt's effect was applied, and this attempt may do it again",
-        );
+        let text = "an earlier attempt's effect was applied, and this attempt may do it again";
+        warn(AppliedUnnamed, text);
     }
     for effect in facts.effects.iter().filter(|effect| effect.conflict) {
         let text = format!("a late result contradicts how {} was settled", effect.name());

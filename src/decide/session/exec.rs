@@ -1,9 +1,9 @@
 //! Decides what becomes of a run when the command under `worker exec` ends.
 
-use crate::decide::run::owner::is_retry_safe;
 use serde_json::json;
 
 use super::turns;
+use crate::decide::run::owner::is_retry_safe;
 use crate::decide::run::{session, tally};
 use crate::model::*;
 
@@ -63,19 +63,16 @@ pub fn last_acts(
     let broken = agent.filter(is_over).and_then(turns::halt);
     // An agent that has exited no longer waits for a person.
     let was_prompting = session::wait(facts).is_some();
-    let last = match (end, transient) {
+    let last = match (end, transient.map(|cause| format!("after its turn failed: {cause}"))) {
         _ if facts.state() == Some(State::Blocked) && !was_prompting => {
             release("while the run was blocked", None)
         }
         // Another try starts the command from the top, and so would make its calls again.
-        (_, Some(cause)) if has_called && !is_retry_safe(facts, policy) => {
-            halt(Halt::Unfinished, true, Some(&format!("after its turn failed: {cause}")))
+        (_, Some(why)) if has_called && !is_retry_safe(facts, policy) => {
+            halt(Halt::Unfinished, true, Some(&why))
         }
         (CommandEnd::Exited(TRY_LATER), _) => release("to ask for a later try", retry_in),
-        (_, Some(cause)) => release(
-            &format!("after its turn failed: {cause}"),
-            retry_in.or(Some(back_off(facts, policy))),
-        ),
+        (_, Some(why)) => release(&why, retry_in.or(Some(back_off(facts, policy)))),
         _ if was_stopped && (end == CommandEnd::Exited(0) || is_retry_safe(facts, policy)) => {
             halt(Halt::Unfinished, true, Some("as its worker shut down"))
         }
@@ -120,27 +117,21 @@ pub fn may_leave_daemons(facts: &Facts, token: Token, exited: Exited) -> bool {
     let is_at_rest = |agent: &Session| {
         matches!(agent.turn, Turn::Unbegun | Turn::Ended { .. }) && !session::is_in_call(agent)
     };
+    let agent = facts.record.session.as_deref().filter(|agent| agent.token == token);
     exited.is_clean()
         && has_succeeded(exited, facts.state())
         && facts.open_effects().next().is_none()
-        && facts
-            .record
-            .session
-            .as_deref()
-            .filter(|agent| agent.token == token)
-            .is_none_or(is_at_rest)
+        && agent.is_none_or(is_at_rest)
 }
 
 /// The outcome that the exit of `worker effect run`'s command proves, if any. Exit 0 proves nothing
 /// if the command `was_cut_short`.
 pub fn outcome(end: CommandEnd, was_cut_short: bool, not_applied_exit: &[u8]) -> Option<Outcome> {
+    let is_named = |code| not_applied_exit.iter().any(|safe| code == i32::from(*safe));
     match end {
         CommandEnd::Exited(0) => (!was_cut_short).then_some(Outcome::Applied),
-        CommandEnd::Exited(code) => not_applied_exit
-            .iter()
-            .any(|safe| code == i32::from(*safe))
-            .then_some(Outcome::NotApplied),
-        CommandEnd::Signalled(_) | CommandEnd::Vanished => None,
+        CommandEnd::Exited(code) if is_named(code) => Some(Outcome::NotApplied),
+        CommandEnd::Exited(_) | CommandEnd::Signalled(_) | CommandEnd::Vanished => None,
     }
 }
 

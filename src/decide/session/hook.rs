@@ -53,14 +53,12 @@ pub fn decision(
 
 pub fn claim(worker: WorkerId) -> Command {
     Command::Claim(Claim {
-        client: None,
         is_session: true,
         worker,
-        incarnation: None,
         // Hooks fire on events, so they are no heartbeat.
         promise: Some(Promise::Never),
         first_phase: Some(Phase::Executing),
-        retry_safe: false,
+        ..Claim::default()
     })
 }
 
@@ -100,11 +98,8 @@ fn has_person_asked(event: &HookEvent, run: &RefusalContext) -> bool {
 }
 
 fn is_fresh_start(event: &HookEvent) -> bool {
-    event.subagent.is_none()
-        && matches!(
-            event.kind,
-            HookEventKind::Opened | HookEventKind::Prompted { by_person: true, .. }
-        )
+    use HookEventKind::{Opened, Prompted};
+    event.subagent.is_none() && matches!(event.kind, Opened | Prompted { by_person: true, .. })
 }
 
 fn is_close(event: &HookEvent) -> bool {
@@ -215,14 +210,9 @@ fn record(completed: Completion, facts: &Facts) -> WorkerAct {
         // While a run plans or verifies, a tool's result confirms nothing.
         Completion::Confirmed { tool, .. } if phase != Some(Phase::Executing) => step(tool, false),
         Completion::Confirmed { tool, call, fingerprint } => {
-            let detail =
-                Detail::of(&json!({ "tool": tool, "call": call, "fingerprint": fingerprint }));
-            WorkerAct::Progress {
-                kind: Kind::ToolOutcomeConfirmed,
-                detail: Some(detail),
-                key: call.map(ProgressKey::new),
-                to: None,
-            }
+            let detail = json!({ "tool": tool, "call": call, "fingerprint": fingerprint });
+            let (detail, key) = (Some(Detail::of(&detail)), call.map(ProgressKey::new));
+            WorkerAct::Progress { kind: Kind::ToolOutcomeConfirmed, detail, key, to: None }
         }
     }
 }

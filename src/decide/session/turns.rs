@@ -106,10 +106,6 @@ impl EventHandler<'_> {
         }
     }
 
-    fn fingerprint(&self, call: &CallReport) -> String {
-        of_call(call.tool.as_str(), &call.content, self.now, self.policy)
-    }
-
     fn input(&self, call: &CallReport) -> String {
         let content = match &call.content {
             CallContent::Held { input, .. } => {
@@ -178,7 +174,8 @@ impl EventHandler<'_> {
             self.mark_running();
         }
         self.note_call(report);
-        let (tool, fingerprint) = (report.tool.clone(), self.fingerprint(report));
+        let tool = report.tool.clone();
+        let fingerprint = of_call(tool.as_str(), &report.content, self.now, self.policy);
         self.completed.push(if has_failed {
             Completion::Failed { tool, fingerprint }
         } else {
@@ -202,23 +199,18 @@ impl EventHandler<'_> {
             && reports.iter().all(|report| report.id != self.session.last_call)
         {
             for report in reports.iter().take(MOST_CALLS) {
-                self.completed.push(Completion::Failed {
-                    tool: report.tool.clone(),
-                    fingerprint: self.input(report),
-                });
+                let (tool, fingerprint) = (report.tool.clone(), self.input(report));
+                self.completed.push(Completion::Failed { tool, fingerprint });
             }
         }
     }
 
     /// Counts the matching calls of the event's own agent as failed.
     fn fail_calls(&mut self, was_refused: impl Fn(&Call) -> bool) {
-        let refused = self
-            .session
-            .calls
-            .extract_if(.., |call| call.subagent == *self.subagent && was_refused(call));
-        self.completed.extend(
-            refused.map(|call| Completion::Failed { tool: call.tool, fingerprint: call.input }),
-        );
+        let fits = |call: &mut Call| call.subagent == *self.subagent && was_refused(call);
+        for call in self.session.calls.extract_if(.., fits) {
+            self.completed.push(Completion::Failed { tool: call.tool, fingerprint: call.input });
+        }
     }
 
     fn end_calls(&mut self) {
@@ -240,11 +232,8 @@ impl EventHandler<'_> {
             }
         };
         let fingerprint = digest([&self.session.prompt, answer].join(" "));
-        self.completed.push(Completion::Confirmed {
-            tool: Tool::new("turn"),
-            call: None,
-            fingerprint,
-        });
+        let tool = Tool::new("turn");
+        self.completed.push(Completion::Confirmed { tool, call: None, fingerprint });
     }
 }
 

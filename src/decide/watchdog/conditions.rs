@@ -14,10 +14,8 @@ pub fn all(
     watchdog: &str,
     homes: &[IncidentStore],
 ) -> Vec<Condition> {
-    let remembered = inputs
-        .iter()
-        .flat_map(|input| &input.observations.silence)
-        .flat_map(|silence| &silence.workers);
+    let silences = inputs.iter().flat_map(|input| &input.observations.silence);
+    let remembered = silences.flat_map(|silence| &silence.workers);
     let found = findings.iter().flat_map(|finding| match &finding.numbers {
         Numbers::Silence { workers, .. } => workers.as_slice(),
         _ => &[],
@@ -46,10 +44,7 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
         run.judgement.verdict == Verdict::Dead
             && run.facts.lease_owner().is_some_and(|owner| silent.contains(owner))
     };
-    let unhealthy = view
-        .runs
-        .iter()
-        .filter(|run| run.judgement.verdict.needs_attention() && !is_in_mass_silence(run));
+    let unhealthy = view.runs.iter().filter(|run| run.judgement.verdict.needs_attention());
     let condition = |run: &JudgedRun| {
         let mut report = view.report(run);
         if input.observations.runs.get(&report.run_id).is_some_and(|seen| seen.has_clock_skew) {
@@ -69,7 +64,7 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
             ..Condition::new(ConditionCode::Run(report.verdict), report.summary)
         }
     };
-    unhealthy.map(condition).collect()
+    unhealthy.filter(|run| !is_in_mass_silence(run)).map(condition).collect()
 }
 
 fn of_finding(finding: &Finding) -> Condition {
@@ -97,7 +92,7 @@ fn of_finding(finding: &Finding) -> Condition {
 }
 
 fn of_problem(problem: &Problem) -> Condition {
-    let hint = problem.hint.as_ref().map(|hint| format!("; {hint}")).unwrap_or_default();
+    let hint = prefixed("; ", problem.hint.as_ref());
     let message = format!("COULD NOT SEE: {}{hint}", problem.error);
     Condition {
         source: Some(problem.source.clone()),

@@ -71,11 +71,8 @@ fn of_run(
     // A loop that slows down or pauses briefly has not ended.
     let is_recent =
         |repeats: &Repeats| repeats.newest.at.valid().is_some_and(|at| now.since(at) < FLAP_WINDOW);
-    let still_loops = facts
-        .log
-        .repeats
-        .as_ref()
-        .is_some_and(|it| it.fills_window && (facts.is_working() || is_recent(it)));
+    let repeats = facts.log.repeats.as_ref().filter(|repeats| repeats.fills_window);
+    let still_loops = repeats.is_some_and(|repeats| facts.is_working() || is_recent(repeats));
     match judgement.verdict {
         Verdict::Unreadable => None,
         Verdict::Done => Some(Resolution::RunEnded),

@@ -97,20 +97,16 @@ pub fn observe(
 pub fn observe_silence(observations: &mut Observations, view: &SourceView, findings: &[Finding]) {
     for finding in findings {
         if let Numbers::Silence { workers, .. } = &finding.numbers {
-            let silence = observations.silence.get_or_insert_with(|| MassSilence {
-                since: view.now,
-                workers: Default::default(),
-            });
+            let begun = MassSilence { since: view.now, workers: Default::default() };
+            let silence = observations.silence.get_or_insert(begun);
             silence.since = silence.since.min(view.now);
             silence.workers.extend(workers.iter().cloned());
             return;
         }
     }
-    let dead = || view.runs.iter().filter(|run| run.judgement.verdict == Verdict::Dead);
-    observations.silence.take_if(|silence| {
-        !dead()
-            .any(|run| run.facts.lease_owner().is_some_and(|owner| silence.workers.contains(owner)))
-    });
+    let dead = view.runs.iter().filter(|run| run.judgement.verdict == Verdict::Dead);
+    let mut owners = dead.filter_map(|run| run.facts.lease_owner());
+    observations.silence.take_if(|silence| !owners.any(|owner| silence.workers.contains(owner)));
 }
 
 /// Since when samples have shown the run at its present token and sequence, with no unblock in between.
@@ -130,20 +126,16 @@ pub fn stalled_since(
     let by_clock = run.judgement.progress_age.map(|age| view.now - age);
     let since = by_clock.into_iter().chain(sampled_since(run, sample)).min()?;
     let is_past = view.now.since(since) > view.policies.of(&run.facts.row).stall_after;
-    (is_past
-        && run.facts.is_working()
-        && run.facts.awaits().is_empty()
-        && !run.judgement.is_inside_deadline(view.now))
-    .then_some(since)
+    let is_excused = !run.facts.awaits().is_empty() || run.judgement.is_inside_deadline(view.now);
+    (is_past && run.facts.is_working() && !is_excused).then_some(since)
 }
 
 /// Takes a new progress sample, if one is due.
 pub fn take_sample(view: &SourceView, last: Option<&ProgressSample>) -> Option<ProgressSample> {
     let working = || view.runs.iter().filter(|run| run.facts.is_working());
     let shortest = working().map(|run| view.policies.of(&run.facts.row).stall_after).min();
-    let period = Span::millis(
-        shortest.unwrap_or(view.policies.base().stall_after).as_millis() / SAMPLES_PER_STALL,
-    );
+    let stall_after = shortest.unwrap_or(view.policies.base().stall_after);
+    let period = Span::millis(stall_after.as_millis() / SAMPLES_PER_STALL);
     // A sample from the future was taken before the clock was set back, so its times are useless.
     let last = last.filter(|last| last.taken_at <= view.now);
     if last.is_some_and(|last| view.now.since(last.taken_at) < period) {

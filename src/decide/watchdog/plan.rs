@@ -1,12 +1,13 @@
 //! Chooses at most one task for each run in each pass.
 
+use std::collections::BTreeSet;
+
 use super::{backoff, observe};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::decide::run::summary::summary;
 use crate::decide::run::verdict::stall_mark;
 use crate::decide::run::{proof, session};
 use crate::model::*;
-use std::collections::BTreeSet;
 
 /// One step that the watchdog takes for one run during a pass.
 #[derive(Clone, Debug)]
@@ -86,10 +87,8 @@ impl RunPlanner<'_> {
         if facts.engine.is_some() && self.run.judgement.unreadable.is_none() {
             let plan = match verdict {
                 Verdict::NeedsReconcile => self.unknown(),
-                _ => self
-                    .stalled_since()
-                    .and_then(|_| self.repoll())
-                    .map_or_else(|| self.quiet(), Plan::Act),
+                _ if self.stalled_since().is_some() => self.repoll(),
+                _ => self.quiet(),
             };
             return plan.needs_person_if(verdict.needs_attention());
         }
@@ -98,10 +97,8 @@ impl RunPlanner<'_> {
             return Plan::Wait(None).needs_person_if(verdict.needs_attention());
         }
         if disagrees(facts) {
-            let note = self.note(
-                SkipReason::Disagreement,
-                "its row and log disagree, so it is left to a person",
-            );
+            let why = "its row and log disagree, so it is left to a person";
+            let note = self.note(SkipReason::Disagreement, why);
             let is_unhealthy = verdict.needs_attention() || self.stalled_since().is_some();
             return if is_unhealthy { Plan::NeedsPerson(note) } else { Plan::Wait(None) };
         }
@@ -179,9 +176,8 @@ impl RunPlanner<'_> {
 
     fn park(&self, proof: ParkProof, seen_since: Time) -> Plan {
         if self.input.acknowledged.contains(&self.run.facts.row.id) {
-            return Plan::NeedsPerson(
-                self.note(SkipReason::Acknowledged, "it is acknowledged, so it is not parked"),
-            );
+            let why = "it is acknowledged, so it is not parked";
+            return Plan::NeedsPerson(self.note(SkipReason::Acknowledged, why));
         }
         self.take(WatchdogAct::Park(proof), self.policy.watch_park, seen_since)
     }
@@ -194,15 +190,12 @@ impl RunPlanner<'_> {
             let why = "the policy has switched off what the watchdog would do";
             Plan::NeedsPerson(self.note(SkipReason::SwitchedOff, why))
         } else if self.now.since(seen_since) < window {
-            let why = format!(
-                "its lease is taken once this watchdog has seen that for {}",
-                window.exact()
-            );
+            let window = window.exact();
+            let why = format!("its lease is taken once this watchdog has seen that for {window}");
             Plan::Wait(self.note(SkipReason::Grace, &why))
         } else if self.taken >= self.input.view.policies.base().recoveries_per_pass {
-            Plan::Wait(
-                self.note(SkipReason::Capped, "this pass has taken all the leases that it may"),
-            )
+            let why = "this pass has taken all the leases that it may";
+            Plan::Wait(self.note(SkipReason::Capped, why))
         } else {
             Plan::Act(Task::Write(act))
         }
@@ -224,15 +217,17 @@ impl RunPlanner<'_> {
         if mark.is_none() && self.policy.watch_mark {
             return Plan::Act(Task::Write(WatchdogAct::MarkStalled { still_since }));
         }
-        self.repoll().map_or_else(|| self.quiet(), Plan::Act)
+        self.repoll()
     }
 
-    fn repoll(&self) -> Option<Task> {
-        let seen = self.observation?;
-        let is_due = seen
-            .repolled_at
-            .is_none_or(|at| self.now.since(at) >= backoff(self.input.interval, seen.repolls));
-        (is_due && self.input.can_repoll && self.policy.watch_repoll).then_some(Task::Repoll)
+    /// Plans a repoll if one is due, and otherwise what a quiet worker calls for.
+    fn repoll(&self) -> Plan {
+        let is_due = self.observation.is_some_and(|seen| {
+            let wait = backoff(self.input.interval, seen.repolls);
+            seen.repolled_at.is_none_or(|at| self.now.since(at) >= wait)
+        });
+        let may_repoll = self.input.can_repoll && self.policy.watch_repoll;
+        if is_due && may_repoll { Plan::Act(Task::Repoll) } else { self.quiet() }
     }
 
     fn quiet(&self) -> Plan {
@@ -267,11 +262,8 @@ impl RunPlanner<'_> {
 
 /// The times at which any watchdog probed the current call of `effect`.
 fn probes(effect: &Effect) -> impl DoubleEndedIterator<Item = Time> + Clone {
-    let own = effect
-        .attempts
-        .iter()
-        .filter(|attempt| attempt.token == effect.token && attempt.actor.is_watchdog());
-    own.map(|attempt| attempt.at)
+    let of_call = effect.attempts.iter().filter(|attempt| attempt.token == effect.token);
+    of_call.filter(|attempt| attempt.actor.is_watchdog()).map(|attempt| attempt.at)
 }
 
 /// The unknown effects that the watchdog may still probe.

@@ -72,12 +72,8 @@ impl IncidentRouting<'_> {
 
         let scope = &self.watched.scope;
         if let Some(first) = self.homes.first() {
-            storm::group(
-                updates.iter_mut().map(|it| &mut it.update),
-                self.channels,
-                scope,
-                first.now,
-            );
+            let updates = updates.iter_mut().map(|it| &mut it.update);
+            storm::group(updates, self.channels, scope, first.now);
         }
         let mut storm_conditions = storm::conditions(after_updates(&stored, &updates));
         storm_conditions

@@ -39,12 +39,8 @@ impl WatchedSources {
     }
 
     pub fn record(&self, at: Time, interval: Span, expects_next_pass: bool) -> ScopeRecord {
-        ScopeRecord {
-            at,
-            interval,
-            expects_next_pass,
-            sources: self.names.keys().cloned().collect(),
-        }
+        let sources = self.names.keys().cloned().collect();
+        ScopeRecord { at, interval, expects_next_pass, sources }
     }
 
     /// Whether the scope of `record` watches any of these sources.
@@ -96,12 +92,10 @@ impl WatchedSources {
     /// The runs of each source whose incident, or whose storm, is acknowledged.
     pub fn acknowledged(&self, homes: &[IncidentStore]) -> BTreeMap<SourceName, BTreeSet<RunId>> {
         let open = || homes.iter().flat_map(|home| home.open.iter().map(move |it| (home, it)));
-        let storms: BTreeSet<_> = open()
-            .filter(|(home, it)| {
-                it.condition.code == ConditionCode::Storm && it.is_acknowledged(home.now)
-            })
-            .filter_map(|(_, it)| it.condition.about.as_ref())
-            .collect();
+        let storms = open().filter(|(_, it)| it.condition.code == ConditionCode::Storm);
+        let storms = storms.filter(|(home, it)| it.is_acknowledged(home.now));
+        let storms: BTreeSet<_> =
+            storms.filter_map(|(_, it)| it.condition.about.as_ref()).collect();
         let mut runs: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for (home, incident) in open() {
             if (incident.is_acknowledged(home.now)

@@ -44,10 +44,9 @@ pub fn to_end<'a>(
     let (mut found, mut spared) = (Vec::new(), BTreeSet::from_iter(leased.iter().copied()));
     for facts in runs.filter(|facts| policies.of(&facts.row).watch_terminate) {
         for process in of_run(facts).filter(|process| spared.insert(identity(process))) {
-            let known =
-                earlier.iter().find(|known| (known.pid, known.start_ticks) == identity(process));
-            let times = known.map_or(0, |known| known.times);
             let (pid, start_ticks) = identity(process);
+            let known = earlier.iter().find(|it| (it.pid, it.start_ticks) == (pid, start_ticks));
+            let times = known.map_or(0, |known| known.times);
             found.push((facts, process, SignalledProcess { pid, start_ticks, times }));
         }
     }

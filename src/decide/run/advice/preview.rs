@@ -14,14 +14,8 @@ pub struct DryRun<'a> {
 impl DryRun<'_> {
     /// Whether an operator's command would be carried out, with or without `--owner-stopped`.
     pub fn accepts(&self, act: &OperatorAct, owner_stopped: bool) -> bool {
-        let operator = Operator {
-            actor: Actor::default(),
-            reason: Note::default(),
-            expect: self.facts.fence(),
-            force: false,
-            owner_stopped,
-            verdicts: Vec::new(),
-        };
+        let operator =
+            Operator { expect: self.facts.fence(), owner_stopped, ..Operator::default() };
         let command = Command::Operator(operator, act.clone());
         let decision =
             change::decide(self.facts, &Lookups::default(), &command, self.now, self.policy);
