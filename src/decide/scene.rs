@@ -2,6 +2,8 @@
 
 use super::change::decide;
 use super::fleet::view::SourceView;
+use super::run::advice::RunSource;
+use super::run::report;
 use super::run::summary::summary;
 use super::run::verdict::{Judgement, judge};
 use crate::model::*;
@@ -103,6 +105,30 @@ impl Scene {
         }
     }
 
+    /// The results of `look` a millisecond before `span` has passed, at that moment, and a
+    /// millisecond later.
+    pub fn around<T>(&self, span: Span, wait: fn(&mut Self, Span), look: fn(&Self) -> T) -> [T; 3] {
+        [-1, 0, 1].map(|offset| {
+            let mut scene = self.clone();
+            wait(&mut scene, Span::millis(span.as_millis() + offset));
+            look(&scene)
+        })
+    }
+
+    /// The verdicts around `span`, if the owner goes on sending heartbeats.
+    pub fn verdicts_around(&self, span: Span) -> [Verdict; 3] {
+        self.around(span, Self::wait_beating, Self::verdict)
+    }
+
+    pub fn report(&self, access: Access) -> RunReport {
+        report::run(RunSource::new(&Source::at("d"), access), &self.facts, self.now, &self.policy)
+    }
+
+    /// The worker that began the run's first effect.
+    pub fn caller(&mut self) -> &mut Owner {
+        self.facts.effects.to_mut()[0].owner.as_mut().unwrap()
+    }
+
     pub fn summary(&self) -> String {
         summary(&self.facts, &self.judged(), self.now, &self.policy)
     }
@@ -134,26 +160,11 @@ impl Scene {
 
 pub fn claim(first_phase: Phase) -> Claim {
     let worker = WorkerId::new("w");
-    Claim {
-        client: None,
-        is_session: false,
-        worker,
-        incarnation: None,
-        promise: None,
-        first_phase: Some(first_phase),
-        retry_safe: false,
-    }
+    Claim { worker, first_phase: Some(first_phase), ..Claim::default() }
 }
 
 pub fn order() -> Operator {
-    Operator {
-        actor: Actor::new("oncall"),
-        reason: Note::new("drill"),
-        expect: None,
-        force: false,
-        owner_stopped: false,
-        verdicts: Vec::new(),
-    }
+    Operator { actor: Actor::new("oncall"), reason: Note::new("drill"), ..Operator::default() }
 }
 
 pub fn forced(act: OperatorAct) -> Command {
@@ -173,12 +184,8 @@ pub fn step(retry: bool, deadline: Option<Span>) -> WorkerAct {
 }
 
 pub fn block(reason: &str) -> WorkerAct {
-    WorkerAct::Block {
-        needs_answer: false,
-        reason: Note::new(reason),
-        next_action: Note::new("approve"),
-        on: None,
-    }
+    let (reason, next_action) = (Note::new(reason), Note::new("approve"));
+    WorkerAct::Block { reason, next_action, on: None, needs_answer: false }
 }
 
 pub fn release() -> WorkerAct {
@@ -199,9 +206,8 @@ pub fn end(key: &str, outcome: Outcome) -> WorkerAct {
 
 /// A reconciliation of the run's only effect, by a person who confirms that the old owner has stopped.
 pub fn found(conclusion: Conclusion) -> Reconciliation {
-    let effect = EffectChoice::Only;
     Reconciliation {
-        effect,
+        effect: EffectChoice::Only,
         conclusion,
         evidence: None,
         then: None,
@@ -209,6 +215,29 @@ pub fn found(conclusion: Conclusion) -> Reconciliation {
         amend: false,
         found_by: FoundBy::Person,
     }
+}
+
+pub fn record(given: Reconciliation) -> Command {
+    Command::Operator(order(), OperatorAct::Reconcile(given))
+}
+
+/// A result for effect `pay` that the run's first owner reports under its stale token.
+pub fn late(outcome: Outcome) -> Command {
+    Command::Worker { token: Token(1), act: end("pay", outcome) }
+}
+
+/// A run that has confirmed the same step twenty times.
+pub fn repeating() -> Scene {
+    let mut scene = Scene::executing();
+    (0..20).for_each(|_| scene.work(confirmed("1")));
+    scene
+}
+
+/// A run that was claimed with `promise`.
+pub fn promising(promise: Option<Promise>) -> Scene {
+    let mut scene = Scene::queued();
+    scene.send(Command::Claim(Claim { promise, ..claim(Phase::Executing) })).unwrap();
+    scene
 }
 
 pub fn paying() -> Scene {
@@ -230,19 +259,14 @@ pub fn at(seconds: i64) -> Time {
 }
 
 /// A view of `runs`. `settings` are policy overrides, as `KEY=VALUE` words.
-pub fn survey_of(runs: Vec<Facts>, now: Time, settings: &str) -> SourceView {
+pub fn view_of(runs: Vec<Facts>, now: Time, settings: &str) -> SourceView {
     let settings: Vec<_> = settings.split_whitespace().map(|word| word.parse().unwrap()).collect();
-    SourceView::new(
-        Source::at("d"),
-        ADOPTED,
-        now,
-        Policies::new(vec![], &settings),
-        runs.into_iter().map(Box::new).collect(),
-    )
+    let runs = runs.into_iter().map(Box::new).collect();
+    SourceView::new(Source::at("d"), ADOPTED, now, Policies::new(vec![], &settings), runs)
 }
 
 pub fn view(scene: &Scene, settings: &str) -> SourceView {
-    survey_of(vec![scene.facts.clone()], scene.now, settings)
+    view_of(vec![scene.facts.clone()], scene.now, settings)
 }
 
 /// The scene's run, with `name` as its id and as that of its owner.
@@ -287,12 +311,5 @@ pub fn process(status: ProcessStatus) -> Process {
 }
 
 pub fn enqueue() -> Command {
-    Command::Enqueue(NewRun {
-        inherits: None,
-        queue: None,
-        parent: None,
-        payload: None,
-        not_before: None,
-        actor: Actor::new("test"),
-    })
+    Command::Enqueue(NewRun { actor: Actor::new("test"), ..NewRun::default() })
 }

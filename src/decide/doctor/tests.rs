@@ -2,7 +2,7 @@ use super::data::{data_checks, schema_check};
 use super::questions::questions;
 use super::storage::storage_checks;
 use crate::decide::fleet::view::SourceView;
-use crate::decide::scene::{confirmed, *};
+use crate::decide::scene::*;
 use crate::model::Question::*;
 use crate::model::Reply::*;
 use crate::model::*;
@@ -32,12 +32,7 @@ fn fixture(add_fault: Fault) -> Fixture {
     };
     let keeps = KeptTables { log: true, beats: true };
     let evidence = DoctorFacts {
-        shape: SchemaFacts {
-            strays: Cases::default(),
-            keeps,
-            lacking_columns: vec![],
-            dropped: Cases::default(),
-        },
+        shape: SchemaFacts { keeps, ..SchemaFacts::default() },
         counts: RowCounts { runs: 1, events: 1, ..RowCounts::default() },
         tokens: TokenHistory { claims: 1, ..TokenHistory::default() },
         sample: RecentSample { events: 1, ..RecentSample::default() },
@@ -52,10 +47,6 @@ impl Fixture {
     fn on_server(&mut self) -> &mut ServerFacts {
         let version = "15".to_owned();
         self.server.insert(ServerFacts { version, volatile: Cases::default(), lock: None })
-    }
-
-    fn unadopted(&mut self, access: Access) {
-        self.view.access = access;
     }
 
     fn storage(&self) -> Storage {
@@ -104,9 +95,8 @@ fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
     for (index, (add_fault, expected)) in cases.iter().enumerate() {
         let fixture = fixture(*add_fault);
         assert_eq!(fixture.subjects_with(CheckStatus::Problem), *expected, "case {index}");
-        assert!(
-            fixture.checks().iter().all(|it| it.status != CheckStatus::Problem || it.fix.is_some())
-        );
+        let has_fix = |it: &Check| it.status != CheckStatus::Problem || it.fix.is_some();
+        assert!(fixture.checks().iter().all(has_fix));
     }
 }
 
@@ -117,7 +107,7 @@ fn what_cannot_be_checked_is_a_note() {
         (|it| it.file.is_world_writable = true, "wal ownership"),
         (|it| it.evidence.shape.keeps.log = false, "wal schema log"),
         (|it| it.evidence.shape.lacking_columns = vec!["queue"], "wal"),
-        (|it| it.unadopted(PLAIN), "wal schema tokens"),
+        (|it| it.view.access = PLAIN, "wal schema tokens"),
         (|it| it.view.access = MAPPED, "wal schema tokens"),
         (|it| it.view.ticks.clear(), "wal watchdog"),
     ];
@@ -138,7 +128,7 @@ fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
         (Durable, |it| it.evidence.counts.log_behind.add("x"), No),
         (Durable, |it| it.evidence.tokens.claims = 0, CannotTell),
         (Durable, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
-        (Durable, |it| it.unadopted(PLAIN), CannotTell),
+        (Durable, |it| it.view.access = PLAIN, CannotTell),
         (Durable, |it| it.view.access = SNAPSHOT, CannotTell),
         (Durable, |it| it.file.medium = Medium::Memory, No),
         (Durable, |it| _ = it.on_server(), Yes),
@@ -146,7 +136,7 @@ fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
         (Fenced, |_| {}, Yes),
         (Fenced, |it| it.evidence.counts.no_token.add("x"), No),
         (Fenced, |it| it.view.access = MAPPED, CannotTell),
-        (Fenced, |it| it.unadopted(PLAIN), CannotTell),
+        (Fenced, |it| it.view.access = PLAIN, CannotTell),
         (Fenced, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
         (Fenced, |it| it.evidence.tokens.claims = 0, CannotTell),
         (RetryLoop, |_| {}, No),
@@ -154,7 +144,7 @@ fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
         (RetryLoop, |it| it.evidence.sample.events_without_detail = 1, Yes),
         (RetryLoop, |it| it.evidence.sample.events = 0, CannotTell),
         (RestartSafe, |_| {}, Yes),
-        (RestartSafe, |it| it.unadopted(PLAIN), CannotTell),
+        (RestartSafe, |it| it.view.access = PLAIN, CannotTell),
         (RestartSafe, |it| it.evidence.tokens.claims_with_old_token.add("x"), No),
         (RestartSafe, |it| it.evidence.shape.dropped.add("x"), CannotTell),
         (Boundaries, |_| {}, Yes),
@@ -172,11 +162,6 @@ fn an_answer_names_its_evidence() {
     fn kinds(it: &mut Fixture, count: usize) {
         it.evidence.sample.kinds.extend((0..count).map(|kind| (format!("k{kind:02}"), 1)));
     }
-    fn looping(it: &mut Fixture) {
-        let mut scene = Scene::executing();
-        (0..20).for_each(|_| scene.work(confirmed("1")));
-        it.view = view(&scene, "");
-    }
     let cases: &[(Question, Fault, &str)] = &[
         (
             ProgressKinds,
@@ -185,7 +170,7 @@ fn an_answer_names_its_evidence() {
         ),
         (ProgressKinds, |it| kinds(it, 12), "k11 (1)."),
         (ProgressKinds, |it| kinds(it, 14), "k11 (1), 2 more."),
-        (RetryLoop, looping, "Looping now: r."),
+        (RetryLoop, |it| it.view = view(&repeating(), ""), "Looping now: r."),
         (StallResponse, |_| {}, "and leaves it its lease."),
         (StallResponse, |it| it.view = view(&beating(601), ""), "In that state now: r."),
         (NeedsReconcile, |it| it.view = view(&Scene::at(State::Unknown), ""), "1 run: r."),

@@ -36,7 +36,7 @@ fn each_run_is_counted_by_its_state() {
     let scenes = states.map(Scene::at).into_iter().chain([later, let_go, damaged, moved(20)]);
     let mut runs: Vec<_> = scenes.map(|scene| scene.facts).collect();
     runs.push(queued_in("q"));
-    let (fleet, _) = measured(survey_of(runs, at(30), ""), Some(4));
+    let (fleet, _) = measured(view_of(runs, at(30), ""), Some(4));
     assert_eq!(
         fleet.summary.to_string(),
         "ATTENTION: 3 runs need attention, 3 working, 2 claimable, 1 scheduled, 1 of 4 slots idle, \
@@ -71,11 +71,11 @@ fn a_loop_is_no_movement_and_a_partial_read_is_never_ok() {
 #[test]
 fn workers_are_listed_worst_first_without_those_that_left() {
     let mut view =
-        survey_of(vec![named(&silent(0), "dead"), named(&beating(240), "ok")], at(240), "");
+        view_of(vec![named(&silent(0), "dead"), named(&beating(240), "ok")], at(240), "");
     let idle =
         |name, seconds| (WorkerId::new(name), (*beating(seconds).facts.beat_summary).clone());
     view.beat_summaries = vec![idle("idle", 240), idle("left", 0), idle("quiet", 1)];
-    view.runs.extend(survey_of(vec![named(&silent(0), "a")], at(0), "").runs);
+    view.runs.extend(view_of(vec![named(&silent(0), "a")], at(0), "").runs);
     view.runs[2].judgement.signal.liveness = Liveness::Unknown;
     let workers = measured(view, None).0.workers;
     let names: Vec<_> = workers.iter().map(|report| report.worker.as_str()).collect();
@@ -84,7 +84,7 @@ fn workers_are_listed_worst_first_without_those_that_left() {
 
 #[test]
 fn a_fleet_stalls_when_work_has_waited_and_nothing_has_moved_for_stall_after() {
-    let waiting = |now| survey_of(vec![queued_in("q")], at(now), "");
+    let waiting = |now| view_of(vec![queued_in("q")], at(now), "");
     assert!(messages(waiting(599), None).is_empty());
     assert_eq!(
         messages(waiting(600), None),
@@ -92,7 +92,7 @@ fn a_fleet_stalls_when_work_has_waited_and_nothing_has_moved_for_stall_after() {
     );
     let claimed = |seconds: &[i64]| SourceView {
         claims: Some(seconds.iter().copied().map(at).collect()),
-        ..survey_of(vec![queued_in("q"), moved(60).facts], at(660), "down_after=99")
+        ..view_of(vec![queued_in("q"), moved(60).facts], at(660), "down_after=99")
     };
     let views = [claimed(&[59, 60, 61]), claimed(&[61, 62])];
     let (fleet, findings) = measure(&views, None, &ReadStatus::new(at(660), vec![]));
@@ -106,9 +106,9 @@ fn a_fleet_stalls_when_work_has_waited_and_nothing_has_moved_for_stall_after() {
 #[test]
 fn a_queue_starves_while_others_move_unless_every_slot_is_taken() {
     let count = |mover: Facts, slots| {
-        messages(survey_of(vec![queued_in("q"), mover], at(600), ""), slots).len()
+        messages(view_of(vec![queued_in("q"), mover], at(600), ""), slots).len()
     };
-    let view = survey_of(vec![queued_in("q"), moved(599).facts], at(600), "");
+    let view = view_of(vec![queued_in("q"), moved(599).facts], at(600), "");
     assert_eq!(
         messages(view, Some(2)),
         ["queue starved: q in d: 1 claimable (oldest 10m), 1 of 2 slots idle, no movement seen \
@@ -128,7 +128,7 @@ fn a_declared_long_step_excuses_its_queue_unless_a_slot_is_free() {
         long.facts.row.queue = Some(Queue::new(queue));
         let mut runs = vec![queued_in("q"), long.facts.clone()];
         runs.extend(others_move.then(|| moved(599).facts));
-        messages(survey_of(runs, at(600), ""), slots).len()
+        messages(view_of(runs, at(600), ""), slots).len()
     };
     assert_eq!(count("q", false, None), 0);
     assert_eq!(count("q", false, Some(2)), 1);
@@ -142,7 +142,7 @@ fn mass_silence_takes_three_owners_and_half_within_two_intervals() {
     let found = |last_beats: &[i64]| {
         let owners = last_beats.iter().enumerate();
         let runs = owners.map(|(index, last)| named(&beating(*last), &index.to_string()));
-        let mut view = survey_of(runs.collect(), at(500), "");
+        let mut view = view_of(runs.collect(), at(500), "");
         view.beat_summaries =
             vec![(WorkerId::new("idle"), (*beating(500).facts.beat_summary).clone())];
         messages(view, None).concat()
@@ -150,11 +150,8 @@ fn mass_silence_takes_three_owners_and_half_within_two_intervals() {
     assert_eq!(found(&[0, 0]), "");
     assert_eq!(found(&[0, 0, 121]), "");
     assert_eq!(found(&[0, 0, 0, 500, 500, 500, 500]), "");
-    assert!(
-        found(&[0, 0, 120, 500, 500, 500]).starts_with(
-            "mass silence: 3 of 6 owners went down within 2m of each other, 2m20s ago"
-        )
-    );
+    let expected = "mass silence: 3 of 6 owners went down within 2m of each other, 2m20s ago";
+    assert!(found(&[0, 0, 120, 500, 500, 500]).starts_with(expected));
 }
 
 #[test]

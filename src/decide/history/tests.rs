@@ -9,10 +9,7 @@ pub fn act(text: &str) -> AuditRow {
     let words: Vec<_> = text.split(' ').collect();
     let standing = |word: &str| {
         let (state, token) = word.split_once(':').unwrap();
-        StateAndToken {
-            state: State::read(state).into(),
-            token: Some(token.parse::<Token>().unwrap()),
-        }
+        StateAndToken { state: State::read(state).into(), token: Some(token.parse().unwrap()) }
     };
     AuditRow {
         id: 1,
@@ -46,11 +43,6 @@ fn timeline(lines: &[(i64, &str)]) -> Vec<Entry> {
     lines.iter().map(entry).collect()
 }
 
-fn report(scene: &Scene) -> RunReport {
-    let view = view(scene, "");
-    view.report(&view.runs[0])
-}
-
 fn outline(entries: &[Entry]) -> Outline {
     let policy = Policy::default();
     let mut sieve = Sieve::new(&policy, None, None);
@@ -82,7 +74,7 @@ fn a_long_log_is_thinned_and_keeps_its_silence() {
 }
 
 fn story_of(entries: &[Entry], scene: Option<&Scene>) -> Story {
-    let run = scene.map(report);
+    let run = scene.map(|scene| scene.report(ADOPTED));
     let Outline { entries, counted } = &outline(entries);
     story(StoryInput {
         entries,
@@ -101,26 +93,22 @@ fn second(time: Option<Time>) -> String {
 }
 
 fn spans(spans: impl Iterator<Item = (Option<Time>, Option<Time>)>) -> String {
-    spans
-        .map(|(from, to)| format!("{}..{}", second(from), second(to)))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let texts = spans.map(|(from, to)| format!("{}..{}", second(from), second(to)));
+    texts.collect::<Vec<_>>().join(" ")
 }
 
 #[test]
 fn a_lease_lasts_through_a_block_and_ends_with_its_token_or_its_work() {
-    let story = story_of(
-        &timeline(&[
-            (0, "work"),
-            (1, "block EXECUTING:1 BLOCKED:1"),
-            (2, "unblock BLOCKED:1 EXECUTING:1"),
-            (3, "sql_claim EXECUTING:1 EXECUTING:2"),
-            (4, "revoke EXECUTING:2 QUEUED:3"),
-            (5, "claim QUEUED:3 EXECUTING:4"),
-            (6, "sql_change EXECUTING:4 FAILED:4"),
-        ]),
-        None,
-    );
+    let lines = [
+        (0, "work"),
+        (1, "block EXECUTING:1 BLOCKED:1"),
+        (2, "unblock BLOCKED:1 EXECUTING:1"),
+        (3, "sql_claim EXECUTING:1 EXECUTING:2"),
+        (4, "revoke EXECUTING:2 QUEUED:3"),
+        (5, "claim QUEUED:3 EXECUTING:4"),
+        (6, "sql_change EXECUTING:4 FAILED:4"),
+    ];
+    let story = story_of(&timeline(&lines), None);
     assert_eq!(spans(story.leases.iter().map(|it| (Some(it.from), it.to))), "0..3 3..4 5..6");
     assert_eq!(story.leases.iter().map(|it| it.revoked).collect::<Vec<_>>(), [false, true, false]);
     for lines in [&[][..], &[(0, CLAIM)]] {
@@ -135,10 +123,8 @@ fn a_silence_is_time_at_work_past_stall_after() {
     let silences = |lines: &[(i64, &str)], scene| {
         spans(story_of(&timeline(lines), scene).silences.iter().map(|it| (Some(it.from), it.to)))
     };
-    assert_eq!(
-        silences(&[(0, "work"), (600, "work"), (700, "retry"), (1201, "work")], None),
-        "600..1201"
-    );
+    let lines = [(0, "work"), (600, "work"), (700, "retry"), (1201, "work")];
+    assert_eq!(silences(&lines, None), "600..1201");
     let block = "block EXECUTING:1 BLOCKED:1";
     assert_eq!(silences(&[(0, CLAIM), (9, MARK), (601, block), (2000, "work")], None), "0..601");
     assert_eq!(silences(&[(0, CLAIM), (601, "sql_claim EXECUTING:1 EXECUTING:2")], None), "0..601");
@@ -148,10 +134,8 @@ fn a_silence_is_time_at_work_past_stall_after() {
     let mut finer = stalled.clone();
     finer.wait(Span::millis(999));
     let silence = &story_of(&timeline(&[(0, CLAIM)]), Some(&finer)).silences[0];
-    assert_eq!(
-        (silence.from, silence.beats, silence.last_beat_at),
-        (at(0), Some(2), Some(at(601)))
-    );
+    assert_eq!(silence.from, at(0));
+    assert_eq!((silence.beats, silence.last_beat_at), (Some(2), Some(at(601))));
     assert_eq!(story_of(&timeline(&[(-1, "work"), (601, "work")]), None).silences[0].beats, None);
 }
 
@@ -159,17 +143,12 @@ fn a_silence_is_time_at_work_past_stall_after() {
 fn an_incident_runs_from_the_last_work_through_detection_to_recovery() {
     let outages = |lines: &[(i64, &str)], scene| {
         let incidents = story_of(&timeline(lines), scene).incidents;
-        spans(
-            incidents
-                .iter()
-                .flat_map(|it| [(it.began_at, it.detected_at), (None, it.recovered_at)]),
-        )
+        let times = |it: &PastIncident| [(it.began_at, it.detected_at), (None, it.recovered_at)];
+        spans(incidents.iter().flat_map(times))
     };
     let step = "step EXECUTING:1 EXECUTING:1";
-    assert_eq!(
-        outages(&[(0, CLAIM), (1, step), (2, MARK), (3, MARK), (4, "work")], None),
-        "0..2 ..4"
-    );
+    let lines = [(0, CLAIM), (1, step), (2, MARK), (3, MARK), (4, "work")];
+    assert_eq!(outages(&lines, None), "0..2 ..4");
     let finish = "finish EXECUTING:1 SUCCEEDED:2";
     assert_eq!(outages(&[(1, "work"), (2, MARK), (3, finish)], None), "1..2 ..3");
     let pause = r#"pause EXECUTING:1 PAUSED:2 {"verdict":"dead","progress_age_s":4}"#;
@@ -202,10 +181,8 @@ fn effects_are_listed_once_for_each_key_and_each_interruption() {
         act.effect = Some(effect.into());
     }
     let story = story_of(&entries, None);
-    assert_eq!(
-        story.effects.iter().map(|it| it.status).collect::<Vec<_>>(),
-        [Applied, Applied, Open]
-    );
+    let statuses: Vec<_> = story.effects.iter().map(|it| it.status).collect();
+    assert_eq!(statuses, [Applied, Applied, Open]);
     let unsettled: Vec<_> = story.chart.effects.iter().map(|lane| lane.2).collect();
     assert_eq!(unsettled, [true, false, true, false, true]);
 }
@@ -240,11 +217,8 @@ fn repeats_fold_but_not_across_a_silence_a_boundary_or_a_decision() {
             }
             TimelineLine::Silence(_) => "silence".to_owned(),
         };
-        fold(&entries, &silences, boundary.as_ref(), &Policy::default())
-            .iter()
-            .map(word)
-            .collect::<Vec<_>>()
-            .join(" ")
+        let lines = fold(&entries, &silences, boundary.as_ref(), &Policy::default());
+        lines.iter().map(word).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(folded(&["a", "a", "b"], None, None), "1 2 3");
     assert_eq!(folded(&["c", "a", "b", "a", "b", "a", "b", "a"], None, None), "1 2 3 2x2..7 8");

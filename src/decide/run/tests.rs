@@ -1,7 +1,7 @@
 //! What answers, refusals and reports tell a person.
 
 use super::warnings::warnings;
-use super::{owner, progress, summary};
+use super::{owner, progress};
 use crate::decide::change::decide;
 use crate::decide::scene::*;
 use crate::model::WarningCode::*;
@@ -63,10 +63,8 @@ fn a_boundary_names_its_kind() {
 
 #[test]
 fn a_summary_tells_apart_the_causes_of_one_verdict() {
-    let summary =
-        |scene: &Scene| summary::summary(&scene.facts, &scene.judged(), scene.now, &scene.policy);
     let begins = |scene: &Scene, start: &str| {
-        assert!(summary(scene).starts_with(start), "{}", summary(scene));
+        assert!(scene.summary().starts_with(start), "{}", scene.summary());
     };
     begins(&Scene::at(State::Stalled), "STALLED: stored as STALLED");
     let mut scene = Scene::executing();
@@ -110,10 +108,8 @@ fn a_reused_id_starts_above_its_highest_token() {
     let Scene { facts, now, policy, .. } = Scene::queued();
     let mut blank = Facts::new(Row::blank(facts.row.id), facts.keeps);
     blank.changes.top_token = Token(4);
-    assert_eq!(
-        decide(&blank, &Lookups::default(), &enqueue(), now, &policy).after.token(),
-        Token(5)
-    );
+    let decision = decide(&blank, &Lookups::default(), &enqueue(), now, &policy);
+    assert_eq!(decision.after.token(), Token(5));
 }
 
 #[test]

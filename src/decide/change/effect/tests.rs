@@ -3,17 +3,8 @@ use crate::decide::run::effects::would_repeat;
 use crate::decide::scene::*;
 use crate::model::*;
 
-fn record(given: Reconciliation) -> Command {
-    Command::Operator(order(), OperatorAct::Reconcile(given))
-}
-
 fn amend(conclusion: Conclusion) -> Command {
     record(Reconciliation { amend: true, ..found(conclusion) })
-}
-
-/// A result that the run's first owner reports under its stale token.
-fn report_late(scene: &mut Scene, outcome: Outcome) {
-    scene.refusal(Command::Worker { token: Token(1), act: end("pay", outcome) });
 }
 
 fn standing(scene: &Scene) -> (EffectStatus, bool) {
@@ -39,9 +30,9 @@ fn a_late_result_for_an_earlier_call_conflicts_only_if_it_was_applied() {
     scene.send(record(found(Conclusion::NotApplied))).unwrap();
     scene.claim();
     scene.work(begin("pay"));
-    report_late(&mut scene, Outcome::NotApplied);
+    scene.refusal(late(Outcome::NotApplied));
     assert_eq!(standing(&scene), (EffectStatus::Open, false));
-    report_late(&mut scene, Outcome::Applied);
+    scene.refusal(late(Outcome::Applied));
     assert_eq!(standing(&scene), (EffectStatus::Open, true));
     for (conclusion, status) in
         [(Conclusion::NotApplied, EffectStatus::Open), (Conclusion::Applied, EffectStatus::Applied)]
@@ -60,7 +51,7 @@ fn an_amendment_replaces_a_settled_answer_or_takes_it_back() {
     scene.send(record(found(Conclusion::Applied))).unwrap();
     scene.send(amend(Conclusion::NotApplied)).unwrap();
     assert_eq!(standing(&scene), (EffectStatus::NotApplied, false));
-    report_late(&mut scene, Outcome::Applied);
+    scene.refusal(late(Outcome::Applied));
     let refusal = scene.send(record(found(Conclusion::Applied))).unwrap_err();
     assert_eq!(refusal.message, "effect pay is in conflict with a late result");
     scene.send(amend(Conclusion::Inconclusive)).unwrap();
@@ -94,33 +85,22 @@ fn an_answer_says_when_then_was_not_used() {
 
 #[test]
 fn an_old_owners_beats_must_show_that_it_stopped() {
-    let sign = |beat_summary: HeartbeatSummary| {
+    let sign = |beat_summary: HeartbeatSummary, promise| {
         let mut scene = interrupted();
         scene.wait(Span::seconds(240));
+        scene.caller().promise = promise;
         scene.lookups.beat_summaries = vec![(Some(EffectKey::new("pay")), beat_summary)];
         let given = Reconciliation { owner_stopped: false, ..found(Conclusion::NotApplied) };
         scene.send(record(given)).err().map(|error| error.message).unwrap_or_default()
     };
-    assert_eq!(sign((*beating(0).facts.beat_summary).clone()), "");
-    assert!(sign((*beating(1).facts.beat_summary).clone()).ends_with("it beat 3m59s ago"));
-    assert!(
-        sign(HeartbeatSummary { future: Some(Time::MAX), ..HeartbeatSummary::default() })
-            .ends_with("believed")
-    );
-    assert!(
-        sign(HeartbeatSummary { invalid: Some("x".into()), ..HeartbeatSummary::default() })
-            .ends_with("believed")
-    );
-
-    let mut scene = interrupted();
-    let owner = scene.facts.effects.to_mut()[0].owner.as_mut().unwrap();
-    owner.promise = Some(Promise::Never);
-    scene.lookups.beat_summaries =
-        vec![(Some(EffectKey::new("pay")), (*beating(0).facts.beat_summary).clone())];
-    let given = Reconciliation { owner_stopped: false, ..found(Conclusion::NotApplied) };
-    assert!(
-        scene.send(record(given)).unwrap_err().message.ends_with("nothing shows that it stopped")
-    );
+    let beat_at = |second| (*beating(second).facts.beat_summary).clone();
+    assert_eq!(sign(beat_at(0), None), "");
+    assert!(sign(beat_at(1), None).ends_with("it beat 3m59s ago"));
+    let future = HeartbeatSummary { future: Some(Time::MAX), ..HeartbeatSummary::default() };
+    assert!(sign(future, None).ends_with("believed"));
+    let invalid = HeartbeatSummary { invalid: Some("x".into()), ..HeartbeatSummary::default() };
+    assert!(sign(invalid, None).ends_with("believed"));
+    assert!(sign(beat_at(0), Some(Promise::Never)).ends_with("nothing shows that it stopped"));
 }
 
 #[test]
@@ -130,9 +110,8 @@ fn a_resume_would_repeat_only_an_applied_effect_with_no_key() {
         (Scene::at(State::Unknown), Then::Requeue, false),
         (interrupted(), Then::Pause, false),
     ] {
-        scene
-            .send(record(Reconciliation { then: Some(then), ..found(Conclusion::Applied) }))
-            .unwrap();
+        let given = Reconciliation { then: Some(then), ..found(Conclusion::Applied) };
+        scene.send(record(given)).unwrap();
         assert_eq!(would_repeat(&scene.facts), repeats);
     }
 }
@@ -150,8 +129,7 @@ fn the_unnamed_effect_is_stored_when_its_run_leaves_unknown() {
 fn an_effect_of_a_run_in_an_unknown_state_is_reconciled_without_force() {
     let mut scene = interrupted();
     scene.facts.row.state = Stored::Invalid("odd".into());
-    let act = OperatorAct::Reconcile(found(Conclusion::Applied));
-    scene.send(Command::Operator(Operator { force: false, ..order() }, act)).unwrap();
+    scene.send(record(found(Conclusion::Applied))).unwrap();
     assert_eq!(standing(&scene), (EffectStatus::Applied, false));
 }
 

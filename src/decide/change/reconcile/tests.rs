@@ -2,16 +2,8 @@ use crate::decide::scene::*;
 use crate::model::Conclusion::*;
 use crate::model::*;
 
-fn record(given: Reconciliation) -> Command {
-    forced(OperatorAct::Reconcile(given))
-}
-
 fn about(key: &str, conclusion: Conclusion) -> Reconciliation {
     Reconciliation { effect: EffectChoice::Key(EffectKey::new(key)), ..found(conclusion) }
-}
-
-fn late(outcome: Outcome) -> Command {
-    Command::Worker { token: Token(1), act: end("pay", outcome) }
 }
 
 #[test]
@@ -108,10 +100,8 @@ fn the_run_moves_only_with_its_last_effect() {
     assert_eq!(scene.refusal(record(about("typo", Applied))), Code::Refused);
     let early = Reconciliation { then: Some(Then::Cancel), ..about("pay", Applied) };
     let message = scene.send(record(early)).unwrap().message;
-    assert!(
-        message.ends_with("stays UNKNOWN with 1 to settle, so --then was not used"),
-        "{message}"
-    );
+    let ending = "stays UNKNOWN with 1 to settle, so --then was not used";
+    assert!(message.ends_with(ending), "{message}");
     scene.send(record(found(NotApplied))).unwrap();
     assert_eq!(scene.state(), State::Queued);
 }
@@ -135,16 +125,7 @@ fn an_applied_unnamed_effect_never_leads_to_a_requeue_that_no_one_asked_for() {
 
 #[test]
 fn not_applied_needs_an_owner_that_can_no_longer_act() {
-    let process = |status| {
-        Some(Process {
-            pid: 7,
-            host: None,
-            boot: None,
-            pid_namespace: None,
-            start_ticks: None,
-            status,
-        })
-    };
+    let process = |status| Some(process(status));
     let (down, never) = (4 * 60_000, Some(Promise::Never));
     for (silence, child, promise, is_allowed) in [
         (down - 1, None, None, false),
@@ -158,8 +139,8 @@ fn not_applied_needs_an_owner_that_can_no_longer_act() {
         let mut scene = interrupted();
         scene.lookups.beat_summaries =
             vec![(Some(EffectKey::new("pay")), (*paying().facts.beat_summary).clone())];
-        let owner = scene.facts.effects.to_mut()[0].owner.as_mut().unwrap();
-        (owner.child, owner.promise) = (child.clone(), promise);
+        scene.caller().child = child.clone();
+        scene.caller().promise = promise;
         scene.wait(Span::millis(silence));
         let unvouched =
             |conclusion| record(Reconciliation { owner_stopped: false, ..found(conclusion) });
@@ -181,8 +162,7 @@ fn a_worker_that_never_sent_a_heartbeat_is_not_taken_to_have_stopped() {
 fn a_probe_proves_not_applied_only_if_the_caller_had_gone_before_it_looked() {
     for was_caller_gone in [false, true] {
         let mut scene = interrupted();
-        scene.facts.effects.to_mut()[0].owner.as_mut().unwrap().child =
-            Some(process(ProcessStatus::Gone));
+        scene.caller().child = Some(process(ProcessStatus::Gone));
         let found_by = FoundBy::Probe { was_caller_gone };
         let probed = Reconciliation { owner_stopped: false, found_by, ..found(NotApplied) };
         assert_eq!(scene.send(record(probed)).is_ok(), was_caller_gone);
@@ -240,10 +220,8 @@ fn only_an_amendment_settles_a_conflict_and_a_repeat_does_not_reopen_it() {
 
     scene.work(release());
     scene.send(amend(Inconclusive)).unwrap();
-    assert_eq!(
-        (scene.state(), scene.facts.effects[0].status),
-        (State::Unknown, EffectStatus::Open)
-    );
+    assert_eq!(scene.state(), State::Unknown);
+    assert_eq!(scene.facts.effects[0].status, EffectStatus::Open);
 }
 
 #[test]

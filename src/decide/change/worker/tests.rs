@@ -12,12 +12,8 @@ fn a_lease_records_who_claimed_it() {
 
 #[test]
 fn a_key_may_be_sent_again_only_with_the_same_progress() {
-    let keyed = |kind| WorkerAct::Progress {
-        kind,
-        detail: None,
-        key: Some(ProgressKey::new("k")),
-        to: None,
-    };
+    let key = Some(ProgressKey::new("k"));
+    let keyed = |kind| WorkerAct::Progress { kind, detail: None, key: key.clone(), to: None };
     let mut scene = Scene::executing();
     scene.work(keyed(Kind::DiffValidated));
     scene.lookups.seen_digest = scene.writes.key.take().map(|(_, digest)| digest);

@@ -5,14 +5,8 @@ use crate::model::*;
 
 /// A write in plain SQL.
 fn change(seconds: i64, seq: i64, text: &str) -> PastWrite {
-    PastWrite {
-        at: at(seconds),
-        seq: Seq(seq),
-        act: act(text),
-        image: None,
-        is_same_fence: None,
-        effect: None,
-    }
+    let (at, act) = (at(seconds), act(text));
+    PastWrite { at, seq: Seq(seq), act, image: None, is_same_fence: None, effect: None }
 }
 
 /// A write by runwatch, which left the run as the scene has it.
@@ -56,9 +50,8 @@ fn a_run_is_rebuilt_only_while_it_is_known_to_have_existed() {
     assert!(run_at(&history(&[]), at(0)).is_some());
     assert!(run_at(&RunHistory { last_event: event(-1, 1), ..history(&[]) }, at(-1)).is_some());
     let next_write = Some(change(101, 0, "enqueue QUEUED:0 QUEUED:0"));
-    assert!(
-        run_at(&RunHistory { next_write: next_write.clone(), ..history(&[]) }, at(100)).is_none()
-    );
+    let enqueued_later = RunHistory { next_write: next_write.clone(), ..history(&[]) };
+    assert!(run_at(&enqueued_later, at(100)).is_none());
     let deleted = |text| RunHistory { today: None, ..history(&[change(0, 0, text)]) };
     let working = deleted("sql_claim QUEUED:0 EXECUTING:1");
     assert!(run_at(&working, at(100)).is_none());

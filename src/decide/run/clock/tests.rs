@@ -8,15 +8,6 @@ fn wait_for(scene: &mut Scene, reason: &str, span: Span) {
     scene.wait_beating(span);
 }
 
-/// The verdicts just before `span` has passed, at that moment, and just after.
-fn around(scene: &Scene, span: Span) -> [Verdict; 3] {
-    [-1, 0, 1].map(|off| {
-        let mut scene = scene.clone();
-        scene.wait_beating(Span::millis(span.as_millis() + off));
-        scene.verdict()
-    })
-}
-
 #[test]
 fn the_clock_stops_for_a_wait_and_goes_on_from_where_it_stood() {
     let mut scene = Scene::executing();
@@ -26,9 +17,9 @@ fn the_clock_stops_for_a_wait_and_goes_on_from_where_it_stood() {
         assert!(scene.judged().progress_age <= Some(Span::minutes(8)));
         scene.work(WorkerAct::Unblock);
     }
-    assert_eq!(around(&scene, Span::minutes(2)), [Ok, Ok, Stalled]);
+    assert_eq!(scene.verdicts_around(Span::minutes(2)), [Ok, Ok, Stalled]);
     scene.work(confirmed("1"));
-    assert_eq!(around(&scene, Span::minutes(10)), [Ok, Ok, Stalled]);
+    assert_eq!(scene.verdicts_around(Span::minutes(10)), [Ok, Ok, Stalled]);
 }
 
 #[test]
@@ -39,8 +30,8 @@ fn waits_add_up_until_something_new_comes() {
     let mut moved = scene.clone();
     moved.work(confirmed("1"));
     [&mut scene, &mut moved].into_iter().for_each(|scene| scene.work(block("two")));
-    assert_eq!(around(&scene, Span::hours(1)), [Waiting, Waiting, Overdue]);
-    assert_eq!(around(&moved, Span::hours(4)), [Waiting, Waiting, Overdue]);
+    assert_eq!(scene.verdicts_around(Span::hours(1)), [Waiting, Waiting, Overdue]);
+    assert_eq!(moved.verdicts_around(Span::hours(4)), [Waiting, Waiting, Overdue]);
 }
 
 #[test]
@@ -70,7 +61,7 @@ fn a_budget_replaces_only_ok_and_waiting() {
     let aged = |state, most| {
         let mut scene = Scene::at(state);
         scene.policy.max_age = Some(most);
-        around(&scene, most)
+        scene.verdicts_around(most)
     };
     assert_eq!(aged(State::Executing, Span::minutes(5)), [Ok, Ok, OverBudget]);
     assert_eq!(aged(State::Blocked, Span::hours(1)), [Waiting, Waiting, OverBudget]);

@@ -65,10 +65,8 @@ fn a_stamp_is_within_five_minutes_of_its_event() {
     let is_stamp = |off: i64| {
         of(&format!(r##"{{"a":0,"ts":{}}}"##, at(0).as_millis() + off)) == of(r##"{"a":0}"##)
     };
-    assert_eq!(
-        [-300_001, -300_000, 299_999, 300_000, 300_001].map(is_stamp),
-        [false, true, true, true, false]
-    );
+    let offsets = [-300_001, -300_000, 299_999, 300_000, 300_001];
+    assert_eq!(offsets.map(is_stamp), [false, true, true, true, false]);
 }
 
 #[test]

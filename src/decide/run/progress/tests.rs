@@ -74,8 +74,7 @@ fn logged_claims_count_from_the_boundary_until_a_resume() {
 
 #[test]
 fn with_no_recorded_claim_a_loop_is_counted_from_leased_at() {
-    let mut scene = Scene::executing();
-    (0..20).for_each(|_| scene.work(confirmed("1")));
+    let mut scene = repeating();
     scene.facts.changes = Default::default();
     for (granted, loops) in [(None, true), (Some(scene.now), true), (Some(scene.now + TICK), false)]
     {

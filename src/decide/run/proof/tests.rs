@@ -18,8 +18,7 @@ fn silence_proves_a_death_only_after_heartbeats_or_a_promise_of_them() {
         (None, true, false),
         (Some(Promise::Every(Span::minutes(1))), true, true),
     ] {
-        let mut scene = Scene::queued();
-        scene.send(Command::Claim(Claim { promise, ..claim(Phase::Executing) })).unwrap();
+        let mut scene = promising(promise);
         scene.wait(Span::seconds(if works_on_unheard { 240 } else { 239 }));
         scene.work(confirmed("1"));
         scene.wait(Span::minutes(5));

@@ -19,15 +19,10 @@ fn last_new(scene: &Scene) -> i64 {
 
 #[test]
 fn eight_repeats_are_a_loop_and_one_of_the_step_before_counts_double() {
-    assert_eq!(
-        [10, 11, 12].map(|count| cycling(&["1", "2", "3"], count, QUICK).verdict()),
-        [Ok, Looping, Looping]
-    );
-    assert_eq!(
-        [4, 5, 6].map(|count| cycling(&["1"], count, QUICK).verdict()),
-        [Ok, Looping, Looping]
-    );
-    assert_eq!([[""], ["{}"]].map(|bare| cycling(&bare, 40, QUICK).verdict()), [Ok, Ok]);
+    let verdict = |details: &[&str], count| cycling(details, count, QUICK).verdict();
+    assert_eq!([10, 11, 12].map(|count| verdict(&["1", "2", "3"], count)), [Ok, Looping, Looping]);
+    assert_eq!([4, 5, 6].map(|count| verdict(&["1"], count)), [Ok, Looping, Looping]);
+    assert_eq!([[""], ["{}"]].map(|bare| verdict(&bare, 40)), [Ok, Ok]);
     let mut scene = cycling(&["1"], 9, QUICK);
     scene.work(confirmed("2"));
     assert_eq!((scene.verdict(), last_new(&scene)), (Ok, 10));
@@ -92,10 +87,8 @@ fn a_failed_call_is_no_progress_and_is_a_step_of_a_loop() {
     let failing = |detail: fn(i32) -> i32| {
         let mut scene = cycling(&["1"], 1, QUICK);
         for n in 0..5 {
-            scene.work(WorkerAct::FailCall {
-                tool: Tool::new("Bash"),
-                fingerprint: detail(n).to_string(),
-            });
+            let fingerprint = detail(n).to_string();
+            scene.work(WorkerAct::FailCall { tool: Tool::new("Bash"), fingerprint });
         }
         (scene.verdict(), last_new(&scene), scene.facts.row.retry_count)
     };
@@ -132,10 +125,8 @@ fn reworded_calls_with_one_error_are_repeats_and_a_batch_is_not() {
         scene.verdict()
     };
     let reworded = |n| format!("patch {}", char::from(b'a' + n));
-    assert_eq!(
-        [8, 9, 10].map(|count| verdict(count, reworded, "Error: no such hunk")),
-        [Ok, Looping, Looping]
-    );
+    let verdicts = [8, 9, 10].map(|count| verdict(count, reworded, "Error: no such hunk"));
+    assert_eq!(verdicts, [Ok, Looping, Looping]);
     assert_eq!(verdict(20, |n| format!("fetch item-{n}"), "Error: not found"), Ok);
     for fine in
         ["", "errors.py was updated", "passed: 3, failed: 0", "failed: 0.", r#"{"error": null}"#]
@@ -163,17 +154,11 @@ fn a_writers_note_changes_only_how_far_back_a_reader_looks() {
             let mut look = ReverseScan::new(record, &scene.policy, false);
             let event = |seq: usize| {
                 let detail = Some(Detail::of(&(2 - seq % 2)));
-                Event::new(
-                    Seq(seq as i64),
-                    Kind::ToolOutcomeConfirmed,
-                    Stored::Valid(at(seq as i64)),
-                    detail,
-                )
+                let at = Stored::Valid(at(seq as i64));
+                Event::new(Seq(seq as i64), Kind::ToolOutcomeConfirmed, at, detail)
             };
-            let read = (1..=count)
-                .rev()
-                .take_while(|seq| look.push(Some(event(*seq))) == NextRead::Older)
-                .count();
+            let wants_older = |seq: &usize| look.push(Some(event(*seq))) == NextRead::Older;
+            let read = (1..=count).rev().take_while(wants_older).count();
             (read, look.finish())
         };
         let ((short, noted), (long, alone)) = (look(&scene.facts.record), look(&Record::default()));

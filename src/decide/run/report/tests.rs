@@ -2,10 +2,6 @@ use super::*;
 use crate::decide::scene::*;
 use crate::model::WarningCode::*;
 
-fn report(scene: &Scene, access: Access) -> RunReport {
-    run(RunSource::new(&Source::at("d"), access), &scene.facts, scene.now, &scene.policy)
-}
-
 /// Each command up to its fence, without `runwatch` and the database.
 fn brief(commands: &[CommandLine]) -> Vec<String> {
     let shorten = |line: String| {
@@ -17,43 +13,32 @@ fn brief(commands: &[CommandLine]) -> Vec<String> {
 #[test]
 fn each_flaw_of_the_record_has_its_warning() {
     type Flaw = fn(&mut Facts);
+    use State::{Executing, Queued, Unknown};
     let cases: [(State, Flaw, &[WarningCode]); 15] = [
-        (State::Executing, |_| {}, &[]),
-        (State::Executing, |facts| facts.keeps.log = false, &[NoLog]),
-        (State::Executing, |facts| facts.row.seq = Stored::Valid(Seq(1)), &[LogBehindRow]),
-        (State::Executing, |facts| facts.log.to_mut().head = Some(Seq(1)), &[LogAheadOfRow]),
-        (State::Executing, |facts| facts.log.to_mut().has_gap = true, &[LogGap]),
-        (State::Executing, |facts| facts.owner = None, &[NoOwner]),
-        (State::Executing, |facts| facts.keeps.beats = false, &[]),
+        (Executing, |_| {}, &[]),
+        (Executing, |it| it.keeps.log = false, &[NoLog]),
+        (Executing, |it| it.row.seq = Stored::Valid(Seq(1)), &[LogBehindRow]),
+        (Executing, |it| it.log.to_mut().head = Some(Seq(1)), &[LogAheadOfRow]),
+        (Executing, |it| it.log.to_mut().has_gap = true, &[LogGap]),
+        (Executing, |it| it.owner = None, &[NoOwner]),
+        (Executing, |it| it.keeps.beats = false, &[]),
         (
-            State::Executing,
-            |facts| (facts.keeps.beats, facts.beat_summary, facts.record) = Default::default(),
+            Executing,
+            |it| (it.keeps.beats, it.beat_summary, it.record) = Default::default(),
             &[NoHeartbeats],
         ),
-        (
-            State::Executing,
-            |facts| facts.beat_summary.to_mut().future = Some(Time::MAX),
-            &[FutureBeat],
-        ),
-        (
-            State::Executing,
-            |facts| facts.beat_summary.to_mut().invalid = Some("x".into()),
-            &[BadBeat],
-        ),
-        (State::Executing, |facts| facts.row.token = Stored::Invalid("x".into()), &[BadToken]),
-        (State::Queued, |facts| facts.keeps.beats = false, &[]),
-        (State::Queued, |facts| facts.row.not_before = Stored::Valid(Time::MAX), &[]),
-        (
-            State::Queued,
-            |facts| (facts.row.created_at, facts.row.updated_at) = Default::default(),
-            &[NoTime],
-        ),
-        (State::Unknown, |facts| facts.effects.to_mut()[0].conflict = true, &[EffectConflict]),
+        (Executing, |it| it.beat_summary.to_mut().future = Some(Time::MAX), &[FutureBeat]),
+        (Executing, |it| it.beat_summary.to_mut().invalid = Some("x".into()), &[BadBeat]),
+        (Executing, |it| it.row.token = Stored::Invalid("x".into()), &[BadToken]),
+        (Queued, |it| it.keeps.beats = false, &[]),
+        (Queued, |it| it.row.not_before = Stored::Valid(Time::MAX), &[]),
+        (Queued, |it| (it.row.created_at, it.row.updated_at) = Default::default(), &[NoTime]),
+        (Unknown, |it| it.effects.to_mut()[0].conflict = true, &[EffectConflict]),
     ];
     for (place, (state, flaw, expected)) in cases.into_iter().enumerate() {
         let mut scene = Scene::at(state);
         flaw(&mut scene.facts);
-        let warnings = report(&scene, ADOPTED).warnings;
+        let warnings = scene.report(ADOPTED).warnings;
         let codes: Vec<_> = warnings.iter().map(|warning| warning.code).collect();
         assert_eq!(codes, expected, "case {place}");
     }
@@ -61,20 +46,19 @@ fn each_flaw_of_the_record_has_its_warning() {
 
 #[test]
 fn a_write_is_suggested_only_where_it_can_be_made() {
-    let mut scene = Scene::executing();
-    (0..20).for_each(|_| scene.work(confirmed("1")));
+    let scene = repeating();
     for (access, expected) in [
         (ADOPTED, &["pause r"][..]),
         (PLAIN, &["init", "pause r"]),
         (MAPPED, &["history r"]),
         (SNAPSHOT, &["history r"]),
     ] {
-        assert_eq!(brief(&report(&scene, access).next), expected);
+        assert_eq!(brief(&scene.report(access).next), expected);
     }
     let mut scene = Scene::at(State::Blocked);
-    assert_eq!(brief(&report(&scene, ADOPTED).next), ["history r"]);
+    assert_eq!(brief(&scene.report(ADOPTED).next), ["history r"]);
     scene.work(release());
-    assert_eq!(brief(&report(&scene, ADOPTED).next), ["resume r"]);
+    assert_eq!(brief(&scene.report(ADOPTED).next), ["resume r"]);
 }
 
 #[test]
@@ -82,9 +66,8 @@ fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
     let offered = |scene: &Scene| {
         let source = Source::at("d");
         let place = RunSource::new(&source, ADOPTED);
-        let commands = effects(place, &scene.facts, scene.now, &scene.policy)
-            .into_iter()
-            .flat_map(|effect| brief(&effect.next));
+        let reports = effects(place, &scene.facts, scene.now, &scene.policy);
+        let commands = reports.iter().flat_map(|effect| brief(&effect.next));
         commands.map(|line| line.replace("reconcile r --outcome ", "")).collect::<Vec<_>>()
     };
     let mut scene = Scene::at(State::Unknown);
@@ -92,8 +75,7 @@ fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
     scene.operate(OperatorAct::Cancel);
     assert_eq!(offered(&scene), ["applied", "not-applied --owner-stopped"]);
 
-    let mut scene = Scene::executing();
-    scene.work(begin("pay"));
+    let mut scene = paying();
     assert!(offered(&scene).is_empty(), "its worker may still report it");
     scene.operate(REVOKE);
     assert_eq!(
@@ -102,8 +84,8 @@ fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
     );
     scene.operate(OperatorAct::Reconcile(found(Conclusion::NotApplied)));
     assert!(offered(&scene).is_empty());
-    scene.refusal(Command::Worker { token: Token(1), act: end("pay", Outcome::Applied) });
-    assert_eq!(brief(&report(&scene, ADOPTED).next), ["reconcile r"]);
+    scene.refusal(late(Outcome::Applied));
+    assert_eq!(brief(&scene.report(ADOPTED).next), ["reconcile r"]);
     scene.claim();
     scene.operate(REVOKE);
     assert_eq!(

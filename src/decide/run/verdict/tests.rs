@@ -1,50 +1,15 @@
-use crate::decide::run::advice::RunSource;
-use crate::decide::run::report;
 use crate::decide::scene::*;
 use crate::model::Verdict::*;
 use crate::model::*;
 
-/// The results of `look` a millisecond before `span` has passed, at that moment, and a millisecond
-/// later.
-fn around<T>(
-    scene: &Scene,
-    span: Span,
-    wait: fn(&mut Scene, Span),
-    look: fn(&Scene) -> T,
-) -> [T; 3] {
-    [-1, 0, 1].map(|offset| {
-        let mut scene = scene.clone();
-        wait(&mut scene, Span::millis(span.as_millis() + offset));
-        look(&scene)
-    })
-}
-
-fn beating(scene: &Scene, span: Span) -> [Verdict; 3] {
-    around(scene, span, Scene::wait_beating, Scene::verdict)
-}
-
 fn silent(scene: &Scene, span: Span) -> [Verdict; 3] {
-    around(scene, span, Scene::wait, Scene::verdict)
-}
-
-fn promising(promise: Promise) -> Scene {
-    let mut scene = Scene::queued();
-    scene
-        .send(Command::Claim(Claim { promise: Some(promise), ..claim(Phase::Executing) }))
-        .unwrap();
-    scene
-}
-
-fn report(scene: &Scene) -> RunReport {
-    let source = Source::at("d");
-    let place = RunSource::new(&source, ADOPTED);
-    report::run(place, &scene.facts, scene.now, &scene.policy)
+    scene.around(span, Scene::wait, Scene::verdict)
 }
 
 #[test]
 fn every_working_state_stalls_just_past_stall_after() {
     for state in [State::Planning, State::Executing, State::Verifying] {
-        assert_eq!(beating(&Scene::at(state), Span::minutes(10)), [Ok, Ok, Stalled]);
+        assert_eq!(Scene::at(state).verdicts_around(Span::minutes(10)), [Ok, Ok, Stalled]);
     }
     assert_eq!(Scene::at(State::Stalled).verdict(), Stalled);
 }
@@ -74,17 +39,15 @@ fn only_progress_or_a_grant_restarts_the_clock() {
 #[test]
 fn liveness_counts_whole_intervals() {
     use Liveness::{Alive, Down, Late, Suspect};
-    let declared = promising(Promise::Every(Span::seconds(5)));
+    let declared = promising(Some(Promise::Every(Span::seconds(5))));
     for (scene, interval) in [(Scene::executing(), Span::seconds(60)), (declared, Span::seconds(5))]
     {
         for (missed, before, after) in
             [(1, Alive, Late), (2, Late, Suspect), (3, Suspect, Suspect), (4, Suspect, Down)]
         {
             let look = |scene: &Scene| scene.judged().signal.liveness;
-            assert_eq!(
-                around(&scene, interval.times(missed), Scene::wait, look),
-                [before, after, after]
-            );
+            let seen = scene.around(interval.times(missed), Scene::wait, look);
+            assert_eq!(seen, [before, after, after]);
         }
     }
 }
@@ -96,7 +59,7 @@ fn dead_takes_both_silence_and_no_progress() {
     assert_eq!(silent(&Scene::at(State::Blocked), window), [Waiting, Dead, Dead]);
     assert_eq!(silent(&Scene::at(State::Paused), window), [Waiting; 3]);
     assert_eq!(silent(&Scene::queued(), window), [Queued; 3]);
-    assert_eq!(silent(&promising(Promise::Never), window), [Ok; 3]);
+    assert_eq!(silent(&promising(Some(Promise::Never)), window), [Ok; 3]);
     scene.wait(Span::minutes(30));
     scene.work(confirmed(""));
     scene.work(step(false, Some(Span::hours(1))));
@@ -116,21 +79,21 @@ fn an_owner_with_no_beat_counts_from_the_grant_only_where_beats_are_kept() {
 #[test]
 fn a_wait_is_overdue_just_past_wait_after() {
     for state in [State::Blocked, State::Paused] {
-        assert_eq!(beating(&Scene::at(state), Span::hours(4)), [Waiting, Waiting, Overdue]);
+        assert_eq!(Scene::at(state).verdicts_around(Span::hours(4)), [Waiting, Waiting, Overdue]);
     }
     let mut scene = Scene::at(State::Blocked);
     scene.wait_beating(Span::hours(3));
     scene.work(block("still waiting"));
-    assert_eq!(beating(&scene, Span::hours(1)), [Waiting, Waiting, Overdue]);
+    assert_eq!(scene.verdicts_around(Span::hours(1)), [Waiting, Waiting, Overdue]);
 }
 
 #[test]
 fn a_deadline_holds_to_its_end_or_the_next_progress() {
     let mut scene = Scene::executing();
     scene.work(step(false, Some(Span::minutes(25))));
-    assert_eq!(beating(&scene, Span::minutes(25)), [Ok, Ok, Stalled]);
+    assert_eq!(scene.verdicts_around(Span::minutes(25)), [Ok, Ok, Stalled]);
     scene.work(confirmed(""));
-    assert_eq!(beating(&scene, Span::minutes(10)), [Ok, Ok, Stalled]);
+    assert_eq!(scene.verdicts_around(Span::minutes(10)), [Ok, Ok, Stalled]);
 }
 
 #[test]
@@ -138,14 +101,15 @@ fn a_workers_deadlines_are_clamped_and_an_operators_are_not() {
     let mut scene = Scene::executing();
     scene.wait_beating(Span::hours(5));
     scene.work(step(true, Some(Span::hours(5))));
-    assert_eq!(beating(&scene, Span::hours(1)), [Ok, Ok, Stalled]);
+    assert_eq!(scene.verdicts_around(Span::hours(1)), [Ok, Ok, Stalled]);
     scene.policy.max_deadline = Span::minutes(330);
-    assert_eq!(beating(&scene, Span::minutes(30)), [Ok, Ok, Stalled]);
+    assert_eq!(scene.verdicts_around(Span::minutes(30)), [Ok, Ok, Stalled]);
     scene.operate(OperatorAct::Extend(Span::hours(9)));
-    assert_eq!(beating(&scene, Span::hours(9)), [Ok, Ok, Stalled]);
+    assert_eq!(scene.verdicts_around(Span::hours(9)), [Ok, Ok, Stalled]);
     scene.work(release());
     scene.claim();
-    assert_eq!(beating(&scene, Span::minutes(10)), [Ok, Ok, Stalled], "it ends with the lease");
+    let verdicts = scene.verdicts_around(Span::minutes(10));
+    assert_eq!(verdicts, [Ok, Ok, Stalled], "it ends with the lease");
 }
 
 #[test]
@@ -175,7 +139,7 @@ fn a_time_may_lie_sixty_seconds_ahead() {
     let mut scene = Scene::executing();
     scene.work(confirmed(""));
     let go_back = |scene: &mut Scene, span| scene.now = scene.now - span;
-    assert_eq!(around(&scene, Span::seconds(60), go_back, Scene::verdict), [Ok, Ok, Unreadable]);
+    assert_eq!(scene.around(Span::seconds(60), go_back, Scene::verdict), [Ok, Ok, Unreadable]);
 }
 
 #[test]
@@ -184,6 +148,7 @@ fn only_what_a_verdict_needs_makes_it_unreadable() {
     fn junk<T>() -> Stored<T> {
         Stored::Invalid("junk".into())
     }
+    let damage: Spoil = |scene| scene.facts.damage = Some(Box::new(Damage::Record("junk".into())));
     let cases: [(State, Spoil, Verdict); 9] = [
         (State::Executing, |scene| scene.facts.row.state = junk(), Unreadable),
         (State::Executing, |scene| scene.facts.row.state = Stored::Missing, Unreadable),
@@ -192,11 +157,7 @@ fn only_what_a_verdict_needs_makes_it_unreadable() {
         (State::Executing, |scene| scene.facts.row.updated_at = junk(), Ok),
         (State::Queued, |scene| scene.facts.row.not_before = junk(), Unreadable),
         (State::Succeeded, |scene| scene.facts.row.seq = junk(), Done),
-        (
-            State::Succeeded,
-            |scene| scene.facts.damage = Some(Box::new(Damage::Record("junk".into()))),
-            Unreadable,
-        ),
+        (State::Succeeded, damage, Unreadable),
         (State::Unknown, |scene| scene.facts.row.seq = junk(), NeedsReconcile),
     ];
     for (place, (state, spoil, verdict)) in cases.into_iter().enumerate() {
@@ -218,10 +179,10 @@ fn a_beat_that_cannot_be_read_is_not_taken_for_death() {
 #[test]
 fn the_boundary_passes_over_blockers_and_failures() {
     let mut scene = Scene::executing();
-    assert_eq!(report(&scene).boundary, None);
+    assert_eq!(scene.report(ADOPTED).boundary, None);
     for act in [confirmed("1"), block("approval"), WorkerAct::Unblock, finish(Ending::Failed)] {
         scene.work(act);
-        assert_eq!(report(&scene).boundary.unwrap().seq, Seq(1));
+        assert_eq!(scene.report(ADOPTED).boundary.unwrap().seq, Seq(1));
     }
 }
 
@@ -271,7 +232,7 @@ fn each_verdict_gives_its_numbers_and_the_command_that_fits() {
         (later(State::Queued, Scene::wait, 3), "QUEUED: claimable for 3m", ""),
         (later(State::Failed, Scene::wait, 3), "DONE: FAILED 3m ago", ""),
     ] {
-        let report = report(&scene);
+        let report = scene.report(ADOPTED);
         assert_eq!(report.summary, summary);
         assert_eq!(report.next.iter().map(ToString::to_string).collect::<String>(), next);
     }

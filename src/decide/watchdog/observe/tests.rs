@@ -24,12 +24,10 @@ fn observed(
 
 #[test]
 fn only_a_leased_run_that_is_unhealthy_is_observed() {
-    let mut looping = Scene::executing();
-    (0..20).for_each(|_| looping.work(confirmed("1")));
     for (scene, is_observed) in [
         (silent(59), false),
         (silent(60), true),
-        (looping, true),
+        (repeating(), true),
         (Scene::at(State::Unknown), false),
     ] {
         assert_eq!(observed(&mut Observations::default(), &scene, 0).is_some(), is_observed);
@@ -68,7 +66,7 @@ fn a_mass_silence_is_remembered_while_one_of_its_workers_holds_a_dead_run() {
     let mut observations = Observations::default();
     let mut since = |names: &[&str], now| {
         let runs = names.iter().map(|name| named(&Scene::executing(), name)).collect();
-        let views = [survey_of(runs, at(now), "")];
+        let views = [view_of(runs, at(now), "")];
         let (_, findings) = measure(&views, None, &ReadStatus::new(at(now), vec![]));
         observe_silence(&mut observations, &views[0], &findings);
         observations.silence.as_ref().map(|silence| silence.since)

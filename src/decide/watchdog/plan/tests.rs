@@ -17,10 +17,8 @@ struct Pass {
 fn pass(scene: &Scene, settings: &str, seen_for: i64) -> Pass {
     let (view, mut observations) = (view(scene, settings), Observations::default());
     observe::observe(&mut observations, &view, None, at(0));
-    observations
-        .runs
-        .values_mut()
-        .for_each(|seen| seen.since = scene.now - Span::seconds(seen_for));
+    let since = scene.now - Span::seconds(seen_for);
+    observations.runs.values_mut().for_each(|seen| seen.since = since);
     Pass { view, observations, taken: 0, has_commands: true }
 }
 
@@ -36,7 +34,7 @@ impl Pass {
             observations: &self.observations,
             sample: None,
             watching_since: at(0),
-            acknowledged: const { &std::collections::BTreeSet::new() },
+            acknowledged: const { &BTreeSet::new() },
             interval: Span::seconds(10),
             can_repoll: self.has_commands,
             can_probe_effects: self.has_commands,
@@ -73,10 +71,8 @@ fn a_quiet_worker_is_noted_then_probed_once_then_recovered() {
     }
     assert_eq!(planned(&silent(120), "watch_probe=off"), "");
     assert_eq!(pass(&silent(120), "", 0).seen(|seen| seen.is_probed = true).step(), "");
-    assert_eq!(
-        pass(&silent(60), "", 0).seen(|seen| seen.skip_reason = Some(SkipReason::Late)).step(),
-        ""
-    );
+    let noted = pass(&silent(60), "", 0).seen(|seen| seen.skip_reason = Some(SkipReason::Late));
+    assert_eq!(noted.step(), "");
     let mut blocked = Scene::at(State::Blocked);
     blocked.wait(Span::seconds(120));
     assert_eq!(planned(&blocked, ""), "ProbeWorker");
@@ -196,8 +192,7 @@ fn an_unknown_effect_is_probed_with_back_off_and_only_so_often() {
 #[test]
 fn a_probe_that_could_requeue_waits_for_a_request_that_is_still_on_its_way() {
     let mut scene = interrupted();
-    scene.facts.effects.to_mut()[0].owner.as_mut().unwrap().child =
-        Some(process(ProcessStatus::Gone));
+    scene.caller().child = Some(process(ProcessStatus::Gone));
     scene.wait(Span::seconds(29));
     assert_eq!(planned(&scene, ""), "");
     scene.wait(Span::seconds(1));
