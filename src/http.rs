@@ -64,9 +64,8 @@ impl Client {
 
     /// A remark for the end of a message about a request. It is empty unless a proxy is in use.
     pub fn route(&self) -> String {
-        self.proxy_variable
-            .map(|name| format!(" (through the proxy in {name})"))
-            .unwrap_or_default()
+        let remark = |name| format!(" (through the proxy in {name})");
+        self.proxy_variable.map(remark).unwrap_or_default()
     }
 
     /// Says why a request failed, as a clause to follow "the request".
@@ -97,20 +96,16 @@ fn describe(error: &(dyn Error + 'static)) -> String {
 /// reqwest would read the variables differently: it prefers upper case, and sends a request
 /// directly when it cannot parse the proxy's address.
 fn proxy_for(uri: &Uri) -> Result<Option<(&'static str, Proxy)>, String> {
-    let first_set = |names: &[&'static str]| {
-        names.iter().find_map(|name| {
-            Some((*name, std::env::var(name).ok().filter(|text| !text.is_empty())?))
-        })
-    };
+    let value = |name: &str| std::env::var(name).ok().filter(|text| !text.is_empty());
+    let first_set = |names: &[&'static str]| names.iter().find_map(|it| Some((*it, value(it)?)));
     // Not HTTP_PROXY, which under CGI is a request's own header.
     let named = match uri.scheme_str() {
         Some("https") => first_set(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"]),
         _ => first_set(&["http_proxy", "all_proxy", "ALL_PROXY"]),
     };
     let Some((variable, address)) = named else { return Ok(None) };
-    let exempt = first_set(&["no_proxy", "NO_PROXY"])
-        .map(|(_, list)| list.replace([' ', '\t'], ","))
-        .unwrap_or_default();
+    let exempt = value("no_proxy").or(value("NO_PROXY")).unwrap_or_default();
+    let exempt = exempt.replace([' ', '\t'], ",");
     let intercept =
         |proxy: &str, exempt: &str| Matcher::builder().all(proxy).no(exempt).build().intercept(uri);
     if exempt == "*" || intercept("any-proxy", &exempt).is_none() {

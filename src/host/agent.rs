@@ -38,10 +38,9 @@ pub fn read(agent: Agent, mut input: impl Read) -> Result<Option<HookEvent>> {
         }
     };
     let event = event.map_err(|why| {
-        Error::usage(format!("standard input {why}")).hint(format!(
-            "{} calls this command; --print-settings shows how to set that up",
-            agent.title()
-        ))
+        let title = agent.title();
+        let hint = format!("{title} calls this command; --print-settings shows how to set that up");
+        Error::usage(format!("standard input {why}")).hint(hint)
     })?;
     Ok(event.map(|event| HookEvent {
         process: process::find(agent),
@@ -60,18 +59,16 @@ fn stream(agent: Agent, input: impl Read) -> Result<Option<HookEvent>, String> {
 
 /// The agent's settings that make it run `command` on each event.
 pub fn settings(agent: Agent, command: &CommandLine) -> Value {
-    let entry = |name: &&str| {
-        let timeout = match (agent, *name) {
+    let entry = |name: &str| {
+        let timeout = match (agent, name) {
             (Agent::Gemini, _) => HOOK_SECONDS * 1000,
             (Agent::Codex, "SessionEnd" | "Interrupt") => CODEX_LAST_SECONDS,
             _ => HOOK_SECONDS,
         };
-        (
-            (*name).to_owned(),
-            json!([{ "hooks": [{ "type": "command", "command": command, "timeout": timeout }] }]),
-        )
+        let hook = json!({ "type": "command", "command": command, "timeout": timeout });
+        (name.to_owned(), json!([{ "hooks": [hook] }]))
     };
-    json!({ "hooks": events::names(agent).iter().map(entry).collect::<Map<_, _>>() })
+    json!({ "hooks": events::names(agent).into_iter().map(entry).collect::<Map<_, _>>() })
 }
 
 /// What `worker hook` answers to the agent: its standard output and its exit code.
@@ -85,10 +82,8 @@ pub fn stop(event: &HookEvent, why: &str) -> Reply {
     let mut output = json!({ "continue": false, "stopReason": why });
     let is_call = matches!(event.kind, HookEventKind::CallBegan { .. });
     match event.agent {
-        Agent::ClaudeCode => Reply {
-            output: Some(output),
-            exit: if is_call { REFUSE_THE_CALL } else { Exit::Fenced as u8 },
-        },
+        Agent::ClaudeCode if is_call => Reply { output: Some(output), exit: REFUSE_THE_CALL },
+        Agent::ClaudeCode => Reply { output: Some(output), exit: Exit::Fenced as u8 },
         Agent::Codex if is_call => {
             if let Some(codex) = &event.process {
                 process::interrupt_codex(codex);
@@ -96,13 +91,11 @@ pub fn stop(event: &HookEvent, why: &str) -> Reply {
             // In Codex, the usual output would let the call through.
             Reply { output: None, exit: REFUSE_THE_CALL }
         }
-        Agent::Codex => Reply { output: Some(output), exit: 0 },
-        Agent::Gemini => {
-            if is_call {
-                (output["decision"], output["reason"]) = ("deny".into(), why.into());
-            }
+        Agent::Gemini if is_call => {
+            (output["decision"], output["reason"]) = ("deny".into(), why.into());
             Reply { output: Some(output), exit: 0 }
         }
+        Agent::Codex | Agent::Gemini => Reply { output: Some(output), exit: 0 },
     }
 }
 

@@ -3,9 +3,7 @@
 pub mod secret;
 mod values;
 pub mod watch;
-use self::values::{count, duration};
-use self::watch::WatchConfig;
-use super::home::expand_home;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +12,9 @@ use etcetera::BaseStrategy;
 use serde::Deserialize;
 use toml::Spanned;
 
+use self::values::{count, duration};
+use self::watch::WatchConfig;
+use super::home::{absolute, expand_home};
 use super::{service, text_file};
 use crate::model::*;
 
@@ -59,23 +60,26 @@ impl TryFrom<Mapping> for SourceEntry {
     type Error = String;
 
     fn try_from(mut mapping: Mapping) -> Result<Self, String> {
-        let location = |key: &str, text: String| match refuse_keywords(&text) {
-            Err(why) => Err(format!("`{key}`: {why}")),
-            Ok(()) if text.trim().is_empty() => {
-                Err(format!("`{key}`: expected a path, a glob or a URL"))
-            }
-            Ok(()) => Ok(text.trim().to_owned()),
+        let location = |key: &str, text: Option<String>| {
+            text.map(|text| checked_location(key, &text, "a path, a glob or a URL")).transpose()
         };
-        let db = location("db", mapping.db.take().ok_or("missing field `db`")?)?;
-        let beats_from =
-            mapping.beats_from.take().map(|text| location("beats_from", text)).transpose()?;
-        let ledger = mapping.ledger.take().map(|text| location("ledger", text)).transpose()?;
-        let has_base = mapping.has_base();
-        if !has_base && mapping.queries().iter().any(|query| query.is_some()) {
+        let db = location("db", mapping.db.take())?.ok_or("missing field `db`")?;
+        let beats_from = location("beats_from", mapping.beats_from.take())?;
+        let ledger = location("ledger", mapping.ledger.take())?;
+        if !mapping.has_base() && mapping.queries().iter().any(|query| query.is_some()) {
             return Err("a mapping needs a `runs` query, or a `preset` to amend".to_owned());
         }
         let matters = beats_from.is_some() || ledger.is_some() || mapping != Mapping::default();
         Ok(Self { db, beats_from, ledger, mapping: matters.then(|| Arc::new(mapping)) })
+    }
+}
+
+/// The trimmed value of a `key` that names a database. `expected` says what the key takes.
+fn checked_location(key: &str, text: &str, expected: &str) -> Result<String, String> {
+    refuse_keywords(text).map_err(|why| format!("`{key}`: {why}"))?;
+    match text.trim() {
+        "" => Err(format!("`{key}`: expected {expected}")),
+        text => Ok(text.to_owned()),
     }
 }
 
@@ -93,15 +97,14 @@ impl Config {
 
     /// Resolves a path, a URL or a source's name. A relative path starts at the file's folder.
     pub fn locate(&self, text: &str) -> Location {
-        let beside = self.folder();
         let other = self.source_name(text).map(|name| self.sources[name].get_ref());
         match Location::parse(other.map_or(text, |other| &other.db)) {
-            Location::File(path) => Location::File(beside.join(expand_home(&path))),
+            Location::File(path) => Location::File(self.folder().join(expand_home(&path))),
             server => server,
         }
     }
 
-    /// `own` is what a source's entry says.
+    /// The ledger of a source whose entry has `own` as its `ledger` key.
     pub fn ledger(&self, own: Option<&String>) -> Option<LedgerPlace> {
         let personal = service::own_database();
         let Some(named) = own.or(self.ledger.as_ref()) else {
@@ -111,8 +114,7 @@ impl Config {
         // Those who share the configuration see the second marker, whichever account they use.
         let folders =
             [&personal, &self.file].into_iter().filter_map(|file| file.as_ref()?.parent());
-        let marker =
-            format!(".runwatch-ledger-{}", &digest(super::home::absolute(&location))[..10]);
+        let marker = format!(".runwatch-ledger-{}", &digest(absolute(&location))[..10]);
         let marker_files = folders.map(|folder| folder.join(&marker)).collect();
         Some(LedgerPlace { location, is_configured: true, personal, marker_files })
     }
@@ -120,19 +122,9 @@ impl Config {
     /// Loads the named file, which must exist. With no name, loads the user's or the system's file
     /// if there is one.
     pub fn load(named: Option<&Path>) -> Result<Self> {
-        let usual = || {
-            let own = etcetera::choose_base_strategy().ok().map(|folders| folders.config_dir());
-            let shared = std::env::var_os("XDG_CONFIG_DIRS")
-                .filter(|list| !list.is_empty())
-                .unwrap_or("/etc/xdg".into());
-            let shared = std::env::split_paths(&shared).filter(|folder| folder.is_absolute());
-            // `try_exists` fails for a folder that cannot be entered; that is reported, not taken for absence.
-            let own = own
-                .map(|folder| folder.join(USUAL_FILE))
-                .filter(|file| file.try_exists().unwrap_or(true));
-            own.or_else(|| shared.map(|folder| folder.join(USUAL_FILE)).find(|file| file.exists()))
+        let Some(file) = named.map(expand_home).or_else(usual_file) else {
+            return Ok(Self::default());
         };
-        let Some(file) = named.map(expand_home).or_else(usual) else { return Ok(Self::default()) };
         let unreadable = |why: String| {
             Error::new(Code::Config, format!("the configuration {} {why}", file.display()))
                 .hint("check --config or RUNWATCH_CONFIG")
@@ -143,21 +135,25 @@ impl Config {
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             syntax_error(&file, &text, error.span().map_or(0, |span| span.start), error.message())
         })?;
-        if let Some(why) = config.ledger.as_deref().and_then(|text| {
-            refuse_keywords(text)
-                .err()
-                .or(text.trim().is_empty().then_some("expected a path or a URL"))
-        }) {
-            return Err(Error::new(Code::Config, format!("{}: `ledger`: {why}", file.display())));
+        let invalid = |why: String| Error::new(Code::Config, format!("{}: {why}", file.display()));
+        if let Some(ledger) = &config.ledger {
+            checked_location("ledger", ledger, "a path or a URL").map_err(invalid)?;
         }
-        config
-            .watch
-            .resolve(file.parent().unwrap_or(Path::new("")))
-            .map_err(|why| Error::new(Code::Config, format!("{}: {why}", file.display())))?;
+        config.watch.resolve(file.parent().unwrap_or(Path::new(""))).map_err(invalid)?;
         config.file = Some(file);
         config.is_named = named.is_some();
         Ok(config)
     }
+}
+
+fn usual_file() -> Option<PathBuf> {
+    let own = etcetera::choose_base_strategy().ok().map(|it| it.config_dir().join(USUAL_FILE));
+    let shared = std::env::var_os("XDG_CONFIG_DIRS").filter(|list| !list.is_empty());
+    let shared = shared.unwrap_or("/etc/xdg".into());
+    let shared = std::env::split_paths(&shared).filter(|folder| folder.is_absolute());
+    // `try_exists` fails for a folder that cannot be entered; that is reported, not taken for absence.
+    let own = own.filter(|file| file.try_exists().unwrap_or(true));
+    own.or_else(|| shared.map(|folder| folder.join(USUAL_FILE)).find(|file| file.exists()))
 }
 
 /// Words an error at byte `offset` of the file. It names the line and the key, and never quotes a
@@ -181,10 +177,8 @@ fn syntax_error(file: &Path, text: &str, offset: usize, message: &str) -> Error 
         let suggestion = did_you_mean(unknown, known.iter().copied());
         return error(&format!("unknown key `{unknown}`{suggestion}")).hint(hint);
     }
-    let message = match message
-        .strip_prefix("invalid type: string")
-        .and_then(|rest| rest.rsplit_once(", expected"))
-    {
+    let wrong_type = message.strip_prefix("invalid type: string");
+    let message = match wrong_type.and_then(|rest| rest.rsplit_once(", expected")) {
         Some((_value, expected)) => format!("expected{expected}, and found text in quotes"),
         None => message.trim().to_owned(),
     };
@@ -203,27 +197,20 @@ fn syntax_error(file: &Path, text: &str, offset: usize, message: &str) -> Error 
 fn key_of(line: &str) -> Option<&str> {
     let key = match line.split_once('=') {
         // A secret that was pasted alone may end in `=`.
-        Some((key, value)) => {
-            Some(key.trim()).filter(|_| !value.trim_matches(['=', ' ']).is_empty())
-        }
-        None => Some(line).filter(|_| line.starts_with('[')),
+        Some((key, value)) if !value.trim_matches(['=', ' ']).is_empty() => key.trim(),
+        None if line.starts_with('[') => line,
+        _ => return None,
     };
-    key.filter(|key| {
-        !key.is_empty() && key.chars().all(|it| it.is_ascii_alphanumeric() || "_-.[]".contains(it))
-    })
+    let is_plain = key.chars().all(|it| it.is_ascii_alphanumeric() || "_-.[]".contains(it));
+    (is_plain && !key.is_empty()).then_some(key)
 }
 
 /// Refuses a connection string such as `host=… password=…`, which would otherwise be taken for a
 /// file name and printed.
 pub fn refuse_keywords(text: &str) -> Result<(), &'static str> {
-    let is_keyword = |word: &str| {
-        ["password=", "dbname=", "host=", "service="].iter().any(|key| word.starts_with(key))
-    };
-    if text.split_whitespace().any(is_keyword) && !Path::new(text).exists() {
-        Err(
-            "a PostgreSQL database is named by a URL, such as postgres://user@host/name, not by keywords",
-        )
-    } else {
-        Ok(())
-    }
+    const KEYWORDS: [&str; 4] = ["password=", "dbname=", "host=", "service="];
+    const REFUSAL: &str = "a PostgreSQL database is named by a URL, such as postgres://user@host/name, not by keywords";
+    let is_keyword = |word: &str| KEYWORDS.iter().any(|key| word.starts_with(key));
+    let is_refused = text.split_whitespace().any(is_keyword) && !Path::new(text).exists();
+    if is_refused { Err(REFUSAL) } else { Ok(()) }
 }

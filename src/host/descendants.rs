@@ -31,9 +31,8 @@ fn environment_mark(leader: &Process) -> String {
 /// The file-lock limit that identifies `leader`: its start time and 22-bit pid, above any real
 /// limit.
 fn limit_mark(leader: &Process) -> u64 {
-    1 << 62
-        | (leader.start_ticks.unwrap_or(0) & 0xff_ffff_ffff) << 22
-        | u64::from(leader.pid.unsigned_abs())
+    let start_ticks = leader.start_ticks.unwrap_or(0) & 0xff_ffff_ffff;
+    1 << 62 | start_ticks << 22 | u64::from(leader.pid.unsigned_abs())
 }
 
 /// Sets this process's limit mark before it execs a command, and returns the value for `VARIABLE`.

@@ -3,7 +3,7 @@
 
 use std::io::Read;
 
-use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use reqwest::blocking::RequestBuilder;
 
@@ -54,12 +54,8 @@ impl Endpoint {
             secret.as_ref().map(Secret::read).transpose().map_err(|why| unusable(key, why))
         };
         let default_url = Address(Secret::Text(default_url.unwrap_or_default().to_owned()));
-        let uri = receiver
-            .url
-            .as_ref()
-            .unwrap_or(&default_url)
-            .read()
-            .map_err(|why| unusable("url", why))?;
+        let url = receiver.url.as_ref().unwrap_or(&default_url);
+        let uri = url.read().map_err(|why| unusable("url", why))?;
         let token = read("token", &receiver.token)?;
         let mut target = RequestTarget {
             path: uri.path().to_owned(),
@@ -69,29 +65,23 @@ impl Endpoint {
         adjust(&mut target)?;
         let RequestTarget { path, query, key } = target;
         let authority = uri.authority().map_or("", |authority| authority.as_str());
-        let (login, host) = authority
-            .rsplit_once('@')
-            .map_or((None, authority), |(login, host)| (Some(login), host));
-        let query = if query.is_empty() { String::new() } else { format!("?{}", query.join("&")) };
+        let (login, host) = authority.rsplit_once('@').unzip();
+        let host = host.unwrap_or(authority);
+        let query = prefixed("?", (!query.is_empty()).then(|| query.join("&")));
         let address = format!("{}://{host}{path}{query}", uri.scheme_str().unwrap_or_default());
         let basic = login.map(|login| {
             let login = if login.contains(':') { login.to_owned() } else { format!("{login}:") };
-            base64::engine::general_purpose::STANDARD
-                .encode(Vec::from_iter(percent_decode_str(&login)))
+            BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(&login)))
         });
-        let authorization = token
-            .as_ref()
-            .map(|token| format!("Bearer {token}"))
-            .or(basic.as_ref().map(|login| format!("Basic {login}")));
+        let bearer = token.as_ref().map(|token| format!("Bearer {token}"));
+        let authorization = bearer.or(basic.as_ref().map(|login| format!("Basic {login}")));
+        let mut secrets = Vec::<String>::new();
         let parts = [uri.path(), uri.query().unwrap_or_default(), login.unwrap_or_default()];
-        let parts =
-            parts.into_iter().flat_map(|part| part.split(['/', '&', '=', ':'])).map(str::to_owned);
-        let parts = parts
-            .flat_map(|part| [percent_decode_str(&part).decode_utf8_lossy().into_owned(), part]);
-        let mut secrets: Vec<_> = parts
-            .chain([token, key.clone(), basic].into_iter().flatten())
-            .filter(|it| it.len() >= SHORTEST_SECRET)
-            .collect();
+        for part in parts.into_iter().flat_map(|part| part.split(['/', '&', '=', ':'])) {
+            secrets.extend([percent_decode_str(part).decode_utf8_lossy().into(), part.to_owned()]);
+        }
+        secrets.extend([token, key.clone(), basic].into_iter().flatten());
+        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
         // Longest first, since one secret may contain another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         let client = Client::new(&address, timeout.as_duration())?;
@@ -128,23 +118,13 @@ impl Endpoint {
         let mut body = Vec::new();
         // The body only adds detail to the error, so any part of it is enough.
         let _ = response.take(READ_BYTES).read_to_end(&mut body);
-        let body = self
-            .secrets
-            .iter()
-            .fold(String::from_utf8_lossy(&body).into_owned(), |body, secret| {
-                body.replace(secret, "***")
-            });
-        let output = excerpt(
-            &escape(&body.split_whitespace().collect::<Vec<_>>().join(" ")),
-            SHOWN_CHARACTERS,
-        );
-        Err(SendFailure {
-            why: if output.is_empty() { answered } else { format!("{answered}: {output}") },
-            is_refusal: !status.is_server_error()
-                && ![408, 425, 429].contains(&status.as_u16())
-                && retry_after.is_none(),
-            retry_after,
-        })
+        let body = String::from_utf8_lossy(&body).into_owned();
+        let body = self.secrets.iter().fold(body, |body, secret| body.replace(secret, "***"));
+        let one_line = body.split_whitespace().collect::<Vec<_>>().join(" ");
+        let output = excerpt(&escape(&one_line), SHOWN_CHARACTERS);
+        let why = if output.is_empty() { answered } else { format!("{answered}: {output}") };
+        let may_pass = status.is_server_error() || [408, 425, 429].contains(&status.as_u16());
+        Err(SendFailure { why, is_refusal: !may_pass && retry_after.is_none(), retry_after })
     }
 }
 
@@ -152,7 +132,6 @@ impl Endpoint {
 fn retry_after(text: &str, server_now: Option<&str>, now: Time) -> Option<Span> {
     let date = Time::parse_http;
     let seconds = text.parse().ok().filter(|seconds: &f64| seconds.is_finite() && *seconds >= 0.0);
-    seconds
-        .map(Span::from_seconds)
-        .or_else(|| Some(date(text)?.since(server_now.and_then(date).unwrap_or(now))))
+    let until_date = || Some(date(text)?.since(server_now.and_then(date).unwrap_or(now)));
+    seconds.map(Span::from_seconds).or_else(until_date)
 }

@@ -21,9 +21,7 @@ struct PidScope {
 static HERE: LazyLock<PidScope> = LazyLock::new(|| PidScope {
     host: gethostname().ok().map(|name| name.to_string_lossy().into_owned()),
     boot: fs::read_to_string("/proc/sys/kernel/random/boot_id").ok().map(|id| id.trim().to_owned()),
-    pid_namespace: fs::read_link("/proc/self/ns/pid")
-        .ok()
-        .map(|link| link.to_string_lossy().into_owned()),
+    pid_namespace: fs::read_link("/proc/self/ns/pid").ok().map(|link| link.display().to_string()),
 });
 
 pub fn host_name() -> &'static str {
@@ -32,9 +30,8 @@ pub fn host_name() -> &'static str {
 
 /// The user's login name. Under `sudo` it is the person who ran that, not root.
 pub fn login_name() -> Actor {
-    let from_env = ["SUDO_USER", "USER", "LOGNAME"]
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok()?.parse().ok());
+    let variables = ["SUDO_USER", "USER", "LOGNAME"];
+    let from_env = variables.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
     from_env.unwrap_or_else(|| match User::from_uid(getuid()) {
         Ok(Some(user)) => Actor::new(user.name),
         _ => Actor::new(format!("uid {}", getuid())),

@@ -71,8 +71,7 @@ pub fn run_with(
     }
     let stderr = collect(&stderr);
     let last_line = stderr.lines().rfind(|line| !line.trim().is_empty());
-    let cause = last_line.map(|line| format!(": {}", excerpt(line, 200)));
-    Err(format!("failed ({status}){}", cause.unwrap_or_default()))
+    Err(format!("failed ({status}){}", prefixed(": ", last_line.map(|line| excerpt(line, 200)))))
 }
 
 /// Reads a stream on a thread. Output past the limit is discarded, so the command never blocks.

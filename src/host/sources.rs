@@ -30,35 +30,35 @@ impl SourceList {
     /// sources are used. Listing a folder can hang on a dead mount, so each listing has `timeout`.
     pub fn resolve(wanted: &[String], config: &Config, timeout: Span) -> Self {
         let mut all = Self::find(wanted, config, timeout);
-        for source in all.found.iter_mut().filter(|source| source.ledger.is_none()) {
-            source.ledger = config.ledger(None);
-        }
         for source in &mut all.found {
+            source.ledger = source.ledger.take().or_else(|| config.ledger(None));
             source.named_config = config.file.clone().filter(|_| config.is_named);
             if is_misread(source, config) {
                 source.argument.insert_str(0, "./");
             }
-        }
-        // A suggested command must use the same ledger.
-        for source in all.found.iter_mut().filter(|_| config.is_named && config.ledger.is_some()) {
-            source.config.clone_from(&config.file);
+            // A suggested command must use the same ledger.
+            if config.is_named && config.ledger.is_some() {
+                source.config.clone_from(&config.file);
+            }
         }
         all
     }
 
+    fn only(source: Source) -> Self {
+        Self { found: vec![source], problems: Vec::new() }
+    }
+
     fn find(wanted: &[String], config: &Config, timeout: Span) -> Self {
         let names: Vec<_> = match (wanted, config.sources.is_empty()) {
-            ([], true) => return Self { found: vec![Source::at(DEFAULT_FILE)], ..Self::default() },
+            ([], true) => return Self::only(Source::at(DEFAULT_FILE)),
             ([], false) => config.sources.keys().collect(),
             _ => wanted.iter().map(|name| config.source_name(name).unwrap_or(name)).collect(),
         };
         let mut all = Self::list(&names, config, timeout);
         // A file that the configuration maps is read through its mapping, however it was named.
-        let mappings = config
-            .sources
-            .iter()
-            .filter(|(name, entry)| entry.get_ref().mapping.is_some() && !names.contains(name));
-        let mappings: Vec<_> = mappings.map(|(name, _)| name).collect();
+        let mappings = config.sources.iter().filter(|(_, entry)| entry.get_ref().mapping.is_some());
+        let mappings: Vec<_> =
+            mappings.map(|(name, _)| name).filter(|it| !names.contains(it)).collect();
         if all.found.len() <= 1 && mappings.is_empty() {
             return all;
         }
@@ -82,9 +82,8 @@ impl SourceList {
     }
 
     fn list(names: &[&String], config: &Config, timeout: Span) -> Self {
-        let beside = config.folder();
         let patterns = names.iter().map(|name| match config.sources.get(*name) {
-            Some(entry) => (entry.get_ref().db.clone(), beside.to_owned()),
+            Some(entry) => (entry.get_ref().db.clone(), config.folder().to_owned()),
             None => ((*name).clone(), PathBuf::new()),
         });
         let patterns: Vec<_> = patterns.collect();
@@ -114,11 +113,9 @@ impl SourceList {
     /// read in time becomes a problem.
     fn identify(&mut self, timeout: Span) -> Vec<(SourceIdentity, Source)> {
         let locations = self.found.iter().map(|source| source.location.clone()).collect();
+        let identities = with_timeout(locations, timeout.as_duration(), identity);
         let mut known = Vec::new();
-        for (identity, source) in with_timeout(locations, timeout.as_duration(), identity)
-            .into_iter()
-            .zip(self.found.drain(..))
-        {
+        for (identity, source) in identities.into_iter().zip(self.found.drain(..)) {
             match identity {
                 Ok(identity) => known.push((identity, source)),
                 Err(_) => self.problems.push(hung(&source.name, timeout)),
@@ -129,9 +126,9 @@ impl SourceList {
 
     /// Adds a problem if fewer than `least` databases were found, since one may have left its glob.
     pub fn expect_at_least(&mut self, least: usize) {
-        if self.found.len() < least {
-            let message =
-                format!("found {} of at least {least} expected sources", self.found.len());
+        let count = self.found.len();
+        if count < least {
+            let message = format!("found {count} of at least {least} expected sources");
             let error = Error::new(Code::Missing, message)
                 .hint("a database is gone, or --min-sources is too high");
             self.problems.push(Problem::new(&SourceName::new("--min-sources"), error));
@@ -143,30 +140,25 @@ impl SourceList {
         if let Some(problem) = self.problems.first() {
             return Err(problem.to_error());
         }
-        match (self.found.pop(), self.found.len()) {
-            (Some(source), 0) => Ok(source),
-            (_, others) => Err(Error::usage(format!(
-                "this command works on one database, and {} were given",
-                others + 1
-            ))
-            .hint("name one with --db")),
-        }
+        let count = self.found.len();
+        self.found.pop().filter(|_| count == 1).ok_or_else(|| {
+            let message = format!("this command works on one database, and {count} were given");
+            Error::usage(message).hint("name one with --db")
+        })
     }
 
     fn configure(&mut self, name: &str, entry: &SourceEntry, config: &Config) {
-        let (mapping, beats_from) =
-            (&entry.mapping, entry.beats_from.as_ref().map(|text| config.locate(text)));
+        let mapping = &entry.mapping;
+        let beats_from = entry.beats_from.as_ref().map(|text| config.locate(text));
         let is_one = !entry.db.contains(WILDCARDS);
         for source in &mut self.found {
             let is_server = !matches!(source.location, Location::File(_));
-            source.name = SourceName::new(if is_one || is_server {
-                name.to_owned()
-            } else {
-                format!("{name}:{}", source.name)
-            });
-            (source.entry, source.ledger) =
-                (Some(name.to_owned()), config.ledger(entry.ledger.as_ref()));
-            (source.mapping, source.beats_from) = (mapping.clone(), beats_from.clone());
+            let file = (!is_one && !is_server).then_some(&source.name);
+            source.name = SourceName::new(format!("{name}{}", prefixed(":", file)));
+            source.entry = Some(name.to_owned());
+            source.ledger = config.ledger(entry.ledger.as_ref());
+            source.mapping.clone_from(mapping);
+            source.beats_from.clone_from(&beats_from);
             // Suggested commands use the configured name, because a URL may hold a password
             // and a path does not say which of two mappings is meant.
             if is_server || (is_one && mapping.as_deref().and_then(selection).is_some()) {
@@ -179,35 +171,27 @@ impl SourceList {
 
     /// A relative path starts from `folder`, whose own name is never taken for a pattern.
     fn expand(text: &str, folder: &Path) -> Self {
-        let mut sources = Self::default();
         match Location::parse(text) {
             Location::File(path) if path.as_os_str() != text => {
                 // Some drivers take `sqlite:///PATH` for an absolute path.
                 let (near, far) = (folder.join(&path), Path::new("/").join(&path));
-                sources.push_file(if !near.exists() && text.contains(":///") && far.exists() {
-                    far
-                } else {
-                    near
-                });
-                return sources;
+                let is_absolute = !near.exists() && text.contains(":///") && far.exists();
+                return Self::only(file_source(if is_absolute { far } else { near }));
             }
             Location::File(_) if !text.contains("://") => {}
-            _ => {
-                sources.found.push(Source::at(text));
-                return sources;
-            }
+            _ => return Self::only(Source::at(text)),
         }
         let pattern = expand_home(Path::new(text));
         let whole = folder.join(&pattern);
         if !text.contains(WILDCARDS) || whole.symlink_metadata().is_ok() {
-            sources.push_file(whole);
-            return sources;
+            return Self::only(file_source(whole));
         }
+        let mut sources = Self::default();
         sources.walk(folder.to_owned(), &pattern.components().collect::<Vec<_>>());
         let is_unmatched = sources.found.is_empty() && sources.problems.is_empty();
         // `?` and `[` may be part of a file's name, but `*` always means a pattern.
         if is_unmatched && !text.contains('*') {
-            sources.push_file(whole);
+            sources.found.push(file_source(whole));
         } else if is_unmatched {
             let error = Error::new(Code::Missing, "the glob matches no file");
             sources.miss(&whole, error.hint("check the pattern, and that its disk is mounted"));
@@ -218,13 +202,9 @@ impl SourceList {
     /// The glob crate's own walk takes a folder that it may not enter for one with no match.
     fn walk(&mut self, at: PathBuf, rest: &[Component]) {
         let Some((next, after)) = rest.split_first() else {
-            if !COMPANIONS
-                .iter()
-                .chain(&[LEDGER_SUFFIX])
-                .any(|suffix| at.to_string_lossy().ends_with(suffix))
-                && !at.is_dir()
-            {
-                self.push_file(at);
+            let mut suffixes = COMPANIONS.iter().chain(&[LEDGER_SUFFIX]);
+            if !suffixes.any(|suffix| at.to_string_lossy().ends_with(suffix)) && !at.is_dir() {
+                self.found.push(file_source(at));
             }
             return;
         };
@@ -247,10 +227,8 @@ impl SourceList {
             self.walk(at.clone(), after);
         }
         let options = MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() };
-        for entry in entries
-            .iter()
-            .filter(|entry| pattern.matches_with(&entry.file_name().to_string_lossy(), options))
-        {
+        entries.retain(|entry| pattern.matches_with(&entry.file_name().to_string_lossy(), options));
+        for entry in entries {
             let path = at.join(entry.file_name());
             // `**` follows no link, so it cannot go round in a circle.
             if word == "**" && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
@@ -268,10 +246,8 @@ impl SourceList {
             _ => Code::Unavailable,
         };
         let hint = "databases in it are not counted; get access, or narrow the glob";
-        self.miss(
-            folder,
-            Error::new(code, format!("the folder cannot be searched: {error}")).hint(hint),
-        );
+        let error = Error::new(code, format!("the folder cannot be searched: {error}"));
+        self.miss(folder, error.hint(hint));
     }
 
     fn miss(&mut self, path: &Path, error: Error) {
@@ -280,13 +256,10 @@ impl SourceList {
             self.problems.push(problem);
         }
     }
+}
 
-    fn push_file(&mut self, path: PathBuf) {
-        self.found.push(Source {
-            location: Location::File(path.clone()),
-            ..Source::at(&path.to_string_lossy())
-        });
-    }
+fn file_source(path: PathBuf) -> Source {
+    Source { location: Location::File(path.clone()), ..Source::at(&path.to_string_lossy()) }
 }
 
 /// Whether `--db` would take a file's relative path for something else: a configured name, the home folder or a URL.
@@ -314,14 +287,12 @@ enum SourceIdentity {
 }
 
 fn identity(location: Location) -> SourceIdentity {
-    let file = match &location {
-        Location::File(path) => fs::metadata(path).ok(),
-        Location::Postgres(_) | Location::D1(_) => None,
-    };
-    file.map_or_else(
-        || SourceIdentity::Name(location.to_string()),
-        |file| SourceIdentity::File { device: file.dev(), inode: file.ino() },
-    )
+    if let Location::File(path) = &location
+        && let Ok(file) = fs::metadata(path)
+    {
+        return SourceIdentity::File { device: file.dev(), inode: file.ino() };
+    }
+    SourceIdentity::Name(location.to_string())
 }
 
 fn hung(name: &SourceName, timeout: Span) -> Problem {

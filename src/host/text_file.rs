@@ -15,15 +15,13 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     file.persist(&path).map(drop).map_err(|failure| failure.error)
 }
 
-/// Reads at most `limit` bytes of text. An error reads on from the file's name: "is not UTF-8".
+/// Reads at most `limit` bytes of text. An error is a phrase that follows the file's name: "is not UTF-8".
 pub fn read(source: impl Read, limit: usize) -> Result<String, String> {
     let mut bytes = Vec::new();
     // UTF-16 takes up to twice the bytes, plus its mark. One byte more detects excess input.
     let most = 2 * limit as u64 + 3;
-    source
-        .take(most)
-        .read_to_end(&mut bytes)
-        .map_err(|error| format!("cannot be read: {error}"))?;
+    let outcome = source.take(most).read_to_end(&mut bytes);
+    outcome.map_err(|error| format!("cannot be read: {error}"))?;
     let too_large = || format!("is larger than the limit of {limit} bytes");
     if bytes.len() as u64 == most {
         return Err(too_large());

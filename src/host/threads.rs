@@ -32,11 +32,8 @@ pub fn side_by_side<I: Send, T: Send>(items: Vec<I>, work: impl Fn(I) -> T + Syn
             Ok(())
         })
     });
-    results
-        .into_iter()
-        .flatten()
-        .map(|result| result.unwrap_or_else(|panic| resume_unwind(panic)))
-        .collect()
+    let results = results.into_iter().flatten();
+    results.map(|result| result.unwrap_or_else(|panic| resume_unwind(panic))).collect()
 }
 
 /// Like [`side_by_side`], but an item that takes longer than `timeout` gets the error `TimedOut`.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::outline::{items, member, outline, outlined};
+use super::outline::{items, member, outline};
 use crate::model::*;
 
 /// Longer names are replaced by their digest.
@@ -18,44 +18,18 @@ const ASKING_NOTIFICATIONS: [&str; 3] =
     ["permission_prompt", "elicitation_dialog", "ToolPermission"];
 
 /// The events that the agent's settings subscribe the hook to.
-pub fn names(agent: Agent) -> &'static [&'static str] {
+pub fn names(agent: Agent) -> Vec<&'static str> {
+    let session: &[_] = &["SessionStart", "SessionEnd"];
+    let turns = &["UserPromptSubmit", "Stop", "SubagentStop", "Interrupt"];
+    let calls = &["PreToolUse", "PermissionRequest", "PostToolUse"];
+    let failures = &["PermissionDenied", "PostToolUseFailure", "StopFailure"];
+    let gemini = &["BeforeAgent", "AfterAgent", "BeforeTool", "AfterTool", "Notification"];
     match agent {
-        Agent::ClaudeCode => &[
-            "SessionStart",
-            "UserPromptSubmit",
-            "PreToolUse",
-            "PermissionRequest",
-            "PermissionDenied",
-            "PostToolUse",
-            "PostToolUseFailure",
-            "PostToolBatch",
-            "Notification",
-            "SubagentStop",
-            "Stop",
-            "StopFailure",
-            "Interrupt",
-            "SessionEnd",
-        ],
-        Agent::Codex => &[
-            "SessionStart",
-            "UserPromptSubmit",
-            "PreToolUse",
-            "PermissionRequest",
-            "PostToolUse",
-            "SubagentStop",
-            "Stop",
-            "Interrupt",
-            "SessionEnd",
-        ],
-        Agent::Gemini => &[
-            "SessionStart",
-            "BeforeAgent",
-            "BeforeTool",
-            "AfterTool",
-            "Notification",
-            "AfterAgent",
-            "SessionEnd",
-        ],
+        Agent::ClaudeCode => {
+            [session, turns, calls, failures, &["PostToolBatch", "Notification"]].concat()
+        }
+        Agent::Codex => [session, turns, calls].concat(),
+        Agent::Gemini => [session, gemini].concat(),
     }
 }
 
@@ -87,15 +61,11 @@ pub struct RawEvent<B> {
     transcript_path: Option<String>,
     tool_name: Option<String>,
     tool_use_id: Option<String>,
-    #[serde(default, deserialize_with = "outlined")]
-    source: Option<Value>,
-    #[serde(default, deserialize_with = "outlined")]
-    reason: Option<Value>,
+    source: Option<Box<RawValue>>,
+    reason: Option<Box<RawValue>>,
     notification_type: Option<String>,
-    #[serde(default, deserialize_with = "outlined")]
-    stop_hook_active: Option<Value>,
-    #[serde(default, deserialize_with = "outlined")]
-    is_interrupt: Option<Value>,
+    stop_hook_active: Option<Box<RawValue>>,
+    is_interrupt: Option<Box<RawValue>>,
     background_tasks: Option<B>,
     prompt: Option<B>,
     #[serde(alias = "prompt_response")]
@@ -138,8 +108,8 @@ impl<B: LargeMember> RawEvent<B> {
     }
 
     fn kind(&self, agent: Agent, event: &str, whole: Option<String>) -> Option<HookEventKind> {
-        let source = self.source.as_ref().and_then(word);
-        let is_set = |flag: &Option<Value>| *flag == Some(Value::Bool(true));
+        let source = word(&value(&self.source.as_deref()));
+        let is_set = |flag: &Option<Box<RawValue>>| value(&flag.as_deref()) == true;
         let call = |output: &str| {
             let (input, output) = (json(&self.tool_input).to_owned(), output.to_owned());
             let content =
@@ -158,11 +128,8 @@ impl<B: LargeMember> RawEvent<B> {
             "PreToolUse" | "BeforeTool" => {
                 let call = call("");
                 let is_question = ASKING_TOOLS.contains(&call.tool.as_str());
-                HookEventKind::CallBegan {
-                    timeout: timeout(&value(&self.tool_input)),
-                    is_question,
-                    call,
-                }
+                let timeout = timeout(&value(&self.tool_input));
+                HookEventKind::CallBegan { call, timeout, is_question }
             }
             "PermissionRequest" => HookEventKind::PermissionAsked(call("")),
             "PermissionDenied" => HookEventKind::CallEnded { call: call(""), has_failed: true },
@@ -192,9 +159,8 @@ impl<B: LargeMember> RawEvent<B> {
             }
             "Notification" => match self.notification_type.as_deref()? {
                 "idle_prompt" => HookEventKind::Idle,
-                notification => {
-                    ASKING_NOTIFICATIONS.contains(&notification).then_some(HookEventKind::Asked)?
-                }
+                kind if ASKING_NOTIFICATIONS.contains(&kind) => HookEventKind::Asked,
+                _ => return None,
             },
             "SubagentStop" => HookEventKind::SubagentEnded,
             "Stop" | "AfterAgent" => HookEventKind::TurnEnded {
@@ -208,11 +174,9 @@ impl<B: LargeMember> RawEvent<B> {
             },
             "Interrupt" => HookEventKind::Interrupted,
             "SessionEnd" => {
-                let reason = self.reason.as_ref().and_then(word);
-                HookEventKind::Closed {
-                    goes_on: matches!(reason.as_deref(), Some("clear" | "resume")),
-                    reason,
-                }
+                let reason = word(&value(&self.reason.as_deref()));
+                let goes_on = matches!(reason.as_deref(), Some("clear" | "resume"));
+                HookEventKind::Closed { reason, goes_on }
             }
             _ => return None,
         })
@@ -220,11 +184,8 @@ impl<B: LargeMember> RawEvent<B> {
 }
 
 fn report(tool: Option<&str>, id: Option<&str>, content: CallContent) -> CallReport {
-    CallReport {
-        tool: Tool::new(tool.and_then(name).unwrap_or("a tool".to_owned())),
-        id: id.and_then(name),
-        content,
-    }
+    let tool = Tool::new(tool.and_then(name).unwrap_or("a tool".to_owned()));
+    CallReport { tool, id: id.and_then(name), content }
 }
 
 /// A call's time limit. A background call has none, since it returns at once.
@@ -239,17 +200,13 @@ fn timeout(input: &Value) -> Option<Span> {
 fn has_failed(response: &Value) -> bool {
     let content = response["llmContent"].as_str().unwrap_or_default();
     let is_shell = content.contains("\nProcess Group PGID: ");
+    let is_bad_exit = |line: &str| line.strip_prefix("Exit Code: ").is_some_and(|code| code != "0");
+    let is_cancellation = |line: &str| line.starts_with("Command was automatically cancelled");
     ["interrupted", "isError", "is_error"].into_iter().any(|name| response[name] == true)
         || !response["timedOutAfterMs"].is_null()
         || (!response["llmContent"].is_null() && !response["error"].is_null())
-        || (is_shell
-            && content
-                .lines()
-                .any(|line| line.strip_prefix("Exit Code: ").is_some_and(|code| code != "0")))
-        || content
-            .lines()
-            .take(2)
-            .any(|line| line.starts_with("Command was automatically cancelled"))
+        || (is_shell && content.lines().any(is_bad_exit))
+        || content.lines().take(2).any(is_cancellation)
 }
 
 /// The text that Gemini gave its model, without the process group id, which differs on every call.

@@ -1,7 +1,5 @@
 //! Parses only the top of a hook event's JSON. A whole `Value` can take ninety times the memory of its text.
 
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::model::*;
@@ -12,11 +10,6 @@ const MEMBERS_KEPT: [usize; 2] = [1000, 32];
 /// The top two levels of `json`. Deeper objects and arrays are empty, and invalid JSON is `Null`.
 pub fn outline(json: &str) -> Value {
     levels(json, &MEMBERS_KEPT)
-}
-
-/// `outline`, for serde's `deserialize_with`.
-pub fn outlined<'de, D: Deserializer<'de>>(member: D) -> Result<Option<Value>, D::Error> {
-    Ok(Option::<Box<RawValue>>::deserialize(member)?.map(|json| outline(json.get())))
 }
 
 /// The JSON of the first items of an array.

@@ -15,32 +15,23 @@ const RUNTIMES: [&str; 3] = ["node", "nodejs", "bun"];
 /// The nearest ancestor with the agent's name. Any other process may end with the hook, and would
 /// then look like a dead agent.
 pub fn find(agent: Agent) -> Option<Process> {
-    let is_named = |name: &str| name.split(['.', '-']).next() == Some(agent.program());
+    let wanted = agent.program();
+    let is_named = |name: &str| name.split(['.', '-']).next() == Some(wanted);
+    let is_installed = |path: &String| match path.split_once("node_modules/") {
+        Some((_, package)) => package.split('/').any(is_named),
+        None => path.ends_with(&format!("/{wanted}")),
+    };
     let is_agent = |pid: i32, name: &str| {
         let words = process::arguments(pid);
-        let program = words
-            .first()
-            .and_then(|word| Path::new(word).file_name()?.to_str())
-            .unwrap_or_default();
-        let script = words
-            .iter()
-            .skip(1)
-            .find(|word| !word.starts_with('-'))
-            .filter(|_| RUNTIMES.contains(&program));
-        let is_installed = |path: &String| {
-            path.split_once("node_modules/")
-                .map_or(path.ends_with(&format!("/{}", agent.program())), |(_, rest)| {
-                    rest.split('/').any(is_named)
-                })
-        };
-        [name, program].contains(&agent.program())
-            || name == format!("{}.exe", agent.program())
-            || script.is_some_and(is_installed)
+        let program = words.first().and_then(|word| Path::new(word).file_name()?.to_str());
+        let program = program.unwrap_or_default();
+        let script = words.iter().skip(1).find(|word| !word.starts_with('-'));
+        [name, program].contains(&wanted)
+            || name == format!("{wanted}.exe")
+            || (RUNTIMES.contains(&program) && script.is_some_and(is_installed))
     };
-    process::ancestors()
-        .take(MOST_ANCESTORS)
-        .find(|stat| is_agent(stat.pid, &stat.comm))
-        .map(|stat| process::identify(stat.pid))
+    let stat = process::ancestors().take(MOST_ANCESTORS).find(|it| is_agent(it.pid, &it.comm))?;
+    Some(process::identify(stat.pid))
 }
 
 /// Sends SIGINT to `codex exec`, since no hook reply can end a Codex turn. The server behind

@@ -32,19 +32,13 @@ impl TryFrom<toml::Value> for Secret {
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
         // A name is printed in errors, so it must not be the secret itself.
         let only = |key| {
-            value
-                .as_table()
-                .filter(|table| table.len() == 1)?
-                .get(key)?
-                .as_str()
-                .filter(|name| !name.contains("://"))
+            let name = value.as_table().filter(|table| table.len() == 1)?.get(key)?.as_str()?;
+            (!name.contains("://")).then_some(name.trim())
         };
-        match (value.as_str(), only("file"), only("env")) {
-            (Some(text), ..) if !text.trim().starts_with('$') => {
-                Ok(Self::Text(text.trim().to_owned()))
-            }
-            (_, Some(path), _) => Ok(Self::File(expand_home(Path::new(path.trim())))),
-            (.., Some(name)) => Ok(Self::Variable(name.trim().trim_start_matches('$').to_owned())),
+        match (value.as_str().map(str::trim), only("file"), only("env")) {
+            (Some(text), ..) if !text.starts_with('$') => Ok(Self::Text(text.to_owned())),
+            (_, Some(path), _) => Ok(Self::File(expand_home(Path::new(path)))),
+            (.., Some(name)) => Ok(Self::Variable(name.trim_start_matches('$').to_owned())),
             _ => Err(
                 "expected the value itself in quotes, { file = \"PATH\" } or { env = \"NAME\" }",
             ),
@@ -107,10 +101,7 @@ impl Address {
 }
 
 fn parse(text: &str) -> Result<Uri, String> {
-    let is_http =
-        |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some();
-    text.parse()
-        .ok()
-        .filter(is_http)
-        .ok_or_else(|| "expected an address that begins with http:// or https://".to_owned())
+    let is_http = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https"));
+    let uri = text.parse().ok().filter(|uri: &Uri| is_http(uri) && uri.host().is_some());
+    uri.ok_or_else(|| "expected an address that begins with http:// or https://".to_owned())
 }

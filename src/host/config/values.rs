@@ -5,9 +5,8 @@ use serde::{Deserialize, Deserializer, de};
 use crate::model::*;
 
 pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Span>, D::Error> {
-    let text = match toml::Value::deserialize(deserializer)? {
-        toml::Value::String(text) => text,
-        _ => return Err(de::Error::custom("expected a duration in quotes, such as \"30s\"")),
+    let toml::Value::String(text) = toml::Value::deserialize(deserializer)? else {
+        return Err(de::Error::custom("expected a duration in quotes, such as \"30s\""));
     };
     Span::parse_positive(&text).map(Some).map_err(de::Error::custom)
 }

@@ -100,10 +100,9 @@ impl WatchConfig {
         }
         let mut taken = BTreeSet::from([Channel::new(Channel::COMMAND)]);
         for receiver in &mut self.receivers {
-            receiver
-                .check()
-                .map_err(|why| format!("the receiver {}: {why}", receiver.channel()))?;
-            if receiver.name.is_none() && taken.contains(&receiver.channel()) {
+            let name = receiver.channel();
+            receiver.check().map_err(|why| format!("the receiver {name}: {why}"))?;
+            if receiver.name.is_none() && taken.contains(&name) {
                 let mut names = (2..).map(|number| format!("{}-{number}", receiver.kind));
                 receiver.name = names.find(|name| !taken.contains(&Channel::new(name)));
             }
