@@ -17,11 +17,8 @@ pub fn init(screen: &mut Screen, answer: &InitAnswer) {
     let (source, version) = (&answer.source, adoption.schema_version);
     screen.line(Tone::Strong, &format!("{source} {what} (schema version {version})"));
     screen.field_if("loaded", Tone::Plain, answer.loaded_from.as_ref());
-    screen.field_if(
-        "accepted",
-        Tone::Plain,
-        answer.accepted.map(|count| counted(count, "deleted run")),
-    );
+    let accepted = answer.accepted.map(|count| counted(count, "deleted run"));
+    screen.field_if("accepted", Tone::Plain, accepted);
     answer.warnings.iter().for_each(|warning| screen.field("warning", Tone::Warning, warning));
     if !adoption.added.is_empty() && (answer.dry_run || !adoption.created) {
         let label = if answer.dry_run { "would add" } else { "added" };
@@ -57,10 +54,7 @@ pub fn policy(screen: &mut Screen, values: &PolicyValues, keys: &[&str]) {
         let queue = any(rule.queue.as_ref().map(ToString::to_string));
         vec![setting, queue, any(rule.state.map(|state| state.to_string()))]
     });
-    if !values.rules.is_empty() {
-        screen.gap();
-        screen.table(&["STORED SETTING", "QUEUE", "STATE"], 3, &rows.collect::<Vec<_>>());
-    }
+    screen.table(&["STORED SETTING", "QUEUE", "STATE"], 3, rows.collect());
 }
 
 pub fn prune(screen: &mut Screen, answer: &PruneAnswer) {

@@ -53,12 +53,11 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions)
     if !answer.fleet.watchdogs.is_empty() {
         screen.gap();
     }
-    for watchdog in answer.fleet.watchdogs.iter().take(options.most) {
-        let now = watchdog.tick.last_tick_at + watchdog.last_tick_age_s;
-        let stopped =
-            if watchdog.tick.stopped_at.is_some() { ", then stopped cleanly" } else { "" };
-        let (name, at) = (&watchdog.tick.name, moment(watchdog.tick.last_tick_at, now));
-        let text = format!("{name} last ticked {at}{stopped}, in {}", watchdog.source);
+    let watchdogs = answer.fleet.watchdogs.iter().take(options.most);
+    for WatchdogReport { source, tick, last_tick_age_s } in watchdogs {
+        let at = moment(tick.last_tick_at, tick.last_tick_at + *last_tick_age_s);
+        let stopped = if tick.stopped_at.is_some() { ", then stopped cleanly" } else { "" };
+        let text = format!("{} last ticked {at}{stopped}, in {source}", tick.name);
         screen.field("watchdog", Tone::Plain, &text);
     }
     screen.left_out(answer.fleet.watchdogs.len(), options.most, "watchdog");
@@ -135,14 +134,9 @@ fn queues(screen: &mut Screen, answer: &FleetAnswer, most: usize) {
         ];
         cells.into_iter().skip(skip).collect()
     });
-    let rows: Vec<_> = rows.collect();
-    if !rows.is_empty() {
-        let headers =
-            &["SOURCE", "QUEUE", "CLAIMABLE", "SCHEDULED", "WORKING", "LAST MOVED"][skip..];
-        screen.gap();
-        screen.table(headers, headers.len(), &rows);
-        screen.left_out(queues.len(), most, "queue");
-    }
+    let headers = &["SOURCE", "QUEUE", "CLAIMABLE", "SCHEDULED", "WORKING", "LAST MOVED"][skip..];
+    screen.table(headers, headers.len(), rows.collect());
+    screen.left_out(queues.len(), most, "queue");
 }
 
 fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
@@ -152,11 +146,8 @@ fn workers(screen: &mut Screen, workers: &[WorkerReport], most: usize) {
         let liveness = Cell(worker.liveness.into(), worker.liveness.to_string());
         vec![Cell::plain(&worker.worker), liveness, ago(worker.heartbeat_age_s), Cell::plain(holds)]
     });
-    if !workers.is_empty() {
-        screen.gap();
-        screen.table(&["WORKER", "LIVENESS", "LAST BEAT", "HOLDS"], 4, &rows.collect::<Vec<_>>());
-        screen.left_out(workers.len(), most, "worker");
-    }
+    screen.table(&["WORKER", "LIVENESS", "LAST BEAT", "HOLDS"], 4, rows.collect());
+    screen.left_out(workers.len(), most, "worker");
 }
 
 /// Prints a table of the live runs, and then one of the finished runs.
@@ -225,10 +216,7 @@ fn run_table(
         }
         cells
     });
-    if !runs.is_empty() {
-        screen.gap();
-        screen.table(&headers, 2 + needed, &rows.collect::<Vec<_>>());
-    }
+    screen.table(&headers, 2 + needed, rows.collect());
     screen.left_out(runs.len(), most, "run");
 }
 

@@ -26,10 +26,9 @@ pub fn results(screen: &mut Screen, answer: &BulkAnswer) {
     let last: BTreeMap<_, _> = runs.map(|run| ((&run.source, &run.run_id), run.verdict)).collect();
     let unknown = last.values().filter(|verdict| **verdict == Verdict::NeedsReconcile).count();
     if unknown > 0 && !answer.dry_run {
-        let text = format!(
-            "{} left to reconcile: see `runwatch reconcile`, on the same databases",
-            counted(unknown, "run")
-        );
+        let runs = counted(unknown, "run");
+        let text =
+            format!("{runs} left to reconcile: see `runwatch reconcile`, on the same databases");
         screen.line(Tone::Warning, &text);
     }
 }

@@ -45,13 +45,9 @@ impl<'a, T> Read<'a, T> {
 /// Serialises an answer as one JSON object, followed by a line break.
 pub fn object(answer: &impl Serialize, pretty: bool) -> String {
     let envelope = Envelope { schema: SCHEMA, answer };
-    let text = if pretty {
-        serde_json::to_string_pretty(&envelope)
-    } else {
-        serde_json::to_string(&envelope)
-    };
+    let serialise = if pretty { serde_json::to_string_pretty } else { serde_json::to_string };
     // Every answer is a struct with text keys, which always serialises.
-    printable(text.unwrap_or_default()) + "\n"
+    printable(serialise(&envelope).unwrap_or_default()) + "\n"
 }
 
 /// Masks the secrets in an answer, and escapes what a terminal would obey.

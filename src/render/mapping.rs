@@ -20,11 +20,9 @@ fn key(name: &str) -> String {
 fn source(Proposal { name, comments, mapping, guessed_states }: &Proposal) -> String {
     let mut text = String::new();
     for comment in comments {
-        text.extend(
-            textwrap::wrap(&escape(comment), COMMENT_WIDTH)
-                .iter()
-                .map(|line| format!("# {line}\n")),
-        );
+        for line in textwrap::wrap(&escape(comment), COMMENT_WIDTH) {
+            text += &format!("# {line}\n");
+        }
     }
     text += &toml::to_string(&BTreeMap::from([("sources", BTreeMap::from([(name, mapping)]))]))
         .unwrap_or_default();

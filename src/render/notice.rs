@@ -39,7 +39,7 @@ fn what(notice: &Notice) -> String {
 }
 
 pub fn sentence(notice: &Notice) -> String {
-    let number = notice.incident.map(|id| format!(" #{id}")).unwrap_or_default();
+    let number = prefixed(" #", notice.incident);
     format!("{}{number} {}: {}", notice.event, subject(&notice.condition), what(notice))
 }
 
@@ -62,27 +62,20 @@ fn title(notice: &Notice) -> String {
     if *code == ConditionCode::Test {
         return "TEST from runwatch".to_owned();
     }
-    short(
-        &format!("{} {code}: {}", notice.event, describe_subject(run.as_ref(), source.as_ref())),
-        240,
-    )
+    let subject = describe_subject(run.as_ref(), source.as_ref());
+    short(&format!("{} {code}: {subject}", notice.event), 240)
 }
 
 pub fn message(notice: &Notice) -> Message {
     let (condition, is_over) = (&notice.condition, notice.event == NoticeKind::Resolved);
     let mut lines = vec![short(&what(notice), 600)];
     if let Some(seq) = condition.boundary_seq.filter(|_| !is_over) {
-        let kind = condition.boundary_kind.as_ref().map(|kind| format!(", {}", short(kind, 60)));
-        let at = condition.boundary_at.map(|at| format!(", at {}", moment(at, notice.at)));
-        let (kind, at) = (kind.unwrap_or_default(), at.unwrap_or_default());
+        let kind = prefixed(", ", condition.boundary_kind.as_ref().map(|kind| short(kind, 60)));
+        let at = prefixed(", at ", condition.boundary_at.map(|at| moment(at, notice.at)));
         lines.push(format!("last boundary: sequence {seq}{kind}{at}"));
     }
-    let commands = condition
-        .next
-        .iter()
-        .filter(|_| !is_over || notice.ended.is_some())
-        .take(2)
-        .map(|line| escape(line).into_owned());
+    let most = if is_over && notice.ended.is_none() { 0 } else { 2 };
+    let commands = condition.next.iter().take(most).map(|line| escape(line).into_owned());
     Message { title: title(notice), lines, commands: commands.collect() }
 }
 
@@ -105,11 +98,8 @@ pub fn digest(notices: &[&Notice]) -> Message {
     let more = notices.len().saturating_sub(LISTED);
     lines.push(format!("and {more} more; `runwatch ack` lists those that are open"));
     let title = short(&format!("{}: {}", counted(notices.len(), "notice"), counts.join(", ")), 240);
-    Message {
-        title,
-        lines,
-        commands: worst.first().map(|it| message(it).commands).unwrap_or_default(),
-    }
+    let commands = worst.first().map(|it| message(it).commands).unwrap_or_default();
+    Message { title, lines, commands }
 }
 
 impl Message {

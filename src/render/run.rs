@@ -52,11 +52,8 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         screen.field("watchdog", Tone::Warning, &format!("marked STALLED at {}", moment(at, now)));
     }
     for effect in &run.open_effects {
-        let (tone, status) = if effect.in_flight {
-            (Tone::Warning, "in flight")
-        } else {
-            (Tone::Bad, "outcome unknown")
-        };
+        let tone = if effect.in_flight { Tone::Warning } else { Tone::Bad };
+        let status = if effect.in_flight { "in flight" } else { "outcome unknown" };
         let since = prefixed(" since ", effect.began_at.map(|at| moment(at, now)));
         let name = effect.key.as_ref().map_or_else(|| effect_name(None), ToString::to_string);
         screen.field("effect", tone, &format!("{name}: {status}{since}"));
@@ -103,10 +100,7 @@ fn family(screen: &mut Screen, run: &RunReport, family: &[FamilyLine]) {
             Cell(Tone::Quiet, notes.into_iter().flatten().collect::<Vec<_>>().join(" ")),
         ]
     });
-    if !family.is_empty() {
-        screen.gap();
-        screen.table(&["LIVE FAMILY", "VERDICT", "STILL", ""], 3, &rows.collect::<Vec<_>>());
-    }
+    screen.table(&["LIVE FAMILY", "VERDICT", "STILL", ""], 3, rows.collect());
 }
 
 pub fn lease(screen: &mut Screen, answer: &RunAnswer) {
@@ -140,33 +134,27 @@ fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
 }
 
 fn lease_fields(screen: &mut Screen, run: &RunReport, now: Time) {
-    let token =
-        run.lease_token.map_or_else(|| "no token".to_owned(), |token| format!("token {token}"));
-    match &run.lease {
-        None => screen.field("lease", Tone::Plain, &format!("none ({token})")),
-        Some(lease) => {
-            let owner = run.lease_owner.as_ref();
-            let owner =
-                owner.map_or("owner unknown".to_owned(), |owner| format!("held by {owner}"));
-            let since = prefixed(" since ", lease.granted_at.map(|at| moment(at, now)));
-            let safe = if lease.retry_safe { ", retry-safe" } else { "" };
-            screen.field("lease", Tone::Plain, &format!("{token}, {owner}{since}{safe}"));
-            screen.field_if("deadline", Tone::Plain, lease.deadline.map(|at| moment(at, now)));
-            let beat = run.heartbeat_at.map(|at| format!("last {}", moment(at, now)));
-            let every = prefixed(", due every ", lease.beat_every_s.map(Span::exact));
-            let text =
-                format!("{}: {}{every}", run.liveness, beat.as_deref().unwrap_or("no beat seen"));
-            // An agent's hooks send no heartbeats.
-            if lease.beat_every_s.is_some() || run.session.is_none() {
-                screen.field("heartbeat", run.liveness.into(), &text);
-            }
-            if let Some(state) =
-                run.heartbeat_state.as_ref().filter(|it| *it != run.run_id.as_str())
-            {
-                let state = excerpt(state, DETAIL_CHARACTERS);
-                screen.field("", Tone::Quiet, &format!("it said: {state}"));
-            }
+    let token = run.lease_token.map_or("no token".to_owned(), |token| format!("token {token}"));
+    if let Some(lease) = &run.lease {
+        let owner = run.lease_owner.as_ref();
+        let owner = owner.map_or("owner unknown".to_owned(), |owner| format!("held by {owner}"));
+        let since = prefixed(" since ", lease.granted_at.map(|at| moment(at, now)));
+        let safe = if lease.retry_safe { ", retry-safe" } else { "" };
+        screen.field("lease", Tone::Plain, &format!("{token}, {owner}{since}{safe}"));
+        screen.field_if("deadline", Tone::Plain, lease.deadline.map(|at| moment(at, now)));
+        let beat = run.heartbeat_at.map(|at| format!("last {}", moment(at, now)));
+        let every = prefixed(", due every ", lease.beat_every_s.map(Span::exact));
+        let text =
+            format!("{}: {}{every}", run.liveness, beat.as_deref().unwrap_or("no beat seen"));
+        // An agent's hooks send no heartbeats.
+        if lease.beat_every_s.is_some() || run.session.is_none() {
+            screen.field("heartbeat", run.liveness.into(), &text);
         }
+        let state = run.heartbeat_state.as_ref().filter(|it| *it != run.run_id.as_str());
+        let said = state.map(|state| format!("it said: {}", excerpt(state, DETAIL_CHARACTERS)));
+        screen.field_if("", Tone::Quiet, said);
+    } else {
+        screen.field("lease", Tone::Plain, &format!("none ({token})"));
     }
     screen.field_if("fence", Tone::Plain, run.fence);
 }

@@ -26,10 +26,8 @@ impl Contract {
         all.read::<EffectsAnswer>("effects", "`reconcile` when it lists");
         all.read::<BulkAnswer>("bulk", "A write with selectors, and a probe of many effects");
         all.read::<DoctorAnswer>("doctor", "`doctor`");
-        all.add::<WriteAnswer>(
-            "write",
-            "`enqueue`, and an operator's or a worker's write to one run",
-        );
+        let writes = "`enqueue`, and an operator's or a worker's write to one run";
+        all.add::<WriteAnswer>("write", writes);
         all.add::<ClaimAnswer>("claim", "`worker claim`");
         all.add::<BeatAnswer>("beat", "`worker beat`");
         all.add::<PassAnswer>("watch", "Each pass of `watch`");

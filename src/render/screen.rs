@@ -96,8 +96,8 @@ fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
             word.len() == 10 && Time::parse_stored(&format!("{} 00:00:00", &*word)).is_some();
         is_quoted ^= word.matches('`').count() % 2 == 1;
         let is_in_command = is_quoted && line[end..].contains('`');
-        if end == line.len() || !(is_in_command || is_day || &*word == "(in" || next == Some("ago"))
-        {
+        let is_in_time = is_day || &*word == "(in" || next == Some("ago");
+        if end == line.len() || !(is_in_command || is_in_time) {
             pieces.push(Word::from(&line[start..end]));
             start = end;
         }
@@ -226,9 +226,8 @@ impl Screen {
         let room = self.look.width.unwrap_or(usize::MAX);
         let mut line = " ".to_owned();
         for piece in command.pieces() {
-            if !line.trim().is_empty()
-                && line.width() + piece.width() + " ".len() + " \\".len() > room
-            {
+            let is_too_long = line.width() + piece.width() + " ".len() + " \\".len() > room;
+            if is_too_long && !line.trim().is_empty() {
                 let full = std::mem::replace(&mut line, "   ".to_owned());
                 self.raw_line(&self.paint(Tone::Command, &format!("{full} \\")));
             }
@@ -237,9 +236,17 @@ impl Screen {
         self.raw_line(&self.paint(Tone::Command, &line));
     }
 
-    /// Prints a table. Columns that do not fit are dropped from the right. If even the first `needed` do not fit, each
-    /// row is printed as a paragraph.
-    pub fn table(&mut self, headers: &[&str], needed: usize, rows: &[Vec<Cell>]) {
+    /// Prints a `grid` after an empty line, unless it has no rows.
+    pub fn table(&mut self, headers: &[&str], needed: usize, rows: Vec<Vec<Cell>>) {
+        if !rows.is_empty() {
+            self.gap();
+            self.grid(headers, needed, &rows);
+        }
+    }
+
+    /// Prints rows in columns. Columns that do not fit are dropped from the right. If even the first `needed` do not
+    /// fit, each row is printed as a paragraph.
+    pub fn grid(&mut self, headers: &[&str], needed: usize, rows: &[Vec<Cell>]) {
         let width = |column: usize| {
             let widths = rows.iter().map(|row| escape(&row[column].1).width());
             widths.fold(headers[column].len(), usize::max) + 2
@@ -275,10 +282,8 @@ impl Screen {
                 row.iter().map(|it| it.0).find(|it| !matches!(it, Tone::Plain | Tone::Quiet));
             self.line(tone.unwrap_or(Tone::Strong), &row[0].1);
             let known = headers.iter().zip(row).skip(1).filter(|(_, cell)| cell.1 != NONE);
-            let parts: Vec<_> = known
-                .map(|(header, cell)| format!("{} {}", header.to_lowercase(), cell.1))
-                .collect();
-            self.indented(Tone::Plain, &parts.join(", "));
+            let parts = known.map(|(header, cell)| format!("{} {}", header.to_lowercase(), cell.1));
+            self.indented(Tone::Plain, &parts.collect::<Vec<_>>().join(", "));
         }
     }
 

@@ -26,19 +26,18 @@ pub fn suggestions(screen: &mut Screen, answer: &SuggestAnswer) {
                 let tone = if candidate.flagged > 0 { Tone::Warning } else { Tone::Plain };
                 Cell(tone, candidate.flagged.to_string())
             };
-            let suggested = Cell(Tone::Strong, it.suggested.value.clone());
             vec![
                 Cell::plain(it.key),
                 Cell::plain(&it.present.value),
                 flags(&it.present),
-                suggested,
+                Cell(Tone::Strong, it.suggested.value.clone()),
                 flags(&it.suggested),
                 Cell::plain(&it.largest),
             ]
         });
         if !queue.suggestions.is_empty() {
             let headers = ["KEY", "NOW", "FLAGS", "SUGGESTED", "FLAGS", "LARGEST SEEN"];
-            screen.table(&headers, 5, &rows.collect::<Vec<_>>());
+            screen.grid(&headers, 5, &rows.collect::<Vec<_>>());
         }
         if let Some(note) = &queue.note {
             screen.line(Tone::Warning, note);

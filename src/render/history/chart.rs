@@ -12,15 +12,13 @@ struct Glyphs {
     beat: char,
     progress: char,
     held: char,
-    unsettled: char,
     axis: char,
     tick: char,
 }
 
 const UNICODE: Glyphs =
-    Glyphs { beat: '•', progress: '█', held: '━', unsettled: '~', axis: '─', tick: '┬' };
-const ASCII: Glyphs =
-    Glyphs { beat: '*', progress: '#', held: '=', unsettled: '~', axis: '-', tick: '+' };
+    Glyphs { beat: '•', progress: '█', held: '━', axis: '─', tick: '┬' };
+const ASCII: Glyphs = Glyphs { beat: '*', progress: '#', held: '=', axis: '-', tick: '+' };
 
 /// The time axis of the history chart, which maps times to terminal columns.
 struct Axis {
@@ -117,8 +115,8 @@ pub fn draw(screen: &mut Screen, story: &Story, summary: &HistorySummary) {
         legend.push("x revoked".to_owned());
     }
     if !story.chart.effects.is_empty() {
-        effects(&axis, story, glyphs).print(screen, "effects", Tone::Warning);
-        legend.push(format!("{} open, A applied, N not applied", glyphs.unsettled));
+        effects(&axis, story).print(screen, "effects", Tone::Warning);
+        legend.push("~ open, A applied, N not applied".to_owned());
     }
     scale(screen, &axis, glyphs);
     screen.field("", Tone::Quiet, &legend.join("; "));
@@ -148,13 +146,11 @@ fn leases<'a>(axis: &'a Axis, story: &Story, glyphs: &Glyphs) -> Lane<'a> {
     lane
 }
 
-fn effects<'a>(axis: &'a Axis, story: &Story, glyphs: &Glyphs) -> Lane<'a> {
+fn effects<'a>(axis: &'a Axis, story: &Story) -> Lane<'a> {
     let (mut lane, changes) = (axis.lane(), &story.chart.effects);
     let ends = changes.iter().skip(1).map(|(at, ..)| *at).chain([axis.to]);
-    for ((at, ..), end) in changes.iter().zip(ends).filter(|((.., is_unsettled), _)| *is_unsettled)
-    {
-        lane.fill(*at, end, glyphs.unsettled);
-    }
+    let unsettled = changes.iter().zip(ends).filter(|((.., is_unsettled), _)| *is_unsettled);
+    unsettled.for_each(|((at, ..), end)| lane.fill(*at, end, '~'));
     for (at, status, _) in changes {
         match status {
             EffectStatus::Applied => lane.mark(*at, 'A'),

@@ -106,10 +106,8 @@ fn effect(page: &mut Page, effect: &EffectState) {
     let by = prefixed(" by ", effect.worker.as_ref().map(code));
     let mut notes = vec![(effect.began_at, format!("begun{by}{}", json(&effect.detail)))];
     for LateResult { at, outcome, token, detail, .. } in &effect.late_results {
-        notes.push((
-            Some(*at),
-            format!("late result {outcome} under token {token}{}", json(detail)),
-        ));
+        let note = format!("late result {outcome} under token {token}{}", json(detail));
+        notes.push((Some(*at), note));
     }
     for Attempt { at, actor, outcome, evidence, .. } in &effect.attempts {
         let evidence = prefixed(": ", evidence.as_ref().map(code));

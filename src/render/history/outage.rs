@@ -9,11 +9,8 @@ const ROWS: usize = 50;
 /// How many runs or sources a list names.
 const NAMED: usize = 3;
 
-pub fn report(
-    OutageAnswer { read_status, window, outage }: &OutageAnswer,
-    all: bool,
-    is_filtered: bool,
-) -> String {
+pub fn report(answer: &OutageAnswer, all: bool, is_filtered: bool) -> String {
+    let OutageAnswer { read_status, window, outage } = answer;
     let (hits, most) = (&outage.hits, if all { usize::MAX } else { ROWS });
     let mut page = Page::titled("the fleet", read_status);
     page.block("## Summary");
@@ -21,12 +18,10 @@ pub fn report(
     facts.extend(words::window(*window).map(|window| format!("Window: {window}")));
     facts.push(format!("Databases: {}", short_list(&read_status.sources)));
     facts.extend(is_filtered.then(|| "Filtered: only some runs and events are counted".to_owned()));
+    let place = if read_status.is_complete() { "on record" } else { "in what could be read" };
     match outage.began_at {
         Some(began) => facts.extend(outage_summary(outage, began)),
-        None if read_status.is_complete() => {
-            facts.push("No failure, stall or recovery is on record".to_owned())
-        }
-        None => facts.push("No failure, stall or recovery is in what could be read".to_owned()),
+        None => facts.push(format!("No failure, stall or recovery is {place}")),
     }
     facts.extend(read_status.notes.iter().map(|note| format!("Note: {}", code(note))));
     page.list(facts);
@@ -74,28 +69,22 @@ fn outage_summary(outage: &FleetOutage, began: Time) -> Vec<String> {
     let is_mass_silence =
         |it: &PastFinding| it.code == ConditionCode::Fleet(FindingCode::MassSilence);
     if !hits.is_empty() {
-        facts.push(format!(
-            "Hit: {}. Of those, at some time: {}",
-            counted(hits.len(), "run"),
-            breakdown(hits.iter().flat_map(|hit| &hit.what).map(code))
-        ));
+        let (runs, total) = (counted(hits.len(), "run"), hits.len());
+        let troubles = breakdown(hits.iter().flat_map(|hit| &hit.what).map(code));
+        facts.push(format!("Hit: {runs}. Of those, at some time: {troubles}"));
         facts.push(match &outage.cause {
-            Some(it) => format!(
-                "Shared cause: {}, in {} of {} runs, from {} to {}",
-                code(&it.reason),
-                it.runs,
-                hits.len(),
-                it.first_at.to_second(),
-                it.last_at.to_second()
-            ),
+            Some(SharedCause { reason, runs, first_at, last_at }) => {
+                let (reason, from, to) = (code(reason), first_at.to_second(), last_at.to_second());
+                format!("Shared cause: {reason}, in {runs} of {total} runs, from {from} to {to}")
+            }
             None if outage.findings.iter().any(is_mass_silence) => {
                 "Shared cause: their workers went quiet together".to_owned()
             }
             None => "Shared cause: none on record".to_owned(),
         });
-        facts.extend(outage.common.iter().map(|SharedAttribute { what, name, runs: count }| {
-            format!("In common: the {what} {}, in {count} of {} runs", code(name), hits.len())
-        }));
+        for SharedAttribute { what, name, runs } in &outage.common {
+            facts.push(format!("In common: the {what} {}, in {runs} of {total} runs", code(name)));
+        }
         facts.push(format!("Outcome: {}", breakdown(hits.iter().map(|hit| fate(hit.fate)))));
     }
     facts.push(match outage.ended_at {

@@ -22,12 +22,11 @@ pub fn time(at: Option<Time>) -> String {
 }
 
 /// An incident report in Markdown, built block by block.
-#[derive(Default)]
 pub struct Page(String);
 
 impl Page {
     pub fn titled(title: &str, read_status: &ReadStatus) -> Self {
-        let mut page = Self::default();
+        let mut page = Self(String::new());
         page.block(format!("# Incident report: {title}"));
         for problem in read_status.problems() {
             page.block(format!("> **Incomplete:** {}", code(problem.to_error())));
@@ -44,9 +43,8 @@ impl Page {
     }
 
     pub fn list(&mut self, items: impl IntoIterator<Item = String>) {
-        self.block(
-            items.into_iter().map(|item| format!("- {item}")).collect::<Vec<_>>().join("\n"),
-        );
+        let items: Vec<_> = items.into_iter().map(|item| format!("- {item}")).collect();
+        self.block(items.join("\n"));
     }
 
     pub fn table<const N: usize>(&mut self, headers: [&str; N], rows: Vec<[String; N]>) {

@@ -85,10 +85,10 @@ fn seq(entry: &Entry) -> String {
 }
 
 fn tone(entry: &Entry) -> Tone {
-    match entry.act().map(|act| act.known()) {
-        None => Tone::Plain,
-        Some(Some(Action::Refused | Action::LateResult | Action::MarkStalled)) => Tone::Warning,
-        Some(_) if entry.act().is_some_and(AuditRow::is_decision) => Tone::Strong,
-        Some(_) => Tone::Quiet,
+    let Some(act) = entry.act() else { return Tone::Plain };
+    match act.known() {
+        Some(Action::Refused | Action::LateResult | Action::MarkStalled) => Tone::Warning,
+        _ if act.is_decision() => Tone::Strong,
+        _ => Tone::Quiet,
     }
 }

@@ -52,14 +52,9 @@ pub fn details(entry: &Entry) -> String {
         }
         What::Audit(act) => act,
     };
-    let mut parts = Vec::new();
-    match (&act.actor, &act.worker) {
-        (Some(actor), _) => parts.push(format!("by {actor}")),
-        (None, Some(worker)) => parts.push(format!("worker {worker}")),
-        (None, None) => {}
-    }
-    parts.extend(change(act));
-    parts.extend(subject(act));
+    let actor = act.actor.as_ref().map(|actor| format!("by {actor}"));
+    let who = actor.or_else(|| act.worker.as_ref().map(|worker| format!("worker {worker}")));
+    let parts: Vec<_> = who.into_iter().chain(change(act)).chain(subject(act)).collect();
     let reason = act.reason.as_ref().map(|reason| excerpt(reason.as_str(), REASON_CHARACTERS));
     let pieces = [Some(parts.join(", ")).filter(|text| !text.is_empty()), reason];
     pieces.into_iter().flatten().collect::<Vec<_>>().join(": ")
@@ -80,10 +75,7 @@ fn subject(act: &AuditRow) -> Option<String> {
     let effect = act.effect.as_ref()?;
     let name = effect_name(effect.key.as_ref());
     let conflict = if effect.conflict { " (in conflict)" } else { "" };
-    Some(match (act.known(), effect.late_results.last()) {
-        (Some(Action::LateResult), Some(late)) => {
-            format!("{name} reported {}{conflict}", late.outcome)
-        }
-        _ => format!("{name} {}{conflict}", effect.status),
-    })
+    let late = effect.late_results.last().filter(|_| act.known() == Some(Action::LateResult));
+    let status = late.map_or(effect.status.to_string(), |it| format!("reported {}", it.outcome));
+    Some(format!("{name} {status}{conflict}"))
 }

@@ -36,13 +36,12 @@ fn headline(answer: &FleetAnswer) -> String {
         return fleet.summary.to_string();
     }
     let verdicts = breakdown(answer.runs.iter().map(|run| run.verdict));
-    let mut parts: Vec<_> =
-        answer.findings.iter().take(1).map(|finding| finding.message.to_string()).collect();
+    let mut parts = Vec::from_iter(answer.findings.first().map(|it| it.message.to_string()));
     if answer.findings.len() > 1 {
         parts.push(counted(answer.findings.len() - 1, "more finding"));
     }
     if !verdicts.is_empty() {
-        parts.push(format!("runs: {}", verdicts));
+        parts.push(format!("runs: {verdicts}"));
     }
     if answer.findings.is_empty() {
         let counts = fleet.working.zip(fleet.claimable);

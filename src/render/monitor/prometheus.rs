@@ -44,9 +44,8 @@ fn queues(answer: &FleetAnswer) -> String {
     let ages = |read: fn(&QueueReport) -> Option<Span>| {
         // Two names can be escaped alike, and ages must not add up as counts do.
         let mut longest = BTreeMap::new();
-        for (labels, age) in queues().filter_map(|queue| Some((queue_labels(queue), read(queue)?)))
-        {
-            let known = longest.entry(labels).or_insert(age);
+        for (queue, age) in queues().filter_map(|queue| Some((queue, read(queue)?))) {
+            let known = longest.entry(queue_labels(queue)).or_insert(age);
             *known = age.max(*known);
         }
         longest.into_iter().map(|(labels, age)| (labels, age.as_seconds()))
@@ -57,26 +56,17 @@ fn queues(answer: &FleetAnswer) -> String {
             count(queue, labels, queue.verdicts.get(&verdict).copied().unwrap_or(0))
         })
     });
+    let backing_off = counts(|queue| queue.backing_off);
+    let waits = ages(|queue| queue.oldest_claimable_s);
+    let movements = ages(|queue| queue.last_movement_age_s);
     [
         gauge("runs", "Runs that are not done, by verdict.", verdicts),
         gauge("claimable_runs", "Queued runs that are due.", counts(|queue| queue.claimable)),
         gauge("scheduled_runs", "Queued runs not yet due.", counts(|queue| queue.scheduled)),
-        gauge(
-            "backing_off_runs",
-            "Scheduled runs that keep being given back.",
-            counts(|queue| queue.backing_off),
-        ),
+        gauge("backing_off_runs", "Scheduled runs that keep being given back.", backing_off),
         gauge("working_runs", "Runs that hold a slot.", counts(|queue| queue.working)),
-        gauge(
-            "oldest_claimable_age_seconds",
-            "The longest wait of a claimable run.",
-            ages(|queue| queue.oldest_claimable_s),
-        ),
-        gauge(
-            "last_movement_age_seconds",
-            "Time since the newest confirmed work.",
-            ages(|queue| queue.last_movement_age_s),
-        ),
+        gauge("oldest_claimable_age_seconds", "The longest wait of a claimable run.", waits),
+        gauge("last_movement_age_seconds", "Time since the newest confirmed work.", movements),
     ]
     .concat()
 }
@@ -100,26 +90,17 @@ fn fleet(answer: &FleetAnswer) -> String {
         let receivers = fleet.undelivered.iter();
         receivers.map(move |it| (labels(&[("receiver", it.receiver.as_str())]), read(it)))
     };
+    let undelivered = backlog(|it| it.undelivered as f64);
+    let waits = backlog(|it| it.oldest_age_s.as_seconds());
     let number = |count: Option<usize>| bare(count.map(|count| count as f64));
+    let idle_slots = number(fleet.idle_slots.filter(|_| is_complete));
     [
         gauge("findings", "What is wrong with the fleet as a whole.", found.chain(unfound)),
         gauge("workers", "Workers that hold a run or beat lately, by liveness.", workers),
-        gauge(
-            "undelivered_notices",
-            "Notices that a receiver has not taken.",
-            backlog(|it| it.undelivered as f64),
-        ),
-        gauge(
-            "oldest_undelivered_age_seconds",
-            "The longest wait of such a notice.",
-            backlog(|it| it.oldest_age_s.as_seconds()),
-        ),
+        gauge("undelivered_notices", "Notices that a receiver has not taken.", undelivered),
+        gauge("oldest_undelivered_age_seconds", "The longest wait of such a notice.", waits),
         gauge("slots", "How many runs the fleet can work on at once.", number(fleet.slots)),
-        gauge(
-            "idle_slots",
-            "Slots that no run holds.",
-            number(fleet.idle_slots.filter(|_| is_complete)),
-        ),
+        gauge("idle_slots", "Slots that no run holds.", idle_slots),
     ]
     .concat()
 }
@@ -135,10 +116,8 @@ fn bare(value: Option<f64>) -> Option<Sample> {
 
 /// The `source` and `queue` labels. To Prometheus, an empty label is the same as none.
 fn queue_labels(source: Option<&SourceName>, queue: Option<&Queue>) -> String {
-    labels(&[
-        ("source", source.map_or("", SourceName::as_str)),
-        ("queue", queue.map_or("", Queue::as_str)),
-    ])
+    let source = source.map_or("", SourceName::as_str);
+    labels(&[("source", source), ("queue", queue.map_or("", Queue::as_str))])
 }
 
 fn labels(pairs: &[(&str, &str)]) -> String {
