@@ -32,11 +32,9 @@ impl Detail {
 
     /// Validates JSON from a user or a worker, and puts it on one line.
     pub fn parse(text: &str) -> Result<Self, String> {
-        if text.len() > JSON_BYTES {
-            return Err(format!(
-                "the JSON has {} bytes, and the limit is {JSON_BYTES}",
-                text.len()
-            ));
+        let bytes = text.len();
+        if bytes > JSON_BYTES {
+            return Err(format!("the JSON has {bytes} bytes, and the limit is {JSON_BYTES}"));
         }
         let text = text.trim_start_matches('\u{feff}');
         let raw: &RawValue =

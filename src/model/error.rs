@@ -57,14 +57,12 @@ pub enum Exit {
 impl Code {
     /// Whether the database could not be read or written. A refusal is an answer, not a fault.
     pub fn is_fault(self) -> bool {
-        self.may_pass() || matches!(self, Self::Damaged | Self::NewerSchema)
+        self.exit() == Exit::CouldNotSee
     }
 
     /// Whether the fault may clear by itself, as a restart, a lock or a file that is being restored does.
     pub fn may_pass(self) -> bool {
-        use Code::*;
-        matches!(self, Locked | TimedOut | Unavailable | OutcomeUnknown | Incomplete)
-            || matches!(self, Missing | NotARunDatabase | Permission | Unreadable)
+        self.is_fault() && !matches!(self, Self::Damaged | Self::NewerSchema)
     }
 
     pub fn exit(self) -> Exit {

@@ -35,15 +35,11 @@ impl FromStr for Fence {
         let parse = || {
             let (token, rest) = text.trim().split_once(':')?;
             let (seq, revision) = rest.split_once('.').unwrap_or((rest, "0"));
-            Some(Self {
-                token: token.parse().ok()?,
-                seq: seq.parse().ok()?,
-                revision: revision.parse().ok()?,
-            })
+            let (token, seq) = (token.parse().ok()?, seq.parse().ok()?);
+            Some(Self { token, seq, revision: revision.parse().ok()? })
         };
-        parse().ok_or_else(|| {
-            "expected the fence that `runwatch status RUN` prints, such as 42:17".to_owned()
-        })
+        let expected = "expected the fence that `runwatch status RUN` prints, such as 42:17";
+        parse().ok_or_else(|| expected.to_owned())
     }
 }
 

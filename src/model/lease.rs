@@ -1,6 +1,6 @@
 //! A lease as its holder sees it, and how the holder's command ended.
 
-use std::fmt;
+use strum::Display;
 
 use super::{Code, CommandLine, Error, RunId, Token};
 
@@ -33,29 +33,20 @@ impl LeaseId {
     /// The error for a lost lease. `now` describes the run's present state.
     pub fn lost(&self, now: &str) -> Error {
         let Self { run, token } = self;
+        let history = CommandLine::new("history").argument(run.as_str());
         Error::new(Code::Fenced, format!("lease {token} on run {run} is lost: the run is {now}"))
-            .hint(format!(
-                "stop working on this run; `{}` shows who took it, and why",
-                CommandLine::new("history").argument(run.as_str())
-            ))
+            .hint(format!("stop working on this run; `{history}` shows who took it, and why"))
     }
 }
 
 /// How a worker's child process ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum CommandEnd {
+    #[strum(to_string = "exited with code {0}")]
     Exited(i32),
+    #[strum(to_string = "was ended by {0}")]
     Signalled(&'static str),
     /// Its exit status could not be read.
+    #[strum(to_string = "ended with an unknown status")]
     Vanished,
-}
-
-impl fmt::Display for CommandEnd {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Exited(code) => write!(f, "exited with code {code}"),
-            Self::Signalled(signal) => write!(f, "was ended by {signal}"),
-            Self::Vanished => f.write_str("ended with an unknown status"),
-        }
-    }
 }

@@ -68,17 +68,17 @@ impl Actions {
     }
 
     pub fn has_statement(&self) -> bool {
-        Operation::iter()
-            .any(|operation| self.get(operation).is_some_and(|template| template.sql.is_some()))
+        Operation::iter().filter_map(|operation| self.get(operation)).any(|it| it.sql.is_some())
     }
 
     pub fn amend(&mut self, mut own: Self) {
         for (template, given) in self.each_mut().into_iter().zip(own.each_mut()) {
             *template = given.take().or(template.take());
         }
-        (self.writes, self.fences) = (own.writes.or(self.writes), own.fences.or(self.fences));
-        (self.old_worker, self.lock) =
-            (own.old_worker.or(self.old_worker.take()), own.lock.or(self.lock.take()));
+        self.writes = own.writes.or(self.writes);
+        self.fences = own.fences.or(self.fences);
+        self.old_worker = own.old_worker.or(self.old_worker.take());
+        self.lock = own.lock.or(self.lock.take());
     }
 }
 
@@ -90,13 +90,13 @@ pub struct ActionTemplate {
     pub command: Option<String>,
 }
 
+/// The two ways to write an [`ActionTemplate`] in the configuration.
 #[derive(Deserialize)]
 #[serde(
     untagged,
     deny_unknown_fields,
     expecting = "a statement in quotes, or a table with `sql` or `command`"
 )]
-/// The two ways to write an [`ActionTemplate`] in the configuration.
 enum ActionTemplateInput {
     Statement(String),
     Table { sql: Option<String>, command: Option<String> },
@@ -160,16 +160,17 @@ pub struct LedgerEntry {
 impl LedgerEntry {
     /// Whether the run is held, or has an unconfirmed write or an unsettled effect. Its engine may have ended it.
     pub fn is_open(&self) -> bool {
-        self.state.is_some()
-            || self.intent.is_some()
-            || self.effects.iter().any(Effect::is_unsettled)
+        self.is_held() || self.effects.iter().any(Effect::is_unsettled)
+    }
+
+    fn is_held(&self) -> bool {
+        self.state.is_some() || self.intent.is_some()
     }
 
     /// Combines two entries for one run that were written in different ledgers.
     /// A run that either holds stays held, and an effect that either has open stays open.
     pub fn merged(&self, other: &Self) -> Self {
-        let is_held = |entry: &Self| entry.state.is_some() || entry.intent.is_some();
-        let prefers_other = (is_held(other), other.at) > (is_held(self), self.at);
+        let prefers_other = (other.is_held(), other.at) > (self.is_held(), self.at);
         let (kept, rest) = if prefers_other { (other, self) } else { (self, other) };
         let mut merged = Self { writes: self.writes + other.writes, ..kept.clone() };
         for effect in &rest.effects {

@@ -134,15 +134,10 @@ impl TryFrom<String> for MappedState {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let names = || State::iter().map(<&str>::from);
-        let unknown = |_| {
-            format!(
-                "expected one of {}{}",
-                names().collect::<Vec<_>>().join(", "),
-                did_you_mean(&text, names())
-            )
-        };
-        State::from_str(text.trim()).map(Self).map_err(unknown)
+        State::from_str(text.trim()).map(Self).map_err(|_| {
+            let names: Vec<_> = State::iter().map(<&str>::from).collect();
+            format!("expected one of {}{}", names.join(", "), did_you_mean(&text, names.clone()))
+        })
     }
 }
 

@@ -55,13 +55,11 @@ impl Pattern {
     }
 
     fn matches(&self, text: &str) -> bool {
-        let has_required_text = || {
-            text.as_bytes()
-                .windows(self.required_text.len())
-                .any(|part| part.eq_ignore_ascii_case(&self.required_text))
-        };
-        (self.required_text.is_empty() || has_required_text() || !text.is_ascii())
-            && self.wild.matches(text)
+        let required = self.required_text.as_slice();
+        let is_required = |part: &[u8]| part.eq_ignore_ascii_case(required);
+        let may_match =
+            required.is_empty() || text.as_bytes().windows(required.len()).any(is_required);
+        (may_match || !text.is_ascii()) && self.wild.matches(text)
     }
 }
 
@@ -83,10 +81,8 @@ impl Patterns {
 
     fn of(texts: &[String], wild: fn(&str) -> WildMatch) -> Self {
         // The hash is stored, so it cannot be the standard library's, which may change between Rust versions.
-        let hash = texts
-            .join(",")
-            .bytes()
-            .fold(0_u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        let mix = |hash: u32, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.into());
+        let hash = texts.join(",").bytes().fold(0, mix);
         Self { all: texts.iter().map(|text| Pattern::new(text, wild)).collect(), hash }
     }
 

@@ -299,10 +299,8 @@ impl Policies {
     /// The items of `holds` that keep the runs of `queue` from being claimed.
     pub fn holds_on(&self, queue: Option<&Queue>) -> Vec<Option<&Queue>> {
         let is_held = self.get(queue, Some(State::Queued)).hold;
-        self.holds()
-            .into_iter()
-            .filter(|held| is_held && (held.is_none() || *held == queue))
-            .collect()
+        let applies = |held: &Option<&Queue>| is_held && (held.is_none() || *held == queue);
+        self.holds().into_iter().filter(applies).collect()
     }
 
     pub fn rules(&self) -> &[(Scope, Setting)] {

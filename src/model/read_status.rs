@@ -87,11 +87,8 @@ impl ReadStatus {
 
     /// The error to report if no source could be read at all.
     pub fn total_failure(&self) -> Option<Error> {
-        let failed = |source: &SourceName| {
-            self.problems
-                .iter()
-                .any(|problem| problem.source == *source && problem.code != Code::Unreadable)
-        };
+        let fatal = || self.problems.iter().filter(|problem| problem.code != Code::Unreadable);
+        let failed = |source: &SourceName| fatal().any(|problem| problem.source == *source);
         self.problems.first().filter(|_| self.sources.iter().all(failed)).map(Problem::to_error)
     }
 

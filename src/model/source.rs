@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -112,11 +113,10 @@ impl Location {
         let Some((scheme, rest)) = url.split_once(':') else { return Self::File(text.into()) };
         let file = |path: &str| {
             let path = path.split('?').next().unwrap_or(path);
-            Self::File(
-                percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned().into(),
-            )
+            Self::File(percent_decode_str(path).decode_utf8_lossy().into_owned().into())
         };
         let scheme = scheme.trim().to_lowercase();
+        let looks_like_uri = rest.starts_with("./") || rest.starts_with('/') || rest.contains('?');
         match (scheme.split('+').next().unwrap_or_default(), rest.strip_prefix("//")) {
             (name @ ("postgres" | "postgresql"), Some(_)) => {
                 Self::Postgres(ServerUrl(format!("{name}:{rest}")))
@@ -128,11 +128,7 @@ impl Location {
             }
             ("sqlite", None) if is_jdbc => file(rest),
             ("file", Some(path)) => file(path.strip_prefix("localhost").unwrap_or(path)),
-            ("file", None)
-                if rest.starts_with("./") || rest.starts_with('/') || rest.contains('?') =>
-            {
-                file(rest)
-            }
+            ("file", None) if looks_like_uri => file(rest),
             _ => Self::File(text.into()),
         }
     }
@@ -159,11 +155,11 @@ pub enum Layout {
     Mapped,
 }
 
-/// Two separate questions about a database: whose it is, and whether it is frozen.
+/// What decides whether runwatch may write to a database: whose schema it has, and whether it is a snapshot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Access {
     pub layout: Layout,
-    /// Set for a snapshot, which is judged as of then.
+    /// When the snapshot was taken, if the database is one. Its runs are judged as of that time.
     pub taken_at: Option<Time>,
 }
 

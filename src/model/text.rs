@@ -114,14 +114,12 @@ pub fn shell_word(text: &str) -> String {
     if is_printable {
         return format!("'{}'", text.replace('\'', r"'\''"));
     }
-    let mut octal = String::new();
+    let encode = |byte: u8| match char::from(byte) {
+        letter if letter.is_ascii_alphanumeric() => letter.to_string(),
+        _ => format!("\\{byte:03o}"),
+    };
     // No argument holds a NUL. A shell would drop it, and what is left may name something else.
-    for byte in text.replace('\0', "\u{fffd}").bytes() {
-        let _ = match byte {
-            _ if byte.is_ascii_alphanumeric() => octal.write_char(byte.into()),
-            _ => write!(octal, "\\{byte:03o}"),
-        };
-    }
+    let octal: String = text.replace('\0', "\u{fffd}").bytes().map(encode).collect();
     // Every shell has printf, but `$(…)` drops a final newline, which only `$'…'` can hold.
     if text.ends_with('\n') { format!("$'{octal}'") } else { format!("\"$(printf '{octal}')\"") }
 }
@@ -136,6 +134,7 @@ pub fn shell_option(flag: &str, value: impl fmt::Display) -> String {
 /// A suggested shell command, quoted so that it is safe to paste. In JSON it is one line of text.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[schemars(with = "String")]
+#[must_use]
 pub struct CommandLine {
     /// The quoted words. A flag and its value are one piece, so that a line break never separates them.
     pieces: Vec<String>,
@@ -153,7 +152,6 @@ impl CommandLine {
         Self { pieces: vec![line], last: None }
     }
 
-    #[must_use]
     pub fn argument(mut self, text: &str) -> Self {
         if text.starts_with('-') {
             self.last = Some(format!("-- {}", shell_word(text)));
@@ -163,23 +161,19 @@ impl CommandLine {
         self
     }
 
-    #[must_use]
     pub fn option(mut self, flag: &str, value: impl fmt::Display) -> Self {
         self.pieces.push(shell_option(flag, value));
         self
     }
 
-    #[must_use]
     pub fn option_if(self, flag: &str, value: Option<impl fmt::Display>) -> Self {
         value.into_iter().fold(self, |command, value| command.option(flag, value))
     }
 
-    #[must_use]
     pub fn flag_if(self, is_wanted: bool, flag: &str) -> Self {
         if is_wanted { self.flag(flag) } else { self }
     }
 
-    #[must_use]
     pub fn flag(mut self, flag: &str) -> Self {
         self.pieces.push(flag.to_owned());
         self

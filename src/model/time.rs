@@ -54,11 +54,8 @@ impl Time {
     pub fn parse_typed(text: &str, now: Self, bare: Direction) -> Result<Self, String> {
         let typed = text.trim();
         let lower = typed.to_lowercase();
-        let refuse = |why: &str| {
-            format!(
-                "{why}; write it like 2026-08-18T03:12:00Z, \"2026-08-18 03:12\", 03:12 or \"45m ago\""
-            )
-        };
+        let examples = r#"2026-08-18T03:12:00Z, "2026-08-18 03:12", 03:12 or "45m ago""#;
+        let refuse = |why: &str| format!("{why}; write it like {examples}");
         if let Ok(number) = typed.parse::<f64>() {
             let why =
                 "this number is no epoch time or date from 2000 to 2199; a duration needs its unit";
@@ -158,7 +155,7 @@ impl When {
         });
         let text = self.0.trim().to_lowercase();
         if let Ok(number) = text.parse() {
-            return Time::from_number(number).is_some_and(|(_, form)| form.lacks_zone());
+            return matches!(Time::from_number(number), Some((_, NumberForm::Compact(_))));
         }
         let duration = text.trim_start_matches("in ").trim_end_matches("ago");
         let is_relative = text == "now" || duration.parse::<Span>().is_ok();

@@ -27,14 +27,9 @@ impl<'a> UrlParts<'a> {
         };
         let split = rest.match_indices('?').map(|(at, _)| at).find(opens_query);
         let (address, query) = split.map_or((rest, ""), |at| (&rest[..at], &rest[at + 1..]));
-        let (login, address) = address
-            .rsplit_once('@')
-            .map_or((None, address), |(login, address)| (Some(login), address));
-        Self {
-            user: login.and_then(|login| login.split(':').next()),
-            password: login.and_then(|login| Some(login.split_once(':')?.1)),
-            address,
-            query,
-        }
+        let (login, after_login) = address.rsplit_once('@').unzip();
+        let user = login.and_then(|login| login.split(':').next());
+        let password = login.and_then(|login| Some(login.split_once(':')?.1));
+        Self { user, password, address: after_login.unwrap_or(address), query }
     }
 }

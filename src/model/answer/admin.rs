@@ -94,7 +94,6 @@ pub struct DemoAnswer {
 
 /// How many rows of each kind `prune` removed, or would remove.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-#[schemars(rename = "Pruned")]
 pub struct Pruned {
     pub runs: u64,
     pub events: u64,

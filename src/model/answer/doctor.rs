@@ -22,7 +22,6 @@ impl DoctorAnswer {
 
 /// What `doctor` found in one database.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[schemars(rename = "Examination")]
 pub struct Examination {
     pub source: SourceName,
     pub access: AccessWord,

@@ -11,7 +11,6 @@ use crate::model::{
 
 /// One event in the timeline of `history`: a progress event or a row of the audit log.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[schemars(rename = "Entry")]
 pub struct Entry {
     pub source: SourceName,
     pub run_id: RunId,
@@ -126,10 +125,7 @@ impl Entry {
     }
 
     pub fn kind(&self) -> Option<Kind> {
-        match &self.what {
-            What::Progress { kind, .. } => Some(Kind::named(kind)),
-            What::Audit(_) => None,
-        }
+        self.act().is_none().then(|| Kind::named(self.name()))
     }
 
     /// The kind of a progress event, or the action of an audit event.

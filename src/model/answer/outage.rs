@@ -122,7 +122,6 @@ pub struct PastFinding {
 
 /// Something that a person or the watchdog did during an outage: one action on some runs, or a policy change.
 #[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Response")]
 pub struct Response {
     pub actor: Option<Actor>,
     pub action: String,

@@ -217,6 +217,18 @@ pub struct EffectReport {
     pub caution: Option<String>,
 }
 
+impl EffectReport {
+    /// The origin to record for a conclusion that a probe drew from this report.
+    pub fn found_by_probe(&self) -> FoundBy {
+        FoundBy::Probe { was_caller_gone: self.is_caller_gone }
+    }
+
+    /// Whether a person or a probe must settle the effect, because no worker will or it is in conflict.
+    pub fn needs_settling(&self) -> bool {
+        self.conflict || !self.in_flight
+    }
+}
+
 /// The answer of `status RUN` and `lease show RUN`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunAnswer {
@@ -252,7 +264,7 @@ pub struct WriteAnswer {
     pub result: Option<Detail>,
     /// If `skip` is false, the number of this try, to pass to `effect end`.
     #[serde(rename = "try", skip_serializing_if = "Option::is_none")]
-    pub begun: Option<crate::model::Try>,
+    pub begun: Option<Try>,
     /// The statement or command that was sent to the engine, or that a dry run would send.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<EngineRequest>,
@@ -283,16 +295,4 @@ pub struct BeatAnswer {
     pub seq: i64,
     /// Always null: a heartbeat belongs to a worker, not a run.
     pub run: (),
-}
-
-impl EffectReport {
-    /// The origin to record for a conclusion that a probe drew from this report.
-    pub fn found_by_probe(&self) -> FoundBy {
-        FoundBy::Probe { was_caller_gone: self.is_caller_gone }
-    }
-
-    /// Whether a person or a probe must settle the effect, because no worker will or it is in conflict.
-    pub fn needs_settling(&self) -> bool {
-        self.conflict || !self.in_flight
-    }
 }

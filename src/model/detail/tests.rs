@@ -31,10 +31,8 @@ fn numbers_are_compared_by_every_digit() {
         ("1e999", "2e999"),
         ("123456789012345678901", r#""123456789012345678901""#),
     ] {
-        assert_ne!(
-            detail(&format!(r#"{{"n":[{one}]}}"#)),
-            detail(&format!(r#"{{"n":[{other}]}}"#))
-        );
+        let nested = |number| detail(&format!(r#"{{"n":[{number}]}}"#));
+        assert_ne!(nested(one), nested(other));
     }
     assert_eq!(
         detail(r#"{"a":123456789012345678901,"b":1.50}"#),

@@ -97,23 +97,21 @@ fn is_secret_anywhere(name: &str) -> bool {
 
 /// The secret between `://` and `@` in each URL.
 fn logins(text: &str) -> impl Iterator<Item = Range<usize>> {
-    ["://", r":\/\/"].into_iter().flat_map(|mark| text.match_indices(mark)).filter_map(
-        |(at, mark)| {
-            let start = at + mark.len();
-            let rest = &text[start..];
-            let is_past_url = |(length, character): &(usize, char)| {
-                character.is_whitespace()
-                    || *character == '"'
-                    || *length > LONGEST_URL
-                    || rest[*length..].starts_with(mark)
-            };
-            let length =
-                rest.char_indices().find(is_past_url).map_or(rest.len(), |(length, _)| length);
-            let scheme = text[..at].rsplit(|it: char| !it.is_ascii_alphanumeric()).next()?;
-            let secret = login_secret(&UrlParts::of(&rest[..length]), &scheme.to_lowercase())?;
-            Some(start + secret.start..start + secret.end)
-        },
-    )
+    let marks = ["://", r":\/\/"].into_iter().flat_map(|mark| text.match_indices(mark));
+    marks.filter_map(|(at, mark)| {
+        let start = at + mark.len();
+        let rest = &text[start..];
+        let is_past_url = |(length, character): &(usize, char)| {
+            character.is_whitespace()
+                || *character == '"'
+                || *length > LONGEST_URL
+                || rest[*length..].starts_with(mark)
+        };
+        let length = rest.char_indices().find(is_past_url).map_or(rest.len(), |(length, _)| length);
+        let scheme = text[..at].rsplit(|it: char| !it.is_ascii_alphanumeric()).next()?;
+        let secret = login_secret(&UrlParts::of(&rest[..length]), &scheme.to_lowercase())?;
+        Some(start + secret.start..start + secret.end)
+    })
 }
 
 /// The range of the secret in a URL's login, counted from the start of the login.

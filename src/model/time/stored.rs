@@ -38,12 +38,6 @@ pub enum NumberForm {
     Compact(&'static str),
 }
 
-impl NumberForm {
-    pub fn lacks_zone(self) -> bool {
-        matches!(self, Self::Compact(_))
-    }
-}
-
 impl Time {
     /// Reads a number as a time, guessing its form from its size. `None` unless the year is from 2000 to 2199.
     pub fn from_number(number: f64) -> Option<(Self, NumberForm)> {
@@ -61,11 +55,9 @@ impl Time {
                 NaiveDateTime::parse_from_str(&format!("{digits:0<14}"), "%Y%m%d%H%M%S").ok()?;
             plausible(instant.and_utc().timestamp_millis() as f64, NumberForm::Compact(pattern))
         };
-        [1, 1000, 1_000_000, 1_000_000_000]
-            .into_iter()
-            .find_map(epoch)
-            .or_else(|| plausible((number - JULIAN_EPOCH) * DAY_MS as f64, NumberForm::JulianDays))
-            .or_else(compact)
+        let julian = || plausible((number - JULIAN_EPOCH) * DAY_MS as f64, NumberForm::JulianDays);
+        let units_per_second = [1, 1000, 1_000_000, 1_000_000_000];
+        units_per_second.into_iter().find_map(epoch).or_else(julian).or_else(compact)
     }
 
     pub fn julian_days(self) -> f64 {
@@ -100,9 +92,8 @@ impl Time {
     /// The timestamp inside a UUID of version 1, 6 or 7.
     fn in_uuid(text: &str) -> Option<Self> {
         let (seconds, nanos) = uuid::Uuid::try_parse(text).ok()?.get_timestamp()?.to_unix();
-        Some(Self::from_millis(
-            i64::try_from(seconds).ok()?.checked_mul(1000)? + i64::from(nanos / 1_000_000),
-        ))
+        let millis = i64::try_from(seconds).ok()?.checked_mul(1000)? + i64::from(nanos / 1_000_000);
+        Some(Self::from_millis(millis))
     }
 
     /// Parses the time in an HTTP `Date` header.
@@ -112,9 +103,8 @@ impl Time {
 
     fn in_words(text: &str) -> Option<Self> {
         // After the offset Go adds a zone and a monotonic reading, Java a region, and JavaScript a zone's name.
-        let text = [" m=", "[", " ("]
-            .iter()
-            .fold(text, |text, mark| text.split(mark).next().unwrap_or(text));
+        let marks = [" m=", "[", " ("];
+        let text = marks.iter().fold(text, |text, mark| text.split(mark).next().unwrap_or(text));
         let is_offset = |word: &str| word.len() == 5 && word.starts_with(['+', '-']);
         let is_year = |word: &str| word.parse::<u16>().is_ok() && !word.starts_with('+');
         let text = match text.rsplitn(3, ' ').collect::<Vec<_>>()[..] {
