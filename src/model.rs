@@ -3,6 +3,7 @@
 mod answer;
 mod audit;
 mod beat;
+mod capabilities;
 mod catalog;
 mod channel;
 mod command;
@@ -51,6 +52,7 @@ mod watchdog;
 pub use self::answer::*;
 pub use self::audit::*;
 pub use self::beat::*;
+pub use self::capabilities::*;
 pub use self::catalog::*;
 pub use self::channel::*;
 pub use self::command::*;

@@ -62,7 +62,7 @@ impl Store {
             let Database { driver, schema, .. } = &store.database;
             let ledger = if !schema.is_mapped() {
                 None
-            } else if schema.access.is_snapshot() {
+            } else if schema.capabilities.is_snapshot() {
                 Some(Ledger::of_snapshot(source, clock))
             } else {
                 let find = || Ledger::new(source, &**driver, &schema.mapping, clock);
@@ -81,7 +81,7 @@ impl Store {
             driver.treat_as_foreign();
             driver.heed_foreign_keys()?;
         }
-        let is_live_engine = schema.is_mapped() && !schema.access.is_snapshot();
+        let is_live_engine = schema.is_mapped() && !schema.capabilities.is_snapshot();
         let yields_to_writers = is_live_engine && driver.reads_block_writers()?;
         let store = Self { yields_to_writers, ..Self::with_schema(source, driver, schema, intent) };
         if intent != Intent::Read && !is_live_engine {
@@ -110,30 +110,30 @@ impl Store {
         &self.source
     }
 
-    pub fn access(&self) -> Access {
-        self.database.schema.access
+    pub fn capabilities(&self) -> Capabilities {
+        self.database.schema.capabilities
     }
 
     pub fn require_writable(&self) -> Result<()> {
         let refuse = |message: &str, hint: String| {
             Err(Error::new(Code::NotAdopted, message).hint(hint).at(&self.source.name))
         };
-        match self.access().layout {
+        match self.capabilities().writes {
             _ if matches!(self.source.location, Location::D1(_)) => {
                 Err(driver::d1::read_only().at(&self.source.name))
             }
-            _ if self.access().is_snapshot() => {
+            WriteAccess::Never => {
                 refuse("a snapshot is read-only", "point --db at the live database".to_owned())
             }
-            Layout::Adopted => Ok(()),
-            Layout::Plain => refuse(
+            WriteAccess::Direct => Ok(()),
+            WriteAccess::AfterInit => refuse(
                 "runwatch does not write to a database until `runwatch init` has adopted it",
                 format!(
                     "run `{}`; it alters no table, and --dry-run shows what it adds",
                     self.source.aim(CommandLine::new("init"))
                 ),
             ),
-            Layout::Mapped => refuse(
+            WriteAccess::ThroughEngine => refuse(
                 "a mapped source is read-only, but for the recovery of its runs",
                 "use the tools of the system that owns it".to_owned(),
             ),
@@ -200,7 +200,7 @@ impl Store {
         let beats_from = self
             .beats_from
             .as_ref()
-            .filter(|_| !self.access().is_snapshot())
+            .filter(|_| !self.capabilities().is_snapshot())
             .map(|other| (other, intent));
         let body =
             || body(&Tx { beats_from, ledger: self.ledger.as_ref(), ..Tx::on(&self.database) });

@@ -8,10 +8,10 @@ use super::run::summary::summary;
 use super::run::verdict::{Judgement, judge};
 use crate::model::*;
 
-pub const PLAIN: Access = Access { layout: Layout::Plain, taken_at: None };
-pub const ADOPTED: Access = Access { layout: Layout::Adopted, ..PLAIN };
-pub const MAPPED: Access = Access { layout: Layout::Mapped, ..PLAIN };
-pub const SNAPSHOT: Access = Access { taken_at: Some(Time::MIN), ..ADOPTED };
+pub const PLAIN: Capabilities = Capabilities::PLAIN;
+pub const ADOPTED: Capabilities = Capabilities::ADOPTED;
+pub const MAPPED: Capabilities = Capabilities::MAPPED;
+pub const SNAPSHOT: Capabilities = ADOPTED.snapshot_at(Time::MIN);
 pub const TICK: Span = Span::millis(1);
 pub const REVOKE: OperatorAct = OperatorAct::Revoke { retry_safe: false };
 pub const PAUSE: OperatorAct = OperatorAct::Pause { retry_safe: false };
@@ -120,8 +120,13 @@ impl Scene {
         self.around(span, Self::wait_beating, Self::verdict)
     }
 
-    pub fn report(&self, access: Access) -> RunReport {
-        report::run(RunSource::new(&Source::at("d"), access), &self.facts, self.now, &self.policy)
+    pub fn report(&self, capabilities: Capabilities) -> RunReport {
+        report::run(
+            RunSource::new(&Source::at("d"), capabilities),
+            &self.facts,
+            self.now,
+            &self.policy,
+        )
     }
 
     /// The worker that began the run's first effect.

@@ -143,49 +143,6 @@ impl fmt::Display for Location {
     }
 }
 
-/// Whose schema a database has.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Layout {
-    /// Its owner made the public tables.
-    #[default]
-    Plain,
-    /// It has the `runwatch_*` tables too.
-    Adopted,
-    /// Another system's, read through a mapping.
-    Mapped,
-}
-
-/// What decides whether runwatch may write to a database: whose schema it has, and whether it is a snapshot.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Access {
-    pub layout: Layout,
-    /// When the snapshot was taken, if the database is one. Its runs are judged as of that time.
-    pub taken_at: Option<Time>,
-}
-
-impl Access {
-    pub fn is_adopted(self) -> bool {
-        self.layout == Layout::Adopted
-    }
-
-    pub fn is_snapshot(self) -> bool {
-        self.taken_at.is_some()
-    }
-
-    pub fn can_write(self) -> bool {
-        self.is_adopted() && !self.is_snapshot()
-    }
-
-    pub fn word(self) -> AccessWord {
-        match self.layout {
-            _ if self.is_snapshot() => AccessWord::Snapshot,
-            Layout::Plain => AccessWord::Plain,
-            Layout::Adopted => AccessWord::Adopted,
-            Layout::Mapped => AccessWord::Mapped,
-        }
-    }
-}
-
 /// The suffixes of the files that SQLite creates beside a database.
 pub const COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 /// What is added to a mapped SQLite database's name for its default ledger.
@@ -195,22 +152,6 @@ pub fn companion(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
-}
-
-/// What runwatch may do with a database.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, Serialize, JsonSchema)]
-#[strum(serialize_all = "lowercase")]
-#[serde(rename_all = "lowercase")]
-#[schemars(rename = "Access")]
-pub enum AccessWord {
-    /// Its owner made it; read only, until `init`.
-    Plain,
-    /// Made or adopted by `init`.
-    Adopted,
-    /// Read through a mapping; written only through that mapping's actions.
-    Mapped,
-    /// A copy, judged as of the moment when it was taken; read only.
-    Snapshot,
 }
 
 /// How up to date a PostgreSQL standby (a read-only replica) is.

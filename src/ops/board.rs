@@ -33,7 +33,7 @@ pub fn board(
     filter: &RunFilter,
 ) -> FleetAnswer {
     let (mut read_status, mut views) = view_all(sources, options);
-    if let Some(first) = views.iter_mut().find(|it| !it.is_past && !it.access.is_snapshot()) {
+    if let Some(first) = views.iter_mut().find(|it| !it.is_past && !it.capabilities.is_snapshot()) {
         let (backlog, notes) = state_db::undelivered(sources, None);
         first.undelivered.extend(backlog);
         read_status.notes.extend(notes);

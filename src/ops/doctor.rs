@@ -30,13 +30,13 @@ pub fn doctor(sources: &Sources) -> DoctorAnswer {
 
 /// Checks one database. The storage and schema checks are returned even if its data is unreadable.
 fn examine(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<SourceView>)> {
-    let (source, access) = (store.source(), store.access());
+    let (source, capabilities) = (store.source(), store.capabilities());
     let storage = store.storage()?;
     let shape = store.read(|tx| tx.shape())?;
-    let mut checks = doctor::storage_checks(&storage, access);
-    checks.push(doctor::schema_check(&shape, source, access));
-    let (source, access) = (source.name.clone(), access.word());
-    let mut examination = Examination { source, access, checks, questions: Vec::new() };
+    let mut checks = doctor::storage_checks(&storage, capabilities);
+    checks.push(doctor::schema_check(&shape, source, capabilities));
+    let (source, capabilities) = (source.name.clone(), capabilities.writes);
+    let mut examination = Examination { source, capabilities, checks, questions: Vec::new() };
     let outcome = (|| {
         if matches!(&storage, Storage::File(file) if file.damage.any()) {
             let message = "the file is damaged, so its data was not judged";
@@ -68,7 +68,7 @@ fn row_counts(tx: &Tx) -> Result<RowCounts> {
 
 fn token_history(tx: &Tx) -> Result<TokenHistory> {
     let mut tokens = TokenHistory::default();
-    if tx.access().is_adopted() {
+    if tx.capabilities().has_audit_log {
         tx.each_change(&count::ACTIONS, |id, action, sides| {
             count::change(&mut tokens, id, action, sides)
         })?;

@@ -23,7 +23,7 @@ pub fn change(
         let message = format!("{key} is about a whole queue, not the runs in one state");
         return Err(Error::usage(message).hint("leave out --state"));
     }
-    if store.access().layout == Layout::Mapped {
+    if store.capabilities().is_run_by_engine {
         let message = "a mapped source keeps its policy in the configuration";
         let hint =
             "put the settings under [sources.NAME.policy] there; `runwatch map` prints the source";

@@ -61,7 +61,7 @@ pub fn prune(
 }
 
 fn sweep_all(sweep: &Sweep, options: &PruneOptions, answer: &mut PruneAnswer) -> Result<()> {
-    if !sweep.store.access().can_write() {
+    if !sweep.store.capabilities().can_write() {
         let note = "on a mapped source only the ledger is pruned; the engine's own rows stay";
         answer.notes.push(note.to_owned());
         return if options.beats_only { Ok(()) } else { ledger::sweep_entries(sweep, answer) };

@@ -12,7 +12,7 @@ const HOLD: &str = "hold";
 /// Makes `source` a run database that holds all that `from` does.
 pub fn load(source: &Source, from: &Source, actor: &Actor, clock: &Clock) -> Result<InitAnswer> {
     let origin = Store::open(from, Intent::Read, clock)?;
-    let since = origin.access().taken_at.map_or("this copy was made".to_owned(), |at| {
+    let since = origin.capabilities().taken_at.map_or("this copy was made".to_owned(), |at| {
         format!("the snapshot was taken, at {}", at.to_second())
     });
     let mut warnings = vec![format!(

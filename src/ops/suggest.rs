@@ -36,9 +36,12 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
             let needs = needs.collect::<Result<Vec<_>>>()?;
             queues.push(suggest::for_queue(queue, finished, &needs, &policies));
         }
-        let (source, is_mapped) = (store.source(), store.access().layout == Layout::Mapped);
-        let next =
-            if is_mapped { Vec::new() } else { suggest::commands(&queues, source, store.access()) };
+        let (source, is_mapped) = (store.source(), store.capabilities().is_run_by_engine);
+        let next = if is_mapped {
+            Vec::new()
+        } else {
+            suggest::commands(&queues, source, store.capabilities())
+        };
         let is_named = source.name.as_str() != source.location.to_string();
         let name = if is_named { source.name.as_str() } else { "NAME" };
         let configuration = is_mapped.then(|| render::mapping::policy(name, &queues));

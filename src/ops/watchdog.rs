@@ -141,7 +141,7 @@ fn write_each_state<T: Send + 'static>(
 ) -> (ReadStatus, Vec<Option<T>>) {
     let clock = sources.clock.clone();
     sources.gather(move |store| {
-        if store.access().can_write() {
+        if store.capabilities().can_write() {
             return Store::open(store.source(), Intent::Write, &clock)?.write(&write).map(Some);
         }
         let exists = store.ledger().is_some() && store.read_watchdog_state(|_| Ok(()))?.is_some();

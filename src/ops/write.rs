@@ -26,7 +26,7 @@ pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswe
     if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
         store.prefetch_owner_beats(id)?;
     }
-    if is_live_engine(store) && !matches!(command, Command::Enqueue(_)) {
+    if store.capabilities().writes_through_engine() && !matches!(command, Command::Enqueue(_)) {
         return change_on_engine(store, id, command);
     }
     transact(store, |writer| {
@@ -61,7 +61,7 @@ fn change_on_engine(store: &Store, id: &RunId, command: &Command) -> Result<Writ
 /// Applies a worker's change without building a report on the run, which would cost more than the write.
 pub fn unreported(store: &Store, lease: &LeaseId, act: &WorkerAct) -> Result<Answer> {
     let command = Command::Worker { token: lease.token, act: act.clone() };
-    if is_live_engine(store) {
+    if store.capabilities().writes_through_engine() {
         let WriteAnswer { changed, skip, result, begun, message, .. } =
             change(store, &lease.run, &command)?;
         return Ok(Answer { changed, skip, result, begun, message });
@@ -69,13 +69,9 @@ pub fn unreported(store: &Store, lease: &LeaseId, act: &WorkerAct) -> Result<Ans
     transact(store, |writer| writer.lock(&lease.run)?.send(&command))
 }
 
-fn is_live_engine(store: &Store) -> bool {
-    store.access().layout == Layout::Mapped && !store.access().is_snapshot()
-}
-
 /// Fails unless an operator's write can be recorded: in the database itself, or in its ledger.
 pub fn require_recoverable(store: &Store) -> Result<()> {
-    if is_live_engine(store) { Ok(()) } else { store.require_writable() }
+    if store.capabilities().writes_through_engine() { Ok(()) } else { store.require_writable() }
 }
 
 /// Decides a command as `change` would, but takes no lock and writes nothing.

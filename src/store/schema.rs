@@ -36,7 +36,7 @@ pub const ID_COLLATION_INDEX: &str = "runwatch_runs_spelling";
 /// The tables, columns and indexes that a database was found to have when it was opened.
 #[derive(Debug, Default)]
 pub struct Schema {
-    pub access: Access,
+    pub capabilities: Capabilities,
     /// The schema version of runwatch's tables; 0 where the database has none.
     pub version: usize,
     pub runs: Table,
@@ -71,11 +71,11 @@ impl dyn Driver + '_ {
 impl Schema {
     /// Whether the `runwatch_*` tables are there. A snapshot may have them too.
     pub fn is_adopted(&self) -> bool {
-        self.access.is_adopted()
+        self.capabilities.has_audit_log
     }
 
     pub fn is_mapped(&self) -> bool {
-        self.access.layout == Layout::Mapped
+        self.capabilities.is_run_by_engine
     }
 
     /// The three public tables, in the order of [`columns::PUBLIC`].

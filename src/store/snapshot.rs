@@ -41,7 +41,7 @@ impl Store {
                 copy.within(Intent::Write, || ledger::copy_into(copy, &[records]))?;
             }
         }
-        if !self.access().is_snapshot() {
+        if !self.capabilities().is_snapshot() {
             // A server's copy already has its mapping, which `export_to_sqlite` stored.
             let is_whole = matches!(self.source.location, Location::File(_));
             let mapping =

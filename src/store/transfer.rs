@@ -67,7 +67,7 @@ impl Store {
         movements: fn(&Tx) -> Result<Movements>,
         finish: impl FnOnce(&Store, &Tx) -> Result<()>,
     ) -> Result<Adoption> {
-        if self.access().layout == Layout::Mapped {
+        if self.capabilities().is_run_by_engine {
             return Err(Error::refused(format!("{} is a mapped source", self.source.name))
                 .hint("only a database with an agent_runs table can be loaded"));
         }

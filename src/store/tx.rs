@@ -89,12 +89,12 @@ impl<'a> Tx<'a> {
 
     /// The database's clock. For a snapshot it is when that was taken, and for a standby how far it has replayed.
     pub fn now(&self) -> Result<Time> {
-        let frozen_at = self.access().taken_at.or_else(|| self.standby()?.current_at);
+        let frozen_at = self.capabilities().taken_at.or_else(|| self.standby()?.current_at);
         frozen_at.map_or_else(|| self.driver.now(), Ok)
     }
 
-    pub fn access(&self) -> Access {
-        self.schema.access
+    pub fn capabilities(&self) -> Capabilities {
+        self.schema.capabilities
     }
 
     /// Warnings about the source's schema and mapping, for the user.

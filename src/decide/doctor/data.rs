@@ -14,7 +14,7 @@ const RAISE: &str = "every claim and every end of a lease must set lease_token t
 const SET_CLOCK: &str = "set the writer's clock, and have it write UTC or give its offset";
 const WRITE_TIMES: &str = "write times as RFC 3339; a number must give a year from 2000 to 2199, and a zone needs its offset";
 
-pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Check {
+pub fn schema_check(shape: &SchemaFacts, source: &Source, capabilities: Capabilities) -> Check {
     let init = source.aim(CommandLine::new("init"));
     if shape.dropped.any() {
         let message = format!("some of what init added is gone: {}", shape.dropped);
@@ -27,20 +27,20 @@ pub fn schema_check(shape: &SchemaFacts, source: &Source, access: Access) -> Che
     let tables = [(shape.keeps.log, "run_progress"), (shape.keeps.beats, "heartbeats")];
     let mut lacks: Vec<_> =
         tables.into_iter().filter(|(kept, _)| !kept).map(|(_, name)| name).collect();
-    lacks.extend(shape.lacking_columns.iter().filter(|_| !access.is_adopted()));
+    lacks.extend(shape.lacking_columns.iter().filter(|_| !capabilities.has_audit_log));
     let lacking = prefixed("; its owner keeps no ", (!lacks.is_empty()).then(|| lacks.join(", ")));
-    match access.layout {
-        _ if access.is_snapshot() => {
-            Schema.ok(format!("a snapshot, which is never written{lacking}"))
-        }
-        Layout::Plain => Schema
+    match capabilities.writes {
+        WriteAccess::Never => Schema.ok(format!("a snapshot, which is never written{lacking}")),
+        WriteAccess::AfterInit => Schema
             .note(format!("a plain database, which runwatch can read but not write{lacking}"))
             .fixed_by("adopt it, to recover runs and to keep an audit log")
             .then(init),
-        Layout::Mapped => Schema
+        WriteAccess::ThroughEngine => Schema
             .note(format!("read through a mapping, and written only through its actions{lacking}")),
-        Layout::Adopted if lacks.is_empty() => Schema.ok("every table, index and trigger is there"),
-        Layout::Adopted => Schema.note(format!("adopted{lacking}")),
+        WriteAccess::Direct if lacks.is_empty() => {
+            Schema.ok("every table, index and trigger is there")
+        }
+        WriteAccess::Direct => Schema.note(format!("adopted{lacking}")),
     }
 }
 
@@ -98,7 +98,7 @@ fn log(DoctorFacts { shape, counts, .. }: &DoctorFacts) -> Vec<Check> {
 
 fn tokens(DoctorFacts { counts, tokens, .. }: &DoctorFacts, view: &SourceView) -> Vec<Check> {
     // A mapped source's tokens are made up by its mapping, so they prove nothing.
-    if view.access.layout == Layout::Mapped {
+    if view.capabilities.is_run_by_engine {
         return vec![Tokens.note("the system that owns this source does its own fencing")];
     }
     let store_integer = "store lease_token as an integer that counts up";
@@ -109,7 +109,7 @@ fn tokens(DoctorFacts { counts, tokens, .. }: &DoctorFacts, view: &SourceView) -
         (&counts.bad_tokens, "tokens that are not whole numbers", store_integer),
         (&counts.no_token, "working runs with no token", set_token),
     ];
-    let otherwise = if view.access.is_adopted() {
+    let otherwise = if view.capabilities.has_audit_log {
         Tokens.ok("none went back, and every recorded claim raised one")
     } else {
         Tokens.note("with no audit log, a token that went back leaves no trace")
@@ -171,7 +171,7 @@ fn watchdog(view: &SourceView) -> Check {
     } else {
         Watchdog.note("none is on record as running, so a stall is noticed only when someone looks")
     };
-    if view.access.can_write() {
+    if view.capabilities.can_write() {
         check.then(view.source.aim_with_receivers(CommandLine::new("watch")))
     } else {
         check

@@ -75,9 +75,9 @@ fn durable(storage: &Storage, evidence: &DoctorFacts, view: &SourceView) -> Repl
         return (No, format!("Progress was claimed and never logged: {}.", counts.log_behind));
     }
     let is_all_through_runwatch =
-        view.access.is_adopted() && tokens.claims > 0 && tokens.plain_claims == 0;
+        view.capabilities.has_audit_log && tokens.claims > 0 && tokens.plain_claims == 0;
     match storage {
-        _ if view.access.is_snapshot() => {
+        _ if view.capabilities.is_snapshot() => {
             (CannotTell, "A snapshot does not show how its source is stored.".into())
         }
         Storage::Server(server) if server.volatile.any() => (No, format!("On the server, {}.", server.volatile)),
@@ -108,11 +108,11 @@ fn fenced(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
         (&counts.no_token, "Working runs have no token"),
     ];
     match faults.into_iter().find(|(cases, _)| cases.any()) {
-        _ if view.access.layout == Layout::Mapped => {
+        _ if view.capabilities.is_run_by_engine => {
             (CannotTell, "A mapping does not show how its source is written.".into())
         }
         Some((cases, what)) => (No, format!("{what}: {cases}.")),
-        None if !view.access.is_adopted() => {
+        None if !view.capabilities.has_audit_log => {
             (CannotTell, "A plain database keeps no history of its tokens.".into())
         }
         None if tokens.plain_claims > 0 => (
@@ -195,9 +195,9 @@ fn needs_reconcile(view: &SourceView) -> ReplyWithEvidence {
 
 fn restart_safe(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
     let DoctorFacts { shape, tokens, .. } = evidence;
-    if view.access.layout == Layout::Mapped {
+    if view.capabilities.is_run_by_engine {
         (CannotTell, "runwatch's own recoveries are fenced and kept in its ledger. The engine's own retries are neither.".into())
-    } else if !view.access.is_adopted() {
+    } else if !view.capabilities.has_audit_log {
         let text = "runwatch does not recover runs here, and other recoveries leave no record.";
         (CannotTell, text.into())
     } else if tokens.went_back.any() || tokens.claims_with_old_token.any() {

@@ -6,10 +6,10 @@ use crate::model::*;
 /// SQLite checkpoints the WAL at about 4 MiB, unless an open read transaction prevents it.
 const LARGE_WAL_BYTES: u64 = 256 << 20;
 
-pub fn storage_checks(storage: &Storage, access: Access) -> Vec<Check> {
+pub fn storage_checks(storage: &Storage, capabilities: Capabilities) -> Vec<Check> {
     match storage {
         // No worker writes to a snapshot, so only its integrity matters.
-        Storage::File(file) if access.is_snapshot() => vec![integrity(file)],
+        Storage::File(file) if capabilities.is_snapshot() => vec![integrity(file)],
         Storage::File(file) => {
             let lock = lock(file.lock, |pid| {
                 format!(

@@ -55,8 +55,8 @@ impl Fixture {
 
     fn checks(&self) -> Vec<Check> {
         let Self { evidence, view, .. } = self;
-        let mut checks = storage_checks(&self.storage(), view.access);
-        checks.push(schema_check(&evidence.shape, &view.source, view.access));
+        let mut checks = storage_checks(&self.storage(), view.capabilities);
+        checks.push(schema_check(&evidence.shape, &view.source, view.capabilities));
         checks.extend(data_checks(evidence, view));
         checks
     }
@@ -81,7 +81,7 @@ fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
         (|it| it.file.medium = Medium::Network, "wal"),
         (|it| it.file.foreign_files.add("x"), "ownership"),
         (|it| it.file.lock = Some(HeldLock { pid: 1, held: Span::ZERO }), "lock"),
-        (|it| (it.file.medium, it.view.access) = (Medium::Network, SNAPSHOT), ""),
+        (|it| (it.file.medium, it.view.capabilities) = (Medium::Network, SNAPSHOT), ""),
         (|it| it.on_server().volatile.add("x"), "durability"),
         (|it| it.evidence.shape.dropped.add("x"), "schema"),
         (|it| it.evidence.counts.twins.add("x"), "rows"),
@@ -107,8 +107,8 @@ fn what_cannot_be_checked_is_a_note() {
         (|it| it.file.is_world_writable = true, "wal ownership"),
         (|it| it.evidence.shape.keeps.log = false, "wal schema log"),
         (|it| it.evidence.shape.lacking_columns = vec!["queue"], "wal"),
-        (|it| it.view.access = PLAIN, "wal schema tokens"),
-        (|it| it.view.access = MAPPED, "wal schema tokens"),
+        (|it| it.view.capabilities = PLAIN, "wal schema tokens"),
+        (|it| it.view.capabilities = MAPPED, "wal schema tokens"),
         (|it| it.view.ticks.clear(), "wal watchdog"),
     ];
     for (index, (add_fault, expected)) in cases.iter().enumerate() {
@@ -128,15 +128,15 @@ fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
         (Durable, |it| it.evidence.counts.log_behind.add("x"), No),
         (Durable, |it| it.evidence.tokens.claims = 0, CannotTell),
         (Durable, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
-        (Durable, |it| it.view.access = PLAIN, CannotTell),
-        (Durable, |it| it.view.access = SNAPSHOT, CannotTell),
+        (Durable, |it| it.view.capabilities = PLAIN, CannotTell),
+        (Durable, |it| it.view.capabilities = SNAPSHOT, CannotTell),
         (Durable, |it| it.file.medium = Medium::Memory, No),
         (Durable, |it| _ = it.on_server(), Yes),
         (Durable, |it| it.on_server().volatile.add("x"), No),
         (Fenced, |_| {}, Yes),
         (Fenced, |it| it.evidence.counts.no_token.add("x"), No),
-        (Fenced, |it| it.view.access = MAPPED, CannotTell),
-        (Fenced, |it| it.view.access = PLAIN, CannotTell),
+        (Fenced, |it| it.view.capabilities = MAPPED, CannotTell),
+        (Fenced, |it| it.view.capabilities = PLAIN, CannotTell),
         (Fenced, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
         (Fenced, |it| it.evidence.tokens.claims = 0, CannotTell),
         (RetryLoop, |_| {}, No),
@@ -144,7 +144,7 @@ fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
         (RetryLoop, |it| it.evidence.sample.events_without_detail = 1, Yes),
         (RetryLoop, |it| it.evidence.sample.events = 0, CannotTell),
         (RestartSafe, |_| {}, Yes),
-        (RestartSafe, |it| it.view.access = PLAIN, CannotTell),
+        (RestartSafe, |it| it.view.capabilities = PLAIN, CannotTell),
         (RestartSafe, |it| it.evidence.tokens.claims_with_old_token.add("x"), No),
         (RestartSafe, |it| it.evidence.shape.dropped.add("x"), CannotTell),
         (Boundaries, |_| {}, Yes),

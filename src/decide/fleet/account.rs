@@ -33,12 +33,12 @@ fn note_unreadable(read_status: &mut ReadStatus, view: &SourceView) {
         let more = rows.split_off(NAMED_ROWS - 1).len();
         rows.push(format!("{more} more runs are unreadable"));
     }
-    let hint = match view.access.layout {
-        _ if view.is_past => {
-            "states are on record from `runwatch init` on; `runwatch history` lists what was kept"
-        }
-        Layout::Mapped => "correct the row, or the source's mapping in the configuration",
-        _ => "correct the row, or the worker that wrote it",
+    let hint = if view.is_past {
+        "states are on record from `runwatch init` on; `runwatch history` lists what was kept"
+    } else if view.capabilities.is_run_by_engine {
+        "correct the row, or the source's mapping in the configuration"
+    } else {
+        "correct the row, or the worker that wrote it"
     };
     let fault = view.fault.clone().map(|fault| Error { code: Code::Unreadable, ..fault });
     let gap = view.gap.as_ref().map(|gap| Error::new(Code::Unreadable, gap));
@@ -58,14 +58,14 @@ fn note_moment(read_status: &mut ReadStatus, views: &[SourceView]) {
             read_status.notes.push(format!("{name} is {as_of}"));
         }
         read_status.notes.extend(view.notes.iter().map(|note| format!("{name}: {note}")));
-        if view.access.is_snapshot() && !view.is_past {
+        if view.capabilities.is_snapshot() && !view.is_past {
             read_status.notes.push(format!("{name} is a snapshot, {as_of}, when it was taken"));
         }
     }
     if let Some(at) = newest.filter(|_| views.iter().any(|view| view.is_past)) {
         read_status.as_of = Some(at);
         read_status.notes.insert(0, format!("as of {}, rebuilt from the record", at.to_second()));
-    } else if views.iter().all(|view| view.access.is_snapshot() || view.is_behind) {
+    } else if views.iter().all(|view| view.capabilities.is_snapshot() || view.is_behind) {
         read_status.as_of = newest;
     } else {
         // Prefer the database's clock to this host's.

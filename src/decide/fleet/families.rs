@@ -95,7 +95,7 @@ fn orphans(view: &SourceView) -> impl Iterator<Item = Finding> {
     by_parent.into_iter().map(|(parent, (state, runs))| {
         let (source, count) = (&view.source, counted(runs.len(), "live subrun"));
         let advice = "; if their work is not wanted, run this without --dry-run";
-        let remedy = if view.access.can_write() { advice } else { "" };
+        let remedy = if view.capabilities.can_write() { advice } else { "" };
         let what = |runs| {
             format!("in {}, {parent} is {state}, and has {count}: {runs}{remedy}", source.name)
         };
@@ -108,7 +108,7 @@ fn orphans(view: &SourceView) -> impl Iterator<Item = Finding> {
             .flag("--tree")
             .option("--reason", format!("its parent is {state}"))
             .flag("--dry-run");
-        let next = if view.access.can_write() { cancel } else { on("status") };
+        let next = if view.capabilities.can_write() { cancel } else { on("status") };
         Finding { source: Some(source.name.clone()), next: vec![next], ..found }
     })
 }

@@ -58,7 +58,7 @@ fn runs_failing(view: &SourceView, FailingQueue { queue, runs }: &FailingQueue) 
 /// The commands that show the failures, hold the queue, and preview a retry.
 fn after_failures(view: &SourceView, queue: Option<&Queue>) -> Vec<CommandLine> {
     let mut next = vec![status_of(&view.source, queue).option("--state", "failed")];
-    if let Some(queue) = queue.filter(|_| view.access.can_write() && !view.is_past) {
+    if let Some(queue) = queue.filter(|_| view.capabilities.can_write() && !view.is_past) {
         let policy = view.policies.get(Some(queue), Some(State::Queued));
         let hold = CommandLine::new("policy set").argument("hold=true").option("--queue", queue);
         let retry = CommandLine::new("retry")

@@ -94,7 +94,11 @@ pub fn for_queue(
 }
 
 /// The commands that store the suggestions. A setting for the runs with no queue applies to all runs.
-pub fn commands(queues: &[QueueSuggestions], source: &Source, access: Access) -> Vec<CommandLine> {
+pub fn commands(
+    queues: &[QueueSuggestions],
+    source: &Source,
+    capabilities: Capabilities,
+) -> Vec<CommandLine> {
     let set = |queue: &QueueSuggestions| {
         let settings =
             queue.suggestions.iter().map(|it| format!("{}={}", it.key, it.suggested.value));
@@ -104,7 +108,7 @@ pub fn commands(queues: &[QueueSuggestions], source: &Source, access: Access) ->
     };
     let sets: Vec<_> =
         queues.iter().filter(|queue| !queue.suggestions.is_empty()).map(set).collect();
-    let needs_init = access.layout == Layout::Plain && !access.is_snapshot() && !sets.is_empty();
+    let needs_init = capabilities.needs_init() && !sets.is_empty();
     needs_init.then(|| source.aim(CommandLine::new("init"))).into_iter().chain(sets).collect()
 }
 

@@ -65,7 +65,7 @@ pub struct Arrivals {
 /// Everything that one read found in one source at one moment: its judged runs, workers and watchdogs.
 pub struct SourceView {
     pub source: Source,
-    pub access: Access,
+    pub capabilities: Capabilities,
     pub now: Time,
     /// Whether `now` is a past time that `--at` asked for, and everything else was rebuilt for it.
     pub is_past: bool,
@@ -101,7 +101,7 @@ impl SourceView {
     #[allow(clippy::vec_box, reason = "each box is moved into a `JudgedRun`")]
     pub fn new(
         source: Source,
-        access: Access,
+        capabilities: Capabilities,
         now: Time,
         policies: Policies,
         runs: Vec<Box<Facts>>,
@@ -117,10 +117,12 @@ impl SourceView {
         });
         let runs = judged.collect();
         let mut notes = policies.notes();
-        notes.extend(policies.holds().into_iter().map(|queue| hold_note(&source, access, queue)));
+        notes.extend(
+            policies.holds().into_iter().map(|queue| hold_note(&source, capabilities, queue)),
+        );
         Self {
             source,
-            access,
+            capabilities,
             now,
             is_past: false,
             is_behind: false,
@@ -142,9 +144,7 @@ impl SourceView {
     }
 
     pub fn has_ledger(&self) -> bool {
-        self.access.layout == Layout::Mapped
-            && !self.access.is_snapshot()
-            && self.source.ledger.is_some()
+        self.capabilities.writes_through_engine() && self.source.ledger.is_some()
     }
 
     pub fn latest(&self) -> Time {
@@ -170,7 +170,7 @@ impl SourceView {
     }
 
     pub fn place(&self) -> RunSource<'_> {
-        RunSource::new(&self.source, self.access)
+        RunSource::new(&self.source, self.capabilities)
     }
 
     pub fn effects(&self, run: &JudgedRun) -> Vec<EffectReport> {
@@ -238,10 +238,10 @@ pub fn latest(now: Time, is_past: bool) -> Time {
 }
 
 /// A note that claims are on hold, with how to lift the hold. A `queue` of `None` means all queues.
-pub fn hold_note(source: &Source, access: Access, queue: Option<&Queue>) -> String {
+pub fn hold_note(source: &Source, capabilities: Capabilities, queue: Option<&Queue>) -> String {
     let in_queue = prefixed(" in queue ", queue);
     let mut configured = source.mapping.iter().flat_map(|mapping| &mapping.policy.0);
-    if access.is_snapshot() {
+    if capabilities.is_snapshot() {
         format!("claims were on hold{in_queue}")
     } else if configured.any(|(scope, it)| it.key() == "hold" && scope.queue.as_ref() == queue) {
         format!(
@@ -283,8 +283,8 @@ pub fn newest_finished(views: &[SourceView], most: usize) -> Vec<(&SourceView, &
 
 /// The sources that share workers. Snapshots are left out if any source is live, since they lend it no slots.
 pub fn pool(views: &[SourceView]) -> Vec<&SourceView> {
-    let has_live = views.iter().any(|view| !view.access.is_snapshot());
-    views.iter().filter(|view| !has_live || !view.access.is_snapshot()).collect()
+    let has_live = views.iter().any(|view| !view.capabilities.is_snapshot());
+    views.iter().filter(|view| !has_live || !view.capabilities.is_snapshot()).collect()
 }
 
 pub fn is_in_pool(pool: &[&SourceView], queue: &QueueReport) -> bool {

@@ -36,15 +36,15 @@ impl Advice {
 #[derive(Clone, Copy)]
 pub struct RunSource<'a> {
     pub source: &'a Source,
-    pub access: Access,
+    pub capabilities: Capabilities,
     /// The run is stuck only by a threshold on this read's command line. A write uses the stored
     /// policy, and so needs `--force`.
     pub needs_force: bool,
 }
 
 impl<'a> RunSource<'a> {
-    pub fn new(source: &'a Source, access: Access) -> Self {
-        Self { source, access, needs_force: false }
+    pub fn new(source: &'a Source, capabilities: Capabilities) -> Self {
+        Self { source, capabilities, needs_force: false }
     }
 
     pub fn command(&self, subcommand: &str, facts: &Facts) -> CommandLine {
@@ -57,8 +57,8 @@ impl<'a> RunSource<'a> {
 
     /// Whether a write can reach the run, if need be after `init`.
     fn takes_writes(&self, facts: &Facts) -> bool {
-        !self.access.is_snapshot()
-            && (facts.engine.is_some() || self.access.layout != Layout::Mapped)
+        !self.capabilities.is_snapshot()
+            && (facts.engine.is_some() || !self.capabilities.is_run_by_engine)
     }
 
     /// Adds the fence and a reason to `commands`, and an `init` before them if one is needed. If
@@ -67,8 +67,8 @@ impl<'a> RunSource<'a> {
         let Some(fence) = facts.fence().filter(|_| !commands.is_empty()) else {
             return self.history(facts);
         };
-        let init = (self.access.layout == Layout::Plain)
-            .then(|| self.source.aim(CommandLine::new("init")));
+        let init =
+            self.capabilities.needs_init().then(|| self.source.aim(CommandLine::new("init")));
         let fenced =
             |command: CommandLine| command.option("--expect", fence).option("--reason", reason);
         let next = init.into_iter().chain(commands.into_iter().map(fenced)).collect();

@@ -12,7 +12,7 @@ const NEW_RUN: &str = "to go on, start the agent with another RUNWATCH_RUN, or w
 pub struct RefusalContext<'a> {
     pub facts: &'a Facts,
     pub source: &'a Source,
-    pub access: Access,
+    pub capabilities: Capabilities,
     pub last_change: Option<LastChange>,
     /// The holds that apply to the run's queue.
     pub holds: Vec<Hold>,
@@ -62,8 +62,10 @@ impl RefusalContext<'_> {
     pub fn by_hold(&self) -> Option<Error> {
         let author = self.holds.iter().find_map(|hold| hold.actor.as_ref());
         let who = author.map_or("an operator".to_owned(), ToString::to_string);
-        let notes =
-            self.holds.iter().map(|hold| hold_note(self.source, self.access, hold.queue.as_ref()));
+        let notes = self
+            .holds
+            .iter()
+            .map(|hold| hold_note(self.source, self.capabilities, hold.queue.as_ref()));
         let hint = notes.reduce(|all, note| format!("{all}; {note}"))?;
         Some(Error::new(Code::Fenced, format!("{who} has put new work on hold")).hint(hint))
     }

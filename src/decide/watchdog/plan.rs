@@ -92,7 +92,7 @@ impl RunPlanner<'_> {
             };
             return plan.needs_person_if(verdict.needs_attention());
         }
-        let can_write = self.input.view.access.can_write() && facts.fence().is_some();
+        let can_write = self.input.view.capabilities.can_write() && facts.fence().is_some();
         if !can_write || self.run.judgement.unreadable.is_some() {
             return Plan::Wait(None).needs_person_if(verdict.needs_attention());
         }

@@ -164,7 +164,8 @@ impl IncidentRouting<'_> {
         let fault = IncidentKey { source: key.source.clone(), code, run_id: None, about: None };
         let has_lasted = stored.get(&fault).is_some_and(|same| !same[0].1.is_resolved);
         let view = key.source.as_ref().and_then(|source| self.coverage.view(source));
-        let waits = key.code != code && view.is_some_and(|it| it.access.can_write()) && !has_lasted;
+        let waits =
+            key.code != code && view.is_some_and(|it| it.capabilities.can_write()) && !has_lasted;
         own.or_else(|| self.state_db().filter(|_| !waits))
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::{AccessWord, Cases, CommandLine, ReadStatus, SourceName};
+use crate::model::{Cases, CommandLine, ReadStatus, SourceName, WriteAccess};
 
 /// The answer of `doctor`: one report for each database.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -24,7 +24,7 @@ impl DoctorAnswer {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Examination {
     pub source: SourceName,
-    pub access: AccessWord,
+    pub access: WriteAccess,
     pub checks: Vec<Check>,
     pub questions: Vec<AnsweredQuestion>,
 }

@@ -56,7 +56,7 @@ impl<'a> Follower<'a> {
             });
             match read {
                 // Nothing is ever added to a snapshot.
-                Ok((store, _)) if store.access().is_snapshot() => {}
+                Ok((store, _)) if store.capabilities().is_snapshot() => {}
                 Ok((store, cursors)) => {
                     let store = Some(store);
                     sources.push(FollowedSource { source, store, cursors, last_error: None });
@@ -133,7 +133,7 @@ impl FollowedSource {
         let store = self.store.take().map_or_else(|| timeline.open_store(&self.source), Ok)?;
         let kept = &*self.store.insert(store);
         // A database that is not adopted may gain tables, which only opening it again finds.
-        let fresh = (!kept.access().can_write()).then(|| timeline.open_store(&self.source));
+        let fresh = (!kept.capabilities().can_write()).then(|| timeline.open_store(&self.source));
         let fresh = fresh.transpose()?;
         // An empty read fails if the file has been replaced.
         kept.read(|_| Ok(()))?;

@@ -27,7 +27,8 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
     let options = ReadOptions { finished, ..query.options.clone() };
     let (mut read_status, found) = sources.gather(move |store| {
         let read_incidents = || store.read(|tx| tx.incidents_since(window.since));
-        let incidents = if store.access().is_adopted() { read_incidents()? } else { Vec::new() };
+        let incidents =
+            if store.capabilities().has_audit_log { read_incidents()? } else { Vec::new() };
         Ok((view::whole(store, &options)?, (incidents, store.read(|tx| tx.policy_history())?)))
     });
     let (views, (own, changes)): (Vec<_>, (Vec<_>, Vec<_>)) = found.into_iter().unzip();

@@ -394,7 +394,7 @@ impl<'a> Loader<'a> {
                 facts.transitions = self.transitions(&facts.row.id, since)?.into();
             }
             effects::explain_unknown(facts);
-            if !self.is_past && !self.tx.access().is_snapshot() {
+            if !self.is_past && !self.tx.capabilities().is_snapshot() {
                 inspect::processes(facts);
             }
         }

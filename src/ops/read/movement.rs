@@ -53,7 +53,8 @@ pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result
     if follows_audit {
         finished_in_plain_sql(tx, &mut search)?;
     }
-    let is_audited = if is_past { tx.is_audited(view.now) } else { tx.access().is_adopted() };
+    let is_audited =
+        if is_past { tx.is_audited(view.now) } else { tx.capabilities().has_audit_log };
     let audited = is_audited.then(|| audited_claims(tx, &search)).transpose()?;
     (view.claims, view.movements) = (search.claims(logged, audited), search.movements);
     Ok(())

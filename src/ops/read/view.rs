@@ -31,7 +31,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
                 )),
             }
         }
-        if tx.access().can_write() && !view.is_past {
+        if tx.capabilities().can_write() && !view.is_past {
             view.undelivered = outbox::backlog(tx, None)?;
         }
         if view.is_past {
@@ -85,8 +85,13 @@ pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let policies = tx.policies(&options.overrides, None).unwrap_or_default();
         let now = moment(tx, options)?;
-        let view =
-            SourceView::new(store.source().clone(), store.access(), now, policies, Vec::new());
+        let view = SourceView::new(
+            store.source().clone(),
+            store.capabilities(),
+            now,
+            policies,
+            Vec::new(),
+        );
         tx.touch_history()?;
         let is_past = options.at.is_some();
         with_blind_spots(tx, SourceView { is_past, notes: Vec::new(), ..view })
@@ -112,7 +117,8 @@ fn judged(
     let (now, is_past) = (at.map_or_else(|| tx.now(), Ok)?, at.is_some());
     let LiveRuns { runs, beat_summaries, endings } =
         load(&Loader { tx, policies: &policies, now, is_past })?;
-    let mut view = SourceView::new(store.source().clone(), store.access(), now, policies, runs);
+    let mut view =
+        SourceView::new(store.source().clone(), store.capabilities(), now, policies, runs);
     view.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
     let fault = tx.ledger_fault().or(tx.beats_fault());
     let deletes_finished = tx.deletes_finished();
@@ -123,7 +129,7 @@ fn judged(
 fn moment(tx: &Tx, options: &ReadOptions) -> Result<Time> {
     let now = tx.now()?;
     let at = options.at.as_ref().map_or(now, |when| when.resolve(now, Direction::Past));
-    if tx.access().is_snapshot() && at > now {
+    if tx.capabilities().is_snapshot() && at > now {
         let (taken_at, at) = (now.to_second(), at.to_second());
         let message = format!("the snapshot was taken at {taken_at}, and cannot tell of {at}");
         return Err(Error::new(Code::Incomplete, message)

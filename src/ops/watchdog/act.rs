@@ -40,7 +40,7 @@ impl Pass<'_> {
         let options = self.options;
         self.activity.note();
         // An engine's database is opened read-only.
-        let is_own = view.access.can_write();
+        let is_own = view.capabilities.can_write();
         let intent = if is_own { options.intent() } else { Intent::Read };
         let store = Store::open(&view.source, intent, &self.sources.clock)?;
         if !options.dry_run {
@@ -103,7 +103,7 @@ impl TaskRunner<'_, '_> {
     /// Returns the first fault. A run that cannot be written does not stop the tasks of other runs.
     fn run_tasks(&mut self, input: &PlanInput, observations: &mut Observations) -> Option<Error> {
         let (view, mut pace, mut fault) = (self.view, Pace::default(), None);
-        let may_write = view.access.can_write() && !self.pass.options.dry_run;
+        let may_write = view.capabilities.can_write() && !self.pass.options.dry_run;
         for run in &view.runs {
             let plan = plan::plan(input, run, self.pass.leases_taken.load(SeqCst));
             let Some(task) = plan.into_task() else { continue };

@@ -36,7 +36,7 @@ impl PassInput {
         let (state_dbs, problems) = state_db::read(sources, temp_folder, options.intent(), read);
         let (mut read_status, found) = sources.gather(move |store| {
             let read = || store.read(|tx| tx.incident_store(store.source(), &scope));
-            let home = store.access().can_write().then(read);
+            let home = store.capabilities().can_write().then(read);
             Ok((home, view::whole(store, &ReadOptions::default())?))
         });
         let (own, views): (Vec<_>, Vec<_>) = found.into_iter().unzip();
@@ -74,7 +74,7 @@ impl PassInput {
         let (_, findings) = measure(views, pass.options.slots, read_status);
         let leased = leased_processes(views);
         let with_state =
-            views.iter_mut().filter(|view| view.access.can_write() || view.has_ledger());
+            views.iter_mut().filter(|view| view.capabilities.can_write() || view.has_ledger());
         let work = with_state.map(|view| (pass.fork(), unsaved.remove(&view.source.name), view));
         let outcomes = side_by_side(Vec::from_iter(work), |(mut pass, unsaved, view)| {
             let is_continued = !interrupted.contains(&view.source.name);

@@ -209,7 +209,7 @@ impl Hook<'_> {
         Ok(RefusalContext {
             facts,
             source: self.source,
-            access: self.tx.access(),
+            capabilities: self.tx.capabilities(),
             last_change: self.tx.last_change(&facts.row.id)?,
             holds: holds.collect::<Result<_>>()?,
             now: self.tx.now()?,

@@ -150,7 +150,9 @@ impl<'w> Writer<'w> {
                     lookups.is_parent_retried = first(old)? == first(new)?;
                 }
             }
-            Command::Operator(_, OperatorAct::Retry { .. }) if facts.engine.is_none() => {
+            Command::Operator(_, OperatorAct::Retry { .. })
+                if self.tx.capabilities().has_audit_log =>
+            {
                 lookups.existing = Some(self.tx.payload(&facts.row.id)?);
                 if facts.is_final() && facts.record.retried_as.is_none() {
                     lookups.unused_number = self.tx.unused_run_number(&facts.row.id)?;
@@ -168,7 +170,9 @@ impl<'w> Writer<'w> {
             } if facts.record.retry_of.is_some() => {
                 lookups.chain_effects = self.chain_effects(facts, Some(key))?;
             }
-            Command::Watchdog { act: WatchdogAct::Park(_), .. } if facts.engine.is_none() => {
+            Command::Watchdog { act: WatchdogAct::Park(_), .. }
+                if self.tx.capabilities().has_audit_log =>
+            {
                 let incidents = self.tx.open_incidents_of(&facts.row.id)?;
                 lookups.is_acknowledged = incidents.iter().any(|it| {
                     it.scope.is_none()
@@ -186,7 +190,7 @@ impl<'w> Writer<'w> {
             if let Some(Owner { worker: Some(worker), incarnation, .. }) = &effect.owner {
                 let summary = loader.beat_summary(worker, incarnation.as_ref())?;
                 lookups.beat_summaries.push((effect.key.clone(), summary));
-            } else if facts.engine.is_none() {
+            } else if self.tx.capabilities().has_audit_log {
                 lookups.live_worker = loader.live_worker()?;
             }
         }
@@ -245,7 +249,7 @@ impl<'w> Writer<'w> {
     }
 
     pub(super) fn report(&self, facts: &Facts, now: Time) -> RunReport {
-        let source = RunSource::new(self.store.source(), self.store.access());
+        let source = RunSource::new(self.store.source(), self.store.capabilities());
         report::run(source, facts, now, &self.policies.of(&facts.row))
     }
 

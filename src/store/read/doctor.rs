@@ -14,7 +14,7 @@ impl Tx<'_> {
     pub fn shape(&self) -> Result<SchemaFacts> {
         let schema = self.schema;
         let mut dropped = Cases::default();
-        if schema.access.can_write() {
+        if schema.capabilities.can_write() {
             let names = self.driver.names()?;
             let version = migrations::stored_version(self.driver, "")?;
             let mut expected = migrations::steps(0, version, self.dialect());

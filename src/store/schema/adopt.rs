@@ -127,11 +127,11 @@ impl AdoptionPlan {
             Err(Error::new(Code::NotARunDatabase, message))
         };
         let schema = match detected {
-            Ok(schema) if !schema.is_mapped() && !schema.access.is_snapshot() => Some(schema),
-            Ok(Schema { access, .. }) => {
+            Ok(schema) if !schema.is_mapped() && !schema.capabilities.is_snapshot() => Some(schema),
+            Ok(Schema { capabilities, .. }) => {
                 let message =
-                    format!("a {} source is read-only, and cannot be adopted", access.word());
-                return Err(Error::refused(message).hint(if access.is_snapshot() {
+                    format!("a {} source is read-only, and cannot be adopted", capabilities.writes);
+                return Err(Error::refused(message).hint(if capabilities.is_snapshot() {
                     "point --db at the live database, or load the snapshot into a new one with `init --from`"
                 } else {
                     "it needs no init; read it with `runwatch stalled`"

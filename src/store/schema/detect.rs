@@ -51,11 +51,12 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
     };
     // Version 0.1 marked a snapshot of a mapped source by this column alone.
     if taken_at.is_some() && !schema.is_adopted() && schema.runs.has(COPIED_DEADLINE) {
-        schema.access.layout = Layout::Mapped;
+        schema.capabilities = Capabilities::MAPPED;
     }
-    schema.access.taken_at = taken_at;
+    schema.capabilities =
+        taken_at.map_or(schema.capabilities, |at| schema.capabilities.snapshot_at(at));
     schema.address = address(source, &schema.mapping).into();
-    if schema.access.can_write() && !schema.has_live_index {
+    if schema.capabilities.can_write() && !schema.has_live_index {
         let init = source.aim(CommandLine::new("init"));
         schema.notes.push(format!(
             "{RUNS} was rebuilt, so changes in plain SQL may go unrecorded; run `{init}`"
@@ -113,17 +114,17 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
     let is_adoption = |meta: &BTreeMap<_, _>| {
         meta.contains_key("adopted_at") || !meta.contains_key(migrations::IS_LEDGER)
     };
-    let (layout, meta) = match has("runwatch_meta").then(|| meta(driver)).transpose()? {
-        Some(meta) if is_adoption(&meta) => (Layout::Adopted, meta),
+    let (capabilities, meta) = match has("runwatch_meta").then(|| meta(driver)).transpose()? {
+        Some(meta) if is_adoption(&meta) => (Capabilities::ADOPTED, meta),
         // The owner's workers use their own state names, so runwatch must not write its names here.
-        _ if !mapping.states.is_empty() => (Layout::Mapped, BTreeMap::new()),
-        _ => (Layout::Plain, BTreeMap::new()),
+        _ if !mapping.states.is_empty() => (Capabilities::MAPPED, BTreeMap::new()),
+        _ => (Capabilities::PLAIN, BTreeMap::new()),
     };
     let states = mapping.state_names();
     let is_revived =
         |state: &&State| states.get(&state.to_string()).is_some_and(|ours| !ours.is_final());
     // The index of live runs omits the final states, and runwatch writes them itself.
-    if let Some(state) = State::FINAL.iter().find(is_revived).filter(|_| layout == Layout::Adopted)
+    if let Some(state) = State::FINAL.iter().find(is_revived).filter(|_| capabilities.has_audit_log)
     {
         let message = format!("in an adopted database {state} is always final");
         let hint = "take it out of `states` in the configuration";
@@ -134,7 +135,7 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
     let beats = has(BEATS).then(|| table(BEATS, BEAT_COLUMNS)).transpose()?;
     let kept = |key: &str| meta.get(key).is_none_or(|value| value == "true");
     Ok(Schema {
-        access: Access { layout, taken_at: None },
+        capabilities,
         version: if meta.is_empty() { 0 } else { migrations::version(&meta)? },
         runs: table(RUNS, RUN_COLUMNS)?,
         keeps: KeptTables {
@@ -159,8 +160,13 @@ pub fn own_tables(driver: &dyn Driver) -> Result<Option<Schema>> {
         return Ok(None);
     }
     let meta = meta(driver)?;
-    let access = Access { layout: Layout::Adopted, taken_at: None };
-    Ok(Some(Schema { access, version: migrations::version(&meta)?, meta, ..Schema::default() }))
+    let capabilities = Capabilities::ADOPTED;
+    Ok(Some(Schema {
+        capabilities,
+        version: migrations::version(&meta)?,
+        meta,
+        ..Schema::default()
+    }))
 }
 
 /// The schema of a `beats_from` database, of which only `heartbeats` is read.

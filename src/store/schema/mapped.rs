@@ -167,7 +167,7 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         mapping.actions.writes.get_or_insert(false);
     }
     Ok(Schema {
-        access: Access { layout: Layout::Mapped, taken_at: None },
+        capabilities: Capabilities::MAPPED,
         is_log_numbered: !runs.has("progress_seq"),
         runs: with_defaults(runs, &defaults),
         keeps: KeptTables { log: log.is_some(), beats: beats.is_some() },

@@ -47,13 +47,13 @@ fn each_flaw_of_the_record_has_its_warning() {
 #[test]
 fn a_write_is_suggested_only_where_it_can_be_made() {
     let scene = repeating();
-    for (access, expected) in [
+    for (capabilities, expected) in [
         (ADOPTED, &["pause r"][..]),
         (PLAIN, &["init", "pause r"]),
         (MAPPED, &["history r"]),
         (SNAPSHOT, &["history r"]),
     ] {
-        assert_eq!(brief(&scene.report(access).next), expected);
+        assert_eq!(brief(&scene.report(capabilities).next), expected);
     }
     let mut scene = Scene::at(State::Blocked);
     assert_eq!(brief(&scene.report(ADOPTED).next), ["history r"]);

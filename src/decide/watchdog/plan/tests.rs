@@ -246,7 +246,7 @@ fn a_person_is_needed_once_the_watchdog_has_nothing_left_to_try() {
     unfenced.facts.row.token = Stored::Invalid("6f1c-uuid".into());
     assert!(needs_person(view(&unfenced, "")), "the watchdog can never write to it");
     assert!(needs_person(view(&looping("1"), "")));
-    assert!(needs_person(SourceView { access: PLAIN, ..view(&dead, "") }));
+    assert!(needs_person(SourceView { capabilities: PLAIN, ..view(&dead, "") }));
 }
 
 #[test]

@@ -1,0 +1,79 @@
+//! What runwatch can do with a source.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Time;
+
+/// What one source offers to readers and writers. It is worked out once, when the source is opened.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capabilities {
+    pub writes: WriteAccess,
+    /// The database has runwatch's tables, so every change of a run's state or token is in its audit log.
+    pub has_audit_log: bool,
+    /// An engine enqueues the runs and issues their tokens. runwatch's own records are in a ledger.
+    pub is_run_by_engine: bool,
+    /// When the snapshot was taken, if this is one. Its runs are judged as of then.
+    pub taken_at: Option<Time>,
+}
+
+impl Capabilities {
+    /// A database with the public tables, which `init` has not adopted.
+    pub const PLAIN: Self = Self {
+        writes: WriteAccess::AfterInit,
+        has_audit_log: false,
+        is_run_by_engine: false,
+        taken_at: None,
+    };
+    /// A database that `init` has made or adopted.
+    pub const ADOPTED: Self =
+        Self { writes: WriteAccess::Direct, has_audit_log: true, ..Self::PLAIN };
+    /// Another system's database, which is read through a mapping.
+    pub const MAPPED: Self =
+        Self { writes: WriteAccess::ThroughEngine, is_run_by_engine: true, ..Self::PLAIN };
+
+    /// The capabilities of a snapshot of such a source.
+    pub const fn snapshot_at(self, taken_at: Time) -> Self {
+        Self { writes: WriteAccess::Never, taken_at: Some(taken_at), ..self }
+    }
+
+    pub fn is_snapshot(self) -> bool {
+        self.taken_at.is_some()
+    }
+
+    /// Whether runwatch can enqueue, claim and change runs, and store its policy, in the database itself.
+    pub fn can_write(self) -> bool {
+        self.writes == WriteAccess::Direct
+    }
+
+    pub fn writes_through_engine(self) -> bool {
+        self.writes == WriteAccess::ThroughEngine
+    }
+
+    pub fn needs_init(self) -> bool {
+        self.writes == WriteAccess::AfterInit
+    }
+}
+
+/// Whether and how runwatch can write to a database.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, Serialize, JsonSchema)]
+#[schemars(rename = "Access")]
+pub enum WriteAccess {
+    /// Its owner made it; read only, until `init`.
+    #[default]
+    #[serde(rename = "plain")]
+    #[strum(to_string = "plain")]
+    AfterInit,
+    /// Made or adopted by `init`.
+    #[serde(rename = "adopted")]
+    #[strum(to_string = "adopted")]
+    Direct,
+    /// Read through a mapping; written only through that mapping's actions.
+    #[serde(rename = "mapped")]
+    #[strum(to_string = "mapped")]
+    ThroughEngine,
+    /// A copy, judged as of the moment when it was taken; read only.
+    #[serde(rename = "snapshot")]
+    #[strum(to_string = "snapshot")]
+    Never,
+}
