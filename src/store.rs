@@ -79,7 +79,7 @@ impl Store {
         let schema = driver.within(Intent::Read, || detect::detect(&*driver, source, intent))?;
         if schema.is_mapped() {
             driver.treat_as_foreign();
-            driver.heed_foreign_keys()?;
+            driver.enforce_foreign_keys()?;
         }
         let is_live_engine = schema.is_mapped() && !schema.capabilities.is_snapshot();
         let yields_to_writers = is_live_engine && driver.reads_block_writers()?;
@@ -152,12 +152,12 @@ impl Store {
     }
 
     /// Turns on foreign key enforcement. Call it before deleting rows.
-    pub fn heed_foreign_keys(&self) -> Result<()> {
-        self.database.driver.heed_foreign_keys()
+    pub fn enforce_foreign_keys(&self) -> Result<()> {
+        self.database.driver.enforce_foreign_keys()
     }
 
     /// Where the watchdog keeps its state if this is a mapped source, and the clock to open that with.
-    pub fn ledger(&self) -> Option<(&LedgerPlace, &Clock)> {
+    pub fn ledger(&self) -> Option<(&SideLocation, &Clock)> {
         Some((self.source.ledger.as_ref()?, &self.state()?.clock))
     }
 

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 
 use super::commands::{COMMANDS, Command, GROUPS};
-use super::flags::global::{Global, with_db};
+use super::flags::global::{GlobalArgs, with_db};
 use crate::model::*;
 
 /// Find the agent runs that are alive but stuck, and recover them safely
@@ -30,7 +30,7 @@ Exit codes:
 )]
 pub struct Cli {
     #[command(flatten)]
-    pub global: Global,
+    pub global: GlobalArgs,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -45,7 +45,7 @@ pub fn parse(arguments: &[OsString]) -> Result<(Cli, ArgMatches), clap::Error> {
     };
     let named = COMMANDS.iter().filter(|(name, _)| arguments.iter().any(|word| word == name));
     let named = named.map(|(name, define)| define(clap::Command::new(*name)));
-    let few = Global::augment_args(clap::Command::new("runwatch")).subcommands(named);
+    let few = GlobalArgs::augment_args(clap::Command::new("runwatch")).subcommands(named);
     with(with_db(few)).or_else(|_| with(definition()))
 }
 

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{ArgMatches, ColorChoice};
 use serde::Serialize;
 
-use super::flags::global::{self, Format, Global};
+use super::flags::global::{self, Format, GlobalArgs};
 use super::{terminal, textfile};
 use crate::host::clock;
 use crate::host::config::{Config, refuse_keywords};
@@ -27,13 +27,17 @@ pub struct Context {
     pub clock: Clock,
     /// Builds the clap definition of the whole command line, for completions and the demo.
     pub definition: fn() -> clap::Command,
-    global: Global,
+    global: GlobalArgs,
     databases: Vec<String>,
     config: OnceCell<Config>,
 }
 
 impl Context {
-    pub fn new(global: Global, matches: &ArgMatches, definition: fn() -> clap::Command) -> Self {
+    pub fn new(
+        global: GlobalArgs,
+        matches: &ArgMatches,
+        definition: fn() -> clap::Command,
+    ) -> Self {
         let format = if global.json { Format::Json } else { global.output };
         let (clock, databases) = (clock::clock(), global::databases(matches));
         Self { format, clock, definition, global, databases, config: OnceCell::new() }
@@ -41,7 +45,8 @@ impl Context {
 
     /// A context with default flags, for reporting a command line that could not be parsed.
     pub fn for_errors(format: Format) -> Self {
-        let global = Global { config: None, output: format, json: false, color: ColorChoice::Auto };
+        let global =
+            GlobalArgs { config: None, output: format, json: false, color: ColorChoice::Auto };
         Self::new(global, &ArgMatches::default(), clap::Command::default)
     }
 
@@ -181,14 +186,14 @@ impl Context {
     }
 
     /// Prints on standard error, so that the answer on standard output stays clean.
-    pub fn aside(&self, draw: impl FnOnce(&mut Screen)) {
+    pub fn print_stderr(&self, draw: impl FnOnce(&mut Screen)) {
         let mut screen = Screen::new(terminal::look(io::stderr(), self.global.color));
         draw(&mut screen);
         terminal::print_stderr(&screen.finish());
     }
 
     pub fn warn(&self, line: &str) {
-        self.aside(|screen| screen.line(Tone::Warning, line));
+        self.print_stderr(|screen| screen.line(Tone::Warning, line));
     }
 
     /// The one place that prints an error and picks its exit code.
@@ -208,7 +213,7 @@ impl Context {
             Format::Prometheus | Format::Table | Format::Markdown => false,
         };
         if !is_shown {
-            self.aside(|screen| screen.error(error));
+            self.print_stderr(|screen| screen.error(error));
         }
         if self.format == Format::Nagios { ExitCode::from(Severity::Unknown as u8) } else { exit }
     }
@@ -219,7 +224,7 @@ impl Context {
         let Some(file) = textfile::from_arguments() else { return false };
         let metrics = prometheus::failure((self.clock)());
         if let Err(error) = textfile::write_or_discard(&file, &metrics) {
-            self.aside(|screen| screen.error(&error));
+            self.print_stderr(|screen| screen.error(&error));
         }
         true
     }

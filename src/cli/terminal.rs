@@ -7,7 +7,7 @@ use clap::ColorChoice;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::model::*;
-use crate::render::screen::Look;
+use crate::render::screen::TerminalStyle;
 
 /// An environment variable's value. An empty one counts as unset.
 pub fn env_var(name: &str) -> Option<String> {
@@ -15,7 +15,7 @@ pub fn env_var(name: &str) -> Option<String> {
 }
 
 /// Works out the width, colour and Unicode support of `stream`.
-pub fn look(stream: impl IsTerminal + AsFd, color: ColorChoice) -> Look {
+pub fn look(stream: impl IsTerminal + AsFd, color: ColorChoice) -> TerminalStyle {
     let is_terminal = stream.is_terminal();
     let measured = terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0));
     let declared =
@@ -35,7 +35,7 @@ pub fn look(stream: impl IsTerminal + AsFd, color: ColorChoice) -> Look {
         }
     };
     let unicode = !is_dumb() && (locale.contains("utf-8") || locale.contains("utf8"));
-    Look { width: measured.or(declared).or(is_terminal.then_some(80)), color, unicode }
+    TerminalStyle { width: measured.or(declared).or(is_terminal.then_some(80)), color, unicode }
 }
 
 /// Writes to standard output. Returns false if the pipe is closed. That is not an error, because

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::error::{CallError, Error};
 use super::values::{Phase, parse_arg, span};
-use crate::model::{Answer, Detail, EffectEnd, EffectKey, Ending, Kind, Outcome, WorkerAct};
+use crate::model::{CommandReply, Detail, EffectEnd, EffectKey, Ending, Kind, Outcome, WorkerAct};
 use crate::ops::worker::{BeatingLease, Connection, effect};
 use crate::ops::write;
 
@@ -200,9 +200,11 @@ impl Lease {
         self.write(&WorkerAct::Step { tool, retry: false, deadline, child: None }).map(drop)
     }
 
-    fn write(&self, act: &WorkerAct) -> Result<Answer, Error> {
+    fn write(&self, act: &WorkerAct) -> Result<CommandReply, Error> {
         let lease = &self.beating.lease;
-        lock(&self.db).with(|store| write::unreported(store, lease, act)).map_err(Error::of)
+        lock(&self.db)
+            .with(|store| write::change_without_report(store, lease, act))
+            .map_err(Error::of)
     }
 }
 

@@ -25,7 +25,7 @@ use crate::model::*;
 
 pub fn decide(
     facts: &Facts,
-    lookups: &Lookups,
+    lookups: &CommandLookups,
     command: &Command,
     now: Time,
     policy: &Policy,

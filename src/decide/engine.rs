@@ -37,7 +37,7 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
         _ => None,
     };
     let intent = engine.entry.as_ref().and_then(|entry| entry.intent.as_deref());
-    let is_on_its_way = |it: &Unconfirmed| it.is_command && now.since(it.at) <= COMMAND_TIME;
+    let is_on_its_way = |it: &UnconfirmedWrite| it.is_command && now.since(it.at) <= COMMAND_TIME;
     match act {
         Some(_) if intent.is_some_and(is_on_its_way) => {
             let message =
@@ -62,7 +62,7 @@ pub fn admit(facts: &Facts, command: &Command, now: Time) -> Result<()> {
     }
 }
 
-fn writes_disabled(facts: &Facts, engine: &InEngine, operation: Operation) -> Error {
+fn writes_disabled(facts: &Facts, engine: &EngineFacts, operation: Operation) -> Error {
     // Only `status` prints a requeue command, since it checks that the run is stuck and adds a warning.
     let command =
         request::command_to_paste(facts, operation).filter(|_| operation == Operation::Cancel);
@@ -133,7 +133,7 @@ pub fn request_for(
 }
 
 /// Whether a write stopped the run only in the ledger, without its engine knowing. `facts` is the run afterwards.
-pub fn stopped_only_in_ledger(facts: &Facts, answer: &Answer, was_sent: bool) -> bool {
+pub fn stopped_only_in_ledger(facts: &Facts, answer: &CommandReply, was_sent: bool) -> bool {
     let is_overlaid =
         facts.engine.as_ref().is_some_and(|engine| engine.row.state != facts.row.state);
     answer.changed && is_overlaid && !was_sent
@@ -204,7 +204,8 @@ pub fn pending_entry(
 ) -> LedgerEntry {
     let before = facts.engine.as_ref().map(|engine| engine.row.clone()).unwrap_or_default();
     let (writes, operation, is_command) = (then.writes, request.operation, request.sql.is_none());
-    let intent = Unconfirmed { operation, actor, at, is_command, before: before.clone(), then };
+    let intent =
+        UnconfirmedWrite { operation, actor, at, is_command, before: before.clone(), then };
     LedgerEntry { writes, intent: Some(Box::new(intent)), ..entry(facts, facts, before) }
 }
 

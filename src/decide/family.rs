@@ -75,15 +75,15 @@ pub fn relate(runs: &mut [&mut Facts], known: &Relatives, now: Time, policies: &
             family(runs[index]).subrun_ended_at = Some(*at);
         }
     }
-    let is_held_up = blame(runs, &awaited_by, now, policies);
+    let is_waiting_on_run = blame(runs, &awaited_by, now, policies);
     // A run that has named what it waits for is not freed by the end of a subrun.
-    let by_name = |index: usize| Vec::from_iter(named[index].filter(|_| is_held_up[index]));
+    let by_name = |index: usize| Vec::from_iter(named[index].filter(|_| is_waiting_on_run[index]));
     let by_any = |index: usize| {
         let family = runs[index].family.as_ref().filter(|family| family.is_deadlocked);
         family.iter().flat_map(|family| &family.awaits).map(|id| indexes[id]).collect()
     };
     for index in [in_cycles(runs.len(), by_name), in_cycles(runs.len(), by_any)].concat() {
-        family(runs[index]).is_in_circle = true;
+        family(runs[index]).is_in_cycle = true;
     }
 }
 
@@ -115,13 +115,13 @@ fn blame(
             continue;
         }
         let judged = judge(run, now, &policies.of(&run.row));
-        is_unblamed[index] = judged.is_held_up;
-        if !judged.is_held_up {
+        is_unblamed[index] = judged.is_waiting_on_run;
+        if !judged.is_waiting_on_run {
             ends.push((judged.verdict, Reverse(judged.progress_age), run.row.id.clone(), index));
         }
     }
     ends.sort();
-    let is_held_up = is_unblamed.clone();
+    let is_waiting_on_run = is_unblamed.clone();
     for (verdict, _, run_id, end) in ends {
         let (mut rest, mut waiters) = (awaited_by[end].clone(), 0);
         while let Some(index) = rest.pop() {
@@ -136,5 +136,5 @@ fn blame(
     for (run, _) in runs.iter_mut().zip(is_unblamed).filter(|(_, is_unblamed)| *is_unblamed) {
         family(run).is_deadlocked = true;
     }
-    is_held_up
+    is_waiting_on_run
 }

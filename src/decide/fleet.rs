@@ -2,7 +2,7 @@
 
 pub mod account;
 pub mod backlog;
-pub mod blind;
+pub mod blind_spots;
 pub mod endings;
 pub mod families;
 pub mod findings;

@@ -129,7 +129,7 @@ fn steps_of<'a>(
 }
 
 /// Proposes a mapping that reads runs from `table`. `states` are the distinct values of its state column.
-pub fn propose(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> Proposal {
+pub fn propose(table: &CatalogTable, states: &[String], all: &[CatalogTable]) -> MappingProposal {
     let at = |names| time(table, names).map(time_sql);
     let first_of = |times: &[&Option<String>]| {
         let times: Vec<_> = times.iter().filter_map(|time| time.as_deref()).collect();
@@ -142,7 +142,8 @@ pub fn propose(table: &CatalogTable, states: &[String], all: &[CatalogTable]) ->
     let [started, created, updated, ended, progressed] =
         [names::STARTED, names::CREATED, names::UPDATED, names::ENDED, names::PROGRESSED].map(at);
     let mut runs = SelectBuilder::default();
-    let mut proposal = Proposal { name: names::snake(&table.name), ..Proposal::default() };
+    let mut proposal =
+        MappingProposal { name: names::snake(&table.name), ..MappingProposal::default() };
     let (mapping, comments) = (&mut proposal.mapping, &mut proposal.comments);
     runs.by_name("run_id", key(table));
     match state_column(table) {

@@ -23,7 +23,7 @@ pub struct Scene {
     pub facts: Facts,
     pub now: Time,
     pub policy: Policy,
-    pub lookups: Lookups,
+    pub lookups: CommandLookups,
     /// What the last command would have written.
     pub writes: Writes,
 }
@@ -31,9 +31,10 @@ pub struct Scene {
 impl Scene {
     pub fn queued() -> Self {
         let (now, policy) = (Time::from_millis(1_787_025_600_000), Policy::default());
-        let blank = Facts::new(Row::blank(RunId::new("r")), KeptTables { log: true, beats: true });
-        let facts = decide(&blank, &Lookups::default(), &enqueue(), now, &policy).after;
-        Self { facts, now, policy, lookups: Lookups::default(), writes: Writes::default() }
+        let blank =
+            Facts::new(Row::blank(RunId::new("r")), RecordedTables { log: true, beats: true });
+        let facts = decide(&blank, &CommandLookups::default(), &enqueue(), now, &policy).after;
+        Self { facts, now, policy, lookups: CommandLookups::default(), writes: Writes::default() }
     }
 
     pub fn executing() -> Self {
@@ -60,7 +61,7 @@ impl Scene {
         scene
     }
 
-    pub fn send(&mut self, command: Command) -> Result<Answer> {
+    pub fn send(&mut self, command: Command) -> Result<CommandReply> {
         let decision = decide(&self.facts, &self.lookups, &command, self.now, &self.policy);
         (self.facts, self.writes) = (decision.after, decision.writes);
         decision.answer
@@ -239,7 +240,7 @@ pub fn repeating() -> Scene {
 }
 
 /// A run that was claimed with `promise`.
-pub fn promising(promise: Option<Promise>) -> Scene {
+pub fn promising(promise: Option<HeartbeatPromise>) -> Scene {
     let mut scene = Scene::queued();
     scene.send(Command::Claim(Claim { promise, ..claim(Phase::Executing) })).unwrap();
     scene

@@ -29,8 +29,8 @@ pub fn note() -> Option<String> {
 
 /// Parses a time at which work is to start. A time with no zone is refused unless this machine is
 /// on UTC, because the work could start hours away from the time that was meant.
-pub fn parse_schedule(text: &str) -> Result<When, String> {
-    let when: When = text.parse()?;
+pub fn parse_schedule(text: &str) -> Result<TypedTime, String> {
+    let when: TypedTime = text.parse()?;
     // Check each quarter of the year, since London's clocks show UTC only in winter.
     let is_on_utc = || {
         (0..4).all(|quarter| (system() + Span::hours(24 * 91).times(quarter)).is_local_time_utc())

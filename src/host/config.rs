@@ -105,10 +105,10 @@ impl Config {
     }
 
     /// The ledger of a source whose entry has `own` as its `ledger` key.
-    pub fn ledger(&self, own: Option<&String>) -> Option<LedgerPlace> {
-        let personal = service::own_database();
+    pub fn ledger(&self, own: Option<&String>) -> Option<SideLocation> {
+        let personal = service::default_state_db();
         let Some(named) = own.or(self.ledger.as_ref()) else {
-            return personal.map(LedgerPlace::file);
+            return personal.map(SideLocation::file);
         };
         let location = self.locate(named.trim());
         // Those who share the configuration see the second marker, whichever account they use.
@@ -116,7 +116,7 @@ impl Config {
             [&personal, &self.file].into_iter().filter_map(|file| file.as_ref()?.parent());
         let marker = format!(".runwatch-ledger-{}", &digest(absolute(&location))[..10]);
         let marker_files = folders.map(|folder| folder.join(&marker)).collect();
-        Some(LedgerPlace { location, is_configured: true, personal, marker_files })
+        Some(SideLocation { location, is_configured: true, personal, marker_files })
     }
 
     /// Loads the named file, which must exist. With no name, loads the user's or the system's file

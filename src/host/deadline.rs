@@ -11,7 +11,7 @@ use nix::sys::time::TimeValLike;
 /// out. Work that times out keeps running, so the process should exit soon.
 ///
 /// CPU time does not count towards `limit`, so a large input is not mistaken for a locked database.
-pub fn last_within<T: Send + 'static>(
+pub fn last_value_within<T: Send + 'static>(
     limit: Duration,
     work: impl FnOnce(&dyn Fn(T)) + Send + 'static,
 ) -> Option<T> {

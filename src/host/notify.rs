@@ -123,8 +123,8 @@ impl Endpoint {
         let one_line = body.split_whitespace().collect::<Vec<_>>().join(" ");
         let output = excerpt(&escape(&one_line), SHOWN_CHARACTERS);
         let why = if output.is_empty() { answered } else { format!("{answered}: {output}") };
-        let may_pass = status.is_server_error() || [408, 425, 429].contains(&status.as_u16());
-        Err(SendFailure { why, is_refusal: !may_pass && retry_after.is_none(), retry_after })
+        let is_transient = status.is_server_error() || [408, 425, 429].contains(&status.as_u16());
+        Err(SendFailure { why, is_refusal: !is_transient && retry_after.is_none(), retry_after })
     }
 }
 

@@ -15,12 +15,12 @@ const LOCK: &str = "lock";
 
 /// A private temporary folder for a file that is being written. It is removed on drop, or when a
 /// signal ends the process.
-pub struct Scratch {
+pub struct ScratchFolder {
     folder: TempDir,
     _lock: File,
 }
 
-impl Scratch {
+impl ScratchFolder {
     /// Creates the folder, and removes any that a killed process left in `parent`.
     pub fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
         let others = fs::read_dir(parent).into_iter().flatten().flatten();

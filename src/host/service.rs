@@ -74,7 +74,7 @@ impl Service {
     /// Sleeps until `wake`. Returns false at once if a signal asks the process to stop.
     pub fn sleep_until(&self, wake: Instant) -> bool {
         let left = || wake.saturating_duration_since(Instant::now());
-        while !self.stop.comes_within(left().min(self.keepalive_every.unwrap_or(Duration::MAX))) {
+        while !self.stop.wait_timeout(left().min(self.keepalive_every.unwrap_or(Duration::MAX))) {
             if left().is_zero() {
                 return true;
             }
@@ -119,6 +119,6 @@ pub fn state_folder() -> Option<PathBuf> {
 }
 
 /// The watchdog's state database, unless the configuration names one.
-pub fn own_database() -> Option<PathBuf> {
+pub fn default_state_db() -> Option<PathBuf> {
     Some(state_folder()?.join("watchdog.db"))
 }

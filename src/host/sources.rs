@@ -194,7 +194,8 @@ impl SourceList {
             sources.found.push(file_source(whole));
         } else if is_unmatched {
             let error = Error::new(Code::Missing, "the glob matches no file");
-            sources.miss(&whole, error.hint("check the pattern, and that its disk is mounted"));
+            sources
+                .add_problem(&whole, error.hint("check the pattern, and that its disk is mounted"));
         }
         sources
     }
@@ -247,10 +248,10 @@ impl SourceList {
         };
         let hint = "databases in it are not counted; get access, or narrow the glob";
         let error = Error::new(code, format!("the folder cannot be searched: {error}"));
-        self.miss(folder, error.hint(hint));
+        self.add_problem(folder, error.hint(hint));
     }
 
-    fn miss(&mut self, path: &Path, error: Error) {
+    fn add_problem(&mut self, path: &Path, error: Error) {
         let problem = Problem::new(&SourceName::new(path.to_string_lossy()), error);
         if !self.problems.contains(&problem) {
             self.problems.push(problem);

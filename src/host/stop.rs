@@ -26,7 +26,7 @@ impl StopSignal {
     }
 
     /// Sleeps until a signal has come or `limit` has passed. Returns whether one has come.
-    pub fn comes_within(&self, limit: Duration) -> bool {
+    pub fn wait_timeout(&self, limit: Duration) -> bool {
         let (started, received) = (Instant::now(), || self.0.load(Ordering::Relaxed));
         while !received() && started.elapsed() < limit {
             std::thread::sleep(POLL.min(limit.saturating_sub(started.elapsed())));

@@ -20,7 +20,7 @@ pub struct StateAndToken {
 
 /// A copy of a run after a write. The audit log stores it so that `--at` can rebuild that moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Image {
+pub struct RunImage {
     pub row: Row,
     #[serde(rename = "trail")]
     pub changes: RowChanges,

@@ -37,12 +37,12 @@ pub struct HeartbeatSummary {
 /// How often a worker promised to send heartbeats when it claimed a run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Promise {
+pub enum HeartbeatPromise {
     Every(Span),
     Never,
 }
 
-impl Promise {
+impl HeartbeatPromise {
     pub fn interval(self) -> Option<Span> {
         match self {
             Self::Every(interval) => Some(interval),
@@ -51,7 +51,7 @@ impl Promise {
     }
 }
 
-impl FromStr for Promise {
+impl FromStr for HeartbeatPromise {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -68,9 +68,9 @@ pub type BeatsByWorker = HashMap<String, Vec<BeatRow>>;
 /// The heartbeats that one read has loaded, for all the workers that it needs.
 #[derive(Default)]
 pub struct KnownBeats {
-    pub heard: BeatsByWorker,
+    pub by_worker: BeatsByWorker,
     /// The heartbeats in `runwatch_beats`, which records incarnations where the `heartbeats` table cannot.
-    pub aside: Option<BeatsByWorker>,
+    pub by_incarnation: Option<BeatsByWorker>,
     /// For a read of a past time: the workers whose heartbeats are incomplete, each with the reason.
     pub lacking: HashMap<WorkerId, &'static str>,
 }
@@ -78,7 +78,7 @@ pub struct KnownBeats {
 impl KnownBeats {
     /// The heartbeats by which to judge a lease that `worker` holds as `incarnation`.
     pub fn rows(&self, worker: &WorkerId, incarnation: Option<&Incarnation>) -> &[BeatRow] {
-        let heard = incarnation.and(self.aside.as_ref()).unwrap_or(&self.heard);
-        heard.get(worker.as_str()).map_or(&[], Vec::as_slice)
+        let by_worker = incarnation.and(self.by_incarnation.as_ref()).unwrap_or(&self.by_worker);
+        by_worker.get(worker.as_str()).map_or(&[], Vec::as_slice)
     }
 }

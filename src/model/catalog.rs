@@ -31,7 +31,7 @@ pub struct CatalogColumn {
 
 /// The configuration that `map` proposes for one source.
 #[derive(Clone, Debug, Default)]
-pub struct Proposal {
+pub struct MappingProposal {
     pub name: String,
     /// Comments to print above the source's TOML.
     pub comments: Vec<String>,

@@ -6,9 +6,9 @@ use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
     Actor, Agent, Beat, ChainEffect, Conclusion, DeathProof, Detail, EffectEnd, EffectKey, Fence,
-    HeartbeatSummary, Incarnation, Kind, LastChange, Note, Origin, ParkProof, Phase, Process,
-    ProcessGone, ProgressKey, Promise, Queue, RunId, Session, Span, Time, Token, Tool, Verdict,
-    Wait, When, WorkerId,
+    HeartbeatPromise, HeartbeatSummary, Incarnation, Kind, LastChange, Note, ParkProof, Phase,
+    Process, ProcessGone, ProgressKey, Queue, RetryOrigin, RunId, Session, Span, Time, Token, Tool,
+    TypedTime, Verdict, Wait, WorkerId,
 };
 
 /// A request to change one run, which `decide::change` accepts or refuses.
@@ -44,7 +44,7 @@ pub enum Command {
 pub struct NewRun {
     pub queue: Option<Queue>,
     pub payload: Option<Detail>,
-    pub not_before: Option<When>,
+    pub not_before: Option<TypedTime>,
     pub parent: Option<RunId>,
     pub actor: Actor,
     pub inherits: Option<Inheritance>,
@@ -60,7 +60,7 @@ impl NewRun {
 /// What a retry takes over from its predecessor when it is enqueued.
 #[derive(Clone, Debug)]
 pub struct Inheritance {
-    pub origin: Origin,
+    pub origin: RetryOrigin,
     pub reason: Option<Note>,
     pub answer: Option<Detail>,
 }
@@ -82,7 +82,7 @@ pub struct Claim {
     pub worker: WorkerId,
     pub incarnation: Option<Incarnation>,
     /// How often the worker says that it will send heartbeats.
-    pub promise: Option<Promise>,
+    pub promise: Option<HeartbeatPromise>,
     /// The phase in which a run starts at its first claim. `None` if the worker did not say.
     pub first_phase: Option<Phase>,
     pub retry_safe: bool,
@@ -315,7 +315,7 @@ impl Command {
 
 /// Stored data that only some commands need, which is read in addition to the run's `Facts`.
 #[derive(Clone, Debug, Default)]
-pub struct Lookups {
+pub struct CommandLookups {
     /// The owner's table has a default value for `queue`.
     pub has_default_queue: bool,
     /// Someone has acknowledged the run's incident.

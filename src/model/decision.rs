@@ -30,12 +30,12 @@ pub struct Decision {
     pub after: Facts,
     /// A refusal can have writes too: its audit event, or a late result.
     pub writes: Writes,
-    pub answer: Result<Answer, Error>,
+    pub answer: Result<CommandReply, Error>,
 }
 
 /// The reply to a command that was accepted.
 #[derive(Clone, Debug, Default)]
-pub struct Answer {
+pub struct CommandReply {
     pub changed: bool,
     /// For `effect begin`: whether the effect was already applied.
     pub skip: Option<bool>,

@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{KeptTables, Span, Stamp, State, Stored};
+use super::{RecordedTables, Span, State, Stored, StoredTime};
 
 /// How many of the newest events, and of the newest heartbeats, `doctor` inspects one by one.
 pub const SAMPLE_ROWS: usize = 10_000;
 
 /// How often `doctor` found one kind of fault, with the first few examples. Prints as `a, b, c and 4 more`.
 #[derive(Clone, Debug, Default)]
-pub struct Cases {
+pub struct FaultCases {
     pub count: u64,
     examples: Vec<String>,
 }
 
-impl Cases {
+impl FaultCases {
     const NAMED: usize = 3;
 
     pub fn add(&mut self, example: impl fmt::Display) {
@@ -30,7 +30,7 @@ impl Cases {
     }
 }
 
-impl<T: fmt::Display> FromIterator<T> for Cases {
+impl<T: fmt::Display> FromIterator<T> for FaultCases {
     fn from_iter<I: IntoIterator<Item = T>>(examples: I) -> Self {
         let mut cases = Self::default();
         examples.into_iter().for_each(|example| cases.add(example));
@@ -38,7 +38,7 @@ impl<T: fmt::Display> FromIterator<T> for Cases {
     }
 }
 
-impl fmt::Display for Cases {
+impl fmt::Display for FaultCases {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.examples.join(", "))?;
         match self.count - self.examples.len() as u64 {
@@ -64,20 +64,20 @@ pub struct FileFacts {
     /// False if the integrity check was skipped, because it would have blocked an engine's writes.
     pub is_checked: bool,
     /// The errors that SQLite's integrity check found.
-    pub damage: Cases,
+    pub damage: FaultCases,
     /// `None` where the database uses a rollback journal.
     pub wal_bytes: Option<u64>,
     pub owner: u32,
     /// The `-wal`, `-shm` and `-journal` files that the database's owner may be unable to write.
-    pub foreign_files: Cases,
+    pub foreign_files: FaultCases,
     pub is_world_writable: bool,
-    pub medium: Medium,
+    pub medium: FileSystemKind,
     pub lock: Option<HeldLock>,
 }
 
 /// The kind of file system that a SQLite file is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Medium {
+pub enum FileSystemKind {
     Disk,
     Memory,
     Network,
@@ -89,7 +89,7 @@ pub enum Medium {
 pub struct ServerFacts {
     pub version: String,
     /// Settings and tables that let a crash undo a commit.
-    pub volatile: Cases,
+    pub volatile: FaultCases,
     pub lock: Option<HeldLock>,
 }
 
@@ -103,12 +103,12 @@ pub struct HeldLock {
 /// What `doctor` learned about a database's tables and columns.
 #[derive(Clone, Debug, Default)]
 pub struct SchemaFacts {
-    pub keeps: KeptTables,
+    pub keeps: RecordedTables,
     pub lacking_columns: Vec<&'static str>,
     /// The tables, indexes and triggers that `init` added and someone dropped.
-    pub dropped: Cases,
+    pub dropped: FaultCases,
     /// The columns that a mapping's queries return and runwatch does not know.
-    pub strays: Cases,
+    pub unknown_columns: FaultCases,
 }
 
 /// The faults that `doctor` found by comparing every run's row, finished or not, with its progress log.
@@ -117,18 +117,18 @@ pub struct RowCounts {
     pub runs: u64,
     pub events: u64,
     /// Run ids that have more than one row.
-    pub twins: Cases,
-    pub unreadable: Cases,
-    pub log_behind: Cases,
-    pub log_ahead: Cases,
-    pub gaps: Cases,
+    pub duplicate_ids: FaultCases,
+    pub unreadable: FaultCases,
+    pub log_behind: FaultCases,
+    pub log_ahead: FaultCases,
+    pub gaps: FaultCases,
     /// Runs whose log has the same sequence number twice.
-    pub repeats: Cases,
-    pub bad_tokens: Cases,
+    pub repeats: FaultCases,
+    pub bad_tokens: FaultCases,
     /// Working runs with a NULL token, which no fenced update can match.
-    pub no_token: Cases,
-    pub bad_times: Cases,
-    pub future_times: Cases,
+    pub no_token: FaultCases,
+    pub bad_times: FaultCases,
+    pub future_times: FaultCases,
 }
 
 /// What the audit log shows about fencing tokens, which `doctor` uses to check that writes are fenced.
@@ -137,9 +137,9 @@ pub struct TokenHistory {
     pub claims: u64,
     pub plain_claims: u64,
     pub refusals: u64,
-    pub went_back: Cases,
+    pub went_back: FaultCases,
     /// Runs that plain SQL moved into a working state without raising the token.
-    pub claims_with_old_token: Cases,
+    pub claims_with_old_token: FaultCases,
 }
 
 /// What `doctor` found in a sample of the newest events and heartbeats.
@@ -151,11 +151,11 @@ pub struct RecentSample {
     /// How many progress events have no detail, so that a repeat of them cannot be detected.
     pub events_without_detail: u64,
     /// Runs with steps that differ only in an attempt counter, which hides that they are repeats.
-    pub hidden_repeats: Cases,
-    pub bad_times: Cases,
-    pub future_times: Cases,
+    pub hidden_repeats: FaultCases,
+    pub bad_times: FaultCases,
+    pub future_times: FaultCases,
     /// Events dated well before the event that they follow.
-    pub backward_times: Cases,
+    pub backward_times: FaultCases,
 }
 
 /// Everything that `doctor` reads from a database's tables.
@@ -168,13 +168,13 @@ pub struct DoctorFacts {
 }
 
 /// The columns of one run's row that `doctor` checks, and the size of that run's log.
-pub struct RunSummary {
+pub struct RowAndLogSize {
     pub id: Option<String>,
     pub state: Stored<State>,
     pub seq: Stored<i64>,
     pub token: Stored<i64>,
     /// The row's timestamps, each as column name, parsed time and stored text.
-    pub times: [(&'static str, Stamp, String); 2],
+    pub times: [(&'static str, StoredTime, String); 2],
     /// `None` if the database has no progress log.
     pub log: Option<LogSize>,
 }

@@ -82,7 +82,7 @@ impl EffectEnd {
 
 /// One recorded attempt to reconcile a side effect: who looked for it, and what they found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Attempt {
+pub struct ReconcileAttempt {
     pub at: Time,
     pub actor: Actor,
     pub outcome: Conclusion,
@@ -114,7 +114,7 @@ pub struct Effect {
     pub token: Option<Token>,
     #[serde(rename = "holder")]
     pub owner: Option<Owner>,
-    pub attempts: Vec<Attempt>,
+    pub attempts: Vec<ReconcileAttempt>,
     pub late_results: Vec<LateResult>,
     /// How many times this run has begun it. `None` in old records, which did not count tries.
     #[serde(default, rename = "try", skip_serializing_if = "Option::is_none")]

@@ -61,7 +61,7 @@ impl Code {
     }
 
     /// Whether the fault may clear by itself, as a restart, a lock or a file that is being restored does.
-    pub fn may_pass(self) -> bool {
+    pub fn is_transient(self) -> bool {
         self.is_fault() && !matches!(self, Self::Damaged | Self::NewerSchema)
     }
 

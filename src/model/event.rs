@@ -10,7 +10,7 @@ use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::{Detail, Queue, Seq, Stamp, Time};
+use super::{Detail, Queue, Seq, StoredTime, Time};
 
 /// The kind of an event in a run's progress log.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Display, EnumString, Serialize, Deserialize)]
@@ -90,7 +90,7 @@ impl From<Kind> for String {
 pub struct Event {
     pub seq: Seq,
     pub kind: Kind,
-    pub at: Stamp,
+    pub at: StoredTime,
     pub detail: Option<Detail>,
     /// A hash of the stored bytes if they are not UTF-8, since `detail` has then lost some of them.
     #[serde(skip)]
@@ -98,7 +98,7 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn new(seq: Seq, kind: Kind, at: Stamp, detail: Option<Detail>) -> Self {
+    pub fn new(seq: Seq, kind: Kind, at: StoredTime, detail: Option<Detail>) -> Self {
         Self { seq, kind, at, detail, bytes_hash: None }
     }
 
@@ -112,7 +112,7 @@ impl Event {
 pub struct EventHeader {
     pub seq: Seq,
     pub kind: Kind,
-    pub at: Stamp,
+    pub at: StoredTime,
 }
 
 /// The time of the newest confirmed work in each queue.

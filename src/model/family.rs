@@ -15,7 +15,7 @@ pub struct Family {
     /// The run stands still, and every chain of waits from it leads into a cycle.
     pub is_deadlocked: bool,
     /// The run is itself part of a cycle of waits.
-    pub is_in_circle: bool,
+    pub is_in_cycle: bool,
     /// How many runs have it as their `waits_on`.
     pub waiters: u32,
     /// The latest known time at which one of its subruns ended.

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use strum::{Display, EnumIter, EnumMessage};
 
 use super::{
-    Actor, Ended, Entry, Facts, Patterns, Queue, RunId, State, Verdict, What, When, WorkerId,
+    Actor, EntryBody, Facts, FinishedRun, Patterns, Queue, RunId, State, TimelineEntry, TypedTime,
+    Verdict, WorkerId,
 };
 
 /// The two types of timeline entry that `history` can be limited to.
@@ -42,7 +43,7 @@ pub struct RunFilter {
 #[derive(Clone, Debug)]
 pub struct FinishedFilter {
     pub runs: RunFilter,
-    pub since: Option<When>,
+    pub since: Option<TypedTime>,
     pub most: usize,
 }
 
@@ -58,10 +59,10 @@ impl EventFilter {
             && self.runs.admit(Some(id.as_str()))
     }
 
-    pub fn admits(&self, entry: &Entry) -> bool {
+    pub fn admits(&self, entry: &TimelineEntry) -> bool {
         let (own, worker, actor) = match &entry.what {
-            What::Progress { worker, .. } => (EntryType::Progress, worker, None),
-            What::Audit(act) => (EntryType::Audit, &act.worker, act.actor.as_ref()),
+            EntryBody::Progress { worker, .. } => (EntryType::Progress, worker, None),
+            EntryBody::Audit(act) => (EntryType::Audit, &act.worker, act.actor.as_ref()),
         };
         self.only.is_none_or(|only| only == own)
             && self.admits_run(&entry.run_id)
@@ -85,7 +86,7 @@ impl RunFilter {
     }
 
     /// A finished run has no worker, so it never matches a filter on workers.
-    pub fn admits_ended(&self, run: &Ended) -> bool {
+    pub fn admits_ended(&self, run: &FinishedRun) -> bool {
         self.queues.admit(run.queue.as_ref().map(Queue::as_str))
             && self.workers.is_empty()
             && (self.states.is_empty() || self.states.contains(&run.state))

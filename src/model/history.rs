@@ -1,11 +1,11 @@
 //! What is read from the progress and audit logs to follow a history, or to rebuild a past moment.
 
-use super::{AuditRow, Damage, Effect, Event, Facts, Image, KeptTables, RunId, Seq, Time};
+use super::{AuditRow, Damage, Effect, Event, Facts, RecordedTables, RunId, RunImage, Seq, Time};
 
 /// A cursor into one run's progress log and audit log. Both grow under the lock on the run's row, so within one run
 /// their order is the order of commits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Position {
+pub struct HistoryCursor {
     pub seq: Option<Seq>,
     pub audit: Option<i64>,
 }
@@ -17,7 +17,7 @@ pub struct PastWrite {
     pub seq: Seq,
     pub act: AuditRow,
     /// The run after the write. `None` if a trigger wrote the audit row.
-    pub image: Option<Image>,
+    pub image: Option<RunImage>,
     /// Whether plain SQL left the token and the sequence alone. The triggers of version 0.1 do not record this.
     pub is_same_fence: Option<bool>,
     pub effect: Option<Effect>,
@@ -27,7 +27,7 @@ pub struct PastWrite {
 #[derive(Clone, Debug, Default)]
 pub struct RunHistory {
     pub id: RunId,
-    pub keeps: KeptTables,
+    pub keeps: RecordedTables,
     /// The run as it is now, without its log, heartbeats or effects.
     pub today: Option<Facts>,
     /// Whether the audit log was already kept at that moment.

@@ -154,7 +154,7 @@ pub struct LedgerEntry {
     pub effects: Vec<Effect>,
     /// How many of runwatch's writes have changed the run's fence.
     pub writes: u32,
-    pub intent: Option<Box<Unconfirmed>>,
+    pub intent: Option<Box<UnconfirmedWrite>>,
 }
 
 impl LedgerEntry {
@@ -186,7 +186,7 @@ impl LedgerEntry {
 
 /// A write to an engine that was recorded in the ledger beforehand, and whose outcome is not recorded yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Unconfirmed {
+pub struct UnconfirmedWrite {
     pub operation: Operation,
     pub actor: Option<Actor>,
     pub at: Time,
@@ -206,7 +206,7 @@ pub struct EngineAddress {
 
 /// The extra facts about a run of a mapped source: its engine's row and actions, and its ledger entry.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct InEngine {
+pub struct EngineFacts {
     pub actions: Arc<Actions>,
     pub address: Arc<EngineAddress>,
     /// The engine's own row, before the ledger entry was applied.
@@ -219,7 +219,7 @@ pub struct InEngine {
     pub unconfirmed_note: Option<String>,
 }
 
-impl InEngine {
+impl EngineFacts {
     /// Whether the ledger holds the run while its engine still shows it as being worked on.
     pub fn is_held_only_in_ledger(&self) -> bool {
         self.is_held && self.row.state.valid().is_some_and(State::is_working)

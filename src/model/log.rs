@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::shared::one_blank;
-use super::{Event, EventClass, EventHeader, Seq, Shared, Span, Stamp, Time};
+use super::{Event, EventClass, EventHeader, Seq, Shared, Span, StoredTime, Time};
 
 /// A hash of what a step did. A step with the same fingerprint as an earlier one is a repeat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -105,7 +105,7 @@ pub struct LogTail {
     pub is_cut: bool,
     pub repeats: Option<Box<Repeats>>,
     /// When a worker last made progress.
-    pub worked_at: Option<Stamp>,
+    pub worked_at: Option<StoredTime>,
     /// The sequence numbers of `claimed` events, newest first.
     pub claims: Shared<Vec<Seq>>,
     /// The sequence number and time of each saved blocker, newest first.

@@ -47,7 +47,7 @@ impl DeliveryState {
     Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumMessage,
 )]
 #[strum(serialize_all = "lowercase")]
-pub enum BacklogOrder {
+pub enum BacklogAction {
     /// Have the next pass try them all again
     Resend,
     /// Remove them unsent

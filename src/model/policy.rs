@@ -99,7 +99,7 @@ impl Policy {
     }
 
     /// Whether a key applies to a queue as a whole, and so cannot be set for one state.
-    pub fn is_of_queues(key: &str) -> bool {
+    pub fn applies_to_whole_queue(key: &str) -> bool {
         matches!(key, "max_failures" | "expect_every" | "hold")
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Detail, Origin, Queue, RunId, State, Time, digest};
+use super::{Detail, Queue, RetryOrigin, RunId, State, Time, digest};
 
 /// What `prune` keeps of a run that it removed, so that the id never runs again. Every field is `None` for a run that
 /// version 0.1 pruned, since that kept only the id and its highest token.
@@ -14,7 +14,7 @@ pub struct Tombstone {
     pub queue: Option<Queue>,
     pub parent: Option<RunId>,
     pub payload_digest: Option<String>,
-    pub retry_of: Option<Origin>,
+    pub retry_of: Option<RetryOrigin>,
 }
 
 impl Tombstone {

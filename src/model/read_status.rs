@@ -48,7 +48,7 @@ impl ReadStatus {
     }
 
     /// Records something that could not be read, which makes the read incomplete.
-    pub fn miss(&mut self, problem: Problem) {
+    pub fn add_problem(&mut self, problem: Problem) {
         self.complete = false;
         self.problems.push(problem);
     }

@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Detail, Event, FailedCall, Incarnation, Note, Phase, Process, Promise, RepeatNote, RunId, Seq,
-    Session, Time, Token, Try, WorkerId,
+    Detail, Event, FailedCall, HeartbeatPromise, Incarnation, Note, Phase, Process, RepeatNote,
+    RunId, Seq, Session, Time, Token, Try, WorkerId,
 };
 
 /// When a run's token and state last changed, and how often. Triggers update it for plain-SQL writes too.
@@ -68,14 +68,14 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<Detail>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub retry_of: Option<Box<Origin>>,
+    pub retry_of: Option<Box<RetryOrigin>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retried_as: Option<RunId>,
 }
 
 /// Where a retry stands in its chain, which is a run and all of its retries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
+pub struct RetryOrigin {
     /// The run with which the chain began.
     pub first: RunId,
     /// 1 for the first retry.
@@ -94,7 +94,7 @@ pub struct Owner {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub incarnation: Option<Incarnation>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub promise: Option<Promise>,
+    pub promise: Option<HeartbeatPromise>,
     /// The command that `worker exec` runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<Process>,

@@ -6,9 +6,9 @@ use strum::Display;
 
 use super::shared::one_blank;
 use super::{
-    Action, Effect, EffectKey, EndedLease, EngineRow, Family, Fence, HeartbeatSummary, InEngine,
+    Action, Effect, EffectKey, EndedLease, EngineFacts, EngineRow, Family, Fence, HeartbeatSummary,
     Kind, Label, Lease, LogTail, Owner, Pause, Process, Queue, Record, RowChanges, RunId, Seq,
-    Shared, Span, Stamp, State, Stored, Time, Token, Tombstone, Tool, Transition, WaitsOn,
+    Shared, Span, State, Stored, StoredTime, Time, Token, Tombstone, Tool, Transition, WaitsOn,
     WorkerId,
 };
 
@@ -19,21 +19,21 @@ pub struct Row {
     pub state: Stored<State>,
     pub seq: Stored<Seq>,
     pub kind: Option<Kind>,
-    pub progress_at: Stamp,
-    pub updated_at: Stamp,
+    pub progress_at: StoredTime,
+    pub updated_at: StoredTime,
     pub token: Stored<Token>,
     pub owner: Option<WorkerId>,
-    pub leased_at: Stamp,
+    pub leased_at: StoredTime,
     pub queue: Option<Queue>,
-    pub created_at: Stamp,
-    pub not_before: Stamp,
+    pub created_at: StoredTime,
+    pub not_before: StoredTime,
     pub current_tool: Option<Tool>,
     pub retry_count: Option<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<RunId>,
     /// Only a mapped source has this column.
     #[serde(skip)]
-    pub deadline: Stamp,
+    pub deadline: StoredTime,
 }
 
 impl Row {
@@ -59,11 +59,11 @@ impl From<&Row> for EngineRow {
 
 /// Optional columns about a run that its database or mapping provides. runwatch reads them and never writes them.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reported {
+pub struct ReportedColumns {
     pub label: Option<Label>,
     pub last_error: Option<String>,
     pub attempts: Option<u32>,
-    pub heartbeat_at: Stamp,
+    pub heartbeat_at: StoredTime,
     pub heartbeat_every: Option<Span>,
     pub is_owner_gone: bool,
     /// When the run's sleep ends, or its wait times out.
@@ -73,21 +73,21 @@ pub struct Reported {
 
 /// Whether a source has a progress log, and whether it has heartbeats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct KeptTables {
+pub struct RecordedTables {
     pub log: bool,
     pub beats: bool,
 }
 
 /// The inputs for checking `max_age` and `max_steps`. Each is read only if it is needed and the row lacks it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Spent {
+pub struct BudgetUsage {
     pub first_event_at: Option<Time>,
     pub steps: Option<u64>,
 }
 
 /// A finished run, with only the columns that listings and fleet checks need.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Ended {
+pub struct FinishedRun {
     pub id: RunId,
     pub queue: Option<Queue>,
     pub state: State,
@@ -102,10 +102,10 @@ pub struct Ended {
 pub struct Facts {
     pub row: Row,
     /// `None` if the source provides none of these columns for the run.
-    pub reported: Option<Box<Reported>>,
+    pub reported: Option<Box<ReportedColumns>>,
     pub changes: RowChanges,
     pub record: Shared<Record>,
-    pub keeps: KeptTables,
+    pub keeps: RecordedTables,
     pub log: Shared<LogTail>,
     /// The row's owner, or else the worker whose newest heartbeat names the run.
     pub owner: Option<WorkerId>,
@@ -116,19 +116,19 @@ pub struct Facts {
     pub transitions: Shared<Vec<Transition>>,
     /// When `init` adopted the database.
     pub adopted_at: Option<Time>,
-    pub spent: Shared<Spent>,
+    pub spent: Shared<BudgetUsage>,
     /// `None` if the run has no relatives, or they were not needed.
     pub family: Option<Box<Family>>,
     /// Set if the source is mapped and is read as of now.
-    pub engine: Option<Box<InEngine>>,
+    pub engine: Option<Box<EngineFacts>>,
     pub damage: Option<Box<Damage>>,
     /// Set if these facts were rebuilt for a past moment.
-    pub past: Option<Box<Past>>,
+    pub past: Option<Box<PastMoment>>,
     /// Set if the run has finished and `prune` has removed its row.
     pub pruned: Option<Box<Tombstone>>,
 }
 
-one_blank!(HeartbeatSummary, Record, Spent, Vec<Effect>, Vec<Transition>);
+one_blank!(HeartbeatSummary, Record, BudgetUsage, Vec<Effect>, Vec<Transition>);
 
 /// Why part of what is stored about a run cannot be used.
 #[derive(Clone, Debug, PartialEq, Display)]
@@ -158,16 +158,16 @@ pub enum Damage {
 
 /// Marks a run's facts as rebuilt for a past moment, and says what could not be rebuilt.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Past {
+pub struct PastMoment {
     pub at: Time,
     /// A warning for each part of the run that was not recorded at that moment.
-    pub untold: Vec<String>,
+    pub unrecorded: Vec<String>,
     /// The highest sequence number in the run's log at that moment.
     pub head: Option<Seq>,
 }
 
 impl Facts {
-    pub fn new(row: Row, keeps: KeptTables) -> Self {
+    pub fn new(row: Row, keeps: RecordedTables) -> Self {
         Self { owner: row.owner.clone(), row, keeps, ..Self::default() }
     }
 
@@ -260,7 +260,7 @@ impl Facts {
     }
 
     /// When the current lease was granted. Updating `leased_at` under the same token is not a new grant.
-    pub fn granted_at(&self) -> Stamp {
+    pub fn granted_at(&self) -> StoredTime {
         let inserted = self.transitions.iter().find(|it| it.action == Action::SqlInsert);
         let held_by = self.changes.token_at.or(inserted.map(|it| it.at)).or(self.adopted_at);
         match (&self.row.leased_at, held_by) {
@@ -286,9 +286,15 @@ impl Facts {
         at.filter(|_| self.is_final())
     }
 
-    pub fn ended(&self) -> Option<Ended> {
+    pub fn ended(&self) -> Option<FinishedRun> {
         let (Row { id, queue, parent, .. }, at) = (self.row.clone(), self.ended_at());
-        Some(Ended { id, queue, state: self.state().filter(|state| state.is_final())?, at, parent })
+        Some(FinishedRun {
+            id,
+            queue,
+            state: self.state().filter(|state| state.is_final())?,
+            at,
+            parent,
+        })
     }
 
     pub fn effect(&self, key: Option<&EffectKey>) -> Option<&Effect> {

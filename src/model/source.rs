@@ -20,7 +20,7 @@ pub struct Source {
     /// The separate database that holds this source's `heartbeats` table, if there is one.
     pub beats_from: Option<Location>,
     /// The named ledger, or else the user's own state database. It is used only if the source is mapped.
-    pub ledger: Option<LedgerPlace>,
+    pub ledger: Option<SideLocation>,
     /// The name of its entry in the configuration.
     pub entry: Option<String>,
     /// The configuration file that a suggested command needs in order to find and read this source.
@@ -77,7 +77,7 @@ impl Source {
 /// The database that the `ledger` key names, or else the user's own state database. It holds the
 /// watchdog's state for mapped sources. If it is named, it is their ledger too.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LedgerPlace {
+pub struct SideLocation {
     pub location: Location,
     /// The configuration names it.
     pub is_configured: bool,
@@ -88,7 +88,7 @@ pub struct LedgerPlace {
     pub marker_files: Vec<PathBuf>,
 }
 
-impl LedgerPlace {
+impl SideLocation {
     /// A file of the user's own, which the configuration does not name.
     pub fn file(path: PathBuf) -> Self {
         let location = Location::File(path);

@@ -22,7 +22,7 @@ use super::{Span, Stored};
 pub struct Time(NonMaxI64);
 
 /// A timestamp read from a column, which may be missing or invalid.
-pub type Stamp = Stored<Time>;
+pub type StoredTime = Stored<Time>;
 
 /// A source of the current time. SQLite sources use one, whereas PostgreSQL sources ask the server.
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
@@ -140,9 +140,9 @@ pub enum Direction {
 
 /// A time as a person typed it, such as `45m ago`. It is validated at once, and resolved by the database's clock.
 #[derive(Clone, Debug)]
-pub struct When(String);
+pub struct TypedTime(String);
 
-impl When {
+impl TypedTime {
     pub fn resolve(&self, now: Time, bare: Direction) -> Time {
         Time::parse_typed(&self.0, now, bare).unwrap_or(now)
     }
@@ -163,13 +163,13 @@ impl When {
     }
 }
 
-impl From<Time> for When {
+impl From<Time> for TypedTime {
     fn from(time: Time) -> Self {
         Self(time.to_string())
     }
 }
 
-impl std::str::FromStr for When {
+impl std::str::FromStr for TypedTime {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {

@@ -22,7 +22,7 @@ pub fn select(
     sources: &Sources,
     filter: &RunFilter,
     act: &OperatorAct,
-    since: Option<&When>,
+    since: Option<&TypedTime>,
 ) -> (ReadStatus, Vec<RunReport>) {
     let is_retry = matches!(act, OperatorAct::Retry { .. });
     let (runs, since) = (filter.clone(), since.cloned());

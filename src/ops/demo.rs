@@ -227,7 +227,7 @@ impl DemoWriter {
             is_session: false,
             worker: worker.clone(),
             incarnation: None,
-            promise: Some(Promise::Every(BEAT_EVERY)),
+            promise: Some(HeartbeatPromise::Every(BEAT_EVERY)),
             first_phase: Some(Phase::Executing),
             retry_safe,
         };

@@ -20,7 +20,7 @@ pub fn doctor(sources: &Sources) -> DoctorAnswer {
     for (examination, outcome) in examined {
         match outcome {
             Ok(view) => views.push(view),
-            Err(error) => read_status.miss(Problem::new(&examination.source, error)),
+            Err(error) => read_status.add_problem(Problem::new(&examination.source, error)),
         }
         databases.push(examination);
     }
@@ -29,14 +29,14 @@ pub fn doctor(sources: &Sources) -> DoctorAnswer {
 }
 
 /// Checks one database. The storage and schema checks are returned even if its data is unreadable.
-fn examine(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<SourceView>)> {
+fn examine(store: &Store, apart: &[Undelivered]) -> Result<(DoctorReport, Result<SourceView>)> {
     let (source, capabilities) = (store.source(), store.capabilities());
     let storage = store.storage()?;
     let shape = store.read(|tx| tx.shape())?;
     let mut checks = doctor::storage_checks(&storage, capabilities);
     checks.push(doctor::schema_check(&shape, source, capabilities));
     let (source, capabilities) = (source.name.clone(), capabilities.writes);
-    let mut examination = Examination { source, capabilities, checks, questions: Vec::new() };
+    let mut examination = DoctorReport { source, capabilities, checks, questions: Vec::new() };
     let outcome = (|| {
         if matches!(&storage, Storage::File(file) if file.damage.any()) {
             let message = "the file is damaged, so its data was not judged";
@@ -61,8 +61,10 @@ fn examine(store: &Store, apart: &[Undelivered]) -> Result<(Examination, Result<
 }
 
 fn row_counts(tx: &Tx) -> Result<RowCounts> {
-    let (mut counts, now) =
-        (RowCounts { twins: tx.twins()?.iter().collect(), ..RowCounts::default() }, tx.now()?);
+    let (mut counts, now) = (
+        RowCounts { duplicate_ids: tx.duplicate_ids()?.iter().collect(), ..RowCounts::default() },
+        tx.now()?,
+    );
     tx.each_run(|run| count::run(&mut counts, &run, now)).map(|()| counts)
 }
 

@@ -12,7 +12,7 @@ use super::read::view::{self, ReadOptions};
 use crate::decide::fleet::account;
 use crate::decide::fleet::view::SourceView;
 use crate::decide::history::fold;
-use crate::decide::history::outline::{Outline, Sieve};
+use crate::decide::history::outline::{Outline, OutlineBuilder};
 use crate::decide::history::story::{self, StoryInput};
 use crate::model::*;
 use crate::store::read::history::{HistoryFlaws, HistorySlice};
@@ -23,10 +23,10 @@ const FOLDED_EVENTS: usize = 10_000;
 
 /// What `history` was asked to show: the run, the time window and the filter.
 #[derive(Clone, Debug, Default)]
-pub struct Query {
+pub struct HistoryQuery {
     pub run: Option<RunId>,
-    pub since: Option<When>,
-    pub until: Option<When>,
+    pub since: Option<TypedTime>,
+    pub until: Option<TypedTime>,
     pub filter: EventFilter,
     pub options: ReadOptions,
 }
@@ -34,7 +34,7 @@ pub struct Query {
 /// A `history` query that is ready to read: its sources have been found and its times resolved.
 pub struct Timeline<'a> {
     sources: &'a Sources,
-    pub query: &'a Query,
+    pub query: &'a HistoryQuery,
     found: Vec<Source>,
     /// The policy of the queried run, or the default one if the query is about all runs.
     pub policy: Policy,
@@ -44,11 +44,11 @@ pub struct Timeline<'a> {
 }
 
 /// A callback that receives each timeline entry that passes the filter, in no set order.
-pub type Sink<'a> = &'a mut dyn FnMut(Entry) -> Result<()>;
+pub type Sink<'a> = &'a mut dyn FnMut(TimelineEntry) -> Result<()>;
 
 impl<'a> Timeline<'a> {
     /// Finds the query's sources. Only this step has a time-out, since reading a long history takes long.
-    pub fn open(sources: &'a Sources, query: &'a Query) -> Result<Self> {
+    pub fn open(sources: &'a Sources, query: &'a HistoryQuery) -> Result<Self> {
         let (id, options) = (query.run.clone(), query.options.clone());
         let (mut read_status, found) =
             sources.gather(move |store| view_if_known(store, id.as_ref(), &options));
@@ -59,7 +59,7 @@ impl<'a> Timeline<'a> {
         } else {
             account::for_fleet(&mut read_status, &views);
         }
-        let resolve = |when: &Option<When>| {
+        let resolve = |when: &Option<TypedTime>| {
             when.as_ref().map(|when| when.resolve(read_status.moment(), Direction::Past))
         };
         let end = query.options.at.as_ref().map(|_| read_status.moment());
@@ -98,11 +98,11 @@ impl<'a> Timeline<'a> {
                 refusal.clone()
             };
             let read = self.open_store(&source).and_then(|store| {
-                store.read(|tx| self.feed(tx, &source, run, Position::default(), &mut forward))
+                store.read(|tx| self.feed(tx, &source, run, HistoryCursor::default(), &mut forward))
             });
             // An error from the sink is returned, and not reported as a problem with the source.
             refusal?;
-            read.unwrap_or_else(|error| self.miss(&source, error));
+            read.unwrap_or_else(|error| self.add_problem(&source, error));
         }
         Ok(())
     }
@@ -118,7 +118,7 @@ impl<'a> Timeline<'a> {
         let mut keep = |entry| newest.keep(entry);
         let story = match (&self.query.run, self.found.first().cloned()) {
             (Some(id), Some(source)) => Some(self.open_store(&source)?.read(|tx| {
-                self.feed(tx, &source, Some(id), Position::default(), &mut keep)?;
+                self.feed(tx, &source, Some(id), HistoryCursor::default(), &mut keep)?;
                 self.story(tx, &source, id)
             })?),
             _ => self.read(&mut keep).map(|()| None)?,
@@ -131,7 +131,7 @@ impl<'a> Timeline<'a> {
         Store::open(source, Intent::Read, &self.sources.clock)
     }
 
-    fn miss(&mut self, source: &Source, error: Error) {
+    fn add_problem(&mut self, source: &Source, error: Error) {
         miss_once(&mut self.summary.read_status, Problem::new(&source.name, error));
     }
 
@@ -140,7 +140,7 @@ impl<'a> Timeline<'a> {
         tx: &Tx,
         source: &Source,
         run: Option<&RunId>,
-        after: Position,
+        after: HistoryCursor,
         sink: Sink,
     ) -> Result<()> {
         if let (None, Some(note)) = (run, view::pruned_note(tx, self.window.since)) {
@@ -162,13 +162,16 @@ impl<'a> Timeline<'a> {
                 more => format!(", and {more} more"),
             };
             let hint = "what it says of an effect is left out; `runwatch status RUN` tells how that stands now";
-            self.miss(source, Error::new(Code::Unreadable, format!("{first}{more}")).hint(hint));
+            self.add_problem(
+                source,
+                Error::new(Code::Unreadable, format!("{first}{more}")).hint(hint),
+            );
         }
         if undated > 0 {
             let message =
                 format!("{} left out for want of a readable time", counted(undated, "event"));
             let hint = "without --since, --until and --at, every event is listed";
-            self.miss(source, Error::new(Code::Unreadable, message).hint(hint));
+            self.add_problem(source, Error::new(Code::Unreadable, message).hint(hint));
         }
         Ok(())
     }
@@ -176,9 +179,10 @@ impl<'a> Timeline<'a> {
     fn story(&self, tx: &Tx, source: &Source, id: &RunId) -> Result<Story> {
         let now = self.summary.read_status.moment();
         let window = Window { since: None, until: self.query.options.at.as_ref().map(|_| now) };
-        let (source, after) = (&source.name, Position::default());
+        let (source, after) = (&source.name, HistoryCursor::default());
         let slice = HistorySlice { source, run: Some(id), after, window, with_workers: false };
-        let mut sieve = Sieve::new(&self.policy, self.summary.boundary.as_ref(), self.window.since);
+        let mut sieve =
+            OutlineBuilder::new(&self.policy, self.summary.boundary.as_ref(), self.window.since);
         tx.entries(slice, &mut |entry| {
             sieve.push(entry);
             Ok(())
@@ -201,7 +205,7 @@ impl<'a> Timeline<'a> {
 /// Adds a problem unless it is known already. A history is read more than once, and each read may meet it.
 fn miss_once(read_status: &mut ReadStatus, problem: Problem) {
     if !read_status.problems().contains(&problem) {
-        read_status.miss(problem);
+        read_status.add_problem(problem);
     }
 }
 
@@ -209,11 +213,11 @@ fn miss_once(read_status: &mut ReadStatus, problem: Problem) {
 pub struct NewestEntries {
     order: SortBy,
     most: usize,
-    events: Vec<Entry>,
+    events: Vec<TimelineEntry>,
 }
 
 impl NewestEntries {
-    pub fn keep(&mut self, entry: Entry) -> Result<()> {
+    pub fn keep(&mut self, entry: TimelineEntry) -> Result<()> {
         self.events.push(entry);
         if self.events.len() > self.most.saturating_mul(2) {
             self.trim();
@@ -226,7 +230,7 @@ impl NewestEntries {
         self.events.drain(..self.events.len().saturating_sub(self.most));
     }
 
-    pub fn finish(mut self) -> Vec<Entry> {
+    pub fn finish(mut self) -> Vec<TimelineEntry> {
         self.trim();
         self.events
     }

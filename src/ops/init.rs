@@ -34,5 +34,5 @@ fn refusals(adoption: &Adoption) -> Option<String> {
 pub fn accept_deleted(source: &Source, clock: &Clock) -> Result<usize> {
     let store = Store::open(source, Intent::Write, clock)?;
     let gone = store.read(|tx| tx.vanished(&tx.live_rows()?))?;
-    pace::each(&store, &gone, |tx, id| tx.forget_state(id)).map(|()| gone.len())
+    pace::each(&store, &gone, |tx, id| tx.forget_vanished(id)).map(|()| gone.len())
 }

@@ -4,7 +4,7 @@ use super::init;
 use crate::model::*;
 use crate::store::{self, InitOptions, Intent, Store};
 
-pub fn source(place: &LedgerPlace) -> Source {
+pub fn source(place: &SideLocation) -> Source {
     Source { location: place.location.clone(), ..Source::at(&place.location.to_string()) }
 }
 
@@ -30,13 +30,13 @@ pub fn prepare(store: &Store) -> Result<()> {
 /// create one beside the source. The first other write moves the record there.
 pub fn with_personal_ledger(store: &Store) -> Option<Result<Store>> {
     let (place, clock) = store.ledger()?;
-    let ledger = Some(LedgerPlace { is_configured: true, ..place.clone() });
+    let ledger = Some(SideLocation { is_configured: true, ..place.clone() });
     let source = Source { ledger, ..store.source().clone() };
     Some(make(store).and_then(|()| Store::open(&source, Intent::Read, clock)))
 }
 
 /// Creates the database at `place`. It refuses to replace a named ledger that has gone missing.
-pub fn create(place: &LedgerPlace, clock: &Clock) -> Result<Store> {
+pub fn create(place: &SideLocation, clock: &Clock) -> Result<Store> {
     let source = source(place);
     let named =
         |error: Error| Error { message: format!("the ledger {error}"), cause: None, ..error };

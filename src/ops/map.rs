@@ -21,7 +21,7 @@ pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAns
     let has_password =
         matches!(&source.location, Location::Postgres(url) if url.secret() != url.to_string());
     let ledger = source.ledger.as_ref().filter(|ledger| ledger.is_configured);
-    for Proposal { mapping, comments, .. } in &mut proposals {
+    for MappingProposal { mapping, comments, .. } in &mut proposals {
         mapping.db = Some(absolute(&source.location));
         mapping.beats_from = source.beats_from.as_ref().map(absolute);
         mapping.ledger = ledger.map(|ledger| absolute(&ledger.location));
@@ -35,11 +35,11 @@ pub fn map(source: &Source, table: Option<&str>, clock: &Clock) -> Result<MapAns
 }
 
 /// The ways to read the database that need no guess: `agent_runs`, presets, or its configuration.
-fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
+fn known(explorer: &Explorer, source: &Source) -> Result<Vec<MappingProposal>> {
     let (own, mut proposals) = (source.mapping.as_deref().cloned().unwrap_or_default(), Vec::new());
     let proposal = |name: String, comment: String, mapping| {
         let comments = vec![comment];
-        Proposal { name, comments, mapping, ..Proposal::default() }
+        MappingProposal { name, comments, mapping, ..MappingProposal::default() }
     };
     if explorer.has_run_table()? && !own.has_base() {
         let comment = "It has an agent_runs table, which needs no mapping.";
@@ -64,7 +64,7 @@ fn known(explorer: &Explorer, source: &Source) -> Result<Vec<Proposal>> {
 }
 
 /// Guesses a mapping for the table `wanted`, or else for the table most likely to hold runs.
-fn drafted(explorer: &Explorer, wanted: Option<&str>) -> Result<Proposal> {
+fn drafted(explorer: &Explorer, wanted: Option<&str>) -> Result<MappingProposal> {
     let tables = explorer.catalog()?;
     let candidates = guess_mapping::candidates(&tables, wanted)?;
     let (table, others) = (candidates[0], &candidates[1..]);

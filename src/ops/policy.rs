@@ -17,8 +17,9 @@ pub fn change(
     changes: &[(&str, Option<&str>)],
     actor: &Actor,
 ) -> Result<PolicyChange> {
-    let is_misplaced =
-        |(key, value): &&(&str, Option<&str>)| value.is_some() && Policy::is_of_queues(key);
+    let is_misplaced = |(key, value): &&(&str, Option<&str>)| {
+        value.is_some() && Policy::applies_to_whole_queue(key)
+    };
     if let Some((key, _)) = changes.iter().find(is_misplaced).filter(|_| scope.state.is_some()) {
         let message = format!("{key} is about a whole queue, not the runs in one state");
         return Err(Error::usage(message).hint("leave out --state"));

@@ -34,7 +34,7 @@ pub fn prune(
     options: &PruneOptions,
     report: &dyn Fn(PruneProgress),
 ) -> Result<PruneAnswer> {
-    store.heed_foreign_keys()?;
+    store.enforce_foreign_keys()?;
     super::write::require_recoverable(store)?;
     let (before, dry_run) = (store.read(|tx| tx.now())? - options.older_than, options.dry_run);
     let path = options.archive.as_deref().filter(|_| !dry_run);
@@ -45,7 +45,7 @@ pub fn prune(
         dry_run,
         source: store.source().name.clone(),
         before,
-        removed: Pruned::default(),
+        removed: PruneCounts::default(),
         kept_unsettled: 0,
         kept_undated: 0,
         archive: path.map(|path| path.to_string_lossy().into_owned()),
@@ -54,7 +54,7 @@ pub fn prune(
         run: (),
     };
     sweep_all(&sweep, options, &mut answer).map_err(|error| interrupted(error, &answer))?;
-    let is_any = answer.removed != Pruned::default();
+    let is_any = answer.removed != PruneCounts::default();
     answer.changed |= is_any && !options.dry_run;
     answer.next.extend((is_any && options.dry_run).then(|| confirming_command(store, options)));
     Ok(answer)
@@ -90,8 +90,8 @@ fn relatives(tx: &Tx) -> Result<HashSet<RunId>> {
 }
 
 /// Whether a run can be pruned. A retried run with effects stays as long as its newest retry, which may correct them.
-fn may_go(tx: &Tx, finished: &PruneCandidate, before: Time) -> Result<bool> {
-    let is_old = |it: &PruneCandidate| prune::may_go(it.is_unsettled, it.touched_at, before);
+fn may_prune(tx: &Tx, finished: &PruneCandidate, before: Time) -> Result<bool> {
+    let is_old = |it: &PruneCandidate| prune::may_prune(it.is_unsettled, it.touched_at, before);
     let facts = &finished.run.facts;
     if is_old(finished) && facts.record.retried_as.is_some() {
         for run in chain::earlier_runs(facts).iter().chain([&facts.row.id]) {
@@ -117,7 +117,7 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
                 let Some(run) = tx.finished(id)? else { continue };
                 answer.kept_unsettled += u64::from(run.is_unsettled);
                 answer.kept_undated += u64::from(run.touched_at.is_none());
-                match (may_go(tx, &run, sweep.before)?, sweep.dry_run) {
+                match (may_prune(tx, &run, sweep.before)?, sweep.dry_run) {
                     (true, true) => tx.count_removable(&run, &mut answer.removed)?,
                     (true, false) => old.push(id.clone()),
                     (false, _) => {}
@@ -137,7 +137,7 @@ fn sweep_runs(sweep: &Sweep, answer: &mut PruneAnswer) -> Result<()> {
 }
 
 /// Removes one batch of `ids`. Each run is checked again under its lock, since a late result may have reopened it.
-fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result<Pruned> {
+fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: PruneCounts) -> Result<PruneCounts> {
     sweep.batch(|tx, archiver| {
         let started = Instant::now();
         // The parents of live subruns stay, so that no subrun seems to have lost its parent.
@@ -147,7 +147,7 @@ fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result
             if !parents.contains(&id)
                 && let Some(lock) = tx.lock_run(&id)?
                 && let Some(run) = tx.finished(&id)?
-                && may_go(tx, &run, sweep.before)?
+                && may_prune(tx, &run, sweep.before)?
             {
                 tx.remove_run(lock, &run, archiver, &mut total)?;
             }
@@ -161,7 +161,7 @@ fn remove_some(sweep: &Sweep, ids: &mut Vec<RunId>, mut total: Pruned) -> Result
 
 /// Adds to an error what the earlier batches removed, since those have committed.
 fn interrupted(error: Error, answer: &PruneAnswer) -> Error {
-    if answer.dry_run || answer.removed == Pruned::default() {
+    if answer.dry_run || answer.removed == PruneCounts::default() {
         return error;
     }
     let (runs, beats) =

@@ -2,7 +2,7 @@
 //! claims are put on hold and tokens are raised, in the same transaction as the load.
 
 use super::read::movement;
-use super::write::{Stop, Writer};
+use super::write::{WriteStop, Writer};
 use crate::decide::change::restore;
 use crate::model::*;
 use crate::store::{Intent, Store, Tx};
@@ -83,11 +83,11 @@ fn raise_tokens(writer: &Writer, actor: &Actor, warnings: &mut Vec<String>) -> R
         });
         match was_leased {
             Ok(was_leased) => leases += u64::from(was_leased),
-            Err(Stop::Failed(error)) => return Err(error),
-            Err(Stop::Refused(error)) => {
+            Err(WriteStop::Failed(error)) => return Err(error),
+            Err(WriteStop::Refused(error)) => {
                 warnings.push(format!("the token of run {id} was not raised: {error}"));
             }
-            Err(Stop::Absent(_)) => {}
+            Err(WriteStop::Absent(_)) => {}
         }
     }
     warnings.extend((leases > 0).then(|| {

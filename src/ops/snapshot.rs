@@ -7,7 +7,7 @@ use std::path::Path;
 
 use tempfile::TempPath;
 
-use crate::host::scratch::Scratch;
+use crate::host::scratch::ScratchFolder;
 use crate::model::*;
 use crate::store::Store;
 
@@ -22,7 +22,7 @@ pub fn snapshot(store: &Store, file: &Path) -> Result<SnapshotAnswer> {
     }
     let target = std::path::absolute(file).map_err(failed)?;
     let folder = target.parent().unwrap_or(&target);
-    let scratch = Scratch::new(folder, ".runwatch-snapshot-").map_err(failed)?;
+    let scratch = ScratchFolder::new(folder, ".runwatch-snapshot-").map_err(failed)?;
     let copy = scratch.path().join("copy.db");
     let taken_at = store.snapshot_to(&copy).map_err(|error| error.at(&store.source().name))?;
     let bytes = publish(&copy, &target).map_err(failed)?;

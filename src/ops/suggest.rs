@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::read::facts::{Depth, Loader};
+use super::read::facts::{LoadDepth, Loader};
 use super::read::finished::keep_newest;
-use crate::decide::fleet::suggest::{self, FEWEST_RUNS, Needs};
+use crate::decide::fleet::suggest::{self, FEWEST_RUNS, RunUsage};
 use crate::decide::run::log;
 use crate::model::*;
 use crate::render;
 use crate::store::Store;
-use crate::store::read::finished::Among;
+use crate::store::read::finished::RunSelection;
 
 /// How many of each queue's newest successful runs are measured.
 const MEASURED: usize = 1000;
@@ -18,16 +18,20 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
     store.read(|tx| {
         let policies = tx.policies(&[], None)?;
         let loader = Loader::now(tx, &policies)?;
-        let mut found: BTreeMap<Option<Queue>, (usize, Vec<Ended>)> = BTreeMap::new();
+        let mut found: BTreeMap<Option<Queue>, (usize, Vec<FinishedRun>)> = BTreeMap::new();
         found.extend(only.map(|queue| (Some(queue.clone()), Default::default())));
-        tx.ended(only.map_or(Among::All, |queue| Among::Queue(Some(queue))), None, |run| {
-            let (finished, succeeded) = found.entry(run.queue.clone()).or_default();
-            *finished += 1;
-            succeeded.extend((run.state == State::Succeeded).then_some(run));
-            if succeeded.len() > 2 * MEASURED {
-                keep_newest(succeeded, MEASURED);
-            }
-        })?;
+        tx.ended(
+            only.map_or(RunSelection::All, |queue| RunSelection::Queue(Some(queue))),
+            None,
+            |run| {
+                let (finished, succeeded) = found.entry(run.queue.clone()).or_default();
+                *finished += 1;
+                succeeded.extend((run.state == State::Succeeded).then_some(run));
+                if succeeded.len() > 2 * MEASURED {
+                    keep_newest(succeeded, MEASURED);
+                }
+            },
+        )?;
         let mut queues = Vec::new();
         for (queue, (finished, mut succeeded)) in found {
             keep_newest(&mut succeeded, MEASURED);
@@ -52,8 +56,8 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
 }
 
 /// Measures the thresholds that one run needed in order not to be flagged.
-fn needs(loader: &Loader, id: &RunId) -> Result<Option<Needs>> {
-    let Some(run) = loader.one(id, Depth::Verdict)? else { return Ok(None) };
+fn needs(loader: &Loader, id: &RunId) -> Result<Option<RunUsage>> {
+    let Some(run) = loader.one(id, LoadDepth::Verdict)? else { return Ok(None) };
     let (policy, mut steps) = (loader.policies.of(&run.facts.row), Vec::new());
     loader.tx.events(&run, None, |event| {
         steps.extend(event.and_then(|event| log::step(&event, &policy)));

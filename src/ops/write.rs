@@ -8,7 +8,7 @@ mod locked;
 pub mod pace;
 
 use self::locked::within;
-pub use self::locked::{LockedRun, Stop, Writer};
+pub use self::locked::{LockedRun, WriteStop, Writer};
 use super::ledger;
 use super::read::locate;
 use crate::decide;
@@ -59,12 +59,16 @@ fn change_on_engine(store: &Store, id: &RunId, command: &Command) -> Result<Writ
 }
 
 /// Applies a worker's change without building a report on the run, which would cost more than the write.
-pub fn unreported(store: &Store, lease: &LeaseId, act: &WorkerAct) -> Result<Answer> {
+pub fn change_without_report(
+    store: &Store,
+    lease: &LeaseId,
+    act: &WorkerAct,
+) -> Result<CommandReply> {
     let command = Command::Worker { token: lease.token, act: act.clone() };
     if store.capabilities().writes_through_engine() {
         let WriteAnswer { changed, skip, result, begun, message, .. } =
             change(store, &lease.run, &command)?;
-        return Ok(Answer { changed, skip, result, begun, message });
+        return Ok(CommandReply { changed, skip, result, begun, message });
     }
     transact(store, |writer| writer.lock(&lease.run)?.send(&command))
 }
@@ -79,16 +83,16 @@ pub fn preview(store: &Store, id: &RunId, command: &Command) -> Result<Preview> 
     require_recoverable(store)?;
     let outcome = store.read(|tx| {
         within(store, tx, |writer| {
-            let load = |id: &RunId| writer.load(id)?.ok_or_else(|| Stop::Absent(id.clone()));
+            let load = |id: &RunId| writer.load(id)?.ok_or_else(|| WriteStop::Absent(id.clone()));
             let (mut run, now) = load(id)?;
             let decision = match writer.redirect(id, command)? {
                 Some((earlier, command)) => writer.decide(&mut load(&earlier)?.0, &command, now)?,
                 None => writer.decide(&mut run, command, now)?,
             };
             let answer =
-                writer.answer(decision.answer.map_err(Stop::Refused)?, &decision.after, now);
+                writer.answer(decision.answer.map_err(WriteStop::Refused)?, &decision.after, now);
             let sent = decide::engine::request_for(&run.facts, &decision.after, command)
-                .map_err(Stop::Refused)?;
+                .map_err(WriteStop::Refused)?;
             let (before, would_change) = (writer.report(&run.facts, now), answer.changed);
             let answer = WriteAnswer { changed: false, dry_run: true, sent, ..answer };
             Ok(Preview { before, would_change, answer })
@@ -109,16 +113,16 @@ pub fn pruned_report(store: &Store, id: &RunId) -> Result<Option<RunReport>> {
     })
 }
 
-/// Runs `body` in a write transaction, which commits unless `body` returns [`Stop::Failed`].
-pub fn transact<T>(store: &Store, body: impl FnOnce(&Writer) -> Result<T, Stop>) -> Result<T> {
+/// Runs `body` in a write transaction, which commits unless `body` returns [`WriteStop::Failed`].
+pub fn transact<T>(store: &Store, body: impl FnOnce(&Writer) -> Result<T, WriteStop>) -> Result<T> {
     store.write(|tx| within(store, tx, body))?.map_err(|stop| explain(store, stop))
 }
 
-/// Turns a `Stop` into an error. Call it after the transaction, so that no writer waits on the search for similar ids.
-fn explain(store: &Store, stop: Stop) -> Error {
+/// Turns a `WriteStop` into an error. Call it after the transaction, so that no writer waits on the search for similar ids.
+fn explain(store: &Store, stop: WriteStop) -> Error {
     match stop {
-        Stop::Refused(error) | Stop::Failed(error) => error,
-        Stop::Absent(id) => {
+        WriteStop::Refused(error) | WriteStop::Failed(error) => error,
+        WriteStop::Absent(id) => {
             let known = store.read(|tx| tx.known_ids(true)).unwrap_or_default();
             locate::no_such_run(&id, &known, std::slice::from_ref(store.source()))
         }

@@ -58,8 +58,8 @@ pub fn policy(screen: &mut Screen, values: &PolicyValues, keys: &[&str]) {
 }
 
 pub fn prune(screen: &mut Screen, answer: &PruneAnswer) {
-    let Pruned { runs, events, audit_events, beats } = answer.removed;
-    let what = match (answer.removed == Pruned::default(), answer.dry_run) {
+    let PruneCounts { runs, events, audit_events, beats } = answer.removed;
+    let what = match (answer.removed == PruneCounts::default(), answer.dry_run) {
         (true, _) => "no runs or beats to remove",
         (false, true) => "would remove records",
         (false, false) => "removed records",

@@ -27,7 +27,7 @@ fn headline(screen: &mut Screen, answer: &FleetAnswer) {
     let (fleet, read_status) = (&answer.fleet, &answer.read_status);
     let needs_attention = fleet.needs_attention > Some(0) || !answer.findings.is_empty();
     let tone = match (read_status.is_complete(), needs_attention) {
-        (false, _) => Tone::Blind,
+        (false, _) => Tone::Incomplete,
         (true, true) => Tone::Bad,
         (true, false) => Tone::Good,
     };

@@ -47,7 +47,7 @@ fn outcome(screen: &mut Screen, result: &BulkResult) {
     };
     screen.indented(tone, &format!("{lead}{}", result.message));
     if let (Some(sent), BulkOutcome::WouldChange) = (&result.sent, result.result) {
-        run::sending(screen, sent, true);
+        run::engine_request(screen, sent, true);
     }
     if let Some(hint) = result.error.as_ref().and_then(|error| error.hint.as_ref()) {
         screen.indented(Tone::Quiet, hint);
@@ -80,7 +80,7 @@ fn totals(screen: &mut Screen, answer: &BulkAnswer) {
         screen.field("not done", Tone::Bad, &failed.join(", "));
     }
     match (answer.read_status.is_complete(), answer.failed) {
-        (false, _) => screen.line(Tone::Blind, &format!("of what could be read: {text}")),
+        (false, _) => screen.line(Tone::Incomplete, &format!("of what could be read: {text}")),
         (true, 0) => screen.line(Tone::Strong, &text),
         (true, _) => screen.line(Tone::Bad, &text),
     }

@@ -42,10 +42,10 @@ fn check(screen: &mut Screen, check: &Check) {
 
 fn question(screen: &mut Screen, answered: &AnsweredQuestion) {
     let answer = match answered.answer {
-        Reply::Yes => " Yes.",
-        Reply::No => " No.",
-        Reply::Described => "",
-        Reply::CannotTell => " Cannot tell.",
+        QuestionAnswer::Yes => " Yes.",
+        QuestionAnswer::No => " No.",
+        QuestionAnswer::Described => "",
+        QuestionAnswer::CannotTell => " Cannot tell.",
     };
     screen.line(Tone::Strong, &format!("{}{answer}", answered.text));
     screen.indented(Tone::Plain, &answered.evidence);

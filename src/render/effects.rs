@@ -13,7 +13,7 @@ pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
     match (count, answer.read_status.is_complete()) {
         (0, true) => screen.line(Tone::Good, "OK: no effect has an unknown outcome"),
         (_, true) => screen.line(Tone::Bad, &format!("NEEDS RECONCILE: {to_settle}")),
-        (_, false) => screen.line(Tone::Blind, &format!("INCOMPLETE: at least {to_settle}")),
+        (_, false) => screen.line(Tone::Incomplete, &format!("INCOMPLETE: at least {to_settle}")),
     }
     screen.caveats(&answer.read_status);
     for report in answer.effects.iter().take(most) {

@@ -36,7 +36,10 @@ pub fn history(
     lines.iter().for_each(|line| printer.line(screen, line, summary.boundary.as_ref()));
     if !summary.read_status.is_complete() && !answer.events.is_empty() {
         screen.gap();
-        screen.line(Tone::Blind, "INCOMPLETE: events may be missing; the reasons are at the top");
+        screen.line(
+            Tone::Incomplete,
+            "INCOMPLETE: events may be missing; the reasons are at the top",
+        );
     }
     printer
 }

@@ -70,7 +70,7 @@ pub fn history_end(summary: &HistorySummary) -> String {
 
 /// Appends an event as one line of JSON. It runs once for each of millions, so it builds no text
 /// of its own unless the line needs escaping or redacting.
-pub fn event(entry: &Entry, out: &mut Vec<u8>) {
+pub fn event(entry: &TimelineEntry, out: &mut Vec<u8>) {
     let start = out.len();
     // Writing to memory cannot fail, and every key is text.
     let _ =

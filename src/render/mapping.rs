@@ -6,7 +6,7 @@ use crate::model::*;
 
 const COMMENT_WIDTH: usize = 98;
 
-pub fn configuration(proposals: &[Proposal]) -> String {
+pub fn configuration(proposals: &[MappingProposal]) -> String {
     proposals.iter().map(source).collect::<Vec<_>>().join("\n")
 }
 
@@ -17,7 +17,7 @@ fn key(name: &str) -> String {
     if is_bare { name.to_owned() } else { serde_json::Value::from(name).to_string() }
 }
 
-fn source(Proposal { name, comments, mapping, guessed_states }: &Proposal) -> String {
+fn source(MappingProposal { name, comments, mapping, guessed_states }: &MappingProposal) -> String {
     let mut text = String::new();
     for comment in comments {
         for line in textwrap::wrap(&escape(comment), COMMENT_WIDTH) {

@@ -112,7 +112,7 @@ pub fn lease(screen: &mut Screen, answer: &RunAnswer) {
 fn opening(screen: &mut Screen, answer: &RunAnswer) {
     let run = &answer.run;
     let is_sure = answer.read_status.is_complete() || run.verdict.needs_attention();
-    screen.line(if is_sure { run.verdict.into() } else { Tone::Blind }, &run.summary);
+    screen.line(if is_sure { run.verdict.into() } else { Tone::Incomplete }, &run.summary);
     screen.caveats(&answer.read_status);
     screen.gap();
     screen.field("run", Tone::Plain, &state_line(run, run.queue.as_ref()));
@@ -185,7 +185,7 @@ pub fn written(screen: &mut Screen, answer: &WriteAnswer) {
     let when = if answer.dry_run { "then" } else { "now" };
     screen.line(run.verdict.into(), &format!("{when} {}", run.summary));
     if let Some(sent) = &answer.sent {
-        sending(screen, sent, answer.dry_run);
+        engine_request(screen, sent, answer.dry_run);
     }
     if !answer.dry_run && run.verdict == Verdict::NeedsReconcile {
         screen.advice("Next", run.caution.as_deref(), &run.next);
@@ -199,12 +199,12 @@ pub fn proposal(screen: &mut Screen, before: &RunReport, answer: &WriteAnswer) {
     screen.field_if("fence", Tone::Plain, before.fence);
     screen.field("if yes", Tone::Strong, &answer.message);
     if let Some(sent) = &answer.sent {
-        sending(screen, sent, true);
+        engine_request(screen, sent, true);
     }
 }
 
 /// Prints what is sent to an engine. Its line breaks are kept, since one may end an SQL comment.
-pub fn sending(screen: &mut Screen, sent: &EngineRequest, is_ahead: bool) {
+pub fn engine_request(screen: &mut Screen, sent: &EngineRequest, is_ahead: bool) {
     let mut label = if is_ahead { "sends" } else { "sent" };
     for line in sent.sql.iter().chain(&sent.command).flat_map(|text| text.trim().lines()) {
         screen.field(std::mem::take(&mut label), Tone::Command, line.trim());

@@ -32,7 +32,7 @@ impl Contract {
         all.add::<BeatAnswer>("beat", "`worker beat`");
         all.add::<PassAnswer>("watch", "Each pass of `watch`");
         all.add::<RetireAnswer>("retire", "`watch --retire`");
-        all.add::<TrialAnswer>("watch_test", "`watch --test`");
+        all.add::<ReceiverTestAnswer>("watch_test", "`watch --test`");
         all.add::<BacklogAnswer>("watch_backlog", "`watch --backlog`");
         all.add::<IncidentsAnswer>("incidents", "`ack` when it lists");
         all.add::<AckAnswer>("ack", "`ack INCIDENT`");
@@ -57,7 +57,7 @@ impl Contract {
         let last = "The last of `status` or `stalled`";
         let end = self.line::<ReadStatus>("fleet_end_line", Is::Summary, last);
         require(end, "fleet", fleet.into());
-        self.add::<Entry>("event_line", "An event of `history`, with -o jsonl");
+        self.add::<TimelineEntry>("event_line", "An event of `history`, with -o jsonl");
         let error = self.generator.subschema_for::<Error>();
         let end =
             self.line::<HistorySummary>("history_end_line", Is::Summary, "The last of `history`");

@@ -19,7 +19,7 @@ pub const RUN_HEADER: &str = "RUN";
 
 /// How to format terminal output: its width, and whether to use colour and Unicode.
 #[derive(Clone, Copy, Debug)]
-pub struct Look {
+pub struct TerminalStyle {
     /// `None` in a pipe, where nothing is wrapped.
     pub width: Option<usize>,
     pub color: bool,
@@ -36,14 +36,14 @@ pub enum Tone {
     Warning,
     Bad,
     /// Something could not be read.
-    Blind,
+    Incomplete,
     Command,
 }
 
 impl From<Verdict> for Tone {
     fn from(verdict: Verdict) -> Self {
         match verdict {
-            Verdict::Unreadable => Self::Blind,
+            Verdict::Unreadable => Self::Incomplete,
             Verdict::Ok => Self::Good,
             _ if verdict.is_critical() => Self::Bad,
             _ if verdict.needs_attention() => Self::Warning,
@@ -107,12 +107,12 @@ fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
 
 /// A buffer of terminal output. It escapes, redacts, colours and wraps the text that it is given.
 pub struct Screen {
-    pub look: Look,
+    pub look: TerminalStyle,
     text: String,
 }
 
 impl Screen {
-    pub fn new(look: Look) -> Self {
+    pub fn new(look: TerminalStyle) -> Self {
         Self { look, text: String::new() }
     }
 
@@ -139,7 +139,7 @@ impl Screen {
             Tone::Good => Style::new().green(),
             Tone::Warning => Style::new().yellow(),
             Tone::Bad => Style::new().red().bold(),
-            Tone::Blind => Style::new().magenta().bold(),
+            Tone::Incomplete => Style::new().magenta().bold(),
             Tone::Command => Style::new().cyan(),
         };
         style.style(text).to_string()
@@ -304,9 +304,9 @@ impl Screen {
             return;
         }
         self.gap();
-        self.line(Tone::Blind, "INCOMPLETE: not everything could be read");
+        self.line(Tone::Incomplete, "INCOMPLETE: not everything could be read");
         for problem in read_status.problems() {
-            self.indented(Tone::Blind, &problem.to_error().message);
+            self.indented(Tone::Incomplete, &problem.to_error().message);
             if let Some(hint) = &problem.hint {
                 self.hanging(Cell::plain(""), 4, Tone::Plain, hint);
             }

@@ -33,7 +33,7 @@ pub fn lines(screen: &mut Screen, answer: &PassAnswer, with_summary: bool) {
         } else {
             answer.summary.clone()
         };
-        let tone = if read_status.is_complete() { Tone::Strong } else { Tone::Blind };
+        let tone = if read_status.is_complete() { Tone::Strong } else { Tone::Incomplete };
         line(read_status.observed_at, tone, &format!("pass: {summary}"));
     }
 }
@@ -59,17 +59,17 @@ pub fn incident(screen: &mut Screen, report: &IncidentReport, now: Time) {
     }
 }
 
-pub fn receiver_tests(screen: &mut Screen, answer: &TrialAnswer) {
+pub fn receiver_tests(screen: &mut Screen, answer: &ReceiverTestAnswer) {
     for ReceiverTest { receiver, accepted, message, .. } in &answer.receivers {
         let (tone, word) = if *accepted { (Tone::Good, "OK") } else { (Tone::Bad, "FAILED") };
         screen.line(tone, &format!("{word}: {receiver} {message}"));
     }
 }
 
-pub fn backlog(screen: &mut Screen, answer: &BacklogAnswer, action: BacklogOrder) {
+pub fn backlog(screen: &mut Screen, answer: &BacklogAnswer, action: BacklogAction) {
     let outcome = match action {
-        BacklogOrder::Resend => "will be tried again by the next pass",
-        BacklogOrder::Discard => "discarded",
+        BacklogAction::Resend => "will be tried again by the next pass",
+        BacklogAction::Discard => "discarded",
     };
     screen.line(Tone::Plain, &format!("{} {outcome}", counted(answer.notices, "notice")));
     for Undelivered { receiver, undelivered, .. } in &answer.receivers {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::driver::{Driver, Intent};
-use super::memo::Memo;
+use super::memo::ConnectionCache;
 use super::schema::{Schema, migrations};
 use crate::model::*;
 
@@ -12,7 +12,7 @@ pub struct Database {
     pub driver: Box<dyn Driver>,
     pub schema: Schema,
     /// One for the current schema version and one for version 1, since they hold SQL that differs.
-    memos: [Memo; 2],
+    memos: [ConnectionCache; 2],
     /// Whether runwatch's tables were still at schema version 1 in the last transaction.
     is_v1: Cell<bool>,
 }
@@ -43,7 +43,7 @@ impl Database {
         self.is_v1.get()
     }
 
-    pub fn memo(&self) -> &Memo {
+    pub fn memo(&self) -> &ConnectionCache {
         &self.memos[usize::from(self.is_v1())]
     }
 }

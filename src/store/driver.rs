@@ -39,7 +39,7 @@ pub fn more_while(more: bool) -> Flow {
 
 /// How many rows of a query its caller will read. PostgreSQL can then fetch them without a cursor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rows {
+pub enum RowsWanted {
     First,
     All,
 }
@@ -54,7 +54,13 @@ pub trait Driver: Send {
     fn execute(&self, sql: &str, params: &[Value]) -> Result<u64>;
     fn query(&self, sql: &str, params: &[Value], each: EachRow) -> Result<()>;
     /// Like `query`, for a caller that knows in advance how many rows it will read.
-    fn query_whole(&self, sql: &str, params: &[Value], _rows: Rows, each: EachRow) -> Result<()> {
+    fn query_whole(
+        &self,
+        sql: &str,
+        params: &[Value],
+        _rows: RowsWanted,
+        each: EachRow,
+    ) -> Result<()> {
         self.query(sql, params, each)
     }
     /// The database's clock. In a write, call it after the lock is held.
@@ -107,12 +113,12 @@ pub trait Driver: Send {
     }
     /// The objects in `wanted` whose name is taken by an older version or by an object on another
     /// table, each with the statement that drops that object.
-    fn outdated(&self, _wanted: &[Addition]) -> Result<Vec<(String, String)>> {
+    fn outdated(&self, _wanted: &[SchemaObject]) -> Result<Vec<(String, String)>> {
         Ok(Vec::new())
     }
     /// Turns on the enforcement of foreign keys, where each connection chooses that. Call it
     /// outside a transaction, before deleting rows.
-    fn heed_foreign_keys(&self) -> Result<()> {
+    fn enforce_foreign_keys(&self) -> Result<()> {
         Ok(())
     }
     /// Builds an index without blocking writers, and returns false if it built none. Call it
@@ -148,7 +154,7 @@ impl dyn Driver + '_ {
         &self,
         sql: &str,
         params: &[Value],
-        rows: Option<Rows>,
+        rows: Option<RowsWanted>,
         mut each: impl FnMut(&[Value; N]) -> Flow,
     ) -> Result<()> {
         let mut width = N;
@@ -172,7 +178,7 @@ impl dyn Driver + '_ {
         mut read: impl FnMut(&[Value; N]) -> T,
     ) -> Result<Vec<T>> {
         let mut rows = Vec::new();
-        self.take(sql, params, Some(Rows::All), |row| {
+        self.take(sql, params, Some(RowsWanted::All), |row| {
             rows.push(read(row));
             MORE
         })?;
@@ -186,7 +192,7 @@ impl dyn Driver + '_ {
         mut read: impl FnMut(&[Value; N]) -> Option<T>,
     ) -> Result<Option<T>> {
         let mut found = None;
-        self.take(sql, params, Some(Rows::First), |row| {
+        self.take(sql, params, Some(RowsWanted::First), |row| {
             found = read(row);
             more_while(false)
         })?;
@@ -238,7 +244,7 @@ impl dyn Driver + '_ {
 
 /// What a write does if another writer has locked the run's row: wait, or skip the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lock {
+pub enum LockMode {
     Wait,
     /// Pass over a row that another writer holds.
     Skip,
@@ -246,7 +252,7 @@ pub enum Lock {
 
 /// An index, trigger or table that `init` creates, unless the database has an object of that name.
 #[derive(Clone)]
-pub enum Addition {
+pub enum SchemaObject {
     /// An index on a public table, which may be large and in use.
     Index(Index),
     Other {
@@ -271,7 +277,7 @@ impl Index {
     }
 }
 
-impl Addition {
+impl SchemaObject {
     pub fn new(name: &str, statements: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let statements = statements.into_iter().map(Into::into).collect();
         Self::Other { name: name.to_owned(), statements }
@@ -326,11 +332,11 @@ pub trait Dialect: Sync {
     /// The declaration of a time in a public table that runwatch makes.
     fn time_type(&self) -> &'static str;
     /// The indexes and triggers that adoption adds. `beats` is `heartbeats`.
-    fn indexes_and_triggers(&self, runs: &Table, log: &Table, beats: &Table) -> Vec<Addition>;
+    fn indexes_and_triggers(&self, runs: &Table, log: &Table, beats: &Table) -> Vec<SchemaObject>;
     /// The condition of a partial index of the rows of `runwatch_runs` that were last seen live.
     fn was_live(&self) -> &'static str;
     /// An index that gives the queued runs oldest first, if the index of live runs does not.
-    fn queue_index(&self) -> Option<Addition> {
+    fn queue_index(&self) -> Option<SchemaObject> {
         None
     }
     /// True of a row of `runs`, aliased `r`, that is not final. It matches the partial index.
@@ -342,7 +348,7 @@ pub trait Dialect: Sync {
 
     /// Conditions on `r.state` that together match every spelling of `state`, each one a range of
     /// the index of live runs. Just `1 = 1` if that index is not ordered by state.
-    fn stretches(&self, _state: State) -> Vec<String> {
+    fn state_ranges(&self, _state: State) -> Vec<String> {
         vec!["1 = 1".to_owned()]
     }
     /// True of the row of `table`, aliased `alias`, whose `run_id` prints as `id`. Binds from `?1`.
@@ -361,7 +367,7 @@ pub trait Dialect: Sync {
         None
     }
     /// What follows a SELECT of one row of `agent_runs` to lock it; `None` where `begin` has.
-    fn lock(&self, _lock: Lock) -> Option<&'static str> {
+    fn lock(&self, _lock: LockMode) -> Option<&'static str> {
         None
     }
     /// An expression that orders `table`, aliased `alias`, from its oldest row to its newest

@@ -3,7 +3,7 @@
 use super::connect::connect;
 use super::driver::value::Value;
 use super::driver::{Driver, Intent, MORE};
-use super::schema::columns::{Need, RUN_COLUMNS, RUNS};
+use super::schema::columns::{ColumnNeed, RUN_COLUMNS, RUNS};
 use super::schema::{engines, template};
 use super::sql_text::{listed, quoted};
 use crate::model::*;
@@ -42,7 +42,7 @@ impl Explorer {
     pub fn has_run_table(&self) -> Result<bool> {
         self.read(|driver| {
             Ok(driver.names()?.iter().any(|name| name == RUNS)
-                && driver.describe(RUNS)?.fit(RUNS, RUN_COLUMNS, Need::ToRead).is_ok())
+                && driver.describe(RUNS)?.fit(RUNS, RUN_COLUMNS, ColumnNeed::ToRead).is_ok())
         })
     }
 

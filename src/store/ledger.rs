@@ -55,7 +55,7 @@ impl Ledger {
         if !place.is_configured {
             return Ok(Self { personal: shared, ..Self::at(beside, clock) });
         }
-        let personal = place.personal.clone().map(LedgerPlace::file);
+        let personal = place.personal.clone().map(SideLocation::file);
         let personal = personal.map(|place| LedgerHome::at(&place, &identity, clock));
         let is_other = |home: &LedgerHome| home.location() != Some(&place.location);
         Ok(Self {

@@ -12,7 +12,7 @@ const MOST_TAILS: usize = 64;
 
 /// What a database connection caches between its transactions, so that repeated writes cost less.
 #[derive(Default)]
-pub struct Memo {
+pub struct ConnectionCache {
     pub(super) formats: OnceCell<OwnerFormats>,
     /// The select lists for a run, an event and a heartbeat. Building one costs more than reading a
     /// row with it.
@@ -24,7 +24,7 @@ pub struct Memo {
     tails: RefCell<HashMap<RunId, LogTail>>,
 }
 
-impl Memo {
+impl ConnectionCache {
     pub fn keep_tail(&self, run: &RunId, tail: LogTail) {
         let mut tails = self.tails.borrow_mut();
         if tails.len() >= MOST_TAILS {

@@ -63,7 +63,7 @@ impl Tx<'_> {
     }
 
     /// Each change of the policy, described as the command that made it.
-    pub fn policy_history(&self) -> Result<Vec<Response>> {
+    pub fn policy_history(&self) -> Result<Vec<OutageAction>> {
         let response = |PolicyRow { at, actor, queue, state, name, value }| {
             let mut action = match value {
                 Some(value) => format!("policy set {name}={value}"),
@@ -73,7 +73,14 @@ impl Tx<'_> {
             action.extend(state.map(|state| format!(" --state {state}")));
             let at = at?;
             let actor = actor.map(Actor::new);
-            Some(Response { actor, action, reason: None, first_at: at, last_at: at, runs: vec![] })
+            Some(OutageAction {
+                actor,
+                action,
+                reason: None,
+                first_at: at,
+                last_at: at,
+                runs: vec![],
+            })
         };
         Ok(self.policy_rows()?.into_iter().filter_map(response).collect())
     }

@@ -42,7 +42,7 @@ pub struct Schema {
     pub runs: Table,
     pub log: Option<Table>,
     pub beats: Option<Table>,
-    pub keeps: KeptTables,
+    pub keeps: RecordedTables,
     /// `runwatch_meta`; empty unless the database is adopted.
     pub meta: BTreeMap<String, String>,
     /// A mapped source's names for states, in upper case.

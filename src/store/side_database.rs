@@ -16,7 +16,7 @@ pub struct SideDatabase {
     pub location: Location,
     /// The value of the `source` column in this source's rows.
     pub source: String,
-    /// See [`LedgerPlace::marker_files`].
+    /// See [`SideLocation::marker_files`].
     marker_files: Vec<PathBuf>,
     pub clock: Clock,
     /// The connection, and what it was opened for. A reader may have no right to write.
@@ -39,7 +39,7 @@ impl SideDatabase {
     }
 
     /// The database that the configuration names, or else the user's own state database.
-    pub fn at(place: &LedgerPlace, identity: &str, clock: &Clock) -> Self {
+    pub fn at(place: &SideLocation, identity: &str, clock: &Clock) -> Self {
         let role = if place.is_configured { "its ledger" } else { "the watchdog's state database" };
         let marker_files = place.marker_files.clone();
         Self { marker_files, ..Self::new(role, place.location.clone(), identity, clock) }

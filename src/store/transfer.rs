@@ -9,7 +9,7 @@ use super::driver::value::Value;
 use super::driver::{Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
 use super::schema::columns::{
-    BEATS, ColumnType, Constraint, LOG, Need, PUBLIC, PublicColumn, RUNS,
+    BEATS, ColumnNeed, ColumnType, Constraint, LOG, PUBLIC, PublicColumn, RUNS,
 };
 use super::schema::table::{Column, Table};
 use super::schema::{COPIED_DEADLINE, COPIED_MAPPING, detect, migrations};
@@ -234,7 +234,8 @@ fn declaration(public: &[PublicColumn], column: &Column) -> (ColumnType, Constra
         "real" | "double" | "float" => ColumnType::Real,
         _ => ColumnType::Text,
     };
-    let known =
-        public.iter().find(|known| known.name == column.name && known.need != Need::OfMapping);
+    let known = public
+        .iter()
+        .find(|known| known.name == column.name && known.need != ColumnNeed::OfMapping);
     known.map_or((by_kind, Constraint::Null), |known| (known.column_type, known.constraint))
 }

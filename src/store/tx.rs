@@ -8,7 +8,7 @@ use super::beats_from::BeatsFrom;
 use super::database::Database;
 use super::driver::{Dialect, Driver, Intent};
 use super::ledger::Ledger;
-use super::memo::Memo;
+use super::memo::ConnectionCache;
 use super::records::Records;
 use super::schema::Schema;
 use super::schema::columns::{AUDIT, PARENT};
@@ -24,7 +24,7 @@ use crate::model::*;
 pub struct Tx<'a> {
     pub(super) driver: &'a dyn Driver,
     pub(super) schema: &'a Schema,
-    pub memo: &'a Memo,
+    pub memo: &'a ConnectionCache,
     /// runwatch's tables are at schema version 1. This is never so in a write.
     pub(super) is_v1: bool,
     pub(super) beats_from: Option<(&'a BeatsFrom, Intent)>,
@@ -35,7 +35,11 @@ pub struct Tx<'a> {
 }
 
 impl<'a> Tx<'a> {
-    pub(super) fn new(driver: &'a dyn Driver, schema: &'a Schema, memo: &'a Memo) -> Self {
+    pub(super) fn new(
+        driver: &'a dyn Driver,
+        schema: &'a Schema,
+        memo: &'a ConnectionCache,
+    ) -> Self {
         Self { driver, schema, memo, is_v1: false, beats_from: None, ledger: None, source: "" }
     }
 

@@ -22,12 +22,12 @@ fn fixtures() -> PathBuf {
 }
 
 /// A world whose database holds the dump of a real engine.
-struct Recorded {
+struct EngineFixture {
     world: World,
     dump: String,
 }
 
-impl Recorded {
+impl EngineFixture {
     /// Loads the fixture `name`. On SQLite the clock is set to the moment of the dump. Returns `None` if the
     /// dump needs PostgreSQL and that is not installed.
     fn of(name: &str) -> Option<Self> {
@@ -93,7 +93,7 @@ impl Recorded {
     }
 }
 
-impl std::ops::Deref for Recorded {
+impl std::ops::Deref for EngineFixture {
     type Target = World;
 
     fn deref(&self) -> &World {

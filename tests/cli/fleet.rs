@@ -15,7 +15,7 @@ mod unreadable;
 
 use std::process::Command;
 
-use crate::support::{Plain, Ran, Shape, World, each, skip};
+use crate::support::{CommandOutput, Plain, Shape, World, each, skip};
 
 fn plain<'a>(world: &'a World, name: &str) -> Plain<'a> {
     Plain::at(world, name, Shape::FULL)
@@ -39,5 +39,5 @@ fn promtool(arguments: &[&str], input: &str) {
     }
     let mut command = Command::new("promtool");
     command.args(arguments).current_dir(env!("CARGO_MANIFEST_DIR"));
-    Ran::of(command, input).exits(0);
+    CommandOutput::of(command, input).exits(0);
 }

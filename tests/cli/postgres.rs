@@ -7,14 +7,14 @@ macro_rules! on_both_stores {
         mod on_sqlite {
             $(#[test]
             fn $case() {
-                super::$case(&super::Bench::sqlite());
+                super::$case(&super::StoreWorld::sqlite());
             })*
         }
 
         mod on_postgres {
             $(#[test]
             fn $case() {
-                if let Some(bench) = super::Bench::postgres() {
+                if let Some(bench) = super::StoreWorld::postgres() {
                     super::$case(&bench);
                 }
             })*
@@ -43,13 +43,13 @@ use self::cluster::Cluster;
 use crate::support::World;
 
 /// A world on either store, on the system's clock, with direct SQL access to its database.
-struct Bench {
+struct StoreWorld {
     world: World,
     /// The PostgreSQL server, or `None` on SQLite.
     server: Option<&'static Cluster>,
 }
 
-impl Bench {
+impl StoreWorld {
     fn sqlite() -> Self {
         Self { world: World::on_system_clock(), server: None }
     }
@@ -82,7 +82,7 @@ impl Bench {
     }
 }
 
-impl std::ops::Deref for Bench {
+impl std::ops::Deref for StoreWorld {
     type Target = World;
 
     fn deref(&self) -> &World {

@@ -117,15 +117,15 @@ impl World {
         command
     }
 
-    pub fn run(&self, line: &str) -> Ran {
-        Ran::of(self.command(line), "")
+    pub fn run(&self, line: &str) -> CommandOutput {
+        CommandOutput::of(self.command(line), "")
     }
 
     /// Runs a script in `sh`, as a person would paste it.
-    pub fn shell(&self, script: &str) -> Ran {
+    pub fn shell(&self, script: &str) -> CommandOutput {
         let mut command = self.program("sh");
         command.args(["-c", script]);
-        Ran::of(command, "")
+        CommandOutput::of(command, "")
     }
 
     /// The JSON answer of a command that must exit with `code`.
@@ -191,14 +191,14 @@ impl Drop for World {
 
 /// The exit code and output of a command that has ended.
 #[derive(Debug)]
-pub struct Ran {
+pub struct CommandOutput {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
     command: String,
 }
 
-impl Ran {
+impl CommandOutput {
     pub fn of(command: Command, stdin: impl Into<Vec<u8>>) -> Self {
         let shown = format!("{:?}", command.get_args().collect::<Vec<_>>());
         let output = assert_cmd::Command::from_std(command).write_stdin(stdin).output().unwrap();

@@ -88,7 +88,7 @@ fn simulate(seed: u64) -> usize {
                     actor: Actor::new("test"),
                 };
                 let (worker, promise, first_phase) =
-                    (WorkerId::new("w"), Some(Promise::Never), Phase::Executing);
+                    (WorkerId::new("w"), Some(HeartbeatPromise::Never), Phase::Executing);
                 send(runs.len(), Command::Enqueue(new));
                 send(
                     runs.len(),

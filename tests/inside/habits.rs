@@ -93,7 +93,7 @@ impl Worker {
 
     fn claim(&mut self) {
         let (worker, promise, first_phase) =
-            (WorkerId::new("w"), Some(Promise::Never), Phase::Executing);
+            (WorkerId::new("w"), Some(HeartbeatPromise::Never), Phase::Executing);
         self.send(Command::Claim(Claim {
             client: None,
             is_session: false,

@@ -2,7 +2,7 @@ use clap::FromArgMatches;
 
 use super::{stalled, status};
 use crate::cli::context::Context;
-use crate::cli::flags::global::Global;
+use crate::cli::flags::global::GlobalArgs;
 use crate::model::*;
 use crate::ops::demo;
 use crate::render::screen::{Screen, Tone};
@@ -52,7 +52,7 @@ fn show<A: FromArgMatches, T>(
     let words = shlex::split(&format!("{command} --color {color}")).unwrap_or_default();
     let unparsed = |error: clap::Error| Error::usage(error.to_string());
     let matches = (context.definition)().try_get_matches_from(words).map_err(unparsed)?;
-    let global = Global::from_arg_matches(&matches).map_err(unparsed)?;
+    let global = GlobalArgs::from_arg_matches(&matches).map_err(unparsed)?;
     let args = A::from_arg_matches(matches.subcommand().map_or(&matches, |(_, own)| own));
     run(&Context::new(global, &matches, context.definition), args.map_err(unparsed)?).map(drop)
 }

@@ -29,7 +29,7 @@ pub struct Args {
     payload: Option<String>,
     /// Hold it for a duration, or until a time, which needs a zone unless this machine is on UTC
     #[arg(long, value_name = "WHEN", value_parser = clock::parse_schedule)]
-    not_before: Option<When>,
+    not_before: Option<TypedTime>,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<Exit> {

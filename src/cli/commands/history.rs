@@ -7,7 +7,7 @@ use crate::host::stop::StopSignal;
 use crate::model::*;
 use crate::ops::history::follow::Follower;
 use crate::ops::history::spool::Spool;
-use crate::ops::history::{self, Query, Timeline};
+use crate::ops::history::{self, HistoryQuery, Timeline};
 use crate::ops::inspect;
 use crate::render::history::markdown;
 use crate::render::history::timeline::Printer;
@@ -43,10 +43,10 @@ pub struct Args {
     tree: bool,
     /// Only events from this time on, such as 03:12, 45m or yesterday
     #[arg(long, value_name = "TIME")]
-    since: Option<When>,
+    since: Option<TypedTime>,
     /// Only events up to this time
     #[arg(long, value_name = "TIME")]
-    until: Option<When>,
+    until: Option<TypedTime>,
     /// Go on printing events as they are recorded
     #[arg(short, long, conflicts_with_all = ["until", "at"])]
     follow: bool,
@@ -121,7 +121,7 @@ pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
         (sources.list.found, filter.family) = (vec![source], Some(family));
     }
     let (since, until) = (args.since, args.until);
-    let query = Query { run, since, until, filter, options: args.options.options() };
+    let query = HistoryQuery { run, since, until, filter, options: args.options.options() };
     let is_filtered = !query.filter.is_empty();
     if args.report || (context.format == Format::Markdown && query.run.is_none()) {
         let answer = history::outage::report(&sources, &query)?;
@@ -169,10 +169,11 @@ fn print_table(context: &Context, answer: &HistoryAnswer, most: usize) -> Result
 /// Prints each event as a JSON line, then a `summary` line that says whether the read was complete.
 fn print_jsonl(context: &Context, mut timeline: Timeline, follows: bool) -> Result<HistorySummary> {
     let (mut spool, order) = (Spool::default(), timeline.order());
-    let mut keep = |entry: Entry| spool.push(entry.rank(order), |out| jsonl::event(&entry, out));
+    let mut keep =
+        |entry: TimelineEntry| spool.push(entry.rank(order), |out| jsonl::event(&entry, out));
     let summary = if follows {
         let follower = Follower::start(timeline, &mut keep)?;
-        context.aside(|screen| screen.caveats(&follower.summary().read_status));
+        context.print_stderr(|screen| screen.caveats(&follower.summary().read_status));
         let stop = StopSignal::catch();
         spool.drain(print_bytes)?;
         follow(context, follower, &stop, |entries| {
@@ -212,16 +213,16 @@ fn follow(
     context: &Context,
     mut follower: Follower,
     stop: &StopSignal,
-    mut print: impl FnMut(&[Entry]) -> Result<()>,
+    mut print: impl FnMut(&[TimelineEntry]) -> Result<()>,
 ) -> Result<HistorySummary> {
     let mut is_stopped = false;
     while !is_stopped && follower.is_alive() && terminal::is_stdout_open() {
         // Poll once more after a signal, so that every event recorded before it is printed.
-        is_stopped = stop.comes_within(follower.pause);
+        is_stopped = stop.wait_timeout(follower.pause);
         let poll = follower.poll();
         print(&poll.entries)?;
         for problem in poll.problems {
-            context.aside(|screen| screen.error(&problem.to_error()));
+            context.print_stderr(|screen| screen.error(&problem.to_error()));
         }
     }
     Ok(follower.finish())

@@ -22,7 +22,7 @@ pub struct Args {
     retry_safe: bool,
     /// Only runs that ended since then, such as 2h or "2026-08-18 03:12" (UTC)
     #[arg(long, value_name = "TIME", conflicts_with = "run", help_heading = "Choosing runs")]
-    since: Option<When>,
+    since: Option<TypedTime>,
     #[command(flatten)]
     target: TargetArgs,
 }

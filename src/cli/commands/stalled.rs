@@ -63,7 +63,7 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
                 None => drop(terminal::print(&metrics)?),
             }
             // The metrics show only that the read was incomplete, so print the reason as well.
-            context.aside(|screen| screen.caveats(&answer.read_status));
+            context.print_stderr(|screen| screen.caveats(&answer.read_status));
         }
         _ => {
             let draw = |screen: &mut Screen| render::board::stalled(screen, &answer, &layout);

@@ -44,7 +44,7 @@ pub struct Args {
     run: Option<RunId>,
     /// Also list the runs that finished since then, such as 2h or "2026-08-18 03:12" (UTC)
     #[arg(long, value_name = "TIME", conflicts_with = "run", help_heading = "Choosing runs")]
-    since: Option<When>,
+    since: Option<TypedTime>,
     /// The most finished runs to list, newest first
     #[arg(
         long,

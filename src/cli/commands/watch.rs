@@ -65,8 +65,8 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["once", "interval", "dry_run", "retire"])]
     test: bool,
     /// Deal with the notices that were not delivered, and exit
-    #[arg(long, value_name = "WHAT", value_parser = choice::<BacklogOrder>(), conflicts_with_all = ["once", "interval", "dry_run", "retire", "test"])]
-    backlog: Option<BacklogOrder>,
+    #[arg(long, value_name = "WHAT", value_parser = choice::<BacklogAction>(), conflicts_with_all = ["once", "interval", "dry_run", "retire", "test"])]
+    backlog: Option<BacklogAction>,
     /// With --backlog, only those of this receiver
     #[arg(long, value_name = "NAME", requires = "backlog")]
     receiver: Option<String>,
@@ -128,7 +128,7 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
         service.report(&answer.summary);
         if !service.sleep_until(started + interval.as_duration()) {
             let stopped = watchdog.stop(&sources);
-            context.aside(|screen| screen.caveats(&stopped));
+            context.print_stderr(|screen| screen.caveats(&stopped));
             return Ok(Exit::Done);
         }
     }

@@ -9,7 +9,7 @@ const LAST: usize = 900;
 
 /// The flags that every command takes, except `--db`, which [`with_db`] adds.
 #[derive(clap::Args)]
-pub struct Global {
+pub struct GlobalArgs {
     /// Configuration file [env: RUNWATCH_CONFIG] [default: ~/.config/runwatch/config.toml]
     #[arg(long, global = true, value_name = "FILE", display_order = LAST, hide_short_help = true)]
     pub config: Option<PathBuf>,

@@ -98,7 +98,7 @@ impl OperatorArgs {
             match write::preview(store, id, &Command::Operator(operator.clone(), act.clone())) {
                 Ok(preview) if self.dry_run => return Ok(preview.answer),
                 Ok(preview) => {
-                    context.aside(|screen| {
+                    context.print_stderr(|screen| {
                         render::run::proposal(screen, &preview.before, &preview.answer)
                     });
                     terminal::confirm("Go ahead?")?;

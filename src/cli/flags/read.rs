@@ -4,8 +4,8 @@ use crate::host::clock;
 use crate::model::*;
 use crate::ops::read::view::ReadOptions;
 
-fn past_moment(text: &str) -> Result<When, String> {
-    let (when, now) = (text.parse::<When>()?, clock::clock()());
+fn past_moment(text: &str) -> Result<TypedTime, String> {
+    let (when, now) = (text.parse::<TypedTime>()?, clock::clock()());
     let at = when.resolve(now, Direction::Past);
     if at.is_future(now) {
         let (at, ahead, now) = (at.to_second(), at.since(now), now.format("%R"));
@@ -25,7 +25,7 @@ macro_rules! overrides {
         pub struct ReadArgs {
             /// Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)
             #[arg(long, value_name = "TIME", value_parser = past_moment, help_heading = None)]
-            at: Option<When>,
+            at: Option<TypedTime>,
             $(
                 $(#[$help])*
                 #[arg(long, value_name = $value, hide_short_help = true, value_parser = |text: &str| Setting::new(stringify!($key), text))]

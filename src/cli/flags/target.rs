@@ -33,7 +33,7 @@ pub struct TargetArgs {
     owner_stopped: bool,
     /// Set by `retry`, the only action that takes `--since`.
     #[arg(skip)]
-    pub since: Option<When>,
+    pub since: Option<TypedTime>,
 }
 
 /// [`TargetArgs`] plus `--owner-stopped`, for the commands that requeue a run.
@@ -121,7 +121,7 @@ impl TargetArgs {
         }
         let changes = previews.count(BulkOutcome::WouldChange);
         if changes > 0 && self.operator.needs_confirmation() {
-            context.aside(propose);
+            context.print_stderr(propose);
             terminal::confirm("Go ahead?")?;
         }
         let mut results = batch.write_promised(&runs, previews.results, act);

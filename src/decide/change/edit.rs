@@ -24,12 +24,12 @@ pub enum LeaseEnd {
     Revoked,
 }
 
-pub fn changed(message: impl Into<String>) -> Result<Answer> {
-    Ok(Answer { changed: true, message: message.into(), ..Answer::default() })
+pub fn changed(message: impl Into<String>) -> Result<CommandReply> {
+    Ok(CommandReply { changed: true, message: message.into(), ..CommandReply::default() })
 }
 
-pub fn unchanged(message: impl Into<String>) -> Result<Answer> {
-    Ok(Answer { changed: false, message: message.into(), ..Answer::default() })
+pub fn unchanged(message: impl Into<String>) -> Result<CommandReply> {
+    Ok(CommandReply { changed: false, message: message.into(), ..CommandReply::default() })
 }
 
 impl<'a> RunEdit<'a> {
@@ -214,13 +214,13 @@ impl<'a> RunEdit<'a> {
     }
 
     /// Adds the audit row, and answers that the run has changed.
-    pub fn done(&mut self, action: Action, message: impl Into<String>) -> Result<Answer> {
+    pub fn done(&mut self, action: Action, message: impl Into<String>) -> Result<CommandReply> {
         self.audit(action);
         changed(message)
     }
 
     /// The writes are kept even if `answer` is a refusal.
-    pub fn into_decision(self, answer: Result<Answer>) -> Decision {
+    pub fn into_decision(self, answer: Result<CommandReply>) -> Decision {
         Decision { after: self.after, writes: self.writes, answer }
     }
 }

@@ -9,8 +9,8 @@ pub fn begin(
     key: &EffectKey,
     detail: Option<Detail>,
     child: Option<Process>,
-    lookups: &Lookups,
-) -> Result<Answer> {
+    lookups: &CommandLookups,
+) -> Result<CommandReply> {
     let facts = edit.before;
     let earlier = facts.effect(Some(key));
     let shared = chain::deciding(&lookups.chain_effects, key);
@@ -32,7 +32,13 @@ pub fn begin(
         Some((false, EffectStatus::Applied)) => {
             let message = format!("skip: effect {key} is already applied");
             let result = deciding.and_then(|effect| effect.result.clone());
-            return Ok(Answer { changed: false, skip: Some(true), result, message, begun: None });
+            return Ok(CommandReply {
+                changed: false,
+                skip: Some(true),
+                result,
+                message,
+                begun: None,
+            });
         }
         Some((false, EffectStatus::NotApplied)) | None => {}
     }
@@ -55,7 +61,7 @@ pub fn begin(
         ..Effect::default()
     });
     let answer = edit.done(Action::EffectBegin, format!("go ahead: effect {key} is begun"))?;
-    Ok(Answer { skip: Some(false), begun, ..answer })
+    Ok(CommandReply { skip: Some(false), begun, ..answer })
 }
 
 /// Refuses to go on while one of `records` is open or in conflict.
@@ -84,7 +90,11 @@ fn is_about_earlier_try(effect: &Effect, report: &EffectEnd) -> bool {
         && report.of_try.zip(effect.last_try).is_some_and(|(named, last)| named != last)
 }
 
-pub fn end(edit: &mut RunEdit, report: &EffectEnd, lookups: &Lookups) -> Result<Answer> {
+pub fn end(
+    edit: &mut RunEdit,
+    report: &EffectEnd,
+    lookups: &CommandLookups,
+) -> Result<CommandReply> {
     let EffectEnd { key, outcome, detail, result, .. } = report;
     let (outcome, result) = (*outcome, result.clone());
     let facts = edit.before;

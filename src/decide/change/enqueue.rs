@@ -5,7 +5,7 @@ use crate::model::*;
 
 /// Safe to repeat: the same run again changes nothing, and a different one under its id is refused.
 /// This holds for a run that has finished, and after it has been pruned.
-pub fn enqueue(edit: &mut RunEdit, new: &NewRun, lookups: &Lookups) -> Result<Answer> {
+pub fn enqueue(edit: &mut RunEdit, new: &NewRun, lookups: &CommandLookups) -> Result<CommandReply> {
     let facts = edit.before;
     if let Some(payload) = &lookups.existing {
         return enqueue_again(facts, payload.as_ref(), new, lookups);
@@ -42,8 +42,8 @@ fn enqueue_again(
     facts: &Facts,
     payload: Option<&Detail>,
     new: &NewRun,
-    lookups: &Lookups,
-) -> Result<Answer> {
+    lookups: &CommandLookups,
+) -> Result<CommandReply> {
     let id = &facts.row.id;
     if new.inherits.is_some() {
         return Err(Error::refused(format!("its successor {id} exists already"))

@@ -11,8 +11,8 @@ pub fn act(
     edit: &mut RunEdit,
     act: &OperatorAct,
     operator: &Operator,
-    lookups: &Lookups,
-) -> Result<Answer> {
+    lookups: &CommandLookups,
+) -> Result<CommandReply> {
     let facts = edit.before;
     if facts.is_final() && !matches!(act, OperatorAct::Reconcile(_) | OperatorAct::Retry { .. }) {
         let hint = if retry::is_retriable(facts) && facts.engine.is_none() {
@@ -84,7 +84,7 @@ fn needs_lease(edit: &RunEdit, verb: &str) -> Result<()> {
         .hint(hint))
 }
 
-fn extend(edit: &mut RunEdit, span: Span) -> Result<Answer> {
+fn extend(edit: &mut RunEdit, span: Span) -> Result<CommandReply> {
     needs_lease(edit, "extend")?;
     if edit.before.state() == Some(State::Blocked) {
         let message = "a BLOCKED run cannot stall, so a deadline would change nothing";
@@ -98,7 +98,7 @@ fn extend(edit: &mut RunEdit, span: Span) -> Result<Answer> {
     edit.done(Action::Extend, message)
 }
 
-fn resume(edit: &mut RunEdit, answer: Option<&Detail>, retry_safe: bool) -> Result<Answer> {
+fn resume(edit: &mut RunEdit, answer: Option<&Detail>, retry_safe: bool) -> Result<CommandReply> {
     let facts = edit.before;
     if session::awaits_prompt(facts) && answer.is_none() {
         return unchanged("the session goes on with its next prompt");

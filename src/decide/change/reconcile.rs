@@ -13,8 +13,8 @@ pub fn record(
     edit: &mut RunEdit,
     given: &Reconciliation,
     is_fenced: bool,
-    lookups: &Lookups,
-) -> Result<Answer> {
+    lookups: &CommandLookups,
+) -> Result<CommandReply> {
     let facts = edit.before;
     let mut effect = choose(facts, given)?.clone();
     let outcome = given.conclusion.outcome();
@@ -49,7 +49,8 @@ pub fn record(
     settle(&mut effect, outcome, given.amend);
     let actor = edit.actor.clone().unwrap_or_else(|| Actor::new("unknown"));
     let (found, evidence) = (given.conclusion, given.evidence.clone());
-    let attempt = Attempt { at: edit.now, actor, outcome: found, evidence, token: effect.token };
+    let attempt =
+        ReconcileAttempt { at: edit.now, actor, outcome: found, evidence, token: effect.token };
     push_note(&mut effect.attempts, attempt);
     let detail =
         serde_json::json!({ "key": effect.key, "outcome": found, "evidence": given.evidence });
@@ -193,7 +194,7 @@ fn require_stopped(
     edit: &RunEdit,
     effect: &Effect,
     found_by: FoundBy,
-    lookups: &Lookups,
+    lookups: &CommandLookups,
 ) -> Result<()> {
     let owner = effect.owner.as_ref();
     let worker = owner.and_then(|owner| owner.worker.as_ref());
@@ -217,7 +218,7 @@ fn sign_of_life(
     edit: &RunEdit,
     effect: &Effect,
     owner: &Owner,
-    lookups: &Lookups,
+    lookups: &CommandLookups,
 ) -> Option<String> {
     if proof::is_caller_gone(effect) {
         return None;

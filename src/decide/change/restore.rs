@@ -16,7 +16,7 @@ pub fn token_gap(now: Time) -> i64 {
 
 /// Raises the token of a run that is not final. A lease is revoked, since its worker may have done
 /// anything since the copy was made. Any other run stays as it is.
-pub(super) fn fence_out(edit: &mut RunEdit, actor: &Actor, token_gap: i64) -> Result<Answer> {
+pub(super) fn fence_out(edit: &mut RunEdit, actor: &Actor, token_gap: i64) -> Result<CommandReply> {
     let facts = edit.before;
     edit.actor = Some(actor.clone());
     edit.reason = Some(Note::new("the database was loaded with `init --from`"));

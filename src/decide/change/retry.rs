@@ -9,7 +9,11 @@ pub fn is_retriable(facts: &Facts) -> bool {
     matches!(facts.state(), Some(State::Failed | State::Cancelled))
 }
 
-pub fn retry(edit: &mut RunEdit, retry_safe: bool, lookups: &Lookups) -> Result<Answer> {
+pub fn retry(
+    edit: &mut RunEdit,
+    retry_safe: bool,
+    lookups: &CommandLookups,
+) -> Result<CommandReply> {
     let facts = edit.before;
     if !is_retriable(facts) {
         let state = edit.old_state();
@@ -27,7 +31,7 @@ pub fn retry(edit: &mut RunEdit, retry_safe: bool, lookups: &Lookups) -> Result<
         return edit.done(Action::Retry, message);
     }
     may_repeat(facts, lookups, retry_safe || edit.policy.retry_safe)?;
-    let mut origin = facts.record.retry_of.as_deref().cloned().unwrap_or_else(|| Origin {
+    let mut origin = facts.record.retry_of.as_deref().cloned().unwrap_or_else(|| RetryOrigin {
         first: facts.row.id.clone(),
         retry: 0,
         predecessors: Vec::new(),
@@ -42,7 +46,7 @@ pub fn retry(edit: &mut RunEdit, retry_safe: bool, lookups: &Lookups) -> Result<
     let new = NewRun {
         queue: facts.row.queue.clone(),
         payload: lookups.existing.clone().flatten(),
-        not_before: facts.row.not_before.valid().filter(|due| *due > edit.now).map(When::from),
+        not_before: facts.row.not_before.valid().filter(|due| *due > edit.now).map(TypedTime::from),
         parent: facts.row.parent.clone(),
         actor: edit.actor.clone().unwrap_or_default(),
         inherits: Some(inherits),
@@ -58,7 +62,7 @@ pub fn retry(edit: &mut RunEdit, retry_safe: bool, lookups: &Lookups) -> Result<
     edit.done(Action::Retry, format!("retried as {id}{skipped}"))
 }
 
-fn may_repeat(facts: &Facts, lookups: &Lookups, is_retry_safe: bool) -> Result<()> {
+fn may_repeat(facts: &Facts, lookups: &CommandLookups, is_retry_safe: bool) -> Result<()> {
     // Not even --retry-safe allows a retry while an effect with a key is unsettled.
     let records = &lookups.chain_effects;
     let is_own_unnamed = |it: &ChainEffect| it.run == facts.row.id && it.effect.key.is_none();
@@ -88,7 +92,7 @@ fn may_repeat(facts: &Facts, lookups: &Lookups, is_retry_safe: bool) -> Result<(
 }
 
 /// A cancel through runwatch would have recorded an unnamed effect.
-fn was_cancelled_at_work_in_sql(facts: &Facts, lookups: &Lookups) -> bool {
+fn was_cancelled_at_work_in_sql(facts: &Facts, lookups: &CommandLookups) -> bool {
     let was_at_work = |state: State| state.is_working() && state != State::Planning;
     facts.state() == Some(State::Cancelled)
         && lookups.last_change.as_ref().is_some_and(|change| {
@@ -97,7 +101,7 @@ fn was_cancelled_at_work_in_sql(facts: &Facts, lookups: &Lookups) -> bool {
 }
 
 /// Moves a retry's fence, and notes in its history, that an effect of an earlier run has changed.
-pub fn note_earlier_effect(edit: &mut RunEdit, change: &EffectChange) -> Result<Answer> {
+pub fn note_earlier_effect(edit: &mut RunEdit, change: &EffectChange) -> Result<CommandReply> {
     let (facts, ChainEffect { run, effect }) = (edit.before, &change.record);
     let earlier = chain::earlier_runs(facts);
     if !earlier.contains(run) {

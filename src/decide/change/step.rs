@@ -10,7 +10,7 @@ pub fn begin(
     retry: bool,
     deadline: Option<Span>,
     child: Option<Process>,
-) -> Result<Answer> {
+) -> Result<CommandReply> {
     let retries =
         if retry { edit.before.row.retry_count.unwrap_or(0).saturating_add(1) } else { 0 };
     let deadline = capped(edit, deadline.map(|span| edit.now + span));
@@ -18,7 +18,10 @@ pub fn begin(
 }
 
 /// Like `begin`, for a step that may be current already. The same tool keeps its retry count.
-pub fn keep(edit: &mut RunEdit, CurrentStep { tool, deadline }: &CurrentStep) -> Result<Answer> {
+pub fn keep(
+    edit: &mut RunEdit,
+    CurrentStep { tool, deadline }: &CurrentStep,
+) -> Result<CommandReply> {
     let (facts, deadline) = (edit.before, capped(edit, *deadline));
     let is_same_tool = facts.row.current_tool.as_ref() == Some(tool);
     let step = Step { after: progress::active_seq(facts), deadline };
@@ -39,7 +42,7 @@ fn note(
     retries: i64,
     deadline: Option<Time>,
     child: Option<Process>,
-) -> Result<Answer> {
+) -> Result<CommandReply> {
     edit.evidence = Some(Detail::of(&serde_json::json!({
         "tool": tool, "retry_count": retries, "deadline": deadline, "pid": child.as_ref().map(|child| child.pid),
     })));

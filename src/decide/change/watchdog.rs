@@ -12,7 +12,11 @@ use crate::decide::run::{progress, proof, session};
 use crate::decide::watchdog::backoff;
 use crate::model::*;
 
-pub fn act(edit: &mut RunEdit, act: &WatchdogAct, lookups: &Lookups) -> Result<Answer> {
+pub fn act(
+    edit: &mut RunEdit,
+    act: &WatchdogAct,
+    lookups: &CommandLookups,
+) -> Result<CommandReply> {
     let (facts, now, policy) = (edit.before, edit.now, edit.policy);
     let judged = judge(facts, now, policy);
     let seen = summary(facts, &judged, now, policy);
@@ -156,7 +160,7 @@ pub fn pending_action(
     PendingAction { id: None, at, run_id, label, verdict, summary, message }
 }
 
-pub fn ack(edit: &mut RunEdit, Ack { until, actor, reason }: &Ack) -> Result<Answer> {
+pub fn ack(edit: &mut RunEdit, Ack { until, actor, reason }: &Ack) -> Result<CommandReply> {
     let verdict = judge(edit.before, edit.now, edit.policy).verdict;
     (edit.actor, edit.reason) = (Some(actor.clone()), Some(reason.clone()));
     edit.evidence = Some(Detail::of(&json!({ "verdict": verdict, "until": until })));

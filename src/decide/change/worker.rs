@@ -7,7 +7,7 @@ use crate::decide::run::{log, session};
 use crate::decide::session::turns;
 use crate::model::*;
 
-pub fn claim(edit: &mut RunEdit, claim: &Claim, lookups: &Lookups) -> Result<Answer> {
+pub fn claim(edit: &mut RunEdit, claim: &Claim, lookups: &CommandLookups) -> Result<CommandReply> {
     let (facts, now) = (edit.before, edit.now);
     if claim.is_session && session::is_left_for_prompt(facts) {
         take_back(edit);
@@ -62,13 +62,13 @@ pub fn claim(edit: &mut RunEdit, claim: &Claim, lookups: &Lookups) -> Result<Ans
     }));
     // The claim counts as a heartbeat. It has no `seq`, so the worker's next one is not taken for a
     // replay.
-    let beat = (claim.promise != Some(Promise::Never)).then(|| Beat {
+    let beat = (claim.promise != Some(HeartbeatPromise::Never)).then(|| Beat {
         worker: claim.worker.clone(),
         at: now,
         seq: None,
         state: Some(facts.row.id.to_string()),
         incarnation: claim.incarnation.clone(),
-        interval: claim.promise.and_then(Promise::interval),
+        interval: claim.promise.and_then(HeartbeatPromise::interval),
     });
     after.beat_summary.to_mut().newest = beat.clone();
     edit.writes.beat = beat;
@@ -128,7 +128,7 @@ pub fn name(act: &WorkerAct) -> &'static str {
     }
 }
 
-pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &Lookups) -> Result<Answer> {
+pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &CommandLookups) -> Result<CommandReply> {
     let facts = edit.before;
     if facts.state().is_none() || !facts.is_leased() {
         let message = format!("the run is {}, and no worker holds it", edit.old_state());
@@ -218,7 +218,7 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &Lookups) -> Result<Ans
     }
 }
 
-fn repeated(key: &ProgressKey, same_content: bool) -> Result<Answer> {
+fn repeated(key: &ProgressKey, same_content: bool) -> Result<CommandReply> {
     if same_content {
         return unchanged(format!("already recorded under key {key}"));
     }
@@ -232,7 +232,7 @@ fn advance(
     kind: &Kind,
     detail: Option<Detail>,
     to: Option<Phase>,
-) -> Result<Answer> {
+) -> Result<CommandReply> {
     let accepted = accepted_in(phase);
     if !accepted.contains(kind) {
         let names: Vec<_> = accepted.iter().map(Kind::to_string).collect();
@@ -267,7 +267,7 @@ fn block(
     on: Option<&RunId>,
     needs_answer: bool,
     wait: Option<&Wait>,
-) -> Result<Answer> {
+) -> Result<CommandReply> {
     if on == Some(&edit.before.row.id) {
         return Err(Error::refused("a run cannot wait for itself")
             .hint("give --on the run whose end it needs"));
@@ -303,7 +303,10 @@ fn block(
 }
 
 /// Ends the run of a closed session as its last turn ended. `detail` is a JSON object.
-pub(super) fn end_session(edit: &mut RunEdit, mut detail: serde_json::Value) -> Result<Answer> {
+pub(super) fn end_session(
+    edit: &mut RunEdit,
+    mut detail: serde_json::Value,
+) -> Result<CommandReply> {
     let session = edit.before.record.session.as_deref();
     let Some((into, why)) = session.and_then(turns::halt) else {
         return finish(edit, Ending::Succeeded, Some(Detail::of(&detail)));
@@ -312,7 +315,7 @@ pub(super) fn end_session(edit: &mut RunEdit, mut detail: serde_json::Value) -> 
     halt(edit, into, session.is_some_and(session::is_in_call), &Detail::of(&detail))
 }
 
-fn finish(edit: &mut RunEdit, ending: Ending, detail: Option<Detail>) -> Result<Answer> {
+fn finish(edit: &mut RunEdit, ending: Ending, detail: Option<Detail>) -> Result<CommandReply> {
     match (ending, edit.before.open_effects().next()) {
         (Ending::Succeeded, Some(effect)) => {
             let message = format!("the run cannot succeed while {} is open", effect.name());
@@ -331,7 +334,12 @@ fn finish(edit: &mut RunEdit, ending: Ending, detail: Option<Detail>) -> Result<
     edit.done(Action::Finish, format!("finished; now {}", edit.new_state()))
 }
 
-fn halt(edit: &mut RunEdit, into: Halt, was_in_call: bool, detail: &Detail) -> Result<Answer> {
+fn halt(
+    edit: &mut RunEdit,
+    into: Halt,
+    was_in_call: bool,
+    detail: &Detail,
+) -> Result<CommandReply> {
     edit.reason = detail.text_of("reason").map(Note::new);
     if into == Halt::Unfinished {
         lease::interrupt(edit, false);
@@ -363,7 +371,7 @@ pub fn accepted_in(phase: Phase) -> &'static [Kind] {
 }
 
 /// Whether a QUEUED run may be claimed. One whose `not_before` cannot be read may not.
-pub fn is_on_offer(not_before: &Stamp, now: Time, policy: &Policy) -> bool {
+pub fn is_on_offer(not_before: &StoredTime, now: Time, policy: &Policy) -> bool {
     !policy.hold && not_before.invalid().is_none() && not_before.valid() <= Some(now)
 }
 

@@ -5,17 +5,17 @@ use crate::decide::fleet::watchdogs::{is_running, is_silent};
 use crate::model::*;
 
 /// The ids of the runs that `is_wanted` chooses.
-pub fn runs_where(view: &SourceView, is_wanted: impl Fn(&JudgedRun) -> bool) -> Cases {
+pub fn runs_where(view: &SourceView, is_wanted: impl Fn(&JudgedRun) -> bool) -> FaultCases {
     view.runs.iter().filter(|run| is_wanted(run)).map(|run| &run.facts.row.id).collect()
 }
 
-pub fn runs_judged(view: &SourceView, verdict: Verdict) -> Cases {
+pub fn runs_judged(view: &SourceView, verdict: Verdict) -> FaultCases {
     runs_where(view, |run| run.judgement.verdict == verdict)
 }
 
 /// The watchdogs that are running, and those that went silent without stopping cleanly.
-pub fn watchdogs(view: &SourceView) -> (Cases, Cases) {
-    let (mut ticking, mut silent) = (Cases::default(), Cases::default());
+pub fn watchdogs(view: &SourceView) -> (FaultCases, FaultCases) {
+    let (mut ticking, mut silent) = (FaultCases::default(), FaultCases::default());
     for tick in view.ticks.iter() {
         let age = view.now.since(tick.last_tick_at);
         let cases = match tick {

@@ -11,7 +11,7 @@ pub const ACTIONS: [Action; 5] =
     [Action::Claim, Action::Refused, Action::SqlInsert, Action::SqlClaim, Action::SqlChange];
 
 /// Adds the faults of one run's row and log to `counts`.
-pub fn run(counts: &mut RowCounts, run: &RunSummary, now: Time) {
+pub fn run(counts: &mut RowCounts, run: &RowAndLogSize, now: Time) {
     let id = run.id.as_deref().unwrap_or("NULL");
     let with = |what: &str, text: &str| format!("{id} ({what} {})", excerpt(text, 40));
     counts.runs += 1;
@@ -77,7 +77,7 @@ const TRY_COUNTERS: &str = "*attempt*,*retry*,*retries*,try,tries";
 /// Inspects the newest events and heartbeats. Each is paired with its run's id or its worker's id.
 pub fn sample(
     mut events: Vec<(String, Event)>,
-    beats: &[(String, Stamp)],
+    beats: &[(String, StoredTime)],
     policy: &Policy,
     now: Time,
 ) -> RecentSample {
@@ -124,7 +124,7 @@ pub fn sample(
     sample
 }
 
-fn note_time(sample: &mut RecentSample, stamp: &Stamp, now: Time, what: fmt::Arguments) {
+fn note_time(sample: &mut RecentSample, stamp: &StoredTime, now: Time, what: fmt::Arguments) {
     match stamp.valid() {
         Some(at) if at.is_future(now) => {
             sample.future_times.add(format_args!("{what} ({} ahead)", at.since(now)))

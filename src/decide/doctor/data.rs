@@ -21,8 +21,9 @@ pub fn schema_check(shape: &SchemaFacts, source: &Source, capabilities: Capabili
         let fix = "init restores public tables, their indexes and triggers; restore anything else from a backup";
         return Schema.problem(message, fix).then(init);
     }
-    if shape.strays.any() {
-        return Schema.problem(shape.strays.to_string(), "rename each with AS, or leave it out");
+    if shape.unknown_columns.any() {
+        return Schema
+            .problem(shape.unknown_columns.to_string(), "rename each with AS, or leave it out");
     }
     let tables = [(shape.keeps.log, "run_progress"), (shape.keeps.beats, "heartbeats")];
     let mut lacks: Vec<_> =
@@ -57,7 +58,7 @@ pub fn data_checks(evidence: &DoctorFacts, view: &SourceView) -> Vec<Check> {
 fn rows(DoctorFacts { counts, .. }: &DoctorFacts, view: &SourceView) -> Vec<Check> {
     let damage =
         |run: &JudgedRun| Some(format!("{} ({})", run.facts.row.id, run.facts.damage.as_ref()?));
-    let damaged: Cases = view.runs.iter().filter_map(damage).collect();
+    let damaged: FaultCases = view.runs.iter().filter_map(damage).collect();
     let has_broken_link = |family: &Family| {
         family.is_awaited_missing
             || family.parent_fault.is_some_and(|fault| !matches!(fault, ParentFault::Ended(_)))
@@ -69,7 +70,7 @@ fn rows(DoctorFacts { counts, .. }: &DoctorFacts, view: &SourceView) -> Vec<Chec
     let faults = [
         (&unlinked, "runs whose parent or awaited run cannot be followed", correct_link),
         (&counts.unreadable, "rows that cannot be understood", correct_row),
-        (&counts.twins, "ids with more than one row", keep_one),
+        (&counts.duplicate_ids, "ids with more than one row", keep_one),
         (&damaged, "damaged records", "restore those rows from a snapshot"),
     ];
     Rows.unless(&faults, Rows.ok(format!("{}, all readable", counted(counts.runs, "run"))))

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use super::cases::{runs_judged, runs_where, watchdogs};
 use crate::decide::fleet::view::SourceView;
 use crate::decide::run::log;
-use crate::decide::run::repeats::FEWEST;
-use crate::model::Reply::{CannotTell, Described, No, Yes};
+use crate::decide::run::repeats::FEWEST_REPEATS;
+use crate::model::QuestionAnswer::{CannotTell, Described, No, Yes};
 use crate::model::*;
 
 const NO_EVENT: &str = "No event has been logged yet.";
@@ -14,7 +14,7 @@ const NO_EVENT: &str = "No event has been logged yet.";
 const KINDS_NAMED: usize = 12;
 
 /// The short answer to one of `doctor`'s questions, and the evidence for it.
-type ReplyWithEvidence = (Reply, String);
+type ReplyWithEvidence = (QuestionAnswer, String);
 
 pub fn questions(
     storage: &Storage,
@@ -84,14 +84,14 @@ fn durable(storage: &Storage, evidence: &DoctorFacts, view: &SourceView) -> Repl
         Storage::Hosted => (CannotTell, "Its host does not say how it is kept.".into()),
         Storage::Server(_) => (Yes, "The server syncs each commit, unless a session turns that off.".into()),
         Storage::File(file) => match file.medium {
-            Medium::Memory => (No, "The file is on a file system in memory, which a restart empties.".into()),
-            Medium::Network | Medium::Unknown => {
+            FileSystemKind::Memory => (No, "The file is on a file system in memory, which a restart empties.".into()),
+            FileSystemKind::Network | FileSystemKind::Unknown => {
                 (CannotTell, "The file is not known to be on a local disk.".into())
             }
-            Medium::Disk if is_all_through_runwatch => {
+            FileSystemKind::Disk if is_all_through_runwatch => {
                 (Yes, "Every claim on record went through runwatch, which syncs each commit to disk.".into())
             }
-            Medium::Disk => (
+            FileSystemKind::Disk => (
                 CannotTell,
                 "runwatch syncs each commit. Whether other writers set synchronous = FULL leaves no trace.".into(),
             ),
@@ -154,7 +154,7 @@ fn retry_loop(evidence: &DoctorFacts, view: &SourceView) -> ReplyWithEvidence {
         (Yes, text)
     } else {
         let text = format!(
-            "Each sampled step has a detail that tells a repeat under any lease, and {FEWEST} repeats in a row are no progress. A detail that changes on each try needs a detail.fingerprint.{now}"
+            "Each sampled step has a detail that tells a repeat under any lease, and {FEWEST_REPEATS} repeats in a row are no progress. A detail that changes on each try needs a detail.fingerprint.{now}"
         );
         (No, text)
     }

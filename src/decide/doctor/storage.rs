@@ -55,7 +55,7 @@ fn journal(file: &FileFacts) -> Vec<Check> {
         return vec![note.fixed_by(fix)];
     };
     let size = match file.medium {
-        Medium::Network => Wal.problem(
+        FileSystemKind::Network => Wal.problem(
             "the file is on a network file system, where a WAL does not work",
             "move it to a local disk, or use PostgreSQL",
         ),

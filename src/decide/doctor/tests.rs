@@ -4,7 +4,7 @@ use super::storage::storage_checks;
 use crate::decide::fleet::view::SourceView;
 use crate::decide::scene::*;
 use crate::model::Question::*;
-use crate::model::Reply::*;
+use crate::model::QuestionAnswer::*;
 use crate::model::*;
 
 /// The facts of a healthy database, to which each test adds one fault.
@@ -22,15 +22,15 @@ fn fixture(add_fault: Fault) -> Fixture {
     let file = FileFacts {
         is_checked: true,
         bytes: 3 << 19,
-        damage: Cases::default(),
+        damage: FaultCases::default(),
         wal_bytes: Some(256 << 20),
         owner: 1,
-        foreign_files: Cases::default(),
+        foreign_files: FaultCases::default(),
         is_world_writable: false,
-        medium: Medium::Disk,
+        medium: FileSystemKind::Disk,
         lock: None,
     };
-    let keeps = KeptTables { log: true, beats: true };
+    let keeps = RecordedTables { log: true, beats: true };
     let evidence = DoctorFacts {
         shape: SchemaFacts { keeps, ..SchemaFacts::default() },
         counts: RowCounts { runs: 1, events: 1, ..RowCounts::default() },
@@ -46,7 +46,7 @@ fn fixture(add_fault: Fault) -> Fixture {
 impl Fixture {
     fn on_server(&mut self) -> &mut ServerFacts {
         let version = "15".to_owned();
-        self.server.insert(ServerFacts { version, volatile: Cases::default(), lock: None })
+        self.server.insert(ServerFacts { version, volatile: FaultCases::default(), lock: None })
     }
 
     fn storage(&self) -> Storage {
@@ -78,13 +78,13 @@ fn each_fault_is_a_problem_of_its_own_subject_with_a_fix() {
         (|_| {}, ""),
         (|it| it.file.damage.add("x"), "file"),
         (|it| it.file.wal_bytes = Some((256 << 20) + 1), "wal"),
-        (|it| it.file.medium = Medium::Network, "wal"),
+        (|it| it.file.medium = FileSystemKind::Network, "wal"),
         (|it| it.file.foreign_files.add("x"), "ownership"),
         (|it| it.file.lock = Some(HeldLock { pid: 1, held: Span::ZERO }), "lock"),
-        (|it| (it.file.medium, it.view.capabilities) = (Medium::Network, SNAPSHOT), ""),
+        (|it| (it.file.medium, it.view.capabilities) = (FileSystemKind::Network, SNAPSHOT), ""),
         (|it| it.on_server().volatile.add("x"), "durability"),
         (|it| it.evidence.shape.dropped.add("x"), "schema"),
-        (|it| it.evidence.counts.twins.add("x"), "rows"),
+        (|it| it.evidence.counts.duplicate_ids.add("x"), "rows"),
         (|it| it.evidence.counts.log_ahead.add("x"), "log"),
         (|it| it.evidence.counts.gaps.add("x"), "gaps"),
         (|it| it.evidence.tokens.went_back.add("x"), "tokens"),
@@ -121,7 +121,7 @@ fn what_cannot_be_checked_is_a_note() {
 
 #[test]
 fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
-    let cases: &[(Question, Fault, Reply)] = &[
+    let cases: &[(Question, Fault, QuestionAnswer)] = &[
         (ProgressKinds, |it| it.evidence.shape.keeps.log = false, CannotTell),
         (ProgressKinds, |it| it.evidence.sample.events = 0, CannotTell),
         (Durable, |_| {}, Yes),
@@ -130,7 +130,7 @@ fn a_lack_of_evidence_never_gives_a_reassuring_answer() {
         (Durable, |it| it.evidence.tokens.plain_claims = 1, CannotTell),
         (Durable, |it| it.view.capabilities = PLAIN, CannotTell),
         (Durable, |it| it.view.capabilities = SNAPSHOT, CannotTell),
-        (Durable, |it| it.file.medium = Medium::Memory, No),
+        (Durable, |it| it.file.medium = FileSystemKind::Memory, No),
         (Durable, |it| _ = it.on_server(), Yes),
         (Durable, |it| it.on_server().volatile.add("x"), No),
         (Fenced, |_| {}, Yes),

@@ -47,7 +47,7 @@ pub fn apply_ledger(
             }
         }
     }
-    facts.engine = Some(Box::new(InEngine {
+    facts.engine = Some(Box::new(EngineFacts {
         actions: Arc::clone(actions),
         address: Arc::clone(address),
         row,

@@ -13,7 +13,7 @@ pub const ENDED_ANCESTORS: usize = DEEPEST;
 #[derive(Default)]
 pub struct Relatives {
     /// The finished runs that are ancestors of live runs, or that live runs are blocked on.
-    pub ended: HashMap<RunId, Ended>,
+    pub ended: HashMap<RunId, FinishedRun>,
     /// For each parent, when a subrun last ended.
     pub subrun_ends: HashMap<RunId, Time>,
 }

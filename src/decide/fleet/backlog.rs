@@ -68,7 +68,7 @@ pub fn find(views: &[SourceView], words: &FleetWording) -> Vec<Finding> {
 }
 
 /// A note about long waits in a source that deletes finished runs, where movement cannot be measured.
-pub fn untold(view: &SourceView) -> Option<String> {
+pub fn long_wait_note(view: &SourceView) -> Option<String> {
     let (oldest, count) =
         (view.long_waits().map(|(_, waited)| waited).max()?, view.long_waits().count());
     let count = counted(count, "run");
@@ -105,8 +105,8 @@ impl Backlog {
         format!("{} (limit {})", parts.join(", "), self.limit.exact())
     }
 
-    fn numbers(&self, fleet: &Fleet, queue: Option<Queue>) -> Numbers {
-        Numbers::Backlog {
+    fn numbers(&self, fleet: &Fleet, queue: Option<Queue>) -> FindingNumbers {
+        FindingNumbers::Backlog {
             queue,
             claimable: self.claimable,
             backing_off: self.backing_off,

@@ -10,7 +10,7 @@ pub struct Endings {
     /// Runs that are dated later than this are left out.
     latest: Time,
     /// Each queue's last `max_failures` runs to end, newest first.
-    by_queue: BTreeMap<Option<Queue>, Vec<Ended>>,
+    by_queue: BTreeMap<Option<Queue>, Vec<FinishedRun>>,
     /// For each parent, when one of its subruns last ended.
     pub by_parent: HashMap<RunId, Time>,
     /// For each queue, when a run last succeeded.
@@ -31,7 +31,7 @@ impl Endings {
     }
 
     /// Of two runs that ended at the same time, the one that is added first counts as the newer.
-    pub fn add(&mut self, run: Ended, policies: &Policies) {
+    pub fn add(&mut self, run: FinishedRun, policies: &Policies) {
         let Some(at) = run.at.filter(|at| *at <= self.latest) else { return };
         self.add_to_parent(&run);
         if run.state == State::Succeeded {
@@ -47,7 +47,7 @@ impl Endings {
     }
 
     /// Notes the end of a subrun without counting it for its queue.
-    pub fn add_to_parent(&mut self, run: &Ended) {
+    pub fn add_to_parent(&mut self, run: &FinishedRun) {
         if let (Some(parent), Some(at)) = (&run.parent, run.at.filter(|at| *at <= self.latest)) {
             let newest = self.by_parent.entry(parent.clone()).or_insert(at);
             *newest = at.max(*newest);
@@ -59,7 +59,7 @@ impl Endings {
         &self,
         now: Time,
         policies: &Policies,
-    ) -> impl Iterator<Item = (&Option<Queue>, &Vec<Ended>)> {
+    ) -> impl Iterator<Item = (&Option<Queue>, &Vec<FinishedRun>)> {
         self.by_queue.iter().filter(move |(queue, runs)| {
             let newest = runs.first().and_then(|run| run.at);
             let is_recent = |at| now.since(at) <= policies.get(queue.as_ref(), None).wait_after;
@@ -72,7 +72,7 @@ impl Endings {
         &self,
         now: Time,
         policies: &Policies,
-    ) -> impl Iterator<Item = (&Option<Queue>, &Vec<Ended>)> {
+    ) -> impl Iterator<Item = (&Option<Queue>, &Vec<FinishedRun>)> {
         self.with_only_failures(now, policies).filter(move |(queue, runs)| {
             runs.len() == policies.get(queue.as_ref(), None).max_failures as usize
         })

@@ -25,7 +25,7 @@ fn finding(
         code,
         message: format!("{code}: {}", what(first_few(&runs, NAMED))).into(),
         source: None,
-        numbers: Numbers::Family { parent_run_id: None, count: runs.len(), run_ids },
+        numbers: FindingNumbers::Family { parent_run_id: None, count: runs.len(), run_ids },
         next: Vec::new(),
     }
 }
@@ -35,11 +35,11 @@ fn deadlock_cycle(view: &SourceView) -> Option<Finding> {
     let those = |fits: fn(&Family) -> bool| {
         all().filter(move |run| run.family.as_deref().is_some_and(fits))
     };
-    let caught = those(|family| family.is_in_circle);
+    let caught = those(|family| family.is_in_cycle);
     let is_paused = |run: &Facts| run.state() == Some(State::Paused);
     let first = caught.clone().min_by_key(|run| (!is_paused(run), &run.row.id))?;
     let source = &view.source.name;
-    let behind = match those(|family| family.is_deadlocked && !family.is_in_circle).count() {
+    let behind = match those(|family| family.is_deadlocked && !family.is_in_cycle).count() {
         0 => String::new(),
         count => format!(", and hold up {}", counted(count, "other")),
     };
@@ -100,7 +100,7 @@ fn orphans(view: &SourceView) -> impl Iterator<Item = Finding> {
             format!("in {}, {parent} is {state}, and has {count}: {runs}{remedy}", source.name)
         };
         let mut found = finding(FindingCode::Orphaned, runs, what);
-        if let Numbers::Family { parent_run_id, .. } = &mut found.numbers {
+        if let FindingNumbers::Family { parent_run_id, .. } = &mut found.numbers {
             *parent_run_id = Some(parent.clone());
         }
         let on = |command| source.about(command, parent.as_str());

@@ -65,7 +65,7 @@ fn mass_silence(views: &[SourceView], words: &FleetWording) -> Option<Finding> {
             words.at_least, group.len(), is_down.len(), within.exact(),
         ).into(),
         source: None,
-        numbers: Numbers::Silence {
+        numbers: FindingNumbers::Silence {
             down: group.len(),
             owners: is_down.len(),
             within_s: within,
@@ -89,7 +89,7 @@ fn conflicts(view: &SourceView) -> impl Iterator<Item = Finding> {
                 code: FindingCode::EffectConflict,
                 message: format!("effect conflict: {message}").into(),
                 source: Some(view.source.name.clone()),
-                numbers: Numbers::Conflict { run_id: id.clone(), key: effect.key.clone() },
+                numbers: FindingNumbers::Conflict { run_id: id.clone(), key: effect.key.clone() },
                 next: vec![view.place().command("reconcile", &run.facts)],
             }
         })

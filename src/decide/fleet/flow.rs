@@ -42,7 +42,7 @@ fn runs_failing(view: &SourceView, FailingQueue { queue, runs }: &FailingQueue) 
     let age = view.now.since(runs.first().and_then(|(run, _)| run.at).unwrap_or(view.now));
     let count = counted(runs.len(), "run");
     let what = format!("at least the last {count} to end FAILED, the newest {age} ago; {why}");
-    let numbers = Numbers::Failures {
+    let numbers = FindingNumbers::Failures {
         queue: queue.clone(),
         max_failures: runs.len() as u32,
         newest_failure_age_s: age.whole_seconds(),
@@ -79,7 +79,7 @@ fn queue_silent(view: &SourceView, Arrivals { queue, every, last }: &Arrivals) -
         |age| format!("the last run arrived {age} ago"),
     );
     let what = format!("{seen} (expected every {}); check what enqueues them", every.exact());
-    let numbers = Numbers::Arrivals {
+    let numbers = FindingNumbers::Arrivals {
         queue: queue.clone(),
         last_arrival_age_s: age.map(Span::whole_seconds),
         expect_every_s: *every,

@@ -20,7 +20,7 @@ pub fn note(movements: &mut Movements, queue: Option<Queue>, at: Time) {
 
 /// The state of a search through finished runs for the time at which each queue last made progress.
 #[derive(Clone)]
-pub struct Search<'a> {
+pub struct MovementSearch<'a> {
     pub policies: &'a Policies,
     /// Times later than this are disregarded.
     pub latest: Time,
@@ -42,7 +42,7 @@ pub struct RowsRead {
     old_rows: usize,
 }
 
-impl Search<'_> {
+impl MovementSearch<'_> {
     /// Drops a time that lies in the future.
     pub fn unless_future(&self, at: Option<Time>) -> Option<Time> {
         at.filter(|at| *at <= self.latest)

@@ -14,7 +14,7 @@ const ROUND_MINUTES: [u64; 12] = [1, 2, 3, 5, 10, 15, 20, 30, 40, 45, 60, 90];
 
 /// The time and steps that one successful run used, as `policy suggest` measures them. Times are milliseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Needs {
+pub struct RunUsage {
     /// The longest time that the run worked without progress.
     pub quiet: Option<u64>,
     pub age: Option<u64>,
@@ -26,7 +26,7 @@ fn millis(span: Span) -> u64 {
 }
 
 /// Measures a finished run. `steps` and `transitions` are complete, and newest first.
-pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition]) -> Needs {
+pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition]) -> RunUsage {
     let counted = steps.iter().zip(repeats::counting(steps)).filter(|(_, counts)| *counts);
     let progress =
         counted.filter_map(|(step, _)| Some((step.mark.seq, step.mark.at.valid()?, None)));
@@ -57,21 +57,21 @@ pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition])
     let began_at = budget::began_at(facts).or_else(|| steps.last()?.mark.at.valid());
     let age = until_end(began_at);
     if facts.keeps.log {
-        return Needs { quiet, age, steps: Some(steps.len() as u64) };
+        return RunUsage { quiet, age, steps: Some(steps.len() as u64) };
     }
     let steps = start.is_none().then(|| facts.seq().0.max(0).unsigned_abs());
-    Needs { quiet: until_end(start), age, steps }
+    RunUsage { quiet: until_end(start), age, steps }
 }
 
 /// Suggests thresholds for one queue. `runs` are the newest successes among its `finished` runs.
 pub fn for_queue(
     queue: Option<Queue>,
     finished: usize,
-    runs: &[Needs],
+    runs: &[RunUsage],
     policies: &Policies,
 ) -> QueueSuggestions {
     let policy = policies.get(queue.as_ref(), Some(State::Executing));
-    let all = |read: fn(&Needs) -> Option<u64>| runs.iter().filter_map(read).collect();
+    let all = |read: fn(&RunUsage) -> Option<u64>| runs.iter().filter_map(read).collect();
     let (stall_after, max_age) = (Some(millis(policy.stall_after)), policy.max_age.map(millis));
     let suggestions = [
         suggest("stall_after", all(|run| run.quiet), stall_after, STALL_MARGIN, Unit::Time),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::movement::{self, Search};
+use super::movement::{self, MovementSearch};
 use crate::decide::run::advice::RunSource;
 use crate::decide::run::verdict::{Judgement, judge};
 use crate::decide::run::{progress, report};
@@ -51,7 +51,7 @@ impl JudgedRun {
 pub struct FailingQueue {
     pub queue: Option<Queue>,
     /// The failed runs, newest first, each with its reason.
-    pub runs: Vec<(Ended, Option<String>)>,
+    pub runs: Vec<(FinishedRun, Option<String>)>,
 }
 
 /// When a new run last arrived in a queue or source that has `expect_every` set.
@@ -152,14 +152,14 @@ impl SourceView {
     }
 
     /// Starts a search for movement among the runs that are not in this view.
-    pub fn search(&self) -> Search<'_> {
+    pub fn search(&self) -> MovementSearch<'_> {
         let is_waiting =
             |run: &&JudgedRun| run.is_claimable(self.now) || run.is_backing_off(self.now);
         let waiting = self.runs.iter().filter(is_waiting);
         let queues: BTreeSet<_> = waiting.map(|run| run.facts.row.queue.as_ref()).collect();
         let with_horizon =
             |queue: Option<&Queue>| (queue.cloned(), self.now - self.stall_after(queue));
-        Search {
+        MovementSearch {
             policies: &self.policies,
             latest: self.latest(),
             live: self.runs.iter().map(|run| run.facts.row.id.clone()).collect(),

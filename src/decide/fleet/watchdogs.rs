@@ -33,7 +33,7 @@ pub fn is_running(tick: &Tick, now: Time) -> bool {
 }
 
 /// Whether a tick can be deleted, because its watchdog was replaced or stopped cleanly long ago.
-pub fn is_spent(tick: &Tick, ticks: &[Tick], now: Time) -> bool {
+pub fn can_be_deleted(tick: &Tick, ticks: &[Tick], now: Time) -> bool {
     is_late(tick, now)
         && (has_successor(tick, ticks) || tick.stopped_at.is_some_and(|at| now.since(at) > KEPT))
 }
@@ -50,7 +50,7 @@ pub fn silent(view: &SourceView) -> impl Iterator<Item = Finding> {
                 tick.name, view.source.name, tick.interval_s.exact(), limit.exact(),
             ).into(),
             source: Some(view.source.name.clone()),
-            numbers: Numbers::Watchdog {
+            numbers: FindingNumbers::Watchdog {
                 watchdog: tick.name.clone(),
                 last_tick_age_s: age.whole_seconds(),
                 interval_s: tick.interval_s,
@@ -71,7 +71,7 @@ pub fn describe(backlog: &Undelivered) -> String {
         || "no watchdog with that receiver has tried it".to_owned(),
         |why| format!("it {why}"),
     );
-    let (notices, limit) = (counted(*undelivered, "notice"), outbox::PATIENCE.exact());
+    let (notices, limit) = (counted(*undelivered, "notice"), outbox::UNDELIVERED_AFTER.exact());
     format!(
         "{notices} for {receiver} not delivered, the oldest for {oldest_age_s} (limit {limit}); {why}"
     )
@@ -86,20 +86,23 @@ pub fn undelivered(views: &[SourceView], fleet: &Fleet) -> Vec<Finding> {
         let holds =
             |view: &&SourceView| view.undelivered.iter().any(|it| it.receiver == backlog.receiver);
         // If no watchdog has tried to deliver it, its receiver was removed from the configuration.
-        let order =
-            if backlog.last_error.is_some() { BacklogOrder::Resend } else { BacklogOrder::Discard };
+        let order = if backlog.last_error.is_some() {
+            BacklogAction::Resend
+        } else {
+            BacklogAction::Discard
+        };
         let command = CommandLine::new("watch").option("--backlog", order);
         let command = command.option("--receiver", &backlog.receiver);
         let resend =
             views.iter().filter(holds).take(3).map(|view| view.source.aim(command.clone()));
         // `watch --test` tries only configured receivers, and refuses to run with none.
-        let test = views.first().filter(|_| order == BacklogOrder::Resend);
+        let test = views.first().filter(|_| order == BacklogAction::Resend);
         let test = test.map(|view| test_receivers(&view.source));
         Finding {
             code: FindingCode::AlertsUndelivered,
             message: format!("alerts undelivered: {}", describe(backlog)).into(),
             source: None,
-            numbers: Numbers::Undelivered(backlog.clone()),
+            numbers: FindingNumbers::Undelivered(backlog.clone()),
             next: test.into_iter().chain(resend).collect(),
         }
     };

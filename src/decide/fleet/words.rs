@@ -37,7 +37,7 @@ pub fn queue_finding(
     source: &Source,
     queue: Option<&Queue>,
     what: &str,
-    numbers: Numbers,
+    numbers: FindingNumbers,
 ) -> Finding {
     let (title, next) = (code.to_string().replace('_', " "), vec![status_of(source, queue)]);
     let queue = queue.map(|name| format!("{name} in ")).unwrap_or_default();

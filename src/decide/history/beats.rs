@@ -30,9 +30,9 @@ impl BeatsAround {
 
 /// Collects the heartbeats around one past moment, by worker and incarnation.
 #[derive(Default)]
-pub struct Lives(HashMap<WorkerId, HashMap<Option<Incarnation>, BeatsAround>>);
+pub struct BeatsByIncarnation(HashMap<WorkerId, HashMap<Option<Incarnation>, BeatsAround>>);
 
-impl Lives {
+impl BeatsByIncarnation {
     pub fn add(&mut self, beat: Beat, at: Time) {
         let incarnations = self.0.entry(beat.worker.clone()).or_default();
         let around = incarnations.entry(beat.incarnation.clone()).or_default();
@@ -74,14 +74,16 @@ impl Lives {
 
 /// `undated` are the workers with an unreadable timestamp. Heartbeats before `thinned_before` were pruned.
 pub fn known(
-    mut public: Lives,
-    aside: Option<Lives>,
+    mut public: BeatsByIncarnation,
+    by_incarnation: Option<BeatsByIncarnation>,
     undated: &HashSet<WorkerId>,
     thinned_before: Option<Time>,
     at: Time,
 ) -> KnownBeats {
-    let (heard, aside) =
-        (public.newest_by_worker(), aside.map(|mut aside| aside.newest_by_worker()));
+    let (by_worker, by_incarnation) = (
+        public.newest_by_worker(),
+        by_incarnation.map(|mut by_incarnation| by_incarnation.newest_by_worker()),
+    );
     let reason = |worker: &WorkerId| {
         if undated.contains(worker) {
             Some("include some with no readable time")
@@ -94,14 +96,14 @@ pub fn known(
     };
     let lacking =
         public.0.keys().chain(undated).filter_map(|worker| Some((worker.clone(), reason(worker)?)));
-    KnownBeats { heard, aside, lacking: lacking.collect() }
+    KnownBeats { by_worker, by_incarnation, lacking: lacking.collect() }
 }
 
 /// Marks the run's liveness as unknown, because the heartbeats of `owner` are incomplete for `reason`.
-pub fn doubt(facts: &mut Facts, owner: &WorkerId, reason: &str) {
+pub fn mark_liveness_unknown(facts: &mut Facts, owner: &WorkerId, reason: &str) {
     facts.keeps.beats = false;
     if let Some(past) = &mut facts.past {
-        past.untold.push(format!(
+        past.unrecorded.push(format!(
             "the beats of {owner} {reason}, so its liveness is unknown, and dead cannot be told from stalled"
         ));
     }

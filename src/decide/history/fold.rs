@@ -3,16 +3,16 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::decide::run::log;
-use crate::decide::run::repeats::MEMORY;
+use crate::decide::run::repeats::COMPARED_STEPS;
 use crate::model::*;
 
 /// The longest cycle of events that is looked for. Each step of a loop may have an audit row or two.
-const LONGEST_CYCLE: usize = 3 * MEMORY;
+const LONGEST_CYCLE: usize = 3 * COMPARED_STEPS;
 /// Fewer repeats than this are as quick to read as their fold.
 const FEWEST_REPEATS: usize = 2;
 
 pub fn fold<'a>(
-    entries: &'a [Entry],
+    entries: &'a [TimelineEntry],
     silences: &'a [Silence],
     boundary: Option<&Boundary>,
     policy: &Policy,
@@ -20,7 +20,7 @@ pub fn fold<'a>(
     let mut lines = Vec::new();
     let mut rest = entries;
     for silence in silences {
-        let ends_it = |entry: &Entry| silence.to.is_some_and(|to| entry.at >= Some(to));
+        let ends_it = |entry: &TimelineEntry| silence.to.is_some_and(|to| entry.at >= Some(to));
         let (before, after) = rest.split_at(rest.iter().position(ends_it).unwrap_or(rest.len()));
         fold_repeats(before, boundary, policy, &mut lines);
         lines.push(TimelineLine::Silence(silence));
@@ -31,7 +31,7 @@ pub fn fold<'a>(
 }
 
 fn fold_repeats<'a>(
-    entries: &'a [Entry],
+    entries: &'a [TimelineEntry],
     boundary: Option<&Boundary>,
     policy: &Policy,
     lines: &mut Vec<TimelineLine<'a>>,
@@ -61,11 +61,11 @@ fn repeats(signatures: &[Option<u64>]) -> Option<(usize, usize)> {
 }
 
 /// A hash that is equal for events that differ only in counters and noise. `None` for an entry that is always shown.
-fn signature(entry: &Entry, policy: &Policy) -> Option<u64> {
+fn signature(entry: &TimelineEntry, policy: &Policy) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     (&entry.source, &entry.run_id, entry.name()).hash(&mut hasher);
     match &entry.what {
-        What::Progress { detail, .. } => {
+        EntryBody::Progress { detail, .. } => {
             match entry.event().and_then(|event| log::step(&event, policy)) {
                 Some(step) if !matches!(step.fingerprint, Fingerprint::Distinct(_)) => {
                     step.fingerprint.hash(&mut hasher)
@@ -73,7 +73,7 @@ fn signature(entry: &Entry, policy: &Policy) -> Option<u64> {
                 _ => detail.as_ref().map(Detail::as_json).hash(&mut hasher),
             }
         }
-        What::Audit(act) => {
+        EntryBody::Audit(act) => {
             (&act.actor, &act.reason, act.after.state.text()).hash(&mut hasher);
             match act.known()? {
                 Action::Step => act.evidence.as_ref()?.text_of("tool").hash(&mut hasher),

@@ -14,15 +14,15 @@ type Attribute = fn(&AffectedRun) -> Option<&str>;
 
 /// Collects events, runs and incidents in any order, and builds a `FleetOutage` from them.
 #[derive(Default)]
-pub struct Inquiry {
+pub struct OutageBuilder {
     runs: BTreeMap<(SourceName, RunId), RunEvidence>,
     responses: BTreeMap<ActionKey, Vec<(Time, RunId)>>,
     findings: Vec<PastFinding>,
-    policy_changes: Vec<Response>,
+    policy_changes: Vec<OutageAction>,
     first_page_at: Option<Time>,
 }
 
-impl Inquiry {
+impl OutageBuilder {
     fn evidence(&mut self, source: &SourceName, id: &RunId) -> &mut RunEvidence {
         self.runs.entry((source.clone(), id.clone())).or_default()
     }
@@ -31,7 +31,7 @@ impl Inquiry {
         self.runs.contains_key(&(source.clone(), id.clone()))
     }
 
-    pub fn add_entry(&mut self, entry: &Entry, policy: &Policy) {
+    pub fn add_entry(&mut self, entry: &TimelineEntry, policy: &Policy) {
         let Some(at) = entry.at else { return };
         if let Some(act) = entry.act().filter(|act| act.is_decision()) {
             // The watchdog's reason is each run's own verdict, so it would keep its actions from being grouped.
@@ -114,7 +114,7 @@ impl Inquiry {
         }
     }
 
-    pub fn add_policy_changes(&mut self, changes: Vec<Response>, window: Window) {
+    pub fn add_policy_changes(&mut self, changes: Vec<OutageAction>, window: Window) {
         self.policy_changes
             .extend(changes.into_iter().filter(|it| window.holds(Some(it.first_at)) == Some(true)));
     }
@@ -180,7 +180,7 @@ impl Inquiry {
                 let (first_at, last_at) = (acts.first()?.0, acts.last()?.0);
                 let runs: BTreeSet<_> = acts.into_iter().map(|(_, id)| id).collect();
                 let runs = runs.into_iter().collect();
-                Some(Response { actor, action, reason, first_at, last_at, runs })
+                Some(OutageAction { actor, action, reason, first_at, last_at, runs })
             });
         let mut responses: Vec<_> = self.policy_changes.into_iter().chain(responses).collect();
         responses.sort_by_key(|response| response.first_at);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::decide::run::log;
-use crate::decide::run::repeats::Counter;
+use crate::decide::run::repeats::ProgressCounter;
 use crate::model::*;
 
 /// The number of intervals into which the timeline is divided. It is more than the chart has columns.
@@ -13,14 +13,14 @@ const INTERVALS: i64 = 1000;
 #[derive(Default)]
 pub struct Outline {
     /// In sequence order.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<TimelineEntry>,
     /// The sequence numbers of the entries that count as progress.
     pub counted: HashSet<Seq>,
 }
 
 /// Builds an `Outline`. Push every audit row first, and then the progress events in sequence order.
-pub struct Sieve<'a> {
-    counter: Counter<Entry>,
+pub struct OutlineBuilder<'a> {
+    counter: ProgressCounter<TimelineEntry>,
     thinner: Thinner<'a>,
 }
 
@@ -41,10 +41,10 @@ struct Thinner<'a> {
 struct EventGroup {
     from: Time,
     next_audit_row: Option<Rank>,
-    last: Option<Entry>,
+    last: Option<TimelineEntry>,
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> OutlineBuilder<'a> {
     pub fn new(policy: &'a Policy, boundary: Option<&'a Boundary>, since: Option<Time>) -> Self {
         let thinner = Thinner {
             policy,
@@ -55,10 +55,10 @@ impl<'a> Sieve<'a> {
             groups: BTreeMap::new(),
             outline: Outline::default(),
         };
-        Self { counter: Counter::default(), thinner }
+        Self { counter: ProgressCounter::default(), thinner }
     }
 
-    pub fn push(&mut self, entry: Entry) {
+    pub fn push(&mut self, entry: TimelineEntry) {
         let thinner = &mut self.thinner;
         match entry.event().and_then(|event| log::step(&event, thinner.policy)) {
             Some(step) => {
@@ -82,14 +82,14 @@ impl<'a> Sieve<'a> {
 }
 
 impl Outline {
-    fn keep(&mut self, entry: Entry, counts: bool) {
+    fn keep(&mut self, entry: TimelineEntry, counts: bool) {
         self.counted.extend(entry.seq.filter(|_| counts));
         self.entries.push(entry);
     }
 }
 
 impl Thinner<'_> {
-    fn add(&mut self, entry: Entry, counts: bool) {
+    fn add(&mut self, entry: TimelineEntry, counts: bool) {
         let rank = entry.rank(SortBy::Sequence);
         self.audit_ranks.extend(entry.act().map(|_| rank));
         let (Some(kind), Some(at), false) =

@@ -7,7 +7,7 @@ use crate::decide::family::{self, lineage};
 use crate::model::*;
 
 /// Whether a finished run may be removed. `touched_at` is `None` if its age cannot be read.
-pub fn may_go(is_unsettled: bool, touched_at: Option<Time>, before: Time) -> bool {
+pub fn may_prune(is_unsettled: bool, touched_at: Option<Time>, before: Time) -> bool {
     !is_unsettled && touched_at.is_some_and(|at| at < before)
 }
 

@@ -20,11 +20,11 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
     if !existed(history, at) {
         return None;
     }
-    let mut untold = Vec::new();
+    let mut unrecorded = Vec::new();
     let mut facts = match history.today.as_ref().filter(|today| is_untouched(history, today, at)) {
         Some(today) => {
             if !history.is_audited {
-                untold.push(
+                unrecorded.push(
                     "no history of states was kept then; the row stands because its times say \
                      that it has not changed since",
                 );
@@ -35,7 +35,7 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
             }
             facts
         }
-        None => rebuild(history, at, &mut untold),
+        None => rebuild(history, at, &mut unrecorded),
     };
     // A deleted row may have gone at any time after its last change.
     let is_final = facts.is_final();
@@ -53,8 +53,8 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
     facts.engine = None;
     facts.damage = history.damage.clone().map(Box::new).or(facts.damage);
     let head = history.last_event.as_ref().map(|event| event.seq);
-    let untold = untold.into_iter().map(str::to_owned).collect();
-    facts.past = Some(Box::new(Past { at, untold, head }));
+    let unrecorded = unrecorded.into_iter().map(str::to_owned).collect();
+    facts.past = Some(Box::new(PastMoment { at, unrecorded, head }));
     Some(facts)
 }
 
@@ -98,11 +98,12 @@ fn play_ledger(facts: &mut Facts, history: &RunHistory) {
     }
 }
 
-fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<&str>) -> Facts {
+fn rebuild(history: &RunHistory, at: Time, unrecorded: &mut Vec<&str>) -> Facts {
     let today = history.today.as_ref().map(|today| &today.row);
     let mut facts = Facts::new(Row::blank(history.id.clone()), history.keeps);
     let label = history.today.as_ref().and_then(Facts::label).cloned();
-    facts.reported = label.is_some().then(|| Box::new(Reported { label, ..Reported::default() }));
+    facts.reported =
+        label.is_some().then(|| Box::new(ReportedColumns { label, ..ReportedColumns::default() }));
     facts.row.queue = today.and_then(|row| row.queue.clone());
     facts.row.created_at = today.map(|row| row.created_at.clone()).unwrap_or_default();
     if history.is_audited {
@@ -141,19 +142,20 @@ fn rebuild(history: &RunHistory, at: Time, untold: &mut Vec<&str>) -> Facts {
     let knows_progress = catch_up(&mut facts, history, at);
     if facts.row.state.is_missing() {
         facts.damage = Some(Box::new(Damage::Unrecorded("state")));
-        untold.push(
+        unrecorded.push(
             "no history of states was kept then, and the row has changed since: its state and \
              lease are unknown",
         );
     } else if !history.is_from_ledger
         && history.writes.last().is_none_or(|change| change.image.is_none())
     {
-        untold.push("plain SQL wrote the row, so its tool, retries and not_before were not kept");
+        unrecorded
+            .push("plain SQL wrote the row, so its tool, retries and not_before were not kept");
     }
     if !knows_progress {
         let row = &mut facts.row;
         (row.seq, row.kind, row.progress_at) = (Stored::Missing, None, Stored::Missing);
-        untold.push("no log was kept, and the row has moved on: its progress is unknown");
+        unrecorded.push("no log was kept, and the row has moved on: its progress is unknown");
         if facts.is_leased() {
             facts.damage.get_or_insert(Box::new(Damage::Unrecorded("progress")));
         }

@@ -9,12 +9,12 @@ fn is_working(side: &StateAndToken) -> bool {
     side.state.valid().is_some_and(State::is_working)
 }
 
-fn audit_rows(entries: &[Entry]) -> impl Iterator<Item = (Time, &AuditRow)> {
+fn audit_rows(entries: &[TimelineEntry]) -> impl Iterator<Item = (Time, &AuditRow)> {
     entries.iter().filter_map(|entry| entry.at.zip(entry.act()))
 }
 
 /// The run's leases, from the audit log. A current lease that the log lacks is taken from the run's row.
-pub fn leases(entries: &[Entry], run: Option<&RunReport>) -> Vec<PastLease> {
+pub fn leases(entries: &[TimelineEntry], run: Option<&RunReport>) -> Vec<PastLease> {
     let first_event = entries.iter().find_map(|entry| entry.at);
     let mut leases: Vec<PastLease> = Vec::new();
     let granted = |worker, from| PastLease { worker, from, to: None, revoked: false };
@@ -58,7 +58,7 @@ fn takes_lease(act: &AuditRow) -> bool {
 /// The timeline, heartbeats and present status from which one run's `Story` is built.
 pub struct StoryInput<'a> {
     /// The entries of the run's `Outline`.
-    pub entries: &'a [Entry],
+    pub entries: &'a [TimelineEntry],
     pub counted: &'a HashSet<Seq>,
     pub run: Option<&'a RunReport>,
     pub policy: &'a Policy,
@@ -69,7 +69,7 @@ pub struct StoryInput<'a> {
     pub thinned_before: Option<Time>,
 }
 
-fn is_progress(entry: &Entry, counted: &HashSet<Seq>) -> bool {
+fn is_progress(entry: &TimelineEntry, counted: &HashSet<Seq>) -> bool {
     entry.act().is_none() && entry.seq.is_some_and(|seq| counted.contains(&seq))
 }
 
@@ -101,7 +101,7 @@ pub fn story(input: StoryInput) -> Story {
 }
 
 impl StoryInput<'_> {
-    fn class(&self, entry: &Entry) -> EventClass {
+    fn class(&self, entry: &TimelineEntry) -> EventClass {
         entry.kind().map_or(EventClass::Ignored, |kind| log::class(&kind, self.policy))
     }
 

@@ -1,5 +1,5 @@
 use super::fold::fold;
-use super::outline::{Outline, Sieve};
+use super::outline::{Outline, OutlineBuilder};
 use super::story::{StoryInput, leases, story};
 use crate::decide::scene::*;
 use crate::model::*;
@@ -28,24 +28,24 @@ const CLAIM: &str = "claim QUEUED:0 EXECUTING:1";
 const MARK: &str = "mark_stalled EXECUTING:1 EXECUTING:1";
 
 /// A line with a space is an audit row. Any other is an event's kind, and its second is its sequence number.
-fn timeline(lines: &[(i64, &str)]) -> Vec<Entry> {
-    let entry = |(seconds, text): &(i64, &str)| Entry {
+fn timeline(lines: &[(i64, &str)]) -> Vec<TimelineEntry> {
+    let entry = |(seconds, text): &(i64, &str)| TimelineEntry {
         source: Source::at("d").name,
         run_id: RunId::new("r"),
         at: Some(at(*seconds)),
         seq: Some(Seq(*seconds)),
         what: if text.contains(' ') {
-            What::Audit(Box::new(act(text)))
+            EntryBody::Audit(Box::new(act(text)))
         } else {
-            What::Progress { kind: (*text).to_owned(), detail: None, worker: None }
+            EntryBody::Progress { kind: (*text).to_owned(), detail: None, worker: None }
         },
     };
     lines.iter().map(entry).collect()
 }
 
-fn outline(entries: &[Entry]) -> Outline {
+fn outline(entries: &[TimelineEntry]) -> Outline {
     let policy = Policy::default();
-    let mut sieve = Sieve::new(&policy, None, None);
+    let mut sieve = OutlineBuilder::new(&policy, None, None);
     let (acts, events): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.act().is_some());
     acts.into_iter().chain(events).for_each(|entry| sieve.push(entry.clone()));
     sieve.finish()
@@ -53,12 +53,12 @@ fn outline(entries: &[Entry]) -> Outline {
 
 #[test]
 fn a_long_log_is_thinned_and_keeps_its_silence() {
-    let event = |seq: i64| Entry {
+    let event = |seq: i64| TimelineEntry {
         source: SourceName::new("runs.db"),
         run_id: RunId::new("r"),
         at: Some(at(seq / 10 + if seq > 70_005 { 900 } else { 0 })),
         seq: Some(Seq(seq)),
-        what: What::Progress {
+        what: EntryBody::Progress {
             kind: "diff_validated".to_owned(),
             detail: Some(Detail::of(&serde_json::json!({ "page": seq }))),
             worker: None,
@@ -73,7 +73,7 @@ fn a_long_log_is_thinned_and_keeps_its_silence() {
     assert_eq!(story.chart.progress.last(), Some(&at(10_900)));
 }
 
-fn story_of(entries: &[Entry], scene: Option<&Scene>) -> Story {
+fn story_of(entries: &[TimelineEntry], scene: Option<&Scene>) -> Story {
     let run = scene.map(|scene| scene.report(ADOPTED));
     let Outline { entries, counted } = &outline(entries);
     story(StoryInput {
@@ -177,7 +177,7 @@ fn effects_are_listed_once_for_each_key_and_each_interruption() {
         let mut effect = Scene::at(State::Unknown).facts.effects.to_mut().remove(0);
         (effect.key, effect.began_at, effect.status) =
             (key.map(EffectKey::new), Some(at(began)), status);
-        let What::Audit(act) = &mut entry.what else { unreachable!() };
+        let EntryBody::Audit(act) = &mut entry.what else { unreachable!() };
         act.effect = Some(effect.into());
     }
     let story = story_of(&entries, None);

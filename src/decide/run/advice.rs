@@ -152,7 +152,7 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
             Advice::of(target.command("reconcile", facts))
         }
         Verdict::Waiting if session::awaits_prompt(facts) => Advice::default(),
-        Verdict::Waiting if judged.is_held_up => {
+        Verdict::Waiting if judged.is_waiting_on_run => {
             let run = facts.waits_on().map(|end| &end.run_id).or(facts.awaits().first());
             run.map(|run| Advice::of(target.source.about("status", run.as_str())))
                 .unwrap_or_default()
@@ -273,7 +273,7 @@ pub fn for_effect(target: RunSource, run: DryRun, effect: &Effect) -> Advice {
     // Pausing neither repeats the work nor calls it done, but only if the run's engine knows of the pause.
     let if_applied = if !decides_where {
         &[None][..]
-    } else if facts.engine.as_deref().is_some_and(InEngine::is_held_only_in_ledger) {
+    } else if facts.engine.as_deref().is_some_and(EngineFacts::is_held_only_in_ledger) {
         &[cancel, pause]
     } else {
         &[pause, cancel]

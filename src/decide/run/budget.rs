@@ -4,7 +4,7 @@ use crate::model::*;
 
 /// A budget that a run has exceeded, with the amount used and then the limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Excess {
+pub enum ExceededBudget {
     Age(Span, Span),
     Steps(u64, u64),
     Subruns(u64, u64),
@@ -26,14 +26,15 @@ pub fn began_at(facts: &Facts) -> Option<Time> {
     facts.row.created_at.valid().or(seen.min())
 }
 
-pub fn excess(facts: &Facts, now: Time, policy: &Policy) -> Option<Excess> {
+pub fn excess(facts: &Facts, now: Time, policy: &Policy) -> Option<ExceededBudget> {
     let age = policy.max_age.and_then(|most| Some((now.since(began_at(facts)?), most)));
     let unlogged = (!facts.keeps.log).then(|| facts.seq().0.max(0).unsigned_abs());
     let steps = facts.spent.steps.or(unlogged).zip(policy.max_steps);
-    let too_old = age.filter(|(age, most)| age > most).map(|(age, most)| Excess::Age(age, most));
+    let too_old =
+        age.filter(|(age, most)| age > most).map(|(age, most)| ExceededBudget::Age(age, most));
     let subruns = facts.family.as_ref().and_then(|family| family.subruns).zip(policy.max_subruns);
-    let past = |used: Option<(u64, u64)>, excess: fn(u64, u64) -> Excess| {
+    let past = |used: Option<(u64, u64)>, excess: fn(u64, u64) -> ExceededBudget| {
         used.filter(|(used, most)| used > most).map(|(used, most)| excess(used, most))
     };
-    too_old.or(past(steps, Excess::Steps)).or(past(subruns, Excess::Subruns))
+    too_old.or(past(steps, ExceededBudget::Steps)).or(past(subruns, ExceededBudget::Subruns))
 }

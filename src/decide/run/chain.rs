@@ -27,13 +27,13 @@ pub fn retry_id(first: &RunId, number: u32) -> RunId {
 /// How many retries in the chain version 0.1 made. It listed no predecessors, and it gave each
 /// retry a copy of the applied effects.
 fn retries_by_version_0_1(facts: &Facts) -> u32 {
-    let unlisted = |it: &Origin| it.retry.saturating_sub(it.predecessors.len() as u32);
+    let unlisted = |it: &RetryOrigin| it.retry.saturating_sub(it.predecessors.len() as u32);
     facts.record.retry_of.as_deref().map_or(0, unlisted).min(MOST_RETRIES)
 }
 
 /// The runs of the chain that came before this one, oldest first.
 pub fn earlier_runs(facts: &Facts) -> Vec<RunId> {
-    let Some(Origin { first, predecessors, .. }) = facts.record.retry_of.as_deref() else {
+    let Some(RetryOrigin { first, predecessors, .. }) = facts.record.retry_of.as_deref() else {
         return Vec::new();
     };
     let id = |number| if number == 0 { first.clone() } else { retry_id(first, number) };

@@ -30,7 +30,7 @@ pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSigna
     // Each reconciliation is a decision of its own, however it is worded.
     let detail =
         event.detail.as_ref().filter(|it| !it.is_omitted() && class != EventClass::Reconciled);
-    let Some(json) = detail.map(Detail::as_json).filter(|json| !is_blank(json)) else {
+    let Some(json) = detail.map(Detail::as_json).filter(|json| !is_missing_or_empty(json)) else {
         return signature;
     };
     let filter = NoiseFilter { at: event.at.valid(), ignore_keys: &policy.ignore_keys };
@@ -38,7 +38,9 @@ pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSigna
     let kept = match members.flatten() {
         Some(mut members) => {
             signature.name = name(&members);
-            if let Some(own) = members.remove("fingerprint").filter(|own| !is_blank(own.get())) {
+            if let Some(own) =
+                members.remove("fingerprint").filter(|own| !is_missing_or_empty(own.get()))
+            {
                 signature.fingerprint = Fingerprint::Explicit(hash(&own.get()));
                 return signature;
             }
@@ -90,7 +92,7 @@ pub fn rules(policy: &Policy) -> u32 {
     policy.ignore_keys.hash().rotate_left(16) ^ policy.ignore_kinds.hash()
 }
 
-fn is_blank(json: &str) -> bool {
+fn is_missing_or_empty(json: &str) -> bool {
     matches!(json, "{}" | "[]" | "null" | "\"\"")
 }
 

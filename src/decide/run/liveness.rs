@@ -19,15 +19,15 @@ impl LivenessCheck {
     /// has sent none.
     pub fn of(
         beat_summary: &HeartbeatSummary,
-        promise: Option<Promise>,
+        promise: Option<HeartbeatPromise>,
         expected_since: Option<Time>,
         now: Time,
         policy: &Policy,
     ) -> Self {
         let beat = beat_summary.newest.as_ref();
         let interval = match promise {
-            Some(Promise::Never) => return Self::UNKNOWN,
-            Some(Promise::Every(interval)) => interval,
+            Some(HeartbeatPromise::Never) => return Self::UNKNOWN,
+            Some(HeartbeatPromise::Every(interval)) => interval,
             None => beat.and_then(|beat| beat.interval).unwrap_or(policy.beat_every),
         };
         Self::since(beat.map(|beat| beat.at).or(expected_since), interval, now, policy)

@@ -4,7 +4,7 @@ use arcstr::ArcStr;
 
 use super::fingerprint;
 use super::last_failure::{last_failure, may_report_failure};
-use super::repeats::{self, FEWEST, MEMORY};
+use super::repeats::{self, COMPARED_STEPS, FEWEST_REPEATS};
 use crate::model::*;
 
 /// The most steps that a scan collects, unless the loop window needs more.
@@ -172,7 +172,7 @@ impl<'a> ReverseScan<'a> {
         let steps = &mut self.tail.steps;
         self.note.take_if(|note| steps.is_empty() && note.through != step.mark.seq);
         steps.push(step);
-        while steps.len() > self.stale_steps + MEMORY
+        while steps.len() > self.stale_steps + COMPARED_STEPS
             && !repeats::is_fresh(&steps[self.stale_steps..])
         {
             self.stale_steps += 1;
@@ -243,7 +243,7 @@ impl<'a> ReverseScan<'a> {
         let cannot_repeat = |step: &StepSignature| {
             step.class > EventClass::Failed && matches!(step.fingerprint, Fingerprint::Distinct(_))
         };
-        let is_compared = steps.len() > self.stale_steps + MEMORY;
+        let is_compared = steps.len() > self.stale_steps + COMPARED_STEPS;
         let is_fresh =
             steps.first().is_some_and(cannot_repeat) || self.note.is_some_and(|note| note.is_fresh);
         let is_described = self.note.is_some() && steps.len() > window_steps(self.policy);
@@ -270,7 +270,7 @@ impl<'a> ReverseScan<'a> {
 /// The tail that the run's next write would read again, if the log ends in a new step after
 /// ordinary work. Reusing it saves a long-lived worker about a fifth of each write's CPU time.
 pub fn cacheable(tail: &LogTail) -> Option<LogTail> {
-    let steps = tail.steps.get(..=MEMORY).filter(|steps| repeats::is_fresh(steps))?;
+    let steps = tail.steps.get(..=COMPARED_STEPS).filter(|steps| repeats::is_fresh(steps))?;
     let is_only_work = steps.iter().all(|step| step.class == EventClass::Work)
         && tail.head == tail.boundary.as_ref().map(|event| event.seq)
         && tail.claims.is_empty()
@@ -289,7 +289,7 @@ pub fn cacheable(tail: &LogTail) -> Option<LogTail> {
 
 /// How many steps it takes to fill the loop window and to name a cycle.
 fn window_steps(policy: &Policy) -> usize {
-    MEMORY.max(policy.loop_window as usize) + MEMORY
+    COMPARED_STEPS.max(policy.loop_window as usize) + COMPARED_STEPS
 }
 
 fn most_steps(policy: &Policy) -> usize {
@@ -327,7 +327,7 @@ pub fn fail_call(facts: &mut Facts, tool: &Tool, fingerprint: &str, at: Time, po
     add_newest(facts, fingerprint::of_failed_call(&call), policy);
     let calls = &mut facts.record.to_mut().failed_calls;
     calls.push(call);
-    calls.drain(..calls.len().saturating_sub(2 * MEMORY));
+    calls.drain(..calls.len().saturating_sub(2 * COMPARED_STEPS));
 }
 
 fn add_newest(facts: &mut Facts, step: StepSignature, policy: &Policy) {
@@ -361,8 +361,8 @@ fn summarise(tail: &mut LogTail, note: Option<&RepeatNote>, is_cut: bool, policy
         }
     };
     let newest_boundary = tail.boundary.as_ref().map(Event::mark);
-    tail.last_new = if count < FEWEST { newest_boundary } else { fresh.clone() };
-    tail.is_cut = is_cut && note.is_none() && count >= FEWEST;
+    tail.last_new = if count < FEWEST_REPEATS { newest_boundary } else { fresh.clone() };
+    tail.is_cut = is_cut && note.is_none() && count >= FEWEST_REPEATS;
     tail.repeats = repeats::describe(steps, count, fresh.as_ref(), policy).map(Box::new);
     tail.worked_at = tail.last_new.as_ref().filter(|_| !tail.is_cut).and_then(|new| {
         let earlier = steps.iter().map(|step| &step.mark).filter(|mark| mark.seq < new.seq);

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::log;
-use super::repeats::FEWEST;
+use super::repeats::FEWEST_REPEATS;
 use crate::model::*;
 
 /// Whether the log has not reached the row's sequence, so that the row's own time has to be
@@ -30,7 +30,7 @@ pub fn current_step(facts: &Facts) -> Option<&Step> {
 }
 
 /// The time of the event at `active_seq`.
-pub fn active_at(facts: &Facts) -> &Stamp {
+pub fn active_at(facts: &Facts) -> &StoredTime {
     if row_leads(facts) && !facts.row.progress_at.is_missing() {
         return &facts.row.progress_at;
     }
@@ -41,7 +41,8 @@ pub fn active_at(facts: &Facts) -> &Stamp {
 fn row_counts(facts: &Facts, policy: &Policy) -> bool {
     let counts = |kind| log::class(kind, policy) >= EventClass::Reconciled;
     // A worker that writes its row first is one event ahead for much of a loop.
-    let is_repeating = facts.log.repeats.as_ref().is_some_and(|repeats| repeats.count >= FEWEST);
+    let is_repeating =
+        facts.log.repeats.as_ref().is_some_and(|repeats| repeats.count >= FEWEST_REPEATS);
     let is_in_flight = is_repeating && facts.log.head.and_then(Seq::next) == Some(facts.seq());
     row_leads(facts) && !is_in_flight && facts.row.kind.as_ref().is_none_or(counts)
 }
@@ -70,14 +71,14 @@ pub fn new_seq(facts: &Facts, policy: &Policy) -> Seq {
 }
 
 /// The time of the last progress.
-pub fn new_at(facts: &Facts, policy: &Policy) -> Stamp {
+pub fn new_at(facts: &Facts, policy: &Policy) -> StoredTime {
     last_new(facts, policy).map(|header| header.at).unwrap_or_default()
 }
 
 /// The run's newest steps, if enough of them are repeats that they do not count as progress.
 pub fn repeats<'a>(facts: &'a Facts, policy: &Policy) -> Option<&'a Repeats> {
     let repeats = facts.log.repeats.as_deref().filter(|_| !row_counts(facts, policy));
-    repeats.filter(|repeats| repeats.count >= FEWEST || repeats.fills_window)
+    repeats.filter(|repeats| repeats.count >= FEWEST_REPEATS || repeats.fills_window)
 }
 
 /// When the run's sleep or timed wait ends. One after a failure, or among repeats, is only a
@@ -100,7 +101,7 @@ pub fn last_error(facts: &Facts, policy: &Policy) -> Option<String> {
 }
 
 /// Checks a stored time that a verdict needs. `Err` says why it cannot be used.
-pub fn usable(name: &str, stamp: &Stamp, now: Time) -> Result<Option<Time>, String> {
+pub fn usable(name: &str, stamp: &StoredTime, now: Time) -> Result<Option<Time>, String> {
     match stamp {
         Stored::Valid(at) if at.is_future(now) => {
             Err(format!("{name} lies {} in the future ({})", at.since(now), at.to_second()))

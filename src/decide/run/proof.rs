@@ -48,7 +48,7 @@ fn has_call_running(facts: &Facts) -> bool {
 /// it works. Its silence proves nothing, unless it promised an interval.
 pub fn heartbeats_stopped(
     beat_summary: &HeartbeatSummary,
-    promise: Option<Promise>,
+    promise: Option<HeartbeatPromise>,
     signal: &LivenessCheck,
     worked_at: Option<Time>,
     policy: &Policy,
@@ -56,7 +56,7 @@ pub fn heartbeats_stopped(
     let since = signal.since.filter(|_| signal.liveness == Liveness::Down)?;
     let beat_as_it_worked =
         beat_summary.newest.is_some() && worked_at < Some(since + signal.down_window(policy));
-    (matches!(promise, Some(Promise::Every(_))) || beat_as_it_worked)
+    (matches!(promise, Some(HeartbeatPromise::Every(_))) || beat_as_it_worked)
         .then_some(DeathProof::HeartbeatsStopped { since })
 }
 

@@ -3,9 +3,9 @@
 use crate::model::*;
 
 /// Each step is compared with this many earlier steps.
-pub const MEMORY: usize = 32;
+pub const COMPARED_STEPS: usize = 32;
 /// Fewer repeats in a row are ordinary, as when a test is run twice.
-pub const FEWEST: u32 = 3;
+pub const FEWEST_REPEATS: u32 = 3;
 
 /// How much the first of `steps` counts towards a loop: 0 if it is no repeat, 2 if it repeats the
 /// step just before it, and 1 for any other repeat.
@@ -15,7 +15,7 @@ pub fn score(steps: &[StepSignature]) -> u32 {
         let both = step.error.zip(other.error);
         both.is_some_and(|(own, other)| own.answer == other.answer && own.wording != other.wording)
     };
-    let mut earlier = earlier.iter().take(MEMORY);
+    let mut earlier = earlier.iter().take(COMPARED_STEPS);
     match earlier.clone().position(|other| other.fingerprint == step.fingerprint) {
         Some(0) => 2,
         Some(_) => 1,
@@ -30,7 +30,7 @@ pub fn is_fresh(steps: &[StepSignature]) -> bool {
 
 /// For each of a run's steps, whether it counts as progress.
 pub fn counting(steps: &[StepSignature]) -> Vec<bool> {
-    let (mut counter, mut counts) = (Counter::default(), vec![false; steps.len()]);
+    let (mut counter, mut counts) = (ProgressCounter::default(), vec![false; steps.len()]);
     let mut settle = |index: usize, is_counted| counts[index] = is_counted;
     for (index, step) in steps.iter().enumerate().rev() {
         counter.push(step.clone(), index, &mut settle);
@@ -41,7 +41,7 @@ pub fn counting(steps: &[StepSignature]) -> Vec<bool> {
 
 /// Decides which steps count as progress while they are streamed from oldest to newest. Each step
 /// carries an item `T`, which is handed back with the decision.
-pub struct Counter<T> {
+pub struct ProgressCounter<T> {
     recent: Vec<StepSignature>,
     /// The number of repeats since the last new step.
     repeats: u32,
@@ -49,16 +49,16 @@ pub struct Counter<T> {
     unsure: Vec<T>,
 }
 
-impl<T> Default for Counter<T> {
+impl<T> Default for ProgressCounter<T> {
     fn default() -> Self {
         Self { recent: Vec::new(), repeats: 0, unsure: Vec::new() }
     }
 }
 
-impl<T> Counter<T> {
+impl<T> ProgressCounter<T> {
     pub fn push(&mut self, step: StepSignature, item: T, settle: &mut impl FnMut(T, bool)) {
         let has_failed = step.class <= EventClass::Failed;
-        self.recent.truncate(MEMORY);
+        self.recent.truncate(COMPARED_STEPS);
         self.recent.insert(0, step);
         let is_fresh = is_fresh(&self.recent);
         let is_repeat = !is_fresh && score(&self.recent) > 0;
@@ -68,7 +68,7 @@ impl<T> Counter<T> {
         } else {
             self.unsure.push(item);
         }
-        if is_fresh || self.repeats >= FEWEST {
+        if is_fresh || self.repeats >= FEWEST_REPEATS {
             self.unsure.drain(..).for_each(|item| settle(item, is_fresh));
         }
     }
@@ -108,7 +108,7 @@ pub fn describe(
     let lately = filled_at.and_then(|index| mean(&steps[index].mark, index));
     let overall = fresh.and_then(|fresh| mean(fresh, count as usize));
     let repeats = steps.iter().zip(scores).filter(|(_, score)| *score > 0).map(|(step, _)| step);
-    let shown: Vec<_> = repeats.take(MEMORY.min(count as usize)).collect();
+    let shown: Vec<_> = repeats.take(COMPARED_STEPS.min(count as usize)).collect();
     Some(Repeats {
         count,
         fills_window: filled_at.is_some(),

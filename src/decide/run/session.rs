@@ -33,7 +33,7 @@ pub fn reserved_for(facts: &Facts) -> Option<&Session> {
 }
 
 fn is_hook(owner: &Owner) -> bool {
-    owner.promise == Some(Promise::Never) && owner.command.is_none()
+    owner.promise == Some(HeartbeatPromise::Never) && owner.command.is_none()
 }
 
 /// What the run's session needs from a person, if that is why the run is waiting.

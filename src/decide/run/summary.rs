@@ -1,6 +1,6 @@
 //! The one sentence that says how a run is doing, with the numbers to check it by.
 
-use super::budget::Excess;
+use super::budget::ExceededBudget;
 use super::liveness::is_owner_gone;
 use super::session;
 use super::verdict::{Judgement, stall_mark};
@@ -18,7 +18,7 @@ pub fn summary(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) ->
         1 => "; 1 run waits for it".to_owned(),
         many => format!("; {many} runs wait for it"),
     };
-    let may_rerun = facts.engine.as_deref().is_some_and(InEngine::is_held_only_in_ledger);
+    let may_rerun = facts.engine.as_deref().is_some_and(EngineFacts::is_held_only_in_ledger);
     let rerun = if may_rerun { "; its engine cannot hold it, and may run it again" } else { "" };
     let failed = because("; its last turn failed: ", session::failure(facts).map(str::to_owned));
     format!("{label}: {}{failed}{rerun}{waiters}", cause(facts, judged, now, policy))
@@ -57,14 +57,14 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             let window = judged.signal.down_window(policy).exact();
             format!("{} (down after {window}); no progress for {quiet}", worker())
         }
-        Verdict::Waiting if judged.is_held_up => {
+        Verdict::Waiting if judged.is_waiting_on_run => {
             let own = judged.waited.map_or_else(
                 || format!("no progress for {quiet}"),
                 |_| format!("{state} for {waited}"),
             );
-            let is_in_circle = facts.family.as_ref().is_some_and(|family| family.is_in_circle);
+            let is_in_cycle = facts.family.as_ref().is_some_and(|family| family.is_in_cycle);
             match facts.waits_on() {
-                _ if is_in_circle => {
+                _ if is_in_cycle => {
                     format!("in a deadlock, since what it waits for waits for it; {own}")
                 }
                 Some(WaitsOn { run_id, verdict }) => {
@@ -85,13 +85,13 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             format!("{state} for {waited} (limit {limit}){}", why_waiting(facts))
         }
         Verdict::OverBudget => match judged.excess {
-            Some(Excess::Age(age, most)) => {
+            Some(ExceededBudget::Age(age, most)) => {
                 format!("{age} old (max_age {}); now {state}", most.exact())
             }
-            Some(Excess::Steps(steps, most)) => {
+            Some(ExceededBudget::Steps(steps, most)) => {
                 format!("{} (max_steps {most}); now {state}", counted(steps, "step"))
             }
-            Some(Excess::Subruns(count, most)) => {
+            Some(ExceededBudget::Subruns(count, most)) => {
                 format!("{} (max_subruns {most}); now {state}", counted(count, "subrun"))
             }
             None => state,

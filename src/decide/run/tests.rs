@@ -108,7 +108,7 @@ fn a_reused_id_starts_above_its_highest_token() {
     let Scene { facts, now, policy, .. } = Scene::queued();
     let mut blank = Facts::new(Row::blank(facts.row.id), facts.keeps);
     blank.changes.top_token = Token(4);
-    let decision = decide(&blank, &Lookups::default(), &enqueue(), now, &policy);
+    let decision = decide(&blank, &CommandLookups::default(), &enqueue(), now, &policy);
     assert_eq!(decision.after.token(), Token(5));
 }
 
@@ -135,13 +135,13 @@ fn damage_hides_a_workers_liveness_only_where_a_bad_beat_may_explain_it() {
 
 #[test]
 fn what_was_not_kept_of_the_past_is_not_blamed_on_the_owner() {
-    let codes = |seq, untold: &[&str]| {
+    let codes = |seq, unrecorded: &[&str]| {
         let mut scene = Scene::executing();
         let facts = &mut scene.facts;
         (facts.keeps.beats, facts.beat_summary, facts.record) = Default::default();
         (facts.row.seq, facts.log.to_mut().head) = (seq, Some(Seq(1)));
-        let untold = untold.iter().map(ToString::to_string).collect();
-        facts.past = Some(Box::new(Past { head: None, at: at(0), untold }));
+        let unrecorded = unrecorded.iter().map(ToString::to_string).collect();
+        facts.past = Some(Box::new(PastMoment { head: None, at: at(0), unrecorded }));
         let found = warnings(&scene.facts, &scene.judged(), scene.now);
         found.iter().map(|warning| warning.code).collect::<Vec<_>>()
     };

@@ -1,6 +1,6 @@
 //! A run's verdict: the first rule that fits.
 
-use super::budget::{self, Excess};
+use super::budget::{self, ExceededBudget};
 use super::clock::{self, ClockStart};
 use super::liveness::{LivenessCheck, is_owner_gone};
 use super::progress;
@@ -26,9 +26,9 @@ pub struct Judgement {
     /// The sequence number of the newest event that counts as progress.
     pub new_seq: Seq,
     pub tally: Tally,
-    pub excess: Option<Excess>,
+    pub excess: Option<ExceededBudget>,
     /// The run stands still, and has a live run to wait for.
-    pub is_held_up: bool,
+    pub is_waiting_on_run: bool,
     /// The run is QUEUED, and the `hold` policy stops it from being claimed.
     pub is_on_hold: bool,
     /// What could not be understood. It makes the read incomplete, whatever the verdict.
@@ -38,7 +38,7 @@ pub struct Judgement {
 impl Judgement {
     /// Whether the run looks well or cannot be judged, so that revoking its lease needs `--force`.
     pub fn shows_nothing_stuck(&self) -> bool {
-        self.is_held_up
+        self.is_waiting_on_run
             || matches!(self.verdict, Verdict::Ok | Verdict::OverBudget | Verdict::Unreadable)
     }
 
@@ -62,7 +62,7 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
         new_seq: progress::new_seq(facts, policy),
         tally: tally::of(facts, policy),
         excess: budget::excess(facts, now, policy),
-        is_held_up: false,
+        is_waiting_on_run: false,
         is_on_hold: policy.hold && facts.state() == Some(State::Queued) && facts.engine.is_none(),
         unreadable: None,
     };
@@ -76,9 +76,9 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
     let own = verdict(facts, &judgement, now, policy);
     let is_blocked = facts.state() == Some(State::Blocked)
         && matches!(own, Verdict::Waiting | Verdict::OverBudget);
-    judgement.is_held_up = !facts.awaits().is_empty()
+    judgement.is_waiting_on_run = !facts.awaits().is_empty()
         && (is_blocked || matches!(own, Verdict::Stalled | Verdict::Overdue));
-    judgement.verdict = match (judgement.is_held_up, judgement.excess) {
+    judgement.verdict = match (judgement.is_waiting_on_run, judgement.excess) {
         (false, _) => own,
         (true, Some(_)) => Verdict::OverBudget,
         (true, None) => Verdict::Waiting,

@@ -89,15 +89,15 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
         let text = format!("a late result contradicts how {} was settled", effect.name());
         warn(EffectConflict, &text);
     }
-    if let Some(past) = facts.past.as_ref().filter(|past| !past.untold.is_empty()) {
+    if let Some(past) = facts.past.as_ref().filter(|past| !past.unrecorded.is_empty()) {
         // These would blame the owner for what was only not kept.
         found.retain(|warning| match warning.code {
             NoHeartbeats => false,
             LogAheadOfRow => !facts.row.seq.is_missing(),
             _ => true,
         });
-        let untold = past.untold.iter().cloned();
-        found.extend(untold.map(|message| Warning { code: NotRecorded, message }));
+        let unrecorded = past.unrecorded.iter().cloned();
+        found.extend(unrecorded.map(|message| Warning { code: NotRecorded, message }));
     }
     found
 }

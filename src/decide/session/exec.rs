@@ -15,13 +15,13 @@ const LONGEST_BACK_OFF: Span = Span::hours(1);
 
 /// How the command under `worker exec` ended, and whether it had been told to stop.
 #[derive(Clone, Copy, Debug)]
-pub struct Exited {
+pub struct WrappedExit {
     pub end: CommandEnd,
     /// Its wrapper passed on a signal to stop, so exit 0 proves nothing.
     pub was_stopped: bool,
 }
 
-impl Exited {
+impl WrappedExit {
     /// The command exited 0 of its own accord.
     pub fn is_clean(self) -> bool {
         self.end == CommandEnd::Exited(0) && !self.was_stopped
@@ -31,7 +31,7 @@ impl Exited {
 /// The writes that end a lease which the command left held. `retry_in` delays a later try.
 pub fn last_acts(
     facts: &Facts,
-    Exited { end, was_stopped }: Exited,
+    WrappedExit { end, was_stopped }: WrappedExit,
     retry_in: Option<Span>,
     policy: &Policy,
 ) -> Vec<WorkerAct> {
@@ -99,7 +99,7 @@ fn back_off(facts: &Facts, policy: &Policy) -> Span {
 }
 
 /// Whether the wrapper reports success, given the state in which the run was left.
-pub fn has_succeeded(Exited { end, was_stopped }: Exited, state: Option<State>) -> bool {
+pub fn has_succeeded(WrappedExit { end, was_stopped }: WrappedExit, state: Option<State>) -> bool {
     end == CommandEnd::Exited(0)
         && if was_stopped {
             state == Some(State::Succeeded)
@@ -113,7 +113,7 @@ pub fn has_succeeded(Exited { end, was_stopped }: Exited, state: Option<State>) 
 ///
 /// An agent also runs each shell call in a session of its own. If it left a call or a background
 /// task unfinished, those processes are unfinished work.
-pub fn may_leave_daemons(facts: &Facts, token: Token, exited: Exited) -> bool {
+pub fn may_leave_daemons(facts: &Facts, token: Token, exited: WrappedExit) -> bool {
     let is_at_rest = |agent: &Session| {
         matches!(agent.turn, Turn::Unbegun | Turn::Ended { .. }) && !session::is_in_call(agent)
     };

@@ -56,7 +56,7 @@ pub fn claim(worker: WorkerId) -> Command {
         is_session: true,
         worker,
         // Hooks fire on events, so they are no heartbeat.
-        promise: Some(Promise::Never),
+        promise: Some(HeartbeatPromise::Never),
         first_phase: Some(Phase::Executing),
         ..Claim::default()
     })

@@ -33,7 +33,7 @@ pub fn heartbeat_terms(
     let owner = facts.recorded_owner();
     let is_other_client = owner.client.zip(client).is_some_and(|(it, ours)| !it.is_same_as(ours));
     let is_ours = owner.worker.as_ref() == Some(worker) && owner.command.is_none();
-    let terms = owner.incarnation.zip(owner.promise.and_then(Promise::interval));
+    let terms = owner.incarnation.zip(owner.promise.and_then(HeartbeatPromise::interval));
     terms.filter(|_| is_ours && !is_other_client).ok_or_else(|| {
         Error::refused(format!("run {} was not claimed by this client", facts.row.id))
             .hint("attach from the process that claimed it, under the same --worker")

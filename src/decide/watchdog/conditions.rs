@@ -17,7 +17,7 @@ pub fn all(
     let silences = inputs.iter().flat_map(|input| &input.observations.silence);
     let remembered = silences.flat_map(|silence| &silence.workers);
     let found = findings.iter().flat_map(|finding| match &finding.numbers {
-        Numbers::Silence { workers, .. } => workers.as_slice(),
+        FindingNumbers::Silence { workers, .. } => workers.as_slice(),
         _ => &[],
     });
     let silent = remembered.chain(found).collect();
@@ -29,7 +29,7 @@ pub fn all(
             && (homes.iter().any(has_ticked) || problem.code == Code::Unreadable)
     };
     // This watchdog has ticked since it read its own last tick as old.
-    let is_own_silence = |finding: &&Finding| matches!(&finding.numbers, Numbers::Watchdog { watchdog: name, .. } if name == watchdog);
+    let is_own_silence = |finding: &&Finding| matches!(&finding.numbers, FindingNumbers::Watchdog { watchdog: name, .. } if name == watchdog);
     let problems = read_status.problems().iter().filter(|problem| !is_about_a_row(problem));
     let findings = findings.iter().filter(|finding| !is_own_silence(finding));
     let runs = inputs.iter().flat_map(|input| of_runs(input, &silent));
@@ -69,18 +69,18 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
 
 fn of_finding(finding: &Finding) -> Condition {
     let (run_id, about) = match &finding.numbers {
-        Numbers::Backlog { queue, .. }
-        | Numbers::Failures { queue, .. }
-        | Numbers::Arrivals { queue, .. } => (None, queue.as_ref().map(ToString::to_string)),
-        Numbers::Family { parent_run_id, .. } => {
+        FindingNumbers::Backlog { queue, .. }
+        | FindingNumbers::Failures { queue, .. }
+        | FindingNumbers::Arrivals { queue, .. } => (None, queue.as_ref().map(ToString::to_string)),
+        FindingNumbers::Family { parent_run_id, .. } => {
             (None, parent_run_id.as_ref().map(ToString::to_string))
         }
-        Numbers::Silence { .. } => (None, None),
-        Numbers::Undelivered(backlog) => (None, Some(backlog.receiver.to_string())),
-        Numbers::Conflict { run_id, key } => {
+        FindingNumbers::Silence { .. } => (None, None),
+        FindingNumbers::Undelivered(backlog) => (None, Some(backlog.receiver.to_string())),
+        FindingNumbers::Conflict { run_id, key } => {
             (Some(run_id.clone()), key.as_ref().map(ToString::to_string))
         }
-        Numbers::Watchdog { watchdog, .. } => (None, Some(watchdog.clone())),
+        FindingNumbers::Watchdog { watchdog, .. } => (None, Some(watchdog.clone())),
     };
     Condition {
         source: finding.source.clone(),

@@ -96,7 +96,7 @@ pub fn observe(
 /// Remembers a mass silence for as long as any of its workers still holds a dead run.
 pub fn observe_silence(observations: &mut Observations, view: &SourceView, findings: &[Finding]) {
     for finding in findings {
-        if let Numbers::Silence { workers, .. } = &finding.numbers {
+        if let FindingNumbers::Silence { workers, .. } = &finding.numbers {
             let begun = MassSilence { since: view.now, workers: Default::default() };
             let silence = observations.silence.get_or_insert(begun);
             silence.since = silence.since.min(view.now);

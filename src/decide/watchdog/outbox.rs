@@ -8,7 +8,7 @@ use crate::model::*;
 /// More notices than this at once become one digest in a chat, or one storm at a pager.
 pub const DIGEST_THRESHOLD: usize = 10;
 /// How long a notice may wait before `alerts_undelivered` is raised.
-pub const PATIENCE: Span = Span::minutes(10);
+pub const UNDELIVERED_AFTER: Span = Span::minutes(10);
 const LONGEST_WAIT: Span = Span::minutes(10);
 const LONGEST_HOLD: Span = Span::hours(1);
 /// A notice is given up after this many refusals. A proxy or a deployment may refuse a few by mistake.
@@ -134,7 +134,7 @@ pub fn undelivered(pending: &PendingNotice, now: Time) -> Undelivered {
         receiver: pending.channel.clone(),
         undelivered: 1,
         given_up: is_given_up(&pending.delivery).into(),
-        oldest_age_s: at.map_or(PATIENCE, |at| now.since(at).whole_seconds()),
+        oldest_age_s: at.map_or(UNDELIVERED_AFTER, |at| now.since(at).whole_seconds()),
         last_error: pending.delivery.error.clone().or_else(unreadable),
     }
 }
@@ -157,7 +157,7 @@ pub fn total(parts: impl IntoIterator<Item = Undelivered>) -> Vec<Undelivered> {
 }
 
 pub fn is_overdue(backlog: &Undelivered) -> bool {
-    backlog.oldest_age_s >= PATIENCE
+    backlog.oldest_age_s >= UNDELIVERED_AFTER
 }
 
 #[cfg(test)]

@@ -94,7 +94,7 @@ pub struct DemoAnswer {
 
 /// How many rows of each kind `prune` removed, or would remove.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Pruned {
+pub struct PruneCounts {
     pub runs: u64,
     pub events: u64,
     pub audit_events: u64,
@@ -110,7 +110,7 @@ pub struct PruneAnswer {
     pub source: SourceName,
     /// Only records older than this time are removed.
     pub before: Time,
-    pub removed: Pruned,
+    pub removed: PruneCounts,
     /// How many finished runs were kept because they have an effect that is open or in conflict.
     pub kept_unsettled: u64,
     /// How many finished runs were kept because their age cannot be read.

@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::Display;
 
-use crate::model::{Cases, CommandLine, ReadStatus, SourceName, WriteAccess};
+use crate::model::{CommandLine, FaultCases, ReadStatus, SourceName, WriteAccess};
 
 /// The answer of `doctor`: one report for each database.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct DoctorAnswer {
     #[serde(flatten)]
     pub read_status: ReadStatus,
-    pub databases: Vec<Examination>,
+    pub databases: Vec<DoctorReport>,
 }
 
 impl DoctorAnswer {
@@ -22,14 +22,14 @@ impl DoctorAnswer {
 
 /// What `doctor` found in one database.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Examination {
+pub struct DoctorReport {
     pub source: SourceName,
     pub access: WriteAccess,
     pub checks: Vec<Check>,
     pub questions: Vec<AnsweredQuestion>,
 }
 
-impl Examination {
+impl DoctorReport {
     pub fn problems(&self) -> usize {
         self.checks.iter().filter(|check| check.status == CheckStatus::Problem).count()
     }
@@ -84,7 +84,7 @@ pub enum CheckStatus {
 pub struct AnsweredQuestion {
     pub question: Question,
     pub text: String,
-    pub answer: Reply,
+    pub answer: QuestionAnswer,
     pub evidence: String,
 }
 
@@ -113,7 +113,7 @@ pub enum Question {
 /// The short answer to one of `doctor`'s questions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Reply {
+pub enum QuestionAnswer {
     Yes,
     No,
     /// It is not a yes-or-no question. The answer is in `evidence`.
@@ -136,7 +136,7 @@ impl CheckSubject {
     }
 
     /// A problem for each `(cases, description, fix)` that has any cases, or `otherwise` if none has.
-    pub fn unless(self, faults: &[(&Cases, &str, &str)], otherwise: Check) -> Vec<Check> {
+    pub fn unless(self, faults: &[(&FaultCases, &str, &str)], otherwise: Check) -> Vec<Check> {
         let found = faults.iter().filter(|(cases, ..)| cases.any());
         let problems: Vec<_> = found
             .map(|(cases, what, fix)| self.problem(format!("{what}: {cases}"), *fix))

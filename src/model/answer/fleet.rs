@@ -104,14 +104,14 @@ pub struct Finding {
     /// Null for a finding about the whole fleet.
     pub source: Option<SourceName>,
     #[serde(flatten)]
-    pub numbers: Numbers,
+    pub numbers: FindingNumbers,
     pub next: Vec<CommandLine>,
 }
 
 /// The measurements behind a finding, so that a person can check it. Their shape depends on its `code`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
-pub enum Numbers {
+pub enum FindingNumbers {
     Backlog {
         queue: Option<Queue>,
         claimable: usize,
@@ -167,7 +167,7 @@ pub enum Numbers {
     Undelivered(Undelivered),
 }
 
-impl Numbers {
+impl FindingNumbers {
     pub fn queue(&self) -> Option<&Queue> {
         match self {
             Self::Backlog { queue, .. }

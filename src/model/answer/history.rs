@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    Action, Actor, Attempt, Boundary, Detail, Effect, EffectKey, EffectStatus, Event, Kind,
-    LateResult, Note, Policy, ReadStatus, RunId, RunReport, Seq, SourceName, Span, StateAndToken,
-    Time, WorkerId,
+    Action, Actor, Boundary, Detail, Effect, EffectKey, EffectStatus, Event, Kind, LateResult,
+    Note, Policy, ReadStatus, ReconcileAttempt, RunId, RunReport, Seq, SourceName, Span,
+    StateAndToken, Time, WorkerId,
 };
 
 /// One event in the timeline of `history`: a progress event or a row of the audit log.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Entry {
+pub struct TimelineEntry {
     pub source: SourceName,
     pub run_id: RunId,
     /// Null where the stored time cannot be understood.
@@ -19,13 +19,13 @@ pub struct Entry {
     /// The event's sequence number. For an audit event, that of the last progress before it.
     pub seq: Option<Seq>,
     #[serde(flatten)]
-    pub what: What,
+    pub what: EntryBody,
 }
 
 /// The part of a timeline entry that differs between progress events and audit events.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum What {
+pub enum EntryBody {
     Progress {
         kind: String,
         detail: Option<Detail>,
@@ -79,7 +79,7 @@ pub struct EffectState {
     pub detail: Option<Detail>,
     pub began_at: Option<Time>,
     pub worker: Option<WorkerId>,
-    pub attempts: Vec<Attempt>,
+    pub attempts: Vec<ReconcileAttempt>,
     pub late_results: Vec<LateResult>,
 }
 
@@ -110,17 +110,17 @@ pub enum SortBy {
     Time,
 }
 
-impl Entry {
+impl TimelineEntry {
     /// The entry as a progress event. `None` for an audit event.
     pub fn event(&self) -> Option<Event> {
-        let What::Progress { kind, detail, .. } = &self.what else { return None };
+        let EntryBody::Progress { kind, detail, .. } = &self.what else { return None };
         Some(Event::new(self.seq?, Kind::named(kind), self.at.into(), detail.clone()))
     }
 
     pub fn act(&self) -> Option<&AuditRow> {
         match &self.what {
-            What::Audit(act) => Some(act),
-            What::Progress { .. } => None,
+            EntryBody::Audit(act) => Some(act),
+            EntryBody::Progress { .. } => None,
         }
     }
 
@@ -131,8 +131,8 @@ impl Entry {
     /// The kind of a progress event, or the action of an audit event.
     pub fn name(&self) -> &str {
         match &self.what {
-            What::Progress { kind, .. } => kind,
-            What::Audit(act) => &act.action,
+            EntryBody::Progress { kind, .. } => kind,
+            EntryBody::Audit(act) => &act.action,
         }
     }
 
@@ -263,13 +263,13 @@ pub struct HistoryAnswer {
     pub summary: HistorySummary,
     /// Null for a history of several runs.
     pub story: Option<Story>,
-    pub events: Vec<Entry>,
+    pub events: Vec<TimelineEntry>,
 }
 
 /// One printed line of a timeline: an event, or a line that stands for repeated events or a silence.
 #[derive(Clone, Copy, Debug)]
 pub enum TimelineLine<'a> {
-    Entry(&'a Entry),
+    Entry(&'a TimelineEntry),
     /// The previous `lines` lines were repeated `times` more times.
     Repeat {
         lines: usize,

@@ -35,7 +35,7 @@ pub struct FleetOutage {
     pub common: Vec<SharedAttribute>,
     /// The watchdog's incidents that concern the fleet instead of one run.
     pub findings: Vec<PastFinding>,
-    pub responses: Vec<Response>,
+    pub responses: Vec<OutageAction>,
 }
 
 /// A run that failed, got stuck or kept being given back during an outage.
@@ -122,7 +122,7 @@ pub struct PastFinding {
 
 /// Something that a person or the watchdog did during an outage: one action on some runs, or a policy change.
 #[derive(Serialize, JsonSchema)]
-pub struct Response {
+pub struct OutageAction {
     pub actor: Option<Actor>,
     pub action: String,
     pub reason: Option<Note>,

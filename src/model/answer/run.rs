@@ -5,9 +5,9 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::model::{
-    Agent, Attempt, Blocker, CommandLine, Detail, EffectKey, EffectStatus, EngineRequest,
-    FamilyLine, Fence, FoundBy, Incarnation, Label, LateResult, Liveness, Process, Queue,
-    ReadStatus, RunId, Seq, SourceName, Span, State, Stored, Time, Token, Tool, Try, Verdict,
+    Agent, Blocker, CommandLine, Detail, EffectKey, EffectStatus, EngineRequest, FamilyLine, Fence,
+    FoundBy, Incarnation, Label, LateResult, Liveness, Process, Queue, ReadStatus,
+    ReconcileAttempt, RunId, Seq, SourceName, Span, State, Stored, Time, Token, Tool, Try, Verdict,
     WaitsOn, WorkerId,
 };
 
@@ -207,7 +207,7 @@ pub struct EffectReport {
     /// How many times the effect has been begun, if that was recorded.
     #[serde(rename = "try")]
     pub last_try: Option<Try>,
-    pub attempts: Vec<Attempt>,
+    pub attempts: Vec<ReconcileAttempt>,
     pub late_results: Vec<LateResult>,
     /// The run's last confirmed boundary. An effect with no key stands for whatever the run did after it.
     pub boundary: Option<Boundary>,

@@ -96,7 +96,7 @@ pub struct AckAnswer {
 
 /// The answer of `watch --test`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct TrialAnswer {
+pub struct ReceiverTestAnswer {
     pub receivers: Vec<ReceiverTest>,
 }
 

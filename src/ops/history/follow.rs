@@ -20,7 +20,7 @@ struct FollowedSource {
     source: Source,
     /// The store stays open between polls, since that is how a replaced file is noticed.
     store: Option<Store>,
-    cursors: HashMap<RunId, Position>,
+    cursors: HashMap<RunId, HistoryCursor>,
     /// Why the last poll of this source failed, if it did.
     last_error: Option<Error>,
 }
@@ -36,7 +36,7 @@ pub struct Follower<'a> {
 /// What one poll of `history --follow` found: new events, and sources that could not be read.
 #[derive(Default)]
 pub struct Poll {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<TimelineEntry>,
     /// Only new problems. One that persists is not reported again.
     pub problems: Vec<Problem>,
 }
@@ -49,7 +49,7 @@ impl<'a> Follower<'a> {
             let run = timeline.query.run.as_ref();
             let read = timeline.open_store(&source).and_then(|store| {
                 let cursors = store.read(|tx| {
-                    timeline.feed(tx, &source, run, Position::default(), sink)?;
+                    timeline.feed(tx, &source, run, HistoryCursor::default(), sink)?;
                     tx.positions(run)
                 })?;
                 Ok((store, cursors))
@@ -61,7 +61,7 @@ impl<'a> Follower<'a> {
                     let store = Some(store);
                     sources.push(FollowedSource { source, store, cursors, last_error: None });
                 }
-                Err(error) => timeline.miss(&source, error),
+                Err(error) => timeline.add_problem(&source, error),
             }
         }
         // What is recorded from here on is new, even if a slow or coarse clock dates it earlier.
@@ -97,7 +97,7 @@ impl<'a> Follower<'a> {
             }
             // The cursors stay valid through these faults. After any other, it may be another file.
             if !matches!(error.code, Code::Locked | Code::TimedOut | Code::Unavailable) {
-                self.timeline.miss(&followed.source, error);
+                self.timeline.add_problem(&followed.source, error);
                 return false;
             }
             if !matches!(followed.source.location, Location::File(_)) {
@@ -117,7 +117,7 @@ impl<'a> Follower<'a> {
     pub fn finish(mut self) -> HistorySummary {
         for followed in self.sources {
             if let Some(error) = followed.last_error {
-                self.timeline.miss(&followed.source, error);
+                self.timeline.add_problem(&followed.source, error);
             }
         }
         let mut summary = self.timeline.summary;
@@ -129,7 +129,7 @@ impl<'a> Follower<'a> {
 
 impl FollowedSource {
     /// Reads the new events. The cursors move only if the whole read succeeds.
-    fn advance(&mut self, timeline: &mut Timeline) -> Result<Vec<Entry>> {
+    fn advance(&mut self, timeline: &mut Timeline) -> Result<Vec<TimelineEntry>> {
         let store = self.store.take().map_or_else(|| timeline.open_store(&self.source), Ok)?;
         let kept = &*self.store.insert(store);
         // A database that is not adopted may gain tables, which only opening it again finds.

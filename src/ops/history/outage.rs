@@ -1,8 +1,8 @@
 //! The fleet's outage report, built from a window of events, the watchdog's incidents, and the
 //! present state of the runs.
 
-use super::{Query, Timeline};
-use crate::decide::history::outage::Inquiry;
+use super::{HistoryQuery, Timeline};
+use crate::decide::history::outage::OutageBuilder;
 use crate::model::*;
 use crate::ops::read::sources::Sources;
 use crate::ops::read::view::{self, ReadOptions};
@@ -13,9 +13,9 @@ use crate::store::Intent;
 /// events.
 const MOST_FAILED: usize = 10_000;
 
-pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
+pub fn report(sources: &Sources, query: &HistoryQuery) -> Result<OutageAnswer> {
     let (mut timeline, mut inquiry, policy) =
-        (Timeline::open(sources, query)?, Inquiry::default(), Policy::default());
+        (Timeline::open(sources, query)?, OutageBuilder::default(), Policy::default());
     timeline.read(&mut |entry| {
         inquiry.add_entry(&entry, &policy);
         Ok(())
@@ -44,7 +44,7 @@ pub fn report(sources: &Sources, query: &Query) -> Result<OutageAnswer> {
     // A run with no event in the window can match only a filter on run ids.
     let is_by_name =
         EventFilter { runs: Patterns::default(), family: None, ..filter.clone() }.is_empty();
-    let fits = |inquiry: &Inquiry, source: &SourceName, id: &RunId| {
+    let fits = |inquiry: &OutageBuilder, source: &SourceName, id: &RunId| {
         inquiry.has(source, id) || (is_by_name && filter.admits_run(id))
     };
     for view in &views {

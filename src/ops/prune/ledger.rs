@@ -39,7 +39,7 @@ fn old_entries(
         let touched_at = audited_at.max(row.and_then(|facts| facts.row.updated_at.valid()));
         answer.kept_unsettled += u64::from(entry.is_open());
         answer.kept_undated += u64::from(touched_at.is_none());
-        if prune::may_go(entry.is_open(), touched_at, before) {
+        if prune::may_prune(entry.is_open(), touched_at, before) {
             old.push((id, entry, audit_rows));
         }
     }

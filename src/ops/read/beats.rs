@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::decide::history::beats::{self, Lives};
+use crate::decide::history::beats::{self, BeatsByIncarnation};
 use crate::decide::run::{liveness, owner};
 use crate::model::*;
 use crate::store::{LoadedRun, Tx};
@@ -32,20 +32,21 @@ impl BeatReader<'_> {
             let horizon = self.now - policy.beat_every.times(policy.down_after);
             let owners = owners.into_iter().map(WorkerId::as_str).collect();
             let seeks_all = !can_look_up && any_lacks_owner(runs);
-            known.heard = self.tx.recent_beats(&owners, can_look_up, seeks_all, horizon)?;
-            known.aside = self.tx.keeps_incarnations_aside().then(BeatsByWorker::new);
+            known.by_worker = self.tx.recent_beats(&owners, can_look_up, seeks_all, horizon)?;
+            known.by_incarnation =
+                self.tx.has_separate_incarnation_table().then(BeatsByWorker::new);
         }
-        owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.heard, self.now);
+        owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.by_worker, self.now);
         if can_look_up && any_lacks_owner(runs) {
-            self.tx.load_latest_beats(&mut known.heard)?;
-            owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.heard, self.now);
+            self.tx.load_latest_beats(&mut known.by_worker)?;
+            owner::infer(runs.iter_mut().map(|run| &mut *run.facts), &known.by_worker, self.now);
         }
         let mut summaries = HashMap::new();
         let mut silent = HashMap::<_, Vec<_>>::new();
         for LoadedRun { facts, .. } in runs {
             let Some(owner) = facts.lease_owner() else { continue };
             if let Some((owner, lack)) = known.lacking.get_key_value(owner) {
-                beats::doubt(facts, owner, lack);
+                beats::mark_liveness_unknown(facts, owner, lack);
                 continue;
             }
             let incarnation = owner::incarnation(facts);
@@ -63,7 +64,7 @@ impl BeatReader<'_> {
             }
         }
         let (owners, mut beat_summaries): (Vec<_>, Vec<_>) = silent.into_iter().unzip();
-        self.tx.each_ones_beats(&owners, |index, rows| {
+        self.tx.beats_of_owners(&owners, |index, rows| {
             let found = liveness::beat_summary(&rows, owners[index].1.as_ref(), self.now);
             let found = Shared::from(found);
             beat_summaries[index].iter_mut().for_each(|summary| summary.clone_from(&found));
@@ -74,12 +75,12 @@ impl BeatReader<'_> {
     /// The heartbeats as they stood at the past moment: those of the worker `only`, or else of all
     /// workers.
     fn beats_then(&self, only: Option<&WorkerId>) -> Result<KnownBeats> {
-        let (mut public, mut aside) = (Lives::default(), None);
+        let (mut public, mut by_incarnation) = (BeatsByIncarnation::default(), None);
         let undated = self.tx.each_beat(only, |beat| public.add(beat, self.now))?;
-        if self.tx.keeps_incarnations_aside() {
-            let beats = aside.insert(Lives::default());
-            self.tx.each_beat_aside(|beat| beats.add(beat, self.now))?;
+        if self.tx.has_separate_incarnation_table() {
+            let beats = by_incarnation.insert(BeatsByIncarnation::default());
+            self.tx.each_incarnation_beat(|beat| beats.add(beat, self.now))?;
         }
-        Ok(beats::known(public, aside, &undated, self.tx.beats_thinned_before(), self.now))
+        Ok(beats::known(public, by_incarnation, &undated, self.tx.beats_thinned_before(), self.now))
     }
 }

@@ -6,7 +6,7 @@ use crate::decide::fleet::endings::Endings;
 use crate::decide::fleet::view;
 use crate::model::*;
 use crate::store::Tx;
-use crate::store::read::finished::Among;
+use crate::store::read::finished::RunSelection;
 
 /// How many of the newest finished runs are read.
 pub const NEWEST: usize = 2000;
@@ -42,7 +42,7 @@ fn read(tx: &Tx, policies: &Policies, now: Time, is_past: bool) -> Result<Ending
     let most = (!is_past).then_some(if is_audited { NEWEST } else { NEWEST_UNAUDITED });
     let mut endings = Endings::up_to(view::latest(now, is_past));
     let mut seen = HashSet::new();
-    endings.is_complete = tx.ended(Among::All, most, |run| {
+    endings.is_complete = tx.ended(RunSelection::All, most, |run| {
         if is_audited && !is_past {
             seen.insert(run.id.clone());
         }
@@ -58,7 +58,7 @@ fn read(tx: &Tx, policies: &Policies, now: Time, is_past: bool) -> Result<Ending
         late.split_at(if tx.has_parents()? { late.len().min(LATE_ENDINGS) } else { 0 });
     let failures = rest.iter().filter(|(_, state)| *state == State::Failed).take(LATE_FAILURES);
     for (id, _) in any.iter().chain(failures) {
-        tx.ended(Among::Run(id), None, |run| endings.add(run, policies))?;
+        tx.ended(RunSelection::Run(id), None, |run| endings.add(run, policies))?;
     }
     Ok(endings)
 }

@@ -23,13 +23,13 @@ use crate::store::read::family::Subruns;
 /// How many events to fetch for each run, if its record notes that its newest step is no repeat.
 const SHORT_WINDOW: usize = 3;
 /// How many events to fetch for each run otherwise, in order to check for repeats.
-const LONG_WINDOW: usize = repeats::MEMORY + 4;
+const LONG_WINDOW: usize = repeats::COMPARED_STEPS + 4;
 /// A separate statement for one run costs about as much as fetching the long window for this many runs.
 const RUNS_PER_STATEMENT: usize = 8;
 
 /// How much to load about one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Depth {
+pub enum LoadDepth {
     /// What the run's verdict needs, except its family.
     Verdict,
     /// Also draws its family, and searches its whole log for gaps.
@@ -63,7 +63,7 @@ impl<'a> Loader<'a> {
         Ok(Self { tx, policies, now: tx.now()?, is_past: false })
     }
 
-    pub fn one(&self, id: &RunId, depth: Depth) -> Result<Option<LoadedRun>> {
+    pub fn one(&self, id: &RunId, depth: LoadDepth) -> Result<Option<LoadedRun>> {
         let Some(mut run) = self.row(id)? else { return Ok(None) };
         if !self.is_past {
             self.add_effects(&mut run.facts)?;
@@ -71,10 +71,10 @@ impl<'a> Loader<'a> {
         self.read_log(&mut run, depth)?;
         self.complete(std::slice::from_mut(&mut run), false)?;
         let policy = self.policies.of(&run.facts.row);
-        if depth == Depth::Thorough
-            || (depth == Depth::Write && family::may_be_waiting(&run.facts, self.now, &policy))
+        if depth == LoadDepth::Thorough
+            || (depth == LoadDepth::Write && family::may_be_waiting(&run.facts, self.now, &policy))
         {
-            self.add_family(&mut run.facts, depth == Depth::Thorough)?;
+            self.add_family(&mut run.facts, depth == LoadDepth::Thorough)?;
         }
         Ok(Some(run))
     }
@@ -129,7 +129,7 @@ impl<'a> Loader<'a> {
         relatives::count_subruns(self.tx, &mut all, self.policies)?;
         let mut endings = RecentEndings::default();
         self.relate(&mut all, &mut endings)?;
-        let summaries = known.heard.iter().map(|(worker, rows)| {
+        let summaries = known.by_worker.iter().map(|(worker, rows)| {
             (WorkerId::new(worker), liveness::beat_summary(rows, None, self.now))
         });
         let beat_summaries =
@@ -145,7 +145,7 @@ impl<'a> Loader<'a> {
         incarnation: Option<&Incarnation>,
     ) -> Result<HeartbeatSummary> {
         let rows = self.tx.with_beats(|tx| tx.beat_rows(worker.as_str(), incarnation))?;
-        let rows = rows.unwrap_or_else(|| self.tx.kept_beats(worker));
+        let rows = rows.unwrap_or_else(|| self.tx.prefetched_beats(worker));
         Ok(liveness::beat_summary(&rows, incarnation, self.now))
     }
 
@@ -221,7 +221,7 @@ impl<'a> Loader<'a> {
         }
         for id in entries.iter().filter(|(_, entry)| entry.is_open()).map(|(id, _)| id) {
             if let Some(mut run) = self.row(id)?.filter(|run| effects::is_open(&run.facts)) {
-                self.read_log(&mut run, Depth::Verdict)?;
+                self.read_log(&mut run, LoadDepth::Verdict)?;
                 runs.push(run);
             }
         }
@@ -239,7 +239,7 @@ impl<'a> Loader<'a> {
         let mut runs = Vec::new();
         for id in self.tx.maybe_live_at(self.now)? {
             if let Some(mut run) = self.row(&id)?.filter(|run| effects::is_open(&run.facts)) {
-                self.read_log(&mut run, Depth::Thorough)?;
+                self.read_log(&mut run, LoadDepth::Thorough)?;
                 runs.push(run);
             }
         }
@@ -256,7 +256,7 @@ impl<'a> Loader<'a> {
         let settled = self.add_newest_tails(&mut runs)?;
         for (run, is_settled) in runs.iter_mut().zip(settled) {
             if !is_settled {
-                self.read_log(run, Depth::Verdict)?;
+                self.read_log(run, LoadDepth::Verdict)?;
                 let detail =
                     run.facts.log.to_mut().boundary.as_mut().and_then(|it| it.detail.as_mut());
                 if let Some(detail) = detail.filter(|it| it.as_json().len() > LISTED_DETAIL_BYTES) {
@@ -273,7 +273,7 @@ impl<'a> Loader<'a> {
                 run.facts.damage = Some(Box::new(Damage::Deleted));
             }
             effects::attach(&mut run.facts, own);
-            self.read_log(&mut run, Depth::Verdict)?;
+            self.read_log(&mut run, LoadDepth::Verdict)?;
             runs.push(run);
         }
         runs.extend(vanished.iter().map(|id| self.as_vanished(id)));
@@ -312,10 +312,10 @@ impl<'a> Loader<'a> {
     }
 
     /// Reads the run's log backwards from its newest event, until older events could change nothing.
-    fn read_log(&self, run: &mut LoadedRun, depth: Depth) -> Result<()> {
+    fn read_log(&self, run: &mut LoadedRun, depth: LoadDepth) -> Result<()> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
-        let is_for_write = depth == Depth::Write;
+        let is_for_write = depth == LoadDepth::Write;
         let cached = self.tx.memo.take_tail(&run.facts.row.id).filter(|_| is_for_write);
         let mut scan =
             ReverseScan::new(&run.facts.record, &policy, is_for_write).with_cached(cached);
@@ -333,7 +333,7 @@ impl<'a> Loader<'a> {
             from = found.map(Some);
         }
         let mut tail = scan.finish();
-        if let (Depth::Thorough, Some(head)) = (depth, tail.head) {
+        if let (LoadDepth::Thorough, Some(head)) = (depth, tail.head) {
             tail.has_gap |= (self.tx.count_events(run, head)? as i64) < head.0;
         }
         run.facts.log = tail.into();
@@ -354,8 +354,8 @@ impl<'a> Loader<'a> {
         Ok(found)
     }
 
-    fn spent(&self, run: &LoadedRun, policy: &Policy) -> Result<Spent> {
-        let mut spent = Spent::default();
+    fn spent(&self, run: &LoadedRun, policy: &Policy) -> Result<BudgetUsage> {
+        let mut spent = BudgetUsage::default();
         let Some(head) = run.facts.log.head else { return Ok(spent) };
         if budget::needs_first_event(&run.facts, policy) {
             spent.first_event_at = self.tx.first_event_at(run)?;

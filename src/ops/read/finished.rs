@@ -4,14 +4,14 @@
 use std::cmp::Reverse;
 
 use super::endings::{NEWEST, RecentEndings};
-use super::facts::{Depth, Loader};
+use super::facts::{LoadDepth, Loader};
 use crate::decide::fleet::flow;
 use crate::decide::fleet::view::{FailingQueue, JudgedRun, SourceView};
 use crate::decide::run::progress;
 use crate::decide::run::verdict::judge;
 use crate::model::*;
 use crate::store::Tx;
-use crate::store::read::finished::Among;
+use crate::store::read::finished::RunSelection;
 
 /// How many of a failing queue's runs are loaded to find why they failed.
 const REASONS: usize = 20;
@@ -33,12 +33,14 @@ pub fn failing(
             endings.with_only_failures(now, policies).map(|(queue, _)| queue.clone()).collect();
         for queue in &suspects {
             let most = NEWEST.max(policies.get(queue.as_ref(), None).max_failures as usize);
-            tx.ended(Among::Queue(queue.as_ref()), Some(most), |run| endings.add(run, policies))?;
+            tx.ended(RunSelection::Queue(queue.as_ref()), Some(most), |run| {
+                endings.add(run, policies)
+            })?;
         }
     }
-    let with_reason = |(index, run): (usize, &Ended)| {
+    let with_reason = |(index, run): (usize, &FinishedRun)| {
         let loaded =
-            if index < REASONS { loader(tx, view).one(&run.id, Depth::Verdict)? } else { None };
+            if index < REASONS { loader(tx, view).one(&run.id, LoadDepth::Verdict)? } else { None };
         let reason =
             loaded.and_then(|it| progress::failure(&it.facts, &view.policies.of(&it.facts.row)));
         Ok((run.clone(), reason))
@@ -56,17 +58,20 @@ pub fn add_arrivals(tx: &Tx, view: &mut SourceView) -> Result<()> {
     let (mut expected, latest) = (flow::expected(&view.policies), view.latest());
     for arrivals in &mut expected {
         let queue = arrivals.queue.clone();
-        tx.arrivals(queue.as_ref().map_or(Among::All, |queue| Among::Queue(Some(queue))), |at| {
-            arrivals.last = arrivals.last.max(Some(at).filter(|at| *at <= latest));
-            flow::is_silent(arrivals, view.now)
-        })?;
+        tx.arrivals(
+            queue.as_ref().map_or(RunSelection::All, |queue| RunSelection::Queue(Some(queue))),
+            |at| {
+                arrivals.last = arrivals.last.max(Some(at).filter(|at| *at <= latest));
+                flow::is_silent(arrivals, view.now)
+            },
+        )?;
     }
     view.arrivals = expected;
     Ok(())
 }
 
 /// Keeps the `most` runs that ended last, newest first.
-pub fn keep_newest(runs: &mut Vec<Ended>, most: usize) {
+pub fn keep_newest(runs: &mut Vec<FinishedRun>, most: usize) {
     runs.sort_by_key(|run| Reverse(run.at));
     runs.truncate(most);
 }
@@ -76,7 +81,7 @@ pub fn keep_newest(runs: &mut Vec<Ended>, most: usize) {
 pub fn add_listed(tx: &Tx, view: &mut SourceView, filter: &FinishedFilter) -> Result<()> {
     let since = filter.since.as_ref().map(|when| when.resolve(view.now, Direction::Past));
     let (mut newest, mut count) = (Vec::new(), 0_usize);
-    tx.ended(Among::All, None, |run| {
+    tx.ended(RunSelection::All, None, |run| {
         let had_ended = !view.is_past || run.at <= Some(view.now);
         if had_ended && run.at >= since && filter.runs.admits_ended(&run) {
             count += 1;
@@ -89,7 +94,7 @@ pub fn add_listed(tx: &Tx, view: &mut SourceView, filter: &FinishedFilter) -> Re
     keep_newest(&mut newest, filter.most);
     let mut finished = Vec::new();
     for run in newest {
-        let facts = loader(tx, view).one(&run.id, Depth::Verdict)?.map(|run| run.facts);
+        let facts = loader(tx, view).one(&run.id, LoadDepth::Verdict)?.map(|run| run.facts);
         finished.extend(facts.map(|facts| {
             let judgement = judge(&facts, view.now, &view.policies.of(&facts.row));
             JudgedRun { facts, judgement: Box::new(judgement) }

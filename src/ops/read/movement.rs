@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::endings::RecentEndings;
-use super::facts::Depth;
-use crate::decide::fleet::movement::{self, OLD_ROWS, RowsRead, Search};
+use super::facts::LoadDepth;
+use crate::decide::fleet::movement::{self, MovementSearch, OLD_ROWS, RowsRead};
 use crate::decide::fleet::view::{self, SourceView};
 use crate::decide::run::progress;
 use crate::model::*;
@@ -36,7 +36,9 @@ pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result
     for _ in 1..MOST_SEARCHES {
         let known = base.live.len();
         for (queue, id) in &search.unchecked {
-            let Some(LoadedRun { facts, .. }) = loader.one(id, Depth::Verdict)? else { continue };
+            let Some(LoadedRun { facts, .. }) = loader.one(id, LoadDepth::Verdict)? else {
+                continue;
+            };
             let policy = view.policies.of(&facts.row);
             if progress::repeats(&facts, &policy).is_some() {
                 if let Some(at) = progress::moved_at(&facts, view.now, &policy) {
@@ -75,7 +77,11 @@ fn from_endings(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> R
 
 /// Searches the progress log from its newest event. Also gives the times of the claims that it
 /// passed.
-fn from_log<'a>(tx: &Tx, mut search: Search<'a>, is_past: bool) -> Result<(Search<'a>, Vec<Time>)> {
+fn from_log<'a>(
+    tx: &Tx,
+    mut search: MovementSearch<'a>,
+    is_past: bool,
+) -> Result<(MovementSearch<'a>, Vec<Time>)> {
     let (mut rows_read, mut claims) = (RowsRead::default(), Vec::new());
     tx.logged(is_past, |activity| {
         let at = search.unless_future(activity.at);
@@ -90,7 +96,7 @@ fn from_log<'a>(tx: &Tx, mut search: Search<'a>, is_past: bool) -> Result<(Searc
 /// not scan all finished runs.
 pub fn at_adoption(tx: &Tx) -> Result<Movements> {
     let (policies, latest) = (&Policies::default(), view::latest(tx.now()?, false));
-    let search = Search {
+    let search = MovementSearch {
         policies,
         latest,
         live: HashSet::new(),
@@ -104,7 +110,7 @@ pub fn at_adoption(tx: &Tx) -> Result<Movements> {
 /// Each queue's last progress among succeeded runs whose row is ahead of their log. For the
 /// present, a newer logged run makes older ones irrelevant. For a past moment it does not, since
 /// its event may have come later.
-fn unlogged(tx: &Tx, search: &Search, is_past: bool) -> Result<Movements> {
+fn unlogged(tx: &Tx, search: &MovementSearch, is_past: bool) -> Result<Movements> {
     let mut newest: BTreeMap<Option<Queue>, (Time, RunId, Seq)> = BTreeMap::new();
     tx.succeeded(is_past, &search.movements, |activity, seq| {
         let known = newest.get(&activity.queue).map(|(at, ..)| *at);
@@ -120,7 +126,7 @@ fn unlogged(tx: &Tx, search: &Search, is_past: bool) -> Result<Movements> {
 }
 
 /// Adds the unlogged progress of runs that plain SQL has set to SUCCEEDED since adoption.
-fn finished_in_plain_sql(tx: &Tx, search: &mut Search) -> Result<()> {
+fn finished_in_plain_sql(tx: &Tx, search: &mut MovementSearch) -> Result<()> {
     let (mut rows_read, mut finished) = (RowsRead::default(), Vec::new());
     tx.newest_actions(|id, at, action, state| {
         if action.is_some_and(Action::is_plain_sql) && state == Some(State::Succeeded) {
@@ -142,7 +148,7 @@ fn finished_in_plain_sql(tx: &Tx, search: &mut Search) -> Result<()> {
     Ok(())
 }
 
-fn audited_claims(tx: &Tx, search: &Search) -> Result<Vec<Time>> {
+fn audited_claims(tx: &Tx, search: &MovementSearch) -> Result<Vec<Time>> {
     let (mut claims, mut rows, moved_at) = (Vec::new(), 0, search.moved_at());
     tx.newest_actions(|_, at, action, _| {
         let unless_future = search.unless_future(at);

@@ -9,7 +9,7 @@ use crate::decide::run::chain;
 use crate::model::*;
 use crate::store::Tx;
 use crate::store::read::family::Subruns;
-use crate::store::read::finished::Among;
+use crate::store::read::finished::RunSelection;
 
 /// Gives each run its family. `run_then` is set for a past moment, and rebuilds one run for it.
 pub fn add(
@@ -114,9 +114,9 @@ pub fn count_subruns(tx: &Tx, runs: &mut [&mut Facts], policies: &Policies) -> R
 
 /// How a run ended, if it has. A pruned run has ended too, so a run that waits for it is not told
 /// that it is missing.
-fn ended_now(tx: &Tx, id: &RunId) -> Result<Option<Ended>> {
+fn ended_now(tx: &Tx, id: &RunId) -> Result<Option<FinishedRun>> {
     let mut ended = None;
-    tx.ended(Among::Run(id), None, |run| ended = Some(run))?;
+    tx.ended(RunSelection::Run(id), None, |run| ended = Some(run))?;
     if ended.is_none() {
         ended = tx.pruned(id)?.and_then(|run| run.facts.ended());
     }

@@ -42,7 +42,7 @@ impl Sources {
         for (source, result) in self.list.found.iter().zip(results) {
             match result {
                 Ok(answer) => answers.push(answer),
-                Err(error) => read_status.miss(Problem::new(&source.name, error)),
+                Err(error) => read_status.add_problem(Problem::new(&source.name, error)),
             }
         }
         (read_status, answers)
@@ -55,7 +55,7 @@ impl Sources {
         let has_no_clock =
             self.list.found.iter().any(|source| !matches!(source.location, Location::Postgres(_)));
         read_status.notes.extend(clock::note().filter(|_| has_no_clock));
-        self.list.problems.iter().for_each(|problem| read_status.miss(problem.clone()));
+        self.list.problems.iter().for_each(|problem| read_status.add_problem(problem.clone()));
         read_status
     }
 

@@ -1,10 +1,10 @@
 //! Reads and judges one database: all of its live runs, or one run.
 
 use super::endings::RecentEndings;
-use super::facts::{Depth, LiveRuns, Loader};
+use super::facts::{LiveRuns, LoadDepth, Loader};
 use super::{finished, movement, outbox};
 use crate::decide::fleet::view::SourceView;
-use crate::decide::fleet::{backlog, blind};
+use crate::decide::fleet::{backlog, blind_spots};
 use crate::decide::history::replay;
 use crate::model::*;
 use crate::store::{Store, Tx};
@@ -14,7 +14,7 @@ use crate::store::{Store, Tx};
 pub struct ReadOptions {
     pub overrides: Vec<Setting>,
     /// A past moment to look at, in place of now.
-    pub at: Option<When>,
+    pub at: Option<TypedTime>,
     /// The finished runs to list beside the live ones.
     pub finished: Option<FinishedFilter>,
 }
@@ -40,7 +40,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
         view.fault = view.fault.take().or(tx.ledger_fault());
         // Where successes are deleted, the runs that are left to see have all failed.
         if view.deletes_finished {
-            view.notes.extend(backlog::untold(&view));
+            view.notes.extend(backlog::long_wait_note(&view));
         } else {
             view.failing = finished::failing(tx, &view, &mut endings)?;
         }
@@ -57,7 +57,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
 pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let (view, _) = judged(store, tx, options, |loader| {
-            let run = match loader.one(id, Depth::Thorough)? {
+            let run = match loader.one(id, LoadDepth::Thorough)? {
                 None => loader.if_vanished(id)?,
                 run => run,
             };
@@ -140,6 +140,6 @@ fn moment(tx: &Tx, options: &ReadOptions) -> Result<Time> {
 
 /// Notes a standby's lag and any row security. Call it last, since it checks the tables that have been read.
 fn with_blind_spots(tx: &Tx, mut view: SourceView) -> Result<SourceView> {
-    blind::note(&mut view, tx.standby(), &tx.filtered_tables()?);
+    blind_spots::note(&mut view, tx.standby(), &tx.filtered_tables()?);
     Ok(view)
 }

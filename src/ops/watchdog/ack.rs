@@ -4,7 +4,7 @@ use super::state_db;
 use crate::model::*;
 use crate::ops::read::sources::Sources;
 use crate::ops::write::pace::Pace;
-use crate::ops::write::{self, Stop};
+use crate::ops::write::{self, WriteStop};
 use crate::store::{Intent, Store};
 
 /// The incidents that `ack` lists, each with the database that stores it.
@@ -60,7 +60,7 @@ fn silence(store: &Store, chosen: &Incident, ack_from: impl Fn(Time) -> Ack) -> 
         if let Some(id) = incident.condition.run_id.as_ref().filter(|_| incident.scope.is_none()) {
             match writer.lock(id).and_then(|mut run| run.send(&Command::Ack(ack.clone()))) {
                 // If the run is gone or refuses the write, its history lacks the entry, but it is still silenced.
-                Ok(_) | Err(Stop::Refused(_) | Stop::Absent(_)) => {}
+                Ok(_) | Err(WriteStop::Refused(_) | WriteStop::Absent(_)) => {}
                 Err(failure) => return Err(failure),
             }
         }

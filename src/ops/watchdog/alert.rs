@@ -55,7 +55,7 @@ impl Pass<'_> {
         {
             all.extend(notices);
             if let Some(problem) = problem {
-                input.read_status.miss(problem);
+                input.read_status.add_problem(problem);
             }
         }
         all

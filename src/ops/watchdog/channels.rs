@@ -30,7 +30,7 @@ pub fn check(config: &WatchConfig) -> Result<Vec<String>> {
 }
 
 /// Sends each receiver a test notice, and resolves it where it would otherwise stay open.
-pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
+pub fn test(config: &WatchConfig, now: Time) -> Result<ReceiverTestAnswer> {
     if config.receivers.is_empty() {
         let hint = "add a [[watch.receivers]] table with a `kind` and a `url`, and name the file with --config";
         return Err(Error::new(Code::Config, "no receiver is configured").hint(hint));
@@ -60,13 +60,13 @@ pub fn test(config: &WatchConfig, now: Time) -> Result<TrialAnswer> {
         let message = sent.unwrap_or_else(|failure| failure.why);
         ReceiverTest { receiver: receiver.channel(), kind: receiver.kind, accepted, message }
     });
-    Ok(TrialAnswer { receivers })
+    Ok(ReceiverTestAnswer { receivers })
 }
 
 /// Resends or discards the undelivered notices of one channel, or of all.
 pub fn backlog(
     sources: &Sources,
-    action: BacklogOrder,
+    action: BacklogAction,
     channel: Option<&Channel>,
 ) -> BacklogAnswer {
     let (mut read_status, homes) =
@@ -78,7 +78,7 @@ pub fn backlog(
         let store = Store::open(&source, Intent::Write, &sources.clock);
         match store.and_then(|store| apply(&store, action, channel, only)) {
             Ok(done) => affected.extend(done),
-            Err(error) => read_status.miss(Problem::new(&source.name, error)),
+            Err(error) => read_status.add_problem(Problem::new(&source.name, error)),
         }
     }
     BacklogAnswer { read_status, notices: affected.len(), receivers: outbox::total(affected) }
@@ -86,7 +86,7 @@ pub fn backlog(
 
 fn apply(
     store: &Store,
-    action: BacklogOrder,
+    action: BacklogAction,
     channel: Option<&Channel>,
     only: Option<&WatchedSources>,
 ) -> Result<Vec<Undelivered>> {
@@ -100,8 +100,8 @@ fn apply(
     })?;
     pace::each(store, &all, |tx, pending| match action {
         _ if !tx.claim_notice(pending, now)? => Ok(()),
-        BacklogOrder::Discard => tx.drop_notice(pending.id),
-        BacklogOrder::Resend => {
+        BacklogAction::Discard => tx.drop_notice(pending.id),
+        BacklogAction::Resend => {
             let delivery =
                 DeliveryState { refusals: 0, hold_until: None, ..pending.delivery.clone() };
             tx.defer_notice(pending.id, delivery, now)

@@ -53,11 +53,11 @@ impl PassInput {
                     is_writable: false,
                     ..home
                 }),
-                Some(Err(error)) => read_status.miss(Problem::new(&view.source.name, error)),
+                Some(Err(error)) => read_status.add_problem(Problem::new(&view.source.name, error)),
                 None => {}
             }
         }
-        problems.into_iter().for_each(|problem| read_status.miss(problem));
+        problems.into_iter().for_each(|problem| read_status.add_problem(problem));
         homes.extend(state_dbs);
         Self { read_status, views, homes, states: BTreeMap::new() }
     }
@@ -92,7 +92,7 @@ impl PassInput {
                         home.pending_actions = processed.pending_actions;
                     }
                     if let Some(fault) = processed.fault {
-                        read_status.miss(Problem::new(name, fault));
+                        read_status.add_problem(Problem::new(name, fault));
                     }
                     states.insert(name.clone(), processed.state);
                 }
@@ -101,7 +101,7 @@ impl PassInput {
                     if view.has_ledger()
                         && view.fault.is_none()
                         && view.source.ledger.as_ref().is_some_and(|it| !it.is_configured) => {}
-                Err(error) => read_status.miss(Problem::new(name, error)),
+                Err(error) => read_status.add_problem(Problem::new(name, error)),
             }
         }
     }
@@ -115,7 +115,7 @@ impl PassInput {
         if pass.options.dry_run {
             return homes.push(IncidentStore::empty(Source::at(""), (sources.clock)()));
         }
-        let create = |location: &LedgerPlace| {
+        let create = |location: &SideLocation| {
             let store = ledger::create(location, &sources.clock)?;
             store.read(|tx| tx.incident_store(store.source(), &pass.options.scope))
         };
@@ -126,7 +126,7 @@ impl PassInput {
                     Some(Ok(home)) => homes.insert(homes.partition_point(|it| it.is_source), home),
                     // Other hosts may rely on a named database, so a spare must not replace it unnoticed.
                     Some(Err(error)) if location.is_configured => {
-                        self.read_status.miss(Problem::new(&name, error));
+                        self.read_status.add_problem(Problem::new(&name, error));
                         continue;
                     }
                     Some(Err(_)) | None => continue,

@@ -21,7 +21,8 @@ impl Pass<'_> {
             let word = shell_word(name.as_str());
             let hint = format!("if it was removed on purpose, add --forget {word} to this command");
             let message = "it was watched before, and is no longer among the sources";
-            read_status.miss(Problem::new(name, Error::new(Code::Missing, message).hint(hint)));
+            read_status
+                .add_problem(Problem::new(name, Error::new(Code::Missing, message).hint(hint)));
         }
         known.extend(present);
         let writable = homes.iter().filter(|home| home.is_writable && !options.dry_run);
@@ -33,7 +34,7 @@ impl Pass<'_> {
             let saved = Store::open(&home.source, Intent::Write, &self.sources.clock)
                 .and_then(|store| store.write(|tx| tx.put_known_sources(&options.scope, &known)));
             if let Err(error) = saved {
-                read_status.miss(Problem::new(&home.source.name, error));
+                read_status.add_problem(Problem::new(&home.source.name, error));
             }
         }
     }

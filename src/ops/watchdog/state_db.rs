@@ -17,13 +17,15 @@ use crate::store::{self, Intent, Store, Tx};
 
 const SPARE_FILE: &str = "watchdog-spare.db";
 
-pub fn spare_in(folder: &Path) -> LedgerPlace {
-    LedgerPlace::file(folder.join(SPARE_FILE))
+pub fn spare_in(folder: &Path) -> SideLocation {
+    SideLocation::file(folder.join(SPARE_FILE))
 }
 
-fn primary(sources: &Sources) -> Option<LedgerPlace> {
+fn primary(sources: &Sources) -> Option<SideLocation> {
     let mut named = sources.list.found.iter().filter_map(|source| source.ledger.clone());
-    named.find(|it| it.is_configured).or_else(|| service::own_database().map(LedgerPlace::file))
+    named
+        .find(|it| it.is_configured)
+        .or_else(|| service::default_state_db().map(SideLocation::file))
 }
 
 /// The adopted source that doubles as the state database: the only source, or the one that `ledger` names.
@@ -33,7 +35,7 @@ pub fn among_sources(sources: &Sources) -> Option<&Source> {
 }
 
 /// The state database and its spares, in order of preference, except any that is also a source.
-pub fn locations(sources: &Sources, temp_folder: Option<&Path>) -> Vec<LedgerPlace> {
+pub fn locations(sources: &Sources, temp_folder: Option<&Path>) -> Vec<SideLocation> {
     let spares = [service::state_folder().as_deref().map(spare_in), temp_folder.map(spare_in)];
     let all = primary(sources).into_iter().chain(spares.into_iter().flatten());
     all.filter(|it| sources.list.found.iter().all(|source| source.location != it.location))
@@ -89,7 +91,7 @@ pub fn read_all_homes<T: Send + 'static>(
             .transpose()
     });
     let (others, problems) = read(sources, None, Intent::Read, body);
-    problems.into_iter().for_each(|problem| read_status.miss(problem));
+    problems.into_iter().for_each(|problem| read_status.add_problem(problem));
     (read_status, own.into_iter().flatten().chain(others).collect())
 }
 

@@ -46,7 +46,7 @@ impl Pass<'_> {
         };
         let mut ticks = [view.ticks.as_slice(), std::slice::from_ref(&tick)].concat();
         let spent: Vec<_> =
-            ticks.iter().filter(|it| watchdogs::is_spent(it, &ticks, now)).cloned().collect();
+            ticks.iter().filter(|it| watchdogs::can_be_deleted(it, &ticks, now)).cloned().collect();
         if !options.dry_run {
             store.write_watchdog_state(|tx| {
                 if is_sample_new {

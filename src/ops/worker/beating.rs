@@ -87,7 +87,7 @@ impl BeatingLease {
             is_session: false,
             worker: request.worker.clone(),
             incarnation: Some(incarnation.clone()),
-            promise: Some(Promise::Every(interval)),
+            promise: Some(HeartbeatPromise::Every(interval)),
             first_phase: Some(request.first_phase),
             retry_safe: request.retry_safe,
         };

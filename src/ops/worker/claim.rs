@@ -3,7 +3,7 @@
 use crate::decide::change::worker;
 use crate::decide::run::chain;
 use crate::model::*;
-use crate::ops::write::{self, LockedRun, Stop, Writer};
+use crate::ops::write::{self, LockedRun, WriteStop, Writer};
 use crate::store::Store;
 
 /// Claims `run`, or else the next one that is due in `queue`, or in any queue.
@@ -18,13 +18,13 @@ pub fn claim(
             return claim_locked(writer, writer.lock(id)?, claim, queue);
         }
         let now = writer.tx.now()?;
-        let on_offer = |queue: Option<&Queue>, due: &Stamp| {
+        let on_offer = |queue: Option<&Queue>, due: &StoredTime| {
             worker::is_on_offer(due, now, &writer.policies.get(queue, Some(State::Queued)))
         };
         for id in worker::claim_order(writer.tx.queued(queue, on_offer)?) {
             match writer.lock_if_queued(&id)?.map(|run| claim_locked(writer, run, claim, queue)) {
                 // One run that cannot be claimed must not block those behind it.
-                None | Some(Err(Stop::Refused(_))) => {}
+                None | Some(Err(WriteStop::Refused(_))) => {}
                 Some(outcome) => return outcome,
             }
         }
@@ -32,7 +32,7 @@ pub fn claim(
         let is_on_hold = writer.policies.get(queue, Some(State::Queued)).hold;
         let why = if is_on_hold { "claims are on hold" } else { "no run is queued and due" };
         let error = Error::new(Code::NothingToClaim, format!("{why}{scope}"));
-        Err(Stop::Refused(error.hint("try again later")))
+        Err(WriteStop::Refused(error.hint("try again later")))
     })
 }
 
@@ -41,11 +41,11 @@ fn claim_locked(
     mut run: LockedRun,
     claim: &Claim,
     queue: Option<&Queue>,
-) -> Result<ClaimAnswer, Stop> {
+) -> Result<ClaimAnswer, WriteStop> {
     let Row { id, queue: own, .. } = &run.facts().row;
     if queue.is_some_and(|queue| Some(queue) != own.as_ref()) {
         let error = Error::refused(format!("run {id} is not in that queue"));
-        return Err(Stop::Refused(error.hint("leave out --queue")));
+        return Err(WriteStop::Refused(error.hint("leave out --queue")));
     }
     let (answer, after) = (run.send(&Command::Claim(claim.clone()))?, run.facts());
     Ok(ClaimAnswer {

@@ -55,7 +55,7 @@ impl Connection {
         let started = Instant::now();
         loop {
             match self.once(&operation) {
-                Err(error) if error.code.may_pass() && started.elapsed() < timeout => {
+                Err(error) if error.code.is_transient() && started.elapsed() < timeout => {
                     if relay.as_mut().is_some_and(|relay| !relay.idle(Duration::ZERO)) {
                         return Err(error);
                     }

@@ -11,10 +11,10 @@ use super::connection::Connection;
 use super::heartbeats::HeartbeatThread;
 use super::idle::IdleBeats;
 use super::lease;
-use crate::decide::session::exec::{self, Exited};
+use crate::decide::session::exec::{self, WrappedExit};
 use crate::host::supervise::{ProcessGroup, Program, SignalRelay};
 use crate::model::*;
-use crate::ops::write::{self, Stop};
+use crate::ops::write::{self, WriteStop};
 use crate::store::Store;
 
 /// The bounds of the backoff between claims while no run succeeds.
@@ -91,7 +91,7 @@ pub fn run_once(
         }
     };
     drop(beating);
-    let exited = Exited { end, was_stopped: group.got_stop_signal };
+    let exited = WrappedExit { end, was_stopped: group.got_stop_signal };
     let has_daemons = exited.is_clean()
         && group.stop_all_but_daemons(relay)
         && db
@@ -126,7 +126,7 @@ fn lease_status(db: &mut Connection, beating: &BeatingLease) -> Result<LeaseStat
     })
 }
 
-fn may_leave_daemons(store: &Store, lease: &LeaseId, exited: Exited) -> Result<bool> {
+fn may_leave_daemons(store: &Store, lease: &LeaseId, exited: WrappedExit) -> Result<bool> {
     write::transact(store, |writer| {
         Ok(exec::may_leave_daemons(writer.lock(&lease.run)?.facts(), lease.token, exited))
     })
@@ -178,11 +178,11 @@ fn settle(
         writer.tx.lock_run(&lease.run)?;
         let status = lease::status(writer.tx, lease)?;
         if let LeaseStatus::Lost(error) = status {
-            return Err(Stop::Refused(error));
+            return Err(WriteStop::Refused(error));
         }
         let mut run = writer.lock(&lease.run)?;
         let message = format!("the run is {}", run.facts().row.state.text_or("unreadable"));
-        let mut answer = Answer { changed: true, message, ..Answer::default() };
+        let mut answer = CommandReply { changed: true, message, ..CommandReply::default() };
         let acts = acts(run.facts(), &run.policy());
         for act in acts.into_iter().filter(|_| status == LeaseStatus::Held) {
             answer = run.send(&Command::Worker { token: lease.token, act })?;

@@ -13,7 +13,7 @@ use crate::decide::session::refusal::{Hold, RefusalContext};
 use crate::host::agent::missed::MissedFile;
 use crate::host::deadline;
 use crate::model::*;
-use crate::ops::write::{self, LockedRun, Stop};
+use crate::ops::write::{self, LockedRun, WriteStop};
 use crate::store::{Intent, Store, Tx};
 
 /// The agent is blocked while its hook runs. With the start of the process, this keeps an event
@@ -51,7 +51,7 @@ pub fn handle(
     let too_slow = Error::new(Code::TimedOut, message).hint(hint).at(&source.name);
     let (thread_clock, thread_event) = (clock.clone(), Arc::clone(&event));
     // A write that is still waiting after `LONGEST_WAIT` is undone when the process exits.
-    let outcome = deadline::last_within(LONGEST_WAIT, move |answer| {
+    let outcome = deadline::last_value_within(LONGEST_WAIT, move |answer| {
         let attempt = || {
             let store = Store::open(&source, Intent::Write, &thread_clock)?;
             let refusal = check(&store, &options, &thread_event)?;
@@ -105,7 +105,7 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()>
             None => (hook.enqueue(writer.lock_for_enqueue(&id)?)?, true),
         };
         // A new run that its session did not claim would be left in the queue for a worker.
-        let settle = |stop: Stop| if is_new { stop.undoing() } else { stop };
+        let settle = |stop: WriteStop| if is_new { stop.undoing() } else { stop };
         match hook.decision(run.facts())? {
             HookDecision::Ignore => Ok(()),
             HookDecision::Act(token) => hook.act(&mut run, token),
@@ -118,8 +118,8 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()>
                 refusal = Some(error.clone());
                 // Sent under its stale token, the event is refused and goes into the audit log.
                 match hook.token(run.facts())?.map(|token| hook.act(&mut run, token)) {
-                    Some(Err(Stop::Failed(fault))) => Err(Stop::Failed(fault)),
-                    _ => Err(settle(Stop::Refused(error))),
+                    Some(Err(WriteStop::Failed(fault))) => Err(WriteStop::Failed(fault)),
+                    _ => Err(settle(WriteStop::Refused(error))),
                 }
             }
         }
@@ -163,7 +163,7 @@ impl Hook<'_> {
         }
     }
 
-    fn enqueue<'w>(&self, mut run: LockedRun<'w>) -> Result<LockedRun<'w>, Stop> {
+    fn enqueue<'w>(&self, mut run: LockedRun<'w>) -> Result<LockedRun<'w>, WriteStop> {
         if self.options.token.is_some() {
             let message = format!("there is no run {}", run.facts().row.id);
             let hint = "give the hook the same database as the worker that set RUNWATCH_RUN";
@@ -216,15 +216,15 @@ impl Hook<'_> {
         })
     }
 
-    fn act(&self, run: &mut LockedRun, token: Token) -> Result<(), Stop> {
+    fn act(&self, run: &mut LockedRun, token: Token) -> Result<(), WriteStop> {
         let was_leased = run.facts().is_leased();
         let mode = self.options.mode();
         let acts = hook::acts(self.event, run.facts(), mode, run.now(), &run.policy());
         for act in acts {
             run.send(&Command::Worker { token, act }).map_err(|stop| match stop {
                 // Any refusal but the fence undoes the acts before it, such as an unblock.
-                Stop::Refused(error) if error.code != Code::Fenced && was_leased => {
-                    Stop::Failed(error)
+                WriteStop::Refused(error) if error.code != Code::Fenced && was_leased => {
+                    WriteStop::Failed(error)
                 }
                 other => other,
             })?;

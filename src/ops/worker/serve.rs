@@ -11,7 +11,7 @@ use super::lease;
 use crate::host::client;
 use crate::model::*;
 use crate::ops::read::view::{self, ReadOptions};
-use crate::ops::write::{self, Stop};
+use crate::ops::write::{self, WriteStop};
 
 /// The state of `worker serve`: the leases that it keeps alive for its client process.
 pub struct Server {
@@ -57,7 +57,7 @@ impl Server {
         Ok(())
     }
 
-    pub fn act(&mut self, lease: &LeaseId, mut act: WorkerAct) -> Result<Answer> {
+    pub fn act(&mut self, lease: &LeaseId, mut act: WorkerAct) -> Result<CommandReply> {
         // The caller may be a forked child of the client that claimed, and may outlive it.
         if let WorkerAct::BeginEffect { child, .. } = &mut act {
             *child = self.client();
@@ -66,7 +66,7 @@ impl Server {
             act,
             WorkerAct::Release { .. } | WorkerAct::Finish { .. } | WorkerAct::Halt { .. }
         );
-        let answer = self.db.with(|store| write::unreported(store, lease, &act));
+        let answer = self.db.with(|store| write::change_without_report(store, lease, &act));
         let is_over = match &answer {
             Ok(_) => ends,
             // A client that failed to end its lease has still stopped, so the run must turn `dead`.
@@ -100,14 +100,14 @@ impl Server {
         id: &RunId,
         new: NewRun,
         parent_lease: Option<&LeaseId>,
-    ) -> Result<Answer> {
+    ) -> Result<CommandReply> {
         let command = Command::Enqueue(new);
         self.db.with(|store| {
             write::transact(store, |writer| {
                 if let Some(lease) = parent {
                     let status =
                         lease::status_in(writer.tx, lease, writer.lock(&lease.run)?.facts())?;
-                    lease.require(status).map_err(Stop::Refused)?;
+                    lease.require(status).map_err(WriteStop::Refused)?;
                 }
                 writer.lock_for_enqueue(id)?.send(&command)
             })

@@ -5,7 +5,7 @@
 //! engine commits, and the ledger confirms. If this is interrupted, the next read finds the intent, and works out the
 //! outcome from the engine's row.
 
-use super::locked::{Stop, Writer, within};
+use super::locked::{WriteStop, Writer, within};
 use crate::decide::engine::{self, COMMAND_TIME, overlay};
 use crate::host::shell;
 use crate::model::*;
@@ -22,7 +22,7 @@ struct EngineWrite {
     report: RunReport,
 }
 
-pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswer, Stop> {
+pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswer, WriteStop> {
     // A database may find row 7 as `007`, and the ledger must know it under one id.
     let id = &store.read(|tx| tx.row(id))?.map_or_else(|| id.clone(), |run| run.facts.row.id);
     let begun = store.write_through_mapping(|tx, may_send| {
@@ -69,20 +69,20 @@ fn begin(
     writer: &Writer,
     id: &RunId,
     command: &Command,
-) -> Result<(Answer, Option<EngineWrite>), Stop> {
+) -> Result<(CommandReply, Option<EngineWrite>), WriteStop> {
     let tx = writer.tx;
-    let (mut run, now) = writer.load(id)?.ok_or_else(|| Stop::Absent(id.clone()))?;
+    let (mut run, now) = writer.load(id)?.ok_or_else(|| WriteStop::Absent(id.clone()))?;
     let Decision { after, writes, answer } = writer.decide(&mut run, command, now)?;
     let facts = &run.facts;
-    let Some(InEngine { row, entry: seen, .. }) = facts.engine.as_deref() else {
-        return Err(Stop::Refused(Error::refused("it is not a mapped source")));
+    let Some(EngineFacts { row, entry: seen, .. }) = facts.engine.as_deref() else {
+        return Err(WriteStop::Refused(Error::refused("it is not a mapped source")));
     };
     let request = match &answer {
-        Ok(_) => engine::request_for(facts, &after, command).map_err(Stop::Refused)?,
+        Ok(_) => engine::request_for(facts, &after, command).map_err(WriteStop::Refused)?,
         Err(_) => None,
     };
     let Some(audit) = writes.audit else {
-        return answer.map(|answer| (answer, None)).map_err(Stop::Refused);
+        return answer.map(|answer| (answer, None)).map_err(WriteStop::Refused);
     };
     let put = |entry: &LedgerEntry, audit: &Audit| {
         if tx.put_in_ledger(id, seen.as_deref(), entry, audit, false)? {
@@ -96,7 +96,7 @@ fn begin(
         let kept = seen.as_deref().filter(|_| after.fence() == facts.fence()).cloned();
         let entry = kept.unwrap_or_else(|| engine::entry(facts, &after, row.clone()));
         put(&entry, &engine::audit(facts, &audit, row, None))?;
-        return answer.map(|answer| (answer, None)).map_err(Stop::Refused);
+        return answer.map(|answer| (answer, None)).map_err(WriteStop::Refused);
     };
     let mut left = row.clone();
     if request.sql.is_some() {
@@ -123,7 +123,7 @@ fn begin(
     };
     let report = writer.report(facts, now);
     let write = EngineWrite { facts: *run.facts, after, audit, request, pending, report };
-    Ok((answer.map_err(Stop::Refused)?, Some(write)))
+    Ok((answer.map_err(WriteStop::Refused)?, Some(write)))
 }
 
 /// Runs the write's shell command, if it has one. No lock is held, since the command needs the row.

@@ -3,18 +3,18 @@
 use std::borrow::Cow;
 
 use crate::decide::change;
-use crate::decide::fleet::blind;
+use crate::decide::fleet::blind_spots;
 use crate::decide::run::advice::RunSource;
 use crate::decide::run::{chain, effects, log, report};
 use crate::host::inspect;
 use crate::model::*;
-use crate::ops::read::facts::{Depth, Loader};
+use crate::ops::read::facts::{LoadDepth, Loader};
 use crate::ops::read::relatives;
 use crate::store::write::run::RowLock;
 use crate::store::{LoadedRun, Store, Tx};
 
 /// Why a write ended without an answer, which decides whether its transaction commits.
-pub enum Stop {
+pub enum WriteStop {
     /// The rules refused the command. The transaction commits, so that the refusal's audit row is kept.
     Refused(Error),
     Absent(RunId),
@@ -22,7 +22,7 @@ pub enum Stop {
     Failed(Error),
 }
 
-impl Stop {
+impl WriteStop {
     /// Turns a refusal into a failure, so that the writes before it are rolled back.
     pub fn undoing(self) -> Self {
         match self {
@@ -32,20 +32,20 @@ impl Stop {
     }
 }
 
-impl From<Error> for Stop {
+impl From<Error> for WriteStop {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-/// Runs `body` with a [`Writer`]. A failure becomes the outer error, which rolls back; any other `Stop` is the inner.
+/// Runs `body` with a [`Writer`]. A failure becomes the outer error, which rolls back; any other `WriteStop` is the inner.
 pub(super) fn within<T>(
     store: &Store,
     tx: &Tx,
-    body: impl FnOnce(&Writer) -> Result<T, Stop>,
-) -> Result<Result<T, Stop>> {
+    body: impl FnOnce(&Writer) -> Result<T, WriteStop>,
+) -> Result<Result<T, WriteStop>> {
     match body(&Writer::new(store, tx)?) {
-        Err(Stop::Failed(error)) => Err(error),
+        Err(WriteStop::Failed(error)) => Err(error),
         outcome => Ok(outcome),
     }
 }
@@ -72,9 +72,9 @@ impl<'w> Writer<'w> {
         Ok(Self { tx, store, policies: tx.policies(&[], None)? })
     }
 
-    pub fn lock(&self, id: &RunId) -> Result<LockedRun<'_>, Stop> {
+    pub fn lock(&self, id: &RunId) -> Result<LockedRun<'_>, WriteStop> {
         self.or_pruned(self.hold(self.tx.lock_run(id)?, id)?, id)?
-            .ok_or_else(|| Stop::Absent(id.clone()))
+            .ok_or_else(|| WriteStop::Absent(id.clone()))
     }
 
     /// Falls back on a pruned run, which answers commands as the finished run that it was.
@@ -102,7 +102,7 @@ impl<'w> Writer<'w> {
     /// Locks a run for an enqueue. If it has no row yet, the result is an empty run that accepts only that command.
     pub fn lock_for_enqueue(&self, id: &RunId) -> Result<LockedRun<'_>> {
         let (lock, loader) = (self.tx.lock_run_by_name(id)?, self.loader()?);
-        let run = loader.one(id, Depth::Write)?.map_or_else(|| loader.new_run(id), Ok)?;
+        let run = loader.one(id, LoadDepth::Write)?.map_or_else(|| loader.new_run(id), Ok)?;
         Ok(LockedRun { writer: self, lock, run, now: loader.now, is_written: false })
     }
 
@@ -118,7 +118,7 @@ impl<'w> Writer<'w> {
 
     pub(super) fn load(&self, id: &RunId) -> Result<Option<(LoadedRun, Time)>> {
         let loader = self.loader()?;
-        let run = loader.one(id, Depth::Write)?;
+        let run = loader.one(id, LoadDepth::Write)?;
         self.tx.ledger_fault().map_or(Ok(run.map(|run| (run, loader.now))), Err)
     }
 
@@ -129,7 +129,7 @@ impl<'w> Writer<'w> {
         command: &Command,
         now: Time,
     ) -> Result<Decision> {
-        let (facts, mut lookups) = (&mut run.facts, Lookups::default());
+        let (facts, mut lookups) = (&mut run.facts, CommandLookups::default());
         let is_unread = |choice: &_| *choice != EffectChoice::Only || facts.effects.is_empty();
         if let Some(choice) = command.effect().filter(is_unread) {
             // A ledger's entry has brought all of its run's effects already.
@@ -196,7 +196,7 @@ impl<'w> Writer<'w> {
         }
         // Row security is not checked for workers: they act only on their own runs, and write too often.
         if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
-            blind::hidden_rows(self.policies.base(), &self.tx.filtered_tables()?)
+            blind_spots::hidden_rows(self.policies.base(), &self.tx.filtered_tables()?)
                 .map_or(Ok(()), Err)?;
             relatives::count_subruns(self.tx, &mut [&mut **facts], &self.policies)?;
         }
@@ -253,8 +253,8 @@ impl<'w> Writer<'w> {
         report::run(source, facts, now, &self.policies.of(&facts.row))
     }
 
-    pub(super) fn answer(&self, answer: Answer, after: &Facts, now: Time) -> WriteAnswer {
-        let Answer { changed, skip, result, begun, message } = answer;
+    pub(super) fn answer(&self, answer: CommandReply, after: &Facts, now: Time) -> WriteAnswer {
+        let CommandReply { changed, skip, result, begun, message } = answer;
         let run = self.report(after, now);
         WriteAnswer { changed, dry_run: false, message, run, skip, result, begun, sent: None }
     }
@@ -274,22 +274,23 @@ impl LockedRun<'_> {
         self.writer.policies.of(&self.run.facts.row)
     }
 
-    pub fn send(&mut self, command: &Command) -> Result<Answer, Stop> {
+    pub fn send(&mut self, command: &Command) -> Result<CommandReply, WriteStop> {
         if std::mem::replace(&mut self.is_written, true) {
             let id = &self.run.facts.row.id;
-            (self.run, self.now) = self.writer.load(id)?.ok_or_else(|| Stop::Absent(id.clone()))?;
+            (self.run, self.now) =
+                self.writer.load(id)?.ok_or_else(|| WriteStop::Absent(id.clone()))?;
         }
         let decision = self.writer.decide(&mut self.run, command, self.now)?;
         self.lock.apply(&self.run, &decision, self.now)?;
         match decision.writes.successor {
             // Both runs are written, or neither.
             Some((id, enqueue @ Command::Enqueue(_))) => {
-                self.writer.lock_for_enqueue(&id)?.send(&enqueue).map_err(Stop::undoing)?;
+                self.writer.lock_for_enqueue(&id)?.send(&enqueue).map_err(WriteStop::undoing)?;
             }
             // A changed effect is kept even if the retry is gone, or cannot be written.
             Some((id, command)) => {
                 let sent = self.writer.lock(&id).and_then(|mut retry| retry.send(&command));
-                if let Err(failure @ Stop::Failed(_)) = sent {
+                if let Err(failure @ WriteStop::Failed(_)) = sent {
                     return Err(failure);
                 }
             }
@@ -307,11 +308,11 @@ impl LockedRun<'_> {
         if let Some(tail) = log::cacheable(&self.facts().log) {
             self.writer.tx.memo.keep_tail(&self.facts().row.id, tail);
         }
-        decision.answer.map_err(Stop::Refused)
+        decision.answer.map_err(WriteStop::Refused)
     }
 
     /// Adds a report on the run, as it is after the command, to `answer`.
-    pub fn answer(&self, answer: Answer) -> WriteAnswer {
+    pub fn answer(&self, answer: CommandReply) -> WriteAnswer {
         self.writer.answer(answer, self.facts(), self.now)
     }
 }

@@ -109,7 +109,7 @@ fn effect(page: &mut Page, effect: &EffectState) {
         let note = format!("late result {outcome} under token {token}{}", json(detail));
         notes.push((Some(*at), note));
     }
-    for Attempt { at, actor, outcome, evidence, .. } in &effect.attempts {
+    for ReconcileAttempt { at, actor, outcome, evidence, .. } in &effect.attempts {
         let evidence = prefixed(": ", evidence.as_ref().map(code));
         notes.push((Some(*at), format!("{} found it {outcome}{evidence}", code(actor))));
     }

@@ -35,7 +35,7 @@ pub fn report(answer: &OutageAnswer, all: bool, is_filtered: bool) -> String {
     short_table(&mut page, headers, outage.findings.iter().map(row), most);
 
     page.block("## Who did what");
-    let row = |it: &Response| {
+    let row = |it: &OutageAction| {
         let (first, last) = (it.first_at.to_second(), it.last_at.to_second());
         let when = if first == last { first } else { format!("{first} to {last}") };
         let (actor, reason) = (or_none(it.actor.as_ref()), or_none(it.reason.as_ref()));

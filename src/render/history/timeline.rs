@@ -24,7 +24,7 @@ impl Printer {
     pub fn new(answer: &HistoryAnswer) -> Self {
         let names_sources = answer.summary.read_status.sources.len() > 1;
         let mut printer = Self { day: None, seq_width: 0, id_width: None, names_sources };
-        let widest = |text: &dyn Fn(&Entry) -> String| {
+        let widest = |text: &dyn Fn(&TimelineEntry) -> String| {
             answer.events.iter().map(|entry| escape(&text(entry)).width()).max().unwrap_or(0)
         };
         printer.seq_width = widest(&seq).max("#1".len());
@@ -34,8 +34,8 @@ impl Printer {
         printer
     }
 
-    fn id(&self, entry: &Entry) -> String {
-        let Entry { source, run_id, .. } = entry;
+    fn id(&self, entry: &TimelineEntry) -> String {
+        let TimelineEntry { source, run_id, .. } = entry;
         if self.names_sources { format!("{source}:{run_id}") } else { run_id.to_string() }
     }
 
@@ -56,7 +56,13 @@ impl Printer {
         }
     }
 
-    fn entry(&mut self, screen: &mut Screen, entry: &Entry, indent: usize, is_boundary: bool) {
+    fn entry(
+        &mut self,
+        screen: &mut Screen,
+        entry: &TimelineEntry,
+        indent: usize,
+        is_boundary: bool,
+    ) {
         let day = entry.at.map(|at| at.format("%F UTC"));
         if let Some(day) = day.filter(|day| Some(day) != self.day.as_ref()) {
             screen.line(Tone::Strong, &day);
@@ -80,11 +86,11 @@ impl Printer {
 }
 
 /// The sequence number of a progress event. It is empty for an audit event, which has none of its own.
-fn seq(entry: &Entry) -> String {
+fn seq(entry: &TimelineEntry) -> String {
     prefixed("#", entry.seq.filter(|_| entry.act().is_none()))
 }
 
-fn tone(entry: &Entry) -> Tone {
+fn tone(entry: &TimelineEntry) -> Tone {
     let Some(act) = entry.act() else { return Tone::Plain };
     match act.known() {
         Some(Action::Refused | Action::LateResult | Action::MarkStalled) => Tone::Warning,

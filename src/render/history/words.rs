@@ -44,13 +44,13 @@ pub fn change(act: &AuditRow) -> Vec<String> {
 }
 
 /// The details that are printed after an event's name.
-pub fn details(entry: &Entry) -> String {
+pub fn details(entry: &TimelineEntry) -> String {
     let act = match &entry.what {
-        What::Progress { detail, .. } => {
+        EntryBody::Progress { detail, .. } => {
             let detail = detail.as_ref().filter(|detail| detail.as_json() != "{}");
             return detail.map(run::detail).unwrap_or_default();
         }
-        What::Audit(act) => act,
+        EntryBody::Audit(act) => act,
     };
     let actor = act.actor.as_ref().map(|actor| format!("by {actor}"));
     let who = actor.or_else(|| act.worker.as_ref().map(|worker| format!("worker {worker}")));

@@ -25,7 +25,7 @@ use std::time::Duration;
 use self::connection::Connection;
 use self::settings::ConnectionSettings;
 use super::value::Value;
-use super::{Addition, Dialect, Driver, EachRow, Index, Intent, Rows};
+use super::{Dialect, Driver, EachRow, Index, Intent, RowsWanted, SchemaObject};
 use crate::model::*;
 use crate::store::schema::table::{Column, Table, TableRules};
 
@@ -145,7 +145,7 @@ impl Driver for Postgres {
         catalog::rules_of(self, table)
     }
 
-    fn outdated(&self, wanted: &[Addition]) -> Result<Vec<(String, String)>> {
+    fn outdated(&self, wanted: &[SchemaObject]) -> Result<Vec<(String, String)>> {
         catalog::outdated(self, wanted)
     }
 
@@ -165,7 +165,13 @@ impl Driver for Postgres {
         self.with(|connection| connection.query(sql, params, each))
     }
 
-    fn query_whole(&self, sql: &str, params: &[Value], rows: Rows, each: EachRow) -> Result<()> {
+    fn query_whole(
+        &self,
+        sql: &str,
+        params: &[Value],
+        rows: RowsWanted,
+        each: EachRow,
+    ) -> Result<()> {
         self.with(|connection| connection.query_whole(sql, params, rows, each))
     }
 

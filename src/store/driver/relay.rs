@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::{mem, thread};
 
 use super::value::Value;
-use super::{Driver, MORE, Rows};
+use super::{Driver, MORE, RowsWanted};
 use crate::model::*;
 
 /// A statement that yields less than one batch starts no thread.
@@ -85,7 +85,7 @@ impl dyn Driver + '_ {
                 sender
             };
             let mut helper = None;
-            self.take(sql, params, Some(Rows::All), |row: &[Value; N]| {
+            self.take(sql, params, Some(RowsWanted::All), |row: &[Value; N]| {
                 batch.push(row);
                 if batch.is_full() {
                     let cells = Vec::with_capacity(batch.cells.len());

@@ -14,9 +14,9 @@ use rusqlite::{CachedStatement, Connection};
 use self::errors::LOCK_TIMEOUT;
 pub use self::errors::lock_holder;
 use self::file::DatabaseFile;
-pub use self::file::is_blank;
+pub use self::file::is_missing_or_empty;
 use super::value::Value;
-use super::{Addition, Dialect, Driver, EachRow, Intent};
+use super::{Dialect, Driver, EachRow, Intent, SchemaObject};
 use crate::model::*;
 use crate::store::schema::table::{Column, Table, TableRules};
 
@@ -33,7 +33,7 @@ pub struct Sqlite {
 
 impl Sqlite {
     pub fn open(path: &Path, intent: Intent, clock: &Clock) -> Result<Self> {
-        let is_new = intent == Intent::Create && is_blank(path);
+        let is_new = intent == Intent::Create && is_missing_or_empty(path);
         let (mut connection, file) = DatabaseFile::open(path, intent)?;
         let explain = |error| errors::explain(error, Some(path));
         connection.busy_handler(Some(busy_handler())).map_err(explain)?;
@@ -214,7 +214,7 @@ impl Driver for Sqlite {
         Ok(TableRules { id_key, has_default_queue, checks })
     }
 
-    fn outdated(&self, wanted: &[Addition]) -> Result<Vec<(String, String)>> {
+    fn outdated(&self, wanted: &[SchemaObject]) -> Result<Vec<(String, String)>> {
         let sql = format!(
             "SELECT name, type, sql, {MISPLACED} FROM sqlite_master WHERE type IN ('index', 'trigger')"
         );
@@ -228,7 +228,7 @@ impl Driver for Sqlite {
         Ok(found.into_iter().flatten().collect())
     }
 
-    fn heed_foreign_keys(&self) -> Result<()> {
+    fn enforce_foreign_keys(&self) -> Result<()> {
         let outcome = self.connection.execute_batch("PRAGMA foreign_keys = ON");
         outcome.map_err(|error| self.explain(error))
     }

@@ -153,7 +153,7 @@ impl<'a> Value<'a> {
     }
 
     /// The value as a time that is valid, missing or invalid. A zero time counts as missing.
-    pub fn stamp(&self) -> Stamp {
+    pub fn stamp(&self) -> StoredTime {
         match self.instant() {
             Some(time) if time.is_zero() => Stored::Missing,
             time => self.stored(time),

@@ -45,7 +45,7 @@ impl LedgerHome {
     }
 
     /// The database that the configuration names, or the user's own state database.
-    pub fn at(place: &LedgerPlace, identity: &str, clock: &Clock) -> Self {
+    pub fn at(place: &SideLocation, identity: &str, clock: &Clock) -> Self {
         Self::Apart(SideDatabase::at(place, identity, clock).into())
     }
 

@@ -63,13 +63,17 @@ impl Tx<'_> {
         }
         stamps.push(self.records().last_audited_at(id)?);
         let is_dated = !stamps.iter().any(|stamp| matches!(stamp, Stored::Invalid(_)));
-        let touched_at = stamps.iter().filter_map(Stamp::valid).max().filter(|_| is_dated);
+        let touched_at = stamps.iter().filter_map(StoredTime::valid).max().filter(|_| is_dated);
         let is_unsettled = !self.records().unsettled_effects(Some(id))?.is_empty();
         Ok(Some(PruneCandidate { run, touched_at, is_unsettled }))
     }
 
     /// Adds to `total` what `remove_run` would remove, for a dry run.
-    pub fn count_removable(&self, finished: &PruneCandidate, total: &mut Pruned) -> Result<()> {
+    pub fn count_removable(
+        &self,
+        finished: &PruneCandidate,
+        total: &mut PruneCounts,
+    ) -> Result<()> {
         let LoadedRun { facts, guard, .. } = &finished.run;
         let events = format!("{LOG} b WHERE {OF_RUN}");
         let audit_rows = format!("{} b WHERE {OF_RUN} AND {IS_NOT_NEWEST}", self.audit());
@@ -86,7 +90,7 @@ impl Tx<'_> {
         _: RowLock,
         finished: &PruneCandidate,
         archiver: Archiver,
-        total: &mut Pruned,
+        total: &mut PruneCounts,
     ) -> Result<()> {
         let facts = &finished.run.facts;
         let id = &facts.row.id;

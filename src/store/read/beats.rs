@@ -52,7 +52,7 @@ impl Tx<'_> {
 
     /// Whether heartbeats with an incarnation are stored in `runwatch_beats`, because `heartbeats`
     /// has no column for it.
-    pub fn keeps_incarnations_aside(&self) -> bool {
+    pub fn has_separate_incarnation_table(&self) -> bool {
         self.schema.is_adopted()
             && !self.schema.beats.as_ref().is_some_and(|beats| beats.has("incarnation"))
     }
@@ -66,7 +66,7 @@ impl Tx<'_> {
         let Some(beats) = &self.schema.beats else { return Ok(Vec::new()) };
         let mut params = vec![worker.into()];
         params.extend(incarnation.map(|incarnation| Value::from(incarnation.as_str())));
-        if incarnation.is_some() && self.keeps_incarnations_aside() {
+        if incarnation.is_some() && self.has_separate_incarnation_table() {
             let sql = format!(
                 "SELECT {} FROM runwatch_beats WHERE worker_id = ?1 AND incarnation = ?2 ORDER BY id DESC LIMIT {ROWS_PER_WORKER}",
                 BeatCells::select(str::to_owned)
@@ -98,7 +98,7 @@ impl Tx<'_> {
 
     /// Gives `each` the index and the newest heartbeats of each of `owners`. One that never sent a
     /// heartbeat may be left out.
-    pub fn each_ones_beats(
+    pub fn beats_of_owners(
         &self,
         owners: &[WorkerIncarnation],
         mut each: impl FnMut(usize, Vec<BeatRow>),
@@ -136,7 +136,7 @@ impl Tx<'_> {
         };
         let of_incarnation = if beats.has("incarnation") {
             "AND (w.incarnation IS NULL OR CAST(b.incarnation AS TEXT) = w.incarnation OR b.incarnation IS NULL)"
-        } else if self.keeps_incarnations_aside() {
+        } else if self.has_separate_incarnation_table() {
             "AND w.incarnation IS NULL"
         } else {
             ""
@@ -146,7 +146,7 @@ impl Tx<'_> {
             self.beat_columns(beats),
             beats.relation
         );
-        if self.keeps_incarnations_aside() {
+        if self.has_separate_incarnation_table() {
             newest += &format!(
                 " UNION ALL (SELECT {} FROM runwatch_beats b WHERE b.worker_id = w.id AND b.incarnation = w.incarnation ORDER BY b.id DESC LIMIT {ROWS_PER_WORKER})",
                 BeatCells::select(|name| self.dialect().bounded(&format!("b.{name}")))
@@ -253,7 +253,7 @@ impl Tx<'_> {
     }
 
     /// Every beat in `runwatch_beats`.
-    pub fn each_beat_aside(&self, mut each: impl FnMut(Beat)) -> Result<()> {
+    pub fn each_incarnation_beat(&self, mut each: impl FnMut(Beat)) -> Result<()> {
         let sql = format!("SELECT {} FROM runwatch_beats", BeatCells::select(str::to_owned));
         self.driver.all(&sql, &[], |row| beat_row(row).into_iter().for_each(&mut each)).map(drop)
     }

@@ -15,7 +15,7 @@ impl Tx<'_> {
     pub fn queued(
         &self,
         queue: Option<&Queue>,
-        on_offer: impl Fn(Option<&Queue>, &Stamp) -> bool,
+        on_offer: impl Fn(Option<&Queue>, &StoredTime) -> bool,
     ) -> Result<Vec<(Option<Time>, RunId)>> {
         let in_queue = queue.map(|_| format!("AND CAST({} AS TEXT) = ?1", self.optional("queue")));
         let order = self.dialect().arrival(&self.schema.runs, "r", "updated_at");
@@ -44,7 +44,7 @@ impl Tx<'_> {
         };
         // A requeued run keeps its rowid but gets a new `updated_at`, so a long queue is read in both orders.
         let is_by_time = self.dialect().is_postgres() && order.is_some();
-        for (index, range) in self.dialect().stretches(State::Queued).iter().enumerate() {
+        for (index, range) in self.dialect().state_ranges(State::Queued).iter().enumerate() {
             let (live, is_indexed) = (self.live_from(), index == 0 && self.schema.has_queue_index);
             if read(&live, range, order.as_deref())? && !is_by_time {
                 let from =

@@ -13,7 +13,7 @@ use crate::store::tx::{Tx, action_in};
 impl Tx<'_> {
     pub fn shape(&self) -> Result<SchemaFacts> {
         let schema = self.schema;
-        let mut dropped = Cases::default();
+        let mut dropped = FaultCases::default();
         if schema.capabilities.can_write() {
             let names = self.driver.names()?;
             let version = migrations::stored_version(self.driver, "")?;
@@ -25,11 +25,16 @@ impl Tx<'_> {
             dropped = expected.filter(|name| !names.iter().any(|known| known == name)).collect();
         }
         let lacking = columns::optional().into_iter().filter(|name| !schema.runs.has(name));
-        let strays = schema.unknown_columns.iter().collect();
-        Ok(SchemaFacts { keeps: self.keeps(), strays, lacking_columns: lacking.collect(), dropped })
+        let unknown_columns = schema.unknown_columns.iter().collect();
+        Ok(SchemaFacts {
+            keeps: self.keeps(),
+            unknown_columns,
+            lacking_columns: lacking.collect(),
+            dropped,
+        })
     }
 
-    pub fn each_run(&self, mut each: impl FnMut(RunSummary)) -> Result<()> {
+    pub fn each_run(&self, mut each: impl FnMut(RowAndLogSize)) -> Result<()> {
         let runs = &self.schema.runs;
         // Runs that take their sequence from the log cannot disagree with it.
         let is_log_numbered = self.schema.is_log_numbered || self.has_recent();
@@ -49,13 +54,13 @@ impl Tx<'_> {
         };
         let own = ["run_id", "state", "progress_seq", "lease_token", "progress_at", "updated_at"];
         let own = own.map(|name| self.dialect().bounded(&runs.select("r", name))).join(", ");
-        let sql = format!("SELECT {own}, {logged} FROM {} {join}", self.near_from());
+        let sql = format!("SELECT {own}, {logged} FROM {} {join}", self.live_and_recent_from());
         self.driver.scan(&sql, &[], |row: &[Value; 9]| {
             let [id, state, seq, token, progress_at, updated_at, head, events, places] = row;
             let times = [("progress_at", progress_at), ("updated_at", updated_at)];
             let size =
                 LogSize { head: head.count(), events: events.count(), places: places.count() };
-            each(RunSummary {
+            each(RowAndLogSize {
                 id: id.text().map(String::from),
                 state: self.schema.state(state),
                 seq: seq.stored(seq.int()),
@@ -68,8 +73,8 @@ impl Tx<'_> {
     }
 
     /// The ids that more than one row has.
-    pub fn twins(&self) -> Result<Vec<String>> {
-        let from = self.near_from();
+    pub fn duplicate_ids(&self) -> Result<Vec<String>> {
+        let from = self.live_and_recent_from();
         let sql = format!("SELECT r.run_id FROM {from} GROUP BY r.run_id HAVING count(*) > 1");
         self.driver.all(&sql, &[], |[id]| id.or_null())
     }
@@ -132,7 +137,7 @@ impl Tx<'_> {
     }
 
     /// The worker and the time of the newest beats.
-    pub fn sample_beats(&self) -> Result<Vec<(String, Stamp)>> {
+    pub fn sample_beats(&self) -> Result<Vec<(String, StoredTime)>> {
         let Some(beats) = &self.schema.beats else { return Ok(Vec::new()) };
         let order = self.dialect().newest_first(beats, "b", "ts").unwrap_or_default();
         let columns = self.bounded(&["b.worker_id", "b.ts"]);

@@ -35,7 +35,7 @@ impl Tx<'_> {
     }
 
     /// The worker's heartbeats that were fetched before this write.
-    pub fn kept_beats(&self, worker: &WorkerId) -> Vec<BeatRow> {
+    pub fn prefetched_beats(&self, worker: &WorkerId) -> Vec<BeatRow> {
         let Some((other, _)) = self.beats_from else { return Vec::new() };
         other.kept.borrow().get(worker.as_str()).cloned().unwrap_or_default()
     }
@@ -45,10 +45,10 @@ impl Tx<'_> {
         self.beats_from?.0.fault.get().cloned()
     }
 
-    pub(super) fn keeps(&self) -> KeptTables {
+    pub(super) fn keeps(&self) -> RecordedTables {
         let beats = self.beats_from.map_or(self.schema.keeps.beats, |(other, intent)| {
             intent == Intent::Read && other.opened().is_ok()
         });
-        KeptTables { beats, ..self.schema.keeps }
+        RecordedTables { beats, ..self.schema.keeps }
     }
 }

@@ -9,14 +9,14 @@ use crate::store::tx::Tx;
 
 /// Which runs a query for endings or arrivals covers: all, one queue's, or a single run.
 #[derive(Clone, Copy)]
-pub enum Among<'a> {
+pub enum RunSelection<'a> {
     All,
     /// `None` for the runs that have no queue.
     Queue(Option<&'a Queue>),
     Run(&'a RunId),
 }
 
-impl Among<'_> {
+impl RunSelection<'_> {
     fn admits(self, queue: Option<&Queue>) -> bool {
         !matches!(self, Self::Queue(wanted) if wanted != queue)
     }
@@ -27,13 +27,13 @@ impl Tx<'_> {
     /// all. Returns false if some may have been left out.
     pub fn ended(
         &self,
-        among: Among,
+        among: RunSelection,
         most: Option<usize>,
-        mut each: impl FnMut(Ended),
+        mut each: impl FnMut(FinishedRun),
     ) -> Result<bool> {
-        if self.has_recent() && !matches!(among, Among::Run(_)) {
+        if self.has_recent() && !matches!(among, RunSelection::Run(_)) {
             return self.by_recent_keys(most.map(|most| most.min(TAIL)), &mut |chosen, keys| {
-                let mut if_among = |run: Ended| {
+                let mut if_among = |run: FinishedRun| {
                     if among.admits(run.queue.as_ref()) {
                         each(run)
                     }
@@ -52,9 +52,9 @@ impl Tx<'_> {
 
     /// Gives `each` at least the runs that ended from `at` on, and the newest [`TAIL`] whenever
     /// they ended.
-    pub fn ended_since(&self, at: Time, mut each: impl FnMut(Ended)) -> Result<()> {
+    pub fn ended_since(&self, at: Time, mut each: impl FnMut(FinishedRun)) -> Result<()> {
         if !self.has_recent() {
-            return self.ended(Among::All, None, each).map(drop);
+            return self.ended(RunSelection::All, None, each).map(drop);
         }
         let mut count = 0;
         self.by_recent_keys(None, &mut |chosen, keys| {
@@ -76,7 +76,7 @@ impl Tx<'_> {
         condition: &str,
         params: &[Value],
         rest: &str,
-        each: &mut dyn FnMut(Ended),
+        each: &mut dyn FnMut(FinishedRun),
     ) -> Result<usize> {
         let runs = &self.schema.runs;
         let state_at = if self.schema.is_adopted() { "x.state_at" } else { "NULL" };
@@ -94,7 +94,7 @@ impl Tx<'_> {
             let at = [state_at, updated_at, progress_at].into_iter().find_map(Value::time);
             if let Some((id, state)) = id.name(RunId::new).zip(self.schema.state(state).valid()) {
                 let (queue, parent) = (queue.name(Queue::new), parent.name(RunId::new));
-                each(Ended { id, queue, state, at, parent });
+                each(FinishedRun { id, queue, state, at, parent });
             }
         })?;
         Ok(rows.len())
@@ -102,7 +102,7 @@ impl Tx<'_> {
 
     /// Gives `each` every run's `created_at`, or else its `updated_at`, roughly newest first, until
     /// it returns false.
-    pub fn arrivals(&self, among: Among, mut each: impl FnMut(Time) -> bool) -> Result<()> {
+    pub fn arrivals(&self, among: RunSelection, mut each: impl FnMut(Time) -> bool) -> Result<()> {
         let runs = &self.schema.runs;
         let order = self.dialect().newest_first(runs, "r", "updated_at").unwrap_or_default();
         let [created_at, queue] = ["created_at", "queue"].map(|name| self.optional(name));
@@ -126,11 +126,11 @@ impl Tx<'_> {
         read(&is_among, &params).map(drop)
     }
 
-    fn is_among<'a>(&self, among: Among<'a>) -> (String, Vec<Value<'a>>) {
+    fn is_among<'a>(&self, among: RunSelection<'a>) -> (String, Vec<Value<'a>>) {
         let queue = match among {
-            Among::All => return ("1 = 1".to_owned(), Vec::new()),
-            Among::Run(id) => return self.run_is(id),
-            Among::Queue(queue) => queue,
+            RunSelection::All => return ("1 = 1".to_owned(), Vec::new()),
+            RunSelection::Run(id) => return self.run_is(id),
+            RunSelection::Queue(queue) => queue,
         };
         let test = format!("coalesce(CAST({} AS TEXT), '') = ?1", self.optional("queue"));
         (test, vec![queue.map_or("", Queue::as_str).into()])

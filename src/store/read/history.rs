@@ -17,7 +17,7 @@ pub struct HistorySlice<'a> {
     pub source: &'a SourceName,
     pub run: Option<&'a RunId>,
     /// The position to resume after. It applies only if `run` is set.
-    pub after: Position,
+    pub after: HistoryCursor,
     pub window: Window,
     /// Whether to find out whose lease each progress event fell in.
     pub with_workers: bool,
@@ -35,7 +35,7 @@ pub struct HistoryFlaws {
 /// Passes the timeline entries within a window to a callback until that fails, and counts those with no time.
 struct EntryFeed<'a> {
     slice: HistorySlice<'a>,
-    each: &'a mut dyn FnMut(Entry) -> Result<()>,
+    each: &'a mut dyn FnMut(TimelineEntry) -> Result<()>,
     flaws: HistoryFlaws,
     outcome: Result<()>,
 }
@@ -44,14 +44,15 @@ impl EntryFeed<'_> {
     fn offer(
         &mut self,
         [id, at, seq]: [&Value; 3],
-        what: impl FnOnce(Option<Time>) -> What,
+        what: impl FnOnce(Option<Time>) -> EntryBody,
     ) -> Flow {
         let at = at.time();
         match self.slice.window.holds(at) {
             Some(true) => {
                 let (source, run_id) = (self.slice.source.clone(), RunId::new(id.string()));
                 let seq = seq.int().map(Seq);
-                self.outcome = (self.each)(Entry { source, run_id, at, seq, what: what(at) });
+                self.outcome =
+                    (self.each)(TimelineEntry { source, run_id, at, seq, what: what(at) });
             }
             Some(false) => {}
             None => self.flaws.undated += 1,
@@ -73,7 +74,7 @@ impl Tx<'_> {
     pub fn entries(
         &self,
         slice: HistorySlice,
-        each: &mut dyn FnMut(Entry) -> Result<()>,
+        each: &mut dyn FnMut(TimelineEntry) -> Result<()>,
     ) -> Result<HistoryFlaws> {
         let mut feed = EntryFeed { slice, each, flaws: HistoryFlaws::default(), outcome: Ok(()) };
         self.read_records(|records| feed_audit(records, &mut feed))?;
@@ -128,7 +129,7 @@ impl Tx<'_> {
                 let owner = || owner.name(WorkerId::new).filter(|_| at >= leased_at.time());
                 let worker = claimer.name(WorkerId::new).or_else(owner);
                 let worker = worker.filter(|_| !Kind::named(&kind).is_reconciliation());
-                What::Progress { worker, detail: self.schema.detail(event), kind }
+                EntryBody::Progress { worker, detail: self.schema.detail(event), kind }
             })
         })
     }
@@ -153,8 +154,8 @@ impl Tx<'_> {
     }
 
     /// The newest event and audit row of one run, or of every run. A run with neither is not listed.
-    pub fn positions(&self, run: Option<&RunId>) -> Result<HashMap<RunId, Position>> {
-        let mut positions: HashMap<RunId, Position> = HashMap::new();
+    pub fn positions(&self, run: Option<&RunId>) -> Result<HashMap<RunId, HistoryCursor>> {
+        let mut positions: HashMap<RunId, HistoryCursor> = HashMap::new();
         if let Some(log) = &self.schema.log {
             let (chosen, params) = self.events_of(log, run);
             // Text sorts above every number, so without the cast one text value would hide the real maximum.
@@ -183,7 +184,7 @@ fn feed_audit(records: &Records, feed: &mut EntryFeed) -> Result<()> {
             let why =
                 row.effect.is_none().then(|| cells.effect.parsed::<Effect>()?.err()).flatten();
             damage = why.map(|why| Damage::Audit { id: row.id, why: why.to_string().into() });
-            What::Audit(Box::new(row))
+            EntryBody::Audit(Box::new(row))
         });
         feed.flaws.damaged.extend(damage);
         flow

@@ -33,7 +33,7 @@ impl Tx<'_> {
 
     /// The FROM text for the live and the recently finished runs, if the mapping has queries for
     /// those. Otherwise it selects all runs.
-    pub(in crate::store) fn near_from(&self) -> String {
+    pub(in crate::store) fn live_and_recent_from(&self) -> String {
         let mapping = &self.schema.mapping;
         match mapped::bracketed(&mapping.live).zip(mapped::recent(mapping, TAIL, 0)) {
             Some((live, recent)) => self

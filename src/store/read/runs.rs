@@ -7,7 +7,7 @@ use crate::model::*;
 use crate::store::driver::decode;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::{
-    Need, REPORTED_BY_MAPPINGS, ReportedCells, RunCells, TrackingCells,
+    ColumnNeed, REPORTED_BY_MAPPINGS, ReportedCells, RunCells, TrackingCells,
 };
 use crate::store::schema::{COPIED_DEADLINE, Schema};
 use crate::store::tx::Tx;
@@ -92,8 +92,8 @@ impl Tx<'_> {
         let runs = &self.schema.runs;
         let order = self.dialect().newest_first(runs, "r", "updated_at").unwrap_or_default();
         let live = format!("{} WHERE {}", self.live_from(), self.is_live());
-        let newest =
-            with_finished.then(|| format!("{} {order} LIMIT {RECENT_IDS}", self.near_from()));
+        let newest = with_finished
+            .then(|| format!("{} {order} LIMIT {RECENT_IDS}", self.live_and_recent_from()));
         let mut ids = Vec::new();
         for from in [live].into_iter().chain(newest) {
             let sql = format!("SELECT r.run_id FROM {from}");
@@ -165,12 +165,12 @@ impl Tx<'_> {
 }
 
 impl Schema {
-    fn loaded(&self, cells: &[Value; WIDTH], keeps: KeptTables) -> LoadedRun {
+    fn loaded(&self, cells: &[Value; WIDTH], keeps: RecordedTables) -> LoadedRun {
         let ([.., id_bytes], cells) = (cells, &mut cells.iter());
         let (mut own, tracking) = (RunCells::take(cells), TrackingCells::take(cells));
         let same_token = tracking.token.int() == own.lease_token.int();
         if !same_token && self.is_adopted() {
-            own.forget(|column| column.need == Need::OfLease && !self.runs.has(column.name));
+            own.forget(|column| column.need == ColumnNeed::OfLease && !self.runs.has(column.name));
         }
         let id = RunId::new(own.run_id.text().unwrap_or_default());
         let mut row = Row { id, state: self.state(&own.state), ..Row::default() };
@@ -226,10 +226,10 @@ fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, name: &mut Option<T>) {
     }
 }
 
-fn reported(cells: &ReportedCells) -> Option<Box<Reported>> {
+fn reported(cells: &ReportedCells) -> Option<Box<ReportedColumns>> {
     let is_true =
         |text: &str| ["1", "t", "true", "yes"].contains(&text.trim().to_lowercase().as_str());
-    let reported = Reported {
+    let reported = ReportedColumns {
         label: cells.label.name(Label::new),
         last_error: decode::text(&cells.last_error),
         attempts: cells.attempts.int().and_then(|count| count.try_into().ok()),
@@ -239,5 +239,5 @@ fn reported(cells: &ReportedCells) -> Option<Box<Reported>> {
         wakes_at: cells.wakes_at.time(),
         waits_for: cells.waits_for.name(RunId::new),
     };
-    (reported != Reported::default()).then(|| Box::new(reported))
+    (reported != ReportedColumns::default()).then(|| Box::new(reported))
 }

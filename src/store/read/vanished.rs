@@ -62,7 +62,7 @@ impl Tx<'_> {
     }
 
     /// Stops reporting a run as vanished. Its highest token and its effects are kept.
-    pub fn forget_state(&self, id: &RunId) -> Result<()> {
+    pub fn forget_vanished(&self, id: &RunId) -> Result<()> {
         if self.has_run(id)? {
             return Ok(());
         }

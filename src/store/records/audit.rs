@@ -12,7 +12,7 @@ impl Records<'_> {
         &self,
         run: &RunId,
         audit: &Audit,
-        image: Option<&Image>,
+        image: Option<&RunImage>,
         now: Time,
     ) -> Result<()> {
         self.insert_audit(AuditCells {
@@ -76,7 +76,7 @@ impl Records<'_> {
     }
 
     /// When the run's newest row was written.
-    pub fn last_audited_at(&self, run: &RunId) -> Result<Stamp> {
+    pub fn last_audited_at(&self, run: &RunId) -> Result<StoredTime> {
         let sql = format!("SELECT max(at) FROM {} a WHERE run_id = ?1", self.rows(AUDIT));
         let at = self.driver.first(&sql, &[run.as_str().into()], |[at]| Some(at.stamp()))?;
         Ok(at.unwrap_or_default())

@@ -1,7 +1,7 @@
 //! `init`: creates a run database, or adopts an existing one without altering its tables.
 
 use super::columns::{
-    BEAT_COLUMNS, BEATS, Constraint, LOG, LOG_COLUMNS, Need, PublicColumn, RUN_COLUMNS, RUNS,
+    BEAT_COLUMNS, BEATS, ColumnNeed, Constraint, LOG, LOG_COLUMNS, PublicColumn, RUN_COLUMNS, RUNS,
 };
 use super::table::{Column, Table, TableRules};
 use super::{ID_COLLATION_INDEX, SEEN_LIVE_INDEX, Schema, detect, engines, migrations, states};
@@ -9,7 +9,7 @@ use crate::model::*;
 use crate::store::Store;
 use crate::store::connect::connect;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Addition, Driver, Intent, sqlite};
+use crate::store::driver::{Driver, Intent, SchemaObject, sqlite};
 use crate::store::tx::Tx;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,7 +30,7 @@ impl Store {
         movements: fn(&Tx) -> Result<Movements>,
     ) -> Result<Adoption> {
         let driver: Box<dyn Driver> = match (&source.location, options.dry_run) {
-            (Location::File(path), true) if sqlite::is_blank(path) => {
+            (Location::File(path), true) if sqlite::is_missing_or_empty(path) => {
                 Box::new(sqlite::Sqlite::scratch(clock)?)
             }
             (_, true) => connect(&source.location, Intent::Read, clock)?,
@@ -51,7 +51,7 @@ impl Store {
         }
         let mut built = Vec::new();
         for addition in &plan.additions {
-            if let Addition::Index(index) = addition
+            if let SchemaObject::Index(index) = addition
                 && !plan.adds(index.table)
                 && driver.build_online(index)?
             {
@@ -79,7 +79,7 @@ pub(in crate::store) fn complete(
     } else {
         migrations::migrate(driver)?;
     }
-    driver.execute_all(plan.additions.iter().flat_map(Addition::statements))?;
+    driver.execute_all(plan.additions.iter().flat_map(SchemaObject::statements))?;
     let mut meta = Vec::new();
     if !plan.schema.as_ref().is_some_and(Schema::is_adopted) {
         let made: Vec<_> =
@@ -104,9 +104,9 @@ struct AdoptionPlan {
     /// The schema version of runwatch's tables; 0 where there are none yet.
     version: usize,
     /// What brings runwatch's tables to the current version.
-    steps: Vec<Addition>,
+    steps: Vec<SchemaObject>,
     /// The public tables, indexes and triggers that are missing or out of date.
-    additions: Vec<Addition>,
+    additions: Vec<SchemaObject>,
     refused_states: Vec<State>,
 }
 
@@ -148,10 +148,11 @@ impl AdoptionPlan {
         let id = id.filter(|id| !id.is_empty()).unwrap_or("TEXT");
         let mut table = |name: &str, columns: &[PublicColumn], key: &str| {
             if has(name) {
-                return driver.describe(name)?.fit(name, columns, Need::ToWrite);
+                return driver.describe(name)?.fit(name, columns, ColumnNeed::ToWrite);
             }
             let (table, declared) = new_table(name, columns, dialect.time_type(), id);
-            additions.push(Addition::new(name, [format!("CREATE TABLE {name} ({declared}{key})")]));
+            additions
+                .push(SchemaObject::new(name, [format!("CREATE TABLE {name} ({declared}{key})")]));
             Ok(table)
         };
         let runs = table(RUNS, RUN_COLUMNS, "")?;
@@ -160,16 +161,24 @@ impl AdoptionPlan {
         let version =
             if has("runwatch_meta") { migrations::stored_version(driver, "")? } else { 0 };
         if has(LOG) && !driver.is_indexed(LOG, "run_id")? {
-            additions.push(Addition::index("runwatch_progress_run", LOG, "(run_id, progress_seq)"));
+            additions.push(SchemaObject::index(
+                "runwatch_progress_run",
+                LOG,
+                "(run_id, progress_seq)",
+            ));
         }
         // These are checked by name, so that `init` also restores any that the owner's own migration dropped.
         let rules = if has(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
         let mut wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
         wanted.extend(dialect.queue_index());
         let was_live = format!("(run_id) WHERE {}", dialect.was_live());
-        wanted.push(Addition::index(SEEN_LIVE_INDEX, "runwatch_runs", was_live));
+        wanted.push(SchemaObject::index(SEEN_LIVE_INDEX, "runwatch_runs", was_live));
         if let Some(key) = &rules.id_key {
-            wanted.push(Addition::index(ID_COLLATION_INDEX, "runwatch_runs", format!("(({key}))")));
+            wanted.push(SchemaObject::index(
+                ID_COLLATION_INDEX,
+                "runwatch_runs",
+                format!("(({key}))"),
+            ));
         }
         let (outdated, new_tables) =
             (driver.outdated(&[wanted.as_slice(), &additions].concat())?, additions.len());
@@ -180,7 +189,7 @@ impl AdoptionPlan {
             if drops.is_empty() {
                 (index < new_tables || !has(addition.name())).then_some(addition)
             } else {
-                Some(Addition::new(addition.name(), [drops, addition.statements()].concat()))
+                Some(SchemaObject::new(addition.name(), [drops, addition.statements()].concat()))
             }
         });
         Ok(Self {
@@ -192,7 +201,7 @@ impl AdoptionPlan {
         })
     }
 
-    fn all(&self) -> impl Iterator<Item = &Addition> {
+    fn all(&self) -> impl Iterator<Item = &SchemaObject> {
         self.steps.iter().chain(&self.additions)
     }
 
@@ -202,13 +211,13 @@ impl AdoptionPlan {
 
     fn report(&self) -> Adoption {
         let mut seen = std::collections::HashSet::new();
-        let names = self.all().map(Addition::name).filter(|name| seen.insert(*name));
+        let names = self.all().map(SchemaObject::name).filter(|name| seen.insert(*name));
         Adoption {
             created: self.schema.is_none(),
             refused_states: self.refused_states.clone(),
             schema_version: migrations::CURRENT,
             added: names.map(str::to_owned).collect(),
-            statements: self.all().flat_map(Addition::statements).collect(),
+            statements: self.all().flat_map(SchemaObject::statements).collect(),
         }
     }
 }
@@ -233,7 +242,7 @@ fn refuse_engines(driver: &dyn Driver, source: &Source, options: InitOptions) ->
 fn new_table(name: &str, columns: &[PublicColumn], time: &str, id: &str) -> (Table, String) {
     let (mut table, mut declarations) =
         (Table { relation: name.to_owned(), columns: Vec::new(), is_ordered: true }, Vec::new());
-    for column in columns.iter().filter(|column| column.need != Need::OfMapping) {
+    for column in columns.iter().filter(|column| column.need != ColumnNeed::OfMapping) {
         let declared = column.column_type.declared(time, id);
         declarations.push(format!("{} {declared}{}", column.name, column.constraint));
         table.columns.push(Column {

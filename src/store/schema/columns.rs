@@ -20,7 +20,7 @@ pub struct PublicColumn {
     pub column_type: ColumnType,
     /// The constraint that the column gets if runwatch creates the table.
     pub constraint: Constraint,
-    pub need: Need,
+    pub need: ColumnNeed,
 }
 
 /// The constraint in a column's declaration. It displays as SQL.
@@ -49,7 +49,7 @@ pub enum ColumnType {
 
 /// How much runwatch needs a public column, and so what happens if the owner's table lacks it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Need {
+pub enum ColumnNeed {
     /// Without the column, the table cannot be read.
     ToRead,
     /// Without the column, the database cannot be adopted.
@@ -104,7 +104,7 @@ macro_rules! table {
             name: stringify!($name),
             column_type: ColumnType::$column_type,
             constraint: Constraint::$constraint,
-            need: Need::$need,
+            need: ColumnNeed::$need,
         },)*];
         cells!($cells { $($name,)* });
         table!($list $cells $($($name $field)?)*);
@@ -205,13 +205,13 @@ pub const PUBLIC: [(&str, &[PublicColumn], &str); 3] = [
 ];
 
 /// The names of the columns whose need `fits`.
-pub fn names(columns: &[PublicColumn], fits: impl Fn(Need) -> bool) -> Vec<&'static str> {
+pub fn names(columns: &[PublicColumn], fits: impl Fn(ColumnNeed) -> bool) -> Vec<&'static str> {
     columns.iter().filter(|column| fits(column.need)).map(|column| column.name).collect()
 }
 
 /// The columns of `agent_runs` for which `runwatch_runs` stands in.
 pub fn optional() -> Vec<&'static str> {
-    names(RUN_COLUMNS, |need| matches!(need, Need::Optional | Need::OfLease))
+    names(RUN_COLUMNS, |need| matches!(need, ColumnNeed::Optional | ColumnNeed::OfLease))
 }
 
 impl ColumnType {
@@ -249,7 +249,7 @@ macro_rules! fields {
 }
 
 fields! {
-    Stamp: |cell| cell.stamp(), |at, time| at.valid().map_or(Value::shown(at.invalid()), time);
+    StoredTime: |cell| cell.stamp(), |at, time| at.valid().map_or(Value::shown(at.invalid()), time);
     Stored<Seq>: |cell| cell.stored(cell.int().map(Seq)), |seq, _| seq.valid().into();
     Stored<Token>: |cell| cell.stored(cell.int().map(Token)), |token, _| token.valid().into();
     Option<i64>: |cell| cell.int(), |count, _| (*count).into();

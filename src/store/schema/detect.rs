@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::columns::{BEAT_COLUMNS, BEATS, LOG, LOG_COLUMNS, Need, RUN_COLUMNS, RUNS};
+use super::columns::{BEAT_COLUMNS, BEATS, ColumnNeed, LOG, LOG_COLUMNS, RUN_COLUMNS, RUNS};
 use super::{
     COPIED_DEADLINE, COPIED_MAPPING, LIVE_INDEX, QUEUE_INDEX, SEEN_LIVE_INDEX, SNAPSHOT, Schema,
     engines, mapped, migrations, template,
@@ -130,7 +130,7 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         let hint = "take it out of `states` in the configuration";
         return Err(Error::new(Code::Config, message).hint(hint));
     }
-    let table = |name, columns| driver.describe(name)?.fit(name, columns, Need::ToRead);
+    let table = |name, columns| driver.describe(name)?.fit(name, columns, ColumnNeed::ToRead);
     let log = has(LOG).then(|| table(LOG, LOG_COLUMNS)).transpose()?;
     let beats = has(BEATS).then(|| table(BEATS, BEAT_COLUMNS)).transpose()?;
     let kept = |key: &str| meta.get(key).is_none_or(|value| value == "true");
@@ -138,7 +138,7 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         capabilities,
         version: if meta.is_empty() { 0 } else { migrations::version(&meta)? },
         runs: table(RUNS, RUN_COLUMNS)?,
-        keeps: KeptTables {
+        keeps: RecordedTables {
             log: log.is_some() && kept("keeps_log"),
             beats: beats.is_some() && kept("keeps_beats"),
         },
@@ -175,7 +175,7 @@ pub fn beats_schema(driver: &dyn Driver) -> Result<Schema> {
         return Err(Error::new(Code::NotARunDatabase, format!("it has no {BEATS} table"))
             .hint("check `beats_from` in the configuration"));
     }
-    let beats = driver.describe(BEATS)?.fit(BEATS, BEAT_COLUMNS, Need::ToRead)?;
+    let beats = driver.describe(BEATS)?.fit(BEATS, BEAT_COLUMNS, ColumnNeed::ToRead)?;
     Ok(Schema { beats: Some(beats), ..Schema::default() })
 }
 

@@ -170,7 +170,7 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         capabilities: Capabilities::MAPPED,
         is_log_numbered: !runs.has("progress_seq"),
         runs: with_defaults(runs, &defaults),
-        keeps: KeptTables { log: log.is_some(), beats: beats.is_some() },
+        keeps: RecordedTables { log: log.is_some(), beats: beats.is_some() },
         log: log.map(|log| with_defaults(log, &[("progress_seq", numbered), ("kind", "'step'")])),
         beats,
         states: mapping.state_names(),

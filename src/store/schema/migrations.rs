@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use super::v1;
 use crate::model::*;
-use crate::store::driver::{Addition, Dialect, Driver};
+use crate::store::driver::{Dialect, Driver, SchemaObject};
 use crate::store::records::Records;
 
 /// Step N takes a database from version N - 1 to N. Each entry is a statement, with the name of the
@@ -196,9 +196,9 @@ pub fn version(meta: &BTreeMap<String, String>) -> Result<usize> {
 }
 
 /// The statements that take the tables from version `from` to version `to`, in order.
-pub fn steps(from: usize, to: usize, dialect: &dyn Dialect) -> Vec<Addition> {
+pub fn steps(from: usize, to: usize, dialect: &dyn Dialect) -> Vec<SchemaObject> {
     let addition = |(name, sql): &(&str, &str)| {
-        Addition::new(name, [sql.replace("{serial}", dialect.serial())])
+        SchemaObject::new(name, [sql.replace("{serial}", dialect.serial())])
     };
     STEPS[from..to].iter().copied().flatten().map(addition).collect()
 }
@@ -264,7 +264,8 @@ pub fn migrate(driver: &dyn Driver) -> Result<()> {
 }
 
 fn run_steps(driver: &dyn Driver, from: usize, to: usize) -> Result<()> {
-    driver.execute_all(steps(from, to, driver.dialect()).iter().flat_map(Addition::statements))?;
+    driver
+        .execute_all(steps(from, to, driver.dialect()).iter().flat_map(SchemaObject::statements))?;
     driver.put_meta(VERSION, to.to_string().into())
 }
 

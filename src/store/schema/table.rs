@@ -1,6 +1,6 @@
 //! A table, or a query that stands for one, as the database describes it.
 
-use super::columns::{Need, PublicColumn, names};
+use super::columns::{ColumnNeed, PublicColumn, names};
 use crate::model::*;
 
 /// A column of a table or query, as the database describes it.
@@ -74,7 +74,7 @@ impl Table {
     }
 
     /// Fails unless the table has each of `columns` whose need is `need` or stronger.
-    pub fn fit(self, what: &str, columns: &[PublicColumn], need: Need) -> Result<Self> {
+    pub fn fit(self, what: &str, columns: &[PublicColumn], need: ColumnNeed) -> Result<Self> {
         self.require(what, &names(columns, |own| own <= need))
     }
 }

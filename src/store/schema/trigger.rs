@@ -3,7 +3,7 @@
 //! It is `decide::change::row` in SQL, and a property test holds the two together. It runs in the
 //! owner's SQLite too, so it keeps to version 3.8.
 
-use super::columns::{Need, RUN_COLUMNS, names};
+use super::columns::{ColumnNeed, RUN_COLUMNS, names};
 use crate::model::*;
 use crate::store::driver::Dialect;
 
@@ -28,8 +28,9 @@ pub fn record(dialect: &dyn Dialect, terms: TriggerTerms) -> String {
     let is_claim = format!("({is_new_token}) AND {is_working}");
     let is_same_fence = format!("NOT ({is_new_token}) AND {}", terms.is_same_seq);
     let fence = format!("{integer_token} || ':' || {seq}");
-    let of_lease =
-        names(RUN_COLUMNS, |need| need == Need::OfLease).into_iter().map(|name| (name, "NULL"));
+    let of_lease = names(RUN_COLUMNS, |need| need == ColumnNeed::OfLease)
+        .into_iter()
+        .map(|name| (name, "NULL"));
     let on_new_token = [("token_at", now), ("token_seq", seq)].into_iter().chain(of_lease);
     let set =
         |(name, value)| format!("{name} = CASE WHEN {is_new_token} THEN {value} ELSE {name} END, ");

@@ -18,7 +18,7 @@ impl Tx<'_> {
     ) -> Result<Option<i64>> {
         let Some(beats) = &self.schema.beats else { return Ok(None) };
         let newest_first = self.dialect().newest_first(beats, "b", "ts").unwrap_or_default();
-        let is_separate = self.keeps_incarnations_aside();
+        let is_separate = self.has_separate_incarnation_table();
         let (table, order, incarnation_column) = match incarnation {
             Some(_) if is_separate => {
                 ("runwatch_beats", "ORDER BY b.id DESC".into(), "b.incarnation")
@@ -56,7 +56,7 @@ impl Tx<'_> {
             incarnation: Value::shown(beat.incarnation.as_ref()),
             interval_s: beat.interval.map_or(Value::Null, |it| Value::Real(it.as_seconds())),
         };
-        if beat.incarnation.is_some() && self.keeps_incarnations_aside() {
+        if beat.incarnation.is_some() && self.has_separate_incarnation_table() {
             self.driver.insert("runwatch_beats", &cells(beat.at.into(), beat.seq).named(), "")?;
         }
         let public = cells(self.formats()?.time(BEATS, "ts", beat.at), seq);

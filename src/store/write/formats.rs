@@ -6,7 +6,7 @@ use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::driver::{Driver, MORE};
 use crate::store::schema::Schema;
-use crate::store::schema::columns::{ColumnType, Need, PUBLIC, RUNS};
+use crate::store::schema::columns::{ColumnNeed, ColumnType, PUBLIC, RUNS};
 use crate::store::sql_text::listed;
 
 const SAMPLE_ROWS: usize = 64;
@@ -127,9 +127,9 @@ impl OwnerFormats {
         let (dialect, mut usual) = (driver.dialect(), None);
         for (table, (name, columns, arrival)) in schema.public().into_iter().zip(PUBLIC) {
             let Some(table) = table.filter(|_| !schema.is_ours(name)) else { continue };
-            let times = columns
-                .iter()
-                .filter(|it| it.column_type == ColumnType::Time && it.need != Need::OfMapping);
+            let times = columns.iter().filter(|it| {
+                it.column_type == ColumnType::Time && it.need != ColumnNeed::OfMapping
+            });
             let mut times: Vec<_> = times.map(|column| (column.name, None)).collect();
             // The arrival column goes first, since its format is the default for columns that have no value.
             times.sort_by_key(|(column, _)| *column != arrival);

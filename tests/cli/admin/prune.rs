@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{column, finish};
-use crate::support::{HOUR, MINUTE, Plain, Ran, Run, World, assert_has};
+use crate::support::{CommandOutput, HOUR, MINUTE, Plain, Run, World, assert_has};
 
 const DAY: i64 = 24 * HOUR;
 
@@ -59,8 +59,9 @@ fn a_pruned_id_answers_as_it_did_when_it_was_only_finished() {
         world.json(6, r#"enqueue r1 --payload '{"to": "private"}' --queue other"#);
         world.json(6, "worker claim --worker w2 --run r1");
         world.run("worker exec --worker w2 --run r1 -- touch ran").exits(6);
-        let serve =
-            |line: &Value| Ran::of(world.command("worker serve --worker w2"), line.to_string());
+        let serve = |line: &Value| {
+            CommandOutput::of(world.command("worker serve --worker w2"), line.to_string())
+        };
         assert_eq!(serve(&same).json()["changed"], false);
         let status = serve(&json!({"command": "status", "run": "r1"})).json();
         assert_eq!(status["run"]["state"], "SUCCEEDED");
@@ -128,7 +129,10 @@ fn a_pruned_session_goes_on_as_a_new_run() {
     let world = World::initialised();
     let hear = |event: &str| {
         let event = json!({"session_id": "s", "hook_event_name": event});
-        assert_eq!(Ran::of(world.command("worker hook"), event.to_string()).exits(0).stdout, "");
+        assert_eq!(
+            CommandOutput::of(world.command("worker hook"), event.to_string()).exits(0).stdout,
+            ""
+        );
     };
     ["UserPromptSubmit", "Stop", "SessionEnd"].into_iter().for_each(hear);
     world.advance(2 * DAY);

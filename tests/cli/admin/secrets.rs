@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use super::column;
-use crate::support::{MINUTE, Ran, World, assert_has};
+use crate::support::{CommandOutput, MINUTE, World, assert_has};
 
 const URL: &str = "postgres://app:s3cret@db.invalid/app";
 const MASKED: &str = "postgres://app:***@db.invalid/app";
@@ -46,7 +46,7 @@ fn a_password_is_not_printed_sent_or_audited() {
         "status --db 'Server=db;Password=s3cret'",
     ] {
         for format in ["", "--json"] {
-            let Ran { stdout, stderr, .. } = world.run(&format!("{line} {format}"));
+            let CommandOutput { stdout, stderr, .. } = world.run(&format!("{line} {format}"));
             printed += &(stdout + &stderr);
         }
     }
@@ -92,7 +92,8 @@ fn a_worker_and_a_probe_get_their_data_unchanged() {
         json!({"command": "release", "run": "r1", "token": 4, "reason": "done for now"}),
     ];
     let input = lines.map(|line| format!("{line}\n")).concat();
-    let served = Ran::of(world.command("worker serve --worker w1"), input).exits(0).stdout;
+    let served =
+        CommandOutput::of(world.command("worker serve --worker w1"), input).exits(0).stdout;
     let served: Vec<Value> = served.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
     assert_has(&served[0], json!({"payload": data, "answer": data}));
     assert_has(&served[1], json!({"skip": true, "result": data}));

@@ -3,7 +3,7 @@
 
 use super::mappings::with;
 use super::recovery::dbos;
-use super::{Recorded, configure};
+use super::{EngineFixture, configure};
 use crate::advice::{assert_pasted, follow};
 use crate::support::World;
 
@@ -83,7 +83,7 @@ fn a_requeue_is_not_printed_for_a_run_that_is_at_work() {
 
 #[test]
 fn the_graphile_command_unlocks_one_job_of_its_pool_in_whatever_schema() {
-    let Some(engine) = Recorded::of("graphile-worker") else { return };
+    let Some(engine) = EngineFixture::of("graphile-worker") else { return };
     engine.sql(r#"ALTER SCHEMA graphile_worker RENAME TO "Back ground""#);
     let locked = |table| {
         engine.value(&format!(r#"SELECT count(locked_at) FROM "Back ground"._private_{table}"#))
@@ -102,14 +102,14 @@ fn the_graphile_command_unlocks_one_job_of_its_pool_in_whatever_schema() {
 
 #[test]
 fn the_advice_on_a_langgraph_thread_warns_of_an_approval_first() {
-    let engine = Recorded::of("langgraph-sqlite").unwrap();
+    let engine = EngineFixture::of("langgraph-sqlite").unwrap();
     let screen = engine.run(&format!("status {} --stall-after 1s", engine.run_that("| stalled |")));
     assert!(screen.stdout.find("approval").unwrap() < screen.stdout.find("invoke").unwrap());
 }
 
 #[test]
 fn a_suggested_command_takes_its_password_from_the_variable() {
-    let Some(mut dbos) = Recorded::of("dbos-postgres") else { return };
+    let Some(mut dbos) = EngineFixture::of("dbos-postgres") else { return };
     dbos.sql("CREATE ROLE adviser LOGIN SUPERUSER PASSWORD 'pw'");
     dbos.world.db = dbos.db.replace("admin", "adviser:pw");
     let next = dbos.status("hung")["next"][0].take();

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::configure;
 use super::mappings::with;
-use crate::support::{Ran, Running, START, World, each, read_request};
+use crate::support::{CommandOutput, Running, START, World, each, read_request};
 
 const TOKEN: &str = "test-token";
 const DATABASE: &str = "d1://account/fleet";
@@ -78,10 +78,10 @@ fn rows(database: &rusqlite::Connection, request: &Value) -> rusqlite::Result<Va
     Ok(json!({"rows": rows.collect::<rusqlite::Result<Vec<Value>>>()?, "columns": columns}))
 }
 
-fn ask(world: &World, address: &str, line: &str) -> Ran {
+fn ask(world: &World, address: &str, line: &str) -> CommandOutput {
     let mut command = world.command(line);
     command.env("CLOUDFLARE_API_BASE_URL", address).env("CLOUDFLARE_API_TOKEN", TOKEN);
-    let ran = Ran::of(command, "");
+    let ran = CommandOutput::of(command, "");
     assert!(!ran.stdout.contains(TOKEN) && !ran.stderr.contains(TOKEN));
     ran
 }
@@ -171,5 +171,5 @@ fn no_refusal_reads_as_an_empty_table() {
     ask(&world, &address, "stalled").exits(1);
     let mut tokenless = world.command("stalled");
     tokenless.env("CLOUDFLARE_API_BASE_URL", &address);
-    Ran::of(tokenless, "").exits(3).says("CLOUDFLARE_API_TOKEN is not set");
+    CommandOutput::of(tokenless, "").exits(3).says("CLOUDFLARE_API_TOKEN is not set");
 }

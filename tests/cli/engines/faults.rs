@@ -1,11 +1,11 @@
 //! A fault in an engine's database is reported, and never reads as an empty, healthy fleet.
 
-use super::{Recorded, configure, fixtures};
+use super::{EngineFixture, configure, fixtures};
 use crate::support::each;
 
 #[test]
 fn a_column_that_is_gone_is_named_and_one_that_came_later_is_not_needed() {
-    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    let dbos = EngineFixture::of("dbos-sqlite").unwrap();
     dbos.sql("DROP TABLE workflow_output; ALTER TABLE operation_outputs DROP COLUMN serialization; UPDATE dbos_migrations SET version = 7");
     dbos.run("stalled --stall-after 45s").exits(1).says("version 7");
     dbos.sql("ALTER TABLE workflow_status RENAME COLUMN executor_id TO runner");
@@ -42,7 +42,7 @@ fn a_new_state_is_named() {
             ],
         ),
     ] {
-        let Some(engine) = Recorded::of(name) else { continue };
+        let Some(engine) = EngineFixture::of(name) else { continue };
         change.iter().for_each(|sql| engine.sql(sql));
         engine.run("stalled").exits(3).says("FROZEN");
     }
@@ -50,7 +50,7 @@ fn a_new_state_is_named() {
 
 #[test]
 fn two_engines_are_both_named_and_can_both_be_read() {
-    let Some(both) = Recorded::of("pg-boss") else { return };
+    let Some(both) = EngineFixture::of("pg-boss") else { return };
     both.sql(&std::fs::read_to_string(fixtures().join("procrastinate/dump.sql")).unwrap());
     both.run("stalled")
         .exits(3)
@@ -72,7 +72,7 @@ fn two_engines_are_both_named_and_can_both_be_read() {
 
 #[test]
 fn what_a_role_cannot_see_is_named() {
-    let Some(dbos) = Recorded::of("dbos-postgres") else { return };
+    let Some(dbos) = EngineFixture::of("dbos-postgres") else { return };
     dbos.sql("CREATE ROLE engine_reader LOGIN PASSWORD 'pw'");
     let line = format!("status --db '{}'", dbos.db.replace("admin", "engine_reader:pw"));
     dbos.run(&line).exits(3).says("may not use the schema dbos");
@@ -86,7 +86,9 @@ fn what_a_role_cannot_see_is_named() {
 
 #[test]
 fn init_keeps_out_of_an_engines_schema() {
-    let (Some(own), Some(apart)) = (Recorded::of("procrastinate"), Recorded::of("pg-boss")) else {
+    let (Some(own), Some(apart)) =
+        (EngineFixture::of("procrastinate"), EngineFixture::of("pg-boss"))
+    else {
         return;
     };
     own.run("init --alongside").exits(6).says("procrastinate");

@@ -6,11 +6,11 @@ use nix::sys::signal::Signal;
 use rusqlite::Connection;
 
 use super::recovery::{acts, dbos, in_dbos};
-use super::{Recorded, configure};
+use super::{EngineFixture, configure};
 use crate::postgres::cluster;
 use crate::support::{Running, each, wait_until};
 
-fn ledger_file(dbos: &Recorded) -> PathBuf {
+fn ledger_file(dbos: &EngineFixture) -> PathBuf {
     dbos.path("runs.db.runwatch")
 }
 
@@ -19,7 +19,7 @@ fn holding(connection: Connection, sql: &str) -> Connection {
     connection
 }
 
-fn intents(dbos: &Recorded) -> i64 {
+fn intents(dbos: &EngineFixture) -> i64 {
     let sql = "SELECT count(*) FROM runwatch_audit WHERE action = 'intent' AND run_id = 'hung'";
     Connection::open(ledger_file(dbos)).unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
 }
@@ -39,7 +39,7 @@ enum Commit {
 
 /// Runs `line`, and kills it just before one of its commits. The test holds a lock that delays that commit. A
 /// read lock is enough for the engine's database, which has a rollback journal.
-fn kill_before(dbos: &Recorded, line: &str, commit: Commit) {
+fn kill_before(dbos: &EngineFixture, line: &str, commit: Commit) {
     let (earlier, status) = (intents(dbos), in_dbos(dbos, "hung"));
     let lock_ledger = || holding(Connection::open(ledger_file(dbos)).unwrap(), "BEGIN IMMEDIATE");
     let ledger = (commit == Commit::Intent).then(lock_ledger);
@@ -61,7 +61,7 @@ fn kill_before(dbos: &Recorded, line: &str, commit: Commit) {
     drop(ledger);
 }
 
-fn with_ledger() -> Recorded {
+fn with_ledger() -> EngineFixture {
     let dbos = dbos();
     dbos.operate(0, "cancel killed");
     dbos
@@ -109,7 +109,7 @@ fn a_job_that_finishes_meanwhile_is_never_requeued() {
         "lease revoke ID --retry-safe --owner-stopped",
         "reconcile ID --outcome not-applied --owner-stopped",
     ] {
-        let Some(engine) = Recorded::of("procrastinate") else { return };
+        let Some(engine) = EngineFixture::of("procrastinate") else { return };
         let (id, is_revoked) = (engine.run_that("| stalled |"), line.starts_with("reconcile"));
         if is_revoked {
             engine.operate(0, &format!("lease revoke {id}"));

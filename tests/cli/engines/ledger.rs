@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use super::mappings::with;
 use super::recovery::{acts, dbos, in_dbos};
-use super::{Recorded, configure};
+use super::{EngineFixture, configure};
 use crate::support::{HOUR, MINUTE, World, each};
 
 const JOBS: &str = "runs = 'SELECT id AS run_id, status AS state, worker AS lease_owner, started AS leased_at FROM jobs'
@@ -55,7 +55,7 @@ fn a_file_beside_the_source_shows_an_unknown_effect_to_every_reader() {
 
 #[test]
 fn a_schema_in_the_source_is_open_to_the_roles_that_can_read_the_runs() {
-    let Some(dbos) = Recorded::of("dbos-postgres") else { return };
+    let Some(dbos) = EngineFixture::of("dbos-postgres") else { return };
     dbos.sql(
         "CREATE ROLE ledger_monitor LOGIN PASSWORD 'pw'; CREATE ROLE ledger_operator LOGIN PASSWORD 'pw';
          CREATE ROLE ledger_outsider;
@@ -93,7 +93,7 @@ fn a_schema_in_the_source_is_open_to_the_roles_that_can_read_the_runs() {
 
 #[test]
 fn on_a_server_a_statement_commits_with_its_record_or_not_at_all() {
-    let Some(dbos) = Recorded::of("dbos-postgres") else { return };
+    let Some(dbos) = EngineFixture::of("dbos-postgres") else { return };
     dbos.operate(0, "cancel killed");
     dbos.sql("ALTER TABLE runwatch.runwatch_audit ADD CHECK (run_id <> 'hung')");
     dbos.run("lease revoke hung --force --reason drill --yes").exits(6).says("its ledger");

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::{Recorded, configure, fixtures};
+use super::{EngineFixture, configure, fixtures};
 use crate::support::{HOUR, MINUTE, assert_has, each};
 
-fn assert_verdicts(recorded: &Recorded, how: &str) {
+fn assert_verdicts(recorded: &EngineFixture, how: &str) {
     let flags = format!("{} {how}", recorded.header("flags")[0]);
     let board = recorded.ok(&format!("status --since 2020-01-01 {flags}"));
     let verdicts: BTreeMap<_, _> =
@@ -28,7 +28,7 @@ fn assert_verdicts(recorded: &Recorded, how: &str) {
 fn every_recorded_run_gets_its_true_verdict() {
     let mut proved = BTreeSet::new();
     for file in glob::glob(fixtures().join("*/*.sql").to_str().unwrap()).unwrap().flatten() {
-        let Some(recorded) = Recorded::from(&file) else { return };
+        let Some(recorded) = EngineFixture::from(&file) else { return };
         let recorded = recorded.stop_clock();
         assert_verdicts(&recorded, "");
         assert_eq!(recorded.run("doctor -o json").json()["complete"], true, "{file:?}");
@@ -73,7 +73,7 @@ fn every_recorded_run_gets_its_true_verdict() {
 
 #[test]
 fn a_dbos_wait_ends_at_its_time_limit_and_a_back_off_is_not_a_wait() {
-    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    let dbos = EngineFixture::of("dbos-sqlite").unwrap();
     let verdicts =
         || ["sleeping", "receiving", "retrying"].map(|run| dbos.status(run)["verdict"].take());
     let boundary = json!({"seq": 1, "kind": "step_completed", "detail": {"step": "fetch", "function_id": 1, "output": "page 0"}});
@@ -93,7 +93,7 @@ fn a_dbos_wait_ends_at_its_time_limit_and_a_back_off_is_not_a_wait() {
 
 #[test]
 fn a_workflow_that_outlives_many_restarts_is_not_churning() {
-    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    let dbos = EngineFixture::of("dbos-sqlite").unwrap();
     dbos.sql(&format!(
         "UPDATE workflow_status SET recovery_attempts = 9, started_at_epoch_ms = {}",
         dbos.now()
@@ -105,7 +105,7 @@ fn a_workflow_that_outlives_many_restarts_is_not_churning() {
 
 #[test]
 fn labels_and_errors_are_shown_beside_bare_ids() {
-    let Some(boss) = Recorded::of("pg-boss").map(Recorded::stop_clock) else { return };
+    let Some(boss) = EngineFixture::of("pg-boss").map(EngineFixture::stop_clock) else { return };
     let run = boss.status(boss.run_that("| churning |"));
     assert_eq!(run["last_error"], "429 rate limited");
     let name = format!("{} ({})", run["run_id"].as_str().unwrap(), run["label"].as_str().unwrap());
@@ -122,7 +122,9 @@ fn labels_and_errors_are_shown_beside_bare_ids() {
 
 #[test]
 fn movement_is_unknown_where_successes_are_deleted() {
-    let Some(worker) = Recorded::of("graphile-worker").map(Recorded::stop_clock) else { return };
+    let Some(worker) = EngineFixture::of("graphile-worker").map(EngineFixture::stop_clock) else {
+        return;
+    };
     let answer = worker.json(1, "stalled --stall-after 45s --max-failures 1");
     assert_has(&answer, json!({"findings": [], "fleet": {"last_movement_age_s": null}}));
     assert!(answer["notes"].to_string().contains("finished runs are deleted"));
@@ -134,7 +136,7 @@ fn movement_is_unknown_where_successes_are_deleted() {
 
 #[test]
 fn a_source_amends_its_preset_and_has_a_policy() {
-    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    let dbos = EngineFixture::of("dbos-sqlite").unwrap();
     dbos.sql("UPDATE workflow_status SET status = 'PARKED' WHERE workflow_uuid = 'killed'");
     configure(
         &dbos,
@@ -161,7 +163,7 @@ fn a_source_amends_its_preset_and_has_a_policy() {
 
 #[test]
 fn a_queue_whose_progress_is_not_among_the_newest_rows_is_not_starved() {
-    let dbos = Recorded::of("dbos-sqlite").unwrap();
+    let dbos = EngineFixture::of("dbos-sqlite").unwrap();
     dbos.advance(HOUR);
     let add = |queue: &str, count, age| {
         dbos.sql(&format!(
@@ -178,7 +180,7 @@ fn a_queue_whose_progress_is_not_among_the_newest_rows_is_not_starved() {
 
 #[test]
 fn a_paused_dag_has_no_claimable_task() {
-    let airflow = Recorded::of("airflow-sqlite").unwrap();
+    let airflow = EngineFixture::of("airflow-sqlite").unwrap();
     airflow.sql("CREATE TABLE dag AS SELECT 'scheduled' dag_id, 1 is_paused");
     assert_eq!(airflow.status("scheduled/r1/fetch")["state"], "PAUSED");
 }
@@ -192,7 +194,7 @@ fn the_steps_of_one_prefect_run_are_found_by_an_index() {
         "EXPLAIN QUERY PLAN SELECT * FROM ({}) WHERE run_id = 'r'",
         preset["progress"].as_str().unwrap()
     );
-    let prefect = Recorded::of("prefect-sqlite").unwrap();
+    let prefect = EngineFixture::of("prefect-sqlite").unwrap();
     let database = prefect.sqlite();
     let mut plan = database.prepare(&sql).unwrap();
     let steps: Vec<String> =

@@ -3,18 +3,18 @@
 use serde_json::json;
 
 use super::mappings::with;
-use super::{Recorded, configure};
+use super::{EngineFixture, configure};
 use crate::postgres::cluster::Cluster;
 use crate::support::{HOUR, MINUTE, World, assert_has, each};
 
 /// The DBOS fixture on SQLite, an hour later, when its workflow `hung` has stalled.
-pub fn dbos() -> Recorded {
-    let dbos = Recorded::of("dbos-sqlite").unwrap();
+pub fn dbos() -> EngineFixture {
+    let dbos = EngineFixture::of("dbos-sqlite").unwrap();
     dbos.advance(HOUR);
     dbos
 }
 
-pub fn in_dbos(dbos: &Recorded, run: &str) -> String {
+pub fn in_dbos(dbos: &EngineFixture, run: &str) -> String {
     let schema = if dbos.is_server() { "dbos." } else { "" };
     dbos.value(&format!("SELECT status FROM {schema}workflow_status WHERE workflow_uuid = '{run}'"))
 }
@@ -25,9 +25,10 @@ pub fn acts(world: &World, run: &str) -> Vec<String> {
 
 #[test]
 fn a_dbos_workflow_is_held_until_it_is_reconciled() {
-    for dbos in [Some(dbos()), Recorded::of("dbos-postgres"), Recorded::of("dbos-typescript")]
-        .into_iter()
-        .flatten()
+    for dbos in
+        [Some(dbos()), EngineFixture::of("dbos-postgres"), EngineFixture::of("dbos-typescript")]
+            .into_iter()
+            .flatten()
     {
         let preview = dbos.operate(0, "lease revoke hung --force --dry-run");
         assert_has(&preview["sent"], json!({"operation": "hold", "values": [["run_id", "hung"]]}));
@@ -62,7 +63,7 @@ fn a_dbos_workflow_is_held_until_it_is_reconciled() {
 
 #[test]
 fn procrastinate_requeues_only_once_its_old_worker_is_stopped() {
-    let Some(engine) = Recorded::of("procrastinate") else { return };
+    let Some(engine) = EngineFixture::of("procrastinate") else { return };
     let [hung, killed, retrying] =
         ["| stalled |", "| dead |", "| churning |"].map(|words| engine.run_that(words));
     let status =
@@ -105,12 +106,12 @@ fn a_version_that_was_not_proved_is_not_written_to() {
 
 #[test]
 fn the_other_presets_print_their_own_command_until_they_are_turned_on() {
-    let airflow = Recorded::of("airflow-sqlite").unwrap();
+    let airflow = EngineFixture::of("airflow-sqlite").unwrap();
     airflow
         .run("status hung/r1/work --stall-after 1s")
         .says("session.commit()' hung/r1/work 1")
         .says("ends the old process");
-    let prefect = Recorded::of("prefect-sqlite").unwrap();
+    let prefect = EngineFixture::of("prefect-sqlite").unwrap();
     let id = prefect.run_that("| stalled |");
     prefect
         .run(&format!("cancel {id} --reason drill --yes"))
@@ -216,7 +217,7 @@ fn a_source_keeps_its_identity_however_it_is_named() {
 #[test]
 fn a_team_shares_a_ledger_on_a_server() {
     let (Some(dbos), Some(ledger)) =
-        (Recorded::of("dbos-postgres"), Cluster::shared().map(Cluster::world))
+        (EngineFixture::of("dbos-postgres"), Cluster::shared().map(Cluster::world))
     else {
         return;
     };

@@ -8,7 +8,7 @@ use rusqlite::types::ValueRef;
 use serde_json::Value;
 
 use super::size;
-use crate::support::{HOUR, MINUTE, Plain, Ran, Run, World, each};
+use crate::support::{CommandOutput, HOUR, MINUTE, Plain, Run, World, each};
 
 const STATES: [&str; 8] =
     ["EXECUTING", "EXECUTING", "PLANNING", "QUEUED", "BLOCKED", "PAUSED", "UNKNOWN", "SUCCEEDED"];
@@ -195,7 +195,7 @@ fn check_commands(world: &World, runs: &[Value]) {
             ids.push(run["run_id"].as_str().unwrap().replace('\0', "\u{fffd}"));
         }
     }
-    let ran = Ran::of(world.program("bash"), script).exits(0);
+    let ran = CommandOutput::of(world.program("bash"), script).exits(0);
     let calls: Vec<_> = ran.stdout.split_terminator("\0\0\0").collect();
     assert_eq!(calls.len(), ids.len());
     for (call, id) in calls.iter().zip(ids) {

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 use super::progress;
-use crate::support::{Ran, Running, World, binary, skip};
+use crate::support::{CommandOutput, Running, World, binary, skip};
 
 /// A tmpfs of one megabyte. The mount lasts as long as the process that holds its namespace.
 struct SmallDisk<'a> {
@@ -24,15 +24,15 @@ impl<'a> SmallDisk<'a> {
         Some(Self { world, holder })
     }
 
-    fn shell(&self, script: &str) -> Ran {
+    fn shell(&self, script: &str) -> CommandOutput {
         let mut command = self.world.program("nsenter");
         command.args(["--target", &self.holder.0.id().to_string()]);
         command.args(["--user", "--mount", "--preserve-credentials", "--wd"]);
         command.args(["sh", "-c", &format!("cd disk; {script}")]);
-        Ran::of(command, "")
+        CommandOutput::of(command, "")
     }
 
-    fn run(&self, line: &str) -> Ran {
+    fn run(&self, line: &str) -> CommandOutput {
         self.shell(&format!("runwatch -o json {line}"))
     }
 }

@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::progress;
-use crate::support::{MINUTE, Plain, Ran, Run, World, assert_has, each};
+use crate::support::{CommandOutput, MINUTE, Plain, Run, World, assert_has, each};
 
 const HUGE: usize = 100_000_000;
 /// The memory limit, which is less than one huge value takes.
 const MEMORY_MIB: usize = 64;
 
-fn capped(world: &World, memory_mib: usize, line: &str) -> Ran {
+fn capped(world: &World, memory_mib: usize, line: &str) -> CommandOutput {
     world.shell(&format!("ulimit -d {}; ulimit -t 20; exec runwatch {line}", memory_mib * 1024))
 }
 

@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use nix::unistd::geteuid;
 
 use super::progress;
-use crate::support::{Ran, World, binary, skip};
+use crate::support::{CommandOutput, World, binary, skip};
 
 const OWNER: u32 = 61_001;
 const ON_CALL: u32 = 61_002;
@@ -43,13 +43,13 @@ impl SharedDatabase {
 
     /// Runs a command as `user` if the tests run as root, since permissions do not stop root. Otherwise it runs
     /// as the current user.
-    fn run(&self, user: u32, line: &str) -> Ran {
+    fn run(&self, user: u32, line: &str) -> CommandOutput {
         let mut command = self.0.program(self.0.path("runwatch"));
         command.args(["-o", "json"]).args(line.split(' '));
         if geteuid().is_root() {
             command.uid(user).gid(user);
         }
-        Ran::of(command, "")
+        CommandOutput::of(command, "")
     }
 
     fn seq(&self, user: u32) -> serde_json::Value {

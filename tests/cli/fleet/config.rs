@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::plain;
-use crate::support::{Ran, World, assert_has};
+use crate::support::{CommandOutput, World, assert_has};
 
 const FLEET: &str =
     "slots = 8\n\n[sources.api]\ndb = \"api.db\"\n\n[sources.web]\ndb = \"~/web.db\"\n";
@@ -98,7 +98,7 @@ fn flags_outrank_the_environment_which_outranks_the_users_file() {
     ] {
         let mut command = world.command(&format!("status -o json {flags}"));
         command.envs(variables);
-        let answer = Ran::of(command, "").exits(0).json();
+        let answer = CommandOutput::of(command, "").exits(0).json();
         assert_has(&answer, json!({"sources": sources, "fleet": {"slots": slots}}));
     }
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{plain, sample};
-use crate::support::{MINUTE, Ran, Run, World, assert_has, binary};
+use crate::support::{CommandOutput, MINUTE, Run, World, assert_has, binary};
 
 /// `dbs/good/runs.db` is healthy, with one claimable run.
 fn world() -> World {
@@ -36,7 +36,7 @@ fn check(command: impl Fn(&str) -> Command, flags: &str, source: &str, code: &st
         "stalled -o prometheus --slots 4",
     ];
     let commands = lines.map(|line| command(&format!("{line} {flags}")));
-    let threads = commands.map(|command| std::thread::spawn(|| Ran::of(command, "")));
+    let threads = commands.map(|command| std::thread::spawn(|| CommandOutput::of(command, "")));
     let [board, stalled, json, jsonl, nagios, metrics] =
         threads.map(|thread| thread.join().unwrap().exits(3));
 

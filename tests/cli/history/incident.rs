@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::work;
-use crate::support::{HOUR, MINUTE, Ran, SECOND, World, assert_has, skip};
+use crate::support::{CommandOutput, HOUR, MINUTE, SECOND, World, assert_has, skip};
 
 /// A run that stalls, dies and is revoked, gets a late result, is reconciled, and succeeds.
 fn staged() -> World {
@@ -87,7 +87,7 @@ fn the_docs_show_what_a_terminal_shows() {
     let shown = |locale| {
         let mut command = world.command("history pay");
         command.env("COLUMNS", "80").env("LANG", locale);
-        Ran::of(command, "").exits(0).stdout
+        CommandOutput::of(command, "").exits(0).stdout
     };
     let ascii = shown("C");
     assert!(ascii.is_ascii() && ascii.lines().all(|line| line.len() <= 80), "{ascii}");

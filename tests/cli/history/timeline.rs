@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{json_lines, names, work};
 use crate::support::{
-    HOUR, MINUTE, Plain, Ran, Run, Running, SECOND, Shape, WORK, World, assert_has, each,
+    CommandOutput, HOUR, MINUTE, Plain, Run, Running, SECOND, Shape, WORK, World, assert_has, each,
 };
 
 /// Run `a` passes from w1 to w2, while w2 also works on `b`.
@@ -129,5 +129,5 @@ fn a_long_record_is_sorted_and_a_slow_reader_holds_no_lock() {
     world.run("history").exits(0).says("29800 earlier events not shown");
     let mut cramped = world.command("history -o jsonl");
     cramped.env("TMPDIR", world.path("absent"));
-    Ran::of(cramped, "").exits(3).says("TMPDIR");
+    CommandOutput::of(cramped, "").exits(3).says("TMPDIR");
 }

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{HOUR, MINUTE, Plain, Ran, Run, SECOND, WORK, World, assert_has, each};
+use crate::support::{
+    CommandOutput, HOUR, MINUTE, Plain, Run, SECOND, WORK, World, assert_has, each,
+};
 
 /// A run `r` whose newest events, a second apart, are `details`.
 fn logged(world: &World, details: impl IntoIterator<Item = Value>) -> Plain<'_> {
@@ -103,7 +105,7 @@ fn the_same_failed_call_is_a_loop_and_slow_polls_are_left_alone() {
             let input = json!({"command": "make", "description": format!("try {n}")});
             let call = json!({"hook_event_name": event, "session_id": "s", "tool_name": "Bash", "tool_use_id": format!("c{n}"),
                 "tool_input": input, result: format!("not ready after {n}ms")});
-            Ran::of(world.command("worker hook"), call.to_string()).exits(0);
+            CommandOutput::of(world.command("worker hook"), call.to_string()).exits(0);
             world.advance(every);
             world.run("watch --once --interval 30s");
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::fixture::{Case, Fixture};
-use crate::support::Ran;
+use crate::support::CommandOutput;
 
 /// The exit code and the JSON answer of each command.
 pub type Answers = BTreeMap<String, Value>;
@@ -57,7 +57,7 @@ fn give_subrun_to_retry(answers: &mut Answers) {
 /// Runs each command with `-o json`, through `run`.
 pub fn collect(
     commands: impl IntoIterator<Item = impl ToString>,
-    run: impl Fn(&str) -> Ran,
+    run: impl Fn(&str) -> CommandOutput,
 ) -> Answers {
     let answer = |command: String| {
         let ran = run(&format!("-o json {command}"));

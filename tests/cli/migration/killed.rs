@@ -6,7 +6,7 @@
 use super::answers::{Answers, assert_same};
 use super::fixture::{Case, Fixture, Kind};
 use crate::common::database::Contents;
-use crate::support::{Ran, Store, World, binary, skip, wait_until};
+use crate::support::{CommandOutput, Store, World, binary, skip, wait_until};
 
 test_each! {
     nothing_is_lost_and_the_next_write_migrates: Adopted | DefaultLedger | NamedLedger;
@@ -21,7 +21,7 @@ fn is_killed(world: &World, line: &str, syscall: &str, nth: usize) -> bool {
     command.args(["-f", "-o", "/dev/null", "-e", &format!("trace={syscall}")]);
     command.args(["-e", &format!("inject={syscall}:signal=KILL:when={nth}")]);
     command.arg(binary()).args(shlex::split(line).unwrap());
-    let ran = Ran::of(command, "");
+    let ran = CommandOutput::of(command, "");
     assert!(matches!(ran.code, None | Some(0)), "{ran:?}");
     ran.code.is_none()
 }

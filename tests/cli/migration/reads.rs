@@ -8,7 +8,7 @@ use super::answers::{self, assert_kept, assert_same};
 use super::fixture::{Case, MAPPED_SOURCES, PERSONAL_LEDGER};
 use crate::common::cluster::Cluster;
 use crate::common::database::{Database, changed_tables};
-use crate::support::{Ran, Store, binary};
+use crate::support::{CommandOutput, Store, binary};
 
 test_each! {
     reads_keep_the_old_answers_and_change_nothing: Own | Adopted | DefaultLedger | NamedLedger;
@@ -66,7 +66,7 @@ fn a_user_who_may_not_write_gets_the_old_answers(case: Case) {
         if geteuid().is_root() {
             command.uid(OTHER_USER).gid(OTHER_USER);
         }
-        Ran::of(command, "")
+        CommandOutput::of(command, "")
     };
     let recorded = answers::recorded(case);
     let actual = answers::collect(recorded.keys(), as_reader);

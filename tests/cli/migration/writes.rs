@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fixture::{CONFIG, Case, Fixture};
-use crate::support::{HOUR, MINUTE, Ran, WORK, assert_has, each, system_time};
+use crate::support::{CommandOutput, HOUR, MINUTE, WORK, assert_has, each, system_time};
 use crate::watchdog::receiver::Receiver;
 
 test_each! {
@@ -20,9 +20,9 @@ test_each! {
 
 const PASS: &str = "watch --once --interval 5m --name dog";
 
-fn send_hook_event(fixture: &Fixture, session: &str, name: &str) -> Ran {
+fn send_hook_event(fixture: &Fixture, session: &str, name: &str) -> CommandOutput {
     let event = json!({"session_id": session, "hook_event_name": name, "prompt": "go on"});
-    Ran::of(fixture.command("worker hook --agent gemini"), event.to_string()).exits(0)
+    CommandOutput::of(fixture.command("worker hook --agent gemini"), event.to_string()).exits(0)
 }
 
 fn every_kind_of_first_write_migrates(case: Case) {

@@ -2,16 +2,16 @@
 
 use serde_json::json;
 
-use super::Bench;
+use super::StoreWorld;
 use super::conformance::{assert_plain_verdicts, plain_fleet};
-use crate::support::{HOUR, Plain, Ran, Run, WORK, World, assert_has, each, wait_until};
+use crate::support::{CommandOutput, HOUR, Plain, Run, WORK, World, assert_has, each, wait_until};
 
 const ID: &str = "0b9d5c1e-7f3a-4c2b-9a10-5e6f7a8b9c0d";
 
 /// Checks reads and writes where times have the SQL type `time`. `written` converts a `timestamptz` named `t` to
 /// that type.
 fn is_read_and_written(time: &str, written: &str, detail: &str) {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     bench.sql(&format!(
         "CREATE TYPE phase AS ENUM ('queued', 'planning', 'executing', 'succeeded', 'failed');
          CREATE TABLE agent_runs (run_id uuid PRIMARY KEY, state phase NOT NULL, progress_seq int, progress_kind varchar(40), \
@@ -65,7 +65,7 @@ fn epoch_times() {
 
 #[test]
 fn writers_go_on_while_indexes_are_built() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     plain_fleet(&bench);
     let mut slow = bench.client();
     slow.batch_execute("BEGIN; UPDATE agent_runs SET note = 'slow' WHERE run_id = 'gone'").unwrap();
@@ -86,7 +86,7 @@ fn writers_go_on_while_indexes_are_built() {
 
 #[test]
 fn the_triggers_need_no_grant_and_never_abort() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     plain_fleet(&bench);
     bench.ok("init");
     bench.sql(
@@ -102,7 +102,7 @@ fn the_triggers_need_no_grant_and_never_abort() {
 
 #[test]
 fn a_role_that_may_only_read_sees_everything() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     plain_fleet(&bench);
     bench.ok("init");
     bench.sql("CREATE ROLE reader LOGIN PASSWORD 'pw'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader");
@@ -118,13 +118,13 @@ fn a_role_that_may_only_read_sees_everything() {
 
 #[test]
 fn a_host_with_a_wrong_clock_changes_nothing() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     bench.ok("init");
     bench.write("clock", (bench.now() + 100 * HOUR).to_string());
     let skewed = |line: &str| {
         let mut command = bench.command(&format!("-o json {line}"));
         command.env("RUNWATCH_TEST_CLOCK", "clock");
-        Ran::of(command, "").exits(0).json()
+        CommandOutput::of(command, "").exits(0).json()
     };
     skewed("enqueue r1");
     skewed("worker claim --worker w1");
@@ -138,7 +138,7 @@ fn a_host_with_a_wrong_clock_changes_nothing() {
 
 #[test]
 fn both_stores_share_a_board() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     plain_fleet(&bench);
     let world: &World = &bench;
     Plain::new(world).add(Run::executing("local", HOUR));

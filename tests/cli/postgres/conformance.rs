@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Bench;
+use super::StoreWorld;
 use crate::support::{HOUR, MINUTE, WORK, assert_has, each, wait_until};
 
 on_both_stores![
@@ -24,7 +24,7 @@ on_both_stores![
     the_client_works_a_run,
 ];
 
-fn a_run_goes_from_the_queue_to_success(bench: &Bench) {
+fn a_run_goes_from_the_queue_to_success(bench: &StoreWorld) {
     assert_has(&bench.ok("init"), json!({"changed": true, "created": true}));
     assert_has(&bench.ok("init"), json!({"changed": false}));
     bench.ok("enqueue later --not-before 1h");
@@ -52,7 +52,7 @@ fn a_run_goes_from_the_queue_to_success(bench: &Bench) {
     bench.run("status r2").exits(5).says("r1");
 }
 
-fn a_revoked_owner_is_fenced_out(bench: &Bench) {
+fn a_revoked_owner_is_fenced_out(bench: &StoreWorld) {
     bench.ok("init");
     let old = bench.start("r1", "w1", "--retry-safe");
     bench.json(4, "lease revoke r1 --force --reason drill --expect 7:7");
@@ -67,7 +67,7 @@ fn a_revoked_owner_is_fenced_out(bench: &Bench) {
     assert_eq!(bench.value("SELECT count(*) FROM runwatch_audit WHERE action LIKE 'sql%'"), "0");
 }
 
-fn an_unknown_effect_is_reconciled(bench: &Bench) {
+fn an_unknown_effect_is_reconciled(bench: &StoreWorld) {
     bench.ok("init");
     bench.start("r1", "w1", "");
     bench.ok("worker effect begin r1 --token 1 --key pay");
@@ -80,7 +80,7 @@ fn an_unknown_effect_is_reconciled(bench: &Bench) {
 }
 
 /// Three runs in tables of their owner's: `stuck` is stalled, `gone` is dead and `fine` is ok.
-pub fn plain_fleet(bench: &Bench) {
+pub fn plain_fleet(bench: &StoreWorld) {
     let (now, old) = (bench.ago(0), bench.ago(HOUR));
     bench.sql(&format!(
         "CREATE TABLE agent_runs (run_id TEXT PRIMARY KEY, state TEXT, progress_seq INTEGER, progress_kind TEXT, \
@@ -94,7 +94,7 @@ pub fn plain_fleet(bench: &Bench) {
     ));
 }
 
-pub fn assert_plain_verdicts(bench: &Bench, flags: &str) {
+pub fn assert_plain_verdicts(bench: &StoreWorld, flags: &str) {
     let runs = bench.ok(&format!("status {flags}"))["runs"].take();
     let mut verdicts: Vec<_> = each(&runs, "run_id")
         .into_iter()
@@ -105,7 +105,7 @@ pub fn assert_plain_verdicts(bench: &Bench, flags: &str) {
     assert_eq!(verdicts, ["fine ok", "gone dead", "stuck stalled"]);
 }
 
-fn a_plain_database_keeps_its_verdicts_when_adopted(bench: &Bench) {
+fn a_plain_database_keeps_its_verdicts_when_adopted(bench: &StoreWorld) {
     plain_fleet(bench);
     assert_plain_verdicts(bench, "");
     assert_has(&bench.ok("init --dry-run"), json!({"changed": false}));
@@ -120,7 +120,7 @@ fn a_plain_database_keeps_its_verdicts_when_adopted(bench: &Bench) {
     assert_has(&bench.status("stuck"), json!({"verdict": "ok", "lease_owner": "w3"}));
 }
 
-fn plain_sql_is_recorded_and_its_tokens_are_never_reissued(bench: &Bench) {
+fn plain_sql_is_recorded_and_its_tokens_are_never_reissued(bench: &StoreWorld) {
     bench.ok("init");
     let old = bench.ago(HOUR);
     bench.sql(&format!(
@@ -143,7 +143,7 @@ fn plain_sql_is_recorded_and_its_tokens_are_never_reissued(bench: &Bench) {
     assert!(bench.start("r1", "w2", "") > 9);
 }
 
-fn racing_writers_get_one_run_and_one_claim_each(bench: &Bench) {
+fn racing_writers_get_one_run_and_one_claim_each(bench: &StoreWorld) {
     let race = |line: &str| {
         std::thread::scope(|scope| {
             let racers: Vec<_> =
@@ -168,7 +168,7 @@ fn racing_writers_get_one_run_and_one_claim_each(bench: &Bench) {
     assert_eq!(bench.value("SELECT count(*) FROM run_progress"), "1");
 }
 
-fn text_stays_text(bench: &Bench) {
+fn text_stays_text(bench: &StoreWorld) {
     bench.ok("init");
     let id = r#"r'); DROP TABLE agent_runs; -- ?1 $1 \ "é"#;
     let quoted = shlex::try_quote(id).unwrap();
@@ -180,7 +180,7 @@ fn text_stays_text(bench: &Bench) {
     assert_has(&bench.status(&quoted), expected);
 }
 
-fn the_policy_and_beats_are_stored(bench: &Bench) {
+fn the_policy_and_beats_are_stored(bench: &StoreWorld) {
     bench.ok("init");
     bench.ok("policy set stall_after=2h --queue slow");
     assert_has(&bench.ok("policy set stall_after=2h --queue slow"), json!({"changed": false}));
@@ -191,7 +191,7 @@ fn the_policy_and_beats_are_stored(bench: &Bench) {
     assert_has(&bench.ok("worker beat --worker w1 --incarnation b"), json!({"seq": 1}));
 }
 
-fn a_mapping_is_read(bench: &Bench) {
+fn a_mapping_is_read(bench: &StoreWorld) {
     let (old, later) = (bench.ago(HOUR), bench.ago(-10 * MINUTE));
     bench.sql(&format!(
         "CREATE TABLE jobs (id INTEGER, phase TEXT, touched TIMESTAMPTZ, due TIMESTAMPTZ);
@@ -213,7 +213,7 @@ fn a_mapping_is_read(bench: &Bench) {
     }
 }
 
-fn a_snapshot_shows_the_same_run(bench: &Bench) {
+fn a_snapshot_shows_the_same_run(bench: &StoreWorld) {
     plain_fleet(bench);
     bench.ok("snapshot plain.db");
     assert_plain_verdicts(bench, "--db plain.db");
@@ -226,7 +226,7 @@ fn a_snapshot_shows_the_same_run(bench: &Bench) {
     bench.json(6, "enqueue r2 --db copy.db");
 }
 
-fn a_follower_hears_of_new_events(bench: &Bench) {
+fn a_follower_hears_of_new_events(bench: &StoreWorld) {
     bench.ok("init");
     bench.start("r1", "w1", "");
     let _follower = bench.spawn("follower", "history --follow -o jsonl");
@@ -235,7 +235,7 @@ fn a_follower_hears_of_new_events(bench: &Bench) {
     wait_until("the news is printed", || bench.read("follower.out").contains("run_succeeded"));
 }
 
-fn prune_keeps_the_highest_token(bench: &Bench) {
+fn prune_keeps_the_highest_token(bench: &StoreWorld) {
     plain_fleet(bench);
     let beats =
         (0..10).map(|age| format!("('w7', {}, 1, NULL)", bench.ago(2 * HOUR - age * MINUTE)));
@@ -255,7 +255,7 @@ fn prune_keeps_the_highest_token(bench: &Bench) {
     assert_eq!(bench.ok("enqueue stuck")["changed"], false);
 }
 
-fn doctor_finds_a_log_that_is_behind(bench: &Bench) {
+fn doctor_finds_a_log_that_is_behind(bench: &StoreWorld) {
     bench.ok("init");
     bench.start("r1", "w1", "");
     assert_has(&bench.run("doctor --json").json(), json!({"complete": true}));
@@ -263,7 +263,7 @@ fn doctor_finds_a_log_that_is_behind(bench: &Bench) {
     bench.run("doctor --json").exits(1).says("r1 (row 5, log 0)");
 }
 
-fn the_watchdog_opens_one_incident(bench: &Bench) {
+fn the_watchdog_opens_one_incident(bench: &StoreWorld) {
     plain_fleet(bench);
     bench.sql("DELETE FROM agent_runs WHERE run_id = 'gone'");
     bench.ok("init");
@@ -275,7 +275,7 @@ fn the_watchdog_opens_one_incident(bench: &Bench) {
     assert_has(&bench.ok("watch --name b --retire"), json!({"changed": true}));
 }
 
-fn a_command_runs_under_a_lease(bench: &Bench) {
+fn a_command_runs_under_a_lease(bench: &StoreWorld) {
     bench.ok("init");
     let job = format!(
         "runwatch worker progress --kind {WORK} && runwatch worker effect run --key pay -- true"
@@ -286,7 +286,7 @@ fn a_command_runs_under_a_lease(bench: &Bench) {
     assert_has(&bench.status("r2"), json!({"state": "FAILED"}));
 }
 
-fn the_client_works_a_run(bench: &Bench) {
+fn the_client_works_a_run(bench: &StoreWorld) {
     let database =
         if bench.server.is_some() { bench.db.clone().into() } else { bench.path("runs.db") };
     runwatch::init(&database).unwrap();

@@ -7,20 +7,20 @@ use std::os::unix::net::UnixListener;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::json;
 
-use super::Bench;
+use super::StoreWorld;
 use super::cluster::{Cluster, client};
-use crate::support::{Ran, World, assert_has};
+use crate::support::{CommandOutput, World, assert_has};
 
 #[test]
 fn a_password_comes_from_the_url_a_variable_or_a_file_and_is_never_shown() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     let server = bench.server.unwrap();
     bench.sql("CREATE ROLE ann SUPERUSER LOGIN PASSWORD 's3@cr:et'");
     let name = bench.value("current_database()");
     let run = |code, line: &str, url: &str, variables: &[(&str, &str)]| {
         let mut command = bench.command(line);
         command.env("RUNWATCH_DB", url).envs(variables.iter().copied());
-        let ran = Ran::of(command, "").exits(code);
+        let ran = CommandOutput::of(command, "").exits(code);
         assert!(!format!("{}{}", ran.stdout, ran.stderr).contains("cr:et"), "{ran:?}");
         ran
     };

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Bench;
+use super::StoreWorld;
 use crate::support::{MINUTE, assert_has, each};
 
 on_both_stores![
@@ -20,7 +20,7 @@ on_both_stores![
 ];
 
 /// Adds runs to tables that `init` made. Each is given as `ID:PARENT:STATE:MINUTES`.
-fn add(bench: &Bench, runs: &str) {
+fn add(bench: &StoreWorld, runs: &str) {
     bench.ok("init");
     let rows = runs.split_whitespace().map(|run| {
         let [id, parent, state, age] = run.split(':').collect::<Vec<_>>()[..] else {
@@ -38,7 +38,7 @@ fn add(bench: &Bench, runs: &str) {
     bench.sql("UPDATE runwatch_audit SET at = '2020-01-01T00:00:00.000Z'");
 }
 
-fn findings(bench: &Bench, flags: &str) -> Vec<String> {
+fn findings(bench: &StoreWorld, flags: &str) -> Vec<String> {
     each(&bench.run(&format!("stalled -o json {flags}")).json()["findings"], "code")
 }
 
@@ -46,7 +46,7 @@ fn waiting(run: &str, verdict: &str) -> Value {
     json!({"verdict": "waiting", "waits_on": {"run_id": run, "verdict": verdict}})
 }
 
-fn only_the_run_at_the_end_of_the_chain_is_blamed(bench: &Bench) {
+fn only_the_run_at_the_end_of_the_chain_is_blamed(bench: &StoreWorld) {
     add(
         bench,
         "top::EXECUTING:120 mid:top:EXECUTING:90 hung:mid:EXECUTING:40 well:top:EXECUTING:1 old::EXECUTING:60 busy:old:EXECUTING:1",
@@ -75,7 +75,7 @@ fn only_the_run_at_the_end_of_the_chain_is_blamed(bench: &Bench) {
     );
 }
 
-fn a_parents_clock_runs_from_the_end_of_its_last_subrun(bench: &Bench) {
+fn a_parents_clock_runs_from_the_end_of_its_last_subrun(bench: &StoreWorld) {
     add(
         bench,
         "soon::EXECUTING:120 a:soon:SUCCEEDED:9 late::EXECUTING:120 b:late:FAILED:11 \
@@ -87,7 +87,7 @@ fn a_parents_clock_runs_from_the_end_of_its_last_subrun(bench: &Bench) {
     assert_eq!(each(&bench.json(1, "stalled")["runs"], "run_id"), ["freed", "late"]);
 }
 
-fn runs_that_wait_for_each_other_are_a_deadlock(bench: &Bench) {
+fn runs_that_wait_for_each_other_are_a_deadlock(bench: &StoreWorld) {
     bench.ok("init");
     let block = |run: &str, on: &str| {
         format!("worker block {run} --token 1 --on {on} --reason answer --next-action wait")
@@ -105,7 +105,7 @@ fn runs_that_wait_for_each_other_are_a_deadlock(bench: &Bench) {
     );
 }
 
-fn slots_held_by_parents_of_queued_runs_are_a_deadlock(bench: &Bench) {
+fn slots_held_by_parents_of_queued_runs_are_a_deadlock(bench: &StoreWorld) {
     add(bench, "a::EXECUTING:30 a1:a:QUEUED:20 b::EXECUTING:30 b1:b:QUEUED:20");
     bench.operate(0, "lease extend a --for 1h");
     assert_eq!(findings(bench, "--slots 2"), ["deadlock"]);
@@ -113,7 +113,7 @@ fn slots_held_by_parents_of_queued_runs_are_a_deadlock(bench: &Bench) {
     assert_eq!(findings(bench, "--slots 2 --stall-after 25m"), [""; 0]);
 }
 
-fn a_tree_is_stopped_through_runs_that_have_ended(bench: &Bench) {
+fn a_tree_is_stopped_through_runs_that_have_ended(bench: &StoreWorld) {
     add(
         bench,
         "top::EXECUTING:1 mid:top:SUCCEEDED:9000 leaf:mid:QUEUED:1 own:top:QUEUED:1 other::QUEUED:1",
@@ -137,7 +137,7 @@ fn a_tree_is_stopped_through_runs_that_have_ended(bench: &Bench) {
     bench.run("cancel absent --tree --reason drill --yes").exits(5);
 }
 
-fn a_parent_is_kept_where_the_table_has_no_column_for_it(bench: &Bench) {
+fn a_parent_is_kept_where_the_table_has_no_column_for_it(bench: &StoreWorld) {
     add(bench, "top::EXECUTING:60");
     bench.sql("ALTER TABLE agent_runs DROP COLUMN parent_run_id");
     bench.ok("enqueue sub --parent top");
@@ -159,7 +159,7 @@ fn a_parent_is_kept_where_the_table_has_no_column_for_it(bench: &Bench) {
     assert_has(&bench.status("third"), json!({"parent_run_id": "top", "blocker": {"on": "sub"}}));
 }
 
-fn a_bad_parent_is_reported_and_hangs_nothing(bench: &Bench) {
+fn a_bad_parent_is_reported_and_hangs_nothing(bench: &StoreWorld) {
     let chain: String = (1..=1001).map(|n| format!(" c{n}:c{}:EXECUTING:60", n - 1)).collect();
     add(
         bench,
@@ -180,7 +180,7 @@ fn a_bad_parent_is_reported_and_hangs_nothing(bench: &Bench) {
     assert_eq!(each(&bench.operate(0, "cancel x --tree")["results"], "run_id"), ["x", "y"]);
 }
 
-fn a_large_family_is_folded_and_counted(bench: &Bench) {
+fn a_large_family_is_folded_and_counted(bench: &StoreWorld) {
     let subruns: String = (0..50).map(|n| format!(" s{n}:top:EXECUTING:1")).collect();
     add(
         bench,
@@ -196,13 +196,13 @@ fn a_large_family_is_folded_and_counted(bench: &Bench) {
     assert_eq!(verdicts, ["waiting", "over_budget"]);
 }
 
-fn block(bench: &Bench, run: &str, on: &str) -> crate::support::Ran {
+fn block(bench: &StoreWorld, run: &str, on: &str) -> crate::support::CommandOutput {
     bench
         .run(&format!("worker block {run} --token 1 --on {on} --reason answer --next-action wait"))
         .exits(0)
 }
 
-fn a_circle_is_named_whatever_else_waits(bench: &Bench) {
+fn a_circle_is_named_whatever_else_waits(bench: &StoreWorld) {
     add(bench, "x::EXECUTING:1 y::EXECUTING:1 well:x:EXECUTING:1 a::EXECUTING:1");
     [("x", "y"), ("y", "x"), ("a", "y")]
         .into_iter()
@@ -214,7 +214,7 @@ fn a_circle_is_named_whatever_else_waits(bench: &Bench) {
     bench.run("stalled").says("hold up 1 other");
 }
 
-fn pruning_changes_no_verdict_and_no_tree(bench: &Bench) {
+fn pruning_changes_no_verdict_and_no_tree(bench: &StoreWorld) {
     add(
         bench,
         "top::EXECUTING:1 a:top:SUCCEEDED:9000 b:a:SUCCEEDED:9000 leaf:b:QUEUED:1 asks::EXECUTING:1 \
@@ -225,7 +225,7 @@ fn pruning_changes_no_verdict_and_no_tree(bench: &Bench) {
     assert_eq!(each(&bench.operate(0, "cancel top --tree")["results"], "run_id"), ["top", "leaf"]);
 }
 
-fn a_deep_tree_shows_the_run_to_look_at(bench: &Bench) {
+fn a_deep_tree_shows_the_run_to_look_at(bench: &StoreWorld) {
     let chain: String = (1..14).map(|n| format!(" c{n}:c{}:EXECUTING:60", n - 1)).collect();
     add(bench, &format!("c0::EXECUTING:60 {chain}"));
     bench.run("status c0").says("`- ... c13").says("+8");

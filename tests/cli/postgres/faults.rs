@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
 
-use super::Bench;
+use super::StoreWorld;
 use crate::support::{WORK, assert_has, wait_until};
 
 /// What becomes of the first COMMIT that a client sends.
@@ -23,7 +23,7 @@ enum Fault {
 
 /// Starts a proxy to the server that injects `fault`. Returns the `--db` flag for it, and a flag that is set
 /// once the fault has happened.
-fn relay(bench: &Bench, fault: Fault) -> (String, Arc<AtomicBool>) {
+fn relay(bench: &StoreWorld, fault: Fault) -> (String, Arc<AtomicBool>) {
     let folder = &bench.server.unwrap().folder;
     let (socket, own) = (folder.join(".s.PGSQL.5432"), bench.path(".s.PGSQL.5432"));
     let listener = UnixListener::bind(&own).unwrap();
@@ -63,8 +63,8 @@ fn forward(mut client: UnixStream, mut server: UnixStream, fault: Fault, struck:
     let _ = server.shutdown(Shutdown::Write);
 }
 
-fn working() -> Option<Bench> {
-    let bench = Bench::postgres()?;
+fn working() -> Option<StoreWorld> {
+    let bench = StoreWorld::postgres()?;
     bench.ok("init");
     bench.start("r1", "w1", "--retry-safe");
     Some(bench)

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::Bench;
+use super::StoreWorld;
 use super::cluster::Cluster;
 use crate::support::{assert_has, each, wait_until};
 use crate::watchdog::injections;
 
-injections::on_each_store!(Bench::postgres().inspect(|bench| drop(bench.ok("init"))));
+injections::on_each_store!(StoreWorld::postgres().inspect(|bench| drop(bench.ok("init"))));
 
 #[test]
 fn the_store_is_unavailable() {

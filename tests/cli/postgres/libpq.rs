@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use super::cluster::{Cluster, client};
 use super::connections::{authority, certify};
-use crate::support::{Ran, World, skip};
+use crate::support::{CommandOutput, World, skip};
 
 /// The server's `pg_hba.conf`. `ann` may connect with or without TLS, `plain` only without, and `clear` must
 /// send a password in clear text.
@@ -51,7 +51,7 @@ impl TlsServer {
         psql.args(["-XAtwc", "SELECT run_id FROM agent_runs", &url]);
         [psql, self.world.command(&format!("status --json --db '{url}'"))].map(|mut command| {
             command.envs(variables.split(' ').filter_map(|pair| pair.split_once('=')));
-            let ran = Ran::of(command, "");
+            let ran = CommandOutput::of(command, "");
             let way = if ran.stdout.contains("encrypted") { "encrypted" } else { "plain" };
             if ran.code == Some(0) { way } else { "refused" }.to_owned()
         })

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Bench;
+use super::StoreWorld;
 use crate::support::{assert_has, each, wait_until};
 
 on_both_stores!(
@@ -18,14 +18,14 @@ on_both_stores!(
     a_retry_takes_its_number_from_the_owners_sequence,
 );
 
-fn owner_makes(bench: &Bench, id: &str, more: &str) {
+fn owner_makes(bench: &StoreWorld, id: &str, more: &str) {
     let columns = "progress_seq BIGINT, progress_kind TEXT, progress_at TEXT, updated_at TEXT, lease_token BIGINT";
     bench.sql(&format!(
         "CREATE TABLE agent_runs (run_id {id} PRIMARY KEY, state VARCHAR(20), {columns}{more})"
     ));
 }
 
-fn a_retry_takes_a_number_that_no_run_has_had(bench: &Bench) {
+fn a_retry_takes_a_number_that_no_run_has_had(bench: &StoreWorld) {
     owner_makes(bench, "INTEGER", "");
     bench.sql("INSERT INTO agent_runs (run_id, state) VALUES (7, 'FAILED')");
     bench.ok("init");
@@ -43,7 +43,7 @@ fn a_retry_takes_a_number_that_no_run_has_had(bench: &Bench) {
     assert_has(&bench.status("11"), json!({ "state": "QUEUED", "retry_of": "7" }));
 }
 
-fn a_retry_takes_its_number_from_the_owners_sequence(bench: &Bench) {
+fn a_retry_takes_its_number_from_the_owners_sequence(bench: &StoreWorld) {
     let is_postgres = bench.db.starts_with("postgres");
     owner_makes(
         bench,
@@ -59,7 +59,7 @@ fn a_retry_takes_its_number_from_the_owners_sequence(bench: &Bench) {
     assert_eq!(bench.status("3")["state"], "FAILED");
 }
 
-fn a_live_run_that_is_deleted_is_missed(bench: &Bench) {
+fn a_live_run_that_is_deleted_is_missed(bench: &StoreWorld) {
     bench.ok("init");
     ["done", "live"].iter().for_each(|run| assert_eq!(bench.start(run, "w", ""), 1));
     bench.ok("worker finish done --token 1 --outcome succeeded");
@@ -73,7 +73,7 @@ fn a_live_run_that_is_deleted_is_missed(bench: &Bench) {
     assert!(bench.start("live", "w", "") > 1);
 }
 
-fn a_renamed_table_leaves_its_indexes_and_triggers_to_the_new_one(bench: &Bench) {
+fn a_renamed_table_leaves_its_indexes_and_triggers_to_the_new_one(bench: &StoreWorld) {
     bench.ok("init");
     bench.ok("enqueue r");
     bench.sql("ALTER TABLE agent_runs RENAME TO old; CREATE TABLE agent_runs AS SELECT * FROM old");
@@ -84,7 +84,7 @@ fn a_renamed_table_leaves_its_indexes_and_triggers_to_the_new_one(bench: &Bench)
     assert_eq!(each(&bench.ok("history r")["events"], "action"), ["enqueue", "sql_change"]);
 }
 
-fn an_optional_column_can_be_dropped(bench: &Bench) {
+fn an_optional_column_can_be_dropped(bench: &StoreWorld) {
     owner_makes(bench, "TEXT", ", lease_owner TEXT");
     bench.ok("init");
     bench.ok("enqueue r");
@@ -95,7 +95,7 @@ fn an_optional_column_can_be_dropped(bench: &Bench) {
     assert_eq!((each(&events, "action").len(), &events[1]["worker"]), (3, &json!("w")));
 }
 
-fn a_default_queue_is_no_other_run(bench: &Bench) {
+fn a_default_queue_is_no_other_run(bench: &StoreWorld) {
     owner_makes(bench, "TEXT", ", queue TEXT NOT NULL DEFAULT 'main'");
     bench.ok("init");
     assert_eq!(bench.ok("enqueue r")["run"]["queue"], "main");
@@ -103,7 +103,7 @@ fn a_default_queue_is_no_other_run(bench: &Bench) {
     bench.json(6, "enqueue r --queue other");
 }
 
-fn an_id_in_another_spelling_is_the_same_run_after_prune(bench: &Bench) {
+fn an_id_in_another_spelling_is_the_same_run_after_prune(bench: &StoreWorld) {
     bench.server.iter().for_each(|_| bench.sql("CREATE EXTENSION citext"));
     owner_makes(bench, if bench.server.is_some() { "citext" } else { "TEXT COLLATE NOCASE" }, "");
     bench.ok("init");
@@ -118,7 +118,7 @@ fn an_id_in_another_spelling_is_the_same_run_after_prune(bench: &Bench) {
     assert_eq!((bench.read("paid"), bench.read("tokens")), ("\n".to_owned(), "1\n".to_owned()));
 }
 
-fn a_check_of_the_owners_own_states_is_warned_of(bench: &Bench) {
+fn a_check_of_the_owners_own_states_is_warned_of(bench: &StoreWorld) {
     owner_makes(
         bench,
         "TEXT",
@@ -128,7 +128,7 @@ fn a_check_of_the_owners_own_states_is_warned_of(bench: &Bench) {
     assert!(warnings.contains("SUCCEEDED") && !warnings.contains("QUEUED"), "{warnings}");
 }
 
-fn init_says_which_states_are_refused(bench: &Bench) {
+fn init_says_which_states_are_refused(bench: &StoreWorld) {
     let states = "'QUEUED', 'PLANNING', 'EXECUTING', 'VERIFYING', 'BLOCKED', 'SUCCEEDED', 'FAILED', 'CANCELLED'";
     owner_makes(
         bench,
@@ -144,7 +144,7 @@ fn init_says_which_states_are_refused(bench: &Bench) {
     bench.run("init").says("does not allow");
 }
 
-fn every_queued_run_gets_its_turn(bench: &Bench) {
+fn every_queued_run_gets_its_turn(bench: &StoreWorld) {
     owner_makes(bench, "TEXT", "");
     let rows: Vec<_> =
         (0..131).map(|id| format!("('r{id}', 'QUEUED', 0, '2020-01-01 00:00:00', 0)")).collect();
@@ -164,7 +164,7 @@ fn every_queued_run_gets_its_turn(bench: &Bench) {
 
 #[test]
 fn a_foreign_key_that_the_owner_has_off_refuses_no_beat() {
-    let bench = Bench::sqlite();
+    let bench = StoreWorld::sqlite();
     owner_makes(&bench, "INTEGER", "");
     bench.sql("CREATE TABLE workers (id TEXT PRIMARY KEY); CREATE TABLE heartbeats (worker_id TEXT REFERENCES workers, ts, seq, state)");
     bench.ok("init");
@@ -180,7 +180,7 @@ fn each_form_of_a_number_is_read_and_written_as_its_owner_does() {
         "unixepoch('now', '{}') * 1000000000",
         "strftime('%Y%m%d%H%M%S', 'now', '{}') + 0",
     ] {
-        let bench = Bench::sqlite();
+        let bench = StoreWorld::sqlite();
         let at = |shift| now.replace("{}", shift);
         bench.sql("CREATE TABLE agent_runs (run_id, state, progress_seq, progress_kind, progress_at, updated_at, lease_token, not_before)");
         bench.sql(&format!("INSERT INTO agent_runs VALUES ('later', 'QUEUED', 0, NULL, 0, {0}, 0, {1}), ('due', 'QUEUED', 0, NULL, 0, {0}, 0, 0)", at("-1 hour"), at("+7 days")));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Bench;
+use super::StoreWorld;
 use crate::support::{WORK, assert_has};
 
 on_both_stores!(
@@ -14,7 +14,7 @@ on_both_stores!(
     a_window_keeps_its_first_moment_and_misses_no_undated_event
 );
 
-fn a_boundary_is_found_behind_any_noise(bench: &Bench) {
+fn a_boundary_is_found_behind_any_noise(bench: &StoreWorld) {
     bench.ok("init");
     bench.start("r", "w", "");
     bench.ok(&format!("worker progress r --token 1 --kind {WORK}"));
@@ -42,7 +42,7 @@ fn a_boundary_is_found_behind_any_noise(bench: &Bench) {
     assert_eq!(boundary(), 2500);
 }
 
-fn a_step_behind_a_long_search_hides_nothing(bench: &Bench) {
+fn a_step_behind_a_long_search_hides_nothing(bench: &StoreWorld) {
     bench.ok("init");
     let insert = |run: &str, kind: &str, which: &str| {
         bench.sql(&format!(
@@ -68,7 +68,7 @@ fn a_step_behind_a_long_search_hides_nothing(bench: &Bench) {
     assert_has(&bench.status("gap"), json!({"boundary": {"seq": 11_552}}));
 }
 
-fn silent_owners_each_keep_their_own_last_beat(bench: &Bench) {
+fn silent_owners_each_keep_their_own_last_beat(bench: &StoreWorld) {
     bench.ok("init");
     for (run, flags) in
         [("a", ""), ("b", "--incarnation one"), ("c", "--incarnation two"), ("d", "")]
@@ -92,7 +92,7 @@ fn silent_owners_each_keep_their_own_last_beat(bench: &Bench) {
     }
 }
 
-fn a_window_keeps_its_first_moment_and_misses_no_undated_event(bench: &Bench) {
+fn a_window_keeps_its_first_moment_and_misses_no_undated_event(bench: &StoreWorld) {
     bench.sql(
         "CREATE TABLE agent_runs (run_id TEXT, state TEXT, progress_seq BIGINT, progress_kind TEXT, progress_at TEXT, updated_at TEXT, lease_token BIGINT); \
          CREATE TABLE run_progress (run_id TEXT, progress_seq BIGINT, kind TEXT, detail_json TEXT, recorded_at TIMESTAMP); \
@@ -103,7 +103,7 @@ fn a_window_keeps_its_first_moment_and_misses_no_undated_event(bench: &Bench) {
     assert!(answer["problems"].to_string().contains("1 event left out"), "{answer}");
 }
 
-fn each_of_many_runs_is_judged_by_its_own_events(bench: &Bench) {
+fn each_of_many_runs_is_judged_by_its_own_events(bench: &StoreWorld) {
     bench.ok("init");
     bench.start("model", "w", "");
     bench.sql(
@@ -120,7 +120,7 @@ fn each_of_many_runs_is_judged_by_its_own_events(bench: &Bench) {
     assert_has(&answer["fleet"]["verdicts"], json!({"looping": 3, "ok": 1198}));
 }
 
-fn a_gap_among_ignored_events_is_seen_and_may_be_filled(bench: &Bench) {
+fn a_gap_among_ignored_events_is_seen_and_may_be_filled(bench: &StoreWorld) {
     for (run, missing) in [("near", 395), ("far", 100)] {
         bench.ok("init");
         bench.start(run, "w", "");

@@ -1,10 +1,10 @@
 //! A state in any letter case or padding means the same to a verdict, a claim, `prune` and `--at`.
 
-use super::Bench;
+use super::StoreWorld;
 use crate::support::{HOUR, each, wait_until};
 
-fn on_both(test: fn(&Bench)) {
-    for bench in [Some(Bench::sqlite()), Bench::postgres()].into_iter().flatten() {
+fn on_both(test: fn(&StoreWorld)) {
+    for bench in [Some(StoreWorld::sqlite()), StoreWorld::postgres()].into_iter().flatten() {
         bench.ok("init");
         test(&bench);
     }

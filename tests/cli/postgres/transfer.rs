@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::Bench;
+use super::StoreWorld;
 use super::conformance::plain_fleet;
 use crate::support::{WORK, assert_has};
 
-fn load(from: &Bench, file: &str, into: &Bench, code: i32) -> Value {
+fn load(from: &StoreWorld, file: &str, into: &StoreWorld, code: i32) -> Value {
     into.json(code, &format!("init --from {}", from.path(file).display()))
 }
 
-fn history(bench: &Bench, flags: &str) -> Value {
+fn history(bench: &StoreWorld, flags: &str) -> Value {
     let mut events = bench.ok(&format!("history r1 {flags}"))["events"].take();
     events.as_array_mut().unwrap().iter_mut().for_each(|event| drop(event["source"].take()));
     events
@@ -18,7 +18,7 @@ fn history(bench: &Bench, flags: &str) -> Value {
 
 #[test]
 fn history_and_effects_arrive_whole_under_higher_tokens() {
-    let (file, Some(server)) = (Bench::sqlite(), Bench::postgres()) else { return };
+    let (file, Some(server)) = (StoreWorld::sqlite(), StoreWorld::postgres()) else { return };
     file.ok("init");
     file.ok("policy set stall_after=2h");
     file.start("r1", "w1", "");
@@ -57,7 +57,7 @@ fn history_and_effects_arrive_whole_under_higher_tokens() {
 
 #[test]
 fn a_plain_file_arrives_with_its_own_columns_or_not_at_all() {
-    let (file, Some(server)) = (Bench::sqlite(), Bench::postgres()) else { return };
+    let (file, Some(server)) = (StoreWorld::sqlite(), StoreWorld::postgres()) else { return };
     plain_fleet(&file);
     file.sql("INSERT INTO heartbeats VALUES ('w9', 'teatime', 1, NULL)");
     let error = load(&file, "runs.db", &server, 6)["error"].take();

@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::Bench;
+use super::StoreWorld;
 use crate::support::{HOUR, WORK, assert_has, wait_until};
 
-fn with_a_finished_run() -> Option<Bench> {
-    let bench = Bench::postgres()?;
+fn with_a_finished_run() -> Option<StoreWorld> {
+    let bench = StoreWorld::postgres()?;
     bench.ok("init");
     let token = bench.start("old", "w1", "");
     for verb in [
@@ -75,7 +75,7 @@ fn doctor_finds_a_gap_an_unlogged_table_and_an_idle_writer() {
 
 #[test]
 fn a_snapshot_of_a_mapped_server_is_still_mapped() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     bench.sql("CREATE TABLE jobs AS SELECT 'a' AS id, now() AS touched");
     let runs = "SELECT id AS run_id, 'EXECUTING' AS state, 1 AS progress_seq, NULL AS progress_kind, \
         touched AS progress_at, touched AS updated_at, NULL AS lease_token FROM jobs";

@@ -1,6 +1,6 @@
 //! Reads that cannot see everything: on a lagging standby, and under row-level security.
 
-use super::Bench;
+use super::StoreWorld;
 use super::cluster::{Cluster, client};
 use crate::support::{each, wait_until};
 
@@ -48,7 +48,7 @@ fn a_standby_is_judged_as_of_what_it_has_replayed() {
 
 #[test]
 fn row_security_on_any_table_that_is_read_is_reported() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     bench.ok("init");
     bench.start("r", "w", "");
     bench.sql("CREATE ROLE tenant LOGIN PASSWORD 'pw'; GRANT ALL ON ALL TABLES IN SCHEMA public TO tenant");

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::Bench;
+use super::StoreWorld;
 use super::cluster::{self, Cluster};
-use crate::support::{HOUR, Ran, assert_has, each, wait_until};
+use crate::support::{CommandOutput, HOUR, assert_has, each, wait_until};
 use crate::worker::serve::Client;
 
 #[test]
@@ -40,25 +40,27 @@ fn a_restart_of_the_server_kills_no_healthy_run() {
 
 #[test]
 fn parallel_hooks_share_one_run() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     let world = &bench.world;
     world.ok("init");
     std::thread::scope(|scope| {
         for call in 0..6 {
             let event = json!({"hook_event_name": "PostToolUse", "session_id": "s",
                 "tool_name": "Read", "tool_use_id": call.to_string()});
-            scope.spawn(move || Ran::of(world.command("worker hook"), event.to_string()).exits(0));
+            scope.spawn(move || {
+                CommandOutput::of(world.command("worker hook"), event.to_string()).exits(0)
+            });
         }
     });
     assert_has(&world.status("s"), json!({"progress_seq": 6, "lease_token": 1}));
     world.operate(0, "cancel s");
     let starting = json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Read"});
-    Ran::of(world.command("worker hook"), starting.to_string()).exits(2);
+    CommandOutput::of(world.command("worker hook"), starting.to_string()).exits(2);
 }
 
 on_both_stores!(each_of_a_workers_many_leases_is_judged_by_its_own_heartbeats);
 
-fn each_of_a_workers_many_leases_is_judged_by_its_own_heartbeats(bench: &Bench) {
+fn each_of_a_workers_many_leases_is_judged_by_its_own_heartbeats(bench: &StoreWorld) {
     bench.ok("init");
     let mut served = Client::of(bench.command("worker serve --worker w --beat-every 1h"));
     (0..100).for_each(|number| served.claim(&format!("r{number}")));
@@ -75,7 +77,7 @@ fn each_of_a_workers_many_leases_is_judged_by_its_own_heartbeats(bench: &Bench) 
 
 #[test]
 fn many_leases_share_two_connections_and_a_locked_run_silences_no_other() {
-    let Some(bench) = Bench::postgres() else { return };
+    let Some(bench) = StoreWorld::postgres() else { return };
     bench.ok("init");
     let mut served = Client::of(bench.command("worker serve --worker served --beat-every 500ms"));
     let library = runwatch::Worker::connect(&bench.db, "library").unwrap();

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{files, root};
-use crate::support::{Ran, World};
+use crate::support::{CommandOutput, World};
 
 fn contents(folder: &Path) -> BTreeMap<String, String> {
     let name = |path: &Path| path.file_name().unwrap().to_string_lossy().into_owned();
@@ -75,7 +75,7 @@ fn live_runs_are_offered_where_a_run_belongs() {
     ] {
         let mut command = world.command("completions zsh --");
         command.arg(line);
-        let ran = Ran::of(command, "");
+        let ran = CommandOutput::of(command, "");
         assert_eq!((ran.code == Some(0)).then_some(&*ran.stdout), expected, "{line}");
     }
     assert!(!world.path("missing.db").exists());
@@ -91,7 +91,10 @@ fn what_bash_inserts_reads_back_as_the_id() {
             eval "runwatch status --json $1${COMPREPLY[0]}$1""#;
         let mut bash = world.program("bash");
         bash.args(["-c", script, "bash", quote]);
-        assert_eq!(Ran::of(bash, "").exits(0).json()["run"]["run_id"], "it's $(touch ran) \"!\"");
+        assert_eq!(
+            CommandOutput::of(bash, "").exits(0).json()["run"]["run_id"],
+            "it's $(touch ran) \"!\""
+        );
     }
     assert!(!world.path("ran").exists());
 }

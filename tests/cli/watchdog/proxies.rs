@@ -2,7 +2,7 @@
 
 use super::configure;
 use super::receiver::Receiver;
-use crate::support::{Ran, World};
+use crate::support::{CommandOutput, World};
 
 #[test]
 fn a_request_takes_the_way_that_curl_would() {
@@ -28,7 +28,7 @@ fn a_request_takes_the_way_that_curl_would() {
         let (mut command, variables) =
             (world.command("watch --test"), variables.replace("{}", &proxy.host));
         command.envs(variables.split(';').filter_map(|pair| pair.split_once('=')));
-        let ran = Ran::of(command, "");
+        let ran = CommandOutput::of(command, "");
         if route == "direct" {
             assert_eq!((ran.code, receiver.heads().len()), (Some(0), 1), "{variables}");
         } else {

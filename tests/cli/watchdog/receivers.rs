@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::receiver::Receiver;
 use super::{configure, events, finish, pass, stall, watch_for};
-use crate::support::{MINUTE, Ran, WORK, World, assert_has, each};
+use crate::support::{CommandOutput, MINUTE, WORK, World, assert_has, each};
 
 fn receivers<const N: usize>(world: &World, kinds: [&str; N]) -> [Receiver; N] {
     let all = kinds.map(|_| Receiver::start(&[]));
@@ -193,7 +193,7 @@ fn secrets_come_from_a_file_or_the_environment() {
     world.run("watch --test").exits(3).says("the variable TOKEN is not set");
     let mut command = world.command("watch --test");
     command.env("TOKEN", "tk_1");
-    Ran::of(command, "").exits(0).says("OK: ntfy answered with HTTP 200");
+    CommandOutput::of(command, "").exits(0).says("OK: ntfy answered with HTTP 200");
     configure(&world, &format!("webhook = 'http://me:p%40ss@{}/'", receiver.host));
     world.ok("watch --test");
     let heads = receiver.heads();

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{HOUR, MINUTE, Ran, World, assert_has};
+use crate::support::{CommandOutput, HOUR, MINUTE, World, assert_has};
 
 const AGENTS: [&str; 3] = ["claude-code", "codex", "gemini"];
 
-fn hear(world: &World, agent: &str, mut event: Value) -> Ran {
+fn hear(world: &World, agent: &str, mut event: Value) -> CommandOutput {
     event["session_id"] = "s".into();
     world.advance(1000);
-    Ran::of(world.command(&format!("worker hook --agent {agent}")), event.to_string())
+    CommandOutput::of(world.command(&format!("worker hook --agent {agent}")), event.to_string())
 }
 
-fn say(world: &World, name: &str, mut event: Value) -> Ran {
+fn say(world: &World, name: &str, mut event: Value) -> CommandOutput {
     event["hook_event_name"] = name.into();
     hear(world, "claude-code", event)
 }

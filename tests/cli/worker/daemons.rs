@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::{has_ended, line_in};
-use crate::support::{MINUTE, Ran, World, wait_until};
+use crate::support::{CommandOutput, MINUTE, World, wait_until};
 
 const START: &str = "setsid sh -c 'echo $$ > daemon; exec sleep 600' > /dev/null 2>&1 &";
 const AWAIT_START: &str = "until [ -s daemon ]; do sleep 0.02; done";
 
-fn exec(world: &World, script: &str) -> Ran {
+fn exec(world: &World, script: &str) -> CommandOutput {
     world.write("job.sh", script);
     world.run("worker exec --worker w --run r -- sh job.sh")
 }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 
 use super::{count, example};
-use crate::support::{Ran, Running, World, assert_has, skip, wait_until};
+use crate::support::{CommandOutput, Running, World, assert_has, skip, wait_until};
 
 const PAGE: &str = include_str!("../../../docs/workers.md");
 
@@ -72,7 +72,7 @@ fn the_python_client() {
 fn the_python_worker() {
     let world = queued();
     let Some(python) = python(&world) else { return };
-    Ran::of(python, "").exits(0);
+    CommandOutput::of(python, "").exits(0);
     assert_done(&world, "a", 4);
     assert_done(&world, "b", 4);
     assert_eq!(world.status("later")["state"], "QUEUED");

@@ -5,7 +5,7 @@ use nix::unistd::Pid;
 use serde_json::json;
 
 use super::{count, has_ended, line_in};
-use crate::support::{MINUTE, Ran, Running, World, assert_has, wait_until};
+use crate::support::{CommandOutput, MINUTE, Running, World, assert_has, wait_until};
 
 /// A script that writes its own pid to `child`, and the pid of a process that it starts to `grandchild`.
 const FAMILY: &str = "sleep 600 & echo $! > grandchild; echo $$ > child; wait";
@@ -16,7 +16,7 @@ fn spawn(world: &World, flags: &str, script: &str) -> Running {
     world.spawn("exec", &format!("worker exec --worker w {flags} -- sh job.sh"))
 }
 
-fn exec(world: &World, flags: &str, script: &str) -> Ran {
+fn exec(world: &World, flags: &str, script: &str) -> CommandOutput {
     world.write("job.sh", script);
     world.run(&format!("worker exec --worker w {flags} -- sh job.sh"))
 }

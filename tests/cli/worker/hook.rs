@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde_json::{Value, json};
 
 use super::count;
-use crate::support::{HOUR, MINUTE, Ran, WORK, World, assert_has};
+use crate::support::{CommandOutput, HOUR, MINUTE, WORK, World, assert_has};
 
 fn event(name: &str, mut members: Value) -> String {
     members["hook_event_name"] = name.into();
@@ -23,8 +23,8 @@ fn call(name: &str, tool: &str, id: &str) -> String {
     event(name, members)
 }
 
-fn send(world: &World, event: impl Into<Vec<u8>>) -> Ran {
-    Ran::of(world.command("worker hook"), event)
+fn send(world: &World, event: impl Into<Vec<u8>>) -> CommandOutput {
+    CommandOutput::of(world.command("worker hook"), event)
 }
 
 #[track_caller]
@@ -135,14 +135,14 @@ fn its_own_faults_stop_no_tool_call() {
         send(&world, broken).exits(1);
     }
     for (flags, code) in [("--bogus", 1), ("--db absent.db", 3), ("--config absent.toml", 1)] {
-        Ran::of(world.command(&format!("worker hook {flags}")), starting()).exits(code);
+        CommandOutput::of(world.command(&format!("worker hook {flags}")), starting()).exits(code);
     }
-    Ran::of(world.command("worker hook -o markdown --db absent.db"), starting()).exits(3);
+    CommandOutput::of(world.command("worker hook -o markdown --db absent.db"), starting()).exits(3);
     assert_eq!(count(&world, "agent_runs"), 0);
     world.start("theirs", "w", "");
     let mut named = world.command("worker hook");
     named.env("RUNWATCH_RUN", "theirs");
-    Ran::of(named, starting()).exits(6);
+    CommandOutput::of(named, starting()).exits(6);
 }
 
 #[test]
@@ -200,13 +200,13 @@ fn the_printed_settings_work_from_any_directory() {
     assert_eq!(world.status("s")["queue"], "my agents");
 }
 
-fn named_event(world: &World, session: &str, name: &str, more: serde_json::Value) -> Ran {
+fn named_event(world: &World, session: &str, name: &str, more: serde_json::Value) -> CommandOutput {
     let mut event =
         serde_json::json!({"hook_event_name": name, "session_id": session, "tool_name": "Bash"});
     event.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     let mut command = world.command("worker hook");
     command.env("RUNWATCH_RUN", "named");
-    Ran::of(command, event.to_string())
+    CommandOutput::of(command, event.to_string())
 }
 
 #[test]

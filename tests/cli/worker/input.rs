@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::count;
-use crate::support::{Ran, WORK, World};
+use crate::support::{CommandOutput, WORK, World};
 
 fn progress(detail: &str) -> String {
     format!("worker progress r --token 1 --kind {WORK} --detail {detail}")
@@ -14,7 +14,7 @@ fn a_detail_comes_from_a_file_or_standard_input() {
     let world = World::initialised();
     world.start("r", "w", "");
     let large = json!({"log": "é".repeat(1 << 19)});
-    Ran::of(world.command(&progress("-")), large.to_string()).exits(0);
+    CommandOutput::of(world.command(&progress("-")), large.to_string()).exits(0);
     assert!(world.status("r")["boundary"]["detail"] == large);
 
     let text = "\u{feff}{\r\n  \"name\": \"Zoë\"\r\n}\r\n";
@@ -83,7 +83,7 @@ fn a_time_with_no_zone_schedules_work_only_on_utc() {
     let enqueue = |zone: &str, when: &str| {
         let mut command = world.command(&format!("enqueue --not-before '{when}'"));
         command.env("TZ", zone);
-        Ran::of(command, "")
+        CommandOutput::of(command, "")
     };
     for when in
         ["2026-09-21 12:00", "2026-09-21", "12:00", "tomorrow", "tomorrow 09:00", "202609211200"]
@@ -108,5 +108,6 @@ fn a_time_with_no_zone_schedules_work_only_on_utc() {
     }
     let mut serve = world.command("worker serve --worker w1");
     serve.env("TZ", "JST-9");
-    Ran::of(serve, r#"{"command": "enqueue", "not_before": "2026-09-21 12:00"}"#).says("no zone");
+    CommandOutput::of(serve, r#"{"command": "enqueue", "not_before": "2026-09-21 12:00"}"#)
+        .says("no zone");
 }

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::count;
-use crate::support::{Ran, World, assert_has, skip, wait_until};
+use crate::support::{CommandOutput, World, assert_has, skip, wait_until};
 
 /// Runs a Python script in a world where the runs `a` and `b` are queued. Returns `None` on a machine with no
 /// Python.
-pub fn run(script: &str) -> Option<(World, Ran)> {
+pub fn run(script: &str) -> Option<(World, CommandOutput)> {
     let world = World::on_system_clock();
     if world.shell("python3 -c 'import asyncio'").code != Some(0) {
         skip("there is no python3");
@@ -30,7 +30,8 @@ fn a_bad_line_is_answered_and_the_next_is_served() {
         r#"{"command": "claim", "run": "r"}"#,
         r#"{"command": "unblock", "run": "r", "token": 9}"#,
     ];
-    let ran = Ran::of(world.command("worker serve --worker w"), lines.join("\r\n")).exits(0);
+    let ran =
+        CommandOutput::of(world.command("worker serve --worker w"), lines.join("\r\n")).exits(0);
     let answers: Vec<Value> =
         ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(
@@ -129,7 +130,8 @@ fn a_server_counts_repeats_as_single_commands_do() {
         ));
         lines.push(serde_json::json!({"command": "progress", "run": "served", "token": 1, "kind": "tool_outcome_confirmed", "detail": detail}).to_string());
     }
-    crate::support::Ran::of(world.command("worker serve --worker w"), lines.join("\n")).exits(0);
+    crate::support::CommandOutput::of(world.command("worker serve --worker w"), lines.join("\n"))
+        .exits(0);
     let [single, served] = ["single", "served"].map(|run| world.status(run));
     assert_eq!(served["verdict"], "looping");
     assert_eq!(served["summary"], single["summary"]);

@@ -8,7 +8,7 @@ use std::process::{ChildStdout, Command, Stdio};
 use serde_json::{Value, json};
 
 use super::count;
-use crate::support::{Ran, Running, World, assert_has, wait_until};
+use crate::support::{CommandOutput, Running, World, assert_has, wait_until};
 
 const SERVE: &str = "worker serve --worker w --beat-every 200ms";
 
@@ -41,7 +41,7 @@ fn a_line_that_is_too_long_is_refused_and_the_next_is_served() {
     let long =
         format!(r#"{{"id": 1, "command": "enqueue", "payload": "{}"}}"#, "x".repeat(13 << 20));
     let input = long + "\n" + r#"{"id": 2, "command": "claim", "run": "r"}"#;
-    let ran = Ran::of(world.command(SERVE), input).exits(0).says("this line is too long");
+    let ran = CommandOutput::of(world.command(SERVE), input).exits(0).says("this line is too long");
     let answers: Vec<Value> = ran.stdout.lines().map(|line| line.parse().unwrap()).collect();
     assert_eq!(answers.len(), 2);
     assert_has(&answers[0], json!({"id": 1, "exit": 2}));

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{HOUR, MINUTE, Ran, Running, World, assert_has};
+use crate::support::{CommandOutput, HOUR, MINUTE, Running, World, assert_has};
 
 /// A process with the agent's name, which runs the hook for each event as the agent would.
 struct Agent {
@@ -131,7 +131,7 @@ fn a_prompt_or_a_call_that_met_a_locked_database_counts_with_the_next_event() {
         let lock = world.sqlite();
         lock.execute_batch("BEGIN IMMEDIATE").unwrap();
         let event = json!({"hook_event_name": name, "session_id": "s"}).to_string();
-        Ran::of(world.command("worker hook"), event).exits(3);
+        CommandOutput::of(world.command("worker hook"), event).exits(3);
     };
     let (world, mut agent) = working();
     world.operate(0, "lease revoke s --force");
@@ -271,7 +271,7 @@ fn a_locked_database_neither_lets_a_refused_call_through_nor_stops_another() {
     lock.execute_batch("BEGIN IMMEDIATE").unwrap();
     assert!(agent.begin_call("deploy").unwrap().contains("cancelled it"));
     let other = json!({"hook_event_name": "PreToolUse", "session_id": "t"}).to_string();
-    let answer = Ran::of(world.command("worker hook"), other).exits(3);
+    let answer = CommandOutput::of(world.command("worker hook"), other).exits(3);
     // Without the hook's own time limit, the wait for the lock would end later, with another message.
     assert!(answer.says("locked or slow").json().get("continue").is_none());
 }

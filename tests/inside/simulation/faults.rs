@@ -12,7 +12,7 @@ use runwatch::inside::store::Intent;
 use runwatch::inside::store::OPEN_FILE;
 use runwatch::inside::store::driver::sqlite::Sqlite;
 use runwatch::inside::store::driver::value::Value;
-use runwatch::inside::store::driver::{Dialect, Driver, Flow, Rows};
+use runwatch::inside::store::driver::{Dialect, Driver, Flow, RowsWanted};
 use runwatch::inside::store::schema::table::Table;
 
 /// A failure of the database driver, and when it happens.
@@ -167,7 +167,7 @@ impl Driver for FaultyDriver {
         &self,
         sql: &str,
         params: &[Value],
-        rows: Rows,
+        rows: RowsWanted,
         each: &mut dyn FnMut(&[Value]) -> Flow,
     ) -> Result<()> {
         self.or_fault()?.query_whole(sql, params, rows, each)

@@ -81,7 +81,7 @@ impl World {
         let id = run.run_id.to_string();
         let saw = self.model.runs[&id].clone();
         let conflict = board.findings.iter().find_map(|finding| match &finding.numbers {
-            Numbers::Conflict { run_id, key } if *run_id == run.run_id => Some(key),
+            FindingNumbers::Conflict { run_id, key } if *run_id == run.run_id => Some(key),
             _ => None,
         });
         let open = run.open_effects.iter().find(|effect| !effect.in_flight);

@@ -4,7 +4,7 @@
 use clap::{ArgMatches, FromArgMatches};
 
 use crate::cli::context::Context;
-use crate::cli::flags::global::Global;
+use crate::cli::flags::global::GlobalArgs;
 use crate::model::*;
 use crate::ops::read::locate;
 
@@ -63,7 +63,8 @@ fn typed_prefix(matches: &ArgMatches) -> Option<String> {
 
 /// The ids of unfinished runs. Read errors are ignored here; the command itself will report them.
 fn live_ids(context: &Context, matches: &ArgMatches) -> Option<Vec<RunId>> {
-    let typed = Context::new(Global::from_arg_matches(matches).ok()?, matches, context.definition);
+    let typed =
+        Context::new(GlobalArgs::from_arg_matches(matches).ok()?, matches, context.definition);
     Some(locate::live_ids(&typed.sources_within(Some(READ_TIMEOUT)).ok()?))
 }
 

@@ -38,12 +38,12 @@ pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<Exit> {
                 0 => "nothing is left to settle".to_owned(),
                 count => format!("{} left to settle", counted(count, "effect")),
             };
-            context.aside(|screen| screen.line(Tone::Strong, &left));
+            context.print_stderr(|screen| screen.line(Tone::Strong, &left));
             return Ok(open.read_status.exit(false));
         };
         effect.fence = expect.take().or(effect.fence);
         let position = format!("{} of {}", handled.len() + 1, handled.len() + 1 + ahead.count());
-        context.aside(|screen| {
+        context.print_stderr(|screen| {
             screen.line(Tone::Quiet, &position);
             render::effects::effect(screen, &effect, open.read_status.moment());
             screen.gap();
@@ -60,7 +60,7 @@ pub fn run(context: &Context, args: &Args, id: &RunId) -> Result<Exit> {
             }
             // The run changed meanwhile, perhaps by a late result, so show the effect again.
             Err(error) if error.code == Code::Fenced && args.operator.expect.is_none() => {
-                context.aside(|screen| screen.error(&error));
+                context.print_stderr(|screen| screen.error(&error));
             }
             Err(error) => return Err(error),
         }

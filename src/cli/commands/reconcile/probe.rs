@@ -42,7 +42,7 @@ pub fn run(context: &Context, args: &Args, command: &str) -> Result<Exit> {
     }
     // Several effects are probed after one confirmation, and each gets a result.
     if args.operator.needs_confirmation() && !open.effects.is_empty() {
-        context.aside(|screen| {
+        context.print_stderr(|screen| {
             for effect in &open.effects {
                 screen.line(Tone::Plain, &render::effects::title(effect));
             }

@@ -34,7 +34,7 @@ pub struct Args {
     retry_safe: bool,
     /// How often the worker will beat, or `never` [default: the policy's beat_every]
     #[arg(long, value_name = "DURATION")]
-    beat_every: Option<Promise>,
+    beat_every: Option<HeartbeatPromise>,
     /// Names this start of the worker, so that beats after a restart keep no old lease alive
     #[arg(long, value_name = "ID")]
     incarnation: Option<Incarnation>,

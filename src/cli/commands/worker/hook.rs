@@ -56,7 +56,7 @@ pub fn run(context: &Context, args: &Args) -> ExitCode {
         signal_hook::low_level::exit(Exit::Done as i32);
     }
     let Err(error) = outcome else { return Exit::Done.into() };
-    context.aside(|screen| screen.error(&error));
+    context.print_stderr(|screen| screen.error(&error));
     let hint = prefixed("; ", error.hint.as_deref().map(escape));
     let (reason, exit) = (format!("{}{hint}", escape(&error.message)), error.code.exit());
     let Reply { output, exit } = if args.print_settings {

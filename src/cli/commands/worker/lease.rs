@@ -32,7 +32,7 @@ impl LeaseArgs {
         if context.is_json() {
             return context.done(&lease::act(&store, &self.id(), &act)?, |_| ());
         }
-        let message = write::unreported(&store, &self.id(), &act)?.message;
+        let message = write::change_without_report(&store, &self.id(), &act)?.message;
         context.done_line(&(), &format!("{}: {message}", self.run))
     }
 }

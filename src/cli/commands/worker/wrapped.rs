@@ -35,7 +35,7 @@ pub fn report(context: &Context, outcome: &CommandOutcome) -> Result<Exit> {
     } else {
         let tone = if *succeeded { Tone::Plain } else { Tone::Warning };
         let line = format!("{}: {}", answer.run.run_id, answer.message);
-        context.aside(|screen| screen.line(tone, &line));
+        context.print_stderr(|screen| screen.line(tone, &line));
     }
     Ok(if *succeeded { Exit::Done } else { Exit::Attention })
 }

@@ -100,7 +100,9 @@ fn an_old_owners_beats_must_show_that_it_stopped() {
     assert!(sign(future, None).ends_with("believed"));
     let invalid = HeartbeatSummary { invalid: Some("x".into()), ..HeartbeatSummary::default() };
     assert!(sign(invalid, None).ends_with("believed"));
-    assert!(sign(beat_at(0), Some(Promise::Never)).ends_with("nothing shows that it stopped"));
+    assert!(
+        sign(beat_at(0), Some(HeartbeatPromise::Never)).ends_with("nothing shows that it stopped")
+    );
 }
 
 #[test]

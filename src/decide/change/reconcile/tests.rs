@@ -126,7 +126,7 @@ fn an_applied_unnamed_effect_never_leads_to_a_requeue_that_no_one_asked_for() {
 #[test]
 fn not_applied_needs_an_owner_that_can_no_longer_act() {
     let process = |status| Some(process(status));
-    let (down, never) = (4 * 60_000, Some(Promise::Never));
+    let (down, never) = (4 * 60_000, Some(HeartbeatPromise::Never));
     for (silence, child, promise, is_allowed) in [
         (down - 1, None, None, false),
         (down, None, None, true),

@@ -13,7 +13,7 @@ fn change(seconds: i64, seq: i64, text: &str) -> PastWrite {
 fn imaged(scene: &Scene, text: &str) -> PastWrite {
     let Facts { row, changes, record, effects, .. } = scene.facts.clone();
     let (seq, image) =
-        (scene.facts.seq().0, Some(Image { row, changes, record: (*record).clone() }));
+        (scene.facts.seq().0, Some(RunImage { row, changes, record: (*record).clone() }));
     PastWrite { image, effect: effects.first().cloned(), ..change(0, seq, text) }
 }
 
@@ -40,8 +40,8 @@ fn then(history: &RunHistory) -> Facts {
     run_at(history, at(100)).unwrap()
 }
 
-fn untold(facts: &Facts) -> String {
-    facts.past.as_ref().unwrap().untold.concat()
+fn unrecorded(facts: &Facts) -> String {
+    facts.past.as_ref().unwrap().unrecorded.concat()
 }
 
 #[test]
@@ -63,8 +63,8 @@ fn a_run_is_rebuilt_only_while_it_is_known_to_have_existed() {
 fn the_present_row_is_used_only_if_nothing_has_touched_it_since() {
     let mut plain = RunHistory { is_audited: false, ..history(&[]) };
     let facts = run_at(&plain, at(200)).unwrap();
-    assert!(!is_unrecorded(&facts) && untold(&facts).contains("the row stands"));
-    assert_eq!(untold(&run_at(&history(&[]), at(200)).unwrap()), "");
+    assert!(!is_unrecorded(&facts) && unrecorded(&facts).contains("the row stands"));
+    assert_eq!(unrecorded(&run_at(&history(&[]), at(200)).unwrap()), "");
     assert!(is_unrecorded(&run_at(&plain, at(199)).unwrap()));
     let logged = RunHistory { next_event: Some(Seq(3)), ..plain.clone() };
     assert!(is_unrecorded(&run_at(&logged, at(200)).unwrap()));
@@ -86,7 +86,7 @@ fn a_run_starts_in_the_state_that_its_first_write_found() {
     assert!(!owner(change(101, 0, "sql_change PLANNING:7 QUEUED:8")));
     let mut same_lease = history(&[]);
     assert_eq!(then(&same_lease).owner, Some(WorkerId::new("w")));
-    assert!(untold(&then(&same_lease)).starts_with("plain SQL"));
+    assert!(unrecorded(&then(&same_lease)).starts_with("plain SQL"));
     same_lease.today.as_mut().unwrap().row.leased_at = Stored::Valid(at(101));
     assert_eq!(then(&same_lease).owner, None);
 }

@@ -18,7 +18,7 @@ impl DryRun<'_> {
             Operator { expect: self.facts.fence(), owner_stopped, ..Operator::default() };
         let command = Command::Operator(operator, act.clone());
         let decision =
-            change::decide(self.facts, &Lookups::default(), &command, self.now, self.policy);
+            change::decide(self.facts, &CommandLookups::default(), &command, self.now, self.policy);
         decision.answer.is_ok()
             && engine::request_for(self.facts, &decision.after, &command).is_ok()
     }

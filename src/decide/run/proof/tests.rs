@@ -16,7 +16,7 @@ fn silence_proves_a_death_only_after_heartbeats_or_a_promise_of_them() {
     for (promise, works_on_unheard, is_proved) in [
         (None, false, true),
         (None, true, false),
-        (Some(Promise::Every(Span::minutes(1))), true, true),
+        (Some(HeartbeatPromise::Every(Span::minutes(1))), true, true),
     ] {
         let mut scene = promising(promise);
         scene.wait(Span::seconds(if works_on_unheard { 240 } else { 239 }));

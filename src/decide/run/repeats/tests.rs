@@ -162,7 +162,7 @@ fn a_writers_note_changes_only_how_far_back_a_reader_looks() {
             (read, look.finish())
         };
         let ((short, noted), (long, alone)) = (look(&scene.facts.record), look(&Record::default()));
-        assert!(short <= 2 * MEMORY && long <= 512, "{short} {long}");
+        assert!(short <= 2 * COMPARED_STEPS && long <= 512, "{short} {long}");
         let written = LogTail::clone(&scene.facts.log);
         let last_fresh = written.last_fresh.clone().filter(|_| written.repeats.is_some());
         assert_eq!(noted, LogTail { steps: Vec::new(), last_fresh, ..written });

@@ -39,7 +39,7 @@ fn only_progress_or_a_grant_restarts_the_clock() {
 #[test]
 fn liveness_counts_whole_intervals() {
     use Liveness::{Alive, Down, Late, Suspect};
-    let declared = promising(Some(Promise::Every(Span::seconds(5))));
+    let declared = promising(Some(HeartbeatPromise::Every(Span::seconds(5))));
     for (scene, interval) in [(Scene::executing(), Span::seconds(60)), (declared, Span::seconds(5))]
     {
         for (missed, before, after) in
@@ -59,7 +59,7 @@ fn dead_takes_both_silence_and_no_progress() {
     assert_eq!(silent(&Scene::at(State::Blocked), window), [Waiting, Dead, Dead]);
     assert_eq!(silent(&Scene::at(State::Paused), window), [Waiting; 3]);
     assert_eq!(silent(&Scene::queued(), window), [Queued; 3]);
-    assert_eq!(silent(&promising(Some(Promise::Never)), window), [Ok; 3]);
+    assert_eq!(silent(&promising(Some(HeartbeatPromise::Never)), window), [Ok; 3]);
     scene.wait(Span::minutes(30));
     scene.work(confirmed(""));
     scene.work(step(false, Some(Span::hours(1))));

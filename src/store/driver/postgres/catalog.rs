@@ -2,7 +2,7 @@
 
 use super::connection::Connection;
 use crate::model::*;
-use crate::store::driver::{Addition, Driver};
+use crate::store::driver::{Driver, SchemaObject};
 use crate::store::schema::table::TableRules;
 
 /// Selects the server's clock, and the time up to which a standby is current. An idle primary has
@@ -70,12 +70,15 @@ const MISPLACED: &str = "SELECT c.relname AS name, 'DROP INDEX ' || CAST(CAST(c.
       FROM pg_trigger g JOIN pg_class t ON t.oid = g.tgrelid \
       WHERE g.tgname ~ '^runwatch_' AND pg_table_is_visible(t.oid) AND NOT t.relispartition AND t.relname <> 'agent_runs'";
 
-pub fn outdated(driver: &dyn Driver, wanted: &[Addition]) -> Result<Vec<(String, String)>> {
+pub fn outdated(driver: &dyn Driver, wanted: &[SchemaObject]) -> Result<Vec<(String, String)>> {
     let mut found = driver.all(MISPLACED, &[], |[name, undo]| (name.string(), undo.string()))?;
     let sql = "SELECT g.tgname, p.prosrc FROM pg_trigger g JOIN pg_proc p ON p.oid = g.tgfoid \
                WHERE g.tgrelid = to_regclass('agent_runs') AND g.tgname = 'runwatch_on_change'";
     for (name, body) in driver.all(sql, &[], |[name, body]| (name.string(), body.string()))? {
-        if !wanted.iter().flat_map(Addition::statements).any(|statement| statement.contains(&body))
+        if !wanted
+            .iter()
+            .flat_map(SchemaObject::statements)
+            .any(|statement| statement.contains(&body))
         {
             found.push((name.clone(), format!("DROP TRIGGER {name} ON agent_runs")));
         }

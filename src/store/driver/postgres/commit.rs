@@ -10,7 +10,7 @@ use super::connection::Connection;
 use super::errors;
 use super::settings::ConnectionSettings;
 use crate::model::*;
-use crate::store::driver::{Addition, Intent};
+use crate::store::driver::{Intent, SchemaObject};
 
 /// How long to wait for a restarting server, to learn whether a commit went through.
 const RESOLVE_WITHIN: Duration = Duration::from_secs(20);
@@ -19,12 +19,12 @@ const KEY_TRUSTED: Duration = Duration::from_secs(30 * 60);
 const DELETE_OLD_KEYS: &str = "DELETE FROM runwatch_commits WHERE key = ANY (ARRAY(SELECT key FROM runwatch_commits \
     WHERE at < now() - interval '1 hour' ORDER BY at LIMIT 256 FOR UPDATE SKIP LOCKED))";
 
-pub fn table() -> Addition {
+pub fn table() -> SchemaObject {
     let statements = [
         "CREATE TABLE runwatch_commits (key UUID PRIMARY KEY, at TIMESTAMP WITH TIME ZONE NOT NULL DEFAULT now())",
         "CREATE INDEX runwatch_commits_at ON runwatch_commits (at)",
     ];
-    Addition::new("runwatch_commits", statements)
+    SchemaObject::new("runwatch_commits", statements)
 }
 
 pub fn commit(connection: &mut Connection, settings: &ConnectionSettings) -> Result<()> {

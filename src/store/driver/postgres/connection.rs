@@ -11,7 +11,7 @@ use super::settings::ConnectionSettings;
 use super::{connect, record};
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{EachRow, Intent, Rows};
+use crate::store::driver::{EachRow, Intent, RowsWanted};
 use crate::store::sql_text;
 
 /// Rows fetched from a cursor at a time. Most scans stop early, so batches start small and grow.
@@ -71,11 +71,11 @@ impl Connection {
         &mut self,
         sql: &str,
         params: &[Value],
-        rows: Rows,
+        rows: RowsWanted,
         each: EachRow,
     ) -> Result<(), Error> {
         // The client library asks for binary results, so cast each row to one text value.
-        let limit = if rows == Rows::First { "LIMIT 1" } else { "" };
+        let limit = if rows == RowsWanted::First { "LIMIT 1" } else { "" };
         let sql = format!("SELECT CAST(ROW(whole.*) AS TEXT) FROM ({sql}\n) whole {limit}");
         let (sql, typed) = bind(&sql, params);
         let typed = typed.iter().map(|(text, kind)| (text, kind.clone()));

@@ -3,7 +3,7 @@
 use super::{commit, migration, trigger};
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Addition, Dialect, Lock};
+use crate::store::driver::{Dialect, LockMode, SchemaObject};
 use crate::store::schema::LIVE_INDEX;
 use crate::store::schema::columns::{BEATS, LOG, RUNS};
 use crate::store::schema::table::Table;
@@ -101,14 +101,22 @@ impl Dialect for PostgresDialect {
         "TIMESTAMP WITH TIME ZONE"
     }
 
-    fn indexes_and_triggers(&self, runs: &Table, log: &Table, beats: &Table) -> Vec<Addition> {
+    fn indexes_and_triggers(&self, runs: &Table, log: &Table, beats: &Table) -> Vec<SchemaObject> {
         let key = |table, time| time_order(table, "", time).map(|order| format!("({order})"));
         let live_key = key(runs, "updated_at").unwrap_or_else(|| "run_id".to_owned());
         let beat_key = key(beats, "ts").map(|key| format!(", {key}")).unwrap_or_default();
         let mut additions = vec![
             commit::table(),
-            Addition::index(LIVE_INDEX, RUNS, format!("({live_key}) WHERE {}", is_live(runs, ""))),
-            Addition::index("runwatch_heartbeats_worker", BEATS, format!("(worker_id{beat_key})")),
+            SchemaObject::index(
+                LIVE_INDEX,
+                RUNS,
+                format!("({live_key}) WHERE {}", is_live(runs, "")),
+            ),
+            SchemaObject::index(
+                "runwatch_heartbeats_worker",
+                BEATS,
+                format!("(worker_id{beat_key})"),
+            ),
         ];
         for (index, name, table, time) in [
             ("runwatch_runs_time", RUNS, runs, "updated_at"),
@@ -116,7 +124,7 @@ impl Dialect for PostgresDialect {
             ("runwatch_heartbeats_time", BEATS, beats, "ts"),
         ] {
             let keys = key(table, time).map(|key| format!("({key})"));
-            additions.extend(keys.map(|keys| Addition::index(index, name, keys)));
+            additions.extend(keys.map(|keys| SchemaObject::index(index, name, keys)));
         }
         additions.extend(trigger::additions(self));
         additions
@@ -170,10 +178,10 @@ impl Dialect for PostgresDialect {
     }
 
     /// Not FOR UPDATE, which would also wait for whoever inserts a row that refers to the run.
-    fn lock(&self, lock: Lock) -> Option<&'static str> {
+    fn lock(&self, lock: LockMode) -> Option<&'static str> {
         Some(match lock {
-            Lock::Wait => "FOR NO KEY UPDATE",
-            Lock::Skip => "FOR NO KEY UPDATE SKIP LOCKED",
+            LockMode::Wait => "FOR NO KEY UPDATE",
+            LockMode::Skip => "FOR NO KEY UPDATE SKIP LOCKED",
         })
     }
 

@@ -4,7 +4,7 @@
 //! turns any failure of its own into a warning. The triggers name no column, which would stop the
 //! owner from changing that column's type.
 
-use crate::store::driver::{Addition, Dialect};
+use crate::store::driver::{Dialect, SchemaObject};
 use crate::store::schema::trigger::{TriggerTerms, record};
 
 const FUNCTION: &str = r#"CREATE OR REPLACE FUNCTION runwatch_record() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
@@ -44,7 +44,7 @@ END $$"#;
 const PIN_SCHEMA: &str = "DO $$ BEGIN EXECUTE format('ALTER FUNCTION runwatch_record() SET search_path = pg_catalog, %I, %s, pg_temp', \
     current_schema(), (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = 'agent_runs'::regclass)); END $$";
 
-pub fn additions(dialect: &dyn Dialect) -> [Addition; 2] {
+pub fn additions(dialect: &dyn Dialect) -> [SchemaObject; 2] {
     let terms = TriggerTerms {
         id: "this",
         now: "moment",
@@ -76,5 +76,5 @@ pub fn additions(dialect: &dyn Dialect) -> [Addition; 2] {
     ];
     let on_truncate = vec![trigger("runwatch_on_truncate", "BEFORE TRUNCATE", "STATEMENT")];
     [("runwatch_on_change", on_change), ("runwatch_on_truncate", on_truncate)]
-        .map(|(name, statements)| Addition::new(name, statements))
+        .map(|(name, statements)| SchemaObject::new(name, statements))
 }

@@ -2,7 +2,7 @@
 
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Addition, Dialect};
+use crate::store::driver::{Dialect, SchemaObject};
 use crate::store::schema::columns::{BEATS, RUNS};
 use crate::store::schema::table::Table;
 use crate::store::schema::trigger::{self, TriggerTerms};
@@ -32,7 +32,7 @@ fn ensure_tracking_row(row: &str, state: &str) -> String {
 }
 
 /// The trigger that records plain-SQL changes. It skips runwatch's own, which reach `runwatch_runs` first.
-fn recording_trigger(name: &str, is_update: bool, runs: &Table) -> Addition {
+fn recording_trigger(name: &str, is_update: bool, runs: &Table) -> SchemaObject {
     let (event, when, first, is_same_seq) = if is_update {
         (
             "UPDATE OF state, lease_token",
@@ -66,7 +66,7 @@ fn recording_trigger(name: &str, is_update: bool, runs: &Table) -> Addition {
          BEGIN {first} {} END",
         trigger::record(&SqliteDialect, terms),
     );
-    Addition::new(name, [statement])
+    SchemaObject::new(name, [statement])
 }
 
 impl Dialect for SqliteDialect {
@@ -94,7 +94,12 @@ impl Dialect for SqliteDialect {
         "TEXT"
     }
 
-    fn indexes_and_triggers(&self, runs: &Table, _log: &Table, _beats: &Table) -> Vec<Addition> {
+    fn indexes_and_triggers(
+        &self,
+        runs: &Table,
+        _log: &Table,
+        _beats: &Table,
+    ) -> Vec<SchemaObject> {
         // Keeps the highest token of a deleted run, so that its id never gets one twice.
         let on_delete = format!(
             "CREATE TRIGGER runwatch_on_delete AFTER DELETE ON agent_runs WHEN OLD.run_id IS NOT NULL BEGIN {} END",
@@ -102,11 +107,11 @@ impl Dialect for SqliteDialect {
         );
         let live_keys = format!("(state COLLATE NOCASE) WHERE {}", is_live("state"));
         vec![
-            Addition::index(LIVE_INDEX, RUNS, live_keys),
-            Addition::index("runwatch_heartbeats_worker", BEATS, "(worker_id)"),
+            SchemaObject::index(LIVE_INDEX, RUNS, live_keys),
+            SchemaObject::index("runwatch_heartbeats_worker", BEATS, "(worker_id)"),
             recording_trigger("runwatch_on_insert", false, runs),
             recording_trigger("runwatch_on_update", true, runs),
-            Addition::new("runwatch_on_delete", [on_delete]),
+            SchemaObject::new("runwatch_on_delete", [on_delete]),
         ]
     }
 
@@ -118,9 +123,9 @@ impl Dialect for SqliteDialect {
         "state COLLATE NOCASE NOT IN ('SUCCEEDED', 'FAILED', 'CANCELLED')"
     }
 
-    fn queue_index(&self) -> Option<Addition> {
+    fn queue_index(&self) -> Option<SchemaObject> {
         let keys = "(updated_at) WHERE state COLLATE NOCASE = 'QUEUED'";
-        Some(Addition::index(QUEUE_INDEX, RUNS, keys))
+        Some(SchemaObject::index(QUEUE_INDEX, RUNS, keys))
     }
 
     /// A column of numbers stores `007` as 7.
@@ -143,7 +148,7 @@ impl Dialect for SqliteDialect {
     }
 
     /// The index ranges for the state as usual, with trailing padding, with leading padding, and stored as a blob.
-    fn stretches(&self, state: State) -> Vec<String> {
+    fn state_ranges(&self, state: State) -> Vec<String> {
         let key = "r.state COLLATE NOCASE";
         vec![
             format!("{key} = '{state}'"),

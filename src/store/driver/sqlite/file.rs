@@ -33,18 +33,18 @@ fn has_wal_content(path: &Path) -> bool {
 }
 
 /// Whether `path` is missing or empty, so that `init` may create a database there.
-pub fn is_blank(path: &Path) -> bool {
-    let is_blank = match fs::metadata(path) {
+pub fn is_missing_or_empty(path: &Path) -> bool {
+    let is_missing_or_empty = match fs::metadata(path) {
         Ok(metadata) => metadata.is_file() && metadata.len() == 0,
         Err(error) => error.kind() == io::ErrorKind::NotFound,
     };
     // SQLite would delete a `-wal` that may be all that is left of a database.
-    is_blank && !has_wal_content(path)
+    is_missing_or_empty && !has_wal_content(path)
 }
 
 impl DatabaseFile {
     pub fn open(path: &Path, intent: Intent) -> Result<(Connection, Self)> {
-        let may_create = intent == Intent::Create && is_blank(path);
+        let may_create = intent == Intent::Create && is_missing_or_empty(path);
         let existing = if may_create { None } else { Some(inspect(path, intent)?) };
         let is_unlocked = intent == Intent::Read
             && existing.as_ref().is_some_and(|metadata| must_not_make_wal(path, metadata));

@@ -94,19 +94,21 @@ fn held_lock<V: PartialEq>(
 }
 
 #[cfg(target_os = "linux")]
-fn medium(path: &Path) -> Medium {
+fn medium(path: &Path) -> FileSystemKind {
     use nix::sys::statfs::{self, FsType};
     const CIFS: FsType = FsType(0xFF53_4D42_u32 as _);
     const SMB2: FsType = FsType(0xFE53_4D42_u32 as _);
     match statfs::statfs(path).map(|system| system.filesystem_type()) {
-        Ok(statfs::TMPFS_MAGIC) => Medium::Memory,
-        Ok(statfs::NFS_SUPER_MAGIC | statfs::SMB_SUPER_MAGIC | CIFS | SMB2) => Medium::Network,
-        Ok(statfs::FUSE_SUPER_MAGIC) | Err(_) => Medium::Unknown,
-        Ok(_) => Medium::Disk,
+        Ok(statfs::TMPFS_MAGIC) => FileSystemKind::Memory,
+        Ok(statfs::NFS_SUPER_MAGIC | statfs::SMB_SUPER_MAGIC | CIFS | SMB2) => {
+            FileSystemKind::Network
+        }
+        Ok(statfs::FUSE_SUPER_MAGIC) | Err(_) => FileSystemKind::Unknown,
+        Ok(_) => FileSystemKind::Disk,
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn medium(_path: &Path) -> Medium {
-    Medium::Unknown
+fn medium(_path: &Path) -> FileSystemKind {
+    FileSystemKind::Unknown
 }

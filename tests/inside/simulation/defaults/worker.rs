@@ -168,7 +168,7 @@ impl Fleet {
         let wanted = Claim {
             worker: worker.id(),
             incarnation: None,
-            promise: (worker.habit == Habit::Beatless).then_some(Promise::Never),
+            promise: (worker.habit == Habit::Beatless).then_some(HeartbeatPromise::Never),
             first_phase: (worker.habit != Habit::Quiet).then_some(Phase::Planning),
             retry_safe: false,
             is_session: false,

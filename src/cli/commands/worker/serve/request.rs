@@ -110,8 +110,8 @@ enum Reply {
     },
 }
 
-impl From<Answer> for Reply {
-    fn from(Answer { changed, skip, result, begun, message }: Answer) -> Self {
+impl From<CommandReply> for Reply {
+    fn from(CommandReply { changed, skip, result, begun, message }: CommandReply) -> Self {
         Self::Written { changed, message, skip, result, begun }
     }
 }
@@ -193,7 +193,8 @@ impl Request<'_> {
             usage(format!("`command` is one of: {}", RequestKind::VARIANTS.join(", ")))
         })?;
         let detail = detail("detail", self.detail)?;
-        let unchanged = |message: &str| Answer { message: message.to_owned(), ..Answer::default() };
+        let unchanged =
+            |message: &str| CommandReply { message: message.to_owned(), ..CommandReply::default() };
         let act = match kind {
             RequestKind::Claim => {
                 let claimed =
