@@ -173,7 +173,9 @@ impl LedgerEntry {
         let prefers_other = (other.is_held(), other.at) > (self.is_held(), self.at);
         let (kept, rest) = if prefers_other { (other, self) } else { (self, other) };
         let mut merged = Self { writes: self.writes + other.writes, ..kept.clone() };
-        for effect in &rest.effects {
+        let unconfirmed = rest.intent.iter().flat_map(|intent| &intent.then.effects);
+        for effect in rest.effects.iter().chain(unconfirmed.filter(|effect| effect.is_unsettled()))
+        {
             match merged.effects.iter_mut().find(|known| known.key == effect.key) {
                 Some(known) if effect.is_unsettled() => known.clone_from(effect),
                 Some(_) => {}

@@ -4,11 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use percent_encoding::percent_decode_str;
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use super::{CommandLine, Mapping, ServerUrl, SourceName, Time, without_password};
+use percent_encoding::percent_decode_str;
 
 /// A database that runwatch reads runs from: where it is, and how it is configured.
 #[derive(Clone, Debug)]

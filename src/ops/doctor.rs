@@ -35,8 +35,8 @@ fn examine(store: &Store, apart: &[Undelivered]) -> Result<(DoctorReport, Result
     let shape = store.read(|tx| tx.shape())?;
     let mut checks = doctor::storage_checks(&storage, capabilities);
     checks.push(doctor::schema_check(&shape, source, capabilities));
-    let (source, capabilities) = (source.name.clone(), capabilities.writes);
-    let mut examination = DoctorReport { source, capabilities, checks, questions: Vec::new() };
+    let (source, access) = (source.name.clone(), capabilities.writes);
+    let mut examination = DoctorReport { source, access, checks, questions: Vec::new() };
     let outcome = (|| {
         if matches!(&storage, Storage::File(file) if file.damage.any()) {
             let message = "the file is damaged, so its data was not judged";

@@ -1,40 +1,9 @@
 //! The stored policy: a log of changes, so that the policy of any past moment can be rebuilt.
 
-use super::driver::Driver;
-use super::driver::value::Value;
+use super::schema::policy_row::PolicyRow;
 use super::schema::v1;
 use super::tx::Tx;
 use crate::model::*;
-
-/// A row of `runwatch_policy`: one change of one policy key.
-#[derive(serde::Deserialize)]
-pub struct PolicyRow {
-    pub at: Option<Time>,
-    pub actor: Option<String>,
-    pub queue: Option<Queue>,
-    pub state: Option<State>,
-    pub name: String,
-    /// `None` unsets the key.
-    pub value: Option<String>,
-}
-
-impl PolicyRow {
-    pub fn is_of(&self, scope: &Scope, name: &str) -> bool {
-        (&self.queue, self.state, self.name.as_str()) == (&scope.queue, scope.state, name)
-    }
-
-    pub fn insert(&self, driver: &dyn Driver) -> Result<()> {
-        let values = [
-            ("at", self.at.map_or("".into(), Value::from)),
-            ("actor", self.actor.as_deref().into()),
-            ("queue", Value::shown(self.queue.as_ref())),
-            ("state", Value::shown(self.state)),
-            ("name", self.name.as_str().into()),
-            ("value", self.value.as_deref().into()),
-        ];
-        driver.insert("runwatch_policy", &values, "").map(drop)
-    }
-}
 
 impl Tx<'_> {
     /// The policy as it stood at `at`, or as it stands now.

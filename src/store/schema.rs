@@ -7,6 +7,7 @@ pub mod detect;
 pub mod engines;
 pub mod mapped;
 pub mod migrations;
+pub mod policy_row;
 mod states;
 pub mod table;
 pub mod template;

@@ -80,9 +80,8 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
         }
         LeaseCommand::Show { run: None, fleet, options } => {
             let (answer, layout) = fleet.read(context, &options.options(), Listing::Leased)?;
-            let draw = |screen: &mut Screen| render::board::leases(screen, &answer, &layout);
-            let text = context.format_list(&answer, &answer.read_status, jsonl::fleet, draw);
-            terminal::print(&text)?;
+            context
+                .answer_fleet(&answer, |screen| render::board::leases(screen, &answer, &layout))?;
             Ok(answer.read_status.exit(false))
         }
         LeaseCommand::Revoke { retry_safe, target } => {

@@ -66,9 +66,8 @@ pub fn run(context: &Context, args: Args) -> Result<ExitCode> {
             context.print_stderr(|screen| screen.caveats(&answer.read_status));
         }
         _ => {
-            let draw = |screen: &mut Screen| render::board::stalled(screen, &answer, &layout);
-            let text = context.format_list(&answer, &answer.read_status, jsonl::fleet, draw);
-            terminal::print(&text)?;
+            context
+                .answer_fleet(&answer, |screen| render::board::stalled(screen, &answer, &layout))?;
         }
     }
     Ok(answer.read_status.exit(answer.needs_attention()).into())

@@ -35,7 +35,7 @@ pub fn next(
     // An unrecorded call may still be in flight.
     handler.session.has_called |= event.missed.has_called;
     handler.session.has_lost_call |= event.missed.has_called;
-    handler.apply(&event.kind);
+    handler.handle_event(&event.kind);
     let EventHandler { mut session, completed, .. } = handler;
     // The agent may change its directory. The session keeps the one that it began in.
     session.folder = session.folder.or(event.folder.clone());
@@ -49,7 +49,7 @@ pub fn next(
 }
 
 impl EventHandler<'_> {
-    fn apply(&mut self, kind: &HookEventKind) {
+    fn handle_event(&mut self, kind: &HookEventKind) {
         use HookEventKind::*;
         match kind {
             CallBegan { call, timeout, is_question } => self.begin(call, *timeout, *is_question),
@@ -81,7 +81,7 @@ impl EventHandler<'_> {
             Idle if self.session.calls.iter().any(|call| call.asks.is_some()) => {}
             Idle => match self.session.turn {
                 // Only an interrupt ends a turn with no event.
-                Turn::Running | Turn::Asking => self.apply(&Interrupted),
+                Turn::Running | Turn::Asking => self.handle_event(&Interrupted),
                 Turn::Awaiting { .. } => self.session.turn = Turn::Ended { was_forced: false },
                 _ => {}
             },

@@ -104,7 +104,7 @@ impl Server {
         let command = Command::Enqueue(new);
         self.db.with(|store| {
             write::transact(store, |writer| {
-                if let Some(lease) = parent {
+                if let Some(lease) = parent_lease {
                     let status =
                         lease::status_in(writer.tx, lease, writer.lock(&lease.run)?.facts())?;
                     lease.require(status).map_err(WriteStop::Refused)?;

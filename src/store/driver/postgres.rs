@@ -235,17 +235,16 @@ impl Driver for Postgres {
     fn use_schema(&self, schema: &str) -> Result<()> {
         let sql = "SELECT CAST(has_schema_privilege(oid, 'USAGE') AS INTEGER) FROM pg_namespace WHERE nspname = ?1";
         match self.driver().first(sql, &[schema.into()], |[may]| may.int())? {
-            Some(1) => {
-                self.schema.replace(Some(schema.to_owned()));
-                self.enter_schema()
-            }
+            Some(1) => {}
             Some(_) => {
                 let message = format!("this role may not use the schema {schema}");
-                Err(Error::new(Code::Permission, message)
-                    .hint("grant it USAGE on the schema, and SELECT on its tables"))
+                return Err(Error::new(Code::Permission, message)
+                    .hint("grant it USAGE on the schema, and SELECT on its tables"));
             }
-            None => Err(Error::new(Code::Missing, format!("there is no schema {schema}"))
-                .hint("correct `schema` in the configuration")),
+            None => {
+                return Err(Error::new(Code::Missing, format!("there is no schema {schema}"))
+                    .hint("correct `schema` in the configuration"));
+            }
         }
         self.schema.replace(Some(schema.to_owned()));
         self.enter_schema()
@@ -264,12 +263,12 @@ impl Driver for Postgres {
             // PostgreSQL cannot build an index concurrently on a partitioned table.
             let is_plain_table =
                 format!("SELECT relkind = 'r' FROM pg_class WHERE oid = to_regclass('{table}')");
-            if !is_true(connection, &is_plain_table)? {
+            if !connection.is_true(&is_plain_table)? {
                 return Ok(false);
             }
             // Poll for the lock. A build waits for every open statement, so blocking would
             // deadlock.
-            while !is_true(connection, &format!("SELECT pg_try_advisory_lock({lock})"))? {
+            while !connection.is_true(&format!("SELECT pg_try_advisory_lock({lock})"))? {
                 std::thread::sleep(Duration::from_millis(100));
             }
             let is_valid =

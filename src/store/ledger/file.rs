@@ -28,8 +28,6 @@ pub fn create(ledger: &Path, database: &Path, clock: &Clock) -> io::Result<()> {
     let new = tempfile::Builder::new().suffix(LEDGER_SUFFIX).tempfile_in(folder)?.into_temp_path();
     let add_tables = || {
         let driver: &dyn Driver = &Sqlite::open(&new, Intent::Create, clock)?;
-        // Without a write-ahead log, a reader needs no file but this one and no right to write.
-        driver.exists("PRAGMA journal_mode = DELETE", &[])?;
         driver.within(Intent::Create, || migrations::create_ledger(driver))
     };
     add_tables().map_err(io::Error::other)?;

@@ -12,7 +12,7 @@ use super::columns::{AUDIT, AuditCells, EFFECTS};
 use crate::model::*;
 use crate::store::driver::Driver;
 use crate::store::driver::value::Value;
-use crate::store::policy::PolicyRow;
+use crate::store::schema::policy_row::PolicyRow;
 use crate::store::sql_text::literal;
 
 pub const PARENTS: MovedTable = MovedTable {

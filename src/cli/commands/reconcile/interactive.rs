@@ -81,9 +81,9 @@ impl Dialog<'_> {
     /// Asks about one effect, and records the outcome. Returns `None` if the person skips it.
     fn settle(&mut self, effect: &EffectReport) -> Result<Option<WriteAnswer>> {
         let question = "Did it happen? [a]pplied, [n]ot-applied, [i]nconclusive, Enter skips:";
-        let conclusion = ask_until_valid(question, |text| find_choice(text, Conclusion::iter()))?;
+        let conclusion = prompt(question, |text| find_choice(text, Conclusion::iter()))?;
         let Some(conclusion) = conclusion else { return Ok(None) };
-        let note = |question| ask_until_valid(question, Note::parse_redacted);
+        let note = |question| prompt(question, Note::parse_redacted);
         let evidence = note("Evidence, such as the provider's id (Enter for none):")?;
         while self.reason.is_none() {
             self.reason = note("Reason, for the audit log:")?;

@@ -57,8 +57,10 @@ fn matches_target(client: &mut Client, wanted: &str) -> Result<bool> {
         ("pg_is_in_recovery()", "current_setting('transaction_read_only') = 'on'");
     let (test, expected) = match wanted {
         "any" => return Ok(true),
-        "primary" | "standby" | "prefer-standby" => "pg_is_in_recovery()",
-        "read-write" | "read-only" => "current_setting('transaction_read_only') = 'on'",
+        "primary" => (standby, false),
+        "standby" | "prefer-standby" => (standby, true),
+        "read-write" => (read_only, false),
+        "read-only" => (read_only, true),
         _ => return Err(invalid("target_session_attrs", "one that psql knows")),
     };
     let rows = client

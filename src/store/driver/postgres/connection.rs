@@ -89,12 +89,7 @@ impl Connection {
     }
 
     /// Runs a query through a cursor, so that `each` can stop it early.
-    pub fn query(
-        &mut self,
-        sql: &str,
-        params: &[Value],
-        each: &mut dyn FnMut(&[Value]) -> Flow,
-    ) -> Result<(), Error> {
+    pub fn query(&mut self, sql: &str, params: &[Value], each: EachRow) -> Result<(), Error> {
         let (cursor, mut close) = self.declare(sql, params)?;
         let mut batch = FIRST_BATCH;
         loop {
@@ -149,6 +144,8 @@ fn bind<'a>(sql: &str, params: &'a [Value]) -> (String, Vec<(AsText<'a>, Type)>)
     let kinds = used.into_iter().map(|is_used| if is_used { Type::UNKNOWN } else { Type::TEXT });
     (sql, params.iter().map(AsText).zip(kinds).collect())
 }
+
+type BindError = Box<dyn std::error::Error + Sync + Send>;
 
 /// A parameter that is sent in text format, whatever type the server infers for it.
 #[derive(Debug)]

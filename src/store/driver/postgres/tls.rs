@@ -147,11 +147,7 @@ struct Verifier {
 impl Verifier {
     /// Whether to accept a signature that rustls cannot check. An anonymous server's signature
     /// proves nothing anyway, and refusing it would only prevent encryption.
-    fn is_uncheckable(
-        &self,
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> bool {
+    fn is_uncheckable(&self, certificate: &CertificateDer, scheme: SignatureScheme) -> bool {
         self.is_anonymous
             && (ParsedCertificate::try_from(certificate).is_err()
                 || !self.algorithms.supported_schemes().contains(&scheme))
