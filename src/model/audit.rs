@@ -10,7 +10,6 @@ use super::{
 
 /// A run's state and fencing token, before or after an action in the audit log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
-#[schemars(rename = "Standing")]
 pub struct StateAndToken {
     #[serde(serialize_with = "Stored::as_text")]
     #[schemars(with = "Option<String>")]

@@ -57,7 +57,6 @@ impl Capabilities {
 
 /// Whether and how runwatch can write to a database.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, Serialize, JsonSchema)]
-#[schemars(rename = "Access")]
 pub enum WriteAccess {
     /// Its owner made it; read only, until `init`.
     #[default]

@@ -168,7 +168,7 @@ pub struct DoctorFacts {
 }
 
 /// The columns of one run's row that `doctor` checks, and the size of that run's log.
-pub struct RowAndLogSize {
+pub struct RowAndLogCounts {
     pub id: Option<String>,
     pub state: Stored<State>,
     pub seq: Stored<i64>,

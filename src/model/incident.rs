@@ -17,7 +17,6 @@ use super::{
 )]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-#[schemars(rename = "Trouble")]
 pub enum ConditionCode {
     SourceUnreadable,
     /// Many runs went wrong at once, and a pager gets one alert for them all.
@@ -207,7 +206,6 @@ impl IncidentStore {
 )]
 #[strum(serialize_all = "UPPERCASE")]
 #[serde(rename_all = "lowercase")]
-#[schemars(rename = "Turn")]
 pub enum NoticeKind {
     Opened,
     Escalated,

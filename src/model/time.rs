@@ -155,7 +155,7 @@ impl TypedTime {
         });
         let text = self.0.trim().to_lowercase();
         if let Ok(number) = text.parse() {
-            return matches!(Time::from_number(number), Some((_, NumberForm::Compact(_))));
+            return Time::from_number(number).is_some_and(|(_, form)| form.is_compact());
         }
         let duration = text.trim_start_matches("in ").trim_end_matches("ago");
         let is_relative = text == "now" || duration.parse::<Span>().is_ok();

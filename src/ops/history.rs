@@ -251,7 +251,7 @@ fn view_if_known(
 }
 
 /// The times of the owners' heartbeats during `leases`; `None` if no owner has any heartbeat on record.
-fn beats_during(tx: &Tx, leases: &[PastLease], now: Time) -> Result<Option<Vec<Time>>> {
+fn beats_during(tx: &Tx, leases: &[LeasePeriod], now: Time) -> Result<Option<Vec<Time>>> {
     let workers: BTreeSet<_> = leases.iter().filter_map(|lease| lease.worker.as_ref()).collect();
     let (mut times, mut has_beats) = (Vec::new(), false);
     for worker in workers {

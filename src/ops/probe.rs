@@ -77,6 +77,10 @@ impl BulkProbe<'_> {
             (_, Conclusion::Inconclusive) => format!("{} ({evidence})", result.message),
             _ => result.message.clone(),
         };
-        BulkResult { message, probed: Some(Probed { key: effect.key.clone(), outcome }), ..result }
+        BulkResult {
+            message,
+            probed: Some(EffectProbeReport { key: effect.key.clone(), outcome }),
+            ..result
+        }
     }
 }

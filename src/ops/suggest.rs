@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::read::facts::{LoadDepth, Loader};
+use super::read::facts::{LoadPurpose, Loader};
 use super::read::finished::keep_newest;
 use crate::decide::fleet::suggest::{self, FEWEST_RUNS, RunUsage};
 use crate::decide::run::log;
@@ -57,7 +57,7 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
 
 /// Measures the thresholds that one run needed in order not to be flagged.
 fn needs(loader: &Loader, id: &RunId) -> Result<Option<RunUsage>> {
-    let Some(run) = loader.one(id, LoadDepth::Verdict)? else { return Ok(None) };
+    let Some(run) = loader.one(id, LoadPurpose::Verdict)? else { return Ok(None) };
     let (policy, mut steps) = (loader.policies.of(&run.facts.row), Vec::new());
     loader.tx.events(&run, None, |event| {
         steps.extend(event.and_then(|event| log::step(&event, &policy)));

@@ -11,7 +11,7 @@ pub const ACTIONS: [Action; 5] =
     [Action::Claim, Action::Refused, Action::SqlInsert, Action::SqlClaim, Action::SqlChange];
 
 /// Adds the faults of one run's row and log to `counts`.
-pub fn run(counts: &mut RowCounts, run: &RowAndLogSize, now: Time) {
+pub fn run(counts: &mut RowCounts, run: &RowAndLogCounts, now: Time) {
     let id = run.id.as_deref().unwrap_or("NULL");
     let with = |what: &str, text: &str| format!("{id} ({what} {})", excerpt(text, 40));
     counts.runs += 1;

@@ -14,10 +14,10 @@ fn audit_rows(entries: &[TimelineEntry]) -> impl Iterator<Item = (Time, &AuditRo
 }
 
 /// The run's leases, from the audit log. A current lease that the log lacks is taken from the run's row.
-pub fn leases(entries: &[TimelineEntry], run: Option<&RunReport>) -> Vec<PastLease> {
+pub fn leases(entries: &[TimelineEntry], run: Option<&RunReport>) -> Vec<LeasePeriod> {
     let first_event = entries.iter().find_map(|entry| entry.at);
-    let mut leases: Vec<PastLease> = Vec::new();
-    let granted = |worker, from| PastLease { worker, from, to: None, revoked: false };
+    let mut leases: Vec<LeasePeriod> = Vec::new();
+    let granted = |worker, from| LeasePeriod { worker, from, to: None, revoked: false };
     for (index, (at, act)) in audit_rows(entries).enumerate() {
         // This lease was granted before the database was adopted.
         if index == 0 && is_working(&act.before) {
@@ -63,7 +63,7 @@ pub struct StoryInput<'a> {
     pub run: Option<&'a RunReport>,
     pub policy: &'a Policy,
     pub now: Time,
-    pub leases: Vec<PastLease>,
+    pub leases: Vec<LeasePeriod>,
     /// The times of each owner's heartbeats while it held the run, oldest first.
     pub beats: Option<Vec<Time>>,
     pub thinned_before: Option<Time>,

@@ -11,7 +11,6 @@ use crate::model::{
 /// Whether a bulk write changed one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[schemars(rename = "Fate")]
 pub enum BulkOutcome {
     Changed,
     /// The write was only previewed.
@@ -32,7 +31,7 @@ pub struct BulkResult {
     pub message: String,
     pub error: Option<Error>,
     /// Null unless a probe was run.
-    pub probed: Option<Probed>,
+    pub probed: Option<EffectProbeReport>,
     /// The statement or command that was sent to the engine, or that a dry run would send.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sent: Option<EngineRequest>,
@@ -42,7 +41,7 @@ pub struct BulkResult {
 
 /// What a probe concluded about one side effect.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Probed {
+pub struct EffectProbeReport {
     pub key: Option<EffectKey>,
     pub outcome: Conclusion,
 }

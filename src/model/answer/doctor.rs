@@ -50,7 +50,6 @@ pub struct Check {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-#[schemars(rename = "Subject")]
 pub enum CheckSubject {
     File,
     Wal,
@@ -71,7 +70,6 @@ pub enum CheckSubject {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-#[schemars(rename = "Grade")]
 pub enum CheckStatus {
     Ok,
     Note,
@@ -80,7 +78,6 @@ pub enum CheckStatus {
 
 /// One of `doctor`'s questions about whether the fleet can be trusted, with the answer that the data gives.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[schemars(rename = "Trust")]
 pub struct AnsweredQuestion {
     pub question: Question,
     pub text: String,

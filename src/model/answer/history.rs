@@ -38,7 +38,6 @@ pub enum EntryBody {
 
 /// A row of the audit log: who did what to a run, and why.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[schemars(rename = "Act")]
 pub struct AuditRow {
     /// The row's id in the database's audit log.
     pub id: i64,
@@ -169,8 +168,7 @@ impl Window {
 
 /// A period in which one worker held the run's lease.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-#[schemars(rename = "Tenure")]
-pub struct PastLease {
+pub struct LeasePeriod {
     pub worker: Option<WorkerId>,
     pub from: Time,
     /// Null if the worker still holds the lease.
@@ -192,7 +190,6 @@ pub struct Silence {
 
 /// A period in which one run was stuck, from its last progress to its first confirmed work afterwards.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-#[schemars(rename = "Outage")]
 pub struct PastIncident {
     pub began_at: Option<Time>,
     /// When a person or the watchdog first acted on the problem. Null if no action is on record.
@@ -208,7 +205,7 @@ pub struct PastIncident {
 /// A summary of one run's whole history: its leases, silences, incidents and effects. Filters do not apply.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Story {
-    pub leases: Vec<PastLease>,
+    pub leases: Vec<LeasePeriod>,
     pub silences: Vec<Silence>,
     pub incidents: Vec<PastIncident>,
     /// Each side effect in its latest state.

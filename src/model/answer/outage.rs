@@ -40,7 +40,6 @@ pub struct FleetOutage {
 
 /// A run that failed, got stuck or kept being given back during an outage.
 #[derive(Serialize, JsonSchema)]
-#[schemars(rename = "Hit")]
 pub struct AffectedRun {
     pub source: SourceName,
     pub run_id: RunId,
@@ -58,7 +57,6 @@ pub struct AffectedRun {
 /// What became of a run that an outage affected. `detail` is the verdict for `still`, and otherwise a time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case", tag = "outcome", content = "detail")]
-#[schemars(rename = "Fate")]
 pub enum RunOutcome {
     Still(Verdict),
     NoWorkSince,
@@ -102,7 +100,6 @@ pub struct SharedCause {
 
 /// A worker, tool or queue that at least half of the affected runs, and at least two, have in common.
 #[derive(Serialize, JsonSchema)]
-#[schemars(rename = "InCommon")]
 pub struct SharedAttribute {
     /// `worker`, `tool` or `queue`.
     pub what: &'static str,

@@ -41,7 +41,6 @@ pub struct Suggestion {
 
 /// A value for a policy key, and how many false alarms it would have raised.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[schemars(rename = "TriedValue")]
 pub struct CandidateValue {
     pub value: String,
     /// How many of the measured runs the value would have flagged, though they went on to succeed.

@@ -12,7 +12,6 @@ use crate::model::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-#[schemars(rename = "Deed")]
 pub enum WatchdogAction {
     Note,
     Probe,
@@ -102,7 +101,6 @@ pub struct ReceiverTestAnswer {
 
 /// The outcome of sending one receiver a test notice.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[schemars(rename = "Trial")]
 pub struct ReceiverTest {
     pub receiver: Channel,
     pub kind: ChannelKind,

@@ -38,6 +38,12 @@ pub enum NumberForm {
     Compact(&'static str),
 }
 
+impl NumberForm {
+    pub(super) fn is_compact(self) -> bool {
+        matches!(self, Self::Compact(_))
+    }
+}
+
 impl Time {
     /// Reads a number as a time, guessing its form from its size. `None` unless the year is from 2000 to 2199.
     pub fn from_number(number: f64) -> Option<(Self, NumberForm)> {

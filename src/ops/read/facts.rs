@@ -29,7 +29,7 @@ const RUNS_PER_STATEMENT: usize = 8;
 
 /// How much to load about one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LoadDepth {
+pub enum LoadPurpose {
     /// What the run's verdict needs, except its family.
     Verdict,
     /// Also draws its family, and searches its whole log for gaps.
@@ -63,18 +63,19 @@ impl<'a> Loader<'a> {
         Ok(Self { tx, policies, now: tx.now()?, is_past: false })
     }
 
-    pub fn one(&self, id: &RunId, depth: LoadDepth) -> Result<Option<LoadedRun>> {
+    pub fn one(&self, id: &RunId, purpose: LoadPurpose) -> Result<Option<LoadedRun>> {
         let Some(mut run) = self.row(id)? else { return Ok(None) };
         if !self.is_past {
             self.add_effects(&mut run.facts)?;
         }
-        self.read_log(&mut run, depth)?;
+        self.read_log(&mut run, purpose)?;
         self.complete(std::slice::from_mut(&mut run), false)?;
         let policy = self.policies.of(&run.facts.row);
-        if depth == LoadDepth::Thorough
-            || (depth == LoadDepth::Write && family::may_be_waiting(&run.facts, self.now, &policy))
+        if purpose == LoadPurpose::Thorough
+            || (purpose == LoadPurpose::Write
+                && family::may_be_waiting(&run.facts, self.now, &policy))
         {
-            self.add_family(&mut run.facts, depth == LoadDepth::Thorough)?;
+            self.add_family(&mut run.facts, purpose == LoadPurpose::Thorough)?;
         }
         Ok(Some(run))
     }
@@ -221,7 +222,7 @@ impl<'a> Loader<'a> {
         }
         for id in entries.iter().filter(|(_, entry)| entry.is_open()).map(|(id, _)| id) {
             if let Some(mut run) = self.row(id)?.filter(|run| effects::is_open(&run.facts)) {
-                self.read_log(&mut run, LoadDepth::Verdict)?;
+                self.read_log(&mut run, LoadPurpose::Verdict)?;
                 runs.push(run);
             }
         }
@@ -239,7 +240,7 @@ impl<'a> Loader<'a> {
         let mut runs = Vec::new();
         for id in self.tx.maybe_live_at(self.now)? {
             if let Some(mut run) = self.row(&id)?.filter(|run| effects::is_open(&run.facts)) {
-                self.read_log(&mut run, LoadDepth::Thorough)?;
+                self.read_log(&mut run, LoadPurpose::Thorough)?;
                 runs.push(run);
             }
         }
@@ -256,7 +257,7 @@ impl<'a> Loader<'a> {
         let settled = self.add_newest_tails(&mut runs)?;
         for (run, is_settled) in runs.iter_mut().zip(settled) {
             if !is_settled {
-                self.read_log(run, LoadDepth::Verdict)?;
+                self.read_log(run, LoadPurpose::Verdict)?;
                 let detail =
                     run.facts.log.to_mut().boundary.as_mut().and_then(|it| it.detail.as_mut());
                 if let Some(detail) = detail.filter(|it| it.as_json().len() > LISTED_DETAIL_BYTES) {
@@ -273,7 +274,7 @@ impl<'a> Loader<'a> {
                 run.facts.damage = Some(Box::new(Damage::Deleted));
             }
             effects::attach(&mut run.facts, own);
-            self.read_log(&mut run, LoadDepth::Verdict)?;
+            self.read_log(&mut run, LoadPurpose::Verdict)?;
             runs.push(run);
         }
         runs.extend(vanished.iter().map(|id| self.as_vanished(id)));
@@ -312,10 +313,10 @@ impl<'a> Loader<'a> {
     }
 
     /// Reads the run's log backwards from its newest event, until older events could change nothing.
-    fn read_log(&self, run: &mut LoadedRun, depth: LoadDepth) -> Result<()> {
+    fn read_log(&self, run: &mut LoadedRun, purpose: LoadPurpose) -> Result<()> {
         let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
-        let is_for_write = depth == LoadDepth::Write;
+        let is_for_write = purpose == LoadPurpose::Write;
         let cached = self.tx.memo.take_tail(&run.facts.row.id).filter(|_| is_for_write);
         let mut scan =
             ReverseScan::new(&run.facts.record, &policy, is_for_write).with_cached(cached);
@@ -333,7 +334,7 @@ impl<'a> Loader<'a> {
             from = found.map(Some);
         }
         let mut tail = scan.finish();
-        if let (LoadDepth::Thorough, Some(head)) = (depth, tail.head) {
+        if let (LoadPurpose::Thorough, Some(head)) = (purpose, tail.head) {
             tail.has_gap |= (self.tx.count_events(run, head)? as i64) < head.0;
         }
         run.facts.log = tail.into();

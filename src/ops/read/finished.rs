@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use super::endings::{NEWEST, RecentEndings};
-use super::facts::{LoadDepth, Loader};
+use super::facts::{LoadPurpose, Loader};
 use crate::decide::fleet::flow;
 use crate::decide::fleet::view::{FailingQueue, JudgedRun, SourceView};
 use crate::decide::run::progress;
@@ -39,8 +39,11 @@ pub fn failing(
         }
     }
     let with_reason = |(index, run): (usize, &FinishedRun)| {
-        let loaded =
-            if index < REASONS { loader(tx, view).one(&run.id, LoadDepth::Verdict)? } else { None };
+        let loaded = if index < REASONS {
+            loader(tx, view).one(&run.id, LoadPurpose::Verdict)?
+        } else {
+            None
+        };
         let reason =
             loaded.and_then(|it| progress::failure(&it.facts, &view.policies.of(&it.facts.row)));
         Ok((run.clone(), reason))
@@ -94,7 +97,7 @@ pub fn add_listed(tx: &Tx, view: &mut SourceView, filter: &FinishedFilter) -> Re
     keep_newest(&mut newest, filter.most);
     let mut finished = Vec::new();
     for run in newest {
-        let facts = loader(tx, view).one(&run.id, LoadDepth::Verdict)?.map(|run| run.facts);
+        let facts = loader(tx, view).one(&run.id, LoadPurpose::Verdict)?.map(|run| run.facts);
         finished.extend(facts.map(|facts| {
             let judgement = judge(&facts, view.now, &view.policies.of(&facts.row));
             JudgedRun { facts, judgement: Box::new(judgement) }

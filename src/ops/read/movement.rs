@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::endings::RecentEndings;
-use super::facts::LoadDepth;
+use super::facts::LoadPurpose;
 use crate::decide::fleet::movement::{self, MovementSearch, OLD_ROWS, RowsRead};
 use crate::decide::fleet::view::{self, SourceView};
 use crate::decide::run::progress;
@@ -36,7 +36,7 @@ pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result
     for _ in 1..MOST_SEARCHES {
         let known = base.live.len();
         for (queue, id) in &search.unchecked {
-            let Some(LoadedRun { facts, .. }) = loader.one(id, LoadDepth::Verdict)? else {
+            let Some(LoadedRun { facts, .. }) = loader.one(id, LoadPurpose::Verdict)? else {
                 continue;
             };
             let policy = view.policies.of(&facts.row);

@@ -1,7 +1,7 @@
 //! Reads and judges one database: all of its live runs, or one run.
 
 use super::endings::RecentEndings;
-use super::facts::{LiveRuns, LoadDepth, Loader};
+use super::facts::{LiveRuns, LoadPurpose, Loader};
 use super::{finished, movement, outbox};
 use crate::decide::fleet::view::SourceView;
 use crate::decide::fleet::{backlog, blind_spots};
@@ -57,7 +57,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
 pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let (view, _) = judged(store, tx, options, |loader| {
-            let run = match loader.one(id, LoadDepth::Thorough)? {
+            let run = match loader.one(id, LoadPurpose::Thorough)? {
                 None => loader.if_vanished(id)?,
                 run => run,
             };

@@ -4,7 +4,7 @@ use super::act::TaskRunner;
 use crate::decide::watchdog::stale_processes::{self, ProcessId};
 use crate::host::terminate;
 use crate::model::*;
-use crate::ops::read::facts::{LoadDepth, Loader};
+use crate::ops::read::facts::{LoadPurpose, Loader};
 
 impl TaskRunner<'_, '_> {
     pub(super) fn end_stale_processes(
@@ -16,7 +16,7 @@ impl TaskRunner<'_, '_> {
         let ended: Vec<Facts> = self.store.read(|tx| {
             let (loader, ids) =
                 (Loader::now(tx, &view.policies)?, tx.lately_ended(&stale_processes::ENDINGS)?);
-            let runs = ids.iter().filter_map(|id| loader.one(id, LoadDepth::Verdict).transpose());
+            let runs = ids.iter().filter_map(|id| loader.one(id, LoadPurpose::Verdict).transpose());
             runs.map(|run| Ok(*run?.facts)).collect()
         })?;
         let earlier = std::mem::take(&mut observations.signalled);

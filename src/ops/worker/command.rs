@@ -7,7 +7,7 @@ use crate::host::supervise::{ProcessGroup, Program, SignalRelay};
 use crate::model::*;
 
 /// The outcome of a command that `worker exec` or `worker effect run` wrapped.
-pub struct CommandOutcome {
+pub struct WrappedAnswer {
     /// The run's state after the command ended.
     pub answer: WriteAnswer,
     pub succeeded: bool,

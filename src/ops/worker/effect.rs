@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::command::{CommandOutcome, cannot_prepare, relay, start};
+use super::command::{WrappedAnswer, cannot_prepare, relay, start};
 use super::connection::Connection;
 use super::lease;
 use crate::decide::session::exec;
@@ -23,7 +23,7 @@ pub struct EffectCall {
 }
 
 /// Runs the command to its end even if the lease is lost, since its late result is still evidence.
-pub fn run(db: &mut Connection, call: EffectCall) -> Result<CommandOutcome> {
+pub fn run(db: &mut Connection, call: EffectCall) -> Result<WrappedAnswer> {
     let EffectCall { lease, key, detail, not_applied_exit, mut program } = call;
     program.environment.extend(lease::variables(&lease));
     program.environment.push(("RUNWATCH_EFFECT_KEY", Some(key.as_str().into())));
@@ -33,7 +33,7 @@ pub fn run(db: &mut Connection, call: EffectCall) -> Result<CommandOutcome> {
         WorkerAct::BeginEffect { key: key.clone(), detail, child: Some(group.identity.clone()) };
     let begun = db.with(|store| lease::act(store, &lease, &begin))?;
     if begun.skip == Some(true) {
-        return Ok(CommandOutcome { answer: begun, succeeded: true });
+        return Ok(WrappedAnswer { answer: begun, succeeded: true });
     }
     let ending = |outcome| EffectEnd::new(key.clone(), begun.begun, outcome);
     if let Err(error) = start(&mut group, &program, &mut relay) {
@@ -70,7 +70,7 @@ pub fn run(db: &mut Connection, call: EffectCall) -> Result<CommandOutcome> {
     let answer = end(db, Some(&mut relay), &lease, ending(outcome))?;
     let message = format!("the command {ended}; {}", answer.message);
     let answer = WriteAnswer { message, skip: Some(false), ..answer };
-    Ok(CommandOutcome { answer, succeeded: outcome == Outcome::Applied })
+    Ok(WrappedAnswer { answer, succeeded: outcome == Outcome::Applied })
 }
 
 /// Records an effect's outcome, and retries while the database has a transient fault.

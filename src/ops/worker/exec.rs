@@ -6,7 +6,7 @@ use std::time::Duration;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::beating::{BeatingLease, ClaimRequest};
-use super::command::{CommandOutcome, cannot_prepare, start};
+use super::command::{WrappedAnswer, cannot_prepare, start};
 use super::connection::Connection;
 use super::heartbeats::HeartbeatThread;
 use super::idle::IdleBeats;
@@ -36,7 +36,7 @@ pub fn run_loop(
     db: &mut Connection,
     job: &ExecJob,
     relay: &mut SignalRelay,
-    mut report: impl FnMut(Result<CommandOutcome>) -> Result<()>,
+    mut report: impl FnMut(Result<WrappedAnswer>) -> Result<()>,
 ) -> Result<()> {
     // Fail if the database is missing at the start. If it goes away later, wait for it.
     let mut beats = db.with(|store| IdleBeats::new(store, &job.request))?;
@@ -44,7 +44,7 @@ pub fn run_loop(
     while beats.sleep(db, relay, pause.mul_f64(1.0 - fastrand::f64() / 4.0)) {
         let outcome = run_once(db, job, relay);
         // A command that gives its run back and exits 0 would otherwise be claimed in a tight loop.
-        let is_done = |outcome: &CommandOutcome| {
+        let is_done = |outcome: &WrappedAnswer| {
             outcome.succeeded && outcome.answer.run.verdict == Verdict::Done
         };
         let backoff = (pause * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
@@ -65,7 +65,7 @@ pub fn run_once(
     db: &mut Connection,
     job: &ExecJob,
     relay: &mut SignalRelay,
-) -> Result<CommandOutcome> {
+) -> Result<WrappedAnswer> {
     let (beating, claimed) =
         BeatingLease::claim(db, &mut HeartbeatThread::default(), &job.request)?;
     let (lease, timeout) = (beating.lease.clone(), beating.down_window.as_duration());
@@ -114,7 +114,7 @@ pub fn run_once(
     if let Some(group) = daemons.filter(|_| succeeded) {
         group.leave_daemons();
     }
-    Ok(CommandOutcome { succeeded, answer })
+    Ok(WrappedAnswer { succeeded, answer })
 }
 
 /// The lease's status. Failed heartbeats are an error only if the lease cannot be read either,

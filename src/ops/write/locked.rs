@@ -8,7 +8,7 @@ use crate::decide::run::advice::RunSource;
 use crate::decide::run::{chain, effects, log, report};
 use crate::host::inspect;
 use crate::model::*;
-use crate::ops::read::facts::{LoadDepth, Loader};
+use crate::ops::read::facts::{LoadPurpose, Loader};
 use crate::ops::read::relatives;
 use crate::store::write::run::RowLock;
 use crate::store::{LoadedRun, Store, Tx};
@@ -102,7 +102,7 @@ impl<'w> Writer<'w> {
     /// Locks a run for an enqueue. If it has no row yet, the result is an empty run that accepts only that command.
     pub fn lock_for_enqueue(&self, id: &RunId) -> Result<LockedRun<'_>> {
         let (lock, loader) = (self.tx.lock_run_by_name(id)?, self.loader()?);
-        let run = loader.one(id, LoadDepth::Write)?.map_or_else(|| loader.new_run(id), Ok)?;
+        let run = loader.one(id, LoadPurpose::Write)?.map_or_else(|| loader.new_run(id), Ok)?;
         Ok(LockedRun { writer: self, lock, run, now: loader.now, is_written: false })
     }
 
@@ -118,7 +118,7 @@ impl<'w> Writer<'w> {
 
     pub(super) fn load(&self, id: &RunId) -> Result<Option<(LoadedRun, Time)>> {
         let loader = self.loader()?;
-        let run = loader.one(id, LoadDepth::Write)?;
+        let run = loader.one(id, LoadPurpose::Write)?;
         self.tx.ledger_fault().map_or(Ok(run.map(|run| (run, loader.now))), Err)
     }
 

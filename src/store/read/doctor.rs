@@ -34,7 +34,7 @@ impl Tx<'_> {
         })
     }
 
-    pub fn each_run(&self, mut each: impl FnMut(RowAndLogSize)) -> Result<()> {
+    pub fn each_run(&self, mut each: impl FnMut(RowAndLogCounts)) -> Result<()> {
         let runs = &self.schema.runs;
         // Runs that take their sequence from the log cannot disagree with it.
         let is_log_numbered = self.schema.is_log_numbered || self.has_recent();
@@ -60,7 +60,7 @@ impl Tx<'_> {
             let times = [("progress_at", progress_at), ("updated_at", updated_at)];
             let size =
                 LogSize { head: head.count(), events: events.count(), places: places.count() };
-            each(RowAndLogSize {
+            each(RowAndLogCounts {
                 id: id.text().map(String::from),
                 state: self.schema.state(state),
                 seq: seq.stored(seq.int()),

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use crate::cli::context::Context;
 use crate::host::supervise::Program;
 use crate::model::*;
-use crate::ops::worker::command::{self, CommandOutcome};
+use crate::ops::worker::command::{self, WrappedAnswer};
 use crate::render::screen::Tone;
 
 /// The command after `--` that `worker exec` or `worker effect run` wraps.
@@ -28,8 +28,8 @@ impl CommandArgs {
 }
 
 /// Prints the outcome. Standard output belongs to the wrapped command, unless JSON was asked for.
-pub fn report(context: &Context, outcome: &CommandOutcome) -> Result<Exit> {
-    let CommandOutcome { answer, succeeded } = outcome;
+pub fn report(context: &Context, outcome: &WrappedAnswer) -> Result<Exit> {
+    let WrappedAnswer { answer, succeeded } = outcome;
     if context.is_json() {
         context.answer(answer, |_| {})?;
     } else {
