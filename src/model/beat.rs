@@ -34,7 +34,7 @@ pub struct HeartbeatSummary {
     pub change: u64,
 }
 
-/// How often a worker promised to send heartbeats when it claimed a run.
+/// How often a worker said at its claim that it would send heartbeats, if ever. Its liveness is judged against this.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HeartbeatPromise {
@@ -62,10 +62,10 @@ impl FromStr for HeartbeatPromise {
     }
 }
 
-/// Heartbeats by worker id, newest first.
+/// The heartbeats loaded from a database to judge which workers are alive: by worker id, newest first.
 pub type BeatsByWorker = HashMap<String, Vec<BeatRow>>;
 
-/// The heartbeats that one read has loaded, for all the workers that it needs.
+/// All the heartbeats loaded along with a set of runs, in which each run's worker is looked up to judge its liveness.
 #[derive(Default)]
 pub struct KnownBeats {
     pub by_worker: BeatsByWorker,

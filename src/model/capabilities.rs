@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Time;
 
-/// What one source offers to readers and writers. It is worked out once, when the source is opened.
+/// What a run database supports, such as writes or an audit log. Commands ask this and never inspect its tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capabilities {
     pub writes: WriteAccess,
@@ -55,7 +55,7 @@ impl Capabilities {
     }
 }
 
-/// Whether and how runwatch can write to a database.
+/// How runwatch can change a database's runs: directly, after `init`, by its engine's own statements, or not at all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, Serialize, JsonSchema)]
 pub enum WriteAccess {
     /// Its owner made it; read only, until `init`.

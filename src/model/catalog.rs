@@ -29,7 +29,7 @@ pub struct CatalogColumn {
     pub values: Vec<String>,
 }
 
-/// The configuration that `map` proposes for one source.
+/// The mapping that `map` drafts for a database with its own schema, with comments and guesses, to print as TOML.
 #[derive(Clone, Debug, Default)]
 pub struct MappingProposal {
     pub name: String,

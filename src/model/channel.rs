@@ -79,7 +79,7 @@ pub struct PendingAction {
     pub message: String,
 }
 
-/// A summary of the notices that wait to be delivered to one receiver.
+/// The backlog of alerts that the watchdog could not yet deliver to one receiver, as `status` and `watch` report it.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Undelivered {
     pub receiver: Channel,

@@ -39,7 +39,7 @@ pub enum Command {
     },
 }
 
-/// What a run is enqueued with.
+/// A request to enqueue a run: its queue, payload, parent and earliest start, and who asks.
 #[derive(Clone, Debug, Default)]
 pub struct NewRun {
     pub queue: Option<Queue>,
@@ -57,7 +57,7 @@ impl NewRun {
     }
 }
 
-/// What a retry takes over from its predecessor when it is enqueued.
+/// What `retry` passes from the old run to the new one: its place among the retries, a reason, and a person's answer.
 #[derive(Clone, Debug)]
 pub struct Inheritance {
     pub origin: RetryOrigin,
@@ -65,7 +65,7 @@ pub struct Inheritance {
     pub answer: Option<Detail>,
 }
 
-/// A late result or a reconciliation that changed an effect of a run which has been retried.
+/// Tells a run's retry that a side effect of an earlier run has changed, through a late result or a reconciliation.
 #[derive(Clone, Debug)]
 pub struct EffectChange {
     pub record: ChainEffect,
@@ -152,14 +152,14 @@ pub enum WorkerAct {
     },
 }
 
-/// The tool that an agent's session is running, and when that call times out.
+/// The tool call that `worker hook` records as a run's current step, and its time-out, which is the step's deadline.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CurrentStep {
     pub tool: Tool,
     pub deadline: Option<Time>,
 }
 
-/// The state that a run is left in when its work is stopped before the end.
+/// The state in which `worker exec`, `worker serve` or an agent's hook leaves a run whose work was cut short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Halt {
     Failed,
@@ -177,7 +177,7 @@ pub enum Ending {
     Failed,
 }
 
-/// Who makes a manual write, why, and under which safety conditions.
+/// The options common to a person's commands on a run: who acts, why, and safety flags such as `--expect`.
 #[derive(Clone, Debug, Default)]
 pub struct Operator {
     pub actor: Actor,
@@ -228,7 +228,7 @@ pub struct Reconciliation {
     pub found_by: FoundBy,
 }
 
-/// Who looked for an effect in the outside system.
+/// Whether a person or an automatic probe checked the side effect being reconciled. A probe must meet a stricter rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FoundBy {
     Person,
@@ -239,7 +239,7 @@ pub enum FoundBy {
     },
 }
 
-/// Which of a run's side effects a command is about.
+/// Which of a run's side effects to reconcile or load: the one with a key, the unnamed one, or the only candidate.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum EffectChoice {
     /// None was named, so the run must have exactly one candidate.

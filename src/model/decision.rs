@@ -4,7 +4,7 @@ use super::{
     Audit, Beat, Command, Detail, Error, Event, Facts, PendingAction, ProgressKey, RunId, Try,
 };
 
-/// The rows that a command adds, besides the changes to the run's own row.
+/// The part of a `Decision` that lists what to store besides the run itself, such as a progress event or an audit row.
 #[derive(Clone, Debug, Default)]
 pub struct Writes {
     pub event: Option<Event>,
@@ -33,7 +33,7 @@ pub struct Decision {
     pub answer: Result<CommandReply, Error>,
 }
 
-/// The reply to a command that was accepted.
+/// What the rules tell the caller of an accepted write to a run: a message, and whether a worker should skip an effect.
 #[derive(Clone, Debug, Default)]
 pub struct CommandReply {
     pub changed: bool,

@@ -57,7 +57,7 @@ pub enum Storage {
     Hosted,
 }
 
-/// What `doctor` learned about a SQLite database file.
+/// What `doctor` checks about a SQLite file: its integrity, size, write-ahead log, permissions and write lock.
 #[derive(Clone, Debug)]
 pub struct FileFacts {
     pub bytes: u64,
@@ -75,7 +75,7 @@ pub struct FileFacts {
     pub lock: Option<HeldLock>,
 }
 
-/// The kind of file system that a SQLite file is on.
+/// Whether a SQLite file is on a disk, in memory or on a network share, so that `doctor` can warn of unsafe storage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileSystemKind {
     Disk,
@@ -84,7 +84,7 @@ pub enum FileSystemKind {
     Unknown,
 }
 
-/// What `doctor` learned about a PostgreSQL server.
+/// What `doctor` checks about a PostgreSQL server: its version, settings that could lose commits, and a held lock.
 #[derive(Clone, Debug)]
 pub struct ServerFacts {
     pub version: String,
@@ -93,14 +93,14 @@ pub struct ServerFacts {
     pub lock: Option<HeldLock>,
 }
 
-/// A process that has held a write lock without committing for at least `held`.
+/// A process that `doctor` found blocking other writers: it has held a database lock for at least `held`.
 #[derive(Clone, Copy, Debug)]
 pub struct HeldLock {
     pub pid: i64,
     pub held: Span,
 }
 
-/// What `doctor` learned about a database's tables and columns.
+/// What `doctor` found missing or unknown among a database's tables, columns, indexes and triggers.
 #[derive(Clone, Debug, Default)]
 pub struct SchemaFacts {
     pub keeps: RecordedTables,
@@ -142,7 +142,7 @@ pub struct TokenHistory {
     pub claims_with_old_token: FaultCases,
 }
 
-/// What `doctor` found in a sample of the newest events and heartbeats.
+/// The counts and faults, such as bad timestamps, that `doctor` found in a sample of the newest events and heartbeats.
 #[derive(Clone, Debug, Default)]
 pub struct RecentSample {
     pub events: u64,
@@ -167,7 +167,7 @@ pub struct DoctorFacts {
     pub sample: RecentSample,
 }
 
-/// The columns of one run's row that `doctor` checks, and the size of that run's log.
+/// One run's row and its log's counts, which `doctor` compares to find bad cells, gaps and mismatches.
 pub struct RowAndLogCounts {
     pub id: Option<String>,
     pub state: Stored<State>,
@@ -179,7 +179,7 @@ pub struct RowAndLogCounts {
     pub log: Option<LogSize>,
 }
 
-/// The size of one run's progress log: its highest sequence number, and its number of events.
+/// The highest sequence number and event counts of one run's log, from which `doctor` finds gaps and duplicates.
 pub struct LogSize {
     pub head: u64,
     pub events: u64,

@@ -91,7 +91,7 @@ pub struct ReconcileAttempt {
     pub token: Option<Token>,
 }
 
-/// An outcome that a worker reported after it had lost the run.
+/// A side effect's outcome that a worker reported after losing its lease. It is kept as evidence for reconciling.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LateResult {
     pub at: Time,
@@ -143,7 +143,7 @@ impl Effect {
     }
 }
 
-/// An effect as one run recorded it, in a chain of a run and its retries.
+/// A side effect and the run that recorded it, loaded so that a retry does not repeat what an earlier run already did.
 #[derive(Clone, Debug)]
 pub struct ChainEffect {
     pub run: RunId,

@@ -107,7 +107,7 @@ impl Event {
     }
 }
 
-/// An event of a progress log, without its detail.
+/// A progress event's number, kind and time without its detail, kept to mark a point such as a run's last progress.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EventHeader {
     pub seq: Seq,
@@ -115,10 +115,10 @@ pub struct EventHeader {
     pub at: StoredTime,
 }
 
-/// The time of the newest confirmed work in each queue.
+/// When each queue last had confirmed work, which is used to tell whether a queue or the whole fleet has stalled.
 pub type Movements = BTreeMap<Option<Queue>, Time>;
 
-/// A log event or a row's progress time, which the search for each queue's newest work examines.
+/// One log event or row's progress time, scanned to find when each queue last did work, and so whether it has stalled.
 pub struct Activity<'a> {
     pub run_id: Cow<'a, str>,
     pub queue: Option<Queue>,

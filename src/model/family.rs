@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Label, RunId, Span, State, Time, Verdict};
 
-/// What a read found out about one run's parent, its subruns and the runs that it waits for.
+/// A run's parent, subruns and the runs that it waits for, as loaded to find deadlocks and orphans and to draw a tree.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Family {
     /// Its live subruns, and the live run that it is blocked on.
@@ -32,7 +32,7 @@ pub struct Family {
     pub tree: Vec<FamilyLine>,
 }
 
-/// What is wrong with the parent of a live run.
+/// What is wrong with a live subrun's parent, for warnings: it ended or is missing, or the chain loops or is too deep.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ParentFault {
     Ended(State),
@@ -41,7 +41,7 @@ pub enum ParentFault {
     TooDeep,
 }
 
-/// The run to blame for a wait: the live run with the worst verdict at the end of a chain of waits.
+/// In a waiting run's status: the run that holds it up, which is the worst live run at the end of its chain of waits.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct WaitsOn {
     pub run_id: RunId,

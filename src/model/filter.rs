@@ -30,7 +30,7 @@ pub struct EventFilter {
     pub family: Option<BTreeSet<RunId>>,
 }
 
-/// Chooses the runs to list. It never applies to the fleet's totals, its findings or read errors.
+/// The queue, worker, state and verdict flags that choose runs to list or to change in bulk. Totals ignore them.
 #[derive(Clone, Debug, Default)]
 pub struct RunFilter {
     pub queues: Patterns,
@@ -39,7 +39,7 @@ pub struct RunFilter {
     pub verdicts: Vec<Verdict>,
 }
 
-/// Chooses the finished runs to list, and limits how many.
+/// Which finished runs to load for a listing, a bulk `retry` or an outage report: a filter, a start time and a limit.
 #[derive(Clone, Debug)]
 pub struct FinishedFilter {
     pub runs: RunFilter,

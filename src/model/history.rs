@@ -2,8 +2,8 @@
 
 use super::{AuditRow, Damage, Effect, Event, Facts, RecordedTables, RunId, RunImage, Seq, Time};
 
-/// A cursor into one run's progress log and audit log. Both grow under the lock on the run's row, so within one run
-/// their order is the order of commits.
+/// How far `history --follow` has read one run's progress log and audit log, so that it prints only what is new.
+/// Both grow under the lock on the run's row, so within one run their order is the order of commits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct HistoryCursor {
     pub seq: Option<Seq>,

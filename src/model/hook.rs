@@ -19,7 +19,7 @@ pub struct HookEvent {
     pub missed: MissedEvents,
 }
 
-/// A summary of a session's hook events that went unrecorded because the database was unavailable.
+/// What `worker hook` saves in a file while the database is unavailable, so that a session's next event can catch up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MissedEvents {
     /// When a person last prompted the session.
@@ -74,7 +74,7 @@ pub enum HookEventKind {
     },
 }
 
-/// Work that goes on after an agent's turn has ended, and that will start its next turn.
+/// What a coding agent left running in the background when its turn ended, so that it is not waiting for a person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Background {
     /// Only subagents, whose calls send hook events.
@@ -83,7 +83,7 @@ pub enum Background {
     Commands,
 }
 
-/// A tool call as one hook event describes it.
+/// A coding agent's tool call, as `worker hook` receives it in an event: the tool, the call's id, its input and output.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CallReport {
     pub tool: Tool,

@@ -57,11 +57,11 @@ text_types! {
     RunId, "a run id", NAME_BYTES;
     /// Names a worker across its restarts.
     WorkerId, "a worker id", NAME_BYTES;
-    /// Names one run of a worker's process, from a start to the next restart.
+    /// Names one lifetime of a worker's process, so that heartbeats after a restart do not vouch for an old lease.
     Incarnation, "an incarnation", NAME_BYTES;
     /// Names a queue within one database.
     Queue, "a queue", NAME_BYTES;
-    /// Names a side effect within a run, across attempts.
+    /// A worker's name for a side effect, such as a payment. It is the same in every attempt, to prevent repeats.
     EffectKey, "an effect key", NAME_BYTES;
     /// An idempotency key, which makes a progress event safe to send twice.
     ProgressKey, "an idempotency key", NAME_BYTES;
@@ -71,7 +71,7 @@ text_types! {
     Label, "a label", NAME_BYTES;
     /// The person or watchdog that performed an action.
     Actor, "an actor", NAME_BYTES;
-    /// A database, by its path or its name in the configuration.
+    /// The name by which output refers to a run database: its path, or its name in the configuration.
     SourceName, "a source name", NAME_BYTES;
     /// Free text for people, such as a reason, evidence or a next action.
     Note, "this text", TEXT_BYTES;
@@ -139,7 +139,7 @@ macro_rules! counters {
 counters! {
     /// A fencing token. It only rises, and is never issued twice for a run.
     Token;
-    /// A position in a run's progress log.
+    /// The sequence number of an event in a run's progress log. A run's own shows how far it has got.
     Seq;
 }
 
@@ -156,7 +156,7 @@ impl Actor {
     }
 }
 
-/// The number of an attempt at one side effect. The first is 1.
+/// Counts the attempts at one side effect, from 1, so that a worker's report can say which attempt it is about.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]

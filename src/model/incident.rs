@@ -11,7 +11,7 @@ use super::{
     Verdict,
 };
 
-/// What kind of thing is wrong: a run's verdict, a finding's code, `source_unreadable`, `storm` or `test`.
+/// What a watchdog's alert is about: a run's verdict, a finding's code, `source_unreadable`, `storm` or `test`.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize, JsonSchema,
 )]
@@ -30,7 +30,7 @@ pub enum ConditionCode {
     Fleet(FindingCode),
 }
 
-/// Something that a watchdog pass found wrong with a run, a source or the fleet.
+/// A problem that the watchdog found with a run, a source or the fleet: the content of an incident and its alerts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Condition {
     pub code: ConditionCode,
@@ -92,12 +92,12 @@ pub struct IncidentKey {
     pub about: Option<String>,
 }
 
-/// A digest of the sources that a watchdog was asked to watch. Watchdogs with the same scope watch the same
-/// fleet.
+/// A digest of the set of databases that a watchdog watches. It marks incidents and notices as that fleet's, so
+/// that watchdogs of different fleets can share one state database.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct WatchScope(pub String);
 
-/// A digest of a source's location, which identifies the source whatever name a watchdog gives it.
+/// A hash of a database's location. It ties an incident to that database whatever name a watchdog gives it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SourceDigest(pub String);
 
@@ -114,7 +114,7 @@ pub struct ScopeRecord {
     pub sources: BTreeSet<SourceDigest>,
 }
 
-/// The stored record of one lasting problem, from the pass that first sees it until it is closed.
+/// The watchdog's stored record of one problem, from first sight to closing, which tracks who was alerted and any ack.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Incident {
     /// `None` until it is stored.
@@ -159,7 +159,7 @@ impl Incident {
     }
 }
 
-/// A database that stores incidents (their "home"), as one pass read it before it read any run.
+/// One database's open incidents and other alerting state, as the watchdog loaded them at the start of a pass.
 #[derive(Clone, Debug)]
 pub struct IncidentStore {
     pub source: Source,

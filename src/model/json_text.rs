@@ -67,7 +67,7 @@ pub fn each_json_member<'a>(json: &'a str, each: impl FnMut(Option<String>, &'a 
     let _ = serde_json::Deserializer::from_str(json).deserialize_any(MemberVisitor(each));
 }
 
-/// The serde visitor that `each_json_member` uses to pass each member to a callback.
+/// The serde visitor with which `each_json_member` walks a JSON value's members without building it in memory.
 struct MemberVisitor<F>(F);
 
 impl<'a, F: FnMut(Option<String>, &'a str)> Visitor<'a> for MemberVisitor<F> {

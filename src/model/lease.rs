@@ -4,14 +4,14 @@ use strum::Display;
 
 use super::{Code, CommandLine, Error, RunId, Token};
 
-/// Identifies one lease: a run, and the fencing token that the claim issued.
+/// What a worker presents to write to a run that it claimed: the run's id, and the fencing token of its lease.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LeaseId {
     pub run: RunId,
     pub token: Token,
 }
 
-/// Whether a worker still holds its lease.
+/// Whether a worker still holds its lease, which it checks while it works so that it can stop if the run was taken.
 #[derive(Clone, Debug, PartialEq)]
 pub enum LeaseStatus {
     Held,
@@ -39,7 +39,7 @@ impl LeaseId {
     }
 }
 
-/// How a worker's child process ended.
+/// How the process that `worker exec` or `worker effect run` started has ended: by exit code, by signal or unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub enum CommandEnd {
     #[strum(to_string = "exited with code {0}")]

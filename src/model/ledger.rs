@@ -82,7 +82,7 @@ impl Actions {
     }
 }
 
-/// The SQL statement or shell command that performs an operation on an engine. The statement is preferred.
+/// A mapping's SQL statement or shell command for one operation, such as cancelling a run. The statement is preferred.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "ActionTemplateInput")]
 pub struct ActionTemplate {
@@ -117,7 +117,7 @@ impl TryFrom<ActionTemplateInput> for ActionTemplate {
     }
 }
 
-/// A statement or shell command that is ready to send to an engine, with its parameter values.
+/// The SQL or shell command, with its values, that asks an engine to change a run. Answers show it as `sent`.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct EngineRequest {
     pub operation: Operation,
@@ -128,7 +128,7 @@ pub struct EngineRequest {
     pub values: Vec<(String, Option<String>)>,
 }
 
-/// The columns of an engine's row for a run that show whether the run has changed state or begun a new attempt.
+/// A few columns of a run in another engine's table, compared with a saved copy to see if the engine has moved it on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct EngineRow {
     pub state: Stored<State>,
@@ -140,7 +140,7 @@ pub struct EngineRow {
     pub ended_at: Option<Time>,
 }
 
-/// What a mapped source's ledger stores about one run, because the engine has nowhere to store it.
+/// What runwatch keeps in its own side database (the ledger) about another engine's run, such as a pause or effects.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LedgerEntry {
@@ -186,7 +186,7 @@ impl LedgerEntry {
     }
 }
 
-/// A write to an engine that was recorded in the ledger beforehand, and whose outcome is not recorded yet.
+/// A change to an engine's run, noted in the ledger before it is sent, so that a crash midway can be resolved later.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnconfirmedWrite {
     pub operation: Operation,
@@ -206,7 +206,7 @@ pub struct EngineAddress {
     pub schema: Option<String>,
 }
 
-/// The extra facts about a run of a mapped source: its engine's row and actions, and its ledger entry.
+/// What recovering a run of another engine needs: the engine's own row, its mapping's actions, and the ledger's entry.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct EngineFacts {
     pub actions: Arc<Actions>,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::shared::one_blank;
 use super::{Event, EventClass, EventHeader, Seq, Shared, Span, StoredTime, Time};
 
-/// A hash of what a step did. A step with the same fingerprint as an earlier one is a repeat.
+/// A hash of what a run's step did, used to detect loops: a step with an earlier step's fingerprint is a repeat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fingerprint {
     /// The hash of the `detail.fingerprint` that the worker gave.
@@ -16,8 +16,8 @@ pub enum Fingerprint {
     Distinct(Seq),
 }
 
-/// Hashes of a tool call that returned an error, used to spot a reworded call that fails the same
-/// way.
+/// For loop detection: hashes of a failed tool call and of its error, used to spot an agent that rewords a call
+/// and gets the same error again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ErrorAnswer {
     /// The hash of the tool and its error.
@@ -26,8 +26,8 @@ pub struct ErrorAnswer {
     pub wording: u64,
 }
 
-/// What is kept of one step (a progress event or a failed call) to compare it with others for
-/// repeats.
+/// What loop detection keeps of one step of a run (a progress event or a failed call), to compare it with the
+/// run's other steps and find repeats.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StepSignature {
     pub mark: EventHeader,
@@ -38,7 +38,7 @@ pub struct StepSignature {
     pub name: Option<String>,
 }
 
-/// Describes the repeated steps that a run has made since its last new step.
+/// What loop detection found in a run's log: the steps repeated since its last new one, for the verdict `looping`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Repeats {
     pub count: u32,
@@ -55,7 +55,7 @@ pub struct Repeats {
     pub first_at: Option<Time>,
 }
 
-/// A stored summary of a run's repeats, which each write updates so that reads need to scan fewer
+/// A cache for loop detection: a run's count of repeated steps, which each write updates so that reads scan fewer
 /// events. A read reaches the same result without it, unless the repeats outlast the scan's limits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RepeatNote {
@@ -71,8 +71,8 @@ pub struct RepeatNote {
     pub before: Option<EventHeader>,
 }
 
-/// A failed tool call of an agent. It is stored in the run's record, because a log event would move
-/// the run's fence.
+/// An agent's failed tool call, kept to detect a loop of failures. It is stored in the run's record, because a log
+/// event would move the run's fence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FailedCall {
     /// The sequence number of the run's newest event when the call failed.

@@ -113,7 +113,7 @@ impl Sql {
     }
 }
 
-/// Alternative texts for one query, chosen by the kind of database and by what its schema has.
+/// A query in a user's mapping, written as alternatives: for SQLite or PostgreSQL, or for a missing table or column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SqlChoice {
@@ -125,7 +125,7 @@ pub struct SqlChoice {
     pub otherwise: Option<String>,
 }
 
-/// A value in a mapping's `states` table. If it is misspelt, the error suggests a state.
+/// The runwatch state that a mapping's `states` table gives to one of the database's own state names.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct MappedState(pub State);

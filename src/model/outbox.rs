@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Channel, Notice, Time, WatchScope};
 
-/// One row of the outbox: a notice that waits to be delivered to one channel.
+/// An alert in the watchdog's outbox table, kept there until it has been delivered to one receiver.
 pub struct PendingNotice {
     pub id: i64,
     pub channel: Channel,
@@ -22,7 +22,7 @@ impl PendingNotice {
     }
 }
 
-/// How the attempts to deliver one notice have gone so far.
+/// The errors and refusals so far in sending one alert, from which the watchdog decides whether and when to retry.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct DeliveryState {

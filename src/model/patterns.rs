@@ -7,7 +7,7 @@ use wildmatch::WildMatchPattern;
 /// The matcher has no escapes, so it is given two Unicode noncharacters as its wildcards.
 const ANY_TEXT: char = '\u{fdd0}';
 const ANY_CHARACTER: char = '\u{fdd1}';
-/// The wildcard matcher, with those two characters as its wildcards.
+/// The library's glob matcher behind `Pattern`, with two Unicode noncharacters standing in for `*` and `?`.
 type WildMatch = WildMatchPattern<ANY_TEXT, ANY_CHARACTER>;
 
 const SPECIAL: [char; 3] = ['*', '?', '['];
@@ -29,14 +29,14 @@ fn translated(text: &str) -> String {
     }
 }
 
-/// A list of wildcard patterns. A text matches the list if it matches any of them.
+/// Wildcard patterns from a filter such as `--queue`, or a policy key such as `ignore_keys`. Any one may match.
 #[derive(Clone, Debug, Default)]
 pub struct Patterns {
     all: Arc<[Pattern]>,
     hash: u32,
 }
 
-/// One compiled wildcard pattern.
+/// One compiled wildcard pattern, such as `mail-*`, from a command's filter or a policy key.
 #[derive(Debug)]
 struct Pattern {
     text: String,

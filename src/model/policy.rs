@@ -186,7 +186,7 @@ impl PolicyValue for Patterns {
     }
 }
 
-/// A policy key with a validated value, such as `stall_after=20m`.
+/// One validated policy key and value, such as `stall_after=20m`, from a flag, the configuration or the database.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Setting {
     key: String,

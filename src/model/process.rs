@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-/// An operating system process, identified well enough that a reused pid is never mistaken for it.
+/// The recorded process of a worker or agent, to check later whether it lives. A reused pid is never mistaken for it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Process {
     pub pid: i32,
@@ -25,7 +25,7 @@ impl Process {
     }
 }
 
-/// Whether a recorded process still exists.
+/// Whether a worker's or agent's recorded process still exists on this host. It is evidence of whether a run is dead.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "snake_case")]

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Span, Time};
 
-/// Evidence that the owner of a lease has died.
+/// The evidence that a run's worker has died, which the watchdog must have before it revokes the lease.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeathProof {
@@ -23,13 +23,13 @@ pub enum DeathProof {
     },
 }
 
-/// Evidence that a recorded process has ended: it was looked for on its own host.
+/// Proof that a worker's or agent's process has ended, checked on its own host. It lets the watchdog act on the run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct ProcessGone {
     pub pid: i32,
 }
 
-/// Evidence that a run will not get anywhere without a person, so that it may be paused.
+/// The evidence that a run is getting nowhere, which the watchdog must have to park it (pause it for a person).
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ParkProof {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Code, Error, Exit, SourceName, Time, prefixed};
 
-/// An error that kept all or part of one source from being read.
+/// An error that kept all or part of one database from being read. Answers list it to say why they are incomplete.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Problem {
     pub source: SourceName,
@@ -27,7 +27,7 @@ impl Problem {
     }
 }
 
-/// Which sources a command read and when, and whether it read all of them completely.
+/// Part of every read command's answer: which databases it read and when, and whether any could not be read in full.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ReadStatus {
     pub observed_at: Time,
@@ -101,7 +101,7 @@ impl ReadStatus {
     }
 }
 
-/// A sentence about the fleet, and what could not be read when it was worked out. In JSON it is one string.
+/// A headline or a finding's message in `status`, with a caveat if some data could not be read. In JSON, one string.
 #[derive(Clone, Debug, Default)]
 pub struct PartialSummary {
     pub text: String,

@@ -10,7 +10,7 @@ use super::{
     RunId, Seq, Session, Time, Token, Try, WorkerId,
 };
 
-/// When a run's token and state last changed, and how often. Triggers update it for plain-SQL writes too.
+/// When and how often a run's token and state changed, kept (by triggers too) to date its lease and build its fence.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RowChanges {
     pub token_at: Option<Time>,
@@ -73,7 +73,7 @@ pub struct Record {
     pub retried_as: Option<RunId>,
 }
 
-/// Where a retry stands in its chain, which is a run and all of its retries.
+/// Links a run that `retry` created to the runs before it: the original, which retry this is, and all earlier ones.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RetryOrigin {
     /// The run with which the chain began.
@@ -141,14 +141,14 @@ pub struct Lease {
     pub extended_until: Option<Time>,
 }
 
-/// The step that a worker is in. It began after the progress event `after`, and the next progress ends it.
+/// The tool call or other step that a worker announced, with its deadline. It lasts until the next progress event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub after: Seq,
     pub deadline: Option<Time>,
 }
 
-/// A run's most recent lease that has ended. Its owner may still be running.
+/// A run's previous lease, kept since its worker may still be running and need stopping, or may report a late result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EndedLease {
     pub at: Time,
@@ -172,7 +172,7 @@ pub struct Pause {
     pub reason: Note,
 }
 
-/// The watchdog's record that a run has stalled at the sequence `seq`.
+/// The mark that the watchdog stores on a run that it saw stall: at which token and sequence number, and since when.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StallMark {
     pub token: Token,

@@ -71,14 +71,14 @@ pub struct ReportedColumns {
     pub waits_for: Option<RunId>,
 }
 
-/// Whether a source has a progress log, and whether it has heartbeats.
+/// Whether a database has a progress log and heartbeats at all, so that verdicts and `doctor` allow for their absence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RecordedTables {
     pub log: bool,
     pub beats: bool,
 }
 
-/// The inputs for checking `max_age` and `max_steps`. Each is read only if it is needed and the row lacks it.
+/// When a run began and how many steps it has taken, for the verdict `over_budget`. Each is read only if it is needed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct BudgetUsage {
     pub first_event_at: Option<Time>,
@@ -130,7 +130,7 @@ pub struct Facts {
 
 one_blank!(HeartbeatSummary, Record, BudgetUsage, Vec<Effect>, Vec<Transition>);
 
-/// Why part of what is stored about a run cannot be used.
+/// What is corrupt or missing in a run's stored data, which explains an `unreadable` verdict or a refused write.
 #[derive(Clone, Debug, PartialEq, Display)]
 pub enum Damage {
     #[strum(to_string = "its run_id is NULL")]
@@ -156,7 +156,7 @@ pub enum Damage {
     Unrecorded(&'static str),
 }
 
-/// Marks a run's facts as rebuilt for a past moment, and says what could not be rebuilt.
+/// Marks a run as rebuilt by `--at` for a time in the past, with warnings about what was not recorded then.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PastMoment {
     pub at: Time,

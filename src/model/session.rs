@@ -40,7 +40,7 @@ impl Agent {
     }
 }
 
-/// The state of one conversation with a coding agent, as its hook events have reported it so far.
+/// What `worker hook` stores on a run about a coding agent's conversation, to tell working from waiting or stuck.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -91,7 +91,7 @@ pub enum Turn {
     Interrupted,
 }
 
-/// A tool call that an agent has begun and not yet ended.
+/// A tool call that a coding agent has begun and not ended, stored with its session to tell what it is waiting on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub tool: Tool,
@@ -129,7 +129,7 @@ pub struct Blocker {
     pub wait: Option<Wait>,
 }
 
-/// What an agent's session needs from a person before it can go on.
+/// Why a coding agent's run is blocked on a person: a tool call needs permission or an answer, or it awaits a prompt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Wait {

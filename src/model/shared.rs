@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-/// A copy-on-write pointer to a value that many runs have in common, such as an empty list.
+/// A copy-on-write pointer that saves memory in a large fleet, as runs share one blank value, such as an empty list.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shared<T>(Arc<T>);
 

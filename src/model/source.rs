@@ -71,8 +71,8 @@ impl Source {
     }
 }
 
-/// The database that the `ledger` key names, or else the user's own state database. It holds the
-/// watchdog's state for mapped sources. If it is named, it is their ledger too.
+/// Where runwatch keeps the watchdog's state for databases of other engines: the database that the `ledger` key
+/// names, which is then their ledger too, or else the user's own state database.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SideLocation {
     pub location: Location,
@@ -151,7 +151,7 @@ pub fn companion(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// How up to date a PostgreSQL standby (a read-only replica) is.
+/// How far a PostgreSQL read replica lags its primary, so that replication lag is not taken for stuck runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Standby {
     /// The latest time up to which the standby is known to have all of its primary's writes.

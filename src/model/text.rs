@@ -131,7 +131,7 @@ pub fn shell_option(flag: &str, value: impl fmt::Display) -> String {
     format!("{flag}{joint}{}", shell_word(&value))
 }
 
-/// A suggested shell command, quoted so that it is safe to paste. In JSON it is one line of text.
+/// A shell command that runwatch suggests the user run next, quoted to be safe to paste. In JSON it is one line.
 #[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[schemars(with = "String")]
 #[must_use]

@@ -131,7 +131,7 @@ fn time_of_day(text: &str) -> Option<Span> {
     Some(Span::millis((clock - chrono::NaiveTime::MIN).num_milliseconds()))
 }
 
-/// Whether a typed time such as `45m` or `03:12` refers to the past or the future.
+/// Whether a time that a user typed, such as `45m`, lies in the past (as for `--since`) or in the future (a delay).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Past,

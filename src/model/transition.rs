@@ -66,7 +66,7 @@ impl Action {
     }
 }
 
-/// A row of the audit log that changed a run's state, or claimed it.
+/// A run's past claim or state change, from the audit log, used to count claims and recoveries that made no progress.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transition {
     /// The sequence number of the last progress before the change.
@@ -78,7 +78,7 @@ pub struct Transition {
     pub reason: Option<String>,
 }
 
-/// The newest row of the audit log that changed a run's state or token. It says who made the change, and why.
+/// Who last changed a run's state or token and why, from the audit log, to explain a refusal or a retried run's end.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LastChange {
     pub at: Time,

@@ -5,7 +5,7 @@ use std::fmt;
 use super::redact::is_secret_parameter;
 use super::{UrlParts, redact};
 
-/// A connection URL. It prints without its password, in debug output too.
+/// The URL of a PostgreSQL or D1 database. It prints without its password, in debug output too.
 #[derive(Clone, PartialEq, Eq)]
 pub struct ServerUrl(pub(super) String);
 

@@ -90,7 +90,7 @@ pub struct ProgressSample {
     pub runs: BTreeMap<RunId, (Token, Seq, i64)>,
 }
 
-/// A watchdog's own heartbeat for one source, which it updates on every pass.
+/// A watchdog's own heartbeat, stored for a source on every pass so that `status` can report a silent watchdog.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Tick {
     pub name: String,
@@ -114,7 +114,7 @@ pub fn silent_after(interval: Span) -> Span {
     interval.times(3).max(Span::seconds(5))
 }
 
-/// The latest period during which watchdogs have checked a source without a gap.
+/// Since when watchdogs have checked a source without a gap, so that time in which nobody watched is not counted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WatchPeriod {
     pub since: Time,
@@ -124,7 +124,7 @@ pub struct WatchPeriod {
     pub recent_gaps: Vec<Span>,
 }
 
-/// What watchdogs store about one source between passes, apart from ticks and incidents.
+/// The watchdog's memory of one database between passes: how long it has watched, and what it saw of the runs.
 #[derive(Clone, Default)]
 pub struct SourceState {
     pub watch: Option<WatchPeriod>,

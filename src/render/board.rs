@@ -10,7 +10,7 @@ const HOLDS: usize = 2;
 const FAILURE_CHARACTERS: usize = 60;
 const STEP_CHARACTERS: usize = 28;
 
-/// How `status`, `stalled` and `lease show` print a fleet.
+/// Options for the terminal tables of `status`, `stalled` and `lease show`, such as a limit on their rows.
 pub struct BoardOptions {
     /// The most rows to print in each list.
     pub most: usize,

@@ -27,7 +27,7 @@ pub struct Failure {
     pub complete: Option<bool>,
 }
 
-/// The JSON answer of a read, with an `error` member added if nothing at all could be read.
+/// The JSON output of a command that only reads, such as `status`: its answer, plus `error` if nothing could be read.
 #[derive(Serialize)]
 pub struct Read<'a, T> {
     #[serde(flatten)]

@@ -19,7 +19,7 @@ pub enum LineType {
 }
 
 fn line<T: Serialize>(r#type: LineType, item: T) -> String {
-    /// An item with the `type` member that every JSON line has.
+    /// One line of `-o jsonl` output: an item, such as a run or a finding, with a `type` member that says which.
     #[derive(Serialize)]
     struct Typed<T> {
         r#type: LineType,

@@ -43,7 +43,7 @@ pub fn sentence(notice: &Notice) -> String {
     format!("{}{number} {}: {}", notice.event, subject(&notice.condition), what(notice))
 }
 
-/// A notice, or a digest of notices, as text for a person. Each part is already escaped and shortened.
+/// The text of one or more watchdog alerts for a chat or a pager: title, lines and commands, escaped and shortened.
 pub struct Message {
     pub title: String,
     pub lines: Vec<String>,

@@ -22,7 +22,7 @@ const DISCORD_NO_EMBEDS: u32 = 1 << 2;
 const ALERT_LIFE: Span = Span::hours(24);
 const TEST_ALERT_LIFE: Span = Span::minutes(2);
 
-/// The notices that go to a receiver in one request.
+/// The watchdog's alerts that go to a receiver, such as Slack, in one request, from which its body is built.
 pub struct Batch<'a> {
     pub notices: &'a [&'a Notice],
     /// PagerDuty's routing key, or ntfy's topic.

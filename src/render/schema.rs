@@ -111,7 +111,7 @@ impl Contract {
     }
 }
 
-/// An answer with no members, for a schema definition whose members are added by hand.
+/// A placeholder in the published JSON Schema for the answer of `completions --man`, whose member is added by hand.
 #[derive(JsonSchema)]
 struct EmptyAnswer {}
 

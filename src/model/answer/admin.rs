@@ -20,7 +20,7 @@ pub struct Adoption {
     pub refused_states: Vec<State>,
 }
 
-/// The answer of `init`.
+/// The answer of `init`, which prepares a database for runwatch's writes: what it added, and what to run next.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct InitAnswer {
     pub changed: bool,
@@ -40,7 +40,7 @@ pub struct InitAnswer {
     pub run: (),
 }
 
-/// One stored policy setting. A null `queue` or `state` means that it applies to every queue or state.
+/// One stored setting, as `policy show` lists it. A null `queue` or `state` means every queue or state.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyRule {
     pub queue: Option<Queue>,
@@ -49,7 +49,7 @@ pub struct PolicyRule {
     pub value: String,
 }
 
-/// The policy in force for one queue and state, and the stored settings that it comes from.
+/// What the `policy` commands print: the thresholds in force for a queue and state, and the settings behind them.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyValues {
     /// A message for each stored value that is out of range, saying which value is used instead.
@@ -62,7 +62,7 @@ pub struct PolicyValues {
     pub rules: Vec<PolicyRule>,
 }
 
-/// The answer of `policy show`.
+/// The answer of `policy show`: the thresholds by which runs are judged, and the settings that they come from.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyAnswer {
     #[serde(flatten)]
@@ -71,7 +71,7 @@ pub struct PolicyAnswer {
     pub values: PolicyValues,
 }
 
-/// The answer of `policy set` and `policy unset`.
+/// The answer of `policy set` and `policy unset`: whether a setting changed, and the resulting policy.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PolicyChange {
     pub changed: bool,
@@ -81,7 +81,7 @@ pub struct PolicyChange {
     pub run: (),
 }
 
-/// The answer of `demo`.
+/// The answer of `demo`: the database of example runs that it made, and commands to try on it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct DemoAnswer {
     pub changed: bool,
@@ -101,7 +101,7 @@ pub struct PruneCounts {
     pub beats: u64,
 }
 
-/// The answer of `prune`.
+/// The answer of `prune`, which deletes old runs and heartbeats: what it removed or would remove, and what it kept.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PruneAnswer {
     /// False for a preview.
@@ -129,7 +129,7 @@ pub struct ArchivedRow {
     pub row: serde_json::Map<String, serde_json::Value>,
 }
 
-/// The answer of `snapshot`.
+/// The answer of `snapshot`, which copies a run database to a SQLite file: the file, its size and when it was taken.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SnapshotAnswer {
     /// Always true: a file was written.

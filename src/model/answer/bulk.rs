@@ -8,7 +8,7 @@ use crate::model::{
     SourceName,
 };
 
-/// Whether a bulk write changed one run.
+/// What a command on many runs, such as `cancel` with selectors, did to one of them, or would do in a preview.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BulkOutcome {
@@ -20,7 +20,7 @@ pub enum BulkOutcome {
     Failed,
 }
 
-/// The result of a bulk write for one run.
+/// In the answer of a command that changes many runs: what happened to one of them, and its status afterwards.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BulkResult {
     pub source: SourceName,
@@ -39,14 +39,14 @@ pub struct BulkResult {
     pub run: Option<RunReport>,
 }
 
-/// What a probe concluded about one side effect.
+/// In the answer of `reconcile --probe`: which effect was probed, and the conclusion.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EffectProbeReport {
     pub key: Option<EffectKey>,
     pub outcome: Conclusion,
 }
 
-/// The answer of a write with selectors, and of `reconcile --probe` over several effects.
+/// The answer of a command that changes all runs that match a filter, or of `reconcile --probe` on several effects.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BulkAnswer {
     #[serde(flatten)]

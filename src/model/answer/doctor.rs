@@ -46,7 +46,7 @@ pub struct Check {
     pub next: Vec<CommandLine>,
 }
 
-/// The part of a database that a `doctor` check looks at.
+/// Names a health check in `doctor`'s report by what it examines, such as the file, the schema or the clocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]

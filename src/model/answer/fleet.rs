@@ -11,8 +11,8 @@ use crate::model::{
     SourceName, Span, Tick, Undelivered, Verdict, WorkerId,
 };
 
-/// Totals over the runs of all sources. A count is null if nothing could be read, and a lower bound if `complete` is
-/// false.
+/// The overview in the answer of `status`: totals of runs over all sources, with the queues, workers and watchdogs.
+/// A count is null if nothing could be read, and a lower bound if `complete` is false.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Fleet {
     /// QUEUED runs that are due, and not on hold.
@@ -38,7 +38,7 @@ pub struct Fleet {
     pub undelivered: Vec<Undelivered>,
 }
 
-/// The counts and waiting times of one queue in one source.
+/// One queue in the answer of `status`: how many of its runs are waiting or working, and the longest waits.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct QueueReport {
     pub source: SourceName,
@@ -57,7 +57,7 @@ pub struct QueueReport {
     pub verdicts: BTreeMap<Verdict, usize>,
 }
 
-/// One worker: whether it is alive, and which runs it holds.
+/// One worker in the answer of `status`: whether its heartbeats show it alive, and which runs it holds.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WorkerReport {
     pub worker: WorkerId,
@@ -67,7 +67,7 @@ pub struct WorkerReport {
     pub holds: Vec<RunId>,
 }
 
-/// One watchdog, and when it last checked a source.
+/// One watchdog in the answer of `status`: when it last checked a source, which shows whether it still runs.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WatchdogReport {
     pub source: SourceName,
@@ -76,7 +76,7 @@ pub struct WatchdogReport {
     pub last_tick_age_s: Span,
 }
 
-/// The kinds of fleet-wide problem, worst first.
+/// Which fleet-wide problem `status`, `stalled` or the watchdog found, such as a starved queue. Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter)]
 #[strum(serialize_all = "snake_case")]
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -182,7 +182,7 @@ impl FindingNumbers {
     }
 }
 
-/// The answer of `status`, `stalled` and `lease show` over whole databases.
+/// The answer of `status`, `stalled` and `lease show` with no run named: totals, fleet-wide problems and runs.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FleetAnswer {
     #[serde(flatten)]
@@ -211,7 +211,7 @@ impl FleetAnswer {
     }
 }
 
-/// The result of a check as a Nagios plugin reports it. Each value is its exit code.
+/// The fleet's health as a Nagios plugin reports it to a monitoring system. Each value is its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Severity {

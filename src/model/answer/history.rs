@@ -22,7 +22,7 @@ pub struct TimelineEntry {
     pub what: EntryBody,
 }
 
-/// The part of a timeline entry that differs between progress events and audit events.
+/// What an entry in the timeline of `history` says: a progress event's kind and detail, or an audit row.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EntryBody {
@@ -36,7 +36,7 @@ pub enum EntryBody {
     Audit(Box<AuditRow>),
 }
 
-/// A row of the audit log: who did what to a run, and why.
+/// A row read back from the audit log, as `history` shows it: who did what to a run, and why.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AuditRow {
     /// The row's id in the database's audit log.
@@ -69,7 +69,7 @@ impl AuditRow {
     }
 }
 
-/// The state of a side effect at one point in a run's history.
+/// A side effect as `history` shows it, after one audited action or at the end: its status and who checked on it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EffectState {
     pub key: Option<EffectKey>,
@@ -97,10 +97,10 @@ impl From<Effect> for EffectState {
     }
 }
 
-/// The key by which timeline entries are sorted: time, sequence number, audit row id.
+/// The key by which `history` sorts its timeline's entries, made of their time, sequence number and audit row id.
 pub type Rank = [i64; 3];
 
-/// The order of a timeline.
+/// Whether `history` sorts its timeline by sequence number (for one run) or by time (for several).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SortBy {
     /// For one run, whose sequence numbers are more reliable than its timestamps.
@@ -149,7 +149,7 @@ impl TimelineEntry {
     }
 }
 
-/// The time range that a timeline covers. Both ends are included, and null means no limit.
+/// The time range that `history` or its report covers. Both ends are included, and null means no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Window {
     pub since: Option<Time>,
@@ -166,7 +166,7 @@ impl Window {
     }
 }
 
-/// A period in which one worker held the run's lease.
+/// In the summary of a run's `history`: a period in which one worker held the lease, and whether it was revoked.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct LeasePeriod {
     pub worker: Option<WorkerId>,
@@ -176,7 +176,7 @@ pub struct LeasePeriod {
     pub revoked: bool,
 }
 
-/// A period longer than `stall_after` in which a working run made no progress.
+/// In a run's `history`: a gap in progress longer than `stall_after` while working, and the heartbeats sent during it.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Silence {
     pub from: Time,
@@ -188,7 +188,7 @@ pub struct Silence {
     pub last_beat_at: Option<Time>,
 }
 
-/// A period in which one run was stuck, from its last progress to its first confirmed work afterwards.
+/// In a run's `history`: one period of being stuck, from last progress to new work, with times to detect and recover.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct PastIncident {
     pub began_at: Option<Time>,
@@ -202,7 +202,7 @@ pub struct PastIncident {
     pub time_to_recover_s: Option<Span>,
 }
 
-/// A summary of one run's whole history: its leases, silences, incidents and effects. Filters do not apply.
+/// The summary that `history RUN` prints of a run's whole life: leases, silences, incidents and effects, unfiltered.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Story {
     pub leases: Vec<LeasePeriod>,
@@ -250,7 +250,7 @@ pub struct HistorySummary {
     pub event_count: usize,
 }
 
-/// The answer of `history`.
+/// The answer of `history`: a timeline of progress and audit events, and for a single run a summary of its past.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct HistoryAnswer {
     /// The policy that decides which events are repeats.

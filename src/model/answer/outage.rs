@@ -8,7 +8,7 @@ use crate::model::{
     Window, WorkerId,
 };
 
-/// The answer of `history --report`.
+/// The answer of `history --report`: a postmortem of what went wrong across the fleet in a range of time.
 #[derive(Serialize, JsonSchema)]
 pub struct OutageAnswer {
     #[serde(flatten)]
@@ -19,7 +19,7 @@ pub struct OutageAnswer {
     pub outage: FleetOutage,
 }
 
-/// An incident report for a fleet: which runs were affected, why, and what was done about it.
+/// The body of `history --report`, a fleet's postmortem: which runs were affected, why, and what was done about it.
 #[derive(Serialize, JsonSchema)]
 pub struct FleetOutage {
     /// Null if nothing went wrong.
@@ -38,7 +38,7 @@ pub struct FleetOutage {
     pub responses: Vec<OutageAction>,
 }
 
-/// A run that failed, got stuck or kept being given back during an outage.
+/// In `history --report`: a run that failed, got stuck or kept being given back in the outage, and what became of it.
 #[derive(Serialize, JsonSchema)]
 pub struct AffectedRun {
     pub source: SourceName,
@@ -54,7 +54,7 @@ pub struct AffectedRun {
     pub fate: RunOutcome,
 }
 
-/// What became of a run that an outage affected. `detail` is the verdict for `still`, and otherwise a time.
+/// In `history --report`: what became of an affected run. `detail` is the verdict for `still`, and otherwise a time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case", tag = "outcome", content = "detail")]
 pub enum RunOutcome {
@@ -88,7 +88,7 @@ impl RunOutcome {
     }
 }
 
-/// A failure message that at least half of the affected runs, and at least two, have in common.
+/// In `history --report`: a likely cause, the failure message of at least two and at least half of the affected runs.
 #[derive(Serialize, JsonSchema)]
 pub struct SharedCause {
     /// The message as the first run gave it. Ids and numbers are ignored when messages are compared.
@@ -98,7 +98,7 @@ pub struct SharedCause {
     pub last_at: Time,
 }
 
-/// A worker, tool or queue that at least half of the affected runs, and at least two, have in common.
+/// In `history --report`: a worker, tool or queue common to at least two and at least half of the affected runs.
 #[derive(Serialize, JsonSchema)]
 pub struct SharedAttribute {
     /// `worker`, `tool` or `queue`.
@@ -107,7 +107,7 @@ pub struct SharedAttribute {
     pub runs: usize,
 }
 
-/// A fleet-wide problem for which the watchdog opened an incident.
+/// In `history --report`: a fleet-wide problem for which the watchdog opened an incident, and when it ended.
 #[derive(Serialize, JsonSchema)]
 pub struct PastFinding {
     pub code: ConditionCode,
@@ -117,7 +117,7 @@ pub struct PastFinding {
     pub ended_at: Option<Time>,
 }
 
-/// Something that a person or the watchdog did during an outage: one action on some runs, or a policy change.
+/// In `history --report`: a person's or the watchdog's response to the outage, as an action on runs or a policy change.
 #[derive(Serialize, JsonSchema)]
 pub struct OutageAction {
     pub actor: Option<Actor>,

@@ -79,7 +79,7 @@ impl RunReport {
     }
 }
 
-/// The coding agent's session behind a run, with what a person needs to find and resume it.
+/// In a run's status: the coding agent's session behind the run, with what a person needs to find and resume it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SessionReport {
     pub agent: Agent,
@@ -91,7 +91,7 @@ pub struct SessionReport {
     pub calls: Vec<CallInFlight>,
 }
 
-/// A tool call that an agent's session began and has not finished.
+/// In a run's status: a tool call that its coding agent began and has not finished.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CallInFlight {
     pub tool: Tool,
@@ -99,7 +99,7 @@ pub struct CallInFlight {
     pub began_at: Time,
 }
 
-/// The terms of the lease under which a worker currently holds a run.
+/// In a run's status: when its lease was granted, the promised heartbeat rate, the deadline, and if a retry is safe.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LeaseReport {
     pub granted_at: Option<Time>,
@@ -110,7 +110,7 @@ pub struct LeaseReport {
     pub retry_safe: bool,
 }
 
-/// A run's last confirmed boundary: the newest event that records completed work.
+/// A run's newest event that confirms completed work. `status` and `history` show it as the point to resume from.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Boundary {
     pub seq: Seq,
@@ -119,7 +119,7 @@ pub struct Boundary {
     pub detail: Option<Detail>,
 }
 
-/// A run's newest event that counts as progress. Repeats of earlier steps do not count.
+/// In a run's status: its newest event that counts as progress, which a repeat of an earlier step does not.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct LastNew {
     pub seq: Seq,
@@ -127,7 +127,7 @@ pub struct LastNew {
     pub at: Option<Time>,
 }
 
-/// The steps that a run has repeated since it last did anything new.
+/// In a run's status, the evidence of a loop: which steps it has repeated since it did anything new, and how often.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RepeatsReport {
     pub count: u32,
@@ -137,7 +137,7 @@ pub struct RepeatsReport {
     pub every_s: Option<Span>,
 }
 
-/// A side effect that a run began, and whose outcome has not been recorded.
+/// In a run's status: a side effect that it began and that has no recorded outcome, so it may need reconciling.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct OpenEffect {
     pub key: Option<EffectKey>,
@@ -146,7 +146,7 @@ pub struct OpenEffect {
     pub in_flight: bool,
 }
 
-/// Something odd or missing in a run's data, which a reader of its verdict should know about.
+/// In a run's status: something odd or missing in its data, which a reader of its verdict should know about.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Warning {
     pub code: WarningCode,
@@ -159,7 +159,7 @@ impl std::fmt::Display for Warning {
     }
 }
 
-/// The kinds of warning about a run's data.
+/// The machine-readable kind of a warning in a run's status, such as a gap in its log or a future-dated heartbeat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
@@ -229,7 +229,7 @@ impl EffectReport {
     }
 }
 
-/// The answer of `status RUN` and `lease show RUN`.
+/// The answer of `status RUN` and `lease show RUN`: the run's status, and its tree of parents and subruns.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunAnswer {
     #[serde(flatten)]
@@ -239,7 +239,7 @@ pub struct RunAnswer {
     pub family: Vec<FamilyLine>,
 }
 
-/// The answer of `reconcile` when it lists effects.
+/// The answer of `reconcile` when it only lists: the side effects whose outcome a person needs to check.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EffectsAnswer {
     #[serde(flatten)]
@@ -247,7 +247,7 @@ pub struct EffectsAnswer {
     pub effects: Vec<EffectReport>,
 }
 
-/// The answer of a write to one run.
+/// The answer of an operator's or worker's command on one run, such as `cancel`: what it did, and the run afterwards.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct WriteAnswer {
     /// False for a dry run.
@@ -270,7 +270,7 @@ pub struct WriteAnswer {
     pub sent: Option<EngineRequest>,
 }
 
-/// The answer of `worker claim`.
+/// The answer of `worker claim`: the run that the worker now holds, its token and payload, and what it needs to resume.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ClaimAnswer {
     #[serde(flatten)]
@@ -286,7 +286,7 @@ pub struct ClaimAnswer {
     pub first_run_id: RunId,
 }
 
-/// The answer of `worker beat`.
+/// The answer of `worker beat`, which confirms that a worker's heartbeat was recorded and gives its sequence number.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BeatAnswer {
     /// False if `seq` was not above that of the worker's last heartbeat.

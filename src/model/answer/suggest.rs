@@ -29,7 +29,7 @@ pub struct QueueSuggestions {
     pub note: Option<String>,
 }
 
-/// The present and the suggested value of one policy key.
+/// One threshold in the answer of `policy suggest`: its present value, and the value that past runs suggest.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Suggestion {
     pub key: &'static str,
@@ -39,7 +39,7 @@ pub struct Suggestion {
     pub largest: String,
 }
 
-/// A value for a policy key, and how many false alarms it would have raised.
+/// In `policy suggest`: a threshold's present or suggested value, and how many false alarms it would have raised.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CandidateValue {
     pub value: String,

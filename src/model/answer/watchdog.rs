@@ -8,7 +8,7 @@ use crate::model::{
     Ack, Channel, ChannelKind, Condition, Notice, ReadStatus, RunId, SourceName, Time,
 };
 
-/// The kind of an entry in a watchdog pass's log.
+/// Labels each line that `watch` prints with what the watchdog did, such as recover a run or deliver a notice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, JsonSchema)]
 #[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
@@ -28,7 +28,7 @@ pub enum WatchdogAction {
     ThinBeats,
 }
 
-/// One thing that a watchdog pass did, or in a dry run would do.
+/// One line in the output of `watch`: something that the watchdog did in a pass, or in a dry run would do.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ActionReport {
     pub at: Time,
@@ -39,7 +39,7 @@ pub struct ActionReport {
     pub message: String,
 }
 
-/// The answer of one pass of `watch`.
+/// What `watch` prints after one round of checking every source: the actions that it took, and its notifications.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct PassAnswer {
     #[serde(flatten)]
@@ -54,7 +54,7 @@ pub struct PassAnswer {
     pub notices: Vec<Notice>,
 }
 
-/// The answer of `watch --retire`.
+/// The answer of `watch --retire`, which forgets a watchdog that is gone for good, so that it is not reported silent.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RetireAnswer {
     pub changed: bool,
@@ -63,7 +63,7 @@ pub struct RetireAnswer {
     pub run: (),
 }
 
-/// An open incident, as `ack` shows it.
+/// One of the watchdog's open incidents, as `ack` shows it: what is wrong, since when, and who acknowledged it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct IncidentReport {
     pub incident: i64,
@@ -73,7 +73,7 @@ pub struct IncidentReport {
     pub ack: Option<Ack>,
 }
 
-/// The answer of `ack` when it lists.
+/// The answer of `ack` with no incident named: the watchdog's open incidents, which a person may acknowledge.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct IncidentsAnswer {
     #[serde(flatten)]
@@ -81,7 +81,7 @@ pub struct IncidentsAnswer {
     pub incidents: Vec<IncidentReport>,
 }
 
-/// The answer of `ack INCIDENT`.
+/// The answer of `ack INCIDENT`, by which a person silences an incident's notifications for a while.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AckAnswer {
     pub changed: bool,
@@ -93,13 +93,13 @@ pub struct AckAnswer {
     pub run: (),
 }
 
-/// The answer of `watch --test`.
+/// The answer of `watch --test`: whether each receiver of alerts, such as Slack, accepted a test notification.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ReceiverTestAnswer {
     pub receivers: Vec<ReceiverTest>,
 }
 
-/// The outcome of sending one receiver a test notice.
+/// In the answer of `watch --test`: whether one receiver of alerts accepted the test notification.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ReceiverTest {
     pub receiver: Channel,
@@ -109,7 +109,7 @@ pub struct ReceiverTest {
     pub message: String,
 }
 
-/// The answer of `watch --backlog`.
+/// The answer of `watch --backlog`, which resends or discards undelivered alerts: how many, and for which receivers.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BacklogAnswer {
     #[serde(flatten)]

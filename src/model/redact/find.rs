@@ -131,7 +131,7 @@ fn login_secret(url: &UrlParts, scheme: &str) -> Option<Range<usize>> {
     }
 }
 
-/// The syntax around a `name=value` pair, which decides what can end a secret value.
+/// Where a `name=value` secret stands, such as in a URL's query, which tells redaction where the password ends.
 #[derive(Clone, Copy, PartialEq)]
 enum Syntax {
     /// In a URL's query.

@@ -28,7 +28,7 @@ const UNZONED: [&str; 6] = [
     "%a %b %e %T %Y",
 ];
 
-/// How a numeric column encodes a timestamp.
+/// How a database's numeric column encodes times, such as epoch seconds, so that runwatch reads and writes them alike.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NumberForm {
     /// Time since the Unix epoch. The value is the number of units per second.
