@@ -31,7 +31,7 @@ use super::context::Context;
 use super::flags::global::Format;
 use crate::model::*;
 
-/// Adds one subcommand's flags and help text to a clap command.
+/// A function that adds one subcommand's flags and help text to the clap definition of the command line.
 type DefineArgs = fn(clap::Command) -> clap::Command;
 
 /// Declares the subcommands under their help headings. Each module has an `Args` and a `run`.

@@ -4,10 +4,10 @@ use std::fmt;
 
 use crate::model::{self, Code};
 
-/// The error that an effect's closure failed with.
+/// The error that a caller's closure returned to `Lease::effect`, kept as the source of the client's error.
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
-/// What an [`Error`] means for the worker.
+/// The category of a Rust client's [`Error`], which tells a worker whether to retry, stop or fix its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {

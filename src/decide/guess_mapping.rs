@@ -10,7 +10,7 @@ use crate::model::*;
 /// The lowest score at which a table is taken to hold runs.
 const LEAST_SCORE: i32 = 6;
 
-/// Builds a SELECT for a guessed mapping. Each item is a column's SQL and a comment on why it was chosen.
+/// Builds a SELECT for the mapping that `runwatch map` drafts: each column's SQL, and a comment on why it was chosen.
 #[derive(Default)]
 struct SelectBuilder(Vec<(String, String)>);
 

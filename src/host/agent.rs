@@ -114,7 +114,7 @@ fn explain(error: serde_json::Error) -> String {
     format!("is not a hook event: {}", excerpt(&error.to_string(), 200))
 }
 
-/// A reader that computes the SHA-256 of everything read through it.
+/// Computes the SHA-256 of a hook event too large to buffer while it is parsed, for use as the event's fingerprint.
 struct HashingReader<R>(R, Sha256);
 
 impl<R: Read> Read for HashingReader<R> {

@@ -43,7 +43,7 @@ pub struct Config {
     pub is_named: bool,
 }
 
-/// One `[sources.NAME]` table of the configuration.
+/// One `[sources.NAME]` table of the configuration file: a run database to read, with its mapping, ledger and beats.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "Mapping")]
 pub struct SourceEntry {

@@ -44,7 +44,7 @@ pub fn mark_self() -> String {
     format!("{}{}]", std::env::var(VARIABLE).unwrap_or_default(), environment_mark(&own))
 }
 
-/// Which of a command's descendant processes a search finds.
+/// Whether daemons are included when the processes that a wrapped command started are listed or killed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SearchScope {
     All,
@@ -62,8 +62,8 @@ pub fn kill_all(leader: &Process, spared: Option<i32>) {
     DescendantSearch::new(leader, SearchScope::All).kill(spared);
 }
 
-/// A repeatable search for a command's descendant processes. It remembers the commands of nested
-/// wrappers, since their descendants may outlive those wrappers.
+/// Finds the processes that a command under `worker exec` or `worker effect run` started, so that they can be stopped.
+/// It remembers the commands of nested wrappers, since their descendants may outlive those wrappers.
 pub struct DescendantSearch {
     leader: Process,
     scope: SearchScope,

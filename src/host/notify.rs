@@ -18,7 +18,7 @@ const SHOWN_CHARACTERS: usize = 160;
 /// Shorter parts of an address are not masked, since that would blot out ordinary words.
 const SHORTEST_SECRET: usize = 6;
 
-/// The parts of a request that a kind of receiver may need changed from what the configuration says.
+/// The URL path, query and key for sending notices to a receiver, which kinds such as ntfy and Alertmanager adjust.
 pub struct RequestTarget {
     pub path: String,
     /// The query string's parts, which are joined with `&`.
@@ -27,10 +27,10 @@ pub struct RequestTarget {
     pub key: Option<String>,
 }
 
-/// Turns a configured address into the one at which a kind of receiver takes notices.
+/// A function that turns a receiver's configured URL into the one at which its service takes the watchdog's notices.
 pub type AdjustTarget = fn(&mut RequestTarget) -> Result<(), String>;
 
-/// An HTTP receiver that is ready for requests: its address and credentials have been read.
+/// An HTTP address to which the watchdog sends notices or pings, with its client and its credentials loaded.
 pub struct Endpoint {
     client: Client,
     address: String,

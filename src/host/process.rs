@@ -11,7 +11,7 @@ use procfs_core::process::Stat;
 
 use crate::model::*;
 
-/// The host, boot and pid namespace within which a pid and a start time identify one process.
+/// The host, boot and pid namespace that runwatch runs in, which decide whether it can check a worker's recorded pid.
 struct PidScope {
     host: Option<String>,
     boot: Option<String>,

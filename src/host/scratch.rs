@@ -13,8 +13,7 @@ use tempfile::TempDir;
 /// The file that stays locked while the folder is in use.
 const LOCK: &str = "lock";
 
-/// A private temporary folder for a file that is being written. It is removed on drop, or when a
-/// signal ends the process.
+/// A private temporary folder in which `snapshot` builds its file. It is removed on drop, or on a fatal signal.
 pub struct ScratchFolder {
     folder: TempDir,
     _lock: File,

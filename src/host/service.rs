@@ -32,8 +32,7 @@ impl LastActivity {
     }
 }
 
-/// The watchdog process as a service: it catches the stop signal, and sends systemd its status and
-/// keep-alives.
+/// The watchdog process as a service: it catches the stop signal, and sends systemd its status and keep-alives.
 pub struct Service {
     stop: StopSignal,
     /// How often to send systemd a keep-alive, if it asks for them.

@@ -9,7 +9,7 @@ use signal_hook::flag;
 
 const POLL: Duration = Duration::from_millis(50);
 
-/// A flag that is set once this process receives TERM or INT.
+/// A flag set by TERM or INT, which long-running commands such as `watch` and `history --follow` check to stop cleanly.
 pub struct StopSignal(Arc<AtomicBool>);
 
 impl StopSignal {

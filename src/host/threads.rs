@@ -12,7 +12,7 @@ const SLOW: Duration = Duration::from_millis(250);
 /// How many jobs without a timeout run at once, slow ones included. Each may hold a few files open.
 const MOST_JOBS: usize = 48;
 
-/// The work on one item, ready to be given to a thread.
+/// A closure that a thread runs for one item of parallel work, such as reading one database.
 type Job<'a> = Box<dyn FnOnce() + Send + 'a>;
 
 /// Calls `work` on every item and waits for all of them. The results keep the items' order.

@@ -70,7 +70,7 @@ fn excuse_ended_runs(results: &mut [BulkResult], live: &[RunReport]) {
     }
 }
 
-/// One run that a bulk write applies to, with its fence at the time when it was selected.
+/// One of the runs that an operator's bulk command selected, with the fence that refuses the write if it has changed.
 #[derive(Clone, Copy)]
 pub struct Target<'a> {
     pub source: &'a SourceName,
@@ -84,8 +84,7 @@ impl<'a> From<&'a RunReport> for Target<'a> {
     }
 }
 
-/// Applies one operator's action to a series of runs, opening each database once. No transaction is
-/// held between two runs.
+/// Applies an operator's command, such as `cancel`, to many runs: one connection per database, one transaction per run.
 pub struct Batch<'a> {
     sources: &'a Sources,
     pub operator: Operator,

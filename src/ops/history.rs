@@ -43,7 +43,7 @@ pub struct Timeline<'a> {
     pub summary: HistorySummary,
 }
 
-/// A callback that receives each timeline entry that passes the filter, in no set order.
+/// A callback to which `history` streams each timeline entry that passes the user's filter, in no set order.
 pub type Sink<'a> = &'a mut dyn FnMut(TimelineEntry) -> Result<()>;
 
 impl<'a> Timeline<'a> {
@@ -209,7 +209,7 @@ fn miss_once(read_status: &mut ReadStatus, problem: Problem) {
     }
 }
 
-/// A bounded buffer that keeps the newest entries of a timeline.
+/// Keeps only the newest N entries while `history` reads a timeline, so that its output and memory stay bounded.
 pub struct NewestEntries {
     order: SortBy,
     most: usize,

@@ -24,7 +24,7 @@ pub fn probe(command: &str, effect: &EffectReport, timeout: Span) -> (Conclusion
     (conclusion, Note::new(format!("the probe printed {output}")))
 }
 
-/// Runs one probe command for each of several unknown effects, and records what it finds.
+/// Runs the command of `reconcile --probe` for each of several side effects of unknown outcome, and records the result.
 pub struct BulkProbe<'a> {
     pub command: &'a str,
     pub timeout: Span,

@@ -24,5 +24,6 @@ pub fn connect(location: &Location, intent: Intent, clock: &Clock) -> Result<Box
 /// A hook with which the simulation opens SQLite files through a driver that injects failures.
 #[cfg(feature = "inside")]
 pub static OPEN_FILE: std::sync::OnceLock<OpenFile> = std::sync::OnceLock::new();
+/// The simulation's function for opening a SQLite file with a driver that injects failures.
 #[cfg(feature = "inside")]
 type OpenFile = fn(&std::path::Path, Intent, &Clock) -> Result<Box<dyn Driver>>;

@@ -26,7 +26,7 @@ pub enum Intent {
     Create,
 }
 
-/// A row callback's answer: go on to the next row, or stop.
+/// What a callback returns for each row of a SQL query: go on to the next row, or stop reading.
 pub type Flow = ControlFlow<()>;
 pub const MORE: Flow = ControlFlow::Continue(());
 /// A callback that gets the cells of each row of a query.
@@ -44,8 +44,7 @@ pub enum RowsWanted {
     All,
 }
 
-/// A connection to one kind of database: SQLite, PostgreSQL or D1. Statements use `?1`, `?2` for
-/// parameters.
+/// The interface through which all SQL is run on SQLite, PostgreSQL or D1. Statements use `?1`, `?2` for parameters.
 pub trait Driver: Send {
     fn dialect(&self) -> &'static dyn Dialect;
     fn begin(&self, intent: Intent) -> Result<()>;
@@ -261,7 +260,7 @@ pub enum SchemaObject {
     },
 }
 
-/// The definition of an index that `init` creates on a public table.
+/// The definition of an index that `init` creates to make runwatch's queries on runs, events or heartbeats fast.
 #[derive(Clone)]
 pub struct Index {
     pub name: &'static str,

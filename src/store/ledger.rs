@@ -23,7 +23,7 @@ use crate::model::*;
 /// The value of the `source` column in a snapshot, which holds the records of one source.
 const SNAPSHOT_SOURCE: &str = "snapshot";
 
-/// Where one mapped source's records are read from and written to.
+/// Access to the place where runwatch keeps its own audit log and side effects for another system's (mapped) database.
 pub struct Ledger {
     /// `None` for a D1 source with no named ledger, since nothing can be kept beside it.
     home: Option<LedgerHome>,

@@ -11,7 +11,7 @@ pub use self::runs::{FinishedCursor, PruneCandidate};
 use super::tx::Tx;
 use crate::model::*;
 
-/// A cut-off time in `runwatch_meta` that records how far pruning has reached. It only moves forward.
+/// Names one of the times in `runwatch_meta` that record how far back runs or heartbeats have been pruned.
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum PruneMark {

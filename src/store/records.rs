@@ -13,7 +13,7 @@ use super::driver::Driver;
 use super::schema::v1;
 use super::sql_text::literal;
 
-/// The records of one source's runs, within an open transaction.
+/// Reads and writes runwatch's own tables about one source's runs, such as the audit log and effects, in a transaction.
 #[derive(Clone, Copy)]
 pub struct Records<'a> {
     pub(super) driver: &'a dyn Driver,

@@ -9,7 +9,7 @@ use super::driver::Intent;
 use super::schema::detect;
 use crate::model::*;
 
-/// A ledger or the watchdog's state database, as one mapped source uses it. It is opened on first use.
+/// A separate database, opened on first use, in which runwatch keeps a mapped source's ledger or watchdog state.
 pub struct SideDatabase {
     /// What errors call this database, such as "its ledger".
     role: &'static str,

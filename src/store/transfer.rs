@@ -23,7 +23,7 @@ const TOKEN_FLOOR: &str = "token_floor";
 const BATCH_CELLS: usize = 4000;
 const BATCH_BYTES: usize = 4 << 20;
 
-/// What a copy of a database is for, which decides whether its tables get constraints.
+/// Whether a run database is copied for `snapshot` or for `init --from`, which decides if its tables get constraints.
 #[derive(Clone, Copy, PartialEq)]
 enum CopyPurpose {
     /// A snapshot, which keeps whatever the source holds, valid or not.

@@ -17,7 +17,7 @@ pub struct RunEdit<'a> {
     effect: Option<Effect>,
 }
 
-/// Whether a lease was given up by its worker, or taken away from it.
+/// How a write ends a run's lease: given up by its worker, or revoked by someone else.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LeaseEnd {
     GivenUp,

@@ -74,7 +74,7 @@ pub fn require_settled<'a>(mut records: impl Iterator<Item = &'a ChainEffect>) -
         .hint(format!("settle it with `{reconcile}` first")))
 }
 
-/// What a worker sent about an effect, in the form that the audit log and the progress log store.
+/// The JSON detail stored in the audit log and progress log when a worker reports a side effect: key, outcome, detail.
 #[derive(serde::Serialize)]
 struct EffectEvidence<'a> {
     key: &'a EffectKey,

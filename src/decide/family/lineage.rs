@@ -9,7 +9,7 @@ const DEEPEST: usize = 1000;
 /// How many finished ancestors are followed in search of a live one.
 pub const ENDED_ANCESTORS: usize = DEEPEST;
 
-/// What a read has loaded about the finished relatives of the live runs.
+/// The finished ancestors and awaited runs of live runs, and when subruns last ended, loaded to judge the live runs.
 #[derive(Default)]
 pub struct Relatives {
     /// The finished runs that are ancestors of live runs, or that live runs are blocked on.
@@ -62,7 +62,7 @@ pub fn links<'a>(runs: impl Iterator<Item = &'a Facts>) -> Vec<(RunId, RunId)> {
     links
 }
 
-/// The direct subruns of each parent.
+/// The ids of each parent run's direct subruns, used to walk down a tree of runs.
 pub type SubrunsByParent<'a> = HashMap<&'a RunId, Vec<&'a RunId>>;
 
 pub fn subruns(links: &[(RunId, RunId)]) -> SubrunsByParent<'_> {

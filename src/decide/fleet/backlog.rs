@@ -4,7 +4,7 @@ use super::view::{self, SourceView};
 use super::words::FleetWording;
 use crate::model::*;
 
-/// A queue in which a run has waited for `limit` or longer.
+/// A queue in which a run has waited too long to be claimed: a candidate for a finding such as `queue_starved`.
 struct LateQueue<'a> {
     view: &'a SourceView,
     queue: &'a QueueReport,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::movement;
 use crate::model::*;
 
-/// A summary of the runs of one source that ended lately, by queue and by parent.
+/// One source's recently finished runs, summed up to find failing queues, each queue's last success and subruns' ends.
 pub struct Endings {
     /// Runs that are dated later than this are left out.
     latest: Time,

@@ -18,7 +18,7 @@ pub fn note(movements: &mut Movements, queue: Option<Queue>, at: Time) {
     *newest = at.max(*newest);
 }
 
-/// The state of a search through finished runs for the time at which each queue last made progress.
+/// A backward search of a source's history for each queue's last progress, which tells a stuck queue from a busy one.
 #[derive(Clone)]
 pub struct MovementSearch<'a> {
     pub policies: &'a Policies,
@@ -34,7 +34,7 @@ pub struct MovementSearch<'a> {
     pub unchecked: BTreeMap<Option<Queue>, RunId>,
 }
 
-/// Counts the rows that a backward search through one table has read, to decide when it stops.
+/// Counts the rows read while searching a table backwards for each queue's last progress, to decide when to stop.
 #[derive(Default)]
 pub struct RowsRead {
     rows: usize,

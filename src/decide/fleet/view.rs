@@ -9,7 +9,7 @@ use crate::decide::run::verdict::{Judgement, judge};
 use crate::decide::run::{progress, report};
 use crate::model::*;
 
-/// One run's facts, and the judgement that the rules made from them.
+/// One run's loaded facts together with its verdict, as `status`, `stalled` and the watchdog work with it.
 pub struct JudgedRun {
     pub facts: Box<Facts>,
     /// Boxed, so that a large fleet's judgements fit into the memory that was freed after loading it.
@@ -47,14 +47,14 @@ impl JudgedRun {
     }
 }
 
-/// A queue whose most recently finished runs all failed.
+/// A queue whose most recently finished runs all failed, with those runs: the input to a `runs_failing` finding.
 pub struct FailingQueue {
     pub queue: Option<Queue>,
     /// The failed runs, newest first, each with its reason.
     pub runs: Vec<(FinishedRun, Option<String>)>,
 }
 
-/// When a new run last arrived in a queue or source that has `expect_every` set.
+/// When a run was last created in a queue or source with `expect_every` set, to report one that gets no new runs.
 pub struct Arrivals {
     pub queue: Option<Queue>,
     pub every: Span,

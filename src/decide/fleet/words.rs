@@ -2,7 +2,7 @@
 
 use crate::model::*;
 
-/// Words a fleet's numbers. After an incomplete read it adds "at least" or "at most", since they are only bounds.
+/// Phrases the counts in the fleet's summary and findings, adding "at least" or "at most" after an incomplete read.
 pub struct FleetWording<'a> {
     pub fleet: &'a Fleet,
     pub at_least: &'static str,

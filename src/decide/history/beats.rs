@@ -7,7 +7,7 @@ use crate::model::*;
 /// How many heartbeats of each incarnation are kept from before the moment.
 const KEPT: usize = 64;
 
-/// The heartbeats of one incarnation of a worker: the last few before a past moment, and the first after it.
+/// One worker process's last heartbeats before an `--at` time and its first after, to judge whether it was alive then.
 #[derive(Default)]
 struct BeatsAround {
     before: Vec<Beat>,
@@ -28,7 +28,7 @@ impl BeatsAround {
     }
 }
 
-/// Collects the heartbeats around one past moment, by worker and incarnation.
+/// Collects each worker process's heartbeats around an `--at` time, to judge which workers were alive then.
 #[derive(Default)]
 pub struct BeatsByIncarnation(HashMap<WorkerId, HashMap<Option<Incarnation>, BeatsAround>>);
 

@@ -9,10 +9,10 @@ use crate::model::*;
 
 /// The actor, action and reason by which an outage report groups audit rows.
 type ActionKey = (Option<Actor>, String, Option<Note>);
-/// Reads an attribute that affected runs may share, such as the worker.
+/// A getter for an affected run's worker, tool or queue, with which `history --report` finds what the runs share.
 type Attribute = fn(&AffectedRun) -> Option<&str>;
 
-/// Collects events, runs and incidents in any order, and builds a `FleetOutage` from them.
+/// Collects events, runs and incidents in any order, and builds the outage report of `history --report` from them.
 #[derive(Default)]
 pub struct OutageBuilder {
     runs: BTreeMap<(SourceName, RunId), RunEvidence>,

@@ -9,7 +9,7 @@ use crate::model::*;
 /// The number of intervals into which the timeline is divided. It is more than the chart has columns.
 const INTERVALS: i64 = 1000;
 
-/// One run's timeline, thinned to the entries that its chart and its silences need.
+/// One run's timeline, thinned to the entries that `history RUN` needs to draw its chart and find gaps in progress.
 #[derive(Default)]
 pub struct Outline {
     /// In sequence order.
@@ -18,13 +18,13 @@ pub struct Outline {
     pub counted: HashSet<Seq>,
 }
 
-/// Builds an `Outline`. Push every audit row first, and then the progress events in sequence order.
+/// Thins a run's timeline for the summary in `history RUN`. Push all audit rows first, then the events in sequence.
 pub struct OutlineBuilder<'a> {
     counter: ProgressCounter<TimelineEntry>,
     thinner: Thinner<'a>,
 }
 
-/// Drops the middle of each group of similar events that are too close together to matter for an `Outline`.
+/// Drops the middle of each burst of similar events, so that `history RUN` can summarise a very long log.
 struct Thinner<'a> {
     policy: &'a Policy,
     boundary: Option<&'a Boundary>,
@@ -37,7 +37,7 @@ struct Thinner<'a> {
     outline: Outline,
 }
 
-/// Similar events, close in time and with no audit row between them. An outline keeps only the first and the last.
+/// A burst of similar events with no audit row between them. The summary in `history RUN` keeps its first and last.
 struct EventGroup {
     from: Time,
     next_audit_row: Option<Rank>,

@@ -55,7 +55,7 @@ fn takes_lease(act: &AuditRow) -> bool {
     matches!(act.known(), Some(Revoke | Recover | Park | Pause | Cancel))
 }
 
-/// The timeline, heartbeats and present status from which one run's `Story` is built.
+/// The timeline, heartbeats and present status from which `history RUN` builds its summary of the run (a `Story`).
 pub struct StoryInput<'a> {
     /// The entries of the run's `Outline`.
     pub entries: &'a [TimelineEntry],

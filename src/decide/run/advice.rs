@@ -13,7 +13,7 @@ const MAY_APPROVE: &str = "This run may be waiting for a person's approval, and 
 const ANSWER_MAY_APPROVE: &str =
     "An answer may approve what this run asked for. Read its question first, then give one answer.";
 
-/// The commands suggested for a run or an effect, and what to check before running them.
+/// The next commands that an answer suggests to the operator for a run or an effect, and what to check first.
 #[derive(Default)]
 pub struct Advice {
     pub next: Vec<CommandLine>,
@@ -32,7 +32,7 @@ impl Advice {
     }
 }
 
-/// The database that a run is in and the access to it, which a suggested command has to fit.
+/// A run's database and what it supports, used to choose and spell the commands that are suggested to an operator.
 #[derive(Clone, Copy)]
 pub struct RunSource<'a> {
     pub source: &'a Source,
@@ -76,7 +76,7 @@ impl<'a> RunSource<'a> {
     }
 }
 
-/// A command that can be suggested for a stuck run.
+/// An operator's command that `status` or `stalled` can suggest for a stuck run: revoke, pause, resume or cancel.
 #[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 enum Remedy {

@@ -2,7 +2,7 @@
 
 use crate::model::*;
 
-/// A budget that a run has exceeded, with the amount used and then the limit.
+/// Which of the policy's limits on age, steps or subruns a run has exceeded, with the amount used and then the limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ExceededBudget {
     Age(Span, Span),

@@ -4,8 +4,7 @@ use super::progress::{self, usable};
 use super::tally;
 use crate::model::*;
 
-/// The time that a clock counts from. `Ok(None)` if there is none, and `Err` says why the stored
-/// time cannot be used.
+/// The time from which a verdict measures a run's wait or lack of progress, if any, or why that time is unusable.
 pub type ClockStart = Result<Option<Time>, String>;
 
 fn or(first: ClockStart, second: impl FnOnce() -> ClockStart) -> ClockStart {

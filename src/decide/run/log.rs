@@ -49,7 +49,7 @@ pub fn step(event: &Event, policy: &Policy) -> Option<StepSignature> {
         .then(|| fingerprint::signature(event, class(&event.kind, policy), policy))
 }
 
-/// What the reader of a log should do after it has given a [`ReverseScan`] one event.
+/// How a backward read of a run's progress log goes on after each event: read the one before, skip some, or stop.
 #[derive(Debug, PartialEq)]
 pub enum NextRead {
     /// Give the scan the next older event.
@@ -61,7 +61,7 @@ pub enum NextRead {
     Done,
 }
 
-/// Builds a [`LogTail`] from a run's events, which it is given from the newest to the oldest.
+/// Reads a run's progress events from newest to oldest, and builds the [`LogTail`] that its verdict needs.
 ///
 /// It first looks for the newest boundary, however far back that is. It then collects earlier
 /// steps until it can tell whether the newest ones are repeats.

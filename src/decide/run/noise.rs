@@ -61,7 +61,7 @@ static OUTPUT_NOISE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?-u){}", kinds.join("|"))).expect("a valid pattern")
 });
 
-/// The part of an event's detail that a value is in, which decides what counts as noise there.
+/// Whether a value is in a step's input, its output or elsewhere, which decides what is ignored in finding repeats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DetailPart {
     Other,
@@ -69,11 +69,10 @@ pub enum DetailPart {
     Output,
 }
 
-/// The members of a JSON object, with their values left unparsed.
+/// The unparsed members of a JSON object in an event's detail, sorted by key so that steps can be compared for repeats.
 pub type Members<'a> = BTreeMap<String, &'a RawValue>;
 
-/// Rewrites an event's JSON without timestamps, generated ids and ignored keys, and with its
-/// members sorted, so that two steps can be compared.
+/// Strips timestamps, generated ids and ignored keys from an event's JSON, so that a repeated step can be recognised.
 pub struct NoiseFilter<'a> {
     /// The event's own time.
     pub at: Option<Time>,

@@ -39,8 +39,8 @@ pub fn counting(steps: &[StepSignature]) -> Vec<bool> {
     counts
 }
 
-/// Decides which steps count as progress while they are streamed from oldest to newest. Each step
-/// carries an item `T`, which is handed back with the decision.
+/// Decides which of a run's steps are progress and which are repeats in a loop, as they stream from oldest to newest.
+/// Each step carries an item `T`, which is handed back with the decision.
 pub struct ProgressCounter<T> {
     recent: Vec<StepSignature>,
     /// The number of repeats since the last new step.

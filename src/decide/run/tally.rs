@@ -11,7 +11,7 @@ pub const MOST_TRANSITIONS: usize = 10_000;
 pub const ACTIONS: [Action; 5] =
     [Action::Claim, Action::SqlClaim, Action::Recover, Action::Enqueue, Action::SqlInsert];
 
-/// How often a run has been claimed, recovered and released since its last progress.
+/// A run's claims, recoveries and releases since its last progress, counted to detect churning and limit recoveries.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
     /// A `resume` resets this count, and `recoveries` too.

@@ -13,7 +13,7 @@ const TRY_LATER: i32 = 75;
 const TRANSIENT_CAUSES: [&str; 3] = ["rate_limit", "overloaded", "server_error"];
 const LONGEST_BACK_OFF: Span = Span::hours(1);
 
-/// How the command under `worker exec` ended, and whether it had been told to stop.
+/// How the command under `worker exec` ended and whether it was told to stop, which decide what becomes of its run.
 #[derive(Clone, Copy, Debug)]
 pub struct WrappedExit {
     pub end: CommandEnd,

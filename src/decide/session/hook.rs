@@ -7,7 +7,7 @@ use super::turns::{self, Completion};
 use crate::decide::run::{progress, session};
 use crate::model::*;
 
-/// What `worker hook` does with one event of an agent's session.
+/// What `worker hook` does with a coding agent's event: ignore it, claim a run, record it, or refuse the agent.
 #[derive(Debug, PartialEq)]
 pub enum HookDecision {
     Ignore,
@@ -19,7 +19,7 @@ pub enum HookDecision {
     Refuse(Error),
 }
 
-/// How a session's last lease on its run ended: the session gave it up, or it was taken away.
+/// Whether a coding agent's session gave up its last lease or lost it, which `worker hook` weighs before a new claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FormerLease {
     GivenUp,
@@ -106,7 +106,7 @@ fn is_close(event: &HookEvent) -> bool {
     matches!(event.kind, HookEventKind::Closed { .. })
 }
 
-/// How the run that an agent's session writes to was chosen.
+/// Which run `worker hook` records a session in: its own, one named by `RUNWATCH_RUN`, or one that `worker exec` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunMode {
     /// The run is named after the session.

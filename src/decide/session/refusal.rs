@@ -8,7 +8,7 @@ use crate::model::*;
 const REASON_CHARACTERS: usize = 200;
 const NEW_RUN: &str = "to go on, start the agent with another RUNWATCH_RUN, or with none";
 
-/// What the hook needs to decide whether a session without a lease must stop, and to tell it why.
+/// What `worker hook` needs to decide whether a coding agent that holds no lease must stop, and to tell it why.
 pub struct RefusalContext<'a> {
     pub facts: &'a Facts,
     pub source: &'a Source,
@@ -19,7 +19,7 @@ pub struct RefusalContext<'a> {
     pub now: Time,
 }
 
-/// A stored `hold=true` policy, which stops new claims, and who set it.
+/// A `hold=true` policy that stops new claims, and who set it, for the message with which `worker hook` stops an agent.
 pub struct Hold {
     /// `None` for a hold on all queues.
     pub queue: Option<Queue>,

@@ -7,7 +7,7 @@ use crate::model::*;
 /// Bounds the record of an agent that never reports the end of its calls.
 const MOST_CALLS: usize = 64;
 
-/// A tool call or a turn that a hook event has shown to be finished, and whether it succeeded.
+/// A coding agent's finished tool call or failed turn, which `worker hook` records in the run's progress log.
 #[derive(Debug, PartialEq)]
 pub enum Completion {
     Confirmed { tool: Tool, call: Option<String>, fingerprint: String },

@@ -7,7 +7,7 @@ use super::incidents::{FLAP_WINDOW, Resolution};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
 use crate::model::*;
 
-/// The index of each run in its source's view, built on first use.
+/// A lazy index from run id to position in a source's runs, with which the watchdog looks up an incident's run.
 type Runs = OnceCell<HashMap<RunId, usize>>;
 
 /// The sources that one pass could read. An incident is resolved only if the pass could check its condition.

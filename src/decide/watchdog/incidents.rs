@@ -9,10 +9,10 @@ use crate::model::*;
 /// this long before it is resolved again.
 pub const FLAP_WINDOW: Span = Span::minutes(15);
 
-/// The notification channels that a watchdog is configured with.
+/// The receivers to which a watchdog sends notices of incidents, each with how it treats alerts.
 pub type Channels = BTreeMap<Channel, Alerting>;
 
-/// Whether a kind of receiver keeps an alert open for an incident, and what that asks of the watchdog.
+/// How a receiver treats the watchdog's notices: as plain messages, as pages, or as alerts to be resent on each pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alerting {
     /// It keeps no alerts. Each notice is a message of its own.
@@ -23,7 +23,7 @@ pub enum Alerting {
     Renewed,
 }
 
-/// A change to one incident, and the notice that announces it, if any.
+/// The watchdog's decision to open, change or close one incident, with the notice to send about it, if any.
 pub struct IncidentUpdate {
     /// The incident as it was read, unless it is new. The update is dropped if the stored row differs from it.
     pub old: Option<Incident>,
@@ -41,7 +41,7 @@ pub struct IncidentUpdate {
     pub actions: Vec<PendingAction>,
 }
 
-/// Why an incident's condition is absent.
+/// Why the watchdog resolves an incident: the problem cleared, the run ended, or no watchdog checks it any more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resolution {
     /// The pass checked the condition, and it does not hold.

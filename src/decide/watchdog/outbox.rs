@@ -22,7 +22,7 @@ pub fn claim_duration(timeout: Span) -> Span {
     timeout.times(2)
 }
 
-/// How many notices a kind of receiver gets in one request.
+/// How many of the watchdog's notices a kind of receiver gets in one request: one, a digest, or up to a limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Batching {
     Single,
@@ -52,7 +52,7 @@ pub fn is_held(pending: &PendingNotice, now: Time) -> bool {
     is_ahead(pending.delivery.hold_until, now, LONGEST_HOLD)
 }
 
-/// The notices in one outbox that a channel could be sent now.
+/// The watchdog's undelivered notices for one receiver, sorted for sending: those now due, and those given up on.
 #[derive(Default)]
 pub struct Queue {
     /// Each notice, with the attempts made on the oldest notice of its incident. The fewest go first, so

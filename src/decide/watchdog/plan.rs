@@ -70,7 +70,7 @@ pub fn takes_lease(action: WatchdogAction) -> bool {
     matches!(action, WatchdogAction::Recover | WatchdogAction::Park)
 }
 
-/// Works out the [`Plan`] for one run.
+/// Works out the watchdog's next step for one run, such as a probe or a recovery, or that it needs a person.
 struct RunPlanner<'a> {
     input: &'a PlanInput<'a>,
     run: &'a JudgedRun,

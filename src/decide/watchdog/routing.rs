@@ -13,7 +13,7 @@ use super::scopes::{Ownership, WatchedSources};
 use super::storm;
 use crate::model::*;
 
-/// What a pass needs to turn the conditions that it saw into updates of incidents.
+/// What a watchdog pass needs to match the problems it saw with stored incidents, and to choose a database for each.
 pub struct IncidentRouting<'a> {
     pub homes: &'a [IncidentStore],
     pub watched: &'a WatchedSources,
@@ -23,8 +23,8 @@ pub struct IncidentRouting<'a> {
     pub overview: &'a CommandLine,
 }
 
-/// The stored incidents of each key, each with the index of its home. A key has several only if it
-/// was opened again while a home could not be read. The first is then updated, and all are resolved.
+/// The stored incidents that a watchdog pass matches its findings with, by key, each with the index of its database.
+/// A key has several if it was reopened while a database was unreadable. The first is updated, and all are resolved.
 type StoredIncidents<'a> = BTreeMap<IncidentKey, Vec<(usize, &'a Incident)>>;
 
 /// A change to an incident, with the index of the database that will store it.

@@ -7,7 +7,7 @@ use crate::model::*;
 /// How long an incident is left to a scope whose watchdogs are silent, in case they come back.
 const ABANDONED_AFTER: Span = Span::hours(24);
 
-/// The sources of one watchdog, which can be looked up by name or by digest.
+/// The sources that one watchdog watches, used to tell its incidents from other watchdogs' in a shared database.
 pub struct WatchedSources {
     pub scope: WatchScope,
     names: BTreeMap<SourceDigest, SourceName>,

@@ -10,7 +10,7 @@ const MOST_SIGNALS: u32 = 2;
 /// The actions that end a run for good and may leave its process behind.
 pub const ENDINGS: [Action; 2] = [Action::Cancel, Action::Reconcile];
 
-/// A pid with the process's start time, which tells it from a later process with the same pid.
+/// A pid and start time, by which the watchdog identifies a process that still runs after losing its lease.
 pub type ProcessId = (i32, Option<u64>);
 
 fn identity(process: &Process) -> ProcessId {

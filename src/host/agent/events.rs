@@ -51,7 +51,7 @@ impl LargeMember for serde::de::IgnoredAny {
     }
 }
 
-/// A hook event as the agents send it, with the members of all their formats.
+/// The JSON that Claude Code, Codex or Gemini CLI sends to `worker hook`, before it is translated into a `HookEvent`.
 #[derive(Deserialize)]
 pub struct RawEvent<B> {
     hook_event_name: String,

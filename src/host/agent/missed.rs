@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use crate::host::service::state_folder;
 use crate::model::*;
 
-/// The file that holds one session's `MissedEvents`. It has no path if there is no state folder.
+/// The local file in which `worker hook` notes a session's events that it could not record while the database was down.
 pub struct MissedFile(Option<PathBuf>);
 
 impl MissedFile {

@@ -10,8 +10,7 @@ use crate::host::text_file;
 
 const LARGEST_BYTES: usize = 16 * 1024;
 
-/// A configuration value that is never printed. It is written inline, or read from a file or an
-/// environment variable.
+/// A receiver's token, key or URL in the configuration: inline, or from a file or variable. It is never printed.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub enum Secret {
@@ -78,7 +77,7 @@ impl Secret {
     }
 }
 
-/// An HTTP or HTTPS URL from the configuration. It is kept as a secret, since it may hold a token.
+/// The configured URL of a watchdog's receiver, webhook or `ping`. It is kept as a secret, since it may hold a token.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Secret")]
 pub struct Address(pub Secret);

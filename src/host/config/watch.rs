@@ -10,7 +10,7 @@ use super::secret::{Address, Secret};
 use super::values::duration;
 use crate::model::*;
 
-/// The `[watch]` table of the configuration: the watchdog's probe commands, receivers and time-out.
+/// The `[watch]` table of the configuration file: the watchdog's settings, such as its probe commands and receivers.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WatchConfig {

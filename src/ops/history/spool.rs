@@ -17,7 +17,7 @@ const MEMORY_BYTES: usize = 4 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 const SMALLEST_BUFFER_BYTES: usize = 1 << 10;
 
-/// Collects lines of output in any order, and gives them back sorted by rank. It is an external
+/// Sorts the JSON lines that `history` prints into timeline order, spilling to a temporary file. It is an external
 /// merge sort: sorting in a temporary SQLite table made `history` take twice as long.
 pub struct Spool {
     /// How many bytes of lines are held in memory before they are written to the file.
@@ -106,7 +106,7 @@ impl Spool {
     }
 }
 
-/// Reads a file from an offset of its own, so that all chunks can share one file descriptor.
+/// Reads the temporary file of `history`'s merge sort at its own offset, so that all chunks share one file descriptor.
 struct ReadAt<'a> {
     file: &'a File,
     offset: u64,
@@ -120,7 +120,7 @@ impl Read for ReadAt<'_> {
     }
 }
 
-/// A reader of one sorted chunk of lines in the spool's temporary file.
+/// A reader of one sorted chunk of output lines in a temporary file, which `history` merges with the other chunks.
 struct Chunk<'a> {
     input: BufReader<ReadAt<'a>>,
     /// How many of its lines are still unread.

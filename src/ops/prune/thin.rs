@@ -41,7 +41,7 @@ pub(super) fn sweep_beats(sweep: &Sweep, removed: &mut u64) -> Result<()> {
     Ok(())
 }
 
-/// One pass that removes old heartbeats, worker by worker.
+/// One pass that deletes old heartbeats to save space, keeping the first and last of each series so that gaps show.
 struct Thinning<'a> {
     sweep: &'a Sweep<'a>,
     now: Time,

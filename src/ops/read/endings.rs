@@ -17,7 +17,7 @@ const LATE_ENDINGS: usize = 200;
 /// How many more are looked up among those that failed, so that successes cannot hide a failing queue.
 const LATE_FAILURES: usize = 50;
 
-/// The recent endings of one source, read when they are first needed and then reused.
+/// A cache of one source's recently finished runs, so that the checks of one read query them at most once.
 #[derive(Default)]
 pub struct RecentEndings(Option<Endings>);
 

@@ -27,7 +27,7 @@ const LONG_WINDOW: usize = repeats::COMPARED_STEPS + 4;
 /// A separate statement for one run costs about as much as fetching the long window for this many runs.
 const RUNS_PER_STATEMENT: usize = 8;
 
-/// How much to load about one run.
+/// Why a run is being loaded (a verdict, `status RUN` or a write), which decides what else is read with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoadPurpose {
     /// What the run's verdict needs, except its family.
@@ -38,7 +38,7 @@ pub enum LoadPurpose {
     Write,
 }
 
-/// Loads the [`Facts`] of runs from one transaction, for the present or for a past moment.
+/// Reads all that is needed to judge or change runs (row, events, heartbeats, effects), now or at a past moment.
 pub struct Loader<'a> {
     pub tx: &'a Tx<'a>,
     pub policies: &'a Policies,
@@ -47,7 +47,7 @@ pub struct Loader<'a> {
     pub is_past: bool,
 }
 
-/// The facts of every run in a source that is not final or has an unsettled effect.
+/// What is loaded from a source to judge its fleet: the unfinished or unsettled runs, heartbeats and recent endings.
 #[derive(Default)]
 pub struct LiveRuns {
     #[allow(clippy::vec_box, reason = "facts move from list to list, and are large")]

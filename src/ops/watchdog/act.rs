@@ -17,7 +17,7 @@ use crate::store::{Intent, StatePart, Store};
 
 const THIN_EVERY: Span = Span::hours(1);
 
-/// The outcome of a watchdog pass in one source, once it has ticked there and run its tasks.
+/// What a watchdog pass has after acting on one source: its state there, actions not yet notified, and any write error.
 pub struct ProcessedSource {
     pub state: SourceState,
     /// The actions that no notice has reported yet, whichever watchdog took them.

@@ -76,7 +76,7 @@ impl Pass<'_> {
     }
 }
 
-/// Sends one channel its notices from every outbox, during one pass.
+/// Delivers the pending notices from every database's outbox to one receiver, during one watchdog pass.
 struct ChannelSender<'a, 'p> {
     pass: &'a mut Pass<'p>,
     homes: &'a [IncidentStore],

@@ -18,7 +18,7 @@ use crate::ops::read::sources::Sources;
 use crate::ops::read::view::{self, ReadOptions};
 use crate::store::{Tx, mark_as_used};
 
-/// What one pass has read. It holds no database open, since there may be more than the limit on open files.
+/// What one watchdog pass has read from all databases: judged runs, incidents and saved state. It holds none open.
 pub struct PassInput {
     pub read_status: ReadStatus,
     pub views: Vec<SourceView>,

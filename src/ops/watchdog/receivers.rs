@@ -8,7 +8,7 @@ use crate::host::shell;
 use crate::model::*;
 use crate::render::receivers::{self as body, Batch};
 
-/// How notices are sent to one kind of receiver.
+/// How the watchdog sends notices to one kind of receiver, such as Slack: batching, rate limit, address and body.
 pub struct ReceiverProfile {
     pub batching: Batching,
     /// The least time between two requests, from the service's published rate limit.
@@ -87,7 +87,7 @@ fn alertmanager_address(target: &mut RequestTarget) -> Result<(), String> {
     Ok(())
 }
 
-/// The way to one receiver: the `notify` command with its time-out, or an HTTP endpoint whose secrets have been read.
+/// How the watchdog delivers notices to one receiver: by running the `notify` command, or by HTTP.
 pub enum Transport<'a> {
     Command(&'a str, Span),
     Http(ChannelKind, Endpoint),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::host::supervise::{ProcessGroup, Program, SignalRelay};
 use crate::model::*;
 
-/// The outcome of a command that `worker exec` or `worker effect run` wrapped.
+/// What `worker exec` or `worker effect run` reports: the run afterwards, and whether to exit with success.
 pub struct WrappedAnswer {
     /// The run's state after the command ended.
     pub answer: WriteAnswer,

@@ -12,7 +12,7 @@ use crate::model::*;
 /// How long to retry recording an outcome. Losing one means that a person must reconcile by hand.
 const OUTCOME_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A command that makes one side effect, with the lease and key under which it is recorded.
+/// What `worker effect run` is to do: the command that makes a side effect, and the lease and key to record it under.
 pub struct EffectCall {
     pub lease: LeaseId,
     pub key: EffectKey,

@@ -30,7 +30,7 @@ const LOCKED_PAUSE: Duration = Duration::from_millis(50);
 #[derive(Default)]
 pub struct HeartbeatThread(Option<Registrar>);
 
-/// The channel on which new leases are handed to the heartbeat thread.
+/// The sending end of the in-process channel by which a worker hands newly claimed leases to its heartbeat thread.
 #[derive(Clone)]
 pub(super) struct Registrar(Sender<ScheduledLease>);
 

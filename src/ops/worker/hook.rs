@@ -127,7 +127,7 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()>
     refusal.map_or(outcome, Err)
 }
 
-/// One hook event being handled in an open transaction.
+/// The context in which `worker hook` records one event of a coding agent: the event, its options and the transaction.
 struct Hook<'a> {
     tx: &'a Tx<'a>,
     source: &'a Source,

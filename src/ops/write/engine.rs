@@ -11,7 +11,7 @@ use crate::host::shell;
 use crate::model::*;
 use crate::store::{Store, Tx};
 
-/// A write that sends a statement or a command to the engine.
+/// A change to a run of a workflow engine (a mapped source): the request to the engine, and what the ledger records.
 struct EngineWrite {
     facts: Facts,
     after: Facts,

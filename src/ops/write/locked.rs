@@ -13,7 +13,7 @@ use crate::ops::read::relatives;
 use crate::store::write::run::RowLock;
 use crate::store::{LoadedRun, Store, Tx};
 
-/// Why a write ended without an answer, which decides whether its transaction commits.
+/// Why a write to a run did not go ahead (refused, no such run, failed), which decides whether its transaction commits.
 pub enum WriteStop {
     /// The rules refused the command. The transaction commits, so that the refusal's audit row is kept.
     Refused(Error),
@@ -57,7 +57,7 @@ pub struct Writer<'a> {
     pub policies: Policies,
 }
 
-/// A run that no one else can write until the commit.
+/// A run that has been locked and loaded in a write transaction, ready for a command to be decided and applied to it.
 pub struct LockedRun<'a> {
     writer: &'a Writer<'a>,
     lock: RowLock<'a>,

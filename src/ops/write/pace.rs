@@ -9,7 +9,7 @@ use crate::store::{Store, Tx};
 /// How long a series of writes may go on before it pauses for as long again.
 const TURN: Duration = Duration::from_millis(20);
 
-/// Inserts pauses into a series of writes, so that other writers can take the lock.
+/// Inserts pauses into a long series of writes, such as the watchdog's, so that workers can get the database's lock.
 #[derive(Default)]
 pub struct Pace {
     busy: Duration,

@@ -15,14 +15,14 @@ const BATCH_BYTES: usize = 128 << 10;
 /// How many batches may wait for the decoding thread.
 const AHEAD: usize = 4;
 
-/// Rows that were copied out of a query's result, to be sent to the decoding thread.
+/// Rows copied out of a long SQL query's result, which the fetching thread hands to the decoding thread for speed.
 #[derive(Default)]
 struct Batch {
     cells: Vec<Cell>,
     bytes: Vec<u8>,
 }
 
-/// One value in a [`Batch`] of rows. Text and blobs are ranges of the batch's bytes.
+/// One SQL value in a [`Batch`] of rows passed between threads. Text and blobs are ranges of the batch's bytes.
 enum Cell {
     Null,
     Int(i64),

@@ -13,7 +13,7 @@ use crate::store::side_database::SideDatabase;
 /// How many digits of a digest an identity has.
 const IDENTITY_DIGITS: usize = 10;
 
-/// A database or schema that may hold a mapped source's ledger.
+/// Where runwatch's records of a mapped source's runs are kept: in a separate database, or in a schema of the source.
 pub enum LedgerHome {
     /// A database other than the source's.
     Apart(Box<SideDatabase>),

@@ -22,13 +22,13 @@ pub struct BeatTable {
     pub is_copy: bool,
 }
 
-/// The position in one worker's heartbeats at which the next page starts.
+/// Where `prune` resumes as it pages through one worker's heartbeats.
 pub struct BeatCursor {
     worker: Value<'static>,
     from: Option<Value<'static>>,
 }
 
-/// A page of one worker's heartbeats, in the order of their arrival.
+/// A page of one worker's heartbeats in order of arrival, from which `prune` chooses those to delete.
 pub struct BeatPage {
     pub beats: Vec<BeatRow>,
     worker: Value<'static>,

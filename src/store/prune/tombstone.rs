@@ -9,7 +9,7 @@ use crate::store::read::runs::LoadedRun;
 use crate::store::schema::columns::{self, TrackingCells};
 use crate::store::tx::Tx;
 
-/// The JSON in a pruned run's `record` column. If plain SQL adds the id again, it reads as an empty `Record`.
+/// The JSON that `prune` leaves in `runwatch_runs` for a deleted run, so that its id is known to have been used.
 #[derive(Serialize, Deserialize)]
 struct TombstoneRecord {
     pruned: Tombstone,

@@ -21,7 +21,7 @@ const ROWS_PER_WORKER: usize = 64;
 /// rows in a row.
 const OLD_ROWS: usize = 1000;
 
-/// A worker, and the incarnation (one process of it) that holds a lease, if the claim named one.
+/// Whose heartbeats to read for a lease: a worker, and its incarnation (one process of it) if the claim named one.
 pub type WorkerIncarnation = (WorkerId, Option<Incarnation>);
 
 pub fn beat_row(row: &[Value; BeatCells::WIDTH]) -> BeatRow {

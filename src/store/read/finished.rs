@@ -7,7 +7,7 @@ use crate::store::driver::value::Value;
 use crate::store::schema::columns::PARENT;
 use crate::store::tx::Tx;
 
-/// Which runs a query for endings or arrivals covers: all, one queue's, or a single run.
+/// Which runs to read when listing finished runs or creation times: all, one queue's, or one run.
 #[derive(Clone, Copy)]
 pub enum RunSelection<'a> {
     All,

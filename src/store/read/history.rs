@@ -23,7 +23,7 @@ pub struct HistorySlice<'a> {
     pub with_workers: bool,
 }
 
-/// The entries that a read of the history could not fully decode.
+/// The events without a readable time and the damaged audit rows that `history` met, for it to warn about.
 #[derive(Default)]
 pub struct HistoryFlaws {
     /// Events that were left out, because their time cannot be read.
@@ -32,7 +32,7 @@ pub struct HistoryFlaws {
     pub damaged: Vec<Damage>,
 }
 
-/// Passes the timeline entries within a window to a callback until that fails, and counts those with no time.
+/// Streams the rows that `history` reads to a callback, keeping to the time window and counting those with no time.
 struct EntryFeed<'a> {
     slice: HistorySlice<'a>,
     each: &'a mut dyn FnMut(TimelineEntry) -> Result<()>,

@@ -22,7 +22,7 @@ const WINDOW_OVERFLOW: usize = 32;
 const FIRST_SEARCH: i64 = 4096;
 
 pub const EVENT_WIDTH: usize = LogCells::WIDTH + StepCells::WIDTH + 1;
-/// One row of the columns that `event_columns` selects.
+/// The raw cells of one event, as selected from a run's progress log and before they are decoded.
 pub type EventRow<'a> = [Value<'a>; EVENT_WIDTH];
 
 impl Tx<'_> {

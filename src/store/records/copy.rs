@@ -9,7 +9,7 @@ use crate::store::driver::MORE;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::{AUDIT, AuditCells};
 
-/// Everything that a ledger holds about one source, in memory.
+/// All of one mapped source's ledger entries and audit rows, in memory to be copied to another ledger or a snapshot.
 #[derive(Default, PartialEq)]
 pub struct RecordSet {
     pub entries: BTreeMap<RunId, StoredEntry>,

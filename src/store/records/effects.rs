@@ -7,8 +7,9 @@ use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::EFFECTS;
 
-/// One run's effects. An effect that cannot be read is given as damage to that run.
+/// One run's side effects as read from the database. One that cannot be parsed is given as damage to that run.
 type Effects = Vec<Result<Effect, Damage>>;
+/// The side effects read from the database, grouped by run.
 type EffectsByRun = BTreeMap<RunId, Effects>;
 
 fn parsed(record: &Value) -> Result<Effect, Damage> {

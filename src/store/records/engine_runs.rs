@@ -8,7 +8,7 @@ use crate::store::driver::value::Value;
 use crate::store::prune::Archiver;
 use crate::store::schema::columns::{AUDIT, EFFECTS, ENGINE_RUNS};
 
-/// A run's entry, or its stored text if that cannot be read.
+/// What the ledger holds about one of an engine's runs: the parsed entry, or its raw text if it cannot be parsed.
 pub type StoredEntry = Result<LedgerEntry, String>;
 
 pub fn damaged_entry(run: &RunId) -> Error {

@@ -12,6 +12,7 @@ use crate::store::driver::value::Value;
 use crate::store::driver::{Driver, Intent, SchemaObject, sqlite};
 use crate::store::tx::Tx;
 
+/// The `--dry-run` and `--alongside` flags of `init`, as passed to the code that creates the tables.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InitOptions {
     pub dry_run: bool,

@@ -14,7 +14,7 @@ pub const ENGINE_RUNS: &str = "runwatch_engine_runs";
 
 pub const PARENT: &str = "parent_run_id";
 
-/// The definition of a column of `agent_runs`, `run_progress` or `heartbeats`.
+/// A column that runwatch expects in `agent_runs`, `run_progress` or `heartbeats`, used to create and check the table.
 pub struct PublicColumn {
     pub name: &'static str,
     pub column_type: ColumnType,
@@ -23,7 +23,7 @@ pub struct PublicColumn {
     pub need: ColumnNeed,
 }
 
-/// The constraint in a column's declaration. It displays as SQL.
+/// The constraint, such as NOT NULL or PRIMARY KEY, that a column gets when runwatch creates its table.
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 pub enum Constraint {
     #[strum(to_string = "")]
@@ -36,7 +36,7 @@ pub enum Constraint {
     Zero,
 }
 
-/// The type of a public column, independent of the kind of database.
+/// The type that a column of the run tables is created with, before it is spelt for SQLite or PostgreSQL.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ColumnType {
     Text,
@@ -227,7 +227,7 @@ impl ColumnType {
     }
 }
 
-/// The type of a field of [`Row`], which can be converted from and to a cell.
+/// Converts a field of a run's [`Row`] from and to a database value, for reading and writing `agent_runs`.
 trait Field {
     fn read(cell: &Value) -> Self;
     fn write(&self, time: impl Fn(Time) -> Value<'static>) -> Value<'static>;

@@ -3,7 +3,7 @@
 use super::columns::{ColumnNeed, PublicColumn, names};
 use crate::model::*;
 
-/// A column of a table or query, as the database describes it.
+/// A column found in the user's table or mapping query, whose type and enum labels decide how it is read and written.
 #[derive(Clone, Debug, Default)]
 pub struct Column {
     /// The name and the declared type are in lower case, unless the database distinguishes case.
@@ -14,7 +14,7 @@ pub struct Column {
     pub labels: Vec<String>,
 }
 
-/// A table, or a mapping's query that stands for one, with its columns.
+/// A table found in the user's database, or a mapping's query in its place, with the columns that SQL can be built on.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     /// What goes after FROM: a name, or a query in brackets.
@@ -79,7 +79,7 @@ impl Table {
     }
 }
 
-/// The collation, default and constraints in the owner's definition of `agent_runs`.
+/// What the owner's `agent_runs` declares: how `run_id` is compared, a default queue, CHECKs that may refuse a state.
 #[derive(Clone, Debug, Default)]
 pub struct TableRules {
     /// If differently written ids are equal in the table: an expression that compares a text `run_id` likewise.

@@ -7,7 +7,7 @@ use super::columns::{ColumnNeed, RUN_COLUMNS, names};
 use crate::model::*;
 use crate::store::driver::Dialect;
 
-/// The SQL expressions, in one dialect, by which a trigger refers to the run that was changed.
+/// The SQL expressions for a changed run's id, state, token and so on, from which `init` builds its audit triggers.
 pub struct TriggerTerms<'a> {
     pub id: &'a str,
     pub now: &'a str,

@@ -15,7 +15,7 @@ use crate::store::sql_text::quoted;
 const BOOKKEEPING: [(&str, &str); 3] =
     [("sqlite_sequence", "name"), ("sqlite_stat1", "tbl"), ("sqlite_stat4", "tbl")];
 
-/// A table or view in the SQLite database that is being copied.
+/// A table or view of a SQLite database, which `snapshot` keeps in its copy only if runwatch needs it.
 struct Relation {
     name: String,
     is_view: bool,

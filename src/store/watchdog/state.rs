@@ -10,7 +10,7 @@ use crate::store::driver::value::Value;
 use crate::store::schema::v1::watchdog::{SCOPES, SOURCE_STATES, TICKS};
 use crate::store::tx::Tx;
 
-/// One member of a [`SourceState`]. Each has a row of its own, because they change at different rates.
+/// One part of what watchdogs save about a source between passes. Each has a row, as they change at different rates.
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum StatePart {

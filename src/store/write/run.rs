@@ -8,6 +8,7 @@ use crate::store::schema::columns::{self, LOG, LogCells, RUNS, RunCells, Trackin
 use crate::store::sql_text::listed;
 use crate::store::tx::Tx;
 
+/// The column names and values that an INSERT or UPDATE writes to a run's row.
 type Cells = Vec<(&'static str, Value<'static>)>;
 
 /// Proof that a run is locked until the commit: by its row, or by its id if it has no row.

@@ -3,7 +3,7 @@
 use crate::decide::{change, engine};
 use crate::model::*;
 
-/// A run as one read saw it, against which operator commands are tried without writing anything.
+/// A run on which commands are tried in memory before they are suggested, so that no suggestion would be refused.
 #[derive(Clone, Copy)]
 pub struct DryRun<'a> {
     pub facts: &'a Facts,

@@ -145,9 +145,10 @@ fn bind<'a>(sql: &str, params: &'a [Value]) -> (String, Vec<(AsText<'a>, Type)>)
     (sql, params.iter().map(AsText).zip(kinds).collect())
 }
 
+/// The error type that the `postgres` crate expects when a statement's parameter cannot be encoded.
 type BindError = Box<dyn std::error::Error + Sync + Send>;
 
-/// A parameter that is sent in text format, whatever type the server infers for it.
+/// A parameter of a PostgreSQL statement, sent in text format so that it fits whatever type the column has.
 #[derive(Debug)]
 struct AsText<'a>(&'a Value<'a>);
 

@@ -9,9 +9,10 @@ use crate::store::schema::columns::{BEATS, LOG, RUNS};
 use crate::store::schema::table::Table;
 use crate::store::sql_text::literals;
 
+/// PostgreSQL's version of each fragment of SQL that differs from SQLite's.
 pub struct PostgresDialect;
 
-/// A group of PostgreSQL column types that runwatch treats alike.
+/// The broad type of a PostgreSQL column, which decides the SQL for matching run ids and ordering by time.
 #[derive(Clone, Copy, PartialEq)]
 enum TypeFamily {
     Text,

@@ -3,7 +3,7 @@
 
 use crate::model::*;
 
-/// What runwatch does with one of libpq's connection keywords.
+/// Whether runwatch honours a PostgreSQL (libpq) connection keyword, ignores it, or accepts only certain values.
 #[derive(Clone, Copy)]
 enum KeywordSupport {
     Honoured,

@@ -8,6 +8,7 @@ use crate::store::schema::table::Table;
 use crate::store::schema::trigger::{self, TriggerTerms};
 use crate::store::schema::{LIVE_INDEX, QUEUE_INDEX};
 
+/// SQLite's version of each fragment of SQL that differs from PostgreSQL's.
 pub struct SqliteDialect;
 
 const NOW: &str = "strftime('%Y-%m-%dT%H:%M:%fZ', 'now')";

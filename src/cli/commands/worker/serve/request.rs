@@ -19,7 +19,7 @@ use crate::ops::write;
 /// The size limit of a request, in bytes: a full detail, a full result, and room for the rest.
 pub const MAX_LINE_BYTES: usize = 3 * JSON_BYTES;
 
-/// The `command` member of a request to `worker serve`.
+/// Which operation a client asks of `worker serve`, such as claim or finish: the `command` member of its JSON request.
 #[derive(Clone, Copy, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase")]
 enum RequestKind {
