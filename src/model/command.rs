@@ -50,13 +50,6 @@ pub struct NewRun {
     pub inherits: Option<Inheritance>,
 }
 
-impl NewRun {
-    /// A run with no queue, payload, parent or delay.
-    pub fn by(actor: Actor) -> Self {
-        Self { queue: None, payload: None, not_before: None, parent: None, actor, inherits: None }
-    }
-}
-
 /// What `retry` passes from the old run to the new one: its place among the retries, a reason, and a person's answer.
 #[derive(Clone, Debug)]
 pub struct Inheritance {
@@ -191,14 +184,6 @@ pub struct Operator {
     /// If not empty, the run must still have one of these. A heartbeat can change a verdict without
     /// moving the fence.
     pub verdicts: Vec<Verdict>,
-}
-
-impl Operator {
-    /// An operator who sets no condition, and overrides no check.
-    pub fn new(actor: Actor, reason: Note) -> Self {
-        let verdicts = Vec::new();
-        Self { actor, reason, expect: None, force: false, owner_stopped: false, verdicts }
-    }
 }
 
 /// A manual change to a run, such as `pause`, `cancel` or `retry`.

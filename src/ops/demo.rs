@@ -144,7 +144,7 @@ impl DemoWriter {
         let key = EffectKey::new("refund-4417");
         refund.act(minutes(73), WorkerAct::BeginEffect { key, detail, child: None })?;
         let reason = Note::new("w2 was killed in the middle of a call");
-        let operator = Operator::new(Actor::new("demo"), reason);
+        let operator = Operator { actor: Actor::new("demo"), reason, ..Operator::default() };
         let revoke = OperatorAct::Revoke { retry_safe: false };
         refund.send(minutes(62), Command::Operator(operator, revoke))?;
 
@@ -220,16 +220,14 @@ impl DemoWriter {
         let parent = (run == HEALTHY).then(|| RunId::new(PARENT));
         let (run, worker) = (RunId::new(run), WorkerId::new(worker));
         let (queue, payload) = (Some(Queue::new(queue)), Some(signature()));
-        let new = NewRun { queue, parent, payload, ..NewRun::by(Actor::new("demo")) };
+        let new = NewRun { queue, parent, payload, actor: Actor::new("demo"), ..NewRun::default() };
         write::change(&self.store, &run, &Command::Enqueue(new))?;
         let request = Claim {
-            client: None,
-            is_session: false,
             worker: worker.clone(),
-            incarnation: None,
             promise: Some(HeartbeatPromise::Every(BEAT_EVERY)),
             first_phase: Some(Phase::Executing),
             retry_safe,
+            ..Claim::default()
         };
         let token = claim::claim(&self.store, &request, None, Some(&run))?.token;
         Ok(DemoRun { writer: self, run, worker, token, since: self.now - ago })

@@ -41,7 +41,7 @@ impl OperatorArgs {
                 .hint("pass --expect with the fence that `runwatch status RUN` prints, or --yes"));
         }
         let actor = self.actor.clone().unwrap_or_else(process::login_name);
-        Ok(Operator { expect: self.expect, ..Operator::new(actor, reason) })
+        Ok(Operator { actor, reason, expect: self.expect, ..Operator::default() })
     }
 
     /// Builds the [`Operator`] for a write to many runs, each of which is fenced on its own

@@ -161,7 +161,8 @@ fn claim_or_enqueue(store: &Store, claim: &Claim, request: &ClaimRequest) -> Res
     match (attempt(), &request.run) {
         (Err(error), Some(id)) if error.code == Code::NoSuchRun => {
             let (queue, parent) = (request.queue.clone(), request.parent.clone());
-            let new = NewRun { queue, parent, ..NewRun::by(Actor::new(request.worker.as_str())) };
+            let actor = Actor::new(request.worker.as_str());
+            let new = NewRun { queue, parent, actor, ..NewRun::default() };
             write::change(store, id, &Command::Enqueue(new)).and_then(|_| attempt())
         }
         (outcome, _) => outcome,

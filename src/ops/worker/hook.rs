@@ -169,8 +169,8 @@ impl Hook<'_> {
             let hint = "give the hook the same database as the worker that set RUNWATCH_RUN";
             return Err(Error::new(Code::NoSuchRun, message).hint(hint).into());
         }
-        let new = NewRun::by(Actor::new(self.worker().as_str()));
-        run.send(&Command::Enqueue(NewRun { queue: self.options.queue.clone(), ..new }))?;
+        let (queue, actor) = (self.options.queue.clone(), Actor::new(self.worker().as_str()));
+        run.send(&Command::Enqueue(NewRun { queue, actor, ..NewRun::default() }))?;
         Ok(run)
     }
 

@@ -46,15 +46,9 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
         Some(id) => context.store_of(id, Intent::Write)?,
         None => context.store(Intent::Write)?,
     };
-    let request = Claim {
-        client: None,
-        is_session: false,
-        worker,
-        incarnation,
-        promise: beat_every,
-        first_phase: phase,
-        retry_safe,
-    };
+    let (promise, first_phase) = (beat_every, phase);
+    let request =
+        Claim { worker, incarnation, promise, first_phase, retry_safe, ..Claim::default() };
     let answer = claim::claim(&store, &request, queue.as_ref(), run.as_ref())?;
     let line = format!("{}: {}", answer.write.run.run_id, answer.write.message);
     context.done_line(&answer, &line)
