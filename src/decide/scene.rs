@@ -91,6 +91,19 @@ impl Scene {
         self.send(forced(act)).unwrap();
     }
 
+    /// The scene after its worker has made `acts`.
+    pub fn after(mut self, acts: impl IntoIterator<Item = WorkerAct>) -> Self {
+        acts.into_iter().for_each(|act| self.work(act));
+        self
+    }
+
+    /// The scene after an operator has forced `act`.
+    #[track_caller]
+    pub fn operated(mut self, act: OperatorAct) -> Self {
+        self.operate(act);
+        self
+    }
+
     /// Pretends that the watchdog has recovered the run `times` times since its last progress.
     pub fn recovered(&mut self, times: usize) {
         let (seq, at, action) = (self.facts.seq(), self.now, Action::Recover);
@@ -122,12 +135,8 @@ impl Scene {
     }
 
     pub fn report(&self, capabilities: Capabilities) -> RunReport {
-        report::run(
-            RunSource::new(&Source::at("d"), capabilities),
-            &self.facts,
-            self.now,
-            &self.policy,
-        )
+        let source = Source::at("d");
+        report::run(RunSource::new(&source, capabilities), &self.facts, self.now, &self.policy)
     }
 
     /// The worker that began the run's first effect.
@@ -223,6 +232,11 @@ pub fn found(conclusion: Conclusion) -> Reconciliation {
     }
 }
 
+/// Like `found`, but the person does not know whether the old owner has stopped.
+pub fn unvouched(conclusion: Conclusion) -> Command {
+    record(Reconciliation { owner_stopped: false, ..found(conclusion) })
+}
+
 pub fn record(given: Reconciliation) -> Command {
     Command::Operator(order(), OperatorAct::Reconcile(given))
 }
@@ -234,9 +248,7 @@ pub fn late(outcome: Outcome) -> Command {
 
 /// A run that has confirmed the same step twenty times.
 pub fn repeating() -> Scene {
-    let mut scene = Scene::executing();
-    (0..20).for_each(|_| scene.work(confirmed("1")));
-    scene
+    Scene::executing().after(vec![confirmed("1"); 20])
 }
 
 /// A run that was claimed with `promise`.
@@ -247,16 +259,12 @@ pub fn promising(promise: Option<HeartbeatPromise>) -> Scene {
 }
 
 pub fn paying() -> Scene {
-    let mut scene = Scene::executing();
-    scene.work(begin("pay"));
-    scene
+    Scene::executing().after([begin("pay")])
 }
 
 /// An UNKNOWN run whose effect `pay` is open under token 1.
 pub fn interrupted() -> Scene {
-    let mut scene = paying();
-    scene.operate(REVOKE);
-    scene
+    paying().operated(REVOKE)
 }
 
 /// The time that is `seconds` after the start of every scene.

@@ -109,8 +109,7 @@ fn only_a_revoke_of_what_looks_healthy_needs_force() {
 
 #[test]
 fn a_recovery_is_audited_with_its_evidence_and_is_not_progress() {
-    let mut scene = Scene::executing();
-    scene.work(confirmed("1"));
+    let mut scene = Scene::executing().after([confirmed("1")]);
     scene.wait(Span::minutes(5));
     scene.operate(REVOKE);
     assert!(scene.writes.event.is_none());
@@ -176,8 +175,7 @@ fn a_worker_may_go_back_but_not_skip_executing() {
 
 #[test]
 fn a_blocked_run_is_resumed_only_once_it_has_no_owner() {
-    let mut scene = Scene::at(State::Blocked);
-    scene.operate(REVOKE);
+    let mut scene = Scene::at(State::Blocked).operated(REVOKE);
     assert_eq!(scene.refusal(scene.by_owner(WorkerAct::Unblock)), Code::Refused);
     scene.operate(RESUME);
     assert_eq!(scene.state(), State::Queued);
@@ -185,9 +183,8 @@ fn a_blocked_run_is_resumed_only_once_it_has_no_owner() {
 
 #[test]
 fn a_claim_waits_for_not_before() {
-    let mut scene = Scene::executing();
     let (reason, retry_in) = (order().reason, Some(Span::minutes(30)));
-    scene.work(WorkerAct::Release { reason, retry_in });
+    let mut scene = Scene::executing().after([WorkerAct::Release { reason, retry_in }]);
     scene.wait(Span::millis(30 * 60_000 - 1));
     assert_eq!(scene.refusal(Command::Claim(claim(Phase::Planning))), Code::Refused);
     scene.wait(TICK);

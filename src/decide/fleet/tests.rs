@@ -20,16 +20,13 @@ fn queued_in(queue: &str) -> Facts {
 
 /// A run whose last progress and last heartbeat came at this second.
 fn moved(seconds: i64) -> Scene {
-    let mut scene = beating(seconds);
-    scene.work(confirmed("1"));
-    scene
+    beating(seconds).after([confirmed("1")])
 }
 
 #[test]
 fn each_run_is_counted_by_its_state() {
-    let (mut later, mut let_go) = (Scene::queued(), Scene::at(State::Blocked));
+    let (mut later, let_go) = (Scene::queued(), Scene::at(State::Blocked).after([release()]));
     later.facts.row.not_before = Stored::Valid(at(31));
-    let_go.work(release());
     let mut damaged = Scene::queued();
     damaged.facts.damage = Some(Box::new(Damage::Record("torn".into())));
     let states = [State::Queued, State::Blocked, State::Unknown, State::Succeeded, State::Stalled];
@@ -122,8 +119,7 @@ fn a_queue_starves_while_others_move_unless_every_slot_is_taken() {
 
 #[test]
 fn a_declared_long_step_excuses_its_queue_unless_a_slot_is_free() {
-    let mut long = beating(599);
-    long.operate(OperatorAct::Extend(Span::hours(1)));
+    let mut long = beating(599).operated(OperatorAct::Extend(Span::hours(1)));
     let mut count = |queue, others_move: bool, slots| {
         long.facts.row.queue = Some(Queue::new(queue));
         let mut runs = vec![queued_in("q"), long.facts.clone()];

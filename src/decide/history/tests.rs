@@ -27,44 +27,38 @@ pub fn act(text: &str) -> AuditRow {
 const CLAIM: &str = "claim QUEUED:0 EXECUTING:1";
 const MARK: &str = "mark_stalled EXECUTING:1 EXECUTING:1";
 
+fn entry(second: i64, seq: i64, what: EntryBody) -> TimelineEntry {
+    let (source, run_id) = (Source::at("d").name, RunId::new("r"));
+    TimelineEntry { source, run_id, at: Some(at(second)), seq: Some(Seq(seq)), what }
+}
+
+fn event(kind: &str, detail: Option<Detail>) -> EntryBody {
+    EntryBody::Progress { kind: kind.to_owned(), detail, worker: None }
+}
+
 /// A line with a space is an audit row. Any other is an event's kind, and its second is its sequence number.
 fn timeline(lines: &[(i64, &str)]) -> Vec<TimelineEntry> {
-    let entry = |(seconds, text): &(i64, &str)| TimelineEntry {
-        source: Source::at("d").name,
-        run_id: RunId::new("r"),
-        at: Some(at(*seconds)),
-        seq: Some(Seq(*seconds)),
-        what: if text.contains(' ') {
-            EntryBody::Audit(Box::new(act(text)))
-        } else {
-            EntryBody::Progress { kind: (*text).to_owned(), detail: None, worker: None }
-        },
+    let body = |text: &str| {
+        if text.contains(' ') { EntryBody::Audit(Box::new(act(text))) } else { event(text, None) }
     };
-    lines.iter().map(entry).collect()
+    lines.iter().map(|&(second, text)| entry(second, second, body(text))).collect()
 }
 
 fn outline(entries: &[TimelineEntry]) -> Outline {
     let policy = Policy::default();
-    let mut sieve = OutlineBuilder::new(&policy, None, None);
+    let mut builder = OutlineBuilder::new(&policy, None, None);
     let (acts, events): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.act().is_some());
-    acts.into_iter().chain(events).for_each(|entry| sieve.push(entry.clone()));
-    sieve.finish()
+    acts.into_iter().chain(events).for_each(|entry| builder.push(entry.clone()));
+    builder.finish()
 }
 
 #[test]
 fn a_long_log_is_thinned_and_keeps_its_silence() {
-    let event = |seq: i64| TimelineEntry {
-        source: SourceName::new("runs.db"),
-        run_id: RunId::new("r"),
-        at: Some(at(seq / 10 + if seq > 70_005 { 900 } else { 0 })),
-        seq: Some(Seq(seq)),
-        what: EntryBody::Progress {
-            kind: "diff_validated".to_owned(),
-            detail: Some(Detail::of(&serde_json::json!({ "page": seq }))),
-            worker: None,
-        },
+    let page = |seq: i64| {
+        let what = event("diff_validated", Some(Detail::of(&serde_json::json!({ "page": seq }))));
+        entry(seq / 10 + if seq > 70_005 { 900 } else { 0 }, seq, what)
     };
-    let entries: Vec<_> = (1..=100_000).map(event).collect();
+    let entries: Vec<_> = (1..=100_000).map(page).collect();
     assert!(outline(&entries).entries.len() < 10_000);
     let story = story_of(&entries, None);
     let silences: Vec<_> =
@@ -189,8 +183,7 @@ fn effects_are_listed_once_for_each_key_and_each_interruption() {
 
 #[test]
 fn the_progress_lane_takes_the_boundary_from_the_row_only_where_the_log_lacks_it() {
-    let mut scene = beating(5);
-    scene.work(confirmed("1"));
+    let scene = beating(5).after([confirmed("1")]);
     let lane = |lines: &[(i64, &str)]| story_of(&timeline(lines), Some(&scene)).chart.progress;
     assert_eq!(lane(&[(1, "work"), (2, "retry")]), [at(1)]);
     assert_eq!(lane(&[]), [at(5)]);

@@ -46,8 +46,7 @@ fn a_process_is_reported_until_its_lease_is_given_up() {
     scene.facts.record.to_mut().lease = None;
     scene.work(WorkerAct::Start(process(ProcessStatus::Running)));
     assert!(owner::child(&scene.facts).is_some());
-    let mut revoked = scene.clone();
-    revoked.operate(REVOKE);
+    let revoked = scene.clone().operated(REVOKE);
     assert!(owner::child(&revoked.facts).is_some());
     scene.work(release());
     assert!(owner::child(&scene.facts).is_none());
@@ -55,8 +54,7 @@ fn a_process_is_reported_until_its_lease_is_given_up() {
 
 #[test]
 fn a_boundary_names_its_kind() {
-    let mut scene = Scene::executing();
-    scene.work(confirmed("1"));
+    let scene = Scene::executing().after([confirmed("1")]);
     let boundary = progress::boundary(&scene.facts).unwrap();
     assert_eq!((boundary.seq, boundary.kind.as_deref()), (Seq(1), Some("tool_outcome_confirmed")));
 }
@@ -67,9 +65,7 @@ fn a_summary_tells_apart_the_causes_of_one_verdict() {
         assert!(scene.summary().starts_with(start), "{}", scene.summary());
     };
     begins(&Scene::at(State::Stalled), "STALLED: stored as STALLED");
-    let mut scene = Scene::executing();
-    scene.work(confirmed("1"));
-    scene.work(step(false, Some(Span::hours(1))));
+    let mut scene = Scene::executing().after([confirmed("1"), step(false, Some(Span::hours(1)))]);
     scene.wait_beating(Span::minutes(10));
     begins(&scene, "OK: last moved 10m ago");
     scene.work(begin("pay"));

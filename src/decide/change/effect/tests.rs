@@ -13,8 +13,7 @@ fn standing(scene: &Scene) -> (EffectStatus, bool) {
 
 #[test]
 fn only_the_lease_that_began_an_effect_may_correct_it_and_only_to_applied() {
-    let mut scene = paying();
-    scene.work(end("pay", Outcome::NotApplied));
+    let mut scene = paying().after([end("pay", Outcome::NotApplied)]);
     let mut next = scene.clone();
     scene.work(end("pay", Outcome::Applied));
     assert_eq!(standing(&scene), (EffectStatus::Applied, false));
@@ -62,16 +61,14 @@ fn an_amendment_replaces_a_settled_answer_or_takes_it_back() {
 
 #[test]
 fn a_paused_run_stays_paused_while_its_effect_is_unknown() {
-    let mut scene = paying();
-    scene.operate(PAUSE);
+    let mut scene = paying().operated(PAUSE);
     scene.send(record(found(Conclusion::Inconclusive))).unwrap();
     assert_eq!(scene.state(), State::Paused);
 }
 
 #[test]
 fn an_answer_says_when_then_was_not_used() {
-    let mut cancelled = interrupted();
-    cancelled.operate(OperatorAct::Cancel);
+    let cancelled = interrupted().operated(OperatorAct::Cancel);
     for (mut scene, conclusion, then, is_unused) in [
         (interrupted(), Conclusion::Applied, Some(Then::Fail), false),
         (interrupted(), Conclusion::Inconclusive, None, false),
@@ -90,8 +87,8 @@ fn an_old_owners_beats_must_show_that_it_stopped() {
         scene.wait(Span::seconds(240));
         scene.caller().promise = promise;
         scene.lookups.beat_summaries = vec![(Some(EffectKey::new("pay")), beat_summary)];
-        let given = Reconciliation { owner_stopped: false, ..found(Conclusion::NotApplied) };
-        scene.send(record(given)).err().map(|error| error.message).unwrap_or_default()
+        let refusal = scene.send(unvouched(Conclusion::NotApplied)).err();
+        refusal.map(|error| error.message).unwrap_or_default()
     };
     let beat_at = |second| (*beating(second).facts.beat_summary).clone();
     assert_eq!(sign(beat_at(0), None), "");
@@ -121,8 +118,7 @@ fn a_resume_would_repeat_only_an_applied_effect_with_no_key() {
 #[test]
 fn the_unnamed_effect_is_stored_when_its_run_leaves_unknown() {
     for act in [OperatorAct::Cancel, PAUSE] {
-        let mut scene = Scene::at(State::Unknown);
-        scene.operate(act);
+        let scene = Scene::at(State::Unknown).operated(act);
         assert!(scene.writes.audit.unwrap().effect.is_some());
     }
 }

@@ -83,8 +83,7 @@ fn then_says_where_the_run_goes_unless_it_is_final() {
         for (act, state) in
             [(REVOKE, from_unknown), (PAUSE, from_paused), (OperatorAct::Cancel, Cancelled)]
         {
-            let mut scene = paying();
-            scene.operate(act);
+            let mut scene = paying().operated(act);
             scene.send(record(Reconciliation { then, ..found(Applied) })).unwrap();
             assert_eq!(scene.state(), state, "{then:?}");
         }
@@ -93,9 +92,7 @@ fn then_says_where_the_run_goes_unless_it_is_final() {
 
 #[test]
 fn the_run_moves_only_with_its_last_effect() {
-    let mut scene = paying();
-    scene.work(begin("mail"));
-    scene.operate(REVOKE);
+    let mut scene = paying().after([begin("mail")]).operated(REVOKE);
     assert_eq!(scene.refusal(record(found(Applied))), Code::Usage);
     assert_eq!(scene.refusal(record(about("typo", Applied))), Code::Refused);
     let early = Reconciliation { then: Some(Then::Cancel), ..about("pay", Applied) };
@@ -142,8 +139,6 @@ fn not_applied_needs_an_owner_that_can_no_longer_act() {
         scene.caller().child = child.clone();
         scene.caller().promise = promise;
         scene.wait(Span::millis(silence));
-        let unvouched =
-            |conclusion| record(Reconciliation { owner_stopped: false, ..found(conclusion) });
         assert!(scene.clone().send(unvouched(Applied)).is_ok());
         let answer = scene.send(unvouched(NotApplied));
         assert_eq!(answer.is_ok(), is_allowed, "{silence} {child:?} {promise:?}");
@@ -154,8 +149,7 @@ fn not_applied_needs_an_owner_that_can_no_longer_act() {
 fn a_worker_that_never_sent_a_heartbeat_is_not_taken_to_have_stopped() {
     let mut scene = interrupted();
     scene.wait(Span::hours(9));
-    let unvouched = Reconciliation { owner_stopped: false, ..found(NotApplied) };
-    assert_eq!(scene.refusal(record(unvouched)), Code::Refused);
+    assert_eq!(scene.refusal(unvouched(NotApplied)), Code::Refused);
 }
 
 #[test]
@@ -172,14 +166,11 @@ fn a_probe_proves_not_applied_only_if_the_caller_had_gone_before_it_looked() {
 #[test]
 fn the_end_of_an_earlier_steps_process_is_not_the_end_of_the_worker() {
     for then in [Some(begin("pay")), None] {
-        let mut scene = Scene::executing();
         let (tool, child) = (Tool::new("build"), Some(process(ProcessStatus::Gone)));
-        scene.work(WorkerAct::Step { tool, retry: false, deadline: None, child });
-        scene.work(confirmed("1"));
-        then.into_iter().for_each(|act| scene.work(act));
+        let build = WorkerAct::Step { tool, retry: false, deadline: None, child };
+        let mut scene = Scene::executing().after([build, confirmed("1")]).after(then);
         scene.operate(REVOKE);
-        let unvouched = Reconciliation { owner_stopped: false, ..found(NotApplied) };
-        assert_eq!(scene.refusal(record(unvouched)), Code::Refused);
+        assert_eq!(scene.refusal(unvouched(NotApplied)), Code::Refused);
     }
 }
 
@@ -226,9 +217,7 @@ fn only_an_amendment_settles_a_conflict_and_a_repeat_does_not_reopen_it() {
 
 #[test]
 fn the_unnamed_effect_covers_all_that_the_lease_did_after_its_boundary() {
-    let mut scene = Scene::executing();
-    scene.wait(Span::minutes(1));
-    scene.work(confirmed(""));
+    let mut scene = silent(60).after([confirmed("")]);
     let boundary = scene.now;
     scene.wait(Span::minutes(1));
     scene.work(block("approval"));

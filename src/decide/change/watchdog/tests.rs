@@ -28,8 +28,7 @@ fn a_mark_needs_a_working_run_that_is_stalled_or_was_seen_to_stand_still() {
     assert_eq!(changes(&mut beating(600), since(-1)), Ok(true));
     assert_eq!(changes(&mut beating(601), since(601)), Ok(true));
     assert_eq!(changes(&mut Scene::at(State::Blocked), since(-601)), Err(Code::Fenced));
-    let mut excused = Scene::executing();
-    excused.work(step(false, Some(Span::hours(1))));
+    let mut excused = Scene::executing().after([step(false, Some(Span::hours(1)))]);
     assert_eq!(changes(&mut excused, since(-601)), Err(Code::Fenced));
 }
 
@@ -50,8 +49,7 @@ fn a_mark_is_cleared_only_after_progress_or_a_deadline() {
     mark(&mut scene);
     assert_eq!(changes(&mut scene, WatchdogAct::ClearStalled), Err(Code::Fenced));
     for act in [confirmed("1"), step(false, Some(Span::hours(1)))] {
-        let mut scene = scene.clone();
-        scene.work(act);
+        let mut scene = scene.clone().after([act]);
         assert_eq!(changes(&mut scene, WatchdogAct::ClearStalled), Ok(true));
         assert_eq!(scene.facts.record.stall, None);
     }

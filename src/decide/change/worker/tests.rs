@@ -14,8 +14,7 @@ fn a_lease_records_who_claimed_it() {
 fn a_key_may_be_sent_again_only_with_the_same_progress() {
     let key = Some(ProgressKey::new("k"));
     let keyed = |kind| WorkerAct::Progress { kind, detail: None, key: key.clone(), to: None };
-    let mut scene = Scene::executing();
-    scene.work(keyed(Kind::DiffValidated));
+    let mut scene = Scene::executing().after([keyed(Kind::DiffValidated)]);
     scene.lookups.seen_digest = scene.writes.key.take().map(|(_, digest)| digest);
     assert!(!scene.send(scene.by_owner(keyed(Kind::DiffValidated))).unwrap().changed);
     assert_eq!(scene.refusal(scene.by_owner(keyed(Kind::DeliveryConfirmed))), Code::Refused);

@@ -24,8 +24,7 @@ fn event(seconds: i64, seq: i64) -> Option<Event> {
 
 /// The history of a run that was claimed at second 0, and has been at sequence 2 since second 200.
 fn history(writes: &[PastWrite]) -> RunHistory {
-    let mut today = beating(200);
-    (0..2).for_each(|_| today.work(confirmed("1")));
+    let today = beating(200).after([confirmed("1"), confirmed("1")]);
     RunHistory {
         id: RunId::new("r"),
         keeps: today.facts.keeps,
@@ -107,9 +106,7 @@ fn plain_sql_is_played_on_the_last_image_as_the_triggers_saw_it() {
 
 #[test]
 fn a_later_event_advances_an_image_and_ends_its_step() {
-    let mut scene = Scene::executing();
-    scene.work(confirmed("1"));
-    scene.work(step(false, Some(Span::hours(1))));
+    let scene = Scene::executing().after([confirmed("1"), step(false, Some(Span::hours(1)))]);
     let with = |seq| {
         let image = imaged(&scene, "step EXECUTING:1 EXECUTING:1");
         then(&RunHistory { last_event: event(50, seq), ..history(&[image]) })
@@ -146,8 +143,7 @@ fn with_no_log_progress_is_known_only_where_it_provably_stayed() {
 
 #[test]
 fn each_effect_is_rebuilt_from_its_last_change() {
-    let mut scene = Scene::executing();
-    scene.work(begin("pay"));
+    let mut scene = paying();
     let begun = imaged(&scene, "effect_begin EXECUTING:1 EXECUTING:1");
     scene.work(end("pay", Outcome::NotApplied));
     let ended = imaged(&scene, "effect_end EXECUTING:1 EXECUTING:1");

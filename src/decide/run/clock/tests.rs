@@ -27,9 +27,8 @@ fn waits_add_up_until_something_new_comes() {
     let mut scene = Scene::executing();
     wait_for(&mut scene, "one", Span::hours(3));
     scene.work(WorkerAct::Unblock);
-    let mut moved = scene.clone();
-    moved.work(confirmed("1"));
-    [&mut scene, &mut moved].into_iter().for_each(|scene| scene.work(block("two")));
+    let moved = scene.clone().after([confirmed("1"), block("two")]);
+    scene.work(block("two"));
     assert_eq!(scene.verdicts_around(Span::hours(1)), [Waiting, Waiting, Overdue]);
     assert_eq!(moved.verdicts_around(Span::hours(4)), [Waiting, Waiting, Overdue]);
 }

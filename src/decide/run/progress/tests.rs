@@ -11,12 +11,12 @@ fn plain(row_seq: i64, kinds: Option<&[&str]>) -> Scene {
     (facts.changes, facts.transitions, facts.row.leased_at) = Default::default();
     (facts.row.seq, facts.keeps.log) = (Stored::Valid(Seq(row_seq)), kinds.is_some());
     facts.row.progress_at = Stored::Valid(scene.now);
-    let mut look = log::ReverseScan::new(&facts.record, &scene.policy, true);
-    for (place, kind) in kinds.unwrap_or_default().iter().enumerate().rev() {
+    let mut scan = log::ReverseScan::new(&facts.record, &scene.policy, true);
+    for (index, kind) in kinds.unwrap_or_default().iter().enumerate().rev() {
         let at = Stored::Valid(scene.now - Span::hours(1));
-        look.push(Some(Event::new(Seq(place as i64 + 1), Kind::named(kind), at, None)));
+        scan.push(Some(Event::new(Seq(index as i64 + 1), Kind::named(kind), at, None)));
     }
-    facts.log = look.finish().into();
+    facts.log = scan.finish().into();
     scene
 }
 
@@ -57,8 +57,7 @@ fn a_row_with_an_ignored_kind_or_a_future_time_proves_no_movement() {
 
 #[test]
 fn a_boundary_that_only_the_row_held_outlives_a_write_over_it() {
-    let mut scene = plain(5, None);
-    scene.work(block("approval"));
+    let scene = plain(5, None).after([block("approval")]);
     assert_eq!(scene.facts.seq(), Seq(6));
     assert_eq!(boundary(&scene.facts).unwrap().seq, Seq(5));
 }

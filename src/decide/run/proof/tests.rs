@@ -28,16 +28,11 @@ fn silence_proves_a_death_only_after_heartbeats_or_a_promise_of_them() {
 
 #[test]
 fn retries_prove_a_stall_only_past_the_budget_and_with_no_excuse() {
-    let retried = |seconds, times| {
-        let mut scene = beating(seconds);
-        (0..times).for_each(|_| scene.work(step(true, None)));
-        scene
-    };
+    let retried = |seconds, times| beating(seconds).after(vec![step(true, None); times]);
     assert_eq!(parking(&retried(601, 3)), None);
     assert_eq!(parking(&retried(600, 4)), None);
     assert_eq!(parking(&retried(601, 4)), Some(ParkProof::Retries { count: 4 }));
-    let mut excused = retried(601, 4);
-    excused.work(step(true, Some(Span::hours(1))));
+    let excused = retried(601, 4).after([step(true, Some(Span::hours(1)))]);
     assert_eq!(parking(&excused), None);
 }
 
@@ -74,8 +69,7 @@ fn a_deadline_or_a_running_call_outweighs_a_claim_that_no_heartbeat_followed() {
     let call = WorkerAct::BeginEffect { key: EffectKey::new("pay"), detail: None, child };
     for act in [step(false, Some(Span::hours(1))), call] {
         for has_beaten in [false, true] {
-            let mut scene = Scene::executing();
-            scene.work(act.clone());
+            let mut scene = Scene::executing().after([act.clone()]);
             scene.wait_beating(Span::seconds(has_beaten.into()));
             scene.wait(Span::minutes(30));
             assert_eq!(is_dead(&scene), has_beaten, "{act:?}");

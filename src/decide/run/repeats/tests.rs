@@ -23,8 +23,7 @@ fn eight_repeats_are_a_loop_and_one_of_the_step_before_counts_double() {
     assert_eq!([10, 11, 12].map(|count| verdict(&["1", "2", "3"], count)), [Ok, Looping, Looping]);
     assert_eq!([4, 5, 6].map(|count| verdict(&["1"], count)), [Ok, Looping, Looping]);
     assert_eq!([[""], ["{}"]].map(|bare| verdict(&bare, 40)), [Ok, Ok]);
-    let mut scene = cycling(&["1"], 9, QUICK);
-    scene.work(confirmed("2"));
+    let scene = cycling(&["1"], 9, QUICK).after([confirmed("2")]);
     assert_eq!((scene.verdict(), last_new(&scene)), (Ok, 10));
 }
 
@@ -64,8 +63,7 @@ fn slow_repeats_are_polling_until_nothing_new_has_come_for_too_long() {
 
 #[test]
 fn a_declared_deadline_excuses_repeats_while_it_is_open() {
-    let mut scene = cycling(&["1"], 9, QUICK);
-    scene.work(step(false, Some(Span::minutes(2))));
+    let mut scene = cycling(&["1"], 9, QUICK).after([step(false, Some(Span::minutes(2)))]);
     scene.wait_beating(Span::minutes(2));
     assert_eq!(scene.verdict(), Ok);
     scene.wait_beating(TICK);
@@ -74,8 +72,7 @@ fn a_declared_deadline_excuses_repeats_while_it_is_open() {
 
 #[test]
 fn a_new_lease_loops_once_it_repeats_what_the_last_one_did() {
-    let mut scene = cycling(&["1"], 9, QUICK);
-    scene.work(release());
+    let mut scene = cycling(&["1"], 9, QUICK).after([release()]);
     scene.claim();
     assert_eq!(scene.verdict(), Ok);
     scene.work(confirmed("1"));

@@ -35,12 +35,12 @@ fn each_flaw_of_the_record_has_its_warning() {
         (Queued, |it| (it.row.created_at, it.row.updated_at) = Default::default(), &[NoTime]),
         (Unknown, |it| it.effects.to_mut()[0].conflict = true, &[EffectConflict]),
     ];
-    for (place, (state, flaw, expected)) in cases.into_iter().enumerate() {
+    for (index, (state, flaw, expected)) in cases.into_iter().enumerate() {
         let mut scene = Scene::at(state);
         flaw(&mut scene.facts);
         let warnings = scene.report(ADOPTED).warnings;
         let codes: Vec<_> = warnings.iter().map(|warning| warning.code).collect();
-        assert_eq!(codes, expected, "case {place}");
+        assert_eq!(codes, expected, "case {index}");
     }
 }
 
@@ -65,8 +65,8 @@ fn a_write_is_suggested_only_where_it_can_be_made() {
 fn an_effect_is_offered_each_outcome_with_the_flags_that_it_needs() {
     let offered = |scene: &Scene| {
         let source = Source::at("d");
-        let place = RunSource::new(&source, ADOPTED);
-        let reports = effects(place, &scene.facts, scene.now, &scene.policy);
+        let target = RunSource::new(&source, ADOPTED);
+        let reports = effects(target, &scene.facts, scene.now, &scene.policy);
         let commands = reports.iter().flat_map(|effect| brief(&effect.next));
         commands.map(|line| line.replace("reconcile r --outcome ", "")).collect::<Vec<_>>()
     };

@@ -13,9 +13,7 @@ fn transitions_are_read_only_where_one_may_follow_the_last_progress() {
     let mut scene = Scene::executing();
     scene.steps(["1", "2"], TICK);
     assert_eq!((since(&scene), since(&Scene::queued())), (None, None));
-    let mut waited = scene.clone();
-    waited.work(block("approval"));
-    waited.work(WorkerAct::Unblock);
+    let waited = scene.clone().after([block("approval"), WorkerAct::Unblock]);
     scene.work(release());
     assert_eq!((since(&scene), since(&waited)), (Some(Seq(2)), Some(Seq(2))));
 }
@@ -51,8 +49,7 @@ fn a_second_back_off_with_nothing_new_is_a_wait_until_a_revoke() {
         waited
     };
     assert_eq!([(); 3].map(|()| round(&mut scene)), [None, Some(delay), Some(delay.times(2))]);
-    let mut moved = scene.clone();
-    moved.work(confirmed("1"));
+    let mut moved = scene.clone().after([confirmed("1")]);
     assert_eq!(round(&mut moved), None);
     scene.operate(OperatorAct::Revoke { retry_safe: true });
     assert_eq!(scene.judged().waited, Some(Span::ZERO));

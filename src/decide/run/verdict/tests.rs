@@ -17,9 +17,7 @@ fn every_working_state_stalls_just_past_stall_after() {
 #[test]
 fn only_progress_or_a_grant_restarts_the_clock() {
     let restarts = |acts: &[WorkerAct]| {
-        let mut scene = Scene::executing();
-        scene.work(block("approval"));
-        scene.work(WorkerAct::Unblock);
+        let mut scene = Scene::at(State::Blocked).after([WorkerAct::Unblock]);
         scene.wait_beating(Span::minutes(9));
         acts.iter().for_each(|act| scene.work(act.clone()));
         if scene.state() == State::Queued {
@@ -89,8 +87,7 @@ fn a_wait_is_overdue_just_past_wait_after() {
 
 #[test]
 fn a_deadline_holds_to_its_end_or_the_next_progress() {
-    let mut scene = Scene::executing();
-    scene.work(step(false, Some(Span::minutes(25))));
+    let mut scene = Scene::executing().after([step(false, Some(Span::minutes(25)))]);
     assert_eq!(scene.verdicts_around(Span::minutes(25)), [Ok, Ok, Stalled]);
     scene.work(confirmed(""));
     assert_eq!(scene.verdicts_around(Span::minutes(10)), [Ok, Ok, Stalled]);
@@ -98,9 +95,7 @@ fn a_deadline_holds_to_its_end_or_the_next_progress() {
 
 #[test]
 fn a_workers_deadlines_are_clamped_and_an_operators_are_not() {
-    let mut scene = Scene::executing();
-    scene.wait_beating(Span::hours(5));
-    scene.work(step(true, Some(Span::hours(5))));
+    let mut scene = beating(5 * 3600).after([step(true, Some(Span::hours(5)))]);
     assert_eq!(scene.verdicts_around(Span::hours(1)), [Ok, Ok, Stalled]);
     scene.policy.max_deadline = Span::minutes(330);
     assert_eq!(scene.verdicts_around(Span::minutes(30)), [Ok, Ok, Stalled]);
@@ -121,8 +116,7 @@ fn churning_starts_at_max_claims_and_ends_with_a_boundary_or_a_resume() {
         scene.work(release());
         assert_eq!(scene.verdict(), released);
     }
-    let mut resumed = scene.clone();
-    resumed.operate(PAUSE);
+    let mut resumed = scene.clone().operated(PAUSE);
     assert_eq!(resumed.verdict(), Waiting);
     resumed.operate(RESUME);
     assert_eq!(resumed.verdict(), Queued);
@@ -136,8 +130,7 @@ fn churning_starts_at_max_claims_and_ends_with_a_boundary_or_a_resume() {
 
 #[test]
 fn a_time_may_lie_sixty_seconds_ahead() {
-    let mut scene = Scene::executing();
-    scene.work(confirmed(""));
+    let scene = Scene::executing().after([confirmed("")]);
     let go_back = |scene: &mut Scene, span| scene.now = scene.now - span;
     assert_eq!(scene.around(Span::seconds(60), go_back, Scene::verdict), [Ok, Ok, Unreadable]);
 }
@@ -160,10 +153,10 @@ fn only_what_a_verdict_needs_makes_it_unreadable() {
         (State::Succeeded, damage, Unreadable),
         (State::Unknown, |scene| scene.facts.row.seq = junk(), NeedsReconcile),
     ];
-    for (place, (state, spoil, verdict)) in cases.into_iter().enumerate() {
+    for (index, (state, spoil, verdict)) in cases.into_iter().enumerate() {
         let mut scene = Scene::at(state);
         spoil(&mut scene);
-        assert_eq!(scene.verdict(), verdict, "case {place}");
+        assert_eq!(scene.verdict(), verdict, "case {index}");
     }
 }
 

@@ -41,7 +41,8 @@ impl Fixture {
         self.take(on_seen(&self.incident, &condition, &self.configured, at(now)))
     }
 
-    fn add_problem(&mut self, now: i64) -> String {
+    /// A pass that does not see the condition.
+    fn miss(&mut self, now: i64) -> String {
         self.take(on_absent(&self.incident, Resolution::Cleared, &self.configured, at(now)))
     }
 }
@@ -51,23 +52,17 @@ fn an_incident_is_announced_when_it_opens_escalates_and_ends() {
     let mut fixture = Fixture::stalled();
     assert_eq!(fixture.see(1, Stalled, false), "");
     assert_eq!([2, 3].map(|now| fixture.see(now, Stalled, true)), ["ESCALATED", ""]);
-    assert_eq!(
-        [100, 999, 1000].map(|now| fixture.add_problem(now)),
-        ["RESOLVED", "", "saved closed"]
-    );
+    assert_eq!([100, 999, 1000].map(|now| fixture.miss(now)), ["RESOLVED", "", "saved closed"]);
 }
 
 #[test]
 fn one_that_flaps_must_stay_clear_before_it_is_resolved_again() {
     let mut fixture = Fixture::stalled();
-    assert_eq!([fixture.add_problem(1), fixture.see(2, Stalled, true)], ["RESOLVED", "OPENED"]);
-    assert_eq!([fixture.add_problem(3), fixture.see(4, Stalled, true)], ["saved", "saved"]);
+    assert_eq!([fixture.miss(1), fixture.see(2, Stalled, true)], ["RESOLVED", "OPENED"]);
+    assert_eq!([fixture.miss(3), fixture.see(4, Stalled, true)], ["saved", "saved"]);
     let ended = on_absent(&fixture.incident, Resolution::RunEnded, &fixture.configured, at(5));
     assert_eq!(ended.unwrap().event, Some(NoticeKind::Resolved));
-    assert_eq!(
-        [100, 999, 1000].map(|now| fixture.add_problem(now)),
-        ["saved", "", "RESOLVED closed"]
-    );
+    assert_eq!([100, 999, 1000].map(|now| fixture.miss(now)), ["saved", "", "RESOLVED closed"]);
 }
 
 #[test]
@@ -80,12 +75,12 @@ fn each_verdict_escalates_only_once() {
 #[test]
 fn a_loop_is_announced_when_two_passes_in_a_row_see_it() {
     let mut fixture = Fixture::new();
-    assert_eq!([fixture.see(0, Looping, true), fixture.add_problem(1)], ["saved", "saved closed"]);
+    assert_eq!([fixture.see(0, Looping, true), fixture.miss(1)], ["saved", "saved closed"]);
     let mut fixture = Fixture::new();
     assert_eq!([0, 1, 2].map(|now| fixture.see(now, Looping, true)), ["saved", "OPENED", ""]);
     assert!(!fixture.incident.is_flapping);
-    assert_eq!([fixture.add_problem(3), fixture.see(4, Looping, true)], ["RESOLVED", "saved"]);
-    assert_eq!(fixture.add_problem(5), "saved");
+    assert_eq!([fixture.miss(3), fixture.see(4, Looping, true)], ["RESOLVED", "saved"]);
+    assert_eq!(fixture.miss(5), "saved");
     assert_eq!([6, 7].map(|now| fixture.see(now, Looping, true)), ["saved", "OPENED"]);
 }
 

@@ -124,8 +124,7 @@ fn a_quiet_run_is_marked_once_and_parked_only_by_an_operators_limit() {
     assert_eq!(planned(&scene, "park_after=4h"), "Repoll");
     assert_eq!(planned(&scene, "park_after=3h"), "Park");
     for act in [confirmed("1"), step(false, Some(Span::hours(1)))] {
-        let mut scene = scene.clone();
-        scene.work(act);
+        let scene = scene.clone().after([act]);
         assert_eq!(planned(&scene, ""), "ClearStalled");
     }
 }
@@ -211,8 +210,7 @@ fn only_a_process_whose_lease_was_taken_is_stale() {
         (ProcessStatus::Running, |scene| scene.facts.row = Scene::queued().facts.row, 0),
     ];
     for (index, (status, then, count)) in cases.into_iter().enumerate() {
-        let mut scene = Scene::executing();
-        scene.work(WorkerAct::Start(process(status)));
+        let mut scene = Scene::executing().after([WorkerAct::Start(process(status))]);
         then(&mut scene);
         assert_eq!(stale_processes::of_run(&scene.facts).count(), count, "case {index}");
     }
