@@ -32,17 +32,9 @@ pub fn decide(
 ) -> Decision {
     let refuse = |error| RunEdit::new(facts, now, policy).into_decision(Err(error));
     let mut edit = RunEdit::new(facts, now, policy);
-    if let Err(error) = enqueue::refuse_if_pruned(facts, command) {
-        return refuse(error);
-    }
-    if let Err(error) = engine::admit(facts, command, now) {
-        return refuse(error);
-    }
-    let fence = match (command, writable(facts)) {
-        (_, Ok(fence)) => fence,
-        // An enqueue writes nothing to a run that exists, so it needs no fence.
-        (Command::Enqueue(_), Err(_)) => Fence::default(),
-        (_, Err(error)) => return refuse(error),
+    let fence = match admit(facts, command, now) {
+        Ok(fence) => fence,
+        Err(error) => return refuse(error),
     };
     let is_stale = |seen: Fence| {
         seen != fence && !(stops_work(command) && has_only_looped(facts, seen, fence, now, policy))
@@ -102,8 +94,15 @@ fn has_only_looped(facts: &Facts, seen: Fence, fence: Fence, now: Time, policy: 
         && judge(facts, now, policy).verdict == Verdict::Looping
 }
 
-/// The run's fence. Refuses a run that has none, or whose damaged record a write would replace.
-fn writable(facts: &Facts) -> Result<Fence> {
+/// The run's fence, if the run can take `command` at all. It cannot if it has no fence, or if a write
+/// would replace its damaged record.
+fn admit(facts: &Facts, command: &Command, now: Time) -> Result<Fence> {
+    enqueue::refuse_if_pruned(facts, command)?;
+    engine::admit(facts, command, now)?;
+    // An enqueue writes nothing to a run that exists, so it needs no fence.
+    if matches!(command, Command::Enqueue(_)) {
+        return Ok(Fence::default());
+    }
     if let Some(damage) = &facts.damage {
         return Err(Error::new(Code::Damaged, damage.to_string()).hint("run `runwatch doctor`"));
     }

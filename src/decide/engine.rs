@@ -141,15 +141,14 @@ pub fn stopped_only_in_ledger(facts: &Facts, answer: &CommandReply, was_sent: bo
 
 /// Fails unless a statement left the run in a state that fits `operation`. `row` is `None` if it was deleted.
 pub fn check_result(operation: Operation, row: Option<&EngineRow>) -> Result<()> {
-    let state = row.map(|row| row.state.valid());
-    let fits = match (operation, state) {
-        (Operation::Cancel | Operation::Succeed | Operation::Fail, state) => {
-            state.is_none_or(|state| state.is_some_and(State::is_final))
+    let (is_gone, state) = (row.is_none(), row.and_then(|row| row.state.valid()));
+    let is_queued_or_working = |state: State| state == State::Queued || state.is_working();
+    let fits = match operation {
+        Operation::Cancel | Operation::Succeed | Operation::Fail => {
+            is_gone || state.is_some_and(State::is_final)
         }
-        (Operation::Requeue, state) => state == Some(Some(State::Queued)),
-        (Operation::Hold, state) => state.is_some_and(|state| {
-            state.is_none_or(|state| state != State::Queued && !state.is_working())
-        }),
+        Operation::Requeue => state == Some(State::Queued),
+        Operation::Hold => !is_gone && !state.is_some_and(is_queued_or_working),
     };
     if fits {
         return Ok(());

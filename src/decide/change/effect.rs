@@ -32,13 +32,7 @@ pub fn begin(
         Some((false, EffectStatus::Applied)) => {
             let message = format!("skip: effect {key} is already applied");
             let result = deciding.and_then(|effect| effect.result.clone());
-            return Ok(CommandReply {
-                changed: false,
-                skip: Some(true),
-                result,
-                message,
-                begun: None,
-            });
+            return Ok(CommandReply { skip: Some(true), result, ..unchanged(message)? });
         }
         Some((false, EffectStatus::NotApplied)) | None => {}
     }

@@ -22,13 +22,11 @@ pub fn revoke(edit: &mut RunEdit, retry_safe: bool) -> Result<()> {
 
 /// Opens the unnamed effect if the interrupted worker may have acted without recording it.
 pub fn interrupt(edit: &mut RunEdit, retry_safe: bool) {
-    match unrecorded_work(edit).filter(|_| !retry_safe) {
-        Some(effect) => edit.put_effect(effect),
-        None => {
-            keep_unnamed_effect(edit);
-            widen_unnamed_effect(edit);
-        }
+    if let Some(effect) = unrecorded_work(edit).filter(|_| !retry_safe) {
+        return edit.put_effect(effect);
     }
+    keep_unnamed_effect(edit);
+    widen_unnamed_effect(edit);
 }
 
 pub fn open_unnamed_effect(facts: &Facts) -> Option<&Effect> {

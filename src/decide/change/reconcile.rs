@@ -153,13 +153,11 @@ fn choose<'a>(facts: &'a Facts, given: &Reconciliation) -> Result<&'a Effect> {
 }
 
 fn only(facts: &Facts, amend: bool) -> Result<&Effect> {
-    let fitting = |fits: &dyn Fn(&Effect) -> bool| {
-        facts.effects.iter().filter(|effect| fits(effect)).collect::<Vec<_>>()
-    };
-    let mut candidates = fitting(&|effect| if amend { effect.conflict } else { effect.is_open() });
+    let is_likely = |effect: &Effect| if amend { effect.conflict } else { effect.is_open() };
+    let is_possible = |it: &Effect| amend || it.conflict || it.status == EffectStatus::Open;
+    let mut candidates: Vec<_> = facts.effects.iter().filter(|it| is_likely(it)).collect();
     if candidates.is_empty() {
-        candidates =
-            fitting(&|effect| amend || effect.conflict || effect.status == EffectStatus::Open);
+        candidates.extend(facts.effects.iter().filter(|it| is_possible(it)));
     }
     match candidates.as_slice() {
         [effect] => Ok(effect),

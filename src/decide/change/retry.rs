@@ -67,28 +67,26 @@ fn may_repeat(facts: &Facts, lookups: &CommandLookups, is_retry_safe: bool) -> R
     let records = &lookups.chain_effects;
     let is_own_unnamed = |it: &ChainEffect| it.run == facts.row.id && it.effect.key.is_none();
     effect::require_settled(records.iter().filter(|it| !is_own_unnamed(it)))?;
+    if is_retry_safe {
+        return Ok(());
+    }
     let is_applied = |it: &&Effect| it.key.is_none() && it.status == EffectStatus::Applied;
     let unnamed = records.iter().map(|it| &it.effect).find(is_applied).or(facts.effect(None));
-    let hint = "if that is harmless to repeat, add --retry-safe";
-    match unnamed.map(|effect| effect.status).filter(|_| !is_retry_safe) {
+    let mut hint = "if that is harmless to repeat, add --retry-safe".to_owned();
+    let message = match unnamed.map(|effect| effect.status) {
         Some(EffectStatus::Open) => {
-            let message =
-                "the run was cut off in mid-call, and may have acted without recording it";
-            let other = "find out, and record it with `runwatch reconcile RUN --outcome`";
-            Err(Error::refused(message).hint(format!("{hint}; else {other}")))
+            hint += "; else find out, and record it with `runwatch reconcile RUN --outcome`";
+            "the run was cut off in mid-call, and may have acted without recording it"
         }
         Some(EffectStatus::Applied) => {
-            let message =
-                "the run applied an effect with no key, which a retry cannot know to skip";
-            Err(Error::refused(message).hint(hint))
+            "the run applied an effect with no key, which a retry cannot know to skip"
         }
-        _ if !is_retry_safe && was_cancelled_at_work_in_sql(facts, lookups) => {
-            let message =
-                "plain SQL cancelled the run at work, so it may have acted without recording it";
-            Err(Error::refused(message).hint(hint))
+        _ if was_cancelled_at_work_in_sql(facts, lookups) => {
+            "plain SQL cancelled the run at work, so it may have acted without recording it"
         }
-        Some(EffectStatus::NotApplied) | None => Ok(()),
-    }
+        Some(EffectStatus::NotApplied) | None => return Ok(()),
+    };
+    Err(Error::refused(message).hint(hint))
 }
 
 /// A cancel through runwatch would have recorded an unnamed effect.

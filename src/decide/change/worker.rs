@@ -136,10 +136,12 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &CommandLookups) -> Res
             .hint("a worker writes only between its claim and the end of its lease"));
     }
     edit.actor = facts.owner.as_ref().map(|owner| Actor::new(owner.as_str()));
-    let phase = facts.state().and_then(State::phase).ok_or_else(|| {
+    let phase = facts.state().and_then(State::phase);
+    let is_blocked = phase.is_none();
+    let needs_unblock = || {
         Error::refused(format!("`{}` needs a working state, and the run is BLOCKED", name(act)))
             .hint("call `runwatch worker unblock` first")
-    });
+    };
     match act {
         WorkerAct::Start(process) => {
             edit.lease().owner.command = Some(process.clone());
@@ -153,35 +155,21 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &CommandLookups) -> Res
             // A repeat is checked before the phase, since the first delivery may have changed the
             // phase.
             if let Some((key, seen)) = key.as_ref().zip(lookups.seen_digest.as_ref()) {
-                return repeated(key, *seen == content);
+                if *seen == content {
+                    return unchanged(format!("already recorded under key {key}"));
+                }
+                let message = format!("key {key} was already used for different progress");
+                return Err(Error::refused(message).hint("give each event a key of its own"));
             }
             edit.writes.key = key.clone().map(|key| (key, content));
-            advance(edit, phase?, kind, detail.clone(), *to)
-        }
-        WorkerAct::FailCall { tool, fingerprint } => {
-            phase?;
-            log::fail_call(&mut edit.after, tool, fingerprint, edit.now, edit.policy);
-            step::begin(edit, tool, true, None, None)
+            advance(edit, phase.ok_or_else(needs_unblock)?, kind, detail.clone(), *to)
         }
         WorkerAct::UpdateSession { session, current_step } => {
             edit.after.record.to_mut().session = Some(session.clone());
-            match current_step.as_ref().filter(|_| phase.is_ok()) {
+            match current_step.as_ref().filter(|_| !is_blocked) {
                 Some(current_step) => step::keep(edit, current_step),
                 None => changed("heard"),
             }
-        }
-        WorkerAct::Halt { into, was_in_call, detail } => {
-            phase?;
-            halt(edit, *into, *was_in_call, detail)
-        }
-        WorkerAct::EndSession(detail) => phase.and_then(|_| end_session(edit, detail.value())),
-        WorkerAct::Step { tool, retry, deadline, child } => {
-            phase?;
-            step::begin(edit, tool, *retry, *deadline, child.clone())
-        }
-        WorkerAct::BeginEffect { key, detail, child } => {
-            phase?;
-            effect::begin(edit, key, detail.clone(), child.clone(), lookups)
         }
         // Allowed while BLOCKED too: an outcome that is known must never be lost.
         WorkerAct::EndEffect(report) => effect::end(edit, report, lookups),
@@ -192,7 +180,7 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &CommandLookups) -> Res
             let (reason, next_action) = wait.texts(*agent);
             block(edit, &reason, &next_action, None, false, Some(wait))
         }
-        WorkerAct::Unblock if phase.is_ok() => unchanged("not blocked"),
+        WorkerAct::Unblock if !is_blocked => unchanged("not blocked"),
         WorkerAct::Unblock => {
             edit.set_state(facts.record.left_phase.unwrap_or(Phase::Executing).into());
             edit.after.record.to_mut().needs_answer = false;
@@ -201,29 +189,32 @@ pub fn act(edit: &mut RunEdit, act: &WorkerAct, lookups: &CommandLookups) -> Res
         }
         WorkerAct::Release { reason, retry_in } => {
             edit.reason = Some(reason.clone());
-            match phase {
-                Ok(_) => edit.leave_unless_open(State::Queued, LeaseEnd::GivenUp)?,
+            if is_blocked {
                 // It still waits for someone; `resume` requeues it.
-                Err(_) => edit.leave(State::Blocked, LeaseEnd::GivenUp)?,
+                edit.leave(State::Blocked, LeaseEnd::GivenUp)?;
+            } else {
+                edit.leave_unless_open(State::Queued, LeaseEnd::GivenUp)?;
             }
             if let Some(delay) = retry_in {
                 edit.after.row.not_before = Stored::Valid(edit.now + *delay);
             }
             edit.done(Action::Release, format!("released; now {}", edit.new_state()))
         }
-        WorkerAct::Finish { ending, detail } => {
-            phase?;
-            finish(edit, *ending, detail.clone())
+        _ if is_blocked => Err(needs_unblock()),
+        WorkerAct::Step { tool, retry, deadline, child } => {
+            step::begin(edit, tool, *retry, *deadline, child.clone())
         }
+        WorkerAct::FailCall { tool, fingerprint } => {
+            log::fail_call(&mut edit.after, tool, fingerprint, edit.now, edit.policy);
+            step::begin(edit, tool, true, None, None)
+        }
+        WorkerAct::BeginEffect { key, detail, child } => {
+            effect::begin(edit, key, detail.clone(), child.clone(), lookups)
+        }
+        WorkerAct::Halt { into, was_in_call, detail } => halt(edit, *into, *was_in_call, detail),
+        WorkerAct::EndSession(detail) => end_session(edit, detail.value()),
+        WorkerAct::Finish { ending, detail } => finish(edit, *ending, detail.clone()),
     }
-}
-
-fn repeated(key: &ProgressKey, same_content: bool) -> Result<CommandReply> {
-    if same_content {
-        return unchanged(format!("already recorded under key {key}"));
-    }
-    Err(Error::refused(format!("key {key} was already used for different progress"))
-        .hint("give each event a key of its own"))
 }
 
 fn advance(

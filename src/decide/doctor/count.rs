@@ -81,12 +81,9 @@ pub fn sample(
     policy: &Policy,
     now: Time,
 ) -> RecentSample {
-    let mut sample = RecentSample {
-        events: events.len() as u64,
-        beats: beats.len() as u64,
-        ..RecentSample::default()
-    };
+    let mut sample = RecentSample::default();
     for (run, event) in &events {
+        sample.events += 1;
         *sample.kinds.entry(excerpt(&event.kind.to_string(), 60)).or_default() += 1;
         let is_bare = log::step(event, policy)
             .is_some_and(|step| matches!(step.fingerprint, Fingerprint::Distinct(_)))
@@ -97,6 +94,7 @@ pub fn sample(
         note_time(&mut sample, &event.at, now, format_args!("event {} of {run}", event.seq));
     }
     for (worker, at) in beats {
+        sample.beats += 1;
         note_time(&mut sample, at, now, format_args!("a beat of {worker}"));
     }
     events.sort_by(|(run, event), (other, next)| (run, event.seq).cmp(&(other, next.seq)));

@@ -134,13 +134,8 @@ fn fleet_stalled(pool: &[&SourceView], words: &FleetWording, limit: Span) -> Fin
         limit,
         shows_slots: true,
     };
-    Finding {
-        code: FindingCode::FleetStalled,
-        message: format!("fleet stalled: {}", backlog.sentence(words)).into(),
-        source: None,
-        numbers: backlog.numbers(fleet, None),
-        next: Vec::new(),
-    }
+    let message = format!("fleet stalled: {}", backlog.sentence(words));
+    Finding::new(FindingCode::FleetStalled, message, backlog.numbers(fleet, None))
 }
 
 fn of_queue(

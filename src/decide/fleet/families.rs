@@ -21,13 +21,8 @@ fn finding(
 ) -> Finding {
     runs.sort();
     let run_ids = runs.iter().take(LISTED).copied().cloned().collect();
-    Finding {
-        code,
-        message: format!("{code}: {}", what(first_few(&runs, NAMED))).into(),
-        source: None,
-        numbers: FindingNumbers::Family { parent_run_id: None, count: runs.len(), run_ids },
-        next: Vec::new(),
-    }
+    let numbers = FindingNumbers::Family { parent_run_id: None, count: runs.len(), run_ids };
+    Finding::new(code, format!("{code}: {}", what(first_few(&runs, NAMED))), numbers)
 }
 
 fn deadlock_cycle(view: &SourceView) -> Option<Finding> {

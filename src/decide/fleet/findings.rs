@@ -57,22 +57,20 @@ fn mass_silence(views: &[SourceView], words: &FleetWording) -> Option<Finding> {
         (&down[first..end], *down_for, interval.times(2))
     });
     let (group, down_for, within) = groups.rev().max_by_key(|(group, ..)| group.len())?;
-    (group.len() >= SILENT_OWNERS && group.len() * 2 >= is_down.len()).then(|| Finding {
-        code: FindingCode::MassSilence,
-        message: format!(
+    (group.len() >= SILENT_OWNERS && group.len() * 2 >= is_down.len()).then(|| {
+        let message = format!(
             "mass silence: {}{} of {} owners went down within {} of each other, {down_for} ago (limit: {SILENT_OWNERS}, and half); \
              suspect what they share: a host, the network, the database",
             words.at_least, group.len(), is_down.len(), within.exact(),
-        ).into(),
-        source: None,
-        numbers: FindingNumbers::Silence {
+        );
+        let numbers = FindingNumbers::Silence {
             down: group.len(),
             owners: is_down.len(),
             within_s: within,
             down_for_s: down_for.whole_seconds(),
             workers: group.iter().map(|(worker, _)| WorkerId::clone(worker)).collect(),
-        },
-        next: Vec::new(),
+        };
+        Finding::new(FindingCode::MassSilence, message, numbers)
     })
 }
 

@@ -86,25 +86,18 @@ pub fn undelivered(views: &[SourceView], fleet: &Fleet) -> Vec<Finding> {
         let holds =
             |view: &&SourceView| view.undelivered.iter().any(|it| it.receiver == backlog.receiver);
         // If no watchdog has tried to deliver it, its receiver was removed from the configuration.
-        let order = if backlog.last_error.is_some() {
-            BacklogAction::Resend
-        } else {
-            BacklogAction::Discard
-        };
+        let was_tried = backlog.last_error.is_some();
+        let order = if was_tried { BacklogAction::Resend } else { BacklogAction::Discard };
         let command = CommandLine::new("watch").option("--backlog", order);
         let command = command.option("--receiver", &backlog.receiver);
         let resend =
             views.iter().filter(holds).take(3).map(|view| view.source.aim(command.clone()));
         // `watch --test` tries only configured receivers, and refuses to run with none.
-        let test = views.first().filter(|_| order == BacklogAction::Resend);
-        let test = test.map(|view| test_receivers(&view.source));
-        Finding {
-            code: FindingCode::AlertsUndelivered,
-            message: format!("alerts undelivered: {}", describe(backlog)).into(),
-            source: None,
-            numbers: FindingNumbers::Undelivered(backlog.clone()),
-            next: test.into_iter().chain(resend).collect(),
-        }
+        let test = views.first().filter(|_| was_tried).map(|view| test_receivers(&view.source));
+        let message = format!("alerts undelivered: {}", describe(backlog));
+        let numbers = FindingNumbers::Undelivered(backlog.clone());
+        let next = test.into_iter().chain(resend).collect();
+        Finding { next, ..Finding::new(FindingCode::AlertsUndelivered, message, numbers) }
     };
     fleet.undelivered.iter().filter(|backlog| outbox::is_overdue(backlog)).map(finding).collect()
 }

@@ -24,10 +24,8 @@ impl<'a> FleetWording<'a> {
     }
 
     pub fn movement(&self, age: Option<Span>) -> String {
-        age.map_or_else(
-            || "no movement seen".to_owned(),
-            |age| format!("last movement {}{age} ago", self.at_most),
-        )
+        let Some(age) = age else { return "no movement seen".to_owned() };
+        format!("last movement {}{age} ago", self.at_most)
     }
 }
 

@@ -80,10 +80,8 @@ pub fn known(
     thinned_before: Option<Time>,
     at: Time,
 ) -> KnownBeats {
-    let (by_worker, by_incarnation) = (
-        public.newest_by_worker(),
-        by_incarnation.map(|mut by_incarnation| by_incarnation.newest_by_worker()),
-    );
+    let by_worker = public.newest_by_worker();
+    let by_incarnation = by_incarnation.map(|mut beats| beats.newest_by_worker());
     let reason = |worker: &WorkerId| {
         if undated.contains(worker) {
             Some("include some with no readable time")

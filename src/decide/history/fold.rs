@@ -36,10 +36,8 @@ fn fold_repeats<'a>(
     policy: &Policy,
     lines: &mut Vec<TimelineLine<'a>>,
 ) {
-    let signatures: Vec<_> = entries
-        .iter()
-        .map(|entry| signature(entry, policy).filter(|_| !entry.is_boundary(boundary)))
-        .collect();
+    let foldable = |entry| signature(entry, policy).filter(|_| !entry.is_boundary(boundary));
+    let signatures: Vec<_> = entries.iter().map(foldable).collect();
     let mut index = 0;
     while index < entries.len() {
         let (cycle, times) = repeats(&signatures[index..]).unwrap_or((1, 0));

@@ -202,16 +202,13 @@ impl<'a> ReverseScan<'a> {
         if class <= EventClass::Noted && tail.last_failure.is_none() {
             tail.last_failure = last_failure(&event).map(Box::new);
         }
-        if class > EventClass::Ignored && tail.newest.is_some() {
-            tail.previous.get_or_insert_with(|| event.mark());
-        } else if class > EventClass::Ignored {
-            tail.newest = Some(event.mark());
+        if class == EventClass::Ignored {
+            return;
         }
+        let slot = if tail.newest.is_some() { &mut tail.previous } else { &mut tail.newest };
+        slot.get_or_insert_with(|| event.mark());
         // Reconciling an effect does not resolve a blocker.
-        if class > EventClass::Ignored
-            && !event.kind.is_reconciliation()
-            && !std::mem::replace(&mut self.has_met_worker, true)
-        {
+        if !event.kind.is_reconciliation() && !std::mem::replace(&mut self.has_met_worker, true) {
             tail.blocker = (event.kind == Kind::BlockerSaved).then(|| Box::new(event.clone()));
         }
         // A boundary is sought through any number of failed calls, but not all of them are compared.

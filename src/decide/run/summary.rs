@@ -33,9 +33,8 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
     let (quiet, waited) = (age(judged.progress_age), age(judged.waited));
     let worker = || worker(facts, judged, now);
     let limit = policy.stall_after.exact();
-    let repeats = progress::repeats(facts, policy)
-        .map(|it| format!(", only {} since", counted(it.count, "repeat")));
-    let repeats = repeats.unwrap_or_default();
+    let since = |it: &Repeats| format!(", only {} since", counted(it.count, "repeat"));
+    let repeats = progress::repeats(facts, policy).map(since).unwrap_or_default();
     match judged.verdict {
         Verdict::NeedsReconcile => unknown_effects(facts),
         Verdict::Unreadable => judged.unreadable.clone().unwrap_or_default(),
@@ -148,15 +147,12 @@ fn looping(facts: &Facts, now: Time, policy: &Policy) -> String {
     let Some(Repeats { cycle, count, .. }) = progress::repeats(facts, policy) else {
         return String::new();
     };
-    let mut steps = match cycle.as_slice() {
+    let steps = match cycle.as_slice() {
         [first, _, ..] if cycle.iter().all(|name| name == first) => {
             format!("{first} ({} different)", cycle.len())
         }
-        _ => cycle[..cycle.len().min(NAMED_STEPS)].join(", "),
+        _ => first_few(cycle, NAMED_STEPS),
     };
-    if cycle.len() > NAMED_STEPS && cycle.iter().any(|name| *name != cycle[0]) {
-        steps += &format!(" and {} more", cycle.len() - NAMED_STEPS);
-    }
     // The first round was no repeat.
     let times = counted(*count as usize / cycle.len().max(1) + 1, "time");
     let Some(EventHeader { seq, at, .. }) = progress::last_new(facts, policy) else {

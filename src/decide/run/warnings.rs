@@ -33,11 +33,9 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     let has_own_beat = facts.reported.as_ref().is_some_and(|it| !it.heartbeat_at.is_missing());
     let has_no_beats = !facts.keeps.beats && facts.beat_summary.newest.is_none();
     if facts.is_leased() && has_no_beats && facts.lease().is_none() {
-        let text = "no heartbeats are kept, so dead cannot be told from stalled";
-        warn(NoHeartbeats, text);
+        warn(NoHeartbeats, "no heartbeats are kept, so dead cannot be told from stalled");
     } else if is_working && facts.owner.is_none() && !has_own_beat && !is_owner_gone(facts) {
-        let text = "no lease_owner is recorded, and no worker's newest beat names this run";
-        warn(NoOwner, text);
+        warn(NoOwner, "no lease_owner is recorded, and no worker's newest beat names this run");
     }
     if let Some(at) = facts.beat_summary.future {
         let text =
@@ -45,8 +43,7 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
         warn(FutureBeat, &text);
     }
     if let Some(text) = &facts.beat_summary.invalid {
-        let text = format!("a beat at \"{text}\" was set aside, since that is not a time");
-        warn(BadBeat, &text);
+        warn(BadBeat, &format!("a beat at \"{text}\" was set aside, since that is not a time"));
     }
     if let Some(text) = facts.row.token.invalid() {
         let text =
@@ -56,8 +53,7 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     let is_due = facts.row.not_before.valid() <= Some(now);
     let has_no_time = facts.row.created_at.is_missing() && facts.row.updated_at.is_missing();
     if facts.state() == Some(State::Queued) && is_due && judged.waited.is_none() && has_no_time {
-        let text = "created_at and updated_at are NULL, so its wait cannot be measured";
-        warn(NoTime, text);
+        warn(NoTime, "created_at and updated_at are NULL, so its wait cannot be measured");
     }
     let fault = facts.family.as_ref().and_then(|family| family.parent_fault);
     if let Some((fault, parent)) = fault.zip(facts.row.parent.as_ref()) {

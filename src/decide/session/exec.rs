@@ -100,12 +100,9 @@ fn back_off(facts: &Facts, policy: &Policy) -> Span {
 
 /// Whether the wrapper reports success, given the state in which the run was left.
 pub fn has_succeeded(WrappedExit { end, was_stopped }: WrappedExit, state: Option<State>) -> bool {
-    end == CommandEnd::Exited(0)
-        && if was_stopped {
-            state == Some(State::Succeeded)
-        } else {
-            !matches!(state, Some(State::Failed | State::Unknown | State::Cancelled))
-        }
+    let is_left_badly = matches!(state, Some(State::Failed | State::Unknown | State::Cancelled));
+    let is_fine = if was_stopped { state == Some(State::Succeeded) } else { !is_left_badly };
+    end == CommandEnd::Exited(0) && is_fine
 }
 
 /// Whether the processes that the command left in sessions of their own are daemons, which stay.

@@ -46,13 +46,10 @@ impl RefusalContext<'_> {
                 format!("it goes on once its last call is settled with `{reconcile}`")
             }
             State::Cancelled if self.has_ended_by_itself() => return None,
-            State::Cancelled if session::conversation_part(facts).is_some() => {
-                if facts.record.retried_as.is_some() {
-                    return None;
-                }
+            State::Cancelled if session::conversation_part(facts).is_none() => NEW_RUN.to_owned(),
+            State::Cancelled if facts.record.retried_as.is_none() => {
                 format!("`{}` lets it go on", self.write_command("retry"))
             }
-            State::Cancelled => NEW_RUN.to_owned(),
             _ => return None,
         };
         Some(self.refusal(hint))
@@ -62,11 +59,8 @@ impl RefusalContext<'_> {
     pub fn by_hold(&self) -> Option<Error> {
         let author = self.holds.iter().find_map(|hold| hold.actor.as_ref());
         let who = author.map_or("an operator".to_owned(), ToString::to_string);
-        let notes = self
-            .holds
-            .iter()
-            .map(|hold| hold_note(self.source, self.capabilities, hold.queue.as_ref()));
-        let hint = notes.reduce(|all, note| format!("{all}; {note}"))?;
+        let note = |hold: &Hold| hold_note(self.source, self.capabilities, hold.queue.as_ref());
+        let hint = self.holds.iter().map(note).reduce(|all, note| format!("{all}; {note}"))?;
         Some(Error::new(Code::Fenced, format!("{who} has put new work on hold")).hint(hint))
     }
 

@@ -108,6 +108,13 @@ pub struct Finding {
     pub next: Vec<CommandLine>,
 }
 
+impl Finding {
+    /// A finding about the whole fleet, which suggests no command.
+    pub fn new(code: FindingCode, message: String, numbers: FindingNumbers) -> Self {
+        Self { code, message: message.into(), source: None, numbers, next: Vec::new() }
+    }
+}
+
 /// The measurements behind a finding, so that a person can check it. Their shape depends on its `code`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
