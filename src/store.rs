@@ -65,7 +65,7 @@ impl Store {
             } else if schema.capabilities.is_snapshot() {
                 Some(Ledger::of_snapshot(source, clock))
             } else {
-                let find = || Ledger::new(source, &**driver, &schema.mapping, clock);
+                let find = || Ledger::new(source, &**driver, schema, clock);
                 Some(driver.within(Intent::Read, find)?)
             };
             let beats_from =

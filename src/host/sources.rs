@@ -30,7 +30,11 @@ impl SourceList {
     /// sources are used. Listing a folder can hang on a dead mount, so each listing has `timeout`.
     pub fn resolve(wanted: &[String], config: &Config, timeout: Span) -> Self {
         let mut all = Self::find(wanted, config, timeout);
+        let identity = |entry: &SourceEntry| entry.mapping.as_ref()?.identity.clone();
+        let names =
+            config.sources.iter().map(|(name, it)| identity(it.get_ref()).unwrap_or(name.clone()));
         for source in &mut all.found {
+            source.configured_names.extend(names.clone());
             source.ledger = source.ledger.take().or_else(|| config.ledger(None));
             source.named_config = config.file.clone().filter(|_| config.is_named);
             if is_misread(source, config) {

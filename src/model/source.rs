@@ -20,6 +20,8 @@ pub struct Source {
     pub ledger: Option<SideLocation>,
     /// The name of its entry in the configuration.
     pub entry: Option<String>,
+    /// What each source in the configuration is called in a ledger: its `identity`, or else its name.
+    pub configured_names: Vec<String>,
     /// The configuration file that a suggested command needs in order to find and read this source.
     pub config: Option<PathBuf>,
     /// The configuration that a flag or a variable named. `watch` finds its receivers there.
@@ -45,6 +47,7 @@ impl Source {
             beats_from: None,
             ledger: None,
             entry: None,
+            configured_names: Vec::new(),
             config: None,
             named_config: None,
             argument,

@@ -15,8 +15,9 @@ use std::cell::{OnceCell, RefCell};
 use self::home::LedgerHome;
 use super::driver::sqlite::Sqlite;
 use super::driver::{Driver, Intent};
+use super::presets::PRESETS;
 use super::records::{RecordSet, Records};
-use super::schema::migrations;
+use super::schema::{Schema, migrations};
 use super::side_database::SideDatabase;
 use crate::model::*;
 
@@ -33,6 +34,8 @@ pub struct Ledger {
     personal: Option<LedgerHome>,
     /// The place beside the source, if the configuration names another.
     bypassed: Option<LedgerHome>,
+    /// The sources that this reader knows of. `None` unless this source goes by a name that a person chose.
+    known_names: Option<Vec<String>>,
     clock: Clock,
     /// The records of all three places in one database in memory, if more than `home` has any.
     merged: RefCell<OnceCell<Option<Sqlite>>>,
@@ -45,15 +48,21 @@ impl Ledger {
     pub fn new(
         source: &Source,
         driver: &dyn Driver,
-        mapping: &Mapping,
+        schema: &Schema,
         clock: &Clock,
     ) -> Result<Self> {
-        let beside = LedgerHome::beside(source, mapping, clock);
-        let Some(place) = &source.ledger else { return Ok(Self::at(beside, clock)) };
-        let identity = home::identity(source, driver, mapping)?;
+        let beside = LedgerHome::beside(source, driver, schema, clock)?;
+        let presets = PRESETS.iter().map(|preset| preset.name.to_owned());
+        let is_custom = schema.mapping.preset.is_none();
+        let known_names =
+            is_custom.then(|| presets.chain(source.configured_names.clone()).collect());
+        let Some(place) = &source.ledger else {
+            return Ok(Self { known_names, ..Self::at(beside, clock) });
+        };
+        let identity = home::identity(source, driver, &schema.mapping)?;
         let shared = Some(LedgerHome::at(place, &identity, clock));
         if !place.is_configured {
-            return Ok(Self { personal: shared, ..Self::at(beside, clock) });
+            return Ok(Self { personal: shared, known_names, ..Self::at(beside, clock) });
         }
         let personal = place.personal.clone().map(SideLocation::file);
         let personal = personal.map(|place| LedgerHome::at(&place, &identity, clock));
@@ -79,6 +88,7 @@ impl Ledger {
             is_named: false,
             personal: None,
             bypassed: None,
+            known_names: None,
             clock: clock.clone(),
             merged: RefCell::default(),
             fault: OnceCell::new(),
@@ -103,6 +113,11 @@ impl Ledger {
     ) -> Result<Option<T>> {
         let merged = self.merged.borrow();
         if merged.get().is_none() {
+            if let Some(home) = self.home.as_ref().filter(|_| !self.is_named) {
+                let check =
+                    |records: &Records| records.check_all_are_here(self.known_names.as_deref());
+                home.transact(driver, Intent::Read, check)?;
+            }
             let _ = merged.set(self.merge(driver)?);
         }
         match (merged.get().and_then(Option::as_ref), &self.home) {

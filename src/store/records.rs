@@ -13,6 +13,9 @@ use super::driver::Driver;
 use super::schema::v1;
 use super::sql_text::literal;
 
+/// Comes between a source's name and its PostgreSQL schema, in the `source` column of a ledger beside it.
+pub const IN_SCHEMA: &str = " in schema ";
+
 /// Reads and writes runwatch's own tables about one source's runs, such as the audit log and effects, in a transaction.
 #[derive(Clone, Copy)]
 pub struct Records<'a> {

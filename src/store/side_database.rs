@@ -82,7 +82,12 @@ impl SideDatabase {
         {
             return Ok(());
         }
-        self.opened.replace(self.connect(intent)?.map(|database| (database, intent)));
+        let database = self.connect(intent).or_else(|error| match (error.code, intent) {
+            // Only a connection that may write can roll back the journal of a writer that was killed.
+            (Code::Locked, Intent::Read) => self.connect(Intent::Write).or(Err(error)),
+            _ => Err(error),
+        })?;
+        self.opened.replace(database.map(|database| (database, intent)));
         if self.opened.borrow().is_none() {
             return refuse_if_lost(&self.location, &self.marker_files);
         }

@@ -60,7 +60,10 @@ pub fn record(
     edit.evidence = Some(detail);
     let warning = ", which a late result contradicts (settle that with --amend)";
     let conflict = if effect.conflict { warning } else { "" };
-    let recorded = format!("{} recorded as {}{conflict}", effect.name(), given.conclusion);
+    let mut recorded = format!("{} recorded as {}{conflict}", effect.name(), given.conclusion);
+    if let Some(retry) = facts.record.retried_as.as_ref().filter(|_| is_applied && given.amend) {
+        recorded += &format!(" (if its retry {retry} has done this too, it happened twice)");
+    }
     if effect.key.is_none() && outcome.is_some() {
         edit.after.record.to_mut().settled_unnamed_try = effect.last_try.or(Some(Try::FIRST));
     }

@@ -2,7 +2,7 @@
 
 use super::edit::{RunEdit, unchanged};
 use super::{effect, lease};
-use crate::decide::run::{chain, session};
+use crate::decide::run::{chain, owner, session};
 use crate::model::*;
 
 pub fn is_retriable(facts: &Facts) -> bool {
@@ -111,7 +111,8 @@ pub fn note_earlier_effect(edit: &mut RunEdit, change: &EffectChange) -> Result<
     edit.reason = Some(Note::new(&message));
     // The retry was allowed because nothing had happened, and no worker can skip an unnamed effect.
     let is_overturned = change.was_not_applied && effect.status != EffectStatus::NotApplied;
-    let is_waiting = !facts.is_leased() && !facts.is_final() && facts.effects.is_empty();
+    let has_begun = facts.is_leased() && owner::may_have_acted(facts);
+    let is_waiting = !has_begun && !facts.is_final() && facts.effects.is_empty();
     if effect.key.is_none() && is_overturned && is_waiting && !edit.policy.retry_safe {
         edit.put_effect(Effect { token: Some(facts.token()), is_dormant: false, ..effect.clone() });
         if effect.status == EffectStatus::Applied {

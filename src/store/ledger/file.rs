@@ -28,6 +28,8 @@ pub fn create(ledger: &Path, database: &Path, clock: &Clock) -> io::Result<()> {
     let new = tempfile::Builder::new().suffix(LEDGER_SUFFIX).tempfile_in(folder)?.into_temp_path();
     let add_tables = || {
         let driver: &dyn Driver = &Sqlite::open(&new, Intent::Create, clock)?;
+        // With no write-ahead log, this one file is the whole ledger, and readers create nothing beside it.
+        driver.exists("PRAGMA journal_mode = DELETE", &[])?;
         driver.within(Intent::Create, || migrations::create_ledger(driver))
     };
     add_tables().map_err(io::Error::other)?;

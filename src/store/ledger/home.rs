@@ -6,8 +6,8 @@ use super::{file, postgres};
 use crate::model::*;
 use crate::store::database::Database;
 use crate::store::driver::{Driver, Intent};
-use crate::store::records::Records;
-use crate::store::schema::migrations;
+use crate::store::records::{IN_SCHEMA, Records};
+use crate::store::schema::{Schema, migrations};
 use crate::store::side_database::SideDatabase;
 
 /// How many digits of a digest an identity has.
@@ -28,20 +28,29 @@ pub enum LedgerHome {
 
 impl LedgerHome {
     /// The default place. The source's name there holds no path, so the two can be moved together.
-    pub fn beside(source: &Source, mapping: &Mapping, clock: &Clock) -> Option<Self> {
+    pub fn beside(
+        source: &Source,
+        driver: &dyn Driver,
+        schema: &Schema,
+        clock: &Clock,
+    ) -> Result<Option<Self>> {
+        let mapping = &schema.mapping;
         let kind = mapping.preset.as_ref().or(mapping.identity.as_ref()).or(source.entry.as_ref());
-        let mut name = kind.map_or("runs", String::as_str).to_owned();
-        name.extend(mapping.schema.as_ref().map(|schema| format!(" in {schema}")));
-        match &source.location {
+        let name = kind.map_or("runs", String::as_str);
+        Ok(match &source.location {
             Location::File(path) => {
                 let location = Location::File(file::beside(path));
-                Some(Self::Apart(SideDatabase::new("its ledger", location, &name, clock).into()))
+                Some(Self::Apart(SideDatabase::new("its ledger", location, name, clock).into()))
             }
             Location::Postgres(_) => {
-                Some(Self::InSource { source: name, version: Cell::default() })
+                // Tenants may share a database and a mapping, and differ only in their search path.
+                let find = || postgres::schemas_read(driver, &schema.runs.relation);
+                let schemas = mapping.schema.clone().map_or_else(find, Ok)?;
+                let source = format!("{name}{IN_SCHEMA}{schemas}");
+                Some(Self::InSource { source, version: Cell::default() })
             }
             Location::D1(_) => None,
-        }
+        })
     }
 
     /// The database that the configuration names, or the user's own state database.
@@ -124,8 +133,8 @@ impl LedgerHome {
 pub fn cannot_create(place: &str, why: impl std::fmt::Display) -> Error {
     let message = format!("its ledger ({place}) cannot be created: {why}; nothing was changed");
     Error::refused(message).hint(
-        "set `ledger` in the configuration to a SQLite path or a PostgreSQL URL \
-         that everyone who watches this source can read",
+        "run this as a user who can create it, or set `ledger` in the configuration (see --config), \
+         as in ledger = \"/srv/ledger.db\"; everyone who reads this source then needs that setting",
     )
 }
 

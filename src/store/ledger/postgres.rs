@@ -15,16 +15,16 @@ DECLARE reader record;
 BEGIN
   FOR reader IN
     WITH used AS (
-      SELECT DISTINCT c.oid, c.relnamespace FROM pg_rewrite w
+      SELECT DISTINCT c.oid, c.relnamespace, c.relrowsecurity, c.relowner FROM pg_rewrite w
       JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid AND d.refclassid = 'pg_class'::regclass
       JOIN pg_class c ON c.oid = d.refobjid AND c.oid <> w.ev_class WHERE w.ev_class = 'runwatch.runs'::regclass),
     named AS (
-      SELECT (aclexplode(coalesce(relacl, acldefault('r', relowner)))).grantee FROM pg_class JOIN used USING (oid)
-      UNION SELECT (aclexplode(attacl)).grantee FROM pg_attribute JOIN used ON used.oid = attrelid
+      SELECT (aclexplode(coalesce(relacl, acldefault('r', used.relowner)))).grantee FROM pg_class JOIN used USING (oid)
       UNION SELECT (aclexplode(nspacl)).grantee FROM pg_namespace n JOIN used ON used.relnamespace = n.oid),
     roles AS (SELECT CASE WHEN grantee = 0 THEN 'public' ELSE pg_get_userbyid(grantee) END AS name FROM named)
     SELECT name, bool_or(has_any_column_privilege(name, used.oid, 'UPDATE')) AS may_write FROM roles, used GROUP BY name
-    HAVING bool_and(has_any_column_privilege(name, used.oid, 'SELECT') AND has_schema_privilege(name, used.relnamespace, 'USAGE'))
+    HAVING bool_and(has_table_privilege(name, used.oid, 'SELECT') AND has_schema_privilege(name, used.relnamespace, 'USAGE')
+      AND (NOT used.relrowsecurity OR name = pg_get_userbyid(used.relowner)))
   LOOP
     EXECUTE format('GRANT USAGE ON SCHEMA runwatch TO %I', reader.name);
     EXECUTE format('GRANT SELECT %s ON ALL TABLES IN SCHEMA runwatch TO %I',
@@ -43,6 +43,15 @@ pub fn version(driver: &dyn Driver) -> Result<Option<usize>> {
         Some(0) => Err(Error::new(Code::Permission, "this role may not read it")),
         Some(_) => migrations::stored_version(driver, QUALIFIER).map(Some),
     }
+}
+
+/// The schemas of the tables that a query of `runs` reads. The transaction must have read no other table.
+pub fn schemas_read(driver: &dyn Driver, runs: &str) -> Result<String> {
+    driver.exists(&format!("SELECT 1 FROM {runs} r LIMIT 0"), &[])?;
+    let sql = "SELECT string_agg(DISTINCT n.nspname, ',' ORDER BY n.nspname) FROM pg_locks l \
+               JOIN pg_class c ON c.oid = l.relation JOIN pg_namespace n ON n.oid = c.relnamespace \
+               WHERE l.pid = pg_backend_pid() AND n.nspname <> 'pg_catalog'";
+    Ok(driver.first(sql, &[], |[schemas]| Some(schemas.string()))?.unwrap_or_default())
 }
 
 /// Why this role cannot create the ledger, if it cannot.

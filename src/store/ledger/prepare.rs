@@ -3,9 +3,9 @@
 use super::Ledger;
 use super::home::{self, LedgerHome};
 use crate::model::*;
+use crate::store::Store;
 use crate::store::driver::Intent;
 use crate::store::records::Records;
-use crate::store::{Store, Tx};
 
 impl Store {
     /// Where the next write would create the ledger; `None` if it exists.
@@ -30,23 +30,22 @@ impl Store {
             let created = home.create(&self.database, &self.source, &ledger.clock);
             created.map_err(|error| error.at(&self.source.name))?;
         }
-        let export = |tx: &Tx, home: Option<&LedgerHome>| Ledger::export(home, tx.driver);
-        let (bypassed, personal) = self.read(|tx| {
-            Ok((export(tx, ledger.bypassed.as_ref())?, export(tx, ledger.personal.as_ref())?))
-        })?;
-        for set in bypassed.iter().chain(&personal) {
-            self.write_ledger(|tx| tx.in_ledger(|records| records.import(set)))?;
-        }
-        // The records beside the source stay there, for readers who lack the configuration.
-        let Some((home, moved)) = ledger.personal.as_ref().zip(personal) else { return Ok(()) };
-        let remove = |records: &Records| {
-            if records.export()? == moved {
-                for run in moved.entries.keys() {
-                    records.remove_entry(run, None)?;
+        for (earlier, is_beside) in [(&ledger.bypassed, true), (&ledger.personal, false)] {
+            let set = self.read(|tx| Ledger::export(earlier.as_ref(), tx.driver))?;
+            let Some((home, set)) = earlier.as_ref().zip(set) else { continue };
+            self.write_ledger(|tx| tx.in_ledger(|records| records.import(&set)))?;
+            let remove = |records: &Records| {
+                if let Some(named) = ledger.state().filter(|_| is_beside) {
+                    records.note_moved_to(&named.location)?;
                 }
-            }
-            Ok(())
-        };
-        home.transact(&*self.database.driver, Intent::Write, remove).map(drop)
+                // What was written there meanwhile is left for the next write to move.
+                let is_unchanged = records.export()? == set;
+                let mut moved = set.entries.keys().filter(|_| is_unchanged);
+                moved.try_for_each(|run| records.remove_entry(run, None).map(drop))
+            };
+            let intent = if home.database().is_some() { Intent::Read } else { Intent::Write };
+            self.transact(intent, |tx| home.transact(tx.driver, Intent::Write, remove))?;
+        }
+        Ok(())
     }
 }

@@ -28,14 +28,19 @@ impl Tx<'_> {
         ledger.fault.get().or_else(|| ledger.state()?.fault.get()).cloned()
     }
 
-    /// A note for the user if the configuration names a ledger that does not exist.
+    /// A note for the user if others cannot see the source's records yet, or a named ledger does not exist.
     pub fn ledger_note(&self) -> Option<String> {
-        let named = self.ledger.filter(|ledger| ledger.is_named)?.state()?;
-        let note = format!(
-            "its ledger {} has not been created; the first write does that",
-            named.location
-        );
-        (named.transact(Intent::Read, |_| Ok(())) == Ok(None)).then_some(note)
+        let (ledger, state) = (self.ledger?, self.ledger?.state()?);
+        let place = &state.location;
+        if ledger.is_named {
+            let note =
+                format!("its ledger {place} has not been created; the first write does that");
+            return (state.transact(Intent::Read, |_| Ok(())) == Ok(None)).then_some(note);
+        }
+        ledger.merged.borrow().get()?.as_ref()?;
+        Some(format!(
+            "only you can see the records in {place}, until your next write to this source"
+        ))
     }
 
     /// Whether what this transaction writes to the ledger commits together with its statements.

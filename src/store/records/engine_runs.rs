@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Records;
+use super::{IN_SCHEMA, Records};
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::prune::Archiver;
@@ -89,6 +89,37 @@ impl Records<'_> {
         }
         let sql = format!("SELECT pruned_before FROM {} s", self.rows("runwatch_sources"));
         self.driver.first(&sql, &[], |[at]| at.time())
+    }
+
+    /// Tells later readers that this source's records are now in the named ledger at `location`.
+    pub fn note_moved_to(&self, location: &Location) -> Result<()> {
+        let values = [("source", self.source.into()), ("moved_to", location.to_string().into())];
+        self.driver.upsert(&self.table("runwatch_sources"), 1, &values)
+    }
+
+    /// Fails if this source may have unknown effects that a read here would miss: in a ledger that it has
+    /// moved to, or under a name that is not among `known_names`.
+    pub fn check_all_are_here(&self, known_names: Option<&[String]>) -> Result<()> {
+        if self.is_v1 {
+            return Ok(());
+        }
+        let sql = format!("SELECT moved_to FROM {} s", self.rows("runwatch_sources"));
+        if let Some(place) = self.driver.first(&sql, &[], |[place]| place.name(String::from))? {
+            return Err(Error::new(Code::Incomplete, format!("its records have moved to {place}"))
+                .hint("set `ledger` to that in the configuration"));
+        }
+        let Some(known) = known_names else { return Ok(()) };
+        let sql = format!("SELECT source FROM {} WHERE unsettled = 1", self.table(EFFECTS));
+        for source in self.driver.all(&sql, &[], |[source]| source.string())? {
+            let name = source.split(IN_SCHEMA).next().unwrap_or_default();
+            if !["", self.source].contains(&&*source) && !known.iter().any(|known| known == name) {
+                let message = format!("it holds unknown effects of a source called `{name}`");
+                return Err(Error::new(Code::Incomplete, message).hint(format!(
+                    "if that is this source, give it identity = {name:?}; if not, add that source to the configuration"
+                )));
+            }
+        }
+        Ok(())
     }
 
     pub fn note_entries_pruned(&self, before: Time) -> Result<()> {

@@ -77,6 +77,7 @@ pub(in crate::store) fn complete(
     let plan = AdoptionPlan::make(driver, source, options)?;
     if plan.version == 0 {
         migrations::create(driver, migrations::CURRENT)?;
+        migrations::key_effects_if_free(driver)?;
     } else {
         migrations::migrate(driver)?;
     }

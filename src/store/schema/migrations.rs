@@ -116,7 +116,7 @@ const STEP_2: &[(&str, &str)] = &[
     ),
     (
         "runwatch_sources",
-        "CREATE TABLE runwatch_sources (source TEXT PRIMARY KEY, pruned_before TEXT)",
+        "CREATE TABLE runwatch_sources (source TEXT PRIMARY KEY, pruned_before TEXT, moved_to TEXT)",
     ),
     (
         "runwatch_ticks",
@@ -230,6 +230,13 @@ pub fn key_effects_by_source(driver: &dyn Driver, qualifier: &str) -> Result<()>
     driver.upsert(&meta, 1, &[("name", IS_LEDGER.into()), ("value", "true".into())])
 }
 
+/// On PostgreSQL only a table's owner can change its key, so the owner does that while it costs nothing.
+pub fn key_effects_if_free(driver: &dyn Driver) -> Result<()> {
+    let is_free = driver.dialect().is_postgres()
+        && !driver.exists("SELECT 1 FROM runwatch_effects LIMIT 1", &[])?;
+    if is_free { key_effects_by_source(driver, "") } else { Ok(()) }
+}
+
 /// Brings runwatch's tables to the current version. Call it in a transaction begun with `Intent::Create`.
 pub fn migrate(driver: &dyn Driver) -> Result<()> {
     // Another process may have migrated the database while this one waited for the lock.
@@ -246,6 +253,7 @@ pub fn migrate(driver: &dyn Driver) -> Result<()> {
         if !entries.is_empty() {
             key_effects_by_source(driver, "")?;
         }
+        key_effects_if_free(driver)?;
         for (source, run, entry) in &entries {
             Records::new(driver, source).put_entry(run, entry)?;
         }

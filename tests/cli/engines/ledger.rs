@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use super::mappings::with;
 use super::recovery::{acts, dbos, in_dbos};
 use super::{EngineFixture, configure};
+use crate::postgres::cluster::Cluster;
 use crate::support::{HOUR, MINUTE, World, each};
 
 const JOBS: &str = "runs = 'SELECT id AS run_id, status AS state, worker AS lease_owner, started AS leased_at FROM jobs'
@@ -131,6 +132,55 @@ fn naming_a_ledger_later_loses_nothing_and_reopens_nothing() {
     dbos.operate(0, "cancel killed");
     assert_eq!(dbos.status("hung")["verdict"], "queued");
     assert_eq!(acts(&dbos, "hung"), ["intent", "revoke", "intent", "reconcile"]);
+    let stranger = World::new().run(&format!("stalled --db '{}'", dbos.path("runs.db").display()));
+    stranger.exits(3).says("have moved to");
+}
+
+#[test]
+fn a_mapping_under_another_name_is_incomplete_until_it_has_the_identity() {
+    let world = hung_jobs();
+    world.operate(0, "lease revoke a");
+    let rename = |keys: &str| {
+        let mapping = JOBS.replace("sources.app", "sources.renamed");
+        let entry = format!("[sources.renamed]\ndb = '~/runs.db'\n{keys}\n{mapping}");
+        world.write(".config/runwatch/config.toml", entry);
+    };
+    rename("");
+    world.run("stalled").exits(3).says("a source called `app`");
+    rename("identity = 'app'");
+    assert_eq!(world.status("a")["verdict"], "needs_reconcile");
+}
+
+#[test]
+fn tenants_with_one_mapping_and_different_search_paths_keep_their_records_apart() {
+    let Some(mut world) = Cluster::shared().map(Cluster::world) else { return };
+    let server = world.db.clone();
+    for tenant in ["t1", "t2"] {
+        world.database().execute(&format!(
+            "CREATE SCHEMA {tenant}; CREATE TABLE {tenant}.jobs AS
+             SELECT 'a' AS id, 'running' AS status, 'w' AS worker, now() - interval '1 hour' AS started"
+        ));
+    }
+    world.db = format!("{server}&options=-csearch_path%3Dt1");
+    configure(&world, JOBS);
+    world.operate(0, "lease revoke a");
+    world.db = format!("{server}&options=-csearch_path%3Dt2");
+    configure(&world, JOBS);
+    assert_eq!(world.status("a")["verdict"], "stalled");
+}
+
+#[test]
+fn a_writer_that_does_not_own_a_named_ledger_can_use_it() {
+    let Some(ledger) = Cluster::shared().map(Cluster::world) else { return };
+    ledger.ok("init");
+    ledger.database().execute(
+        "CREATE ROLE ledger_writer LOGIN PASSWORD 'pw';
+         GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO ledger_writer",
+    );
+    let world = hung_jobs();
+    let url = ledger.db.replace("admin", "ledger_writer:pw");
+    configure(&world, &format!("ledger = '{url}'\n{JOBS}"));
+    assert_eq!(world.operate(0, "lease revoke a")["run"]["verdict"], "needs_reconcile");
 }
 
 #[test]

@@ -201,3 +201,17 @@ fn a_subrun_is_an_orphan_only_if_the_last_retry_of_its_parent_failed() {
         assert_eq!(findings.to_string().contains("cancel top.retry-1"), orphans == 1);
     }
 }
+
+#[test]
+fn an_amended_unnamed_effect_stops_a_retry_that_is_still_planning() {
+    let world = World::initialised();
+    world.start("r", "w", "");
+    world.operate(0, "cancel r");
+    world.operate(0, "reconcile r --outcome not-applied --owner-stopped");
+    world.operate(0, "retry r");
+    world.ok("worker claim --worker w2 --run r.retry-1 --phase planning");
+    let amended = world.operate(0, "reconcile r --outcome applied --amend");
+    assert!(amended["message"].as_str().unwrap().contains("it happened twice"), "{amended}");
+    assert_eq!(world.status("r.retry-1")["state"], "PAUSED");
+    world.operate(6, "resume r.retry-1");
+}
