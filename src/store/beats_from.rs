@@ -3,8 +3,9 @@
 use std::cell::{OnceCell, RefCell};
 
 use super::connect::connect;
-use super::driver::{Driver, Intent};
-use super::schema::{Schema, detect};
+use super::database::Database;
+use super::driver::Intent;
+use super::schema::detect;
 use crate::model::*;
 
 /// The database that a source's `beats_from` key names, which holds its `heartbeats` table.
@@ -12,7 +13,7 @@ pub struct BeatsFrom {
     location: Location,
     clock: Clock,
     /// The connection, which is opened on first use. A worker's write never uses it.
-    opened: OnceCell<Result<(Box<dyn Driver>, Schema)>>,
+    opened: OnceCell<Result<Database>>,
     /// The first error that made a read go on without these heartbeats.
     pub(super) fault: OnceCell<Error>,
     /// Heartbeats that were fetched before a write, since this database is not read under the write lock.
@@ -35,11 +36,11 @@ impl BeatsFrom {
         Error { message, cause: None, ..error.clone() }
     }
 
-    pub(super) fn opened(&self) -> Result<&(Box<dyn Driver>, Schema)> {
+    pub(super) fn opened(&self) -> Result<&Database> {
         let open = || {
             let driver = connect(&self.location, Intent::Read, &self.clock)?;
             let schema = driver.within(Intent::Read, || detect::beats_schema(&*driver))?;
-            Ok((driver, schema))
+            Ok(Database::new(driver, schema))
         };
         self.opened.get_or_init(open).as_ref().map_err(|error| self.named(error))
     }

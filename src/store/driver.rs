@@ -120,9 +120,9 @@ pub trait Driver: Send {
     fn enforce_foreign_keys(&self) -> Result<()> {
         Ok(())
     }
-    /// Builds an index without blocking writers, and returns false if it built none. Call it
+    /// Builds an index on `table` without blocking writers, and returns false if it built none. Call it
     /// outside a transaction.
-    fn build_online(&self, _index: &Index) -> Result<bool> {
+    fn build_online(&self, _index: &SchemaObject, _table: &str) -> Result<bool> {
         Ok(false)
     }
 }
@@ -206,7 +206,7 @@ impl dyn Driver + '_ {
 
     /// Excludes other writers of `name` until the commit. `name` is a `kind` of thing that has no row to lock.
     pub fn lock_name(&self, kind: &str, name: &str) -> Result<()> {
-        let Some(sql) = self.dialect().lock_name() else { return Ok(()) };
+        let Some(sql) = self.dialect().fixed().lock_name else { return Ok(()) };
         self.exists(sql, &[format!("runwatch {kind} {name}").into()]).map(drop)
     }
 
@@ -241,78 +241,56 @@ impl dyn Driver + '_ {
     }
 }
 
-/// What a write does if another writer has locked the run's row: wait, or skip the run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LockMode {
-    Wait,
-    /// Pass over a row that another writer holds.
-    Skip,
-}
-
 /// An index, trigger or table that `init` creates, unless the database has an object of that name.
 #[derive(Clone)]
-pub enum SchemaObject {
-    /// An index on a public table, which may be large and in use.
-    Index(Index),
-    Other {
-        name: String,
-        statements: Vec<String>,
-    },
-}
-
-/// The definition of an index that `init` creates to make runwatch's queries on runs, events or heartbeats fast.
-#[derive(Clone)]
-pub struct Index {
-    pub name: &'static str,
-    pub table: &'static str,
-    /// The indexed columns in brackets, and any WHERE clause.
-    pub keys: String,
-}
-
-impl Index {
-    /// The CREATE INDEX statement. `how` is empty, or an option such as " CONCURRENTLY".
-    pub fn statement(&self, how: &str) -> String {
-        format!("CREATE INDEX{how} {} ON {} {}", self.name, self.table, self.keys)
-    }
+pub struct SchemaObject {
+    pub name: String,
+    pub statements: Vec<String>,
+    /// Set if this is just a CREATE INDEX, on a table that may be large and in use.
+    pub indexed_table: Option<&'static str>,
 }
 
 impl SchemaObject {
     pub fn new(name: &str, statements: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let statements = statements.into_iter().map(Into::into).collect();
-        Self::Other { name: name.to_owned(), statements }
+        Self { name: name.to_owned(), statements, indexed_table: None }
     }
 
-    pub fn index(name: &'static str, table: &'static str, keys: impl Into<String>) -> Self {
-        Self::Index(Index { name, table, keys: keys.into() })
+    /// `keys` is the indexed columns in brackets, and any WHERE clause.
+    pub fn index(name: &str, table: &'static str, keys: &str) -> Self {
+        let create = format!("CREATE INDEX {name} ON {table} {keys}");
+        Self { indexed_table: Some(table), ..Self::new(name, [create]) }
     }
+}
 
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Index(index) => index.name,
-            Self::Other { name, .. } => name,
-        }
-    }
-
-    pub fn statements(&self) -> Vec<String> {
-        match self {
-            Self::Index(index) => vec![index.statement("")],
-            Self::Other { statements, .. } => statements.clone(),
-        }
-    }
+/// The pieces of one [`Dialect`]'s SQL that are the same for every table.
+pub struct FixedSql {
+    /// The declaration of a key that counts up by itself.
+    pub serial: &'static str,
+    /// The declaration of a time in a public table that runwatch makes.
+    pub time_type: &'static str,
+    /// The condition of a partial index of the rows of `runwatch_runs` that were last seen live.
+    pub was_live: &'static str,
+    /// The hint after `agent_runs r` that makes the planner use the index of live runs.
+    pub use_live_index: &'static str,
+    /// Ends a join of runs `r` with their events, so that each run's rows come together.
+    pub run_by_run: &'static str,
+    /// What follows a SELECT of one row of `agent_runs` to lock it; `None` where `begin` has.
+    pub lock_row: Option<&'static str>,
+    /// A query that locks the name `?1` until the transaction ends; `None` where `begin` has.
+    pub lock_name: Option<&'static str>,
+    /// The statements with which a migration begins and ends.
+    pub before_migration: &'static [&'static str],
+    pub after_migration: &'static [&'static str],
 }
 
 /// The fragments of SQL that differ between SQLite and PostgreSQL.
 pub trait Dialect: Sync {
+    fn fixed(&self) -> &'static FixedSql;
     fn is_postgres(&self) -> bool {
         false
     }
 
-    /// The clause that ends a join of runs `r` with their events, so that each run's rows come
-    /// together.
-    fn run_by_run(&self) -> &'static str;
-
-    /// The declaration of a key that counts up by itself.
-    fn serial(&self) -> &'static str;
     /// A query that advances the auto-increment key `id` past the rows that were copied in, if the
     /// database needs one.
     fn resume_serial(&self, _table: &str) -> Option<String> {
@@ -320,28 +298,14 @@ pub trait Dialect: Sync {
     }
     /// The statements that give `table` the columns `key` as its key. Its other indexes may be lost.
     fn replace_key(&self, table: &str, key: &str) -> Vec<String>;
-    /// The statements with which a migration begins.
-    fn before_migration(&self) -> &'static [&'static str] {
-        &[]
-    }
-    /// The statements with which a migration ends.
-    fn after_migration(&self) -> &'static [&'static str] {
-        &[]
-    }
-    /// The declaration of a time in a public table that runwatch makes.
-    fn time_type(&self) -> &'static str;
     /// The indexes and triggers that adoption adds. `beats` is `heartbeats`.
     fn indexes_and_triggers(&self, runs: &Table, log: &Table, beats: &Table) -> Vec<SchemaObject>;
-    /// The condition of a partial index of the rows of `runwatch_runs` that were last seen live.
-    fn was_live(&self) -> &'static str;
     /// An index that gives the queued runs oldest first, if the index of live runs does not.
     fn queue_index(&self) -> Option<SchemaObject> {
         None
     }
     /// True of a row of `runs`, aliased `r`, that is not final. It matches the partial index.
     fn is_live(&self, runs: &Table) -> String;
-    /// The hint after `agent_runs r` that makes the planner use the index of live runs.
-    fn use_live_index(&self) -> &'static str;
     /// `state` as [`State::read`] takes it: in upper case, and without its padding.
     fn state_word(&self, state: &str) -> String;
 
@@ -360,14 +324,6 @@ pub trait Dialect: Sync {
     /// True where a row of `log`, aliased `p`, belongs to the row of `runs`, aliased `r`.
     fn same_run(&self, _runs: &Table, _log: &Table) -> &'static str {
         "p.run_id = r.run_id"
-    }
-    /// A query that locks the name `?1` until the transaction ends; `None` where `begin` has.
-    fn lock_name(&self) -> Option<&'static str> {
-        None
-    }
-    /// What follows a SELECT of one row of `agent_runs` to lock it; `None` where `begin` has.
-    fn lock(&self, _lock: LockMode) -> Option<&'static str> {
-        None
     }
     /// An expression that orders `table`, aliased `alias`, from its oldest row to its newest
     /// without sorting it; `time` is the column that says when a row was added.

@@ -149,7 +149,7 @@ impl Tx<'_> {
         };
         let types: Vec<_> =
             table.columns.iter().map(|column| declaration(public, column)).collect();
-        let time_type = target.dialect().time_type();
+        let time_type = target.dialect().fixed().time_type;
         let mut declared =
             listed(table.columns.iter().zip(&types).map(|(column, (column_type, rule))| {
                 let rule = if purpose == CopyPurpose::Live { *rule } else { Constraint::Null };

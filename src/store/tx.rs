@@ -153,7 +153,8 @@ impl<'a> Tx<'a> {
         if let Some(keys) = mapped::bracketed(&self.schema.mapping.live) {
             return self.among(&keys);
         }
-        let index = if self.schema.has_live_index { self.dialect().use_live_index() } else { "" };
+        let index =
+            if self.schema.has_live_index { self.dialect().fixed().use_live_index } else { "" };
         format!("{} r {index}", self.schema.runs.relation)
     }
 

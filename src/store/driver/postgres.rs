@@ -25,7 +25,7 @@ use std::time::Duration;
 use self::connection::Connection;
 use self::settings::ConnectionSettings;
 use super::value::Value;
-use super::{Dialect, Driver, EachRow, Index, Intent, RowsWanted, SchemaObject};
+use super::{Dialect, Driver, EachRow, Intent, RowsWanted, SchemaObject};
 use crate::model::*;
 use crate::store::schema::table::{Column, Table, TableRules};
 
@@ -138,7 +138,7 @@ impl Driver for Postgres {
     }
 
     fn next_run_number(&self) -> Result<Option<i64>> {
-        catalog::next_run_number(self)
+        self.driver().first(catalog::NEXT_RUN_NUMBER, &[], |[number]| number.int())
     }
 
     fn rules_of(&self, table: &str) -> Result<TableRules> {
@@ -234,17 +234,14 @@ impl Driver for Postgres {
     /// empty.
     fn use_schema(&self, schema: &str) -> Result<()> {
         let sql = "SELECT CAST(has_schema_privilege(oid, 'USAGE') AS INTEGER) FROM pg_namespace WHERE nspname = ?1";
-        match self.driver().first(sql, &[schema.into()], |[may]| may.int())? {
-            Some(1) => {}
-            Some(_) => {
-                let message = format!("this role may not use the schema {schema}");
-                return Err(Error::new(Code::Permission, message)
-                    .hint("grant it USAGE on the schema, and SELECT on its tables"));
-            }
-            None => {
-                return Err(Error::new(Code::Missing, format!("there is no schema {schema}"))
-                    .hint("correct `schema` in the configuration"));
-            }
+        let Some(may_use) = self.driver().first(sql, &[schema.into()], |[may]| may.int())? else {
+            return Err(Error::new(Code::Missing, format!("there is no schema {schema}"))
+                .hint("correct `schema` in the configuration"));
+        };
+        if may_use != 1 {
+            let message = format!("this role may not use the schema {schema}");
+            return Err(Error::new(Code::Permission, message)
+                .hint("grant it USAGE on the schema, and SELECT on its tables"));
         }
         self.schema.replace(Some(schema.to_owned()));
         self.enter_schema()
@@ -256,8 +253,8 @@ impl Driver for Postgres {
         self.driver().exists(sql, &[table.into(), column.into()])
     }
 
-    fn build_online(&self, index: &Index) -> Result<bool> {
-        let Index { name, table, .. } = index;
+    fn build_online(&self, index: &SchemaObject, table: &str) -> Result<bool> {
+        let SchemaObject { name, statements, .. } = index;
         let lock = "hashtextextended('runwatch index', 0)";
         self.with(|connection| {
             // PostgreSQL cannot build an index concurrently on a partitioned table.
@@ -276,7 +273,7 @@ impl Driver for Postgres {
             let is_needed = !connection.is_true(&is_valid)?;
             if is_needed {
                 connection.value(&format!("DROP INDEX CONCURRENTLY IF EXISTS {name}"))?;
-                connection.value(&index.statement(" CONCURRENTLY"))?;
+                connection.value(&statements[0].replacen("INDEX", "INDEX CONCURRENTLY", 1))?;
             }
             connection.value(&format!("SELECT pg_advisory_unlock({lock})"))?;
             Ok(is_needed)

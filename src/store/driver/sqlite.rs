@@ -69,7 +69,7 @@ impl Sqlite {
     }
 
     fn explain(&self, error: rusqlite::Error) -> Error {
-        errors::explain(error, self.file.as_ref().map(DatabaseFile::path))
+        errors::explain(error, self.file.as_ref().map(|file| file.path.as_path()))
     }
 
     fn prepare(&self, sql: &str, params: &[Value]) -> rusqlite::Result<CachedStatement<'_>> {
@@ -220,8 +220,8 @@ impl Driver for Sqlite {
         );
         let found = (self as &dyn Driver).all(&sql, &[], |[name, kind, sql, is_misplaced]| {
             let (name, kind) = (name.string(), kind.string());
-            let new = wanted.iter().find(|addition| addition.name() == name)?;
-            let is_older = kind == "trigger" && new.statements() != [sql.string()];
+            let new = wanted.iter().find(|addition| addition.name == name)?;
+            let is_older = kind == "trigger" && new.statements != [sql.string()];
             (is_older || is_misplaced.int() == Some(1))
                 .then(|| (name.clone(), format!("DROP {} {name}", kind.to_uppercase())))
         })?;

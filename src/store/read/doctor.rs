@@ -21,17 +21,14 @@ impl Tx<'_> {
             if let (Some(log), Some(beats)) = (&schema.log, &schema.beats) {
                 expected.extend(self.dialect().indexes_and_triggers(&schema.runs, log, beats));
             }
-            let expected = expected.iter().map(|addition| addition.name()).chain([LOG, BEATS]);
+            let expected =
+                expected.iter().map(|addition| addition.name.as_str()).chain([LOG, BEATS]);
             dropped = expected.filter(|name| !names.iter().any(|known| known == name)).collect();
         }
-        let lacking = columns::optional().into_iter().filter(|name| !schema.runs.has(name));
+        let mut lacking_columns = columns::optional();
+        lacking_columns.retain(|name| !schema.runs.has(name));
         let unknown_columns = schema.unknown_columns.iter().collect();
-        Ok(SchemaFacts {
-            keeps: self.keeps(),
-            unknown_columns,
-            lacking_columns: lacking.collect(),
-            dropped,
-        })
+        Ok(SchemaFacts { keeps: self.keeps(), unknown_columns, lacking_columns, dropped })
     }
 
     pub fn each_run(&self, mut each: impl FnMut(RowAndLogCounts)) -> Result<()> {

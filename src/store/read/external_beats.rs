@@ -7,10 +7,8 @@ use crate::store::tx::Tx;
 
 impl BeatsFrom {
     fn read<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        let (driver, schema) = self.opened()?;
-        let memo = Default::default();
-        let tx = Tx::new(&**driver, schema, &memo);
-        driver.within(Intent::Read, || body(&tx)).map_err(|error| self.named(&error))
+        let database = self.opened()?;
+        database.transact(Intent::Read, || body(&Tx::on(database))).map_err(|it| self.named(&it))
     }
 
     /// Fetches a worker's heartbeats before a write. If that fails, the write goes ahead with the worker's

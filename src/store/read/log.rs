@@ -241,7 +241,7 @@ impl Tx<'_> {
             // CROSS JOIN keeps SQLite from starting at the log, which would walk all of history.
             format!(
                 "SELECT {columns} FROM {live} CROSS JOIN {events} p WHERE {is_live} AND {window} {}",
-                dialect.run_by_run()
+                dialect.fixed().run_by_run
             )
         };
         Ok(vec![(sql, Vec::new())])

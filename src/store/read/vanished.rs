@@ -21,7 +21,7 @@ impl Tx<'_> {
         let newest = format!("(SELECT run_id, state FROM runwatch_runs {order} LIMIT {UNINDEXED})");
         let from = if self.schema.has_seen_live_index { "runwatch_runs" } else { &newest };
         let present: HashSet<_> = live.iter().map(|run| run.facts.row.id.as_str()).collect();
-        let sql = format!("SELECT run_id FROM {from} r WHERE {}", self.dialect().was_live());
+        let sql = format!("SELECT run_id FROM {from} r WHERE {}", self.dialect().fixed().was_live);
         let mut absent = Vec::new();
         self.driver.all(&sql, &[], |[id]| {
             absent.extend(id.text().filter(|id| !present.contains(&**id)).map(RunId::new))
@@ -41,7 +41,7 @@ impl Tx<'_> {
             let sql = format!(
                 "SELECT r.run_id FROM runwatch_runs r WHERE r.run_id IN ({}) AND {} AND NOT {is_final}",
                 marks(1, ids.len()),
-                self.dialect().was_live()
+                self.dialect().fixed().was_live
             );
             for id in self.driver.all(&sql, &params, |[id]| RunId::new(id.string()))? {
                 // The triggers store an id that is too long, or is not text, in a form that matches no row.

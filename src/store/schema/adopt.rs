@@ -52,17 +52,16 @@ impl Store {
         }
         let mut built = Vec::new();
         for addition in &plan.additions {
-            if let SchemaObject::Index(index) = addition
-                && !plan.adds(index.table)
-                && driver.build_online(index)?
+            if let Some(table) = addition.indexed_table.filter(|table| !plan.adds(table))
+                && driver.build_online(addition, table)?
             {
                 built.push(addition);
             }
         }
         let mut adoption =
             driver.within(Intent::Create, || complete(driver, source, options, &movements))?;
-        adoption.added.extend(built.iter().map(|addition| addition.name().to_owned()));
-        adoption.statements.extend(built.iter().flat_map(|addition| addition.statements()));
+        adoption.added.extend(built.iter().map(|index| index.name.clone()));
+        adoption.statements.extend(built.iter().flat_map(|index| index.statements.clone()));
         Ok(adoption)
     }
 }
@@ -81,7 +80,7 @@ pub(in crate::store) fn complete(
     } else {
         migrations::migrate(driver)?;
     }
-    driver.execute_all(plan.additions.iter().flat_map(SchemaObject::statements))?;
+    driver.execute_all(plan.additions.iter().flat_map(|addition| &addition.statements))?;
     let mut meta = Vec::new();
     if !plan.schema.as_ref().is_some_and(Schema::is_adopted) {
         let made: Vec<_> =
@@ -152,7 +151,7 @@ impl AdoptionPlan {
             if has(name) {
                 return driver.describe(name)?.fit(name, columns, ColumnNeed::ToWrite);
             }
-            let (table, declared) = new_table(name, columns, dialect.time_type(), id);
+            let (table, declared) = new_table(name, columns, dialect.fixed().time_type, id);
             additions
                 .push(SchemaObject::new(name, [format!("CREATE TABLE {name} ({declared}{key})")]));
             Ok(table)
@@ -163,35 +162,28 @@ impl AdoptionPlan {
         let version =
             if has("runwatch_meta") { migrations::stored_version(driver, "")? } else { 0 };
         if has(LOG) && !driver.is_indexed(LOG, "run_id")? {
-            additions.push(SchemaObject::index(
-                "runwatch_progress_run",
-                LOG,
-                "(run_id, progress_seq)",
-            ));
+            let keys = "(run_id, progress_seq)";
+            additions.push(SchemaObject::index("runwatch_progress_run", LOG, keys));
         }
         // These are checked by name, so that `init` also restores any that the owner's own migration dropped.
         let rules = if has(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
         let mut wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
         wanted.extend(dialect.queue_index());
-        let was_live = format!("(run_id) WHERE {}", dialect.was_live());
-        wanted.push(SchemaObject::index(SEEN_LIVE_INDEX, "runwatch_runs", was_live));
-        if let Some(key) = &rules.id_key {
-            wanted.push(SchemaObject::index(
-                ID_COLLATION_INDEX,
-                "runwatch_runs",
-                format!("(({key}))"),
-            ));
+        let was_live = format!("(run_id) WHERE {}", dialect.fixed().was_live);
+        wanted.push(SchemaObject::index(SEEN_LIVE_INDEX, "runwatch_runs", &was_live));
+        if let Some(keys) = rules.id_key.as_ref().map(|key| format!("(({key}))")) {
+            wanted.push(SchemaObject::index(ID_COLLATION_INDEX, "runwatch_runs", &keys));
         }
         let (outdated, new_tables) =
             (driver.outdated(&[wanted.as_slice(), &additions].concat())?, additions.len());
         additions.append(&mut wanted);
         let renewed = additions.into_iter().zip(0..).filter_map(|(addition, index)| {
-            let own = outdated.iter().filter(|(name, _)| name == addition.name());
+            let own = outdated.iter().filter(|(name, _)| *name == addition.name);
             let drops: Vec<_> = own.map(|(_, drop)| drop.clone()).collect();
             if drops.is_empty() {
-                (index < new_tables || !has(addition.name())).then_some(addition)
+                (index < new_tables || !has(&addition.name)).then_some(addition)
             } else {
-                Some(SchemaObject::new(addition.name(), [drops, addition.statements()].concat()))
+                Some(SchemaObject::new(&addition.name, [drops, addition.statements].concat()))
             }
         });
         Ok(Self {
@@ -208,18 +200,18 @@ impl AdoptionPlan {
     }
 
     fn adds(&self, name: &str) -> bool {
-        self.all().any(|addition| addition.name() == name)
+        self.all().any(|addition| addition.name == name)
     }
 
     fn report(&self) -> Adoption {
         let mut seen = std::collections::HashSet::new();
-        let names = self.all().map(SchemaObject::name).filter(|name| seen.insert(*name));
+        let names = self.all().map(|it| &it.name).filter(|name| seen.insert(*name));
         Adoption {
             created: self.schema.is_none(),
             refused_states: self.refused_states.clone(),
             schema_version: migrations::CURRENT,
-            added: names.map(str::to_owned).collect(),
-            statements: self.all().flat_map(SchemaObject::statements).collect(),
+            added: names.cloned().collect(),
+            statements: self.all().flat_map(|addition| addition.statements.clone()).collect(),
         }
     }
 }

@@ -160,13 +160,8 @@ pub fn own_tables(driver: &dyn Driver) -> Result<Option<Schema>> {
         return Ok(None);
     }
     let meta = meta(driver)?;
-    let capabilities = Capabilities::ADOPTED;
-    Ok(Some(Schema {
-        capabilities,
-        version: migrations::version(&meta)?,
-        meta,
-        ..Schema::default()
-    }))
+    let version = migrations::version(&meta)?;
+    Ok(Some(Schema { capabilities: Capabilities::ADOPTED, version, meta, ..Schema::default() }))
 }
 
 /// The schema of a `beats_from` database, of which only `heartbeats` is read.

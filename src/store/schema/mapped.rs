@@ -2,7 +2,7 @@
 
 use super::Schema;
 use super::columns::{
-    BEAT_COLUMNS, LOG_COLUMNS, PublicColumn, RUN_COLUMNS, RUN_KEY, ReportedCells, StepCells,
+    self, BEAT_COLUMNS, LOG_COLUMNS, RUN_COLUMNS, RUN_KEY, ReportedCells, StepCells,
 };
 use super::table::{Column, Table};
 use crate::model::*;
@@ -71,28 +71,21 @@ impl QueryChecker<'_> {
         Error::new(error.code, format!("{} failed: {error}", self.name(key))).hint(hint)
     }
 
-    fn table(
-        &mut self,
-        key: &str,
-        relation: String,
-        needed: &[&str],
-        public: &[PublicColumn],
-        more: &[&str],
-    ) -> Result<Table> {
-        let names = self.columns_of(key, &relation)?;
-        let known = || public.iter().map(|column| column.name).chain(more.iter().copied());
+    /// Describes the bracketed query `sql`, which must yield the `needed` columns and may yield the `known` ones.
+    fn table(&mut self, key: &str, sql: String, needed: &[&str], known: &[&str]) -> Result<Table> {
+        let names = self.columns_of(key, &sql)?;
         let mut columns = Vec::new();
         for name in names.iter().map(|name| name.to_lowercase()) {
-            if known().all(|known| known != name) {
-                let (query, near) = (self.name(key), did_you_mean(&name, known()));
+            if !known.contains(&name.as_str()) {
+                let (query, near) = (self.name(key), did_you_mean(&name, known.iter().copied()));
                 self.unknown_columns
                     .push(format!("{query} yields `{name}`, which is not read{near}"));
             }
-            let declared = (name == "run_id").then(|| self.driver.type_of(&relation, &name));
+            let declared = (name == "run_id").then(|| self.driver.type_of(&sql, &name));
             let declared = declared.transpose()?.unwrap_or_default();
             columns.push(Column { name, declared, ..Column::default() });
         }
-        Table { relation, columns, is_ordered: false }
+        Table { relation: sql, columns, is_ordered: false }
             .require(&self.name(key), needed)
             .map_err(|error| error.hint("name it with AS"))
     }
@@ -120,19 +113,20 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         return Err(Error::new(Code::NotARunDatabase, message)
             .hint("check `db` and `preset` in the configuration"));
     };
-    let optional = [ReportedCells::NAMES, &[RUN_KEY]].concat();
-    let runs = queries.table("runs", runs, &["run_id", "state"], RUN_COLUMNS, &optional)?;
+    let all = |public| columns::names(public, |_| true);
+    let known = [&all(RUN_COLUMNS), ReportedCells::NAMES, &[RUN_KEY]].concat();
+    let runs = queries.table("runs", runs, &["run_id", "state"], &known)?;
     let Some(time) = TIMES.into_iter().find(|name| runs.has(name)) else {
         let message = format!("{} yields no time", queries.name("runs"));
         return Err(Error::new(Code::NotARunDatabase, message)
             .hint(format!("name one of {} with AS", TIMES.join(", "))));
     };
-    let needed = ["run_id", "recorded_at"];
+    let known = [&all(LOG_COLUMNS), StepCells::NAMES].concat();
     let log = bracketed(&mapping.progress)
-        .map(|log| queries.table("progress", log, &needed, LOG_COLUMNS, StepCells::NAMES))
+        .map(|log| queries.table("progress", log, &["run_id", "recorded_at"], &known))
         .transpose()?;
     let beats = bracketed(&mapping.heartbeats)
-        .map(|beats| queries.table("heartbeats", beats, &["worker_id", "ts"], BEAT_COLUMNS, &[]))
+        .map(|beats| queries.table("heartbeats", beats, &["worker_id", "ts"], &all(BEAT_COLUMNS)))
         .transpose()?;
     if let Some(keys) = bracketed(&mapping.live) {
         queries.columns_of("live", &keys)?;

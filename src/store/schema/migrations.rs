@@ -198,7 +198,7 @@ pub fn version(meta: &BTreeMap<String, String>) -> Result<usize> {
 /// The statements that take the tables from version `from` to version `to`, in order.
 pub fn steps(from: usize, to: usize, dialect: &dyn Dialect) -> Vec<SchemaObject> {
     let addition = |(name, sql): &(&str, &str)| {
-        SchemaObject::new(name, [sql.replace("{serial}", dialect.serial())])
+        SchemaObject::new(name, [sql.replace("{serial}", dialect.fixed().serial)])
     };
     STEPS[from..to].iter().copied().flatten().map(addition).collect()
 }
@@ -246,7 +246,7 @@ pub fn migrate(driver: &dyn Driver) -> Result<()> {
     }
     let dialect = driver.dialect();
     let run = || {
-        driver.execute_all(dialect.before_migration())?;
+        driver.execute_all(dialect.fixed().before_migration)?;
         run_steps(driver, version, CURRENT)?;
         v1::move_data(driver)?;
         let entries = v1::take_ledger_entries(driver)?;
@@ -257,7 +257,7 @@ pub fn migrate(driver: &dyn Driver) -> Result<()> {
         for (source, run, entry) in &entries {
             Records::new(driver, source).put_entry(run, entry)?;
         }
-        driver.execute_all(dialect.after_migration())
+        driver.execute_all(dialect.fixed().after_migration)
     };
     run().map_err(|error| {
         let message = format!("it cannot be upgraded to schema version {CURRENT}: {error}");
@@ -272,8 +272,7 @@ pub fn migrate(driver: &dyn Driver) -> Result<()> {
 }
 
 fn run_steps(driver: &dyn Driver, from: usize, to: usize) -> Result<()> {
-    driver
-        .execute_all(steps(from, to, driver.dialect()).iter().flat_map(SchemaObject::statements))?;
+    driver.execute_all(steps(from, to, driver.dialect()).iter().flat_map(|it| &it.statements))?;
     driver.put_meta(VERSION, to.to_string().into())
 }
 

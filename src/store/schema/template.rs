@@ -1,8 +1,8 @@
 //! Turns a mapping's queries into those that one database can run.
 
-use super::engines::table_names;
 use std::collections::BTreeMap;
 
+use super::engines::table_names;
 use crate::model::*;
 use crate::store::driver::Driver;
 use crate::store::sql_text::{substitute, word_after_mark};

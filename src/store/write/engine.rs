@@ -1,7 +1,6 @@
 //! Locks a run in another system's database, and sends it that system's own statement.
 
 use crate::model::*;
-use crate::store::driver::LockMode;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::LoadedRun;
 use crate::store::sql_text::{substitute, word_after_mark};
@@ -33,7 +32,7 @@ fn bind_names<'a>(
 impl Tx<'_> {
     /// Locks the engine's row for a run until the commit. On SQLite the transaction already holds that lock.
     pub fn lock_in_engine(&self, id: &RunId) -> Result<()> {
-        let Some(lock) = self.dialect().lock(LockMode::Wait) else { return Ok(()) };
+        let Some(lock) = self.dialect().fixed().lock_row else { return Ok(()) };
         let locked = match &self.schema.mapping.actions.lock {
             Some(_) if !self.has_run(id)? => Ok(false),
             Some(sql) => {

@@ -1,7 +1,6 @@
 //! Locks a run, and applies a decision. Only `prune` and a restore write a run in another way.
 
 use crate::model::*;
-use crate::store::driver::LockMode;
 use crate::store::driver::value::Value;
 use crate::store::read::runs::{LoadedRun, revision_of};
 use crate::store::schema::columns::{self, LOG, LogCells, RUNS, RunCells, TrackingCells};
@@ -24,18 +23,18 @@ impl RowLock<'_> {
 impl Tx<'_> {
     /// Waits for the lock. `None` if there is no such run.
     pub fn lock_run(&self, id: &RunId) -> Result<Option<RowLock<'_>>> {
-        self.lock_row(id, LockMode::Wait, String::new())
+        self.lock_row(id, "", "")
     }
 
     /// Locks one of the `queued` runs, unless another writer holds it or has claimed it since.
     pub fn lock_if_queued(&self, id: &RunId) -> Result<Option<RowLock<'_>>> {
         let is_queued = self.state_is(|state| state == State::Queued);
-        self.lock_row(id, LockMode::Skip, format!("AND {is_queued}"))
+        self.lock_row(id, &format!("AND {is_queued}"), "SKIP LOCKED")
     }
 
     /// Whether the run's row can be locked without waiting.
     pub fn is_row_free(&self, id: &RunId) -> Result<bool> {
-        Ok(self.lock_row(id, LockMode::Skip, String::new())?.is_some() || !self.has_run(id)?)
+        Ok(self.lock_row(id, "", "SKIP LOCKED")?.is_some() || !self.has_run(id)?)
     }
 
     /// Locks a run by its id as well as its row, since others may be adding it at this moment.
@@ -49,10 +48,10 @@ impl Tx<'_> {
         self.driver.lock_name(kind, name)
     }
 
-    fn lock_row(&self, id: &RunId, lock: LockMode, only: String) -> Result<Option<RowLock<'_>>> {
-        let lock = self.dialect().lock(lock);
-        let is_locked = lock.map_or(Ok(true), |lock| self.find(id, &format!("{only} {lock}")))?;
-        Ok(is_locked.then_some(RowLock(self)))
+    /// `only` is a further condition on the row. It waits for another writer unless `if_held` is SKIP LOCKED.
+    fn lock_row(&self, id: &RunId, only: &str, if_held: &str) -> Result<Option<RowLock<'_>>> {
+        let Some(lock) = self.dialect().fixed().lock_row else { return Ok(Some(RowLock(self))) };
+        Ok(self.find(id, &format!("{only} {lock} {if_held}"))?.then_some(RowLock(self)))
     }
 
     fn put_decision(&self, run: &LoadedRun, decision: &Decision, now: Time) -> Result<()> {

@@ -33,15 +33,13 @@ pub fn filtered_tables(driver: &dyn Driver) -> Result<Vec<String>> {
     driver.all(&sql, &[], |[name]| name.string())
 }
 
-/// The sequence is the column's own, or one that its default names. A dry run only looks at it.
-pub fn next_run_number(driver: &dyn Driver) -> Result<Option<i64>> {
-    let sql = "SELECT CASE current_setting('transaction_read_only') WHEN 'on' THEN pg_sequence_last_value(c.oid) + 1 ELSE nextval(c.oid) END \
-        FROM pg_class c WHERE c.relkind = 'S' AND c.oid = coalesce(to_regclass(pg_get_serial_sequence('agent_runs', 'run_id')), \
-        (SELECT max(d.refobjid) FROM pg_attribute a JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (a.attrelid, a.attnum) \
-         JOIN pg_depend d ON d.classid = to_regclass('pg_attrdef') AND d.objid = f.oid AND d.refclassid = to_regclass('pg_class') AND d.refobjid <> a.attrelid \
-         WHERE a.attrelid = to_regclass('agent_runs') AND a.attname = 'run_id'))";
-    driver.first(sql, &[], |[number]| number.int())
-}
+/// Selects the next run id from a sequence: the column's own, or one that its default names.
+/// A dry run only looks at it.
+pub const NEXT_RUN_NUMBER: &str = "SELECT CASE current_setting('transaction_read_only') WHEN 'on' THEN pg_sequence_last_value(c.oid) + 1 ELSE nextval(c.oid) END \
+    FROM pg_class c WHERE c.relkind = 'S' AND c.oid = coalesce(to_regclass(pg_get_serial_sequence('agent_runs', 'run_id')), \
+    (SELECT max(d.refobjid) FROM pg_attribute a JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (a.attrelid, a.attnum) \
+     JOIN pg_depend d ON d.classid = to_regclass('pg_attrdef') AND d.objid = f.oid AND d.refclassid = to_regclass('pg_class') AND d.refobjid <> a.attrelid \
+     WHERE a.attrelid = to_regclass('agent_runs') AND a.attname = 'run_id'))";
 
 pub fn rules_of(driver: &dyn Driver, table: &str) -> Result<TableRules> {
     let sql = "SELECT (SELECT CASE WHEN t.typname = 'citext' THEN 'CAST(run_id AS ' || format_type(t.oid, NULL) || ')' \
@@ -75,11 +73,7 @@ pub fn outdated(driver: &dyn Driver, wanted: &[SchemaObject]) -> Result<Vec<(Str
     let sql = "SELECT g.tgname, p.prosrc FROM pg_trigger g JOIN pg_proc p ON p.oid = g.tgfoid \
                WHERE g.tgrelid = to_regclass('agent_runs') AND g.tgname = 'runwatch_on_change'";
     for (name, body) in driver.all(sql, &[], |[name, body]| (name.string(), body.string()))? {
-        if !wanted
-            .iter()
-            .flat_map(SchemaObject::statements)
-            .any(|statement| statement.contains(&body))
-        {
+        if !wanted.iter().flat_map(|it| &it.statements).any(|sql| sql.contains(&body)) {
             found.push((name.clone(), format!("DROP TRIGGER {name} ON agent_runs")));
         }
     }

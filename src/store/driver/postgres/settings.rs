@@ -54,7 +54,7 @@ impl ConnectionSettings {
         self.values.get(key).map(String::as_str)
     }
 
-    /// The file that `key` names, or else `usual` in the home folder. As in psql, a missing one is
+    /// The file that `key` names, or else `default` in the home folder. As in psql, a missing one is
     /// `None`.
     pub fn file(&self, key: &str, default: &str) -> Option<PathBuf> {
         Some(self.get(key).map_or_else(|| self.home.join(default), PathBuf::from))

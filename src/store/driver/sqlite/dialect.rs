@@ -2,7 +2,7 @@
 
 use crate::model::*;
 use crate::store::driver::value::Value;
-use crate::store::driver::{Dialect, SchemaObject};
+use crate::store::driver::{Dialect, FixedSql, SchemaObject};
 use crate::store::schema::columns::{BEATS, RUNS};
 use crate::store::schema::table::Table;
 use crate::store::schema::trigger::{self, TriggerTerms};
@@ -71,12 +71,18 @@ fn recording_trigger(name: &str, is_update: bool, runs: &Table) -> SchemaObject 
 }
 
 impl Dialect for SqliteDialect {
-    fn run_by_run(&self) -> &'static str {
-        ""
-    }
-
-    fn serial(&self) -> &'static str {
-        "INTEGER PRIMARY KEY"
+    fn fixed(&self) -> &'static FixedSql {
+        &FixedSql {
+            serial: "INTEGER PRIMARY KEY",
+            time_type: "TEXT",
+            was_live: "state COLLATE NOCASE NOT IN ('SUCCEEDED', 'FAILED', 'CANCELLED')",
+            use_live_index: "INDEXED BY runwatch_live",
+            run_by_run: "",
+            lock_row: None,
+            lock_name: None,
+            before_migration: &[],
+            after_migration: &[],
+        }
     }
 
     /// SQLite cannot alter a key, so the table is copied.
@@ -91,16 +97,7 @@ impl Dialect for SqliteDialect {
         ]
     }
 
-    fn time_type(&self) -> &'static str {
-        "TEXT"
-    }
-
-    fn indexes_and_triggers(
-        &self,
-        runs: &Table,
-        _log: &Table,
-        _beats: &Table,
-    ) -> Vec<SchemaObject> {
+    fn indexes_and_triggers(&self, runs: &Table, _: &Table, _: &Table) -> Vec<SchemaObject> {
         // Keeps the highest token of a deleted run, so that its id never gets one twice.
         let on_delete = format!(
             "CREATE TRIGGER runwatch_on_delete AFTER DELETE ON agent_runs WHEN OLD.run_id IS NOT NULL BEGIN {} END",
@@ -108,7 +105,7 @@ impl Dialect for SqliteDialect {
         );
         let live_keys = format!("(state COLLATE NOCASE) WHERE {}", is_live("state"));
         vec![
-            SchemaObject::index(LIVE_INDEX, RUNS, live_keys),
+            SchemaObject::index(LIVE_INDEX, RUNS, &live_keys),
             SchemaObject::index("runwatch_heartbeats_worker", BEATS, "(worker_id)"),
             recording_trigger("runwatch_on_insert", false, runs),
             recording_trigger("runwatch_on_update", true, runs),
@@ -118,10 +115,6 @@ impl Dialect for SqliteDialect {
 
     fn is_live(&self, _runs: &Table) -> String {
         is_live("r.state")
-    }
-
-    fn was_live(&self) -> &'static str {
-        "state COLLATE NOCASE NOT IN ('SUCCEEDED', 'FAILED', 'CANCELLED')"
     }
 
     fn queue_index(&self) -> Option<SchemaObject> {
@@ -138,10 +131,6 @@ impl Dialect for SqliteDialect {
         is_text
             || !id.trim().parse::<f64>().is_ok_and(f64::is_finite)
             || id.parse::<i64>().is_ok_and(|number| number.to_string() == id)
-    }
-
-    fn use_live_index(&self) -> &'static str {
-        "INDEXED BY runwatch_live"
     }
 
     fn state_word(&self, state: &str) -> String {

@@ -33,38 +33,33 @@ pub fn explain(error: rusqlite::Error, path: Option<&Path>) -> Error {
             "any write, or opening the file with the sqlite3 shell as its owner, recovers it",
         );
     }
-    let (code, message, hint) = match error.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase) => (
-            Code::NotARunDatabase,
-            "not a SQLite database, or its header is damaged".to_owned(),
-            "check --db, or restore the file from a snapshot",
-        ),
-        Some(ErrorCode::DatabaseCorrupt) => (
-            Code::Damaged,
-            format!("the database is damaged ({cause})"),
-            "restore it from a snapshot, or salvage it with `.recover` in the sqlite3 shell",
-        ),
-        Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::CannotOpen) => (
-            Code::Permission,
-            format!("no access to the file, its folder or its -wal and -shm files ({cause})"),
-            "run as the database's owner; a writer needs to write the folder too",
-        ),
-        Some(ErrorCode::DiskFull) => (
-            Code::Unavailable,
-            "the disk is full".to_owned(),
-            "free some space; nothing was recorded",
-        ),
-        Some(ErrorCode::SystemIoFailure) => {
-            (Code::Unavailable, cause, "check the disk: it may be full, failing or a network mount")
+    let because = |what: &str| format!("{what} ({cause})");
+    match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase) => {
+            Error::new(Code::NotARunDatabase, "not a SQLite database, or its header is damaged")
+                .hint("check --db, or restore the file from a snapshot")
         }
-        Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch) => (
-            Code::Refused,
-            format!("a rule of the database's owner refused the write ({cause})"),
-            "nothing was changed; the owner's tables must accept the public columns and states",
-        ),
-        _ => (Code::Unreadable, cause, "`runwatch doctor` checks the file and its schema"),
-    };
-    Error::new(code, message).hint(hint)
+        Some(ErrorCode::DatabaseCorrupt) => {
+            Error::new(Code::Damaged, because("the database is damaged")).hint(
+                "restore it from a snapshot, or salvage it with `.recover` in the sqlite3 shell",
+            )
+        }
+        Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied | ErrorCode::CannotOpen) => {
+            let message = because("no access to the file, its folder or its -wal and -shm files");
+            Error::new(Code::Permission, message)
+                .hint("run as the database's owner; a writer needs to write the folder too")
+        }
+        Some(ErrorCode::DiskFull) => Error::new(Code::Unavailable, "the disk is full")
+            .hint("free some space; nothing was recorded"),
+        Some(ErrorCode::SystemIoFailure) => Error::new(Code::Unavailable, cause)
+            .hint("check the disk: it may be full, failing or a network mount"),
+        Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch) => Error::refused(because(
+            "a rule of the database's owner refused the write",
+        ))
+        .hint("nothing was changed; the owner's tables must accept the public columns and states"),
+        _ => Error::new(Code::Unreadable, cause)
+            .hint("`runwatch doctor` checks the file and its schema"),
+    }
 }
 
 fn locked(holder: Option<i32>) -> Error {

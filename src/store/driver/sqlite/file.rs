@@ -20,7 +20,7 @@ const SHM_BYTES: u64 = 32 * 1024;
 
 /// The identity of an open SQLite file, kept to detect that the file was deleted or replaced.
 pub struct DatabaseFile {
-    path: PathBuf,
+    pub path: PathBuf,
     /// The file's metadata when it was opened.
     opened: Metadata,
     /// Whether it is read without locks, in which case a read is valid only if nothing wrote
@@ -72,10 +72,6 @@ impl DatabaseFile {
         let opened = existing.map_or_else(|| fs::metadata(path), Ok);
         let opened = opened.map_err(|error| io_error(path, &error))?;
         Ok((connection, Self { path: absolute, opened, is_unlocked }))
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Fails if the file was deleted or replaced. SQLite itself would silently go on using the old
