@@ -7,6 +7,6 @@ pub mod finished;
 pub mod locate;
 pub mod movement;
 pub mod outbox;
-pub mod relatives;
+mod relatives;
 pub mod sources;
 pub mod view;

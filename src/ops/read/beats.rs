@@ -2,26 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::facts::Loader;
 use crate::decide::history::beats::{self, BeatsByIncarnation};
 use crate::decide::run::{liveness, owner};
 use crate::model::*;
-use crate::store::{LoadedRun, Tx};
+use crate::store::LoadedRun;
 
-/// Reads the heartbeats of the workers that hold a set of runs, now or at a past moment.
-pub struct BeatReader<'a> {
-    pub tx: &'a Tx<'a>,
-    pub policy: &'a Policy,
-    pub now: Time,
-    pub is_past: bool,
-}
-
-impl BeatReader<'_> {
+impl Loader<'_> {
     /// Gives each run its owner and that owner's heartbeat summary. `is_fleet` means that `runs`
     /// are all the live runs.
-    pub fn add(&self, runs: &mut [LoadedRun], is_fleet: bool) -> Result<KnownBeats> {
+    pub(super) fn add_beats(&self, runs: &mut [LoadedRun], is_fleet: bool) -> Result<KnownBeats> {
         let any_lacks_owner =
             |runs: &[LoadedRun]| runs.iter().any(|run| owner::lacks_owner(&run.facts));
-        let (needs_all_workers, policy) = (is_fleet || any_lacks_owner(runs), self.policy);
+        let (needs_all_workers, policy) = (is_fleet || any_lacks_owner(runs), self.policies.base());
         // Whether it is cheap to ask for one worker's beats.
         let can_look_up = !self.is_past && (!needs_all_workers || self.tx.beats_are_indexed()?);
         let owners: HashSet<_> = runs.iter().filter_map(|run| run.facts.lease_owner()).collect();

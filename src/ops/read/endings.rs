@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use super::facts::{Loader, RecentEndings};
 use crate::decide::fleet::endings::Endings;
 use crate::decide::fleet::view;
 use crate::model::*;
-use crate::store::Tx;
 use crate::store::read::finished::RunSelection;
 
 /// How many of the newest finished runs are read.
@@ -17,27 +17,18 @@ const LATE_ENDINGS: usize = 200;
 /// How many more are looked up among those that failed, so that successes cannot hide a failing queue.
 const LATE_FAILURES: usize = 50;
 
-/// A cache of one source's recently finished runs, so that the checks of one read query them at most once.
-#[derive(Default)]
-pub struct RecentEndings(Option<Endings>);
-
-impl RecentEndings {
-    pub fn get(
-        &mut self,
-        tx: &Tx,
-        policies: &Policies,
-        now: Time,
-        is_past: bool,
-    ) -> Result<&mut Endings> {
-        match &mut self.0 {
+impl Loader<'_> {
+    /// The recent endings, which are read when they are first needed and then kept in `recent`.
+    pub fn endings<'e>(&self, recent: &'e mut RecentEndings) -> Result<&'e mut Endings> {
+        match recent {
             Some(endings) => Ok(endings),
-            unread => Ok(unread.insert(read(tx, policies, now, is_past)?)),
+            unread => Ok(unread.insert(read(self)?)),
         }
     }
 }
 
 /// At a past moment any finished run may be the newest, so all are read.
-fn read(tx: &Tx, policies: &Policies, now: Time, is_past: bool) -> Result<Endings> {
+fn read(&Loader { tx, policies, now, is_past }: &Loader) -> Result<Endings> {
     let is_audited = tx.adopted_at().is_some();
     let most = (!is_past).then_some(if is_audited { NEWEST } else { NEWEST_UNAUDITED });
     let mut endings = Endings::up_to(view::latest(now, is_past));

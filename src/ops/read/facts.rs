@@ -1,16 +1,14 @@
 //! The one loader of `Facts`: for one run or many, now or at a past moment, from any schema.
 //!
 //! Only the fetching differs between those. Every run then takes the same steps in `complete`, and
-//! each step's rule is in `decide`.
+//! each step's rule is in `decide`. `beats`, `endings` and `relatives` add methods to the loader.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::beats::BeatReader;
-use super::endings::RecentEndings;
-use super::relatives;
 use crate::decide::engine::overlay;
 use crate::decide::family::{self, tree};
+use crate::decide::fleet::endings::Endings;
 use crate::decide::history::replay;
 use crate::decide::run::log::{self, NextRead, ReverseScan};
 use crate::decide::run::{budget, chain, effects, liveness, owner, repeats, tally};
@@ -46,6 +44,9 @@ pub struct Loader<'a> {
     /// `now` is a moment that was asked for, and each run is rebuilt for it.
     pub is_past: bool,
 }
+
+/// A cache of one source's recently finished runs, so that the checks of one read query them at most once.
+pub type RecentEndings = Option<Endings>;
 
 /// What is loaded from a source to judge its fleet: the unfinished or unsettled runs, heartbeats and recent endings.
 #[derive(Default)]
@@ -95,21 +96,15 @@ impl<'a> Loader<'a> {
         let mut all: Vec<_> =
             std::iter::once(facts).chain(others.iter_mut().map(|run| &mut *run.facts)).collect();
         if is_thorough {
-            relatives::count_subruns(self.tx, &mut all, self.policies)?;
+            self.count_subruns(&mut all)?;
         }
-        self.relate(&mut all, &mut RecentEndings::default())?;
+        self.relate(&mut all, &mut None)?;
         if is_thorough && has_relatives {
             let family: Vec<_> = all.iter().map(|run| &**run).collect();
             let lines = tree::draw(&family, 0, self.now, self.policies);
             all[0].family.get_or_insert_default().tree = lines;
         }
         Ok(())
-    }
-
-    fn relate(&self, runs: &mut [&mut Facts], endings: &mut RecentEndings) -> Result<()> {
-        let run_then = |id: &RunId| Ok(self.row(id)?.map(|run| run.facts));
-        let run_then = self.is_past.then_some(run_then);
-        relatives::add(self.tx, runs, self.now, self.policies, endings, run_then)
     }
 
     /// The live runs, each without its family.
@@ -127,8 +122,8 @@ impl<'a> Loader<'a> {
     pub fn live(&self) -> Result<LiveRuns> {
         let (mut runs, known) = self.unrelated()?;
         let mut all: Vec<_> = runs.iter_mut().map(|run| &mut *run.facts).collect();
-        relatives::count_subruns(self.tx, &mut all, self.policies)?;
-        let mut endings = RecentEndings::default();
+        self.count_subruns(&mut all)?;
+        let mut endings = None;
         self.relate(&mut all, &mut endings)?;
         let summaries = known.by_worker.iter().map(|(worker, rows)| {
             (WorkerId::new(worker), liveness::beat_summary(rows, None, self.now))
@@ -175,7 +170,7 @@ impl<'a> Loader<'a> {
     }
 
     /// The run at the moment of this read. A past run comes with its effects.
-    fn row(&self, id: &RunId) -> Result<Option<LoadedRun>> {
+    pub(super) fn row(&self, id: &RunId) -> Result<Option<LoadedRun>> {
         let today = self.row_today(id)?;
         if !self.is_past {
             return Ok(today);
@@ -371,10 +366,7 @@ impl<'a> Loader<'a> {
 
     /// Adds heartbeats, budget usage, transitions and processes to runs that have their row, log and effects.
     fn complete(&self, runs: &mut [LoadedRun], is_fleet: bool) -> Result<KnownBeats> {
-        let known = self.tx.with_beats(|tx| {
-            BeatReader { tx, policy: self.policies.base(), now: self.now, is_past: self.is_past }
-                .add(runs, is_fleet)
-        })?;
+        let known = self.tx.with_beats(|tx| Loader { tx, ..*self }.add_beats(runs, is_fleet))?;
         for LoadedRun { facts, .. } in runs.iter_mut() {
             facts.keeps.beats &= known.is_some();
             if let Some(owner) = facts.lease_owner().filter(|_| known.is_none()) {

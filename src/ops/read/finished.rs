@@ -3,8 +3,8 @@
 
 use std::cmp::Reverse;
 
-use super::endings::{NEWEST, RecentEndings};
-use super::facts::{LoadPurpose, Loader};
+use super::endings::NEWEST;
+use super::facts::{LoadPurpose, Loader, RecentEndings};
 use crate::decide::fleet::flow;
 use crate::decide::fleet::view::{FailingQueue, JudgedRun, SourceView};
 use crate::decide::run::progress;
@@ -20,13 +20,9 @@ pub(super) fn loader<'a>(tx: &'a Tx, view: &'a SourceView) -> Loader<'a> {
     Loader { tx, policies: &view.policies, now: view.now, is_past: view.is_past }
 }
 
-pub fn failing(
-    tx: &Tx,
-    view: &SourceView,
-    recent: &mut RecentEndings,
-) -> Result<Vec<FailingQueue>> {
-    let (policies, now) = (&view.policies, view.now);
-    let endings = recent.get(tx, policies, now, view.is_past)?;
+pub fn failing(loader: &Loader, recent: &mut RecentEndings) -> Result<Vec<FailingQueue>> {
+    let Loader { tx, policies, now, .. } = *loader;
+    let endings = loader.endings(recent)?;
     if !endings.is_complete {
         // Other queues may have crowded out a queue's successes, or the rest of its failures.
         let suspects: Vec<_> =
@@ -39,13 +35,10 @@ pub fn failing(
         }
     }
     let with_reason = |(index, run): (usize, &FinishedRun)| {
-        let loaded = if index < REASONS {
-            loader(tx, view).one(&run.id, LoadPurpose::Verdict)?
-        } else {
-            None
-        };
+        let loaded =
+            if index < REASONS { loader.one(&run.id, LoadPurpose::Verdict)? } else { None };
         let reason =
-            loaded.and_then(|it| progress::failure(&it.facts, &view.policies.of(&it.facts.row)));
+            loaded.and_then(|it| progress::failure(&it.facts, &policies.of(&it.facts.row)));
         Ok((run.clone(), reason))
     };
     let failing = endings.failing(now, policies).map(|(queue, runs)| {
@@ -61,13 +54,11 @@ pub fn add_arrivals(tx: &Tx, view: &mut SourceView) -> Result<()> {
     let (mut expected, latest) = (flow::expected(&view.policies), view.latest());
     for arrivals in &mut expected {
         let queue = arrivals.queue.clone();
-        tx.arrivals(
-            queue.as_ref().map_or(RunSelection::All, |queue| RunSelection::Queue(Some(queue))),
-            |at| {
-                arrivals.last = arrivals.last.max(Some(at).filter(|at| *at <= latest));
-                flow::is_silent(arrivals, view.now)
-            },
-        )?;
+        let among = queue.as_ref().map_or(RunSelection::All, |it| RunSelection::Queue(Some(it)));
+        tx.arrivals(among, |at| {
+            arrivals.last = arrivals.last.max(Some(at).filter(|at| *at <= latest));
+            flow::is_silent(arrivals, view.now)
+        })?;
     }
     view.arrivals = expected;
     Ok(())

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::endings::RecentEndings;
-use super::facts::LoadPurpose;
+use super::facts::{LoadPurpose, RecentEndings};
 use crate::decide::fleet::movement::{self, MovementSearch, OLD_ROWS, RowsRead};
 use crate::decide::fleet::view::{self, SourceView};
 use crate::decide::run::progress;
@@ -63,7 +62,7 @@ pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result
 }
 
 fn from_endings(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result<()> {
-    let endings = recent.get(tx, &view.policies, view.now, view.is_past)?;
+    let endings = super::finished::loader(tx, view).endings(recent)?;
     let mut search = view.search();
     search.add_movements(&endings.successes);
     // Older endings are worth reading only for a queue that would otherwise look stuck.

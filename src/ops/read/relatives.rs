@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::endings::RecentEndings;
+use super::facts::{Loader, RecentEndings};
 use crate::decide::family;
 use crate::decide::family::lineage::{self, ENDED_ANCESTORS, Relatives};
 use crate::decide::run::chain;
@@ -11,69 +11,81 @@ use crate::store::Tx;
 use crate::store::read::family::Subruns;
 use crate::store::read::finished::RunSelection;
 
-/// Gives each run its family. `run_then` is set for a past moment, and rebuilds one run for it.
-pub fn add(
-    tx: &Tx,
-    runs: &mut [&mut Facts],
-    now: Time,
-    policies: &Policies,
-    recent: &mut RecentEndings,
-    run_then: Option<impl Fn(&RunId) -> Result<Option<Box<Facts>>>>,
-) -> Result<()> {
-    let is_past = run_then.is_some();
-    let load = |id: &RunId| match &run_then {
-        Some(load) => load(id),
-        None => Ok(tx.row(id)?.map(|run| run.facts)),
-    };
-    let ended =
-        |id: &RunId| if is_past { load(id).map(|run| run?.ended()) } else { ended_now(tx, id) };
-    let takeovers = take_over_subruns(runs, load)?;
-    let current = |parent: RunId| takeovers.get(&parent).cloned().unwrap_or(parent);
-    let mut known = Relatives::default();
-    let named: HashSet<_> = runs
-        .iter()
-        .flat_map(|run| run.row.parent.clone().into_iter().chain(family::awaited(run)))
-        .collect();
-    let has_links = !named.is_empty();
-    if has_links {
-        let live: HashSet<_> =
-            runs.iter().filter(|run| !run.is_final()).map(|run| &run.row.id).collect();
-        let mut wanted = named;
-        for _ in 0..ENDED_ANCESTORS {
-            let mut found = Vec::new();
-            wanted.retain(|id| !live.contains(id) && !known.ended.contains_key(id));
-            for id in &wanted {
-                found.extend(ended(id)?);
+impl Loader<'_> {
+    /// Gives each run its family.
+    pub(super) fn relate(&self, runs: &mut [&mut Facts], recent: &mut RecentEndings) -> Result<()> {
+        let Self { tx, policies, now, is_past } = *self;
+        let load = |id: &RunId| {
+            let run = if is_past { self.row(id)? } else { tx.row(id)? };
+            Ok(run.map(|run| run.facts))
+        };
+        let ended =
+            |id: &RunId| if is_past { load(id).map(|run| run?.ended()) } else { ended_now(tx, id) };
+        let takeovers = take_over_subruns(runs, load)?;
+        let current = |parent: RunId| takeovers.get(&parent).cloned().unwrap_or(parent);
+        let mut known = Relatives::default();
+        let named: HashSet<_> = runs
+            .iter()
+            .flat_map(|run| run.row.parent.clone().into_iter().chain(family::awaited(run)))
+            .collect();
+        let has_links = !named.is_empty();
+        if has_links {
+            let live: HashSet<_> =
+                runs.iter().filter(|run| !run.is_final()).map(|run| &run.row.id).collect();
+            let mut wanted = named;
+            for _ in 0..ENDED_ANCESTORS {
+                let mut found = Vec::new();
+                wanted.retain(|id| !live.contains(id) && !known.ended.contains_key(id));
+                for id in &wanted {
+                    found.extend(ended(id)?);
+                }
+                for run in &mut found {
+                    run.parent = run.parent.take().map(current);
+                }
+                wanted = found.iter().filter_map(|run| run.parent.clone()).collect();
+                known.ended.extend(found.into_iter().map(|run| (run.id.clone(), run)));
             }
-            for run in &mut found {
-                run.parent = run.parent.take().map(current);
-            }
-            wanted = found.iter().filter_map(|run| run.parent.clone()).collect();
-            known.ended.extend(found.into_iter().map(|run| (run.id.clone(), run)));
         }
+        if runs.iter().any(|run| family::may_be_waiting(run, now, &policies.of(&run.row)))
+            && tx.has_parents()?
+        {
+            let endings = self.endings(recent)?;
+            // The current rows do not show the end of a subrun that has been restarted since.
+            if is_past {
+                let changed = tx.maybe_live_at(now)?;
+                for (id, _) in
+                    tx.parents(Subruns::All)?.iter().filter(|(id, _)| changed.contains(id))
+                {
+                    if let Some(run) = ended(id)? {
+                        endings.add_to_parent(&run);
+                    }
+                }
+            }
+            for (parent, at) in &endings.by_parent {
+                let newest = known.subrun_ends.entry(current(parent.clone())).or_insert(*at);
+                *newest = (*at).max(*newest);
+            }
+        }
+        if has_links || !known.subrun_ends.is_empty() {
+            family::relate(runs, &known, now, policies);
+        }
+        Ok(())
     }
-    if runs.iter().any(|run| family::may_be_waiting(run, now, &policies.of(&run.row)))
-        && tx.has_parents()?
-    {
-        let endings = recent.get(tx, policies, now, is_past)?;
-        // The current rows do not show the end of a subrun that has been restarted since.
-        if is_past {
-            let changed = tx.maybe_live_at(now)?;
-            for (id, _) in tx.parents(Subruns::All)?.iter().filter(|(id, _)| changed.contains(id)) {
-                if let Some(run) = ended(id)? {
-                    endings.add_to_parent(&run);
+
+    /// Counts each run's descendants, if `max_subruns` applies to any of them. This walks every run.
+    pub fn count_subruns(&self, runs: &mut [&mut Facts]) -> Result<()> {
+        if runs.iter().any(|run| self.policies.of(&run.row).max_subruns.is_some()) {
+            let takeovers = chain::takeovers(runs.iter().map(|run| &**run));
+            let links = chain::relink(self.tx.parents(Subruns::All)?, &takeovers);
+            let counts = lineage::count_descendants(&links);
+            for run in runs {
+                if let Some(count) = counts.get(&run.row.id) {
+                    run.family.get_or_insert_default().subruns = Some(*count);
                 }
             }
         }
-        for (parent, at) in &endings.by_parent {
-            let newest = known.subrun_ends.entry(current(parent.clone())).or_insert(*at);
-            *newest = (*at).max(*newest);
-        }
+        Ok(())
     }
-    if has_links || !known.subrun_ends.is_empty() {
-        family::relate(runs, &known, now, policies);
-    }
-    Ok(())
 }
 
 /// Makes the newest retry of each run's parent its parent. Returns those retries by predecessor.
@@ -95,21 +107,6 @@ fn take_over_subruns(
         *parent = takeovers.get(parent).unwrap_or(parent).clone();
     }
     Ok(takeovers)
-}
-
-/// Counts each run's descendants, if `max_subruns` applies to any of them. This walks every run.
-pub fn count_subruns(tx: &Tx, runs: &mut [&mut Facts], policies: &Policies) -> Result<()> {
-    if runs.iter().any(|run| policies.of(&run.row).max_subruns.is_some()) {
-        let takeovers = chain::takeovers(runs.iter().map(|run| &**run));
-        let links = chain::relink(tx.parents(Subruns::All)?, &takeovers);
-        let counts = lineage::count_descendants(&links);
-        for run in runs {
-            if let Some(count) = counts.get(&run.row.id) {
-                run.family.get_or_insert_default().subruns = Some(*count);
-            }
-        }
-    }
-    Ok(())
 }
 
 /// How a run ended, if it has. A pruned run has ended too, so a run that waits for it is not told

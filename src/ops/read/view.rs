@@ -1,7 +1,6 @@
 //! Reads and judges one database: all of its live runs, or one run.
 
-use super::endings::RecentEndings;
-use super::facts::{LiveRuns, LoadPurpose, Loader};
+use super::facts::{LiveRuns, LoadPurpose, Loader, RecentEndings};
 use super::{finished, movement, outbox};
 use crate::decide::fleet::view::SourceView;
 use crate::decide::fleet::{backlog, blind_spots};
@@ -42,7 +41,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
         if view.deletes_finished {
             view.notes.extend(backlog::long_wait_note(&view));
         } else {
-            view.failing = finished::failing(tx, &view, &mut endings)?;
+            view.failing = finished::failing(&finished::loader(tx, &view), &mut endings)?;
         }
         finished::add_arrivals(tx, &mut view)?;
         if let Some(filter) = &options.finished {
@@ -84,14 +83,8 @@ pub fn one(store: &Store, id: &RunId, options: &ReadOptions) -> Result<SourceVie
 pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
     store.read(|tx| {
         let policies = tx.policies(&options.overrides, None).unwrap_or_default();
-        let now = moment(tx, options)?;
-        let view = SourceView::new(
-            store.source().clone(),
-            store.capabilities(),
-            now,
-            policies,
-            Vec::new(),
-        );
+        let (source, now) = (store.source().clone(), moment(tx, options)?);
+        let view = SourceView::new(source, store.capabilities(), now, policies, Vec::new());
         tx.touch_history()?;
         let is_past = options.at.is_some();
         with_blind_spots(tx, SourceView { is_past, notes: Vec::new(), ..view })

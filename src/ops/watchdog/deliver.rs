@@ -178,13 +178,12 @@ impl ChannelSender<'_, '_> {
         true
     }
 
+    /// `items` must not be empty.
     fn record_failure(&mut self, items: &[&OutboxItem], failure: &SendFailure, is_dropped: bool) {
         let (settings, interval) = (self.settings_digest(), self.pass.options.interval);
         let after =
             |pending: &_, now| outbox::after_failure(pending, failure, &settings, interval, now);
-        let Some((home, first)) = items.first().map(|(it, first)| (&self.homes[*it], first)) else {
-            return;
-        };
+        let (home, first) = (&self.homes[items[0].0], &items[0].1);
         let (run, sequel) = if is_dropped {
             self.write(items, |tx, pending| tx.drop_notice(pending.id));
             let run = first.notice.as_ref().and_then(|notice| notice.condition.run_id.as_ref());

@@ -84,11 +84,8 @@ pub fn read_all_homes<T: Send + 'static>(
     body: fn(&Source, &Tx) -> Result<T>,
 ) -> (ReadStatus, Vec<T>) {
     let (mut read_status, own) = sources.gather(move |store| {
-        store
-            .capabilities()
-            .can_write()
-            .then(|| store.read(|tx| body(store.source(), tx)))
-            .transpose()
+        let read = || store.read(|tx| body(store.source(), tx));
+        store.capabilities().can_write().then(read).transpose()
     });
     let (others, problems) = read(sources, None, Intent::Read, body);
     problems.into_iter().for_each(|problem| read_status.add_problem(problem));

@@ -9,7 +9,6 @@ use crate::decide::run::{chain, effects, log, report};
 use crate::host::inspect;
 use crate::model::*;
 use crate::ops::read::facts::{LoadPurpose, Loader};
-use crate::ops::read::relatives;
 use crate::store::write::run::RowLock;
 use crate::store::{LoadedRun, Store, Tx};
 
@@ -198,7 +197,7 @@ impl<'w> Writer<'w> {
         if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
             blind_spots::hidden_rows(self.policies.base(), &self.tx.filtered_tables()?)
                 .map_or(Ok(()), Err)?;
-            relatives::count_subruns(self.tx, &mut [&mut **facts], &self.policies)?;
+            loader.count_subruns(&mut [&mut **facts])?;
         }
         Ok(change::decide(facts, &lookups, command, now, &self.policies.of(&facts.row)))
     }
