@@ -62,7 +62,8 @@ pub fn records(table: &str, qualifier: &str, source: &str) -> String {
 /// Returns those that can be read, by source and run, so that their effects can be stored apart.
 pub fn take_ledger_entries(driver: &dyn Driver) -> Result<Vec<(String, RunId, LedgerEntry)>> {
     // A worker's key holds a digest of 64 digits. The audit row tells a damaged entry from a damaged key.
-    let sql = "SELECT run_id, progress_key, digest FROM runwatch_keys k WHERE length(digest) <> 64 AND (digest LIKE '{%' \
+    let sql = "SELECT run_id, progress_key, digest FROM runwatch_keys k WHERE length(digest) <> 64 \
+               AND progress_key NOT IN ('\u{1}parent', '\u{1}awaited') AND (digest LIKE '{%' \
                OR EXISTS (SELECT 1 FROM runwatch_audit a WHERE a.run_id = k.run_id || ':' || k.progress_key AND a.image IS NULL))";
     let mut entries = Vec::new();
     for row in driver.all(sql, &[], |row: &[Value; 3]| row.each_ref().map(Value::owned))? {
@@ -89,10 +90,9 @@ pub fn move_data(driver: &dyn Driver) -> Result<()> {
         driver.execute(&format!("INSERT INTO {name} {select}"), &[])?;
     }
     driver.execute_all(watchdog::AFTER_COPYING)?;
-    driver.execute_all([
-        "DROP INDEX IF EXISTS runwatch_keys_parent",
-        "DELETE FROM runwatch_keys WHERE progress_key IN ('\u{1}parent', '\u{1}awaited')",
-    ])?;
+    // The copied rows of `runwatch_keys` are never read again. Deleting them would double the time under the
+    // lock, so they go when their runs are pruned.
+    driver.execute_all(["DROP INDEX IF EXISTS runwatch_keys_parent"])?;
     for row in listed_policy_rows(driver)? {
         row.insert(driver)?;
     }

@@ -80,8 +80,9 @@ impl Dialect for SqliteDialect {
             run_by_run: "",
             lock_row: None,
             lock_name: None,
-            before_migration: &[],
-            after_migration: &[],
+            // The migration writes index pages in random order, which is slow with the default cache of 2 MB.
+            before_migration: &["PRAGMA cache_size = -65536"],
+            after_migration: &["PRAGMA cache_size = -2000"],
         }
     }
 
