@@ -141,7 +141,7 @@ pub struct Lease {
     pub extended_until: Option<Time>,
 }
 
-/// The tool call or other step that a worker announced, with its deadline. It lasts until the next progress event.
+/// A step that a worker announced, whose deadline delays a stall verdict. Any later event ends it, unless it is ignored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub after: Seq,

@@ -74,8 +74,8 @@ impl Source {
     }
 }
 
-/// Where runwatch keeps the watchdog's state for databases of other engines: the database that the `ledger` key
-/// names, which is then their ledger too, or else the user's own state database.
+/// Where a database of runwatch's own is, for the watchdog's state or for mapped sources' records: the one that
+/// the `ledger` key names, the user's own state database, or a spare.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SideLocation {
     pub location: Location,

@@ -20,7 +20,7 @@ pub enum BulkOutcome {
     Failed,
 }
 
-/// In the answer of a command that changes many runs: what happened to one of them, and its status afterwards.
+/// In the answer of a bulk command: what happened to one run, or to one probed effect, and the run's status afterwards.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct BulkResult {
     pub source: SourceName,
