@@ -189,6 +189,7 @@ fn an_acknowledgement_creates_no_ledger_and_moves_into_it_later() {
     dbos.ok("watch --once --interval 30s");
     dbos.ok("ack hung --for 1h --reason drill");
     assert!(!dbos.path("runs.db.runwatch").exists());
+    dbos.run("status hung").says("only you can see");
     assert_eq!(acts(&dbos, "hung"), ["ack"]);
     dbos.operate(0, "cancel killed");
     fs::remove_dir_all(dbos.path(".local")).unwrap();

@@ -68,7 +68,7 @@ pub fn collect(
     commands.into_iter().map(|command| answer(command.to_string())).collect()
 }
 
-/// Removes what a migration may change: the spare runs and queue that tests write to, and doctor's notes on storage.
+/// Removes what a migration may change: the spare runs and queue that tests write to, and notes on where data is stored.
 fn remove_incidentals(value: &mut Value) {
     match value {
         Value::Array(items) => {
@@ -78,7 +78,9 @@ fn remove_incidentals(value: &mut Value) {
                     .any(|key| item[key].as_str().is_some_and(|it| it.contains("spare")));
                 let is_about_storage =
                     ["file", "wal", "schema", "ledger"].iter().any(|it| item["check"] == *it);
-                !(is_spare || (is_about_storage && item["status"] != "problem"))
+                let is_about_a_move =
+                    item.as_str().is_some_and(|it| it.contains("only you can see"));
+                !(is_spare || is_about_a_move || (is_about_storage && item["status"] != "problem"))
             });
             items.iter_mut().for_each(remove_incidentals);
         }
