@@ -117,10 +117,12 @@ fn redact_strings(json: &str, is_kept: impl Fn(&[&str]) -> bool) -> Cow<'_, str>
 
 /// Looks only at the strings that have a marker, so a large answer with no secret is not walked token by token.
 fn has_secret(json: &str) -> bool {
-    let mut searched = 0;
+    // A source's URL is in every run of a long answer, and need be searched only once.
+    let (mut searched, mut seen) = (0, std::collections::HashSet::new());
     while let Some(marker) = find::next_marker(json, searched) {
         let literal = string_around(json, marker);
-        if redact_literal(&json[literal.clone()]).is_some() {
+        let text = &json[literal.clone()];
+        if seen.insert(text) && redact_literal(text).is_some() {
             return true;
         }
         searched = literal.end;

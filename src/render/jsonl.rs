@@ -75,7 +75,14 @@ pub fn event(entry: &TimelineEntry, out: &mut Vec<u8>) {
     // Writing to memory cannot fail, and every key is text.
     let _ =
         serde_json::to_writer(&mut *out, &json::Envelope { schema: json::SCHEMA, answer: entry });
-    if out[start..].iter().copied().max() >= Some(0x7f) || may_hold_secret(&out[start..]) {
+    // The source's name holds no password, though a URL would look as if it might.
+    let may_need_masking = match &entry.what {
+        EntryBody::Progress { kind, detail, .. } => {
+            may_hold_secret(kind) || detail.as_ref().is_some_and(|it| may_hold_secret(it.as_json()))
+        }
+        EntryBody::Audit(_) => may_hold_secret(&out[start..]),
+    };
+    if out[start..].iter().copied().max() >= Some(0x7f) || may_need_masking {
         let line = String::from_utf8_lossy(&out[start..]).into_owned();
         out.truncate(start);
         out.extend(json::printable(line).as_bytes());
