@@ -83,8 +83,11 @@ fn check(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<Opti
     store.require_writable()?;
     store.read(|tx| {
         let hook = Hook { tx, source: store.source(), options, event };
-        let Some(id) = hook.run_id()? else { return Ok(None) };
-        let Some(run) = tx.row(&id)? else { return Ok(None) };
+        let run = match tx.row(&hook.usual_run_id())? {
+            Some(run) if !run.facts.is_final() => Some(run),
+            _ => hook.run_id()?.map(|id| tx.row(&id)).transpose()?.flatten(),
+        };
+        let Some(run) = run else { return Ok(None) };
         Ok(match hook.decision(&run.facts)? {
             HookDecision::Refuse(refusal) => Some(refusal),
             HookDecision::Ignore | HookDecision::Claim | HookDecision::Act(_) => None,
@@ -99,10 +102,15 @@ fn record(store: &Store, options: &HookOptions, event: &HookEvent) -> Result<()>
         let hook = Hook { tx: writer.tx, source: store.source(), options, event };
         // Parallel calls must agree on which run is the session's.
         writer.tx.lock_name("session", &event.session)?;
-        let Some(id) = hook.run_id()? else { return Ok(()) };
-        let (mut run, is_new) = match writer.lock_by_name(&id)? {
-            Some(run) => (run, false),
-            None => (hook.enqueue(writer.lock_for_enqueue(&id)?)?, true),
+        let (mut run, is_new) = match writer.lock_by_name(&hook.usual_run_id())? {
+            Some(run) if !run.facts().is_final() && run.facts().pruned.is_none() => (run, false),
+            _ => {
+                let Some(id) = hook.run_id()? else { return Ok(()) };
+                match writer.lock_by_name(&id)? {
+                    Some(run) => (run, false),
+                    None => (hook.enqueue(writer.lock_for_enqueue(&id)?)?, true),
+                }
+            }
         };
         // A new run that its session did not claim would be left in the queue for a worker.
         let settle = |stop: WriteStop| if is_new { stop.undoing() } else { stop };
@@ -138,6 +146,11 @@ struct Hook<'a> {
 impl Hook<'_> {
     fn worker(&self) -> WorkerId {
         WorkerId::new(format!("{}:{}", self.event.agent, self.event.session))
+    }
+
+    /// The session's run, provided that it exists and has not ended. Trying it first saves most events a read.
+    fn usual_run_id(&self) -> RunId {
+        self.options.run.clone().unwrap_or_else(|| session::run_id(&self.event.session, 1))
     }
 
     /// The session's run. It may not exist yet; `None` if it does not, and the event starts none.
