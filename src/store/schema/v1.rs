@@ -85,14 +85,20 @@ pub fn take_ledger_entries(driver: &dyn Driver) -> Result<Vec<(String, RunId, Le
 
 /// Moves the data of version 1 into the tables and columns that step 2 has just added.
 pub fn move_data(driver: &dyn Driver) -> Result<()> {
+    // There may be many parents. Indexes are filled fastest in order, or all at once afterwards.
+    driver.execute_all(["DROP INDEX runwatch_parents_parent"])?;
     let moved = [PARENTS, AWAITED, watchdog::TICKS, watchdog::SOURCE_STATES, watchdog::SCOPES];
     for MovedTable { name, select } in moved {
-        driver.execute(&format!("INSERT INTO {name} {select}"), &[])?;
+        driver
+            .execute(&format!("INSERT INTO {name} SELECT * FROM ({select}) v ORDER BY 1"), &[])?;
     }
     driver.execute_all(watchdog::AFTER_COPYING)?;
     // The copied rows of `runwatch_keys` are never read again. Deleting them would double the time under the
     // lock, so they go when their runs are pruned.
-    driver.execute_all(["DROP INDEX IF EXISTS runwatch_keys_parent"])?;
+    driver.execute_all([
+        "DROP INDEX IF EXISTS runwatch_keys_parent",
+        "CREATE INDEX runwatch_parents_parent ON runwatch_parents (parent_run_id)",
+    ])?;
     for row in listed_policy_rows(driver)? {
         row.insert(driver)?;
     }
