@@ -113,6 +113,12 @@ impl Error {
         Self { message: format!("{source}: {self}"), cause: Some(self.message.into()), ..self }
     }
 
+    /// Puts `prefix`, which says what failed, before the message.
+    #[must_use]
+    pub fn prefixed(self, prefix: impl fmt::Display) -> Self {
+        Self { message: format!("{prefix}{self}"), cause: None, ..self }
+    }
+
     /// Adds the next step.
     #[must_use]
     pub fn hint(self, hint: impl Into<String>) -> Self {

@@ -38,8 +38,7 @@ pub fn with_personal_ledger(store: &Store) -> Option<Result<Store>> {
 /// Creates the database at `place`. It refuses to replace a named ledger that has gone missing.
 pub fn create(place: &SideLocation, clock: &Clock) -> Result<Store> {
     let source = source(place);
-    let named =
-        |error: Error| Error { message: format!("the ledger {error}"), cause: None, ..error };
+    let named = |error: Error| error.prefixed("the ledger ");
     if let Ok(existing) = Store::open(&source, Intent::Write, clock) {
         return Ok(existing);
     }

@@ -32,8 +32,7 @@ impl BeatsFrom {
     }
 
     pub(super) fn named(&self, error: &Error) -> Error {
-        let message = format!("its beats in {} cannot be read: {error}", self.location);
-        Error { message, cause: None, ..error.clone() }
+        error.clone().prefixed(format!("its beats in {} cannot be read: ", self.location))
     }
 
     pub(super) fn opened(&self) -> Result<&Database> {

@@ -71,8 +71,7 @@ impl SideDatabase {
             ),
             _ => error.hint.clone(),
         };
-        let message = format!("{} {}: {error}", self.role, self.location);
-        Error { message, cause: None, hint, code: error.code }
+        Error { hint, ..error.clone().prefixed(format!("{} {}: ", self.role, self.location)) }
     }
 
     /// Connects, unless the connection that is there will do or the database does not exist.

@@ -79,7 +79,7 @@ pub fn create(driver: &dyn Driver, runs: &str) -> Result<()> {
 
 /// Names the ledger in an error.
 pub fn explain(error: Error) -> Error {
-    let named = Error { message: format!("its ledger, {PLACE}: {error}"), cause: None, ..error };
+    let named = error.prefixed(format!("its ledger, {PLACE}: "));
     match named.code {
         Code::Permission => named.hint(
             "grant the role USAGE on the schema runwatch and SELECT on all tables in it; \

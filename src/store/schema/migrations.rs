@@ -15,14 +15,16 @@ use crate::model::*;
 use crate::store::driver::{Dialect, Driver, SchemaObject};
 use crate::store::records::Records;
 
-/// Step N takes a database from version N - 1 to N. Each entry is a statement, with the name of the
-/// table or index that it creates or alters.
+/// Statements, each with the name of the table or index that it creates or alters.
+type Statements = &'static [(&'static str, &'static str)];
+
+/// Step N takes a database from version N - 1 to N. Its second list has the indexes that are built after data is moved.
 ///
 /// Triggers write to `runwatch_runs` and `runwatch_audit` from inside other people's
 /// transactions, so those have no constraint that could fail, and use nothing recent.
-const STEPS: &[&[(&str, &str)]] = &[STEP_1, STEP_2];
+const STEPS: &[[Statements; 2]] = &[[STEP_1, &[]], [STEP_2, STEP_2_INDEXES]];
 
-const STEP_1: &[(&str, &str)] = &[
+const STEP_1: Statements = &[
     ("runwatch_meta", "CREATE TABLE runwatch_meta (name TEXT PRIMARY KEY, value TEXT)"),
     (
         "runwatch_runs",
@@ -93,14 +95,10 @@ const STEP_1: &[(&str, &str)] = &[
     ),
 ];
 
-const STEP_2: &[(&str, &str)] = &[
+const STEP_2: Statements = &[
     (
         "runwatch_parents",
-        "CREATE TABLE runwatch_parents (run_id TEXT PRIMARY KEY, parent_run_id TEXT NOT NULL)",
-    ),
-    (
-        "runwatch_parents_parent",
-        "CREATE INDEX runwatch_parents_parent ON runwatch_parents (parent_run_id)",
+        "CREATE TABLE runwatch_parents (run_id TEXT NOT NULL, parent_run_id TEXT NOT NULL)",
     ),
     (
         "runwatch_awaited",
@@ -140,6 +138,17 @@ const STEP_2: &[(&str, &str)] = &[
     ("runwatch_outbox", "ALTER TABLE runwatch_outbox ADD COLUMN refusals BIGINT"),
     ("runwatch_outbox", "ALTER TABLE runwatch_outbox ADD COLUMN refused_with TEXT"),
     ("runwatch_outbox", "ALTER TABLE runwatch_outbox ADD COLUMN hold_until TEXT"),
+];
+
+const STEP_2_INDEXES: Statements = &[
+    (
+        "runwatch_parents_run",
+        "CREATE UNIQUE INDEX runwatch_parents_run ON runwatch_parents (run_id)",
+    ),
+    (
+        "runwatch_parents_parent",
+        "CREATE INDEX runwatch_parents_parent ON runwatch_parents (parent_run_id)",
+    ),
 ];
 
 /// Every table that the steps create. A column called `id` in any of them is auto-incremented.
@@ -197,15 +206,15 @@ pub fn version(meta: &BTreeMap<String, String>) -> Result<usize> {
 
 /// The statements that take the tables from version `from` to version `to`, in order.
 pub fn steps(from: usize, to: usize, dialect: &dyn Dialect) -> Vec<SchemaObject> {
-    let addition = |(name, sql): &(&str, &str)| {
-        SchemaObject::new(name, [sql.replace("{serial}", dialect.fixed().serial)])
-    };
-    STEPS[from..to].iter().copied().flatten().map(addition).collect()
+    let addition =
+        |(name, sql): &(&str, &str)| SchemaObject::new(name, [for_dialect(sql, dialect)]);
+    STEPS[from..to].iter().flatten().copied().flatten().map(addition).collect()
 }
 
 /// Creates runwatch's tables as they were at `version`, in a database that has none of them.
 pub fn create(driver: &dyn Driver, version: usize) -> Result<()> {
-    run_steps(driver, 0, version)
+    driver.execute_all(steps(0, version, driver.dialect()).iter().flat_map(|it| &it.statements))?;
+    driver.put_meta(VERSION, version.to_string().into())
 }
 
 /// Creates runwatch's tables for use as a ledger, with no public tables.
@@ -240,15 +249,16 @@ pub fn key_effects_if_free(driver: &dyn Driver) -> Result<()> {
 /// Brings runwatch's tables to the current version. Call it in a transaction begun with `Intent::Create`.
 pub fn migrate(driver: &dyn Driver) -> Result<()> {
     // Another process may have migrated the database while this one waited for the lock.
-    let version = stored_version(driver, "")?;
-    if version == CURRENT {
+    if stored_version(driver, "")? == CURRENT {
         return Ok(());
     }
     let dialect = driver.dialect();
     let run = || {
         driver.execute_all(dialect.fixed().before_migration)?;
-        run_steps(driver, version, CURRENT)?;
+        driver.execute_all(STEP_2.iter().map(|(_, sql)| for_dialect(sql, dialect)))?;
         v1::move_data(driver)?;
+        driver.execute_all(STEP_2_INDEXES.iter().map(|(_, sql)| sql))?;
+        driver.put_meta(VERSION, CURRENT.to_string().into())?;
         let entries = v1::take_ledger_entries(driver)?;
         if !entries.is_empty() {
             key_effects_by_source(driver, "")?;
@@ -260,8 +270,7 @@ pub fn migrate(driver: &dyn Driver) -> Result<()> {
         driver.execute_all(dialect.fixed().after_migration)
     };
     run().map_err(|error| {
-        let message = format!("it cannot be upgraded to schema version {CURRENT}: {error}");
-        let failure = Error { message, cause: None, ..error };
+        let failure = error.prefixed(format!("it cannot be upgraded to schema version {CURRENT}: "));
         match failure.code {
             Code::Permission => failure.hint(
                 "run `runwatch init` on it once, as the owner of the runwatch_* tables; nothing was changed",
@@ -271,9 +280,8 @@ pub fn migrate(driver: &dyn Driver) -> Result<()> {
     })
 }
 
-fn run_steps(driver: &dyn Driver, from: usize, to: usize) -> Result<()> {
-    driver.execute_all(steps(from, to, driver.dialect()).iter().flat_map(|it| &it.statements))?;
-    driver.put_meta(VERSION, to.to_string().into())
+fn for_dialect(sql: &str, dialect: &dyn Dialect) -> String {
+    sql.replace("{serial}", dialect.fixed().serial)
 }
 
 #[cfg(test)]

@@ -62,7 +62,7 @@ pub fn records(table: &str, qualifier: &str, source: &str) -> String {
 /// Returns those that can be read, by source and run, so that their effects can be stored apart.
 pub fn take_ledger_entries(driver: &dyn Driver) -> Result<Vec<(String, RunId, LedgerEntry)>> {
     // A worker's key holds a digest of 64 digits. The audit row tells a damaged entry from a damaged key.
-    let sql = "SELECT run_id, progress_key, digest FROM runwatch_keys k WHERE length(digest) <> 64 \
+    let sql = "SELECT run_id, progress_key, digest FROM runwatch_keys k WHERE octet_length(digest) <> 64 \
                AND progress_key NOT IN ('\u{1}parent', '\u{1}awaited') AND (digest LIKE '{%' \
                OR EXISTS (SELECT 1 FROM runwatch_audit a WHERE a.run_id = k.run_id || ':' || k.progress_key AND a.image IS NULL))";
     let mut entries = Vec::new();
@@ -85,20 +85,14 @@ pub fn take_ledger_entries(driver: &dyn Driver) -> Result<Vec<(String, RunId, Le
 
 /// Moves the data of version 1 into the tables and columns that step 2 has just added.
 pub fn move_data(driver: &dyn Driver) -> Result<()> {
-    // There may be many parents. Indexes are filled fastest in order, or all at once afterwards.
-    driver.execute_all(["DROP INDEX runwatch_parents_parent"])?;
     let moved = [PARENTS, AWAITED, watchdog::TICKS, watchdog::SOURCE_STATES, watchdog::SCOPES];
     for MovedTable { name, select } in moved {
-        driver
-            .execute(&format!("INSERT INTO {name} SELECT * FROM ({select}) v ORDER BY 1"), &[])?;
+        driver.execute(&format!("INSERT INTO {name} {select}"), &[])?;
     }
     driver.execute_all(watchdog::AFTER_COPYING)?;
     // The copied rows of `runwatch_keys` are never read again. Deleting them would double the time under the
     // lock, so they go when their runs are pruned.
-    driver.execute_all([
-        "DROP INDEX IF EXISTS runwatch_keys_parent",
-        "CREATE INDEX runwatch_parents_parent ON runwatch_parents (parent_run_id)",
-    ])?;
+    driver.execute_all(["DROP INDEX IF EXISTS runwatch_keys_parent"])?;
     for row in listed_policy_rows(driver)? {
         row.insert(driver)?;
     }
