@@ -118,16 +118,15 @@ fn redact_strings(json: &str, is_kept: impl Fn(&[&str]) -> bool) -> Cow<'_, str>
 /// Looks only at the strings that have a marker, so a large answer with no secret is not walked token by token.
 fn has_secret(json: &str) -> bool {
     // A source's URL is in every run of a long answer, and need be searched only once.
-    let (mut searched, mut seen) = (0, std::collections::HashSet::new());
-    while let Some(marker) = find::next_marker(json, searched) {
-        let literal = string_around(json, marker);
-        let text = &json[literal.clone()];
-        if seen.insert(text) && redact_literal(text).is_some() {
-            return true;
+    let (mut literal, mut seen) = (0..0, std::collections::HashSet::new());
+    find::markers(json.as_bytes()).any(|marker| {
+        if !literal.contains(&marker) {
+            literal = string_around(json, marker);
+            let text = &json[literal.clone()];
+            return seen.insert(text) && redact_literal(text).is_some();
         }
-        searched = literal.end;
-    }
-    false
+        false
+    })
 }
 
 /// Redacts one JSON string, including its quotes. `None` if it holds no secret.

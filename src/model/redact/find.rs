@@ -33,9 +33,10 @@ const SECRET_ENDINGS: [&str; 14] = [
 const PARAMETER_ENDINGS: [&str; 4] = ["token", "signature", "credential", "credentials"];
 const PARAMETER_WORDS: [&str; 5] = ["key", "sig", "auth", "pass", "jwt"];
 
-/// Every secret has one of these near it, also where JSON has escaped `/` or `=`.
+/// Every secret is near `=`, `@` or one of these, also where JSON has escaped `/` or `=`. The two signs are searched for
+/// separately, since a pattern with a one-byte choice is several times slower.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)=|@|%40|/services|/webhooks|/bot|/workflows|/triggers|\\u003[dD]|Bearer |ization|IZATION|-[kK]ey|-KEY";
+    let pattern = r"(?-u)%40|/services|/webhooks|/bot|/workflows|/triggers|\\u003[dD]|Bearer |ization|IZATION|-[kK]ey|-KEY";
     Regex::new(pattern).expect("a valid pattern")
 });
 
@@ -62,12 +63,12 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A quick test that most text fails.
 pub fn may_hold_secret(text: impl AsRef<[u8]>) -> bool {
-    MARKER.is_match(text.as_ref())
+    markers(text.as_ref()).next().is_some()
 }
 
-/// The offset of the first marker at or after `from`.
-pub fn next_marker(text: &str, from: usize) -> Option<usize> {
-    MARKER.find_at(text.as_bytes(), from).map(|marker| marker.start())
+/// The offsets in `text` near which a secret may be, in no set order.
+pub fn markers(text: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memchr2_iter(b'=', b'@', text).chain(MARKER.find_iter(text).map(|word| word.start()))
 }
 
 /// The byte ranges of the secrets in `text`, sorted by start. They may overlap.
