@@ -99,11 +99,11 @@ fn compare_all(store: &str, sides: &[Side; 2]) {
     let run = some_run();
     // `ROUND` in a line becomes the number of the round.
     let lines = [
-        ("status", 7, "status -o json"),
+        ("status", 21, "status -o json"),
         ("status RUN", 41, &format!("status {run} -o json")),
-        ("stalled", 7, "stalled -o json"),
+        ("stalled", 21, "stalled -o json"),
         ("history RUN", 41, &format!("history {run}")),
-        ("history -o jsonl", 3, "history -o jsonl"),
+        ("history -o jsonl", 5, "history -o jsonl"),
         ("enqueue", 41, "enqueue new-ROUND"),
         ("pause", 41, "pause new-ROUND --force --yes --reason benchmark"),
         ("worker claim", 41, "worker claim --worker new"),
@@ -113,7 +113,7 @@ fn compare_all(store: &str, sides: &[Side; 2]) {
             &format!("worker progress {run} --token 1 --kind diff_validated --detail [ROUND]"),
         ),
         ("worker beat", 41, "worker beat --worker w2"),
-        ("watch --once", 7, "watch --once --interval 1m"),
+        ("watch --once", 21, "watch --once --interval 1m"),
     ];
     for (work, rounds, line) in lines {
         compare(&format!("{store}: `{work}`"), rounds, sides, |side, round| {
