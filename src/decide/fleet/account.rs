@@ -44,7 +44,7 @@ fn note_unreadable(read_status: &mut ReadStatus, view: &SourceView) {
     let gap = view.gap.as_ref().map(|gap| Error::new(Code::Unreadable, gap));
     let gap = gap.map(|error| error.hint("look in an older snapshot"));
     let rows = rows.into_iter().map(|message| Error::new(Code::Unreadable, message).hint(hint));
-    for error in fault.into_iter().chain(gap).chain(rows) {
+    for error in fault.into_iter().chain(gap).chain(view.problems.iter().cloned()).chain(rows) {
         read_status.add_problem(Problem::new(name, error));
     }
 }

@@ -77,6 +77,8 @@ pub struct SourceView {
     pub gap: Option<String>,
     /// Why other data is missing: unreadable heartbeats or ledger, hidden rows, or a standby that lags.
     pub fault: Option<Error>,
+    /// Other reasons why the answer may lack something, each with its own next step.
+    pub problems: Vec<Error>,
     /// Whether the source deletes finished runs, which hides the fleet's movement.
     pub deletes_finished: bool,
     pub policies: Policies,
@@ -129,6 +131,7 @@ impl SourceView {
             notes,
             gap: None,
             fault: None,
+            problems: Vec::new(),
             deletes_finished: false,
             policies,
             runs,
