@@ -1,14 +1,19 @@
 //! Rules about a whole fleet: its totals, and the problems that no single run shows.
 
 pub mod account;
+pub mod after_end;
+pub mod arrivals;
 pub mod backlog;
 pub mod blind_spots;
+pub mod causes;
 pub mod endings;
+pub mod failures;
 pub mod families;
 pub mod findings;
-pub mod flow;
 pub mod measure;
 pub mod movement;
+pub mod services;
+pub mod starts;
 pub mod suggest;
 pub mod view;
 pub mod watchdogs;

@@ -13,12 +13,15 @@ pub mod noise;
 pub mod owner;
 pub mod progress;
 pub mod proof;
+pub mod reason;
 pub mod repeats;
 pub mod report;
 pub mod session;
 pub mod summary;
 pub mod tally;
+pub mod usual;
 pub mod verdict;
+pub mod wait;
 pub mod warnings;
 
 #[cfg(test)]

@@ -61,6 +61,8 @@ text_types! {
     Incarnation, "an incarnation", NAME_BYTES;
     /// Names a queue within one database.
     Queue, "a queue", NAME_BYTES;
+    /// Names the kind of work that a run does: its task, workflow or DAG.
+    JobType, "a job type", NAME_BYTES;
     /// A worker's name for a side effect, such as a payment. It is the same in every attempt, to prevent repeats.
     EffectKey, "an effect key", NAME_BYTES;
     /// An idempotency key, which makes a progress event safe to send twice.

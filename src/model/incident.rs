@@ -45,6 +45,12 @@ pub struct Condition {
     pub boundary_at: Option<Time>,
     /// The queue, effect, watchdog or receiver that a finding is about.
     pub about: Option<String>,
+    /// Other queues, job types or schedules that have the same problem for the same reason. They share this incident.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub also_about: BTreeSet<Option<String>>,
+    /// Another condition explains this one, so it opens no incident. One that it has already stays open.
+    #[serde(skip)]
+    pub is_explained: bool,
     /// What is wrong, with the numbers that let a person check it.
     pub message: String,
     /// The watchdog has nothing left to try.
@@ -65,6 +71,8 @@ impl Condition {
             boundary_kind: None,
             boundary_at: None,
             about: None,
+            also_about: BTreeSet::new(),
+            is_explained: false,
             message,
             needs_person: true,
             next: Vec::new(),

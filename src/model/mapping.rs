@@ -41,6 +41,12 @@ pub struct Mapping {
     pub live: Option<Sql>,
     pub recent: Option<Sql>,
     pub find: Option<Sql>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed: Option<Sql>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedules: Option<Sql>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub services: Option<Sql>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub define: BTreeMap<String, Sql>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -52,9 +58,19 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub fn queries(&mut self) -> [&mut Option<Sql>; 7] {
-        let Self { version, runs, progress, heartbeats, live, recent, find, .. } = self;
-        [runs, progress, heartbeats, live, recent, find, version]
+    pub fn queries(&mut self) -> [&mut Option<Sql>; 10] {
+        [
+            &mut self.runs,
+            &mut self.progress,
+            &mut self.heartbeats,
+            &mut self.live,
+            &mut self.recent,
+            &mut self.find,
+            &mut self.failed,
+            &mut self.schedules,
+            &mut self.services,
+            &mut self.version,
+        ]
     }
 
     /// Whether the mapping says how to read the runs, with a `runs` query or a preset.

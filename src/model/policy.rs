@@ -17,12 +17,14 @@ macro_rules! policy {
         #[derive(Clone, Debug)]
         pub struct Policy {
             $(pub $key: $type,)*
+            /// Whether someone has set `stall_after`. If not, a job type's usual time can raise it.
+            pub is_stall_after_set: bool,
         }
 
         impl Default for Policy {
             fn default() -> Self {
                 // Every transaction starts from the default, and its patterns are slow to compile.
-                static DEFAULT: LazyLock<Policy> = LazyLock::new(|| Policy { $($key: $default,)* });
+                static DEFAULT: LazyLock<Policy> = LazyLock::new(|| Policy { $($key: $default,)* is_stall_after_set: false });
                 DEFAULT.clone()
             }
         }
@@ -36,6 +38,7 @@ macro_rules! policy {
                     $(stringify!($key) => self.$key = PolicyValue::read(text.trim()).map_err(|why| format!("{key}: {why}"))?,)*
                     _ => return Err(unknown_key(key)),
                 }
+                self.is_stall_after_set |= key == "stall_after";
                 Ok(())
             }
 
@@ -51,7 +54,7 @@ macro_rules! policy {
 }
 
 policy! {
-    stall_after: Span = Span::minutes(10), "no progress for longer than this is a stall";
+    stall_after: Span = Span::minutes(10), "no progress for longer is a stall; unset, slow job types get more";
     beat_every: Span = Span::seconds(60), "the beat interval of a worker that declared none";
     down_after: u32 = 4, "missed beats until a worker is down";
     wait_after: Span = Span::hours(4), "BLOCKED or PAUSED for longer is overdue";
@@ -316,6 +319,13 @@ impl Policies {
         } else {
             Cow::Borrowed(&self.base)
         }
+    }
+
+    /// The largest value that a duration of the policy has for any queue or state.
+    pub fn longest(&self, read: fn(&Policy) -> Span) -> Span {
+        let scoped =
+            self.rules.iter().map(|(scope, _)| self.get(scope.queue.as_ref(), scope.state));
+        scoped.map(|policy| read(&policy)).fold(read(&self.base), Span::max)
     }
 
     /// The policy for one run, by its queue and state.

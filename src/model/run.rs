@@ -6,10 +6,10 @@ use strum::Display;
 
 use super::shared::one_blank;
 use super::{
-    Action, Effect, EffectKey, EndedLease, EngineFacts, EngineRow, Family, Fence, HeartbeatSummary,
-    Kind, Label, Lease, LogTail, Owner, Pause, Process, Queue, Record, RowChanges, RunId, Seq,
-    Shared, Span, State, Stored, StoredTime, Time, Token, Tombstone, Tool, Transition, WaitsOn,
-    WorkerId,
+    Action, Dispatch, Effect, EffectKey, EndedLease, EngineFacts, EngineRow, Family, Fence,
+    HeartbeatSummary, Kind, Label, Lease, LogTail, Owner, Pause, Process, Queue, Record,
+    RowChanges, RunGroup, RunId, Seq, Shared, Span, State, Stored, StoredTime, Time, Token,
+    Tombstone, Tool, Transition, UsualTime, WaitsOn, WorkerId,
 };
 
 /// A run's row in `agent_runs`. Optional columns that the table lacks are filled in from `runwatch_runs`.
@@ -68,7 +68,12 @@ pub struct ReportedColumns {
     pub is_owner_gone: bool,
     /// When the run's sleep ends, or its wait times out.
     pub wakes_at: Option<Time>,
+    /// When the answer that the run waits for arrived, if it lies unread.
+    pub answered_at: Option<Time>,
     pub waits_for: Option<RunId>,
+    /// The part of its engine that the run waits for, such as the scheduler.
+    pub service: Option<Label>,
+    pub dispatch: Dispatch,
 }
 
 /// Whether a database has a progress log and heartbeats at all, so that verdicts and `doctor` allow for their absence.
@@ -93,6 +98,23 @@ pub struct FinishedRun {
     pub state: State,
     pub at: Option<Time>,
     pub parent: Option<RunId>,
+    pub dispatch: Dispatch,
+    /// When it could first be claimed.
+    pub due_at: Option<Time>,
+    /// When its last attempt began.
+    pub started_at: Option<Time>,
+    /// Whether the source reports an error for it, and no attempt.
+    pub has_error_but_no_attempt: bool,
+    /// The run's own newest heartbeat.
+    pub heartbeat_at: Option<Time>,
+}
+
+impl FinishedRun {
+    /// The run's queue, and its job type if it has one.
+    pub fn groups(&self) -> impl Iterator<Item = RunGroup> + use<> {
+        let job_type = self.dispatch.job_type.clone().map(RunGroup::Type);
+        [RunGroup::Queue(self.queue.clone())].into_iter().chain(job_type)
+    }
 }
 
 /// Everything that is known about one run, which the rules in `decide` take as input.
@@ -117,6 +139,8 @@ pub struct Facts {
     /// When `init` adopted the database.
     pub adopted_at: Option<Time>,
     pub spent: Shared<BudgetUsage>,
+    /// What runs of the same type needed. It is looked up only where it could change a verdict or a finding.
+    pub usual: Option<std::sync::Arc<UsualTime>>,
     /// `None` if the run has no relatives, or they were not needed.
     pub family: Option<Box<Family>>,
     /// Set if the source is mapped and is read as of now.
@@ -178,6 +202,20 @@ impl Facts {
     pub fn label(&self) -> Option<&Label> {
         let reported = self.reported.as_ref().and_then(|it| it.label.as_ref());
         reported.or_else(|| self.record.session.as_ref()?.folder.as_ref())
+    }
+
+    pub fn dispatch(&self) -> &Dispatch {
+        self.reported.as_ref().map_or(Dispatch::NONE, |reported| &reported.dispatch)
+    }
+
+    /// The runs that do the same kind of work as this one.
+    pub fn alike(&self) -> RunGroup {
+        RunGroup::alike(&self.row.queue, self.dispatch())
+    }
+
+    /// When the run could first be claimed.
+    pub fn due_at(&self) -> Option<Time> {
+        self.row.created_at.valid().max(self.row.not_before.valid())
     }
 
     /// The id of the original run if this one is a retry, and otherwise its own id.
@@ -294,6 +332,11 @@ impl Facts {
             state: self.state().filter(|state| state.is_final())?,
             at,
             parent,
+            dispatch: self.dispatch().clone(),
+            due_at: self.due_at(),
+            started_at: self.row.leased_at.valid(),
+            has_error_but_no_attempt: false,
+            heartbeat_at: None,
         })
     }
 

@@ -1,5 +1,6 @@
 //! Instants, and how people type them. The only module that knows chrono.
 
+mod cron;
 mod stored;
 
 use std::fmt;

@@ -3,9 +3,9 @@
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
 use super::watchdog::state_db;
-use crate::decide::fleet::account;
 use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::view::{JudgedRun, SourceView, newest_finished, worst_first};
+use crate::decide::fleet::{account, causes};
 use crate::model::*;
 
 /// Which runs the fleet board lists: those of `status`, of `stalled`, or of `lease show`.
@@ -49,6 +49,11 @@ pub fn board(
     });
     let finished =
         newest_finished(&views, options.finished.as_ref().map_or(0, |filter| filter.most));
-    let runs = listed.into_iter().chain(finished).map(|(view, run)| view.report(run)).collect();
+    let causes = causes::by_run(&findings);
+    let report = |(view, run): (&SourceView, &JudgedRun)| RunReport {
+        explained_by: causes.get(&(&view.source.name, &run.facts.row.id)).copied(),
+        ..view.report(run)
+    };
+    let runs = listed.into_iter().chain(finished).map(report).collect();
     FleetAnswer { read_status, fleet, findings, runs }
 }

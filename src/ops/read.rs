@@ -1,5 +1,6 @@
 //! The one read path: sources, the facts of their runs, and views of the judged runs.
 
+mod after_end;
 mod beats;
 mod endings;
 pub mod facts;
@@ -9,4 +10,5 @@ pub mod movement;
 pub mod outbox;
 mod relatives;
 pub mod sources;
+pub mod usual;
 pub mod view;

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::read::facts::{LoadPurpose, Loader};
-use super::read::finished::keep_newest;
 use crate::decide::fleet::suggest::{self, FEWEST_RUNS, RunUsage};
-use crate::decide::run::log;
 use crate::model::*;
 use crate::render;
 use crate::store::Store;
 use crate::store::read::finished::RunSelection;
+use crate::store::read::groups::keep_newest;
 
 /// How many of each queue's newest successful runs are measured.
 const MEASURED: usize = 1000;
@@ -58,12 +57,6 @@ pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
 /// Measures the thresholds that one run needed in order not to be flagged.
 fn needs(loader: &Loader, id: &RunId) -> Result<Option<RunUsage>> {
     let Some(run) = loader.one(id, LoadPurpose::Verdict)? else { return Ok(None) };
-    let (policy, mut steps) = (loader.policies.of(&run.facts.row), Vec::new());
-    loader.tx.events(&run, None, |event| {
-        steps.extend(event.and_then(|event| log::step(&event, &policy)));
-        true
-    })?;
-    let is_audited = run.facts.adopted_at.is_some();
-    let transitions = if is_audited { loader.transitions(id, Seq(0))? } else { Vec::new() };
-    Ok(Some(suggest::needs(&run.facts, &steps, &transitions)))
+    let record = loader.record_of(&run, usize::MAX)?;
+    Ok(Some(suggest::needs(&run.facts, &record, loader.tx.capabilities())))
 }

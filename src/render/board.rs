@@ -1,5 +1,7 @@
 //! The terminal output for a fleet: everything for `status`, and only the problems for `stalled`.
 
+use std::collections::HashSet;
+
 use super::run::boundary;
 use super::screen::{Cell, NONE, RUN_HEADER, Screen, Tone, moment};
 use crate::model::*;
@@ -8,6 +10,8 @@ use crate::model::*;
 const HOLDS: usize = 2;
 /// How much of a failure's reason a table shows. `status RUN` has the rest.
 const FAILURE_CHARACTERS: usize = 60;
+/// How many of the findings, and of the runs, that a cause explains are shown under it.
+const EXPLAINED: usize = 3;
 const STEP_CHARACTERS: usize = 28;
 
 /// Options for the terminal tables of `status`, `stalled` and `lease show`, such as a limit on their rows.
@@ -39,10 +43,34 @@ fn headline(screen: &mut Screen, answer: &FleetAnswer) {
     };
     screen.line(Tone::Quiet, &format!("{sources} at {}", read_status.moment().to_second()));
     screen.caveats(read_status);
-    for finding in &answer.findings {
+    for (cause, effects) in by_cause(&answer.findings) {
         screen.gap();
-        screen.line(Tone::Bad, &finding.message.text);
-        finding.next.iter().for_each(|command| screen.command(command));
+        screen.line(Tone::Bad, &cause.message.text);
+        cause.next.iter().for_each(|command| screen.command(command));
+        explained(screen, answer, cause, effects);
+    }
+}
+
+/// Prints the first few of the findings and listed runs that `cause` explains.
+fn explained(screen: &mut Screen, answer: &FleetAnswer, cause: &Finding, effects: &[Finding]) {
+    let own: HashSet<_> = cause.explained_runs.iter().map(|(source, run)| (source, run)).collect();
+    let runs = answer.runs.iter().filter(|run| own.contains(&(&run.source, &run.run_id)));
+    let runs = runs.map(|run| {
+        format!("{}{}: {}", run.name(), answer.read_status.in_source(&run.source), run.summary)
+    });
+    let findings = effects.iter().map(|effect| effect.message.text.clone());
+    let lists = [("finding", Vec::from_iter(findings)), ("run", Vec::from_iter(runs))];
+    if lists.iter().any(|(_, lines)| !lines.is_empty()) {
+        screen.indented(Tone::Plain, "This also explains:");
+    }
+    for (noun, lines) in lists {
+        let more = lines.len().checked_sub(EXPLAINED).filter(|more| *more > 0);
+        let more = more.map(|more| {
+            format!("and {}; -o json lists them all", counted(more, &format!("more {noun}")))
+        });
+        for line in lines.into_iter().take(EXPLAINED).chain(more) {
+            screen.hanging(Cell(Tone::Quiet, "  -".to_owned()), 4, Tone::Quiet, &line);
+        }
     }
 }
 
@@ -72,8 +100,9 @@ pub fn status(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions)
 
 pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     headline(screen, answer);
-    let mut reported = std::collections::HashSet::new();
-    for run in answer.runs.iter().take(options.most) {
+    let mut reported = HashSet::new();
+    let runs: Vec<_> = answer.runs.iter().filter(|run| run.explained_by.is_none()).collect();
+    for run in runs.iter().take(options.most) {
         screen.id_heading(&(run.name() + &answer.read_status.in_source(&run.source)));
         screen.indented(run.verdict.into(), &run.summary);
         let boundary = boundary(run.boundary.as_ref(), answer.read_status.moment());
@@ -87,7 +116,7 @@ pub fn stalled(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions
             screen.indented(Tone::Quiet, &warning.to_string());
         }
     }
-    screen.left_out(answer.runs.len(), options.most, "run");
+    screen.left_out(runs.len(), options.most, "run");
     filter_note(screen, answer, options);
     screen.advice("Next", None, options.next.as_slice());
 }
@@ -161,7 +190,7 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     let row = |run: &RunReport| {
         let mut cells = vec![
             Cell::or_none(run.state.text()),
-            ago(run.progress_age_s.filter(|_| run.lease.is_some() || run.boundary.is_some())),
+            ago(since_progress(run, now)),
             Cell::or_none(current_step(run)),
             Cell::or_none(run.lease_owner.as_ref()),
             Cell::or_none(run.queue.as_ref()),
@@ -183,6 +212,15 @@ fn runs(screen: &mut Screen, answer: &FleetAnswer, options: &BoardOptions) {
     };
     run_table(screen, answer, finished, options.most, &["STATE", "ENDED", "WHY", "QUEUE"], 3, row);
     filter_note(screen, answer, options);
+}
+
+/// The real time since the run's last progress, or else since its lease was granted. `progress_age_s` leaves out waits.
+fn since_progress(run: &RunReport, now: Time) -> Option<Span> {
+    let at =
+        run.last_new.as_ref().and_then(|new| new.at).or_else(|| run.lease.as_ref()?.granted_at);
+    let by_clock = run.progress_age_s.filter(|_| run.lease.is_some() || run.boundary.is_some());
+    let is_blocked = run.state.valid() == Some(State::Blocked);
+    at.map(|at| now.since(at).whole_seconds()).max(by_clock.filter(|_| !is_blocked))
 }
 
 /// The run's current tool, or else what it waits for.

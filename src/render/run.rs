@@ -9,6 +9,17 @@ const DETAIL_CHARACTERS: usize = 200;
 pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     let (run, now) = (&answer.run, answer.read_status.moment());
     opening(screen, answer);
+    let is_queue = |job_type: &&JobType| {
+        run.queue.as_ref().is_some_and(|queue| queue.as_str() == job_type.as_str())
+    };
+    let is_label = |job_type: &&JobType| {
+        run.label.as_ref().is_some_and(|label| label.as_str() == job_type.as_str())
+    };
+    screen.field_if(
+        "job type",
+        Tone::Plain,
+        run.job_type.as_ref().filter(|it| !is_queue(it) && !is_label(it)),
+    );
     screen.field_if("parent", Tone::Plain, run.parent_run_id.as_ref());
     screen.field_if("retry of", Tone::Plain, run.retry_of.as_ref());
     let last = run.boundary.as_ref();
@@ -26,6 +37,11 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
             format!("{count}{}: {}", prefixed(", about one every ", every), cycle.join(", "));
         screen.field("repeats", Tone::Warning, &excerpt(&text, DETAIL_CHARACTERS));
     }
+    let limit = run
+        .usual
+        .map(|_| format!("{} without progress, which is 1.5 times the usual", run.stall_after_s));
+    screen.field_if("limit", Tone::Plain, limit);
+    screen.field_if("wakes", Tone::Plain, run.wakes_at.map(|at| moment(at, now)));
     screen.field_if("failed", Tone::Bad, run.failure.as_ref());
     if let Some(why) = &run.given_back {
         screen.field("requeued", Tone::Plain, why);
@@ -141,7 +157,11 @@ fn lease_fields(screen: &mut Screen, run: &RunReport, now: Time) {
         let since = prefixed(" since ", lease.granted_at.map(|at| moment(at, now)));
         let safe = if lease.retry_safe { ", retry-safe" } else { "" };
         screen.field("lease", Tone::Plain, &format!("{token}, {owner}{since}{safe}"));
-        screen.field_if("deadline", Tone::Plain, lease.deadline.map(|at| moment(at, now)));
+        screen.field_if(
+            "deadline",
+            Tone::Plain,
+            lease.deadline.filter(|at| Some(*at) != run.wakes_at).map(|at| moment(at, now)),
+        );
         let beat = run.heartbeat_at.map(|at| format!("last {}", moment(at, now)));
         let every = prefixed(", due every ", lease.beat_every_s.map(Span::exact));
         let text =

@@ -304,6 +304,10 @@ pub trait Dialect: Sync {
     fn queue_index(&self) -> Option<SchemaObject> {
         None
     }
+    /// The keys of an index that gives the runs with one value of `column`, newest first. `None` if there can be none.
+    fn ended_index_keys(&self, runs: &Table, column: &str) -> Option<String>;
+    /// The condition of that index: the run's state is a name for a final state. `prefix` qualifies the column.
+    fn has_ended(&self, runs: &Table, prefix: &str) -> String;
     /// True of a row of `runs`, aliased `r`, that is not final. It matches the partial index.
     fn is_live(&self, runs: &Table) -> String;
     /// `state` as [`State::read`] takes it: in upper case, and without its padding.

@@ -28,11 +28,17 @@ pub const SNAPSHOT: &str = "runwatch_snapshot";
 pub const COPIED_DEADLINE: &str = "runwatch_deadline";
 /// The table in which a snapshot of a mapped source stores that source's mapping.
 pub const COPIED_MAPPING: &str = "runwatch_mapping";
+/// The tables in which a snapshot of a server holds the results of a mapping's `schedules` and `services`.
+pub const COPIED_SCHEDULES: &str = "runwatch_schedules";
+pub const COPIED_SERVICES: &str = "runwatch_services";
 pub const LIVE_INDEX: &str = "runwatch_live";
-/// This index and the next two only save time. A database that version 0.1 adopted may lack them.
+/// This index and those below only save time. A database that version 0.1 adopted may lack them.
 pub const QUEUE_INDEX: &str = "runwatch_queued";
 pub const SEEN_LIVE_INDEX: &str = "runwatch_runs_live";
 pub const ID_COLLATION_INDEX: &str = "runwatch_runs_spelling";
+/// The indexes that find the newest finished runs of a queue or of a job type, each after its column.
+pub const ENDED_INDEXES: [(&str, &str); 2] =
+    [("queue", "runwatch_ended_queue"), ("job_type", "runwatch_ended_type")];
 
 /// The tables, columns and indexes that a database was found to have when it was opened.
 #[derive(Debug, Default)]
@@ -43,6 +49,8 @@ pub struct Schema {
     pub runs: Table,
     pub log: Option<Table>,
     pub beats: Option<Table>,
+    pub schedules: Option<Table>,
+    pub services: Option<Table>,
     pub keeps: RecordedTables,
     /// `runwatch_meta`; empty unless the database is adopted.
     pub meta: BTreeMap<String, String>,
@@ -51,6 +59,8 @@ pub struct Schema {
     pub has_live_index: bool,
     pub has_seen_live_index: bool,
     pub has_queue_index: bool,
+    /// The columns whose index of [`ENDED_INDEXES`] is there.
+    pub indexed_when_ended: Vec<&'static str>,
     /// The mapping yields no `progress_seq` for a run, so its sequence is taken from the log.
     pub is_log_numbered: bool,
     /// The mapping from the configuration or a preset, with its queries resolved. It may be empty.

@@ -12,7 +12,9 @@ use super::schema::columns::{
     BEATS, ColumnNeed, ColumnType, Constraint, LOG, PUBLIC, PublicColumn, RUNS,
 };
 use super::schema::table::{Column, Table};
-use super::schema::{COPIED_DEADLINE, COPIED_MAPPING, detect, migrations};
+use super::schema::{
+    COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES, Schema, detect, migrations,
+};
 use super::sql_text::{listed, marks, quoted};
 use super::tx::Tx;
 use crate::model::*;
@@ -112,6 +114,10 @@ impl Tx<'_> {
             let rest =
                 Mapping { preset, deletes_finished, ignore_paths, policy, ..Mapping::default() };
             store_mapping(target, &rest)?;
+            let Schema { schedules, services, .. } = self.schema;
+            for (name, query) in [(COPIED_SCHEDULES, schedules), (COPIED_SERVICES, services)] {
+                query.iter().try_for_each(|query| self.copy_result(query, target, name))?;
+            }
         }
         if !self.schema.is_adopted() {
             return Ok(());
@@ -184,6 +190,14 @@ impl Tx<'_> {
             _ => "worker_id",
         };
         target.execute_all([format!("CREATE INDEX runwatch_copied_{name} ON {name} ({index})")])
+    }
+
+    /// Copies the rows of a mapping's query into a new SQLite table.
+    fn copy_result(&self, query: &Table, target: &dyn Driver, name: &str) -> Result<()> {
+        let names = listed(query.columns.iter().map(|column| quoted(&column.name)));
+        target.execute(&format!("CREATE TABLE {name} ({names})"), &[])?;
+        let select = format!("SELECT {names} FROM {} t", query.relation);
+        self.copy_rows(&select, target, name, &names, |_, cell| cell.owned())
     }
 
     fn copy_rows(

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::edit::{RunEdit, unchanged};
 use super::{lease, reconcile, worker};
 use crate::decide::run::summary::summary;
+use crate::decide::run::usual;
 use crate::decide::run::verdict::{judge, stall_mark};
 use crate::decide::run::{progress, proof, session};
 use crate::decide::watchdog::backoff;
@@ -36,8 +37,8 @@ pub fn act(
             edit.done(Action::Recover, lease::outcome(edit, "lease revoked"))
         }
         WatchdogAct::MarkStalled { still_since } => {
-            let is_still =
-                now.since(*still_since) > policy.stall_after && !judged.is_inside_deadline(now);
+            let is_still = now.since(*still_since) > usual::limit(facts, policy)
+                && !judged.is_inside_deadline(now);
             let is_working = facts.is_working() && facts.awaits().is_empty();
             expect(is_working && (is_still || judged.verdict == Verdict::Stalled))?;
             if stall_mark(facts, policy).is_some() {

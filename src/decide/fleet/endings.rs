@@ -1,32 +1,48 @@
 //! Sums up the runs that ended lately, for every rule that asks about them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::movement;
+use super::{failures, movement};
 use crate::model::*;
 
 /// One source's recently finished runs, summed up to find failing queues, each queue's last success and subruns' ends.
 pub struct Endings {
+    now: Time,
     /// Runs that are dated later than this are left out.
     latest: Time,
-    /// Each queue's last `max_failures` runs to end, newest first.
-    by_queue: BTreeMap<Option<Queue>, Vec<FinishedRun>>,
+    /// The longest `stall_after` and `wait_after` before now. Endings before these matter only as a group's newest.
+    pub stall_horizon: Time,
+    pub wait_horizon: Time,
+    /// The newest runs to end in each queue and of each job type, newest first.
+    by_group: BTreeMap<RunGroup, Vec<FinishedRun>>,
+    /// The runs that ended within `stall_after`, and those that did not succeed and ended within `wait_after`.
+    pub lately: HashMap<RunId, FinishedRun>,
     /// For each parent, when one of its subruns last ended.
     pub by_parent: HashMap<RunId, Time>,
     /// For each queue, when a run last succeeded.
     pub successes: Movements,
     /// Whether every finished run of the source was read.
     pub is_complete: bool,
+    /// Whether every run that ended within `stall_after` was read.
+    pub has_all_lately: bool,
+    /// The groups of which the first, unbroken read of the newest runs showed enough to tell whether they fail.
+    settled: BTreeSet<RunGroup>,
 }
 
 impl Endings {
-    pub fn up_to(latest: Time) -> Self {
+    pub fn up_to(now: Time, latest: Time, policies: &Policies) -> Self {
         Self {
+            now,
             latest,
-            by_queue: BTreeMap::new(),
+            stall_horizon: now - policies.longest(|policy| policy.stall_after),
+            wait_horizon: now - policies.longest(|policy| policy.wait_after),
+            by_group: BTreeMap::new(),
+            lately: HashMap::new(),
             by_parent: HashMap::new(),
             successes: Movements::new(),
             is_complete: false,
+            has_all_lately: false,
+            settled: BTreeSet::new(),
         }
     }
 
@@ -37,12 +53,17 @@ impl Endings {
         if run.state == State::Succeeded {
             movement::note(&mut self.successes, run.queue.clone(), at);
         }
-        let most = policies.get(run.queue.as_ref(), None).max_failures as usize;
-        let newest = self.by_queue.entry(run.queue.clone()).or_default();
-        let index = newest.partition_point(|other| other.at >= run.at);
-        if index < most && newest.iter().all(|other| other.id != run.id) {
-            newest.insert(index, run);
-            newest.truncate(most);
+        let most = failures::window(&policies.get(run.queue.as_ref(), None));
+        for group in run.groups() {
+            let newest = self.by_group.entry(group).or_default();
+            let index = newest.partition_point(|other| other.at >= run.at);
+            if index < most && newest.iter().all(|other| other.id != run.id) {
+                newest.insert(index, run.clone());
+                newest.truncate(most);
+            }
+        }
+        if at >= self.stall_horizon || (run.state != State::Succeeded && at >= self.wait_horizon) {
+            self.lately.insert(run.id.clone(), run);
         }
     }
 
@@ -54,27 +75,49 @@ impl Endings {
         }
     }
 
-    /// The queues whose newest known runs all failed, the last of them within `wait_after`.
-    pub fn with_only_failures(
-        &self,
-        now: Time,
-        policies: &Policies,
-    ) -> impl Iterator<Item = (&Option<Queue>, &Vec<FinishedRun>)> {
-        self.by_queue.iter().filter(move |(queue, runs)| {
-            let newest = runs.first().and_then(|run| run.at);
-            let is_recent = |at| now.since(at) <= policies.get(queue.as_ref(), None).wait_after;
-            runs.iter().all(|run| run.state == State::Failed) && newest.is_some_and(is_recent)
+    /// Each group with its newest endings, and the policy of the queue of the newest.
+    fn groups<'a>(
+        &'a self,
+        policies: &'a Policies,
+    ) -> impl Iterator<Item = (&'a RunGroup, &'a [FinishedRun], std::borrow::Cow<'a, Policy>)> {
+        self.by_group.iter().filter_map(|(group, runs)| {
+            Some((group, &runs[..], policies.get(runs.first()?.queue.as_ref(), None)))
         })
     }
 
-    /// The queues whose last `max_failures` runs all failed, the last of them within `wait_after`.
-    pub fn failing(
-        &self,
-        now: Time,
-        policies: &Policies,
-    ) -> impl Iterator<Item = (&Option<Queue>, &Vec<FinishedRun>)> {
-        self.with_only_failures(now, policies).filter(move |(queue, runs)| {
-            runs.len() == policies.get(queue.as_ref(), None).max_failures as usize
-        })
+    /// Call it after the first read of the newest runs, which has no gaps, and before any other run is added.
+    pub fn note_settled(&mut self, policies: &Policies) {
+        let is_settled = |(_, runs, policy): &(_, &[FinishedRun], std::borrow::Cow<Policy>)| {
+            runs.len() >= failures::window(policy)
+                || failures::since_recovery(runs, policy).is_some()
+        };
+        self.settled =
+            self.groups(policies).filter(is_settled).map(|(group, ..)| group.clone()).collect();
+    }
+
+    /// The groups with a recent failure whose other endings may have been crowded out, so that they must be looked up.
+    pub fn unsettled(&self, policies: &Policies) -> BTreeSet<RunGroup> {
+        let groups = self.groups(policies).filter(|(group, runs, policy)| {
+            failures::has_recent_failure(runs, self.now, policy)
+                && (!self.settled.contains(group)
+                    || failures::evidence(runs, self.now, policy).is_some())
+        });
+        groups.map(|(group, ..)| group.clone()).collect()
+    }
+
+    /// The failing groups, queues first, each with the endings that show it. A job type is left out if its failures are in a failing queue.
+    pub fn failing<'a>(&'a self, policies: &'a Policies) -> Vec<(&'a RunGroup, &'a [FinishedRun])> {
+        let mut failing: Vec<(&RunGroup, &[FinishedRun])> = Vec::new();
+        for (group, runs, policy) in self.groups(policies) {
+            let Some(evidence) = failures::evidence(runs, self.now, &policy) else { continue };
+            let queue = evidence
+                .iter()
+                .find(|run| failures::has_failed(run))
+                .map(|run| RunGroup::Queue(run.queue.clone()));
+            if failing.iter().all(|(other, _)| Some(*other) != queue.as_ref()) {
+                failing.push((group, evidence));
+            }
+        }
+        failing
     }
 }

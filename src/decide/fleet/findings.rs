@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::view::SourceView;
 use super::words::FleetWording;
-use super::{backlog, families, flow, watchdogs};
+use super::{after_end, arrivals, backlog, causes, failures, families, services, watchdogs};
 use crate::model::*;
 
 /// The fewest owners that must go down together to count as mass silence. Fewer may be chance.
@@ -17,15 +17,17 @@ pub fn find(views: &[SourceView], fleet: &Fleet, read_status: &ReadStatus) -> Ve
     findings.extend(families::find(views, fleet));
     findings.extend(watchdogs::undelivered(views, fleet));
     for view in views {
-        findings.extend(flow::find(view));
+        findings.extend(failures::find(view));
+        findings.extend(arrivals::find(view));
+        findings.extend(services::find(view));
+        findings.extend(after_end::find(view));
         findings.extend(conflicts(view));
         findings.extend(watchdogs::silent(view));
     }
     for finding in &mut findings {
         finding.message.gaps = words.gaps.clone();
     }
-    findings.sort_by_key(|finding| finding.code);
-    findings
+    causes::fold(findings, views)
 }
 
 /// Finds that at least three owners, and half of all, went down within two heartbeat intervals of each other.
@@ -83,13 +85,13 @@ fn conflicts(view: &SourceView) -> impl Iterator<Item = Finding> {
             let (late, name) = (late.unwrap_or_default(), effect.name());
             let message =
                 format!("in run {id}, a late result{late} contradicts how {name} was settled");
-            Finding {
-                code: FindingCode::EffectConflict,
-                message: format!("effect conflict: {message}").into(),
-                source: Some(view.source.name.clone()),
-                numbers: FindingNumbers::Conflict { run_id: id.clone(), key: effect.key.clone() },
-                next: vec![view.place().command("reconcile", &run.facts)],
-            }
+            let numbers = FindingNumbers::Conflict { run_id: id.clone(), key: effect.key.clone() };
+            Finding::new(
+                FindingCode::EffectConflict,
+                format!("effect conflict: {message}"),
+                numbers,
+            )
+            .in_source(&view.source.name, vec![view.place().command("reconcile", &run.facts)])
         })
     })
 }

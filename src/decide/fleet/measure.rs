@@ -116,7 +116,7 @@ fn summary(fleet: &Fleet, findings: &[Finding], read_status: &ReadStatus) -> Par
         parts.push(format!("{least}{} {need} attention", counted(attention, "run")));
     }
     if !findings.is_empty() {
-        parts.push(counted(findings.len(), "fleet finding"));
+        parts.push(counted(by_cause(findings).count(), "fleet finding"));
     }
     let label = match (read_status.is_complete(), parts.is_empty()) {
         (false, _) => "INCOMPLETE",

@@ -32,6 +32,8 @@ pub struct MovementSearch<'a> {
     pub movements: Movements,
     /// For each queue, the run that gave its newest progress, if that event may have been a repeat.
     pub unchecked: BTreeMap<Option<Queue>, RunId>,
+    /// The newest work of each finished run that the search came across. It may show work after the run's end.
+    pub last_work: BTreeMap<RunId, Time>,
 }
 
 /// Counts the rows read while searching a table backwards for each queue's last progress, to decide when to stop.
@@ -59,6 +61,11 @@ impl MovementSearch<'_> {
     }
 
     pub fn see(&mut self, activity: Activity) {
+        if let Some(at) =
+            self.newer_progress(&activity, self.last_work.get(&*activity.run_id).copied())
+        {
+            self.last_work.insert(RunId::new(&*activity.run_id), at);
+        }
         let known = self.movements.get(&activity.queue).copied();
         if let Some(at) = self.newer_progress(&activity, known) {
             match activity.kind {

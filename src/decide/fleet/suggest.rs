@@ -1,20 +1,21 @@
 //! The rules of `policy suggest`: thresholds that the runs that succeeded would have stayed within.
 
-use crate::decide::run::{budget, repeats};
+use std::collections::BTreeMap;
+
+use crate::decide::run::budget;
+use crate::decide::run::usual::{self, RunRecord};
 use crate::model::*;
 
 /// The fewest finished runs that a queue needs for a suggestion.
 pub const FEWEST_RUNS: usize = 30;
-/// One run in this many may exceed a suggestion, so that an outlier does not set it.
-const OUTLIER_EVERY: usize = 100;
-/// The margin on a measured value, in halves: 3 means 1.5 times. A budget gets more, since it bounds a whole run.
-const STALL_MARGIN: u64 = 3;
-const BUDGET_MARGIN: u64 = 4;
+/// A budget is this many times what runs usually need. It gets a wider margin than a step, since it bounds a whole run.
+const BUDGET_MARGIN: u64 = 2;
 const ROUND_MINUTES: [u64; 12] = [1, 2, 3, 5, 10, 15, 20, 30, 40, 45, 60, 90];
 
 /// The time and steps that one successful run used, as `policy suggest` measures them. Times are milliseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct RunUsage {
+    pub job_type: Option<JobType>,
     /// The longest time that the run worked without progress.
     pub quiet: Option<u64>,
     pub age: Option<u64>,
@@ -25,42 +26,20 @@ fn millis(span: Span) -> u64 {
     span.as_millis().unsigned_abs()
 }
 
-/// Measures a finished run. `steps` and `transitions` are complete, and newest first.
-pub fn needs(facts: &Facts, steps: &[StepSignature], transitions: &[Transition]) -> RunUsage {
-    let counted = steps.iter().zip(repeats::counting(steps)).filter(|(_, counts)| *counts);
-    let progress =
-        counted.filter_map(|(step, _)| Some((step.mark.seq, step.mark.at.valid()?, None)));
-    let changes = transitions.iter().map(|change| (change.seq, change.at, Some(change)));
-    let mut moments: Vec<_> = changes.chain(progress).collect();
-    // An event comes before the transitions that followed it.
-    moments.reverse();
-    moments.sort_by_key(|(seq, _, change)| (*seq, change.is_some()));
-    let is_working = |state: Option<State>| state.is_some_and(State::is_working);
-    let began_at_work = |it: &Transition| is_working(it.before) || it.action == Action::SqlInsert;
-    let mut works = transitions.last().is_none_or(began_at_work);
-    let mut last = facts.row.leased_at.valid().filter(|_| transitions.is_empty());
-    let (mut clock, mut quiet) = (0, None);
-    for (_, at, change) in moments {
-        if let Some(last) = last.replace(at).filter(|_| works) {
-            clock += millis(at.since(last));
-            quiet = quiet.max(Some(clock));
-        }
-        works = change.map_or(works, |change| is_working(change.after));
-        if change.is_none_or(|change| change.action.is_claim()) {
-            clock = 0;
-        }
+/// Measures a finished run, from its whole record.
+pub fn needs(facts: &Facts, record: &RunRecord, capabilities: Capabilities) -> RunUsage {
+    let began_at = budget::began_at(facts).or_else(|| record.steps.last()?.mark.at.valid());
+    let steps = if facts.keeps.log {
+        Some(record.steps.len() as u64)
+    } else {
+        facts.row.progress_at.valid().map(|_| facts.seq().0.max(0).unsigned_abs())
+    };
+    RunUsage {
+        job_type: facts.dispatch().job_type.clone(),
+        quiet: usual::longest_without_progress(facts, record, capabilities).map(millis),
+        age: facts.ended_at().zip(began_at).map(|(end, start)| millis(end.since(start))),
+        steps,
     }
-    // With no steps at all, the whole of an attempt is without progress.
-    let has_no_steps = !facts.keeps.log && facts.row.progress_at.is_missing();
-    let start = facts.row.leased_at.valid().filter(|_| has_no_steps);
-    let until_end = |start: Option<Time>| Some(millis(facts.ended_at()?.since(start?)));
-    let began_at = budget::began_at(facts).or_else(|| steps.last()?.mark.at.valid());
-    let age = until_end(began_at);
-    if facts.keeps.log {
-        return RunUsage { quiet, age, steps: Some(steps.len() as u64) };
-    }
-    let steps = start.is_none().then(|| facts.seq().0.max(0).unsigned_abs());
-    RunUsage { quiet: until_end(start), age, steps }
 }
 
 /// Suggests thresholds for one queue. `runs` are the newest successes among its `finished` runs.
@@ -71,12 +50,20 @@ pub fn for_queue(
     policies: &Policies,
 ) -> QueueSuggestions {
     let policy = policies.get(queue.as_ref(), Some(State::Executing));
-    let all = |read: fn(&RunUsage) -> Option<u64>| runs.iter().filter_map(read).collect();
-    let (stall_after, max_age) = (Some(millis(policy.stall_after)), policy.max_age.map(millis));
     let suggestions = [
-        suggest("stall_after", all(|run| run.quiet), stall_after, STALL_MARGIN, Unit::Time),
-        suggest("max_age", all(|run| run.age), max_age, BUDGET_MARGIN, Unit::Time),
-        suggest("max_steps", all(|run| run.steps), policy.max_steps, BUDGET_MARGIN, Unit::Count),
+        stall_after(runs, &policy),
+        budget(
+            "max_age",
+            runs.iter().filter_map(|run| run.age).collect(),
+            policy.max_age.map(millis),
+            Unit::Time,
+        ),
+        budget(
+            "max_steps",
+            runs.iter().filter_map(|run| run.steps).collect(),
+            policy.max_steps,
+            Unit::Count,
+        ),
     ];
     let note = match &suggestions {
         _ if finished < FEWEST_RUNS => {
@@ -142,20 +129,56 @@ impl Unit {
     }
 }
 
-fn suggest(
-    key: &'static str,
-    mut needs: Vec<u64>,
-    present: Option<u64>,
-    margin: u64,
-    unit: Unit,
-) -> Option<Suggestion> {
-    needs.sort_unstable();
-    let largest = *needs.last()?;
-    let usual = needs[needs.len() - 1 - needs.len() / OUTLIER_EVERY];
-    let candidate = |limit: Option<u64>| CandidateValue {
+fn candidate(needs: &[u64], limit: Option<u64>, unit: Unit) -> CandidateValue {
+    CandidateValue {
         value: limit.map_or_else(|| "off".to_owned(), |limit| unit.text(limit)),
         flagged: needs.iter().filter(|need| limit.is_some_and(|limit| **need > limit)).count(),
+    }
+}
+
+fn budget(
+    key: &'static str,
+    needs: Vec<u64>,
+    present: Option<u64>,
+    unit: Unit,
+) -> Option<Suggestion> {
+    let suggested =
+        unit.round_up(usual::largest_usual(needs.clone())?.saturating_mul(BUDGET_MARGIN));
+    Some(Suggestion {
+        key,
+        present: candidate(&needs, present, unit),
+        suggested: candidate(&needs, Some(suggested), unit),
+        largest: unit.text(*needs.iter().max()?),
+    })
+}
+
+/// A setting replaces the limits that verdicts learn for each job type, so it must fit the queue's slowest type.
+fn stall_after(runs: &[RunUsage], policy: &Policy) -> Option<Suggestion> {
+    let mut by_type: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for run in runs {
+        by_type.entry(&run.job_type).or_default().extend(run.quiet);
+    }
+    let learned = |needs: &Vec<u64>| {
+        let longest = usual::largest_usual(needs.clone())?;
+        Some(millis(usual::with_margin(Span::millis(longest.try_into().ok()?))))
     };
-    let suggested = candidate(Some(unit.round_up(usual.saturating_mul(margin).div_ceil(2))));
-    Some(Suggestion { key, present: candidate(present), suggested, largest: unit.text(largest) })
+    let suggested = Unit::Time.round_up(by_type.values().filter_map(learned).max()?);
+    let each_type = by_type.values().map(|needs| {
+        let limit = learned(needs)
+            .filter(|_| !policy.is_stall_after_set)
+            .unwrap_or(0)
+            .max(millis(policy.stall_after));
+        (limit, candidate(needs, Some(limit), Unit::Time).flagged)
+    });
+    let (limits, flagged): (Vec<_>, Vec<_>) = each_type.unzip();
+    let all: Vec<_> = by_type.into_values().flatten().collect();
+    Some(Suggestion {
+        key: "stall_after",
+        present: CandidateValue {
+            value: Unit::Time.text(limits.into_iter().max()?),
+            flagged: flagged.into_iter().sum(),
+        },
+        suggested: candidate(&all, Some(suggested), Unit::Time),
+        largest: Unit::Time.text(*all.iter().max()?),
+    })
 }

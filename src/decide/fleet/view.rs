@@ -47,11 +47,24 @@ impl JudgedRun {
     }
 }
 
-/// A queue whose most recently finished runs all failed, with those runs: the input to a `runs_failing` finding.
-pub struct FailingQueue {
+/// A queue or job type whose most recently finished runs have failed: the input to a `runs_failing` finding.
+pub struct FailingGroup {
+    /// Set if the runs of one job type fail, in a queue that does not fail as a whole.
+    pub job_type: Option<JobType>,
     pub queue: Option<Queue>,
-    /// The failed runs, newest first, each with its reason.
+    /// The failed runs among the newest `ended`, newest first, each with its reason.
     pub runs: Vec<(FinishedRun, Option<String>)>,
+    pub ended: usize,
+}
+
+/// A finished run that is still being worked on: the input to a `work_after_end` finding.
+pub struct WorkAfterEnd {
+    pub run_id: RunId,
+    pub state: State,
+    pub ended_at: Time,
+    /// The time of its newest step if it `has_steps`, and otherwise of its newest heartbeat.
+    pub active_at: Time,
+    pub has_steps: bool,
 }
 
 /// When a run was last created in a queue or source with `expect_every` set, to report one that gets no new runs.
@@ -87,8 +100,14 @@ pub struct SourceView {
     /// The finished runs that were asked for.
     pub finished: Vec<JudgedRun>,
     pub movements: Movements,
-    pub failing: Vec<FailingQueue>,
+    pub failing: Vec<FailingGroup>,
     pub arrivals: Vec<Arrivals>,
+    /// The runs that ended within `stall_after`. Some may be missing, unless a run has waited that long.
+    pub ended_lately: Vec<FinishedRun>,
+    pub work_after_end: Vec<WorkAfterEnd>,
+    pub schedules: Vec<Schedule>,
+    /// `None` if the source does not record the heartbeats of its engine's services.
+    pub service_beats: Option<Vec<ServiceBeat>>,
     /// The times of recent claims. `None` if the database does not record claims.
     pub claims: Option<Vec<Time>>,
     /// The workers that sent a heartbeat recently, whether or not they hold a run.
@@ -139,6 +158,10 @@ impl SourceView {
             movements,
             failing: Vec::new(),
             arrivals: Vec::new(),
+            ended_lately: Vec::new(),
+            work_after_end: Vec::new(),
+            schedules: Vec::new(),
+            service_beats: None,
             claims: None,
             beat_summaries: Vec::new(),
             ticks: Vec::new(),
@@ -169,6 +192,7 @@ impl SourceView {
             waiting: queues.into_iter().map(with_horizon).collect(),
             movements: self.movements.clone(),
             unchecked: BTreeMap::new(),
+            last_work: BTreeMap::new(),
         }
     }
 
@@ -192,6 +216,20 @@ impl SourceView {
 
     pub fn stall_after(&self, queue: Option<&Queue>) -> Span {
         self.policies.get(queue, Some(State::Queued)).stall_after
+    }
+
+    /// Whether `run` is claimable or backing off, and has waited for `stall_after` or longer.
+    pub fn is_late(&self, run: &JudgedRun) -> bool {
+        run.is_queued()
+            && !run.judgement.is_on_hold
+            && run
+                .judgement
+                .waited
+                .is_some_and(|waited| waited >= self.stall_after(run.facts.row.queue.as_ref()))
+    }
+
+    pub fn has_late_work(&self) -> bool {
+        self.runs.iter().any(|run| self.is_late(run))
     }
 
     /// The claimable runs that have waited for `stall_after` or longer, each with its wait.

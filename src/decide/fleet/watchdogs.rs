@@ -43,21 +43,17 @@ pub fn silent(view: &SourceView) -> impl Iterator<Item = Finding> {
         let age = view.now.since(tick.last_tick_at);
         let limit = tick.silent_after();
         let retire = view.source.aim(CommandLine::new("watch")).option("--name", &tick.name);
-        Finding {
-            code: FindingCode::WatchdogSilent,
-            message: format!(
+        let message = format!(
                 "watchdog silent: {} last ticked {age} ago in {} (every {}, limit {}); start it, or retire it",
                 tick.name, view.source.name, tick.interval_s.exact(), limit.exact(),
-            ).into(),
-            source: Some(view.source.name.clone()),
-            numbers: FindingNumbers::Watchdog {
+            );
+        let numbers = FindingNumbers::Watchdog {
                 watchdog: tick.name.clone(),
                 last_tick_age_s: age.whole_seconds(),
                 interval_s: tick.interval_s,
                 silent_after_s: limit,
-            },
-            next: vec![retire.flag("--retire")],
-        }
+            };
+        Finding::new(FindingCode::WatchdogSilent, message, numbers).in_source(&view.source.name, vec![retire.flag("--retire")])
     })
 }
 

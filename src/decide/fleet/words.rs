@@ -39,8 +39,8 @@ pub fn queue_finding(
 ) -> Finding {
     let (title, next) = (code.to_string().replace('_', " "), vec![status_of(source, queue)]);
     let queue = queue.map(|name| format!("{name} in ")).unwrap_or_default();
-    let message = format!("{title}: {queue}{}: {what}", source.name).into();
-    Finding { code, message, source: Some(source.name.clone()), numbers, next }
+    let message = format!("{title}: {queue}{}: {what}", source.name);
+    Finding::new(code, message, numbers).in_source(&source.name, next)
 }
 
 pub fn status_of(source: &Source, queue: Option<&Queue>) -> CommandLine {

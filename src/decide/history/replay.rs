@@ -101,9 +101,11 @@ fn play_ledger(facts: &mut Facts, history: &RunHistory) {
 fn rebuild(history: &RunHistory, at: Time, unrecorded: &mut Vec<&str>) -> Facts {
     let today = history.today.as_ref().map(|today| &today.row);
     let mut facts = Facts::new(Row::blank(history.id.clone()), history.keeps);
-    let label = history.today.as_ref().and_then(Facts::label).cloned();
-    facts.reported =
-        label.is_some().then(|| Box::new(ReportedColumns { label, ..ReportedColumns::default() }));
+    facts.reported = history.today.as_ref().map(|today| {
+        let (label, dispatch) = (today.label().cloned(), today.dispatch().clone());
+        Box::new(ReportedColumns { label, dispatch, ..ReportedColumns::default() })
+    });
+    facts.reported.take_if(|reported| **reported == ReportedColumns::default());
     facts.row.queue = today.and_then(|row| row.queue.clone());
     facts.row.created_at = today.map(|row| row.created_at.clone()).unwrap_or_default();
     if history.is_audited {

@@ -4,7 +4,7 @@ pub mod preview;
 
 use self::preview::DryRun;
 use super::verdict::Judgement;
-use super::{effects, progress, proof, session};
+use super::{effects, progress, proof, session, usual, wait};
 use crate::decide::engine::request;
 use crate::model::*;
 
@@ -161,7 +161,11 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
             resume(&format!("what it waited for ended {quiet} ago"))
         }
         Verdict::Dead => write(Remedy::Revoke, &format!("owner down, no progress for {quiet}")),
-        Verdict::Stalled => write(Remedy::Revoke, &format!("no progress for {quiet}")),
+        Verdict::Stalled => {
+            let mut advice = write(Remedy::Revoke, &format!("no progress for {quiet}"));
+            advice.next.extend(more_time(target, run, judged));
+            advice
+        }
         // Another worker would most likely do the same again, so a person should look first.
         Verdict::Looping => write(Remedy::Pause, "it repeats itself"),
         Verdict::Churning => {
@@ -182,6 +186,32 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
         }
         Verdict::Ok | Verdict::Queued | Verdict::Done => Advice::default(),
     }
+}
+
+/// The `lease extend` for a step that may be merely slower than usual: nothing shows that it fails or repeats, or that
+/// its worker is in trouble.
+fn more_time(target: RunSource, run: DryRun, judged: &Judgement) -> Option<CommandLine> {
+    let DryRun { facts, now, policy } = run;
+    let is_merely_slow =
+        matches!(judged.signal.liveness, Liveness::Alive | Liveness::Late | Liveness::Unknown)
+            && facts.row.retry_count.unwrap_or(0) == 0
+            && progress::repeats(facts, policy).is_none()
+            && progress::last_error(facts, policy).is_none()
+            && wait::late(facts, now, policy).is_none();
+    let minutes = usual::limit(facts, policy).count_of(Span::minutes(1));
+    let span = Span::minutes(minutes.max(1));
+    if !(is_merely_slow
+        && target.takes_writes(facts)
+        && run.accepts(&OperatorAct::Extend(span), false))
+    {
+        return None;
+    }
+    let extend = target.command("lease extend", facts).option("--for", span.exact());
+    target
+        .writes(facts, vec![extend], "slow but sound")
+        .next
+        .pop()
+        .filter(|_| facts.fence().is_some())
 }
 
 /// The runwatch command for `wanted`. An engine that cannot do that may still be able to cancel the run.

@@ -81,8 +81,9 @@ pub fn to_park(
     }
     let is_excused = judged.is_inside_deadline(now) || !facts.awaits().is_empty();
     let is_at_work = facts.is_working() || judged.verdict == Verdict::Looping;
-    let still =
-        judged.progress_age.filter(|age| *age > policy.stall_after && is_at_work && !is_excused)?;
+    let still = judged
+        .progress_age
+        .filter(|age| *age > super::usual::limit(facts, policy) && is_at_work && !is_excused)?;
     let retries = retries_at_one_sequence(facts, policy)
         .filter(|count| *count > policy.retry_budget.into())
         .map(|count| ParkProof::Retries { count });

@@ -6,7 +6,7 @@ use super::session;
 use super::summary::summary;
 use super::verdict::{Judgement, judge, stall_mark};
 use super::warnings::warnings;
-use super::{owner, progress, proof, tally};
+use super::{owner, progress, proof, tally, usual};
 use crate::model::*;
 
 /// Judges and reports in one go.
@@ -35,6 +35,7 @@ pub fn judged_run(
         run_id: row.id.clone(),
         label: facts.label().cloned(),
         queue: row.queue.clone(),
+        job_type: facts.alike().name().map(JobType::new),
         parent_run_id: row.parent.clone(),
         waits_on: facts.waits_on().cloned(),
         retry_of: facts.record.retry_of.as_ref().map(|origin| origin.first.clone()),
@@ -44,6 +45,7 @@ pub fn judged_run(
         verdict: judged.verdict,
         liveness: judged.signal.liveness,
         summary: summary(facts, judged, now, policy),
+        explained_by: None,
         fence: facts.fence(),
         lease_token: row.token.valid(),
         lease_owner: facts.lease_owner().cloned(),
@@ -56,7 +58,9 @@ pub fn judged_run(
         }),
         progress_seq: row.seq.valid(),
         progress_age_s: judged.progress_age.map(Span::whole_seconds),
-        stall_after_s: policy.stall_after,
+        stall_after_s: usual::limit(facts, policy),
+        usual: usual::raising(facts, policy),
+        wakes_at: facts.reported.as_ref().and_then(|it| it.wakes_at).filter(|_| facts.is_leased()),
         heartbeat_at: beat.map(|beat| beat.at),
         heartbeat_age_s: beat.map(|beat| now.since(beat.at).whole_seconds()),
         heartbeat_state: beat.and_then(|beat| beat.state.clone()),

@@ -4,7 +4,8 @@ use super::budget::ExceededBudget;
 use super::liveness::is_owner_gone;
 use super::session;
 use super::verdict::{Judgement, stall_mark};
-use super::{progress, tally};
+use super::wait::{self, LateWait};
+use super::{progress, tally, usual};
 use crate::model::*;
 
 /// How many steps of a loop's cycle are named.
@@ -30,9 +31,11 @@ fn age(span: Option<Span>) -> String {
 
 fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> String {
     let state = facts.state().map(|state| state.to_string()).unwrap_or_default();
-    let (quiet, waited) = (age(judged.progress_age), age(judged.waited));
+    let (quiet, waited) = (age(without_progress(facts, judged, now, policy)), age(judged.waited));
     let worker = || worker(facts, judged, now);
-    let limit = policy.stall_after.exact();
+    let limit = usual::origin(facts, policy);
+    let late = wait::late(facts, now, policy);
+    let wakes_at = progress::wakes_at(facts, policy);
     let since = |it: &Repeats| format!(", only {} since", counted(it.count, "repeat"));
     let repeats = progress::repeats(facts, policy).map(since).unwrap_or_default();
     match judged.verdict {
@@ -72,12 +75,20 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
                 None => format!("for runs that are in a deadlock; {own}"),
             }
         }
+        Verdict::Stalled if late.is_some() => {
+            late.map(|late| late_wait(late, now, policy)).unwrap_or_default()
+        }
         Verdict::Stalled if facts.state() == Some(State::Blocked) => format!(
-            "still BLOCKED {quiet} after the last run that it waited for ended (limit {limit}); {}",
+            "still BLOCKED {} after the last run that it waited for ended ({limit}); {}",
+            age(judged.progress_age),
             worker()
         ),
         Verdict::Waiting if session::is_at_prompt(facts) => {
             "the agent waits for a person's next prompt".to_owned()
+        }
+        Verdict::Waiting if wakes_at.is_some() => {
+            let wakes = prefixed("; ", wakes_at.map(|at| wake_time(at, now)));
+            format!("{state} for {waited}{wakes}{}", why_waiting(facts))
         }
         Verdict::Overdue | Verdict::Waiting => {
             let limit = policy.wait_after.exact();
@@ -116,7 +127,7 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
         },
         Verdict::Looping => looping(facts, now, policy),
         Verdict::Stalled if facts.state() == Some(State::Stalled) => {
-            format!("stored as STALLED; last progress {quiet} ago (limit {limit}); {}", worker())
+            format!("stored as STALLED; last progress {quiet} ago ({limit}); {}", worker())
         }
         Verdict::Stalled => {
             let missed =
@@ -124,18 +135,64 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             let marked =
                 if stall_mark(facts, policy).is_some() { "; marked by the watchdog" } else { "" };
             let (missed, worker) = (missed.unwrap_or_default(), worker());
-            format!("no progress for {quiet} (limit {limit}{missed}){repeats}; {worker}{marked}")
+            format!("no progress for {quiet} ({limit}{missed}){repeats}; {worker}{marked}")
         }
         Verdict::Ok => match judged.deadline.filter(|_| judged.is_inside_deadline(now)) {
+            Some(at) if wakes_at == Some(at) && judged.progress_age > Some(policy.stall_after) => {
+                format!(
+                    "no progress for {quiet}, asleep or waiting; {}; {}",
+                    wake_time(at, now),
+                    worker()
+                )
+            }
             Some(at) if judged.progress_age > Some(policy.stall_after) => {
                 let left = at.since(now);
                 format!("no progress for {quiet}, inside a deadline {left} away; {}", worker())
             }
             _ if progress::new_seq(facts, policy).0 == 0 => {
-                format!("started {quiet} ago, no progress yet (limit {limit}); {}", worker())
+                let started =
+                    age(facts.granted_at().valid().map(|at| now.since(at)).or(judged.progress_age));
+                format!("started {started} ago, no progress yet ({limit}); {}", worker())
             }
-            _ => format!("last moved {quiet} ago (limit {limit}){repeats}; {}", worker()),
+            _ => {
+                let moved = progress::new_at(facts, policy).valid().map(|at| now.since(at));
+                format!(
+                    "last moved {} ago ({limit}){repeats}; {}",
+                    age(moved.or(judged.progress_age)),
+                    worker()
+                )
+            }
         },
+    }
+}
+
+/// The time without progress that a summary states. The progress clock stands still while a run is BLOCKED, so for such
+/// a run it is the real time since its last progress or claim.
+fn without_progress(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Option<Span> {
+    if facts.state() != Some(State::Blocked) {
+        return judged.progress_age;
+    }
+    let since = progress::new_at(facts, policy).valid().or(facts.granted_at().valid());
+    since.map(|at| now.since(at)).max(judged.waited)
+}
+
+fn wake_time(at: Time, now: Time) -> String {
+    if at > now {
+        format!("due to wake in {}", at.since(now))
+    } else {
+        format!("due to wake {} ago", now.since(at))
+    }
+}
+
+fn late_wait(late: LateWait, now: Time, policy: &Policy) -> String {
+    let limit = usual::stall_after_origin(policy);
+    match late {
+        LateWait::WakeTimePassed(at) => {
+            format!("{}, and still waiting ({limit})", wake_time(at, now))
+        }
+        LateWait::AnswerUnread(at) => {
+            format!("its answer arrived {} ago, and lies unread ({limit})", now.since(at))
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use super::liveness::{LivenessCheck, is_owner_gone};
 use super::progress;
 use super::session;
 use super::tally::{self, Tally};
+use super::{usual, wait};
 use crate::model::*;
 
 /// Repeats this far apart count as polling, until the run has made no progress for `stall_after`.
@@ -96,7 +97,8 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
     let is_freed = clock::freed_at(facts, now, policy).is_some() && session::wait(facts).is_none();
     let silent = judged.signal.liveness == Liveness::Down
         && judged.quiet >= Some(judged.signal.down_window(policy));
-    let still = past(judged.progress_age, policy.stall_after) && !judged.is_inside_deadline(now);
+    let limit = usual::limit(facts, policy);
+    let still = past(judged.progress_age, limit) && !judged.is_inside_deadline(now);
     let is_looping = progress::repeats(facts, policy).is_some_and(|repeats| {
         progress::is_repeating(facts, repeats)
             && (is_faster_than_polling(repeats) || still)
@@ -114,6 +116,7 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (silent || is_gone(facts), Verdict::Dead),
         (session::loops_through_wait(facts, now, policy), Verdict::Looping),
         (is_freed && still, Verdict::Stalled),
+        (wait::late(facts, now, policy).is_some(), Verdict::Stalled),
         (state == Some(State::Blocked) && is_retried_in_vain, Verdict::Churning),
         (has_wait_limit && past(judged.waited, policy.wait_after), Verdict::Overdue),
         (waits && judged.excess.is_some(), Verdict::OverBudget),
@@ -125,6 +128,15 @@ fn verdict(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Ver
         (judged.excess.is_some(), Verdict::OverBudget),
     ];
     rules.into_iter().find_map(|(fits, verdict)| fits.then_some(verdict)).unwrap_or(Verdict::Ok)
+}
+
+/// Whether a working run has gone without progress for longer than `stall_after`, with no deadline to excuse it.
+/// Only such a run's usual time can change its verdict.
+pub fn is_past_stall_after(facts: &Facts, now: Time, policy: &Policy) -> bool {
+    let start = progress_clock(facts, now, policy).ok().flatten();
+    facts.is_working()
+        && start.is_some_and(|start| now.since(start) > policy.stall_after)
+        && deadline(facts, start, policy).is_none_or(|deadline| now > deadline)
 }
 
 /// Whether the repeats come too quickly to be a worker that is polling.

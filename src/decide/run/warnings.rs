@@ -71,6 +71,13 @@ pub fn warnings(facts: &Facts, judged: &Judgement, now: Time) -> Vec<Warning> {
     if facts.family.as_ref().is_some_and(|family| family.is_awaited_missing) {
         warn(AwaitedMissing, "the run that it is blocked on does not exist, or was pruned");
     }
+    if let Some(usual) = facts.usual.as_ref().filter(|usual| !usual.absurd.is_empty()) {
+        let runs = first_few(&usual.absurd, 3);
+        warn(
+            AbsurdHistory,
+            &format!("the times of {runs} cannot be true, and were left out of the usual time"),
+        );
+    }
     if let Some(note) = facts.engine.as_ref().and_then(|engine| engine.unconfirmed_note.as_ref()) {
         warn(Unconfirmed, note);
     }

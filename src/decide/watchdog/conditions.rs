@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::plan::{self, Plan, PlanInput};
+use crate::decide::fleet::causes;
 use crate::decide::fleet::view::JudgedRun;
 use crate::model::*;
 
@@ -29,11 +30,39 @@ pub fn all(
             && (homes.iter().any(has_ticked) || problem.code == Code::Unreadable)
     };
     // This watchdog has ticked since it read its own last tick as old.
-    let is_own_silence = |finding: &&Finding| matches!(&finding.numbers, FindingNumbers::Watchdog { watchdog: name, .. } if name == watchdog);
+    let is_own_silence = |finding: &Finding| matches!(&finding.numbers, FindingNumbers::Watchdog { watchdog: name, .. } if name == watchdog);
     let problems = read_status.problems().iter().filter(|problem| !is_about_a_row(problem));
-    let findings = findings.iter().filter(|finding| !is_own_silence(finding));
-    let runs = inputs.iter().flat_map(|input| of_runs(input, &silent));
-    problems.map(of_problem).chain(findings.map(of_finding)).chain(runs).collect()
+    let causes = causes::by_run(findings);
+    let of_findings = by_cause(findings).filter(|(cause, _)| !is_own_silence(cause));
+    let runs = inputs.iter().flat_map(|input| of_runs(input, &silent)).map(|condition| Condition {
+        is_explained: condition
+            .source
+            .as_ref()
+            .zip(condition.run_id.as_ref())
+            .is_some_and(|run| causes.contains_key(&run)),
+        ..condition
+    });
+    problems.map(of_problem).chain(of_findings.flat_map(of_cause)).chain(runs).collect()
+}
+
+/// The condition that pages for a cause, and then those of the findings that it explains.
+fn of_cause((cause, effects): (&Finding, &[Finding])) -> Vec<Condition> {
+    let mut first = of_finding(cause);
+    let explained: Vec<_> = effects
+        .iter()
+        .map(|effect| Condition { is_explained: true, ..of_finding(effect) })
+        .collect();
+    for peer in explained.iter().filter(|it| it.code == first.code && it.source == first.source) {
+        first.also_about.extend(peer.also_about.iter().chain([&peer.about]).cloned());
+    }
+    let findings = effects.iter().map(|effect| effect.code);
+    let findings = (!effects.is_empty()).then(|| breakdown(findings));
+    let runs = (!cause.explained_runs.is_empty())
+        .then(|| counted(cause.explained_runs.len(), "stuck run"));
+    let all =
+        findings.into_iter().chain(runs).reduce(|findings, runs| format!("{findings} and {runs}"));
+    first.message += &prefixed("; this also explains ", all);
+    [first].into_iter().chain(explained).collect()
 }
 
 /// The conditions of one source's runs. The dead runs of `silent` workers are left out, because a mass
@@ -68,14 +97,27 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
 }
 
 fn of_finding(finding: &Finding) -> Condition {
+    let of_type = |job_type: &JobType| Some(format!("job type {job_type}"));
+    let queue = finding.numbers.queue().map(ToString::to_string);
+    // The failures of a job type may grow into those of its queue, and shrink again.
+    let also_about = match &finding.numbers {
+        FindingNumbers::Failures { job_type: None, job_types, .. } => {
+            job_types.iter().map(of_type).collect()
+        }
+        _ => BTreeSet::new(),
+    };
     let (run_id, about) = match &finding.numbers {
-        FindingNumbers::Backlog { queue, .. }
-        | FindingNumbers::Failures { queue, .. }
-        | FindingNumbers::Arrivals { queue, .. } => (None, queue.as_ref().map(ToString::to_string)),
+        FindingNumbers::Failures { job_type: Some(job_type), .. } => (None, of_type(job_type)),
+        FindingNumbers::Backlog(_)
+        | FindingNumbers::PassedOver { .. }
+        | FindingNumbers::Failures { .. }
+        | FindingNumbers::Arrivals { .. } => (None, queue),
+        FindingNumbers::Schedule { schedule, .. } => (None, Some(format!("schedule {schedule}"))),
+        FindingNumbers::Service { service, .. } => (None, Some(service.to_string())),
         FindingNumbers::Family { parent_run_id, .. } => {
             (None, parent_run_id.as_ref().map(ToString::to_string))
         }
-        FindingNumbers::Silence { .. } => (None, None),
+        FindingNumbers::Silence { .. } | FindingNumbers::WorkAfterEnd { .. } => (None, None),
         FindingNumbers::Undelivered(backlog) => (None, Some(backlog.receiver.to_string())),
         FindingNumbers::Conflict { run_id, key } => {
             (Some(run_id.clone()), key.as_ref().map(ToString::to_string))
@@ -86,6 +128,7 @@ fn of_finding(finding: &Finding) -> Condition {
         source: finding.source.clone(),
         run_id,
         about,
+        also_about,
         next: finding.next.iter().map(ToString::to_string).collect(),
         ..Condition::new(ConditionCode::Fleet(finding.code), finding.message.to_string())
     }

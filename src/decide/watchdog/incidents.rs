@@ -143,7 +143,11 @@ pub fn on_seen(
     }
 
     let mut incident = Incident {
-        condition: Condition { source: was.source.clone(), ..condition.clone() },
+        condition: Condition {
+            source: was.source.clone(),
+            is_explained: false,
+            ..condition.clone()
+        },
         clear_since: None,
         is_resolved: false,
         is_new: false,
@@ -160,7 +164,8 @@ pub fn on_seen(
         incident.earlier_codes.insert(was.code);
         incident.condition.needs_person |= was.needs_person && !is_new_code;
     }
-    let is_changed = old.clear_since.is_some() || has_other_code;
+    let is_changed =
+        old.clear_since.is_some() || has_other_code || condition.also_about != was.also_about;
     if old.is_acknowledged(now) && !old.is_resolved {
         return is_changed.then(|| silent(incident));
     }

@@ -2,7 +2,7 @@
 //! meanwhile.
 
 use crate::decide::fleet::view::{JudgedRun, SourceView};
-use crate::decide::run::clock;
+use crate::decide::run::{clock, usual};
 use crate::model::*;
 
 /// How late cron or a loaded host may start a pass without anything being wrong.
@@ -125,7 +125,8 @@ pub fn stalled_since(
 ) -> Option<Time> {
     let by_clock = run.judgement.progress_age.map(|age| view.now - age);
     let since = by_clock.into_iter().chain(sampled_since(run, sample)).min()?;
-    let is_past = view.now.since(since) > view.policies.of(&run.facts.row).stall_after;
+    let is_past =
+        view.now.since(since) > usual::limit(&run.facts, &view.policies.of(&run.facts.row));
     let is_excused = !run.facts.awaits().is_empty() || run.judgement.is_inside_deadline(view.now);
     (is_past && run.facts.is_working() && !is_excused).then_some(since)
 }

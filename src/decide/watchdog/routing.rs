@@ -68,7 +68,9 @@ impl IncidentRouting<'_> {
         for same in stored.values_mut() {
             same.sort_by_key(|(_, incident)| (incident.is_resolved, incident.opened_at));
         }
-        updates.extend(self.compare(&stored, conditions));
+        let conditions =
+            conditions.into_iter().filter_map(|it| one_incident_per_cause(it, &stored));
+        updates.extend(self.compare(&stored, conditions.collect()));
 
         let scope = &self.watched.scope;
         if let Some(first) = self.homes.first() {
@@ -210,6 +212,34 @@ impl IncidentRouting<'_> {
         incidents::add_action(&mut update, action, self.channels);
         updates.push(RoutedUpdate::new(home, &key, &incident, update));
     }
+}
+
+/// Drops a condition that another explains, unless it has paged already. A finding about queues, job types or schedules
+/// takes over the open incident of any of them, so that a problem that spreads or recedes does not page again.
+fn one_incident_per_cause(mut condition: Condition, stored: &StoredIncidents) -> Option<Condition> {
+    let own = condition.incident_key();
+    let unresolved =
+        |same: &'_ Vec<(usize, &'_ Incident)>| same.first().is_some_and(|(_, it)| !it.is_resolved);
+    if stored.get(&own).is_some_and(unresolved) {
+        return Some(condition);
+    }
+    if condition.is_explained {
+        return None;
+    }
+    let subjects =
+        |condition: &Condition| &condition.also_about | &BTreeSet::from([condition.about.clone()]);
+    let siblings = stored.range(IncidentKey { about: None, ..own.clone() }..);
+    let siblings = siblings.take_while(|(key, _)| {
+        (&key.source, key.code, &key.run_id) == (&own.source, own.code, &own.run_id)
+    });
+    let mut open = siblings.filter(|(_, same)| unresolved(same));
+    if let Some((key, _)) =
+        open.find(|(_, same)| !subjects(&same[0].1.condition).is_disjoint(&subjects(&condition)))
+    {
+        condition.also_about = subjects(&condition);
+        condition.about.clone_from(&key.about);
+    }
+    Some(condition)
 }
 
 /// Whether `store` is the source that the incident is about. A source cannot be relied on to store its own failure.

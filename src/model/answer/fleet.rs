@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
 use crate::model::{
-    CommandLine, EffectKey, Liveness, PartialSummary, Queue, ReadStatus, RunId, RunReport,
-    SourceName, Span, Tick, Undelivered, Verdict, WorkerId,
+    CommandLine, EffectKey, JobType, Label, Liveness, PartialSummary, Queue, ReadStatus, RunId,
+    RunReport, SourceName, Span, Tick, Time, Undelivered, Verdict, WorkerId,
 };
 
 /// The overview in the answer of `status`: totals of runs over all sources, with the queues, workers and watchdogs.
@@ -84,12 +84,14 @@ pub struct WatchdogReport {
 pub enum FindingCode {
     EffectConflict,
     Deadlock,
+    ServiceDown,
     FleetStalled,
     MassSilence,
     RunsFailing,
     QueueStarved,
     PassedOver,
     QueueSilent,
+    WorkAfterEnd,
     Orphaned,
     WatchdogSilent,
     AlertsUndelivered,
@@ -106,34 +108,55 @@ pub struct Finding {
     #[serde(flatten)]
     pub numbers: FindingNumbers,
     pub next: Vec<CommandLine>,
+    /// Set if another finding explains this one, and pages in its place. That finding is the nearest one before this
+    /// that has no `explained_by`.
+    pub explained_by: Option<FindingCode>,
+    /// The stuck runs that this finding explains.
+    #[serde(skip)]
+    pub explained_runs: Vec<(SourceName, RunId)>,
 }
 
 impl Finding {
     /// A finding about the whole fleet, which suggests no command.
     pub fn new(code: FindingCode, message: String, numbers: FindingNumbers) -> Self {
-        Self { code, message: message.into(), source: None, numbers, next: Vec::new() }
+        Self {
+            code,
+            message: message.into(),
+            source: None,
+            numbers,
+            next: Vec::new(),
+            explained_by: None,
+            explained_runs: Vec::new(),
+        }
     }
+
+    /// The same finding, about one source.
+    #[must_use]
+    pub fn in_source(self, source: &SourceName, next: Vec<CommandLine>) -> Self {
+        Self { source: Some(source.clone()), next, ..self }
+    }
+}
+
+/// Splits sorted findings into causes, each with the findings that it explains.
+pub fn by_cause(findings: &[Finding]) -> impl Iterator<Item = (&Finding, &[Finding])> {
+    findings.chunk_by(|_, next| next.explained_by.is_some()).filter_map(<[_]>::split_first)
 }
 
 /// The measurements behind a finding, so that a person can check it. Their shape depends on its `code`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum FindingNumbers {
-    Backlog {
-        queue: Option<Queue>,
-        claimable: usize,
-        backing_off: usize,
-        /// The longest wait of a run that is claimable or backing off.
-        oldest_claimable_s: Span,
-        slots: Option<usize>,
-        idle_slots: Option<usize>,
-        last_movement_age_s: Option<Span>,
-        claims_since: Option<usize>,
-        stall_after_s: Span,
-    },
+    Backlog(BacklogNumbers),
     Failures {
         queue: Option<Queue>,
+        /// Set if the finding is about one job type, in a queue that is not failing as a whole.
+        job_type: Option<JobType>,
+        /// The job types of the failed runs.
+        job_types: Vec<JobType>,
         max_failures: u32,
+        /// `failed` of the newest `ended` runs to end have failed.
+        failed: usize,
+        ended: usize,
         newest_failure_age_s: Span,
         /// The most common reason for failure. `reason_count` is how many of the runs gave it.
         reason: Option<String>,
@@ -146,6 +169,42 @@ pub enum FindingNumbers {
         /// Null if no run is on record.
         last_arrival_age_s: Option<Span>,
         expect_every_s: Span,
+    },
+    PassedOver {
+        #[serde(flatten)]
+        backlog: Box<BacklogNumbers>,
+        /// The run that has been passed over for longest.
+        run_id: RunId,
+        job_type: Option<JobType>,
+        lock_key: Option<Label>,
+        partition_key: Option<Label>,
+        app_version: Option<Label>,
+    },
+    Schedule {
+        queue: Option<Queue>,
+        schedule: Label,
+        due_at: Time,
+        late_s: Span,
+        /// Null if the engine does not say when the schedule last fired.
+        last_fired_at: Option<Time>,
+        stall_after_s: Span,
+    },
+    Service {
+        service: Label,
+        /// Null if the service has no heartbeat on record.
+        heartbeat_age_s: Option<Span>,
+        down_after_s: Span,
+        /// How many runs wait for the service. `queued` of them have not started.
+        waiting: usize,
+        queued: usize,
+    },
+    WorkAfterEnd {
+        count: usize,
+        /// At most twenty of the runs, the most recently active first.
+        run_ids: Vec<RunId>,
+        /// How long ago the first of `run_ids` ended, and was last active.
+        ended_age_s: Span,
+        last_activity_age_s: Span,
     },
     Family {
         /// The parent of the orphaned runs. Null for a deadlock.
@@ -174,13 +233,32 @@ pub enum FindingNumbers {
     Undelivered(Undelivered),
 }
 
+/// The measurements behind a finding about work that waits too long, in one queue or in the whole fleet.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct BacklogNumbers {
+    pub queue: Option<Queue>,
+    pub claimable: usize,
+    pub backing_off: usize,
+    /// The longest wait of a run that is claimable or backing off.
+    pub oldest_claimable_s: Span,
+    pub slots: Option<usize>,
+    pub idle_slots: Option<usize>,
+    pub last_movement_age_s: Option<Span>,
+    pub claims_since: Option<usize>,
+    pub stall_after_s: Span,
+}
+
 impl FindingNumbers {
     pub fn queue(&self) -> Option<&Queue> {
         match self {
-            Self::Backlog { queue, .. }
+            Self::PassedOver { backlog, .. } => backlog.queue.as_ref(),
+            Self::Backlog(BacklogNumbers { queue, .. })
+            | Self::Schedule { queue, .. }
             | Self::Failures { queue, .. }
             | Self::Arrivals { queue, .. } => queue.as_ref(),
             Self::Family { .. }
+            | Self::Service { .. }
+            | Self::WorkAfterEnd { .. }
             | Self::Silence { .. }
             | Self::Conflict { .. }
             | Self::Undelivered(_)

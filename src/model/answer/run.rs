@@ -6,9 +6,9 @@ use strum::Display;
 
 use crate::model::{
     Agent, Blocker, CommandLine, Detail, EffectKey, EffectStatus, EngineRequest, FamilyLine, Fence,
-    FoundBy, Incarnation, Label, LateResult, Liveness, Process, Queue, ReadStatus,
-    ReconcileAttempt, RunId, Seq, SourceName, Span, State, Stored, Time, Token, Tool, Try, Verdict,
-    WaitsOn, WorkerId,
+    FindingCode, FoundBy, Incarnation, JobType, Label, LateResult, Liveness, Process, Queue,
+    ReadStatus, ReconcileAttempt, RunId, Seq, SourceName, Span, State, Stored, Time, Token, Tool,
+    Try, Verdict, WaitsOn, WorkerId,
 };
 
 /// The status of one run: its verdict, the evidence for it, and the commands to run next.
@@ -19,6 +19,8 @@ pub struct RunReport {
     /// A readable name for the run, if its source has one.
     pub label: Option<Label>,
     pub queue: Option<Queue>,
+    /// The run's task, workflow or DAG name, or else its queue.
+    pub job_type: Option<JobType>,
     pub parent_run_id: Option<RunId>,
     pub waits_on: Option<WaitsOn>,
     /// If the run is a retry, the original run of its chain of retries.
@@ -32,6 +34,8 @@ pub struct RunReport {
     pub verdict: Verdict,
     pub liveness: Liveness,
     pub summary: String,
+    /// In a list of the fleet's runs: the finding that explains this verdict, and pages in its place.
+    pub explained_by: Option<FindingCode>,
     pub fence: Option<Fence>,
     pub lease_token: Option<Token>,
     pub lease_owner: Option<WorkerId>,
@@ -39,7 +43,12 @@ pub struct RunReport {
     pub progress_seq: Option<Seq>,
     /// The time without progress, which is compared with `stall_after_s`.
     pub progress_age_s: Option<Span>,
+    /// The limit for this run: `stall_after`, or more if its job type usually needs more.
     pub stall_after_s: Span,
+    /// Null unless the job type's usual time raised the limit.
+    pub usual: Option<UsualReport>,
+    /// When the run's sleep ends, or its wait times out.
+    pub wakes_at: Option<Time>,
     pub heartbeat_at: Option<Time>,
     pub heartbeat_age_s: Option<Span>,
     pub heartbeat_state: Option<String>,
@@ -77,6 +86,14 @@ impl RunReport {
     pub fn name(&self) -> String {
         self.run_id.labelled(self.label.as_ref())
     }
+}
+
+/// In a run's status: how long recent successes of its job type went without progress, outliers aside.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct UsualReport {
+    pub longest_s: Span,
+    /// How many successes were measured.
+    pub runs: usize,
 }
 
 /// In a run's status: the coding agent's session behind the run, with what a person needs to find and resume it.
@@ -185,6 +202,8 @@ pub enum WarningCode {
     BadParent,
     /// The run is blocked on a run that does not exist.
     AwaitedMissing,
+    /// Earlier runs of the same job type have times that cannot be true, and were left out of its usual time.
+    AbsurdHistory,
 }
 
 /// A side effect that `reconcile` lists, with what a person needs to look it up in the outside system.

@@ -1,7 +1,7 @@
 //! The one loader of `Facts`: for one run or many, now or at a past moment, from any schema.
 //!
 //! Only the fetching differs between those. Every run then takes the same steps in `complete`, and
-//! each step's rule is in `decide`. `beats`, `endings` and `relatives` add methods to the loader.
+//! each step's rule is in `decide`. `beats`, `endings`, `relatives` and `usual` add methods to the loader.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -71,6 +71,10 @@ impl<'a> Loader<'a> {
         }
         self.read_log(&mut run, purpose)?;
         self.complete(std::slice::from_mut(&mut run), false)?;
+        // A worker's write does not depend on the verdict, and must not read history under the lock.
+        if purpose != LoadPurpose::Write {
+            self.add_usual_if_slow([&mut *run.facts].into_iter())?;
+        }
         let policy = self.policies.of(&run.facts.row);
         if purpose == LoadPurpose::Thorough
             || (purpose == LoadPurpose::Write
@@ -110,7 +114,9 @@ impl<'a> Loader<'a> {
     /// The live runs, each without its family.
     fn unrelated(&self) -> Result<(Vec<LoadedRun>, KnownBeats)> {
         let mut runs = if self.is_past { self.live_then()? } else { self.live_now()? };
-        self.complete(&mut runs, true).map(|known| (runs, known))
+        let known = self.complete(&mut runs, true)?;
+        self.add_usual_if_slow(runs.iter_mut().map(|run| &mut *run.facts))?;
+        Ok((runs, known))
     }
 
     /// A run that is about to be enqueued.

@@ -1,17 +1,16 @@
 //! Adds to a view what only finished runs show: failing queues, the last arrivals, and the list of
 //! finished runs.
 
-use std::cmp::Reverse;
-
-use super::endings::NEWEST;
-use super::facts::{LoadPurpose, Loader, RecentEndings};
-use crate::decide::fleet::flow;
-use crate::decide::fleet::view::{FailingQueue, JudgedRun, SourceView};
+use super::facts::{LoadPurpose, Loader};
+use crate::decide::fleet::endings::Endings;
+use crate::decide::fleet::view::{FailingGroup, JudgedRun, SourceView};
+use crate::decide::fleet::{arrivals, failures};
 use crate::decide::run::progress;
 use crate::decide::run::verdict::judge;
 use crate::model::*;
-use crate::store::Tx;
 use crate::store::read::finished::RunSelection;
+use crate::store::read::groups::keep_newest;
+use crate::store::{LoadedRun, Tx};
 
 /// How many of a failing queue's runs are loaded to find why they failed.
 const REASONS: usize = 20;
@@ -20,30 +19,37 @@ pub(super) fn loader<'a>(tx: &'a Tx, view: &'a SourceView) -> Loader<'a> {
     Loader { tx, policies: &view.policies, now: view.now, is_past: view.is_past }
 }
 
-pub fn failing(loader: &Loader, recent: &mut RecentEndings) -> Result<Vec<FailingQueue>> {
-    let Loader { tx, policies, now, .. } = *loader;
-    let endings = loader.endings(recent)?;
+/// Finds the failing queues and job types. Successes elsewhere cannot hide one, since every recent failure is read.
+pub fn failing(loader: &Loader, endings: &mut Endings) -> Result<Vec<FailingGroup>> {
+    let Loader { tx, policies, .. } = *loader;
     if !endings.is_complete {
-        // Other queues may have crowded out a queue's successes, or the rest of its failures.
-        let suspects: Vec<_> =
-            endings.with_only_failures(now, policies).map(|(queue, _)| queue.clone()).collect();
-        for queue in &suspects {
-            let most = NEWEST.max(policies.get(queue.as_ref(), None).max_failures as usize);
-            tx.ended(RunSelection::Queue(queue.as_ref()), Some(most), |run| {
-                endings.add(run, policies)
-            })?;
-        }
+        tx.unsuccessful_since(endings.wait_horizon, |run| endings.add(run, policies))?;
+        let scoped =
+            policies.rules().iter().map(|(scope, _)| policies.get(scope.queue.as_ref(), None));
+        let most = scoped
+            .map(|policy| failures::window(&policy))
+            .fold(failures::window(policies.base()), usize::max);
+        let found = tx.ended_in(&endings.unsettled(policies), State::is_final, most, None)?;
+        found.into_values().flatten().for_each(|run| endings.add(run, policies));
     }
     let with_reason = |(index, run): (usize, &FinishedRun)| {
         let loaded =
             if index < REASONS { loader.one(&run.id, LoadPurpose::Verdict)? } else { None };
-        let reason =
-            loaded.and_then(|it| progress::failure(&it.facts, &policies.of(&it.facts.row)));
+        let reason = loaded.and_then(|LoadedRun { facts, .. }| {
+            progress::failure(&facts, &policies.of(&facts.row))
+                .or_else(|| facts.reported?.last_error)
+        });
         Ok((run.clone(), reason))
     };
-    let failing = endings.failing(now, policies).map(|(queue, runs)| {
-        let runs = runs.iter().enumerate().map(with_reason).collect::<Result<_>>()?;
-        Ok(FailingQueue { queue: queue.clone(), runs })
+    let failing = endings.failing(policies).into_iter().map(|(group, ended)| {
+        let failed = ended.iter().filter(|run| failures::has_failed(run));
+        let runs: Vec<_> = failed.enumerate().map(with_reason).collect::<Result<_>>()?;
+        let job_type = match group {
+            RunGroup::Type(job_type) => Some(job_type.clone()),
+            RunGroup::Queue(_) => None,
+        };
+        let queue = runs.first().and_then(|(run, _)| run.queue.clone());
+        Ok(FailingGroup { job_type, queue, runs, ended: ended.len() })
     });
     failing.collect()
 }
@@ -51,23 +57,17 @@ pub fn failing(loader: &Loader, recent: &mut RecentEndings) -> Result<Vec<Failin
 /// Finds when a run last arrived in each queue that expects runs. The search stops at the first
 /// recent arrival, so only a silent queue is read whole.
 pub fn add_arrivals(tx: &Tx, view: &mut SourceView) -> Result<()> {
-    let (mut expected, latest) = (flow::expected(&view.policies), view.latest());
-    for arrivals in &mut expected {
-        let queue = arrivals.queue.clone();
+    let (mut expected, latest) = (arrivals::expected(&view.policies), view.latest());
+    for seen in &mut expected {
+        let queue = seen.queue.clone();
         let among = queue.as_ref().map_or(RunSelection::All, |it| RunSelection::Queue(Some(it)));
         tx.arrivals(among, |at| {
-            arrivals.last = arrivals.last.max(Some(at).filter(|at| *at <= latest));
-            flow::is_silent(arrivals, view.now)
+            seen.last = seen.last.max(Some(at).filter(|at| *at <= latest));
+            arrivals::is_silent(seen, view.now)
         })?;
     }
     view.arrivals = expected;
     Ok(())
-}
-
-/// Keeps the `most` runs that ended last, newest first.
-pub fn keep_newest(runs: &mut Vec<FinishedRun>, most: usize) {
-    runs.sort_by_key(|run| Reverse(run.at));
-    runs.truncate(most);
 }
 
 /// Adds the finished runs that `filter` asks for. It scans the rows of all finished runs, and loads

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::facts::{LoadPurpose, RecentEndings};
+use super::facts::LoadPurpose;
+use crate::decide::fleet::endings::Endings;
 use crate::decide::fleet::movement::{self, MovementSearch, OLD_ROWS, RowsRead};
 use crate::decide::fleet::view::{self, SourceView};
 use crate::decide::run::progress;
@@ -14,12 +15,13 @@ use crate::store::Tx;
 /// turned out to have ended in repeats.
 const MOST_SEARCHES: usize = 8;
 
-/// Adds each queue's last progress, and the recent claims, to a view of the live runs.
-pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result<()> {
+/// Adds each queue's last progress, and the recent claims, to a view of the live runs. Returns the newest work of
+/// the finished runs that it came across.
+pub fn add(tx: &Tx, view: &mut SourceView, endings: &mut Endings) -> Result<BTreeMap<RunId, Time>> {
     let is_past = view.is_past;
     let loader = super::finished::loader(tx, view);
     if tx.shows_progress_by_endings() {
-        return from_endings(tx, view, recent);
+        return from_endings(tx, view, endings).map(|()| BTreeMap::new());
     }
     let mut base = view.search();
     // An adopted database walks its finished runs once, in `init`, and follows its audit log after.
@@ -57,17 +59,18 @@ pub fn add(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result
     let is_audited =
         if is_past { tx.is_audited(view.now) } else { tx.capabilities().has_audit_log };
     let audited = is_audited.then(|| audited_claims(tx, &search)).transpose()?;
-    (view.claims, view.movements) = (search.claims(logged, audited), search.movements);
-    Ok(())
+    let claims = search.claims(logged, audited);
+    let MovementSearch { movements, last_work, .. } = search;
+    (view.claims, view.movements) = (claims, movements);
+    Ok(last_work)
 }
 
-fn from_endings(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result<()> {
-    let endings = super::finished::loader(tx, view).endings(recent)?;
+fn from_endings(tx: &Tx, view: &mut SourceView, endings: &mut Endings) -> Result<()> {
     let mut search = view.search();
     search.add_movements(&endings.successes);
     // Older endings are worth reading only for a queue that would otherwise look stuck.
-    if let Some(since) = search.horizon().filter(|_| !endings.is_complete) {
-        tx.ended_since(since, |run| endings.add(run, &view.policies))?;
+    if search.horizon().is_some() {
+        super::finished::loader(tx, view).add_all_lately(endings)?;
         search.add_movements(&endings.successes);
     }
     view.movements = search.movements;
@@ -102,6 +105,7 @@ pub fn at_adoption(tx: &Tx) -> Result<Movements> {
         waiting: Vec::new(),
         movements: Movements::new(),
         unchecked: BTreeMap::new(),
+        last_work: BTreeMap::new(),
     };
     unlogged(tx, &search, false)
 }

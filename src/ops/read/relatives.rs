@@ -46,10 +46,14 @@ impl Loader<'_> {
                 known.ended.extend(found.into_iter().map(|run| (run.id.clone(), run)));
             }
         }
-        if runs.iter().any(|run| family::may_be_waiting(run, now, &policies.of(&run.row)))
-            && tx.has_parents()?
-        {
+        let waiting =
+            runs.iter().filter(|run| family::may_be_waiting(run, now, &policies.of(&run.row)));
+        let waiting: Vec<_> = waiting.map(|run| &run.row.id).collect();
+        if !waiting.is_empty() && tx.has_parents()? {
             let endings = self.endings(recent)?;
+            if waiting.iter().any(|id| endings.by_parent.get(*id) < Some(&endings.stall_horizon)) {
+                self.add_all_lately(endings)?;
+            }
             // The current rows do not show the end of a subrun that has been restarted since.
             if is_past {
                 let changed = tx.maybe_live_at(now)?;

@@ -1,9 +1,9 @@
 //! Reads and judges one database: all of its live runs, or one run.
 
 use super::facts::{LiveRuns, LoadPurpose, Loader, RecentEndings};
-use super::{finished, movement, outbox};
+use super::{after_end, finished, movement, outbox};
 use crate::decide::fleet::view::SourceView;
-use crate::decide::fleet::{backlog, blind_spots};
+use crate::decide::fleet::{arrivals, backlog, blind_spots};
 use crate::decide::history::replay;
 use crate::model::*;
 use crate::store::{Store, Tx};
@@ -37,19 +37,44 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
             view.gap = pruned_note(tx, Some(view.now));
         }
         view.fault = view.fault.take().or(tx.ledger_fault());
-        // Where successes are deleted, the runs that are left to see have all failed.
-        if view.deletes_finished {
-            view.notes.extend(backlog::long_wait_note(&view));
-        } else {
-            view.failing = finished::failing(&finished::loader(tx, &view), &mut endings)?;
-        }
-        finished::add_arrivals(tx, &mut view)?;
         if let Some(filter) = &options.finished {
             finished::add_listed(tx, &mut view, filter)?;
         }
-        movement::add(tx, &mut view, &mut endings)?;
+        add_for_findings(tx, &mut view, &mut endings)?;
         with_blind_spots(tx, view)
     })
+}
+
+/// Adds what the findings need beyond the live runs.
+fn add_for_findings(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) -> Result<()> {
+    let policies = view.policies.clone();
+    let loader = Loader { tx, policies: &policies, now: view.now, is_past: view.is_past };
+    let endings = loader.endings(recent)?;
+    // Where successes are deleted, the runs that are left to see have all failed.
+    if !view.deletes_finished {
+        view.failing = finished::failing(&loader, endings)?;
+    }
+    finished::add_arrivals(tx, view)?;
+    (view.schedules, view.service_beats) = (tx.schedules()?, tx.service_beats()?);
+    view.problems.extend(arrivals::unreadable(&view.schedules));
+    if view.is_past && (view.service_beats.is_some() || !view.schedules.is_empty()) {
+        view.notes.push("the engine keeps no history of its schedules and services, so only one that has stayed down is seen".to_owned());
+    }
+    let last_work = movement::add(tx, view, endings)?;
+    after_end::add(tx, view, endings, &last_work)?;
+    if view.has_late_work() {
+        loader.add_all_lately(endings)?;
+        // A slow job type may explain why its queue stands still.
+        let moved_since =
+            |facts: &Facts| view.movements.get(&facts.row.queue) > Some(&endings.stall_horizon);
+        let healthy = view.runs.iter_mut().filter(|run| run.judgement.verdict == Verdict::Ok);
+        let unexplained = healthy
+            .map(|run| &mut *run.facts)
+            .filter(|facts| facts.usual.is_none() && !moved_since(facts));
+        loader.add_usual(unexplained, backlog::harmless_usual_time)?;
+    }
+    view.ended_lately = std::mem::take(&mut endings.lately).into_values().collect();
+    Ok(())
 }
 
 /// A view of the source that contains only the run `id`, or no run if it is not there.

@@ -73,9 +73,21 @@ fn queues(answer: &FleetAnswer) -> String {
 
 fn fleet(answer: &FleetAnswer) -> String {
     let (fleet, is_complete) = (&answer.fleet, answer.read_status.is_complete());
-    let found = answer.findings.iter().map(|finding| {
+    let sample = |finding: &Finding| {
         let queue = finding.numbers.queue();
         (format!("code=\"{}\",{}", finding.code, queue_labels(finding.source.as_ref(), queue)), 1.0)
+    };
+    let found = answer.findings.iter().map(sample);
+    let explained = answer.findings.iter().filter(|it| it.explained_by.is_some()).map(sample);
+    let explained_runs = answer.runs.iter().filter(|run| run.explained_by.is_some()).map(|run| {
+        (
+            format!(
+                "{},verdict=\"{}\"",
+                queue_labels(Some(&run.source), run.queue.as_ref()),
+                run.verdict
+            ),
+            1.0,
+        )
     });
     let unfound = FindingCode::iter()
         .filter(|code| answer.findings.iter().all(|finding| finding.code != *code))
@@ -96,6 +108,8 @@ fn fleet(answer: &FleetAnswer) -> String {
     let idle_slots = number(fleet.idle_slots.filter(|_| is_complete));
     [
         gauge("findings", "What is wrong with the fleet as a whole.", found.chain(unfound)),
+        gauge("explained_findings", "Findings that another finding explains.", explained),
+        gauge("explained_runs", "Stuck runs that a finding explains.", explained_runs),
         gauge("workers", "Workers that hold a run or beat lately, by liveness.", workers),
         gauge("undelivered_notices", "Notices that a receiver has not taken.", undelivered),
         gauge("oldest_undelivered_age_seconds", "The longest wait of such a notice.", waits),

@@ -1,13 +1,15 @@
 //! Reads from the audit log what a run's record does not keep.
 
 use crate::model::*;
+use crate::store::driver::value::Value;
 use crate::store::driver::{MORE, more_while};
+use crate::store::sql_text::literals;
 use crate::store::tx::{Tx, action_in};
 
 /// How many of the newest audit rows are searched for the actions that ended a run.
 const ACTION_ROWS: usize = 2000;
-/// How many of the newest audit rows are searched for runs that have ended.
-const ENDING_ROWS: usize = 10_000;
+/// The first step back through the audit log, in rows, in search of a time. Each later step is twice as long.
+const FIRST_STEP: i64 = 1000;
 /// How much of a reason is loaded. A summary shows less than this.
 const REASON_CHARACTERS: usize = 400;
 
@@ -41,17 +43,37 @@ impl Tx<'_> {
         })
     }
 
-    /// The runs that the newest audit rows show to have ended, newest first, each with its final state.
-    pub fn audited_endings(&self) -> Result<Vec<(RunId, State)>> {
+    /// At least the runs that the audit log shows to have reached one of `states` from `since` on.
+    pub(super) fn audited_endings(&self, since: Time, states: &[State]) -> Result<Vec<RunId>> {
         let audit = self.audit();
+        let synonyms = State::SYNONYMS.into_iter().filter(|(_, state)| states.contains(state));
+        let names = states.iter().map(<&str>::from).chain(synonyms.map(|(name, _)| name));
         let sql = format!(
-            "SELECT run_id, state_after FROM {audit} a WHERE id > (SELECT max(id) FROM runwatch_audit) - {ENDING_ROWS} \
-             AND (state_after = 'FAILED' OR state_after IN ('CANCELLED', 'SUCCEEDED') AND state_before <> state_after) ORDER BY id DESC"
+            "SELECT DISTINCT run_id FROM {audit} a WHERE id > ?1 AND state_after IN ({}) \
+             AND (state_before IS NULL OR state_before <> state_after)",
+            literals(names)
         );
-        let rows = self.driver.all(&sql, &[], |[id, state]| {
-            id.name(RunId::new).zip(self.schema.state(state).valid())
-        })?;
+        let rows = self
+            .driver
+            .all(&sql, &[self.audit_id_before(since)?.into()], |[id]| id.name(RunId::new))?;
         Ok(rows.into_iter().flatten().collect())
+    }
+
+    /// The id of an audit row that was written before `at`, and not very long before. 0 if there is none.
+    fn audit_id_before(&self, at: Time) -> Result<i64> {
+        let sql = "SELECT id, at FROM runwatch_audit WHERE id <= ?1 ORDER BY id DESC LIMIT 1";
+        let (mut up_to, mut step) = (i64::MAX, FIRST_STEP);
+        loop {
+            let row = |[id, at]: &[Value; 2]| Some((id.int()?, at.time()));
+            let Some((id, written_at)) = self.driver.first(sql, &[up_to.into()], row)? else {
+                return Ok(0);
+            };
+            // The newest row alone proves nothing, since its writer's clock may be behind.
+            if up_to < i64::MAX && written_at.is_some_and(|written_at| written_at < at) {
+                return Ok(id);
+            }
+            (up_to, step) = (id.saturating_sub(step), step.saturating_mul(2));
+        }
     }
 
     pub fn adopted_at(&self) -> Option<Time> {

@@ -1,10 +1,13 @@
 //! Reads when runs arrived and ended, from their rows alone.
 
+use std::collections::BTreeMap;
+
 use super::keyed::TAIL;
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::schema::columns::PARENT;
+use crate::store::schema::columns::{DispatchCells, PARENT};
+use crate::store::sql_text::listed;
 use crate::store::tx::Tx;
 
 /// Which runs to read when listing finished runs or creation times: all, one queue's, or one run.
@@ -21,6 +24,9 @@ impl RunSelection<'_> {
         !matches!(self, Self::Queue(wanted) if wanted != queue)
     }
 }
+
+/// The number of cells that are selected for a finished run.
+const WIDTH: usize = 12 + DispatchCells::WIDTH;
 
 impl Tx<'_> {
     /// Gives `each` the finished runs: the newest `most` if the table has a cheap order, or else
@@ -50,14 +56,42 @@ impl Tx<'_> {
         Ok(Some(self.ended_where(&is_among, &params, &rest, &mut each)?) != limit)
     }
 
-    /// Gives `each` at least the runs that ended from `at` on, and the newest [`TAIL`] whenever
-    /// they ended.
+    /// Gives `each` at least the runs that ended from `at` on. A mapping's `recent` query also gives the newest
+    /// [`TAIL`], whenever they ended. After `init`, those that ended before it are left out.
     pub fn ended_since(&self, at: Time, mut each: impl FnMut(FinishedRun)) -> Result<()> {
-        if !self.has_recent() {
-            return self.ended(RunSelection::All, None, each).map(drop);
+        if self.has_recent() {
+            self.listed_since(&self.schema.mapping.recent, at, &mut each)
+        } else if self.schema.is_adopted() {
+            self.ended_among(&self.audited_endings(at, &State::FINAL)?, &mut each)
+        } else {
+            self.ended(RunSelection::All, None, each).map(drop)
         }
+    }
+
+    /// Gives `each` at least the runs that failed or were cancelled from `at` on. After `init`, those
+    /// that ended before it are left out.
+    pub fn unsuccessful_since(&self, at: Time, mut each: impl FnMut(FinishedRun)) -> Result<()> {
+        const STATES: [State; 2] = [State::Failed, State::Cancelled];
+        let Mapping { failed, recent, .. } = &self.schema.mapping;
+        if let Some(query) = [failed, recent].into_iter().find(|query| query.is_some()) {
+            self.listed_since(query, at, &mut each)
+        } else if self.schema.is_adopted() {
+            self.ended_among(&self.audited_endings(at, &STATES)?, &mut each)
+        } else {
+            let is_unsuccessful = self.state_is(|state| STATES.contains(&state));
+            self.ended_where(&is_unsuccessful, &[], "", &mut each).map(drop)
+        }
+    }
+
+    /// Reads the runs that a mapping's `query` lists, newest first, until they ended before `at`.
+    fn listed_since(
+        &self,
+        query: &Option<Sql>,
+        at: Time,
+        each: &mut dyn FnMut(FinishedRun),
+    ) -> Result<()> {
         let mut count = 0;
-        self.by_recent_keys(None, &mut |chosen, keys| {
+        self.by_pages(query, None, &mut |chosen, keys| {
             let mut is_late = false;
             self.ended_where(chosen, keys, "", &mut |run| {
                 is_late |= run.at >= Some(at);
@@ -69,35 +103,87 @@ impl Tx<'_> {
         .map(drop)
     }
 
+    /// Gives `each` those of the runs `ids` that have finished.
+    pub fn ended_among(&self, ids: &[RunId], each: &mut dyn FnMut(FinishedRun)) -> Result<()> {
+        self.by_ids(&self.schema.runs, "r", ids, &mut |chosen, keys| {
+            self.ended_where(chosen, keys, "", each).map(|_| true)
+        })
+    }
+
     /// Gives `each` the finished runs that match `condition`, and returns the number of rows.
     /// `rest` is any ORDER BY and LIMIT.
-    fn ended_where(
+    pub(super) fn ended_where(
         &self,
         condition: &str,
         params: &[Value],
         rest: &str,
         each: &mut dyn FnMut(FinishedRun),
     ) -> Result<usize> {
+        let sql = self.select_ended(condition, rest);
+        let give = |row: &[Value; WIDTH]| self.finished_run(row).into_iter().for_each(&mut *each);
+        Ok(self.driver.all(&sql, params, give)?.len())
+    }
+
+    pub(super) fn select_ended(&self, condition: &str, rest: &str) -> String {
         let runs = &self.schema.runs;
         let state_at = if self.schema.is_adopted() { "x.state_at" } else { "NULL" };
-        let [queue, parent] = ["queue", PARENT].map(|name| self.optional(name));
-        let [progress_at, updated_at] =
-            ["progress_at", "updated_at"].map(|name| runs.select("r", name));
-        let columns =
-            self.bounded(&["r.run_id", "r.state", &queue, &updated_at, &progress_at, &parent]);
+        let optional = ["queue", PARENT, "created_at", "not_before", "leased_at"];
+        let own = ["run_id", "state", "updated_at", "progress_at", "heartbeat_at"];
+        let columns = own.map(|name| runs.select("r", name)).into_iter();
+        let columns = columns.chain(optional.map(|name| self.optional(name)));
+        let columns = listed(columns.map(|column| self.dialect().bounded(&column)));
+        let has_only_error = if self.schema.is_mapped()
+            && runs.has("attempts")
+            && runs.has("last_error")
+        {
+            "CASE WHEN CAST(r.attempts AS TEXT) = '0' THEN CASE WHEN r.last_error IS NOT NULL THEN 1 END END"
+        } else {
+            "NULL"
+        };
+        let dispatch = DispatchCells::select(|name| self.reported(name));
         let (from, is_final) = (self.tracked_from(), self.state_is(State::is_final));
-        let sql = format!(
-            "SELECT {columns}, {state_at} FROM {from} WHERE {condition} AND {is_final} {rest}"
-        );
-        let rows = self.driver.all(&sql, params, |row: &[Value; 7]| {
-            let [id, state, queue, updated_at, progress_at, parent, state_at] = row;
-            let at = [state_at, updated_at, progress_at].into_iter().find_map(Value::time);
-            if let Some((id, state)) = id.name(RunId::new).zip(self.schema.state(state).valid()) {
-                let (queue, parent) = (queue.name(Queue::new), parent.name(RunId::new));
-                each(FinishedRun { id, queue, state, at, parent });
-            }
+        format!(
+            "SELECT {columns}, {state_at}, {has_only_error}, {dispatch} FROM {from} WHERE {condition} AND {is_final} {rest}"
+        )
+    }
+
+    /// Decodes a row of `select_ended`.
+    pub(super) fn finished_run(&self, row: &[Value; WIDTH]) -> Option<FinishedRun> {
+        let [id, state, updated_at, progress_at, heartbeat_at, optional @ ..] = row;
+        let [queue, parent, created_at, not_before, leased_at, rest @ ..] = optional;
+        let [state_at, has_only_error, dispatch @ ..] = rest;
+        Some(FinishedRun {
+            id: id.name(RunId::new)?,
+            state: self.schema.state(state).valid()?,
+            queue: queue.name(Queue::new),
+            at: [state_at, updated_at, progress_at].into_iter().find_map(Value::time),
+            parent: parent.name(RunId::new),
+            dispatch: DispatchCells::take(&mut dispatch.iter()).read(),
+            due_at: created_at.time().max(not_before.time()),
+            started_at: leased_at.time(),
+            has_error_but_no_attempt: has_only_error.int().is_some(),
+            heartbeat_at: heartbeat_at.time(),
+        })
+    }
+
+    /// Those of the runs `ids` whose log has an event that is dated after their end, given with each id.
+    pub fn logged_after(&self, ends: &BTreeMap<RunId, Time>) -> Result<Vec<RunId>> {
+        let Some(log) = &self.schema.log else { return Ok(Vec::new()) };
+        let (ids, mut found) = (Vec::from_iter(ends.keys().cloned()), Vec::new());
+        self.by_ids(log, "p", &ids, &mut |chosen, keys| {
+            let (columns, from) = (self.bounded(&["p.run_id", "p.recorded_at"]), &log.relation);
+            let sql = format!("SELECT {columns} FROM {from} p WHERE {chosen}");
+            self.driver.all(&sql, keys, |[id, at]| {
+                let id = RunId::new(id.string());
+                if ends.get(&id).is_some_and(|end| at.time() > Some(*end))
+                    && found.last() != Some(&id)
+                {
+                    found.push(id);
+                }
+            })?;
+            Ok(true)
         })?;
-        Ok(rows.len())
+        Ok(found)
     }
 
     /// Gives `each` every run's `created_at`, or else its `updated_at`, roughly newest first, until

@@ -7,6 +7,7 @@ use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::RUN_KEY;
 use crate::store::schema::mapped;
+use crate::store::schema::table::Table;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
@@ -21,7 +22,7 @@ const KEYS_PER_STATEMENT: usize = 100;
 pub type ReadRuns<'a> = &'a mut dyn FnMut(&str, &[Value]) -> Result<bool>;
 
 impl Tx<'_> {
-    fn key(&self) -> &'static str {
+    pub(super) fn key(&self) -> &'static str {
         if self.schema.runs.has(RUN_KEY) { RUN_KEY } else { "run_id" }
     }
 
@@ -35,7 +36,7 @@ impl Tx<'_> {
     /// those. Otherwise it selects all runs.
     pub(in crate::store) fn live_and_recent_from(&self) -> String {
         let mapping = &self.schema.mapping;
-        match mapped::bracketed(&mapping.live).zip(mapped::recent(mapping, TAIL, 0)) {
+        match mapped::bracketed(&mapping.live).zip(mapped::page(&mapping.recent, TAIL, 0)) {
             Some((live, recent)) => self
                 .among(&format!("(SELECT * FROM {live} l UNION ALL SELECT * FROM ({recent}) t)")),
             None => format!("{} r", self.schema.runs.relation),
@@ -81,11 +82,21 @@ impl Tx<'_> {
     /// Calls `read` for each batch of finished runs, newest first, up to `most` runs. Returns false
     /// if some may have been left out.
     pub(super) fn by_recent_keys(&self, most: Option<usize>, read: ReadRuns) -> Result<bool> {
+        self.by_pages(&self.schema.mapping.recent, most, read)
+    }
+
+    /// Like `by_recent_keys`, for any query that gives keys newest first.
+    pub(super) fn by_pages(
+        &self,
+        query: &Option<Sql>,
+        most: Option<usize>,
+        read: ReadRuns,
+    ) -> Result<bool> {
         // A run that ends meanwhile moves the others to the next page.
         let (mut offset, mut seen) = (0, HashSet::new());
         while most.is_none_or(|most| offset < most) {
             let page = offset.clamp(TAIL, LARGEST_PAGE);
-            let Some(sql) = mapped::recent(&self.schema.mapping, page, offset) else {
+            let Some(sql) = mapped::page(query, page, offset) else {
                 return Ok(true);
             };
             let mut keys = self.keys(&sql)?;
@@ -98,6 +109,26 @@ impl Tx<'_> {
             offset += page;
         }
         Ok(false)
+    }
+
+    /// Calls `read` for each batch of `ids`, with a condition on the `run_id` of `table` under `alias`.
+    pub(super) fn by_ids(
+        &self,
+        table: &Table,
+        alias: &str,
+        ids: &[RunId],
+        read: ReadRuns,
+    ) -> Result<()> {
+        let keys = |id| {
+            // An untyped SQLite column may hold an id as text, as a number or as a blob.
+            let (_, forms) = self.dialect().id_is(table, alias, id);
+            forms.into_iter().filter(|form| *form != Value::Null)
+        };
+        let keys: Vec<_> = ids.iter().flat_map(keys).collect();
+        for keys in keys.chunks(KEYS_PER_STATEMENT) {
+            read(&format!("{alias}.run_id IN ({})", marks(1, keys.len())), keys)?;
+        }
+        Ok(())
     }
 
     /// The runs that have been live at any time since `at`. `None` if only a scan of all runs can

@@ -7,7 +7,7 @@ use crate::model::*;
 use crate::store::driver::decode;
 use crate::store::driver::value::Value;
 use crate::store::schema::columns::{
-    ColumnNeed, REPORTED_BY_MAPPINGS, ReportedCells, RunCells, TrackingCells,
+    ColumnNeed, DispatchCells, REPORTED_BY_MAPPINGS, ReportedCells, RunCells, TrackingCells,
 };
 use crate::store::schema::{COPIED_DEADLINE, Schema};
 use crate::store::tx::Tx;
@@ -15,7 +15,8 @@ use crate::store::tx::Tx;
 /// How many of the newest runs are searched for one that was mistyped.
 const RECENT_IDS: usize = 5000;
 /// The number of selected cells: the row, its `runwatch_runs` row, its reported columns, and its id's size.
-const WIDTH: usize = RunCells::WIDTH + TrackingCells::WIDTH + ReportedCells::WIDTH + 1;
+const WIDTH: usize =
+    RunCells::WIDTH + TrackingCells::WIDTH + ReportedCells::WIDTH + DispatchCells::WIDTH + 1;
 
 /// A run's facts, and the cells by which a write finds and guards its row.
 pub struct LoadedRun {
@@ -154,13 +155,18 @@ impl Tx<'_> {
             "token" | "state" => dialect.bounded(&format!("x.{name}")),
             _ => format!("x.{name}"),
         });
-        let reported = ReportedCells::select(|name| {
-            match is_mapped || !REPORTED_BY_MAPPINGS.contains(&name) {
-                true => dialect.bounded(&schema.runs.select("r", name)),
-                false => "NULL".to_owned(),
-            }
-        });
-        format!("{row}, {tracking}, {reported}, {}", dialect.size_of("r.run_id"))
+        let reported = ReportedCells::select(|name| self.reported(name));
+        let dispatch = DispatchCells::select(|name| self.reported(name));
+        format!("{row}, {tracking}, {reported}, {dispatch}, {}", dialect.size_of("r.run_id"))
+    }
+
+    /// The expression for a column that runwatch only reads, or NULL if this source does not give it.
+    pub(super) fn reported(&self, name: &str) -> String {
+        if self.schema.is_mapped() || !REPORTED_BY_MAPPINGS.contains(&name) {
+            self.dialect().bounded(&self.schema.runs.select("r", name))
+        } else {
+            "NULL".to_owned()
+        }
     }
 }
 
@@ -176,7 +182,7 @@ impl Schema {
         let mut row = Row { id, state: self.state(&own.state), ..Row::default() };
         own.read_into(&mut row);
         let mut facts = Box::new(Facts::new(row, keeps));
-        facts.reported = reported(&ReportedCells::take(cells));
+        facts.reported = reported(&ReportedCells::take(cells), &DispatchCells::take(cells));
         let damage = match id_bytes.int() {
             None => Some(Damage::NoId),
             Some(bytes) => (bytes > TEXT_BYTES as i64).then_some(Damage::HugeId),
@@ -226,7 +232,7 @@ fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, name: &mut Option<T>) {
     }
 }
 
-fn reported(cells: &ReportedCells) -> Option<Box<ReportedColumns>> {
+fn reported(cells: &ReportedCells, dispatch: &DispatchCells) -> Option<Box<ReportedColumns>> {
     let is_true =
         |text: &str| ["1", "t", "true", "yes"].contains(&text.trim().to_lowercase().as_str());
     let reported = ReportedColumns {
@@ -237,7 +243,10 @@ fn reported(cells: &ReportedCells) -> Option<Box<ReportedColumns>> {
         heartbeat_every: cells.heartbeat_every_s.interval(),
         is_owner_gone: cells.owner_gone.text().is_some_and(|text| is_true(&text)),
         wakes_at: cells.wakes_at.time(),
+        answered_at: cells.answered_at.time(),
         waits_for: cells.waits_for.name(RunId::new),
+        service: cells.service.name(Label::new),
+        dispatch: dispatch.read(),
     };
     (reported != ReportedColumns::default()).then(|| Box::new(reported))
 }

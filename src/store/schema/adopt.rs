@@ -4,7 +4,9 @@ use super::columns::{
     BEAT_COLUMNS, BEATS, ColumnNeed, Constraint, LOG, LOG_COLUMNS, PublicColumn, RUN_COLUMNS, RUNS,
 };
 use super::table::{Column, Table, TableRules};
-use super::{ID_COLLATION_INDEX, SEEN_LIVE_INDEX, Schema, detect, engines, migrations, states};
+use super::{
+    ENDED_INDEXES, ID_COLLATION_INDEX, SEEN_LIVE_INDEX, Schema, detect, engines, migrations, states,
+};
 use crate::model::*;
 use crate::store::Store;
 use crate::store::connect::connect;
@@ -169,6 +171,11 @@ impl AdoptionPlan {
         let rules = if has(RUNS) { driver.rules_of(RUNS)? } else { TableRules::default() };
         let mut wanted = dialect.indexes_and_triggers(&runs, &log, &beats);
         wanted.extend(dialect.queue_index());
+        for (column, name) in ENDED_INDEXES.into_iter().filter(|(column, _)| runs.has(column)) {
+            let keys = dialect.ended_index_keys(&runs, column);
+            let index = |keys| format!("({keys}) WHERE {}", dialect.has_ended(&runs, ""));
+            wanted.extend(keys.map(|keys| SchemaObject::index(name, RUNS, &index(keys))));
+        }
         let was_live = format!("(run_id) WHERE {}", dialect.fixed().was_live);
         wanted.push(SchemaObject::index(SEEN_LIVE_INDEX, "runwatch_runs", &was_live));
         if let Some(keys) = rules.id_key.as_ref().map(|key| format!("(({key}))")) {

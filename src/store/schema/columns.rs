@@ -185,10 +185,45 @@ cells!(
 
 cells!(
     /// Optional columns that an owner or a mapping may report for a run. runwatch only reads them.
-    ReportedCells { label, last_error, attempts, heartbeat_at, owner_gone, heartbeat_every_s, wakes_at, waits_for, }
+    ReportedCells { label, last_error, attempts, heartbeat_at, owner_gone, heartbeat_every_s, wakes_at, answered_at, waits_for, service, }
+);
+cells!(
+    /// Optional columns that decide when a run is started. runwatch only reads them.
+    DispatchCells { job_type, priority, lock_key, partition_key, app_version, }
 );
 /// In an owner's table these names could mean anything, so only a mapping yields them.
-pub const REPORTED_BY_MAPPINGS: [&str; 3] = ["heartbeat_every_s", "wakes_at", "waits_for"];
+pub const REPORTED_BY_MAPPINGS: [&str; 8] = [
+    "heartbeat_every_s",
+    "wakes_at",
+    "answered_at",
+    "waits_for",
+    "service",
+    "lock_key",
+    "partition_key",
+    "app_version",
+];
+
+cells!(
+    /// A row of a mapping's `schedules` query.
+    ScheduleCells { name, queue, due_at, last_at, cron, timezone, every_s, }
+);
+cells!(
+    /// A row of a mapping's `services` query.
+    ServiceCells { name, heartbeat_at, heartbeat_every_s, }
+);
+
+impl DispatchCells<'_> {
+    pub fn read(&self) -> Dispatch {
+        Dispatch {
+            job_type: self.job_type.name(JobType::new),
+            priority: self.priority.count(),
+            lock: self.lock_key.name(Label::new),
+            partition: self.partition_key.name(Label::new),
+            version: self.app_version.name(Label::new),
+        }
+    }
+}
+
 /// The column that a mapping's `live`, `recent` and `find` queries identify a run by, if not by its id.
 pub const RUN_KEY: &str = "run_key";
 

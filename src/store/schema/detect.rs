@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::columns::{BEAT_COLUMNS, BEATS, ColumnNeed, LOG, LOG_COLUMNS, RUN_COLUMNS, RUNS};
 use super::{
-    COPIED_DEADLINE, COPIED_MAPPING, LIVE_INDEX, QUEUE_INDEX, SEEN_LIVE_INDEX, SNAPSHOT, Schema,
-    engines, mapped, migrations, template,
+    COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES, ENDED_INDEXES, LIVE_INDEX,
+    QUEUE_INDEX, SEEN_LIVE_INDEX, SNAPSHOT, Schema, engines, mapped, migrations, template,
 };
 use crate::model::*;
 use crate::store::driver::{Driver, Intent};
@@ -98,7 +98,14 @@ fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Map
         return Ok(stored);
     }
     let whole = |table: &str| has(table).then(|| Sql::Text(format!("SELECT * FROM {table}")));
-    Ok(Mapping { runs: whole(RUNS), progress: whole(LOG), heartbeats: whole(BEATS), ..stored })
+    Ok(Mapping {
+        runs: whole(RUNS),
+        progress: whole(LOG),
+        heartbeats: whole(BEATS),
+        schedules: whole(COPIED_SCHEDULES),
+        services: whole(COPIED_SERVICES),
+        ..stored
+    })
 }
 
 fn taken_at(driver: &dyn Driver) -> Result<Time> {
@@ -150,6 +157,11 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         has_live_index: has(LIVE_INDEX),
         has_seen_live_index: has(SEEN_LIVE_INDEX),
         has_queue_index: has(QUEUE_INDEX),
+        indexed_when_ended: ENDED_INDEXES
+            .iter()
+            .filter(|(_, index)| has(index))
+            .map(|it| it.0)
+            .collect(),
         ..Schema::default()
     })
 }

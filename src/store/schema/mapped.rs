@@ -2,7 +2,8 @@
 
 use super::Schema;
 use super::columns::{
-    self, BEAT_COLUMNS, LOG_COLUMNS, RUN_COLUMNS, RUN_KEY, ReportedCells, StepCells,
+    self, BEAT_COLUMNS, DispatchCells, LOG_COLUMNS, RUN_COLUMNS, RUN_KEY, ReportedCells,
+    ScheduleCells, ServiceCells, StepCells,
 };
 use super::table::{Column, Table};
 use crate::model::*;
@@ -26,9 +27,9 @@ pub fn finder(mapping: &Mapping) -> Option<String> {
     Some(with_parameter(&bracketed(&mapping.find)?, "run_id", "CAST(?1 AS TEXT)"))
 }
 
-/// The `recent` query, limited to `count` keys after the first `offset`.
-pub fn recent(mapping: &Mapping, count: usize, offset: usize) -> Option<String> {
-    let query = with_parameter(bare(&mapping.recent)?, "rows", &(offset + count).to_string());
+/// A `recent` or `failed` query, limited to `count` keys after the first `offset`.
+pub fn page(keys: &Option<Sql>, count: usize, offset: usize) -> Option<String> {
+    let query = with_parameter(bare(keys)?, "rows", &(offset + count).to_string());
     Some(format!("{query}\nLIMIT {count} OFFSET {offset}"))
 }
 
@@ -114,7 +115,8 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
             .hint("check `db` and `preset` in the configuration"));
     };
     let all = |public| columns::names(public, |_| true);
-    let known = [&all(RUN_COLUMNS), ReportedCells::NAMES, &[RUN_KEY]].concat();
+    let known =
+        [&all(RUN_COLUMNS), ReportedCells::NAMES, DispatchCells::NAMES, &[RUN_KEY]].concat();
     let runs = queries.table("runs", runs, &["run_id", "state"], &known)?;
     let Some(time) = TIMES.into_iter().find(|name| runs.has(name)) else {
         let message = format!("{} yields no time", queries.name("runs"));
@@ -131,9 +133,17 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
     if let Some(keys) = bracketed(&mapping.live) {
         queries.columns_of("live", &keys)?;
     }
-    if let Some(keys) = recent(&mapping, 1, 0) {
-        queries.columns_of("recent", &format!("({keys}\n)"))?;
+    for (key, query) in [("recent", &mapping.recent), ("failed", &mapping.failed)] {
+        if let Some(keys) = page(query, 1, 0) {
+            queries.columns_of(key, &format!("({keys}\n)"))?;
+        }
     }
+    let schedules = bracketed(&mapping.schedules)
+        .map(|rows| queries.table("schedules", rows, &["name"], ScheduleCells::NAMES))
+        .transpose()?;
+    let services = bracketed(&mapping.services)
+        .map(|rows| queries.table("services", rows, &["name", "heartbeat_at"], ServiceCells::NAMES))
+        .transpose()?;
     let none = "CAST(NULL AS BIGINT)";
     // With a log, a NULL is read as the number of the run's newest event.
     let seq = if log.is_none() && runs.has("progress_at") {
@@ -167,6 +177,8 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         keeps: RecordedTables { log: log.is_some(), beats: beats.is_some() },
         log: log.map(|log| with_defaults(log, &[("progress_seq", numbered), ("kind", "'step'")])),
         beats,
+        schedules,
+        services,
         states: mapping.state_names(),
         notes,
         unknown_columns,

@@ -34,22 +34,24 @@ fn family(table: &Table, column: &str) -> TypeFamily {
     }
 }
 
-/// An index may not cast an enum to text, so an enum is compared with its own labels.
-fn is_final(runs: &Table, prefix: &str) -> String {
+/// Whether the state is one of `names`. An index may not cast an enum to text, so an enum is compared with its own labels.
+fn has_state(runs: &Table, prefix: &str, names: &[&str]) -> String {
     let labels = runs.state_labels();
     if labels.is_empty() {
-        return format!("upper(CAST({prefix}state AS TEXT)) IN ({})", literals(State::FINAL));
+        return format!("upper(CAST({prefix}state AS TEXT)) IN ({})", literals(names));
     }
-    let is_final =
-        |label: &&String| State::FINAL.iter().any(|state| label.eq_ignore_ascii_case(state.into()));
-    let names = literals(labels.iter().filter(is_final));
-    if names.is_empty() { "false".to_owned() } else { format!("{prefix}state IN ({names})") }
+    let is_named = |label: &&String| names.iter().any(|name| label.eq_ignore_ascii_case(name));
+    let named = literals(labels.iter().filter(is_named));
+    if named.is_empty() { "false".to_owned() } else { format!("{prefix}state IN ({named})") }
 }
 
 /// The condition of the live index. It uses `=` because the planner assumes that an equality without statistics matches
 /// few rows. With NOT IN it would assume the opposite, and scan the table.
 fn is_live(runs: &Table, prefix: &str) -> String {
-    format!("CASE WHEN {} THEN 0 ELSE 1 END = 1", is_final(runs, prefix))
+    format!(
+        "CASE WHEN {} THEN 0 ELSE 1 END = 1",
+        has_state(runs, prefix, &State::FINAL.map(<&str>::from))
+    )
 }
 
 /// An expression that orders rows by the column `time`, since there is no rowid. `None` if that column is text.
@@ -118,6 +120,15 @@ impl Dialect for PostgresDialect {
         }
         additions.extend(trigger::additions(self));
         additions
+    }
+
+    fn ended_index_keys(&self, runs: &Table, column: &str) -> Option<String> {
+        let order = time_order(runs, "", "updated_at")?;
+        (family(runs, column) == TypeFamily::Text).then(|| format!("{column}, ({order})"))
+    }
+
+    fn has_ended(&self, runs: &Table, prefix: &str) -> String {
+        has_state(runs, prefix, &Vec::from_iter(State::final_names()))
     }
 
     fn is_live(&self, runs: &Table) -> String {

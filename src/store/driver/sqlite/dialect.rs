@@ -7,6 +7,7 @@ use crate::store::schema::columns::{BEATS, RUNS};
 use crate::store::schema::table::Table;
 use crate::store::schema::trigger::{self, TriggerTerms};
 use crate::store::schema::{LIVE_INDEX, QUEUE_INDEX};
+use crate::store::sql_text::literals;
 
 /// SQLite's version of each fragment of SQL that differs from PostgreSQL's.
 pub struct SqliteDialect;
@@ -116,6 +117,14 @@ impl Dialect for SqliteDialect {
 
     fn is_live(&self, _runs: &Table) -> String {
         is_live("r.state")
+    }
+
+    fn ended_index_keys(&self, runs: &Table, column: &str) -> Option<String> {
+        runs.is_ordered.then(|| column.to_owned())
+    }
+
+    fn has_ended(&self, _runs: &Table, prefix: &str) -> String {
+        format!("{prefix}state COLLATE NOCASE IN ({})", literals(State::final_names()))
     }
 
     fn queue_index(&self) -> Option<SchemaObject> {

@@ -1,0 +1,60 @@
+//! Looks for finished runs that are still being worked on.
+
+use std::collections::BTreeMap;
+
+use crate::decide::fleet::after_end::{self, FEWEST_STEPS};
+use crate::decide::fleet::endings::Endings;
+use crate::decide::fleet::view::SourceView;
+use crate::decide::run::log;
+use crate::model::*;
+use crate::store::Tx;
+
+/// `last_work` has the newest work of the finished runs that a search of the whole log came across. An engine's log
+/// cannot be searched so, and there the logs of the runs that lately failed or were cancelled are read.
+pub fn add(
+    tx: &Tx,
+    view: &mut SourceView,
+    endings: &Endings,
+    last_work: &BTreeMap<RunId, Time>,
+) -> Result<()> {
+    let mut runs: BTreeMap<_, _> = endings.lately.clone().into_iter().collect();
+    runs.retain(|id, run| run.state != State::Succeeded || last_work.contains_key(id));
+    let is_unknown =
+        |(id, at): &(&RunId, &Time)| **at >= endings.stall_horizon && !runs.contains_key(*id);
+    let unknown: Vec<_> = last_work.iter().filter(is_unknown).map(|(id, _)| id.clone()).collect();
+    tx.ended_among(&unknown, &mut |run| drop(runs.insert(run.id.clone(), run)))?;
+
+    let ends = runs.values().filter_map(|run| Some((run.id.clone(), after_end::grace_ends(run)?)));
+    let ends: BTreeMap<_, _> = ends.filter(|(_, end)| *end < view.now).collect();
+    let logged_after = if tx.shows_progress_by_endings() {
+        tx.logged_after(&ends)?
+    } else {
+        ends.iter()
+            .filter(|(id, end)| last_work.get(*id) > Some(end))
+            .map(|(id, _)| id.clone())
+            .collect()
+    };
+    for run in runs.values() {
+        let has_events = logged_after.contains(&run.id);
+        let steps = if has_events { steps_after_end(tx, view, run)? } else { Vec::new() };
+        view.work_after_end.extend(after_end::evidence(run, &steps, view));
+    }
+    Ok(())
+}
+
+/// The times of the newest work that `run` logged after its end, as many as the rule needs.
+fn steps_after_end(tx: &Tx, view: &SourceView, run: &FinishedRun) -> Result<Vec<Time>> {
+    let (policy, mut steps) = (view.policies.get(run.queue.as_ref(), None), Vec::new());
+    let Some(loaded) = tx.row(&run.id)? else { return Ok(steps) };
+    tx.events(&loaded, None, |event| {
+        let Some((at, kind)) = event.and_then(|event| Some((event.at.valid()?, event.kind))) else {
+            return true;
+        };
+        let is_after = Some(at) > after_end::grace_ends(run);
+        if is_after && at <= view.latest() && log::is_work(Some(&kind), &policy) {
+            steps.push(at);
+        }
+        is_after && steps.len() < FEWEST_STEPS
+    })?;
+    Ok(steps)
+}

@@ -1,0 +1,198 @@
+//! Reads the newest finished runs of given queues and job types, by the cheapest way that the source allows.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::*;
+use crate::store::driver::more_while;
+use crate::store::driver::value::Value;
+use crate::store::sql_text::marks;
+use crate::store::tx::Tx;
+
+/// How many of a mapping's `recent` runs are searched first. A common job type needs no more than that.
+const RECENT: usize = 2000;
+/// A scan starts again without the groups that are full, once it has fetched this many rows that it had no use for.
+const MOST_WASTED: usize = 10_000;
+
+/// The newest finished runs of each queue or job type that was asked for, newest first.
+pub type EndedByGroup = BTreeMap<RunGroup, Vec<FinishedRun>>;
+
+/// A search for the newest finished runs of some groups, all of which are told apart by one column.
+struct GroupSearch<'a> {
+    tx: &'a Tx<'a>,
+    /// `queue` or `job_type`.
+    column: &'static str,
+    /// An SQL condition on the run's state.
+    has_state: String,
+    most: usize,
+    found: EndedByGroup,
+}
+
+impl Tx<'_> {
+    /// The newest `most` runs of each group whose state `fits`. With `until`, only those that had ended by then.
+    pub fn ended_in(
+        &self,
+        groups: &BTreeSet<RunGroup>,
+        fits: fn(State) -> bool,
+        most: usize,
+        until: Option<Time>,
+    ) -> Result<EndedByGroup> {
+        let (queues, types): (Vec<_>, Vec<_>) =
+            groups.iter().partition(|group| matches!(group, RunGroup::Queue(_)));
+        let mut all = EndedByGroup::new();
+        for (column, groups) in [("queue", queues), ("job_type", types)] {
+            for groups in groups.chunks(self.driver.batch()) {
+                let found =
+                    groups.iter().map(|group| (RunGroup::clone(group), Vec::new())).collect();
+                let mut search =
+                    GroupSearch { tx: self, column, has_state: self.state_is(fits), most, found };
+                match until {
+                    Some(until) => search.scan_until(until)?,
+                    None => search.run()?,
+                }
+                all.append(&mut search.found);
+            }
+        }
+        all.values_mut().for_each(|runs| keep_newest(runs, most));
+        Ok(all)
+    }
+}
+
+/// Keeps the `most` runs that ended last, newest first.
+pub fn keep_newest(runs: &mut Vec<FinishedRun>, most: usize) {
+    runs.sort_by_key(|run| Reverse(run.at));
+    runs.truncate(most);
+}
+
+impl GroupSearch<'_> {
+    fn run(&mut self) -> Result<()> {
+        let (tx, schema) = (self.tx, self.tx.schema);
+        match tx.dialect().newest_first(&schema.runs, "r", "updated_at") {
+            // The index knows only the usual names of states.
+            Some(order)
+                if schema.indexed_when_ended.contains(&self.column) && schema.states.is_empty() =>
+            {
+                self.look_up_each(&order)
+            }
+            Some(order) => self.scan_in_order(&order),
+            None if tx.has_recent() && self.search_recent()? => Ok(()),
+            None => self.rank_all(),
+        }
+    }
+
+    /// The runs found so far for the group of `run`, if that group is wanted.
+    fn group_of(&mut self, run: &FinishedRun) -> Option<&mut Vec<FinishedRun>> {
+        let group = run.groups().find(|group| self.found.contains_key(group))?;
+        self.found.get_mut(&group)
+    }
+
+    fn add(&mut self, run: FinishedRun) {
+        if let Some(runs) = self.group_of(&run) {
+            runs.push(run);
+        }
+    }
+
+    /// Forgets the runs of the groups that are not full. Returns a condition that selects those groups, with
+    /// parameters from `?1`, or `None` if all are full.
+    fn start_over(&mut self) -> Option<(String, Vec<Value<'static>>)> {
+        let (mut names, mut wants_unnamed) = (Vec::new(), false);
+        for (group, runs) in self.found.iter_mut().filter(|(_, runs)| runs.len() < self.most) {
+            runs.clear();
+            names.extend(group.name().map(|name| Value::from(name.to_owned())));
+            wants_unnamed |= group.name().is_none();
+        }
+        let column = self.expression();
+        let named = (!names.is_empty()).then(|| format!("{column} IN ({})", marks(1, names.len())));
+        let unnamed = wants_unnamed.then(|| format!("coalesce({column}, '') = ''"));
+        let is_wanted = named.into_iter().chain(unnamed).reduce(|a, b| format!("{a} OR {b}"))?;
+        Some((format!("({is_wanted}) AND {}", self.has_state), names))
+    }
+
+    fn expression(&self) -> String {
+        let tx = self.tx;
+        let column = if self.column == "queue" {
+            tx.optional("queue")
+        } else {
+            tx.schema.runs.select("r", self.column)
+        };
+        tx.dialect().beside_text(&column)
+    }
+
+    fn look_up_each(&mut self, order: &str) -> Result<()> {
+        let (tx, column, rest) = (self.tx, self.column, format!("{order} LIMIT {}", self.most));
+        let has_ended = tx.dialect().has_ended(&tx.schema.runs, "r.");
+        for (group, runs) in &mut self.found {
+            let is_in_group = if group.name().is_some() { "= ?1" } else { "IS NULL" };
+            let condition =
+                format!("r.{column} {is_in_group} AND {has_ended} AND {}", self.has_state);
+            let params = Vec::from_iter(group.name().map(Value::from));
+            tx.ended_where(&condition, &params, &rest, &mut |run| runs.push(run))?;
+        }
+        Ok(())
+    }
+
+    fn scan_in_order(&mut self, order: &str) -> Result<()> {
+        let (tx, most) = (self.tx, self.most);
+        while let Some((condition, params)) = self.start_over() {
+            let mut unfilled = self.found.values().filter(|runs| runs.is_empty()).count();
+            let (mut wasted, before) = (0, unfilled);
+            let mut is_cut = false;
+            tx.driver.scan(&tx.select_ended(&condition, order), &params, |row| {
+                if let Some(run) = tx.finished_run(row) {
+                    match self.group_of(&run).filter(|runs| runs.len() < most) {
+                        Some(runs) => {
+                            runs.push(run);
+                            unfilled -= usize::from(runs.len() == most);
+                        }
+                        None => wasted += 1,
+                    }
+                }
+                is_cut = unfilled == 0 || (wasted > MOST_WASTED && unfilled < before);
+                more_while(!is_cut)
+            })?;
+            if !is_cut {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Searches the runs that ended most recently. Returns true if that was all of them.
+    fn search_recent(&mut self) -> Result<bool> {
+        let (tx, has_state) = (self.tx, self.has_state.clone());
+        tx.by_recent_keys(Some(RECENT), &mut |chosen, keys| {
+            tx.ended_where(&format!("{chosen} AND {has_state}"), keys, "", &mut |run| {
+                self.add(run)
+            })?;
+            Ok(self.found.values().any(|runs| runs.len() < self.most))
+        })
+    }
+
+    /// Has the database rank the runs of the groups that are not full. It scans them all, unless it has an index.
+    fn rank_all(&mut self) -> Result<()> {
+        let Some((condition, params)) = self.start_over() else { return Ok(()) };
+        let (tx, column, most) = (self.tx, self.expression(), self.most);
+        let (key, from) = (tx.key(), tx.tracked_from());
+        let is_newest = format!(
+            "r.{key} IN (SELECT k FROM (SELECT r.{key} AS k, \
+             row_number() OVER (PARTITION BY {column} ORDER BY r.updated_at DESC NULLS LAST) AS n \
+             FROM {from} WHERE {condition}) ranked WHERE n <= {most})"
+        );
+        tx.ended_where(&is_newest, &params, "", &mut |run| self.add(run)).map(drop)
+    }
+
+    /// At a past moment any run may be among the newest, so all are read.
+    fn scan_until(&mut self, until: Time) -> Result<()> {
+        let Some((condition, params)) = self.start_over() else { return Ok(()) };
+        let (tx, most) = (self.tx, self.most);
+        let mut keep = |run: FinishedRun| {
+            if let Some(runs) = self.group_of(&run).filter(|_| run.at <= Some(until)) {
+                runs.push(run);
+                if runs.len() > 2 * most {
+                    keep_newest(runs, most);
+                }
+            }
+        };
+        tx.ended_where(&condition, &params, "", &mut keep).map(drop)
+    }
+}
