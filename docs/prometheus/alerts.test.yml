@@ -100,3 +100,25 @@ tests:
         exp_alerts:
           - exp_labels: { severity: ticket, source: api, verdict: over_budget }
             exp_annotations: { summary: 1 over_budget in api }
+
+  - name: a stopped service explains a stalled fleet and some of the stalled runs
+    interval: 1m
+    input_series:
+      - { series: 'runwatch_findings{code="service_down",source="api"}', values: 1x20 }
+      - { series: 'runwatch_findings{code="fleet_stalled"}', values: 1x20 }
+      - { series: 'runwatch_explained_findings{code="fleet_stalled"}', values: 1x20 }
+      - { series: 'runwatch_runs{source="api",queue="a",verdict="stalled"}', values: 4x20 }
+      - { series: 'runwatch_explained_runs{source="api",queue="a",verdict="stalled"}', values: 4x20 }
+      - { series: 'runwatch_runs{source="api",queue="b",verdict="stalled"}', values: 2x20 }
+      - { series: 'runwatch_explained_runs{source="api",queue="b",verdict="stalled"}', values: 1x20 }
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: RunwatchFinding
+        exp_alerts:
+          - exp_labels: { severity: page, code: service_down, source: api }
+            exp_annotations: { summary: runwatch finds service_down in api }
+      - eval_time: 6m
+        alertname: RunwatchRunsStuck
+        exp_alerts:
+          - exp_labels: { severity: page, source: api, queue: b, verdict: stalled }
+            exp_annotations: { summary: 2 stalled in api }

@@ -24,22 +24,23 @@ groups:
         annotations:
           summary: runwatch could not read {{ or $labels.source "anything" }}
 
+      # The rest leave out what another finding explains, so that one cause is one alert.
       - alert: RunwatchFinding
-        expr: runwatch_findings > 0
+        expr: runwatch_findings > 0 unless runwatch_findings == runwatch_explained_findings
         for: 2m
         labels: { severity: page }
         annotations:
           summary: runwatch finds {{ $labels.code }} in {{ or $labels.source "the fleet" }}
 
       - alert: RunwatchRunsStuck
-        expr: runwatch_runs{verdict=~"needs_reconcile|dead|looping|stalled"} > 0
+        expr: runwatch_runs{verdict=~"needs_reconcile|dead|looping|stalled"} > 0 unless runwatch_runs == runwatch_explained_runs
         for: 5m
         labels: { severity: page }
         annotations:
           summary: "{{ $value }} {{ $labels.verdict }} in {{ $labels.source }}"
 
       - alert: RunwatchRunsHeld
-        expr: runwatch_runs{verdict=~"parked|churning|overdue|over_budget"} > 0
+        expr: runwatch_runs{verdict=~"parked|churning|overdue|over_budget"} > 0 unless runwatch_runs == runwatch_explained_runs
         for: 15m
         labels: { severity: ticket }
         annotations:

@@ -147,6 +147,7 @@ fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
     }
     family(screen, run, tree);
     screen.advice("Next", run.caution.as_deref(), &run.next);
+    screen.advice("Or, if the step is only slow", None, run.if_only_slow.as_slice());
 }
 
 fn lease_fields(screen: &mut Screen, run: &RunReport, now: Time) {

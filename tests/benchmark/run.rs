@@ -8,6 +8,7 @@
 mod data;
 mod engines;
 mod families;
+mod job_types;
 mod large;
 mod leases;
 mod measure;
@@ -32,11 +33,12 @@ fn main() {
         return;
     }
     let chosen: Vec<_> = words.iter().filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, Part); 17] = [
+    let parts: [(&str, Part); 18] = [
         ("status", parts::status),
         ("stalled", parts::stalled),
         ("scaling", parts::scaling),
         ("families", families::families),
+        ("job-types", job_types::job_types),
         ("engines", engines::engines),
         ("history", parts::history),
         ("large", large::large),

@@ -2,16 +2,23 @@
 
 mod board;
 mod bulk;
+mod causes;
 mod caveats;
 mod config;
+mod engine_rows;
+mod failures;
 mod findings;
 mod mapped;
 mod monitors;
 mod probes;
 mod queues;
 mod rate_limit_day;
+mod skipped;
 mod terminal;
 mod unreadable;
+mod usual;
+mod waits;
+mod work_after_end;
 
 use std::process::Command;
 

@@ -181,7 +181,7 @@ fn fleet_stalled(
             && has_not_moved(fleet.last_movement_age_s, queue.limit)
             && !queue.is_excused()
             && (!queue.view.deletes_finished || queue.starts.is_empty())
-            && !pool.iter().any(is_busy)
+            && (queue.idle_slots > Some(0) || !pool.iter().any(is_busy))
     };
     let limit = late.iter().filter(is_unserved).map(|queue| queue.limit).min()?;
     let queues = || fleet.queues.iter().filter(|queue| view::is_in_pool(pool, queue));

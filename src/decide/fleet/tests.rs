@@ -130,7 +130,8 @@ fn a_declared_long_step_excuses_its_queue_unless_a_slot_is_free() {
     assert_eq!(count("q", false, Some(2)), 1);
     assert_eq!(count("other", false, None), 1);
     assert_eq!(count("q", true, None), 0);
-    assert_eq!(count("other", true, None), 1);
+    assert_eq!(count("other", true, None), 0);
+    assert_eq!(count("other", true, Some(3)), 1);
 }
 
 #[test]

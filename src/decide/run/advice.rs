@@ -161,11 +161,7 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
             resume(&format!("what it waited for ended {quiet} ago"))
         }
         Verdict::Dead => write(Remedy::Revoke, &format!("owner down, no progress for {quiet}")),
-        Verdict::Stalled => {
-            let mut advice = write(Remedy::Revoke, &format!("no progress for {quiet}"));
-            advice.next.extend(more_time(target, run, judged));
-            advice
-        }
+        Verdict::Stalled => write(Remedy::Revoke, &format!("no progress for {quiet}")),
         // Another worker would most likely do the same again, so a person should look first.
         Verdict::Looping => write(Remedy::Pause, "it repeats itself"),
         Verdict::Churning => {
@@ -190,14 +186,15 @@ fn by_verdict(target: RunSource, run: DryRun, judged: &Judgement) -> Advice {
 
 /// The `lease extend` for a step that may be merely slower than usual: nothing shows that it fails or repeats, or that
 /// its worker is in trouble.
-fn more_time(target: RunSource, run: DryRun, judged: &Judgement) -> Option<CommandLine> {
+pub fn more_time(target: RunSource, run: DryRun, judged: &Judgement) -> Option<CommandLine> {
     let DryRun { facts, now, policy } = run;
-    let is_merely_slow =
-        matches!(judged.signal.liveness, Liveness::Alive | Liveness::Late | Liveness::Unknown)
-            && facts.row.retry_count.unwrap_or(0) == 0
-            && progress::repeats(facts, policy).is_none()
-            && progress::last_error(facts, policy).is_none()
-            && wait::late(facts, now, policy).is_none();
+    let is_merely_slow = judged.verdict == Verdict::Stalled
+        && facts.past.is_none()
+        && matches!(judged.signal.liveness, Liveness::Alive | Liveness::Late | Liveness::Unknown)
+        && facts.row.retry_count.unwrap_or(0) == 0
+        && progress::repeats(facts, policy).is_none()
+        && progress::last_error(facts, policy).is_none()
+        && wait::late(facts, now, policy).is_none();
     let minutes = usual::limit(facts, policy).count_of(Span::minutes(1));
     let span = Span::minutes(minutes.max(1));
     if !(is_merely_slow

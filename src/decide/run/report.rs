@@ -90,6 +90,7 @@ pub fn judged_run(
         warnings: warnings(facts, judged, now),
         next,
         caution,
+        if_only_slow: advice::more_time(target, DryRun { facts, now, policy }, judged),
     }
 }
 

@@ -79,6 +79,8 @@ pub struct RunReport {
     pub next: Vec<CommandLine>,
     /// What to make sure of before running a command of `next`.
     pub caution: Option<String>,
+    /// The `lease extend` to run in place of the last command of `next`, if a stalled step is only slower than usual.
+    pub if_only_slow: Option<CommandLine>,
 }
 
 impl RunReport {

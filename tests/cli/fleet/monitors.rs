@@ -135,7 +135,8 @@ fn a_mistyped_path_cannot_replace_a_database_with_metrics() {
 fn the_example_alerts_pass_their_tests_and_name_real_metrics() {
     let world = World::new();
     healthy(&world);
-    let metrics = world.run("stalled -o prometheus").stdout;
+    let explained = super::causes::scheduler_stopped().world.run("stalled -o prometheus").stdout;
+    let metrics = world.run("stalled -o prometheus").stdout + &explained;
     let words = include_str!("../../../docs/prometheus/alerts.yml")
         .split(|character: char| !character.is_ascii_lowercase() && character != '_');
     for name in words.filter(|word| word.starts_with("runwatch_")) {

@@ -174,7 +174,7 @@ fn suggestions_say_what_they_and_the_present_values_would_have_flagged() {
     add(30);
     let answer = world.ok("policy suggest");
     let tried = |value, flagged| json!({"value": value, "flagged": flagged});
-    let expected = json!({"key": "stall_after", "present": tried("10m", 20), "suggested": tried("45m", 0), "largest": "30m"});
+    let expected = json!({"key": "stall_after", "present": tried("43m30s", 0), "suggested": tried("45m", 0), "largest": "30m"});
     assert_eq!(answer["queues"][0]["suggestions"][0], expected);
     assert_eq!(world.ok("policy show")["rules"], json!([]));
     for command in answer["next"].as_array().unwrap() {

@@ -30,7 +30,7 @@ fn the_webhook_gets_numbers_and_stored_text_stays_text() {
     );
     let text = body["text"].as_str().unwrap();
     assert!(
-        text.contains("no progress for 47m (limit 10m)")
+        text.contains("no progress for 47m (default limit 10m)")
             && text.contains("&lt;!channel&gt; &amp;")
             && !text.contains('<'),
         "{text}"

@@ -29,7 +29,7 @@ fn each_has_what_a_person_needs_in_its_own_shape() {
     ] {
         let text = receiver.bodies().pointer(pointer).unwrap().to_string();
         for part in [
-            "47m (limit 10m)",
+            "47m (default limit 10m)",
             "sequence 1, tool_outcome_confirmed",
             "runwatch status r --db runs.db",
         ] {

@@ -193,7 +193,7 @@ fn each_verdict_gives_its_numbers_and_the_command_that_fits() {
     for (scene, summary, next) in [
         (
             later(State::Executing, Scene::wait_beating, 47),
-            "STALLED: no progress for 47m (limit 10m); worker w beat 0s ago",
+            "STALLED: no progress for 47m (default limit 10m); worker w beat 0s ago",
             "runwatch lease revoke r --db d --expect 1:0 --reason 'stalled: no progress for 47m'",
         ),
         (
@@ -219,7 +219,7 @@ fn each_verdict_gives_its_numbers_and_the_command_that_fits() {
         (slow, "OK: no progress for 20m, inside a deadline 1h away; worker w beat 0s ago", ""),
         (
             Scene::executing(),
-            "OK: started 0s ago, no progress yet (limit 10m); worker w beat 0s ago",
+            "OK: started 0s ago, no progress yet (default limit 10m); worker w beat 0s ago",
             "",
         ),
         (later(State::Queued, Scene::wait, 3), "QUEUED: claimable for 3m", ""),
