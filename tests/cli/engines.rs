@@ -8,6 +8,7 @@ mod faults;
 mod interrupted;
 mod ledger;
 mod mappings;
+mod outages;
 mod own_tables;
 mod presets;
 mod recovery;

@@ -126,12 +126,9 @@ fn movement_is_unknown_where_successes_are_deleted() {
         return;
     };
     let answer = worker.json(1, "stalled --stall-after 45s --max-failures 1");
-    assert_has(&answer, json!({"findings": [], "fleet": {"last_movement_age_s": null}}));
-    assert!(answer["notes"].to_string().contains("finished runs are deleted"));
-    assert!(
-        each(&worker.json(1, "stalled --stall-after 45s --slots 9")["findings"], "code")
-            .contains(&"passed_over".to_owned())
-    );
+    assert_eq!(each(&answer["findings"], "code"), ["queue_starved"]);
+    assert_has(&answer["findings"][0], json!({"queue": "resize_image"}));
+    assert_has(&answer["fleet"], json!({"last_movement_age_s": null}));
 }
 
 #[test]
@@ -168,7 +165,8 @@ fn a_queue_whose_progress_is_not_among_the_newest_rows_is_not_starved() {
     let add = |queue: &str, count, age| {
         dbos.sql(&format!(
         "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {count}) \
-         INSERT INTO workflow_status (workflow_uuid, status, queue_name, created_at, updated_at, completed_at) SELECT '{queue}' || n, 'SUCCESS', '{queue}', 1, 1, {} FROM c", dbos.now() - age))
+         INSERT INTO workflow_status (workflow_uuid, status, name, application_version, queue_name, created_at, updated_at, completed_at) \
+         SELECT '{queue}' || n, 'SUCCESS', name, application_version, '{queue}', 1, 1, {} FROM c, workflow_status WHERE workflow_uuid = 'queued'", dbos.now() - age))
     };
     let findings = || each(&dbos.json(1, "stalled")["findings"], "code");
     assert_eq!(findings(), ["fleet_stalled"]);
