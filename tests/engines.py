@@ -1,20 +1,32 @@
-"""Real DBOS and Procrastinate workers: a job hangs after its payment, and the operator follows the screens.
+"""Drills with real DBOS and Procrastinate workers.
 
     pip install dbos procrastinate 'psycopg[binary]'
-    cargo build && python tests/engines.py target/debug/runwatch
+    cargo build && python tests/engines.py target/debug/runwatch [hang | outage]
 
-It needs PostgreSQL's server programs. Each engine is tried twice: once the payment went out before the
-hang, and once it had not. Either way it must end up made exactly once.
+It needs PostgreSQL's server programs.
+
+hang: a job hangs at its payment, and the operator follows the screens. Each engine is tried twice: once the
+payment went out before the hang, and once it had not. Either way it must end up made exactly once.
+
+outage: four DBOS jobs in five fail for eight minutes. `runwatch watch`, with its default policy, must page
+exactly once, and resolve the page afterwards.
 """
 
 import json
+import random
 import subprocess
 import sys
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent / "fixtures" / "engines"))
 import recording
+
+OUTAGE_SECONDS = 8 * 60
+# Three passes of the watchdog.
+CALM_SECONDS = 90
 
 
 def charge() -> None:
@@ -102,9 +114,89 @@ def drill(runwatch: Path, engine: str, has_paid: bool) -> None:
         print(f"ok: {engine}, {'paid' if has_paid else 'not paid'} before the hang")
 
 
+def busy_dbos_worker(url: str, name: str) -> None:
+    """Enqueues a job every two seconds, and works on the queue. One job in twenty fails even on a good day."""
+    from dbos import DBOS
+
+    config = {"name": "shop", "system_database_url": url, "application_version": "1", "enable_otlp": False}
+    DBOS(config=config | {"executor_id": name, "log_level": "CRITICAL"})
+    chance = random.Random(name)
+
+    @DBOS.step()
+    def ask_model(number: int) -> str:
+        time.sleep(chance.uniform(0.1, 1))
+        if chance.random() < (0.8 if Path("outage").exists() else 0.05):
+            raise RuntimeError("503 from the model's provider")
+        return f"answer {number}"
+
+    @DBOS.workflow()
+    def answer(number: int) -> str:
+        return ask_model(number)
+
+    DBOS.launch()
+    queue = DBOS.register_queue("answers", worker_concurrency=2)
+    Path(name).touch()
+    for number in range(3600):
+        queue.enqueue(answer, number)
+        time.sleep(2)
+
+
+def start_receiver(scene: recording.Scene, notices: list[dict]) -> str:
+    """Starts a webhook receiver on loopback, and gives its URL."""
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            notices.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    server = HTTPServer(("127.0.0.1", 0), Receiver)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    scene.stack.callback(server.shutdown)
+    return f"http://127.0.0.1:{server.server_port}/"
+
+
+def outage_drill(runwatch: Path) -> None:
+    with recording.scene() as scene:
+        url, outage = scene.postgres(), scene.folder / "outage"
+        notices: list[dict] = []
+        for name in ["worker-1", "worker-2"]:
+            scene.start(sys.executable, Path(__file__).resolve(), "busy-worker", url, name)
+            recording.wait_until(f"{name} is up", (scene.folder / name).exists)
+        (scene.folder / "pager.toml").write_text(f'[watch]\nwebhook = "{start_receiver(scene, notices)}"')
+        scene.start(runwatch, "watch", "--db", url, "--config", "pager.toml")
+        time.sleep(CALM_SECONDS)
+        assert not notices, notices
+
+        outage.touch()
+        began = time.monotonic()
+        recording.wait_until("it pages", lambda: notices)
+        print(f"paged {time.monotonic() - began:.0f} s into the outage: {notices[0]['message']}")
+        time.sleep(began + OUTAGE_SECONDS - time.monotonic())
+        assert [(notice["event"], notice["code"]) for notice in notices] == [("opened", "runs_failing")], notices
+
+        outage.unlink()
+        ended = time.monotonic()
+        recording.wait_until("it is resolved", lambda: len(notices) > 1)
+        print(f"resolved {time.monotonic() - ended:.0f} s after the outage")
+        time.sleep(CALM_SECONDS)
+        assert [notice["event"] for notice in notices] == ["opened", "resolved"], notices
+        jobs = scene.sql(url, "SELECT status || ' ' || count(*) FROM dbos.workflow_status GROUP BY status")
+        print(f"ok: one page for the outage; jobs: {', '.join(jobs.splitlines())}")
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "worker":
         {"dbos": dbos_worker, "procrastinate": procrastinate_worker}[sys.argv[2]](sys.argv[3], sys.argv[4] == "first")
-    for name in ["dbos", "procrastinate"]:
-        for paid in [True, False]:
-            drill(Path(sys.argv[1]).resolve(), name, paid)
+    elif sys.argv[1] == "busy-worker":
+        busy_dbos_worker(sys.argv[2], sys.argv[3])
+    else:
+        binary, drills = Path(sys.argv[1]).resolve(), sys.argv[2:] or ["hang", "outage"]
+        if unknown := set(drills) - {"hang", "outage"}:
+            sys.exit(f"there is no drill {unknown.pop()}; choose hang or outage")
+        if "hang" in drills:
+            for name in ["dbos", "procrastinate"]:
+                for paid in [True, False]:
+                    drill(binary, name, paid)
+        if "outage" in drills:
+            outage_drill(binary)
