@@ -11,6 +11,7 @@ mod operator;
 mod plain;
 mod sql;
 mod watchdog;
+mod week;
 mod worker;
 mod world;
 
@@ -55,6 +56,27 @@ fn the_defaults_do_no_harm() {
         }
         None => in_own_process("the_defaults_do_no_harm", "own"),
     }
+}
+
+#[test]
+fn only_outages_page_on_own_tables() {
+    simulate_week("only_outages_page_on_own_tables", week::System::Own);
+}
+
+#[test]
+fn only_outages_page_on_dbos() {
+    simulate_week("only_outages_page_on_dbos", week::System::Dbos);
+}
+
+#[test]
+fn only_outages_page_on_airflow() {
+    simulate_week("only_outages_page_on_airflow", week::System::Airflow);
+}
+
+fn simulate_week(test: &str, system: week::System) {
+    let Some(folder) = env::var_os(FOLDER) else { return in_own_process(test, "own") };
+    week::run_seeds(Path::new(&folder), system, seeds(1));
+    std::fs::write(Path::new(&folder).join(RAN), "").unwrap();
 }
 
 #[test]
