@@ -48,6 +48,8 @@ impl RunGroup {
 pub struct UsualTime {
     /// The longest time without progress, outliers aside. `None` if too few runs have succeeded.
     pub longest: Option<Span>,
+    /// `longest` with a margin, which is wider where the times vary.
+    pub limit: Option<Span>,
     /// How many successes were measured.
     pub runs: usize,
     /// The successes that were left out, because their times cannot be true.

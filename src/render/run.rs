@@ -37,9 +37,9 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
             format!("{count}{}: {}", prefixed(", about one every ", every), cycle.join(", "));
         screen.field("repeats", Tone::Warning, &excerpt(&text, DETAIL_CHARACTERS));
     }
-    let limit = run
-        .usual
-        .map(|_| format!("{} without progress, which is 1.5 times the usual", run.stall_after_s));
+    let limit = run.usual.map(|_| {
+        format!("{} without progress, which is the usual time with a margin", run.stall_after_s)
+    });
     screen.field_if("limit", Tone::Plain, limit);
     screen.field_if("wakes", Tone::Plain, run.wakes_at.map(|at| moment(at, now)));
     screen.field_if("failed", Tone::Bad, run.failure.as_ref());

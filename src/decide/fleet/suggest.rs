@@ -159,8 +159,8 @@ fn stall_after(runs: &[RunUsage], policy: &Policy) -> Option<Suggestion> {
         by_type.entry(&run.job_type).or_default().extend(run.quiet);
     }
     let learned = |needs: &Vec<u64>| {
-        let longest = usual::largest_usual(needs.clone())?;
-        Some(millis(usual::with_margin(Span::millis(longest.try_into().ok()?))))
+        let times = needs.iter().filter_map(|need| i64::try_from(*need).ok()).map(Span::millis);
+        usual::with_margin(&Vec::from_iter(times)).map(millis)
     };
     let suggested = Unit::Time.round_up(by_type.values().filter_map(learned).max()?);
     let each_type = by_type.values().map(|needs| {

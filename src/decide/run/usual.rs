@@ -15,25 +15,30 @@ const ABSURD: Span = Span::hours(7 * 24);
 /// The longest time without progress that is still usual for the run, before `limit` adds its margin. `None` unless
 /// that raises the limit.
 pub fn raising(facts: &Facts, policy: &Policy) -> Option<UsualReport> {
-    let usual = facts.usual.as_ref().filter(|_| !policy.is_stall_after_set)?;
-    let longest = usual.longest.filter(|longest| with_margin(*longest) > policy.stall_after)?;
-    Some(UsualReport { longest_s: longest.whole_seconds(), runs: usual.runs })
+    let usual = facts.usual.as_ref().filter(|_| limit(facts, policy) > policy.stall_after)?;
+    Some(UsualReport { longest_s: usual.longest?.whole_seconds(), runs: usual.runs })
 }
 
 /// How long the run may go without progress.
 pub fn limit(facts: &Facts, policy: &Policy) -> Span {
-    raising(facts, policy)
-        .map_or(policy.stall_after, |usual| with_margin(usual.longest_s).max(policy.stall_after))
+    let usual = facts.usual.as_ref().filter(|_| !policy.is_stall_after_set);
+    usual.and_then(|usual| usual.limit).unwrap_or_default().max(policy.stall_after)
 }
 
-/// One and a half times the usual time.
-pub fn with_margin(usual: Span) -> Span {
-    Span::millis(usual.times(3).as_millis() / 2)
+/// The limit for a job type whose successes needed `times`: twice the usual time, or one and a half times if the type
+/// is steady. Where times vary, the next run often exceeds the usual time by half. `None` if there are too few.
+pub fn with_margin(times: &[Span]) -> Option<Span> {
+    let usual = largest_usual(times.to_vec())?.whole_seconds();
+    let longest = times.iter().filter(|time| **time <= usual.times(2)).max();
+    // The longest, outliers aside, is within a quarter of the shortest.
+    let is_steady =
+        longest.map(|time| time.times(4)) <= times.iter().min().map(|time| time.times(5));
+    Some(if is_steady { Span::millis(usual.times(3).as_millis() / 2) } else { usual.times(2) })
 }
 
 /// The longest usual time that leaves `stall_after` as it is. Shorter runs need not be measured for a verdict.
 pub fn harmless(policy: &Policy) -> Span {
-    Span::millis(policy.stall_after.times(2).as_millis() / 3)
+    Span::millis(policy.stall_after.as_millis() / 2)
 }
 
 /// Where the run's limit comes from, for its summary.
@@ -68,7 +73,7 @@ pub fn largest_usual<T: Ord + Copy>(mut values: Vec<T>) -> Option<T> {
 }
 
 /// Works out a job type's usual time from its newest `successes`. `measure` reads one run's log, so it is called only
-/// for runs that took long enough to matter. A usual time of `floor` or less may be understated.
+/// for runs that took long enough to matter. A usual time of `floor` or less may be overstated.
 pub fn learn(
     successes: &[FinishedRun],
     floor: Span,
@@ -90,16 +95,21 @@ pub fn learn(
         let cannot_matter = |took: &Span| {
             *took <= floor || times.iter().filter(|time| *time >= took).count() >= FEWEST_RUNS
         };
-        match if took(run).as_ref().is_some_and(cannot_matter) {
-            Some(Span::ZERO)
-        } else {
-            measure(&run.id)?
-        } {
+        let time = match took(run).filter(cannot_matter) {
+            None => measure(&run.id)?,
+            took => took,
+        };
+        match time {
             Some(time) if time > ABSURD => absurd.push(run.id.clone()),
             time => times.extend(time),
         }
     }
-    Ok(UsualTime { runs: times.len(), longest: largest_usual(times), absurd })
+    Ok(UsualTime {
+        runs: times.len(),
+        limit: with_margin(&times),
+        longest: largest_usual(times),
+        absurd,
+    })
 }
 
 /// What the log and the audit log hold of one finished run, newest first, from which its times are measured.
