@@ -174,7 +174,7 @@ pub fn entry(facts: &Facts, after: &Facts, row: EngineRow) -> LedgerEntry {
     if let Some(pause) = &mut record.pause {
         pause.token = token;
     }
-    (record.repeats, record.row_boundary) = (None, None);
+    (record.repeats, record.cycle_samples, record.row_boundary) = (None, None, None);
     let writes = stored.map_or(0, |entry| entry.writes) + u32::from(after.fence() != facts.fence());
     LedgerEntry {
         state: after.state().filter(is_overlaid),

@@ -36,6 +36,10 @@ impl Detail {
         if bytes > JSON_BYTES {
             return Err(format!("the JSON has {bytes} bytes, and the limit is {JSON_BYTES}"));
         }
+        Self::parse_any_size(text)
+    }
+
+    fn parse_any_size(text: &str) -> Result<Self, String> {
         let text = text.trim_start_matches('\u{feff}');
         let raw: &RawValue =
             serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))?;
@@ -51,7 +55,7 @@ impl Detail {
 
     /// Reads a column's text as JSON, or as a JSON string if it is not valid JSON.
     pub fn from_stored(text: &str) -> Self {
-        Self::parse(text).unwrap_or_else(|_| Self::of(&text))
+        Self::parse_any_size(text).unwrap_or_else(|_| Self::of(&text))
     }
 
     /// A placeholder for a detail that is too large to load or to list.
@@ -60,8 +64,12 @@ impl Detail {
     }
 
     pub fn is_omitted(&self) -> bool {
-        let size = self.as_json().strip_prefix(r#"{"omitted_bytes":"#);
-        size.and_then(|size| size.strip_suffix('}')).is_some_and(|size| size.parse::<u64>().is_ok())
+        self.omitted_bytes().is_some()
+    }
+
+    /// The size of the detail that this placeholder stands for.
+    pub fn omitted_bytes(&self) -> Option<usize> {
+        self.as_json().strip_prefix(r#"{"omitted_bytes":"#)?.strip_suffix('}')?.parse().ok()
     }
 
     pub fn as_json(&self) -> &str {

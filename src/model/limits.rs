@@ -6,6 +6,8 @@ pub const NAME_BYTES: usize = 1024;
 pub const TEXT_BYTES: usize = 64 * 1024;
 /// The limit for details and payloads. A larger one that another program stored is reported by its size.
 pub const JSON_BYTES: usize = 4 * 1024 * 1024;
+/// The limit for a stored detail that is loaded only to check whether it repeats another.
+pub const COMPARED_DETAIL_BYTES: usize = 64 * 1024 * 1024;
 /// How deeply arrays and objects may be nested.
 pub const JSON_DEPTH: usize = 100;
 /// The limit for a boundary's detail in a list of many runs.

@@ -1,5 +1,7 @@
 //! The part of a run's log that a verdict needs.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::shared::one_blank;
@@ -33,9 +35,57 @@ pub struct StepSignature {
     pub mark: EventHeader,
     pub class: EventClass,
     pub fingerprint: Fingerprint,
+    /// Whether an equal fingerprint shows that the step did the same thing again. It does not if nothing is known
+    /// of the step but its name and a result such as `true`.
+    pub is_comparable: bool,
     pub error: Option<ErrorAnswer>,
+    pub lists: Option<Arc<StepLists>>,
+    /// Whether the step repeats an earlier round of a cycle that is too long for the usual comparison.
+    pub is_in_long_cycle: bool,
     /// The step's tool, if its detail names one.
     pub name: Option<String>,
+}
+
+/// Hashes of the lists in a step's detail. Any of them may be a history, such as a conversation, that each step
+/// writes out again with a few more items.
+#[derive(Debug, PartialEq)]
+pub struct StepLists {
+    /// The hash of all of the step but these lists.
+    pub rest: u64,
+    pub lists: Vec<ListEnd>,
+}
+
+/// The end of one list in a step's detail.
+#[derive(Debug, PartialEq)]
+pub struct ListEnd {
+    /// The number of items in the whole list.
+    pub length: usize,
+    /// The last items, oldest first.
+    pub items: Vec<ListItem>,
+    /// How many items at the very end are mere acknowledgements, such as `"ok"`.
+    pub acknowledgements: usize,
+}
+
+/// Hashes of one item of a list in a step's detail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ListItem {
+    pub own: u64,
+    /// The hash of the list up to and including this item.
+    pub prefix: u64,
+}
+
+/// A few fingerprints of a run's recent steps, kept in its record so that a write can notice a long cycle without
+/// reading hundreds of events. They decide only how far back the log is read, and are never proof of a repeat.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CycleSamples {
+    /// The sequence number of the newest sampled step.
+    pub through: Seq,
+    /// Shortened fingerprints, oldest first.
+    pub hashes: Vec<u16>,
+    /// A step has matched a sample, and no step since then has been new.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_suspected: bool,
 }
 
 /// What loop detection found in a run's log: the steps repeated since its last new one, for the verdict `looping`.
@@ -61,7 +111,7 @@ pub struct Repeats {
 pub struct RepeatNote {
     /// The sequence number of the newest step when the note was written.
     pub through: Seq,
-    /// A hash of the policy keys that fingerprints depend on.
+    /// A hash of the rules and policy keys that fingerprints depend on.
     pub rules: u32,
     pub count: u32,
     /// Whether that step was progress and no repeat.

@@ -61,8 +61,8 @@ policy! {
     max_claims: u32 = 5, "claims with nothing new until churning";
     loop_window: u32 = 8, "repeats in a row that make a loop";
     max_deadline: Span = Span::hours(6), "cap on a worker's deadline, from its last progress";
-    ignore_kinds: Patterns = Patterns::in_any_case(IGNORED_KINDS.split(',')), "kinds in others' logs that are not progress";
-    ignore_keys: Patterns = Patterns::in_any_case(IGNORED_KEYS.split(',')), "members of a detail that are noise";
+    ignore_kinds: Patterns = Patterns::ignore_list(IGNORED_KINDS.split(',')), "kinds in others' logs that are not progress";
+    ignore_keys: Patterns = Patterns::ignore_list(IGNORED_KEYS.split(',')), "members of a detail that are noise";
     max_failures: u32 = 5, "failed runs in a row until a queue is failing";
     expect_every: Option<Span> = None, "no new run for this long is a silent queue";
     max_age: Option<Span> = None, "an older run is over budget";
@@ -88,8 +88,8 @@ policy! {
 }
 
 const IGNORED_KINDS: &str =
-    "*heartbeat*,*token*,*retry*,*error*,*fail*,waiting,queued,claimed,released";
-const IGNORED_KEYS: &str = "*duration*,*elapsed*,*latency*,request_id,trace_id,span_id";
+    "word:heartbeat,word:token,word:retry,word:error,word:fail,waiting,queued,claimed,released";
+const IGNORED_KEYS: &str = "*duration*,*elapsed*,*latency*,nonnumeric:request_id,trace_id,span_id";
 const LARGEST_COUNT: u32 = 10_000;
 /// One or two repeats in a row are ordinary.
 const SMALLEST_LOOP_WINDOW: u32 = 3;
@@ -181,7 +181,7 @@ impl PolicyValue for Patterns {
         // Brackets and quotes come from people who write the list as JSON or TOML.
         let patterns =
             text.split(',').map(|pattern| pattern.trim_matches([' ', '[', ']', '"', '\'']));
-        Ok(Self::in_any_case(patterns.filter(|pattern| !pattern.is_empty())))
+        Ok(Self::ignore_list(patterns.filter(|pattern| !pattern.is_empty())))
     }
 
     fn write(&self) -> String {

@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Detail, Event, FailedCall, HeartbeatPromise, Incarnation, Note, Phase, Process, RepeatNote,
-    RunId, Seq, Session, Time, Token, Try, WorkerId,
+    CycleSamples, Detail, Event, FailedCall, HeartbeatPromise, Incarnation, Note, Phase, Process,
+    RepeatNote, RunId, Seq, Session, Time, Token, Try, WorkerId,
 };
 
 /// When and how often a run's token and state changed, kept (by triggers too) to date its lease and build its fence.
@@ -52,6 +52,8 @@ pub struct Record {
     pub resumed_seq: Option<Seq>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<Box<RepeatNote>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycle_samples: Option<Box<CycleSamples>>,
     /// The newest few failed tool calls, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed_calls: Vec<FailedCall>,

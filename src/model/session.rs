@@ -62,6 +62,8 @@ pub struct Session {
     pub last_call: Option<String>,
     /// A call was made under this lease, by this session or by an earlier one.
     pub has_called: bool,
+    /// A call was made since the last turn ended.
+    pub has_called_in_turn: bool,
     pub is_closed: bool,
     /// A call's end was never recorded, as when the session is opened again after a crash. A turn
     /// that ends well clears it.

@@ -10,5 +10,6 @@ pub mod movement;
 pub mod outbox;
 mod relatives;
 pub mod sources;
+mod tails;
 pub mod usual;
 pub mod view;

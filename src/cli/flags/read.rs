@@ -56,7 +56,7 @@ overrides! {
     loop_window: "N",
     /// Cap on a worker's deadline, from its last progress
     max_deadline: "DURATION",
-    /// Kinds in others' logs that are not progress, such as '*retry*,ping'
+    /// Kinds in others' logs that are not progress, such as 'word:retry,ping*'
     ignore_kinds: "PATTERNS",
     /// Members of a detail that are noise, such as '*duration*,attempt'
     ignore_keys: "PATTERNS",

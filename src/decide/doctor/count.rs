@@ -100,7 +100,7 @@ pub fn sample(
     events.sort_by(|(run, event), (other, next)| (run, event.seq).cmp(&(other, next.seq)));
     let mut keys = policy.ignore_keys.texts();
     keys.extend(TRY_COUNTERS.split(',').map(String::from));
-    let ignoring_counters = Policy { ignore_keys: Patterns::in_any_case(keys), ..policy.clone() };
+    let ignoring_counters = Policy { ignore_keys: Patterns::ignore_list(keys), ..policy.clone() };
     for own in events.chunk_by(|(run, _), (other, _)| run == other) {
         let uncounted = |policy| {
             let steps: Vec<_> =

@@ -1,11 +1,10 @@
 //! Reduces an event to a fingerprint, so that a repeated step can be recognised.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use regex::bytes::Regex;
-
-use super::noise::{DetailPart, Members, NoiseFilter};
+use super::noise::{Cleaned, DetailPart, Members, NoiseFilter};
+use super::{growth, output};
 use crate::model::*;
 
 /// The members that may name a step, best first.
@@ -13,20 +12,11 @@ const NAMES: [&str; 6] = ["tool", "tool_name", "step", "name", "node", "action"]
 const NAME_CHARACTERS: usize = 40;
 /// The length of a digest in a run's record. It is short because each audit row has a copy.
 const DIGEST_CHARACTERS: usize = 16;
-/// An output is an error only if it says so within this many bytes. Later, it may be quoting a
-/// file.
-const ERROR_WITHIN: usize = 400;
-
-/// Matches the mention of an error. Group 1 matches if it is an empty one, such as `"error": null`.
-static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?i-u)traceback \(|(?:error|exception|failed)["']?: *(null|none|false|0\b|""|''|\[\]|\{\})?"#;
-    Regex::new(pattern).expect("a valid pattern")
-});
+/// Raise this with each change to what counts as a repeat, so that stored notes are not trusted.
+const RULES_VERSION: u32 = 1;
 
 pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSignature {
-    let fingerprint = Fingerprint::Distinct(event.seq);
-    let mut signature =
-        StepSignature { mark: event.mark(), class, fingerprint, error: None, name: None };
+    let mut signature = incomparable(event.mark(), class);
     // Each reconciliation is a decision of its own, however it is worded.
     let detail =
         event.detail.as_ref().filter(|it| !it.is_omitted() && class != EventClass::Reconciled);
@@ -35,38 +25,81 @@ pub fn signature(event: &Event, class: EventClass, policy: &Policy) -> StepSigna
     };
     let filter = NoiseFilter { at: event.at.valid(), ignore_keys: &policy.ignore_keys };
     let members = json.starts_with('{').then(|| serde_json::from_str::<Members>(json).ok());
-    let kept = match members.flatten() {
+    let (kept, is_comparable) = match members.flatten() {
         Some(mut members) => {
-            signature.name = name(&members);
+            let (name_key, name) = name(&members).unzip();
+            signature.name = name;
             if let Some(own) =
                 members.remove("fingerprint").filter(|own| !is_missing_or_empty(own.get()))
             {
-                signature.fingerprint = Fingerprint::Explicit(hash(&own.get()));
-                return signature;
+                let fingerprint = Fingerprint::Explicit(hash(&own.get()));
+                return StepSignature { fingerprint, is_comparable: true, ..signature };
             }
             let [input, output] = [("input", DetailPart::Input), ("output", DetailPart::Output)]
-                .map(|(name, part)| {
-                    members.remove(name).map(|it| filter.clean(it.get(), part)).unwrap_or_default()
+                .map(|(name, part)| members.remove(name).map(|it| filter.clean(it.get(), part)));
+            let (input, rest) = (input.unwrap_or_default(), filter.clean_members(&members));
+            let is_comparable = !input.text.is_empty()
+                || says_what_it_did(output.as_ref(), &rest, || {
+                    members.retain(|key, _| Some(key.as_str()) != name_key);
+                    filter.clean_members(&members)
                 });
-            signature.error = error_answer(&signature, &input, &output);
-            let rest = if members.is_empty() { Vec::new() } else { filter.clean_members(&members) };
-            [rest, input, output]
+            let output = output.unwrap_or_default();
+            signature.error = error_answer(&signature, &input.text, &output.text);
+            ([rest, input, output], is_comparable)
         }
-        None => [filter.clean(json, DetailPart::Other), Vec::new(), Vec::new()],
+        None => {
+            ([filter.clean(json, DetailPart::Other), Cleaned::default(), Cleaned::default()], true)
+        }
     };
-    if kept.iter().any(|part| !part.is_empty()) {
-        signature.fingerprint = Fingerprint::Derived(hash(&(&event.kind, kept, event.bytes_hash)));
+    if kept.iter().any(|part| !part.text.is_empty()) {
+        let texts = kept.each_ref().map(|part| &part.text);
+        signature.fingerprint = Fingerprint::Derived(hash(&(&event.kind, texts, event.bytes_hash)));
+        signature.is_comparable = is_comparable;
+        if event.bytes_hash.is_none() {
+            signature.lists = growth::lists(&event.kind, &kept).map(Arc::new);
+        }
     }
     signature
 }
 
-pub fn of_failed_call(call: &FailedCall) -> StepSignature {
+/// The signature of a step that repeats no other.
+fn incomparable(mark: EventHeader, class: EventClass) -> StepSignature {
     StepSignature {
-        mark: EventHeader { seq: call.after, kind: Kind::CallFailed, at: Stored::Valid(call.at) },
-        class: EventClass::Failed,
-        fingerprint: Fingerprint::Explicit(hash(&call.fingerprint)),
+        fingerprint: Fingerprint::Distinct(mark.seq),
+        mark,
+        class,
+        is_comparable: false,
         error: None,
+        lists: None,
+        is_in_long_cycle: false,
+        name: None,
+    }
+}
+
+/// Whether a step with no stored input can be told from other calls of the same tool. `rest` is its
+/// detail without the output, and `unnamed` gives that without the step's name too.
+fn says_what_it_did(
+    output: Option<&Cleaned>,
+    rest: &Cleaned,
+    unnamed: impl FnOnce() -> Cleaned,
+) -> bool {
+    let says_something =
+        |part: &Cleaned| !output::is_acknowledgement(&part.text, part.fresh_ids > 0);
+    match output {
+        Some(output) => says_something(output) || !unnamed().text.is_empty(),
+        // A call's id or token count may have been all that told two honest steps apart.
+        None if rest.had_model_noise => says_something(&unnamed()),
+        None => true,
+    }
+}
+
+pub fn of_failed_call(call: &FailedCall) -> StepSignature {
+    let mark = EventHeader { seq: call.after, kind: Kind::CallFailed, at: Stored::Valid(call.at) };
+    StepSignature {
+        fingerprint: Fingerprint::Explicit(hash(&call.fingerprint)),
+        is_comparable: true,
         name: Some(excerpt(&call.tool, NAME_CHARACTERS)),
+        ..incomparable(mark, EventClass::Failed)
     }
 }
 
@@ -78,35 +111,41 @@ pub fn of_call(tool: &str, content: &CallContent, at: Time, policy: &Policy) -> 
             let filter = NoiseFilter { at: Some(at), ignore_keys: &policy.ignore_keys };
             let (input, output) =
                 (filter.clean(input, DetailPart::Input), filter.clean(output, DetailPart::Output));
-            digest_of_parts(&[tool.as_bytes(), &[0], &input, &[0], &output])
+            digest_of_parts(&[tool.as_bytes(), &[0], &input.text, &[0], &output.text])
         }
     }
+}
+
+/// The fingerprint of an agent's turn, from digests of its prompt and its answer. A turn
+/// `is_forced_and_idle` if a hook forced it and it made no call. All such turns are the same step,
+/// however the agent words its answer.
+pub fn of_turn(prompt: &str, answer: &str, is_forced_and_idle: bool) -> String {
+    if is_forced_and_idle { digest("forced turn") } else { digest([prompt, answer].join(" ")) }
 }
 
 pub fn short(digest: &str) -> String {
     digest.chars().take(DIGEST_CHARACTERS).collect()
 }
 
-/// A hash of the policy keys that fingerprints depend on.
+/// A hash of the rules and the policy keys that fingerprints depend on.
 pub fn rules(policy: &Policy) -> u32 {
-    policy.ignore_keys.hash().rotate_left(16) ^ policy.ignore_kinds.hash()
+    policy.ignore_keys.hash().rotate_left(16) ^ policy.ignore_kinds.hash() ^ RULES_VERSION
 }
 
 fn is_missing_or_empty(json: &str) -> bool {
     matches!(json, "{}" | "[]" | "null" | "\"\"")
 }
 
-fn name(members: &Members) -> Option<String> {
-    let text = |name: &&str| serde_json::from_str::<String>(members.get(*name)?.get()).ok();
-    NAMES.iter().find_map(text).map(|name| excerpt(&name, NAME_CHARACTERS))
+/// The member that names the step, and that name.
+fn name(members: &Members) -> Option<(&'static str, String)> {
+    NAMES.into_iter().find_map(|key| {
+        let name = serde_json::from_str::<String>(members.get(key)?.get()).ok()?;
+        Some((key, excerpt(&name, NAME_CHARACTERS)))
+    })
 }
 
 fn error_answer(signature: &StepSignature, input: &[u8], output: &[u8]) -> Option<ErrorAnswer> {
-    let start = &output[..output.len().min(ERROR_WITHIN)];
-    if input.is_empty()
-        || start.is_empty()
-        || ERROR.captures_iter(start).all(|found| found.get(1).is_some())
-    {
+    if input.is_empty() || output.is_empty() || !output::is_error(output) {
         return None;
     }
     let words =

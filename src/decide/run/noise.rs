@@ -2,11 +2,13 @@
 //! steps which did the same thing.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use serde_json::value::RawValue;
 
+use super::model_noise;
 use crate::model::*;
 
 /// JSON that is nested deeper is treated as plain text, since each level is parsed separately.
@@ -15,7 +17,7 @@ const DEEPEST: usize = 8;
 const WIDEST: usize = 50_000;
 /// A member that is named like a timestamp is noise only if it is this close to the event's time.
 const STAMP_WITHIN: Span = Span::minutes(5);
-const STAMP_NAMES: [&str; 6] = ["ts", "t", "at", "now", "date", "when"];
+const STAMP_NAMES: [&str; 7] = ["ts", "t", "at", "now", "date", "when", "created"];
 const STAMP_ENDINGS: [&str; 6] = ["_at", "At", "_ts", "time", "Time", "stamp"];
 /// A time or an id after one of these words says how far the work has come, so it is kept.
 const CURSOR_WORDS: [&str; 8] =
@@ -26,6 +28,8 @@ const CURSOR_WITHIN: usize = 20;
 const DESCRIBED: [&str; 10] =
     ["command", "cmd", "script", "code", "prompt", "pattern", "query", "url", "path", "file_path"];
 const TIMINGS: [&str; 4] = ["duration", "elapsed", "latency", "took"];
+/// In a model's reply, these members hold the input of a call that it asks for.
+const ARGUMENTS: [&str; 3] = ["args", "arguments", "input"];
 const GENERATED_IDS: [&str; 14] = [
     "persistedoutputpath",
     "backgroundoutputpath",
@@ -55,7 +59,9 @@ static OUTPUT_NOISE: LazyLock<Regex> = LazyLock::new(|| {
         // Ids that a tool makes up.
         r"\b[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}\b",
         r"\b(req|msg|toolu|call|chatcmpl)[_-][[:alnum:]]{16,}",
-        r#"\b(?i:(message|request|trace)[_ -]?id)["']?[=:] ?["'<]?[\w.@-]+"#,
+        r#"\b(?i:(message|trace)[_ -]?id)["']?[=:] ?["'<]?[\w.@-]+"#,
+        // A request id that is a plain number names the item in hand.
+        r#"\b(?i:request[_ -]?id)["']?[=:] ?["'<]?[\d.@-]*[[:alpha:]_][\w.@-]*"#,
         r" at 0x[[:xdigit:]]{8,}",
     ];
     Regex::new(&format!("(?-u){}", kinds.join("|"))).expect("a valid pattern")
@@ -72,6 +78,27 @@ pub enum DetailPart {
 /// The unparsed members of a JSON object in an event's detail, sorted by key so that steps can be compared for repeats.
 pub type Members<'a> = BTreeMap<String, &'a RawValue>;
 
+/// JSON without its noise, in a form that is fit only for comparing.
+#[derive(Debug, Default)]
+pub struct Cleaned {
+    /// Empty if the JSON was all noise.
+    pub text: Vec<u8>,
+    /// The items of each list that could be a growing history. No list lies inside another.
+    pub lists: Vec<Vec<CleanedItem>>,
+    /// How many UUIDs were removed from text.
+    pub fresh_ids: usize,
+    /// Whether token counts, or the ids of a model's replies or calls, were removed.
+    pub had_model_noise: bool,
+}
+
+/// One item of a list in [`Cleaned`] JSON.
+#[derive(Debug)]
+pub struct CleanedItem {
+    /// Where it is in the cleaned text.
+    pub place: Range<usize>,
+    pub had_fresh_id: bool,
+}
+
 /// Strips timestamps, generated ids and ignored keys from an event's JSON, so that a repeated step can be recognised.
 pub struct NoiseFilter<'a> {
     /// The event's own time.
@@ -80,21 +107,23 @@ pub struct NoiseFilter<'a> {
 }
 
 impl NoiseFilter<'_> {
-    /// The JSON without its noise. Empty if it was all noise.
-    pub fn clean(&self, json: &str, part: DetailPart) -> Vec<u8> {
-        let mut kept = Vec::with_capacity(json.len());
+    pub fn clean(&self, json: &str, part: DetailPart) -> Cleaned {
+        let mut kept = Cleaned { text: Vec::with_capacity(json.len()), ..Cleaned::default() };
         self.value(json, part, 0, &mut kept);
         kept
     }
 
     /// Like `clean`, for an object that is parsed already.
-    pub fn clean_members(&self, members: &Members) -> Vec<u8> {
-        let mut kept = Vec::with_capacity(64);
-        self.object(members, DetailPart::Other, 0, &mut kept);
+    pub fn clean_members(&self, members: &Members) -> Cleaned {
+        let mut kept = Cleaned::default();
+        if !members.is_empty() {
+            kept.text.reserve(64);
+            self.object(members, DetailPart::Other, 0, &mut kept);
+        }
         kept
     }
 
-    fn value(&self, json: &str, part: DetailPart, depth: usize, kept: &mut Vec<u8>) {
+    fn value(&self, json: &str, part: DetailPart, depth: usize, kept: &mut Cleaned) {
         // Numbers stay as they were written, since two long ids may parse to one float.
         let opens = |mark: char| depth < DEEPEST && json.starts_with(mark) && !is_too_wide(json);
         if opens('{')
@@ -108,7 +137,7 @@ impl NoiseFilter<'_> {
         } else if opens('[')
             && let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json)
         {
-            self.list(*b"[]", items.iter().map(|item| ("", item.get())), part, depth, kept);
+            self.array(&items, part, depth, kept);
         } else if opens('"')
             && part != DetailPart::Other
             && let Ok(text) = serde_json::from_str::<String>(json)
@@ -117,50 +146,64 @@ impl NoiseFilter<'_> {
         } else if part == DetailPart::Output && json.starts_with(['{', '[', '"']) {
             scrub(json, kept);
         } else {
-            kept.extend(json.bytes());
+            kept.text.extend(json.bytes());
         }
     }
 
     /// Calls and their results are often JSON inside a string.
-    fn text(&self, text: &str, part: DetailPart, depth: usize, kept: &mut Vec<u8>) {
+    fn text(&self, text: &str, part: DetailPart, depth: usize, kept: &mut Cleaned) {
         let inner = text.trim();
         if inner.starts_with(['{', '[']) && serde_json::from_str::<&RawValue>(inner).is_ok() {
             self.value(inner, part, depth, kept);
         } else if part == DetailPart::Output && !text.is_empty() {
             scrub(text, kept);
         } else {
-            ["\"", text, "\""].iter().for_each(|piece| kept.extend(piece.as_bytes()));
+            ["\"", text, "\""].iter().for_each(|piece| kept.text.extend(piece.as_bytes()));
         }
     }
 
-    fn object(&self, members: &Members, part: DetailPart, depth: usize, kept: &mut Vec<u8>) {
-        let members = members.iter().map(|(name, value)| (name.as_str(), value.get()));
-        self.list(*b"{}", members, part, depth, kept);
-    }
-
-    /// Writes an object or an array, unless it held nothing but noise.
-    fn list<'a>(
-        &self,
-        [open, close]: [u8; 2],
-        members: impl ExactSizeIterator<Item = (&'a str, &'a str)>,
-        part: DetailPart,
-        depth: usize,
-        kept: &mut Vec<u8>,
-    ) {
-        let (start, was_empty) = (kept.len(), members.len() == 0);
-        kept.push(open);
-        for (name, json) in members {
-            let Some(part) = self.part_of(name, json, part) else { continue };
-            let before = kept.len();
-            kept.extend(name.bytes().chain(*b":"));
-            self.value(json, part, depth + 1, kept);
-            if kept.len() == before + name.len() + 1 {
-                kept.truncate(before)
-            } else {
-                kept.push(b',')
+    fn object(&self, members: &Members, part: DetailPart, depth: usize, kept: &mut Cleaned) {
+        let start = kept.open(b'{');
+        for (name, value) in members {
+            let is_count =
+                part != DetailPart::Input && model_noise::is_token_count(name, value.get());
+            if is_count || model_noise::is_made_up_id(name, members, part == DetailPart::Output) {
+                kept.had_model_noise = true;
+            } else if let Some(part) = self.part_of(name, value.get(), part) {
+                self.member(name, value.get(), part, depth, kept);
             }
         }
-        if kept.len() == start + 1 && !was_empty { kept.truncate(start) } else { kept.push(close) }
+        kept.close(b'}', start, members.is_empty());
+    }
+
+    fn array(&self, items: &[&RawValue], part: DetailPart, depth: usize, kept: &mut Cleaned) {
+        let (start, earlier_lists) = (kept.open(b'['), kept.lists.len());
+        let (is_history, mut history) = (could_be_history(items), Vec::new());
+        for item in items {
+            let (from, fresh_ids) = (kept.text.len(), kept.fresh_ids);
+            self.member("", item.get(), part, depth, kept);
+            if is_history && kept.text.len() > from {
+                let had_fresh_id = kept.fresh_ids > fresh_ids;
+                history.push(CleanedItem { place: from..kept.text.len(), had_fresh_id });
+            }
+        }
+        if !history.is_empty() {
+            kept.lists.truncate(earlier_lists);
+            kept.lists.push(history);
+        }
+        kept.close(b']', start, items.is_empty());
+    }
+
+    /// Writes a member or an item, unless it held nothing but noise.
+    fn member(&self, name: &str, json: &str, part: DetailPart, depth: usize, kept: &mut Cleaned) {
+        let before = kept.text.len();
+        kept.text.extend(name.bytes().chain(*b":"));
+        self.value(json, part, depth + 1, kept);
+        if kept.text.len() == before + name.len() + 1 {
+            kept.text.truncate(before)
+        } else {
+            kept.text.push(b',')
+        }
     }
 
     /// The part whose rules apply to a member. `None` if the member is noise.
@@ -168,8 +211,11 @@ impl NoiseFilter<'_> {
         if part == DetailPart::Input || name.is_empty() {
             return Some(part);
         }
-        if self.ignore_keys.matches(name) {
+        if self.ignore_keys.matches_member(name, json) {
             return None;
+        }
+        if part == DetailPart::Output && ARGUMENTS.contains(&name) {
+            return Some(DetailPart::Input);
         }
         let word = plain(name.as_bytes());
         // Quicker than `contains` on names, which are short.
@@ -181,8 +227,9 @@ impl NoiseFilter<'_> {
             return Some(DetailPart::Input);
         }
         let part = if name == "error" { DetailPart::Output } else { part };
-        let is_generated =
-            part == DetailPart::Output && (GENERATED_IDS.contains(&&*word) || is_timing());
+        let is_numbered_request = word == "requestid" && is_plain_number(json);
+        let is_generated = part == DetailPart::Output
+            && (GENERATED_IDS.contains(&&*word) && !is_numbered_request || is_timing());
         let is_named_as_stamp = STAMP_NAMES.contains(&&*word)
             || STAMP_ENDINGS.iter().any(|ending| name.ends_with(ending))
             || has(&"timestamp");
@@ -195,6 +242,30 @@ impl NoiseFilter<'_> {
         };
         own.since(stamp).max(stamp.since(own)) <= STAMP_WITHIN
     }
+}
+
+impl Cleaned {
+    /// Begins an object or an array, and returns where it starts.
+    fn open(&mut self, bracket: u8) -> usize {
+        self.text.push(bracket);
+        self.text.len() - 1
+    }
+
+    /// Ends an object or an array, or drops it if it held nothing but noise.
+    fn close(&mut self, bracket: u8, start: usize, was_empty: bool) {
+        if self.text.len() == start + 1 && !was_empty {
+            self.text.truncate(start)
+        } else {
+            self.text.push(bracket)
+        }
+    }
+}
+
+/// Whether the items are all objects, all strings, or all arrays that begin with a string, as
+/// serialised Python objects do. Any other array is taken for a tuple, which may hold a history.
+fn could_be_history(items: &[&RawValue]) -> bool {
+    let all_open_with = |opening: &&str| items.iter().all(|item| item.get().starts_with(opening));
+    ["{", "\"", "[\""].iter().any(all_open_with)
 }
 
 fn is_too_wide(json: &str) -> bool {
@@ -210,14 +281,15 @@ fn plain(name: &[u8]) -> String {
     letters.map(|byte| char::from(byte.to_ascii_lowercase())).collect()
 }
 
-fn scrub(text: &str, kept: &mut Vec<u8>) {
+fn scrub(text: &str, kept: &mut Cleaned) {
     let (text, mut from) = (text.as_bytes(), 0);
     for noise in OUTPUT_NOISE.find_iter(text) {
         let lead = plain(&text[noise.start().saturating_sub(CURSOR_WITHIN)..noise.start()]);
         if !CURSOR_WORDS.iter().any(|cursor| lead.ends_with(cursor)) {
-            kept.extend(&text[from..noise.start()]);
+            kept.text.extend(&text[from..noise.start()]);
+            kept.fresh_ids += usize::from(uuid::Uuid::try_parse_ascii(noise.as_bytes()).is_ok());
             from = noise.end();
         }
     }
-    kept.extend(&text[from..]);
+    kept.text.extend(&text[from..]);
 }

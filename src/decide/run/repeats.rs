@@ -1,5 +1,7 @@
 //! Which steps are repeats, and which of them still count as progress. Steps are newest first.
 
+use super::growth;
+use super::long_cycle::{LONGEST_CYCLE, RoundCounter, Sighting};
 use crate::model::*;
 
 /// Each step is compared with this many earlier steps.
@@ -10,17 +12,42 @@ pub const FEWEST_REPEATS: u32 = 3;
 /// How much the first of `steps` counts towards a loop: 0 if it is no repeat, 2 if it repeats the
 /// step just before it, and 1 for any other repeat.
 pub fn score(steps: &[StepSignature]) -> u32 {
+    nearby_score(steps).max(steps.first().is_some_and(|step| step.is_in_long_cycle).into())
+}
+
+/// The score of the first of `steps`, leaving long cycles aside.
+fn nearby_score(steps: &[StepSignature]) -> u32 {
     let Some((step, earlier)) = steps.split_first() else { return 0 };
+    let earlier = &earlier[..earlier.len().min(COMPARED_STEPS)];
+    let is_equal =
+        |other: &StepSignature| step.is_comparable && other.fingerprint == step.fingerprint;
     let is_reworded = |other: &StepSignature| {
         let both = step.error.zip(other.error);
         both.is_some_and(|(own, other)| own.answer == other.answer && own.wording != other.wording)
     };
-    let mut earlier = earlier.iter().take(COMPARED_STEPS);
-    match earlier.clone().position(|other| other.fingerprint == step.fingerprint) {
+    let equal = earlier.iter().position(is_equal);
+    match equal.or_else(|| growth::position_of_same_addition(step, earlier)) {
         Some(0) => 2,
         Some(_) => 1,
-        None => u32::from(earlier.any(is_reworded)),
+        None => u32::from(earlier.iter().any(is_reworded)),
     }
+}
+
+/// Marks the newest `steps` as repeats, if they are the second and later rounds of a long cycle.
+/// Returns whether a long cycle may be under way, because the newest boundary has been seen before.
+pub fn mark_long_cycle(steps: &mut [StepSignature]) -> bool {
+    let (mut rounds, mut newest, mut newest_new) = (RoundCounter::default(), Sighting::New, 0);
+    for index in (0..steps.len()).rev().filter(|index| steps[*index].class > EventClass::Failed) {
+        newest = rounds.push(&steps[index], nearby_score(&steps[index..]) > 0);
+        if newest == Sighting::New {
+            newest_new = index;
+        }
+    }
+    for (index, step) in steps.iter_mut().enumerate() {
+        step.is_in_long_cycle =
+            newest == Sighting::InCycle && index < newest_new && step.class > EventClass::Failed;
+    }
+    newest != Sighting::New
 }
 
 /// Whether the first of `steps` is a boundary and no repeat.
@@ -47,11 +74,20 @@ pub struct ProgressCounter<T> {
     repeats: u32,
     /// The items of the steps that count as progress unless more repeats follow.
     unsure: Vec<T>,
+    rounds: RoundCounter,
+    /// The items of the steps that count as progress unless they turn out to be part of a long cycle.
+    seen_before: Vec<T>,
 }
 
 impl<T> Default for ProgressCounter<T> {
     fn default() -> Self {
-        Self { recent: Vec::new(), repeats: 0, unsure: Vec::new() }
+        Self {
+            recent: Vec::new(),
+            repeats: 0,
+            unsure: Vec::new(),
+            rounds: RoundCounter::default(),
+            seen_before: Vec::new(),
+        }
     }
 }
 
@@ -60,21 +96,33 @@ impl<T> ProgressCounter<T> {
         let has_failed = step.class <= EventClass::Failed;
         self.recent.truncate(COMPARED_STEPS);
         self.recent.insert(0, step);
-        let is_fresh = is_fresh(&self.recent);
-        let is_repeat = !is_fresh && score(&self.recent) > 0;
+        let is_repeat = score(&self.recent) > 0;
+        let is_fresh = !has_failed && !is_repeat;
+        let sighting = (!has_failed).then(|| self.rounds.push(&self.recent[0], is_repeat));
         self.repeats = if is_fresh { 0 } else { self.repeats.saturating_add(is_repeat.into()) };
         if has_failed {
             settle(item, false);
         } else {
             self.unsure.push(item);
         }
-        if is_fresh || self.repeats >= FEWEST_REPEATS {
-            self.unsure.drain(..).for_each(|item| settle(item, is_fresh));
+        match sighting {
+            Some(Sighting::New) => self.settle_all(true, settle),
+            Some(Sighting::InCycle) => self.settle_all(false, settle),
+            _ if is_fresh => self.seen_before.append(&mut self.unsure),
+            _ if self.repeats >= FEWEST_REPEATS => {
+                self.unsure.drain(..).for_each(|item| settle(item, false))
+            }
+            _ => {}
         }
     }
 
-    pub fn finish(self, settle: &mut impl FnMut(T, bool)) {
-        self.unsure.into_iter().for_each(|item| settle(item, true));
+    pub fn finish(mut self, settle: &mut impl FnMut(T, bool)) {
+        self.settle_all(true, settle);
+    }
+
+    fn settle_all(&mut self, counts: bool, settle: &mut impl FnMut(T, bool)) {
+        let items = self.seen_before.drain(..).chain(self.unsure.drain(..));
+        items.for_each(|item| settle(item, counts));
     }
 }
 
@@ -82,6 +130,16 @@ impl<T> ProgressCounter<T> {
 pub fn stale(steps: &[StepSignature]) -> (usize, u32) {
     let stale = (0..steps.len()).find(|index| is_fresh(&steps[*index..])).unwrap_or(steps.len());
     (stale, (0..stale).filter(|index| score(&steps[*index..]) > 0).count() as u32)
+}
+
+/// The index of the step at which the newest repeats add up to the policy's `loop_window`.
+pub fn filling_window(steps: &[StepSignature], policy: &Policy) -> Option<usize> {
+    let mut total = 0;
+    // A failure that is new in its wording does not end a loop, since it is no progress.
+    (0..steps.len()).take_while(|index| !is_fresh(&steps[*index..])).find(|index| {
+        total += score(&steps[*index..]);
+        total >= policy.loop_window
+    })
 }
 
 /// Describes the `count` repeats since the new step `fresh`. The oldest of them may be missing from
@@ -94,12 +152,7 @@ pub fn describe(
 ) -> Option<Repeats> {
     let newest = steps.first().filter(|_| count > 0)?;
     let scores = (0..steps.len()).map(|index| score(&steps[index..]));
-    let mut total = 0;
-    // A failure that is new in its wording does not end a loop, since it is no progress.
-    let filled_at = scores.clone().take(stale(steps).0).position(|score| {
-        total += score;
-        total >= policy.loop_window
-    });
+    let filled_at = filling_window(steps, policy);
     let mean = |oldest: &EventHeader, gaps: usize| {
         let span = newest.mark.at.valid()?.since(oldest.at.valid()?);
         Some(Span::millis(span.as_millis().checked_div(gaps as i64)?))
@@ -108,7 +161,9 @@ pub fn describe(
     let lately = filled_at.and_then(|index| mean(&steps[index].mark, index));
     let overall = fresh.and_then(|fresh| mean(fresh, count as usize));
     let repeats = steps.iter().zip(scores).filter(|(_, score)| *score > 0).map(|(step, _)| step);
-    let shown: Vec<_> = repeats.take(COMPARED_STEPS.min(count as usize)).collect();
+    let is_long = steps.iter().any(|step| step.is_in_long_cycle);
+    let longest = if is_long { LONGEST_CYCLE } else { COMPARED_STEPS };
+    let shown: Vec<_> = repeats.take(longest.min(count as usize)).collect();
     Some(Repeats {
         count,
         fills_window: filled_at.is_some(),
@@ -128,6 +183,7 @@ fn cycle(newest: &[&StepSignature], count: usize) -> Vec<String> {
         let answer = |step: &StepSignature| step.error.map(|error| error.answer);
         let is_same = |other: &&StepSignature| {
             other.fingerprint == step.fingerprint
+                || growth::extends(step, other)
                 || step.error.is_some() && answer(other) == answer(step)
         };
         if !different.iter().any(is_same) {

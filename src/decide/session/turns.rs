@@ -1,6 +1,6 @@
 //! A session's turns and calls, as a state machine: a session and an event give the next session.
 
-use crate::decide::run::fingerprint::{of_call, short};
+use crate::decide::run::fingerprint::{of_call, of_turn, short};
 use crate::decide::run::session;
 use crate::model::*;
 
@@ -34,6 +34,7 @@ pub fn next(
         EventHandler { session, completed: Vec::new(), subagent: &event.subagent, now, policy };
     // An unrecorded call may still be in flight.
     handler.session.has_called |= event.missed.has_called;
+    handler.session.has_called_in_turn |= event.missed.has_called;
     handler.session.has_lost_call |= event.missed.has_called;
     handler.handle_event(&event.kind);
     let EventHandler { mut session, completed, .. } = handler;
@@ -184,7 +185,7 @@ impl EventHandler<'_> {
     }
 
     fn note_call(&mut self, report: &CallReport) {
-        self.session.has_called = true;
+        (self.session.has_called, self.session.has_called_in_turn) = (true, true);
         if self.subagent.is_none() && report.id.is_some() {
             self.session.last_call.clone_from(&report.id);
         }
@@ -231,7 +232,8 @@ impl EventHandler<'_> {
                 Turn::Ended { was_forced }
             }
         };
-        let fingerprint = digest([&self.session.prompt, answer].join(" "));
+        let has_called = std::mem::take(&mut self.session.has_called_in_turn);
+        let fingerprint = of_turn(&self.session.prompt, answer, was_forced && !has_called);
         let tool = Tool::new("turn");
         self.completed.push(Completion::Confirmed { tool, call: None, fingerprint });
     }

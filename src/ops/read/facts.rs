@@ -6,24 +6,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::tails;
 use crate::decide::engine::overlay;
 use crate::decide::family::{self, tree};
 use crate::decide::fleet::endings::Endings;
 use crate::decide::history::replay;
-use crate::decide::run::log::{self, NextRead, ReverseScan};
-use crate::decide::run::{budget, chain, effects, liveness, owner, repeats, tally};
+use crate::decide::run::{budget, chain, effects, liveness, log, owner, tally};
 use crate::host::inspect;
 use crate::model::*;
 use crate::store::LoadedRun;
 use crate::store::Tx;
 use crate::store::read::family::Subruns;
-
-/// How many events to fetch for each run, if its record notes that its newest step is no repeat.
-const SHORT_WINDOW: usize = 3;
-/// How many events to fetch for each run otherwise, in order to check for repeats.
-const LONG_WINDOW: usize = repeats::COMPARED_STEPS + 4;
-/// A separate statement for one run costs about as much as fetching the long window for this many runs.
-const RUNS_PER_STATEMENT: usize = 8;
 
 /// Why a run is being loaded (a verdict, `status RUN` or a write), which decides what else is read with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -255,7 +248,7 @@ impl<'a> Loader<'a> {
         let mut unsettled = unsettled.transpose()?.unwrap_or_default();
         let mut vanished = self.tx.vanished(&runs)?;
         vanished.retain(|id| !unsettled.contains_key(id));
-        let settled = self.add_newest_tails(&mut runs)?;
+        let settled = tails::add_newest(self.tx, &mut runs, self.policies)?;
         for (run, is_settled) in runs.iter_mut().zip(settled) {
             if !is_settled {
                 self.read_log(run, LoadPurpose::Verdict)?;
@@ -285,56 +278,9 @@ impl<'a> Loader<'a> {
         Ok(runs)
     }
 
-    /// Loads the newest events of all runs in bulk. Returns, for each run, whether those were enough.
-    fn add_newest_tails(&self, runs: &mut [LoadedRun]) -> Result<Vec<bool>> {
-        let is_noted = |facts: &Facts| {
-            let note = facts.record.repeats.as_ref();
-            note.is_some_and(|note| note.is_fresh && note.through == facts.seq())
-        };
-        let is_short = |facts: &Facts, window: usize| facts.seq().0 < window as i64;
-        let unsure =
-            runs.iter().filter(|run| !is_short(&run.facts, SHORT_WINDOW) && !is_noted(&run.facts));
-        let are_many_unsure = unsure.count() * RUNS_PER_STATEMENT > runs.len();
-        let window = if are_many_unsure { LONG_WINDOW } else { SHORT_WINDOW };
-        let is_bare =
-            |facts: &Facts| is_short(facts, window) && facts.record.failed_calls.is_empty();
-        let mut settled: Vec<_> = runs.iter().map(|run| is_bare(&run.facts)).collect();
-        let policies = self.policies;
-        self.tx.newest_events(runs, window, |index, facts, events| {
-            settled[index] = events.is_some_and(|events| {
-                let policy = policies.of(&facts.row);
-                let mut scan = ReverseScan::new(&facts.record, &policy, false);
-                let is_settled =
-                    events.drain(..).any(|event| scan.push(Some(event)) == NextRead::Done);
-                facts.log = scan.finish().into();
-                is_settled || is_short(facts, window)
-            });
-        })?;
-        Ok(settled)
-    }
-
-    /// Reads the run's log backwards from its newest event, until older events could change nothing.
     fn read_log(&self, run: &mut LoadedRun, purpose: LoadPurpose) -> Result<()> {
-        let last = run.facts.past.as_ref().map(|past| past.head);
         let policy = self.policies.of(&run.facts.row);
-        let is_for_write = purpose == LoadPurpose::Write;
-        let cached = self.tx.memo.take_tail(&run.facts.row.id).filter(|_| is_for_write);
-        let mut scan =
-            ReverseScan::new(&run.facts.record, &policy, is_for_write).with_cached(cached);
-        // At a past moment the log may not have begun.
-        let mut from = (last != Some(None)).then_some(last.flatten());
-        while let Some(last) = from {
-            let mut next = NextRead::Done;
-            self.tx.events(run, last, |event| {
-                next = scan.push(event);
-                next == NextRead::Older
-            })?;
-            let NextRead::Skip { last, kinds } = next else { break };
-            let (found, has_gap) = self.tx.newest_of_other_kind(run, last, &kinds)?;
-            scan.resume_at(found, has_gap);
-            from = found.map(Some);
-        }
-        let mut tail = scan.finish();
+        let mut tail = tails::read(self.tx, run, &policy, purpose == LoadPurpose::Write)?;
         if let (LoadPurpose::Thorough, Some(head)) = (purpose, tail.head) {
             tail.has_gap |= (self.tx.count_events(run, head)? as i64) < head.0;
         }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::decide::change;
 use crate::decide::fleet::blind_spots;
 use crate::decide::run::advice::RunSource;
-use crate::decide::run::{chain, effects, log, report, usual};
+use crate::decide::run::{chain, effects, report, scan, usual};
 use crate::host::inspect;
 use crate::model::*;
 use crate::ops::read::facts::{LoadPurpose, Loader};
@@ -310,7 +310,7 @@ impl LockedRun<'_> {
             let id = self.facts().row.id.clone();
             self.run.facts.row.queue = self.writer.tx.row(&id)?.and_then(|run| run.facts.row.queue);
         }
-        if let Some(tail) = log::cacheable(&self.facts().log) {
+        if let Some(tail) = scan::cacheable(&self.facts().log) {
             self.writer.tx.memo.keep_tail(&self.facts().row.id, tail);
         }
         decision.answer.map_err(WriteStop::Refused)

@@ -29,14 +29,7 @@ impl Tx<'_> {
     /// The select list for an event from a log aliased `p`. `id` is the expression for its run. A
     /// detail of over `limit` bytes is not loaded.
     pub(super) fn event_columns(&self, log: &Table, id: &str, limit: usize) -> String {
-        let size_of = |name: &str| self.dialect().size_of(&log.select("p", name));
-        let size = if self.schema.has_step_parts() {
-            ["detail_json", "input", "output", "error"]
-                .map(|name| format!("coalesce({}, 0)", size_of(name)))
-                .join(" + ")
-        } else {
-            size_of("detail_json")
-        };
+        let size = self.detail_size(log);
         let if_small =
             |name: &str| format!("CASE WHEN {size} <= {limit} THEN {} END", log.select("p", name));
         let cells = LogCells::select(|name| match name {
@@ -48,6 +41,18 @@ impl Tx<'_> {
         let parts =
             StepCells::select(|name| if has_part(name) { if_small(name) } else { "NULL".into() });
         format!("{cells}, {parts}, {size}")
+    }
+
+    /// The expression for the size in bytes of an event's detail, in a log aliased `p`.
+    fn detail_size(&self, log: &Table) -> String {
+        let size_of = |name: &str| self.dialect().size_of(&log.select("p", name));
+        if self.schema.has_step_parts() {
+            ["detail_json", "input", "output", "error"]
+                .map(|name| format!("coalesce({}, 0)", size_of(name)))
+                .join(" + ")
+        } else {
+            size_of("detail_json")
+        }
     }
 
     /// The FROM and WHERE text that selects one run's events up to and including `last`, with its
@@ -84,6 +89,30 @@ impl Tx<'_> {
         let seq = log.counter("p", "progress_seq");
         let sql = format!("SELECT {columns} FROM {from} ORDER BY {seq} DESC");
         self.driver.scan(&sql, &params, |row| more_while(each(self.schema.event(row))))
+    }
+
+    /// The sizes in bytes of the details of a run's newest `count` events up to `last`, newest first.
+    pub fn detail_sizes(
+        &self,
+        run: &LoadedRun,
+        last: Option<Seq>,
+        count: usize,
+    ) -> Result<Vec<usize>> {
+        let Some(log) = &self.schema.log else { return Ok(Vec::new()) };
+        let (from, params) = self.of_run(log, run, last);
+        let (size, seq) = (self.detail_size(log), log.counter("p", "progress_seq"));
+        let sql = format!("SELECT {size} FROM {from} ORDER BY {seq} DESC LIMIT {count}");
+        self.driver.all(&sql, &params, |[size]| size.count())
+    }
+
+    /// The run's event at `seq`, with a detail of up to `COMPARED_DETAIL_BYTES`.
+    pub fn large_event(&self, run: &LoadedRun, seq: Seq) -> Result<Option<Event>> {
+        let Some(log) = &self.schema.log else { return Ok(None) };
+        let (from, params) = self.of_run(log, run, None);
+        let columns = self.event_columns(log, "NULL", COMPARED_DETAIL_BYTES);
+        let own = log.counter("p", "progress_seq");
+        let sql = format!("SELECT {columns} FROM {from} AND {own} = {seq}");
+        self.driver.first(&sql, &params, |row| self.schema.event(row))
     }
 
     /// Finds the newest event up to `last` whose kind is none of `kinds`. Gives its sequence

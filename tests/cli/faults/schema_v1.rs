@@ -12,11 +12,20 @@ fn fixture(name: &str) -> String {
 }
 
 /// The answers of version 0.1 that were wrong, each with its path and the right value.
-const CORRECTED: [(&str, &str); 2] = [
+const CORRECTED: [(&str, &str); 4] = [
     // The progress clock of a BLOCKED run stands still.
     ("status.runs[2].progress_age_s", "1"),
     // `loop_window` counts repeats. In version 0.1 it counted events.
     ("policy show --queue mail.policy.loop_window", r#""8""#),
+    // The default lists hide neither `batch_tokenized` nor a numbered request.
+    (
+        "policy show --queue mail.policy.ignore_kinds",
+        r#""word:heartbeat,word:token,word:retry,word:error,word:fail,waiting,queued,claimed,released""#,
+    ),
+    (
+        "policy show --queue mail.policy.ignore_keys",
+        r#""*duration*,*elapsed*,*latency*,nonnumeric:request_id,trace_id,span_id""#,
+    ),
 ];
 
 /// Asserts that `actual` holds all of `stored`. A later release may only add keys and make the listed

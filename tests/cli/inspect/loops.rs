@@ -198,3 +198,68 @@ fn a_revoke_that_only_a_flag_justifies_is_suggested_with_force() {
     world.advance(HOUR);
     assert!(!next().contains("--force"), "{}", next());
 }
+
+#[test]
+fn the_default_ignored_kinds_are_whole_words_and_a_wildcard_is_not() {
+    let counts = |kind: &str, flags: &str| {
+        let world = World::new();
+        logged(&world, []).append("r", 0, kind, "{}");
+        world.status(&format!("r {flags}"))["boundary"]["seq"] == 4
+    };
+    for kind in ["batch_tokenized", "failover_done", "terror_alert_sent"] {
+        assert!(counts(kind, ""), "{kind}");
+    }
+    for kind in ["llm.tokens", "IOError", "stepFailed", "RETRYING", "heartBeat", "error404"] {
+        assert!(!counts(kind, ""), "{kind}");
+    }
+    assert!(!counts("batch_tokenized", "--ignore-kinds '*token*'"));
+}
+
+#[test]
+fn a_numeric_request_id_is_data_unless_the_policy_names_it() {
+    let world = World::new();
+    logged(&world, (0..6).map(|n| json!({"tool": "close", "request_id": n})));
+    let verdict = |flags| world.status(&format!("r {flags}"))["verdict"].take();
+    assert_eq!(["", "--ignore-keys request_id"].map(verdict), ["ok", "looping"]);
+}
+
+#[test]
+fn details_too_large_to_show_are_still_compared() {
+    for (differs, verdict) in [(false, "looping"), (true, "ok")] {
+        let world = World::new();
+        let plain = logged(&world, vec![json!(0); 5]);
+        let half = "replace(hex(zeroblob(1100000)), '0', 'x')";
+        let middle = if differs { "progress_seq" } else { "0" };
+        plain.execute(&format!(
+            r#"UPDATE run_progress SET detail_json = '{{"elapsed":' || progress_seq || ',"text":"'
+               || {half} || {middle} || {half} || '"}}' WHERE progress_seq > 3"#
+        ));
+        let run = world.status("r");
+        assert_eq!(run["verdict"], verdict);
+        assert!(run["boundary"]["detail"]["omitted_bytes"].is_u64());
+    }
+}
+
+#[test]
+fn a_long_cycle_is_found_across_separate_writes() {
+    let world = World::initialised();
+    let token = world.start("r", "w", "");
+    let read = |files: std::ops::Range<u32>| {
+        for file in files {
+            let detail = json!({"tool": "Read", "input": file});
+            world.ok(&format!(
+                "worker progress r --token {token} --kind {WORK} --detail '{detail}'"
+            ));
+        }
+    };
+    [0..40, 0..40].into_iter().for_each(read);
+    assert_eq!(world.status("r")["verdict"], "ok");
+    read(0..40);
+    world.run("stalled").exits(1).says("Read (40 different), 3 times");
+    assert_has(
+        &world.status("r --ignore-keys other"),
+        json!({"verdict": "looping", "last_new": {"seq": 40}}),
+    );
+    read(40..41);
+    world.ok("stalled");
+}

@@ -14,7 +14,14 @@ pub type Answers = BTreeMap<String, Value>;
 pub fn recorded(case: Case) -> Answers {
     let mut answers = Answers::new();
     for line in case.read("answers.jsonl").lines() {
-        let mut stored: Value = serde_json::from_str(line).unwrap();
+        // The default lists of version 0.1 hid `batch_tokenized` and numbered requests.
+        let line = line
+            .replace(
+                "*heartbeat*,*token*,*retry*,*error*,*fail*",
+                "word:heartbeat,word:token,word:retry,word:error,word:fail",
+            )
+            .replace("*latency*,request_id", "*latency*,nonnumeric:request_id");
+        let mut stored: Value = serde_json::from_str(&line).unwrap();
         remove_incidentals(&mut stored);
         let command = stored["command"].as_str().unwrap().to_owned();
         answers.insert(command, json!({"exit": stored["exit"], "answer": stored["answer"]}));

@@ -121,6 +121,22 @@ fn no_wait_hides_a_loop_that_is_still_going() {
 }
 
 #[test]
+fn five_forced_turns_with_no_call_are_a_loop_however_they_are_worded() {
+    for (makes_calls, last) in [(false, "looping"), (true, "waiting")] {
+        let world = World::initialised();
+        let verdicts = ["a", "b", "c", "d", "e"].map(|words| {
+            if makes_calls {
+                say(&world, "PostToolUse", bash(words, json!({"command": words})));
+            }
+            world.advance(MINUTE);
+            say(&world, "Stop", json!({"stop_hook_active": true, "last_assistant_message": words}));
+            world.status("s")["verdict"].take()
+        });
+        assert_eq!(verdicts[3..], ["waiting", last]);
+    }
+}
+
+#[test]
 fn only_its_own_result_answers_a_question() {
     let world = World::initialised();
     say(&world, "PreToolUse", bash("1", json!({"command": "rm x"})));

@@ -1,5 +1,6 @@
 use super::*;
 use crate::decide::run::clock;
+use crate::decide::run::scan::ReverseScan;
 use crate::decide::run::verdict::stall_mark;
 use crate::decide::scene::*;
 
@@ -11,7 +12,7 @@ fn plain(row_seq: i64, kinds: Option<&[&str]>) -> Scene {
     (facts.changes, facts.transitions, facts.row.leased_at) = Default::default();
     (facts.row.seq, facts.keeps.log) = (Stored::Valid(Seq(row_seq)), kinds.is_some());
     facts.row.progress_at = Stored::Valid(scene.now);
-    let mut scan = log::ReverseScan::new(&facts.record, &scene.policy, true);
+    let mut scan = ReverseScan::new(&facts.record, &scene.policy, true);
     for (index, kind) in kinds.unwrap_or_default().iter().enumerate().rev() {
         let at = Stored::Valid(scene.now - Span::hours(1));
         scan.push(Some(Event::new(Seq(index as i64 + 1), Kind::named(kind), at, None)));

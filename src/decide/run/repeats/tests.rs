@@ -1,8 +1,9 @@
 use Verdict::{Looping, Ok, Stalled};
+use serde_json::{Value, json};
 
 use super::*;
-use crate::decide::run::log::{NextRead, ReverseScan};
 use crate::decide::run::progress;
+use crate::decide::run::scan::{NextRead, ReverseScan};
 use crate::decide::scene::*;
 
 const QUICK: Span = Span::seconds(1);
@@ -40,14 +41,105 @@ fn a_third_repeat_in_a_row_takes_back_the_two_before_it() {
     assert_eq!(third.verdict(), Stalled);
 }
 
+/// A run whose steps have these numbers as their details.
+fn numbered(numbers: impl IntoIterator<Item = usize>) -> Scene {
+    let mut scene = Scene::executing();
+    scene.steps(numbers.into_iter().map(|number| number.to_string()), QUICK);
+    scene
+}
+
 #[test]
 fn a_step_is_compared_with_the_thirty_two_before_it() {
-    let verdict = |length: usize| {
-        let mut scene = Scene::executing();
-        scene.steps((0..100).map(|n| (n % length).to_string()), QUICK);
-        scene.verdict()
-    };
+    let verdict = |length: usize| numbered((0..2 * length).map(|n| n % length)).verdict();
     assert_eq!([31, 32, 33].map(verdict), [Looping, Looping, Ok]);
+}
+
+#[test]
+fn a_long_cycle_is_a_loop_on_its_third_round() {
+    for length in [33, 100, LONGEST_CYCLE] {
+        let mut scene = numbered((0..2 * length + 7).map(|n| n % length));
+        assert_eq!(scene.verdict(), Ok, "{length}");
+        scene.steps(["7"], QUICK);
+        assert_eq!((scene.verdict(), last_new(&scene)), (Looping, length as i64));
+        let counted = counting(&scene.facts.log.steps).into_iter().filter(|counts| *counts);
+        assert_eq!(counted.count(), length);
+        scene.steps(["999", "8"], QUICK);
+        assert_eq!(scene.verdict(), Ok, "{length}");
+    }
+    let length = LONGEST_CYCLE + 1;
+    assert_eq!(numbered((0..3 * length).map(|n| n % length)).verdict(), Ok);
+}
+
+#[test]
+fn a_long_cycle_is_found_in_any_order_and_keeps_its_count() {
+    let scene = numbered((0..1000).map(|n| (n % 50) ^ ((n / 50) % 2)));
+    let expected = "(50 different), 20 times; nothing new since #50";
+    assert!(scene.summary().contains(expected), "{}", scene.summary());
+}
+
+#[test]
+fn long_rounds_with_new_work_between_them_are_no_loop() {
+    let mut scene = Scene::executing();
+    for n in 0..400 {
+        scene.steps([(if n % 50 == 49 { 1000 + n } else { n % 50 }).to_string()], QUICK);
+        assert_eq!(scene.verdict(), Ok, "{n}");
+    }
+}
+
+#[test]
+fn a_run_that_repeats_nothing_never_has_its_log_read_far_back() {
+    let scene = numbered(0..400);
+    let samples = scene.facts.record.cycle_samples.as_ref().unwrap();
+    assert_eq!((samples.hashes.len(), samples.is_suspected), (9, false));
+}
+
+/// The verdict on a run whose twenty steps have these details.
+fn verdict_of(detail: impl Fn(usize) -> Value) -> Verdict {
+    let mut scene = Scene::executing();
+    scene.steps((0..20).map(|n| detail(n).to_string()), QUICK);
+    scene.verdict()
+}
+
+#[test]
+fn a_growing_history_is_compared_by_what_each_step_added() {
+    let message = |role: &str, text: String| json!({"role": role, "content": text});
+    let history = |length: usize, text: fn(usize) -> String| -> Vec<_> {
+        (0..=length).map(|n| message("assistant", text(n))).collect()
+    };
+    let same = |n| format!("Over to desk {}", n % 2);
+    let new = |n| format!("Chapter {n}");
+    for (text, verdict) in [(same as fn(usize) -> String, Looping), (new, Ok)] {
+        assert_eq!(
+            verdict_of(|n| json!({"output": {"messages": history(n + 200, text)}})),
+            verdict
+        );
+        let both = |n| json!({"input": history(n, text), "output": [history(n + 1, text), 0]});
+        assert_eq!(verdict_of(both), verdict);
+    }
+    assert_eq!(verdict_of(|n| json!({"page": n, "output": history(n, same)})), Ok);
+    // Separate conversations that end alike are no history.
+    let labelled = |n| [message("user", format!("mail {n}")), message("assistant", "spam".into())];
+    assert_eq!(verdict_of(|n| json!({"output": labelled(n)})), Ok);
+    assert_eq!(verdict_of(|n| json!({"input": "a", "output": vec![json!({"sent": true}); n]})), Ok);
+}
+
+#[test]
+fn with_no_input_an_equal_result_is_a_repeat_only_if_it_says_something() {
+    let id = |n| format!("{n:08}-41aa-4c55-9e0d-5f1f2f3f4f5f");
+    assert_eq!(verdict_of(|_| json!({"step": "mail", "output": true})), Ok);
+    assert_eq!(verdict_of(|n| json!({"step": "mail", "output": id(n)})), Ok);
+    assert_eq!(verdict_of(|n| json!({"step": "bill", "output": {"invoice": id(n)}})), Ok);
+    assert_eq!(verdict_of(|n| json!({"step": "embed", "tokens": n})), Ok);
+    assert_eq!(verdict_of(|_| json!({"step": "poll", "output": "not ready"})), Looping);
+    assert_eq!(verdict_of(|_| json!({"step": "mail", "input": "ana", "output": true})), Looping);
+    assert_eq!(verdict_of(|_| json!({"step": "mail", "to": "ana", "output": true})), Looping);
+}
+
+#[test]
+fn a_note_that_was_stored_under_older_rules_is_not_trusted() {
+    let policy = Policy::default();
+    let older = policy.ignore_keys.hash().rotate_left(16) ^ policy.ignore_kinds.hash();
+    assert_ne!(crate::decide::run::fingerprint::rules(&policy), older);
 }
 
 #[test]

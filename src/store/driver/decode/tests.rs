@@ -11,7 +11,16 @@ fn python_pickles_are_decoded() {
         ("gASVDQAAAAAAAACMCW5vdCByZWFkeZQu", json!("not ready")),
         (
             "gASVIAAAAAAAAAB9lCiMAWGUSvv///+MAWKUXZQoRz/4AAAAAAAAiGV1Lg==",
-            json!(["a", -5, "b", 1.5, true]),
+            json!({"a": -5, "b": [1.5, true]}),
+        ),
+        (
+            "gASVSQAAAAAAAACMCF9fbWFpbl9flIwFUmVwbHmUk5QpgZR9lCiMB2NvbnRlbnSUjAJoaZSMBXVzYWdllH2UjAx0b3RhbF90b2tlbnOUSwdzdWIu",
+            json!({"__class__": "Reply", "content": "hi", "usage": {"total_tokens": 7}}),
+        ),
+        ("gASVBgAAAAAAAABdlGgAYS4=", json!(["#0"])),
+        (
+            "gASVKQAAAAAAAABdlCh9lIwBa5SMAXaUc2gBSwGKBgAAAAAAAYoJAAAAAAAAAADAh5RlLg==",
+            json!([{"k": "v"}, {"k": "v"}, [1, 1_u64 << 40, "-1180591620717411303424"]]),
         ),
         (
             "gASVLQAAAAAAAACMCGJ1aWx0aW5zlIwMVGltZW91dEVycm9ylJOUjAlubyBhbnN3ZXKUhZRSlC4=",
@@ -21,6 +30,14 @@ fn python_pickles_are_decoded() {
     ] {
         assert_eq!(json(&stored.into()), read, "{stored}");
     }
+}
+
+#[test]
+fn a_pickle_that_doubles_at_each_level_stays_small() {
+    let mut pickled = b"\x80\x04]\x94".to_vec();
+    (0..40).for_each(|level| pickled.extend([b'h', level, 0x86, 0x94]));
+    let read = json(&BASE64_STANDARD.encode([&pickled[..], b"."].concat()).into());
+    assert!(read.is_array() && read.to_string().len() < 10_000);
 }
 
 #[test]
