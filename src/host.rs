@@ -6,6 +6,7 @@ pub mod clock;
 pub mod config;
 pub mod deadline;
 mod descendants;
+pub mod glob_memory;
 pub mod home;
 pub mod inspect;
 pub mod notify;

@@ -23,6 +23,7 @@ mod transfer;
 mod tx;
 mod watchdog;
 pub mod write;
+mod zones;
 
 use self::beats_from::BeatsFrom;
 #[cfg(feature = "inside")]
@@ -69,14 +70,18 @@ impl Store {
                 Some(driver.within(Intent::Read, find)?)
             };
             let beats_from =
-                source.beats_from.clone().map(|location| BeatsFrom::new(location, clock));
+                source.beats_from.clone().map(|location| BeatsFrom::new(location, source, clock));
             Ok(Self { beats_from, ledger, ..store })
         };
         open().map_err(|error: Error| error.at(&source.name))
     }
 
     pub fn over(source: &Source, driver: Box<dyn Driver>, intent: Intent) -> Result<Self> {
-        let schema = driver.within(Intent::Read, || detect::detect(&*driver, source, intent))?;
+        let schema = driver.within(Intent::Read, || {
+            let mut schema = detect::detect(&*driver, source, intent)?;
+            zones::settle(&*driver, &mut schema, &source.location, source.state_folder.as_deref())?;
+            Ok(schema)
+        })?;
         if schema.is_mapped() {
             driver.treat_as_foreign();
             driver.enforce_foreign_keys()?;

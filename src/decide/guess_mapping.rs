@@ -1,6 +1,8 @@
 //! Guesses a mapping for an unfamiliar database from its table names, keys and values. `map` prints the result.
 
+mod job_type;
 mod names;
+mod priority;
 
 use std::cmp::Reverse;
 
@@ -158,6 +160,9 @@ pub fn propose(table: &CatalogTable, states: &[String], all: &[CatalogTable]) ->
     }
     runs.by_name("label", column(table, names::LABEL));
     runs.by_name("queue", column(table, names::QUEUE));
+    runs.add("job_type", job_type::guess(table, all), "guess: runs of one type take about as long");
+    runs.add("priority", priority::guess(table), "guess: higher starts first");
+    comments.extend(priority::question(table));
     runs.add("created_at", created.clone(), "guess");
     let since = first_of(&[&started, &created]);
     runs.add("leased_at", since.clone(), "guess: when its worker began");
@@ -165,6 +170,7 @@ pub fn propose(table: &CatalogTable, states: &[String], all: &[CatalogTable]) ->
     runs.add("updated_at", last_changed, "guess: dates its end; never progress");
     runs.add("progress_at", progressed.clone(), "guess: check that only finished work moves it");
     runs.add("not_before", at(names::DUE), "guess");
+    runs.add("wakes_at", at(names::WAKES), "guess: when a waiting run should go on");
     runs.add("heartbeat_at", at(names::BEAT), "guess: set beat_every if it is not a minute");
     runs.by_name("last_error", column(table, names::ERROR));
     let retries = column(table, names::RETRIES).map(|retries| format!("{} + 1", retries.sql));

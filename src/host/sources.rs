@@ -1,6 +1,6 @@
 //! Turns `--db` and the configuration into a list of databases, and says what it could not list.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -9,7 +9,8 @@ use std::path::{Component, Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 
 use super::config::{Config, SourceEntry};
-use super::home::expand_home;
+use super::home::{absolute, expand_home};
+use super::service::state_folder;
 use super::threads::with_timeout;
 use crate::model::*;
 
@@ -33,7 +34,9 @@ impl SourceList {
         let identity = |entry: &SourceEntry| entry.mapping.as_ref()?.identity.clone();
         let names =
             config.sources.iter().map(|(name, it)| identity(it.get_ref()).unwrap_or(name.clone()));
+        let state_folder = state_folder();
         for source in &mut all.found {
+            source.state_folder.clone_from(&state_folder);
             source.configured_names.extend(names.clone());
             source.ledger = source.ledger.take().or_else(|| config.ledger(None));
             source.named_config = config.file.clone().filter(|_| config.is_named);
@@ -72,14 +75,17 @@ impl SourceList {
         mapped.extend(Self::list(&mappings, config, timeout).identify(timeout));
         for (identity, source) in found.iter_mut().filter(|(_, source)| source.mapping.is_none()) {
             if let Some((_, known)) = mapped.iter().find(|(other, _)| other == identity) {
-                *source = known.clone();
+                *source = Source { globs: std::mem::take(&mut source.globs), ..known.clone() };
             }
         }
-        let mut seen = HashSet::new();
+        let mut indexes = HashMap::new();
         for (identity, source) in found {
             // Two mappings of one file may well select different runs.
-            if seen.insert((identity, source.mapping.as_deref().and_then(selection))) {
-                all.found.push(source);
+            let key = (identity, source.mapping.as_deref().and_then(selection));
+            let index = *indexes.entry(key).or_insert(all.found.len());
+            match all.found.get_mut(index) {
+                Some(same) => same.globs.extend(source.globs),
+                None => all.found.push(source),
             }
         }
         all
@@ -192,6 +198,8 @@ impl SourceList {
         }
         let mut sources = Self::default();
         sources.walk(folder.to_owned(), &pattern.components().collect::<Vec<_>>());
+        let glob = absolute(&Location::File(whole.clone()));
+        sources.found.iter_mut().for_each(|source| source.globs.push(glob.clone()));
         let is_unmatched = sources.found.is_empty() && sources.problems.is_empty();
         // `?` and `[` may be part of a file's name, but `*` always means a pattern.
         if is_unmatched && !text.contains('*') {

@@ -18,6 +18,14 @@ pub enum EntryType {
     Audit,
 }
 
+/// What a name in a filter stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum NameKind {
+    Queue,
+    Worker,
+}
+
 /// The filters of `history`, which choose the events to list.
 #[derive(Clone, Debug, Default)]
 pub struct EventFilter {

@@ -166,6 +166,12 @@ impl Patterns {
         self.is_empty() || name.is_some_and(|name| self.matches(name))
     }
 
+    /// The names that the patterns without a wildcard match.
+    pub fn exact_names(&self) -> Vec<String> {
+        let names = self.all.iter().map(|pattern| translated(&pattern.text));
+        names.filter(|name| !name.contains([ANY_TEXT, ANY_CHARACTER])).collect()
+    }
+
     pub fn texts(&self) -> Vec<String> {
         self.all.iter().map(|pattern| pattern.text.clone()).collect()
     }

@@ -161,6 +161,8 @@ pub enum Damage {
     NoId,
     #[strum(to_string = "its run_id is too large to load")]
     HugeId,
+    #[strum(to_string = "its {0}; a timestamptz column would say which")]
+    UnknownZone(ArcStr),
     #[strum(to_string = "its record in runwatch_runs is damaged ({0})")]
     Record(ArcStr),
     #[strum(to_string = "one of its effects in runwatch_effects is damaged ({0})")]

@@ -28,6 +28,10 @@ pub struct Source {
     pub named_config: Option<PathBuf>,
     /// The value of `--db` that selects this source. It never contains a password.
     pub argument: String,
+    /// The globs that matched this file, as absolute patterns.
+    pub globs: Vec<String>,
+    /// Where a read keeps what later reads need to know of this source.
+    pub state_folder: Option<PathBuf>,
 }
 
 impl Source {
@@ -51,6 +55,8 @@ impl Source {
             config: None,
             named_config: None,
             argument,
+            globs: Vec::new(),
+            state_folder: None,
         }
     }
 

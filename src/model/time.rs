@@ -2,6 +2,7 @@
 
 mod cron;
 mod stored;
+mod zone;
 
 use std::fmt;
 use std::ops::{Add, Sub};
@@ -14,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::stored::NumberForm;
+pub use self::zone::{ServerZone, ZoneChoice, ZoneReading, ZoneSample};
 use super::{Span, Stored};
 
 /// An instant, as milliseconds since the epoch, within the years 1 to 9999.

@@ -2,6 +2,7 @@
 
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
+use super::read::{lost, misspelt};
 use super::watchdog::state_db;
 use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::view::{JudgedRun, SourceView, newest_finished, worst_first};
@@ -21,6 +22,7 @@ pub fn view_all(sources: &Sources, options: &ReadOptions) -> (ReadStatus, Vec<So
     let options = options.clone();
     let (mut read_status, views) = sources.gather(move |store| view::whole(store, &options));
     account::for_fleet(&mut read_status, &views);
+    lost::remember(&views);
     (read_status, views)
 }
 
@@ -31,8 +33,9 @@ pub fn board(
     slots: Option<usize>,
     listing: Listing,
     filter: &RunFilter,
-) -> FleetAnswer {
+) -> Result<FleetAnswer> {
     let (mut read_status, mut views) = view_all(sources, options);
+    misspelt::check_filter(sources, &views, filter, &mut read_status)?;
     if let Some(first) = views.iter_mut().find(|it| !it.is_past && !it.capabilities.is_snapshot()) {
         let (backlog, notes) = state_db::undelivered(sources, None);
         first.undelivered.extend(backlog);
@@ -55,5 +58,5 @@ pub fn board(
         ..view.report(run)
     };
     let runs = listed.into_iter().chain(finished).map(report).collect();
-    FleetAnswer { read_status, fleet, findings, runs }
+    Ok(FleetAnswer { read_status, fleet, findings, runs })
 }

@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::read::locate;
 use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
+use super::read::{locate, misspelt};
 use super::{board, inspect, write};
 use crate::decide::change::operator;
 use crate::decide::family::lineage;
@@ -23,19 +23,20 @@ pub fn select(
     filter: &RunFilter,
     act: &OperatorAct,
     since: Option<&TypedTime>,
-) -> (ReadStatus, Vec<RunReport>) {
+) -> Result<(ReadStatus, Vec<RunReport>)> {
     let is_retry = matches!(act, OperatorAct::Retry { .. });
     let (runs, since) = (filter.clone(), since.cloned());
     let finished = is_retry.then_some(FinishedFilter { runs, since, most: usize::MAX });
-    let (read_status, views) =
+    let (mut read_status, views) =
         board::view_all(sources, &ReadOptions { finished, ..ReadOptions::default() });
+    misspelt::check_filter(sources, &views, filter, &mut read_status)?;
     let mut chosen = if is_retry {
         newest_finished(&views, usize::MAX)
     } else {
         worst_first(&views, |run| filter.admits(&run.facts, run.judgement.verdict))
     };
     chosen.retain(|(_, run)| operator::is_for(act, &run.facts));
-    (read_status, chosen.into_iter().map(|(view, run)| view.report(run)).collect())
+    Ok((read_status, chosen.into_iter().map(|(view, run)| view.report(run)).collect()))
 }
 
 /// `root` and its live descendants. Parents come first, so each is stopped before it can add more.

@@ -1,9 +1,11 @@
 //! Shows and changes the stored policy.
 
+use super::read::misspelt;
 use crate::model::*;
 use crate::store::{Store, Tx};
 
 pub fn show(store: &Store, scope: &Scope) -> Result<PolicyAnswer> {
+    misspelt::check_queue(store, scope.queue.as_ref())?;
     store.read(|tx| {
         let read_status = ReadStatus::new(tx.now()?, vec![store.source().name.clone()]);
         Ok(PolicyAnswer { read_status, values: values(tx, scope)? })
@@ -30,6 +32,7 @@ pub fn change(
             "put the settings under [sources.NAME.policy] there; `runwatch map` prints the source";
         return Err(Error::new(Code::NotAdopted, message).hint(hint));
     }
+    misspelt::check_queue(store, scope.queue.as_ref())?;
     store.write(|tx| {
         let mut changed = false;
         for (key, value) in changes {

@@ -6,6 +6,8 @@ mod endings;
 pub mod facts;
 pub mod finished;
 pub mod locate;
+pub mod lost;
+pub mod misspelt;
 pub mod movement;
 pub mod outbox;
 mod relatives;

@@ -1,19 +1,18 @@
 //! The separate database from which a source's heartbeats are read.
 
 use std::cell::{OnceCell, RefCell};
+use std::path::PathBuf;
 
-use super::connect::connect;
 use super::database::Database;
-use super::driver::Intent;
-use super::schema::detect;
 use crate::model::*;
 
 /// The database that a source's `beats_from` key names, which holds its `heartbeats` table.
 pub struct BeatsFrom {
-    location: Location,
-    clock: Clock,
+    pub(super) location: Location,
+    pub(super) state_folder: Option<PathBuf>,
+    pub(super) clock: Clock,
     /// The connection, which is opened on first use. A worker's write never uses it.
-    opened: OnceCell<Result<Database>>,
+    pub(super) opened: OnceCell<Result<Database>>,
     /// The first error that made a read go on without these heartbeats.
     pub(super) fault: OnceCell<Error>,
     /// Heartbeats that were fetched before a write, since this database is not read under the write lock.
@@ -21,9 +20,10 @@ pub struct BeatsFrom {
 }
 
 impl BeatsFrom {
-    pub fn new(location: Location, clock: &Clock) -> Self {
+    pub fn new(location: Location, source: &Source, clock: &Clock) -> Self {
         Self {
             location,
+            state_folder: source.state_folder.clone(),
             clock: clock.clone(),
             opened: OnceCell::new(),
             fault: OnceCell::new(),
@@ -33,14 +33,5 @@ impl BeatsFrom {
 
     pub(super) fn named(&self, error: &Error) -> Error {
         error.clone().prefixed(format!("its beats in {} cannot be read: ", self.location))
-    }
-
-    pub(super) fn opened(&self) -> Result<&Database> {
-        let open = || {
-            let driver = connect(&self.location, Intent::Read, &self.clock)?;
-            let schema = driver.within(Intent::Read, || detect::beats_schema(&*driver))?;
-            Ok(Database::new(driver, schema))
-        };
-        self.opened.get_or_init(open).as_ref().map_err(|error| self.named(error))
     }
 }

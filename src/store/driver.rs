@@ -99,6 +99,16 @@ pub trait Driver: Send {
     fn standby(&self) -> Option<Standby> {
         None
     }
+    /// The zone that the server gives its sessions, unless that is on UTC. Call it in a transaction.
+    fn server_zone(&self) -> Option<ServerZone> {
+        None
+    }
+    /// How the schema suggests that times with no zone are meant, in the tables that this transaction has read.
+    fn declared_zone(&self) -> Result<Option<ZoneReading>> {
+        Ok(None)
+    }
+    /// Runs later transactions in `zone`, so that casts, defaults and `now()` give its local time.
+    fn use_zone(&self, _zone: &ServerZone) {}
     /// The tables in which row-level security may have hidden rows from this transaction.
     fn filtered_tables(&self) -> Result<Vec<String>> {
         Ok(Vec::new())

@@ -12,6 +12,7 @@ pub mod history;
 pub mod keyed;
 pub mod log;
 pub mod movement;
+mod names;
 pub mod past;
 pub mod runs;
 mod schedules;

@@ -57,7 +57,6 @@ pub struct Schema {
     /// A mapped source's names for states, in upper case.
     pub states: BTreeMap<String, State>,
     pub has_live_index: bool,
-    pub has_seen_live_index: bool,
     pub has_queue_index: bool,
     /// The columns whose index of [`ENDED_INDEXES`] is there.
     pub indexed_when_ended: Vec<&'static str>,
@@ -66,6 +65,8 @@ pub struct Schema {
     /// The mapping from the configuration or a preset, with its queries resolved. It may be empty.
     pub mapping: Mapping,
     pub address: Arc<EngineAddress>,
+    /// How times with no zone are read, if there are any and the server is not on UTC.
+    pub zone: Option<ZoneChoice>,
     /// Warnings about the schema, for the user.
     pub notes: Vec<String>,
     /// A warning for each column that the mapping yields and runwatch does not know.

@@ -11,7 +11,7 @@ use super::ledger::Ledger;
 use super::memo::ConnectionCache;
 use super::records::Records;
 use super::schema::Schema;
-use super::schema::columns::{AUDIT, PARENT};
+use super::schema::columns::{AUDIT, PARENT, RUNS};
 use super::schema::mapped;
 use super::schema::table::TableRules;
 use super::schema::v1::{self, MovedTable};
@@ -126,7 +126,8 @@ impl<'a> Tx<'a> {
         if let Some(rules) = self.memo.rules.get() {
             return Ok(rules);
         }
-        let rules = self.driver.rules_of(&self.schema.runs.relation)?;
+        let runs = &self.schema.runs;
+        let rules = self.driver.rules_of(if runs.is_ordered { RUNS } else { &runs.relation })?;
         Ok(self.memo.rules.get_or_init(|| rules))
     }
 

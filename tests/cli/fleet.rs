@@ -1,6 +1,7 @@
 //! Many databases at once: the board, findings, monitors, mappings and writes in bulk.
 
 mod board;
+mod bounds;
 mod bulk;
 mod causes;
 mod caveats;
@@ -8,7 +9,9 @@ mod config;
 mod engine_rows;
 mod failures;
 mod findings;
+mod lost;
 mod mapped;
+mod misspelt;
 mod monitors;
 mod probes;
 mod queues;

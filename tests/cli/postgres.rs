@@ -38,6 +38,7 @@ mod transfer;
 mod upkeep;
 mod visibility;
 mod workers;
+mod zones;
 
 use self::cluster::Cluster;
 use crate::support::World;

@@ -9,6 +9,7 @@ use crate::ops::history::follow::Follower;
 use crate::ops::history::spool::Spool;
 use crate::ops::history::{self, HistoryQuery, Timeline};
 use crate::ops::inspect;
+use crate::ops::read::misspelt;
 use crate::render::history::markdown;
 use crate::render::history::timeline::Printer;
 use crate::render::json::Read;
@@ -114,8 +115,9 @@ pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
         return Err(Error::usage("-o markdown reports on one run, or on the fleet since a time")
             .hint("runwatch history RUN -o markdown, or runwatch history --since 2h -o markdown"));
     }
-    let mut sources = context.sources_within(args.timeout)?;
+    let mut sources = context.sources_within(args.timeout)?.with_lost(&[]);
     let mut filter = args.filter.filter();
+    misspelt::check_workers(&sources, &filter.workers)?;
     if let Some(root) = root {
         let (source, family) = inspect::family(&sources, root)?;
         (sources.list.found, filter.family) = (vec![source], Some(family));

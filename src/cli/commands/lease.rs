@@ -73,7 +73,7 @@ Examples:
 pub fn run(context: &Context, args: Args) -> Result<Exit> {
     match args.command {
         LeaseCommand::Show { run: Some(id), fleet, options } => {
-            let sources = fleet.sources.sources(context)?;
+            let sources = fleet.sources(context)?;
             let answer = inspect::run(&sources, &context.expand_id(&id)?, &options.options())?;
             context.answer(&answer, |screen| render::run::lease(screen, &answer))?;
             Ok(answer.read_status.exit(false))

@@ -2,6 +2,7 @@ use crate::cli::context::Context;
 use crate::cli::flags::choice::choice;
 use crate::host::process;
 use crate::model::*;
+use crate::ops::read::misspelt;
 use crate::ops::{policy, suggest};
 use crate::render;
 use crate::store::Intent;
@@ -99,7 +100,9 @@ pub fn run(context: &Context, args: Args) -> Result<Exit> {
             context.done(&answer, |screen| render::admin::policy(screen, &answer.values, &[]))
         }
         PolicyCommand::Suggest { queue } => {
-            let answer = suggest::suggest(&context.store(Intent::Read)?, queue.as_ref())?;
+            let store = context.store(Intent::Read)?;
+            misspelt::check_queue(&store, queue.as_ref())?;
+            let answer = suggest::suggest(&store, queue.as_ref())?;
             context.done(&answer, |screen| render::suggest::suggestions(screen, &answer))
         }
         PolicyCommand::Set { settings, change } => {

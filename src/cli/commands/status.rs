@@ -80,7 +80,7 @@ pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
 fn read(context: &Context, args: &Args) -> Result<(String, Exit)> {
     let mut options = args.options.options();
     if let Some(id) = &args.run {
-        let answer = inspect::run(&args.fleet.sources.sources(context)?, id, &options)?;
+        let answer = inspect::run(&args.fleet.sources(context)?, id, &options)?;
         let text = context.format_answer(&answer, |screen| render::run::status(screen, &answer));
         return Ok((text, answer.read_status.exit(false)));
     }

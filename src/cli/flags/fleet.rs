@@ -99,10 +99,18 @@ pub struct FleetArgs {
     #[command(flatten)]
     pub filter: FilterArgs,
     #[command(flatten)]
-    pub sources: SourceArgs,
+    sources: SourceArgs,
+    /// Stop missing a database that was removed from its glob on purpose; repeatable
+    #[arg(long, value_name = "SOURCE", help_heading = "The fleet", hide_short_help = true)]
+    forget: Vec<SourceName>,
 }
 
 impl FleetArgs {
+    /// The databases to read, with a problem for each that a glob has lost.
+    pub fn sources(&self, context: &Context) -> Result<Sources> {
+        Ok(self.sources.sources(context)?.with_lost(&self.forget))
+    }
+
     /// Reads the fleet. The options that it returns suggest `status` for the worst run.
     pub fn read(
         &self,
@@ -110,9 +118,9 @@ impl FleetArgs {
         options: &ReadOptions,
         listing: Listing,
     ) -> Result<(FleetAnswer, BoardOptions)> {
-        let (sources, filter) = (self.sources.sources(context)?, self.filter.filter());
+        let (sources, filter) = (self.sources(context)?, self.filter.filter());
         let answer =
-            board::board(&sources, options, self.sources.slots(context)?, listing, &filter);
+            board::board(&sources, options, self.sources.slots(context)?, listing, &filter)?;
         let worst = answer.runs.first().filter(|run| run.verdict.needs_attention());
         let next = worst.and_then(|run| {
             let source = sources.list.found.iter().find(|source| source.name == run.source)?;

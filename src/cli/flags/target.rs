@@ -102,10 +102,10 @@ impl TargetArgs {
         let Self { force, owner_stopped, .. } = *self;
         let mut operator = Operator { force, owner_stopped, ..self.operator.operator_for_many()? };
         operator.verdicts = filter.verdicts.clone();
-        let sources = context.sources()?;
+        let sources = context.sources()?.with_lost(&[]);
         let (read_status, mut runs) = match root {
             Some(root) => bulk::select_tree(&sources, root, act)?,
-            None => bulk::select(&sources, &filter, act, self.since.as_ref()),
+            None => bulk::select(&sources, &filter, act, self.since.as_ref())?,
         };
         let matched = runs.len();
         runs.truncate(self.limit.map_or(matched, NonZeroUsize::get));

@@ -1,6 +1,8 @@
-//! Blind spots: rows that a read may have missed without any error, on a standby or under row security.
+//! Blind spots: rows that a read may have missed without any error, on a standby or under row security,
+//! and times that it may have misread.
 
 use super::view::SourceView;
+use crate::decide::run::verdict::judge;
 use crate::model::*;
 
 /// Records a source's blind spots in `view`. `filtered` are the tables that row security applies to.
@@ -33,4 +35,25 @@ pub fn hidden_rows(policy: &Policy, filtered: &[String]) -> Option<Error> {
         || format!("row security may hide rows of {} from this role", filtered.join(", "));
     (!filtered.is_empty() && !policy.trust_row_security)
         .then(|| Error::new(Code::Permission, message()).hint(hint))
+}
+
+/// Makes a run `unreadable` if its times have no known zone, and the other zone would change what is said of it.
+pub fn mark_unknown_zone(
+    runs: &mut [Box<Facts>],
+    zone: &ZoneChoice,
+    now: Time,
+    policies: &Policies,
+) {
+    let Some(gap) = zone.doubt else { return };
+    for facts in runs.iter_mut().filter(|facts| !facts.is_final() && facts.damage.is_none()) {
+        let policy = policies.of(&facts.row);
+        let [verdict, other] = [now, now - gap].map(|now| judge(facts, now, &policy).verdict);
+        // A long wait in a queue is a finding, not a verdict.
+        let due_at = facts.row.not_before.valid().max(facts.row.updated_at.valid());
+        let wait_differs = verdict == Verdict::Queued
+            && due_at.is_some_and(|at| at <= now && now.since(at + gap) < policy.wait_after);
+        if verdict != other || wait_differs {
+            facts.damage = Some(Box::new(Damage::UnknownZone(zone.question().into())));
+        }
+    }
 }

@@ -110,6 +110,15 @@ impl MovementSearch<'_> {
         self.waiting.iter().filter(|(queue, at)| is_stuck(queue, at)).map(|(_, at)| *at).min()
     }
 
+    /// Whether a queue with waiting runs seems to move only because of an event that may have been a repeat.
+    /// `checked` is the search without such events.
+    pub fn rests_on_unchecked(&self, checked: &Self) -> bool {
+        self.waiting.iter().any(|(queue, horizon)| {
+            let moves = |search: &Self| search.movements.get(queue) > Some(horizon);
+            self.unchecked.contains_key(queue) && moves(self) && !moves(checked)
+        })
+    }
+
     pub fn moved_at(&self) -> Option<Time> {
         self.movements.values().max().copied()
     }

@@ -61,6 +61,40 @@ pub const DUE: &[&str] = &[
     "next_run",
     "next_attempt",
 ];
+pub const WAKES: &[&str] = &[
+    "wakes",
+    "wake",
+    "wakeup",
+    "wake_up",
+    "wait_till",
+    "wait_until",
+    "waiting_until",
+    "sleep_until",
+    "sleeping_until",
+    "resume",
+    "resume_after",
+    "snoozed_until",
+    "suspended_until",
+    "paused_until",
+];
+pub const JOB_TYPE: &[&str] = &[
+    "job_type",
+    "task_type",
+    "workflow_type",
+    "workflow_name",
+    "task_name",
+    "job_name",
+    "flow_name",
+    "job_class",
+    "class_name",
+    "task_identifier",
+    "function_name",
+    "kind",
+    "type",
+];
+/// What the definition of a run is called, in the name of its table or of the column that refers to it.
+pub const DEFINITION_NOUNS: [&str; 9] =
+    ["workflow", "flow", "dag", "pipeline", "definition", "template", "function", "type", "agent"];
 pub const LABEL: &[&str] = &[
     "label",
     "title",

@@ -11,8 +11,8 @@ use crate::model::*;
 use crate::store::LoadedRun;
 use crate::store::Tx;
 
-/// The most times that the log is searched. Each new search leaves out the finished runs that
-/// turned out to have ended in repeats.
+/// The most times that the log is searched, unless a queue may be stuck. Each new search leaves out
+/// the finished runs that turned out to have ended in repeats.
 const MOST_SEARCHES: usize = 8;
 
 /// Adds each queue's last progress, and the recent claims, to a view of the live runs. Returns the newest work of
@@ -34,7 +34,10 @@ pub fn add(tx: &Tx, view: &mut SourceView, endings: &mut Endings) -> Result<BTre
         }
     }
     let (mut search, mut logged) = from_log(tx, base.clone(), is_past)?;
-    for _ in 1..MOST_SEARCHES {
+    for searches in 1.. {
+        if searches >= MOST_SEARCHES && !search.rests_on_unchecked(&base) {
+            break;
+        }
         let known = base.live.len();
         for (queue, id) in &search.unchecked {
             let Some(LoadedRun { facts, .. }) = loader.one(id, LoadPurpose::Verdict)? else {
@@ -135,7 +138,7 @@ fn finished_in_plain_sql(tx: &Tx, search: &mut MovementSearch) -> Result<()> {
         if action.is_some_and(Action::is_plain_sql) && state == Some(State::Succeeded) {
             finished.push(RunId::new(id));
         }
-        search.should_continue(&mut rows_read, at) && finished.len() < OLD_ROWS
+        search.should_continue(&mut rows_read, at)
     })?;
     for (looked_at, id) in finished.iter().enumerate() {
         if !search.should_check_run(looked_at) {

@@ -133,11 +133,15 @@ fn judged(
     // Before the clock, since on SQLite the first statement fixes what the read sees.
     let policies = tx.policies(&options.overrides, at)?;
     let (now, is_past) = (at.map_or_else(|| tx.now(), Ok)?, at.is_some());
-    let LiveRuns { runs, beat_summaries, endings } =
+    let LiveRuns { mut runs, beat_summaries, endings } =
         load(&Loader { tx, policies: &policies, now, is_past })?;
+    if let Some(zone) = tx.zone() {
+        blind_spots::mark_unknown_zone(&mut runs, zone, now, &policies);
+    }
     let mut view =
         SourceView::new(store.source().clone(), store.capabilities(), now, policies, runs);
     view.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
+    view.problems.extend(tx.zone().and_then(ZoneChoice::contest));
     let fault = tx.ledger_fault().or(tx.beats_fault());
     let deletes_finished = tx.deletes_finished();
     Ok((SourceView { is_past, fault, beat_summaries, deletes_finished, ..view }, endings))

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::input::PassInput;
 use super::pass::Pass;
+use crate::decide::fleet::lost_sources;
 use crate::model::*;
 use crate::store::{Intent, Store};
 
@@ -15,15 +16,14 @@ impl Pass<'_> {
         let (options, PassInput { homes, read_status, .. }) = (self.options, input);
         let mut known: BTreeSet<_> =
             homes.iter().flat_map(|home| home.known_sources.iter().flatten().cloned()).collect();
-        known.retain(|name| !options.forget.contains(name));
         let present: BTreeSet<_> = read_status.sources.iter().cloned().collect();
         for name in known.difference(&present) {
-            let word = shell_word(name.as_str());
-            let hint = format!("if it was removed on purpose, add --forget {word} to this command");
-            let message = "it was watched before, and is no longer among the sources";
-            read_status
-                .add_problem(Problem::new(name, Error::new(Code::Missing, message).hint(hint)));
+            let why = "it was watched before";
+            if let Some(problem) = lost_sources::problem(name, &options.forget, why, None) {
+                read_status.add_problem(problem);
+            }
         }
+        known.retain(|name| !options.forget.contains(name));
         known.extend(present);
         let writable = homes.iter().filter(|home| home.is_writable && !options.dry_run);
         let (holders, others): (Vec<_>, Vec<_>) =

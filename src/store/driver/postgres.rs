@@ -39,6 +39,8 @@ pub struct Postgres {
     is_foreign: Cell<bool>,
     /// How current the server was when the last read began, if it is a standby.
     standby: Cell<Option<Standby>>,
+    /// The time zone in which each transaction runs, if not UTC.
+    zone: RefCell<Option<String>>,
 }
 
 impl Postgres {
@@ -50,6 +52,7 @@ impl Postgres {
             schema: RefCell::default(),
             is_foreign: Cell::new(false),
             standby: Cell::new(None),
+            zone: RefCell::default(),
         })
     }
 
@@ -82,6 +85,12 @@ impl Postgres {
         self.driver().exists(sql, &[schema.as_str().into()]).map(drop)
     }
 
+    fn enter_zone(&self) -> Result<()> {
+        let Some(zone) = &*self.zone.borrow() else { return Ok(()) };
+        let sql = "SELECT set_config('TimeZone', ?1, true)";
+        self.driver().exists(sql, &[zone.as_str().into()]).map(drop)
+    }
+
     fn driver(&self) -> &dyn Driver {
         self
     }
@@ -111,6 +120,7 @@ impl Driver for Postgres {
         let prepare = || {
             let reads_standby = is_standby && intent == Intent::Read;
             self.standby.set(reads_standby.then(|| self.with(catalog::standby)).transpose()?);
+            self.enter_zone()?;
             self.enter_schema()
         };
         prepare().inspect_err(|_| self.rollback())
@@ -131,6 +141,18 @@ impl Driver for Postgres {
 
     fn standby(&self) -> Option<Standby> {
         self.standby.get()
+    }
+
+    fn server_zone(&self) -> Option<ServerZone> {
+        self.connection.borrow().zone.clone().filter(|zone| zone.offset_ms != 0)
+    }
+
+    fn declared_zone(&self) -> Result<Option<ZoneReading>> {
+        catalog::declared_zone(self)
+    }
+
+    fn use_zone(&self, zone: &ServerZone) {
+        self.zone.replace(Some(zone.name.clone()));
     }
 
     fn filtered_tables(&self) -> Result<Vec<String>> {
@@ -208,6 +230,7 @@ impl Driver for Postgres {
                 declared: declared.string(),
                 not_null: not_null.int() == Some(1),
                 labels: labels.parsed().and_then(Result::ok).unwrap_or_default(),
+                is_local_time: false,
             }
         };
         let columns = self.driver().all(sql, &[table.into()], column)?;

@@ -134,6 +134,7 @@ pub(super) fn columns(driver: &dyn Driver, table: &str) -> Result<Vec<Column>> {
         declared: declared.string().to_lowercase(),
         not_null: not_null.int() == Some(1),
         labels: Vec::new(),
+        is_local_time: false,
     })
 }
 

@@ -6,7 +6,7 @@ use super::archive::Archiver;
 use crate::model::*;
 use crate::store::driver::value::Value;
 use crate::store::read::beats::beat_row;
-use crate::store::schema::columns::BeatCells;
+use crate::store::schema::columns::{BEATS, BeatCells};
 use crate::store::schema::table::Table;
 use crate::store::tx::Tx;
 
@@ -18,6 +18,8 @@ pub struct BeatTable {
     table: Table,
     /// The expression to order by, in which the table is called `b`.
     order: String,
+    /// The table and its order as a DELETE names them. A read may go through a query that converts its times.
+    stored: (&'static str, String),
     /// This is `runwatch_beats`, which repeats rows of `heartbeats` with the columns that the owner's table lacks.
     pub is_copy: bool,
 }
@@ -51,12 +53,21 @@ impl BeatPage {
 impl Tx<'_> {
     /// The tables to thin. It omits a `heartbeats` that has no row order, such as a view.
     pub fn beat_tables(&self) -> Result<Vec<BeatTable>> {
-        let public = self.schema.beats.iter().filter_map(|table| {
-            let order = self.dialect().arrival(table, "b", "ts")?;
-            Some(BeatTable { table: table.clone(), order, is_copy: false })
-        });
-        let table = self.driver.describe("runwatch_beats")?;
-        Ok(public.chain([BeatTable { table, order: "b.id".to_owned(), is_copy: true }]).collect())
+        let mut tables = Vec::new();
+        if let Some(table) = self.schema.beats.clone() {
+            let order_of = |table: &Table| self.dialect().arrival(table, "b", "ts");
+            let orders = order_of(&table).zip(order_of(&self.driver.describe(BEATS)?));
+            tables.extend(orders.map(|(order, stored)| BeatTable {
+                table,
+                order,
+                stored: (BEATS, stored),
+                is_copy: false,
+            }));
+        }
+        let (name, order) = ("runwatch_beats", "b.id".to_owned());
+        let (table, stored) = (self.driver.describe(name)?, (name, order.clone()));
+        tables.push(BeatTable { table, order, stored, is_copy: true });
+        Ok(tables)
     }
 
     /// A cursor at the first heartbeat of the worker that follows `after`, or of the first worker.
@@ -94,9 +105,9 @@ impl Tx<'_> {
         rows: &Range<usize>,
         archiver: Archiver,
     ) -> Result<u64> {
-        let BeatTable { table, order, .. } = beats;
+        let (table, order) = &beats.stored;
         let filter = format!("b.worker_id = ?1 AND {order} >= ?2 AND {order} < ?3");
         let params = [&page.worker, &page.sort_keys[rows.start], &page.sort_keys[rows.end]];
-        self.driver.remove_rows(&table.relation, &filter, &params.map(Value::borrowed), archiver)
+        self.driver.remove_rows(table, &filter, &params.map(Value::borrowed), archiver)
     }
 }

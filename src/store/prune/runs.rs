@@ -57,7 +57,8 @@ impl Tx<'_> {
         if let Some(log) = &self.schema.log {
             let seq = log.counter("p", "progress_seq");
             let sql = format!(
-                "SELECT p.recorded_at FROM {LOG} p WHERE p.run_id = ?1 ORDER BY {seq} DESC LIMIT 1"
+                "SELECT p.recorded_at FROM {} p WHERE p.run_id = ?1 ORDER BY {seq} DESC LIMIT 1",
+                log.relation
             );
             stamps.extend(self.driver.first(&sql, &key, |[at]| Some(at.stamp()))?);
         }

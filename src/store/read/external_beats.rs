@@ -2,10 +2,27 @@
 
 use crate::model::*;
 use crate::store::beats_from::BeatsFrom;
+use crate::store::connect::connect;
+use crate::store::database::Database;
 use crate::store::driver::Intent;
+use crate::store::schema::detect;
 use crate::store::tx::Tx;
+use crate::store::zones;
 
 impl BeatsFrom {
+    fn opened(&self) -> Result<&Database> {
+        let open = || {
+            let driver = connect(&self.location, Intent::Read, &self.clock)?;
+            let schema = driver.within(Intent::Read, || {
+                let mut schema = detect::beats_schema(&*driver)?;
+                zones::settle(&*driver, &mut schema, &self.location, self.state_folder.as_deref())?;
+                Ok(schema)
+            })?;
+            Ok(Database::new(driver, schema))
+        };
+        self.opened.get_or_init(open).as_ref().map_err(|error| self.named(error))
+    }
+
     fn read<T>(&self, body: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let database = self.opened()?;
         database.transact(Intent::Read, || body(&Tx::on(database))).map_err(|it| self.named(&it))

@@ -6,8 +6,8 @@ use crate::store::driver::value::Value;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
-/// A search never goes further than this, so a server with no index need not sort the whole log.
-const MOST_ROWS: usize = 200_000;
+/// How many rows one query of a search asks for, so that a server with no index need not sort the whole log.
+const PAGE_ROWS: usize = 200_000;
 
 /// How far back the first query on an unindexed log goes. A server must sort all that it is asked
 /// for, and most searches end within this time.
@@ -31,8 +31,6 @@ impl Tx<'_> {
     pub fn logged(&self, all: bool, mut each: impl FnMut(Activity) -> bool) -> Result<()> {
         let Some(log) = &self.schema.log else { return Ok(()) };
         let order = self.dialect().newest_first(log, "p", "recorded_at").filter(|_| !all);
-        let rest =
-            order.as_ref().map(|order| format!("{order} LIMIT {MOST_ROWS}")).unwrap_or_default();
         let (runs, side) = (&self.schema.runs, self.tracking_join());
         let event = self.bounded(&["p.run_id", "p.kind", "p.recorded_at"]);
         let queue = self.bounded(&[&self.optional("queue")]);
@@ -40,7 +38,9 @@ impl Tx<'_> {
             (&log.relation, &runs.relation, self.dialect().same_run(runs, log));
         // A join is made whole before an unindexed sort; a look-up is made only for the rows that
         // are read, but needs an index that fits.
-        let sql = |chosen: &str| {
+        let sql = |chosen: &str, offset: usize| {
+            let page = |order| format!("{order} LIMIT {PAGE_ROWS} OFFSET {offset}");
+            let rest = order.as_ref().map(page).unwrap_or_default();
             if order.is_some() && runs.declared("run_id") == log.declared("run_id") {
                 format!(
                     "SELECT {event}, (SELECT {queue} FROM {rows} r {side} WHERE {of_run} LIMIT 1) FROM {from} p {chosen} {rest}"
@@ -59,15 +59,20 @@ impl Tx<'_> {
             }
             None => vec![String::new()],
         };
-        let (mut goes_on, mut count) = (true, 0);
         for chosen in parts {
-            self.driver.scan(&sql(&chosen), &[], |row| {
-                count += 1;
-                goes_on = (each(activity(row)) && count < MOST_ROWS) || order.is_none();
-                more_while(goes_on)
-            })?;
-            if !goes_on {
-                break;
+            for offset in (0..).step_by(PAGE_ROWS) {
+                let (mut goes_on, mut count) = (true, 0);
+                self.driver.scan(&sql(&chosen, offset), &[], |row| {
+                    count += 1;
+                    goes_on = each(activity(row)) || order.is_none();
+                    more_while(goes_on)
+                })?;
+                if !goes_on {
+                    return Ok(());
+                }
+                if count < PAGE_ROWS || order.is_none() {
+                    break;
+                }
             }
         }
         Ok(())

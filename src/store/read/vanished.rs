@@ -8,20 +8,15 @@ use crate::store::schema::columns::RUNS;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
-/// Without the index of live runs, only this many of the newest are checked.
-const UNINDEXED: usize = 2000;
-
 impl Tx<'_> {
     /// All vanished runs. `live` are the live runs that do have a row.
     pub fn vanished(&self, live: &[LoadedRun]) -> Result<Vec<RunId>> {
         if !self.schema.is_adopted() || self.deletes_finished() {
             return Ok(Vec::new());
         }
-        let order = if self.dialect().is_postgres() { "" } else { "ORDER BY rowid DESC" };
-        let newest = format!("(SELECT run_id, state FROM runwatch_runs {order} LIMIT {UNINDEXED})");
-        let from = if self.schema.has_seen_live_index { "runwatch_runs" } else { &newest };
         let present: HashSet<_> = live.iter().map(|run| run.facts.row.id.as_str()).collect();
-        let sql = format!("SELECT run_id FROM {from} r WHERE {}", self.dialect().fixed().was_live);
+        let sql =
+            format!("SELECT run_id FROM runwatch_runs r WHERE {}", self.dialect().fixed().was_live);
         let mut absent = Vec::new();
         self.driver.all(&sql, &[], |[id]| {
             absent.extend(id.text().filter(|id| !present.contains(&**id)).map(RunId::new))

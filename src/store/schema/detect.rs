@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::columns::{BEAT_COLUMNS, BEATS, ColumnNeed, LOG, LOG_COLUMNS, RUN_COLUMNS, RUNS};
 use super::{
     COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES, ENDED_INDEXES, LIVE_INDEX,
-    QUEUE_INDEX, SEEN_LIVE_INDEX, SNAPSHOT, Schema, engines, mapped, migrations, template,
+    QUEUE_INDEX, SNAPSHOT, Schema, engines, mapped, migrations, template,
 };
 use crate::model::*;
 use crate::store::driver::{Driver, Intent};
@@ -155,7 +155,6 @@ fn public(driver: &dyn Driver, has: &dyn Fn(&str) -> bool, mapping: Mapping) -> 
         states,
         mapping,
         has_live_index: has(LIVE_INDEX),
-        has_seen_live_index: has(SEEN_LIVE_INDEX),
         has_queue_index: has(QUEUE_INDEX),
         indexed_when_ended: ENDED_INDEXES
             .iter()

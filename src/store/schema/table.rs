@@ -12,6 +12,16 @@ pub struct Column {
     pub not_null: bool,
     /// The values of an enum.
     pub labels: Vec<String>,
+    /// Whether it stores the server's local time with no zone, which its table's `relation` turns into an instant.
+    pub is_local_time: bool,
+}
+
+impl Column {
+    /// The name under which its table's `relation` yields the value as it is stored.
+    pub fn stored_name(&self) -> String {
+        let prefix = if self.is_local_time { "runwatch_stored_" } else { "" };
+        format!("{prefix}{}", self.name)
+    }
 }
 
 /// A table found in the user's database, or a mapping's query in its place, with the columns that SQL can be built on.
@@ -35,6 +45,10 @@ impl Table {
 
     pub fn declared(&self, name: &str) -> &str {
         self.column(name).map_or("", |column| &column.declared)
+    }
+
+    pub fn is_local_time(&self, name: &str) -> bool {
+        self.column(name).is_some_and(|column| column.is_local_time)
     }
 
     pub fn is_not_null(&self, name: &str) -> bool {

@@ -23,8 +23,8 @@ impl Tx<'_> {
             Some(_) if is_separate => {
                 ("runwatch_beats", "ORDER BY b.id DESC".into(), "b.incarnation")
             }
-            None if is_separate => (BEATS, newest_first, "NULL"),
-            _ => (BEATS, newest_first, "b.incarnation"),
+            None if is_separate => (beats.relation.as_str(), newest_first, "NULL"),
+            _ => (beats.relation.as_str(), newest_first, "b.incarnation"),
         };
         // Where time gives the order, two beats may share a second.
         let order = if order.is_empty() { "ORDER BY".to_owned() } else { order + "," };

@@ -24,6 +24,8 @@ enum TimeFormat {
         digits: usize,
         zone: String,
     },
+    /// The server's local time, in a column that stores no zone.
+    Local(ServerZone),
 }
 
 impl TimeFormat {
@@ -76,6 +78,7 @@ impl TimeFormat {
             Self::Number(NumberForm::Compact(pattern)) => {
                 time.format(pattern).parse().ok().map(Value::Int).unwrap_or_default()
             }
+            Self::Local(zone) => zone.wall_clock(time).format("%F %T%.3f").into(),
             Self::FractionalSeconds => Value::Real(time.as_millis() as f64 / 1000.0),
             Self::Digits(form) => form.write(time).text().map(String::from).into(),
             Self::Calendar { separator, digits, zone } => {
@@ -123,6 +126,10 @@ impl OwnerFormats {
     }
 
     pub fn learn(driver: &dyn Driver, schema: &Schema) -> Result<Self> {
+        if let Some(error) = schema.zone.as_ref().and_then(ZoneChoice::contest) {
+            return Err(error);
+        }
+        let local_zone = schema.zone.as_ref().and_then(ZoneChoice::local_zone);
         let mut formats = Self { labels: schema.runs.state_labels().to_vec(), ..Self::default() };
         let (dialect, mut usual) = (driver.dialect(), None);
         for (table, (name, columns, arrival)) in schema.public().into_iter().zip(PUBLIC) {
@@ -154,6 +161,8 @@ impl OwnerFormats {
                 let declared = table.declared(column);
                 // A sample of a typed column shows how the server prints, not how the owner writes.
                 let format = format.filter(|_| !declared.contains("time zone"));
+                let local = local_zone.filter(|_| table.is_local_time(column));
+                let format = local.cloned().map(TimeFormat::Local).or(format);
                 let format =
                     format.unwrap_or_else(|| TimeFormat::declared(declared, usual.as_ref()));
                 formats.times.insert((name, column), format);

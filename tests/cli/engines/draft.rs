@@ -119,3 +119,28 @@ fn a_table_may_be_named_by_any_word_of_sql() {
     world.write("draft.toml", world.run("map --table transaction").exits(0).stdout);
     assert_eq!(world.ok("status 1 --config draft.toml")["run"]["state"], "EXECUTING");
 }
+
+#[test]
+fn a_wake_time_and_the_workflow_are_drafted() {
+    let world = with("CREATE TABLE workflows (id PRIMARY KEY, name); INSERT INTO workflows VALUES (5, 'billing');
+        CREATE TABLE executions (id INTEGER PRIMARY KEY, status, startedAt, sleepUntil, workflowId REFERENCES workflows);
+        INSERT INTO executions VALUES (1, 'waiting', OLD - 60, OLD, 5), (2, 'waiting', OLD - 90000, NOW + 900, 5)");
+    let (draft, verdicts) = drafted(&world, "");
+    assert_eq!(verdicts, "1=stalled 2=waiting", "{draft}");
+    assert!(draft.contains(r#"FROM "workflows" d"#) && draft.contains("AS job_type"), "{draft}");
+}
+
+#[test]
+fn a_priority_is_drafted_only_if_its_direction_is_known() {
+    for (table, priority, expected) in [
+        ("delayed_jobs", "5", r#"  -"priority" AS priority"#),
+        ("jobs", "'High'", "WHEN 'high' THEN 1"),
+        ("jobs", "5", r#"If a higher "priority" starts first"#),
+    ] {
+        let world = with(&format!(
+            "CREATE TABLE {table} AS SELECT 1 id, 'running' status, NOW started_at, {priority} priority"
+        ));
+        let (draft, verdicts) = drafted(&world, "");
+        assert!(draft.contains(expected) && verdicts == "1=ok", "{draft}");
+    }
+}

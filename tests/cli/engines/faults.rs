@@ -49,6 +49,33 @@ fn a_new_state_is_named() {
 }
 
 #[test]
+fn a_new_state_is_found_behind_any_number_of_newer_runs() {
+    for (name, table, key, state, times, done) in [
+        ("dbos-sqlite", "workflow_status", "workflow_uuid", "status", "created_at", "SUCCESS"),
+        ("airflow-sqlite", "task_instance", "id", "state", "map_index", "success"),
+        ("prefect-sqlite", "flow_run", "id", "state_type", "updated", "COMPLETED"),
+        ("openclaw", "task_runs", "task_id", "status", "last_event_at", "succeeded"),
+    ] {
+        let Some(engine) = EngineFixture::of(name) else { continue };
+        let later =
+            if times == "updated" { "'2999-01-01'" } else { &format!("{times} + 86400000 + i") };
+        let others = engine.value(&format!(
+            "SELECT group_concat('\"' || name || '\"') FROM pragma_table_info('{table}') WHERE name NOT IN ('{key}', '{times}', 'idempotency_key')"
+        ));
+        engine.sql(&format!(
+            "PRAGMA foreign_keys = OFF; WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2100) \
+             INSERT INTO {table} ({key}, {times}, {others}) SELECT 'z' || i, {later}, {others} \
+             FROM n, (SELECT * FROM {table} WHERE {state} = '{done}' LIMIT 1)"
+        ));
+        assert_eq!(engine.run("stalled -o json").json()["complete"], true, "{name}");
+        engine.sql(&format!(
+            "UPDATE {table} SET {state} = 'frozen' WHERE {state} IN ('PENDING', 'RUNNING', 'running')"
+        ));
+        engine.run("stalled").exits(3).says("frozen");
+    }
+}
+
+#[test]
 fn two_engines_are_both_named_and_can_both_be_read() {
     let Some(both) = EngineFixture::of("pg-boss") else { return };
     both.sql(&std::fs::read_to_string(fixtures().join("procrastinate/dump.sql")).unwrap());

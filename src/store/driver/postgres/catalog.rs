@@ -33,6 +33,22 @@ pub fn filtered_tables(driver: &dyn Driver) -> Result<Vec<String>> {
     driver.all(&sql, &[], |[name]| name.string())
 }
 
+/// How the `timestamp` columns of the tables read in this transaction seem to be filled. Prisma and Rails write UTC,
+/// and are known by their own tables. Prisma does so even where it declares a default of `CURRENT_TIMESTAMP`.
+pub fn declared_zone(driver: &dyn Driver) -> Result<Option<ZoneReading>> {
+    let sql = "SELECT CASE WHEN fill ~* 'utc|gmt' OR (atttypmod = 3 AND '_prisma_migrations' = ANY (beside)) THEN 'utc' \
+            WHEN fill ~* 'now[(]|current_timestamp|localtimestamp|_timestamp[(]' THEN 'local' \
+            WHEN 'ar_internal_metadata' = ANY (beside) THEN 'utc' END \
+        FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum), \
+        LATERAL (SELECT pg_get_expr(d.adbin, d.adrelid) AS fill, ARRAY(SELECT CAST(relname AS TEXT) FROM pg_class \
+            WHERE relnamespace = c.relnamespace AND relname IN ('_prisma_migrations', 'ar_internal_metadata')) AS beside) signs \
+        WHERE a.atttypid = to_regtype('timestamp') AND NOT a.attisdropped AND c.relkind IN ('r', 'p') \
+        AND a.attrelid = ANY (ARRAY(SELECT relation FROM pg_locks WHERE pid = pg_backend_pid()))";
+    let signs = driver.all(sql, &[], |[sign]| sign.string())?;
+    let readings = [("local", ZoneReading::Local), ("utc", ZoneReading::Utc)];
+    Ok(readings.into_iter().find(|(name, _)| signs.iter().any(|sign| sign == name)).map(|it| it.1))
+}
+
 /// Selects the next run id from a sequence: the column's own, or one that its default names.
 /// A dry run only looks at it.
 pub const NEXT_RUN_NUMBER: &str = "SELECT CASE current_setting('transaction_read_only') WHEN 'on' THEN pg_sequence_last_value(c.oid) + 1 ELSE nextval(c.oid) END \

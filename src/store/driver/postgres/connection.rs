@@ -24,6 +24,8 @@ pub struct Connection {
     pub intent: Intent,
     /// Whether this transaction may have changed anything.
     pub has_written: bool,
+    /// The session's own time zone. Each transaction replaces it by UTC.
+    pub zone: Option<ServerZone>,
     /// The last cursor used. It is closed along with the next statement, to save a round trip.
     open_cursor: Option<&'static str>,
 }
@@ -31,13 +33,23 @@ pub struct Connection {
 impl Connection {
     pub fn open(settings: &ConnectionSettings) -> Result<Self> {
         let client = connect::connect(settings)?;
-        Ok(Self { client, intent: Intent::Read, has_written: false, open_cursor: None })
+        Ok(Self { client, intent: Intent::Read, has_written: false, zone: None, open_cursor: None })
     }
 
     /// Begins a transaction, and returns whether the server is a standby.
     pub fn begin(&mut self, intent: Intent) -> Result<bool, Error> {
         (self.intent, self.has_written, self.open_cursor) = (intent, false, None);
-        self.is_true(&begin_statements(intent))
+        let mut is_standby = false;
+        for message in self.client.simple_query(&begin_statements(intent))? {
+            let SimpleQueryMessage::Row(row) = message else { continue };
+            let cells = [0, 1, 2].map(|index| row.try_get(index).ok().flatten());
+            if let [Some(in_recovery), Some(name), Some(offset_ms)] = cells {
+                is_standby = in_recovery == "t";
+                let zone = |offset_ms| ServerZone { name: name.to_owned(), offset_ms };
+                self.zone = offset_ms.parse().ok().map(zone);
+            }
+        }
+        Ok(is_standby)
     }
 
     pub fn is_true(&mut self, sql: &str) -> Result<bool, Error> {
@@ -207,9 +219,11 @@ fn begin_statements(intent: Intent) -> String {
     // twice.
     format!(
         "BEGIN ISOLATION LEVEL {mode}; SET LOCAL idle_in_transaction_session_timeout = {}; {first} \
-         SET LOCAL lock_timeout = {}; SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; \
+         SET LOCAL lock_timeout = {}; \
+         SELECT pg_is_in_recovery(), current_setting('TimeZone'), CAST(extract(timezone FROM now()) * 1000 AS BIGINT); \
+         SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; \
          SET LOCAL standard_conforming_strings = on; SET LOCAL jit = off; \
-         SELECT pg_is_in_recovery(); SELECT set_config('synchronous_commit', 'on', true) \
+         SELECT set_config('synchronous_commit', 'on', true) \
          WHERE current_setting('synchronous_commit') = 'off' AND current_setting('transaction_read_only') = 'off'",
         idle.as_millis(),
         lock_timeout.as_millis(),

@@ -56,7 +56,7 @@ fn is_live(runs: &Table, prefix: &str) -> String {
 
 /// An expression that orders rows by the column `time`, since there is no rowid. `None` if that column is text.
 fn time_order(table: &Table, prefix: &str, time: &str) -> Option<String> {
-    let column = format!("{prefix}{time}");
+    let column = format!("{prefix}{}", table.column(time)?.stored_name());
     let (order, oldest) = match family(table, time) {
         _ if !table.is_ordered => return None,
         TypeFamily::Timestamp => (column, "'-infinity'"),
@@ -175,7 +175,8 @@ impl Dialect for PostgresDialect {
     }
 
     fn time_key(&self, table: &Table, alias: &str, time: &str) -> Option<String> {
-        self.arrival(table, alias, time).filter(|_| family(table, time) == TypeFamily::Timestamp)
+        let is_instant = family(table, time) == TypeFamily::Timestamp && !table.is_local_time(time);
+        self.arrival(table, alias, time).filter(|_| is_instant)
     }
 
     fn beside_text(&self, column: &str) -> String {
