@@ -4,6 +4,7 @@
 mod admin;
 mod bulk;
 mod doctor;
+mod finding;
 mod fleet;
 mod history;
 mod outage;
@@ -14,6 +15,7 @@ mod watchdog;
 pub use self::admin::*;
 pub use self::bulk::*;
 pub use self::doctor::*;
+pub use self::finding::*;
 pub use self::fleet::*;
 pub use self::history::*;
 pub use self::outage::*;
