@@ -1,5 +1,6 @@
 //! Looks for finished runs that are still being worked on.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::decide::fleet::after_end::{self, FEWEST_STEPS};
@@ -9,8 +10,12 @@ use crate::decide::run::log;
 use crate::model::*;
 use crate::store::Tx;
 
-/// `last_work` has the newest work of the finished runs that a search of the whole log came across. An engine's log
-/// cannot be searched so, and there the logs of the runs that lately failed or were cancelled are read.
+/// How many of the newest failed runs have their logs checked. Nearly all were ended by their own worker, and in an
+/// outage there may be very many.
+const MOST_FAILED: usize = 500;
+
+/// `last_work` has the newest work of the finished runs that a search of the log's end came across. The logs of the
+/// runs that lately failed or were cancelled are checked as well.
 pub fn add(
     tx: &Tx,
     view: &mut SourceView,
@@ -24,18 +29,18 @@ pub fn add(
     let unknown: Vec<_> = last_work.iter().filter(is_unknown).map(|(id, _)| id.clone()).collect();
     tx.ended_among(&unknown, &mut |run| drop(runs.insert(run.id.clone(), run)))?;
 
-    let ends = runs.values().filter_map(|run| Some((run.id.clone(), after_end::grace_ends(run)?)));
-    let ends: BTreeMap<_, _> = ends.filter(|(_, end)| *end < view.now).collect();
-    let logged_after = if tx.shows_progress_by_endings() {
-        tx.logged_after(&ends)?
-    } else {
-        ends.iter()
-            .filter(|(id, end)| last_work.get(*id) > Some(end))
-            .map(|(id, _)| id.clone())
-            .collect()
+    let ends = |state: State| {
+        let own = runs.values().filter(move |run| run.state == state);
+        own.filter_map(|run| Some((run.id.clone(), after_end::grace_ends(run)?)))
+            .filter(|(_, end)| *end < view.now)
     };
+    let mut failed: Vec<_> = ends(State::Failed).collect();
+    failed.sort_by_key(|(_, end)| Reverse(*end));
+    failed.truncate(MOST_FAILED);
+    let logged_after = tx.logged_after(&ends(State::Cancelled).chain(failed).collect())?;
     for run in runs.values() {
-        let has_events = logged_after.contains(&run.id);
+        let has_events = logged_after.contains(&run.id)
+            || last_work.get(&run.id).copied() > after_end::grace_ends(run);
         let steps = if has_events { steps_after_end(tx, view, run)? } else { Vec::new() };
         view.work_after_end.extend(after_end::evidence(run, &steps, view));
     }

@@ -1,12 +1,12 @@
 //! Reads when runs arrived and ended, from their rows alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::keyed::TAIL;
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::schema::columns::{DispatchCells, PARENT};
+use crate::store::schema::columns::{DispatchCells, LOG, PARENT};
 use crate::store::sql_text::listed;
 use crate::store::tx::Tx;
 
@@ -166,21 +166,25 @@ impl Tx<'_> {
         })
     }
 
-    /// Those of the runs `ids` whose log has an event that is dated after their end, given with each id.
-    pub fn logged_after(&self, ends: &BTreeMap<RunId, Time>) -> Result<Vec<RunId>> {
-        let Some(log) = &self.schema.log else { return Ok(Vec::new()) };
-        let (ids, mut found) = (Vec::from_iter(ends.keys().cloned()), Vec::new());
-        self.by_ids(log, "p", &ids, &mut |chosen, keys| {
-            let (columns, from) = (self.bounded(&["p.run_id", "p.recorded_at"]), &log.relation);
-            let sql = format!("SELECT {columns} FROM {from} p WHERE {chosen}");
-            self.driver.all(&sql, keys, |[id, at]| {
-                let id = RunId::new(id.string());
-                if ends.get(&id).is_some_and(|end| at.time() > Some(*end))
-                    && found.last() != Some(&id)
-                {
-                    found.push(id);
-                }
-            })?;
+    /// Those of the runs in `ends` whose newest event is dated after the time given there. Before `init` the log may
+    /// have no index, and is then not searched.
+    pub fn logged_after(&self, ends: &BTreeMap<RunId, Time>) -> Result<BTreeSet<RunId>> {
+        let (schema, mut found) = (self.schema, BTreeSet::new());
+        let Some(log) = schema.log.as_ref().filter(|_| !ends.is_empty()) else { return Ok(found) };
+        if !(schema.is_adopted() || schema.is_mapped() || self.driver.is_indexed(LOG, "run_id")?) {
+            return Ok(found);
+        }
+        let (columns, seq) =
+            (self.bounded(&["e.run_id", "e.recorded_at"]), log.counter("p", "progress_seq"));
+        self.by_ids(log, "p", &Vec::from_iter(ends.keys().cloned()), &mut |chosen, keys| {
+            let sql = format!(
+                "SELECT {columns} FROM (SELECT p.run_id, p.recorded_at, row_number() OVER (PARTITION BY p.run_id ORDER BY {seq} DESC) AS n \
+                 FROM {} p WHERE {chosen}) e WHERE n = 1",
+                log.relation
+            );
+            let newest = self.driver.all(&sql, keys, |[id, at]| (RunId::new(id.string()), at.time()))?;
+            let is_after = |(id, at): &(RunId, Option<Time>)| ends.get(id).is_some_and(|end| *at > Some(*end));
+            found.extend(newest.into_iter().filter(is_after).map(|(id, _)| id));
             Ok(true)
         })?;
         Ok(found)

@@ -28,6 +28,17 @@ fn steps_after_the_end_are_found_but_not_the_one_that_was_in_flight() {
 }
 
 #[test]
+fn a_busy_log_does_not_hide_the_steps_of_a_cancelled_run() {
+    let world = World::new();
+    let db = Plain::new(&world);
+    db.add(Run::executing("billing", 30 * MINUTE).in_state("CANCELLED"));
+    db.event("billing", 4, 6 * MINUTE, WORK, "[4]");
+    db.event("billing", 5, 5 * MINUTE, WORK, "[5]");
+    db.add(Run { seq: 1500, ..Run::executing("busy", 0) });
+    assert_eq!(findings(&world, ""), ["work_after_end"]);
+}
+
+#[test]
 fn a_worker_that_still_names_a_cancelled_run_is_found() {
     for (state, named, code) in
         [("CANCELLED", "billing", 1), ("CANCELLED", "idle", 0), ("FAILED", "billing", 0)]
