@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use crate::decide::change::row;
-use crate::decide::run::effects;
+use crate::decide::run::{effects, long_cycle};
 use crate::model::*;
 
 /// Whether the run cannot be judged only because too little of its past was recorded.
@@ -35,7 +35,13 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
             }
             facts
         }
-        None => rebuild(history, at, &mut unrecorded),
+        None => {
+            let mut facts = rebuild(history, at, &mut unrecorded);
+            if let Some(today) = &history.today {
+                long_cycle::suspect_in_past(&mut facts, today);
+            }
+            facts
+        }
     };
     // A deleted row may have gone at any time after its last change.
     let is_final = facts.is_final();

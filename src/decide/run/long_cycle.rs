@@ -76,6 +76,14 @@ pub fn is_suspected(record: &Record) -> bool {
     record.cycle_samples.as_ref().is_some_and(|samples| samples.is_suspected)
 }
 
+/// Has a run that was rebuilt for a past moment checked for a long cycle, if runwatch writes its
+/// steps. Progress leaves no audit row, so the samples of that moment are lost.
+pub fn suspect_in_past(past: &mut Facts, today: &Facts) {
+    if today.record.cycle_samples.is_some() {
+        past.record.to_mut().cycle_samples.get_or_insert_default().is_suspected = true;
+    }
+}
+
 /// Compares the first of `steps`, which is no repeat of a nearby step, with the run's samples, and
 /// samples it if one is due. `steps` are newest first.
 pub fn sample(samples: &mut Option<Box<CycleSamples>>, steps: &[StepSignature]) {

@@ -260,6 +260,8 @@ fn a_long_cycle_is_found_across_separate_writes() {
         &world.status("r --ignore-keys other"),
         json!({"verdict": "looping", "last_new": {"seq": 40}}),
     );
+    world.advance(2 * SECOND);
     read(40..41);
     world.ok("stalled");
+    assert_eq!(world.status("r --at 1s")["verdict"], "looping");
 }
