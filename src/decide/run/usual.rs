@@ -61,8 +61,8 @@ pub fn stall_after_origin(policy: &Policy) -> String {
 /// LangGraph thread, for one, lies idle between a person's turns, and that looks like a slow step.
 pub fn can_be_learned(facts: &Facts, capabilities: Capabilities, policy: &Policy) -> bool {
     let is_anonymous = facts.alike().name().is_none() && facts.row.leased_at.is_missing();
-    !policy.is_stall_after_set
-        && !(capabilities.is_run_by_engine && facts.keeps.log && is_anonymous)
+    let may_lie_idle = capabilities.is_run_by_engine && facts.keeps.log && is_anonymous;
+    !policy.is_stall_after_set && !may_lie_idle
 }
 
 /// The largest of `values` that is not an outlier. `None` if there are too few.
