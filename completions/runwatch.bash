@@ -1893,7 +1893,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__lease__subcmd__show)
-            opts="-o -h --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
+            opts="-o -h --all --verdict --state --worker --queue --slots --min-sources --timeout --forget --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1924,6 +1924,10 @@ _runwatch() {
                     return 0
                     ;;
                 --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --forget)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -2879,7 +2883,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__stalled)
-            opts="-o -h --textfile --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
+            opts="-o -h --textfile --all --verdict --state --worker --queue --slots --min-sources --timeout --forget --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2914,6 +2918,10 @@ _runwatch() {
                     return 0
                     ;;
                 --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --forget)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -3012,7 +3020,7 @@ _runwatch() {
             return 0
             ;;
         runwatch__subcmd__status)
-            opts="-w -o -h --since --limit --watch --interval --all --verdict --state --worker --queue --slots --min-sources --timeout --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
+            opts="-w -o -h --since --limit --watch --interval --all --verdict --state --worker --queue --slots --min-sources --timeout --forget --at --stall-after --beat-every --down-after --wait-after --max-claims --loop-window --max-deadline --ignore-kinds --ignore-keys --max-failures --max-age --max-steps --max-subruns --db --config --output --json --color --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3055,6 +3063,10 @@ _runwatch() {
                     return 0
                     ;;
                 --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --forget)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -93,6 +93,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l queue -d 'O
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l timeout -d 'How long to wait for each database [default: 20s]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l forget -d 'Stop missing a database that was removed from its glob on purpose; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l at -d 'Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l stall-after -d 'No progress for longer than this is a stall' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l beat-every -d 'The beat interval of a worker that declared none' -r
@@ -101,7 +102,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l wait-after 
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-claims -d 'Claims with nothing new until a run is churning' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l loop-window -d 'Repeats in a row that make a loop' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-deadline -d 'Cap on a worker\'s deadline, from its last progress' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'word:retry,ping*\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand status" -l max-age -d 'A run that has begun and is older than this is over budget' -r
@@ -139,7 +140,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l wait-after
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-claims -d 'Claims with nothing new until a run is churning' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l loop-window -d 'Repeats in a row that make a loop' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-deadline -d 'Cap on a worker\'s deadline, from its last progress' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'word:retry,ping*\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand history" -l max-age -d 'A run that has begun and is older than this is over budget' -r
@@ -192,6 +193,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l queue -d '
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l timeout -d 'How long to wait for each database [default: 20s]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l forget -d 'Stop missing a database that was removed from its glob on purpose; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l at -d 'Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l stall-after -d 'No progress for longer than this is a stall' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l beat-every -d 'The beat interval of a worker that declared none' -r
@@ -200,7 +202,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l wait-after
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-claims -d 'Claims with nothing new until a run is churning' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l loop-window -d 'Repeats in a row that make a loop' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-deadline -d 'Cap on a worker\'s deadline, from its last progress' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'word:retry,ping*\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand stalled" -l max-age -d 'A run that has begun and is older than this is over budget' -r
@@ -301,6 +303,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l slots -d 'How many runs the fleet can work on at once' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l min-sources -d 'Finding fewer databases than this is an incomplete read' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l timeout -d 'How long to wait for each database [default: 20s]' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l forget -d 'Stop missing a database that was removed from its glob on purpose; repeatable' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l at -d 'Look at a past moment, such as 03:12, "45m ago" or "2026-08-18 03:12" (UTC)' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l stall-after -d 'No progress for longer than this is a stall' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l beat-every -d 'The beat interval of a worker that declared none' -r
@@ -309,7 +312,7 @@ complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-claims -d 'Claims with nothing new until a run is churning' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l loop-window -d 'Repeats in a row that make a loop' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-deadline -d 'Cap on a worker\'s deadline, from its last progress' -r
-complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'*retry*,ping\'' -r
+complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l ignore-kinds -d 'Kinds in others\' logs that are not progress, such as \'word:retry,ping*\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l ignore-keys -d 'Members of a detail that are noise, such as \'*duration*,attempt\'' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-failures -d 'Failed runs in a row until a queue is failing' -r
 complete -c runwatch -n "__fish_runwatch_using_subcommand lease; and __fish_seen_subcommand_from show" -l max-age -d 'A run that has begun and is older than this is over budget' -r
