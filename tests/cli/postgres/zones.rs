@@ -50,11 +50,10 @@ fn local_time_and_utc_are_each_read_and_written_as_they_are() {
         let token = world.start("new", "w", "");
         world.ok(&format!("worker progress new --token {token} --kind {WORK}"));
         world.ok("worker beat --worker w");
-        let off = world.value(&format!(
+        let off = world.value(
             "SELECT count(*) FROM (SELECT updated_at AS at FROM agent_runs WHERE run_id = 'new' \
              UNION ALL SELECT recorded_at FROM run_progress WHERE run_id = 'new' UNION ALL SELECT ts FROM heartbeats WHERE worker_id = 'w') written \
-             WHERE abs(extract(epoch FROM at - (SELECT updated_at FROM agent_runs WHERE run_id = 'fresh'))) > 600"
-        ));
+             WHERE abs(extract(epoch FROM at - (SELECT updated_at FROM agent_runs WHERE run_id = 'fresh'))) > 600");
         assert_eq!(off, "0", "{zone} {column} {now}");
         assert_eq!(world.status("new")["verdict"], "ok");
         assert_eq!(

@@ -52,6 +52,7 @@ impl World {
             )
         };
         let (board, has_failed) = faults::with_plan(plan, read);
+        let board = board.expect("with no filter, no name can be refused");
         let exit = board.read_status.exit(board.needs_attention());
         self.trace(format_args!("board: {exit:?}, {}", board.fleet.summary));
         self.check(&Writer::Nobody);
