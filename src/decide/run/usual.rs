@@ -58,7 +58,7 @@ pub fn stall_after_origin(policy: &Policy) -> String {
 }
 
 /// Whether earlier runs can say what is usual for this one. They cannot if an engine gives no type, queue or start: a
-/// LangGraph thread, for one, lies idle between a person's turns, and that looks like a slow step.
+/// conversation, for one, lies idle between a person's turns, and that looks like a slow step.
 pub fn can_be_learned(facts: &Facts, capabilities: Capabilities, policy: &Policy) -> bool {
     let is_anonymous = facts.alike().name().is_none() && facts.row.leased_at.is_missing();
     let may_lie_idle = capabilities.is_run_by_engine && facts.keeps.log && is_anonymous;

@@ -199,3 +199,30 @@ fn the_steps_of_one_prefect_run_are_found_by_an_index() {
         plan.query_map([], |row| row.get(3)).unwrap().map(Result::unwrap).collect();
     assert!(steps.iter().any(|step| step.starts_with("SEARCH task_run")), "{steps:?}");
 }
+
+/// A UUID of version 6, as LangGraph names a checkpoint that it writes at `millis`.
+fn checkpoint_id(millis: i64) -> String {
+    const TICKS_BEFORE_1970: i64 = 0x01B2_1DD2_1381_4000;
+    let ticks = millis * 10_000 + TICKS_BEFORE_1970;
+    let (high, middle, low) = (ticks >> 28, (ticks >> 12) & 0xffff, ticks & 0xfff);
+    format!("{high:08x}-{middle:04x}-6{low:03x}-8000-000000000000")
+}
+
+#[test]
+fn a_slow_langgraph_node_is_usual_and_a_persons_time_between_turns_is_not() {
+    for (second_source, verdict) in [("loop", "ok"), ("input", "stalled")] {
+        let graph = EngineFixture::of("langgraph-sqlite").unwrap();
+        graph.sql("DELETE FROM checkpoints WHERE thread_id <> 'hung'");
+        for thread in ["a", "b", "c"] {
+            for (age, source) in [(200, "input"), (151, second_source), (150, "loop")] {
+                graph.sql(&format!(
+                    r#"INSERT INTO checkpoints (thread_id, checkpoint_ns, checkpoint_id, metadata)
+                       VALUES ('{thread}', '', '{}', '{{"source": "{source}"}}')"#,
+                    checkpoint_id(graph.now() - age * MINUTE)
+                ));
+            }
+        }
+        graph.advance(30 * MINUTE);
+        assert_eq!(graph.status("hung")["verdict"], verdict);
+    }
+}
