@@ -174,13 +174,13 @@ fn suggestions_say_what_they_and_the_present_values_would_have_flagged() {
     add(30);
     let answer = world.ok("policy suggest");
     let tried = |value, flagged| json!({"value": value, "flagged": flagged});
-    let expected = json!({"key": "stall_after", "present": tried("43m30s", 0), "suggested": tried("45m", 0), "largest": "30m"});
+    let expected = json!({"key": "stall_after", "present": tried("58m", 0), "suggested": tried("1h", 0), "largest": "30m"});
     assert_eq!(answer["queues"][0]["suggestions"][0], expected);
     assert_eq!(world.ok("policy show")["rules"], json!([]));
     for command in answer["next"].as_array().unwrap() {
         world.shell(command.as_str().unwrap()).exits(0);
     }
-    let stored = json!({"stall_after": "45m", "max_age": "1h30m", "max_steps": "10"});
+    let stored = json!({"stall_after": "1h", "max_age": "1h30m", "max_steps": "10"});
     assert_has(&world.ok("policy show --queue builds")["policy"], stored);
 }
 
