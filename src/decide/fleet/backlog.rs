@@ -249,6 +249,15 @@ fn free_worker(
         let due_at = now - run.judgement.waited.unwrap_or_default();
         rivals.iter().any(|(_, starts)| starts.had_room_for(run, due_at))
     };
+    // The stalled run pages, and the workers that are free may not serve its queue.
+    let is_held_up = queue.working.iter().any(|run| {
+        run.judgement.verdict == Verdict::Stalled
+            && run.judgement.signal.liveness == Liveness::Alive
+    });
+    let is_overdue = queue.longest_wait() > policy.wait_after;
+    if is_held_up && !is_overdue {
+        return None;
+    }
     if queue.late.iter().any(had_room) {
         return Some("workers have started newer work meanwhile".to_owned());
     }
@@ -269,8 +278,7 @@ fn free_worker(
     {
         return Some(format!("worker {} is idle", worker.worker));
     }
-    (queue.longest_wait() > policy.wait_after)
-        .then(|| format!("that is past wait_after ({})", policy.wait_after.exact()))
+    is_overdue.then(|| format!("that is past wait_after ({})", policy.wait_after.exact()))
 }
 
 /// Finds a run that workers leave waiting. One that they take and give back does not count.
