@@ -180,7 +180,7 @@ fn suggestions_say_what_they_and_the_present_values_would_have_flagged() {
     for command in answer["next"].as_array().unwrap() {
         world.shell(command.as_str().unwrap()).exits(0);
     }
-    let stored = json!({"stall_after": "1h", "max_age": "1h30m", "max_steps": "10"});
+    let stored = json!({"stall_after": "1h", "max_age": "1h", "max_steps": "10"});
     assert_has(&world.ok("policy show --queue builds")["policy"], stored);
 }
 
