@@ -194,7 +194,7 @@ pub fn propose(table: &CatalogTable, states: &[String], all: &[CatalogTable]) ->
         }
         _ if mapping.progress.is_some() || progressed.is_some() => {}
         (_, name) => {
-            comments.push("Nothing records steps, so any run that works for longer than stall_after is stalled.".to_owned());
+            comments.push("Nothing records steps, so a run is stalled once it takes much longer than its type usually does, and over 10m.".to_owned());
             comments.extend(name.map(|name| format!("{name} is not taken for progress, since beats and retries often touch it. If only finished work does, add it AS progress_at.")));
         }
     }

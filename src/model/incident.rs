@@ -48,6 +48,9 @@ pub struct Condition {
     /// Other queues, job types or schedules that have the same problem for the same reason. They share this incident.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub also_about: BTreeSet<Option<String>>,
+    /// For failing runs: a hash of their commonest reason, by which a later finding is known to have the same cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason_digest: Option<String>,
     /// Another condition explains this one, so it opens no incident. One that it has already stays open.
     #[serde(skip)]
     pub is_explained: bool,
@@ -72,6 +75,7 @@ impl Condition {
             boundary_at: None,
             about: None,
             also_about: BTreeSet::new(),
+            reason_digest: None,
             is_explained: false,
             message,
             needs_person: true,

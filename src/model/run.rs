@@ -103,8 +103,8 @@ pub struct FinishedRun {
     pub due_at: Option<Time>,
     /// When its last attempt began.
     pub started_at: Option<Time>,
-    /// Whether the source reports an error for it, and no attempt.
-    pub has_error_but_no_attempt: bool,
+    /// Whether its engine cancelled it, and not a person: at a timeout, or for want of a slot.
+    pub is_cancelled_by_engine: bool,
     /// The run's own newest heartbeat.
     pub heartbeat_at: Option<Time>,
 }
@@ -337,7 +337,7 @@ impl Facts {
             dispatch: self.dispatch().clone(),
             due_at: self.due_at(),
             started_at: self.row.leased_at.valid(),
-            has_error_but_no_attempt: false,
+            is_cancelled_by_engine: false,
             heartbeat_at: None,
         })
     }

@@ -4,37 +4,40 @@ use std::collections::BTreeMap;
 
 use super::read::facts::{LoadPurpose, Loader};
 use crate::decide::fleet::suggest::{self, FEWEST_RUNS, RunUsage};
+use crate::decide::run::usual;
 use crate::model::*;
 use crate::render;
 use crate::store::Store;
 use crate::store::read::finished::RunSelection;
 use crate::store::read::groups::keep_newest;
 
-/// How many of each queue's newest successful runs are measured.
+/// How many of each queue's newest successful runs are measured. Its job types share them, so that a rare one is seen.
 const MEASURED: usize = 1000;
+
+/// One queue's successful runs, by job type.
+type ByType = BTreeMap<Option<JobType>, Vec<FinishedRun>>;
 
 pub fn suggest(store: &Store, only: Option<&Queue>) -> Result<SuggestAnswer> {
     store.read(|tx| {
         let policies = tx.policies(&[], None)?;
         let loader = Loader::now(tx, &policies)?;
-        let mut found: BTreeMap<Option<Queue>, (usize, Vec<FinishedRun>)> = BTreeMap::new();
+        let mut found: BTreeMap<Option<Queue>, (usize, ByType)> = BTreeMap::new();
         found.extend(only.map(|queue| (Some(queue.clone()), Default::default())));
-        tx.ended(
-            only.map_or(RunSelection::All, |queue| RunSelection::Queue(Some(queue))),
-            None,
-            |run| {
-                let (finished, succeeded) = found.entry(run.queue.clone()).or_default();
-                *finished += 1;
-                succeeded.extend((run.state == State::Succeeded).then_some(run));
-                if succeeded.len() > 2 * MEASURED {
-                    keep_newest(succeeded, MEASURED);
-                }
-            },
-        )?;
+        let among = only.map_or(RunSelection::All, |queue| RunSelection::Queue(Some(queue)));
+        tx.ended(among, None, |run| {
+            let (finished, by_type) = found.entry(run.queue.clone()).or_default();
+            *finished += 1;
+            let succeeded = by_type.entry(run.dispatch.job_type.clone()).or_default();
+            succeeded.extend((run.state == State::Succeeded).then_some(run));
+            if succeeded.len() > 2 * MEASURED {
+                keep_newest(succeeded, MEASURED);
+            }
+        })?;
         let mut queues = Vec::new();
-        for (queue, (finished, mut succeeded)) in found {
-            keep_newest(&mut succeeded, MEASURED);
-            let runs = succeeded.iter().filter(|_| finished >= FEWEST_RUNS);
+        for (queue, (finished, mut by_type)) in found {
+            let share = (MEASURED / by_type.len().max(1)).max(usual::MEASURED);
+            by_type.values_mut().for_each(|succeeded| keep_newest(succeeded, share));
+            let runs = by_type.values().flatten().filter(|_| finished >= FEWEST_RUNS);
             let needs = runs.filter_map(|run| needs(&loader, &run.id).transpose());
             let needs = needs.collect::<Result<Vec<_>>>()?;
             queues.push(suggest::for_queue(queue, finished, &needs, &policies));

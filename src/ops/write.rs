@@ -10,7 +10,7 @@ pub mod pace;
 use self::locked::within;
 pub use self::locked::{LockedRun, WriteStop, Writer};
 use super::ledger;
-use super::read::locate;
+use super::read::{locate, usual};
 use crate::decide;
 use crate::model::*;
 use crate::store::Store;
@@ -25,6 +25,7 @@ pub struct Preview {
 pub fn change(store: &Store, id: &RunId, command: &Command) -> Result<WriteAnswer> {
     if matches!(command, Command::Operator(..) | Command::Watchdog { .. }) {
         store.prefetch_owner_beats(id)?;
+        usual::prefetch(store, id, command)?;
     }
     if store.capabilities().writes_through_engine() && !matches!(command, Command::Enqueue(_)) {
         return change_on_engine(store, id, command);

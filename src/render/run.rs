@@ -20,6 +20,11 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         Tone::Plain,
         run.job_type.as_ref().filter(|it| !is_queue(it) && !is_label(it)),
     );
+    if run.verdict == Verdict::Queued {
+        screen.field_if("lock", Tone::Plain, run.lock_key.as_ref());
+        screen.field_if("partition", Tone::Plain, run.partition_key.as_ref());
+        screen.field_if("version", Tone::Plain, run.app_version.as_ref());
+    }
     screen.field_if("parent", Tone::Plain, run.parent_run_id.as_ref());
     screen.field_if("retry of", Tone::Plain, run.retry_of.as_ref());
     let last = run.boundary.as_ref();

@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::schema::table::TableRules;
 use super::write::formats::OwnerFormats;
@@ -9,6 +10,11 @@ use crate::model::*;
 
 /// A worker holds few runs at a time.
 const MOST_TAILS: usize = 64;
+/// Long enough for a read before a write, or for the writes of one bulk command.
+const USUAL_KEPT_FOR: Span = Span::minutes(1);
+
+/// A job type's usual time, with when it was worked out.
+type DatedUsual = (Time, Arc<UsualTime>);
 
 /// What a database connection caches between its transactions, so that repeated writes cost less.
 #[derive(Default)]
@@ -22,9 +28,20 @@ pub struct ConnectionCache {
     pub(super) rules: OnceCell<TableRules>,
     /// The end of each run's log, as this connection's last write to the run left it.
     tails: RefCell<HashMap<RunId, LogTail>>,
+    /// By job type, and by the time below which runs were not measured, in milliseconds.
+    usual: RefCell<HashMap<(RunGroup, i64), DatedUsual>>,
 }
 
 impl ConnectionCache {
+    pub fn keep_usual(&self, group: RunGroup, floor: Span, now: Time, usual: UsualTime) {
+        self.usual.borrow_mut().insert((group, floor.as_millis()), (now, Arc::new(usual)));
+    }
+
+    pub fn usual(&self, group: &RunGroup, floor: Span, now: Time) -> Option<Arc<UsualTime>> {
+        let (at, usual) = self.usual.borrow().get(&(group.clone(), floor.as_millis()))?.clone();
+        (at <= now && now.since(at) < USUAL_KEPT_FOR).then_some(usual)
+    }
+
     pub fn keep_tail(&self, run: &RunId, tail: LogTail) {
         let mut tails = self.tails.borrow_mut();
         if tails.len() >= MOST_TAILS {

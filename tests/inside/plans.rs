@@ -107,7 +107,7 @@ fn statements(finished: usize, is_adopted: bool) -> Vec<Statement> {
     let runs = "agent_runs (run_id, state, progress_seq, progress_at, updated_at, lease_token)";
     sql.execute_batch(&format!(
         "CREATE TEMP TABLE old AS WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {finished})
-           SELECT 'old' || n AS id, {NOW} - 9000 - {finished} + n AS at FROM c;
+           SELECT 'old' || n AS id, {NOW} - 20000 - {finished} + n AS at FROM c;
          INSERT INTO {runs} SELECT id, 'SUCCEEDED', 1, at, at, 1 FROM old;
          UPDATE runwatch_audit SET at = (SELECT updated_at FROM agent_runs r WHERE r.run_id = runwatch_audit.run_id);
          INSERT INTO run_progress SELECT id, 1, 'run_succeeded', NULL, at FROM old;

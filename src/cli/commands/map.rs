@@ -13,8 +13,9 @@ use crate::ops::map;
 /// runs = "SELECT id AS run_id, status AS state, started AS leased_at FROM jobs"
 ///
 /// It may also yield progress_at (when work was last finished), heartbeat_at, lease_owner, queue,
-/// label, attempts, last_error, created_at, updated_at, not_before and parent_run_id. Your names
-/// for states go under [sources.NAME.states], as in: crunching = "EXECUTING"
+/// label, attempts, last_error, created_at, updated_at, not_before, wakes_at, priority, parent_run_id
+/// and job_type (the task's name, by which usual times and failures are compared). Your names for
+/// states go under [sources.NAME.states], as in: crunching = "EXECUTING"
 ///
 /// runwatch writes to your table only with statements that you give under [sources.NAME.actions],
 /// named requeue, cancel, hold, succeed and fail:

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::services;
 use super::view::{Arrivals, SourceView};
 use super::words::{queue_finding, status_of};
 use crate::model::*;
@@ -81,8 +82,13 @@ fn late_schedule(view: &SourceView, schedule: &Schedule) -> Option<Finding> {
     let late = Some(view.now.since(due_at)).filter(|late| *late > limit)?;
     let cron = prefixed(" for ", schedule.cron.as_ref());
     let what = format!(
-        "schedule {name}{cron} was due {late} ago, and has made no run (limit {}); check the engine's scheduler",
-        limit.exact()
+        "schedule {name}{cron} was due {late} ago, and has made no run (limit {}); {}",
+        limit.exact(),
+        match services::stopped(view) {
+            stopped if stopped.is_empty() =>
+                "check that the engine's scheduler runs, and can load it".to_owned(),
+            stopped => first_few(&stopped, 2),
+        }
     );
     let numbers = FindingNumbers::Schedule {
         queue: queue.clone(),

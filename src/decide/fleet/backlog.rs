@@ -20,6 +20,10 @@ struct LateQueue<'a> {
     /// `None` if the number of slots is unknown, or the source is a snapshot that is read beside live sources.
     idle_slots: Option<usize>,
     is_pooled: bool,
+    /// The sources whose workers could serve the queue, its own included.
+    rivals: Vec<&'a Starts<'a>>,
+    /// A worker that sends heartbeats and has nothing to do.
+    idle_worker: Option<&'a WorkerId>,
 }
 
 impl LateQueue<'_> {
@@ -32,12 +36,31 @@ impl LateQueue<'_> {
         movement.map_or(self.longest_wait(), |age| age.min(self.longest_wait()))
     }
 
+    fn due_at(&self, run: &JudgedRun) -> Time {
+        self.view.now - run.judgement.waited.unwrap_or_default()
+    }
+
+    fn wait_after(&self) -> Span {
+        self.view.policies.get(self.report.queue.as_ref(), Some(State::Queued)).wait_after
+    }
+
+    fn had_room_for(&self, run: &JudgedRun) -> bool {
+        self.rivals.iter().any(|starts| starts.had_room_for(run, self.due_at(run)))
+    }
+
     /// Whether a long step in this queue explains the wait. It does not if a slot is known to be free.
     fn is_excused(&self) -> bool {
         let still_for = self.still_for(self.report.last_movement_age_s);
+        let is_fleet_full = self.idle_worker.is_none() && self.longest_wait() <= self.wait_after();
+        // Runs of one slow type may well be meant to run one after another, whatever else is idle.
+        let is_batch = |run: &JudgedRun| {
+            self.late
+                .iter()
+                .all(|late| late.facts.dispatch().job_type == run.facts.dispatch().job_type)
+        };
         let is_long = |run: &&JudgedRun| {
             run.judgement.is_inside_deadline(self.view.now)
-                || is_busy_as_usual(self.view, run, still_for)
+                || (is_busy_as_usual(self.view, run, still_for) && (is_fleet_full || is_batch(run)))
         };
         self.idle_slots.unwrap_or(0) == 0 && self.working.iter().any(is_long)
     }
@@ -45,7 +68,7 @@ impl LateQueue<'_> {
     /// Where successes are deleted, only the runs that are under way or were tried show that the queue is served.
     fn is_moving(&self) -> bool {
         if self.view.deletes_finished {
-            self.starts.has_any_in(&self.report.queue)
+            self.starts.has_recent_in(&self.report.queue)
         } else {
             !has_not_moved(self.report.last_movement_age_s, self.limit)
         }
@@ -95,48 +118,56 @@ pub fn find(views: &[SourceView], words: &FleetWording) -> Vec<Finding> {
         return Vec::new();
     }
     let starts: Vec<_> = views.iter().map(Starts::of).collect();
-    let late = views
+    let pooled: Vec<_> = starts
         .iter()
-        .zip(&starts)
-        .flat_map(|(view, starts)| late_queues(view, starts, fleet, &pool));
-    let mut late: Vec<_> = late.collect();
-    let stalled = fleet_stalled(&late, &pool, words);
-    late.retain(|queue| stalled.is_none() || !queue.is_pooled);
-    let of_queues = late.iter().filter_map(|queue| {
-        let rivals = views.iter().zip(&starts).filter(|(view, _)| {
-            view.source.name == queue.view.source.name
-                || (queue.is_pooled && pool.iter().any(|it| it.source.name == view.source.name))
-        });
-        queue_starved(queue, &Vec::from_iter(rivals), words).or_else(|| passed_over(queue, words))
-    });
-    let of_queues: Vec<_> = of_queues.collect();
-    stalled.into_iter().chain(of_queues).collect()
+        .filter(|starts| pool.iter().any(|view| std::ptr::eq(*view, starts.view)))
+        .collect();
+    let late: Vec<_> =
+        starts.iter().flat_map(|starts| late_queues(starts, &pooled, fleet)).collect();
+    let Some(mut stalled) = fleet_stalled(&late, &pool, words) else {
+        return late.iter().filter_map(|queue| of_queue(queue, words)).collect();
+    };
+    let (own, others): (Vec<_>, Vec<_>) = late.iter().partition(|queue| queue.is_pooled);
+    if own.iter().all(|queue| queue.late.iter().all(|run| queue.had_room_for(run))) {
+        stalled.while_moving = own
+            .iter()
+            .map(|queue| of_queue(queue, words))
+            .collect::<Option<_>>()
+            .unwrap_or_default();
+    }
+    [stalled].into_iter().chain(others.iter().filter_map(|queue| of_queue(queue, words))).collect()
 }
 
+fn of_queue(queue: &LateQueue, words: &FleetWording) -> Option<Finding> {
+    let is_only_skipped_work =
+        queue.late.iter().all(|run| queue.starts.passed_over(run, queue.due_at(run)));
+    let skipped = is_only_skipped_work.then(|| passed_over(queue, words)).flatten();
+    skipped.or_else(|| queue_starved(queue, words)).or_else(|| passed_over(queue, words))
+}
+
+/// `pooled` are the sources that share workers.
 fn late_queues<'a>(
-    view: &'a SourceView,
     starts: &'a Starts<'a>,
+    pooled: &[&'a Starts<'a>],
     fleet: &'a Fleet,
-    pool: &[&SourceView],
 ) -> Vec<LateQueue<'a>> {
-    let reports = fleet.queues.iter().filter(|report| report.source == view.source.name);
-    let blank = |report: &'a QueueReport| {
-        let is_pooled = view::is_in_pool(pool, report);
-        let (limit, idle_slots) =
-            (view.stall_after(report.queue.as_ref()), fleet.idle_slots.filter(|_| is_pooled));
-        let queue = LateQueue {
-            view,
-            starts,
-            report,
-            limit,
-            late: Vec::new(),
-            working: Vec::new(),
-            idle_slots,
-            is_pooled,
-        };
-        (&report.queue, queue)
+    let (view, is_pooled) = (starts.view, pooled.iter().any(|other| std::ptr::eq(*other, starts)));
+    let idle_worker =
+        (is_pooled && view.has_late_work()).then(|| idle_worker(pooled, fleet)).flatten();
+    let blank = |report: &'a QueueReport| LateQueue {
+        view,
+        starts,
+        report,
+        limit: view.stall_after(report.queue.as_ref()),
+        late: Vec::new(),
+        working: Vec::new(),
+        idle_slots: fleet.idle_slots.filter(|_| is_pooled),
+        is_pooled,
+        rivals: if is_pooled { pooled.to_vec() } else { vec![starts] },
+        idle_worker,
     };
-    let mut queues: BTreeMap<_, _> = reports.map(blank).collect();
+    let reports = fleet.queues.iter().filter(|report| report.source == view.source.name);
+    let mut queues: BTreeMap<_, _> = reports.map(|report| (&report.queue, blank(report))).collect();
     for run in &view.runs {
         let Some(queue) = queues.get_mut(&run.facts.row.queue) else { continue };
         if view.is_late(run) && !starts.is_behind_holder(run) {
@@ -146,6 +177,21 @@ fn late_queues<'a>(
         }
     }
     queues.into_values().filter(|queue| !queue.late.is_empty()).collect()
+}
+
+fn idle_worker<'a>(pooled: &[&Starts], fleet: &'a Fleet) -> Option<&'a WorkerId> {
+    let mut idle =
+        fleet.workers.iter().filter(|it| it.liveness == Liveness::Alive && it.holds.is_empty());
+    // A worker that seems idle may hold a run that names no owner, or be between two runs.
+    let may_be_busy = pooled.iter().map(|Starts { view, .. }| {
+        let unowned =
+            view.runs.iter().filter(|run| run.facts.is_working() && run.facts.owner.is_none());
+        let has_just_ended = |run: &&FinishedRun| {
+            run.at.is_some_and(|at| view.now.since(at) < view.policies.base().beat_every)
+        };
+        unowned.count() + view.ended_lately.iter().filter(has_just_ended).count()
+    });
+    idle.nth(may_be_busy.sum()).map(|report| &report.worker)
 }
 
 /// The numbers of a finding about waiting work, in words.
@@ -180,7 +226,7 @@ fn fleet_stalled(
         queue.is_pooled
             && has_not_moved(fleet.last_movement_age_s, queue.limit)
             && !queue.is_excused()
-            && (!queue.view.deletes_finished || queue.starts.is_empty())
+            && (!queue.view.deletes_finished || !queue.starts.has_recent())
             && (queue.idle_slots > Some(0) || !pool.iter().any(is_busy))
     };
     let limit = late.iter().filter(is_unserved).map(|queue| queue.limit).min()?;
@@ -208,77 +254,51 @@ fn fleet_stalled(
     Some(Finding::new(FindingCode::FleetStalled, message, FindingNumbers::Backlog(numbers)))
 }
 
-/// `rivals` are the sources whose workers could serve the queue, its own included.
-fn queue_starved(
-    queue: &LateQueue,
-    rivals: &[(&SourceView, &Starts)],
-    words: &FleetWording,
-) -> Option<Finding> {
+fn queue_starved(queue: &LateQueue, words: &FleetWording) -> Option<Finding> {
     if queue.is_moving() || queue.is_excused() {
         return None;
     }
     let why = match queue.idle_slots {
         Some(0) => return None,
         Some(_) => None,
-        None => Some(free_worker(queue, rivals, words.fleet)?),
+        None => Some(free_worker(queue)?),
     };
-    let numbers = queue.numbers(words.fleet);
-    let oldest = queue.late.iter().max_by_key(|run| run.judgement.waited);
-    let is_held_back = |run: &&&JudgedRun| {
-        run.facts.dispatch().lock.is_some() || run.facts.dispatch().version.is_some()
-    };
-    let obstacle = oldest.filter(is_held_back).and_then(|run| queue.starts.obstacle(run));
+    let (numbers, oldest) =
+        (queue.numbers(words.fleet), queue.late.iter().max_by_key(|run| run.judgement.waited)?);
+    // Unless other work starts, nothing shows that it is the version that holds the run back.
+    let due_at = Some(queue.due_at(oldest)).filter(|_| queue.had_room_for(oldest));
+    let needs = due_at.and_then(|due_at| queue.starts.needs(oldest, due_at));
     let what = format!(
         "{}{}{}",
         sentence(&numbers, words),
         prefixed("; ", why),
-        prefixed("; of the oldest run, ", obstacle)
+        prefixed("; the oldest run ", needs)
     );
-    Some(queue.finding(FindingCode::QueueStarved, &what, FindingNumbers::Backlog(numbers)))
+    let missing_version =
+        due_at.and_then(|due_at| queue.starts.missing_version(oldest, due_at)).cloned();
+    Some(Finding {
+        missing_version,
+        ..queue.finding(FindingCode::QueueStarved, &what, FindingNumbers::Backlog(numbers))
+    })
 }
 
 /// Where the number of slots is unknown: what shows that the queue does not merely wait for a busy fleet.
-fn free_worker(
-    queue: &LateQueue,
-    rivals: &[(&SourceView, &Starts)],
-    fleet: &Fleet,
-) -> Option<String> {
-    let (now, policy) =
-        (queue.view.now, queue.view.policies.get(queue.report.queue.as_ref(), Some(State::Queued)));
-    let had_room = |run: &&JudgedRun| {
-        let due_at = now - run.judgement.waited.unwrap_or_default();
-        rivals.iter().any(|(_, starts)| starts.had_room_for(run, due_at))
-    };
+fn free_worker(queue: &LateQueue) -> Option<String> {
     // The stalled run pages, and the workers that are free may not serve its queue.
     let is_held_up = queue.working.iter().any(|run| {
         run.judgement.verdict == Verdict::Stalled
             && run.judgement.signal.liveness == Liveness::Alive
     });
-    let is_overdue = queue.longest_wait() > policy.wait_after;
+    let is_overdue = queue.longest_wait() > queue.wait_after();
     if is_held_up && !is_overdue {
-        return None;
+        None
+    } else if queue.late.iter().any(|run| queue.had_room_for(run)) {
+        Some("workers have started newer work meanwhile".to_owned())
+    } else if let Some(worker) = queue.idle_worker {
+        Some(format!("worker {worker} is idle"))
+    } else {
+        is_overdue.then(|| format!("that is past wait_after ({})", queue.wait_after().exact()))
     }
-    if queue.late.iter().any(had_room) {
-        return Some("workers have started newer work meanwhile".to_owned());
-    }
-    let idle: Vec<_> = fleet
-        .workers
-        .iter()
-        .filter(|it| it.liveness == Liveness::Alive && it.holds.is_empty())
-        .collect();
-    // A worker that seems idle may hold a run that names no owner, or be between two runs.
-    let may_be_busy = rivals.iter().map(|(view, _)| {
-        let unowned =
-            view.runs.iter().filter(|run| run.facts.is_working() && run.facts.owner.is_none());
-        let has_just_ended =
-            |run: &&FinishedRun| run.at.is_some_and(|at| view.now.since(at) < policy.beat_every);
-        unowned.count() + view.ended_lately.iter().filter(has_just_ended).count()
-    });
-    if let Some(worker) = idle.first().filter(|_| queue.is_pooled && idle.len() > may_be_busy.sum())
-    {
-        return Some(format!("worker {} is idle", worker.worker));
-    }
-    is_overdue.then(|| format!("that is past wait_after ({})", policy.wait_after.exact()))
 }
 
 /// Finds a run that workers leave waiting. One that they take and give back does not count.
@@ -303,10 +323,22 @@ fn passed_over(queue: &LateQueue, words: &FleetWording) -> Option<Finding> {
     };
     let (id, dispatch) = (&run.facts.row.id, run.facts.dispatch().clone());
     let mut what = sentence(&backlog, words);
+    let mut missing_version = None;
     if queue.starts.passed_over(run, now - oldest) {
         let others = (runs.len() > 1).then(|| counted(runs.len() - 1, "other"));
-        let obstacle = prefixed(": ", queue.starts.obstacle(run));
-        what += &format!("; newer runs start before {id}{}{obstacle}", prefixed(" and ", others));
+        let kind = dispatch
+            .partition
+            .as_ref()
+            .map(Label::as_str)
+            .or(dispatch.job_type.as_ref().map(JobType::as_str));
+        let needs = queue.starts.needs(run, now - oldest).map(|needs| format!("it {needs}"));
+        let why = needs.or(kind.map(|kind| format!("no run of {kind} has started")));
+        what += &format!(
+            "; newer runs start before run {id}{}{}",
+            prefixed(" and ", others),
+            prefixed(": ", why)
+        );
+        missing_version = queue.starts.missing_version(run, now - oldest).cloned();
     }
     let numbers = FindingNumbers::PassedOver {
         backlog: Box::new(backlog),
@@ -317,5 +349,9 @@ fn passed_over(queue: &LateQueue, words: &FleetWording) -> Option<Finding> {
         app_version: dispatch.version,
     };
     let next = vec![queue.view.place().command("status", &run.facts)];
-    Some(Finding { next, ..queue.finding(FindingCode::PassedOver, &what, numbers) })
+    Some(Finding {
+        next,
+        missing_version,
+        ..queue.finding(FindingCode::PassedOver, &what, numbers)
+    })
 }

@@ -67,6 +67,18 @@ impl Endings {
         }
     }
 
+    /// Takes the runs of `lately`, and the newest of each queue and job type.
+    pub fn take_newest(&mut self) -> Vec<FinishedRun> {
+        let mut runs = std::mem::take(&mut self.lately);
+        runs.extend(
+            std::mem::take(&mut self.by_group)
+                .into_values()
+                .flatten()
+                .map(|run| (run.id.clone(), run)),
+        );
+        runs.into_values().collect()
+    }
+
     /// Notes the end of a subrun without counting it for its queue.
     pub fn add_to_parent(&mut self, run: &FinishedRun) {
         if let (Some(parent), Some(at)) = (&run.parent, run.at.filter(|at| *at <= self.latest)) {

@@ -12,9 +12,9 @@ pub fn window(policy: &Policy) -> usize {
     4 * policy.max_failures as usize
 }
 
-/// A run that its engine cancelled with an error, before it started, has failed too. A person's cancel leaves no error.
+/// A run that its engine cancelled has failed too, since nobody wanted that.
 pub fn has_failed(run: &FinishedRun) -> bool {
-    run.state == State::Failed || (run.state == State::Cancelled && run.has_error_but_no_attempt)
+    run.state == State::Failed || (run.state == State::Cancelled && run.is_cancelled_by_engine)
 }
 
 /// The endings, newest first, that came after `max_failures` successes in a row. `None` if there is no such streak.
@@ -80,7 +80,7 @@ fn runs_failing(
     };
     let of_type = prefixed(" of ", job_type.as_ref());
     let how = if runs.iter().all(|(run, _)| run.state == State::Cancelled) {
-        "were cancelled before they started"
+        "were cancelled by their engine"
     } else {
         "FAILED"
     };

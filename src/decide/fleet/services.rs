@@ -1,6 +1,6 @@
 //! The finding `service_down`: runs wait for a part of their engine, such as its scheduler, that has stopped.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::view::{JudgedRun, SourceView};
 use super::words::status_of;
@@ -15,36 +15,52 @@ pub fn needed_by(run: &JudgedRun, now: Time) -> Option<&Label> {
 }
 
 pub fn find(view: &SourceView) -> Vec<Finding> {
-    let Some(beats) = &view.service_beats else { return Vec::new() };
+    if view.service_beats.is_none() {
+        return Vec::new();
+    }
     let mut waiting: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for run in &view.runs {
         if let Some(service) = needed_by(run, view.now) {
             waiting.entry(service).or_default().push(run);
         }
     }
-    waiting
-        .into_iter()
-        .filter_map(|(service, runs)| service_down(view, beats, service, &runs))
-        .collect()
+    waiting.into_iter().filter_map(|(service, runs)| service_down(view, service, &runs)).collect()
 }
 
-fn service_down(
-    view: &SourceView,
-    beats: &[ServiceBeat],
-    service: &Label,
-    runs: &[&JudgedRun],
-) -> Option<Finding> {
-    let policy = view.policies.base();
+/// The time since the newest heartbeat of `service`, and the silence after which it is down. `None` if it has none.
+fn silence(view: &SourceView, service: &Label) -> Option<(Span, Span)> {
     // At a past moment, a later heartbeat means that the earlier ones were not kept.
     let is_usable = |beat: &&ServiceBeat| view.is_past || beat.at <= Some(view.latest());
-    let own = beats.iter().filter(|beat| beat.name == *service).filter(is_usable);
-    let newest = own.max_by_key(|beat| beat.at);
-    let age = newest.and_then(|beat| beat.at).map(|at| view.now.since(at));
-    let interval = newest.and_then(|beat| beat.every).unwrap_or(policy.beat_every);
-    let longest_wait = runs.iter().filter_map(|run| run.judgement.waited).max();
-    let (silence, limit, seen) = match age {
-        Some(age) => (age, interval.times(policy.down_after), format!("last beat {age} ago")),
-        None => (longest_wait?, policy.stall_after, "has no heartbeat on record".to_owned()),
+    let own =
+        view.service_beats.iter().flatten().filter(|beat| beat.name == *service).filter(is_usable);
+    let (newest, policy) = (own.max_by_key(|beat| beat.at)?, view.policies.base());
+    Some((
+        view.now.since(newest.at?),
+        newest.every.unwrap_or(policy.beat_every).times(policy.down_after),
+    ))
+}
+
+/// A clause for each service whose heartbeats have stopped, whether or not a run waits for it.
+pub fn stopped(view: &SourceView) -> Vec<String> {
+    let names: BTreeSet<_> = view.service_beats.iter().flatten().map(|beat| &beat.name).collect();
+    let clause = |name| {
+        let (age, _) = silence(view, name).filter(|(age, limit)| age >= limit)?;
+        Some(format!("{name} last beat {age} ago"))
+    };
+    names.into_iter().filter_map(clause).collect()
+}
+
+fn service_down(view: &SourceView, service: &Label, runs: &[&JudgedRun]) -> Option<Finding> {
+    let beats = silence(view, service);
+    let (age, longest_wait) =
+        (beats.map(|(age, _)| age), runs.iter().filter_map(|run| run.judgement.waited).max());
+    let (silence, limit, seen) = match beats {
+        Some((age, limit)) => (age, limit, format!("last beat {age} ago")),
+        None => (
+            longest_wait?,
+            view.policies.base().stall_after,
+            "has no heartbeat on record".to_owned(),
+        ),
     };
     if silence < limit {
         return None;

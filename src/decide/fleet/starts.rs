@@ -1,4 +1,4 @@
-//! Which runs workers have started lately. That tells a run that waits its turn from one that workers skip.
+//! Which runs workers have started. That tells a run that waits its turn from one that workers skip.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -41,14 +41,18 @@ impl Youngest {
     }
 }
 
-/// The runs of one source that are under way, or that were worked on within `stall_after`.
+/// The runs of one source that are under way or have run. A start is recent if the run is live, or was worked on
+/// within `stall_after`.
 pub struct Starts<'a> {
-    view: &'a SourceView,
+    pub view: &'a SourceView,
     all: Youngest,
     by_queue: HashMap<&'a Option<Queue>, Youngest>,
-    by_type: HashMap<Limiter<'a>, Youngest>,
-    /// The versions of the started runs of each lock, partition and type.
-    versions: HashMap<Limiter<'a>, HashSet<&'a Option<Label>>>,
+    /// Each start is here under its version, and under `None`.
+    by_type: HashMap<(Limiter<'a>, Option<&'a Label>), Youngest>,
+    by_version: HashMap<&'a Label, Youngest>,
+    recent_queues: HashSet<&'a Option<Queue>>,
+    /// The versions of the recent starts of each lock, partition and type.
+    recent: HashMap<Limiter<'a>, HashSet<&'a Option<Label>>>,
     /// The locks and partitions that a live run holds, each with whether one is at work and not merely waiting.
     held: HashMap<Limiter<'a>, bool>,
 }
@@ -60,7 +64,9 @@ impl<'a> Starts<'a> {
             all: Youngest::default(),
             by_queue: HashMap::new(),
             by_type: HashMap::new(),
-            versions: HashMap::new(),
+            by_version: HashMap::new(),
+            recent_queues: HashSet::new(),
+            recent: HashMap::new(),
             held: HashMap::new(),
         };
         let is_recent = |queue: &Option<Queue>, at: Option<Time>| {
@@ -77,39 +83,56 @@ impl<'a> Starts<'a> {
                         dispatch,
                         rank(facts.due_at(), facts.granted_at().valid()),
                     );
+                    starts.add_recent(&row.queue, dispatch);
                     for limiter in lock_and_partition(dispatch) {
                         *starts.held.entry(limiter).or_default() |= facts.is_working();
                     }
                 }
             } else if was_tried && is_recent(&row.queue, row.updated_at.valid()) {
                 starts.add(&row.queue, dispatch, row.created_at.valid());
+                starts.add_recent(&row.queue, dispatch);
             }
         }
-        let has_run =
-            |run: &&FinishedRun| run.state != State::Cancelled && is_recent(&run.queue, run.at);
-        for run in view.ended_lately.iter().filter(has_run) {
+        for run in view.ended_lately.iter().filter(|run| run.state != State::Cancelled) {
             starts.add(&run.queue, &run.dispatch, rank(run.due_at, run.started_at.or(run.at)));
+            if is_recent(&run.queue, run.at) {
+                starts.add_recent(&run.queue, &run.dispatch);
+            }
         }
         starts
     }
 
     fn add(&mut self, queue: &'a Option<Queue>, dispatch: &'a Dispatch, due_at: Option<Time>) {
-        let (due_at, own_type) =
-            (due_at.unwrap_or(Time::MIN), || Limiter::Type(queue, &dispatch.job_type));
-        self.all.add(dispatch.priority, due_at);
-        self.by_queue.entry(queue).or_default().add(dispatch.priority, due_at);
-        self.by_type.entry(own_type()).or_default().add(dispatch.priority, due_at);
-        for limiter in lock_and_partition(dispatch).chain([own_type()]) {
-            self.versions.entry(limiter).or_default().insert(&dispatch.version);
+        let Some(due_at) = due_at else { return };
+        let Dispatch { job_type, priority, version, .. } = dispatch;
+        self.all.add(*priority, due_at);
+        self.by_queue.entry(queue).or_default().add(*priority, due_at);
+        for version in [None, version.as_ref()] {
+            self.by_type
+                .entry((Limiter::Type(queue, job_type), version))
+                .or_default()
+                .add(*priority, due_at);
+        }
+        if let Some(version) = version {
+            self.by_version.entry(version).or_default().add(*priority, due_at);
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.by_queue.is_empty()
+    fn add_recent(&mut self, queue: &'a Option<Queue>, dispatch: &'a Dispatch) {
+        self.recent_queues.insert(queue);
+        for limiter in
+            lock_and_partition(dispatch).chain([Limiter::Type(queue, &dispatch.job_type)])
+        {
+            self.recent.entry(limiter).or_default().insert(&dispatch.version);
+        }
     }
 
-    pub fn has_any_in(&self, queue: &Option<Queue>) -> bool {
-        self.by_queue.contains_key(queue)
+    pub fn has_recent(&self) -> bool {
+        !self.recent_queues.is_empty()
+    }
+
+    pub fn has_recent_in(&self, queue: &Option<Queue>) -> bool {
+        self.recent_queues.contains(queue)
     }
 
     fn youngest(&self, among: Option<&Youngest>, run: &JudgedRun) -> Option<Time> {
@@ -132,10 +155,10 @@ impl<'a> Starts<'a> {
         holders.any(|is_working| *is_working || is_patient())
     }
 
-    /// Whether a run of this lock, partition or type has started on a worker that could have taken `run`.
+    /// Whether a run of this lock, partition or type has recently started on a worker that could have taken `run`.
     fn is_served(&self, limiter: &Limiter<'a>, run: &JudgedRun) -> bool {
         let version = &run.facts.dispatch().version;
-        self.versions
+        self.recent
             .get(limiter)
             .is_some_and(|started| version.is_none() || started.contains(version))
     }
@@ -144,37 +167,40 @@ impl<'a> Starts<'a> {
     pub fn passed_over(&self, run: &'a JudgedRun, due_at: Time) -> bool {
         let (queue, dispatch) = (&run.facts.row.queue, run.facts.dispatch());
         let is_overtaken = |among| self.youngest(among, run) > Some(due_at);
-        let own_type = Limiter::Type(queue, &dispatch.job_type);
-        let has_limiter = lock_and_partition(dispatch).next().is_some();
-        // If younger runs of its type start, the type has room, and it is the lock that holds this run back.
-        let waits_in_its_type = self.is_served(&own_type, run)
-            && !(has_limiter && is_overtaken(self.by_type.get(&own_type)));
-        is_overtaken(self.by_queue.get(queue))
-            && !waits_in_its_type
-            && !lock_and_partition(dispatch).any(|limiter| self.is_served(&limiter, run))
+        let own_type = || Limiter::Type(queue, &dispatch.job_type);
+        let by_own_type = is_overtaken(self.by_type.get(&(own_type(), dispatch.version.as_ref())));
+        let waits_its_turn = if lock_and_partition(dispatch).next().is_some() {
+            // If younger runs of its type start, the type has room, and it is the lock that holds this run back.
+            lock_and_partition(dispatch).any(|limiter| self.is_served(&limiter, run))
+                || (self.is_served(&own_type(), run) && !by_own_type)
+        } else {
+            self.is_served(&own_type(), run) || by_own_type
+        };
+        is_overtaken(self.by_queue.get(queue)) && !waits_its_turn
     }
 
-    /// What the engine says may hold `run` back, as a clause for a message.
-    pub fn obstacle(&self, run: &JudgedRun) -> Option<String> {
-        let Dispatch { job_type, lock, partition, version, .. } = run.facts.dispatch();
-        let is_started = |version: &&Label| {
-            self.versions.values().flatten().any(|it| it.as_ref() == Some(*version))
-        };
-        if let Some(version) = version.as_ref().filter(|version| !is_started(version)) {
-            return Some(format!("it needs a worker of version {version}"));
+    /// The version that `run` needs, if no run of that version has started recently or since `due_at`.
+    pub fn missing_version(&self, run: &'a JudgedRun, due_at: Time) -> Option<&'a Label> {
+        let version = &run.facts.dispatch().version;
+        let is_recent = self.recent.values().any(|started| started.contains(version));
+        let has_started =
+            |name: &&Label| self.youngest(self.by_version.get(name), run) >= Some(due_at);
+        version.as_ref().filter(|name| !is_recent && !has_started(name))
+    }
+
+    /// The version or lock that `run` needs, as the end of a sentence about it.
+    pub fn needs(&self, run: &'a JudgedRun, due_at: Time) -> Option<String> {
+        if let Some(version) = self.missing_version(run, due_at) {
+            return Some(format!("needs a worker of version {version}"));
         }
-        if let Some(lock) = lock {
-            let others = self
-                .view
-                .runs
-                .iter()
-                .filter(|other| other.facts.dispatch().lock.as_ref() == Some(lock));
-            let first = others.min_by_key(|other| other.facts.row.created_at.valid());
-            let ahead =
-                first.map(|first| &first.facts.row.id).filter(|id| **id != run.facts.row.id);
-            return Some(format!("it needs the lock {lock}{}", prefixed(", behind run ", ahead)));
-        }
-        let of_type = job_type.as_ref().map(|job_type| format!("no run of {job_type} has started"));
-        partition.as_ref().map(|partition| format!("no run of {partition} has started")).or(of_type)
+        let lock = run.facts.dispatch().lock.as_ref()?;
+        let others = self
+            .view
+            .runs
+            .iter()
+            .filter(|other| other.facts.dispatch().lock.as_ref() == Some(lock));
+        let first = others.min_by_key(|other| other.facts.row.created_at.valid());
+        let ahead = first.map(|first| &first.facts.row.id).filter(|id| **id != run.facts.row.id);
+        Some(format!("needs the lock \"{lock}\"{}", prefixed(", behind run ", ahead)))
     }
 }

@@ -52,18 +52,8 @@ pub fn for_queue(
     let policy = policies.get(queue.as_ref(), Some(State::Executing));
     let suggestions = [
         stall_after(runs, &policy),
-        budget(
-            "max_age",
-            runs.iter().filter_map(|run| run.age).collect(),
-            policy.max_age.map(millis),
-            Unit::Time,
-        ),
-        budget(
-            "max_steps",
-            runs.iter().filter_map(|run| run.steps).collect(),
-            policy.max_steps,
-            Unit::Count,
-        ),
+        budget("max_age", by_type(runs, |run| run.age), policy.max_age.map(millis), Unit::Time),
+        budget("max_steps", by_type(runs, |run| run.steps), policy.max_steps, Unit::Count),
     ];
     let note = match &suggestions {
         _ if finished < FEWEST_RUNS => {
@@ -136,14 +126,26 @@ fn candidate(needs: &[u64], limit: Option<u64>, unit: Unit) -> CandidateValue {
     }
 }
 
+/// One measurement of each run, in a list for each job type.
+fn by_type(runs: &[RunUsage], read: fn(&RunUsage) -> Option<u64>) -> Vec<Vec<u64>> {
+    let mut lists: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for run in runs {
+        lists.entry(&run.job_type).or_default().extend(read(run));
+    }
+    lists.into_values().collect()
+}
+
+/// A budget applies to the whole queue, so it must fit the job type that needs most.
 fn budget(
     key: &'static str,
-    needs: Vec<u64>,
+    by_type: Vec<Vec<u64>>,
     present: Option<u64>,
     unit: Unit,
 ) -> Option<Suggestion> {
-    let suggested =
-        unit.round_up(usual::largest_usual(needs.clone())?.saturating_mul(BUDGET_MARGIN));
+    let needs = by_type.concat();
+    let usual =
+        by_type.into_iter().chain([needs.clone()]).filter_map(usual::largest_usual).max()?;
+    let suggested = unit.round_up(usual.saturating_mul(BUDGET_MARGIN));
     Some(Suggestion {
         key,
         present: candidate(&needs, present, unit),
@@ -154,16 +156,13 @@ fn budget(
 
 /// A setting replaces the limits that verdicts learn for each job type, so it must fit the queue's slowest type.
 fn stall_after(runs: &[RunUsage], policy: &Policy) -> Option<Suggestion> {
-    let mut by_type: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for run in runs {
-        by_type.entry(&run.job_type).or_default().extend(run.quiet);
-    }
+    let by_type = by_type(runs, |run| run.quiet);
     let learned = |needs: &Vec<u64>| {
         let times = needs.iter().filter_map(|need| i64::try_from(*need).ok()).map(Span::millis);
         usual::with_margin(&Vec::from_iter(times)).map(millis)
     };
-    let suggested = Unit::Time.round_up(by_type.values().filter_map(learned).max()?);
-    let each_type = by_type.values().map(|needs| {
+    let suggested = Unit::Time.round_up(by_type.iter().filter_map(learned).max()?);
+    let each_type = by_type.iter().map(|needs| {
         let limit = learned(needs)
             .filter(|_| !policy.is_stall_after_set)
             .unwrap_or(0)
@@ -171,7 +170,7 @@ fn stall_after(runs: &[RunUsage], policy: &Policy) -> Option<Suggestion> {
         (limit, candidate(needs, Some(limit), Unit::Time).flagged)
     });
     let (limits, flagged): (Vec<_>, Vec<_>) = each_type.unzip();
-    let all: Vec<_> = by_type.into_values().flatten().collect();
+    let all = by_type.concat();
     Some(Suggestion {
         key: "stall_after",
         present: CandidateValue {

@@ -102,7 +102,7 @@ pub struct SourceView {
     pub movements: Movements,
     pub failing: Vec<FailingGroup>,
     pub arrivals: Vec<Arrivals>,
-    /// The runs that ended within `stall_after`. Some may be missing, unless a run has waited that long.
+    /// If a run has waited for `stall_after`: the runs that ended in that time, and the newest of each queue and type.
     pub ended_lately: Vec<FinishedRun>,
     pub work_after_end: Vec<WorkAfterEnd>,
     pub schedules: Vec<Schedule>,

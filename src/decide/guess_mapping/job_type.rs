@@ -8,6 +8,20 @@ pub fn guess(runs: &CatalogTable, all: &[CatalogTable]) -> Option<String> {
     if let Some(named) = column(runs, names::JOB_TYPE) {
         return Some(named.sql.clone());
     }
+    let most_values = runs.columns.iter().map(|column| column.values.len()).max();
+    let holds_types = |named: &&CatalogColumn| {
+        let is_word = |value: &String| !value.contains(char::is_whitespace);
+        Some(named.values.len()) < most_values
+            && !named.values.is_empty()
+            && named.values.iter().all(is_word)
+    };
+    if let Some(named) = names::JOB_TYPE_IF_REPEATED
+        .iter()
+        .filter_map(|name| column(runs, &[name]))
+        .find(holds_types)
+    {
+        return Some(named.sql.clone());
+    }
     let target = |link: &CatalogColumn| {
         let name = link.references.as_ref()?;
         all.iter().find(|table| table.name.eq_ignore_ascii_case(name))

@@ -92,6 +92,9 @@ pub const JOB_TYPE: &[&str] = &[
     "kind",
     "type",
 ];
+/// These name a job's type in some tables, and hold a person's request or a title in others.
+pub const JOB_TYPE_IF_REPEATED: &[&str] =
+    &["task", "job", "workflow", "handler", "function", "name"];
 /// What the definition of a run is called, in the name of its table or of the column that refers to it.
 pub const DEFINITION_NOUNS: [&str; 9] =
     ["workflow", "flow", "dag", "pipeline", "definition", "template", "function", "type", "agent"];

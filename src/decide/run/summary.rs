@@ -130,8 +130,14 @@ fn cause(facts: &Facts, judged: &Judgement, now: Time, policy: &Policy) -> Strin
             format!("stored as STALLED; last progress {quiet} ago ({limit}); {}", worker())
         }
         Verdict::Stalled => {
-            let missed =
-                judged.deadline.map(|at| format!(", deadline passed {} ago", now.since(at)));
+            let missed = judged.deadline.map(|at| {
+                let what = if wakes_at == Some(at) {
+                    "counted from its wake time"
+                } else {
+                    "deadline passed"
+                };
+                format!(", {what} {} ago", now.since(at))
+            });
             let marked =
                 if stall_mark(facts, policy).is_some() { "; marked by the watchdog" } else { "" };
             let (missed, worker) = (missed.unwrap_or_default(), worker());

@@ -33,6 +33,26 @@ pub fn all(
     let is_own_silence = |finding: &Finding| matches!(&finding.numbers, FindingNumbers::Watchdog { watchdog: name, .. } if name == watchdog);
     let problems = read_status.problems().iter().filter(|problem| !is_about_a_row(problem));
     let causes = causes::by_run(findings);
+    let is_open = |finding: &Finding| {
+        let key = of_finding(finding).incident_key();
+        homes
+            .iter()
+            .flat_map(|home| &home.open)
+            .any(|it| !it.is_resolved && it.condition.incident_key() == key)
+    };
+    // On a quiet fleet, skipped work is all that waits between arrivals. It has paged already.
+    let of_cause = |(cause, effects): (&Finding, &[Finding])| {
+        if !cause.while_moving.is_empty()
+            && effects.is_empty()
+            && cause.while_moving.iter().any(is_open)
+            && !is_open(cause)
+        {
+            let fold = causes::fold(cause.while_moving.clone(), &[]);
+            by_cause(&fold).flat_map(of_cause).collect()
+        } else {
+            of_cause((cause, effects))
+        }
+    };
     let of_findings = by_cause(findings).filter(|(cause, _)| !is_own_silence(cause));
     let runs = inputs.iter().flat_map(|input| of_runs(input, &silent)).map(|condition| Condition {
         is_explained: condition
@@ -97,8 +117,10 @@ pub fn of_runs(input: &PlanInput, silent: &BTreeSet<&WorkerId>) -> Vec<Condition
 }
 
 fn of_finding(finding: &Finding) -> Condition {
-    let of_type = |job_type: &JobType| Some(format!("job type {job_type}"));
     let queue = finding.numbers.queue().map(ToString::to_string);
+    let of_type = |job_type: &JobType| {
+        Some(format!("job type {job_type}{}", prefixed(" in ", queue.as_ref())))
+    };
     // The failures of a job type may grow into those of its queue, and shrink again.
     let also_about = match &finding.numbers {
         FindingNumbers::Failures { job_type: None, job_types, .. } => {
@@ -129,6 +151,7 @@ fn of_finding(finding: &Finding) -> Condition {
         run_id,
         about,
         also_about,
+        reason_digest: causes::reason(finding).map(|reason| digest(reason)[..8].to_owned()),
         next: finding.next.iter().map(ToString::to_string).collect(),
         ..Condition::new(ConditionCode::Fleet(finding.code), finding.message.to_string())
     }

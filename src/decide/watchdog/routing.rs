@@ -68,8 +68,10 @@ impl IncidentRouting<'_> {
         for same in stored.values_mut() {
             same.sort_by_key(|(_, incident)| (incident.is_resolved, incident.opened_at));
         }
+        let seen =
+            conditions.iter().filter(|it| !it.is_explained).map(Condition::incident_key).collect();
         let conditions =
-            conditions.into_iter().filter_map(|it| one_incident_per_cause(it, &stored));
+            conditions.into_iter().filter_map(|it| one_incident_per_cause(it, &stored, &seen));
         updates.extend(self.compare(&stored, conditions.collect()));
 
         let scope = &self.watched.scope;
@@ -215,12 +217,15 @@ impl IncidentRouting<'_> {
 }
 
 /// Drops a condition that another explains, unless it has paged already. A finding about queues, job types or schedules
-/// takes over the open incident of any of them, so that a problem that spreads or recedes does not page again.
-fn one_incident_per_cause(mut condition: Condition, stored: &StoredIncidents) -> Option<Condition> {
+/// takes over the open incident of any of them with the same cause, so that a problem that spreads or recedes does not
+/// page again. `seen` are the keys of this pass's other causes, which keep their own incidents.
+fn one_incident_per_cause(
+    mut condition: Condition,
+    stored: &StoredIncidents,
+    seen: &BTreeSet<IncidentKey>,
+) -> Option<Condition> {
     let own = condition.incident_key();
-    let unresolved =
-        |same: &'_ Vec<(usize, &'_ Incident)>| same.first().is_some_and(|(_, it)| !it.is_resolved);
-    if stored.get(&own).is_some_and(unresolved) {
+    if stored.get(&own).is_some_and(|same| !same[0].1.is_resolved) {
         return Some(condition);
     }
     if condition.is_explained {
@@ -228,13 +233,19 @@ fn one_incident_per_cause(mut condition: Condition, stored: &StoredIncidents) ->
     }
     let subjects =
         |condition: &Condition| &condition.also_about | &BTreeSet::from([condition.about.clone()]);
-    let siblings = stored.range(IncidentKey { about: None, ..own.clone() }..);
-    let siblings = siblings.take_while(|(key, _)| {
+    let is_sibling = |key: &IncidentKey| {
         (&key.source, key.code, &key.run_id) == (&own.source, own.code, &own.run_id)
-    });
-    let mut open = siblings.filter(|(_, same)| unresolved(same));
+    };
+    let has_same_cause = |open: &Incident| {
+        !open.is_resolved
+            && open.condition.reason_digest == condition.reason_digest
+            && !subjects(&open.condition).is_disjoint(&subjects(&condition))
+    };
+    let mut siblings = stored
+        .range(IncidentKey { about: None, ..own.clone() }..)
+        .take_while(|(key, _)| is_sibling(key));
     if let Some((key, _)) =
-        open.find(|(_, same)| !subjects(&same[0].1.condition).is_disjoint(&subjects(&condition)))
+        siblings.find(|(key, same)| !seen.contains(key) && has_same_cause(same[0].1))
     {
         condition.also_about = subjects(&condition);
         condition.about.clone_from(&key.about);

@@ -47,6 +47,13 @@ pub struct Finding {
     /// The stuck runs that this finding explains.
     #[serde(skip)]
     pub explained_runs: Vec<(SourceName, RunId)>,
+    /// The version of the application that the waiting work needs, and that no worker seems to run.
+    #[serde(skip)]
+    pub missing_version: Option<Label>,
+    /// For a stalled fleet in which workers had skipped all the waiting work: the findings that this work gives
+    /// whenever other work arrives and moves.
+    #[serde(skip)]
+    pub while_moving: Vec<Finding>,
 }
 
 impl Finding {
@@ -60,6 +67,8 @@ impl Finding {
             next: Vec::new(),
             explained_by: None,
             explained_runs: Vec::new(),
+            missing_version: None,
+            while_moving: Vec::new(),
         }
     }
 

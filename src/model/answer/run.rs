@@ -21,6 +21,10 @@ pub struct RunReport {
     pub queue: Option<Queue>,
     /// The run's task, workflow or DAG name, or else its queue.
     pub job_type: Option<JobType>,
+    /// The lock, partition and version of the application that its engine needs in order to start it, if any.
+    pub lock_key: Option<Label>,
+    pub partition_key: Option<Label>,
+    pub app_version: Option<Label>,
     pub parent_run_id: Option<RunId>,
     pub waits_on: Option<WaitsOn>,
     /// If the run is a retry, the original run of its chain of retries.

@@ -93,6 +93,7 @@ impl<'a> Loader<'a> {
         let mut all: Vec<_> =
             std::iter::once(facts).chain(others.iter_mut().map(|run| &mut *run.facts)).collect();
         if is_thorough {
+            self.add_usual_if_slow(all.iter_mut().skip(1).map(|run| &mut **run))?;
             self.count_subruns(&mut all)?;
         }
         self.relate(&mut all, &mut None)?;
@@ -107,9 +108,7 @@ impl<'a> Loader<'a> {
     /// The live runs, each without its family.
     fn unrelated(&self) -> Result<(Vec<LoadedRun>, KnownBeats)> {
         let mut runs = if self.is_past { self.live_then()? } else { self.live_now()? };
-        let known = self.complete(&mut runs, true)?;
-        self.add_usual_if_slow(runs.iter_mut().map(|run| &mut *run.facts))?;
-        Ok((runs, known))
+        self.complete(&mut runs, true).map(|known| (runs, known))
     }
 
     /// A run that is about to be enqueued.
@@ -120,6 +119,7 @@ impl<'a> Loader<'a> {
 
     pub fn live(&self) -> Result<LiveRuns> {
         let (mut runs, known) = self.unrelated()?;
+        self.add_usual_if_slow(runs.iter_mut().map(|run| &mut *run.facts))?;
         let mut all: Vec<_> = runs.iter_mut().map(|run| &mut *run.facts).collect();
         self.count_subruns(&mut all)?;
         let mut endings = None;

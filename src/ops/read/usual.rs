@@ -1,16 +1,17 @@
 //! Looks up how long the successes of a job type went without progress.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use super::facts::Loader;
+use super::facts::{LoadPurpose, Loader};
 use crate::decide::run::usual::{self, RunRecord};
 use crate::decide::run::{log, verdict};
 use crate::model::*;
-use crate::store::LoadedRun;
+use crate::store::{LoadedRun, Store};
 
 /// How many of a success's newest events are measured for a verdict. Leaving out older ones can only lower a limit.
 const MOST_EVENTS: usize = 2000;
+/// No further success of a job type is measured once this many of its steps have been.
+const MOST_STEPS: usize = 10_000;
 
 impl Loader<'_> {
     /// Gives a usual time to each of `runs` that would be stalled without one.
@@ -33,26 +34,52 @@ impl Loader<'_> {
                 by_group.entry(facts.alike()).or_default().push(facts);
             }
         }
-        let (groups, until) =
-            (BTreeSet::from_iter(by_group.keys().cloned()), self.is_past.then_some(self.now));
+        let floor_of = |runs: &[&mut Facts]| floor(&self.policies.of(&runs[0].row));
+        let known = |group: &RunGroup, floor| self.tx.memo.usual(group, floor, self.now);
+        let unknown =
+            by_group.iter().filter(|(group, runs)| known(group, floor_of(runs)).is_none());
+        let (groups, until) = (
+            BTreeSet::from_iter(unknown.map(|(group, _)| group.clone())),
+            self.is_past.then_some(self.now),
+        );
         let successes =
             self.tx.ended_in(&groups, |state| state == State::Succeeded, usual::MEASURED, until)?;
-        for (runs, successes) in by_group.into_values().zip(successes.values()) {
-            let floor = floor(&self.policies.of(&runs[0].row));
-            let learned = Arc::new(usual::learn(successes, floor, self.now, |id| {
-                self.longest_without_progress(id)
-            })?);
+        for (group, runs) in by_group {
+            let floor = floor_of(&runs);
+            if let Some(successes) = successes.get(&group) {
+                self.tx.memo.keep_usual(
+                    group.clone(),
+                    floor,
+                    self.now,
+                    self.learn(successes, floor)?,
+                );
+            }
             for facts in runs {
-                facts.usual = Some(Arc::clone(&learned));
+                facts.usual = known(&group, floor);
             }
         }
         Ok(())
     }
 
-    fn longest_without_progress(&self, id: &RunId) -> Result<Option<Span>> {
-        let Some(run) = self.tx.row(id)? else { return Ok(None) };
-        let record = self.record_of(&run, MOST_EVENTS)?;
-        Ok(usual::longest_without_progress(&run.facts, &record, self.tx.capabilities()))
+    fn learn(&self, successes: &[FinishedRun], floor: Span) -> Result<UsualTime> {
+        let mut steps = 0;
+        usual::learn(successes, floor, self.now, |id| {
+            let run = if steps < MOST_STEPS { self.tx.row(id)? } else { None };
+            let Some(run) = run else { return Ok(None) };
+            let record = self.record_of(&run, MOST_EVENTS)?;
+            steps += record.steps.len();
+            Ok(usual::longest_without_progress(&run.facts, &record, self.tx.capabilities()))
+        })
+    }
+
+    /// Gives a run the usual time that `command` is decided by.
+    pub fn add_usual_for(&self, command: &Command, facts: &mut Facts) -> Result<()> {
+        // The watchdog's own samples may show a stall that the run's timestamps hide.
+        if matches!(command, Command::Watchdog { act: WatchdogAct::MarkStalled { .. }, .. }) {
+            self.add_usual([facts].into_iter(), usual::harmless)
+        } else {
+            self.add_usual_if_slow([facts].into_iter())
+        }
     }
 
     /// Reads a finished run's changes of state, and up to `most` of its newest events.
@@ -73,4 +100,17 @@ impl Loader<'_> {
         }
         Ok(record)
     }
+}
+
+/// Looks up the usual time for `command` in a read, so that the write finds it known and holds its lock no longer.
+pub fn prefetch(store: &Store, id: &RunId, command: &Command) -> Result<()> {
+    store.read(|tx| {
+        if !tx.row(id)?.is_some_and(|run| run.facts.is_working()) {
+            return Ok(());
+        }
+        let policies = tx.policies(&[], None)?;
+        let loader = Loader::now(tx, &policies)?;
+        let run = loader.one(id, LoadPurpose::Verdict)?;
+        run.map_or(Ok(()), |mut run| loader.add_usual_for(command, &mut run.facts))
+    })
 }

@@ -72,8 +72,8 @@ fn add_for_findings(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) 
             .map(|run| &mut *run.facts)
             .filter(|facts| facts.usual.is_none() && !moved_since(facts));
         loader.add_usual(unexplained, backlog::harmless_usual_time)?;
+        view.ended_lately = endings.take_newest();
     }
-    view.ended_lately = std::mem::take(&mut endings.lately).into_values().collect();
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::decide::change;
 use crate::decide::fleet::blind_spots;
 use crate::decide::run::advice::RunSource;
-use crate::decide::run::{chain, effects, report, scan, usual};
+use crate::decide::run::{chain, effects, report, scan};
 use crate::host::inspect;
 use crate::model::*;
 use crate::ops::read::facts::{LoadPurpose, Loader};
@@ -198,12 +198,7 @@ impl<'w> Writer<'w> {
             blind_spots::hidden_rows(self.policies.base(), &self.tx.filtered_tables()?)
                 .map_or(Ok(()), Err)?;
             loader.count_subruns(&mut [&mut **facts])?;
-            if matches!(command, Command::Watchdog { act: WatchdogAct::MarkStalled { .. }, .. }) {
-                // The watchdog's own samples may show a stall that the run's timestamps hide.
-                loader.add_usual([&mut **facts].into_iter(), usual::harmless)?;
-            } else {
-                loader.add_usual_if_slow([&mut **facts].into_iter())?;
-            }
+            loader.add_usual_for(command, facts)?;
         }
         Ok(change::decide(facts, &lookups, command, now, &self.policies.of(&facts.row)))
     }

@@ -122,6 +122,12 @@ impl<'a> Value<'a> {
         }
     }
 
+    pub fn is_true(&self) -> bool {
+        self.text().is_some_and(|text| {
+            ["1", "t", "true", "yes"].contains(&text.trim().to_lowercase().as_str())
+        })
+    }
+
     /// A positive number of seconds.
     pub fn interval(&self) -> Option<Span> {
         self.number().map(Span::from_seconds).filter(|interval| *interval > Span::ZERO)

@@ -6,7 +6,7 @@ use super::keyed::TAIL;
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
-use crate::store::schema::columns::{DispatchCells, LOG, PARENT};
+use crate::store::schema::columns::{CANCELLED_BY_ENGINE, DispatchCells, PARENT};
 use crate::store::sql_text::listed;
 use crate::store::tx::Tx;
 
@@ -25,6 +25,8 @@ impl RunSelection<'_> {
     }
 }
 
+/// Rows are only roughly in the order of their ends, so a search goes on until this many in a row are too old.
+const OLD_ROWS: usize = 1000;
 /// The number of cells that are selected for a finished run.
 const WIDTH: usize = 12 + DispatchCells::WIDTH;
 
@@ -57,30 +59,52 @@ impl Tx<'_> {
     }
 
     /// Gives `each` at least the runs that ended from `at` on. A mapping's `recent` query also gives the newest
-    /// [`TAIL`], whenever they ended. After `init`, those that ended before it are left out.
+    /// [`TAIL`], whenever they ended.
     pub fn ended_since(&self, at: Time, mut each: impl FnMut(FinishedRun)) -> Result<()> {
         if self.has_recent() {
             self.listed_since(&self.schema.mapping.recent, at, &mut each)
         } else if self.schema.is_adopted() {
-            self.ended_among(&self.audited_endings(at, &State::FINAL)?, &mut each)
+            self.audited_since(at, &State::FINAL, &mut each)
         } else {
             self.ended(RunSelection::All, None, each).map(drop)
         }
     }
 
-    /// Gives `each` at least the runs that failed or were cancelled from `at` on. After `init`, those
-    /// that ended before it are left out.
+    /// Gives `each` at least the runs that failed or were cancelled from `at` on.
     pub fn unsuccessful_since(&self, at: Time, mut each: impl FnMut(FinishedRun)) -> Result<()> {
         const STATES: [State; 2] = [State::Failed, State::Cancelled];
         let Mapping { failed, recent, .. } = &self.schema.mapping;
         if let Some(query) = [failed, recent].into_iter().find(|query| query.is_some()) {
             self.listed_since(query, at, &mut each)
         } else if self.schema.is_adopted() {
-            self.ended_among(&self.audited_endings(at, &STATES)?, &mut each)
+            self.audited_since(at, &STATES, &mut each)
         } else {
             let is_unsuccessful = self.state_is(|state| STATES.contains(&state));
             self.ended_where(&is_unsuccessful, &[], "", &mut each).map(drop)
         }
+    }
+
+    /// Gives `each` at least the runs of an adopted database that reached one of `states` from `at` on.
+    fn audited_since(
+        &self,
+        at: Time,
+        states: &[State],
+        each: &mut dyn FnMut(FinishedRun),
+    ) -> Result<()> {
+        self.ended_among(&self.audited_endings(at, states)?, each)?;
+        if self.is_audited(at) {
+            return Ok(());
+        }
+        // The audit log has nothing from before `init`, so the table is read back from its newest row.
+        let order = self.dialect().newest_first(&self.schema.runs, "r", "updated_at");
+        let (sql, mut old_rows) =
+            (self.select_ended("1 = 1", order.as_deref().unwrap_or_default()), 0);
+        self.driver.scan(&sql, &[], |row| {
+            let run = self.finished_run(row).filter(|run| run.at >= Some(at));
+            old_rows = if run.is_some() { 0 } else { old_rows + 1 };
+            run.filter(|run| states.contains(&run.state)).into_iter().for_each(&mut *each);
+            more_while(old_rows < OLD_ROWS || order.is_none())
+        })
     }
 
     /// Reads the runs that a mapping's `query` lists, newest first, until they ended before `at`.
@@ -132,18 +156,11 @@ impl Tx<'_> {
         let columns = own.map(|name| runs.select("r", name)).into_iter();
         let columns = columns.chain(optional.map(|name| self.optional(name)));
         let columns = listed(columns.map(|column| self.dialect().bounded(&column)));
-        let has_only_error = if self.schema.is_mapped()
-            && runs.has("attempts")
-            && runs.has("last_error")
-        {
-            "CASE WHEN CAST(r.attempts AS TEXT) = '0' THEN CASE WHEN r.last_error IS NOT NULL THEN 1 END END"
-        } else {
-            "NULL"
-        };
+        let by_engine = self.reported(CANCELLED_BY_ENGINE);
         let dispatch = DispatchCells::select(|name| self.reported(name));
         let (from, is_final) = (self.tracked_from(), self.state_is(State::is_final));
         format!(
-            "SELECT {columns}, {state_at}, {has_only_error}, {dispatch} FROM {from} WHERE {condition} AND {is_final} {rest}"
+            "SELECT {columns}, {state_at}, {by_engine}, {dispatch} FROM {from} WHERE {condition} AND {is_final} {rest}"
         )
     }
 
@@ -151,7 +168,7 @@ impl Tx<'_> {
     pub(super) fn finished_run(&self, row: &[Value; WIDTH]) -> Option<FinishedRun> {
         let [id, state, updated_at, progress_at, heartbeat_at, optional @ ..] = row;
         let [queue, parent, created_at, not_before, leased_at, rest @ ..] = optional;
-        let [state_at, has_only_error, dispatch @ ..] = rest;
+        let [state_at, by_engine, dispatch @ ..] = rest;
         Some(FinishedRun {
             id: id.name(RunId::new)?,
             state: self.schema.state(state).valid()?,
@@ -161,19 +178,15 @@ impl Tx<'_> {
             dispatch: DispatchCells::take(&mut dispatch.iter()).read(),
             due_at: created_at.time().max(not_before.time()),
             started_at: leased_at.time(),
-            has_error_but_no_attempt: has_only_error.int().is_some(),
+            is_cancelled_by_engine: by_engine.is_true(),
             heartbeat_at: heartbeat_at.time(),
         })
     }
 
-    /// Those of the runs in `ends` whose newest event is dated after the time given there. Before `init` the log may
-    /// have no index, and is then not searched.
+    /// Those of the runs in `ends` whose newest event is dated after the time given there.
     pub fn logged_after(&self, ends: &BTreeMap<RunId, Time>) -> Result<BTreeSet<RunId>> {
-        let (schema, mut found) = (self.schema, BTreeSet::new());
-        let Some(log) = schema.log.as_ref().filter(|_| !ends.is_empty()) else { return Ok(found) };
-        if !(schema.is_adopted() || schema.is_mapped() || self.driver.is_indexed(LOG, "run_id")?) {
-            return Ok(found);
-        }
+        let mut found = BTreeSet::new();
+        let Some(log) = &self.schema.log else { return Ok(found) };
         let (columns, seq) =
             (self.bounded(&["e.run_id", "e.recorded_at"]), log.counter("p", "progress_seq"));
         self.by_ids(log, "p", &Vec::from_iter(ends.keys().cloned()), &mut |chosen, keys| {

@@ -233,15 +233,13 @@ fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, name: &mut Option<T>) {
 }
 
 fn reported(cells: &ReportedCells, dispatch: &DispatchCells) -> Option<Box<ReportedColumns>> {
-    let is_true =
-        |text: &str| ["1", "t", "true", "yes"].contains(&text.trim().to_lowercase().as_str());
     let reported = ReportedColumns {
         label: cells.label.name(Label::new),
         last_error: decode::text(&cells.last_error),
         attempts: cells.attempts.int().and_then(|count| count.try_into().ok()),
         heartbeat_at: cells.heartbeat_at.stamp(),
         heartbeat_every: cells.heartbeat_every_s.interval(),
-        is_owner_gone: cells.owner_gone.text().is_some_and(|text| is_true(&text)),
+        is_owner_gone: cells.owner_gone.is_true(),
         wakes_at: cells.wakes_at.time(),
         answered_at: cells.answered_at.time(),
         waits_for: cells.waits_for.name(RunId::new),

@@ -13,6 +13,8 @@ pub const EFFECTS: &str = "runwatch_effects";
 pub const ENGINE_RUNS: &str = "runwatch_engine_runs";
 
 pub const PARENT: &str = "parent_run_id";
+/// A column that a mapping may yield, and that is read of finished runs only.
+pub const CANCELLED_BY_ENGINE: &str = "cancelled_by_engine";
 
 /// A column that runwatch expects in `agent_runs`, `run_progress` or `heartbeats`, used to create and check the table.
 pub struct PublicColumn {
@@ -192,7 +194,8 @@ cells!(
     DispatchCells { job_type, priority, lock_key, partition_key, app_version, }
 );
 /// In an owner's table these names could mean anything, so only a mapping yields them.
-pub const REPORTED_BY_MAPPINGS: [&str; 8] = [
+pub const REPORTED_BY_MAPPINGS: [&str; 9] = [
+    CANCELLED_BY_ENGINE,
     "heartbeat_every_s",
     "wakes_at",
     "answered_at",

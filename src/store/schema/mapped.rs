@@ -115,8 +115,13 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
             .hint("check `db` and `preset` in the configuration"));
     };
     let all = |public| columns::names(public, |_| true);
-    let known =
-        [&all(RUN_COLUMNS), ReportedCells::NAMES, DispatchCells::NAMES, &[RUN_KEY]].concat();
+    let known = [
+        &all(RUN_COLUMNS),
+        ReportedCells::NAMES,
+        DispatchCells::NAMES,
+        &[RUN_KEY, columns::CANCELLED_BY_ENGINE],
+    ]
+    .concat();
     let runs = queries.table("runs", runs, &["run_id", "state"], &known)?;
     let Some(time) = TIMES.into_iter().find(|name| runs.has(name)) else {
         let message = format!("{} yields no time", queries.name("runs"));

@@ -144,3 +144,24 @@ fn a_priority_is_drafted_only_if_its_direction_is_known() {
         assert!(draft.contains(expected) && verdicts == "1=ok", "{draft}");
     }
 }
+
+#[test]
+fn a_task_column_is_a_job_type_if_it_repeats_names_and_not_if_it_holds_requests() {
+    for (tasks, is_type) in [
+        (["mail", "mail", "report"], true),
+        (["Fix the build", "Fix the build", "Plan a trip"], false),
+    ] {
+        let world = World::new();
+        let db = world.sqlite();
+        db.execute_batch("CREATE TABLE jobs (id INTEGER PRIMARY KEY, task, status, started_at)")
+            .unwrap();
+        for task in tasks {
+            db.execute(
+                "INSERT INTO jobs VALUES (NULL, ?, 'running', '2026-08-18 03:59:00')",
+                [task],
+            )
+            .unwrap();
+        }
+        assert_eq!(world.run("map").exits(0).stdout.contains(r#""task" AS job_type"#), is_type);
+    }
+}

@@ -127,3 +127,112 @@ fn a_schedule_that_has_long_been_broken_does_not_hide_a_stopped_scheduler() {
     engine.sql("INSERT INTO schedules (name, last_at, every_s) VALUES ('broken', ago(900), 60), ('a', ago(30), 60), ('b', ago(35), 600)");
     assert_eq!(engine.pages(), ["opened queue_silent"; 2]);
 }
+
+#[test]
+fn a_schedule_that_does_not_say_when_it_fired_hides_no_later_one() {
+    let engine = Engine::new();
+    engine.sql(
+        "INSERT INTO schedules (name, due_at) VALUES ('broken', ago(4000)), ('billing', ago(50))",
+    );
+    assert_eq!(engine.pages(), ["opened queue_silent"; 2]);
+}
+
+#[test]
+fn a_cause_explains_only_the_backlog_of_its_own_queues() {
+    let engine = Engine::new();
+    fail(&engine, "canary", "HTTP 503", 0);
+    engine.add("due", 3, "QUEUED", "queue = 'main'; created_at = ago(30); updated_at = ago(30)");
+    assert_eq!(engine.pages(), ["opened fleet_stalled", "opened runs_failing"]);
+}
+
+#[test]
+fn one_job_type_that_fails_in_two_queues_for_two_reasons_pages_twice() {
+    let engine = Engine::new();
+    for (minute, queue, error) in [(0, "staging", "bad fixture"), (1, "prod", "disk full")] {
+        fail(&engine, queue, error, minute);
+        engine.sql("UPDATE jobs SET job_type = 'sync'").world.advance(MINUTE);
+        assert_eq!(engine.pages(), ["opened runs_failing"], "{queue}");
+    }
+}
+
+#[test]
+fn a_failing_type_grows_into_its_queue_without_a_page_only_if_the_reason_is_the_same() {
+    for (error, pages) in [("no template", vec![]), ("db down", vec!["opened runs_failing"])] {
+        let engine = Engine::new();
+        let failed = |job_type, error| {
+            format!("queue = 'q'; job_type = '{job_type}'; last_error = '{error}'")
+        };
+        engine.add(
+            "report",
+            5,
+            "FAILED",
+            &format!("{}; updated_at = ago(9)", failed("report", "no template")),
+        );
+        engine.add(
+            "charged",
+            5,
+            "SUCCEEDED",
+            "queue = 'q'; job_type = 'charge'; updated_at = ago(5)",
+        );
+        assert_eq!(engine.pages(), ["opened runs_failing"]);
+        engine.add(
+            "charge",
+            4,
+            "FAILED",
+            &format!("{}; updated_at = ago(0)", failed("charge", error)),
+        );
+        engine.add(
+            "again",
+            1,
+            "FAILED",
+            &format!("{}; updated_at = ago(0)", failed("report", "no template")),
+        );
+        let opened = engine.pages().into_iter().filter(|page| page.starts_with("opened"));
+        assert_eq!(Vec::from_iter(opened), pages, "{error}");
+    }
+}
+
+/// Runs of a version that no worker has, which newer runs in each queue have overtaken.
+fn retired_version(queues: &[&str]) -> Engine {
+    let engine = Engine::new();
+    for queue in queues {
+        engine.add(
+            &format!("old-{queue}"),
+            1,
+            "QUEUED",
+            &format!(
+                "queue = '{queue}'; app_version = 'v0'; created_at = ago(30); updated_at = ago(30)"
+            ),
+        );
+        engine.add(
+            &format!("new-{queue}"),
+            1,
+            "SUCCEEDED",
+            &format!(
+                "queue = '{queue}'; app_version = 'v1'; created_at = ago(2); updated_at = ago(1)"
+            ),
+        );
+    }
+    engine
+}
+
+#[test]
+fn a_retired_version_pages_once_for_all_its_queues() {
+    assert_eq!(retired_version(&["a", "b", "c"]).pages(), ["opened passed_over"]);
+}
+
+#[test]
+fn skipped_work_pages_no_more_on_a_quiet_fleet_until_other_work_waits_too() {
+    let engine = retired_version(&["a"]);
+    assert_eq!(engine.pages(), ["opened passed_over"]);
+    engine.world.advance(15 * MINUTE);
+    assert_eq!(engine.pages(), [""; 0]);
+    engine.add(
+        "next",
+        1,
+        "QUEUED",
+        "queue = 'a'; app_version = 'v1'; created_at = ago(-15); updated_at = ago(-15)",
+    );
+    engine.world.advance(11 * MINUTE);
+    assert!(engine.pages().contains(&"opened fleet_stalled".to_owned()));
+}

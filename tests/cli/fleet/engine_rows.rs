@@ -4,7 +4,7 @@ use crate::support::{START, World};
 
 const TABLES: &str = "
     CREATE TABLE jobs (run_id TEXT PRIMARY KEY, state, queue, job_type, priority, lock_key, partition_key, app_version, service,
-      created_at, not_before, leased_at, updated_at, wakes_at, answered_at, heartbeat_at, attempts, last_error);
+      created_at, not_before, leased_at, updated_at, wakes_at, answered_at, heartbeat_at, attempts, last_error, cancelled_by_engine);
     CREATE TABLE schedules (name, queue, due_at, last_at, cron, timezone, every_s);
     CREATE TABLE services (name, heartbeat_at, heartbeat_every_s);";
 

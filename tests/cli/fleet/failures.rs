@@ -99,22 +99,31 @@ fn an_owners_table_may_name_its_job_types() {
 }
 
 #[test]
-fn a_cancel_by_the_engine_before_the_start_is_a_failure_and_a_persons_is_not() {
-    for (cells, is_failing) in [
-        ("attempts = 0; last_error = 'no slot'", true),
-        ("attempts = 0", false),
-        ("attempts = 1; last_error = 'x'", false),
-    ] {
-        let engine = Engine::new();
-        engine.add("r", 8, "CANCELLED", &format!("updated_at = ago(i); {cells}"));
-        if is_failing {
-            let message = engine.only("runs_failing");
-            assert!(
-                message.contains("cancelled before they started") && message.contains("no slot"),
-                "{message}"
-            );
-        } else {
-            engine.assert_quiet();
-        }
-    }
+fn a_cancel_by_the_engine_is_a_failure_and_a_persons_is_not() {
+    let engine = Engine::new();
+    engine.add("r", 8, "CANCELLED", "updated_at = ago(i); last_error = 'no slot'");
+    engine.assert_quiet();
+    let message = engine.sql("UPDATE jobs SET cancelled_by_engine = 1").only("runs_failing");
+    assert!(
+        message.contains("cancelled by their engine") && message.contains("no slot"),
+        "{message}"
+    );
+}
+
+#[test]
+fn adoption_does_not_hide_the_failures_from_before_it() {
+    let world = World::new();
+    let db = Plain::new(&world);
+    let add = |count, state: &str, queue: &str, age| {
+        db.execute(&format!(
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count}) \
+             INSERT INTO agent_runs (run_id, state, queue, updated_at) SELECT '{queue}' || i, '{state}', '{queue}', '{}' FROM n",
+            db.ago(age)
+        ))
+    };
+    add(6, "FAILED", "refunds", 10 * MINUTE);
+    add(2100, "SUCCEEDED", "pings", MINUTE);
+    assert_eq!(findings(&world, ""), ["runs_failing"]);
+    world.ok("init");
+    assert_eq!(findings(&world, ""), ["runs_failing"]);
 }

@@ -22,7 +22,7 @@ fn beside(waiting: &str, others: &str, times: &str) -> Engine {
 fn a_type_is_passed_over_only_by_newer_work_of_no_higher_priority() {
     let message = beside("job_type = 'sync'", "job_type = 'ping'", NEWER).only("passed_over");
     assert!(
-        message.contains("newer runs start before due1: no run of sync has started"),
+        message.contains("newer runs start before run due1: no run of sync has started"),
         "{message}"
     );
     beside("job_type = 'sync'; priority = 1", "job_type = 'ping'", NEWER).only("passed_over");
@@ -53,7 +53,7 @@ fn the_lock_that_holds_a_run_back_is_named_unless_its_holder_is_at_work() {
         "QUEUED",
         "lock_key = 'acct-7'; created_at = ago(40); updated_at = ago(40); not_before = ago(-900)",
     );
-    assert!(engine.only("passed_over").contains("the lock acct-7, behind run ahead1"));
+    assert!(engine.only("passed_over").contains(r#"the lock "acct-7", behind run ahead1"#));
     engine.sql("UPDATE jobs SET state = 'EXECUTING', not_before = NULL, leased_at = ago(1) WHERE run_id = 'ahead1'");
     engine.assert_quiet();
 }

@@ -213,7 +213,7 @@ fn a_suggestion_fits_the_slowest_type_of_its_queue() {
     let engine = nightly(&[50, 50, 50, 400]);
     engine.add(
         "ping",
-        500,
+        3000,
         "SUCCEEDED",
         "job_type = 'ping'; leased_at = ago(2); updated_at = ago(1)",
     );
@@ -222,4 +222,21 @@ fn a_suggestion_fits_the_slowest_type_of_its_queue() {
         suggestion,
         json!({"key": "stall_after", "present": {"value": "1h15m", "flagged": 1}, "suggested": {"value": "1h30m"}}),
     );
+}
+
+#[test]
+fn a_slow_run_excuses_other_types_only_until_wait_after() {
+    for (job_type, minutes, is_quiet) in
+        [("mail", 200, true), ("mail", 250, false), ("nightly", 250, true)]
+    {
+        let engine = nightly(&[240, 240, 240]);
+        engine.add(
+            "due",
+            5,
+            "QUEUED",
+            &format!("job_type = '{job_type}'; created_at = ago(0); updated_at = ago(0)"),
+        );
+        engine.world.advance(minutes * MINUTE);
+        assert_eq!(engine.findings().is_empty(), is_quiet, "{job_type} after {minutes}");
+    }
 }
