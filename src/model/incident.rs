@@ -51,7 +51,7 @@ pub struct Condition {
     /// For failing runs: a hash of their commonest reason, by which a later finding is known to have the same cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason_digest: Option<String>,
-    /// Another condition explains this one, so it opens no incident. One that it has already stays open.
+    /// Another condition explains this one, and pages in its place. An incident that has paged already stays open.
     #[serde(skip)]
     pub is_explained: bool,
     /// What is wrong, with the numbers that let a person check it.
@@ -149,6 +149,9 @@ pub struct Incident {
     /// it comes back.
     pub is_resolved: bool,
     pub is_flapping: bool,
+    /// It has sent no notice, because a finding explains its run. It is stored so that the run can be acknowledged.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_folded: bool,
     /// Whether the incident has never been announced.
     #[serde(default)]
     pub is_new: bool,

@@ -73,6 +73,7 @@ pub fn unannounced(
         clear_since: None,
         is_resolved: true,
         is_flapping: false,
+        is_folded: false,
         is_new: true,
         is_loop_seen: false,
         earlier_codes: BTreeSet::new(),
@@ -155,6 +156,13 @@ pub fn on_seen(
         is_flapping: old.is_flapping || (old.is_resolved && !old.is_new),
         ..old.clone()
     };
+    if condition.is_explained && (old.is_resolved || old.is_folded) {
+        return old.is_resolved.then(|| silent(Incident { is_folded: true, ..incident }));
+    }
+    if old.is_folded && !old.is_acknowledged(now) {
+        let unfolded = Incident { is_folded: false, ack: None, ..incident };
+        return Some(announce(unfolded, NoticeKind::Opened, channels));
+    }
     let has_other_code = condition.code != was.code;
     let is_new_code = has_other_code && !old.earlier_codes.contains(&condition.code);
     if old.is_resolved {
@@ -197,6 +205,10 @@ pub fn on_absent(
         now.since(clear_since) >= FLAP_WINDOW || old.is_new || reason == Resolution::Unwatched;
     // An acknowledged incident stays open, so that a slow run is still silenced after its next step.
     let is_closed = has_lasted && !(reason == Resolution::Cleared && old.is_acknowledged(now));
+    if old.is_folded {
+        let incident = Incident { is_resolved: true, is_folded: false, ..incident };
+        return Some(IncidentUpdate { is_closed: true, ..silent(incident) });
+    }
     if !old.is_resolved && (has_lasted || !old.is_flapping || reason == Resolution::RunEnded) {
         incident.is_resolved = true;
         let resolved = announce(incident, NoticeKind::Resolved, channels);
@@ -260,7 +272,8 @@ pub fn renewal(incident: &Incident, channel: &Channel, now: Time) -> Option<Noti
     } else {
         (NoticeKind::Opened, now)
     };
-    incident.notified.contains(channel).then(|| notice_of(incident, event, at))
+    (incident.notified.contains(channel) && !incident.is_folded)
+        .then(|| notice_of(incident, event, at))
 }
 
 #[cfg(test)]

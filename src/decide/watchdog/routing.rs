@@ -216,7 +216,7 @@ impl IncidentRouting<'_> {
     }
 }
 
-/// Drops a condition that another explains, unless it has paged already. A finding about queues, job types or schedules
+/// Drops a finding that another explains, unless it has paged already. A finding about queues, job types or schedules
 /// takes over the open incident of any of them with the same cause, so that a problem that spreads or recedes does not
 /// page again. `seen` are the keys of this pass's other causes, which keep their own incidents.
 fn one_incident_per_cause(
@@ -229,7 +229,7 @@ fn one_incident_per_cause(
         return Some(condition);
     }
     if condition.is_explained {
-        return None;
+        return condition.run_id.is_some().then_some(condition);
     }
     let subjects =
         |condition: &Condition| &condition.also_about | &BTreeSet::from([condition.about.clone()]);

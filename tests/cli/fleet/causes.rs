@@ -236,3 +236,13 @@ fn skipped_work_pages_no_more_on_a_quiet_fleet_until_other_work_waits_too() {
     engine.world.advance(11 * MINUTE);
     assert!(engine.pages().contains(&"opened fleet_stalled".to_owned()));
 }
+
+#[test]
+fn a_folded_run_can_be_acknowledged_and_ends_without_a_notice() {
+    let engine = scheduler_stopped();
+    engine.pages();
+    engine.world.ok("ack sensor1 --for 1h --reason known");
+    engine.world.advance(MINUTE);
+    engine.sql("UPDATE services SET heartbeat_at = ago(-1); DELETE FROM schedules; DELETE FROM jobs WHERE run_id <> 'sensor1'");
+    assert_eq!(engine.pages(), ["resolved service_down"]);
+}

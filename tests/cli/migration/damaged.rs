@@ -41,7 +41,10 @@ fn a_damaged_policy_is_not_dropped_silently(case: Case) {
     fixture.records().execute(&format!("UPDATE runwatch_meta SET value = '{GARBAGE}' {row}"));
     let contents = fixture.contents();
     fixture.run("init").exits(3).says("delete the row policy_changes from runwatch_meta");
-    assert_eq!(changed_tables(&contents, &fixture.contents()), [""; 0]);
+    // On PostgreSQL, `init` builds its missing indexes before it migrates.
+    let mut changed = changed_tables(&contents, &fixture.contents());
+    changed.retain(|name| !name.ends_with("(schema)"));
+    assert_eq!((changed, &*fixture.records().schema_version()), (vec![], "1"));
     fixture.records().execute(&format!("DELETE FROM runwatch_meta {row}"));
     fixture.migrate();
 }

@@ -102,6 +102,7 @@ fn suggested_commands_run_as_pasted_whatever_the_id() {
         let paste = |command: &str, heading: &str| {
             let shown = world.shell(&format!("COLUMNS=50 runwatch {command} -- {id}")).stdout;
             let (_, commands) = shown.rsplit_once(heading).expect(&shown);
+            let commands = commands.split("\nOr, ").next().unwrap();
             // Run the first command after the caution, where two outcomes are offered.
             let commands = &commands
                 [commands.find("\n  runwatch").filter(|_| heading == "found").unwrap_or(0)..];

@@ -87,6 +87,8 @@ fn stored_text_makes_no_mention_and_breaks_no_limit() {
 fn many_at_once_reach_people_as_one_and_programs_as_many() {
     let world = World::initialised();
     let [slack, pager, webhook] = receivers(&world, ["slack", "pagerduty", "webhook"]);
+    // Otherwise the slow successes would excuse the last run.
+    world.ok("policy set stall_after=10m");
     stall(&world, 11);
     assert_eq!(events(&pass(&world)["notices"]).len(), 11);
     assert_eq!([&slack, &pager, &webhook].map(|it| it.heads().len()), [1, 1, 11]);
