@@ -239,7 +239,7 @@ fn options(at: Option<i64>) -> ReadOptions {
 
 /// A report without its suggested commands and its caution, which `--at` leaves out on purpose.
 fn comparable(report: RunReport) -> Value {
-    json!(RunReport { next: Vec::new(), caution: None, ..report })
+    json!(RunReport { next: Vec::new(), caution: None, if_only_slow: None, ..report })
 }
 
 proptest! {

@@ -105,7 +105,10 @@ fn simulate(seed: u64) -> usize {
                 runs.push(Run { parent, moved_at: now, subrun_ended_at: 0, is_live: true });
             }
         }
-        let fleet = view::whole(&store, &ReadOptions::default()).unwrap();
+        // A limit that is set keeps slow successes from raising it.
+        let overrides = vec!["stall_after=10m".parse().unwrap()];
+        let fleet =
+            view::whole(&store, &ReadOptions { overrides, ..ReadOptions::default() }).unwrap();
         for run in &fleet.runs {
             let (report, index) = (fleet.report(run), run.facts.row.id.as_str().parse().unwrap());
             let seen = (report.verdict, report.waits_on.as_ref().map(|end| end.verdict));

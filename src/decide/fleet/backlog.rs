@@ -24,6 +24,7 @@ struct LateQueue<'a> {
     rivals: Vec<&'a Starts<'a>>,
     /// A worker that sends heartbeats and has nothing to do.
     idle_worker: Option<&'a WorkerId>,
+    is_only_queue: bool,
 }
 
 impl LateQueue<'_> {
@@ -51,7 +52,9 @@ impl LateQueue<'_> {
     /// Whether a long step in this queue explains the wait. It does not if a slot is known to be free.
     fn is_excused(&self) -> bool {
         let still_for = self.still_for(self.report.last_movement_age_s);
-        let is_fleet_full = self.idle_worker.is_none() && self.longest_wait() <= self.wait_after();
+        // Where there are other queues, an idle worker may be one that serves only those.
+        let has_spare_worker = self.idle_worker.is_some() && self.is_only_queue;
+        let is_fleet_full = !has_spare_worker && self.longest_wait() <= self.wait_after();
         // Runs of one slow type may well be meant to run one after another, whatever else is idle.
         let is_batch = |run: &JudgedRun| {
             self.late
@@ -165,6 +168,7 @@ fn late_queues<'a>(
         is_pooled,
         rivals: if is_pooled { pooled.to_vec() } else { vec![starts] },
         idle_worker,
+        is_only_queue: fleet.queues.len() == 1,
     };
     let reports = fleet.queues.iter().filter(|report| report.source == view.source.name);
     let mut queues: BTreeMap<_, _> = reports.map(|report| (&report.queue, blank(report))).collect();

@@ -49,7 +49,7 @@ impl Tx<'_> {
         let synonyms = State::SYNONYMS.into_iter().filter(|(_, state)| states.contains(state));
         let names = states.iter().map(<&str>::from).chain(synonyms.map(|(name, _)| name));
         let sql = format!(
-            "SELECT DISTINCT run_id FROM {audit} a WHERE id > ?1 AND state_after IN ({}) \
+            "SELECT run_id FROM {audit} a WHERE id > ?1 AND state_after IN ({}) \
              AND (state_before IS NULL OR state_before <> state_after)",
             literals(names)
         );

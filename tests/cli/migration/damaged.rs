@@ -44,7 +44,8 @@ fn a_damaged_policy_is_not_dropped_silently(case: Case) {
     // On PostgreSQL, `init` builds its missing indexes before it migrates.
     let mut changed = changed_tables(&contents, &fixture.contents());
     changed.retain(|name| !name.ends_with("(schema)"));
-    assert_eq!((changed, &*fixture.records().schema_version()), (vec![], "1"));
+    assert_eq!(changed, [""; 0]);
+    assert_eq!(fixture.records().schema_version(), "1");
     fixture.records().execute(&format!("DELETE FROM runwatch_meta {row}"));
     fixture.migrate();
 }
