@@ -42,7 +42,8 @@ fn a_damaged_policy_is_not_dropped_silently(case: Case) {
     let contents = fixture.contents();
     fixture.run("init").exits(3).says("delete the row policy_changes from runwatch_meta");
     // On PostgreSQL, `init` builds its missing indexes before it migrates.
-    let mut changed = changed_tables(&contents, &fixture.contents());
+    let after = fixture.contents();
+    let mut changed = changed_tables(&contents, &after);
     changed.retain(|name| !name.ends_with("(schema)"));
     assert_eq!(changed, [""; 0]);
     assert_eq!(fixture.records().schema_version(), "1");
