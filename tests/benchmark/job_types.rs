@@ -22,7 +22,8 @@ fn database(bench: &Bench, name: &str, size: Size, program: &str, side: &str) ->
         time(bench.binary(program, path, "init"));
         // As if the database had been adopted a day ago.
         let audit = format!(
-            "INSERT INTO runwatch_audit (run_id, at, seq, action, state_before, state_after)
+            "UPDATE runwatch_meta SET value = datetime({NOW} - 86400, 'unixepoch') WHERE name = 'adopted_at';
+             INSERT INTO runwatch_audit (run_id, at, seq, action, state_before, state_after)
              SELECT run_id, updated_at, 10, 'sql_change', 'EXECUTING', state FROM agent_runs
              WHERE state IN ('SUCCEEDED', 'FAILED') AND updated_at > datetime({NOW} - 86400, 'unixepoch') ORDER BY rowid"
         );

@@ -121,7 +121,8 @@ impl FleetArgs {
         let (sources, filter) = (self.sources(context)?, self.filter.filter());
         let answer =
             board::board(&sources, options, self.sources.slots(context)?, listing, &filter)?;
-        let worst = answer.runs.first().filter(|run| run.verdict.needs_attention());
+        let unhealthy = answer.runs.iter().filter(|run| run.verdict.needs_attention());
+        let worst = unhealthy.min_by_key(|run| run.explained_by.is_some());
         let next = worst.and_then(|run| {
             let source = sources.list.found.iter().find(|source| source.name == run.source)?;
             let at = answer.read_status.as_of.filter(|_| options.at.is_some());

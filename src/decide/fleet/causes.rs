@@ -28,7 +28,11 @@ pub fn fold(mut findings: Vec<Finding>, views: &[SourceView]) -> Vec<Finding> {
     let mut explained = HashSet::new();
     for mut finding in findings {
         let mut runs = runs_explained_by(&finding, views);
-        runs.retain(|run| explained.insert(run.clone()));
+        runs.retain(|run| !explained.contains(run));
+        if finding.code == FleetStalled && runs.len() < MANY_RUNS {
+            runs.clear();
+        }
+        explained.extend(runs.iter().cloned());
         match groups.iter_mut().find(|group| explains(group, &finding, views)) {
             Some(group) => {
                 finding.explained_by = Some(group[0].code);
@@ -175,7 +179,5 @@ fn runs_explained_by(cause: &Finding, views: &[SourceView]) -> Vec<(SourceName, 
         return Vec::new();
     }
     let runs = runs_of(cause, views).filter(|(view, run)| is_explained(view, run));
-    let runs: Vec<_> =
-        runs.map(|(view, run)| (view.source.name.clone(), run.facts.row.id.clone())).collect();
-    if cause.code == FleetStalled && runs.len() < MANY_RUNS { Vec::new() } else { runs }
+    runs.map(|(view, run)| (view.source.name.clone(), run.facts.row.id.clone())).collect()
 }

@@ -117,15 +117,22 @@ impl Endings {
         groups.map(|(group, ..)| group.clone()).collect()
     }
 
-    /// The failing groups, queues first, each with the endings that show it. A job type is left out if its failures are in a failing queue.
+    /// The groups whose known endings show them to be failing, queues first, each with those endings.
+    pub fn with_evidence<'a>(
+        &'a self,
+        policies: &'a Policies,
+    ) -> impl Iterator<Item = (&'a RunGroup, &'a [FinishedRun])> {
+        self.groups(policies).filter_map(|(group, runs, policy)| {
+            Some((group, failures::evidence(runs, self.now, &policy)?))
+        })
+    }
+
+    /// The failing groups. A job type is left out if its failures are in a failing queue.
     pub fn failing<'a>(&'a self, policies: &'a Policies) -> Vec<(&'a RunGroup, &'a [FinishedRun])> {
         let mut failing: Vec<(&RunGroup, &[FinishedRun])> = Vec::new();
-        for (group, runs, policy) in self.groups(policies) {
-            let Some(evidence) = failures::evidence(runs, self.now, &policy) else { continue };
-            let queue = evidence
-                .iter()
-                .find(|run| failures::has_failed(run))
-                .map(|run| RunGroup::Queue(run.queue.clone()));
+        for (group, evidence) in self.with_evidence(policies) {
+            let newest = evidence.iter().find(|run| failures::has_failed(run));
+            let queue = newest.map(|run| RunGroup::Queue(run.queue.clone()));
             if failing.iter().all(|(other, _)| Some(*other) != queue.as_ref()) {
                 failing.push((group, evidence));
             }

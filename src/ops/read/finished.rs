@@ -1,6 +1,8 @@
 //! Adds to a view what only finished runs show: failing queues, the last arrivals, and the list of
 //! finished runs.
 
+use std::collections::BTreeSet;
+
 use super::facts::{LoadPurpose, Loader};
 use crate::decide::fleet::endings::Endings;
 use crate::decide::fleet::view::{FailingGroup, JudgedRun, SourceView};
@@ -29,7 +31,27 @@ pub fn failing(loader: &Loader, endings: &mut Endings) -> Result<Vec<FailingGrou
         let most = scoped
             .map(|policy| failures::window(&policy))
             .fold(failures::window(policies.base()), usize::max);
-        let found = tx.ended_in(&endings.unsettled(policies), State::is_final, most, None)?;
+        let has_recovered = |runs: &[FinishedRun]| {
+            let policy = policies.get(runs.first().and_then(|run| run.queue.as_ref()), None);
+            failures::since_recovery(runs, &policy).is_some()
+        };
+        let found =
+            tx.ended_in(&endings.unsettled(policies), State::is_final, most, None, &has_recovered)?;
+        let cut_short: BTreeSet<_> = found
+            .iter()
+            .filter(|(_, runs)| has_recovered(runs))
+            .map(|(group, _)| group.clone())
+            .collect();
+        found.into_values().flatten().for_each(|run| endings.add(run, policies));
+        // Rows are only roughly in the order of their ends. A group that still looks failing needs all of its newest.
+        let doubtful = endings.with_evidence(policies).map(|(group, _)| group.clone());
+        let found = tx.ended_in(
+            &doubtful.filter(|group| cut_short.contains(group)).collect(),
+            State::is_final,
+            most,
+            None,
+            &|_| false,
+        )?;
         found.into_values().flatten().for_each(|run| endings.add(run, policies));
     }
     let with_reason = |(index, run): (usize, &FinishedRun)| {

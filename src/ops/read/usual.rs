@@ -42,8 +42,13 @@ impl Loader<'_> {
             BTreeSet::from_iter(unknown.map(|(group, _)| group.clone())),
             self.is_past.then_some(self.now),
         );
-        let successes =
-            self.tx.ended_in(&groups, |state| state == State::Succeeded, usual::MEASURED, until)?;
+        let successes = self.tx.ended_in(
+            &groups,
+            |state| state == State::Succeeded,
+            usual::MEASURED,
+            until,
+            &|_| false,
+        )?;
         for (group, runs) in by_group {
             let floor = floor_of(&runs);
             if let Some(successes) = successes.get(&group) {

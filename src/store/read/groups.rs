@@ -17,6 +17,9 @@ const MOST_WASTED: usize = 10_000;
 /// The newest finished runs of each queue or job type that was asked for, newest first.
 pub type EndedByGroup = BTreeMap<RunGroup, Vec<FinishedRun>>;
 
+/// Says whether the runs that were found of one group, newest first, are enough for the caller.
+pub type IsEnough<'a> = &'a dyn Fn(&[FinishedRun]) -> bool;
+
 /// A search for the newest finished runs of some groups, all of which are told apart by one column.
 struct GroupSearch<'a> {
     tx: &'a Tx<'a>,
@@ -25,17 +28,20 @@ struct GroupSearch<'a> {
     /// An SQL condition on the run's state.
     has_state: String,
     most: usize,
+    is_enough: IsEnough<'a>,
     found: EndedByGroup,
 }
 
 impl Tx<'_> {
     /// The newest `most` runs of each group whose state `fits`. With `until`, only those that had ended by then.
+    /// A group may get fewer once `is_enough` says so.
     pub fn ended_in(
         &self,
         groups: &BTreeSet<RunGroup>,
         fits: fn(State) -> bool,
         most: usize,
         until: Option<Time>,
+        is_enough: IsEnough,
     ) -> Result<EndedByGroup> {
         let (queues, types): (Vec<_>, Vec<_>) =
             groups.iter().partition(|group| matches!(group, RunGroup::Queue(_)));
@@ -44,8 +50,14 @@ impl Tx<'_> {
             for groups in groups.chunks(self.driver.batch()) {
                 let found =
                     groups.iter().map(|group| (RunGroup::clone(group), Vec::new())).collect();
-                let mut search =
-                    GroupSearch { tx: self, column, has_state: self.state_is(fits), most, found };
+                let mut search = GroupSearch {
+                    tx: self,
+                    column,
+                    has_state: self.state_is(fits),
+                    most,
+                    is_enough,
+                    found,
+                };
                 match until {
                     Some(until) => search.scan_until(until)?,
                     None => search.run()?,
@@ -121,12 +133,18 @@ impl GroupSearch<'_> {
     fn look_up_each(&mut self, order: &str) -> Result<()> {
         let (tx, column, rest) = (self.tx, self.column, format!("{order} LIMIT {}", self.most));
         let has_ended = tx.dialect().has_ended(&tx.schema.runs, "r.");
+        let [named, unnamed] = ["= ?1", "IS NULL"].map(|test| {
+            tx.select_ended(
+                &format!("r.{column} {test} AND {has_ended} AND {}", self.has_state),
+                &rest,
+            )
+        });
         for (group, runs) in &mut self.found {
-            let is_in_group = if group.name().is_some() { "= ?1" } else { "IS NULL" };
-            let condition =
-                format!("r.{column} {is_in_group} AND {has_ended} AND {}", self.has_state);
-            let params = Vec::from_iter(group.name().map(Value::from));
-            tx.ended_where(&condition, &params, &rest, &mut |run| runs.push(run))?;
+            let sql = if group.name().is_some() { &named } else { &unnamed };
+            tx.driver.scan(sql, group.name().map(Value::from).as_slice(), |row| {
+                runs.extend(tx.finished_run(row));
+                more_while(!(self.is_enough)(runs))
+            })?;
         }
         Ok(())
     }

@@ -246,3 +246,11 @@ fn a_folded_run_can_be_acknowledged_and_ends_without_a_notice() {
     engine.sql("UPDATE services SET heartbeat_at = ago(-1); DELETE FROM schedules; DELETE FROM jobs WHERE run_id <> 'sensor1'");
     assert_eq!(engine.pages(), ["resolved service_down"]);
 }
+
+#[test]
+fn a_stalled_run_that_the_cause_does_not_explain_pages_by_itself() {
+    let engine = scheduler_stopped();
+    engine.add("unrelated", 1, "EXECUTING", "updated_at = ago(30)");
+    engine.world.run("stalled").says("runwatch status unrelated1");
+    assert_eq!(engine.pages(), ["opened service_down", "opened stalled"]);
+}
