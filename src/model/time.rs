@@ -123,6 +123,11 @@ impl Time {
         Local.offset_from_utc_datetime(&self.utc().naive_utc()).local_minus_utc() == 0
     }
 
+    /// The same instant for `jiff`, whose range ends a day before the year 9999 does.
+    fn timestamp(self) -> jiff::Timestamp {
+        jiff::Timestamp::from_millisecond(self.as_millis()).unwrap_or(jiff::Timestamp::MAX)
+    }
+
     fn utc(self) -> DateTime<Utc> {
         DateTime::from_timestamp_millis(self.as_millis()).unwrap_or_default()
     }

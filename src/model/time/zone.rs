@@ -3,7 +3,7 @@
 //! Both are common: `now()` stores local time, and most frameworks store UTC. The rows prove which it is when one
 //! reading would put a row in the future, or before an earlier read that did not see it. Otherwise the schema decides.
 
-use chrono::{Offset, TimeZone};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::Time;
@@ -24,9 +24,8 @@ pub struct ServerZone {
 
 impl ServerZone {
     fn offset_ms_at(&self, at: Time) -> i64 {
-        let Ok(zone) = self.name.parse::<chrono_tz::Tz>() else { return self.offset_ms };
-        let offset = zone.offset_from_utc_datetime(&at.utc().naive_utc()).fix();
-        i64::from(offset.local_minus_utc()) * 1000
+        let Ok(zone) = TimeZone::get(&self.name) else { return self.offset_ms };
+        i64::from(zone.to_offset(at.timestamp()).seconds()) * 1000
     }
 
     /// What a clock in this zone shows at the instant `at`, as a time in UTC with the same digits.
