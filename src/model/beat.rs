@@ -30,6 +30,9 @@ pub struct HeartbeatSummary {
     pub future: Option<Time>,
     /// The unparseable timestamp of a heartbeat that was stored after every valid one.
     pub invalid: Option<String>,
+    /// How many heartbeats were read after `newest`, if that is the oldest one and all the rest are replays of it.
+    /// It may then be a replay itself.
+    pub replays_of_oldest: usize,
     /// A hash that changes with each new heartbeat, even one with a wrong timestamp.
     pub change: u64,
 }

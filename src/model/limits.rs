@@ -18,3 +18,7 @@ pub const EFFECT_NOTES: usize = 50;
 pub const VARIABLE_BYTES: usize = 100 * 1024;
 /// The largest hook event that is held in memory. A larger one is hashed as it is read.
 pub const HOOK_EVENT_BYTES: usize = 16 * 1024 * 1024;
+/// How many of one worker's newest heartbeats are loaded.
+pub const BEATS_PER_WORKER: usize = 64;
+/// Rows are only roughly in time order, so a search from the newest goes on until this many in a row are too old.
+pub const OLD_ROWS_IN_A_ROW: usize = 1000;

@@ -162,6 +162,8 @@ pub struct LogTail {
     pub blocked: Shared<Vec<(Seq, Time)>>,
     /// The newest event that reports a failure or a release, and its reason.
     pub last_failure: Option<Box<(Seq, String)>>,
+    /// Whether the newest steps may be repeats, but are too large to compare.
+    pub has_uncompared_steps: bool,
     /// Whether a sequence number is missing from the part of the log that was read.
     pub has_gap: bool,
     /// The recent steps, newest first. They are kept only if the run is about to be written.

@@ -44,6 +44,8 @@ pub struct Mapping {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed: Option<Sql>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub of_type: Option<Sql>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub schedules: Option<Sql>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub services: Option<Sql>,
@@ -58,7 +60,7 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub fn queries(&mut self) -> [&mut Option<Sql>; 10] {
+    pub fn queries(&mut self) -> [&mut Option<Sql>; 11] {
         [
             &mut self.runs,
             &mut self.progress,
@@ -67,6 +69,7 @@ impl Mapping {
             &mut self.recent,
             &mut self.find,
             &mut self.failed,
+            &mut self.of_type,
             &mut self.schedules,
             &mut self.services,
             &mut self.version,

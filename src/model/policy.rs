@@ -321,11 +321,11 @@ impl Policies {
         }
     }
 
-    /// The largest value that a duration of the policy has for any queue or state.
-    pub fn longest(&self, read: fn(&Policy) -> Span) -> Span {
+    /// The largest value that `read` gives for the policy of any queue or state.
+    pub fn largest<T: Ord>(&self, read: fn(&Policy) -> T) -> T {
         let scoped =
             self.rules.iter().map(|(scope, _)| self.get(scope.queue.as_ref(), scope.state));
-        scoped.map(|policy| read(&policy)).fold(read(&self.base), Span::max)
+        scoped.map(|policy| read(&policy)).fold(read(&self.base), T::max)
     }
 
     /// The policy for one run, by its queue and state.

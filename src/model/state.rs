@@ -46,10 +46,10 @@ impl State {
         ("CANCELED", Self::Cancelled),
     ];
 
-    /// Every name for a final state, synonyms included.
-    pub fn final_names() -> impl Iterator<Item = &'static str> {
-        let synonyms = Self::SYNONYMS.into_iter().filter(|(_, state)| state.is_final());
-        Self::FINAL.map(<&str>::from).into_iter().chain(synonyms.map(|(name, _)| name))
+    /// Every name for one of `states`, synonyms included.
+    pub fn names_of(states: &[Self]) -> impl Iterator<Item = &'static str> {
+        let synonyms = Self::SYNONYMS.into_iter().filter(|(_, state)| states.contains(state));
+        states.iter().map(<&str>::from).chain(synonyms.map(|(name, _)| name))
     }
 
     pub fn is_final(self) -> bool {

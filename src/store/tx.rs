@@ -185,13 +185,12 @@ impl<'a> Tx<'a> {
         let is_mapped = self.schema.is_mapped();
         let state = if is_mapped { "r.state".to_owned() } else { self.bounded(&["r.state"]) };
         let is_any = format!("coalesce({}, '') IN ({fitting})", self.dialect().state_word(&state));
-        let usual = literals(State::iter().filter(|state| fits(*state)));
-        let has_own_names = is_mapped || !self.schema.states.is_empty();
-        if has_own_names || self.schema.has_live_index || usual.is_empty() {
+        if is_mapped || !self.schema.states.is_empty() {
             return format!("({is_any})");
         }
-        // Normalising the state is most of the cost of a full scan, so the usual names are compared first.
-        format!("(coalesce({state} IN ({usual}), 1 = 0) OR {is_any})")
+        // Normalising the state is half the cost of reading a row, so the usual names are compared first.
+        let usual = |state: State| format!("WHEN '{state}' THEN 1 = {} ", u8::from(fits(state)));
+        format!("(CASE {state} {}ELSE {is_any} END)", String::from_iter(State::iter().map(usual)))
     }
 
     /// Joins `runwatch_runs x` to `agent_runs r`. It is empty unless the database is adopted.

@@ -111,7 +111,7 @@ fn is_busy_as_usual(view: &SourceView, run: &JudgedRun, still_for: Span) -> bool
 }
 
 /// The longest usual time that can excuse no wait, by the rule of `is_busy_as_usual`.
-pub fn harmless_usual_time(policy: &Policy) -> Span {
+pub fn negligible_for_waits(policy: &Policy) -> Span {
     Span::millis(policy.stall_after.as_millis() / i64::from(policy.max_failures))
 }
 
@@ -132,7 +132,7 @@ pub fn find(views: &[SourceView], words: &FleetWording) -> Vec<Finding> {
     };
     let (own, others): (Vec<_>, Vec<_>) = late.iter().partition(|queue| queue.is_pooled);
     if own.iter().all(|queue| queue.late.iter().all(|run| queue.had_room_for(run))) {
-        stalled.while_moving = own
+        stalled.per_queue_findings = own
             .iter()
             .map(|queue| of_queue(queue, words))
             .collect::<Option<_>>()
@@ -193,7 +193,7 @@ fn idle_worker<'a>(pooled: &[&Starts], fleet: &'a Fleet) -> Option<&'a WorkerId>
         let has_just_ended = |run: &&FinishedRun| {
             run.at.is_some_and(|at| view.now.since(at) < view.policies.base().beat_every)
         };
-        unowned.count() + view.ended_lately.iter().filter(has_just_ended).count()
+        unowned.count() + view.recently_ended.iter().filter(has_just_ended).count()
     });
     idle.nth(may_be_busy.sum()).map(|report| &report.worker)
 }

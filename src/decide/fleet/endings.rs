@@ -16,7 +16,7 @@ pub struct Endings {
     /// The newest runs to end in each queue and of each job type, newest first.
     by_group: BTreeMap<RunGroup, Vec<FinishedRun>>,
     /// The runs that ended within `stall_after`, and those that did not succeed and ended within `wait_after`.
-    pub lately: HashMap<RunId, FinishedRun>,
+    pub recent: HashMap<RunId, FinishedRun>,
     /// For each parent, when one of its subruns last ended.
     pub by_parent: HashMap<RunId, Time>,
     /// For each queue, when a run last succeeded.
@@ -24,9 +24,9 @@ pub struct Endings {
     /// Whether every finished run of the source was read.
     pub is_complete: bool,
     /// Whether every run that ended within `stall_after` was read.
-    pub has_all_lately: bool,
+    pub has_all_recent: bool,
     /// The groups of which the first, unbroken read of the newest runs showed enough to tell whether they fail.
-    settled: BTreeSet<RunGroup>,
+    decided_groups: BTreeSet<RunGroup>,
 }
 
 impl Endings {
@@ -34,15 +34,15 @@ impl Endings {
         Self {
             now,
             latest,
-            stall_horizon: now - policies.longest(|policy| policy.stall_after),
-            wait_horizon: now - policies.longest(|policy| policy.wait_after),
+            stall_horizon: now - policies.largest(|policy| policy.stall_after),
+            wait_horizon: now - policies.largest(|policy| policy.wait_after),
             by_group: BTreeMap::new(),
-            lately: HashMap::new(),
+            recent: HashMap::new(),
             by_parent: HashMap::new(),
             successes: Movements::new(),
             is_complete: false,
-            has_all_lately: false,
-            settled: BTreeSet::new(),
+            has_all_recent: false,
+            decided_groups: BTreeSet::new(),
         }
     }
 
@@ -63,13 +63,13 @@ impl Endings {
             }
         }
         if at >= self.stall_horizon || (run.state != State::Succeeded && at >= self.wait_horizon) {
-            self.lately.insert(run.id.clone(), run);
+            self.recent.insert(run.id.clone(), run);
         }
     }
 
-    /// Takes the runs of `lately`, and the newest of each queue and job type.
+    /// Takes the runs of `recent`, and the newest of each queue and job type.
     pub fn take_newest(&mut self) -> Vec<FinishedRun> {
-        let mut runs = std::mem::take(&mut self.lately);
+        let mut runs = std::mem::take(&mut self.recent);
         runs.extend(
             std::mem::take(&mut self.by_group)
                 .into_values()
@@ -98,20 +98,20 @@ impl Endings {
     }
 
     /// Call it after the first read of the newest runs, which has no gaps, and before any other run is added.
-    pub fn note_settled(&mut self, policies: &Policies) {
-        let is_settled = |(_, runs, policy): &(_, &[FinishedRun], std::borrow::Cow<Policy>)| {
+    pub fn note_decided_groups(&mut self, policies: &Policies) {
+        let is_decided = |(_, runs, policy): &(_, &[FinishedRun], std::borrow::Cow<Policy>)| {
             runs.len() >= failures::window(policy)
                 || failures::since_recovery(runs, policy).is_some()
         };
-        self.settled =
-            self.groups(policies).filter(is_settled).map(|(group, ..)| group.clone()).collect();
+        self.decided_groups =
+            self.groups(policies).filter(is_decided).map(|(group, ..)| group.clone()).collect();
     }
 
     /// The groups with a recent failure whose other endings may have been crowded out, so that they must be looked up.
-    pub fn unsettled(&self, policies: &Policies) -> BTreeSet<RunGroup> {
+    pub fn undecided_groups(&self, policies: &Policies) -> BTreeSet<RunGroup> {
         let groups = self.groups(policies).filter(|(group, runs, policy)| {
             failures::has_recent_failure(runs, self.now, policy)
-                && (!self.settled.contains(group)
+                && (!self.decided_groups.contains(group)
                     || failures::evidence(runs, self.now, policy).is_some())
         });
         groups.map(|(group, ..)| group.clone()).collect()

@@ -92,7 +92,7 @@ impl MovementSearch<'_> {
             if matters_after.is_some() && at > matters_after { 0 } else { rows_read.old_rows + 1 };
         match (self.movements.is_empty(), horizon) {
             (true, _) => rows_read.old_rows < OLD_ROWS,
-            (false, Some(_)) => rows_read.old_rows < TAIL_ROWS,
+            (false, Some(_)) => rows_read.old_rows < OLD_ROWS_IN_A_ROW,
             (false, None) => rows_read.rows < TAIL_ROWS && rows_read.old_rows < TAIL_ROWS / 8,
         }
     }

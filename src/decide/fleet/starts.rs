@@ -93,7 +93,7 @@ impl<'a> Starts<'a> {
                 starts.add_recent(&row.queue, dispatch);
             }
         }
-        for run in view.ended_lately.iter().filter(|run| run.state != State::Cancelled) {
+        for run in view.recently_ended.iter().filter(|run| run.state != State::Cancelled) {
             starts.add(&run.queue, &run.dispatch, rank(run.due_at, run.started_at.or(run.at)));
             if is_recent(&run.queue, run.at) {
                 starts.add_recent(&run.queue, &run.dispatch);

@@ -103,7 +103,7 @@ pub struct SourceView {
     pub failing: Vec<FailingGroup>,
     pub arrivals: Vec<Arrivals>,
     /// If a run has waited for `stall_after`: the runs that ended in that time, and the newest of each queue and type.
-    pub ended_lately: Vec<FinishedRun>,
+    pub recently_ended: Vec<FinishedRun>,
     pub work_after_end: Vec<WorkAfterEnd>,
     pub schedules: Vec<Schedule>,
     /// `None` if the source does not record the heartbeats of its engine's services.
@@ -158,7 +158,7 @@ impl SourceView {
             movements,
             failing: Vec::new(),
             arrivals: Vec::new(),
-            ended_lately: Vec::new(),
+            recently_ended: Vec::new(),
             work_after_end: Vec::new(),
             schedules: Vec::new(),
             service_beats: None,

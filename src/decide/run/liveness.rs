@@ -58,7 +58,7 @@ pub fn beat_summary(
 ) -> HeartbeatSummary {
     let mut beat_summary = HeartbeatSummary::default();
     let mut highest: Vec<(&Incarnation, i64)> = Vec::new();
-    let (mut last_stored, mut top_seq) = (0, None);
+    let (mut last_stored, mut top_seq, mut replays) = (0, None, 0);
     for row in rows.iter().rev() {
         let beat = match row {
             Ok(beat) => beat,
@@ -79,7 +79,10 @@ pub fn beat_summary(
         }
         if let (Some(theirs), Some(seq)) = (theirs, beat.seq) {
             match highest.iter_mut().find(|(known, _)| *known == theirs) {
-                Some((_, last)) if seq <= *last => continue,
+                Some((_, last)) if seq <= *last => {
+                    replays += 1;
+                    continue;
+                }
                 Some((_, last)) => *last = seq,
                 None => highest.push((theirs, seq)),
             }
@@ -94,7 +97,8 @@ pub fn beat_summary(
         }
     }
     let change = checksum([last_stored, top_seq.unwrap_or(0)]).cast_unsigned();
-    HeartbeatSummary { change, ..beat_summary }
+    let replays_of_oldest = if replays + 1 == rows.len() { replays } else { 0 };
+    HeartbeatSummary { change, replays_of_oldest, ..beat_summary }
 }
 
 /// Watchdogs store and share this value, so it cannot come from the standard library's hasher,
@@ -134,7 +138,13 @@ pub fn is_owner_gone(facts: &Facts) -> bool {
 
 /// Whether the summary already shows the worker alive, so that no more rows need to be read.
 pub fn is_fresh(beat_summary: &HeartbeatSummary, now: Time, policy: &Policy) -> bool {
-    LivenessCheck::of(beat_summary, None, None, now, policy).liveness == Liveness::Alive
+    beat_summary.replays_of_oldest == 0
+        && LivenessCheck::of(beat_summary, None, None, now, policy).liveness == Liveness::Alive
+}
+
+/// Whether replays fill all the rows that are loaded of a worker, so that its last real heartbeat may be any age.
+pub fn has_only_replays(beat_summary: &HeartbeatSummary) -> bool {
+    beat_summary.replays_of_oldest + 1 >= BEATS_PER_WORKER
 }
 
 /// The newest heartbeat of any worker that is not down. One whose clock runs ahead is alive too.

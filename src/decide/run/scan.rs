@@ -300,6 +300,14 @@ pub fn may_hide_repeats(sizes: &[usize]) -> bool {
     large.next().is_some_and(|newest| large.any(|size| size.abs_diff(*newest) <= NOISE_BYTES))
 }
 
+/// Whether the run's `newest` step is too large to read, and has about the size of an earlier one, which it may
+/// repeat. `sizes` are as for [`may_hide_repeats`].
+pub fn cannot_compare(newest: &Event, sizes: &[usize]) -> bool {
+    let bytes = newest.detail.as_ref().and_then(Detail::omitted_bytes).unwrap_or(0);
+    let alike = sizes.iter().filter(|size| size.abs_diff(bytes) <= NOISE_BYTES);
+    bytes > COMPARED_DETAIL_BYTES && alike.count() > 1
+}
+
 /// The tail that the run's next write would read again, if the log ends in a new step after
 /// ordinary work. Reusing it saves a long-lived worker about a fifth of each write's CPU time.
 pub fn cacheable(tail: &LogTail) -> Option<LogTail> {

@@ -37,7 +37,7 @@ pub fn with_margin(times: &[Span]) -> Option<Span> {
 }
 
 /// The longest usual time that leaves `stall_after` as it is. Shorter runs need not be measured for a verdict.
-pub fn harmless(policy: &Policy) -> Span {
+pub fn negligible(policy: &Policy) -> Span {
     Span::millis(policy.stall_after.as_millis() / 2)
 }
 

@@ -2,7 +2,7 @@
 
 use super::budget::{self, ExceededBudget};
 use super::clock::{self, ClockStart};
-use super::liveness::{LivenessCheck, is_owner_gone};
+use super::liveness::{LivenessCheck, has_only_replays, is_owner_gone};
 use super::progress;
 use super::session;
 use super::tally::{self, Tally};
@@ -67,7 +67,7 @@ pub fn judge(facts: &Facts, now: Time, policy: &Policy) -> Judgement {
         is_on_hold: policy.hold && facts.state() == Some(State::Queued) && facts.engine.is_none(),
         unreadable: None,
     };
-    judgement.unreadable = unreadable(facts, &judgement, clock, waited).err();
+    judgement.unreadable = unreadable(facts, &judgement, clock, waited, policy).err();
     if judgement.unreadable.is_some()
         && judgement.signal.liveness == Liveness::Down
         && facts.beat_summary.invalid.is_some()
@@ -195,6 +195,7 @@ fn unreadable(
     judged: &Judgement,
     clock: ClockStart,
     waited: ClockStart,
+    policy: &Policy,
 ) -> Result<(), String> {
     if let Some(damage) = &facts.damage {
         return Err(damage.to_string());
@@ -218,10 +219,21 @@ fn unreadable(
     if needed.is_none() && (state != State::Queued || facts.row.not_before.is_missing()) {
         return Err("it has no time at all: progress_at and updated_at are NULL".to_owned());
     }
+    if facts.is_working() && facts.log.has_uncompared_steps {
+        let limit = COMPARED_DETAIL_BYTES >> 20;
+        return Err(format!(
+            "its steps may repeat, but details over {limit} MiB cannot be compared"
+        ));
+    }
+    let is_quiet = judged.quiet >= Some(judged.signal.down_window(policy));
     match (&facts.beat_summary.invalid, judged.signal.liveness) {
         (Some(text), Liveness::Down) => {
             Err(format!("its owner's newest beat is at \"{text}\", which is not a time"))
         }
+        (_, Liveness::Down | Liveness::Unknown) => Ok(()),
+        _ if is_quiet && has_only_replays(&facts.beat_summary) => Err(format!(
+            "its owner's newest {BEATS_PER_WORKER} beats all have one sequence number, so it may be down"
+        )),
         _ => Ok(()),
     }
 }

@@ -41,13 +41,13 @@ pub fn all(
             .any(|it| !it.is_resolved && it.condition.incident_key() == key)
     };
     // On a quiet fleet, skipped work is all that waits between arrivals. It has paged already.
-    let of_cause = |(cause, effects): (&Finding, &[Finding])| {
-        if !cause.while_moving.is_empty()
+    let conditions_of = |(cause, effects): (&Finding, &[Finding])| {
+        if !cause.per_queue_findings.is_empty()
             && effects.is_empty()
-            && cause.while_moving.iter().any(is_open)
+            && cause.per_queue_findings.iter().any(is_open)
             && !is_open(cause)
         {
-            let fold = causes::fold(cause.while_moving.clone(), &[]);
+            let fold = causes::fold(cause.per_queue_findings.clone(), &[]);
             by_cause(&fold).flat_map(of_cause).collect()
         } else {
             of_cause((cause, effects))
@@ -62,7 +62,7 @@ pub fn all(
             .is_some_and(|run| causes.contains_key(&run)),
         ..condition
     });
-    problems.map(of_problem).chain(of_findings.flat_map(of_cause)).chain(runs).collect()
+    problems.map(of_problem).chain(of_findings.flat_map(conditions_of)).chain(runs).collect()
 }
 
 /// The condition that pages for a cause, and then those of the findings that it explains.

@@ -53,7 +53,7 @@ pub struct Finding {
     /// For a stalled fleet in which workers had skipped all the waiting work: the findings that this work gives
     /// whenever other work arrives and moves.
     #[serde(skip)]
-    pub while_moving: Vec<Finding>,
+    pub per_queue_findings: Vec<Finding>,
 }
 
 impl Finding {
@@ -68,7 +68,7 @@ impl Finding {
             explained_by: None,
             explained_runs: Vec::new(),
             missing_version: None,
-            while_moving: Vec::new(),
+            per_queue_findings: Vec::new(),
         }
     }
 

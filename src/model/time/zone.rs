@@ -110,7 +110,7 @@ impl ZoneChoice {
 
     /// The error to report if a writer seems to be at work under the other reading. A read would then take its newest
     /// rows for old ones, and a write would mix the two zones.
-    pub fn contest(&self) -> Option<Error> {
+    pub fn ambiguity_error(&self) -> Option<Error> {
         let ZoneSample { read_at, newest, .. } = self.sample;
         let shown = self.server.latest_shown(read_at).min(read_at);
         let hint = "the next row that a worker writes will tell; to settle it for good, make the columns timestamptz, \

@@ -1,6 +1,5 @@
 //! Looks for finished runs that are still being worked on.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::decide::fleet::after_end::{self, FEWEST_STEPS};
@@ -10,10 +9,6 @@ use crate::decide::run::log;
 use crate::model::*;
 use crate::store::Tx;
 
-/// How many of the newest failed runs have their logs checked. Nearly all were ended by their own worker, and in an
-/// outage there may be very many.
-const MOST_FAILED: usize = 500;
-
 /// `last_work` has the newest work of the finished runs that a search of the log's end came across. The logs of the
 /// runs that lately failed or were cancelled are checked as well.
 pub fn add(
@@ -22,22 +17,19 @@ pub fn add(
     endings: &Endings,
     last_work: &BTreeMap<RunId, Time>,
 ) -> Result<()> {
-    let mut runs: BTreeMap<_, _> = endings.lately.clone().into_iter().collect();
-    runs.retain(|id, run| run.state != State::Succeeded || last_work.contains_key(id));
+    let may_go_on = |(id, run): &(&RunId, &FinishedRun)| {
+        run.state != State::Succeeded || last_work.contains_key(*id)
+    };
+    let recent = endings.recent.iter().filter(may_go_on);
+    let mut runs: BTreeMap<_, _> = recent.map(|(id, run)| (id.clone(), run.clone())).collect();
     let is_unknown =
         |(id, at): &(&RunId, &Time)| **at >= endings.stall_horizon && !runs.contains_key(*id);
     let unknown: Vec<_> = last_work.iter().filter(is_unknown).map(|(id, _)| id.clone()).collect();
     tx.ended_among(&unknown, &mut |run| drop(runs.insert(run.id.clone(), run)))?;
 
-    let ends = |state: State| {
-        let own = runs.values().filter(move |run| run.state == state);
-        own.filter_map(|run| Some((run.id.clone(), after_end::grace_ends(run)?)))
-            .filter(|(_, end)| *end < view.now)
-    };
-    let mut failed: Vec<_> = ends(State::Failed).collect();
-    failed.sort_by_key(|(_, end)| Reverse(*end));
-    failed.truncate(MOST_FAILED);
-    let logged_after = tx.logged_after(&ends(State::Cancelled).chain(failed).collect())?;
+    let unsuccessful = runs.values().filter(|run| run.state != State::Succeeded);
+    let ends = unsuccessful.filter_map(|run| Some((run.id.clone(), after_end::grace_ends(run)?)));
+    let logged_after = tx.logged_after(&ends.filter(|(_, end)| *end < view.now).collect())?;
     for run in runs.values() {
         let has_events = logged_after.contains(&run.id)
             || last_work.get(&run.id).copied() > after_end::grace_ends(run);

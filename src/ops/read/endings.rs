@@ -25,14 +25,14 @@ impl Loader<'_> {
         let most = (!is_past).then_some(NEWEST);
         endings.is_complete =
             tx.ended(RunSelection::All, most, |run| endings.add(run, policies))?;
-        endings.has_all_lately = endings.is_complete;
-        endings.note_settled(policies);
+        endings.has_all_recent = endings.is_complete;
+        endings.note_decided_groups(policies);
         Ok(endings)
     }
 
     /// Adds every run that ended within `stall_after`, however many they are.
-    pub fn add_all_lately(&self, endings: &mut Endings) -> Result<()> {
-        if !std::mem::replace(&mut endings.has_all_lately, true) {
+    pub fn add_all_recent(&self, endings: &mut Endings) -> Result<()> {
+        if !std::mem::replace(&mut endings.has_all_recent, true) {
             self.tx.ended_since(endings.stall_horizon, |run| endings.add(run, self.policies))?;
         }
         Ok(())

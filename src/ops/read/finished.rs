@@ -26,17 +26,18 @@ pub fn failing(loader: &Loader, endings: &mut Endings) -> Result<Vec<FailingGrou
     let Loader { tx, policies, .. } = *loader;
     if !endings.is_complete {
         tx.unsuccessful_since(endings.wait_horizon, |run| endings.add(run, policies))?;
-        let scoped =
-            policies.rules().iter().map(|(scope, _)| policies.get(scope.queue.as_ref(), None));
-        let most = scoped
-            .map(|policy| failures::window(&policy))
-            .fold(failures::window(policies.base()), usize::max);
+        let most = policies.largest(failures::window);
         let has_recovered = |runs: &[FinishedRun]| {
             let policy = policies.get(runs.first().and_then(|run| run.queue.as_ref()), None);
             failures::since_recovery(runs, &policy).is_some()
         };
-        let found =
-            tx.ended_in(&endings.unsettled(policies), State::is_final, most, None, &has_recovered)?;
+        let found = tx.ended_in(
+            &endings.undecided_groups(policies),
+            State::is_final,
+            most,
+            None,
+            &has_recovered,
+        )?;
         let cut_short: BTreeSet<_> = found
             .iter()
             .filter(|(_, runs)| has_recovered(runs))

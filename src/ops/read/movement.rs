@@ -73,7 +73,7 @@ fn from_endings(tx: &Tx, view: &mut SourceView, endings: &mut Endings) -> Result
     search.add_movements(&endings.successes);
     // Older endings are worth reading only for a queue that would otherwise look stuck.
     if search.horizon().is_some() {
-        super::finished::loader(tx, view).add_all_lately(endings)?;
+        super::finished::loader(tx, view).add_all_recent(endings)?;
         search.add_movements(&endings.successes);
     }
     view.movements = search.movements;

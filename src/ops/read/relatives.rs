@@ -52,7 +52,7 @@ impl Loader<'_> {
         if !waiting.is_empty() && tx.has_parents()? {
             let endings = self.endings(recent)?;
             if waiting.iter().any(|id| endings.by_parent.get(*id) < Some(&endings.stall_horizon)) {
-                self.add_all_lately(endings)?;
+                self.add_all_recent(endings)?;
             }
             // The current rows do not show the end of a subrun that has been restarted since.
             if is_past {

@@ -45,15 +45,18 @@ pub fn read(tx: &Tx, run: &LoadedRun, policy: &Policy, is_for_write: bool) -> Re
     feed(tx, run, &mut scan, |_| false)?;
     let (events_to_measure, tail) = (scan.events_to_measure(), scan.finish());
     let Some(count) = events_to_measure else { return Ok(tail) };
-    if !scan::may_hide_repeats(&tx.detail_sizes(run, tail.head, count)?) {
-        return Ok(tail);
+    let sizes = tx.detail_sizes(run, tail.head, count)?;
+    let has_uncompared_steps =
+        tail.boundary.as_ref().is_some_and(|step| scan::cannot_compare(step, &sizes));
+    if !scan::may_hide_repeats(&sizes) {
+        return Ok(LogTail { has_uncompared_steps, ..tail });
     }
     let mut scan = new_scan().with_large_details();
     feed(tx, run, &mut scan, |event| {
         event.detail.as_ref().is_some_and(Detail::is_omitted) && log::is_step(&event.kind, policy)
     })?;
     // A large detail is compared, but never shown.
-    Ok(LogTail { boundary: tail.boundary, ..scan.finish() })
+    Ok(LogTail { boundary: tail.boundary, has_uncompared_steps, ..scan.finish() })
 }
 
 /// Gives `scan` the events that it asks for. One that `needs_detail` is fetched again by itself, so

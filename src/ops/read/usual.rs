@@ -8,7 +8,7 @@ use crate::decide::run::{log, verdict};
 use crate::model::*;
 use crate::store::{LoadedRun, Store};
 
-/// How many of a success's newest events are measured for a verdict. Leaving out older ones can only lower a limit.
+/// How many of a success's newest events are measured for a verdict.
 const MOST_EVENTS: usize = 2000;
 /// No further success of a job type is measured once this many of its steps have been.
 const MOST_STEPS: usize = 10_000;
@@ -19,7 +19,7 @@ impl Loader<'_> {
         let is_slow = |facts: &&mut Facts| {
             verdict::is_past_stall_after(facts, self.now, &self.policies.of(&facts.row))
         };
-        self.add_usual(runs.filter(is_slow), usual::harmless)
+        self.add_usual(runs.filter(is_slow), usual::negligible)
     }
 
     /// Gives each of `runs` its usual time. One of `floor` or less is of no use to the caller.
@@ -81,7 +81,7 @@ impl Loader<'_> {
     pub fn add_usual_for(&self, command: &Command, facts: &mut Facts) -> Result<()> {
         // The watchdog's own samples may show a stall that the run's timestamps hide.
         if matches!(command, Command::Watchdog { act: WatchdogAct::MarkStalled { .. }, .. }) {
-            self.add_usual([facts].into_iter(), usual::harmless)
+            self.add_usual([facts].into_iter(), usual::negligible)
         } else {
             self.add_usual_if_slow([facts].into_iter())
         }

@@ -63,7 +63,7 @@ fn add_for_findings(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) 
     let last_work = movement::add(tx, view, endings)?;
     after_end::add(tx, view, endings, &last_work)?;
     if view.has_late_work() {
-        loader.add_all_lately(endings)?;
+        loader.add_all_recent(endings)?;
         // A slow job type may explain why its queue stands still.
         let moved_since =
             |facts: &Facts| view.movements.get(&facts.row.queue) > Some(&endings.stall_horizon);
@@ -71,8 +71,8 @@ fn add_for_findings(tx: &Tx, view: &mut SourceView, recent: &mut RecentEndings) 
         let unexplained = healthy
             .map(|run| &mut *run.facts)
             .filter(|facts| facts.usual.is_none() && !moved_since(facts));
-        loader.add_usual(unexplained, backlog::harmless_usual_time)?;
-        view.ended_lately = endings.take_newest();
+        loader.add_usual(unexplained, backlog::negligible_for_waits)?;
+        view.recently_ended = endings.take_newest();
     }
     Ok(())
 }
@@ -141,7 +141,7 @@ fn judged(
     let mut view =
         SourceView::new(store.source().clone(), store.capabilities(), now, policies, runs);
     view.notes.extend(tx.notes().into_iter().chain(tx.ledger_note()));
-    view.problems.extend(tx.zone().and_then(ZoneChoice::contest));
+    view.problems.extend(tx.zone().and_then(ZoneChoice::ambiguity_error));
     let fault = tx.ledger_fault().or(tx.beats_fault());
     let deletes_finished = tx.deletes_finished();
     Ok((SourceView { is_past, fault, beat_summaries, deletes_finished, ..view }, endings))

@@ -46,12 +46,10 @@ impl Tx<'_> {
     /// At least the runs that the audit log shows to have reached one of `states` from `since` on.
     pub(super) fn audited_endings(&self, since: Time, states: &[State]) -> Result<Vec<RunId>> {
         let audit = self.audit();
-        let synonyms = State::SYNONYMS.into_iter().filter(|(_, state)| states.contains(state));
-        let names = states.iter().map(<&str>::from).chain(synonyms.map(|(name, _)| name));
         let sql = format!(
             "SELECT run_id FROM {audit} a WHERE id > ?1 AND state_after IN ({}) \
              AND (state_before IS NULL OR state_before <> state_after)",
-            literals(names)
+            literals(State::names_of(states))
         );
         let rows = self
             .driver

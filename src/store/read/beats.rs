@@ -15,12 +15,6 @@ use crate::store::schema::columns::{BEATS, BeatCells};
 use crate::store::schema::table::Table;
 use crate::store::tx::Tx;
 
-/// How many of one worker's newest rows are looked at.
-const ROWS_PER_WORKER: usize = 64;
-/// Rows are only roughly in time order, so a scan of recent heartbeats ends after this many old
-/// rows in a row.
-const OLD_ROWS: usize = 1000;
-
 /// Whose heartbeats to read for a lease: a worker, and its incarnation (one process of it) if the claim named one.
 pub type WorkerIncarnation = (WorkerId, Option<Incarnation>);
 
@@ -41,7 +35,7 @@ pub fn beat_row(row: &[Value; BeatCells::WIDTH]) -> BeatRow {
 /// first, since it may be the newest.
 fn keep_newest(rows: &mut Vec<BeatRow>) {
     rows.sort_by_key(|row| Reverse(row.as_ref().map_or(Time::MAX, |beat| beat.at)));
-    rows.truncate(ROWS_PER_WORKER);
+    rows.truncate(BEATS_PER_WORKER);
 }
 
 impl Tx<'_> {
@@ -68,7 +62,7 @@ impl Tx<'_> {
         params.extend(incarnation.map(|incarnation| Value::from(incarnation.as_str())));
         if incarnation.is_some() && self.has_separate_incarnation_table() {
             let sql = format!(
-                "SELECT {} FROM runwatch_beats WHERE worker_id = ?1 AND incarnation = ?2 ORDER BY id DESC LIMIT {ROWS_PER_WORKER}",
+                "SELECT {} FROM runwatch_beats WHERE worker_id = ?1 AND incarnation = ?2 ORDER BY id DESC LIMIT {BEATS_PER_WORKER}",
                 BeatCells::select(str::to_owned)
             );
             return self.driver.all(&sql, &params, beat_row);
@@ -79,7 +73,7 @@ impl Tx<'_> {
             ""
         };
         let order = self.dialect().newest_first(beats, "b", "ts");
-        let newest = order.as_ref().map(|order| format!("{order} LIMIT {ROWS_PER_WORKER}"));
+        let newest = order.as_ref().map(|order| format!("{order} LIMIT {BEATS_PER_WORKER}"));
         let columns = self.memo.beat_columns.get_or_init(|| self.beat_columns(beats));
         let rows = format!("{} b WHERE b.worker_id = ?1 {of_incarnation}", beats.relation);
         let sql = format!("SELECT {columns} FROM {rows} {}", newest.unwrap_or_default());
@@ -142,13 +136,13 @@ impl Tx<'_> {
             ""
         };
         let mut newest = format!(
-            "(SELECT {} FROM {} b WHERE b.worker_id = w.id {of_incarnation} {order} LIMIT {ROWS_PER_WORKER})",
+            "(SELECT {} FROM {} b WHERE b.worker_id = w.id {of_incarnation} {order} LIMIT {BEATS_PER_WORKER})",
             self.beat_columns(beats),
             beats.relation
         );
         if self.has_separate_incarnation_table() {
             newest += &format!(
-                " UNION ALL (SELECT {} FROM runwatch_beats b WHERE b.worker_id = w.id AND b.incarnation = w.incarnation ORDER BY b.id DESC LIMIT {ROWS_PER_WORKER})",
+                " UNION ALL (SELECT {} FROM runwatch_beats b WHERE b.worker_id = w.id AND b.incarnation = w.incarnation ORDER BY b.id DESC LIMIT {BEATS_PER_WORKER})",
                 BeatCells::select(|name| self.dialect().bounded(&format!("b.{name}")))
             );
         }
@@ -189,8 +183,8 @@ impl Tx<'_> {
         horizon: Time,
     ) -> Result<BeatsByWorker> {
         let Some(beats) = &self.schema.beats else { return Ok(BeatsByWorker::new()) };
-        let old_rows = if is_indexed { ROWS_PER_WORKER } else { OLD_ROWS };
-        let tail_rows = 2 * OLD_ROWS + 2 * owners.len();
+        let old_rows = if is_indexed { BEATS_PER_WORKER } else { OLD_ROWS_IN_A_ROW };
+        let tail_rows = 2 * OLD_ROWS_IN_A_ROW + 2 * owners.len();
         let order = self.dialect().newest_first(beats, "b", "ts");
         let rest = match &order {
             Some(order) if is_indexed => format!("{order} LIMIT {tail_rows}"),
@@ -210,16 +204,16 @@ impl Tx<'_> {
                 old = if beat.as_ref().is_ok_and(|beat| beat.at < horizon) { old + 1 } else { 0 };
                 let rows = by_worker.entry(worker.into_owned()).or_default();
                 rows.push(beat);
-                if order.is_none() && rows.len() > ROWS_PER_WORKER {
+                if order.is_none() && rows.len() > BEATS_PER_WORKER {
                     keep_newest(rows);
                 }
-                rows.truncate(ROWS_PER_WORKER);
+                rows.truncate(BEATS_PER_WORKER);
             } else if (seeks_all || owners.contains(&*worker))
-                && by_worker.get(&*worker).is_none_or(|rows| rows.len() < ROWS_PER_WORKER / 8)
+                && by_worker.get(&*worker).is_none_or(|rows| rows.len() < BEATS_PER_WORKER / 8)
             {
                 by_worker.entry(worker.into_owned()).or_default().push(beat_row(row));
             }
-            let still_seeks = seeks_all || !unmet.is_empty() || since_met < OLD_ROWS;
+            let still_seeks = seeks_all || !unmet.is_empty() || since_met < OLD_ROWS_IN_A_ROW;
             more_while(in_tail || (!is_indexed && still_seeks))
         })?;
         by_worker.values_mut().filter(|_| order.is_none()).for_each(keep_newest);

@@ -25,8 +25,6 @@ impl RunSelection<'_> {
     }
 }
 
-/// Rows are only roughly in the order of their ends, so a search goes on until this many in a row are too old.
-const OLD_ROWS: usize = 1000;
 /// The number of cells that are selected for a finished run.
 const WIDTH: usize = 12 + DispatchCells::WIDTH;
 
@@ -103,7 +101,7 @@ impl Tx<'_> {
             let run = self.finished_run(row).filter(|run| run.at >= Some(at));
             old_rows = if run.is_some() { 0 } else { old_rows + 1 };
             run.filter(|run| states.contains(&run.state)).into_iter().for_each(&mut *each);
-            more_while(old_rows < OLD_ROWS || order.is_none())
+            more_while(old_rows < OLD_ROWS_IN_A_ROW || order.is_none())
         })
     }
 
@@ -188,15 +186,15 @@ impl Tx<'_> {
         let mut found = BTreeSet::new();
         let Some(log) = &self.schema.log else { return Ok(found) };
         let (columns, seq) =
-            (self.bounded(&["e.run_id", "e.recorded_at"]), log.counter("p", "progress_seq"));
+            (self.bounded(&["p.run_id", "p.recorded_at"]), log.counter("p", "progress_seq"));
         self.by_ids(log, "p", &Vec::from_iter(ends.keys().cloned()), &mut |chosen, keys| {
-            let sql = format!(
-                "SELECT {columns} FROM (SELECT p.run_id, p.recorded_at, row_number() OVER (PARTITION BY p.run_id ORDER BY {seq} DESC) AS n \
-                 FROM {} p WHERE {chosen}) e WHERE n = 1",
-                log.relation
-            );
-            let newest = self.driver.all(&sql, keys, |[id, at]| (RunId::new(id.string()), at.time()))?;
-            let is_after = |(id, at): &(RunId, Option<Time>)| ends.get(id).is_some_and(|end| *at > Some(*end));
+            let events = format!("{} p WHERE {chosen}", log.relation);
+            let heads = format!("SELECT p.run_id, max({seq}) FROM {events} GROUP BY p.run_id");
+            let sql = format!("SELECT {columns} FROM {events} AND (p.run_id, {seq}) IN ({heads})");
+            let newest =
+                self.driver.all(&sql, keys, |[id, at]| (RunId::new(id.string()), at.time()))?;
+            let is_after =
+                |(id, at): &(RunId, Option<Time>)| ends.get(id).is_some_and(|end| *at > Some(*end));
             found.extend(newest.into_iter().filter(is_after).map(|(id, _)| id));
             Ok(true)
         })?;

@@ -6,11 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::driver::value::Value;
+use crate::store::schema::mapped;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
 
-/// How many of a mapping's `recent` runs are searched first. A common job type needs no more than that.
-const RECENT: usize = 2000;
+/// A mapping's `recent` runs are searched for as long as one in this many is wanted. Past that, a scan costs less.
+const RARE: usize = 100;
+/// How many of the `recent` runs are searched in any case.
+const FEWEST_RECENT: usize = 2000;
 /// A scan starts again without the groups that are full, once it has fetched this many rows that it had no use for.
 const MOST_WASTED: usize = 10_000;
 
@@ -76,7 +79,7 @@ pub fn keep_newest(runs: &mut Vec<FinishedRun>, most: usize) {
     runs.truncate(most);
 }
 
-impl GroupSearch<'_> {
+impl<'a> GroupSearch<'a> {
     fn run(&mut self) -> Result<()> {
         let (tx, schema) = (self.tx, self.tx.schema);
         match tx.dialect().newest_first(&schema.runs, "r", "updated_at") {
@@ -98,17 +101,28 @@ impl GroupSearch<'_> {
         self.found.get_mut(&group)
     }
 
-    fn add(&mut self, run: FinishedRun) {
-        if let Some(runs) = self.group_of(&run) {
+    /// Keeps `run` if its group is wanted. Returns whether that group was short of runs.
+    fn add(&mut self, run: FinishedRun) -> bool {
+        let is_full = self.is_full();
+        self.group_of(&run).is_some_and(|runs| {
+            let was_short = !is_full(runs);
             runs.push(run);
-        }
+            was_short
+        })
+    }
+
+    /// Tells whether the runs that were found of one group are all that it needs.
+    fn is_full(&self) -> impl Fn(&[FinishedRun]) -> bool + use<'a> {
+        let (most, is_enough) = (self.most, self.is_enough);
+        move |runs| runs.len() >= most || is_enough(runs)
     }
 
     /// Forgets the runs of the groups that are not full. Returns a condition that selects those groups, with
     /// parameters from `?1`, or `None` if all are full.
     fn start_over(&mut self) -> Option<(String, Vec<Value<'static>>)> {
         let (mut names, mut wants_unnamed) = (Vec::new(), false);
-        for (group, runs) in self.found.iter_mut().filter(|(_, runs)| runs.len() < self.most) {
+        let is_full = self.is_full();
+        for (group, runs) in self.found.iter_mut().filter(|(_, runs)| !is_full(runs)) {
             runs.clear();
             names.extend(group.name().map(|name| Value::from(name.to_owned())));
             wants_unnamed |= group.name().is_none();
@@ -150,17 +164,17 @@ impl GroupSearch<'_> {
     }
 
     fn scan_in_order(&mut self, order: &str) -> Result<()> {
-        let (tx, most) = (self.tx, self.most);
+        let (tx, is_full) = (self.tx, self.is_full());
         while let Some((condition, params)) = self.start_over() {
             let mut unfilled = self.found.values().filter(|runs| runs.is_empty()).count();
             let (mut wasted, before) = (0, unfilled);
             let mut is_cut = false;
             tx.driver.scan(&tx.select_ended(&condition, order), &params, |row| {
                 if let Some(run) = tx.finished_run(row) {
-                    match self.group_of(&run).filter(|runs| runs.len() < most) {
+                    match self.group_of(&run).filter(|runs| !is_full(runs)) {
                         Some(runs) => {
                             runs.push(run);
-                            unfilled -= usize::from(runs.len() == most);
+                            unfilled -= usize::from(is_full(runs));
                         }
                         None => wasted += 1,
                     }
@@ -175,20 +189,36 @@ impl GroupSearch<'_> {
         Ok(())
     }
 
-    /// Searches the runs that ended most recently. Returns true if that was all of them.
+    /// Searches the runs that ended most recently, while that pays. Returns true if it met all finished runs.
     fn search_recent(&mut self) -> Result<bool> {
-        let (tx, has_state) = (self.tx, self.has_state.clone());
-        tx.by_recent_keys(Some(RECENT), &mut |chosen, keys| {
+        let (tx, has_state, is_full) = (self.tx, self.has_state.clone(), self.is_full());
+        let (mut searched, mut wanted) = (0, 0);
+        tx.by_recent_keys(None, &mut |chosen, keys| {
+            let mut runs = Vec::new();
             tx.ended_where(&format!("{chosen} AND {has_state}"), keys, "", &mut |run| {
-                self.add(run)
+                runs.push(run)
             })?;
-            Ok(self.found.values().any(|runs| runs.len() < self.most))
+            keep_newest(&mut runs, usize::MAX);
+            wanted += runs.into_iter().map(|run| usize::from(self.add(run))).sum::<usize>();
+            searched += keys.len();
+            let pays = searched < FEWEST_RECENT + wanted * RARE;
+            Ok(pays && !self.found.values().all(|runs| is_full(runs)))
         })
     }
 
-    /// Has the database rank the runs of the groups that are not full. It scans them all, unless it has an index.
+    /// Has the database rank the runs of the groups that are not full. It scans all runs, unless the column has an
+    /// index or the mapping has an `of_type` query.
     fn rank_all(&mut self) -> Result<()> {
-        let Some((condition, params)) = self.start_over() else { return Ok(()) };
+        let Some((condition, names)) = self.start_over() else { return Ok(()) };
+        let of_type =
+            mapped::of_type(&self.tx.schema.mapping).filter(|_| self.column == "job_type");
+        let Some(keys) = of_type else { return self.rank(&condition, &names) };
+        let (key, column) = (self.tx.key(), self.expression());
+        let condition = format!("r.{key} IN {keys} AND {column} = ?1 AND {}", self.has_state);
+        names.chunks(1).try_for_each(|name| self.rank(&condition, name))
+    }
+
+    fn rank(&mut self, condition: &str, params: &[Value]) -> Result<()> {
         let (tx, column, most) = (self.tx, self.expression(), self.most);
         let (key, from) = (tx.key(), tx.tracked_from());
         let is_newest = format!(
@@ -196,7 +226,7 @@ impl GroupSearch<'_> {
              row_number() OVER (PARTITION BY {column} ORDER BY r.updated_at DESC NULLS LAST) AS n \
              FROM {from} WHERE {condition}) ranked WHERE n <= {most})"
         );
-        tx.ended_where(&is_newest, &params, "", &mut |run| self.add(run)).map(drop)
+        tx.ended_where(&is_newest, params, "", &mut |run| _ = self.add(run)).map(drop)
     }
 
     /// At a past moment any run may be among the newest, so all are read.

@@ -27,6 +27,11 @@ pub fn finder(mapping: &Mapping) -> Option<String> {
     Some(with_parameter(&bracketed(&mapping.find)?, "run_id", "CAST(?1 AS TEXT)"))
 }
 
+/// `of_type`, with its `:job_type` as `?1`.
+pub fn of_type(mapping: &Mapping) -> Option<String> {
+    Some(with_parameter(&bracketed(&mapping.of_type)?, "job_type", "CAST(?1 AS TEXT)"))
+}
+
 /// A `recent` or `failed` query, limited to `count` keys after the first `offset`.
 pub fn page(keys: &Option<Sql>, count: usize, offset: usize) -> Option<String> {
     let query = with_parameter(bare(keys)?, "rows", &(offset + count).to_string());
@@ -142,6 +147,9 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         if let Some(keys) = page(query, 1, 0) {
             queries.columns_of(key, &format!("({keys}\n)"))?;
         }
+    }
+    if let Some(keys) = bracketed(&mapping.of_type) {
+        queries.columns_of("of_type", &with_parameter(&keys, "job_type", "CAST('' AS TEXT)"))?;
     }
     let schedules = bracketed(&mapping.schedules)
         .map(|rows| queries.table("schedules", rows, &["name"], ScheduleCells::NAMES))

@@ -126,7 +126,7 @@ impl OwnerFormats {
     }
 
     pub fn learn(driver: &dyn Driver, schema: &Schema) -> Result<Self> {
-        if let Some(error) = schema.zone.as_ref().and_then(ZoneChoice::contest) {
+        if let Some(error) = schema.zone.as_ref().and_then(ZoneChoice::ambiguity_error) {
             return Err(error);
         }
         let local_zone = schema.zone.as_ref().and_then(ZoneChoice::local_zone);

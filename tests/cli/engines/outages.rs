@@ -38,7 +38,7 @@ impl Engine {
     }
 
     /// Runs `statements`, in which `ago(5)` is the time five minutes ago, `ms_ago(5)` is the same in
-    /// milliseconds, and `uuid(5)` is a UUID.
+    /// milliseconds, and `uuid(5)` is a UUID. `{many}` is a table of 3,000 different `id`s and `number`s.
     #[track_caller]
     fn sql(&self, statements: &str) {
         let now = DateTime::parse_from_rfc3339(self.recorded.header("at")[0]).unwrap();
@@ -53,6 +53,13 @@ impl Engine {
                 _ => format!("'{}'", uuid(number)),
             }
         });
+        let id = "'b0000000-0000-4000-8000-' || (100000000000 + number)";
+        let id = if self.recorded.is_server() { format!("CAST({id} AS uuid)") } else { id.into() };
+        let numbers = "SELECT 1001 UNION ALL SELECT number + 1 FROM n WHERE number < 4000";
+        let many = format!(
+            "(WITH RECURSIVE n(number) AS ({numbers}) SELECT {id} AS id, number FROM n) many"
+        );
+        let statements = statements.replace("{many}", &many);
         let setup = format!("SET search_path = {};", self.schema);
         let setup = if self.recorded.is_server() { &setup } else { "PRAGMA foreign_keys = OFF;" };
         self.recorded.sql(&format!("{setup}{statements}"));

@@ -55,3 +55,52 @@ fn a_deleted_run_is_missed_without_the_index_of_live_runs() {
     world.sqlite().execute_batch("DELETE FROM agent_runs").unwrap();
     world.run("stalled").exits(3).says("early");
 }
+
+#[test]
+fn replays_past_the_loaded_heartbeats_are_not_taken_for_life() {
+    for (seq, quiet, verdict) in
+        [("7", 8 * MINUTE, "unreadable"), ("7", SECOND, "ok"), ("i", 8 * MINUTE, "ok")]
+    {
+        let world = World::new();
+        let db = Plain::new(&world);
+        db.add(Run { owner: Some("w"), ..Run::executing("r", quiet) });
+        db.execute(&format!(
+            "ALTER TABLE heartbeats ADD COLUMN incarnation TEXT; {} INSERT INTO heartbeats \
+             SELECT 'w', datetime('{}', i || ' seconds'), {seq}, NULL, 'first' FROM n",
+            numbers(480),
+            db.ago(8 * MINUTE)
+        ));
+        let answer = world.run("status -o json").json();
+        assert_eq!(answer["runs"][0]["verdict"], verdict, "{seq} {quiet}");
+    }
+}
+
+#[test]
+fn steps_that_are_too_large_to_compare_are_not_taken_for_progress() {
+    for (growth, code) in [(0, 3), (1000, 0)] {
+        let world = World::new();
+        let db = Plain::new(&world);
+        db.add(Run::executing("r", SECOND));
+        db.execute(&format!(
+            "UPDATE run_progress SET detail_json = zeroblob((64 << 20) + 1 + progress_seq * {growth}) \
+             WHERE progress_seq > 1"
+        ));
+        world.run("stalled").exits(code);
+    }
+}
+
+#[test]
+fn a_flood_of_failures_does_not_hide_an_older_failed_run_that_goes_on() {
+    let world = World::new();
+    let db = Plain::new(&world);
+    db.add(Run::executing("billing", 30 * MINUTE).in_state("FAILED"));
+    db.event("billing", 4, 6 * MINUTE, WORK, "[4]");
+    db.event("billing", 5, 5 * MINUTE, WORK, "[5]");
+    db.execute(&format!(
+        "{} INSERT INTO agent_runs (run_id, state, progress_seq, updated_at) SELECT i, 'FAILED', 0, '{}' FROM n",
+        numbers(600),
+        db.ago(10 * MINUTE)
+    ));
+    db.add(Run { seq: 1500, ..Run::executing("busy", 0) });
+    assert!(findings(&world, "").contains(&"work_after_end".to_owned()));
+}

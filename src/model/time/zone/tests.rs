@@ -47,7 +47,7 @@ fn a_proof_outlasts_a_silence_as_long_as_the_offset() {
 #[test]
 fn a_write_between_two_reads_settles_the_doubt() {
     let first = choose(WEST, None, ("07:00", "12:00"), None);
-    assert!(first.contest().is_some());
+    assert!(first.ambiguity_error().is_some());
     assert!(choose(WEST, None, ("07:00", "12:01"), Some(&first)).doubt.is_some());
     let second = choose(WEST, None, ("07:01", "12:01"), Some(&first));
     assert_eq!((second.reading, second.doubt), (Local, None));

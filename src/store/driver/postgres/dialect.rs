@@ -128,7 +128,7 @@ impl Dialect for PostgresDialect {
     }
 
     fn has_ended(&self, runs: &Table, prefix: &str) -> String {
-        has_state(runs, prefix, &Vec::from_iter(State::final_names()))
+        has_state(runs, prefix, &Vec::from_iter(State::names_of(&State::FINAL)))
     }
 
     fn is_live(&self, runs: &Table) -> String {

@@ -124,7 +124,7 @@ impl Dialect for SqliteDialect {
     }
 
     fn has_ended(&self, _runs: &Table, prefix: &str) -> String {
-        format!("{prefix}state COLLATE NOCASE IN ({})", literals(State::final_names()))
+        format!("{prefix}state COLLATE NOCASE IN ({})", literals(State::names_of(&State::FINAL)))
     }
 
     fn queue_index(&self) -> Option<SchemaObject> {

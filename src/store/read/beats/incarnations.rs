@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::{ROWS_PER_WORKER, WorkerIncarnation, beat_row};
+use super::{WorkerIncarnation, beat_row};
 use crate::model::*;
 use crate::store::driver::more_while;
 use crate::store::schema::columns::BeatCells;
@@ -47,7 +47,7 @@ impl Tx<'_> {
                 let mut give = |index: &usize| {
                     let rows = found.entry(*index).or_default();
                     unmet -= usize::from(rows.is_empty());
-                    if rows.len() < ROWS_PER_WORKER {
+                    if rows.len() < BEATS_PER_WORKER {
                         rows.push(beat_row(row));
                     }
                 };

@@ -139,3 +139,17 @@ fn tasks_that_fail_before_their_first_heartbeat_are_failing() {
         airflow.shows(&["runs_failing"]);
     }
 }
+
+#[test]
+fn a_rare_tasks_usual_time_is_found_behind_thousands_of_others() {
+    for airflow in airflows() {
+        task(&airflow, 1, "etl", "running", 40);
+        airflow.sql(
+            "INSERT INTO task_instance (id, dag_id, run_id, task_id, state, try_number, pool, pool_slots, end_date, last_heartbeat_at)
+             SELECT id, 'other', 'r100', 't' || number, 'success', 1, 'default_pool', 1, ago(2), ago(2) FROM {many}",
+        );
+        airflow.shows(&["stalled"]);
+        (1..4).for_each(|day| succeeded(&airflow, 1 + day, "etl", day * 1440 + 50, day * 1440));
+        airflow.is_quiet();
+    }
+}

@@ -112,3 +112,18 @@ fn a_pause_may_last_until_its_timeout() {
         prefect.is_quiet();
     }
 }
+
+#[test]
+fn a_rare_flows_older_failures_are_found_behind_thousands_of_others() {
+    for prefect in prefects() {
+        run(&prefect, 1, ("FAILED", "Failed"), 60);
+        prefect.sql(
+            "INSERT INTO flow (id, name) VALUES (uuid(2), 'bill');
+             INSERT INTO flow_run (id, name, flow_id, work_queue_name, state_type, state_name, state_timestamp)
+             SELECT id, 'other', uuid(2), 'default', 'COMPLETED', 'Completed', ago(2) FROM {many}",
+        );
+        prefect.is_quiet();
+        (1..5).for_each(|day| run(&prefect, 1 + day, ("FAILED", "Failed"), day * 1440));
+        assert!(prefect.shows(&["runs_failing"]).contains("billing/hourly"));
+    }
+}
