@@ -42,7 +42,7 @@ pub struct StepSignature {
     pub lists: Option<Arc<StepLists>>,
     /// Whether the step repeats an earlier round of a cycle that is too long for the usual comparison.
     pub is_in_long_cycle: bool,
-    /// The step's tool, if its detail names one.
+    /// The step's tool, if its detail names one. It is as stored, so it may be long or hold a secret.
     pub name: Option<String>,
 }
 

@@ -9,7 +9,6 @@ use crate::model::*;
 
 /// The members that may name a step, best first.
 const NAMES: [&str; 6] = ["tool", "tool_name", "step", "name", "node", "action"];
-const NAME_CHARACTERS: usize = 40;
 /// The length of a digest in a run's record. It is short because each audit row has a copy.
 const DIGEST_CHARACTERS: usize = 16;
 /// Raise this with each change to what counts as a repeat, so that stored notes are not trusted.
@@ -98,7 +97,7 @@ pub fn of_failed_call(call: &FailedCall) -> StepSignature {
     StepSignature {
         fingerprint: Fingerprint::Explicit(hash(&call.fingerprint)),
         is_comparable: true,
-        name: Some(excerpt(&call.tool, NAME_CHARACTERS)),
+        name: Some(call.tool.to_string()),
         ..incomparable(mark, EventClass::Failed)
     }
 }
@@ -138,10 +137,9 @@ fn is_missing_or_empty(json: &str) -> bool {
 
 /// The member that names the step, and that name.
 fn name(members: &Members) -> Option<(&'static str, String)> {
-    NAMES.into_iter().find_map(|key| {
-        let name = serde_json::from_str::<String>(members.get(key)?.get()).ok()?;
-        Some((key, excerpt(&name, NAME_CHARACTERS)))
-    })
+    NAMES
+        .into_iter()
+        .find_map(|key| Some((key, serde_json::from_str(members.get(key)?.get()).ok()?)))
 }
 
 fn error_answer(signature: &StepSignature, input: &[u8], output: &[u8]) -> Option<ErrorAnswer> {

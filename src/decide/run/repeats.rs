@@ -193,7 +193,7 @@ fn cycle(newest: &[&StepSignature], count: usize) -> Vec<String> {
     let turn = (count - newest.len()).checked_rem(different.len()).unwrap_or(0);
     different.rotate_right(turn);
     let name = |step: &&StepSignature| {
-        step.name.clone().unwrap_or_else(|| excerpt(&step.mark.kind.to_string(), 40))
+        excerpt(&step.name.clone().unwrap_or_else(|| step.mark.kind.to_string()), 40)
     };
     different.iter().map(name).collect()
 }

@@ -89,20 +89,37 @@ impl Tx<'_> {
         states: &[State],
         each: &mut dyn FnMut(FinishedRun),
     ) -> Result<()> {
-        self.ended_among(&self.audited_endings(at, states)?, each)?;
-        if self.is_audited(at) {
-            return Ok(());
+        let mut ids = self.audited_endings(at, states)?;
+        // The audit log has nothing from before `init`.
+        if !self.is_audited(at) {
+            ids.extend(self.updated_since(at, states)?);
         }
-        // The audit log has nothing from before `init`, so the table is read back from its newest row.
-        let order = self.dialect().newest_first(&self.schema.runs, "r", "updated_at");
-        let (sql, mut old_rows) =
-            (self.select_ended("1 = 1", order.as_deref().unwrap_or_default()), 0);
-        self.driver.scan(&sql, &[], |row| {
-            let run = self.finished_run(row).filter(|run| run.at >= Some(at));
-            old_rows = if run.is_some() { 0 } else { old_rows + 1 };
-            run.filter(|run| states.contains(&run.state)).into_iter().for_each(&mut *each);
+        self.ended_among(&ids, each)
+    }
+
+    /// The runs in one of `states` whose rows have changed from `at` on, by a search from the table's newest row.
+    fn updated_since(&self, at: Time, states: &[State]) -> Result<Vec<RunId>> {
+        let (runs, dialect) = (&self.schema.runs, self.dialect());
+        let (fits, time) =
+            (self.state_is(|it| states.contains(&it)), self.bounded(&["r.updated_at"]));
+        let order = dialect.newest_first(runs, "r", "updated_at");
+        let searched = match dialect.time_key(runs, "r", "updated_at") {
+            Some(key) => format!("{key} >= '{at}' AND {fits}"),
+            None => self.state_is(State::is_final),
+        };
+        let sql = format!(
+            "SELECT CASE WHEN {fits} THEN r.run_id END, {time} FROM {} r WHERE {searched} {}",
+            runs.relation,
+            order.as_deref().unwrap_or_default()
+        );
+        let (mut ids, mut old_rows) = (Vec::new(), 0);
+        self.driver.scan(&sql, &[], |[id, updated_at]| {
+            let is_old = updated_at.time().is_some_and(|updated_at| updated_at < at);
+            old_rows = if is_old { old_rows + 1 } else { 0 };
+            ids.extend(id.name(RunId::new).filter(|_| !is_old));
             more_while(old_rows < OLD_ROWS_IN_A_ROW || order.is_none())
-        })
+        })?;
+        Ok(ids)
     }
 
     /// Reads the runs that a mapping's `query` lists, newest first, until they ended before `at`.
@@ -188,9 +205,13 @@ impl Tx<'_> {
         let (columns, seq) =
             (self.bounded(&["p.run_id", "p.recorded_at"]), log.counter("p", "progress_seq"));
         self.by_ids(log, "p", &Vec::from_iter(ends.keys().cloned()), &mut |chosen, keys| {
-            let events = format!("{} p WHERE {chosen}", log.relation);
-            let heads = format!("SELECT p.run_id, max({seq}) FROM {events} GROUP BY p.run_id");
-            let sql = format!("SELECT {columns} FROM {events} AND (p.run_id, {seq}) IN ({heads})");
+            let events = &log.relation;
+            let heads = format!("SELECT p.run_id, max({seq}) AS head FROM {events} p WHERE {chosen} GROUP BY p.run_id");
+            // A join does not narrow a mapping's query, which would then be run for all of history.
+            let narrowed = if self.schema.is_mapped() { chosen } else { "1 = 1" };
+            let sql = format!(
+                "SELECT {columns} FROM ({heads}) h CROSS JOIN {events} p WHERE p.run_id = h.run_id AND {seq} = h.head AND {narrowed}"
+            );
             let newest =
                 self.driver.all(&sql, keys, |[id, at]| (RunId::new(id.string()), at.time()))?;
             let is_after =

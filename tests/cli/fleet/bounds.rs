@@ -64,12 +64,14 @@ fn replays_past_the_loaded_heartbeats_are_not_taken_for_life() {
         let world = World::new();
         let db = Plain::new(&world);
         db.add(Run { owner: Some("w"), ..Run::executing("r", quiet) });
-        db.execute(&format!(
-            "ALTER TABLE heartbeats ADD COLUMN incarnation TEXT; {} INSERT INTO heartbeats \
-             SELECT 'w', datetime('{}', i || ' seconds'), {seq}, NULL, 'first' FROM n",
+        let beats = format!(
+            "{} INSERT INTO heartbeats \
+             SELECT 'w', datetime('{}', i || ' seconds'), {seq}, NULL FROM n; \
+             ALTER TABLE heartbeats ADD COLUMN incarnation TEXT DEFAULT 'first'",
             numbers(480),
             db.ago(8 * MINUTE)
-        ));
+        );
+        db.sql.execute_batch(&beats).unwrap();
         let answer = world.run("status -o json").json();
         assert_eq!(answer["runs"][0]["verdict"], verdict, "{seq} {quiet}");
     }
