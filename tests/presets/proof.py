@@ -1,0 +1,113 @@
+"""What the scripts in this folder share. Each drives one real engine, and compares runwatch with the engine's own API.
+
+    cargo build
+    unshare -n sh -c 'ip link set lo up && exec python tests/presets/NAME.py target/debug/runwatch'
+
+A script's header says what to install, and on which versions it has passed. It refuses to run with any network but
+loopback, since several engines call home. Scripts for JavaScript engines find their packages in $NODE_MODULES.
+"""
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+FIXTURES = Path(__file__).resolve().parent.parent / "fixtures" / "engines"
+sys.path.append(str(FIXTURES))
+from recording import Scene, kill, scene, wait_until
+
+__all__ = ["FIXTURES", "REQUEUE", "Case", "Operator", "Scene", "kill", "link_node_modules", "prove", "wait_until"]
+
+REQUEUE = "lease revoke --retry-safe --owner-stopped"
+
+
+class Case(NamedTuple):
+    """One run: what happened to it, the state that follows from its engine's API, and its true verdict."""
+
+    story: str
+    run_id: object
+    state: str
+    verdict: str
+
+
+class Operator:
+    """A person at a shell, with one database to look after."""
+
+    def __init__(self, stage: Scene, database: str | Path, stall_after: str = "1s") -> None:
+        self.stage, self.database = stage, database
+        for name, writes in [("read", "false"), ("write", "true")]:
+            keys = f'db = "{database}"\npolicy.stall_after = "{stall_after}"\nactions.writes = {writes}'
+            (stage.folder / f"{name}.toml").write_text(f"[sources.app]\n{keys}")
+
+    def shell(self, line: str) -> subprocess.CompletedProcess[str]:
+        folder, env = self.stage.folder, self.stage.env | {"COLUMNS": "80"}
+        done = subprocess.run(line, shell=True, cwd=folder, env=env, capture_output=True, text=True, check=False)
+        print(f"$ {line}\n{done.stdout}{done.stderr}", flush=True)
+        return done
+
+    def paste(self, line: str) -> str:
+        done = self.shell(line)
+        done.check_returncode()
+        return done.stdout
+
+    def status(self, run: object) -> dict[str, Any]:
+        answer = self.stage.run("runwatch", "status", "--config", "read.toml", "--json", "--", run)
+        return dict(json.loads(answer)["run"])
+
+    def compare(self, cases: Iterable[Case]) -> None:
+        """Fails unless runwatch gives each case's state and verdict, and lists no other live run."""
+        cases, wrong = list(cases), []
+        for story, run_id, *truth in cases:
+            seen = self.status(run_id)
+            agrees = [seen["state"], seen["verdict"]] == truth
+            print(f"{'agrees' if agrees else 'WRONG '} {story}: {truth}; runwatch says {seen['summary']}", flush=True)
+            wrong += [] if agrees else [f"{story}: {seen['state']} and {seen['verdict']}"]
+        board = json.loads(self.stage.run("runwatch", "status", "--config", "read.toml", "--json"))
+        unknown = {run["run_id"] for run in board["runs"]} - {str(case.run_id) for case in cases}
+        assert cases and not wrong and not unknown, (wrong, unknown)
+
+    def screen(self, run: str) -> str:
+        wait_until(f"{run} is stalled", lambda: self.status(run)["verdict"] == "stalled")
+        return self.paste(f"runwatch status --config read.toml -- {shlex.quote(run)}")
+
+    def advice(self, run: str) -> str:
+        """The engine's own command, as the run's screen prints it."""
+        screen = self.screen(run)
+        [command] = [line for line in self.status(run)["next"] if not line.startswith("runwatch")]
+        assert command in screen
+        return str(command)
+
+    def write(self, command: str, run: str) -> None:
+        self.screen(run)
+        self.paste(f"runwatch {command} --config write.toml --reason drill --yes -- {shlex.quote(run)}")
+
+    def sql(self, query: str) -> str:
+        return self.stage.sql(self.database, query)
+
+    def wait_for(self, query: str, expected: str) -> None:
+        wait_until(f"{query} gives {expected}", lambda: self.sql(query) == expected)
+
+
+def link_node_modules(stage: Scene) -> None:
+    (stage.folder / "node_modules").symlink_to(Path(os.environ["NODE_MODULES"]).resolve())
+    stage.env["PATH"] += f":{stage.folder}/node_modules/.bin"
+
+
+def prove(*parts: Callable[[Scene], None]) -> None:
+    """Runs each part in a scene of its own. The arguments are runwatch's path, and the names of parts to run alone."""
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        sys.exit("run this in a network namespace that has only loopback; tests/presets/proof.py shows how")
+    program, *chosen = sys.argv[1:]
+    for part in parts:
+        if not chosen or part.__name__ in chosen:
+            with scene() as stage:
+                (stage.folder / "bin").mkdir()
+                (stage.folder / "bin" / "runwatch").symlink_to(Path(program).resolve())
+                stage.env["PATH"] = f"{stage.folder}/bin:{Path(sys.executable).parent}:{stage.env['PATH']}"
+                part(stage)
+            print(f"passed: {part.__name__}", flush=True)
