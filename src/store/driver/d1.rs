@@ -1,27 +1,36 @@
 //! The driver for Cloudflare D1, which is SQLite behind an HTTP API.
+//!
+//! Each statement is a request, and Cloudflare limits those. So only the first statements of a read are sent. For
+//! the rest, the tables are copied into memory once, and queried there.
 
 mod api;
+mod pace;
+mod replica;
 
-use std::borrow::Cow;
-
-use serde_json::Value as Json;
+use std::cell::{Cell, RefCell};
 
 use self::api::Api;
+use self::replica::Replica;
 use super::sqlite::dialect::SqliteDialect;
 use super::value::Value;
-use super::{Dialect, Driver, EachRow, Intent, sqlite};
+use super::{Dialect, Driver, EachRow, Intent};
 use crate::model::*;
-use crate::store::schema::table::Table;
+use crate::store::schema::table::{Column, Table};
 
 /// Each response arrives whole, so a scan that may stop early fetches rows in growing pages.
 const FIRST_PAGE: usize = 2048;
 const LARGEST_PAGE: usize = 32_768;
 /// Runs for each statement. D1 binds at most 100 parameters, and a run may need two.
 const BATCH: usize = 50;
+/// How many of a read's statements are sent before its tables are copied. A read of heartbeats alone needs no more.
+const SENT_STATEMENTS: usize = 2;
 
 /// The [`Driver`] for a Cloudflare D1 database. It is read-only, and has no transactions.
 pub struct D1 {
     api: Api,
+    replica: RefCell<Replica>,
+    /// How many statements of this read have been sent.
+    sent: Cell<usize>,
     clock: Clock,
 }
 
@@ -34,31 +43,9 @@ impl D1 {
         if intent != Intent::Read {
             return Err(read_only());
         }
-        Ok(Self { api: Api::new(url)?, clock: clock.clone() })
-    }
-}
-
-fn parameter(value: &Value) -> Json {
-    match value {
-        Value::Int(number) => (*number).into(),
-        Value::Real(number) => (*number).into(),
-        Value::Text(_) => value.string().into(),
-        Value::Null | Value::Blob(_) => Json::Null,
-    }
-}
-
-fn cell(json: &Json) -> Value<'_> {
-    match json {
-        Json::Null => Value::Null,
-        Json::Bool(value) => Value::Int((*value).into()),
-        Json::Number(number) => {
-            number.as_i64().map_or(Value::Real(number.as_f64().unwrap_or_default()), Value::Int)
-        }
-        Json::String(text) => text.as_str().into(),
-        Json::Array(bytes) => Value::Blob(Cow::Owned(
-            bytes.iter().filter_map(|byte| byte.as_u64()?.try_into().ok()).collect(),
-        )),
-        Json::Object(_) => json.to_string().into(),
+        let api = Api::new(url)?;
+        let replica = RefCell::new(Replica::of(&api, clock)?);
+        Ok(Self { api, replica, sent: Cell::new(0), clock: clock.clone() })
     }
 }
 
@@ -68,7 +55,8 @@ impl Driver for D1 {
     }
 
     fn begin(&self, _intent: Intent) -> Result<()> {
-        Ok(())
+        self.sent.set(0);
+        self.replica.borrow_mut().discard_rows()
     }
 
     fn commit(&self) -> Result<()> {
@@ -82,18 +70,12 @@ impl Driver for D1 {
     }
 
     fn query(&self, sql: &str, params: &[Value], each: EachRow) -> Result<()> {
-        let params: Vec<_> = params.iter().map(parameter).collect();
-        let mut offset = 0;
-        loop {
-            let page = (offset * 4).clamp(FIRST_PAGE, LARGEST_PAGE);
-            let paged = format!("SELECT * FROM ({sql}\n) LIMIT {page} OFFSET {offset}");
-            let rows = self.api.ask(&paged, &params)?.rows;
-            let stops = |row: &Vec<Json>| each(&Vec::from_iter(row.iter().map(cell))).is_break();
-            if rows.iter().any(stops) || rows.len() < page {
-                return Ok(());
-            }
-            offset += page;
+        let may_copy = self.sent.get() >= SENT_STATEMENTS;
+        if self.replica.borrow_mut().can_answer(sql, may_copy.then_some(&self.api))? {
+            return self.replica.borrow().database().query(sql, params, each);
         }
+        self.sent.set(self.sent.get() + 1);
+        self.api.pages(sql, params, |offset| (offset * 4).clamp(FIRST_PAGE, LARGEST_PAGE), each)
     }
 
     fn now(&self) -> Result<Time> {
@@ -101,20 +83,23 @@ impl Driver for D1 {
     }
 
     fn names(&self) -> Result<Vec<String>> {
-        let sql = "SELECT lower(name) FROM sqlite_master WHERE substr(name, 1, 7) != 'sqlite_' AND substr(name, 1, 4) != '_cf_'";
-        (self as &dyn Driver).all(sql, &[], |[name]| name.string())
+        Ok(self.replica.borrow().names.clone())
     }
 
     fn describe(&self, table: &str) -> Result<Table> {
-        let columns = sqlite::columns(self, table)?;
-        let is_ordered = match self.columns_of(&format!("SELECT rowid FROM {table}")) {
-            Err(error) if error.code != Code::Unreadable => return Err(error),
-            outcome => outcome.is_ok(),
-        };
-        Ok(Table { relation: table.to_owned(), columns, is_ordered })
+        if self.replica.borrow_mut().compiles(&format!("SELECT * FROM {table}")) {
+            return self.replica.borrow().database().describe(table);
+        }
+        let columns = self.columns_of(&format!("SELECT * FROM {table}"))?;
+        let column = |name: String| Column { name: name.to_lowercase(), ..Column::default() };
+        let columns = columns.into_iter().map(column).collect();
+        Ok(Table { relation: table.to_owned(), columns, is_ordered: false })
     }
 
     fn columns_of(&self, select: &str) -> Result<Vec<String>> {
+        if self.replica.borrow_mut().compiles(select) {
+            return self.replica.borrow().database().columns_of(select);
+        }
         Ok(self.api.ask(&format!("{select} LIMIT 0"), &[])?.columns)
     }
 

@@ -30,15 +30,20 @@ fn seed() -> String {
     )
 }
 
-/// Starts the mock API. Returns its address, and a list of scripted responses that it sends before any real one.
 fn mock_api() -> (String, Arc<Mutex<Vec<String>>>) {
+    mock_api_with(seed())
+}
+
+/// Starts the mock API. Returns its address, and a list of scripted responses that it sends before any real one.
+/// An empty entry stands for a real response.
+fn mock_api_with(seed: String) -> (String, Arc<Mutex<Vec<String>>>) {
     let (listener, scripted) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::<String>::new())));
     let (address, answers) =
         (format!("http://{}", listener.local_addr().unwrap()), Arc::clone(&scripted));
     std::thread::spawn(move || {
         let database = rusqlite::Connection::open_in_memory().unwrap();
-        database.execute_batch(&seed()).unwrap();
+        database.execute_batch(&seed).unwrap();
         for mut stream in listener.incoming().flatten() {
             let (head, body) = read_request(&stream);
             assert!(
@@ -149,8 +154,8 @@ fn no_refusal_reads_as_an_empty_table() {
     };
     for (answers, said) in [
         (vec![failure("200 OK", "D1 DB is overloaded")], "overloaded"),
-        // An empty script entry lets the real response through, so this read fails after the database is open.
-        ([failure("200 OK", "later"), String::new(), String::new(), String::new()].into(), "later"),
+        // This read fails after the database is open.
+        ([failure("200 OK", "later"), String::new()].into(), "later"),
         (
             vec![format!(
                 "200 OK\r\n\r\n{}",
@@ -172,4 +177,44 @@ fn no_refusal_reads_as_an_empty_table() {
     let mut tokenless = world.command("stalled");
     tokenless.env("CLOUDFLARE_API_BASE_URL", &address);
     CommandOutput::of(tokenless, "").exits(3).says("CLOUDFLARE_API_TOKEN is not set");
+}
+
+#[test]
+fn a_read_sends_few_requests_and_answers_as_the_same_file_does() {
+    let now = START / 1000;
+    let numbers = |to| {
+        format!("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < {to})")
+    };
+    // Of the hundred live runs, some loop and some are slow, so each needs statements of its own.
+    let tables = format!(
+        "CREATE TABLE jobs (id TEXT PRIMARY KEY, kind TEXT, status TEXT, began INTEGER, changed INTEGER, host TEXT);
+         CREATE TABLE steps (job TEXT, at INTEGER, output TEXT); CREATE TABLE pings (host TEXT, at INTEGER);
+         CREATE VIEW named_steps AS SELECT *, 'fetch' AS name FROM steps; CREATE TABLE users (password TEXT);
+         {} INSERT INTO jobs SELECT printf('%03d', n), 'kind' || n % 20, iif(n <= 100, 'running', iif(n % 7, 'done', 'failed')),
+           {now} - 3000, {now} - 100, 'host' || n % 5 FROM c;
+         {} INSERT INTO steps SELECT id, {now} - iif(id % 3, 2000, 60) + n, 'the answer is ' || iif(id % 2, n, 0) FROM jobs, c;
+         {} INSERT INTO pings SELECT 'host' || n % 4, {now} - 2500 + n FROM c;",
+        numbers(400),
+        numbers(40),
+        numbers(2500),
+    );
+    let queries = "runs = 'SELECT id AS run_id, kind AS job_type, status AS state, began AS leased_at, changed AS updated_at, host AS lease_owner FROM jobs'
+        progress = 'SELECT job AS run_id, at AS recorded_at, name AS step, output FROM named_steps'
+        heartbeats = 'SELECT host AS worker_id, at AS ts FROM pings'";
+    let (world, (address, scripted)) = (World::new(), mock_api_with(tables.clone()));
+    world.sqlite().execute_batch(&tables).unwrap();
+    for (name, db) in [("file", "runs.db"), ("d1", DATABASE)] {
+        world.write(&format!("{name}.toml"), format!("[sources.app]\ndb = '{db}'\n{queries}"));
+    }
+    for line in ["stalled", "status", "status 010", "status --at 5m", "history 010"] {
+        *scripted.lock().unwrap() = vec![String::new(); 1000];
+        let [local, remote] = ["file", "d1"].map(|name| {
+            let answer = ask(&world, &address, &format!("{line} --config {name}.toml -o json"));
+            answer.stdout.replace(&format!("{name}.toml"), "")
+        });
+        let requests = 1000 - scripted.lock().unwrap().len();
+        assert!(requests <= 10, "{line}: {requests}");
+        assert!(local.contains("010"), "{local}");
+        assert_eq!(remote, local, "{line}");
+    }
 }

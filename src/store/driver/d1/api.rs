@@ -1,13 +1,17 @@
 //! A client for D1's HTTP API. The API token is sent in a header, and never appears in a message.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use super::pace;
 use crate::http;
 use crate::model::*;
+use crate::store::driver::EachRow;
+use crate::store::driver::value::Value;
 
 const TOKEN: &str = "CLOUDFLARE_API_TOKEN";
 /// The variable that overrides the API's address. Wrangler reads the same one.
@@ -61,6 +65,27 @@ impl Api {
         Ok(Self { client, token })
     }
 
+    /// Gives `each` the rows of `sql`. `page` says how many to fetch in one request, given how many came before.
+    pub fn pages(
+        &self,
+        sql: &str,
+        params: &[Value],
+        page: impl Fn(usize) -> usize,
+        each: EachRow,
+    ) -> Result<()> {
+        let (params, mut offset) = (Vec::from_iter(params.iter().map(parameter)), 0);
+        loop {
+            let page = page(offset);
+            let paged = format!("SELECT * FROM ({sql}\n) LIMIT {page} OFFSET {offset}");
+            let rows = self.ask(&paged, &params)?.rows;
+            let stops = |row: &Vec<Json>| each(&Vec::from_iter(row.iter().map(cell))).is_break();
+            if rows.iter().any(stops) || rows.len() < page {
+                return Ok(());
+            }
+            offset += page;
+        }
+    }
+
     pub fn ask(&self, sql: &str, params: &[Json]) -> Result<Rows> {
         let (body, mut tries) = (json!({ "sql": sql, "params": params }).to_string(), 0);
         let lost = |error: &(dyn std::error::Error + 'static)| {
@@ -69,6 +94,7 @@ impl Api {
                 .hint(format!("check the network, {TOKEN} and {BASE}"))
         };
         loop {
+            pace::wait_for_turn();
             let request = self.client.post(&body).bearer_auth(&self.token);
             let response = request.send().map_err(|error| lost(&error))?;
             let status = response.status().as_u16();
@@ -118,5 +144,29 @@ impl Api {
             _ => (Code::Unreadable, "check the database's tables"),
         };
         Err(Error::new(code, format!("D1 answered HTTP {status}: {reason}")).hint(hint))
+    }
+}
+
+fn parameter(value: &Value) -> Json {
+    match value {
+        Value::Int(number) => (*number).into(),
+        Value::Real(number) => (*number).into(),
+        Value::Text(_) => value.string().into(),
+        Value::Null | Value::Blob(_) => Json::Null,
+    }
+}
+
+fn cell(json: &Json) -> Value<'_> {
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(value) => Value::Int((*value).into()),
+        Json::Number(number) => {
+            number.as_i64().map_or(Value::Real(number.as_f64().unwrap_or_default()), Value::Int)
+        }
+        Json::String(text) => text.as_str().into(),
+        Json::Array(bytes) => Value::Blob(Cow::Owned(
+            bytes.iter().filter_map(|byte| byte.as_u64()?.try_into().ok()).collect(),
+        )),
+        Json::Object(_) => json.to_string().into(),
     }
 }
