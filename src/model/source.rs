@@ -125,7 +125,12 @@ impl Location {
         let looks_like_uri = rest.starts_with("./") || rest.starts_with('/') || rest.contains('?');
         match (scheme.split('+').next().unwrap_or_default(), rest.strip_prefix("//")) {
             (name @ ("postgres" | "postgresql"), Some(_)) => {
-                Self::Postgres(ServerUrl(format!("{name}:{rest}")))
+                // JDBC's `ssl=true` checks the certificate and the name in it, where psql's checks neither.
+                let has = |text: &str| rest.split(['?', '&']).any(|pair| pair.starts_with(text));
+                let verifies =
+                    is_jdbc && has("ssl=true") && !has("sslmode=") && !has("sslfactory=");
+                let mode = if verifies { "&sslmode=verify-full" } else { "" };
+                Self::Postgres(ServerUrl(format!("{name}:{rest}{mode}")))
             }
             ("d1", Some(_)) => Self::D1(ServerUrl(url.to_owned())),
             // As SQLAlchemy has it, an absolute path takes a fourth slash.

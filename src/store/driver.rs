@@ -95,6 +95,10 @@ pub trait Driver: Send {
     }
     /// Whether an index finds rows by `column`.
     fn is_indexed(&self, table: &str, column: &str) -> Result<bool>;
+    /// The server's URL as its usual client takes it, with no password, if that may differ from the source's.
+    fn url_for_other_programs(&self) -> Option<String> {
+        None
+    }
     /// The replication state, if the database is a standby. Call it in a read.
     fn standby(&self) -> Option<Standby> {
         None

@@ -13,6 +13,7 @@ mod dialect;
 mod errors;
 mod keywords;
 mod migration;
+mod other_drivers;
 mod passfile;
 mod record;
 mod settings;
@@ -31,6 +32,7 @@ use crate::store::schema::table::{Column, Table, TableRules};
 
 /// The [`Driver`] for a PostgreSQL database: one connection, which is reopened if it is lost.
 pub struct Postgres {
+    url: ServerUrl,
     settings: ConnectionSettings,
     connection: RefCell<Connection>,
     /// The schema that each transaction puts first on its search path.
@@ -48,6 +50,7 @@ impl Postgres {
         let settings = ConnectionSettings::resolve(url, |name| std::env::var(name).ok())?;
         Ok(Self {
             connection: RefCell::new(Connection::open(&settings)?),
+            url: url.clone(),
             settings,
             schema: RefCell::default(),
             is_foreign: Cell::new(false),
@@ -137,6 +140,10 @@ impl Driver for Postgres {
         } else {
             commit::commit(connection, &self.settings)
         }
+    }
+
+    fn url_for_other_programs(&self) -> Option<String> {
+        settings::for_other_programs(&self.url).ok()
     }
 
     fn standby(&self) -> Option<Standby> {
@@ -279,24 +286,29 @@ impl Driver for Postgres {
     fn build_online(&self, index: &SchemaObject, table: &str) -> Result<bool> {
         let SchemaObject { name, statements, .. } = index;
         let lock = "hashtextextended('runwatch index', 0)";
+        // The build runs outside a transaction, where the URL's search path does not apply. PostgreSQL
+        // cannot build an index concurrently on a partitioned table.
+        let sql = "SELECT CAST(relnamespace AS regnamespace) FROM pg_class WHERE oid = to_regclass(?1) AND relkind = 'r'";
+        let find = || self.driver().first(sql, &[table.into()], |[schema]| Some(schema.string()));
+        let Some(schema) = self.driver().within(Intent::Read, find)? else { return Ok(false) };
+        let build = statements[0].replacen("INDEX", "INDEX CONCURRENTLY", 1).replacen(
+            " ON ",
+            &format!(" ON {schema}."),
+            1,
+        );
         self.with(|connection| {
-            // PostgreSQL cannot build an index concurrently on a partitioned table.
-            let is_plain_table =
-                format!("SELECT relkind = 'r' FROM pg_class WHERE oid = to_regclass('{table}')");
-            if !connection.is_true(&is_plain_table)? {
-                return Ok(false);
-            }
             // Poll for the lock. A build waits for every open statement, so blocking would
             // deadlock.
             while !connection.is_true(&format!("SELECT pg_try_advisory_lock({lock})"))? {
                 std::thread::sleep(Duration::from_millis(100));
             }
+            let index = format!("{schema}.{name}");
             let is_valid =
-                format!("SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('{name}')");
-            let is_needed = !connection.is_true(&is_valid)?;
+                "SELECT 1 FROM pg_index WHERE indexrelid = to_regclass(?1) AND indisvalid";
+            let is_needed = connection.execute(is_valid, &[index.as_str().into()])? == 0;
             if is_needed {
-                connection.value(&format!("DROP INDEX CONCURRENTLY IF EXISTS {name}"))?;
-                connection.value(&statements[0].replacen("INDEX", "INDEX CONCURRENTLY", 1))?;
+                connection.value(&format!("DROP INDEX CONCURRENTLY IF EXISTS {index}"))?;
+                connection.value(&build)?;
             }
             connection.value(&format!("SELECT pg_advisory_unlock({lock})"))?;
             Ok(is_needed)

@@ -55,7 +55,7 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
     }
     schema.capabilities =
         taken_at.map_or(schema.capabilities, |at| schema.capabilities.snapshot_at(at));
-    schema.address = address(source, &schema.mapping).into();
+    schema.address = address(driver, source, &schema.mapping).into();
     if schema.capabilities.can_write() && !schema.has_live_index {
         let init = source.aim(CommandLine::new("init"));
         schema.notes.push(format!(
@@ -65,12 +65,12 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
     Ok(schema)
 }
 
-fn address(source: &Source, mapping: &Mapping) -> EngineAddress {
+fn address(driver: &dyn Driver, source: &Source, mapping: &Mapping) -> EngineAddress {
     let url = match &source.location {
         Location::File(path) => {
             format!("sqlite:///{}", std::path::absolute(path).unwrap_or(path.clone()).display())
         }
-        server => server.to_string(),
+        server => driver.url_for_other_programs().unwrap_or_else(|| server.to_string()),
     };
     EngineAddress { url, schema: mapping.schema.clone() }
 }
@@ -198,8 +198,7 @@ fn not_a_run_database(source: &Source, tables: &[(Option<String>, String)]) -> E
     let error = |message: &str| Error::new(Code::NotARunDatabase, message);
     if let Some((Some(schema), _)) = tables.iter().find(|(_, name)| name == RUNS) {
         let place = format!("the schema {schema}, which is not on this role's search_path");
-        let hint =
-            "add options=-csearch_path%3DSCHEMA to the URL's query, and grant the role USAGE on it";
+        let hint = "add schema=SCHEMA to the URL's query, and grant the role USAGE on it";
         return error(&format!("its {RUNS} table is in {place}")).hint(hint);
     }
     if tables.is_empty() {

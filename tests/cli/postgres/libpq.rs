@@ -1,10 +1,10 @@
 //! Each libpq setting has the same result in runwatch as in psql.
 
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 
 use super::cluster::{Cluster, client};
 use super::connections::{authority, certify};
-use crate::support::{CommandOutput, World, skip};
+use crate::support::{CommandOutput, Running, World, skip, wait_until};
 
 /// The server's `pg_hba.conf`. `ann` may connect with or without TLS, `plain` only without, and `clear` must
 /// send a password in clear text.
@@ -14,6 +14,10 @@ const MIRROR: &str = "CREATE VIEW agent_runs AS SELECT CASE WHEN ssl THEN 'encry
     NULL::text AS progress_kind, now() AS progress_at, now() AS updated_at, 0 AS lease_token FROM pg_stat_ssl WHERE pid = pg_backend_pid(); \
     CREATE ROLE ann SUPERUSER LOGIN; CREATE ROLE plain SUPERUSER LOGIN; CREATE ROLE clear SUPERUSER LOGIN PASSWORD 'pw'";
 
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 /// A server that listens on loopback with TLS, and a world that connects to it.
 struct TlsServer {
     server: Cluster,
@@ -22,9 +26,7 @@ struct TlsServer {
 
 impl TlsServer {
     fn new() -> Option<Self> {
-        let server = Cluster::stopped(
-            TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(),
-        )?;
+        let server = Cluster::stopped(free_port())?;
         let ours = authority("ours");
         let (certificate, key) = certify("localhost", &ours);
         [("server.crt", &*certificate), ("server.key", &key), ("pg_hba.conf", ACCESS)]
@@ -81,7 +83,7 @@ fn runwatch_connects_as_psql_does() {
             "encrypted",
         ),
         ("ann", "&target_session_attrs=standby", "", "refused"),
-        ("ann", "&sslmode=require&sslrootcert=absent", "PGSSLCERT=absent", "encrypted"),
+        ("ann", "&sslmode=require", "PGSSLCERT=absent PGSSLROOTCERT=absent", "encrypted"),
         ("ann", "&sslmode=verify-full&sslrootcert=absent", "", "refused"),
         ("ann", "&sslmode=verify-full&sslrootcert=root.crt", "", "encrypted"),
         ("ann", "", "PGGSSENCMODE=require", "refused"),
@@ -107,6 +109,9 @@ fn runwatch_connects_as_psql_does() {
         ("&sslrootcert=system", "PGSSLMODE=prefer"),
         ("&sslmode=verify-full&sslrootcert=root.crt", "PGSSLCRL=root.crl"),
         ("&sslcertmode=require", ""),
+        // psql would connect without checking the certificate that the URL asks it to.
+        ("&sslmode=require&sslrootcert=absent", ""),
+        ("&sslaccept=strict", ""),
     ] {
         assert_eq!(
             tls.connection_results("clear:pw", settings, variables)[1],
@@ -114,6 +119,8 @@ fn runwatch_connects_as_psql_does() {
             "{settings} {variables}"
         );
     }
+    let prisma = tls.connection_results("ann", "&sslaccept=strict&sslcert=root.crt", "");
+    assert_eq!(prisma[1], "encrypted");
     let port = tls.server.port;
     tls.world
         .run(&format!("status --db postgres://clear:wrong@127.0.0.1:{port},%2Fabsent/runs0"))
@@ -123,6 +130,7 @@ fn runwatch_connects_as_psql_does() {
         "postgresql+psycopg://ann@HOST/runs0",
         "jdbc:postgresql://HOST/runs0?user=ann&ApplicationName=x",
         "postgresql://ann@HOST/runs0?schema=public&connection_limit=5",
+        "postgres://ann@HOST/runs0?sslmode=require&supa=base-pooler.x&uselibpqcompat=true",
     ] {
         tls.world
             .run(&format!("status --db '{}'", url.replace("HOST", &format!("127.0.0.1:{port}"))))
@@ -147,4 +155,37 @@ fn a_certificate_that_rustls_cannot_check_is_no_reason_for_plain_text() {
         tls.server.start();
         assert_eq!(tls.connection_results("ann", "", ""), ["encrypted"; 2], "{key}");
     }
+}
+
+#[test]
+fn prismas_schema_is_chosen_through_pgbouncer() {
+    let Some(tls) = TlsServer::new() else { return };
+    if tls.world.shell("command -v pgbouncer").code != Some(0) {
+        return skip("there is no pgbouncer");
+    }
+    let (server, port) = (&tls.server, free_port());
+    let tables = r#"CREATE SCHEMA "Agents"; CREATE TABLE "Agents".agent_runs (run_id TEXT PRIMARY KEY, state TEXT,
+        progress_seq INTEGER, progress_kind TEXT, progress_at TIMESTAMPTZ, updated_at TIMESTAMPTZ, lease_token INTEGER)"#;
+    client(&tls.world.db).batch_execute(tables).unwrap();
+    // PgBouncer refuses to run as root.
+    let user = if nix::unistd::geteuid().is_root() { "user = postgres" } else { "" };
+    tls.world.write(
+        "pgbouncer.ini",
+        format!(
+            "[databases]\nruns0 = host=127.0.0.1 port={} user=ann\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
+             listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n\
+             default_pool_size = 1\n{user}",
+            server.port
+        ),
+    );
+    let mut pooler = tls.world.program("pgbouncer");
+    let _pooler = Running(pooler.args(["-q", "pgbouncer.ini"]).spawn().unwrap());
+    wait_until("PgBouncer listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+    let url = format!("postgres://ann@127.0.0.1:{port}/runs0?pgbouncer=true");
+    for line in ["init", "enqueue pooled"] {
+        tls.world.run(&format!("{line} --db '{url}&schema=Agents'")).exits(0);
+    }
+    tls.world.run(&format!("status --db '{url}&schema=Agents'")).exits(0).says("pooled");
+    // The next client of the pooled session still gets the schema `public`.
+    assert!(!tls.world.run(&format!("status --db '{url}'")).exits(0).stdout.contains("pooled"));
 }

@@ -7,6 +7,7 @@ use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, Error, SimpleQueryMessage};
 
+use super::other_drivers::SEARCH_PATH;
 use super::settings::ConnectionSettings;
 use super::{connect, record};
 use crate::model::*;
@@ -26,6 +27,8 @@ pub struct Connection {
     pub has_written: bool,
     /// The session's own time zone. Each transaction replaces it by UTC.
     pub zone: Option<ServerZone>,
+    /// The search path that the URL asks for.
+    search_path: Option<String>,
     /// The last cursor used. It is closed along with the next statement, to save a round trip.
     open_cursor: Option<&'static str>,
 }
@@ -33,7 +36,15 @@ pub struct Connection {
 impl Connection {
     pub fn open(settings: &ConnectionSettings) -> Result<Self> {
         let client = connect::connect(settings)?;
-        Ok(Self { client, intent: Intent::Read, has_written: false, zone: None, open_cursor: None })
+        let search_path = settings.get(SEARCH_PATH).map(str::to_owned);
+        Ok(Self {
+            client,
+            intent: Intent::Read,
+            has_written: false,
+            zone: None,
+            search_path,
+            open_cursor: None,
+        })
     }
 
     /// Begins a transaction, and returns whether the server is a standby.
@@ -48,6 +59,9 @@ impl Connection {
                 let zone = |offset_ms| ServerZone { name: name.to_owned(), offset_ms };
                 self.zone = offset_ms.parse().ok().map(zone);
             }
+        }
+        if let Some(path) = self.search_path.clone() {
+            self.send("SELECT set_config('search_path', ?1, true)", &[path.into()])?;
         }
         Ok(is_standby)
     }

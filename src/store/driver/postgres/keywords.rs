@@ -68,41 +68,16 @@ const KEYWORDS: &[(&str, &str, KeywordSupport)] = &[
     ("oauth_scope", "", Ignored),
 ];
 
-/// Settings that other drivers put in a URL for their pools and caches. They are ignored.
-const OF_OTHER_DRIVERS: [&str; 14] = [
-    "pgbouncer",
-    "connection_limit",
-    "pool",
-    "pool_timeout",
-    "socket_timeout",
-    "statement_cache_size",
-    "prepared_statement_cache_size",
-    "pool_max_conns",
-    "pool_min_conns",
-    "default_query_exec_mode",
-    "prepareThreshold",
-    "encoding",
-    "timezone",
-    "TimeZone",
-];
-
 pub fn variables() -> impl Iterator<Item = (&'static str, &'static str)> {
     KEYWORDS.iter().map(|(key, name, _)| (*key, *name)).filter(|(_, name)| !name.is_empty())
 }
 
-/// Translates a setting, perhaps another driver's, to libpq's keyword. `None` if it is ignored.
-pub fn translate(key: &str, value: String) -> Result<Option<(&'static str, String)>> {
+/// The keyword under which a setting is kept, and its value. `None` if it is ignored.
+pub fn recognise(key: &str, value: String) -> Result<Option<(&'static str, String)>> {
     let mode = |name: &str| Ok(Some(("sslmode", name.to_owned())));
     match (key, value.as_str()) {
-        ("ssl" | "requiressl", "true" | "1") | ("sslmode", "no-verify") => mode("require"),
+        ("requiressl", "true" | "1") | ("sslmode", "no-verify") => mode("require"),
         ("requiressl", _) => mode("prefer"),
-        // Ignored, so that it cannot override an `sslmode`.
-        ("ssl", "false" | "0") => Ok(None),
-        ("ssl", name) => mode(name),
-        ("ApplicationName", _) => Ok(Some(("application_name", value))),
-        ("schema" | "currentSchema" | "search_path", "public") => Ok(None),
-        ("schema" | "currentSchema" | "search_path", _) => Ok(Some(("search_path", value))),
-        _ if OF_OTHER_DRIVERS.contains(&key) => Ok(None),
         _ => match KEYWORDS.iter().find(|(known, ..)| *known == key) {
             Some((.., Ignored)) => Ok(None),
             Some((key, ..)) => Ok(Some((key, value))),

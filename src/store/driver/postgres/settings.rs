@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::keywords;
+use super::other_drivers::{self, SEARCH_PATH, UrlSettings};
 use crate::model::*;
 
 /// Where Debian keeps the system-wide `pg_service.conf`.
@@ -23,7 +24,8 @@ impl ConnectionSettings {
         let home = variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);
         let mut settings = Self { values: BTreeMap::new(), home: home.unwrap_or_default() };
         // The first value offered for a keyword wins, so go in order of precedence.
-        for (key, value) in pairs(&url.parts())?.into_iter().rev() {
+        let UrlSettings { pairs, least_ssl_mode } = other_drivers::translate(pairs(&url.parts())?)?;
+        for (key, value) in pairs.into_iter().rev() {
             settings.set_default(&key, value)?;
         }
         let service = settings.get("service").map(str::to_owned).or_else(|| variable("PGSERVICE"));
@@ -41,10 +43,9 @@ impl ConnectionSettings {
         settings.set_default("dbname", settings.get("user").unwrap_or_default().to_owned())?;
         let name = settings.get("fallback_application_name").unwrap_or("runwatch");
         settings.set_default("application_name", name.to_owned())?;
-        if let Some(path) = settings.values.remove("search_path") {
-            let option =
-                format!(" -csearch_path={}", path.replace('\\', "\\\\").replace(' ', "\\ "));
-            settings.values.entry("options".to_owned()).or_default().push_str(&option);
+        if let Some(least) = least_ssl_mode {
+            let mode = other_drivers::at_least(settings.get("sslmode"), least).to_owned();
+            settings.values.insert("sslmode".to_owned(), mode);
         }
         settings.values.iter().try_for_each(|(key, value)| keywords::check(key, value))?;
         Ok(settings)
@@ -64,7 +65,11 @@ impl ConnectionSettings {
     /// Sets `key`, unless it already has a value or `value` is empty.
     fn set_default(&mut self, key: &str, value: String) -> Result<()> {
         let is_set = !value.is_empty();
-        if let Some((key, value)) = keywords::translate(key, value)?.filter(|_| is_set) {
+        let known = match key {
+            SEARCH_PATH => Some((SEARCH_PATH, value)),
+            _ => keywords::recognise(key, value)?,
+        };
+        if let Some((key, value)) = known.filter(|_| is_set) {
             self.values.entry(key.to_owned()).or_insert(value);
         }
         Ok(())
@@ -92,25 +97,52 @@ impl ConnectionSettings {
     }
 }
 
+/// `url` without its password, and with only the settings that psql knows. Engines' own commands are given this.
+pub fn for_other_programs(url: &ServerUrl) -> Result<String> {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    let shown = url.to_string();
+    let (base, query) = shown.split_once('?').unwrap_or((&shown, ""));
+    let UrlSettings { pairs, least_ssl_mode } = other_drivers::translate(query_pairs(query)?)?;
+    let mut settings = BTreeMap::from_iter(pairs);
+    settings.remove(SEARCH_PATH);
+    if let Some(least) = least_ssl_mode {
+        let mode = other_drivers::at_least(settings.get("sslmode").map(String::as_str), least);
+        settings.insert("sslmode".to_owned(), mode.to_owned());
+    }
+    let pair =
+        |(key, value): (&String, &String)| format!("{key}={}", utf8_percent_encode(value, ESCAPED));
+    let query = settings.iter().map(pair).reduce(|first, second| format!("{first}&{second}"));
+    Ok(format!("{base}{}", prefixed("?", query)))
+}
+
 /// The keywords that a URL sets. A later one overrides an earlier one.
 fn pairs(url: &UrlParts) -> Result<Vec<(String, String)>> {
     let (hosts, dbname) = url.address.split_once('/').unwrap_or((url.address, ""));
     let (hosts, ports): (Vec<_>, Vec<_>) = hosts.split(',').map(host_and_port).unzip();
     let (hosts, ports) = (hosts.join(","), ports.join(","));
-    let mut pairs = vec![
+    let named = [
         ("user", url.user.unwrap_or_default()),
         ("password", url.password.unwrap_or_default()),
         ("host", &hosts),
         ("port", if ports.bytes().all(|byte| byte == b',') { "" } else { &ports }),
         ("dbname", dbname),
     ];
-    for pair in url.query.split('&').filter(|pair| !pair.is_empty()) {
-        pairs.push(pair.split_once('=').ok_or_else(|| {
+    let named = named.into_iter().map(|(key, value)| (key.to_owned(), decoded(value)));
+    Ok(named.chain(query_pairs(url.query)?).collect())
+}
+
+fn query_pairs(query: &str) -> Result<Vec<(String, String)>> {
+    let split = |pair: &str| {
+        let (key, value) = pair.split_once('=').ok_or_else(|| {
             Error::usage("a setting in the URL has no `=`").hint("write & in a value as %26")
-        })?);
-    }
-    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    Ok(pairs.into_iter().map(|(key, value)| (decoded(key), decoded(value))).collect())
+        })?;
+        Ok((decoded(key), decoded(value)))
+    };
+    query.split('&').filter(|pair| !pair.is_empty()).map(split).collect()
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 fn host_and_port(text: &str) -> (&str, &str) {

@@ -10,3 +10,53 @@ fn the_url_outranks_the_variables() {
     let expected = ["ann", "p@ss/w", "::1,db2", "6000,", "other", "require", "set"];
     assert_eq!(keys.map(|key| settings.get(key).unwrap()), expected);
 }
+
+fn url(text: &str) -> ServerUrl {
+    let Location::Postgres(url) = Location::parse(text) else { panic!("not a URL") };
+    url
+}
+
+#[test]
+fn another_drivers_setting_never_weakens_the_connection() {
+    let mode = |text: &str, variable: Option<&str>| {
+        let variable = |name: &str| variable.filter(|_| name == "PGSSLMODE").map(str::to_owned);
+        let settings = ConnectionSettings::resolve(&url(text), variable).ok()?;
+        Some(settings.get("sslmode").unwrap_or("unset").to_owned())
+    };
+    for (query, expected) in [
+        ("sslmode=require&supa=base-pooler.x&pgbouncer=true", Some("require")),
+        ("uselibpqcompat=true&sslmode=require", Some("require")),
+        ("uselibpqcompat=false&sslmode=require", Some("verify-full")),
+        ("uselibpqcompat=false&sslmode=no-verify", Some("require")),
+        ("sslaccept=strict", Some("verify-full")),
+        ("sslaccept=strict&sslmode=require", Some("verify-full")),
+        ("sslaccept=strict&sslmode=disable", Some("disable")),
+        ("sslaccept=accept_invalid_certs&sslmode=verify-full", Some("verify-full")),
+        ("sslaccept=accept_invalid_certs", Some("unset")),
+        ("sslmode=verify-full&ssl=true", Some("verify-full")),
+        ("sslmode=verify-full&ssl=require", Some("verify-full")),
+        ("sslmode=require&ssl=false", Some("require")),
+        ("ssl=verify-ca", Some("verify-ca")),
+        ("sslrootcert=ca.pem", Some("verify-ca")),
+        ("sslaccept=sometimes", None),
+        ("sslidentity=client.p12", None),
+        ("sslfactory=com.example.Pinned", None),
+    ] {
+        assert_eq!(
+            mode(&format!("postgres://db/app?{query}"), None).as_deref(),
+            expected,
+            "{query}"
+        );
+    }
+    assert_eq!(mode("postgres://db/app?ssl=true", Some("verify-full")).unwrap(), "verify-full");
+    assert_eq!(mode("postgres://db/app?ssl=true", Some("disable")).unwrap(), "require");
+    assert_eq!(mode("jdbc:postgresql://db/app?ssl=true", None).unwrap(), "verify-full");
+    assert_eq!(mode("jdbc:postgresql://db/app?ssl=true&sslmode=require", None).unwrap(), "require");
+}
+
+#[test]
+fn an_engines_command_gets_a_url_that_psql_takes() {
+    let given = "postgres://ann:secret@db/app?schema=Jobs&supa=x&sslaccept=strict&sslcert=/ca.pem";
+    let expected = "postgres://ann@db/app?sslmode=verify-full&sslrootcert=%2Fca.pem";
+    assert_eq!(for_other_programs(&url(given)).unwrap(), expected);
+}
