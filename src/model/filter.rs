@@ -9,13 +9,15 @@ use super::{
     Verdict, WorkerId,
 };
 
-/// The two types of timeline entry that `history` can be limited to.
+/// The types of timeline entry that `history` can be limited to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumMessage)]
 pub enum EntryType {
     /// Events of the progress log
     Progress,
     /// Claims, steps, and acts of operators and the watchdog
     Audit,
+    /// Changes of state that an engine made
+    State,
 }
 
 /// What a name in a filter stands for.
@@ -71,6 +73,7 @@ impl EventFilter {
         let (own, worker, actor) = match &entry.what {
             EntryBody::Progress { worker, .. } => (EntryType::Progress, worker, None),
             EntryBody::Audit(act) => (EntryType::Audit, &act.worker, act.actor.as_ref()),
+            EntryBody::State(change) => (EntryType::State, &change.worker, None),
         };
         self.only.is_none_or(|only| only == own)
             && self.admits_run(&entry.run_id)

@@ -49,6 +49,8 @@ pub struct Mapping {
     pub schedules: Option<Sql>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub services: Option<Sql>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Sql>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub define: BTreeMap<String, Sql>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -60,7 +62,7 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    pub fn queries(&mut self) -> [&mut Option<Sql>; 11] {
+    pub fn queries(&mut self) -> [&mut Option<Sql>; 12] {
         [
             &mut self.runs,
             &mut self.progress,
@@ -72,6 +74,7 @@ impl Mapping {
             &mut self.of_type,
             &mut self.schedules,
             &mut self.services,
+            &mut self.changes,
             &mut self.version,
         ]
     }

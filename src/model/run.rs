@@ -190,6 +190,8 @@ pub struct PastMoment {
     pub unrecorded: Vec<String>,
     /// The highest sequence number in the run's log at that moment.
     pub head: Option<Seq>,
+    /// The run is a mapped source's and has changed since, so its token and its worker's heartbeats may be lost.
+    pub is_from_engine: bool,
 }
 
 impl Facts {
@@ -251,8 +253,9 @@ impl Facts {
     pub fn fence(&self) -> Option<Fence> {
         let readable = self.row.token.invalid().is_none() && self.row.seq.invalid().is_none();
         // For a past moment, a missing value was not recorded, so it cannot be taken for 0.
-        let is_lost =
-            self.past.is_some() && (self.row.state.is_missing() || self.row.seq.is_missing());
+        let is_lost = self.past.as_ref().is_some_and(|past| {
+            past.is_from_engine || self.row.state.is_missing() || self.row.seq.is_missing()
+        });
         (readable && !is_lost).then(|| Fence {
             token: self.token(),
             seq: self.seq(),
@@ -360,6 +363,7 @@ impl Facts {
         // An engine's worker records no effect, so none is ever its own.
         effect.is_open()
             && self.engine.is_none()
+            && self.past.as_ref().is_none_or(|past| !past.is_from_engine)
             && self.is_leased()
             && effect.token == Some(self.token())
     }

@@ -1,5 +1,6 @@
-//! `history`: the events and audit rows of one run, or of every run, as a timeline.
+//! `history`: the events, audit rows and changes of state of one run, or of every run, as a timeline.
 
+mod engine;
 pub mod follow;
 pub mod outage;
 pub mod spool;
@@ -11,9 +12,9 @@ use super::read::sources::Sources;
 use super::read::view::{self, ReadOptions};
 use crate::decide::fleet::account;
 use crate::decide::fleet::view::SourceView;
-use crate::decide::history::fold;
 use crate::decide::history::outline::{Outline, OutlineBuilder};
 use crate::decide::history::story::{self, StoryInput};
+use crate::decide::history::{engine_replay, fold, state_events};
 use crate::model::*;
 use crate::store::read::history::{HistoryFlaws, HistorySlice};
 use crate::store::{Intent, Store, Tx};
@@ -92,14 +93,14 @@ impl<'a> Timeline<'a> {
     /// Reads each source in one transaction, so `sink` must not wait for anyone.
     pub fn read(&mut self, sink: Sink) -> Result<()> {
         for source in self.found.clone() {
-            let (run, mut refusal) = (self.query.run.as_ref(), Ok(()));
+            let mut refusal = Ok(());
             let mut forward = |entry| {
                 refusal = sink(entry);
                 refusal.clone()
             };
-            let read = self.open_store(&source).and_then(|store| {
-                store.read(|tx| self.feed(tx, &source, run, HistoryCursor::default(), &mut forward))
-            });
+            let read = self
+                .open_store(&source)
+                .and_then(|store| store.read(|tx| self.feed_all(tx, &source, &mut forward)));
             // An error from the sink is returned, and not reported as a problem with the source.
             refusal?;
             read.unwrap_or_else(|error| self.add_problem(&source, error));
@@ -118,7 +119,7 @@ impl<'a> Timeline<'a> {
         let mut keep = |entry| newest.keep(entry);
         let story = match (&self.query.run, self.found.first().cloned()) {
             (Some(id), Some(source)) => Some(self.open_store(&source)?.read(|tx| {
-                self.feed(tx, &source, Some(id), HistoryCursor::default(), &mut keep)?;
+                self.feed_all(tx, &source, &mut keep)?;
                 self.story(tx, &source, id)
             })?),
             _ => self.read(&mut keep).map(|()| None)?,
@@ -135,6 +136,46 @@ impl<'a> Timeline<'a> {
         miss_once(&mut self.summary.read_status, Problem::new(&source.name, error));
     }
 
+    /// Gives `sink` all of the source's entries that the query asks for.
+    fn feed_all(&mut self, tx: &Tx, source: &Source, sink: Sink) -> Result<()> {
+        let query = self.query;
+        self.feed(tx, source, query.run.as_ref(), HistoryCursor::default(), sink)?;
+        self.feed_changes(tx, source, self.window.since, &mut |_| true, sink)
+    }
+
+    /// Gives `sink` the changes of state that a mapped source's engine made. `is_new` is shown each change of the runs
+    /// that had not finished before `since`, whatever the query's window and filter, and may turn it down.
+    fn feed_changes(
+        &mut self,
+        tx: &Tx,
+        source: &Source,
+        since: Option<Time>,
+        is_new: &mut dyn FnMut(&TimelineEntry) -> bool,
+        sink: Sink,
+    ) -> Result<()> {
+        let (query, mut undated) = (self.query, 0);
+        engine::read(tx, &source.name, query.run.as_ref(), since, &mut |entries, record| {
+            undated += record.undated_changes;
+            for entry in entries.into_iter().filter(|entry| is_new(entry)) {
+                if self.window.holds(entry.at) == Some(true) && query.filter.admits(&entry) {
+                    self.summary.event_count += 1;
+                    sink(entry)?;
+                }
+            }
+            Ok(())
+        })?;
+        if undated > 0 {
+            let message = format!(
+                "{} of state left out for want of a readable time",
+                counted(undated, "change")
+            );
+            let hint = "correct `at` in the mapping's `changes` query";
+            self.add_problem(source, Error::new(Code::Unreadable, message).hint(hint));
+        }
+        Ok(())
+    }
+
+    /// Gives `sink` the audit rows and progress events of one run or of all.
     fn feed(
         &mut self,
         tx: &Tx,
@@ -145,6 +186,13 @@ impl<'a> Timeline<'a> {
     ) -> Result<()> {
         if let (None, Some(note)) = (run, view::pruned_note(tx, self.window.since)) {
             self.summary.read_status.notes.push(format!("{}: {note}", source.name));
+        }
+        if run.is_none() && tx.deletes_finished() {
+            self.summary.read_status.notes.push(format!(
+                "{}: {}",
+                source.name,
+                engine_replay::DELETED
+            ));
         }
         let filter = &self.query.filter;
         let (window, with_workers) = (self.window, !filter.workers.is_empty());
@@ -183,16 +231,29 @@ impl<'a> Timeline<'a> {
         let slice = HistorySlice { source, run: Some(id), after, window, with_workers: false };
         let mut sieve =
             OutlineBuilder::new(&self.policy, self.summary.boundary.as_ref(), self.window.since);
+        let (mut changes, mut steps) = (Vec::new(), Vec::new());
+        engine::read(tx, source, Some(id), None, &mut |entries, record| {
+            (changes, steps) = (entries, record.steps);
+            Ok(())
+        })?;
+        changes.retain(|entry| window.holds(entry.at) == Some(true));
+        // The outline takes the audit rows first, then the changes of state, and then the events.
+        let mut changes = changes.into_iter().map(state_events::as_audit_row);
         tx.entries(slice, &mut |entry| {
+            if entry.is_progress() {
+                changes.by_ref().for_each(|change| sieve.push(change));
+            }
             sieve.push(entry);
             Ok(())
         })?;
+        changes.for_each(|change| sieve.push(change));
         let (Outline { entries, counted }, run) = (sieve.finish(), self.summary.run.as_ref());
         let leases = story::leases(&entries, run);
         Ok(story::story(StoryInput {
             beats: beats_during(tx, &leases, now)?,
             thinned_before: tx.beats_thinned_before(),
             entries: &entries,
+            steps: &steps,
             counted: &counted,
             policy: &self.policy,
             run,
@@ -257,12 +318,15 @@ fn beats_during(tx: &Tx, leases: &[LeasePeriod], now: Time) -> Result<Option<Vec
     for worker in workers {
         let own: Vec<_> =
             leases.iter().filter(|lease| lease.worker.as_ref() == Some(worker)).collect();
+        let mut count = 0;
         tx.each_beat(Some(worker), |beat| {
-            has_beats = true;
+            count += 1;
             if own.iter().any(|lease| (lease.from..=lease.to.unwrap_or(now)).contains(&beat.at)) {
                 times.push(beat.at);
             }
         })?;
+        // An engine may keep only each worker's newest heartbeat, which says nothing of the earlier ones.
+        has_beats |= count > usize::from(tx.capabilities().is_run_by_engine);
     }
     times.sort();
     Ok(has_beats.then_some(times))

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::schema::table::TableRules;
+use super::schema::table::{Table, TableRules};
 use super::write::formats::OwnerFormats;
 use crate::model::*;
 
@@ -26,6 +26,8 @@ pub struct ConnectionCache {
     pub(super) event_columns: OnceCell<String>,
     pub(super) beat_columns: OnceCell<String>,
     pub(super) rules: OnceCell<TableRules>,
+    /// A mapping's `changes` query, with a warning for each of its columns that is not read.
+    pub(super) changes: OnceCell<Option<(Table, Vec<String>)>>,
     /// The end of each run's log, as this connection's last write to the run left it.
     tails: RefCell<HashMap<RunId, LogTail>>,
     /// By job type, and by the time below which runs were not measured, in milliseconds.

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod beats;
+mod changes;
 pub mod claims;
 pub mod doctor;
 mod external_beats;

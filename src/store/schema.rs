@@ -28,9 +28,10 @@ pub const SNAPSHOT: &str = "runwatch_snapshot";
 pub const COPIED_DEADLINE: &str = "runwatch_deadline";
 /// The table in which a snapshot of a mapped source stores that source's mapping.
 pub const COPIED_MAPPING: &str = "runwatch_mapping";
-/// The tables in which a snapshot of a server holds the results of a mapping's `schedules` and `services`.
+/// The tables in which a snapshot of a server holds the results of a mapping's `schedules`, `services` and `changes`.
 pub const COPIED_SCHEDULES: &str = "runwatch_schedules";
 pub const COPIED_SERVICES: &str = "runwatch_services";
+pub const COPIED_CHANGES: &str = "runwatch_changes";
 pub const LIVE_INDEX: &str = "runwatch_live";
 /// This index and those below only save time. A database that version 0.1 adopted may lack them.
 pub const QUEUE_INDEX: &str = "runwatch_queued";
@@ -62,6 +63,8 @@ pub struct Schema {
     pub indexed_when_ended: Vec<&'static str>,
     /// The mapping yields no `progress_seq` for a run, so its sequence is taken from the log.
     pub is_log_numbered: bool,
+    /// The mapping yields neither `updated_at` nor `progress_at`, so a row does not say when its run ended.
+    pub lacks_time_of_change: bool,
     /// The mapping from the configuration or a preset, with its queries resolved. It may be empty.
     pub mapping: Mapping,
     pub address: Arc<EngineAddress>,

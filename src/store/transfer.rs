@@ -9,11 +9,12 @@ use super::driver::value::Value;
 use super::driver::{Driver, Intent, MORE, more_while, sqlite};
 use super::schema::adopt::{self, InitOptions};
 use super::schema::columns::{
-    BEATS, ColumnNeed, ColumnType, Constraint, LOG, PUBLIC, PublicColumn, RUNS,
+    BEATS, ChangeCells, ColumnNeed, ColumnType, Constraint, LOG, PUBLIC, PublicColumn, RUNS,
 };
 use super::schema::table::{Column, Table};
 use super::schema::{
-    COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES, Schema, detect, migrations,
+    COPIED_CHANGES, COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES, Schema,
+    detect, migrations,
 };
 use super::sql_text::{listed, marks, quoted};
 use super::tx::Tx;
@@ -118,6 +119,7 @@ impl Tx<'_> {
             for (name, query) in [(COPIED_SCHEDULES, schedules), (COPIED_SERVICES, services)] {
                 query.iter().try_for_each(|query| self.copy_result(query, target, name))?;
             }
+            self.copy_changes(target)?;
         }
         if !self.schema.is_adopted() {
             return Ok(());
@@ -148,7 +150,12 @@ impl Tx<'_> {
         (name, public, time): (&str, &[PublicColumn], &str),
         purpose: CopyPurpose,
     ) -> Result<()> {
-        let is_mapped = self.schema.is_mapped();
+        let (is_mapped, mut table) = (self.schema.is_mapped(), table.clone());
+        // SQLite takes the order of the rows for the order in which they arrived.
+        let order =
+            self.dialect().arrival(&table, "t", time).map(|order| format!("ORDER BY {order}"));
+        // In the copy, the stand-in for a missing `updated_at` would pass for the time at which a run ended.
+        table.columns.retain(|it| it.name != "updated_at" || !self.schema.lacks_time_of_change);
         let new_name = |column: &Column| match column.name.as_str() {
             "deadline" if is_mapped => COPIED_DEADLINE.to_owned(),
             other => quoted(other),
@@ -167,9 +174,6 @@ impl Tx<'_> {
         }
         let key = if (name, purpose) == (LOG, CopyPurpose::Live) { adopt::LOG_KEY } else { "" };
         target.execute(&format!("CREATE TABLE {name} ({declared}{key})"), &[])?;
-        // SQLite takes the order of the rows for the order in which they arrived.
-        let order =
-            self.dialect().arrival(table, "t", time).map(|order| format!("ORDER BY {order}"));
         let cells =
             listed(table.columns.iter().map(|column| format!("t.{}", quoted(&column.name))));
         let select =
@@ -198,6 +202,28 @@ impl Tx<'_> {
         target.execute(&format!("CREATE TABLE {name} ({names})"), &[])?;
         let select = format!("SELECT {names} FROM {} t", query.relation);
         self.copy_rows(&select, target, name, &names, |_, cell| cell.owned())
+    }
+
+    /// Copies the rows of `changes` with runwatch's names for states, since the copy has no `states` table.
+    fn copy_changes(&self, target: &dyn Driver) -> Result<()> {
+        let Some((changes, _)) = self.changes_query()? else { return Ok(()) };
+        let names = ChangeCells::NAMES.join(", ");
+        let declared = names.replacen("run_id", "run_id TEXT", 1);
+        target.execute(&format!("CREATE TABLE {COPIED_CHANGES} ({declared})"), &[])?;
+        let cells = ChangeCells::select(|name| match name {
+            "event" if !changes.has(name) => "c.state".to_owned(),
+            _ => changes.select("c", name),
+        });
+        let select = format!("SELECT {cells} FROM {} c", changes.relation);
+        self.copy_rows(&select, target, COPIED_CHANGES, &names, |index, cell| {
+            match ChangeCells::NAMES[index] {
+                "state" => self.schema.state(cell).text().into(),
+                _ => cell.owned(),
+            }
+        })?;
+        target.execute_all([format!(
+            "CREATE INDEX runwatch_copied_changes ON {COPIED_CHANGES} (run_id)"
+        )])
     }
 
     fn copy_rows(

@@ -25,7 +25,8 @@ const PAST: [&str; 8] = [
     "last_at",
 ];
 /// The other times that runwatch reads.
-const OTHERS: [&str; 5] = ["not_before", "due_at", "deadline", "wakes_at", "answered_at"];
+const OTHERS: [&str; 7] =
+    ["not_before", "due_at", "deadline", "wakes_at", "answered_at", "first_started_at", "at"];
 
 /// Finds out how the source's times with no zone are meant, and makes `schema` read them so. Call it in a
 /// transaction. The evidence is kept in `state_folder`, if that can be written.
@@ -69,6 +70,15 @@ pub fn settle(
         schema.notes.push(format!("times with no zone are read as {} time", zone.name));
     }
     schema.zone = Some(choice);
+    Ok(())
+}
+
+/// Makes a query that was described after [`settle`] read its times with no zone as the other tables do.
+pub fn apply(driver: &dyn Driver, schema: &Schema, table: &mut Table) -> Result<()> {
+    if schema.zone.as_ref().is_some_and(|choice| choice.local_zone().is_some()) {
+        let names = zoneless_columns(driver, table)?;
+        read_as_local(table, &names);
+    }
     Ok(())
 }
 

@@ -21,7 +21,8 @@ const DEFAULT_ROWS: usize = 200;
 /// Show what happened: progress and decisions as one timeline
 ///
 /// For one run: a picture of its beats, progress, leases and effects, then its events in sequence
-/// order with the last confirmed boundary marked. Silences and repeats fold into one line. With no
+/// order with the last confirmed boundary marked. Silences and repeats fold into one line. On an
+/// engine, these include the changes of state that the engine made. With no
 /// run: the events of every run and database, in time order.
 ///
 /// -o jsonl takes constant memory, and ends with a line of type "summary" that says whether the
@@ -83,7 +84,7 @@ struct EventFilterArgs {
     /// Only acts of this operator, worker or watchdog
     #[arg(long, value_name = "PATTERN")]
     actor: Vec<String>,
-    /// Only this kind of progress or this action, such as revoke
+    /// Only this kind of event or this action, such as failed or revoke
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     kind: Vec<String>,
     /// Only events of one log

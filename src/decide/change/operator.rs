@@ -93,6 +93,12 @@ fn extend(edit: &mut RunEdit, span: Span) -> Result<CommandReply> {
     }
     let until = edit.now + span;
     edit.lease().extended_until = Some(until);
+    // A ledger keeps no image of the run, so `--at` reads the deadline from here.
+    if let Some(evidence) = &mut edit.evidence {
+        let mut members = evidence.value();
+        members["extended_until"] = serde_json::json!(until);
+        *evidence = Detail::of(&members);
+    }
     edit.revise();
     let message = format!("deadline granted until {} (in {})", until.to_second(), span.exact());
     edit.done(Action::Extend, message)

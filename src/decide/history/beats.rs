@@ -97,6 +97,13 @@ pub fn known(
     KnownBeats { by_worker, by_incarnation, lacking: lacking.collect() }
 }
 
+/// Why the heartbeats of the run's `owner` cannot be relied on. An engine deletes those of a worker that has left.
+pub fn lack(known: &KnownBeats, facts: &Facts, owner: &WorkerId) -> Option<&'static str> {
+    let is_from_engine = facts.past.as_ref().is_some_and(|past| past.is_from_engine);
+    let is_forgotten = is_from_engine && facts.keeps.beats && known.rows(owner, None).is_empty();
+    known.lacking.get(owner).copied().or(is_forgotten.then_some("from that moment were not kept"))
+}
+
 /// Marks the run's liveness as unknown, because the heartbeats of `owner` are incomplete for `reason`.
 pub fn mark_liveness_unknown(facts: &mut Facts, owner: &WorkerId, reason: &str) {
     facts.keeps.beats = false;

@@ -71,6 +71,7 @@ fn signature(entry: &TimelineEntry, policy: &Policy) -> Option<u64> {
                 _ => detail.as_ref().map(Detail::as_json).hash(&mut hasher),
             }
         }
+        EntryBody::State(change) => (&change.event, &change.reason).hash(&mut hasher),
         EntryBody::Audit(act) => {
             (&act.actor, &act.reason, act.after.state.text()).hash(&mut hasher);
             match act.known()? {

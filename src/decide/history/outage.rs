@@ -45,6 +45,9 @@ impl OutageBuilder {
         if let Some(act) = entry.act() {
             return evidence.add_audit_row(act, at);
         }
+        if let EntryBody::State(change) = &entry.what {
+            return evidence.add_state_event(change, at);
+        }
         let Some(event) = entry.event() else { return };
         match (last_failure(&event).map(|(_, reason)| reason), &event.kind) {
             (reason, Kind::RunFailed) => evidence.add_failure(at, reason),

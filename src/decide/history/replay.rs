@@ -29,11 +29,7 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
                      that it has not changed since",
                 );
             }
-            let mut facts = today.clone();
-            if let Some(next) = &history.next_write {
-                undo_ledger(&mut facts, history, next);
-            }
-            facts
+            today.clone()
         }
         None => {
             let mut facts = rebuild(history, at, &mut unrecorded);
@@ -48,20 +44,25 @@ pub fn run_at(history: &RunHistory, at: Time) -> Option<Facts> {
     if history.today.is_none() && history.next_write.is_none() && !is_final {
         return None;
     }
-    let changed = history.writes.iter().filter_map(|write| write.effect.as_ref());
-    let mut last: BTreeMap<_, _> = changed.map(|effect| (&effect.key, effect)).collect();
-    last.retain(|_, effect| effect.is_unsettled());
-    effects::attach(&mut facts, last.into_values().cloned().map(Ok).collect());
-    if let Some(today) = history.today.as_ref().filter(|_| history.next_write.is_none()) {
-        // A write to an engine that was cut short has left its effect in no audit row.
-        effects::attach(&mut facts, today.effects.iter().cloned().map(Ok).collect());
-    }
-    facts.engine = None;
+    let today = history.today.as_ref().filter(|_| history.next_write.is_none());
+    add_effects(&mut facts, &history.writes, today);
     facts.damage = history.damage.clone().map(Box::new).or(facts.damage);
     let head = history.last_event.as_ref().map(|event| event.seq);
     let unrecorded = unrecorded.into_iter().map(str::to_owned).collect();
-    facts.past = Some(Box::new(PastMoment { at, unrecorded, head }));
+    facts.past = Some(Box::new(PastMoment { at, unrecorded, head, is_from_engine: false }));
     Some(facts)
+}
+
+/// Adds the effects that `writes` left unsettled. `today` is the run as it is now, if those are all of its writes.
+pub(super) fn add_effects(facts: &mut Facts, writes: &[PastWrite], today: Option<&Facts>) {
+    let changed = writes.iter().filter_map(|write| write.effect.as_ref());
+    let mut last: BTreeMap<_, _> = changed.map(|effect| (&effect.key, effect)).collect();
+    last.retain(|_, effect| effect.is_unsettled());
+    effects::attach(facts, last.into_values().cloned().map(Ok).collect());
+    if let Some(today) = today {
+        // A write to an engine that was cut short has left its effect in no audit row.
+        effects::attach(facts, today.effects.iter().cloned().map(Ok).collect());
+    }
 }
 
 fn existed(history: &RunHistory, at: Time) -> bool {
@@ -76,32 +77,10 @@ fn existed(history: &RunHistory, at: Time) -> bool {
 fn is_untouched(history: &RunHistory, today: &Facts, at: Time) -> bool {
     let row = &today.row;
     let newest = row.updated_at.valid().max(row.progress_at.valid()).max(row.leased_at.valid());
-    (history.next_write.is_none() || history.is_from_ledger)
+    history.next_write.is_none()
         && history.next_event.is_none()
         && newest <= Some(at)
         && (history.is_audited || row.updated_at.valid().is_some())
-}
-
-/// Takes the ledger's later writes out of today's facts. `next` is the first of those writes.
-fn undo_ledger(facts: &mut Facts, history: &RunHistory, next: &PastWrite) {
-    set_state_and_token(&mut facts.row, &next.act.before);
-    facts.row.owner = next.act.worker.clone().filter(|_| facts.is_leased());
-    facts.owner = facts.row.owner.clone();
-    facts.changes.state_at = history.writes.last().map(|write| write.at);
-    facts.record = Default::default();
-    facts.effects = Default::default();
-    facts.transitions = Default::default();
-}
-
-/// The state in which a ledger's last write left the run counts only if the run was later found in that same state.
-fn play_ledger(facts: &mut Facts, history: &RunHistory) {
-    let today = history.today.as_ref().map(|today| &today.row.state);
-    let later = history.next_write.as_ref().map(|next| &next.act.before.state).or(today);
-    if let Some(last) = history.writes.last().filter(|last| Some(&last.act.after.state) == later) {
-        set_state_and_token(&mut facts.row, &last.act.after);
-        facts.row.updated_at = Stored::Valid(last.at);
-        facts.changes.state_at = Some(last.at);
-    }
 }
 
 fn rebuild(history: &RunHistory, at: Time, unrecorded: &mut Vec<&str>) -> Facts {
@@ -128,13 +107,9 @@ fn rebuild(history: &RunHistory, at: Time, unrecorded: &mut Vec<&str>) -> Facts 
             (None, None) => {}
         }
     }
-    if history.is_from_ledger {
-        play_ledger(&mut facts, history);
-    } else {
-        let last_image = history.writes.iter().rposition(|change| change.image.is_some());
-        for write in &history.writes[last_image.unwrap_or(0)..] {
-            apply_write(&mut facts, write, history);
-        }
+    let last_image = history.writes.iter().rposition(|change| change.image.is_some());
+    for write in &history.writes[last_image.unwrap_or(0)..] {
+        apply_write(&mut facts, write, history);
     }
     let is_same_lease = |row: &&Row| {
         history.is_audited && row.token == facts.row.token && row.leased_at.valid() <= Some(at)
@@ -154,9 +129,7 @@ fn rebuild(history: &RunHistory, at: Time, unrecorded: &mut Vec<&str>) -> Facts 
             "no history of states was kept then, and the row has changed since: its state and \
              lease are unknown",
         );
-    } else if !history.is_from_ledger
-        && history.writes.last().is_none_or(|change| change.image.is_none())
-    {
+    } else if history.writes.last().is_none_or(|change| change.image.is_none()) {
         unrecorded
             .push("plain SQL wrote the row, so its tool, retries and not_before were not kept");
     }

@@ -15,6 +15,8 @@ pub struct RunEvidence {
     pub successor: Option<RunId>,
     /// What became of the successor, unless it was affected too.
     pub retry_outcome: Option<RunOutcome>,
+    /// When the run itself was last started again after it had failed, as an engine's is.
+    pub restarted_at: Option<Time>,
     /// `Some` if the run is still live, with the time of its last new progress.
     pub live_progress_at: Option<Option<Time>>,
     pub worker: Option<WorkerId>,
@@ -49,7 +51,8 @@ impl RunEvidence {
         }
         match (act.known(), act.after.state.valid().filter(|_| act.before.state != act.after.state))
         {
-            (Some(Action::Retry), _) => {
+            (Some(Action::Retry), Some(_)) => self.restarted_at = self.restarted_at.max(Some(at)),
+            (Some(Action::Retry), None) => {
                 self.outcomes.push(RunOutcome::Retried(at));
                 self.successor = json["successor"].as_str().map(RunId::new);
             }
@@ -63,6 +66,26 @@ impl RunEvidence {
         }
         if self.problems.len() + self.errors.len() > count {
             self.worker = act.worker.clone().or(self.worker.take());
+        }
+    }
+
+    pub fn add_state_event(&mut self, change: &StateEvent, at: Time) {
+        let (before, count) =
+            (change.before.state.valid(), self.problems.len() + self.errors.len());
+        match change.kind {
+            ChangeKind::Failed => self.add_failure(at, change.reason.clone()),
+            ChangeKind::Cancelled => self.outcomes.push(RunOutcome::Cancelled(at)),
+            ChangeKind::Succeeded => self.outcomes.push(RunOutcome::Recovered(at)),
+            ChangeKind::Queued if before.is_some_and(State::is_working) => {
+                self.add_error(at, "given back", change.reason.clone())
+            }
+            _ if before == Some(State::Failed) => {
+                self.restarted_at = self.restarted_at.max(Some(at))
+            }
+            _ => {}
+        }
+        if self.problems.len() + self.errors.len() > count {
+            self.worker = change.worker.clone().or(self.worker.take());
         }
     }
 
@@ -88,7 +111,9 @@ impl RunEvidence {
             RunOutcome::Still(_) => Some(0),
             RunOutcome::Retried(_) => Some(1),
             _ if self.live_progress_at.is_some_and(|new_at| new_at <= Some(last_began)) => None,
-            RunOutcome::Failed(at) if Some(*at) >= last_at => Some(2),
+            RunOutcome::Failed(at) if Some(*at) >= last_at && Some(*at) > self.restarted_at => {
+                Some(2)
+            }
             RunOutcome::Recovered(at) | RunOutcome::Cancelled(at) if Some(*at) >= last_at => {
                 Some(3)
             }

@@ -67,6 +67,8 @@ pub struct StoryInput<'a> {
     /// The times of each owner's heartbeats while it held the run, oldest first.
     pub beats: Option<Vec<Time>>,
     pub thinned_before: Option<Time>,
+    /// The steps of a mapped source's run, of which some began a sleep or a timed wait.
+    pub steps: &'a [StepTime],
 }
 
 fn is_progress(entry: &TimelineEntry, counted: &HashSet<Seq>) -> bool {
@@ -118,6 +120,11 @@ impl StoryInput<'_> {
 
     fn silence(&self, from: Time, to: Option<Time>) -> Option<Silence> {
         let end = to.unwrap_or(self.now);
+        // A run is not expected to make progress while it sleeps.
+        let last_step = self.steps[..self.steps.partition_point(|step| step.at < end)].last();
+        let from = last_step
+            .and_then(|step| step.wakes_at)
+            .map_or(from, |at| at.clamp(from.min(end), end));
         let length = Some(end.since(from)).filter(|length| *length > self.policy.stall_after)?;
         let beats = self.beats.as_ref().map(|beats| {
             &beats[beats.partition_point(|at| *at <= from)..beats.partition_point(|at| *at <= end)]

@@ -73,6 +73,7 @@ fn story_of(entries: &[TimelineEntry], scene: Option<&Scene>) -> Story {
     story(StoryInput {
         entries,
         counted,
+        steps: &[],
         run: run.as_ref(),
         policy: &Policy::default(),
         now: scene.map_or(at(9999), |scene| scene.now),

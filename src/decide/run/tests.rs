@@ -137,7 +137,8 @@ fn what_was_not_kept_of_the_past_is_not_blamed_on_the_owner() {
         (facts.keeps.beats, facts.beat_summary, facts.record) = Default::default();
         (facts.row.seq, facts.log.to_mut().head) = (seq, Some(Seq(1)));
         let unrecorded = unrecorded.iter().map(ToString::to_string).collect();
-        facts.past = Some(Box::new(PastMoment { head: None, at: at(0), unrecorded }));
+        facts.past =
+            Some(Box::new(PastMoment { head: None, at: at(0), unrecorded, is_from_engine: false }));
         let found = warnings(&scene.facts, &scene.judged(), scene.now);
         found.iter().map(|warning| warning.code).collect::<Vec<_>>()
     };

@@ -9,20 +9,21 @@ use crate::model::{
     StateAndToken, Time, WorkerId,
 };
 
-/// One event in the timeline of `history`: a progress event or a row of the audit log.
+/// One event in the timeline of `history`: a progress event, a row of the audit log, or an engine's change of state.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TimelineEntry {
     pub source: SourceName,
     pub run_id: RunId,
     /// Null where the stored time cannot be understood.
     pub at: Option<Time>,
-    /// The event's sequence number. For an audit event, that of the last progress before it.
+    /// The event's sequence number. For an audit or state event, that of the last progress before it.
     pub seq: Option<Seq>,
     #[serde(flatten)]
     pub what: EntryBody,
 }
 
-/// What an entry in the timeline of `history` says: a progress event's kind and detail, or an audit row.
+/// What an entry in the timeline of `history` says: a progress event's kind and detail, an audit row, or a change
+/// of state.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum EntryBody {
@@ -34,6 +35,49 @@ pub enum EntryBody {
         worker: Option<WorkerId>,
     },
     Audit(Box<AuditRow>),
+    State(Box<StateEvent>),
+}
+
+/// A change of state that a mapped source's own engine made, as `history` shows it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct StateEvent {
+    pub kind: ChangeKind,
+    /// The engine's own name for the change.
+    pub event: Option<String>,
+    pub before: StateAndToken,
+    pub after: StateAndToken,
+    /// The worker whose attempt began or ended.
+    pub worker: Option<WorkerId>,
+    /// The number of the attempt that began.
+    pub attempt: Option<u32>,
+    pub reason: Option<String>,
+    /// When a queued run is due, or a wait ends.
+    pub wakes_at: Option<Time>,
+    /// The engine has no record of the change itself. It follows from the row's times and the run's steps.
+    pub inferred: bool,
+    /// The id of the ledger's last audit row before the change, after which it is sorted.
+    #[serde(skip)]
+    pub last_audit_id: Option<i64>,
+}
+
+/// What happened to a run at a change of its state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, Serialize, JsonSchema)]
+#[strum(serialize_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Created,
+    Queued,
+    Started,
+    Blocked,
+    Paused,
+    Resumed,
+    Succeeded,
+    Failed,
+    Cancelled,
+    /// Any other change, such as one between two of the engine's states that are one state to runwatch.
+    Changed,
+    /// The run's states from here until its next event are not on record.
+    NotRecorded,
 }
 
 /// A row read back from the audit log, as `history` shows it: who did what to a run, and why.
@@ -110,7 +154,7 @@ pub enum SortBy {
 }
 
 impl TimelineEntry {
-    /// The entry as a progress event. `None` for an audit event.
+    /// The entry as a progress event. `None` for any other entry.
     pub fn event(&self) -> Option<Event> {
         let EntryBody::Progress { kind, detail, .. } = &self.what else { return None };
         Some(Event::new(self.seq?, Kind::named(kind), self.at.into(), detail.clone()))
@@ -119,33 +163,45 @@ impl TimelineEntry {
     pub fn act(&self) -> Option<&AuditRow> {
         match &self.what {
             EntryBody::Audit(act) => Some(act),
-            EntryBody::Progress { .. } => None,
+            EntryBody::Progress { .. } | EntryBody::State(_) => None,
         }
     }
 
-    pub fn kind(&self) -> Option<Kind> {
-        self.act().is_none().then(|| Kind::named(self.name()))
+    pub fn is_progress(&self) -> bool {
+        matches!(self.what, EntryBody::Progress { .. })
     }
 
-    /// The kind of a progress event, or the action of an audit event.
+    pub fn kind(&self) -> Option<Kind> {
+        self.is_progress().then(|| Kind::named(self.name()))
+    }
+
+    /// The kind of a progress or state event, or the action of an audit event.
     pub fn name(&self) -> &str {
         match &self.what {
             EntryBody::Progress { kind, .. } => kind,
             EntryBody::Audit(act) => &act.action,
+            EntryBody::State(change) => change.kind.into(),
         }
     }
 
     pub fn is_boundary(&self, boundary: Option<&Boundary>) -> bool {
-        self.act().is_none() && boundary.is_some_and(|boundary| Some(boundary.seq) == self.seq)
+        self.is_progress() && boundary.is_some_and(|boundary| Some(boundary.seq) == self.seq)
     }
 
     /// The entry's sort key. An entry with no time or no sequence number sorts last.
+    ///
+    /// A change of state has the key of the audit row before it, so the sort must be stable and be given audit rows first.
     pub fn rank(&self, order: SortBy) -> Rank {
         let at = match order {
             SortBy::Sequence => 0,
             SortBy::Time => self.at.unwrap_or(Time::MAX).as_millis(),
         };
-        [at, self.seq.map_or(i64::MAX, |seq| seq.0), self.act().map_or(i64::MIN, |act| act.id)]
+        let id = match &self.what {
+            EntryBody::Progress { .. } => i64::MIN,
+            EntryBody::Audit(act) => act.id,
+            EntryBody::State(change) => change.last_audit_id.unwrap_or(i64::MIN + 1),
+        };
+        [at, self.seq.map_or(i64::MAX, |seq| seq.0), id]
     }
 }
 

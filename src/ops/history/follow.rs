@@ -3,8 +3,10 @@
 //! On PostgreSQL, rows of different runs commit in any order, so no single id or time can serve as
 //! a cursor. Each poll instead compares the end of every run's logs with the previous poll's, and
 //! reads the difference in the same transaction. No transaction stays open between polls.
+//!
+//! An engine's changes of state have no position. Each poll reads the recent ones, and skips those that it has seen.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use super::{Sink, Timeline};
@@ -14,6 +16,29 @@ use crate::store::{Store, Tx};
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 /// The pause is this many times the last poll's duration, so a large database is lightly loaded.
 const PAUSE_FACTOR: u32 = 4;
+/// How long after its own time an engine's change of state may commit, and still be printed.
+const LATEST_COMMIT: Span = Span::minutes(10);
+
+/// The recent changes of state that have been read from a mapped source.
+#[derive(Clone)]
+struct SeenChanges {
+    /// Changes from before this time count as seen.
+    since: Time,
+    seen: HashSet<(RunId, Time, String)>,
+}
+
+impl SeenChanges {
+    /// Notes a change. Returns false if it has been seen, or counts as seen.
+    fn insert(&mut self, entry: &TimelineEntry) -> bool {
+        let at = entry.at.filter(|at| *at >= self.since);
+        at.is_some_and(|at| self.seen.insert((entry.run_id.clone(), at, entry.name().to_owned())))
+    }
+
+    fn forget_before(&mut self, since: Time) {
+        self.since = self.since.max(since);
+        self.seen.retain(|(_, at, _)| *at >= since);
+    }
+}
 
 /// One source that `history --follow` polls, with how far each run's logs have been read.
 struct FollowedSource {
@@ -21,6 +46,7 @@ struct FollowedSource {
     /// The store stays open between polls, since that is how a replaced file is noticed.
     store: Option<Store>,
     cursors: HashMap<RunId, HistoryCursor>,
+    changes: SeenChanges,
     /// Why the last poll of this source failed, if it did.
     last_error: Option<Error>,
 }
@@ -48,18 +74,32 @@ impl<'a> Follower<'a> {
         for source in timeline.found.clone() {
             let run = timeline.query.run.as_ref();
             let read = timeline.open_store(&source).and_then(|store| {
-                let cursors = store.read(|tx| {
+                let read = store.read(|tx| {
                     timeline.feed(tx, &source, run, HistoryCursor::default(), sink)?;
-                    tx.positions(run)
+                    let since = tx.now()? - LATEST_COMMIT;
+                    let mut changes = SeenChanges { since, seen: HashSet::new() };
+                    let note = &mut |entry: &TimelineEntry| {
+                        changes.insert(entry);
+                        true
+                    };
+                    let since = timeline.window.since.min(Some(since));
+                    timeline.feed_changes(tx, &source, since, note, sink)?;
+                    Ok((tx.positions(run)?, changes))
                 })?;
-                Ok((store, cursors))
+                Ok((store, read))
             });
             match read {
                 // Nothing is ever added to a snapshot.
                 Ok((store, _)) if store.capabilities().is_snapshot() => {}
-                Ok((store, cursors)) => {
+                Ok((store, (cursors, changes))) => {
                     let store = Some(store);
-                    sources.push(FollowedSource { source, store, cursors, last_error: None });
+                    sources.push(FollowedSource {
+                        source,
+                        store,
+                        cursors,
+                        changes,
+                        last_error: None,
+                    });
                 }
                 Err(error) => timeline.add_problem(&source, error),
             }
@@ -137,7 +177,7 @@ impl FollowedSource {
         let fresh = fresh.transpose()?;
         // An empty read fails if the file has been replaced.
         kept.read(|_| Ok(()))?;
-        let mut entries = Vec::new();
+        let (mut entries, mut changes) = (Vec::new(), self.changes.clone());
         self.cursors = fresh.as_ref().unwrap_or(kept).read(|tx| {
             let mut positions = tx.positions(timeline.query.run.as_ref())?;
             for (id, position) in &mut positions {
@@ -157,8 +197,16 @@ impl FollowedSource {
                 position.seq = position.seq.max(seen.seq);
                 position.audit = position.audit.max(seen.audit);
             }
+            let (since, now) = (Some(changes.since), tx.now()?);
+            let is_new = &mut |entry: &TimelineEntry| changes.insert(entry);
+            timeline.feed_changes(tx, &self.source, since, is_new, &mut |entry| {
+                entries.push(entry);
+                Ok(())
+            })?;
+            changes.forget_before(now - LATEST_COMMIT);
             Ok(positions)
         })?;
+        self.changes = changes;
         Ok(entries)
     }
 }

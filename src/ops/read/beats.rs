@@ -38,8 +38,9 @@ impl Loader<'_> {
         let mut silent = HashMap::<_, Vec<_>>::new();
         for LoadedRun { facts, .. } in runs {
             let Some(owner) = facts.lease_owner() else { continue };
-            if let Some((owner, lack)) = known.lacking.get_key_value(owner) {
-                beats::mark_liveness_unknown(facts, owner, lack);
+            if let Some(lack) = beats::lack(&known, facts, owner) {
+                let owner = owner.clone();
+                beats::mark_liveness_unknown(facts, &owner, lack);
                 continue;
             }
             let incarnation = owner::incarnation(facts);

@@ -10,7 +10,7 @@ use super::tails;
 use crate::decide::engine::overlay;
 use crate::decide::family::{self, tree};
 use crate::decide::fleet::endings::Endings;
-use crate::decide::history::replay;
+use crate::decide::history::{engine_replay, replay};
 use crate::decide::run::{budget, chain, effects, liveness, log, owner, tally};
 use crate::host::inspect;
 use crate::model::*;
@@ -174,8 +174,16 @@ impl<'a> Loader<'a> {
         if !self.is_past {
             return Ok(today);
         }
+        let is_there = today.is_some();
         let mut run = today.unwrap_or_else(|| self.tx.without_row(id));
-        let then = replay::run_at(&self.tx.run_history(&run, self.now)?, self.now);
+        let then = if self.tx.capabilities().is_run_by_engine {
+            let (facts, mut record) = (&*run.facts, self.tx.engine_record(&run)?);
+            self.tx.add_ledger_writes(&facts.row.id, &mut record);
+            let (today, policy) = (is_there.then_some(facts), self.policies.of(&facts.row));
+            engine_replay::run_at(&facts.row.id, today, &record, self.now, &policy)
+        } else {
+            replay::run_at(&self.tx.run_history(&run, self.now)?, self.now)
+        };
         Ok(then.map(|facts| {
             *run.facts = facts;
             run

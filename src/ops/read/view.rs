@@ -4,7 +4,7 @@ use super::facts::{LiveRuns, LoadPurpose, Loader, RecentEndings};
 use super::{after_end, finished, movement, outbox};
 use crate::decide::fleet::view::SourceView;
 use crate::decide::fleet::{arrivals, backlog, blind_spots};
-use crate::decide::history::replay;
+use crate::decide::history::{engine_replay, replay};
 use crate::model::*;
 use crate::store::{Store, Tx};
 
@@ -34,7 +34,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
             view.undelivered = outbox::backlog(tx, None)?;
         }
         if view.is_past {
-            view.gap = pruned_note(tx, Some(view.now));
+            view.gap = missing_runs(tx, view.now)?;
         }
         view.fault = view.fault.take().or(tx.ledger_fault());
         if let Some(filter) = &options.finished {
@@ -113,6 +113,17 @@ pub fn bare(store: &Store, options: &ReadOptions) -> Result<SourceView> {
         tx.touch_history()?;
         let is_past = options.at.is_some();
         with_blind_spots(tx, SourceView { is_past, notes: Vec::new(), ..view })
+    })
+}
+
+/// Why runs that were live at the past moment `at` may be missing from a view of it.
+fn missing_runs(tx: &Tx, at: Time) -> Result<Option<String>> {
+    Ok(if tx.deletes_finished() && at < tx.now()? - Span::seconds(1) {
+        Some(engine_replay::DELETED.to_owned())
+    } else if tx.has_undated_end(at)? {
+        Some(engine_replay::UNDATED_ENDS.to_owned())
+    } else {
+        pruned_note(tx, Some(at))
     })
 }
 

@@ -88,7 +88,7 @@ fn timeline_row(line: &TimelineLine, answer: &HistoryAnswer) -> [String; 4] {
         TimelineLine::Silence(silence) => remark(words::silence(silence)),
         TimelineLine::Repeat { lines, times, until } => remark(words::repeat(lines, times, until)),
         TimelineLine::Entry(entry) => {
-            let seq = entry.seq.filter(|_| entry.act().is_none()).map(|seq| seq.to_string());
+            let seq = entry.seq.filter(|_| entry.is_progress()).map(|seq| seq.to_string());
             let is_boundary = entry.is_boundary(answer.summary.boundary.as_ref());
             let mark = if is_boundary { " **(boundary)**" } else { "" };
             let event = code(entry.name()) + mark;
@@ -122,7 +122,13 @@ fn decisions(answer: &HistoryAnswer) -> Vec<[String; 5]> {
     let decided = acts.filter(|(_, act)| act.is_decision());
     let rows = decided.map(|(at, act)| {
         let (actor, reason) = (or_none(act.actor.as_ref()), or_none(act.reason.as_ref()));
-        [time(at), code(&act.action), actor, reason, code(words::change(act).join(", "))]
+        [
+            time(at),
+            code(&act.action),
+            actor,
+            reason,
+            code(words::change(&act.before, &act.after).join(", ")),
+        ]
     });
     rows.collect()
 }

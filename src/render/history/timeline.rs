@@ -85,13 +85,20 @@ impl Printer {
     }
 }
 
-/// The sequence number of a progress event. It is empty for an audit event, which has none of its own.
+/// The sequence number of a progress event. It is empty for any other entry, which has none of its own.
 fn seq(entry: &TimelineEntry) -> String {
-    prefixed("#", entry.seq.filter(|_| entry.act().is_none()))
+    prefixed("#", entry.seq.filter(|_| entry.is_progress()))
 }
 
 fn tone(entry: &TimelineEntry) -> Tone {
-    let Some(act) = entry.act() else { return Tone::Plain };
+    let act = match &entry.what {
+        EntryBody::Progress { .. } => return Tone::Plain,
+        EntryBody::Audit(act) => act,
+        EntryBody::State(change) => {
+            let is_notable = matches!(change.kind, ChangeKind::Failed | ChangeKind::NotRecorded);
+            return if is_notable { Tone::Warning } else { Tone::Quiet };
+        }
+    };
     match act.known() {
         Some(Action::Refused | Action::LateResult | Action::MarkStalled) => Tone::Warning,
         _ if act.is_decision() => Tone::Strong,

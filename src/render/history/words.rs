@@ -6,6 +6,8 @@ use crate::model::*;
 use crate::render::run;
 
 const REASON_CHARACTERS: usize = 1000;
+/// How much is shown of a step's name, and of each other member of its detail.
+const MEMBER_CHARACTERS: usize = 120;
 
 pub fn window(window: Window) -> Option<String> {
     match (window.since.map(Time::to_second), window.until.map(Time::to_second)) {
@@ -33,14 +35,14 @@ pub fn repeat(lines: usize, times: usize, until: Option<Time>) -> String {
     format!("{what} {times} more times{until}")
 }
 
-/// What an audit row changed, such as `EXECUTING -> UNKNOWN` and `token 1 -> 2`.
-pub fn change(act: &AuditRow) -> Vec<String> {
+/// What an audit or state event changed, such as `EXECUTING -> UNKNOWN` and `token 1 -> 2`.
+pub fn change(before: &StateAndToken, after: &StateAndToken) -> Vec<String> {
     fn moved<T: PartialEq + ToString>(before: &Option<T>, after: &Option<T>) -> Option<String> {
         let after = after.as_ref().filter(|_| before != after)?.to_string();
         Some(before.as_ref().map_or(after.clone(), |it| format!("{} -> {after}", it.to_string())))
     }
-    let token = moved(&act.before.token, &act.after.token).map(|token| format!("token {token}"));
-    moved(&act.before.state.text(), &act.after.state.text()).into_iter().chain(token).collect()
+    let token = moved(&before.token, &after.token).map(|token| format!("token {token}"));
+    moved(&before.state.text(), &after.state.text()).into_iter().chain(token).collect()
 }
 
 /// The details that are printed after an event's name.
@@ -48,16 +50,58 @@ pub fn details(entry: &TimelineEntry) -> String {
     let act = match &entry.what {
         EntryBody::Progress { detail, .. } => {
             let detail = detail.as_ref().filter(|detail| detail.as_json() != "{}");
-            return detail.map(run::detail).unwrap_or_default();
+            return detail
+                .map(|it| step(it, entry.seq).unwrap_or_else(|| run::detail(it)))
+                .unwrap_or_default();
         }
+        EntryBody::State(event) => return state_event(event),
         EntryBody::Audit(act) => act,
     };
     let actor = act.actor.as_ref().map(|actor| format!("by {actor}"));
     let who = actor.or_else(|| act.worker.as_ref().map(|worker| format!("worker {worker}")));
-    let parts: Vec<_> = who.into_iter().chain(change(act)).chain(subject(act)).collect();
-    let reason = act.reason.as_ref().map(|reason| excerpt(reason.as_str(), REASON_CHARACTERS));
+    let parts: Vec<_> =
+        who.into_iter().chain(change(&act.before, &act.after)).chain(subject(act)).collect();
+    with_reason(&parts, act.reason.as_ref().map(Note::as_str))
+}
+
+fn with_reason(parts: &[String], reason: Option<&str>) -> String {
+    let reason = reason.map(|reason| excerpt(reason, REASON_CHARACTERS));
     let pieces = [Some(parts.join(", ")).filter(|text| !text.is_empty()), reason];
     pieces.into_iter().flatten().collect::<Vec<_>>().join(": ")
+}
+
+/// A detail that names its step, such as `charge, input {"order":7}, output "ch_1"`. The name comes first, so that no
+/// long value hides it.
+fn step(detail: &Detail, seq: Option<Seq>) -> Option<String> {
+    let Value::Object(mut members) = detail.value() else { return None };
+    let mut parts = vec![excerpt(members.remove("step")?.as_str()?, MEMBER_CHARACTERS)];
+    members.retain(|name, value| name != "number" || value.as_i64().map(Seq) != seq);
+    let error = members.remove("error").filter(|error| !error.is_null());
+    let first = ["input", "output"].map(|name| members.remove_entry(name));
+    for (name, value) in first.into_iter().flatten().chain(members) {
+        parts.push(excerpt(&format!("{name} {value}"), MEMBER_CHARACTERS));
+    }
+    let error = error.map(|error| error.as_str().map_or_else(|| error.to_string(), str::to_owned));
+    Some(with_reason(&parts, error.as_deref()))
+}
+
+fn state_event(event: &StateEvent) -> String {
+    if event.kind == ChangeKind::NotRecorded {
+        return "(the source does not keep what came next)".to_owned();
+    }
+    let mut parts = Vec::new();
+    parts.extend(event.attempt.map(|number| format!("attempt {number}")));
+    let worker = event.worker.as_ref().filter(|_| event.kind == ChangeKind::Started);
+    parts.extend(worker.map(|worker| format!("by {worker}")));
+    parts.extend(change(&event.before, &event.after));
+    let state = event.after.state.text_or("");
+    let adds_nothing = |name: &str| {
+        [event.kind.into(), state.as_str()].iter().any(|it| it.eq_ignore_ascii_case(name))
+    };
+    let name = event.event.as_deref().filter(|name| !adds_nothing(name));
+    parts.extend(name.map(|name| format!("engine's {}", excerpt(name, MEMBER_CHARACTERS))));
+    parts.extend(event.wakes_at.map(|at| format!("until {}", at.to_second())));
+    with_reason(&parts, event.reason.as_deref())
 }
 
 /// The tool, engine operation or effect that an audit row is about.

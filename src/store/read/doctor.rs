@@ -27,7 +27,8 @@ impl Tx<'_> {
         }
         let mut lacking_columns = columns::optional();
         lacking_columns.retain(|name| !schema.runs.has(name));
-        let unknown_columns = schema.unknown_columns.iter().collect();
+        let in_changes = self.changes_query()?.into_iter().flat_map(|(_, unknown)| unknown);
+        let unknown_columns = schema.unknown_columns.iter().chain(in_changes).collect();
         Ok(SchemaFacts { keeps: self.keeps(), unknown_columns, lacking_columns, dropped })
     }
 

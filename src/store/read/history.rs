@@ -65,7 +65,10 @@ impl Tx<'_> {
     /// Queries the timeline's tables without reading a row, so that `filtered_tables` checks them.
     pub fn touch_history(&self) -> Result<()> {
         let audit = self.schema.is_adopted().then_some("runwatch_audit");
-        for table in self.schema.log.iter().map(|log| log.relation.as_str()).chain(audit) {
+        let rows = self.schema.is_mapped().then_some(&self.schema.runs);
+        let changes = self.changes_query()?.map(|(table, _)| table);
+        let tables = self.schema.log.iter().chain(rows).chain(changes);
+        for table in tables.map(|table| table.relation.as_str()).chain(audit) {
             self.driver.exists(&format!("SELECT 1 FROM {table} t LIMIT 0"), &[])?;
         }
         Ok(())

@@ -62,7 +62,7 @@ impl Tx<'_> {
         self.driver.all(sql, &[], |[key]| key.owned())
     }
 
-    fn by_keys(&self, keys: &[Value], read: ReadRuns) -> Result<bool> {
+    pub(super) fn by_keys(&self, keys: &[Value], read: ReadRuns) -> Result<bool> {
         for keys in keys.chunks(KEYS_PER_STATEMENT) {
             if !read(&format!("r.{} IN ({})", self.key(), marks(1, keys.len())), keys)? {
                 return Ok(false);

@@ -88,6 +88,12 @@ impl Tx<'_> {
         self.add_heads(&mut runs).map(|()| runs)
     }
 
+    /// Loads the rows that match a condition on the alias `r`. A sequence that only the log has is left out.
+    pub(super) fn rows_where(&self, condition: &str, params: &[Value]) -> Result<Vec<LoadedRun>> {
+        let sql = self.select_rows(&format!("{} r", self.schema.runs.relation), condition);
+        self.driver.all(&sql, params, |row| self.schema.loaded(row, self.keeps()))
+    }
+
     /// The ids of the live runs and of the newest others.
     pub fn known_ids(&self, with_finished: bool) -> Result<Vec<RunId>> {
         let runs = &self.schema.runs;

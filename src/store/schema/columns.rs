@@ -214,6 +214,14 @@ cells!(
     /// A row of a mapping's `services` query.
     ServiceCells { name, heartbeat_at, heartbeat_every_s, }
 );
+cells!(
+    /// A row of a mapping's `changes` query.
+    ChangeCells { run_id, at, state, seq, event, reason, worker, wakes_at, }
+);
+/// A column that a mapping's `runs` may yield, and that is read only for `--at` and `history`.
+pub const FIRST_STARTED_AT: &str = "first_started_at";
+/// A column that a mapping's `progress` may yield, and that is read only for `--at` and `history`.
+pub const STEP_WAKES_AT: &str = "wakes_at";
 
 impl DispatchCells<'_> {
     pub fn read(&self) -> Dispatch {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::columns::{BEAT_COLUMNS, BEATS, ColumnNeed, LOG, LOG_COLUMNS, RUN_COLUMNS, RUNS};
 use super::{
-    COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES, ENDED_INDEXES, LIVE_INDEX,
-    QUEUE_INDEX, SNAPSHOT, Schema, engines, mapped, migrations, template,
+    COPIED_CHANGES, COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES,
+    ENDED_INDEXES, LIVE_INDEX, QUEUE_INDEX, SNAPSHOT, Schema, engines, mapped, migrations,
+    template,
 };
 use crate::model::*;
 use crate::store::driver::{Driver, Intent};
@@ -104,6 +105,7 @@ fn copied_mapping(driver: &dyn Driver, has: &dyn Fn(&str) -> bool) -> Result<Map
         heartbeats: whole(BEATS),
         schedules: whole(COPIED_SCHEDULES),
         services: whole(COPIED_SERVICES),
+        changes: whole(COPIED_CHANGES),
         ..stored
     })
 }

@@ -2,8 +2,8 @@
 
 use super::Schema;
 use super::columns::{
-    self, BEAT_COLUMNS, DispatchCells, LOG_COLUMNS, RUN_COLUMNS, RUN_KEY, ReportedCells,
-    ScheduleCells, ServiceCells, StepCells,
+    self, BEAT_COLUMNS, ChangeCells, DispatchCells, LOG_COLUMNS, RUN_COLUMNS, RUN_KEY,
+    ReportedCells, ScheduleCells, ServiceCells, StepCells,
 };
 use super::table::{Column, Table};
 use crate::model::*;
@@ -124,7 +124,7 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         &all(RUN_COLUMNS),
         ReportedCells::NAMES,
         DispatchCells::NAMES,
-        &[RUN_KEY, columns::CANCELLED_BY_ENGINE],
+        &[RUN_KEY, columns::CANCELLED_BY_ENGINE, columns::FIRST_STARTED_AT],
     ]
     .concat();
     let runs = queries.table("runs", runs, &["run_id", "state"], &known)?;
@@ -133,7 +133,7 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         return Err(Error::new(Code::NotARunDatabase, message)
             .hint(format!("name one of {} with AS", TIMES.join(", "))));
     };
-    let known = [&all(LOG_COLUMNS), StepCells::NAMES].concat();
+    let known = [&all(LOG_COLUMNS), StepCells::NAMES, &[columns::STEP_WAKES_AT]].concat();
     let log = bracketed(&mapping.progress)
         .map(|log| queries.table("progress", log, &["run_id", "recorded_at"], &known))
         .transpose()?;
@@ -186,6 +186,7 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
     Ok(Schema {
         capabilities: Capabilities::MAPPED,
         is_log_numbered: !runs.has("progress_seq"),
+        lacks_time_of_change: !runs.has("updated_at") && !runs.has("progress_at"),
         runs: with_defaults(runs, &defaults),
         keeps: RecordedTables { log: log.is_some(), beats: beats.is_some() },
         log: log.map(|log| with_defaults(log, &[("progress_seq", numbered), ("kind", "'step'")])),
@@ -198,6 +199,15 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         mapping,
         ..Schema::default()
     })
+}
+
+/// Describes the `changes` query, and warns of each column of it that is not read. Only a read of the past asks for it.
+pub fn changes(driver: &dyn Driver, mapping: &Mapping) -> Result<Option<(Table, Vec<String>)>> {
+    let Some(sql) = bracketed(&mapping.changes) else { return Ok(None) };
+    let mut queries = QueryChecker { driver, mapping, unknown_columns: Vec::new() };
+    let known = [ChangeCells::NAMES, &[RUN_KEY]].concat();
+    let table = queries.table("changes", sql, &["run_id", "at", "state"], &known)?;
+    Ok(Some((table, queries.unknown_columns)))
 }
 
 fn version(queries: &QueryChecker) -> Result<Option<String>> {
