@@ -13,6 +13,7 @@ mod dispatch;
 mod doctor;
 mod effect;
 mod error;
+mod error_text;
 mod event;
 mod family;
 mod fence;
@@ -50,6 +51,7 @@ mod transition;
 mod url;
 mod url_parts;
 mod watchdog;
+mod work;
 
 pub use self::answer::*;
 pub use self::audit::*;
@@ -64,6 +66,7 @@ pub use self::dispatch::*;
 pub use self::doctor::*;
 pub use self::effect::*;
 pub use self::error::*;
+pub use self::error_text::*;
 pub use self::event::*;
 pub use self::family::*;
 pub use self::fence::*;
@@ -101,6 +104,7 @@ pub use self::transition::*;
 pub use self::url::*;
 pub use self::url_parts::*;
 pub use self::watchdog::*;
+pub use self::work::*;
 
 #[cfg(test)]
 mod tests;

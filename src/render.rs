@@ -16,4 +16,6 @@ pub mod run;
 pub mod schema;
 pub mod screen;
 pub mod suggest;
+mod value;
 pub mod watchdog;
+mod work;

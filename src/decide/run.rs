@@ -17,6 +17,7 @@ pub mod output;
 pub mod owner;
 pub mod progress;
 pub mod proof;
+pub mod readable;
 pub mod reason;
 pub mod repeats;
 pub mod report;
@@ -28,6 +29,7 @@ pub mod usual;
 pub mod verdict;
 pub mod wait;
 pub mod warnings;
+pub mod work;
 
 #[cfg(test)]
 mod tests;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::{JSON_BYTES, JSON_DEPTH, quote_long_numbers};
+use super::{JSON_BYTES, JSON_DEPTH, json_member, json_string, quote_long_numbers};
 
 /// Arbitrary JSON, such as an event's detail or a run's payload. Its numbers and key order are kept as written.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -19,6 +19,11 @@ pub struct Detail(#[schemars(with = "Value")] Box<RawValue>);
 impl Detail {
     pub fn of(value: &impl Serialize) -> Self {
         Self(serde_json::value::to_raw_value(value).unwrap_or_default())
+    }
+
+    /// Takes JSON that runwatch has built itself, with no white space between its tokens.
+    pub fn from_json(json: String) -> Self {
+        Self(RawValue::from_string(json).unwrap_or_default())
     }
 
     /// The object `members`, with one more member that is kept exactly as it was written.
@@ -83,7 +88,7 @@ impl Detail {
 
     /// The member `key` of an object, if it is a string.
     pub fn text_of(&self, key: &str) -> Option<String> {
-        self.value().get(key)?.as_str().map(str::to_owned)
+        json_string(json_member(self.as_json(), key)?)
     }
 
     /// Text that is equal for equal JSON, whatever the key order. Its digests are stored, so it must not change.

@@ -150,7 +150,7 @@ pub struct ChainEffect {
     pub effect: Effect,
 }
 
-/// An effect's name in a sentence: `effect pay`, or `the unnamed effect`.
+/// An effect's name in a sentence: `effect pay`, or `the interrupted work` for the one with no key.
 pub fn effect_name(key: Option<&EffectKey>) -> String {
-    key.map_or_else(|| "the unnamed effect".to_owned(), |key| format!("effect {key}"))
+    key.map_or_else(|| "the interrupted work".to_owned(), |key| format!("effect {key}"))
 }

@@ -8,7 +8,7 @@ use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 /// The strings, numbers and other tokens of valid JSON, white space included. Joined, they are `json` again.
-pub(super) fn json_tokens(json: &str) -> impl Iterator<Item = &str> {
+pub fn json_tokens(json: &str) -> impl Iterator<Item = &str> {
     let mut rest = json;
     std::iter::from_fn(move || {
         let length = match rest.as_bytes().first()? {
@@ -65,6 +65,34 @@ fn is_long_number(token: &str) -> bool {
 /// array. It builds no list of them. Other JSON has no members.
 pub fn each_json_member<'a>(json: &'a str, each: impl FnMut(Option<String>, &'a str)) {
     let _ = serde_json::Deserializer::from_str(json).deserialize_any(MemberVisitor(each));
+}
+
+/// The JSON of the member `name`, if `json` is an object that has one which is not null.
+pub fn json_member<'a>(json: &'a str, name: &str) -> Option<&'a str> {
+    let mut found = None;
+    if json.starts_with('{') {
+        each_json_member(json, |own, value| {
+            found = (own.as_deref() == Some(name)).then_some(value).or(found)
+        });
+    }
+    found.filter(|value| *value != "null")
+}
+
+/// The members of an object, or the items of an array with no names. Use it only for JSON of a bounded size.
+pub fn json_members(json: &str) -> Vec<(Option<String>, &str)> {
+    let mut members = Vec::new();
+    each_json_member(json, |name, value| members.push((name, value)));
+    members
+}
+
+/// The text of `json`, if it is a string.
+pub fn json_string(json: &str) -> Option<String> {
+    json.starts_with('"').then(|| serde_json::from_str(json).ok())?
+}
+
+/// `text` as a JSON string.
+pub fn json_quoted(text: &str) -> String {
+    serde_json::to_string(text).unwrap_or_default()
 }
 
 /// The serde visitor with which `each_json_member` walks a JSON value's members without building it in memory.

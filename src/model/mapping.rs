@@ -24,6 +24,9 @@ pub struct Mapping {
     /// The source's name in a shared ledger. By default the name is derived from its location.
     pub identity: Option<String>,
     pub preset: Option<String>,
+    /// The engine's name as people write it, such as `DBOS`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub schema: Option<String>,
     /// The tables by which a preset is recognised. `a|b` means either table, and `a.b` table `a` with column `b`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -95,6 +98,7 @@ impl Mapping {
             *query = given.take().or(query.take());
         }
         self.schema = own.schema.or(self.schema);
+        self.title = own.title.or(self.title);
         self.deletes_finished = own.deletes_finished.or(self.deletes_finished);
         self.ignore_paths.extend(own.ignore_paths);
         self.define.extend(own.define);

@@ -164,6 +164,9 @@ pub struct EndedLease {
     /// The run is BLOCKED until the next prompt of the session that owned this lease.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_prompt: bool,
+    /// The tool that the worker was in when the lease ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<super::Tool>,
 }
 
 /// Who paused a run and why. It applies only while the run still has `token`.

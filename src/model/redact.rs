@@ -15,10 +15,10 @@ use std::borrow::Cow;
 use serde::de::IgnoredAny;
 
 pub(super) use self::find::is_secret_parameter;
-pub use self::find::may_hold_secret;
+pub use self::find::{is_secret_member, may_hold_secret};
 use super::json_text::{json_tokens, string_around};
 
-const MASK: &str = "***";
+pub const MASK: &str = "***";
 
 /// Members that hold an id or a name by which something is looked up. Masked, it would no longer be found.
 const IDENTIFIERS: [&str; 21] = [

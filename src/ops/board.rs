@@ -8,6 +8,7 @@ use crate::decide::fleet::measure::measure;
 use crate::decide::fleet::view::{JudgedRun, SourceView, newest_finished, worst_first};
 use crate::decide::fleet::{account, causes};
 use crate::model::*;
+use crate::store::Store;
 
 /// Which runs the fleet board lists: those of `status`, of `stalled`, or of `lease show`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,11 +20,26 @@ pub enum Listing {
 
 /// Reads every source, and judges its runs.
 pub fn view_all(sources: &Sources, options: &ReadOptions) -> (ReadStatus, Vec<SourceView>) {
+    let (read_status, views, _) = view_and_report(sources, options, |_, _| ());
+    (read_status, views)
+}
+
+/// As [`view_all`], with what `report` makes of each source while it is open.
+pub fn view_and_report<T: Send + 'static>(
+    sources: &Sources,
+    options: &ReadOptions,
+    report: fn(&Store, &mut SourceView) -> T,
+) -> (ReadStatus, Vec<SourceView>, Vec<T>) {
     let options = options.clone();
-    let (mut read_status, views) = sources.gather(move |store| view::whole(store, &options));
+    let (mut read_status, read) = sources.gather(move |store| {
+        let mut view = view::whole(store, &options)?;
+        let reported = report(store, &mut view);
+        Ok((view, reported))
+    });
+    let (views, reported): (Vec<_>, _) = read.into_iter().unzip();
     account::for_fleet(&mut read_status, &views);
     lost::remember(&views);
-    (read_status, views)
+    (read_status, views, reported)
 }
 
 /// The fleet's totals and findings, with the runs that `listing` and `filter` select.

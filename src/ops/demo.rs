@@ -28,7 +28,7 @@ const BEAT_EVERY: Span = Span::seconds(30);
 /// Missed heartbeats until a worker is down: three hours' worth, since none come after the demo.
 const DOWN_AFTER: &str = "360";
 
-/// The payload of every demo run. A later demo replaces a file only if it finds this payload.
+/// The payload of every demo run but the stalled one. A later demo replaces a file only if it finds this payload.
 fn signature() -> Detail {
     Detail::of(&json!({ "made_by": "runwatch demo" }))
 }
@@ -218,8 +218,10 @@ impl DemoWriter {
     ) -> Result<DemoRun<'_>> {
         self.rewind(ago);
         let parent = (run == HEALTHY).then(|| RunId::new(PARENT));
+        let deploy = || Detail::of(&json!({ "service": "checkout", "sha": "4f2a" }));
+        let payload = Some(if run == STALLED { deploy() } else { signature() });
         let (run, worker) = (RunId::new(run), WorkerId::new(worker));
-        let (queue, payload) = (Some(Queue::new(queue)), Some(signature()));
+        let queue = Some(Queue::new(queue));
         let new = NewRun { queue, parent, payload, actor: Actor::new("demo"), ..NewRun::default() };
         write::change(&self.store, &run, &Command::Enqueue(new))?;
         let request = Claim {

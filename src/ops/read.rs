@@ -15,3 +15,4 @@ pub mod sources;
 mod tails;
 pub mod usual;
 pub mod view;
+pub mod work;

@@ -2,10 +2,13 @@
 
 use super::run::{self, boundary};
 use super::screen::{Screen, Tone, moment};
+use super::{value, work};
 use crate::model::*;
 
 /// This is more than a run's status shows, since the operator searches the outside system by the detail.
 const DETAIL_CHARACTERS: usize = 2000;
+/// How much is shown of the arguments and the result of a call that has ended.
+const RESULT_CHARACTERS: usize = 500;
 
 pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
     let count = answer.effects.iter().filter(|effect| effect.needs_settling()).count();
@@ -26,7 +29,11 @@ pub fn list(screen: &mut Screen, answer: &EffectsAnswer, most: usize) {
 
 pub fn title(effect: &EffectReport) -> String {
     let run = effect.run_id.labelled(effect.label.as_ref());
-    format!("{} of run {run}, in {}", effect_name(effect.key.as_ref()), effect.source)
+    let name = match &effect.key {
+        Some(key) => format!("effect {key} of run {run}"),
+        None => work::unrecorded(&format!("run {run}"), effect.boundary.as_ref()),
+    };
+    format!("{name}, in {}", effect.source)
 }
 
 /// Prints an effect for an interactive prompt, so with no commands to paste.
@@ -51,14 +58,14 @@ fn description(screen: &mut Screen, effect: &EffectReport, now: Time) {
         screen.field("began", Tone::Plain, &format!("{at}{by}"));
     } else {
         screen.field("covers", Tone::Plain, &format!("whatever was done{by} after {at}"));
-        screen.field("boundary", Tone::Plain, &boundary(effect.boundary.as_ref(), now));
     }
     if let Some(Try(number)) = effect.last_try.filter(|last| last.is_repeat()) {
         let text = format!("{number}; what was found of an earlier try says nothing of this one");
         screen.field("try", Tone::Warning, &text);
     }
     let detail = effect.detail.as_ref().map(|it| excerpt(it.as_json(), DETAIL_CHARACTERS));
-    screen.field_if("detail", Tone::Plain, detail);
+    screen.data("detail", Tone::Plain, detail);
+    doing(screen, effect, now);
     screen.field_if("process", Tone::Plain, effect.process.as_ref().map(run::process));
     for attempt in &effect.attempts {
         let evidence = attempt.evidence.as_ref().map(|it| excerpt(it.as_str(), DETAIL_CHARACTERS));
@@ -73,4 +80,24 @@ fn description(screen: &mut Screen, effect: &EffectReport, now: Time) {
             format!("its worker reported {outcome} at {at}, under stale token {token}{detail}");
         screen.field("late", Tone::Warning, &text);
     }
+}
+
+/// Prints what the effect's run was doing. An effect with a key has its own detail, so the steps around it are left out.
+fn doing(screen: &mut Screen, effect: &EffectReport, now: Time) {
+    let (unread, last) = (WorkReport::default(), effect.boundary.as_ref());
+    let doing = effect.work.as_deref().unwrap_or(&unread);
+    work::input(screen, doing, DETAIL_CHARACTERS);
+    if effect.key.is_none() {
+        if last.is_some() || doing.has_log {
+            screen.field("boundary", Tone::Plain, &boundary(last, now));
+        }
+        work::ended_calls(screen, doing, last, RESULT_CHARACTERS);
+        screen.data(
+            "was doing",
+            Tone::Plain,
+            doing.call.as_ref().map(|call| value::call(call, DETAIL_CHARACTERS)),
+        );
+    }
+    work::question(screen, doing, DETAIL_CHARACTERS);
+    screen.data("last error", Tone::Warning, effect.last_error.as_ref());
 }

@@ -1,10 +1,13 @@
 //! The terminal output for one run: the verdict first, and the command to paste last.
 
 use super::screen::{Cell, Screen, Tone, moment};
+use super::{value, work};
 use crate::model::*;
 
 /// How much of a detail is shown. `-o json` has the rest.
 const DETAIL_CHARACTERS: usize = 200;
+/// How much is shown of the run's input, its question, and the arguments of its call in flight.
+const VALUE_CHARACTERS: usize = 400;
 
 pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     let (run, now) = (&answer.run, answer.read_status.moment());
@@ -27,9 +30,16 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     }
     screen.field_if("parent", Tone::Plain, run.parent_run_id.as_ref());
     screen.field_if("retry of", Tone::Plain, run.retry_of.as_ref());
-    let last = run.boundary.as_ref();
-    screen.field("boundary", Tone::Plain, &boundary(last, now));
-    screen.field_if("", Tone::Quiet, last.and_then(|last| last.detail.as_ref()).map(detail));
+    let (unread, last) = (WorkReport::default(), run.boundary.as_ref());
+    let doing = run.work.as_deref().unwrap_or(&unread);
+    work::input(screen, doing, VALUE_CHARACTERS);
+    match doing.engine.as_ref().filter(|_| last.is_none() && !doing.has_log) {
+        Some(engine) => {
+            screen.field("boundary", Tone::Plain, &format!("none: {engine} records no steps"))
+        }
+        None => screen.field("boundary", Tone::Plain, &boundary(last, now)),
+    }
+    work::ended_calls(screen, doing, last, DETAIL_CHARACTERS);
     if let Some(LastNew { seq, kind, at }) = run.last_new.clone()
         && last.is_none_or(|last| last.seq != seq)
     {
@@ -47,18 +57,14 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
     });
     screen.field_if("limit", Tone::Plain, limit);
     screen.field_if("wakes", Tone::Plain, run.wakes_at.map(|at| moment(at, now)));
-    screen.field_if("failed", Tone::Bad, run.failure.as_ref());
+    screen.data("failed", Tone::Bad, run.failure.as_ref());
     if let Some(why) = &run.given_back {
         screen.field("requeued", Tone::Plain, why);
     } else if let Some(why) = &run.last_error {
-        screen.field("last error", Tone::Warning, &excerpt(why, DETAIL_CHARACTERS));
+        screen.data("last error", Tone::Warning, Some(excerpt(why, VALUE_CHARACTERS)));
     }
     lease_fields(screen, run, now);
-    let retries = run.retry_count.filter(|count| *count > 0);
-    if run.current_tool.is_some() || retries.is_some() {
-        let tool = run.current_tool.as_ref().map_or("no tool recorded", Tool::as_str);
-        screen.field("doing", Tone::Plain, &format!("{tool}{}", prefixed(", retry ", retries)));
-    }
+    unfinished_call(screen, run, doing);
     screen.field_if("process", Tone::Plain, run.child.as_ref().map(process));
     if let Some(report) = &run.session {
         session(screen, report, run, now);
@@ -68,6 +74,8 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         screen.field_if("awaits", Tone::Plain, blocker.on.as_ref());
         screen.field_if("blocked", Tone::Plain, shortened(&blocker.reason));
         screen.field_if("needs", Tone::Strong, shortened(&blocker.next_action));
+    } else {
+        work::question(screen, doing, VALUE_CHARACTERS);
     }
     if let Some(at) = run.marked_stalled_at {
         screen.field("watchdog", Tone::Warning, &format!("marked STALLED at {}", moment(at, now)));
@@ -76,10 +84,33 @@ pub fn status(screen: &mut Screen, answer: &RunAnswer) {
         let tone = if effect.in_flight { Tone::Warning } else { Tone::Bad };
         let status = if effect.in_flight { "in flight" } else { "outcome unknown" };
         let since = prefixed(" since ", effect.began_at.map(|at| moment(at, now)));
-        let name = effect.key.as_ref().map_or_else(|| effect_name(None), ToString::to_string);
+        let name =
+            effect.key.as_ref().map_or_else(|| work::unrecorded("it", last), ToString::to_string);
         screen.field("effect", tone, &format!("{name}: {status}{since}"));
+        screen.data(
+            "",
+            Tone::Quiet,
+            effect.detail.as_ref().map(|it| value::standalone(it, VALUE_CHARACTERS)),
+        );
     }
     closing(screen, answer, &answer.family);
+}
+
+/// Prints the call in flight, unless it is an effect, which has lines of its own.
+fn unfinished_call(screen: &mut Screen, run: &RunReport, work: &WorkReport) {
+    let is_effect =
+        run.current_tool.is_none() && run.open_effects.iter().any(|it| it.key.is_some());
+    let call =
+        work.call.as_ref().filter(|_| !is_effect).map(|call| value::call(call, VALUE_CHARACTERS));
+    let call = call.or_else(|| run.current_tool.as_ref().map(Tool::to_string));
+    let retries = run.retry_count.filter(|count| *count > 0);
+    let label = if run.lease.is_some() { "doing" } else { "was doing" };
+    match (call, retries) {
+        (Some(call), _) => {
+            screen.data(label, Tone::Plain, Some(call + &prefixed(", retry ", retries)))
+        }
+        (None, _) => screen.field_if("retries", Tone::Plain, retries),
+    }
 }
 
 fn session(screen: &mut Screen, session: &SessionReport, run: &RunReport, now: Time) {
@@ -156,33 +187,46 @@ fn closing(screen: &mut Screen, answer: &RunAnswer, tree: &[FamilyLine]) {
 }
 
 fn lease_fields(screen: &mut Screen, run: &RunReport, now: Time) {
-    let token = run.lease_token.map_or("no token".to_owned(), |token| format!("token {token}"));
     if let Some(lease) = &run.lease {
+        let token = run.lease_token.map(|token| format!("token {token}, ")).unwrap_or_default();
         let owner = run.lease_owner.as_ref();
         let owner = owner.map_or("owner unknown".to_owned(), |owner| format!("held by {owner}"));
         let since = prefixed(" since ", lease.granted_at.map(|at| moment(at, now)));
         let safe = if lease.retry_safe { ", retry-safe" } else { "" };
-        screen.field("lease", Tone::Plain, &format!("{token}, {owner}{since}{safe}"));
+        screen.field("lease", Tone::Plain, &format!("{token}{owner}{since}{safe}"));
         screen.field_if(
             "deadline",
             Tone::Plain,
             lease.deadline.filter(|at| Some(*at) != run.wakes_at).map(|at| moment(at, now)),
         );
-        let beat = run.heartbeat_at.map(|at| format!("last {}", moment(at, now)));
-        let every = prefixed(", due every ", lease.beat_every_s.map(Span::exact));
-        let text =
-            format!("{}: {}{every}", run.liveness, beat.as_deref().unwrap_or("no beat seen"));
         // An agent's hooks send no heartbeats.
         if lease.beat_every_s.is_some() || run.session.is_none() {
-            screen.field("heartbeat", run.liveness.into(), &text);
+            screen.field("heartbeat", run.liveness.into(), &heartbeat(run, lease, now));
         }
         let state = run.heartbeat_state.as_ref().filter(|it| *it != run.run_id.as_str());
         let said = state.map(|state| format!("it said: {}", excerpt(state, DETAIL_CHARACTERS)));
         screen.field_if("", Tone::Quiet, said);
     } else {
-        screen.field("lease", Tone::Plain, &format!("none ({token})"));
+        let token = run.lease_token.map(|token| format!(" (token {token})")).unwrap_or_default();
+        screen.field("lease", Tone::Plain, &format!("none{token}"));
     }
     screen.field_if("fence", Tone::Plain, run.fence);
+}
+
+fn heartbeat(run: &RunReport, lease: &LeaseReport, now: Time) -> String {
+    let every = prefixed(", due every ", lease.beat_every_s.map(Span::exact));
+    let are_none_kept =
+        run.warnings.iter().any(|warning| warning.code == WarningCode::NoHeartbeats);
+    match run.heartbeat_at {
+        Some(at) => format!("{}: last {}{every}", run.liveness, moment(at, now)),
+        None if are_none_kept => {
+            let engine = run.work.as_ref().and_then(|work| work.engine.as_deref());
+            format!("{} records none for this run", engine.unwrap_or("the database"))
+        }
+        // Nothing is known to be due.
+        None if run.liveness == Liveness::Unknown => "unknown: none seen".to_owned(),
+        None => format!("{}: none seen{every}", run.liveness),
+    }
 }
 
 pub fn boundary(boundary: Option<&Boundary>, now: Time) -> String {

@@ -189,6 +189,20 @@ impl Screen {
         }
     }
 
+    /// Prints a field of a run's own data, if there is any. Unlike in `field`, a word that is wider than the line is
+    /// broken.
+    pub fn data(&mut self, label: &str, tone: Tone, text: Option<impl AsRef<str>>) {
+        if let Some(text) = text {
+            self.wrapped(
+                Cell(Tone::Quiet, label.to_owned()),
+                LABEL_WIDTH,
+                tone,
+                text.as_ref(),
+                true,
+            );
+        }
+    }
+
     /// Prints suggested commands under a heading. The caution comes first, so that it is read before one is pasted.
     pub fn advice(&mut self, heading: &str, caution: Option<&str>, commands: &[CommandLine]) {
         if !commands.is_empty() || caution.is_some() {
@@ -202,11 +216,15 @@ impl Screen {
 
     /// Prints `lead`, then `text` with a hanging indent. It wraps only between words, so an id is never cut.
     pub fn hanging(&mut self, lead: Cell, indent: usize, tone: Tone, text: &str) {
+        self.wrapped(lead, indent, tone, text, false);
+    }
+
+    fn wrapped(&mut self, lead: Cell, indent: usize, tone: Tone, text: &str, breaks_words: bool) {
         let text = escape(text);
         let room =
             self.look.width.map_or(usize::MAX / 2, |width| width.saturating_sub(indent).max(20));
         let options = Options::new(room)
-            .break_words(false)
+            .break_words(breaks_words)
             .word_separator(WordSeparator::Custom(words))
             .word_splitter(WordSplitter::NoHyphenation);
         let mut lead = if lead.1.is_empty() {

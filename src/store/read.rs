@@ -19,3 +19,4 @@ pub mod runs;
 mod schedules;
 mod steps;
 mod vanished;
+mod work;

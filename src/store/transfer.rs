@@ -110,10 +110,16 @@ impl Tx<'_> {
             table.map_or(Ok(()), |table| self.copy_public(target, table, public, purpose))?;
         }
         if self.schema.is_mapped() {
-            let Mapping { preset, deletes_finished, ignore_paths, policy, .. } =
+            let Mapping { preset, title, deletes_finished, ignore_paths, policy, .. } =
                 self.schema.mapping.clone();
-            let rest =
-                Mapping { preset, deletes_finished, ignore_paths, policy, ..Mapping::default() };
+            let rest = Mapping {
+                preset,
+                title,
+                deletes_finished,
+                ignore_paths,
+                policy,
+                ..Mapping::default()
+            };
             store_mapping(target, &rest)?;
             let Schema { schedules, services, .. } = self.schema;
             for (name, query) in [(COPIED_SCHEDULES, schedules), (COPIED_SERVICES, services)] {

@@ -102,6 +102,7 @@ impl<'a> RunEdit<'a> {
                 owner: before.recorded_owner(),
                 revoked,
                 awaits_prompt,
+                tool: before.row.current_tool.clone(),
             }));
             let last_beat = before.beat_summary.newest.as_ref().filter(|_| revoked);
             record.last_known_state = last_beat.and_then(|beat| beat.state.clone());

@@ -35,7 +35,7 @@ pub fn record(
     // Otherwise --then would be lost, and settling the other effect would requeue the run unasked.
     if let Some(other) = other.filter(|_| cannot_be_skipped) {
         return Err(Error::refused(format!("{} must be settled first", other.name()))
-            .hint("record the unnamed effect last, since its --then decides where the run goes"));
+            .hint("record the interrupted work (--unnamed) last, since its --then decides where the run goes"));
     }
     if cannot_be_skipped && given.then.is_none() {
         return Err(Error::refused("the next worker cannot know to skip an effect that has no key, so `applied` needs --then")

@@ -8,7 +8,7 @@ use super::{growth, output};
 use crate::model::*;
 
 /// The members that may name a step, best first.
-const NAMES: [&str; 6] = ["tool", "tool_name", "step", "name", "node", "action"];
+pub const NAMES: [&str; 6] = ["tool", "tool_name", "step", "name", "node", "action"];
 /// The length of a digest in a run's record. It is short because each audit row has a copy.
 const DIGEST_CHARACTERS: usize = 16;
 /// Raise this with each change to what counts as a repeat, so that stored notes are not trusted.

@@ -25,19 +25,27 @@ pub fn last_failure(event: &Event) -> Option<(Seq, String)> {
 }
 
 fn reason(detail: &Detail) -> Option<String> {
-    let value = detail.value();
-    let named = |value: &serde_json::Value| {
-        REASONS.iter().find_map(|name| value.get(name).filter(|it| !it.is_null()).cloned())
+    let detail = detail.as_json();
+    let named = |json| REASONS.iter().find_map(|name| Some((*name, json_member(json, name)?)));
+    // Beside a message, `name` and `type` may as well describe the step.
+    let names_error = |name: &&str| {
+        json_member(detail, name).and_then(json_string).is_some_and(|it| is_error_type(&it))
     };
-    // An error is often an object with a message of its own.
-    let reason = named(&value).map(|reason| named(&reason).unwrap_or(reason));
-    let counted =
-        |name: &str| Some(format!("{} {}", name.replace('_', " "), value.get(name)?.as_i64()?));
-    let text = match reason.as_ref().unwrap_or(&value) {
-        serde_json::Value::String(text) => text.trim().to_owned(),
-        other => {
-            counted("exit_code").or_else(|| counted("signal")).unwrap_or_else(|| other.to_string())
+    let reason = match named(detail) {
+        Some(("message", _)) if ["name", "type"].iter().any(names_error) => detail,
+        // An error is often an object with a reason or a message of its own.
+        Some((_, reason)) => {
+            named(reason).filter(|(name, _)| *name != "message").map_or(reason, |(_, inner)| inner)
         }
+        None => detail,
     };
-    Some(text).filter(|text| !matches!(text.as_str(), "" | "{}" | "null"))
+    let counted = |name: &str| {
+        let number: i64 = json_member(detail, name)?.parse().ok()?;
+        Some(format!("{} {number}", name.replace('_', " ")))
+    };
+    let ending = || counted("exit_code").or_else(|| counted("signal"));
+    match error_text(reason) {
+        Some(text) if text != reason => Some(text),
+        unknown => ending().or(unknown),
+    }
 }

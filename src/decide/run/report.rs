@@ -27,6 +27,7 @@ pub fn judged_run(
         key: effect.key.clone(),
         began_at: effect.began_at,
         in_flight: facts.is_in_flight(effect),
+        detail: None,
     });
     let last_new = progress::last_new(facts, policy).filter(|new| new.seq > Seq(0));
     let Advice { next, caution } = advice::for_run(target, DryRun { facts, now, policy }, judged);
@@ -94,6 +95,7 @@ pub fn judged_run(
         next,
         caution,
         if_only_slow: advice::more_time(target, DryRun { facts, now, policy }, judged),
+        work: None,
     }
 }
 
@@ -124,6 +126,8 @@ pub fn effects(target: RunSource, facts: &Facts, now: Time, policy: &Policy) -> 
             fence: facts.fence(),
             next,
             caution,
+            last_error: progress::last_error(facts, policy).or(progress::failure(facts, policy)),
+            work: None,
         }
     });
     reports.collect()

@@ -13,7 +13,7 @@ fn an_answer_says_what_changed() {
     assert_eq!(message(State::Paused, PAUSE), "already PAUSED");
     assert_eq!(
         message(State::Executing, REVOKE),
-        "lease revoked: EXECUTING -> UNKNOWN, token 1 -> 2; the unnamed effect must be reconciled"
+        "lease revoked: EXECUTING -> UNKNOWN, token 1 -> 2; the interrupted work must be reconciled"
     );
 }
 

@@ -85,6 +85,9 @@ pub struct RunReport {
     pub caution: Option<String>,
     /// The `lease extend` to run in place of the last command of `next`, if a stalled step is only slower than usual.
     pub if_only_slow: Option<CommandLine>,
+    /// Only `status RUN` and `lease show RUN` have these keys.
+    #[serde(flatten)]
+    pub work: Option<Box<WorkReport>>,
 }
 
 impl RunReport {
@@ -92,6 +95,40 @@ impl RunReport {
     pub fn name(&self) -> String {
         self.run_id.labelled(self.label.as_ref())
     }
+}
+
+/// What a run was doing, decoded for a person. Secrets are masked, and a value that is huge or cannot be decoded is
+/// replaced by a text with its type and size, such as `<binary data, 52 bytes>`.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct WorkReport {
+    /// The run's payload, arguments or first message.
+    pub input: Option<Detail>,
+    /// The call in flight, or the one that was in flight when the run was interrupted.
+    pub call: Option<RecordedCall>,
+    /// The newest call that has ended, with a result or an error.
+    pub last_call: Option<RecordedCall>,
+    /// What the run asks, or waits for.
+    pub question: Option<Detail>,
+    /// The call that the run's boundary records.
+    #[serde(skip)]
+    pub boundary_call: Option<RecordedCall>,
+    /// What to call the engine that runs it, if one does.
+    #[serde(skip)]
+    pub engine: Option<String>,
+    /// Whether its source records steps at all.
+    #[serde(skip)]
+    pub has_log: bool,
+}
+
+/// One call of a step or tool that a run made. What its source does not record is null.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct RecordedCall {
+    pub name: Option<String>,
+    pub input: Option<Detail>,
+    pub output: Option<Detail>,
+    pub error: Option<String>,
+    /// The sequence number of the event that records its end.
+    pub seq: Option<Seq>,
 }
 
 /// In a run's status: how long recent successes of its job type went without progress, outliers aside.
@@ -167,6 +204,9 @@ pub struct OpenEffect {
     pub began_at: Option<Time>,
     /// True if the current lease began the effect, so its worker may still record the outcome.
     pub in_flight: bool,
+    /// What the worker said of the call. Only `status RUN` and `lease show RUN` have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<Detail>,
 }
 
 /// In a run's status: something odd or missing in its data, which a reader of its verdict should know about.
@@ -240,6 +280,11 @@ pub struct EffectReport {
     pub next: Vec<CommandLine>,
     /// What to make sure of before running a command of `next`.
     pub caution: Option<String>,
+    /// The run's newest error.
+    pub last_error: Option<String>,
+    /// What the run was doing. These keys are missing if that could not be read.
+    #[serde(flatten)]
+    pub work: Option<Box<WorkReport>>,
 }
 
 impl EffectReport {

@@ -32,6 +32,17 @@ const SECRET_ENDINGS: [&str; 14] = [
 /// These are secrets in a URL's query or a connection string, whatever their value.
 const PARAMETER_ENDINGS: [&str; 4] = ["token", "signature", "credential", "credentials"];
 const PARAMETER_WORDS: [&str; 5] = ["key", "sig", "auth", "pass", "jwt"];
+/// A member of a JSON object whose name ends in one of these is a secret too.
+const MEMBER_ENDINGS: [&str; 8] = [
+    "authorization",
+    "cookie",
+    "credential",
+    "credentials",
+    "jwt",
+    "privatekey",
+    "secrets",
+    "secretvalue",
+];
 
 /// Every secret is near `=`, `@` or one of these, also where JSON has escaped `/` or `=`. The two signs are searched for
 /// separately, since a pattern with a one-byte choice is several times slower.
@@ -89,6 +100,16 @@ pub fn is_secret_parameter(name: &str) -> bool {
     is_secret_anywhere(&name)
         || PARAMETER_ENDINGS.iter().any(|ending| name.ends_with(ending))
         || PARAMETER_WORDS.contains(&last_word)
+}
+
+/// Whether the member `name` of someone else's JSON, whose value is `json`, holds a secret. A bare `key` does not: it is
+/// often the idempotency key by which a call is looked up.
+pub fn is_secret_member(name: &str, json: &str) -> bool {
+    let letters = name.to_ascii_lowercase().replace(['_', '-'], "");
+    let is_blank = matches!(json, "null" | "true" | "false" | "\"\"");
+    let is_named =
+        is_secret_anywhere(name) || MEMBER_ENDINGS.iter().any(|ending| letters.ends_with(ending));
+    !is_blank && (is_named || is_access_token(name, json))
 }
 
 fn is_secret_anywhere(name: &str) -> bool {

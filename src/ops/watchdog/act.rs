@@ -5,11 +5,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::pass::Pass;
 use crate::decide::change::watchdog::{is_announced, pending_action};
 use crate::decide::fleet::view::{JudgedRun, SourceView};
+use crate::decide::run::work;
 use crate::decide::watchdog::plan::{self, PlanInput, Task};
 use crate::decide::watchdog::stale_processes::ProcessId;
 use crate::host::shell;
 use crate::model::*;
 use crate::ops::prune::thin;
+use crate::ops::read;
 use crate::ops::read::view::{self, ReadOptions};
 use crate::ops::write::pace::Pace;
 use crate::ops::{ledger, probe, write};
@@ -249,13 +251,15 @@ impl TaskRunner<'_, '_> {
     fn probe_effect(&mut self, run: &JudgedRun, key: Option<EffectKey>) -> Result<bool> {
         let (view, facts, action) = (self.view, &run.facts, WatchdogAction::Reconcile);
         let effect = view.effects(run).into_iter().find(|effect| effect.key == key);
-        let (Some(effect), Some(command)) = (effect, &self.pass.options.config.probe_effect) else {
+        let (Some(mut effect), Some(command)) = (effect, &self.pass.options.config.probe_effect)
+        else {
             return Ok(false);
         };
         if self.pass.options.dry_run {
             self.report(action, Some(&facts.row.id), Ok("the probe would be run".to_owned()));
             return Ok(false);
         }
+        work::add_to_effect(&mut effect, &read::work::read(self.store, view, run)?);
         let (conclusion, evidence) = probe::probe(command, &effect, self.pass.timeout());
         let act = |conclusion, evidence| {
             WatchdogAct::Reconcile(Reconciliation {

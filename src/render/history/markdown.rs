@@ -98,7 +98,7 @@ fn timeline_row(line: &TimelineLine, answer: &HistoryAnswer) -> [String; 4] {
 }
 
 fn effect(page: &mut Page, effect: &EffectState) {
-    let name = effect.key.as_ref().map_or_else(|| "The unnamed effect".to_owned(), code);
+    let name = effect.key.as_ref().map_or_else(|| "The interrupted work".to_owned(), code);
     let conflict = if effect.conflict { ", in conflict" } else { "" };
     page.block(format!("### {name}: {}{conflict}", effect.status));
     let json =

@@ -3,8 +3,6 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Map, Value as Json};
-
 use super::runs::LoadedRun;
 use crate::model::*;
 use crate::store::driver::decode;
@@ -14,6 +12,9 @@ use crate::store::schema::columns::{LogCells, StepCells};
 use crate::store::schema::table::Table;
 use crate::store::sql_text::marks;
 use crate::store::tx::Tx;
+
+/// Room for the names and punctuation that joining a step's parts adds.
+const NAMES_BYTES: usize = 64;
 
 impl Tx<'_> {
     /// Splits `runs` into batches, each with a condition that selects its events and the keys to
@@ -65,32 +66,43 @@ impl Schema {
 
     /// An event's detail, with the step's name, input, output and error added as members.
     pub(super) fn joined_detail(&self, cells: &LogCells, parts: &StepCells) -> Option<Detail> {
-        let mut members = match decode::json(&cells.detail_json) {
-            Json::Object(members) => members,
-            Json::Null => Map::new(),
-            other => Map::from_iter([("detail".to_owned(), other)]),
-        };
-        let content = |cell| {
-            let mut json = decode::json(cell);
-            self.mapping.ignore_paths.iter().for_each(|path| decode::remove(&mut json, path));
-            json
-        };
+        let content = |cell| decode::json_without(cell, &self.mapping.ignore_paths);
         let (input, output) = (content(&parts.input), content(&parts.output));
         // Two calls of which only the name is known may well have done different things.
         let is_compared_by_parts =
             self.log.iter().any(|log| log.has("output")) || cells.detail_json == Value::Null;
-        let is_bare = input.is_null() && output.is_null() && is_compared_by_parts;
-        let number = cells.progress_seq.int().filter(|_| is_bare);
-        let (step, error) = (parts.step.name(String::from), decode::text(&parts.error));
+        let is_bare = input.is_none() && output.is_none() && is_compared_by_parts;
         let parts = [
-            ("step", step.into()),
+            ("step", parts.step.name(|name| Detail::of(&name))),
             ("input", input),
             ("output", output),
-            ("error", error.into()),
-            ("number", number.into()),
+            ("error", decode::text(&parts.error).map(|error| Detail::of(&error))),
+            ("number", cells.progress_seq.int().filter(|_| is_bare).map(|seq| Detail::of(&seq))),
         ];
-        let given = parts.into_iter().filter(|(_, part)| !part.is_null());
-        members.extend(given.map(|(name, part)| (name.to_owned(), part)));
-        Some(Detail::of(&members))
+        let own = decode::json(&cells.detail_json);
+        let given =
+            || parts.iter().filter_map(|(name, part)| Some((*name, part.as_ref()?.as_json())));
+        let size: usize = given()
+            .map(|(_, json)| json.len())
+            .chain(own.iter().map(|it| it.as_json().len()))
+            .sum();
+        let mut joined = String::with_capacity(size + NAMES_BYTES);
+        joined.push('{');
+        let mut add = |quoted: &str, json: &str| {
+            let comma = if joined.len() > 1 { "," } else { "" };
+            joined.extend([comma, quoted, ":", json]);
+        };
+        given().for_each(|(name, json)| add(&json_quoted(name), json));
+        match own.as_ref().map(Detail::as_json) {
+            Some(own) if own.starts_with('{') => each_json_member(own, |name, json| {
+                if let Some(name) = name.filter(|name| given().all(|(part, _)| part != name)) {
+                    add(&json_quoted(&name), json);
+                }
+            }),
+            Some(own) => add("\"detail\"", own),
+            None => {}
+        }
+        joined.push('}');
+        Some(Detail::from_json(joined))
     }
 }

@@ -193,6 +193,10 @@ cells!(
     /// Optional columns that decide when a run is started. runwatch only reads them.
     DispatchCells { job_type, priority, lock_key, partition_key, app_version, }
 );
+cells!(
+    /// Optional columns that say what a run was doing. They are selected for one run at a time, so they may be costly.
+    WorkCells { input, current_input, question, }
+);
 /// In an owner's table these names could mean anything, so only a mapping yields them.
 pub const REPORTED_BY_MAPPINGS: [&str; 9] = [
     CANCELLED_BY_ENGINE,

@@ -125,6 +125,7 @@ pub fn schema(driver: &dyn Driver, mut mapping: Mapping) -> Result<Schema> {
         ReportedCells::NAMES,
         DispatchCells::NAMES,
         &[RUN_KEY, columns::CANCELLED_BY_ENGINE, columns::FIRST_STARTED_AT],
+        columns::WorkCells::NAMES,
     ]
     .concat();
     let runs = queries.table("runs", runs, &["run_id", "state"], &known)?;

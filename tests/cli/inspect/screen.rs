@@ -13,8 +13,9 @@ fn a_runs_screen_opens_with_the_verdict_and_ends_with_the_command() {
 STALLED: no progress for 47m (default limit 10m); worker w9 beat 4s ago
 
 run        deploy-81 is EXECUTING, queue deploys, in runwatch-demo.db
+input      service=\"checkout\", sha=\"4f2a\"
 boundary   #2 tool_outcome_confirmed at 2026-08-18 03:13:00Z (47m ago)
-           {\"tag\":\"4f2a\",\"tool\":\"push_image\"}
+           push_image(tag=\"4f2a\")
 lease      token 1, held by w9 since 2026-08-18 03:05:00Z (55m ago)
 heartbeat  alive: last 2026-08-18 03:59:56Z (4s ago), due every 30s
 fence      1:2

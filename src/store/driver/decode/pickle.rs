@@ -1,242 +1,220 @@
-//! Reads a Python pickle as the data that it holds. `serde-pickle` can read instances of classes,
-//! but drops the class name, which a stored error needs.
+//! Reads a Python pickle as the data that it holds. `serde-pickle` can read instances of classes, but drops the class
+//! name, which a stored error needs.
 
-use serde_json::{Map, Value as Json};
+mod machine;
 
-use super::bytes::lossless;
-use crate::model::{JSON_DEPTH, digest};
+use self::machine::{Container, Handle, Item, Pickle, Shape};
+use super::writer::JsonWriter;
+use crate::model::ARGUMENTS_MEMBER;
 
-/// A pickle can refer to one value many times. Such copies may take this many times its own size.
-const MOST_EXPANSION: usize = 8;
+/// A shared string up to this size takes no more room than a reference to it.
+const SHORT_BYTES: usize = 16;
+/// Shared keys up to this size are always written out, since the rules for noise go by a member's name.
+const KEY_BYTES: usize = 64;
+const LONGEST_CLASS_NAME: usize = 256;
+/// The entries of a Pydantic model's state that hold its fields. The few others are its own bookkeeping.
+const PYDANTIC_FIELDS: [&[u8]; 2] = [b"__dict__", b"__pydantic_extra__"];
+const MOST_PYDANTIC_ENTRIES: usize = 6;
 
-/// Decodes a complete pickle of protocol 4 or 5. An exception becomes `Name: message`, and any other
-/// instance an object with its fields, its `__class__` and its constructor's `__args__`.
-pub fn json(bytes: &[u8]) -> Option<Json> {
-    let rest = bytes.strip_prefix(b"\x80\x04").or(bytes.strip_prefix(b"\x80\x05"))?;
-    let mut machine = Machine { rest, ..Machine::default() };
-    let root = machine.run()?;
-    let (nodes, spare_bytes) = (machine.nodes.as_slice(), bytes.len() * MOST_EXPANSION);
-    Writer { nodes, visits: vec![Visit::Never; nodes.len()], spare_bytes }.json(root, 0)
+/// Reads a pickle of protocol 4 or 5. An exception becomes `Name: message`, and any other instance an object with its
+/// class, its constructor's arguments and its fields.
+pub fn read(bytes: &[u8], out: &mut JsonWriter) -> Option<()> {
+    let (pickle, root) = Pickle::load(bytes)?;
+    Reader { is_open: vec![false; pickle.containers.len()], pickle: &pickle, out }
+        .value(root, SHORT_BYTES)
 }
 
-/// One value of a pickle. Containers hold indexes of other nodes, since values may be shared or
-/// contain themselves.
-enum Node {
-    Plain(Json),
-    /// A list, tuple or set, a dict, or an instance of a class.
-    Container(Box<Container>),
+/// Walks a loaded pickle, and writes its values.
+struct Reader<'a> {
+    pickle: &'a Pickle<'a>,
+    /// For each container, whether it is being written.
+    is_open: Vec<bool>,
+    out: &'a mut JsonWriter,
 }
 
-/// The contents of a Python container or instance, as indexes of nodes.
-#[derive(Default)]
-struct Container {
-    is_dict: bool,
-    class: Option<usize>,
-    items: Vec<usize>,
-    /// Keys and values in turn.
-    entries: Vec<usize>,
-    state: Option<usize>,
-}
-
-/// Runs a pickle's opcodes, which are those of Python's `pickletools`, without calling anything.
-#[derive(Default)]
-struct Machine<'a> {
-    rest: &'a [u8],
-    nodes: Vec<Node>,
-    stack: Vec<usize>,
-    marks: Vec<usize>,
-    memo: Vec<usize>,
-}
-
-impl Machine<'_> {
-    /// Returns the index of the pickled value.
-    fn run(&mut self) -> Option<usize> {
-        loop {
-            match *self.rest.split_off_first()? {
-                b'.' => return self.stack.pop(),
-                0x95 => drop(self.number(8)?),
-                b'(' => self.marks.push(self.stack.len()),
-                0x94 => self.memo.push(*self.stack.last()?),
-                code @ (b'h' | b'j') => {
-                    let place = self.number(if code == b'h' { 1 } else { 4 })?;
-                    self.stack.push(*self.memo.get(place as usize)?);
-                }
-                code @ (b'a' | b'e' | 0x90) => {
-                    let items = if code == b'a' { self.pop(1) } else { self.pop_to_mark() }?;
-                    self.top()?.items.extend(items);
-                }
-                code @ (b's' | b'u') => {
-                    let entries = if code == b's' { self.pop(2) } else { self.pop_to_mark() }?;
-                    self.top()?.entries.extend(entries);
-                }
-                b'b' => {
-                    let state = self.stack.pop();
-                    self.top()?.state = state;
-                }
-                code => {
-                    let node = self.new_node(code)?;
-                    self.stack.push(self.nodes.len());
-                    self.nodes.push(node);
-                }
+impl<'a> Reader<'a> {
+    /// A shared string of up to `free_bytes` is written out however much has been copied.
+    fn value(&mut self, handle: Handle, free_bytes: usize) -> Option<()> {
+        let item = self.pickle.resolved(handle)?;
+        let Item::Shared(number) = self.pickle.item(handle)? else { return self.item(item) };
+        match item {
+            Item::Text(text) if text.len() <= free_bytes => self.item(item),
+            Item::Container(index) if self.is_open[index] => self.out.reference(number),
+            _ => {
+                let Some(copy) = self.out.begin_copy() else { return self.out.reference(number) };
+                self.item(item).map(|()| self.out.end_copy(copy))
             }
         }
     }
 
-    fn new_node(&mut self, code: u8) -> Option<Node> {
-        let plain = |json: Json| Some(Node::Plain(json));
-        let container = match code {
-            b'N' => return plain(Json::Null),
-            0x88 | 0x89 => return plain((code == 0x88).into()),
-            b'K' => return plain(self.number(1)?.into()),
-            b'M' => return plain(self.number(2)?.into()),
-            b'J' => return plain((self.number(4)? as i32).into()),
-            b'G' => return plain(f64::from_bits(self.number(8)?.swap_bytes()).into()),
-            0x8c | b'C' => return plain(lossless(self.bytes(1)?)),
-            b'X' | b'B' => return plain(lossless(self.bytes(4)?)),
-            0x8a => return plain(long_integer(self.bytes(1)?)),
-            // STACK_GLOBAL takes a module and a name. The name alone stands for the class.
-            0x93 => match &self.pop(2).map(|both| &self.nodes[both[1]])? {
-                Node::Plain(name) if name.as_str()?.len() <= 256 => return plain(name.clone()),
-                _ => return None,
+    fn item(&mut self, item: Item) -> Option<()> {
+        match item {
+            Item::None => self.out.scalar(()),
+            Item::Bool(value) => self.out.scalar(value),
+            Item::Int(number) => self.out.scalar(number),
+            Item::Long(bytes) => match long_integer(bytes) {
+                Some(digits) => self.out.literal(&digits),
+                None => self.out.string(bytes),
             },
-            b']' | b')' | 0x8f => Container::default(),
-            b'}' => Container { is_dict: true, ..Container::default() },
-            b't' | 0x91 => Container { items: self.pop_to_mark()?, ..Container::default() },
-            0x85..=0x87 => {
-                Container { items: self.pop((code - 0x84).into())?, ..Container::default() }
+            Item::Float(number) => self.out.scalar(number),
+            Item::Text(text) => self.out.string(text),
+            Item::Shared(number) => self.out.reference(number),
+            Item::Container(index) => {
+                let pickle = self.pickle;
+                self.is_open[index] = true;
+                self.container(&pickle.containers[index])?;
+                self.is_open[index] = false;
+                Some(())
             }
-            // REDUCE, NEWOBJ and NEWOBJ_EX take a class and its arguments.
-            b'R' | 0x81 | 0x92 => {
-                let items = self.pop(if code == 0x92 { 2 } else { 1 })?;
-                Container { class: Some(self.stack.pop()?), items, ..Container::default() }
+        }
+    }
+
+    fn container(&mut self, container: &Container) -> Option<()> {
+        match container.shape {
+            Shape::List => self.items(None, &container.members),
+            Shape::Dict => {
+                self.out.begin_object()?;
+                self.entries(&container.members)?;
+                self.out.end_object()
             }
-            _ => return None,
+            Shape::Global(name) => self.out.string(self.pickle.text(name)?),
+            Shape::Instance { class, arguments } => {
+                let pickle = self.pickle;
+                self.instance(
+                    self.class_name(class),
+                    &pickle.container(arguments)?.members,
+                    container,
+                )
+            }
+        }
+    }
+
+    /// Writes an array of `first`, if there is one, and `items`.
+    fn items(&mut self, first: Option<&str>, items: &[Handle]) -> Option<()> {
+        let mut array = self.out.begin_array()?;
+        if let Some(first) = first {
+            self.out.string(first)?;
+            self.out.end_item(&mut array)?;
+        }
+        for item in items {
+            self.value(*item, SHORT_BYTES)?;
+            self.out.end_item(&mut array)?;
+        }
+        self.out.end_array(array)
+    }
+
+    fn entries(&mut self, entries: &[Handle]) -> Option<()> {
+        for entry in entries.chunks_exact(2) {
+            let start = self.out.place();
+            self.value(entry[0], KEY_BYTES)?;
+            self.out.end_name(start)?;
+            self.value(entry[1], SHORT_BYTES)?;
+            self.out.end_member()?;
+        }
+        Some(())
+    }
+
+    /// A value may also be built by the result of another call, which has no name.
+    fn class_name(&self, class: Handle) -> &'a str {
+        let name = match self.pickle.container(class).map(|class| class.shape) {
+            Some(Shape::Global(name)) => self.pickle.text(name),
+            _ => None,
         };
-        Some(Node::Container(Box::new(container)))
+        let name = name.filter(|name| name.len() <= LONGEST_CLASS_NAME);
+        name.and_then(|name| str::from_utf8(name).ok()).unwrap_or("object")
     }
 
-    fn number(&mut self, width: usize) -> Option<u64> {
-        let little_endian = self.rest.split_off(..width)?;
-        Some(little_endian.iter().rev().fold(0, |sum, byte| sum << 8 | u64::from(*byte)))
-    }
-
-    /// Reads bytes that follow their length, which is `width` bytes wide.
-    fn bytes(&mut self, width: usize) -> Option<&[u8]> {
-        let length = self.number(width)?;
-        self.rest.split_off(..length.try_into().ok()?)
-    }
-
-    fn pop(&mut self, count: usize) -> Option<Vec<usize>> {
-        Some(self.stack.split_off(self.stack.len().checked_sub(count)?))
-    }
-
-    fn pop_to_mark(&mut self) -> Option<Vec<usize>> {
-        let mark = self.marks.pop()?;
-        self.pop(self.stack.len().checked_sub(mark)?)
-    }
-
-    fn top(&mut self) -> Option<&mut Container> {
-        match &mut self.nodes[*self.stack.last()?] {
-            Node::Container(container) => Some(container),
-            Node::Plain(_) => None,
+    fn instance(&mut self, class: &str, arguments: &[Handle], instance: &Container) -> Option<()> {
+        let first = arguments.first().and_then(|first| self.pickle.text(*first));
+        if let Some(message) =
+            first.filter(|_| class.ends_with("Error") || class.ends_with("Exception"))
+        {
+            return self.out.string([class.as_bytes(), b": ", message].concat());
         }
-    }
-}
-
-/// An integer in two's complement, least significant byte first.
-fn long_integer(bytes: &[u8]) -> Json {
-    let Some((sign, lower)) = bytes.split_last() else { return 0.into() };
-    let push = |sum: i128, byte: &u8| sum.checked_mul(256)?.checked_add((*byte).into());
-    match lower.iter().rev().try_fold(i128::from(*sign as i8), push) {
-        Some(number) => {
-            i64::try_from(number).map_or_else(|_| number.to_string().into(), Json::from)
+        self.out.begin_instance(class)?;
+        if !arguments.is_empty() {
+            let time = first.and_then(|packed| iso_time(class, packed));
+            self.out.name(ARGUMENTS_MEMBER)?;
+            self.items(time.as_deref(), &arguments[usize::from(time.is_some())..])?;
+            self.out.end_member()?;
         }
-        None => lossless(bytes),
+        if instance.has_keys {
+            self.entries(&instance.members)?;
+        } else if !instance.members.is_empty() {
+            self.out.name("__items__")?;
+            self.items(None, &instance.members)?;
+            self.out.end_member()?;
+        }
+        instance.state.map_or(Some(()), |state| self.fields(state))?;
+        self.out.end_object()
     }
-}
 
-/// How far the [`Writer`] has come with one node.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Visit {
-    Never,
-    Open,
-    Done,
-}
-
-/// Turns a pickle's nodes into JSON.
-struct Writer<'a> {
-    nodes: &'a [Node],
-    visits: Vec<Visit>,
-    /// How much more may be spent on copies of shared values.
-    spare_bytes: usize,
-}
-
-impl Writer<'_> {
-    /// `None` if the value is nested too deeply. A value inside itself, or a copy that cannot be
-    /// afforded, is written as `#INDEX`.
-    fn json(&mut self, index: usize, depth: usize) -> Option<Json> {
-        let node = self.nodes.get(index).filter(|_| depth < JSON_DEPTH / 2)?;
-        let size = match node {
-            Node::Plain(json) => 1 + json.as_str().map_or(0, str::len),
-            Node::Container(it) => 1 + it.items.len() + it.entries.len(),
+    /// Writes an instance's fields, from its pickled state.
+    fn fields(&mut self, state: Handle) -> Option<()> {
+        let Some(dicts) = self.dicts_of_fields(state) else {
+            self.out.name("__state__")?;
+            self.value(state, SHORT_BYTES)?;
+            return self.out.end_member();
         };
-        match (self.visits[index], self.spare_bytes.checked_sub(size)) {
-            (Visit::Never, _) => {}
-            (Visit::Done, Some(left)) => self.spare_bytes = left,
-            (Visit::Open | Visit::Done, _) => return Some(format!("#{index}").into()),
-        }
-        self.visits[index] = Visit::Open;
-        let json = match node {
-            Node::Plain(json) => json.clone(),
-            Node::Container(container) => self.container(container, depth + 1)?,
-        };
-        self.visits[index] = Visit::Done;
-        Some(json)
+        dicts.into_iter().try_for_each(|dict| self.entries(&dict.members))
     }
 
-    fn container(&mut self, container: &Container, depth: usize) -> Option<Json> {
-        let items = container.items.iter().map(|item| self.json(*item, depth));
-        let items: Vec<_> = items.collect::<Option<_>>()?;
-        let mut members = Map::new();
-        for entry in container.entries.chunks_exact(2) {
-            let key = match self.json(entry[0], depth)? {
-                Json::String(key) => key,
-                // An object as a key would be escaped again at each level, and grow without bound.
-                key if key.is_array() || key.is_object() => digest(key.to_string()),
-                key => key.to_string(),
-            };
-            members.insert(key, self.json(entry[1], depth)?);
-        }
-        let Some(class) = container.class else {
-            return Some(if container.is_dict { members.into() } else { items.into() });
+    /// The dicts that hold an instance's fields. `None` if its class keeps a state of its own making.
+    fn dicts_of_fields(&self, state: Handle) -> Option<Vec<&'a Container>> {
+        let pickle = self.pickle;
+        let dict = |handle: &Handle| pickle.container(*handle).filter(|it| it.shape == Shape::Dict);
+        let state = pickle.container(state)?;
+        let entries = state.members.chunks_exact(2);
+        let is_of_model = |entry: &&[Handle]| {
+            pickle.text(entry[0]).is_some_and(|key| PYDANTIC_FIELDS.contains(&key))
         };
-        let class = self.json(class, depth)?;
-        let is_error = |name: &&str| name.ends_with("Error") || name.ends_with("Exception");
-        let message = items.first().and_then(|values| values.get(0)?.as_str());
-        if let Some((name, message)) = class.as_str().filter(is_error).zip(message) {
-            return Some(format!("{name}: {message}").into());
+        match (state.shape, &state.members[..]) {
+            (Shape::Dict, _)
+                if entries.len() <= MOST_PYDANTIC_ENTRIES
+                    && entries.clone().any(|it| is_of_model(&it)) =>
+            {
+                Some(entries.filter(is_of_model).filter_map(|entry| dict(&entry[1])).collect())
+            }
+            (Shape::Dict, _) => Some(vec![state]),
+            // A class with `__slots__` has a pair: its other fields or None, and those in slots.
+            (Shape::List, [others, slots])
+                if matches!(pickle.resolved(*others)?, Item::None) || dict(others).is_some() =>
+            {
+                Some(dict(others).into_iter().chain([dict(slots)?]).collect())
+            }
+            _ => None,
         }
-        if let Some(state) = container.state {
-            members.extend(fields(self.json(state, depth)?));
-        }
-        if items.iter().any(|values| values.as_array().is_none_or(|values| !values.is_empty())) {
-            members.insert("__args__".into(), items.into());
-        }
-        members.insert("__class__".into(), class);
-        Some(members.into())
     }
 }
 
-/// The fields of an instance, from its pickled state.
-fn fields(state: Json) -> Map<String, Json> {
-    let Json::Object(mut fields) = state else {
-        return Map::from_iter([("__state__".to_owned(), state)]);
+/// The digits of an integer of up to 128 bits, such as a UUID's.
+fn long_integer(bytes: &[u8]) -> Option<String> {
+    let is_negative = bytes.last().is_some_and(|sign| *sign >= 0x80);
+    let push = |sum: u128, byte: &u8| {
+        Some(sum.checked_mul(256)? + u128::from(if is_negative { !*byte } else { *byte }))
     };
-    // Pydantic keeps a model's fields in two dicts, beside its own bookkeeping.
-    if fields.contains_key("__pydantic_fields_set__") {
-        let dicts = ["__dict__", "__pydantic_extra__"].map(|name| fields.remove(name));
-        let as_object = |dict| if let Json::Object(dict) = dict { Some(dict) } else { None };
-        return dicts.into_iter().flatten().filter_map(as_object).flatten().collect();
+    let magnitude = bytes.iter().rev().try_fold(0, push)?;
+    Some(if is_negative {
+        format!("-{}", magnitude.checked_add(1)?)
+    } else {
+        magnitude.to_string()
+    })
+}
+
+/// A `date` or `datetime` in ISO 8601, from the bytes in which Python packs it.
+fn iso_time(class: &str, packed: &[u8]) -> Option<String> {
+    let (&[high, low, month, day], time) = packed.split_first_chunk::<4>()?;
+    // The month's top bit tells apart the two times of a repeated hour.
+    let date = format!("{:04}-{:02}-{day:02}", u16::from_be_bytes([high, low]), month & 0x7f);
+    match (class, time) {
+        ("date", []) => Some(date),
+        ("datetime", &[hour, minute, second, 0, 0, 0]) => {
+            Some(format!("{date}T{hour:02}:{minute:02}:{second:02}"))
+        }
+        ("datetime", &[hour, minute, second, high, middle, low]) => {
+            let micros = u32::from_be_bytes([0, high, middle, low]);
+            Some(format!("{date}T{hour:02}:{minute:02}:{second:02}.{micros:06}"))
+        }
+        _ => None,
     }
-    fields
 }

@@ -1,0 +1,47 @@
+//! The lines that say what a run was doing, which `status RUN` and `reconcile` share.
+
+use super::screen::{Screen, Tone};
+use super::value;
+use crate::model::*;
+
+/// Prints the run's input. `most` bounds each value on these lines, in characters.
+pub fn input(screen: &mut Screen, work: &WorkReport, most: usize) {
+    screen.data(
+        "input",
+        Tone::Plain,
+        work.input.as_ref().map(|input| value::standalone(input, most)),
+    );
+}
+
+/// Prints the call that `boundary` records, as the line below it, and then the last call if that is another.
+pub fn ended_calls(
+    screen: &mut Screen,
+    work: &WorkReport,
+    boundary: Option<&Boundary>,
+    most: usize,
+) {
+    let is_boundary = |call: &&RecordedCall| call.seq == boundary.map(|boundary| boundary.seq);
+    let recorded = work.boundary_call.as_ref().filter(is_boundary);
+    let detail = || {
+        let detail = boundary?.detail.as_ref().filter(|detail| detail.as_json() != "{}")?;
+        Some(value::standalone(detail, most))
+            .filter(|_| work.engine.is_none() || work.last_call.is_none())
+    };
+    screen.data("", Tone::Quiet, recorded.map(|call| value::call(call, most)).or_else(detail));
+    let last = work.last_call.as_ref().filter(|call| !is_boundary(call));
+    screen.data("last call", Tone::Plain, last.map(|call| value::call(call, most)));
+}
+
+pub fn question(screen: &mut Screen, work: &WorkReport, most: usize) {
+    screen.data(
+        "waits for",
+        Tone::Strong,
+        work.question.as_ref().map(|it| value::standalone(it, most)),
+    );
+}
+
+/// What the effect with no key stands for. `subject` names the run.
+pub fn unrecorded(subject: &str, boundary: Option<&Boundary>) -> String {
+    let after = prefixed(" after step ", boundary.map(|boundary| boundary.seq));
+    format!("whatever {subject} did{after}, which was not recorded")
+}
