@@ -31,6 +31,9 @@ pub struct Mapping {
     /// The tables by which a preset is recognised. `a|b` means either table, and `a.b` table `a` with column `b`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<String>,
+    /// The job queues that a preset's engine runs on, and so outranks.
+    #[serde(skip_serializing)]
+    pub embeds: Vec<Embedding>,
     pub version: Option<Sql>,
     /// The results of the `version` query for which the preset has been tested.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -82,6 +85,19 @@ impl Mapping {
         ]
     }
 
+    /// Whether a resolved query has the word `table` in it, and so may read that table directly.
+    pub fn names_table(&self, table: &str) -> bool {
+        let (mut mapping, table) = (self.clone(), table.to_lowercase());
+        let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+        let texts = mapping.queries().into_iter().filter_map(|query| query.as_ref()?.text());
+        texts.map(str::to_lowercase).any(|text| {
+            text.match_indices(&table).any(|(at, _)| {
+                !text[..at].ends_with(is_in_word)
+                    && !text[at + table.len()..].starts_with(is_in_word)
+            })
+        })
+    }
+
     /// Whether the mapping says how to read the runs, with a `runs` query or a preset.
     pub fn has_base(&self) -> bool {
         self.runs.is_some() || self.preset.is_some()
@@ -118,11 +134,23 @@ impl Mapping {
     }
 }
 
+/// A job queue that an engine runs on, and how to tell the engine's jobs from any others in it.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Embedding {
+    /// The name of the queue's preset.
+    pub preset: String,
+    /// The queue's table of jobs, or of kinds of job.
+    pub table: String,
+    /// An SQL condition that is true of the engine's rows in `table`.
+    pub own_rows: String,
+}
+
 /// A query in a mapping, or a fragment of one: either plain text or a choice of texts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     untagged,
-    expecting = "SQL in quotes, or a table with the keys sql, sqlite, postgres, needs and otherwise"
+    expecting = "SQL in quotes, or a table with the keys sql, sqlite, postgres, needs, if_readable and otherwise"
 )]
 pub enum Sql {
     Text(String),
@@ -148,6 +176,9 @@ pub struct SqlChoice {
     pub postgres: Option<String>,
     /// A table, or `table.column`, without which `otherwise` is used.
     pub needs: Option<String>,
+    /// Whether `otherwise` is also used where this role may not read every row of that table.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub if_readable: bool,
     pub otherwise: Option<String>,
 }
 

@@ -44,6 +44,13 @@ pub enum RowsWanted {
     All,
 }
 
+/// A table that a transaction has read, and whose row-level security applies to the current role.
+pub struct FilteredTable {
+    pub name: String,
+    /// The transaction has read it through views, each of which shows every row to its readers.
+    pub is_behind_open_views: bool,
+}
+
 /// The interface through which all SQL is run on SQLite, PostgreSQL or D1. Statements use `?1`, `?2` for parameters.
 pub trait Driver: Send {
     fn dialect(&self) -> &'static dyn Dialect;
@@ -114,8 +121,12 @@ pub trait Driver: Send {
     /// Runs later transactions in `zone`, so that casts, defaults and `now()` give its local time.
     fn use_zone(&self, _zone: &ServerZone) {}
     /// The tables in which row-level security may have hidden rows from this transaction.
-    fn filtered_tables(&self) -> Result<Vec<String>> {
+    fn filtered_tables(&self) -> Result<Vec<FilteredTable>> {
         Ok(Vec::new())
+    }
+    /// Whether this role may read every row of `table`, in `schema` or else on the search path.
+    fn can_read_all(&self, _schema: Option<&str>, _table: &str) -> Result<bool> {
+        Ok(true)
     }
     fn rules_of(&self, _table: &str) -> Result<TableRules> {
         Ok(TableRules::default())

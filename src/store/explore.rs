@@ -4,7 +4,7 @@ use super::connect::connect;
 use super::driver::value::Value;
 use super::driver::{Driver, Intent, MORE};
 use super::schema::columns::{ColumnNeed, RUN_COLUMNS, RUNS};
-use super::schema::{engines, template};
+use super::schema::{embedded, engines, template};
 use super::sql_text::{listed, quoted};
 use crate::model::*;
 
@@ -52,6 +52,10 @@ impl Explorer {
         self.read(|driver| {
             let stands_alone = own.stands_alone();
             let found = if stands_alone { vec![own.clone()] } else { engines::find(driver, own)? };
+            let (mut found, queues) = embedded::split(driver, found)?;
+            for queue in queues {
+                found.extend(queue.has_other_jobs(driver)?.then_some(queue.mapping));
+            }
             found.into_iter().map(|mapping| template::resolve(driver, mapping)).collect()
         })
     }

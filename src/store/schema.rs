@@ -4,6 +4,7 @@
 pub mod adopt;
 pub mod columns;
 pub mod detect;
+pub mod embedded;
 pub mod engines;
 pub mod mapped;
 pub mod migrations;
@@ -68,6 +69,8 @@ pub struct Schema {
     /// The mapping from the configuration or a preset, with its queries resolved. It may be empty.
     pub mapping: Mapping,
     pub address: Arc<EngineAddress>,
+    /// The job queues that the engine was read in place of.
+    pub embedded: Vec<embedded::EmbeddedQueue>,
     /// How times with no zone are read, if there are any and the server is not on UTC.
     pub zone: Option<ZoneChoice>,
     /// Warnings about the schema, for the user.

@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use super::beats_from::BeatsFrom;
 use super::database::Database;
-use super::driver::{Dialect, Driver, Intent};
+use super::driver::{Dialect, Driver, FilteredTable, Intent};
 use super::ledger::Ledger;
 use super::memo::ConnectionCache;
 use super::records::Records;
@@ -141,7 +141,25 @@ impl<'a> Tx<'a> {
 
     /// The tables read so far in which row security may have hidden rows.
     pub fn filtered_tables(&self) -> Result<Vec<String>> {
-        self.driver.filtered_tables()
+        let mapping = &self.schema.mapping;
+        // A table that a mapping reads only through such views has lost no row.
+        let is_whole = |table: &FilteredTable| {
+            table.is_behind_open_views
+                && mapping.runs.is_some()
+                && !table.name.starts_with("runwatch_")
+                && !mapping.names_table(&table.name)
+        };
+        let tables = self.driver.filtered_tables()?.into_iter();
+        Ok(tables.filter(|table| !is_whole(table)).map(|table| table.name).collect())
+    }
+
+    /// The names of the queues that the engine embeds, and in which there are jobs besides the engine's.
+    pub fn unread_queues(&self) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for queue in &self.schema.embedded {
+            names.extend(queue.has_other_jobs(self.driver)?.then(|| queue.name()));
+        }
+        Ok(names)
     }
 
     /// A SELECT list that limits the size of each column; see `Dialect::bounded`.

@@ -19,7 +19,8 @@ const DBOS: &[Rows] = &[
     ("workflow_status", "workflow_uuid = ROLE", &[("workflow_uuid", "TAG")]),
     ("operation_outputs", "workflow_uuid = ROLE", &[("workflow_uuid", "TAG")]),
 ];
-const ENGINES: [(&str, &str, &[Rows]); 9] = [
+const MASTRA: &[Rows] = &[("mastra_workflow_snapshot", "run_id = ROLE", &[("run_id", "TAG")])];
+const ENGINES: [(&str, &str, &[Rows]); 12] = [
     ("dbos-sqlite", "", DBOS),
     (
         "openclaw",
@@ -72,6 +73,29 @@ const ENGINES: [(&str, &str, &[Rows]); 9] = [
         ],
     ),
     ("pg-boss", "pgboss", &[("job_common", "id = ROLE", &[("id", UUID)])]),
+    ("mastra-sqlite", "", MASTRA),
+    ("mastra-postgres", "agents", MASTRA),
+    (
+        "vercel-workflow",
+        "workflow",
+        &[
+            ("workflow_runs", "id = ROLE", &[("id", "TAG")]),
+            (
+                "workflow_steps",
+                "run_id = ROLE",
+                &[("run_id", "TAG"), ("step_id", "TAG || step_id")],
+            ),
+            (
+                "workflow_events",
+                "run_id = ROLE",
+                &[
+                    ("id", "TAG || id"),
+                    ("run_id", "TAG"),
+                    ("correlation_id", "TAG || correlation_id"),
+                ],
+            ),
+        ],
+    ),
     // It deletes what has succeeded, so its failures are all that it can gather.
     ("graphile-worker", "graphile_worker", &[("_private_jobs", "id = ROLE", &[("id", "NUMBER")])]),
 ];
@@ -222,7 +246,7 @@ pub fn engines(bench: &Bench) {
             std::fs::remove_file(bench.folder.join(&engine.db)).unwrap();
         } else {
             engine
-                .sql(&format!("DROP SCHEMA {schema} CASCADE; CREATE SCHEMA IF NOT EXISTS public"));
+                .sql(&format!("DROP SCHEMA {schema} CASCADE; DROP SCHEMA IF EXISTS graphile_worker, workflow_drizzle CASCADE; CREATE SCHEMA IF NOT EXISTS public"));
         }
     }
 }

@@ -5,6 +5,7 @@ mod advice;
 mod d1;
 mod draft;
 mod faults;
+mod graphile_worker;
 mod interrupted;
 mod ledger;
 mod mappings;

@@ -82,6 +82,11 @@ class Operator:
         assert command in screen
         return str(command)
 
+    def retry_command(self, run: str) -> str:
+        """The engine's own command, as `retry` prints it."""
+        refusal = self.shell(f"runwatch retry --config read.toml --reason drill --yes --json -- {shlex.quote(run)}")
+        return str(json.loads(refusal.stdout)["error"]["hint"].split("`")[1])
+
     def write(self, command: str, run: str) -> None:
         self.screen(run)
         self.paste(f"runwatch {command} --config write.toml --reason drill --yes -- {shlex.quote(run)}")

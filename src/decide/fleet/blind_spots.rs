@@ -28,6 +28,16 @@ pub fn note(view: &mut SourceView, standby: Option<Standby>, filtered: &[String]
     view.fault = view.fault.take().or(fault);
 }
 
+/// Makes the read incomplete for each of `queues`, which the engine embeds and which hold other jobs too.
+pub fn note_unread_queues(view: &mut SourceView, queues: &[String]) {
+    for queue in queues {
+        let map = view.source.aim(CommandLine::new("map"));
+        let message = format!("{queue} has jobs besides the engine's own, and they are not read");
+        let hint = format!("`{map}` prints a configuration with a source for each");
+        view.problems.push(Error::new(Code::Incomplete, message).hint(hint));
+    }
+}
+
 /// The error to report if row security may hide rows, since neither a read nor a recovery can then be trusted.
 pub fn hidden_rows(policy: &Policy, filtered: &[String]) -> Option<Error> {
     let hint = "connect as a role that sees every row; if these are all the rows that you want, set the policy trust_row_security=true";

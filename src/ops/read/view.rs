@@ -41,6 +41,7 @@ pub fn whole(store: &Store, options: &ReadOptions) -> Result<SourceView> {
             finished::add_listed(tx, &mut view, filter)?;
         }
         add_for_findings(tx, &mut view, &mut endings)?;
+        blind_spots::note_unread_queues(&mut view, &tx.unread_queues()?);
         with_blind_spots(tx, view)
     })
 }

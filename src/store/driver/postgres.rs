@@ -162,8 +162,12 @@ impl Driver for Postgres {
         self.zone.replace(Some(zone.name.clone()));
     }
 
-    fn filtered_tables(&self) -> Result<Vec<String>> {
+    fn filtered_tables(&self) -> Result<Vec<super::FilteredTable>> {
         catalog::filtered_tables(self)
+    }
+
+    fn can_read_all(&self, schema: Option<&str>, table: &str) -> Result<bool> {
+        catalog::can_read_all(self, schema, table)
     }
 
     fn next_run_number(&self) -> Result<Option<i64>> {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::columns::{BEAT_COLUMNS, BEATS, ColumnNeed, LOG, LOG_COLUMNS, RUN_COLUMNS, RUNS};
 use super::{
     COPIED_CHANGES, COPIED_DEADLINE, COPIED_MAPPING, COPIED_SCHEDULES, COPIED_SERVICES,
-    ENDED_INDEXES, LIVE_INDEX, QUEUE_INDEX, SNAPSHOT, Schema, engines, mapped, migrations,
-    template,
+    ENDED_INDEXES, LIVE_INDEX, QUEUE_INDEX, SNAPSHOT, Schema, embedded, engines, mapped,
+    migrations, template,
 };
 use crate::model::*;
 use crate::store::driver::{Driver, Intent};
@@ -35,7 +35,7 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
             && !schema.meta.contains_key(ALONGSIDE)
             && !driver.exists(&format!("SELECT 1 FROM {RUNS} LIMIT 1"), &[])?
         {
-            schema = mapped_schema(only_engine(driver, source, beside)?)?;
+            schema = engine_schema(driver, source, beside)?;
             schema.notes.push(format!("{RUNS} is empty, so the engine beside it is read"));
         } else if !beside.is_empty() {
             schema.notes.push(format!(
@@ -47,7 +47,7 @@ pub fn detect(driver: &dyn Driver, source: &Source, intent: Intent) -> Result<Sc
     } else {
         match engines::find(driver, &own)? {
             found if found.is_empty() => return Err(not_a_run_database(source, &driver.tables()?)),
-            found => mapped_schema(only_engine(driver, source, found)?)?,
+            found => engine_schema(driver, source, found)?,
         }
     };
     // Version 0.1 marked a snapshot of a mapped source by this column alone.
@@ -76,17 +76,22 @@ fn address(driver: &dyn Driver, source: &Source, mapping: &Mapping) -> EngineAdd
     EngineAddress { url, schema: mapping.schema.clone() }
 }
 
-fn only_engine(driver: &dyn Driver, source: &Source, found: Vec<Mapping>) -> Result<Mapping> {
-    match (found.as_slice(), engines::on_path(driver, &found)?.as_slice()) {
-        ([only], _) => Ok(only.clone()),
-        (_, [chosen]) if chosen.schema.as_deref() != Some("public") => Ok(Mapping::clone(chosen)),
-        _ => {
-            let message = format!("it holds more than one engine: {}", engines::names(&found));
-            let map = source.aim(CommandLine::new("map"));
-            Err(Error::new(Code::NotARunDatabase, message)
-                .hint(format!("`{map}` prints a configuration with a source for each")))
+/// The schema of the one engine among `found`, or of the one that the connection's search path chooses.
+fn engine_schema(driver: &dyn Driver, source: &Source, found: Vec<Mapping>) -> Result<Schema> {
+    let (mut engines, embedded) = match engines::on_path(driver, &found)?.as_slice() {
+        [chosen] if chosen.schema.as_deref() != Some("public") => {
+            (vec![Mapping::clone(chosen)], Vec::new())
         }
+        _ => embedded::split(driver, found)?,
+    };
+    if engines.len() != 1 {
+        let message = format!("it holds more than one engine: {}", engines::names(&engines));
+        let map = source.aim(CommandLine::new("map"));
+        return Err(Error::new(Code::NotARunDatabase, message)
+            .hint(format!("`{map}` prints a configuration with a source for each")));
     }
+    let mapping = template::resolve(driver, engines.remove(0))?;
+    Ok(Schema { embedded, ..mapped::schema(driver, mapping)? })
 }
 
 /// The mapping stored in a snapshot. A server's snapshot has no queries, since it holds their results as tables.

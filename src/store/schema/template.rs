@@ -16,11 +16,6 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
     let names = driver.names()?;
     let has = |name: &str| names.iter().any(|known| known == name);
     let mut tables = BTreeMap::new();
-    // This also fails where row security hides a table.
-    let needed = mapping.tables.iter().flat_map(|needed| table_names(needed));
-    for name in needed.filter(|name| has(name)) {
-        tables.insert(name.to_owned(), driver.describe(name)?);
-    }
     let mut choose = |sql: Sql| -> Result<Option<String>> {
         let choice = match sql {
             Sql::Text(text) => return Ok(Some(text)),
@@ -28,6 +23,11 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
         };
         let fits = match choice.needs.as_deref().map(|needs| needs.split_once('.').ok_or(needs)) {
             None => true,
+            Some(Ok((table, _)) | Err(table))
+                if choice.if_readable && !driver.can_read_all(None, table)? =>
+            {
+                false
+            }
             Some(Err(table)) => has(table),
             Some(Ok((table, _))) if !has(table) => false,
             Some(Ok((table, column))) => {
@@ -52,6 +52,12 @@ pub fn resolve(driver: &dyn Driver, mut mapping: Mapping) -> Result<Mapping> {
     let statements =
         mapping.actions.each_mut().into_iter().flatten().flat_map(|template| &mut template.sql);
     statements.for_each(|sql| *sql = expand(sql, &parts));
+    // Describing a table fails where row security hides it. That is no harm if it only identifies the engine.
+    for name in mapping.tables.iter().flat_map(|needed| table_names(needed)) {
+        if has(name) && !tables.contains_key(name) && mapping.names_table(name) {
+            driver.describe(name)?;
+        }
+    }
     Ok(mapping)
 }
 

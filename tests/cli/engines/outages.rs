@@ -3,6 +3,7 @@
 mod airflow;
 mod dbos;
 mod job_queues;
+mod mastra;
 mod prefect;
 
 use chrono::DateTime;

@@ -2,7 +2,7 @@
 
 use super::connection::Connection;
 use crate::model::*;
-use crate::store::driver::{Driver, SchemaObject};
+use crate::store::driver::{Driver, FilteredTable, SchemaObject};
 use crate::store::schema::table::TableRules;
 
 /// Selects the server's clock, and the time up to which a standby is current. An idle primary has
@@ -16,6 +16,11 @@ const IS_FILTERED: &str = "c.relrowsecurity AND NOT c.relispartition AND row_sec
      FROM pg_policy p, unnest(p.polroles) AS granted (id), LATERAL (SELECT pg_get_expr(p.polqual, p.polrelid) = 'true') AS test (shows_all) \
      WHERE p.polrelid = c.oid AND p.polcmd IN ('r', '*') AND CASE WHEN id = 0 THEN true ELSE pg_has_role(id, 'USAGE') END), false)";
 
+/// An SQL condition: the view `v` reads the table `c` as its owner `o`, whom row security exempts.
+const IS_OPEN_VIEW: &str = "(o.rolsuper OR o.rolbypassrls OR (pg_has_role(o.oid, c.relowner, 'USAGE') AND NOT c.relforcerowsecurity)) \
+    AND NOT EXISTS (SELECT 1 FROM pg_options_to_table(v.reloptions) \
+                    WHERE CASE option_name WHEN 'security_invoker' THEN CAST(option_value AS boolean) END)";
+
 pub fn standby(connection: &mut Connection) -> Result<Standby, postgres::Error> {
     let times = connection.value(CURRENT_AT)?.unwrap_or_default();
     let (clock, current_at) = times.split_once('|').unwrap_or_default();
@@ -25,12 +30,34 @@ pub fn standby(connection: &mut Connection) -> Result<Standby, postgres::Error> 
 
 /// The tables read in this transaction whose rows may have been hidden by row security. They are
 /// found by the transaction's locks, which also cover reads through a view or a mapping's query.
-pub fn filtered_tables(driver: &dyn Driver) -> Result<Vec<String>> {
+pub fn filtered_tables(driver: &dyn Driver) -> Result<Vec<FilteredTable>> {
+    let read =
+        "(SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND relation IS NOT NULL)";
     let sql = format!(
-        "SELECT c.relname FROM pg_class c WHERE CASE WHEN {IS_FILTERED} THEN c.oid IN \
-         (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND relation IS NOT NULL) END ORDER BY 1"
+        "SELECT c.oid, c.relname FROM pg_class c WHERE CASE WHEN {IS_FILTERED} THEN c.oid IN {read} END ORDER BY 2"
     );
-    driver.all(&sql, &[], |[name]| name.string())
+    let tables = driver.all(&sql, &[], |[oid, name]| (oid.string(), name.string()))?;
+    let views = format!(
+        "SELECT 1 FROM pg_class c JOIN pg_depend d ON d.refobjid = c.oid AND d.classid = to_regclass('pg_rewrite') \
+         JOIN pg_rewrite w ON w.oid = d.objid JOIN pg_class v ON v.oid = w.ev_class JOIN pg_roles o ON o.oid = v.relowner \
+         WHERE c.oid = CAST(CAST(?1 AS TEXT) AS oid) AND v.oid IN {read} HAVING bool_and(v.relkind = 'v' AND {IS_OPEN_VIEW})"
+    );
+    let described = |(oid, name): (String, String)| {
+        Ok(FilteredTable {
+            name,
+            is_behind_open_views: driver.exists(&views, &[oid.as_str().into()])?,
+        })
+    };
+    tables.into_iter().map(described).collect()
+}
+
+pub fn can_read_all(driver: &dyn Driver, schema: Option<&str>, table: &str) -> Result<bool> {
+    let sql = format!(
+        "SELECT 1 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relname = ?2 \
+         AND CASE CAST(?1 AS TEXT) WHEN '' THEN pg_table_is_visible(c.oid) ELSE n.nspname = CAST(?1 AS TEXT) END \
+         AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AND NOT ({IS_FILTERED})"
+    );
+    driver.exists(&sql, &[schema.unwrap_or_default().into(), table.into()])
 }
 
 /// How the `timestamp` columns of the tables read in this transaction seem to be filled. Prisma and Rails write UTC,

@@ -31,6 +31,9 @@ fn a_running_graphile_job_whose_key_is_added_again_is_not_churning() {
     );
     worker.is_quiet();
     worker.sql("UPDATE _private_jobs SET last_error = 'timed out'");
+    worker.is_quiet();
+    // Its 25th attempt, since nothing has updated it while it was locked.
+    worker.sql("UPDATE _private_jobs SET updated_at = ago(3)");
     worker.shows(&["churning"]);
 }
 
