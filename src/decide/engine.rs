@@ -219,6 +219,7 @@ pub fn audit(
         audit.evidence.as_ref().map(Detail::value).filter(|it| it.is_object()).unwrap_or_default();
     if let Some(request) = request {
         evidence["sent"] = serde_json::json!(request);
+        evidence[LastAttempt::KEY] = serde_json::json!(LastAttempt::of(facts));
     }
     let after = StateAndToken { state: audit.after.state.clone(), token: row.token };
     let evidence = (!evidence.is_null()).then(|| Detail::of(&evidence));

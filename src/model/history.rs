@@ -1,5 +1,7 @@
 //! What is read from the progress and audit logs to follow a history, or to rebuild a past moment.
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     AuditRow, Damage, Effect, Event, Facts, Kind, RecordedTables, RunId, RunImage, Seq, State,
     Stored, Time, WorkerId,
@@ -24,6 +26,37 @@ pub struct PastWrite {
     /// Whether plain SQL left the token and the sequence alone. The triggers of version 0.1 do not record this.
     pub is_same_fence: Option<bool>,
     pub effect: Option<Effect>,
+}
+
+/// What an engine's row said of the run's last attempt before a write, which may erase it. The audit row keeps it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LastAttempt {
+    pub number: Option<u32>,
+    pub started_at: Option<Time>,
+    pub ended_at: Option<Time>,
+    pub error: Option<String>,
+}
+
+impl LastAttempt {
+    /// The member of an audit row's evidence that holds it.
+    pub const KEY: &str = "last_attempt";
+
+    pub fn of(facts: &Facts) -> Self {
+        let reported = facts.reported.as_deref();
+        Self {
+            number: reported.and_then(|it| it.attempts),
+            started_at: facts.row.leased_at.valid(),
+            ended_at: facts.ended_at(),
+            error: reported.and_then(|it| it.last_error.clone()).filter(|_| facts.is_final()),
+        }
+    }
+
+    /// Nothing is known if the write sent nothing to the engine, or was made by an earlier release.
+    pub fn before(write: &PastWrite) -> Self {
+        let evidence = write.act.evidence.as_ref().map(|it| it.value()).unwrap_or_default();
+        Self::deserialize(&evidence[Self::KEY]).unwrap_or_default()
+    }
 }
 
 /// One run's records before and just after a past moment, from which `--at` rebuilds the run.

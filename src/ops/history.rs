@@ -15,6 +15,7 @@ use crate::decide::fleet::view::SourceView;
 use crate::decide::history::outline::{Outline, OutlineBuilder};
 use crate::decide::history::story::{self, StoryInput};
 use crate::decide::history::{engine_replay, fold, state_events};
+use crate::decide::run::work;
 use crate::model::*;
 use crate::store::read::history::{HistoryFlaws, HistorySlice};
 use crate::store::{Intent, Store, Tx};
@@ -30,6 +31,8 @@ pub struct HistoryQuery {
     pub until: Option<TypedTime>,
     pub filter: EventFilter,
     pub options: ReadOptions,
+    /// Whether the entries are shown to a person, for whom an engine's steps are written as calls.
+    pub is_for_person: bool,
 }
 
 /// A `history` query that is ready to read: its sources have been found and its times resolved.
@@ -197,9 +200,16 @@ impl<'a> Timeline<'a> {
         let filter = &self.query.filter;
         let (window, with_workers) = (self.window, !filter.workers.is_empty());
         let slice = HistorySlice { source: &source.name, run, after, window, with_workers };
-        let HistoryFlaws { undated, damaged } = tx.entries(slice, &mut |entry| {
+        let shows_calls = self.query.is_for_person && tx.capabilities().is_run_by_engine;
+        let policies = shows_calls.then(|| tx.policies(&[], None).unwrap_or_default());
+        let HistoryFlaws { undated, damaged } = tx.entries(slice, &mut |mut entry| {
             if !filter.admits(&entry) {
                 return Ok(());
+            }
+            let found =
+                policies.as_ref().and_then(|it| work::ended_call(&entry.event()?, it.base()));
+            if let EntryBody::Progress { call, .. } = &mut entry.what {
+                *call = found.map(Box::new);
             }
             self.summary.event_count += 1;
             sink(entry)

@@ -11,7 +11,9 @@ mod ledger;
 mod mappings;
 mod outages;
 mod own_tables;
+mod past;
 mod presets;
+mod procrastinate;
 mod recovery;
 
 use std::path::{Path, PathBuf};

@@ -124,7 +124,8 @@ pub fn run(context: &Context, mut args: Args) -> Result<Exit> {
         (sources.list.found, filter.family) = (vec![source], Some(family));
     }
     let (since, until) = (args.since, args.until);
-    let query = HistoryQuery { run, since, until, filter, options: args.options.options() };
+    let (options, is_for_person) = (args.options.options(), !context.is_json());
+    let query = HistoryQuery { run, since, until, filter, options, is_for_person };
     let is_filtered = !query.filter.is_empty();
     if args.report || (context.format == Format::Markdown && query.run.is_none()) {
         let answer = history::outage::report(&sources, &query)?;

@@ -101,10 +101,14 @@ fn from_row(today: &Facts, record: &EngineRecord, policy: &Policy) -> Vec<Eviden
         let first_sign = first_step_at.into_iter().chain(record.writes.first().map(|it| it.at));
         attempts(today) > Some(1) || first_sign.min().is_some_and(|at| at < last_start)
     };
-    let first_start = record.first_started_at.filter(|first| {
+    let mut erased = record.writes.iter().map(LastAttempt::before);
+    let first_erased = erased.find(|it| it.started_at.is_some()).filter(|it| it.number <= Some(1));
+    let first_start = first_erased.and_then(|it| it.started_at).or(record.first_started_at);
+    let first_start = first_start.filter(|first| {
         leased_at.is_none_or(|last| last.since(*first) > RESOLUTION && has_earlier_attempt(last))
     });
-    let earliest = [first_start, leased_at, first_step_at].into_iter().flatten().min();
+    let earliest =
+        [first_start, leased_at, first_step_at, row.updated_at.valid()].into_iter().flatten().min();
     let created_at = row.created_at.valid().map(|at| at.min(earliest.unwrap_or(at)));
     let mut evidence =
         Vec::from_iter(created_at.map(|at| inferred(Exact, at, Some(State::Queued))));
@@ -148,7 +152,7 @@ fn is_as_the_ledger_left_it(today: &Facts, record: &EngineRecord) -> bool {
 /// Merges the ledger's writes into `evidence`, which is sorted, in place of what they caused in the engine.
 fn add_ledger(evidence: &mut Vec<Evidence>, today: &Facts, record: &EngineRecord) {
     let mut written = Vec::new();
-    for (index, PastWrite { at, act, .. }) in record.writes.iter().enumerate() {
+    for (index, write @ PastWrite { at, act, .. }) in record.writes.iter().enumerate() {
         let (before, after) = (&act.before.state, &act.after.state);
         let next = record.writes.get(index + 1);
         // While a hold lasts, it outranks whatever the engine shows.
@@ -170,6 +174,18 @@ fn add_ledger(evidence: &mut Vec<Evidence>, today: &Facts, record: &EngineRecord
         let last = evidence.iter().rposition(|it| it.change.at <= *at);
         if let Some(last) = last.filter(|last| is_caused(&evidence[*last])) {
             evidence.remove(last);
+        }
+        let attempt = LastAttempt::before(write);
+        if let Some(ended_at) = attempt.ended_at.filter(|_| record.changes.is_empty()) {
+            let just_after = evidence
+                .iter()
+                .map(|it| it.change.at)
+                .filter(|at| at.since(ended_at) <= RESOLUTION);
+            let ended_at = just_after.fold(ended_at, Time::max).min(*at);
+            let role = if attempt.started_at.is_some() { Exact } else { LastChange };
+            let mut end = inferred(role, ended_at, before.clone());
+            end.change.reason = attempt.error;
+            written.push(end);
         }
         if !before.is_missing() {
             // The verdict in the audit row says for how long the run had stood still.
@@ -209,7 +225,7 @@ impl Sequence<'_> {
         let has_ended =
             |last: &StateChange| self.today.is_final() && last.state == self.today.row.state;
         // A step that was in flight may end after its run did.
-        if is_sighting && self.changes.last().is_some_and(has_ended) {
+        if is_sighting && change.is_working() && self.changes.last().is_some_and(has_ended) {
             return;
         }
         let is_lost = self.changes.last().is_some_and(|last| !self.lasted(last, role, &change));
@@ -294,13 +310,12 @@ impl Sequence<'_> {
 fn add_from_row(changes: &mut [StateChange], today: &Facts, is_recorded: bool) {
     let (row, reported) = (&today.row, today.reported.as_deref());
     let is_queued = |change: &StateChange| change.state.valid() == Some(State::Queued);
-    let last_queued = changes.iter().rposition(is_queued);
+    let last_start = changes.iter().rposition(|it| it.is_working() || it.state.is_missing());
     for index in 0..changes.len() {
-        let next = changes[index..].iter().find(|change| !is_queued(change));
-        let (is_last, ended_at) =
-            (next.is_none() || Some(index) == last_queued, next.map(|it| it.at));
+        let ended_at = changes[index..].iter().find(|it| !is_queued(it)).map(|it| it.at);
         // The row keeps one due time, so an earlier wait had it only if that wait ended after it.
-        let due_at = row.not_before.valid().filter(|due_at| is_last || Some(*due_at) <= ended_at);
+        let is_its_own = |due_at: &Time| last_start < Some(index) || Some(*due_at) <= ended_at;
+        let due_at = row.not_before.valid().filter(is_its_own);
         let change = &mut changes[index];
         if is_queued(change) && change.origin != ChangeOrigin::Ledger {
             change.wakes_at =

@@ -102,7 +102,7 @@ fn name(detail: &str) -> Option<(&'static str, String)> {
 }
 
 /// The call that `event` records. `None` if its detail has neither a name, nor arguments, nor a result.
-fn ended_call(event: &Event, policy: &Policy) -> Option<RecordedCall> {
+pub fn ended_call(event: &Event, policy: &Policy) -> Option<RecordedCall> {
     let (detail, seq) = (event.detail.as_ref()?, Some(event.seq));
     if let Some(bytes) = detail.omitted_bytes() {
         let output = Some(Detail::of(&placeholder("step", bytes, None)));

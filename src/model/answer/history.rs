@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use crate::model::{
     Action, Actor, Boundary, Detail, Effect, EffectKey, EffectStatus, Event, Kind, LateResult,
-    Note, Policy, ReadStatus, ReconcileAttempt, RunId, RunReport, Seq, SourceName, Span,
-    StateAndToken, Time, WorkerId,
+    Note, Policy, ReadStatus, ReconcileAttempt, RecordedCall, RunId, RunReport, Seq, SourceName,
+    Span, StateAndToken, Time, WorkerId,
 };
 
 /// One event in the timeline of `history`: a progress event, a row of the audit log, or an engine's change of state.
@@ -33,6 +33,9 @@ pub enum EntryBody {
         /// The worker that held the lease at the time. It is looked up only when `--worker` filters by it.
         #[serde(skip)]
         worker: Option<WorkerId>,
+        /// The call that an engine's step records. It is worked out only for a person to read.
+        #[serde(skip)]
+        call: Option<Box<RecordedCall>>,
     },
     Audit(Box<AuditRow>),
     State(Box<StateEvent>),

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use crate::model::*;
-use crate::render::run;
+use crate::render::{run, value};
 
 const REASON_CHARACTERS: usize = 1000;
-/// How much is shown of a step's name, and of each other member of its detail.
-const MEMBER_CHARACTERS: usize = 120;
+/// How much is shown of a step's name, its input, its output and its error.
+const PART_CHARACTERS: usize = 120;
 
 pub fn window(window: Window) -> Option<String> {
     match (window.since.map(Time::to_second), window.until.map(Time::to_second)) {
@@ -48,11 +48,12 @@ pub fn change(before: &StateAndToken, after: &StateAndToken) -> Vec<String> {
 /// The details that are printed after an event's name.
 pub fn details(entry: &TimelineEntry) -> String {
     let act = match &entry.what {
+        EntryBody::Progress { call: Some(call), .. } => return value::call(call, PART_CHARACTERS),
         EntryBody::Progress { detail, .. } => {
-            let detail = detail.as_ref().filter(|detail| detail.as_json() != "{}");
-            return detail
-                .map(|it| step(it, entry.seq).unwrap_or_else(|| run::detail(it)))
-                .unwrap_or_default();
+            // runwatch numbers an engine's step that has nothing else by which to compare it.
+            let numbered = prefixed("{\"number\":", entry.seq) + "}";
+            let detail = detail.as_ref().filter(|it| !["{}", &numbered].contains(&it.as_json()));
+            return detail.map(run::detail).unwrap_or_default();
         }
         EntryBody::State(event) => return state_event(event),
         EntryBody::Audit(act) => act,
@@ -70,37 +71,26 @@ fn with_reason(parts: &[String], reason: Option<&str>) -> String {
     pieces.into_iter().flatten().collect::<Vec<_>>().join(": ")
 }
 
-/// A detail that names its step, such as `charge, input {"order":7}, output "ch_1"`. The name comes first, so that no
-/// long value hides it.
-fn step(detail: &Detail, seq: Option<Seq>) -> Option<String> {
-    let Value::Object(mut members) = detail.value() else { return None };
-    let mut parts = vec![excerpt(members.remove("step")?.as_str()?, MEMBER_CHARACTERS)];
-    members.retain(|name, value| name != "number" || value.as_i64().map(Seq) != seq);
-    let error = members.remove("error").filter(|error| !error.is_null());
-    let first = ["input", "output"].map(|name| members.remove_entry(name));
-    for (name, value) in first.into_iter().flatten().chain(members) {
-        parts.push(excerpt(&format!("{name} {value}"), MEMBER_CHARACTERS));
-    }
-    let error = error.map(|error| error.as_str().map_or_else(|| error.to_string(), str::to_owned));
-    Some(with_reason(&parts, error.as_deref()))
-}
-
 fn state_event(event: &StateEvent) -> String {
     if event.kind == ChangeKind::NotRecorded {
-        return "(the source does not keep what came next)".to_owned();
+        return "(what happened from here to the next event was not kept)".to_owned();
     }
     let mut parts = Vec::new();
     parts.extend(event.attempt.map(|number| format!("attempt {number}")));
     let worker = event.worker.as_ref().filter(|_| event.kind == ChangeKind::Started);
     parts.extend(worker.map(|worker| format!("by {worker}")));
-    parts.extend(change(&event.before, &event.after));
+    // With no earlier state, the event's kind already names the new one.
+    if !event.before.state.is_missing() || event.kind == ChangeKind::Changed {
+        parts.extend(change(&event.before, &event.after));
+    }
     let state = event.after.state.text_or("");
     let adds_nothing = |name: &str| {
         [event.kind.into(), state.as_str()].iter().any(|it| it.eq_ignore_ascii_case(name))
     };
     let name = event.event.as_deref().filter(|name| !adds_nothing(name));
-    parts.extend(name.map(|name| format!("engine's {}", excerpt(name, MEMBER_CHARACTERS))));
-    parts.extend(event.wakes_at.map(|at| format!("until {}", at.to_second())));
+    parts.extend(name.map(|name| format!("logged as {}", excerpt(name, PART_CHARACTERS))));
+    let word = if event.after.state.valid() == Some(State::Queued) { "due" } else { "until" };
+    parts.extend(event.wakes_at.map(|at| format!("{word} {}", at.to_second())));
     with_reason(&parts, event.reason.as_deref())
 }
 

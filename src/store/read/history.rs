@@ -132,7 +132,7 @@ impl Tx<'_> {
                 let owner = || owner.name(WorkerId::new).filter(|_| at >= leased_at.time());
                 let worker = claimer.name(WorkerId::new).or_else(owner);
                 let worker = worker.filter(|_| !Kind::named(&kind).is_reconciliation());
-                EntryBody::Progress { worker, detail: self.schema.detail(event), kind }
+                EntryBody::Progress { worker, detail: self.schema.detail(event), kind, call: None }
             })
         })
     }

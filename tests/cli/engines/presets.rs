@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
+use super::past::assert_accounts;
 use super::{EngineFixture, configure, fixtures};
 use crate::support::{HOUR, MINUTE, assert_has, each};
 
@@ -32,7 +33,7 @@ fn every_recorded_run_gets_its_true_verdict() {
         let recorded = recorded.stop_clock();
         assert_verdicts(&recorded, "");
         assert_eq!(recorded.run("doctor -o json").json()["complete"], true, "{file:?}");
-        recorded.ok("history --since 1h");
+        let changes = assert_accounts(&recorded, "");
         recorded.ok("policy suggest");
         let printed = recorded.run("map").exits(0).stdout;
         recorded.write("saved.toml", &printed);
@@ -50,6 +51,7 @@ fn every_recorded_run_gets_its_true_verdict() {
                 .unwrap();
         }
         assert_verdicts(&recorded, "--db copy.db");
+        assert_eq!(assert_accounts(&recorded, "--db copy.db"), changes, "{file:?}");
         proved.extend(
             printed
                 .lines()

@@ -61,8 +61,8 @@ pub fn named(name: &str) -> Command {
         }),
         "status --at" => command("status killed --at 1m", |source, line| {
             assert_eq!(source.ok(line)["run"]["verdict"], "needs_reconcile");
-            // Only runwatch's own tables record each change of state.
-            if source.kind != Kind::Plain && !source.is_mapped() {
+            // A plain database keeps no record of its changes of state.
+            if source.kind != Kind::Plain {
                 assert_eq!(source.ok("status killed --at 10m")["run"]["verdict"], "stalled");
             }
         }),
